@@ -1,0 +1,30 @@
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+
+find_program(CCACHE ccache)
+if(CCACHE)
+  set(CMAKE_CXX_COMPILER_LAUNCHER ${CCACHE})
+endif()
+
+if(STREAMBOX_SANITIZE)
+  add_compile_options(-fsanitize=${STREAMBOX_SANITIZE} -fno-sanitize-recover=all
+                      -fno-omit-frame-pointer -D_GLIBCXX_ASSERTIONS)
+  add_link_options(-fsanitize=${STREAMBOX_SANITIZE})
+endif()
+
+find_package(Threads REQUIRED)
+if(STREAMBOX_TESTS)
+  enable_testing()
+  find_package(GTest REQUIRED)
+endif()
+if(STREAMBOX_BENCHMARKS)
+  find_package(benchmark REQUIRED)
+endif()

@@ -1,0 +1,82 @@
+#include "record/bundle.h"
+
+#include <algorithm>
+#include <stdexcept>
+#include <string>
+
+#include "record/bundle_layout.h"
+
+namespace streambox {
+namespace {
+
+void require(bool condition, const char* fault) {
+  if (!condition) throw std::invalid_argument(std::string("malformed bundle: ") + fault);
+}
+
+// A short field in the arena would give one key two resident keys.
+bool is_valid_long_field(uint64_t word, uint32_t size_code, size_t bytes_from_row) {
+  const uint64_t length = word >> 32;
+  return size_code == Row::kInArena && length > Row::kInlineBytes &&
+         static_cast<uint32_t>(word) + length <= bytes_from_row;
+}
+
+}  // namespace
+
+Bundle::Bundle(Slab slab) : slab_(std::move(slab)) {
+  require(slab_.size() >= sizeof(BundleHeader), "no header");
+  const auto& header = *reinterpret_cast<const BundleHeader*>(slab_.data());
+  require(sizeof header + header.row_count * sizeof(Row) + header.span_count * sizeof(SpanRecord) <=
+              slab_.size(),
+          "more rows and spans than the slab holds");
+  rows_ = {reinterpret_cast<const Row*>(slab_.data() + sizeof header), header.row_count};
+  scan_rows();
+  read_spans(header.span_count);
+}
+
+void Bundle::scan_rows() {
+  size_t bytes_from_row = slab_.size() - sizeof(BundleHeader);
+  Timestamp min = kMaxTimestamp;
+  Timestamp max = kMinTimestamp;
+  for (const Row& row : rows_) {
+    min = std::min(min, row.timestamp());
+    max = std::max(max, row.timestamp());
+    if (row.key_size_code() > Row::kInlineBytes) {
+      require(is_valid_long_field(row.key_word, row.key_size_code(), bytes_from_row),
+              "a key's size or offset is out of range");
+      has_long_keys_ = true;
+    }
+    if (row.value_size_code() > Row::kInlineBytes) {
+      require(is_valid_long_field(row.value_word, row.value_size_code(), bytes_from_row),
+              "a value's size or offset is out of range");
+    }
+    bytes_from_row -= sizeof(Row);
+  }
+  require(min >= kMinTimestamp && max <= kMaxTimestamp, "a timestamp is out of range");
+  min_timestamp_ = min;
+  max_timestamp_ = max;
+}
+
+void Bundle::read_spans(size_t span_count) {
+  const std::span records(reinterpret_cast<const SpanRecord*>(rows_.data() + rows_.size()),
+                          span_count);
+  require(records.empty() ? rows_.empty() : records[0].first_row == 0, "rows outside any span");
+  const auto arena_bytes = [&](size_t offset, size_t length) {
+    require(offset + length <= slab_.size(), "a span's bytes are out of range");
+    return std::string_view(reinterpret_cast<const char*>(slab_.data()) + offset, length);
+  };
+  spans_.reserve(span_count);
+  for (size_t i = 0; i < span_count; ++i) {
+    const SpanRecord& record = records[i];
+    const size_t end = i + 1 < span_count ? records[i + 1].first_row : rows_.size();
+    require(record.first_row < end && end <= rows_.size(), "a span is empty or out of order");
+    require(record.window_kind <= static_cast<uint32_t>(Window::Kind::kByTimestamp),
+            "unknown kind of window");
+    spans_.push_back({rows_.subspan(record.first_row, end - record.first_row),
+                      Window{record.window_max_timestamp, record.window_start,
+                             static_cast<Window::Kind>(record.window_kind),
+                             std::string(arena_bytes(record.window_offset, record.window_length))},
+                      arena_bytes(record.pane_offset, record.pane_length)});
+  }
+}
+
+}  // namespace streambox

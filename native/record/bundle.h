@@ -1,0 +1,54 @@
+#pragma once
+
+#include <memory>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "memory/slab_allocator.h"
+#include "record/row.h"
+#include "record/window.h"
+
+namespace streambox {
+
+// Consecutive rows that share a window and a pane. Most bundles have one span.
+struct Span {
+  std::span<const Row> rows;
+  Window window;
+  // Beam's encoding of the pane and of any further element metadata.
+  std::string_view pane;
+};
+
+class Bundle;
+using BundleRef = std::shared_ptr<const Bundle>;
+
+// An immutable batch of rows in one slab, which returns to its allocator with the last reference.
+// Any thread may read it. Rows, fields and spans are valid while a reference is held.
+class Bundle {
+ public:
+  // Takes over a slab written in the bundle layout. Checks every count, offset and length in it,
+  // and throws std::invalid_argument if one is wrong.
+  explicit Bundle(Slab slab);
+
+  std::span<const Row> rows() const { return rows_; }
+  const std::vector<Span>& spans() const { return spans_; }
+  std::span<const std::byte> bytes() const { return {slab_.data(), slab_.size()}; }
+
+  // Bounds on the rows' timestamps.
+  Timestamp min_timestamp() const { return min_timestamp_; }
+  Timestamp max_timestamp() const { return max_timestamp_; }
+  bool has_long_keys() const { return has_long_keys_; }
+
+ private:
+  void scan_rows();
+  void read_spans(size_t span_count);
+
+  Slab slab_;
+  std::span<const Row> rows_;
+  std::vector<Span> spans_;
+  Timestamp min_timestamp_ = kMaxTimestamp;
+  Timestamp max_timestamp_ = kMinTimestamp;
+  bool has_long_keys_ = false;
+};
+
+}  // namespace streambox

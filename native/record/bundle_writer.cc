@@ -1,0 +1,56 @@
+#include "record/bundle_writer.h"
+
+#include <algorithm>
+#include <stdexcept>
+
+namespace streambox {
+
+BundleWriter::BundleWriter(SlabAllocator& allocator, size_t slab_bytes, BundleSink sink)
+    : allocator_(allocator), slab_bytes_(slab_bytes), sink_(std::move(sink)) {}
+
+void BundleWriter::start_span(Window window, std::string_view pane) {
+  window_ = std::move(window);
+  pane_ = pane;
+  span_open_ = false;
+}
+
+void BundleWriter::flush() {
+  if (row_count_ == 0) return;
+  *reinterpret_cast<BundleHeader*>(slab_.data()) = {row_count_,
+                                                    static_cast<uint32_t>(spans_.size())};
+  std::ranges::copy(spans_, reinterpret_cast<SpanRecord*>(rows() + row_count_));
+  spans_.clear();
+  span_open_ = false;
+  row_count_ = 0;
+  room_ = 0;
+  sink_(std::make_shared<const Bundle>(std::move(slab_)));
+}
+
+// Reached only when the row needs a new span, a new slab or both.
+void BundleWriter::make_room(size_t row_bytes) {
+  const size_t span_bytes = sizeof(SpanRecord) + window_.encoded.size() + pane_.size();
+  if (row_bytes + span_bytes > room_) {
+    flush();
+    const size_t least = sizeof(BundleHeader) + span_bytes + row_bytes;
+    if (least > kMaxBundleBytes) {
+      throw std::length_error("a record of " + std::to_string(row_bytes) +
+                              " bytes is over the limit of 1 GiB");
+    }
+    slab_ = allocator_.allocate(std::max(least, slab_bytes_));
+    arena_begin_ = slab_.size();
+    room_ = slab_.size() - sizeof(BundleHeader);
+  }
+  spans_.push_back({row_count_, static_cast<uint32_t>(window_.kind), window_.start,
+                    window_.max_timestamp, store(window_.encoded),
+                    static_cast<uint32_t>(window_.encoded.size()), store(pane_),
+                    static_cast<uint32_t>(pane_.size())});
+  room_ -= span_bytes;
+  span_open_ = true;
+}
+
+uint32_t BundleWriter::store(std::string_view bytes) {
+  copy_field(take_from_arena(bytes.size()), bytes);
+  return static_cast<uint32_t>(arena_begin_);
+}
+
+}  // namespace streambox

@@ -1,0 +1,90 @@
+#pragma once
+
+#include <cstring>
+#include <functional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "record/bundle.h"
+#include "record/bundle_layout.h"
+
+namespace streambox {
+
+using BundleSink = std::function<void(BundleRef)>;
+
+// Packs rows into bundles and hands each to a sink as it fills. Rows not flushed are discarded
+// with the writer. For one thread at a time.
+class BundleWriter {
+ public:
+  // Slabs are `slab_bytes` long, or longer for a row that needs it.
+  BundleWriter(SlabAllocator& allocator, size_t slab_bytes, BundleSink sink);
+
+  // Sets the window and pane of the rows that follow. They start as the global window and no pane.
+  void start_span(Window window, std::string_view pane);
+
+  void append(Timestamp timestamp, std::string_view key, std::string_view value) {
+    char* destination = append_uninitialized(timestamp, key, value.size());
+    copy_field(destination, value);
+  }
+
+  // Appends a row and returns where the caller must write its value before the next call.
+  char* append_uninitialized(Timestamp timestamp, std::string_view key, size_t value_bytes) {
+    const size_t needed = sizeof(Row) + arena_bytes(key.size()) + arena_bytes(value_bytes);
+    if (needed > room_ || !span_open_) make_room(needed);
+    room_ -= needed;
+    Row* row = rows() + row_count_++;
+    *row = {timestamp * 256 + size_code(key.size()) * 16 + size_code(value_bytes), 0, 0};
+    copy_field(place(*row, row->key_word, key.size()), key);
+    return place(*row, row->value_word, value_bytes);
+  }
+
+  // Hands over the rows written so far, if any.
+  void flush();
+
+ private:
+  static size_t arena_bytes(size_t field) { return field > Row::kInlineBytes ? field : 0; }
+  static int64_t size_code(size_t field) {
+    return field > Row::kInlineBytes ? Row::kInArena : static_cast<int64_t>(field);
+  }
+  static void copy_field(char* destination, std::string_view field) {
+    if (field.size() == Row::kInlineBytes) {
+      std::memcpy(destination, field.data(), Row::kInlineBytes);
+    } else if (!field.empty()) {
+      std::memcpy(destination, field.data(), field.size());
+    }
+  }
+
+  Row* rows() { return reinterpret_cast<Row*>(slab_.data() + sizeof(BundleHeader)); }
+
+  char* take_from_arena(size_t bytes) {
+    arena_begin_ -= bytes;
+    return reinterpret_cast<char*>(slab_.data()) + arena_begin_;
+  }
+
+  char* place(const Row& row, uint64_t& word, size_t bytes) {
+    if (bytes <= Row::kInlineBytes) return reinterpret_cast<char*>(&word);
+    char* field = take_from_arena(bytes);
+    word = bytes << 32 | static_cast<uint64_t>(field - reinterpret_cast<const char*>(&row));
+    return field;
+  }
+
+  void make_room(size_t row_bytes);
+  uint32_t store(std::string_view bytes);
+
+  SlabAllocator& allocator_;
+  const size_t slab_bytes_;
+  BundleSink sink_;
+
+  Window window_;
+  std::string pane_;
+  bool span_open_ = false;
+
+  Slab slab_;
+  std::vector<SpanRecord> spans_;
+  uint32_t row_count_ = 0;
+  size_t arena_begin_ = 0;
+  size_t room_ = 0;
+};
+
+}  // namespace streambox

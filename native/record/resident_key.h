@@ -1,0 +1,38 @@
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+#include "record/row.h"
+
+// The 64 bits that stand for a key in a KPA, and the key group they fall in. Stored state is laid
+// out by these functions, so they are frozen; proto/key_vectors.tsv pins them.
+
+namespace streambox {
+
+// A bijection that spreads a short key over all 64 bits (the SplitMix64 finaliser).
+constexpr uint64_t scramble(uint64_t word) {
+  word = (word ^ (word >> 30)) * 0xbf58476d1ce4e5b9;
+  word = (word ^ (word >> 27)) * 0x94d049bb133111eb;
+  return word ^ (word >> 31);
+}
+
+uint64_t hash_long_key(std::string_view key);
+
+// No key's encoding is a prefix of another's, so two inline keys are equal exactly when their
+// resident keys are. A tie that involves a longer key needs a full comparison.
+inline uint64_t resident_key(const Row& row) {
+  return row.has_inline_key() ? scramble(row.key_word) : hash_long_key(row.key());
+}
+
+// Groups are consecutive ranges of resident keys, so a sorted KPA is also sorted by group.
+constexpr uint32_t key_group(uint64_t resident, uint32_t group_count) {
+  return static_cast<uint32_t>(((resident >> 32) * group_count) >> 32);
+}
+
+// The least resident key of `group`, which is below `group_count`.
+constexpr uint64_t first_key_of_group(uint32_t group, uint32_t group_count) {
+  return (((uint64_t{group} << 32) + group_count - 1) / group_count) << 32;
+}
+
+}  // namespace streambox

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <bit>
+#include <cstdint>
+#include <string_view>
+
+#include "record/timestamp.h"
+
+namespace streambox {
+
+static_assert(std::endian::native == std::endian::little, "bundles are little-endian");
+
+// One record, as laid out in a bundle (docs/formats.md). A field of up to eight bytes sits in its
+// word, zero-padded; a longer one sits in the bundle's arena, and its word holds the length and
+// the distance from the row. So a row means something only where it lies: pass it by reference,
+// and keep its bundle alive.
+struct Row {
+  static constexpr uint32_t kInlineBytes = 8;
+  static constexpr uint32_t kInArena = 15;
+
+  // Timestamp << 8 | key size << 4 | value size, where a size is 0 to 8 or kInArena.
+  int64_t head;
+  uint64_t key_word;
+  uint64_t value_word;
+
+  Timestamp timestamp() const { return head >> 8; }
+  uint32_t key_size_code() const { return static_cast<uint32_t>(head >> 4) & 15; }
+  uint32_t value_size_code() const { return static_cast<uint32_t>(head) & 15; }
+  bool has_inline_key() const { return key_size_code() != kInArena; }
+  bool has_inline_value() const { return value_size_code() != kInArena; }
+
+  std::string_view key() const { return field(key_word, key_size_code()); }
+  std::string_view value() const { return field(value_word, value_size_code()); }
+
+ private:
+  std::string_view field(const uint64_t& word, uint32_t size_code) const {
+    if (size_code != kInArena) return {reinterpret_cast<const char*>(&word), size_code};
+    return {reinterpret_cast<const char*>(this) + static_cast<uint32_t>(word), word >> 32};
+  }
+};
+
+static_assert(sizeof(Row) == 24);
+
+// The bytes of a trivial value, such as a number, for use as a field.
+template <typename T>
+std::string_view bytes_of(const T& value) {
+  return {reinterpret_cast<const char*>(&value), sizeof value};
+}
+
+}  // namespace streambox

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <compare>
+#include <cstdint>
+#include <string>
+#include <utility>
+
+#include "record/timestamp.h"
+
+namespace streambox {
+
+// A window, as a value. Windows order by their end, which is the order in which they close.
+struct Window {
+  enum class Kind : uint32_t {
+    kGlobal = 0,
+    kInterval = 1,
+    // Known only by its encoding and its maximum timestamp.
+    kCustom = 2,
+    // Not assigned yet: each row is in whichever fixed or sliding windows hold its timestamp.
+    kByTimestamp = 3,
+  };
+
+  Timestamp max_timestamp = kEndOfGlobalWindow;
+  Timestamp start = 0;
+  Kind kind = Kind::kGlobal;
+  std::string encoded;
+
+  static Window global() { return {}; }
+  static Window by_timestamp() { return {0, 0, Kind::kByTimestamp, {}}; }
+  static Window interval(Timestamp start, Timestamp end) {
+    return {end - 1, start, Kind::kInterval, {}};
+  }
+  static Window custom(std::string encoded, Timestamp max_timestamp) {
+    return {max_timestamp, 0, Kind::kCustom, std::move(encoded)};
+  }
+
+  // NOLINTNEXTLINE(modernize-use-nullptr): objects to the compiler's own comparison with 0
+  std::strong_ordering operator<=>(const Window&) const = default;
+};
+
+}  // namespace streambox
