@@ -1,1 +1,2 @@
-
+streambox_library(kpa SOURCES grouping.cc maintenance.cc partition.cc ties.cc
+                  DEPENDS streambox_record)

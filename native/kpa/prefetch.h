@@ -1,0 +1,28 @@
+#pragma once
+
+#include <cstddef>
+#include <span>
+
+#include "kpa/kpa.h"
+
+namespace streambox::kpa_internal {
+
+// How many entries ahead to ask for rows: enough to keep a core's miss buffers full.
+inline constexpr size_t kPrefetchDistance = 32;
+
+inline void prefetch_row(const Row* row) {
+  // One row in four straddles two cache lines.
+  __builtin_prefetch(&row->head);
+  __builtin_prefetch(&row->value_word);
+}
+
+// Calls visit(entry) in order, having asked for each entry's row some time before.
+template <typename Entry, typename Visit>
+void for_each_prefetched(std::span<Entry> entries, Visit visit) {
+  for (size_t i = 0; i < entries.size(); ++i) {
+    if (i + kPrefetchDistance < entries.size()) prefetch_row(entries[i + kPrefetchDistance].row);
+    visit(entries[i]);
+  }
+}
+
+}  // namespace streambox::kpa_internal

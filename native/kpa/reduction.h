@@ -1,0 +1,73 @@
+#pragma once
+
+#include <algorithm>
+#include <span>
+#include <utility>
+
+#include "kpa/kpa.h"
+#include "kpa/prefetch.h"
+#include "kpa/ties.h"
+
+// The primitives that fold rows. Each runs on the calling thread and allocates nothing.
+
+namespace streambox {
+
+namespace kpa_internal {
+
+// Calls on_group for each full key of a tie. Only a real collision costs more than one scan.
+template <typename OnGroup>
+void split_tie(std::span<KeyPointer> tie, OnGroup& on_group) {
+  size_t count = count_same_key(tie);
+  if (count < tie.size()) {
+    sort_by_full_key(tie);
+    while ((count = count_same_key(tie)) < tie.size()) {
+      on_group(KpaView(tie.first(count)));
+      tie = tie.subspan(count);
+    }
+  }
+  on_group(KpaView(tie));
+}
+
+}  // namespace kpa_internal
+
+// Calls on_group(KpaView) once for each distinct key, in order of resident key. With
+// `has_long_keys`, entries that tie are told apart by Row::key(), which may reorder them; without
+// it, only `on_group` reads rows.
+template <typename OnGroup>
+void reduce_keyed(std::span<KeyPointer> sorted, bool has_long_keys, OnGroup on_group) {
+  // More rows than this, asked for at once, would push the first ones out of the cache again.
+  constexpr size_t kMostRowsAhead = 1024;
+
+  size_t prefetched = 0;
+  for (size_t begin = 0, end = 0; begin < sorted.size(); begin = end) {
+    end = kpa_internal::end_of_tie(sorted, begin);
+    const size_t horizon =
+        std::min({end + kpa_internal::kPrefetchDistance, begin + kMostRowsAhead, sorted.size()});
+    for (prefetched = std::max(prefetched, begin); prefetched < horizon; ++prefetched) {
+      kpa_internal::prefetch_row(sorted[prefetched].row);
+    }
+
+    const std::span<KeyPointer> tie = sorted.subspan(begin, end - begin);
+    if (has_long_keys) {
+      kpa_internal::split_tie(tie, on_group);
+    } else {
+      on_group(KpaView(tie));
+    }
+  }
+}
+
+// Folds rows in order: result = fold(std::move(result), row).
+template <typename Result, typename Fold>
+Result reduce_unkeyed(std::span<const Row> rows, Result result, Fold fold) {
+  for (const Row& row : rows) result = fold(std::move(result), row);
+  return result;
+}
+
+template <typename Result, typename Fold>
+Result reduce_unkeyed(KpaView entries, Result result, Fold fold) {
+  kpa_internal::for_each_prefetched(
+      entries, [&](const KeyPointer& entry) { result = fold(std::move(result), *entry.row); });
+  return result;
+}
+
+}  // namespace streambox
