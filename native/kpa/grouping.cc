@@ -2,10 +2,14 @@
 
 #include <algorithm>
 
+#include "kpa/instruction_set.h"
+#include "kpa/merge_runs.h"
+#include "kpa/radix_sort.h"
+
 namespace streambox {
 
-void sort(SlabAllocator& /*allocator*/, Kpa& kpa) {
-  std::sort(kpa.entries.begin(), kpa.entries.end(), [](auto a, auto b) { return a.key < b.key; });
+void sort(SlabAllocator& allocator, Kpa& kpa) {
+  kpa_internal::radix_sort(kpa_internal::active_kernels(), allocator, kpa.entries);
 }
 
 Kpa merge(SlabAllocator& allocator, const Kpa& left, const Kpa& right) {
@@ -24,9 +28,7 @@ SlabArray<KeyPointer> merge(SlabAllocator& allocator, std::span<const KpaView> r
   size_t size = 0;
   for (KpaView run : runs) size += run.size();
   SlabArray<KeyPointer> merged(allocator, size);
-  KeyPointer* next = merged.data();
-  for (KpaView run : runs) next = std::copy(run.begin(), run.end(), next);
-  std::sort(merged.begin(), merged.end(), [](auto a, auto b) { return a.key < b.key; });
+  kpa_internal::merge_runs(kpa_internal::active_kernels(), allocator, runs, merged);
   return merged;
 }
 

@@ -17,14 +17,15 @@
 
 namespace streambox {
 
-// Sorts by key, in O(n log n) for any keys. Not stable. Borrows as much memory again.
+// Sorts by key, in O(n log n) for any keys. Not stable. Borrows a little more memory than
+// the entries take.
 void sort(SlabAllocator& allocator, Kpa& kpa);
 
 // Merges two sorted KPAs of one column. The result keeps the bundles of both alive. Not stable.
 Kpa merge(SlabAllocator& allocator, const Kpa& left, const Kpa& right);
 
 // Merges any number of sorted runs, some perhaps empty. The caller keeps the rows alive. Not
-// stable. For more than two runs, borrows as much memory again as the result takes.
+// stable. For more than two runs, borrows memory as sorting the result would.
 SlabArray<KeyPointer> merge(SlabAllocator& allocator, std::span<const KpaView> runs);
 
 // The entries with first_key <= key <= last_key.

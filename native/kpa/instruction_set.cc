@@ -1,0 +1,58 @@
+#include "kpa/instruction_set.h"
+
+#include <atomic>
+#include <cstdlib>
+#include <stdexcept>
+#include <string>
+
+namespace streambox {
+namespace kpa_internal {
+namespace {
+
+constinit std::atomic<const Kernels*> forced_kernels = nullptr;
+
+const Kernels& find_kernels(std::string_view name, std::string_view asked_by) {
+  std::string choices;
+  for (const Kernels* kernels : supported_kernels()) {
+    if (kernels->name == name) return *kernels;
+    choices.append(choices.empty() ? "" : ", ").append(kernels->name);
+  }
+  throw std::invalid_argument(std::string(asked_by) + " asks for the instruction set '" +
+                              std::string(name) + "', but this processor runs only: " + choices);
+}
+
+const Kernels& default_kernels() {
+  // NOLINTNEXTLINE(concurrency-mt-unsafe): nothing in the engine changes the environment
+  const char* name = std::getenv("STREAMBOX_ISA");
+  if (name == nullptr || *name == '\0') return *supported_kernels().back();
+  return find_kernels(name, "STREAMBOX_ISA");
+}
+
+}  // namespace
+
+std::vector<const Kernels*> supported_kernels() {
+  std::vector<const Kernels*> supported = {&kScalarKernels};
+#ifdef __x86_64__
+  // These also check that the operating system saves the wide registers.
+  __builtin_cpu_init();
+  if (__builtin_cpu_supports("avx2")) supported.push_back(&kAvx2Kernels);
+  if (__builtin_cpu_supports("avx512f")) supported.push_back(&kAvx512Kernels);
+#endif
+  return supported;
+}
+
+const Kernels& active_kernels() {
+  if (const Kernels* forced = forced_kernels.load()) return *forced;
+  static const Kernels& chosen = default_kernels();
+  return chosen;
+}
+
+}  // namespace kpa_internal
+
+std::string_view active_instruction_set() { return kpa_internal::active_kernels().name; }
+
+void force_instruction_set(std::string_view name) {
+  kpa_internal::forced_kernels = &kpa_internal::find_kernels(name, "the caller");
+}
+
+}  // namespace streambox

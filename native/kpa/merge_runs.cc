@@ -1,0 +1,57 @@
+#include "kpa/merge_runs.h"
+
+#include <algorithm>
+#include <iterator>
+#include <vector>
+
+#include "kpa/radix_sort.h"
+
+namespace streambox::kpa_internal {
+namespace {
+
+// Merges `runs`, none of them empty, into `to`, and returns the result; a lone run is returned
+// where it lies. `spare` is as long as `to`, and needed only for more than two runs. Going depth
+// first keeps the lower levels in the cache.
+KpaView merge_tree(const Kernels& kernels, std::span<const KpaView> runs, std::span<KeyPointer> to,
+                   std::span<KeyPointer> spare) {
+  if (runs.size() == 1) return runs.front();
+
+  // Halving the entries rather than the runs spares a long run from being copied at every level.
+  size_t split = 1;
+  size_t left_size = runs.front().size();
+  while (split + 1 < runs.size() && 2 * left_size + runs[split].size() < to.size()) {
+    left_size += runs[split++].size();
+  }
+
+  KpaView left = runs.front();
+  KpaView right = runs.back();
+  if (runs.size() > 2) {
+    left = merge_tree(kernels, runs.first(split), spare.first(left_size), to.first(left_size));
+    right =
+        merge_tree(kernels, runs.subspan(split), spare.subspan(left_size), to.subspan(left_size));
+  }
+  kernels.merge(left.data(), left.data() + left.size(), right.data(), right.data() + right.size(),
+                to.data());
+  return to;
+}
+
+}  // namespace
+
+void merge_runs(const Kernels& kernels, SlabAllocator& allocator, std::span<const KpaView> runs,
+                std::span<KeyPointer> merged) {
+  std::vector<KpaView> filled;
+  filled.reserve(runs.size());
+  std::copy_if(runs.begin(), runs.end(), std::back_inserter(filled),
+               [](KpaView run) { return !run.empty(); });
+
+  if (filled.size() >= 2 && filled.size() <= kernels.most_runs_to_merge) {
+    SlabArray<KeyPointer> spare(allocator, filled.size() > 2 ? merged.size() : 0);
+    merge_tree(kernels, filled, merged, spare);
+    return;
+  }
+  KeyPointer* next = merged.data();
+  for (KpaView run : filled) next = std::copy(run.begin(), run.end(), next);
+  if (filled.size() > 1) radix_sort(kernels, allocator, merged);
+}
+
+}  // namespace streambox::kpa_internal
