@@ -1,0 +1,7 @@
+# Flink's in-process cluster listens on every interface unless told otherwise.
+jobmanager.bind-host: 127.0.0.1
+jobmanager.rpc.address: 127.0.0.1
+taskmanager.bind-host: 127.0.0.1
+taskmanager.host: 127.0.0.1
+rest.bind-address: 127.0.0.1
+rest.address: 127.0.0.1

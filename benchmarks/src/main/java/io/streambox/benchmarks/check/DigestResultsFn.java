@@ -1,0 +1,44 @@
+package io.streambox.benchmarks.check;
+
+import java.util.HashSet;
+import java.util.Set;
+import org.apache.beam.sdk.transforms.DoFn;
+import org.apache.beam.sdk.transforms.windowing.IntervalWindow;
+import org.apache.beam.sdk.values.KV;
+
+/** The end of every workload: folds each bundle of results into a {@link Probe}. */
+public final class DigestResultsFn<K> extends DoFn<KV<K, Long>, Void> {
+  private final Probe probe;
+  private transient Digest.Builder digest;
+  private transient Set<Long> windowEndsMillis;
+  private transient long lastWindowEndMillis;
+
+  @SuppressWarnings("NullAway.Init") // Beam calls startBundle before anything else.
+  public DigestResultsFn(Probe probe) {
+    this.probe = probe;
+  }
+
+  @StartBundle
+  public void startBundle() {
+    digest = new Digest.Builder();
+    windowEndsMillis = new HashSet<>();
+    lastWindowEndMillis = Long.MIN_VALUE;
+  }
+
+  @ProcessElement
+  public void process(@Element KV<K, Long> result, IntervalWindow window) {
+    long endMillis = window.end().getMillis();
+    digest.add(window.start().getMillis(), endMillis, result.getKey(), result.getValue());
+    if (endMillis != lastWindowEndMillis) {
+      lastWindowEndMillis = endMillis;
+      windowEndsMillis.add(endMillis);
+    }
+  }
+
+  @FinishBundle
+  public void finishBundle() {
+    if (!windowEndsMillis.isEmpty()) {
+      probe.onResults(digest.build(), windowEndsMillis);
+    }
+  }
+}

@@ -1,0 +1,113 @@
+package io.streambox.benchmarks.check;
+
+import io.streambox.benchmarks.source.SourceListener;
+import java.io.Serializable;
+import java.time.Duration;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
+import java.util.UUID;
+import java.util.concurrent.ConcurrentHashMap;
+
+/**
+ * Watches both ends of one run: when its records were read, and what came out when.
+ *
+ * <p>Runners copy sources and DoFns by serialising them. A probe deserialises to its original, so
+ * it works wherever the pipeline stays in this JVM, Flink's mini-cluster included. It is called
+ * once a window or a bundle, never once a record.
+ */
+public final class Probe implements SourceListener, AutoCloseable {
+  private static final Map<UUID, Probe> OPEN = new ConcurrentHashMap<>();
+
+  private final UUID id = UUID.randomUUID();
+  private final Map<Long, Long> watermarkNanosByWindowEnd = new HashMap<>();
+  private final Map<Long, Duration> delayByWindowEnd = new HashMap<>();
+  private boolean started;
+  private long firstRecordNanos;
+  private Duration cpuAtFirstRecord = Duration.ZERO;
+  private long lastResultNanos;
+  private long recordsRead;
+  private Digest digest = Digest.EMPTY;
+
+  private Probe() {}
+
+  public static Probe open() {
+    Probe probe = new Probe();
+    OPEN.put(probe.id, probe);
+    return probe;
+  }
+
+  @Override
+  public synchronized void onReaderStart() {
+    if (!started) {
+      started = true;
+      cpuAtFirstRecord = ThisProcess.cpuTime();
+      firstRecordNanos = System.nanoTime();
+      lastResultNanos = firstRecordNanos;
+    }
+  }
+
+  @Override
+  public synchronized void onWatermarkPassed(long windowEndMillis, long recordsSinceLastReport) {
+    // The source's watermark is its slowest reader's, so the last report stands.
+    watermarkNanosByWindowEnd.put(windowEndMillis, System.nanoTime());
+    recordsRead += recordsSinceLastReport;
+  }
+
+  synchronized void onResults(Digest bundle, Set<Long> windowEndsMillis) {
+    lastResultNanos = System.nanoTime();
+    digest = digest.plus(bundle);
+    for (Long windowEnd : windowEndsMillis) {
+      Long watermarkNanos = watermarkNanosByWindowEnd.get(windowEnd);
+      if (watermarkNanos != null) {
+        delayByWindowEnd.put(windowEnd, Duration.ofNanos(lastResultNanos - watermarkNanos));
+      }
+    }
+  }
+
+  public synchronized Digest digest() {
+    return digest;
+  }
+
+  /** Lags the truth by less than a window. */
+  public synchronized long recordsRead() {
+    return recordsRead;
+  }
+
+  public synchronized Duration firstRecordToLastResult() {
+    return Duration.ofNanos(lastResultNanos - firstRecordNanos);
+  }
+
+  /** The mean number of cores that this process has kept busy since the first record. */
+  public synchronized double busyCores() {
+    double cpuNanos = (double) ThisProcess.cpuTime().minus(cpuAtFirstRecord).toNanos();
+    return cpuNanos / (System.nanoTime() - firstRecordNanos);
+  }
+
+  /**
+   * For each window with results since the previous call, the time from the source's watermark
+   * passing its end to the latest of them.
+   */
+  public synchronized List<Duration> takeOutputDelays() {
+    List<Duration> delays = List.copyOf(delayByWindowEnd.values());
+    delayByWindowEnd.clear();
+    return delays;
+  }
+
+  @Override
+  public void close() {
+    OPEN.remove(id);
+  }
+
+  private Object writeReplace() {
+    return new Handle(id);
+  }
+
+  private record Handle(UUID id) implements Serializable {
+    private Object readResolve() {
+      return Objects.requireNonNull(OPEN.get(id), "the probe is closed, or in another JVM");
+    }
+  }
+}

@@ -1,0 +1,66 @@
+package io.streambox.benchmarks.driver;
+
+import io.streambox.benchmarks.check.WrongOutputException;
+import io.streambox.benchmarks.workloads.Workloads;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import java.util.TreeSet;
+
+/** The program behind {@code scripts/bench}, which passes the module's directory first. */
+public final class Bench {
+  private static final Map<String, Suite> SUITES = Map.of("quick", new QuickSuite());
+
+  private static final String USAGE =
+      """
+      usage: scripts/bench SUITE [OPTION...]
+
+      suites: %s
+
+        --rounds=N        measured runs of each job on each runner (default %d)
+        --seconds=N       the least time a throughput run must last (default and minimum %d)
+        --cores=N         how many cores the jobs may use (default all)
+        --workloads=A,B   the workloads whose throughput is measured: %s
+        --measures=A,B    what to measure: %s
+      """
+          .formatted(
+              String.join(", ", new TreeSet<>(SUITES.keySet())),
+              Settings.DEFAULT_ROUNDS,
+              Settings.MIN_SECONDS,
+              String.join(", ", Workloads.names()),
+              String.join(", ", Settings.MEASURES));
+
+  private Bench() {}
+
+  public static void main(String[] args) {
+    try {
+      run(Path.of(args[0]), List.of(args).subList(1, args.length));
+    } catch (UsageException e) {
+      System.err.printf("error: %s%n%n%s", e.getMessage(), USAGE);
+      System.exit(2);
+    } catch (WrongOutputException | JobFailedException e) {
+      System.err.println("error: " + e.getMessage());
+      System.exit(1);
+    }
+  }
+
+  private static void run(Path module, List<String> args) {
+    if (args.contains("--help") || args.contains("-h")) {
+      System.out.print(USAGE);
+      return;
+    }
+    if (args.isEmpty()) {
+      throw new UsageException("name a suite");
+    }
+    Suite suite = SUITES.get(args.get(0));
+    if (suite == null) {
+      throw new UsageException("unknown suite '" + args.get(0) + "'");
+    }
+    Settings settings = Settings.parse(args.subList(1, args.size()), Machine.cores());
+    System.out.println(Machine.describe(settings.cores()));
+    Runtime.getRuntime().addShutdownHook(new Thread(Launcher::killJobs));
+    Duration timeout = Duration.ofMinutes(5).plusSeconds(5L * settings.seconds());
+    suite.run(settings, new Launcher(module, settings.cores(), timeout));
+  }
+}

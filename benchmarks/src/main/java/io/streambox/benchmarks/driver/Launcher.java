@@ -1,0 +1,95 @@
+package io.streambox.benchmarks.driver;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import java.io.File;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Locale;
+import java.util.concurrent.TimeUnit;
+
+/** Runs jobs one at a time, each in a fresh JVM. */
+final class Launcher {
+  /** What a job printed, and how long its whole process lived. */
+  record Outcome(String output, double wallSeconds) {}
+
+  private final Path module;
+  private final int cores;
+  private final Duration timeout;
+
+  Launcher(Path module, int cores, Duration timeout) {
+    this.module = module;
+    this.cores = cores;
+    this.timeout = timeout;
+  }
+
+  /** Ends any job still running, which would otherwise spoil the next measurement. */
+  static void killJobs() {
+    ProcessHandle.current().children().forEach(ProcessHandle::destroyForcibly);
+  }
+
+  Outcome run(Runner runner, List<String> jvmFlags, Class<?> job, List<String> jobFlags) {
+    String what = "%s on %s".formatted(job.getSimpleName(), runner);
+    try {
+      Path log = Files.createTempFile("streambox-bench", ".log");
+      try {
+        return execute(what, command(runner, jvmFlags, job, jobFlags), log);
+      } finally {
+        Files.delete(log);
+      }
+    } catch (IOException e) {
+      throw new JobFailedException("could not run " + what, e);
+    } catch (InterruptedException e) {
+      Thread.currentThread().interrupt();
+      throw new JobFailedException("stopped waiting for " + what, e);
+    }
+  }
+
+  private List<String> command(
+      Runner runner, List<String> jvmFlags, Class<?> job, List<String> jobFlags)
+      throws IOException {
+    List<String> command = new ArrayList<>(Machine.confineTo(cores));
+    command.add(Path.of(System.getProperty("java.home"), "bin", "java").toString());
+    command.addAll(jvmFlags);
+    command.addAll(List.of("-cp", classpath(runner), job.getName(), "--parallelism=" + cores));
+    command.addAll(runner.flags(module));
+    command.addAll(jobFlags);
+    return command;
+  }
+
+  private String classpath(Runner runner) throws IOException {
+    Path target = module.resolve("target");
+    Path dependencies = target.resolve(runner.name().toLowerCase(Locale.ROOT) + ".classpath");
+    return target.resolve("benchmarks.jar")
+        + File.pathSeparator
+        + Files.readString(dependencies).strip();
+  }
+
+  private Outcome execute(String what, List<String> command, Path log)
+      throws IOException, InterruptedException {
+    ProcessBuilder builder =
+        new ProcessBuilder(command).redirectErrorStream(true).redirectOutput(log.toFile());
+    long startNanos = System.nanoTime();
+    Process process = builder.start();
+    try {
+      boolean ended = process.waitFor(timeout.toSeconds(), TimeUnit.SECONDS);
+      double wallSeconds = (System.nanoTime() - startNanos) / 1e9;
+      String output = new String(Files.readAllBytes(log), UTF_8);
+      if (!ended) {
+        throw new JobFailedException(
+            "%s was still running after %d s:%n%s".formatted(what, timeout.toSeconds(), output));
+      }
+      if (process.exitValue() != 0) {
+        throw new JobFailedException(
+            "%s exited with status %d:%n%s".formatted(what, process.exitValue(), output));
+      }
+      return new Outcome(output, wallSeconds);
+    } finally {
+      process.destroyForcibly();
+    }
+  }
+}

@@ -1,0 +1,37 @@
+package io.streambox.benchmarks.driver;
+
+import io.streambox.benchmarks.driver.Throughput.Goal;
+import io.streambox.benchmarks.workloads.MedianPerKey;
+import io.streambox.benchmarks.workloads.SumPerKey;
+import io.streambox.benchmarks.workloads.WordCount;
+import io.streambox.benchmarks.workloads.Ysb;
+import java.util.List;
+
+/** Throughput, memory and start-up against their targets, in a few minutes. */
+final class QuickSuite implements Suite {
+  private static final List<Goal> GOALS =
+      List.of(
+          new Goal(new Ysb(), 18),
+          new Goal(new WordCount(), 40),
+          new Goal(new SumPerKey(), 40),
+          new Goal(new MedianPerKey(), 40));
+
+  @Override
+  public void run(Settings settings, Launcher launcher) {
+    CheckedRuns runs = new CheckedRuns(launcher);
+    if (settings.measures().contains("throughput")) {
+      List<Goal> chosen =
+          GOALS.stream()
+              .filter(goal -> settings.workloads().contains(goal.workload().name()))
+              .toList();
+      new Throughput(runs, settings).report(chosen);
+    }
+    if (settings.measures().contains("memory")) {
+      // The median keeps every record until its window closes, so it has the most to leak.
+      MemoryFlatness.report(runs, new MedianPerKey());
+    }
+    if (settings.measures().contains("startup")) {
+      StartUp.report(launcher, settings.rounds());
+    }
+  }
+}

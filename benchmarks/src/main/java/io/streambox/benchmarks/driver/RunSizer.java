@@ -1,0 +1,36 @@
+package io.streambox.benchmarks.driver;
+
+import static io.streambox.benchmarks.source.GeneratedStream.RECORDS_PER_WINDOW;
+
+import io.streambox.benchmarks.jobs.Measurement;
+import java.util.function.LongFunction;
+
+/** Finds, and remembers between rounds, a stream length that keeps a job busy for long enough. */
+final class RunSizer {
+  // Timings drift, and a longer run is a little faster for being better compiled.
+  private static final double MARGIN = 1.3;
+
+  // A shorter run is mostly JIT warm-up, and predicts nothing about a long one.
+  private static final double CALIBRATION_SECONDS = 2;
+
+  private final double minSeconds;
+  private long records = RECORDS_PER_WINDOW;
+
+  RunSizer(double minSeconds) {
+    this.minSeconds = minSeconds;
+  }
+
+  /** Runs the job on ever longer streams of whole windows, until one lasts the minimum. */
+  Measurement measure(LongFunction<Measurement> job) {
+    while (true) {
+      Measurement run = job.apply(records);
+      if (run.seconds() >= minSeconds) {
+        return run;
+      }
+      double aimSeconds =
+          run.seconds() < CALIBRATION_SECONDS ? 2 * CALIBRATION_SECONDS : MARGIN * minSeconds;
+      long windows = (long) Math.ceil(run.recordsPerSecond() * aimSeconds / RECORDS_PER_WINDOW);
+      records = windows * RECORDS_PER_WINDOW;
+    }
+  }
+}

@@ -1,0 +1,11 @@
+package io.streambox.benchmarks.driver;
+
+/** A missed target is reported, and is not an error: it may be the machine's doing. */
+enum Verdict {
+  MET,
+  MISSED;
+
+  static Verdict of(boolean met) {
+    return met ? MET : MISSED;
+  }
+}

@@ -1,0 +1,49 @@
+package io.streambox.benchmarks.jobs;
+
+import io.streambox.benchmarks.check.Digest;
+import java.util.Locale;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+
+/**
+ * One run of a workload. Its text form is how the job's JVM reports to the driver.
+ *
+ * @param seconds from the first record read to the last result
+ */
+public record Measurement(
+    long records, double seconds, double busyCores, long peakResidentBytes, Digest digest) {
+  private static final String FORMAT =
+      "records=%d seconds=%.6f busyCores=%.2f peakResidentBytes=%d results=%d checksum=%016x";
+  private static final Pattern PATTERN = Pattern.compile(FORMAT.replaceAll("%\\S+", "(\\\\S+)"));
+
+  /** Finds a measurement among whatever else a job printed. */
+  public static Measurement parse(String output) {
+    Matcher fields = PATTERN.matcher(output);
+    if (!fields.find()) {
+      throw new IllegalArgumentException("the job printed no measurement:\n" + output);
+    }
+    return new Measurement(
+        Long.parseLong(fields.group(1)),
+        Double.parseDouble(fields.group(2)),
+        Double.parseDouble(fields.group(3)),
+        Long.parseLong(fields.group(4)),
+        new Digest(Long.parseLong(fields.group(5)), Long.parseUnsignedLong(fields.group(6), 16)));
+  }
+
+  public double recordsPerSecond() {
+    return records / seconds;
+  }
+
+  @Override
+  public String toString() {
+    return String.format(
+        Locale.ROOT,
+        FORMAT,
+        records,
+        seconds,
+        busyCores,
+        peakResidentBytes,
+        digest.results(),
+        digest.checksum());
+  }
+}

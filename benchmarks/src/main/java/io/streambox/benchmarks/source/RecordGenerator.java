@@ -1,0 +1,12 @@
+package io.streambox.benchmarks.source;
+
+import java.io.Serializable;
+import org.apache.beam.sdk.coders.Coder;
+
+/** Makes a workload's input records. */
+public interface RecordGenerator<T> extends Serializable {
+  /** Must be a pure function, and cheap: it runs inside the timed interval. */
+  T generate(long random, long eventTimeMillis);
+
+  Coder<T> coder();
+}

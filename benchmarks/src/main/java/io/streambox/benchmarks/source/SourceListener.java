@@ -1,0 +1,12 @@
+package io.streambox.benchmarks.source;
+
+import java.io.Serializable;
+
+/** Hears from every reader of a {@link GeneratedSource}, on the reader's thread. */
+public interface SourceListener extends Serializable {
+  /** A reader is about to produce its first record, or its first since a checkpoint. */
+  void onReaderStart();
+
+  /** A reader's watermark has passed a window's end, some records after its previous report. */
+  void onWatermarkPassed(long windowEndMillis, long recordsSinceLastReport);
+}

@@ -1,0 +1,41 @@
+package io.streambox.benchmarks.check;
+
+import static org.junit.Assert.assertEquals;
+import static org.junit.Assert.assertSame;
+import static org.junit.Assert.assertTrue;
+
+import java.time.Duration;
+import java.util.List;
+import java.util.Set;
+import org.apache.beam.sdk.util.SerializableUtils;
+import org.junit.Test;
+
+public final class ProbeTest {
+  @Test
+  public void deserialisesToItself() {
+    try (Probe probe = Probe.open()) {
+      assertSame(probe, SerializableUtils.clone(probe));
+    }
+  }
+
+  @Test
+  public void runStartsWithTheFirstReaderAndDelayWithTheLast() throws InterruptedException {
+    Duration lag = Duration.ofMillis(20);
+    try (Probe probe = Probe.open()) {
+      probe.onReaderStart();
+      probe.onWatermarkPassed(1_000, 5);
+      Thread.sleep(lag.toMillis());
+      probe.onReaderStart();
+      probe.onWatermarkPassed(1_000, 6);
+      Thread.sleep(lag.toMillis());
+      probe.onResults(new Digest(1, 1), Set.of(1_000L));
+
+      List<Duration> delays = probe.takeOutputDelays();
+      assertEquals(1, delays.size());
+      assertTrue(delays.get(0).compareTo(lag) >= 0);
+      assertTrue(probe.firstRecordToLastResult().minus(delays.get(0)).compareTo(lag) >= 0);
+      assertEquals(List.of(), probe.takeOutputDelays());
+      assertEquals(11, probe.recordsRead());
+    }
+  }
+}

@@ -1,0 +1,25 @@
+package io.streambox.benchmarks.check;
+
+import static org.junit.Assert.assertEquals;
+
+import io.streambox.benchmarks.source.GeneratedStream;
+import io.streambox.benchmarks.source.RandomBits;
+import org.junit.Test;
+
+public final class ReferenceTest {
+  @Test
+  public void visitsEveryRecordOnceInItsOwnWindow() {
+    // The stream ends close enough to a boundary for early records to open one more window.
+    GeneratedStream<Long> stream = new GeneratedStream<>(new RandomBits(), 3, 1_950_000);
+    Digest.Builder expected = new Digest.Builder();
+    for (long index = 0; index < stream.length(); index++) {
+      long millis = stream.eventTimeMillis(index);
+      long start = millis - millis % 1_000;
+      expected.add(start, start + 1_000, stream.record(index, millis), 1);
+    }
+    assertEquals(
+        expected.build(),
+        Reference.<Long, Long>overFixedWindows(
+            stream, (records, results) -> records.forEach(record -> results.accept(record, 1))));
+  }
+}

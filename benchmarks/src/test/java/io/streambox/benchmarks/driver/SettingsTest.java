@@ -1,0 +1,42 @@
+package io.streambox.benchmarks.driver;
+
+import static org.hamcrest.MatcherAssert.assertThat;
+import static org.hamcrest.Matchers.containsString;
+import static org.junit.Assert.assertEquals;
+import static org.junit.Assert.assertThrows;
+
+import java.util.List;
+import org.junit.Test;
+
+public final class SettingsTest {
+  @Test
+  public void readsEveryOption() {
+    assertEquals(
+        new Settings(5, 30, 4, List.of("sum", "ysb"), List.of("memory")),
+        Settings.parse(
+            List.of(
+                "--rounds=5",
+                "--seconds=30",
+                "--cores=4",
+                "--workloads=sum,ysb",
+                "--measures=memory"),
+            8));
+  }
+
+  @Test
+  public void saysWhatIsWrong() {
+    assertRefused("--round=3", "unknown option '--round=3'");
+    assertRefused("--rounds", "--rounds=N takes a whole number");
+    assertRefused("--rounds=many", "not 'many'");
+    assertRefused("--seconds=9", "from 10");
+    assertRefused("--cores=9", "from 1 to 8");
+    assertRefused("--workloads=ysb,nope", "not 'nope'");
+    assertRefused("--measures=", "any of throughput, memory, startup");
+  }
+
+  private static void assertRefused(String option, String message) {
+    assertThat(
+        assertThrows(UsageException.class, () -> Settings.parse(List.of(option), 8)).getMessage(),
+        containsString(message));
+  }
+}

@@ -1,0 +1,26 @@
+package io.streambox.benchmarks.workloads;
+
+import static org.junit.Assert.assertEquals;
+
+import io.streambox.benchmarks.source.SplitMix;
+import java.util.Collections;
+import java.util.List;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
+import org.junit.Test;
+
+public final class WordGeneratorTest {
+  @Test
+  public void wordsAreSkewedAndSomeOutgrowAKeyWord() {
+    WordGenerator generator = new WordGenerator();
+    List<String> words =
+        IntStream.range(0, 1_000_000)
+            .mapToObj(i -> generator.generate(SplitMix.at(1, i), 0))
+            .toList();
+    var counts = words.stream().collect(Collectors.groupingBy(w -> w, Collectors.counting()));
+
+    assertEquals(60_000, counts.size(), 1_000);
+    assertEquals(0.0625, Collections.max(counts.values()) / 1e6, 0.002);
+    assertEquals(0.2, words.stream().filter(word -> word.length() > 8).count() / 1e6, 0.03);
+  }
+}
