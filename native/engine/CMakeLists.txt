@@ -1,0 +1,14 @@
+streambox_library(engine
+  SOURCES engine.cc grouping_node.cc plan.cc source_admission.cc source_node.cc stage_node.cc
+          topology.cc
+  DEPENDS streambox_operators streambox_progress)
+
+# Protobuf stops here: the rest of the engine sees only the structs of plan.h.
+find_package(Protobuf REQUIRED)
+protobuf_generate_cpp(PLAN_SOURCES PLAN_HEADERS ${PROJECT_SOURCE_DIR}/proto/plan.proto)
+add_library(streambox_proto STATIC ${PLAN_SOURCES})
+target_include_directories(streambox_proto SYSTEM PUBLIC ${CMAKE_CURRENT_BINARY_DIR})
+target_link_libraries(streambox_proto PUBLIC protobuf::libprotobuf-lite)
+
+streambox_library(plan_decoder SOURCES plan_decoder.cc DEPENDS streambox_engine)
+target_link_libraries(streambox_plan_decoder PRIVATE streambox_proto)

@@ -1,0 +1,58 @@
+#include "engine/grouping_node.h"
+
+#include <algorithm>
+
+namespace streambox {
+
+void GroupingNode::deposit(Timestamp epoch, Parcel parcel) {
+  containers_.deposit(epoch, std::move(parcel.bundle));
+}
+
+Timestamp GroupingNode::advance(Timestamp upstream_watermark) {
+  while (unclaimed_closing_work_.empty() && running_closing_tasks_ == 0) {
+    if (!closing_) closing_ = grouping_.close(std::min(upstream_watermark, containers_.hold()));
+    if (!closing_) break;
+    for (Work& work : closing_->next_phase()) unclaimed_closing_work_.push_back(std::move(work));
+    if (unclaimed_closing_work_.empty()) closing_.reset();
+  }
+  return std::min(
+      {containers_.hold(), grouping_.hold(), closing_ ? closing_->hold() : kMaxTimestamp});
+}
+
+// Closing comes first: its windows ended before any epoch that is still to be ingested began.
+std::optional<Timestamp> GroupingNode::next_epoch() const {
+  if (!unclaimed_closing_work_.empty()) return closing_->hold();
+  if (backlog() > 0) return containers_.oldest_epoch();
+  return std::nullopt;
+}
+
+void GroupingNode::claim(Task& task) {
+  if (unclaimed_closing_work_.empty()) {
+    claim_ingest(task);
+    return;
+  }
+  task.kind = TaskKind::kClose;
+  task.epoch = closing_->hold();
+  task.work = std::move(unclaimed_closing_work_.front());
+  unclaimed_closing_work_.pop_front();
+  ++running_closing_tasks_;
+}
+
+void GroupingNode::claim_ingest(Task& task) {
+  task.kind = TaskKind::kIngest;
+  task.epoch = containers_.oldest_epoch();
+  containers_.begin_consuming(task.epoch);
+  task.work = [this, bundle = containers_.take_oldest(), epoch = task.epoch](const ParcelSink&) {
+    grouping_.ingest(bundle, epoch);
+  };
+}
+
+void GroupingNode::retire(const Task& task, const Outcome& /*outcome*/, Instant /*now*/) {
+  if (task.kind == TaskKind::kClose) {
+    --running_closing_tasks_;
+  } else {
+    containers_.end_consuming(task.epoch);
+  }
+}
+
+}  // namespace streambox

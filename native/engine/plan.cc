@@ -1,0 +1,49 @@
+#include "engine/plan.h"
+
+#include <stdexcept>
+
+namespace streambox {
+namespace {
+
+void require(bool condition, const std::string& subject, const std::string& fault) {
+  if (!condition) throw std::invalid_argument("invalid plan: " + subject + " " + fault);
+}
+
+bool is_duration(Timestamp value) { return value >= 0 && value <= kForever; }
+
+void validate_node(const Plan& plan, NodeId id) {
+  const NodeSpec& node = plan.nodes[id];
+  const std::string subject = "node '" + node.name + "'";
+  require(!node.is<SourceSpec>() || node.inputs.empty(), subject, "is a source with inputs");
+  for (const OutputSpec& input : node.inputs) {
+    require(input.node < id, subject, "reads a node that does not come before it");
+    const NodeSpec& producer = plan.nodes[input.node];
+    require(!producer.is<ViewSpec>(), subject, "has a view as a main input");
+    require(!producer.is<GroupingSpec>() || (input.port == 0 && node.is<StageSpec>()), subject,
+            "reads a grouping, which has only port 0 and feeds only stages");
+  }
+  if (const auto* stage = std::get_if<StageSpec>(&node.kind)) {
+    for (const SideInputSpec& side : stage->side_inputs) {
+      require(side.view < id && plan.nodes[side.view].is<ViewSpec>(), subject,
+              "has a side input that is not an earlier view");
+      require(is_duration(side.retention), subject, "has a retention out of range");
+    }
+  } else if (const auto* grouping = std::get_if<GroupingSpec>(&node.kind)) {
+    require(is_duration(grouping->windowing.closing_delay), subject, "has a delay out of range");
+  } else if (const auto* view = std::get_if<ViewSpec>(&node.kind)) {
+    require(is_duration(view->windowing.closing_delay), subject, "has a delay out of range");
+  }
+}
+
+}  // namespace
+
+void validate(const Plan& plan) {
+  require(plan.threads >= 1 && plan.threads <= Plan::kMostThreads, "the thread count",
+          "is not from 1 to " + std::to_string(Plan::kMostThreads));
+  require(plan.key_groups >= 1 && plan.key_groups <= Plan::kMostKeyGroups, "the key group count",
+          "is not from 1 to " + std::to_string(Plan::kMostKeyGroups));
+  require(plan.memory_budget_bytes > 0, "the memory budget", "is zero");
+  for (NodeId id = 0; id < plan.nodes.size(); ++id) validate_node(plan, id);
+}
+
+}  // namespace streambox

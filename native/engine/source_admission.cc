@@ -1,0 +1,57 @@
+#include "engine/source_admission.h"
+
+#include <algorithm>
+
+namespace streambox {
+namespace {
+
+constexpr size_t kLittleMemoryBytes = size_t{64} << 20;
+
+const Windowing* windowing_of(const NodeSpec& node) {
+  if (const auto* grouping = std::get_if<GroupingSpec>(&node.kind)) return &grouping->windowing;
+  if (const auto* view = std::get_if<ViewSpec>(&node.kind)) return &view->windowing;
+  return nullptr;
+}
+
+}  // namespace
+
+SourceAdmission::SourceAdmission(const Plan& plan, const Topology& topology,
+                                 const WatermarkGraph& watermarks, const SlabAllocator& allocator)
+    : topology_(topology),
+      watermarks_(watermarks),
+      allocator_(allocator),
+      holders_(plan.nodes.size()) {
+  for (NodeId id = 0; id < plan.nodes.size(); ++id) {
+    const Windowing* windowing = windowing_of(plan.nodes[id]);
+    if (windowing == nullptr) continue;
+    const Timestamp lead = windowing->grid ? 2 * windowing->grid->size() : kForever;
+    for (const NodeId source : topology.main_sources(id)) holders_[source].push_back({id, lead});
+  }
+}
+
+bool SourceAdmission::admits_everything() const {
+  return allocator_.used_bytes() < std::min(kLittleMemoryBytes, allocator_.budget_bytes() / 4);
+}
+
+Timestamp SourceAdmission::limit(NodeId source, const std::vector<Wait>& waits,
+                                 bool any_caught_up) const {
+  if (only_adds_to(waits, source)) return kMinTimestamp - 1;
+  const bool scarce = allocator_.used_bytes() > allocator_.budget_bytes() / 2;
+  if (holders_[source].empty() || (any_caught_up && !scarce)) return kMaxTimestamp;
+  Timestamp limit = kMinTimestamp;
+  for (const Holder& holder : holders_[source]) {
+    limit =
+        std::max(limit, watermarks_.frontier(holder.node) + (scarce ? 0 : holder.tolerated_lead));
+  }
+  return limit;
+}
+
+bool SourceAdmission::only_adds_to(const std::vector<Wait>& waits, NodeId source) const {
+  const auto feeds = [&](NodeId node) {
+    return std::ranges::binary_search(topology_.all_sources(node), source);
+  };
+  return std::ranges::any_of(waits, feeds, &Wait::stage) &&
+         std::ranges::none_of(waits, feeds, &Wait::view);
+}
+
+}  // namespace streambox

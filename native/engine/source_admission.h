@@ -1,0 +1,53 @@
+#pragma once
+
+#include <vector>
+
+#include "engine/topology.h"
+#include "memory/slab_allocator.h"
+#include "progress/watermark_graph.h"
+
+namespace streambox {
+
+// Back pressure: which splits may be read, given how much memory is in use.
+//
+//   Little:  all of them.
+//   More:    not those more than two windows ahead of the others, whose records could only pile
+//            up, nor those whose records are waiting for a side input.
+//   Most:    only those that some window is waiting for, since reading them is what frees memory.
+//
+// Some split is always admitted, so back pressure cannot deadlock a job. Not thread-safe; borrows
+// all that it is given.
+class SourceAdmission {
+ public:
+  // A stage that has records waiting for a view.
+  struct Wait {
+    NodeId stage;
+    NodeId view;
+  };
+
+  SourceAdmission(const Plan& plan, const Topology& topology, const WatermarkGraph& watermarks,
+                  const SlabAllocator& allocator);
+
+  bool admits_everything() const;
+
+  // The source's splits may be read while their watermark is at most this. A source that has
+  // caught up with its input cannot be hurried, so while one has, others may run ahead of it.
+  Timestamp limit(NodeId source, const std::vector<Wait>& waits, bool any_caught_up) const;
+
+ private:
+  // A node that keeps records until the watermark passes them.
+  struct Holder {
+    NodeId node;
+    Timestamp tolerated_lead;
+  };
+
+  bool only_adds_to(const std::vector<Wait>& waits, NodeId source) const;
+
+  const Topology& topology_;
+  const WatermarkGraph& watermarks_;
+  const SlabAllocator& allocator_;
+  // By source.
+  std::vector<std::vector<Holder>> holders_;
+};
+
+}  // namespace streambox

@@ -1,0 +1,91 @@
+#include "engine/source_node.h"
+
+#include <algorithm>
+
+namespace streambox {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr Instant::duration kShortestPoll = 1ms;
+constexpr Instant::duration kLongestPoll = 16ms;
+// Keeps a split whose watermark is stuck from starving the others.
+constexpr Instant::duration kOverdueAfter = 200ms;
+
+}  // namespace
+
+Timestamp SourceNode::watermark() const {
+  if (stage_ != Stage::kReading || next_split_ < split_count_) return kMinTimestamp;
+  Timestamp least = kMaxTimestamp;
+  for (const Split& split : open_) least = std::min(least, split.watermark);
+  return least;
+}
+
+std::optional<SourceNode::Candidate> SourceNode::candidate(Instant now, Timestamp limit) const {
+  std::optional<Candidate> best;
+  for (size_t index = 0; index < open_.size(); ++index) {
+    const Split& split = open_[index];
+    if (split.running || split.ready_at > now || split.watermark > limit) continue;
+    const bool overdue = !bounded_ && now - split.ready_at > kOverdueAfter;
+    const Candidate next{overdue ? split.ready_at : Instant::max(), split.watermark, index};
+    if (!best || next < *best) best = next;
+  }
+  if (!best && kMinTimestamp <= limit &&
+      (stage_ == Stage::kUnsplit || next_split_ < split_count_)) {
+    best = {Instant::max(), kMinTimestamp, open_.size()};
+  }
+  return best;
+}
+
+void SourceNode::claim(const Candidate& candidate, Task& task) {
+  task.epoch = watermark();
+  if (stage_ == Stage::kUnsplit) {
+    stage_ = Stage::kSplitting;
+    task.kind = TaskKind::kSplitSource;
+    return;
+  }
+  if (candidate.index == open_.size()) open_.push_back({.id = next_split_++});
+  open_[candidate.index].running = true;
+  task.kind = TaskKind::kReadSplit;
+  task.split = open_[candidate.index].id;
+}
+
+void SourceNode::retire(const Task& task, const Outcome& outcome, Instant now) {
+  if (task.kind == TaskKind::kSplitSource) {
+    stage_ = Stage::kReading;
+    split_count_ = outcome.split_count;
+    while (!bounded_ && next_split_ < split_count_) {
+      open_.push_back({.id = next_split_++, .ready_at = now});
+    }
+    return;
+  }
+  const auto split = std::ranges::find(open_, task.split, &Split::id);
+  if (outcome.watermark >= kMaxTimestamp) {
+    open_.erase(split);
+    return;
+  }
+  split->running = false;
+  split->watermark = std::max(split->watermark, outcome.watermark);
+  split->poll_interval = outcome.caught_up
+                             ? std::clamp(2 * split->poll_interval, kShortestPoll, kLongestPoll)
+                             : Instant::duration::zero();
+  split->ready_at = now + split->poll_interval;
+}
+
+std::optional<Instant> SourceNode::next_poll(Instant now) const {
+  std::optional<Instant> next;
+  for (const Split& split : open_) {
+    if (split.ready_at > now) next = std::min(next.value_or(Instant::max()), split.ready_at);
+  }
+  return next;
+}
+
+Timestamp SourceNode::watermark_of(uint32_t open_split) const {
+  return std::ranges::find(open_, open_split, &Split::id)->watermark;
+}
+
+bool SourceNode::has_caught_up_split() const {
+  return std::ranges::any_of(open_, [](const Split& split) { return split.poll_interval > 0s; });
+}
+
+}  // namespace streambox

@@ -1,0 +1,39 @@
+#include "engine/topology.h"
+
+#include <algorithm>
+#include <iterator>
+
+namespace streambox {
+namespace {
+
+void add_all(std::vector<NodeId>& sorted, const std::vector<NodeId>& more) {
+  std::vector<NodeId> both;
+  std::ranges::set_union(sorted, more, std::back_inserter(both));
+  sorted = std::move(both);
+}
+
+}  // namespace
+
+Topology::Topology(const Plan& plan)
+    : consumers_(plan.nodes.size()),
+      readers_(plan.nodes.size()),
+      main_sources_(plan.nodes.size()),
+      all_sources_(plan.nodes.size()) {
+  for (NodeId id = 0; id < plan.nodes.size(); ++id) {
+    const NodeSpec& node = plan.nodes[id];
+    if (node.is<SourceSpec>()) main_sources_[id] = all_sources_[id] = {id};
+    for (const OutputSpec& input : node.inputs) {
+      consumers_[input.node].push_back({input.port, id});
+      add_all(main_sources_[id], main_sources_[input.node]);
+      add_all(all_sources_[id], all_sources_[input.node]);
+    }
+    if (const auto* stage = std::get_if<StageSpec>(&node.kind)) {
+      for (const SideInputSpec& side : stage->side_inputs) {
+        readers_[side.view].push_back({id, side.retention});
+        add_all(all_sources_[id], all_sources_[side.view]);
+      }
+    }
+  }
+}
+
+}  // namespace streambox

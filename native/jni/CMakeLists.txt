@@ -1,0 +1,21 @@
+find_path(JNI_INCLUDE_DIR jni.h HINTS ${JAVA_HOME}/include $ENV{JAVA_HOME}/include
+          /usr/lib/jvm/default-java/include REQUIRED)
+find_package(Protobuf REQUIRED)
+
+add_library(streambox_jni SHARED entry_points.cc session.cc)
+target_include_directories(streambox_jni SYSTEM PRIVATE ${JNI_INCLUDE_DIR} ${JNI_INCLUDE_DIR}/linux)
+target_compile_options(streambox_jni PRIVATE ${STREAMBOX_WARNINGS})
+target_link_libraries(streambox_jni PRIVATE streambox_plan_decoder)
+
+# The jar carries the libraries that a plain system lacks, and they are unpacked side by side.
+set(PACKAGE_DIR ${PROJECT_BINARY_DIR}/jar/io/streambox/native/linux-${CMAKE_SYSTEM_PROCESSOR})
+set_target_properties(streambox_jni PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PACKAGE_DIR}
+                      BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH $ORIGIN)
+target_link_options(streambox_jni PRIVATE -Wl,--disable-new-dtags -Wl,--no-undefined)
+
+execute_process(COMMAND ${CMAKE_OBJDUMP} -p ${Protobuf_LITE_LIBRARY} OUTPUT_VARIABLE HEADERS)
+string(REGEX MATCH "SONAME +([^\n]+)" SONAME_LINE "${HEADERS}")
+set(PROTOBUF_SONAME ${CMAKE_MATCH_1})
+configure_file(${Protobuf_LITE_LIBRARY} ${PACKAGE_DIR}/${PROTOBUF_SONAME} COPYONLY)
+file(CONFIGURE OUTPUT ${PACKAGE_DIR}/libraries.txt
+     CONTENT "${PROTOBUF_SONAME}\nlibstreambox_jni.so\n")

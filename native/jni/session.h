@@ -1,0 +1,40 @@
+#pragma once
+
+#include <memory>
+#include <mutex>
+#include <unordered_map>
+
+#include "engine/engine.h"
+#include "engine/parking_host.h"
+
+namespace streambox {
+
+// An engine embedded in a JVM, with the slabs that Java is writing. Java names a session by a
+// number that is never reused, so using a closed one is an error rather than a crash. Thread-safe.
+class Session {
+ public:
+  static int64_t open(Plan plan);
+  // Throws std::invalid_argument for a session that is not open.
+  static std::shared_ptr<Session> find(int64_t id);
+  // The session is destroyed once the calls that are using it have returned.
+  static void close(int64_t id);
+
+  explicit Session(Plan plan) : engine_(std::move(plan), host_, dram_tier()) {}
+
+  Engine& engine() { return engine_; }
+
+  // Waits for a task for Java. Null once the job is over.
+  const Task* await_task();
+
+  // Lends Java a slab to write a bundle in, and takes it back by its address.
+  std::span<std::byte> lend_slab(size_t bytes);
+  BundleRef seal(const void* address);
+
+ private:
+  ParkingHost host_;
+  Engine engine_;
+  std::mutex mutex_;
+  std::unordered_map<const void*, Slab> lent_slabs_;
+};
+
+}  // namespace streambox

@@ -1,0 +1,4 @@
+streambox_library(operators
+  SOURCES aggregate_reducer.cc closing.cc group_reducer.cc grouping.cc grouping_policy.cc pile.cc
+          side_input_store.cc sorted_runs.cc
+  DEPENDS streambox_kpa streambox_window)

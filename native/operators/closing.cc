@@ -1,0 +1,163 @@
+#include "operators/closing.h"
+
+#include <algorithm>
+
+namespace streambox {
+namespace {
+
+// Below this a task is not worth its scheduling; above the other, its output is too much to queue.
+constexpr size_t kFewestRowsPerTask = 16 << 10;
+constexpr size_t kMostRowsPerTask = 1 << 20;
+// More tasks than threads, so that uneven ones still finish together.
+constexpr size_t kTasksPerThread = 4;
+constexpr size_t kResultSlabBytes = size_t{256} << 10;
+
+using WindowRef = std::shared_ptr<const ClosedWindow>;
+
+size_t row_count(const ClosedWindow& closed) {
+  size_t rows = 0;
+  for (const auto& part : closed.parts) rows += part.contents->row_count();
+  return rows;
+}
+
+Work write_windows(const GroupingContext& context, std::vector<WindowRef> windows, KeyRange range,
+                   size_t rows) {
+  return [&context, windows = std::move(windows), range, rows](const ParcelSink& sink) {
+    const size_t expected_bytes = 2 * (rows * sizeof(Row) + windows.size() * sizeof(SpanRecord));
+    BundleWriter writer(context.allocator, std::min(expected_bytes, kResultSlabBytes),
+                        [&](BundleRef bundle) { sink(Parcel(std::move(bundle))); });
+    for (const WindowRef& closed : windows) {
+      SortedRuns runs;
+      for (const auto& part : closed->parts) runs.add(part.contents->runs());
+      writer.start_span(closed->window, kOnlyPane);
+      runs.merge(context.allocator, range, [&](SortedEntries sorted) {
+        context.reducer.write_results(sorted, {closed->window, writer, sink, closed});
+      });
+    }
+    writer.flush();
+  };
+}
+
+// Joins pieces of work into tasks of a worthwhile size.
+class Batcher {
+ public:
+  void add(size_t rows, Work piece) {
+    pieces_.push_back(std::move(piece));
+    rows_ += rows;
+    if (rows_ >= kFewestRowsPerTask) end_task();
+  }
+
+  std::vector<Work> finish() {
+    if (!pieces_.empty()) end_task();
+    return std::move(tasks_);
+  }
+
+ private:
+  void end_task() {
+    tasks_.emplace_back([pieces = std::exchange(pieces_, {})](const ParcelSink& sink) {
+      for (const Work& piece : pieces) piece(sink);
+    });
+    rows_ = 0;
+  }
+
+  std::vector<Work> tasks_;
+  std::vector<Work> pieces_;
+  size_t rows_ = 0;
+};
+
+}  // namespace
+
+Closing::Closing(const GroupingContext& context, std::vector<ClosedWindow> windows)
+    : context_(context),
+      windows_(std::move(windows)),
+      hold_(std::min(windows_.front().window.max_timestamp, kEndOfGlobalWindow)) {}
+
+std::vector<Work> Closing::next_phase() {
+  std::vector<Work> work;
+  while (work.empty() && phase_ != Phase::kDone) {
+    if (phase_ == Phase::kEmptyTables) {
+      work = empty_tables();
+      phase_ = Phase::kCompactSlices;
+    } else if (phase_ == Phase::kCompactSlices) {
+      work = compact_shared_slices();
+      phase_ = Phase::kWriteResults;
+    } else {
+      work = write_results();
+      phase_ = Phase::kDone;
+    }
+  }
+  return work;
+}
+
+std::vector<Work> Closing::empty_tables() const {
+  Batcher batcher;
+  for (const ClosedWindow& closed : windows_) {
+    for (const auto& part : closed.parts) {
+      while (const std::shared_ptr<AggregateTable> table = part.contents->lease_table()) {
+        batcher.add(table->key_count(),
+                    [&context = context_, pile = part.contents, table](const ParcelSink&) {
+                      context.empty_table_into(*pile, *table);
+                    });
+      }
+    }
+  }
+  return batcher.finish();
+}
+
+std::vector<Work> Closing::compact_shared_slices() const {
+  if (context_.aggregate == nullptr) return {};
+  Batcher batcher;
+  for (const ClosedWindow& closed : windows_) {
+    for (const auto& part : closed.parts) {
+      if (!part.shared || part.contents->is_compact()) continue;
+      const size_t rows = part.contents->row_count();
+      const auto taken = std::make_shared<const std::vector<Kpa>>(part.contents->take_runs());
+      const std::vector<KeyRange> ranges = ranges_for(rows);
+      for (const KeyRange range : ranges) {
+        batcher.add(rows / ranges.size(), [&context = context_, pile = part.contents, taken,
+                                           range](const ParcelSink&) {
+          SortedRuns runs;
+          runs.add(*taken);
+          pile->add_compacted(runs.compact(context.allocator, range, *context.aggregate));
+        });
+      }
+    }
+  }
+  return batcher.finish();
+}
+
+std::vector<Work> Closing::write_results() {
+  std::vector<Work> work;
+  std::vector<WindowRef> small_windows;
+  size_t small_rows = 0;
+  const auto end_small_windows = [&] {
+    if (small_windows.empty()) return;
+    work.push_back(write_windows(context_, std::exchange(small_windows, {}), KeyRange{},
+                                 std::exchange(small_rows, 0)));
+  };
+  for (ClosedWindow& closed : std::exchange(windows_, {})) {
+    const size_t rows = row_count(closed);
+    const WindowRef window = std::make_shared<const ClosedWindow>(std::move(closed));
+    if (rows < kFewestRowsPerTask) {
+      small_windows.push_back(window);
+      small_rows += rows;
+      if (small_rows >= kFewestRowsPerTask) end_small_windows();
+      continue;
+    }
+    end_small_windows();
+    const std::vector<KeyRange> ranges = ranges_for(rows);
+    for (const KeyRange range : ranges) {
+      work.push_back(write_windows(context_, {window}, range, rows / ranges.size()));
+    }
+  }
+  end_small_windows();
+  return work;
+}
+
+std::vector<KeyRange> Closing::ranges_for(size_t rows) const {
+  const size_t rows_per_task =
+      std::clamp(rows / (kTasksPerThread * context_.threads), kFewestRowsPerTask, kMostRowsPerTask);
+  return split_by_key_group(rows / rows_per_task, context_.key_groups);
+}
+
+}  // namespace streambox

@@ -1,0 +1,166 @@
+#include "operators/grouping.h"
+
+#include <algorithm>
+#include <map>
+#include <stdexcept>
+
+#include "kpa/grouping.h"
+#include "kpa/maintenance.h"
+
+namespace streambox {
+namespace {
+
+// Planning a Closing takes time in proportion to this, and the watermark waits for all of it.
+constexpr size_t kMostPartsPerClosing = 8192;
+
+// All threads' tables for one slice may take this share of the budget, and its unfolded runs too.
+constexpr size_t kSliceBudgetDivisor = 8;
+// Past this a table misses every cache, and sorting is as quick.
+constexpr size_t kLargestTableBytes = size_t{64} << 20;
+constexpr size_t kMostUnfoldedRows = 4 << 20;
+
+std::unique_ptr<Reducer> make_reducer(SlabAllocator& allocator, const GroupingSpec& spec) {
+  if (spec.aggregate) return make_aggregate_reducer(*spec.aggregate);
+  return make_group_reducer(allocator);
+}
+
+Kpa copy_of(SlabAllocator& allocator, const Kpa& kpa) {
+  Kpa copy{SlabArray<KeyPointer>(allocator, kpa.size()), kpa.bundles, kpa.column};
+  std::ranges::copy(kpa.entries, copy.entries.begin());
+  return copy;
+}
+
+}  // namespace
+
+Grouping::Grouping(SlabAllocator& allocator, const GroupingSpec& spec, uint32_t threads,
+                   uint32_t key_groups)
+    : windowing_(spec.windowing),
+      reducer_(make_reducer(allocator, spec)),
+      policy_(spec.mode),
+      context_{allocator, *reducer_, dynamic_cast<const PartialReducer*>(reducer_.get()),
+               policy_,   threads,   key_groups},
+      open_windows_(spec.windowing) {}
+
+void Grouping::ingest(const BundleRef& bundle, Timestamp epoch) {
+  std::map<Window, RowRanges> rows_by_window;
+  for (const Span& span : bundle->spans()) rows_by_window[span.window].push_back(span.rows);
+  for (const auto& [window, rows] : rows_by_window) {
+    if (window.kind == Window::Kind::kByTimestamp) {
+      ingest_by_timestamp(bundle, rows, epoch);
+    } else {
+      add_to_window(window, extract(context_.allocator, bundle, rows, Column::kKey), epoch);
+    }
+  }
+}
+
+void Grouping::ingest_by_timestamp(const BundleRef& bundle, const RowRanges& rows,
+                                   Timestamp epoch) {
+  if (!windowing_.grid) {
+    throw std::invalid_argument("rows are windowed by timestamp, but the plan gives no windows");
+  }
+  const WindowGrid& grid = *windowing_.grid;
+  SlabAllocator& allocator = context_.allocator;
+  const Timestamp first_slice = grid.slice_start(bundle->min_timestamp());
+  if (first_slice == grid.slice_start(bundle->max_timestamp())) {
+    add_to_slice(first_slice, extract(allocator, bundle, rows, Column::kKey), epoch);
+    return;
+  }
+  const auto by_period = [&](const Kpa& kpa, Timestamp origin) {
+    return partition(allocator, kpa, timestamp_key(origin), grid.period());
+  };
+  const auto add = [&](Kpa slice) {
+    const Timestamp start = grid.slice_start(timestamp_of_key(slice.entries[0].key));
+    key_swap(slice, Column::kKey);
+    add_to_slice(start, std::move(slice), epoch);
+  };
+  for (KpaPart& period : by_period(extract(allocator, bundle, rows, Column::kTimestamp),
+                                   grid.last_start(first_slice))) {
+    if (grid.inner_edge() == 0) {
+      add(std::move(period.kpa));
+      continue;
+    }
+    const Timestamp edge = timestamp_of_key(period.first_key) + grid.inner_edge();
+    for (KpaPart& side : by_period(period.kpa, edge - grid.period())) add(std::move(side.kpa));
+  }
+}
+
+void Grouping::add_to_slice(Timestamp slice_start, Kpa kpa, Timestamp epoch) {
+  const WindowGrid& grid = windowing_.grid.value();
+  const Timestamp first_start = grid.first_start(slice_start);
+  if (!windowing_.is_closed(grid.window_at(first_start).max_timestamp, epoch)) {
+    std::unique_lock lock(mutex_);
+    const std::shared_ptr<Pile> pile = open_windows_.slice(slice_start);
+    lock.unlock();
+    add_to_pile(*pile, std::move(kpa));
+    return;
+  }
+  // A window that these rows missed may be reading the slice, so each other one gets its own copy.
+  for (Timestamp start = first_start; start <= slice_start; start += grid.period()) {
+    add_to_window(grid.window_at(start), copy_of(context_.allocator, kpa), epoch);
+  }
+}
+
+void Grouping::add_to_window(const Window& window, Kpa kpa, Timestamp epoch) {
+  if (windowing_.is_closed(window.max_timestamp, epoch)) {
+    late_rows_ += kpa.size();
+    return;
+  }
+  std::unique_lock lock(mutex_);
+  const std::shared_ptr<Pile> pile = open_windows_.window(window);
+  lock.unlock();
+  add_to_pile(*pile, std::move(kpa));
+}
+
+void Grouping::add_to_pile(Pile& pile, Kpa kpa) {
+  if (context_.aggregate != nullptr && policy_.should_hash(kpa.size())) {
+    hash_into(pile, kpa);
+  } else {
+    sort(context_.allocator, kpa);
+    std::vector<Kpa> run;
+    run.push_back(std::move(kpa));
+    pile.add_runs(std::move(run));
+  }
+  if (context_.aggregate != nullptr) compact_if_grown(pile);
+}
+
+void Grouping::hash_into(Pile& pile, const Kpa& kpa) {
+  std::unique_ptr<AggregateTable> table = pile.lease_table();
+  if (!table) table = context_.aggregate->new_table(context_.allocator);
+  table->add(kpa.view());
+  const size_t share = context_.allocator.budget_bytes() / kSliceBudgetDivisor / context_.threads;
+  if (table->held_bytes() > std::min(share, kLargestTableBytes) / 2) {
+    context_.empty_table_into(pile, *table);
+  } else {
+    pile.return_table(std::move(table));
+  }
+}
+
+// Keeps a long window's memory in proportion to its keys rather than to its rows.
+void Grouping::compact_if_grown(Pile& pile) {
+  const size_t share = context_.allocator.budget_bytes() / kSliceBudgetDivisor;
+  const std::vector<Kpa> taken = pile.take_runs_if_grown(
+      std::min(share / (sizeof(Row) + sizeof(KeyPointer)), kMostUnfoldedRows));
+  if (taken.empty()) return;
+  SortedRuns runs;
+  runs.add(taken);
+  pile.add_compacted(runs.compact(context_.allocator, KeyRange{}, *context_.aggregate));
+}
+
+std::unique_ptr<Closing> Grouping::close(Timestamp watermark) {
+  const std::lock_guard lock(mutex_);
+  std::vector<ClosedWindow> windows;
+  for (size_t parts = 0; parts < kMostPartsPerClosing; parts += windows.back().parts.size()) {
+    std::optional<ClosedWindow> closed = open_windows_.take_closed(watermark);
+    if (!closed) break;
+    windows.push_back(std::move(*closed));
+  }
+  return windows.empty() ? nullptr : std::make_unique<Closing>(context_, std::move(windows));
+}
+
+Timestamp Grouping::hold() const {
+  const std::lock_guard lock(mutex_);
+  const std::optional<Window> earliest = open_windows_.earliest();
+  return earliest ? std::min(earliest->max_timestamp, kEndOfGlobalWindow) : kMaxTimestamp;
+}
+
+}  // namespace streambox

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <mutex>
+#include <optional>
+
+#include "operators/closing.h"
+#include "operators/grouping_context.h"
+#include "window/window_table.h"
+
+namespace streambox {
+
+struct GroupingSpec {
+  Windowing windowing;
+  // Without one, a key's result is all of its values.
+  std::optional<Aggregate> aggregate;
+  GroupingMode mode = GroupingMode::kAuto;
+};
+
+// GroupByKey and the native aggregates, by key and window. Each bundle is extracted to a KPA,
+// partitioned by slice, and then sorted into a run or folded into a hash table; a window's runs
+// are merged when it closes.
+//
+// Thread-safe. The caller keeps the watermark it passes to close() at or behind the epoch of every
+// ingest that has not returned, which is why closed windows can be read without locks.
+class Grouping {
+ public:
+  Grouping(SlabAllocator& allocator, const GroupingSpec& spec, uint32_t threads,
+           uint32_t key_groups);
+
+  // Rows whose window is closed at `epoch` are late, and dropped.
+  void ingest(const BundleRef& bundle, Timestamp epoch);
+
+  // Starts on the earliest windows that `watermark` closes, or returns null if there are none.
+  // The Closing and its work must not outlive this object.
+  std::unique_ptr<Closing> close(Timestamp watermark);
+
+  // The earliest timestamp that an open window's results will bear, or kMaxTimestamp.
+  Timestamp hold() const;
+
+  // A row counts once for each window that it missed.
+  uint64_t late_rows() const { return late_rows_; }
+
+ private:
+  using RowRanges = std::vector<std::span<const Row>>;
+
+  void ingest_by_timestamp(const BundleRef& bundle, const RowRanges& rows, Timestamp epoch);
+  void add_to_slice(Timestamp slice_start, Kpa kpa, Timestamp epoch);
+  void add_to_window(const Window& window, Kpa kpa, Timestamp epoch);
+  void add_to_pile(Pile& pile, Kpa kpa);
+  void hash_into(Pile& pile, const Kpa& kpa);
+  void compact_if_grown(Pile& pile);
+
+  const Windowing windowing_;
+  const std::unique_ptr<Reducer> reducer_;
+  GroupingPolicy policy_;
+  const GroupingContext context_;
+  std::atomic<uint64_t> late_rows_ = 0;
+
+  mutable std::mutex mutex_;
+  WindowTable<Pile> open_windows_;
+};
+
+}  // namespace streambox

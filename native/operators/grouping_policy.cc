@@ -1,0 +1,33 @@
+#include "operators/grouping_policy.h"
+
+#include <algorithm>
+
+namespace streambox {
+namespace {
+
+constexpr size_t kRowsPerVerdict = 256 << 10;
+// Sorting this many rows for each one sampled keeps the cost of a wrong guess near a tenth.
+constexpr size_t kSortedRowsPerSampledRow = 8;
+
+}  // namespace
+
+bool GroupingPolicy::should_hash(size_t rows) {
+  if (mode_ != GroupingMode::kAuto) return mode_ == GroupingMode::kHash;
+  const std::lock_guard lock(mutex_);
+  if (rows_to_sort_ == 0) return true;
+  rows_to_sort_ -= std::min(rows, rows_to_sort_);
+  return false;
+}
+
+void GroupingPolicy::add_sample(size_t rows, size_t distinct_keys) {
+  const std::lock_guard lock(mutex_);
+  sampled_rows_ += rows;
+  sampled_keys_ += distinct_keys;
+  if (sampled_rows_ < kRowsPerVerdict) return;
+  // Whatever the table lets through is sorted anyway, so it has to remove a third to pay its way.
+  const bool pays = 2 * sampled_rows_ >= 3 * sampled_keys_;
+  rows_to_sort_ = pays ? 0 : kSortedRowsPerSampledRow * sampled_rows_;
+  sampled_rows_ = sampled_keys_ = 0;
+}
+
+}  // namespace streambox

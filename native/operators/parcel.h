@@ -1,0 +1,53 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+
+#include "record/bundle.h"
+
+namespace streambox {
+
+// Values too many to hand over at once. Immutable, so any thread may read any page, repeatedly.
+class PagedValues {
+ public:
+  static constexpr size_t kPageBytes = size_t{256} << 10;
+
+  struct Page {
+    // `count` values, end to end. Their encodings say where each ends.
+    std::string bytes;
+    uint32_t count = 0;
+    // Where the next page starts, or 0 after the last.
+    uint64_t next_cursor = 0;
+
+    // Counting a byte a value bounds a page of empty values too.
+    bool is_full() const { return bytes.size() + count >= kPageBytes; }
+    void add(std::string_view value) {
+      bytes += value;
+      ++count;
+    }
+  };
+
+  virtual ~PagedValues() = default;
+
+  // The first page is at cursor 0. A cursor past the end gives an empty page.
+  virtual Page read(uint64_t cursor) const = 0;
+};
+
+// What passes along an edge of the plan: some rows of a bundle, kept alive by the parcel.
+struct Parcel {
+  explicit Parcel(BundleRef whole, std::shared_ptr<const PagedValues> values = nullptr)
+      : bundle(std::move(whole)), rows(bundle->rows()), paged(std::move(values)) {}
+
+  BundleRef bundle;
+  std::span<const Row> rows;
+  // Set when the one row is a group whose values are paged.
+  std::shared_ptr<const PagedValues> paged;
+};
+
+using ParcelSink = std::function<void(Parcel)>;
+
+// A piece of native work. It may run on any thread, beside others of its phase.
+using Work = std::function<void(const ParcelSink&)>;
+
+}  // namespace streambox

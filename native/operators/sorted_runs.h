@@ -1,0 +1,45 @@
+#pragma once
+
+#include <functional>
+#include <vector>
+
+#include "kpa/kpa.h"
+#include "operators/reducer.h"
+
+namespace streambox {
+
+// Resident keys from `first` to `last`, inclusive.
+struct KeyRange {
+  uint64_t first = 0;
+  uint64_t last = UINT64_MAX;
+};
+
+// Cuts all keys into at most `count` even ranges of whole key groups.
+std::vector<KeyRange> split_by_key_group(size_t count, uint32_t key_groups);
+
+// A borrowed set of sorted KPAs, read as if merged. The KPAs must outlive it.
+class SortedRuns {
+ public:
+  void add(const std::vector<Kpa>& runs);
+
+  size_t row_count() const { return row_count_; }
+
+  // Merges the runs' entries in `range` and passes them on in key order, a piece at a time so that
+  // the merge stays in cache.
+  void merge(SlabAllocator& allocator, KeyRange range,
+             const std::function<void(SortedEntries)>& consume) const;
+
+  // Folds the entries in `range` to one partial result a key, and returns those as sorted runs.
+  std::vector<Kpa> compact(SlabAllocator& allocator, KeyRange range,
+                           const PartialReducer& reducer) const;
+
+ private:
+  std::vector<KpaView> runs_;
+  size_t row_count_ = 0;
+  bool has_long_keys_ = false;
+};
+
+// The table's partial results as sorted runs.
+std::vector<Kpa> to_sorted_runs(SlabAllocator& allocator, const AggregateTable& table);
+
+}  // namespace streambox

@@ -1,0 +1,1 @@
+streambox_library(progress SOURCES watermark_graph.cc DEPENDS streambox_record)

@@ -1,0 +1,38 @@
+#pragma once
+
+#include "record/window.h"
+
+namespace streambox {
+
+// Fixed or sliding windows: one of length `size` starts at `offset` plus each multiple of `period`.
+//
+// Window edges cut time into slices, at most two a period. All records of a slice are in the same
+// windows, so they are stored once however many windows overlap.
+class WindowGrid {
+ public:
+  // Throws std::invalid_argument unless 0 <= offset < period <= size <= kMaxTimestamp.
+  WindowGrid(Timestamp size, Timestamp period, Timestamp offset);
+
+  Timestamp size() const { return size_; }
+  Timestamp period() const { return period_; }
+
+  // How far into a period windows end, or 0 if they end where others start.
+  Timestamp inner_edge() const { return size_ % period_; }
+
+  // The starts of the earliest and latest windows that hold `timestamp`.
+  Timestamp first_start(Timestamp timestamp) const {
+    return last_start(timestamp - size_) + period_;
+  }
+  Timestamp last_start(Timestamp timestamp) const;
+
+  Timestamp slice_start(Timestamp timestamp) const;
+
+  Window window_at(Timestamp start) const { return Window::interval(start, start + size_); }
+
+ private:
+  Timestamp size_;
+  Timestamp period_;
+  Timestamp offset_;
+};
+
+}  // namespace streambox

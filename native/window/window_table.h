@@ -1,0 +1,86 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "window/windowing.h"
+
+namespace streambox {
+
+// The open windows of one operator. Contents are kept by slice for records windowed by timestamp,
+// and by window for the rest; a closing window gathers both. Not thread-safe.
+template <typename Contents>
+class WindowTable {
+ public:
+  struct Part {
+    std::shared_ptr<Contents> contents;
+    // Whether a later window will read these contents too.
+    bool shared;
+  };
+
+  struct ClosedWindow {
+    Window window;
+    std::vector<Part> parts;
+  };
+
+  explicit WindowTable(const Windowing& windowing) : windowing_(windowing) {}
+
+  // None of the slice's windows may have closed.
+  std::shared_ptr<Contents> slice(Timestamp start) { return find_or_add(slices_, start); }
+  std::shared_ptr<Contents> window(const Window& window) { return find_or_add(windows_, window); }
+
+  // The open window that ends first, if any has contents.
+  std::optional<Window> earliest() const {
+    std::optional<Window> first = earliest_on_grid();
+    if (!windows_.empty() && (!first || windows_.begin()->first < *first)) {
+      first = windows_.begin()->first;
+    }
+    return first;
+  }
+
+  // Removes and returns the earliest window, if `watermark` closes it.
+  std::optional<ClosedWindow> take_closed(Timestamp watermark) {
+    std::optional<Window> first = earliest();
+    if (!first || !windowing_.is_closed(first->max_timestamp, watermark)) return std::nullopt;
+    ClosedWindow closed{std::move(*first), {}};
+    if (closed.window == earliest_on_grid()) take_slices(closed);
+    if (auto named = windows_.extract(closed.window)) {
+      closed.parts.push_back({std::move(named.mapped()), false});
+    }
+    return closed;
+  }
+
+ private:
+  template <typename Map>
+  static std::shared_ptr<Contents> find_or_add(Map& map, const typename Map::key_type& key) {
+    std::shared_ptr<Contents>& contents = map[key];
+    if (!contents) contents = std::make_shared<Contents>();
+    return contents;
+  }
+
+  std::optional<Window> earliest_on_grid() const {
+    if (slices_.empty()) return std::nullopt;
+    const WindowGrid& grid = windowing_.grid.value();
+    return grid.window_at(std::max(next_start_, grid.first_start(slices_.begin()->first)));
+  }
+
+  void take_slices(ClosedWindow& closed) {
+    next_start_ = closed.window.start + windowing_.grid.value().period();
+    for (auto it = slices_.begin();
+         it != slices_.end() && it->first <= closed.window.max_timestamp;) {
+      const bool shared = it->first >= next_start_;
+      closed.parts.push_back({it->second, shared});
+      it = shared ? std::next(it) : slices_.erase(it);
+    }
+  }
+
+  const Windowing windowing_;
+  std::map<Timestamp, std::shared_ptr<Contents>> slices_;
+  std::map<Window, std::shared_ptr<Contents>> windows_;
+  // Grid windows that start before this have closed.
+  Timestamp next_start_ = INT64_MIN;
+};
+
+}  // namespace streambox

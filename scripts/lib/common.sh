@@ -1,0 +1,24 @@
+# shellcheck shell=bash
+# Sourced by every script.
+set -euo pipefail
+
+ROOT=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
+export ROOT
+
+say() { printf '==> %s\n' "$*" >&2; }
+
+die() {
+  printf 'error: %s\n' "$*" >&2
+  exit 1
+}
+
+# Runs a command with only loopback, where the system permits that. Google's client libraries,
+# which come with the Flink runner, otherwise probe for a cloud metadata server.
+offline() {
+  local enter='ip link set lo up && exec "$@"'
+  if unshare --net sh -c "$enter" sh true 2>/dev/null; then
+    NO_GCE_CHECK=true unshare --net sh -c "$enter" sh "$@"
+  else
+    NO_GCE_CHECK=true "$@"
+  fi
+}
