@@ -15,17 +15,17 @@
 //
 // This code is compiled with wide instructions. The linker keeps one copy of any inline function,
 // and might hand a wide one to a processor that cannot run it. So V must have internal linkage,
-// and nothing here may call an inline function or a template that does not depend on V.
+// and nothing here may call, at run time, an inline function or template independent of V.
 
 namespace streambox::kpa_internal {
 
 // A vector is loaded by interleaving two registers of entries, the cheapest way to part keys from
 // pointers. This is the lane where that leaves entry `index`. It only moves the index's bits, so
 // entries i and i ^ d lie in lanes l and l ^ lane_of(d).
-consteval int lane_of(int index, int lanes) { return index * 2 % lanes + index * 2 / lanes; }
+constexpr int lane_of(int index, int lanes) { return index * 2 % lanes + index * 2 / lanes; }
 
 // A bit for each lane that holds the later entry of a pair i and i ^ distance.
-consteval int later_lanes(int distance, int lanes) {
+constexpr int later_lanes(int distance, int lanes) {
   int mask = 0;
   for (int i = 0; i < lanes; ++i) {
     if ((i ^ distance) < i) mask |= 1 << lane_of(i, lanes);
