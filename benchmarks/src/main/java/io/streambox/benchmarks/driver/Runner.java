@@ -20,8 +20,8 @@ enum Runner {
           "--fasterCopy",
           "--objectReuse",
           "--disableMetrics",
-          "--maxBundleSize=100000",
-          "--maxBundleTimeMills=1000",
+          "--maxBundleSize=1000000",
+          "--maxBundleTimeMills=10000",
           "--flinkConfDir=" + module.resolve("flink"),
           "--credentialFactoryClass="
               + "org.apache.beam.sdk.extensions.gcp.auth.NoopCredentialFactory");

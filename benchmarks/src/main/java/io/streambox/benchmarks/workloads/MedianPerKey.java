@@ -4,9 +4,6 @@ import io.streambox.benchmarks.check.Digest;
 import io.streambox.benchmarks.check.Reference;
 import io.streambox.benchmarks.source.GeneratedStream;
 import java.util.Arrays;
-import java.util.HashMap;
-import java.util.Map;
-import java.util.stream.LongStream;
 import org.apache.beam.sdk.transforms.DoFn;
 import org.apache.beam.sdk.transforms.GroupByKey;
 import org.apache.beam.sdk.transforms.ParDo;
@@ -17,6 +14,7 @@ import org.apache.beam.sdk.values.PCollection;
 /** The upper median for each key. Nothing can be combined early: every record is grouped. */
 public final class MedianPerKey extends Workload<KV<Long, Long>, Long> {
   private static final int KEYS = 10_000;
+  private static final int USUAL_MAX_VALUES = 128;
 
   public MedianPerKey() {
     super("median", new KeyValueGenerator(KEYS));
@@ -34,7 +32,7 @@ public final class MedianPerKey extends Workload<KV<Long, Long>, Long> {
     @ProcessElement
     public void process(
         @Element KV<Long, Iterable<Long>> group, OutputReceiver<KV<Long, Long>> out) {
-      long[] values = new long[128];
+      long[] values = new long[USUAL_MAX_VALUES];
       int count = 0;
       for (long value : group.getValue()) {
         if (count == values.length) {
@@ -52,17 +50,22 @@ public final class MedianPerKey extends Workload<KV<Long, Long>, Long> {
     return Reference.<KV<Long, Long>, Long>overFixedWindows(
         stream,
         (records, results) -> {
-          Map<Long, LongStream.Builder> groups = new HashMap<>();
+          long[][] values = new long[KEYS][USUAL_MAX_VALUES];
+          int[] counts = new int[KEYS];
           records.forEach(
-              record ->
-                  groups
-                      .computeIfAbsent(record.getKey(), unused -> LongStream.builder())
-                      .add(record.getValue()));
-          groups.forEach(
-              (key, group) -> {
-                long[] sorted = group.build().sorted().toArray();
-                results.accept(key, sorted[sorted.length / 2]);
+              record -> {
+                int key = record.getKey().intValue();
+                if (counts[key] == values[key].length) {
+                  values[key] = Arrays.copyOf(values[key], 2 * counts[key]);
+                }
+                values[key][counts[key]++] = record.getValue();
               });
+          for (int key = 0; key < KEYS; key++) {
+            if (counts[key] > 0) {
+              Arrays.sort(values[key], 0, counts[key]);
+              results.accept((long) key, values[key][counts[key] / 2]);
+            }
+          }
         });
   }
 }

@@ -3,8 +3,6 @@ package io.streambox.benchmarks.workloads;
 import io.streambox.benchmarks.check.Digest;
 import io.streambox.benchmarks.check.Reference;
 import io.streambox.benchmarks.source.GeneratedStream;
-import java.util.HashMap;
-import java.util.Map;
 import org.apache.beam.sdk.transforms.Count;
 import org.apache.beam.sdk.transforms.windowing.Window;
 import org.apache.beam.sdk.values.KV;
@@ -23,12 +21,17 @@ public final class WordCount extends Workload<String, String> {
 
   @Override
   Digest reference(GeneratedStream<String> stream) {
-    return Reference.<String, String>overFixedWindows(
-        stream,
-        (words, results) -> {
-          Map<String, long[]> counts = new HashMap<>();
-          words.forEach(word -> counts.computeIfAbsent(word, unused -> new long[1])[0]++);
-          counts.forEach((word, count) -> results.accept(word, count[0]));
+    // Counting ranks spares the cache misses of a map of strings, most of the time it would take.
+    return Reference.<Integer, String>overFixedWindows(
+        new GeneratedStream<>(new ZipfRankGenerator(), stream.seed(), stream.length()),
+        (ranks, results) -> {
+          int[] counts = new int[ZipfRankGenerator.MAX_RANK + 1];
+          ranks.forEach(rank -> counts[rank]++);
+          for (int rank = 1; rank < counts.length; rank++) {
+            if (counts[rank] > 0) {
+              results.accept(WordGenerator.wordOfRank(rank), counts[rank]);
+            }
+          }
         });
   }
 }

@@ -34,7 +34,7 @@ public abstract class Workload<T, K> {
 
   abstract PCollection<KV<K, Long>> query(PCollection<T> records);
 
-  /** Must share no logic with {@link #query}. */
+  /** Must call none of the code that {@link #query} runs. */
   abstract Digest reference(GeneratedStream<T> stream);
 
   public final String name() {

@@ -1,0 +1,30 @@
+package io.streambox.benchmarks.workloads;
+
+import io.streambox.benchmarks.source.RecordGenerator;
+import io.streambox.benchmarks.source.SplitMix;
+import org.apache.beam.sdk.coders.Coder;
+import org.apache.beam.sdk.coders.VarIntCoder;
+
+/**
+ * Skewed ranks from 1 to 65,535. The octaves (1, 2-3, 4-7, ...) are all equally likely, which is
+ * Zipf's law in steps and needs no table to sample.
+ */
+final class ZipfRankGenerator implements RecordGenerator<Integer> {
+  static final int OCTAVES = 16;
+  static final int MAX_RANK = (1 << OCTAVES) - 1;
+
+  static int rank(long random) {
+    int firstRank = 1 << SplitMix.below(OCTAVES, random);
+    return firstRank + SplitMix.below(firstRank, random >>> 32);
+  }
+
+  @Override
+  public Integer generate(long random, long eventTimeMillis) {
+    return rank(random);
+  }
+
+  @Override
+  public Coder<Integer> coder() {
+    return VarIntCoder.of();
+  }
+}
