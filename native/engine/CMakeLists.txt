@@ -12,3 +12,7 @@ target_link_libraries(streambox_proto PUBLIC protobuf::libprotobuf-lite)
 
 streambox_library(plan_decoder SOURCES plan_decoder.cc DEPENDS streambox_engine)
 target_link_libraries(streambox_plan_decoder PRIVATE streambox_proto)
+
+streambox_test(engine
+  SOURCES back_pressure_test.cc engine_test.cc plan_test.cc scheduling_test.cc simulation_test.cc
+  DEPENDS streambox_plan_decoder streambox_proto streambox_simulation)

@@ -35,7 +35,7 @@ std::optional<Aggregate> decode(proto::Grouping::Reduction reduction) {
     case proto::Grouping::MEAN:
       return Aggregate::kMean;
     default:
-      throw std::invalid_argument("invalid plan: unknown reduction " + std::to_string(reduction));
+      throw std::invalid_argument("unknown reduction " + std::to_string(reduction));
   }
 }
 
@@ -48,7 +48,7 @@ GroupingMode decode(proto::Grouping::Mode mode) {
     case proto::Grouping::HASH:
       return GroupingMode::kHash;
     default:
-      throw std::invalid_argument("invalid plan: unknown grouping mode " + std::to_string(mode));
+      throw std::invalid_argument("unknown grouping mode " + std::to_string(mode));
   }
 }
 
@@ -76,7 +76,7 @@ NodeSpec decode(const proto::Node& message) {
   } else if (message.has_view()) {
     node.kind = ViewSpec{decode(message.view().windowing())};
   } else {
-    throw std::invalid_argument("invalid plan: node '" + node.name + "' is of no known kind");
+    throw std::invalid_argument("it is of no known kind");
   }
   return node;
 }
@@ -97,7 +97,13 @@ Plan decode_plan(std::string_view bytes) {
   Plan plan{.threads = message.threads(),
             .memory_budget_bytes = message.memory_budget_bytes(),
             .key_groups = message.key_groups()};
-  for (const proto::Node& node : message.nodes()) plan.nodes.push_back(decode(node));
+  for (const proto::Node& node : message.nodes()) {
+    try {
+      plan.nodes.push_back(decode(node));
+    } catch (const std::invalid_argument& error) {
+      throw std::invalid_argument("invalid plan: node '" + node.name() + "': " + error.what());
+    }
+  }
   return plan;
 }
 

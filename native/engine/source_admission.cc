@@ -35,23 +35,31 @@ bool SourceAdmission::admits_everything() const {
 
 Timestamp SourceAdmission::limit(NodeId source, const std::vector<Wait>& waits,
                                  bool any_caught_up) const {
-  if (only_adds_to(waits, source)) return kMinTimestamp - 1;
+  const auto feeds = [&](NodeId node) {
+    return std::ranges::binary_search(topology_.all_sources(node), source);
+  };
+  const bool awaited = std::ranges::any_of(waits, feeds, &Wait::view);
+  if (!awaited && std::ranges::any_of(waits, feeds, &Wait::stage)) return kMinTimestamp - 1;
   const bool scarce = allocator_.used_bytes() > allocator_.budget_bytes() / 2;
   if (holders_[source].empty() || (any_caught_up && !scarce)) return kMaxTimestamp;
   Timestamp limit = kMinTimestamp;
   for (const Holder& holder : holders_[source]) {
-    limit =
-        std::max(limit, watermarks_.frontier(holder.node) + (scarce ? 0 : holder.tolerated_lead));
+    const Timestamp progress = std::min(watermarks_.frontier(holder.node),
+                                        awaited ? kMaxTimestamp : slowest_reader(holder.node));
+    limit = std::max(limit, progress + (scarce ? 0 : holder.tolerated_lead));
   }
   return limit;
 }
 
-bool SourceAdmission::only_adds_to(const std::vector<Wait>& waits, NodeId source) const {
-  const auto feeds = [&](NodeId node) {
-    return std::ranges::binary_search(topology_.all_sources(node), source);
-  };
-  return std::ranges::any_of(waits, feeds, &Wait::stage) &&
-         std::ranges::none_of(waits, feeds, &Wait::view);
+// A view is kept whole for a reader that retains it for ever, so there is no use in waiting for
+// that.
+Timestamp SourceAdmission::slowest_reader(NodeId view) const {
+  Timestamp slowest = kMaxTimestamp;
+  for (const Topology::SideEdge& reader : topology_.readers(view)) {
+    if (reader.retention < kForever)
+      slowest = std::min(slowest, watermarks_.frontier(reader.stage));
+  }
+  return slowest;
 }
 
 }  // namespace streambox

@@ -15,6 +15,7 @@ namespace streambox {
 //            up, nor those whose records are waiting for a side input.
 //   Most:    only those that some window is waiting for, since reading them is what frees memory.
 //
+// A side input's splits count as ahead of the stages that read it, unless one is waiting for them.
 // Some split is always admitted, so back pressure cannot deadlock a job. Not thread-safe; borrows
 // all that it is given.
 class SourceAdmission {
@@ -41,7 +42,7 @@ class SourceAdmission {
     Timestamp tolerated_lead;
   };
 
-  bool only_adds_to(const std::vector<Wait>& waits, NodeId source) const;
+  Timestamp slowest_reader(NodeId view) const;
 
   const Topology& topology_;
   const WatermarkGraph& watermarks_;

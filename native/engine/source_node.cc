@@ -22,17 +22,20 @@ Timestamp SourceNode::watermark() const {
 }
 
 std::optional<SourceNode::Candidate> SourceNode::candidate(Instant now, Timestamp limit) const {
+  const auto ready = [now](Instant ready_at, Timestamp watermark, size_t index) {
+    return Candidate{ready_at < now - kOverdueAfter ? ready_at : Instant::max(), watermark,
+                     ready_at, index};
+  };
   std::optional<Candidate> best;
   for (size_t index = 0; index < open_.size(); ++index) {
     const Split& split = open_[index];
     if (split.running || split.ready_at > now || split.watermark > limit) continue;
-    const bool overdue = !bounded_ && now - split.ready_at > kOverdueAfter;
-    const Candidate next{overdue ? split.ready_at : Instant::max(), split.watermark, index};
+    const Candidate next = ready(split.ready_at, split.watermark, index);
     if (!best || next < *best) best = next;
   }
   if (!best && kMinTimestamp <= limit &&
       (stage_ == Stage::kUnsplit || next_split_ < split_count_)) {
-    best = {Instant::max(), kMinTimestamp, open_.size()};
+    best = ready(last_served_, kMinTimestamp, open_.size());
   }
   return best;
 }
@@ -51,6 +54,7 @@ void SourceNode::claim(const Candidate& candidate, Task& task) {
 }
 
 void SourceNode::retire(const Task& task, const Outcome& outcome, Instant now) {
+  last_served_ = now;
   if (task.kind == TaskKind::kSplitSource) {
     stage_ = Stage::kReading;
     split_count_ = outcome.split_count;

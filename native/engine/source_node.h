@@ -14,14 +14,16 @@ namespace streambox {
 class SourceNode final : public Node {
  public:
   // A task that could start now. The least is the most urgent: the split furthest behind in event
-  // time, unless another has been passed over for too long.
+  // time, unless another has been passed over for too long. Equals take turns.
   struct Candidate {
     Instant overdue_since;
     Timestamp watermark;
+    Instant ready_at;
     size_t index;
 
     bool operator<(const Candidate& other) const {
-      return std::tie(overdue_since, watermark) < std::tie(other.overdue_since, other.watermark);
+      return std::tie(overdue_since, watermark, ready_at) <
+             std::tie(other.overdue_since, other.watermark, other.ready_at);
     }
   };
 
@@ -60,6 +62,8 @@ class SourceNode final : public Node {
   std::vector<Split> open_;
   uint32_t split_count_ = 0;
   uint32_t next_split_ = 0;
+  // When the last task ended. Work that is not yet begun has waited since then.
+  Instant last_served_ = Instant::min();
 };
 
 }  // namespace streambox

@@ -14,7 +14,10 @@ constexpr size_t kMostParcelsPerTask = 64;
 // Waiting records hold the watermark only as far back as their own times, not their epoch's.
 Timestamp earliest_time_in(const Bundle& bundle) {
   Timestamp earliest = std::min(bundle.min_timestamp(), kEndOfGlobalWindow);
-  for (const Span& span : bundle.spans()) earliest = std::min(earliest, span.window.max_timestamp);
+  for (const Span& span : bundle.spans()) {
+    if (span.window.kind == Window::Kind::kByTimestamp) continue;
+    earliest = std::min(earliest, span.window.max_timestamp);
+  }
   return earliest;
 }
 

@@ -25,7 +25,8 @@ size_t class_of(size_t bytes) {
 
 [[noreturn]] void throw_over_budget(size_t wanted, size_t used, size_t budget) {
   throw OutOfMemory("the memory budget of " + std::to_string(budget) + " bytes is used up (" +
-                    std::to_string(used) + " in use, " + std::to_string(wanted) + " more needed)");
+                    std::to_string(used) + " in use, " + std::to_string(wanted) +
+                    " more needed); raise --streamboxMemory");
 }
 
 }  // namespace

@@ -9,8 +9,7 @@ class AggregateReducer final : public PartialReducer {
  public:
   void write_results(SortedEntries sorted, const Results& out) const override {
     reduce_keyed(sorted.entries, sorted.has_long_keys, [&](KpaView group) {
-      out.writer.append(out.window.max_timestamp, group[0].row->key(),
-                        bytes_of(Fn::result(fold(group))));
+      out.writer.append(out.timestamp(), group[0].row->key(), bytes_of(Fn::result(fold(group))));
     });
   }
 

@@ -51,7 +51,7 @@ class GroupReducer final : public Reducer {
 
   static void write_packed(KpaView group, size_t value_bytes, const Results& out) {
     const auto count = static_cast<uint32_t>(group.size());
-    char* next = out.writer.append_uninitialized(out.window.max_timestamp, group[0].row->key(),
+    char* next = out.writer.append_uninitialized(out.timestamp(), group[0].row->key(),
                                                  sizeof count + value_bytes);
     const char* const end = next + sizeof count + value_bytes;
     std::memcpy(next, &count, sizeof count);
@@ -74,7 +74,7 @@ class GroupReducer final : public Reducer {
                       std::make_shared<PagedGroup>(allocator_, group, out.rows_owner)));
     });
     writer.start_span(out.window, kOnlyPane);
-    writer.append(out.window.max_timestamp, group[0].row->key(), bytes_of(kPagedGroup));
+    writer.append(out.timestamp(), group[0].row->key(), bytes_of(kPagedGroup));
     writer.flush();
   }
 

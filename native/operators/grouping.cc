@@ -17,7 +17,7 @@ constexpr size_t kMostPartsPerClosing = 8192;
 constexpr size_t kSliceBudgetDivisor = 8;
 // Past this a table misses every cache, and sorting is as quick.
 constexpr size_t kLargestTableBytes = size_t{64} << 20;
-constexpr size_t kMostUnfoldedRows = 4 << 20;
+constexpr size_t kMostUnfoldedBytes = size_t{160} << 20;
 
 std::unique_ptr<Reducer> make_reducer(SlabAllocator& allocator, const GroupingSpec& spec) {
   if (spec.aggregate) return make_aggregate_reducer(*spec.aggregate);
@@ -48,7 +48,8 @@ void Grouping::ingest(const BundleRef& bundle, Timestamp epoch) {
     if (window.kind == Window::Kind::kByTimestamp) {
       ingest_by_timestamp(bundle, rows, epoch);
     } else {
-      add_to_window(window, extract(context_.allocator, bundle, rows, Column::kKey), epoch);
+      Kpa kpa = extract(context_.allocator, bundle, rows, Column::kKey);
+      if (!drop_if_late(window, kpa, epoch)) add_to_window(window, std::move(kpa));
     }
   }
 }
@@ -96,15 +97,18 @@ void Grouping::add_to_slice(Timestamp slice_start, Kpa kpa, Timestamp epoch) {
   }
   // A window that these rows missed may be reading the slice, so each other one gets its own copy.
   for (Timestamp start = first_start; start <= slice_start; start += grid.period()) {
-    add_to_window(grid.window_at(start), copy_of(context_.allocator, kpa), epoch);
+    const Window window = grid.window_at(start);
+    if (!drop_if_late(window, kpa, epoch)) add_to_window(window, copy_of(context_.allocator, kpa));
   }
 }
 
-void Grouping::add_to_window(const Window& window, Kpa kpa, Timestamp epoch) {
-  if (windowing_.is_closed(window.max_timestamp, epoch)) {
-    late_rows_ += kpa.size();
-    return;
-  }
+bool Grouping::drop_if_late(const Window& window, const Kpa& kpa, Timestamp epoch) {
+  const bool late = windowing_.is_closed(window.max_timestamp, epoch);
+  if (late) late_rows_ += kpa.size();
+  return late;
+}
+
+void Grouping::add_to_window(const Window& window, Kpa kpa) {
   std::unique_lock lock(mutex_);
   const std::shared_ptr<Pile> pile = open_windows_.window(window);
   lock.unlock();
@@ -138,8 +142,7 @@ void Grouping::hash_into(Pile& pile, const Kpa& kpa) {
 // Keeps a long window's memory in proportion to its keys rather than to its rows.
 void Grouping::compact_if_grown(Pile& pile) {
   const size_t share = context_.allocator.budget_bytes() / kSliceBudgetDivisor;
-  const std::vector<Kpa> taken = pile.take_runs_if_grown(
-      std::min(share / (sizeof(Row) + sizeof(KeyPointer)), kMostUnfoldedRows));
+  const std::vector<Kpa> taken = pile.take_runs_if_grown(std::min(share, kMostUnfoldedBytes));
   if (taken.empty()) return;
   SortedRuns runs;
   runs.add(taken);

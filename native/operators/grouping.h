@@ -47,7 +47,8 @@ class Grouping {
 
   void ingest_by_timestamp(const BundleRef& bundle, const RowRanges& rows, Timestamp epoch);
   void add_to_slice(Timestamp slice_start, Kpa kpa, Timestamp epoch);
-  void add_to_window(const Window& window, Kpa kpa, Timestamp epoch);
+  bool drop_if_late(const Window& window, const Kpa& kpa, Timestamp epoch);
+  void add_to_window(const Window& window, Kpa kpa);
   void add_to_pile(Pile& pile, Kpa kpa);
   void hash_into(Pile& pile, const Kpa& kpa);
   void compact_if_grown(Pile& pile);

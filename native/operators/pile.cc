@@ -6,13 +6,15 @@
 namespace streambox {
 
 size_t Pile::append(std::vector<Kpa> runs) {
-  size_t rows = 0;
+  size_t bytes = 0;
   for (Kpa& run : runs) {
-    rows += run.size();
+    row_count_ += run.size();
+    bytes += run.view().size_bytes();
+    for (const BundleRef& bundle : run.bundles) bytes += bundle->bytes().size();
     runs_.push_back(std::move(run));
   }
-  row_count_ += rows;
-  return rows;
+  held_bytes_ += bytes;
+  return bytes;
 }
 
 void Pile::add_runs(std::vector<Kpa> runs) {
@@ -22,19 +24,19 @@ void Pile::add_runs(std::vector<Kpa> runs) {
 
 void Pile::add_compacted(std::vector<Kpa> runs) {
   const std::lock_guard lock(mutex_);
-  compacted_rows_ += append(std::move(runs));
+  compacted_bytes_ += append(std::move(runs));
 }
 
 std::vector<Kpa> Pile::take_runs() {
   const std::lock_guard lock(mutex_);
-  row_count_ = compacted_rows_ = 0;
+  row_count_ = held_bytes_ = compacted_bytes_ = 0;
   return std::exchange(runs_, {});
 }
 
-std::vector<Kpa> Pile::take_runs_if_grown(size_t least_rows) {
+std::vector<Kpa> Pile::take_runs_if_grown(size_t least_bytes) {
   const std::lock_guard lock(mutex_);
-  if (row_count_ <= std::max(least_rows, 2 * compacted_rows_)) return {};
-  row_count_ = compacted_rows_ = 0;
+  if (held_bytes_ <= std::max(least_bytes, 2 * compacted_bytes_)) return {};
+  row_count_ = held_bytes_ = compacted_bytes_ = 0;
   return std::exchange(runs_, {});
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <memory>
 
 #include "kpa/kpa.h"
@@ -25,6 +26,9 @@ struct Results {
   const ParcelSink& sink;
   // Keeps the window's rows alive, for a result that points into them.
   const std::shared_ptr<const void>& rows_owner;
+
+  // The last windows of a grid end after the latest time that a row can bear.
+  Timestamp timestamp() const { return std::min(window.max_timestamp, kMaxTimestamp); }
 };
 
 // Turns a key's values into its result. Stateless, and shared between threads.

@@ -37,10 +37,13 @@ void Bundle::scan_rows() {
   size_t bytes_from_row = slab_.size() - sizeof(BundleHeader);
   Timestamp min = kMaxTimestamp;
   Timestamp max = kMinTimestamp;
+  uint64_t key_padding = 0;
   for (const Row& row : rows_) {
     min = std::min(min, row.timestamp());
     max = std::max(max, row.timestamp());
-    if (row.key_size_code() > Row::kInlineBytes) {
+    if (row.key_size_code() < Row::kInlineBytes) {
+      key_padding |= row.key_word >> (8 * row.key_size_code());
+    } else if (row.key_size_code() > Row::kInlineBytes) {
       require(is_valid_long_field(row.key_word, row.key_size_code(), bytes_from_row),
               "a key's size or offset is out of range");
       has_long_keys_ = true;
@@ -51,6 +54,7 @@ void Bundle::scan_rows() {
     }
     bytes_from_row -= sizeof(Row);
   }
+  require(key_padding == 0, "a short key is not padded with zeros");
   require(min >= kMinTimestamp && max <= kMaxTimestamp, "a timestamp is out of range");
   min_timestamp_ = min;
   max_timestamp_ = max;

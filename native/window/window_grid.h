@@ -8,6 +8,10 @@ namespace streambox {
 //
 // Window edges cut time into slices, at most two a period. All records of a slice are in the same
 // windows, so they are stored once however many windows overlap.
+//
+// The grid is regular over all of time. Beam's Java window functions are not: before
+// `offset - period` they round towards zero, and FixedWindows cuts its last window short at the end
+// of the global window. A host that must match them there names those rows' windows itself.
 class WindowGrid {
  public:
   // Throws std::invalid_argument unless 0 <= offset < period <= size <= kMaxTimestamp.

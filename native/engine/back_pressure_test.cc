@@ -1,0 +1,150 @@
+#include "engine/test_engine.h"
+
+namespace streambox {
+namespace {
+
+using enum TaskKind;
+using Advice = Engine::Advice;
+
+class BackPressure : public TestEngine {
+ protected:
+  static constexpr size_t kMore = kBudgetBytes / 4;
+  static constexpr size_t kMost = kBudgetBytes * 3 / 4;
+
+  void TearDown() override { use_memory(0); }
+
+  void use_memory(size_t bytes) {
+    ballast_ = Slab();
+    if (bytes > 0) ballast_ = engine->allocator().allocate(bytes);
+  }
+
+  // Reads every split once, together, and leaves them at these watermarks.
+  void advance_splits(const std::vector<Timestamp>& watermarks) {
+    std::vector<const Task*> reads(watermarks.size());
+    for (const Task*& read : reads) read = engine->claim().task;
+    for (const Task* read : reads) finish(*read, watermarks[read->node + read->split]);
+  }
+
+ private:
+  Slab ballast_;
+};
+
+TEST_F(BackPressure, ASplitThatRunsAheadIsPausedSoonerAsMemoryFills) {
+  start({source(), grouping({{0, 0}})});
+  split({3});
+  advance_splits({100, 120, 121});
+  use_memory(kMost);
+  EXPECT_EQ(claim_read().split, 0);
+  EXPECT_TRUE(is_idle());
+  use_memory(kMore);
+  EXPECT_EQ(claim_read().split, 1);
+  EXPECT_TRUE(is_idle());
+  use_memory(0);
+  const Task& ahead = claim_read();
+  EXPECT_EQ(emit(ahead, {one(121)}), Advice::kContinue);
+  use_memory(kMore);
+  EXPECT_EQ(emit(ahead, {one(121)}), Advice::kYield);
+}
+
+TEST_F(BackPressure, OthersMayRunAheadOfAnIdleSplitUntilMemoryIsScarce) {
+  start({source(), grouping({{0, 0}})});
+  split({2});
+  const Task& idle = claim_read();
+  finish(claim_read(), 1000);
+  engine->complete(idle.id, {.watermark = 0, .caught_up = true});
+  use_memory(kMost);
+  EXPECT_TRUE(is_idle());
+  use_memory(kMore);
+  EXPECT_EQ(claim_read().split, 1);
+}
+
+TEST_F(BackPressure, AMainInputThatWaitsForAWholeViewIsPaused) {
+  start({source(), source(true), view(1), stage(0, {{2, true}})});
+  split({1, 1});
+  const Task& main = claim_read(0);
+  const Task& side = claim_read(1);
+  use_memory(kMore);
+  EXPECT_EQ(emit(main, {one(0)}), Advice::kYield);
+  finish(main);
+  EXPECT_TRUE(is_idle());
+  finish(side, kMaxTimestamp);
+  claim(kProcess, 3);
+  claim_read(0);
+}
+
+TEST_F(BackPressure, ASourceThatAlsoFeedsTheAwaitedViewIsNotPaused) {
+  start({source(), view(0), stage(0, {{1, true}})});
+  split({1});
+  use_memory(kMost);
+  const Task& read = claim_read();
+  EXPECT_EQ(emit(read, {one(0)}), Advice::kContinue);
+  finish(read, 50);
+  claim_read();
+}
+
+TEST_F(BackPressure, ASideInputThatRunsAheadOfItsReaderIsPausedUntilItIsAwaited) {
+  start({source(), source(), view(1), stage(0, {{2, false, 0}})});
+  split({1, 1});
+  advance_splits({0, 1000});
+  use_memory(kMore);
+  const Task& main = claim_read(0);
+  EXPECT_TRUE(is_idle());
+
+  emit(main, {one(2000)});
+  finish(main);
+  const Task& process = claim(kProcess, 3);
+  engine->defer(process.id, process.inputs[0].bundle, 0, 2009);
+  finish(process);
+  claim_read(1);
+  EXPECT_TRUE(is_idle());
+}
+
+TEST_F(BackPressure, AProducerIsAskedToHelpAStageThatItHasSwamped) {
+  start({source(), stage(0)}, 1);
+  split({1});
+  const Task& read = claim_read();
+  EXPECT_EQ(emit(read, {one(0)}), Advice::kContinue);
+  EXPECT_EQ(engine->next_downstream(read.id), nullptr);
+  EXPECT_EQ(emit(read, {one(1)}), Advice::kHelpDownstream);
+  const Task* downstream = engine->next_downstream(read.id);
+  ASSERT_NE(downstream, nullptr);
+  EXPECT_THAT(inputs_of(*downstream), testing::ElementsAre(one(0), one(1)));
+  EXPECT_EQ(engine->next_downstream(read.id), nullptr);
+}
+
+// All values are kept, and one split is offered twenty reads for each of the other's.
+TEST_F(BackPressure, ALongStreamWithAFastSplitFinishesWithinASmallBudget) {
+  constexpr size_t kSmallBudgetBytes = 1 << 20;
+  constexpr Timestamp kEnd = 3000;
+  constexpr size_t kRowsPerRead = 100;
+  start({source(), grouping({{0, 0}}, std::nullopt), stage(1)}, 2, kSmallBudgetBytes);
+  split({2});
+  std::array<Timestamp, 2> times{};
+  const auto read = [&](const Task& task) {
+    Timestamp& time = times[task.split];
+    emit(task, std::vector(kRowsPerRead, one(time)));
+    time += 2;
+    finish(task, time == kEnd ? kMaxTimestamp : time);
+  };
+  size_t values = 0;
+  const Task* slow = nullptr;
+  for (int turn = 0;; ++turn) {
+    const Engine::Next next = engine->next();
+    if (next.over) break;
+    if (next.task != nullptr && next.task->kind == kProcess) {
+      for (const Element& group : inputs_of(*next.task)) values += number_in<uint32_t>(group.value);
+      finish(*next.task);
+    } else if (next.task != nullptr && next.task->split == 0) {
+      slow = next.task;
+    } else if (next.task != nullptr) {
+      read(*next.task);
+    }
+    if (slow != nullptr && turn % 20 == 0) read(*std::exchange(slow, nullptr));
+  }
+  EXPECT_EQ(values, kEnd * kRowsPerRead);
+  EXPECT_LT(engine->allocator().peak_bytes(), kSmallBudgetBytes / 2);
+  EXPECT_EQ(engine->allocator().used_bytes(), 0);
+}
+
+}  // namespace
+}  // namespace streambox

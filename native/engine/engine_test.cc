@@ -1,0 +1,147 @@
+#include "engine/test_engine.h"
+#include "testing/pages.h"
+
+namespace streambox {
+namespace {
+
+using testing::AllOf;
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::ThrowsMessage;
+using enum TaskKind;
+
+using EngineTest = TestEngine;
+
+TEST_F(EngineTest, APlanWithoutSourcesIsOverAtOnce) {
+  start({grouping({}), stage(0)});
+  EXPECT_TRUE(engine->next().over);
+}
+
+TEST_F(EngineTest, GoingOverBudgetFailsTheJobOnEveryThreadAndNamesTheStep) {
+  start({source(), grouping({{0, 0}}, std::nullopt)}, 1, 1 << 20);
+  split({1});
+  const Task& read = claim_read();
+  const BundleRef bundle = pack(engine->allocator(), std::vector(1000, one(0)));
+  const auto fails_in_the_grouping =
+      ThrowsMessage<JobFailed>(AllOf(HasSubstr("step 'group'"), HasSubstr("memory budget")));
+  const auto emit_too_much = [&] {
+    for (int i = 0; i < 100; ++i) engine->emit(read.id, 0, bundle);
+  };
+  EXPECT_THAT(emit_too_much, fails_in_the_grouping);
+  EXPECT_TRUE(woke_all);
+  EXPECT_THAT([&] { engine->next(); }, fails_in_the_grouping);
+}
+
+TEST_F(EngineTest, StopEndsTheJobWithWorkQueuedAndRunning) {
+  start({source(), stage(0)}, 1);
+  split({1});
+  const Task& read = claim_read();
+  emit(read, {one(0)});
+  emit(read, {one(1)});
+  EXPECT_FALSE(woke_all);
+  engine->stop();
+  EXPECT_TRUE(woke_all);
+  EXPECT_TRUE(engine->next().over);
+  EXPECT_EQ(emit(read, {one(2)}), Engine::Advice::kYield);
+  EXPECT_EQ(engine->next_downstream(read.id), nullptr);
+  finish(read);
+  EXPECT_TRUE(engine->next().over);
+}
+
+TEST_F(EngineTest, AStaleTaskIdIsRefusedEverywhere) {
+  start({source()});
+  split({1});
+  const TaskId stale = claim_read().id;
+  engine->complete(stale, {});
+  claim_read();
+  const BundleRef bundle = pack(engine->allocator(), std::vector{one(0)});
+  const auto is_refused = ThrowsMessage<std::invalid_argument>(HasSubstr("is not running"));
+  EXPECT_THAT([&] { engine->complete(stale, {}); }, is_refused);
+  EXPECT_THAT([&] { engine->emit(stale, 0, bundle); }, is_refused);
+  EXPECT_THAT([&] { engine->defer(stale, bundle, 0, 0); }, is_refused);
+  EXPECT_THAT([&] { engine->next_downstream(stale); }, is_refused);
+  EXPECT_THAT([&] { engine->side_input(stale, 0, Window::global()); }, is_refused);
+  EXPECT_THAT([&] { engine->paged_group(stale, 0); }, is_refused);
+}
+
+TEST_F(EngineTest, AStageReadsAPagedGroupThroughItsTask) {
+  start({source(), grouping({{0, 0}}, std::nullopt), stage(1)}, 1);
+  split({1});
+  Element large = one(0, "large");
+  large.value.assign(600'000, 'v');
+  const Task& read = claim_read();
+  emit(read, {large, large, one(0, "small")});
+  finish(read, kMaxTimestamp);
+  const Task& task = run_until(2);
+  ASSERT_EQ(task.inputs.size(), 2);
+  const size_t paged = task.inputs[0].rows[0].key() == "large" ? 0 : 1;
+  EXPECT_TRUE(read_all(*engine->paged_group(task.id, paged)).bytes == large.value + large.value);
+  EXPECT_THROW(engine->paged_group(task.id, 1 - paged), std::invalid_argument);
+  EXPECT_THROW(engine->paged_group(task.id, 2), std::out_of_range);
+}
+
+// Node 3 reads source 0, and a view of source 1 for 5 ms after each window. Node 4 groups its
+// output.
+class SideInputs : public TestEngine {
+ protected:
+  SideInputs() {
+    start({source(), source(), view(1), stage(0, {{2, false, 5}}), grouping({{3, 0}}), stage(4)});
+    split({1, 1});
+    main = &claim_read(0);
+    side = &claim_read(1);
+  }
+
+  const Task* main;
+  const Task* side;
+};
+
+TEST_F(SideInputs, ADeferredRecordReturnsWhenItsWindowClosesAndIsNotLate) {
+  emit(*main, {one(15)});
+  finish(*main, kMaxTimestamp);
+  const Task& early = claim(kProcess, 3);
+  EXPECT_THROW(engine->side_input(early.id, 0, one(15).window), std::invalid_argument);
+  engine->defer(early.id, early.inputs[0].bundle, 0, 19);
+  finish(early);
+
+  emit(*side, {one(12)});
+  finish(*side, 19);
+  finish(claim_read(1), 20);
+  const Task& again = claim(kProcess, 3);
+  EXPECT_THAT(again.side_input_watermarks, ElementsAre(20));
+  EXPECT_EQ(read_all(*engine->side_input(again.id, 0, one(15).window)).bytes, one(12).value);
+  emit(again, inputs_of(again));
+  finish(again);
+  EXPECT_EQ(inputs_of(run_until(5)).size(), 1);
+}
+
+TEST_F(SideInputs, ADeferredRecordHoldsBackOnlyItsOwnTimeAndLater) {
+  Element waiting = one(25);
+  waiting.window = Window::by_timestamp();
+  emit(*main, {one(5)});
+  finish(*main, kMaxTimestamp);
+  const Task& task = claim(kProcess, 3);
+  emit(task, {one(5)});
+  engine->defer(task.id, pack(engine->allocator(), {&waiting, 1}), 0, 29);
+  finish(task);
+  EXPECT_EQ(inputs_of(run_until(5)).size(), 1);
+}
+
+TEST_F(SideInputs, AWindowIsFreedOnceItsReaderIsPastItsRetention) {
+  emit(*side, {one(0)});
+  finish(*side, kMaxTimestamp);
+  finish(*main, 14);
+  EXPECT_GT(engine->allocator().used_bytes(), 0);
+  finish(claim_read(0), 15);
+  EXPECT_EQ(engine->allocator().used_bytes(), 0);
+}
+
+TEST_F(SideInputs, OnlyAStageHasThemAndOnlyThoseInThePlan) {
+  EXPECT_THROW(engine->side_input(main->id, 0, Window::global()), std::invalid_argument);
+  emit(*main, {one(0)});
+  const Task& task = claim(kProcess, 3);
+  EXPECT_THROW(engine->side_input(task.id, 1, Window::global()), std::out_of_range);
+  EXPECT_THROW(engine->defer(task.id, task.inputs[0].bundle, 1, 9), std::out_of_range);
+}
+
+}  // namespace
+}  // namespace streambox

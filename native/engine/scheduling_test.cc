@@ -1,0 +1,211 @@
+#include <map>
+#include <set>
+
+#include "engine/test_engine.h"
+#include "record/resident_key.h"
+
+namespace streambox {
+namespace {
+
+using namespace std::chrono_literals;
+using testing::ElementsAre;
+using testing::Field;
+using enum TaskKind;
+
+class Scheduling : public TestEngine {
+ protected:
+  // Starts a task of node 1, a stage on a source of one split, in each of epochs 10 and 20. The
+  // source is left at 30, and is being read.
+  std::pair<const Task&, const Task&> start_two_epochs() {
+    split({1});
+    finish(claim_read(), 10);
+    const Task& older = read_and_claim(10);
+    const Task& newer = read_and_claim(20);
+    claim_read();
+    return {older, newer};
+  }
+
+  const Task& read_and_claim(Timestamp epoch) {
+    const Task& read = claim_read();
+    emit(read, {one(epoch)});
+    finish(read, epoch + 10);
+    const Task& task = claim(kProcess, 1);
+    EXPECT_EQ(task.epoch, epoch);
+    return task;
+  }
+
+  // Reads on one thread. Node 0's splits never run out of records, and the first never gets a
+  // watermark; those of node 1 end at their second read. Returns the reads of each.
+  std::map<std::pair<NodeId, uint32_t>, int> read_beside_a_stuck_split(Instant::duration slice) {
+    std::map<std::pair<NodeId, uint32_t>, int> reads;
+    for (const Instant end = clock + 10s; clock < end;) {
+      const Task& task = *engine->claim().task;
+      const int count = task.kind == kReadSplit ? ++reads[{task.node, task.split}] : 0;
+      const bool is_stuck = task.node == 0 && task.split == 0;
+      const bool ends = task.node == 1 && count == 2;
+      clock += slice;
+      engine->complete(task.id, {.split_count = 3,
+                                 .watermark = is_stuck ? kMinTimestamp
+                                              : ends   ? kMaxTimestamp
+                                                       : count});
+    }
+    return reads;
+  }
+};
+
+TEST_F(Scheduling, TheOldestEpochComesFirstWhereverItIs) {
+  start({source(), stage(0), stage(1), stage(2)});
+  const auto [older, newer] = start_two_epochs();
+  emit(newer, {one(20)});
+  emit(claim(kProcess, 2), {one(20)});
+  emit(newer, {one(21)});
+  emit(older, {one(10)});
+  EXPECT_EQ(claim(kProcess, 2).epoch, 10);
+  // Within an epoch, downstream comes first.
+  EXPECT_EQ(claim(kProcess, 3).epoch, 20);
+  EXPECT_EQ(claim(kProcess, 2).epoch, 20);
+  EXPECT_TRUE(is_idle());
+}
+
+TEST_F(Scheduling, AWindowStaysOpenUntilItsEpochsAreConsumedThoughLaterOnesAreDone) {
+  start({source(), stage(0), grouping({{1, 0}}), stage(2)});
+  const auto [older, newer] = start_two_epochs();
+  emit(newer, {one(20)});
+  finish(newer);
+  engine->execute(claim(kIngest, 2));
+  EXPECT_TRUE(is_idle());
+
+  emit(older, {one(10), one(20)});
+  finish(older);
+  const Task& ingest = claim(kIngest, 2);
+  EXPECT_TRUE(is_idle());
+  engine->execute(ingest);
+  EXPECT_THAT(inputs_of(run_until(3)), ElementsAre(Field(&Element::value, field_of(int64_t{1}))));
+  EXPECT_THAT(inputs_of(run_until(3)), ElementsAre(Field(&Element::value, field_of(int64_t{2}))));
+}
+
+TEST_F(Scheduling, ARecordIsLateByItsOwnEpochEvenIfItsWindowIsStillOpen) {
+  start({source(), stage(0), grouping({{1, 0}})});
+  const auto [older, newer] = start_two_epochs();
+  emit(newer, {one(15)});
+  emit(older, {one(15)});
+  EXPECT_EQ(engine->next().task, nullptr);
+  EXPECT_EQ(engine->late_rows(2), 1);
+}
+
+TEST_F(Scheduling, ARecordIsNotLateWhileAnotherSourceHoldsItsWindowOpen) {
+  start({source(), source(), grouping({{0, 0}, {1, 0}})});
+  split({1, 1});
+  const Task& fast = claim_read(0);
+  const Task& slow = claim_read(1);
+  finish(fast, 100);
+  finish(slow, 10);
+  claim_read(1);
+  emit(claim_read(0), {one(9), one(10), one(11)});
+  EXPECT_EQ(engine->next().task, nullptr);
+  EXPECT_EQ(engine->late_rows(2), 1);
+}
+
+TEST_F(Scheduling, ALargeWindowClosesAsParallelTasksOverDisjointKeyGroups) {
+  constexpr size_t kKeys = 70'000;
+  start({source(), grouping({{0, 0}}, std::nullopt), stage(1)}, 8, 64 << 20);
+  split({1});
+  std::vector<Element> elements;
+  for (size_t key = 0; key < kKeys; ++key) elements.push_back(one(0, field_of(key)));
+  const Task& read = claim_read();
+  emit(read, elements);
+  finish(read, kMaxTimestamp);
+  engine->execute(claim(kIngest, 1));
+
+  std::vector<const Task*> closings;
+  while (const Task* task = engine->claim().task) closings.push_back(task);
+  EXPECT_GE(closings.size(), 4);
+  std::set<std::string> keys;
+  std::map<uint32_t, const Task*> owners;
+  for (const Task* closing : closings) {
+    engine->execute(*closing);
+    while (const Task* task = engine->claim().task) {
+      for (const Element& result : inputs_of(*task)) {
+        const uint32_t group = key_group(scramble(number_in<uint64_t>(result.key)), 128);
+        ASSERT_EQ(owners.emplace(group, closing).first->second, closing);
+        ASSERT_TRUE(keys.insert(result.key).second);
+      }
+      finish(*task);
+    }
+  }
+  EXPECT_EQ(keys.size(), kKeys);
+  EXPECT_TRUE(engine->claim().over);
+}
+
+TEST_F(Scheduling, AFewRecordsAreSpreadOverTheThreads) {
+  start({source(), stage(0)}, 4);
+  split({1});
+  emit(claim_read(), {one(0), one(1), one(2), one(3)});
+  for (Timestamp time = 0; time < 4; ++time) {
+    EXPECT_THAT(inputs_of(claim(kProcess, 1)), ElementsAre(one(time)));
+  }
+}
+
+TEST_F(Scheduling, AnEmitIngestsItsBundleWhenNoOtherThreadIsFree) {
+  start({source(), grouping({{0, 0}})}, 1);
+  split({1});
+  finish(claim_read(), 10);
+  emit(claim_read(), {one(0)});
+  EXPECT_EQ(engine->late_rows(1), 1);
+}
+
+TEST_F(Scheduling, TheSplitFurthestBehindIsReadFirst) {
+  start({source()});
+  split({3});
+  const std::vector<const Task*> reads = {&claim_read(), &claim_read(), &claim_read()};
+  for (const Task* read : reads) finish(*read, std::array{20, 30, 10}[read->split]);
+  for (const uint32_t split : {2, 0, 1}) EXPECT_EQ(claim_read().split, split);
+}
+
+TEST_F(Scheduling, AnIdleSplitIsPolledLessOftenUntilItHasRecords) {
+  start({source()});
+  split({1});
+  const auto wait_after_idle_read = [&] {
+    engine->complete(claim_read().id, {.caught_up = true});
+    const Instant deadline = engine->claim().deadline;
+    return deadline - std::exchange(clock, deadline);
+  };
+  const Instant::duration shortest = wait_after_idle_read();
+  EXPECT_GT(shortest, 0s);
+  for (int i = 0; i < 20; ++i) wait_after_idle_read();
+  EXPECT_GT(wait_after_idle_read(), shortest);
+  EXPECT_LT(wait_after_idle_read(), 100ms);
+  finish(claim_read());
+  EXPECT_EQ(wait_after_idle_read(), shortest);
+}
+
+// With long reads, some split of the stuck source is always overdue.
+TEST_F(Scheduling, AStuckSplitStarvesNoOtherSplitOrSource) {
+  for (const bool bounded : {false, true}) {
+    for (const Instant::duration slice : {10ms, 150ms}) {
+      SCOPED_TRACE(testing::Message() << "bounded " << bounded << ", reads of " << slice / 1ms);
+      start({source(), source(bounded)}, 1);
+      auto reads = read_beside_a_stuck_split(slice);
+      for (uint32_t split = 0; split < 3; ++split) {
+        EXPECT_GT((reads[{0, split}]), 5);
+        EXPECT_EQ((reads[{1, split}]), 2);
+      }
+    }
+  }
+}
+
+TEST_F(Scheduling, SourcesAtOneWatermarkTakeTurns) {
+  start({source(), source(true)}, 1);
+  split({1, 1});
+  std::array<int, 2> reads{};
+  for (int i = 0; i < 10; ++i) {
+    const Task& task = *engine->claim().task;
+    ++reads[task.node];
+    clock += 1ms;
+    finish(task);
+  }
+  EXPECT_THAT(reads, ElementsAre(5, 5));
+}
+
+}  // namespace
+}  // namespace streambox

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <vector>
+
+#include "operators/grouping.h"
+#include "testing/elements.h"
+
+namespace streambox {
+
+// A Grouping with its own memory, driven without an engine.
+class TestGrouping {
+ public:
+  struct Fired {
+    std::vector<Element> elements;
+    std::vector<Parcel> parcels;
+  };
+
+  explicit TestGrouping(const GroupingSpec& spec, size_t budget_bytes = 256 << 20,
+                        uint32_t threads = 1)
+      : allocator(dram_tier(), budget_bytes), grouping(allocator, spec, threads, 128) {}
+
+  void ingest(const std::vector<Element>& elements, Timestamp epoch = kMinTimestamp,
+              size_t slab_bytes = 0) {
+    grouping.ingest(pack(allocator, elements, slab_bytes), epoch);
+  }
+
+  // The elements are sorted.
+  Fired fire(Timestamp watermark = kMaxTimestamp) {
+    Fired fired;
+    const ParcelSink sink = [&](Parcel parcel) {
+      std::ranges::move(unpack(*parcel.bundle, parcel.rows), std::back_inserter(fired.elements));
+      fired.parcels.push_back(std::move(parcel));
+    };
+    while (const std::unique_ptr<Closing> closing = grouping.close(watermark)) {
+      for (auto phase = closing->next_phase(); !phase.empty(); phase = closing->next_phase()) {
+        for (const Work& work : phase) work(sink);
+      }
+    }
+    std::sort(fired.elements.begin(), fired.elements.end());
+    return fired;
+  }
+
+  SlabAllocator allocator;
+  Grouping grouping;
+};
+
+}  // namespace streambox

@@ -1,0 +1,173 @@
+#include "record/bundle.h"
+
+#include <gmock/gmock.h>
+
+#include <functional>
+
+#include "record/bundle_writer.h"
+#include "testing/elements.h"
+#include "testing/random.h"
+
+namespace streambox {
+namespace {
+
+using testing::HasSubstr;
+using testing::ThrowsMessage;
+
+constexpr size_t kGoldenSlabBytes = 192;
+
+// From the start of the slab.
+constexpr std::string_view kGoldenFront =
+    "02000000 02000000"                                   // rows, spans
+    "12e8030000000000 6b00000000000000 7677000000000000"  // time 1000, both fields inline
+    "fffeffffffffffff 9300000009000000 890000000a000000"  // time -2, both in the arena
+    "00000000 01000000 e803000000000000 cf07000000000000 c0000000 00000000 bf000000 01000000"
+    "01000000 02000000 0000000000000000 fbffffffffffffff bd000000 02000000 bc000000 01000000";
+// Up to its end: the second row's value and key, its pane and window, and the first row's pane.
+constexpr std::string_view kGoldenArena =
+    "long value"
+    "long key!"
+    "\x0f"
+    "cw"
+    "\x07";
+
+std::vector<Element> golden_elements() {
+  return {{1000, "k", "vw", Window::interval(1000, 2000), "\x07"},
+          {-2, "long key!", "long value", Window::custom("cw", -5), "\x0f"}};
+}
+
+std::string golden_front() {
+  std::string hex(kGoldenFront);
+  std::erase(hex, ' ');
+  return from_hex(hex);
+}
+
+class BundleTest : public testing::Test {
+ protected:
+  struct Layout {
+    BundleHeader header;
+    Row rows[2];
+    SpanRecord spans[2];
+  };
+
+  void TearDown() override { EXPECT_EQ(allocator.used_bytes(), 0); }
+
+  Bundle read_golden(const std::function<void(Layout&)>& damage) {
+    Slab slab = allocator.allocate(kGoldenSlabBytes);
+    const std::string front = golden_front();
+    std::memcpy(slab.data(), front.data(), front.size());
+    std::memcpy(slab.data() + slab.size() - kGoldenArena.size(), kGoldenArena.data(),
+                kGoldenArena.size());
+    damage(*reinterpret_cast<Layout*>(slab.data()));
+    return Bundle(std::move(slab));
+  }
+
+  void expect_fault(const char* fault, const std::function<void(Layout&)>& damage) {
+    EXPECT_THAT([&] { read_golden(damage); },
+                ThrowsMessage<std::invalid_argument>(HasSubstr(fault)));
+  }
+
+  SlabAllocator allocator{dram_tier(), 16 << 20};
+};
+
+TEST_F(BundleTest, WritesTheGoldenBytes) {
+  const BundleRef bundle = pack(allocator, golden_elements());
+  const std::string_view bytes(reinterpret_cast<const char*>(bundle->bytes().data()),
+                               bundle->bytes().size());
+  ASSERT_EQ(bytes.size(), kGoldenSlabBytes);
+  EXPECT_EQ(to_hex(bytes.substr(0, sizeof(Layout))), to_hex(golden_front()));
+  EXPECT_EQ(bytes.substr(bytes.size() - kGoldenArena.size()), kGoldenArena);
+}
+
+TEST_F(BundleTest, ReadsTheGoldenBytes) {
+  const Bundle bundle = read_golden([](Layout&) {});
+  EXPECT_EQ(unpack(bundle, bundle.rows()), golden_elements());
+  EXPECT_EQ(bundle.min_timestamp(), -2);
+  EXPECT_EQ(bundle.max_timestamp(), 1000);
+  EXPECT_TRUE(bundle.has_long_keys());
+}
+
+TEST_F(BundleTest, MayBeEmpty) {
+  const Bundle bundle = read_golden([](Layout& bad) { bad.header = {0, 0}; });
+  EXPECT_TRUE(bundle.rows().empty() && bundle.spans().empty());
+}
+
+TEST_F(BundleTest, RefusesWrongCounts) {
+  EXPECT_THAT([] { return Bundle(Slab()); },
+              ThrowsMessage<std::invalid_argument>(HasSubstr("no header")));
+  expect_fault("more rows and spans", [](Layout& bad) { bad.header.row_count = 5; });
+  expect_fault("more rows and spans", [](Layout& bad) { bad.header.row_count = UINT32_MAX; });
+  expect_fault("more rows and spans", [](Layout& bad) { bad.header.span_count = 1U << 29; });
+  expect_fault("outside any span", [](Layout& bad) { bad.header.span_count = 0; });
+}
+
+TEST_F(BundleTest, RefusesWrongFields) {
+  constexpr uint64_t kOneByteLonger = uint64_t{1} << 32;
+  expect_fault("a key's size", [](Layout& bad) { bad.rows[1].head -= 0x10; });
+  expect_fault("a key's size", [](Layout& bad) { bad.rows[1].key_word -= kOneByteLonger; });
+  expect_fault("a key's size", [](Layout& bad) { bad.rows[1].key_word += 5; });
+  expect_fault("a key's size", [](Layout& bad) { bad.rows[1].key_word |= UINT32_MAX; });
+  expect_fault("a value's size", [](Layout& bad) { bad.rows[0].head += 7; });
+  expect_fault("a value's size",
+               [](Layout& bad) { bad.rows[1].value_word += 14 * kOneByteLonger; });
+  EXPECT_NO_THROW(
+      read_golden([](Layout& fine) { fine.rows[1].value_word += 13 * kOneByteLonger; }));
+  expect_fault("timestamp", [](Layout& bad) { bad.rows[0].head += (kMaxTimestamp - 999) * 256; });
+  expect_fault("timestamp", [](Layout& bad) { bad.rows[1].head += (kMinTimestamp + 1) * 256; });
+}
+
+// Sorting and hashing compare whole words, so stray bits would split a key's group in two.
+TEST_F(BundleTest, RefusesAKeyThatIsNotZeroPadded) {
+  expect_fault("padded", [](Layout& bad) { bad.rows[0].key_word |= 0x100; });
+  expect_fault("padded", [](Layout& bad) { bad.rows[0].key_word |= uint64_t{1} << 63; });
+  expect_fault("padded", [](Layout& bad) { bad.rows[0].head -= 0x10; });
+}
+
+TEST_F(BundleTest, RefusesWrongSpans) {
+  expect_fault("outside any span", [](Layout& bad) { bad.spans[0].first_row = 1; });
+  expect_fault("empty or out of order", [](Layout& bad) { bad.spans[1].first_row = 0; });
+  expect_fault("empty or out of order", [](Layout& bad) { bad.spans[1].first_row = 2; });
+  expect_fault("empty or out of order", [](Layout& bad) { bad.spans[1].first_row = 3; });
+  expect_fault("kind of window", [](Layout& bad) { bad.spans[1].window_kind = 4; });
+  expect_fault("span's bytes", [](Layout& bad) { bad.spans[1].window_length = 4; });
+  expect_fault("span's bytes", [](Layout& bad) { bad.spans[0].pane_offset = UINT32_MAX; });
+}
+
+TEST_F(BundleTest, WriterKeepsEveryElementWhateverTheSlabSize) {
+  Random random(1);
+  const auto field = [&] {
+    return std::string(random.one_in(40) ? 3000 : random.below(12),
+                       static_cast<char>(random.next()));
+  };
+  for (const size_t slab_bytes : {0, 128, 200, 4096, 1 << 20}) {
+    std::vector<Element> written;
+    std::vector<Element> read;
+    BundleWriter writer(allocator, slab_bytes, [&](const BundleRef& bundle) {
+      std::ranges::move(unpack(*bundle, bundle->rows()), std::back_inserter(read));
+    });
+    Element element;
+    for (int i = 0; i < 1000; ++i) {
+      while (random.one_in(4)) {
+        element.window = random.pick({Window::by_timestamp(), Window::custom(field(), i)});
+        element.pane = field();
+        writer.start_span(element.window, element.pane);
+      }
+      element.timestamp = random.pick<Timestamp>({kMinTimestamp, -i, i, kMaxTimestamp});
+      element.key = field();
+      element.value = field();
+      writer.append(element.timestamp, element.key, element.value);
+      written.push_back(element);
+      while (random.one_in(100)) writer.flush();
+    }
+    writer.flush();
+    EXPECT_EQ(read, written) << "in slabs of " << slab_bytes;
+  }
+}
+
+TEST_F(BundleTest, WriterRefusesARecordOverTheLimit) {
+  BundleWriter writer(allocator, 128, [](const BundleRef&) { ADD_FAILURE(); });
+  EXPECT_THROW(writer.append_uninitialized(0, "", kMaxBundleBytes), std::length_error);
+}
+
+}  // namespace
+}  // namespace streambox

@@ -1,0 +1,244 @@
+#include "testing/hosted_job.h"
+
+#include <algorithm>
+#include <map>
+#include <sstream>
+
+#include "testing/pages.h"
+
+namespace streambox {
+namespace {
+
+using Event = Scenario::Event;
+
+void compare(NodeId node, const std::vector<Element>& actual, const std::vector<Element>& wanted) {
+  const auto [extra, missing] = std::ranges::mismatch(actual, wanted);
+  if (extra == actual.end() && missing == wanted.end()) return;
+  std::ostringstream report;
+  report << "node " << node << " processed " << actual.size() << " elements, and the model "
+         << wanted.size() << ". The first difference:";
+  if (extra != actual.end()) report << "\n  engine: " << *extra;
+  if (missing != wanted.end()) report << "\n  model:  " << *missing;
+  throw std::runtime_error(report.str());
+}
+
+template <typename T>
+void append(std::vector<T>& to, const std::vector<T>& more) {
+  to.insert(to.end(), more.begin(), more.end());
+}
+
+}  // namespace
+
+HostedJob::HostedJob(const Scenario& scenario, Host& host, MemoryTier& memory)
+    : scenario_(scenario), engine_(scenario.plan(), host, memory), splits_(scenario.nodes.size()) {
+  for (NodeId id = 0; id < splits_.size(); ++id) {
+    splits_[id].resize(scenario.nodes[id].splits.size());
+  }
+}
+
+Timestamp HostedJob::known_watermark(NodeId source) const {
+  // A source without splits holds the watermark until the engine has learnt that.
+  Timestamp least = splits_[source].empty() ? kMinTimestamp : kMaxTimestamp;
+  for (const Split& split : splits_[source]) {
+    least = std::min(least, split.known_watermark.load(std::memory_order_relaxed));
+  }
+  return least;
+}
+
+Answers HostedJob::verify(const std::vector<const Journal*>& journals) {
+  Journal all(scenario_.nodes.size());
+  for (NodeId id = 0; id < scenario_.nodes.size(); ++id) {
+    for (const Journal* journal : journals) {
+      append(all.readings[id], journal->readings[id]);
+      append(all.processed[id], journal->processed[id]);
+    }
+    for (const Split& split : splits_[id]) {
+      if (split.reported_watermark != kMaxTimestamp) {
+        throw std::runtime_error("the job ended before a split had been read to its end");
+      }
+    }
+  }
+  Answers answers = model_answers(scenario_, all.readings);
+  for (NodeId id = 0; id < scenario_.nodes.size(); ++id) {
+    std::sort(all.processed[id].begin(), all.processed[id].end());
+    compare(id, all.processed[id], answers.processed[id]);
+    if (engine_.late_rows(id) != answers.late_rows[id]) {
+      throw std::runtime_error(
+          "node " + std::to_string(id) + " counted " + std::to_string(engine_.late_rows(id)) +
+          " late rows, and the model " + std::to_string(answers.late_rows[id]));
+    }
+  }
+  if (const size_t held = engine_.allocator().used_bytes(); held != 0) {
+    throw std::runtime_error(std::to_string(held) + " bytes are in use after the job");
+  }
+  return answers;
+}
+
+// A task's outputs are worked out as it starts, and then sent a bundle at a time.
+struct Worker::Frame {
+  struct Outbox {
+    // A port, or else the side input that the elements wait for, and the end of its window.
+    size_t index;
+    std::optional<Timestamp> awaited;
+    std::vector<Element> elements;
+    size_t sent = 0;
+  };
+
+  const Task& task;
+  std::vector<Outbox> outboxes;
+  Outcome outcome;
+  bool should_help = false;
+
+  void produce(const Scenario::Node& node, const Element& element) {
+    for (size_t port = 0; port < node.ports.size(); ++port) {
+      if (auto output = node.ports[port].apply(element)) {
+        outbox(port, std::nullopt).push_back(std::move(*output));
+      }
+    }
+  }
+
+  std::vector<Element>& outbox(size_t index, std::optional<Timestamp> awaited) {
+    for (Outbox& box : outboxes) {
+      if (box.index == index && box.awaited == awaited) return box.elements;
+    }
+    outboxes.push_back({index, awaited});
+    return outboxes.back().elements;
+  }
+};
+
+Worker::Worker(HostedJob& job, uint64_t seed)
+    : job_(job), random_(seed), journal_(job.scenario().nodes.size()) {}
+
+Worker::~Worker() = default;
+
+void Worker::start(const Task& task) {
+  frames_.push_back(std::make_unique<Frame>(Frame{task}));
+  Frame& frame = *frames_.back();
+  frame.outcome.split_count = static_cast<uint32_t>(job_.scenario().nodes[task.node].splits.size());
+  if (task.kind == TaskKind::kReadSplit) plan_read(frame);
+  if (task.kind == TaskKind::kProcess) plan_process(frame);
+}
+
+void Worker::step() {
+  Frame& frame = *frames_.back();
+  if (frame.task.is_native()) {
+    job_.engine().execute(frame.task);
+    frames_.pop_back();
+  } else if (frame.should_help) {
+    const Task* downstream = job_.engine().next_downstream(frame.task.id);
+    frame.should_help = downstream != nullptr;
+    if (downstream != nullptr) start(*downstream);
+  } else if (!frame.outboxes.empty()) {
+    send_some(frame);
+  } else {
+    finish(frame);
+    frames_.pop_back();
+  }
+}
+
+// A read ends at the next watermark, if not before. So each record's watermark is the one before it
+// in its split, however the reads are cut.
+void Worker::plan_read(Frame& frame) {
+  const Scenario& scenario = job_.scenario();
+  const NodeId id = frame.task.node;
+  const std::vector<Event>& events = scenario.nodes[id].splits.at(frame.task.split);
+  HostedJob::Split& split = job_.split(id, frame.task.split);
+  if (split.reported_watermark == kMaxTimestamp) {
+    throw std::runtime_error("a split was read after its end");
+  }
+  const SourceWatermarks sources = [&](NodeId source) { return job_.known_watermark(source); };
+  for (size_t left = random_.below(5 * scenario.most_rows_per_bundle); left > 0; --left) {
+    if (split.next_event == events.size()) {
+      split.reported_watermark = kMaxTimestamp;
+      break;
+    }
+    const Event& event = events[split.next_event++];
+    if (event.kind == Event::Kind::kWatermark) split.reported_watermark = event.time;
+    frame.outcome.caught_up = event.kind == Event::Kind::kIdle;
+    if (event.kind != Event::Kind::kRecord) break;
+    const Reading reading{{event.time, field_of(frame.task.split), field_of(split.next_event)},
+                          split.reported_watermark};
+    if (!is_lateness_settled(scenario, id, reading, sources)) continue;
+    journal_.readings[id].push_back(reading);
+    frame.produce(scenario.nodes[id], reading.element);
+  }
+  frame.outcome.watermark = split.reported_watermark;
+}
+
+void Worker::plan_process(Frame& frame) {
+  const Task& task = frame.task;
+  const Scenario& scenario = job_.scenario();
+  const Scenario::Node& stage = scenario.nodes[task.node];
+  std::map<std::pair<size_t, Window>, uint64_t> digests;
+  // Appends the side inputs to the element, or defers it and returns false.
+  const auto join = [&](Element& element) {
+    std::string joined;
+    for (size_t i = 0; i < stage.side_inputs.size(); ++i) {
+      const SideInputSpec& side = stage.side_inputs[i];
+      const Window window = scenario.side_window(side, element.timestamp);
+      if (!side.needs_whole_view &&
+          !model_is_closed(scenario.nodes[side.view], window, task.side_input_watermarks.at(i))) {
+        frame.outbox(i, window.max_timestamp).push_back(element);
+        return false;
+      }
+      const auto [found, is_new] = digests.try_emplace({i, window});
+      if (is_new) {
+        const PagedValues::Page values = read_all(*job_.engine().side_input(task.id, i, window));
+        found->second = digest(canonical_group(values.count, values.bytes));
+      }
+      joined += field_of(found->second);
+    }
+    element.value += joined;
+    return true;
+  };
+  for (size_t input = 0; input < task.inputs.size(); ++input) {
+    for (Element& element : elements_of(task, input)) {
+      if (!join(element)) continue;
+      frame.produce(stage, element);
+      journal_.processed[task.node].push_back(std::move(element));
+    }
+  }
+}
+
+std::vector<Element> Worker::elements_of(const Task& task, size_t input) {
+  const Parcel& parcel = task.inputs[input];
+  std::vector<Element> elements = unpack(*parcel.bundle, parcel.rows);
+  if (!job_.scenario().reads_groups(task.node)) return elements;
+  for (Element& element : elements) {
+    PagedValues::Page group{element.value.substr(sizeof group.count),
+                            number_in<uint32_t>(element.value)};
+    if (group.count == kPagedGroup) group = read_all(*job_.engine().paged_group(task.id, input));
+    element.value = canonical_group(group.count, group.bytes);
+  }
+  return elements;
+}
+
+// Advice is only advice, so it is sometimes ignored.
+void Worker::send_some(Frame& frame) {
+  Engine& engine = job_.engine();
+  const auto box = frame.outboxes.begin() + random_.between(0, std::ssize(frame.outboxes) - 1);
+  const size_t count = std::min(box->elements.size() - box->sent,
+                                1 + random_.below(job_.scenario().most_rows_per_bundle));
+  BundleRef bundle = pack(engine.allocator(), std::span(box->elements).subspan(box->sent, count));
+  if (box->awaited) {
+    engine.defer(frame.task.id, std::move(bundle), box->index, *box->awaited);
+  } else {
+    const Engine::Advice advice =
+        engine.emit(frame.task.id, static_cast<uint32_t>(box->index), std::move(bundle));
+    frame.should_help = advice == Engine::Advice::kHelpDownstream && !random_.one_in(4);
+  }
+  box->sent += count;
+  if (box->sent == box->elements.size()) frame.outboxes.erase(box);
+}
+
+void Worker::finish(Frame& frame) {
+  HostedJob::Split* split = frame.task.kind == TaskKind::kReadSplit
+                                ? &job_.split(frame.task.node, frame.task.split)
+                                : nullptr;
+  job_.engine().complete(frame.task.id, frame.outcome);
+  if (split != nullptr) {
+    split->known_watermark.store(frame.outcome.watermark, std::memory_order_relaxed);
+  }
+}
+
+}  // namespace streambox

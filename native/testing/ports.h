@@ -1,0 +1,51 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "testing/elements.h"
+
+// The user code of a scenario: pure functions, which the hosted job and the model both call.
+
+namespace streambox {
+
+// One output of a source or stage. What it makes of an element depends on every byte of it, so a
+// wrong input changes everything downstream. It keeps the timestamp.
+struct Port {
+  enum class Values {
+    // Empty, or starting with their own length.
+    kBytes,
+    kIntegers,
+    // Whole numbers, whose sum is the same in any order.
+    kDoubles,
+    kDoublesAndPartialMeans,
+  };
+  enum class Windows {
+    kKept,
+    kGlobal,
+    kByTimestamp,
+    kInterval,
+    kCustom,
+    // Any of the four before, by element.
+    kMixed,
+  };
+
+  Values values = Values::kBytes;
+  Windows windows = Windows::kKept;
+  // Of interval and custom windows.
+  Timestamp window_size = 1;
+  Timestamp window_offset = 0;
+  size_t key_count = 1;
+  bool filters = false;
+  uint64_t salt = 0;
+
+  std::optional<Element> apply(const Element& input) const;
+
+  // The window that an element with this timestamp gets, for kGlobal, kInterval and kCustom.
+  Window named_window(Windows kind, Timestamp timestamp) const;
+};
+
+uint64_t digest(std::string_view bytes, uint64_t seed = 0);
+
+}  // namespace streambox

@@ -1,0 +1,36 @@
+#include "testing/scenario.h"
+
+namespace streambox {
+
+Plan Scenario::plan() const {
+  Plan result{
+      .threads = threads, .memory_budget_bytes = memory_budget_bytes, .key_groups = key_groups};
+  for (const Node& node : nodes) {
+    Windowing windowing{.closing_delay = node.closing_delay};
+    if (node.grid) windowing.grid.emplace(node.grid->size, node.grid->period, node.grid->offset);
+    NodeSpec spec{"node " + std::to_string(result.nodes.size()), node.inputs,
+                  SourceSpec{node.bounded}};
+    if (node.kind == Kind::kStage) {
+      spec.kind = StageSpec{node.side_inputs};
+    } else if (node.kind == Kind::kGrouping) {
+      spec.kind = GroupingSpec{windowing, node.aggregate, node.mode};
+    } else if (node.kind == Kind::kView) {
+      spec.kind = ViewSpec{windowing};
+    }
+    result.nodes.push_back(std::move(spec));
+  }
+  return result;
+}
+
+bool Scenario::reads_groups(NodeId stage) const {
+  if (nodes[stage].inputs.empty()) return false;
+  const Node& producer = nodes[nodes[stage].inputs[0].node];
+  return producer.kind == Kind::kGrouping && !producer.aggregate;
+}
+
+Window Scenario::side_window(const SideInputSpec& side, Timestamp timestamp) const {
+  const Port& mapping = nodes[side.view].window_mapping;
+  return mapping.named_window(mapping.windows, timestamp);
+}
+
+}  // namespace streambox

@@ -1,0 +1,194 @@
+#include "testing/simulator.h"
+
+#include <algorithm>
+#include <deque>
+
+#include "testing/hosted_job.h"
+
+namespace streambox {
+namespace {
+
+using namespace std::chrono_literals;
+using Kind = Scenario::Kind;
+
+// A job that takes more has stopped making progress.
+constexpr size_t kMostSteps = 5'000'000;
+
+class Simulator final : public Host {
+ public:
+  Simulator(const Scenario& scenario, uint64_t seed, MemoryTier& memory)
+      : scenario_(scenario), random_(seed), job_(scenario, *this, memory) {
+    for (uint32_t i = 0; i < scenario.threads; ++i) {
+      threads_.emplace_back(job_, random_.next(), random_.pick<size_t>({1, 1, 4, 30}));
+    }
+  }
+
+  Answers run() {
+    const bool uses_ballast = random_.one_in(2);
+    for (size_t steps = 0; Thread* thread = choose_thread(); ++steps) {
+      if (steps == kMostSteps) throw std::runtime_error("the job does not end");
+      now_ += random_.one_in(200) ? 150ms : random_.between(0, 300) * 1us;
+      if (uses_ballast && random_.one_in(400)) change_ballast();
+      if (thread->worker.is_busy()) {
+        thread->worker.step();
+      } else {
+        ask_for_work(*thread);
+      }
+      if (random_.one_in(8)) check_that_no_sleeper_has_work();
+    }
+    ballast_.clear();
+    std::vector<const Journal*> journals;
+    for (const Thread& thread : threads_) journals.push_back(&thread.worker.journal());
+    Answers answers = job_.verify(journals);
+    for (const Lull& lull : lulls_) verify_fired_in_time(lull, answers);
+    return answers;
+  }
+
+  Instant now() override { return now_; }
+
+  void wake_one() override {
+    const auto sleeper = std::ranges::find_if(
+        threads_, [&](const Thread& thread) { return thread.asleep_until > now_; });
+    if (sleeper != threads_.end()) sleeper->asleep_until = now_;
+  }
+
+  void wake_all() override {
+    for (Thread& thread : threads_) thread.asleep_until = now_;
+  }
+
+ private:
+  struct Thread {
+    Thread(HostedJob& job, uint64_t seed, size_t turns) : worker(job, seed), slowness(turns) {}
+
+    Worker worker;
+    // It takes one in this many of its turns, so that others overtake its tasks.
+    size_t slowness;
+    Instant asleep_until;
+    bool has_ended = false;
+  };
+
+  // A moment when a stage and everything before it had nothing to do.
+  struct Lull {
+    NodeId stage;
+    Timestamp watermark;
+    size_t processed;
+  };
+
+  // Null once all have ended.
+  Thread* choose_thread() {
+    for (;;) {
+      std::vector<Thread*> awake;
+      Instant first_alarm = Instant::max();
+      for (Thread& thread : threads_) {
+        if (thread.has_ended) continue;
+        if (thread.asleep_until <= now_) awake.push_back(&thread);
+        first_alarm = std::min(first_alarm, thread.asleep_until);
+      }
+      while (!awake.empty()) {
+        Thread* thread = random_.pick(awake);
+        if (random_.one_in(thread->slowness)) return thread;
+      }
+      if (std::ranges::all_of(threads_, &Thread::has_ended)) return nullptr;
+      if (first_alarm == Instant::max()) throw std::runtime_error("threads sleep for ever");
+      now_ = first_alarm;
+    }
+  }
+
+  const Task* ask_for_work(Thread& thread) {
+    const Engine::Next next = job_.engine().claim();
+    const bool is_alone = std::ranges::none_of(threads_, &Worker::is_busy, &Thread::worker);
+    if (next.over && !is_alone) throw std::runtime_error("the job ended while a task was running");
+    if (is_alone && (next.task == nullptr || next.task->kind == TaskKind::kReadSplit)) note_lull();
+    if (next.task != nullptr) {
+      thread.worker.start(*next.task);
+    } else {
+      thread.has_ended = next.over;
+      thread.asleep_until = next.deadline;
+    }
+    return next.task;
+  }
+
+  // Unless some idle thread is about to ask, all queued work must have been given out. Reading is
+  // exempt, since time and freed memory make it possible without the engine being called.
+  void check_that_no_sleeper_has_work() {
+    Thread* sleeper = nullptr;
+    for (Thread& thread : threads_) {
+      if (thread.worker.is_busy() || thread.has_ended) continue;
+      if (thread.asleep_until <= now_) return;
+      sleeper = &thread;
+    }
+    if (sleeper == nullptr) return;
+    sleeper->asleep_until = now_;
+    const Task* task = ask_for_work(*sleeper);
+    if (task != nullptr && scenario_.nodes[task->node].kind != Kind::kSource) {
+      throw std::runtime_error("no thread was woken for node " + std::to_string(task->node));
+    }
+  }
+
+  // Takes the engine through each degree of back pressure, and leaves the job room to run.
+  void change_ballast() {
+    ballast_.clear();
+    for (size_t left = random_.pick({0, 5, 9}); left > 0; --left) {
+      ballast_.push_back(
+          job_.engine().allocator().allocate(std::bit_floor(scenario_.memory_budget_bytes) / 16));
+    }
+  }
+
+  // Whether only the sources' watermarks decide when the node's input is complete.
+  bool waits_only_for_sources(NodeId id) const {
+    const Scenario::Node& node = scenario_.nodes[id];
+    return node.side_inputs.empty() && std::ranges::all_of(node.inputs, [&](OutputSpec input) {
+             const Scenario::Node& producer = scenario_.nodes[input.node];
+             const bool is_source = producer.kind == Kind::kSource;
+             return is_source ? !producer.splits.empty()
+                              : producer.closing_delay == 0 && waits_only_for_sources(input.node);
+           });
+  }
+
+  void note_lull() {
+    for (NodeId id = 0; id < scenario_.nodes.size(); ++id) {
+      const Scenario::Node& stage = scenario_.nodes[id];
+      if (stage.inputs.empty() || !stage.side_inputs.empty()) continue;
+      const NodeId producer = stage.inputs[0].node;
+      if (scenario_.nodes[producer].kind != Kind::kGrouping) continue;
+      if (!waits_only_for_sources(producer)) continue;
+      Lull lull{id, slowest_watermark(scenario_, id,
+                                      [&](NodeId source) { return job_.known_watermark(source); })};
+      for (const Thread& thread : threads_) {
+        lull.processed += thread.worker.journal().processed[id].size();
+      }
+      lulls_.push_back(lull);
+    }
+  }
+
+  void verify_fired_in_time(const Lull& lull, const Answers& answers) const {
+    const Scenario::Node& grouping = scenario_.nodes[scenario_.nodes[lull.stage].inputs[0].node];
+    // Results sort by their timestamp, which is their window's end.
+    const std::vector<Element>& results = answers.processed[lull.stage];
+    const auto is_due = [&](const Element& result) {
+      return model_is_closed(grouping, result.window, lull.watermark);
+    };
+    const size_t due = std::ranges::partition_point(results, is_due) - results.begin();
+    if (lull.processed == due) return;
+    throw std::runtime_error("at watermark " + std::to_string(lull.watermark) + ", node " +
+                             std::to_string(lull.stage) + " had " + std::to_string(lull.processed) +
+                             " results where " + std::to_string(due) + " were due");
+  }
+
+  const Scenario& scenario_;
+  Random random_;
+  Instant now_ = Instant() + 1h;
+  // Before the job, whose engine may wake them as it is made.
+  std::deque<Thread> threads_;
+  HostedJob job_;
+  std::vector<Slab> ballast_;
+  std::vector<Lull> lulls_;
+};
+
+}  // namespace
+
+Answers simulate(const Scenario& scenario, uint64_t seed, MemoryTier& memory) {
+  return Simulator(scenario, seed, memory).run();
+}
+
+}  // namespace streambox

@@ -1,0 +1,18 @@
+#pragma once
+
+#include "testing/model.h"
+
+// Two ways to run a scenario on the engine and check it against the model. Both return the answers,
+// and throw an exception that says what went wrong if there is a difference.
+
+namespace streambox {
+
+// On this thread, one step at a time, with every choice drawn from `seed`: which of the scenario's
+// threads moves next, how the clock runs, and how much memory seems to be in use. Also checks that
+// no wake-up is lost, and that windows fire as soon as their watermark has passed.
+Answers simulate(const Scenario& scenario, uint64_t seed, MemoryTier& memory = dram_tier());
+
+// On as many real threads as the scenario has.
+Answers run_on_threads(const Scenario& scenario, uint64_t seed);
+
+}  // namespace streambox

@@ -1,0 +1,115 @@
+#include <gmock/gmock.h>
+
+#include <set>
+
+#include "testing/elements.h"
+#include "window/window_table.h"
+
+namespace streambox {
+namespace {
+
+using testing::ElementsAre;
+using testing::Pair;
+
+void expect_to_match_a_search(Timestamp size, Timestamp period, Timestamp offset, Timestamp time) {
+  const auto starts_window = [&](Timestamp t) { return (t - offset) % period == 0; };
+  std::set<Timestamp> starts;
+  for (Timestamp start = time - size + 1; start <= time; ++start) {
+    if (starts_window(start)) starts.insert(start);
+  }
+  Timestamp edge = time;
+  while (!starts_window(edge) && !starts_window(edge - size)) --edge;
+
+  const WindowGrid grid(size, period, offset);
+  EXPECT_EQ(std::tuple(grid.first_start(time), grid.last_start(time), grid.slice_start(time)),
+            std::tuple(*starts.begin(), *starts.rbegin(), edge))
+      << "size " << size << ", period " << period << ", offset " << offset << ", time " << time;
+}
+
+TEST(WindowGrid, MatchesASearchAroundZeroAndAtBothEndsOfTime) {
+  for (Timestamp size = 1; size <= 9; ++size) {
+    for (Timestamp period = 1; period <= size; ++period) {
+      for (Timestamp offset = 0; offset < period; ++offset) {
+        for (Timestamp step = 0; step <= 40 && !HasFailure(); ++step) {
+          for (const Timestamp time : {step - 20, kMinTimestamp + step, kMaxTimestamp - step}) {
+            expect_to_match_a_search(size, period, offset, time);
+          }
+        }
+      }
+    }
+  }
+}
+
+TEST(WindowGrid, TheLargestDoesNotOverflow) {
+  const WindowGrid grid(kMaxTimestamp, kMaxTimestamp, kMaxTimestamp - 1);
+  EXPECT_EQ(grid.first_start(kMinTimestamp), -kMaxTimestamp - 1);
+  EXPECT_EQ(grid.window_at(grid.last_start(kMaxTimestamp)).max_timestamp, 2 * kMaxTimestamp - 2);
+}
+
+TEST(WindowGrid, RefusesImpossibleShapes) {
+  EXPECT_THROW(WindowGrid(10, 0, 0), std::invalid_argument);
+  EXPECT_THROW(WindowGrid(10, 5, -1), std::invalid_argument);
+  EXPECT_THROW(WindowGrid(10, 5, 5), std::invalid_argument);
+  EXPECT_THROW(WindowGrid(10, 11, 0), std::invalid_argument);
+  EXPECT_THROW(WindowGrid(kMaxTimestamp + 1, 5, 0), std::invalid_argument);
+}
+
+TEST(Windowing, ClosesOnceTheWatermarkIsPastTheEndAndTheDelay) {
+  EXPECT_FALSE(Windowing{}.is_closed(99, 99));
+  EXPECT_TRUE(Windowing{}.is_closed(99, 100));
+  EXPECT_FALSE(Windowing{.closing_delay = 5}.is_closed(99, 104));
+  EXPECT_TRUE(Windowing{.closing_delay = 5}.is_closed(99, 105));
+}
+
+TEST(Windowing, EveryWindowClosesWithTheGlobalOneAtTheLatest) {
+  for (const Timestamp end : {kMinTimestamp, Timestamp{0}, kEndOfGlobalWindow, INT64_MAX}) {
+    EXPECT_FALSE(Windowing{.closing_delay = kForever}.is_closed(end, kEndOfGlobalWindow));
+    for (const Timestamp delay : {Timestamp{0}, Timestamp{5}, kForever}) {
+      EXPECT_TRUE(Windowing{.closing_delay = delay}.is_closed(end, kEndOfGlobalWindow + 1));
+    }
+  }
+}
+
+using Table = WindowTable<std::string>;
+
+// Each closed window with its parts, of which the shared ones are starred.
+std::vector<std::pair<Window, std::string>> take_all(Table& table, Timestamp watermark) {
+  std::vector<std::pair<Window, std::string>> windows;
+  while (const std::optional<Table::ClosedWindow> closed = table.take_closed(watermark)) {
+    std::string parts;
+    for (const Table::Part& part : closed->parts)
+      parts += *part.contents + (part.shared ? "*" : "");
+    windows.emplace_back(closed->window, parts);
+  }
+  return windows;
+}
+
+TEST(WindowTable, SlidingWindowsShareSlicesAndEmptyOnesAreSkipped) {
+  Table table({WindowGrid(15, 10, 0)});
+  *table.slice(0) = "a";
+  *table.slice(5) = "b";
+  *table.slice(10) = "c";
+  *table.slice(1005) = "d";
+  EXPECT_THAT(take_all(table, 14), ElementsAre(Pair(Window::interval(-10, 5), "a*")));
+  EXPECT_EQ(table.earliest(), Window::interval(0, 15));
+  EXPECT_THAT(take_all(table, kMaxTimestamp), ElementsAre(Pair(Window::interval(0, 15), "abc*"),
+                                                          Pair(Window::interval(10, 25), "c"),
+                                                          Pair(Window::interval(1000, 1015), "d")));
+  EXPECT_EQ(table.earliest(), std::nullopt);
+}
+
+TEST(WindowTable, ANamedWindowJoinsTheGridWindowThatItEquals) {
+  Table table({WindowGrid(10, 10, 0)});
+  *table.slice(0) = "a";
+  *table.window(Window::interval(0, 10)) = "b";
+  *table.window(Window::interval(5, 10)) = "c";
+  *table.window(Window::custom("x", 3)) = "d";
+  *table.window(Window::global()) = "e";
+  EXPECT_THAT(take_all(table, 10),
+              ElementsAre(Pair(Window::custom("x", 3), "d"), Pair(Window::interval(0, 10), "ab"),
+                          Pair(Window::interval(5, 10), "c")));
+  EXPECT_EQ(table.earliest(), Window::global());
+}
+
+}  // namespace
+}  // namespace streambox
