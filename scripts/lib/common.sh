@@ -22,3 +22,14 @@ offline() {
     NO_GCE_CHECK=true "$@"
   fi
 }
+
+# Runs a command, and shows its output only if it fails.
+quietly() {
+  local output
+  output=$("$@" 2>&1) || {
+    printf '%s\n' "$output" >&2
+    die "failed: $*"
+  }
+}
+
+maven() { mvn --batch-mode --no-transfer-progress --file "$ROOT/pom.xml" "$@"; }

@@ -1,0 +1,31 @@
+package io.streambox.beam;
+
+import org.apache.beam.sdk.options.Default;
+import org.apache.beam.sdk.options.Description;
+import org.apache.beam.sdk.options.PipelineOptions;
+import org.jspecify.annotations.Nullable;
+
+/** StreamBox's own flags. It also reads some of the Flink runner's; see docs/options.md. */
+@Description("Flags of the StreamBox runner")
+public interface StreamBoxOptions extends PipelineOptions {
+  @Description("Print where each step will run, and why, before the job starts.")
+  @Default.Boolean(false)
+  boolean getStreamboxExplain();
+
+  void setStreamboxExplain(boolean value);
+
+  @Description(
+      "How native aggregates group their input: 'sort', 'hash' before sorting, or 'auto' to hash"
+          + " while that shrinks the input.")
+  @Default.String("auto")
+  String getStreamboxGrouping();
+
+  void setStreamboxGrouping(String value);
+
+  @Description(
+      "The engine's memory budget, outside the Java heap, such as 512m or 4g. By default, half of"
+          + " what the heap leaves of the machine's memory.")
+  @Nullable String getStreamboxMemory();
+
+  void setStreamboxMemory(String value);
+}

@@ -1,0 +1,70 @@
+package io.streambox.beam;
+
+import io.streambox.beam.internal.engine.EmbeddedEngine;
+import io.streambox.beam.internal.job.Job;
+import io.streambox.beam.internal.options.JobSettings;
+import io.streambox.beam.internal.translate.Explanation;
+import io.streambox.beam.internal.translate.JobPlan;
+import io.streambox.beam.internal.translate.PipelineTranslator;
+import org.apache.beam.model.pipeline.v1.RunnerApi;
+import org.apache.beam.sdk.Pipeline;
+import org.apache.beam.sdk.PipelineResult;
+import org.apache.beam.sdk.PipelineRunner;
+import org.apache.beam.sdk.options.PipelineOptions;
+import org.apache.beam.sdk.testing.TestPipelineOptions;
+import org.apache.beam.sdk.util.construction.Environments;
+import org.apache.beam.sdk.util.construction.PipelineTranslation;
+import org.apache.beam.sdk.util.construction.SdkComponents;
+
+/**
+ * Runs a Beam pipeline on the StreamBox engine, in this process. Select it with {@code
+ * --runner=StreamBoxRunner}.
+ *
+ * <p>{@link #run} returns once the job has started. A failure is thrown by {@link
+ * PipelineResult#waitUntilFinish()}, as a {@link Pipeline.PipelineExecutionException} that names
+ * the step and whose cause is what the step threw.
+ */
+public final class StreamBoxRunner extends PipelineRunner<PipelineResult> {
+  private final PipelineOptions options;
+
+  private StreamBoxRunner(PipelineOptions options) {
+    this.options = options;
+  }
+
+  /** Beam calls this to make the runner. */
+  public static StreamBoxRunner fromOptions(PipelineOptions options) {
+    return new StreamBoxRunner(options);
+  }
+
+  /**
+   * Starts the pipeline.
+   *
+   * @throws UnsupportedOperationException naming all that the pipeline needs and the runner lacks
+   */
+  @Override
+  public PipelineResult run(Pipeline pipeline) {
+    JobSettings settings = JobSettings.from(options);
+    SdkComponents components = SdkComponents.create();
+    components.registerEnvironment(
+        RunnerApi.Environment.newBuilder().setUrn(Environments.ENVIRONMENT_EMBEDDED).build());
+    JobPlan plan =
+        PipelineTranslator.translate(PipelineTranslation.toProto(pipeline, components), settings);
+    if (settings.explain()) {
+      System.out.print(Explanation.of(plan, EmbeddedEngine.instructionSet()));
+    }
+    PipelineResult job = Job.start(plan, settings, new EmbeddedEngine(plan.enginePlan()));
+    if (expectsRunToBlock(pipeline)) {
+      job.waitUntilFinish();
+    }
+    return job;
+  }
+
+  /**
+   * Beam's TestPipeline checks its assertions as soon as the runner returns. It is matched by name
+   * because loading it needs JUnit.
+   */
+  private boolean expectsRunToBlock(Pipeline pipeline) {
+    return pipeline.getClass().getName().equals("org.apache.beam.sdk.testing.TestPipeline")
+        && options.as(TestPipelineOptions.class).isBlockOnRun();
+  }
+}

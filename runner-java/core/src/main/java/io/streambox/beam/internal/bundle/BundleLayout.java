@@ -1,0 +1,47 @@
+package io.streambox.beam.internal.bundle;
+
+/** Offsets in a bundle. See docs/formats.md; native/record/bundle_layout.h is the other half. */
+final class BundleLayout {
+  static final int MAX_BYTES = 1 << 30;
+
+  static final int ROW_COUNT = 0;
+  static final int SPAN_COUNT = 4;
+  static final int HEADER_BYTES = 8;
+
+  static final int ROW_KEY = 8;
+  static final int ROW_VALUE = 16;
+  static final int ROW_BYTES = 24;
+
+  // A row's first word holds its timestamp and the size of each field.
+  static final int TIMESTAMP_SHIFT = 8;
+  static final int KEY_SIZE_SHIFT = 4;
+  static final int SIZE_MASK = 15;
+  static final int IN_ARENA = 15;
+
+  static final int SPAN_FIRST_ROW = 0;
+  static final int SPAN_WINDOW_KIND = 4;
+  static final int SPAN_WINDOW_START = 8;
+  static final int SPAN_WINDOW_MAX_TIMESTAMP = 16;
+  static final int SPAN_WINDOW_BYTES = 24;
+  static final int SPAN_PANE_BYTES = 32;
+  static final int SPAN_BYTES = 40;
+
+  private BundleLayout() {}
+
+  static int rowOffset(int row) {
+    return HEADER_BYTES + row * ROW_BYTES;
+  }
+
+  /** How a row or a span points into the arena. */
+  static long reference(int offset, int length) {
+    return (long) length << Integer.SIZE | offset;
+  }
+
+  static int offsetOf(long reference) {
+    return (int) reference;
+  }
+
+  static int lengthOf(long reference) {
+    return (int) (reference >>> Integer.SIZE);
+  }
+}

@@ -1,0 +1,87 @@
+package io.streambox.beam.internal.bundle;
+
+import io.streambox.beam.internal.codec.ByteSource;
+import io.streambox.beam.internal.engine.EncodedWindow;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+
+/** Reads one bundle in place, for as long as its task runs. For one thread. */
+public final class BundleReader {
+  private final ByteBuffer bundle;
+  private final int rowCount;
+  private final int spanCount;
+  private final ByteSource field;
+
+  /** The sources that this returns are all {@code scratch}, so each is good until the next call. */
+  public BundleReader(ByteBuffer bundle, ByteSource scratch) {
+    this.bundle = bundle;
+    this.rowCount = bundle.getInt(BundleLayout.ROW_COUNT);
+    this.spanCount = bundle.getInt(BundleLayout.SPAN_COUNT);
+    this.field = scratch;
+  }
+
+  /** The row after a span's last. */
+  public int spanEnd(int span) {
+    return span + 1 == spanCount
+        ? rowCount
+        : bundle.getInt(spanOffset(span + 1) + BundleLayout.SPAN_FIRST_ROW);
+  }
+
+  public Metadata metadata(int span, SpanCodec codec) throws IOException {
+    int offset = spanOffset(span);
+    EncodedWindow window =
+        new EncodedWindow(
+            bundle.getInt(offset + BundleLayout.SPAN_WINDOW_KIND),
+            bundle.getLong(offset + BundleLayout.SPAN_WINDOW_START),
+            bundle.getLong(offset + BundleLayout.SPAN_WINDOW_MAX_TIMESTAMP),
+            copy(0, bundle.getLong(offset + BundleLayout.SPAN_WINDOW_BYTES)));
+    return codec.decode(window, load(0, bundle.getLong(offset + BundleLayout.SPAN_PANE_BYTES)));
+  }
+
+  public long timestamp(int row) {
+    return bundle.getLong(BundleLayout.rowOffset(row)) >> BundleLayout.TIMESTAMP_SHIFT;
+  }
+
+  public ByteSource key(int row) {
+    return field(row, BundleLayout.ROW_KEY, BundleLayout.KEY_SIZE_SHIFT);
+  }
+
+  public ByteSource value(int row) {
+    return field(row, BundleLayout.ROW_VALUE, 0);
+  }
+
+  /** The value's bytes in an array that the caller may keep. */
+  public byte[] copyValue(int row) {
+    int offset = BundleLayout.rowOffset(row);
+    int size = sizeCode(offset, 0);
+    return size == BundleLayout.IN_ARENA
+        ? copy(offset, bundle.getLong(offset + BundleLayout.ROW_VALUE))
+        : copy(offset, BundleLayout.reference(BundleLayout.ROW_VALUE, size));
+  }
+
+  private ByteSource field(int row, int wordOffset, int sizeShift) {
+    int offset = BundleLayout.rowOffset(row);
+    int size = sizeCode(offset, sizeShift);
+    long word = bundle.getLong(offset + wordOffset);
+    return size == BundleLayout.IN_ARENA ? load(offset, word) : field.load(word, size);
+  }
+
+  private int sizeCode(int rowOffset, int shift) {
+    return bundle.get(rowOffset) >> shift & BundleLayout.SIZE_MASK;
+  }
+
+  private ByteSource load(int base, long reference) {
+    return field.load(
+        bundle, base + BundleLayout.offsetOf(reference), BundleLayout.lengthOf(reference));
+  }
+
+  private byte[] copy(int base, long reference) {
+    byte[] bytes = new byte[BundleLayout.lengthOf(reference)];
+    bundle.get(base + BundleLayout.offsetOf(reference), bytes);
+    return bytes;
+  }
+
+  private int spanOffset(int span) {
+    return BundleLayout.rowOffset(rowCount) + span * BundleLayout.SPAN_BYTES;
+  }
+}

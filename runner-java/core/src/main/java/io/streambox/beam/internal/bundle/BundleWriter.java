@@ -1,0 +1,187 @@
+package io.streambox.beam.internal.bundle;
+
+import static io.streambox.beam.internal.bundle.BundleLayout.HEADER_BYTES;
+import static io.streambox.beam.internal.bundle.BundleLayout.ROW_BYTES;
+import static io.streambox.beam.internal.bundle.BundleLayout.SPAN_BYTES;
+
+import io.streambox.beam.internal.codec.Field;
+import io.streambox.beam.internal.engine.EncodedWindow;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.util.ArrayList;
+import java.util.List;
+
+/**
+ * Writes rows straight into the engine's slabs, and sends each as it fills. Slabs grow while they
+ * keep filling and shrink when they stop, so a slow stream does not pin large ones. For one thread.
+ */
+public final class BundleWriter {
+  /** Where slabs come from and bundles go. */
+  public interface Target {
+    ByteBuffer allocate(int bytes);
+
+    void send(ByteBuffer bundle);
+  }
+
+  private static final int SMALLEST_SLAB_BYTES = 1 << 10;
+  private static final int LONGEST_COPY_BY_WORDS = 64;
+  private static final ByteBuffer NO_SLAB = ByteBuffer.allocateDirect(0);
+
+  private record Span(int firstRow, EncodedWindow window, long windowBytes, long paneBytes) {}
+
+  private final Target target;
+  private final SpanCodec spanCodec;
+  private final int largestSlabBytes;
+  private final List<Span> spans = new ArrayList<>();
+
+  private int slabBytes = SMALLEST_SLAB_BYTES;
+  private ByteBuffer slab = NO_SLAB;
+  private int rowsEnd;
+  private int arenaBegin;
+
+  /** Bytes left for rows and their fields; zero while the next row must open a span. */
+  private int room;
+
+  private Metadata metadata = Metadata.INITIAL;
+  private boolean spanOpen;
+
+  public BundleWriter(Target target, SpanCodec spanCodec, int largestSlabBytes) {
+    this.target = target;
+    this.spanCodec = spanCodec;
+    this.largestSlabBytes = Math.max(largestSlabBytes, SMALLEST_SLAB_BYTES);
+  }
+
+  /** Sets the metadata of the rows that follow, which the span codec must be able to encode. */
+  public void setMetadata(Metadata next) {
+    if (!next.equals(metadata)) {
+      metadata = next;
+      spanOpen = false;
+      room = 0;
+    }
+  }
+
+  public void append(long timestamp, Field key, Field value) throws IOException {
+    if (room >= ROW_BYTES && Math.max(key.size(), value.size()) <= Field.INLINE_BYTES) {
+      room -= ROW_BYTES;
+      putRow(timestamp, key.size(), key.word(), value.size(), value.word());
+    } else {
+      appendWithArena(timestamp, key, value);
+    }
+  }
+
+  private void appendWithArena(long timestamp, Field key, Field value) throws IOException {
+    long needed = ROW_BYTES + arenaBytes(key) + arenaBytes(value);
+    if (needed > room) {
+      makeRoom(needed);
+    }
+    room -= (int) needed;
+    putRow(timestamp, sizeCode(key), place(key), sizeCode(value), place(value));
+  }
+
+  private void putRow(long timestamp, int keySize, long key, int valueSize, long value) {
+    ByteBuffer bundle = slab;
+    int row = rowsEnd;
+    rowsEnd = row + ROW_BYTES;
+    bundle.putLong(row + BundleLayout.ROW_VALUE, value);
+    bundle.putLong(row + BundleLayout.ROW_KEY, key);
+    bundle.putLong(
+        row,
+        timestamp << BundleLayout.TIMESTAMP_SHIFT
+            | keySize << BundleLayout.KEY_SIZE_SHIFT
+            | valueSize);
+  }
+
+  private static int sizeCode(Field field) {
+    return field.size() <= Field.INLINE_BYTES ? field.size() : BundleLayout.IN_ARENA;
+  }
+
+  /** Rounded up to whole words, so that a short field can be copied a word at a time. */
+  private static long arenaBytes(Field field) {
+    return field.size() <= Field.INLINE_BYTES ? 0 : (field.size() + 7L) & ~7L;
+  }
+
+  private long place(Field field) {
+    int size = field.size();
+    if (size <= Field.INLINE_BYTES) {
+      return field.word();
+    }
+    arenaBegin -= (int) arenaBytes(field);
+    if (size <= LONGEST_COPY_BY_WORDS) {
+      for (int offset = 0; offset < size; offset += Long.BYTES) {
+        slab.putLong(arenaBegin + offset, field.bytes().wordAt(offset));
+      }
+    } else {
+      slab.put(arenaBegin, field.bytes().array(), 0, size);
+    }
+    return BundleLayout.reference(arenaBegin - rowsEnd, size);
+  }
+
+  /** Opens a span, in a new slab if this one cannot hold it and the row. */
+  private void makeRoom(long rowBytes) throws IOException {
+    EncodedWindow window = spanCodec.encodeWindow(metadata.window());
+    byte[] pane = SpanCodec.encodePane(metadata);
+    long needed = rowBytes + SPAN_BYTES + window.bytes().length + pane.length;
+    if (spanOpen || needed > unusedBytes()) {
+      if (!spans.isEmpty()) {
+        slabBytes = Math.min(2 * slabBytes, largestSlabBytes);
+        send();
+      }
+      if (HEADER_BYTES + needed > BundleLayout.MAX_BYTES) {
+        throw new IllegalArgumentException("An encoded record is over the limit of 1 GiB");
+      }
+      slab = target.allocate(Math.max(slabBytes, HEADER_BYTES + (int) needed));
+      rowsEnd = HEADER_BYTES;
+      arenaBegin = slab.capacity();
+    }
+    spans.add(new Span(rowCount(), window, store(window.bytes()), store(pane)));
+    spanOpen = true;
+    room = unusedBytes();
+  }
+
+  private int rowCount() {
+    return (rowsEnd - HEADER_BYTES) / ROW_BYTES;
+  }
+
+  private int unusedBytes() {
+    return arenaBegin - rowsEnd - spans.size() * SPAN_BYTES;
+  }
+
+  private long store(byte[] bytes) {
+    arenaBegin -= bytes.length;
+    slab.put(arenaBegin, bytes);
+    return BundleLayout.reference(arenaBegin, bytes.length);
+  }
+
+  /** Sends the rows written so far, if there are any. */
+  public void flush() {
+    if (spans.isEmpty()) {
+      return;
+    }
+    if (unusedBytes() > slab.capacity() / 4 * 3) {
+      slabBytes = Math.max(slabBytes / 2, SMALLEST_SLAB_BYTES);
+    }
+    send();
+  }
+
+  private void send() {
+    ByteBuffer bundle = slab;
+    bundle.putInt(BundleLayout.ROW_COUNT, rowCount());
+    bundle.putInt(BundleLayout.SPAN_COUNT, spans.size());
+    int offset = rowsEnd;
+    for (Span span : spans) {
+      bundle.putInt(offset + BundleLayout.SPAN_FIRST_ROW, span.firstRow());
+      bundle.putInt(offset + BundleLayout.SPAN_WINDOW_KIND, span.window().kind());
+      bundle.putLong(offset + BundleLayout.SPAN_WINDOW_START, span.window().start());
+      bundle.putLong(offset + BundleLayout.SPAN_WINDOW_MAX_TIMESTAMP, span.window().maxTimestamp());
+      bundle.putLong(offset + BundleLayout.SPAN_WINDOW_BYTES, span.windowBytes());
+      bundle.putLong(offset + BundleLayout.SPAN_PANE_BYTES, span.paneBytes());
+      offset += SPAN_BYTES;
+    }
+    // Let go first: the memory is the engine's from here on, even if sending throws.
+    slab = NO_SLAB;
+    spans.clear();
+    spanOpen = false;
+    rowsEnd = arenaBegin = room = 0;
+    target.send(bundle);
+  }
+}

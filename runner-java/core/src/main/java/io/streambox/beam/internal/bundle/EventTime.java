@@ -1,0 +1,36 @@
+package io.streambox.beam.internal.bundle;
+
+import org.apache.beam.sdk.transforms.windowing.BoundedWindow;
+import org.apache.beam.sdk.transforms.windowing.GlobalWindow;
+import org.joda.time.Duration;
+import org.joda.time.Instant;
+
+/** Beam's bounds on event time, in milliseconds. */
+public final class EventTime {
+  public static final long MIN = BoundedWindow.TIMESTAMP_MIN_VALUE.getMillis();
+  public static final long MAX = BoundedWindow.TIMESTAMP_MAX_VALUE.getMillis();
+  public static final long END_OF_GLOBAL_WINDOW = GlobalWindow.INSTANCE.maxTimestamp().getMillis();
+
+  /** Long enough to carry any time past the end. */
+  public static final long FOREVER = MAX - MIN;
+
+  private EventTime() {}
+
+  /** A duration's length, cut to {@link #FOREVER} so that sums cannot overflow. */
+  public static long lengthOf(Duration duration) {
+    return Math.min(duration.getMillis(), FOREVER);
+  }
+
+  public static long checked(Instant timestamp) {
+    long millis = timestamp.getMillis();
+    if (millis < MIN || millis > MAX) {
+      throw outOfRange(millis);
+    }
+    return millis;
+  }
+
+  private static IllegalArgumentException outOfRange(long millis) {
+    return new IllegalArgumentException(
+        "The timestamp " + millis + " ms is outside Beam's range of " + MIN + " to " + MAX);
+  }
+}

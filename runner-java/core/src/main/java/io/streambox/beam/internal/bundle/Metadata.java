@@ -1,0 +1,70 @@
+package io.streambox.beam.internal.bundle;
+
+import io.opentelemetry.context.Context;
+import java.util.List;
+import java.util.Objects;
+import org.apache.beam.sdk.transforms.windowing.BoundedWindow;
+import org.apache.beam.sdk.transforms.windowing.GlobalWindow;
+import org.apache.beam.sdk.transforms.windowing.PaneInfo;
+import org.apache.beam.sdk.values.CausedByDrain;
+import org.apache.beam.sdk.values.ValueKind;
+import org.apache.beam.sdk.values.WindowedValue;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * All that Beam knows of an element besides its value and timestamp. Runs of elements share one
+ * instance, so a step can tell that nothing has changed with {@code ==}.
+ *
+ * @param window the element's one window, unless it has a grid
+ * @param grid if set, the element is in each of these windows that holds its timestamp
+ */
+public record Metadata(
+    @Nullable BoundedWindow window, @Nullable WindowGrid grid, PaneInfo pane, Extras extras) {
+
+  /** What a source's records start with. */
+  public static final Metadata INITIAL = of(GlobalWindow.INSTANCE);
+
+  /** The parts that few pipelines set. */
+  public record Extras(
+      @Nullable String recordId,
+      @Nullable Long recordOffset,
+      CausedByDrain causedByDrain,
+      @Nullable Context traceContext,
+      ValueKind valueKind) {
+
+    public static final Extras NONE =
+        new Extras(null, null, CausedByDrain.NORMAL, null, ValueKind.INSERT);
+
+    public static Extras of(WindowedValue<?> element) {
+      Extras extras =
+          new Extras(
+              element.getRecordId(),
+              element.getRecordOffset(),
+              element.causedByDrain(),
+              element.getOpenTelemetryContext(),
+              element.getValueKind());
+      return extras.equals(NONE) ? NONE : extras;
+    }
+  }
+
+  public static Metadata of(BoundedWindow window) {
+    return new Metadata(window, null, PaneInfo.NO_FIRING, Extras.NONE);
+  }
+
+  public Metadata in(BoundedWindow other) {
+    return new Metadata(other, null, pane, extras);
+  }
+
+  public Metadata on(WindowGrid other) {
+    return new Metadata(null, other, pane, extras);
+  }
+
+  /** The window of an element that is known not to have a grid. */
+  public BoundedWindow onlyWindow() {
+    return Objects.requireNonNull(window, "the element's windows have not been assigned");
+  }
+
+  public List<? extends BoundedWindow> windowsAt(long timestamp) {
+    return grid != null ? grid.windowsOf(timestamp) : List.of(onlyWindow());
+  }
+}

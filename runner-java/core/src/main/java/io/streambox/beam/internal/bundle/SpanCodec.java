@@ -1,0 +1,99 @@
+package io.streambox.beam.internal.bundle;
+
+import io.streambox.beam.internal.codec.ByteSink;
+import io.streambox.beam.internal.codec.ByteSource;
+import io.streambox.beam.internal.engine.EncodedWindow;
+import java.io.IOException;
+import org.apache.beam.sdk.coders.Coder;
+import org.apache.beam.sdk.coders.NullableCoder;
+import org.apache.beam.sdk.coders.StringUtf8Coder;
+import org.apache.beam.sdk.coders.VarLongCoder;
+import org.apache.beam.sdk.transforms.windowing.BoundedWindow;
+import org.apache.beam.sdk.transforms.windowing.GlobalWindow;
+import org.apache.beam.sdk.transforms.windowing.IntervalWindow;
+import org.apache.beam.sdk.transforms.windowing.PaneInfo;
+import org.apache.beam.sdk.values.CausedByDrain;
+import org.apache.beam.sdk.values.ValueKind;
+import org.joda.time.Instant;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Converts between an element's {@link Metadata} and the window and pane of a span, for one edge of
+ * the plan. Thread-safe.
+ */
+public final class SpanCodec {
+  private static final byte[] NO_BYTES = new byte[0];
+  private static final Coder<@Nullable String> RECORD_ID = NullableCoder.of(StringUtf8Coder.of());
+  private static final Coder<@Nullable Long> RECORD_OFFSET = NullableCoder.of(VarLongCoder.of());
+
+  private final Coder<BoundedWindow> windowCoder;
+  private final @Nullable WindowGrid grid;
+
+  /** Spans may be left windowed by timestamp only on {@code grid}. */
+  @SuppressWarnings("unchecked")
+  public SpanCodec(Coder<? extends BoundedWindow> windowCoder, @Nullable WindowGrid grid) {
+    this.windowCoder = (Coder<BoundedWindow>) windowCoder;
+    this.grid = grid;
+  }
+
+  public boolean canEncode(Metadata metadata) {
+    return metadata.grid() == null || metadata.grid().equals(grid);
+  }
+
+  public EncodedWindow encodeWindow(@Nullable BoundedWindow window) throws IOException {
+    if (window == null) {
+      return new EncodedWindow(EncodedWindow.BY_TIMESTAMP, 0, 0, NO_BYTES);
+    }
+    long end = window.maxTimestamp().getMillis();
+    if (window instanceof GlobalWindow) {
+      return new EncodedWindow(EncodedWindow.GLOBAL, 0, end, NO_BYTES);
+    } else if (window instanceof IntervalWindow interval
+        && windowCoder.getClass() == IntervalWindow.getCoder().getClass()) {
+      return new EncodedWindow(EncodedWindow.INTERVAL, interval.start().getMillis(), end, NO_BYTES);
+    }
+    ByteSink bytes = new ByteSink();
+    windowCoder.encode(window, bytes);
+    return new EncodedWindow(EncodedWindow.CUSTOM, 0, end, bytes.toByteArray());
+  }
+
+  /** Beam's pane encoding, then the extras if there are any. A trace context does not travel. */
+  static byte[] encodePane(Metadata metadata) throws IOException {
+    ByteSink bytes = new ByteSink();
+    PaneInfo.PaneInfoCoder.INSTANCE.encode(metadata.pane(), bytes);
+    Metadata.Extras extras = metadata.extras();
+    if (!extras.equals(Metadata.Extras.NONE)) {
+      RECORD_ID.encode(extras.recordId(), bytes);
+      RECORD_OFFSET.encode(extras.recordOffset(), bytes);
+      StringUtf8Coder.of().encode(extras.causedByDrain().name(), bytes);
+      StringUtf8Coder.of().encode(extras.valueKind().name(), bytes);
+    }
+    return bytes.toByteArray();
+  }
+
+  Metadata decode(EncodedWindow encoded, ByteSource pane) throws IOException {
+    BoundedWindow window =
+        switch (encoded.kind()) {
+          case EncodedWindow.GLOBAL -> GlobalWindow.INSTANCE;
+          case EncodedWindow.INTERVAL ->
+              new IntervalWindow(
+                  Instant.ofEpochMilli(encoded.start()),
+                  Instant.ofEpochMilli(encoded.maxTimestamp() + 1));
+          case EncodedWindow.CUSTOM -> windowCoder.decode(new ByteSource(encoded.bytes(), 0));
+          default -> null;
+        };
+    return new Metadata(
+        window,
+        window == null ? grid : null,
+        PaneInfo.PaneInfoCoder.INSTANCE.decode(pane),
+        pane.available() == 0 ? Metadata.Extras.NONE : decodeExtras(pane));
+  }
+
+  private static Metadata.Extras decodeExtras(ByteSource in) throws IOException {
+    return new Metadata.Extras(
+        RECORD_ID.decode(in),
+        RECORD_OFFSET.decode(in),
+        CausedByDrain.valueOf(StringUtf8Coder.of().decode(in)),
+        null,
+        ValueKind.valueOf(StringUtf8Coder.of().decode(in)));
+  }
+}

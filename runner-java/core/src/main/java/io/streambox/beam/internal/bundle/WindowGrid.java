@@ -1,0 +1,65 @@
+package io.streambox.beam.internal.bundle;
+
+import java.util.ArrayList;
+import java.util.List;
+import org.apache.beam.sdk.transforms.windowing.FixedWindows;
+import org.apache.beam.sdk.transforms.windowing.IntervalWindow;
+import org.apache.beam.sdk.transforms.windowing.SlidingWindows;
+import org.apache.beam.sdk.transforms.windowing.WindowFn;
+import org.joda.time.Duration;
+import org.joda.time.Instant;
+import org.jspecify.annotations.Nullable;
+
+/** Fixed or sliding windows, which need not be made objects until something looks at them. */
+public record WindowGrid(long size, long period, long offset) {
+  /** Null unless these are Beam's own fixed or sliding windows, with no gaps between them. */
+  public static @Nullable WindowGrid of(WindowFn<?, ?> windowFn) {
+    if (windowFn instanceof FixedWindows fixed) {
+      return of(fixed.getSize(), fixed.getSize(), fixed.getOffset());
+    } else if (windowFn instanceof SlidingWindows sliding) {
+      return of(sliding.getSize(), sliding.getPeriod(), sliding.getOffset());
+    }
+    return null;
+  }
+
+  private static @Nullable WindowGrid of(Duration size, Duration period, Duration offset) {
+    return size.isShorterThan(period) || size.getMillis() > EventTime.MAX
+        ? null
+        : new WindowGrid(size.getMillis(), period.getMillis(), offset.getMillis());
+  }
+
+  /**
+   * Whether Beam assigns this timestamp its windows by plain arithmetic. It rounds the other way
+   * before 1970, and cuts windows short at the end of time.
+   */
+  public boolean covers(long timestamp) {
+    return timestamp >= 0 && timestamp <= EventTime.END_OF_GLOBAL_WINDOW - size;
+  }
+
+  public boolean overlaps() {
+    return size > period;
+  }
+
+  /** The start of the slice around a timestamp: the times that are in exactly the same windows. */
+  public long sliceStart(long timestamp) {
+    return Math.max(lastStart(timestamp), lastStart(timestamp - size) + size);
+  }
+
+  /** The first time after that slice. */
+  public long sliceEnd(long timestamp) {
+    return Math.min(lastStart(timestamp), lastStart(timestamp - size) + size) + period;
+  }
+
+  public List<IntervalWindow> windowsOf(long timestamp) {
+    List<IntervalWindow> windows = new ArrayList<>();
+    for (long start = lastStart(timestamp); start > timestamp - size; start -= period) {
+      windows.add(
+          new IntervalWindow(Instant.ofEpochMilli(start), Instant.ofEpochMilli(start + size)));
+    }
+    return windows;
+  }
+
+  private long lastStart(long timestamp) {
+    return timestamp - Math.floorMod(timestamp - offset, period);
+  }
+}

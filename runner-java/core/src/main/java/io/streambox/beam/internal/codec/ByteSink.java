@@ -1,0 +1,80 @@
+package io.streambox.beam.internal.codec;
+
+import java.io.OutputStream;
+import java.lang.invoke.MethodHandles;
+import java.lang.invoke.VarHandle;
+import java.nio.ByteOrder;
+import java.util.Arrays;
+
+/** A growing byte array with no locks, always with a whole word of room past its end. */
+public final class ByteSink extends OutputStream {
+  static final VarHandle WORDS =
+      MethodHandles.byteArrayViewVarHandle(long[].class, ByteOrder.LITTLE_ENDIAN);
+
+  private static final int MAX_BYTES = 1 << 30;
+
+  private byte[] bytes = new byte[64];
+  private int size;
+
+  public void clear() {
+    size = 0;
+  }
+
+  public int size() {
+    return size;
+  }
+
+  /** The backing array, whose first {@link #size} bytes are the contents. */
+  public byte[] array() {
+    return bytes;
+  }
+
+  public byte[] toByteArray() {
+    return Arrays.copyOf(bytes, size);
+  }
+
+  /** Eight bytes from an offset within the contents; those past the end are arbitrary. */
+  public long wordAt(int offset) {
+    return (long) WORDS.get(bytes, offset);
+  }
+
+  @Override
+  public void write(int value) {
+    reserve(1);
+    bytes[size++] = (byte) value;
+  }
+
+  @Override
+  public void write(byte[] source, int offset, int length) {
+    reserve(length);
+    System.arraycopy(source, offset, bytes, size, length);
+    size += length;
+  }
+
+  void writeWord(long word) {
+    reserve(Long.BYTES);
+    WORDS.set(bytes, size, word);
+    size += Long.BYTES;
+  }
+
+  void writeVarint(long value) {
+    for (; (value & ~0x7fL) != 0; value >>>= 7) {
+      write((int) value | 0x80);
+    }
+    write((int) value);
+  }
+
+  private void reserve(int more) {
+    if (more > bytes.length - Long.BYTES - size) {
+      grow((long) size + more);
+    }
+  }
+
+  private void grow(long needed) {
+    if (needed > MAX_BYTES) {
+      throw new IllegalArgumentException("An encoded record is over the limit of 1 GiB");
+    }
+    long capacity = Math.min(Math.max(needed, 2L * bytes.length), MAX_BYTES) + Long.BYTES;
+    bytes = Arrays.copyOf(bytes, (int) capacity);
+  }
+}

@@ -1,0 +1,92 @@
+package io.streambox.beam.internal.codec;
+
+import java.io.EOFException;
+import java.io.InputStream;
+import java.nio.ByteBuffer;
+import java.nio.charset.StandardCharsets;
+
+/** Reads from a byte array, with no locks. */
+public final class ByteSource extends InputStream {
+  private byte[] bytes;
+  private int position;
+  private int limit;
+
+  /** Reads {@code bytes} from {@code offset} to the end, without copying them. */
+  public ByteSource(byte[] bytes, int offset) {
+    this.bytes = bytes;
+    this.position = offset;
+    this.limit = bytes.length;
+  }
+
+  /** A source with an array of its own, for {@link #load}. */
+  public ByteSource() {
+    this(new byte[64], 64);
+  }
+
+  /** Replaces the contents with the first {@code size} bytes of a word. */
+  public ByteSource load(long word, int size) {
+    ByteSink.WORDS.set(bytes, 0, word);
+    position = 0;
+    limit = size;
+    return this;
+  }
+
+  /** Replaces the contents with a copy of part of a buffer. */
+  public ByteSource load(ByteBuffer buffer, int offset, int size) {
+    if (size > bytes.length) {
+      bytes = new byte[Math.max(size, size + size / 2)];
+    }
+    buffer.get(offset, bytes, 0, size);
+    position = 0;
+    limit = size;
+    return this;
+  }
+
+  @Override
+  public int read() {
+    return position < limit ? bytes[position++] & 0xff : -1;
+  }
+
+  @Override
+  public int read(byte[] target, int offset, int length) {
+    if (position == limit && length > 0) {
+      return -1;
+    }
+    int count = Math.min(length, available());
+    System.arraycopy(bytes, position, target, offset, count);
+    position += count;
+    return count;
+  }
+
+  @Override
+  public int available() {
+    return limit - position;
+  }
+
+  long readWord() throws EOFException {
+    return (long) ByteSink.WORDS.get(bytes, take(Long.BYTES));
+  }
+
+  long readVarint() throws EOFException {
+    long value = 0;
+    for (int shift = 0; ; shift += 7) {
+      byte next = bytes[take(1)];
+      value |= (next & 0x7fL) << shift;
+      if (next >= 0) {
+        return value;
+      }
+    }
+  }
+
+  String readUtf8(int length) throws EOFException {
+    return new String(bytes, take(length), length, StandardCharsets.UTF_8);
+  }
+
+  private int take(int count) throws EOFException {
+    if (count > limit - position) {
+      throw new EOFException("A coder read more bytes than it wrote");
+    }
+    position += count;
+    return position - count;
+  }
+}

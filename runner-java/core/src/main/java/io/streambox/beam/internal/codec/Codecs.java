@@ -1,0 +1,119 @@
+package io.streambox.beam.internal.codec;
+
+import java.io.IOException;
+import org.apache.beam.sdk.coders.BigEndianIntegerCoder;
+import org.apache.beam.sdk.coders.BigEndianLongCoder;
+import org.apache.beam.sdk.coders.Coder;
+import org.apache.beam.sdk.coders.DoubleCoder;
+import org.apache.beam.sdk.coders.KvCoder;
+import org.apache.beam.sdk.coders.LengthPrefixCoder;
+import org.apache.beam.sdk.coders.StringUtf8Coder;
+import org.apache.beam.sdk.coders.VarIntCoder;
+import org.apache.beam.sdk.coders.VarLongCoder;
+import org.apache.beam.sdk.coders.VoidCoder;
+import org.apache.beam.sdk.values.KV;
+import org.jspecify.annotations.Nullable;
+
+/** Picks the codec for a coder. Only Beam's own classes are replaced, never a subclass. */
+public final class Codecs {
+  /** No bytes at all. */
+  public static final Codec NOTHING =
+      new Codec() {
+        @Override
+        public void write(@Nullable Object value, ByteSink out) {}
+
+        @Override
+        public @Nullable Object read(ByteSource in) {
+          return null;
+        }
+
+        @Override
+        public void encode(@Nullable Object value, Field field) {
+          field.set(0, 0);
+        }
+      };
+
+  private Codecs() {}
+
+  /**
+   * A codec that writes exactly what {@code wireCoder} writes in the nested context. Keys are
+   * compared as bytes, so they must be the same bytes whichever path encodes them.
+   */
+  public static Codec forKey(Coder<?> wireCoder) {
+    Class<?> type = wireCoder.getClass();
+    if (type == VarLongCoder.class) {
+      return VarintCodecs.LONG;
+    } else if (type == StringUtf8Coder.class) {
+      return StringCodec.INSTANCE;
+    } else if (wireCoder instanceof LengthPrefixCoder<?> prefixed
+        && prefixed.getValueCoder().getClass() == VarIntCoder.class) {
+      return VarintCodecs.PREFIXED_INTEGER;
+    } else if (wireCoder instanceof LengthPrefixCoder<?> prefixed
+        && prefixed.getValueCoder().getClass() == VoidCoder.class) {
+      return VarintCodecs.PREFIXED_VOID;
+    } else if (wireCoder instanceof KvCoder<?, ?> kv) {
+      return new KvCodec(forKey(kv.getKeyCoder()), forKey(kv.getValueCoder()));
+    }
+    return new CoderCodec(wireCoder);
+  }
+
+  /** The quickest codec that gives back what {@code coder} would. */
+  public static Codec forValue(Coder<?> coder) {
+    Class<?> type = coder.getClass();
+    if (type == VarLongCoder.class || type == BigEndianLongCoder.class) {
+      return WordCodec.LONG;
+    } else if (type == VarIntCoder.class || type == BigEndianIntegerCoder.class) {
+      return WordCodec.INTEGER;
+    } else if (type == DoubleCoder.class) {
+      return WordCodec.DOUBLE;
+    } else if (type == StringUtf8Coder.class) {
+      return StringCodec.INSTANCE;
+    } else if (type == VoidCoder.class) {
+      return NOTHING;
+    } else if (coder instanceof KvCoder<?, ?> kv) {
+      return new KvCodec(forValue(kv.getKeyCoder()), forValue(kv.getValueCoder()));
+    }
+    return new CoderCodec(coder);
+  }
+
+  private static final class CoderCodec extends Codec {
+    private final Coder<@Nullable Object> coder;
+
+    @SuppressWarnings("unchecked")
+    CoderCodec(Coder<?> coder) {
+      this.coder = (Coder<@Nullable Object>) coder;
+    }
+
+    @Override
+    public void write(@Nullable Object value, ByteSink out) throws IOException {
+      coder.encode(value, out);
+    }
+
+    @Override
+    public @Nullable Object read(ByteSource in) throws IOException {
+      return coder.decode(in);
+    }
+  }
+
+  private static final class KvCodec extends Codec {
+    private final Codec keys;
+    private final Codec values;
+
+    KvCodec(Codec keys, Codec values) {
+      this.keys = keys;
+      this.values = values;
+    }
+
+    @Override
+    public void write(@Nullable Object value, ByteSink out) throws IOException {
+      KV<?, ?> pair = (KV<?, ?>) notNull(value, "KV");
+      keys.write(pair.getKey(), out);
+      values.write(pair.getValue(), out);
+    }
+
+    @Override
+    public Object read(ByteSource in) throws IOException {
+      return KV.of(keys.read(in), values.read(in));
+    }
+  }
+}

@@ -1,0 +1,62 @@
+package io.streambox.beam.internal.engine;
+
+import java.io.IOException;
+import java.io.InputStream;
+import java.nio.charset.StandardCharsets;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Locale;
+
+/** Unpacks the native libraries from the jar and loads them, once. */
+final class NativeLibrary {
+  private static boolean loaded;
+
+  private NativeLibrary() {}
+
+  static synchronized void load() {
+    if (loaded) {
+      return;
+    }
+    String arch = System.getProperty("os.arch").replace("amd64", "x86_64");
+    String platform = System.getProperty("os.name").toLowerCase(Locale.ROOT) + "-" + arch;
+    String folder = "/io/streambox/native/" + platform + "/";
+    try (InputStream index = NativeLibrary.class.getResourceAsStream(folder + "libraries.txt")) {
+      if (index == null) {
+        throw new EngineException("This StreamBox jar has no native library for " + platform);
+      }
+      unpackAndLoad(
+          folder, new String(index.readAllBytes(), StandardCharsets.UTF_8).lines().toList());
+    } catch (IOException | UnsatisfiedLinkError e) {
+      throw new EngineException(
+          "Could not load StreamBox's native library from java.io.tmpdir ("
+              + System.getProperty("java.io.tmpdir")
+              + "), which must be writable and allow execution: "
+              + e,
+          e);
+    }
+    loaded = true;
+  }
+
+  /** The last of {@code names} is ours, and finds the others beside it. */
+  private static void unpackAndLoad(String folder, List<String> names) throws IOException {
+    Path directory = Files.createTempDirectory("streambox-").toAbsolutePath();
+    try {
+      for (String name : names) {
+        try (InputStream library = NativeLibrary.class.getResourceAsStream(folder + name)) {
+          if (library == null) {
+            throw new IOException(name + " is missing from the jar");
+          }
+          Files.copy(library, directory.resolve(name));
+        }
+      }
+      System.load(directory.resolve(names.get(names.size() - 1)).toString());
+    } finally {
+      // A loaded library no longer needs its file, so even a crash leaves nothing behind.
+      for (String name : names) {
+        Files.deleteIfExists(directory.resolve(name));
+      }
+      Files.delete(directory);
+    }
+  }
+}

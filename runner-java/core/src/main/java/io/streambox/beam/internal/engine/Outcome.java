@@ -1,0 +1,20 @@
+package io.streambox.beam.internal.engine;
+
+/**
+ * What a task has to report as it completes.
+ *
+ * @param splitCount how many splits a source has
+ * @param watermark a split's watermark, which is Beam's maximum timestamp once it is exhausted
+ * @param caughtUp whether the split has no more records for now
+ */
+public record Outcome(int splitCount, long watermark, boolean caughtUp) {
+  public static final Outcome NONE = new Outcome(0, Long.MIN_VALUE, false);
+
+  public static Outcome splitInto(int splitCount) {
+    return new Outcome(splitCount, Long.MIN_VALUE, false);
+  }
+
+  public static Outcome readTo(long watermark, boolean caughtUp) {
+    return new Outcome(0, watermark, caughtUp);
+  }
+}

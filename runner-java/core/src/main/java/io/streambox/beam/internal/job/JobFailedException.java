@@ -1,0 +1,26 @@
+package io.streambox.beam.internal.job;
+
+import io.streambox.beam.internal.step.StepFailure;
+import org.apache.beam.sdk.Pipeline;
+
+/** What {@code waitUntilFinish} throws. Its cause is what the step threw, unwrapped. */
+final class JobFailedException extends Pipeline.PipelineExecutionException {
+  private final String message;
+
+  private JobFailedException(String message, Throwable cause) {
+    super(cause);
+    this.message = message;
+  }
+
+  static JobFailedException of(Throwable failure) {
+    if (failure instanceof StepFailure step && step.getCause() != null) {
+      return new JobFailedException(step.getMessage() + ": " + step.getCause(), step.getCause());
+    }
+    return new JobFailedException("The job failed: " + failure, failure);
+  }
+
+  @Override
+  public String getMessage() {
+    return message;
+  }
+}

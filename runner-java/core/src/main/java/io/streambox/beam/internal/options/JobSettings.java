@@ -1,0 +1,138 @@
+package io.streambox.beam.internal.options;
+
+import com.fasterxml.jackson.core.JsonProcessingException;
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.ObjectMapper;
+import com.sun.management.OperatingSystemMXBean;
+import io.streambox.beam.StreamBoxOptions;
+import io.streambox.beam.internal.proto.Grouping;
+import java.lang.management.ManagementFactory;
+import java.math.BigDecimal;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Locale;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import org.apache.beam.runners.core.construction.SerializablePipelineOptions;
+import org.apache.beam.sdk.options.PipelineOptions;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A job's flags, checked and with their defaults filled in.
+ *
+ * @param options what user code sees: a copy, so that later changes do not reach a running job
+ * @param maxBundleSize {@code Long.MAX_VALUE} if there is no limit
+ * @param maxBundleMillis likewise
+ * @param unsupported flags that ask for something that the runner cannot do
+ */
+public record JobSettings(
+    PipelineOptions options,
+    int threads,
+    int keyGroups,
+    long memoryBytes,
+    Grouping.Mode groupingMode,
+    long maxBundleSize,
+    long maxBundleMillis,
+    boolean explain,
+    List<String> unsupported) {
+
+  private static final int MAX_THREADS = 4096;
+  private static final int DEFAULT_KEY_GROUPS = 1024;
+  private static final int MAX_KEY_GROUPS = 32768;
+  private static final long LEAST_MEMORY_BYTES = 1 << 20;
+  private static final long LEAST_DEFAULT_MEMORY_BYTES = 128 << 20;
+  private static final Pattern SIZE =
+      Pattern.compile("(\\d{1,18}(?:\\.\\d+)?) ?(?:([kmgt])i?)?b?", Pattern.CASE_INSENSITIVE);
+
+  /**
+   * Reads the flags.
+   *
+   * @throws IllegalArgumentException naming a flag whose value makes no sense
+   */
+  public static JobSettings from(PipelineOptions original) {
+    // Deserialising is also what makes a RuntimeValueProvider accessible.
+    String json = new SerializablePipelineOptions(original).toString();
+    StreamBoxOptions options =
+        new SerializablePipelineOptions(json).get().as(StreamBoxOptions.class);
+    JsonNode flags = parse(json).path("options");
+    int cores = Runtime.getRuntime().availableProcessors();
+    return new JobSettings(
+        options,
+        (int) positive(flags, "parallelism", cores, MAX_THREADS),
+        (int) positive(flags, "maxParallelism", DEFAULT_KEY_GROUPS, MAX_KEY_GROUPS),
+        memoryBytes(options.getStreamboxMemory()),
+        groupingMode(options.getStreamboxGrouping()),
+        positive(flags, "maxBundleSize", Long.MAX_VALUE, Long.MAX_VALUE),
+        positive(flags, "maxBundleTimeMills", Long.MAX_VALUE, Long.MAX_VALUE),
+        options.getStreamboxExplain(),
+        unsupportedFlinkFlags(flags));
+  }
+
+  private static JsonNode parse(String json) {
+    try {
+      return new ObjectMapper().readTree(json);
+    } catch (JsonProcessingException e) {
+      throw new IllegalArgumentException("The pipeline's options are not valid JSON", e);
+    }
+  }
+
+  private static long positive(JsonNode flags, String name, long byDefault, long most) {
+    long value = flags.path(name).asLong(-1);
+    if (value == -1) {
+      return byDefault;
+    }
+    if (value < 1 || value > most) {
+      throw new IllegalArgumentException(
+          "--" + name + " must be from 1 to " + most + ", but is " + value);
+    }
+    return value;
+  }
+
+  private static long memoryBytes(@Nullable String flag) {
+    if (flag == null) {
+      long machine =
+          ManagementFactory.getPlatformMXBean(OperatingSystemMXBean.class).getTotalMemorySize();
+      return Math.max((machine - Runtime.getRuntime().maxMemory()) / 2, LEAST_DEFAULT_MEMORY_BYTES);
+    }
+    Matcher size = SIZE.matcher(flag.trim());
+    if (size.matches()) {
+      String unit = size.group(2);
+      int power = unit == null ? 0 : "kmgt".indexOf(unit.toLowerCase(Locale.ROOT)) + 1;
+      BigDecimal bytes =
+          new BigDecimal(size.group(1)).multiply(BigDecimal.valueOf(1024).pow(power));
+      if (bytes.compareTo(BigDecimal.valueOf(LEAST_MEMORY_BYTES)) >= 0) {
+        return bytes.min(BigDecimal.valueOf(Long.MAX_VALUE)).longValue();
+      }
+    }
+    throw new IllegalArgumentException(
+        "--streamboxMemory must be a size of at least 1m, such as 512m or 4g, but is '"
+            + flag
+            + "'");
+  }
+
+  private static Grouping.Mode groupingMode(String flag) {
+    return switch (String.valueOf(flag).toLowerCase(Locale.ROOT)) {
+      case "auto" -> Grouping.Mode.AUTO;
+      case "sort" -> Grouping.Mode.SORT;
+      case "hash" -> Grouping.Mode.HASH;
+      default ->
+          throw new IllegalArgumentException(
+              "--streamboxGrouping must be auto, sort or hash, but is '" + flag + "'");
+    };
+  }
+
+  /** With Flink's runner on the classpath these parse, and ignoring them would break a promise. */
+  private static List<String> unsupportedFlinkFlags(JsonNode flags) {
+    List<String> unsupported = new ArrayList<>();
+    if (flags.path("checkpointingInterval").asLong(-1) > 0) {
+      unsupported.add("--checkpointingInterval: checkpoints");
+    }
+    if (flags.hasNonNull("savepointPath")) {
+      unsupported.add("--savepointPath: savepoints");
+    }
+    if (!flags.path("flinkMaster").asText("[auto]").matches("\\[(auto|local|collection)]")) {
+      unsupported.add("--flinkMaster: running on a Flink cluster");
+    }
+    return unsupported;
+  }
+}

@@ -1,0 +1,34 @@
+package io.streambox.beam.internal.options;
+
+import io.streambox.beam.StreamBoxOptions;
+import io.streambox.beam.StreamBoxRunner;
+import java.util.List;
+import org.apache.beam.sdk.PipelineRunner;
+import org.apache.beam.sdk.options.PipelineOptions;
+import org.apache.beam.sdk.options.PipelineOptionsRegistrar;
+import org.apache.beam.sdk.runners.PipelineRunnerRegistrar;
+import org.apache.beam.sdk.util.common.ReflectHelpers;
+
+/** How Beam finds the runner and its flags. */
+public final class Registrars {
+  private Registrars() {}
+
+  /** Makes {@code --runner=StreamBoxRunner} work. */
+  public static final class Runner implements PipelineRunnerRegistrar {
+    @Override
+    public Iterable<Class<? extends PipelineRunner<?>>> getPipelineRunners() {
+      return List.of(StreamBoxRunner.class);
+    }
+  }
+
+  /** Makes our flags parse, and those that we share with Flink if it is not here to. */
+  public static final class Options implements PipelineOptionsRegistrar {
+    @Override
+    public Iterable<Class<? extends PipelineOptions>> getPipelineOptions() {
+      String flinkOptions = "org/apache/beam/runners/flink/FlinkPipelineOptions.class";
+      return ReflectHelpers.findClassLoader().getResource(flinkOptions) != null
+          ? List.of(StreamBoxOptions.class)
+          : List.of(StreamBoxOptions.class, FlinkNamedOptions.class);
+    }
+  }
+}

@@ -1,0 +1,50 @@
+package io.streambox.beam.internal.stage;
+
+import io.streambox.beam.internal.step.FanOut;
+import io.streambox.beam.internal.step.StageInput;
+import io.streambox.beam.internal.step.StepFactory;
+import java.io.IOException;
+import java.util.List;
+
+/** A fused graph of Java steps, which call each other directly. */
+public final class CompiledStage implements Stage {
+  /**
+   * A step, and where its outputs go.
+   *
+   * @param id its place among all of the job's steps
+   */
+  public record Step(int id, String name, StepFactory factory, List<Wire> outputs) {}
+
+  /**
+   * A PCollection within the stage.
+   *
+   * @param readers the ids of the steps that read it, once for each time they do
+   */
+  public record Wire(List<Integer> readers, FanOut fanOut) {
+    public Wire(List<Integer> readers) {
+      this(readers, new FanOut(readers.size()));
+    }
+  }
+
+  /** Where the elements come from. It counts as a step, for metrics and failures. */
+  public record Root(int id, String name, StageInput input, Wire output) {}
+
+  final Root root;
+  final List<Step> steps;
+
+  /** Each of {@code steps} comes after those that it reads. */
+  public CompiledStage(Root root, List<Step> steps) {
+    this.root = root;
+    this.steps = steps;
+  }
+
+  @Override
+  public Runner newRunner(Host host) {
+    return new CompiledStageRunner(this, host);
+  }
+
+  @Override
+  public void close() throws IOException {
+    root.input().close();
+  }
+}

@@ -1,0 +1,204 @@
+package io.streambox.beam.internal.stage;
+
+import io.streambox.beam.internal.engine.Engine;
+import io.streambox.beam.internal.engine.Outcome;
+import io.streambox.beam.internal.engine.Task;
+import io.streambox.beam.internal.options.JobSettings;
+import io.streambox.beam.internal.step.BundleLimits;
+import io.streambox.beam.internal.step.Lifecycle;
+import io.streambox.beam.internal.step.Receiver;
+import io.streambox.beam.internal.step.StageContext;
+import io.streambox.beam.internal.step.StageInput;
+import io.streambox.beam.internal.step.StepContext;
+import io.streambox.beam.internal.step.StepFailure;
+import java.nio.ByteBuffer;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.concurrent.CancellationException;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
+
+/** One thread's instance of a compiled stage. Its steps are set up for the first task with data. */
+final class CompiledStageRunner extends BundleLimits implements Stage.Runner, StageContext {
+  /** How long an unbounded source is read before it reports its watermark. */
+  private static final long READ_MILLIS = 10;
+
+  private record Registered(StepContext step, Lifecycle lifecycle) {}
+
+  private interface Action {
+    void apply(Lifecycle lifecycle) throws Exception;
+  }
+
+  private final CompiledStage stage;
+  private final Stage.Host host;
+  private final StepContext root;
+
+  /** Downstream first. */
+  private final List<Registered> lifecycles = new ArrayList<>();
+
+  private StageInput.@Nullable Feeder feeder;
+  private @Nullable Task task;
+  private @Nullable StepFailure failure;
+  private boolean inBundle;
+  private boolean toldToYield;
+
+  CompiledStageRunner(CompiledStage stage, Stage.Host host) {
+    super(host.clock());
+    this.stage = stage;
+    this.host = host;
+    this.root = new StepContext(stage.root.id(), stage.root.name(), this, host.metrics());
+  }
+
+  @Override
+  public Outcome run(Task next) {
+    task = next;
+    toldToYield = false;
+    try {
+      StageInput.Feeder input = feederFor(next);
+      root.enter();
+      Outcome outcome = input.feed(next);
+      finishBundle();
+      return outcome;
+    } catch (Throwable e) {
+      StepFailure latest = root.fail(e);
+      throw failure != null ? failure : latest;
+    }
+  }
+
+  private StageInput.Feeder feederFor(Task next) {
+    if (next.kind() == Task.Kind.SPLIT_SOURCE) {
+      return stage.root.input().newFeeder(root, this, Receiver.DISCARD);
+    }
+    if (feeder == null) {
+      feeder = stage.root.input().newFeeder(root, this, setUpSteps());
+    }
+    return feeder;
+  }
+
+  private Receiver setUpSteps() {
+    Map<Integer, Receiver> receivers = new HashMap<>();
+    Function<CompiledStage.Wire, Receiver> connect =
+        wire -> wire.fanOut().to(wire.readers().stream().map(receivers::get).toList());
+    for (int i = stage.steps.size() - 1; i >= 0; i--) {
+      CompiledStage.Step step = stage.steps.get(i);
+      StepContext context = new StepContext(step.id(), step.name(), this, host.metrics());
+      List<Receiver> outputs = step.outputs().stream().map(connect).toList();
+      try {
+        context.enter();
+        receivers.put(step.id(), step.factory().create(context, outputs));
+      } catch (Throwable e) {
+        throw context.fail(e);
+      }
+    }
+    return connect.apply(stage.root.output());
+  }
+
+  @Override
+  public void startBundle() {
+    finishBundle();
+    checkCanGoOn();
+    inBundle = true;
+    for (Registered registered : lifecycles) {
+      call(registered, Lifecycle::startBundle);
+    }
+    root.enter();
+    long millis = settings().maxBundleMillis();
+    allow(
+        settings().maxBundleSize(),
+        stage.root.input().isUnboundedSource() ? Math.min(millis, READ_MILLIS) : millis);
+  }
+
+  private void finishBundle() {
+    if (!inBundle) {
+      return;
+    }
+    inBundle = false;
+    for (int i = lifecycles.size() - 1; i >= 0; i--) {
+      checkCanGoOn();
+      call(lifecycles.get(i), Lifecycle::finishBundle);
+    }
+    checkCanGoOn();
+  }
+
+  private void checkCanGoOn() {
+    if (failure != null) {
+      throw failure;
+    }
+    if (host.clock().hasExpired()) {
+      throw new CancellationException("The job has been stopped");
+    }
+  }
+
+  @Override
+  public boolean shouldYield() {
+    return toldToYield || stage.root.input().isUnboundedSource();
+  }
+
+  /** Tears down every step, even after one throws. */
+  @Override
+  public void teardown() {
+    StepFailure first = null;
+    for (Registered registered : lifecycles) {
+      try {
+        call(registered, Lifecycle::teardown);
+      } catch (StepFailure e) {
+        first = first == null ? e : first;
+      }
+    }
+    if (first != null) {
+      throw first;
+    }
+  }
+
+  private static void call(Registered registered, Action action) {
+    try {
+      registered.step().enter();
+      action.apply(registered.lifecycle());
+    } catch (Throwable e) {
+      throw registered.step().fail(e);
+    }
+  }
+
+  @Override
+  public void emit(int port, ByteBuffer bundle) {
+    checkCanGoOn();
+    Engine.Advice advice = engine().emit(task(), port, bundle);
+    if (advice == Engine.Advice.HELP_DOWNSTREAM) {
+      host.helpDownstream(task());
+    } else if (advice == Engine.Advice.YIELD) {
+      toldToYield = true;
+      cutShort();
+    }
+  }
+
+  @Override
+  public Engine engine() {
+    return host.engine();
+  }
+
+  @Override
+  public JobSettings settings() {
+    return host.settings();
+  }
+
+  @Override
+  public Task task() {
+    return Objects.requireNonNull(task, "no task is running");
+  }
+
+  @Override
+  public void register(StepContext step, Lifecycle lifecycle) {
+    lifecycles.add(new Registered(step, lifecycle));
+  }
+
+  @Override
+  public void recordFailure(StepFailure next) {
+    if (failure == null) {
+      failure = next;
+      cutShort();
+    }
+  }
+}

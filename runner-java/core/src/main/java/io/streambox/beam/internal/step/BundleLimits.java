@@ -1,0 +1,36 @@
+package io.streambox.beam.internal.step;
+
+/**
+ * Starts and finishes a stage's DoFn bundles, and tells the loop that feeds it when one is full.
+ * For one thread.
+ */
+public abstract class BundleLimits {
+  private final CoarseClock clock;
+  private long elementsLeft;
+  private long deadline;
+
+  protected BundleLimits(CoarseClock clock) {
+    this.clock = clock;
+  }
+
+  /** Starts a bundle, after finishing the open one if there is one. */
+  public abstract void startBundle();
+
+  /** Whether the task should end although its source has more. */
+  public abstract boolean shouldYield();
+
+  protected final void allow(long elements, long millis) {
+    long now = clock.millis();
+    elementsLeft = elements;
+    deadline = now + Math.min(millis, Long.MAX_VALUE - now);
+  }
+
+  protected final void cutShort() {
+    deadline = Long.MIN_VALUE;
+  }
+
+  /** Counts an element, and returns whether the bundle has room for another. */
+  final boolean countElement() {
+    return --elementsLeft > 0 && clock.millis() < deadline;
+  }
+}

@@ -1,0 +1,50 @@
+package io.streambox.beam.internal.step;
+
+import java.io.IOException;
+import java.io.InputStream;
+import java.lang.invoke.MethodHandles;
+import java.lang.reflect.Constructor;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A private copy of a template class.
+ *
+ * <p>The JIT keeps one type profile for each call site of a class. If all steps shared a class, its
+ * calls to the user's function and to the next step would see many types and stay virtual. In a
+ * copy that serves one step they see one type each, and a whole stage inlines into one loop.
+ *
+ * <p>A template is a class of this package with one constructor. It may not have lambdas or nested
+ * classes, or name itself in a field or method signature: a hidden class cannot be named.
+ */
+final class ClassCopy<T> {
+  private final Class<T> supertype;
+  private final Constructor<?> constructor;
+
+  ClassCopy(Class<T> supertype, Class<? extends T> template) {
+    this.supertype = supertype;
+    this.constructor = copy(template).getDeclaredConstructors()[0];
+  }
+
+  static ClassCopy<Receiver> ofReceiver(Class<? extends Receiver> template) {
+    return new ClassCopy<>(Receiver.class, template);
+  }
+
+  T newInstance(@Nullable Object... arguments) {
+    try {
+      return supertype.cast(constructor.newInstance(arguments));
+    } catch (ReflectiveOperationException e) {
+      throw new IllegalStateException("Could not instantiate " + constructor, e);
+    }
+  }
+
+  private static Class<?> copy(Class<?> template) {
+    try (InputStream in = template.getResourceAsStream(template.getSimpleName() + ".class")) {
+      // Under a class loader that does not show class files, the template is slower but right.
+      return in == null
+          ? template
+          : MethodHandles.lookup().defineHiddenClass(in.readAllBytes(), true).lookupClass();
+    } catch (IOException | IllegalAccessException e) {
+      throw new IllegalStateException("Could not copy " + template, e);
+    }
+  }
+}

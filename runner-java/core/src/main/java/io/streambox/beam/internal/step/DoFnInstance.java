@@ -1,0 +1,98 @@
+package io.streambox.beam.internal.step;
+
+import io.streambox.beam.internal.bundle.EventTime;
+import io.streambox.beam.internal.bundle.Metadata;
+import java.util.List;
+import org.apache.beam.sdk.options.PipelineOptions;
+import org.apache.beam.sdk.transforms.DoFn;
+import org.apache.beam.sdk.transforms.DoFnSchemaInformation;
+import org.apache.beam.sdk.transforms.SerializableFunction;
+import org.apache.beam.sdk.transforms.reflect.DoFnInvoker;
+import org.apache.beam.sdk.transforms.reflect.DoFnInvokers;
+import org.apache.beam.sdk.transforms.windowing.BoundedWindow;
+import org.apache.beam.sdk.values.TupleTag;
+import org.joda.time.Instant;
+
+/** One thread's copy of a DoFn, from setup to teardown. */
+final class DoFnInstance implements Lifecycle {
+  final StepContext context;
+  final DoFn<Object, Object> doFn;
+  final DoFnInvoker<Object, Object> invoker;
+  final List<SerializableFunction<?, ?>> elementConverters;
+  final DoFnOutputs outputs;
+  final Receiver mainOutput;
+  final SideInputs.Reader sideInputs;
+
+  DoFnInstance(
+      StepContext context,
+      DoFn<Object, Object> doFn,
+      DoFnSchemaInformation schemas,
+      DoFnOutputs outputs,
+      SideInputs.Reader sideInputs) {
+    this.context = context;
+    this.doFn = doFn;
+    this.elementConverters = schemas.getElementConverters();
+    this.outputs = outputs;
+    this.mainOutput = outputs.receiver(DoFnOutputs.MAIN);
+    this.sideInputs = sideInputs;
+    this.invoker = DoFnInvokers.tryInvokeSetupFor(doFn, context.options());
+  }
+
+  @Override
+  public void startBundle() {
+    invoker.invokeStartBundle(new BundleArguments());
+  }
+
+  @Override
+  public void finishBundle() {
+    invoker.invokeFinishBundle(new BundleArguments());
+  }
+
+  @Override
+  public void teardown() {
+    invoker.invokeTeardown();
+  }
+
+  private final class BundleArguments extends DoFnInvoker.BaseArgumentProvider<Object, Object> {
+    @Override
+    public PipelineOptions pipelineOptions() {
+      return context.options();
+    }
+
+    @Override
+    public DoFn<Object, Object>.StartBundleContext startBundleContext(DoFn<Object, Object> fn) {
+      return fn.new StartBundleContext() {
+        @Override
+        public PipelineOptions getPipelineOptions() {
+          return context.options();
+        }
+      };
+    }
+
+    @Override
+    public DoFn<Object, Object>.FinishBundleContext finishBundleContext(DoFn<Object, Object> fn) {
+      return fn.new FinishBundleContext() {
+        @Override
+        public PipelineOptions getPipelineOptions() {
+          return context.options();
+        }
+
+        @Override
+        public void output(Object value, Instant timestamp, BoundedWindow window) {
+          outputs.send(DoFnOutputs.MAIN, value, EventTime.checked(timestamp), Metadata.of(window));
+        }
+
+        @Override
+        public <T> void output(TupleTag<T> tag, T value, Instant timestamp, BoundedWindow window) {
+          outputs.send(
+              outputs.indexOf(tag), value, EventTime.checked(timestamp), Metadata.of(window));
+        }
+      };
+    }
+
+    @Override
+    public String getErrorContext() {
+      return "@StartBundle or @FinishBundle";
+    }
+  }
+}

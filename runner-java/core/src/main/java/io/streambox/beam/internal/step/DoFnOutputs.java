@@ -1,0 +1,109 @@
+package io.streambox.beam.internal.step;
+
+import io.streambox.beam.internal.bundle.EventTime;
+import io.streambox.beam.internal.bundle.Metadata;
+import io.streambox.beam.internal.bundle.WindowGrid;
+import java.util.List;
+import java.util.Objects;
+import org.apache.beam.sdk.schemas.SchemaCoder;
+import org.apache.beam.sdk.transforms.DoFn;
+import org.apache.beam.sdk.transforms.SerializableFunction;
+import org.apache.beam.sdk.transforms.windowing.BoundedWindow;
+import org.apache.beam.sdk.values.Row;
+import org.apache.beam.sdk.values.TupleTag;
+import org.joda.time.Duration;
+import org.joda.time.Instant;
+import org.joda.time.format.PeriodFormat;
+import org.jspecify.annotations.Nullable;
+
+/** The outputs of one DoFn instance, and Beam's rules for the timestamps sent to them. */
+final class DoFnOutputs {
+  static final int MAIN = 0;
+
+  private final StepContext context;
+  private final List<ParDoStep.Output> outputs;
+  private final String[] tags;
+  private final Receiver[] receivers;
+  private final Duration allowedSkew;
+  private final long allowedSkewMillis;
+
+  @SuppressWarnings("deprecation") // Deprecated, but still the DoFn's only way to say.
+  DoFnOutputs(
+      StepContext context,
+      List<ParDoStep.Output> outputs,
+      List<Receiver> receivers,
+      DoFn<?, ?> doFn) {
+    this.context = context;
+    this.outputs = outputs;
+    this.tags = outputs.stream().map(ParDoStep.Output::tag).toArray(String[]::new);
+    this.receivers = receivers.toArray(Receiver[]::new);
+    this.allowedSkew = doFn.getAllowedTimestampSkew();
+    this.allowedSkewMillis = EventTime.lengthOf(allowedSkew);
+  }
+
+  Receiver receiver(int output) {
+    return receivers[output];
+  }
+
+  int indexOf(TupleTag<?> tag) {
+    String id = Objects.requireNonNull(tag, "An output tag cannot be null").getId();
+    for (int i = 0; i < tags.length; i++) {
+      if (tags[i].equals(id)) {
+        return i;
+      }
+    }
+    throw new IllegalArgumentException("Unknown output tag " + tag);
+  }
+
+  SerializableFunction<Row, ?> fromRow(int output) {
+    if (outputs.get(output).coder() instanceof SchemaCoder<?> coder) {
+      return coder.getFromRowFunction();
+    }
+    throw new IllegalStateException(
+        "Output with tag " + tags[output] + " must have a schema in order to receive Rows");
+  }
+
+  void send(int output, @Nullable Object value, long timestamp, Metadata metadata) {
+    receivers[output].accept(value, timestamp, metadata);
+    context.enter();
+  }
+
+  /** Sends an element whose timestamp has been changed from {@code from}. Its windows stay. */
+  void sendMoved(int output, @Nullable Object value, long from, long to, Metadata metadata) {
+    if (keepsWindows(metadata, from, to)) {
+      send(output, value, to, metadata);
+      return;
+    }
+    for (BoundedWindow window : metadata.windowsAt(from)) {
+      send(output, value, to, metadata.in(window));
+    }
+  }
+
+  static boolean keepsWindows(Metadata metadata, long from, long to) {
+    WindowGrid grid = metadata.grid();
+    return grid == null || (grid.covers(to) && grid.sliceStart(from) == grid.sliceStart(to));
+  }
+
+  long checkTimestamp(long input, Instant output) {
+    long millis = output.getMillis();
+    if (millis < Math.max(input - allowedSkewMillis, EventTime.MIN) || millis > EventTime.MAX) {
+      throw badTimestamp(input, output);
+    }
+    return millis;
+  }
+
+  /** Users' tests match on these words, which are the same on every Beam runner. */
+  private IllegalArgumentException badTimestamp(long input, Instant output) {
+    return new IllegalArgumentException(
+        String.format(
+            "Cannot output with timestamp %s. Output timestamps must be no earlier than the"
+                + " timestamp of the current input or timer (%s) minus the allowed skew (%s) and"
+                + " no later than %s. Override DoFn#getAllowedTimestampSkew() to allow more.",
+            output,
+            Instant.ofEpochMilli(input),
+            allowedSkewMillis >= Integer.MAX_VALUE
+                ? allowedSkew
+                : PeriodFormat.getDefault().print(allowedSkew.toPeriod()),
+            BoundedWindow.TIMESTAMP_MAX_VALUE));
+  }
+}

@@ -1,0 +1,139 @@
+package io.streambox.beam.internal.step;
+
+import io.streambox.beam.internal.bundle.Metadata;
+import io.streambox.beam.internal.bundle.WindowGrid;
+import io.streambox.beam.internal.codec.ByteSink;
+import io.streambox.beam.internal.codec.Codec;
+import java.io.IOException;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import org.apache.beam.sdk.coders.Coder;
+import org.apache.beam.sdk.transforms.Combine.CombineFn;
+import org.apache.beam.sdk.values.KV;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A {@link ClassCopy} template: adds inputs to an accumulator for their key and window, and passes
+ * those on at the end of the bundle. Sliding windows get one for each slice, not each window.
+ *
+ * <p>Accumulators are also passed on after so many inputs. That number follows their encoded size,
+ * so it grows while they stay small and shrinks for ones that keep their inputs.
+ */
+final class FoldInputsStep implements Receiver, Lifecycle {
+  private static final long TARGET_BYTES = 8 << 20;
+  private static final int ENTRY_OVERHEAD_BYTES = 64;
+  private static final int SAMPLE_EVERY = 16;
+  private static final int FEWEST_INPUTS = 64;
+  private static final int MOST_INPUTS = 4 << 20;
+
+  private final StepContext context;
+  private final CombineFn<@Nullable Object, Object, ?> fn;
+  private final Coder<@Nullable Object> keyCoder;
+  private final boolean keysAreComparable;
+  private final Codec accumulatorCodec;
+  private final Receiver next;
+  private final Map<Object, Accumulators> byWindowOrSlice = new HashMap<>();
+  private final ByteSink sample = new ByteSink();
+
+  private @Nullable Accumulators current;
+  private @Nullable Metadata currentMetadata;
+  private long currentStart;
+  private long currentEnd;
+
+  private int inputs;
+  private int inputLimit = 16 * FEWEST_INPUTS;
+
+  FoldInputsStep(
+      StepContext context,
+      CombineFn<@Nullable Object, Object, ?> fn,
+      Coder<@Nullable Object> keyCoder,
+      Codec accumulatorCodec,
+      Receiver next) {
+    this.context = context;
+    this.fn = fn;
+    this.keyCoder = keyCoder;
+    this.keysAreComparable = keyCoder.consistentWithEquals();
+    this.accumulatorCodec = accumulatorCodec;
+    this.next = next;
+    context.register(this);
+  }
+
+  @Override
+  @SuppressWarnings("ReferenceEquality")
+  public void accept(@Nullable Object element, long timestamp, Metadata metadata) {
+    try {
+      context.enter();
+      Accumulators accumulators = current;
+      if (accumulators == null
+          || metadata != currentMetadata
+          || timestamp < currentStart
+          || timestamp >= currentEnd) {
+        accumulators = select(timestamp, metadata);
+      }
+      KV<?, ?> pair = (KV<?, ?>) Codec.notNull(element, "KV");
+      Object key = keysAreComparable ? pair.getKey() : keyCoder.structuralValue(pair.getKey());
+      Accumulators.Entry entry = accumulators.byKey.get(key);
+      if (entry == null) {
+        entry = new Accumulators.Entry(pair.getKey(), fn.createAccumulator());
+        accumulators.byKey.put(key, entry);
+      }
+      Object updated = fn.addInput(entry.accumulator, pair.getValue());
+      // Most update in place, and skipping the store spares the collector's barrier.
+      if (updated != entry.accumulator) {
+        entry.accumulator = updated;
+      }
+      if (++inputs == inputLimit) {
+        long scaled = inputLimit * TARGET_BYTES / flush();
+        inputLimit =
+            (int) Math.max(FEWEST_INPUTS, Math.min(scaled, Math.min(4L * inputLimit, MOST_INPUTS)));
+      }
+    } catch (Throwable e) {
+      throw context.fail(e);
+    }
+  }
+
+  private Accumulators select(long timestamp, Metadata metadata) {
+    WindowGrid grid = metadata.grid();
+    currentMetadata = metadata;
+    currentStart = grid == null ? Long.MIN_VALUE : grid.sliceStart(timestamp);
+    currentEnd = grid == null ? Long.MAX_VALUE : grid.sliceEnd(timestamp);
+    Object scope = grid == null ? metadata.onlyWindow() : List.of(grid, currentStart);
+    Accumulators found = byWindowOrSlice.get(scope);
+    if (found == null) {
+      found = new Accumulators(timestamp, metadata);
+      byWindowOrSlice.put(scope, found);
+    }
+    current = found;
+    return found;
+  }
+
+  @Override
+  public void finishBundle() throws IOException {
+    flush();
+  }
+
+  /** Returns an estimate of the bytes that were held. */
+  private long flush() throws IOException {
+    long entries = 0;
+    long sampled = 0;
+    long sampledBytes = 0;
+    for (Accumulators accumulators : byWindowOrSlice.values()) {
+      for (Accumulators.Entry entry : accumulators.byKey.values()) {
+        context.enter();
+        Object accumulator = fn.compact(entry.accumulator);
+        if (entries++ % SAMPLE_EVERY == 0) {
+          sample.clear();
+          accumulatorCodec.write(accumulator, sample);
+          sampledBytes += sample.size();
+          sampled++;
+        }
+        next.accept(KV.of(entry.key, accumulator), accumulators.timestamp, accumulators.metadata);
+      }
+    }
+    byWindowOrSlice.clear();
+    current = null;
+    inputs = 0;
+    return entries * (ENTRY_OVERHEAD_BYTES + sampledBytes / Math.max(sampled, 1));
+  }
+}

@@ -1,0 +1,21 @@
+package io.streambox.beam.internal.step;
+
+import io.streambox.beam.internal.bundle.Metadata;
+import org.jspecify.annotations.Nullable;
+
+/** A {@link ClassCopy} template: passes each element to two receivers. */
+final class ForkStep implements Receiver {
+  private final Receiver first;
+  private final Receiver second;
+
+  ForkStep(Receiver first, Receiver second) {
+    this.first = first;
+    this.second = second;
+  }
+
+  @Override
+  public void accept(@Nullable Object value, long timestamp, Metadata metadata) {
+    first.accept(value, timestamp, metadata);
+    second.accept(value, timestamp, metadata);
+  }
+}

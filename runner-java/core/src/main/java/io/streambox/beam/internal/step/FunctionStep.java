@@ -1,0 +1,50 @@
+package io.streambox.beam.internal.step;
+
+import io.streambox.beam.internal.bundle.Metadata;
+import org.apache.beam.sdk.transforms.ProcessFunction;
+import org.apache.beam.sdk.values.KV;
+import org.jspecify.annotations.Nullable;
+
+/** A {@link ClassCopy} template: calls the function of one of Beam's element-wise transforms. */
+final class FunctionStep implements Receiver {
+  private final StepContext context;
+  private final LibraryFunction.Use use;
+  private final ProcessFunction<@Nullable Object, ?> function;
+  private final Receiver next;
+
+  FunctionStep(
+      StepContext context,
+      LibraryFunction.Use use,
+      ProcessFunction<@Nullable Object, ?> function,
+      Receiver next) {
+    this.context = context;
+    this.use = use;
+    this.function = function;
+    this.next = next;
+  }
+
+  // Each copy takes only one of these branches, and the JIT drops the others.
+  @Override
+  public void accept(@Nullable Object value, long timestamp, Metadata metadata) {
+    try {
+      context.enter();
+      Object result = function.apply(value);
+      if (use == LibraryFunction.Use.MAP) {
+        next.accept(result, timestamp, metadata);
+      } else if (use == LibraryFunction.Use.FILTER) {
+        if ((Boolean) result) {
+          next.accept(value, timestamp, metadata);
+        }
+      } else if (use == LibraryFunction.Use.WITH_KEYS) {
+        next.accept(KV.of(result, value), timestamp, metadata);
+      } else {
+        for (Object output : (Iterable<?>) result) {
+          next.accept(output, timestamp, metadata);
+          context.enter();
+        }
+      }
+    } catch (Throwable e) {
+      throw context.fail(e);
+    }
+  }
+}

@@ -1,0 +1,21 @@
+package io.streambox.beam.internal.step;
+
+import io.streambox.beam.internal.bundle.EventTime;
+import io.streambox.beam.internal.bundle.Metadata;
+import io.streambox.beam.internal.engine.Outcome;
+import io.streambox.beam.internal.engine.Task;
+
+/** Feeds a stage with Beam's Impulse: one empty byte array. */
+public final class ImpulseInput implements StageInput {
+  @Override
+  public Feeder newFeeder(StepContext context, BundleLimits bundles, Receiver first) {
+    return task -> {
+      if (task.kind() == Task.Kind.SPLIT_SOURCE) {
+        return Outcome.splitInto(1);
+      }
+      bundles.startBundle();
+      first.accept(new byte[0], EventTime.MIN, Metadata.INITIAL);
+      return Outcome.readTo(EventTime.MAX, false);
+    };
+  }
+}

@@ -1,0 +1,11 @@
+package io.streambox.beam.internal.step;
+
+/** What a step does around its elements. A bundle here is Beam's: a unit of a DoFn's work. */
+public interface Lifecycle {
+  default void startBundle() throws Exception {}
+
+  /** Runs after the steps upstream have finished theirs, and may still output. */
+  default void finishBundle() throws Exception {}
+
+  default void teardown() throws Exception {}
+}

@@ -1,0 +1,18 @@
+package io.streambox.beam.internal.step;
+
+import org.jspecify.annotations.Nullable;
+
+/** Looks inside Beam's own library classes, for the fast paths that depend on their layout. */
+public final class PrivateFields {
+  private PrivateFields() {}
+
+  /** Null if the object's class declares no such field, in which case take the general path. */
+  public static @Nullable Object read(Object object, String name) {
+    try {
+      var field = object.getClass().getDeclaredField(name);
+      return field.trySetAccessible() ? field.get(object) : null;
+    } catch (ReflectiveOperationException e) {
+      return null;
+    }
+  }
+}

@@ -1,0 +1,33 @@
+package io.streambox.beam.internal.step;
+
+import io.streambox.beam.internal.bundle.EventTime;
+import io.streambox.beam.internal.bundle.Metadata;
+import java.io.IOException;
+import org.apache.beam.sdk.io.Source;
+
+/** A {@link ClassCopy} template. */
+final class ReadSourceLoop implements SourceLoop {
+  private final StepContext context;
+  private final BundleLimits bundles;
+  private final Receiver next;
+
+  ReadSourceLoop(StepContext context, BundleLimits bundles, Receiver next) {
+    this.context = context;
+    this.bundles = bundles;
+    this.next = next;
+  }
+
+  @Override
+  public boolean pump(Source.Reader<?> reader) throws IOException {
+    context.enter();
+    do {
+      next.accept(
+          reader.getCurrent(), EventTime.checked(reader.getCurrentTimestamp()), Metadata.INITIAL);
+      context.enter();
+      if (!bundles.countElement()) {
+        return true;
+      }
+    } while (reader.advance());
+    return false;
+  }
+}

@@ -1,0 +1,47 @@
+package io.streambox.beam.internal.step;
+
+import io.streambox.beam.internal.bundle.Metadata;
+import io.streambox.beam.internal.bundle.WindowGrid;
+import org.apache.beam.sdk.transforms.windowing.GlobalWindow;
+import org.jspecify.annotations.Nullable;
+
+/** A {@link ClassCopy} template: puts elements on a grid, or with none, in the global window. */
+final class RelabelWindowsStep implements Receiver {
+  private final @Nullable WindowGrid grid;
+  private final Receiver next;
+  private final Receiver general;
+
+  private Metadata source = Metadata.INITIAL;
+  private Metadata relabelled;
+
+  RelabelWindowsStep(@Nullable WindowGrid grid, Receiver next, Receiver general) {
+    this.grid = grid;
+    this.next = next;
+    this.general = general;
+    this.relabelled = relabel(source);
+  }
+
+  @Override
+  @SuppressWarnings("ReferenceEquality")
+  public void accept(@Nullable Object value, long timestamp, Metadata metadata) {
+    if (metadata != source) {
+      WindowGrid previous = metadata.grid();
+      // An element that is in several windows is assigned anew once for each.
+      if (previous != null && previous.overlaps()) {
+        general.accept(value, timestamp, metadata);
+        return;
+      }
+      source = metadata;
+      relabelled = relabel(metadata);
+    }
+    if (grid == null || grid.covers(timestamp)) {
+      next.accept(value, timestamp, relabelled);
+    } else {
+      general.accept(value, timestamp, metadata);
+    }
+  }
+
+  private Metadata relabel(Metadata metadata) {
+    return grid == null ? metadata.in(GlobalWindow.INSTANCE) : metadata.on(grid);
+  }
+}

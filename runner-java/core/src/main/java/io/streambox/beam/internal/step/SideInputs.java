@@ -1,0 +1,181 @@
+package io.streambox.beam.internal.step;
+
+import io.streambox.beam.internal.engine.Task;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import org.apache.beam.sdk.metrics.MetricName;
+import org.apache.beam.sdk.metrics.Metrics;
+import org.apache.beam.sdk.transforms.ViewFn;
+import org.apache.beam.sdk.transforms.windowing.BoundedWindow;
+import org.apache.beam.sdk.transforms.windowing.WindowMappingFn;
+import org.apache.beam.sdk.values.PCollectionView;
+import org.jspecify.annotations.Nullable;
+
+/** The side inputs of a ParDo. Thread-safe. */
+public final class SideInputs {
+  /** The counter that Beam's other runners report late records in. */
+  public static final MetricName DROPPED_DUE_TO_LATENESS =
+      MetricName.named(
+          "org.apache.beam.runners.core.LateDataDroppingDoFnRunner", "droppedDueToLateness");
+
+  public static final SideInputs NONE = new SideInputs(List.of(), Map.of(), null);
+
+  private final List<SideInput> sideInputs;
+  private final Map<String, PCollectionView<?>> viewsByName;
+  private final @Nullable RowSink mainInput;
+
+  /** {@code mainInput} is what writes the stage's input, which is also how it is handed back. */
+  public SideInputs(
+      List<SideInput> sideInputs,
+      Map<String, PCollectionView<?>> viewsByName,
+      @Nullable RowSink mainInput) {
+    this.sideInputs = sideInputs;
+    this.viewsByName = viewsByName;
+    this.mainInput = mainInput;
+  }
+
+  boolean isEmpty() {
+    return sideInputs.isEmpty();
+  }
+
+  Reader newReader(StepContext context) throws IOException {
+    return new Reader(context);
+  }
+
+  /** One thread's access. It remembers the last window, since neighbours usually share one. */
+  final class Reader implements Lifecycle {
+    private record Awaited(int sideInput, long windowMaxTimestamp) {}
+
+    private final StepContext context;
+    private final List<View> views = new ArrayList<>();
+    private final Map<Awaited, RowSink.Writer> deferred = new HashMap<>();
+
+    private @Nullable BoundedWindow routedWindow;
+    private Receiver route = Receiver.DISCARD;
+
+    private Reader(StepContext context) throws IOException {
+      this.context = context;
+      for (SideInput sideInput : sideInputs) {
+        views.add(new View(sideInput));
+      }
+    }
+
+    /** Lets through only the elements whose side inputs can all be read. */
+    Receiver guard(Receiver doFn) {
+      if (views.isEmpty()) {
+        return doFn;
+      }
+      context.register(this);
+      return (value, timestamp, metadata) -> {
+        if (!metadata.onlyWindow().equals(routedWindow)) {
+          try {
+            route = routeFor(metadata.onlyWindow(), doFn);
+          } catch (Throwable e) {
+            throw context.fail(e);
+          }
+          routedWindow = metadata.onlyWindow();
+        }
+        route.accept(value, timestamp, metadata);
+      };
+    }
+
+    private Receiver routeFor(BoundedWindow mainWindow, Receiver doFn) {
+      Task task = context.stage().task();
+      for (int i = 0; i < views.size(); i++) {
+        View view = views.get(i);
+        BoundedWindow window = view.mapping.getSideInputWindow(mainWindow);
+        if (view.sideInput.isExpired(window, task)) {
+          return (value, timestamp, metadata) -> {
+            context.enter();
+            Metrics.counter(
+                    DROPPED_DUE_TO_LATENESS.getNamespace(), DROPPED_DUE_TO_LATENESS.getName())
+                .inc();
+          };
+        }
+        if (!view.sideInput.isReadable(window, task)) {
+          Awaited awaited = new Awaited(i, window.maxTimestamp().getMillis());
+          return deferred.computeIfAbsent(awaited, this::newDeferral).receiver();
+        }
+      }
+      return doFn;
+    }
+
+    private RowSink.Writer newDeferral(Awaited awaited) {
+      StageContext stage = context.stage();
+      return Objects.requireNonNull(mainInput)
+          .newWriter(
+              context,
+              bundle ->
+                  stage
+                      .engine()
+                      .defer(
+                          stage.task(), bundle, awaited.sideInput(), awaited.windowMaxTimestamp()));
+    }
+
+    @Override
+    public void startBundle() {
+      routedWindow = null;
+      for (SideInput sideInput : sideInputs) {
+        sideInput.forgetExpiredWindows(context.stage().task());
+      }
+    }
+
+    @Override
+    public void finishBundle() {
+      deferred.values().forEach(RowSink.Writer::finishBundle);
+      deferred.clear();
+    }
+
+    PCollectionView<?> viewNamed(String name) {
+      PCollectionView<?> view = viewsByName.get(name);
+      if (view == null) {
+        throw new IllegalArgumentException("The ParDo has no side input named " + name);
+      }
+      return view;
+    }
+
+    @SuppressWarnings("deprecation") // Beam has no other way to identify a view.
+    @Nullable Object get(PCollectionView<?> wanted, @Nullable BoundedWindow mainWindow) {
+      String tag = wanted.getTagInternal().getId();
+      for (View view : views) {
+        if (view.sideInput.tag.equals(tag)) {
+          return view.in(Objects.requireNonNull(mainWindow), context.stage());
+        }
+      }
+      throw new IllegalArgumentException(
+          "calling sideInput() with unknown view; did you forget to pass it to withSideInputs()?");
+    }
+  }
+
+  private static final class View {
+    final SideInput sideInput;
+    final WindowMappingFn<?> mapping;
+    private final ViewFn<Object, ?> viewFn;
+
+    private @Nullable BoundedWindow mainWindow;
+    private @Nullable BoundedWindow window;
+    private @Nullable Object value;
+
+    View(SideInput sideInput) throws IOException {
+      this.sideInput = sideInput;
+      this.mapping = sideInput.newWindowMappingFn();
+      this.viewFn = sideInput.newViewFn();
+    }
+
+    @Nullable Object in(BoundedWindow main, StageContext stage) {
+      if (!main.equals(mainWindow)) {
+        BoundedWindow mapped = mapping.getSideInputWindow(main);
+        if (!mapped.equals(window)) {
+          value = viewFn.apply(sideInput.materialization(mapped, stage));
+          window = mapped;
+        }
+        mainWindow = main;
+      }
+      return value;
+    }
+  }
+}

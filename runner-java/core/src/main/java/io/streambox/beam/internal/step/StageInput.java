@@ -1,0 +1,23 @@
+package io.streambox.beam.internal.step;
+
+import io.streambox.beam.internal.engine.Outcome;
+import io.streambox.beam.internal.engine.Task;
+import java.io.IOException;
+
+/** Where a stage's elements come from. Thread-safe. */
+public interface StageInput {
+  /** One thread's way of running the stage's tasks. The caller finishes the last bundle. */
+  interface Feeder {
+    Outcome feed(Task task) throws Exception;
+  }
+
+  Feeder newFeeder(StepContext context, BundleLimits bundles, Receiver first);
+
+  /** Whether a task must end every so often, to report its watermark. */
+  default boolean isUnboundedSource() {
+    return false;
+  }
+
+  /** Releases what the threads shared, once they have all stopped. */
+  default void close() throws IOException {}
+}

@@ -1,0 +1,48 @@
+package io.streambox.beam.internal.step;
+
+import org.apache.beam.sdk.options.PipelineOptions;
+import org.apache.beam.sdk.util.UserCodeException;
+
+/** One thread's instance of a step: its name, and its way to the stage around it. */
+public final class StepContext {
+  private final int id;
+  private final String name;
+  private final StageContext stage;
+  private final ThreadMetrics metrics;
+
+  public StepContext(int id, String name, StageContext stage, ThreadMetrics metrics) {
+    this.id = id;
+    this.name = name;
+    this.stage = stage;
+    this.metrics = metrics;
+  }
+
+  public StageContext stage() {
+    return stage;
+  }
+
+  public PipelineOptions options() {
+    return stage.settings().options();
+  }
+
+  /** Call before running the step's user code, so that the metrics it reports are the step's. */
+  public void enter() {
+    metrics.setStep(id);
+  }
+
+  public void register(Lifecycle lifecycle) {
+    stage.register(this, lifecycle);
+  }
+
+  /** Blames this step for {@code thrown}, unless it comes from a step downstream. */
+  public StepFailure fail(Throwable thrown) {
+    Throwable cause = thrown;
+    while (cause instanceof UserCodeException && cause.getCause() != null) {
+      cause = cause.getCause();
+    }
+    StepFailure failure =
+        cause instanceof StepFailure downstream ? downstream : new StepFailure(name, cause);
+    stage.recordFailure(failure);
+    return failure;
+  }
+}

@@ -1,0 +1,9 @@
+package io.streambox.beam.internal.step;
+
+import java.util.List;
+
+/** Makes one thread's instance of a step. Thread-safe. */
+public interface StepFactory {
+  /** {@code outputs} has a receiver for each of the step's output PCollections. */
+  Receiver create(StepContext context, List<Receiver> outputs) throws Exception;
+}

@@ -1,0 +1,85 @@
+package io.streambox.beam.internal.step;
+
+import io.streambox.beam.internal.bundle.Metadata;
+import io.streambox.beam.internal.bundle.WindowGrid;
+import java.util.Collection;
+import java.util.List;
+import org.apache.beam.sdk.transforms.windowing.BoundedWindow;
+import org.apache.beam.sdk.transforms.windowing.GlobalWindows;
+import org.apache.beam.sdk.transforms.windowing.WindowFn;
+import org.apache.beam.sdk.util.SerializableUtils;
+import org.joda.time.Instant;
+import org.jspecify.annotations.Nullable;
+
+/** Window.into. Global, fixed and sliding windows only relabel an element's metadata. */
+public final class WindowInto implements StepFactory {
+  private final byte[] serializedFn;
+  private final @Nullable WindowGrid grid;
+  private final boolean global;
+  private final ClassCopy<Receiver> relabel = ClassCopy.ofReceiver(RelabelWindowsStep.class);
+
+  public WindowInto(WindowFn<?, ?> windowFn) {
+    serializedFn = SerializableUtils.serializeToByteArray(windowFn);
+    grid = WindowGrid.of(windowFn);
+    global = windowFn.getClass() == GlobalWindows.class;
+  }
+
+  /** Whether the windows are left for the engine to work out. */
+  public boolean isDeferred() {
+    return grid != null;
+  }
+
+  @Override
+  @SuppressWarnings("unchecked")
+  public Receiver create(StepContext context, List<Receiver> outputs) {
+    Object windowFn = SerializableUtils.deserializeFromByteArray(serializedFn, "WindowFn");
+    Receiver general =
+        new CallWindowFn(context, (WindowFn<@Nullable Object, ?>) windowFn, outputs.get(0));
+    return grid != null || global ? relabel.newInstance(grid, outputs.get(0), general) : general;
+  }
+
+  private record CallWindowFn(
+      StepContext context, WindowFn<@Nullable Object, ?> windowFn, Receiver next)
+      implements Receiver {
+
+    @Override
+    public void accept(@Nullable Object value, long timestamp, Metadata metadata) {
+      try {
+        for (BoundedWindow current : metadata.windowsAt(timestamp)) {
+          context.enter();
+          for (BoundedWindow window :
+              assign(windowFn, value, Instant.ofEpochMilli(timestamp), current)) {
+            next.accept(value, timestamp, metadata.in(window));
+          }
+        }
+      } catch (Throwable e) {
+        throw context.fail(e);
+      }
+    }
+  }
+
+  private static <W extends BoundedWindow> Collection<W> assign(
+      WindowFn<@Nullable Object, W> windowFn,
+      @Nullable Object element,
+      Instant timestamp,
+      BoundedWindow window)
+      throws Exception {
+    return windowFn.assignWindows(
+        windowFn.new AssignContext() {
+          @Override
+          public @Nullable Object element() {
+            return element;
+          }
+
+          @Override
+          public Instant timestamp() {
+            return timestamp;
+          }
+
+          @Override
+          public BoundedWindow window() {
+            return window;
+          }
+        });
+  }
+}

@@ -1,0 +1,47 @@
+package io.streambox.beam.internal.translate;
+
+import io.streambox.beam.internal.proto.Node;
+import io.streambox.beam.internal.proto.Plan;
+import java.util.Locale;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+
+/** The text that {@code --streamboxExplain} prints. */
+public final class Explanation {
+  private Explanation() {}
+
+  public static String of(JobPlan job, String instructionSet) {
+    Plan plan = job.enginePlan();
+    StringBuilder text = new StringBuilder();
+    text.append(
+        String.format(
+            Locale.ROOT,
+            "StreamBox plan: %d threads, %d MiB, %s kernels%n",
+            plan.getThreads(),
+            plan.getMemoryBudgetBytes() >> 20,
+            instructionSet));
+    for (int id = 0; id < plan.getNodesCount(); id++) {
+      text.append(String.format(Locale.ROOT, "[%d] %s%n", id, heading(plan.getNodes(id))));
+      for (Placement placement : job.placements().get(id)) {
+        text.append(
+            String.format(
+                "    %-8s  %s%s%n",
+                placement.where().name().toLowerCase(Locale.ROOT),
+                placement.step(),
+                placement.detail().isEmpty() ? "" : " -- " + placement.detail()));
+      }
+    }
+    return text.toString();
+  }
+
+  private static String heading(Node node) {
+    return node.getKindCase().name().toLowerCase(Locale.ROOT)
+        + list(" of ", node.getInputsList().stream().map(input -> input.getNode()))
+        + list(", reading ", node.getStage().getSideInputsList().stream().map(s -> s.getView()));
+  }
+
+  private static String list(String prefix, Stream<Integer> nodes) {
+    String joined = nodes.map(node -> "[" + node + "]").collect(Collectors.joining(" "));
+    return joined.isEmpty() ? "" : prefix + joined;
+  }
+}

@@ -1,0 +1,96 @@
+package io.streambox.beam.internal.translate;
+
+import io.streambox.beam.internal.proto.Node;
+import io.streambox.beam.internal.step.PrivateFields;
+import io.streambox.beam.internal.step.SourceInput;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.List;
+import org.apache.beam.model.pipeline.v1.RunnerApi;
+import org.apache.beam.sdk.io.BoundedSource;
+import org.apache.beam.sdk.io.Read;
+import org.apache.beam.sdk.io.Source;
+import org.apache.beam.sdk.io.UnboundedSource;
+import org.apache.beam.sdk.transforms.DoFn;
+import org.apache.beam.sdk.util.construction.PTransformTranslation;
+import org.apache.beam.sdk.util.construction.ParDoTranslation;
+import org.apache.beam.sdk.values.ValueWithRecordId;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Read. Beam expands it to an Impulse, a DoFn that outputs the source, and a splittable DoFn that
+ * reads it (then, if it is unbounded, one that strips record ids). This finds that chain and drives
+ * the source directly.
+ */
+final class ReadTranslator implements TransformTranslator {
+  private static final String OUTPUT_SOURCE = Read.class.getName() + "$OutputSingleSource";
+  private static final int BOUNDED_LEAVES = 3;
+  private static final int UNBOUNDED_LEAVES = 4;
+
+  @Override
+  public boolean translate(RunnerApi.PTransform transform, Translation job) throws IOException {
+    // The outermost composite that is just a Read has the name that the user knows.
+    List<RunnerApi.PTransform> leaves = new ArrayList<>();
+    if (transform.getInputsCount() == 0) {
+      addLeaves(transform, job, leaves);
+    }
+    Source<?> source = leaves.size() < BOUNDED_LEAVES ? null : sourceIn(leaves.get(1));
+    if (source == null || !isExactlyRead(source, leaves)) {
+      return false;
+    }
+    if (source instanceof UnboundedSource<?, ?> unbounded && unbounded.requiresDeduping()) {
+      job.refuse(transform, "sources that need their records deduplicated");
+      return true;
+    }
+    boolean bounded = source instanceof BoundedSource;
+    Node.Builder node = Node.newBuilder();
+    node.setSource(node.getSource().toBuilder().setBounded(bounded));
+    Placement placement =
+        Placement.compiled(
+            transform.getUniqueName(), (bounded ? "bounded" : "unbounded") + " source");
+    job.graph.addRoot(
+        job.graph.addNode(placement, node),
+        new SourceInput(source),
+        Components.onlyOutput(leaves.get(leaves.size() - 1)));
+    return true;
+  }
+
+  private static void addLeaves(
+      RunnerApi.PTransform transform, Translation job, List<RunnerApi.PTransform> leaves) {
+    if (transform.getSubtransformsCount() == 0) {
+      leaves.add(transform);
+    }
+    for (String id : transform.getSubtransformsList()) {
+      addLeaves(job.components.transform(id), job, leaves);
+    }
+  }
+
+  private static @Nullable Source<?> sourceIn(RunnerApi.PTransform leaf) throws IOException {
+    DoFn<?, ?> doFn = doFnIn(leaf);
+    return doFn != null
+            && doFn.getClass().getName().equals(OUTPUT_SOURCE)
+            && PrivateFields.read(doFn, "source") instanceof Source<?> source
+        ? source
+        : null;
+  }
+
+  /** The source's DoFn is private to Read, so the leaves around it are known to be Read's. */
+  private static boolean isExactlyRead(Source<?> source, List<RunnerApi.PTransform> leaves)
+      throws IOException {
+    if (!(source instanceof UnboundedSource<?, ?> unbounded)) {
+      return leaves.size() == BOUNDED_LEAVES;
+    }
+    RunnerApi.PTransform last = leaves.get(leaves.size() - 1);
+    boolean readsOwnWrapper =
+        last.getInputsMap().values().containsAll(leaves.get(2).getOutputsMap().values());
+    return (leaves.size() == UNBOUNDED_LEAVES || unbounded.requiresDeduping())
+        && readsOwnWrapper
+        && doFnIn(last) instanceof ValueWithRecordId.StripIdsDoFn;
+  }
+
+  private static @Nullable DoFn<?, ?> doFnIn(RunnerApi.PTransform leaf) throws IOException {
+    return leaf.getSpec().getUrn().equals(PTransformTranslation.PAR_DO_TRANSFORM_URN)
+        ? ParDoTranslation.getDoFn(RunnerApi.ParDoPayload.parseFrom(leaf.getSpec().getPayload()))
+        : null;
+  }
+}

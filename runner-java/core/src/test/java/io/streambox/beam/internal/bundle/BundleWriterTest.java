@@ -1,0 +1,118 @@
+package io.streambox.beam.internal.bundle;
+
+import static org.junit.Assert.assertEquals;
+
+import io.streambox.beam.internal.codec.ByteSource;
+import io.streambox.beam.internal.codec.Codec;
+import io.streambox.beam.internal.codec.Codecs;
+import io.streambox.beam.internal.codec.Field;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Random;
+import org.apache.beam.sdk.coders.StringUtf8Coder;
+import org.apache.beam.sdk.transforms.windowing.IntervalWindow;
+import org.apache.beam.sdk.transforms.windowing.PaneInfo;
+import org.apache.beam.sdk.values.CausedByDrain;
+import org.apache.beam.sdk.values.ValueKind;
+import org.joda.time.Instant;
+import org.junit.Test;
+
+public class BundleWriterTest {
+  private record Element(long timestamp, String key, String value, Metadata metadata) {}
+
+  private static final WindowGrid GRID = new WindowGrid(10, 5, 0);
+  private static final SpanCodec SPANS = new SpanCodec(IntervalWindow.getCoder(), GRID);
+  private static final Codec STRINGS = Codecs.forKey(StringUtf8Coder.of());
+
+  private final List<Element> read = new ArrayList<>();
+  private final List<Integer> slabSizes = new ArrayList<>();
+  private final BundleWriter writer =
+      new BundleWriter(
+          new BundleWriter.Target() {
+            @Override
+            public ByteBuffer allocate(int bytes) {
+              slabSizes.add(bytes);
+              return ByteBuffer.allocate(bytes).order(ByteOrder.LITTLE_ENDIAN);
+            }
+
+            @Override
+            public void send(ByteBuffer bundle) {
+              try {
+                readBack(bundle);
+              } catch (IOException e) {
+                throw new UncheckedIOException(e);
+              }
+            }
+          },
+          SPANS,
+          4096);
+
+  private void readBack(ByteBuffer bundle) throws IOException {
+    BundleReader reader = new BundleReader(bundle, new ByteSource());
+    for (int span = 0, row = 0; span < bundle.getInt(BundleLayout.SPAN_COUNT); span++) {
+      for (Metadata metadata = reader.metadata(span, SPANS); row < reader.spanEnd(span); row++) {
+        read.add(
+            new Element(
+                reader.timestamp(row),
+                (String) STRINGS.read(reader.key(row)),
+                (String) STRINGS.read(reader.value(row)),
+                metadata));
+      }
+    }
+  }
+
+  private void write(Element element) throws IOException {
+    Field key = new Field();
+    Field value = new Field();
+    STRINGS.encode(element.key(), key);
+    STRINGS.encode(element.value(), value);
+    writer.setMetadata(element.metadata());
+    writer.append(element.timestamp(), key, value);
+  }
+
+  @Test
+  public void whatIsWrittenIsReadBack() throws IOException {
+    Metadata.Extras extras =
+        new Metadata.Extras("id", 7L, CausedByDrain.CAUSED_BY_DRAIN, null, ValueKind.DELETE);
+    List<Metadata> kinds =
+        List.of(
+            Metadata.INITIAL,
+            Metadata.INITIAL.on(GRID),
+            new Metadata(
+                new IntervalWindow(Instant.ofEpochMilli(-5), Instant.ofEpochMilli(5)),
+                null,
+                PaneInfo.createPane(false, false, PaneInfo.Timing.LATE, 3, 1),
+                extras));
+    Random random = new Random(1);
+    List<Element> written = new ArrayList<>();
+    for (int i = 0; i < 5000; i++) {
+      written.add(
+          new Element(
+              random.nextLong(EventTime.MIN, EventTime.MAX),
+              "k".repeat(random.nextInt(12)),
+              "v".repeat(random.nextInt(i % 100 == 0 ? 9000 : 80)),
+              kinds.get(i / 7 % kinds.size())));
+      write(written.get(i));
+    }
+    writer.flush();
+    assertEquals(written, read);
+  }
+
+  @Test
+  public void slabsShrinkAsTheStreamSlows() throws IOException {
+    Element element = new Element(0, "", "", Metadata.INITIAL);
+    for (int i = 0; i < 1000; i++) {
+      write(element);
+    }
+    assertEquals(4096, (int) slabSizes.get(slabSizes.size() - 1));
+    for (int i = 0; i < 10; i++) {
+      write(element);
+      writer.flush();
+    }
+    assertEquals(1024, (int) slabSizes.get(slabSizes.size() - 1));
+  }
+}

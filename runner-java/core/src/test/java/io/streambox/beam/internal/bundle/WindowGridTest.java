@@ -1,0 +1,47 @@
+package io.streambox.beam.internal.bundle;
+
+import static org.junit.Assert.assertEquals;
+import static org.junit.Assert.assertFalse;
+import static org.junit.Assert.assertNotEquals;
+import static org.junit.Assert.assertNull;
+import static org.junit.Assert.assertTrue;
+
+import java.util.List;
+import java.util.Random;
+import org.apache.beam.sdk.testing.WindowFnTestUtils;
+import org.apache.beam.sdk.transforms.windowing.FixedWindows;
+import org.apache.beam.sdk.transforms.windowing.IntervalWindow;
+import org.apache.beam.sdk.transforms.windowing.SlidingWindows;
+import org.joda.time.Duration;
+import org.junit.Test;
+
+public class WindowGridTest {
+  @Test
+  public void assignsWhatBeamAssigns() throws Exception {
+    Random random = new Random(1);
+    for (int round = 0; round < 2000; round++) {
+      int period = random.nextInt(1, 20);
+      SlidingWindows beam =
+          SlidingWindows.of(Duration.millis(period + (long) random.nextInt(50)))
+              .every(Duration.millis(period))
+              .withOffset(Duration.millis(random.nextInt(period)));
+      WindowGrid grid = WindowGrid.of(beam);
+      long time = random.nextInt(200);
+      assertTrue(grid.covers(time));
+      List<IntervalWindow> windows = grid.windowsOf(time);
+      assertEquals(List.copyOf(WindowFnTestUtils.assignedWindows(beam, time)), windows);
+      assertEquals(windows, grid.windowsOf(grid.sliceStart(time)));
+      assertEquals(windows, grid.windowsOf(grid.sliceEnd(time) - 1));
+      assertNotEquals(windows, grid.windowsOf(grid.sliceStart(time) - 1));
+      assertNotEquals(windows, grid.windowsOf(grid.sliceEnd(time)));
+    }
+  }
+
+  @Test
+  public void leavesTheEndsOfTimeAndGapsToBeam() {
+    WindowGrid grid = WindowGrid.of(FixedWindows.of(Duration.millis(10)));
+    assertFalse(grid.covers(-1));
+    assertFalse(grid.covers(EventTime.END_OF_GLOBAL_WINDOW - 1));
+    assertNull(WindowGrid.of(SlidingWindows.of(Duration.millis(1)).every(Duration.millis(2))));
+  }
+}

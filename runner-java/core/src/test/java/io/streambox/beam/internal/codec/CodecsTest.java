@@ -1,0 +1,119 @@
+package io.streambox.beam.internal.codec;
+
+import static org.junit.Assert.assertArrayEquals;
+import static org.junit.Assert.assertEquals;
+import static org.junit.Assert.assertFalse;
+import static org.junit.Assert.assertThrows;
+
+import java.io.ByteArrayOutputStream;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Arrays;
+import java.util.HexFormat;
+import java.util.List;
+import org.apache.beam.sdk.coders.BigEndianIntegerCoder;
+import org.apache.beam.sdk.coders.Coder;
+import org.apache.beam.sdk.coders.CoderException;
+import org.apache.beam.sdk.coders.DoubleCoder;
+import org.apache.beam.sdk.coders.KvCoder;
+import org.apache.beam.sdk.coders.LengthPrefixCoder;
+import org.apache.beam.sdk.coders.StringUtf8Coder;
+import org.apache.beam.sdk.coders.VarIntCoder;
+import org.apache.beam.sdk.coders.VarLongCoder;
+import org.apache.beam.sdk.coders.VoidCoder;
+import org.apache.beam.sdk.values.KV;
+import org.junit.Test;
+
+public class CodecsTest {
+  private static byte[] encode(Codec codec, Object value) throws IOException {
+    Field field = new Field();
+    codec.encode(value, field);
+    ByteSink written = new ByteSink();
+    codec.write(value, written);
+    byte[] bytes = written.toByteArray();
+    assertEquals(bytes.length, field.size());
+    if (bytes.length <= Field.INLINE_BYTES) {
+      assertEquals(
+          ByteBuffer.wrap(Arrays.copyOf(bytes, 8)).order(ByteOrder.LITTLE_ENDIAN).getLong(),
+          field.word());
+    } else {
+      assertArrayEquals(bytes, field.bytes().toByteArray());
+    }
+    ByteSource source = new ByteSource(bytes, 0);
+    assertEquals(value, codec.read(source));
+    assertEquals(0, source.available());
+    return bytes;
+  }
+
+  private static <T> void assertSameBytesAsBeam(Coder<T> coder, T value) throws IOException {
+    ByteArrayOutputStream expected = new ByteArrayOutputStream();
+    coder.encode(value, expected);
+    assertArrayEquals(
+        String.valueOf(value), expected.toByteArray(), encode(Codecs.forKey(coder), value));
+  }
+
+  @Test
+  public void keysMatchTheFrozenVectors() throws IOException {
+    List<String> vectors =
+        Files.readAllLines(Path.of("../../proto/key_vectors.tsv")).stream()
+            .filter(line -> !line.startsWith("#"))
+            .toList();
+    assertFalse(vectors.isEmpty());
+    for (String vector : vectors) {
+      String[] columns = vector.split("\t", -1);
+      byte[] bytes =
+          switch (columns[0]) {
+            case "void" -> encode(Codecs.forKey(LengthPrefixCoder.of(VoidCoder.of())), null);
+            case "varlong" -> encode(Codecs.forKey(VarLongCoder.of()), Long.valueOf(columns[1]));
+            case "varint" ->
+                encode(
+                    Codecs.forKey(LengthPrefixCoder.of(VarIntCoder.of())),
+                    Integer.valueOf(columns[1]));
+            case "string" -> encode(Codecs.forKey(StringUtf8Coder.of()), columns[1]);
+            default -> throw new AssertionError(vector);
+          };
+      assertEquals(vector, columns[2], HexFormat.of().formatHex(bytes));
+    }
+  }
+
+  @Test
+  public void integerKeysOfEveryLengthMatchBeam() throws IOException {
+    for (int bit = 0; bit < Long.SIZE; bit++) {
+      for (long value : new long[] {1L << bit, (1L << bit) - 1, -(1L << bit)}) {
+        assertSameBytesAsBeam(VarLongCoder.of(), value);
+        assertSameBytesAsBeam(LengthPrefixCoder.of(VarIntCoder.of()), (int) value);
+        assertSameBytesAsBeam(
+            KvCoder.of(VarLongCoder.of(), StringUtf8Coder.of()), KV.of(value, "k"));
+      }
+    }
+  }
+
+  @Test
+  public void stringKeysOfEveryLengthMatchBeam() throws IOException {
+    for (String unit : List.of("x", "\0", "\u007f", "\u0080", "Ā", "🌊")) {
+      for (int count = 0; count < 140; count++) {
+        assertSameBytesAsBeam(StringUtf8Coder.of(), unit.repeat(count));
+      }
+    }
+  }
+
+  @Test
+  public void numbersAsValuesAreOneWord() throws IOException {
+    assertEquals(8, encode(Codecs.forValue(VarLongCoder.of()), Long.MIN_VALUE).length);
+    assertEquals(8, encode(Codecs.forValue(BigEndianIntegerCoder.of()), -1).length);
+    assertEquals(8, encode(Codecs.forValue(DoubleCoder.of()), -0.0).length);
+  }
+
+  @Test
+  public void nullIsRefusedAsBeamRefusesIt() {
+    for (Coder<?> coder :
+        List.of(
+            VarLongCoder.of(), StringUtf8Coder.of(), KvCoder.of(VoidCoder.of(), VoidCoder.of()))) {
+      assertThrows(CoderException.class, () -> Codecs.forKey(coder).encode(null, new Field()));
+      assertThrows(CoderException.class, () -> Codecs.forValue(coder).encode(null, new Field()));
+    }
+  }
+}
