@@ -3,7 +3,6 @@
 //   STREAMBOX_SEEDS=100000 engine_test --gtest_filter='Simulation.*' runs that many
 
 #include <gmock/gmock.h>
-#include <sanitizer/common_interface_defs.h>
 
 #include <cinttypes>
 #include <csignal>
@@ -14,6 +13,10 @@
 #include "engine/engine.h"
 #include "testing/failing_tier.h"
 #include "testing/simulator.h"
+
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+#include <sanitizer/common_interface_defs.h>
+#endif
 
 namespace streambox {
 namespace {

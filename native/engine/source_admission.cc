@@ -35,10 +35,13 @@ bool SourceAdmission::admits_everything() const {
 
 Timestamp SourceAdmission::limit(NodeId source, const std::vector<Wait>& waits,
                                  bool any_caught_up) const {
-  const auto feeds = [&](NodeId node) {
-    return std::ranges::binary_search(topology_.all_sources(node), source);
-  };
-  const bool awaited = std::ranges::any_of(waits, feeds, &Wait::view);
+  const auto feeds = [&](NodeId node) { return topology_.depends_on(node, source); };
+  // Reading more cannot complete a view that is itself behind a waiting stage.
+  const bool awaited = std::ranges::any_of(waits, [&](const Wait& wait) {
+    return feeds(wait.view) && std::ranges::none_of(waits, [&](const Wait& other) {
+             return topology_.depends_on(wait.view, other.stage);
+           });
+  });
   if (!awaited && std::ranges::any_of(waits, feeds, &Wait::stage)) return kMinTimestamp - 1;
   const bool scarce = allocator_.used_bytes() > allocator_.budget_bytes() / 2;
   if (holders_[source].empty() || (any_caught_up && !scarce)) return kMaxTimestamp;

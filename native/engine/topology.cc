@@ -18,19 +18,23 @@ Topology::Topology(const Plan& plan)
     : consumers_(plan.nodes.size()),
       readers_(plan.nodes.size()),
       main_sources_(plan.nodes.size()),
-      all_sources_(plan.nodes.size()) {
+      ancestors_(plan.nodes.size()) {
   for (NodeId id = 0; id < plan.nodes.size(); ++id) {
     const NodeSpec& node = plan.nodes[id];
-    if (node.is<SourceSpec>()) main_sources_[id] = all_sources_[id] = {id};
+    if (node.is<SourceSpec>()) main_sources_[id] = {id};
+    const auto descend_from = [&](NodeId parent) {
+      add_all(ancestors_[id], ancestors_[parent]);
+      add_all(ancestors_[id], {parent});
+    };
     for (const OutputSpec& input : node.inputs) {
       consumers_[input.node].push_back({input.port, id});
       add_all(main_sources_[id], main_sources_[input.node]);
-      add_all(all_sources_[id], all_sources_[input.node]);
+      descend_from(input.node);
     }
     if (const auto* stage = std::get_if<StageSpec>(&node.kind)) {
       for (const SideInputSpec& side : stage->side_inputs) {
         readers_[side.view].push_back({id, side.retention});
-        add_all(all_sources_[id], all_sources_[side.view]);
+        descend_from(side.view);
       }
     }
   }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <vector>
 
 #include "engine/plan.h"
@@ -26,14 +27,17 @@ class Topology {
 
   // The sources whose records reach the node through main inputs alone, in order.
   const std::vector<NodeId>& main_sources(NodeId node) const { return main_sources_[node]; }
-  // The same through main and side inputs.
-  const std::vector<NodeId>& all_sources(NodeId node) const { return all_sources_[node]; }
+
+  // Whether `ancestor`'s output reaches the node, through main or side inputs.
+  bool depends_on(NodeId node, NodeId ancestor) const {
+    return std::ranges::binary_search(ancestors_[node], ancestor);
+  }
 
  private:
   std::vector<std::vector<Edge>> consumers_;
   std::vector<std::vector<SideEdge>> readers_;
   std::vector<std::vector<NodeId>> main_sources_;
-  std::vector<std::vector<NodeId>> all_sources_;
+  std::vector<std::vector<NodeId>> ancestors_;
 };
 
 }  // namespace streambox

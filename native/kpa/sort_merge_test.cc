@@ -1,5 +1,4 @@
 #include <gtest/gtest.h>
-#include <sanitizer/asan_interface.h>
 
 #include <algorithm>
 #include <cstring>
@@ -48,12 +47,12 @@ class GuardedEntries {
       : bytes_(allocator, 2 * kGuardBytes + offset + size * sizeof(KeyPointer)),
         entries_(reinterpret_cast<KeyPointer*>(&bytes_[kGuardBytes + offset]), size) {
     std::memset(bytes_.data(), kFill, bytes_.size());
-    ASAN_POISON_MEMORY_REGION(bytes_.data(), bytes_.size());
-    ASAN_UNPOISON_MEMORY_REGION(entries_.data(), entries_.size_bytes());
+    poison(bytes_.data(), bytes_.size());
+    unpoison(entries_.data(), entries_.size_bytes());
   }
 
   ~GuardedEntries() {
-    ASAN_UNPOISON_MEMORY_REGION(bytes_.data(), bytes_.size());
+    unpoison(bytes_.data(), bytes_.size());
     const auto intact = [](char byte) { return byte == kFill; };
     char* begin = reinterpret_cast<char*>(entries_.data());
     EXPECT_TRUE(std::all_of(bytes_.begin(), begin, intact)) << "wrote before the entries";

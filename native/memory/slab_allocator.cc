@@ -1,11 +1,11 @@
 #include "memory/slab_allocator.h"
 
-#include <sanitizer/asan_interface.h>
-
 #include <algorithm>
 #include <bit>
 #include <cstring>
 #include <string>
+
+#include "memory/poison.h"
 
 namespace streambox {
 namespace {
@@ -73,7 +73,7 @@ std::byte* SlabAllocator::pop_free(size_t size_class) {
   const std::lock_guard lock(list.mutex);
   std::byte* block = list.head;
   if (block != nullptr) {
-    ASAN_UNPOISON_MEMORY_REGION(block, class_bytes(size_class));
+    unpoison(block, class_bytes(size_class));
     std::memcpy(&list.head, block, sizeof list.head);
     free_bytes_ -= class_bytes(size_class);
   }
@@ -94,7 +94,7 @@ void SlabAllocator::recycle(std::byte* block, size_t bytes) noexcept {
   FreeList& list = free_lists_[class_of(bytes)];
   const std::lock_guard lock(list.mutex);
   std::memcpy(block, &list.head, sizeof list.head);
-  ASAN_POISON_MEMORY_REGION(block, bytes);
+  poison(block, bytes);
   list.head = block;
   free_bytes_ += bytes;
   used_bytes_ -= bytes;

@@ -2,7 +2,7 @@
 # Sourced by every script.
 set -euo pipefail
 
-ROOT=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
+ROOT=$(CDPATH='' cd -- "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
 export ROOT
 
 say() { printf '==> %s\n' "$*" >&2; }
@@ -32,4 +32,14 @@ quietly() {
   }
 }
 
-maven() { mvn --batch-mode --no-transfer-progress --file "$ROOT/pom.xml" "$@"; }
+# Maven runs on `java`, which may be a newer runtime than the JDK, and have no compiler.
+use_jdk() {
+  local javac
+  javac=$(readlink -f "$(command -v javac)")
+  export JAVA_HOME=${JAVA_HOME:-${javac%/bin/javac}}
+}
+
+maven() {
+  use_jdk
+  mvn --batch-mode --no-transfer-progress --file "$ROOT/pom.xml" "$@"
+}

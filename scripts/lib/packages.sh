@@ -34,11 +34,12 @@ install_packages() {
     root=(sudo)
   fi
   "${root[@]}" apt-get update -qq >&2
+  # The JDK goes first, or apt would fetch a second runtime for Maven.
   if ! has_jdk; then
     if [[ $(apt-cache policy openjdk-17-jdk-headless) == *'Candidate: '[0-9]* ]]; then
-      missing+=(openjdk-17-jdk-headless)
+      missing=(openjdk-17-jdk-headless "${missing[@]}")
     else
-      missing+=(default-jdk-headless)
+      missing=(default-jdk-headless "${missing[@]}")
     fi
   fi
   say "Installing ${missing[*]}"

@@ -16,19 +16,26 @@ import java.util.stream.StreamSupport;
 import org.apache.beam.sdk.Pipeline;
 import org.apache.beam.sdk.PipelineResult;
 import org.apache.beam.sdk.coders.StringUtf8Coder;
+import org.apache.beam.sdk.coders.VarLongCoder;
 import org.apache.beam.sdk.io.GenerateSequence;
 import org.apache.beam.sdk.transforms.Combine;
+import org.apache.beam.sdk.transforms.Contextful;
 import org.apache.beam.sdk.transforms.Count;
 import org.apache.beam.sdk.transforms.Create;
+import org.apache.beam.sdk.transforms.Filter;
 import org.apache.beam.sdk.transforms.GroupByKey;
 import org.apache.beam.sdk.transforms.MapElements;
+import org.apache.beam.sdk.transforms.ProcessFunction;
+import org.apache.beam.sdk.transforms.Requirements;
 import org.apache.beam.sdk.transforms.Sum;
+import org.apache.beam.sdk.transforms.View;
 import org.apache.beam.sdk.transforms.WithKeys;
 import org.apache.beam.sdk.transforms.windowing.FixedWindows;
 import org.apache.beam.sdk.transforms.windowing.SlidingWindows;
 import org.apache.beam.sdk.transforms.windowing.Window;
 import org.apache.beam.sdk.values.KV;
 import org.apache.beam.sdk.values.PCollection;
+import org.apache.beam.sdk.values.PCollectionView;
 import org.apache.beam.sdk.values.TypeDescriptors;
 import org.joda.time.Duration;
 import org.joda.time.Instant;
@@ -110,6 +117,57 @@ public class StreamingTest {
     Runs.await(() -> sizes.values().size() >= 1500 || job.getState().isTerminal());
     assertEquals(PipelineResult.State.CANCELLED, job.cancel());
     assertEquals(Set.of(10_000L), Set.copyOf(sizes.values()));
+  }
+
+  private static PCollection<Long> addSideInput(
+      PCollection<Long> numbers, PCollectionView<Long> view) {
+    return numbers.apply(
+        MapElements.into(TypeDescriptors.longs())
+            .via(
+                Contextful.fn(
+                    (n, context) -> n + context.sideInput(view),
+                    Requirements.requiresSideInputs(view))));
+  }
+
+  @Test
+  public void aSourceIsHeldBackWhileItsRecordsWaitForASideInput() {
+    long count = 4_000_000;
+    Runs.Run<Long> run =
+        Runs.onStreamBox(
+            p -> {
+              PCollectionView<Long> slowOne =
+                  p.apply(Create.of(1L))
+                      .apply(
+                          "Slow",
+                          Filter.by(
+                              (ProcessFunction<Long, Boolean>)
+                                  n -> {
+                                    Thread.sleep(2000);
+                                    return true;
+                                  }))
+                      .apply(View.asSingleton());
+              return addSideInput(p.apply(GenerateSequence.from(0).to(count)), slowOne)
+                  .apply(Sum.longsGlobally());
+            },
+            "--streamboxMemory=64m",
+            "--parallelism=4");
+    assertEquals(List.of(count * (count + 1) / 2), run.outputs().values());
+  }
+
+  @Test
+  public void aBoundedSideInputServesRecordsHoweverLate() {
+    Window<Long> windows = Window.into(FixedWindows.of(Duration.millis(10)));
+    List<ScriptedSource.Event<Long>> script = List.of(watermark(1000), at(5, 1L));
+    Runs.Run<Long> run =
+        Runs.onStreamBox(
+            p ->
+                addSideInput(
+                    p.apply(ScriptedSource.read(VarLongCoder.of(), List.of(script)))
+                        .apply("Main", windows),
+                    p.apply(Create.timestamped(List.of(40L), List.of(0L)))
+                        .apply("Side", windows)
+                        .apply(View.asSingleton())));
+    assertEquals(List.of(41L), run.outputs().values());
   }
 
   @Test

@@ -13,10 +13,13 @@ import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicInteger;
 import org.apache.beam.runners.core.metrics.MetricsContainerStepMap;
 import org.apache.beam.sdk.PipelineResult;
+import org.apache.beam.sdk.metrics.MetricNameFilter;
 import org.apache.beam.sdk.metrics.MetricQueryResults;
+import org.apache.beam.sdk.metrics.MetricResult;
 import org.apache.beam.sdk.metrics.MetricResults;
 import org.apache.beam.sdk.metrics.MetricsEnvironment;
 import org.apache.beam.sdk.metrics.MetricsFilter;
+import org.apache.beam.sdk.state.State;
 import org.joda.time.Duration;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -39,6 +42,7 @@ public final class Job implements PipelineResult {
   final CoarseClock clock = new CoarseClock();
 
   private final List<Worker> workers = new ArrayList<>();
+  private final ResultWatch watch = new ResultWatch();
   private final AtomicInteger liveWorkers;
   private final CountDownLatch released = new CountDownLatch(1);
   private final CountDownLatch ended = new CountDownLatch(1);
@@ -93,6 +97,14 @@ public final class Job implements PipelineResult {
       stop(State.CANCELLED);
     }
     end();
+    Throwable cause = failure();
+    if (cause != null) {
+      watch.reportIfUnwatched(JobFailedException.of(cause));
+    }
+  }
+
+  private synchronized @Nullable Throwable failure() {
+    return failure;
   }
 
   private synchronized boolean isPastGrace() {
@@ -103,7 +115,7 @@ public final class Job implements PipelineResult {
     if (verdict == State.RUNNING) {
       verdict = State.DONE;
     } else if (failure != null) {
-      // The caller may never wait for the result.
+
       JobFailedException thrown = JobFailedException.of(failure);
       LOG.error(thrown.getMessage(), thrown.getCause());
     }
@@ -158,10 +170,16 @@ public final class Job implements PipelineResult {
     readLateRows();
     engineOpen = false;
     engine.close();
-    for (int node = 0; node < lateRows.length; node++) {
-      if (lateRows[node] > 0) {
-        LOG.warn("Step '{}' dropped {} late records", nameOf(node), lateRows[node]);
-      }
+    MetricsFilter late =
+        MetricsFilter.builder()
+            .addNameFilter(
+                MetricNameFilter.named(
+                    SideInputs.DROPPED_DUE_TO_LATENESS.getNamespace(),
+                    SideInputs.DROPPED_DUE_TO_LATENESS.getName()))
+            .build();
+    for (MetricResult<Long> dropped : currentMetrics().queryMetrics(late).getCounters()) {
+      LOG.warn(
+          "Step '{}' dropped {} late records", dropped.getKey().stepName(), dropped.getAttempted());
     }
   }
 
@@ -177,6 +195,7 @@ public final class Job implements PipelineResult {
 
   @Override
   public synchronized State getState() {
+    watch.noteWatched();
     return ended.getCount() == 0 ? verdict : State.RUNNING;
   }
 
@@ -203,6 +222,7 @@ public final class Job implements PipelineResult {
   }
 
   private boolean await(long millis) {
+    watch.noteWatched();
     try {
       return ended.await(millis, TimeUnit.MILLISECONDS);
     } catch (InterruptedException e) {
@@ -240,7 +260,7 @@ public final class Job implements PipelineResult {
             .inc(lateRows[node]);
       }
     }
-    return getState() == State.DONE
+    return verdict == State.DONE
         ? MetricsContainerStepMap.asMetricResults(all, all)
         : MetricsContainerStepMap.asAttemptedOnlyMetricResults(all);
   }

@@ -106,7 +106,7 @@ final class ParDoTranslator implements TransformTranslator {
     for (Map.Entry<String, RunnerApi.SideInput> entry : payload.getSideInputsMap().entrySet()) {
       Dataset side = job.components.dataset(transform.getInputsOrThrow(entry.getKey()));
       Windowing windowing = Windowings.forSideInput(side, transform, job);
-      long retention = retention(input, entry.getValue());
+      long retention = side.bounded() ? EventTime.FOREVER : retention(input, entry.getValue());
       stage.addSideInputs(
           io.streambox.beam.internal.proto.SideInput.newBuilder()
               .setView(job.views.computeIfAbsent(side.id(), id -> addView(side, windowing, job)))

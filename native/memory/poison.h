@@ -1,0 +1,25 @@
+#pragma once
+
+#include <cstddef>
+
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/asan_interface.h>
+#endif
+
+// Tells AddressSanitizer, where it is on, about memory that is ours but must not be touched.
+
+namespace streambox {
+
+inline void poison([[maybe_unused]] const void* block, [[maybe_unused]] size_t bytes) {
+#ifdef __SANITIZE_ADDRESS__
+  __asan_poison_memory_region(block, bytes);
+#endif
+}
+
+inline void unpoison([[maybe_unused]] const void* block, [[maybe_unused]] size_t bytes) {
+#ifdef __SANITIZE_ADDRESS__
+  __asan_unpoison_memory_region(block, bytes);
+#endif
+}
+
+}  // namespace streambox

@@ -1,0 +1,43 @@
+package io.streambox.beam.internal.job;
+
+/**
+ * Keeps a failure from passing for success. Many programs end in a bare {@code pipeline.run()},
+ * because on other runners that blocks and throws. Thread-safe; made on the submitting thread.
+ */
+final class ResultWatch {
+  private static final long POLL_MILLIS = 50;
+
+  private final Thread submitter = Thread.currentThread();
+  private volatile boolean watched;
+
+  void noteWatched() {
+    watched = true;
+  }
+
+  /** If {@code main} returns without having looked at the result, does what its throwing would. */
+  void reportIfUnwatched(Throwable failure) {
+    if (!submitter.getName().equals("main")) {
+      return;
+    }
+    try {
+      while (!watched && submitter.isAlive()) {
+        submitter.join(POLL_MILLIS);
+      }
+    } catch (InterruptedException e) {
+      return;
+    }
+    if (!watched) {
+      Thread self = Thread.currentThread();
+      self.getUncaughtExceptionHandler().uncaughtException(self, failure);
+      if (Thread.getAllStackTraces().keySet().stream().noneMatch(ResultWatch::keepsProcessAlive)) {
+        System.exit(1);
+      }
+    }
+  }
+
+  private static boolean keepsProcessAlive(Thread thread) {
+    return !thread.isDaemon()
+        && !thread.equals(Thread.currentThread())
+        && !thread.getName().equals("DestroyJavaVM");
+  }
+}
