@@ -9,6 +9,7 @@
 #include "kpa/merge_runs.h"
 #include "kpa/radix_sort.h"
 #include "kpa/test_keys.h"
+#include "memory/poison.h"
 
 namespace streambox::kpa_internal {
 namespace {
