@@ -1,6 +1,6 @@
 streambox_library(engine
-  SOURCES engine.cc grouping_node.cc plan.cc source_admission.cc source_node.cc stage_node.cc
-          topology.cc
+  SOURCES deferred_records.cc engine.cc grouping_node.cc keyed_node.cc nodes.cc plan.cc scheduler.cc
+          source_admission.cc splits.cc stage_node.cc topology.cc
   DEPENDS streambox_operators streambox_progress)
 
 # Protobuf stops here: the rest of the engine sees only the structs of plan.h.

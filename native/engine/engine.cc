@@ -2,8 +2,14 @@
 
 #include <algorithm>
 
+#include "engine/grouping_node.h"
+#include "engine/stage_node.h"
+
 namespace streambox {
 namespace {
+
+// The wall clock may be set, so a long wait for it is taken in steps.
+constexpr Timestamp kLongestAlarmWaitMillis = 1000;
 
 Plan validated(Plan plan) {
   validate(plan);
@@ -17,42 +23,16 @@ Engine::Engine(Plan plan, Host& host, MemoryTier& memory)
       host_(host),
       allocator_(memory, plan_.memory_budget_bytes),
       topology_(plan_),
-      admission_(plan_, topology_, watermarks_, allocator_) {
-  for (NodeId id = 0; id < plan_.nodes.size(); ++id) add_node(id);
+      nodes_(make_nodes(plan_, topology_, allocator_, watermarks_)),
+      scheduler_(plan_, topology_, nodes_, watermarks_, allocator_) {
+  if (std::ranges::any_of(plan_.nodes, &NodeSpec::is_scripted)) scripted_time_ = kMinTimestamp;
   advance_watermarks();
-}
-
-void Engine::add_node(NodeId id) {
-  const NodeSpec& node = plan_.nodes[id];
-  if (const auto* source = std::get_if<SourceSpec>(&node.kind)) {
-    nodes_.push_back(std::make_unique<SourceNode>(*source));
-    sources_.emplace_back(id, static_cast<SourceNode*>(nodes_.back().get()));
-    watermarks_.add_source();
-    return;
-  }
-  if (const auto* stage = std::get_if<StageSpec>(&node.kind)) {
-    std::vector<ViewNode*> views;
-    views.reserve(stage->side_inputs.size());
-    for (const SideInputSpec& side : stage->side_inputs) {
-      views.push_back(static_cast<ViewNode*>(nodes_[side.view].get()));
-    }
-    nodes_.push_back(std::make_unique<StageNode>(*stage, views, plan_.threads));
-  } else if (const auto* grouping = std::get_if<GroupingSpec>(&node.kind)) {
-    nodes_.push_back(std::make_unique<GroupingNode>(allocator_, *grouping, plan_));
-  } else {
-    nodes_.push_back(std::make_unique<ViewNode>(std::get<ViewSpec>(node.kind)));
-  }
-  std::vector<NodeId> inputs;
-  inputs.reserve(node.inputs.size());
-  for (const OutputSpec& input : node.inputs) inputs.push_back(input.node);
-  watermarks_.add_operator(std::move(inputs));
 }
 
 Engine::Next Engine::next() {
   for (;;) {
     const Next next = claim();
-    if (next.task == nullptr || !next.task->is_native()) return next;
-    execute(*next.task);
+    if (next.task == nullptr || execute(*next.task)) return next;
   }
 }
 
@@ -62,120 +42,103 @@ Engine::Next Engine::claim() {
   if (failure_) throw JobFailed(*failure_);
   if (over_) return {.over = true};
   const Instant now = host_.now();
-  const Task* task = claim_operator_task();
-  if (task == nullptr) task = claim_source_task(now);
-  if (task != nullptr) {
+  const Timestamp time = processing_time();
+  if (time > next_alarm_) advance_watermarks();
+  const std::optional<NodeId> node = scheduler_.next_operator();
+  if (const Task* task = node ? claim_from(*node, false) : claim_read(now)) {
     wake_if_any_idle();
     return {.task = task};
   }
-  const Instant deadline = next_poll(now);
+  Instant deadline = scheduler_.next_poll(now);
+  if (next_alarm_ < kMaxTimestamp && !scripted_time_) {
+    const Timestamp wait = std::min(next_alarm_ + 1 - time, kLongestAlarmWaitMillis);
+    deadline = std::min(deadline, now + std::chrono::milliseconds(wait));
+  }
   if (running_.empty() && deadline == Instant::max()) fail(describe_stall());
   return {.deadline = deadline};
-}
-
-// The oldest epoch is what the next window's output waits for. Within it, the work furthest
-// downstream is nearest to being output.
-const Task* Engine::claim_operator_task() {
-  std::optional<NodeId> best;
-  Timestamp best_epoch = kMaxTimestamp;
-  for (NodeId id = 0; id < nodes_.size(); ++id) {
-    if (plan_.nodes[id].is<SourceSpec>()) continue;
-    const std::optional<Timestamp> epoch = operator_at(id).next_epoch();
-    if (epoch && *epoch <= best_epoch) {
-      best = id;
-      best_epoch = *epoch;
-    }
-  }
-  if (!best) return nullptr;
-  Task& task = start_task(*best, false);
-  operator_at(*best).claim(task);
-  return &task;
-}
-
-const Task* Engine::claim_source_task(Instant now) {
-  const std::vector<Timestamp> limits = source_limits();
-  std::optional<SourceNode::Candidate> best;
-  size_t best_source = 0;
-  for (size_t i = 0; i < sources_.size(); ++i) {
-    const auto candidate = sources_[i].second->candidate(now, limits[i]);
-    if (candidate && (!best || *candidate < *best)) {
-      best = candidate;
-      best_source = i;
-    }
-  }
-  if (!best) return nullptr;
-  Task& task = start_task(sources_[best_source].first, false);
-  sources_[best_source].second->claim(*best, task);
-  return &task;
-}
-
-std::vector<Timestamp> Engine::source_limits() const {
-  std::vector<Timestamp> limits(sources_.size(), kMaxTimestamp);
-  if (admission_.admits_everything()) return limits;
-  std::vector<SourceAdmission::Wait> waits;
-  for (NodeId id = 0; id < nodes_.size(); ++id) {
-    const auto* stage = std::get_if<StageSpec>(&plan_.nodes[id].kind);
-    for (size_t side = 0; stage != nullptr && side < stage->side_inputs.size(); ++side) {
-      if (static_cast<const StageNode&>(*nodes_[id]).awaits(side)) {
-        waits.push_back({id, stage->side_inputs[side].view});
-      }
-    }
-  }
-  const bool any_caught_up = std::ranges::any_of(
-      sources_, [](const auto& source) { return source.second->has_caught_up_split(); });
-  for (size_t i = 0; i < sources_.size(); ++i) {
-    limits[i] = admission_.limit(sources_[i].first, waits, any_caught_up);
-  }
-  return limits;
-}
-
-Instant Engine::next_poll(Instant now) const {
-  Instant next = Instant::max();
-  for (const auto& [id, source] : sources_) {
-    next = std::min(next, source->next_poll(now).value_or(Instant::max()));
-  }
-  return next;
 }
 
 Task& Engine::start_task(NodeId node, bool nested) {
   const TaskId id = ++last_task_id_;
   if (!nested) ++busy_threads_;
-  return running_[id] = {.id = id, .node = node, .started = host_.now(), .nested = nested};
+  Task& task =
+      running_[id] = {.id = id, .node = node, .started = host_.now(), .nested = nested, .lane = id};
+  task.clocks.processing_time = processing_time();
+  if (const SideInputs* side_inputs = nodes_[node]->side_inputs()) side_inputs->describe_to(task);
+  return task;
 }
 
-void Engine::execute(const Task& native_task) {
+const Task* Engine::claim_from(NodeId node, bool nested) {
+  Task& task = start_task(node, nested);
+  operator_at(node).claim(task);
+  return &task;
+}
+
+const Task* Engine::claim_read(Instant now) {
+  const std::optional<Scheduler::Read> read = scheduler_.next_read(now, running_.empty());
+  if (!read) return nullptr;
+  Task& task = start_task(read->node, false);
+  nodes_[read->node]->splits()->claim(read->split, task);
+  return &task;
+}
+
+bool Engine::execute(const Task& task) {
+  if (task.prepare) {
+    // The task is this thread's alone, and dropping the step frees the rows that it has copied.
+    Task& own = const_cast<Task&>(task);
+    run_step(task, [&](const ParcelSink& sink) { std::exchange(own.prepare, nullptr)(own, sink); });
+    if (!task.inputs.empty() || !task.visits.empty()) return true;
+  } else if (!task.is_native()) {
+    return true;
+  }
+  complete(task.id, {});
+  return false;
+}
+
+void Engine::run_step(const Task& task, const std::function<void(const ParcelSink&)>& step) {
   try {
-    native_task.work([&](const Parcel& parcel) {
-      const Lock lock(mutex_);
-      deposit(native_task, 0, parcel);
+    step([&](const Parcel& parcel) {
+      Lock lock(mutex_);
+      deposit(lock, task, 0, parcel);
       wake_if_any_idle();
     });
   } catch (const std::exception& error) {
     const Lock lock(mutex_);
-    fail("step '" + plan_.nodes[native_task.node].name + "' failed: " + error.what());
+    fail("step '" + plan_.nodes[task.node].name + "' failed: " + error.what());
   }
-  complete(native_task.id, {});
 }
 
-Engine::Advice Engine::emit(TaskId task_id, uint32_t port, BundleRef bundle) {
+Advice Engine::emit(TaskId task_id, uint32_t port, BundleRef bundle) {
   Lock lock(mutex_);
-  const Task& task = running(task_id);
-  deposit(task, port, Parcel(std::move(bundle)));
+  Task& task = running(task_id);
+  if (task.is_question()) {
+    task.answers.emplace_back(std::move(bundle));
+    return Advice::kContinue;
+  }
+  deposit(lock, task, port, Parcel(std::move(bundle)));
   while (const Task* ingest = claim_unattended_ingest(task, port)) {
     lock.unlock();
     execute(*ingest);
     lock.lock();
   }
   wake_if_any_idle();
-  return advise(task);
+  return over_ ? Advice::kYield : scheduler_.advise(task, false);
 }
 
-void Engine::deposit(const Task& task, uint32_t port, const Parcel& parcel) {
+void Engine::deposit(Lock& lock, const Task& task, uint32_t port, const Parcel& parcel) {
   if (parcel.rows.empty()) return;
   for (const Topology::Edge& edge : topology_.consumers(task.node)) {
     if (edge.port != port) continue;
-    operator_at(edge.consumer)
-        .deposit(watermarks_.epoch_at(task.node, edge.consumer, task.epoch), parcel);
+    OperatorNode& consumer = operator_at(edge.consumer);
+    // Lanes that share a number by chance only run one after another.
+    Delivery delivery{parcel, task.lane * plan_.nodes.size() + task.node};
+    if (consumer.needs_addressing()) {
+      lock.unlock();
+      consumer.address(delivery);
+      lock.lock();
+    }
+    consumer.deposit(watermarks_.epoch_at(task.node, edge.consumer, task.epoch),
+                     std::move(delivery));
   }
 }
 
@@ -192,51 +155,81 @@ const Task* Engine::claim_unattended_ingest(const Task& producer, uint32_t port)
   return nullptr;
 }
 
-std::optional<NodeId> Engine::swamped_stage(NodeId producer) const {
-  for (const Topology::Edge& edge : topology_.consumers(producer)) {
-    if (plan_.nodes[edge.consumer].is<StageSpec>() &&
-        operator_at(edge.consumer).backlog() > plan_.threads) {
-      return edge.consumer;
-    }
-  }
-  return std::nullopt;
-}
-
-Engine::Advice Engine::advise(const Task& task) const {
-  if (over_) return Advice::kYield;
-  if (swamped_stage(task.node)) return Advice::kHelpDownstream;
-  if (task.kind != TaskKind::kReadSplit || admission_.admits_everything()) return Advice::kContinue;
-  const auto source = std::ranges::find(sources_, task.node, [](const auto& s) { return s.first; });
-  return source->second->watermark_of(task.split) > source_limits()[source - sources_.begin()]
-             ? Advice::kYield
-             : Advice::kContinue;
-}
-
 const Task* Engine::next_downstream(TaskId task_id) {
+  for (;;) {
+    Lock lock(mutex_);
+    const std::optional<NodeId> node = scheduler_.swamped_by(running(task_id).node);
+    if (over_ || !node) return nullptr;
+    const Task* task = claim_from(*node, true);
+    lock.unlock();
+    if (execute(*task)) return task;
+  }
+}
+
+Advice Engine::advise(TaskId task_id) {
   const Lock lock(mutex_);
-  const std::optional<NodeId> stage = swamped_stage(running(task_id).node);
-  if (over_ || !stage) return nullptr;
-  Task& task = start_task(*stage, true);
-  operator_at(*stage).claim(task);
-  return &task;
+  const Task& task = running(task_id);
+  return over_ ? Advice::kYield : scheduler_.advise(task, busy_threads_ < plan_.threads);
+}
+
+const Task& Engine::task(TaskId id) {
+  const Lock lock(mutex_);
+  return running(id);
 }
 
 void Engine::defer(TaskId task_id, BundleRef bundle, size_t side_input,
                    Timestamp window_max_timestamp) {
   const Lock lock(mutex_);
   const Task& task = running(task_id);
+  auto* stage = dynamic_cast<StageNode*>(nodes_[task.node].get());
+  if (stage == nullptr) throw std::invalid_argument("only stages without state can defer records");
   if (bundle->rows().empty()) return;
-  stage_of(task).defer(task.epoch, std::move(bundle), side_input, window_max_timestamp);
+  stage->deferred().add(task, std::move(bundle), side_input, window_max_timestamp);
+}
+
+Residual Engine::checked(const Task& task, Residual residual) const {
+  if (!plan_.nodes[task.node].is_splittable()) {
+    throw std::invalid_argument("only splittable stages can hand back work");
+  }
+  // At the very end of time the job would count as finished.
+  residual.watermark = std::min(std::max(residual.watermark, task.epoch), kEndOfGlobalWindow);
+  return residual;
+}
+
+void Engine::resume_later(TaskId task_id, Residual residual) {
+  const Lock lock(mutex_);
+  Task& task = running(task_id);
+  task.residuals.push_back(checked(task, std::move(residual)));
+}
+
+void Engine::share(TaskId task_id, Residual residual) {
+  const Lock lock(mutex_);
+  const Task& task = running(task_id);
+  residual = checked(task, std::move(residual));
+  // An id that no task will have makes a lane of its own.
+  nodes_[task.node]->splits()->add_residual(residual, ++last_task_id_, host_.now());
+  wake_if_any_idle();
+}
+
+ViewNode& Engine::view_of(const Task& task, size_t side_input) const {
+  const SideInputs* side_inputs = nodes_[task.node]->side_inputs();
+  if (side_inputs == nullptr) throw std::invalid_argument("only stages have side inputs");
+  return side_inputs->view(side_input);
 }
 
 std::shared_ptr<const PagedValues> Engine::side_input(TaskId task_id, size_t index,
                                                       const Window& window) {
   const Lock lock(mutex_);
-  ViewNode& view = stage_of(running(task_id)).view(index);
-  if (!view.is_readable(window.max_timestamp)) {
+  ViewNode& view = view_of(running(task_id), index);
+  if (!view.is_readable(window)) {
     throw std::invalid_argument("a side input was read in a window that is still open");
   }
   return view.store().values(window);
+}
+
+uint64_t Engine::side_input_version(TaskId task_id, size_t index, const Window& window) {
+  const Lock lock(mutex_);
+  return view_of(running(task_id), index).store().version(window);
 }
 
 std::shared_ptr<const PagedValues> Engine::paged_group(TaskId task_id, size_t input) {
@@ -246,21 +239,51 @@ std::shared_ptr<const PagedValues> Engine::paged_group(TaskId task_id, size_t in
   return paged;
 }
 
+StatefulShard& Engine::state(TaskId task_id) {
+  StatefulShard* const shard = task(task_id).state;
+  if (shard == nullptr) throw std::invalid_argument("only stateful stages have state");
+  return *shard;
+}
+
+uint32_t Engine::keep_open(TaskId task_id, std::shared_ptr<const PagedValues> values) {
+  const Lock lock(mutex_);
+  auto& open = running(task_id).open_values;
+  if (open.empty() || open.back() != values) open.push_back(std::move(values));
+  return static_cast<uint32_t>(open.size() - 1);
+}
+
+std::shared_ptr<const PagedValues> Engine::open_values(TaskId task_id, uint32_t handle) {
+  const Lock lock(mutex_);
+  return running(task_id).open_values.at(handle);
+}
+
 void Engine::complete(TaskId task_id, const Outcome& outcome) {
   // Declared first so that the task's bundles are freed after the lock is released.
   decltype(running_)::node_type finished;
-  const Lock lock(mutex_);
+  Lock lock(mutex_);
   const Task& task = running(task_id);
+  if (task.work) {
+    lock.unlock();
+    run_step(task, task.work);
+    lock.lock();
+  }
   finished = running_.extract(task_id);
   if (!task.nested) --busy_threads_;
   nodes_[task.node]->retire(task, outcome, host_.now());
+  if (scripted_time_) {
+    const Timestamp advance = std::clamp<Timestamp>(outcome.clock_advance, 0, kForever);
+    scripted_time_ = std::min(*scripted_time_ + advance, kMaxTimestamp);
+  }
   advance_watermarks();
   wake_if_any_idle();
 }
 
 void Engine::advance_watermarks() {
+  const Timestamp time = processing_time();
+  next_alarm_ = kMaxTimestamp;
   for (NodeId id = 0; id < nodes_.size(); ++id) {
-    watermarks_.update(id, nodes_[id]->advance(watermarks_.upstream(id)));
+    watermarks_.update(id, nodes_[id]->advance({watermarks_.upstream(id), time}));
+    next_alarm_ = std::min(next_alarm_, nodes_[id]->next_alarm());
   }
   discard_unneeded_side_inputs();
   if (is_finished()) {
@@ -317,17 +340,12 @@ std::string Engine::describe_stall() const {
   return report;
 }
 
-const Task& Engine::running(TaskId id) const {
+Task& Engine::running(TaskId id) {
   const auto found = running_.find(id);
   if (found == running_.end()) {
     throw std::invalid_argument("task " + std::to_string(id) + " is not running");
   }
   return found->second;
-}
-
-StageNode& Engine::stage_of(const Task& task) const {
-  if (task.kind != TaskKind::kProcess) throw std::invalid_argument("only stages have side inputs");
-  return static_cast<StageNode&>(*nodes_[task.node]);
 }
 
 uint64_t Engine::late_rows(NodeId node) const {

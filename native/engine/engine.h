@@ -7,15 +7,15 @@
 #include <unordered_map>
 #include <vector>
 
-#include "engine/grouping_node.h"
 #include "engine/host.h"
+#include "engine/nodes.h"
 #include "engine/plan.h"
-#include "engine/source_admission.h"
-#include "engine/source_node.h"
-#include "engine/stage_node.h"
+#include "engine/scheduler.h"
 #include "engine/topology.h"
 
 namespace streambox {
+
+class ViewNode;
 
 // The job cannot go on; the message says why and in which step.
 class JobFailed : public std::runtime_error {
@@ -24,9 +24,10 @@ class JobFailed : public std::runtime_error {
 
 // Runs one plan on threads that the host lends; it has none of its own.
 //
-// Thread-safe. One lock covers scheduling and progress, and is taken a few times a bundle; tasks
-// run outside it. The host must outlive the engine, and the engine every bundle made from its
-// allocator. A stale task id throws std::invalid_argument.
+// Thread-safe, though the calls for one task must not overlap. One lock covers scheduling and
+// progress, and is taken a few times a bundle; tasks run outside it. The host must outlive the
+// engine, and the engine every bundle made from its allocator. A stale task id throws
+// std::invalid_argument.
 class Engine {
  public:
   // A task, or else why there is none.
@@ -38,40 +39,51 @@ class Engine {
     Instant deadline = Instant::max();
   };
 
-  // What a task should do after it has emitted.
-  enum class Advice {
-    kContinue = 0,
-    // A stage downstream is falling behind: run what next_downstream() gives.
-    kHelpDownstream = 1,
-    // End the task when that is convenient: its source is under back pressure, or the job is over.
-    kYield = 2,
-  };
+  using Advice = streambox::Advice;
 
   // Throws std::invalid_argument for an invalid plan.
   Engine(Plan plan, Host& host, MemoryTier& memory);
 
+  const Plan& plan() const { return plan_; }
   SlabAllocator& allocator() { return allocator_; }
 
   // Runs native tasks on this thread, most urgent first, until the most urgent is one for the host
   // or there is none. Throws JobFailed, on every thread, once the job has failed.
   Next next();
 
-  // next() in single steps: take the most urgent task of any kind, and run a native one.
+  // next() in single steps: take the most urgent task of any kind, and do the engine's part of it.
+  // That returns true if the host's part is left; otherwise the task is complete.
   Next claim();
-  void execute(const Task& native_task);
+  bool execute(const Task& task);
 
-  // A task for a stage that `task` has swamped, to run before `task` goes on; or null.
+  // A task of a node that `task` has swamped, to run before `task` goes on; or null.
   const Task* next_downstream(TaskId task);
+  Advice advise(TaskId task);
+
+  const Task& task(TaskId id);
 
   // Sends a bundle to the readers of one of the task's ports. If they are native and no other
   // thread is free, their work is done here, while the bundle is in cache.
   Advice emit(TaskId task, uint32_t port, BundleRef bundle);
 
-  // Hands back records that need a window of a side input that is still open.
+  // Hands back records that need a window of a side input that cannot be read yet.
   void defer(TaskId task, BundleRef bundle, size_t side_input, Timestamp window_max_timestamp);
 
+  // Hands back work of a splittable stage: to follow this task, or to run beside it.
+  void resume_later(TaskId task, Residual residual);
+  void share(TaskId task, Residual residual);
+
   std::shared_ptr<const PagedValues> side_input(TaskId task, size_t index, const Window& window);
+  // Rises with each pane of a triggered side input's window, from 0 before the first.
+  uint64_t side_input_version(TaskId task, size_t index, const Window& window);
   std::shared_ptr<const PagedValues> paged_group(TaskId task, size_t input);
+
+  // The state that a stateful stage's task owns until it completes.
+  StatefulShard& state(TaskId task);
+
+  // Keeps values until the task completes, under the handle that this returns.
+  uint32_t keep_open(TaskId task, std::shared_ptr<const PagedValues> values);
+  std::shared_ptr<const PagedValues> open_values(TaskId task, uint32_t handle);
 
   // May be called from any thread.
   void complete(TaskId task, const Outcome& outcome);
@@ -84,22 +96,21 @@ class Engine {
  private:
   using Lock = std::unique_lock<std::mutex>;
 
-  void add_node(NodeId id);
   OperatorNode& operator_at(NodeId id) const { return static_cast<OperatorNode&>(*nodes_[id]); }
-  StageNode& stage_of(const Task& task) const;
-  const Task& running(TaskId id) const;
+  ViewNode& view_of(const Task& task, size_t side_input) const;
+  Task& running(TaskId id);
+  Residual checked(const Task& task, Residual residual) const;
 
   Task& start_task(NodeId node, bool nested);
-  const Task* claim_operator_task();
-  const Task* claim_source_task(Instant now);
-  std::vector<Timestamp> source_limits() const;
-  Instant next_poll(Instant now) const;
-
-  void deposit(const Task& task, uint32_t port, const Parcel& parcel);
+  const Task* claim_from(NodeId node, bool nested);
+  const Task* claim_read(Instant now);
   const Task* claim_unattended_ingest(const Task& producer, uint32_t port);
-  std::optional<NodeId> swamped_stage(NodeId producer) const;
-  Advice advise(const Task& task) const;
 
+  // Runs a native step of a task, and fails the job if it throws.
+  void run_step(const Task& task, const std::function<void(const ParcelSink&)>& step);
+  void deposit(Lock& lock, const Task& task, uint32_t port, const Parcel& parcel);
+
+  Timestamp processing_time() const { return scripted_time_.value_or(host_.wall_time()); }
   void advance_watermarks();
   void discard_unneeded_side_inputs();
   bool is_finished() const;
@@ -114,12 +125,14 @@ class Engine {
 
   mutable std::mutex mutex_;
   WatermarkGraph watermarks_;
-  const SourceAdmission admission_;
-  std::vector<std::unique_ptr<Node>> nodes_;
-  std::vector<std::pair<NodeId, SourceNode*>> sources_;
+  const Nodes nodes_;
+  const Scheduler scheduler_;
   std::unordered_map<TaskId, Task> running_;
   TaskId last_task_id_ = 0;
   uint32_t busy_threads_ = 0;
+  // With a scripted source, processing time moves only as that says.
+  std::optional<Timestamp> scripted_time_;
+  Timestamp next_alarm_ = kMaxTimestamp;
   bool over_ = false;
   std::optional<std::string> failure_;
 };

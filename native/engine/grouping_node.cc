@@ -4,13 +4,13 @@
 
 namespace streambox {
 
-void GroupingNode::deposit(Timestamp epoch, Parcel parcel) {
-  containers_.deposit(epoch, std::move(parcel.bundle));
+void GroupingNode::deposit(Timestamp epoch, Delivery delivery) {
+  containers_.deposit(epoch, std::move(delivery.parcel.bundle));
 }
 
-Timestamp GroupingNode::advance(Timestamp upstream_watermark) {
+Timestamp GroupingNode::advance(Clocks upstream) {
   while (unclaimed_closing_work_.empty() && running_closing_tasks_ == 0) {
-    if (!closing_) closing_ = grouping_.close(std::min(upstream_watermark, containers_.hold()));
+    if (!closing_) closing_ = grouping_.close(std::min(upstream.watermark, containers_.hold()));
     if (!closing_) break;
     for (Work& work : closing_->next_phase()) unclaimed_closing_work_.push_back(std::move(work));
     if (unclaimed_closing_work_.empty()) closing_.reset();

@@ -17,13 +17,16 @@ class GroupingNode final : public OperatorNode {
   GroupingNode(SlabAllocator& allocator, const GroupingSpec& spec, const Plan& plan)
       : grouping_(allocator, spec, plan.threads, plan.key_groups) {}
 
-  void deposit(Timestamp epoch, Parcel parcel) override;
-  Timestamp advance(Timestamp upstream_watermark) override;
-  size_t backlog() const override { return containers_.unclaimed_count(); }
+  void deposit(Timestamp epoch, Delivery delivery) override;
+  Timestamp advance(Clocks upstream) override;
+
   std::optional<Timestamp> next_epoch() const override;
   void claim(Task& task) override;
   void retire(const Task& task, const Outcome& outcome, Instant now) override;
   uint64_t late_rows() const override { return grouping_.late_rows(); }
+
+  // How many bundles are waiting to be ingested.
+  size_t backlog() const { return containers_.unclaimed_count(); }
 
   // Like claim(), but never a closing task. There must be a backlog.
   void claim_ingest(Task& task);

@@ -2,6 +2,8 @@
 
 #include <chrono>
 
+#include "record/timestamp.h"
+
 namespace streambox {
 
 using Instant = std::chrono::steady_clock::time_point;
@@ -13,6 +15,9 @@ class Host {
   virtual ~Host() = default;
 
   virtual Instant now() = 0;
+
+  // Processing time, in milliseconds since 1970.
+  virtual Timestamp wall_time() = 0;
 
   // There may be work: have one idle thread ask again. If none is asleep yet, the next that would
   // sleep must ask again instead.

@@ -1,34 +1,68 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 
 #include "engine/task.h"
 
 namespace streambox {
 
-// A node of a running plan, as the engine drives it. Every call is made under the engine's lock,
-// so none may take long; the real work goes into tasks.
+class RoutedBundle;
+class SideInputs;
+class Splits;
+
+// A node of a running plan, as the engine drives it. Unless it says otherwise, every call is made
+// under the engine's lock, so none may take long; the real work goes into tasks.
 class Node {
  public:
   virtual ~Node() = default;
 
-  // Takes note of how far the node's inputs have come, and returns the earliest epoch that it may
-  // still emit in on account of what it holds, or kMaxTimestamp.
-  virtual Timestamp advance(Timestamp upstream_watermark) = 0;
+  // Takes note of the time, and of how far the node's inputs have come. Returns the earliest epoch
+  // that it may still emit in on account of what it holds, or kMaxTimestamp.
+  virtual Timestamp advance(Clocks upstream) = 0;
 
   // Ends a task that this node gave out. Its outputs have all been deposited.
   virtual void retire(const Task& task, const Outcome& outcome, Instant now) = 0;
 
+  // advance() must be called once processing time has passed this.
+  virtual Timestamp next_alarm() const { return kMaxTimestamp; }
+
   virtual uint64_t late_rows() const { return 0; }
+
+  // Null unless the node has any.
+  virtual Splits* splits() { return nullptr; }
+  virtual const SideInputs* side_inputs() const { return nullptr; }
+  // Whether records are waiting for that side input.
+  virtual bool awaits(size_t /*side_input*/) const { return false; }
+};
+
+// A parcel on its way into a node.
+struct Delivery {
+  Parcel parcel;
+  // The producer's node and lane, as one number.
+  uint64_t lane = 0;
+  // What address() made of it, if anything.
+  std::shared_ptr<const RoutedBundle> routed;
+  std::vector<BundleRef> by_shard;
 };
 
 // A node with inputs.
 class OperatorNode : public Node {
  public:
-  virtual void deposit(Timestamp epoch, Parcel parcel) = 0;
+  enum class Load {
+    kLight,
+    // Producers should run some of its tasks before they go on.
+    kSwamped,
+    // Much is queued behind tasks that are already running, so producers can only wait.
+    kClogged,
+  };
 
-  // How many deposits could be worked on now.
-  virtual size_t backlog() const = 0;
+  // Whether a delivery must go through address(), which is called outside the lock, on any thread.
+  virtual bool needs_addressing() const { return false; }
+  virtual void address(Delivery& /*delivery*/) const {}
+  virtual void deposit(Timestamp epoch, Delivery delivery) = 0;
+
+  virtual Load load() const { return Load::kLight; }
 
   // The epoch of the task that claim() would give, if there is one.
   virtual std::optional<Timestamp> next_epoch() const = 0;

@@ -12,6 +12,11 @@ class ParkingHost final : public Host {
  public:
   Instant now() override { return std::chrono::steady_clock::now(); }
 
+  Timestamp wall_time() override {
+    const auto since_1970 = std::chrono::system_clock::now().time_since_epoch();
+    return std::chrono::duration_cast<std::chrono::milliseconds>(since_1970).count();
+  }
+
   void wake_one() override {
     {
       const std::lock_guard lock(mutex_);

@@ -11,6 +11,13 @@ void require(bool condition, const std::string& subject, const std::string& faul
 
 bool is_duration(Timestamp value) { return value >= 0 && value <= kForever; }
 
+bool takes_groups(const NodeSpec& node) {
+  if (const auto* view = std::get_if<ViewSpec>(&node.kind))
+    return view->contents == ViewContents::kLatestGroup;
+  const auto* stage = std::get_if<StageSpec>(&node.kind);
+  return stage != nullptr && !stage->state && stage->order != StageSpec::Order::kByKey;
+}
+
 void validate_node(const Plan& plan, NodeId id) {
   const NodeSpec& node = plan.nodes[id];
   const std::string subject = "node '" + node.name + "'";
@@ -19,7 +26,7 @@ void validate_node(const Plan& plan, NodeId id) {
     require(input.node < id, subject, "reads a node that does not come before it");
     const NodeSpec& producer = plan.nodes[input.node];
     require(!producer.is<ViewSpec>(), subject, "has a view as a main input");
-    require(!producer.is<GroupingSpec>() || (input.port == 0 && node.is<StageSpec>()), subject,
+    require(!producer.is_grouping() || (input.port == 0 && takes_groups(node)), subject,
             "reads a grouping, which has only port 0 and feeds only stages");
   }
   if (const auto* stage = std::get_if<StageSpec>(&node.kind)) {
@@ -28,14 +35,24 @@ void validate_node(const Plan& plan, NodeId id) {
               "has a side input that is not an earlier view");
       require(is_duration(side.retention), subject, "has a retention out of range");
     }
-  } else if (const auto* grouping = std::get_if<GroupingSpec>(&node.kind)) {
-    require(is_duration(grouping->windowing.closing_delay), subject, "has a delay out of range");
-  } else if (const auto* view = std::get_if<ViewSpec>(&node.kind)) {
-    require(is_duration(view->windowing.closing_delay), subject, "has a delay out of range");
+    require(!stage->splittable || !stage->state, subject, "is both splittable and stateful");
+  }
+  if (const Windowing* windowing = node.windowing()) {
+    require(is_duration(windowing->closing_delay), subject, "has a delay out of range");
+    require(is_duration(windowing->session_gap) && !(windowing->grid && windowing->session_gap > 0),
+            subject, "has a session gap out of range");
   }
 }
 
 }  // namespace
+
+const Windowing* NodeSpec::windowing() const {
+  if (const auto* grouping = std::get_if<GroupingSpec>(&kind)) return &grouping->windowing;
+  if (const auto* triggered = std::get_if<TriggeredSpec>(&kind)) return &triggered->windowing;
+  if (const auto* view = std::get_if<ViewSpec>(&kind)) return &view->windowing;
+  const auto* stage = std::get_if<StageSpec>(&kind);
+  return stage != nullptr && stage->state ? &stage->state->windowing : nullptr;
+}
 
 void validate(const Plan& plan) {
   require(plan.threads >= 1 && plan.threads <= Plan::kMostThreads, "the thread count",

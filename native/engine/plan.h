@@ -5,7 +5,11 @@
 #include <vector>
 
 #include "operators/grouping.h"
+#include "operators/side_input_store.h"
+#include "operators/stateful_shard.h"
+#include "operators/triggered_grouping.h"
 #include "progress/watermark_graph.h"
+#include "wire/wire_format.h"
 
 // A plan as plain values. proto/plan.proto says what the fields mean.
 
@@ -13,6 +17,7 @@ namespace streambox {
 
 struct SourceSpec {
   bool bounded = false;
+  bool scripted = false;
 };
 
 struct SideInputSpec {
@@ -22,11 +27,17 @@ struct SideInputSpec {
 };
 
 struct StageSpec {
+  enum class Order { kAny, kByProducer, kByKey };
+
   std::vector<SideInputSpec> side_inputs;
+  Order order = Order::kAny;
+  bool splittable = false;
+  std::optional<StateRules> state;
 };
 
 struct ViewSpec {
   Windowing windowing;
+  ViewContents contents = ViewContents::kAllRows;
 };
 
 struct OutputSpec {
@@ -37,12 +48,22 @@ struct OutputSpec {
 struct NodeSpec {
   std::string name;
   std::vector<OutputSpec> inputs;
-  std::variant<SourceSpec, StageSpec, GroupingSpec, ViewSpec> kind;
+  std::variant<SourceSpec, StageSpec, GroupingSpec, TriggeredSpec, ViewSpec> kind;
 
   template <typename Kind>
   bool is() const {
     return std::holds_alternative<Kind>(kind);
   }
+
+  bool is_grouping() const { return is<GroupingSpec>() || is<TriggeredSpec>(); }
+  bool is_scripted() const { return is<SourceSpec>() && std::get<SourceSpec>(kind).scripted; }
+  bool is_splittable() const { return is<StageSpec>() && std::get<StageSpec>(kind).splittable; }
+  bool is_keyed() const {
+    return is<TriggeredSpec>() || (is<StageSpec>() && std::get<StageSpec>(kind).state);
+  }
+
+  // Null unless the node keeps something by window.
+  const Windowing* windowing() const;
 };
 
 struct Plan {
@@ -53,6 +74,7 @@ struct Plan {
   uint32_t threads = 1;
   size_t memory_budget_bytes = 0;
   uint32_t key_groups = 1;
+  std::vector<WireFormat> wire_formats;
 };
 
 // Throws std::invalid_argument, naming the node, if the engine cannot run the plan.

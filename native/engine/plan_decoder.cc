@@ -8,8 +8,18 @@
 namespace streambox {
 namespace {
 
+// For an enumeration whose values are the proto's, from 0 to `last`.
+template <typename Enum>
+Enum decode_enum(int value, Enum last, const char* what) {
+  if (value < 0 || value > static_cast<int>(last)) {
+    throw std::invalid_argument(std::string("unknown ") + what + " " + std::to_string(value));
+  }
+  return static_cast<Enum>(value);
+}
+
 Windowing decode(const proto::Windowing& message) {
-  Windowing windowing{.closing_delay = message.closing_delay()};
+  Windowing windowing{.closing_delay = message.closing_delay(),
+                      .session_gap = message.session_gap()};
   if (message.has_grid()) {
     windowing.grid.emplace(message.grid().size(), message.grid().period(), message.grid().offset());
   }
@@ -53,11 +63,52 @@ GroupingMode decode(proto::Grouping::Mode mode) {
 }
 
 StageSpec decode(const proto::Stage& message) {
-  StageSpec stage;
+  StageSpec stage{.order = decode_enum(message.order(), StageSpec::Order::kByKey, "order"),
+                  .splittable = message.splittable()};
+  if (message.has_state()) {
+    const proto::StateRules& rules = message.state();
+    stage.state = {decode(rules.windowing()), rules.bounded(), rules.reports_expiry(),
+                   rules.sorts_by_time()};
+  }
   for (const proto::SideInput& side : message.side_inputs()) {
     stage.side_inputs.push_back({side.view(), side.needs_whole_view(), side.retention()});
   }
   return stage;
+}
+
+TriggerSpec decode(const proto::Trigger& message) {
+  TriggerSpec trigger{.kind = decode_enum(message.kind(), TriggerSpec::Kind::kOrFinally, "trigger"),
+                      .element_count = message.element_count()};
+  for (const proto::Trigger& part : message.parts()) trigger.parts.push_back(decode(part));
+  for (const proto::Trigger::TimeStep& step : message.time_steps()) {
+    trigger.time_steps.push_back({step.delay(), step.period(), step.offset()});
+  }
+  return trigger;
+}
+
+TriggeredSpec decode(const proto::TriggeredGrouping& message) {
+  return {
+      .windowing = decode(message.windowing()),
+      .bounded = message.bounded(),
+      .panes = {decode(message.trigger()),
+                decode_enum(message.output_time(), PaneRules::OutputTime::kLatest, "output time"),
+                message.accumulates(), message.emits_empty_on_time_pane(),
+                message.emits_empty_last_pane()},
+      .merging = decode_enum(message.merging(), TriggeredSpec::Merging::kByHost, "merging"),
+      .aggregate = decode(message.reduction()),
+      .values_are_accumulators = message.values_are_accumulators()};
+}
+
+Shape decode(const proto::Shape& message) {
+  Shape shape{decode_enum(message.kind(), Shape::Kind::kNullable, "shape"), message.size()};
+  for (const proto::Shape& part : message.parts()) shape.parts.push_back(decode(part));
+  return shape;
+}
+
+WireFormat decode(const proto::WireFormat& message) {
+  return {decode_enum(message.windows(), Window::Kind::kCustom, "kind of window"),
+          message.has_key() ? std::optional(decode(message.key())) : std::nullopt,
+          decode(message.value()), message.grouped()};
 }
 
 NodeSpec decode(const proto::Node& message) {
@@ -66,15 +117,19 @@ NodeSpec decode(const proto::Node& message) {
     node.inputs.push_back({input.node(), input.port()});
   }
   if (message.has_source()) {
-    node.kind = SourceSpec{message.source().bounded()};
+    node.kind = SourceSpec{message.source().bounded(), message.source().scripted()};
   } else if (message.has_stage()) {
     node.kind = decode(message.stage());
   } else if (message.has_grouping()) {
     const proto::Grouping& grouping = message.grouping();
     node.kind = GroupingSpec{decode(grouping.windowing()), decode(grouping.reduction()),
                              decode(grouping.mode())};
+  } else if (message.has_triggered_grouping()) {
+    node.kind = decode(message.triggered_grouping());
   } else if (message.has_view()) {
-    node.kind = ViewSpec{decode(message.view().windowing())};
+    node.kind =
+        ViewSpec{decode(message.view().windowing()),
+                 decode_enum(message.view().contents(), ViewContents::kLastRow, "view contents")};
   } else {
     throw std::invalid_argument("it is of no known kind");
   }
@@ -104,6 +159,8 @@ Plan decode_plan(std::string_view bytes) {
       throw std::invalid_argument("invalid plan: node '" + node.name() + "': " + error.what());
     }
   }
+  for (const proto::WireFormat& format : message.wire_formats())
+    plan.wire_formats.push_back(decode(format));
   return plan;
 }
 

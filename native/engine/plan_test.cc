@@ -97,7 +97,7 @@ TEST_F(PlanDecoder, ReadsLimitsSourcesAndStages) {
   using testing::ElementsAre;
   using testing::FieldsAre;
   const Plan plan = decode();
-  EXPECT_THAT(plan, FieldsAre(testing::SizeIs(2), 3, uint64_t{5} << 40, 7));
+  EXPECT_THAT(plan, FieldsAre(testing::SizeIs(2), 3, uint64_t{5} << 40, 7, testing::IsEmpty()));
   EXPECT_TRUE(std::get<SourceSpec>(plan.nodes[0].kind).bounded);
   EXPECT_EQ(plan.nodes[1].name, "step");
   EXPECT_THAT(plan.nodes[1].inputs, ElementsAre(FieldsAre(4, 0), FieldsAre(0, 2)));

@@ -73,7 +73,7 @@ TEST(Simulation, LargeJobsAgreeWithTheModel) {
 
 TEST(Simulation, WithOneSplitWhatIsLateOwesNothingToScheduling) {
   for_each_seed(40, [](uint64_t seed) {
-    Scenario scenario = random_scenario(seed, kFewRecords, Splits::kOnlyOne);
+    Scenario scenario = random_scenario(seed, kFewRecords, SplitCount::kOnlyOne);
     scenario.threads = 1;
     const Answers alone = simulate(scenario, seed);
     scenario.threads = 16;

@@ -7,12 +7,6 @@ namespace {
 
 constexpr size_t kLittleMemoryBytes = size_t{64} << 20;
 
-const Windowing* windowing_of(const NodeSpec& node) {
-  if (const auto* grouping = std::get_if<GroupingSpec>(&node.kind)) return &grouping->windowing;
-  if (const auto* view = std::get_if<ViewSpec>(&node.kind)) return &view->windowing;
-  return nullptr;
-}
-
 }  // namespace
 
 SourceAdmission::SourceAdmission(const Plan& plan, const Topology& topology,
@@ -22,7 +16,7 @@ SourceAdmission::SourceAdmission(const Plan& plan, const Topology& topology,
       allocator_(allocator),
       holders_(plan.nodes.size()) {
   for (NodeId id = 0; id < plan.nodes.size(); ++id) {
-    const Windowing* windowing = windowing_of(plan.nodes[id]);
+    const Windowing* windowing = plan.nodes[id].windowing();
     if (windowing == nullptr) continue;
     const Timestamp lead = windowing->grid ? 2 * windowing->grid->size() : kForever;
     for (const NodeId source : topology.main_sources(id)) holders_[source].push_back({id, lead});

@@ -1,69 +1,25 @@
 #pragma once
 
-#include <optional>
-#include <tuple>
-#include <vector>
-
 #include "engine/node.h"
 #include "engine/plan.h"
+#include "engine/splits.h"
 
 namespace streambox {
 
-// Tracks a source's splits. The host does the splitting and the reading; a split is read by one
-// task at a time, and the source's watermark is the least of its splits'.
+// A node that is nothing but splits.
 class SourceNode final : public Node {
  public:
-  // A task that could start now. The least is the most urgent: the split furthest behind in event
-  // time, unless another has been passed over for too long. Equals take turns.
-  struct Candidate {
-    Instant overdue_since;
-    Timestamp watermark;
-    Instant ready_at;
-    size_t index;
+  explicit SourceNode(const SourceSpec& spec)
+      : splits_(spec.bounded ? Splits::Origin::kBoundedSource : Splits::Origin::kUnboundedSource) {}
 
-    bool operator<(const Candidate& other) const {
-      return std::tie(overdue_since, watermark, ready_at) <
-             std::tie(other.overdue_since, other.watermark, other.ready_at);
-    }
-  };
-
-  explicit SourceNode(const SourceSpec& spec) : bounded_(spec.bounded) {}
-
-  Timestamp advance(Timestamp /*upstream_watermark*/) override { return watermark(); }
-  void retire(const Task& task, const Outcome& outcome, Instant now) override;
-
-  // Considers only splits whose watermark is at most `limit`.
-  std::optional<Candidate> candidate(Instant now, Timestamp limit) const;
-  void claim(const Candidate& candidate, Task& task);
-
-  // When the next split that had no records is due to be asked again.
-  std::optional<Instant> next_poll(Instant now) const;
-  bool has_caught_up_split() const;
-  Timestamp watermark_of(uint32_t open_split) const;
+  Timestamp advance(Clocks /*upstream*/) override { return splits_.watermark(); }
+  void retire(const Task& task, const Outcome& outcome, Instant now) override {
+    splits_.retire(task, outcome, now);
+  }
+  Splits* splits() override { return &splits_; }
 
  private:
-  enum class Stage { kUnsplit, kSplitting, kReading };
-
-  struct Split {
-    uint32_t id;
-    Timestamp watermark = kMinTimestamp;
-    bool running = false;
-    Instant ready_at;
-    // Zero unless its last read ran out of records.
-    Instant::duration poll_interval{};
-  };
-
-  Timestamp watermark() const;
-
-  const bool bounded_;
-  Stage stage_ = Stage::kUnsplit;
-  // Splits begun and not exhausted. A bounded source begins each only when a thread is free, since
-  // it may have very many.
-  std::vector<Split> open_;
-  uint32_t split_count_ = 0;
-  uint32_t next_split_ = 0;
-  // When the last task ended. Work that is not yet begun has waited since then.
-  Instant last_served_ = Instant::min();
+  Splits splits_;
 };
 
 }  // namespace streambox

@@ -9,84 +9,126 @@ namespace {
 // spread over all threads, but not into tasks too short to be worth scheduling.
 constexpr size_t kTasksPerThread = 2;
 constexpr double kShortestTaskSeconds = 500e-6;
+constexpr size_t kFewRows = 256;
+constexpr size_t kScarceBudgetDivisor = 4;
 constexpr size_t kMostParcelsPerTask = 64;
-
-// Waiting records hold the watermark only as far back as their own times, not their epoch's.
-Timestamp earliest_time_in(const Bundle& bundle) {
-  Timestamp earliest = std::min(bundle.min_timestamp(), kEndOfGlobalWindow);
-  for (const Span& span : bundle.spans()) {
-    if (span.window.kind == Window::Kind::kByTimestamp) continue;
-    earliest = std::min(earliest, span.window.max_timestamp);
-  }
-  return earliest;
-}
+constexpr size_t kCloggingParcelsPerThread = 32;
 
 }  // namespace
 
-StageNode::StageNode(const StageSpec& spec, const std::vector<ViewNode*>& views, uint32_t threads)
-    : threads_(threads) {
-  for (size_t i = 0; i < views.size(); ++i) {
-    side_inputs_.push_back({views[i], spec.side_inputs[i].needs_whole_view, {}});
+StageNode::StageNode(SlabAllocator& allocator, const StageSpec& spec, SideInputs side_inputs,
+                     const Plan& plan)
+    : allocator_(allocator),
+      threads_(plan.threads),
+      order_(spec.order),
+      sharding_(Sharding::for_threads(plan.threads, plan.key_groups)),
+      side_inputs_(std::move(side_inputs)),
+      deferred_(side_inputs_.size()) {
+  if (spec.splittable) residuals_.emplace(Splits::Origin::kStage);
+}
+
+void StageNode::address(Delivery& delivery) const {
+  delivery.by_shard = split_by_shard(allocator_, *delivery.parcel.bundle, sharding_);
+}
+
+void StageNode::deposit(Timestamp epoch, Delivery delivery) {
+  const auto add = [&](uint64_t lane, const Parcel& parcel) {
+    make_room(lane, parcel).containers.deposit(epoch, parcel);
+  };
+  if (order_ != StageSpec::Order::kByKey) add(is_ordered() ? delivery.lane : 0, delivery.parcel);
+  for (size_t shard = 0; shard < delivery.by_shard.size(); ++shard) {
+    if (delivery.by_shard[shard]) add(shard, Parcel(delivery.by_shard[shard]));
   }
 }
 
-void StageNode::deposit(Timestamp epoch, Parcel parcel) {
+StageNode::Lane& StageNode::make_room(uint64_t lane, const Parcel& parcel) {
   unclaimed_rows_ += parcel.rows.size();
   peak_unclaimed_rows_ = std::max(peak_unclaimed_rows_, unclaimed_rows_);
-  containers_.deposit(epoch, std::move(parcel));
+  return lanes_[lane];
 }
 
-void StageNode::defer(Timestamp epoch, BundleRef bundle, size_t side_input,
-                      Timestamp window_max_timestamp) {
-  epoch = std::max(epoch, earliest_time_in(*bundle));
-  side_inputs_.at(side_input)
-      .deferred.emplace(window_max_timestamp, Deferred{epoch, std::move(bundle)});
-  deferred_epochs_.insert(epoch);
-}
-
-Timestamp StageNode::advance(Timestamp /*upstream_watermark*/) {
-  for (SideInput& side : side_inputs_) {
-    while (!side.deferred.empty() && side.view->is_readable(side.deferred.begin()->first)) {
-      Deferred ready = std::move(side.deferred.extract(side.deferred.begin()).mapped());
-      deferred_epochs_.erase(deferred_epochs_.find(ready.epoch));
-      deposit(ready.epoch, Parcel(std::move(ready.bundle)));
-    }
+Timestamp StageNode::advance(Clocks /*upstream*/) {
+  const std::vector<DeferredRecords::Entry> ready =
+      deferred_.take_ready(side_inputs_, [this](uint64_t id) {
+        const auto lane = lanes_.find(id);
+        return lane != lanes_.end() && lane->second.busy;
+      });
+  // They came before all that is still queued in their lane.
+  for (auto entry = ready.rbegin(); entry != ready.rend(); ++entry) {
+    const Parcel parcel(entry->bundle);
+    Containers<Parcel>& queue = make_room(is_ordered() ? entry->lane : 0, parcel).containers;
+    queue.deposit_first(is_ordered() ? std::min(entry->epoch, queue.hold()) : entry->epoch, parcel);
   }
-  return std::min(containers_.hold(),
-                  deferred_epochs_.empty() ? kMaxTimestamp : *deferred_epochs_.begin());
+  Timestamp hold = std::min(deferred_.hold(), residuals_ ? residuals_->watermark() : kMaxTimestamp);
+  for (const auto& [id, lane] : lanes_) hold = std::min(hold, lane.containers.hold());
+  return hold;
 }
 
 bool StageNode::awaits(size_t side_input) const {
-  const SideInput& side = side_inputs_[side_input];
-  return !side.deferred.empty() || (unclaimed_rows_ > 0 && side.blocks_everything());
+  return deferred_.any_await(side_input) ||
+         (unclaimed_rows_ > 0 && side_inputs_.blocks_everything(side_input));
 }
 
-size_t StageNode::backlog() const {
-  return std::ranges::any_of(side_inputs_, &SideInput::blocks_everything)
-             ? 0
-             : containers_.unclaimed_count();
+OperatorNode::Load StageNode::load() const {
+  if (side_inputs_.any_blocks_everything() || may_have_few_slow_rows()) return Load::kLight;
+  size_t claimable = 0;
+  size_t stuck = 0;
+  for (const auto& [id, lane] : lanes_) {
+    (lane.busy ? stuck : claimable) += lane.containers.unclaimed_count();
+  }
+  if (claimable > threads_) return Load::kSwamped;
+  return stuck > kCloggingParcelsPerThread * threads_ ? Load::kClogged : Load::kLight;
+}
+
+StageNode::Lanes::const_iterator StageNode::most_urgent_lane() const {
+  auto best = lanes_.end();
+  for (auto it = lanes_.begin(); it != lanes_.end(); ++it) {
+    const Lane& lane = it->second;
+    if (lane.busy || lane.containers.unclaimed_count() == 0) continue;
+    if (best == lanes_.end() ||
+        lane.containers.oldest_epoch() < best->second.containers.oldest_epoch()) {
+      best = it;
+    }
+  }
+  return best;
 }
 
 std::optional<Timestamp> StageNode::next_epoch() const {
-  if (backlog() == 0) return std::nullopt;
-  return containers_.oldest_epoch();
+  if (unclaimed_rows_ == 0 || side_inputs_.any_blocks_everything()) return std::nullopt;
+  const auto lane = most_urgent_lane();
+  if (lane == lanes_.end()) return std::nullopt;
+  return lane->second.containers.oldest_epoch();
+}
+
+// Until a task has ended there is no telling. Such rows are best run one to a task, and a producer
+// that stopped to help with one would keep the rest from other threads.
+bool StageNode::may_have_few_slow_rows() const {
+  return rows_per_second_ == 0 && threads_ > 1 && peak_unclaimed_rows_ <= kFewRows &&
+         allocator_.used_bytes() < allocator_.budget_bytes() / kScarceBudgetDivisor;
 }
 
 size_t StageNode::rows_per_task() const {
+  if (may_have_few_slow_rows()) return 1;
   const size_t tasks = threads_ == 1 ? 1 : kTasksPerThread * threads_;
   return std::max((peak_unclaimed_rows_ + tasks - 1) / tasks,
                   static_cast<size_t>(rows_per_second_ * kShortestTaskSeconds));
 }
 
 void StageNode::claim(Task& task) {
+  const uint64_t id = most_urgent_lane()->first;
+  Lane& lane = lanes_[id];
+  Containers<Parcel>& queue = lane.containers;
+  lane.busy = is_ordered();
+  if (is_ordered()) task.lane = id;
   task.kind = TaskKind::kProcess;
-  task.epoch = containers_.oldest_epoch();
-  containers_.begin_consuming(task.epoch);
-  size_t wanted = rows_per_task();
-  while (wanted > 0 && task.inputs.size() < kMostParcelsPerTask && next_epoch() == task.epoch) {
-    Parcel& oldest = containers_.oldest();
+  task.epoch = queue.oldest_epoch();
+  queue.begin_consuming(task.epoch);
+  size_t wanted = is_ordered() ? SIZE_MAX : rows_per_task();
+  while (wanted > 0 && task.inputs.size() < kMostParcelsPerTask && queue.unclaimed_count() > 0 &&
+         queue.oldest_epoch() == task.epoch) {
+    Parcel& oldest = queue.oldest();
     if (oldest.rows.size() <= wanted) {
-      task.inputs.push_back(containers_.take_oldest());
+      task.inputs.push_back(queue.take_oldest());
     } else {
       task.inputs.push_back(oldest);
       task.inputs.back().rows = oldest.rows.first(wanted);
@@ -96,13 +138,18 @@ void StageNode::claim(Task& task) {
     unclaimed_rows_ -= task.inputs.back().rows.size();
   }
   if (unclaimed_rows_ == 0) peak_unclaimed_rows_ = 0;
-  for (const SideInput& side : side_inputs_) {
-    task.side_input_watermarks.push_back(side.view->watermark());
-  }
 }
 
-void StageNode::retire(const Task& task, const Outcome& /*outcome*/, Instant now) {
-  containers_.end_consuming(task.epoch);
+void StageNode::retire(const Task& task, const Outcome& outcome, Instant now) {
+  if (residuals_) {
+    for (const Residual& residual : task.residuals)
+      residuals_->add_residual(residual, task.lane, now);
+    if (task.kind == TaskKind::kResume) return residuals_->retire(task, outcome, now);
+  }
+  const auto lane = lanes_.find(is_ordered() ? task.lane : 0);
+  lane->second.containers.end_consuming(task.epoch);
+  lane->second.busy = false;
+  if (is_ordered() && lane->second.containers.unclaimed_count() == 0) lanes_.erase(lane);
   size_t rows = 0;
   for (const Parcel& input : task.inputs) rows += input.rows.size();
   const std::chrono::duration<double> elapsed = now - task.started;

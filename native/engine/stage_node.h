@@ -1,59 +1,60 @@
 #pragma once
 
 #include <map>
-#include <set>
-#include <vector>
+#include <optional>
 
+#include "engine/deferred_records.h"
 #include "engine/node.h"
-#include "engine/view_node.h"
+#include "engine/side_inputs.h"
+#include "engine/splits.h"
+#include "operators/keyed_rows.h"
 #include "progress/containers.h"
 
 namespace streambox {
 
-// Queues the input of a stage that the host runs, shares it out among tasks, and keeps back the
-// records that wait for a side input.
+// Queues the input of a stage that the host runs, and shares it out among tasks. If the stage must
+// keep an order, its input is in lanes, and each lane has one task at a time.
 class StageNode final : public OperatorNode {
  public:
-  // `views` are the nodes of the spec's side inputs, and outlive this one.
-  StageNode(const StageSpec& spec, const std::vector<ViewNode*>& views, uint32_t threads);
+  StageNode(SlabAllocator& allocator, const StageSpec& spec, SideInputs side_inputs,
+            const Plan& plan);
 
-  void deposit(Timestamp epoch, Parcel parcel) override;
-  Timestamp advance(Timestamp upstream_watermark) override;
-  size_t backlog() const override;
+  bool needs_addressing() const override { return order_ == StageSpec::Order::kByKey; }
+  void address(Delivery& delivery) const override;
+  void deposit(Timestamp epoch, Delivery delivery) override;
+  Timestamp advance(Clocks upstream) override;
+  Load load() const override;
   std::optional<Timestamp> next_epoch() const override;
   void claim(Task& task) override;
   void retire(const Task& task, const Outcome& outcome, Instant now) override;
 
-  // Offers `bundle` again once the side input's windows up to `window_max_timestamp` have closed.
-  void defer(Timestamp epoch, BundleRef bundle, size_t side_input, Timestamp window_max_timestamp);
+  Splits* splits() override { return residuals_ ? &*residuals_ : nullptr; }
+  const SideInputs* side_inputs() const override { return &side_inputs_; }
+  bool awaits(size_t side_input) const override;
 
-  // Throws std::out_of_range for an index that the stage does not have.
-  ViewNode& view(size_t side_input) const { return *side_inputs_.at(side_input).view; }
-
-  // Whether records are waiting for that side input.
-  bool awaits(size_t side_input) const;
+  DeferredRecords& deferred() { return deferred_; }
 
  private:
-  struct Deferred {
-    Timestamp epoch;
-    BundleRef bundle;
+  struct Lane {
+    Containers<Parcel> containers;
+    bool busy = false;
   };
+  using Lanes = std::map<uint64_t, Lane>;
 
-  struct SideInput {
-    ViewNode* view;
-    bool needs_whole_view;
-    // By the end of the window awaited.
-    std::multimap<Timestamp, Deferred> deferred;
-
-    bool blocks_everything() const { return needs_whole_view && !view->is_readable(kMaxTimestamp); }
-  };
-
+  bool is_ordered() const { return order_ != StageSpec::Order::kAny; }
+  Lane& make_room(uint64_t lane, const Parcel& parcel);
+  Lanes::const_iterator most_urgent_lane() const;
+  bool may_have_few_slow_rows() const;
   size_t rows_per_task() const;
 
+  SlabAllocator& allocator_;
   const uint32_t threads_;
-  std::vector<SideInput> side_inputs_;
-  std::multiset<Timestamp> deferred_epochs_;
-  Containers<Parcel> containers_;
+  const StageSpec::Order order_;
+  const Sharding sharding_;
+  const SideInputs side_inputs_;
+  DeferredRecords deferred_;
+  std::optional<Splits> residuals_;
+  Lanes lanes_;
   size_t unclaimed_rows_ = 0;
   // The most rows queued since the queue was last empty.
   size_t peak_unclaimed_rows_ = 0;

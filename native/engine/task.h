@@ -1,13 +1,18 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
+#include <memory>
 #include <vector>
 
 #include "engine/host.h"
-#include "operators/parcel.h"
 #include "progress/watermark_graph.h"
+#include "record/parcel.h"
+#include "window/panes.h"
 
 namespace streambox {
+
+class StatefulShard;
 
 // Never reused within a job, so a stale one is always recognised.
 using TaskId = uint64_t;
@@ -17,12 +22,25 @@ enum class TaskKind {
   kSplitSource = 0,
   kReadSplit = 1,
   kProcess = 2,
+  // Like kProcess, with what an earlier task of a splittable stage left over.
+  kResume = 3,
+  // A grouping's questions. What the host emits is the answer.
+  kMergeWindows = 4,
+  kMergeAccumulators = 5,
   // For the engine:
   kIngest,
   kClose,
 };
 
-// A unit of work. The engine owns it, and it stays valid and unchanged until it is completed.
+// What is left of some of a splittable stage's elements.
+struct Residual {
+  BundleRef rows;
+  // It holds the stage's watermark here.
+  Timestamp watermark;
+  Instant::duration delay;
+};
+
+// A unit of work. The engine owns it, and it stays valid until it is completed.
 struct Task {
   TaskId id = 0;
   NodeId node = 0;
@@ -32,14 +50,36 @@ struct Task {
   Instant started;
   // Whether it runs inside another task, on that one's thread.
   bool nested = false;
+  // A node's tasks in one lane run one after another, so their outputs have an order to keep.
+  uint64_t lane = 0;
 
+  // Which split of a source, or which shard of a node that has keys.
   uint32_t split = 0;
   std::vector<Parcel> inputs;
   // For each of a stage's side inputs: windows that this watermark closes can be read.
   std::vector<Timestamp> side_input_watermarks;
+  // And how many panes it has had, if it is triggered.
+  std::vector<uint64_t> side_input_updates;
+
+  // Of a stateful stage: the time as its user code sees it, and a row for each key and window.
+  Clocks clocks{kMinTimestamp, kMinTimestamp};
+  std::vector<Parcel> visits;
+  StatefulShard* state = nullptr;
+
+  // Native steps, run outside the engine's lock: before the host gets the task, and as it ends.
+  std::function<void(Task&, const ParcelSink&)> prepare;
   Work work;
 
+  std::vector<Parcel> answers;
+  // What a splittable stage has handed back, to be resumed once the task has completed.
+  std::vector<Residual> residuals;
+  // What the host is reading page by page. A handle is an index here.
+  std::vector<std::shared_ptr<const PagedValues>> open_values;
+
   bool is_native() const { return kind == TaskKind::kIngest || kind == TaskKind::kClose; }
+  bool is_question() const {
+    return kind == TaskKind::kMergeWindows || kind == TaskKind::kMergeAccumulators;
+  }
 };
 
 // What a source's task has to report. Other tasks report nothing.
@@ -50,6 +90,8 @@ struct Outcome {
   // whether it ran out of records for now.
   Timestamp watermark = kMinTimestamp;
   bool caught_up = false;
+  // From a scripted source: how far to move processing time.
+  Timestamp clock_advance = 0;
 };
 
 }  // namespace streambox

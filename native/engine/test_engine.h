@@ -34,6 +34,7 @@ inline Element one(Timestamp timestamp, std::string key = "k") {
 class TestEngine : public testing::Test, public Host {
  public:
   Instant now() override { return clock; }
+  Timestamp wall_time() override { return now().time_since_epoch() / std::chrono::milliseconds(1); }
   void wake_one() override {}
   void wake_all() override { woke_all = true; }
 

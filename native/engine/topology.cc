@@ -17,11 +17,12 @@ void add_all(std::vector<NodeId>& sorted, const std::vector<NodeId>& more) {
 Topology::Topology(const Plan& plan)
     : consumers_(plan.nodes.size()),
       readers_(plan.nodes.size()),
+      burdened_by_(plan.nodes.size()),
       main_sources_(plan.nodes.size()),
       ancestors_(plan.nodes.size()) {
   for (NodeId id = 0; id < plan.nodes.size(); ++id) {
     const NodeSpec& node = plan.nodes[id];
-    if (node.is<SourceSpec>()) main_sources_[id] = {id};
+    if (node.is<SourceSpec>() || node.is_splittable()) main_sources_[id] = {id};
     const auto descend_from = [&](NodeId parent) {
       add_all(ancestors_[id], ancestors_[parent]);
       add_all(ancestors_[id], {parent});
@@ -36,6 +37,14 @@ Topology::Topology(const Plan& plan)
         readers_[side.view].push_back({id, side.retention});
         descend_from(side.view);
       }
+    }
+  }
+  for (NodeId id = static_cast<NodeId>(plan.nodes.size()); id-- > 0;) {
+    for (const Edge& edge : consumers_[id]) {
+      if (plan.nodes[edge.consumer].is<TriggeredSpec>()) {
+        std::ranges::copy(burdened_by_[edge.consumer], std::back_inserter(burdened_by_[id]));
+      }
+      burdened_by_[id].push_back(edge.consumer);
     }
   }
 }

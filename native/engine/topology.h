@@ -25,7 +25,11 @@ class Topology {
   const std::vector<Edge>& consumers(NodeId node) const { return consumers_[node]; }
   const std::vector<SideEdge>& readers(NodeId view) const { return readers_[view]; }
 
-  // The sources whose records reach the node through main inputs alone, in order.
+  // The nodes whose queues the node's tasks fill, furthest downstream first. Its tasks also do the
+  // work of a triggered grouping, so that is those after one too.
+  const std::vector<NodeId>& burdened_by(NodeId node) const { return burdened_by_[node]; }
+
+  // The sources and splittable stages whose records reach the node through main inputs, in order.
   const std::vector<NodeId>& main_sources(NodeId node) const { return main_sources_[node]; }
 
   // Whether `ancestor`'s output reaches the node, through main or side inputs.
@@ -36,6 +40,7 @@ class Topology {
  private:
   std::vector<std::vector<Edge>> consumers_;
   std::vector<std::vector<SideEdge>> readers_;
+  std::vector<std::vector<NodeId>> burdened_by_;
   std::vector<std::vector<NodeId>> main_sources_;
   std::vector<std::vector<NodeId>> ancestors_;
 };

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <algorithm>
 #include <stdexcept>
 
 #include "engine/node.h"
@@ -12,24 +11,26 @@ namespace streambox {
 // Collects a side input. Filing a bundle is so little work that it needs no task.
 class ViewNode final : public OperatorNode {
  public:
-  explicit ViewNode(const ViewSpec& spec) : store_(spec.windowing) {}
+  explicit ViewNode(const ViewSpec& spec) : store_(spec.windowing, spec.contents) {}
 
-  void deposit(Timestamp epoch, Parcel parcel) override { store_.add(parcel.bundle, epoch); }
+  void deposit(Timestamp epoch, Delivery delivery) override { store_.add(delivery.parcel, epoch); }
 
-  Timestamp advance(Timestamp upstream_watermark) override {
-    watermark_ = upstream_watermark;
+  Timestamp advance(Clocks upstream) override {
+    watermark_ = upstream.watermark;
     return kMaxTimestamp;
   }
 
   Timestamp watermark() const { return watermark_; }
-  bool is_readable(Timestamp window_max_timestamp) const {
+  bool is_closed(Timestamp window_max_timestamp) const {
     return store_.windowing().is_closed(window_max_timestamp, watermark_);
+  }
+  bool is_readable(const Window& window) const {
+    return is_closed(window.max_timestamp) || store_.version(window) > 0;
   }
 
   SideInputStore& store() { return store_; }
   uint64_t late_rows() const override { return store_.late_rows(); }
 
-  size_t backlog() const override { return 0; }
   std::optional<Timestamp> next_epoch() const override { return std::nullopt; }
   void claim(Task&) override { throw std::logic_error("a view has no tasks"); }
   void retire(const Task&, const Outcome&, Instant) override {

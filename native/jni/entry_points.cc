@@ -2,7 +2,7 @@
 
 #include <jni.h>
 
-#include <cstring>
+#include <algorithm>
 #include <type_traits>
 
 #include "engine/plan_decoder.h"
@@ -11,6 +11,9 @@
 
 namespace streambox {
 namespace {
+
+// A century, which is as good as never and cannot overflow the clock.
+constexpr jlong kLongestDelayMillis = 100LL * 365 * 24 * 60 * 60 * 1000;
 
 // A JNI call failed, and has already raised its exception in Java.
 struct JavaExceptionPending {};
@@ -48,17 +51,36 @@ std::string from_java(JNIEnv* env, jbyteArray array) {
   return bytes;
 }
 
-jbyteArray to_java(JNIEnv* env, const PagedValues::Page& page) {
-  constexpr jsize kHeaderBytes = sizeof page.next_cursor + sizeof page.count;
-  jbyte header[kHeaderBytes];
-  std::memcpy(header, &page.next_cursor, sizeof page.next_cursor);
-  std::memcpy(header + sizeof page.next_cursor, &page.count, sizeof page.count);
-  const auto size = static_cast<jsize>(page.bytes.size());
-  jbyteArray array = checked(env->NewByteArray(kHeaderBytes + size));
-  env->SetByteArrayRegion(array, 0, kHeaderBytes, header);
-  env->SetByteArrayRegion(array, kHeaderBytes, size,
-                          reinterpret_cast<const jbyte*>(page.bytes.data()));
+jbyteArray to_java(JNIEnv* env, std::string_view header, std::string_view body) {
+  if (header.size() + body.size() > INT32_MAX) throw std::length_error("too many bytes for Java");
+  jbyteArray array = checked(env->NewByteArray(static_cast<jsize>(header.size() + body.size())));
+  jsize offset = 0;
+  for (const std::string_view part : {header, body}) {
+    const auto size = static_cast<jsize>(part.size());
+    env->SetByteArrayRegion(array, offset, size, reinterpret_cast<const jbyte*>(part.data()));
+    offset += size;
+  }
   return array;
+}
+
+jbyteArray to_java(JNIEnv* env, const PagedValues::Page& page, uint32_t handle) {
+  std::string header;
+  put_number(header, page.next_cursor);
+  put_number(header, page.count);
+  put_number(header, handle);
+  return to_java(env, header, page.bytes);
+}
+
+// Values that fit in one page need no handle.
+jbyteArray first_page(JNIEnv* env, Engine& engine, TaskId task,
+                      const std::shared_ptr<const PagedValues>& values) {
+  const PagedValues::Page page = values->read(0);
+  return to_java(env, page, page.next_cursor == 0 ? 0 : engine.keep_open(task, values));
+}
+
+Window window_from_java(JNIEnv* env, jint kind, jlong start, jlong max_timestamp,
+                        jbyteArray encoded) {
+  return {max_timestamp, start, static_cast<Window::Kind>(kind), from_java(env, encoded)};
 }
 
 jobject direct_buffer(JNIEnv* env, std::span<const std::byte> bytes) {
@@ -66,26 +88,38 @@ jobject direct_buffer(JNIEnv* env, std::span<const std::byte> bytes) {
                                           static_cast<jlong>(bytes.size())));
 }
 
-jlongArray describe(JNIEnv* env, const Task* task, jobjectArray bundles) {
-  if (task == nullptr) return nullptr;
-  if (task->inputs.size() > static_cast<size_t>(env->GetArrayLength(bundles))) {
-    throw std::invalid_argument("no room for the task's bundles");
+jobjectArray to_java(JNIEnv* env, const std::vector<BundleRef>& bundles) {
+  jobjectArray buffers = checked(env->NewObjectArray(
+      static_cast<jsize>(bundles.size()), checked(env->FindClass("java/nio/ByteBuffer")), nullptr));
+  jsize index = 0;
+  for (const BundleRef& bundle : bundles) {
+    jobject buffer = direct_buffer(env, bundle->bytes());
+    env->SetObjectArrayElement(buffers, index++, buffer);
+    env->DeleteLocalRef(buffer);
   }
+  return buffers;
+}
+
+jlongArray describe(JNIEnv* env, const Task* task) {
+  if (task == nullptr) return nullptr;
   std::vector<jlong> words = {static_cast<jlong>(task->id),
                               task->node,
                               static_cast<jlong>(task->kind),
                               task->epoch,
                               task->split,
-                              static_cast<jlong>(task->inputs.size())};
-  jsize index = 0;
-  for (const Parcel& input : task->inputs) {
-    words.push_back(input.rows.data() - input.bundle->rows().data());
-    words.push_back(static_cast<jlong>(input.rows.size()));
-    jobject buffer = direct_buffer(env, input.bundle->bytes());
-    env->SetObjectArrayElement(bundles, index++, buffer);
-    env->DeleteLocalRef(buffer);
+                              task->clocks.watermark,
+                              task->clocks.processing_time};
+  for (const std::vector<Parcel>* parcels : {&task->inputs, &task->visits}) {
+    words.push_back(static_cast<jlong>(parcels->size()));
+    for (const Parcel& parcel : *parcels) {
+      words.push_back(parcel.rows.data() - parcel.bundle->rows().data());
+      words.push_back(static_cast<jlong>(parcel.rows.size()));
+    }
   }
-  words.insert(words.end(), task->side_input_watermarks.begin(), task->side_input_watermarks.end());
+  for (size_t side = 0; side < task->side_input_watermarks.size(); ++side) {
+    words.push_back(task->side_input_watermarks[side]);
+    words.push_back(static_cast<jlong>(task->side_input_updates[side]));
+  }
   const auto size = static_cast<jsize>(words.size());
   jlongArray array = checked(env->NewLongArray(size));
   env->SetLongArrayRegion(array, 0, size, words.data());
@@ -104,20 +138,40 @@ NATIVE_METHOD(jstring, instructionSet) {
 }
 
 NATIVE_METHOD(jlong, open, jbyteArray plan) {
-  return guarded(env, [&] { return Session::open(decode_plan(from_java(env, plan))); });
+  return guarded(env, [&] {
+    // A bad choice of kernels is better reported now than by the first sort.
+    active_instruction_set();
+    return Session::open(decode_plan(from_java(env, plan)));
+  });
 }
 
-NATIVE_METHOD(jlongArray, next, jlong session, jobjectArray bundles) {
+NATIVE_METHOD(jlongArray, next, jlong session) {
   return guarded(env, [&] {
     const std::shared_ptr<Session> open = Session::find(session);
-    return describe(env, open->await_task(), bundles);
+    return describe(env, open->await_task());
   });
 }
 
-NATIVE_METHOD(jlongArray, nextDownstream, jlong session, jlong task, jobjectArray bundles) {
+NATIVE_METHOD(jlongArray, nextDownstream, jlong session, jlong task) {
+  return guarded(
+      env, [&] { return describe(env, Session::find(session)->engine().next_downstream(task)); });
+}
+
+NATIVE_METHOD(jobjectArray, bundles, jlong session, jlong task_id) {
   return guarded(env, [&] {
-    return describe(env, Session::find(session)->engine().next_downstream(task), bundles);
+    const std::shared_ptr<Session> open = Session::find(session);
+    const Task& task = open->engine().task(task_id);
+    std::vector<BundleRef> bundles;
+    for (const std::vector<Parcel>* parcels : {&task.inputs, &task.visits}) {
+      for (const Parcel& parcel : *parcels) bundles.push_back(parcel.bundle);
+    }
+    return to_java(env, bundles);
   });
+}
+
+NATIVE_METHOD(jint, advise, jlong session, jlong task) {
+  return guarded(env,
+                 [&] { return static_cast<jint>(Session::find(session)->engine().advise(task)); });
 }
 
 NATIVE_METHOD(jobject, allocate, jlong session, jint bytes) {
@@ -141,28 +195,98 @@ NATIVE_METHOD(void, defer, jlong session, jlong task, jobject bundle, jint side_
   });
 }
 
-NATIVE_METHOD(jbyteArray, readSideInput, jlong session, jlong task, jint side_input,
-              jint window_kind, jlong window_start, jlong window_max_timestamp,
-              jbyteArray encoded_window, jlong cursor) {
-  return guarded(env, [&] {
-    const Window window{window_max_timestamp, window_start, static_cast<Window::Kind>(window_kind),
-                        from_java(env, encoded_window)};
-    return to_java(
-        env, Session::find(session)->engine().side_input(task, side_input, window)->read(cursor));
+NATIVE_METHOD(void, resumeLater, jlong session, jlong task, jobject bundle, jlong watermark,
+              jlong delay_millis) {
+  guarded(env, [&] {
+    const std::shared_ptr<Session> open = Session::find(session);
+    const std::chrono::milliseconds delay(std::clamp<jlong>(delay_millis, 0, kLongestDelayMillis));
+    open->engine().resume_later(
+        task, {open->seal(env->GetDirectBufferAddress(bundle)), watermark, delay});
   });
 }
 
-NATIVE_METHOD(jbyteArray, readGroup, jlong session, jlong task, jint input, jlong cursor) {
+NATIVE_METHOD(void, share, jlong session, jlong task, jobject bundle, jlong watermark) {
+  guarded(env, [&] {
+    const std::shared_ptr<Session> open = Session::find(session);
+    open->engine().share(task, {open->seal(env->GetDirectBufferAddress(bundle)), watermark, {}});
+  });
+}
+
+NATIVE_METHOD(jbyteArray, readSideInput, jlong session, jlong task, jint side_input, jint kind,
+              jlong start, jlong max_timestamp, jbyteArray encoded) {
   return guarded(env, [&] {
-    return to_java(env, Session::find(session)->engine().paged_group(task, input)->read(cursor));
+    const std::shared_ptr<Session> open = Session::find(session);
+    const Window window = window_from_java(env, kind, start, max_timestamp, encoded);
+    return first_page(env, open->engine(), task,
+                      open->engine().side_input(task, side_input, window));
+  });
+}
+
+NATIVE_METHOD(jlong, sideInputVersion, jlong session, jlong task, jint side_input, jint kind,
+              jlong start, jlong max_timestamp, jbyteArray encoded) {
+  return guarded(env, [&] {
+    const Window window = window_from_java(env, kind, start, max_timestamp, encoded);
+    return static_cast<jlong>(
+        Session::find(session)->engine().side_input_version(task, side_input, window));
+  });
+}
+
+NATIVE_METHOD(jbyteArray, readGroup, jlong session, jlong task, jint input) {
+  return guarded(env, [&] {
+    const std::shared_ptr<Session> open = Session::find(session);
+    return first_page(env, open->engine(), task, open->engine().paged_group(task, input));
+  });
+}
+
+NATIVE_METHOD(jbyteArray, readPage, jlong session, jlong task, jint handle, jlong cursor) {
+  return guarded(env, [&] {
+    const std::shared_ptr<Session> open = Session::find(session);
+    return to_java(env, open->engine().open_values(task, handle)->read(cursor), handle);
+  });
+}
+
+NATIVE_METHOD(void, mutateState, jlong session, jlong task, jbyteArray mutations) {
+  guarded(env,
+          [&] { Session::find(session)->engine().state(task).mutate(from_java(env, mutations)); });
+}
+
+NATIVE_METHOD(jbyteArray, queryState, jlong session, jlong task, jint visit, jbyteArray first,
+              jbyteArray limit, jint detail) {
+  return guarded(env, [&] {
+    const std::shared_ptr<Session> open = Session::find(session);
+    return first_page(
+        env, open->engine(), task,
+        open->engine().state(task).query(visit, {from_java(env, first), from_java(env, limit)},
+                                         static_cast<UserState::Detail>(detail)));
+  });
+}
+
+NATIVE_METHOD(jbyteArray, toWire, jlong session, jlong task, jint input, jint first_row,
+              jint row_count, jint format) {
+  return guarded(env, [&] {
+    const std::shared_ptr<Session> open = Session::find(session);
+    Parcel parcel = open->engine().task(task).inputs.at(input);
+    if (first_row < 0 || row_count < 0 ||
+        int64_t{first_row} + row_count > std::ssize(parcel.rows)) {
+      throw std::invalid_argument("the input has no such rows");
+    }
+    parcel.rows = parcel.rows.subspan(first_row, row_count);
+    return to_java(env, {}, open->engine().plan().wire_formats.at(format).encode(parcel));
+  });
+}
+
+NATIVE_METHOD(jobjectArray, fromWire, jlong session, jint format, jbyteArray elements) {
+  return guarded(env, [&] {
+    const std::shared_ptr<Session> open = Session::find(session);
+    return to_java(env, open->lend_decoded(format, from_java(env, elements)));
   });
 }
 
 NATIVE_METHOD(void, complete, jlong session, jlong task, jint split_count, jlong watermark,
-              jboolean caught_up) {
+              jboolean caught_up, jlong clock_advance) {
   guarded(env, [&] {
-    Session::find(session)->engine().complete(
-        task, {static_cast<uint32_t>(split_count), watermark, caught_up == JNI_TRUE});
+    Session::find(session)->engine().complete(task, {static_cast<uint32_t>(split_count), watermark,
+                                                     caught_up == JNI_TRUE, clock_advance});
   });
 }
 

@@ -8,6 +8,10 @@
 namespace streambox {
 namespace {
 
+// A small element grows most: by a row, and perhaps a span.
+constexpr size_t kDecodedGrowth = 4;
+constexpr size_t kLargestDecodedSlabBytes = size_t{256} << 10;
+
 struct Registry {
   std::shared_mutex mutex;
   std::unordered_map<int64_t, std::shared_ptr<Session>> sessions;
@@ -60,8 +64,21 @@ std::span<std::byte> Session::lend_slab(size_t bytes) {
   return memory;
 }
 
+std::vector<BundleRef> Session::lend_decoded(size_t wire_format, std::string_view elements) {
+  std::vector<BundleRef> bundles;
+  BundleWriter writer(engine_.allocator(),
+                      std::min(kDecodedGrowth * elements.size(), kLargestDecodedSlabBytes),
+                      [&](BundleRef bundle) { bundles.push_back(std::move(bundle)); });
+  engine_.plan().wire_formats.at(wire_format).decode(elements, writer);
+  writer.flush();
+  const std::lock_guard lock(mutex_);
+  for (const BundleRef& bundle : bundles) lent_bundles_.emplace(bundle->bytes().data(), bundle);
+  return bundles;
+}
+
 BundleRef Session::seal(const void* address) {
   std::unique_lock lock(mutex_);
+  if (auto decoded = lent_bundles_.extract(address)) return std::move(decoded.mapped());
   auto lent = lent_slabs_.extract(address);
   lock.unlock();
   if (!lent) throw std::invalid_argument("that buffer is not a slab on loan from this engine");

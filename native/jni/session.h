@@ -30,11 +30,15 @@ class Session {
   std::span<std::byte> lend_slab(size_t bytes);
   BundleRef seal(const void* address);
 
+  // Lends Java the bundles that some of Beam's wire format makes. seal() takes each back too.
+  std::vector<BundleRef> lend_decoded(size_t wire_format, std::string_view elements);
+
  private:
   ParkingHost host_;
   Engine engine_;
   std::mutex mutex_;
   std::unordered_map<const void*, Slab> lent_slabs_;
+  std::unordered_map<const void*, BundleRef> lent_bundles_;
 };
 
 }  // namespace streambox

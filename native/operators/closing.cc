@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "record/pane.h"
+
 namespace streambox {
 namespace {
 

@@ -3,7 +3,7 @@
 
 #include "kpa/reduction.h"
 #include "operators/reducer.h"
-#include "window/windowing.h"
+#include "record/pane.h"
 
 namespace streambox {
 namespace {
@@ -38,7 +38,7 @@ class GroupReducer final : public Reducer {
     reduce_keyed(sorted.entries, sorted.has_long_keys, [&](KpaView group) {
       size_t value_bytes = 0;
       for (const KeyPointer& entry : group) value_bytes += entry.row->value().size();
-      if (std::max(value_bytes, group.size()) > kLargestPackedBytes) {
+      if (std::max(value_bytes, group.size()) > kLargestPackedGroupBytes) {
         write_paged(group, out);
       } else {
         write_packed(group, value_bytes, out);
@@ -47,8 +47,6 @@ class GroupReducer final : public Reducer {
   }
 
  private:
-  static constexpr size_t kLargestPackedBytes = size_t{1} << 20;
-
   static void write_packed(KpaView group, size_t value_bytes, const Results& out) {
     const auto count = static_cast<uint32_t>(group.size());
     char* next = out.writer.append_uninitialized(out.timestamp(), group[0].row->key(),

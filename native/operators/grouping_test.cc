@@ -3,6 +3,7 @@
 #include <thread>
 
 #include "operators/test_grouping.h"
+#include "record/pane.h"
 #include "testing/pages.h"
 
 namespace streambox {

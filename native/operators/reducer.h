@@ -1,13 +1,15 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <memory>
 
 #include "kpa/kpa.h"
 #include "operators/aggregate_table.h"
 #include "operators/aggregates.h"
-#include "operators/parcel.h"
+#include "operators/keyed_rows.h"
 #include "record/bundle_writer.h"
+#include "record/parcel.h"
 
 namespace streambox {
 
@@ -38,16 +40,21 @@ class Reducer {
   virtual void write_results(SortedEntries sorted, const Results& out) const = 0;
 };
 
+// Room for any aggregate's partial result.
+using Partial = std::array<uint64_t, 2>;
+
 // A reducer that can also fold some of a key's values before it has seen them all.
 class PartialReducer : public Reducer {
  public:
   virtual void write_partials(SortedEntries sorted, BundleWriter& out) const = 0;
   virtual std::unique_ptr<AggregateTable> new_table(SlabAllocator& allocator) const = 0;
-};
 
-// A group's value is a 32-bit count and then the values end to end, or just this for a group whose
-// values are in its parcel's pages.
-inline constexpr uint32_t kPagedGroup = UINT32_MAX;
+  // For an operator that keeps each key's partial result itself.
+  virtual Partial empty_partial() const = 0;
+  virtual void fold(Partial& partial, std::span<const KeyedRow> rows) const = 0;
+  virtual void merge(Partial& partial, const Partial& other) const = 0;
+  virtual uint64_t result(const Partial& partial) const = 0;
+};
 
 std::unique_ptr<Reducer> make_group_reducer(SlabAllocator& allocator);
 std::unique_ptr<PartialReducer> make_aggregate_reducer(Aggregate aggregate);

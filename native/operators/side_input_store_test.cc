@@ -11,7 +11,7 @@ namespace {
 class SideInputStoreTest : public testing::Test {
  protected:
   void add(const std::vector<Element>& elements, Timestamp epoch = kMinTimestamp) {
-    store.add(pack(allocator, elements), epoch);
+    store.add(Parcel(pack(allocator, elements)), epoch);
   }
   std::string bytes_in(const Window& window) { return read_all(*store.values(window)).bytes; }
 

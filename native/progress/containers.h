@@ -26,6 +26,11 @@ class Containers {
     ++unclaimed_count_;
   }
 
+  void deposit_first(Timestamp epoch, Item item) {
+    unclaimed_[epoch].push_front(std::move(item));
+    ++unclaimed_count_;
+  }
+
   size_t unclaimed_count() const { return unclaimed_count_; }
 
   // The oldest epoch with an unclaimed item, and that item. There must be one.

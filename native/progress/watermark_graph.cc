@@ -4,10 +4,10 @@
 
 namespace streambox {
 
-void WatermarkGraph::add_source() { nodes_.push_back({true, {}}); }
+void WatermarkGraph::add_source() { add_operator({}, Holds::kLikeASource); }
 
-void WatermarkGraph::add_operator(std::vector<NodeId> inputs) {
-  nodes_.push_back({false, std::move(inputs)});
+void WatermarkGraph::add_operator(std::vector<NodeId> inputs, Holds holds) {
+  nodes_.push_back({std::move(inputs), holds});
 }
 
 Timestamp WatermarkGraph::upstream(NodeId node) const {
@@ -19,14 +19,19 @@ Timestamp WatermarkGraph::upstream(NodeId node) const {
 void WatermarkGraph::update(NodeId node, Timestamp hold) {
   Progress& progress = nodes_[node];
   progress.output = std::max(progress.output, std::min(upstream(node), hold));
-  progress.frontier = progress.is_source ? progress.output : kMaxTimestamp;
+  progress.frontier = progress.holds == Holds::kLikeASource ? hold : kMaxTimestamp;
+  progress.input_horizon = kMaxTimestamp;
   for (const NodeId input : progress.inputs) {
     progress.frontier = std::min(progress.frontier, frontier(input));
+    progress.input_horizon = std::min(progress.input_horizon, nodes_[input].output_horizon);
   }
+  progress.frontier = std::max(progress.frontier, progress.output);
+  progress.output_horizon =
+      progress.holds == Holds::kPassing ? progress.input_horizon : progress.output;
 }
 
 Timestamp WatermarkGraph::epoch_at(NodeId producer, NodeId consumer, Timestamp epoch) const {
-  return std::min(std::max(epoch, output(producer)), frontier(consumer));
+  return std::min(std::max(epoch, output(producer)), nodes_[consumer].input_horizon);
 }
 
 }  // namespace streambox

@@ -14,9 +14,19 @@ using NodeId = uint32_t;
 // in order, so that each sees its inputs' new values. Not thread-safe.
 class WatermarkGraph {
  public:
+  // What may keep an operator's output watermark behind its input's.
+  enum class Holds {
+    // Only work in flight.
+    kPassing,
+    // Also what it keeps, such as timers, for any length of time.
+    kLasting,
+    // Lasting holds that are released by reading on.
+    kLikeASource,
+  };
+
   // Adds the next node. A source has no inputs, and its hold is its own watermark.
   void add_source();
-  void add_operator(std::vector<NodeId> inputs);
+  void add_operator(std::vector<NodeId> inputs, Holds holds = Holds::kPassing);
 
   // The least output watermark among the node's inputs.
   Timestamp upstream(NodeId node) const;
@@ -26,22 +36,24 @@ class WatermarkGraph {
 
   Timestamp output(NodeId node) const { return nodes_[node].output; }
 
-  // The least watermark among the sources that feed the node: where its input watermark would be
-  // if all work in flight were done. Unlike that watermark, it owes nothing to scheduling.
+  // The least watermark among the sources that feed the node, which is how far reading has come.
   Timestamp frontier(NodeId node) const { return nodes_[node].frontier; }
 
   // The epoch that a bundle from `producer`'s epoch `epoch` joins at `consumer`. It is never behind
   // the consumer's input watermark, so a record that is on time in its epoch finds its window
-  // open. It is never ahead of the consumer's slowest source, so a record is late only where
-  // Beam's joint watermark would make it so.
+  // open. It is never ahead of where that watermark would be if all work in flight were done, so a
+  // record is late only where Beam's joint watermark would make it so, whatever the scheduling.
   Timestamp epoch_at(NodeId producer, NodeId consumer, Timestamp epoch) const;
 
  private:
   struct Progress {
-    bool is_source;
     std::vector<NodeId> inputs;
+    Holds holds;
     Timestamp output = kMinTimestamp;
     Timestamp frontier = kMinTimestamp;
+    // Where the input watermark, and the output's, would be if all work in flight were done.
+    Timestamp input_horizon = kMinTimestamp;
+    Timestamp output_horizon = kMinTimestamp;
   };
 
   std::vector<Progress> nodes_;

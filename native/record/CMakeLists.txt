@@ -1,5 +1,5 @@
 find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
-streambox_library(record SOURCES bundle.cc bundle_writer.cc resident_key.cc
+streambox_library(record SOURCES bundle.cc bundle_writer.cc pane.cc resident_key.cc
                   DEPENDS streambox_memory)
 target_include_directories(streambox_record SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
 

@@ -27,13 +27,13 @@ void BundleWriter::flush() {
 }
 
 // Reached only when the row needs a new span, a new slab or both.
-void BundleWriter::make_room(size_t row_bytes) {
+void BundleWriter::make_room(size_t needed_bytes) {
   const size_t span_bytes = sizeof(SpanRecord) + window_.encoded.size() + pane_.size();
-  if (row_bytes + span_bytes > room_) {
+  if (needed_bytes + span_bytes > room_) {
     flush();
-    const size_t least = sizeof(BundleHeader) + span_bytes + row_bytes;
+    const size_t least = sizeof(BundleHeader) + span_bytes + needed_bytes;
     if (least > kMaxBundleBytes) {
-      throw std::length_error("a record of " + std::to_string(row_bytes) +
+      throw std::length_error("a record of " + std::to_string(needed_bytes) +
                               " bytes is over the limit of 1 GiB");
     }
     slab_ = allocator_.allocate(std::max(least, slab_bytes_));

@@ -23,6 +23,16 @@ class BundleWriter {
   // Sets the window and pane of the rows that follow. They start as the global window and no pane.
   void start_span(Window window, std::string_view pane);
 
+  // The same, but stays in the current span if it has that window and pane.
+  void continue_span(const Window& window, std::string_view pane) {
+    if (window != window_ || pane != pane_) start_span(window, pane);
+  }
+
+  // The room that a row takes in a bundle.
+  static size_t row_bytes(size_t key_bytes, size_t value_bytes) {
+    return sizeof(Row) + arena_bytes(key_bytes) + arena_bytes(value_bytes);
+  }
+
   void append(Timestamp timestamp, std::string_view key, std::string_view value) {
     char* destination = append_uninitialized(timestamp, key, value.size());
     copy_field(destination, value);
@@ -30,7 +40,7 @@ class BundleWriter {
 
   // Appends a row and returns where the caller must write its value before the next call.
   char* append_uninitialized(Timestamp timestamp, std::string_view key, size_t value_bytes) {
-    const size_t needed = sizeof(Row) + arena_bytes(key.size()) + arena_bytes(value_bytes);
+    const size_t needed = row_bytes(key.size(), value_bytes);
     if (needed > room_ || !span_open_) make_room(needed);
     room_ -= needed;
     Row* row = rows() + row_count_++;
@@ -69,7 +79,7 @@ class BundleWriter {
     return field;
   }
 
-  void make_room(size_t row_bytes);
+  void make_room(size_t needed_bytes);
   uint32_t store(std::string_view bytes);
 
   SlabAllocator& allocator_;

@@ -3,7 +3,7 @@
 #include <string>
 #include <string_view>
 
-#include "operators/parcel.h"
+#include "record/parcel.h"
 
 namespace streambox {
 

@@ -23,12 +23,12 @@ class Generator {
  public:
   Generator(uint64_t seed, size_t most_records) : random_(seed), most_records_(most_records) {}
 
-  Scenario generate(Splits splits) {
+  Scenario generate(SplitCount splits) {
     scenario_.threads = random_.pick<uint32_t>({1, 2, 3, 4, 8, 16, 64});
     scenario_.key_groups = random_.pick<uint32_t>({1, 3, 128});
     scenario_.memory_budget_bytes = (size_t{32} << 20) + most_records_ * 16384;
     scenario_.most_rows_per_bundle = random_.pick<size_t>({1, 4, 30, 300}) + most_records_ / 500;
-    if (splits == Splits::kOnlyOne) {
+    if (splits == SplitCount::kOnlyOne) {
       add_source(1);
     } else {
       for (int left = random_.pick({1, 1, 2, 3}); left > 0; --left) {
@@ -188,7 +188,7 @@ class Generator {
 
 }  // namespace
 
-Scenario random_scenario(uint64_t seed, size_t most_records, Splits splits) {
+Scenario random_scenario(uint64_t seed, size_t most_records, SplitCount splits) {
   return Generator(seed, most_records).generate(splits);
 }
 

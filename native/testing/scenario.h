@@ -59,10 +59,10 @@ struct Scenario {
   Window side_window(const SideInputSpec& side, Timestamp timestamp) const;
 };
 
-enum class Splits { kAny, kOnlyOne };
+enum class SplitCount { kAny, kOnlyOne };
 
 // A plan of up to about twenty nodes, with a stage after every grouping. Each split has up to
 // `most_records`.
-Scenario random_scenario(uint64_t seed, size_t most_records, Splits splits = Splits::kAny);
+Scenario random_scenario(uint64_t seed, size_t most_records, SplitCount splits = SplitCount::kAny);
 
 }  // namespace streambox

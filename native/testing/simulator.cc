@@ -46,6 +46,7 @@ class Simulator final : public Host {
 
   Instant now() override { return now_; }
 
+  Timestamp wall_time() override { return now().time_since_epoch() / std::chrono::milliseconds(1); }
   void wake_one() override {
     const auto sleeper = std::ranges::find_if(
         threads_, [&](const Thread& thread) { return thread.asleep_until > now_; });

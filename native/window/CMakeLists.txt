@@ -1,2 +1,2 @@
-streambox_library(window SOURCES window_grid.cc DEPENDS streambox_record)
+streambox_library(window SOURCES panes.cc trigger.cc window_grid.cc DEPENDS streambox_record)
 streambox_test(window SOURCES window_test.cc DEPENDS streambox_window streambox_test_elements)

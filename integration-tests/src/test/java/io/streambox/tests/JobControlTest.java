@@ -224,11 +224,12 @@ public class JobControlTest {
   public void allThatIsUnsupportedIsRefusedInOneMessage() {
     Pipeline pipeline = Runs.pipeline();
     PCollection<KV<Long, Long>> pairs = pipeline.apply(Create.of(KV.of(1L, 1L)));
-    pairs.apply("Remember", ParDo.of(new StatefulFn()));
-    pairs
-        .apply(Window.into(Sessions.withGapDuration(Duration.millis(5))))
-        .apply("Visits", GroupByKey.create());
+    PCollection<KV<Long, Long>> sessions = pairs.apply(Window.into(Sessions.withGapDuration(Duration.millis(5))));
+    sessions.apply("Remember", ParDo.of(new StatefulFn()));
+    sessions.apply("Recall", ParDo.of(new StatefulFn()));
     String message = assertThrows(UnsupportedOperationException.class, pipeline::run).getMessage();
-    assertThat(message, matchesPattern("(?s).*Remember[^\n]*: state.*Visits: merging windows.*"));
+    for (String step : List.of("Remember", "Recall")) {
+      assertThat(message, matchesPattern("(?s).*" + step + "[^\n]*: state or timers in windows that have yet to merge.*"));
+    }
   }
 }

@@ -15,6 +15,19 @@ public interface StreamBoxOptions extends PipelineOptions {
   void setStreamboxExplain(boolean value);
 
   @Description(
+      "Where user code runs: 'auto' to call Java directly wherever that can be done, or 'fnapi' to run all of it in an SDK harness.")
+  @Default.String("auto")
+  String getStreamboxStages();
+
+  void setStreamboxStages(String value);
+
+  @Description("How long an SDK harness has to connect, in seconds, before the job fails.")
+  @Default.Integer(60)
+  int getStreamboxHarnessStartSeconds();
+
+  void setStreamboxHarnessStartSeconds(int value);
+
+  @Description(
       "How native aggregates group their input: 'sort', 'hash' before sorting, or 'auto' to hash"
           + " while that shrinks the input.")
   @Default.String("auto")

@@ -1,6 +1,7 @@
 package io.streambox.beam;
 
 import io.streambox.beam.internal.engine.EmbeddedEngine;
+import io.streambox.beam.internal.fnapi.HarnessEnvironments;
 import io.streambox.beam.internal.job.Job;
 import io.streambox.beam.internal.options.JobSettings;
 import io.streambox.beam.internal.translate.Explanation;
@@ -12,7 +13,7 @@ import org.apache.beam.sdk.PipelineResult;
 import org.apache.beam.sdk.PipelineRunner;
 import org.apache.beam.sdk.options.PipelineOptions;
 import org.apache.beam.sdk.testing.TestPipelineOptions;
-import org.apache.beam.sdk.util.construction.Environments;
+import org.apache.beam.sdk.util.construction.DefaultArtifactResolver;
 import org.apache.beam.sdk.util.construction.PipelineTranslation;
 import org.apache.beam.sdk.util.construction.SdkComponents;
 
@@ -45,10 +46,11 @@ public final class StreamBoxRunner extends PipelineRunner<PipelineResult> {
   public PipelineResult run(Pipeline pipeline) {
     JobSettings settings = JobSettings.from(options);
     SdkComponents components = SdkComponents.create();
-    components.registerEnvironment(
-        RunnerApi.Environment.newBuilder().setUrn(Environments.ENVIRONMENT_EMBEDDED).build());
-    JobPlan plan =
-        PipelineTranslator.translate(PipelineTranslation.toProto(pipeline, components), settings);
+    String javaEnvironment = components.registerEnvironment(HarnessEnvironments.forJava(settings));
+    RunnerApi.Pipeline proto =
+        DefaultArtifactResolver.INSTANCE.resolveArtifacts(
+            PipelineTranslation.toProto(pipeline, components));
+    JobPlan plan = PipelineTranslator.translate(proto, javaEnvironment, settings);
     if (settings.explain()) {
       System.out.print(Explanation.of(plan, EmbeddedEngine.instructionSet()));
     }

@@ -21,6 +21,11 @@ public final class EventTime {
     return Math.min(duration.getMillis(), FOREVER);
   }
 
+  /** The last watermark at which a window is open. */
+  public static long expiry(long windowMaxTimestamp, long closingDelay) {
+    return Math.min(windowMaxTimestamp + closingDelay, END_OF_GLOBAL_WINDOW);
+  }
+
   public static long checked(Instant timestamp) {
     long millis = timestamp.getMillis();
     if (millis < MIN || millis > MAX) {

@@ -12,6 +12,7 @@ import org.apache.beam.sdk.transforms.windowing.BoundedWindow;
 import org.apache.beam.sdk.transforms.windowing.GlobalWindow;
 import org.apache.beam.sdk.transforms.windowing.IntervalWindow;
 import org.apache.beam.sdk.transforms.windowing.PaneInfo;
+import org.apache.beam.sdk.util.CoderUtils;
 import org.apache.beam.sdk.values.CausedByDrain;
 import org.apache.beam.sdk.values.ValueKind;
 import org.joda.time.Instant;
@@ -27,13 +28,29 @@ public final class SpanCodec {
   private static final Coder<@Nullable Long> RECORD_OFFSET = NullableCoder.of(VarLongCoder.of());
 
   private final Coder<BoundedWindow> windowCoder;
+  private final int windowKind;
   private final @Nullable WindowGrid grid;
 
   /** Spans may be left windowed by timestamp only on {@code grid}. */
   @SuppressWarnings("unchecked")
   public SpanCodec(Coder<? extends BoundedWindow> windowCoder, @Nullable WindowGrid grid) {
     this.windowCoder = (Coder<BoundedWindow>) windowCoder;
+    this.windowKind = kindOf(windowCoder);
     this.grid = grid;
+  }
+
+  /** Which kind of {@link EncodedWindow} the windows with this coder are. */
+  public static int kindOf(Coder<?> windowCoder) {
+    if (windowCoder.getClass() == GlobalWindow.Coder.class) {
+      return EncodedWindow.GLOBAL;
+    }
+    return windowCoder.getClass() == IntervalWindow.IntervalWindowCoder.class
+        ? EncodedWindow.INTERVAL
+        : EncodedWindow.CUSTOM;
+  }
+
+  public Coder<BoundedWindow> windowCoder() {
+    return windowCoder;
   }
 
   public boolean canEncode(Metadata metadata) {
@@ -45,15 +62,14 @@ public final class SpanCodec {
       return new EncodedWindow(EncodedWindow.BY_TIMESTAMP, 0, 0, NO_BYTES);
     }
     long end = window.maxTimestamp().getMillis();
-    if (window instanceof GlobalWindow) {
-      return new EncodedWindow(EncodedWindow.GLOBAL, 0, end, NO_BYTES);
-    } else if (window instanceof IntervalWindow interval
-        && windowCoder.getClass() == IntervalWindow.getCoder().getClass()) {
-      return new EncodedWindow(EncodedWindow.INTERVAL, interval.start().getMillis(), end, NO_BYTES);
-    }
-    ByteSink bytes = new ByteSink();
-    windowCoder.encode(window, bytes);
-    return new EncodedWindow(EncodedWindow.CUSTOM, 0, end, bytes.toByteArray());
+    return switch (windowKind) {
+      case EncodedWindow.GLOBAL -> new EncodedWindow(windowKind, 0, end, NO_BYTES);
+      case EncodedWindow.INTERVAL ->
+          new EncodedWindow(
+              windowKind, ((IntervalWindow) window).start().getMillis(), end, NO_BYTES);
+      default ->
+          new EncodedWindow(windowKind, 0, end, CoderUtils.encodeToByteArray(windowCoder, window));
+    };
   }
 
   /** Beam's pane encoding, then the extras if there are any. A trace context does not travel. */
@@ -78,7 +94,7 @@ public final class SpanCodec {
               new IntervalWindow(
                   Instant.ofEpochMilli(encoded.start()),
                   Instant.ofEpochMilli(encoded.maxTimestamp() + 1));
-          case EncodedWindow.CUSTOM -> windowCoder.decode(new ByteSource(encoded.bytes(), 0));
+          case EncodedWindow.CUSTOM -> CoderUtils.decodeFromByteArray(windowCoder, encoded.bytes());
           default -> null;
         };
     return new Metadata(

@@ -4,20 +4,28 @@ import java.util.ArrayList;
 import java.util.List;
 import org.apache.beam.sdk.transforms.windowing.FixedWindows;
 import org.apache.beam.sdk.transforms.windowing.IntervalWindow;
+import org.apache.beam.sdk.transforms.windowing.Sessions;
 import org.apache.beam.sdk.transforms.windowing.SlidingWindows;
 import org.apache.beam.sdk.transforms.windowing.WindowFn;
 import org.joda.time.Duration;
 import org.joda.time.Instant;
 import org.jspecify.annotations.Nullable;
 
-/** Fixed or sliding windows, which need not be made objects until something looks at them. */
-public record WindowGrid(long size, long period, long offset) {
-  /** Null unless these are Beam's own fixed or sliding windows, with no gaps between them. */
+/**
+ * Windows that follow from a timestamp, and need not be made objects until something looks at them.
+ *
+ * @param sessions if so one starts every millisecond, and an element is only in its own
+ */
+public record WindowGrid(long size, long period, long offset, boolean sessions) {
+  /** Null unless these are Beam's own sessions, or fixed or sliding windows with no gaps. */
   public static @Nullable WindowGrid of(WindowFn<?, ?> windowFn) {
     if (windowFn instanceof FixedWindows fixed) {
       return of(fixed.getSize(), fixed.getSize(), fixed.getOffset());
     } else if (windowFn instanceof SlidingWindows sliding) {
       return of(sliding.getSize(), sliding.getPeriod(), sliding.getOffset());
+    } else if (windowFn instanceof Sessions sessions) {
+      long gap = sessions.getGapDuration().getMillis();
+      return gap < 1 || gap > EventTime.MAX ? null : new WindowGrid(gap, 1, 0, true);
     }
     return null;
   }
@@ -25,7 +33,7 @@ public record WindowGrid(long size, long period, long offset) {
   private static @Nullable WindowGrid of(Duration size, Duration period, Duration offset) {
     return size.isShorterThan(period) || size.getMillis() > EventTime.MAX
         ? null
-        : new WindowGrid(size.getMillis(), period.getMillis(), offset.getMillis());
+        : new WindowGrid(size.getMillis(), period.getMillis(), offset.getMillis(), false);
   }
 
   /**
@@ -37,7 +45,7 @@ public record WindowGrid(long size, long period, long offset) {
   }
 
   public boolean overlaps() {
-    return size > period;
+    return size > period && !sessions;
   }
 
   /** The start of the slice around a timestamp: the times that are in exactly the same windows. */
@@ -52,7 +60,8 @@ public record WindowGrid(long size, long period, long offset) {
 
   public List<IntervalWindow> windowsOf(long timestamp) {
     List<IntervalWindow> windows = new ArrayList<>();
-    for (long start = lastStart(timestamp); start > timestamp - size; start -= period) {
+    long earliest = sessions ? timestamp : timestamp - size + 1;
+    for (long start = lastStart(timestamp); start >= earliest; start -= period) {
       windows.add(
           new IntervalWindow(Instant.ofEpochMilli(start), Instant.ofEpochMilli(start + size)));
     }

@@ -51,7 +51,13 @@ public final class ByteSink extends OutputStream {
     size += length;
   }
 
-  void writeWord(long word) {
+  public void writeInt(int value) {
+    reserve(Integer.BYTES);
+    WORDS.set(bytes, size, (long) value);
+    size += Integer.BYTES;
+  }
+
+  public void writeWord(long word) {
     reserve(Long.BYTES);
     WORDS.set(bytes, size, word);
     size += Long.BYTES;

@@ -13,9 +13,13 @@ public final class ByteSource extends InputStream {
 
   /** Reads {@code bytes} from {@code offset} to the end, without copying them. */
   public ByteSource(byte[] bytes, int offset) {
+    this(bytes, offset, bytes.length - offset);
+  }
+
+  public ByteSource(byte[] bytes, int offset, int size) {
     this.bytes = bytes;
     this.position = offset;
-    this.limit = bytes.length;
+    this.limit = offset + size;
   }
 
   /** A source with an array of its own, for {@link #load}. */

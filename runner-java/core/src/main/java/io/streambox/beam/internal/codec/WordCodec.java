@@ -33,6 +33,20 @@ public abstract class WordCodec extends Codec {
         }
       };
 
+  /** For the least or greatest of some ints, which over none is the end of the range of longs. */
+  public static final WordCodec CLAMPED_INTEGER =
+      new WordCodec() {
+        @Override
+        long toWord(@Nullable Object value) throws CoderException {
+          return INTEGER.toWord(value);
+        }
+
+        @Override
+        Object fromWord(long word) {
+          return (int) Math.max(Integer.MIN_VALUE, Math.min(word, Integer.MAX_VALUE));
+        }
+      };
+
   /** Takes any Number, as Beam's Mean does. */
   public static final WordCodec DOUBLE =
       new WordCodec() {

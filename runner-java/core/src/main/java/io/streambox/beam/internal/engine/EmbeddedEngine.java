@@ -3,7 +3,10 @@ package io.streambox.beam.internal.engine;
 import io.streambox.beam.internal.proto.Plan;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
+import java.nio.LongBuffer;
 import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.Iterator;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -11,7 +14,6 @@ import org.jspecify.annotations.Nullable;
 public final class EmbeddedEngine implements Engine {
   private static final Task.Kind[] KINDS = Task.Kind.values();
   private static final Advice[] ADVICE = Advice.values();
-  private static final int PAGE_HEADER_BYTES = Long.BYTES + Integer.BYTES;
 
   private final long session;
 
@@ -28,43 +30,69 @@ public final class EmbeddedEngine implements Engine {
 
   @Override
   public @Nullable Task next() {
-    ByteBuffer[] bundles = new ByteBuffer[NativeMethods.MAX_INPUTS];
-    return toTask(NativeMethods.next(session, bundles), bundles);
+    return toTask(NativeMethods.next(session));
   }
 
   @Override
   public @Nullable Task nextDownstream(Task task) {
-    ByteBuffer[] bundles = new ByteBuffer[NativeMethods.MAX_INPUTS];
-    return toTask(NativeMethods.nextDownstream(session, task.id(), bundles), bundles);
+    return toTask(NativeMethods.nextDownstream(session, task.id()));
   }
 
-  private static @Nullable Task toTask(long @Nullable [] words, ByteBuffer[] bundles) {
-    if (words == null) {
+  private @Nullable Task toTask(long @Nullable [] description) {
+    if (description == null) {
       return null;
     }
-    int next = 6;
-    List<Task.Input> inputs = new ArrayList<>();
-    for (int i = 0; i < words[5]; i++, next += 2) {
-      ByteBuffer bundle = bundles[i].order(ByteOrder.LITTLE_ENDIAN);
-      inputs.add(new Task.Input(bundle, (int) words[next], (int) words[next + 1]));
-    }
-    List<Long> watermarks = new ArrayList<>();
-    while (next < words.length) {
-      watermarks.add(words[next++]);
-    }
+    LongBuffer words = LongBuffer.wrap(description);
+    long id = words.get();
+    Iterator<ByteBuffer> bundles = Arrays.asList(NativeMethods.bundles(session, id)).iterator();
     return new Task(
-        words[0],
-        (int) words[1],
-        KINDS[(int) words[2]],
-        words[3],
-        (int) words[4],
-        inputs,
-        watermarks);
+        id,
+        (int) words.get(),
+        KINDS[(int) words.get()],
+        words.get(),
+        (int) words.get(),
+        words.get(),
+        words.get(),
+        toInputs(words, bundles),
+        toInputs(words, bundles),
+        toSideInputs(words));
+  }
+
+  private static List<Task.Input> toInputs(LongBuffer words, Iterator<ByteBuffer> bundles) {
+    List<Task.Input> inputs = new ArrayList<>();
+    for (long count = words.get(); count > 0; count--) {
+      ByteBuffer bundle = bundles.next().order(ByteOrder.LITTLE_ENDIAN);
+      inputs.add(new Task.Input(bundle, (int) words.get(), (int) words.get()));
+    }
+    return inputs;
+  }
+
+  private static List<Task.SideInputStatus> toSideInputs(LongBuffer words) {
+    List<Task.SideInputStatus> sideInputs = new ArrayList<>();
+    while (words.hasRemaining()) {
+      sideInputs.add(new Task.SideInputStatus(words.get(), words.get()));
+    }
+    return sideInputs;
+  }
+
+  @Override
+  public Advice advise(Task task) {
+    return ADVICE[NativeMethods.advise(session, task.id())];
   }
 
   @Override
   public ByteBuffer allocate(int bytes) {
     return NativeMethods.allocate(session, bytes).order(ByteOrder.LITTLE_ENDIAN);
+  }
+
+  @Override
+  public List<ByteBuffer> fromWire(int format, byte[] elements) {
+    return List.of(NativeMethods.fromWire(session, format, elements));
+  }
+
+  @Override
+  public byte[] toWire(Task task, int input, int firstRow, int rowCount, int format) {
+    return NativeMethods.toWire(session, task.id(), input, firstRow, rowCount, format);
   }
 
   @Override
@@ -78,7 +106,17 @@ public final class EmbeddedEngine implements Engine {
   }
 
   @Override
-  public Page readSideInput(Task task, int sideInput, EncodedWindow window, long cursor) {
+  public void resumeLater(Task task, ByteBuffer bundle, long watermark, long delayMillis) {
+    NativeMethods.resumeLater(session, task.id(), bundle, watermark, delayMillis);
+  }
+
+  @Override
+  public void share(Task task, ByteBuffer bundle, long watermark) {
+    NativeMethods.share(session, task.id(), bundle, watermark);
+  }
+
+  @Override
+  public Page readSideInput(Task task, int sideInput, EncodedWindow window) {
     return toPage(
         NativeMethods.readSideInput(
             session,
@@ -87,24 +125,59 @@ public final class EmbeddedEngine implements Engine {
             window.kind(),
             window.start(),
             window.maxTimestamp(),
-            window.bytes(),
-            cursor));
+            window.bytes()));
   }
 
   @Override
-  public Page readGroup(Task task, int input, long cursor) {
-    return toPage(NativeMethods.readGroup(session, task.id(), input, cursor));
+  public long sideInputVersion(Task task, int sideInput, EncodedWindow window) {
+    return NativeMethods.sideInputVersion(
+        session,
+        task.id(),
+        sideInput,
+        window.kind(),
+        window.start(),
+        window.maxTimestamp(),
+        window.bytes());
+  }
+
+  @Override
+  public Page readGroup(Task task, int input) {
+    return toPage(NativeMethods.readGroup(session, task.id(), input));
+  }
+
+  @Override
+  public void mutateState(Task task, byte[] mutations) {
+    NativeMethods.mutateState(session, task.id(), mutations);
+  }
+
+  @Override
+  public Page queryState(Task task, int visit, byte[] first, byte[] limit, Detail detail) {
+    return toPage(
+        NativeMethods.queryState(session, task.id(), visit, first, limit, detail.ordinal()));
+  }
+
+  @Override
+  public Page nextPage(Task task, Page page) {
+    return toPage(NativeMethods.readPage(session, task.id(), page.handle(), page.nextCursor()));
   }
 
   private static Page toPage(byte[] bytes) {
     ByteBuffer header = ByteBuffer.wrap(bytes).order(ByteOrder.LITTLE_ENDIAN);
-    return new Page(bytes, PAGE_HEADER_BYTES, header.getInt(Long.BYTES), header.getLong(0));
+    long nextCursor = header.getLong();
+    int count = header.getInt();
+    int handle = header.getInt();
+    return new Page(bytes, header.position(), count, handle, nextCursor);
   }
 
   @Override
   public void complete(Task task, Outcome outcome) {
     NativeMethods.complete(
-        session, task.id(), outcome.splitCount(), outcome.watermark(), outcome.caughtUp());
+        session,
+        task.id(),
+        outcome.splitCount(),
+        outcome.watermark(),
+        outcome.caughtUp(),
+        outcome.clockAdvance());
   }
 
   @Override

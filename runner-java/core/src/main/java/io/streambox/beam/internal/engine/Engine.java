@@ -1,45 +1,84 @@
 package io.streambox.beam.internal.engine;
 
 import java.nio.ByteBuffer;
+import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
  * One running plan. The engine has no threads: its work is done inside these calls, and it hands
  * back the tasks that need user code.
  *
- * <p>Thread-safe. Every method throws {@link EngineException} once the job has failed in the
- * engine, or for a task that is no longer running. Buffers are the engine's memory: a task's inputs
- * are valid until it completes, and an allocated one until it is emitted or deferred.
+ * <p>Thread-safe, though the calls for one task must not overlap. Every method throws {@link
+ * EngineException} once the job has failed in the engine, or for a task that is no longer running.
+ * Buffers are the engine's memory: a task's own are valid until it completes, and one that is lent
+ * until it is handed back.
  */
 public interface Engine extends AutoCloseable {
-  /** What a task should do after it has emitted. The order is the engine's. */
+  /** What a task should do next. The order is the engine's. */
   enum Advice {
     CONTINUE,
-    /** A stage downstream is falling behind: run what {@link #nextDownstream} gives. */
+    /** A node downstream is falling behind: run what {@link #nextDownstream} gives. */
     HELP_DOWNSTREAM,
-    /** Stop reading from the source soon. */
-    YIELD
+    /** Stop reading soon. */
+    YIELD,
+    /** A node downstream is falling behind and cannot be helped: pause, and ask again. */
+    WAIT,
+    /** Threads are idle, so a splittable stage should {@link #share} some of its work. */
+    SHARE
+  }
+
+  /** How much of each entry a state query returns. The order is the engine's. */
+  enum Detail {
+    VALUES,
+    KEYS,
+    FIRST_KEY
   }
 
   /** Lends this thread to the engine until there is a task for it; null once the job is over. */
   @Nullable Task next();
 
-  /** A task of a stage that {@code task} has swamped, to run before going on; or null. */
+  /** A task of a node that {@code task} has swamped, to run before going on; or null. */
   @Nullable Task nextDownstream(Task task);
 
-  /** At least {@code bytes} of little-endian memory to write a bundle in. */
+  Advice advise(Task task);
+
+  /** Lends at least {@code bytes} of little-endian memory to write a bundle in. */
   ByteBuffer allocate(int bytes);
+
+  /** Lends the bundles that some elements in one of the plan's wire formats make. */
+  List<ByteBuffer> fromWire(int format, byte[] elements);
+
+  /** Encodes some rows of one of the task's inputs, counting from that input's first. */
+  byte[] toWire(Task task, int input, int firstRow, int rowCount, int format);
 
   Advice emit(Task task, int port, ByteBuffer bundle);
 
-  /** Hands back records until a side input's windows up to the given end have closed. */
+  /** Hands back records until a side input's windows with the given end can be read. */
   void defer(Task task, ByteBuffer bundle, int sideInput, long windowMaxTimestamp);
 
-  /** The first page is at cursor 0. */
-  Page readSideInput(Task task, int sideInput, EncodedWindow window, long cursor);
+  /** Hands back a splittable stage's work, to follow the task. It holds the watermark meanwhile. */
+  void resumeLater(Task task, ByteBuffer bundle, long watermark, long delayMillis);
 
-  /** Reads the values of the paged group that is one of the task's inputs. */
-  Page readGroup(Task task, int input, long cursor);
+  /** The same, to run beside the task. */
+  void share(Task task, ByteBuffer bundle, long watermark);
+
+  /** The first page of a side input's window. */
+  Page readSideInput(Task task, int sideInput, EncodedWindow window);
+
+  /** Rises with each pane of a triggered side input's window, from 0 before the first. */
+  long sideInputVersion(Task task, int sideInput, EncodedWindow window);
+
+  /** The first page of the paged group that is one of the task's inputs. */
+  Page readGroup(Task task, int input);
+
+  /** Changes the state and timers of the task's visits. See docs/formats.md. */
+  void mutateState(Task task, byte[] mutations);
+
+  /** The first page of a visit's entries from one address up to another, as they are now. */
+  Page queryState(Task task, int visit, byte[] first, byte[] limit, Detail detail);
+
+  /** The page after one that is not the last. */
+  Page nextPage(Task task, Page page);
 
   void complete(Task task, Outcome outcome);
 

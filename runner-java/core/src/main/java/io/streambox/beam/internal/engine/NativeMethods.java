@@ -7,46 +7,73 @@ import org.jspecify.annotations.Nullable;
  * The JNI surface, implemented in native/jni/entry_points.cc. Each method does what its namesake in
  * {@link Engine} does, for the session that {@link #open} returned. None calls back into Java.
  *
- * <p>A task comes back as the words {@code id, node, kind, epoch, split, input count}, then {@code
- * first row, row count} for each input, then the side inputs' watermarks; its inputs' buffers are
- * put in {@code bundles}. A page comes back as its next cursor (8 bytes), its count (4) and its
- * values.
+ * <p>A task comes back as the words {@code id, node, kind, epoch, split, watermark, processing
+ * time}; then for its inputs and again for its visits, a count and that many {@code first row, row
+ * count}; then {@code watermark, updates} for each side input. A page comes back as its next cursor
+ * (8 bytes), its count (4), its handle (4) and its values.
  */
 final class NativeMethods {
-  /** The most inputs that the engine gives one task. */
-  static final int MAX_INPUTS = 64;
-
   private NativeMethods() {}
 
   static native String instructionSet();
 
   static native long open(byte[] plan);
 
-  static native long @Nullable [] next(long session, ByteBuffer[] bundles);
+  static native long @Nullable [] next(long session);
 
-  static native long @Nullable [] nextDownstream(long session, long task, ByteBuffer[] bundles);
+  static native long @Nullable [] nextDownstream(long session, long task);
+
+  /** The task's inputs, and then its visits. */
+  static native ByteBuffer[] bundles(long session, long task);
+
+  static native int advise(long session, long task);
 
   static native ByteBuffer allocate(long session, int bytes);
+
+  static native ByteBuffer[] fromWire(long session, int format, byte[] elements);
+
+  static native byte[] toWire(
+      long session, long task, int input, int firstRow, int rowCount, int format);
 
   static native int emit(long session, long task, int port, ByteBuffer bundle);
 
   static native void defer(
       long session, long task, ByteBuffer bundle, int sideInput, long windowMaxTimestamp);
 
+  static native void resumeLater(
+      long session, long task, ByteBuffer bundle, long watermark, long delayMillis);
+
+  static native void share(long session, long task, ByteBuffer bundle, long watermark);
+
   static native byte[] readSideInput(
       long session,
       long task,
       int sideInput,
-      int windowKind,
-      long windowStart,
-      long windowMaxTimestamp,
-      byte[] encodedWindow,
-      long cursor);
+      int kind,
+      long start,
+      long maxTimestamp,
+      byte[] encoded);
 
-  static native byte[] readGroup(long session, long task, int input, long cursor);
+  static native long sideInputVersion(
+      long session,
+      long task,
+      int sideInput,
+      int kind,
+      long start,
+      long maxTimestamp,
+      byte[] encoded);
+
+  static native byte[] readGroup(long session, long task, int input);
+
+  static native void mutateState(long session, long task, byte[] mutations);
+
+  static native byte[] queryState(
+      long session, long task, int visit, byte[] first, byte[] limit, int detail);
+
+  static native byte[] readPage(long session, long task, int handle, long cursor);
 
   static native void complete(
-      long session, long task, int splitCount, long watermark, boolean caughtUp);
+      long session, long task, int splitCount, long watermark, boolean caughtUp, long clockAdvance);
 
   static native long lateRows(long session, int node);
 

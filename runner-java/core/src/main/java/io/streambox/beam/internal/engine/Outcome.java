@@ -6,15 +6,20 @@ package io.streambox.beam.internal.engine;
  * @param splitCount how many splits a source has
  * @param watermark a split's watermark, which is Beam's maximum timestamp once it is exhausted
  * @param caughtUp whether the split has no more records for now
+ * @param clockAdvance how far a scripted source moves processing time
  */
-public record Outcome(int splitCount, long watermark, boolean caughtUp) {
-  public static final Outcome NONE = new Outcome(0, Long.MIN_VALUE, false);
+public record Outcome(int splitCount, long watermark, boolean caughtUp, long clockAdvance) {
+  public static final Outcome NONE = readTo(Long.MIN_VALUE, false);
 
   public static Outcome splitInto(int splitCount) {
-    return new Outcome(splitCount, Long.MIN_VALUE, false);
+    return new Outcome(splitCount, Long.MIN_VALUE, false, 0);
   }
 
   public static Outcome readTo(long watermark, boolean caughtUp) {
-    return new Outcome(0, watermark, caughtUp);
+    return new Outcome(0, watermark, caughtUp, 0);
+  }
+
+  public static Outcome advanceClock(long millis) {
+    return new Outcome(0, Long.MIN_VALUE, false, millis);
   }
 }

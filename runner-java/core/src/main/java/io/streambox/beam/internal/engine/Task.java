@@ -6,10 +6,11 @@ import java.util.List;
 /**
  * Work for user code.
  *
- * @param node the index in the plan of the source or stage
+ * @param node the index in the plan of the node that it is for
  * @param epoch the watermark by which the task's records are judged late
- * @param split which split to read
- * @param sideInputWatermarks for each side input; the windows that it closes can be read
+ * @param split which split to read, or which shard of a stateful stage this is
+ * @param watermark the input watermark, as a stateful stage's user code sees it
+ * @param visits a stateful stage's, one a row. Its inputs are their records, in the same order
  */
 public record Task(
     long id,
@@ -17,16 +18,31 @@ public record Task(
     Kind kind,
     long epoch,
     int split,
+    long watermark,
+    long processingTime,
     List<Input> inputs,
-    List<Long> sideInputWatermarks) {
+    List<Input> visits,
+    List<SideInputStatus> sideInputs) {
 
   /** The order is the engine's. */
   public enum Kind {
     SPLIT_SOURCE,
     READ_SPLIT,
-    PROCESS
+    PROCESS,
+    /** Process what an earlier task of a splittable stage handed back. */
+    RESUME,
+    MERGE_WINDOWS,
+    MERGE_ACCUMULATORS
   }
 
   /** Some consecutive rows of a bundle. */
   public record Input(ByteBuffer bundle, int firstRow, int rowCount) {}
+
+  /**
+   * How far a side input has come.
+   *
+   * @param watermark the windows that this closes can be read
+   * @param updates how many panes it has had, if it is triggered
+   */
+  public record SideInputStatus(long watermark, long updates) {}
 }

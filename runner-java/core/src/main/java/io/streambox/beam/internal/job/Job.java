@@ -2,12 +2,9 @@ package io.streambox.beam.internal.job;
 
 import io.streambox.beam.internal.engine.Engine;
 import io.streambox.beam.internal.options.JobSettings;
-import io.streambox.beam.internal.stage.Stage;
 import io.streambox.beam.internal.step.CoarseClock;
 import io.streambox.beam.internal.step.SideInputs;
 import io.streambox.beam.internal.translate.JobPlan;
-import java.util.ArrayList;
-import java.util.List;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicInteger;
@@ -41,9 +38,9 @@ public final class Job implements PipelineResult {
   final Engine engine;
   final CoarseClock clock = new CoarseClock();
 
-  private final List<Worker> workers = new ArrayList<>();
   private final ResultWatch watch = new ResultWatch();
-  private final AtomicInteger liveWorkers;
+  private final String name = "streambox-" + JOB_COUNT.incrementAndGet();
+  final Workers workers = new Workers(this, name, this::release);
   private final CountDownLatch released = new CountDownLatch(1);
   private final CountDownLatch ended = new CountDownLatch(1);
 
@@ -58,7 +55,7 @@ public final class Job implements PipelineResult {
     this.plan = plan;
     this.settings = settings;
     this.engine = engine;
-    this.liveWorkers = new AtomicInteger(settings.threads());
+
     this.lateRows = new long[plan.enginePlan().getNodesCount()];
   }
 
@@ -66,28 +63,18 @@ public final class Job implements PipelineResult {
   public static PipelineResult start(JobPlan plan, JobSettings settings, Engine engine) {
     MetricsEnvironment.setMetricsSupported(true);
     Job job = new Job(plan, settings, engine);
-    String name = "streambox-" + JOB_COUNT.incrementAndGet();
-    for (int i = 0; i < settings.threads(); i++) {
-      job.workers.add(new Worker(job, name + "-worker-" + i));
-    }
-    Thread supervisor = new Thread(job::supervise, name);
+    Thread supervisor = new Thread(job::supervise, job.name);
     supervisor.setDaemon(false);
     supervisor.start();
     return job;
   }
 
   private void supervise() {
-    for (Worker worker : workers) {
-      try {
-        worker.start();
-      } catch (OutOfMemoryError noMoreThreads) {
-        fail(noMoreThreads);
-        workerExited();
-      }
-    }
+    workers.start();
     try {
       while (!released.await(CoarseClock.TICK_MILLIS, TimeUnit.MILLISECONDS)) {
         clock.tick();
+        workers.addSparesIfAllAreBlocked();
         if (clock.hasExpired() && isPastGrace()) {
           LOG.warn("User code is still running after the job was stopped; leaving it behind");
           break;
@@ -130,6 +117,10 @@ public final class Job implements PipelineResult {
     }
   }
 
+  synchronized boolean isSucceeding() {
+    return verdict == State.RUNNING;
+  }
+
   synchronized void failInCleanUp(Throwable cause) {
     if (verdict != State.RUNNING) {
       LOG.warn("Clean-up failed after the job had been stopped", cause);
@@ -147,17 +138,14 @@ public final class Job implements PipelineResult {
     if (engineOpen) {
       engine.stop();
     }
-    workers.forEach(Worker::interrupt);
+    workers.interruptAll();
   }
 
   /** The last worker frees the engine, since until then one may be using its memory. */
-  void workerExited() {
-    if (liveWorkers.decrementAndGet() > 0) {
-      return;
-    }
-    for (Stage stage : plan.stages().values()) {
+  private void release() {
+    for (AutoCloseable resource : plan.resources()) {
       try {
-        stage.close();
+        resource.close();
       } catch (Throwable e) {
         failInCleanUp(e);
       }
@@ -238,7 +226,7 @@ public final class Job implements PipelineResult {
     return verdict;
   }
 
-  /** Each query sees the latest values. They count as committed once the job is done. */
+  /** Each query sees the latest values. They count as committed once their task has completed. */
   @Override
   public MetricResults metrics() {
     return new MetricResults() {
@@ -250,18 +238,19 @@ public final class Job implements PipelineResult {
   }
 
   private synchronized MetricResults currentMetrics() {
-    MetricsContainerStepMap all = new MetricsContainerStepMap();
-    workers.forEach(worker -> all.updateAll(worker.metrics().containers()));
+    MetricsContainerStepMap attempted = new MetricsContainerStepMap();
+    MetricsContainerStepMap committed = new MetricsContainerStepMap();
     readLateRows();
     for (int node = 0; node < lateRows.length; node++) {
       if (lateRows[node] > 0) {
-        all.getContainer(nameOf(node))
+        committed
+            .getContainer(nameOf(node))
             .getCounter(SideInputs.DROPPED_DUE_TO_LATENESS)
             .inc(lateRows[node]);
       }
     }
-    return verdict == State.DONE
-        ? MetricsContainerStepMap.asMetricResults(all, all)
-        : MetricsContainerStepMap.asAttemptedOnlyMetricResults(all);
+    attempted.updateAll(committed);
+    workers.addMetricsTo(attempted, committed);
+    return MetricsContainerStepMap.asMetricResults(attempted, committed);
   }
 }

@@ -8,17 +8,28 @@ import io.streambox.beam.internal.step.CoarseClock;
 import io.streambox.beam.internal.step.StepFailure;
 import io.streambox.beam.internal.step.ThreadMetrics;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
-import java.util.Objects;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.locks.LockSupport;
+import java.util.function.IntConsumer;
 import org.apache.beam.sdk.metrics.MetricsEnvironment;
+import org.jspecify.annotations.Nullable;
 
 /** One of a job's threads: it asks the engine for tasks and runs them, until the job is over. */
 final class Worker implements Stage.Host {
+  private static final long PAUSE_NANOS = TimeUnit.MICROSECONDS.toNanos(200);
+
+  private record Running(long task, Stage.Runner runner) {}
+
   private final Job job;
   private final ThreadMetrics metrics;
-  private final Map<Integer, Stage.Runner> runners = new HashMap<>();
+  private final Map<Stage, Stage.Runner> runners = new HashMap<>();
   private final Thread thread;
   private boolean tearingDown;
+  private int openHarnessBundles;
+  private volatile @Nullable Running running;
+  private @Nullable List<Long> lastPosition;
 
   Worker(Job job, String name) {
     this.job = job;
@@ -41,24 +52,40 @@ final class Worker implements Stage.Host {
 
   private void run() {
     MetricsEnvironment.setCurrentContainer(metrics);
+    boolean dismissed = false;
     try {
-      for (Task task = engine().next(); task != null; task = engine().next()) {
+      for (Task task; !dismissed && (task = engine().next()) != null; ) {
         execute(task);
+        metrics.commit();
+        dismissed = job.workers.dismissOne();
       }
     } catch (Throwable e) {
       job.fail(e);
     } finally {
       tearDown();
-      job.workerExited();
+      job.workers.exited(this, dismissed);
     }
   }
 
   private void execute(Task task) {
     Stage.Runner runner =
-        runners.computeIfAbsent(
-            task.node(),
-            node -> Objects.requireNonNull(job.plan.stages().get(node)).newRunner(this));
+        runners.computeIfAbsent(job.plan.stageFor(task), stage -> stage.newRunner(this));
+    Running outer = running;
+    running = new Running(task.id(), runner);
     engine().complete(task, runner.run(task));
+    runner.committed();
+    running = outer;
+  }
+
+  /**
+   * Whether it has been at one element, or waiting for one, all that time. For one other thread.
+   */
+  boolean isStuckSinceLastAsked() {
+    Running now = running;
+    List<Long> position = now == null ? null : List.of(now.task(), now.runner().progress());
+    boolean stuck = position != null && position.equals(lastPosition);
+    lastPosition = position;
+    return stuck;
   }
 
   private void tearDown() {
@@ -73,14 +100,37 @@ final class Worker implements Stage.Host {
         job.failInCleanUp(e);
       }
     }
+    if (job.isSucceeding()) {
+      metrics.commit();
+    }
   }
 
   @Override
-  public void helpDownstream(Task task) {
-    for (Task next = engine().nextDownstream(task);
-        next != null;
-        next = engine().nextDownstream(task)) {
-      execute(next);
+  public Engine.Advice relieveDownstream(Task task, Engine.Advice first) {
+    for (Engine.Advice advice = first; ; advice = engine().advise(task)) {
+      if (advice == Engine.Advice.HELP_DOWNSTREAM) {
+        Task next = engine().nextDownstream(task);
+        if (next != null) {
+          execute(next);
+        }
+      } else if (advice == Engine.Advice.WAIT && openHarnessBundles == 0) {
+        // A paused bundle stalls its harness's data stream, which the awaited task may need.
+        Running paused = running;
+        running = null;
+        LockSupport.parkNanos(PAUSE_NANOS);
+        running = paused;
+      } else {
+        return advice;
+      }
+    }
+  }
+
+  @Override
+  public void inHarness(IntConsumer bundle) {
+    try {
+      bundle.accept(openHarnessBundles++);
+    } finally {
+      openHarnessBundles--;
     }
   }
 

@@ -21,6 +21,7 @@ import org.jspecify.annotations.Nullable;
  * A job's flags, checked and with their defaults filled in.
  *
  * @param options what user code sees: a copy, so that later changes do not reach a running job
+ * @param addsSpareThreads false if the user has said how much may run at once
  * @param maxBundleSize {@code Long.MAX_VALUE} if there is no limit
  * @param maxBundleMillis likewise
  * @param unsupported flags that ask for something that the runner cannot do
@@ -28,12 +29,15 @@ import org.jspecify.annotations.Nullable;
 public record JobSettings(
     PipelineOptions options,
     int threads,
+    boolean addsSpareThreads,
     int keyGroups,
     long memoryBytes,
     Grouping.Mode groupingMode,
     long maxBundleSize,
     long maxBundleMillis,
     boolean explain,
+    boolean forcesFnApi,
+    int harnessStartSeconds,
     List<String> unsupported) {
 
   private static final int MAX_THREADS = 4096;
@@ -59,12 +63,19 @@ public record JobSettings(
     return new JobSettings(
         options,
         (int) positive(flags, "parallelism", cores, MAX_THREADS),
+        flags.path("parallelism").asLong(-1) == -1,
         (int) positive(flags, "maxParallelism", DEFAULT_KEY_GROUPS, MAX_KEY_GROUPS),
         memoryBytes(options.getStreamboxMemory()),
         groupingMode(options.getStreamboxGrouping()),
         positive(flags, "maxBundleSize", Long.MAX_VALUE, Long.MAX_VALUE),
         positive(flags, "maxBundleTimeMills", Long.MAX_VALUE, Long.MAX_VALUE),
         options.getStreamboxExplain(),
+        forcesFnApi(options.getStreamboxStages()),
+        (int)
+            checked(
+                "streamboxHarnessStartSeconds",
+                options.getStreamboxHarnessStartSeconds(),
+                Integer.MAX_VALUE),
         unsupportedFlinkFlags(flags));
   }
 
@@ -78,9 +89,10 @@ public record JobSettings(
 
   private static long positive(JsonNode flags, String name, long byDefault, long most) {
     long value = flags.path(name).asLong(-1);
-    if (value == -1) {
-      return byDefault;
-    }
+    return value == -1 ? byDefault : checked(name, value, most);
+  }
+
+  private static long checked(String name, long value, long most) {
     if (value < 1 || value > most) {
       throw new IllegalArgumentException(
           "--" + name + " must be from 1 to " + most + ", but is " + value);
@@ -108,6 +120,16 @@ public record JobSettings(
         "--streamboxMemory must be a size of at least 1m, such as 512m or 4g, but is '"
             + flag
             + "'");
+  }
+
+  private static boolean forcesFnApi(String flag) {
+    return switch (String.valueOf(flag).toLowerCase(Locale.ROOT)) {
+      case "auto" -> false;
+      case "fnapi" -> true;
+      default ->
+          throw new IllegalArgumentException(
+              "--streamboxStages must be auto or fnapi, but is '" + flag + "'");
+    };
   }
 
   private static Grouping.Mode groupingMode(String flag) {

@@ -5,6 +5,7 @@ import io.streambox.beam.internal.engine.Outcome;
 import io.streambox.beam.internal.engine.Task;
 import io.streambox.beam.internal.options.JobSettings;
 import io.streambox.beam.internal.step.BundleLimits;
+import io.streambox.beam.internal.step.CoarseClock;
 import io.streambox.beam.internal.step.Lifecycle;
 import io.streambox.beam.internal.step.Receiver;
 import io.streambox.beam.internal.step.StageContext;
@@ -19,6 +20,7 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.concurrent.CancellationException;
 import java.util.function.Function;
+import org.apache.beam.sdk.transforms.DoFn;
 import org.jspecify.annotations.Nullable;
 
 /** One thread's instance of a compiled stage. Its steps are set up for the first task with data. */
@@ -42,6 +44,7 @@ final class CompiledStageRunner extends BundleLimits implements Stage.Runner, St
   private StageInput.@Nullable Feeder feeder;
   private @Nullable Task task;
   private @Nullable StepFailure failure;
+  private final List<Runnable> finalizers = new ArrayList<>();
   private boolean inBundle;
   private boolean toldToYield;
 
@@ -123,7 +126,8 @@ final class CompiledStageRunner extends BundleLimits implements Stage.Runner, St
     checkCanGoOn();
   }
 
-  private void checkCanGoOn() {
+  @Override
+  public void checkCanGoOn() {
     if (failure != null) {
       throw failure;
     }
@@ -165,13 +169,35 @@ final class CompiledStageRunner extends BundleLimits implements Stage.Runner, St
   @Override
   public void emit(int port, ByteBuffer bundle) {
     checkCanGoOn();
-    Engine.Advice advice = engine().emit(task(), port, bundle);
-    if (advice == Engine.Advice.HELP_DOWNSTREAM) {
-      host.helpDownstream(task());
-    } else if (advice == Engine.Advice.YIELD) {
+    if (host.relieveDownstream(task(), engine().emit(task(), port, bundle))
+        == Engine.Advice.YIELD) {
       toldToYield = true;
       cutShort();
     }
+  }
+
+  @Override
+  public void afterCommit(StepContext step, DoFn.BundleFinalizer.Callback callback) {
+    finalizers.add(
+        () -> {
+          try {
+            step.enter();
+            callback.onBundleSuccess();
+          } catch (Throwable e) {
+            throw step.fail(e);
+          }
+        });
+  }
+
+  @Override
+  public void committed() {
+    finalizers.forEach(Runnable::run);
+    finalizers.clear();
+  }
+
+  @Override
+  public CoarseClock clock() {
+    return host.clock();
   }
 
   @Override

@@ -5,15 +5,24 @@ import io.streambox.beam.internal.engine.Outcome;
 import io.streambox.beam.internal.engine.Task;
 import io.streambox.beam.internal.options.JobSettings;
 import io.streambox.beam.internal.step.CoarseClock;
+import io.streambox.beam.internal.step.StepFailure;
 import io.streambox.beam.internal.step.ThreadMetrics;
+import java.io.Closeable;
 import java.io.IOException;
+import java.util.function.IntConsumer;
 
 /** The user code of one node of the plan. Thread-safe. */
-public interface Stage {
+public interface Stage extends Closeable {
   /** One thread's instance. Its methods throw {@link StepFailure} for what user code threw. */
   interface Runner {
     /** Emits all of the task's output. The caller completes it. */
     Outcome run(Task task);
+
+    /** The task that it last ran has completed. */
+    void committed();
+
+    /** Changes as it gets through a task. Any thread may ask, and may be told a little late. */
+    long progress();
 
     void teardown();
   }
@@ -28,12 +37,22 @@ public interface Stage {
 
     ThreadMetrics metrics();
 
-    /** Runs the work that {@code task} has piled up downstream, before it goes on. */
-    void helpDownstream(Task task);
+    /**
+     * Follows advice to help or wait for the work that {@code task} has piled up downstream, and
+     * returns the first advice that is neither.
+     */
+    Engine.Advice relieveDownstream(Task task, Engine.Advice advice);
+
+    /**
+     * Runs a bundle in an SDK harness. The argument is how many this thread has open already, each
+     * of them paused while it helps downstream.
+     */
+    void inHarness(IntConsumer bundle);
   }
 
   Runner newRunner(Host host);
 
   /** Releases what the runners shared, once they have all been torn down. */
+  @Override
   void close() throws IOException;
 }

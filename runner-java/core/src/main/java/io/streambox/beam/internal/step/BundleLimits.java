@@ -20,9 +20,13 @@ public abstract class BundleLimits {
   public abstract boolean shouldYield();
 
   protected final void allow(long elements, long millis) {
-    long now = clock.millis();
+
     elementsLeft = elements;
-    deadline = now + Math.min(millis, Long.MAX_VALUE - now);
+    deadline = clock.deadlineIn(millis);
+  }
+
+  public final long progress() {
+    return elementsLeft + deadline;
   }
 
   protected final void cutShort() {

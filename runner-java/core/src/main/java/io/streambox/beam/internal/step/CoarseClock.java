@@ -17,6 +17,11 @@ public final class CoarseClock {
     return millis;
   }
 
+  public long deadlineIn(long duration) {
+    long now = millis;
+    return now + Math.min(duration, Long.MAX_VALUE - now);
+  }
+
   public synchronized void tick() {
     millis = Math.max(millis, TimeUnit.NANOSECONDS.toMillis(System.nanoTime() - originNanos));
   }

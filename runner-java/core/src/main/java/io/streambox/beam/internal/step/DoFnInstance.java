@@ -2,19 +2,27 @@ package io.streambox.beam.internal.step;
 
 import io.streambox.beam.internal.bundle.EventTime;
 import io.streambox.beam.internal.bundle.Metadata;
+import io.streambox.beam.internal.state.Layout;
+import io.streambox.beam.internal.userstate.KeyedScope;
 import java.util.List;
+import java.util.Objects;
 import org.apache.beam.sdk.options.PipelineOptions;
+import org.apache.beam.sdk.transforms.CombineWithContext;
 import org.apache.beam.sdk.transforms.DoFn;
 import org.apache.beam.sdk.transforms.DoFnSchemaInformation;
 import org.apache.beam.sdk.transforms.SerializableFunction;
 import org.apache.beam.sdk.transforms.reflect.DoFnInvoker;
 import org.apache.beam.sdk.transforms.reflect.DoFnInvokers;
+import org.apache.beam.sdk.transforms.reflect.DoFnSignature;
+import org.apache.beam.sdk.transforms.reflect.DoFnSignatures;
 import org.apache.beam.sdk.transforms.windowing.BoundedWindow;
+import org.apache.beam.sdk.values.PCollectionView;
 import org.apache.beam.sdk.values.TupleTag;
 import org.joda.time.Instant;
+import org.jspecify.annotations.Nullable;
 
 /** One thread's copy of a DoFn, from setup to teardown. */
-final class DoFnInstance implements Lifecycle {
+final class DoFnInstance implements Lifecycle, DoFn.BundleFinalizer {
   final StepContext context;
   final DoFn<Object, Object> doFn;
   final DoFnInvoker<Object, Object> invoker;
@@ -22,6 +30,11 @@ final class DoFnInstance implements Lifecycle {
   final DoFnOutputs outputs;
   final Receiver mainOutput;
   final SideInputs.Reader sideInputs;
+
+  /** The window that a stateful DoFn is visiting. */
+  @Nullable BoundedWindow window;
+
+  private @Nullable KeyedScope keyed;
 
   DoFnInstance(
       StepContext context,
@@ -36,6 +49,41 @@ final class DoFnInstance implements Lifecycle {
     this.mainOutput = outputs.receiver(DoFnOutputs.MAIN);
     this.sideInputs = sideInputs;
     this.invoker = DoFnInvokers.tryInvokeSetupFor(doFn, context.options());
+  }
+
+  void addState(Layout layout, long allowedLateness) {
+    DoFnSignature signature = DoFnSignatures.signatureForDoFn(doFn);
+    CombineWithContext.Context combineContext =
+        new CombineWithContext.Context() {
+          @Override
+          public PipelineOptions getPipelineOptions() {
+            return context.options();
+          }
+
+          @Override
+          @SuppressWarnings("unchecked")
+          public <T> @Nullable T sideInput(PCollectionView<T> view) {
+            return (T) sideInputs.get(view, window);
+          }
+        };
+    keyed =
+        new KeyedScope(
+            layout,
+            id ->
+                DoFnSignatures.getStateSpecOrThrow(
+                    Objects.requireNonNull(signature.stateDeclarations().get(id)), doFn),
+            allowedLateness,
+            outputs.timestamps,
+            combineContext);
+  }
+
+  KeyedScope keyed() {
+    return Objects.requireNonNull(keyed, "The DoFn has no state or timers");
+  }
+
+  @Override
+  public void afterBundleCommit(Instant callbackExpiry, Callback callback) {
+    context.stage().afterCommit(context, callback);
   }
 
   @Override
@@ -88,6 +136,11 @@ final class DoFnInstance implements Lifecycle {
               outputs.indexOf(tag), value, EventTime.checked(timestamp), Metadata.of(window));
         }
       };
+    }
+
+    @Override
+    public DoFn.BundleFinalizer bundleFinalizer() {
+      return DoFnInstance.this;
     }
 
     @Override

@@ -1,7 +1,7 @@
 package io.streambox.beam.internal.step;
 
-import io.streambox.beam.internal.bundle.EventTime;
 import io.streambox.beam.internal.bundle.Metadata;
+import io.streambox.beam.internal.bundle.OutputTimestamps;
 import io.streambox.beam.internal.bundle.WindowGrid;
 import java.util.List;
 import java.util.Objects;
@@ -11,12 +11,9 @@ import org.apache.beam.sdk.transforms.SerializableFunction;
 import org.apache.beam.sdk.transforms.windowing.BoundedWindow;
 import org.apache.beam.sdk.values.Row;
 import org.apache.beam.sdk.values.TupleTag;
-import org.joda.time.Duration;
-import org.joda.time.Instant;
-import org.joda.time.format.PeriodFormat;
 import org.jspecify.annotations.Nullable;
 
-/** The outputs of one DoFn instance, and Beam's rules for the timestamps sent to them. */
+/** The outputs of one DoFn instance. */
 final class DoFnOutputs {
   static final int MAIN = 0;
 
@@ -24,10 +21,8 @@ final class DoFnOutputs {
   private final List<ParDoStep.Output> outputs;
   private final String[] tags;
   private final Receiver[] receivers;
-  private final Duration allowedSkew;
-  private final long allowedSkewMillis;
+  final OutputTimestamps timestamps;
 
-  @SuppressWarnings("deprecation") // Deprecated, but still the DoFn's only way to say.
   DoFnOutputs(
       StepContext context,
       List<ParDoStep.Output> outputs,
@@ -37,8 +32,7 @@ final class DoFnOutputs {
     this.outputs = outputs;
     this.tags = outputs.stream().map(ParDoStep.Output::tag).toArray(String[]::new);
     this.receivers = receivers.toArray(Receiver[]::new);
-    this.allowedSkew = doFn.getAllowedTimestampSkew();
-    this.allowedSkewMillis = EventTime.lengthOf(allowedSkew);
+    this.timestamps = new OutputTimestamps(doFn);
   }
 
   Receiver receiver(int output) {
@@ -82,28 +76,5 @@ final class DoFnOutputs {
   static boolean keepsWindows(Metadata metadata, long from, long to) {
     WindowGrid grid = metadata.grid();
     return grid == null || (grid.covers(to) && grid.sliceStart(from) == grid.sliceStart(to));
-  }
-
-  long checkTimestamp(long input, Instant output) {
-    long millis = output.getMillis();
-    if (millis < Math.max(input - allowedSkewMillis, EventTime.MIN) || millis > EventTime.MAX) {
-      throw badTimestamp(input, output);
-    }
-    return millis;
-  }
-
-  /** Users' tests match on these words, which are the same on every Beam runner. */
-  private IllegalArgumentException badTimestamp(long input, Instant output) {
-    return new IllegalArgumentException(
-        String.format(
-            "Cannot output with timestamp %s. Output timestamps must be no earlier than the"
-                + " timestamp of the current input or timer (%s) minus the allowed skew (%s) and"
-                + " no later than %s. Override DoFn#getAllowedTimestampSkew() to allow more.",
-            output,
-            Instant.ofEpochMilli(input),
-            allowedSkewMillis >= Integer.MAX_VALUE
-                ? allowedSkew
-                : PeriodFormat.getDefault().print(allowedSkew.toPeriod()),
-            BoundedWindow.TIMESTAMP_MAX_VALUE));
   }
 }

@@ -19,7 +19,7 @@ import org.apache.beam.sdk.values.ValueKind;
 import org.joda.time.Instant;
 import org.jspecify.annotations.Nullable;
 
-/** Supplies the parameters of a {@code @ProcessElement} method from the element's context. */
+/** Supplies the parameters of a DoFn's method from the element's context. */
 abstract class ElementArguments extends ElementContext
     implements DoFnInvoker.ArgumentProvider<Object, Object> {
 
@@ -105,10 +105,35 @@ abstract class ElementArguments extends ElementContext
     return this;
   }
 
-  // Beam allows the rest only in other methods, or in DoFns that the translator refuses.
+  @Override
+  public DoFn.BundleFinalizer bundleFinalizer() {
+    return instance;
+  }
+
+  @Override
+  public @Nullable Object key() {
+    return instance.keyed().key();
+  }
+
+  @Override
+  public State state(String id, boolean alwaysFetched) {
+    return instance.keyed().state(id);
+  }
+
+  @Override
+  public Timer timer(String id) {
+    return instance.keyed().timer(id, timestamp);
+  }
+
+  @Override
+  public TimerMap timerFamily(String id) {
+    return instance.keyed().timerFamily(id, timestamp);
+  }
+
+  // Beam allows the rest only in methods that get a subclass, or no element.
 
   private static UnsupportedOperationException unavailable(String parameter) {
-    return new UnsupportedOperationException(parameter + " is not available in @ProcessElement");
+    return new UnsupportedOperationException(parameter + " is not available in this method");
   }
 
   @Override
@@ -133,11 +158,6 @@ abstract class ElementArguments extends ElementContext
   }
 
   @Override
-  public Object key() {
-    throw unavailable("@Key");
-  }
-
-  @Override
   public Instant fireTimestamp(DoFn<Object, Object> fn) {
     throw unavailable("@FireTimestamp");
   }
@@ -148,12 +168,7 @@ abstract class ElementArguments extends ElementContext
   }
 
   @Override
-  public DoFn.BundleFinalizer bundleFinalizer() {
-    throw unavailable("BundleFinalizer");
-  }
-
-  @Override
-  public Object restriction() {
+  public @Nullable Object restriction() {
     throw unavailable("@Restriction");
   }
 
@@ -163,28 +178,13 @@ abstract class ElementArguments extends ElementContext
   }
 
   @Override
-  public Object watermarkEstimatorState() {
+  public @Nullable Object watermarkEstimatorState() {
     throw unavailable("@WatermarkEstimatorState");
   }
 
   @Override
   public WatermarkEstimator<?> watermarkEstimator() {
     throw unavailable("WatermarkEstimator");
-  }
-
-  @Override
-  public State state(String id, boolean alwaysFetched) {
-    throw unavailable("State");
-  }
-
-  @Override
-  public Timer timer(String id) {
-    throw unavailable("Timer");
-  }
-
-  @Override
-  public TimerMap timerFamily(String id) {
-    throw unavailable("TimerMap");
   }
 
   @Override

@@ -1,5 +1,6 @@
 package io.streambox.beam.internal.step;
 
+import io.streambox.beam.internal.bundle.EventTime;
 import io.streambox.beam.internal.bundle.Metadata;
 import java.util.Collection;
 import org.apache.beam.sdk.options.PipelineOptions;
@@ -88,7 +89,7 @@ abstract class ElementContext extends DoFn<Object, Object>.ProcessContext
 
   @Override
   public <T> void output(TupleTag<T> tag, T value) {
-    instance.outputs.send(instance.outputs.indexOf(tag), value, timestamp, metadata);
+    instance.outputs.send(instance.outputs.indexOf(tag), value, ownTimestamp(), metadata);
   }
 
   @Override
@@ -137,12 +138,19 @@ abstract class ElementContext extends DoFn<Object, Object>.ProcessContext
     return rowReceiver(instance.outputs.indexOf(tag));
   }
 
+  /** A timer may have no timestamp, and then no outputs. */
+  private long ownTimestamp() {
+    return timestamp <= EventTime.MAX
+        ? timestamp
+        : instance.outputs.timestamps.check(timestamp, timestamp());
+  }
+
   DoFn.OutputReceiver<Row> rowReceiver(int output) {
     return new Output<>(output, instance.outputs.fromRow(output));
   }
 
   private void send(int output, @Nullable Object value, WindowedValue<?> where) {
-    long to = instance.outputs.checkTimestamp(timestamp, where.getTimestamp());
+    long to = instance.outputs.timestamps.check(timestamp, where.getTimestamp());
     Metadata.Extras extras = Metadata.Extras.of(where);
     for (BoundedWindow window : where.getWindows()) {
       instance.outputs.send(
@@ -161,12 +169,12 @@ abstract class ElementContext extends DoFn<Object, Object>.ProcessContext
 
     @Override
     public void output(T value) {
-      instance.outputs.send(index, convert(value), timestamp, metadata);
+      instance.outputs.send(index, convert(value), ownTimestamp(), metadata);
     }
 
     @Override
     public void outputWithTimestamp(T value, Instant to) {
-      long checked = instance.outputs.checkTimestamp(timestamp, to);
+      long checked = instance.outputs.timestamps.check(timestamp, to);
       instance.outputs.sendMoved(index, convert(value), timestamp, checked, metadata);
     }
 

@@ -3,12 +3,12 @@ package io.streambox.beam.internal.step;
 import io.streambox.beam.internal.codec.ByteSource;
 import io.streambox.beam.internal.codec.Codec;
 import io.streambox.beam.internal.engine.Page;
+import io.streambox.beam.internal.engine.Pages;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.util.Iterator;
 import java.util.NoSuchElementException;
 import java.util.StringJoiner;
-import java.util.function.LongFunction;
 import org.jspecify.annotations.Nullable;
 
 /** Values that stay encoded, and are decoded afresh by each iteration. */
@@ -16,17 +16,16 @@ final class EncodedValues implements Iterable<@Nullable Object> {
   private static final int MOST_SHOWN = 100;
 
   private final Codec codec;
-  private final LongFunction<Page> pages;
+  private final Pages pages;
 
-  /** {@code pages} gives the page at a cursor. */
-  EncodedValues(Codec codec, LongFunction<Page> pages) {
+  EncodedValues(Codec codec, Pages pages) {
     this.codec = codec;
     this.pages = pages;
   }
 
   @Override
   public Iterator<@Nullable Object> iterator() {
-    return new Decoder(pages.apply(0));
+    return new Decoder();
   }
 
   @Override
@@ -40,19 +39,13 @@ final class EncodedValues implements Iterable<@Nullable Object> {
   }
 
   private final class Decoder implements Iterator<@Nullable Object> {
-    private ByteSource bytes;
-    private int remaining;
-    private long nextCursor;
-
-    Decoder(Page page) {
-      bytes = new ByteSource(page.bytes(), page.offset());
-      remaining = page.count();
-      nextCursor = page.nextCursor();
-    }
+    private Page page = pages.first();
+    private ByteSource bytes = new ByteSource(page.bytes(), page.offset());
+    private int remaining = page.count();
 
     @Override
     public boolean hasNext() {
-      return remaining > 0 || nextCursor != 0;
+      return remaining > 0 || !page.isLast();
     }
 
     @Override
@@ -69,13 +62,12 @@ final class EncodedValues implements Iterable<@Nullable Object> {
     }
 
     private void turnPage() {
-      if (nextCursor == 0) {
+      if (page.isLast()) {
         throw new NoSuchElementException();
       }
-      Decoder next = new Decoder(pages.apply(nextCursor));
-      bytes = next.bytes;
-      remaining = next.remaining;
-      nextCursor = next.nextCursor;
+      page = pages.after(page);
+      bytes = new ByteSource(page.bytes(), page.offset());
+      remaining = page.count();
     }
   }
 }

@@ -3,8 +3,8 @@ package io.streambox.beam.internal.step;
 import io.streambox.beam.internal.bundle.BundleReader;
 import io.streambox.beam.internal.codec.Codec;
 import io.streambox.beam.internal.engine.Engine;
-import io.streambox.beam.internal.engine.EngineException;
 import io.streambox.beam.internal.engine.Page;
+import io.streambox.beam.internal.engine.Pages;
 import io.streambox.beam.internal.engine.Task;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
@@ -25,21 +25,10 @@ final class GroupDecoder {
   Iterable<?> decode(BundleReader bundle, int row, int input) {
     byte[] bytes = bundle.copyValue(row);
     int count = ByteBuffer.wrap(bytes).order(ByteOrder.LITTLE_ENDIAN).getInt();
-    if (count != PAGED) {
-      Page page = new Page(bytes, Integer.BYTES, count, 0);
-      return new EncodedValues(values, cursor -> page);
-    }
     Engine engine = stage.engine();
     Task task = stage.task();
-    return new EncodedValues(
-        values,
-        cursor -> {
-          try {
-            return engine.readGroup(task, input, cursor);
-          } catch (EngineException e) {
-            throw new IllegalStateException(
-                "The values of a group over 1 MiB can be read only until its bundle finishes", e);
-          }
-        });
+    Page first =
+        count == PAGED ? engine.readGroup(task, input) : Page.only(bytes, Integer.BYTES, count);
+    return new EncodedValues(values, new Pages(engine, task, first));
   }
 }

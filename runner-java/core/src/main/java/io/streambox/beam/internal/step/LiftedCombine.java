@@ -3,6 +3,7 @@ package io.streambox.beam.internal.step;
 import io.streambox.beam.internal.codec.Codec;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.function.BiFunction;
 import org.apache.beam.sdk.coders.Coder;
 import org.apache.beam.sdk.transforms.Combine.CombineFn;
 import org.apache.beam.sdk.transforms.ProcessFunction;
@@ -30,13 +31,34 @@ public final class LiftedCombine {
         fold.newInstance(context, newFn(), keyCoder, accumulators, sink.create(context, outputs));
   }
 
+  /** The same with an accumulator for each input, where the grouping must see every one. */
+  public StepFactory convertInto(StepFactory sink) {
+    ClassCopy<Receiver> step = ClassCopy.ofReceiver(FunctionStep.class);
+    return (context, outputs) -> {
+      CombineFn<Object, Object, Object> fn = newFn();
+      ProcessFunction<KV<?, Object>, ?> convert =
+          pair -> KV.of(pair.getKey(), fn.addInput(fn.createAccumulator(), pair.getValue()));
+      return step.newInstance(
+          context, LibraryFunction.Use.MAP, convert, sink.create(context, outputs));
+    };
+  }
+
   /** Turns each key's accumulators into its output. Each window has decoded copies of its own. */
   public StepFactory mergeAndExtract() {
+    return mergeAnd(CombineFn::extractOutput);
+  }
+
+  /** Turns each key's accumulators into one. */
+  public StepFactory mergeAndCompact() {
+    return mergeAnd(CombineFn::compact);
+  }
+
+  private StepFactory mergeAnd(BiFunction<CombineFn<Object, Object, Object>, Object, ?> then) {
     ClassCopy<Receiver> step = ClassCopy.ofReceiver(FunctionStep.class);
     return (context, outputs) -> {
       CombineFn<Object, Object, Object> fn = newFn();
       ProcessFunction<KV<?, Iterable<?>>, ?> finish =
-          group -> KV.of(group.getKey(), fn.extractOutput(merge(fn, group.getValue())));
+          group -> KV.of(group.getKey(), then.apply(fn, merge(fn, group.getValue())));
       return step.newInstance(context, LibraryFunction.Use.MAP, finish, outputs.get(0));
     };
   }
@@ -51,7 +73,7 @@ public final class LiftedCombine {
       }
       batch.add(accumulator);
     }
-    return fn.mergeAccumulators(batch);
+    return batch.isEmpty() ? fn.createAccumulator() : fn.mergeAccumulators(batch);
   }
 
   @SuppressWarnings("unchecked")

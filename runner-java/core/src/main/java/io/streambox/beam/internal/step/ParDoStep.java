@@ -1,55 +1,108 @@
 package io.streambox.beam.internal.step;
 
 import io.streambox.beam.internal.bundle.Metadata;
+import io.streambox.beam.internal.state.Layout;
 import java.io.IOException;
+import java.util.Collections;
 import java.util.List;
+import java.util.Objects;
+import java.util.concurrent.atomic.AtomicReference;
+import java.util.function.UnaryOperator;
 import org.apache.beam.sdk.coders.Coder;
 import org.apache.beam.sdk.transforms.DoFn;
 import org.apache.beam.sdk.transforms.DoFnSchemaInformation;
 import org.apache.beam.sdk.transforms.reflect.DoFnSignatures;
 import org.apache.beam.sdk.util.SerializableUtils;
-import org.jspecify.annotations.Nullable;
 
-/** A ParDo whose DoFn is called through Beam's DoFnInvoker. */
-public final class ParDoStep implements StepFactory {
+/** Makes the steps that call a ParDo's DoFn through Beam's DoFnInvoker. Thread-safe. */
+public final class ParDoStep {
   /** One of the ParDo's outputs. They are listed in the order of the step's, main first. */
   public record Output(String tag, Coder<?> coder) {}
 
   private final byte[] serializedFn;
   private final DoFnSchemaInformation schemas;
   private final List<Output> outputs;
-  private final SideInputs sideInputs;
-  private final ClassCopy<Receiver> call = ClassCopy.ofReceiver(ProcessElementCall.class);
-  private final @Nullable ClassCopy<Receiver> explode;
+  private final boolean seesWindow;
 
-  /** With side inputs, the step must be the first of its stage. */
-  public ParDoStep(
-      DoFn<?, ?> doFn, DoFnSchemaInformation schemas, List<Output> outputs, SideInputs sideInputs) {
+  public ParDoStep(DoFn<?, ?> doFn, DoFnSchemaInformation schemas, List<Output> outputs) {
     this.serializedFn = SerializableUtils.serializeToByteArray(doFn);
     this.schemas = schemas;
     this.outputs = outputs;
-    this.sideInputs = sideInputs;
-    boolean seesWindow =
-        DoFnSignatures.signatureForDoFn(doFn).processElement().observesWindow()
-            || !sideInputs.isEmpty();
-    this.explode = seesWindow ? ClassCopy.ofReceiver(ExplodeWindowsStep.class) : null;
+    this.seesWindow = DoFnSignatures.signatureForDoFn(doFn).processElement().observesWindow();
   }
 
-  @Override
+  /** With side inputs, the step must be the first of its stage. */
+  public StepFactory plain(SideInputs sideInputs) {
+    ClassCopy<Receiver> call = ClassCopy.ofReceiver(ProcessElementCall.class);
+    UnaryOperator<Receiver> explode =
+        seesWindow || !sideInputs.isEmpty() ? ExplodeWindows.newSite() : UnaryOperator.identity();
+    return (context, receivers) -> {
+      DoFnInstance instance = newInstance(context, receivers, sideInputs);
+      context.register(instance);
+      return explode.apply(
+          instance.sideInputs.guard(call.newInstance(instance, null, 0L, Metadata.INITIAL)));
+    };
+  }
+
+  /** For a stage fed by a {@link VisitInput}. */
+  public StepFactory stateful(SideInputs sideInputs, Layout layout, long allowedLateness) {
+    ClassCopy<Receiver> call = ClassCopy.ofReceiver(ProcessElementCall.class);
+    return (context, receivers) -> {
+      DoFnInstance instance = newInstance(context, receivers, sideInputs);
+      context.register(instance);
+      instance.addState(layout, allowedLateness);
+      return new StatefulSteps(instance, call.newInstance(instance, null, 0L, Metadata.INITIAL));
+    };
+  }
+
+  /** The first half of a splittable ParDo. Beam calls its methods outside of any bundle. */
+  public StepFactory initialRestrictions(SideInputs sideInputs) {
+    UnaryOperator<Receiver> explode = ExplodeWindows.newSite();
+    return (context, receivers) -> {
+      DoFnInstance instance =
+          newInstance(context, Collections.nCopies(outputs.size(), Receiver.DISCARD), sideInputs);
+      context.register(
+          new Lifecycle() {
+            @Override
+            public void teardown() {
+              instance.teardown();
+            }
+          });
+      return explode.apply(
+          instance.sideInputs.guard(new InitialRestrictions(instance, receivers.get(0))));
+    };
+  }
+
+  /** The second half, which starts the splittable stage that {@code input} writes to. */
+  public StepFactory processRestrictions(SideInputs sideInputs, RowSink input, boolean bounded) {
+    return (context, receivers) -> {
+      AtomicReference<ProcessRestrictions> step = new AtomicReference<>();
+      List<Receiver> observed =
+          receivers.stream()
+              .map(
+                  output ->
+                      ProcessRestrictions.observed(
+                          output, () -> Objects.requireNonNull(step.getPlain()).estimator()))
+              .toList();
+      DoFnInstance instance = newInstance(context, observed, sideInputs);
+      context.register(instance);
+      ProcessRestrictions made =
+          new ProcessRestrictions(instance, input, bounded, !sideInputs.isEmpty());
+      step.setPlain(made);
+      return made;
+    };
+  }
+
   @SuppressWarnings("unchecked")
-  public Receiver create(StepContext context, List<Receiver> receivers) throws IOException {
+  private DoFnInstance newInstance(
+      StepContext context, List<Receiver> receivers, SideInputs sideInputs) throws IOException {
     DoFn<Object, Object> doFn =
         (DoFn<Object, Object>) SerializableUtils.deserializeFromByteArray(serializedFn, "DoFn");
-    SideInputs.Reader sideInputReader = sideInputs.newReader(context);
-    DoFnInstance instance =
-        new DoFnInstance(
-            context,
-            doFn,
-            SerializableUtils.clone(schemas),
-            new DoFnOutputs(context, outputs, receivers, doFn),
-            sideInputReader);
-    context.register(instance);
-    Receiver first = sideInputReader.guard(call.newInstance(instance, null, 0L, Metadata.INITIAL));
-    return explode == null ? first : explode.newInstance(first);
+    return new DoFnInstance(
+        context,
+        doFn,
+        SerializableUtils.clone(schemas),
+        new DoFnOutputs(context, outputs, receivers, doFn),
+        sideInputs.newReader(context));
   }
 }

@@ -33,7 +33,7 @@ final class ProcessElementCall extends ElementArguments implements Receiver {
 
   @Override
   public void outputWithTimestamp(Object value, Instant to) {
-    long checked = instance.outputs.checkTimestamp(timestamp, to);
+    long checked = instance.outputs.timestamps.check(timestamp, to);
     if (DoFnOutputs.keepsWindows(metadata, timestamp, checked)) {
       instance.mainOutput.accept(value, checked, metadata);
       instance.context.enter();

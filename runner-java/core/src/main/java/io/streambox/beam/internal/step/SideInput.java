@@ -2,9 +2,9 @@ package io.streambox.beam.internal.step;
 
 import io.streambox.beam.internal.bundle.EventTime;
 import io.streambox.beam.internal.bundle.SpanCodec;
-import io.streambox.beam.internal.codec.Codec;
-import io.streambox.beam.internal.codec.Codecs;
 import io.streambox.beam.internal.engine.EncodedWindow;
+import io.streambox.beam.internal.engine.Engine;
+import io.streambox.beam.internal.engine.Pages;
 import io.streambox.beam.internal.engine.Task;
 import java.io.IOException;
 import java.io.UncheckedIOException;
@@ -13,6 +13,7 @@ import java.util.Collections;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Function;
 import org.apache.beam.model.pipeline.v1.RunnerApi;
 import org.apache.beam.runners.core.InMemoryMultimapSideInputView;
 import org.apache.beam.sdk.coders.Coder;
@@ -23,26 +24,26 @@ import org.apache.beam.sdk.transforms.windowing.BoundedWindow;
 import org.apache.beam.sdk.transforms.windowing.WindowMappingFn;
 import org.apache.beam.sdk.util.construction.PCollectionViewTranslation;
 import org.apache.beam.sdk.values.KV;
-import org.jspecify.annotations.Nullable;
 
-/** One side input of one stage. Each window is decoded once, for all threads. Thread-safe. */
+/** One side input of one stage. Each pane is decoded once, for all threads. Thread-safe. */
 public final class SideInput {
   /**
    * When the view's windows can be read, and for how long. See proto/plan.proto.
    *
    * @param closingDelay how long after its end a window of the view is complete
+   * @param triggered whether a window can be read from its first pane, and changes with each
    */
-  public record Timing(long closingDelay, long retention) {}
+  public record Timing(long closingDelay, long retention, boolean triggered) {}
 
-  final String tag;
-  final Timing timing;
+  private record Decoded(long version, Object value) {}
 
+  private final String tag;
+  private final Timing timing;
   private final int index;
   private final RunnerApi.SideInput proto;
   private final Coder<?> elementCoder;
-  private final Codec codec;
-  private final SpanCodec windows;
-  private final Map<BoundedWindow, Object> materializations = new ConcurrentHashMap<>();
+  private final RowFormat rows;
+  private final Map<BoundedWindow, Decoded> decoded = new ConcurrentHashMap<>();
 
   /** {@code index} is its place among the stage's side inputs in the plan. */
   public SideInput(
@@ -50,15 +51,31 @@ public final class SideInput {
       String tag,
       RunnerApi.SideInput proto,
       Coder<?> elementCoder,
-      SpanCodec windows,
+      RowFormat rows,
       Timing timing) {
     this.index = index;
     this.tag = tag;
     this.proto = proto;
     this.elementCoder = elementCoder;
-    this.codec = Codecs.forValue(elementCoder);
-    this.windows = windows;
+    this.rows = rows;
     this.timing = timing;
+  }
+
+  public String tag() {
+    return tag;
+  }
+
+  public Coder<?> elementCoder() {
+    return elementCoder;
+  }
+
+  public SpanCodec windows() {
+    return rows.spans();
+  }
+
+  /** Stays the same for as long as what can be read of the view does. */
+  public long updates(Task task) {
+    return task.sideInputs().get(index).updates();
   }
 
   @SuppressWarnings("unchecked")
@@ -70,9 +87,13 @@ public final class SideInput {
     return PCollectionViewTranslation.windowMappingFnFromProto(proto.getWindowMappingFn());
   }
 
-  boolean isReadable(BoundedWindow window, Task task) {
-    long closes = window.maxTimestamp().getMillis() + timing.closingDelay();
-    return task.sideInputWatermarks().get(index) > Math.min(closes, EventTime.END_OF_GLOBAL_WINDOW);
+  boolean isReadable(BoundedWindow window, Engine engine, Task task) {
+    long expiry = EventTime.expiry(window.maxTimestamp().getMillis(), timing.closingDelay());
+    return task.sideInputs().get(index).watermark() > expiry || version(window, engine, task) > 0;
+  }
+
+  private long version(BoundedWindow window, Engine engine, Task task) {
+    return timing.triggered() ? engine.sideInputVersion(task, index, encode(window)) : 0;
   }
 
   /** Whether the engine may already have let the window go. */
@@ -80,37 +101,51 @@ public final class SideInput {
     return window.maxTimestamp().getMillis() + timing.retention() < task.epoch();
   }
 
-  void forgetExpiredWindows(Task task) {
+  public void forgetExpiredWindows(Task task) {
     if (timing.retention() < EventTime.FOREVER) {
-      materializations.keySet().removeIf(window -> isExpired(window, task));
+      decoded.keySet().removeIf(window -> isExpired(window, task));
     }
+  }
+
+  public Pages read(BoundedWindow window, Engine engine, Task task) {
+    return new Pages(engine, task, engine.readSideInput(task, index, encode(window)));
+  }
+
+  /** What {@code decode} makes of the window's values. Every caller must pass the same function. */
+  public Object decoded(
+      BoundedWindow window, Engine engine, Task task, Function<Iterable<?>, Object> decode) {
+    long version = version(window, engine, task);
+    return decoded
+        .compute(
+            window,
+            (same, known) ->
+                known != null && known.version() >= version
+                    ? known
+                    : new Decoded(
+                        version,
+                        decode.apply(new EncodedValues(rows.values(), read(window, engine, task)))))
+        .value();
   }
 
   /** What the view's ViewFn takes. */
-  Object materialization(BoundedWindow window, StageContext stage) {
-    return materializations.computeIfAbsent(window, absent -> materialize(read(absent, stage)));
+  @SuppressWarnings("unchecked")
+  Object materialize(Iterable<?> encoded) {
+    List<Object> values = new ArrayList<>();
+    encoded.forEach(values::add);
+    if (proto.getAccessPattern().getUrn().equals(Materializations.MULTIMAP_MATERIALIZATION_URN)) {
+      return InMemoryMultimapSideInputView.fromIterable(
+          ((KvCoder<Object, ?>) elementCoder).getKeyCoder(),
+          (List<KV<Object, Object>>) (List<?>) values);
+    }
+    List<Object> unmodifiable = Collections.unmodifiableList(values);
+    return (Materializations.IterableView<Object>) () -> unmodifiable;
   }
 
-  private List<@Nullable Object> read(BoundedWindow window, StageContext stage) {
-    EncodedWindow encoded;
+  private EncodedWindow encode(BoundedWindow window) {
     try {
-      encoded = windows.encodeWindow(window);
+      return rows.spans().encodeWindow(window);
     } catch (IOException e) {
       throw new UncheckedIOException(e);
     }
-    List<@Nullable Object> values = new ArrayList<>();
-    new EncodedValues(
-            codec, cursor -> stage.engine().readSideInput(stage.task(), index, encoded, cursor))
-        .forEach(values::add);
-    return Collections.unmodifiableList(values);
-  }
-
-  @SuppressWarnings("unchecked")
-  private Object materialize(List<?> values) {
-    if (proto.getAccessPattern().getUrn().equals(Materializations.MULTIMAP_MATERIALIZATION_URN)) {
-      return InMemoryMultimapSideInputView.fromIterable(
-          ((KvCoder<Object, ?>) elementCoder).getKeyCoder(), (List<KV<Object, Object>>) values);
-    }
-    return (Materializations.IterableView<Object>) () -> (List<Object>) values;
   }
 }

@@ -7,6 +7,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.function.UnaryOperator;
 import org.apache.beam.sdk.metrics.MetricName;
 import org.apache.beam.sdk.metrics.Metrics;
 import org.apache.beam.sdk.transforms.ViewFn;
@@ -28,7 +29,10 @@ public final class SideInputs {
   private final Map<String, PCollectionView<?>> viewsByName;
   private final @Nullable RowSink mainInput;
 
-  /** {@code mainInput} is what writes the stage's input, which is also how it is handed back. */
+  /**
+   * {@code mainInput} is what writes the stage's input, which is also how it is handed back. It is
+   * null if the input has already waited for its side inputs.
+   */
   public SideInputs(
       List<SideInput> sideInputs,
       Map<String, PCollectionView<?>> viewsByName,
@@ -43,7 +47,17 @@ public final class SideInputs {
   }
 
   Reader newReader(StepContext context) throws IOException {
-    return new Reader(context);
+    Reader reader = new Reader(context);
+    if (!isEmpty()) {
+      context.register(reader);
+    }
+    return reader;
+  }
+
+  /** The step that only waits, for a stage that cannot hand records back itself. */
+  public StepFactory gate() {
+    UnaryOperator<Receiver> explode = ExplodeWindows.newSite();
+    return (context, outputs) -> explode.apply(newReader(context).guard(outputs.get(0)));
   }
 
   /** One thread's access. It remembers the last window, since neighbours usually share one. */
@@ -66,10 +80,9 @@ public final class SideInputs {
 
     /** Lets through only the elements whose side inputs can all be read. */
     Receiver guard(Receiver doFn) {
-      if (views.isEmpty()) {
+      if (mainInput == null) {
         return doFn;
       }
-      context.register(this);
       return (value, timestamp, metadata) -> {
         if (!metadata.onlyWindow().equals(routedWindow)) {
           try {
@@ -96,7 +109,7 @@ public final class SideInputs {
                 .inc();
           };
         }
-        if (!view.sideInput.isReadable(window, task)) {
+        if (!view.sideInput.isReadable(window, context.stage().engine(), task)) {
           Awaited awaited = new Awaited(i, window.maxTimestamp().getMillis());
           return deferred.computeIfAbsent(awaited, this::newDeferral).receiver();
         }
@@ -119,8 +132,8 @@ public final class SideInputs {
     @Override
     public void startBundle() {
       routedWindow = null;
-      for (SideInput sideInput : sideInputs) {
-        sideInput.forgetExpiredWindows(context.stage().task());
+      for (View view : views) {
+        view.refresh(context.stage().task());
       }
     }
 
@@ -142,7 +155,7 @@ public final class SideInputs {
     @Nullable Object get(PCollectionView<?> wanted, @Nullable BoundedWindow mainWindow) {
       String tag = wanted.getTagInternal().getId();
       for (View view : views) {
-        if (view.sideInput.tag.equals(tag)) {
+        if (view.sideInput.tag().equals(tag)) {
           return view.in(Objects.requireNonNull(mainWindow), context.stage());
         }
       }
@@ -159,6 +172,7 @@ public final class SideInputs {
     private @Nullable BoundedWindow mainWindow;
     private @Nullable BoundedWindow window;
     private @Nullable Object value;
+    private long updates;
 
     View(SideInput sideInput) throws IOException {
       this.sideInput = sideInput;
@@ -166,11 +180,21 @@ public final class SideInputs {
       this.viewFn = sideInput.newViewFn();
     }
 
+    void refresh(Task task) {
+      sideInput.forgetExpiredWindows(task);
+      if (sideInput.updates(task) != updates) {
+        updates = sideInput.updates(task);
+        mainWindow = window = null;
+      }
+    }
+
     @Nullable Object in(BoundedWindow main, StageContext stage) {
       if (!main.equals(mainWindow)) {
         BoundedWindow mapped = mapping.getSideInputWindow(main);
         if (!mapped.equals(window)) {
-          value = viewFn.apply(sideInput.materialization(mapped, stage));
+          value =
+              viewFn.apply(
+                  sideInput.decoded(mapped, stage.engine(), stage.task(), sideInput::materialize));
           window = mapped;
         }
         mainWindow = main;

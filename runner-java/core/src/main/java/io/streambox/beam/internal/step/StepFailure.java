@@ -4,7 +4,7 @@ package io.streambox.beam.internal.step;
 public final class StepFailure extends RuntimeException {
   private final String step;
 
-  StepFailure(String step, Throwable cause) {
+  public StepFailure(String step, Throwable cause) {
     super("Step '" + step + "' failed", cause, false, false);
     this.step = step;
   }

@@ -1,6 +1,9 @@
 package io.streambox.beam.internal.step;
 
+import java.util.ArrayList;
 import java.util.List;
+import java.util.Objects;
+import org.apache.beam.model.pipeline.v1.MetricsApi;
 import org.apache.beam.runners.core.metrics.MetricsContainerImpl;
 import org.apache.beam.runners.core.metrics.MetricsContainerStepMap;
 import org.apache.beam.sdk.metrics.BoundedTrie;
@@ -18,34 +21,61 @@ import org.jspecify.annotations.Nullable;
  * One thread's metrics, for all steps. It stays installed as the thread's container, and moving
  * between steps only stores a number. Cells are the thread's own, so counting never contends.
  *
- * <p>Any thread may read {@link #containers}; the rest is for the owner.
+ * <p>Any thread may call {@link #addTo}; the rest is for the owner.
  */
 public final class ThreadMetrics implements MetricsContainer {
   private final List<String> stepNames;
-  private final MetricsContainerStepMap containers = new MetricsContainerStepMap();
-  private final @Nullable MetricsContainerImpl[] byStep;
+  private final MetricsContainerStepMap committed = new MetricsContainerStepMap();
+
+  // What the running task has reported, by step. The owner changes these only under the lock.
+  private final @Nullable MetricsContainerImpl[] pending;
+  private final List<Integer> pendingSteps = new ArrayList<>();
   private int step;
 
   public ThreadMetrics(List<String> stepNames) {
     this.stepNames = stepNames;
-    this.byStep = new MetricsContainerImpl[stepNames.size()];
+    this.pending = new MetricsContainerImpl[stepNames.size()];
   }
 
   void setStep(int id) {
     step = id;
   }
 
-  public MetricsContainerStepMap containers() {
-    return containers;
+  /** Replaces all that a step has reported during this task. */
+  public synchronized void report(int id, Iterable<MetricsApi.MonitoringInfo> metrics) {
+    replace(id, new ReportedMetrics(stepNames.get(id), metrics));
+  }
+
+  private synchronized MetricsContainerImpl replace(int id, MetricsContainerImpl container) {
+    if (pending[id] == null) {
+      pendingSteps.add(id);
+    }
+    return pending[id] = container;
+  }
+
+  /** The work that has been reported so far has succeeded. */
+  public synchronized void commit() {
+    addPendingTo(committed);
+    pendingSteps.forEach(id -> pending[id] = null);
+    pendingSteps.clear();
+  }
+
+  public synchronized void addTo(
+      MetricsContainerStepMap allAttempted, MetricsContainerStepMap allCommitted) {
+    allCommitted.updateAll(committed);
+    allAttempted.updateAll(committed);
+    addPendingTo(allAttempted);
+  }
+
+  private void addPendingTo(MetricsContainerStepMap all) {
+    pendingSteps.forEach(id -> all.update(stepNames.get(id), Objects.requireNonNull(pending[id])));
   }
 
   private MetricsContainer current() {
-    MetricsContainerImpl container = byStep[step];
-    if (container == null) {
-      container = containers.getContainer(stepNames.get(step));
-      byStep[step] = container;
-    }
-    return container;
+    MetricsContainerImpl container = pending[step];
+    return container != null
+        ? container
+        : replace(step, new MetricsContainerImpl(stepNames.get(step)));
   }
 
   @Override

@@ -1,10 +1,5 @@
 package io.streambox.beam.internal.translate;
 
-import io.streambox.beam.internal.codec.Codec;
-import io.streambox.beam.internal.codec.Codecs;
-import io.streambox.beam.internal.proto.Grouping;
-import io.streambox.beam.internal.step.LiftedCombine;
-import io.streambox.beam.internal.step.RowFormat;
 import io.streambox.beam.internal.step.RowInput;
 import io.streambox.beam.internal.step.RowSink;
 import java.io.IOException;
@@ -12,48 +7,70 @@ import java.util.List;
 import org.apache.beam.model.pipeline.v1.RunnerApi;
 import org.apache.beam.sdk.transforms.Combine.CombineFn;
 import org.apache.beam.sdk.util.SerializableUtils;
+import org.apache.beam.sdk.util.construction.PTransformTranslation;
 
 /** Combine.perKey, and so the global combines, which Beam builds from it. */
 final class CombineTranslator implements TransformTranslator {
+  private static final String JAVA_COMBINE_FN = "beam:combinefn:javasdk:v1";
+
+  @Override
+  public List<String> urns() {
+    return List.of(PTransformTranslation.COMBINE_PER_KEY_TRANSFORM_URN);
+  }
+
+  @Override
+  public List<Capability> capabilities() {
+    return List.of(
+        new Capability(
+            "`Count`, `Sum`, `Min`, `Max`, `Mean`",
+            "native",
+            "fnapi",
+            "Of ints, longs and doubles"),
+        Capability.userCode(
+            "Any other `CombineFn`",
+            "Lifted, unless windows merge, a trigger counts elements or panes take their elements' timestamps"),
+        Capability.userCode("`CombineFnWithContext`", "Applied to whole groups"));
+  }
+
   @Override
   public boolean translate(RunnerApi.PTransform transform, Translation job) throws IOException {
     RunnerApi.CombinePayload payload =
         RunnerApi.CombinePayload.parseFrom(transform.getSpec().getPayload());
-    if (!payload.hasCombineFn()) {
+    if (!payload.getCombineFn().getUrn().equals(JAVA_COMBINE_FN)) {
       return false;
     }
-    byte[] serializedFn = payload.getCombineFn().getPayload().toByteArray();
-    Object fn = SerializableUtils.deserializeFromByteArray(serializedFn, "CombineFn");
+    Object fn =
+        SerializableUtils.deserializeFromByteArray(
+            payload.getCombineFn().getPayload().toByteArray(), "CombineFn");
     if (!(fn instanceof CombineFn)) {
       // One that takes a context needs a window, and an accumulator here may span several.
       return false;
     }
-    Groupings grouping = new Groupings(transform, job);
-    String output = Components.onlyOutput(transform);
     NativeAggregate aggregate = NativeAggregate.of(fn);
-    if (aggregate != null) {
-      int node = grouping.add(aggregate.reduction(), aggregate.name());
-      grouping.feed(node, aggregate.inputs());
-      grouping.read(node, RowInput.of(grouping.rows(aggregate.results())), output);
-      return true;
+    if (aggregate != null && !job.needsHarness(transform.getEnvironmentId())) {
+      addNative(transform, aggregate, job);
+    } else {
+      new UserCombine(transform, payload, fn.getClass().getName(), job).add();
     }
-
-    Codec accumulators = Codecs.forValue(job.components.coder(payload.getAccumulatorCoderId()));
-    RowFormat rows = grouping.rows(accumulators);
-    LiftedCombine lifted =
-        new LiftedCombine(serializedFn, grouping.inputCoder().getKeyCoder(), accumulators);
-    int node = grouping.add(Grouping.Reduction.ALL_VALUES, "groups accumulators");
-    grouping.feed(
-        node,
-        "lifted: " + fn.getClass().getName() + " is not a native aggregate",
-        lifted.foldInto(new RowSink(rows).to(node)));
-    String grouped = output + "/accumulators";
-    grouping.read(node, RowInput.ofGroups(rows), grouped);
-    job.graph.addStep(
-        Placement.compiled(transform.getUniqueName(), "merges accumulators"),
-        List.of(grouped),
-        List.of(output),
-        lifted.mergeAndExtract());
     return true;
+  }
+
+  private static void addNative(
+      RunnerApi.PTransform transform, NativeAggregate aggregate, Translation job) {
+    String name = transform.getUniqueName();
+    Dataset input = job.graph.compiled(name, job.components.onlyInput(transform));
+    Rows pairs = job.graph.rows(input, Rows.Form.PAIRS);
+    Groupings grouping =
+        new Groupings(
+            job, name, input, aggregate.reduction(), Groupings.Values.ELEMENTS, aggregate.name());
+    job.graph.addCompiledWrite(
+        Placement.compiled(name, "writes rows"),
+        new RowSink(pairs.forJava(job.coders, aggregate.inputs())).to(grouping.node),
+        input,
+        grouping.node);
+    job.graph.addCompiledReader(
+        grouping.addReadingNode(),
+        RowInput.of(pairs.forJava(job.coders, aggregate.results())),
+        job.components.onlyOutput(transform));
   }
 }

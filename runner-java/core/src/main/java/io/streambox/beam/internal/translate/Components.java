@@ -1,51 +1,110 @@
 package io.streambox.beam.internal.translate;
 
-import io.streambox.beam.internal.codec.Codec;
-import io.streambox.beam.internal.codec.Codecs;
 import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.util.HashMap;
 import java.util.Map;
+import org.apache.beam.model.fnexecution.v1.BeamFnApi;
 import org.apache.beam.model.pipeline.v1.RunnerApi;
-import org.apache.beam.runners.fnexecution.wire.LengthPrefixUnknownCoders;
-import org.apache.beam.sdk.coders.Coder;
+import org.apache.beam.sdk.transforms.windowing.GlobalWindows;
 import org.apache.beam.sdk.util.construction.RehydratedComponents;
+import org.apache.beam.sdk.util.construction.WindowingStrategyTranslation;
 
-/** Looks things up in the pipeline's proto, and turns them back into Java objects. */
+/** Looks things up in the pipeline's proto, turns them back into Java objects, and adds more. */
 final class Components {
+  private static final String GLOBAL_STRATEGY = "streambox/global";
+
+  final Coders coders;
   private final RunnerApi.Components proto;
   private final RehydratedComponents objects;
+  private final Map<String, Dataset> added = new HashMap<>();
+  private final RunnerApi.WindowingStrategy globalStrategy;
 
   Components(RunnerApi.Components proto) {
     this.proto = proto;
     this.objects = RehydratedComponents.forComponents(proto);
+    this.coders = new Coders(proto, objects);
+    this.globalStrategy =
+        RunnerApi.WindowingStrategy.newBuilder()
+            .setWindowFn(
+                RunnerApi.FunctionSpec.newBuilder()
+                    .setUrn(WindowingStrategyTranslation.GLOBAL_WINDOWS_URN))
+            .setWindowCoderId(coders.globalWindow())
+            .setMergeStatus(RunnerApi.MergeStatus.Enum.NON_MERGING)
+            .setTrigger(
+                RunnerApi.Trigger.newBuilder()
+                    .setDefault(RunnerApi.Trigger.Default.getDefaultInstance()))
+            .setAccumulationMode(RunnerApi.AccumulationMode.Enum.DISCARDING)
+            .setOutputTime(RunnerApi.OutputTime.Enum.END_OF_WINDOW)
+            .setClosingBehavior(RunnerApi.ClosingBehavior.Enum.EMIT_IF_NONEMPTY)
+            .setOnTimeBehavior(RunnerApi.OnTimeBehavior.Enum.FIRE_ALWAYS)
+            .build();
   }
 
   RunnerApi.PTransform transform(String id) {
     return proto.getTransformsOrThrow(id);
   }
 
-  Coder<?> coder(String id) throws IOException {
-    return objects.getCoder(id);
+  RunnerApi.Environment environment(String id) {
+    return proto.getEnvironmentsOrThrow(id);
   }
 
-  Dataset dataset(String id) throws IOException {
+  Dataset dataset(String id) {
+    Dataset known = added.get(id);
+    if (known != null) {
+      return known;
+    }
     RunnerApi.PCollection collection = proto.getPcollectionsOrThrow(id);
     String strategy = collection.getWindowingStrategyId();
-    return new Dataset(
-        id,
-        collection.getUniqueName(),
-        collection.getCoderId(),
-        coder(collection.getCoderId()),
-        proto.getWindowingStrategiesOrThrow(strategy),
-        objects.getWindowingStrategy(strategy).getWindowFn(),
-        collection.getIsBounded() == RunnerApi.IsBounded.Enum.BOUNDED);
+    try {
+      return new Dataset(
+          id,
+          collection.getUniqueName(),
+          collection.getCoderId(),
+          strategy,
+          proto.getWindowingStrategiesOrThrow(strategy),
+          objects.getWindowingStrategy(strategy).getWindowFn(),
+          collection.getIsBounded() == RunnerApi.IsBounded.Enum.BOUNDED);
+    } catch (IOException e) {
+      throw new UncheckedIOException(
+          "Could not make the windows of " + collection.getUniqueName(), e);
+    }
   }
 
-  Dataset onlyInput(RunnerApi.PTransform transform) throws IOException {
+  /** A new dataset that is windowed as {@code like} is. */
+  Dataset derive(Dataset like, String coderId) {
+    return add(
+        new Dataset(
+            newId(),
+            like.name(),
+            coderId,
+            like.strategyId(),
+            like.strategy(),
+            like.windowFn(),
+            like.bounded()));
+  }
+
+  Dataset inGlobalWindow(String name, String coderId) {
+    return add(
+        new Dataset(
+            newId(), name, coderId, GLOBAL_STRATEGY, globalStrategy, new GlobalWindows(), true));
+  }
+
+  private String newId() {
+    return "streambox/collection" + added.size();
+  }
+
+  private Dataset add(Dataset dataset) {
+    added.put(dataset.id(), dataset);
+    return dataset;
+  }
+
+  Dataset onlyInput(RunnerApi.PTransform transform) {
     return dataset(only(transform.getInputsMap()));
   }
 
-  static String onlyOutput(RunnerApi.PTransform transform) {
-    return only(transform.getOutputsMap());
+  Dataset onlyOutput(RunnerApi.PTransform transform) {
+    return dataset(only(transform.getOutputsMap()));
   }
 
   private static String only(Map<String, String> collections) {
@@ -55,12 +114,12 @@ final class Components {
     return collections.values().iterator().next();
   }
 
-  /** Encodes the keys of a KV dataset as an SDK harness would, so that all paths group alike. */
-  Codec keyCodec(Dataset keyed) throws IOException {
-    String keyCoder = proto.getCodersOrThrow(keyed.coderId()).getComponentCoderIds(0);
-    RunnerApi.Components.Builder coders =
-        RunnerApi.Components.newBuilder().putAllCoders(proto.getCodersMap());
-    String wireCoder = LengthPrefixUnknownCoders.addLengthPrefixedCoder(keyCoder, coders, false);
-    return Codecs.forKey(RehydratedComponents.forComponents(coders.build()).getCoder(wireCoder));
+  /** What every stage's descriptor starts from. It has the coders that have been added so far. */
+  BeamFnApi.ProcessBundleDescriptor.Builder newDescriptor() {
+    return BeamFnApi.ProcessBundleDescriptor.newBuilder()
+        .putAllCoders(coders.protos())
+        .putAllWindowingStrategies(proto.getWindowingStrategiesMap())
+        .putWindowingStrategies(GLOBAL_STRATEGY, globalStrategy)
+        .putAllEnvironments(proto.getEnvironmentsMap());
   }
 }

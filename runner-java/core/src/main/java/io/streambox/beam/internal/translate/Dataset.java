@@ -1,45 +1,37 @@
 package io.streambox.beam.internal.translate;
 
-import io.streambox.beam.internal.bundle.SpanCodec;
-import io.streambox.beam.internal.bundle.WindowGrid;
-import io.streambox.beam.internal.codec.Codecs;
-import io.streambox.beam.internal.step.RowFormat;
+import io.streambox.beam.internal.bundle.EventTime;
 import org.apache.beam.model.pipeline.v1.RunnerApi;
-import org.apache.beam.sdk.coders.Coder;
-import org.apache.beam.sdk.coders.KvCoder;
 import org.apache.beam.sdk.transforms.windowing.WindowFn;
 
 /**
- * A PCollection of the pipeline.
+ * A PCollection of the pipeline, or one that translation adds.
  *
- * @param strategy as the proto has it
- * @param windowFn the same strategy's, as a Java object
+ * @param windowFn the strategy's, as a Java object
  */
 record Dataset(
     String id,
     String name,
     String coderId,
-    Coder<?> coder,
+    String strategyId,
     RunnerApi.WindowingStrategy strategy,
     WindowFn<?, ?> windowFn,
     boolean bounded) {
-
-  /** For an edge on which rows may be left windowed by timestamp. */
-  SpanCodec spans() {
-    return new SpanCodec(windowFn.windowCoder(), WindowGrid.of(windowFn));
+  long allowedLateness() {
+    return Math.min(strategy.getAllowedLateness(), EventTime.FOREVER);
   }
 
-  /** For an edge on which every row names its window. */
-  SpanCodec namedSpans() {
-    return new SpanCodec(windowFn.windowCoder(), null);
+  boolean windowsMerge() {
+    return strategy.getMergeStatus() == RunnerApi.MergeStatus.Enum.NEEDS_MERGE;
   }
 
-  /** Each element whole, as a row's value. */
-  RowFormat elementRows() {
-    return new RowFormat(null, Codecs.forValue(coder), spans());
-  }
-
-  KvCoder<?, ?> kvCoder() {
-    return (KvCoder<?, ?>) coder;
+  RunnerApi.PCollection toProto() {
+    return RunnerApi.PCollection.newBuilder()
+        .setUniqueName(id)
+        .setCoderId(coderId)
+        .setWindowingStrategyId(strategyId)
+        .setIsBounded(
+            bounded ? RunnerApi.IsBounded.Enum.BOUNDED : RunnerApi.IsBounded.Enum.UNBOUNDED)
+        .build();
   }
 }

@@ -35,7 +35,7 @@ public final class Explanation {
   }
 
   private static String heading(Node node) {
-    return node.getKindCase().name().toLowerCase(Locale.ROOT)
+    return node.getKindCase().name().toLowerCase(Locale.ROOT).replace('_', ' ')
         + list(" of ", node.getInputsList().stream().map(input -> input.getNode()))
         + list(", reading ", node.getStage().getSideInputsList().stream().map(s -> s.getView()));
   }

@@ -1,19 +1,37 @@
 package io.streambox.beam.internal.translate;
 
+import io.streambox.beam.internal.engine.Task;
 import io.streambox.beam.internal.proto.Plan;
 import io.streambox.beam.internal.stage.Stage;
+import java.io.Closeable;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 
 /**
  * A translated pipeline.
  *
- * @param stages the user code of the plan's sources and stages, by node
+ * @param resources to be closed once the job's threads have stopped
  * @param stepNames by step id
  * @param placements where each transform runs, by node
  */
 public record JobPlan(
     Plan enginePlan,
-    Map<Integer, Stage> stages,
+    Map<StageKey, Stage> stages,
+    List<Closeable> resources,
     List<String> stepNames,
-    List<List<Placement>> placements) {}
+    List<List<Placement>> placements) {
+  /** A grouping may have a stage for each kind of question. Any other node has one for all. */
+  public record StageKey(int node, Task.Kind kind) {
+    static StageKey of(int node) {
+      return new StageKey(node, Task.Kind.PROCESS);
+    }
+  }
+
+  public Stage stageFor(Task task) {
+    boolean isQuestion =
+        task.kind() == Task.Kind.MERGE_WINDOWS || task.kind() == Task.Kind.MERGE_ACCUMULATORS;
+    return Objects.requireNonNull(
+        stages.get(isQuestion ? new StageKey(task.node(), task.kind()) : StageKey.of(task.node())));
+  }
+}

@@ -19,10 +19,10 @@ record NativeAggregate(String name, Reduction reduction, WordCodec inputs, WordC
           entry(Sum.ofIntegers(), "sum", Reduction.SUM_INTEGER, WordCodec.INTEGER),
           entry(Sum.ofLongs(), "sum", Reduction.SUM_INTEGER, WordCodec.LONG),
           entry(Sum.ofDoubles(), "sum", Reduction.SUM_DOUBLE, WordCodec.DOUBLE),
-          entry(Min.ofIntegers(), "min", Reduction.MIN_INTEGER, WordCodec.INTEGER),
+          entry(Min.ofIntegers(), "min", Reduction.MIN_INTEGER, WordCodec.CLAMPED_INTEGER),
           entry(Min.ofLongs(), "min", Reduction.MIN_INTEGER, WordCodec.LONG),
           entry(Min.ofDoubles(), "min", Reduction.MIN_DOUBLE, WordCodec.DOUBLE),
-          entry(Max.ofIntegers(), "max", Reduction.MAX_INTEGER, WordCodec.INTEGER),
+          entry(Max.ofIntegers(), "max", Reduction.MAX_INTEGER, WordCodec.CLAMPED_INTEGER),
           entry(Max.ofLongs(), "max", Reduction.MAX_INTEGER, WordCodec.LONG),
           entry(Max.ofDoubles(), "max", Reduction.MAX_DOUBLE, WordCodec.DOUBLE),
           entry(Mean.of(), "mean", Reduction.MEAN, WordCodec.DOUBLE));

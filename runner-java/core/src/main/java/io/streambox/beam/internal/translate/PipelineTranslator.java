@@ -3,42 +3,51 @@ package io.streambox.beam.internal.translate;
 import io.streambox.beam.internal.options.JobSettings;
 import java.io.IOException;
 import java.io.UncheckedIOException;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import org.apache.beam.model.pipeline.v1.RunnerApi;
-import org.apache.beam.sdk.util.construction.PTransformTranslation;
 
 /** Walks a pipeline and gives each transform to the translator for its URN. */
 public final class PipelineTranslator {
-  private static final Map<String, TransformTranslator> BY_URN =
-      Map.of(
-          PTransformTranslation.IMPULSE_TRANSFORM_URN, new ImpulseTranslator(),
-          PTransformTranslation.PAR_DO_TRANSFORM_URN, new ParDoTranslator(),
-          PTransformTranslation.ASSIGN_WINDOWS_TRANSFORM_URN, new WindowIntoTranslator(),
-          PTransformTranslation.FLATTEN_TRANSFORM_URN, new FlattenTranslator(),
-          PTransformTranslation.GROUP_BY_KEY_TRANSFORM_URN, new GroupByKeyTranslator(),
-          PTransformTranslation.COMBINE_PER_KEY_TRANSFORM_URN, new CombineTranslator(),
-          PTransformTranslation.RESHUFFLE_URN, new ReshuffleTranslator(),
-          PTransformTranslation.REDISTRIBUTE_BY_KEY_URN, new ReshuffleTranslator(),
-          PTransformTranslation.REDISTRIBUTE_ARBITRARILY_URN, new ReshuffleTranslator());
-
-  /** Read has no URN, so every other composite is offered to this. */
+  /** Read has no URN, so every composite that no other translator knows is offered to this. */
   private static final TransformTranslator READ = new ReadTranslator();
+
+  static final List<TransformTranslator> REGISTRY =
+      List.of(
+          READ,
+          new ImpulseTranslator(),
+          new TestStreamTranslator(),
+          new ParDoTranslator(),
+          new FlattenTranslator(),
+          new WindowIntoTranslator(),
+          new GroupByKeyTranslator(),
+          new CombineTranslator(),
+          new ReshuffleTranslator(),
+          new ShardedBatchesTranslator());
+
+  private static final Map<String, TransformTranslator> BY_URN = new HashMap<>();
+
+  static {
+    REGISTRY.forEach(translator -> translator.urns().forEach(urn -> BY_URN.put(urn, translator)));
+  }
 
   private PipelineTranslator() {}
 
   /**
    * Translates a pipeline whose transforms are listed after those that they read.
    *
+   * @param javaEnvironment the id of the environment that stands for this JVM
    * @throws UnsupportedOperationException naming all that the pipeline needs and the runner lacks
    */
-  public static JobPlan translate(RunnerApi.Pipeline pipeline, JobSettings settings) {
-    Translation job = new Translation(new Components(pipeline.getComponents()), settings);
+  public static JobPlan translate(
+      RunnerApi.Pipeline pipeline, String javaEnvironment, JobSettings settings) {
+    Translation job = new Translation(pipeline.getComponents(), javaEnvironment, settings);
     translateAll(pipeline.getRootTransformIdsList(), job);
     return job.finish();
   }
 
-  private static void translateAll(List<String> ids, Translation job) {
+  static void translateAll(List<String> ids, Translation job) {
     for (String id : ids) {
       RunnerApi.PTransform transform = job.components.transform(id);
       String urn = transform.getSpec().getUrn();
@@ -52,8 +61,7 @@ public final class PipelineTranslator {
       if (transform.getSubtransformsCount() > 0) {
         translateAll(transform.getSubtransformsList(), job);
       } else if (!returnsItsInputs(transform)) {
-        boolean testStream = urn.equals(PTransformTranslation.TEST_STREAM_TRANSFORM_URN);
-        job.refuse(transform, testStream ? "TestStream" : "the primitive transform '" + urn + "'");
+        job.refuse(transform, "the primitive transform '" + urn + "'");
       }
     }
   }

@@ -5,11 +5,16 @@ public record Placement(String step, Where where, String detail) {
   /** The names that {@code --streamboxExplain} prints. */
   public enum Where {
     NATIVE,
-    COMPILED
+    COMPILED,
+    FNAPI
   }
 
   static Placement inEngine(String step, String detail) {
     return new Placement(step, Where.NATIVE, detail);
+  }
+
+  Placement inHarness() {
+    return new Placement(step, Where.FNAPI, detail);
   }
 
   static Placement compiled(String step, String detail) {

@@ -1,6 +1,5 @@
 package io.streambox.beam.internal.translate;
 
-import io.streambox.beam.internal.proto.Node;
 import io.streambox.beam.internal.step.PrivateFields;
 import io.streambox.beam.internal.step.SourceInput;
 import java.io.IOException;
@@ -28,7 +27,23 @@ final class ReadTranslator implements TransformTranslator {
   private static final int UNBOUNDED_LEAVES = 4;
 
   @Override
+  public List<String> urns() {
+    return List.of();
+  }
+
+  @Override
+  public List<Capability> capabilities() {
+    return List.of(
+        Capability.userCode(
+            "`Read`, bounded and unbounded",
+            "Driven directly, unless its records need deduplication; then, and in a harness, it is a splittable DoFn"));
+  }
+
+  @Override
   public boolean translate(RunnerApi.PTransform transform, Translation job) throws IOException {
+    if (job.needsHarness(transform.getEnvironmentId())) {
+      return false;
+    }
     // The outermost composite that is just a Read has the name that the user knows.
     List<RunnerApi.PTransform> leaves = new ArrayList<>();
     if (transform.getInputsCount() == 0) {
@@ -38,20 +53,16 @@ final class ReadTranslator implements TransformTranslator {
     if (source == null || !isExactlyRead(source, leaves)) {
       return false;
     }
-    if (source instanceof UnboundedSource<?, ?> unbounded && unbounded.requiresDeduping()) {
-      job.refuse(transform, "sources that need their records deduplicated");
-      return true;
-    }
     boolean bounded = source instanceof BoundedSource;
-    Node.Builder node = Node.newBuilder();
-    node.setSource(node.getSource().toBuilder().setBounded(bounded));
+
     Placement placement =
         Placement.compiled(
             transform.getUniqueName(), (bounded ? "bounded" : "unbounded") + " source");
-    job.graph.addRoot(
-        job.graph.addNode(placement, node),
+    job.graph.addSource(
+        placement,
+        io.streambox.beam.internal.proto.Source.newBuilder().setBounded(bounded),
         new SourceInput(source),
-        Components.onlyOutput(leaves.get(leaves.size() - 1)));
+        job.components.onlyOutput(leaves.get(leaves.size() - 1)));
     return true;
   }
 
@@ -83,7 +94,8 @@ final class ReadTranslator implements TransformTranslator {
     RunnerApi.PTransform last = leaves.get(leaves.size() - 1);
     boolean readsOwnWrapper =
         last.getInputsMap().values().containsAll(leaves.get(2).getOutputsMap().values());
-    return (leaves.size() == UNBOUNDED_LEAVES || unbounded.requiresDeduping())
+    return leaves.size() == UNBOUNDED_LEAVES
+        && !unbounded.requiresDeduping()
         && readsOwnWrapper
         && doFnIn(last) instanceof ValueWithRecordId.StripIdsDoFn;
   }

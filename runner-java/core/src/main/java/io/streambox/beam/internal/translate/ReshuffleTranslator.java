@@ -2,11 +2,9 @@ package io.streambox.beam.internal.translate;
 
 import io.streambox.beam.internal.proto.Node;
 import io.streambox.beam.internal.proto.Stage;
-import io.streambox.beam.internal.step.RowFormat;
-import io.streambox.beam.internal.step.RowInput;
-import io.streambox.beam.internal.step.RowSink;
-import java.io.IOException;
+import java.util.List;
 import org.apache.beam.model.pipeline.v1.RunnerApi;
+import org.apache.beam.sdk.util.construction.PTransformTranslation;
 
 /**
  * Reshuffle and Redistribute. On one machine there is nowhere to move a key to, so they only end
@@ -14,17 +12,37 @@ import org.apache.beam.model.pipeline.v1.RunnerApi;
  */
 final class ReshuffleTranslator implements TransformTranslator {
   @Override
-  public boolean translate(RunnerApi.PTransform transform, Translation job) throws IOException {
-    Dataset input = job.components.onlyInput(transform);
+  public List<String> urns() {
+    return List.of(
+        PTransformTranslation.RESHUFFLE_URN,
+        PTransformTranslation.REDISTRIBUTE_BY_KEY_URN,
+        PTransformTranslation.REDISTRIBUTE_ARBITRARILY_URN);
+  }
+
+  @Override
+  public List<Capability> capabilities() {
+    return List.of(
+        Capability.inEngine(
+            "`Reshuffle`, `Redistribute`", "Keeps each key's order on the way to a stateful DoFn"));
+  }
+
+  @Override
+  public boolean translate(RunnerApi.PTransform transform, Translation job) {
     String name = transform.getUniqueName();
+    boolean byKey =
+        !transform.getSpec().getUrn().equals(PTransformTranslation.REDISTRIBUTE_ARBITRARILY_URN);
     int node =
         job.graph.addNode(
             Placement.inEngine(name, "shared among the threads"),
             Node.newBuilder().setStage(Stage.getDefaultInstance()));
-    RowFormat rows = input.elementRows();
-    job.graph.addSink(
-        Placement.compiled(name, "writes rows"), input.id(), node, new RowSink(rows).to(node));
-    job.graph.addRoot(node, RowInput.of(rows), Components.onlyOutput(transform));
+    if (byKey) {
+      job.graph.possibleOrders.put(node, Stage.Order.BY_KEY);
+    }
+    Rows rows =
+        job.graph.rowsForStage(
+            job.components.onlyInput(transform), byKey ? Rows.Form.PAIRS : Rows.Form.ELEMENTS);
+    job.graph.addWrite(Placement.compiled(name, "writes rows"), rows, node);
+    job.graph.addReader(JobPlan.StageKey.of(node), rows, job.components.onlyOutput(transform));
     return true;
   }
 }

@@ -1,10 +1,16 @@
 package io.streambox.beam.internal.translate;
 
 import java.io.IOException;
+import java.util.List;
 import org.apache.beam.model.pipeline.v1.RunnerApi;
 
-/** Translates the transforms that have one URN. Stateless. */
+/** Translates the transforms that have certain URNs. Stateless. */
 interface TransformTranslator {
+  /** Empty for one that is offered every composite that no other knows. */
+  List<String> urns();
+
+  List<Capability> capabilities();
+
   /**
    * Adds the transform to the job, or refuses it.
    *

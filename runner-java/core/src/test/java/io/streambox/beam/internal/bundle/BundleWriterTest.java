@@ -24,8 +24,9 @@ import org.junit.Test;
 public class BundleWriterTest {
   private record Element(long timestamp, String key, String value, Metadata metadata) {}
 
-  private static final WindowGrid GRID = new WindowGrid(10, 5, 0);
+  private static final WindowGrid GRID = new WindowGrid(10, 5, 0, false);
   private static final SpanCodec SPANS = new SpanCodec(IntervalWindow.getCoder(), GRID);
+  private static final Metadata IN_A_WINDOW = Metadata.of(GRID.windowsOf(0).get(0));
   private static final Codec STRINGS = Codecs.forKey(StringUtf8Coder.of());
 
   private final List<Element> read = new ArrayList<>();
@@ -80,7 +81,7 @@ public class BundleWriterTest {
         new Metadata.Extras("id", 7L, CausedByDrain.CAUSED_BY_DRAIN, null, ValueKind.DELETE);
     List<Metadata> kinds =
         List.of(
-            Metadata.INITIAL,
+            IN_A_WINDOW,
             Metadata.INITIAL.on(GRID),
             new Metadata(
                 new IntervalWindow(Instant.ofEpochMilli(-5), Instant.ofEpochMilli(5)),
@@ -104,7 +105,7 @@ public class BundleWriterTest {
 
   @Test
   public void slabsShrinkAsTheStreamSlows() throws IOException {
-    Element element = new Element(0, "", "", Metadata.INITIAL);
+    Element element = new Element(0, "", "", IN_A_WINDOW);
     for (int i = 0; i < 1000; i++) {
       write(element);
     }

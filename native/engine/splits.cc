@@ -1,4 +1,4 @@
-#include "engine/source_node.h"
+#include "engine/splits.h"
 
 #include <algorithm>
 
@@ -14,14 +14,14 @@ constexpr Instant::duration kOverdueAfter = 200ms;
 
 }  // namespace
 
-Timestamp SourceNode::watermark() const {
+Timestamp Splits::watermark() const {
   if (stage_ != Stage::kReading || next_split_ < split_count_) return kMinTimestamp;
   Timestamp least = kMaxTimestamp;
   for (const Split& split : open_) least = std::min(least, split.watermark);
   return least;
 }
 
-std::optional<SourceNode::Candidate> SourceNode::candidate(Instant now, Timestamp limit) const {
+std::optional<Splits::Candidate> Splits::candidate(Instant now, Timestamp limit) const {
   const auto ready = [now](Instant ready_at, Timestamp watermark, size_t index) {
     return Candidate{ready_at < now - kOverdueAfter ? ready_at : Instant::max(), watermark,
                      ready_at, index};
@@ -40,7 +40,12 @@ std::optional<SourceNode::Candidate> SourceNode::candidate(Instant now, Timestam
   return best;
 }
 
-void SourceNode::claim(const Candidate& candidate, Task& task) {
+void Splits::add_residual(const Residual& residual, uint64_t lane, Instant now) {
+  open_.push_back({next_residual_++, residual.watermark, false, now + residual.delay,
+                   residual.delay, residual.rows, lane});
+}
+
+void Splits::claim(const Candidate& candidate, Task& task) {
   task.epoch = watermark();
   if (stage_ == Stage::kUnsplit) {
     stage_ = Stage::kSplitting;
@@ -48,23 +53,29 @@ void SourceNode::claim(const Candidate& candidate, Task& task) {
     return;
   }
   if (candidate.index == open_.size()) open_.push_back({.id = next_split_++});
-  open_[candidate.index].running = true;
-  task.kind = TaskKind::kReadSplit;
-  task.split = open_[candidate.index].id;
+  Split& split = open_[candidate.index];
+  split.running = true;
+  task.kind = split.residual ? TaskKind::kResume : TaskKind::kReadSplit;
+  task.split = split.id;
+  task.lane = split.lane;
+  if (split.residual) {
+    task.epoch = split.watermark;
+    task.inputs.emplace_back(split.residual);
+  }
 }
 
-void SourceNode::retire(const Task& task, const Outcome& outcome, Instant now) {
+void Splits::retire(const Task& task, const Outcome& outcome, Instant now) {
   last_served_ = now;
   if (task.kind == TaskKind::kSplitSource) {
     stage_ = Stage::kReading;
     split_count_ = outcome.split_count;
-    while (!bounded_ && next_split_ < split_count_) {
+    while (origin_ == Origin::kUnboundedSource && next_split_ < split_count_) {
       open_.push_back({.id = next_split_++, .ready_at = now});
     }
     return;
   }
   const auto split = std::ranges::find(open_, task.split, &Split::id);
-  if (outcome.watermark >= kMaxTimestamp) {
+  if (split->residual || outcome.watermark >= kMaxTimestamp) {
     open_.erase(split);
     return;
   }
@@ -76,7 +87,7 @@ void SourceNode::retire(const Task& task, const Outcome& outcome, Instant now) {
   split->ready_at = now + split->poll_interval;
 }
 
-std::optional<Instant> SourceNode::next_poll(Instant now) const {
+std::optional<Instant> Splits::next_poll(Instant now) const {
   std::optional<Instant> next;
   for (const Split& split : open_) {
     if (split.ready_at > now) next = std::min(next.value_or(Instant::max()), split.ready_at);
@@ -84,11 +95,11 @@ std::optional<Instant> SourceNode::next_poll(Instant now) const {
   return next;
 }
 
-Timestamp SourceNode::watermark_of(uint32_t open_split) const {
+Timestamp Splits::watermark_of(uint32_t open_split) const {
   return std::ranges::find(open_, open_split, &Split::id)->watermark;
 }
 
-bool SourceNode::has_caught_up_split() const {
+bool Splits::has_caught_up_split() const {
   return std::ranges::any_of(open_, [](const Split& split) { return split.poll_interval > 0s; });
 }
 

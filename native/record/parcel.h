@@ -34,6 +34,11 @@ class PagedValues {
   virtual Page read(uint64_t cursor) const = 0;
 };
 
+// A group's value is a 32-bit count and then the values end to end, or just this for a group whose
+// values are in its parcel's pages.
+inline constexpr uint32_t kPagedGroup = UINT32_MAX;
+inline constexpr size_t kLargestPackedGroupBytes = size_t{1} << 20;
+
 // What passes along an edge of the plan: some rows of a bundle, kept alive by the parcel.
 struct Parcel {
   explicit Parcel(BundleRef whole, std::shared_ptr<const PagedValues> values = nullptr)

@@ -1,0 +1,115 @@
+package io.streambox.tests.conformance;
+
+import org.junit.runner.notification.RunNotifier;
+
+import java.util.Arrays;
+import org.junit.Ignore;
+import org.junit.runners.model.InitializationError;
+import org.junit.runner.manipulation.NoTestsRemainException;
+import java.lang.annotation.Retention;
+import java.lang.annotation.RetentionPolicy;
+import org.junit.runners.model.RunnerBuilder;
+import java.util.stream.Stream;
+import org.junit.Test;
+
+import io.github.classgraph.AnnotationClassRef;
+import io.github.classgraph.ClassGraph;
+import io.github.classgraph.ClassInfo;
+import io.github.classgraph.ScanResult;
+import org.junit.experimental.categories.Category;
+import org.junit.runner.Description;
+import org.junit.runner.manipulation.Filter;
+import org.junit.runners.Suite;
+
+/** Runs one category of Beam's own tests, out of its published jar. */
+public final class BeamSuite extends Suite {
+  /** Which tests, and how many that must come to, so that none can drop out unnoticed. */
+  @Retention(RetentionPolicy.RUNTIME)
+  public @interface Selects {
+    Class<?> category();
+
+    Class<?>[] except() default {};
+
+    int count();
+  }
+
+  public BeamSuite(Class<?> suite, RunnerBuilder builder)
+      throws InitializationError, NoTestsRemainException {
+    super(builder, suite, classesWith(suite.getAnnotation(Selects.class).category()));
+    Selects selection = suite.getAnnotation(Selects.class);
+    filter(new Selected(selection));
+    if (testCount() != selection.count()) {
+      throw new InitializationError("Found " + testCount() + " tests, not " + selection.count());
+    }
+  }
+
+  /** Loads no others, since some do not link against a later SDK. */
+  private static Class<?>[] classesWith(Class<?> category) {
+    try (ScanResult scan =
+        new ClassGraph()
+            .acceptJars("beam-sdks-java-core-*-tests.jar")
+            .acceptPackages("org.apache.beam.sdk")
+            .enableMethodInfo()
+            .enableAnnotationInfo()
+            .scan()) {
+      return scan.getClassesWithMethodAnnotation(Test.class).stream()
+          .filter(type -> !type.isAbstract() && isCategorised(type, category))
+          .map(type -> load(type.getName()))
+          .toArray(Class<?>[]::new);
+    }
+  }
+
+  private static boolean isCategorised(ClassInfo type, Class<?> category) {
+    return Stream.concat(
+            type.getAnnotationInfo().stream(),
+            type.getMethodInfo().stream().flatMap(method -> method.getAnnotationInfo().stream()))
+        .filter(annotation -> annotation.getName().equals(Category.class.getName()))
+        .flatMap(marks -> Arrays.stream((Object[]) marks.getParameterValues().getValue("value")))
+        .anyMatch(mark -> category.isAssignableFrom(load(((AnnotationClassRef) mark).getName())));
+  }
+
+  private static Class<?> load(String name) {
+    try {
+      return Class.forName(name);
+    } catch (ClassNotFoundException e) {
+      throw new IllegalStateException(e);
+    }
+  }
+
+  private static boolean isIn(Category marks, Class<?> category) {
+    return marks != null && Arrays.stream(marks.value()).anyMatch(category::isAssignableFrom);
+  }
+
+  @Override
+  public void run(RunNotifier notifier) {
+    super.run(KnownFailures.expecting(notifier));
+  }
+
+private static final class Selected extends Filter {
+    private final Selects selection;
+
+    Selected(Selects selection) {
+      this.selection = selection;
+    }
+
+    @Override
+    public boolean shouldRun(Description test) {
+      if (test.isSuite()) {
+        return test.getChildren().stream().anyMatch(this::shouldRun);
+      }
+      return has(test, selection.category())
+          && test.getAnnotation(Ignore.class) == null
+          && Arrays.stream(selection.except()).noneMatch(category -> has(test, category));
+    }
+
+    private static boolean has(Description test, Class<?> category) {
+      return isIn(test.getAnnotation(Category.class), category)
+          || isIn(test.getTestClass().getAnnotation(Category.class), category);
+    }
+
+    @Override
+    public String describe() {
+      return selection.category().getSimpleName();
+    }
+  }
+}

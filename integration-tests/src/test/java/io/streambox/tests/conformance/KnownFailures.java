@@ -1,0 +1,80 @@
+package io.streambox.tests.conformance;
+
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.List;
+import java.util.Optional;
+import org.junit.runner.notification.RunNotifier;
+import java.util.Set;
+import org.apache.beam.sdk.testing.TestPipeline;
+
+import org.junit.runner.Description;
+import org.junit.runner.notification.Failure;
+
+/**
+ * Beam's tests that fail for a reason outside any runner. They are still run, and each must fail in
+ * the way that is described here.
+ */
+final class KnownFailures extends RunNotifier {
+  /** {@code symptom} is a part of the failure's stack trace. */
+  private record Known(String test, boolean onlyInHarness, String symptom) {}
+
+  private static final List<Known> KNOWN =
+      List.of(
+          // It expects outputWithTimestamp() to throw inside the DoFn. For a DoFn that has a timer,
+          // Java's harness makes no such check: see WindowObservingProcessBundleContext in
+          // FnApiDoFnRunner, and https://github.com/apache/beam/issues/29637.
+          new Known("ParDoTest$TimestampTests.testProcessElementSkew", true, "not matched: \"output\""));
+
+  private final RunNotifier report;
+  private final boolean inHarness =
+      System.getProperty(TestPipeline.PROPERTY_BEAM_TEST_PIPELINE_OPTIONS).contains("--streamboxStages=fnapi");
+  private final Set<Description> failed = ConcurrentHashMap.newKeySet();
+
+  private KnownFailures(RunNotifier report) {
+    this.report = report;
+  }
+
+  static RunNotifier expecting(RunNotifier report) {
+    return new KnownFailures(report);
+  }
+
+  private Optional<Known> find(Description test) {
+    String name = test.getClassName() + "." + test.getMethodName();
+    return KNOWN.stream()
+        .filter(known -> name.endsWith("." + known.test()) && (inHarness || !known.onlyInHarness()))
+        .findFirst();
+  }
+
+  @Override
+  public void fireTestFailure(Failure failure) {
+    failed.add(failure.getDescription());
+    if (find(failure.getDescription()).filter(known -> failure.getTrace().contains(known.symptom())).isPresent()) {
+      report.fireTestAssumptionFailed(failure);
+    } else {
+      report.fireTestFailure(failure);
+    }
+  }
+
+  @Override
+  public void fireTestFinished(Description test) {
+    if (find(test).isPresent() && !failed.contains(test)) {
+      report.fireTestFailure(new Failure(test, new AssertionError("Listed as a known failure, but it passed")));
+    }
+    report.fireTestFinished(test);
+  }
+
+  @Override
+  public void fireTestStarted(Description test) {
+    report.fireTestStarted(test);
+  }
+
+  @Override
+  public void fireTestAssumptionFailed(Failure failure) {
+    report.fireTestAssumptionFailed(failure);
+  }
+
+  @Override
+  public void fireTestIgnored(Description test) {
+    report.fireTestIgnored(test);
+  }
+}

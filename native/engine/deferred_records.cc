@@ -1,0 +1,57 @@
+#include "engine/deferred_records.h"
+
+#include <algorithm>
+
+namespace streambox {
+namespace {
+
+Timestamp earliest_time_in(const Bundle& bundle) {
+  Timestamp earliest = std::min(bundle.min_timestamp(), kEndOfGlobalWindow);
+  for (const Span& span : bundle.spans()) {
+    if (span.window.kind == Window::Kind::kByTimestamp) continue;
+    earliest = std::min(earliest, span.window.max_timestamp);
+  }
+  return earliest;
+}
+
+}  // namespace
+
+void DeferredRecords::add(const Task& task, BundleRef bundle, size_t side_input,
+                          Timestamp window_max_timestamp) {
+  Waiting& waiting = waiting_.at(side_input);
+  // Waiting records hold the watermark only as far back as their own times, not their epoch's.
+  const Timestamp epoch = std::max(task.epoch, earliest_time_in(*bundle));
+  const uint64_t updates = task.side_input_updates[side_input];
+  waiting.by_window_end.emplace(window_max_timestamp,
+                                Entry{epoch, task.lane, std::move(bundle), updates});
+  waiting.updates_seen_by_all = std::min(waiting.updates_seen_by_all, updates);
+  epochs_.insert(epoch);
+}
+
+std::vector<DeferredRecords::Entry> DeferredRecords::take_ready(
+    const SideInputs& side_inputs, const std::function<bool(uint64_t lane)>& is_busy) {
+  std::vector<Entry> ready;
+  for (size_t side = 0; side < waiting_.size(); ++side) {
+    auto& [entries, updates_seen_by_all] = waiting_[side];
+    ViewNode& view = side_inputs.view(side);
+    const uint64_t updates = view.store().updates();
+    const bool has_new_panes = std::exchange(updates_seen_by_all, updates) < updates;
+    for (auto it = entries.begin(); it != entries.end();) {
+      const auto& [window_end, entry] = *it;
+      const bool closed = view.is_closed(window_end);
+      if (!closed && !has_new_panes) break;
+      if (!closed && view.store().latest_version(window_end) <= entry.updates) {
+        ++it;
+      } else if (is_busy(entry.lane)) {
+        updates_seen_by_all = std::min(updates_seen_by_all, entry.updates);
+        ++it;
+      } else {
+        epochs_.erase(epochs_.find(entry.epoch));
+        ready.push_back(std::move(entries.extract(it++).mapped()));
+      }
+    }
+  }
+  return ready;
+}
+
+}  // namespace streambox

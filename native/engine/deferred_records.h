@@ -1,0 +1,47 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <set>
+#include <vector>
+
+#include "engine/side_inputs.h"
+
+namespace streambox {
+
+// Records that a stage has handed back until a window of a side input can be read. Not thread-safe.
+class DeferredRecords {
+ public:
+  struct Entry {
+    Timestamp epoch;
+    uint64_t lane;
+    BundleRef bundle;
+    // Of the view, when the stage last looked.
+    uint64_t updates;
+  };
+
+  explicit DeferredRecords(size_t side_input_count) : waiting_(side_input_count) {}
+
+  // Throws std::out_of_range for a side input that the stage does not have.
+  void add(const Task& task, BundleRef bundle, size_t side_input, Timestamp window_max_timestamp);
+
+  // Removes those whose window may now be read, unless their lane is busy. Those that waited for
+  // one window are in the order in which they were added.
+  std::vector<Entry> take_ready(const SideInputs& side_inputs,
+                                const std::function<bool(uint64_t lane)>& is_busy);
+
+  bool any_await(size_t side_input) const { return !waiting_[side_input].by_window_end.empty(); }
+  Timestamp hold() const { return epochs_.empty() ? kMaxTimestamp : *epochs_.begin(); }
+
+ private:
+  struct Waiting {
+    std::multimap<Timestamp, Entry> by_window_end;
+    // No entry can be ready on account of a pane unless the view has had more than this.
+    uint64_t updates_seen_by_all = 0;
+  };
+
+  std::vector<Waiting> waiting_;
+  std::multiset<Timestamp> epochs_;
+};
+
+}  // namespace streambox

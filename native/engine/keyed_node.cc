@@ -1,0 +1,149 @@
+#include "engine/keyed_node.h"
+
+#include <algorithm>
+
+namespace streambox {
+namespace {
+
+// The longer a batch, the more rows share the cost of visiting a key.
+constexpr size_t kSwampingBytesPerThread = size_t{4} << 20;
+constexpr size_t kSwampingBudgetDivisor = 32;
+constexpr size_t kCloggingFactor = 3;
+constexpr size_t kLargestBatchBytes = size_t{8} << 20;
+
+// The piece's share of the memory that it keeps alive.
+size_t bytes_of(const Batch::Piece& piece) {
+  const size_t bundle_bytes = piece.owner->bundle()->bytes().size();
+  return piece.rows.size_bytes() + bundle_bytes * piece.rows.size() / piece.owner->row_count();
+}
+
+}  // namespace
+
+KeyedNode::KeyedNode(SlabAllocator& allocator, const Windowing& windowing, bool bounded,
+                     const Plan& plan)
+    : allocator_(allocator),
+      windowing_(windowing),
+      bounded_(bounded),
+      sharding_(Sharding::for_threads(plan.threads, plan.key_groups)),
+      swamping_bytes_(std::min(kSwampingBytesPerThread * plan.threads,
+                               allocator.budget_bytes() / kSwampingBudgetDivisor)),
+      shards_(sharding_.shards) {}
+
+void KeyedNode::address(Delivery& delivery) const {
+  delivery.routed = std::make_shared<const RoutedBundle>(allocator_, delivery.parcel.bundle,
+                                                         windowing_, sharding_);
+}
+
+void KeyedNode::deposit(Timestamp epoch, Delivery delivery) {
+  if (bounded_) epoch = kMinTimestamp;
+  for (uint32_t shard = 0; shard < shard_count(); ++shard) {
+    Batch::Piece piece{delivery.routed, delivery.routed->rows_of(shard), epoch};
+    if (piece.rows.empty()) continue;
+    queued_bytes_ += bytes_of(piece);
+    shards_[shard].inbox.deposit(epoch, std::move(piece));
+  }
+}
+
+Timestamp KeyedNode::advance(Clocks upstream) {
+  upstream_ = upstream;
+  if (bounded_ && upstream.watermark < kMaxTimestamp) upstream_.watermark = kMinTimestamp;
+  Timestamp hold = kMaxTimestamp;
+  for (const Shard& shard : shards_) hold = std::min(hold, shard.running.value_or(hold_of(shard)));
+  return hold;
+}
+
+Timestamp KeyedNode::watermark_of(const Shard& shard) const {
+  return std::min(upstream_.watermark, shard.inbox.hold());
+}
+
+Timestamp KeyedNode::hold_of(const Shard& shard) const {
+  return std::min(watermark_of(shard), shard.status.outlook.hold);
+}
+
+Timestamp KeyedNode::next_alarm() const {
+  Timestamp next = kMaxTimestamp;
+  for (const Shard& shard : shards_) {
+    const Timestamp time = shard.status.outlook.processing_time;
+    if (time >= upstream_.processing_time) next = std::min(next, time);
+  }
+  return next;
+}
+
+KeyedNode::Need KeyedNode::need_of(const Shard& shard) const {
+  if (shard.running) return Need::kNothing;
+  if (shard.status.has_follow_up) return Need::kFollowUp;
+  const Outlook& outlook = shard.status.outlook;
+  if (outlook.event_time < watermark_of(shard)) return Need::kWhatIsDue;
+  const bool has_rows =
+      shard.inbox.unclaimed_count() > 0 && shard.inbox.hold() <= upstream_.watermark;
+  if (outlook.processing_time < upstream_.processing_time && (shard.last_took_rows || !has_rows)) {
+    return Need::kWhatIsDue;
+  }
+  return has_rows ? Need::kRows : Need::kNothing;
+}
+
+// The search starts after the last shard served, so that equals take turns.
+std::optional<uint32_t> KeyedNode::most_urgent_shard() const {
+  if (is_blocked()) return std::nullopt;
+  std::optional<uint32_t> best;
+  for (uint32_t step = 1; step <= shard_count(); ++step) {
+    const uint32_t shard = (last_claimed_ + step) % shard_count();
+    if (need_of(shards_[shard]) != Need::kNothing &&
+        (!best || watermark_of(shards_[shard]) < watermark_of(shards_[*best]))) {
+      best = shard;
+    }
+  }
+  return best;
+}
+
+std::optional<Timestamp> KeyedNode::next_epoch() const {
+  const std::optional<uint32_t> shard = most_urgent_shard();
+  if (!shard) return std::nullopt;
+  return watermark_of(shards_[*shard]);
+}
+
+OperatorNode::Load KeyedNode::load() const {
+  if (queued_bytes_ <= swamping_bytes_) return Load::kLight;
+  if (most_urgent_shard()) return Load::kSwamped;
+  const bool any_running =
+      std::ranges::any_of(shards_, [](const Shard& shard) { return shard.running.has_value(); });
+  return any_running && queued_bytes_ > kCloggingFactor * swamping_bytes_ ? Load::kClogged
+                                                                          : Load::kLight;
+}
+
+void KeyedNode::claim(Task& task) {
+  task.lane = task.split = last_claimed_ = most_urgent_shard().value();
+  Shard& shard = shards_[task.split];
+  const Need need = need_of(shard);
+  Batch batch{{watermark_of(shard), task.clocks.processing_time}, {}};
+  task.clocks = batch.clocks;
+  shard.running = task.epoch = hold_of(shard);
+  if (need != Need::kFollowUp) shard.last_took_rows = need == Need::kRows;
+  if (need == Need::kRows) take_rows(shard, batch);
+  assign(task, std::move(batch));
+}
+
+// Later epochs join the batch for as long as nothing falls due between them.
+void KeyedNode::take_rows(Shard& shard, Batch& batch) {
+  const Timestamp last_epoch = std::min(upstream_.watermark, shard.status.outlook.event_time);
+  size_t bytes = 0;
+  do {
+    batch.pieces.push_back(shard.inbox.take_oldest());
+    bytes += bytes_of(batch.pieces.back());
+  } while (bytes < std::min(kLargestBatchBytes, swamping_bytes_) &&
+           shard.inbox.unclaimed_count() > 0 && shard.inbox.oldest_epoch() <= last_epoch);
+  queued_bytes_ -= bytes;
+}
+
+void KeyedNode::retire(const Task& task, const Outcome& /*outcome*/, Instant /*now*/) {
+  shards_[task.split].running.reset();
+  shards_[task.split].status = status_of(task.split);
+}
+
+uint64_t KeyedNode::late_rows() const {
+  uint64_t rows = 0;
+  for (const Shard& shard : shards_) rows += shard.status.late_rows;
+  return rows;
+}
+
+}  // namespace streambox

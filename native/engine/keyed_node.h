@@ -1,0 +1,78 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "engine/node.h"
+#include "engine/plan.h"
+#include "operators/keyed_rows.h"
+#include "progress/containers.h"
+
+namespace streambox {
+
+// Schedules an operator that keeps state by key. Its keys are in shards, each with one task at a
+// time. A shard takes its epochs in order: before an epoch's rows, it attends to all that the
+// epoch's watermark makes due. Shards do not wait for each other.
+class KeyedNode : public OperatorNode {
+ public:
+  bool needs_addressing() const final { return true; }
+  void address(Delivery& delivery) const final;
+  void deposit(Timestamp epoch, Delivery delivery) final;
+  Timestamp advance(Clocks upstream) final;
+  Timestamp next_alarm() const final;
+  Load load() const final;
+  std::optional<Timestamp> next_epoch() const final;
+  void claim(Task& task) final;
+  void retire(const Task& task, const Outcome& outcome, Instant now) final;
+  uint64_t late_rows() const final;
+
+ protected:
+  // What a shard's operator has to say between tasks.
+  struct Status {
+    Outlook outlook;
+    uint64_t late_rows = 0;
+    // It wants a task with an empty batch before any other.
+    bool has_follow_up = false;
+  };
+
+  // With bounded input nothing is late, so the watermark stands still until the input has ended.
+  KeyedNode(SlabAllocator& allocator, const Windowing& windowing, bool bounded, const Plan& plan);
+
+  uint32_t shard_count() const { return sharding_.shards; }
+  bool has_queued_rows() const { return queued_bytes_ > 0; }
+
+  virtual bool is_blocked() const { return false; }
+  // Fills in how the task's shard will do the batch.
+  virtual void assign(Task& task, Batch batch) = 0;
+  virtual Status status_of(uint32_t shard) const = 0;
+
+ private:
+  enum class Need { kNothing, kFollowUp, kWhatIsDue, kRows };
+
+  struct Shard {
+    Containers<Batch::Piece> inbox;
+    Status status;
+    // The running task's epoch.
+    std::optional<Timestamp> running;
+    // Lets rows and processing-time timers take turns.
+    bool last_took_rows = true;
+  };
+
+  Timestamp watermark_of(const Shard& shard) const;
+  Timestamp hold_of(const Shard& shard) const;
+  Need need_of(const Shard& shard) const;
+  std::optional<uint32_t> most_urgent_shard() const;
+  void take_rows(Shard& shard, Batch& batch);
+
+  SlabAllocator& allocator_;
+  const Windowing windowing_;
+  const bool bounded_;
+  const Sharding sharding_;
+  const size_t swamping_bytes_;
+  std::vector<Shard> shards_;
+  Clocks upstream_{kMinTimestamp, kMinTimestamp};
+  size_t queued_bytes_ = 0;
+  uint32_t last_claimed_ = 0;
+};
+
+}  // namespace streambox

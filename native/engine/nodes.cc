@@ -1,0 +1,72 @@
+#include "engine/nodes.h"
+
+#include "engine/grouping_node.h"
+#include "engine/source_node.h"
+#include "engine/stage_node.h"
+#include "engine/stateful_node.h"
+#include "engine/triggered_node.h"
+
+namespace streambox {
+namespace {
+
+std::unique_ptr<Node> make_node(const NodeSpec& node, const Nodes& earlier, const Plan& plan,
+                                SlabAllocator& allocator) {
+  if (const auto* source = std::get_if<SourceSpec>(&node.kind)) {
+    return std::make_unique<SourceNode>(*source);
+  }
+  if (const auto* grouping = std::get_if<GroupingSpec>(&node.kind)) {
+    return std::make_unique<GroupingNode>(allocator, *grouping, plan);
+  }
+  if (const auto* triggered = std::get_if<TriggeredSpec>(&node.kind)) {
+    return std::make_unique<TriggeredNode>(allocator, *triggered, plan);
+  }
+  if (const auto* view = std::get_if<ViewSpec>(&node.kind))
+    return std::make_unique<ViewNode>(*view);
+  const auto& stage = std::get<StageSpec>(node.kind);
+  SideInputs side_inputs;
+  for (const SideInputSpec& side : stage.side_inputs) {
+    side_inputs.add(static_cast<ViewNode&>(*earlier[side.view]), side.needs_whole_view);
+  }
+  if (stage.state) {
+    return std::make_unique<StatefulNode>(allocator, *stage.state, std::move(side_inputs), plan);
+  }
+  return std::make_unique<StageNode>(allocator, stage, std::move(side_inputs), plan);
+}
+
+// A node that takes epochs in order waits for its watermark to reach them, so it must be given none
+// that lie beyond a lasting hold.
+WatermarkGraph::Holds holds_of(NodeId id, const Plan& plan, const Topology& topology) {
+  const NodeSpec& node = plan.nodes[id];
+  if (node.is_splittable()) return WatermarkGraph::Holds::kLikeASource;
+  const auto* stage = std::get_if<StageSpec>(&node.kind);
+  const auto* grouping = std::get_if<GroupingSpec>(&node.kind);
+  const bool may_wait = (stage != nullptr && !stage->side_inputs.empty()) ||
+                        (grouping != nullptr && grouping->windowing.closing_delay > 0);
+  bool lasting = node.is_keyed();
+  for (NodeId later = id + 1; may_wait && later < plan.nodes.size(); ++later) {
+    lasting |= plan.nodes[later].is_keyed() && topology.depends_on(later, id);
+  }
+  return lasting ? WatermarkGraph::Holds::kLasting : WatermarkGraph::Holds::kPassing;
+}
+
+}  // namespace
+
+Nodes make_nodes(const Plan& plan, const Topology& topology, SlabAllocator& allocator,
+                 WatermarkGraph& watermarks) {
+  Nodes nodes;
+  for (NodeId id = 0; id < plan.nodes.size(); ++id) {
+    const NodeSpec& node = plan.nodes[id];
+    nodes.push_back(make_node(node, nodes, plan, allocator));
+    if (node.is<SourceSpec>()) {
+      watermarks.add_source();
+      continue;
+    }
+    std::vector<NodeId> inputs;
+    inputs.reserve(node.inputs.size());
+    for (const OutputSpec& input : node.inputs) inputs.push_back(input.node);
+    watermarks.add_operator(std::move(inputs), holds_of(id, plan, topology));
+  }
+  return nodes;
+}
+
+}  // namespace streambox

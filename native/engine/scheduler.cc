@@ -1,0 +1,100 @@
+#include "engine/scheduler.h"
+
+#include <algorithm>
+
+#include "engine/side_inputs.h"
+
+namespace streambox {
+
+Scheduler::Scheduler(const Plan& plan, const Topology& topology, const Nodes& nodes,
+                     const WatermarkGraph& watermarks, const SlabAllocator& allocator)
+    : plan_(plan),
+      topology_(topology),
+      nodes_(nodes),
+      admission_(plan, topology, watermarks, allocator) {
+  for (NodeId id = 0; id < nodes.size(); ++id) {
+    if (nodes[id]->splits() != nullptr) readers_.push_back(id);
+  }
+}
+
+// The oldest epoch is what the next window's output waits for. Within it, the work furthest
+// downstream is nearest to being output.
+std::optional<NodeId> Scheduler::next_operator() const {
+  std::optional<NodeId> best;
+  Timestamp best_epoch = kMaxTimestamp;
+  for (NodeId id = 0; id < nodes_.size(); ++id) {
+    if (plan_.nodes[id].is<SourceSpec>()) continue;
+    const std::optional<Timestamp> epoch = admitted_epoch(id);
+    if (epoch && *epoch <= best_epoch) {
+      best = id;
+      best_epoch = *epoch;
+    }
+  }
+  return best;
+}
+
+// A splittable stage's elements are reads, and under the same back pressure.
+std::optional<Timestamp> Scheduler::admitted_epoch(NodeId id) const {
+  const std::optional<Timestamp> epoch = operator_at(id).next_epoch();
+  if (epoch && plan_.nodes[id].is_splittable() && *epoch > read_limit(id)) return std::nullopt;
+  return epoch;
+}
+
+std::optional<Scheduler::Read> Scheduler::next_read(Instant now, bool nothing_is_running) const {
+  for (const bool scripted : {false, true}) {
+    std::optional<Read> best;
+    for (const NodeId id : readers_) {
+      if (plan_.nodes[id].is_scripted() != scripted) continue;
+      const auto split = nodes_[id]->splits()->candidate(now, read_limit(id));
+      if (split && (!best || *split < best->split)) best = {id, *split};
+    }
+    if (best || !nothing_is_running) return best;
+  }
+  return std::nullopt;
+}
+
+Timestamp Scheduler::read_limit(NodeId reader) const {
+  if (admission_.admits_everything()) return kMaxTimestamp;
+  std::vector<SourceAdmission::Wait> waits;
+  for (NodeId id = 0; id < nodes_.size(); ++id) {
+    const auto* stage = std::get_if<StageSpec>(&plan_.nodes[id].kind);
+    for (size_t side = 0; stage != nullptr && side < stage->side_inputs.size(); ++side) {
+      if (nodes_[id]->awaits(side)) waits.push_back({id, stage->side_inputs[side].view});
+    }
+  }
+  const bool any_caught_up = std::ranges::any_of(
+      readers_, [&](NodeId id) { return nodes_[id]->splits()->has_caught_up_split(); });
+  return admission_.limit(reader, waits, any_caught_up);
+}
+
+Instant Scheduler::next_poll(Instant now) const {
+  Instant next = Instant::max();
+  for (const NodeId id : readers_) {
+    next = std::min(next, nodes_[id]->splits()->next_poll(now).value_or(Instant::max()));
+  }
+  return next;
+}
+
+std::optional<NodeId> Scheduler::swamped_by(NodeId producer) const {
+  for (const NodeId id : topology_.burdened_by(producer)) {
+    if (operator_at(id).load() == OperatorNode::Load::kSwamped && admitted_epoch(id)) return id;
+  }
+  return std::nullopt;
+}
+
+Advice Scheduler::advise(const Task& task, bool threads_are_idle) const {
+  if (task.is_question()) return Advice::kContinue;
+  if (swamped_by(task.node)) return Advice::kHelpDownstream;
+  for (const NodeId id : topology_.burdened_by(task.node)) {
+    if (operator_at(id).load() == OperatorNode::Load::kClogged) return Advice::kWait;
+  }
+  const Splits* splits = nodes_[task.node]->splits();
+  if (splits == nullptr || task.kind == TaskKind::kSplitSource) return Advice::kContinue;
+  const bool is_source = task.kind == TaskKind::kReadSplit;
+  if ((is_source ? splits->watermark_of(task.split) : task.epoch) > read_limit(task.node)) {
+    return Advice::kYield;
+  }
+  return !is_source && threads_are_idle ? Advice::kShare : Advice::kContinue;
+}
+
+}  // namespace streambox

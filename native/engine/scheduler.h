@@ -1,0 +1,60 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "engine/nodes.h"
+#include "engine/source_admission.h"
+#include "engine/splits.h"
+
+namespace streambox {
+
+// What a running task should do next.
+enum class Advice {
+  kContinue = 0,
+  // A node downstream is falling behind: run what Engine::next_downstream() gives.
+  kHelpDownstream = 1,
+  // End the task when that is convenient: it is under back pressure, or the job is over.
+  kYield = 2,
+  // A node downstream is falling behind and cannot be helped: pause, and ask again.
+  kWait = 3,
+  // Threads are idle, so a splittable stage should hand back part of its work.
+  kShare = 4,
+};
+
+// Chooses what runs next. It changes nothing. Not thread-safe; borrows all that it is given.
+class Scheduler {
+ public:
+  struct Read {
+    NodeId node;
+    Splits::Candidate split;
+  };
+
+  Scheduler(const Plan& plan, const Topology& topology, const Nodes& nodes,
+            const WatermarkGraph& watermarks, const SlabAllocator& allocator);
+
+  // The node whose OperatorNode::claim() gives the most urgent task.
+  std::optional<NodeId> next_operator() const;
+
+  // A scripted source is read only when all that it has played so far has taken effect.
+  std::optional<Read> next_read(Instant now, bool nothing_is_running) const;
+  Instant next_poll(Instant now) const;
+
+  // A node that the producer should help before it goes on.
+  std::optional<NodeId> swamped_by(NodeId producer) const;
+  Advice advise(const Task& task, bool threads_are_idle) const;
+
+ private:
+  OperatorNode& operator_at(NodeId id) const { return static_cast<OperatorNode&>(*nodes_[id]); }
+  std::optional<Timestamp> admitted_epoch(NodeId id) const;
+  Timestamp read_limit(NodeId reader) const;
+
+  const Plan& plan_;
+  const Topology& topology_;
+  const Nodes& nodes_;
+  const SourceAdmission admission_;
+  // The nodes that have splits.
+  std::vector<NodeId> readers_;
+};
+
+}  // namespace streambox

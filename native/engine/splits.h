@@ -1,0 +1,81 @@
+#pragma once
+
+#include <optional>
+#include <tuple>
+#include <vector>
+
+#include "engine/task.h"
+
+namespace streambox {
+
+// The pieces of reading that a node has to get done: a source's splits, or what is left of a
+// splittable stage's elements. The host does the splitting and the reading. A split is read by one
+// task at a time, and the node's watermark is the least of its splits'. Not thread-safe.
+class Splits {
+ public:
+  enum class Origin {
+    // One task asks the host how many there are.
+    kBoundedSource,
+    kUnboundedSource,
+    // They come from add_residual().
+    kStage,
+  };
+
+  // A task that could start now. The least is the most urgent: the split furthest behind in event
+  // time, unless another has been passed over for too long. Equals take turns.
+  struct Candidate {
+    Instant overdue_since;
+    Timestamp watermark;
+    Instant ready_at;
+    size_t index;
+
+    bool operator<(const Candidate& other) const {
+      return std::tie(overdue_since, watermark, ready_at) <
+             std::tie(other.overdue_since, other.watermark, other.ready_at);
+    }
+  };
+
+  explicit Splits(Origin origin)
+      : origin_(origin), stage_(origin == Origin::kStage ? Stage::kReading : Stage::kUnsplit) {}
+
+  Timestamp watermark() const;
+
+  void add_residual(const Residual& residual, uint64_t lane, Instant now);
+
+  // Considers only splits whose watermark is at most `limit`.
+  std::optional<Candidate> candidate(Instant now, Timestamp limit) const;
+  void claim(const Candidate& candidate, Task& task);
+  void retire(const Task& task, const Outcome& outcome, Instant now);
+
+  // When the next split that had no records is due to be asked again.
+  std::optional<Instant> next_poll(Instant now) const;
+  bool has_caught_up_split() const;
+  Timestamp watermark_of(uint32_t open_split) const;
+
+ private:
+  enum class Stage { kUnsplit, kSplitting, kReading };
+
+  struct Split {
+    uint32_t id;
+    Timestamp watermark = kMinTimestamp;
+    bool running = false;
+    Instant ready_at;
+    // Zero unless its last read ran out of records.
+    Instant::duration poll_interval{};
+    BundleRef residual;
+    uint64_t lane = id;
+  };
+
+  const Origin origin_;
+  Stage stage_;
+  // Splits begun and not exhausted. A bounded source begins each only when a thread is free, since
+  // it may have very many.
+  std::vector<Split> open_;
+  uint32_t split_count_ = 0;
+  uint32_t next_split_ = 0;
+  uint32_t next_residual_ = 0;
+  // When the last task ended. Work that is not yet begun has waited since then.
+  Instant last_served_ = Instant::min();
+};
+
+}  // namespace streambox

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <deque>
+
+#include "engine/keyed_node.h"
+#include "operators/triggered_grouping.h"
+
+namespace streambox {
+
+// Runs a TriggeredGrouping for each shard, and takes its questions to the host.
+class TriggeredNode final : public KeyedNode {
+ public:
+  TriggeredNode(SlabAllocator& allocator, const TriggeredSpec& spec, const Plan& plan)
+      : KeyedNode(allocator, spec.windowing, spec.bounded, plan),
+        host_merges_(spec.merging == TriggeredSpec::Merging::kByHost) {
+    for (uint32_t shard = 0; shard < shard_count(); ++shard) shards_.emplace_back(allocator, spec);
+  }
+
+ private:
+  static ParcelSink inputs_of(Task& task) {
+    return [&task](Parcel parcel) { task.inputs.push_back(std::move(parcel)); };
+  }
+
+  void assign(Task& task, Batch batch) override {
+    TriggeredGrouping& shard = shards_[task.split];
+    if (shard.has_crowded_windows()) {
+      task.kind = TaskKind::kMergeAccumulators;
+      task.prepare = [&shard](Task& self, const ParcelSink&) {
+        shard.ask_about_accumulators(inputs_of(self));
+      };
+      task.work = [&shard, &task](const ParcelSink&) { shard.replace_accumulators(task.answers); };
+    } else if (host_merges_) {
+      task.kind = TaskKind::kMergeWindows;
+      task.prepare = [&shard, batch = std::move(batch)](Task& self, const ParcelSink& results) {
+        shard.process(batch, results);
+        shard.ask_about_windows(inputs_of(self));
+      };
+      task.work = [&shard, &task](const ParcelSink& results) {
+        shard.merge_windows(task.answers, results);
+      };
+    } else {
+      task.kind = TaskKind::kIngest;
+      task.work = [&shard, batch = std::move(batch)](const ParcelSink& results) {
+        shard.process(batch, results);
+      };
+    }
+  }
+
+  Status status_of(uint32_t shard) const override {
+    const TriggeredGrouping& grouping = shards_[shard];
+    return {grouping.outlook(), grouping.late_rows(), grouping.has_crowded_windows()};
+  }
+
+  const bool host_merges_;
+  std::deque<TriggeredGrouping> shards_;
+};
+
+}  // namespace streambox

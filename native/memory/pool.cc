@@ -1,0 +1,47 @@
+#include "memory/pool.h"
+
+#include <algorithm>
+#include <cassert>
+#include <cstring>
+
+#include "memory/poison.h"
+
+namespace streambox {
+namespace {
+
+constexpr size_t kFirstSlabBytes = size_t{2} << 10;
+constexpr size_t kLargestSlabBytes = size_t{256} << 10;
+
+}  // namespace
+
+void* Pool::do_allocate(size_t bytes, [[maybe_unused]] size_t alignment) {
+  assert(alignment <= kGrainBytes);
+  if (bytes > kLargestSmallBytes) return allocator_.allocate(bytes).release();
+  const size_t size = grains(bytes) * kGrainBytes;
+  void*& free_block = free_blocks_[grains(bytes)];
+  if (void* const block = free_block) {
+    unpoison(block, size);
+    std::memcpy(&free_block, block, sizeof free_block);
+    return block;
+  }
+  if (uncut_bytes_ < size) {
+    slabs_.push_back(allocator_.allocate(
+        slabs_.empty() ? kFirstSlabBytes : std::min(2 * slabs_.back().size(), kLargestSlabBytes)));
+    uncut_bytes_ = slabs_.back().size();
+  }
+  uncut_bytes_ -= size;
+  return slabs_.back().data() + uncut_bytes_;
+}
+
+void Pool::do_deallocate(void* block, size_t bytes, size_t /*alignment*/) {
+  if (bytes > kLargestSmallBytes) {
+    allocator_.take_back(static_cast<std::byte*>(block), bytes);
+    return;
+  }
+  void*& free_block = free_blocks_[grains(bytes)];
+  std::memcpy(block, &free_block, sizeof free_block);
+  poison(block, grains(bytes) * kGrainBytes);
+  free_block = block;
+}
+
+}  // namespace streambox

@@ -1,0 +1,48 @@
+#include "operators/group_writer.h"
+
+#include <algorithm>
+
+namespace streambox {
+namespace {
+
+constexpr size_t kBytesPerResult = 96;
+constexpr size_t kSmallestSlabBytes = size_t{1} << 10;
+constexpr size_t kLargestSlabBytes = size_t{256} << 10;
+
+}  // namespace
+
+GroupWriter::GroupWriter(SlabAllocator& allocator, size_t expected_rows, const ParcelSink& sink)
+    : allocator_(allocator),
+      sink_(sink),
+      writer_(allocator,
+              std::clamp(expected_rows * kBytesPerResult, kSmallestSlabBytes, kLargestSlabBytes),
+              [&sink](BundleRef bundle) { sink(Parcel(std::move(bundle))); }) {}
+
+void GroupWriter::write(const Place& place, std::string_view key, std::string_view value) {
+  writer_.continue_span(place.window, place.pane);
+  writer_.append(place.timestamp, key, value);
+}
+
+void GroupWriter::write_group(const Place& place, std::string_view key, ValueLog& values) {
+  if (std::max(values.size(), values.count()) <= kLargestPackedGroupBytes) {
+    const auto count = static_cast<uint32_t>(values.count());
+    writer_.continue_span(place.window, place.pane);
+    char* next = writer_.append_uninitialized(place.timestamp, key, sizeof count + values.size());
+    next = std::ranges::copy(bytes_of(count), next).out;
+    for (const ChunkRef& chunk : values.chunks())
+      next = std::ranges::copy(chunk->bytes(), next).out;
+    std::ranges::copy(values.tail(), next);
+    return;
+  }
+  flush();
+  values.seal();
+  const auto pages = std::make_shared<ChunkPages>();
+  for (const ChunkRef& chunk : values.chunks()) pages->add(chunk);
+  BundleWriter alone(allocator_, 0,
+                     [&](BundleRef bundle) { sink_(Parcel(std::move(bundle), pages)); });
+  alone.start_span(place.window, place.pane);
+  alone.append(place.timestamp, key, bytes_of(kPagedGroup));
+  alone.flush();
+}
+
+}  // namespace streambox

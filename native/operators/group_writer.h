@@ -1,0 +1,33 @@
+#pragma once
+
+#include "operators/reducer.h"
+#include "record/bundle_writer.h"
+#include "state/value_log.h"
+
+namespace streambox {
+
+// Writes results that each have a window and pane of their own, and sends them on in order. For
+// one thread; borrows the sink.
+class GroupWriter {
+ public:
+  GroupWriter(SlabAllocator& allocator, size_t expected_rows, const ParcelSink& sink);
+
+  // Where the next result goes. All three must last until it has been written.
+  struct Place {
+    const Window& window;
+    std::string_view pane;
+    Timestamp timestamp;
+  };
+
+  void write(const Place& place, std::string_view key, std::string_view value);
+  void write_group(const Place& place, std::string_view key, ValueLog& values);
+
+  void flush() { writer_.flush(); }
+
+ private:
+  SlabAllocator& allocator_;
+  const ParcelSink& sink_;
+  BundleWriter writer_;
+};
+
+}  // namespace streambox

@@ -1,0 +1,193 @@
+#include "operators/keyed_rows.h"
+
+#include <algorithm>
+#include <bit>
+#include <numeric>
+#include <stdexcept>
+
+#include "kpa/maintenance.h"
+#include "kpa/ties.h"
+
+namespace streambox {
+namespace {
+
+// Enough that threads seldom wait for the same shard; few enough that its batches stay long.
+constexpr uint32_t kShardsPerThread = 2;
+
+// Calls `on_window` with the maximum timestamp of each window that a span's row is in.
+class WindowEnds {
+ public:
+  explicit WindowEnds(const Windowing& windowing) : windowing_(windowing) {}
+
+  template <typename OnWindow>
+  void for_each(const Span& span, Timestamp timestamp, OnWindow on_window) {
+    if (span.window.kind != Window::Kind::kByTimestamp) {
+      on_window(span.window.max_timestamp);
+    } else if (windowing_.session_gap > 0) {
+      on_window(timestamp + windowing_.session_gap - 1);
+    } else {
+      if (timestamp < slice_start_ || timestamp >= slice_end_) find_slice(timestamp);
+      for (Timestamp end = first_end_; end <= last_end_; end += period_) on_window(end);
+    }
+  }
+
+ private:
+  // Neighbours are usually in one slice, which saves dividing for each.
+  void find_slice(Timestamp timestamp) {
+    if (!windowing_.grid) {
+      throw std::invalid_argument("rows are windowed by timestamp, but the plan gives no windows");
+    }
+    const WindowGrid& grid = *windowing_.grid;
+    period_ = grid.period();
+    first_end_ = grid.first_start(timestamp) + grid.size() - 1;
+    last_end_ = grid.last_start(timestamp) + grid.size() - 1;
+    slice_start_ = grid.slice_start(timestamp);
+    slice_end_ = std::min(first_end_ + 1, grid.last_start(timestamp) + period_);
+  }
+
+  const Windowing& windowing_;
+  Timestamp slice_start_ = 0;
+  Timestamp slice_end_ = 0;
+  Timestamp first_end_ = 0;
+  Timestamp last_end_ = 0;
+  Timestamp period_ = 1;
+};
+
+// Numbers distinct keys in order of first appearance. A sort would need its ties put back in order.
+class KeyNumbers {
+ public:
+  KeyNumbers(SlabAllocator& allocator, size_t most_keys)
+      : slots_(allocator, std::bit_ceil(2 * most_keys)), firsts_(allocator, most_keys) {
+    std::ranges::fill(slots_, kEmpty);
+  }
+
+  uint32_t number_of(const KeyedRow& entry) {
+    const size_t mask = slots_.size() - 1;
+    for (size_t slot = entry.key & mask;; slot = (slot + 1) & mask) {
+      if (slots_[slot] == kEmpty) {
+        firsts_[count_] = {entry.key, entry.row->has_inline_key() ? nullptr : entry.row};
+        return slots_[slot] = count_++;
+      }
+      const KeyPointer& first = firsts_[slots_[slot]];
+      if (first.key == entry.key &&
+          (first.row == nullptr ? entry.row->has_inline_key()
+                                : kpa_internal::same_key(*first.row, *entry.row))) {
+        return slots_[slot];
+      }
+    }
+  }
+
+ private:
+  static constexpr uint32_t kEmpty = UINT32_MAX;
+
+  SlabArray<uint32_t> slots_;
+  // The row is null for an inline key, which its resident key identifies.
+  SlabArray<KeyPointer> firsts_;
+  uint32_t count_ = 0;
+};
+
+}  // namespace
+
+Window KeyedRow::window(const Windowing& windowing) const {
+  if (span->window.kind != Window::Kind::kByTimestamp) return span->window;
+  return Window::interval(window_start(windowing), window_max_timestamp + 1);
+}
+
+Sharding Sharding::for_threads(uint32_t threads, uint32_t key_groups) {
+  return {key_groups, threads == 1 ? 1 : std::min(kShardsPerThread * threads, key_groups)};
+}
+
+uint32_t Sharding::shard_of(uint64_t resident_key) const {
+  return key_group(resident_key, key_groups) * shards / key_groups;
+}
+
+RoutedBundle::RoutedBundle(SlabAllocator& allocator, BundleRef bundle, const Windowing& windowing,
+                           Sharding sharding)
+    : bundle_(std::move(bundle)), starts_(sharding.shards + 2) {
+  const Kpa kpa = extract(allocator, bundle_, bundle_->rows(), Column::kKey);
+  SlabArray<uint32_t> shards(allocator, kpa.size());
+  for (size_t i = 0; i < kpa.size(); ++i) shards[i] = sharding.shard_of(kpa.entries[i].key);
+  const auto for_each_entry = [&](auto on_entry) {
+    WindowEnds ends(windowing);
+    size_t i = 0;
+    for (const Span& span : bundle_->spans()) {
+      for (const Row& row : span.rows) {
+        ends.for_each(span, row.timestamp(), [&](Timestamp end) {
+          on_entry(shards[i], KeyedRow{kpa.entries[i].key, &row, &span, end});
+        });
+        ++i;
+      }
+    }
+  };
+  // Counting two places on leaves each shard's start in place once its rows have been written.
+  for_each_entry([&](uint32_t shard, const KeyedRow&) { ++starts_[shard + 2]; });
+  std::partial_sum(starts_.begin(), starts_.end(), starts_.begin());
+  rows_ = SlabArray<KeyedRow>(allocator, starts_.back());
+  for_each_entry(
+      [&](uint32_t shard, const KeyedRow& entry) { rows_[starts_[shard + 1]++] = entry; });
+}
+
+std::vector<BundleRef> split_by_shard(SlabAllocator& allocator, const Bundle& bundle,
+                                      Sharding sharding) {
+  std::vector<std::vector<std::pair<const Span*, const Row*>>> rows(sharding.shards);
+  for (const Span& span : bundle.spans()) {
+    for (const Row& row : span.rows) {
+      rows[sharding.shard_of(resident_key(row))].emplace_back(&span, &row);
+    }
+  }
+  std::vector<BundleRef> parts(sharding.shards);
+  for (uint32_t shard = 0; shard < sharding.shards; ++shard) {
+    size_t bytes = sizeof(BundleHeader);
+    const Span* last = nullptr;
+    for (const auto& [span, row] : rows[shard]) {
+      // The writer wants room for one more span than it writes.
+      if (span != std::exchange(last, span)) {
+        bytes += 2 * (sizeof(SpanRecord) + span->window.encoded.size() + span->pane.size());
+      }
+      bytes += BundleWriter::row_bytes(row->key().size(), row->value().size());
+    }
+    BundleWriter writer(allocator, bytes, [&](BundleRef part) { parts[shard] = std::move(part); });
+    for (const auto& [span, row] : rows[shard]) {
+      writer.continue_span(span->window, span->pane);
+      writer.append(row->timestamp(), row->key(), row->value());
+    }
+    writer.flush();
+  }
+  return parts;
+}
+
+KeyRuns::KeyRuns(SlabAllocator& allocator, std::span<const Batch::Piece> pieces,
+                 const Windowing& windowing) {
+  size_t total = 0;
+  for (const Batch::Piece& piece : pieces) total += piece.rows.size();
+  if (total == 0) return;
+
+  constexpr uint32_t kLate = UINT32_MAX;
+  KeyNumbers numbers(allocator, total);
+  SlabArray<uint32_t> run_of(allocator, total);
+  size_t i = 0;
+  for (const Batch::Piece& piece : pieces) {
+    for (const KeyedRow& entry : piece.rows) {
+      const bool late = windowing.is_closed(entry.window_max_timestamp, piece.epoch);
+      const uint32_t run = run_of[i++] = late ? kLate : numbers.number_of(entry);
+      if (late) {
+        ++late_rows_;
+      } else if (run == ends_.size()) {
+        ends_.push_back(1);
+      } else {
+        ++ends_[run];
+      }
+    }
+  }
+
+  std::exclusive_scan(ends_.begin(), ends_.end(), ends_.begin(), uint32_t{0});
+  rows_ = SlabArray<KeyedRow>(allocator, total - late_rows_);
+  i = 0;
+  for (const Batch::Piece& piece : pieces) {
+    for (const KeyedRow& entry : piece.rows) {
+      if (const uint32_t run = run_of[i++]; run != kLate) rows_[ends_[run]++] = entry;
+    }
+  }
+}
+
+}  // namespace streambox

@@ -1,0 +1,124 @@
+#pragma once
+
+#include <algorithm>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "memory/slab_array.h"
+#include "record/bundle.h"
+#include "window/panes.h"
+
+// The way from a bundle to the shard that owns each row's key, and from there to runs of one key.
+// Both steps keep the rows of a key in the order in which they arrived.
+
+namespace streambox {
+
+// A key-pointer entry for a row in one of its windows.
+struct KeyedRow {
+  uint64_t key;
+  const Row* row;
+  const Span* span;
+  Timestamp window_max_timestamp;
+
+  Timestamp window_start(const Windowing& windowing) const {
+    if (span->window.kind != Window::Kind::kByTimestamp) return span->window.start;
+    return window_max_timestamp + 1 -
+           (windowing.grid ? windowing.grid->size() : windowing.session_gap);
+  }
+
+  Window window(const Windowing& windowing) const;
+};
+
+// Whether `a` is in a window that sorts before `b`'s.
+inline bool is_in_earlier_window(const KeyedRow& a, const KeyedRow& b, const Windowing& windowing) {
+  if (a.window_max_timestamp != b.window_max_timestamp)
+    return a.window_max_timestamp < b.window_max_timestamp;
+  if (a.span == b.span) return false;
+  return std::pair(a.window_start(windowing), std::string_view(a.span->window.encoded)) <
+         std::pair(b.window_start(windowing), std::string_view(b.span->window.encoded));
+}
+
+// Each shard is a range of whole key groups.
+struct Sharding {
+  uint32_t key_groups;
+  uint32_t shards;
+
+  static Sharding for_threads(uint32_t threads, uint32_t key_groups);
+  uint32_t shard_of(uint64_t resident_key) const;
+};
+
+// A bundle's rows, by shard. Keeps the bundle alive. Immutable.
+class RoutedBundle {
+ public:
+  // Throws std::invalid_argument if rows are windowed by timestamp and `windowing` cannot say how.
+  RoutedBundle(SlabAllocator& allocator, BundleRef bundle, const Windowing& windowing,
+               Sharding sharding);
+
+  std::span<const KeyedRow> rows_of(uint32_t shard) const {
+    return {rows_.data() + starts_[shard], rows_.data() + starts_[shard + 1]};
+  }
+  const BundleRef& bundle() const { return bundle_; }
+  size_t row_count() const { return rows_.size(); }
+
+ private:
+  BundleRef bundle_;
+  SlabArray<KeyedRow> rows_;
+  std::vector<size_t> starts_;
+};
+
+// Copies a bundle's rows into one bundle for each shard. Those of a shard with no rows are null.
+std::vector<BundleRef> split_by_shard(SlabAllocator& allocator, const Bundle& bundle,
+                                      Sharding sharding);
+
+// What one task of a shard has to do: attend to what is due by `clocks`, and take `pieces`.
+struct Batch {
+  struct Piece {
+    std::shared_ptr<const RoutedBundle> owner;
+    std::span<const KeyedRow> rows;
+    // The rows are late if their window is closed at this watermark.
+    Timestamp epoch;
+  };
+
+  Clocks clocks;
+  std::vector<Piece> pieces;
+};
+
+// Rows with each key's together. Borrows the bundles that they point into.
+class KeyRuns {
+ public:
+  KeyRuns(SlabAllocator& allocator, std::span<const Batch::Piece> pieces,
+          const Windowing& windowing);
+
+  size_t late_rows() const { return late_rows_; }
+  size_t row_count() const { return rows_.size(); }
+  size_t size() const { return ends_.size(); }
+
+  // The caller may reorder a run.
+  std::span<KeyedRow> operator[](size_t run) {
+    return {rows_.data() + (run == 0 ? 0 : ends_[run - 1]), rows_.data() + ends_[run]};
+  }
+
+ private:
+  SlabArray<KeyedRow> rows_;
+  std::vector<uint32_t> ends_;
+  size_t late_rows_ = 0;
+};
+
+// Calls `on_window` with each window's part of a key's run, in order of window and then of arrival.
+template <typename OnWindow>
+void for_each_window(std::span<KeyedRow> run, const Windowing& windowing, OnWindow on_window) {
+  const auto earlier = [&](const KeyedRow& a, const KeyedRow& b) {
+    return is_in_earlier_window(a, b, windowing);
+  };
+  if (!std::ranges::is_sorted(run, earlier)) std::ranges::stable_sort(run, earlier);
+  while (!run.empty()) {
+    const size_t count = earlier(run.front(), run.back())
+                             ? std::ranges::upper_bound(run, run.front(), earlier) - run.begin()
+                             : run.size();
+    on_window(run.first(count));
+    run = run.subspan(count);
+  }
+}
+
+}  // namespace streambox

@@ -1,0 +1,260 @@
+#include "operators/stateful_shard.h"
+
+#include <algorithm>
+
+#include "record/bundle_writer.h"
+#include "record/pane.h"
+
+namespace streambox {
+namespace {
+
+constexpr size_t kMostDueVisits = 8192;
+constexpr size_t kMostSortedRows = 64 << 10;
+// Larger state is read only if the user's code asks for it.
+constexpr size_t kLargestInlinedVariableBytes = 1024;
+constexpr size_t kMostInlinedBytes = size_t{4} << 20;
+constexpr size_t kLargestSlabBytes = size_t{256} << 10;
+
+enum class Purpose : uint8_t { kRecords = 0, kEventTimer = 1, kProcessingTimer = 2, kExpiry = 3 };
+
+enum class Mutation : uint8_t {
+  kSelectVisit = 0,
+  kAppend = 1,
+  kReplace = 2,
+  kErase = 3,
+  kSetEventTimer = 4,
+  kSetProcessingTimer = 5,
+  kClearTimer = 6,
+};
+
+}  // namespace
+
+class StatefulShard::VisitWriter {
+ public:
+  VisitWriter(StatefulShard& shard, size_t expected_rows)
+      : shard_(shard),
+        headers_(new_writer(expected_rows, visits_.headers)),
+        records_(new_writer(expected_rows, visits_.records)) {}
+
+  void add_records(Cell& cell, std::span<const KeyedRow> rows) {
+    const Span* span = nullptr;
+    for (const KeyedRow& entry : rows) {
+      if (span == nullptr || (entry.span != span && entry.span->pane != span->pane)) {
+        span = entry.span;
+        records_.continue_span(cell.window(), span->pane);
+      }
+      records_.append(entry.row->timestamp(), entry.row->key(), entry.row->value());
+    }
+    start(Purpose::kRecords);
+    put_number(header_, static_cast<uint32_t>(rows.size()));
+    finish(cell);
+  }
+
+  void add_timer(Cell& cell, TimeDomain domain) {
+    const auto [name, timer] = cell.timers.take_earliest(domain);
+    start(domain == TimeDomain::kEvent ? Purpose::kEventTimer : Purpose::kProcessingTimer);
+    put_sized(header_, name);
+    put_number(header_, timer.time);
+    put_number(header_, timer.hold);
+    finish(cell);
+  }
+
+  void add_expiry(Cell& cell) {
+    start(Purpose::kExpiry);
+    finish(cell);
+  }
+
+  Visits take() {
+    headers_.flush();
+    records_.flush();
+    return std::move(visits_);
+  }
+
+ private:
+  BundleWriter new_writer(size_t expected_rows, std::vector<Parcel>& parcels) const {
+    return {shard_.allocator_, std::min(4 * sizeof(Row) * (expected_rows + 4), kLargestSlabBytes),
+            [&parcels](BundleRef bundle) { parcels.emplace_back(std::move(bundle)); }};
+  }
+
+  void start(Purpose purpose) { header_.assign(1, static_cast<char>(purpose)); }
+
+  void finish(Cell& cell) {
+    cell.state.write_small(header_,
+                           header_bytes_ < kMostInlinedBytes ? kLargestInlinedVariableBytes : 0);
+    header_bytes_ += header_.size();
+    headers_.continue_span(cell.window(), kNoPane);
+    headers_.append(0, cell.key().first.bytes, header_);
+    shard_.visited_.push_back(&cell);
+  }
+
+  StatefulShard& shard_;
+  Visits visits_;
+  BundleWriter headers_;
+  BundleWriter records_;
+  std::string header_;
+  size_t header_bytes_ = 0;
+};
+
+StatefulShard::Visits StatefulShard::begin(const Batch& batch) {
+  clocks_ = batch.clocks;
+  size_t rows = 0;
+  for (const Batch::Piece& piece : batch.pieces) rows += piece.rows.size();
+  VisitWriter out(*this, rows > 0 ? rows : cells_.key_count() + unsorted_.size());
+  if (rows == 0) {
+    if (!visit_sorted_rows(out)) visit_due(out);
+  } else if (rules_.sorts_by_time) {
+    hold_for_sorting(batch);
+  } else {
+    visit_rows(batch.pieces, out);
+  }
+  return out.take();
+}
+
+void StatefulShard::visit_rows(std::span<const Batch::Piece> pieces, VisitWriter& out) {
+  KeyRuns runs(allocator_, pieces, rules_.windowing);
+  late_rows_ += runs.late_rows();
+  std::vector<std::pair<Cell*, std::span<const KeyedRow>>> visits;
+  visits.reserve(runs.size());
+  for (size_t i = 0; i < runs.size(); ++i) {
+    auto& key = cells_.find_or_add(runs[i][0].key, runs[i][0].row->key());
+    for_each_window(runs[i], rules_.windowing, [&](std::span<const KeyedRow> rows) {
+      visits.emplace_back(&cells_.find_or_add(key, rows[0].window(rules_.windowing)).first, rows);
+    });
+  }
+  // With each window's visits together, the host decodes that window once.
+  const auto window_end = [](const auto& visit) { return visit.second[0].window_max_timestamp; };
+  if (!std::ranges::is_sorted(visits, {}, window_end))
+    std::ranges::stable_sort(visits, {}, window_end);
+  for (const auto& [cell, rows] : visits) out.add_records(*cell, rows);
+}
+
+void StatefulShard::visit_due(VisitWriter& out) {
+  const bool input_has_ended = clocks_.watermark > kEndOfGlobalWindow;
+  while (visited_.size() < kMostDueVisits) {
+    Cell* const cell = cells_.next_due(clocks_);
+    if (cell == nullptr) break;
+    cells_.schedule(*cell, {});
+    const bool expired =
+        rules_.windowing.is_closed(cell->window().max_timestamp, clocks_.watermark);
+    const TimerSet& timers = cell->timers;
+    if (timers.earliest(TimeDomain::kEvent) < clocks_.watermark) {
+      out.add_timer(*cell, TimeDomain::kEvent);
+    } else if (timers.earliest(TimeDomain::kProcessing) < clocks_.processing_time ||
+               (input_has_ended && timers.has_any(TimeDomain::kProcessing))) {
+      cell->is_flushing = expired;
+      out.add_timer(*cell, TimeDomain::kProcessing);
+    } else if (rules_.reports_expiry) {
+      cell->has_expired = true;
+      out.add_expiry(*cell);
+    } else {
+      erase(*cell);
+    }
+  }
+}
+
+void StatefulShard::hold_for_sorting(const Batch& batch) {
+  for (const Batch::Piece& piece : batch.pieces) {
+    for (const KeyedRow& row : piece.rows) {
+      if (piece.epoch > release_time(row)) {
+        ++late_rows_;
+      } else {
+        unsorted_.emplace(std::min(row.row->timestamp(), row.window_max_timestamp),
+                          Batch::Piece{piece.owner, {&row, 1}, kMinTimestamp});
+      }
+    }
+  }
+}
+
+// No row that is earlier can be accepted after the watermark has passed this.
+Timestamp StatefulShard::release_time(const KeyedRow& row) const {
+  return rules_.windowing.expiry(std::min(row.row->timestamp(), row.window_max_timestamp));
+}
+
+bool StatefulShard::visit_sorted_rows(VisitWriter& out) {
+  std::vector<Batch::Piece> released;
+  while (!unsorted_.empty() && released.size() < kMostSortedRows &&
+         release_time(unsorted_.begin()->second.rows[0]) < clocks_.watermark) {
+    released.push_back(std::move(unsorted_.extract(unsorted_.begin()).mapped()));
+  }
+  visit_rows(released, out);
+  return !released.empty();
+}
+
+void StatefulShard::end() {
+  for (Cell* cell : visited_) {
+    const TimerSet& timers = cell->timers;
+    if (cell->has_expired || (cell->state.empty() && timers.empty() && !rules_.reports_expiry)) {
+      erase(*cell);
+      continue;
+    }
+    const Timestamp window_end = cell->window().max_timestamp;
+    cells_.schedule(
+        *cell, {std::min(timers.earliest(TimeDomain::kEvent), rules_.windowing.expiry(window_end)),
+                timers.earliest(TimeDomain::kProcessing),
+                std::min(timers.hold(), rules_.reports_expiry ? window_end : kMaxTimestamp)});
+  }
+  visited_.clear();
+}
+
+void StatefulShard::erase(Cell& cell) {
+  auto& key = cell.key();
+  cells_.erase(cell);
+  cells_.erase_if_empty(key);
+}
+
+void StatefulShard::mutate(std::string_view mutations) {
+  ByteReader in(mutations);
+  Cell* cell = nullptr;
+  while (!in.at_end()) {
+    const auto mutation = in.number<Mutation>();
+    if (mutation == Mutation::kSelectVisit) {
+      cell = &visited(in.number<uint32_t>());
+      continue;
+    }
+    if (cell == nullptr) throw std::invalid_argument("a mutation is of no visit");
+    const std::string_view name = in.sized();
+    if (mutation == Mutation::kAppend || mutation == Mutation::kReplace) {
+      ValueLog& log = cell->state.at(name);
+      if (mutation == Mutation::kReplace) log.clear();
+      log.add(in.sized());
+    } else if (mutation == Mutation::kErase) {
+      cell->state.erase({name, in.sized()});
+    } else if (mutation == Mutation::kClearTimer) {
+      cell->timers.clear(name);
+    } else if (mutation == Mutation::kSetEventTimer || mutation == Mutation::kSetProcessingTimer) {
+      const Timer timer{
+          mutation == Mutation::kSetEventTimer ? TimeDomain::kEvent : TimeDomain::kProcessing,
+          in.number<Timestamp>(), in.number<Timestamp>()};
+      // A timer that kept setting itself would keep the job from ending.
+      if (timer.domain == TimeDomain::kProcessing && cell->is_flushing) {
+        cell->timers.clear(name);
+      } else {
+        cell->timers.set(name, timer);
+      }
+    } else {
+      throw std::invalid_argument("a mutation is of no known kind");
+    }
+  }
+}
+
+std::shared_ptr<const PagedValues> StatefulShard::query(uint32_t visit, UserState::Range range,
+                                                        UserState::Detail detail) const {
+  return visited(visit).state.query(range, detail);
+}
+
+StatefulShard::Cell& StatefulShard::visited(uint32_t visit) const {
+  if (visit >= visited_.size()) throw std::invalid_argument("the task has no such visit");
+  return *visited_[visit];
+}
+
+Outlook StatefulShard::outlook() const {
+  Outlook outlook = cells_.outlook();
+  if (!unsorted_.empty()) {
+    outlook.event_time =
+        std::min(outlook.event_time, release_time(unsorted_.begin()->second.rows[0]));
+    outlook.hold = std::min({outlook.hold, outlook.event_time, unsorted_.begin()->first});
+  }
+  return outlook;
+}
+
+}  // namespace streambox

@@ -1,0 +1,264 @@
+#include "operators/triggered_grouping.h"
+
+#include <algorithm>
+
+#include "wire/wire_format.h"
+
+namespace streambox {
+namespace {
+
+// Merging waits for this many, and for their size to double, so that its cost follows the input's.
+constexpr size_t kMostAccumulators = 64;
+
+std::string question_key(size_t number) {
+  std::string key;
+  put_varint(key, number);
+  return key;
+}
+
+// Calls on_answer(subject, value) for each, and requires that all subjects were answered.
+template <typename Subject, typename OnAnswer>
+void for_each_answer(std::span<const Parcel> answers, std::vector<Subject*>& subjects,
+                     OnAnswer on_answer) {
+  for (const Parcel& parcel : answers) {
+    for (const Row& row : parcel.rows) {
+      const uint64_t number = ByteReader(row.key()).varint();
+      if (number >= subjects.size() || subjects[number] == nullptr) {
+        throw std::invalid_argument("the host answered a question that was not asked");
+      }
+      on_answer(*std::exchange(subjects[number], nullptr), row.value());
+    }
+  }
+  if (std::ranges::any_of(subjects, [](const Subject* subject) { return subject != nullptr; })) {
+    throw std::invalid_argument("the host left a question unanswered");
+  }
+  subjects.clear();
+}
+
+}  // namespace
+
+TriggeredGrouping::TriggeredGrouping(SlabAllocator& allocator, const TriggeredSpec& spec)
+    : allocator_(allocator),
+      spec_(spec),
+      panes_(spec.windowing, spec.panes),
+      aggregate_(spec.aggregate ? make_aggregate_reducer(*spec.aggregate) : nullptr),
+      open_(allocator) {}
+
+void TriggeredGrouping::process(const Batch& batch, const ParcelSink& results) {
+  clocks_ = batch.clocks;
+  KeyRuns runs(allocator_, batch.pieces, spec_.windowing);
+  late_rows_ += runs.late_rows();
+  GroupWriter out(allocator_, std::max(open_.key_count(), runs.size()), results);
+  while (Cell* due = open_.next_due(clocks_)) {
+    Key& key = due->key();
+    if (!look(*due, out)) open_.erase_if_empty(key);
+  }
+  for (size_t i = 0; i < runs.size(); ++i) {
+    const std::span<KeyedRow> run = runs[i];
+    Key& key = open_.find_or_add(run[0].key, run[0].row->key());
+    if (spec_.merging == TriggeredSpec::Merging::kOverlapping) {
+      add_to_sessions(key, run);
+    } else {
+      for_each_window(run, spec_.windowing, [&](std::span<const KeyedRow> rows) {
+        add(open(key, rows[0].window(spec_.windowing)), rows);
+      });
+    }
+    if (spec_.merging == TriggeredSpec::Merging::kByHost) {
+      added_to_.clear();
+      unmerged_.push_back(&key);
+    } else {
+      look_at_added(out);
+      open_.erase_if_empty(key);
+    }
+  }
+  out.flush();
+}
+
+TriggeredGrouping::Cell& TriggeredGrouping::open(Key& key, const Window& window) {
+  const auto [cell, is_new] = open_.find_or_add(key, window);
+  if (is_new) {
+    panes_.open(cell.panes, window, clocks_);
+    if (aggregate_) cell.partial = aggregate_->empty_partial();
+  }
+  return cell;
+}
+
+void TriggeredGrouping::add(Cell& cell, std::span<const KeyedRow> rows) {
+  if (panes_.is_finished(cell.panes)) {
+    late_rows_ += rows.size();
+    if (cell.awaits_look) return;
+  } else {
+    if (aggregate_) {
+      aggregate_->fold(cell.partial, rows);
+    } else {
+      for (const KeyedRow& entry : rows) cell.values.add(entry.row->value());
+    }
+    panes_.add_elements(cell.panes, cell.window(), static_cast<int64_t>(rows.size()), clocks_);
+    if (panes_.needs_timestamps()) {
+      for (const KeyedRow& entry : rows) {
+        panes_.add_timestamp(cell.panes, cell.window(), entry.row->timestamp(), clocks_);
+      }
+    }
+  }
+  if (!std::exchange(cell.awaits_look, true)) added_to_.push_back(&cell);
+}
+
+// The rows are first joined into sessions among themselves, so that the table is touched once for
+// each of those and not for each row.
+void TriggeredGrouping::add_to_sessions(Key& key, std::span<KeyedRow> run) {
+  const auto start_of = [&](const KeyedRow& row) { return row.window_start(spec_.windowing); };
+  std::ranges::sort(run, {}, start_of);
+  while (!run.empty()) {
+    Window session = Window::interval(start_of(run[0]), run[0].window_max_timestamp + 1);
+    size_t count = 1;
+    for (; count < run.size() && start_of(run[count]) <= session.max_timestamp; ++count) {
+      session.max_timestamp = std::max(session.max_timestamp, run[count].window_max_timestamp);
+    }
+    // A finished session takes no part, and may overlap the others, so it cannot end the search.
+    merging_.clear();
+    for (auto it = key.second.lower_bound(Window::interval(INT64_MIN, session.start + 1));
+         it != key.second.end(); ++it) {
+      if (panes_.is_finished(it->second.panes)) continue;
+      if (it->first.start > session.max_timestamp) break;
+      merging_.push_back(&it->second);
+    }
+    if (!merging_.empty()) {
+      session.start = std::min(session.start, merging_.front()->window().start);
+      session.max_timestamp =
+          std::max(session.max_timestamp, merging_.back()->window().max_timestamp);
+    }
+    add(merge(key, merging_, session), run.first(count));
+    run = run.subspan(count);
+  }
+}
+
+// If `window` has already finished, it drops what is merged into it.
+TriggeredGrouping::Cell& TriggeredGrouping::merge(Key& key, std::vector<Cell*>& cells,
+                                                  const Window& window) {
+  if (cells.empty()) return open(key, window);
+  const auto existing = key.second.find(window);
+  const bool is_new_window = existing == key.second.end();
+  Cell& merged = is_new_window ? *cells.front() : existing->second;
+  const bool drops = panes_.is_finished(merged.panes);
+  for (Cell* other : cells) {
+    if (other == &merged) continue;
+    if (drops) {
+      late_rows_ += other->values.count();
+    } else {
+      panes_.absorb(merged.panes, other->panes);
+      merged.values.absorb(other->values);
+      if (aggregate_) aggregate_->merge(merged.partial, other->partial);
+    }
+    if (other->awaits_look) std::erase(added_to_, other);
+    open_.erase(*other);
+  }
+  if (is_new_window) open_.move(merged, window);
+  if (!drops) panes_.settle_merged(merged.panes, window, is_new_window, clocks_);
+  if (!std::exchange(merged.awaits_look, true)) added_to_.push_back(&merged);
+  return merged;
+}
+
+void TriggeredGrouping::look_at_added(GroupWriter& out) {
+  for (Cell* cell : added_to_) {
+    cell->awaits_look = false;
+    if (look(*cell, out) && spec_.values_are_accumulators &&
+        cell->values.count() > kMostAccumulators &&
+        cell->values.size() >= 2 * cell->compact_bytes) {
+      crowded_.push_back(cell);
+    }
+  }
+  added_to_.clear();
+}
+
+bool TriggeredGrouping::look(Cell& cell, GroupWriter& out) {
+  const Panes::Verdict verdict = panes_.look(cell.panes, cell.window(), clocks_);
+  if (verdict.pane) {
+    const std::string pane = verdict.pane->encode();
+    const GroupWriter::Place place{cell.window(), pane, verdict.timestamp};
+    if (aggregate_) {
+      out.write(place, cell.key().first.bytes, bytes_of(aggregate_->result(cell.partial)));
+    } else {
+      out.write_group(place, cell.key().first.bytes, cell.values);
+    }
+  }
+  if (verdict.expired) {
+    open_.erase(cell);
+    return false;
+  }
+  if (verdict.discard_contents) {
+    cell.values.clear();
+    cell.compact_bytes = 0;
+    if (aggregate_) cell.partial = aggregate_->empty_partial();
+  }
+  open_.schedule(cell, panes_.outlook(cell.panes, cell.window(), clocks_));
+  return true;
+}
+
+void TriggeredGrouping::ask_about_windows(const ParcelSink& questions) {
+  GroupWriter out(allocator_, unmerged_.size(), questions);
+  const Window global = Window::global();
+  for (size_t number = 0; number < unmerged_.size(); ++number) {
+    std::string windows;
+    uint32_t count = 0;
+    for (auto& [window, cell] : unmerged_[number]->second) {
+      if (panes_.is_finished(cell.panes)) continue;
+      write_window(windows, window);
+      ++count;
+    }
+    out.write({global, kNoPane, 0}, question_key(number), std::string(bytes_of(count)) + windows);
+  }
+  out.flush();
+}
+
+void TriggeredGrouping::merge_windows(std::span<const Parcel> answers, const ParcelSink& results) {
+  GroupWriter out(allocator_, unmerged_.size(), results);
+  for_each_answer(answers, unmerged_, [&](Key& key, std::string_view answer) {
+    for (auto& [window, cell] : key.second) {
+      if (cell.awaits_look) added_to_.push_back(&cell);
+    }
+    apply_merges(key, answer);
+    look_at_added(out);
+    open_.erase_if_empty(key);
+  });
+  out.flush();
+}
+
+// An answer lists the windows that stay as they are, and then each new one with those it replaces.
+void TriggeredGrouping::apply_merges(Key& key, std::string_view answer) {
+  const Window::Kind kind = key.second.begin()->first.kind;
+  ByteReader in(answer);
+  read_iterable(in, [&] { read_window(in, kind); });
+  read_iterable(in, [&] {
+    const Window merged = read_window(in, kind);
+    merging_.clear();
+    read_iterable(in, [&] {
+      const auto part = key.second.find(read_window(in, kind));
+      if (part == key.second.end()) {
+        throw std::invalid_argument("the WindowFn merged a window twice, or one it was not given");
+      }
+      if (std::ranges::find(merging_, &part->second) == merging_.end()) {
+        merging_.push_back(&part->second);
+      }
+    });
+    if (!merging_.empty()) merge(key, merging_, merged);
+  });
+}
+
+void TriggeredGrouping::ask_about_accumulators(const ParcelSink& questions) {
+  GroupWriter out(allocator_, crowded_.size() * kMostAccumulators, questions);
+  const Window global = Window::global();
+  for (size_t number = 0; number < crowded_.size(); ++number) {
+    out.write_group({global, kNoPane, 0}, question_key(number), crowded_[number]->values);
+  }
+  out.flush();
+}
+
+void TriggeredGrouping::replace_accumulators(std::span<const Parcel> answers) {
+  for_each_answer(answers, crowded_, [](Cell& cell, std::string_view accumulator) {
+    cell.values.clear();
+    cell.values.add(accumulator);
+    cell.compact_bytes = accumulator.size();
+  });
+}
+
+}  // namespace streambox

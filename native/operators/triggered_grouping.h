@@ -1,0 +1,94 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "operators/group_writer.h"
+#include "operators/keyed_rows.h"
+#include "operators/reducer.h"
+#include "state/cell_table.h"
+
+namespace streambox {
+
+// proto/plan.proto says what these mean.
+struct TriggeredSpec {
+  enum class Merging { kNone, kOverlapping, kByHost };
+
+  Windowing windowing;
+  bool bounded = false;
+  PaneRules panes;
+  Merging merging = Merging::kNone;
+  std::optional<Aggregate> aggregate;
+  bool values_are_accumulators = false;
+};
+
+// One shard of a grouping whose windows merge or fire more than once. Unlike a Grouping, it copies
+// each value into its window as it arrives, and takes epochs in order.
+//
+// Two things need the user's code, and are put to the host as questions: rows keyed by a number,
+// whose answers bear the same keys. Nothing else may be called until a question is answered.
+//
+// Not thread-safe. Malformed answers throw std::invalid_argument.
+class TriggeredGrouping {
+ public:
+  TriggeredGrouping(SlabAllocator& allocator, const TriggeredSpec& spec);
+
+  // Fires what is due, adds the batch's rows, and fires what they make ready. If the host merges
+  // the windows, that last step waits for merge_windows().
+  void process(const Batch& batch, const ParcelSink& results);
+
+  // Each key that process() added to, with its windows as a group.
+  void ask_about_windows(const ParcelSink& questions);
+  void merge_windows(std::span<const Parcel> answers, const ParcelSink& results);
+
+  // Each window that has gathered many accumulators, with those as a group.
+  bool has_crowded_windows() const { return !crowded_.empty(); }
+  void ask_about_accumulators(const ParcelSink& questions);
+  void replace_accumulators(std::span<const Parcel> answers);
+
+  Outlook outlook() const { return open_.outlook(); }
+  uint64_t late_rows() const { return late_rows_; }
+
+ private:
+  struct Contents {
+    explicit Contents(Pool& pool) : panes(&pool), values(pool) {}
+
+    PaneState panes;
+    ValueLog values;
+    Partial partial{};
+    // The size of `values` when its accumulators were last merged.
+    size_t compact_bytes = 0;
+    bool awaits_look = false;
+  };
+
+  using Table = CellTable<Contents>;
+  using Cell = Table::Cell;
+  using Key = Table::Key;
+
+  Cell& open(Key& key, const Window& window);
+  void add(Cell& cell, std::span<const KeyedRow> rows);
+  void add_to_sessions(Key& key, std::span<KeyedRow> run);
+  Cell& merge(Key& key, std::vector<Cell*>& cells, const Window& window);
+  void apply_merges(Key& key, std::string_view answer);
+  void look_at_added(GroupWriter& out);
+  // Returns false if that erased the cell.
+  bool look(Cell& cell, GroupWriter& out);
+
+  SlabAllocator& allocator_;
+  const TriggeredSpec spec_;
+  const Panes panes_;
+  const std::unique_ptr<PartialReducer> aggregate_;
+  Table open_;
+  Clocks clocks_{kMinTimestamp, kMinTimestamp};
+  uint64_t late_rows_ = 0;
+
+  // Of the key in hand.
+  std::vector<Cell*> added_to_;
+  std::vector<Cell*> merging_;
+  // What a question is about, by its number.
+  std::vector<Key*> unmerged_;
+  std::vector<Cell*> crowded_;
+};
+
+}  // namespace streambox

@@ -1,0 +1,36 @@
+#include "record/pane.h"
+
+namespace streambox {
+namespace {
+
+// The first byte is: has metadata (1 bit), how many indices follow (3), timing (2), last, first.
+constexpr uint8_t kHasMetadata = 0x80;
+constexpr int kIndicesShift = 4;
+constexpr int kTimingShift = 2;
+
+}  // namespace
+
+Pane Pane::read(ByteReader& in) {
+  const auto head = in.number<uint8_t>();
+  const int indices = (head >> kIndicesShift) & 7;
+  if (indices > 2) throw std::invalid_argument("a pane has an unknown encoding");
+  Pane pane{static_cast<Timing>((head >> kTimingShift) & 3), (head & 1) != 0, (head & 2) != 0};
+  if (indices > 0) pane.index = static_cast<int64_t>(in.varint());
+  pane.on_time_index = pane.timing == Timing::kEarly ? -1 : pane.index;
+  if (indices > 1) pane.on_time_index = static_cast<int64_t>(in.varint());
+  if ((head & kHasMetadata) != 0) in.take(in.varint());
+  return pane;
+}
+
+std::string Pane::encode() const {
+  int indices = index == on_time_index || timing == Timing::kEarly ? 1 : 2;
+  if ((index == 0 && on_time_index == 0) || timing == Timing::kUnknown) indices = 0;
+  std::string bytes(
+      1, static_cast<char>(indices << kIndicesShift | static_cast<int>(timing) << kTimingShift |
+                           (is_last ? 2 : 0) | (is_first ? 1 : 0)));
+  if (indices > 0) put_varint(bytes, index);
+  if (indices > 1) put_varint(bytes, on_time_index);
+  return bytes;
+}
+
+}  // namespace streambox

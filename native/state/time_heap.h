@@ -1,0 +1,71 @@
+#pragma once
+
+#include <cstdint>
+#include <memory_resource>
+#include <vector>
+
+#include "record/timestamp.h"
+
+namespace streambox {
+
+inline constexpr uint32_t kNotInHeap = UINT32_MAX;
+
+// Items by a time that can change. Each item keeps its own position, in the member that
+// `position_of` gives, starting as kNotInHeap. Not thread-safe; borrows the items.
+template <typename Item, uint32_t& (*position_of)(Item&)>
+class TimeHeap {
+ public:
+  explicit TimeHeap(std::pmr::memory_resource* memory) : heap_(memory) {}
+
+  Timestamp earliest() const { return heap_.empty() ? kMaxTimestamp : heap_[0].time; }
+  Item& first() const { return *heap_[0].item; }
+
+  // kMaxTimestamp takes the item out.
+  void set(Item& item, Timestamp time) {
+    const uint32_t position = position_of(item);
+    if (time < kMaxTimestamp) {
+      if (position == kNotInHeap) heap_.emplace_back();
+      place(position == kNotInHeap ? heap_.size() - 1 : position, {time, &item});
+    } else if (position != kNotInHeap) {
+      position_of(item) = kNotInHeap;
+      const Entry last = heap_.back();
+      heap_.pop_back();
+      if (position < heap_.size()) place(position, last);
+    }
+  }
+
+ private:
+  struct Entry {
+    Timestamp time;
+    Item* item;
+  };
+
+  // Four children fill a cache line, and halve the number of items that a move touches.
+  static constexpr size_t kArity = 4;
+
+  void place(size_t hole, Entry entry) {
+    while (hole > 0 && entry.time < heap_[(hole - 1) / kArity].time) {
+      hole = fill(hole, (hole - 1) / kArity);
+    }
+    for (size_t first = hole * kArity + 1; first < heap_.size(); first = hole * kArity + 1) {
+      size_t least = first;
+      for (size_t child = first + 1; child < first + kArity && child < heap_.size(); ++child) {
+        if (heap_[child].time < heap_[least].time) least = child;
+      }
+      if (heap_[least].time >= entry.time) break;
+      hole = fill(hole, least);
+    }
+    heap_[hole] = entry;
+    position_of(*entry.item) = static_cast<uint32_t>(hole);
+  }
+
+  size_t fill(size_t hole, size_t from) {
+    heap_[hole] = heap_[from];
+    position_of(*heap_[hole].item) = static_cast<uint32_t>(hole);
+    return from;
+  }
+
+  std::pmr::vector<Entry> heap_;
+};
+
+}  // namespace streambox

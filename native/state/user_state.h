@@ -1,0 +1,49 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <memory_resource>
+#include <string>
+
+#include "state/value_log.h"
+
+namespace streambox {
+
+// The state of one key and window: logs of values, in order of address. An address is the two-byte
+// number of a state variable and then, within a map or list, a key. Every kind of Beam state is a
+// use of this. docs/formats.md has the bytes. Not thread-safe; borrows its pool.
+class UserState {
+ public:
+  static constexpr size_t kVariableBytes = 2;
+  // In place of a variable's size, when it must be read with a query.
+  static constexpr uint32_t kNotInlined = UINT32_MAX;
+
+  // The addresses from `first` up to, but not including, `limit`.
+  struct Range {
+    std::string_view first;
+    std::string_view limit;
+  };
+
+  enum class Detail { kValues = 0, kAddresses = 1, kFirstAddress = 2 };
+
+  explicit UserState(Pool& pool) : logs_(&pool) {}
+
+  bool empty() const { return logs_.empty(); }
+
+  // Throws std::invalid_argument for an address that names no variable.
+  ValueLog& at(std::string_view address);
+  void erase(Range range);
+
+  // Entries as they are now, which later changes do not affect.
+  std::shared_ptr<const PagedValues> query(Range range, Detail detail) const;
+
+  // Writes each variable that is not empty, with its entries if they fit in `most_bytes_each`.
+  void write_small(std::string& out, size_t most_bytes_each) const;
+
+ private:
+  Pool& pool() const { return *static_cast<Pool*>(logs_.get_allocator().resource()); }
+
+  std::pmr::map<std::pmr::string, ValueLog, std::less<>> logs_;
+};
+
+}  // namespace streambox

@@ -1,0 +1,105 @@
+#include "window/panes.h"
+
+#include <algorithm>
+
+namespace streambox {
+
+Panes::Panes(const Windowing& windowing, const PaneRules& rules)
+    : windowing_(windowing), rules_(rules), trigger_(rules.trigger) {}
+
+Timestamp Panes::end_of(const Window& window) const {
+  return std::min(window.max_timestamp, windowing_.expiry(window.max_timestamp));
+}
+
+Trigger::Moment Panes::moment(const Window& window, Clocks clocks) const {
+  return {clocks.watermark > end_of(window), clocks.processing_time};
+}
+
+void Panes::open(PaneState& state, const Window& window, Clocks clocks) const {
+  state.trigger_.assign(trigger_.state_words(), Trigger::kFresh);
+  state.awaits_end_ = !moment(window, clocks).past_end;
+}
+
+void Panes::add_elements(PaneState& state, const Window& window, int64_t count,
+                         Clocks clocks) const {
+  const Trigger::Moment now = moment(window, clocks);
+  state.has_new_elements_ = true;
+  trigger_.add_elements(state.trigger_, count, now);
+  if (!needs_timestamps() && !now.past_end) state.hold_ = end_of(window);
+}
+
+// An element that is behind the watermark would make the whole pane late, so it has no say.
+void Panes::add_timestamp(PaneState& state, const Window& window, Timestamp timestamp,
+                          Clocks clocks) const {
+  const Timestamp held_to = std::min(clocks.watermark, state.hold_.value_or(kMaxTimestamp));
+  if (timestamp >= held_to && !moment(window, clocks).past_end) hold_at(state, timestamp);
+}
+
+void Panes::hold_at(PaneState& state, Timestamp timestamp) const {
+  const Timestamp held = state.hold_.value_or(timestamp);
+  state.hold_ = rules_.output_time == PaneRules::OutputTime::kEarliest ? std::min(held, timestamp)
+                                                                       : std::max(held, timestamp);
+}
+
+void Panes::absorb(PaneState& state, PaneState& other) const {
+  trigger_.absorb(state.trigger_, other.trigger_);
+  state.has_new_elements_ |= other.has_new_elements_;
+  if (other.hold_) hold_at(state, *other.hold_);
+}
+
+void Panes::settle_merged(PaneState& state, const Window& window, bool is_new_window,
+                          Clocks clocks) const {
+  const Trigger::Moment now = moment(window, clocks);
+  trigger_.settle_merged(state.trigger_, now);
+  state.awaits_end_ = !now.past_end;
+  if (is_new_window) state.last_pane_.reset();
+  if (!needs_timestamps()) {
+    state.hold_ = now.past_end ? std::nullopt : std::optional(end_of(window));
+  }
+}
+
+Panes::Verdict Panes::look(PaneState& state, const Window& window, Clocks clocks) const {
+  Trigger::Moment now = moment(window, clocks);
+  now.has_new_elements = state.has_new_elements_;
+  Verdict verdict{.expired = windowing_.is_closed(window.max_timestamp, clocks.watermark)};
+
+  if (!is_finished(state) && (verdict.expired || trigger_.is_ready(state.trigger_, now))) {
+    if (!verdict.expired) trigger_.fire(state.trigger_, now);
+    const Pane pane = next_pane(state, now.past_end, verdict.expired || is_finished(state));
+    if (state.has_new_elements_ || (pane.is_last && rules_.emits_empty_last_pane) ||
+        (pane.timing == Pane::Timing::kOnTime && rules_.emits_empty_on_time_pane)) {
+      verdict.pane = state.last_pane_ = pane;
+      verdict.timestamp =
+          std::clamp(std::min(state.hold_.value_or(kMaxTimestamp), window.max_timestamp),
+                     kMinTimestamp, kMaxTimestamp);
+    }
+    verdict.discard_contents = pane.is_last || !rules_.accumulates;
+    state.has_new_elements_ = false;
+    state.hold_.reset();
+  }
+  state.awaits_end_ &= !now.past_end;
+  return verdict;
+}
+
+// A pane after the window's end is on time only if this window has kept the watermark back for it.
+Pane Panes::next_pane(const PaneState& state, bool past_end, bool is_last) {
+  const std::optional<Pane>& last = state.last_pane_;
+  Pane pane{Pane::Timing::kLate, !last, is_last, last ? last->index + 1 : 0,
+            last ? last->on_time_index + 1 : 0};
+  if (last && last->timing != Pane::Timing::kEarly) return pane;
+  if (!past_end) {
+    pane.timing = Pane::Timing::kEarly;
+    pane.on_time_index = -1;
+  } else if (state.awaits_end_ || state.hold_) {
+    pane.timing = Pane::Timing::kOnTime;
+  }
+  return pane;
+}
+
+Outlook Panes::outlook(PaneState& state, const Window& window, Clocks clocks) const {
+  return {state.awaits_end_ ? end_of(window) : windowing_.expiry(window.max_timestamp),
+          trigger_.next_deadline(state.trigger_, moment(window, clocks)),
+          state.hold_.value_or(kMaxTimestamp)};
+}
+
+}  // namespace streambox

@@ -1,0 +1,99 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "record/timestamp.h"
+
+namespace streambox {
+
+// A tree of Beam triggers. proto/plan.proto says what each kind means.
+struct TriggerSpec {
+  enum class Kind {
+    kDefault,
+    kNever,
+    kAlways,
+    kElementCount,
+    kProcessingTime,
+    kEndOfWindow,
+    kRepeat,
+    kAll,
+    kAny,
+    kEach,
+    kOrFinally,
+  };
+
+  // Adds `delay`, and then if there is a `period`, rounds up to `offset` plus a multiple of it.
+  struct TimeStep {
+    Timestamp delay = 0;
+    Timestamp period = 0;
+    Timestamp offset = 0;
+  };
+
+  Kind kind = Kind::kDefault;
+  std::vector<TriggerSpec> parts;
+  int64_t element_count = 0;
+  std::vector<TimeStep> time_steps;
+};
+
+// Decides when a window fires. Immutable: a window's progress is in words that its owner keeps.
+class Trigger {
+ public:
+  using State = std::span<int64_t>;
+
+  struct Moment {
+    // Whether the watermark has passed the end of the window.
+    bool past_end;
+    Timestamp processing_time;
+    bool has_new_elements = false;
+  };
+
+  // What each word of a new window's state must be.
+  static constexpr int64_t kFresh = INT64_MIN;
+
+  // Throws std::invalid_argument if a trigger has the wrong number of parts or a bad time step.
+  explicit Trigger(const TriggerSpec& spec);
+
+  size_t state_words() const { return is_stateless_ ? 0 : nodes_.size(); }
+
+  void add_elements(State state, int64_t count, Moment now) const { add(0, state, count, now); }
+  bool is_ready(State state, Moment now) const { return ready(0, state, now); }
+  // It must be ready.
+  void fire(State state, Moment now) const { fire(0, state, now); }
+  bool is_finished(State state) const { return finished(0, state); }
+
+  // The earliest processing time, from now on, whose passing may make it ready; or kMaxTimestamp.
+  Timestamp next_deadline(State state, Moment now) const;
+
+  // Merging windows: absorb each other's state into one, and then settle that.
+  void absorb(State state, State other) const;
+  void settle_merged(State state, Moment now) const { settle(0, state, now); }
+
+ private:
+  using Kind = TriggerSpec::Kind;
+
+  // In preorder, so a subtree is a range.
+  struct Node {
+    Kind kind;
+    int64_t element_count;
+    std::vector<TriggerSpec::TimeStep> time_steps;
+    std::vector<size_t> parts;
+    size_t subtree_end;
+  };
+
+  size_t flatten(const TriggerSpec& spec);
+  bool finished(size_t node, State state) const;
+  size_t current_part(size_t node, State state) const;
+  void add(size_t node, State state, int64_t count, Moment now) const;
+  bool ready(size_t node, State state, Moment now) const;
+  void fire(size_t node, State state, Moment now) const;
+  void settle(size_t node, State state, Moment now) const;
+  void restart(size_t node, State state) const;
+  void finish(size_t node, State state) const;
+
+  std::vector<Node> nodes_;
+  bool is_stateless_ = false;
+};
+
+}  // namespace streambox

@@ -1,0 +1,53 @@
+#include "wire/shape.h"
+
+namespace streambox {
+
+std::string_view Shape::take(ByteReader& in) const {
+  const std::string_view start = in.rest();
+  switch (kind) {
+    case Kind::kFixed:
+      in.take(size);
+      break;
+    case Kind::kVarint:
+      in.varint();
+      break;
+    case Kind::kLengthPrefixed:
+      in.take(in.varint());
+      break;
+    case Kind::kSequence:
+      for (const Shape& part : parts) part.take(in);
+      break;
+    case Kind::kIterable:
+      read_iterable(in, [&] { parts.at(0).take(in); });
+      break;
+    case Kind::kNullable:
+      if (in.number<uint8_t>() != 0) parts.at(0).take(in);
+      break;
+  }
+  return in.since(start);
+}
+
+void read_iterable(ByteReader& in, const std::function<void()>& read_element) {
+  // Once an element takes no bytes, the rest take none either, however many are claimed.
+  const auto read_block = [&](uint64_t count) {
+    for (; count > 0; --count) {
+      const size_t before = in.rest().size();
+      read_element();
+      if (count > in.rest().size() && in.rest().size() == before) return;
+    }
+  };
+  const auto count = static_cast<int32_t>(__builtin_bswap32(in.number<uint32_t>()));
+  if (count >= 0) {
+    read_block(count);
+    return;
+  }
+  // The length was not known in advance, so it comes in blocks, the last of them empty.
+  while (const uint64_t block = in.varint()) {
+    if (static_cast<int64_t>(block) < 0) {
+      throw std::invalid_argument("an iterable continues in state, which is not supported");
+    }
+    read_block(block);
+  }
+}
+
+}  // namespace streambox

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "record/bundle_writer.h"
+#include "record/parcel.h"
+#include "wire/shape.h"
+
+// Beam's wire format, in which an SDK harness sends and takes elements. Malformed bytes throw
+// std::invalid_argument.
+
+namespace streambox {
+
+// A custom window is its maximum timestamp and then its length-prefixed encoding.
+Window read_window(ByteReader& in, Window::Kind kind);
+void write_window(std::string& out, const Window& window);
+
+// How the windowed values of one PCollection correspond to rows. Immutable.
+struct WireFormat {
+  Window::Kind windows = Window::Kind::kGlobal;
+  // Set if an element is a KV whose key is the row's key.
+  std::optional<Shape> key;
+  Shape value;
+  // Whether a row's value is a group, which is an iterable on the wire. Only for encoding.
+  bool grouped = false;
+
+  // Writes a row for each window of each element. Does not flush.
+  void decode(std::string_view elements, BundleWriter& out) const;
+
+  // The rows' spans must name their windows.
+  std::string encode(const Parcel& parcel) const;
+};
+
+}  // namespace streambox

@@ -1,0 +1,76 @@
+package io.streambox.beam.internal.bundle;
+
+import io.streambox.beam.internal.codec.ByteSource;
+import io.streambox.beam.internal.engine.Task;
+import java.io.IOException;
+import java.util.Iterator;
+import java.util.List;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
+
+/** Steps through the rows of a task's inputs, one at a time. For one thread. */
+public final class RowCursor {
+  private final Iterator<Task.Input> inputs;
+  private final SpanCodec spans;
+  private final ByteSource scratch = new ByteSource();
+  private @Nullable BundleReader bundle;
+  private Metadata metadata = Metadata.INITIAL;
+  private int row = -1;
+  private int inputEnd;
+  private int span;
+  private int spanEnd;
+
+  public RowCursor(List<Task.Input> inputs, SpanCodec spans) {
+    this.inputs = inputs.iterator();
+    this.spans = spans;
+  }
+
+  /** Moves to the next row, if there is one. */
+  public boolean advance() throws IOException {
+    return ++row < spanEnd || enterSpan();
+  }
+
+  private boolean enterSpan() throws IOException {
+    if (row >= inputEnd) {
+      if (!inputs.hasNext()) {
+        return false;
+      }
+      Task.Input input = inputs.next();
+      bundle = new BundleReader(input.bundle(), scratch);
+      row = input.firstRow();
+      inputEnd = row + input.rowCount();
+      span = -1;
+    }
+    do {
+      spanEnd = Math.min(bundle().spanEnd(++span), inputEnd);
+    } while (spanEnd <= row);
+    metadata = bundle().metadata(span, spans);
+    return true;
+  }
+
+  private BundleReader bundle() {
+    return Objects.requireNonNull(bundle, "the cursor is before its first row");
+  }
+
+  public Metadata metadata() {
+    return metadata;
+  }
+
+  public long timestamp() {
+    return bundle().timestamp(row);
+  }
+
+  /** Good until the next call for a key or value. */
+  public ByteSource key() {
+    return bundle().key(row);
+  }
+
+  public ByteSource value() {
+    return bundle().value(row);
+  }
+
+  /** The value's bytes in an array that the caller may keep. */
+  public byte[] copyValue() {
+    return bundle().copyValue(row);
+  }
+}

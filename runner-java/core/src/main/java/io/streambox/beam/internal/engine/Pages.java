@@ -1,0 +1,39 @@
+package io.streambox.beam.internal.engine;
+
+import java.util.Iterator;
+import java.util.NoSuchElementException;
+import org.jspecify.annotations.Nullable;
+
+/** Values that the engine gives a page at a time. They can be read again and again. */
+public record Pages(Engine engine, Task task, Page first) implements Iterable<Page> {
+  /** The page after one that is not the last. */
+  public Page after(Page page) {
+    try {
+      return engine.nextPage(task, page);
+    } catch (EngineException e) {
+      throw new IllegalStateException(
+          "A large group or state value can be read only until its bundle finishes", e);
+    }
+  }
+
+  @Override
+  public Iterator<Page> iterator() {
+    return new Iterator<>() {
+      private @Nullable Page last;
+
+      @Override
+      public boolean hasNext() {
+        return last == null || !last.isLast();
+      }
+
+      @Override
+      public Page next() {
+        if (!hasNext()) {
+          throw new NoSuchElementException();
+        }
+        last = last == null ? first : after(last);
+        return last;
+      }
+    };
+  }
+}

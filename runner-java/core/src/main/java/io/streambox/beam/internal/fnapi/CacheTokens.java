@@ -1,0 +1,62 @@
+package io.streambox.beam.internal.fnapi;
+
+import io.streambox.beam.internal.engine.Task;
+import io.streambox.beam.internal.step.SideInput;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.UUID;
+import java.util.concurrent.ConcurrentHashMap;
+import org.apache.beam.model.fnexecution.v1.BeamFnApi.ProcessBundleRequest.CacheToken;
+import org.apache.beam.vendor.grpc.v1p69p0.com.google.protobuf.ByteString;
+
+/** Tells a harness when what it has cached of one stage's state is still good. Thread-safe. */
+final class CacheTokens {
+  private record Lease(Harness harness, String token) {}
+
+  private final StageDescription stage;
+  private final String unique = UUID.randomUUID().toString();
+  private final Map<Integer, Lease> byShard = new ConcurrentHashMap<>();
+
+  CacheTokens(StageDescription stage) {
+    this.stage = stage;
+  }
+
+  List<CacheToken> forTask(Task task, Harness harness) {
+    List<CacheToken> tokens = new ArrayList<>();
+    if (stage.keyed() != null) {
+      // A harness caches its own writes, so only a task that ran elsewhere outdates it.
+      Lease lease =
+          byShard.compute(
+              task.split(),
+              (shard, last) ->
+                  last != null && last.harness().equals(harness)
+                      ? last
+                      : new Lease(harness, UUID.randomUUID().toString()));
+      tokens.add(
+          token(lease.token()).setUserState(CacheToken.UserState.getDefaultInstance()).build());
+    }
+    for (SideInput side : stage.sideInputs()) {
+      stage
+          .descriptor()
+          .getTransformsMap()
+          .forEach(
+              (id, transform) -> {
+                if (transform.containsInputs(side.tag())) {
+                  tokens.add(
+                      token(unique + side.tag() + "/" + side.updates(task))
+                          .setSideInput(
+                              CacheToken.SideInput.newBuilder()
+                                  .setTransformId(id)
+                                  .setSideInputId(side.tag()))
+                          .build());
+                }
+              });
+    }
+    return tokens;
+  }
+
+  private static CacheToken.Builder token(String text) {
+    return CacheToken.newBuilder().setToken(ByteString.copyFromUtf8(text));
+  }
+}

@@ -1,0 +1,79 @@
+package io.streambox.beam.internal.fnapi;
+
+import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
+import org.apache.beam.model.fnexecution.v1.BeamFnApi.Elements;
+import org.apache.beam.model.fnexecution.v1.BeamFnDataGrpc;
+import org.apache.beam.sdk.fn.server.FnService;
+import org.apache.beam.sdk.fn.stream.OutboundObserverFactory;
+import org.apache.beam.vendor.grpc.v1p69p0.io.grpc.stub.StreamObserver;
+
+/**
+ * The stream of elements and timers to and from one harness. Unlike Beam's own service, no call
+ * waits for a harness that may have died, and closing is not reported as an error. Thread-safe.
+ */
+final class DataService extends BeamFnDataGrpc.BeamFnDataImplBase implements FnService {
+  /** Called on gRPC's thread. Blocking there holds back all of the harness's output. */
+  interface Receiver {
+    void accept(Elements.Data chunk);
+
+    void accept(Elements.Timers timers);
+  }
+
+  private final Map<String, Receiver> byInstruction = new ConcurrentHashMap<>();
+  private final CompletableFuture<StreamObserver<Elements>> outbound = new CompletableFuture<>();
+
+  void register(String instructionId, Receiver receiver) {
+    byInstruction.put(instructionId, receiver);
+  }
+
+  /** What still arrives for the bundle is dropped. */
+  void unregister(String instructionId) {
+    byInstruction.remove(instructionId);
+  }
+
+  /** Blocks until the harness has connected and has room, or this is closed. */
+  void send(Elements message) {
+    outbound.join().onNext(message);
+  }
+
+  @Override
+  public StreamObserver<Elements> data(StreamObserver<Elements> toHarness) {
+    StreamObserver<Elements> inbound = new Inbound();
+    outbound.complete(
+        OutboundObserverFactory.serverDirect().outboundObserverFor(unused -> toHarness, inbound));
+    return inbound;
+  }
+
+  @Override
+  public void close() {
+    if (!outbound.cancel(false)) {
+      outbound.join().onCompleted();
+    }
+  }
+
+  private final class Inbound implements StreamObserver<Elements> {
+    @Override
+    public void onNext(Elements message) {
+      message
+          .getDataList()
+          .forEach(chunk -> find(chunk.getInstructionId()).ifPresent(to -> to.accept(chunk)));
+      message
+          .getTimersList()
+          .forEach(timers -> find(timers.getInstructionId()).ifPresent(to -> to.accept(timers)));
+    }
+
+    private Optional<Receiver> find(String instructionId) {
+      return Optional.ofNullable(byInstruction.get(instructionId));
+    }
+
+    // The loss of a harness is noticed on its control stream.
+    @Override
+    public void onError(Throwable error) {}
+
+    @Override
+    public void onCompleted() {}
+  }
+}

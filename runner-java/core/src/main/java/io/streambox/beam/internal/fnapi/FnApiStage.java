@@ -1,0 +1,74 @@
+package io.streambox.beam.internal.fnapi;
+
+import io.streambox.beam.internal.engine.Outcome;
+import io.streambox.beam.internal.engine.Task;
+import io.streambox.beam.internal.stage.Stage;
+import io.streambox.beam.internal.step.StepFailure;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
+
+/** A stage that runs in an SDK harness. Each task is one bundle there. */
+public final class FnApiStage implements Stage {
+  private final StageDescription description;
+  private final Harnesses harnesses;
+  private final CacheTokens cacheTokens;
+
+  public FnApiStage(StageDescription description, Harnesses harnesses) {
+    this.description = description;
+    this.harnesses = harnesses;
+    this.cacheTokens = new CacheTokens(description);
+  }
+
+  @Override
+  public Runner newRunner(Host host) {
+    return new Runner() {
+      private volatile @Nullable HarnessBundle last;
+
+      @Override
+      public Outcome run(Task task) {
+        // This is the last chance to wait for a node downstream.
+        host.relieveDownstream(task, host.engine().advise(task));
+        host.inHarness(
+            depth ->
+                blamingTheStage(
+                    () -> {
+                      Harness harness = harnesses.get(description.environment(), depth);
+                      HarnessBundle bundle = new HarnessBundle(description, harness, host, task);
+                      last = bundle;
+                      bundle.run(cacheTokens.forTask(task, harness));
+                    }));
+        return Outcome.NONE;
+      }
+
+      @Override
+      public void committed() {
+        HarnessBundle bundle = Objects.requireNonNull(last);
+        last = null;
+        blamingTheStage(bundle::finalizeIfAsked);
+      }
+
+      @Override
+      public long progress() {
+        HarnessBundle bundle = last;
+        // Starting a harness is not user code blocking.
+        return bundle == null ? System.nanoTime() : bundle.chunksReceived();
+      }
+
+      @Override
+      public void teardown() {}
+    };
+  }
+
+  private void blamingTheStage(HarnessBundle.Action action) {
+    try {
+      action.run();
+    } catch (StepFailure e) {
+      throw e;
+    } catch (Exception e) {
+      throw new StepFailure(description.name(), e);
+    }
+  }
+
+  @Override
+  public void close() {}
+}

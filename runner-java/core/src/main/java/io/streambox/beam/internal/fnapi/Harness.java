@@ -1,0 +1,236 @@
+package io.streambox.beam.internal.fnapi;
+
+import io.streambox.beam.internal.options.JobSettings;
+import java.io.Closeable;
+import java.io.IOException;
+import java.util.ArrayDeque;
+import java.util.Deque;
+import java.util.HashSet;
+import java.util.Set;
+import java.util.concurrent.CompletionStage;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.atomic.AtomicLong;
+import org.apache.beam.fn.harness.ExternalWorkerService;
+import org.apache.beam.model.fnexecution.v1.BeamFnApi;
+import org.apache.beam.model.fnexecution.v1.ProvisionApi;
+import org.apache.beam.model.pipeline.v1.RunnerApi;
+import org.apache.beam.runners.fnexecution.artifact.ArtifactRetrievalService;
+import org.apache.beam.runners.fnexecution.control.ControlClientPool;
+import org.apache.beam.runners.fnexecution.control.FnApiControlClient;
+import org.apache.beam.runners.fnexecution.control.FnApiControlClientPoolService;
+import org.apache.beam.runners.fnexecution.control.InstructionRequestHandler;
+import org.apache.beam.runners.fnexecution.control.MapControlClientPool;
+import org.apache.beam.runners.fnexecution.environment.EnvironmentFactory;
+import org.apache.beam.runners.fnexecution.environment.RemoteEnvironment;
+import org.apache.beam.runners.fnexecution.logging.GrpcLoggingService;
+import org.apache.beam.runners.fnexecution.logging.Slf4jLogWriter;
+import org.apache.beam.runners.fnexecution.provisioning.StaticGrpcProvisionService;
+import org.apache.beam.runners.fnexecution.state.GrpcStateService;
+import org.apache.beam.sdk.fn.IdGenerators;
+import org.apache.beam.sdk.fn.server.FnService;
+import org.apache.beam.sdk.fn.server.GrpcContextHeaderAccessorProvider;
+import org.apache.beam.sdk.fn.server.GrpcFnServer;
+import org.apache.beam.sdk.fn.server.HeaderAccessor;
+import org.apache.beam.sdk.fn.server.ServerFactory;
+import org.apache.beam.sdk.options.PipelineOptions;
+import org.apache.beam.sdk.util.construction.BeamUrns;
+import org.apache.beam.sdk.util.construction.Environments;
+import org.apache.beam.sdk.util.construction.PipelineOptionsTranslation;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** One SDK harness, and the gRPC services that it connects to. Thread-safe once started. */
+final class Harness implements Closeable {
+  private static final Logger LOG = LoggerFactory.getLogger(Harness.class);
+  private static final AtomicInteger COUNT = new AtomicInteger();
+  private static final java.time.Duration CONNECTION_POLL = java.time.Duration.ofSeconds(1);
+
+  final ExecutorService executor;
+  private final String id = "streambox-harness-" + COUNT.incrementAndGet();
+  private final AtomicLong instructions = new AtomicLong();
+  private final Set<String> registered = new HashSet<>();
+
+  /** Closed last first. */
+  private final Deque<AutoCloseable> parts = new ArrayDeque<>();
+
+  private final GrpcFnServer<DataService> data;
+  private final GrpcFnServer<StateService> state;
+  private final InstructionRequestHandler control;
+  private volatile boolean disconnected;
+
+  /**
+   * Returns once the harness has connected.
+   *
+   * @throws HarnessException saying why it did not
+   */
+  Harness(RunnerApi.Environment wanted, JobSettings settings) {
+    executor =
+        Executors.newCachedThreadPool(
+            task -> {
+              Thread thread = new Thread(task, id + "-data");
+              thread.setDaemon(true);
+              return thread;
+            });
+    parts.push(executor::shutdownNow);
+    try {
+      PipelineOptions options = settings.options();
+      RunnerApi.Environment environment = withWorkerPool(wanted, options);
+      EnvironmentFactory.Provider provider = HarnessEnvironments.providerFor(environment, options);
+      ServerFactory servers = provider.getServerFactory();
+      data = serve(new DataService(), servers);
+      state = serve(new StateService(), servers);
+      control = launch(environment, provider, settings);
+    } catch (Exception e) {
+      close();
+      throw new HarnessException(
+          "The SDK harness ("
+              + wanted.getUrn()
+              + ") did not start: "
+              + (e.getMessage() == null ? e : e.getMessage()),
+          e);
+    }
+  }
+
+  /** LOOPBACK is an external environment whose pool of workers is in this process. */
+  private RunnerApi.Environment withWorkerPool(
+      RunnerApi.Environment environment, PipelineOptions options) throws IOException {
+    if (!environment.getUrn().equals(Environments.ENVIRONMENT_LOOPBACK)) {
+      return environment;
+    }
+    PipelineOptions copy = HarnessEnvironments.forHarnessInProcess(options);
+    parts.push(() -> HarnessEnvironments.stopThreads(copy));
+    GrpcFnServer<?> pool = serve(new ExternalWorkerService(copy), ServerFactory.createDefault());
+    return RunnerApi.Environment.newBuilder()
+        .setUrn(BeamUrns.getUrn(RunnerApi.StandardEnvironments.Environments.EXTERNAL))
+        .setPayload(
+            RunnerApi.ExternalPayload.newBuilder()
+                .setEndpoint(pool.getApiServiceDescriptor())
+                .build()
+                .toByteString())
+        .build();
+  }
+
+  private InstructionRequestHandler launch(
+      RunnerApi.Environment environment, EnvironmentFactory.Provider provider, JobSettings settings)
+      throws Exception {
+    ServerFactory servers = provider.getServerFactory();
+    HeaderAccessor headers = GrpcContextHeaderAccessorProvider.getHeaderAccessor();
+    ControlClientPool clients = clientsWithin(settings.harnessStartSeconds());
+    GrpcFnServer<FnApiControlClientPoolService> controls =
+        serve(
+            FnApiControlClientPoolService.offeringClientsToPool(clients.getSink(), headers),
+            servers);
+    GrpcFnServer<GrpcLoggingService> logging =
+        serve(GrpcLoggingService.forWriter(Slf4jLogWriter.getDefault()), servers);
+    GrpcFnServer<ArtifactRetrievalService> artifacts =
+        serve(new ArtifactRetrievalService(), servers);
+    ProvisionApi.ProvisionInfo info =
+        ProvisionApi.ProvisionInfo.newBuilder()
+            .setPipelineOptions(PipelineOptionsTranslation.toProto(settings.options()))
+            .setControlEndpoint(controls.getApiServiceDescriptor())
+            .setLoggingEndpoint(logging.getApiServiceDescriptor())
+            .setArtifactEndpoint(artifacts.getApiServiceDescriptor())
+            .build();
+    GrpcFnServer<StaticGrpcProvisionService> provisioning =
+        serve(StaticGrpcProvisionService.create(info, headers), servers);
+    provisioning.getService().registerEnvironment(id, environment);
+    RemoteEnvironment running =
+        provider
+            .createEnvironmentFactory(
+                controls,
+                logging,
+                artifacts,
+                provisioning,
+                clients,
+                IdGenerators.incrementingLongs())
+            .createEnvironment(environment, id);
+    parts.push(running);
+    return running.getInstructionRequestHandler();
+  }
+
+  /** Beam's factories wait for ever, and look at their process only when a wait times out. */
+  private ControlClientPool clientsWithin(long seconds) {
+    ControlClientPool clients = MapControlClientPool.create();
+    AtomicLong waits = new AtomicLong();
+    return new ControlClientPool() {
+      @Override
+      public ControlClientPool.Source getSource() {
+        return (workerId, timeout) -> {
+          if (waits.getAndIncrement() >= seconds / CONNECTION_POLL.toSeconds()) {
+            throw new HarnessException(
+                "it had not connected after "
+                    + seconds
+                    + " s (see --streamboxHarnessStartSeconds)");
+          }
+          return clients.getSource().take(workerId, CONNECTION_POLL);
+        };
+      }
+
+      @Override
+      public ControlClientPool.Sink getSink() {
+        return (workerId, client) -> {
+          ((FnApiControlClient) client).onClose(closed -> disconnected = true);
+          clients.getSink().put(workerId, client);
+        };
+      }
+    };
+  }
+
+  private <T extends FnService> GrpcFnServer<T> serve(T service, ServerFactory servers)
+      throws IOException {
+    GrpcFnServer<T> server = GrpcFnServer.allocatePortAndCreateFor(service, servers);
+    parts.push(() -> server.getServer().shutdownNow());
+    parts.push(service);
+    return server;
+  }
+
+  DataService data() {
+    return data.getService();
+  }
+
+  GrpcStateService state() {
+    return state.getService().requests;
+  }
+
+  String newInstructionId() {
+    return id + "-" + instructions.incrementAndGet();
+  }
+
+  /** Tells the harness of a stage, unless it knows already. */
+  synchronized void register(StageDescription stage) {
+    if (registered.add(stage.id())) {
+      control.registerProcessBundleDescriptor(
+          stage.toDescriptor(data.getApiServiceDescriptor(), state.getApiServiceDescriptor()));
+    }
+  }
+
+  CompletionStage<BeamFnApi.InstructionResponse> send(BeamFnApi.InstructionRequest request) {
+    checkConnected();
+    return control.handle(request);
+  }
+
+  void checkConnected() {
+    if (disconnected) {
+      throw lost();
+    }
+  }
+
+  static HarnessException lost() {
+    return new HarnessException(
+        "The SDK harness has died or lost its connection. Its own log may say why.");
+  }
+
+  /** A harness that has died cannot be closed tidily, and the job has already said so. */
+  @Override
+  public void close() {
+    while (!parts.isEmpty()) {
+      try {
+        parts.pop().close();
+      } catch (Exception e) {
+        LOG.debug("Could not close a part of {}", id, e);
+      }
+    }
+  }
+}

@@ -1,0 +1,118 @@
+package io.streambox.beam.internal.fnapi;
+
+import io.streambox.beam.internal.bundle.EventTime;
+import io.streambox.beam.internal.codec.ByteSink;
+import io.streambox.beam.internal.engine.Engine;
+import io.streambox.beam.internal.engine.Task;
+import io.streambox.beam.internal.stage.Stage;
+import io.streambox.beam.internal.step.CoarseClock;
+import io.streambox.beam.internal.step.Slices;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.util.List;
+import org.apache.beam.model.fnexecution.v1.BeamFnApi;
+import org.apache.beam.model.fnexecution.v1.BeamFnApi.ProcessBundleSplitRequest.DesiredSplit;
+import org.apache.beam.sdk.coders.Coder;
+import org.apache.beam.vendor.grpc.v1p69p0.com.google.protobuf.ByteString;
+import org.jspecify.annotations.Nullable;
+
+/** Takes work back from a harness's bundle of restrictions. For the task's thread. */
+final class Residuals {
+  private final StageDescription.Splittable splittable;
+  private final int wireFormat;
+  private final Engine engine;
+  private final CoarseClock clock;
+  private final Slices slices;
+  private final Task task;
+  private long sliceEnd;
+
+  /** The harness will process the elements before this one. */
+  private long elementLimit;
+
+  Residuals(StageDescription.Splittable splittable, int wireFormat, Stage.Host host, Task task) {
+    this.splittable = splittable;
+    this.wireFormat = wireFormat;
+    this.engine = host.engine();
+    this.clock = host.clock();
+    this.slices = Slices.of(splittable.bounded(), host.settings());
+    this.task = task;
+    this.sliceEnd = clock.deadlineIn(slices.millis());
+    this.elementLimit = task.inputs().stream().mapToLong(Task.Input::rowCount).sum();
+  }
+
+  /** The split to ask for now, if any. */
+  @Nullable DesiredSplit dueSplit() {
+    if (clock.millis() < sliceEnd) {
+      return null;
+    }
+    sliceEnd = clock.deadlineIn(slices.millis());
+    double kept = slices.fractionToKeep(engine.advise(task));
+    return kept == 1
+        ? null
+        : DesiredSplit.newBuilder()
+            .setFractionOfRemainder(kept)
+            .setEstimatedInputElements(elementLimit)
+            .build();
+  }
+
+  void takeBack(DesiredSplit asked, BeamFnApi.ProcessBundleSplitResponse split) throws IOException {
+    for (BeamFnApi.DelayedBundleApplication residual : split.getResidualRootsList()) {
+      if (asked.getFractionOfRemainder() == 0) {
+        resumeLater(residual);
+      } else {
+        for (ByteBuffer bundle : toBundles(residual)) {
+          engine.share(task, bundle, watermarkOf(residual));
+        }
+      }
+    }
+    for (BeamFnApi.ProcessBundleSplitResponse.ChannelSplit channel : split.getChannelSplitsList()) {
+      shareElementsFrom(channel.getFirstResidualElement());
+    }
+  }
+
+  private void shareElementsFrom(long first) {
+    long start = 0;
+    for (int input = 0; input < task.inputs().size(); input++) {
+      int rows = task.inputs().get(input).rowCount();
+      for (long row = Math.max(first - start, 0);
+          row < Math.min(elementLimit - start, rows);
+          row++) {
+        for (ByteBuffer bundle :
+            engine.fromWire(wireFormat, engine.toWire(task, input, (int) row, 1, wireFormat))) {
+          engine.share(task, bundle, EventTime.MIN);
+        }
+      }
+      start += rows;
+    }
+    elementLimit = Math.min(elementLimit, first);
+  }
+
+  void resumeLater(BeamFnApi.DelayedBundleApplication residual) throws IOException {
+    long delayMillis =
+        residual.getRequestedTimeDelay().getSeconds() * 1000
+            + residual.getRequestedTimeDelay().getNanos() / 1_000_000;
+    for (ByteBuffer bundle : toBundles(residual)) {
+      engine.resumeLater(task, bundle, watermarkOf(residual), delayMillis);
+    }
+  }
+
+  private static long watermarkOf(BeamFnApi.DelayedBundleApplication residual) {
+    return residual.getApplication().getOutputWatermarksMap().values().stream()
+        .mapToLong(time -> time.getSeconds() * 1000 + Math.floorDiv(time.getNanos(), 1_000_000))
+        .min()
+        .orElse(EventTime.MIN);
+  }
+
+  @SuppressWarnings("unchecked")
+  private List<ByteBuffer> toBundles(BeamFnApi.DelayedBundleApplication residual)
+      throws IOException {
+    ByteString element = residual.getApplication().getElement();
+    if (splittable.wire() == null) {
+      return engine.fromWire(wireFormat, element.toByteArray());
+    }
+    ByteSink transcoded = new ByteSink();
+    ((Coder<Object>) splittable.wire())
+        .encode(splittable.residuals().decode(element.newInput()), transcoded);
+    return engine.fromWire(wireFormat, transcoded.toByteArray());
+  }
+}

@@ -1,0 +1,98 @@
+package io.streambox.beam.internal.fnapi;
+
+import io.streambox.beam.internal.codec.ByteSink;
+import io.streambox.beam.internal.engine.Engine;
+import io.streambox.beam.internal.engine.Task;
+import io.streambox.beam.internal.state.Lazy;
+import io.streambox.beam.internal.step.SideInput;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import org.apache.beam.model.fnexecution.v1.BeamFnApi.StateKey;
+import org.apache.beam.sdk.coders.Coder;
+import org.apache.beam.sdk.coders.KvCoder;
+import org.apache.beam.sdk.transforms.windowing.BoundedWindow;
+import org.apache.beam.sdk.values.KV;
+import org.apache.beam.vendor.grpc.v1p69p0.com.google.protobuf.ByteString;
+import org.apache.beam.vendor.grpc.v1p69p0.com.google.protobuf.UnsafeByteOperations;
+
+/** Finds the encoded values of a side input that a harness asks for. For the task's thread. */
+final class SideInputRequests {
+  private final List<SideInput> sideInputs;
+  private final Engine engine;
+  private final Task task;
+
+  SideInputRequests(List<SideInput> sideInputs, Engine engine, Task task) {
+    this.sideInputs = sideInputs;
+    this.engine = engine;
+    this.task = task;
+    sideInputs.forEach(side -> side.forgetExpiredWindows(task));
+  }
+
+  Iterable<ByteString> values(StateKey.IterableSideInput key) {
+    SideInput side = find(key.getSideInputId());
+    return Lazy.map(
+        side.read(windowOf(side, key.getWindow()), engine, task),
+        page -> UnsafeByteOperations.unsafeWrap(page.bytes()).substring(page.offset()));
+  }
+
+  Iterable<ByteString> values(StateKey.MultimapSideInput key) {
+    return index(key.getSideInputId(), key.getWindow()).getOrDefault(key.getKey(), List.of());
+  }
+
+  Iterable<ByteString> keys(StateKey.MultimapKeysSideInput key) {
+    return index(key.getSideInputId(), key.getWindow()).keySet();
+  }
+
+  @SuppressWarnings("unchecked")
+  private Map<ByteString, List<ByteString>> index(String tag, ByteString window) {
+    SideInput side = find(tag);
+    KvCoder<Object, Object> coder = (KvCoder<Object, Object>) side.elementCoder();
+    return (Map<ByteString, List<ByteString>>)
+        side.decoded(
+            windowOf(side, window),
+            engine,
+            task,
+            pairs -> {
+              Map<ByteString, List<ByteString>> index = new LinkedHashMap<>();
+              for (KV<Object, Object> pair : (Iterable<KV<Object, Object>>) pairs) {
+                index
+                    .computeIfAbsent(
+                        encode(coder.getKeyCoder(), pair.getKey()), absent -> new ArrayList<>())
+                    .add(encode(coder.getValueCoder(), pair.getValue()));
+              }
+              return index;
+            });
+  }
+
+  private SideInput find(String tag) {
+    return sideInputs.stream()
+        .filter(side -> side.tag().equals(tag))
+        .findFirst()
+        .orElseThrow(
+            () ->
+                new HarnessException(
+                    "The SDK harness asked for the unknown side input '" + tag + "'"));
+  }
+
+  private static BoundedWindow windowOf(SideInput side, ByteString window) {
+    try {
+      return side.windows().windowCoder().decode(window.newInput());
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
+  }
+
+  private static ByteString encode(Coder<Object> coder, Object value) {
+    ByteSink bytes = new ByteSink();
+    try {
+      coder.encode(value, bytes);
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
+    return ByteString.copyFrom(bytes.array(), 0, bytes.size());
+  }
+}

@@ -1,0 +1,121 @@
+package io.streambox.beam.internal.fnapi;
+
+import io.streambox.beam.internal.bundle.SpanCodec;
+import io.streambox.beam.internal.state.Layout;
+import io.streambox.beam.internal.step.SideInput;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Function;
+import org.apache.beam.model.fnexecution.v1.BeamFnApi;
+import org.apache.beam.model.pipeline.v1.Endpoints;
+import org.apache.beam.model.pipeline.v1.RunnerApi;
+import org.apache.beam.sdk.coders.Coder;
+import org.apache.beam.sdk.fn.data.RemoteGrpcPortRead;
+import org.apache.beam.sdk.fn.data.RemoteGrpcPortWrite;
+import org.apache.beam.sdk.transforms.windowing.BoundedWindow;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A stage, as a harness is told of it and as the runner serves it.
+ *
+ * @param descriptor all but the ports, whose address depends on the harness
+ * @param outputs by the id of the port's transform
+ * @param steps by the id of the transform
+ * @param sideInputs of the first ParDo, which is the only one that can have any
+ * @param keyed set if that ParDo is stateful
+ * @param splittable set if it processes restrictions
+ */
+public record StageDescription(
+    String name,
+    RunnerApi.Environment environment,
+    BeamFnApi.ProcessBundleDescriptor descriptor,
+    Port input,
+    Map<String, Port> outputs,
+    Map<String, Step> steps,
+    List<SideInput> sideInputs,
+    @Nullable Keyed keyed,
+    @Nullable Splittable splittable) {
+
+  static final String INPUT_TRANSFORM = "streambox/input";
+
+  /**
+   * Where elements enter or leave.
+   *
+   * @param coderId of the windowed values
+   * @param wireFormat the same, as an index in the plan
+   * @param enginePort where an output is emitted
+   */
+  public record Port(String collection, String coderId, int wireFormat, int enginePort) {}
+
+  /**
+   * One of the harness's transforms.
+   *
+   * @param id its place among all of the job's steps
+   * @param userClass what shows in a stack trace that passes through it, or empty
+   */
+  public record Step(int id, String name, String userClass) {}
+
+  /**
+   * What it takes to serve state and timers.
+   *
+   * @param mapValues the coder of each map's or multimap's values, by the id of the state
+   * @param keys the wire coder
+   * @param wireWindows the coder of windows in timers; state requests use the WindowFn's own
+   * @param scriptedClock whether a TestStream moves processing time, unknown to the harness
+   */
+  public record Keyed(
+      String transformId,
+      Layout layout,
+      Map<String, Coder<?>> mapValues,
+      Coder<?> keys,
+      SpanCodec spans,
+      Coder<? extends BoundedWindow> wireWindows,
+      boolean scriptedClock) {}
+
+  /**
+   * What it takes to take work back.
+   *
+   * @param residuals how the harness encodes what it hands back
+   * @param wire how the engine takes it; null if that is the same
+   */
+  public record Splittable(boolean bounded, Coder<?> residuals, @Nullable Coder<?> wire) {}
+
+  String id() {
+    return descriptor.getId();
+  }
+
+  BeamFnApi.ProcessBundleDescriptor toDescriptor(
+      Endpoints.ApiServiceDescriptor data, Endpoints.ApiServiceDescriptor state) {
+    Function<Port, BeamFnApi.RemoteGrpcPort> address =
+        port ->
+            BeamFnApi.RemoteGrpcPort.newBuilder()
+                .setApiServiceDescriptor(data)
+                .setCoderId(port.coderId())
+                .build();
+    BeamFnApi.ProcessBundleDescriptor.Builder whole =
+        descriptor.toBuilder()
+            .setStateApiServiceDescriptor(state)
+            .setTimerApiServiceDescriptor(data);
+    whole.putTransforms(
+        INPUT_TRANSFORM,
+        RemoteGrpcPortRead.readFromPort(address.apply(input), input.collection()).toPTransform());
+    outputs.forEach(
+        (id, port) ->
+            whole.putTransforms(
+                id,
+                RemoteGrpcPortWrite.writeToPort(port.collection(), address.apply(port))
+                    .toPTransform()));
+    return whole.build();
+  }
+
+  /** A harness does not say which transform failed, but the deepest in its report is the one. */
+  String blame(String report) {
+    String trace = report.substring(Math.max(report.lastIndexOf("\nCaused by: "), 0));
+    return steps.values().stream()
+        .filter(step -> !step.userClass().isEmpty() && trace.contains(step.userClass() + "."))
+        .min(Comparator.comparingInt(step -> trace.indexOf(step.userClass() + ".")))
+        .map(Step::name)
+        .orElse(name);
+  }
+}

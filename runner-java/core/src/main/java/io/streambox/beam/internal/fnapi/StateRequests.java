@@ -1,0 +1,164 @@
+package io.streambox.beam.internal.fnapi;
+
+import io.streambox.beam.internal.engine.Engine;
+import io.streambox.beam.internal.engine.Task;
+import io.streambox.beam.internal.state.KeyRange;
+import io.streambox.beam.internal.state.Lazy;
+import io.streambox.beam.internal.state.StateVariable;
+import io.streambox.beam.internal.step.SideInput;
+import java.io.ByteArrayInputStream;
+import java.io.IOException;
+import java.io.InputStream;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Objects;
+import java.util.function.Supplier;
+import org.apache.beam.model.fnexecution.v1.BeamFnApi;
+import org.apache.beam.model.fnexecution.v1.BeamFnApi.StateKey;
+import org.apache.beam.model.fnexecution.v1.BeamFnApi.StateRequest;
+import org.apache.beam.model.fnexecution.v1.BeamFnApi.StateResponse;
+import org.apache.beam.sdk.coders.Coder;
+import org.apache.beam.sdk.util.VarInt;
+import org.apache.beam.vendor.grpc.v1p69p0.com.google.protobuf.ByteString;
+import org.apache.beam.vendor.grpc.v1p69p0.com.google.protobuf.UnsafeByteOperations;
+import org.jspecify.annotations.Nullable;
+
+/** Answers one bundle's requests for user state and side inputs. For the task's thread. */
+final class StateRequests {
+  private final SideInputRequests sideInputs;
+  private final @Nullable Visits visits;
+  private final Paginator pages = new Paginator();
+
+  StateRequests(List<SideInput> sideInputs, @Nullable Visits visits, Engine engine, Task task) {
+    this.sideInputs = new SideInputRequests(sideInputs, engine, task);
+    this.visits = visits;
+  }
+
+  StateResponse.Builder answer(StateRequest request) throws IOException {
+    StateKey key = request.getStateKey();
+    return switch (key.getTypeCase()) {
+      case ITERABLE_SIDE_INPUT ->
+          read(request, () -> sideInputs.values(key.getIterableSideInput()));
+      case MULTIMAP_SIDE_INPUT ->
+          read(request, () -> sideInputs.values(key.getMultimapSideInput()));
+      case MULTIMAP_KEYS_SIDE_INPUT ->
+          read(request, () -> sideInputs.keys(key.getMultimapKeysSideInput()));
+      case BAG_USER_STATE -> {
+        StateKey.BagUserState bag = key.getBagUserState();
+        yield useList(
+            request,
+            variable(bag.getKey(), bag.getWindow(), bag.getUserStateId()),
+            KeyRange.NO_KEY);
+      }
+      case MULTIMAP_USER_STATE -> {
+        StateKey.MultimapUserState map = key.getMultimapUserState();
+        yield useList(
+            request,
+            variable(map.getKey(), map.getWindow(), map.getUserStateId()),
+            map.getMapKey().toByteArray());
+      }
+      case MULTIMAP_KEYS_USER_STATE -> {
+        StateKey.MultimapKeysUserState map = key.getMultimapKeysUserState();
+        StateVariable variable = variable(map.getKey(), map.getWindow(), map.getUserStateId());
+        yield request.hasClear()
+            ? clear(variable, KeyRange.ALL)
+            : read(
+                request,
+                () ->
+                    Lazy.map(
+                        variable.read(KeyRange.ALL, Engine.Detail.KEYS),
+                        entry -> ByteString.copyFrom(entry.key())));
+      }
+      case MULTIMAP_ENTRIES_USER_STATE -> useEntries(request, key.getMultimapEntriesUserState());
+      case ORDERED_LIST_USER_STATE -> useOrderedList(request, key.getOrderedListUserState());
+      default ->
+          throw new HarnessException(
+              "The SDK harness asked for state of the kind "
+                  + key.getTypeCase()
+                  + ", which the runner does not offer");
+    };
+  }
+
+  private StateVariable variable(ByteString key, ByteString window, String id) throws IOException {
+    return Objects.requireNonNull(visits, "The SDK harness used state in a stage with none")
+        .variable(key, window, id);
+  }
+
+  private StateResponse.Builder useList(StateRequest request, StateVariable variable, byte[] key) {
+    if (!request.hasAppend()) {
+      return readOrClear(request, variable, KeyRange.only(key));
+    }
+    byte[] values = request.getAppend().getData().toByteArray();
+    if (values.length == 0 && request.getStateKey().hasMultimapUserState()) {
+      // A set's members have an empty value, which on a stream is a byte of padding.
+      values = new byte[1];
+    }
+    if (values.length > 0) {
+      variable.append(key, values, values.length);
+    }
+    return appended();
+  }
+
+  private StateResponse.Builder useEntries(
+      StateRequest request, StateKey.MultimapEntriesUserState map) throws IOException {
+    StateVariable variable = variable(map.getKey(), map.getWindow(), map.getUserStateId());
+    if (request.hasClear()) {
+      return clear(variable, KeyRange.ALL);
+    }
+    Coder<?> values = Objects.requireNonNull(visits).valueCoderOf(map.getUserStateId());
+    return read(
+        request,
+        () ->
+            Lazy.map(
+                variable.read(KeyRange.ALL, Engine.Detail.VALUES),
+                entry -> MultimapEntries.encode(entry, values)));
+  }
+
+  /** A value is a varint sort key and then bytes behind their length, and is stored whole. */
+  private StateResponse.Builder useOrderedList(
+      StateRequest request, StateKey.OrderedListUserState list) throws IOException {
+    StateVariable variable = variable(list.getKey(), list.getWindow(), list.getUserStateId());
+    if (!request.hasAppend()) {
+      return readOrClear(
+          request,
+          variable,
+          KeyRange.ofSortKeys(list.getRange().getStart(), list.getRange().getEnd()));
+    }
+    byte[] values = request.getAppend().getData().toByteArray();
+    for (InputStream in = new ByteArrayInputStream(values); in.available() > 0; ) {
+      int start = values.length - in.available();
+      long sortKey = VarInt.decodeLong(in);
+      in.skipNBytes(VarInt.decodeLong(in));
+      byte[] value = Arrays.copyOfRange(values, start, values.length - in.available());
+      variable.append(KeyRange.sortKey(sortKey), value, value.length);
+    }
+    return appended();
+  }
+
+  private StateResponse.Builder readOrClear(
+      StateRequest request, StateVariable variable, KeyRange range) {
+    if (request.hasClear()) {
+      return clear(variable, range);
+    }
+    return read(
+        request,
+        () ->
+            Lazy.map(
+                variable.read(range, Engine.Detail.VALUES),
+                entry ->
+                    UnsafeByteOperations.unsafeWrap(entry.bytes(), entry.offset(), entry.size())));
+  }
+
+  private StateResponse.Builder read(StateRequest request, Supplier<Iterable<ByteString>> pieces) {
+    return StateResponse.newBuilder().setGet(pages.read(request, pieces));
+  }
+
+  private static StateResponse.Builder clear(StateVariable variable, KeyRange range) {
+    variable.erase(range);
+    return StateResponse.newBuilder().setClear(BeamFnApi.StateClearResponse.getDefaultInstance());
+  }
+
+  private static StateResponse.Builder appended() {
+    return StateResponse.newBuilder().setAppend(BeamFnApi.StateAppendResponse.getDefaultInstance());
+  }
+}

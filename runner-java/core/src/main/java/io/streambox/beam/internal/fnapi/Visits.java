@@ -1,0 +1,163 @@
+package io.streambox.beam.internal.fnapi;
+
+import io.streambox.beam.internal.bundle.EventTime;
+import io.streambox.beam.internal.bundle.RowCursor;
+import io.streambox.beam.internal.engine.Engine;
+import io.streambox.beam.internal.engine.Task;
+import io.streambox.beam.internal.state.Mutations;
+import io.streambox.beam.internal.state.StateVariable;
+import io.streambox.beam.internal.state.Visit;
+import java.io.IOException;
+import java.io.InputStream;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import org.apache.beam.model.fnexecution.v1.BeamFnApi.Elements;
+import org.apache.beam.sdk.coders.Coder;
+import org.apache.beam.sdk.state.TimeDomain;
+import org.apache.beam.sdk.transforms.windowing.BoundedWindow;
+import org.apache.beam.sdk.transforms.windowing.PaneInfo;
+import org.apache.beam.sdk.util.construction.Timer;
+import org.apache.beam.sdk.values.CausedByDrain;
+import org.apache.beam.vendor.grpc.v1p69p0.com.google.protobuf.ByteString;
+import org.joda.time.Instant;
+import org.jspecify.annotations.Nullable;
+
+/** A task's visits, as a harness names them, and their timers both ways. For the task's thread. */
+final class Visits {
+  private record Name(ByteString key, BoundedWindow window) {}
+
+  private record VariableName(Name visit, String id) {}
+
+  private final StageDescription.Keyed keyed;
+  private final Task task;
+  private final Coder<Object> keys;
+  private final Coder<Timer<Object>> timers;
+  private final Mutations mutations;
+  private final Map<Name, Visit> visits = new LinkedHashMap<>();
+  private final Map<VariableName, StateVariable> variables = new HashMap<>();
+
+  @SuppressWarnings("unchecked")
+  Visits(StageDescription.Keyed keyed, Engine engine, Task task) throws IOException {
+    this.keyed = keyed;
+    this.task = task;
+    this.keys = (Coder<Object>) keyed.keys();
+    this.timers = Timer.Coder.of(keys, keyed.wireWindows());
+    this.mutations = new Mutations(engine, task);
+    for (RowCursor rows = new RowCursor(task.visits(), keyed.spans()); rows.advance(); ) {
+      Name name = new Name(ByteString.readFrom(rows.key()), rows.metadata().onlyWindow());
+      visits.put(name, new Visit(mutations, visits.size(), rows.copyValue()));
+    }
+  }
+
+  int familyCount() {
+    return keyed.layout().families().size();
+  }
+
+  StateVariable variable(ByteString key, ByteString window, String id) throws IOException {
+    Name name = new Name(key, keyed.spans().windowCoder().decode(window.newInput()));
+    int number = keyed.layout().variables().indexOf(id);
+    if (number < 0) {
+      throw new HarnessException("The SDK harness asked for the unknown state '" + id + "'");
+    }
+    return variables.computeIfAbsent(
+        new VariableName(name, id), absent -> find(name).variable(number));
+  }
+
+  Coder<?> valueCoderOf(String map) {
+    return Objects.requireNonNull(
+        keyed.mapValues().get(map), () -> "The state '" + map + "' is not a map");
+  }
+
+  private Visit find(Name name) {
+    Visit visit = visits.get(name);
+    if (visit == null) {
+      throw new HarnessException(
+          "The SDK harness named a key and window that are not in its bundle. Is the key's coder deterministic, and is the key left unchanged?");
+    }
+    return visit;
+  }
+
+  /** Adds the timers that fire, and the end of each family's stream. */
+  void addTimers(String instructionId, Elements.Builder message) throws IOException {
+    for (int family = 0; family < familyCount(); family++) {
+      String id = keyed.layout().families().get(family).id();
+      ByteString.Output encoded = ByteString.newOutput();
+      for (Map.Entry<Name, Visit> visit : visits.entrySet()) {
+        Visit.Alarm alarm = alarmOf(visit.getValue(), visit.getKey().window());
+        if (alarm != null && alarm.family() == family) {
+          Object key = keys.decode(visit.getKey().key().newInput());
+          timers.encode(
+              Timer.of(
+                  key,
+                  alarm.tag(),
+                  List.of(visit.getKey().window()),
+                  Instant.ofEpochMilli(alarm.time()),
+                  Instant.ofEpochMilli(alarm.hold()),
+                  PaneInfo.NO_FIRING,
+                  CausedByDrain.NORMAL),
+              encoded);
+        }
+      }
+      Elements.Timers.Builder stream =
+          Elements.Timers.newBuilder()
+              .setInstructionId(instructionId)
+              .setTransformId(keyed.transformId())
+              .setTimerFamilyId(id);
+      if (encoded.size() > 0) {
+        message.addTimers(stream.setTimers(encoded.toByteString()));
+      }
+      message.addTimers(stream.clearTimers().setIsLast(true));
+    }
+  }
+
+  private Visit.@Nullable Alarm alarmOf(Visit visit, BoundedWindow window) {
+    long end = Math.min(window.maxTimestamp().getMillis(), EventTime.MAX);
+    return switch (visit.purpose()) {
+      case RECORDS -> null;
+      case EXPIRY -> new Visit.Alarm(familyNumber(keyed.layout().expiryFamily()), "", end, end);
+      case EVENT_TIMER, PROCESSING_TIMER -> visit.alarm();
+    };
+  }
+
+  private int familyNumber(String id) {
+    for (int family = 0; family < familyCount(); family++) {
+      if (keyed.layout().families().get(family).id().equals(id)) {
+        return family;
+      }
+    }
+    throw new HarnessException("The SDK harness set the unknown timer '" + id + "'");
+  }
+
+  void setTimers(Elements.Timers stream) throws IOException {
+    int family = familyNumber(stream.getTimerFamilyId());
+    TimeDomain domain = keyed.layout().families().get(family).domain();
+    // The harness goes by the wall clock, so on a scripted one only the delay can be kept.
+    boolean shifts = domain == TimeDomain.PROCESSING_TIME && keyed.scriptedClock();
+    long shift = shifts ? task.processingTime() - System.currentTimeMillis() : 0;
+    for (InputStream in = stream.getTimers().newInput(); in.available() > 0; ) {
+      Timer<Object> timer = timers.decode(in);
+      ByteString.Output key = ByteString.newOutput();
+      keys.encode(timer.getUserKey(), key);
+      for (BoundedWindow window : timer.getWindows()) {
+        Visit visit = find(new Name(key.toByteString(), window));
+        if (timer.getClearBit()) {
+          visit.clearTimer(family, timer.getDynamicTimerTag());
+        } else {
+          long time = Objects.requireNonNull(timer.getFireTimestamp()).getMillis();
+          long hold = Objects.requireNonNull(timer.getHoldTimestamp()).getMillis();
+          visit.setTimer(
+              domain,
+              new Visit.Alarm(
+                  family, timer.getDynamicTimerTag(), Math.max(time + shift, EventTime.MIN), hold));
+        }
+      }
+    }
+  }
+
+  void flush() {
+    mutations.flush();
+  }
+}

@@ -1,0 +1,112 @@
+package io.streambox.beam.internal.state;
+
+import io.streambox.beam.internal.codec.ByteSink;
+import io.streambox.beam.internal.engine.Engine;
+import io.streambox.beam.internal.engine.Pages;
+import io.streambox.beam.internal.engine.Task;
+import java.nio.ByteBuffer;
+import java.nio.charset.StandardCharsets;
+import org.apache.beam.sdk.state.TimeDomain;
+
+/**
+ * A task's changes to state and timers, which go to the engine together. See docs/formats.md for
+ * the bytes. For one thread.
+ */
+public final class Mutations {
+  /** An address or a timer's name starts with the number of its variable or family. */
+  static final int NUMBER_BYTES = 2;
+
+  /** One number is kept back, to be the limit of the last variable's addresses. */
+  public static final int MOST_NUMBERS = 0xffff;
+
+  private static final int SELECT_VISIT = 0;
+  private static final int APPEND = 1;
+  private static final int REPLACE = 2;
+  private static final int ERASE = 3;
+  private static final int SET_EVENT_TIMER = 4;
+  private static final int SET_PROCESSING_TIMER = 5;
+  private static final int CLEAR_TIMER = 6;
+
+  private static final int FLUSH_BYTES = 256 << 10;
+
+  private final Engine engine;
+  private final Task task;
+  private final ByteSink log = new ByteSink();
+  private int selectedVisit = -1;
+
+  public Mutations(Engine engine, Task task) {
+    this.engine = engine;
+    this.task = task;
+  }
+
+  void write(int visit, int variable, byte[] key, boolean replaces, byte[] value, int size) {
+    start(visit, replaces ? REPLACE : APPEND);
+    writeName(variable, key);
+    log.writeInt(size);
+    log.write(value, 0, size);
+  }
+
+  void erase(int visit, int variable, KeyRange range) {
+    start(visit, ERASE);
+    writeName(variable, range.first());
+    writeName(range.limitVariable(variable), range.limitKey());
+  }
+
+  void setTimer(int visit, TimeDomain domain, Visit.Alarm timer) {
+    start(visit, domain == TimeDomain.EVENT_TIME ? SET_EVENT_TIMER : SET_PROCESSING_TIMER);
+    writeName(timer.family(), utf8(timer.tag()));
+    log.writeWord(timer.time());
+    log.writeWord(timer.hold());
+  }
+
+  void clearTimer(int visit, int family, String tag) {
+    start(visit, CLEAR_TIMER);
+    writeName(family, utf8(tag));
+  }
+
+  private static byte[] utf8(String tag) {
+    return tag.isEmpty() ? KeyRange.NO_KEY : tag.getBytes(StandardCharsets.UTF_8);
+  }
+
+  /** The result takes in all changes so far, and no later one. */
+  Pages query(int visit, int variable, KeyRange range, Engine.Detail detail) {
+    flush();
+    byte[] first = address(variable, range.first());
+    byte[] limit = address(range.limitVariable(variable), range.limitKey());
+    return new Pages(engine, task, engine.queryState(task, visit, first, limit, detail));
+  }
+
+  /** Must be called before the task completes. */
+  public void flush() {
+    if (log.size() > 0) {
+      engine.mutateState(task, log.toByteArray());
+      log.clear();
+      selectedVisit = -1;
+    }
+  }
+
+  private void start(int visit, int mutation) {
+    if (log.size() > FLUSH_BYTES) {
+      flush();
+    }
+    if (visit != selectedVisit) {
+      log.write(SELECT_VISIT);
+      log.writeInt(visit);
+      selectedVisit = visit;
+    }
+    log.write(mutation);
+  }
+
+  private void writeName(int number, byte[] key) {
+    log.writeInt(NUMBER_BYTES + key.length);
+    log.write(number >> Byte.SIZE);
+    log.write(number);
+    if (key.length > 0) {
+      log.write(key, 0, key.length);
+    }
+  }
+
+  private static byte[] address(int variable, byte[] key) {
+    return ByteBuffer.allocate(NUMBER_BYTES + key.length).putChar((char) variable).put(key).array();
+  }
+}

@@ -1,0 +1,37 @@
+package io.streambox.beam.internal.state;
+
+import io.streambox.beam.internal.codec.ByteSource;
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
+import java.util.ArrayList;
+import java.util.List;
+
+/**
+ * A key of a state variable, and some whole values that are stored under it. Many values may come
+ * as several entries in a row.
+ */
+@SuppressWarnings("ArrayRecordComponent") // Never compared, and too large to copy.
+public record StateEntry(byte[] key, byte[] bytes, int offset, int size) {
+  public ByteSource values() {
+    return new ByteSource(bytes, offset, size);
+  }
+
+  /** Consumes one entry from a little-endian buffer over an array. */
+  static StateEntry read(ByteBuffer in) {
+    int keyBytes = in.getInt();
+    byte[] key = keyBytes == 0 ? KeyRange.NO_KEY : new byte[keyBytes];
+    int size = in.get(key).getInt();
+    StateEntry entry = new StateEntry(key, in.array(), in.position(), size);
+    in.position(in.position() + size);
+    return entry;
+  }
+
+  static List<StateEntry> readAll(byte[] bytes, int offset, int size) {
+    ByteBuffer in = ByteBuffer.wrap(bytes, offset, size).order(ByteOrder.LITTLE_ENDIAN);
+    List<StateEntry> entries = new ArrayList<>();
+    while (in.hasRemaining()) {
+      entries.add(read(in));
+    }
+    return entries;
+  }
+}

@@ -1,0 +1,140 @@
+package io.streambox.beam.internal.state;
+
+import io.streambox.beam.internal.codec.ByteSink;
+import io.streambox.beam.internal.codec.ByteSource;
+import io.streambox.beam.internal.engine.Engine;
+import java.nio.ByteBuffer;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.Iterator;
+import java.util.List;
+import java.util.Map;
+import java.util.NavigableMap;
+import java.util.TreeMap;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One state variable during one visit: lists of encoded values, by key. A small one came with the
+ * visit and is read from a copy here; a large one is read from the engine. For one thread.
+ */
+public final class StateVariable {
+  private static final int MOST_COPIED_BYTES = 16 << 10;
+
+  private final Visit visit;
+  private final int number;
+
+  /** As it came with the visit. Null if it did not, or has been changed since. */
+  private @Nullable ByteBuffer inlined;
+
+  private final int inlinedOffset;
+  private final int inlinedSize;
+  private @Nullable NavigableMap<byte[], ByteSink> copy;
+  private int copiedBytes;
+
+  StateVariable(Visit visit, int number, @Nullable ByteBuffer inlined, int offset, int size) {
+    this.visit = visit;
+    this.number = number;
+    this.inlined = inlined;
+    this.inlinedOffset = offset;
+    this.inlinedSize = size;
+  }
+
+  /** The entries in order of key. Later changes do not affect them. */
+  public Iterable<StateEntry> read(KeyRange range, Engine.Detail detail) {
+    NavigableMap<byte[], ByteSink> local = copy();
+    if (local == null) {
+      return Lazy.flatMap(
+          visit.mutations.query(visit.index, number, range, detail),
+          page ->
+              StateEntry.readAll(page.bytes(), page.offset(), page.bytes().length - page.offset())
+                  .iterator());
+    }
+    List<StateEntry> entries = new ArrayList<>();
+    for (Map.Entry<byte[], ByteSink> entry : range.of(local).entrySet()) {
+      byte[] values =
+          detail == Engine.Detail.VALUES ? entry.getValue().toByteArray() : KeyRange.NO_KEY;
+      entries.add(new StateEntry(entry.getKey(), values, 0, values.length));
+      if (detail == Engine.Detail.FIRST_KEY) {
+        break;
+      }
+    }
+    return entries;
+  }
+
+  public boolean isEmpty(KeyRange range) {
+    return !read(range, Engine.Detail.FIRST_KEY).iterator().hasNext();
+  }
+
+  /** The value of a variable that has at most one, or null. */
+  public @Nullable ByteSource readValue() {
+    if (inlined != null) {
+      int headerBytes = 2 * Integer.BYTES;
+      return inlinedSize == 0
+          ? null
+          : new ByteSource(inlined.array(), inlinedOffset + headerBytes, inlinedSize - headerBytes);
+    }
+    Iterator<StateEntry> entries = read(KeyRange.ALL, Engine.Detail.VALUES).iterator();
+    return entries.hasNext() ? entries.next().values() : null;
+  }
+
+  /** Sets such a variable. It keeps no copy, since the caller has the value itself. */
+  public void writeValue(ByteSink value) {
+    visit.mutations.write(visit.index, number, KeyRange.NO_KEY, true, value.array(), value.size());
+    inlined = null;
+    copy = null;
+  }
+
+  /** Takes the first {@code size} bytes of {@code values}. */
+  public void append(byte[] key, byte[] values, int size) {
+    write(key, false, values, size);
+  }
+
+  public void replace(byte[] key, byte[] values, int size) {
+    write(key, true, values, size);
+  }
+
+  private void write(byte[] key, boolean replaces, byte[] values, int size) {
+    visit.mutations.write(visit.index, number, key, replaces, values, size);
+    NavigableMap<byte[], ByteSink> local = copy();
+    copiedBytes += Math.min(key.length + size, MOST_COPIED_BYTES + 1);
+    if (local == null || copiedBytes > MOST_COPIED_BYTES) {
+      copy = null;
+      copiedBytes = 0;
+      return;
+    }
+    ByteSink stored = local.computeIfAbsent(key, absent -> new ByteSink());
+    if (replaces && stored.size() > 0) {
+      copiedBytes -= key.length + stored.size();
+      stored.clear();
+    }
+    stored.write(values, 0, size);
+  }
+
+  public void erase(KeyRange range) {
+    visit.mutations.erase(visit.index, number, range);
+    if (range.equals(KeyRange.ALL)) {
+      inlined = null;
+      copy = new TreeMap<>(Arrays::compareUnsigned);
+      copiedBytes = 0;
+      return;
+    }
+    NavigableMap<byte[], ByteSink> local = copy();
+    if (local != null) {
+      range.of(local).clear();
+    }
+  }
+
+  private @Nullable NavigableMap<byte[], ByteSink> copy() {
+    if (inlined != null) {
+      copy = new TreeMap<>(Arrays::compareUnsigned);
+      for (StateEntry entry : StateEntry.readAll(inlined.array(), inlinedOffset, inlinedSize)) {
+        ByteSink values = new ByteSink();
+        values.write(entry.bytes(), entry.offset(), entry.size());
+        copy.put(entry.key(), values);
+      }
+      copiedBytes = inlinedSize;
+      inlined = null;
+    }
+    return copy;
+  }
+}

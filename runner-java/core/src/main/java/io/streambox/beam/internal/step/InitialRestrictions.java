@@ -1,0 +1,28 @@
+package io.streambox.beam.internal.step;
+
+import io.streambox.beam.internal.bundle.Metadata;
+import org.apache.beam.sdk.values.KV;
+import org.jspecify.annotations.Nullable;
+
+/** Turns an element into {@code KV<element, KV<restriction, estimator state>>}, for each split. */
+record InitialRestrictions(DoFnInstance instance, Receiver next) implements Receiver {
+  @Override
+  public void accept(@Nullable Object element, long timestamp, Metadata metadata) {
+    try {
+      instance.context.enter();
+      RestrictionCall call =
+          new RestrictionCall(instance, element, timestamp, metadata) {
+            @Override
+            public void output(Object part) {
+              next.accept(KV.of(element, KV.of(part, estimatorState)), timestamp, metadata);
+              instance.context.enter();
+            }
+          };
+      call.restriction = instance.invoker.invokeGetInitialRestriction(call);
+      call.estimatorState = instance.invoker.invokeGetInitialWatermarkEstimatorState(call);
+      instance.invoker.invokeSplitRestriction(call);
+    } catch (Throwable e) {
+      throw instance.context.fail(e);
+    }
+  }
+}

@@ -1,0 +1,57 @@
+package io.streambox.beam.internal.step;
+
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Set;
+import org.apache.beam.sdk.transforms.ProcessFunction;
+import org.apache.beam.sdk.transforms.windowing.BoundedWindow;
+import org.apache.beam.sdk.transforms.windowing.WindowFn;
+import org.apache.beam.sdk.util.SerializableUtils;
+import org.apache.beam.sdk.values.KV;
+
+/**
+ * Answers a grouping's questions about windows, in the form of Beam's {@code merge_windows}
+ * transform: those that stay, and then each new one with those that it replaces.
+ */
+public final class MergeWindowsStep implements StepFactory {
+  private final byte[] serializedFn;
+  private final ClassCopy<Receiver> step = ClassCopy.ofReceiver(FunctionStep.class);
+
+  public MergeWindowsStep(WindowFn<?, ?> windowFn) {
+    serializedFn = SerializableUtils.serializeToByteArray(windowFn);
+  }
+
+  @Override
+  @SuppressWarnings("unchecked")
+  public Receiver create(StepContext context, List<Receiver> outputs) {
+    WindowFn<?, BoundedWindow> windowFn =
+        (WindowFn<?, BoundedWindow>)
+            SerializableUtils.deserializeFromByteArray(serializedFn, "WindowFn");
+    ProcessFunction<KV<?, Iterable<BoundedWindow>>, ?> answer =
+        question -> KV.of(question.getKey(), merge(windowFn, question.getValue()));
+    return step.newInstance(context, LibraryFunction.Use.MAP, answer, outputs.get(0));
+  }
+
+  private static <T> KV<?, ?> merge(
+      WindowFn<T, BoundedWindow> windowFn, Iterable<BoundedWindow> given) throws Exception {
+    Set<BoundedWindow> windows = new LinkedHashSet<>();
+    given.forEach(windows::add);
+    List<KV<BoundedWindow, List<BoundedWindow>>> merges = new ArrayList<>();
+    windowFn.mergeWindows(
+        windowFn.new MergeContext() {
+          @Override
+          public Collection<BoundedWindow> windows() {
+            return List.copyOf(windows);
+          }
+
+          @Override
+          public void merge(Collection<BoundedWindow> parts, BoundedWindow merged) {
+            merges.add(KV.of(merged, List.copyOf(parts)));
+          }
+        });
+    merges.forEach(merge -> merge.getValue().forEach(windows::remove));
+    return KV.of(windows, merges);
+  }
+}

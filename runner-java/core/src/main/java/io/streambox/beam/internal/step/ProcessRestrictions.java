@@ -1,0 +1,197 @@
+package io.streambox.beam.internal.step;
+
+import io.streambox.beam.internal.bundle.EventTime;
+import io.streambox.beam.internal.bundle.Metadata;
+import io.streambox.beam.internal.engine.Task;
+import java.nio.ByteBuffer;
+import java.util.Objects;
+import java.util.function.Consumer;
+import java.util.function.ObjLongConsumer;
+import java.util.function.Supplier;
+import org.apache.beam.sdk.fn.splittabledofn.RestrictionTrackers;
+import org.apache.beam.sdk.transforms.DoFn;
+import org.apache.beam.sdk.transforms.splittabledofn.RestrictionTracker;
+import org.apache.beam.sdk.transforms.splittabledofn.SplitResult;
+import org.apache.beam.sdk.transforms.splittabledofn.TimestampObservingWatermarkEstimator;
+import org.apache.beam.sdk.transforms.splittabledofn.WatermarkEstimator;
+import org.apache.beam.sdk.values.KV;
+import org.joda.time.Instant;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Processes what {@link InitialRestrictions} made, and hands back to the engine what is left.
+ *
+ * <p>A restriction is split from within a claim, on the DoFn's own thread, so neither its tracker
+ * nor its estimator is ever used by two threads.
+ */
+final class ProcessRestrictions implements Receiver, RestrictionTrackers.ClaimObserver<Object> {
+
+  /** Keeps a DoFn that resumes at once with nothing done from spinning. */
+  private static final long IDLE_DELAY_MILLIS = 1;
+
+  private final DoFnInstance instance;
+  private final StageContext stage;
+
+  private final boolean holdsWindow;
+  private final Slices slices;
+  private final RowSink.Writer residuals;
+  private Consumer<ByteBuffer> residualDestination = bundle -> {};
+
+  private @Nullable Run run;
+  private long sliceEnd;
+
+  /** A task that has had to give up some of one restriction gives up the ones after it whole. */
+  private @Nullable Task overloaded;
+
+  private static final class Run {
+    final RestrictionCall call;
+    final RestrictionTracker<Object, Object> tracker;
+    final WatermarkEstimator<?> estimator;
+    boolean hasClaimed;
+    boolean isCheckpointed;
+
+    Run(
+        RestrictionCall call,
+        RestrictionTracker<Object, Object> tracker,
+        WatermarkEstimator<?> estimator) {
+      this.call = call;
+      this.tracker = tracker;
+      this.estimator = estimator;
+    }
+  }
+
+  /**
+   * {@code input} is what writes the stage's input. If {@code holdsWindow}, the watermark stays
+   * within an unfinished element's window, so that its side inputs are kept.
+   */
+  ProcessRestrictions(DoFnInstance instance, RowSink input, boolean bounded, boolean holdsWindow) {
+    this.instance = instance;
+    this.stage = instance.context.stage();
+
+    this.holdsWindow = holdsWindow;
+    this.slices = Slices.of(bounded, stage.settings());
+    this.residuals =
+        input.newWriter(instance.context, bundle -> residualDestination.accept(bundle));
+  }
+
+  /** Lets the estimator of the element in hand see the timestamps that go to {@code output}. */
+  static Receiver observed(Receiver output, Supplier<@Nullable WatermarkEstimator<?>> estimator) {
+    return (value, timestamp, metadata) -> {
+      if (estimator.get() instanceof TimestampObservingWatermarkEstimator<?> observer) {
+        observer.observeTimestamp(Instant.ofEpochMilli(timestamp));
+      }
+      output.accept(value, timestamp, metadata);
+    };
+  }
+
+  @Nullable WatermarkEstimator<?> estimator() {
+    return run == null ? null : run.estimator;
+  }
+
+  @Override
+  @SuppressWarnings("ReferenceEquality")
+  public void accept(@Nullable Object value, long timestamp, Metadata metadata) {
+    try {
+      instance.context.enter();
+      if (stage.task() == overloaded) {
+        handBack(
+            value,
+            timestamp,
+            metadata,
+            bundle -> stage.engine().share(stage.task(), bundle, EventTime.MIN));
+        return;
+      }
+      KV<?, ?> paired = (KV<?, ?>) Objects.requireNonNull(value);
+      KV<?, ?> progress = (KV<?, ?>) paired.getValue();
+      RestrictionCall call = new RestrictionCall(instance, paired.getKey(), timestamp, metadata);
+      call.restriction = progress.getKey();
+      call.estimatorState = progress.getValue();
+      process(call);
+    } catch (Throwable e) {
+      throw instance.context.fail(e);
+    }
+  }
+
+  private void process(RestrictionCall call) {
+    Run current =
+        new Run(
+            call,
+            instance.invoker.invokeNewTracker(call),
+            instance.invoker.invokeNewWatermarkEstimator(call));
+    call.tracker = RestrictionTrackers.observe(current.tracker, this);
+    call.estimator = current.estimator;
+    run = current;
+    sliceEnd = stage.clock().deadlineIn(slices.millis());
+    DoFn.ProcessContinuation continuation = instance.invoker.invokeProcessElement(call);
+    if (continuation.shouldResume() && !current.isCheckpointed) {
+      long delay = continuation.resumeDelay().getMillis();
+      checkpoint(current, Math.max(delay, current.hasClaimed ? 0 : IDLE_DELAY_MILLIS));
+    }
+    current.tracker.checkDone();
+    run = null;
+  }
+
+  @Override
+  public void onClaimed(Object position) {
+    Run current = Objects.requireNonNull(run, "A tracker was used after its call had returned");
+    current.hasClaimed = true;
+    if (stage.clock().millis() >= sliceEnd && !current.isCheckpointed) {
+      endSlice(current);
+    }
+  }
+
+  @Override
+  public void onClaimFailed(Object position) {}
+
+  private void endSlice(Run current) {
+    stage.checkCanGoOn();
+    sliceEnd = stage.clock().deadlineIn(slices.millis());
+    double kept = slices.fractionToKeep(stage.engine().advise(stage.task()));
+    if (kept == 0) {
+      checkpoint(current, 0);
+    } else if (kept < 1) {
+      split(
+          current,
+          kept,
+          (bundle, watermark) -> stage.engine().share(stage.task(), bundle, watermark));
+    } else {
+      return;
+    }
+    overloaded = stage.task();
+  }
+
+  private void checkpoint(Run current, long delayMillis) {
+    current.isCheckpointed =
+        split(
+            current,
+            0,
+            (bundle, watermark) ->
+                stage.engine().resumeLater(stage.task(), bundle, watermark, delayMillis));
+  }
+
+  /** The estimator is read first, so that it cannot have passed what the residual will output. */
+  private boolean split(Run current, double fraction, ObjLongConsumer<ByteBuffer> destination) {
+    RestrictionCall call = current.call;
+    long estimate = current.estimator.currentWatermark().getMillis();
+    long watermark =
+        holdsWindow ? Math.min(estimate, call.window().maxTimestamp().getMillis()) : estimate;
+    Object estimatorState = current.estimator.getState();
+    SplitResult<Object> result = current.tracker.trySplit(fraction);
+    if (result == null || result.getResidual() == null) {
+      return false;
+    }
+    handBack(
+        KV.of(call.element, KV.of(result.getResidual(), estimatorState)),
+        call.timestamp,
+        call.metadata,
+        bundle -> destination.accept(bundle, watermark));
+    return true;
+  }
+
+  private void handBack(
+      @Nullable Object value, long timestamp, Metadata metadata, Consumer<ByteBuffer> destination) {
+    residualDestination = destination;
+    residuals.receiver().accept(value, timestamp, metadata);
+    residuals.finishBundle();
+  }
+}

@@ -1,0 +1,26 @@
+package io.streambox.beam.internal.step;
+
+import io.streambox.beam.internal.engine.Engine;
+import io.streambox.beam.internal.options.JobSettings;
+
+/**
+ * When a splittable DoFn is asked to give up work: once for each slice of its running time.
+ *
+ * @param alwaysCheckpoints whether every slice ends its bundle, which is what moves the watermark
+ */
+public record Slices(long millis, boolean alwaysCheckpoints) {
+  private static final long LONGEST_MILLIS = 100;
+
+  public static Slices of(boolean bounded, JobSettings settings) {
+    long limit = settings.maxBundleMillis();
+    return new Slices(Math.min(limit, LONGEST_MILLIS), !bounded || limit <= LONGEST_MILLIS);
+  }
+
+  /** How much of what is left the task should still do: 0 to checkpoint, 1 not to split. */
+  public double fractionToKeep(Engine.Advice advice) {
+    if (alwaysCheckpoints || advice == Engine.Advice.YIELD) {
+      return 0;
+    }
+    return advice == Engine.Advice.SHARE ? 0.5 : 1;
+  }
+}

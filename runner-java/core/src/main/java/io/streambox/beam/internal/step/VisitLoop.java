@@ -1,0 +1,86 @@
+package io.streambox.beam.internal.step;
+
+import io.streambox.beam.internal.bundle.Metadata;
+import io.streambox.beam.internal.bundle.RowCursor;
+import io.streambox.beam.internal.bundle.SpanCodec;
+import io.streambox.beam.internal.codec.Codec;
+import io.streambox.beam.internal.engine.Engine;
+import io.streambox.beam.internal.engine.Outcome;
+import io.streambox.beam.internal.engine.Task;
+import io.streambox.beam.internal.state.Mutations;
+import io.streambox.beam.internal.state.Visit;
+import java.io.IOException;
+import java.util.Objects;
+import org.apache.beam.sdk.values.KV;
+import org.jspecify.annotations.Nullable;
+
+/** A {@link ClassCopy} template: makes a stateful stage's visits. */
+final class VisitLoop implements StageInput.Feeder {
+  private final Codec keys;
+  private final Codec values;
+  private final SpanCodec spans;
+  private final Engine engine;
+  private final BundleLimits bundles;
+  private final StatefulSteps steps;
+  private final Receiver elements;
+  private boolean bundleHasRoom;
+
+  VisitLoop(RowFormat format, Engine engine, BundleLimits bundles, StatefulSteps steps) {
+    this.keys = Objects.requireNonNull(format.keys());
+    this.values = format.values();
+    this.spans = format.spans();
+    this.engine = engine;
+    this.bundles = bundles;
+    this.steps = steps;
+    this.elements = steps.elements();
+  }
+
+  @Override
+  public Outcome feed(Task task) throws IOException {
+    Mutations mutations = new Mutations(engine, task);
+    RowCursor visits = new RowCursor(task.visits(), spans);
+    RowCursor records = new RowCursor(task.inputs(), spans);
+    bundleHasRoom = false;
+    Metadata metadata = null;
+    long windowMaxTimestamp = 0;
+    for (int index = 0; visits.advance(); index++) {
+      if (!visits.metadata().equals(metadata)) {
+        metadata = visits.metadata();
+        windowMaxTimestamp = metadata.onlyWindow().maxTimestamp().getMillis();
+      }
+      Visit visit = new Visit(mutations, index, visits.copyValue());
+      visit(task, visit, keys.read(visits.key()), visits.metadata(), windowMaxTimestamp, records);
+    }
+    mutations.flush();
+    return Outcome.NONE;
+  }
+
+  private void visit(
+      Task task,
+      Visit visit,
+      @Nullable Object key,
+      Metadata metadata,
+      long windowMaxTimestamp,
+      RowCursor records)
+      throws IOException {
+    startBundleIfFull();
+    steps.begin(task, visit, key, metadata, windowMaxTimestamp);
+    if (visit.recordCount() == 0) {
+      bundleHasRoom = bundles.countElement();
+    }
+    for (int left = visit.recordCount(); left > 0 && records.advance(); left--) {
+      startBundleIfFull();
+      elements.accept(
+          KV.of(key, values.read(records.value())), records.timestamp(), records.metadata());
+      bundleHasRoom = bundles.countElement();
+    }
+    steps.end();
+  }
+
+  private void startBundleIfFull() {
+    if (!bundleHasRoom) {
+      bundles.startBundle();
+      bundleHasRoom = true;
+    }
+  }
+}

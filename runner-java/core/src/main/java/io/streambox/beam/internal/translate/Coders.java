@@ -1,0 +1,202 @@
+package io.streambox.beam.internal.translate;
+
+import io.streambox.beam.internal.proto.Shape;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import org.apache.beam.model.pipeline.v1.RunnerApi;
+import org.apache.beam.sdk.coders.Coder;
+import org.apache.beam.sdk.coders.DoubleCoder;
+import org.apache.beam.sdk.coders.IterableCoder;
+import org.apache.beam.sdk.coders.KvCoder;
+import org.apache.beam.sdk.coders.LengthPrefixCoder;
+import org.apache.beam.sdk.coders.NullableCoder;
+import org.apache.beam.sdk.coders.TimestampPrefixingWindowCoder;
+import org.apache.beam.sdk.coders.VarLongCoder;
+import org.apache.beam.sdk.transforms.windowing.BoundedWindow;
+import org.apache.beam.sdk.transforms.windowing.GlobalWindow;
+import org.apache.beam.sdk.util.construction.RehydratedComponents;
+import org.apache.beam.sdk.values.WindowedValues;
+
+/**
+ * The pipeline's coders by id, and those that translation adds.
+ *
+ * <p>Each has a wire coder: the same, but with a length before every part whose end the engine
+ * could not otherwise find. Keys are compared in that encoding, so that all paths group alike.
+ */
+final class Coders {
+  private static final String BYTES = "beam:coder:bytes:v1";
+  private static final String STRING = "beam:coder:string_utf8:v1";
+  private static final String BOOLEAN = "beam:coder:bool:v1";
+  private static final String VARINT = "beam:coder:varint:v1";
+  private static final String DOUBLE = "beam:coder:double:v1";
+  private static final String KV_URN = "beam:coder:kv:v1";
+  private static final String ITERABLE = "beam:coder:iterable:v1";
+  private static final String NULLABLE = "beam:coder:nullable:v1";
+  private static final String LENGTH_PREFIX = "beam:coder:length_prefix:v1";
+  private static final String GLOBAL_WINDOW = "beam:coder:global_window:v1";
+  private static final String INTERVAL_WINDOW = "beam:coder:interval_window:v1";
+  private static final String CUSTOM_WINDOW = "beam:coder:custom_window:v1";
+  private static final String WINDOWED_VALUE = "beam:coder:windowed_value:v1";
+  private static final String TIMER = "beam:coder:timer:v1";
+
+  private final Map<String, RunnerApi.Coder> protos;
+  private final RehydratedComponents originals;
+  private final Map<RunnerApi.Coder, String> addedIds = new HashMap<>();
+  private final Map<String, Coder<?>> added = new HashMap<>();
+
+  Coders(RunnerApi.Components components, RehydratedComponents originals) {
+    this.protos = new HashMap<>(components.getCodersMap());
+    this.originals = originals;
+  }
+
+  Map<String, RunnerApi.Coder> protos() {
+    return protos;
+  }
+
+  Coder<?> get(String id) {
+    try {
+      Coder<?> coder = added.get(id);
+      return coder != null ? coder : originals.getCoder(id);
+    } catch (IOException e) {
+      throw new UncheckedIOException("Could not make the coder " + id, e);
+    }
+  }
+
+  String keyOf(String kv) {
+    return parts(kv).get(0);
+  }
+
+  String valueOf(String kv) {
+    return parts(kv).get(1);
+  }
+
+  String varint() {
+    return add(VARINT, VarLongCoder.of());
+  }
+
+  String float64() {
+    return add(DOUBLE, DoubleCoder.of());
+  }
+
+  String globalWindow() {
+    return add(GLOBAL_WINDOW, GlobalWindow.Coder.INSTANCE);
+  }
+
+  String kv(String key, String value) {
+    return add(KV_URN, KvCoder.of(get(key), get(value)), key, value);
+  }
+
+  String iterable(String element) {
+    return add(ITERABLE, IterableCoder.of(get(element)), element);
+  }
+
+  String windowed(String element, String window) {
+    return add(
+        WINDOWED_VALUE,
+        WindowedValues.getFullCoder(get(element), windows(window)),
+        element,
+        window);
+  }
+
+  String timer(String key, String window) {
+    return add(
+        TIMER,
+        org.apache.beam.sdk.util.construction.Timer.Coder.of(get(key), windows(window)),
+        key,
+        window);
+  }
+
+  @SuppressWarnings("unchecked")
+  Coder<BoundedWindow> windows(String id) {
+    return (Coder<BoundedWindow>) get(id);
+  }
+
+  String wire(String id) {
+    return switch (urnOf(id)) {
+      case BYTES,
+          STRING,
+          BOOLEAN,
+          VARINT,
+          DOUBLE,
+          LENGTH_PREFIX,
+          GLOBAL_WINDOW,
+          INTERVAL_WINDOW,
+          CUSTOM_WINDOW ->
+          id;
+      case KV_URN -> kv(wire(keyOf(id)), wire(valueOf(id)));
+      case ITERABLE -> iterable(wire(parts(id).get(0)));
+      case NULLABLE -> {
+        String part = wire(parts(id).get(0));
+        yield add(NULLABLE, NullableCoder.of(get(part)), part);
+      }
+      default -> prefixed(id);
+    };
+  }
+
+  /** The engine must also be told where a custom window ends in time. */
+  String wireWindow(String id) {
+    if (urnOf(id).equals(GLOBAL_WINDOW) || urnOf(id).equals(INTERVAL_WINDOW)) {
+      return id;
+    }
+    return add(
+        CUSTOM_WINDOW, TimestampPrefixingWindowCoder.of(windows(prefixed(id))), prefixed(id));
+  }
+
+  private String prefixed(String id) {
+    return add(LENGTH_PREFIX, LengthPrefixCoder.of(get(id)), id);
+  }
+
+  /** Of the coder's wire coder. */
+  Shape shape(String id) {
+    Shape.Builder shape = Shape.newBuilder();
+    Iterable<Shape> parts = () -> parts(id).stream().map(this::shape).iterator();
+    Shape.Builder time = Shape.newBuilder().setSize(Long.BYTES);
+    return (switch (urnOf(id)) {
+          case GLOBAL_WINDOW -> shape.setSize(0);
+          case BOOLEAN -> shape.setSize(1);
+          case DOUBLE -> shape.setSize(Double.BYTES);
+          case VARINT -> shape.setKind(Shape.Kind.VARINT);
+          case KV_URN -> shape.setKind(Shape.Kind.SEQUENCE).addAllParts(parts);
+          case ITERABLE -> shape.setKind(Shape.Kind.ITERABLE).addAllParts(parts);
+          case NULLABLE -> shape.setKind(Shape.Kind.NULLABLE).addAllParts(parts);
+          case INTERVAL_WINDOW ->
+              shape.setKind(Shape.Kind.SEQUENCE).addParts(time).addParts(shape(varint()));
+          case CUSTOM_WINDOW ->
+              shape.setKind(Shape.Kind.SEQUENCE).addParts(time).addAllParts(parts);
+          default -> shape.setKind(Shape.Kind.LENGTH_PREFIXED);
+        })
+        .build();
+  }
+
+  private RunnerApi.Coder proto(String id) {
+    return Objects.requireNonNull(protos.get(id), () -> "The pipeline has no coder " + id);
+  }
+
+  private String urnOf(String id) {
+    return proto(id).getSpec().getUrn();
+  }
+
+  private List<String> parts(String id) {
+    return proto(id).getComponentCoderIdsList();
+  }
+
+  private String add(String urn, Coder<?> coder, String... parts) {
+    RunnerApi.Coder proto =
+        RunnerApi.Coder.newBuilder()
+            .setSpec(RunnerApi.FunctionSpec.newBuilder().setUrn(urn))
+            .addAllComponentCoderIds(List.of(parts))
+            .build();
+    return addedIds.computeIfAbsent(
+        proto,
+        absent -> {
+          String id = "streambox/coder" + added.size();
+          protos.put(id, proto);
+          added.put(id, coder);
+          return id;
+        });
+  }
+}

@@ -1,0 +1,126 @@
+package io.streambox.beam.internal.translate;
+
+import io.streambox.beam.internal.fnapi.FnApiStage;
+import io.streambox.beam.internal.fnapi.Harnesses;
+import io.streambox.beam.internal.options.JobSettings;
+import io.streambox.beam.internal.proto.Node;
+import io.streambox.beam.internal.proto.Output;
+import io.streambox.beam.internal.proto.Plan;
+import io.streambox.beam.internal.stage.CompiledStage;
+import io.streambox.beam.internal.stage.Stage;
+import io.streambox.beam.internal.step.RowSink;
+import io.streambox.beam.internal.step.StageInput;
+import io.streambox.beam.internal.step.StepFactory;
+import io.streambox.beam.internal.step.VisitInput;
+import java.io.Closeable;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+
+/** Turns a finished {@link JobGraph} into the engine's plan and the stages. */
+final class Fusion {
+  private final JobGraph graph;
+  private final Components components;
+  private final JobSettings settings;
+  private final Plan.Builder plan = Plan.newBuilder();
+
+  // A step that is in several stages is compiled once, and the JIT with it.
+  private final Map<String, CompiledStage.Wire> wires = new HashMap<>();
+  private final Map<Integer, CompiledStage.Step> compiledSteps = new HashMap<>();
+
+  Fusion(JobGraph graph, Components components, JobSettings settings) {
+    this.graph = graph;
+    this.components = components;
+    this.settings = settings;
+  }
+
+  JobPlan fuse() {
+    Harnesses harnesses = new Harnesses(settings);
+    Map<JobPlan.StageKey, Stage> stages = new HashMap<>();
+    for (JobGraph.Root root : graph.roots) {
+      Collection<JobGraph.Step> steps = graph.stepsOf(root);
+      String environment = graph.environmentOf(root);
+      stages.put(
+          root.key(),
+          environment == null
+              ? compile(root, steps)
+              : new FnApiStage(
+                  new StageDescriber(components, plan).describe(root, steps, environment),
+                  harnesses));
+      int node = root.key().node();
+      for (JobGraph.Step step : steps) {
+        graph
+            .placements
+            .get(node)
+            .add(environment == null ? step.placement() : step.placement().inHarness());
+        if (step.target() != JobGraph.NO_TARGET) {
+          graph
+              .nodes
+              .get(step.target())
+              .addInputs(Output.newBuilder().setNode(node).setPort(step.target()));
+        }
+      }
+    }
+    keepOrderForStatefulStages();
+    plan.setVersion(Plan.Version.CURRENT)
+        .setThreads(settings.threads())
+        .setMemoryBudgetBytes(settings.memoryBytes())
+        .setKeyGroups(settings.keyGroups());
+    graph.nodes.forEach(plan::addNodes);
+    List<Closeable> resources = new ArrayList<>(stages.values());
+    resources.add(harnesses);
+    return new JobPlan(plan.build(), stages, resources, graph.stepNames, graph.placements);
+  }
+
+  /** Beam promises a stateful DoFn each key's elements in order. Elsewhere that would only cost. */
+  private void keepOrderForStatefulStages() {
+    for (int id = graph.nodes.size() - 1; id >= 0; id--) {
+      Node.Builder node = graph.nodes.get(id);
+      if (!node.getStage().hasState() && node.getStage().getOrderValue() == 0) {
+        continue;
+      }
+      for (Output input : node.getInputsList()) {
+        Node.Builder producer = graph.nodes.get(input.getNode());
+        if (graph.possibleOrders.containsKey(input.getNode())) {
+          producer.setStage(
+              producer.getStage().toBuilder().setOrder(graph.possibleOrders.get(input.getNode())));
+        }
+      }
+    }
+  }
+
+  private Stage compile(JobGraph.Root root, Collection<JobGraph.Step> steps) {
+    StageInput input = root.input();
+    if (graph.nodes.get(root.key().node()).getStage().hasState()) {
+      input = new VisitInput(Objects.requireNonNull(root.rows()).forJava(components.coders));
+    }
+    return new CompiledStage(
+        new CompiledStage.Root(root.id(), root.name(), input, wire(root.output().id())),
+        steps.stream()
+            .map(step -> compiledSteps.computeIfAbsent(step.id(), id -> compile(step)))
+            .toList());
+  }
+
+  private CompiledStage.Step compile(JobGraph.Step step) {
+    StepFactory factory = (context, outputs) -> outputs.get(0);
+    if (step.code() instanceof Code.Compiled compiled) {
+      factory = compiled.factory();
+    } else if (step.code() instanceof Code.Write write) {
+      factory = new RowSink(write.rows().forJava(components.coders)).to(write.port());
+    }
+    return new CompiledStage.Step(
+        step.id(),
+        step.placement().step(),
+        factory,
+        step.outputs().stream().map(this::wire).toList());
+  }
+
+  private CompiledStage.Wire wire(String dataset) {
+    return wires.computeIfAbsent(
+        dataset,
+        id -> new CompiledStage.Wire(graph.readersOf(id).stream().map(JobGraph.Step::id).toList()));
+  }
+}

@@ -1,0 +1,90 @@
+package io.streambox.beam.internal.translate;
+
+import io.streambox.beam.internal.proto.Stage;
+import io.streambox.beam.internal.proto.StateRules;
+import java.io.IOException;
+import org.apache.beam.model.pipeline.v1.RunnerApi;
+import org.apache.beam.sdk.transforms.DoFn;
+import org.apache.beam.sdk.transforms.reflect.DoFnSignatures;
+import org.apache.beam.sdk.util.construction.ParDoTranslation;
+import org.apache.beam.sdk.values.PCollection;
+
+/** What a ParDo needs of the engine, wherever its DoFn runs. */
+final class ParDoParts {
+  final RunnerApi.PTransform transform;
+  final RunnerApi.ParDoPayload payload;
+  final String name;
+  final String inputTag;
+  final Dataset input;
+  final DoFn<?, ?> doFn;
+  final SideInputPlan sideInputs;
+  private final Translation job;
+
+  ParDoParts(RunnerApi.PTransform transform, RunnerApi.ParDoPayload payload, Translation job)
+      throws IOException {
+    this.transform = transform;
+    this.payload = payload;
+    this.job = job;
+    name = transform.getUniqueName();
+    inputTag = ParDoTranslation.getMainInputName(transform);
+    input = job.components.dataset(transform.getInputsOrThrow(inputTag));
+    doFn = ParDoTranslation.getDoFn(payload);
+    sideInputs =
+        new SideInputPlan(
+            transform,
+            payload,
+            input,
+            isSplittable() && job.needsHarness(transform.getEnvironmentId()),
+            job);
+  }
+
+  boolean isSplittable() {
+    return !payload.getRestrictionCoderId().isEmpty();
+  }
+
+  boolean isBoundedPerElement() {
+    return DoFnSignatures.signatureForDoFn(doFn).isBoundedPerElement()
+        == PCollection.IsBounded.BOUNDED;
+  }
+
+  boolean isStateful() {
+    return payload.getStateSpecsCount() > 0
+        || payload.getTimerFamilySpecsCount() > 0
+        || payload.getRequiresTimeSortedInput();
+  }
+
+  /** Sends {@code pairs} to the engine, and returns them as they start the stateful stage. */
+  Dataset startStatefulStage(Dataset pairs) {
+    Stage.Builder stage =
+        sideInputs
+            .newStage()
+            .setState(
+                StateRules.newBuilder()
+                    .setWindowing(Windowings.expiring(input))
+                    .setBounded(input.bounded())
+                    .setReportsExpiry(!payload.getOnWindowExpirationTimerFamilySpec().isEmpty())
+                    .setSortsByTime(payload.getRequiresTimeSortedInput()));
+    Dataset visited =
+        job.graph.passThrough(
+            name,
+            "to their keys' state",
+            job.graph.rows(sideInputs.whenReady(name, pairs), Rows.Form.PAIRS),
+            stage);
+    job.graph.placeInLastNode(Placement.inEngine(name, "keeps state and timers"));
+    return visited;
+  }
+
+  /** The same for the stage that processes a splittable DoFn's restrictions. */
+  Dataset startSplittableStage(Rows restrictions) {
+    return job.graph.passThrough(
+        name,
+        "to share restrictions among the threads",
+        restrictions,
+        sideInputs.newStage().setSplittable(true));
+  }
+
+  /** Of {@code KV<element, KV<restriction, estimator state>>}. */
+  String pairedCoder() {
+    return job.coders.kv(input.coderId(), payload.getRestrictionCoderId());
+  }
+}

@@ -1,0 +1,75 @@
+package io.streambox.beam.internal.translate;
+
+import io.streambox.beam.internal.proto.Grouping;
+import io.streambox.beam.internal.proto.Node;
+import io.streambox.beam.internal.proto.Output;
+import io.streambox.beam.internal.proto.View;
+import io.streambox.beam.internal.proto.Windowing;
+import java.util.HashMap;
+import java.util.Map;
+
+/** The nodes that collect side inputs: one for each PCollection, however many ParDos read it. */
+final class Views {
+  /** {@code rows} is how its values are encoded. */
+  record Kept(int node, Rows rows, long closingDelay, boolean triggered) {}
+
+  private record Key(String dataset, View.Contents contents) {}
+
+  private final Translation job;
+  private final Map<Key, Kept> kept = new HashMap<>();
+
+  Views(Translation job) {
+    this.job = job;
+  }
+
+  /**
+   * A triggered view is its input's latest pane. Beam makes a singleton with a global combine, so
+   * each of its elements is a pane already; other elements must be grouped into panes.
+   */
+  Kept of(Dataset side, boolean singleton) {
+    return kept.computeIfAbsent(
+        new Key(side.id(), contentsOf(side, singleton)), key -> add(side, key.contents()));
+  }
+
+  /** A bounded view is read only when it is complete. */
+  private static View.Contents contentsOf(Dataset side, boolean singleton) {
+    if (Windowings.firesOnce(side)) {
+      return View.Contents.ALL_ROWS;
+    } else if (side.bounded()) {
+      return singleton ? View.Contents.LAST_ROW : View.Contents.ALL_ROWS;
+    }
+    return singleton ? View.Contents.LATEST_ROW : View.Contents.LATEST_GROUP;
+  }
+
+  private Kept add(Dataset side, View.Contents contents) {
+    Windowing windowing = Windowings.closing(side);
+    Node.Builder view =
+        Node.newBuilder().setView(View.newBuilder().setWindowing(windowing).setContents(contents));
+    Rows rows = job.graph.rowsForView(side);
+    Placement writes = Placement.compiled(side.name(), "writes rows");
+    boolean triggered =
+        contents == View.Contents.LATEST_ROW || contents == View.Contents.LATEST_GROUP;
+    Placement placement =
+        Placement.inEngine(
+            side.name(), triggered ? "latest pane kept as a side input" : "kept as a side input");
+    int node;
+    if (contents == View.Contents.LATEST_GROUP) {
+      // A row with no key is in the one group of the empty key.
+      int panes =
+          new Groupings(
+                  job,
+                  side.name(),
+                  side,
+                  Grouping.Reduction.ALL_VALUES,
+                  Groupings.Values.ELEMENTS,
+                  "gathers panes")
+              .node;
+      job.graph.addWrite(writes, rows, panes);
+      node = job.graph.addNode(placement, view.addInputs(Output.newBuilder().setNode(panes)));
+    } else {
+      node = job.graph.addNode(placement, view);
+      job.graph.addWrite(writes, rows, node);
+    }
+    return new Kept(node, rows, windowing.getClosingDelay(), triggered);
+  }
+}

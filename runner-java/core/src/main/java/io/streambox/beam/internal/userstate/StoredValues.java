@@ -1,0 +1,75 @@
+package io.streambox.beam.internal.userstate;
+
+import io.streambox.beam.internal.codec.ByteSink;
+import io.streambox.beam.internal.codec.ByteSource;
+import io.streambox.beam.internal.codec.Codec;
+import io.streambox.beam.internal.state.StateEntry;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.util.Iterator;
+import java.util.NoSuchElementException;
+import org.jspecify.annotations.Nullable;
+
+/** Encodes the values of one state variable. For one thread. */
+final class StoredValues<T extends @Nullable Object> {
+  private final Codec codec;
+  private final ByteSink encoded = new ByteSink();
+
+  StoredValues(Codec codec) {
+    this.codec = codec;
+  }
+
+  /** Good until the next call. An empty encoding is padded to a byte, so that it can be counted. */
+  ByteSink encode(@Nullable T value) {
+    encoded.clear();
+    try {
+      codec.write(value, encoded);
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
+    if (encoded.size() == 0) {
+      encoded.write(0);
+    }
+    return encoded;
+  }
+
+  @SuppressWarnings({"unchecked", "NullAway"}) // Null only if T allows it.
+  T decode(ByteSource in) {
+    int before = in.available();
+    try {
+      T value = (T) codec.read(in);
+      if (in.available() == before) {
+        in.read();
+      }
+      return value;
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
+  }
+
+  byte[] encodeKey(@Nullable T key) {
+    return encode(key).toByteArray();
+  }
+
+  T decodeKey(StateEntry entry) {
+    return decode(new ByteSource(entry.key(), 0));
+  }
+
+  Iterator<T> decodeAll(StateEntry entry) {
+    ByteSource in = entry.values();
+    return new Iterator<>() {
+      @Override
+      public boolean hasNext() {
+        return in.available() > 0;
+      }
+
+      @Override
+      public T next() {
+        if (!hasNext()) {
+          throw new NoSuchElementException();
+        }
+        return decode(in);
+      }
+    };
+  }
+}
