@@ -20,8 +20,9 @@ std::unique_ptr<Node> make_node(const NodeSpec& node, const Nodes& earlier, cons
   if (const auto* triggered = std::get_if<TriggeredSpec>(&node.kind)) {
     return std::make_unique<TriggeredNode>(allocator, *triggered, plan);
   }
-  if (const auto* view = std::get_if<ViewSpec>(&node.kind))
+  if (const auto* view = std::get_if<ViewSpec>(&node.kind)) {
     return std::make_unique<ViewNode>(*view);
+  }
   const auto& stage = std::get<StageSpec>(node.kind);
   SideInputs side_inputs;
   for (const SideInputSpec& side : stage.side_inputs) {

@@ -12,8 +12,9 @@ void require(bool condition, const std::string& subject, const std::string& faul
 bool is_duration(Timestamp value) { return value >= 0 && value <= kForever; }
 
 bool takes_groups(const NodeSpec& node) {
-  if (const auto* view = std::get_if<ViewSpec>(&node.kind))
+  if (const auto* view = std::get_if<ViewSpec>(&node.kind)) {
     return view->contents == ViewContents::kLatestGroup;
+  }
   const auto* stage = std::get_if<StageSpec>(&node.kind);
   return stage != nullptr && !stage->state && stage->order != StageSpec::Order::kByKey;
 }

@@ -159,8 +159,9 @@ Plan decode_plan(std::string_view bytes) {
       throw std::invalid_argument("invalid plan: node '" + node.name() + "': " + error.what());
     }
   }
-  for (const proto::WireFormat& format : message.wire_formats())
+  for (const proto::WireFormat& format : message.wire_formats()) {
     plan.wire_formats.push_back(decode(format));
+  }
   return plan;
 }
 

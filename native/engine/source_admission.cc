@@ -53,8 +53,9 @@ Timestamp SourceAdmission::limit(NodeId source, const std::vector<Wait>& waits,
 Timestamp SourceAdmission::slowest_reader(NodeId view) const {
   Timestamp slowest = kMaxTimestamp;
   for (const Topology::SideEdge& reader : topology_.readers(view)) {
-    if (reader.retention < kForever)
+    if (reader.retention < kForever) {
       slowest = std::min(slowest, watermarks_.frontier(reader.stage));
+    }
   }
   return slowest;
 }

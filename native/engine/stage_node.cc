@@ -142,8 +142,9 @@ void StageNode::claim(Task& task) {
 
 void StageNode::retire(const Task& task, const Outcome& outcome, Instant now) {
   if (residuals_) {
-    for (const Residual& residual : task.residuals)
+    for (const Residual& residual : task.residuals) {
       residuals_->add_residual(residual, task.lane, now);
+    }
     if (task.kind == TaskKind::kResume) return residuals_->retire(task, outcome, now);
   }
   const auto lane = lanes_.find(is_ordered() ? task.lane : 0);

@@ -29,8 +29,9 @@ void GroupWriter::write_group(const Place& place, std::string_view key, ValueLog
     writer_.continue_span(place.window, place.pane);
     char* next = writer_.append_uninitialized(place.timestamp, key, sizeof count + values.size());
     next = std::ranges::copy(bytes_of(count), next).out;
-    for (const ChunkRef& chunk : values.chunks())
+    for (const ChunkRef& chunk : values.chunks()) {
       next = std::ranges::copy(chunk->bytes(), next).out;
+    }
     std::ranges::copy(values.tail(), next);
     return;
   }

@@ -32,8 +32,9 @@ struct KeyedRow {
 
 // Whether `a` is in a window that sorts before `b`'s.
 inline bool is_in_earlier_window(const KeyedRow& a, const KeyedRow& b, const Windowing& windowing) {
-  if (a.window_max_timestamp != b.window_max_timestamp)
+  if (a.window_max_timestamp != b.window_max_timestamp) {
     return a.window_max_timestamp < b.window_max_timestamp;
+  }
   if (a.span == b.span) return false;
   return std::pair(a.window_start(windowing), std::string_view(a.span->window.encoded)) <
          std::pair(b.window_start(windowing), std::string_view(b.span->window.encoded));

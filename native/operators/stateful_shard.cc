@@ -123,8 +123,9 @@ void StatefulShard::visit_rows(std::span<const Batch::Piece> pieces, VisitWriter
   }
   // With each window's visits together, the host decodes that window once.
   const auto window_end = [](const auto& visit) { return visit.second[0].window_max_timestamp; };
-  if (!std::ranges::is_sorted(visits, {}, window_end))
+  if (!std::ranges::is_sorted(visits, {}, window_end)) {
     std::ranges::stable_sort(visits, {}, window_end);
+  }
   for (const auto& [cell, rows] : visits) out.add_records(*cell, rows);
 }
 

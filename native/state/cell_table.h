@@ -89,8 +89,9 @@ class CellTable {
   // A cell whose outlook is due, earliest first; or null.
   Cell* next_due(Clocks clocks) const {
     if (by_event_time_.earliest() < clocks.watermark) return &by_event_time_.first();
-    if (by_processing_time_.earliest() < clocks.processing_time)
+    if (by_processing_time_.earliest() < clocks.processing_time) {
       return &by_processing_time_.first();
+    }
     return nullptr;
   }
 

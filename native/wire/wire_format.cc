@@ -58,8 +58,9 @@ Window read_window(ByteReader& in, Window::Kind kind) {
   const Timestamp time = read_time(in);
   // Far enough from overflow for any sum of times, and beyond any window of a valid timestamp.
   constexpr Timestamp kFurthest = 4 * kMaxTimestamp;
-  if (time < -kFurthest || time > kFurthest)
+  if (time < -kFurthest || time > kFurthest) {
     throw std::invalid_argument("a window's end is out of range");
+  }
   if (kind == Window::Kind::kCustom) return Window::custom(std::string(in.take(in.varint())), time);
   const uint64_t length = in.varint();
   if (length > kFurthest) throw std::invalid_argument("a window's length is out of range");
