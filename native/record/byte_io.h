@@ -47,10 +47,11 @@ class ByteReader {
     uint64_t value = 0;
     for (int shift = 0; shift < 64; shift += 7) {
       const auto next = number<uint8_t>();
+      if (shift == 63 && next > 1) break;
       value |= uint64_t{next & 0x7fU} << shift;
       if (next < 0x80) return value;
     }
-    throw std::invalid_argument("a varint is longer than ten bytes");
+    throw std::invalid_argument("a varint is longer than 64 bits");
   }
 
  private:

@@ -1,0 +1,214 @@
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <map>
+
+#include "record/byte_io.h"
+#include "state/time_heap.h"
+#include "state/timer_set.h"
+#include "state/user_state.h"
+#include "testing/pages.h"
+#include "testing/random.h"
+
+namespace streambox {
+namespace {
+
+class State : public testing::Test {
+ protected:
+  // Starts with its own length, as canonical_group() needs.
+  std::string random_value() {
+    const auto size = random.pick<size_t>({1, 9, 120});
+    return static_cast<char>(size) + std::string(size - 1, static_cast<char>(random.next()));
+  }
+
+  SlabAllocator allocator{dram_tier(), 256 << 20};
+  Pool pool{allocator};
+  Random random{1};
+};
+
+std::string contents_of(const ValueLog& log) {
+  std::string bytes;
+  for (const ChunkRef& chunk : log.chunks()) bytes += chunk->bytes();
+  return bytes += log.tail();
+}
+
+TEST_F(State, ALogKeepsItsOrderAndItsPagesOutliveIt) {
+  constexpr size_t kValues = 20'000;
+  std::string wanted;
+  ChunkPages pages;
+  {
+    ValueLog log(pool);
+    for (size_t i = 0; i < kValues; ++i) {
+      const std::string value = random.one_in(10) ? "" : random_value();
+      log.add(value);
+      wanted += value;
+    }
+    EXPECT_EQ(log.count(), kValues);
+    EXPECT_EQ(log.size(), wanted.size());
+    EXPECT_TRUE(contents_of(log) == wanted);
+    log.seal();
+    for (const ChunkRef& chunk : log.chunks()) pages.add(chunk);
+    log.clear();
+    log.add("after");
+    EXPECT_EQ(contents_of(log), "after");
+  }
+  EXPECT_NE(pages.read(0).next_cursor, 0);
+  EXPECT_EQ(read_all(pages).count, kValues);
+  EXPECT_TRUE(read_all(pages).bytes == wanted);
+  EXPECT_EQ(pages.read(UINT64_MAX).count, 0);
+}
+
+TEST_F(State, ALogAbsorbsAllOfAnother) {
+  for (const size_t mine : {0, 3, 60, 500}) {
+    for (const size_t theirs : {0, 3, 60, 500}) {
+      ValueLog log(pool);
+      ValueLog other(pool);
+      std::string wanted;
+      for (size_t i = 0; i < mine + theirs; ++i) {
+        const std::string value = random_value();
+        (i < mine ? log : other).add(value);
+        wanted += value;
+      }
+      log.absorb(other);
+      EXPECT_EQ(log.size(), wanted.size());
+      EXPECT_TRUE(canonical_group(log.count(), contents_of(log)) ==
+                  canonical_group(mine + theirs, wanted));
+      EXPECT_EQ(other.count() + other.size() + contents_of(other).size(), 0);
+    }
+  }
+}
+
+using Entries = std::map<std::string, std::string>;
+
+// Joins the entries of one address.
+Entries parse_entries(std::string_view variable, std::string_view bytes) {
+  Entries entries;
+  for (ByteReader in(bytes); !in.at_end();) {
+    const std::string address = std::string(variable) += in.sized();
+    EXPECT_TRUE(entries.empty() || entries.rbegin()->first <= address);
+    entries[address] += in.sized();
+  }
+  return entries;
+}
+
+TEST_F(State, QueriesAreSnapshotsOfAMapsRanges) {
+  using enum UserState::Detail;
+  const std::vector<std::string> variables = {{"\0\0", 2}, {"\0\xff", 2}, "\xff\xff"};
+  const std::vector<std::string> suffixes = {"",    {"\0", 1}, "a", "ab", std::string(40, 'b'),
+                                             "\xff"};
+  UserState state(pool);
+  Entries model;
+  std::vector<std::tuple<std::string, std::shared_ptr<const PagedValues>, Entries>> snapshots;
+  for (int step = 0; step < 3000; ++step) {
+    const std::string& variable = random.pick(variables);
+    const std::string first = variable + random.pick(suffixes);
+    const std::string limit = variable + random.pick(suffixes);
+    if (random.one_in(20)) {
+      state.erase({first, limit});
+      std::erase_if(model,
+                    [&](auto& entry) { return entry.first >= first && entry.first < limit; });
+    } else if (random.one_in(5)) {
+      const UserState::Detail detail = random.pick({kValues, kAddresses, kFirstAddress});
+      Entries wanted;
+      for (const auto& [address, values] : model) {
+        if (address < first || address >= limit) continue;
+        wanted[address] = detail == kValues ? values : "";
+        if (detail == kFirstAddress) break;
+      }
+      snapshots.emplace_back(variable, state.query({first, limit}, detail), wanted);
+    } else {
+      const std::string value(random.one_in(300) ? 300'000 : random.below(700),
+                              random_value().back());
+      state.at(first).add(value);
+      model[first] += value;
+    }
+    ASSERT_EQ(state.empty(), model.empty());
+  }
+  for (const auto& [variable, pages, wanted] : snapshots) {
+    ASSERT_TRUE(parse_entries(variable, read_all(*pages).bytes) == wanted);
+  }
+}
+
+TEST_F(State, OnlySmallVariablesAreInlined) {
+  // Skipping a large variable must carry into the first byte, and stop at the last variable.
+  const std::string low("\0\xff", 2);
+  const std::string small("\1\0", 2);
+  const std::string high = "\xff\xff";
+  UserState state(pool);
+  for (const char key : std::string_view("abcdefgh")) state.at(low + key).add(std::string(20, key));
+  state.at(small).add("x");
+  state.at(small + "k").add("y");
+  state.at(high).add(std::string(10'000, 'v'));
+  std::string bytes;
+  state.write_small(bytes, 100);
+
+  ByteReader in(bytes);
+  EXPECT_EQ(in.take(2), low);
+  EXPECT_EQ(in.number<uint32_t>(), UserState::kNotInlined);
+  EXPECT_EQ(in.take(2), small);
+  EXPECT_EQ(parse_entries("", in.sized()), (Entries{{"", "x"}, {"k", "y"}}));
+  EXPECT_EQ(in.take(2), high);
+  EXPECT_EQ(in.number<uint32_t>(), UserState::kNotInlined);
+  EXPECT_TRUE(in.at_end());
+  EXPECT_THROW(state.at("v"), std::invalid_argument);
+}
+
+TEST_F(State, TimersAgreeWithAMap) {
+  TimerSet timers(&pool);
+  std::map<std::string, Timer> model;
+  for (int step = 0; step < 5000; ++step) {
+    const std::string name(random.below(12) * 3, 't');
+    const TimeDomain domain = random.pick({TimeDomain::kEvent, TimeDomain::kProcessing});
+    if (random.one_in(5)) {
+      timers.clear(name);
+      model.erase(name);
+    } else {
+      model[name] = {domain, random.between(0, 5),
+                     random.one_in(2) ? kMaxTimestamp : random.between(0, 5)};
+      timers.set(name, model[name]);
+    }
+    auto first = model.end();
+    Timestamp hold = kMaxTimestamp;
+    for (auto it = model.begin(); it != model.end(); ++it) {
+      const Timer& timer = it->second;
+      if (timer.domain == domain && (first == model.end() || timer.time < first->second.time)) {
+        first = it;
+      }
+      if (timer.domain == TimeDomain::kProcessing || timer.hold < timer.time) {
+        hold = std::min(hold, timer.hold);
+      }
+    }
+    ASSERT_EQ(timers.empty(), model.empty());
+    ASSERT_EQ(timers.hold(), hold);
+    ASSERT_EQ(timers.has_any(domain), first != model.end());
+    ASSERT_EQ(timers.earliest(domain), first == model.end() ? kMaxTimestamp : first->second.time);
+    if (first != model.end() && random.one_in(2)) {
+      ASSERT_EQ(timers.take_earliest(domain), (std::pair<std::string, Timer>(*first)));
+      model.erase(first);
+    }
+  }
+}
+
+struct Item {
+  Timestamp time = kMaxTimestamp;
+  uint32_t position = kNotInHeap;
+};
+
+uint32_t& position_of(Item& item) { return item.position; }
+
+TEST_F(State, AHeapFindsTheEarliestAsTimesChange) {
+  std::vector<Item> items(100);
+  TimeHeap<Item, position_of> heap(&pool);
+  for (int step = 0; step < 10'000; ++step) {
+    const bool any = heap.earliest() < kMaxTimestamp;
+    Item& item = any && random.one_in(3) ? heap.first() : items[random.below(items.size())];
+    item.time = random.one_in(4) ? kMaxTimestamp : random.between(-200, 200);
+    heap.set(item, item.time);
+    const Timestamp earliest = std::ranges::min(items, {}, &Item::time).time;
+    ASSERT_EQ(heap.earliest(), earliest);
+    ASSERT_TRUE(earliest == kMaxTimestamp || heap.first().time == earliest);
+  }
+}
+
+}  // namespace
+}  // namespace streambox

@@ -1,0 +1,261 @@
+#include "window/panes.h"
+
+#include <gtest/gtest.h>
+
+#include "testing/triggers.h"
+
+namespace streambox {
+namespace {
+
+using enum TriggerSpec::Kind;
+using enum Pane::Timing;
+using OutputTime = PaneRules::OutputTime;
+
+// A trigger in one window.
+class Progress {
+ public:
+  explicit Progress(const TriggerSpec& spec)
+      : trigger_(spec), state_(trigger_.state_words(), Trigger::kFresh) {}
+
+  // Events are 'e' for an element, 't' for 10 ms of processing time and 'w' for the end of the
+  // window. Under each, the result has 'F' for a firing, 'X' for the last one, or else '.'.
+  std::string play(std::string_view events) {
+    std::string firings;
+    for (const char event : events) {
+      now_.past_end |= event == 'w';
+      now_.processing_time += event == 't' ? 10 : 0;
+      now_.has_new_elements = event == 'e';
+      if (event == 'e') trigger_.add_elements(state_, 1, now_);
+      const bool fires = trigger_.is_ready(state_, now_);
+      if (fires) trigger_.fire(state_, now_);
+      firings += !fires ? '.' : trigger_.is_finished(state_) ? 'X' : 'F';
+    }
+    return firings;
+  }
+
+  // Into a window whose end is still to come.
+  void merge(Progress& other) {
+    now_ = {false, std::max(now_.processing_time, other.now_.processing_time)};
+    trigger_.absorb(state_, other.state_);
+    trigger_.settle_merged(state_, now_);
+  }
+
+  Timestamp deadline() { return trigger_.next_deadline(state_, now_); }
+
+ private:
+  Trigger trigger_;
+  std::vector<int64_t> state_;
+  Trigger::Moment now_{false, 0};
+};
+
+std::string play(const TriggerSpec& spec, std::string_view events) {
+  return Progress(spec).play(events);
+}
+
+std::string play_merged(const TriggerSpec& spec, std::string_view first, std::string_view second,
+                        std::string_view merged) {
+  std::string firings[2];
+  for (const int survivor : {0, 1}) {
+    Progress windows[] = {Progress(spec), Progress(spec)};
+    windows[0].play(first);
+    windows[1].play(second);
+    windows[survivor].merge(windows[1 - survivor]);
+    firings[survivor] = windows[survivor].play(merged);
+  }
+  EXPECT_EQ(firings[0], firings[1]);
+  return firings[0];
+}
+
+TEST(Trigger, SimpleKinds) {
+  EXPECT_EQ(play({kDefault}, "eetwee"), "...FFF");
+  EXPECT_EQ(play({kNever}, "etwe"), "....");
+  EXPECT_EQ(play({kAlways}, "etewe"), "F.F.F");
+  EXPECT_EQ(play(after_count(3), "etewee"), "....X.");
+  // The delay runs from the first element, and must have passed.
+  EXPECT_EQ(play(after_delay(20), "ttetettet"), "......X..");
+}
+
+TEST(Trigger, EndOfWindowRepeatsItsEarlyAndLateParts) {
+  EXPECT_EQ(play({kEndOfWindow, {{kNever}}}, "eewe"), "..X.");
+  EXPECT_EQ(play({kEndOfWindow, {after_count(2)}}, "eeeeewee"), ".F.F.X..");
+  EXPECT_EQ(play({kEndOfWindow, {after_count(2), after_count(3)}}, "eeeweeeeee"), ".F.F..F..F");
+}
+
+TEST(Trigger, CompositeKinds) {
+  const std::vector<TriggerSpec> parts = {after_count(2), after_delay(5)};
+  EXPECT_EQ(play(repeatedly(after_count(2)), "eeeweee"), ".F..F.F");
+  EXPECT_EQ(play({kAll, parts}, "etee"), "..X.");
+  EXPECT_EQ(play({kAll, parts}, "eet"), "..X");
+  EXPECT_EQ(play(repeatedly({kAny, parts}), "eteetet"), ".F.F..F");
+  // A part sees only the elements that come in its turn.
+  EXPECT_EQ(play({kEach, parts}, "eetete"), ".F..X.");
+  EXPECT_EQ(play({kOrFinally, {repeatedly(after_count(2)), after_count(5)}}, "eeeeee"), ".F.FX.");
+  EXPECT_EQ(play({kOrFinally, {after_count(2), after_count(5)}}, "eeeee"), ".X...");
+}
+
+TEST(Trigger, TimeStepsApplyInOrder) {
+  const auto deadline_from_30 = [](std::vector<TriggerSpec::TimeStep> steps) {
+    Progress progress({.kind = kProcessingTime, .time_steps = std::move(steps)});
+    progress.play("ttt");
+    EXPECT_EQ(progress.deadline(), kMaxTimestamp);
+    progress.play("e");
+    return progress.deadline();
+  };
+  EXPECT_EQ(deadline_from_30({}), 30);
+  EXPECT_EQ(deadline_from_30({{0, 15, 0}}), 30);
+  EXPECT_EQ(deadline_from_30({{1, 15, 2}}), 32);
+  EXPECT_EQ(deadline_from_30({{0, 100, 0}, {7}}), 107);
+  EXPECT_EQ(deadline_from_30({{kForever}, {kForever, kForever, -kForever}}), kMaxTimestamp);
+}
+
+TEST(Trigger, MergedWindowsPoolTheirProgress) {
+  EXPECT_EQ(play_merged(after_count(5), "ee", "e", "ee"), ".X");
+  EXPECT_EQ(play_merged(after_count(2), "", "e", "e"), "X");
+  EXPECT_EQ(play_merged(after_delay(25), "e", "te", "tt"), ".X");
+  EXPECT_EQ(play_merged({kEach, {after_count(1), after_count(3)}}, "ee", "ee", "e"), "X");
+  // The merged window is early again, and its late part starts afresh.
+  EXPECT_EQ(play_merged({kEndOfWindow, {after_count(3), after_count(2)}}, "ewe", "e", "eewee"),
+            ".FF.F");
+}
+
+TEST(Trigger, RefusesMalformedTrees) {
+  const TriggerSpec leaf;
+  for (const TriggerSpec& spec :
+       std::vector<TriggerSpec>{{kNever, {leaf}},
+                                {kEndOfWindow},
+                                {kEndOfWindow, {leaf, leaf, leaf}},
+                                {kRepeat, {leaf, leaf}},
+                                {kOrFinally, {leaf}},
+                                {kAll},
+                                {kAny},
+                                repeatedly({kEach}),
+                                after_delay(kForever + 1),
+                                {.kind = kProcessingTime, .time_steps = {{0, -1, 0}}}}) {
+    EXPECT_THROW(Trigger{spec}, std::invalid_argument);
+  }
+}
+
+// The window [0, 10), which closes once the watermark has passed 14.
+class Life {
+ public:
+  explicit Life(const PaneRules& rules, Timestamp watermark = 0)
+      : panes_({.closing_delay = 5}, rules), clocks_{watermark, 0} {
+    panes_.open(state_, window_, clocks_);
+  }
+
+  Panes::Verdict add(Timestamp timestamp) {
+    panes_.add_elements(state_, window_, 1, clocks_);
+    if (panes_.needs_timestamps()) panes_.add_timestamp(state_, window_, timestamp, clocks_);
+    return panes_.look(state_, window_, clocks_);
+  }
+
+  Panes::Verdict advance(Timestamp watermark) {
+    clocks_.watermark = watermark;
+    return panes_.look(state_, window_, clocks_);
+  }
+
+  void merge(Life& other, const Window& window) {
+    window_ = window;
+    panes_.absorb(state_, other.state_);
+    panes_.settle_merged(state_, window_, true, clocks_);
+  }
+
+  Outlook outlook() { return panes_.outlook(state_, window_, clocks_); }
+
+ private:
+  Panes panes_;
+  Clocks clocks_;
+  Window window_ = Window::interval(0, 10);
+  PaneState state_{std::pmr::new_delete_resource()};
+};
+
+const TriggerSpec& on_every_element() {
+  static const TriggerSpec kSpec{kEndOfWindow, {after_count(1), after_count(1)}};
+  return kSpec;
+}
+
+TEST(Panes, AreNumberedThroughEarlyOnTimeAndLate) {
+  Life life({.trigger = on_every_element(), .emits_empty_last_pane = true});
+  EXPECT_EQ(life.add(1).pane, (Pane{kEarly, true, false, 0, -1}));
+  EXPECT_EQ(life.add(1).pane, (Pane{kEarly, false, false, 1, -1}));
+  EXPECT_FALSE(life.advance(9).pane);
+  EXPECT_EQ(life.outlook().event_time, 9);
+  EXPECT_EQ(life.advance(10).pane, (Pane{kOnTime, false, false, 2, 0}));
+  EXPECT_EQ(life.add(1).pane, (Pane{kLate, false, false, 3, 1}));
+  EXPECT_EQ(life.outlook().event_time, 14);
+  EXPECT_FALSE(life.advance(14).expired);
+  const Panes::Verdict last = life.advance(15);
+  EXPECT_EQ(last.pane, (Pane{kLate, false, true, 4, 2}));
+  EXPECT_TRUE(last.expired);
+}
+
+TEST(Panes, AnEmptyPaneIsEmittedOnlyIfAskedFor) {
+  Life life({.trigger = on_every_element(), .emits_empty_on_time_pane = false});
+  life.add(1);
+  EXPECT_FALSE(life.advance(10).pane);
+  EXPECT_EQ(life.add(1).pane, (Pane{kLate, false, false, 1, 0}));
+  EXPECT_FALSE(life.advance(15).pane);
+}
+
+TEST(Panes, AWindowThatOpensAfterItsEndIsLateAndHoldsNothing) {
+  Life life({.trigger = after_count(2), .output_time = OutputTime::kEarliest}, 12);
+  EXPECT_FALSE(life.add(3).pane);
+  EXPECT_EQ(life.outlook().hold, kMaxTimestamp);
+  const Panes::Verdict verdict = life.add(4);
+  EXPECT_EQ(verdict.pane, (Pane{kLate, true, true, 0, 0}));
+  EXPECT_EQ(verdict.timestamp, 9);
+}
+
+TEST(Panes, ClosingEmitsWhatTheTriggerNeverDid) {
+  Life life({.trigger = {kNever}});
+  life.add(1);
+  EXPECT_FALSE(life.advance(10).pane);
+  EXPECT_EQ(life.outlook().hold, 9);
+  EXPECT_EQ(life.advance(15).pane, (Pane{kOnTime, true, true, 0, 0}));
+}
+
+TEST(Panes, ContentsAccumulateUntilTheTriggerFinishes) {
+  for (const bool accumulates : {false, true}) {
+    Life life({.trigger = {kEach, {after_count(1), after_count(1)}},
+               .accumulates = accumulates,
+               .emits_empty_last_pane = true});
+    EXPECT_EQ(life.add(1).discard_contents, !accumulates);
+    const Panes::Verdict last = life.add(1);
+    EXPECT_EQ(last.pane, (Pane{kEarly, false, true, 1, -1}));
+    EXPECT_TRUE(last.discard_contents);
+    EXPECT_FALSE(life.advance(15).pane);
+  }
+}
+
+TEST(Panes, TheOutputTimeIsHeldUntilThePaneFires) {
+  for (const auto& [output_time, wanted] : {std::pair{OutputTime::kEndOfWindow, 9},
+                                            {OutputTime::kEarliest, 4},
+                                            {OutputTime::kLatest, 7}}) {
+    Life life({.output_time = output_time}, 3);
+    // The row at 2 is behind the watermark.
+    for (const Timestamp timestamp : {5, 2, 7, 4}) life.add(timestamp);
+    EXPECT_EQ(life.outlook().hold, wanted);
+    EXPECT_EQ(life.advance(10).timestamp, wanted);
+    EXPECT_EQ(life.outlook().hold, kMaxTimestamp);
+  }
+}
+
+TEST(Panes, AMergedWindowCombinesHoldsAndNumbersItsPanesAfresh) {
+  for (const auto& [output_time, wanted] : {std::pair{OutputTime::kEndOfWindow, 19},
+                                            {OutputTime::kEarliest, 3},
+                                            {OutputTime::kLatest, 6}}) {
+    const PaneRules rules{{kEndOfWindow, {after_count(3)}}, output_time};
+    Life life(rules);
+    Life other(rules);
+    for (const Timestamp timestamp : {1, 1, 1, 6}) life.add(timestamp);
+    other.add(3);
+    life.merge(other, Window::interval(0, 20));
+    EXPECT_FALSE(life.advance(19).pane);
+    const Panes::Verdict verdict = life.advance(20);
+    EXPECT_EQ(verdict.pane, (Pane{kOnTime, true, true, 0, 0}));
+    EXPECT_EQ(verdict.timestamp, wanted);
+  }
+}
+
+}  // namespace
+}  // namespace streambox
