@@ -4,5 +4,7 @@ streambox_library(operators
           stateful_shard.cc triggered_grouping.cc
   DEPENDS streambox_kpa streambox_state streambox_window streambox_wire)
 
-streambox_test(operators SOURCES aggregates_test.cc grouping_test.cc side_input_store_test.cc
-               DEPENDS streambox_operators streambox_test_elements)
+streambox_test(operators
+  SOURCES aggregates_test.cc grouping_test.cc side_input_store_test.cc stateful_shard_test.cc
+          triggered_grouping_test.cc
+  DEPENDS streambox_operators streambox_test_keyed)

@@ -2,6 +2,7 @@
 
 #include <gtest/gtest.h>
 
+#include "record/pane.h"
 #include "testing/elements.h"
 #include "testing/pages.h"
 
@@ -58,6 +59,51 @@ TEST_F(SideInputStoreTest, DiscardingFreesAWindowOnceItsReadersLetGo) {
   EXPECT_EQ(read_all(*reader).bytes, "b");
   reader.reset();
   EXPECT_EQ(allocator.used_bytes(), 0);
+}
+
+std::string pane_number(int64_t index) {
+  return Pane{Pane::Timing::kEarly, index == 0, false, index, -1}.encode();
+}
+
+TEST_F(SideInputStoreTest, TheLatestPaneWinsInWhateverOrderTheyCome) {
+  for (const ViewContents contents : {ViewContents::kLatestRow, ViewContents::kLastRow}) {
+    SideInputStore latest({}, contents);
+    const auto add_pane = [&](const Window& window, int64_t index, const char* value) {
+      const Element row{0, "", value, window, pane_number(index)};
+      latest.add(Parcel(pack(allocator, std::vector{row})), 0);
+    };
+    add_pane(first, 0, "replaced");
+    const std::shared_ptr<const PagedValues> reader = latest.values(first);
+    add_pane(first, 2, "newest");
+    add_pane(second, 0, "other");
+    add_pane(first, 1, "overtaken");
+    EXPECT_EQ(read_all(*reader).bytes, "replaced");
+    EXPECT_EQ(read_all(*latest.values(first)).bytes, "newest");
+    EXPECT_EQ(read_all(*latest.values(first)).count, 1);
+
+    // Without a version, a window cannot be read before it closes.
+    const bool has_versions = contents == ViewContents::kLatestRow;
+    EXPECT_EQ(latest.updates(), has_versions ? 3 : 0);
+    EXPECT_EQ(latest.version(first), has_versions ? 2 : 0);
+    EXPECT_EQ(latest.latest_version(second.max_timestamp), latest.updates());
+    EXPECT_EQ(latest.version(Window::interval(5, 10)), 0);
+  }
+}
+
+TEST_F(SideInputStoreTest, TheLatestGroupIsReadAsItsValues) {
+  SideInputStore latest({}, ViewContents::kLatestGroup);
+  const auto group = [&](int64_t index, uint32_t count, const char* values) {
+    const Element row{0, "", field_of(count) + values, first, pane_number(index)};
+    return pack(allocator, std::vector{row});
+  };
+  latest.add(Parcel(group(0, 3, "abc")), 0);
+  const std::shared_ptr<const PagedValues> pages = latest.values(first);
+  EXPECT_EQ(read_all(*pages).bytes, "abc");
+  EXPECT_EQ(read_all(*pages).count, 3);
+  latest.add(Parcel(group(1, 0, "")), 0);
+  EXPECT_EQ(read_all(*latest.values(first)).count, 0);
+  latest.add(Parcel(group(2, kPagedGroup, ""), pages), 0);
+  EXPECT_EQ(read_all(*latest.values(first)).bytes, "abc");
 }
 
 TEST_F(SideInputStoreTest, RefusesRowsWindowedByTimestamp) {

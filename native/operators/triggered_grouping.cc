@@ -93,6 +93,7 @@ void TriggeredGrouping::add(Cell& cell, std::span<const KeyedRow> rows) {
     } else {
       for (const KeyedRow& entry : rows) cell.values.add(entry.row->value());
     }
+    cell.unfired_rows += rows.size();
     panes_.add_elements(cell.panes, cell.window(), static_cast<int64_t>(rows.size()), clocks_);
     if (panes_.needs_timestamps()) {
       for (const KeyedRow& entry : rows) {
@@ -143,10 +144,11 @@ TriggeredGrouping::Cell& TriggeredGrouping::merge(Key& key, std::vector<Cell*>& 
   for (Cell* other : cells) {
     if (other == &merged) continue;
     if (drops) {
-      late_rows_ += other->values.count();
+      late_rows_ += other->unfired_rows;
     } else {
       panes_.absorb(merged.panes, other->panes);
       merged.values.absorb(other->values);
+      merged.unfired_rows += other->unfired_rows;
       if (aggregate_) aggregate_->merge(merged.partial, other->partial);
     }
     if (other->awaits_look) std::erase(added_to_, other);
@@ -173,6 +175,7 @@ void TriggeredGrouping::look_at_added(GroupWriter& out) {
 bool TriggeredGrouping::look(Cell& cell, GroupWriter& out) {
   const Panes::Verdict verdict = panes_.look(cell.panes, cell.window(), clocks_);
   if (verdict.pane) {
+    cell.unfired_rows = 0;
     const std::string pane = verdict.pane->encode();
     const GroupWriter::Place place{cell.window(), pane, verdict.timestamp};
     if (aggregate_) {

@@ -59,6 +59,8 @@ class TriggeredGrouping {
     Partial partial{};
     // The size of `values` when its accumulators were last merged.
     size_t compact_bytes = 0;
+    // Those in no pane yet, which `values` cannot count once they are folded or merged.
+    size_t unfired_rows = 0;
     bool awaits_look = false;
   };
 

@@ -1,0 +1,346 @@
+#include "operators/stateful_shard.h"
+
+#include <gmock/gmock.h>
+
+#include <set>
+
+#include "testing/keyed.h"
+#include "testing/pages.h"
+#include "testing/random.h"
+
+namespace streambox {
+namespace {
+
+using enum Visit::Purpose;
+using enum TimeDomain;
+using testing::ElementsAre;
+using testing::Field;
+using testing::IsEmpty;
+using Entries = std::map<std::string, std::string>;
+
+// The tests have one variable, "v0".
+constexpr UserState::Range kVariable{"v0", "v1"};
+
+class StatefulShardTest : public testing::Test {
+ protected:
+  using OnVisit = std::function<void(const Visit&, uint32_t number)>;
+
+  void start(const StateRules& new_rules) {
+    rules = new_rules;
+    shard = std::make_unique<StatefulShard>(allocator, rules);
+  }
+
+  std::vector<Visit> begin(const std::vector<Element>& rows, Clocks clocks) {
+    const auto [headers, records] =
+        shard->begin(batch_of(allocator, rows, rules.windowing, clocks));
+    return read_visits(headers, records);
+  }
+
+  std::vector<Visit> run_task(const std::vector<Element>& rows, Clocks clocks,
+                              const OnVisit& on_visit = nullptr) {
+    std::vector<Visit> visits = begin(rows, clocks);
+    for (uint32_t i = 0; on_visit && i < visits.size(); ++i) on_visit(visits[i], i);
+    shard->end();
+    return visits;
+  }
+
+  // Runs tasks for as long as the outlook asks for them, as the engine does.
+  std::vector<Visit> run_due(Clocks clocks, const OnVisit& on_visit = nullptr) {
+    std::vector<Visit> visits;
+    for (int tasks = 0; shard->outlook().event_time < clocks.watermark ||
+                        shard->outlook().processing_time < clocks.processing_time;
+         ++tasks) {
+      if (tasks == 1000) throw std::logic_error("something stays due for ever");
+      std::ranges::move(run_task({}, clocks, on_visit), std::back_inserter(visits));
+    }
+    return visits;
+  }
+
+  void mutate(const Mutations& mutations) { shard->mutate(mutations.bytes()); }
+
+  // On a visit by one row in the global window.
+  void mutate_global(const Mutations& mutations) {
+    run_task({{0, "k"}}, {0, 0}, [&](const Visit&, uint32_t) { mutate(mutations); });
+  }
+
+  Entries query(uint32_t visit) {
+    return read_entries(
+        read_all(*shard->query(visit, kVariable, UserState::Detail::kValues)).bytes);
+  }
+
+  SlabAllocator allocator{dram_tier(), 64 << 20};
+  StateRules rules;
+  std::unique_ptr<StatefulShard> shard;
+};
+
+// Makes random changes on each visit, both to the shard and to maps.
+class StatefulModel : public StatefulShardTest {
+ protected:
+  struct Cell {
+    Entries state;
+    std::map<std::string, Timer> timers;
+    std::vector<Element> unseen;
+  };
+
+  void check_and_change(const Visit& visit, uint32_t number) {
+    const auto found = cells.find({visit.key, visit.window});
+    ASSERT_TRUE(found != cells.end());
+    Cell& cell = found->second;
+    ASSERT_EQ(query(number), cell.state);
+    ASSERT_EQ(visit.small_state.empty(), cell.state.empty());
+    if (!cell.state.empty()) {
+      ByteReader small(visit.small_state);
+      ASSERT_EQ(small.take(2), "v0");
+      const auto size = small.number<uint32_t>();
+      ASSERT_TRUE(size == UserState::kNotInlined || read_entries(small.take(size)) == cell.state);
+    }
+    ASSERT_EQ(visit.records, std::exchange(cell.unseen, {}));
+    if (visit.purpose == kExpiry) {
+      ASSERT_TRUE(rules.reports_expiry && is_closed(visit.window));
+      check_nothing_is_due(cell);
+      cells.erase(found);
+      return;
+    }
+    if (visit.purpose != kRecords) {
+      ASSERT_TRUE(is_due(visit.timer));
+      ASSERT_EQ(cell.timers.at(visit.timer_name), visit.timer);
+      for (const auto& [name, timer] : cell.timers) {
+        ASSERT_FALSE(timer.domain == visit.timer.domain && timer.time < visit.timer.time);
+      }
+      cell.timers.erase(visit.timer_name);
+    }
+    Mutations mutations(number);
+    for (size_t count = random.below(4); count > 0; --count) change(cell, visit.window, mutations);
+    mutate(mutations);
+  }
+
+  void change(Cell& cell, const Window& window, Mutations& mutations) {
+    const std::string name(random.below(4) * 7, 'n');
+    const std::string value(random.one_in(20) ? 3000 : random.below(20), random.pick({'x', 'y'}));
+    const size_t kind = random.below(6);
+    if (kind == 0) {
+      mutations.append("v0" + name, value);
+      cell.state[name] += value;
+    } else if (kind == 1) {
+      mutations.replace("v0" + name, value);
+      cell.state[name] = value;
+    } else if (kind == 2) {
+      mutations.erase("v0" + name, "v1");
+      cell.state.erase(cell.state.lower_bound(name), cell.state.end());
+    } else if (kind == 3) {
+      mutations.clear_timer(name);
+      cell.timers.erase(name);
+    } else {
+      const Timestamp time = random.between(window.start, window.max_timestamp);
+      const Timestamp hold = time - random.between(0, 2);
+      // What a closed window does with processing-time timers has a test of its own.
+      cell.timers[name] =
+          kind == 4 || is_closed(window)
+              ? Timer{kEvent, time, hold}
+              : Timer{kProcessing, clocks.processing_time + random.between(0, 9), hold};
+      mutations.set_timer(name, cell.timers[name]);
+    }
+  }
+
+  bool is_closed(const Window& window) const {
+    return clocks.watermark > window.max_timestamp + rules.windowing.closing_delay;
+  }
+
+  bool is_due(const Timer& timer) const {
+    return timer.time < (timer.domain == kEvent ? clocks.watermark : clocks.processing_time);
+  }
+
+  void check_nothing_is_due(const Cell& cell) const {
+    for (const auto& [name, timer] : cell.timers) EXPECT_FALSE(is_due(timer));
+  }
+
+  void advance(Clocks later) {
+    clocks = later;
+    run_due(clocks, on_visit);
+    Timestamp hold = kMaxTimestamp;
+    std::erase_if(cells, [&](const auto& entry) {
+      const Window& window = entry.first.second;
+      check_nothing_is_due(entry.second);
+      if (is_closed(window)) {
+        EXPECT_FALSE(rules.reports_expiry);
+        return true;
+      }
+      if (rules.reports_expiry) hold = std::min(hold, window.max_timestamp);
+      for (const auto& [name, timer] : entry.second.timers) hold = std::min(hold, timer.hold);
+      return false;
+    });
+    EXPECT_EQ(std::min(shard->outlook().hold, clocks.watermark), std::min(hold, clocks.watermark));
+  }
+
+  const OnVisit on_visit = [this](const Visit& visit, uint32_t number) {
+    check_and_change(visit, number);
+  };
+  Random random{0};
+  Clocks clocks{};
+  std::map<std::pair<std::string, Window>, Cell> cells;
+};
+
+TEST_F(StatefulModel, VisitsAgreeWithMaps) {
+  const std::vector<std::string> keys = colliding_keys(2);
+  for (uint64_t seed = 0; seed < 60 && !HasFailure(); ++seed) {
+    SCOPED_TRACE(seed);
+    random = Random(seed);
+    start({.windowing = {WindowGrid(40, 20, 0), random.pick<Timestamp>({0, 15})},
+           .reports_expiry = random.one_in(2)});
+    clocks = {100, 0};
+    uint64_t late_rows = 0;
+    while (clocks.watermark < 300) {
+      std::vector<Element> rows(1 + random.below(10));
+      for (Element& row : rows) {
+        row = {clocks.watermark + random.between(-50, 30), random.pick(keys),
+               field_of(random.next()), Window::by_timestamp(),
+               std::string(random.pick({kNoPane, kOnlyPane}))};
+        for (const Timestamp back : {0, 20}) {
+          const Timestamp first = row.timestamp - row.timestamp % 20 - back;
+          Element placed = row;
+          placed.window = Window::interval(first, first + 40);
+          if (is_closed(placed.window)) {
+            ++late_rows;
+          } else {
+            cells[{row.key, placed.window}].unseen.push_back(placed);
+          }
+        }
+      }
+      run_task(rows, clocks, on_visit);
+      for (const auto& [place, cell] : cells) ASSERT_THAT(cell.unseen, IsEmpty());
+      advance({clocks.watermark + random.between(0, 12),
+               clocks.processing_time + random.between(0, 4)});
+    }
+    advance({1000, clocks.processing_time});
+    EXPECT_EQ(shard->outlook().hold, kMaxTimestamp);
+    EXPECT_EQ(shard->late_rows(), late_rows);
+  }
+}
+
+auto timer_named(const char* name) { return Field(&Visit::timer_name, name); }
+
+TEST_F(StatefulShardTest, ATimerSeesWhatAnEarlierOneSetOrCleared) {
+  start({});
+  mutate_global(Mutations(0)
+                    .set_timer("moved", {kEvent, 4, 4})
+                    .set_timer("cleared", {kEvent, 2, 2})
+                    .set_timer("kept", {kEvent, 5, 5})
+                    .set_timer("not due", {kEvent, 10, 10})
+                    .set_timer("first", {kEvent, 1, 1}));
+  const auto on_visit = [&](const Visit& visit, uint32_t number) {
+    if (visit.timer_name != "first") return;
+    mutate(Mutations(number)
+               .clear_timer("cleared")
+               .set_timer("moved", {kEvent, 6, 6})
+               .set_timer("new", {kEvent, 3, 3}));
+  };
+  EXPECT_THAT(run_due({10, 0}, on_visit), ElementsAre(timer_named("first"), timer_named("new"),
+                                                      timer_named("kept"), timer_named("moved")));
+}
+
+TEST_F(StatefulShardTest, ProcessingTimersFireOnceMoreWhenTheInputEnds) {
+  start({.reports_expiry = true});
+  mutate_global(Mutations(0).set_timer("loop", {kProcessing, 1000, 0}));
+  const auto set_again = [&](const Visit& visit, uint32_t number) {
+    mutate(Mutations(number).set_timer("loop", {kProcessing, visit.timer.time + 1000, 0}));
+  };
+  EXPECT_THAT(run_due({0, 1001}, set_again), ElementsAre(timer_named("loop")));
+  EXPECT_THAT(run_due({kMaxTimestamp, 1001}, set_again),
+              ElementsAre(timer_named("loop"), Field(&Visit::purpose, kExpiry)));
+  EXPECT_EQ(shard->outlook().hold, kMaxTimestamp);
+}
+
+TEST_F(StatefulShardTest, ExpiryFreesStateAndPendingTimers) {
+  start({.windowing = {WindowGrid(10, 10, 0)}});
+  const auto fill = [&](const Visit&, uint32_t number) {
+    mutate(Mutations(number)
+               .append("v0small", "x")
+               .append("v0large", std::string(10'000, 'x'))
+               .set_timer("never due", {kProcessing, 1000, 0}));
+  };
+  size_t settled_bytes = 0;
+  for (Timestamp time = 0; time < 20'000; time += 10) {
+    run_task({{time, "a key seen only at " + field_of(time), "", Window::by_timestamp()}},
+             {time, 0}, fill);
+    const size_t filled_bytes = allocator.used_bytes();
+    ASSERT_THAT(run_due({time + 10, 0}), IsEmpty());
+    ASSERT_LE(allocator.used_bytes() + 10'000, filled_bytes);
+    if (time == 1000) settled_bytes = allocator.used_bytes();
+  }
+  EXPECT_LE(allocator.used_bytes(), settled_bytes);
+  shard.reset();
+  EXPECT_EQ(allocator.used_bytes(), 0);
+}
+
+TEST_F(StatefulShardTest, ManyDueTimersAllFire) {
+  constexpr size_t kKeys = 10'000;
+  start({});
+  std::vector<Element> rows(kKeys);
+  for (size_t key = 0; key < kKeys; ++key) rows[key].key = field_of(key);
+  run_task(rows, {0, 0}, [&](const Visit&, uint32_t number) {
+    mutate(Mutations(number).set_timer("", {kEvent, number % 7, 0}));
+  });
+  std::set<std::string> keys;
+  for (const Visit& visit : run_due({7, 0})) EXPECT_TRUE(keys.insert(visit.key).second);
+  EXPECT_EQ(keys.size(), kKeys);
+}
+
+TEST_F(StatefulShardTest, SortedRowsWaitUntilNoEarlierOneCanCome) {
+  constexpr Timestamp kDelay = 5;
+  start({.windowing = {.closing_delay = kDelay}, .sorts_by_time = true});
+  const std::vector<std::string> keys = colliding_keys(1);
+  Random random(1);
+  std::multimap<Timestamp, Element> waiting;
+  uint64_t late_rows = 0;
+  for (Timestamp watermark = 0; watermark < 1000; watermark += random.between(0, 8)) {
+    std::map<std::string, std::vector<Element>> wanted;
+    std::map<std::string, std::vector<Element>> seen;
+    for (; !waiting.empty() && waiting.begin()->first + kDelay < watermark;
+         waiting.erase(waiting.begin())) {
+      wanted[waiting.begin()->second.key].push_back(waiting.begin()->second);
+    }
+    for (const Visit& visit : run_due({watermark, 0})) {
+      std::ranges::copy(visit.records, std::back_inserter(seen[visit.key]));
+    }
+    ASSERT_EQ(seen, wanted);
+
+    std::vector<Element> rows(5);
+    for (Element& row : rows) {
+      row = {watermark + random.between(-8, 10), random.pick(keys), field_of(random.next())};
+      if (row.timestamp + kDelay < watermark) {
+        ++late_rows;
+      } else {
+        waiting.emplace(row.timestamp, row);
+      }
+    }
+    ASSERT_THAT(run_task(rows, {watermark, 0}), IsEmpty());
+    ASSERT_EQ(shard->outlook().hold, waiting.empty() ? kMaxTimestamp : waiting.begin()->first);
+  }
+  EXPECT_EQ(shard->late_rows(), late_rows);
+}
+
+TEST_F(StatefulShardTest, RefusesMalformedMutations) {
+  start({});
+  begin({{0, "k"}}, {0, 0});
+  const std::string select = Mutations(0).bytes();
+  const std::string append = Mutations(0).append("v0", "value").bytes();
+  for (const std::string& bytes :
+       {Mutations(1).bytes(), append.substr(select.size()), Mutations(0).append("v", "").bytes(),
+        select + from_hex("0700000000")}) {
+    EXPECT_THROW(shard->mutate(bytes), std::invalid_argument) << to_hex(bytes);
+  }
+  for (const std::string& whole :
+       {append, Mutations(0).replace("v0", "value").bytes(), Mutations(0).erase("v0", "v1").bytes(),
+        Mutations(0).set_timer("name", {}).bytes(), Mutations(0).clear_timer("name").bytes()}) {
+    for (size_t size = 1; size < whole.size(); ++size) {
+      if (size == select.size()) continue;
+      EXPECT_THROW(shard->mutate(whole.substr(0, size)), std::invalid_argument) << size;
+    }
+  }
+  EXPECT_THROW(query(1), std::invalid_argument);
+  shard->end();
+  EXPECT_THROW(query(0), std::invalid_argument);
+}
+
+}  // namespace
+}  // namespace streambox

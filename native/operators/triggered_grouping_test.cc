@@ -1,0 +1,263 @@
+#include "operators/triggered_grouping.h"
+
+#include <gmock/gmock.h>
+
+#include "testing/keyed.h"
+#include "testing/pages.h"
+#include "testing/random.h"
+#include "testing/triggers.h"
+
+namespace streambox {
+namespace {
+
+using Merging = TriggeredSpec::Merging;
+using enum Pane::Timing;
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::IsEmpty;
+using testing::ThrowsMessage;
+
+Element row(Timestamp timestamp, int64_t value, std::string key = "k") {
+  return {timestamp, std::move(key), field_of(value), Window::by_timestamp()};
+}
+
+Element result(Timestamp start, Timestamp end, int64_t sum, const Pane& pane) {
+  return {end - 1, "k", field_of(sum), Window::interval(start, end), pane.encode()};
+}
+
+ParcelSink into(std::vector<Parcel>& parcels) {
+  return [&parcels](Parcel parcel) { parcels.push_back(std::move(parcel)); };
+}
+
+class TriggeredGroupingTest : public testing::Test {
+ protected:
+  void start(const TriggeredSpec& new_spec) {
+    spec = new_spec;
+    grouping = std::make_unique<TriggeredGrouping>(allocator, spec);
+  }
+
+  std::vector<Parcel> only_process(const std::vector<Element>& rows, Clocks clocks) {
+    std::vector<Parcel> results;
+    grouping->process(batch_of(allocator, rows, spec.windowing, clocks), into(results));
+    return results;
+  }
+
+  std::vector<Element> ask(void (TriggeredGrouping::*about)(const ParcelSink&)) {
+    std::vector<Parcel> questions;
+    ((*grouping).*about)(into(questions));
+    return elements_of(questions);
+  }
+
+  std::vector<Parcel> parcels_of(const std::vector<Element>& answers) {
+    if (answers.empty()) return {};
+    return {Parcel(pack(allocator, answers))};
+  }
+
+  // Answers any questions too. The results are sorted, and a group is replaced by its sum.
+  std::vector<Element> process(const std::vector<Element>& rows, Timestamp watermark,
+                               Timestamp processing_time = 0) {
+    std::vector<Parcel> parcels = only_process(rows, {watermark, processing_time});
+    if (spec.merging == Merging::kByHost) {
+      const auto answers = merge_overlapping_windows(ask(&TriggeredGrouping::ask_about_windows));
+      grouping->merge_windows(parcels_of(answers), into(parcels));
+    }
+    if (grouping->has_crowded_windows()) {
+      grouping->replace_accumulators(
+          parcels_of(merge_sums(ask(&TriggeredGrouping::ask_about_accumulators))));
+    }
+    std::vector<Element> results = elements_of(parcels);
+    if (!spec.aggregate) results = merge_sums(std::move(results));
+    std::sort(results.begin(), results.end());
+    return results;
+  }
+
+  SlabAllocator allocator{dram_tier(), 64 << 20};
+  TriggeredSpec spec;
+  std::unique_ptr<TriggeredGrouping> grouping;
+};
+
+TEST_F(TriggeredGroupingTest, SessionsAndSlidingWindowsAgreeWithTheModel) {
+  constexpr Timestamp kSize = 10;
+  constexpr Timestamp kPeriod = 4;
+  const std::vector<std::string> keys = colliding_keys(2);
+  for (uint64_t seed = 0; seed < 90; ++seed) {
+    SCOPED_TRACE(seed);
+    Random random(seed);
+    const auto merging = static_cast<Merging>(seed % 3);
+    const bool merges = merging != Merging::kNone;
+    const bool aggregates = random.one_in(3);
+    start({.windowing =
+               merges ? Windowing{.session_gap = kSize} : Windowing{WindowGrid(kSize, kPeriod, 0)},
+           .merging = merging,
+           .aggregate = aggregates ? std::optional(Aggregate::kSumInteger) : std::nullopt,
+           .values_are_accumulators = !aggregates && random.one_in(2)});
+    WindowSums model(merges);
+    uint64_t late_rows = 0;
+    for (Timestamp watermark = -100; watermark < 200; watermark += random.between(0, 25)) {
+      const std::vector<Element> wanted = model.take(watermark);
+      std::vector<Element> rows(random.one_in(15) ? 400 : random.below(12));
+      for (Element& element : rows) {
+        const Timestamp time = watermark + random.between(-15, 50);
+        const int64_t value = random.between(0, 1'000'000'000);
+        element = row(time, value, random.pick(keys));
+        for (Timestamp first = time - kSize + 1; first <= time; ++first) {
+          if (merges ? first != time : first % kPeriod != 0) continue;
+          if (first + kSize <= watermark) {
+            ++late_rows;
+          } else {
+            model.add(element.key, Window::interval(first, first + kSize), value);
+          }
+        }
+      }
+      ASSERT_EQ(process(rows, watermark), wanted);
+      const std::vector<Element> open = WindowSums(model).take(kMaxTimestamp);
+      ASSERT_EQ(grouping->outlook().hold, open.empty() ? kMaxTimestamp : open[0].timestamp);
+    }
+    ASSERT_EQ(process({}, kMaxTimestamp), model.take(kMaxTimestamp));
+    ASSERT_EQ(grouping->late_rows(), late_rows);
+  }
+}
+
+TEST_F(TriggeredGroupingTest, PanesAccumulateOrDiscardUntilTheWindowCloses) {
+  for (const bool accumulates : {false, true}) {
+    for (const auto aggregate : {std::optional<Aggregate>(), {Aggregate::kSumInteger}}) {
+      const TriggerSpec trigger{TriggerSpec::Kind::kEndOfWindow, {after_delay(50), after_count(1)}};
+      start({.windowing = {WindowGrid(10, 10, 0), 5},
+             .panes = {.trigger = trigger, .accumulates = accumulates},
+             .aggregate = aggregate});
+      EXPECT_THAT(process({row(1, 1)}, 0, 100), IsEmpty());
+      EXPECT_EQ(grouping->outlook().processing_time, 150);
+      EXPECT_THAT(process({}, 0, 150), IsEmpty());
+      EXPECT_THAT(process({row(2, 2)}, 0, 151),
+                  ElementsAre(result(0, 10, 1, {kEarly, true, false, 0, -1})));
+      EXPECT_THAT(process({}, 10, 151),
+                  ElementsAre(result(0, 10, accumulates ? 3 : 2, {kOnTime, false, false, 1, 0})));
+      EXPECT_THAT(process({row(3, 4)}, 14, 151),
+                  ElementsAre(result(0, 10, accumulates ? 7 : 4, {kLate, false, false, 2, 1})));
+      EXPECT_THAT(process({row(4, 8)}, 15, 151), IsEmpty());
+      EXPECT_EQ(grouping->late_rows(), 1);
+      EXPECT_EQ(grouping->outlook().event_time, kMaxTimestamp);
+    }
+  }
+}
+
+TEST_F(TriggeredGroupingTest, ALateRowJoinsSessionsThatHaveFired) {
+  for (const Merging merging : {Merging::kOverlapping, Merging::kByHost}) {
+    start({.windowing = {{}, 100, 10}, .panes = {.accumulates = true}, .merging = merging});
+    process({row(0, 1), row(15, 2)}, 0);
+    EXPECT_EQ(process({}, 30).size(), 2);
+    EXPECT_THAT(process({row(8, 4)}, 30),
+                ElementsAre(result(0, 25, 7, {kLate, true, false, 0, 0})));
+    EXPECT_THAT(process({row(9, 8)}, 30),
+                ElementsAre(result(0, 25, 15, {kLate, false, false, 1, 1})));
+    EXPECT_THAT(process({row(24, 16)}, 30), IsEmpty());
+    EXPECT_THAT(process({}, 34), ElementsAre(result(0, 34, 31, {kOnTime, true, false, 0, 0})));
+  }
+}
+
+TEST_F(TriggeredGroupingTest, AFinishedSessionDropsItsRowsAndMergesWithNoOther) {
+  for (const Merging merging : {Merging::kOverlapping, Merging::kByHost}) {
+    start({.windowing = {.session_gap = 10}, .panes = {after_count(2)}, .merging = merging});
+    const Pane only{kEarly, true, true, 0, -1};
+    EXPECT_THAT(process({row(5, 1), row(5, 2)}, 0), ElementsAre(result(5, 15, 3, only)));
+    EXPECT_THAT(process({row(5, 4)}, 0), IsEmpty());
+    EXPECT_EQ(grouping->late_rows(), 1);
+    EXPECT_THAT(process({row(7, 8)}, 0), IsEmpty());
+    EXPECT_THAT(process({row(0, 16)}, 0), ElementsAre(result(0, 17, 24, only)));
+    EXPECT_THAT(process({}, kMaxTimestamp), IsEmpty());
+  }
+}
+
+TEST_F(TriggeredGroupingTest, RowsThatMergeIntoAFinishedSessionAreCountedAsDropped) {
+  for (const Merging merging : {Merging::kOverlapping, Merging::kByHost}) {
+    for (const auto aggregate : {std::optional<Aggregate>(), {Aggregate::kSumInteger}}) {
+      start({.windowing = {.session_gap = 10},
+             .panes = {after_count(2)},
+             .merging = merging,
+             .aggregate = aggregate});
+      EXPECT_EQ(process({row(0, 1), row(5, 2)}, 0).size(), 1);
+      EXPECT_THAT(process({row(0, 4)}, 0), IsEmpty());
+      EXPECT_THAT(process({row(5, 8)}, 0), IsEmpty());
+      EXPECT_THAT(process({}, kMaxTimestamp), IsEmpty());
+      EXPECT_EQ(grouping->late_rows(), 2);
+    }
+  }
+}
+
+TEST_F(TriggeredGroupingTest, CustomWindowsWithOneEndStayApart) {
+  start({.aggregate = Aggregate::kSumInteger});
+  const auto in = [](const char* window, int64_t value) {
+    return Element{9, "k", field_of(value), Window::custom(window, 9), std::string(kOnlyPane)};
+  };
+  process({in("b", 1), in("a", 2), in("b", 4)}, 0);
+  EXPECT_THAT(process({}, 10), ElementsAre(in("a", 2), in("b", 5)));
+}
+
+TEST_F(TriggeredGroupingTest, MergingAccumulatorsKeepsAWindowSmall) {
+  start({.windowing = {WindowGrid(10, 10, 0)}, .values_are_accumulators = true});
+  const std::vector<Element> rows(50, row(0, 1));
+  for (int batch = 0; batch < 1000; ++batch) process(rows, 0);
+  EXPECT_LT(allocator.peak_bytes(), 50'000 * sizeof(int64_t) / 4);
+  EXPECT_THAT(process({}, 10), ElementsAre(result(0, 10, 50'000, {kOnTime})));
+}
+
+TEST_F(TriggeredGroupingTest, ALargeGroupIsPagedAndUnchangedByLaterRows) {
+  start({.panes = {.trigger = {TriggerSpec::Kind::kAlways}, .accumulates = true}});
+  const std::vector<Element> rows(kLargestPackedGroupBytes / 1000 + 1,
+                                  {0, "k", std::string(1000, 'v')});
+  const std::vector<Parcel> first = only_process(rows, {0, 0});
+  const std::vector<Parcel> second = only_process({{0, "k", "last"}}, {0, 0});
+  EXPECT_THAT(elements_of(first),
+              ElementsAre(testing::Field(&Element::value, field_of(kPagedGroup))));
+  const std::string wanted(rows.size() * 1000, 'v');
+  EXPECT_TRUE(read_all(*first.at(0).paged).bytes == wanted);
+  EXPECT_TRUE(read_all(*second.at(0).paged).bytes == wanted + "last");
+  EXPECT_EQ(read_all(*second.at(0).paged).count, rows.size() + 1);
+}
+
+TEST_F(TriggeredGroupingTest, ClosedWindowsLeaveNothingBehind) {
+  start({.windowing = {.session_gap = 5}, .merging = Merging::kOverlapping});
+  size_t settled_bytes = 0;
+  for (Timestamp time = 0; time < 20'000; time += 10) {
+    const std::string key = "a key seen only at " + field_of(time);
+    EXPECT_EQ(process({row(time, 1, key), row(time + 1, 1, key)}, time).size(), time == 0 ? 0 : 1);
+    if (time == 1000) settled_bytes = allocator.used_bytes();
+  }
+  EXPECT_LE(allocator.used_bytes(), settled_bytes);
+  grouping.reset();
+  EXPECT_EQ(allocator.used_bytes(), 0);
+}
+
+TEST_F(TriggeredGroupingTest, RefusesMalformedAnswers) {
+  const auto expect_refusal = [&](const std::string& fault,
+                                  const std::function<void(std::vector<Element>&)>& damage) {
+    start({.windowing = {.session_gap = 10}, .merging = Merging::kByHost});
+    std::vector<Parcel> results = only_process({row(0, 1), row(5, 1)}, {0, 0});
+    auto answers = merge_overlapping_windows(ask(&TriggeredGrouping::ask_about_windows));
+    damage(answers);
+    EXPECT_THAT([&] { grouping->merge_windows(parcels_of(answers), into(results)); },
+                ThrowsMessage<std::invalid_argument>(HasSubstr(fault)));
+  };
+  expect_refusal("unanswered", [](auto& answers) { answers.clear(); });
+  expect_refusal("not asked", [](auto& answers) { answers[0].key = "\x01"; });
+  expect_refusal("not asked", [](auto& answers) { answers.push_back(answers[0]); });
+  // The last byte is the length of the last window merged.
+  expect_refusal("not given", [](auto& answers) { ++answers[0].value.back(); });
+  // Three counts and three windows.
+  for (size_t size = 0; size < 3 * 4 + 3 * 9; ++size) {
+    expect_refusal("middle of a value", [&](auto& answers) { answers[0].value.resize(size); });
+  }
+
+  start({.windowing = {WindowGrid(10, 10, 0)}, .values_are_accumulators = true});
+  only_process(std::vector(1000, row(0, 1)), {0, 0});
+  EXPECT_EQ(ask(&TriggeredGrouping::ask_about_accumulators).size(), 1);
+  EXPECT_THROW(grouping->replace_accumulators({}), std::invalid_argument);
+}
+
+TEST_F(TriggeredGroupingTest, RefusesRowsWhoseWindowsItCannotAssign) {
+  start({});
+  EXPECT_THROW(process({row(0, 1)}, 0), std::invalid_argument);
+}
+
+}  // namespace
+}  // namespace streambox

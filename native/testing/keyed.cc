@@ -1,0 +1,172 @@
+#include "testing/keyed.h"
+
+#include <algorithm>
+#include <stdexcept>
+
+#include "record/resident_key.h"
+#include "wire/wire_format.h"
+
+namespace streambox {
+namespace {
+
+bool overlap(const Window& a, const Window& b) {
+  return a.start <= b.max_timestamp && b.start <= a.max_timestamp;
+}
+
+Window span_of(const Window& a, const Window& b) {
+  return Window::interval(std::min(a.start, b.start),
+                          std::max(a.max_timestamp, b.max_timestamp) + 1);
+}
+
+void put_count(std::string& out, size_t count) {
+  put_number(out, __builtin_bswap32(static_cast<uint32_t>(count)));
+}
+
+void put_windows(std::string& out, const std::vector<Window>& windows) {
+  put_count(out, windows.size());
+  for (const Window& window : windows) write_window(out, window);
+}
+
+std::string merge_overlapping(std::string_view group) {
+  ByteReader in(group);
+  std::vector<Window> windows(in.number<uint32_t>());
+  for (Window& window : windows) window = read_window(in, Window::Kind::kInterval);
+  std::ranges::sort(windows, {}, &Window::start);
+  std::vector<std::pair<Window, std::vector<Window>>> merges;
+  for (const Window& window : windows) {
+    if (merges.empty() || !overlap(merges.back().first, window)) merges.push_back({window, {}});
+    merges.back().first = span_of(merges.back().first, window);
+    merges.back().second.push_back(window);
+  }
+  std::vector<Window> unmerged;
+  std::erase_if(merges, [&](const auto& merge) {
+    if (merge.second.size() == 1) unmerged.push_back(merge.first);
+    return merge.second.size() == 1;
+  });
+  std::string answer;
+  put_windows(answer, unmerged);
+  put_count(answer, merges.size());
+  for (const auto& [merged, parts] : merges) {
+    write_window(answer, merged);
+    put_windows(answer, parts);
+  }
+  return answer;
+}
+
+}  // namespace
+
+std::vector<std::string> colliding_keys(size_t pairs) {
+  std::vector<std::string> keys;
+  for (size_t pair = 0; pair < pairs; ++pair) {
+    keys.push_back("a long key, number " + std::to_string(pair));
+    keys.push_back(key_resident_at(hash_long_key(keys.back())));
+  }
+  return keys;
+}
+
+Batch batch_of(SlabAllocator& allocator, const std::vector<Element>& elements,
+               const Windowing& windowing, Clocks clocks) {
+  if (elements.empty()) return {clocks, {}};
+  const auto routed = std::make_shared<const RoutedBundle>(allocator, pack(allocator, elements),
+                                                           windowing, Sharding{1, 1});
+  return {clocks, {{routed, routed->rows_of(0), clocks.watermark}}};
+}
+
+std::vector<Element> elements_of(std::span<const Parcel> parcels) {
+  std::vector<Element> elements;
+  for (const Parcel& parcel : parcels) {
+    std::ranges::move(unpack(*parcel.bundle, parcel.rows), std::back_inserter(elements));
+  }
+  return elements;
+}
+
+int64_t sum_of_group(std::string_view group) {
+  ByteReader in(group);
+  int64_t sum = 0;
+  for (auto count = in.number<uint32_t>(); count > 0; --count) sum += in.number<int64_t>();
+  if (!in.at_end()) throw std::runtime_error("a group has more values than it says");
+  return sum;
+}
+
+std::vector<Element> merge_overlapping_windows(std::vector<Element> questions) {
+  for (Element& question : questions) question.value = merge_overlapping(question.value);
+  return questions;
+}
+
+std::vector<Element> merge_sums(std::vector<Element> questions) {
+  for (Element& question : questions) question.value = field_of(sum_of_group(question.value));
+  return questions;
+}
+
+void WindowSums::add(const std::string& key, Window window, int64_t value) {
+  std::map<Window, int64_t>& sums = sums_[key];
+  if (merges_) {
+    std::erase_if(sums, [&](const auto& other) {
+      if (!overlap(window, other.first)) return false;
+      window = span_of(window, other.first);
+      value += other.second;
+      return true;
+    });
+  }
+  sums[window] += value;
+}
+
+std::vector<Element> WindowSums::take(Timestamp watermark) {
+  std::vector<Element> panes;
+  for (auto& [key, sums] : sums_) {
+    for (; !sums.empty() && sums.begin()->first.max_timestamp < watermark;
+         sums.erase(sums.begin())) {
+      const auto& [window, sum] = *sums.begin();
+      panes.push_back({window.max_timestamp, key, field_of(sum), window, std::string(kOnlyPane)});
+    }
+  }
+  std::sort(panes.begin(), panes.end());
+  return panes;
+}
+
+std::vector<Visit> read_visits(std::span<const Parcel> headers, std::span<const Parcel> records) {
+  using enum Visit::Purpose;
+  const std::vector<Element> rows = elements_of(records);
+  size_t next_row = 0;
+  std::vector<Visit> visits;
+  for (const Element& header : elements_of(headers)) {
+    ByteReader in(header.value);
+    Visit visit{in.number<Visit::Purpose>(), header.key, header.window};
+    if (visit.purpose == kRecords) {
+      visit.records.resize(in.number<uint32_t>());
+      for (Element& record : visit.records) record = rows.at(next_row++);
+    } else if (visit.purpose != kExpiry) {
+      visit.timer_name = in.sized();
+      visit.timer = {visit.purpose == kEventTimer ? TimeDomain::kEvent : TimeDomain::kProcessing,
+                     in.number<Timestamp>(), in.number<Timestamp>()};
+    }
+    visit.small_state = in.rest();
+    visits.push_back(std::move(visit));
+  }
+  if (next_row != rows.size()) throw std::runtime_error("some records are of no visit");
+  return visits;
+}
+
+std::map<std::string, std::string> read_entries(std::string_view bytes) {
+  std::map<std::string, std::string> entries;
+  for (ByteReader in(bytes); !in.at_end();) {
+    std::string& values = entries[std::string(in.sized())];
+    values += in.sized();
+  }
+  return entries;
+}
+
+Mutations& Mutations::set_timer(std::string_view name, Timer timer) {
+  put(timer.domain == TimeDomain::kEvent ? 4 : 5, {name});
+  put_number(bytes_, timer.time);
+  put_number(bytes_, timer.hold);
+  return *this;
+}
+
+Mutations& Mutations::put(char kind, std::initializer_list<std::string_view> fields) {
+  bytes_ += kind;
+  for (const std::string_view field : fields) put_sized(bytes_, field);
+  return *this;
+}
+
+}  // namespace streambox

@@ -1,0 +1,93 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "operators/keyed_rows.h"
+#include "record/byte_io.h"
+#include "record/parcel.h"
+#include "state/timer_set.h"
+#include "testing/elements.h"
+
+// The host's side of triggered groupings and stateful stages, and a model of the former.
+
+namespace streambox {
+
+// Pairs of a long and a short key that share a resident key.
+std::vector<std::string> colliding_keys(size_t pairs);
+
+// For the only shard. The rows are in the epoch of the watermark.
+Batch batch_of(SlabAllocator& allocator, const std::vector<Element>& elements,
+               const Windowing& windowing, Clocks clocks);
+
+std::vector<Element> elements_of(std::span<const Parcel> parcels);
+
+// Of a packed group of 64-bit integers.
+int64_t sum_of_group(std::string_view group);
+
+// Answers to a grouping's questions, for intervals that merge if they overlap and for sums.
+std::vector<Element> merge_overlapping_windows(std::vector<Element> questions);
+std::vector<Element> merge_sums(std::vector<Element> questions);
+
+// Sums by key and window, kept in the plainest way.
+class WindowSums {
+ public:
+  explicit WindowSums(bool merges) : merges_(merges) {}
+
+  void add(const std::string& key, Window window, int64_t value);
+
+  // The only pane of each window that ends before `watermark`, sorted.
+  std::vector<Element> take(Timestamp watermark);
+
+ private:
+  const bool merges_;
+  std::map<std::string, std::map<Window, int64_t>> sums_;
+};
+
+struct Visit {
+  enum class Purpose : uint8_t { kRecords, kEventTimer, kProcessingTimer, kExpiry };
+
+  Purpose purpose;
+  std::string key;
+  Window window;
+  std::vector<Element> records;
+  std::string timer_name;
+  Timer timer{};
+  // As UserState::write_small() wrote it.
+  std::string small_state;
+};
+
+std::vector<Visit> read_visits(std::span<const Parcel> headers, std::span<const Parcel> records);
+
+// The values in a state query's or an inlined variable's entries, by address within the variable.
+std::map<std::string, std::string> read_entries(std::string_view bytes);
+
+// Writes what StatefulShard::mutate() reads.
+class Mutations {
+ public:
+  explicit Mutations(size_t visit) : bytes_(1, '\0') {
+    put_number(bytes_, static_cast<uint32_t>(visit));
+  }
+
+  Mutations& append(std::string_view address, std::string_view value) {
+    return put(1, {address, value});
+  }
+  Mutations& replace(std::string_view address, std::string_view value) {
+    return put(2, {address, value});
+  }
+  Mutations& erase(std::string_view first, std::string_view limit) {
+    return put(3, {first, limit});
+  }
+  Mutations& set_timer(std::string_view name, Timer timer);
+  Mutations& clear_timer(std::string_view name) { return put(6, {name}); }
+
+  const std::string& bytes() const { return bytes_; }
+
+ private:
+  Mutations& put(char kind, std::initializer_list<std::string_view> fields);
+
+  std::string bytes_;
+};
+
+}  // namespace streambox
