@@ -102,6 +102,11 @@ TriggeredSpec decode(const proto::TriggeredGrouping& message) {
 Shape decode(const proto::Shape& message) {
   Shape shape{decode_enum(message.kind(), Shape::Kind::kNullable, "shape"), message.size()};
   for (const proto::Shape& part : message.parts()) shape.parts.push_back(decode(part));
+  const bool has_element =
+      shape.kind == Shape::Kind::kIterable || shape.kind == Shape::Kind::kNullable;
+  if (has_element && shape.parts.size() != 1) {
+    throw std::invalid_argument("the shape of an iterable or a nullable must have one part");
+  }
   return shape;
 }
 

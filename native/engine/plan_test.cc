@@ -7,6 +7,9 @@
 namespace streambox {
 namespace {
 
+using testing::_;
+using testing::ElementsAre;
+using testing::FieldsAre;
 using testing::HasSubstr;
 using testing::ThrowsMessage;
 
@@ -55,6 +58,28 @@ TEST(Plan, RefusesDurationsOutOfRange) {
   }
 }
 
+TEST(Plan, RefusesKeyedNodesThatCannotRun) {
+  const auto with_last = [](const auto& kind) {
+    return [kind](Plan& bad) { bad.nodes[3].kind = kind; };
+  };
+  expect_invalid("feeds only stages", with_last(StageSpec{.state = StateRules{}}));
+  expect_invalid("feeds only stages", with_last(StageSpec{.order = StageSpec::Order::kByKey}));
+  expect_invalid("feeds only stages", with_last(TriggeredSpec{}));
+  expect_invalid("both splittable and stateful", [](Plan& bad) {
+    bad.nodes[2].kind = StageSpec{.splittable = true, .state = StateRules{}};
+  });
+  for (const Windowing& windowing : {Windowing{.session_gap = -1},
+                                     {.session_gap = kForever + 1},
+                                     {WindowGrid(10, 10, 0), 0, 5}}) {
+    expect_invalid("session gap", [&](Plan& bad) { bad.nodes[2].kind = TriggeredSpec{windowing}; });
+  }
+}
+
+TEST_F(TestEngine, RefusesAMalformedTrigger) {
+  const TriggeredSpec spec{.panes = {{TriggerSpec::Kind::kRepeat}}};
+  EXPECT_THROW(start({source(), {"group", {{0, 0}}, spec}}), std::invalid_argument);
+}
+
 TEST_F(TestEngine, RefusesAnInvalidPlan) { EXPECT_THROW(start({stage(0)}), std::invalid_argument); }
 
 class PlanDecoder : public testing::Test {
@@ -94,8 +119,6 @@ TEST_F(PlanDecoder, ReadsLimitsSourcesAndStages) {
   side.set_needs_whole_view(true);
   side.set_retention(8);
 
-  using testing::ElementsAre;
-  using testing::FieldsAre;
   const Plan plan = decode();
   EXPECT_THAT(plan, FieldsAre(testing::SizeIs(2), 3, uint64_t{5} << 40, 7, testing::IsEmpty()));
   EXPECT_TRUE(std::get<SourceSpec>(plan.nodes[0].kind).bounded);
@@ -139,6 +162,154 @@ TEST_F(PlanDecoder, ReadsEveryReductionAndMode) {
     grouping.set_mode(number);
     EXPECT_EQ(decode_last<GroupingSpec>().mode, mode);
   }
+}
+
+// The decoder casts these.
+template <typename Enum>
+constexpr bool are_numbered(std::initializer_list<std::pair<Enum, int>> values) {
+  return std::ranges::all_of(
+      values, [](const auto& value) { return static_cast<int>(value.first) == value.second; });
+}
+
+static_assert(are_numbered<StageSpec::Order>({{StageSpec::Order::kAny, proto::Stage::ANY},
+                                              {StageSpec::Order::kByProducer,
+                                               proto::Stage::BY_PRODUCER},
+                                              {StageSpec::Order::kByKey, proto::Stage::BY_KEY}}));
+static_assert(are_numbered<TriggeredSpec::Merging>(
+    {{TriggeredSpec::Merging::kNone, proto::TriggeredGrouping::NONE},
+     {TriggeredSpec::Merging::kOverlapping, proto::TriggeredGrouping::OVERLAPPING},
+     {TriggeredSpec::Merging::kByHost, proto::TriggeredGrouping::BY_HOST}}));
+static_assert(are_numbered<PaneRules::OutputTime>(
+    {{PaneRules::OutputTime::kEndOfWindow, proto::TriggeredGrouping::END_OF_WINDOW},
+     {PaneRules::OutputTime::kEarliest, proto::TriggeredGrouping::EARLIEST},
+     {PaneRules::OutputTime::kLatest, proto::TriggeredGrouping::LATEST}}));
+static_assert(are_numbered<TriggerSpec::Kind>(
+    {{TriggerSpec::Kind::kDefault, proto::Trigger::DEFAULT},
+     {TriggerSpec::Kind::kNever, proto::Trigger::NEVER},
+     {TriggerSpec::Kind::kAlways, proto::Trigger::ALWAYS},
+     {TriggerSpec::Kind::kElementCount, proto::Trigger::ELEMENT_COUNT},
+     {TriggerSpec::Kind::kProcessingTime, proto::Trigger::PROCESSING_TIME},
+     {TriggerSpec::Kind::kEndOfWindow, proto::Trigger::END_OF_WINDOW},
+     {TriggerSpec::Kind::kRepeat, proto::Trigger::REPEAT},
+     {TriggerSpec::Kind::kAll, proto::Trigger::ALL},
+     {TriggerSpec::Kind::kAny, proto::Trigger::ANY},
+     {TriggerSpec::Kind::kEach, proto::Trigger::EACH},
+     {TriggerSpec::Kind::kOrFinally, proto::Trigger::OR_FINALLY}}));
+static_assert(are_numbered<ViewContents>({{ViewContents::kAllRows, proto::View::ALL_ROWS},
+                                          {ViewContents::kLatestRow, proto::View::LATEST_ROW},
+                                          {ViewContents::kLatestGroup, proto::View::LATEST_GROUP},
+                                          {ViewContents::kLastRow, proto::View::LAST_ROW}}));
+static_assert(are_numbered<Window::Kind>({{Window::Kind::kGlobal, proto::WireFormat::GLOBAL},
+                                          {Window::Kind::kInterval, proto::WireFormat::INTERVAL},
+                                          {Window::Kind::kCustom, proto::WireFormat::CUSTOM}}));
+static_assert(are_numbered<Shape::Kind>({{Shape::Kind::kFixed, proto::Shape::FIXED},
+                                         {Shape::Kind::kVarint, proto::Shape::VARINT},
+                                         {Shape::Kind::kLengthPrefixed,
+                                          proto::Shape::LENGTH_PREFIXED},
+                                         {Shape::Kind::kSequence, proto::Shape::SEQUENCE},
+                                         {Shape::Kind::kIterable, proto::Shape::ITERABLE},
+                                         {Shape::Kind::kNullable, proto::Shape::NULLABLE}}));
+
+TEST_F(PlanDecoder, ReadsScriptsViewContentsAndStateRules) {
+  add_node().mutable_source()->set_scripted(true);
+  EXPECT_THAT(decode_last<SourceSpec>(), FieldsAre(false, true));
+  add_node().mutable_view()->set_contents(proto::View::LAST_ROW);
+  EXPECT_EQ(decode_last<ViewSpec>().contents, ViewContents::kLastRow);
+
+  proto::Stage& stage = *add_node().mutable_stage();
+  stage.set_order(proto::Stage::BY_KEY);
+  stage.set_splittable(true);
+  EXPECT_THAT(decode_last<StageSpec>(),
+              FieldsAre(_, StageSpec::Order::kByKey, true, testing::IsFalse()));
+  proto::StateRules& rules = *stage.mutable_state();
+  rules.mutable_windowing()->set_closing_delay(7);
+  for (const int flag : {0, 1, 2}) {
+    rules.set_bounded(flag == 0);
+    rules.set_reports_expiry(flag == 1);
+    rules.set_sorts_by_time(flag == 2);
+    EXPECT_THAT(decode_last<StageSpec>().state,
+                testing::Optional(FieldsAre(FieldsAre(_, 7, 0), flag == 0, flag == 1, flag == 2)));
+  }
+}
+
+TEST_F(PlanDecoder, ReadsTriggeredGroupings) {
+  proto::TriggeredGrouping& grouping = *add_node().mutable_triggered_grouping();
+  grouping.mutable_windowing()->set_session_gap(5);
+  grouping.set_reduction(proto::Grouping::MEAN);
+  grouping.set_merging(proto::TriggeredGrouping::BY_HOST);
+  grouping.set_output_time(proto::TriggeredGrouping::LATEST);
+  for (const int flag : {0, 1, 2, 3, 4}) {
+    grouping.set_bounded(flag == 0);
+    grouping.set_accumulates(flag == 1);
+    grouping.set_emits_empty_on_time_pane(flag == 2);
+    grouping.set_emits_empty_last_pane(flag == 3);
+    grouping.set_values_are_accumulators(flag == 4);
+    const auto panes =
+        FieldsAre(_, PaneRules::OutputTime::kLatest, flag == 1, flag == 2, flag == 3);
+    EXPECT_THAT(decode_last<TriggeredSpec>(),
+                FieldsAre(FieldsAre(_, 0, 5), flag == 0, panes, TriggeredSpec::Merging::kByHost,
+                          Aggregate::kMean, flag == 4));
+  }
+
+  grouping.mutable_trigger()->set_kind(proto::Trigger::OR_FINALLY);
+  grouping.mutable_trigger()->add_parts()->set_element_count(9);
+  proto::Trigger::TimeStep& step = *grouping.mutable_trigger()->add_parts()->add_time_steps();
+  step.set_delay(1);
+  step.set_period(2);
+  step.set_offset(3);
+  const TriggerSpec trigger = decode_last<TriggeredSpec>().panes.trigger;
+  EXPECT_EQ(trigger.kind, TriggerSpec::Kind::kOrFinally);
+  EXPECT_EQ(trigger.parts.at(0).element_count, 9);
+  EXPECT_THAT(trigger.parts.at(1).time_steps, ElementsAre(FieldsAre(1, 2, 3)));
+}
+
+TEST_F(PlanDecoder, ReadsWireFormats) {
+  proto::WireFormat& format = *message.add_wire_formats();
+  EXPECT_FALSE(decode().wire_formats.at(0).key);
+  format.set_windows(proto::WireFormat::CUSTOM);
+  format.set_grouped(true);
+  format.mutable_key()->set_size(4);
+  format.mutable_value()->set_kind(proto::Shape::NULLABLE);
+  format.mutable_value()->add_parts()->set_kind(proto::Shape::VARINT);
+  const auto value =
+      FieldsAre(Shape::Kind::kNullable, 0, ElementsAre(FieldsAre(Shape::Kind::kVarint, 0, _)));
+  EXPECT_THAT(decode().wire_formats.at(0),
+              FieldsAre(Window::Kind::kCustom,
+                        testing::Optional(FieldsAre(Shape::Kind::kFixed, 4, _)), value, true));
+}
+
+TEST_F(PlanDecoder, RefusesAShapeWithoutItsElement) {
+  proto::Shape& shape = *message.add_wire_formats()->mutable_value();
+  for (const proto::Shape::Kind kind : {proto::Shape::ITERABLE, proto::Shape::NULLABLE}) {
+    shape.set_kind(kind);
+    expect_refusal("must have one part");
+  }
+}
+
+TEST_F(PlanDecoder, RefusesValuesPastTheEndOfAnEnumeration) {
+  const auto past = [](auto last) { return static_cast<decltype(last)>(last + 1); };
+  proto::WireFormat& format = *message.add_wire_formats();
+  format.set_windows(past(proto::WireFormat::Windows_MAX));
+  expect_refusal("unknown kind of window");
+  format.Clear();
+  format.mutable_value()->add_parts()->set_kind(past(proto::Shape::Kind_MAX));
+  expect_refusal("unknown shape");
+  format.Clear();
+
+  proto::Node& node = add_node();
+  node.mutable_stage()->set_order(past(proto::Stage::Order_MAX));
+  expect_refusal("node 'step': unknown order");
+  node.mutable_view()->set_contents(past(proto::View::Contents_MAX));
+  expect_refusal("unknown view contents");
+  proto::TriggeredGrouping& grouping = *node.mutable_triggered_grouping();
+  grouping.set_merging(past(proto::TriggeredGrouping::Merging_MAX));
+  expect_refusal("unknown merging");
+  grouping.Clear();
+  grouping.set_output_time(past(proto::TriggeredGrouping::OutputTime_MAX));
+  expect_refusal("unknown output time");
+  grouping.Clear();
+  grouping.mutable_trigger()->add_parts()->set_kind(past(proto::Trigger::Kind_MAX));
+  expect_refusal("unknown trigger");
 }
 
 TEST_F(PlanDecoder, RefusesWhatANewerWriterMightSend) {

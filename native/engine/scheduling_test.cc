@@ -137,10 +137,43 @@ TEST_F(Scheduling, ALargeWindowClosesAsParallelTasksOverDisjointKeyGroups) {
   EXPECT_TRUE(engine->claim().over);
 }
 
-TEST_F(Scheduling, AFewRecordsAreSpreadOverTheThreads) {
+TEST_F(Scheduling, AFewRecordsRunOneToATaskAndUnhelpedUntilTheirRateIsKnown) {
+  start({source(), stage(0)}, 2);
+  split({1});
+  const Task& read = claim_read();
+  for (int bundle = 0; bundle < 10; ++bundle) {
+    EXPECT_EQ(emit(read, std::vector(10, one(0))), Advice::kContinue);
+  }
+  EXPECT_EQ(engine->next_downstream(read.id), nullptr);
+  const Task& first = claim(kProcess, 1);
+  EXPECT_EQ(inputs_of(first).size(), 1);
+  clock += 1ms;
+  finish(first);
+  EXPECT_EQ(engine->advise(read.id), Advice::kHelpDownstream);
+  EXPECT_GT(inputs_of(claim(kProcess, 1)).size(), 1);
+}
+
+TEST_F(Scheduling, ManyRecordsOrScarceMemoryNeedNoRateToBeBatchedAndHelped) {
+  for (const bool scarce : {false, true}) {
+    start({source(), stage(0)}, 2);
+    split({1});
+    const Slab ballast = engine->allocator().allocate(scarce ? kBudgetBytes / 2 : 1);
+    const Task& read = claim_read();
+    for (int bundle = 0; bundle < 10; ++bundle) emit(read, std::vector(scarce ? 10 : 100, one(0)));
+    EXPECT_EQ(engine->advise(read.id), Advice::kHelpDownstream);
+    EXPECT_GT(inputs_of(claim(kProcess, 1)).size(), 1);
+  }
+}
+
+TEST_F(Scheduling, AFewRecordsKnownToBeSlowAreSpreadOverTheThreads) {
   start({source(), stage(0)}, 4);
   split({1});
-  emit(claim_read(), {one(0), one(1), one(2), one(3)});
+  const Task& read = claim_read();
+  emit(read, {one(0)});
+  const Task& slow = claim(kProcess, 1);
+  clock += 1s;
+  finish(slow);
+  emit(read, {one(0), one(1), one(2), one(3)});
   for (Timestamp time = 0; time < 4; ++time) {
     EXPECT_THAT(inputs_of(claim(kProcess, 1)), ElementsAre(one(time)));
   }

@@ -1,0 +1,244 @@
+// Sessions and a stateful stage in one job, against a model, however the job is scheduled.
+
+#include "testing/keyed.h"
+
+#include <thread>
+
+#include "engine/parking_host.h"
+#include "engine/test_engine.h"
+#include "testing/pages.h"
+#include "testing/random.h"
+
+namespace streambox {
+namespace {
+
+using Order = StageSpec::Order;
+
+// read -> sessions -> take sessions
+//      -> relay -> buffer -> take buffers
+//
+// `buffer` keeps each key's values by slot of time, and a timer emits them as the slot ends. A key
+// is read from one split, so its values have an order. Nothing here is locked: the engine must keep
+// the tasks of one split, and of one key, apart.
+class KeyedJob {
+ public:
+  KeyedJob(uint64_t seed, uint32_t threads, Host& host) : splits_(1 + seed % 3) {
+    Random random(seed);
+    const bool bounded = random.one_in(4);
+    aggregates_ = random.one_in(2);
+    const TriggeredSpec sessions{
+        .windowing = {.session_gap = kGap},
+        .bounded = bounded,
+        .merging =
+            random.pick({TriggeredSpec::Merging::kOverlapping, TriggeredSpec::Merging::kByHost}),
+        .aggregate = aggregates_ ? std::optional(Aggregate::kSumInteger) : std::nullopt,
+        .values_are_accumulators = !aggregates_};
+    Plan plan{{source(bounded),
+               {"sessions", {{kRead, 0}}, sessions},
+               {"take sessions", {{kSessions, 0}}, StageSpec{.order = Order::kByProducer}},
+               {"relay", {{kRead, 1}}, StageSpec{.order = Order::kByProducer}},
+               {"buffer", {{kRelay, 0}}, StageSpec{.state = StateRules{.bounded = bounded}}},
+               {"take buffers", {{kBuffer, 0}}, StageSpec{.order = Order::kByKey}}},
+              threads,
+              64 << 20,
+              128};
+    engine_ = std::make_unique<Engine>(std::move(plan), host, dram_tier());
+    for (size_t split = 0; split < splits_.size(); ++split) write_split(split, random);
+    for (Element& session : sessions_.take(kMaxTimestamp)) {
+      keys_[session.key].wanted_sessions.push_back(std::move(session));
+    }
+  }
+
+  Engine& engine() { return *engine_; }
+
+  // The host's part of a task.
+  Outcome run(const Task& task) {
+    if (task.kind == TaskKind::kSplitSource) {
+      return {.split_count = static_cast<uint32_t>(splits_.size())};
+    }
+    if (task.node == kRead) return read(task);
+    std::vector<Element> inputs = elements_of(task.inputs);
+    if (task.node == kSessions) {
+      const bool of_windows = task.kind == TaskKind::kMergeWindows;
+      emit(task, 0, of_windows ? merge_overlapping_windows(inputs) : merge_sums(inputs));
+    } else if (task.node == kRelay) {
+      emit(task, 0, inputs);
+    } else if (task.node == kBuffer) {
+      buffer(task);
+    } else {
+      if (task.node == kTakeSessions && !aggregates_) inputs = merge_sums(std::move(inputs));
+      for (const Element& input : inputs) {
+        EXPECT_LE(task.epoch, input.timestamp) << "the watermark passed a hold";
+        Key& key = keys_.at(input.key);
+        (task.node == kTakeSessions ? key.sessions : key.buffers).push_back(input);
+      }
+    }
+    return {};
+  }
+
+  void verify() {
+    for (const auto& [name, key] : keys_) {
+      std::vector<Element> wanted_buffers;
+      wanted_buffers.reserve(key.slots.size());
+      for (const auto& [slot, output] : key.slots) wanted_buffers.push_back(output);
+      ASSERT_EQ(key.buffers, wanted_buffers);
+      ASSERT_EQ(key.sessions, key.wanted_sessions);
+    }
+    EXPECT_EQ(engine_->late_rows(kSessions) + engine_->late_rows(kBuffer), 0);
+  }
+
+ private:
+  enum : NodeId { kRead, kSessions, kTakeSessions, kRelay, kBuffer };
+  static constexpr Timestamp kGap = 6;
+  static constexpr Timestamp kSlot = 10;
+
+  struct Read {
+    std::vector<Element> rows;
+    Timestamp watermark;
+  };
+
+  struct Key {
+    // What each slot's timer should emit, at the time of its last row.
+    std::map<Timestamp, Element> slots;
+    std::vector<Element> wanted_sessions;
+    std::vector<Element> sessions;
+    std::vector<Element> buffers;
+  };
+
+  static Timestamp slot_of(const Element& row) { return row.timestamp - row.timestamp % kSlot; }
+
+  void write_split(size_t split, Random& random) {
+    const std::vector<std::string> names = colliding_keys(2 * splits_.size());
+    for (Timestamp watermark = 0; watermark < 150;) {
+      std::vector<Element> rows(random.one_in(20) ? 300 : random.below(8));
+      for (Element& row : rows) {
+        const int64_t value = random.between(0, 1'000'000'000);
+        row = {watermark + random.between(0, 25), names[random.below(4) * splits_.size() + split],
+               field_of(value)};
+        sessions_.add(row.key, Window::interval(row.timestamp, row.timestamp + kGap), value);
+        Element& output = keys_[row.key].slots[slot_of(row)];
+        output = {row.timestamp, row.key, output.value + row.value};
+      }
+      watermark += random.between(0, 15);
+      splits_[split].push_back({std::move(rows), watermark});
+    }
+    splits_[split].back().watermark = kMaxTimestamp;
+    std::ranges::reverse(splits_[split]);
+  }
+
+  void emit(const Task& task, uint32_t port, const std::vector<Element>& rows) {
+    if (!rows.empty()) engine_->emit(task.id, port, pack(engine_->allocator(), rows));
+  }
+
+  Outcome read(const Task& task) {
+    Read next = std::move(splits_[task.split].back());
+    splits_[task.split].pop_back();
+    emit(task, 1, next.rows);
+    for (Element& row : next.rows) row.window = Window::by_timestamp();
+    emit(task, 0, next.rows);
+    return {.watermark = next.watermark};
+  }
+
+  void buffer(const Task& task) {
+    StatefulShard& state = engine_->state(task.id);
+    std::vector<Element> outputs;
+    uint32_t number = 0;
+    for (const Visit& visit : read_visits(task.visits, task.inputs)) {
+      Mutations mutations(number);
+      for (const Element& row : visit.records) {
+        const Timestamp slot = slot_of(row);
+        mutations.append("v0" + field_of(slot), row.value)
+            .set_timer(field_of(slot), {TimeDomain::kEvent, slot + kSlot - 1, row.timestamp});
+      }
+      if (visit.purpose == Visit::Purpose::kEventTimer) {
+        EXPECT_GT(task.clocks.watermark, visit.timer.time);
+        const std::string first = "v0" + visit.timer_name;
+        const std::string limit = first + '\0';
+        const auto values = state.query(number, {first, limit}, UserState::Detail::kValues);
+        outputs.push_back(
+            {visit.timer.hold, visit.key, read_entries(read_all(*values).bytes)[visit.timer_name]});
+        mutations.erase(first, limit);
+      }
+      state.mutate(mutations.bytes());
+      ++number;
+    }
+    emit(task, 0, outputs);
+  }
+
+  bool aggregates_ = false;
+  std::unique_ptr<Engine> engine_;
+  // The next read is at the back.
+  std::vector<std::vector<Read>> splits_;
+  WindowSums sessions_{true};
+  std::map<std::string, Key> keys_;
+};
+
+using KeyedNodes = TestEngine;
+
+TEST_F(KeyedNodes, AgreeWithTheModelUnderRandomInterleavings) {
+  struct Thread {
+    const Task* task = nullptr;
+    bool has_executed = false;
+    std::optional<Outcome> outcome;
+  };
+  for (uint64_t seed = 0; seed < 120 && !HasFailure(); ++seed) {
+    SCOPED_TRACE(seed);
+    Random random(~seed);
+    const auto thread_count = random.pick<uint32_t>({1, 2, 5});
+    KeyedJob job(seed, thread_count, *this);
+    std::vector<Thread> threads(thread_count);
+    for (bool over = false; !over;) {
+      // The later threads are slow, so that their tasks are overtaken.
+      Thread& thread = threads[random.below(1 + random.below(thread_count))];
+      clock += std::chrono::milliseconds(random.below(3));
+      if (thread.task == nullptr) {
+        const Engine::Next next = job.engine().claim();
+        thread.task = next.task;
+        over = next.over;
+      } else if (!std::exchange(thread.has_executed, true)) {
+        if (!job.engine().execute(*thread.task)) thread = {};
+      } else if (!thread.outcome) {
+        thread.outcome = job.run(*thread.task);
+      } else {
+        job.engine().complete(thread.task->id, *thread.outcome);
+        thread = {};
+      }
+    }
+    job.verify();
+  }
+}
+
+void serve(KeyedJob& job, ParkingHost& host) {
+  Engine& engine = job.engine();
+  for (Engine::Next next = engine.next(); !next.over; next = engine.next()) {
+    if (next.task == nullptr) {
+      host.park_until(next.deadline);
+      continue;
+    }
+    const Outcome outcome = job.run(*next.task);
+    // This interleaves the threads even on one core.
+    if (next.task->id % 8 == 0) std::this_thread::yield();
+    engine.complete(next.task->id, outcome);
+  }
+}
+
+TEST_F(KeyedNodes, AgreeWithTheModelOnRealThreads) {
+  for (uint64_t seed = 1000; seed < 1020 && !HasFailure(); ++seed) {
+    SCOPED_TRACE(seed);
+    const uint32_t thread_count = seed % 2 == 0 ? 2 : 8;
+    ParkingHost host;
+    KeyedJob job(seed, thread_count, host);
+    std::vector<std::jthread> threads(thread_count);
+    for (std::jthread& thread : threads) {
+      thread = std::jthread([&] {
+        EXPECT_NO_THROW(serve(job, host));
+        job.engine().stop();
+      });
+    }
+    threads.clear();
+    job.verify();
+  }
+}
+
+}  // namespace
+}  // namespace streambox

@@ -1,0 +1,182 @@
+// Work that waits for its time: residuals, processing-time timers and scripts.
+
+#include "engine/test_engine.h"
+#include "testing/keyed.h"
+#include "testing/triggers.h"
+
+namespace streambox {
+namespace {
+
+using namespace std::chrono_literals;
+using enum TaskKind;
+using testing::ElementsAre;
+using testing::Field;
+
+auto is_sum(int64_t sum) { return ElementsAre(Field(&Element::value, field_of(sum))); }
+
+class Residuals : public TestEngine {
+ protected:
+  // Node 1 is splittable, and node 3 takes its sums. Returns the task for its only element.
+  const Task& start_element(uint32_t threads = 8) {
+    start({source(true),
+           {"split", {{0, 0}}, StageSpec{.splittable = true}},
+           grouping({{1, 0}}),
+           stage(2)},
+          threads);
+    split({1});
+    const Task& read = claim_read();
+    emit(read, {one(0)});
+    finish(read, kMaxTimestamp);
+    return claim(kProcess, 1);
+  }
+
+  Residual residual(const char* name, Timestamp watermark, Instant::duration delay = {}) {
+    return {pack(engine->allocator(), std::vector{one(0, name)}), watermark, delay};
+  }
+
+  void expect_sum(int64_t sum) {
+    const Task& task = run_until(3);
+    EXPECT_THAT(inputs_of(task), is_sum(sum));
+    finish(task);
+  }
+};
+
+TEST_F(Residuals, OneHoldsTheWatermarkUntilItIsResumedAfterItsDelay) {
+  const Task& first = start_element();
+  emit(first, {one(5), one(15)});
+  engine->resume_later(first.id, residual("rest", 10, 50ms));
+  finish(first);
+  expect_sum(1);
+  const Engine::Next idle = engine->next();
+  EXPECT_EQ(idle.task, nullptr);
+  EXPECT_EQ(idle.deadline, clock + 50ms);
+
+  clock += 50ms;
+  const Task& second = claim(kResume, 1);
+  EXPECT_THAT(inputs_of(second), ElementsAre(one(0, "rest")));
+  emit(second, {one(10)});
+  finish(second);
+  expect_sum(2);
+  EXPECT_TRUE(engine->next().over);
+}
+
+TEST_F(Residuals, AHoldNeitherGoesBackNorEndsTheJob) {
+  const Task* task = &start_element();
+  for (const auto& [asked, held] :
+       {std::pair<Timestamp, Timestamp>{20, 20}, {10, 20}, {kMaxTimestamp, kEndOfGlobalWindow}}) {
+    engine->resume_later(task->id, residual("rest", asked));
+    EXPECT_TRUE(is_idle());
+    finish(*task);
+    task = &claim(kResume, 1);
+    EXPECT_EQ(task->epoch, held);
+  }
+  finish(*task);
+  EXPECT_TRUE(engine->next().over);
+}
+
+TEST_F(Residuals, SharedWorkRunsBesideItsTaskWhileThreadsAreIdle) {
+  const Task& first = start_element(2);
+  EXPECT_EQ(engine->advise(first.id), Advice::kShare);
+  engine->share(first.id, residual("half", 0));
+  const Task& second = claim(kResume, 1);
+  EXPECT_NE(second.lane, first.lane);
+  EXPECT_EQ(engine->advise(first.id), Advice::kContinue);
+  emit(first, {one(1)});
+  finish(first);
+  EXPECT_EQ(engine->next().task, nullptr);
+  emit(second, {one(2)});
+  finish(second);
+  expect_sum(2);
+}
+
+TEST_F(Residuals, ManyCheckpointsLeaveMemoryFlat) {
+  const Task* task = &start_element(1);
+  size_t settled_bytes = 0;
+  for (Timestamp time = 0; time < 30'000; time += 10) {
+    emit(*task, {one(time)});
+    engine->resume_later(task->id, residual("rest", time + 10));
+    finish(*task);
+    expect_sum(1);
+    task = &claim(kResume, 1);
+    if (time == 1000) settled_bytes = engine->allocator().peak_bytes();
+  }
+  finish(*task);
+  EXPECT_EQ(engine->allocator().peak_bytes(), settled_bytes);
+  EXPECT_EQ(engine->allocator().used_bytes(), 0);
+}
+
+TEST_F(Residuals, OtherStagesCannotHandBackWorkOrReachState) {
+  start({source(), stage(0)});
+  split({1});
+  emit(claim_read(), {one(0)});
+  const TaskId task = claim(kProcess, 1).id;
+  EXPECT_THROW(engine->resume_later(task, residual("rest", 0)), std::invalid_argument);
+  EXPECT_THROW(engine->share(task, residual("rest", 0)), std::invalid_argument);
+  EXPECT_THROW(engine->state(task), std::invalid_argument);
+}
+
+class ProcessingTime : public TestEngine {
+ protected:
+  // Node 2 takes a sum 100 ms after its first element.
+  void start_delayed_sums(bool scripted) {
+    const TriggeredSpec sums{.panes = {repeatedly(after_delay(100))},
+                             .aggregate = Aggregate::kSumInteger};
+    start({{"read", {}, SourceSpec{false, scripted}}, {"sum", {{0, 0}}, sums}, stage(1)});
+    split({1});
+  }
+};
+
+TEST_F(ProcessingTime, AnAlarmWakesAnIdleJobOnceItsTimeHasPassed) {
+  start_delayed_sums(false);
+  const Task& read = claim_read();
+  emit(read, {one(0), one(1)});
+  finish(read);
+  run_until(0);
+  EXPECT_EQ(engine->next().deadline, clock + 101ms);
+  clock += 100ms;
+  EXPECT_EQ(engine->next().task, nullptr);
+  clock += 1ms;
+  EXPECT_THAT(inputs_of(run_until(2)), is_sum(2));
+  EXPECT_EQ(engine->next().deadline, Instant::max());
+}
+
+TEST_F(ProcessingTime, AScriptMovesTheClockAndPlaysOnlyWhenTheJobIsIdle) {
+  start_delayed_sums(true);
+  const Task& first = claim_read();
+  EXPECT_EQ(first.clocks.processing_time, kMinTimestamp);
+  emit(first, {one(0)});
+  finish(first);
+  const Task& ingest = claim(kIngest, 1);
+  EXPECT_TRUE(is_idle());
+  engine->execute(ingest);
+
+  clock += 1h;
+  engine->complete(claim_read().id, {.clock_advance = 100});
+  engine->complete(claim_read().id, {.clock_advance = 1});
+  const Task& sum = run_until(2);
+  EXPECT_THAT(inputs_of(sum), is_sum(1));
+  EXPECT_TRUE(is_idle());
+  finish(sum);
+  EXPECT_EQ(claim_read().clocks.processing_time, kMinTimestamp + 101);
+}
+
+TEST_F(ProcessingTime, RowsAndATimerThatIsAlwaysDueTakeTurns) {
+  start({source(), {"stateful", {{0, 0}}, StageSpec{.state = StateRules{}}}});
+  split({1});
+  const Task& read = claim_read();
+  std::vector<Visit::Purpose> purposes;
+  for (int turn = 0; turn < 4; ++turn) {
+    emit(read, {one(0)});
+    const Task& task = run_until(1);
+    purposes.push_back(read_visits(task.visits, task.inputs).at(0).purpose);
+    const Timer timer{TimeDomain::kProcessing, task.clocks.processing_time, 0};
+    engine->state(task.id).mutate(Mutations(0).set_timer("", timer).bytes());
+    clock += 1ms;
+    finish(task);
+  }
+  using enum Visit::Purpose;
+  EXPECT_THAT(purposes, ElementsAre(kRecords, kProcessingTimer, kRecords, kProcessingTimer));
+}
+
+}  // namespace
+}  // namespace streambox
