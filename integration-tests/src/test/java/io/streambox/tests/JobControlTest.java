@@ -31,7 +31,6 @@ import org.apache.beam.sdk.state.ValueState;
 import org.apache.beam.sdk.transforms.Create;
 import org.apache.beam.sdk.transforms.DoFn;
 import org.apache.beam.sdk.transforms.Filter;
-import org.apache.beam.sdk.transforms.GroupByKey;
 import org.apache.beam.sdk.transforms.ParDo;
 import org.apache.beam.sdk.transforms.windowing.Sessions;
 import org.apache.beam.sdk.transforms.windowing.Window;
@@ -224,12 +223,16 @@ public class JobControlTest {
   public void allThatIsUnsupportedIsRefusedInOneMessage() {
     Pipeline pipeline = Runs.pipeline();
     PCollection<KV<Long, Long>> pairs = pipeline.apply(Create.of(KV.of(1L, 1L)));
-    PCollection<KV<Long, Long>> sessions = pairs.apply(Window.into(Sessions.withGapDuration(Duration.millis(5))));
+    PCollection<KV<Long, Long>> sessions =
+        pairs.apply(Window.into(Sessions.withGapDuration(Duration.millis(5))));
     sessions.apply("Remember", ParDo.of(new StatefulFn()));
     sessions.apply("Recall", ParDo.of(new StatefulFn()));
     String message = assertThrows(UnsupportedOperationException.class, pipeline::run).getMessage();
     for (String step : List.of("Remember", "Recall")) {
-      assertThat(message, matchesPattern("(?s).*" + step + "[^\n]*: state or timers in windows that have yet to merge.*"));
+      assertThat(
+          message,
+          matchesPattern(
+              "(?s).*" + step + "[^\n]*: state or timers in windows that have yet to merge.*"));
     }
   }
 }

@@ -2,6 +2,8 @@ package io.streambox.benchmarks.driver;
 
 import io.streambox.benchmarks.driver.Throughput.Goal;
 import io.streambox.benchmarks.workloads.MedianPerKey;
+import io.streambox.benchmarks.workloads.SessionCounts;
+import io.streambox.benchmarks.workloads.StatefulSum;
 import io.streambox.benchmarks.workloads.SumPerKey;
 import io.streambox.benchmarks.workloads.WordCount;
 import io.streambox.benchmarks.workloads.Ysb;
@@ -14,7 +16,9 @@ final class QuickSuite implements Suite {
           new Goal(new Ysb(), 18),
           new Goal(new WordCount(), 40),
           new Goal(new SumPerKey(), 40),
-          new Goal(new MedianPerKey(), 40));
+          new Goal(new MedianPerKey(), 40),
+          new Goal(new SessionCounts(), 25),
+          new Goal(new StatefulSum(), 25));
 
   @Override
   public void run(Settings settings, Launcher launcher) {

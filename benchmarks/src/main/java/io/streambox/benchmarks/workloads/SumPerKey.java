@@ -11,7 +11,7 @@ import org.apache.beam.sdk.values.PCollection;
 
 /** The sum for each key: a combine with one result for every ten records. */
 public final class SumPerKey extends Workload<KV<Long, Long>, Long> {
-  private static final int KEYS = 100_000;
+  static final int KEYS = 100_000;
 
   public SumPerKey() {
     super("sum", new KeyValueGenerator(KEYS));

@@ -7,7 +7,13 @@ public final class Workloads {
   private Workloads() {}
 
   public static List<Workload<?, ?>> all() {
-    return List.of(new Ysb(), new WordCount(), new SumPerKey(), new MedianPerKey());
+    return List.of(
+        new Ysb(),
+        new WordCount(),
+        new SumPerKey(),
+        new MedianPerKey(),
+        new SessionCounts(),
+        new StatefulSum());
   }
 
   public static List<String> names() {

@@ -1,25 +1,23 @@
 package io.streambox.tests.conformance;
 
-import org.junit.runner.notification.RunNotifier;
-
-import java.util.Arrays;
-import org.junit.Ignore;
-import org.junit.runners.model.InitializationError;
-import org.junit.runner.manipulation.NoTestsRemainException;
-import java.lang.annotation.Retention;
-import java.lang.annotation.RetentionPolicy;
-import org.junit.runners.model.RunnerBuilder;
-import java.util.stream.Stream;
-import org.junit.Test;
-
 import io.github.classgraph.AnnotationClassRef;
 import io.github.classgraph.ClassGraph;
 import io.github.classgraph.ClassInfo;
 import io.github.classgraph.ScanResult;
+import java.lang.annotation.Retention;
+import java.lang.annotation.RetentionPolicy;
+import java.util.Arrays;
+import java.util.stream.Stream;
+import org.junit.Ignore;
+import org.junit.Test;
 import org.junit.experimental.categories.Category;
 import org.junit.runner.Description;
 import org.junit.runner.manipulation.Filter;
+import org.junit.runner.manipulation.NoTestsRemainException;
+import org.junit.runner.notification.RunNotifier;
 import org.junit.runners.Suite;
+import org.junit.runners.model.InitializationError;
+import org.junit.runners.model.RunnerBuilder;
 
 /** Runs one category of Beam's own tests, out of its published jar. */
 public final class BeamSuite extends Suite {
@@ -49,6 +47,10 @@ public final class BeamSuite extends Suite {
         new ClassGraph()
             .acceptJars("beam-sdks-java-core-*-tests.jar")
             .acceptPackages("org.apache.beam.sdk")
+            // The first needs a class that has left the SDK, and the second a cloud key service.
+            .rejectClasses(
+                "org.apache.beam.sdk.transforms.GroupByEncryptedKeyTest",
+                "org.apache.beam.sdk.transforms.GroupByKeyTest$GbekTests")
             .enableMethodInfo()
             .enableAnnotationInfo()
             .scan()) {
@@ -85,7 +87,7 @@ public final class BeamSuite extends Suite {
     super.run(KnownFailures.expecting(notifier));
   }
 
-private static final class Selected extends Filter {
+  private static final class Selected extends Filter {
     private final Selects selection;
 
     Selected(Selects selection) {
@@ -99,6 +101,7 @@ private static final class Selected extends Filter {
       }
       return has(test, selection.category())
           && test.getAnnotation(Ignore.class) == null
+          && !KnownFailures.neverEnds(test)
           && Arrays.stream(selection.except()).noneMatch(category -> has(test, category));
     }
 

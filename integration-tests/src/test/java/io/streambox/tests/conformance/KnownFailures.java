@@ -1,14 +1,13 @@
 package io.streambox.tests.conformance;
 
-import java.util.concurrent.ConcurrentHashMap;
 import java.util.List;
 import java.util.Optional;
-import org.junit.runner.notification.RunNotifier;
 import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
 import org.apache.beam.sdk.testing.TestPipeline;
-
 import org.junit.runner.Description;
 import org.junit.runner.notification.Failure;
+import org.junit.runner.notification.RunNotifier;
 
 /**
  * Beam's tests that fail for a reason outside any runner. They are still run, and each must fail in
@@ -23,11 +22,27 @@ final class KnownFailures extends RunNotifier {
           // It expects outputWithTimestamp() to throw inside the DoFn. For a DoFn that has a timer,
           // Java's harness makes no such check: see WindowObservingProcessBundleContext in
           // FnApiDoFnRunner, and https://github.com/apache/beam/issues/29637.
-          new Known("ParDoTest$TimestampTests.testProcessElementSkew", true, "not matched: \"output\""));
+          new Known(
+              "ParDoTest$TimestampTests.testProcessElementSkew", true, "not matched: \"output\""),
+          // Its own comment says that it is only for the DirectRunner, whose calls it spies on.
+          new Known("ReadTest.testWatermarkAdvanceOnClaimFail", false, "<0> was less than <1000>"),
+          // It expects a file for each of its three records, although they fit one batch. That is
+          // so
+          // only where each is given a shard of its own, which Beam leaves to the runner.
+          new Known(
+              "TextIOWriteTest.testWriteUnboundedWithCustomBatchParameters",
+              false,
+              "expected:<3> but was:<1>"),
+          // The method's signature has changed since the tests were published.
+          new Known(
+              "GenerateSequenceSchemaTransformProviderTest.testGenerateSequence",
+              false,
+              "NoSuchMethodError"));
 
   private final RunNotifier report;
   private final boolean inHarness =
-      System.getProperty(TestPipeline.PROPERTY_BEAM_TEST_PIPELINE_OPTIONS).contains("--streamboxStages=fnapi");
+      System.getProperty(TestPipeline.PROPERTY_BEAM_TEST_PIPELINE_OPTIONS)
+          .contains("--streamboxStages=fnapi");
   private final Set<Description> failed = ConcurrentHashMap.newKeySet();
 
   private KnownFailures(RunNotifier report) {
@@ -38,8 +53,21 @@ final class KnownFailures extends RunNotifier {
     return new KnownFailures(report);
   }
 
+  /**
+   * This one is not run, since its job would go on after its timeout. It reads 2^31 records for a
+   * limited time, but BoundedReadFromUnboundedSource looks at the clock only when its source has
+   * none ready. It times out on the DirectRunner too.
+   */
+  static boolean neverEnds(Description test) {
+    return nameOf(test).endsWith(".BoundedReadFromUnboundedSourceTest.testTimeBound");
+  }
+
+  private static String nameOf(Description test) {
+    return test.getClassName() + "." + test.getMethodName();
+  }
+
   private Optional<Known> find(Description test) {
-    String name = test.getClassName() + "." + test.getMethodName();
+    String name = nameOf(test);
     return KNOWN.stream()
         .filter(known -> name.endsWith("." + known.test()) && (inHarness || !known.onlyInHarness()))
         .findFirst();
@@ -48,7 +76,9 @@ final class KnownFailures extends RunNotifier {
   @Override
   public void fireTestFailure(Failure failure) {
     failed.add(failure.getDescription());
-    if (find(failure.getDescription()).filter(known -> failure.getTrace().contains(known.symptom())).isPresent()) {
+    if (find(failure.getDescription())
+        .filter(known -> failure.getTrace().contains(known.symptom()))
+        .isPresent()) {
       report.fireTestAssumptionFailed(failure);
     } else {
       report.fireTestFailure(failure);
@@ -58,7 +88,8 @@ final class KnownFailures extends RunNotifier {
   @Override
   public void fireTestFinished(Description test) {
     if (find(test).isPresent() && !failed.contains(test)) {
-      report.fireTestFailure(new Failure(test, new AssertionError("Listed as a known failure, but it passed")));
+      report.fireTestFailure(
+          new Failure(test, new AssertionError("Listed as a known failure, but it passed")));
     }
     report.fireTestFinished(test);
   }

@@ -1,9 +1,9 @@
 package io.streambox.tests.conformance;
 
-import org.junit.runner.RunWith;
 import org.apache.beam.sdk.testing.UsesExternalService;
 import org.apache.beam.sdk.testing.UsesSdkHarnessEnvironment;
 import org.apache.beam.sdk.testing.ValidatesRunner;
+import org.junit.runner.RunWith;
 
 /**
  * Beam's conformance suite. Those left out need another SDK's expansion service, a key service, or

@@ -8,8 +8,10 @@ import io.streambox.beam.StreamBoxRunner;
 import java.io.ByteArrayOutputStream;
 import java.io.PrintStream;
 import java.nio.charset.StandardCharsets;
+import java.util.List;
 import java.util.function.BooleanSupplier;
 import java.util.function.Function;
+import java.util.function.Predicate;
 import org.apache.beam.sdk.Pipeline;
 import org.apache.beam.sdk.PipelineResult;
 import org.apache.beam.sdk.metrics.MetricResult;
@@ -19,6 +21,8 @@ import org.apache.beam.sdk.values.PCollection;
 
 /** Makes and runs the tests' pipelines. */
 public final class Runs {
+  public static final String FN_API = "--streamboxStages=fnapi";
+
   private Runs() {}
 
   /** What a finished StreamBox job gave, and what {@code --streamboxExplain} said of it. */
@@ -31,6 +35,22 @@ public final class Runs {
               .map(String::strip)
               .anyMatch(
                   line -> line.startsWith(where) && line.contains(step) && line.contains(detail)));
+      return this;
+    }
+
+    /** Fails unless every DoFn and function of the pipeline ran {@code where}. */
+    public Run<T> assertUserCodeRan(String where) {
+      List<String> steps = plan.lines().map(String::strip).toList();
+      assertPlaced(where, "Gather", "");
+      // Around a harness, compiled steps only move records or keep them waiting.
+      Predicate<String> misplaced =
+          where.equals("fnapi")
+              ? line ->
+                  line.startsWith("compiled")
+                      && line.contains("ParMultiDo")
+                      && !line.matches(".* -- (writes rows|waits for|takes keys).*")
+              : line -> line.startsWith("fnapi");
+      assertEquals(plan, List.of(), steps.stream().filter(misplaced).toList());
       return this;
     }
   }

@@ -55,7 +55,7 @@ public final class StreamBoxRunner extends PipelineRunner<PipelineResult> {
       System.out.print(Explanation.of(plan, EmbeddedEngine.instructionSet()));
     }
     PipelineResult job = Job.start(plan, settings, new EmbeddedEngine(plan.enginePlan()));
-    if (expectsRunToBlock(pipeline)) {
+    if (settings.blocksOnRun() || expectsRunToBlock(pipeline)) {
       job.waitUntilFinish();
     }
     return job;

@@ -35,7 +35,6 @@ import org.apache.beam.sdk.fn.server.GrpcFnServer;
 import org.apache.beam.sdk.fn.server.HeaderAccessor;
 import org.apache.beam.sdk.fn.server.ServerFactory;
 import org.apache.beam.sdk.options.PipelineOptions;
-import org.apache.beam.sdk.util.construction.BeamUrns;
 import org.apache.beam.sdk.util.construction.Environments;
 import org.apache.beam.sdk.util.construction.PipelineOptionsTranslation;
 import org.slf4j.Logger;
@@ -86,7 +85,7 @@ final class Harness implements Closeable {
       close();
       throw new HarnessException(
           "The SDK harness ("
-              + wanted.getUrn()
+              + HarnessEnvironments.describe(wanted)
               + ") did not start: "
               + (e.getMessage() == null ? e : e.getMessage()),
           e);
@@ -103,7 +102,7 @@ final class Harness implements Closeable {
     parts.push(() -> HarnessEnvironments.stopThreads(copy));
     GrpcFnServer<?> pool = serve(new ExternalWorkerService(copy), ServerFactory.createDefault());
     return RunnerApi.Environment.newBuilder()
-        .setUrn(BeamUrns.getUrn(RunnerApi.StandardEnvironments.Environments.EXTERNAL))
+        .setUrn(HarnessEnvironments.EXTERNAL)
         .setPayload(
             RunnerApi.ExternalPayload.newBuilder()
                 .setEndpoint(pool.getApiServiceDescriptor())

@@ -1,6 +1,7 @@
 package io.streambox.beam.internal.fnapi;
 
 import io.streambox.beam.internal.options.JobSettings;
+import java.io.IOException;
 import org.apache.beam.model.pipeline.v1.RunnerApi;
 import org.apache.beam.runners.core.construction.SerializablePipelineOptions;
 import org.apache.beam.runners.fnexecution.environment.DockerEnvironmentFactory;
@@ -11,11 +12,15 @@ import org.apache.beam.sdk.options.ExecutorOptions;
 import org.apache.beam.sdk.options.PipelineOptions;
 import org.apache.beam.sdk.options.PortablePipelineOptions;
 import org.apache.beam.sdk.options.SdkHarnessOptions;
-import org.apache.beam.sdk.util.construction.BeamUrns;
 import org.apache.beam.sdk.util.construction.Environments;
+import org.apache.beam.vendor.grpc.v1p69p0.com.google.protobuf.ByteString;
 
 /** The environment that a Java pipeline's own code is given. */
 public final class HarnessEnvironments {
+  static final String EXTERNAL = "beam:env:external:v1";
+  private static final String PROCESS = "beam:env:process:v1";
+  private static final String DOCKER = "beam:env:docker:v1";
+
   private HarnessEnvironments() {}
 
   /**
@@ -45,17 +50,32 @@ public final class HarnessEnvironments {
 
   static EnvironmentFactory.Provider providerFor(
       RunnerApi.Environment environment, PipelineOptions options) {
-    String urn = environment.getUrn();
-    if (urn.equals(BeamUrns.getUrn(RunnerApi.StandardEnvironments.Environments.EXTERNAL))) {
-      return new ExternalEnvironmentFactory.Provider();
-    } else if (urn.equals(BeamUrns.getUrn(RunnerApi.StandardEnvironments.Environments.PROCESS))) {
-      return new ProcessEnvironmentFactory.Provider(options);
-    } else if (urn.equals(BeamUrns.getUrn(RunnerApi.StandardEnvironments.Environments.DOCKER))) {
-      return new DockerEnvironmentFactory.Provider(options);
-    } else if (urn.equals(Environments.ENVIRONMENT_EMBEDDED)) {
-      return new EmbeddedHarness(options);
+    return switch (environment.getUrn()) {
+      case EXTERNAL -> new ExternalEnvironmentFactory.Provider();
+      case PROCESS -> new ProcessEnvironmentFactory.Provider(options);
+      case DOCKER -> new DockerEnvironmentFactory.Provider(options);
+      case Environments.ENVIRONMENT_EMBEDDED -> new EmbeddedHarness(options);
+      default ->
+          throw new IllegalArgumentException(
+              "Unknown kind of environment '" + environment.getUrn() + "'");
+    };
+  }
+
+  static String describe(RunnerApi.Environment environment) {
+    ByteString payload = environment.getPayload();
+    try {
+      return switch (environment.getUrn()) {
+        case EXTERNAL ->
+            "from the pool at "
+                + RunnerApi.ExternalPayload.parseFrom(payload).getEndpoint().getUrl();
+        case PROCESS -> "the command " + RunnerApi.ProcessPayload.parseFrom(payload).getCommand();
+        case DOCKER ->
+            "the image " + RunnerApi.DockerPayload.parseFrom(payload).getContainerImage();
+        default -> environment.getUrn();
+      };
+    } catch (IOException malformed) {
+      return environment.getUrn();
     }
-    throw new IllegalArgumentException("Unknown kind of environment '" + urn + "'");
   }
 
   /** Java's harness leaves a thread waiting in the executor that it has put in its options. */

@@ -24,6 +24,8 @@ import org.jspecify.annotations.Nullable;
  * @param addsSpareThreads false if the user has said how much may run at once
  * @param maxBundleSize {@code Long.MAX_VALUE} if there is no limit
  * @param maxBundleMillis likewise
+ * @param blocksOnRun whether Beam's {@code --blockOnRun} was given, and not just left at its
+ *     default
  * @param unsupported flags that ask for something that the runner cannot do
  */
 public record JobSettings(
@@ -36,6 +38,7 @@ public record JobSettings(
     long maxBundleSize,
     long maxBundleMillis,
     boolean explain,
+    boolean blocksOnRun,
     boolean forcesFnApi,
     int harnessStartSeconds,
     List<String> unsupported) {
@@ -70,6 +73,7 @@ public record JobSettings(
         positive(flags, "maxBundleSize", Long.MAX_VALUE, Long.MAX_VALUE),
         positive(flags, "maxBundleTimeMills", Long.MAX_VALUE, Long.MAX_VALUE),
         options.getStreamboxExplain(),
+        flags.path("blockOnRun").asBoolean(false),
         forcesFnApi(options.getStreamboxStages()),
         (int)
             checked(

@@ -10,6 +10,7 @@ import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.TimeUnit;
 import org.apache.beam.sdk.io.BoundedSource;
+import org.apache.beam.sdk.io.FileBasedSource;
 import org.apache.beam.sdk.io.Source;
 import org.apache.beam.sdk.io.UnboundedSource;
 import org.apache.beam.sdk.options.PipelineOptions;
@@ -22,6 +23,7 @@ import org.apache.beam.sdk.util.SerializableUtils;
 public final class SourceInput implements StageInput {
   private static final int SPLITS_PER_THREAD = 4;
   private static final long PREFERRED_SPLIT_BYTES = 64 << 20;
+  private static final long SMALLEST_FILE_SPLIT_BYTES = 4096;
   private static final int MOST_PREFERRED_SPLITS = 4096;
   private static final long ACKNOWLEDGE_EVERY_NANOS = TimeUnit.SECONDS.toNanos(1);
 
@@ -60,7 +62,8 @@ public final class SourceInput implements StageInput {
               (long) SPLITS_PER_THREAD * settings.threads(),
               Math.min(bytes / PREFERRED_SPLIT_BYTES, MOST_PREFERRED_SPLITS));
       long splitBytes = bytes <= 0 ? PREFERRED_SPLIT_BYTES : (bytes - 1) / count + 1;
-      splits = List.copyOf(bounded.split(splitBytes, settings.options()));
+      long leastBytes = bounded instanceof FileBasedSource ? SMALLEST_FILE_SPLIT_BYTES : 1;
+      splits = List.copyOf(bounded.split(Math.max(splitBytes, leastBytes), settings.options()));
     }
     return Outcome.splitInto(splits.size());
   }

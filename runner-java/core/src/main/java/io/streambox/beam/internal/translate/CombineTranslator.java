@@ -15,7 +15,9 @@ final class CombineTranslator implements TransformTranslator {
 
   @Override
   public List<String> urns() {
-    return List.of(PTransformTranslation.COMBINE_PER_KEY_TRANSFORM_URN);
+    return List.of(
+        PTransformTranslation.COMBINE_PER_KEY_TRANSFORM_URN,
+        PTransformTranslation.COMBINE_GLOBALLY_TRANSFORM_URN);
   }
 
   @Override
@@ -34,6 +36,10 @@ final class CombineTranslator implements TransformTranslator {
 
   @Override
   public boolean translate(RunnerApi.PTransform transform, Translation job) throws IOException {
+    if (transform.getSpec().getUrn().equals(PTransformTranslation.COMBINE_GLOBALLY_TRANSFORM_URN)) {
+      job.views.noteGlobalCombine(transform);
+      return false;
+    }
     RunnerApi.CombinePayload payload =
         RunnerApi.CombinePayload.parseFrom(transform.getSpec().getPayload());
     if (!payload.getCombineFn().getUrn().equals(JAVA_COMBINE_FN)) {

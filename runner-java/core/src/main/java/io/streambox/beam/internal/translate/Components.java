@@ -7,6 +7,8 @@ import java.util.Map;
 import org.apache.beam.model.fnexecution.v1.BeamFnApi;
 import org.apache.beam.model.pipeline.v1.RunnerApi;
 import org.apache.beam.sdk.transforms.windowing.GlobalWindows;
+import org.apache.beam.sdk.util.construction.PTransformTranslation;
+import org.apache.beam.sdk.util.construction.ParDoTranslation;
 import org.apache.beam.sdk.util.construction.RehydratedComponents;
 import org.apache.beam.sdk.util.construction.WindowingStrategyTranslation;
 
@@ -97,6 +99,22 @@ final class Components {
   private Dataset add(Dataset dataset) {
     added.put(dataset.id(), dataset);
     return dataset;
+  }
+
+  boolean isAMainInput(Dataset data) throws IOException {
+    for (RunnerApi.PTransform reader : proto.getTransformsMap().values()) {
+      if (reader.getSubtransformsCount() > 0 || !reader.getInputsMap().containsValue(data.id())) {
+        continue;
+      }
+      boolean isParDo =
+          reader.getSpec().getUrn().equals(PTransformTranslation.PAR_DO_TRANSFORM_URN);
+      if (isParDo
+          ? reader.getInputsOrThrow(ParDoTranslation.getMainInputName(reader)).equals(data.id())
+          : !PipelineTranslator.returnsItsInputs(reader)) {
+        return true;
+      }
+    }
+    return false;
   }
 
   Dataset onlyInput(RunnerApi.PTransform transform) {

@@ -19,7 +19,7 @@ final class GroupByKeyTranslator implements TransformTranslator {
             "`GroupByKey`, `CoGroupByKey`", "Values are lazy and can be read again"),
         Capability.inEngine(
             "Triggers, panes, accumulation modes, timestamp combiners, allowed lateness",
-            "Synchronized processing time is processing time. Neither fires on bounded input"),
+            "Synchronized processing time is processing time"),
         Capability.inEngine("Merging sessions", ""),
         Capability.userCode(
             "Merging other windows", "The engine keeps the windows, and asks the `WindowFn`"));

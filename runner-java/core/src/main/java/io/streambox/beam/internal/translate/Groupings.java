@@ -62,6 +62,9 @@ final class Groupings {
         Windowings.triggered(input)
             .setReduction(reduction)
             .setValuesAreAccumulators(values == Values.ACCUMULATORS);
+    if (job.views.isOnlyForViews(name)) {
+      grouping.clearEmitsEmptyOnTimePane().clearEmitsEmptyLastPane();
+    }
     String how =
         grouping.getMerging() == TriggeredGrouping.Merging.OVERLAPPING
             ? ", in sessions"

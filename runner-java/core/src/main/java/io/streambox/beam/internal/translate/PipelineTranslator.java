@@ -67,7 +67,7 @@ public final class PipelineTranslator {
   }
 
   /** A composite that does nothing has no parts, but is no primitive either. */
-  private static boolean returnsItsInputs(RunnerApi.PTransform transform) {
+  static boolean returnsItsInputs(RunnerApi.PTransform transform) {
     return transform.getInputsMap().values().containsAll(transform.getOutputsMap().values());
   }
 }

@@ -44,9 +44,9 @@ final class ReadTranslator implements TransformTranslator {
     if (job.needsHarness(transform.getEnvironmentId())) {
       return false;
     }
-    // The outermost composite that is just a Read has the name that the user knows.
+    // One that only wraps a Read is left to be expanded, so that metrics bear the usual name.
     List<RunnerApi.PTransform> leaves = new ArrayList<>();
-    if (transform.getInputsCount() == 0) {
+    if (transform.getInputsCount() == 0 && transform.getSubtransformsCount() > 1) {
       addLeaves(transform, job, leaves);
     }
     Source<?> source = leaves.size() < BOUNDED_LEAVES ? null : sourceIn(leaves.get(1));

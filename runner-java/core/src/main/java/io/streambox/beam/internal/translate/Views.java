@@ -5,8 +5,12 @@ import io.streambox.beam.internal.proto.Node;
 import io.streambox.beam.internal.proto.Output;
 import io.streambox.beam.internal.proto.View;
 import io.streambox.beam.internal.proto.Windowing;
+import java.io.IOException;
+import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
+import org.apache.beam.model.pipeline.v1.RunnerApi;
 
 /** The nodes that collect side inputs: one for each PCollection, however many ParDos read it. */
 final class Views {
@@ -17,9 +21,21 @@ final class Views {
 
   private final Translation job;
   private final Map<Key, Kept> kept = new HashMap<>();
+  private final List<String> combinesForViews = new ArrayList<>();
 
   Views(Translation job) {
     this.job = job;
+  }
+
+  void noteGlobalCombine(RunnerApi.PTransform combine) throws IOException {
+    if (!job.components.isAMainInput(job.components.onlyOutput(combine))) {
+      combinesForViews.add(combine.getUniqueName() + "/");
+    }
+  }
+
+  /** An empty pane from such a step would replace a singleton's value with the identity. */
+  boolean isOnlyForViews(String step) {
+    return combinesForViews.stream().anyMatch(step::startsWith);
   }
 
   /**

@@ -19,31 +19,7 @@ final class Windowings {
     RunnerApi.Trigger trigger = input.strategy().getTrigger();
     return trigger.hasNever()
         || firesOnlyOnTime(trigger)
-        || (trigger.hasDefault() && input.allowedLateness() == 0)
-        || (input.bounded() && !firesOnElements(translate(trigger)));
-  }
-
-  private static boolean firesOnElements(Trigger trigger) {
-    return trigger.getKind() == Trigger.Kind.ELEMENT_COUNT
-        || trigger.getKind() == Trigger.Kind.ALWAYS
-        || trigger.getPartsList().stream().anyMatch(Windowings::firesOnElements);
-  }
-
-  /** As in Flink's batch mode, how fast bounded input is read has no bearing on the result. */
-  private static Trigger triggerOf(Dataset input) {
-    Trigger trigger = translate(input.strategy().getTrigger());
-    return input.bounded() ? withoutProcessingTime(trigger) : trigger;
-  }
-
-  private static Trigger withoutProcessingTime(Trigger trigger) {
-    if (trigger.getKind() == Trigger.Kind.PROCESSING_TIME) {
-      return of(Trigger.Kind.NEVER, List.of());
-    }
-    return trigger.toBuilder()
-        .clearParts()
-        .addAllParts(
-            trigger.getPartsList().stream().map(Windowings::withoutProcessingTime).toList())
-        .build();
+        || (trigger.hasDefault() && (input.bounded() || input.allowedLateness() == 0));
   }
 
   private static boolean firesOnlyOnTime(RunnerApi.Trigger trigger) {
@@ -84,7 +60,7 @@ final class Windowings {
         .setWindowing(expiring(input))
         .setBounded(input.bounded())
         .setMerging(input.windowsMerge() ? merging : TriggeredGrouping.Merging.NONE)
-        .setTrigger(triggerOf(input))
+        .setTrigger(translate(strategy.getTrigger()))
         .setOutputTime(
             switch (strategy.getOutputTime()) {
               case EARLIEST_IN_PANE -> TriggeredGrouping.OutputTime.EARLIEST;

@@ -15,6 +15,7 @@ import java.util.Arrays;
 import java.util.HexFormat;
 import java.util.List;
 import org.apache.beam.sdk.coders.BigEndianIntegerCoder;
+import org.apache.beam.sdk.coders.ByteArrayCoder;
 import org.apache.beam.sdk.coders.Coder;
 import org.apache.beam.sdk.coders.CoderException;
 import org.apache.beam.sdk.coders.DoubleCoder;
@@ -43,7 +44,7 @@ public class CodecsTest {
       assertArrayEquals(bytes, field.bytes().toByteArray());
     }
     ByteSource source = new ByteSource(bytes, 0);
-    assertEquals(value, codec.read(source));
+    assertArrayEquals(new Object[] {value}, new Object[] {codec.read(source)});
     assertEquals(0, source.available());
     return bytes;
   }
@@ -73,6 +74,8 @@ public class CodecsTest {
                     Codecs.forKey(LengthPrefixCoder.of(VarIntCoder.of())),
                     Integer.valueOf(columns[1]));
             case "string" -> encode(Codecs.forKey(StringUtf8Coder.of()), columns[1]);
+            case "bytes" ->
+                encode(Codecs.forKey(ByteArrayCoder.of()), HexFormat.of().parseHex(columns[1]));
             default -> throw new AssertionError(vector);
           };
       assertEquals(vector, columns[2], HexFormat.of().formatHex(bytes));

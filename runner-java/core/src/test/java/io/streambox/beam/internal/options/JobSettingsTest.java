@@ -44,6 +44,8 @@ public class JobSettingsTest {
             "--streamboxMemory=512",
             "--streamboxMemory=-1g",
             "--streamboxGrouping=tree",
+            "--streamboxStages=jit",
+            "--streamboxHarnessStartSeconds=0",
             "--parallelism=0",
             "--parallelism=5000",
             "--maxBundleSize=0")) {

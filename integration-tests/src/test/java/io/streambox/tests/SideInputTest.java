@@ -1,0 +1,119 @@
+package io.streambox.tests;
+
+import static org.junit.Assert.assertEquals;
+
+import io.streambox.tests.support.InBothModes;
+import io.streambox.tests.support.Runs;
+import java.util.List;
+import java.util.stream.StreamSupport;
+import org.apache.beam.sdk.coders.VarLongCoder;
+import org.apache.beam.sdk.io.GenerateSequence;
+import org.apache.beam.sdk.testing.TestStream;
+import org.apache.beam.sdk.transforms.Contextful;
+import org.apache.beam.sdk.transforms.Create;
+import org.apache.beam.sdk.transforms.DoFn;
+import org.apache.beam.sdk.transforms.MapElements;
+import org.apache.beam.sdk.transforms.ParDo;
+import org.apache.beam.sdk.transforms.Requirements;
+import org.apache.beam.sdk.transforms.SerializableFunction;
+import org.apache.beam.sdk.transforms.Sum;
+import org.apache.beam.sdk.transforms.View;
+import org.apache.beam.sdk.transforms.windowing.AfterPane;
+import org.apache.beam.sdk.transforms.windowing.GlobalWindows;
+import org.apache.beam.sdk.transforms.windowing.Repeatedly;
+import org.apache.beam.sdk.transforms.windowing.Window;
+import org.apache.beam.sdk.transforms.windowing.WindowFn;
+import org.apache.beam.sdk.values.PCollection;
+import org.apache.beam.sdk.values.PCollectionTuple;
+import org.apache.beam.sdk.values.PCollectionView;
+import org.apache.beam.sdk.values.TupleTag;
+import org.apache.beam.sdk.values.TupleTagList;
+import org.apache.beam.sdk.values.TypeDescriptors;
+import org.joda.time.Duration;
+import org.junit.Test;
+
+/** Side inputs that change, or are large. */
+public class SideInputTest extends InBothModes {
+  private static final TupleTag<Long> SIDE = new TupleTag<>("side") {};
+  private static final TupleTag<Long> MAIN = new TupleTag<>("main") {};
+
+  /** Negative numbers go to the side input. */
+  private static final class RouteFn extends DoFn<Long, Long> {
+    @ProcessElement
+    public void process(@Element Long number, MultiOutputReceiver out) {
+      out.get(number < 0 ? SIDE : MAIN).output(Math.abs(number));
+    }
+  }
+
+  private static <V> PCollection<String> pairWith(
+      PCollection<Long> main, PCollectionView<V> view, SerializableFunction<V, Object> show) {
+    return main.apply(
+        MapElements.into(TypeDescriptors.strings())
+            .via(
+                Contextful.fn(
+                    (n, context) -> n + ":" + show.apply(context.sideInput(view)),
+                    Requirements.requiresSideInputs(view))));
+  }
+
+  private static Window<Long> onEachElement(WindowFn<Object, ?> windows) {
+    return Window.<Long>into(windows)
+        .triggering(Repeatedly.forever(AfterPane.elementCountAtLeast(1)))
+        .withAllowedLateness(Duration.standardHours(1))
+        .discardingFiredPanes();
+  }
+
+  @Test
+  public void aTriggeredViewIsItsLatestPane() {
+    TestStream<Long> script =
+        TestStream.create(VarLongCoder.of())
+            .addElements(1L)
+            .addElements(-10L)
+            .addElements(2L)
+            .addElements(-20L)
+            .addElements(3L)
+            .advanceWatermarkToInfinity();
+    Runs.Run<String> run =
+        run(
+            p -> {
+              PCollectionTuple parts =
+                  p.apply(script)
+                      .apply(ParDo.of(new RouteFn()).withOutputTags(MAIN, TupleTagList.of(SIDE)));
+              return pairWith(
+                  parts.get(MAIN),
+                  parts
+                      .get(SIDE)
+                      .apply(onEachElement(new GlobalWindows()))
+                      .apply(View.asIterable()),
+                  all -> all.iterator().next());
+            });
+    assertEquals(List.of("1:10", "2:10", "3:20"), run.outputs().values());
+    run.assertPlaced("native", "", "latest pane kept as a side input");
+  }
+
+  @Test
+  public void anEmptyPaneDoesNotReplaceASingleton() {
+    Runs.Run<String> run =
+        run(
+            p ->
+                pairWith(
+                    p.apply("Main", Create.of(1L)),
+                    p.apply("Side", Create.of(7L))
+                        .apply(onEachElement(new GlobalWindows()))
+                        .apply(Sum.longsGlobally().asSingletonView()),
+                    sum -> sum));
+    assertEquals(List.of("1:7"), run.outputs().values());
+  }
+
+  @Test
+  public void aViewOfManyPagesIsReadWhole() {
+    long count = 300_000;
+    Runs.Run<String> run =
+        run(
+            p ->
+                pairWith(
+                    p.apply(Create.of(1L)),
+                    p.apply(GenerateSequence.from(0).to(count)).apply(View.asIterable()),
+                    all -> StreamSupport.stream(all.spliterator(), false).mapToLong(n -> n).sum()));
+    assertEquals(List.of("1:" + count * (count - 1) / 2), run.outputs().values());
+  }
+}

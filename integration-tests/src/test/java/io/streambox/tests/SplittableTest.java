@@ -1,0 +1,197 @@
+package io.streambox.tests;
+
+import static org.hamcrest.MatcherAssert.assertThat;
+import static org.hamcrest.Matchers.greaterThan;
+import static org.hamcrest.Matchers.greaterThanOrEqualTo;
+import static org.junit.Assert.assertEquals;
+
+import io.streambox.tests.support.InBothModes;
+import io.streambox.tests.support.Outputs;
+import io.streambox.tests.support.Runs;
+import java.util.Collections;
+import java.util.List;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.stream.LongStream;
+import org.apache.beam.sdk.Pipeline;
+import org.apache.beam.sdk.PipelineResult;
+import org.apache.beam.sdk.io.range.OffsetRange;
+import org.apache.beam.sdk.metrics.Metrics;
+import org.apache.beam.sdk.transforms.Combine;
+import org.apache.beam.sdk.transforms.Count;
+import org.apache.beam.sdk.transforms.Create;
+import org.apache.beam.sdk.transforms.DoFn;
+import org.apache.beam.sdk.transforms.Impulse;
+import org.apache.beam.sdk.transforms.ParDo;
+import org.apache.beam.sdk.transforms.splittabledofn.ManualWatermarkEstimator;
+import org.apache.beam.sdk.transforms.splittabledofn.RestrictionTracker;
+import org.apache.beam.sdk.transforms.splittabledofn.WatermarkEstimators;
+import org.apache.beam.sdk.transforms.windowing.FixedWindows;
+import org.apache.beam.sdk.transforms.windowing.Window;
+import org.apache.beam.sdk.values.PCollection;
+import org.joda.time.Duration;
+import org.joda.time.Instant;
+import org.junit.Before;
+import org.junit.Test;
+
+/** The runner's side of splittable DoFns. */
+public class SplittableTest extends InBothModes {
+  private static final Set<Long> STARTS = ConcurrentHashMap.newKeySet();
+  private static final AtomicLong FINALIZED = new AtomicLong();
+
+  @Before
+  public void forgetEarlierJobs() {
+    STARTS.clear();
+    FINALIZED.set(0);
+  }
+
+  /** Counts up to its element, with each number as a timestamp and the watermark at the last. */
+  private abstract static class CountFn extends DoFn<Long, Long> {
+    @GetInitialRestriction
+    public OffsetRange everything(@Element Long limit) {
+      return new OffsetRange(0, limit);
+    }
+
+    @GetInitialWatermarkEstimatorState
+    public Instant firstWatermark() {
+      return Instant.EPOCH;
+    }
+
+    @NewWatermarkEstimator
+    public WatermarkEstimators.MonotonicallyIncreasing newEstimator(
+        @WatermarkEstimatorState Instant watermark) {
+      return new WatermarkEstimators.MonotonicallyIncreasing(watermark);
+    }
+  }
+
+  /** Dawdles until a part of its range has been started elsewhere, and never offers any. */
+  private static final class WaitForHelpFn extends CountFn {
+    @ProcessElement
+    public void process(RestrictionTracker<OffsetRange, Long> tracker, OutputReceiver<Long> out)
+        throws InterruptedException {
+      STARTS.add(tracker.currentRestriction().getFrom());
+      for (long n = tracker.currentRestriction().getFrom(); tracker.tryClaim(n); n++) {
+        out.outputWithTimestamp(n, Instant.ofEpochMilli(n));
+        Thread.sleep(STARTS.size() > 1 ? 0 : 20);
+      }
+    }
+  }
+
+  @Test
+  public void aRunningRestrictionIsSharedWithIdleThreads() {
+    Runs.Run<Long> run =
+        run(
+            p -> p.apply(Create.of(5000L)).apply("Count", ParDo.of(new WaitForHelpFn())),
+            "--parallelism=3");
+    assertEquals(
+        LongStream.range(0, 5000).boxed().toList(),
+        run.outputs().values().stream().sorted().toList());
+    assertThat(Collections.max(STARTS), greaterThanOrEqualTo(2500L));
+    run.assertPlaced(where, "Count", "splittable");
+  }
+
+  private static final class OneAtATimeFn extends CountFn {
+    @ProcessElement
+    public ProcessContinuation process(
+        RestrictionTracker<OffsetRange, Long> tracker,
+        BundleFinalizer finalizer,
+        OutputReceiver<Long> out) {
+      long number = tracker.currentRestriction().getFrom();
+      if (!tracker.tryClaim(number)) {
+        return ProcessContinuation.stop();
+      }
+      out.outputWithTimestamp(number, Instant.ofEpochMilli(number));
+      finalizer.afterBundleCommit(
+          Instant.now().plus(Duration.standardHours(1)), FINALIZED::incrementAndGet);
+      return ProcessContinuation.resume();
+    }
+  }
+
+  /** A checkpoint takes a slab of at least a kilobyte, so keeping them would pass the budget. */
+  @Test
+  public void selfCheckpointsLeakNothingAndAreEachFinalized() {
+    long count = 3000;
+    Runs.Run<Long> run =
+        run(
+            p -> p.apply(Create.of(count)).apply(ParDo.of(new OneAtATimeFn())),
+            "--streamboxMemory=2m",
+            "--parallelism=2");
+    assertEquals(LongStream.range(0, count).boxed().toList(), run.outputs().values());
+    assertEquals(count, FINALIZED.get());
+  }
+
+  @DoFn.UnboundedPerElement
+  private static final class NeverYieldFn extends CountFn {
+    @ProcessElement
+    public void process(RestrictionTracker<OffsetRange, Long> tracker, OutputReceiver<Long> out) {
+      for (long n = tracker.currentRestriction().getFrom(); tracker.tryClaim(n); n++) {
+        out.outputWithTimestamp(n, Instant.ofEpochMilli(n));
+        Metrics.counter("test", "read").inc();
+      }
+    }
+  }
+
+  @Test
+  public void aSourceThatNeverYieldsStillClosesWindowsAndReportsMetrics() throws Exception {
+    Pipeline pipeline = Runs.pipeline(flags("--parallelism=1"));
+    Outputs<Long> counts =
+        countInWindows(
+            pipeline.apply(Create.of(Long.MAX_VALUE)).apply(ParDo.of(new NeverYieldFn())));
+    PipelineResult job = pipeline.run();
+    Runs.await(() -> counts.values().size() >= 3 || job.getState().isTerminal());
+    long committed = job.metrics().allMetrics().getCounters().iterator().next().getCommitted();
+    assertEquals(PipelineResult.State.CANCELLED, job.cancel());
+    assertEquals(Set.of(50_000L), Set.copyOf(counts.values()));
+    assertThat(committed, greaterThan(0L));
+  }
+
+  /** Outputs one record, and from then on only moves its watermark. */
+  @DoFn.UnboundedPerElement
+  private static final class IdleFn extends DoFn<byte[], Long> {
+    @GetInitialRestriction
+    public OffsetRange everything() {
+      return new OffsetRange(0, Long.MAX_VALUE);
+    }
+
+    @GetInitialWatermarkEstimatorState
+    public Instant firstWatermark() {
+      return Instant.EPOCH;
+    }
+
+    @NewWatermarkEstimator
+    public WatermarkEstimators.Manual newEstimator(@WatermarkEstimatorState Instant watermark) {
+      return new WatermarkEstimators.Manual(watermark);
+    }
+
+    @ProcessElement
+    public ProcessContinuation process(
+        RestrictionTracker<OffsetRange, Long> tracker,
+        ManualWatermarkEstimator<Instant> estimator,
+        OutputReceiver<Long> out) {
+      if (tracker.currentRestriction().getFrom() == 0 && tracker.tryClaim(0L)) {
+        out.outputWithTimestamp(0L, Instant.EPOCH);
+      }
+      estimator.setWatermark(estimator.currentWatermark().plus(Duration.standardSeconds(10)));
+      return ProcessContinuation.resume().withResumeDelay(Duration.millis(5));
+    }
+  }
+
+  @Test
+  public void oneIdleRestrictionAmongManyThreadsMovesTheWatermark() throws Exception {
+    Pipeline pipeline = Runs.pipeline(flags("--parallelism=8"));
+    Outputs<Long> counts =
+        countInWindows(pipeline.apply(Impulse.create()).apply(ParDo.of(new IdleFn())));
+    PipelineResult job = pipeline.run();
+    Runs.await(() -> !counts.values().isEmpty() || job.getState().isTerminal());
+    assertEquals(PipelineResult.State.CANCELLED, job.cancel());
+    assertEquals(List.of(1L), counts.values());
+  }
+
+  private static Outputs<Long> countInWindows(PCollection<Long> numbers) {
+    return Outputs.of(
+        numbers
+            .apply(Window.into(FixedWindows.of(Duration.standardSeconds(50))))
+            .apply(Combine.globally(Count.<Long>combineFn()).withoutDefaults()));
+  }
+}

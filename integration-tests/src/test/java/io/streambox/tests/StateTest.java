@@ -1,0 +1,195 @@
+package io.streambox.tests;
+
+import static org.junit.Assert.assertEquals;
+
+import io.streambox.tests.support.InBothModes;
+import io.streambox.tests.support.Runs;
+import java.util.List;
+import java.util.Map;
+import java.util.function.ToLongFunction;
+import java.util.stream.StreamSupport;
+import org.apache.beam.sdk.PipelineResult;
+import org.apache.beam.sdk.coders.KvCoder;
+import org.apache.beam.sdk.coders.VarLongCoder;
+import org.apache.beam.sdk.io.GenerateSequence;
+import org.apache.beam.sdk.metrics.Metrics;
+import org.apache.beam.sdk.state.BagState;
+import org.apache.beam.sdk.state.MultimapState;
+import org.apache.beam.sdk.state.OrderedListState;
+import org.apache.beam.sdk.state.StateSpec;
+import org.apache.beam.sdk.state.StateSpecs;
+import org.apache.beam.sdk.state.ValueState;
+import org.apache.beam.sdk.testing.TestStream;
+import org.apache.beam.sdk.transforms.Create;
+import org.apache.beam.sdk.transforms.DoFn;
+import org.apache.beam.sdk.transforms.ParDo;
+import org.apache.beam.sdk.transforms.Redistribute;
+import org.apache.beam.sdk.transforms.WithKeys;
+import org.apache.beam.sdk.transforms.windowing.FixedWindows;
+import org.apache.beam.sdk.transforms.windowing.Window;
+import org.apache.beam.sdk.values.KV;
+import org.apache.beam.sdk.values.TimestampedValue;
+import org.joda.time.Duration;
+import org.joda.time.Instant;
+import org.junit.Test;
+
+/** State at sizes and under concurrency that Beam's own tests do not reach. */
+public class StateTest extends InBothModes {
+  @SuppressWarnings("unused") // Beam finds the specs by reflection.
+  private static final class HoardFn extends DoFn<KV<String, Long>, List<Long>> {
+    @StateId("bag")
+    private final StateSpec<BagState<Long>> bagSpec = StateSpecs.bag();
+
+    @StateId("multimap")
+    private final StateSpec<MultimapState<Long, Long>> multimapSpec =
+        StateSpecs.multimap(VarLongCoder.of(), VarLongCoder.of());
+
+    @StateId("list")
+    private final StateSpec<OrderedListState<Long>> listSpec =
+        StateSpecs.orderedList(VarLongCoder.of());
+
+    @ProcessElement
+    public void process(
+        @Element KV<String, Long> pair,
+        @StateId("bag") BagState<Long> bag,
+        @StateId("multimap") MultimapState<Long, Long> multimap,
+        @StateId("list") OrderedListState<Long> list) {
+      long number = pair.getValue();
+      bag.add(number);
+      multimap.put(number % 3, number);
+      list.add(TimestampedValue.of(number, Instant.ofEpochMilli(-number)));
+    }
+
+    @OnWindowExpiration
+    public void report(
+        @StateId("bag") BagState<Long> bag,
+        @StateId("multimap") MultimapState<Long, Long> multimap,
+        @StateId("list") OrderedListState<Long> list,
+        OutputReceiver<List<Long>> out) {
+      Iterable<Long> snapshot = bag.read();
+      bag.clear();
+      long descents = 0;
+      long last = Long.MAX_VALUE;
+      for (TimestampedValue<Long> next : list.read()) {
+        descents += next.getValue() < last ? 1 : 0;
+        last = next.getValue();
+      }
+      out.output(
+          List.of(
+              sum(snapshot, n -> n),
+              sum(multimap.entries().read(), Map.Entry::getValue),
+              descents));
+    }
+
+    private static <T> long sum(Iterable<T> values, ToLongFunction<T> number) {
+      return StreamSupport.stream(values.spliterator(), false).mapToLong(number).sum();
+    }
+  }
+
+  @Test
+  public void stateOfManyPagesIsReadWhole() {
+    long count = 200_000;
+    long sum = count * (count - 1) / 2;
+    Runs.Run<List<Long>> run =
+        run(
+            p ->
+                p.apply(GenerateSequence.from(0).to(count))
+                    .apply(WithKeys.of("k"))
+                    .apply("Hoard", ParDo.of(new HoardFn())));
+    assertEquals(List.of(List.of(sum, sum, count)), run.outputs().values());
+    run.assertPlaced("native", "Hoard", "keeps state and timers");
+  }
+
+  @SuppressWarnings("unused")
+  private static final class ReportDisorderFn extends DoFn<KV<Long, Long>, Long> {
+    @StateId("last")
+    private final StateSpec<ValueState<Long>> lastSpec = StateSpecs.value();
+
+    @ProcessElement
+    public void process(
+        @Element KV<Long, Long> pair,
+        @StateId("last") ValueState<Long> last,
+        OutputReceiver<Long> out) {
+      Metrics.counter("test", "checked").inc();
+      if (last.read() != null && last.read() > pair.getValue()) {
+        out.output(pair.getValue());
+      }
+      last.write(pair.getValue());
+    }
+  }
+
+  private static final class CountUpFn extends DoFn<Long, KV<Long, Long>> {
+    @ProcessElement
+    public void process(@Element Long limit, OutputReceiver<KV<Long, Long>> out) {
+      for (long number = 0; number < limit; number++) {
+        out.output(KV.of(number % 37, number));
+      }
+    }
+  }
+
+  @Test
+  public void eachKeyKeepsItsOrderThroughAShuffle() {
+    Runs.Run<Long> run =
+        run(
+            p ->
+                p.apply(Create.of(500_000L))
+                    .apply(ParDo.of(new CountUpFn()))
+                    .apply(Redistribute.byKey())
+                    .apply(ParDo.of(new ReportDisorderFn())),
+            "--parallelism=8");
+    assertEquals(List.of(), run.outputs().values());
+    assertEquals(500_000, Runs.counter(run.result(), "checked"));
+  }
+
+  @SuppressWarnings("unused")
+  private static final class LitterFn extends DoFn<KV<Long, Long>, Long> {
+    @StateId("litter")
+    private final StateSpec<ValueState<byte[]>> litterSpec = StateSpecs.value();
+
+    @ProcessElement
+    public void process(@StateId("litter") ValueState<byte[]> litter) {
+      litter.write(new byte[100_000]);
+      Metrics.counter("test", "written").inc();
+    }
+  }
+
+  @Test
+  public void stateThatIsNeverClearedGoesWithItsWindow() {
+    TestStream.Builder<KV<Long, Long>> input =
+        TestStream.create(KvCoder.of(VarLongCoder.of(), VarLongCoder.of()));
+    for (long time = 0; time < 400; time++) {
+      Instant now = Instant.ofEpochMilli(time);
+      input =
+          input.advanceWatermarkTo(now).addElements(TimestampedValue.of(KV.of(time, time), now));
+    }
+    TestStream<KV<Long, Long>> stream = input.advanceWatermarkToInfinity();
+    Runs.Run<Long> run =
+        run(
+            p ->
+                p.apply(stream)
+                    .apply(Window.into(FixedWindows.of(Duration.millis(5))))
+                    .apply(ParDo.of(new LitterFn())),
+            "--streamboxMemory=8m",
+            "--parallelism=2");
+    assertEquals(400, Runs.counter(run.result(), "written"));
+  }
+
+  @Test
+  public void recordsForExpiredStateAreDroppedAndCounted() {
+    TestStream<KV<Long, Long>> stream =
+        TestStream.create(KvCoder.of(VarLongCoder.of(), VarLongCoder.of()))
+            .advanceWatermarkTo(Instant.ofEpochMilli(14))
+            .addElements(TimestampedValue.of(KV.of(1L, 1L), Instant.EPOCH))
+            .advanceWatermarkTo(Instant.ofEpochMilli(15))
+            .addElements(TimestampedValue.of(KV.of(1L, 2L), Instant.EPOCH))
+            .advanceWatermarkToInfinity();
+    Window<KV<Long, Long>> windows =
+        Window.<KV<Long, Long>>into(FixedWindows.of(Duration.millis(10)))
+            .withAllowedLateness(Duration.millis(5))
+            .discardingFiredPanes();
+    PipelineResult job =
+        run(p -> p.apply(stream).apply(windows).apply(ParDo.of(new ReportDisorderFn()))).result();
+    assertEquals(1, Runs.counter(job, "checked"));
+    assertEquals(1, Runs.counter(job, "droppedDueToLateness"));
+  }
+}
