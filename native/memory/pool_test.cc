@@ -56,6 +56,17 @@ TEST_F(PoolTest, SmallBlocksAreReusedAndLargeOnesGoBackAtOnce) {
   EXPECT_EQ(allocator.used_bytes(), used);
 }
 
+// Free blocks are poisoned, and here one of them starts each full slab.
+TEST_F(PoolTest, SlabsFullOfFreeBlocksGoBackWithThePool) {
+  {
+    Pool pool(allocator);
+    std::vector<void*> blocks(1000);
+    for (void*& block : blocks) block = pool.allocate(16);
+    for (void* block : blocks) pool.deallocate(block, 16);
+  }
+  EXPECT_EQ(allocator.used_bytes(), 0);
+}
+
 TEST_F(PoolTest, RefusesToPassTheBudget) {
   for (const size_t size : {size_t{512}, kBudgetBytes + 1}) {
     Pool pool(allocator);

@@ -32,7 +32,10 @@ size_t class_of(size_t bytes) {
 }  // namespace
 
 Slab::~Slab() {
-  if (owner_ != nullptr) owner_->recycle(data_, size_);
+  if (owner_ == nullptr) return;
+  // Its user may have poisoned parts of it, as a pool does its free blocks.
+  unpoison(data_, size_);
+  owner_->recycle(data_, size_);
 }
 
 SlabAllocator::SlabAllocator(MemoryTier& tier, size_t budget_bytes)
