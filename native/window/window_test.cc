@@ -77,8 +77,9 @@ std::vector<std::pair<Window, std::string>> take_all(Table& table, Timestamp wat
   std::vector<std::pair<Window, std::string>> windows;
   while (const std::optional<Table::ClosedWindow> closed = table.take_closed(watermark)) {
     std::string parts;
-    for (const Table::Part& part : closed->parts)
+    for (const Table::Part& part : closed->parts) {
       parts += *part.contents + (part.shared ? "*" : "");
+    }
     windows.emplace_back(closed->window, parts);
   }
   return windows;
