@@ -44,7 +44,7 @@ Engine::Next Engine::claim() {
   const Instant now = host_.now();
   const Timestamp time = processing_time();
   if (time > next_alarm_) advance_watermarks();
-  const std::optional<NodeId> node = scheduler_.next_operator();
+  const std::optional<NodeId> node = scheduler_.next_operator(now);
   if (const Task* task = node ? claim_from(*node, false) : claim_read(now)) {
     wake_if_any_idle();
     return {.task = task};

@@ -6,7 +6,8 @@ namespace streambox {
 namespace {
 
 // The longer a batch, the more rows share the cost of visiting a key.
-constexpr size_t kSwampingBytesPerThread = size_t{4} << 20;
+constexpr size_t kSwampingBytesPerThread = size_t{8} << 20;
+constexpr Timestamp kLongestGatheringMillis = 100;
 constexpr size_t kSwampingBudgetDivisor = 32;
 constexpr size_t kCloggingFactor = 3;
 constexpr size_t kLargestBatchBytes = size_t{8} << 20;
@@ -40,6 +41,9 @@ void KeyedNode::deposit(Timestamp epoch, Delivery delivery) {
     Batch::Piece piece{delivery.routed, delivery.routed->rows_of(shard), epoch};
     if (piece.rows.empty()) continue;
     queued_bytes_ += bytes_of(piece);
+    if (shards_[shard].inbox.unclaimed_count() == 0) {
+      shards_[shard].gathering_since = upstream_.processing_time;
+    }
     shards_[shard].inbox.deposit(epoch, std::move(piece));
   }
 }
@@ -109,6 +113,18 @@ OperatorNode::Load KeyedNode::load() const {
       std::ranges::any_of(shards_, [](const Shard& shard) { return shard.running.has_value(); });
   return any_running && queued_bytes_ > kCloggingFactor * swamping_bytes_ ? Load::kClogged
                                                                           : Load::kLight;
+}
+
+bool KeyedNode::is_gathering() const {
+  const auto can_wait = [this](const Shard& shard) {
+    const Need need = need_of(shard);
+    return need == Need::kNothing ||
+           (need == Need::kRows && shard.status.outlook.event_time >= upstream_.watermark &&
+            shard.status.outlook.processing_time >= upstream_.processing_time &&
+            upstream_.processing_time < shard.gathering_since + kLongestGatheringMillis);
+  };
+  return queued_bytes_ <= swamping_bytes_ && upstream_.watermark < kMaxTimestamp &&
+         std::ranges::all_of(shards_, can_wait);
 }
 
 void KeyedNode::claim(Task& task) {

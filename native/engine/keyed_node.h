@@ -23,6 +23,7 @@ class KeyedNode : public OperatorNode {
   Load load() const final;
   std::optional<Timestamp> next_epoch() const final;
   void claim(Task& task) final;
+  bool is_gathering() const final;
   void retire(const Task& task, const Outcome& outcome, Instant now) final;
   uint64_t late_rows() const final;
 
@@ -56,6 +57,8 @@ class KeyedNode : public OperatorNode {
     std::optional<Timestamp> running;
     // Lets rows and processing-time timers take turns.
     bool last_took_rows = true;
+    // In processing time, when its inbox last ceased to be empty.
+    Timestamp gathering_since = kMinTimestamp;
   };
 
   Timestamp watermark_of(const Shard& shard) const;

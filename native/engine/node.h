@@ -67,6 +67,8 @@ class OperatorNode : public Node {
   // The epoch of the task that claim() would give, if there is one.
   virtual std::optional<Timestamp> next_epoch() const = 0;
   virtual void claim(Task& task) = 0;
+  // Whether its tasks would be cheaper for waiting until more has been read, and can afford to.
+  virtual bool is_gathering() const { return false; }
 };
 
 }  // namespace streambox

@@ -140,6 +140,21 @@ TEST_F(ProcessingTime, AnAlarmWakesAnIdleJobOnceItsTimeHasPassed) {
   EXPECT_EQ(engine->next().deadline, Instant::max());
 }
 
+TEST_F(ProcessingTime, KeyedRowsGatherOnlyWhileASourceHasMoreAndNotForLong) {
+  start_delayed_sums(false);
+  const auto read_one = [&](bool caught_up) {
+    const Task& read = claim_read();
+    emit(read, {one(0)});
+    clock += 40ms;
+    engine->complete(read.id, {.caught_up = caught_up});
+  };
+  for (int reads = 0; reads < 3; ++reads) read_one(false);
+  EXPECT_FALSE(engine->execute(claim(TaskKind::kIngest, 1)));
+  read_one(true);
+  clock += 1ms;
+  EXPECT_FALSE(engine->execute(claim(TaskKind::kIngest, 1)));
+}
+
 TEST_F(ProcessingTime, AScriptMovesTheClockAndPlaysOnlyWhenTheJobIsIdle) {
   start_delayed_sums(true);
   const Task& first = claim_read();

@@ -17,15 +17,28 @@ Scheduler::Scheduler(const Plan& plan, const Topology& topology, const Nodes& no
   }
 }
 
+std::optional<NodeId> Scheduler::next_operator(Instant now) const {
+  const std::optional<NodeId> node = most_urgent_operator(true);
+  if (node && operator_at(*node).is_gathering() && has_unread_backlog(now)) {
+    return most_urgent_operator(false);
+  }
+  return node;
+}
+
+bool Scheduler::has_unread_backlog(Instant now) const {
+  const std::optional<Read> read = next_read(now, false);
+  return read && !nodes_[read->node]->splits()->has_caught_up_split();
+}
+
 // The oldest epoch is what the next window's output waits for. Within it, the work furthest
 // downstream is nearest to being output.
-std::optional<NodeId> Scheduler::next_operator() const {
+std::optional<NodeId> Scheduler::most_urgent_operator(bool even_if_gathering) const {
   std::optional<NodeId> best;
   Timestamp best_epoch = kMaxTimestamp;
   for (NodeId id = 0; id < nodes_.size(); ++id) {
     if (plan_.nodes[id].is<SourceSpec>()) continue;
     const std::optional<Timestamp> epoch = admitted_epoch(id);
-    if (epoch && *epoch <= best_epoch) {
+    if (epoch && *epoch <= best_epoch && (even_if_gathering || !operator_at(id).is_gathering())) {
       best = id;
       best_epoch = *epoch;
     }

@@ -34,7 +34,7 @@ class Scheduler {
             const WatermarkGraph& watermarks, const SlabAllocator& allocator);
 
   // The node whose OperatorNode::claim() gives the most urgent task.
-  std::optional<NodeId> next_operator() const;
+  std::optional<NodeId> next_operator(Instant now) const;
 
   // A scripted source is read only when all that it has played so far has taken effect.
   std::optional<Read> next_read(Instant now, bool nothing_is_running) const;
@@ -47,6 +47,8 @@ class Scheduler {
  private:
   OperatorNode& operator_at(NodeId id) const { return static_cast<OperatorNode&>(*nodes_[id]); }
   std::optional<Timestamp> admitted_epoch(NodeId id) const;
+  std::optional<NodeId> most_urgent_operator(bool even_if_gathering) const;
+  bool has_unread_backlog(Instant now) const;
   Timestamp read_limit(NodeId reader) const;
 
   const Plan& plan_;

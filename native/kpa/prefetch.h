@@ -4,6 +4,7 @@
 #include <span>
 
 #include "kpa/kpa.h"
+#include "memory/prefetch.h"
 
 namespace streambox::kpa_internal {
 
@@ -12,8 +13,8 @@ inline constexpr size_t kPrefetchDistance = 32;
 
 inline void prefetch_row(const Row* row) {
   // One row in four straddles two cache lines.
-  __builtin_prefetch(&row->head);
-  __builtin_prefetch(&row->value_word);
+  prefetch_line(&row->head);
+  prefetch_line(&row->value_word);
 }
 
 // Calls visit(entry) in order, having asked for each entry's row some time before.

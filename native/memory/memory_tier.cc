@@ -2,6 +2,7 @@
 
 #include <sys/mman.h>
 
+#include <cstdint>
 #include <cstdlib>
 
 namespace streambox {
@@ -11,16 +12,30 @@ namespace {
 constexpr size_t kSmallestMappedBytes = size_t{64} << 10;
 constexpr size_t kHugePageBytes = size_t{2} << 20;
 
+std::byte* map(size_t bytes) {
+  void* block = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  // NOLINTNEXTLINE(performance-no-int-to-ptr): libc's macro
+  return block == MAP_FAILED ? nullptr : static_cast<std::byte*>(block);
+}
+
+// Only aligned ranges get them, so this maps more and gives back both ends.
+std::byte* map_huge_pages(size_t bytes) {
+  std::byte* const mapped = map(bytes + kHugePageBytes);
+  if (mapped == nullptr) return nullptr;
+  const size_t skipped = -reinterpret_cast<uintptr_t>(mapped) % kHugePageBytes;
+  if (skipped > 0) munmap(mapped, skipped);
+  munmap(mapped + skipped + bytes, kHugePageBytes - skipped);
+  madvise(mapped + skipped, bytes, MADV_HUGEPAGE);
+  return mapped + skipped;
+}
+
 class DramTier final : public MemoryTier {
  public:
   std::byte* acquire(size_t bytes) override {
     if (bytes < kSmallestMappedBytes) {
       return static_cast<std::byte*>(std::aligned_alloc(kCacheLineBytes, bytes));
     }
-    void* block = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (block == MAP_FAILED) return nullptr;  // NOLINT(performance-no-int-to-ptr): libc's macro
-    if (bytes >= kHugePageBytes) madvise(block, bytes, MADV_HUGEPAGE);
-    return static_cast<std::byte*>(block);
+    return bytes < kHugePageBytes ? map(bytes) : map_huge_pages(bytes);
   }
 
   void release(std::byte* block, size_t bytes) noexcept override {

@@ -1,16 +1,19 @@
 #include "memory/pool.h"
 
 #include <algorithm>
+#include <bit>
 #include <cassert>
 #include <cstring>
 
 #include "memory/poison.h"
+#include "memory/prefetch.h"
 
 namespace streambox {
 namespace {
 
 constexpr size_t kFirstSlabBytes = size_t{2} << 10;
-constexpr size_t kLargestSlabBytes = size_t{256} << 10;
+// A huge page, since a large pool is read at random.
+constexpr size_t kLargestSlabBytes = size_t{2} << 20;
 
 }  // namespace
 
@@ -22,11 +25,13 @@ void* Pool::do_allocate(size_t bytes, [[maybe_unused]] size_t alignment) {
   if (void* const block = free_block) {
     unpoison(block, size);
     std::memcpy(&free_block, block, sizeof free_block);
+    prefetch_line(free_block);
     return block;
   }
   if (uncut_bytes_ < size) {
     slabs_.push_back(allocator_.allocate(
-        slabs_.empty() ? kFirstSlabBytes : std::min(2 * slabs_.back().size(), kLargestSlabBytes)));
+        std::clamp(std::bit_floor(slab_bytes_ / 2), kFirstSlabBytes, kLargestSlabBytes)));
+    slab_bytes_ += slabs_.back().size();
     uncut_bytes_ = slabs_.back().size();
   }
   uncut_bytes_ -= size;

@@ -29,6 +29,7 @@ class Pool final : public std::pmr::memory_resource {
 
   SlabAllocator& allocator_;
   std::vector<Slab> slabs_;
+  size_t slab_bytes_ = 0;
   size_t uncut_bytes_ = 0;
   // By size in grains, chained through each block's first word.
   std::array<void*, kLargestSmallBytes / kGrainBytes + 1> free_blocks_{};

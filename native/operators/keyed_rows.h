@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <memory>
+#include <ranges>
 #include <span>
 #include <vector>
 
+#include "memory/prefetch.h"
 #include "memory/slab_array.h"
 #include "record/bundle.h"
 #include "window/panes.h"
@@ -29,6 +31,12 @@ struct KeyedRow {
 
   Window window(const Windowing& windowing) const;
 };
+
+// Asks for the first few.
+inline void prefetch_rows(std::span<const KeyedRow> entries) {
+  constexpr size_t kMostRows = 8;
+  for (const KeyedRow& entry : entries | std::views::take(kMostRows)) prefetch_object(entry.row);
+}
 
 // Whether `a` is in a window that sorts before `b`'s.
 inline bool is_in_earlier_window(const KeyedRow& a, const KeyedRow& b, const Windowing& windowing) {
@@ -98,6 +106,14 @@ class KeyRuns {
   // The caller may reorder a run.
   std::span<KeyedRow> operator[](size_t run) {
     return {rows_.data() + (run == 0 ? 0 : ends_[run - 1]), rows_.data() + ends_[run]};
+  }
+
+  // For a caller that is at `run`, and looks each run's key up in a CellTable.
+  template <typename Table>
+  void prefetch_ahead(size_t run, const Table& table) {
+    constexpr size_t kRowLead = 8;
+    if (run + kRowLead < size()) prefetch_rows((*this)[run + kRowLead]);
+    table.prefetch_ahead(run, size(), [this](size_t ahead) { return (*this)[ahead][0].key; });
   }
 
  private:

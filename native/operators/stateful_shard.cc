@@ -8,6 +8,7 @@
 namespace streambox {
 namespace {
 
+constexpr size_t kPrefetchLead = 4;
 constexpr size_t kMostDueVisits = 8192;
 constexpr size_t kMostSortedRows = 64 << 10;
 // Larger state is read only if the user's code asks for it.
@@ -47,7 +48,7 @@ class StatefulShard::VisitWriter {
     }
     start(Purpose::kRecords);
     put_number(header_, static_cast<uint32_t>(rows.size()));
-    finish(cell);
+    finish(cell, rows[0].row->key());
   }
 
   void add_timer(Cell& cell, TimeDomain domain) {
@@ -56,12 +57,12 @@ class StatefulShard::VisitWriter {
     put_sized(header_, name);
     put_number(header_, timer.time);
     put_number(header_, timer.hold);
-    finish(cell);
+    finish(cell, cell.key().bytes);
   }
 
   void add_expiry(Cell& cell) {
     start(Purpose::kExpiry);
-    finish(cell);
+    finish(cell, cell.key().bytes);
   }
 
   Visits take() {
@@ -78,12 +79,12 @@ class StatefulShard::VisitWriter {
 
   void start(Purpose purpose) { header_.assign(1, static_cast<char>(purpose)); }
 
-  void finish(Cell& cell) {
+  void finish(Cell& cell, std::string_view key) {
     cell.state.write_small(header_,
                            header_bytes_ < kMostInlinedBytes ? kLargestInlinedVariableBytes : 0);
     header_bytes_ += header_.size();
     headers_.continue_span(cell.window(), kNoPane);
-    headers_.append(0, cell.key().first.bytes, header_);
+    headers_.append(0, key, header_);
     shard_.visited_.push_back(&cell);
   }
 
@@ -113,28 +114,44 @@ StatefulShard::Visits StatefulShard::begin(const Batch& batch) {
 void StatefulShard::visit_rows(std::span<const Batch::Piece> pieces, VisitWriter& out) {
   KeyRuns runs(allocator_, pieces, rules_.windowing);
   late_rows_ += runs.late_rows();
-  std::vector<std::pair<Cell*, std::span<const KeyedRow>>> visits;
+  struct Visit {
+    Timestamp window_end;
+    Cell* cell;
+    std::span<const KeyedRow> rows;
+  };
+  std::vector<Visit> visits;
   visits.reserve(runs.size());
   for (size_t i = 0; i < runs.size(); ++i) {
+    runs.prefetch_ahead(i, cells_);
     auto& key = cells_.find_or_add(runs[i][0].key, runs[i][0].row->key());
     for_each_window(runs[i], rules_.windowing, [&](std::span<const KeyedRow> rows) {
-      visits.emplace_back(&cells_.find_or_add(key, rows[0].window(rules_.windowing)).first, rows);
+      const auto [cell, is_new] = cells_.find_or_add(key, rows[0].window(rules_.windowing));
+      if (is_new) unsettle(cell);
+      visits.push_back({rows[0].window_max_timestamp, &cell, rows});
     });
   }
   // With each window's visits together, the host decodes that window once.
-  const auto window_end = [](const auto& visit) { return visit.second[0].window_max_timestamp; };
-  if (!std::ranges::is_sorted(visits, {}, window_end)) {
-    std::ranges::stable_sort(visits, {}, window_end);
+  if (!std::ranges::is_sorted(visits, {}, &Visit::window_end)) {
+    std::ranges::stable_sort(visits, {}, &Visit::window_end);
   }
-  for (const auto& [cell, rows] : visits) out.add_records(*cell, rows);
+  for (size_t i = 0; i < visits.size(); ++i) {
+    if (i + 2 * kPrefetchLead < visits.size()) {
+      prefetch_object(visits[i + 2 * kPrefetchLead].cell);
+      const Visit& soon = visits[i + kPrefetchLead];
+      soon.cell->state.prefetch();
+      prefetch_object(&soon.cell->window());
+      prefetch_rows(soon.rows);
+    }
+    out.add_records(*visits[i].cell, visits[i].rows);
+  }
 }
 
 void StatefulShard::visit_due(VisitWriter& out) {
   const bool input_has_ended = clocks_.watermark > kEndOfGlobalWindow;
-  while (visited_.size() < kMostDueVisits) {
-    Cell* const cell = cells_.next_due(clocks_);
-    if (cell == nullptr) break;
-    cells_.schedule(*cell, {});
+  const std::vector<Cell*> due = cells_.take_due(clocks_, kMostDueVisits);
+  for (size_t i = 0; i < due.size(); ++i) {
+    prefetch_ahead(due, i);
+    Cell* const cell = due[i];
     const bool expired =
         rules_.windowing.is_closed(cell->window().max_timestamp, clocks_.watermark);
     const TimerSet& timers = cell->timers;
@@ -149,7 +166,9 @@ void StatefulShard::visit_due(VisitWriter& out) {
       out.add_expiry(*cell);
     } else {
       erase(*cell);
+      continue;
     }
+    unsettle(*cell);
   }
 }
 
@@ -182,7 +201,10 @@ bool StatefulShard::visit_sorted_rows(VisitWriter& out) {
 }
 
 void StatefulShard::end() {
-  for (Cell* cell : visited_) {
+  for (size_t i = 0; i < unsettled_.size(); ++i) {
+    prefetch_ahead(unsettled_, i);
+    Cell* const cell = unsettled_[i];
+    cell->is_unsettled = false;
     const TimerSet& timers = cell->timers;
     if (cell->has_expired || (cell->state.empty() && timers.empty() && !rules_.reports_expiry)) {
       erase(*cell);
@@ -194,7 +216,21 @@ void StatefulShard::end() {
                 timers.earliest(TimeDomain::kProcessing),
                 std::min(timers.hold(), rules_.reports_expiry ? window_end : kMaxTimestamp)});
   }
+  unsettled_.clear();
   visited_.clear();
+}
+
+void StatefulShard::prefetch_ahead(std::span<Cell* const> cells, size_t current) {
+  if (current + 2 * kPrefetchLead >= cells.size()) return;
+  prefetch_object(cells[current + 2 * kPrefetchLead]);
+  const Cell& soon = *cells[current + kPrefetchLead];
+  soon.state.prefetch();
+  prefetch_object(&soon.window());
+  prefetch_object(&soon.key());
+}
+
+void StatefulShard::unsettle(Cell& cell) {
+  if (!std::exchange(cell.is_unsettled, true)) unsettled_.push_back(&cell);
 }
 
 void StatefulShard::erase(Cell& cell) {
@@ -209,7 +245,13 @@ void StatefulShard::mutate(std::string_view mutations) {
   while (!in.at_end()) {
     const auto mutation = in.number<Mutation>();
     if (mutation == Mutation::kSelectVisit) {
-      cell = &visited(in.number<uint32_t>());
+      const auto visit = in.number<uint32_t>();
+      cell = &visited(visit);
+      // Visits are mostly changed in order.
+      if (visit + 2 * kPrefetchLead < visited_.size()) {
+        prefetch_object(visited_[visit + 2 * kPrefetchLead]);
+        visited_[visit + kPrefetchLead]->state.prefetch();
+      }
       continue;
     }
     if (cell == nullptr) throw std::invalid_argument("a mutation is of no visit");
@@ -220,8 +262,10 @@ void StatefulShard::mutate(std::string_view mutations) {
       log.add(in.sized());
     } else if (mutation == Mutation::kErase) {
       cell->state.erase({name, in.sized()});
+      unsettle(*cell);
     } else if (mutation == Mutation::kClearTimer) {
       cell->timers.clear(name);
+      unsettle(*cell);
     } else if (mutation == Mutation::kSetEventTimer || mutation == Mutation::kSetProcessingTimer) {
       const Timer timer{
           mutation == Mutation::kSetEventTimer ? TimeDomain::kEvent : TimeDomain::kProcessing,
@@ -229,8 +273,9 @@ void StatefulShard::mutate(std::string_view mutations) {
       // A timer that kept setting itself would keep the job from ending.
       if (timer.domain == TimeDomain::kProcessing && cell->is_flushing) {
         cell->timers.clear(name);
-      } else {
-        cell->timers.set(name, timer);
+        unsettle(*cell);
+      } else if (cell->timers.set(name, timer)) {
+        unsettle(*cell);
       }
     } else {
       throw std::invalid_argument("a mutation is of no known kind");

@@ -59,6 +59,7 @@ class StatefulShard {
     // The input has ended, and the processing-time timers that were left are firing.
     bool is_flushing = false;
     bool has_expired = false;
+    bool is_unsettled = false;
   };
 
   using Cell = CellTable<Contents>::Cell;
@@ -70,6 +71,8 @@ class StatefulShard {
   Timestamp release_time(const KeyedRow& row) const;
   bool visit_sorted_rows(VisitWriter& out);
   Cell& visited(uint32_t visit) const;
+  static void prefetch_ahead(std::span<Cell* const> cells, size_t current);
+  void unsettle(Cell& cell);
   void erase(Cell& cell);
 
   SlabAllocator& allocator_;
@@ -77,10 +80,13 @@ class StatefulShard {
   CellTable<Contents> cells_;
   Clocks clocks_{kMinTimestamp, kMinTimestamp};
   std::vector<Cell*> visited_;
+  // The visited cells that may need another outlook, or to be erased.
+  std::vector<Cell*> unsettled_;
   uint64_t late_rows_ = 0;
 
   // Rows that wait to be sorted by time, each as a piece of its own.
-  std::multimap<Timestamp, Batch::Piece> unsorted_;
+  Pool unsorted_memory_{allocator_};
+  std::pmr::multimap<Timestamp, Batch::Piece> unsorted_{&unsorted_memory_};
 };
 
 }  // namespace streambox

@@ -54,6 +54,7 @@ void TriggeredGrouping::process(const Batch& batch, const ParcelSink& results) {
     if (!look(*due, out)) open_.erase_if_empty(key);
   }
   for (size_t i = 0; i < runs.size(); ++i) {
+    runs.prefetch_ahead(i, open_);
     const std::span<KeyedRow> run = runs[i];
     Key& key = open_.find_or_add(run[0].key, run[0].row->key());
     if (spec_.merging == TriggeredSpec::Merging::kOverlapping) {
@@ -117,8 +118,8 @@ void TriggeredGrouping::add_to_sessions(Key& key, std::span<KeyedRow> run) {
     }
     // A finished session takes no part, and may overlap the others, so it cannot end the search.
     merging_.clear();
-    for (auto it = key.second.lower_bound(Window::interval(INT64_MIN, session.start + 1));
-         it != key.second.end(); ++it) {
+    for (auto it = key.windows.lower_bound(Window::interval(INT64_MIN, session.start + 1));
+         it != key.windows.end(); ++it) {
       if (panes_.is_finished(it->second.panes)) continue;
       if (it->first.start > session.max_timestamp) break;
       merging_.push_back(&it->second);
@@ -137,8 +138,8 @@ void TriggeredGrouping::add_to_sessions(Key& key, std::span<KeyedRow> run) {
 TriggeredGrouping::Cell& TriggeredGrouping::merge(Key& key, std::vector<Cell*>& cells,
                                                   const Window& window) {
   if (cells.empty()) return open(key, window);
-  const auto existing = key.second.find(window);
-  const bool is_new_window = existing == key.second.end();
+  const auto existing = key.windows.find(window);
+  const bool is_new_window = existing == key.windows.end();
   Cell& merged = is_new_window ? *cells.front() : existing->second;
   const bool drops = panes_.is_finished(merged.panes);
   for (Cell* other : cells) {
@@ -179,9 +180,9 @@ bool TriggeredGrouping::look(Cell& cell, GroupWriter& out) {
     const std::string pane = verdict.pane->encode();
     const GroupWriter::Place place{cell.window(), pane, verdict.timestamp};
     if (aggregate_) {
-      out.write(place, cell.key().first.bytes, bytes_of(aggregate_->result(cell.partial)));
+      out.write(place, cell.key().bytes, bytes_of(aggregate_->result(cell.partial)));
     } else {
-      out.write_group(place, cell.key().first.bytes, cell.values);
+      out.write_group(place, cell.key().bytes, cell.values);
     }
   }
   if (verdict.expired) {
@@ -203,7 +204,7 @@ void TriggeredGrouping::ask_about_windows(const ParcelSink& questions) {
   for (size_t number = 0; number < unmerged_.size(); ++number) {
     std::string windows;
     uint32_t count = 0;
-    for (auto& [window, cell] : unmerged_[number]->second) {
+    for (auto& [window, cell] : unmerged_[number]->windows) {
       if (panes_.is_finished(cell.panes)) continue;
       write_window(windows, window);
       ++count;
@@ -216,7 +217,7 @@ void TriggeredGrouping::ask_about_windows(const ParcelSink& questions) {
 void TriggeredGrouping::merge_windows(std::span<const Parcel> answers, const ParcelSink& results) {
   GroupWriter out(allocator_, unmerged_.size(), results);
   for_each_answer(answers, unmerged_, [&](Key& key, std::string_view answer) {
-    for (auto& [window, cell] : key.second) {
+    for (auto& [window, cell] : key.windows) {
       if (cell.awaits_look) added_to_.push_back(&cell);
     }
     apply_merges(key, answer);
@@ -228,15 +229,15 @@ void TriggeredGrouping::merge_windows(std::span<const Parcel> answers, const Par
 
 // An answer lists the windows that stay as they are, and then each new one with those it replaces.
 void TriggeredGrouping::apply_merges(Key& key, std::string_view answer) {
-  const Window::Kind kind = key.second.begin()->first.kind;
+  const Window::Kind kind = key.windows.begin()->first.kind;
   ByteReader in(answer);
   read_iterable(in, [&] { read_window(in, kind); });
   read_iterable(in, [&] {
     const Window merged = read_window(in, kind);
     merging_.clear();
     read_iterable(in, [&] {
-      const auto part = key.second.find(read_window(in, kind));
-      if (part == key.second.end()) {
+      const auto part = key.windows.find(read_window(in, kind));
+      if (part == key.windows.end()) {
         throw std::invalid_argument("the WindowFn merged a window twice, or one it was not given");
       }
       if (std::ranges::find(merging_, &part->second) == merging_.end()) {

@@ -1,13 +1,16 @@
 #pragma once
 
 #include <map>
+#include <memory>
 #include <memory_resource>
 #include <string>
 #include <string_view>
-#include <unordered_map>
+#include <vector>
 
 #include "memory/pool.h"
+#include "memory/prefetch.h"
 #include "record/window.h"
+#include "state/key_index.h"
 #include "state/time_heap.h"
 #include "window/panes.h"
 
@@ -21,12 +24,24 @@ class CellTable {
  public:
   class Cell;
 
-  struct KeyName {
-    uint64_t resident;
-    std::pmr::string bytes;
-  };
   using Windows = std::pmr::map<Window, Cell>;
-  using Key = std::pair<const KeyName, Windows>;
+
+  class Key {
+   public:
+    Key(Pool& pool, uint64_t resident, std::string_view key_bytes)
+        : bytes(key_bytes, &pool), windows(&pool), resident_(resident) {}
+
+    const std::pmr::string bytes;
+    // Add and erase only through the table.
+    Windows windows;
+
+   private:
+    friend CellTable;
+
+    const uint64_t resident_;
+    // The cell that it is most likely to need next, or null.
+    typename Windows::value_type* recent_ = nullptr;
+  };
 
   class Cell : public Contents {
    public:
@@ -45,38 +60,69 @@ class CellTable {
 
   explicit CellTable(SlabAllocator& allocator) : pool_(allocator) {}
 
+  CellTable(const CellTable&) = delete;
+  CellTable& operator=(const CellTable&) = delete;
+  ~CellTable() {
+    keys_.for_each([this](Key& key) { allocator().delete_object(&key); });
+  }
+
   size_t key_count() const { return keys_.size(); }
 
+  // For a caller that is at `current` of `count` keys, whose resident keys `resident_at` gives.
+  // Reaching a cell takes three dependent loads, so each is asked for a few keys after the last.
+  template <typename ResidentAt>
+  void prefetch_ahead(size_t current, size_t count, ResidentAt resident_at) const {
+    constexpr size_t kLead = 4;
+    if (current + 3 * kLead >= count) return;
+    const auto likely_key = [&](size_t ahead) {
+      return keys_.find(resident_at(current + ahead), [](const Key&) { return true; });
+    };
+    keys_.prefetch(resident_at(current + 3 * kLead));
+    if (const Key* key = likely_key(2 * kLead)) prefetch_object(key);
+    if (const Key* key = likely_key(kLead); key != nullptr && key->recent_ != nullptr) {
+      prefetch_object(key->recent_);
+    }
+  }
+
   Key& find_or_add(uint64_t resident, std::string_view bytes) {
-    const auto found = keys_.find(KeyView{resident, bytes});
-    if (found != keys_.end()) return *found;
-    return *keys_.try_emplace(KeyName{resident, std::pmr::string(bytes, &pool_)}).first;
+    Key* key = keys_.find(resident, [bytes](const Key& known) { return known.bytes == bytes; });
+    if (key != nullptr) return *key;
+    const auto destroy = [this](Key* unused) { allocator().delete_object(unused); };
+    std::unique_ptr<Key, decltype(destroy)> made(
+        allocator().template new_object<Key>(pool_, resident, bytes), destroy);
+    keys_.add(resident, *made);
+    return *made.release();
   }
 
   // Also returns whether the cell is new.
   std::pair<Cell&, bool> find_or_add(Key& key, const Window& window) {
-    const auto [cell, is_new] = key.second.try_emplace(window, pool_, key);
+    if (key.recent_ != nullptr && key.recent_->first == window) return {key.recent_->second, false};
+    const auto [cell, is_new] = key.windows.try_emplace(window, pool_, key);
     cell->second.window_ = &cell->first;
+    key.recent_ = &*cell;
     return {cell->second, is_new};
   }
 
   // The cell's key must have no other in `window`.
   void move(Cell& cell, const Window& window) {
-    Windows& windows = cell.key().second;
-    auto node = windows.extract(cell.window());
+    Key& key = cell.key();
+    auto node = key.windows.extract(cell.window());
     node.key() = window;
-    windows.insert(std::move(node));
+    key.recent_ = &*key.windows.insert(std::move(node)).position;
   }
 
   // Leaves the key, even if it has no other cell.
   void erase(Cell& cell) {
     schedule(cell, {});
-    Windows& windows = cell.key().second;
-    windows.erase(windows.find(cell.window()));
+    Key& key = cell.key();
+    key.windows.erase(key.windows.find(cell.window()));
+    key.recent_ = key.windows.empty() ? nullptr : &*key.windows.rbegin();
   }
 
   void erase_if_empty(Key& key) {
-    if (key.second.empty()) keys_.erase(keys_.find(key.first));
+    if (!key.windows.empty()) return;
+    keys_.erase(key.resident_, key);
+    allocator().delete_object(&key);
   }
 
   // A cell's event time holds the watermark too, so most need no other hold.
@@ -95,28 +141,23 @@ class CellTable {
     return nullptr;
   }
 
+  // Unschedules and returns up to `most` of them.
+  std::vector<Cell*> take_due(Clocks clocks, size_t most) {
+    std::vector<Cell*> due;
+    for (Cell* cell = nullptr; due.size() < most && (cell = next_due(clocks)) != nullptr;) {
+      schedule(*cell, {});
+      due.push_back(cell);
+    }
+    return due;
+  }
+
   Outlook outlook() const {
     return {by_event_time_.earliest(), by_processing_time_.earliest(),
             std::min(by_hold_.earliest(), by_event_time_.earliest())};
   }
 
  private:
-  struct KeyView {
-    uint64_t resident;
-    std::string_view bytes;
-  };
-
-  struct Hash {
-    using is_transparent = void;
-    size_t operator()(const auto& key) const noexcept { return key.resident; }
-  };
-
-  struct Equal {
-    using is_transparent = void;
-    bool operator()(const auto& a, const auto& b) const {
-      return a.resident == b.resident && std::string_view(a.bytes) == std::string_view(b.bytes);
-    }
-  };
+  std::pmr::polymorphic_allocator<> allocator() { return &pool_; }
 
   template <size_t Index>
   static uint32_t& position(Cell& cell) {
@@ -124,7 +165,7 @@ class CellTable {
   }
 
   Pool pool_;
-  std::pmr::unordered_map<KeyName, Windows, Hash, Equal> keys_{&pool_};
+  KeyIndex<Key> keys_{&pool_};
   TimeHeap<Cell, position<0>> by_event_time_{&pool_};
   TimeHeap<Cell, position<1>> by_processing_time_{&pool_};
   TimeHeap<Cell, position<2>> by_hold_{&pool_};

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "record/byte_io.h"
+#include "state/key_index.h"
 #include "state/time_heap.h"
 #include "state/timer_set.h"
 #include "state/user_state.h"
@@ -207,6 +208,28 @@ TEST_F(State, AHeapFindsTheEarliestAsTimesChange) {
     const Timestamp earliest = std::ranges::min(items, {}, &Item::time).time;
     ASSERT_EQ(heap.earliest(), earliest);
     ASSERT_TRUE(earliest == kMaxTimestamp || heap.first().time == earliest);
+  }
+}
+
+TEST(KeyIndex, FindsWhatIsThereThroughClustersAndErasures) {
+  Random random(3);
+  std::array<int, 200> items{};
+  // Few distinct keys, at both ends of the table, so that clusters wrap round.
+  const auto resident_of = [](size_t item) { return item % 23 - 11; };
+  KeyIndex<int> index(std::pmr::new_delete_resource());
+  for (int step = 0; step < 1000; ++step) {
+    const size_t changed = random.below(items.size());
+    items[changed] ^= 1;
+    if (items[changed] == 1) {
+      index.add(resident_of(changed), items[changed]);
+    } else {
+      index.erase(resident_of(changed), items[changed]);
+    }
+    for (size_t item = 0; item < items.size(); ++item) {
+      const auto is_it = [&](const int& found) { return &found == &items[item]; };
+      ASSERT_EQ(index.find(resident_of(item), is_it) != nullptr, items[item] == 1);
+    }
+    ASSERT_EQ(index.size(), std::ranges::count(items, 1));
   }
 }
 

@@ -4,6 +4,7 @@
 #include <memory_resource>
 #include <vector>
 
+#include "memory/prefetch.h"
 #include "record/timestamp.h"
 
 namespace streambox {
@@ -30,6 +31,8 @@ class TimeHeap {
       position_of(item) = kNotInHeap;
       const Entry last = heap_.back();
       heap_.pop_back();
+      // Taking the earliest, one after another, moves these next.
+      if (heap_.size() > kArity) prefetch_line(&position_of(*heap_[heap_.size() - kArity].item));
       if (position < heap_.size()) place(position, last);
     }
   }

@@ -1,5 +1,10 @@
 #include "state/timer_set.h"
 
+#include <array>
+#include <map>
+#include <set>
+#include <utility>
+
 namespace streambox {
 namespace {
 
@@ -9,42 +14,94 @@ bool holds_early(const Timer& timer) {
 
 }  // namespace
 
-void TimerSet::set(std::string_view name, Timer timer) {
-  auto named = by_name_.find(name);
-  if (named == by_name_.end()) {
-    named = by_name_.emplace(name, timer).first;
-  } else if (named->second == timer) {
-    return;
-  } else {
-    unlist(name, named->second);
-    named->second = timer;
+class TimerSet::Many {
+ public:
+  using Queue = std::pmr::set<std::pair<Timestamp, std::string_view>>;
+
+  explicit Many(std::pmr::memory_resource* memory)
+      : by_name_(memory), queues_{Queue(memory), Queue(memory)}, early_holds_(memory) {}
+
+  const Queue& queue(TimeDomain domain) const { return queues_[static_cast<size_t>(domain)]; }
+  Timestamp hold() const { return early_holds_.empty() ? kMaxTimestamp : *early_holds_.begin(); }
+
+  bool set(std::string_view name, Timer timer) {
+    auto named = by_name_.find(name);
+    if (named == by_name_.end()) {
+      named = by_name_.emplace(name, timer).first;
+    } else if (named->second == timer) {
+      return false;
+    } else {
+      unlist(name, std::exchange(named->second, timer));
+    }
+    queues_[static_cast<size_t>(timer.domain)].emplace(timer.time, named->first);
+    if (holds_early(timer)) early_holds_.insert(timer.hold);
+    return true;
   }
-  queue(timer.domain).emplace(timer.time, named->first);
-  if (holds_early(timer)) early_holds_.insert(timer.hold);
+
+  std::optional<Timer> take(std::string_view name) {
+    const auto named = by_name_.find(name);
+    if (named == by_name_.end()) return std::nullopt;
+    const Timer timer = named->second;
+    unlist(name, timer);
+    by_name_.erase(named);
+    return timer;
+  }
+
+ private:
+  void unlist(std::string_view name, const Timer& timer) {
+    queues_[static_cast<size_t>(timer.domain)].erase({timer.time, name});
+    if (holds_early(timer)) early_holds_.erase(early_holds_.find(timer.hold));
+  }
+
+  std::pmr::map<std::pmr::string, Timer, std::less<>> by_name_;
+  // These borrow their names from by_name_.
+  std::array<Queue, 2> queues_;
+  std::pmr::multiset<Timestamp> early_holds_;
+};
+
+TimerSet::~TimerSet() {
+  if (many_ != nullptr) only_name_.get_allocator().delete_object(many_);
+}
+
+bool TimerSet::set(std::string_view name, Timer timer) {
+  if (only_ && only_name_ != name) {
+    auto allocator = only_name_.get_allocator();
+    many_ = allocator.new_object<Many>(allocator.resource());
+    many_->set(only_name_, *only_);
+    only_.reset();
+  }
+  if (many_ != nullptr) return many_->set(name, timer);
+  if (!only_) only_name_ = name;
+  return std::exchange(only_, timer) != timer;
 }
 
 void TimerSet::clear(std::string_view name) {
-  const auto named = by_name_.find(name);
-  if (named == by_name_.end()) return;
-  unlist(name, named->second);
-  by_name_.erase(named);
+  if (many_ != nullptr) {
+    many_->take(name);
+  } else if (only_name_ == name) {
+    only_.reset();
+  }
 }
 
-void TimerSet::unlist(std::string_view name, const Timer& timer) {
-  queue(timer.domain).erase({timer.time, name});
-  if (holds_early(timer)) early_holds_.erase(early_holds_.find(timer.hold));
+bool TimerSet::has_any(TimeDomain domain) const {
+  return only_ ? only_->domain == domain : many_ != nullptr && !many_->queue(domain).empty();
 }
 
 Timestamp TimerSet::earliest(TimeDomain domain) const {
-  return has_any(domain) ? queue(domain).begin()->first : kMaxTimestamp;
+  if (!has_any(domain)) return kMaxTimestamp;
+  return only_ ? only_->time : many_->queue(domain).begin()->first;
+}
+
+Timestamp TimerSet::hold() const {
+  if (many_ != nullptr) return many_->hold();
+  return only_ && holds_early(*only_) ? only_->hold : kMaxTimestamp;
 }
 
 std::pair<std::string, Timer> TimerSet::take_earliest(TimeDomain domain) {
-  const auto named = by_name_.find(queue(domain).begin()->second);
-  std::pair<std::string, Timer> taken(named->first, named->second);
-  unlist(taken.first, taken.second);
-  by_name_.erase(named);
-  return taken;
+  if (many_ == nullptr)
+    return {std::string(only_name_), std::exchange(only_, std::nullopt).value()};
+  const std::string name(many_->queue(domain).begin()->second);
+  return {name, many_->take(name).value()};
 }
 
 }  // namespace streambox

@@ -1,9 +1,7 @@
 #pragma once
 
-#include <array>
-#include <map>
 #include <memory_resource>
-#include <set>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -25,35 +23,34 @@ struct Timer {
 // The timers of one key and window, by name. Not thread-safe; borrows its memory.
 class TimerSet {
  public:
-  explicit TimerSet(std::pmr::memory_resource* memory)
-      : by_name_(memory), queues_{Queue(memory), Queue(memory)}, early_holds_(memory) {}
+  explicit TimerSet(std::pmr::memory_resource* memory) : only_name_(memory) {}
+  TimerSet(const TimerSet&) = delete;
+  TimerSet& operator=(const TimerSet&) = delete;
+  ~TimerSet();
 
-  bool empty() const { return by_name_.empty(); }
+  bool empty() const { return !has_any(TimeDomain::kEvent) && !has_any(TimeDomain::kProcessing); }
 
-  // Replaces any timer of that name.
-  void set(std::string_view name, Timer timer);
+  // Replaces any timer of that name. Returns false if that changed nothing.
+  bool set(std::string_view name, Timer timer);
   void clear(std::string_view name);
 
-  bool has_any(TimeDomain domain) const { return !queue(domain).empty(); }
+  bool has_any(TimeDomain domain) const;
   // kMaxTimestamp if there is none.
   Timestamp earliest(TimeDomain domain) const;
   // The least hold, leaving out those that the timer's own event time implies.
-  Timestamp hold() const { return early_holds_.empty() ? kMaxTimestamp : *early_holds_.begin(); }
+  Timestamp hold() const;
 
   // Removes the earliest, which must exist. Those for one time go in order of name.
   std::pair<std::string, Timer> take_earliest(TimeDomain domain);
 
  private:
-  using Queue = std::pmr::set<std::pair<Timestamp, std::string_view>>;
+  class Many;
 
-  const Queue& queue(TimeDomain domain) const { return queues_[static_cast<size_t>(domain)]; }
-  Queue& queue(TimeDomain domain) { return queues_[static_cast<size_t>(domain)]; }
-  void unlist(std::string_view name, const Timer& timer);
-
-  std::pmr::map<std::pmr::string, Timer, std::less<>> by_name_;
-  // These borrow their names from by_name_.
-  std::array<Queue, 2> queues_;
-  std::pmr::multiset<Timestamp> early_holds_;
+  // Most sets never have a second timer, and so need no memory beside this.
+  std::pmr::string only_name_;
+  std::optional<Timer> only_;
+  // Owned. Once there is one, it has them all.
+  Many* many_ = nullptr;
 };
 
 }  // namespace streambox

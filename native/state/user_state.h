@@ -5,6 +5,7 @@
 #include <memory_resource>
 #include <string>
 
+#include "memory/prefetch.h"
 #include "state/value_log.h"
 
 namespace streambox {
@@ -29,6 +30,11 @@ class UserState {
   explicit UserState(Pool& pool) : logs_(&pool) {}
 
   bool empty() const { return logs_.empty(); }
+
+  // Asks for the memory of the first address.
+  void prefetch() const {
+    if (!empty()) prefetch_object(&*logs_.begin());
+  }
 
   // Throws std::invalid_argument for an address that names no variable.
   ValueLog& at(std::string_view address);

@@ -50,7 +50,7 @@ void Panes::absorb(PaneState& state, PaneState& other) const {
 void Panes::settle_merged(PaneState& state, const Window& window, bool is_new_window,
                           Clocks clocks) const {
   const Trigger::Moment now = moment(window, clocks);
-  trigger_.settle_merged(state.trigger_, now);
+  trigger_.settle_merged(state.trigger_, now, is_new_window);
   state.awaits_end_ = !now.past_end;
   if (is_new_window) state.last_pane_.reset();
   if (!needs_timestamps()) {

@@ -37,7 +37,7 @@ class Progress {
   void merge(Progress& other) {
     now_ = {false, std::max(now_.processing_time, other.now_.processing_time)};
     trigger_.absorb(state_, other.state_);
-    trigger_.settle_merged(state_, now_);
+    trigger_.settle_merged(state_, now_, true);
   }
 
   Timestamp deadline() { return trigger_.next_deadline(state_, now_); }
@@ -113,6 +113,9 @@ TEST(Trigger, MergedWindowsPoolTheirProgress) {
   EXPECT_EQ(play_merged(after_count(2), "", "e", "e"), "X");
   EXPECT_EQ(play_merged(after_delay(25), "e", "te", "tt"), ".X");
   EXPECT_EQ(play_merged({kEach, {after_count(1), after_count(3)}}, "ee", "ee", "e"), "X");
+  // A delay that has run out starts again, and a count that was reached does not.
+  EXPECT_EQ(play_merged({kEach, {after_delay(5), after_count(1)}}, "et", "", "ete"), ".FX");
+  EXPECT_EQ(play_merged({kEach, {after_count(1), after_delay(5)}}, "e", "", "et"), ".X");
   // The merged window is early again, and its late part starts afresh.
   EXPECT_EQ(play_merged({kEndOfWindow, {after_count(3), after_count(2)}}, "ewe", "e", "eewee"),
             ".FF.F");

@@ -1,5 +1,7 @@
 package io.streambox.tests;
 
+import org.apache.beam.sdk.io.GenerateSequence;
+
 import static org.hamcrest.MatcherAssert.assertThat;
 import static org.hamcrest.Matchers.greaterThan;
 import static org.hamcrest.Matchers.greaterThanOrEqualTo;
@@ -91,7 +93,32 @@ public class SplittableTest extends InBothModes {
     run.assertPlaced(where, "Count", "splittable");
   }
 
-  private static final class OneAtATimeFn extends CountFn {
+  /** The first element is slow enough to be split, which makes its task give up those after it. */
+  private static final class SlowThenQuickFn extends DoFn<Long, Long> {
+    @GetInitialRestriction
+    public OffsetRange steps(@Element Long number) {
+      return new OffsetRange(0, number % 5000 == 0 ? 20 : 1);
+    }
+
+    @ProcessElement
+    public void process(@Element Long number, RestrictionTracker<OffsetRange, Long> tracker, OutputReceiver<Long> out) throws InterruptedException {
+      for (long step = tracker.currentRestriction().getFrom(); tracker.tryClaim(step); step++) {
+        if (step == 0) {
+          out.output(number);
+        } else {
+          Thread.sleep(20);
+        }
+      }
+    }
+  }
+
+  @Test
+  public void elementsThatATaskGivesUpAreEachProcessedOnce() {
+    Runs.Run<Long> run = run(p -> p.apply(GenerateSequence.from(0).to(20_000)).apply(ParDo.of(new SlowThenQuickFn())), "--maxBundleTimeMills=30");
+    assertEquals(LongStream.range(0, 20_000).boxed().toList(), run.outputs().values().stream().sorted().toList());
+  }
+
+private static final class OneAtATimeFn extends CountFn {
     @ProcessElement
     public ProcessContinuation process(
         RestrictionTracker<OffsetRange, Long> tracker,

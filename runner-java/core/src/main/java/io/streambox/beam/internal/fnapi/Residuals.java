@@ -71,14 +71,15 @@ final class Residuals {
   }
 
   private void shareElementsFrom(long first) {
+    int part = Slices.elementsPerResidual(task);
     long start = 0;
     for (int input = 0; input < task.inputs().size(); input++) {
       int rows = task.inputs().get(input).rowCount();
-      for (long row = Math.max(first - start, 0);
-          row < Math.min(elementLimit - start, rows);
-          row++) {
-        for (ByteBuffer bundle :
-            engine.fromWire(wireFormat, engine.toWire(task, input, (int) row, 1, wireFormat))) {
+      long end = Math.min(elementLimit - start, rows);
+      for (long row = Math.max(first - start, 0); row < end; row += part) {
+        byte[] elements =
+            engine.toWire(task, input, (int) row, (int) Math.min(part, end - row), wireFormat);
+        for (ByteBuffer bundle : engine.fromWire(wireFormat, elements)) {
           engine.share(task, bundle, EventTime.MIN);
         }
       }

@@ -43,6 +43,8 @@ final class ProcessRestrictions implements Receiver, RestrictionTrackers.ClaimOb
   /** A task that has had to give up some of one restriction gives up the ones after it whole. */
   private @Nullable Task overloaded;
 
+  private long givenUp;
+
   private static final class Run {
     final RestrictionCall call;
     final RestrictionTracker<Object, Object> tracker;
@@ -72,6 +74,7 @@ final class ProcessRestrictions implements Receiver, RestrictionTrackers.ClaimOb
     this.slices = Slices.of(bounded, stage.settings());
     this.residuals =
         input.newWriter(instance.context, bundle -> residualDestination.accept(bundle));
+    instance.context.register(residuals);
   }
 
   /** Lets the estimator of the element in hand see the timestamps that go to {@code output}. */
@@ -94,11 +97,7 @@ final class ProcessRestrictions implements Receiver, RestrictionTrackers.ClaimOb
     try {
       instance.context.enter();
       if (stage.task() == overloaded) {
-        handBack(
-            value,
-            timestamp,
-            metadata,
-            bundle -> stage.engine().share(stage.task(), bundle, EventTime.MIN));
+        giveUp(value, timestamp, metadata);
         return;
       }
       KV<?, ?> paired = (KV<?, ?>) Objects.requireNonNull(value);
@@ -109,6 +108,14 @@ final class ProcessRestrictions implements Receiver, RestrictionTrackers.ClaimOb
       process(call);
     } catch (Throwable e) {
       throw instance.context.fail(e);
+    }
+  }
+
+  private void giveUp(@Nullable Object value, long timestamp, Metadata metadata) {
+    residualDestination = bundle -> stage.engine().share(stage.task(), bundle, EventTime.MIN);
+    residuals.receiver().accept(value, timestamp, metadata);
+    if (++givenUp % Slices.elementsPerResidual(stage.task()) == 0) {
+      residuals.finishBundle();
     }
   }
 

@@ -1,6 +1,7 @@
 package io.streambox.beam.internal.step;
 
 import io.streambox.beam.internal.engine.Engine;
+import io.streambox.beam.internal.engine.Task;
 import io.streambox.beam.internal.options.JobSettings;
 
 /**
@@ -10,10 +11,18 @@ import io.streambox.beam.internal.options.JobSettings;
  */
 public record Slices(long millis, boolean alwaysCheckpoints) {
   private static final long LONGEST_MILLIS = 100;
+  private static final int MOST_RESIDUALS = 64;
 
   public static Slices of(boolean bounded, JobSettings settings) {
     long limit = settings.maxBundleMillis();
     return new Slices(Math.min(limit, LONGEST_MILLIS), !bounded || limit <= LONGEST_MILLIS);
+  }
+
+  /**
+   * Elements that a task gives up go back in parts: enough to share, and few enough to schedule.
+   */
+  public static int elementsPerResidual(Task task) {
+    return task.inputs().stream().mapToInt(Task.Input::rowCount).sum() / MOST_RESIDUALS + 1;
   }
 
   /** How much of what is left the task should still do: 0 to checkpoint, 1 not to split. */
