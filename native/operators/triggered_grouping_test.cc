@@ -155,6 +155,26 @@ TEST_F(TriggeredGroupingTest, ALateRowJoinsSessionsThatHaveFired) {
   }
 }
 
+TEST_F(TriggeredGroupingTest, ARowThatExtendsASessionCountsTowardsItsCurrentTrigger) {
+  using enum TriggerSpec::Kind;
+  for (const Merging merging : {Merging::kOverlapping, Merging::kByHost}) {
+    const TriggerSpec one_then_pairs{kEach, {after_count(1), repeatedly(after_count(2))}};
+    start({.windowing = {.session_gap = 10}, .panes = {one_then_pairs}, .merging = merging});
+    EXPECT_EQ(process({row(0, 1)}, 0).size(), 1);
+    EXPECT_THAT(process({row(1, 2)}, 0), IsEmpty());
+    EXPECT_THAT(process({row(2, 4)}, 0),
+                ElementsAre(result(0, 12, 6, {kEarly, true, false, 0, -1})));
+
+    const TriggerSpec late_pairs{kEndOfWindow, {{kNever}, after_count(2)}};
+    start({.windowing = {{}, 100, 10}, .panes = {late_pairs}, .merging = merging});
+    process({row(0, 1)}, 0);
+    EXPECT_EQ(process({}, 30).size(), 1);
+    EXPECT_THAT(process({row(1, 2)}, 30), IsEmpty());
+    EXPECT_THAT(process({row(2, 4)}, 30),
+                ElementsAre(result(0, 12, 6, {kLate, true, false, 0, 0})));
+  }
+}
+
 TEST_F(TriggeredGroupingTest, AFinishedSessionDropsItsRowsAndMergesWithNoOther) {
   for (const Merging merging : {Merging::kOverlapping, Merging::kByHost}) {
     start({.windowing = {.session_gap = 10}, .panes = {after_count(2)}, .merging = merging});

@@ -155,18 +155,27 @@ TEST_F(State, OnlySmallVariablesAreInlined) {
 }
 
 TEST_F(State, TimersAgreeWithAMap) {
-  TimerSet timers(&pool);
+  std::unique_ptr<TimerSet> owner;
   std::map<std::string, Timer> model;
+  size_t names = 0;
   for (int step = 0; step < 5000; ++step) {
-    const std::string name(random.below(12) * 3, 't');
+    // A set with one name is kept differently from one that has had more.
+    if (step % 100 == 0) {
+      owner = std::make_unique<TimerSet>(&pool);
+      model.clear();
+      names = random.pick({1, 2, 12});
+    }
+    TimerSet& timers = *owner;
+    const std::string name(random.below(names) * 3, 't');
     const TimeDomain domain = random.pick({TimeDomain::kEvent, TimeDomain::kProcessing});
     if (random.one_in(5)) {
       timers.clear(name);
       model.erase(name);
     } else {
-      model[name] = {domain, random.between(0, 5),
-                     random.one_in(2) ? kMaxTimestamp : random.between(0, 5)};
-      timers.set(name, model[name]);
+      const Timer timer{domain, random.between(0, 5),
+                        random.one_in(2) ? kMaxTimestamp : random.between(0, 5)};
+      ASSERT_EQ(timers.set(name, timer), !model.contains(name) || model[name] != timer);
+      model[name] = timer;
     }
     auto first = model.end();
     Timestamp hold = kMaxTimestamp;

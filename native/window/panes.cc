@@ -1,6 +1,7 @@
 #include "window/panes.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace streambox {
 
@@ -24,7 +25,7 @@ void Panes::add_elements(PaneState& state, const Window& window, int64_t count,
                          Clocks clocks) const {
   const Trigger::Moment now = moment(window, clocks);
   state.has_new_elements_ = true;
-  trigger_.add_elements(state.trigger_, count, now);
+  state.uncounted_elements_ += count;
   if (!needs_timestamps() && !now.past_end) state.hold_ = end_of(window);
 }
 
@@ -42,7 +43,14 @@ void Panes::hold_at(PaneState& state, Timestamp timestamp) const {
 }
 
 void Panes::absorb(PaneState& state, PaneState& other) const {
-  trigger_.absorb(state.trigger_, other.trigger_);
+  // A window that has only just been opened has no progress, not even a start to go back to.
+  if (state.has_been_looked_at_ && other.has_been_looked_at_) {
+    trigger_.absorb(state.trigger_, other.trigger_);
+  } else if (other.has_been_looked_at_) {
+    state.trigger_ = other.trigger_;
+    state.has_been_looked_at_ = true;
+  }
+  state.uncounted_elements_ += other.uncounted_elements_;
   state.has_new_elements_ |= other.has_new_elements_;
   if (other.hold_) hold_at(state, *other.hold_);
 }
@@ -61,6 +69,10 @@ void Panes::settle_merged(PaneState& state, const Window& window, bool is_new_wi
 Panes::Verdict Panes::look(PaneState& state, const Window& window, Clocks clocks) const {
   Trigger::Moment now = moment(window, clocks);
   now.has_new_elements = state.has_new_elements_;
+  state.has_been_looked_at_ = true;
+  if (state.uncounted_elements_ > 0) {
+    trigger_.add_elements(state.trigger_, std::exchange(state.uncounted_elements_, 0), now);
+  }
   Verdict verdict{.expired = windowing_.is_closed(window.max_timestamp, clocks.watermark)};
 
   if (!is_finished(state) && (verdict.expired || trigger_.is_ready(state.trigger_, now))) {

@@ -47,6 +47,9 @@ class PaneState {
   // The timestamp that the next pane will bear, if an element has set it.
   std::optional<Timestamp> hold_;
   std::optional<Pane> last_pane_;
+  // The trigger is told of elements at the next look, so after any merge that they cause.
+  int64_t uncounted_elements_ = 0;
+  bool has_been_looked_at_ = false;
   bool has_new_elements_ = false;
   // Whether the window was open before its end, and has not been looked at since that passed.
   bool awaits_end_ = false;

@@ -89,6 +89,10 @@ public class LibrariesTest extends InBothModes {
     return Window.into(FixedWindows.of(Duration.standardSeconds(10)));
   }
 
+  private static PCollection<String> windowedAmounts(Pipeline pipeline) {
+    return sales(pipeline).apply(tenSeconds()).apply(MapElements.into(TypeDescriptors.strings()).via(row -> "" + row.getInt64("amount")));
+  }
+
   private static List<String> columnsOf(Runs.Run<Row> run) {
     return run.outputs().values().stream().map(row -> row.getValues().toString()).sorted().toList();
   }
@@ -181,11 +185,7 @@ public class LibrariesTest extends InBothModes {
     Path directory = folder.newFolder().toPath();
     run(
         p ->
-            sales(p)
-                .apply(tenSeconds())
-                .apply(
-                    MapElements.into(TypeDescriptors.strings())
-                        .via(row -> "" + row.getInt64("amount")))
+            windowedAmounts(p)
                 .apply(
                     FileIO.<String>write()
                         .via(TextIO.sink())
@@ -206,11 +206,7 @@ public class LibrariesTest extends InBothModes {
     String prefix = folder.newFolder().toPath().resolve("part").toString();
     run(
         p ->
-            sales(p)
-                .apply(tenSeconds())
-                .apply(
-                    MapElements.into(TypeDescriptors.strings())
-                        .via(row -> "" + row.getInt64("amount")))
+            windowedAmounts(p)
                 .apply(TextIO.write().to(prefix).withWindowedWrites().withOutputFilenames())
                 .getPerDestinationOutputFilenames());
     Runs.Run<String> read =

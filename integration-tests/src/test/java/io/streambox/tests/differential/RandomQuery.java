@@ -90,7 +90,7 @@ final class RandomQuery {
     Window<KV<byte[], Long>> window = Window.into(windowFn);
     boolean exactTiming = true;
     if (triggered) {
-      Trigger trigger = windows.trigger();
+      Trigger trigger = windows.trigger(windowFn);
       Duration lateness = windows.lateness();
       boolean firesOnTime =
           trigger instanceof DefaultTrigger
@@ -133,7 +133,7 @@ final class RandomQuery {
       case SUM -> show(keys, in.apply(SUBJECT, Sum.longsPerKey()), Object::toString);
       case COUNT -> show(keys, in.apply(SUBJECT, Count.perKey()), Object::toString);
       case MAX -> show(keys, in.apply(SUBJECT, Max.longsPerKey()), Object::toString);
-      case TOP -> show(keys, in.apply(SUBJECT, Top.largestPerKey(3)), List::toString);
+      case TOP -> show(keys, in.apply(SUBJECT, Top.largestPerKey(3)), RandomQuery::sorted);
       case JOIN -> join(keys, in);
       case REGROUP ->
           show(

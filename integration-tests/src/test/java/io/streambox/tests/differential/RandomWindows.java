@@ -60,20 +60,23 @@ final class RandomWindows {
     return random.nextInt(3) == 0 ? Duration.ZERO : millis(1, 60);
   }
 
-  /** Beam refuses one that may finish before its window expires. */
-  Trigger trigger() {
-    return switch (random.nextInt(9)) {
-      case 0 -> DefaultTrigger.of();
-      case 1 -> Repeatedly.forever(AfterEach.inOrder(once(1), once(1)));
-      case 2 -> AfterWatermark.pastEndOfWindow().withLateFirings(once(1));
-      case 3, 4 ->
-          AfterWatermark.pastEndOfWindow().withEarlyFirings(once(1)).withLateFirings(once(1));
-      case 5 -> Repeatedly.forever(once(2));
-      case 6 ->
-          AfterEach.inOrder(
-              Repeatedly.forever(once(1)).orFinally(once(2)), Repeatedly.forever(once(1)));
-      case 7 -> AfterEach.inOrder(once(1), once(1), Repeatedly.forever(once(1)));
-      default -> Never.ever();
+  /**
+   * Beam refuses one that may finish before its window expires. Two more kinds are left out because
+   * the DirectRunner departs from the model. It does not reset the parts of a composite early or late
+   * trigger, which then fires on every element; and where windows merge, it lets the later parts of
+   * an AfterEach count elements before their turn.
+   */
+  Trigger trigger(WindowFn<?, ?> windowFn) {
+    boolean hasEnd = !(windowFn instanceof GlobalWindows);
+    return switch (random.nextInt(windowFn.isNonMerging() ? 10 : 8)) {
+      case 0 -> hasEnd ? DefaultTrigger.of() : Never.ever();
+      case 1 -> Never.ever();
+      case 2 -> AfterWatermark.pastEndOfWindow().withLateFirings(once(0));
+      case 3, 4 -> AfterWatermark.pastEndOfWindow().withEarlyFirings(once(0)).withLateFirings(once(0));
+      case 5, 6 -> Repeatedly.forever(once(2));
+      case 7 -> Repeatedly.forever(Repeatedly.forever(once(1)).orFinally(once(1)));
+      case 8 -> AfterEach.inOrder(Repeatedly.forever(once(1)).orFinally(once(2)), Repeatedly.forever(once(1)));
+      default -> Repeatedly.forever(AfterEach.inOrder(once(1), once(1)));
     };
   }
 
