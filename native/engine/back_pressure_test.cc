@@ -58,6 +58,16 @@ TEST_F(BackPressure, OthersMayRunAheadOfAnIdleSplitUntilMemoryIsScarce) {
   EXPECT_EQ(claim_read().split, 1);
 }
 
+TEST_F(BackPressure, AnIdleSplitIsNotWaitedForWhereItsWatermarkWouldFreeNothing) {
+  start({source(), {"keep", {{0, 0}}, StageSpec{.state = StateRules{}}}});
+  split({2});
+  const Task& idle = claim_read();
+  finish(claim_read(), 1000);
+  engine->complete(idle.id, {.watermark = 0, .caught_up = true});
+  use_memory(kMost);
+  EXPECT_EQ(claim_read().split, 1);
+}
+
 TEST_F(BackPressure, AMainInputThatWaitsForAWholeViewIsPaused) {
   start({source(), source(true), view(1), stage(0, {{2, true}})});
   split({1, 1});

@@ -105,6 +105,23 @@ TEST_F(Residuals, ManyCheckpointsLeaveMemoryFlat) {
   EXPECT_EQ(engine->allocator().used_bytes(), 0);
 }
 
+TEST_F(Residuals, AmongVeryManyTheOneFurthestBehindGoesFirst) {
+  constexpr Timestamp kCount = 2000;
+  const Task& task = start_element(1);
+  for (Timestamp watermark = kCount; watermark-- > 0;) {
+    engine->resume_later(task.id, residual("rest", watermark, 1s));
+  }
+  finish(task);
+  EXPECT_EQ(engine->claim().deadline, clock + 1s);
+  clock += 1s;
+  for (Timestamp watermark = 0; watermark < kCount; ++watermark) {
+    const Task& resumed = claim(kResume, 1);
+    ASSERT_EQ(resumed.epoch, watermark);
+    finish(resumed);
+  }
+  EXPECT_TRUE(engine->claim().over);
+}
+
 TEST_F(Residuals, OtherStagesCannotHandBackWorkOrReachState) {
   start({source(), stage(0)});
   split({1});

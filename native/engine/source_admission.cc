@@ -19,7 +19,8 @@ SourceAdmission::SourceAdmission(const Plan& plan, const Topology& topology,
     const Windowing* windowing = plan.nodes[id].windowing();
     if (windowing == nullptr) continue;
     const Timestamp lead = windowing->grid ? 2 * windowing->grid->size() : kForever;
-    for (const NodeId source : topology.main_sources(id)) holders_[source].push_back({id, lead});
+    for (const NodeId source : topology.main_sources(id))
+      holders_[source].push_back({id, lead, windowing->grid || windowing->session_gap > 0});
   }
 }
 
@@ -41,6 +42,7 @@ Timestamp SourceAdmission::limit(NodeId source, const std::vector<Wait>& waits,
   if (holders_[source].empty() || (any_caught_up && !scarce)) return kMaxTimestamp;
   Timestamp limit = kMinTimestamp;
   for (const Holder& holder : holders_[source]) {
+    if (any_caught_up && !holder.has_regular_windows) return kMaxTimestamp;
     const Timestamp progress = std::min(watermarks_.frontier(holder.node),
                                         awaited ? kMaxTimestamp : slowest_reader(holder.node));
     limit = std::max(limit, progress + (scarce ? 0 : holder.tolerated_lead));

@@ -40,6 +40,8 @@ class SourceAdmission {
   struct Holder {
     NodeId node;
     Timestamp tolerated_lead;
+    // Otherwise waiting for a slow watermark might free nothing, and stall the job for ever.
+    bool has_regular_windows;
   };
 
   Timestamp slowest_reader(NodeId view) const;

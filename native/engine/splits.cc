@@ -1,6 +1,7 @@
 #include "engine/splits.h"
 
 #include <algorithm>
+#include <ranges>
 
 namespace streambox {
 namespace {
@@ -11,38 +12,63 @@ constexpr Instant::duration kShortestPoll = 1ms;
 constexpr Instant::duration kLongestPoll = 16ms;
 // Keeps a split whose watermark is stuck from starving the others.
 constexpr Instant::duration kOverdueAfter = 200ms;
+// With more than this ready, the choice is among those that have waited longest or lag furthest.
+constexpr size_t kMostConsidered = 64;
 
 }  // namespace
 
 Timestamp Splits::watermark() const {
   if (stage_ != Stage::kReading || next_split_ < split_count_) return kMinTimestamp;
-  Timestamp least = kMaxTimestamp;
-  for (const Split& split : open_) least = std::min(least, split.watermark);
-  return least;
+  return by_watermark_.empty() ? kMaxTimestamp : by_watermark_.begin()->first;
 }
 
 std::optional<Splits::Candidate> Splits::candidate(Instant now, Timestamp limit) const {
-  const auto ready = [now](Instant ready_at, Timestamp watermark, size_t index) {
+  const auto ready = [now](Instant ready_at, Timestamp watermark, std::optional<Id> id) {
     return Candidate{ready_at < now - kOverdueAfter ? ready_at : Instant::max(), watermark,
-                     ready_at, index};
+                     ready_at, id};
   };
   std::optional<Candidate> best;
-  for (size_t index = 0; index < open_.size(); ++index) {
-    const Split& split = open_[index];
-    if (split.running || split.ready_at > now || split.watermark > limit) continue;
-    const Candidate next = ready(split.ready_at, split.watermark, index);
+  const auto consider = [&](Id id) {
+    const Split& split = open_.at(id);
+    if (split.running || split.ready_at > now || split.watermark > limit) return;
+    const Candidate next = ready(split.ready_at, split.watermark, id);
     if (!best || next < *best) best = next;
+  };
+  size_t considered = 0;
+  for (const auto& [ready_at, id] : waiting_) {
+    if (ready_at > now || ++considered > kMostConsidered) break;
+    consider(id);
+  }
+  if (considered > kMostConsidered) {
+    for (const auto& [watermark, id] : by_watermark_ | std::views::take(kMostConsidered))
+      consider(id);
   }
   if (!best && kMinTimestamp <= limit &&
       (stage_ == Stage::kUnsplit || next_split_ < split_count_)) {
-    best = ready(last_served_, kMinTimestamp, open_.size());
+    best = ready(last_served_, kMinTimestamp, std::nullopt);
   }
   return best;
 }
 
+void Splits::add(Id id, Split split) {
+  by_watermark_.emplace(split.watermark, id);
+  waiting_.emplace(split.ready_at, id);
+  caught_up_count_ += split.poll_interval > 0s ? 1 : 0;
+  open_.emplace(id, std::move(split));
+}
+
+Splits::Split Splits::take_running(Id id) {
+  Split split = std::move(open_.extract(id).mapped());
+  by_watermark_.erase({split.watermark, id});
+  caught_up_count_ -= split.poll_interval > 0s ? 1 : 0;
+  return split;
+}
+
 void Splits::add_residual(const Residual& residual, uint64_t lane, Instant now) {
-  open_.push_back({next_residual_++, residual.watermark, false, now + residual.delay,
-                   residual.delay, residual.rows, lane});
+  // A long job wraps round, and may still be running a split from the time before.
+  while (open_.contains(next_residual_)) ++next_residual_;
+  add(next_residual_++,
+      {residual.watermark, false, now + residual.delay, residual.delay, residual.rows, lane});
 }
 
 void Splits::claim(const Candidate& candidate, Task& task) {
@@ -52,11 +78,12 @@ void Splits::claim(const Candidate& candidate, Task& task) {
     task.kind = TaskKind::kSplitSource;
     return;
   }
-  if (candidate.index == open_.size()) open_.push_back({.id = next_split_++});
-  Split& split = open_[candidate.index];
+  task.split = candidate.id ? *candidate.id : next_split_++;
+  if (!candidate.id) add(task.split, {.lane = task.split});
+  Split& split = open_.at(task.split);
+  waiting_.erase({split.ready_at, task.split});
   split.running = true;
   task.kind = split.residual ? TaskKind::kResume : TaskKind::kReadSplit;
-  task.split = split.id;
   task.lane = split.lane;
   if (split.residual) {
     task.epoch = split.watermark;
@@ -69,38 +96,25 @@ void Splits::retire(const Task& task, const Outcome& outcome, Instant now) {
   if (task.kind == TaskKind::kSplitSource) {
     stage_ = Stage::kReading;
     split_count_ = outcome.split_count;
-    while (origin_ == Origin::kUnboundedSource && next_split_ < split_count_) {
-      open_.push_back({.id = next_split_++, .ready_at = now});
+    for (; origin_ == Origin::kUnboundedSource && next_split_ < split_count_; ++next_split_) {
+      add(next_split_, {.ready_at = now, .lane = next_split_});
     }
     return;
   }
-  const auto split = std::ranges::find(open_, task.split, &Split::id);
-  if (split->residual || outcome.watermark >= kMaxTimestamp) {
-    open_.erase(split);
-    return;
-  }
-  split->running = false;
-  split->watermark = std::max(split->watermark, outcome.watermark);
-  split->poll_interval = outcome.caught_up
-                             ? std::clamp(2 * split->poll_interval, kShortestPoll, kLongestPoll)
-                             : Instant::duration::zero();
-  split->ready_at = now + split->poll_interval;
+  Split split = take_running(task.split);
+  if (split.residual || outcome.watermark >= kMaxTimestamp) return;
+  split.running = false;
+  split.watermark = std::max(split.watermark, outcome.watermark);
+  split.poll_interval = outcome.caught_up
+                            ? std::clamp(2 * split.poll_interval, kShortestPoll, kLongestPoll)
+                            : Instant::duration::zero();
+  split.ready_at = now + split.poll_interval;
+  add(task.split, std::move(split));
 }
 
 std::optional<Instant> Splits::next_poll(Instant now) const {
-  std::optional<Instant> next;
-  for (const Split& split : open_) {
-    if (split.ready_at > now) next = std::min(next.value_or(Instant::max()), split.ready_at);
-  }
-  return next;
-}
-
-Timestamp Splits::watermark_of(uint32_t open_split) const {
-  return std::ranges::find(open_, open_split, &Split::id)->watermark;
-}
-
-bool Splits::has_caught_up_split() const {
-  return std::ranges::any_of(open_, [](const Split& split) { return split.poll_interval > 0s; });
+  const auto next = waiting_.upper_bound({now, UINT32_MAX});
+  return next == waiting_.end() ? std::nullopt : std::optional(next->first);
 }
 
 }  // namespace streambox

@@ -1,8 +1,9 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <tuple>
-#include <vector>
+#include <unordered_map>
 
 #include "engine/task.h"
 
@@ -13,6 +14,8 @@ namespace streambox {
 // task at a time, and the node's watermark is the least of its splits'. Not thread-safe.
 class Splits {
  public:
+  using Id = uint32_t;
+
   enum class Origin {
     // One task asks the host how many there are.
     kBoundedSource,
@@ -27,7 +30,8 @@ class Splits {
     Instant overdue_since;
     Timestamp watermark;
     Instant ready_at;
-    size_t index;
+    // Empty for work that is not yet begun.
+    std::optional<Id> id;
 
     bool operator<(const Candidate& other) const {
       return std::tie(overdue_since, watermark, ready_at) <
@@ -49,28 +53,34 @@ class Splits {
 
   // When the next split that had no records is due to be asked again.
   std::optional<Instant> next_poll(Instant now) const;
-  bool has_caught_up_split() const;
-  Timestamp watermark_of(uint32_t open_split) const;
+  bool has_caught_up_split() const { return caught_up_count_ > 0; }
+  Timestamp watermark_of(Id open_split) const { return open_.at(open_split).watermark; }
 
  private:
   enum class Stage { kUnsplit, kSplitting, kReading };
 
   struct Split {
-    uint32_t id;
     Timestamp watermark = kMinTimestamp;
     bool running = false;
     Instant ready_at;
     // Zero unless its last read ran out of records.
     Instant::duration poll_interval{};
     BundleRef residual;
-    uint64_t lane = id;
+    uint64_t lane = 0;
   };
+
+  void add(Id id, Split split);
+  Split take_running(Id id);
 
   const Origin origin_;
   Stage stage_;
   // Splits begun and not exhausted. A bounded source begins each only when a thread is free, since
   // it may have very many.
-  std::vector<Split> open_;
+  std::unordered_map<Id, Split> open_;
+  std::set<std::pair<Timestamp, Id>> by_watermark_;
+  // Those that are not running, by when they may.
+  std::set<std::pair<Instant, Id>> waiting_;
+  size_t caught_up_count_ = 0;
   uint32_t split_count_ = 0;
   uint32_t next_split_ = 0;
   uint32_t next_residual_ = 0;

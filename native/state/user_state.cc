@@ -27,7 +27,7 @@ void UserState::erase(Range range) {
 }
 
 std::shared_ptr<const PagedValues> UserState::query(Range range, Detail detail) const {
-  auto pages = std::make_shared<ChunkPages>();
+  auto pages = std::make_shared<ChunkPages>(kQueryPageBytes);
   std::string copied;
   const auto add_copied = [&] {
     if (!copied.empty()) pages->add(std::make_shared<const Chunk>(pool().allocator(), copied, 0));

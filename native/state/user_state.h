@@ -19,6 +19,10 @@ class UserState {
   // In place of a variable's size, when it must be read with a query.
   static constexpr uint32_t kNotInlined = UINT32_MAX;
 
+  // A result of several pages stays in memory until its task ends, and a DoFn may query for each
+  // of the task's elements. So pages are large.
+  static constexpr size_t kQueryPageBytes = size_t{8} << 20;
+
   // The addresses from `first` up to, but not including, `limit`.
   struct Range {
     std::string_view first;

@@ -37,7 +37,7 @@ void ValueLog::clear() {
 
 PagedValues::Page ChunkPages::read(uint64_t cursor) const {
   Page page;
-  for (; cursor < pieces_.size() && !page.is_full(); ++cursor) {
+  for (; cursor < pieces_.size() && page.bytes.size() + page.count < page_bytes_; ++cursor) {
     const Piece& piece = pieces_[cursor];
     page.bytes += piece.header;
     page.bytes += piece.chunk->bytes();

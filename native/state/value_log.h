@@ -65,6 +65,8 @@ class ValueLog {
 // Chunks, read in pages. Add them all before sharing it.
 class ChunkPages final : public PagedValues {
  public:
+  explicit ChunkPages(size_t page_bytes = kPageBytes) : page_bytes_(page_bytes) {}
+
   // A page has `header` just before the chunk's bytes.
   void add(ChunkRef chunk, std::string header = {}) {
     pieces_.push_back({std::move(header), std::move(chunk)});
@@ -78,6 +80,7 @@ class ChunkPages final : public PagedValues {
     ChunkRef chunk;
   };
 
+  const size_t page_bytes_;
   std::vector<Piece> pieces_;
 };
 

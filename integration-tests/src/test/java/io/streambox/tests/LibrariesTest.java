@@ -90,7 +90,9 @@ public class LibrariesTest extends InBothModes {
   }
 
   private static PCollection<String> windowedAmounts(Pipeline pipeline) {
-    return sales(pipeline).apply(tenSeconds()).apply(MapElements.into(TypeDescriptors.strings()).via(row -> "" + row.getInt64("amount")));
+    return sales(pipeline)
+        .apply(tenSeconds())
+        .apply(MapElements.into(TypeDescriptors.strings()).via(row -> "" + row.getInt64("amount")));
   }
 
   private static List<String> columnsOf(Runs.Run<Row> run) {

@@ -5,6 +5,8 @@ import static org.junit.Assert.assertEquals;
 import io.streambox.tests.support.InBothModes;
 import io.streambox.tests.support.Runs;
 import java.util.List;
+import java.util.concurrent.ThreadLocalRandom;
+import java.util.concurrent.locks.LockSupport;
 import java.util.stream.StreamSupport;
 import org.apache.beam.sdk.coders.VarLongCoder;
 import org.apache.beam.sdk.io.GenerateSequence;
@@ -14,6 +16,7 @@ import org.apache.beam.sdk.transforms.Create;
 import org.apache.beam.sdk.transforms.DoFn;
 import org.apache.beam.sdk.transforms.MapElements;
 import org.apache.beam.sdk.transforms.ParDo;
+import org.apache.beam.sdk.transforms.PeriodicImpulse;
 import org.apache.beam.sdk.transforms.Requirements;
 import org.apache.beam.sdk.transforms.SerializableFunction;
 import org.apache.beam.sdk.transforms.Sum;
@@ -30,6 +33,7 @@ import org.apache.beam.sdk.values.TupleTag;
 import org.apache.beam.sdk.values.TupleTagList;
 import org.apache.beam.sdk.values.TypeDescriptors;
 import org.joda.time.Duration;
+import org.joda.time.Instant;
 import org.junit.Test;
 
 /** Side inputs that change, or are large. */
@@ -88,6 +92,52 @@ public class SideInputTest extends InBothModes {
             });
     assertEquals(List.of("1:10", "2:10", "3:20"), run.outputs().values());
     run.assertPlaced("native", "", "latest pane kept as a side input");
+  }
+
+  /** Each pane is several pages of one letter, and has a length of its own. */
+  private static final class MakePaneFn extends DoFn<Instant, String> {
+    @ProcessElement
+    public void process(@Element Instant time, OutputReceiver<String> out) {
+      int letter = (int) (time.getMillis() / 20 % 26);
+      for (int i = 0; i < 100; i++) {
+        out.output(Character.toString('a' + letter).repeat(5000 + letter));
+      }
+    }
+  }
+
+  /** Mostly it stops within the first page, which leaves a harness with a token for the next. */
+  private static boolean startsWithWholeElements(Iterable<String> view) {
+    LockSupport.parkNanos(10_000_000);
+    return StreamSupport.stream(view.spliterator(), false)
+        .limit(ThreadLocalRandom.current().nextInt(10) == 0 ? Long.MAX_VALUE : 1)
+        .allMatch(
+            text ->
+                text.length() == 5000 + text.charAt(0) - 'a'
+                    && text.chars().distinct().count() == 1);
+  }
+
+  @Test
+  public void aViewThatChangesWhileItIsReadGivesWholeElements() {
+    Window<String> panes =
+        Window.<String>configure()
+            .triggering(Repeatedly.forever(AfterPane.elementCountAtLeast(100)))
+            .discardingFiredPanes();
+    Runs.Run<String> run =
+        run(
+            p ->
+                pairWith(
+                    p.apply("Main", GenerateSequence.from(0).to(300)),
+                    p.apply(
+                            PeriodicImpulse.create()
+                                .stopAfter(Duration.standardSeconds(2))
+                                .withInterval(Duration.millis(20)))
+                        .apply(ParDo.of(new MakePaneFn()))
+                        .apply(panes)
+                        .apply(View.asIterable()),
+                    SideInputTest::startsWithWholeElements),
+            "--parallelism=4");
+    assertEquals(
+        300, run.outputs().values().stream().filter(line -> line.endsWith(":true")).count());
   }
 
   @Test

@@ -1,23 +1,25 @@
 package io.streambox.tests;
 
-import org.apache.beam.sdk.io.GenerateSequence;
-
 import static org.hamcrest.MatcherAssert.assertThat;
 import static org.hamcrest.Matchers.greaterThan;
 import static org.hamcrest.Matchers.greaterThanOrEqualTo;
 import static org.junit.Assert.assertEquals;
 
+import io.opentelemetry.context.Context;
 import io.streambox.tests.support.InBothModes;
 import io.streambox.tests.support.Outputs;
 import io.streambox.tests.support.Runs;
 import java.util.Collections;
 import java.util.List;
 import java.util.Set;
+import java.util.UUID;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.stream.LongStream;
 import org.apache.beam.sdk.Pipeline;
 import org.apache.beam.sdk.PipelineResult;
+import org.apache.beam.sdk.coders.StringUtf8Coder;
+import org.apache.beam.sdk.io.GenerateSequence;
 import org.apache.beam.sdk.io.range.OffsetRange;
 import org.apache.beam.sdk.metrics.Metrics;
 import org.apache.beam.sdk.transforms.Combine;
@@ -26,6 +28,7 @@ import org.apache.beam.sdk.transforms.Create;
 import org.apache.beam.sdk.transforms.DoFn;
 import org.apache.beam.sdk.transforms.Impulse;
 import org.apache.beam.sdk.transforms.ParDo;
+import org.apache.beam.sdk.transforms.Watch;
 import org.apache.beam.sdk.transforms.splittabledofn.ManualWatermarkEstimator;
 import org.apache.beam.sdk.transforms.splittabledofn.RestrictionTracker;
 import org.apache.beam.sdk.transforms.splittabledofn.WatermarkEstimators;
@@ -101,7 +104,11 @@ public class SplittableTest extends InBothModes {
     }
 
     @ProcessElement
-    public void process(@Element Long number, RestrictionTracker<OffsetRange, Long> tracker, OutputReceiver<Long> out) throws InterruptedException {
+    public void process(
+        @Element Long number,
+        RestrictionTracker<OffsetRange, Long> tracker,
+        OutputReceiver<Long> out)
+        throws InterruptedException {
       for (long step = tracker.currentRestriction().getFrom(); tracker.tryClaim(step); step++) {
         if (step == 0) {
           out.output(number);
@@ -114,11 +121,37 @@ public class SplittableTest extends InBothModes {
 
   @Test
   public void elementsThatATaskGivesUpAreEachProcessedOnce() {
-    Runs.Run<Long> run = run(p -> p.apply(GenerateSequence.from(0).to(20_000)).apply(ParDo.of(new SlowThenQuickFn())), "--maxBundleTimeMills=30");
-    assertEquals(LongStream.range(0, 20_000).boxed().toList(), run.outputs().values().stream().sorted().toList());
+    Runs.Run<Long> run =
+        run(
+            p ->
+                p.apply(GenerateSequence.from(0).to(20_000)).apply(ParDo.of(new SlowThenQuickFn())),
+            "--maxBundleTimeMills=30");
+    assertEquals(
+        LongStream.range(0, 20_000).boxed().toList(),
+        run.outputs().values().stream().sorted().toList());
   }
 
-private static final class OneAtATimeFn extends CountFn {
+  private static final class SlowPoll extends Watch.Growth.PollFn<String, String> {
+    @Override
+    public Watch.Growth.PollResult<String> apply(String input, Context context)
+        throws InterruptedException {
+      Thread.sleep(250);
+      return Watch.Growth.PollResult.incomplete(
+          Instant.now(), List.of(UUID.randomUUID().toString()));
+    }
+  }
+
+  @Test
+  public void aSlowPollIsLeftToEndItself() {
+    Watch.Growth<String, String, String> watch =
+        Watch.growthOf(new SlowPoll())
+            .withPollInterval(Duration.standardHours(1))
+            .withTerminationPerInput(Watch.Growth.afterIterations(1))
+            .withOutputCoder(StringUtf8Coder.of());
+    assertEquals(1, run(p -> p.apply(Create.of("x")).apply(watch)).outputs().values().size());
+  }
+
+  private static final class OneAtATimeFn extends CountFn {
     @ProcessElement
     public ProcessContinuation process(
         RestrictionTracker<OffsetRange, Long> tracker,

@@ -4,11 +4,14 @@ import static org.junit.Assert.assertEquals;
 
 import io.streambox.tests.support.InBothModes;
 import io.streambox.tests.support.Runs;
+import java.util.Collections;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.locks.LockSupport;
 import java.util.function.ToLongFunction;
 import java.util.stream.StreamSupport;
 import org.apache.beam.sdk.PipelineResult;
+import org.apache.beam.sdk.coders.ByteArrayCoder;
 import org.apache.beam.sdk.coders.KvCoder;
 import org.apache.beam.sdk.coders.VarLongCoder;
 import org.apache.beam.sdk.io.GenerateSequence;
@@ -22,6 +25,7 @@ import org.apache.beam.sdk.state.ValueState;
 import org.apache.beam.sdk.testing.TestStream;
 import org.apache.beam.sdk.transforms.Create;
 import org.apache.beam.sdk.transforms.DoFn;
+import org.apache.beam.sdk.transforms.Impulse;
 import org.apache.beam.sdk.transforms.ParDo;
 import org.apache.beam.sdk.transforms.Redistribute;
 import org.apache.beam.sdk.transforms.WithKeys;
@@ -88,7 +92,7 @@ public class StateTest extends InBothModes {
 
   @Test
   public void stateOfManyPagesIsReadWhole() {
-    long count = 200_000;
+    long count = 450_000;
     long sum = count * (count - 1) / 2;
     Runs.Run<List<Long>> run =
         run(
@@ -98,6 +102,69 @@ public class StateTest extends InBothModes {
                     .apply("Hoard", ParDo.of(new HoardFn())));
     assertEquals(List.of(List.of(sum, sum, count)), run.outputs().values());
     run.assertPlaced("native", "Hoard", "keeps state and timers");
+  }
+
+  @SuppressWarnings("unused")
+  private static final class PeekFn extends DoFn<KV<String, Long>, Long> {
+    @StateId("queue")
+    private final StateSpec<OrderedListState<byte[]>> queueSpec =
+        StateSpecs.orderedList(ByteArrayCoder.of());
+
+    @ProcessElement
+    public void process(
+        @Element KV<String, Long> pair,
+        @StateId("queue") OrderedListState<byte[]> queue,
+        OutputReceiver<Long> out) {
+      queue.add(TimestampedValue.of(new byte[1000], Instant.ofEpochMilli(pair.getValue())));
+      out.output((long) queue.read().iterator().next().getValue().length);
+    }
+  }
+
+  @Test
+  public void readingStateForEachElementKeepsNoCopies() {
+    Runs.Run<Long> run =
+        run(
+            p ->
+                p.apply(GenerateSequence.from(0).to(1000))
+                    .apply(WithKeys.of("k"))
+                    .apply(ParDo.of(new PeekFn())),
+            "--streamboxMemory=16m",
+            "--parallelism=1");
+    assertEquals(Collections.nCopies(1000, 1000L), run.outputs().values());
+  }
+
+  private static final class FloodFn extends DoFn<byte[], KV<String, byte[]>> {
+    @ProcessElement
+    public void process(OutputReceiver<KV<String, byte[]>> out) {
+      for (int i = 0; i < 10_000; i++) {
+        out.output(KV.of("hot", new byte[10_000]));
+      }
+    }
+  }
+
+  @SuppressWarnings("unused")
+  private static final class SlowFn extends DoFn<KV<String, byte[]>, Long> {
+    @StateId("unused")
+    private final StateSpec<ValueState<Long>> unusedSpec = StateSpecs.value();
+
+    @ProcessElement
+    public void process() {
+      Metrics.counter("test", "seen").inc();
+      LockSupport.parkNanos(100_000);
+    }
+  }
+
+  @Test
+  public void aSlowKeyHoldsItsProducerBack() {
+    Runs.Run<Long> run =
+        run(
+            p ->
+                p.apply(Impulse.create())
+                    .apply(ParDo.of(new FloodFn()))
+                    .apply(ParDo.of(new SlowFn())),
+            "--streamboxMemory=32m",
+            "--parallelism=3");
+    assertEquals(10_000, Runs.counter(run.result(), "seen"));
   }
 
   @SuppressWarnings("unused")

@@ -62,9 +62,9 @@ final class RandomWindows {
 
   /**
    * Beam refuses one that may finish before its window expires. Two more kinds are left out because
-   * the DirectRunner departs from the model. It does not reset the parts of a composite early or late
-   * trigger, which then fires on every element; and where windows merge, it lets the later parts of
-   * an AfterEach count elements before their turn.
+   * the DirectRunner departs from the model. It does not reset the parts of a composite early or
+   * late trigger, which then fires on every element; and where windows merge, it lets the later
+   * parts of an AfterEach count elements before their turn.
    */
   Trigger trigger(WindowFn<?, ?> windowFn) {
     boolean hasEnd = !(windowFn instanceof GlobalWindows);
@@ -72,10 +72,13 @@ final class RandomWindows {
       case 0 -> hasEnd ? DefaultTrigger.of() : Never.ever();
       case 1 -> Never.ever();
       case 2 -> AfterWatermark.pastEndOfWindow().withLateFirings(once(0));
-      case 3, 4 -> AfterWatermark.pastEndOfWindow().withEarlyFirings(once(0)).withLateFirings(once(0));
+      case 3, 4 ->
+          AfterWatermark.pastEndOfWindow().withEarlyFirings(once(0)).withLateFirings(once(0));
       case 5, 6 -> Repeatedly.forever(once(2));
       case 7 -> Repeatedly.forever(Repeatedly.forever(once(1)).orFinally(once(1)));
-      case 8 -> AfterEach.inOrder(Repeatedly.forever(once(1)).orFinally(once(2)), Repeatedly.forever(once(1)));
+      case 8 ->
+          AfterEach.inOrder(
+              Repeatedly.forever(once(1)).orFinally(once(2)), Repeatedly.forever(once(1)));
       default -> Repeatedly.forever(AfterEach.inOrder(once(1), once(1)));
     };
   }

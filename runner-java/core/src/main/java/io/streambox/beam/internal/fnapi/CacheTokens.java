@@ -37,6 +37,10 @@ final class CacheTokens {
           token(lease.token()).setUserState(CacheToken.UserState.getDefaultInstance()).build());
     }
     for (SideInput side : stage.sideInputs()) {
+      if (side.isTriggered()) {
+        // A later bundle would go on from the cached pages of one pane into another.
+        continue;
+      }
       stage
           .descriptor()
           .getTransformsMap()
@@ -44,7 +48,7 @@ final class CacheTokens {
               (id, transform) -> {
                 if (transform.containsInputs(side.tag())) {
                   tokens.add(
-                      token(unique + side.tag() + "/" + side.updates(task))
+                      token(unique + side.tag())
                           .setSideInput(
                               CacheToken.SideInput.newBuilder()
                                   .setTransformId(id)

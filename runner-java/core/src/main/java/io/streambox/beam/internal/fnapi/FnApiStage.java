@@ -26,13 +26,13 @@ public final class FnApiStage implements Stage {
 
       @Override
       public Outcome run(Task task) {
-        // This is the last chance to wait for a node downstream.
-        host.relieveDownstream(task, host.engine().advise(task));
+
         host.inHarness(
             depth ->
                 blamingTheStage(
                     () -> {
-                      Harness harness = harnesses.get(description.environment(), depth);
+                      Harness harness =
+                          harnesses.get(description.environment(), task.node(), depth);
                       HarnessBundle bundle = new HarnessBundle(description, harness, host, task);
                       last = bundle;
                       bundle.run(cacheTokens.forTask(task, harness));

@@ -303,7 +303,7 @@ final class HarnessBundle {
             (transform, ofStep) -> {
               StageDescription.Step step = stage.steps().get(transform);
               if (step != null) {
-                host.metrics().report(step.id(), ofStep);
+                host.metrics().report(step.id(), ofStep, response != null);
               }
             });
   }

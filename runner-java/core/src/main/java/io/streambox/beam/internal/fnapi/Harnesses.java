@@ -1,6 +1,7 @@
 package io.streambox.beam.internal.fnapi;
 
 import io.streambox.beam.internal.options.JobSettings;
+import io.streambox.beam.internal.proto.Plan;
 import java.io.Closeable;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
@@ -14,22 +15,25 @@ import org.jspecify.annotations.Nullable;
  *
  * <p>All threads' bundles share a harness, and its one data stream. A bundle whose thread is
  * helping downstream stalls that stream, which is the back pressure on the harness. So the bundles
- * that the helper runs go to another harness, one level deeper.
+ * that the helper runs go to another harness, one deeper. A bundle may also stall to wait for a
+ * node downstream, so those have harnesses of their own: see {@link Levels}.
  */
 public final class Harnesses implements Closeable {
-  private record Key(RunnerApi.Environment environment, int depth) {}
+  private record Key(RunnerApi.Environment environment, int level, int depth) {}
 
   private final JobSettings settings;
+  private final int[] levels;
   private final Map<Key, Harness> started = new ConcurrentHashMap<>();
   private final Lock starting = new ReentrantLock();
   private @Nullable HarnessException failure;
 
-  public Harnesses(JobSettings settings) {
+  public Harnesses(JobSettings settings, Plan plan) {
+    this.levels = Levels.of(plan);
     this.settings = settings;
   }
 
-  Harness get(RunnerApi.Environment environment, int depth) throws InterruptedException {
-    Key key = new Key(environment, depth);
+  Harness get(RunnerApi.Environment environment, int node, int depth) throws InterruptedException {
+    Key key = new Key(environment, levels[node], depth);
     Harness harness = started.get(key);
     if (harness != null) {
       return harness;

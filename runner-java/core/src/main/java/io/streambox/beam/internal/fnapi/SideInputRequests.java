@@ -2,12 +2,14 @@ package io.streambox.beam.internal.fnapi;
 
 import io.streambox.beam.internal.codec.ByteSink;
 import io.streambox.beam.internal.engine.Engine;
+import io.streambox.beam.internal.engine.Pages;
 import io.streambox.beam.internal.engine.Task;
 import io.streambox.beam.internal.state.Lazy;
 import io.streambox.beam.internal.step.SideInput;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -21,9 +23,15 @@ import org.apache.beam.vendor.grpc.v1p69p0.com.google.protobuf.UnsafeByteOperati
 
 /** Finds the encoded values of a side input that a harness asks for. For the task's thread. */
 final class SideInputRequests {
+  private record Name(String tag, ByteString window) {}
+
   private final List<SideInput> sideInputs;
   private final Engine engine;
   private final Task task;
+
+  // A bundle keeps to the pane that it read first, so that all the pages it gets are of one.
+  private final Map<Name, Pages> pages = new HashMap<>();
+  private final Map<Name, Map<ByteString, List<ByteString>>> indexes = new HashMap<>();
 
   SideInputRequests(List<SideInput> sideInputs, Engine engine, Task task) {
     this.sideInputs = sideInputs;
@@ -35,7 +43,9 @@ final class SideInputRequests {
   Iterable<ByteString> values(StateKey.IterableSideInput key) {
     SideInput side = find(key.getSideInputId());
     return Lazy.map(
-        side.read(windowOf(side, key.getWindow()), engine, task),
+        pages.computeIfAbsent(
+            new Name(side.tag(), key.getWindow()),
+            absent -> side.read(windowOf(side, key.getWindow()), engine, task)),
         page -> UnsafeByteOperations.unsafeWrap(page.bytes()).substring(page.offset()));
   }
 
@@ -47,8 +57,12 @@ final class SideInputRequests {
     return index(key.getSideInputId(), key.getWindow()).keySet();
   }
 
-  @SuppressWarnings("unchecked")
   private Map<ByteString, List<ByteString>> index(String tag, ByteString window) {
+    return indexes.computeIfAbsent(new Name(tag, window), absent -> latestIndex(tag, window));
+  }
+
+  @SuppressWarnings("unchecked")
+  private Map<ByteString, List<ByteString>> latestIndex(String tag, ByteString window) {
     SideInput side = find(tag);
     KvCoder<Object, Object> coder = (KvCoder<Object, Object>) side.elementCoder();
     return (Map<ByteString, List<ByteString>>)

@@ -113,8 +113,7 @@ final class Worker implements Stage.Host {
         if (next != null) {
           execute(next);
         }
-      } else if (advice == Engine.Advice.WAIT && openHarnessBundles == 0) {
-        // A paused bundle stalls its harness's data stream, which the awaited task may need.
+      } else if (advice == Engine.Advice.WAIT) {
         Running paused = running;
         running = null;
         LockSupport.parkNanos(PAUSE_NANOS);

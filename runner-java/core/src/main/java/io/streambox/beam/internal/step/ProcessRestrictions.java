@@ -6,7 +6,6 @@ import io.streambox.beam.internal.engine.Task;
 import java.nio.ByteBuffer;
 import java.util.Objects;
 import java.util.function.Consumer;
-import java.util.function.ObjLongConsumer;
 import java.util.function.Supplier;
 import org.apache.beam.sdk.fn.splittabledofn.RestrictionTrackers;
 import org.apache.beam.sdk.transforms.DoFn;
@@ -38,6 +37,7 @@ final class ProcessRestrictions implements Receiver, RestrictionTrackers.ClaimOb
   private Consumer<ByteBuffer> residualDestination = bundle -> {};
 
   private @Nullable Run run;
+  private long startMillis;
   private long sliceEnd;
 
   /** A task that has had to give up some of one restriction gives up the ones after it whole. */
@@ -45,12 +45,16 @@ final class ProcessRestrictions implements Receiver, RestrictionTrackers.ClaimOb
 
   private long givenUp;
 
+  private record Residual(Object value, long watermark) {}
+
   private static final class Run {
     final RestrictionCall call;
     final RestrictionTracker<Object, Object> tracker;
     final WatermarkEstimator<?> estimator;
     boolean hasClaimed;
-    boolean isCheckpointed;
+
+    /** What a checkpoint has left. It goes back once the DoFn has said when to resume. */
+    @Nullable Residual checkpoint;
 
     Run(
         RestrictionCall call,
@@ -120,6 +124,7 @@ final class ProcessRestrictions implements Receiver, RestrictionTrackers.ClaimOb
   }
 
   private void process(RestrictionCall call) {
+    startMillis = stage.clock().millis();
     Run current =
         new Run(
             call,
@@ -128,11 +133,19 @@ final class ProcessRestrictions implements Receiver, RestrictionTrackers.ClaimOb
     call.tracker = RestrictionTrackers.observe(current.tracker, this);
     call.estimator = current.estimator;
     run = current;
-    sliceEnd = stage.clock().deadlineIn(slices.millis());
     DoFn.ProcessContinuation continuation = instance.invoker.invokeProcessElement(call);
-    if (continuation.shouldResume() && !current.isCheckpointed) {
-      long delay = continuation.resumeDelay().getMillis();
-      checkpoint(current, Math.max(delay, current.hasClaimed ? 0 : IDLE_DELAY_MILLIS));
+    if (continuation.shouldResume() && current.checkpoint == null) {
+      current.checkpoint = split(current, 0);
+    }
+    Residual left = current.checkpoint;
+    if (left != null) {
+      long delay =
+          Math.max(
+              continuation.resumeDelay().getMillis(), current.hasClaimed ? 0 : IDLE_DELAY_MILLIS);
+      handBack(
+          current,
+          left,
+          bundle -> stage.engine().resumeLater(stage.task(), bundle, left.watermark(), delay));
     }
     current.tracker.checkDone();
     run = null;
@@ -141,8 +154,12 @@ final class ProcessRestrictions implements Receiver, RestrictionTrackers.ClaimOb
   @Override
   public void onClaimed(Object position) {
     Run current = Objects.requireNonNull(run, "A tracker was used after its call had returned");
-    current.hasClaimed = true;
-    if (stage.clock().millis() >= sliceEnd && !current.isCheckpointed) {
+    long now = stage.clock().millis();
+    if (!current.hasClaimed) {
+      current.hasClaimed = true;
+      stage.checkCanGoOn();
+      sliceEnd = stage.clock().deadlineIn(slices.firstMillis(now - startMillis));
+    } else if (now >= sliceEnd && current.checkpoint == null) {
       endSlice(current);
     }
   }
@@ -154,30 +171,21 @@ final class ProcessRestrictions implements Receiver, RestrictionTrackers.ClaimOb
     stage.checkCanGoOn();
     sliceEnd = stage.clock().deadlineIn(slices.millis());
     double kept = slices.fractionToKeep(stage.engine().advise(stage.task()));
-    if (kept == 0) {
-      checkpoint(current, 0);
-    } else if (kept < 1) {
-      split(
-          current,
-          kept,
-          (bundle, watermark) -> stage.engine().share(stage.task(), bundle, watermark));
-    } else {
+    if (kept == 1) {
       return;
     }
     overloaded = stage.task();
-  }
-
-  private void checkpoint(Run current, long delayMillis) {
-    current.isCheckpointed =
-        split(
-            current,
-            0,
-            (bundle, watermark) ->
-                stage.engine().resumeLater(stage.task(), bundle, watermark, delayMillis));
+    Residual left = split(current, kept);
+    if (kept == 0) {
+      current.checkpoint = left;
+    } else if (left != null) {
+      handBack(
+          current, left, bundle -> stage.engine().share(stage.task(), bundle, left.watermark()));
+    }
   }
 
   /** The estimator is read first, so that it cannot have passed what the residual will output. */
-  private boolean split(Run current, double fraction, ObjLongConsumer<ByteBuffer> destination) {
+  private @Nullable Residual split(Run current, double fraction) {
     RestrictionCall call = current.call;
     long estimate = current.estimator.currentWatermark().getMillis();
     long watermark =
@@ -185,20 +193,15 @@ final class ProcessRestrictions implements Receiver, RestrictionTrackers.ClaimOb
     Object estimatorState = current.estimator.getState();
     SplitResult<Object> result = current.tracker.trySplit(fraction);
     if (result == null || result.getResidual() == null) {
-      return false;
+      return null;
     }
-    handBack(
-        KV.of(call.element, KV.of(result.getResidual(), estimatorState)),
-        call.timestamp,
-        call.metadata,
-        bundle -> destination.accept(bundle, watermark));
-    return true;
+    return new Residual(
+        KV.of(call.element, KV.of(result.getResidual(), estimatorState)), watermark);
   }
 
-  private void handBack(
-      @Nullable Object value, long timestamp, Metadata metadata, Consumer<ByteBuffer> destination) {
+  private void handBack(Run current, Residual residual, Consumer<ByteBuffer> destination) {
     residualDestination = destination;
-    residuals.receiver().accept(value, timestamp, metadata);
+    residuals.receiver().accept(residual.value(), current.call.timestamp, current.call.metadata);
     residuals.finishBundle();
   }
 }

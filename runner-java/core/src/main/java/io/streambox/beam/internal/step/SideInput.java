@@ -73,8 +73,12 @@ public final class SideInput {
     return rows.spans();
   }
 
+  public boolean isTriggered() {
+    return timing.triggered();
+  }
+
   /** Stays the same for as long as what can be read of the view does. */
-  public long updates(Task task) {
+  long updates(Task task) {
     return task.sideInputs().get(index).updates();
   }
 

@@ -25,6 +25,11 @@ public record Slices(long millis, boolean alwaysCheckpoints) {
     return task.inputs().stream().mapToInt(Task.Input::rowCount).sum() / MOST_RESIDUALS + 1;
   }
 
+  /** The first slice starts at the first claim, and is long enough to repay the wait for that. */
+  long firstMillis(long millisToFirstClaim) {
+    return millis + millisToFirstClaim;
+  }
+
   /** How much of what is left the task should still do: 0 to checkpoint, 1 not to split. */
   public double fractionToKeep(Engine.Advice advice) {
     if (alwaysCheckpoints || advice == Engine.Advice.YIELD) {

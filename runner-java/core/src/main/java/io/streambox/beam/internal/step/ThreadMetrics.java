@@ -1,7 +1,9 @@
 package io.streambox.beam.internal.step;
 
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Objects;
 import org.apache.beam.model.pipeline.v1.MetricsApi;
 import org.apache.beam.runners.core.metrics.MetricsContainerImpl;
@@ -30,6 +32,7 @@ public final class ThreadMetrics implements MetricsContainer {
   // What the running task has reported, by step. The owner changes these only under the lock.
   private final @Nullable MetricsContainerImpl[] pending;
   private final List<Integer> pendingSteps = new ArrayList<>();
+  private final Map<Integer, MetricsContainerImpl> interim = new HashMap<>();
   private int step;
 
   public ThreadMetrics(List<String> stepNames) {
@@ -41,16 +44,25 @@ public final class ThreadMetrics implements MetricsContainer {
     step = id;
   }
 
-  /** Replaces all that a step has reported during this task. */
-  public synchronized void report(int id, Iterable<MetricsApi.MonitoringInfo> metrics) {
-    replace(id, new ReportedMetrics(stepNames.get(id), metrics));
+  /** Takes a harness's figures for a step in one bundle. They replace any that were not final. */
+  public synchronized void report(
+      int id, Iterable<MetricsApi.MonitoringInfo> metrics, boolean isFinal) {
+    MetricsContainerImpl reported = new ReportedMetrics(stepNames.get(id), metrics);
+    if (isFinal) {
+      interim.remove(id);
+      pendingFor(id).update(reported);
+    } else {
+      interim.put(id, reported);
+    }
   }
 
-  private synchronized MetricsContainerImpl replace(int id, MetricsContainerImpl container) {
-    if (pending[id] == null) {
+  private synchronized MetricsContainerImpl pendingFor(int id) {
+    MetricsContainerImpl container = pending[id];
+    if (container == null) {
       pendingSteps.add(id);
+      pending[id] = container = new MetricsContainerImpl(stepNames.get(id));
     }
-    return pending[id] = container;
+    return container;
   }
 
   /** The work that has been reported so far has succeeded. */
@@ -65,6 +77,7 @@ public final class ThreadMetrics implements MetricsContainer {
     allCommitted.updateAll(committed);
     allAttempted.updateAll(committed);
     addPendingTo(allAttempted);
+    interim.forEach((id, reported) -> allAttempted.update(stepNames.get(id), reported));
   }
 
   private void addPendingTo(MetricsContainerStepMap all) {
@@ -73,9 +86,7 @@ public final class ThreadMetrics implements MetricsContainer {
 
   private MetricsContainer current() {
     MetricsContainerImpl container = pending[step];
-    return container != null
-        ? container
-        : replace(step, new MetricsContainerImpl(stepNames.get(step)));
+    return container != null ? container : pendingFor(step);
   }
 
   @Override

@@ -2,6 +2,7 @@ package io.streambox.beam.internal.translate;
 
 import io.streambox.beam.internal.fnapi.FnApiStage;
 import io.streambox.beam.internal.fnapi.Harnesses;
+import io.streambox.beam.internal.fnapi.StageDescription;
 import io.streambox.beam.internal.options.JobSettings;
 import io.streambox.beam.internal.proto.Node;
 import io.streambox.beam.internal.proto.Output;
@@ -38,18 +39,17 @@ final class Fusion {
   }
 
   JobPlan fuse() {
-    Harnesses harnesses = new Harnesses(settings);
+    Map<JobPlan.StageKey, StageDescription> described = new HashMap<>();
     Map<JobPlan.StageKey, Stage> stages = new HashMap<>();
     for (JobGraph.Root root : graph.roots) {
       Collection<JobGraph.Step> steps = graph.stepsOf(root);
       String environment = graph.environmentOf(root);
-      stages.put(
-          root.key(),
-          environment == null
-              ? compile(root, steps)
-              : new FnApiStage(
-                  new StageDescriber(components, plan).describe(root, steps, environment),
-                  harnesses));
+      if (environment == null) {
+        stages.put(root.key(), compile(root, steps));
+      } else {
+        described.put(
+            root.key(), new StageDescriber(components, plan).describe(root, steps, environment));
+      }
       int node = root.key().node();
       for (JobGraph.Step step : steps) {
         graph
@@ -70,9 +70,12 @@ final class Fusion {
         .setMemoryBudgetBytes(settings.memoryBytes())
         .setKeyGroups(settings.keyGroups());
     graph.nodes.forEach(plan::addNodes);
+    Plan built = plan.build();
+    Harnesses harnesses = new Harnesses(settings, built);
+    described.forEach((key, stage) -> stages.put(key, new FnApiStage(stage, harnesses)));
     List<Closeable> resources = new ArrayList<>(stages.values());
     resources.add(harnesses);
-    return new JobPlan(plan.build(), stages, resources, graph.stepNames, graph.placements);
+    return new JobPlan(built, stages, resources, graph.stepNames, graph.placements);
   }
 
   /** Beam promises a stateful DoFn each key's elements in order. Elsewhere that would only cost. */
