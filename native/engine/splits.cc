@@ -1,7 +1,6 @@
 #include "engine/splits.h"
 
 #include <algorithm>
-#include <ranges>
 
 namespace streambox {
 namespace {
@@ -40,8 +39,8 @@ std::optional<Splits::Candidate> Splits::candidate(Instant now, Timestamp limit)
     consider(id);
   }
   if (considered > kMostConsidered) {
-    for (const auto& [watermark, id] : by_watermark_ | std::views::take(kMostConsidered))
-      consider(id);
+    auto lagging = by_watermark_.begin();
+    for (size_t i = 0; i < kMostConsidered; ++i) consider((lagging++)->second);
   }
   if (!best && kMinTimestamp <= limit &&
       (stage_ == Stage::kUnsplit || next_split_ < split_count_)) {

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <memory>
-#include <ranges>
 #include <span>
 #include <vector>
 
@@ -35,7 +34,7 @@ struct KeyedRow {
 // Asks for the first few.
 inline void prefetch_rows(std::span<const KeyedRow> entries) {
   constexpr size_t kMostRows = 8;
-  for (const KeyedRow& entry : entries | std::views::take(kMostRows)) prefetch_object(entry.row);
+  for (size_t i = 0; i < std::min(entries.size(), kMostRows); ++i) prefetch_object(entries[i].row);
 }
 
 // Whether `a` is in a window that sorts before `b`'s.
