@@ -19,8 +19,8 @@ SourceAdmission::SourceAdmission(const Plan& plan, const Topology& topology,
     const Windowing* windowing = plan.nodes[id].windowing();
     if (windowing == nullptr) continue;
     const Timestamp lead = windowing->grid ? 2 * windowing->grid->size() : kForever;
-    for (const NodeId source : topology.main_sources(id))
-      holders_[source].push_back({id, lead, windowing->grid || windowing->session_gap > 0});
+    const Holder holder{id, lead, windowing->grid || windowing->session_gap > 0};
+    for (const NodeId source : topology.main_sources(id)) holders_[source].push_back(holder);
   }
 }
 

@@ -98,8 +98,9 @@ Timestamp TimerSet::hold() const {
 }
 
 std::pair<std::string, Timer> TimerSet::take_earliest(TimeDomain domain) {
-  if (many_ == nullptr)
+  if (many_ == nullptr) {
     return {std::string(only_name_), std::exchange(only_, std::nullopt).value()};
+  }
   const std::string name(many_->queue(domain).begin()->second);
   return {name, many_->take(name).value()};
 }
