@@ -18,6 +18,7 @@ import org.junit.runners.Parameterized;
  */
 @RunWith(Parameterized.class)
 public class DifferentialTest {
+  @SuppressWarnings("ArrayRecordComponent") // Never compared.
   private record Way(Keys keys, String... flags) {}
 
   private static final List<Way> WAYS =
