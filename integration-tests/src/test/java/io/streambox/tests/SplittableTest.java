@@ -9,6 +9,7 @@ import io.opentelemetry.context.Context;
 import io.streambox.tests.support.InBothModes;
 import io.streambox.tests.support.Outputs;
 import io.streambox.tests.support.Runs;
+import java.util.Arrays;
 import java.util.Collections;
 import java.util.List;
 import java.util.Set;
@@ -204,6 +205,11 @@ public class SplittableTest extends InBothModes {
     assertEquals(PipelineResult.State.CANCELLED, job.cancel());
     assertEquals(Set.of(50_000L), Set.copyOf(counts.values()));
     assertThat(committed, greaterThan(0L));
+    Runs.await(
+        () ->
+            Thread.getAllStackTraces().values().stream()
+                .flatMap(Arrays::stream)
+                .noneMatch(frame -> frame.getClassName().equals(NeverYieldFn.class.getName())));
   }
 
   /** Outputs one record, and from then on only moves its watermark. */

@@ -13,9 +13,11 @@ import java.util.Objects;
 import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.CancellationException;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ExecutionException;
 import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.TimeoutException;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
@@ -29,6 +31,8 @@ import org.apache.beam.runners.core.metrics.MonitoringInfoConstants;
 import org.apache.beam.runners.fnexecution.state.StateDelegator;
 import org.apache.beam.vendor.grpc.v1p69p0.com.google.protobuf.UnsafeByteOperations;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /**
  * One task's exchange with a harness. gRPC's threads only queue what arrives; the task's thread
@@ -39,7 +43,9 @@ final class HarnessBundle {
     void run() throws Exception;
   }
 
+  private static final Logger LOG = LoggerFactory.getLogger(HarnessBundle.class);
   private static final int MOST_QUEUED_CHUNKS = 8;
+  private static final long MOST_STOPPING_MILLIS = 2000;
   private static final long POLL_MILLIS = 20;
   private static final long PROGRESS_MILLIS = 500;
   private static final String USER_METRIC_URNS = "beam:metric:user:";
@@ -109,6 +115,29 @@ final class HarnessBundle {
       roomForChunks.release(Integer.MAX_VALUE / 2);
       state.deregister();
       harness.data().unregister(id);
+      if (residuals != null && response == null) {
+        stopReading(residuals);
+      }
+    }
+  }
+
+  /** An endless restriction would outlive its job in a harness that shares this process. */
+  private void stopReading(Residuals work) {
+    boolean interrupted = Thread.interrupted();
+    try {
+      harness
+          .send(
+              splitRequest(work.checkpoint()).setInstructionId(harness.newInstructionId()).build())
+          .toCompletableFuture()
+          .get(MOST_STOPPING_MILLIS, TimeUnit.MILLISECONDS);
+    } catch (InterruptedException e) {
+      interrupted = true;
+    } catch (ExecutionException | TimeoutException | RuntimeException e) {
+      LOG.debug("Could not checkpoint {}", id, e);
+    } finally {
+      if (interrupted) {
+        Thread.currentThread().interrupt();
+      }
     }
   }
 
@@ -283,14 +312,17 @@ final class HarnessBundle {
   private void askToSplitIfDue(Residuals work) {
     BeamFnApi.ProcessBundleSplitRequest.DesiredSplit split = work.dueSplit();
     if (split != null) {
-      ask(
-          InstructionRequest.newBuilder()
-              .setProcessBundleSplit(
-                  BeamFnApi.ProcessBundleSplitRequest.newBuilder()
-                      .setInstructionId(id)
-                      .putDesiredSplits(StageDescription.INPUT_TRANSFORM, split)),
-          reply -> work.takeBack(split, reply.getProcessBundleSplit()));
+      ask(splitRequest(split), reply -> work.takeBack(split, reply.getProcessBundleSplit()));
     }
+  }
+
+  private InstructionRequest.Builder splitRequest(
+      BeamFnApi.ProcessBundleSplitRequest.DesiredSplit split) {
+    return InstructionRequest.newBuilder()
+        .setProcessBundleSplit(
+            BeamFnApi.ProcessBundleSplitRequest.newBuilder()
+                .setInstructionId(id)
+                .putDesiredSplits(StageDescription.INPUT_TRANSFORM, split));
   }
 
   private void report(List<MetricsApi.MonitoringInfo> metrics) {

@@ -47,12 +47,18 @@ final class Residuals {
     }
     sliceEnd = clock.deadlineIn(slices.millis());
     double kept = slices.fractionToKeep(engine.advise(task));
-    return kept == 1
-        ? null
-        : DesiredSplit.newBuilder()
-            .setFractionOfRemainder(kept)
-            .setEstimatedInputElements(elementLimit)
-            .build();
+    return kept == 1 ? null : keeping(kept);
+  }
+
+  DesiredSplit checkpoint() {
+    return keeping(0);
+  }
+
+  private DesiredSplit keeping(double kept) {
+    return DesiredSplit.newBuilder()
+        .setFractionOfRemainder(kept)
+        .setEstimatedInputElements(elementLimit)
+        .build();
   }
 
   void takeBack(DesiredSplit asked, BeamFnApi.ProcessBundleSplitResponse split) throws IOException {
