@@ -16,6 +16,10 @@ constexpr size_t kLargestInlinedVariableBytes = 1024;
 constexpr size_t kMostInlinedBytes = size_t{4} << 20;
 constexpr size_t kLargestSlabBytes = size_t{256} << 10;
 
+Timestamp sort_time(const KeyedRow& row) {
+  return std::min(row.row->timestamp(), row.window_max_timestamp);
+}
+
 enum class Purpose : uint8_t { kRecords = 0, kEventTimer = 1, kProcessingTimer = 2, kExpiry = 3 };
 
 enum class Mutation : uint8_t {
@@ -178,8 +182,7 @@ void StatefulShard::hold_for_sorting(const Batch& batch) {
       if (piece.epoch > release_time(row)) {
         ++late_rows_;
       } else {
-        unsorted_.emplace(std::min(row.row->timestamp(), row.window_max_timestamp),
-                          Batch::Piece{piece.owner, {&row, 1}, kMinTimestamp});
+        unsorted_.emplace(sort_time(row), Batch::Piece{piece.owner, {&row, 1}, kMinTimestamp});
       }
     }
   }
@@ -187,7 +190,7 @@ void StatefulShard::hold_for_sorting(const Batch& batch) {
 
 // No row that is earlier can be accepted after the watermark has passed this.
 Timestamp StatefulShard::release_time(const KeyedRow& row) const {
-  return rules_.windowing.expiry(std::min(row.row->timestamp(), row.window_max_timestamp));
+  return rules_.windowing.expiry(sort_time(row));
 }
 
 bool StatefulShard::visit_sorted_rows(VisitWriter& out) {

@@ -15,15 +15,19 @@ import static org.junit.Assert.assertTrue;
 import io.streambox.tests.support.BootHarness;
 import io.streambox.tests.support.Runs;
 import java.io.IOException;
+import java.io.InputStream;
+import java.io.OutputStream;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.net.Socket;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.Objects;
 import java.util.Queue;
 import java.util.Set;
 import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.logging.Handler;
 import java.util.logging.LogRecord;
 import java.util.logging.Logger;
@@ -31,6 +35,10 @@ import java.util.stream.Stream;
 import org.apache.beam.fn.harness.ExternalWorkerService;
 import org.apache.beam.sdk.Pipeline;
 import org.apache.beam.sdk.PipelineResult;
+import org.apache.beam.sdk.coders.CustomCoder;
+import org.apache.beam.sdk.coders.KvCoder;
+import org.apache.beam.sdk.coders.StringUtf8Coder;
+import org.apache.beam.sdk.coders.VarLongCoder;
 import org.apache.beam.sdk.fn.server.GrpcFnServer;
 import org.apache.beam.sdk.io.GenerateSequence;
 import org.apache.beam.sdk.metrics.Metrics;
@@ -39,12 +47,15 @@ import org.apache.beam.sdk.options.PipelineOptionsFactory;
 import org.apache.beam.sdk.state.CombiningState;
 import org.apache.beam.sdk.state.StateSpec;
 import org.apache.beam.sdk.state.StateSpecs;
+import org.apache.beam.sdk.state.ValueState;
+import org.apache.beam.sdk.testing.TestStream;
 import org.apache.beam.sdk.transforms.Create;
 import org.apache.beam.sdk.transforms.DoFn;
 import org.apache.beam.sdk.transforms.ParDo;
 import org.apache.beam.sdk.transforms.Sum;
 import org.apache.beam.sdk.transforms.WithKeys;
 import org.apache.beam.sdk.values.KV;
+import org.joda.time.Instant;
 import org.junit.Rule;
 import org.junit.Test;
 import org.junit.rules.TemporaryFolder;
@@ -250,6 +261,55 @@ public class HarnessTest {
     Pipeline pipeline = pipelineIn(inProcessRunning(bootCommand()));
     pipeline.apply(Create.of(1L)).apply(ParDo.of(new CrashFn()));
     assertThat(failureOf(pipeline.run()::waitUntilFinish), containsString("harness has died"));
+  }
+
+  private static final class CountingCoder extends CustomCoder<Long> {
+    static final AtomicInteger DECODED = new AtomicInteger();
+
+    @Override
+    public void encode(Long value, OutputStream out) throws IOException {
+      VarLongCoder.of().encode(value, out);
+    }
+
+    @Override
+    public Long decode(InputStream in) throws IOException {
+      DECODED.incrementAndGet();
+      return VarLongCoder.of().decode(in);
+    }
+  }
+
+  @SuppressWarnings("unused") // Beam finds the spec by reflection.
+  private static final class NumberFn extends DoFn<KV<String, Long>, Long> {
+    @StateId("seen")
+    private final StateSpec<ValueState<Long>> seenSpec = StateSpecs.value(new CountingCoder());
+
+    @StartBundle
+    public void start() {
+      Metrics.counter("test", "bundles").inc();
+    }
+
+    @ProcessElement
+    public void process(@StateId("seen") ValueState<Long> seen, OutputReceiver<Long> out) {
+      long number = Objects.requireNonNullElse(seen.read(), 0L);
+      seen.write(number + 1);
+      out.output(number);
+    }
+  }
+
+  @Test
+  public void aHarnessKeepsStateInItsCacheBetweenBundles() {
+    TestStream.Builder<KV<String, Long>> script =
+        TestStream.create(KvCoder.of(StringUtf8Coder.of(), VarLongCoder.of()));
+    for (long i = 0; i < 5; i++) {
+      script = script.addElements(KV.of("k", i)).advanceWatermarkTo(Instant.ofEpochMilli(i));
+    }
+    TestStream<KV<String, Long>> stream = script.advanceWatermarkToInfinity();
+    Runs.Run<Long> run =
+        Runs.onStreamBox(p -> p.apply(stream).apply(ParDo.of(new NumberFn())), Runs.FN_API);
+
+    assertEquals(Set.of(0L, 1L, 2L, 3L, 4L), Set.copyOf(run.outputs().values()));
+    assertEquals(5, Runs.counter(run.result(), "bundles"));
+    assertEquals(0, CountingCoder.DECODED.get());
   }
 
   @Test

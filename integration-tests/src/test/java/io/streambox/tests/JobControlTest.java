@@ -15,6 +15,7 @@ import io.streambox.tests.support.Runs;
 import java.io.IOException;
 import java.util.List;
 import java.util.Queue;
+import java.util.Set;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.CountDownLatch;
 import java.util.regex.Pattern;
@@ -22,6 +23,7 @@ import org.apache.beam.sdk.Pipeline;
 import org.apache.beam.sdk.PipelineResult;
 import org.apache.beam.sdk.io.GenerateSequence;
 import org.apache.beam.sdk.metrics.DistributionResult;
+import org.apache.beam.sdk.metrics.GaugeResult;
 import org.apache.beam.sdk.metrics.MetricQueryResults;
 import org.apache.beam.sdk.metrics.Metrics;
 import org.apache.beam.sdk.metrics.MetricsFilter;
@@ -169,6 +171,7 @@ public class JobControlTest {
   private static final class BlockFn extends DoFn<Long, Long> {
     @ProcessElement
     public void process() throws InterruptedException {
+      RunningJobTest.measure(1);
       CALLS.add("blocked");
       new CountDownLatch(1).await();
     }
@@ -181,6 +184,24 @@ public class JobControlTest {
     PipelineResult job = pipeline.run();
     Runs.await(() -> CALLS.contains("blocked"));
     assertEquals(PipelineResult.State.CANCELLED, job.cancel());
+  }
+
+  @Test
+  public void aMetricIsEmptyUntilItIsCommitted() throws Exception {
+    Pipeline pipeline = Runs.pipeline();
+    pipeline.apply(Create.of(1L)).apply("Block", ParDo.of(new BlockFn()));
+    PipelineResult job = pipeline.run();
+    Runs.await(() -> CALLS.contains("blocked"));
+    MetricQueryResults metrics =
+        job.metrics().queryMetrics(MetricsFilter.builder().addStep("Block").build());
+    job.cancel();
+
+    assertEquals(1, (long) metrics.getCounters().iterator().next().getAttempted());
+    assertEquals(0, (long) metrics.getCounters().iterator().next().getCommitted());
+    assertEquals(0, metrics.getDistributions().iterator().next().getCommitted().getCount());
+    assertEquals(GaugeResult.empty(), metrics.getGauges().iterator().next().getCommitted());
+    assertEquals(Set.of(), metrics.getStringSets().iterator().next().getCommitted().getStringSet());
+    assertEquals(Set.of(), metrics.getBoundedTries().iterator().next().getCommitted().getResult());
   }
 
   @Test

@@ -6,6 +6,7 @@ import org.apache.beam.sdk.coders.Coder;
 import org.apache.beam.sdk.coders.SerializableCoder;
 import org.apache.beam.sdk.io.Read;
 import org.apache.beam.sdk.io.UnboundedSource;
+import org.apache.beam.sdk.io.UnboundedSource.UnboundedReader;
 import org.apache.beam.sdk.options.PipelineOptions;
 import org.apache.beam.sdk.transforms.PTransform;
 import org.apache.beam.sdk.transforms.windowing.BoundedWindow;
@@ -13,10 +14,12 @@ import org.apache.beam.sdk.values.PBegin;
 import org.apache.beam.sdk.values.PCollection;
 import org.joda.time.Instant;
 
-/** An unbounded source whose splits each play a script of records and watermarks, and then end. */
+/** An unbounded source whose splits each play a script of records and watermarks. */
 public final class ScriptedSource<T> extends UnboundedSource<T, UnboundedSource.CheckpointMark> {
   /** A record at a time, or with no value, a watermark. */
   public record Event<T>(T value, long millis) implements Serializable {}
+
+  private static final long IDLE = Long.MAX_VALUE;
 
   private final Coder<T> coder;
   private final List<List<Event<T>>> scripts;
@@ -37,6 +40,11 @@ public final class ScriptedSource<T> extends UnboundedSource<T, UnboundedSource.
 
   public static <T> Event<T> watermark(long millis) {
     return new Event<>(null, millis);
+  }
+
+  /** From here the split gives no more records, and never ends. */
+  public static <T> Event<T> idle() {
+    return watermark(IDLE);
   }
 
   @Override
@@ -86,6 +94,9 @@ public final class ScriptedSource<T> extends UnboundedSource<T, UnboundedSource.
     public boolean advance() {
       if (next == script.size()) {
         watermark = BoundedWindow.TIMESTAMP_MAX_VALUE;
+        return false;
+      }
+      if (script.get(next).millis() == IDLE) {
         return false;
       }
       if (script.get(next++).value() != null) {

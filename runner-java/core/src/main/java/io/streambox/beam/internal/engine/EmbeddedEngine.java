@@ -151,6 +151,7 @@ public final class EmbeddedEngine implements Engine {
   }
 
   @Override
+  @SuppressWarnings("EnumOrdinal") // The order is the engine's.
   public Page queryState(Task task, int visit, byte[] first, byte[] limit, Detail detail) {
     return toPage(
         NativeMethods.queryState(session, task.id(), visit, first, limit, detail.ordinal()));

@@ -15,15 +15,16 @@ final class CacheTokens {
   private record Lease(Harness harness, String token) {}
 
   private final StageDescription stage;
-  private final String unique = UUID.randomUUID().toString();
+  private final List<CacheToken> forSideInputs;
   private final Map<Integer, Lease> byShard = new ConcurrentHashMap<>();
 
   CacheTokens(StageDescription stage) {
     this.stage = stage;
+    this.forSideInputs = forSideInputsOf(stage);
   }
 
   List<CacheToken> forTask(Task task, Harness harness) {
-    List<CacheToken> tokens = new ArrayList<>();
+    List<CacheToken> tokens = new ArrayList<>(forSideInputs);
     if (stage.keyed() != null) {
       // A harness caches its own writes, so only a task that ran elsewhere outdates it.
       Lease lease =
@@ -36,6 +37,12 @@ final class CacheTokens {
       tokens.add(
           token(lease.token()).setUserState(CacheToken.UserState.getDefaultInstance()).build());
     }
+    return tokens;
+  }
+
+  private static List<CacheToken> forSideInputsOf(StageDescription stage) {
+    String unique = UUID.randomUUID().toString();
+    List<CacheToken> tokens = new ArrayList<>();
     for (SideInput side : stage.sideInputs()) {
       if (side.isTriggered()) {
         // A later bundle would go on from the cached pages of one pane into another.

@@ -251,6 +251,11 @@ public final class Job implements PipelineResult {
     }
     attempted.updateAll(committed);
     workers.addMetricsTo(attempted, committed);
+    // Beam throws for a metric with no committed value, so one that is only attempted gets a zero.
+    MetricsContainerStepMap zeros = new MetricsContainerStepMap();
+    zeros.updateAll(attempted);
+    zeros.reset();
+    committed.updateAll(zeros);
     return MetricsContainerStepMap.asMetricResults(attempted, committed);
   }
 }

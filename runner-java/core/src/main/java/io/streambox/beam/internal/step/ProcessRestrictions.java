@@ -37,12 +37,11 @@ final class ProcessRestrictions implements Receiver, RestrictionTrackers.ClaimOb
   private Consumer<ByteBuffer> residualDestination = bundle -> {};
 
   private @Nullable Run run;
-  private long startMillis;
-  private long sliceEnd;
 
   /** A task that has had to give up some of one restriction gives up the ones after it whole. */
   private @Nullable Task overloaded;
 
+  private int elementsPerResidual;
   private long givenUp;
 
   private record Residual(Object value, long watermark) {}
@@ -51,15 +50,19 @@ final class ProcessRestrictions implements Receiver, RestrictionTrackers.ClaimOb
     final RestrictionCall call;
     final RestrictionTracker<Object, Object> tracker;
     final WatermarkEstimator<?> estimator;
+    final long startMillis;
     boolean hasClaimed;
+    long sliceEnd;
 
     /** What a checkpoint has left. It goes back once the DoFn has said when to resume. */
     @Nullable Residual checkpoint;
 
     Run(
+        long startMillis,
         RestrictionCall call,
         RestrictionTracker<Object, Object> tracker,
         WatermarkEstimator<?> estimator) {
+      this.startMillis = startMillis;
       this.call = call;
       this.tracker = tracker;
       this.estimator = estimator;
@@ -118,15 +121,15 @@ final class ProcessRestrictions implements Receiver, RestrictionTrackers.ClaimOb
   private void giveUp(@Nullable Object value, long timestamp, Metadata metadata) {
     residualDestination = bundle -> stage.engine().share(stage.task(), bundle, EventTime.MIN);
     residuals.receiver().accept(value, timestamp, metadata);
-    if (++givenUp % Slices.elementsPerResidual(stage.task()) == 0) {
+    if (++givenUp % elementsPerResidual == 0) {
       residuals.finishBundle();
     }
   }
 
   private void process(RestrictionCall call) {
-    startMillis = stage.clock().millis();
     Run current =
         new Run(
+            stage.clock().millis(),
             call,
             instance.invoker.invokeNewTracker(call),
             instance.invoker.invokeNewWatermarkEstimator(call));
@@ -158,8 +161,8 @@ final class ProcessRestrictions implements Receiver, RestrictionTrackers.ClaimOb
     if (!current.hasClaimed) {
       current.hasClaimed = true;
       stage.checkCanGoOn();
-      sliceEnd = stage.clock().deadlineIn(slices.firstMillis(now - startMillis));
-    } else if (now >= sliceEnd && current.checkpoint == null) {
+      current.sliceEnd = stage.clock().deadlineIn(slices.firstMillis(now - current.startMillis));
+    } else if (now >= current.sliceEnd && current.checkpoint == null) {
       endSlice(current);
     }
   }
@@ -169,12 +172,13 @@ final class ProcessRestrictions implements Receiver, RestrictionTrackers.ClaimOb
 
   private void endSlice(Run current) {
     stage.checkCanGoOn();
-    sliceEnd = stage.clock().deadlineIn(slices.millis());
+    current.sliceEnd = stage.clock().deadlineIn(slices.millis());
     double kept = slices.fractionToKeep(stage.engine().advise(stage.task()));
     if (kept == 1) {
       return;
     }
     overloaded = stage.task();
+    elementsPerResidual = Slices.elementsPerResidual(overloaded);
     Residual left = split(current, kept);
     if (kept == 0) {
       current.checkpoint = left;
