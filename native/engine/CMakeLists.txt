@@ -1,6 +1,6 @@
 streambox_library(engine
-  SOURCES deferred_records.cc engine.cc grouping_node.cc keyed_node.cc nodes.cc plan.cc scheduler.cc
-          source_admission.cc splits.cc stage_node.cc topology.cc
+  SOURCES deferred_records.cc engine.cc grouping_node.cc host_calls.cc keyed_node.cc nodes.cc
+          plan.cc scheduler.cc source_admission.cc splits.cc stage_node.cc topology.cc
   DEPENDS streambox_operators streambox_progress)
 
 # Protobuf stops here: the rest of the engine sees only the structs of plan.h.
@@ -8,7 +8,8 @@ find_package(Protobuf REQUIRED)
 protobuf_generate_cpp(PLAN_SOURCES PLAN_HEADERS ${PROJECT_SOURCE_DIR}/proto/plan.proto)
 add_library(streambox_proto STATIC ${PLAN_SOURCES})
 target_include_directories(streambox_proto SYSTEM PUBLIC ${CMAKE_CURRENT_BINARY_DIR})
-target_link_libraries(streambox_proto PUBLIC protobuf::libprotobuf-lite)
+# Whatever links this also links a protobuf: the lite one, unless gRPC brings the whole.
+target_include_directories(streambox_proto SYSTEM PUBLIC ${Protobuf_INCLUDE_DIRS})
 
 streambox_library(plan_decoder SOURCES plan_decoder.cc DEPENDS streambox_engine)
 target_link_libraries(streambox_plan_decoder PRIVATE streambox_proto)
@@ -16,4 +17,5 @@ target_link_libraries(streambox_plan_decoder PRIVATE streambox_proto)
 streambox_test(engine
   SOURCES back_pressure_test.cc engine_test.cc keyed_test.cc plan_test.cc resumption_test.cc
           scheduling_test.cc simulation_test.cc
-  DEPENDS streambox_plan_decoder streambox_proto streambox_simulation streambox_test_keyed)
+  DEPENDS streambox_plan_decoder streambox_proto streambox_simulation streambox_test_keyed
+          protobuf::libprotobuf-lite)

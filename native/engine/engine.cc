@@ -36,15 +36,21 @@ Engine::Next Engine::next() {
   }
 }
 
+Engine::Next Engine::claim() { return claim(true); }
+
+Engine::Next Engine::claim_native() { return claim(false); }
+
 // Work in flight comes before reading more, since it is what output waits for and it frees memory.
-Engine::Next Engine::claim() {
+Engine::Next Engine::claim(bool host_has_room) {
   const Lock lock(mutex_);
   if (failure_) throw JobFailed(*failure_);
   if (over_) return {.over = true};
   const Instant now = host_.now();
   const Timestamp time = processing_time();
   if (time > next_alarm_) advance_watermarks();
-  const std::optional<NodeId> node = scheduler_.next_operator(now);
+  const std::optional<NodeId> node =
+      host_has_room ? scheduler_.next_operator(now) : scheduler_.next_native_operator();
+  if (!node && !host_has_room) return {};
   if (const Task* task = node ? claim_from(*node, false) : claim_read(now)) {
     wake_if_any_idle();
     return {.task = task};

@@ -56,6 +56,9 @@ class Engine {
   Next claim();
   bool execute(const Task& task);
 
+  // claim() for a host that has threads for native work, but no room for a task of its own.
+  Next claim_native();
+
   // A task of a node that `task` has swamped, to run before `task` goes on; or null.
   const Task* next_downstream(TaskId task);
   Advice advise(TaskId task);
@@ -101,6 +104,7 @@ class Engine {
   Task& running(TaskId id);
   Residual checked(const Task& task, Residual residual) const;
 
+  Next claim(bool host_has_room);
   Task& start_task(NodeId node, bool nested);
   const Task* claim_from(NodeId node, bool nested);
   const Task* claim_read(Instant now);

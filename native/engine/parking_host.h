@@ -3,20 +3,13 @@
 #include <condition_variable>
 #include <mutex>
 
-#include "engine/host.h"
+#include "engine/system_host.h"
 
 namespace streambox {
 
-// A host whose idle threads sleep on a condition variable, by the real clock. Thread-safe.
-class ParkingHost final : public Host {
+// A host whose idle threads sleep on a condition variable. Thread-safe.
+class ParkingHost final : public SystemHost {
  public:
-  Instant now() override { return std::chrono::steady_clock::now(); }
-
-  Timestamp wall_time() override {
-    const auto since_1970 = std::chrono::system_clock::now().time_since_epoch();
-    return std::chrono::duration_cast<std::chrono::milliseconds>(since_1970).count();
-  }
-
   void wake_one() override {
     {
       const std::lock_guard lock(mutex_);

@@ -45,6 +45,24 @@ void validate_node(const Plan& plan, NodeId id) {
   }
 }
 
+void validate_size(const Plan& plan) {
+  size_t edges = 0;
+  size_t windowed = 0;
+  for (const NodeSpec& node : plan.nodes) {
+    const auto* stage = std::get_if<StageSpec>(&node.kind);
+    edges += node.inputs.size() + (stage == nullptr ? 0 : stage->side_inputs.size());
+    windowed += node.windowing() == nullptr ? 0 : 1;
+  }
+  const auto at_most = [](size_t most, size_t count, const char* subject) {
+    require(count <= most, subject,
+            "is " + std::to_string(count) + ", and the limit is " + std::to_string(most));
+  };
+  at_most(Plan::kMostNodes, plan.nodes.size(), "the node count");
+  at_most(Plan::kMostEdges, edges, "the edge count");
+  at_most(Plan::kMostWindowedNodesTimesThreads, windowed * plan.threads,
+          "the thread count times that of windowed nodes");
+}
+
 }  // namespace
 
 const Windowing* NodeSpec::windowing() const {
@@ -55,7 +73,15 @@ const Windowing* NodeSpec::windowing() const {
   return stage != nullptr && stage->state ? &stage->state->windowing : nullptr;
 }
 
+bool NodeSpec::needs_host() const {
+  const auto* triggered = std::get_if<TriggeredSpec>(&kind);
+  if (triggered == nullptr) return is<SourceSpec>() || is<StageSpec>();
+  return triggered->values_are_accumulators ||
+         triggered->merging == TriggeredSpec::Merging::kByHost;
+}
+
 void validate(const Plan& plan) {
+  validate_size(plan);
   require(plan.threads >= 1 && plan.threads <= Plan::kMostThreads, "the thread count",
           "is not from 1 to " + std::to_string(Plan::kMostThreads));
   require(plan.key_groups >= 1 && plan.key_groups <= Plan::kMostKeyGroups, "the key group count",

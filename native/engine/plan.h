@@ -62,12 +62,18 @@ struct NodeSpec {
     return is<TriggeredSpec>() || (is<StageSpec>() && std::get<StageSpec>(kind).state);
   }
 
+  // Whether any of its tasks can be for the host.
+  bool needs_host() const;
   // Null unless the node keeps something by window.
   const Windowing* windowing() const;
 };
 
 struct Plan {
   static constexpr uint32_t kMostThreads = 4096;
+  static constexpr size_t kMostNodes = 10'000;
+  static constexpr size_t kMostEdges = 50'000;
+  // Each windowed node has some bookkeeping for each thread, which the budget does not cover.
+  static constexpr size_t kMostWindowedNodesTimesThreads = size_t{1} << 19;
   static constexpr uint32_t kMostKeyGroups = 32768;
 
   std::vector<NodeSpec> nodes;

@@ -32,6 +32,15 @@ TEST(Plan, RefusesLimitsOutOfRange) {
   expect_invalid("memory budget", [](Plan& bad) { bad.memory_budget_bytes = 0; });
 }
 
+TEST(Plan, RefusesWhatWouldTakeTooMuchToSetUp) {
+  expect_invalid("node count is 10001", [](Plan& bad) { bad.nodes.resize(10'001, source()); });
+  expect_invalid("edge count", [](Plan& bad) { bad.nodes[2].inputs.resize(50'000); });
+  expect_invalid("times that of windowed nodes", [](Plan& bad) {
+    bad.threads = 4096;
+    bad.nodes.resize(200, view(0));
+  });
+}
+
 TEST(Plan, RefusesWrongEdgesAndNamesTheNode) {
   expect_invalid("'read' is a source with inputs", [](Plan& bad) { bad.nodes[0].inputs = {{}}; });
   expect_invalid("'group' reads a node that does not come before", [](Plan& bad) {

@@ -18,11 +18,18 @@ Scheduler::Scheduler(const Plan& plan, const Topology& topology, const Nodes& no
 }
 
 std::optional<NodeId> Scheduler::next_operator(Instant now) const {
-  const std::optional<NodeId> node = most_urgent_operator(true);
+  const std::optional<NodeId> node = most_urgent_operator([](NodeId) { return true; });
   if (node && operator_at(*node).is_gathering() && has_unread_backlog(now)) {
-    return most_urgent_operator(false);
+    return most_urgent_operator([this](NodeId id) { return !operator_at(id).is_gathering(); });
   }
   return node;
+}
+
+// The host is busy, so more rows are on their way to a node that is gathering.
+std::optional<NodeId> Scheduler::next_native_operator() const {
+  return most_urgent_operator([this](NodeId id) {
+    return !plan_.nodes[id].needs_host() && !operator_at(id).is_gathering();
+  });
 }
 
 bool Scheduler::has_unread_backlog(Instant now) const {
@@ -32,13 +39,14 @@ bool Scheduler::has_unread_backlog(Instant now) const {
 
 // The oldest epoch is what the next window's output waits for. Within it, the work furthest
 // downstream is nearest to being output.
-std::optional<NodeId> Scheduler::most_urgent_operator(bool even_if_gathering) const {
+template <typename Predicate>
+std::optional<NodeId> Scheduler::most_urgent_operator(Predicate is_eligible) const {
   std::optional<NodeId> best;
   Timestamp best_epoch = kMaxTimestamp;
   for (NodeId id = 0; id < nodes_.size(); ++id) {
     if (plan_.nodes[id].is<SourceSpec>()) continue;
     const std::optional<Timestamp> epoch = admitted_epoch(id);
-    if (epoch && *epoch <= best_epoch && (even_if_gathering || !operator_at(id).is_gathering())) {
+    if (epoch && *epoch <= best_epoch && is_eligible(id)) {
       best = id;
       best_epoch = *epoch;
     }

@@ -36,6 +36,8 @@ class Scheduler {
   // The node whose OperatorNode::claim() gives the most urgent task.
   std::optional<NodeId> next_operator(Instant now) const;
 
+  // The same among the nodes that never need the host.
+  std::optional<NodeId> next_native_operator() const;
   // A scripted source is read only when all that it has played so far has taken effect.
   std::optional<Read> next_read(Instant now, bool nothing_is_running) const;
   Instant next_poll(Instant now) const;
@@ -47,7 +49,8 @@ class Scheduler {
  private:
   OperatorNode& operator_at(NodeId id) const { return static_cast<OperatorNode&>(*nodes_[id]); }
   std::optional<Timestamp> admitted_epoch(NodeId id) const;
-  std::optional<NodeId> most_urgent_operator(bool even_if_gathering) const;
+  template <typename Predicate>
+  std::optional<NodeId> most_urgent_operator(Predicate is_eligible) const;
   bool has_unread_backlog(Instant now) const;
   Timestamp read_limit(NodeId reader) const;
 

@@ -41,6 +41,7 @@ Topology::Topology(const Plan& plan)
   }
   for (NodeId id = static_cast<NodeId>(plan.nodes.size()); id-- > 0;) {
     for (const Edge& edge : consumers_[id]) {
+      if (!burdened_by_[id].empty() && burdened_by_[id].back() == edge.consumer) continue;
       if (plan.nodes[edge.consumer].is<TriggeredSpec>()) {
         std::ranges::copy(burdened_by_[edge.consumer], std::back_inserter(burdened_by_[id]));
       }

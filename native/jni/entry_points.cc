@@ -5,15 +5,13 @@
 #include <algorithm>
 #include <type_traits>
 
+#include "engine/host_calls.h"
 #include "engine/plan_decoder.h"
 #include "jni/session.h"
 #include "kpa/instruction_set.h"
 
 namespace streambox {
 namespace {
-
-// A century, which is as good as never and cannot overflow the clock.
-constexpr jlong kLongestDelayMillis = 100LL * 365 * 24 * 60 * 60 * 1000;
 
 // A JNI call failed, and has already raised its exception in Java.
 struct JavaExceptionPending {};
@@ -71,16 +69,15 @@ jbyteArray to_java(JNIEnv* env, const PagedValues::Page& page, uint32_t handle) 
   return to_java(env, header, page.bytes);
 }
 
-// Values that fit in one page need no handle.
 jbyteArray first_page(JNIEnv* env, Engine& engine, TaskId task,
                       const std::shared_ptr<const PagedValues>& values) {
-  const PagedValues::Page page = values->read(0);
-  return to_java(env, page, page.next_cursor == 0 ? 0 : engine.keep_open(task, values));
+  const auto [page, handle] = open_pages(engine, task, values);
+  return to_java(env, page, handle);
 }
 
 Window window_from_java(JNIEnv* env, jint kind, jlong start, jlong max_timestamp,
                         jbyteArray encoded) {
-  return {max_timestamp, start, static_cast<Window::Kind>(kind), from_java(env, encoded)};
+  return checked_window(kind, start, max_timestamp, from_java(env, encoded));
 }
 
 jobject direct_buffer(JNIEnv* env, std::span<const std::byte> bytes) {
@@ -199,9 +196,9 @@ NATIVE_METHOD(void, resumeLater, jlong session, jlong task, jobject bundle, jlon
               jlong delay_millis) {
   guarded(env, [&] {
     const std::shared_ptr<Session> open = Session::find(session);
-    const std::chrono::milliseconds delay(std::clamp<jlong>(delay_millis, 0, kLongestDelayMillis));
-    open->engine().resume_later(
-        task, {open->seal(env->GetDirectBufferAddress(bundle)), watermark, delay});
+
+    open->engine().resume_later(task, {open->seal(env->GetDirectBufferAddress(bundle)), watermark,
+                                       residual_delay(delay_millis)});
   });
 }
 
@@ -265,13 +262,7 @@ NATIVE_METHOD(jbyteArray, toWire, jlong session, jlong task, jint input, jint fi
               jint row_count, jint format) {
   return guarded(env, [&] {
     const std::shared_ptr<Session> open = Session::find(session);
-    Parcel parcel = open->engine().task(task).inputs.at(input);
-    if (first_row < 0 || row_count < 0 ||
-        int64_t{first_row} + row_count > std::ssize(parcel.rows)) {
-      throw std::invalid_argument("the input has no such rows");
-    }
-    parcel.rows = parcel.rows.subspan(first_row, row_count);
-    return to_java(env, {}, open->engine().plan().wire_formats.at(format).encode(parcel));
+    return to_java(env, {}, to_wire(open->engine(), task, input, first_row, row_count, format));
   });
 }
 

@@ -3,14 +3,11 @@
 #include <shared_mutex>
 #include <stdexcept>
 
+#include "engine/host_calls.h"
 #include "record/bundle_layout.h"
 
 namespace streambox {
 namespace {
-
-// A small element grows most: by a row, and perhaps a span.
-constexpr size_t kDecodedGrowth = 4;
-constexpr size_t kLargestDecodedSlabBytes = size_t{256} << 10;
 
 struct Registry {
   std::shared_mutex mutex;
@@ -65,12 +62,7 @@ std::span<std::byte> Session::lend_slab(size_t bytes) {
 }
 
 std::vector<BundleRef> Session::lend_decoded(size_t wire_format, std::string_view elements) {
-  std::vector<BundleRef> bundles;
-  BundleWriter writer(engine_.allocator(),
-                      std::min(kDecodedGrowth * elements.size(), kLargestDecodedSlabBytes),
-                      [&](BundleRef bundle) { bundles.push_back(std::move(bundle)); });
-  engine_.plan().wire_formats.at(wire_format).decode(elements, writer);
-  writer.flush();
+  std::vector<BundleRef> bundles = from_wire(engine_, wire_format, elements);
   const std::lock_guard lock(mutex_);
   for (const BundleRef& bundle : bundles) lent_bundles_.emplace(bundle->bytes().data(), bundle);
   return bundles;

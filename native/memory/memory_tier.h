@@ -6,14 +6,14 @@ namespace streambox {
 
 inline constexpr size_t kCacheLineBytes = 64;
 
-// A kind of memory that slabs are drawn from. Implementations are thread-safe and keep no budget:
-// that is the SlabAllocator's job.
+// A kind of memory that slabs are drawn from. Implementations are thread-safe and keep no job's
+// budget: that is the SlabAllocator's job.
 class MemoryTier {
  public:
   virtual ~MemoryTier() = default;
 
   // Returns `bytes` (a multiple of kCacheLineBytes) aligned to a cache line, or null if the
-  // system refuses.
+  // system refuses. A tier that knows why may throw OutOfMemory instead.
   virtual std::byte* acquire(size_t bytes) = 0;
   virtual void release(std::byte* block, size_t bytes) noexcept = 0;
 };

@@ -51,11 +51,14 @@ Slab SlabAllocator::allocate(size_t bytes) {
   std::byte* block = pop_free(size_class);
   if (block == nullptr) {
     trim_to(budget_bytes_);
-    block = tier_.acquire(size);
-  }
-  if (block == nullptr) {
-    used_bytes_ -= size;
-    throw OutOfMemory("the system refused " + std::to_string(size) + " bytes of memory");
+    try {
+      block = tier_.acquire(size);
+      if (block == nullptr)
+        throw OutOfMemory("the system refused " + std::to_string(size) + " bytes of memory");
+    } catch (const OutOfMemory&) {
+      used_bytes_ -= size;
+      throw;
+    }
   }
   return {this, block, size};
 }

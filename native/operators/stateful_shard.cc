@@ -14,7 +14,7 @@ constexpr size_t kMostSortedRows = 64 << 10;
 // Larger state is read only if the user's code asks for it.
 constexpr size_t kLargestInlinedVariableBytes = 1024;
 constexpr size_t kMostInlinedBytes = size_t{4} << 20;
-constexpr size_t kLargestSlabBytes = size_t{256} << 10;
+constexpr size_t kLargestVisitSlabBytes = size_t{256} << 10;
 
 Timestamp sort_time(const KeyedRow& row) {
   return std::min(row.row->timestamp(), row.window_max_timestamp);
@@ -77,7 +77,8 @@ class StatefulShard::VisitWriter {
 
  private:
   BundleWriter new_writer(size_t expected_rows, std::vector<Parcel>& parcels) const {
-    return {shard_.allocator_, std::min(4 * sizeof(Row) * (expected_rows + 4), kLargestSlabBytes),
+    return {shard_.allocator_,
+            std::min(4 * sizeof(Row) * (expected_rows + 4), kLargestVisitSlabBytes),
             [&parcels](BundleRef bundle) { parcels.emplace_back(std::move(bundle)); }};
   }
 
@@ -273,17 +274,23 @@ void StatefulShard::mutate(std::string_view mutations) {
       const Timer timer{
           mutation == Mutation::kSetEventTimer ? TimeDomain::kEvent : TimeDomain::kProcessing,
           in.number<Timestamp>(), in.number<Timestamp>()};
-      // A timer that kept setting itself would keep the job from ending.
-      if (timer.domain == TimeDomain::kProcessing && cell->is_flushing) {
-        cell->timers.clear(name);
-        unsettle(*cell);
-      } else if (cell->timers.set(name, timer)) {
-        unsettle(*cell);
-      }
+      set_timer(*cell, name, timer);
     } else {
       throw std::invalid_argument("a mutation is of no known kind");
     }
   }
+}
+
+void StatefulShard::set_timer(Cell& cell, std::string_view name, Timer timer) {
+  if (timer.domain == TimeDomain::kProcessing && cell.is_flushing) {
+    if (cell.timers_set_while_flushing == kMostTimersSetAfterInput) {
+      ++late_rows_;
+      cell.timers.clear(name);
+      return unsettle(cell);
+    }
+    ++cell.timers_set_while_flushing;
+  }
+  if (cell.timers.set(name, timer)) unsettle(cell);
 }
 
 std::shared_ptr<const PagedValues> StatefulShard::query(uint32_t visit, UserState::Range range,

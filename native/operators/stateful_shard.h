@@ -35,6 +35,9 @@ class StatefulShard {
     std::vector<Parcel> records;
   };
 
+  // By one key and window. A timer that kept setting itself would keep the job from ending.
+  static constexpr uint8_t kMostTimersSetAfterInput = 100;
+
   StatefulShard(SlabAllocator& allocator, const StateRules& rules)
       : allocator_(allocator), rules_(rules), cells_(allocator) {}
 
@@ -58,6 +61,7 @@ class StatefulShard {
     TimerSet timers;
     // The input has ended, and the processing-time timers that were left are firing.
     bool is_flushing = false;
+    uint8_t timers_set_while_flushing = 0;
     bool has_expired = false;
     bool is_unsettled = false;
   };
@@ -70,6 +74,7 @@ class StatefulShard {
   void hold_for_sorting(const Batch& batch);
   Timestamp release_time(const KeyedRow& row) const;
   bool visit_sorted_rows(VisitWriter& out);
+  void set_timer(Cell& cell, std::string_view name, Timer timer);
   Cell& visited(uint32_t visit) const;
   static void prefetch_ahead(std::span<Cell* const> cells, size_t current);
   void unsettle(Cell& cell);

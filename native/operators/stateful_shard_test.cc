@@ -238,15 +238,19 @@ TEST_F(StatefulShardTest, ATimerSeesWhatAnEarlierOneSetOrCleared) {
                                                       timer_named("kept"), timer_named("moved")));
 }
 
-TEST_F(StatefulShardTest, ProcessingTimersFireOnceMoreWhenTheInputEnds) {
+TEST_F(StatefulShardTest, ProcessingTimersLoopOnlySoLongOnceTheInputHasEnded) {
   start({.reports_expiry = true});
   mutate_global(Mutations(0).set_timer("loop", {kProcessing, 1000, 0}));
   const auto set_again = [&](const Visit& visit, uint32_t number) {
     mutate(Mutations(number).set_timer("loop", {kProcessing, visit.timer.time + 1000, 0}));
   };
   EXPECT_THAT(run_due({0, 1001}, set_again), ElementsAre(timer_named("loop")));
-  EXPECT_THAT(run_due({kMaxTimestamp, 1001}, set_again),
-              ElementsAre(timer_named("loop"), Field(&Visit::purpose, kExpiry)));
+  std::vector<Visit> visits = run_due({kMaxTimestamp, 1001}, set_again);
+  EXPECT_EQ(visits.back().purpose, kExpiry);
+  visits.pop_back();
+  EXPECT_EQ(visits.size(), 1 + StatefulShard::kMostTimersSetAfterInput);
+  EXPECT_THAT(visits, testing::Each(timer_named("loop")));
+  EXPECT_EQ(shard->late_rows(), 1);
   EXPECT_EQ(shard->outlook().hold, kMaxTimestamp);
 }
 

@@ -9,12 +9,11 @@ namespace streambox {
 namespace {
 
 using Kind = Scenario::Kind;
-using Node = Scenario::Node;
 using Values = std::vector<std::string>;
 using Groups = std::map<std::pair<Window, std::string>, Values>;
 
 // Tries every start, one millisecond at a time.
-std::vector<Window> windows_of(const Node& node, const Element& element) {
+std::vector<Window> windows_of(const Scenario::Node& node, const Element& element) {
   if (element.window.kind != Window::Kind::kByTimestamp) return {element.window};
   const Scenario::Grid& grid = node.grid.value();
   std::vector<Window> windows;
@@ -45,7 +44,7 @@ Number sum(const Values& values) {
   return total;
 }
 
-std::string reduce(const Node& grouping, const Values& values) {
+std::string reduce(const Scenario::Node& grouping, const Values& values) {
   if (!grouping.aggregate) return all_of(values);
   switch (*grouping.aggregate) {
     case Aggregate::kSumInteger:
@@ -90,7 +89,7 @@ class Model {
   std::vector<Reading> inputs_of(NodeId id) const {
     std::vector<Reading> inputs;
     for (const OutputSpec& input : scenario_.nodes[id].inputs) {
-      const Node& producer = scenario_.nodes[input.node];
+      const Scenario::Node& producer = scenario_.nodes[input.node];
       for (const Reading& reading : produced_[input.node]) {
         if (producer.kind == Kind::kGrouping) {
           inputs.push_back(reading);
@@ -117,7 +116,7 @@ class Model {
   }
 
   Groups group(NodeId id) {
-    const Node& node = scenario_.nodes[id];
+    const Scenario::Node& node = scenario_.nodes[id];
     Groups groups;
     for (const auto& [element, watermark] : inputs_of(id)) {
       for (const Window& window : windows_of(node, element)) {
@@ -157,7 +156,7 @@ class Model {
 // so this considers every window that the timestamp might end up in.
 bool is_settled_at(const Scenario& scenario, NodeId id, const Reading& reading,
                    const SourceWatermarks& sources) {
-  const Node& node = scenario.nodes[id];
+  const Scenario::Node& node = scenario.nodes[id];
   const Timestamp slowest = slowest_watermark(scenario, id, sources);
   if (slowest == reading.watermark || node.closing_delay == kForever) return true;
   const Timestamp timestamp = reading.element.timestamp;
@@ -177,7 +176,7 @@ Answers model_answers(const Scenario& scenario, const std::vector<std::vector<Re
   return Model(scenario, readings).run();
 }
 
-bool model_is_closed(const Node& node, const Window& window, Timestamp watermark) {
+bool model_is_closed(const Scenario::Node& node, const Window& window, Timestamp watermark) {
   return watermark > kEndOfGlobalWindow || watermark - node.closing_delay > window.max_timestamp;
 }
 
@@ -197,7 +196,7 @@ bool is_lateness_settled(const Scenario& scenario, NodeId source, const Reading&
   std::vector<bool> passes_it_on(scenario.nodes.size());
   passes_it_on[source] = true;
   for (NodeId id = source + 1; id < scenario.nodes.size(); ++id) {
-    const Node& node = scenario.nodes[id];
+    const Scenario::Node& node = scenario.nodes[id];
     const auto brings_it = [&](const OutputSpec& input) -> bool {
       return passes_it_on[input.node];
     };

@@ -5,6 +5,10 @@ set -euo pipefail
 ROOT=$(CDPATH='' cd -- "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
 export ROOT
 
+# Each CMake target as one file. Most of a build's time otherwise goes on parsing the same headers.
+# shellcheck disable=SC2034
+UNITY_BUILD=(-DCMAKE_UNITY_BUILD=ON -DCMAKE_UNITY_BUILD_BATCH_SIZE=0)
+
 say() { printf '==> %s\n' "$*" >&2; }
 
 die() {

@@ -1,13 +1,32 @@
 # shellcheck shell=bash
 # The Debian or Ubuntu packages that the scripts need. Sourced after common.sh.
 
-BUILD_PACKAGES=(g++ cmake ninja-build ccache maven libprotobuf-dev protobuf-compiler libxxhash-dev
-  iproute2)
-TEST_PACKAGES=(libgtest-dev libgmock-dev libsimde-dev libbenchmark-dev clang-format clang-tidy
-  shellcheck git)
+ENGINE_PACKAGES=(g++ cmake ninja-build ccache libprotobuf-dev protobuf-compiler libxxhash-dev)
+JAVA_PACKAGES=(maven iproute2)
+WORKER_PACKAGES=(pkg-config libgrpc++-dev protobuf-compiler-grpc libtbb-dev libhwloc-dev)
+TEST_PACKAGES=(libgtest-dev libgmock-dev libsimde-dev libbenchmark-dev clang clang-format clang-tidy
+  libclang-rt-dev shellcheck git openssl)
 
-install_build_packages() { install_packages "${BUILD_PACKAGES[@]}"; }
-install_test_packages() { install_packages "${BUILD_PACKAGES[@]}" "${TEST_PACKAGES[@]}"; }
+install_java_packages() {
+  # The JDK goes first, or apt would fetch a second runtime for Maven.
+  has_jdk || install_packages "$(jdk_package)"
+  has_jdk || die "need a JDK of version 17 or later: check JAVA_HOME and 'javac -version'"
+  install_packages "${ENGINE_PACKAGES[@]}" "${JAVA_PACKAGES[@]}"
+}
+
+install_worker_packages() { install_packages "${ENGINE_PACKAGES[@]}" "${WORKER_PACKAGES[@]}"; }
+
+install_test_packages() {
+  install_java_packages
+  install_packages "${WORKER_PACKAGES[@]}" "${TEST_PACKAGES[@]}"
+}
+
+jdk_package() {
+  case $(apt-cache policy openjdk-17-jdk-headless 2>/dev/null) in
+    *'Candidate: '[0-9]*) echo openjdk-17-jdk-headless ;;
+    *) echo default-jdk-headless ;;
+  esac
+}
 
 has_jdk() {
   local version
@@ -18,7 +37,7 @@ has_jdk() {
 
 install_packages() {
   if ! command -v apt-get >/dev/null; then
-    say "No apt-get here, so assuming a JDK (17 or later) and the equivalents of: $*"
+    say "No apt-get here, so assuming the equivalents of: $*"
     return
   fi
   local missing=() package root=()
@@ -26,24 +45,13 @@ install_packages() {
     [[ $(dpkg-query -W -f='${db:Status-Status}' "$package" 2>/dev/null) == installed ]] ||
       missing+=("$package")
   done
-  if ((${#missing[@]} == 0)) && has_jdk; then
-    return
-  fi
+  ((${#missing[@]} > 0)) || return 0
   if ((EUID != 0)); then
-    command -v sudo >/dev/null || die "need root or sudo to install a JDK and: ${missing[*]}"
+    command -v sudo >/dev/null || die "need root or sudo to install:  ${missing[*]}"
     root=(sudo)
   fi
   "${root[@]}" apt-get update -qq >&2
-  # The JDK goes first, or apt would fetch a second runtime for Maven.
-  if ! has_jdk; then
-    if [[ $(apt-cache policy openjdk-17-jdk-headless) == *'Candidate: '[0-9]* ]]; then
-      missing=(openjdk-17-jdk-headless "${missing[@]}")
-    else
-      missing=(default-jdk-headless "${missing[@]}")
-    fi
-  fi
   say "Installing ${missing[*]}"
   quietly "${root[@]}" env DEBIAN_FRONTEND=noninteractive \
     apt-get install -y --no-install-recommends "${missing[@]}"
-  has_jdk || die "need a JDK of version 17 or later: check JAVA_HOME and 'javac -version'"
 }

@@ -41,4 +41,20 @@ public interface StreamBoxOptions extends PipelineOptions {
   @Nullable String getStreamboxMemory();
 
   void setStreamboxMemory(String value);
+
+  @Description("The HOST:PORT of a streambox-worker to run the engine. By default it is embedded.")
+  @Nullable String getStreamboxWorker();
+
+  void setStreamboxWorker(String value);
+
+  @Description(
+      "A PEM file of the certificates that the worker's must be signed by. It turns TLS on even for loopback.")
+  @Nullable String getStreamboxWorkerCa();
+
+  void setStreamboxWorkerCa(String value);
+
+  @Description("A file that holds the worker's token.")
+  @Nullable String getStreamboxWorkerTokenFile();
+
+  void setStreamboxWorkerTokenFile(String value);
 }

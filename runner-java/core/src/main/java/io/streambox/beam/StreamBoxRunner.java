@@ -1,12 +1,8 @@
 package io.streambox.beam;
 
-import io.streambox.beam.internal.engine.EmbeddedEngine;
 import io.streambox.beam.internal.fnapi.HarnessEnvironments;
-import io.streambox.beam.internal.job.Job;
+import io.streambox.beam.internal.job.Launcher;
 import io.streambox.beam.internal.options.JobSettings;
-import io.streambox.beam.internal.translate.Explanation;
-import io.streambox.beam.internal.translate.JobPlan;
-import io.streambox.beam.internal.translate.PipelineTranslator;
 import org.apache.beam.model.pipeline.v1.RunnerApi;
 import org.apache.beam.sdk.Pipeline;
 import org.apache.beam.sdk.PipelineResult;
@@ -18,8 +14,8 @@ import org.apache.beam.sdk.util.construction.PipelineTranslation;
 import org.apache.beam.sdk.util.construction.SdkComponents;
 
 /**
- * Runs a Beam pipeline on the StreamBox engine, in this process. Select it with {@code
- * --runner=StreamBoxRunner}.
+ * Runs a Beam pipeline on the StreamBox engine. Its user code runs in this process. Select it with
+ * {@code --runner=StreamBoxRunner}.
  *
  * <p>{@link #run} returns once the job has started. A failure is thrown by {@link
  * PipelineResult#waitUntilFinish()}, as a {@link Pipeline.PipelineExecutionException} that names
@@ -50,11 +46,7 @@ public final class StreamBoxRunner extends PipelineRunner<PipelineResult> {
     RunnerApi.Pipeline proto =
         DefaultArtifactResolver.INSTANCE.resolveArtifacts(
             PipelineTranslation.toProto(pipeline, components));
-    JobPlan plan = PipelineTranslator.translate(proto, javaEnvironment, settings);
-    if (settings.explain()) {
-      System.out.print(Explanation.of(plan, EmbeddedEngine.instructionSet()));
-    }
-    PipelineResult job = Job.start(plan, settings, new EmbeddedEngine(plan.enginePlan()));
+    PipelineResult job = Launcher.launch(proto, javaEnvironment, settings, System.out::print);
     if (settings.blocksOnRun() || expectsRunToBlock(pipeline)) {
       job.waitUntilFinish();
     }

@@ -68,7 +68,13 @@ public final class SpanCodec {
           new EncodedWindow(
               windowKind, ((IntervalWindow) window).start().getMillis(), end, NO_BYTES);
       default ->
-          new EncodedWindow(windowKind, 0, end, CoderUtils.encodeToByteArray(windowCoder, window));
+          new EncodedWindow(
+              windowKind,
+              0,
+              end,
+              window instanceof OpaqueWindow opaque
+                  ? opaque.encoded
+                  : CoderUtils.encodeToByteArray(windowCoder, window));
     };
   }
 
@@ -94,7 +100,10 @@ public final class SpanCodec {
               new IntervalWindow(
                   Instant.ofEpochMilli(encoded.start()),
                   Instant.ofEpochMilli(encoded.maxTimestamp() + 1));
-          case EncodedWindow.CUSTOM -> CoderUtils.decodeFromByteArray(windowCoder, encoded.bytes());
+          case EncodedWindow.CUSTOM ->
+              OpaqueWindow.CODER.equals(windowCoder)
+                  ? new OpaqueWindow(Instant.ofEpochMilli(encoded.maxTimestamp()), encoded.bytes())
+                  : CoderUtils.decodeFromByteArray(windowCoder, encoded.bytes());
           default -> null;
         };
     return new Metadata(

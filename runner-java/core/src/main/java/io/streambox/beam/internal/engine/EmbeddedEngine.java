@@ -16,16 +16,18 @@ public final class EmbeddedEngine implements Engine {
   private static final Advice[] ADVICE = Advice.values();
 
   private final long session;
+  private final Plan plan;
 
   public EmbeddedEngine(Plan plan) {
+    this.plan = plan;
     NativeLibrary.load();
     session = NativeMethods.open(plan.toByteArray());
   }
 
-  /** The instruction set that the engine's kernels use on this machine. */
-  public static String instructionSet() {
-    NativeLibrary.load();
-    return NativeMethods.instructionSet();
+  @Override
+  public String describe() {
+    return Engine.describe(
+        plan.getThreads(), plan.getMemoryBudgetBytes(), NativeMethods.instructionSet());
   }
 
   @Override
@@ -85,9 +87,8 @@ public final class EmbeddedEngine implements Engine {
     return NativeMethods.allocate(session, bytes).order(ByteOrder.LITTLE_ENDIAN);
   }
 
-  @Override
-  public List<ByteBuffer> fromWire(int format, byte[] elements) {
-    return List.of(NativeMethods.fromWire(session, format, elements));
+  private List<ByteBuffer> toBundles(Wire wire) {
+    return List.of(NativeMethods.fromWire(session, wire.format(), wire.elements()));
   }
 
   @Override
@@ -101,6 +102,15 @@ public final class EmbeddedEngine implements Engine {
   }
 
   @Override
+  public Advice emit(Task task, int port, Wire elements) {
+    Advice advice = Advice.CONTINUE;
+    for (ByteBuffer bundle : toBundles(elements)) {
+      advice = emit(task, port, bundle);
+    }
+    return advice;
+  }
+
+  @Override
   public void defer(Task task, ByteBuffer bundle, int sideInput, long windowMaxTimestamp) {
     NativeMethods.defer(session, task.id(), bundle, sideInput, windowMaxTimestamp);
   }
@@ -108,6 +118,16 @@ public final class EmbeddedEngine implements Engine {
   @Override
   public void resumeLater(Task task, ByteBuffer bundle, long watermark, long delayMillis) {
     NativeMethods.resumeLater(session, task.id(), bundle, watermark, delayMillis);
+  }
+
+  @Override
+  public void resumeLater(Task task, Wire elements, long watermark, long delayMillis) {
+    toBundles(elements).forEach(bundle -> resumeLater(task, bundle, watermark, delayMillis));
+  }
+
+  @Override
+  public void share(Task task, Wire elements, long watermark) {
+    toBundles(elements).forEach(bundle -> share(task, bundle, watermark));
   }
 
   @Override

@@ -1,17 +1,15 @@
 package io.streambox.beam.internal.engine;
 
 import java.nio.ByteBuffer;
-import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One running plan. The engine has no threads: its work is done inside these calls, and it hands
- * back the tasks that need user code.
+ * One running plan. It does the native work, and hands out the tasks that need user code.
  *
  * <p>Thread-safe, though the calls for one task must not overlap. Every method throws {@link
  * EngineException} once the job has failed in the engine, or for a task that is no longer running.
- * Buffers are the engine's memory: a task's own are valid until it completes, and one that is lent
- * until it is handed back.
+ * A call that changes something may instead leave that to a later call. Buffers are the engine's
+ * memory: a task's own are valid until it completes, and one that is lent until it is handed back.
  */
 public interface Engine extends AutoCloseable {
   /** What a task should do next. The order is the engine's. */
@@ -34,7 +32,7 @@ public interface Engine extends AutoCloseable {
     FIRST_KEY
   }
 
-  /** Lends this thread to the engine until there is a task for it; null once the job is over. */
+  /** Waits for a task, perhaps doing the engine's work meanwhile; null once the job is over. */
   @Nullable Task next();
 
   /** A task of a node that {@code task} has swamped, to run before going on; or null. */
@@ -45,13 +43,12 @@ public interface Engine extends AutoCloseable {
   /** Lends at least {@code bytes} of little-endian memory to write a bundle in. */
   ByteBuffer allocate(int bytes);
 
-  /** Lends the bundles that some elements in one of the plan's wire formats make. */
-  List<ByteBuffer> fromWire(int format, byte[] elements);
-
   /** Encodes some rows of one of the task's inputs, counting from that input's first. */
   byte[] toWire(Task task, int input, int firstRow, int rowCount, int format);
 
   Advice emit(Task task, int port, ByteBuffer bundle);
+
+  Advice emit(Task task, int port, Wire elements);
 
   /** Hands back records until a side input's windows with the given end can be read. */
   void defer(Task task, ByteBuffer bundle, int sideInput, long windowMaxTimestamp);
@@ -59,8 +56,12 @@ public interface Engine extends AutoCloseable {
   /** Hands back a splittable stage's work, to follow the task. It holds the watermark meanwhile. */
   void resumeLater(Task task, ByteBuffer bundle, long watermark, long delayMillis);
 
+  void resumeLater(Task task, Wire elements, long watermark, long delayMillis);
+
   /** The same, to run beside the task. */
   void share(Task task, ByteBuffer bundle, long watermark);
+
+  void share(Task task, Wire elements, long watermark);
 
   /** The first page of a side input's window. */
   Page readSideInput(Task task, int sideInput, EncodedWindow window);
@@ -84,6 +85,18 @@ public interface Engine extends AutoCloseable {
 
   /** How many records a node has dropped because their window had closed. */
   long lateRows(int node);
+
+  /** Why the job cannot go on, if that is known before any call has thrown it. */
+  default @Nullable EngineException failure() {
+    return null;
+  }
+
+  /** Where it runs and with what, for a person to read. */
+  String describe();
+
+  static String describe(int threads, long memoryBytes, String instructionSet) {
+    return threads + " threads, " + (memoryBytes >> 20) + " MiB, " + instructionSet + " kernels";
+  }
 
   /** Gives out no more tasks, and wakes the threads that are waiting for one. */
   void stop();

@@ -1,5 +1,7 @@
 package io.streambox.beam.internal.engine;
 
+import org.jspecify.annotations.Nullable;
+
 /** The engine refused a call, or the job failed inside it. */
 public final class EngineException extends RuntimeException {
   // Native code calls this.
@@ -7,7 +9,7 @@ public final class EngineException extends RuntimeException {
     super(message);
   }
 
-  EngineException(String message, Throwable cause) {
+  public EngineException(String message, @Nullable Throwable cause) {
     super(message, cause);
   }
 }

@@ -30,6 +30,7 @@ final class NativeMethods {
 
   static native ByteBuffer allocate(long session, int bytes);
 
+  /** Lends the bundles that some elements make. */
   static native ByteBuffer[] fromWire(long session, int format, byte[] elements);
 
   static native byte[] toWire(

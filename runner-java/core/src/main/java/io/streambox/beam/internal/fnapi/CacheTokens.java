@@ -9,6 +9,7 @@ import java.util.UUID;
 import java.util.concurrent.ConcurrentHashMap;
 import org.apache.beam.model.fnexecution.v1.BeamFnApi.ProcessBundleRequest.CacheToken;
 import org.apache.beam.vendor.grpc.v1p69p0.com.google.protobuf.ByteString;
+import org.jspecify.annotations.Nullable;
 
 /** Tells a harness when what it has cached of one stage's state is still good. Thread-safe. */
 final class CacheTokens {
@@ -21,6 +22,12 @@ final class CacheTokens {
   CacheTokens(StageDescription stage) {
     this.stage = stage;
     this.forSideInputs = forSideInputsOf(stage);
+  }
+
+  /** The harness that has the task's state in its cache, if any has. */
+  @Nullable Harness holderOf(Task task) {
+    Lease lease = byShard.get(task.split());
+    return lease == null ? null : lease.harness();
   }
 
   List<CacheToken> forTask(Task task, Harness harness) {

@@ -19,8 +19,6 @@ import org.apache.beam.runners.fnexecution.provisioning.StaticGrpcProvisionServi
 import org.apache.beam.sdk.fn.IdGenerator;
 import org.apache.beam.sdk.fn.channel.ManagedChannelFactory;
 import org.apache.beam.sdk.fn.server.GrpcFnServer;
-import org.apache.beam.sdk.fn.server.InProcessServerFactory;
-import org.apache.beam.sdk.fn.server.ServerFactory;
 import org.apache.beam.sdk.fn.stream.OutboundObserverFactory;
 import org.apache.beam.sdk.options.PipelineOptions;
 import org.slf4j.Logger;
@@ -38,11 +36,6 @@ final class EmbeddedHarness implements EnvironmentFactory.Provider {
 
   EmbeddedHarness(PipelineOptions options) {
     this.options = HarnessEnvironments.forHarnessInProcess(options);
-  }
-
-  @Override
-  public ServerFactory getServerFactory() {
-    return InProcessServerFactory.create();
   }
 
   @Override

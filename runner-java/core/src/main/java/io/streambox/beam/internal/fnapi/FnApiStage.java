@@ -5,6 +5,7 @@ import io.streambox.beam.internal.engine.Task;
 import io.streambox.beam.internal.stage.Stage;
 import io.streambox.beam.internal.step.StepFailure;
 import java.util.Objects;
+import java.util.OptionalInt;
 import org.jspecify.annotations.Nullable;
 
 /** A stage that runs in an SDK harness. Each task is one bundle there. */
@@ -32,10 +33,15 @@ public final class FnApiStage implements Stage {
                 blamingTheStage(
                     () -> {
                       Harness harness =
-                          harnesses.get(description.environment(), task.node(), depth);
+                          harnesses.take(
+                              description.environment(),
+                              task.node(),
+                              depth,
+                              cacheTokens.holderOf(task));
                       HarnessBundle bundle = new HarnessBundle(description, harness, host, task);
                       last = bundle;
                       bundle.run(cacheTokens.forTask(task, harness));
+                      harnesses.giveBack(description.environment(), harness);
                     }));
         return Outcome.NONE;
       }
@@ -50,8 +56,10 @@ public final class FnApiStage implements Stage {
       @Override
       public long progress() {
         HarnessBundle bundle = last;
-        // Starting a harness is not user code blocking.
-        return bundle == null ? System.nanoTime() : bundle.chunksReceived();
+        // Starting a harness is not user code blocking, and one elsewhere may well be computing.
+        return bundle == null || !HarnessEnvironments.isInThisProcess(description.environment())
+            ? System.nanoTime()
+            : bundle.chunksReceived();
       }
 
       @Override
@@ -67,6 +75,11 @@ public final class FnApiStage implements Stage {
     } catch (Exception e) {
       throw new StepFailure(description.name(), e);
     }
+  }
+
+  @Override
+  public OptionalInt inputWireFormat() {
+    return OptionalInt.of(description.input().wireFormat());
   }
 
   @Override

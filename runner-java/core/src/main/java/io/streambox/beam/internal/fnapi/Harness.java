@@ -36,7 +36,6 @@ import org.apache.beam.sdk.fn.server.HeaderAccessor;
 import org.apache.beam.sdk.fn.server.ServerFactory;
 import org.apache.beam.sdk.options.PipelineOptions;
 import org.apache.beam.sdk.util.construction.Environments;
-import org.apache.beam.sdk.util.construction.PipelineOptionsTranslation;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -77,7 +76,7 @@ final class Harness implements Closeable {
       PipelineOptions options = settings.options();
       RunnerApi.Environment environment = withWorkerPool(wanted, options);
       EnvironmentFactory.Provider provider = HarnessEnvironments.providerFor(environment, options);
-      ServerFactory servers = provider.getServerFactory();
+      ServerFactory servers = HarnessEnvironments.serversFor(environment);
       data = serve(new DataService(), servers);
       state = serve(new StateService(), servers);
       control = launch(environment, provider, settings);
@@ -100,7 +99,7 @@ final class Harness implements Closeable {
     }
     PipelineOptions copy = HarnessEnvironments.forHarnessInProcess(options);
     parts.push(() -> HarnessEnvironments.stopThreads(copy));
-    GrpcFnServer<?> pool = serve(new ExternalWorkerService(copy), ServerFactory.createDefault());
+    GrpcFnServer<?> pool = serve(new ExternalWorkerService(copy), new LoopbackServers());
     return RunnerApi.Environment.newBuilder()
         .setUrn(HarnessEnvironments.EXTERNAL)
         .setPayload(
@@ -114,7 +113,7 @@ final class Harness implements Closeable {
   private InstructionRequestHandler launch(
       RunnerApi.Environment environment, EnvironmentFactory.Provider provider, JobSettings settings)
       throws Exception {
-    ServerFactory servers = provider.getServerFactory();
+    ServerFactory servers = HarnessEnvironments.serversFor(environment);
     HeaderAccessor headers = GrpcContextHeaderAccessorProvider.getHeaderAccessor();
     ControlClientPool clients = clientsWithin(settings.harnessStartSeconds());
     GrpcFnServer<FnApiControlClientPoolService> controls =
@@ -127,7 +126,7 @@ final class Harness implements Closeable {
         serve(new ArtifactRetrievalService(), servers);
     ProvisionApi.ProvisionInfo info =
         ProvisionApi.ProvisionInfo.newBuilder()
-            .setPipelineOptions(PipelineOptionsTranslation.toProto(settings.options()))
+            .setPipelineOptions(settings.harnessOptions().get())
             .setControlEndpoint(controls.getApiServiceDescriptor())
             .setLoggingEndpoint(logging.getApiServiceDescriptor())
             .setArtifactEndpoint(artifacts.getApiServiceDescriptor())

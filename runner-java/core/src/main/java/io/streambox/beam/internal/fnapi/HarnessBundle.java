@@ -2,11 +2,11 @@ package io.streambox.beam.internal.fnapi;
 
 import io.streambox.beam.internal.engine.Engine;
 import io.streambox.beam.internal.engine.Task;
+import io.streambox.beam.internal.engine.Wire;
 import io.streambox.beam.internal.stage.Stage;
 import io.streambox.beam.internal.step.CoarseClock;
 import io.streambox.beam.internal.step.StepFailure;
 import java.io.IOException;
-import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
@@ -232,8 +232,9 @@ final class HarnessBundle {
       throw new HarnessException(
           "The SDK harness sent to an unknown port: " + chunk.getTransformId());
     }
-    for (ByteBuffer bundle : engine.fromWire(port.wireFormat(), chunk.getData().toByteArray())) {
-      host.relieveDownstream(task, engine.emit(task, port.enginePort(), bundle));
+    if (!chunk.getData().isEmpty()) {
+      Wire elements = new Wire(port.wireFormat(), chunk.getData().toByteArray());
+      host.relieveDownstream(task, engine.emit(task, port.enginePort(), elements));
     }
     openStreams -= chunk.getIsLast() ? 1 : 0;
   }

@@ -8,6 +8,8 @@ import org.apache.beam.runners.fnexecution.environment.DockerEnvironmentFactory;
 import org.apache.beam.runners.fnexecution.environment.EnvironmentFactory;
 import org.apache.beam.runners.fnexecution.environment.ExternalEnvironmentFactory;
 import org.apache.beam.runners.fnexecution.environment.ProcessEnvironmentFactory;
+import org.apache.beam.sdk.fn.server.InProcessServerFactory;
+import org.apache.beam.sdk.fn.server.ServerFactory;
 import org.apache.beam.sdk.options.ExecutorOptions;
 import org.apache.beam.sdk.options.PipelineOptions;
 import org.apache.beam.sdk.options.PortablePipelineOptions;
@@ -20,6 +22,8 @@ public final class HarnessEnvironments {
   static final String EXTERNAL = "beam:env:external:v1";
   private static final String PROCESS = "beam:env:process:v1";
   private static final String DOCKER = "beam:env:docker:v1";
+
+  private static final String MANY_CORES = "beam:protocol:multi_core_bundle_processing:v1";
 
   private HarnessEnvironments() {}
 
@@ -46,6 +50,21 @@ public final class HarnessEnvironments {
                   + type
                   + "'");
     };
+  }
+
+  static boolean usesManyCores(RunnerApi.Environment environment) {
+    return isInThisProcess(environment) || environment.getCapabilitiesList().contains(MANY_CORES);
+  }
+
+  static boolean isInThisProcess(RunnerApi.Environment environment) {
+    return environment.getUrn().equals(Environments.ENVIRONMENT_EMBEDDED)
+        || environment.getUrn().equals(Environments.ENVIRONMENT_LOOPBACK);
+  }
+
+  static ServerFactory serversFor(RunnerApi.Environment environment) {
+    return environment.getUrn().equals(Environments.ENVIRONMENT_EMBEDDED)
+        ? InProcessServerFactory.create()
+        : new LoopbackServers();
   }
 
   static EnvironmentFactory.Provider providerFor(

@@ -3,57 +3,101 @@ package io.streambox.beam.internal.fnapi;
 import io.streambox.beam.internal.options.JobSettings;
 import io.streambox.beam.internal.proto.Plan;
 import java.io.Closeable;
+import java.util.Deque;
+import java.util.List;
 import java.util.Map;
+import java.util.Queue;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.concurrent.LinkedBlockingDeque;
 import java.util.concurrent.locks.Lock;
 import java.util.concurrent.locks.ReentrantLock;
 import org.apache.beam.model.pipeline.v1.RunnerApi;
+import org.apache.beam.vendor.guava.v32_1_2_jre.com.google.common.util.concurrent.Uninterruptibles;
 import org.jspecify.annotations.Nullable;
 
 /**
  * A job's SDK harnesses, each started when it is first needed. Thread-safe.
  *
- * <p>All threads' bundles share a harness, and its one data stream. A bundle whose thread is
- * helping downstream stalls that stream, which is the back pressure on the harness. So the bundles
- * that the helper runs go to another harness, one deeper. A bundle may also stall to wait for a
- * node downstream, so those have harnesses of their own: see {@link Levels}.
+ * <p>Where a harness can use many cores, all threads' bundles share it, and its one data stream. A
+ * bundle whose thread is helping downstream stalls that stream, which is the back pressure on the
+ * harness. So the bundles that the helper runs go to another harness, one deeper. A bundle may also
+ * stall to wait for a node downstream, so those have harnesses of their own: see {@link Levels}.
+ *
+ * <p>Where it cannot, as in Python, each running bundle has a harness to itself.
  */
 public final class Harnesses implements Closeable {
   private record Key(RunnerApi.Environment environment, int level, int depth) {}
 
   private final JobSettings settings;
   private final int[] levels;
-  private final Map<Key, Harness> started = new ConcurrentHashMap<>();
-  private final Lock starting = new ReentrantLock();
-  private @Nullable HarnessException failure;
+  private final Queue<Harness> started = new ConcurrentLinkedQueue<>();
+  private final Map<Key, Harness> shared = new ConcurrentHashMap<>();
+  private final Map<RunnerApi.Environment, Deque<Harness>> idle = new ConcurrentHashMap<>();
+  private final Lock startingShared = new ReentrantLock();
+  private volatile @Nullable HarnessException failure;
 
   public Harnesses(JobSettings settings, Plan plan) {
     this.levels = Levels.of(plan);
     this.settings = settings;
   }
 
-  Harness get(RunnerApi.Environment environment, int node, int depth) throws InterruptedException {
-    Key key = new Key(environment, levels[node], depth);
-    Harness harness = started.get(key);
-    if (harness != null) {
-      return harness;
+  /** For one bundle. {@code warm} is one that has cached what the bundle will read, if any has. */
+  Harness take(RunnerApi.Environment environment, int node, int depth, @Nullable Harness warm)
+      throws InterruptedException {
+    if (HarnessEnvironments.usesManyCores(environment)) {
+      return share(new Key(environment, levels[node], depth));
     }
-    starting.lockInterruptibly();
-    try {
-      if (failure != null) {
-        throw failure;
-      }
-      return started.computeIfAbsent(key, absent -> new Harness(environment, settings));
-    } catch (HarnessException e) {
-      failure = e;
-      throw e;
-    } finally {
-      starting.unlock();
+    Deque<Harness> free = idleIn(environment);
+    Harness harness = warm != null && free.remove(warm) ? warm : free.pollFirst();
+    return harness != null ? harness : start(environment);
+  }
+
+  void giveBack(RunnerApi.Environment environment, Harness harness) {
+    if (!HarnessEnvironments.usesManyCores(environment)) {
+      idleIn(environment).addFirst(harness);
     }
   }
 
+  private Deque<Harness> idleIn(RunnerApi.Environment environment) {
+    return idle.computeIfAbsent(environment, absent -> new LinkedBlockingDeque<>());
+  }
+
+  private Harness share(Key key) throws InterruptedException {
+    Harness harness = shared.get(key);
+    if (harness != null) {
+      return harness;
+    }
+    startingShared.lockInterruptibly();
+    try {
+      return shared.computeIfAbsent(key, absent -> start(key.environment()));
+    } finally {
+      startingShared.unlock();
+    }
+  }
+
+  private Harness start(RunnerApi.Environment environment) {
+    if (failure != null) {
+      throw failure;
+    }
+    try {
+      Harness harness = new Harness(environment, settings);
+      started.add(harness);
+      return harness;
+    } catch (HarnessException e) {
+      failure = e;
+      throw e;
+    }
+  }
+
+  /** All at once, since each waits for its process to end. */
   @Override
   public void close() {
-    started.values().forEach(Harness::close);
+    List<Thread> closing =
+        started.stream()
+            .map(harness -> new Thread(harness::close, "streambox-harness-closer"))
+            .toList();
+    closing.forEach(Thread::start);
+    closing.forEach(Uninterruptibles::joinUninterruptibly);
   }
 }

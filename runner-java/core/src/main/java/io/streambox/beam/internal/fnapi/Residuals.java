@@ -4,12 +4,11 @@ import io.streambox.beam.internal.bundle.EventTime;
 import io.streambox.beam.internal.codec.ByteSink;
 import io.streambox.beam.internal.engine.Engine;
 import io.streambox.beam.internal.engine.Task;
+import io.streambox.beam.internal.engine.Wire;
 import io.streambox.beam.internal.stage.Stage;
 import io.streambox.beam.internal.step.CoarseClock;
 import io.streambox.beam.internal.step.Slices;
 import java.io.IOException;
-import java.nio.ByteBuffer;
-import java.util.List;
 import org.apache.beam.model.fnexecution.v1.BeamFnApi;
 import org.apache.beam.model.fnexecution.v1.BeamFnApi.ProcessBundleSplitRequest.DesiredSplit;
 import org.apache.beam.sdk.coders.Coder;
@@ -66,9 +65,7 @@ final class Residuals {
       if (asked.getFractionOfRemainder() == 0) {
         resumeLater(residual);
       } else {
-        for (ByteBuffer bundle : toBundles(residual)) {
-          engine.share(task, bundle, watermarkOf(residual));
-        }
+        engine.share(task, toWire(residual), watermarkOf(residual));
       }
     }
     for (BeamFnApi.ProcessBundleSplitResponse.ChannelSplit channel : split.getChannelSplitsList()) {
@@ -85,9 +82,7 @@ final class Residuals {
       for (long row = Math.max(first - start, 0); row < end; row += part) {
         byte[] elements =
             engine.toWire(task, input, (int) row, (int) Math.min(part, end - row), wireFormat);
-        for (ByteBuffer bundle : engine.fromWire(wireFormat, elements)) {
-          engine.share(task, bundle, EventTime.MIN);
-        }
+        engine.share(task, new Wire(wireFormat, elements), EventTime.MIN);
       }
       start += rows;
     }
@@ -98,9 +93,7 @@ final class Residuals {
     long delayMillis =
         residual.getRequestedTimeDelay().getSeconds() * 1000
             + residual.getRequestedTimeDelay().getNanos() / 1_000_000;
-    for (ByteBuffer bundle : toBundles(residual)) {
-      engine.resumeLater(task, bundle, watermarkOf(residual), delayMillis);
-    }
+    engine.resumeLater(task, toWire(residual), watermarkOf(residual), delayMillis);
   }
 
   private static long watermarkOf(BeamFnApi.DelayedBundleApplication residual) {
@@ -111,15 +104,14 @@ final class Residuals {
   }
 
   @SuppressWarnings("unchecked")
-  private List<ByteBuffer> toBundles(BeamFnApi.DelayedBundleApplication residual)
-      throws IOException {
+  private Wire toWire(BeamFnApi.DelayedBundleApplication residual) throws IOException {
     ByteString element = residual.getApplication().getElement();
     if (splittable.wire() == null) {
-      return engine.fromWire(wireFormat, element.toByteArray());
+      return new Wire(wireFormat, element.toByteArray());
     }
     ByteSink transcoded = new ByteSink();
     ((Coder<Object>) splittable.wire())
         .encode(splittable.residuals().decode(element.newInput()), transcoded);
-    return engine.fromWire(wireFormat, transcoded.toByteArray());
+    return new Wire(wireFormat, transcoded.toByteArray());
   }
 }

@@ -1,6 +1,7 @@
 package io.streambox.beam.internal.job;
 
 import io.streambox.beam.internal.engine.Engine;
+import io.streambox.beam.internal.engine.EngineException;
 import io.streambox.beam.internal.options.JobSettings;
 import io.streambox.beam.internal.step.CoarseClock;
 import io.streambox.beam.internal.step.SideInputs;
@@ -8,6 +9,8 @@ import io.streambox.beam.internal.translate.JobPlan;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.BiFunction;
+import org.apache.beam.model.jobmanagement.v1.JobApi;
 import org.apache.beam.runners.core.metrics.MetricsContainerStepMap;
 import org.apache.beam.sdk.PipelineResult;
 import org.apache.beam.sdk.metrics.MetricNameFilter;
@@ -60,7 +63,7 @@ public final class Job implements PipelineResult {
   }
 
   /** Takes over {@code engine}, which runs the plan. */
-  public static PipelineResult start(JobPlan plan, JobSettings settings, Engine engine) {
+  static Job start(JobPlan plan, JobSettings settings, Engine engine) {
     MetricsEnvironment.setMetricsSupported(true);
     Job job = new Job(plan, settings, engine);
     Thread supervisor = new Thread(job::supervise, job.name);
@@ -75,6 +78,7 @@ public final class Job implements PipelineResult {
       while (!released.await(CoarseClock.TICK_MILLIS, TimeUnit.MILLISECONDS)) {
         clock.tick();
         workers.addSparesIfAllAreBlocked();
+        failIfTheEngineHas();
         if (clock.hasExpired() && isPastGrace()) {
           LOG.warn("User code is still running after the job was stopped; leaving it behind");
           break;
@@ -87,6 +91,14 @@ public final class Job implements PipelineResult {
     Throwable cause = failure();
     if (cause != null) {
       watch.reportIfUnwatched(JobFailedException.of(cause));
+    }
+  }
+
+  /** User code may be blocked, and then no call to the engine would find out. */
+  private synchronized void failIfTheEngineHas() {
+    EngineException cause = engineOpen ? engine.failure() : null;
+    if (cause != null) {
+      fail(cause);
     }
   }
 
@@ -187,6 +199,11 @@ public final class Job implements PipelineResult {
     return ended.getCount() == 0 ? verdict : State.RUNNING;
   }
 
+  /** Cancels it without waiting. */
+  public void beginCancelling() {
+    stop(State.CANCELLED);
+  }
+
   /** Returns once the job's DoFns have been torn down and its readers closed. */
   @Override
   public State cancel() {
@@ -237,7 +254,22 @@ public final class Job implements PipelineResult {
     };
   }
 
-  private synchronized MetricResults currentMetrics() {
+  /** As the Job API reports them. */
+  public JobApi.MetricResults portableMetrics() {
+    return withMetrics(
+        (attempted, committed) ->
+            JobApi.MetricResults.newBuilder()
+                .addAllAttempted(attempted.getMonitoringInfos())
+                .addAllCommitted(committed.getMonitoringInfos())
+                .build());
+  }
+
+  private MetricResults currentMetrics() {
+    return withMetrics(MetricsContainerStepMap::asMetricResults);
+  }
+
+  private synchronized <T> T withMetrics(
+      BiFunction<MetricsContainerStepMap, MetricsContainerStepMap, T> use) {
     MetricsContainerStepMap attempted = new MetricsContainerStepMap();
     MetricsContainerStepMap committed = new MetricsContainerStepMap();
     readLateRows();
@@ -256,6 +288,6 @@ public final class Job implements PipelineResult {
     zeros.updateAll(attempted);
     zeros.reset();
     committed.updateAll(zeros);
-    return MetricsContainerStepMap.asMetricResults(attempted, committed);
+    return use.apply(attempted, committed);
   }
 }

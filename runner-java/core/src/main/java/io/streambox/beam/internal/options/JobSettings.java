@@ -11,16 +11,22 @@ import java.math.BigDecimal;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
+import java.util.function.Function;
+import java.util.function.Supplier;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.apache.beam.runners.core.construction.SerializablePipelineOptions;
 import org.apache.beam.sdk.options.PipelineOptions;
+import org.apache.beam.sdk.util.construction.PipelineOptionsTranslation;
+import org.apache.beam.vendor.grpc.v1p69p0.com.google.protobuf.Struct;
 import org.jspecify.annotations.Nullable;
 
 /**
  * A job's flags, checked and with their defaults filled in.
  *
  * @param options what user code sees: a copy, so that later changes do not reach a running job
+ * @param harnessOptions the same for an SDK harness
+ * @param worker null if the engine is embedded
  * @param addsSpareThreads false if the user has said how much may run at once
  * @param maxBundleSize {@code Long.MAX_VALUE} if there is no limit
  * @param maxBundleMillis likewise
@@ -30,6 +36,9 @@ import org.jspecify.annotations.Nullable;
  */
 public record JobSettings(
     PipelineOptions options,
+    Supplier<Struct> harnessOptions,
+    String jobName,
+    @Nullable WorkerEndpoint worker,
     int threads,
     boolean addsSpareThreads,
     int keyGroups,
@@ -57,6 +66,12 @@ public record JobSettings(
    * @throws IllegalArgumentException naming a flag whose value makes no sense
    */
   public static JobSettings from(PipelineOptions original) {
+    return from(original, PipelineOptionsTranslation::toProto);
+  }
+
+  /** The same, for options whose names would not survive a trip through Java's. */
+  public static JobSettings from(
+      PipelineOptions original, Function<PipelineOptions, Struct> forHarness) {
     // Deserialising is also what makes a RuntimeValueProvider accessible.
     String json = new SerializablePipelineOptions(original).toString();
     StreamBoxOptions options =
@@ -65,6 +80,9 @@ public record JobSettings(
     int cores = Runtime.getRuntime().availableProcessors();
     return new JobSettings(
         options,
+        () -> forHarness.apply(options),
+        flags.path("jobName").asText(""),
+        WorkerEndpoint.from(options),
         (int) positive(flags, "parallelism", cores, MAX_THREADS),
         flags.path("parallelism").asLong(-1) == -1,
         (int) positive(flags, "maxParallelism", DEFAULT_KEY_GROUPS, MAX_KEY_GROUPS),
@@ -92,7 +110,11 @@ public record JobSettings(
   }
 
   private static long positive(JsonNode flags, String name, long byDefault, long most) {
-    long value = flags.path(name).asLong(-1);
+    JsonNode flag = flags.path(name);
+    if (flag.isTextual() && !flag.asText().matches("-?\\d{1,18}")) {
+      throw new IllegalArgumentException("--" + name + " must be a whole number, but is " + flag);
+    }
+    long value = flag.asLong(-1);
     return value == -1 ? byDefault : checked(name, value, most);
   }
 

@@ -9,6 +9,7 @@ import io.streambox.beam.internal.step.StepFailure;
 import io.streambox.beam.internal.step.ThreadMetrics;
 import java.io.Closeable;
 import java.io.IOException;
+import java.util.OptionalInt;
 import java.util.function.IntConsumer;
 
 /** The user code of one node of the plan. Thread-safe. */
@@ -51,6 +52,11 @@ public interface Stage extends Closeable {
   }
 
   Runner newRunner(Host host);
+
+  /** Present if it reads its tasks' inputs only through {@link Engine#toWire}, in this format. */
+  default OptionalInt inputWireFormat() {
+    return OptionalInt.empty();
+  }
 
   /** Releases what the runners shared, once they have all been torn down. */
   @Override

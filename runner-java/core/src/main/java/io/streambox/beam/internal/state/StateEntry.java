@@ -21,7 +21,7 @@ public record StateEntry(byte[] key, byte[] bytes, int offset, int size) {
     int keyBytes = in.getInt();
     byte[] key = keyBytes == 0 ? KeyRange.NO_KEY : new byte[keyBytes];
     int size = in.get(key).getInt();
-    StateEntry entry = new StateEntry(key, in.array(), in.position(), size);
+    StateEntry entry = new StateEntry(key, in.array(), in.arrayOffset() + in.position(), size);
     in.position(in.position() + size);
     return entry;
   }

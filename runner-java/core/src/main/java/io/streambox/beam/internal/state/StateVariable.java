@@ -3,7 +3,6 @@ package io.streambox.beam.internal.state;
 import io.streambox.beam.internal.codec.ByteSink;
 import io.streambox.beam.internal.codec.ByteSource;
 import io.streambox.beam.internal.engine.Engine;
-import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Iterator;
@@ -24,14 +23,14 @@ public final class StateVariable {
   private final int number;
 
   /** As it came with the visit. Null if it did not, or has been changed since. */
-  private @Nullable ByteBuffer inlined;
+  private byte @Nullable [] inlined;
 
   private final int inlinedOffset;
   private final int inlinedSize;
   private @Nullable NavigableMap<byte[], ByteSink> copy;
   private int copiedBytes;
 
-  StateVariable(Visit visit, int number, @Nullable ByteBuffer inlined, int offset, int size) {
+  StateVariable(Visit visit, int number, byte @Nullable [] inlined, int offset, int size) {
     this.visit = visit;
     this.number = number;
     this.inlined = inlined;
@@ -71,7 +70,7 @@ public final class StateVariable {
       int headerBytes = 2 * Integer.BYTES;
       return inlinedSize == 0
           ? null
-          : new ByteSource(inlined.array(), inlinedOffset + headerBytes, inlinedSize - headerBytes);
+          : new ByteSource(inlined, inlinedOffset + headerBytes, inlinedSize - headerBytes);
     }
     Iterator<StateEntry> entries = read(KeyRange.ALL, Engine.Detail.VALUES).iterator();
     return entries.hasNext() ? entries.next().values() : null;
@@ -127,7 +126,7 @@ public final class StateVariable {
   private @Nullable NavigableMap<byte[], ByteSink> copy() {
     if (inlined != null) {
       copy = new TreeMap<>(Arrays::compareUnsigned);
-      for (StateEntry entry : StateEntry.readAll(inlined.array(), inlinedOffset, inlinedSize)) {
+      for (StateEntry entry : StateEntry.readAll(inlined, inlinedOffset, inlinedSize)) {
         ByteSink values = new ByteSink();
         values.write(entry.bytes(), entry.offset(), entry.size());
         copy.put(entry.key(), values);

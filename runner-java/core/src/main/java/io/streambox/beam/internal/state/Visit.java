@@ -75,11 +75,16 @@ public final class Visit {
       int size = row.getInt(offset + Mutations.NUMBER_BYTES);
       offset += Mutations.NUMBER_BYTES + Integer.BYTES;
       if (found == number) {
-        return new StateVariable(this, number, size == NOT_INLINED ? null : row, offset, size);
+        return new StateVariable(
+            this,
+            number,
+            size == NOT_INLINED ? null : row.array(),
+            row.arrayOffset() + offset,
+            size);
       }
       offset += Math.max(size, 0);
     }
-    return new StateVariable(this, number, row, 0, 0);
+    return new StateVariable(this, number, row.array(), 0, 0);
   }
 
   public void setTimer(TimeDomain domain, Alarm timer) {

@@ -7,19 +7,33 @@ import io.streambox.beam.internal.engine.Task;
 import java.io.IOException;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.Predicate;
 import org.apache.beam.model.pipeline.v1.RunnerApi;
-import org.apache.beam.sdk.coders.Coder;
-import org.apache.beam.sdk.util.CoderUtils;
+import org.apache.beam.vendor.grpc.v1p69p0.com.google.protobuf.ByteString;
+import org.jspecify.annotations.Nullable;
 
-/** Feeds a stage from a TestStream, one event a task. */
+/** Feeds a stage from one output of a TestStream, one event a task. */
 public final class ScriptInput implements StageInput {
-  private final List<RunnerApi.TestStreamPayload.Event> events;
-  private final Coder<?> coder;
-  private final AtomicInteger played = new AtomicInteger();
+  /** Makes an element of its bytes in the script. */
+  public interface Decoder {
+    @Nullable Object decode(ByteString encoded) throws IOException;
+  }
 
-  public ScriptInput(List<RunnerApi.TestStreamPayload.Event> events, Coder<?> coder) {
+  private final List<RunnerApi.TestStreamPayload.Event> events;
+  private final AtomicInteger played;
+  private final Predicate<String> ownsTag;
+  private final Decoder decoder;
+
+  /** The outputs of one TestStream share {@code played}, and so keep the script's order. */
+  public ScriptInput(
+      List<RunnerApi.TestStreamPayload.Event> events,
+      AtomicInteger played,
+      Predicate<String> ownsTag,
+      Decoder decoder) {
     this.events = events;
-    this.coder = coder;
+    this.played = played;
+    this.ownsTag = ownsTag;
+    this.decoder = decoder;
   }
 
   @Override
@@ -32,7 +46,15 @@ public final class ScriptInput implements StageInput {
     if (played.get() == events.size()) {
       return Outcome.readTo(EventTime.MAX, false);
     }
-    RunnerApi.TestStreamPayload.Event event = events.get(played.getAndIncrement());
+    RunnerApi.TestStreamPayload.Event event = events.get(played.get());
+    String tag =
+        event.hasWatermarkEvent()
+            ? event.getWatermarkEvent().getTag()
+            : event.getElementEvent().getTag();
+    if (!event.hasProcessingTimeEvent() && !ownsTag.test(tag)) {
+      return Outcome.readTo(EventTime.MIN, true);
+    }
+    played.incrementAndGet();
     if (event.hasWatermarkEvent()) {
       return Outcome.readTo(event.getWatermarkEvent().getNewWatermark(), false);
     } else if (event.hasProcessingTimeEvent()) {
@@ -45,9 +67,7 @@ public final class ScriptInput implements StageInput {
         bundles.startBundle();
       }
       first.accept(
-          CoderUtils.decodeFromByteString(coder, element.getEncodedElement()),
-          element.getTimestamp(),
-          Metadata.INITIAL);
+          decoder.decode(element.getEncodedElement()), element.getTimestamp(), Metadata.INITIAL);
       bundleHasRoom = bundles.countElement();
     }
     return Outcome.NONE;

@@ -23,7 +23,9 @@ import org.apache.beam.sdk.transforms.ViewFn;
 import org.apache.beam.sdk.transforms.windowing.BoundedWindow;
 import org.apache.beam.sdk.transforms.windowing.WindowMappingFn;
 import org.apache.beam.sdk.util.construction.PCollectionViewTranslation;
+import org.apache.beam.sdk.util.construction.ParDoTranslation;
 import org.apache.beam.sdk.values.KV;
+import org.jspecify.annotations.Nullable;
 
 /** One side input of one stage. Each pane is decoded once, for all threads. Thread-safe. */
 public final class SideInput {
@@ -83,11 +85,22 @@ public final class SideInput {
   }
 
   @SuppressWarnings("unchecked")
-  ViewFn<Object, ?> newViewFn() throws IOException {
-    return (ViewFn<Object, ?>) PCollectionViewTranslation.viewFnFromProto(proto.getViewFn());
+  ViewFn<Object, ?> newViewFn() {
+    try {
+      return (ViewFn<Object, ?>) PCollectionViewTranslation.viewFnFromProto(proto.getViewFn());
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
   }
 
-  WindowMappingFn<?> newWindowMappingFn() throws IOException {
+  /** Null for another SDK's, which is kept only where the whole view is waited for. */
+  @Nullable WindowMappingFn<?> newWindowMappingFn() throws IOException {
+    if (!proto
+        .getWindowMappingFn()
+        .getUrn()
+        .equals(ParDoTranslation.CUSTOM_JAVA_WINDOW_MAPPING_FN_URN)) {
+      return null;
+    }
     return PCollectionViewTranslation.windowMappingFnFromProto(proto.getWindowMappingFn());
   }
 

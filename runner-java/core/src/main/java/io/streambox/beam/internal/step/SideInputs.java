@@ -7,6 +7,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.function.Supplier;
 import java.util.function.UnaryOperator;
 import org.apache.beam.sdk.metrics.MetricName;
 import org.apache.beam.sdk.metrics.Metrics;
@@ -14,6 +15,7 @@ import org.apache.beam.sdk.transforms.ViewFn;
 import org.apache.beam.sdk.transforms.windowing.BoundedWindow;
 import org.apache.beam.sdk.transforms.windowing.WindowMappingFn;
 import org.apache.beam.sdk.values.PCollectionView;
+import org.apache.beam.vendor.guava.v32_1_2_jre.com.google.common.base.Suppliers;
 import org.jspecify.annotations.Nullable;
 
 /** The side inputs of a ParDo. Thread-safe. */
@@ -100,6 +102,9 @@ public final class SideInputs {
       Task task = context.stage().task();
       for (int i = 0; i < views.size(); i++) {
         View view = views.get(i);
+        if (view.mapping == null) {
+          continue;
+        }
         BoundedWindow window = view.mapping.getSideInputWindow(mainWindow);
         if (view.sideInput.isExpired(window, task)) {
           return (value, timestamp, metadata) -> {
@@ -166,8 +171,10 @@ public final class SideInputs {
 
   private static final class View {
     final SideInput sideInput;
-    final WindowMappingFn<?> mapping;
-    private final ViewFn<Object, ?> viewFn;
+    final @Nullable WindowMappingFn<?> mapping;
+
+    /** Made when first needed, since a step that only waits may have another SDK's. */
+    private final Supplier<ViewFn<Object, ?>> viewFn;
 
     private @Nullable BoundedWindow mainWindow;
     private @Nullable BoundedWindow window;
@@ -177,7 +184,7 @@ public final class SideInputs {
     View(SideInput sideInput) throws IOException {
       this.sideInput = sideInput;
       this.mapping = sideInput.newWindowMappingFn();
-      this.viewFn = sideInput.newViewFn();
+      this.viewFn = Suppliers.memoize(sideInput::newViewFn);
     }
 
     void refresh(Task task) {
@@ -190,11 +197,14 @@ public final class SideInputs {
 
     @Nullable Object in(BoundedWindow main, StageContext stage) {
       if (!main.equals(mainWindow)) {
-        BoundedWindow mapped = mapping.getSideInputWindow(main);
+        BoundedWindow mapped = Objects.requireNonNull(mapping).getSideInputWindow(main);
         if (!mapped.equals(window)) {
           value =
-              viewFn.apply(
-                  sideInput.decoded(mapped, stage.engine(), stage.task(), sideInput::materialize));
+              viewFn
+                  .get()
+                  .apply(
+                      sideInput.decoded(
+                          mapped, stage.engine(), stage.task(), sideInput::materialize));
           window = mapped;
         }
         mainWindow = main;

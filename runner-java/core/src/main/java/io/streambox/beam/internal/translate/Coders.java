@@ -1,5 +1,6 @@
 package io.streambox.beam.internal.translate;
 
+import io.streambox.beam.internal.bundle.OpaqueWindow;
 import io.streambox.beam.internal.proto.Shape;
 import java.io.IOException;
 import java.io.UncheckedIOException;
@@ -7,7 +8,9 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.stream.IntStream;
 import org.apache.beam.model.pipeline.v1.RunnerApi;
+import org.apache.beam.sdk.coders.ByteArrayCoder;
 import org.apache.beam.sdk.coders.Coder;
 import org.apache.beam.sdk.coders.DoubleCoder;
 import org.apache.beam.sdk.coders.IterableCoder;
@@ -19,6 +22,7 @@ import org.apache.beam.sdk.coders.VarLongCoder;
 import org.apache.beam.sdk.transforms.windowing.BoundedWindow;
 import org.apache.beam.sdk.transforms.windowing.GlobalWindow;
 import org.apache.beam.sdk.util.construction.RehydratedComponents;
+import org.apache.beam.sdk.util.construction.UnknownCoderWrapper;
 import org.apache.beam.sdk.values.WindowedValues;
 
 /**
@@ -26,6 +30,8 @@ import org.apache.beam.sdk.values.WindowedValues;
  *
  * <p>Each has a wire coder: the same, but with a length before every part whose end the engine
  * could not otherwise find. Keys are compared in that encoding, so that all paths group alike.
+ *
+ * <p>A coder that only another SDK can run is foreign. To Java its values are their bytes.
  */
 final class Coders {
   private static final String BYTES = "beam:coder:bytes:v1";
@@ -48,9 +54,14 @@ final class Coders {
   private final Map<RunnerApi.Coder, String> addedIds = new HashMap<>();
   private final Map<String, Coder<?>> added = new HashMap<>();
 
-  Coders(RunnerApi.Components components, RehydratedComponents originals) {
+  private final Map<String, Boolean> foreign = new HashMap<>();
+  private final boolean runsJava;
+
+  /** Unless {@code runsJava}, no Java code will look at a value, and none is decoded. */
+  Coders(RunnerApi.Components components, boolean runsJava) {
+    this.runsJava = runsJava;
     this.protos = new HashMap<>(components.getCodersMap());
-    this.originals = originals;
+    this.originals = RehydratedComponents.forComponents(components);
   }
 
   Map<String, RunnerApi.Coder> protos() {
@@ -58,9 +69,73 @@ final class Coders {
   }
 
   Coder<?> get(String id) {
+    Coder<?> coder = added.get(id);
+    if (coder != null) {
+      return coder;
+    }
+    return !isForeign(id)
+        ? original(id)
+        : switch (urnOf(id)) {
+          case KV_URN -> KvCoder.of(get(keyOf(id)), get(valueOf(id)));
+          case ITERABLE -> IterableCoder.of(get(parts(id).get(0)));
+          case NULLABLE -> NullableCoder.of(get(parts(id).get(0)));
+          case LENGTH_PREFIX -> LengthPrefixCoder.of(ByteArrayCoder.of());
+          default -> ByteArrayCoder.of();
+        };
+  }
+
+  /** Whether it is foreign, or has a part that is. */
+  boolean isForeign(String id) {
+    Boolean known = foreign.get(id);
+    if (known == null) {
+      known =
+          parts(id).stream().anyMatch(this::isForeign)
+              || switch (urnOf(id)) {
+                case BYTES,
+                    BOOLEAN,
+                    VARINT,
+                    DOUBLE,
+                    KV_URN,
+                    ITERABLE,
+                    NULLABLE,
+                    GLOBAL_WINDOW,
+                    INTERVAL_WINDOW ->
+                    false;
+                // Strings too, since Go's need not be UTF-8.
+                default ->
+                    !runsJava
+                        || (!added.containsKey(id) && original(id) instanceof UnknownCoderWrapper);
+              };
+      foreign.put(id, known);
+    }
+    return known;
+  }
+
+  boolean encodeAlike(String one, String other) {
+    List<String> parts = parts(one);
+    return one.equals(other)
+        || (proto(one).getSpec().equals(proto(other).getSpec())
+            && parts.size() == parts(other).size()
+            && IntStream.range(0, parts.size())
+                .allMatch(i -> encodeAlike(parts.get(i), parts(other).get(i))));
+  }
+
+  /** Whether an encoding starts with its length when it is a part of another, as bytes do. */
+  boolean hasLengthIfNested(String id) {
+    return urnOf(id).equals(BYTES) || urnOf(id).equals(STRING) || isPrefixed(id);
+  }
+
+  boolean isPrefixed(String id) {
+    return urnOf(id).equals(LENGTH_PREFIX);
+  }
+
+  boolean isKv(String id) {
+    return urnOf(id).equals(KV_URN);
+  }
+
+  private Coder<?> original(String id) {
     try {
-      Coder<?> coder = added.get(id);
-      return coder != null ? coder : originals.getCoder(id);
+      return originals.getCoder(id);
     } catch (IOException e) {
       throw new UncheckedIOException("Could not make the coder " + id, e);
     }
@@ -139,15 +214,21 @@ final class Coders {
 
   /** The engine must also be told where a custom window ends in time. */
   String wireWindow(String id) {
-    if (urnOf(id).equals(GLOBAL_WINDOW) || urnOf(id).equals(INTERVAL_WINDOW)) {
+    if (urnOf(id).equals(GLOBAL_WINDOW)
+        || urnOf(id).equals(INTERVAL_WINDOW)
+        || OpaqueWindow.CODER.equals(added.get(id))) {
       return id;
     }
+    String inner = prefixed(id);
     return add(
-        CUSTOM_WINDOW, TimestampPrefixingWindowCoder.of(windows(prefixed(id))), prefixed(id));
+        CUSTOM_WINDOW,
+        isForeign(id) ? OpaqueWindow.CODER : TimestampPrefixingWindowCoder.of(windows(inner)),
+        inner);
   }
 
-  private String prefixed(String id) {
-    return add(LENGTH_PREFIX, LengthPrefixCoder.of(get(id)), id);
+  String prefixed(String id) {
+    Coder<?> inner = isForeign(id) ? ByteArrayCoder.of() : get(id);
+    return add(LENGTH_PREFIX, LengthPrefixCoder.of(inner), id);
   }
 
   /** Of the coder's wire coder. */

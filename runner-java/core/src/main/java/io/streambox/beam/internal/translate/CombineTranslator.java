@@ -11,7 +11,6 @@ import org.apache.beam.sdk.util.construction.PTransformTranslation;
 
 /** Combine.perKey, and so the global combines, which Beam builds from it. */
 final class CombineTranslator implements TransformTranslator {
-  private static final String JAVA_COMBINE_FN = "beam:combinefn:javasdk:v1";
 
   @Override
   public List<String> urns() {
@@ -42,8 +41,9 @@ final class CombineTranslator implements TransformTranslator {
     }
     RunnerApi.CombinePayload payload =
         RunnerApi.CombinePayload.parseFrom(transform.getSpec().getPayload());
-    if (!payload.getCombineFn().getUrn().equals(JAVA_COMBINE_FN)) {
-      return false;
+    if (!JavaCode.isIn(payload)) {
+      new UserCombine(transform, payload, "", job).add();
+      return true;
     }
     Object fn =
         SerializableUtils.deserializeFromByteArray(
@@ -53,7 +53,7 @@ final class CombineTranslator implements TransformTranslator {
       return false;
     }
     NativeAggregate aggregate = NativeAggregate.of(fn);
-    if (aggregate != null && !job.needsHarness(transform.getEnvironmentId())) {
+    if (aggregate != null && !job.needsHarness(job.environmentOf(transform))) {
       addNative(transform, aggregate, job);
     } else {
       new UserCombine(transform, payload, fn.getClass().getName(), job).add();

@@ -9,6 +9,8 @@ import java.io.IOException;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
+import java.util.Objects;
+import org.apache.beam.sdk.transforms.DoFn;
 import org.apache.beam.sdk.util.construction.ParDoTranslation;
 
 /** Adds a ParDo as compiled steps. One with side inputs, state or restrictions starts a stage. */
@@ -32,13 +34,15 @@ final class CompiledParDo {
   }
 
   void add() {
-    StepFactory direct = parDo.sideInputs.isEmpty() ? LibraryFunction.stepFor(parDo.doFn) : null;
+    DoFn<?, ?> doFn =
+        Objects.requireNonNull(parDo.doFn, "Only a Java DoFn can be in the environment EMBEDDED");
+    StepFactory direct = parDo.sideInputs.isEmpty() ? LibraryFunction.stepFor(doFn) : null;
     if (direct != null) {
       addLast("function called directly", direct, parDo.input);
       return;
     }
     ParDoStep steps =
-        new ParDoStep(parDo.doFn, ParDoTranslation.getSchemaInformation(parDo.payload), outputs);
+        new ParDoStep(doFn, ParDoTranslation.getSchemaInformation(parDo.payload), outputs);
     SideInputPlan sideInputs = parDo.sideInputs;
     if (parDo.isStateful()) {
       addLast(

@@ -1,15 +1,16 @@
 package io.streambox.beam.internal.translate;
 
 import java.io.IOException;
-import java.io.UncheckedIOException;
 import java.util.HashMap;
 import java.util.Map;
+import java.util.Objects;
+import java.util.stream.Stream;
 import org.apache.beam.model.fnexecution.v1.BeamFnApi;
 import org.apache.beam.model.pipeline.v1.RunnerApi;
 import org.apache.beam.sdk.transforms.windowing.GlobalWindows;
+import org.apache.beam.sdk.transforms.windowing.WindowFn;
 import org.apache.beam.sdk.util.construction.PTransformTranslation;
 import org.apache.beam.sdk.util.construction.ParDoTranslation;
-import org.apache.beam.sdk.util.construction.RehydratedComponents;
 import org.apache.beam.sdk.util.construction.WindowingStrategyTranslation;
 
 /** Looks things up in the pipeline's proto, turns them back into Java objects, and adds more. */
@@ -18,14 +19,17 @@ final class Components {
 
   final Coders coders;
   private final RunnerApi.Components proto;
-  private final RehydratedComponents objects;
+  private final Map<String, RunnerApi.WindowingStrategy> strategies = new HashMap<>();
+  private final Map<String, WindowFn<?, ?>> windowFns = new HashMap<>();
   private final Map<String, Dataset> added = new HashMap<>();
   private final RunnerApi.WindowingStrategy globalStrategy;
 
-  Components(RunnerApi.Components proto) {
+  Components(RunnerApi.Components proto, boolean runsJava) {
     this.proto = proto;
-    this.objects = RehydratedComponents.forComponents(proto);
-    this.coders = new Coders(proto, objects);
+    this.coders = new Coders(proto, runsJava);
+    proto
+        .getWindowingStrategiesMap()
+        .forEach((id, strategy) -> strategies.put(id, withKnownWindows(strategy)));
     this.globalStrategy =
         RunnerApi.WindowingStrategy.newBuilder()
             .setWindowFn(
@@ -43,8 +47,27 @@ final class Components {
             .build();
   }
 
+  /** Java cannot tell when a foreign window ends, so a harness must say wherever it names one. */
+  private RunnerApi.WindowingStrategy withKnownWindows(RunnerApi.WindowingStrategy strategy) {
+    String coder = strategy.getWindowCoderId();
+    return coders.isForeign(coder)
+        ? strategy.toBuilder().setWindowCoderId(coders.wireWindow(coder)).build()
+        : strategy;
+  }
+
   RunnerApi.PTransform transform(String id) {
     return proto.getTransformsOrThrow(id);
+  }
+
+  RunnerApi.PTransform lastLeafOf(RunnerApi.PTransform transform) {
+    int parts = transform.getSubtransformsCount();
+    return parts == 0 ? transform : lastLeafOf(transform(transform.getSubtransforms(parts - 1)));
+  }
+
+  boolean hasEnvironmentWith(String capabilityPrefix) {
+    return proto.getEnvironmentsMap().values().stream()
+        .flatMap(environment -> environment.getCapabilitiesList().stream())
+        .anyMatch(capability -> capability.startsWith(capabilityPrefix));
   }
 
   RunnerApi.Environment environment(String id) {
@@ -58,19 +81,17 @@ final class Components {
     }
     RunnerApi.PCollection collection = proto.getPcollectionsOrThrow(id);
     String strategy = collection.getWindowingStrategyId();
-    try {
-      return new Dataset(
-          id,
-          collection.getUniqueName(),
-          collection.getCoderId(),
-          strategy,
-          proto.getWindowingStrategiesOrThrow(strategy),
-          objects.getWindowingStrategy(strategy).getWindowFn(),
-          collection.getIsBounded() == RunnerApi.IsBounded.Enum.BOUNDED);
-    } catch (IOException e) {
-      throw new UncheckedIOException(
-          "Could not make the windows of " + collection.getUniqueName(), e);
-    }
+    RunnerApi.WindowingStrategy windowing =
+        Objects.requireNonNull(
+            strategies.get(strategy), () -> "The pipeline has no windowing strategy " + strategy);
+    return new Dataset(
+        id,
+        collection.getUniqueName(),
+        collection.getCoderId(),
+        strategy,
+        windowing,
+        windowFns.computeIfAbsent(strategy, absent -> ForeignWindowFn.orJava(windowing, coders)),
+        collection.getIsBounded() != RunnerApi.IsBounded.Enum.UNBOUNDED);
   }
 
   /** A new dataset that is windowed as {@code like} is. */
@@ -99,6 +120,19 @@ final class Components {
   private Dataset add(Dataset dataset) {
     added.put(dataset.id(), dataset);
     return dataset;
+  }
+
+  /** The environments of the transforms that make or read it. */
+  Stream<String> environmentsAround(Dataset data) {
+    return proto.getTransformsMap().values().stream()
+        .filter(transform -> transform.getSubtransformsCount() == 0)
+        .filter(
+            transform ->
+                transform.getInputsMap().containsValue(data.id())
+                    || transform.getOutputsMap().containsValue(data.id()))
+        .map(RunnerApi.PTransform::getEnvironmentId)
+        .filter(id -> !id.isEmpty())
+        .sorted();
   }
 
   boolean isAMainInput(Dataset data) throws IOException {
@@ -136,7 +170,7 @@ final class Components {
   BeamFnApi.ProcessBundleDescriptor.Builder newDescriptor() {
     return BeamFnApi.ProcessBundleDescriptor.newBuilder()
         .putAllCoders(coders.protos())
-        .putAllWindowingStrategies(proto.getWindowingStrategiesMap())
+        .putAllWindowingStrategies(strategies)
         .putWindowingStrategies(GLOBAL_STRATEGY, globalStrategy)
         .putAllEnvironments(proto.getEnvironmentsMap());
   }

@@ -1,5 +1,6 @@
 package io.streambox.beam.internal.translate;
 
+import io.streambox.beam.internal.engine.Engine;
 import io.streambox.beam.internal.proto.Node;
 import io.streambox.beam.internal.proto.Plan;
 import java.util.Locale;
@@ -10,16 +11,10 @@ import java.util.stream.Stream;
 public final class Explanation {
   private Explanation() {}
 
-  public static String of(JobPlan job, String instructionSet) {
+  public static String of(JobPlan job, Engine engine) {
     Plan plan = job.enginePlan();
-    StringBuilder text = new StringBuilder();
-    text.append(
-        String.format(
-            Locale.ROOT,
-            "StreamBox plan: %d threads, %d MiB, %s kernels%n",
-            plan.getThreads(),
-            plan.getMemoryBudgetBytes() >> 20,
-            instructionSet));
+    StringBuilder text =
+        new StringBuilder("StreamBox plan: " + engine.describe() + System.lineSeparator());
     for (int id = 0; id < plan.getNodesCount(); id++) {
       text.append(String.format(Locale.ROOT, "[%d] %s%n", id, heading(plan.getNodes(id))));
       for (Placement placement : job.placements().get(id)) {

@@ -1,5 +1,6 @@
 package io.streambox.beam.internal.translate;
 
+import java.util.ArrayList;
 import java.util.List;
 import org.apache.beam.model.pipeline.v1.RunnerApi;
 import org.apache.beam.sdk.util.construction.PTransformTranslation;
@@ -18,10 +19,19 @@ final class FlattenTranslator implements TransformTranslator {
 
   @Override
   public boolean translate(RunnerApi.PTransform transform, Translation job) {
-    job.graph.addFlatten(
-        Placement.compiled(transform.getUniqueName(), ""),
-        transform.getInputsMap().values(),
-        job.components.onlyOutput(transform));
+    String name = transform.getUniqueName();
+    Dataset output = job.components.onlyOutput(transform);
+    List<String> inputs = new ArrayList<>();
+    for (String id : transform.getInputsMap().values()) {
+      Dataset input = job.components.dataset(id);
+      if (job.needsRecoding(input.coderId(), output.coderId())) {
+        Dataset recoded = job.components.derive(input, output.coderId());
+        job.recode(name, input, recoded);
+        input = recoded;
+      }
+      inputs.add(input.id());
+    }
+    job.graph.addFlatten(Placement.compiled(name, ""), inputs, output);
     return true;
   }
 }

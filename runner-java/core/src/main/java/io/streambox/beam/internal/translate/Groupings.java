@@ -104,7 +104,7 @@ final class Groupings {
 
   /** Makes the groups of {@code pairs} start a stage, as {@code output}. */
   void readGroups(Rows pairs, Dataset output) {
-    job.graph.addReader(JobPlan.StageKey.of(addReadingNode()), pairs.as(Rows.Form.GROUPS), output);
+    job.addReader(name, addReadingNode(), pairs.as(Rows.Form.GROUPS), output);
   }
 
   /**

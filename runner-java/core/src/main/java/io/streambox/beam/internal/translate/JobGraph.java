@@ -215,6 +215,10 @@ final class JobGraph {
     return id;
   }
 
+  boolean produces(String dataset) {
+    return feeders.containsKey(dataset);
+  }
+
   private Set<Root> feedersOf(String id) {
     return feeders.getOrDefault(id, Set.of());
   }

@@ -8,6 +8,7 @@ import org.apache.beam.sdk.transforms.DoFn;
 import org.apache.beam.sdk.transforms.reflect.DoFnSignatures;
 import org.apache.beam.sdk.util.construction.ParDoTranslation;
 import org.apache.beam.sdk.values.PCollection;
+import org.jspecify.annotations.Nullable;
 
 /** What a ParDo needs of the engine, wherever its DoFn runs. */
 final class ParDoParts {
@@ -16,7 +17,10 @@ final class ParDoParts {
   final String name;
   final String inputTag;
   final Dataset input;
-  final DoFn<?, ?> doFn;
+
+  /** Null if it is another SDK's. */
+  final @Nullable DoFn<?, ?> doFn;
+
   final SideInputPlan sideInputs;
   private final Translation job;
 
@@ -28,7 +32,7 @@ final class ParDoParts {
     name = transform.getUniqueName();
     inputTag = ParDoTranslation.getMainInputName(transform);
     input = job.components.dataset(transform.getInputsOrThrow(inputTag));
-    doFn = ParDoTranslation.getDoFn(payload);
+    doFn = JavaCode.isIn(payload) ? ParDoTranslation.getDoFn(payload) : null;
     sideInputs =
         new SideInputPlan(
             transform,
@@ -43,6 +47,10 @@ final class ParDoParts {
   }
 
   boolean isBoundedPerElement() {
+    if (doFn == null) {
+      return transform.getOutputsMap().values().stream()
+          .allMatch(output -> job.components.dataset(output).bounded());
+    }
     return DoFnSignatures.signatureForDoFn(doFn).isBoundedPerElement()
         == PCollection.IsBounded.BOUNDED;
   }

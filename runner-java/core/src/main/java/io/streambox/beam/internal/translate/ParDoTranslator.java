@@ -5,7 +5,6 @@ import java.io.IOException;
 import java.util.List;
 import org.apache.beam.model.pipeline.v1.RunnerApi;
 import org.apache.beam.sdk.util.construction.PTransformTranslation;
-import org.apache.beam.sdk.util.construction.ParDoTranslation;
 
 /** ParDo. */
 final class ParDoTranslator implements TransformTranslator {
@@ -41,10 +40,7 @@ final class ParDoTranslator implements TransformTranslator {
   public boolean translate(RunnerApi.PTransform transform, Translation job) throws IOException {
     RunnerApi.ParDoPayload payload =
         RunnerApi.ParDoPayload.parseFrom(transform.getSpec().getPayload());
-    if (!payload.getDoFn().getUrn().equals(ParDoTranslation.CUSTOM_JAVA_DO_FN_URN)) {
-      job.refuse(transform, "DoFns of other SDKs");
-      return true;
-    }
+
     ParDoParts parDo = new ParDoParts(transform, payload, job);
     if (parDo.isStateful() && parDo.input.windowsMerge()) {
       job.refuse(transform, "state or timers in windows that have yet to merge");

@@ -3,9 +3,16 @@ package io.streambox.beam.internal.translate;
 import io.streambox.beam.internal.options.JobSettings;
 import java.io.IOException;
 import java.io.UncheckedIOException;
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.Deque;
 import java.util.HashMap;
+import java.util.HashSet;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
 import org.apache.beam.model.pipeline.v1.RunnerApi;
 
 /** Walks a pipeline and gives each transform to the translator for its URN. */
@@ -23,6 +30,7 @@ public final class PipelineTranslator {
           new WindowIntoTranslator(),
           new GroupByKeyTranslator(),
           new CombineTranslator(),
+          new SdkStepTranslator(),
           new ReshuffleTranslator(),
           new ShardedBatchesTranslator());
 
@@ -32,37 +40,80 @@ public final class PipelineTranslator {
     REGISTRY.forEach(translator -> translator.urns().forEach(urn -> BY_URN.put(urn, translator)));
   }
 
-  private PipelineTranslator() {}
+  private final Translation job;
+  private final Deque<RunnerApi.PTransform> pending = new ArrayDeque<>();
+  private final Set<String> refusedOutputs = new HashSet<>();
+
+  /** Not every SDK lists a transform after those that it reads. By the input that each lacks. */
+  private final Map<String, List<RunnerApi.PTransform>> waiting = new LinkedHashMap<>();
+
+  private PipelineTranslator(Translation job) {
+    this.job = job;
+  }
 
   /**
-   * Translates a pipeline whose transforms are listed after those that they read.
+   * Code whose environment is {@code EMBEDDED} is this JVM's.
    *
-   * @param javaEnvironment the id of the environment that stands for this JVM
+   * @param defaultEnvironment the id of the environment for transforms that name none
    * @throws UnsupportedOperationException naming all that the pipeline needs and the runner lacks
    */
   public static JobPlan translate(
-      RunnerApi.Pipeline pipeline, String javaEnvironment, JobSettings settings) {
-    Translation job = new Translation(pipeline.getComponents(), javaEnvironment, settings);
+      RunnerApi.Pipeline pipeline, String defaultEnvironment, JobSettings settings) {
+    Translation job = new Translation(pipeline.getComponents(), defaultEnvironment, settings);
     translateAll(pipeline.getRootTransformIdsList(), job);
     return job.finish();
   }
 
   static void translateAll(List<String> ids, Translation job) {
-    for (String id : ids) {
-      RunnerApi.PTransform transform = job.components.transform(id);
-      String urn = transform.getSpec().getUrn();
-      try {
-        if (BY_URN.getOrDefault(urn, READ).translate(transform, job)) {
-          continue;
-        }
-      } catch (IOException e) {
-        throw new UncheckedIOException("Could not translate " + transform.getUniqueName(), e);
+    PipelineTranslator walk = new PipelineTranslator(job);
+    walk.visitNext(ids.stream().map(job.components::transform).toList());
+    while (!walk.pending.isEmpty()) {
+      walk.visit(walk.pending.pop());
+    }
+    walk.waiting.forEach(
+        (input, readers) ->
+            job.refuse(readers.get(0), "reading '" + input + "', which nothing before it makes"));
+  }
+
+  private void visitNext(List<RunnerApi.PTransform> transforms) {
+    for (int i = transforms.size() - 1; i >= 0; i--) {
+      pending.push(transforms.get(i));
+    }
+  }
+
+  private void visit(RunnerApi.PTransform transform) {
+    String urn = transform.getSpec().getUrn();
+    boolean hasParts = transform.getSubtransformsCount() > 0;
+    for (String input : transform.getInputsMap().values()) {
+      if ((BY_URN.containsKey(urn) || !hasParts)
+          && !job.graph.produces(input)
+          && !refusedOutputs.contains(input)) {
+        waiting.computeIfAbsent(input, absent -> new ArrayList<>()).add(transform);
+        return;
       }
-      if (transform.getSubtransformsCount() > 0) {
-        translateAll(transform.getSubtransformsList(), job);
+    }
+    if (!offer(transform, BY_URN.getOrDefault(urn, READ))) {
+      if (hasParts) {
+        visitNext(
+            transform.getSubtransformsList().stream().map(job.components::transform).toList());
+        return;
       } else if (!returnsItsInputs(transform)) {
         job.refuse(transform, "the primitive transform '" + urn + "'");
       }
+    }
+    for (String output : transform.getOutputsMap().values()) {
+      if (!job.graph.produces(output)) {
+        refusedOutputs.add(output);
+      }
+      visitNext(Objects.requireNonNullElse(waiting.remove(output), List.of()));
+    }
+  }
+
+  private boolean offer(RunnerApi.PTransform transform, TransformTranslator translator) {
+    try {
+      return translator.translate(transform, job);
+    } catch (IOException e) {
+      throw new UncheckedIOException("Could not translate " + transform.getUniqueName(), e);
     }
   }
 

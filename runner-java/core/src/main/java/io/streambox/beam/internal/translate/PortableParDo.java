@@ -170,7 +170,7 @@ final class PortableParDo {
         job.inHarness(parDo.name, detail),
         new Code.Portable(
             transform.build(),
-            parDo.doFn.getClass().getName(),
+            parDo.doFn == null ? "" : parDo.doFn.getClass().getName(),
             parDo.sideInputs.forHarness(),
             keyed,
             splittable),

@@ -41,7 +41,7 @@ final class ReadTranslator implements TransformTranslator {
 
   @Override
   public boolean translate(RunnerApi.PTransform transform, Translation job) throws IOException {
-    if (job.needsHarness(transform.getEnvironmentId())) {
+    if (job.needsHarness(job.environmentOf(transform))) {
       return false;
     }
     // One that only wraps a Read is left to be expanded, so that metrics bear the usual name.
@@ -102,6 +102,7 @@ final class ReadTranslator implements TransformTranslator {
 
   private static @Nullable DoFn<?, ?> doFnIn(RunnerApi.PTransform leaf) throws IOException {
     return leaf.getSpec().getUrn().equals(PTransformTranslation.PAR_DO_TRANSFORM_URN)
+            && JavaCode.isIn(leaf)
         ? ParDoTranslation.getDoFn(RunnerApi.ParDoPayload.parseFrom(leaf.getSpec().getPayload()))
         : null;
   }

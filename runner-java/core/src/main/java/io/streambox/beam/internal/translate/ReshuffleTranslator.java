@@ -29,8 +29,13 @@ final class ReshuffleTranslator implements TransformTranslator {
   @Override
   public boolean translate(RunnerApi.PTransform transform, Translation job) {
     String name = transform.getUniqueName();
+    Dataset input = job.components.onlyInput(transform);
     boolean byKey =
-        !transform.getSpec().getUrn().equals(PTransformTranslation.REDISTRIBUTE_ARBITRARILY_URN);
+        job.coders.isKv(input.coderId())
+            && !transform
+                .getSpec()
+                .getUrn()
+                .equals(PTransformTranslation.REDISTRIBUTE_ARBITRARILY_URN);
     int node =
         job.graph.addNode(
             Placement.inEngine(name, "shared among the threads"),
@@ -38,11 +43,9 @@ final class ReshuffleTranslator implements TransformTranslator {
     if (byKey) {
       job.graph.possibleOrders.put(node, Stage.Order.BY_KEY);
     }
-    Rows rows =
-        job.graph.rowsForStage(
-            job.components.onlyInput(transform), byKey ? Rows.Form.PAIRS : Rows.Form.ELEMENTS);
+    Rows rows = job.graph.rowsForStage(input, byKey ? Rows.Form.PAIRS : Rows.Form.ELEMENTS);
     job.graph.addWrite(Placement.compiled(name, "writes rows"), rows, node);
-    job.graph.addReader(JobPlan.StageKey.of(node), rows, job.components.onlyOutput(transform));
+    job.addReader(name, node, rows, job.components.onlyOutput(transform));
     return true;
   }
 }

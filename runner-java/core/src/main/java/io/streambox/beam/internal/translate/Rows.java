@@ -59,12 +59,14 @@ record Rows(Dataset data, Form form, boolean namesWindows, boolean wireValues) {
 
   /** The coder of the windowed values at a harness's port. */
   String forHarness(Coders coders) {
-    String element =
-        form == Form.GROUPS
-            ? coders.kv(coders.keyOf(data.coderId()), coders.iterable(valueCoder(coders)))
-            : data.coderId();
     return coders.windowed(
-        coders.wire(element), coders.wireWindow(data.strategy().getWindowCoderId()));
+        coders.wire(elementCoder(coders)), coders.wireWindow(data.strategy().getWindowCoderId()));
+  }
+
+  String elementCoder(Coders coders) {
+    return form == Form.GROUPS
+        ? coders.kv(coders.keyOf(data.coderId()), coders.iterable(valueCoder(coders)))
+        : data.coderId();
   }
 
   private String valueCoder(Coders coders) {

@@ -26,7 +26,9 @@ final class ShardedBatchesTranslator implements TransformTranslator {
     List<String> parts = transform.getSubtransformsList();
     RunnerApi.PTransform batching = job.components.transform(parts.get(parts.size() - 1));
     String urn = batching.getSpec().getUrn();
-    if (parts.size() != 2 || !urn.equals(PTransformTranslation.GROUP_INTO_BATCHES_URN)) {
+    if (parts.size() != 2
+        || !urn.equals(PTransformTranslation.GROUP_INTO_BATCHES_URN)
+        || !JavaCode.isIn(job.components.lastLeafOf(batching))) {
       return false;
     }
     Dataset input = job.components.onlyInput(transform);

@@ -14,6 +14,7 @@ import org.apache.beam.model.pipeline.v1.RunnerApi;
 import org.apache.beam.sdk.transforms.windowing.GlobalWindows;
 import org.apache.beam.sdk.util.construction.PCollectionViewTranslation;
 import org.apache.beam.sdk.util.construction.ParDoTranslation;
+import org.apache.beam.sdk.util.construction.SdkComponents;
 import org.apache.beam.sdk.values.PCollectionViews;
 import org.joda.time.Duration;
 import org.jspecify.annotations.Nullable;
@@ -47,12 +48,30 @@ final class SideInputPlan {
     for (Map.Entry<String, RunnerApi.SideInput> entry : payload.getSideInputsMap().entrySet()) {
       RunnerApi.SideInput proto = entry.getValue();
       Dataset side = job.components.dataset(transform.getInputsOrThrow(entry.getKey()));
+      if (!JavaCode.isIn(payload) && !side.bounded()) {
+        if (side.windowFn() instanceof ForeignWindowFn || side.windowsMerge()) {
+          job.refuse(
+              transform, "an unbounded side input in sessions or another SDK's custom windows");
+          continue;
+        }
+        proto = withDefaultMapping(proto, side);
+      }
       boolean singleton =
-          PCollectionViewTranslation.viewFnFromProto(proto.getViewFn())
-              instanceof PCollectionViews.IsSingletonView;
+          JavaCode.isIn(payload)
+              && PCollectionViewTranslation.viewFnFromProto(proto.getViewFn())
+                  instanceof PCollectionViews.IsSingletonView;
       long retention = keepForever || side.bounded() ? EventTime.FOREVER : retention(main, proto);
       uses.add(new Use(entry.getKey(), proto, side, job.views.of(side, singleton), retention));
     }
+  }
+
+  /** Another SDK's mapping cannot be run here, but only Java lets its users choose one. */
+  private static RunnerApi.SideInput withDefaultMapping(RunnerApi.SideInput proto, Dataset side) {
+    return proto.toBuilder()
+        .setWindowMappingFn(
+            ParDoTranslation.translateWindowMappingFn(
+                side.windowFn().getDefaultWindowMappingFn(), SdkComponents.create()))
+        .build();
   }
 
   /** A window of the view is needed until every main window that maps to it has expired. */
@@ -90,7 +109,7 @@ final class SideInputPlan {
     }
     return new SideInputs(
         newSideInputs(UnaryOperator.identity()),
-        ParDoTranslation.getSideInputMapping(payload),
+        JavaCode.isIn(payload) ? ParDoTranslation.getSideInputMapping(payload) : Map.of(),
         input == null ? null : new RowSink(input.forJava(job.coders)));
   }
 

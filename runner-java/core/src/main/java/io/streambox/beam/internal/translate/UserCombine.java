@@ -48,7 +48,7 @@ final class UserCombine {
   }
 
   void add() {
-    if (job.needsHarness(transform.getEnvironmentId())) {
+    if (job.needsHarness(job.environmentOf(transform))) {
       addPortable();
     } else {
       addCompiled();
@@ -137,12 +137,7 @@ final class UserCombine {
     job.graph.addPortable(
         job.inHarness(name, detail),
         Code.Portable.of(
-            urn,
-            payload.toByteString(),
-            job.environment(transform.getEnvironmentId()),
-            from,
-            to,
-            fnClass),
+            urn, payload.toByteString(), job.environmentOf(transform), from, to, fnClass),
         from);
   }
 }

@@ -13,6 +13,7 @@ import io.streambox.beam.internal.engine.Engine;
 import io.streambox.beam.internal.engine.EngineException;
 import io.streambox.beam.internal.engine.Outcome;
 import io.streambox.beam.internal.engine.Task;
+import io.streambox.beam.internal.engine.Wire;
 import io.streambox.beam.internal.proto.Node;
 import io.streambox.beam.internal.proto.Output;
 import io.streambox.beam.internal.proto.Plan;
@@ -126,7 +127,7 @@ public class StandardCodersTest {
   private static Shape shapeOf(Map<String, ?> coder) {
     RunnerApi.Components.Builder components = RunnerApi.Components.newBuilder();
     String id = register(coder, components);
-    return new Components(components.build()).coders.shape(id);
+    return new Components(components.build(), true).coders.shape(id);
   }
 
   private static Trip passThroughEngine(
@@ -147,7 +148,7 @@ public class StandardCodersTest {
     try (Engine engine = new EmbeddedEngine(plan.build())) {
       engine.complete(engine.next(), Outcome.splitInto(1));
       Task read = engine.next();
-      engine.fromWire(0, elements).forEach(bundle -> engine.emit(read, 0, bundle));
+      engine.emit(read, 0, new Wire(0, elements));
       engine.complete(read, Outcome.readTo(EventTime.MAX, false));
       Task task = engine.next();
       List<Row> rows = new ArrayList<>();

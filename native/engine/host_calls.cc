@@ -1,0 +1,57 @@
+#include "engine/host_calls.h"
+
+#include <algorithm>
+#include <stdexcept>
+#include <utility>
+
+#include "record/bundle_writer.h"
+
+namespace streambox {
+namespace {
+
+// A small element grows most: by a row, and perhaps a span.
+constexpr size_t kDecodedGrowth = 4;
+constexpr size_t kLargestDecodedSlabBytes = size_t{256} << 10;
+// A century, which is as good as never and cannot overflow the clock.
+constexpr int64_t kLongestDelayMillis = 100LL * 365 * 24 * 60 * 60 * 1000;
+
+}  // namespace
+
+std::vector<BundleRef> from_wire(Engine& engine, size_t format, std::string_view elements) {
+  std::vector<BundleRef> bundles;
+  BundleWriter writer(engine.allocator(),
+                      std::min(kDecodedGrowth * elements.size(), kLargestDecodedSlabBytes),
+                      [&](BundleRef bundle) { bundles.push_back(std::move(bundle)); });
+  engine.plan().wire_formats.at(format).decode(elements, writer);
+  writer.flush();
+  return bundles;
+}
+
+std::string to_wire(Engine& engine, TaskId task, size_t input, uint32_t first_row,
+                    uint32_t row_count, size_t format) {
+  Parcel parcel = engine.task(task).inputs.at(input);
+  if (size_t{first_row} + row_count > parcel.rows.size())
+    throw std::invalid_argument("the input has no such rows");
+  parcel.rows = parcel.rows.subspan(first_row, row_count);
+  return engine.plan().wire_formats.at(format).encode(parcel);
+}
+
+OpenPages open_pages(Engine& engine, TaskId task,
+                     const std::shared_ptr<const PagedValues>& values) {
+  PagedValues::Page first = values->read(0);
+  const uint32_t handle = first.next_cursor == 0 ? 0 : engine.keep_open(task, values);
+  return {std::move(first), handle};
+}
+
+Window checked_window(uint32_t kind, Timestamp start, Timestamp max_timestamp,
+                      std::string encoded) {
+  if (kind > static_cast<uint32_t>(Window::Kind::kCustom))
+    throw std::invalid_argument("unknown kind of window");
+  return {max_timestamp, start, static_cast<Window::Kind>(kind), std::move(encoded)};
+}
+
+Instant::duration residual_delay(int64_t millis) {
+  return std::chrono::milliseconds(std::clamp<int64_t>(millis, 0, kLongestDelayMillis));
+}
+
+}  // namespace streambox

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "engine/engine.h"
+
+// What every host does around the engine's calls. The arguments come from outside, so each is
+// checked, and a wrong one throws std::invalid_argument or std::out_of_range. Thread-safe.
+namespace streambox {
+
+std::vector<BundleRef> from_wire(Engine& engine, size_t format, std::string_view elements);
+
+// Some rows of one of a task's inputs, counting from that input's first.
+std::string to_wire(Engine& engine, TaskId task, size_t input, uint32_t first_row,
+                    uint32_t row_count, size_t format);
+
+struct OpenPages {
+  PagedValues::Page first;
+  // Names the values until the task completes, unless the first page is also the last.
+  uint32_t handle;
+};
+
+OpenPages open_pages(Engine& engine, TaskId task, const std::shared_ptr<const PagedValues>& values);
+
+Window checked_window(uint32_t kind, Timestamp start, Timestamp max_timestamp, std::string encoded);
+
+Instant::duration residual_delay(int64_t millis);
+
+}  // namespace streambox

@@ -1,0 +1,8 @@
+foreach(name plan wire)
+  add_executable(${name}_fuzzer ${name}_fuzzer.cc)
+  target_compile_options(${name}_fuzzer PRIVATE ${STREAMBOX_WARNINGS})
+  target_link_options(${name}_fuzzer PRIVATE -fsanitize=fuzzer)
+endforeach()
+find_package(Protobuf REQUIRED)
+target_link_libraries(plan_fuzzer PRIVATE streambox_plan_decoder protobuf::libprotobuf-lite)
+target_link_libraries(wire_fuzzer PRIVATE streambox_wire)

@@ -1,0 +1,56 @@
+// Any bytes as a plan: it is refused, or the engine runs it for a while with a few rows.
+
+#include "engine/engine.h"
+#include "engine/plan_decoder.h"
+#include "engine/system_host.h"
+#include "record/pane.h"
+
+namespace streambox {
+namespace {
+
+constexpr size_t kBudgetBytes = size_t{64} << 20;
+constexpr Timestamp kMostTasks = 32;
+
+class LoneThread final : public SystemHost {
+  void wake_one() override {}
+  void wake_all() override {}
+};
+
+void emit_rows(Engine& engine, const Task& task, Timestamp time) {
+  BundleWriter out(engine.allocator(), 1024,
+                   [&](BundleRef bundle) { engine.emit(task.id, 0, std::move(bundle)); });
+  for (const Window& window :
+       {Window::global(), Window::interval(time, time + 10), Window::by_timestamp()}) {
+    out.start_span(window, kNoPane);
+    out.append(time, "key", bytes_of(time));
+    out.append(time + 1, "a key that is not inline", time % 7 == 0 ? "short" : bytes_of(time));
+  }
+  out.flush();
+}
+
+void run(Plan plan) {
+  plan.memory_budget_bytes = std::min<size_t>(plan.memory_budget_bytes, kBudgetBytes);
+  LoneThread host;
+  Engine engine(std::move(plan), host, dram_tier());
+  for (Timestamp time = 1; time < kMostTasks; ++time) {
+    const Task* task = engine.next().task;
+    if (task == nullptr) return;
+    if (task->kind == TaskKind::kReadSplit || task->kind == TaskKind::kProcess)
+      emit_rows(engine, *task, time);
+    engine.complete(task->id,
+                    {.split_count = 1, .watermark = time > kMostTasks / 2 ? kMaxTimestamp : time});
+  }
+}
+
+}  // namespace
+}  // namespace streambox
+
+extern "C" int LLVMFuzzerTestOneInput(const char* data, size_t size) {
+  try {
+    streambox::run(streambox::decode_plan({data, size}));
+  } catch (const std::invalid_argument&) {
+  } catch (const streambox::JobFailed&) {
+  } catch (const streambox::OutOfMemory&) {
+  }
+  return 0;
+}

@@ -1,0 +1,78 @@
+#include "wire/packed_bundle.h"
+
+#include <algorithm>
+#include <cstring>
+#include <stdexcept>
+#include <vector>
+
+#include "record/bundle_layout.h"
+
+namespace streambox {
+namespace {
+
+template <typename T>
+void store(std::string& out, size_t offset, const T& value) {
+  std::memcpy(out.data() + offset, &value, sizeof value);
+}
+
+uint32_t append(std::string& out, std::string_view bytes) {
+  const auto offset = static_cast<uint32_t>(out.size());
+  out += bytes;
+  return offset;
+}
+
+uint64_t append_field(std::string& out, size_t row_offset, std::string_view field) {
+  return uint64_t{field.size()} << 32 | (append(out, field) - row_offset);
+}
+
+}  // namespace
+
+std::string pack(const Parcel& parcel) {
+  const Row* const first = parcel.rows.data();
+  const Row* const end = first + parcel.rows.size();
+  std::vector<const Span*> spans;
+  for (const Span& span : parcel.bundle->spans()) {
+    if (span.rows.data() < end && span.rows.data() + span.rows.size() > first)
+      spans.push_back(&span);
+  }
+  std::string out(
+      sizeof(BundleHeader) + parcel.rows.size_bytes() + spans.size() * sizeof(SpanRecord), '\0');
+  store(
+      out, 0,
+      BundleHeader{static_cast<uint32_t>(parcel.rows.size()), static_cast<uint32_t>(spans.size())});
+  size_t offset = sizeof(BundleHeader);
+  for (const Row& row : parcel.rows) {
+    store(out, offset,
+          Row{row.head, row.has_inline_key() ? row.key_word : append_field(out, offset, row.key()),
+              row.has_inline_value() ? row.value_word : append_field(out, offset, row.value())});
+    offset += sizeof(Row);
+    // Rows may share a field, so the copy can be far larger than the bundle.
+    if (out.size() > kMaxBundleBytes)
+      throw std::length_error("a bundle is over the limit of 1 GiB");
+  }
+  for (const Span* span : spans) {
+    const Window& window = span->window;
+    store(out, offset,
+          SpanRecord{static_cast<uint32_t>(std::max(span->rows.data(), first) - first),
+                     static_cast<uint32_t>(window.kind), window.start, window.max_timestamp,
+                     append(out, window.encoded), static_cast<uint32_t>(window.encoded.size()),
+                     append(out, span->pane), static_cast<uint32_t>(span->pane.size())});
+    offset += sizeof(SpanRecord);
+  }
+  // The host reads fields a word at a time.
+  out.append(sizeof(uint64_t), '\0');
+  return out;
+}
+
+BundleRef unpack(std::string_view bytes, SlabAllocator& allocator) {
+  if (bytes.size() < sizeof(BundleHeader) || bytes.size() > kMaxBundleBytes) {
+    throw std::invalid_argument("malformed bundle: it has no header, or is over 1 GiB");
+  }
+  Slab slab = allocator.allocate(bytes.size());
+  std::memcpy(slab.data(), bytes.data(), bytes.size());
+  // Offsets are checked against the slab, so the rest of it must hold nothing of another job's.
+  std::memset(slab.data() + bytes.size(), 0, slab.size() - bytes.size());
+  return std::make_shared<const Bundle>(std::move(slab));
+}
+
+}  // namespace streambox

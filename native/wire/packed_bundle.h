@@ -1,0 +1,17 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "record/parcel.h"
+
+// Bundles as they cross a network: in the layout of a slab, so the host reads them where they lie.
+namespace streambox {
+
+// Only the parcel's rows, and none of the slab's unused bytes.
+std::string pack(const Parcel& parcel);
+
+// Throws std::invalid_argument for a malformed one.
+BundleRef unpack(std::string_view bytes, SlabAllocator& allocator);
+
+}  // namespace streambox

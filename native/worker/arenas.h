@@ -1,0 +1,31 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "worker/cpu_layout.h"
+#include "worker/executor.h"
+
+namespace streambox {
+
+// A TBB arena for each NUMA node, with a thread pinned to each processor. Borrows the layout. All
+// work must have finished before it is destroyed.
+class Arenas final : public Executor {
+ public:
+  explicit Arenas(const CpuLayout& layout);
+  ~Arenas() override;
+
+  // Goes to the arena that has the least to do for its size.
+  void enqueue(std::function<void()> work) override;
+  uint32_t thread_count() const override { return thread_count_; }
+
+ private:
+  class Arena;
+  struct ThreadLimit;
+
+  uint32_t thread_count_ = 0;
+  std::unique_ptr<ThreadLimit> limit_;
+  std::vector<std::unique_ptr<Arena>> arenas_;
+};
+
+}  // namespace streambox

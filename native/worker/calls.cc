@@ -1,0 +1,157 @@
+#include "worker/calls.h"
+
+#include <stdexcept>
+
+#include "engine/host_calls.h"
+#include "operators/stateful_shard.h"
+#include "wire/packed_bundle.h"
+
+namespace streambox {
+namespace {
+
+Window window_of(const proto::Call::SideWindow& message) {
+  return checked_window(message.kind(), message.start(), message.max_timestamp(),
+                        message.encoded());
+}
+
+void reply_with(PagedValues::Page page, uint32_t handle, proto::Reply& reply) {
+  proto::Reply::Page& out = *reply.mutable_page();
+  out.set_values(std::move(page.bytes));
+  out.set_count(page.count);
+  out.set_handle(handle);
+  out.set_next_cursor(page.next_cursor);
+}
+
+proto::Task::Input& add_input(google::protobuf::RepeatedPtrField<proto::Task::Input>& inputs,
+                              const Parcel& parcel) {
+  proto::Task::Input& input = *inputs.Add();
+  input.set_row_count(static_cast<uint32_t>(parcel.rows.size()));
+  return input;
+}
+
+}  // namespace
+
+Calls::Calls(Engine& engine, const proto::Open& open) : engine_(engine) {
+  for (const proto::Open::WireInput& input : open.wire_inputs()) {
+    if (input.format() >= engine.plan().wire_formats.size() ||
+        !proto::Task::Kind_IsValid(input.kind())) {
+      throw std::invalid_argument("invalid plan: a node's input is in an unknown wire format");
+    }
+    wire_inputs_[{input.node(), static_cast<TaskKind>(input.kind())}] = input.format();
+  }
+}
+
+void Calls::describe(const Task& task, proto::Task& out) const {
+  out.set_id(task.id);
+  out.set_node(task.node);
+  out.set_kind(static_cast<proto::Task::Kind>(task.kind));
+  out.set_epoch(task.epoch);
+  out.set_split(task.split);
+  out.set_watermark(task.clocks.watermark);
+  out.set_processing_time(task.clocks.processing_time);
+  const auto format = wire_inputs_.find(
+      {task.node, task.kind == TaskKind::kResume ? TaskKind::kProcess : task.kind});
+  for (const Parcel& parcel : task.inputs) {
+    proto::Task::Input& input = add_input(*out.mutable_inputs(), parcel);
+    if (format == wire_inputs_.end()) {
+      input.set_bundle(pack(parcel));
+    } else {
+      input.set_wire(engine_.plan().wire_formats[format->second].encode(parcel));
+    }
+  }
+  for (const Parcel& parcel : task.visits)
+    add_input(*out.mutable_visits(), parcel).set_bundle(pack(parcel));
+  for (size_t side = 0; side < task.side_input_watermarks.size(); ++side) {
+    proto::Task::SideInputStatus& status = *out.add_side_inputs();
+    status.set_watermark(task.side_input_watermarks[side]);
+    status.set_updates(task.side_input_updates[side]);
+  }
+}
+
+void Calls::perform(const proto::Call& call, proto::Reply& reply) const {
+  const TaskId task = call.task();
+  switch (call.kind_case()) {
+    case proto::Call::kAdvise:
+      return reply.set_advice(static_cast<uint32_t>(engine_.advise(task)));
+    case proto::Call::kNextDownstream:
+      if (const Task* next = engine_.next_downstream(task)) describe(*next, *reply.mutable_task());
+      return;
+    case proto::Call::kEmit:
+      for (BundleRef& bundle : bundles_of(call.emit().rows())) {
+        reply.set_advice(
+            static_cast<uint32_t>(engine_.emit(task, call.emit().port(), std::move(bundle))));
+      }
+      return;
+    case proto::Call::kDefer:
+      for (BundleRef& bundle : bundles_of(call.defer().rows())) {
+        engine_.defer(task, std::move(bundle), call.defer().side_input(),
+                      call.defer().window_max_timestamp());
+      }
+      return;
+    case proto::Call::kResumeLater:
+      for (BundleRef& bundle : bundles_of(call.resume_later().rows())) {
+        engine_.resume_later(task, {std::move(bundle), call.resume_later().watermark(),
+                                    residual_delay(call.resume_later().delay_millis())});
+      }
+      return;
+    case proto::Call::kShare:
+      for (BundleRef& bundle : bundles_of(call.share().rows())) {
+        engine_.share(task, {std::move(bundle), call.share().watermark(), {}});
+      }
+      return;
+    case proto::Call::kToWire: {
+      const proto::Call::ToWire& rows = call.to_wire();
+      return reply.set_wire(
+          to_wire(engine_, task, rows.input(), rows.first_row(), rows.row_count(), rows.format()));
+    }
+    case proto::Call::kReadSideInput: {
+      const proto::Call::SideWindow& side = call.read_side_input();
+      return reply_with_pages(task, engine_.side_input(task, side.side_input(), window_of(side)),
+                              reply);
+    }
+    case proto::Call::kSideInputVersion: {
+      const proto::Call::SideWindow& side = call.side_input_version();
+      return reply.set_version(
+          engine_.side_input_version(task, side.side_input(), window_of(side)));
+    }
+    case proto::Call::kReadGroup:
+      return reply_with_pages(task, engine_.paged_group(task, call.read_group()), reply);
+    case proto::Call::kMutateState:
+      return engine_.state(task).mutate(call.mutate_state());
+    case proto::Call::kQueryState: {
+      const proto::Call::QueryState& query = call.query_state();
+      if (query.detail() > static_cast<uint32_t>(UserState::Detail::kFirstAddress))
+        throw std::invalid_argument("unknown detail of a state query");
+      return reply_with_pages(
+          task,
+          engine_.state(task).query(query.visit(), {query.first(), query.limit()},
+                                    static_cast<UserState::Detail>(query.detail())),
+          reply);
+    }
+    case proto::Call::kReadPage: {
+      const proto::Call::ReadPage& page = call.read_page();
+      return reply_with(engine_.open_values(task, page.handle())->read(page.cursor()),
+                        page.handle(), reply);
+    }
+    case proto::Call::kComplete: {
+      const proto::Call::Complete& end = call.complete();
+      return engine_.complete(
+          task, {end.split_count(), end.watermark(), end.caught_up(), end.clock_advance()});
+    }
+    case proto::Call::KIND_NOT_SET:
+      throw std::invalid_argument("a call is of no known kind");
+  }
+}
+
+std::vector<BundleRef> Calls::bundles_of(const proto::Call::Rows& rows) const {
+  if (rows.has_wire_format()) return from_wire(engine_, rows.wire_format(), rows.data());
+  return {unpack(rows.data(), engine_.allocator())};
+}
+
+void Calls::reply_with_pages(TaskId task, const std::shared_ptr<const PagedValues>& values,
+                             proto::Reply& reply) const {
+  auto [first, handle] = open_pages(engine_, task, values);
+  reply_with(std::move(first), handle, reply);
+}
+
+}  // namespace streambox

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <map>
+#include <utility>
+
+#include "engine/engine.h"
+#include "worker.pb.h"
+
+namespace streambox {
+
+// Turns tasks into messages, and a host's calls into the engine's. Borrows the engine.
+// Thread-safe, though the calls for one task must not overlap.
+class Calls {
+ public:
+  // Throws std::invalid_argument if `open` names a wire format that the plan lacks.
+  Calls(Engine& engine, const proto::Open& open);
+
+  void describe(const Task& task, proto::Task& out) const;
+
+  // Throws what the engine does.
+  void perform(const proto::Call& call, proto::Reply& reply) const;
+
+ private:
+  std::vector<BundleRef> bundles_of(const proto::Call::Rows& rows) const;
+  void reply_with_pages(TaskId task, const std::shared_ptr<const PagedValues>& values,
+                        proto::Reply& reply) const;
+
+  Engine& engine_;
+  std::map<std::pair<NodeId, TaskKind>, uint32_t> wire_inputs_;
+};
+
+}  // namespace streambox

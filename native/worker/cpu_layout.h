@@ -1,0 +1,35 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <vector>
+
+struct hwloc_topology;
+
+namespace streambox {
+
+// The processors that this process may use, by NUMA node. Immutable and thread-safe.
+class CpuLayout {
+ public:
+  struct Node {
+    unsigned id;
+    // The system's numbers for them. Each core's first comes before any core's second.
+    std::vector<unsigned> cpus;
+  };
+
+  // Of this machine, or of one in hwloc's synthetic notation. Throws std::runtime_error.
+  explicit CpuLayout(const char* synthetic = nullptr);
+
+  // Each processor is in one. High-bandwidth memory has none of its own, so it is not listed.
+  const std::vector<Node>& nodes() const { return nodes_; }
+  size_t memory_bytes() const;
+
+  // Best effort: a thread that cannot be pinned still runs.
+  void pin_this_thread(unsigned cpu) const;
+
+ private:
+  std::unique_ptr<hwloc_topology, void (*)(hwloc_topology*)> topology_;
+  std::vector<Node> nodes_;
+};
+
+}  // namespace streambox

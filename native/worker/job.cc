@@ -1,0 +1,271 @@
+#include "worker/job.h"
+
+#include <algorithm>
+#include <stdexcept>
+#include <utility>
+
+#include "engine/plan_decoder.h"
+#include "kpa/instruction_set.h"
+
+namespace streambox {
+namespace {
+
+constexpr size_t kMostBacklogBytes = size_t{64} << 20;
+// What a queued message takes besides its contents.
+constexpr size_t kMessageOverheadBytes = 256;
+constexpr uint32_t kMostCredits = 2 * Plan::kMostThreads;
+
+size_t weight(const google::protobuf::MessageLite& message) {
+  return message.ByteSizeLong() + kMessageOverheadBytes;
+}
+
+Plan plan_for(const proto::Open& open, const Executor& executor, const LimitedTier& memory) {
+  if (open.plan().size() > Job::kMostPlanBytes) {
+    throw std::invalid_argument("the plan has " + std::to_string(open.plan().size()) +
+                                " bytes, and the limit is " + std::to_string(Job::kMostPlanBytes));
+  }
+  Plan plan = decode_plan(open.plan());
+  validate(plan);
+  if (open.adds_worker_threads())
+    plan.threads = std::min(plan.threads + executor.thread_count(), Plan::kMostThreads);
+  if (open.takes_default_budget()) plan.memory_budget_bytes = memory.limit_bytes() / 2;
+  if (plan.memory_budget_bytes > memory.limit_bytes()) {
+    throw std::invalid_argument(
+        "--streamboxMemory asks for " + std::to_string(plan.memory_budget_bytes) +
+        " bytes, but the worker's --memory is " + std::to_string(memory.limit_bytes()));
+  }
+  return plan;
+}
+
+}  // namespace
+
+Job::Job(uint64_t id, const proto::Open& open, Executor& executor, LimitedTier& memory)
+    : id_(id),
+      name_(open.job_name()),
+      executor_(executor),
+      engine_(plan_for(open, executor, memory), *this, memory),
+      engine_calls_(engine_, open) {
+  proto::WorkerMessage message;
+  proto::Opened& opened = *message.mutable_opened();
+  opened.set_job(id);
+  opened.set_threads(engine_.plan().threads);
+  opened.set_memory_budget_bytes(engine_.plan().memory_budget_bytes);
+  opened.set_instruction_set(std::string(active_instruction_set()));
+  send(std::move(message));
+  is_waking_ = false;
+}
+
+Job::~Job() {
+  close();
+  Lock lock(mutex_);
+  has_progressed_.wait(lock, [this] { return unfinished_work_ == 0; });
+}
+
+void Job::close() {
+  {
+    const Lock lock(mutex_);
+    closed_ = true;
+  }
+  has_outgoing_.notify_all();
+  has_progressed_.notify_all();
+  engine_.stop();
+}
+
+void Job::receive(proto::HostMessage message) {
+  bytes_received_ += message.ByteSizeLong();
+  switch (message.kind_case()) {
+    case proto::HostMessage::kCredit:
+      if (++credits_ > kMostCredits)
+        throw std::invalid_argument(
+            "the host has granted more credits than a job can have threads");
+      return wake_one();
+    case proto::HostMessage::kCall:
+      return add_call(std::move(*message.mutable_call()));
+    case proto::HostMessage::kStop:
+      return engine_.stop();
+    default:
+      throw std::invalid_argument("a message is malformed, or of a kind that cannot follow Open");
+  }
+}
+
+std::optional<proto::WorkerMessage> Job::await_outgoing() {
+  Lock lock(mutex_);
+  while (!closed_) {
+    if (alarm_ <= now()) {
+      alarm_ = Instant::max();
+      lock.unlock();
+      wake_one();
+      lock.lock();
+    } else if (!outgoing_.empty()) {
+      proto::WorkerMessage message = std::move(outgoing_.front());
+      outgoing_.pop_front();
+      backlog_bytes_ -= weight(message);
+      has_progressed_.notify_all();
+      return message;
+    } else if (alarm_ == Instant::max()) {
+      has_outgoing_.wait(lock);
+    } else {
+      has_outgoing_.wait_until(lock, Instant(alarm_));
+    }
+  }
+  return std::nullopt;
+}
+
+void Job::send(proto::WorkerMessage message) {
+  const Lock lock(mutex_);
+  const proto::Task& task = message.has_task() ? message.task() : message.reply().task();
+  if (task.id() != 0) {
+    calls_.try_emplace(task.id());
+    ++tasks_sent_;
+  }
+  backlog_bytes_ += weight(message);
+  outgoing_.push_back(std::move(message));
+  has_outgoing_.notify_one();
+}
+
+void Job::enqueue(std::function<void()> work) {
+  {
+    const Lock lock(mutex_);
+    if (closed_) return;
+    ++unfinished_work_;
+  }
+  executor_.enqueue([this, work = std::move(work)] {
+    try {
+      work();
+    } catch (const std::exception& error) {
+      fail(error.what());
+    }
+    const Lock lock(mutex_);
+    --unfinished_work_;
+    has_progressed_.notify_all();
+  });
+}
+
+void Job::wake_one() {
+  if (!is_waking_.exchange(true)) enqueue([this] { run_a_task(); });
+}
+
+void Job::run_a_task() {
+  is_waking_ = false;
+  bool took_credit = false;
+  const Engine::Next next = claim(took_credit);
+  if (next.over) return end("");
+  if (next.task == nullptr) {
+    const Lock lock(mutex_);
+    if (next.deadline < alarm_) has_outgoing_.notify_one();
+    alarm_ = std::min(alarm_, next.deadline);
+    return;
+  }
+  if (engine_.execute(*next.task)) {
+    proto::WorkerMessage message;
+    engine_calls_.describe(*next.task, *message.mutable_task());
+    send(std::move(message));
+  } else if (took_credit) {
+    ++credits_;
+  }
+  wake_one();
+}
+
+// A task for the host is never claimed without a credit: queued here, it could be the one that all
+// of the host's threads are waiting for.
+Engine::Next Job::claim(bool& took_credit) {
+  const Lock lock(claiming_);
+  const Engine::Next next = credits_ > 0 ? engine_.claim() : engine_.claim_native();
+  took_credit = next.task != nullptr && engine_.plan().nodes[next.task->node].needs_host();
+  if (took_credit) --credits_;
+  return next;
+}
+
+void Job::add_call(proto::Call call) {
+  const TaskId task = call.task();
+  Lock lock(mutex_);
+  has_progressed_.wait(lock, [this] { return backlog_bytes_ < kMostBacklogBytes || closed_; });
+  const auto queue = calls_.find(task);
+  if (queue == calls_.end()) {
+    throw std::invalid_argument("a call is for task " + std::to_string(task) +
+                                ", which the host does not have");
+  }
+  backlog_bytes_ += weight(call);
+  queue->second.push_back(std::move(call));
+  if (queue->second.size() > 1) return;
+  lock.unlock();
+  enqueue([this, task] { run_next_call(task); });
+}
+
+void Job::run_next_call(TaskId task) {
+  Lock lock(mutex_);
+  std::deque<proto::Call>& queue = calls_.at(task);
+  const proto::Call call = std::move(queue.front());
+  lock.unlock();
+  send(answer(call));
+  lock.lock();
+  backlog_bytes_ -= weight(call);
+  queue.pop_front();
+  const bool has_more = !queue.empty();
+  if (!has_more && call.has_complete()) calls_.erase(task);
+  lock.unlock();
+  if (has_more) enqueue([this, task] { run_next_call(task); });
+  // The engine counts the host's threads as its own, so it may think that none is idle.
+  if (call.has_complete() || call.has_emit()) wake_one();
+}
+
+proto::WorkerMessage Job::answer(const proto::Call& call) {
+  proto::WorkerMessage message;
+  proto::Reply& reply = *message.mutable_reply();
+  reply.set_call(call.id());
+  try {
+    engine_calls_.perform(call, reply);
+  } catch (const JobFailed&) {
+    throw;
+  } catch (const std::exception& error) {
+    reply.set_error(error.what());
+  }
+  // Only the host's threads can take a share.
+  if (reply.advice() == static_cast<uint32_t>(Advice::kShare) && credits_ == 0) {
+    reply.set_advice(static_cast<uint32_t>(Advice::kContinue));
+  }
+  return message;
+}
+
+void Job::fail(const std::string& cause) {
+  end(cause);
+  engine_.stop();
+}
+
+void Job::end(const std::string& error) {
+  {
+    const Lock lock(mutex_);
+    // A call can still fail after the host has stopped the job, and must not go unanswered.
+    if (state_ == proto::WorkerStatus::Job::FAILED ||
+        (state_ == proto::WorkerStatus::Job::ENDED && error.empty()))
+      return;
+    state_ = error.empty() ? proto::WorkerStatus::Job::ENDED : proto::WorkerStatus::Job::FAILED;
+  }
+  proto::WorkerMessage message;
+  message.mutable_ended()->set_error(error);
+  for (NodeId node = 0; node < engine_.plan().nodes.size(); ++node) {
+    message.mutable_ended()->add_late_rows(engine_.late_rows(node));
+  }
+  send(std::move(message));
+}
+
+bool Job::has_ended() {
+  const Lock lock(mutex_);
+  return state_ != proto::WorkerStatus::Job::RUNNING;
+}
+
+void Job::describe(proto::WorkerStatus::Job& status) {
+  status.set_id(id_);
+  status.set_name(name_);
+  status.set_memory_budget_bytes(engine_.allocator().budget_bytes());
+  status.set_memory_used_bytes(engine_.allocator().used_bytes());
+  status.set_memory_peak_bytes(engine_.allocator().peak_bytes());
+  status.set_tasks_sent(tasks_sent_);
+  status.set_bytes_received(bytes_received_);
+  for (NodeId node = 0; node < engine_.plan().nodes.size(); ++node)
+    status.add_late_rows(engine_.late_rows(node));
+  const Lock lock(mutex_);
+  status.set_state(state_);
+}
+
+}  // namespace streambox

@@ -1,0 +1,90 @@
+#pragma once
+
+#include <atomic>
+#include <condition_variable>
+#include <deque>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <unordered_map>
+
+#include "engine/system_host.h"
+#include "worker/calls.h"
+#include "worker/executor.h"
+#include "worker/limited_tier.h"
+
+namespace streambox {
+
+// One job on the worker, between the messages of its stream and its engine. All of its work is done
+// on the executor's threads, a task at a time so that jobs take turns. Thread-safe; borrows the
+// executor and the memory.
+class Job final : SystemHost {
+ public:
+  static constexpr size_t kMostPlanBytes = size_t{16} << 20;
+
+  // Throws std::invalid_argument for a plan that is malformed or too large.
+  Job(uint64_t id, const proto::Open& open, Executor& executor, LimitedTier& memory);
+  // Waits for work that is on a thread.
+  ~Job() override;
+
+  // For one thread. Waits while too much of what came before is still to be done or sent. Throws
+  // std::invalid_argument for a message that the protocol does not allow.
+  void receive(proto::HostMessage message);
+
+  // For one thread, which also keeps the job's alarms. Empty once the job has been closed.
+  std::optional<proto::WorkerMessage> await_outgoing();
+
+  // Only the first cause counts.
+  void fail(const std::string& cause);
+  // Drops what has not been done or sent.
+  void close();
+
+  bool has_ended();
+  void describe(proto::WorkerStatus::Job& status);
+
+ private:
+  using Lock = std::unique_lock<std::mutex>;
+
+  void wake_one() override;
+  void wake_all() override { wake_one(); }
+
+  void enqueue(std::function<void()> work);
+  void run_a_task();
+  Engine::Next claim(bool& took_credit);
+  void add_call(proto::Call call);
+  void run_next_call(TaskId task);
+  proto::WorkerMessage answer(const proto::Call& call);
+  void send(proto::WorkerMessage message);
+  void end(const std::string& error);
+
+  const uint64_t id_;
+  const std::string name_;
+  Executor& executor_;
+
+  // The engine calls wake_one() under its lock, so this is never held while calling the engine.
+  std::mutex mutex_;
+  std::condition_variable has_outgoing_;
+  std::condition_variable has_progressed_;
+  // By each task that the host has been given. The front one is running or on the executor.
+  std::unordered_map<TaskId, std::deque<proto::Call>> calls_;
+  std::deque<proto::WorkerMessage> outgoing_;
+  size_t backlog_bytes_ = 0;
+  size_t unfinished_work_ = 0;
+  Instant alarm_ = Instant::max();
+  proto::WorkerStatus::Job::State state_ = proto::WorkerStatus::Job::RUNNING;
+  bool closed_ = false;
+
+  // Makes one step of spending a credit and claiming, so no thread gives up for want of one that
+  // is about to come back.
+  std::mutex claiming_;
+  std::atomic<uint32_t> credits_ = 0;
+  // Set at first, so that nothing is enqueued while the engine is being made.
+  std::atomic<bool> is_waking_ = true;
+  std::atomic<uint64_t> tasks_sent_ = 0;
+  std::atomic<uint64_t> bytes_received_ = 0;
+
+  Engine engine_;
+  const Calls engine_calls_;
+};
+
+}  // namespace streambox

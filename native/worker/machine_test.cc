@@ -1,0 +1,66 @@
+#include <gmock/gmock.h>
+#include <sched.h>
+
+#include <latch>
+#include <mutex>
+
+#include "worker/arenas.h"
+#include "worker/limited_tier.h"
+
+namespace streambox {
+namespace {
+
+using testing::ElementsAre;
+using testing::FieldsAre;
+
+// Shaped like Knights Landing in flat SNC-2 mode: each cluster has DRAM, and HBM beside it.
+TEST(CpuLayout, GivesEachProcessorToOneNodeAndListsCoresFirst) {
+  const CpuLayout layout("group:2 [numa(memory=8GB)] [numa(memory=1GB)] core:2 pu:2");
+  EXPECT_THAT(layout.nodes(), ElementsAre(FieldsAre(0, ElementsAre(0, 2, 1, 3)),
+                                          FieldsAre(2, ElementsAre(4, 6, 5, 7))));
+}
+
+// Returns the processors that each thread may run on, while all are held at once.
+std::vector<cpu_set_t> occupy(Arenas& arenas) {
+  std::vector<cpu_set_t> allowed(arenas.thread_count());
+  const auto started = std::make_shared<std::latch>(arenas.thread_count() + 1);
+  for (cpu_set_t& cpus : allowed) {
+    arenas.enqueue([&cpus, started] {
+      sched_getaffinity(0, sizeof cpus, &cpus);
+      started->arrive_and_wait();
+    });
+  }
+  started->arrive_and_wait();
+  return allowed;
+}
+
+TEST(Arenas, PinAThreadToEachProcessor) {
+  const CpuLayout layout;
+  Arenas arenas(layout);
+  cpu_set_t covered{};
+  for (const cpu_set_t& cpus : occupy(arenas)) {
+    EXPECT_EQ(CPU_COUNT(&cpus), 1);
+    CPU_OR(&covered, &covered, &cpus);
+  }
+  EXPECT_EQ(CPU_COUNT(&covered), arenas.thread_count());
+}
+
+TEST(Arenas, FillEveryNode) {
+  const CpuLayout layout("numa:3 core:2 pu:1");
+  Arenas arenas(layout);
+  EXPECT_EQ(occupy(arenas).size(), 6);
+}
+
+TEST(LimitedTier, HoldsAllItsJobsToOneLimit) {
+  constexpr size_t kMebibyte = 1 << 20;
+  LimitedTier tier(dram_tier(), 3 * kMebibyte);
+  std::byte* const block = tier.acquire(2 * kMebibyte);
+  EXPECT_THAT([&] { tier.acquire(2 * kMebibyte); },
+              testing::ThrowsMessage<OutOfMemory>(testing::HasSubstr("--memory")));
+  EXPECT_EQ(tier.held_bytes(), 2 * kMebibyte);
+  tier.release(block, 2 * kMebibyte);
+  EXPECT_EQ(tier.held_bytes(), 0);
+}
+
+}  // namespace
+}  // namespace streambox

@@ -1,0 +1,225 @@
+#include "worker/service.h"
+
+#include <grpcpp/grpcpp.h>
+#include <grpcpp/health_check_service_interface.h>
+#include <malloc.h>
+
+#include <map>
+#include <stdexcept>
+#include <thread>
+
+#include "worker.grpc.pb.h"
+#include "worker/arenas.h"
+#include "worker/job.h"
+
+namespace streambox {
+namespace {
+
+using Stream = grpc::ServerReaderWriter<proto::WorkerMessage, proto::HostMessage>;
+
+// A host that stops answering pings is dropped after the two together.
+constexpr int kPingEveryMillis = 1000;
+constexpr int kPingTimeoutMillis = 7000;
+constexpr std::chrono::seconds kShutdownGrace(2);
+constexpr size_t kMostJobs = 256;
+
+// Takes as long whichever byte differs.
+bool equal_in_constant_time(std::string_view given, std::string_view secret) {
+  size_t difference = given.size() ^ secret.size();
+  for (size_t i = 0; i < given.size(); ++i)
+    difference |= static_cast<uint8_t>(given[i] ^ secret[i % secret.size()]);
+  return difference == 0;
+}
+
+std::shared_ptr<grpc::ServerCredentials> credentials_for(const WorkerSettings& settings) {
+  if (settings.certificate.empty()) return grpc::InsecureServerCredentials();
+  grpc::SslServerCredentialsOptions options;
+  options.pem_key_cert_pairs.push_back({settings.private_key, settings.certificate});
+  return grpc::SslServerCredentials(options);
+}
+
+// Reads on this thread and writes on another, until the host hangs up or is lost.
+void exchange_messages(Job& job, grpc::ServerContext& context, Stream& stream) {
+  const std::jthread writer([&] {
+    while (const std::optional<proto::WorkerMessage> message = job.await_outgoing()) {
+      if (!stream.Write(*message)) {
+        context.TryCancel();
+        job.close();
+      }
+    }
+  });
+  try {
+    for (proto::HostMessage message; stream.Read(&message); message.Clear())
+      job.receive(std::move(message));
+  } catch (...) {
+    job.close();
+    throw;
+  }
+  job.close();
+}
+
+}  // namespace
+
+class WorkerServer::Service final : public proto::Worker::Service {
+ public:
+  explicit Service(const WorkerSettings& settings)
+      : authorization_(settings.token.empty() ? "" : "Bearer " + settings.token),
+        arenas_(layout_),
+        memory_(dram_tier(), settings.memory_bytes.value_or(layout_.memory_bytes() / 4 * 3)) {
+    const std::string address = settings.host + ":" + std::to_string(settings.port);
+    grpc::EnableDefaultHealthCheckService(true);
+    grpc::ServerBuilder builder;
+    builder.AddListeningPort(address, credentials_for(settings), &port_);
+    builder.SetMaxReceiveMessageSize(static_cast<int>(settings.max_frame_bytes));
+    builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
+    builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIME_MS, kPingEveryMillis);
+    builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, kPingTimeoutMillis);
+    builder.AddChannelArgument(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
+    builder.RegisterService(this);
+    server_ = builder.BuildAndStart();
+    if (server_ == nullptr) {
+      throw std::runtime_error(
+          "cannot listen on " + address + ": it is in use or not this machine's" +
+          (settings.certificate.empty() ? ""
+                                        : ", or --tls-cert and --tls-key are not a pair in PEM"));
+    }
+    server_->GetHealthCheckService()->SetServingStatus(proto::Worker::service_full_name(), true);
+  }
+
+  ~Service() override {
+    server_->GetHealthCheckService()->Shutdown();
+    {
+      const std::lock_guard lock(mutex_);
+      for (const auto& [id, job] : jobs_) job->fail("the worker is shutting down");
+    }
+    server_->Shutdown(std::chrono::system_clock::now() + kShutdownGrace);
+    server_->Wait();
+  }
+
+  int port() const { return port_; }
+
+  std::string describe() const {
+    return std::to_string(arenas_.thread_count()) + " threads on " +
+           std::to_string(layout_.nodes().size()) + " NUMA node(s), " +
+           std::to_string(memory_.limit_bytes() >> 20) + " MiB";
+  }
+
+  grpc::Status Run(grpc::ServerContext* context, Stream* stream) override {
+    if (!is_authorized(*context)) return unauthenticated();
+    proto::HostMessage first;
+    if (!stream->Read(&first) || !first.has_open()) {
+      return {grpc::StatusCode::INVALID_ARGUMENT,
+              "a job's stream must start with a well-formed Open"};
+    }
+    if (first.open().version() != proto::Open::CURRENT) {
+      return {grpc::StatusCode::FAILED_PRECONDITION,
+              "the runner speaks version " + std::to_string(first.open().version()) +
+                  " of the worker protocol, but this worker, StreamBox " STREAMBOX_RELEASE
+                  ", speaks version " +
+                  std::to_string(proto::Open::CURRENT)};
+    }
+    grpc::Status status = run_job(first.open(), *context, *stream);
+    // Or what a large job took from malloc would stay with the process.
+    malloc_trim(0);
+    return status;
+  }
+
+  grpc::Status GetStatus(grpc::ServerContext* context, const proto::StatusRequest* request,
+                         proto::WorkerStatus* status) override {
+    if (!is_authorized(*context)) return unauthenticated();
+    status->set_release(STREAMBOX_RELEASE);
+    status->set_memory_limit_bytes(memory_.limit_bytes());
+    status->set_memory_held_bytes(memory_.held_bytes());
+    for (const CpuLayout::Node& node : layout_.nodes()) {
+      proto::WorkerStatus::Arena& arena = *status->add_arenas();
+      arena.set_numa_node(node.id);
+      arena.mutable_cpus()->Add(node.cpus.begin(), node.cpus.end());
+    }
+    const std::lock_guard lock(mutex_);
+    for (const auto& [id, job] : jobs_) {
+      if (!request->has_job() || request->job() == id) job->describe(*status->add_jobs());
+    }
+    return grpc::Status::OK;
+  }
+
+  grpc::Status Cancel(grpc::ServerContext* context, const proto::CancelRequest* request,
+                      proto::Nothing*) override {
+    if (!is_authorized(*context)) return unauthenticated();
+    const std::lock_guard lock(mutex_);
+    const auto found = jobs_.find(request->job());
+    if (found == jobs_.end())
+      return {grpc::StatusCode::NOT_FOUND, "there is no job " + std::to_string(request->job())};
+    found->second->fail("the job was cancelled at the worker");
+    return grpc::Status::OK;
+  }
+
+ private:
+  // Lets other calls find a job for as long as this lives.
+  class Listing {
+   public:
+    Listing(Service& service, uint64_t id, Job& job) : service_(service), id_(id) {
+      const std::lock_guard lock(service.mutex_);
+      if (service.jobs_.size() >= kMostJobs)
+        throw std::length_error("it already has " + std::to_string(kMostJobs) + " jobs");
+      service.jobs_[id] = &job;
+    }
+    ~Listing() {
+      const std::lock_guard lock(service_.mutex_);
+      service_.jobs_.erase(id_);
+    }
+
+   private:
+    Service& service_;
+    const uint64_t id_;
+  };
+
+  grpc::Status run_job(const proto::Open& open, grpc::ServerContext& context, Stream& stream) {
+    try {
+      const uint64_t id = ++last_job_;
+      Job job(id, open, arenas_, memory_);
+      const Listing listing(*this, id, job);
+      exchange_messages(job, context, stream);
+      // gRPC does not tell these apart.
+      if (!job.has_ended())
+        throw std::invalid_argument("a message is malformed, or the stream ended before its job");
+      return grpc::Status::OK;
+    } catch (const std::invalid_argument& error) {
+      return {grpc::StatusCode::INVALID_ARGUMENT, error.what()};
+    } catch (const std::exception& error) {
+      return {grpc::StatusCode::RESOURCE_EXHAUSTED, error.what()};
+    }
+  }
+
+  bool is_authorized(const grpc::ServerContext& context) const {
+    const auto header = context.client_metadata().find("authorization");
+    return authorization_.empty() ||
+           (header != context.client_metadata().end() &&
+            equal_in_constant_time({header->second.data(), header->second.size()}, authorization_));
+  }
+
+  static grpc::Status unauthenticated() {
+    return {grpc::StatusCode::UNAUTHENTICATED,
+            "the token is missing or wrong; see --streamboxWorkerTokenFile"};
+  }
+
+  const std::string authorization_;
+  const CpuLayout layout_;
+  Arenas arenas_;
+  LimitedTier memory_;
+  std::atomic<uint64_t> last_job_ = 0;
+  std::mutex mutex_;
+  std::map<uint64_t, Job*> jobs_;
+  int port_ = 0;
+  std::unique_ptr<grpc::Server> server_;
+};
+
+WorkerServer::WorkerServer(const WorkerSettings& settings)
+    : service_(std::make_unique<Service>(settings)) {}
+
+WorkerServer::~WorkerServer() = default;
+
+int WorkerServer::port() const { return service_->port(); }
+
+std::string WorkerServer::describe() const { return service_->describe(); }
+
+}  // namespace streambox

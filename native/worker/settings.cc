@@ -1,0 +1,138 @@
+#include "worker/settings.h"
+
+#include <arpa/inet.h>
+
+#include <algorithm>
+#include <cctype>
+#include <charconv>
+#include <climits>
+#include <fstream>
+#include <stdexcept>
+
+namespace streambox {
+
+const char* const kWorkerUsage = R"(Usage: streambox-worker [FLAG...]
+Runs the engine for jobs that are given --streamboxWorker=HOST:PORT.
+
+  --listen=HOST:PORT   By default 127.0.0.1:8100. Port 0 is any that is free.
+                       An address other than loopback needs the next three.
+  --tls-cert=FILE      The worker's certificate chain, in PEM
+  --tls-key=FILE       Its private key, in PEM
+  --token-file=FILE    The token that clients must show: 16 or more ASCII characters
+  --memory=SIZE        For all jobs together, such as 64g. By default 3/4 of the machine's
+  --max-frame=SIZE     The largest message that it takes. By default 1025m
+)";
+
+namespace {
+
+constexpr size_t kShortestTokenBytes = 16;
+constexpr size_t kLargestFileBytes = size_t{1} << 20;
+
+[[noreturn]] void refuse(std::string_view flag, std::string_view expected, std::string_view value) {
+  throw std::invalid_argument(std::string(flag) + " must be " + std::string(expected) +
+                              ", but is '" + std::string(value) + "'");
+}
+
+// Leaves in `text` what follows the number.
+std::optional<size_t> take_number(std::string_view& text) {
+  size_t number = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+  text.remove_prefix(end - text.data());
+  return error == std::errc() ? std::optional(number) : std::nullopt;
+}
+
+size_t parse_size(std::string_view flag, std::string_view value, size_t most) {
+  std::string_view unit = value;
+  const std::optional<size_t> number = take_number(unit);
+  const size_t power = unit.size() == 1
+                           ? std::string_view("mgt").find(static_cast<char>(std::tolower(unit[0])))
+                           : std::string_view::npos;
+  if (!number || *number == 0 || power == std::string_view::npos ||
+      *number > most >> (20 + 10 * power)) {
+    refuse(flag, "a size like 512m or 4g, of at most " + std::to_string(most >> 20) + "m", value);
+  }
+  return *number << (20 + 10 * power);
+}
+
+void parse_address(std::string_view value, WorkerSettings& settings) {
+  const size_t colon = value.rfind(':');
+  std::string_view rest = colon == std::string_view::npos ? "" : value.substr(colon + 1);
+  const std::optional<size_t> port = take_number(rest);
+  if (!port || *port > UINT16_MAX || !rest.empty() || colon == 0)
+    refuse("--listen", "HOST:PORT", value);
+  settings.host = value.substr(0, colon);
+  settings.port = static_cast<int>(*port);
+}
+
+std::string read_file(std::string_view flag, std::string_view path) {
+  std::ifstream file{std::string(path), std::ios::binary};
+  std::string contents(kLargestFileBytes, '\0');
+  file.read(contents.data(), kLargestFileBytes);
+  contents.resize(file.gcount());
+  if (contents.empty() || !file.eof())
+    refuse(flag, "a readable file, not empty and under 1 MiB", path);
+  // Some editors start a file with a byte order mark.
+  return contents.starts_with("\xEF\xBB\xBF") ? contents.substr(3) : contents;
+}
+
+std::string read_token(std::string_view flag, std::string_view path) {
+  std::string token = read_file(flag, path);
+  token.erase(token.find_last_not_of(" \t\r\n") + 1);
+  token.erase(0, token.find_first_not_of(" \t\r\n"));
+  if (token.size() < kShortestTokenBytes ||
+      !std::ranges::all_of(token, [](char c) { return c > ' ' && c <= '~'; })) {
+    refuse(flag, "a file with one word of 16 or more ASCII characters", path);
+  }
+  return token;
+}
+
+// No name is looked up, since what it stands for can change.
+bool is_loopback(const std::string& host) {
+  in_addr address{};
+  return host == "localhost" || host == "[::1]" ||
+         (inet_pton(AF_INET, host.c_str(), &address) == 1 && ntohl(address.s_addr) >> 24 == 127);
+}
+
+void apply_flag(std::string_view flag, std::string_view value, WorkerSettings& settings) {
+  if (flag == "--listen") {
+    parse_address(value, settings);
+  } else if (flag == "--tls-cert") {
+    settings.certificate = read_file(flag, value);
+  } else if (flag == "--tls-key") {
+    settings.private_key = read_file(flag, value);
+  } else if (flag == "--token-file") {
+    settings.token = read_token(flag, value);
+  } else if (flag == "--memory") {
+    settings.memory_bytes = parse_size(flag, value, size_t{1} << 60);
+  } else if (flag == "--max-frame") {
+    settings.max_frame_bytes = parse_size(flag, value, INT_MAX);
+  } else {
+    throw std::invalid_argument("unknown flag '" + std::string(flag) + "'; see --help");
+  }
+}
+
+}  // namespace
+
+WorkerSettings WorkerSettings::parse(std::span<const std::string_view> arguments) {
+  WorkerSettings settings;
+  for (size_t i = 0; i < arguments.size(); ++i) {
+    const std::string_view argument = arguments[i];
+    if (argument == "--help" || argument == "-h") return {.shows_help = true};
+    if (const size_t equals = argument.find('='); equals != std::string_view::npos) {
+      apply_flag(argument.substr(0, equals), argument.substr(equals + 1), settings);
+    } else {
+      apply_flag(argument, ++i < arguments.size() ? arguments[i] : "", settings);
+    }
+  }
+  if (settings.certificate.empty() != settings.private_key.empty()) {
+    throw std::invalid_argument("--tls-cert and --tls-key must be given together");
+  }
+  if (!is_loopback(settings.host) && (settings.certificate.empty() || settings.token.empty())) {
+    throw std::invalid_argument("to listen on " + settings.host +
+                                ", which is not loopback, the worker needs TLS and a token: give "
+                                "--tls-cert, --tls-key and --token-file");
+  }
+  return settings;
+}
+
+}  // namespace streambox

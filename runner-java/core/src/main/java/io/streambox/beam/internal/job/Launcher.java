@@ -1,0 +1,63 @@
+package io.streambox.beam.internal.job;
+
+import io.streambox.beam.StreamBoxOptions;
+import io.streambox.beam.internal.engine.EmbeddedEngine;
+import io.streambox.beam.internal.engine.Engine;
+import io.streambox.beam.internal.options.JobSettings;
+import io.streambox.beam.internal.options.WorkerEndpoint;
+import io.streambox.beam.internal.proto.WorkerApi;
+import io.streambox.beam.internal.remote.RemoteEngine;
+import io.streambox.beam.internal.translate.Explanation;
+import io.streambox.beam.internal.translate.JobPlan;
+import io.streambox.beam.internal.translate.PipelineTranslator;
+import java.util.function.Consumer;
+import org.apache.beam.model.pipeline.v1.RunnerApi;
+
+/** The one way in: from a pipeline's proto to a running job. */
+public final class Launcher {
+  private Launcher() {}
+
+  /**
+   * Starts the job. See {@link PipelineTranslator#translate}.
+   *
+   * @param explanations takes the text of {@code --streamboxExplain}
+   */
+  public static Job launch(
+      RunnerApi.Pipeline pipeline,
+      String defaultEnvironment,
+      JobSettings settings,
+      Consumer<String> explanations) {
+    JobPlan plan = PipelineTranslator.translate(pipeline, defaultEnvironment, settings);
+    WorkerEndpoint worker = settings.worker();
+    Engine engine =
+        worker == null
+            ? new EmbeddedEngine(plan.enginePlan())
+            : new RemoteEngine(worker, plan.enginePlan(), opening(plan, settings));
+    if (settings.explain()) {
+      explanations.accept(Explanation.of(plan, engine));
+    }
+    return Job.start(plan, settings, engine);
+  }
+
+  private static WorkerApi.Open.Builder opening(JobPlan plan, JobSettings settings) {
+    WorkerApi.Open.Builder open =
+        WorkerApi.Open.newBuilder()
+            .setJobName(settings.jobName())
+            .setAddsWorkerThreads(settings.addsSpareThreads())
+            .setTakesDefaultBudget(
+                settings.options().as(StreamBoxOptions.class).getStreamboxMemory() == null);
+    plan.stages()
+        .forEach(
+            (key, stage) ->
+                stage
+                    .inputWireFormat()
+                    .ifPresent(
+                        format ->
+                            open.addWireInputs(
+                                WorkerApi.Open.WireInput.newBuilder()
+                                    .setNode(key.node())
+                                    .setKind(WorkerApi.Task.Kind.valueOf(key.kind().name()))
+                                    .setFormat(format))));
+    return open;
+  }
+}

@@ -1,0 +1,60 @@
+package io.streambox.beam.internal.options;
+
+import io.streambox.beam.StreamBoxOptions;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import org.apache.beam.vendor.guava.v32_1_2_jre.com.google.common.net.HostAndPort;
+import org.apache.beam.vendor.guava.v32_1_2_jre.com.google.common.net.InetAddresses;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Where a {@code streambox-worker} listens, and what it takes to get in.
+ *
+ * @param authority the certificates to trust, or null for the JVM's own
+ */
+public record WorkerEndpoint(
+    HostAndPort address, @Nullable Path authority, @Nullable Path tokenFile) {
+  /** Null if the engine is to be embedded. */
+  static @Nullable WorkerEndpoint from(StreamBoxOptions options) {
+    String flag = options.getStreamboxWorker();
+    if (flag == null || flag.isEmpty()) {
+      return null;
+    }
+    return new WorkerEndpoint(
+        parse(flag),
+        readable("streamboxWorkerCa", options.getStreamboxWorkerCa()),
+        readable("streamboxWorkerTokenFile", options.getStreamboxWorkerTokenFile()));
+  }
+
+  private static HostAndPort parse(String flag) {
+    String problem = "--streamboxWorker must be HOST:PORT, but is '" + flag + "'";
+    HostAndPort address;
+    try {
+      address = HostAndPort.fromString(flag);
+    } catch (IllegalArgumentException e) {
+      throw new IllegalArgumentException(problem, e);
+    }
+    if (!address.hasPort() || !address.getHost().matches("[\\w.:-]+")) {
+      throw new IllegalArgumentException(problem);
+    }
+    return address;
+  }
+
+  private static @Nullable Path readable(String name, @Nullable String flag) {
+    if (flag != null && !(Files.isReadable(Path.of(flag)) && Files.isRegularFile(Path.of(flag)))) {
+      throw new IllegalArgumentException(
+          "--" + name + " must be a readable file, but is '" + flag + "'");
+    }
+    return flag == null ? null : Path.of(flag);
+  }
+
+  /** Only a connection that stays on this machine may be in the clear. */
+  public boolean usesTls() {
+    String host = address.getHost();
+    boolean isLoopback =
+        host.equals("localhost")
+            || (InetAddresses.isInetAddress(host)
+                && InetAddresses.forString(host).isLoopbackAddress());
+    return authority != null || !isLoopback;
+  }
+}

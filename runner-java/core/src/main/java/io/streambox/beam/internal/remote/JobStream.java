@@ -1,0 +1,232 @@
+package io.streambox.beam.internal.remote;
+
+import io.streambox.beam.internal.engine.EngineException;
+import io.streambox.beam.internal.options.WorkerEndpoint;
+import io.streambox.beam.internal.proto.WorkerApi;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.concurrent.BlockingQueue;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.LinkedBlockingQueue;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.TimeoutException;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.concurrent.atomic.AtomicReference;
+import org.apache.beam.vendor.grpc.v1p69p0.io.grpc.Status;
+import org.apache.beam.vendor.grpc.v1p69p0.io.grpc.stub.StreamObserver;
+import org.apache.beam.vendor.guava.v32_1_2_jre.com.google.common.util.concurrent.Uninterruptibles;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One job's stream to a worker, and a thread that checks that the worker is alive. Thread-safe.
+ * Waits ignore interrupts, as the embedded engine's do; they all end if the worker is lost.
+ */
+final class JobStream implements AutoCloseable {
+  private static final long CHECK_EVERY_MILLIS = 1000;
+  private static final WorkerApi.HostMessage CREDIT =
+      WorkerApi.HostMessage.newBuilder().setCredit(WorkerApi.Nothing.getDefaultInstance()).build();
+
+  final WorkerApi.Opened opened;
+
+  private final WorkerChannel channel;
+  private final StreamObserver<WorkerApi.HostMessage> outbound;
+  private final CompletableFuture<WorkerApi.Opened> opening = new CompletableFuture<>();
+  private final CountDownLatch closed = new CountDownLatch(1);
+  private final AtomicLong lastCall = new AtomicLong();
+  private final Map<Long, CompletableFuture<WorkerApi.Reply>> unanswered =
+      new ConcurrentHashMap<>();
+
+  /** An empty one says that there will be no more, and is left for the next thread to find. */
+  private final BlockingQueue<Optional<WorkerApi.Task>> tasks = new LinkedBlockingQueue<>();
+
+  private final AtomicReference<@Nullable EngineException> failure = new AtomicReference<>();
+  private volatile List<Long> lateRows = List.of();
+  private volatile boolean over;
+
+  /** If so, losing the worker no longer matters. */
+  private volatile boolean endedWell;
+
+  /** Guarded by {@code outbound}. */
+  private boolean hasHungUp;
+
+  JobStream(WorkerEndpoint endpoint, WorkerApi.Open open) {
+    channel = new WorkerChannel(endpoint);
+    outbound = channel.run(new Inbound());
+    send(WorkerApi.HostMessage.newBuilder().setOpen(open).build());
+    try {
+      opened =
+          Uninterruptibles.getUninterruptibly(
+              opening, WorkerChannel.MOST_SILENT_SECONDS, TimeUnit.SECONDS);
+    } catch (ExecutionException | TimeoutException e) {
+      fail(channel.explain(Status.DEADLINE_EXCEEDED.asException()));
+      EngineException cause = thrown();
+      channel.close();
+      throw cause;
+    }
+    Thread watchdog = new Thread(this::watch, "streambox-worker-watchdog");
+    watchdog.setDaemon(true);
+    watchdog.start();
+  }
+
+  /** gRPC's own pings may not be this frequent, and a large message holds up the job's stream. */
+  private void watch() {
+    WorkerApi.StatusRequest request =
+        WorkerApi.StatusRequest.newBuilder().setJob(opened.getJob()).build();
+    try {
+      while (!closed.await(CHECK_EVERY_MILLIS, TimeUnit.MILLISECONDS)) {
+        channel.status(request).getJobsList().forEach(job -> noteLateRows(job.getLateRowsList()));
+      }
+    } catch (InterruptedException | RuntimeException e) {
+      fail(channel.explain(e));
+      channel.close();
+    }
+  }
+
+  private synchronized void noteLateRows(List<Long> counts) {
+    if (sum(counts) >= sum(lateRows)) {
+      lateRows = counts;
+    }
+  }
+
+  private static long sum(List<Long> counts) {
+    return counts.stream().mapToLong(Long::longValue).sum();
+  }
+
+  /** Up to a second old until the job has ended. */
+  long lateRows(int node) {
+    List<Long> counts = lateRows;
+    return node < counts.size() ? counts.get(node) : 0;
+  }
+
+  /** Null once the job is over. */
+  WorkerApi.@Nullable Task awaitTask() {
+    if (!over) {
+      send(CREDIT);
+    }
+    Optional<WorkerApi.Task> task = Uninterruptibles.takeUninterruptibly(tasks);
+    if (task.isEmpty()) {
+      tasks.add(task);
+    }
+    if (failure() != null) {
+      throw thrown();
+    }
+    return over ? null : task.orElse(null);
+  }
+
+  CompletableFuture<WorkerApi.Reply> start(WorkerApi.Call.Builder call) {
+    CompletableFuture<WorkerApi.Reply> reply = new CompletableFuture<>();
+    unanswered.put(call.setId(lastCall.incrementAndGet()).getId(), reply);
+    if (failure.get() != null) {
+      throw thrown();
+    }
+    send(WorkerApi.HostMessage.newBuilder().setCall(call).build());
+    return reply;
+  }
+
+  WorkerApi.Reply await(CompletableFuture<WorkerApi.Reply> pending) {
+    WorkerApi.Reply reply = pending.join();
+    if (reply.hasError()) {
+      throw new EngineException(reply.getError());
+    }
+    return reply;
+  }
+
+  private void send(WorkerApi.HostMessage message) {
+    synchronized (outbound) {
+      if (!hasHungUp) {
+        outbound.onNext(message);
+      }
+    }
+  }
+
+  void stop() {
+    endTasks();
+    send(
+        WorkerApi.HostMessage.newBuilder().setStop(WorkerApi.Nothing.getDefaultInstance()).build());
+  }
+
+  private void endTasks() {
+    over = true;
+    tasks.add(Optional.empty());
+  }
+
+  /** Only the first cause counts. */
+  void fail(EngineException cause) {
+    failure.compareAndSet(null, cause);
+    endTasks();
+    opening.completeExceptionally(cause);
+    WorkerApi.Reply reply =
+        WorkerApi.Reply.newBuilder().setError(String.valueOf(thrown().getMessage())).build();
+    unanswered.values().forEach(call -> call.complete(reply));
+  }
+
+  @Nullable EngineException failure() {
+    return endedWell ? null : failure.get();
+  }
+
+  /** With the stack of the thread that finds out. */
+  private EngineException thrown() {
+    EngineException cause = Objects.requireNonNull(failure.get());
+    return new EngineException(String.valueOf(cause.getMessage()), cause.getCause());
+  }
+
+  /** Returns once the worker has freed the job's memory, or has been given up on. */
+  @Override
+  public void close() {
+    synchronized (outbound) {
+      if (!hasHungUp) {
+        outbound.onCompleted();
+      }
+      hasHungUp = true;
+    }
+    var unused =
+        Uninterruptibles.awaitUninterruptibly(
+            closed, WorkerChannel.MOST_SILENT_SECONDS, TimeUnit.SECONDS);
+    channel.close();
+  }
+
+  private final class Inbound implements StreamObserver<WorkerApi.WorkerMessage> {
+    @Override
+    public void onNext(WorkerApi.WorkerMessage message) {
+      switch (message.getKindCase()) {
+        case OPENED -> opening.complete(message.getOpened());
+        case TASK -> tasks.add(Optional.of(message.getTask()));
+        case REPLY ->
+            Objects.requireNonNull(
+                    unanswered.remove(message.getReply().getCall()),
+                    "The worker answered a call that was not made")
+                .complete(message.getReply());
+        case ENDED -> end(message.getEnded());
+        case KIND_NOT_SET ->
+            throw new IllegalStateException("The worker sent a message of no known kind");
+      }
+    }
+
+    private void end(WorkerApi.Ended ended) {
+      noteLateRows(ended.getLateRowsList());
+      if (ended.getError().isEmpty()) {
+        endedWell = failure.get() == null;
+        endTasks();
+      } else {
+        fail(new EngineException(ended.getError()));
+      }
+    }
+
+    @Override
+    public void onError(Throwable error) {
+      fail(channel.explain(error));
+      closed.countDown();
+    }
+
+    @Override
+    public void onCompleted() {
+      fail(new EngineException("the job has ended"));
+      closed.countDown();
+    }
+  }
+}

@@ -1,0 +1,358 @@
+package io.streambox.beam.internal.remote;
+
+import com.google.protobuf.ByteString;
+import com.google.protobuf.UnsafeByteOperations;
+import io.streambox.beam.internal.engine.EncodedWindow;
+import io.streambox.beam.internal.engine.Engine;
+import io.streambox.beam.internal.engine.EngineException;
+import io.streambox.beam.internal.engine.Outcome;
+import io.streambox.beam.internal.engine.Page;
+import io.streambox.beam.internal.engine.Task;
+import io.streambox.beam.internal.engine.Wire;
+import io.streambox.beam.internal.options.WorkerEndpoint;
+import io.streambox.beam.internal.proto.Plan;
+import io.streambox.beam.internal.proto.WorkerApi;
+import io.streambox.beam.internal.proto.WorkerApi.Call;
+import io.streambox.beam.internal.proto.WorkerApi.Reply;
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
+import java.util.ArrayDeque;
+import java.util.Deque;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The engine in a {@code streambox-worker}. A call that returns nothing does not wait for its
+ * reply, and neither does an emit, whose advice is therefore a few bundles old. If such a call
+ * fails, so does the job.
+ */
+public final class RemoteEngine implements Engine {
+  /** How far a task may run ahead of the worker. */
+  private static final int MOST_UNANSWERED_CALLS = 8;
+
+  private static final long MOST_UNANSWERED_BYTES = 4 << 20;
+  private static final WorkerApi.Nothing NOTHING = WorkerApi.Nothing.getDefaultInstance();
+  private static final Task.Kind[] KINDS = Task.Kind.values();
+  private static final Advice[] ADVICE = Advice.values();
+
+  private record Unanswered(CompletableFuture<Reply> reply, int bytes) {}
+
+  /** For the thread that runs the task. */
+  private static final class Running {
+    final WorkerApi.Task message;
+    final Deque<Unanswered> calls = new ArrayDeque<>();
+    long unansweredBytes;
+    Advice advice = Advice.CONTINUE;
+
+    Running(WorkerApi.Task message) {
+      this.message = message;
+    }
+  }
+
+  private final Plan plan;
+  private final WorkerEndpoint endpoint;
+  private final JobStream stream;
+  private final Map<Long, Running> running = new ConcurrentHashMap<>();
+
+  /** {@code open} needs neither the plan nor the version. */
+  public RemoteEngine(WorkerEndpoint endpoint, Plan plan, WorkerApi.Open.Builder open) {
+    this.plan = plan;
+    this.endpoint = endpoint;
+    this.stream =
+        new JobStream(
+            endpoint,
+            open.setVersion(WorkerApi.Open.Version.CURRENT).setPlan(plan.toByteString()).build());
+  }
+
+  @Override
+  public String describe() {
+    WorkerApi.Opened opened = stream.opened;
+    return Engine.describe(
+            opened.getThreads(), opened.getMemoryBudgetBytes(), opened.getInstructionSet())
+        + ", on the worker at "
+        + endpoint.address();
+  }
+
+  @Override
+  public @Nullable Task next() {
+    WorkerApi.Task task = stream.awaitTask();
+    return task == null ? null : begin(task);
+  }
+
+  @Override
+  public @Nullable Task nextDownstream(Task task) {
+    Reply reply = ask(task, call().setNextDownstream(NOTHING));
+    return reply.hasTask() ? begin(reply.getTask()) : null;
+  }
+
+  private Task begin(WorkerApi.Task task) {
+    running.put(task.getId(), new Running(task));
+    return new Task(
+        task.getId(),
+        task.getNode(),
+        KINDS[task.getKindValue()],
+        task.getEpoch(),
+        task.getSplit(),
+        task.getWatermark(),
+        task.getProcessingTime(),
+        toInputs(task.getInputsList()),
+        toInputs(task.getVisitsList()),
+        task.getSideInputsList().stream()
+            .map(side -> new Task.SideInputStatus(side.getWatermark(), side.getUpdates()))
+            .toList());
+  }
+
+  private static List<Task.Input> toInputs(List<WorkerApi.Task.Input> inputs) {
+    return inputs.stream()
+        .map(
+            input ->
+                new Task.Input(
+                    input.getBundle().asReadOnlyByteBuffer().slice().order(ByteOrder.LITTLE_ENDIAN),
+                    0,
+                    input.getRowCount()))
+        .toList();
+  }
+
+  @Override
+  public Advice advise(Task task) {
+    Advice advice = ADVICE[ask(task, call().setAdvise(NOTHING)).getAdvice()];
+    find(task).advice = Advice.CONTINUE;
+    return advice;
+  }
+
+  @Override
+  public ByteBuffer allocate(int bytes) {
+    return ByteBuffer.allocate(bytes).order(ByteOrder.LITTLE_ENDIAN);
+  }
+
+  @Override
+  public byte[] toWire(Task task, int input, int firstRow, int rowCount, int format) {
+    WorkerApi.Task.Input sent = find(task).message.getInputs(input);
+    if (sent.hasWire() && firstRow == 0 && rowCount == sent.getRowCount()) {
+      return sent.getWire().toByteArray();
+    }
+    Call.ToWire.Builder rows =
+        Call.ToWire.newBuilder()
+            .setInput(input)
+            .setFirstRow(firstRow)
+            .setRowCount(rowCount)
+            .setFormat(format);
+    return ask(task, call().setToWire(rows)).getWire().toByteArray();
+  }
+
+  @Override
+  public Advice emit(Task task, int port, ByteBuffer bundle) {
+    return emit(task, port, rows(bundle));
+  }
+
+  @Override
+  public Advice emit(Task task, int port, Wire elements) {
+    return emit(task, port, rows(elements));
+  }
+
+  private Advice emit(Task task, int port, Call.Rows.Builder rows) {
+    return tell(task, call().setEmit(Call.Emit.newBuilder().setPort(port).setRows(rows))).advice;
+  }
+
+  @Override
+  public void defer(Task task, ByteBuffer bundle, int sideInput, long windowMaxTimestamp) {
+    tell(
+        task,
+        call()
+            .setDefer(
+                Call.Defer.newBuilder()
+                    .setRows(rows(bundle))
+                    .setSideInput(sideInput)
+                    .setWindowMaxTimestamp(windowMaxTimestamp)));
+  }
+
+  @Override
+  public void resumeLater(Task task, ByteBuffer bundle, long watermark, long delayMillis) {
+    tell(
+        task, call().setResumeLater(handBack(rows(bundle), watermark).setDelayMillis(delayMillis)));
+  }
+
+  @Override
+  public void resumeLater(Task task, Wire elements, long watermark, long delayMillis) {
+    tell(
+        task,
+        call().setResumeLater(handBack(rows(elements), watermark).setDelayMillis(delayMillis)));
+  }
+
+  @Override
+  public void share(Task task, ByteBuffer bundle, long watermark) {
+    tell(task, call().setShare(handBack(rows(bundle), watermark)));
+  }
+
+  @Override
+  public void share(Task task, Wire elements, long watermark) {
+    tell(task, call().setShare(handBack(rows(elements), watermark)));
+  }
+
+  private static Call.HandBack.Builder handBack(Call.Rows.Builder rows, long watermark) {
+    return Call.HandBack.newBuilder().setRows(rows).setWatermark(watermark);
+  }
+
+  private static Call.Rows.Builder rows(ByteBuffer bundle) {
+    return Call.Rows.newBuilder()
+        .setData(UnsafeByteOperations.unsafeWrap(bundle.duplicate().clear()));
+  }
+
+  private static Call.Rows.Builder rows(Wire wire) {
+    return Call.Rows.newBuilder().setData(wrap(wire.elements())).setWireFormat(wire.format());
+  }
+
+  @Override
+  public Page readSideInput(Task task, int sideInput, EncodedWindow window) {
+    return askForPage(task, call().setReadSideInput(sideWindow(sideInput, window)));
+  }
+
+  @Override
+  public long sideInputVersion(Task task, int sideInput, EncodedWindow window) {
+    return ask(task, call().setSideInputVersion(sideWindow(sideInput, window))).getVersion();
+  }
+
+  private static Call.SideWindow.Builder sideWindow(int sideInput, EncodedWindow window) {
+    return Call.SideWindow.newBuilder()
+        .setSideInput(sideInput)
+        .setKind(window.kind())
+        .setStart(window.start())
+        .setMaxTimestamp(window.maxTimestamp())
+        .setEncoded(wrap(window.bytes()));
+  }
+
+  @Override
+  public Page readGroup(Task task, int input) {
+    return askForPage(task, call().setReadGroup(input));
+  }
+
+  @Override
+  public void mutateState(Task task, byte[] mutations) {
+    tell(task, call().setMutateState(wrap(mutations)));
+  }
+
+  @Override
+  @SuppressWarnings("EnumOrdinal") // The order is the engine's.
+  public Page queryState(Task task, int visit, byte[] first, byte[] limit, Detail detail) {
+    return askForPage(
+        task,
+        call()
+            .setQueryState(
+                Call.QueryState.newBuilder()
+                    .setVisit(visit)
+                    .setFirst(wrap(first))
+                    .setLimit(wrap(limit))
+                    .setDetail(detail.ordinal())));
+  }
+
+  @Override
+  public Page nextPage(Task task, Page page) {
+    return askForPage(
+        task,
+        call()
+            .setReadPage(
+                Call.ReadPage.newBuilder().setHandle(page.handle()).setCursor(page.nextCursor())));
+  }
+
+  @Override
+  public void complete(Task task, Outcome outcome) {
+    tell(
+        task,
+        call()
+            .setComplete(
+                Call.Complete.newBuilder()
+                    .setSplitCount(outcome.splitCount())
+                    .setWatermark(outcome.watermark())
+                    .setCaughtUp(outcome.caughtUp())
+                    .setClockAdvance(outcome.clockAdvance())));
+    running.remove(task.id());
+  }
+
+  private static Call.Builder call() {
+    return Call.newBuilder();
+  }
+
+  /** Safe because a call is encoded before it returns. */
+  private static ByteString wrap(byte[] bytes) {
+    return UnsafeByteOperations.unsafeWrap(bytes);
+  }
+
+  private Running find(Task task) {
+    Running found = running.get(task.id());
+    if (found == null) {
+      throw new EngineException("task " + task.id() + " is not running");
+    }
+    return found;
+  }
+
+  private Page askForPage(Task task, Call.Builder call) {
+    Reply.Page page = ask(task, call).getPage();
+    return new Page(
+        page.getValues().toByteArray(), 0, page.getCount(), page.getHandle(), page.getNextCursor());
+  }
+
+  private Reply ask(Task task, Call.Builder call) {
+    Running asking = find(task);
+    CompletableFuture<Reply> reply = stream.start(call.setTask(task.id()));
+    while (!asking.calls.isEmpty()) {
+      takeOldestReply(asking);
+    }
+    return stream.await(reply);
+  }
+
+  private Running tell(Task task, Call.Builder call) {
+    Running telling = find(task);
+    int bytes = call.setTask(task.id()).build().getSerializedSize();
+    telling.calls.add(
+        new Unanswered(stream.start(call).thenApply(reply -> failOnError(task, reply)), bytes));
+    telling.unansweredBytes += bytes;
+    while (!telling.calls.isEmpty()
+        && (telling.calls.peek().reply().isDone()
+            || telling.calls.size() > MOST_UNANSWERED_CALLS
+            || telling.unansweredBytes > MOST_UNANSWERED_BYTES)) {
+      takeOldestReply(telling);
+    }
+    return telling;
+  }
+
+  private Reply failOnError(Task task, Reply reply) {
+    if (reply.hasError() && stream.failure() == null) {
+      stream.fail(
+          new EngineException(
+              "step '" + plan.getNodes(task.node()).getName() + "' failed: " + reply.getError()));
+    }
+    return reply;
+  }
+
+  private void takeOldestReply(Running task) {
+    Unanswered oldest = task.calls.remove();
+    task.unansweredBytes -= oldest.bytes();
+    Reply reply = stream.await(oldest.reply());
+    if (reply.hasAdvice()) {
+      task.advice = ADVICE[reply.getAdvice()];
+    }
+  }
+
+  @Override
+  public long lateRows(int node) {
+    return stream.lateRows(node);
+  }
+
+  @Override
+  public @Nullable EngineException failure() {
+    return stream.failure();
+  }
+
+  @Override
+  public void stop() {
+    stream.stop();
+  }
+
+  @Override
+  public void close() {
+    stream.close();
+  }
+}

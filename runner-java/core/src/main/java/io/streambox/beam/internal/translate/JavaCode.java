@@ -1,0 +1,54 @@
+package io.streambox.beam.internal.translate;
+
+import java.io.IOException;
+import org.apache.beam.model.pipeline.v1.RunnerApi;
+import org.apache.beam.sdk.util.construction.PTransformTranslation;
+import org.apache.beam.sdk.util.construction.ParDoTranslation;
+import org.apache.beam.sdk.util.construction.WindowingStrategyTranslation;
+
+/** Finds the parts of a pipeline that are serialised Java objects, without loading any. */
+public final class JavaCode {
+  private static final String COMBINE_FN = "beam:combinefn:javasdk:v1";
+  private static final String CODER = "beam:coders:javasdk:0.1";
+
+  private JavaCode() {}
+
+  /** If not, the pipeline can be translated and run without any of its author's classes. */
+  public static boolean isIn(RunnerApi.Components pipeline) {
+    return pipeline.getTransformsMap().values().stream().anyMatch(JavaCode::isIn)
+        || pipeline.getCodersMap().values().stream()
+            .anyMatch(coder -> coder.getSpec().getUrn().equals(CODER))
+        || pipeline.getWindowingStrategiesMap().values().stream()
+            .anyMatch(
+                strategy ->
+                    strategy
+                        .getWindowFn()
+                        .getUrn()
+                        .equals(WindowingStrategyTranslation.SERIALIZED_JAVA_WINDOWFN_URN));
+  }
+
+  /** Whether it is a ParDo or a Combine whose function is Java's. */
+  public static boolean isIn(RunnerApi.PTransform transform) {
+    RunnerApi.FunctionSpec spec = transform.getSpec();
+    try {
+      return switch (spec.getUrn()) {
+        case PTransformTranslation.PAR_DO_TRANSFORM_URN ->
+            isIn(RunnerApi.ParDoPayload.parseFrom(spec.getPayload()));
+        case PTransformTranslation.COMBINE_PER_KEY_TRANSFORM_URN ->
+            isIn(RunnerApi.CombinePayload.parseFrom(spec.getPayload()));
+        default -> false;
+      };
+    } catch (IOException e) {
+      throw new IllegalArgumentException(
+          "The payload of '" + transform.getUniqueName() + "' is malformed", e);
+    }
+  }
+
+  static boolean isIn(RunnerApi.ParDoPayload parDo) {
+    return parDo.getDoFn().getUrn().equals(ParDoTranslation.CUSTOM_JAVA_DO_FN_URN);
+  }
+
+  static boolean isIn(RunnerApi.CombinePayload combine) {
+    return combine.getCombineFn().getUrn().equals(COMBINE_FN);
+  }
+}

@@ -1,0 +1,95 @@
+package io.streambox.beam.internal.server;
+
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Objects;
+import java.util.UUID;
+import java.util.function.Consumer;
+import org.apache.beam.model.jobmanagement.v1.JobApi;
+import org.apache.beam.model.pipeline.v1.RunnerApi;
+import org.apache.beam.runners.fnexecution.provisioning.JobInfo;
+import org.apache.beam.runners.jobsubmission.JobInvocation;
+import org.apache.beam.runners.jobsubmission.JobInvoker;
+import org.apache.beam.sdk.PipelineResult;
+import org.apache.beam.vendor.grpc.v1p69p0.com.google.protobuf.Struct;
+import org.apache.beam.vendor.grpc.v1p69p0.com.google.protobuf.Value;
+import org.apache.beam.vendor.guava.v32_1_2_jre.com.google.common.util.concurrent.ListeningExecutorService;
+import org.jspecify.annotations.Nullable;
+
+/** Decides where each job runs, and keeps count of those that are running. Thread-safe. */
+final class Invoker extends JobInvoker implements AutoCloseable {
+  private final ServerFlags flags;
+  private final Struct defaults;
+  private final List<Invocation> running = new ArrayList<>();
+
+  Invoker(ServerFlags flags) {
+    super("streambox-invoker-%d");
+    this.flags = flags;
+    this.defaults = PortableFlags.parse(flags.jobFlags);
+  }
+
+  @Override
+  protected JobInvocation invokeWithExecutor(
+      RunnerApi.Pipeline pipeline,
+      Struct options,
+      @Nullable String retrievalToken,
+      ListeningExecutorService executor)
+      throws IOException {
+    Submission submission = Submission.of(pipeline, PortableFlags.withDefaults(options, defaults));
+    Execution execution =
+        submission.hasJavaCode()
+            ? new ChildExecution(submission, flags.childJvmOptions)
+            : new LocalExecution(submission);
+    String name =
+        options
+            .getFieldsOrDefault(
+                "beam:option:job_name:v1", Value.newBuilder().setStringValue("job").build())
+            .getStringValue();
+    JobInfo info =
+        JobInfo.create(
+            name + "_" + UUID.randomUUID(),
+            name,
+            Objects.requireNonNullElse(retrievalToken, ""),
+            options);
+    synchronized (this) {
+      running.removeIf(Invocation::hasEnded);
+      if (running.size() >= flags.mostJobs) {
+        return new Invocation(
+            info,
+            executor,
+            pipeline,
+            new Refusal(
+                "The job server is already running "
+                    + running.size()
+                    + " jobs; see its --max-jobs"));
+      }
+      Invocation invocation = new Invocation(info, executor, pipeline, execution);
+      running.add(invocation);
+      return invocation;
+    }
+  }
+
+  /** Cancels every job. */
+  @Override
+  public synchronized void close() {
+    running.forEach(Invocation::beginCancelling);
+    running.forEach(Invocation::cancel);
+  }
+
+  /** As a job that fails, since Beam's service removes staged files only when a job ends. */
+  private record Refusal(String reason) implements Execution {
+    @Override
+    public PipelineResult.State run(Consumer<String> messages) throws Failure {
+      throw new Failure(reason);
+    }
+
+    @Override
+    public void cancel() {}
+
+    @Override
+    public JobApi.MetricResults metrics() {
+      return JobApi.MetricResults.getDefaultInstance();
+    }
+  }
+}

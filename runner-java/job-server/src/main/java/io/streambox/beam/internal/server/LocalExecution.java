@@ -1,0 +1,46 @@
+package io.streambox.beam.internal.server;
+
+import io.streambox.beam.internal.job.Job;
+import io.streambox.beam.internal.job.Launcher;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.Consumer;
+import org.apache.beam.model.jobmanagement.v1.JobApi;
+import org.apache.beam.sdk.PipelineResult;
+
+/** Runs a job in this JVM. */
+final class LocalExecution implements Execution {
+  private final Submission submission;
+  private final CompletableFuture<Job> started = new CompletableFuture<>();
+
+  LocalExecution(Submission submission) {
+    this.submission = submission;
+  }
+
+  @Override
+  public PipelineResult.State run(Consumer<String> messages) throws Failure {
+    try {
+      Job job =
+          Launcher.launch(
+              submission.pipeline(),
+              submission.defaultEnvironment(),
+              PortableFlags.toSettings(submission.flags()),
+              messages);
+      started.complete(job);
+      return job.waitUntilFinish();
+    } catch (RuntimeException | LinkageError | StackOverflowError e) {
+      throw Failure.of(e);
+    }
+  }
+
+  @Override
+  public void cancel() {
+    var unused = started.thenAccept(Job::beginCancelling);
+  }
+
+  @Override
+  public JobApi.MetricResults metrics() {
+    return started.isDone()
+        ? started.join().portableMetrics()
+        : JobApi.MetricResults.getDefaultInstance();
+  }
+}

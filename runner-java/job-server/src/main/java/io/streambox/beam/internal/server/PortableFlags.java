@@ -1,0 +1,60 @@
+package io.streambox.beam.internal.server;
+
+import io.streambox.beam.StreamBoxOptions;
+import io.streambox.beam.internal.options.JobSettings;
+import java.util.List;
+import org.apache.beam.sdk.options.PipelineOptionsFactory;
+import org.apache.beam.sdk.util.construction.PipelineOptionsTranslation;
+import org.apache.beam.vendor.grpc.v1p69p0.com.google.protobuf.Struct;
+import org.apache.beam.vendor.guava.v32_1_2_jre.com.google.common.base.CaseFormat;
+
+/** A job's flags as the Job API carries them. */
+final class PortableFlags {
+  private static final String PREFIX = PipelineOptionsTranslation.PIPELINE_OPTIONS_URN_PREFIX;
+  private static final String OURS = PREFIX + "streambox";
+
+  private PortableFlags() {}
+
+  /** Throws {@link IllegalArgumentException} for a flag that no job could have. */
+  static Struct parse(List<String> flags) {
+    if (flags.isEmpty()) {
+      return Struct.getDefaultInstance();
+    }
+    StreamBoxOptions options =
+        PipelineOptionsFactory.fromArgs(flags.toArray(String[]::new)).as(StreamBoxOptions.class);
+    JobSettings.from(options);
+    Struct.Builder ours = Struct.newBuilder();
+    PipelineOptionsTranslation.toProto(options)
+        .getFieldsMap()
+        .forEach(
+            (key, value) -> {
+              if (key.startsWith(OURS)) {
+                ours.putFields(key, value);
+              }
+            });
+    return ours.build();
+  }
+
+  /** Also lets any SDK's users spell our flags as Java's do. */
+  static Struct withDefaults(Struct given, Struct defaults) {
+    Struct.Builder merged = defaults.toBuilder();
+    // Python sends false for each flag that it was not given.
+    given
+        .getFieldsMap()
+        .forEach(
+            (key, value) -> {
+              if (!key.startsWith(OURS)) {
+                merged.putFields(key, value);
+              } else if (!value.hasNullValue()
+                  && !(value.hasBoolValue() && !value.getBoolValue())) {
+                merged.putFields(
+                    CaseFormat.LOWER_CAMEL.to(CaseFormat.LOWER_UNDERSCORE, key), value);
+              }
+            });
+    return merged.build();
+  }
+
+  static JobSettings toSettings(Struct flags) {
+    return JobSettings.from(PipelineOptionsTranslation.fromProto(flags), translated -> flags);
+  }
+}
