@@ -1,0 +1,94 @@
+"""Gives a job server a command that starts an SDK harness under this interpreter."""
+
+import json
+import logging
+import os
+import shlex
+import shutil
+import socket
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from apache_beam.internal import pickler
+from apache_beam.runners.internal import names
+
+_HERE = Path(__file__).parent
+
+
+class Harnesses:
+    """Owns a process that has imported Beam once, and forks a harness for each request.
+
+    A harness then starts in milliseconds rather than seconds. This process cannot be the one to
+    fork, since it has gRPC's threads.
+    """
+
+    def __init__(self) -> None:
+        self._folder = Path(tempfile.mkdtemp(prefix="streambox-"))
+        self._socket = self._folder / "socket"
+        with socket.socket(socket.AF_UNIX) as listener:
+            listener.bind(str(self._socket))
+            listener.listen(socket.SOMAXCONN)
+            self._process = subprocess.Popen(
+                [
+                    sys.executable,
+                    str(_HERE / "_processes" / "forker.py"),
+                    str(listener.fileno()),
+                    str(self._folder),
+                ],
+                stdin=subprocess.PIPE,
+                pass_fds=[listener.fileno()],
+                env=os.environ | {"PYTHONPATH": os.pathsep.join(_import_path())},
+                start_new_session=True,
+            )
+
+    def command(self, save_main_session: bool) -> str:
+        """For one job, whose harnesses get this process's present folder, variables and path."""
+        job = Path(tempfile.mkdtemp(dir=self._folder))
+        # For cloudpickle a session is only the coders and schemas that have been registered.
+        if save_main_session or pickler.is_currently_cloudpickle():
+            _save_session(job / "staged" / names.PICKLED_MAIN_SESSION_FILE, save_main_session)
+        surroundings = {
+            "folder": os.getcwd(),
+            "variables": dict(os.environ),
+            "import_path": _import_path(),
+            "log_level": logging.getLogger().getEffectiveLevel(),
+        }
+        (job / "surroundings.json").write_text(json.dumps(surroundings))
+        words = [
+            sys.executable,
+            "-I",
+            "-S",
+            str(_HERE / "_processes" / "request.py"),
+            str(self._socket),
+            str(job),
+        ]
+        script = job / "harness"
+        script.write_bytes(os.fsencode(f'#!/bin/sh\nexec {shlex.join(words)} "$@"\n'))
+        script.chmod(0o700)
+        return str(script)
+
+    def is_alive(self) -> bool:
+        return self._process.poll() is None
+
+    def stop(self) -> None:
+        self._process.communicate()
+        shutil.rmtree(self._folder, ignore_errors=True)
+
+
+def _save_session(file: Path, is_required: bool) -> None:
+    file.parent.mkdir()
+    try:
+        pickler.dump_session(str(file))
+    except Exception:
+        file.unlink(missing_ok=True)
+        if is_required:
+            raise
+        logging.getLogger(__name__).warning(
+            "Harnesses will lack the registered coders and schemas", exc_info=True
+        )
+
+
+def _import_path() -> list[str]:
+    return [os.path.abspath(entry) for entry in sys.path]

@@ -1,0 +1,34 @@
+"""The runner's flags. The job server checks their values."""
+
+import argparse
+
+from apache_beam.options.pipeline_options import PipelineOptions
+
+_WITH_VALUES = {
+    "memory": "The engine's memory budget, such as 4g.",
+    "grouping": "How native aggregates group their input: auto, sort or hash.",
+    "stages": "Where Java transforms run: auto, or fnapi for an SDK harness.",
+    "harness_start_seconds": "How long an SDK harness has to connect.",
+    "worker": "The HOST:PORT of a streambox-worker to run the engine.",
+    "worker_ca": "A PEM file of the certificates that the worker's must be signed by.",
+    "worker_token_file": "A file that holds the worker's token.",
+}
+
+
+def _spellings(name: str) -> tuple[str, str]:
+    return f"--streambox_{name}", "--streambox" + name.title().replace("_", "")
+
+
+class StreamBoxOptions(PipelineOptions):
+    """Each may be spelt as in Python, ``--streambox_memory``, or Java, ``--streamboxMemory``."""
+
+    @classmethod
+    def _add_argparse_args(cls, parser: argparse.ArgumentParser) -> None:
+        parser.add_argument(
+            *_spellings("explain"),
+            nargs="?",
+            const=True,
+            help="Show where each step will run, and why, before the job starts.",
+        )
+        for name, meaning in _WITH_VALUES.items():
+            parser.add_argument(*_spellings(name), help=meaning)

@@ -1,0 +1,141 @@
+"""Usage: forker.py LISTENING_DESCRIPTOR FOLDER
+
+Forks an SDK harness for each connection from request.py, until standard input closes. Then it
+removes the folder. It must never start gRPC itself, which does not survive a fork.
+"""
+
+import argparse
+import contextlib
+import gc
+import json
+import logging
+import os
+import select
+import shutil
+import signal
+import socket
+import sys
+import threading
+import time
+import traceback
+from pathlib import Path
+from typing import NoReturn
+
+# ruff: noqa: E402
+# The submitting process has shown the warnings that Beam gives as it is imported.
+logging.disable(logging.WARNING)
+
+import grpc
+from apache_beam.portability.api import beam_provision_api_pb2, beam_provision_api_pb2_grpc
+from apache_beam.runners.worker import sdk_worker_main
+from google.protobuf import json_format, text_format
+
+# For DoFns to be torn down, once the job has let the harness go.
+_GRACE_SECONDS = 5
+# The session is optional, and the submitting process has warned of the flags.
+_NEEDLESS_WARNINGS = (
+    "No session file found",
+    "Discarding unparseable args",
+    "Unparseable argument",
+)
+
+
+def _read_request(requester: socket.socket) -> argparse.Namespace:
+    words = b""
+    while not words.endswith(b"\0\0"):
+        more = requester.recv(4096)
+        if not more:
+            raise EOFError("The request for a harness was cut short")
+        words += more
+    parser = argparse.ArgumentParser()
+    parser.add_argument("job", type=Path)
+    parser.add_argument("--id", required=True)
+    parser.add_argument("--provision_endpoint", required=True)
+    return parser.parse_known_args([os.fsdecode(word) for word in words[:-2].split(b"\0")])[0]
+
+
+def _enter_surroundings(job: Path) -> None:
+    surroundings = json.loads((job / "surroundings.json").read_text())
+    os.chdir(surroundings["folder"])
+    os.environ.clear()
+    os.environ.update(surroundings["variables"])
+    sys.path[:] = surroundings["import_path"]
+    to_stderr = logging.StreamHandler()
+    to_stderr.setLevel(surroundings["log_level"])
+    to_stderr.addFilter(lambda record: not str(record.msg).startswith(_NEEDLESS_WARNINGS))
+    logging.basicConfig(handlers=[to_stderr], force=True)
+
+
+def _run_harness(request: argparse.Namespace) -> None:
+    _enter_surroundings(request.job)
+    with grpc.insecure_channel(
+        request.provision_endpoint, [("grpc.enable_http_proxy", 0)]
+    ) as channel:
+        provisioning = beam_provision_api_pb2_grpc.ProvisionServiceStub(channel)
+        info = provisioning.GetProvisionInfo(
+            beam_provision_api_pb2.GetProvisionInfoRequest(), metadata=[("worker_id", request.id)]
+        ).info
+    _, harness, _ = sdk_worker_main.create_harness(
+        {
+            "WORKER_ID": request.id,
+            "CONTROL_API_SERVICE_DESCRIPTOR": text_format.MessageToString(info.control_endpoint),
+            "PIPELINE_OPTIONS": json_format.MessageToJson(info.pipeline_options),
+            "SEMI_PERSISTENT_DIRECTORY": str(request.job),
+        }
+    )
+    harness.run()
+
+
+def _exit(status: int) -> NoReturn:
+    """Without waiting for user code's threads."""
+    for stream in (sys.stdout, sys.stderr):
+        with contextlib.suppress(OSError, ValueError):
+            stream.flush()
+    os._exit(status)
+
+
+def _exit_soon_after(requester: socket.socket) -> None:
+    with contextlib.suppress(OSError):
+        requester.recv(1)
+    time.sleep(_GRACE_SECONDS)
+    _exit(1)
+
+
+def _become_harness(requester: socket.socket) -> NoReturn:
+    try:
+        signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+        os.dup2(os.open(os.devnull, os.O_RDONLY), sys.stdin.fileno())
+        request = _read_request(requester)
+        threading.Thread(target=_exit_soon_after, args=(requester,), daemon=True).start()
+        _run_harness(request)
+    except grpc.RpcError:
+        # The job server has hung up, and knows why.
+        pass
+    except BaseException:
+        traceback.print_exc()
+        _exit(1)
+    with contextlib.suppress(OSError):
+        requester.sendall(b"\0")
+    _exit(0)
+
+
+def main() -> None:
+    listener = socket.socket(fileno=int(sys.argv[1]))
+    # Or the children's collections would go through all of Beam, and copy its pages.
+    gc.freeze()
+    logging.disable(logging.NOTSET)
+    signal.signal(signal.SIGCHLD, signal.SIG_IGN)
+    while sys.stdin not in select.select([listener, sys.stdin], [], [])[0]:
+        with listener.accept()[0] as requester:
+            if os.fork() == 0:
+                listener.close()
+                _become_harness(requester)
+    shutil.rmtree(sys.argv[2], ignore_errors=True)
+    # With SIGCHLD ignored, this returns once the last child has gone.
+    with contextlib.suppress(ChildProcessError):
+        os.wait()
+    _exit(0)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,20 @@
+"""Usage: request.py SOCKET JOB_FOLDER --id=ID --provision_endpoint=ADDRESS
+
+Asks forker.py for a harness, and stands for it: each ends when the other does. It imports next to
+nothing, so that it starts at once.
+"""
+
+import os
+import socket
+import sys
+
+
+def main() -> int:
+    with socket.socket(socket.AF_UNIX) as forker:
+        forker.connect(sys.argv[1])
+        forker.sendall(b"\0".join(map(os.fsencode, sys.argv[2:])) + b"\0\0")
+        return 0 if forker.recv(1) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

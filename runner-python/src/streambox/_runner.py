@@ -1,0 +1,95 @@
+"""The runner that Beam makes for ``--runner=streambox.StreamBoxRunner``."""
+
+import os
+from collections.abc import Iterable
+from typing import Any
+
+from apache_beam.options.pipeline_options import (
+    DebugOptions,
+    PipelineOptions,
+    PortableOptions,
+    SetupOptions,
+)
+from apache_beam.pipeline import Pipeline
+from apache_beam.portability.api import beam_job_api_pb2_grpc, beam_runner_api_pb2
+from apache_beam.runners import runner
+from apache_beam.runners.portability import job_server, portable_runner
+from apache_beam.transforms import environments
+
+from streambox import _session
+from streambox._job_server import PrivateJobServer
+from streambox._result import Result
+
+
+def expansion_service(jars: Iterable[str | os.PathLike[str]] = ()) -> str:
+    """The address of a Java expansion service that also knows the transforms in ``jars``.
+
+    It needs no Docker, and lasts as long as this process.
+    """
+    return _session.current().job_server(tuple(os.path.abspath(jar) for jar in jars)).address()
+
+
+class StreamBoxRunner(portable_runner.PortableRunner):
+    """Runs a pipeline on a job server of its own, or on the one at ``--job_endpoint``.
+
+    Unless ``--environment_type`` is given, user code runs in processes of this interpreter, one a
+    core. A program that ends while its job is running waits for the job.
+    """
+
+    def default_job_server(self, options: PipelineOptions) -> job_server.JobServer:
+        return _Connection(_session.current().job_server())
+
+    def default_environment(self, options: PipelineOptions) -> environments.Environment:
+        if options.view_as(PortableOptions).environment_type:
+            return super().default_environment(options)
+        command = (
+            _session.current()
+            .harnesses()
+            .command(save_main_session=options.view_as(SetupOptions).save_main_session)
+        )
+        return environments.ProcessEnvironment(
+            command,
+            capabilities=environments.python_sdk_capabilities(),
+            resource_hints=environments.resource_hints_from_options(options),
+        )
+
+    def create_job_service_handle(
+        self, job_service: beam_job_api_pb2_grpc.JobServiceStub, options: PipelineOptions
+    ) -> portable_runner.JobServiceHandle:
+        return _Submitter(job_service, options)
+
+    def run_pipeline(self, pipeline: Pipeline, options: PipelineOptions) -> runner.PipelineResult:
+        if not options.view_as(PortableOptions).job_endpoint:
+            # Started now, it loads while the pipeline is translated.
+            _session.current().job_server()
+        return super().run_pipeline(pipeline, options)
+
+    def run_portable_pipeline(
+        self, pipeline: beam_runner_api_pb2.Pipeline, options: PipelineOptions
+    ) -> runner.PipelineResult:
+        debug = options.view_as(DebugOptions)
+        if debug.lookup_experiment("pre_optimize") is None:
+            # Or Beam would split combiners, and the engine could not see them.
+            debug.add_experiment("pre_optimize=none")
+        result = Result(super().run_portable_pipeline(pipeline, options))
+        _session.current().watch(result)
+        return result
+
+
+class _Submitter(portable_runner.JobServiceHandle):
+    def get_pipeline_options(self) -> Any:
+        """Beam's own adds a value for each of Java's flags, which harnesses warn of."""
+        return self.encode_pipeline_options(
+            self.options.get_all_options(retain_unknown_options=True)
+        )
+
+
+class _Connection(job_server.JobServer):
+    def __init__(self, server: PrivateJobServer) -> None:
+        self._server = server
+
+    def start(self) -> beam_job_api_pb2_grpc.JobServiceStub:
+        return beam_job_api_pb2_grpc.JobServiceStub(self._server.channel())
+
+    def stop(self) -> None:
+        """The server outlives the job, for its metrics and for the next."""

@@ -1,0 +1,84 @@
+"""The processes that this one has started for its jobs. They end when it does."""
+
+import atexit
+import os
+import sys
+import threading
+import traceback
+
+from streambox._harnesses import Harnesses
+from streambox._job_server import PrivateJobServer
+from streambox._result import Result
+
+
+class Session:
+    """Starts each when it is first needed, and again if it has died. Thread-safe."""
+
+    def __init__(self) -> None:
+        self._pid = os.getpid()
+        self._lock = threading.Lock()
+        self._servers: dict[tuple[str, ...], PrivateJobServer] = {}
+        self._harnesses: Harnesses | None = None
+        self._unawaited: list[Result] = []
+
+    def job_server(self, jars: tuple[str, ...] = ()) -> PrivateJobServer:
+        with self._lock:
+            if jars not in self._servers or not self._servers[jars].is_alive():
+                self._servers[jars] = PrivateJobServer(jars)
+            return self._servers[jars]
+
+    def harnesses(self) -> Harnesses:
+        with self._lock:
+            if self._harnesses is not None and not self._harnesses.is_alive():
+                self._harnesses.stop()
+                self._harnesses = None
+            self._harnesses = self._harnesses or Harnesses()
+            return self._harnesses
+
+    def watch(self, result: Result) -> None:
+        with self._lock:
+            self._unawaited = [earlier for earlier in self._unawaited if not earlier.is_known] + [
+                result
+            ]
+
+    def end(self) -> None:
+        """A job that nobody has waited for is waited for here, so that its failure is not lost."""
+        if os.getpid() != self._pid:
+            return
+        succeeded = True
+        try:
+            # Python sets this when the program has ended in an exception or an interrupt.
+            if not hasattr(sys, "last_value"):
+                outcomes = [_succeeds(job) for job in self._unawaited if not job.is_known]
+                succeeded = all(outcomes)
+        finally:
+            for server in self._servers.values():
+                server.stop()
+            if self._harnesses is not None:
+                self._harnesses.stop()
+        if not succeeded:
+            sys.stdout.flush()
+            # An exit handler has no other way to set the status.
+            os._exit(1)
+
+
+def _succeeds(result: Result) -> bool:
+    try:
+        result.await_at_exit()
+    except Exception:
+        traceback.print_exc()
+        return False
+    return True
+
+
+_current: Session | None = None
+_current_lock = threading.Lock()
+
+
+def current() -> Session:
+    global _current
+    with _current_lock:
+        if _current is None:
+            _current = Session()
+            atexit.register(_current.end)
+        return _current
