@@ -4,10 +4,12 @@ import io.github.classgraph.AnnotationClassRef;
 import io.github.classgraph.ClassGraph;
 import io.github.classgraph.ClassInfo;
 import io.github.classgraph.ScanResult;
+import io.streambox.tests.support.Worker;
 import java.lang.annotation.Retention;
 import java.lang.annotation.RetentionPolicy;
 import java.util.Arrays;
 import java.util.stream.Stream;
+import org.apache.beam.sdk.testing.TestPipeline;
 import org.junit.Ignore;
 import org.junit.Test;
 import org.junit.experimental.categories.Category;
@@ -29,6 +31,9 @@ public final class BeamSuite extends Suite {
     Class<?>[] except() default {};
 
     int count();
+
+    /** If more than 1, only one test in so many is run. */
+    int sampleEvery() default 1;
   }
 
   public BeamSuite(Class<?> suite, RunnerBuilder builder)
@@ -38,6 +43,9 @@ public final class BeamSuite extends Suite {
     filter(new Selected(selection));
     if (testCount() != selection.count()) {
       throw new InitializationError("Found " + testCount() + " tests, not " + selection.count());
+    }
+    if (selection.sampleEvery() > 1) {
+      filter(new Sample(selection.sampleEvery()));
     }
   }
 
@@ -84,7 +92,36 @@ public final class BeamSuite extends Suite {
 
   @Override
   public void run(RunNotifier notifier) {
-    super.run(KnownFailures.expecting(notifier));
+    String property = TestPipeline.PROPERTY_BEAM_TEST_PIPELINE_OPTIONS;
+    String flags = System.getProperty(property);
+    Worker.shared()
+        .map(Worker::flag)
+        .ifPresent(flag -> System.setProperty(property, flags.replace("]", ", \"" + flag + "\"]")));
+    try {
+      super.run(KnownFailures.expecting(notifier));
+    } finally {
+      System.setProperty(property, flags);
+    }
+  }
+
+  private static final class Sample extends Filter {
+    private final int every;
+
+    Sample(int every) {
+      this.every = every;
+    }
+
+    @Override
+    public boolean shouldRun(Description test) {
+      return test.isSuite()
+          ? test.getChildren().stream().anyMatch(this::shouldRun)
+          : test.getDisplayName().hashCode() % every == 0;
+    }
+
+    @Override
+    public String describe() {
+      return "one in " + every;
+    }
   }
 
   private static final class Selected extends Filter {

@@ -58,6 +58,10 @@ public final class Runs {
   public static Pipeline pipeline(String... flags) {
     PipelineOptions options = PipelineOptionsFactory.fromArgs(flags).create();
     options.setRunner(StreamBoxRunner.class);
+    StreamBoxOptions ours = options.as(StreamBoxOptions.class);
+    if (ours.getStreamboxWorker() == null) {
+      Worker.shared().ifPresent(worker -> ours.setStreamboxWorker(worker.address));
+    }
     return Pipeline.create(options);
   }
 

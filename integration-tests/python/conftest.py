@@ -1,0 +1,23 @@
+import contextlib
+
+import pytest
+import servers
+
+
+def pytest_addoption(parser):
+    parser.addoption("--full", action="store_true", help="Also run the tests that are marked so")
+    parser.addoption("--through-worker", action="store_true", help="Run the engine in a worker")
+
+
+def pytest_collection_modifyitems(config, items):
+    if not config.getoption("--full"):
+        items[:] = [item for item in items if not item.get_closest_marker("full")]
+
+
+@pytest.fixture(scope="session")
+def job_endpoint(request):
+    with contextlib.ExitStack() as running:
+        flags = []
+        if request.config.getoption("--through-worker"):
+            flags = [f"--streamboxWorker={running.enter_context(servers.worker()).address}"]
+        yield running.enter_context(servers.job_server(*flags)).address

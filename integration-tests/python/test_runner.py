@@ -1,0 +1,148 @@
+"""The Python package, with the job server that it starts."""
+
+import os
+import subprocess
+import sys
+import textwrap
+import time
+from pathlib import Path
+
+import apache_beam as beam
+import jobs
+import pytest
+from apache_beam.testing.test_stream import TestStream as Script
+from apache_beam.testing.util import assert_that, equal_to
+
+
+def run_program(folder, text, **variables):
+    program = folder / "program.py"
+    preamble = "import apache_beam as beam\n"
+    preamble += "p = beam.Pipeline(argv=['--runner=streambox.StreamBoxRunner'])\n"
+    program.write_text(preamble + textwrap.dedent(text))
+    return subprocess.run(
+        [sys.executable, program],
+        cwd=folder,
+        env=os.environ | variables,
+        capture_output=True,
+        text=True,
+    )
+
+
+def processes_with(variable):
+    found = []
+    for environment in Path("/proc").glob("[0-9]*/environ"):
+        try:
+            found += (
+                [environment.parent.name] if variable.encode() in environment.read_bytes() else []
+            )
+        except OSError:
+            continue
+    return found
+
+
+def test_a_program_runs_under_its_own_interpreter_and_leaves_nothing(tmp_path):
+    (tmp_path / "beside.py").write_text("import sys\ndef where(_): return sys.executable")
+    scratch = tmp_path / "scratch"
+    scratch.mkdir()
+    run = run_program(
+        tmp_path,
+        """
+        import beside
+        p | beam.Impulse() | beam.Map(beside.where) | beam.io.WriteToText("out")
+        p.run()
+        """,
+        TMPDIR=str(scratch),
+    )
+
+    assert run.returncode == 0, run.stderr
+    assert (tmp_path / "out-00000-of-00001").read_text() == sys.executable + "\n"
+    assert processes_with(str(scratch)) == []
+    assert list(scratch.iterdir()) == []
+
+
+def test_a_killed_program_takes_its_processes_with_it(tmp_path):
+    run = run_program(
+        tmp_path,
+        """
+        import os, time
+        main = os.getpid()
+        p | beam.Impulse() | beam.Map(lambda _: (os.kill(main, 9), time.sleep(1000)))
+        p.run().wait_until_finish()
+        """,
+        MARK=str(tmp_path),
+    )
+
+    assert run.returncode == -9
+    jobs.until(lambda: not processes_with(f"MARK={tmp_path}"))
+
+
+def test_a_failure_that_nobody_waited_for_is_not_lost(tmp_path):
+    run = run_program(tmp_path, "p | beam.Impulse() | beam.Map(lambda _: 1 / 0)\np.run()")
+
+    assert run.returncode == 1
+    assert "ZeroDivisionError" in run.stderr
+
+
+def test_without_java_it_says_what_to_install(tmp_path):
+    run = run_program(tmp_path, "p | beam.Impulse()\np.run()", PATH=str(tmp_path), JAVA_HOME="")
+
+    assert "There is no java on PATH" in run.stderr
+    assert "apt install openjdk-17-jre-headless" in run.stderr
+
+
+def test_each_thread_has_a_process(tmp_path):
+    def meet_the_others(_):
+        (tmp_path / str(os.getpid())).touch()
+        time.sleep(0.01 if len(list(tmp_path.iterdir())) < 3 else 0)
+        return os.getpid()
+
+    with jobs.pipeline("--parallelism=3") as p:
+        pids = p | beam.Create(range(3000)) | beam.Map(meet_the_others) | beam.Distinct()
+        assert_that(pids | beam.combiners.Count.Globally(), equal_to([3]))
+
+
+def test_a_dead_harness_fails_only_its_job():
+    with pytest.raises(RuntimeError, match="harness has died"), jobs.pipeline() as p:
+        _ = p | beam.Impulse() | beam.Map(lambda _: os._exit(1))
+    jobs.count_letters()
+
+
+@pytest.mark.parametrize("mode", [[], ["--streaming"]], ids=["batch", "streaming"])
+def test_a_combiner_is_lifted(mode, caplog):
+    with jobs.pipeline("--streamboxExplain", *mode) as p:
+        pairs = [("a", 1), ("b", 2), ("a", 3)]
+        source = (
+            Script().advance_watermark_to(0).add_elements(pairs) if mode else beam.Create(pairs)
+        )
+        sums = (
+            p
+            | source
+            | beam.WindowInto(beam.window.FixedWindows(10))
+            | "Add" >> beam.CombinePerKey(sum)
+        )
+        assert_that(sums, equal_to([("a", 4), ("b", 2)]))
+
+    assert any("Add" in line and "lifted" in line for line in caplog.text.splitlines()), caplog.text
+
+
+def test_a_scripts_outputs_keep_its_order():
+    script = (
+        Script(output_tags=["one", "other"])
+        .add_elements([("key", 1)], tag="other")
+        .add_elements([("key", 2)], tag="one")
+        .advance_watermark_to(5, tag="one")
+        .add_elements([("key", 3)], tag="other")
+        .add_elements([("key", 4)], tag="one")
+    )
+
+    class History(beam.DoFn):
+        SEEN = beam.transforms.userstate.BagStateSpec("seen", beam.coders.VarIntCoder())
+
+        def process(self, pair, seen=beam.DoFn.StateParam(SEEN)):  # noqa: B008
+            seen.add(pair[1])
+            yield list(seen.read())
+
+    with jobs.pipeline("--streaming") as p:
+        outputs = p | script
+        histories = (outputs["one"], outputs["other"]) | beam.Flatten() | beam.ParDo(History())
+        assert_that(histories, equal_to([[1], [1, 2], [1, 2, 3], [1, 2, 3, 4]]))

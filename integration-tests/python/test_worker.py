@@ -1,0 +1,208 @@
+"""The worker, through a job server and through its own protocol."""
+
+import importlib
+import queue
+import signal
+import subprocess
+import sys
+
+import grpc
+import jobs
+import pytest
+import servers
+
+_TOKEN = "0123456789abcdef"
+
+
+@pytest.fixture(scope="module")
+def api(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("proto")
+    subprocess.run(
+        [
+            "protoc",
+            "-I.",
+            f"--python_out={folder}",
+            "--experimental_allow_proto3_optional",
+            "worker.proto",
+            "plan.proto",
+        ],
+        cwd=servers.ROOT / "proto",
+        check=True,
+    )
+    sys.path.append(str(folder))
+    return importlib.import_module("worker_pb2")
+
+
+class Client:
+    def __init__(self, api, channel):
+        self.api = api
+        self.channel = channel
+
+    def call(self, method, request, **options):
+        return self.channel.unary_unary(f"/streambox.proto.Worker/{method}")(
+            request.SerializeToString(), **options
+        )
+
+    def status(self, **options):
+        return self.api.WorkerStatus.FromString(
+            self.call("GetStatus", self.api.StatusRequest(), **options)
+        )
+
+    def opening(self, version=1, **changes):
+        plans = importlib.import_module("plan_pb2")
+        fields = {
+            "version": "CURRENT",
+            "threads": 1,
+            "key_groups": 1,
+            "memory_budget_bytes": 1 << 20,
+            "nodes": [{"name": "read", "source": {}}],
+        }
+        plan = (
+            changes.pop("plan", None)
+            or plans.Plan(**fields | changes.pop("fields", {})).SerializeToString()
+        )
+        return self.api.HostMessage(open={"version": version, "plan": plan}).SerializeToString()
+
+    def refusal(self, *frames):
+        """Sends the frames without hanging up, and returns why the worker did."""
+        outgoing = queue.SimpleQueue()
+        for frame in frames:
+            outgoing.put(frame)
+        with pytest.raises(grpc.RpcError) as refused:
+            list(
+                self.channel.stream_stream("/streambox.proto.Worker/Run")(iter(outgoing.get, None))
+            )
+        outgoing.put(None)
+        return refused.value.details()
+
+
+@pytest.fixture
+def worker():
+    with servers.worker("--max-frame=20m", "--memory=1g") as started:
+        yield started
+
+
+@pytest.fixture
+def client(api, worker):
+    with grpc.insecure_channel(worker.address) as channel:
+        yield Client(api, channel)
+
+
+@pytest.fixture
+def on_worker(job_endpoint, worker):
+    return f"--job_endpoint={job_endpoint}", f"--streambox_worker={worker.address}"
+
+
+def test_outlives_bad_plans_and_frames(api, client, on_worker):
+    call = api.HostMessage(call={"task": 9, "advise": {}}).SerializeToString()
+    for frames, reason in [
+        (
+            [client.opening(version=7)],
+            "version 7 of the worker protocol, but this worker, StreamBox",
+        ),
+        (
+            [client.opening(fields={"version": 9})],
+            "the plan is of version 9, but this engine reads",
+        ),
+        ([client.opening(plan=b"\xff\xff")], "not a Plan message"),
+        ([client.opening(plan=bytes(17 << 20))], "the limit is 16777216"),
+        ([client.opening(fields={"threads": 0})], "the thread count"),
+        ([client.opening(fields={"memory_budget_bytes": 2 << 30})], "the worker's --memory is"),
+        ([b"\xff\xff"], "must start with a well-formed Open"),
+        ([bytes(21 << 20)], "larger than max"),
+        ([client.opening(), b"\xff\xff"], "a message is malformed"),
+        ([client.opening(), bytes(21 << 20)], "larger than max"),
+        ([client.opening(), client.opening()], "cannot follow Open"),
+        ([client.opening(), call], "task 9, which the host does not have"),
+    ]:
+        assert reason in client.refusal(*frames)
+
+    jobs.count_letters(*on_worker)
+    assert client.status().memory_held_bytes == 0
+
+
+def test_serves_the_standard_health_check(client):
+    serving = b"\x08\x01"
+    assert client.channel.unary_unary("/grpc.health.v1.Health/Check")(b"") == serving
+
+
+def test_lists_a_job_and_cancels_it(api, client, on_worker):
+    result = jobs.start_endless("--job_name=endless", "--streambox_memory=64m", *on_worker)
+    jobs.until(lambda: client.status().jobs[0].memory_used_bytes > 0)
+    [job] = client.status().jobs
+    assert (job.name, job.memory_budget_bytes) == ("endless", 64 << 20)
+    assert job.tasks_sent > 0
+
+    client.call("Cancel", api.CancelRequest(job=job.id))
+    with pytest.raises(RuntimeError, match="cancelled at the worker"):
+        result.wait_until_finish()
+    assert not client.status().jobs
+
+
+@pytest.mark.parametrize(
+    "how", [signal.SIGKILL, signal.SIGTERM, signal.SIGSTOP], ids=lambda how: how.name
+)
+def test_losing_the_worker_fails_the_job(how, worker, on_worker):
+    result = jobs.start_endless(*on_worker)
+    worker.send_signal(how)
+
+    with pytest.raises(RuntimeError, match="worker"):
+        result.wait_until_finish()
+
+
+@pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGSTOP], ids=lambda how: how.name)
+def test_losing_the_host_frees_the_job(how, worker, client):
+    with servers.job_server(f"--streamboxWorker={worker.address}") as server:
+        result = jobs.start_endless(f"--job_endpoint={server.address}")
+        result.is_known = True
+        jobs.until(lambda: client.status().memory_held_bytes > 0)
+        server.send_signal(how)
+
+        jobs.until(lambda: not client.status().jobs and client.status().memory_held_bytes == 0)
+
+
+def make_certificate(folder, name):
+    certificate, key = folder / f"{name}.pem", folder / f"{name}.key"
+    command = "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=worker"
+    command += " -addext subjectAltName=IP:127.0.0.1"
+    subprocess.run(
+        [*command.split(), "-out", certificate, "-keyout", key], check=True, capture_output=True
+    )
+    return certificate, key
+
+
+def test_lets_in_only_those_with_tls_and_the_token(api, job_endpoint, tmp_path):
+    certificate, key = make_certificate(tmp_path, "worker")
+    token, wrong = tmp_path / "token", tmp_path / "wrong"
+    token.write_text(f"\ufeff{_TOKEN}\r\n")
+    wrong.write_text(_TOKEN * 2)
+    with servers.worker(
+        f"--tls-cert={certificate}", f"--tls-key={key}", f"--token-file={token}"
+    ) as worker:
+        flags = [f"--job_endpoint={job_endpoint}", f"--streambox_worker={worker.address}"]
+        trust, show = "--streambox_worker_ca=", "--streambox_worker_token_file="
+        jobs.count_letters(*flags, f"{trust}{certificate}", f"{show}{token}")
+        for credentials, reason in [
+            ([f"{trust}{certificate}", f"{show}{wrong}"], "token is missing or wrong"),
+            ([f"{trust}{certificate}"], "token is missing or wrong"),
+            (
+                [f"{trust}{make_certificate(tmp_path, 'other')[0]}", f"{show}{token}"],
+                "cannot be reached",
+            ),
+            ([f"{trust}{token}"], "must hold certificates in PEM"),
+            ([f"{show}{token}"], "cannot be reached"),
+        ]:
+            with pytest.raises(RuntimeError, match=reason):
+                jobs.count_letters(*flags, *credentials)
+
+        with grpc.secure_channel(
+            worker.address, grpc.ssl_channel_credentials(certificate.read_bytes())
+        ) as channel:
+            client = Client(api, channel)
+            assert client.status(metadata=[("authorization", f"Bearer {_TOKEN}")]).arenas
+            for method, request in [
+                ("GetStatus", api.StatusRequest()),
+                ("Cancel", api.CancelRequest()),
+            ]:
+                with pytest.raises(grpc.RpcError, match="token is missing"):
+                    client.call(method, request)

@@ -1,0 +1,26 @@
+package io.streambox.tests.support;
+
+import java.util.List;
+import java.util.Optional;
+
+/** A running {@code streambox-worker}. */
+public final class Worker extends Server {
+  private static Worker shared;
+
+  public Worker() {
+    super("streambox-worker", List.of("--listen=127.0.0.1:0"));
+  }
+
+  /** The one for every job of this JVM, if it was given {@code -Dstreambox.throughWorker=true}. */
+  public static synchronized Optional<Worker> shared() {
+    if (shared == null && Boolean.getBoolean("streambox.throughWorker")) {
+      shared = new Worker();
+      Runtime.getRuntime().addShutdownHook(new Thread(shared::close));
+    }
+    return Optional.ofNullable(shared);
+  }
+
+  public String flag() {
+    return "--streamboxWorker=" + address;
+  }
+}
