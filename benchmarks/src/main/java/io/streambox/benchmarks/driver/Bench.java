@@ -16,7 +16,7 @@ public final class Bench {
       """
       usage: scripts/bench SUITE [OPTION...]
 
-      suites: %s
+      suites: %s; also python and servers, each with a --help of its own
 
         --rounds=N        measured runs of each job on each runner (default %d)
         --seconds=N       the least time a throughput run must last (default and minimum %d)

@@ -1,0 +1,12 @@
+package io.streambox.benchmarks.jobs;
+
+/** Beam's job server for Flink. Its own {@code main} would also set up Google Cloud's storage. */
+public final class FlinkJobServer {
+  private FlinkJobServer() {}
+
+  public static void main(String[] args) throws ReflectiveOperationException {
+    // Flink is kept from the compiler, so that nothing else here can come to need it.
+    Class<?> driver = Class.forName("org.apache.beam.runners.flink.FlinkJobServerDriver");
+    ((Runnable) driver.getMethod("fromParams", String[].class).invoke(null, (Object) args)).run();
+  }
+}
