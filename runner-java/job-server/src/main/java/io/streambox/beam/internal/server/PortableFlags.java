@@ -1,11 +1,13 @@
 package io.streambox.beam.internal.server;
 
 import io.streambox.beam.StreamBoxOptions;
+import io.streambox.beam.StreamBoxRunner;
 import io.streambox.beam.internal.options.JobSettings;
 import java.util.List;
 import org.apache.beam.sdk.options.PipelineOptionsFactory;
 import org.apache.beam.sdk.util.construction.PipelineOptionsTranslation;
 import org.apache.beam.vendor.grpc.v1p69p0.com.google.protobuf.Struct;
+import org.apache.beam.vendor.grpc.v1p69p0.com.google.protobuf.Value;
 import org.apache.beam.vendor.guava.v32_1_2_jre.com.google.common.base.CaseFormat;
 
 /** A job's flags as the Job API carries them. */
@@ -55,6 +57,11 @@ final class PortableFlags {
   }
 
   static JobSettings toSettings(Struct flags) {
-    return JobSettings.from(PipelineOptionsTranslation.fromProto(flags), translated -> flags);
+    // The client's runner is a class that need not be here.
+    Value runner = Value.newBuilder().setStringValue(StreamBoxRunner.class.getName()).build();
+    return JobSettings.from(
+        PipelineOptionsTranslation.fromProto(
+            flags.toBuilder().putFields(PREFIX + "runner:v1", runner).build()),
+        translated -> flags);
   }
 }
