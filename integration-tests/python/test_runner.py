@@ -12,6 +12,7 @@ import jobs
 import pytest
 from apache_beam.testing.test_stream import TestStream as Script
 from apache_beam.testing.util import assert_that, equal_to
+from apache_beam.transforms import trigger
 
 
 def run_program(folder, text, **variables):
@@ -122,7 +123,9 @@ def test_a_combiner_is_lifted(mode, caplog):
         )
         assert_that(sums, equal_to([("a", 4), ("b", 2)]))
 
-    assert any("Add" in line and "lifted" in line for line in caplog.text.splitlines()), caplog.text
+    assert any("Add" in line and "-- lifted" in line for line in caplog.text.splitlines()), (
+        caplog.text
+    )
 
 
 def test_a_scripts_outputs_keep_its_order():
@@ -146,3 +149,93 @@ def test_a_scripts_outputs_keep_its_order():
         outputs = p | script
         histories = (outputs["one"], outputs["other"]) | beam.Flatten() | beam.ParDo(History())
         assert_that(histories, equal_to([[1], [1, 2], [1, 2, 3], [1, 2, 3, 4]]))
+
+
+def test_a_script_may_have_its_own_classes_and_forks(tmp_path):
+    run = run_program(
+        tmp_path,
+        """
+        import dataclasses, multiprocessing, typing
+        from apache_beam.testing.util import assert_that, equal_to
+
+        class Point(typing.NamedTuple):
+            x: int
+
+        @dataclasses.dataclass(frozen=True)
+        class Box:
+            point: Point
+
+        boxes = p | beam.Create([Point(1), Point(1)]) | beam.Map(lambda point: (point, Box(point)))
+        groups = boxes | beam.GroupByKey() | beam.MapTuple(lambda _, group: list(group))
+        assert_that(groups, equal_to([[Box(Point(1))] * 2]))
+        good, _ = boxes | beam.Map(lambda _: 2).with_exception_handling(use_subprocess=True)
+        assert_that(good, equal_to([2, 2]), label="forked")
+        p.run().wait_until_finish()
+        outlives_the_runner = multiprocessing.Pool(1)
+        """,
+    )
+
+    assert run.returncode == 0, run.stderr
+
+
+def test_an_interrupted_wait_is_not_taken_up_again_at_exit(tmp_path):
+    run = run_program(
+        tmp_path,
+        """
+        import os, signal, sys, time
+        main = os.getpid()
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        p | beam.Impulse() | beam.Map(lambda _: (os.kill(main, signal.SIGINT), time.sleep(1000)))
+        try:
+            p.run().wait_until_finish()
+        except KeyboardInterrupt:
+            sys.exit(130)
+        """,
+    )
+
+    assert run.returncode == 130, run.stderr
+
+
+def test_a_job_is_done_only_once_it_is_torn_down(tmp_path):
+    class Slow(beam.DoFn):
+        def process(self, _):
+            return ()
+
+        def teardown(self):
+            time.sleep(3)
+            (tmp_path / "closed").touch()
+
+    with jobs.pipeline() as p:
+        _ = p | beam.Impulse() | beam.ParDo(Slow())
+
+    assert (tmp_path / "closed").exists()
+
+
+def test_a_result_outlives_the_servers_memory_of_its_job():
+    def start():
+        p = jobs.pipeline()
+        _ = p | beam.Impulse()
+        return p.run()
+
+    first = start()
+    for _ in range(70):
+        start().wait_until_finish()
+
+    assert first.wait_until_finish() == "DONE"
+
+
+def test_a_global_singleton_follows_its_updates_to_the_end():
+    script = Script(output_tags=["main", "side"])
+    for number in (1, 2, 3):
+        script.add_elements([number], tag="side").add_elements([f"after {number}"], tag="main")
+    script.advance_watermark_to_infinity(tag="side").add_elements(["last"], tag="main")
+
+    with jobs.pipeline("--streaming") as p:
+        outputs = p | script
+        side = outputs["side"] | beam.WindowInto(
+            beam.window.GlobalWindows(),
+            trigger=trigger.Repeatedly(trigger.AfterCount(1)),
+            accumulation_mode=trigger.AccumulationMode.DISCARDING,
+        )
+        seen = outputs["main"] | beam.Map(lambda *pair: pair, beam.pvalue.AsSingleton(side))
+        assert_that(seen, equal_to([("after 1", 1), ("after 2", 2), ("after 3", 3), ("last", 3)]))

@@ -30,8 +30,9 @@ std::vector<BundleRef> from_wire(Engine& engine, size_t format, std::string_view
 std::string to_wire(Engine& engine, TaskId task, size_t input, uint32_t first_row,
                     uint32_t row_count, size_t format) {
   Parcel parcel = engine.task(task).inputs.at(input);
-  if (size_t{first_row} + row_count > parcel.rows.size())
+  if (size_t{first_row} + row_count > parcel.rows.size()) {
     throw std::invalid_argument("the input has no such rows");
+  }
   parcel.rows = parcel.rows.subspan(first_row, row_count);
   return engine.plan().wire_formats.at(format).encode(parcel);
 }
@@ -45,8 +46,9 @@ OpenPages open_pages(Engine& engine, TaskId task,
 
 Window checked_window(uint32_t kind, Timestamp start, Timestamp max_timestamp,
                       std::string encoded) {
-  if (kind > static_cast<uint32_t>(Window::Kind::kCustom))
+  if (kind > static_cast<uint32_t>(Window::Kind::kCustom)) {
     throw std::invalid_argument("unknown kind of window");
+  }
   return {max_timestamp, start, static_cast<Window::Kind>(kind), std::move(encoded)};
 }
 

@@ -35,8 +35,9 @@ void run(Plan plan) {
   for (Timestamp time = 1; time < kMostTasks; ++time) {
     const Task* task = engine.next().task;
     if (task == nullptr) return;
-    if (task->kind == TaskKind::kReadSplit || task->kind == TaskKind::kProcess)
+    if (task->kind == TaskKind::kReadSplit || task->kind == TaskKind::kProcess) {
       emit_rows(engine, *task, time);
+    }
     engine.complete(task->id,
                     {.split_count = 1, .watermark = time > kMostTasks / 2 ? kMaxTimestamp : time});
   }

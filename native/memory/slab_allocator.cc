@@ -53,8 +53,9 @@ Slab SlabAllocator::allocate(size_t bytes) {
     trim_to(budget_bytes_);
     try {
       block = tier_.acquire(size);
-      if (block == nullptr)
+      if (block == nullptr) {
         throw OutOfMemory("the system refused " + std::to_string(size) + " bytes of memory");
+      }
     } catch (const OutOfMemory&) {
       used_bytes_ -= size;
       throw;

@@ -32,8 +32,9 @@ std::string pack(const Parcel& parcel) {
   const Row* const end = first + parcel.rows.size();
   std::vector<const Span*> spans;
   for (const Span& span : parcel.bundle->spans()) {
-    if (span.rows.data() < end && span.rows.data() + span.rows.size() > first)
+    if (span.rows.data() < end && span.rows.data() + span.rows.size() > first) {
       spans.push_back(&span);
+    }
   }
   std::string out(
       sizeof(BundleHeader) + parcel.rows.size_bytes() + spans.size() * sizeof(SpanRecord), '\0');
@@ -47,8 +48,9 @@ std::string pack(const Parcel& parcel) {
               row.has_inline_value() ? row.value_word : append_field(out, offset, row.value())});
     offset += sizeof(Row);
     // Rows may share a field, so the copy can be far larger than the bundle.
-    if (out.size() > kMaxBundleBytes)
+    if (out.size() > kMaxBundleBytes) {
       throw std::length_error("a bundle is over the limit of 1 GiB");
+    }
   }
   for (const Span* span : spans) {
     const Window& window = span->window;

@@ -66,11 +66,13 @@ class Arenas::Arena {
 };
 
 Arenas::Arenas(const CpuLayout& layout) {
-  for (const CpuLayout::Node& node : layout.nodes())
+  for (const CpuLayout::Node& node : layout.nodes()) {
     thread_count_ += static_cast<uint32_t>(node.cpus.size());
+  }
   limit_ = std::make_unique<ThreadLimit>(thread_count_);
-  for (const CpuLayout::Node& node : layout.nodes())
+  for (const CpuLayout::Node& node : layout.nodes()) {
     arenas_.push_back(std::make_unique<Arena>(layout, node));
+  }
 }
 
 Arenas::~Arenas() = default;

@@ -59,8 +59,9 @@ void Calls::describe(const Task& task, proto::Task& out) const {
       input.set_wire(engine_.plan().wire_formats[format->second].encode(parcel));
     }
   }
-  for (const Parcel& parcel : task.visits)
+  for (const Parcel& parcel : task.visits) {
     add_input(*out.mutable_visits(), parcel).set_bundle(pack(parcel));
+  }
   for (size_t side = 0; side < task.side_input_watermarks.size(); ++side) {
     proto::Task::SideInputStatus& status = *out.add_side_inputs();
     status.set_watermark(task.side_input_watermarks[side]);
@@ -120,8 +121,9 @@ void Calls::perform(const proto::Call& call, proto::Reply& reply) const {
       return engine_.state(task).mutate(call.mutate_state());
     case proto::Call::kQueryState: {
       const proto::Call::QueryState& query = call.query_state();
-      if (query.detail() > static_cast<uint32_t>(UserState::Detail::kFirstAddress))
+      if (query.detail() > static_cast<uint32_t>(UserState::Detail::kFirstAddress)) {
         throw std::invalid_argument("unknown detail of a state query");
+      }
       return reply_with_pages(
           task,
           engine_.state(task).query(query.visit(), {query.first(), query.limit()},

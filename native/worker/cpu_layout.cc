@@ -46,8 +46,9 @@ std::vector<unsigned> claim_cpus(hwloc_topology_t topology, hwloc_obj_t node,
 CpuLayout::CpuLayout(const char* synthetic)
     : topology_(load_topology(synthetic), hwloc_topology_destroy) {
   const CpuSet unclaimed = new_cpu_set();
-  if (hwloc_get_cpubind(topology_.get(), unclaimed.get(), HWLOC_CPUBIND_PROCESS) != 0)
+  if (hwloc_get_cpubind(topology_.get(), unclaimed.get(), HWLOC_CPUBIND_PROCESS) != 0) {
     hwloc_bitmap_fill(unclaimed.get());
+  }
   // hwloc lists a cluster's ordinary memory before the other kinds that are near the same cores.
   for (hwloc_obj_t node = nullptr;
        (node = hwloc_get_next_obj_by_type(topology_.get(), HWLOC_OBJ_NUMANODE, node));) {

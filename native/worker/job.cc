@@ -26,8 +26,9 @@ Plan plan_for(const proto::Open& open, const Executor& executor, const LimitedTi
   }
   Plan plan = decode_plan(open.plan());
   validate(plan);
-  if (open.adds_worker_threads())
+  if (open.adds_worker_threads()) {
     plan.threads = std::min(plan.threads + executor.thread_count(), Plan::kMostThreads);
+  }
   if (open.takes_default_budget()) plan.memory_budget_bytes = memory.limit_bytes() / 2;
   if (plan.memory_budget_bytes > memory.limit_bytes()) {
     throw std::invalid_argument(
@@ -75,9 +76,10 @@ void Job::receive(proto::HostMessage message) {
   bytes_received_ += message.ByteSizeLong();
   switch (message.kind_case()) {
     case proto::HostMessage::kCredit:
-      if (++credits_ > kMostCredits)
+      if (++credits_ > kMostCredits) {
         throw std::invalid_argument(
             "the host has granted more credits than a job can have threads");
+      }
       return wake_one();
     case proto::HostMessage::kCall:
       return add_call(std::move(*message.mutable_call()));
@@ -237,8 +239,9 @@ void Job::end(const std::string& error) {
     const Lock lock(mutex_);
     // A call can still fail after the host has stopped the job, and must not go unanswered.
     if (state_ == proto::WorkerStatus::Job::FAILED ||
-        (state_ == proto::WorkerStatus::Job::ENDED && error.empty()))
+        (state_ == proto::WorkerStatus::Job::ENDED && error.empty())) {
       return;
+    }
     state_ = error.empty() ? proto::WorkerStatus::Job::ENDED : proto::WorkerStatus::Job::FAILED;
   }
   proto::WorkerMessage message;
@@ -262,8 +265,9 @@ void Job::describe(proto::WorkerStatus::Job& status) {
   status.set_memory_peak_bytes(engine_.allocator().peak_bytes());
   status.set_tasks_sent(tasks_sent_);
   status.set_bytes_received(bytes_received_);
-  for (NodeId node = 0; node < engine_.plan().nodes.size(); ++node)
+  for (NodeId node = 0; node < engine_.plan().nodes.size(); ++node) {
     status.add_late_rows(engine_.late_rows(node));
+  }
   const Lock lock(mutex_);
   status.set_state(state_);
 }

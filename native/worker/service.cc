@@ -26,8 +26,9 @@ constexpr size_t kMostJobs = 256;
 // Takes as long whichever byte differs.
 bool equal_in_constant_time(std::string_view given, std::string_view secret) {
   size_t difference = given.size() ^ secret.size();
-  for (size_t i = 0; i < given.size(); ++i)
+  for (size_t i = 0; i < given.size(); ++i) {
     difference |= static_cast<uint8_t>(given[i] ^ secret[i % secret.size()]);
+  }
   return difference == 0;
 }
 
@@ -49,8 +50,9 @@ void exchange_messages(Job& job, grpc::ServerContext& context, Stream& stream) {
     }
   });
   try {
-    for (proto::HostMessage message; stream.Read(&message); message.Clear())
+    for (proto::HostMessage message; stream.Read(&message); message.Clear()) {
       job.receive(std::move(message));
+    }
   } catch (...) {
     job.close();
     throw;
@@ -147,8 +149,9 @@ class WorkerServer::Service final : public proto::Worker::Service {
     if (!is_authorized(*context)) return unauthenticated();
     const std::lock_guard lock(mutex_);
     const auto found = jobs_.find(request->job());
-    if (found == jobs_.end())
+    if (found == jobs_.end()) {
       return {grpc::StatusCode::NOT_FOUND, "there is no job " + std::to_string(request->job())};
+    }
     found->second->fail("the job was cancelled at the worker");
     return grpc::Status::OK;
   }
@@ -159,8 +162,9 @@ class WorkerServer::Service final : public proto::Worker::Service {
    public:
     Listing(Service& service, uint64_t id, Job& job) : service_(service), id_(id) {
       const std::lock_guard lock(service.mutex_);
-      if (service.jobs_.size() >= kMostJobs)
+      if (service.jobs_.size() >= kMostJobs) {
         throw std::length_error("it already has " + std::to_string(kMostJobs) + " jobs");
+      }
       service.jobs_[id] = &job;
     }
     ~Listing() {
@@ -180,8 +184,9 @@ class WorkerServer::Service final : public proto::Worker::Service {
       const Listing listing(*this, id, job);
       exchange_messages(job, context, stream);
       // gRPC does not tell these apart.
-      if (!job.has_ended())
+      if (!job.has_ended()) {
         throw std::invalid_argument("a message is malformed, or the stream ended before its job");
+      }
       return grpc::Status::OK;
     } catch (const std::invalid_argument& error) {
       return {grpc::StatusCode::INVALID_ARGUMENT, error.what()};

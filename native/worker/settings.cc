@@ -58,8 +58,9 @@ void parse_address(std::string_view value, WorkerSettings& settings) {
   const size_t colon = value.rfind(':');
   std::string_view rest = colon == std::string_view::npos ? "" : value.substr(colon + 1);
   const std::optional<size_t> port = take_number(rest);
-  if (!port || *port > UINT16_MAX || !rest.empty() || colon == 0)
+  if (!port || *port > UINT16_MAX || !rest.empty() || colon == 0) {
     refuse("--listen", "HOST:PORT", value);
+  }
   settings.host = value.substr(0, colon);
   settings.port = static_cast<int>(*port);
 }
@@ -69,8 +70,9 @@ std::string read_file(std::string_view flag, std::string_view path) {
   std::string contents(kLargestFileBytes, '\0');
   file.read(contents.data(), kLargestFileBytes);
   contents.resize(file.gcount());
-  if (contents.empty() || !file.eof())
+  if (contents.empty() || !file.eof()) {
     refuse(flag, "a readable file, not empty and under 1 MiB", path);
+  }
   // Some editors start a file with a byte order mark.
   return contents.starts_with("\xEF\xBB\xBF") ? contents.substr(3) : contents;
 }

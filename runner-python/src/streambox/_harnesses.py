@@ -14,7 +14,10 @@ from pathlib import Path
 from apache_beam.internal import pickler
 from apache_beam.runners.internal import names
 
+from streambox._forks import close_in_forks
+
 _HERE = Path(__file__).parent
+_LOG = logging.getLogger(__name__)
 
 
 class Harnesses:
@@ -39,9 +42,10 @@ class Harnesses:
                 ],
                 stdin=subprocess.PIPE,
                 pass_fds=[listener.fileno()],
-                env=os.environ | {"PYTHONPATH": os.pathsep.join(_import_path())},
+                env=_variables() | {"PYTHONPATH": os.pathsep.join(_import_path())},
                 start_new_session=True,
             )
+        close_in_forks(self._process.stdin)
 
     def command(self, save_main_session: bool) -> str:
         """For one job, whose harnesses get this process's present folder, variables and path."""
@@ -49,9 +53,10 @@ class Harnesses:
         # For cloudpickle a session is only the coders and schemas that have been registered.
         if save_main_session or pickler.is_currently_cloudpickle():
             _save_session(job / "staged" / names.PICKLED_MAIN_SESSION_FILE, save_main_session)
+        _save_main_classes(job / "main")
         surroundings = {
             "folder": os.getcwd(),
-            "variables": dict(os.environ),
+            "variables": _variables(),
             "import_path": _import_path(),
             "log_level": logging.getLogger().getEffectiveLevel(),
         }
@@ -85,9 +90,23 @@ def _save_session(file: Path, is_required: bool) -> None:
         file.unlink(missing_ok=True)
         if is_required:
             raise
-        logging.getLogger(__name__).warning(
-            "Harnesses will lack the registered coders and schemas", exc_info=True
-        )
+        _LOG.warning("Harnesses will lack the registered coders and schemas", exc_info=True)
+
+
+def _save_main_classes(folder: Path) -> None:
+    """Beam's fallback coder pickles an element's class by name, which a harness must then find."""
+    folder.mkdir()
+    for name, value in list(vars(sys.modules["__main__"]).items()):
+        if isinstance(value, type) and value.__module__ == "__main__" and name.isidentifier():
+            try:
+                (folder / name).write_bytes(pickler.dumps(value))
+            except Exception:
+                _LOG.debug("Harnesses will lack the class %s", name, exc_info=True)
+
+
+def _variables() -> dict[str, str]:
+    # gRPC's handlers for a fork can abort a process that a DoFn starts.
+    return {"GRPC_ENABLE_FORK_SUPPORT": "0", **os.environ}
 
 
 def _import_path() -> list[str]:

@@ -12,6 +12,8 @@ from pathlib import Path
 
 import grpc
 
+from streambox._forks import close_in_forks
+
 _JAR = Path(__file__).parent / "jars" / "streambox-job-server.jar"
 _OLDEST_JAVA = 17
 _INSTALL_JAVA = (
@@ -73,6 +75,7 @@ class PrivateJobServer:
             # Ctrl-C is for the user's program, which may want to cancel its job tidily.
             start_new_session=True,
         )
+        close_in_forks(self._process.stdin)
         self._address: Future[str] = Future()
         self._channel: grpc.Channel | None = None
         threading.Thread(target=self._read_output, name="streambox-job-server", daemon=True).start()

@@ -1,12 +1,15 @@
 """What running a pipeline returns."""
 
+import sys
 import time
 from typing import Any
 
+import grpc
 from apache_beam.runners import runner
 from apache_beam.runners.portability import portable_runner
 
 _POLL_SECONDS = 0.05
+_QUIET_SECONDS = 5
 
 
 class Result(runner.PipelineResult):
@@ -15,28 +18,40 @@ class Result(runner.PipelineResult):
     def __init__(self, portable: portable_runner.PipelineResult) -> None:
         super().__init__(runner.PipelineState.RUNNING)
         self._portable = portable
+        self._last_state: str = runner.PipelineState.RUNNING
         self.is_known = False
 
     @property
     def state(self) -> str:
-        state: str = self._portable.state
-        self.is_known |= runner.PipelineState.is_terminal(state)
-        return state
+        if not runner.PipelineState.is_terminal(self._last_state):
+            self._last_state = self._ask_state()
+        self.is_known |= runner.PipelineState.is_terminal(self._last_state)
+        return self._last_state
+
+    def _ask_state(self) -> str:
+        try:
+            return str(self._portable.state)
+        except grpc.RpcError as error:
+            if error.code() != grpc.StatusCode.NOT_FOUND:
+                raise
+        # The server has forgotten the job, but said how it ended on a stream that we still have.
+        events = list(self._portable._state_stream)
+        self._portable._state_stream = iter(events)
+        return str(self._portable.runner_api_state_to_pipeline_state(events[-1].state))
 
     def wait_until_finish(self, duration: float | None = None) -> str:
         """As Beam specifies, ``duration`` is in milliseconds, and none or 0 means no limit."""
-        # Beam's own timed wait leaves threads behind that take the next wait's events.
-        if duration and not self._ends_within(duration / 1000):
-            return self.state
-        if self.state == runner.PipelineState.CANCELLED:
-            return self.state
         try:
-            state: str = self._portable.wait_until_finish()
-        except Exception:
+            # Beam's own timed wait leaves threads behind that take the next wait's events.
+            if (
+                not duration or self._ends_within(duration / 1000)
+            ) and self.state != runner.PipelineState.CANCELLED:
+                self._last_state = self._portable.wait_until_finish()
+        except BaseException:
+            # An interrupt too: whoever gave it does not want to wait again at exit.
             self.is_known = True
             raise
-        self.is_known = True
-        return state
+        return self.state
 
     def _ends_within(self, seconds: float) -> bool:
         deadline = time.monotonic() + seconds
@@ -48,7 +63,9 @@ class Result(runner.PipelineResult):
 
     def await_at_exit(self) -> None:
         """Starts no thread, which Python may by then forbid."""
-        self._ends_within(float("inf"))
+        if not self._ends_within(_QUIET_SECONDS):
+            print("Waiting for the pipeline to end. Ctrl-C cancels it.", file=sys.stderr)
+            self._ends_within(float("inf"))
         if self.state == runner.PipelineState.FAILED:
             reports = (
                 event.message_response.message_text for event in self._portable._message_stream

@@ -20,6 +20,7 @@ class Session:
         self._servers: dict[tuple[str, ...], PrivateJobServer] = {}
         self._harnesses: Harnesses | None = None
         self._unawaited: list[Result] = []
+        self._earlier_error = _last_error()
 
     def job_server(self, jars: tuple[str, ...] = ()) -> PrivateJobServer:
         with self._lock:
@@ -37,9 +38,9 @@ class Session:
 
     def watch(self, result: Result) -> None:
         with self._lock:
-            self._unawaited = [earlier for earlier in self._unawaited if not earlier.is_known] + [
-                result
-            ]
+            self._unawaited = [earlier for earlier in self._unawaited if not earlier.is_known]
+            self._unawaited.append(result)
+            self._earlier_error = _last_error()
 
     def end(self) -> None:
         """A job that nobody has waited for is waited for here, so that its failure is not lost."""
@@ -47,8 +48,7 @@ class Session:
             return
         succeeded = True
         try:
-            # Python sets this when the program has ended in an exception or an interrupt.
-            if not hasattr(sys, "last_value"):
+            if _last_error() is self._earlier_error:
                 outcomes = [_succeeds(job) for job in self._unawaited if not job.is_known]
                 succeeded = all(outcomes)
         finally:
@@ -60,6 +60,11 @@ class Session:
             sys.stdout.flush()
             # An exit handler has no other way to set the status.
             os._exit(1)
+
+
+def _last_error() -> object:
+    """Python sets this when a program, or a line typed at it, ends in an exception."""
+    return getattr(sys, "last_value", None)
 
 
 def _succeeds(result: Result) -> bool:

@@ -18,6 +18,7 @@ import sys
 import threading
 import time
 import traceback
+import types
 from pathlib import Path
 from typing import NoReturn
 
@@ -26,11 +27,12 @@ from typing import NoReturn
 logging.disable(logging.WARNING)
 
 import grpc
+from apache_beam.internal import pickler
 from apache_beam.portability.api import beam_provision_api_pb2, beam_provision_api_pb2_grpc
 from apache_beam.runners.worker import sdk_worker_main
 from google.protobuf import json_format, text_format
 
-# For DoFns to be torn down, once the job has let the harness go.
+# For DoFns to be torn down, once a failed or cancelled job has let the harness go.
 _GRACE_SECONDS = 5
 # The session is optional, and the submitting process has warned of the flags.
 _NEEDLESS_WARNINGS = (
@@ -66,8 +68,21 @@ def _enter_surroundings(job: Path) -> None:
     logging.basicConfig(handlers=[to_stderr], force=True)
 
 
+def _stand_in_for_main(classes: Path) -> None:
+    """Gives __main__ the classes that the user's has, each as it is first asked for."""
+
+    def load(name: str) -> object:
+        if not (classes / name).is_file():
+            raise AttributeError(f"The harness's __main__ has no class {name!r}")
+        return vars(module).setdefault(name, pickler.loads((classes / name).read_bytes()))
+
+    module = sys.modules["__main__"] = types.ModuleType("__main__")
+    vars(module)["__getattr__"] = load
+
+
 def _run_harness(request: argparse.Namespace) -> None:
     _enter_surroundings(request.job)
+    _stand_in_for_main(request.job / "main")
     with grpc.insecure_channel(
         request.provision_endpoint, [("grpc.enable_http_proxy", 0)]
     ) as channel:

@@ -6,10 +6,14 @@ import java.io.IOException;
 import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.HashSet;
+import java.util.List;
+import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.CompletionStage;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.TimeoutException;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicLong;
 import org.apache.beam.fn.harness.ExternalWorkerService;
@@ -42,6 +46,7 @@ import org.slf4j.LoggerFactory;
 /** One SDK harness, and the gRPC services that it connects to. Thread-safe once started. */
 final class Harness implements Closeable {
   private static final Logger LOG = LoggerFactory.getLogger(Harness.class);
+  private static final long MOST_TEARDOWN_SECONDS = 60;
   private static final AtomicInteger COUNT = new AtomicInteger();
   private static final java.time.Duration CONNECTION_POLL = java.time.Duration.ofSeconds(1);
 
@@ -57,6 +62,9 @@ final class Harness implements Closeable {
   private final GrpcFnServer<StateService> state;
   private final InstructionRequestHandler control;
   private volatile boolean disconnected;
+
+  /** Bundles that were begun, and are running or have failed. */
+  final AtomicInteger unfinishedBundles = new AtomicInteger();
 
   /**
    * Returns once the harness has connected.
@@ -145,7 +153,32 @@ final class Harness implements Closeable {
                 IdGenerators.incrementingLongs())
             .createEnvironment(environment, id);
     parts.push(running);
+    if (environment.getUrn().equals(HarnessEnvironments.PROCESS)) {
+      parts.push(() -> awaitTeardown(running));
+    }
     return running.getInstructionRequestHandler();
+  }
+
+  /** A harness tears its DoFns down once it is hung up on, but Beam would kill it at once. */
+  private void awaitTeardown(RemoteEnvironment running) throws Exception {
+    if (disconnected || unfinishedBundles.get() > 0) {
+      return;
+    }
+    Optional<ProcessHandle> process =
+        ProcessHandle.current()
+            .children()
+            .filter(
+                child ->
+                    child.info().arguments().map(List::of).orElse(List.of()).contains("--id=" + id))
+            .findAny();
+    running.getInstructionRequestHandler().close();
+    try {
+      if (process.isPresent()) {
+        process.get().onExit().get(MOST_TEARDOWN_SECONDS, TimeUnit.SECONDS);
+      }
+    } catch (TimeoutException e) {
+      LOG.warn("Killing {}, which has been tearing down for {} s", id, MOST_TEARDOWN_SECONDS);
+    }
   }
 
   /** Beam's factories wait for ever, and look at their process only when a wait times out. */

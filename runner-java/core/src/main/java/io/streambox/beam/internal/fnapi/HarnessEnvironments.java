@@ -20,7 +20,7 @@ import org.apache.beam.vendor.grpc.v1p69p0.com.google.protobuf.ByteString;
 /** The environment that a Java pipeline's own code is given. */
 public final class HarnessEnvironments {
   static final String EXTERNAL = "beam:env:external:v1";
-  private static final String PROCESS = "beam:env:process:v1";
+  static final String PROCESS = "beam:env:process:v1";
   private static final String DOCKER = "beam:env:docker:v1";
 
   private static final String MANY_CORES = "beam:protocol:multi_core_bundle_processing:v1";

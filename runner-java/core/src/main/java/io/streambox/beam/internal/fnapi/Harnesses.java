@@ -45,15 +45,22 @@ public final class Harnesses implements Closeable {
   /** For one bundle. {@code warm} is one that has cached what the bundle will read, if any has. */
   Harness take(RunnerApi.Environment environment, int node, int depth, @Nullable Harness warm)
       throws InterruptedException {
-    if (HarnessEnvironments.usesManyCores(environment)) {
-      return share(new Key(environment, levels[node], depth));
-    }
+    Harness harness =
+        HarnessEnvironments.usesManyCores(environment)
+            ? share(new Key(environment, levels[node], depth))
+            : takeAlone(environment, warm);
+    harness.unfinishedBundles.incrementAndGet();
+    return harness;
+  }
+
+  private Harness takeAlone(RunnerApi.Environment environment, @Nullable Harness warm) {
     Deque<Harness> free = idleIn(environment);
     Harness harness = warm != null && free.remove(warm) ? warm : free.pollFirst();
     return harness != null ? harness : start(environment);
   }
 
   void giveBack(RunnerApi.Environment environment, Harness harness) {
+    harness.unfinishedBundles.decrementAndGet();
     if (!HarnessEnvironments.usesManyCores(environment)) {
       idleIn(environment).addFirst(harness);
     }

@@ -268,6 +268,11 @@ public final class RemoteEngine implements Engine {
                     .setWatermark(outcome.watermark())
                     .setCaughtUp(outcome.caughtUp())
                     .setClockAdvance(outcome.clockAdvance())));
+    // What follows may acknowledge input, so all that came before must have been taken.
+    Running done = find(task);
+    while (done.calls.size() > 1) {
+      takeOldestReply(done);
+    }
     running.remove(task.id());
   }
 

@@ -17,6 +17,15 @@ record Dataset(
     RunnerApi.WindowingStrategy strategy,
     WindowFn<?, ?> windowFn,
     boolean bounded) {
+  Dataset withoutEmptyPanes() {
+    RunnerApi.WindowingStrategy quiet =
+        strategy.toBuilder()
+            .setOnTimeBehavior(RunnerApi.OnTimeBehavior.Enum.FIRE_IF_NONEMPTY)
+            .setClosingBehavior(RunnerApi.ClosingBehavior.Enum.EMIT_IF_NONEMPTY)
+            .build();
+    return new Dataset(id, name, coderId, strategyId, quiet, windowFn, bounded);
+  }
+
   long allowedLateness() {
     return Math.min(strategy.getAllowedLateness(), EventTime.FOREVER);
   }

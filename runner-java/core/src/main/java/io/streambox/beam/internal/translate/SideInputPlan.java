@@ -56,12 +56,15 @@ final class SideInputPlan {
         }
         proto = withDefaultMapping(proto, side);
       }
-      boolean singleton =
+      Views.Kept view =
           JavaCode.isIn(payload)
-              && PCollectionViewTranslation.viewFnFromProto(proto.getViewFn())
-                  instanceof PCollectionViews.IsSingletonView;
+              ? job.views.of(
+                  side,
+                  PCollectionViewTranslation.viewFnFromProto(proto.getViewFn())
+                      instanceof PCollectionViews.IsSingletonView)
+              : job.views.forAnotherSdk(side);
       long retention = keepForever || side.bounded() ? EventTime.FOREVER : retention(main, proto);
-      uses.add(new Use(entry.getKey(), proto, side, job.views.of(side, singleton), retention));
+      uses.add(new Use(entry.getKey(), proto, side, view, retention));
     }
   }
 

@@ -17,7 +17,7 @@ final class Views {
   /** {@code rows} is how its values are encoded. */
   record Kept(int node, Rows rows, long closingDelay, boolean triggered) {}
 
-  private record Key(String dataset, View.Contents contents) {}
+  private record Key(String dataset, View.Contents contents, boolean dropsEmptyPanes) {}
 
   private final Translation job;
   private final Map<Key, Kept> kept = new HashMap<>();
@@ -28,6 +28,7 @@ final class Views {
   }
 
   void noteGlobalCombine(RunnerApi.PTransform combine) throws IOException {
+
     if (!job.components.isAMainInput(job.components.onlyOutput(combine))) {
       combinesForViews.add(combine.getUniqueName() + "/");
     }
@@ -43,8 +44,17 @@ final class Views {
    * each of its elements is a pane already; other elements must be grouped into panes.
    */
   Kept of(Dataset side, boolean singleton) {
-    return kept.computeIfAbsent(
-        new Key(side.id(), contentsOf(side, singleton)), key -> add(side, key.contents()));
+    return of(side, new Key(side.id(), contentsOf(side, singleton), false));
+  }
+
+  /** Another SDK does not say whether it wants a singleton, so any view must serve as one. */
+  Kept forAnotherSdk(Dataset side) {
+    View.Contents contents = contentsOf(side, false);
+    return of(side, new Key(side.id(), contents, contents == View.Contents.LATEST_GROUP));
+  }
+
+  private Kept of(Dataset side, Key key) {
+    return kept.computeIfAbsent(key, absent -> add(side, key));
   }
 
   /** A bounded view is read only when it is complete. */
@@ -57,7 +67,8 @@ final class Views {
     return singleton ? View.Contents.LATEST_ROW : View.Contents.LATEST_GROUP;
   }
 
-  private Kept add(Dataset side, View.Contents contents) {
+  private Kept add(Dataset side, Key key) {
+    View.Contents contents = key.contents();
     Windowing windowing = Windowings.closing(side);
     Node.Builder view =
         Node.newBuilder().setView(View.newBuilder().setWindowing(windowing).setContents(contents));
@@ -75,7 +86,7 @@ final class Views {
           new Groupings(
                   job,
                   side.name(),
-                  side,
+                  key.dropsEmptyPanes() ? side.withoutEmptyPanes() : side,
                   Grouping.Reduction.ALL_VALUES,
                   Groupings.Values.ELEMENTS,
                   "gathers panes")
