@@ -4,6 +4,7 @@ import argparse
 import contextlib
 import os
 import statistics
+import subprocess
 import sys
 import tempfile
 import time
@@ -15,7 +16,7 @@ from processes import ROOT, await_port, free_port, running, verdict
 
 _LEAST_RATIOS = {"Flink": 2, "Prism": 1}
 _RUNNERS = ("StreamBox", *_LEAST_RATIOS)
-_MOST_SECONDS = 1800
+_MOST_SECONDS_A_MILLION = 150
 _HERE = Path(__file__).parent
 
 
@@ -49,24 +50,30 @@ def _flags(runner: str, port: int) -> list[str]:
         flags += [
             *(f"--parallelism={cores}", f"--sdk_worker_parallelism={cores}"),
             "--experiments=use_loopback_process_worker=true",
-            *("--faster_copy", "--object_reuse", "--disable_metrics"),
+            # With --disable_metrics as well, its job server never reports the end.
+            *("--faster_copy", "--object_reuse"),
             *("--max_bundle_size=1000000", "--max_bundle_time_mills=10000"),
             "--credential_factory_class=org.apache.beam.sdk.extensions.gcp.auth.NoopCredentialFactory",
         ]
     return flags
 
 
-def _time_job(runner: str, arguments: list[str]) -> float:
+def _time_job(runner: str, workload: str, records: int, folder: str) -> float:
     """From starting the runner's server until the program has exited."""
     port = free_port()
     with tempfile.TemporaryFile() as log, contextlib.ExitStack() as processes:
         start = time.monotonic()
         if runner != "StreamBox":
             await_port(port, processes.enter_context(running(_server(runner, port), log)))
-        command = [sys.executable, str(_HERE / "job.py"), *arguments, *_flags(runner, port)]
-        if processes.enter_context(running(command, log)).wait(_MOST_SECONDS) != 0:
+        command = [sys.executable, str(_HERE / "job.py"), workload, str(records), folder]
+        program = processes.enter_context(running(command + _flags(runner, port), log))
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            program.wait(_MOST_SECONDS_A_MILLION * records / 1e6)
+        if program.returncode != 0:
             log.seek(0)
-            sys.exit(f"error: the job failed on {runner}:\n{log.read().decode(errors='replace')}")
+            sys.exit(
+                f"error: the job did not end well on {runner}:\n{log.read().decode(errors='replace')}"
+            )
         return time.monotonic() - start
 
 
@@ -87,7 +94,7 @@ def _compare(workload: str, records: int, rounds: int) -> None:
             else workloads.window_sums(records)
         )
         for runner in _RUNNERS * rounds:
-            seconds[runner].append(_time_job(runner, [workload, str(records), folder]))
+            seconds[runner].append(_time_job(runner, workload, records, folder))
             if _take_output(Path(folder)) != expected:
                 sys.exit(f"error: {workload} gave the wrong output on {runner}")
     print(f"\n{workload}, {records:,} records: seconds, median (min-max) of {rounds} runs")
@@ -103,7 +110,7 @@ def main() -> None:
     parser = argparse.ArgumentParser("scripts/bench python", description=__doc__)
     parser.add_argument("--rounds", type=int, default=2, choices=range(1, 101), metavar="N")
     parser.add_argument(
-        "--millions", type=int, default=2, choices=range(1, 1001), metavar="N", help="of records"
+        "--millions", type=int, default=1, choices=range(1, 1001), metavar="N", help="of records"
     )
     parser.add_argument("--workload", action="append", choices=("wordcount", "combine"))
     settings = parser.parse_args()

@@ -95,7 +95,8 @@ def _start_stuck(servers: Servers) -> Any:
     with tempfile.TemporaryDirectory() as folder:
 
         def sleep(_: object) -> None:
-            Path(folder, "asleep").touch()
+            with contextlib.suppress(FileNotFoundError):
+                Path(folder, "asleep").touch()
             time.sleep(3600)
 
         result = _start(servers, sleep)

@@ -1,5 +1,6 @@
 """The Python package, with the job server that it starts."""
 
+import collections
 import os
 import subprocess
 import sys
@@ -13,6 +14,7 @@ import pytest
 from apache_beam.testing.test_stream import TestStream as Script
 from apache_beam.testing.util import assert_that, equal_to
 from apache_beam.transforms import trigger
+from apache_beam.utils.timestamp import Timestamp
 
 
 def run_program(folder, text, **variables):
@@ -239,3 +241,30 @@ def test_a_global_singleton_follows_its_updates_to_the_end():
         )
         seen = outputs["main"] | beam.Map(lambda *pair: pair, beam.pvalue.AsSingleton(side))
         assert_that(seen, equal_to([("after 1", 1), ("after 2", 2), ("after 3", 3), ("last", 3)]))
+
+
+@pytest.mark.parametrize(
+    "windows", [beam.window.FixedWindows(7, offset=2), beam.window.SlidingWindows(7, 3, offset=1)]
+)
+def test_the_engine_assigns_the_windows_that_python_would(windows, caplog):
+    times = [-100.5, -7, -0.001, 0, 1.9999, 2, 8.999, 9, 1e9]
+    expected = collections.Counter(
+        window
+        for second in times
+        for window in windows.assign(beam.window.WindowFn.AssignContext(Timestamp.of(second)))
+    )
+    with jobs.pipeline("--streambox_explain") as p:
+        ones = (
+            p
+            | beam.Create(times)
+            | beam.Map(
+                lambda time: beam.window.TimestampedValue(("key", 1), time)
+            ).with_output_types(tuple[str, int])
+        )
+        sums = ones | beam.WindowInto(windows) | beam.CombinePerKey(sum)
+        by_window = sums | beam.MapTuple(
+            lambda _, total, window=beam.DoFn.WindowParam: (window, total)
+        )
+        assert_that(by_window, equal_to(list(expected.items())))
+
+    assert "assigned from timestamps" in caplog.text

@@ -56,6 +56,25 @@ def _read_request(requester: socket.socket) -> argparse.Namespace:
     return parser.parse_known_args([os.fsdecode(word) for word in words[:-2].split(b"\0")])[0]
 
 
+def _is_hang_up(error: BaseException | None) -> bool:
+    """The job server has ended the job, and says why itself."""
+    codes = (grpc.StatusCode.CANCELLED, grpc.StatusCode.UNAVAILABLE)
+    return isinstance(error, grpc.Call) and error.code() in codes
+
+
+def _is_news(record: logging.LogRecord) -> bool:
+    is_beams = record.name.startswith("apache_beam.runners.worker.")
+    if is_beams and record.exc_info and _is_hang_up(record.exc_info[1]):
+        return False
+    return not str(record.msg).startswith(_NEEDLESS_WARNINGS)
+
+
+def _report_unless_hung_up(failure: threading.ExceptHookArgs) -> None:
+    is_beams = failure.thread is not None and failure.thread.name.startswith("read_")
+    if not (is_beams and _is_hang_up(failure.exc_value)):
+        threading.__excepthook__(failure)
+
+
 def _enter_surroundings(job: Path) -> None:
     surroundings = json.loads((job / "surroundings.json").read_text())
     os.chdir(surroundings["folder"])
@@ -64,7 +83,8 @@ def _enter_surroundings(job: Path) -> None:
     sys.path[:] = surroundings["import_path"]
     to_stderr = logging.StreamHandler()
     to_stderr.setLevel(surroundings["log_level"])
-    to_stderr.addFilter(lambda record: not str(record.msg).startswith(_NEEDLESS_WARNINGS))
+    to_stderr.addFilter(_is_news)
+    threading.excepthook = _report_unless_hung_up
     logging.basicConfig(handlers=[to_stderr], force=True)
 
 

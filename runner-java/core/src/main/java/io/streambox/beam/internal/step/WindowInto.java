@@ -16,9 +16,14 @@ public final class WindowInto implements StepFactory {
   private final byte[] serializedFn;
   private final @Nullable WindowGrid grid;
   private final boolean global;
+  private final boolean isRegular;
   private final ClassCopy<Receiver> relabel = ClassCopy.ofReceiver(RelabelWindowsStep.class);
 
-  public WindowInto(WindowFn<?, ?> windowFn) {
+  /**
+   * If {@code isRegular}, a grid also holds where Java's WindowFn departs from it, as in Python.
+   */
+  public WindowInto(WindowFn<?, ?> windowFn, boolean isRegular) {
+    this.isRegular = isRegular;
     serializedFn = SerializableUtils.serializeToByteArray(windowFn);
     grid = WindowGrid.of(windowFn);
     global = windowFn.getClass() == GlobalWindows.class;
@@ -34,8 +39,21 @@ public final class WindowInto implements StepFactory {
   public Receiver create(StepContext context, List<Receiver> outputs) {
     Object windowFn = SerializableUtils.deserializeFromByteArray(serializedFn, "WindowFn");
     Receiver general =
-        new CallWindowFn(context, (WindowFn<@Nullable Object, ?>) windowFn, outputs.get(0));
+        isRegular && grid != null
+            ? new FollowGrid(grid, outputs.get(0))
+            : new CallWindowFn(context, (WindowFn<@Nullable Object, ?>) windowFn, outputs.get(0));
     return grid != null || global ? relabel.newInstance(grid, outputs.get(0), general) : general;
+  }
+
+  private record FollowGrid(WindowGrid grid, Receiver next) implements Receiver {
+    @Override
+    public void accept(@Nullable Object value, long timestamp, Metadata metadata) {
+      for (int copies = metadata.windowsAt(timestamp).size(); copies > 0; copies--) {
+        for (BoundedWindow window : grid.windowsOf(timestamp)) {
+          next.accept(value, timestamp, metadata.in(window));
+        }
+      }
+    }
   }
 
   private record CallWindowFn(

@@ -129,6 +129,10 @@ final class Coders {
     return urnOf(id).equals(LENGTH_PREFIX);
   }
 
+  boolean isNumber(String id) {
+    return urnOf(id).equals(VARINT) || urnOf(id).equals(DOUBLE);
+  }
+
   boolean isKv(String id) {
     return urnOf(id).equals(KV_URN);
   }

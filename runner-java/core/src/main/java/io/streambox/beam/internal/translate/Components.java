@@ -135,11 +135,15 @@ final class Components {
         .sorted();
   }
 
+  /** Composites too. */
+  Stream<RunnerApi.PTransform> readersOf(Dataset data) {
+    return proto.getTransformsMap().values().stream()
+        .filter(reader -> reader.getInputsMap().containsValue(data.id()));
+  }
+
   boolean isAMainInput(Dataset data) throws IOException {
-    for (RunnerApi.PTransform reader : proto.getTransformsMap().values()) {
-      if (reader.getSubtransformsCount() > 0 || !reader.getInputsMap().containsValue(data.id())) {
-        continue;
-      }
+    for (RunnerApi.PTransform reader :
+        readersOf(data).filter(any -> any.getSubtransformsCount() == 0).toList()) {
       boolean isParDo =
           reader.getSpec().getUrn().equals(PTransformTranslation.PAR_DO_TRANSFORM_URN);
       if (isParDo
