@@ -1,11 +1,13 @@
 package io.streambox.beam.internal.step;
 
+import io.streambox.beam.internal.bundle.EventTime;
 import io.streambox.beam.internal.bundle.Metadata;
 import io.streambox.beam.internal.bundle.WindowGrid;
 import java.util.Collection;
 import java.util.List;
 import org.apache.beam.sdk.transforms.windowing.BoundedWindow;
 import org.apache.beam.sdk.transforms.windowing.GlobalWindows;
+import org.apache.beam.sdk.transforms.windowing.IntervalWindow;
 import org.apache.beam.sdk.transforms.windowing.WindowFn;
 import org.apache.beam.sdk.util.SerializableUtils;
 import org.joda.time.Instant;
@@ -49,8 +51,11 @@ public final class WindowInto implements StepFactory {
     @Override
     public void accept(@Nullable Object value, long timestamp, Metadata metadata) {
       for (int copies = metadata.windowsAt(timestamp).size(); copies > 0; copies--) {
-        for (BoundedWindow window : grid.windowsOf(timestamp)) {
-          next.accept(value, timestamp, metadata.in(window));
+        for (IntervalWindow window : grid.windowsOf(timestamp)) {
+          // Python cannot hold a time beyond these.
+          Instant start = Instant.ofEpochMilli(Math.max(window.start().getMillis(), EventTime.MIN));
+          Instant end = Instant.ofEpochMilli(Math.min(window.end().getMillis(), EventTime.MAX));
+          next.accept(value, timestamp, metadata.in(new IntervalWindow(start, end)));
         }
       }
     }
