@@ -30,12 +30,7 @@ def test_a_job_runs_on_while_others_end_or_fail(on_server):
         pytest.raises(RuntimeError, match="--streamboxMemory"),
         jobs.pipeline(on_server, "--streambox_memory=8m") as p,
     ):
-        _ = (
-            p
-            | beam.Impulse()
-            | beam.FlatMap(lambda _: ((i, bytes(1000)) for i in range(20_000)))
-            | beam.GroupByKey()
-        )
+        _ = p | beam.Impulse() | beam.Map(lambda _: ("key", bytes(9 << 20))) | beam.GroupByKey()
 
     so_far = jobs.ticks(endless)
     jobs.until(lambda: jobs.ticks(endless) > so_far)

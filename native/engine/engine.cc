@@ -16,14 +16,22 @@ Plan validated(Plan plan) {
   return plan;
 }
 
+std::unique_ptr<SpillArea> spill_area_for(const Plan& plan) {
+  if (plan.spill_directory.empty()) return nullptr;
+  return std::make_unique<SpillArea>(
+      plan.spill_directory,
+      plan.spill_policy.value_or(SpillPolicy::for_budget(plan.memory_budget_bytes, plan.threads)));
+}
+
 }  // namespace
 
 Engine::Engine(Plan plan, Host& host, MemoryTier& memory)
     : plan_(validated(std::move(plan))),
       host_(host),
       allocator_(memory, plan_.memory_budget_bytes),
+      spill_(spill_area_for(plan_)),
       topology_(plan_),
-      nodes_(make_nodes(plan_, topology_, allocator_, watermarks_)),
+      nodes_(make_nodes(plan_, topology_, allocator_, spill_.get(), watermarks_)),
       scheduler_(plan_, topology_, nodes_, watermarks_, allocator_) {
   if (std::ranges::any_of(plan_.nodes, &NodeSpec::is_scripted)) scripted_time_ = kMinTimestamp;
   advance_watermarks();
@@ -48,6 +56,10 @@ Engine::Next Engine::claim(bool host_has_room) {
   const Instant now = host_.now();
   const Timestamp time = processing_time();
   if (time > next_alarm_) advance_watermarks();
+  if (const Task* spill = claim_spill(false)) {
+    wake_if_any_idle();
+    return {.task = spill};
+  }
   const std::optional<NodeId> node =
       host_has_room ? scheduler_.next_operator(now) : scheduler_.next_native_operator();
   if (!node && !host_has_room) return {};
@@ -80,7 +92,31 @@ const Task* Engine::claim_from(NodeId node, bool nested) {
   return &task;
 }
 
+const Task* Engine::claim_spill(bool nested) {
+  if (!spill_ || allocator_.used_bytes() <= spill_->policy().pressure_bytes) return nullptr;
+  const std::optional<NodeId> node = scheduler_.coldest_operator();
+  if (!node) return nullptr;
+  Task& task = start_task(*node, nested);
+  task.kind = TaskKind::kSpill;
+  operator_at(*node).claim_spill(task);
+  ++running_spills_;
+  return &task;
+}
+
+bool Engine::must_wait_for_spills() const {
+  return running_spills_ > 0 && allocator_.used_bytes() > spill_->policy().alarm_bytes;
+}
+
+Advice Engine::advice_for(const Task& task, bool threads_are_idle) const {
+  if (over_) return Advice::kYield;
+  const Advice advice = scheduler_.advise(task, threads_are_idle);
+  return advice == Advice::kContinue && !task.is_question() && must_wait_for_spills()
+             ? Advice::kWait
+             : advice;
+}
+
 const Task* Engine::claim_read(Instant now) {
+  if (must_wait_for_spills()) return nullptr;
   const std::optional<Scheduler::Read> read = scheduler_.next_read(now, running_.empty());
   if (!read) return nullptr;
   Task& task = start_task(read->node, false);
@@ -122,13 +158,14 @@ Advice Engine::emit(TaskId task_id, uint32_t port, BundleRef bundle) {
     return Advice::kContinue;
   }
   deposit(lock, task, port, Parcel(std::move(bundle)));
-  while (const Task* ingest = claim_unattended_ingest(task, port)) {
+  for (const Task* chore = nullptr;
+       (chore = claim_spill(true)) || (chore = claim_unattended_ingest(task, port));) {
     lock.unlock();
-    execute(*ingest);
+    execute(*chore);
     lock.lock();
   }
   wake_if_any_idle();
-  return over_ ? Advice::kYield : scheduler_.advise(task, false);
+  return advice_for(task, false);
 }
 
 void Engine::deposit(Lock& lock, const Task& task, uint32_t port, const Parcel& parcel) {
@@ -174,8 +211,7 @@ const Task* Engine::next_downstream(TaskId task_id) {
 
 Advice Engine::advise(TaskId task_id) {
   const Lock lock(mutex_);
-  const Task& task = running(task_id);
-  return over_ ? Advice::kYield : scheduler_.advise(task, busy_threads_ < plan_.threads);
+  return advice_for(running(task_id), busy_threads_ < plan_.threads);
 }
 
 const Task& Engine::task(TaskId id) {
@@ -275,6 +311,7 @@ void Engine::complete(TaskId task_id, const Outcome& outcome) {
   }
   finished = running_.extract(task_id);
   if (!task.nested) --busy_threads_;
+  if (task.kind == TaskKind::kSpill) --running_spills_;
   nodes_[task.node]->retire(task, outcome, host_.now());
   if (scripted_time_) {
     const Timestamp advance = std::clamp<Timestamp>(outcome.clock_advance, 0, kForever);

@@ -46,6 +46,7 @@ class Engine {
 
   const Plan& plan() const { return plan_; }
   SlabAllocator& allocator() { return allocator_; }
+  uint64_t spilled_bytes() const { return spill_ ? spill_->written_bytes() : 0; }
 
   // Runs native tasks on this thread, most urgent first, until the most urgent is one for the host
   // or there is none. Throws JobFailed, on every thread, once the job has failed.
@@ -108,6 +109,9 @@ class Engine {
   Task& start_task(NodeId node, bool nested);
   const Task* claim_from(NodeId node, bool nested);
   const Task* claim_read(Instant now);
+  const Task* claim_spill(bool nested);
+  bool must_wait_for_spills() const;
+  Advice advice_for(const Task& task, bool threads_are_idle) const;
   const Task* claim_unattended_ingest(const Task& producer, uint32_t port);
 
   // Runs a native step of a task, and fails the job if it throws.
@@ -125,6 +129,8 @@ class Engine {
   const Plan plan_;
   Host& host_;
   SlabAllocator allocator_;
+  // Null if the plan has no directory for it.
+  const std::unique_ptr<SpillArea> spill_;
   const Topology topology_;
 
   mutable std::mutex mutex_;
@@ -134,6 +140,7 @@ class Engine {
   std::unordered_map<TaskId, Task> running_;
   TaskId last_task_id_ = 0;
   uint32_t busy_threads_ = 0;
+  uint32_t running_spills_ = 0;
   // With a scripted source, processing time moves only as that says.
   std::optional<Timestamp> scripted_time_;
   Timestamp next_alarm_ = kMaxTimestamp;

@@ -10,7 +10,7 @@ void GroupingNode::deposit(Timestamp epoch, Delivery delivery) {
 
 Timestamp GroupingNode::advance(Clocks upstream) {
   while (unclaimed_closing_work_.empty() && running_closing_tasks_ == 0) {
-    if (!closing_) closing_ = grouping_.close(std::min(upstream.watermark, containers_.hold()));
+    if (!closing_) closing_ = grouping_.close(closable_until(upstream.watermark));
     if (!closing_) break;
     for (Work& work : closing_->next_phase()) unclaimed_closing_work_.push_back(std::move(work));
     if (unclaimed_closing_work_.empty()) closing_.reset();
@@ -19,15 +19,24 @@ Timestamp GroupingNode::advance(Clocks upstream) {
       {containers_.hold(), grouping_.hold(), closing_ ? closing_->hold() : kMaxTimestamp});
 }
 
+Timestamp GroupingNode::closable_until(Timestamp upstream) const {
+  return std::min(
+      {upstream, containers_.hold(), spill_holds_.empty() ? kMaxTimestamp : *spill_holds_.begin()});
+}
+
+bool GroupingNode::can_run_closing_work() const {
+  return !unclaimed_closing_work_.empty() && running_closing_tasks_ < closing_->most_tasks();
+}
+
 // Closing comes first: its windows ended before any epoch that is still to be ingested began.
 std::optional<Timestamp> GroupingNode::next_epoch() const {
-  if (!unclaimed_closing_work_.empty()) return closing_->hold();
+  if (can_run_closing_work()) return closing_->hold();
   if (backlog() > 0) return containers_.oldest_epoch();
   return std::nullopt;
 }
 
 void GroupingNode::claim(Task& task) {
-  if (unclaimed_closing_work_.empty()) {
+  if (!can_run_closing_work()) {
     claim_ingest(task);
     return;
   }
@@ -47,9 +56,17 @@ void GroupingNode::claim_ingest(Task& task) {
   };
 }
 
+void GroupingNode::claim_spill(Task& task) {
+  Grouping::Spill spill = grouping_.begin_spill();
+  task.epoch = *spill_holds_.insert(spill.hold);
+  task.work = std::move(spill.work);
+}
+
 void GroupingNode::retire(const Task& task, const Outcome& /*outcome*/, Instant /*now*/) {
   if (task.kind == TaskKind::kClose) {
     --running_closing_tasks_;
+  } else if (task.kind == TaskKind::kSpill) {
+    spill_holds_.erase(spill_holds_.find(task.epoch));
   } else {
     containers_.end_consuming(task.epoch);
   }

@@ -2,6 +2,7 @@
 
 #include <deque>
 #include <memory>
+#include <set>
 
 #include "engine/node.h"
 #include "engine/plan.h"
@@ -14,8 +15,9 @@ namespace streambox {
 // at a time fires the windows that no unconsumed epoch can add to.
 class GroupingNode final : public OperatorNode {
  public:
-  GroupingNode(SlabAllocator& allocator, const GroupingSpec& spec, const Plan& plan)
-      : grouping_(allocator, spec, plan.threads, plan.key_groups) {}
+  GroupingNode(SlabAllocator& allocator, const GroupingSpec& spec, const Plan& plan,
+               SpillArea* spill)
+      : grouping_(allocator, spec, plan.threads, plan.key_groups, spill) {}
 
   void deposit(Timestamp epoch, Delivery delivery) override;
   Timestamp advance(Clocks upstream) override;
@@ -25,6 +27,9 @@ class GroupingNode final : public OperatorNode {
   void retire(const Task& task, const Outcome& outcome, Instant now) override;
   uint64_t late_rows() const override { return grouping_.late_rows(); }
 
+  std::optional<Timestamp> coldest() const override { return grouping_.coldest(); }
+  void claim_spill(Task& task) override;
+
   // How many bundles are waiting to be ingested.
   size_t backlog() const { return containers_.unclaimed_count(); }
 
@@ -32,11 +37,16 @@ class GroupingNode final : public OperatorNode {
   void claim_ingest(Task& task);
 
  private:
+  bool can_run_closing_work() const;
+  Timestamp closable_until(Timestamp upstream) const;
+
   Grouping grouping_;
   Containers<BundleRef> containers_;
   std::unique_ptr<Closing> closing_;
   std::deque<Work> unclaimed_closing_work_;
   size_t running_closing_tasks_ = 0;
+  // Windows cannot close while some of their runs are on the way to disk.
+  std::multiset<Timestamp> spill_holds_;
 };
 
 }  // namespace streambox

@@ -69,6 +69,10 @@ class OperatorNode : public Node {
   virtual void claim(Task& task) = 0;
   // Whether its tasks would be cheaper for waiting until more has been read, and can afford to.
   virtual bool is_gathering() const { return false; }
+
+  // If it has enough in memory to be worth spilling: the event time at which the coldest is needed.
+  virtual std::optional<Timestamp> coldest() const { return std::nullopt; }
+  virtual void claim_spill(Task& /*task*/) {}
 };
 
 }  // namespace streambox

@@ -10,12 +10,12 @@ namespace streambox {
 namespace {
 
 std::unique_ptr<Node> make_node(const NodeSpec& node, const Nodes& earlier, const Plan& plan,
-                                SlabAllocator& allocator) {
+                                SlabAllocator& allocator, SpillArea* spill) {
   if (const auto* source = std::get_if<SourceSpec>(&node.kind)) {
     return std::make_unique<SourceNode>(*source);
   }
   if (const auto* grouping = std::get_if<GroupingSpec>(&node.kind)) {
-    return std::make_unique<GroupingNode>(allocator, *grouping, plan);
+    return std::make_unique<GroupingNode>(allocator, *grouping, plan, spill);
   }
   if (const auto* triggered = std::get_if<TriggeredSpec>(&node.kind)) {
     return std::make_unique<TriggeredNode>(allocator, *triggered, plan);
@@ -53,11 +53,11 @@ WatermarkGraph::Holds holds_of(NodeId id, const Plan& plan, const Topology& topo
 }  // namespace
 
 Nodes make_nodes(const Plan& plan, const Topology& topology, SlabAllocator& allocator,
-                 WatermarkGraph& watermarks) {
+                 SpillArea* spill, WatermarkGraph& watermarks) {
   Nodes nodes;
   for (NodeId id = 0; id < plan.nodes.size(); ++id) {
     const NodeSpec& node = plan.nodes[id];
-    nodes.push_back(make_node(node, nodes, plan, allocator));
+    nodes.push_back(make_node(node, nodes, plan, allocator, spill));
     if (node.is<SourceSpec>()) {
       watermarks.add_source();
       continue;

@@ -81,6 +81,9 @@ struct Plan {
   size_t memory_budget_bytes = 0;
   uint32_t key_groups = 1;
   std::vector<WireFormat> wire_formats;
+  std::string spill_directory;
+  // By default it follows from the budget.
+  std::optional<SpillPolicy> spill_policy;
 };
 
 // Throws std::invalid_argument, naming the node, if the engine cannot run the plan.

@@ -156,7 +156,8 @@ Plan decode_plan(std::string_view bytes) {
   }
   Plan plan{.threads = message.threads(),
             .memory_budget_bytes = message.memory_budget_bytes(),
-            .key_groups = message.key_groups()};
+            .key_groups = message.key_groups(),
+            .spill_directory = message.spill_directory()};
   for (const proto::Node& node : message.nodes()) {
     try {
       plan.nodes.push_back(decode(node));

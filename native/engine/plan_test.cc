@@ -119,6 +119,7 @@ TEST_F(PlanDecoder, ReadsLimitsSourcesAndStages) {
   message.set_threads(3);
   message.set_memory_budget_bytes(uint64_t{5} << 40);
   message.set_key_groups(7);
+  message.set_spill_directory("/spill");
   add_node().mutable_source()->set_bounded(true);
   proto::Node& node = add_node();
   node.add_inputs()->set_node(4);
@@ -129,7 +130,8 @@ TEST_F(PlanDecoder, ReadsLimitsSourcesAndStages) {
   side.set_retention(8);
 
   const Plan plan = decode();
-  EXPECT_THAT(plan, FieldsAre(testing::SizeIs(2), 3, uint64_t{5} << 40, 7, testing::IsEmpty()));
+  EXPECT_THAT(plan, FieldsAre(testing::SizeIs(2), 3, uint64_t{5} << 40, 7, testing::IsEmpty(),
+                              "/spill", _));
   EXPECT_TRUE(std::get<SourceSpec>(plan.nodes[0].kind).bounded);
   EXPECT_EQ(plan.nodes[1].name, "step");
   EXPECT_THAT(plan.nodes[1].inputs, ElementsAre(FieldsAre(4, 0), FieldsAre(0, 2)));

@@ -25,11 +25,25 @@ std::optional<NodeId> Scheduler::next_operator(Instant now) const {
   return node;
 }
 
-// The host is busy, so more rows are on their way to a node that is gathering.
+// The host is busy, so more rows are on their way to a node that is gathering, and a node that has
+// swamped a stage must wait for it.
 std::optional<NodeId> Scheduler::next_native_operator() const {
   return most_urgent_operator([this](NodeId id) {
-    return !plan_.nodes[id].needs_host() && !operator_at(id).is_gathering();
+    return !plan_.nodes[id].needs_host() && !operator_at(id).is_gathering() && !swamped_by(id);
   });
+}
+
+std::optional<NodeId> Scheduler::coldest_operator() const {
+  std::optional<NodeId> best;
+  std::optional<Timestamp> latest;
+  for (NodeId id = 0; id < nodes_.size(); ++id) {
+    if (plan_.nodes[id].is<SourceSpec>()) continue;
+    if (const std::optional<Timestamp> needed = operator_at(id).coldest(); needed > latest) {
+      best = id;
+      latest = needed;
+    }
+  }
+  return best;
 }
 
 bool Scheduler::has_unread_backlog(Instant now) const {

@@ -38,6 +38,9 @@ class Scheduler {
 
   // The same among the nodes that never need the host.
   std::optional<NodeId> next_native_operator() const;
+  // The node whose memory is needed last, of those that can spill any.
+  std::optional<NodeId> coldest_operator() const;
+
   // A scripted source is read only when all that it has played so far has taken effect.
   std::optional<Read> next_read(Instant now, bool nothing_is_running) const;
   Instant next_poll(Instant now) const;

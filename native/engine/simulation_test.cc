@@ -12,6 +12,8 @@
 
 #include "engine/engine.h"
 #include "testing/failing_tier.h"
+#include "testing/random.h"
+#include "testing/scratch_directory.h"
 #include "testing/simulator.h"
 
 #if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
@@ -63,6 +65,27 @@ void for_each_seed(uint64_t usual_count, const std::function<void(uint64_t)>& ch
   }
 }
 
+// Makes even a small job spill, in many runs and ranges.
+Scenario spilling(Scenario scenario, const ScratchDirectory& directory, uint64_t seed) {
+  Random random(seed);
+  scenario.spill_directory = directory.path;
+  scenario.spill_policy = {.pressure_bytes = random.pick<size_t>({0, 4096, 65536}),
+                           .alarm_bytes = random.pick<size_t>({0, SIZE_MAX}),
+                           .least_batch_bytes = 1,
+                           .most_batch_bytes = random.pick<size_t>({1, 2048, 65536}),
+                           .tile_bytes = 512,
+                           .range_bytes = random.pick<size_t>({1024, 8192}),
+                           .most_readers = random.pick<size_t>({1, 8})};
+  return scenario;
+}
+
+TEST(Simulation, SmallJobsThatSpillAgreeWithTheModel) {
+  const ScratchDirectory directory;
+  for_each_seed(100, [&](uint64_t seed) {
+    simulate(spilling(random_scenario(seed, kFewRecords), directory, seed), seed);
+  });
+}
+
 TEST(Simulation, SmallJobsAgreeWithTheModel) {
   for_each_seed(300, [](uint64_t seed) { simulate(random_scenario(seed, kFewRecords), seed); });
 }
@@ -112,6 +135,15 @@ TEST_P(RealThreads, SmallJobsAgreeWithTheModel) {
 
 TEST_P(RealThreads, LargerJobsAgreeWithTheModel) {
   for_each_seed(1, [](uint64_t seed) { run(seed, kManyRecords / 4); });
+}
+
+TEST_P(RealThreads, JobsThatSpillAgreeWithTheModel) {
+  const ScratchDirectory directory;
+  for_each_seed(5, [&](uint64_t seed) {
+    Scenario scenario = spilling(random_scenario(seed, 3 * kFewRecords), directory, seed);
+    scenario.threads = GetParam();
+    run_on_threads(scenario, seed);
+  });
 }
 
 INSTANTIATE_TEST_SUITE_P(, RealThreads, testing::Values(1, 2, 16, 64),

@@ -30,6 +30,7 @@ enum class TaskKind {
   // For the engine:
   kIngest,
   kClose,
+  kSpill,
 };
 
 // What is left of some of a splittable stage's elements.
@@ -76,7 +77,7 @@ struct Task {
   // What the host is reading page by page. A handle is an index here.
   std::vector<std::shared_ptr<const PagedValues>> open_values;
 
-  bool is_native() const { return kind == TaskKind::kIngest || kind == TaskKind::kClose; }
+  bool is_native() const { return kind >= TaskKind::kIngest; }
   bool is_question() const {
     return kind == TaskKind::kMergeWindows || kind == TaskKind::kMergeAccumulators;
   }

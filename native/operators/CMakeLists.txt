@@ -1,10 +1,10 @@
 streambox_library(operators
   SOURCES aggregate_reducer.cc closing.cc group_reducer.cc group_writer.cc grouping.cc
-          grouping_policy.cc keyed_rows.cc pile.cc side_input_store.cc sorted_runs.cc
-          stateful_shard.cc triggered_grouping.cc
-  DEPENDS streambox_kpa streambox_state streambox_window streambox_wire)
+          grouping_policy.cc keyed_rows.cc large_groups.cc pile.cc side_input_store.cc
+          sorted_runs.cc spilled_run.cc stateful_shard.cc triggered_grouping.cc
+  DEPENDS streambox_kpa streambox_spill streambox_state streambox_window streambox_wire)
 
 streambox_test(operators
-  SOURCES aggregates_test.cc grouping_test.cc side_input_store_test.cc stateful_shard_test.cc
-          triggered_grouping_test.cc
+  SOURCES aggregates_test.cc grouping_test.cc side_input_store_test.cc spilling_test.cc
+          stateful_shard_test.cc triggered_grouping_test.cc
   DEPENDS streambox_operators streambox_test_keyed)

@@ -22,6 +22,37 @@ size_t row_count(const ClosedWindow& closed) {
   return rows;
 }
 
+bool has_spilled(const ClosedWindow& closed) {
+  return std::ranges::any_of(closed.parts,
+                             [](const auto& part) { return !part.contents->spilled().empty(); });
+}
+
+SpilledRuns spilled_runs(const ClosedWindow& closed) {
+  SpilledRuns runs;
+  for (const auto& part : closed.parts)
+    std::ranges::copy(part.contents->spilled(), std::back_inserter(runs));
+  return runs;
+}
+
+Work write_spilled_window(const GroupingContext& context, const WindowRef& closed, KeyRange range) {
+  return [&context, closed, range](const ParcelSink& sink) {
+    LoadedRange loaded(context, spilled_runs(*closed), range);
+    SortedRuns runs;
+    runs.add(loaded.runs);
+    for (const auto& part : closed->parts) runs.add(part.contents->runs());
+    BundleWriter writer(context.allocator,
+                        std::min(context.spill->policy().range_bytes / 4, kResultSlabBytes),
+                        [&](BundleRef bundle) { sink(Parcel(std::move(bundle))); });
+    writer.start_span(closed->window, kOnlyPane);
+    const std::shared_ptr<const void> no_owner;
+    const Results out{closed->window, writer, sink, no_owner, &loaded.large};
+    runs.merge(context.allocator, range,
+               [&](SortedEntries sorted) { context.reducer.write_results(sorted, out); });
+    loaded.large.write_results(context.allocator, out);
+    writer.flush();
+  };
+}
+
 Work write_windows(const GroupingContext& context, std::vector<WindowRef> windows, KeyRange range,
                    size_t rows) {
   return [&context, windows = std::move(windows), range, rows](const ParcelSink& sink) {
@@ -72,13 +103,17 @@ class Batcher {
 Closing::Closing(const GroupingContext& context, std::vector<ClosedWindow> windows)
     : context_(context),
       windows_(std::move(windows)),
-      hold_(std::min(windows_.front().window.max_timestamp, kEndOfGlobalWindow)) {}
+      hold_(std::min(windows_.front().window.max_timestamp, kEndOfGlobalWindow)),
+      has_spilled_(std::ranges::any_of(windows_, has_spilled)) {}
 
 std::vector<Work> Closing::next_phase() {
   std::vector<Work> work;
   while (work.empty() && phase_ != Phase::kDone) {
     if (phase_ == Phase::kEmptyTables) {
       work = empty_tables();
+      phase_ = Phase::kSpillRest;
+    } else if (phase_ == Phase::kSpillRest) {
+      work = spill_rest();
       phase_ = Phase::kCompactSlices;
     } else if (phase_ == Phase::kCompactSlices) {
       work = compact_shared_slices();
@@ -106,12 +141,30 @@ std::vector<Work> Closing::empty_tables() const {
   return batcher.finish();
 }
 
+std::vector<Work> Closing::spill_rest() const {
+  std::vector<Work> work;
+  for (const ClosedWindow& closed : windows_) {
+    if (!has_spilled(closed)) continue;
+    for (const auto& part : closed.parts) {
+      while (part.contents->closings == 1 && part.contents->held_bytes() > 0) {
+        const auto portion = std::make_shared<Pile::Portion>(
+            part.contents->take_portion(context_.spill->policy().most_batch_bytes));
+        work.emplace_back([&context = context_, pile = part.contents, portion](const ParcelSink&) {
+          context.spill_into(*pile, std::move(*portion));
+        });
+      }
+    }
+  }
+  return work;
+}
+
 std::vector<Work> Closing::compact_shared_slices() const {
   if (context_.aggregate == nullptr) return {};
   Batcher batcher;
   for (const ClosedWindow& closed : windows_) {
     for (const auto& part : closed.parts) {
       if (!part.shared || part.contents->is_compact()) continue;
+      if (part.contents->held_bytes() > context_.most_compactable_bytes()) continue;
       const size_t rows = part.contents->row_count();
       const auto taken = std::make_shared<const std::vector<Kpa>>(part.contents->take_runs());
       const std::vector<KeyRange> ranges = ranges_for(rows);
@@ -140,6 +193,13 @@ std::vector<Work> Closing::write_results() {
   for (ClosedWindow& closed : std::exchange(windows_, {})) {
     const size_t rows = row_count(closed);
     const WindowRef window = std::make_shared<const ClosedWindow>(std::move(closed));
+    if (has_spilled(*window)) {
+      end_small_windows();
+      for (const KeyRange range : split_to_fit(spilled_runs(*window), context_.spill->policy())) {
+        work.push_back(write_spilled_window(context_, window, range));
+      }
+      continue;
+    }
     if (rows < kFewestRowsPerTask) {
       small_windows.push_back(window);
       small_rows += rows;

@@ -11,8 +11,9 @@ using ClosedWindow = WindowTable<Pile>::ClosedWindow;
 
 // The work of firing some closed windows, in phases of parallel tasks:
 //   1. turn the aggregate tables into sorted runs;
-//   2. fold each slice that later windows share to one partial result a key;
-//   3. merge and reduce each window, a large one by key range and small ones together.
+//   2. spill the rest of each window that has begun to, which makes room to read it back;
+//   3. fold each slice that later windows share to one partial result a key;
+//   4. merge and reduce each window, a large one by key range and small ones together.
 //
 // Not thread-safe. The work it returns owns what it reads, so the last task frees the windows. A
 // grouping has one Closing at a time, since consecutive ones can share slices.
@@ -24,13 +25,19 @@ class Closing {
   // The earliest timestamp that the results will bear.
   Timestamp hold() const { return hold_; }
 
+  // How many of its tasks there is memory to run at once.
+  size_t most_tasks() const {
+    return has_spilled_ ? context_.spill->policy().most_readers : SIZE_MAX;
+  }
+
   // The next phase, to be asked for once all of the one before has run. Empty at the end.
   std::vector<Work> next_phase();
 
  private:
-  enum class Phase { kEmptyTables, kCompactSlices, kWriteResults, kDone };
+  enum class Phase { kEmptyTables, kSpillRest, kCompactSlices, kWriteResults, kDone };
 
   std::vector<Work> empty_tables() const;
+  std::vector<Work> spill_rest() const;
   std::vector<Work> compact_shared_slices() const;
   std::vector<Work> write_results();
   std::vector<KeyRange> ranges_for(size_t rows) const;
@@ -38,6 +45,7 @@ class Closing {
   const GroupingContext& context_;
   std::vector<ClosedWindow> windows_;
   const Timestamp hold_;
+  const bool has_spilled_;
   Phase phase_ = Phase::kEmptyTables;
 };
 

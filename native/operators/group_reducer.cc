@@ -2,6 +2,8 @@
 #include <cstring>
 
 #include "kpa/reduction.h"
+#include "operators/group_writer.h"
+#include "operators/large_groups.h"
 #include "operators/reducer.h"
 #include "record/pane.h"
 
@@ -38,8 +40,13 @@ class GroupReducer final : public Reducer {
     reduce_keyed(sorted.entries, sorted.has_long_keys, [&](KpaView group) {
       size_t value_bytes = 0;
       for (const KeyPointer& entry : group) value_bytes += entry.row->value().size();
-      if (std::max(value_bytes, group.size()) > kLargestPackedGroupBytes) {
-        write_paged(group, out);
+      const bool is_too_large = std::max(value_bytes, group.size()) > kLargestPackedGroupBytes;
+      if (out.large != nullptr && (is_too_large || out.large->contains(group))) {
+        out.large->add(group);
+      } else if (is_too_large) {
+        out.sink(paged_group(allocator_, {out.window, kOnlyPane, out.timestamp()},
+                             group[0].row->key(),
+                             std::make_shared<PagedGroup>(allocator_, group, out.rows_owner)));
       } else {
         write_packed(group, value_bytes, out);
       }
@@ -64,16 +71,6 @@ class GroupReducer final : public Reducer {
       }
       next += value.size();
     }
-  }
-
-  void write_paged(KpaView group, const Results& out) const {
-    BundleWriter writer(allocator_, 0, [&](BundleRef bundle) {
-      out.sink(Parcel(std::move(bundle),
-                      std::make_shared<PagedGroup>(allocator_, group, out.rows_owner)));
-    });
-    writer.start_span(out.window, kOnlyPane);
-    writer.append(out.timestamp(), group[0].row->key(), bytes_of(kPagedGroup));
-    writer.flush();
   }
 
   SlabAllocator& allocator_;

@@ -39,11 +39,17 @@ void GroupWriter::write_group(const Place& place, std::string_view key, ValueLog
   values.seal();
   const auto pages = std::make_shared<ChunkPages>();
   for (const ChunkRef& chunk : values.chunks()) pages->add(chunk);
-  BundleWriter alone(allocator_, 0,
-                     [&](BundleRef bundle) { sink_(Parcel(std::move(bundle), pages)); });
-  alone.start_span(place.window, place.pane);
-  alone.append(place.timestamp, key, bytes_of(kPagedGroup));
-  alone.flush();
+  sink_(paged_group(allocator_, place, key, pages));
+}
+
+Parcel paged_group(SlabAllocator& allocator, const GroupWriter::Place& place, std::string_view key,
+                   std::shared_ptr<const PagedValues> values) {
+  BundleRef alone;
+  BundleWriter writer(allocator, 0, [&](BundleRef bundle) { alone = std::move(bundle); });
+  writer.start_span(place.window, place.pane);
+  writer.append(place.timestamp, key, bytes_of(kPagedGroup));
+  writer.flush();
+  return Parcel(std::move(alone), std::move(values));
 }
 
 }  // namespace streambox

@@ -30,4 +30,8 @@ class GroupWriter {
   BundleWriter writer_;
 };
 
+// A result whose values are too many to pack.
+Parcel paged_group(SlabAllocator& allocator, const GroupWriter::Place& place, std::string_view key,
+                   std::shared_ptr<const PagedValues> values);
+
 }  // namespace streambox

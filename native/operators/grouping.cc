@@ -24,6 +24,11 @@ std::unique_ptr<Reducer> make_reducer(SlabAllocator& allocator, const GroupingSp
   return make_group_reducer(allocator);
 }
 
+// A slice that a closed window shares is read without locks, and by its results.
+size_t spillable_bytes(const std::shared_ptr<Pile>& pile) {
+  return pile->closings > 0 && pile.use_count() > 1 ? 0 : pile->held_bytes();
+}
+
 Kpa copy_of(SlabAllocator& allocator, const Kpa& kpa) {
   Kpa copy{SlabArray<KeyPointer>(allocator, kpa.size()), kpa.bundles, kpa.column};
   std::ranges::copy(kpa.entries, copy.entries.begin());
@@ -33,12 +38,13 @@ Kpa copy_of(SlabAllocator& allocator, const Kpa& kpa) {
 }  // namespace
 
 Grouping::Grouping(SlabAllocator& allocator, const GroupingSpec& spec, uint32_t threads,
-                   uint32_t key_groups)
+                   uint32_t key_groups, SpillArea* spill)
     : windowing_(spec.windowing),
       reducer_(make_reducer(allocator, spec)),
       policy_(spec.mode),
       context_{allocator, *reducer_, dynamic_cast<const PartialReducer*>(reducer_.get()),
-               policy_,   threads,   key_groups},
+               policy_,   threads,   key_groups,
+               spill},
       open_windows_(spec.windowing) {}
 
 void Grouping::ingest(const BundleRef& bundle, Timestamp epoch) {
@@ -142,7 +148,8 @@ void Grouping::hash_into(Pile& pile, const Kpa& kpa) {
 // Keeps a long window's memory in proportion to its keys rather than to its rows.
 void Grouping::compact_if_grown(Pile& pile) {
   const size_t share = context_.allocator.budget_bytes() / kSliceBudgetDivisor;
-  const std::vector<Kpa> taken = pile.take_runs_if_grown(std::min(share, kMostUnfoldedBytes));
+  const std::vector<Kpa> taken = pile.take_runs_if_grown(std::min(share, kMostUnfoldedBytes),
+                                                         context_.most_compactable_bytes());
   if (taken.empty()) return;
   SortedRuns runs;
   runs.add(taken);
@@ -155,9 +162,42 @@ std::unique_ptr<Closing> Grouping::close(Timestamp watermark) {
   for (size_t parts = 0; parts < kMostPartsPerClosing; parts += windows.back().parts.size()) {
     std::optional<ClosedWindow> closed = open_windows_.take_closed(watermark);
     if (!closed) break;
+    for (const auto& part : closed->parts) ++part.contents->closings;
     windows.push_back(std::move(*closed));
   }
   return windows.empty() ? nullptr : std::make_unique<Closing>(context_, std::move(windows));
+}
+
+std::optional<Timestamp> Grouping::coldest() const {
+  if (context_.spill == nullptr) return std::nullopt;
+  const size_t enough = context_.spill->policy().least_batch_bytes;
+  std::optional<Timestamp> last_end;
+  size_t bytes = 0;
+  const std::lock_guard lock(mutex_);
+  open_windows_.for_each_from_last([&](Timestamp end, const std::shared_ptr<Pile>& pile) {
+    bytes += spillable_bytes(pile);
+    if (bytes > 0 && !last_end) last_end = end;
+    return bytes < enough;
+  });
+  return bytes >= enough ? last_end : std::nullopt;
+}
+
+Grouping::Spill Grouping::begin_spill() {
+  const auto taken =
+      std::make_shared<std::vector<std::pair<std::shared_ptr<Pile>, Pile::Portion>>>();
+  size_t wanted = context_.spill->policy().most_batch_bytes;
+  Timestamp hold = kEndOfGlobalWindow;
+  const std::lock_guard lock(mutex_);
+  open_windows_.for_each_from_last([&](Timestamp end, const std::shared_ptr<Pile>& pile) {
+    if (spillable_bytes(pile) == 0) return true;
+    taken->emplace_back(pile, pile->take_portion(wanted));
+    wanted -= std::min(wanted, taken->back().second.bytes);
+    hold = std::min(hold, end);
+    return wanted > 0;
+  });
+  return {hold, [&context = context_, taken](const ParcelSink&) {
+            for (auto& [pile, portion] : *taken) context.spill_into(*pile, std::move(portion));
+          }};
 }
 
 Timestamp Grouping::hold() const {

@@ -26,8 +26,15 @@ struct GroupingSpec {
 // ingest that has not returned, which is why closed windows can be read without locks.
 class Grouping {
  public:
+  // Until its work has run, the watermark passed to close() must not be beyond its hold.
+  struct Spill {
+    Timestamp hold;
+    Work work;
+  };
+
+  // It borrows `spill`, and without one keeps everything in memory.
   Grouping(SlabAllocator& allocator, const GroupingSpec& spec, uint32_t threads,
-           uint32_t key_groups);
+           uint32_t key_groups, SpillArea* spill = nullptr);
 
   // Rows whose window is closed at `epoch` are late, and dropped.
   void ingest(const BundleRef& bundle, Timestamp epoch);
@@ -38,6 +45,11 @@ class Grouping {
 
   // The earliest timestamp that an open window's results will bear, or kMaxTimestamp.
   Timestamp hold() const;
+
+  // The end of the last window with anything in memory; empty if there is too little to spill.
+  std::optional<Timestamp> coldest() const;
+  // Takes what is needed last, for work that writes it to disk.
+  Spill begin_spill();
 
   // A row counts once for each window that it missed.
   uint64_t late_rows() const { return late_rows_; }

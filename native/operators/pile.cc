@@ -4,13 +4,21 @@
 #include <utility>
 
 namespace streambox {
+namespace {
+
+size_t bytes_kept_by(const Kpa& run) {
+  size_t bytes = run.view().size_bytes();
+  for (const BundleRef& bundle : run.bundles) bytes += bundle->bytes().size();
+  return bytes;
+}
+
+}  // namespace
 
 size_t Pile::append(std::vector<Kpa> runs) {
   size_t bytes = 0;
   for (Kpa& run : runs) {
     row_count_ += run.size();
-    bytes += run.view().size_bytes();
-    for (const BundleRef& bundle : run.bundles) bytes += bundle->bytes().size();
+    bytes += bytes_kept_by(run);
     runs_.push_back(std::move(run));
   }
   held_bytes_ += bytes;
@@ -33,11 +41,51 @@ std::vector<Kpa> Pile::take_runs() {
   return std::exchange(runs_, {});
 }
 
-std::vector<Kpa> Pile::take_runs_if_grown(size_t least_bytes) {
+std::vector<Kpa> Pile::take_runs_if_grown(size_t least_bytes, size_t most_bytes) {
   const std::lock_guard lock(mutex_);
-  if (held_bytes_ <= std::max(least_bytes, 2 * compacted_bytes_)) return {};
+  if (held_bytes_ <= std::max(least_bytes, 2 * compacted_bytes_) || held_bytes_ > most_bytes)
+    return {};
   row_count_ = held_bytes_ = compacted_bytes_ = 0;
   return std::exchange(runs_, {});
+}
+
+size_t Pile::held_bytes() {
+  const std::lock_guard lock(mutex_);
+  size_t bytes = held_bytes_;
+  for (const auto& table : idle_tables_) bytes += table->held_bytes();
+  return bytes;
+}
+
+Pile::Portion Pile::take_portion(size_t bytes) {
+  const std::lock_guard lock(mutex_);
+  Portion portion;
+  for (; portion.bytes < bytes && !runs_.empty(); runs_.pop_back()) {
+    portion.bytes += bytes_kept_by(runs_.back());
+    row_count_ -= runs_.back().size();
+    portion.runs.push_back(std::move(runs_.back()));
+  }
+  held_bytes_ -= portion.bytes;
+  compacted_bytes_ = 0;
+  for (; portion.bytes < bytes && !idle_tables_.empty(); idle_tables_.pop_back()) {
+    portion.bytes += idle_tables_.back()->held_bytes();
+    portion.tables.push_back(std::move(idle_tables_.back()));
+  }
+  return portion;
+}
+
+void Pile::add_spilled(std::shared_ptr<const SpilledRun> run) {
+  const std::lock_guard lock(mutex_);
+  spilled_.push_back(std::move(run));
+}
+
+SpilledRuns Pile::take_smaller_spilled(size_t most) {
+  const std::lock_guard lock(mutex_);
+  if (spilled_.size() <= most) return {};
+  std::ranges::sort(spilled_, std::greater(), &SpilledRun::bytes);
+  const auto middle = spilled_.begin() + std::ssize(spilled_) / 2;
+  SpilledRuns smaller(middle, spilled_.end());
+  spilled_.erase(middle, spilled_.end());
+  return smaller;
 }
 
 std::unique_ptr<AggregateTable> Pile::lease_table() {

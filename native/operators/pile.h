@@ -6,28 +6,49 @@
 
 #include "kpa/kpa.h"
 #include "operators/aggregate_table.h"
+#include "operators/spilled_run.h"
 
 namespace streambox {
 
-// What a grouping holds for one slice or window: sorted runs, and the aggregate tables that have
-// not become runs yet. It owns both. Thread-safe, except where noted.
+// What a grouping holds for one slice or window: sorted runs in memory and on disk, and the
+// aggregate tables that have not become runs yet. It owns them all. Thread-safe, except where
+// noted.
 class Pile {
  public:
+  struct Portion {
+    std::vector<Kpa> runs;
+    std::vector<std::unique_ptr<AggregateTable>> tables;
+    size_t bytes = 0;
+  };
+
   void add_runs(std::vector<Kpa> runs);
   std::vector<Kpa> take_runs();
 
-  // Takes the runs if the memory they keep alive is over `least_bytes` and has doubled since the
+  // Takes the runs if the memory they keep alive is between the two sizes and has doubled since the
   // last compaction, which keeps the cost of compacting in proportion to the input. Return the
   // result to add_compacted.
-  std::vector<Kpa> take_runs_if_grown(size_t least_bytes);
+  std::vector<Kpa> take_runs_if_grown(size_t least_bytes, size_t most_bytes);
   void add_compacted(std::vector<Kpa> runs);
 
   // Null if every table is leased out.
   std::unique_ptr<AggregateTable> lease_table();
   void return_table(std::unique_ptr<AggregateTable> table);
 
+  // The memory that its runs and idle tables keep alive.
+  size_t held_bytes();
+  // Takes runs and tables until they hold `bytes`, or there are no more.
+  Portion take_portion(size_t bytes);
+  void add_spilled(std::shared_ptr<const SpilledRun> run);
+  // If there are more than `most`, takes the smaller half, so that a row is seldom merged twice.
+  SpilledRuns take_smaller_spilled(size_t most);
+
+  // How many closed windows it is a part of. Their results may point into its runs. The grouping's
+  // lock guards this.
+  size_t closings = 0;
+
   // Only while no thread changes the pile.
   const std::vector<Kpa>& runs() const { return runs_; }
+  const SpilledRuns& spilled() const { return spilled_; }
   size_t row_count() const { return row_count_; }
   bool is_compact() const { return runs_.size() <= 1 || held_bytes_ == compacted_bytes_; }
 
@@ -37,6 +58,7 @@ class Pile {
 
   std::mutex mutex_;
   std::vector<Kpa> runs_;
+  SpilledRuns spilled_;
   size_t row_count_ = 0;
   // A bundle counts in full for each run that points into it.
   size_t held_bytes_ = 0;

@@ -13,6 +13,8 @@
 
 namespace streambox {
 
+class LargeGroups;
+
 // Entries in key order that include all of each key's. A reducer may reorder ties.
 struct SortedEntries {
   std::span<KeyPointer> entries;
@@ -28,6 +30,9 @@ struct Results {
   const ParcelSink& sink;
   // Keeps the window's rows alive, for a result that points into them.
   const std::shared_ptr<const void>& rows_owner;
+  // Set if the window has spilled. It takes the groups that it has values of, and any too large to
+  // pack, to be written last.
+  LargeGroups* large = nullptr;
 
   // The last windows of a grid end after the latest time that a row can bear.
   Timestamp timestamp() const { return std::min(window.max_timestamp, kMaxTimestamp); }

@@ -51,6 +51,8 @@ struct Scenario {
   uint32_t key_groups = 1;
   size_t memory_budget_bytes = 0;
   size_t most_rows_per_bundle = 1;
+  std::string spill_directory;
+  std::optional<SpillPolicy> spill_policy;
 
   Plan plan() const;
 

@@ -109,8 +109,9 @@ class Simulator final : public Host {
     return next.task;
   }
 
-  // Unless some idle thread is about to ask, all queued work must have been given out. Reading is
-  // exempt, since time and freed memory make it possible without the engine being called.
+  // Unless some idle thread is about to ask, all queued work must have been given out. Reading and
+  // spilling are exempt, since time and the memory in use call for them without the engine being
+  // called.
   void check_that_no_sleeper_has_work() {
     Thread* sleeper = nullptr;
     for (Thread& thread : threads_) {
@@ -121,7 +122,8 @@ class Simulator final : public Host {
     if (sleeper == nullptr) return;
     sleeper->asleep_until = now_;
     const Task* task = ask_for_work(*sleeper);
-    if (task != nullptr && scenario_.nodes[task->node].kind != Kind::kSource) {
+    if (task != nullptr && task->kind != TaskKind::kSpill &&
+        scenario_.nodes[task->node].kind != Kind::kSource) {
       throw std::runtime_error("no thread was woken for node " + std::to_string(task->node));
     }
   }

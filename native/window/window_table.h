@@ -40,6 +40,29 @@ class WindowTable {
     return first;
   }
 
+  // Calls visit(end, contents) until that returns false, from the contents that are needed last.
+  // `end` is that of the first window to have them.
+  template <typename Visit>
+  void for_each_from_last(Visit visit) const {
+    auto slice = slices_.rbegin();
+    auto named = windows_.rbegin();
+    const auto slice_end = [&] {
+      return windowing_.grid.value()
+          .window_at(windowing_.grid.value().first_start(slice->first))
+          .max_timestamp;
+    };
+    for (bool goes_on = true; goes_on && (slice != slices_.rend() || named != windows_.rend());) {
+      if (slice == slices_.rend() ||
+          (named != windows_.rend() && named->first.max_timestamp > slice_end())) {
+        goes_on = visit(named->first.max_timestamp, named->second);
+        ++named;
+      } else {
+        goes_on = visit(slice_end(), slice->second);
+        ++slice;
+      }
+    }
+  }
+
   // Removes and returns the earliest window, if `watermark` closes it.
   std::optional<ClosedWindow> take_closed(Timestamp watermark) {
     std::optional<Window> first = earliest();

@@ -19,13 +19,15 @@ size_t weight(const google::protobuf::MessageLite& message) {
   return message.ByteSizeLong() + kMessageOverheadBytes;
 }
 
-Plan plan_for(const proto::Open& open, const Executor& executor, const LimitedTier& memory) {
+Plan plan_for(const proto::Open& open, const Executor& executor, const LimitedTier& memory,
+              const std::string& spill_directory) {
   if (open.plan().size() > Job::kMostPlanBytes) {
     throw std::invalid_argument("the plan has " + std::to_string(open.plan().size()) +
                                 " bytes, and the limit is " + std::to_string(Job::kMostPlanBytes));
   }
   Plan plan = decode_plan(open.plan());
   validate(plan);
+  plan.spill_directory = spill_directory;
   if (open.adds_worker_threads()) {
     plan.threads = std::min(plan.threads + executor.thread_count(), Plan::kMostThreads);
   }
@@ -40,11 +42,12 @@ Plan plan_for(const proto::Open& open, const Executor& executor, const LimitedTi
 
 }  // namespace
 
-Job::Job(uint64_t id, const proto::Open& open, Executor& executor, LimitedTier& memory)
+Job::Job(uint64_t id, const proto::Open& open, Executor& executor, LimitedTier& memory,
+         const std::string& spill_directory)
     : id_(id),
       name_(open.job_name()),
       executor_(executor),
-      engine_(plan_for(open, executor, memory), *this, memory),
+      engine_(plan_for(open, executor, memory, spill_directory), *this, memory),
       engine_calls_(engine_, open) {
   proto::WorkerMessage message;
   proto::Opened& opened = *message.mutable_opened();
@@ -263,6 +266,7 @@ void Job::describe(proto::WorkerStatus::Job& status) {
   status.set_memory_budget_bytes(engine_.allocator().budget_bytes());
   status.set_memory_used_bytes(engine_.allocator().used_bytes());
   status.set_memory_peak_bytes(engine_.allocator().peak_bytes());
+  status.set_spilled_bytes(engine_.spilled_bytes());
   status.set_tasks_sent(tasks_sent_);
   status.set_bytes_received(bytes_received_);
   for (NodeId node = 0; node < engine_.plan().nodes.size(); ++node) {

@@ -23,7 +23,8 @@ class Job final : SystemHost {
   static constexpr size_t kMostPlanBytes = size_t{16} << 20;
 
   // Throws std::invalid_argument for a plan that is malformed or too large.
-  Job(uint64_t id, const proto::Open& open, Executor& executor, LimitedTier& memory);
+  Job(uint64_t id, const proto::Open& open, Executor& executor, LimitedTier& memory,
+      const std::string& spill_directory);
   // Waits for work that is on a thread.
   ~Job() override;
 

@@ -30,7 +30,7 @@ class WorkerJob : public testing::Test, public Executor {
     open.set_plan(plan.SerializeAsString());
     open.set_adds_worker_threads(true);
     open.set_takes_default_budget(true);
-    job = std::make_unique<Job>(7, open, *this, memory);
+    job = std::make_unique<Job>(7, open, *this, memory, "");
     opened = job->await_outgoing()->opened();
   }
 

@@ -66,6 +66,7 @@ class WorkerServer::Service final : public proto::Worker::Service {
  public:
   explicit Service(const WorkerSettings& settings)
       : authorization_(settings.token.empty() ? "" : "Bearer " + settings.token),
+        spill_directory_(settings.spill_directory),
         arenas_(layout_),
         memory_(dram_tier(), settings.memory_bytes.value_or(layout_.memory_bytes() / 4 * 3)) {
     const std::string address = settings.host + ":" + std::to_string(settings.port);
@@ -180,7 +181,7 @@ class WorkerServer::Service final : public proto::Worker::Service {
   grpc::Status run_job(const proto::Open& open, grpc::ServerContext& context, Stream& stream) {
     try {
       const uint64_t id = ++last_job_;
-      Job job(id, open, arenas_, memory_);
+      Job job(id, open, arenas_, memory_, spill_directory_);
       const Listing listing(*this, id, job);
       exchange_messages(job, context, stream);
       // gRPC does not tell these apart.
@@ -208,6 +209,7 @@ class WorkerServer::Service final : public proto::Worker::Service {
   }
 
   const std::string authorization_;
+  const std::string spill_directory_;
   const CpuLayout layout_;
   Arenas arenas_;
   LimitedTier memory_;

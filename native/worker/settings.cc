@@ -1,11 +1,13 @@
 #include "worker/settings.h"
 
 #include <arpa/inet.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <cctype>
 #include <charconv>
 #include <climits>
+#include <filesystem>
 #include <fstream>
 #include <stdexcept>
 
@@ -20,6 +22,7 @@ Runs the engine for jobs that are given --streamboxWorker=HOST:PORT.
   --tls-key=FILE       Its private key, in PEM
   --token-file=FILE    The token that clients must show: 16 or more ASCII characters
   --memory=SIZE        For all jobs together, such as 64g. By default 3/4 of the machine's
+  --spill-dir=DIR      For what does not fit a job's budget. By default /tmp
   --max-frame=SIZE     The largest message that it takes. By default 1025m
 )";
 
@@ -106,6 +109,12 @@ void apply_flag(std::string_view flag, std::string_view value, WorkerSettings& s
     settings.token = read_token(flag, value);
   } else if (flag == "--memory") {
     settings.memory_bytes = parse_size(flag, value, size_t{1} << 60);
+  } else if (flag == "--spill-dir") {
+    if (!std::filesystem::is_directory(value) ||
+        access(std::string(value).c_str(), W_OK | X_OK) != 0) {
+      refuse(flag, "a directory that can be written to", value);
+    }
+    settings.spill_directory = value;
   } else if (flag == "--max-frame") {
     settings.max_frame_bytes = parse_size(flag, value, INT_MAX);
   } else {

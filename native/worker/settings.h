@@ -23,6 +23,7 @@ struct WorkerSettings {
   std::optional<size_t> memory_bytes;
   // A bundle of the largest size, and its envelope.
   size_t max_frame_bytes = (size_t{1} << 30) + (1 << 20);
+  std::string spill_directory = "/tmp";
   bool shows_help = false;
 
   // Each is --name=value or --name value. Throws std::invalid_argument, naming the flag.

@@ -62,6 +62,7 @@ TEST(WorkerSettings, NameTheFlagThatIsWrong) {
   expect_refusal({"--max-frame=2g"}, "of at most 2047m");
   expect_refusal({"--tls-key=/"}, "--tls-key must be a readable file");
   expect_refusal({"--tls-key", file_with("key")}, "must be given together");
+  expect_refusal({"--spill-dir", file_with("key")}, "--spill-dir must be a directory");
   expect_refusal({"--colour"}, "unknown flag '--colour'");
 }
 

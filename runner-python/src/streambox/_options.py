@@ -6,6 +6,7 @@ from apache_beam.options.pipeline_options import PipelineOptions
 
 _WITH_VALUES = {
     "memory": "The engine's memory budget, such as 4g.",
+    "spill_dir": "The directory for what does not fit the memory budget.",
     "grouping": "How native aggregates group their input: auto, sort or hash.",
     "stages": "Where Java transforms run: auto, or fnapi for an SDK harness.",
     "harness_start_seconds": "How long an SDK harness has to connect.",

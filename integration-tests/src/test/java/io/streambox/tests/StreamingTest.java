@@ -180,9 +180,13 @@ public class StreamingTest {
   }
 
   @Test
-  public void aWindowOverTheBudgetFailsTheJobAndNamesTheFlag() {
+  public void aRecordOverTheBudgetFailsTheJobAndNamesTheFlag() {
     Pipeline pipeline = Runs.pipeline("--streamboxMemory=4m");
-    sizesOfGroups(pipeline.apply(GenerateSequence.from(0).to(1_500_000)));
+    pipeline
+        .apply(Create.of(5 << 20))
+        .apply(MapElements.into(TypeDescriptors.strings()).via("x"::repeat))
+        .apply(WithKeys.of(0))
+        .apply(GroupByKey.create());
     assertThat(
         assertThrows(Pipeline.PipelineExecutionException.class, pipeline.run()::waitUntilFinish)
             .getMessage(),

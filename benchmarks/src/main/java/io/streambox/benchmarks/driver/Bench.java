@@ -10,7 +10,8 @@ import java.util.TreeSet;
 
 /** The program behind {@code scripts/bench}, which passes the module's directory first. */
 public final class Bench {
-  private static final Map<String, Suite> SUITES = Map.of("quick", new QuickSuite());
+  private static final Map<String, Suite> SUITES =
+      Map.of("quick", new QuickSuite(), "memory", new MemorySuite());
 
   private static final String USAGE =
       """

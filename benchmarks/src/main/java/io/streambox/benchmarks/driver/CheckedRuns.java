@@ -4,6 +4,8 @@ import io.streambox.benchmarks.check.Digest;
 import io.streambox.benchmarks.jobs.Measurement;
 import io.streambox.benchmarks.jobs.WorkloadJob;
 import io.streambox.benchmarks.workloads.Workload;
+import java.util.ArrayList;
+import java.util.Collections;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -24,13 +26,19 @@ final class CheckedRuns {
     this.launcher = launcher;
   }
 
-  Measurement run(Workload<?, ?> workload, Runner runner, List<String> jvmFlags, long records) {
-    List<String> flags =
-        List.of(
-            "--workload=" + workload.name(),
-            "--records=" + records,
-            "--seed=" + SEED,
-            "--verify=false");
+  Measurement run(
+      Workload<?, ?> workload,
+      Runner runner,
+      List<String> jvmFlags,
+      long records,
+      String... jobFlags) {
+    List<String> flags = new ArrayList<>(List.of(jobFlags));
+    Collections.addAll(
+        flags,
+        "--workload=" + workload.name(),
+        "--records=" + records,
+        "--seed=" + SEED,
+        "--verify=false");
     System.err.printf("  %-10s %-10s %,14d records", workload.name(), runner, records);
     try {
       Measurement measurement =

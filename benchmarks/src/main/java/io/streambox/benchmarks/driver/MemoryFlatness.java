@@ -6,7 +6,7 @@ import java.util.List;
 /** StreamBox's peak resident size on one stream, and on one ten times as long. */
 final class MemoryFlatness {
   // Touched at start, or the heap's first use would pass for growth. Small, or it would hide some.
-  private static final List<String> JVM_FLAGS =
+  static final List<String> JVM_FLAGS =
       List.of("-Xms128m", "-Xmx128m", "-XX:+AlwaysPreTouch", "-XX:+UseParallelGC");
   private static final long SHORT_RECORDS = 20_000_000;
   private static final long LONG_RECORDS = 10 * SHORT_RECORDS;

@@ -13,7 +13,9 @@ public final class Workloads {
         new SumPerKey(),
         new MedianPerKey(),
         new SessionCounts(),
-        new StatefulSum());
+        new StatefulSum(),
+        LongWindowGroups.ofManyKeys(),
+        LongWindowGroups.ofOneKey());
   }
 
   public static List<String> names() {

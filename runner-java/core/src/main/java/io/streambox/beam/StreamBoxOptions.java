@@ -42,6 +42,11 @@ public interface StreamBoxOptions extends PipelineOptions {
 
   void setStreamboxMemory(String value);
 
+  @Description("The directory for what does not fit the memory budget. By default, java.io.tmpdir.")
+  @Nullable String getStreamboxSpillDir();
+
+  void setStreamboxSpillDir(String value);
+
   @Description("The HOST:PORT of a streambox-worker to run the engine. By default it is embedded.")
   @Nullable String getStreamboxWorker();
 

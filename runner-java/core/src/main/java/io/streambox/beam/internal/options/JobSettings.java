@@ -8,6 +8,8 @@ import io.streambox.beam.StreamBoxOptions;
 import io.streambox.beam.internal.proto.Grouping;
 import java.lang.management.ManagementFactory;
 import java.math.BigDecimal;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
@@ -43,6 +45,7 @@ public record JobSettings(
     boolean addsSpareThreads,
     int keyGroups,
     long memoryBytes,
+    Path spillDirectory,
     Grouping.Mode groupingMode,
     long maxBundleSize,
     long maxBundleMillis,
@@ -87,6 +90,7 @@ public record JobSettings(
         flags.path("parallelism").asLong(-1) == -1,
         (int) positive(flags, "maxParallelism", DEFAULT_KEY_GROUPS, MAX_KEY_GROUPS),
         memoryBytes(options.getStreamboxMemory()),
+        spillDirectory(options.getStreamboxSpillDir()),
         groupingMode(options.getStreamboxGrouping()),
         positive(flags, "maxBundleSize", Long.MAX_VALUE, Long.MAX_VALUE),
         positive(flags, "maxBundleTimeMills", Long.MAX_VALUE, Long.MAX_VALUE),
@@ -146,6 +150,26 @@ public record JobSettings(
         "--streamboxMemory must be a size of at least 1m, such as 512m or 4g, but is '"
             + flag
             + "'");
+  }
+
+  /** It is made only if it is needed, so its nearest ancestor stands for it. */
+  private static Path spillDirectory(@Nullable String flag) {
+    if (flag == null) {
+      return Path.of(System.getProperty("java.io.tmpdir")).toAbsolutePath();
+    }
+    Path directory = Path.of(flag).toAbsolutePath();
+    Path existing = directory;
+    while (existing != null && !Files.exists(existing)) {
+      existing = existing.getParent();
+    }
+    if (flag.isEmpty()
+        || existing == null
+        || !Files.isDirectory(existing)
+        || !Files.isWritable(existing)) {
+      throw new IllegalArgumentException(
+          "--streamboxSpillDir must be a directory that can be written to, but is '" + flag + "'");
+    }
+    return directory;
   }
 
   private static boolean forcesFnApi(String flag) {

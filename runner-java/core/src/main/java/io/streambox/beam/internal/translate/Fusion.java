@@ -68,6 +68,7 @@ final class Fusion {
     plan.setVersion(Plan.Version.CURRENT)
         .setThreads(settings.threads())
         .setMemoryBudgetBytes(settings.memoryBytes())
+        .setSpillDirectory(settings.spillDirectory().toString())
         .setKeyGroups(settings.keyGroups());
     graph.nodes.forEach(plan::addNodes);
     Plan built = plan.build();

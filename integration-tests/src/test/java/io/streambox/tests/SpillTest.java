@@ -1,0 +1,113 @@
+package io.streambox.tests;
+
+import static org.hamcrest.MatcherAssert.assertThat;
+import static org.hamcrest.Matchers.containsString;
+import static org.junit.Assert.assertEquals;
+import static org.junit.Assert.assertThrows;
+
+import io.streambox.tests.support.Runs;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Collectors;
+import java.util.stream.LongStream;
+import org.apache.beam.sdk.Pipeline;
+import org.apache.beam.sdk.io.GenerateSequence;
+import org.apache.beam.sdk.transforms.DoFn;
+import org.apache.beam.sdk.transforms.GroupByKey;
+import org.apache.beam.sdk.transforms.Impulse;
+import org.apache.beam.sdk.transforms.MapElements;
+import org.apache.beam.sdk.transforms.ParDo;
+import org.apache.beam.sdk.values.KV;
+import org.apache.beam.sdk.values.TypeDescriptor;
+import org.apache.beam.sdk.values.TypeDescriptors;
+import org.junit.Rule;
+import org.junit.Test;
+import org.junit.rules.TemporaryFolder;
+import org.junit.rules.Timeout;
+
+/** Groupings of ten times the memory budget. */
+public class SpillTest {
+  private static final int BUDGET_MIB = 16;
+  private static final int VALUE_BYTES = 160;
+  private static final long RECORDS = (10L * BUDGET_MIB << 20) / VALUE_BYTES;
+
+  @Rule public final Timeout timeout = Timeout.seconds(300);
+  @Rule public final TemporaryFolder folder = new TemporaryFolder();
+
+  /** Reads each group twice. */
+  private static final class SumFn extends DoFn<KV<Long, Iterable<byte[]>>, KV<Long, Long>> {
+    @ProcessElement
+    public void process(
+        @Element KV<Long, Iterable<byte[]>> group, OutputReceiver<KV<Long, Long>> out) {
+      long sum = sum(group.getValue());
+      assertEquals(sum, sum(group.getValue()));
+      out.output(KV.of(group.getKey(), sum));
+    }
+
+    private static long sum(Iterable<byte[]> values) {
+      long sum = 0;
+      for (byte[] value : values) {
+        sum += ByteBuffer.wrap(value).getLong();
+      }
+      return sum;
+    }
+  }
+
+  private void assertSumsOver(long keys) {
+    Runs.Run<KV<Long, Long>> run =
+        Runs.onStreamBox(
+            pipeline ->
+                pipeline
+                    .apply(GenerateSequence.from(0).to(RECORDS))
+                    .apply(
+                        MapElements.into(
+                                TypeDescriptors.kvs(
+                                    TypeDescriptors.longs(), TypeDescriptor.of(byte[].class)))
+                            .via(
+                                number ->
+                                    KV.of(
+                                        number % keys,
+                                        ByteBuffer.allocate(VALUE_BYTES).putLong(number).array())))
+                    .apply(GroupByKey.create())
+                    .apply(ParDo.of(new SumFn())),
+            "--streamboxMemory=" + BUDGET_MIB + "m",
+            "--parallelism=2",
+            "--streamboxSpillDir=" + folder.getRoot());
+
+    Map<Long, Long> expected = new HashMap<>();
+    LongStream.range(0, RECORDS)
+        .forEach(number -> expected.merge(number % keys, number, Long::sum));
+    assertEquals(
+        expected,
+        run.outputs().values().stream().collect(Collectors.toMap(KV::getKey, KV::getValue)));
+    assertEquals(List.of(), List.of(folder.getRoot().list()));
+  }
+
+  @Test
+  public void manyKeys() {
+    assertSumsOver(50_000);
+  }
+
+  @Test
+  public void someLargeKeys() {
+    assertSumsOver(200);
+  }
+
+  @Test
+  public void oneKey() {
+    assertSumsOver(1);
+  }
+
+  @Test
+  public void aFileInPlaceOfTheDirectoryIsRefusedAtOnce() throws IOException {
+    Pipeline pipeline = Runs.pipeline("--streamboxSpillDir=" + folder.newFile() + "/inside");
+    pipeline.apply(Impulse.create());
+
+    assertThat(
+        assertThrows(IllegalArgumentException.class, pipeline::run).getMessage(),
+        containsString("--streamboxSpillDir must be a directory"));
+  }
+}

@@ -1,0 +1,56 @@
+#include "operators/large_groups.h"
+
+#include "operators/group_writer.h"
+#include "record/pane.h"
+
+namespace streambox {
+
+bool LargeGroups::contains(KpaView group) const {
+  return !groups_.empty() && groups_.contains({group[0].key, std::string(group[0].row->key())});
+}
+
+void LargeGroups::add(KpaView group) {
+  SpilledValues& values = groups_[{group[0].key, std::string(group[0].row->key())}];
+  PagedValues::Page page;
+  for (const KeyPointer& entry : group) {
+    if (page.is_full()) values.add(area_, std::exchange(page, {}));
+    page.add(entry.row->value());
+  }
+  values.add(area_, page);
+}
+
+void LargeGroups::add_all(const LargeGroups& other, KeyRange range) {
+  for (auto it = other.groups_.lower_bound({range.first, ""});
+       it != other.groups_.end() && it->first.first <= range.last; ++it) {
+    groups_[it->first].add_all(it->second);
+  }
+}
+
+size_t LargeGroups::result_bytes() const {
+  size_t bytes = 0;
+  for (const auto& [key, values] : groups_)
+    bytes += std::min(values.size(), kLargestPackedGroupBytes);
+  return bytes;
+}
+
+void LargeGroups::write_results(SlabAllocator& allocator, const Results& out) const {
+  for (const auto& [keys, values] : groups_) {
+    if (std::max(values.size(), values.count()) > kLargestPackedGroupBytes) {
+      out.sink(paged_group(allocator, {out.window, kOnlyPane, out.timestamp()}, keys.second,
+                           std::make_shared<const SpilledValues>(values)));
+      continue;
+    }
+    const auto count = static_cast<uint32_t>(values.count());
+    char* next =
+        out.writer.append_uninitialized(out.timestamp(), keys.second, sizeof count + values.size());
+    next = std::ranges::copy(bytes_of(count), next).out;
+    uint64_t cursor = 0;
+    do {
+      const PagedValues::Page page = values.read(cursor);
+      next = std::ranges::copy(page.bytes, next).out;
+      cursor = page.next_cursor;
+    } while (cursor != 0);
+  }
+}
+
+}  // namespace streambox

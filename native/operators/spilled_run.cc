@@ -1,0 +1,116 @@
+#include "operators/spilled_run.h"
+
+#include <algorithm>
+
+#include "kpa/grouping.h"
+#include "kpa/reduction.h"
+#include "operators/grouping_context.h"
+
+namespace streambox {
+namespace {
+
+// Rows from the edges of a range are gathered into bundles of this many tiles.
+constexpr size_t kTilesPerEdgeBundle = 8;
+
+Kpa load(SlabAllocator& allocator, const Tile& tile) {
+  Slab slab = allocator.allocate(tile.size());
+  tile.read(reinterpret_cast<char*>(slab.data()));
+  const auto bundle = std::make_shared<const Bundle>(std::move(slab));
+  return extract(allocator, bundle, bundle->rows(), Column::kKey);
+}
+
+}  // namespace
+
+SpilledRun::SpilledRun(const GroupingContext& context, const std::vector<Kpa>& runs)
+    : large_(*context.spill) {
+  SortedRuns sorted;
+  sorted.add(runs);
+  BundleWriter out = tile_writer(context, 2 * sorted.row_count() * sizeof(Row));
+  sorted.merge(context.allocator, {}, [&](SortedEntries piece) { append(context, piece, out); });
+  out.flush();
+  bytes_ += large_.result_bytes();
+}
+
+SpilledRun::SpilledRun(const GroupingContext& context, const SpilledRuns& runs)
+    : large_(*context.spill) {
+  BundleWriter out = tile_writer(context, context.spill->policy().tile_bytes);
+  for (const KeyRange range : split_to_fit(runs, context.spill->policy())) {
+    const LoadedRange loaded(context, runs, range);
+    large_.add_all(loaded.large, range);
+    SortedRuns sorted;
+    sorted.add(loaded.runs);
+    sorted.merge(context.allocator, range,
+                 [&](SortedEntries piece) { append(context, piece, out); });
+  }
+  out.flush();
+  bytes_ += large_.result_bytes();
+}
+
+BundleWriter SpilledRun::tile_writer(const GroupingContext& context, size_t expected_bytes) {
+  return {context.allocator, std::min(expected_bytes, context.spill->policy().tile_bytes),
+          [this, &area = *context.spill](const BundleRef& bundle) {
+            const std::span<const std::byte> bytes = bundle->bytes();
+            tiles_.push_back(
+                {{resident_key(bundle->rows().front()), resident_key(bundle->rows().back())},
+                 area.write({reinterpret_cast<const char*>(bytes.data()), bytes.size()})});
+            bytes_ += bytes.size();
+          }};
+}
+
+void SpilledRun::append(const GroupingContext& context, SortedEntries sorted, BundleWriter& out) {
+  if (context.aggregate != nullptr) return context.aggregate->write_partials(sorted, out);
+  reduce_keyed(sorted.entries, sorted.has_long_keys, [&](KpaView group) {
+    size_t bytes = 0;
+    for (const KeyPointer& entry : group)
+      bytes += BundleWriter::row_bytes(entry.row->key().size(), entry.row->value().size());
+    if (bytes >= context.spill->policy().tile_bytes) return large_.add(group);
+    for (const KeyPointer& entry : group) out.append(0, entry.row->key(), entry.row->value());
+  });
+}
+
+std::span<const SpilledRun::RowTile> SpilledRun::tiles_in(KeyRange range) const {
+  return {std::ranges::partition_point(
+              tiles_, [&](const RowTile& at) { return at.keys.last < range.first; }),
+          std::ranges::partition_point(
+              tiles_, [&](const RowTile& at) { return at.keys.first <= range.last; })};
+}
+
+// Resident keys are spread evenly, and no key has more than a tile's worth of a run's rows.
+std::vector<KeyRange> split_to_fit(const SpilledRuns& runs, const SpillPolicy& policy) {
+  size_t bytes = 0;
+  for (const auto& run : runs) bytes += run->bytes();
+  std::vector<KeyRange> ranges(1 + bytes / policy.range_bytes);
+  for (size_t i = 1; i < ranges.size(); ++i) {
+    ranges[i].first = UINT64_MAX / ranges.size() * i;
+    ranges[i - 1].last = ranges[i].first - 1;
+  }
+  return ranges;
+}
+
+// A tile that reaches outside the range is not kept, or memory would grow with the number of runs.
+LoadedRange::LoadedRange(const GroupingContext& context, const SpilledRuns& spilled, KeyRange range)
+    : large(*context.spill) {
+  for (const auto& run : spilled) {
+    for (const SpilledRun::RowTile& at : run->tiles_in(range)) at.tile.begin_reading();
+  }
+  SlabAllocator& allocator = context.allocator;
+  BundleWriter edges(allocator, kTilesPerEdgeBundle * context.spill->policy().tile_bytes,
+                     [&](const BundleRef& bundle) {
+                       runs.push_back(extract(allocator, bundle, bundle->rows(), Column::kKey));
+                       sort(allocator, runs.back());
+                     });
+  for (const auto& run : spilled) {
+    large.add_all(run->large_, range);
+    for (const SpilledRun::RowTile& at : run->tiles_in(range)) {
+      Kpa kpa = load(allocator, at.tile);
+      if (at.keys.first >= range.first && at.keys.last <= range.last) {
+        runs.push_back(std::move(kpa));
+      } else {
+        materialize(key_range(kpa.view(), range.first, range.last), edges);
+      }
+    }
+  }
+  edges.flush();
+}
+
+}  // namespace streambox

@@ -1,0 +1,175 @@
+#include <gmock/gmock.h>
+
+#include <fstream>
+#include <map>
+#include <random>
+
+#include "operators/test_grouping.h"
+#include "testing/scratch_directory.h"
+
+namespace streambox {
+namespace {
+
+constexpr size_t kSmallBudgetBytes = 2 << 20;
+constexpr size_t kRowsPerBundle = 256;
+
+// A grouping with little memory, driven as an engine would. Each value starts with a number.
+class Spilling : public testing::Test {
+ protected:
+  // How many values a window's key has, and their sum.
+  using Totals = std::map<std::pair<Timestamp, std::string>, std::pair<size_t, int64_t>>;
+
+  void start(const GroupingSpec& spec, size_t bytes_per_value = sizeof(int64_t)) {
+    value_bytes = bytes_per_value;
+    is_aggregate = spec.aggregate.has_value();
+    grid = spec.windowing.grid;
+    grouping.emplace(allocator, spec, 1, 128, &area);
+  }
+
+  void feed(size_t rows, const std::function<std::string()>& next_key, Timestamp timestamp = 0) {
+    for (size_t done = 0; done < rows; done += kRowsPerBundle) {
+      std::vector<Element> elements;
+      for (size_t i = 0; i < kRowsPerBundle; ++i) {
+        const auto number = static_cast<int64_t>(random() % 1000);
+        elements.push_back({timestamp, next_key(), field_of(number),
+                            grid ? Window::by_timestamp() : Window::global()});
+        elements.back().value.resize(value_bytes);
+        expect(elements.back(), number);
+      }
+      grouping->ingest(pack(allocator, elements), kMinTimestamp);
+      while (allocator.used_bytes() > area.policy().pressure_bytes && grouping->coldest())
+        grouping->begin_spill().work(nullptr);
+    }
+  }
+
+  Totals fire(Timestamp watermark = kMaxTimestamp) {
+    Totals totals;
+    const ParcelSink sink = [&](const Parcel& parcel) {
+      for (const Element& result : unpack(*parcel.bundle, parcel.rows)) {
+        EXPECT_TRUE(totals
+                        .try_emplace({result.window.max_timestamp, result.key},
+                                     total_of(result, parcel.paged.get()))
+                        .second);
+      }
+    };
+    while (const std::unique_ptr<Closing> closing = grouping->close(watermark)) {
+      for (auto phase = closing->next_phase(); !phase.empty(); phase = closing->next_phase()) {
+        for (Work& work : phase) std::exchange(work, nullptr)(sink);
+      }
+    }
+    return totals;
+  }
+
+  std::function<std::string()> keys(size_t count, const std::string& prefix = "") {
+    return [this, count, prefix] { return prefix + field_of(random() % count); };
+  }
+
+  ScratchDirectory directory;
+  SlabAllocator allocator{dram_tier(), kSmallBudgetBytes};
+  SpillArea area{directory.path, SpillPolicy::for_budget(kSmallBudgetBytes, 1)};
+  std::optional<Grouping> grouping;
+  std::mt19937_64 random;
+  Totals expected;
+  size_t paged_groups = 0;
+
+ private:
+  void expect(const Element& element, int64_t number) {
+    const auto add = [&](const Window& window) {
+      auto& [count, sum] = expected[{window.max_timestamp, element.key}];
+      count += is_aggregate ? 0 : 1;
+      sum += number;
+    };
+    if (!grid) return add(Window::global());
+    for (Timestamp start = grid->first_start(element.timestamp); start <= element.timestamp;
+         start += grid->period())
+      add(grid->window_at(start));
+  }
+
+  std::pair<size_t, int64_t> total_of(const Element& result, const PagedValues* pages) {
+    if (is_aggregate) return {0, number_in<int64_t>(result.value)};
+    std::pair<size_t, int64_t> total;
+    const auto add = [&](std::string_view values, size_t count) {
+      EXPECT_EQ(values.size(), count * value_bytes);
+      total.first += count;
+      for (size_t at = 0; at < values.size(); at += value_bytes)
+        total.second += number_in<int64_t>(values.substr(at));
+    };
+    if (pages == nullptr) {
+      add(std::string_view(result.value).substr(sizeof(uint32_t)),
+          number_in<uint32_t>(result.value));
+      return total;
+    }
+    ++paged_groups;
+    uint64_t cursor = 0;
+    do {
+      const PagedValues::Page page = pages->read(cursor);
+      add(page.bytes, page.count);
+      cursor = page.next_cursor;
+    } while (cursor != 0);
+    return total;
+  }
+
+  std::optional<WindowGrid> grid;
+  size_t value_bytes = 0;
+  bool is_aggregate = false;
+};
+
+TEST_F(Spilling, GroupsManyTimesItsBudgetInMoreRunsThanItMergesAtOnce) {
+  start({}, 400);
+  feed(100'000, keys(20'000, "a key that is not inline"));
+  const uint64_t written = area.written_bytes();
+  EXPECT_GT(written, 100'000 * (400 + 32 + sizeof(Row)) * 5 / 4);
+  EXPECT_TRUE(fire() == expected);
+  EXPECT_EQ(allocator.used_bytes(), 0);
+  EXPECT_EQ(std::filesystem::file_size(directory.files().at(0)), 0);
+}
+
+TEST_F(Spilling, OneKeyMayHaveManyTimesItsBudget) {
+  start({}, 400);
+  feed(60'000, [this] { return field_of(random() % 10 == 0 ? random() % 1000 : 0); });
+  EXPECT_TRUE(fire() == expected);
+  EXPECT_EQ(paged_groups, 1);
+}
+
+TEST_F(Spilling, ALargeGroupIsStillPackedIfItCanBeAndIsToldFromKeysThatCollide) {
+  start({});
+  const std::string long_key = "a key that is not inline";
+  const std::string twin = key_resident_at(hash_long_key(long_key));
+  feed(40'000, [&] { return random() % 100 == 0 ? twin : long_key; });
+  EXPECT_GT(area.written_bytes(), 0);
+  EXPECT_TRUE(fire() == expected);
+  EXPECT_EQ(paged_groups, 0);
+}
+
+TEST_F(Spilling, AggregatesSpillTheirTablesAndRunsInOverlappingWindows) {
+  for (const GroupingMode mode : {GroupingMode::kHash, GroupingMode::kSort}) {
+    start({{WindowGrid(20, 10, 0)}, Aggregate::kSumInteger, mode});
+    const uint64_t written = area.written_bytes();
+    for (Timestamp time = 0; time < 300; time += 10) feed(2000, keys(3000), time);
+    Totals totals = fire(150);
+    feed(30'000, keys(100'000), 290);
+    totals.merge(fire());
+    EXPECT_GT(area.written_bytes(), written);
+    EXPECT_TRUE(totals == std::exchange(expected, {}));
+  }
+}
+
+TEST_F(Spilling, TheWindowThatClosesLastGoesFirst) {
+  start({{WindowGrid(10, 10, 0)}});
+  feed(8000, keys(100), 25);
+  feed(8000, keys(100), 5);
+  EXPECT_EQ(grouping->coldest(), 29);
+  const Grouping::Spill spill = grouping->begin_spill();
+  EXPECT_EQ(spill.hold, 29);
+}
+
+TEST_F(Spilling, ACorruptRunIsNamed) {
+  start({});
+  feed(40'000, keys(40'000));
+  std::fstream(directory.files().at(0)) << "not what was written";
+  EXPECT_THAT([&] { fire(); },
+              testing::ThrowsMessage<SpillError>(testing::HasSubstr(directory.path)));
+}
+
+}  // namespace
+}  // namespace streambox

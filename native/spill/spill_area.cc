@@ -1,0 +1,72 @@
+#include "spill/spill_area.h"
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+#include <utility>
+
+namespace streambox {
+namespace {
+
+constexpr size_t kSmallestSlotBytes = 256;
+
+size_t slot_power(size_t size) { return std::bit_width(std::max(size, kSmallestSlotBytes) - 1); }
+
+}  // namespace
+
+Tile::Tile(Tile&& other) noexcept
+    : area_(std::exchange(other.area_, nullptr)),
+      offset_(other.offset_),
+      size_(other.size_),
+      checksum_(other.checksum_) {}
+
+Tile::~Tile() {
+  if (area_ != nullptr) area_->give_back(offset_, size_);
+}
+
+void Tile::read(char* out) const {
+  area_->file_->read(offset_, {out, size_});
+  if (XXH3_64bits(out, size_) != checksum_) {
+    throw SpillError("the spill file " + area_->file_->path() + " is corrupt: the " +
+                     std::to_string(size_) + " bytes at " + std::to_string(offset_) +
+                     " do not match their checksum");
+  }
+}
+
+void Tile::begin_reading() const {
+  if (size_ > 0) area_->file_->begin_reading(offset_, size_);
+}
+
+SpillArea::SpillArea(std::string directory, const SpillPolicy& policy)
+    : directory_(std::move(directory)), policy_(policy) {
+  SpillFile::remove_abandoned(directory_);
+}
+
+Tile SpillArea::write(std::string_view bytes) {
+  Tile tile(*this, take_slot(bytes.size()), bytes.size(), XXH3_64bits(bytes.data(), bytes.size()));
+  file_->write(tile.offset_, bytes);
+  written_bytes_ += bytes.size();
+  return tile;
+}
+
+uint64_t SpillArea::take_slot(size_t size) {
+  const std::lock_guard lock(mutex_);
+  if (!file_) file_.emplace(directory_);
+  ++tile_count_;
+  std::vector<uint64_t>& slots = free_slots_[slot_power(size)];
+  if (slots.empty()) return std::exchange(end_, end_ + (uint64_t{1} << slot_power(size)));
+  const uint64_t offset = slots.back();
+  slots.pop_back();
+  return offset;
+}
+
+void SpillArea::give_back(uint64_t offset, size_t size) noexcept {
+  const std::lock_guard lock(mutex_);
+  free_slots_[slot_power(size)].push_back(offset);
+  if (--tile_count_ > 0) return;
+  free_slots_ = {};
+  end_ = 0;
+  file_->truncate();
+}
+
+}  // namespace streambox

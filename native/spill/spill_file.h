@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+
+namespace streambox {
+
+// The message has the file's path and the cause.
+class SpillError : public std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+// A new file that only this user can read. It is locked for as long as this lives, and then
+// removed. Thread-safe. Failures throw SpillError.
+class SpillFile {
+ public:
+  // Makes the directory if need be.
+  explicit SpillFile(const std::string& directory);
+  SpillFile(const SpillFile&) = delete;
+  SpillFile& operator=(const SpillFile&) = delete;
+  ~SpillFile();
+
+  // Removes those of this user's that no living process holds.
+  static void remove_abandoned(const std::string& directory);
+
+  const std::string& path() const { return path_; }
+
+  // Returns once the kernel has the bytes, which it writes out while the caller goes on.
+  void write(uint64_t offset, std::string_view bytes) const;
+  void read(uint64_t offset, std::span<char> bytes) const;
+  void begin_reading(uint64_t offset, size_t size) const;
+  void truncate() const noexcept;
+
+ private:
+  std::string path_;
+  int descriptor_ = -1;
+};
+
+}  // namespace streambox

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <algorithm>
+#include <bit>
+#include <cstddef>
+#include <cstdint>
+
+namespace streambox {
+
+// How a job's budget is divided while it spills. Held data, runs being written and ranges being
+// read back each keep to their own share, so none can starve another.
+struct SpillPolicy {
+  // With more than this in use, the coldest data goes to disk.
+  size_t pressure_bytes;
+  // And with more than this, producers wait for that.
+  size_t alarm_bytes;
+  // How much memory one task frees.
+  size_t least_batch_bytes;
+  size_t most_batch_bytes;
+  size_t tile_bytes;
+  // How much one task reads back, and how many may do so at once.
+  size_t range_bytes;
+  size_t most_readers;
+
+  // With more runs, a range would read more in the tiles at its edges than within it.
+  size_t most_runs() const { return std::max<size_t>(range_bytes / tile_bytes, 2); }
+
+  static SpillPolicy for_budget(size_t budget, uint32_t threads) {
+    constexpr size_t kTilesPerRange = 256;
+    constexpr size_t kSmallestTileBytes = size_t{2} << 10;
+    constexpr size_t kSmallestGoodTileBytes = size_t{16} << 10;
+    constexpr size_t kLargestTileBytes = size_t{256} << 10;
+    const size_t share = budget / 8;
+    const size_t readers =
+        std::clamp<size_t>(share / kTilesPerRange / kSmallestGoodTileBytes, 1, threads);
+    const size_t tile = std::clamp(std::bit_floor(share / readers / kTilesPerRange),
+                                   kSmallestTileBytes, kLargestTileBytes);
+    return {.pressure_bytes = budget / 2,
+            .alarm_bytes = budget / 8 * 5,
+            .least_batch_bytes = share / 4,
+            .most_batch_bytes = share,
+            .tile_bytes = tile,
+            .range_bytes = std::clamp(share / readers, tile, 2 * kTilesPerRange * tile),
+            .most_readers = readers};
+  }
+};
+
+}  // namespace streambox

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "record/parcel.h"
+#include "spill/spill_area.h"
+
+namespace streambox {
+
+// Values whose pages are tiles, which copies of it share. Add them all before sharing it between
+// threads. Adding and reading may throw SpillError.
+class SpilledValues final : public PagedValues {
+ public:
+  void add(SpillArea& area, const Page& page);
+  void add_all(const SpilledValues& other);
+
+  size_t size() const { return size_; }
+  size_t count() const { return count_; }
+
+  Page read(uint64_t cursor) const override;
+
+ private:
+  struct Piece {
+    std::shared_ptr<const Tile> tile;
+    uint32_t count;
+  };
+
+  std::vector<Piece> pieces_;
+  size_t size_ = 0;
+  size_t count_ = 0;
+};
+
+}  // namespace streambox

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstdlib>
+#include <filesystem>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+namespace streambox {
+
+// A new, empty directory, which goes with this.
+class ScratchDirectory {
+ public:
+  ScratchDirectory() {
+    if (mkdtemp(path.data()) == nullptr) throw std::runtime_error("could not make " + path);
+  }
+  ScratchDirectory(const ScratchDirectory&) = delete;
+  ScratchDirectory& operator=(const ScratchDirectory&) = delete;
+  ~ScratchDirectory() {
+    std::error_code ignored;
+    std::filesystem::remove_all(path, ignored);
+  }
+
+  std::vector<std::filesystem::path> files() const {
+    return {std::filesystem::directory_iterator(path), std::filesystem::directory_iterator()};
+  }
+
+  std::string path = std::filesystem::temp_directory_path() / "streambox-test-XXXXXX";
+};
+
+}  // namespace streambox
