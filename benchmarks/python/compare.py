@@ -71,9 +71,8 @@ def _time_job(runner: str, workload: str, records: int, folder: str) -> float:
             program.wait(_MOST_SECONDS_A_MILLION * records / 1e6)
         if program.returncode != 0:
             log.seek(0)
-            sys.exit(
-                f"error: the job did not end well on {runner}:\n{log.read().decode(errors='replace')}"
-            )
+            output = log.read().decode(errors="replace")
+            sys.exit(f"error: the job did not end well on {runner}:\n{output}")
         return time.monotonic() - start
 
 
