@@ -53,8 +53,9 @@ void number_inputs(size_t count) {
 bool outputs_are_sorted_inputs(size_t count) {
   for (size_t i = 0; i < count; ++i) {
     const size_t source = outputs[i].row - rows;
-    if (source >= count || inputs[source].row == nullptr || inputs[source].key != outputs[i].key)
+    if (source >= count || inputs[source].row == nullptr || inputs[source].key != outputs[i].key) {
       return false;
+    }
     inputs[source].row = nullptr;
   }
   return std::ranges::is_sorted(outputs, outputs + count, {}, &KeyPointer::key);

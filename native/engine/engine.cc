@@ -94,6 +94,7 @@ const Task* Engine::claim_from(NodeId node, bool nested) {
 
 const Task* Engine::claim_spill(bool nested) {
   if (!spill_ || allocator_.used_bytes() <= spill_->policy().pressure_bytes) return nullptr;
+  if (running_spills_ >= SpillPolicy::kMostWriters) return nullptr;
   const std::optional<NodeId> node = scheduler_.coldest_operator();
   if (!node) return nullptr;
   Task& task = start_task(*node, nested);
@@ -110,9 +111,8 @@ bool Engine::must_wait_for_spills() const {
 Advice Engine::advice_for(const Task& task, bool threads_are_idle) const {
   if (over_) return Advice::kYield;
   const Advice advice = scheduler_.advise(task, threads_are_idle);
-  return advice == Advice::kContinue && !task.is_question() && must_wait_for_spills()
-             ? Advice::kWait
-             : advice;
+  const bool would_go_on = advice == Advice::kContinue || advice == Advice::kShare;
+  return would_go_on && !task.is_question() && must_wait_for_spills() ? Advice::kWait : advice;
 }
 
 const Task* Engine::claim_read(Instant now) {

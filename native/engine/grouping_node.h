@@ -29,6 +29,7 @@ class GroupingNode final : public OperatorNode {
 
   std::optional<Timestamp> coldest() const override { return grouping_.coldest(); }
   void claim_spill(Task& task) override;
+  bool has_large_results() const override { return closing_ && closing_->is_large(); }
 
   // How many bundles are waiting to be ingested.
   size_t backlog() const { return containers_.unclaimed_count(); }

@@ -73,6 +73,8 @@ class OperatorNode : public Node {
   // If it has enough in memory to be worth spilling: the event time at which the coldest is needed.
   virtual std::optional<Timestamp> coldest() const { return std::nullopt; }
   virtual void claim_spill(Task& /*task*/) {}
+  // Whether its next tasks give out more than memory could hold at once.
+  virtual bool has_large_results() const { return false; }
 };
 
 }  // namespace streambox

@@ -11,6 +11,7 @@ Scheduler::Scheduler(const Plan& plan, const Topology& topology, const Nodes& no
     : plan_(plan),
       topology_(topology),
       nodes_(nodes),
+      allocator_(allocator),
       admission_(plan, topology, watermarks, allocator) {
   for (NodeId id = 0; id < nodes.size(); ++id) {
     if (nodes[id]->splits() != nullptr) readers_.push_back(id);
@@ -72,7 +73,22 @@ std::optional<NodeId> Scheduler::most_urgent_operator(Predicate is_eligible) con
 std::optional<Timestamp> Scheduler::admitted_epoch(NodeId id) const {
   const std::optional<Timestamp> epoch = operator_at(id).next_epoch();
   if (epoch && plan_.nodes[id].is_splittable() && *epoch > read_limit(id)) return std::nullopt;
-  return epoch;
+  return epoch && has_no_room_for_results(id) ? std::nullopt : epoch;
+}
+
+// A window may be far larger than memory, so its results must not pile up before a stage that is
+// waiting for a side input, unless some side input needs them.
+bool Scheduler::has_no_room_for_results(NodeId id) const {
+  if (!operator_at(id).has_large_results() ||
+      allocator_.used_bytes() <= allocator_.budget_bytes() / 2) {
+    return false;
+  }
+  bool feeds_waiting_stage = false;
+  for (const SourceAdmission::Wait& wait : side_input_waits()) {
+    if (topology_.depends_on(wait.view, id)) return false;
+    feeds_waiting_stage |= topology_.depends_on(wait.stage, id);
+  }
+  return feeds_waiting_stage;
 }
 
 std::optional<Scheduler::Read> Scheduler::next_read(Instant now, bool nothing_is_running) const {
@@ -88,8 +104,7 @@ std::optional<Scheduler::Read> Scheduler::next_read(Instant now, bool nothing_is
   return std::nullopt;
 }
 
-Timestamp Scheduler::read_limit(NodeId reader) const {
-  if (admission_.admits_everything()) return kMaxTimestamp;
+std::vector<SourceAdmission::Wait> Scheduler::side_input_waits() const {
   std::vector<SourceAdmission::Wait> waits;
   for (NodeId id = 0; id < nodes_.size(); ++id) {
     const auto* stage = std::get_if<StageSpec>(&plan_.nodes[id].kind);
@@ -97,9 +112,14 @@ Timestamp Scheduler::read_limit(NodeId reader) const {
       if (nodes_[id]->awaits(side)) waits.push_back({id, stage->side_inputs[side].view});
     }
   }
+  return waits;
+}
+
+Timestamp Scheduler::read_limit(NodeId reader) const {
+  if (admission_.admits_everything()) return kMaxTimestamp;
   const bool any_caught_up = std::ranges::any_of(
       readers_, [&](NodeId id) { return nodes_[id]->splits()->has_caught_up_split(); });
-  return admission_.limit(reader, waits, any_caught_up);
+  return admission_.limit(reader, side_input_waits(), any_caught_up);
 }
 
 Instant Scheduler::next_poll(Instant now) const {

@@ -55,11 +55,14 @@ class Scheduler {
   template <typename Predicate>
   std::optional<NodeId> most_urgent_operator(Predicate is_eligible) const;
   bool has_unread_backlog(Instant now) const;
+  std::vector<SourceAdmission::Wait> side_input_waits() const;
+  bool has_no_room_for_results(NodeId id) const;
   Timestamp read_limit(NodeId reader) const;
 
   const Plan& plan_;
   const Topology& topology_;
   const Nodes& nodes_;
+  const SlabAllocator& allocator_;
   const SourceAdmission admission_;
   // The nodes that have splits.
   std::vector<NodeId> readers_;

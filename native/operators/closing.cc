@@ -27,10 +27,29 @@ bool has_spilled(const ClosedWindow& closed) {
                              [](const auto& part) { return !part.contents->spilled().empty(); });
 }
 
+size_t held_bytes(const ClosedWindow& closed) {
+  size_t bytes = 0;
+  for (const auto& part : closed.parts) bytes += part.contents->held_bytes();
+  return bytes;
+}
+
+bool is_large_window(const GroupingContext& context, const ClosedWindow& closed) {
+  return context.spill != nullptr &&
+         (has_spilled(closed) || held_bytes(closed) > context.spill->policy().most_batch_bytes);
+}
+
+// If all of its rows have one key, merging them takes as much memory again.
+bool must_spill(const GroupingContext& context, const ClosedWindow& closed) {
+  return has_spilled(closed) ||
+         (context.spill != nullptr && context.aggregate == nullptr &&
+          held_bytes(closed) > context.spill->policy().pressure_bytes / 4 * 3);
+}
+
 SpilledRuns spilled_runs(const ClosedWindow& closed) {
   SpilledRuns runs;
-  for (const auto& part : closed.parts)
+  for (const auto& part : closed.parts) {
     std::ranges::copy(part.contents->spilled(), std::back_inserter(runs));
+  }
   return runs;
 }
 
@@ -104,7 +123,9 @@ Closing::Closing(const GroupingContext& context, std::vector<ClosedWindow> windo
     : context_(context),
       windows_(std::move(windows)),
       hold_(std::min(windows_.front().window.max_timestamp, kEndOfGlobalWindow)),
-      has_spilled_(std::ranges::any_of(windows_, has_spilled)) {}
+      is_large_(std::ranges::any_of(
+          windows_, [&](const ClosedWindow& closed) { return is_large_window(context, closed); })) {
+}
 
 std::vector<Work> Closing::next_phase() {
   std::vector<Work> work;
@@ -144,9 +165,9 @@ std::vector<Work> Closing::empty_tables() const {
 std::vector<Work> Closing::spill_rest() const {
   std::vector<Work> work;
   for (const ClosedWindow& closed : windows_) {
-    if (!has_spilled(closed)) continue;
+    if (!must_spill(context_, closed)) continue;
     for (const auto& part : closed.parts) {
-      while (part.contents->closings == 1 && part.contents->held_bytes() > 0) {
+      while (!part.contents->has_results && part.contents->held_bytes() > 0) {
         const auto portion = std::make_shared<Pile::Portion>(
             part.contents->take_portion(context_.spill->policy().most_batch_bytes));
         work.emplace_back([&context = context_, pile = part.contents, portion](const ParcelSink&) {
@@ -185,29 +206,37 @@ std::vector<Work> Closing::write_results() {
   std::vector<Work> work;
   std::vector<WindowRef> small_windows;
   size_t small_rows = 0;
+  size_t small_bytes = 0;
   const auto end_small_windows = [&] {
     if (small_windows.empty()) return;
+    small_bytes = 0;
     work.push_back(write_windows(context_, std::exchange(small_windows, {}), KeyRange{},
                                  std::exchange(small_rows, 0)));
   };
   for (ClosedWindow& closed : std::exchange(windows_, {})) {
     const size_t rows = row_count(closed);
+    const size_t bytes = held_bytes(closed);
+    for (const auto& part : closed.parts) part.contents->has_results = true;
     const WindowRef window = std::make_shared<const ClosedWindow>(std::move(closed));
     if (has_spilled(*window)) {
       end_small_windows();
-      for (const KeyRange range : split_to_fit(spilled_runs(*window), context_.spill->policy())) {
+      for (const KeyRange range :
+           split_to_fit(spilled_runs(*window), context_.spill->policy(), bytes)) {
         work.push_back(write_spilled_window(context_, window, range));
       }
       continue;
     }
-    if (rows < kFewestRowsPerTask) {
+    if (rows < kFewestRowsPerTask && bytes < context_.most_task_bytes()) {
       small_windows.push_back(window);
       small_rows += rows;
-      if (small_rows >= kFewestRowsPerTask) end_small_windows();
+      small_bytes += bytes;
+      if (small_rows >= kFewestRowsPerTask || small_bytes >= context_.most_task_bytes()) {
+        end_small_windows();
+      }
       continue;
     }
     end_small_windows();
-    const std::vector<KeyRange> ranges = ranges_for(rows);
+    const std::vector<KeyRange> ranges = ranges_for(rows, bytes);
     for (const KeyRange range : ranges) {
       work.push_back(write_windows(context_, {window}, range, rows / ranges.size()));
     }
@@ -216,10 +245,11 @@ std::vector<Work> Closing::write_results() {
   return work;
 }
 
-std::vector<KeyRange> Closing::ranges_for(size_t rows) const {
+std::vector<KeyRange> Closing::ranges_for(size_t rows, size_t bytes) const {
   const size_t rows_per_task =
       std::clamp(rows / (kTasksPerThread * context_.threads), kFewestRowsPerTask, kMostRowsPerTask);
-  return split_by_key_group(rows / rows_per_task, context_.key_groups);
+  return split_by_key_group(std::max(rows / rows_per_task, 1 + bytes / context_.most_task_bytes()),
+                            context_.key_groups);
 }
 
 }  // namespace streambox

@@ -11,7 +11,7 @@ using ClosedWindow = WindowTable<Pile>::ClosedWindow;
 
 // The work of firing some closed windows, in phases of parallel tasks:
 //   1. turn the aggregate tables into sorted runs;
-//   2. spill the rest of each window that has begun to, which makes room to read it back;
+//   2. spill the rest of each window that has begun to, or has no room to merge;
 //   3. fold each slice that later windows share to one partial result a key;
 //   4. merge and reduce each window, a large one by key range and small ones together.
 //
@@ -25,10 +25,9 @@ class Closing {
   // The earliest timestamp that the results will bear.
   Timestamp hold() const { return hold_; }
 
+  bool is_large() const { return is_large_; }
   // How many of its tasks there is memory to run at once.
-  size_t most_tasks() const {
-    return has_spilled_ ? context_.spill->policy().most_readers : SIZE_MAX;
-  }
+  size_t most_tasks() const { return is_large_ ? context_.spill->policy().most_readers : SIZE_MAX; }
 
   // The next phase, to be asked for once all of the one before has run. Empty at the end.
   std::vector<Work> next_phase();
@@ -40,12 +39,12 @@ class Closing {
   std::vector<Work> spill_rest() const;
   std::vector<Work> compact_shared_slices() const;
   std::vector<Work> write_results();
-  std::vector<KeyRange> ranges_for(size_t rows) const;
+  std::vector<KeyRange> ranges_for(size_t rows, size_t bytes = 0) const;
 
   const GroupingContext& context_;
   std::vector<ClosedWindow> windows_;
   const Timestamp hold_;
-  const bool has_spilled_;
+  const bool is_large_;
   Phase phase_ = Phase::kEmptyTables;
 };
 

@@ -26,7 +26,7 @@ std::unique_ptr<Reducer> make_reducer(SlabAllocator& allocator, const GroupingSp
 
 // A slice that a closed window shares is read without locks, and by its results.
 size_t spillable_bytes(const std::shared_ptr<Pile>& pile) {
-  return pile->closings > 0 && pile.use_count() > 1 ? 0 : pile->held_bytes();
+  return pile->is_closed && pile.use_count() > 1 ? 0 : pile->held_bytes();
 }
 
 Kpa copy_of(SlabAllocator& allocator, const Kpa& kpa) {
@@ -162,7 +162,7 @@ std::unique_ptr<Closing> Grouping::close(Timestamp watermark) {
   for (size_t parts = 0; parts < kMostPartsPerClosing; parts += windows.back().parts.size()) {
     std::optional<ClosedWindow> closed = open_windows_.take_closed(watermark);
     if (!closed) break;
-    for (const auto& part : closed->parts) ++part.contents->closings;
+    for (const auto& part : closed->parts) part.contents->is_closed = true;
     windows.push_back(std::move(*closed));
   }
   return windows.empty() ? nullptr : std::make_unique<Closing>(context_, std::move(windows));

@@ -25,16 +25,24 @@ struct GroupingContext {
     pile.add_runs(to_sorted_runs(allocator, table));
   }
 
-  // Whether runs that keep this much alive can be folded, which may take as much again.
+  // Folding runs may take as much memory again, and they cannot be spilled meanwhile.
   size_t most_compactable_bytes() const {
-    return spill == nullptr ? SIZE_MAX : spill->policy().most_batch_bytes * 2;
+    if (spill == nullptr) return SIZE_MAX;
+    const size_t alarm = spill->policy().alarm_bytes;
+    return (alarm - std::min(alarm, allocator.used_bytes())) / 2;
+  }
+
+  // How much input one task may turn into results.
+  size_t most_task_bytes() const {
+    return spill == nullptr ? SIZE_MAX : spill->policy().range_bytes;
   }
 
   // Writes out what was taken from the pile, and frees it.
   void spill_into(Pile& pile, Pile::Portion portion) const {
-    for (auto& table : portion.tables)
+    for (auto& table : portion.tables) {
       std::ranges::move(to_sorted_runs(allocator, *std::exchange(table, nullptr)),
                         std::back_inserter(portion.runs));
+    }
     pile.add_spilled(std::make_shared<const SpilledRun>(*this, std::exchange(portion.runs, {})));
     const SpilledRuns smaller = pile.take_smaller_spilled(spill->policy().most_runs());
     if (!smaller.empty()) pile.add_spilled(std::make_shared<const SpilledRun>(*this, smaller));

@@ -28,8 +28,10 @@ void LargeGroups::add_all(const LargeGroups& other, KeyRange range) {
 
 size_t LargeGroups::result_bytes() const {
   size_t bytes = 0;
-  for (const auto& [key, values] : groups_)
-    bytes += std::min(values.size(), kLargestPackedGroupBytes);
+  for (const auto& [keys, values] : groups_) {
+    bytes += BundleWriter::row_bytes(keys.second.size(),
+                                     std::min(values.size(), kLargestPackedGroupBytes));
+  }
   return bytes;
 }
 

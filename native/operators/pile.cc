@@ -43,8 +43,9 @@ std::vector<Kpa> Pile::take_runs() {
 
 std::vector<Kpa> Pile::take_runs_if_grown(size_t least_bytes, size_t most_bytes) {
   const std::lock_guard lock(mutex_);
-  if (held_bytes_ <= std::max(least_bytes, 2 * compacted_bytes_) || held_bytes_ > most_bytes)
+  if (held_bytes_ <= std::max(least_bytes, 2 * compacted_bytes_) || held_bytes_ > most_bytes) {
     return {};
+  }
   row_count_ = held_bytes_ = compacted_bytes_ = 0;
   return std::exchange(runs_, {});
 }

@@ -42,9 +42,10 @@ class Pile {
   // If there are more than `most`, takes the smaller half, so that a row is seldom merged twice.
   SpilledRuns take_smaller_spilled(size_t most);
 
-  // How many closed windows it is a part of. Their results may point into its runs. The grouping's
-  // lock guards this.
-  size_t closings = 0;
+  // Whether it is part of a closed window, and whether results may point into its runs. Set by
+  // whoever closes, which must not overlap with choosing what to spill.
+  bool is_closed = false;
+  bool has_results = false;
 
   // Only while no thread changes the pile.
   const std::vector<Kpa>& runs() const { return runs_; }

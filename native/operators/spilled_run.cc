@@ -12,6 +12,17 @@ namespace {
 // Rows from the edges of a range are gathered into bundles of this many tiles.
 constexpr size_t kTilesPerEdgeBundle = 8;
 
+// A large group's key stays in memory, so it counts only where many rows would repeat it.
+bool is_large(KpaView group, size_t tile_bytes) {
+  constexpr size_t kManyRows = 16;
+  const size_t key_bytes = group.size() < kManyRows ? 0 : group[0].row->key().size();
+  size_t bytes = 0;
+  for (const KeyPointer& entry : group) {
+    bytes += BundleWriter::row_bytes(key_bytes, entry.row->value().size());
+  }
+  return bytes >= tile_bytes;
+}
+
 Kpa load(SlabAllocator& allocator, const Tile& tile) {
   Slab slab = allocator.allocate(tile.size());
   tile.read(reinterpret_cast<char*>(slab.data()));
@@ -60,10 +71,7 @@ BundleWriter SpilledRun::tile_writer(const GroupingContext& context, size_t expe
 void SpilledRun::append(const GroupingContext& context, SortedEntries sorted, BundleWriter& out) {
   if (context.aggregate != nullptr) return context.aggregate->write_partials(sorted, out);
   reduce_keyed(sorted.entries, sorted.has_long_keys, [&](KpaView group) {
-    size_t bytes = 0;
-    for (const KeyPointer& entry : group)
-      bytes += BundleWriter::row_bytes(entry.row->key().size(), entry.row->value().size());
-    if (bytes >= context.spill->policy().tile_bytes) return large_.add(group);
+    if (is_large(group, context.spill->policy().tile_bytes)) return large_.add(group);
     for (const KeyPointer& entry : group) out.append(0, entry.row->key(), entry.row->value());
   });
 }
@@ -76,8 +84,9 @@ std::span<const SpilledRun::RowTile> SpilledRun::tiles_in(KeyRange range) const 
 }
 
 // Resident keys are spread evenly, and no key has more than a tile's worth of a run's rows.
-std::vector<KeyRange> split_to_fit(const SpilledRuns& runs, const SpillPolicy& policy) {
-  size_t bytes = 0;
+std::vector<KeyRange> split_to_fit(const SpilledRuns& runs, const SpillPolicy& policy,
+                                   size_t other_bytes) {
+  size_t bytes = other_bytes;
   for (const auto& run : runs) bytes += run->bytes();
   std::vector<KeyRange> ranges(1 + bytes / policy.range_bytes);
   for (size_t i = 1; i < ranges.size(); ++i) {

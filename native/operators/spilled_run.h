@@ -42,7 +42,8 @@ class SpilledRun {
 };
 
 // Cuts all keys into ranges that each fit a reader's share of memory.
-std::vector<KeyRange> split_to_fit(const SpilledRuns& runs, const SpillPolicy& policy);
+std::vector<KeyRange> split_to_fit(const SpilledRuns& runs, const SpillPolicy& policy,
+                                   size_t other_bytes = 0);
 
 // What some spilled runs have in one range of keys, read back as runs in memory.
 class LoadedRange {

@@ -11,7 +11,6 @@ namespace streambox {
 namespace {
 
 constexpr size_t kSmallBudgetBytes = 2 << 20;
-constexpr size_t kRowsPerBundle = 256;
 
 // A grouping with little memory, driven as an engine would. Each value starts with a number.
 class Spilling : public testing::Test {
@@ -26,10 +25,11 @@ class Spilling : public testing::Test {
     grouping.emplace(allocator, spec, 1, 128, &area);
   }
 
-  void feed(size_t rows, const std::function<std::string()>& next_key, Timestamp timestamp = 0) {
-    for (size_t done = 0; done < rows; done += kRowsPerBundle) {
+  void feed(size_t rows, const std::function<std::string()>& next_key, Timestamp timestamp = 0,
+            size_t rows_per_bundle = 256) {
+    for (size_t done = 0; done < rows; done += rows_per_bundle) {
       std::vector<Element> elements;
-      for (size_t i = 0; i < kRowsPerBundle; ++i) {
+      for (size_t i = 0; i < rows_per_bundle; ++i) {
         const auto number = static_cast<int64_t>(random() % 1000);
         elements.push_back({timestamp, next_key(), field_of(number),
                             grid ? Window::by_timestamp() : Window::global()});
@@ -37,8 +37,9 @@ class Spilling : public testing::Test {
         expect(elements.back(), number);
       }
       grouping->ingest(pack(allocator, elements), kMinTimestamp);
-      while (allocator.used_bytes() > area.policy().pressure_bytes && grouping->coldest())
+      while (allocator.used_bytes() > area.policy().pressure_bytes && grouping->coldest()) {
         grouping->begin_spill().work(nullptr);
+      }
     }
   }
 
@@ -71,6 +72,9 @@ class Spilling : public testing::Test {
   std::mt19937_64 random;
   Totals expected;
   size_t paged_groups = 0;
+  std::optional<WindowGrid> grid;
+  size_t value_bytes = 0;
+  bool is_aggregate = false;
 
  private:
   void expect(const Element& element, int64_t number) {
@@ -81,8 +85,9 @@ class Spilling : public testing::Test {
     };
     if (!grid) return add(Window::global());
     for (Timestamp start = grid->first_start(element.timestamp); start <= element.timestamp;
-         start += grid->period())
+         start += grid->period()) {
       add(grid->window_at(start));
+    }
   }
 
   std::pair<size_t, int64_t> total_of(const Element& result, const PagedValues* pages) {
@@ -91,8 +96,9 @@ class Spilling : public testing::Test {
     const auto add = [&](std::string_view values, size_t count) {
       EXPECT_EQ(values.size(), count * value_bytes);
       total.first += count;
-      for (size_t at = 0; at < values.size(); at += value_bytes)
+      for (size_t at = 0; at < values.size(); at += value_bytes) {
         total.second += number_in<int64_t>(values.substr(at));
+      }
     };
     if (pages == nullptr) {
       add(std::string_view(result.value).substr(sizeof(uint32_t)),
@@ -108,10 +114,6 @@ class Spilling : public testing::Test {
     } while (cursor != 0);
     return total;
   }
-
-  std::optional<WindowGrid> grid;
-  size_t value_bytes = 0;
-  bool is_aggregate = false;
 };
 
 TEST_F(Spilling, GroupsManyTimesItsBudgetInMoreRunsThanItMergesAtOnce) {
@@ -152,6 +154,20 @@ TEST_F(Spilling, AggregatesSpillTheirTablesAndRunsInOverlappingWindows) {
     EXPECT_GT(area.written_bytes(), written);
     EXPECT_TRUE(totals == std::exchange(expected, {}));
   }
+}
+
+TEST_F(Spilling, KeysMayBeAsLargeAsATile) {
+  start({});
+  feed(5000, keys(5000, std::string(area.policy().tile_bytes, 'k')), 0, 16);
+  EXPECT_GT(area.written_bytes(), 4 * kSmallBudgetBytes);
+  EXPECT_TRUE(fire() == expected);
+}
+
+TEST_F(Spilling, OneKeyThatJustFitsHasRoomToClose) {
+  start({});
+  while (allocator.used_bytes() < area.policy().pressure_bytes / 100 * 97) feed(1, keys(1));
+  EXPECT_EQ(area.written_bytes(), 0);
+  EXPECT_TRUE(fire() == expected);
 }
 
 TEST_F(Spilling, TheWindowThatClosesLastGoesFirst) {

@@ -242,6 +242,7 @@ TEST_F(StatefulShardTest, ProcessingTimersLoopOnlySoLongOnceTheInputHasEnded) {
   start({.reports_expiry = true});
   mutate_global(Mutations(0).set_timer("loop", {kProcessing, 1000, 0}));
   const auto set_again = [&](const Visit& visit, uint32_t number) {
+    if (visit.purpose == kExpiry) return;
     mutate(Mutations(number).set_timer("loop", {kProcessing, visit.timer.time + 1000, 0}));
   };
   EXPECT_THAT(run_due({0, 1001}, set_again), ElementsAre(timer_named("loop")));

@@ -52,8 +52,9 @@ void SpillFile::remove_abandoned(const std::string& directory) {
   for (std::filesystem::directory_iterator entry(directory, error), end; !error && entry != end;
        entry.increment(error)) {
     const std::string name = entry->path().filename();
-    if (name.starts_with(kFilePrefix) && name.size() == kFilePrefix.size() + 6)
+    if (name.starts_with(kFilePrefix) && name.size() == kFilePrefix.size() + 6) {
       remove_unless_held(entry->path());
+    }
   }
 }
 
@@ -71,8 +72,9 @@ void SpillFile::read(uint64_t offset, std::span<char> bytes) const {
     const ssize_t count = pread(descriptor_, bytes.data() + done, bytes.size() - done,
                                 static_cast<off_t>(offset + done));
     if (count < 0 && errno != EINTR) throw_failure("read", path_, errno);
-    if (count == 0)
+    if (count == 0) {
       throw SpillError("the spill file " + path_ + " is corrupt: it has been cut short");
+    }
     done += std::max<ssize_t>(count, 0);
   }
 }

@@ -7,8 +7,8 @@
 
 namespace streambox {
 
-// How a job's budget is divided while it spills. Held data, runs being written and ranges being
-// read back each keep to their own share, so none can starve another.
+// How a job's budget is divided while it spills: half for held data, and the rest for merging the
+// batches that are being written and for the ranges that are being read back.
 struct SpillPolicy {
   // With more than this in use, the coldest data goes to disk.
   size_t pressure_bytes;
@@ -17,6 +17,7 @@ struct SpillPolicy {
   // How much memory one task frees.
   size_t least_batch_bytes;
   size_t most_batch_bytes;
+  static constexpr size_t kMostWriters = 2;
   size_t tile_bytes;
   // How much one task reads back, and how many may do so at once.
   size_t range_bytes;

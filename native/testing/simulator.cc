@@ -149,6 +149,9 @@ class Simulator final : public Host {
   }
 
   void note_lull() {
+    // Short of memory, a job that spills keeps results back from a stage that cannot take them yet.
+    const SlabAllocator& memory = job_.engine().allocator();
+    if (scenario_.spill_policy && memory.used_bytes() > memory.budget_bytes() / 2) return;
     for (NodeId id = 0; id < scenario_.nodes.size(); ++id) {
       const Scenario::Node& stage = scenario_.nodes[id];
       if (stage.inputs.empty() || !stage.side_inputs.empty()) continue;

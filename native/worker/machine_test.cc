@@ -7,6 +7,12 @@
 #include "worker/arenas.h"
 #include "worker/limited_tier.h"
 
+// TBB frees its record of an observer on its own threads, which may not run again before the exit.
+// NOLINTNEXTLINE(bugprone-reserved-identifier): LeakSanitizer's name
+extern "C" [[gnu::visibility("default")]] const char* __lsan_default_suppressions() {
+  return "leak:tbb::detail::r1::observe";
+}
+
 namespace streambox {
 namespace {
 

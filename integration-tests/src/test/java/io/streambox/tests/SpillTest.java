@@ -11,6 +11,7 @@ import java.nio.ByteBuffer;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.function.Function;
 import java.util.stream.Collectors;
 import java.util.stream.LongStream;
 import org.apache.beam.sdk.Pipeline;
@@ -20,6 +21,7 @@ import org.apache.beam.sdk.transforms.GroupByKey;
 import org.apache.beam.sdk.transforms.Impulse;
 import org.apache.beam.sdk.transforms.MapElements;
 import org.apache.beam.sdk.transforms.ParDo;
+import org.apache.beam.sdk.transforms.View;
 import org.apache.beam.sdk.values.KV;
 import org.apache.beam.sdk.values.TypeDescriptor;
 import org.apache.beam.sdk.values.TypeDescriptors;
@@ -57,6 +59,13 @@ public class SpillTest {
   }
 
   private void assertSumsOver(long keys) {
+    assertSumsOver(keys, 2, pipeline -> ParDo.of(new SumFn()));
+  }
+
+  private void assertSumsOver(
+      long keys,
+      int threads,
+      Function<Pipeline, ParDo.SingleOutput<KV<Long, Iterable<byte[]>>, KV<Long, Long>>> adding) {
     Runs.Run<KV<Long, Long>> run =
         Runs.onStreamBox(
             pipeline ->
@@ -72,9 +81,9 @@ public class SpillTest {
                                         number % keys,
                                         ByteBuffer.allocate(VALUE_BYTES).putLong(number).array())))
                     .apply(GroupByKey.create())
-                    .apply(ParDo.of(new SumFn())),
+                    .apply(adding.apply(pipeline)),
             "--streamboxMemory=" + BUDGET_MIB + "m",
-            "--parallelism=2",
+            "--parallelism=" + threads,
             "--streamboxSpillDir=" + folder.getRoot());
 
     Map<Long, Long> expected = new HashMap<>();
@@ -99,6 +108,33 @@ public class SpillTest {
   @Test
   public void oneKey() {
     assertSumsOver(1);
+  }
+
+  @Test
+  public void manyThreads() {
+    assertSumsOver(1000, 8, pipeline -> ParDo.of(new SumFn()));
+  }
+
+  private static final class DawdleFn extends DoFn<byte[], Long> {
+    @ProcessElement
+    public void process(OutputReceiver<Long> out) throws InterruptedException {
+      Thread.sleep(3000);
+      out.output(0L);
+    }
+  }
+
+  @Test
+  public void beforeAStageThatWaitsForASideInput() {
+    assertSumsOver(
+        50_000,
+        2,
+        pipeline ->
+            ParDo.of(new SumFn())
+                .withSideInputs(
+                    pipeline
+                        .apply(Impulse.create())
+                        .apply(ParDo.of(new DawdleFn()))
+                        .apply(View.asIterable())));
   }
 
   @Test

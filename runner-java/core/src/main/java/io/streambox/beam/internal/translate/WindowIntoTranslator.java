@@ -34,7 +34,9 @@ final class WindowIntoTranslator implements TransformTranslator {
     Dataset input = job.components.onlyInput(transform);
     Dataset output = job.components.onlyOutput(transform);
     boolean isForeign = job.needsHarness(transform.getEnvironmentId());
-    if (isForeign && !isWorthTakingFromPython(transform, output, job)) {
+    if (isForeign
+        && !(job.coders.encodeAlike(input.coderId(), output.coderId())
+            && isWorthTakingFromPython(transform, output, job))) {
       job.graph.addPortable(
           job.inHarness(name, ""),
           Code.Portable.of(
