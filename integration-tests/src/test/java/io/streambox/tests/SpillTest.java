@@ -34,7 +34,7 @@ import org.junit.rules.Timeout;
 public class SpillTest {
   private static final int BUDGET_MIB = 16;
   private static final int VALUE_BYTES = 160;
-  private static final long RECORDS = (10L * BUDGET_MIB << 20) / VALUE_BYTES;
+  private static final long RECORDS = ((10L * BUDGET_MIB) << 20) / VALUE_BYTES;
 
   @Rule public final Timeout timeout = Timeout.seconds(300);
   @Rule public final TemporaryFolder folder = new TemporaryFolder();
