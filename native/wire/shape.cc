@@ -1,6 +1,25 @@
 #include "wire/shape.h"
 
 namespace streambox {
+namespace {
+
+// Or a few bytes could ask for any amount of work.
+constexpr size_t kMostEmptyElements = 256;
+
+template <typename ReadBlock>
+void read_blocks(ByteReader& in, ReadBlock read_block) {
+  const auto count = static_cast<int32_t>(__builtin_bswap32(in.number<uint32_t>()));
+  if (count >= 0) return read_block(count);
+  // The length was not known in advance, so it comes in blocks, the last of them empty.
+  while (const uint64_t block = in.varint()) {
+    if (static_cast<int64_t>(block) < 0) {
+      throw std::invalid_argument("an iterable continues in state, which is not supported");
+    }
+    read_block(block);
+  }
+}
+
+}  // namespace
 
 std::string_view Shape::take(ByteReader& in) const {
   const std::string_view start = in.rest();
@@ -18,7 +37,10 @@ std::string_view Shape::take(ByteReader& in) const {
       for (const Shape& part : parts) part.take(in);
       break;
     case Kind::kIterable:
-      read_iterable(in, [&] { parts.at(0).take(in); });
+      read_blocks(in, [&](uint64_t count) {
+        // Once an element takes no bytes, the rest take none either, however many are claimed.
+        while (count > 0 && !parts.at(0).take(in).empty()) --count;
+      });
       break;
     case Kind::kNullable:
       if (in.number<uint8_t>() != 0) parts.at(0).take(in);
@@ -28,26 +50,18 @@ std::string_view Shape::take(ByteReader& in) const {
 }
 
 void read_iterable(ByteReader& in, const std::function<void()>& read_element) {
-  // Once an element takes no bytes, the rest take none either, however many are claimed.
-  const auto read_block = [&](uint64_t count) {
+  size_t empty_elements = 0;
+  read_blocks(in, [&](uint64_t count) {
     for (; count > 0; --count) {
       const size_t before = in.rest().size();
       read_element();
-      if (count > in.rest().size() && in.rest().size() == before) return;
+      if (in.rest().size() == before && ++empty_elements > kMostEmptyElements) {
+        throw std::invalid_argument(
+            "an iterable repeats a value of no bytes, such as the global window, over " +
+            std::to_string(kMostEmptyElements) + " times");
+      }
     }
-  };
-  const auto count = static_cast<int32_t>(__builtin_bswap32(in.number<uint32_t>()));
-  if (count >= 0) {
-    read_block(count);
-    return;
-  }
-  // The length was not known in advance, so it comes in blocks, the last of them empty.
-  while (const uint64_t block = in.varint()) {
-    if (static_cast<int64_t>(block) < 0) {
-      throw std::invalid_argument("an iterable continues in state, which is not supported");
-    }
-    read_block(block);
-  }
+  });
 }
 
 }  // namespace streambox

@@ -162,6 +162,11 @@ TEST_F(Wire, RefusesNumbersOutOfRange) {
                  "continues in state");
 }
 
+TEST_F(Wire, TheGlobalWindowMayBeRepeatedOnlySoOften) {
+  EXPECT_EQ(decode({}, from_hex(time_0 + "00000100" + "0f")).size(), 256);
+  expect_refusal({}, time_0 + "00000101" + "0f", "over 256 times");
+}
+
 TEST_F(Wire, AHugeCountOfEmptyElementsIsNotCountedOut) {
   const std::string bytes = from_hex(
       "ffffffff"
