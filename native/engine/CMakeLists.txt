@@ -15,7 +15,7 @@ streambox_library(plan_decoder SOURCES plan_decoder.cc DEPENDS streambox_engine)
 target_link_libraries(streambox_plan_decoder PRIVATE streambox_proto)
 
 streambox_test(engine
-  SOURCES back_pressure_test.cc engine_test.cc keyed_test.cc plan_test.cc resumption_test.cc
-          scheduling_test.cc simulation_test.cc
+  SOURCES back_pressure_test.cc engine_test.cc keyed_test.cc large_state_test.cc plan_test.cc
+          resumption_test.cc scheduling_test.cc simulation_test.cc
   DEPENDS streambox_plan_decoder streambox_proto streambox_simulation streambox_test_keyed
           protobuf::libprotobuf-lite)

@@ -89,6 +89,7 @@ Task& Engine::start_task(NodeId node, bool nested) {
 const Task* Engine::claim_from(NodeId node, bool nested) {
   Task& task = start_task(node, nested);
   operator_at(node).claim(task);
+  if (task.kind == TaskKind::kSpill) ++running_spills_;
   return &task;
 }
 
@@ -353,7 +354,7 @@ bool Engine::is_finished() const {
   for (NodeId id = 0; id < nodes_.size(); ++id) {
     if (watermarks_.output(id) < kMaxTimestamp) return false;
   }
-  return true;
+  return running_spills_ == 0;
 }
 
 // The thread that wakes does the same if it finds a task, so one call reaches as many as needed.

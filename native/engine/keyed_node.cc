@@ -21,11 +21,12 @@ size_t bytes_of(const Batch::Piece& piece) {
 }  // namespace
 
 KeyedNode::KeyedNode(SlabAllocator& allocator, const Windowing& windowing, bool bounded,
-                     const Plan& plan)
+                     const Plan& plan, SpillArea* spill)
     : allocator_(allocator),
       windowing_(windowing),
       bounded_(bounded),
       sharding_(Sharding::for_threads(plan.threads, plan.key_groups)),
+      spilling_{spill, sharding_.shards, plan.threads},
       swamping_bytes_(std::min(kSwampingBytesPerThread * plan.threads,
                                allocator.budget_bytes() / kSwampingBudgetDivisor)),
       shards_(sharding_.shards) {}
@@ -130,6 +131,11 @@ bool KeyedNode::is_gathering() const {
 void KeyedNode::claim(Task& task) {
   task.lane = task.split = last_claimed_ = most_urgent_shard().value();
   Shard& shard = shards_[task.split];
+  // However many spills are running, a shard must not go on growing while memory is short.
+  if (is_worth_spilling(shard) &&
+      allocator_.used_bytes() > spilling_.area->policy().pressure_bytes) {
+    return start_spill(task, task.split);
+  }
   const Need need = need_of(shard);
   Batch batch{{watermark_of(shard), task.clocks.processing_time}, {}};
   task.clocks = batch.clocks;
@@ -152,8 +158,51 @@ void KeyedNode::take_rows(Shard& shard, Batch& batch) {
 }
 
 void KeyedNode::retire(const Task& task, const Outcome& /*outcome*/, Instant /*now*/) {
-  shards_[task.split].running.reset();
-  shards_[task.split].status = status_of(task.split);
+  Shard& shard = shards_[task.split];
+  ShardMemory& memory = memory_of(task.split);
+  shard.running.reset();
+  shard.status = status_of(task.split);
+  shard.has_spilled = memory.has_spilled();
+  spillable_bytes_ -= shard.spillable_bytes;
+  // A follow-up is about cells that must stay where they are.
+  shard.spillable_bytes = shard.status.has_follow_up ? 0 : memory.spillable_bytes();
+  spillable_bytes_ += shard.spillable_bytes;
+  std::vector<Batch::Piece> leftovers = memory.take_leftovers();
+  for (; !leftovers.empty(); leftovers.pop_back()) {
+    queued_bytes_ += bytes_of(leftovers.back());
+    shard.inbox.deposit_first(leftovers.back().epoch, leftovers.back());
+  }
+}
+
+// One that has less than the average would make small runs, and free little.
+bool KeyedNode::is_worth_spilling(const Shard& shard) const {
+  return !shard.running && shard.spillable_bytes > 0 &&
+         shard.spillable_bytes >= spillable_bytes_ / shard_count();
+}
+
+// Any key may be needed at any time, so all other memory is colder.
+std::optional<Timestamp> KeyedNode::coldest() const {
+  const auto is_worthwhile = [this](const Shard& shard) { return is_worth_spilling(shard); };
+  return std::ranges::any_of(shards_, is_worthwhile) ? std::optional(kMinTimestamp) : std::nullopt;
+}
+
+void KeyedNode::claim_spill(Task& task) {
+  const auto largest = std::ranges::max_element(
+      shards_, {}, [](const Shard& shard) { return shard.running ? 0 : shard.spillable_bytes; });
+  start_spill(task, static_cast<uint32_t>(largest - shards_.begin()));
+}
+
+void KeyedNode::start_spill(Task& task, uint32_t shard) {
+  task.kind = TaskKind::kSpill;
+  task.split = shard;
+  shards_[shard].running = task.epoch = hold_of(shards_[shard]);
+  task.work = [&memory = memory_of(shard)](const ParcelSink&) { memory.spill(); };
+}
+
+bool KeyedNode::has_large_results() const {
+  return std::ranges::any_of(shards_, [this](const Shard& shard) {
+    return shard.has_spilled && shard.status.outlook.event_time < watermark_of(shard);
+  });
 }
 
 uint64_t KeyedNode::late_rows() const {

@@ -5,7 +5,7 @@
 
 #include "engine/node.h"
 #include "engine/plan.h"
-#include "operators/keyed_rows.h"
+#include "operators/shard_memory.h"
 #include "progress/containers.h"
 
 namespace streambox {
@@ -26,6 +26,9 @@ class KeyedNode : public OperatorNode {
   bool is_gathering() const final;
   void retire(const Task& task, const Outcome& outcome, Instant now) final;
   uint64_t late_rows() const final;
+  std::optional<Timestamp> coldest() const final;
+  void claim_spill(Task& task) final;
+  bool has_large_results() const final;
 
  protected:
   // What a shard's operator has to say between tasks.
@@ -37,15 +40,18 @@ class KeyedNode : public OperatorNode {
   };
 
   // With bounded input nothing is late, so the watermark stands still until the input has ended.
-  KeyedNode(SlabAllocator& allocator, const Windowing& windowing, bool bounded, const Plan& plan);
+  KeyedNode(SlabAllocator& allocator, const Windowing& windowing, bool bounded, const Plan& plan,
+            SpillArea* spill);
 
   uint32_t shard_count() const { return sharding_.shards; }
+  const ShardSpilling& spilling() const { return spilling_; }
   bool has_queued_rows() const { return queued_bytes_ > 0; }
 
   virtual bool is_blocked() const { return false; }
   // Fills in how the task's shard will do the batch.
   virtual void assign(Task& task, Batch batch) = 0;
   virtual Status status_of(uint32_t shard) const = 0;
+  virtual ShardMemory& memory_of(uint32_t shard) = 0;
 
  private:
   enum class Need { kNothing, kFollowUp, kWhatIsDue, kRows };
@@ -53,6 +59,9 @@ class KeyedNode : public OperatorNode {
   struct Shard {
     Containers<Batch::Piece> inbox;
     Status status;
+    // As of its last task.
+    size_t spillable_bytes = 0;
+    bool has_spilled = false;
     // The running task's epoch.
     std::optional<Timestamp> running;
     // Lets rows and processing-time timers take turns.
@@ -66,15 +75,19 @@ class KeyedNode : public OperatorNode {
   Need need_of(const Shard& shard) const;
   std::optional<uint32_t> most_urgent_shard() const;
   void take_rows(Shard& shard, Batch& batch);
+  bool is_worth_spilling(const Shard& shard) const;
+  void start_spill(Task& task, uint32_t shard);
 
   SlabAllocator& allocator_;
   const Windowing windowing_;
   const bool bounded_;
   const Sharding sharding_;
+  const ShardSpilling spilling_;
   const size_t swamping_bytes_;
   std::vector<Shard> shards_;
   Clocks upstream_{kMinTimestamp, kMinTimestamp};
   size_t queued_bytes_ = 0;
+  size_t spillable_bytes_ = 0;
   uint32_t last_claimed_ = 0;
 };
 

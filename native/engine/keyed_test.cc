@@ -6,8 +6,10 @@
 
 #include "engine/parking_host.h"
 #include "engine/test_engine.h"
+#include "testing/eager_spilling.h"
 #include "testing/pages.h"
 #include "testing/random.h"
+#include "testing/scratch_directory.h"
 
 namespace streambox {
 namespace {
@@ -42,6 +44,10 @@ class KeyedJob {
               threads,
               64 << 20,
               128};
+    if (seed % 5 < 3) {
+      plan.spill_directory = directory_.path;
+      plan.spill_policy = eager_spill_policy(random);
+    }
     engine_ = std::make_unique<Engine>(std::move(plan), host, dram_tier());
     for (size_t split = 0; split < splits_.size(); ++split) write_split(split, random);
     for (Element& session : sessions_.take(kMaxTimestamp)) {
@@ -166,6 +172,7 @@ class KeyedJob {
   }
 
   bool aggregates_ = false;
+  const ScratchDirectory directory_;
   std::unique_ptr<Engine> engine_;
   // The next read is at the back.
   std::vector<std::vector<Read>> splits_;

@@ -18,10 +18,10 @@ std::unique_ptr<Node> make_node(const NodeSpec& node, const Nodes& earlier, cons
     return std::make_unique<GroupingNode>(allocator, *grouping, plan, spill);
   }
   if (const auto* triggered = std::get_if<TriggeredSpec>(&node.kind)) {
-    return std::make_unique<TriggeredNode>(allocator, *triggered, plan);
+    return std::make_unique<TriggeredNode>(allocator, *triggered, plan, spill);
   }
   if (const auto* view = std::get_if<ViewSpec>(&node.kind)) {
-    return std::make_unique<ViewNode>(*view);
+    return std::make_unique<ViewNode>(*view, spill);
   }
   const auto& stage = std::get<StageSpec>(node.kind);
   SideInputs side_inputs;
@@ -29,7 +29,8 @@ std::unique_ptr<Node> make_node(const NodeSpec& node, const Nodes& earlier, cons
     side_inputs.add(static_cast<ViewNode&>(*earlier[side.view]), side.needs_whole_view);
   }
   if (stage.state) {
-    return std::make_unique<StatefulNode>(allocator, *stage.state, std::move(side_inputs), plan);
+    return std::make_unique<StatefulNode>(allocator, *stage.state, std::move(side_inputs), plan,
+                                          spill);
   }
   return std::make_unique<StageNode>(allocator, stage, std::move(side_inputs), plan);
 }

@@ -11,6 +11,7 @@
 #include <functional>
 
 #include "engine/engine.h"
+#include "testing/eager_spilling.h"
 #include "testing/failing_tier.h"
 #include "testing/random.h"
 #include "testing/scratch_directory.h"
@@ -65,17 +66,10 @@ void for_each_seed(uint64_t usual_count, const std::function<void(uint64_t)>& ch
   }
 }
 
-// Makes even a small job spill, in many runs and ranges.
 Scenario spilling(Scenario scenario, const ScratchDirectory& directory, uint64_t seed) {
   Random random(seed);
   scenario.spill_directory = directory.path;
-  scenario.spill_policy = {.pressure_bytes = random.pick<size_t>({0, 4096, 65536}),
-                           .alarm_bytes = random.pick<size_t>({0, SIZE_MAX}),
-                           .least_batch_bytes = 1,
-                           .most_batch_bytes = random.pick<size_t>({1, 2048, 65536}),
-                           .tile_bytes = 512,
-                           .range_bytes = random.pick<size_t>({1024, 8192}),
-                           .most_readers = random.pick<size_t>({1, 8})};
+  scenario.spill_policy = eager_spill_policy(random);
   return scenario;
 }
 

@@ -12,10 +12,12 @@ namespace streambox {
 class StatefulNode final : public KeyedNode {
  public:
   StatefulNode(SlabAllocator& allocator, const StateRules& rules, SideInputs side_inputs,
-               const Plan& plan)
-      : KeyedNode(allocator, rules.windowing, rules.bounded, plan),
+               const Plan& plan, SpillArea* spill)
+      : KeyedNode(allocator, rules.windowing, rules.bounded, plan, spill),
         side_inputs_(std::move(side_inputs)) {
-    for (uint32_t shard = 0; shard < shard_count(); ++shard) shards_.emplace_back(allocator, rules);
+    for (uint32_t shard = 0; shard < shard_count(); ++shard) {
+      shards_.emplace_back(allocator, rules, spilling());
+    }
   }
 
   const SideInputs* side_inputs() const override { return &side_inputs_; }
@@ -41,6 +43,8 @@ class StatefulNode final : public KeyedNode {
   Status status_of(uint32_t shard) const override {
     return {shards_[shard].outlook(), shards_[shard].late_rows()};
   }
+
+  ShardMemory& memory_of(uint32_t shard) override { return shards_[shard].memory(); }
 
   const SideInputs side_inputs_;
   std::deque<StatefulShard> shards_;

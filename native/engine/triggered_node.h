@@ -10,10 +10,13 @@ namespace streambox {
 // Runs a TriggeredGrouping for each shard, and takes its questions to the host.
 class TriggeredNode final : public KeyedNode {
  public:
-  TriggeredNode(SlabAllocator& allocator, const TriggeredSpec& spec, const Plan& plan)
-      : KeyedNode(allocator, spec.windowing, spec.bounded, plan),
+  TriggeredNode(SlabAllocator& allocator, const TriggeredSpec& spec, const Plan& plan,
+                SpillArea* spill)
+      : KeyedNode(allocator, spec.windowing, spec.bounded, plan, spill),
         host_merges_(spec.merging == TriggeredSpec::Merging::kByHost) {
-    for (uint32_t shard = 0; shard < shard_count(); ++shard) shards_.emplace_back(allocator, spec);
+    for (uint32_t shard = 0; shard < shard_count(); ++shard) {
+      shards_.emplace_back(allocator, spec, spilling());
+    }
   }
 
  private:
@@ -50,6 +53,8 @@ class TriggeredNode final : public KeyedNode {
     const TriggeredGrouping& grouping = shards_[shard];
     return {grouping.outlook(), grouping.late_rows(), grouping.has_crowded_windows()};
   }
+
+  ShardMemory& memory_of(uint32_t shard) override { return shards_[shard].memory(); }
 
   const bool host_merges_;
   std::deque<TriggeredGrouping> shards_;

@@ -8,10 +8,11 @@
 
 namespace streambox {
 
-// Collects a side input. Filing a bundle is so little work that it needs no task.
+// Collects a side input. Filing a bundle is so little work that only spilling needs a task.
 class ViewNode final : public OperatorNode {
  public:
-  explicit ViewNode(const ViewSpec& spec) : store_(spec.windowing, spec.contents) {}
+  ViewNode(const ViewSpec& spec, SpillArea* spill)
+      : store_(spec.windowing, spec.contents), spill_(spill) {}
 
   void deposit(Timestamp epoch, Delivery delivery) override { store_.add(delivery.parcel, epoch); }
 
@@ -32,13 +33,27 @@ class ViewNode final : public OperatorNode {
   uint64_t late_rows() const override { return store_.late_rows(); }
 
   std::optional<Timestamp> next_epoch() const override { return std::nullopt; }
-  void claim(Task&) override { throw std::logic_error("a view has no tasks"); }
+  void claim(Task&) override { throw std::logic_error("a view has no tasks but spills"); }
+
+  std::optional<Timestamp> coldest() const override {
+    if (spilling_ || store_.held_bytes() < spill_->policy().least_batch_bytes) return std::nullopt;
+    return store_.last_window_end();
+  }
+
+  void claim_spill(Task& task) override {
+    spilling_ = store_.begin_spill(spill_->policy().most_batch_bytes);
+    task.work = [this](const ParcelSink&) { spilling_->write(*spill_); };
+  }
+
   void retire(const Task&, const Outcome&, Instant) override {
-    throw std::logic_error("a view has no tasks");
+    store_.end_spill(*spilling_);
+    spilling_.reset();
   }
 
  private:
   SideInputStore store_;
+  SpillArea* const spill_;
+  std::optional<SideInputStore::Spill> spilling_;
   Timestamp watermark_ = kMinTimestamp;
 };
 

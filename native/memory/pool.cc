@@ -19,8 +19,15 @@ constexpr size_t kLargestSlabBytes = size_t{2} << 20;
 
 void* Pool::do_allocate(size_t bytes, [[maybe_unused]] size_t alignment) {
   assert(alignment <= kGrainBytes);
-  if (bytes > kLargestSmallBytes) return allocator_.allocate(bytes).release();
+  if (bytes > kLargestSmallBytes) {
+    Slab slab = allocator_.allocate(bytes);
+    count_in(slab.size());
+    void* const block = slab.data();
+    large_blocks_.emplace(block, std::move(slab));
+    return block;
+  }
   const size_t size = grains(bytes) * kGrainBytes;
+  small_bytes_ += size;
   void*& free_block = free_blocks_[grains(bytes)];
   if (void* const block = free_block) {
     unpoison(block, size);
@@ -40,9 +47,10 @@ void* Pool::do_allocate(size_t bytes, [[maybe_unused]] size_t alignment) {
 
 void Pool::do_deallocate(void* block, size_t bytes, size_t /*alignment*/) {
   if (bytes > kLargestSmallBytes) {
-    allocator_.take_back(static_cast<std::byte*>(block), bytes);
+    count_out(large_blocks_.extract(block).mapped().size());
     return;
   }
+  small_bytes_ -= grains(bytes) * kGrainBytes;
   void*& free_block = free_blocks_[grains(bytes)];
   std::memcpy(block, &free_block, sizeof free_block);
   poison(block, grains(bytes) * kGrainBytes);

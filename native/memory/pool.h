@@ -2,6 +2,7 @@
 
 #include <array>
 #include <memory_resource>
+#include <unordered_map>
 #include <vector>
 
 #include "memory/slab_allocator.h"
@@ -17,6 +18,14 @@ class Pool final : public std::pmr::memory_resource {
 
   SlabAllocator& allocator() const { return allocator_; }
 
+  // What is allocated from it, and what it keeps from the budget for that.
+  size_t live_bytes() const { return small_bytes_ + other_bytes_; }
+  size_t held_bytes() const { return slab_bytes_ + other_bytes_; }
+
+  // Has those include slabs that its users own themselves, since they may outlive it.
+  void count_in(size_t bytes) { other_bytes_ += bytes; }
+  void count_out(size_t bytes) { other_bytes_ -= bytes; }
+
  private:
   static constexpr size_t kGrainBytes = 16;
   static constexpr size_t kLargestSmallBytes = 512;
@@ -31,6 +40,9 @@ class Pool final : public std::pmr::memory_resource {
   std::vector<Slab> slabs_;
   size_t slab_bytes_ = 0;
   size_t uncut_bytes_ = 0;
+  std::unordered_map<void*, Slab> large_blocks_;
+  size_t small_bytes_ = 0;
+  size_t other_bytes_ = 0;
   // By size in grains, chained through each block's first word.
   std::array<void*, kLargestSmallBytes / kGrainBytes + 1> free_blocks_{};
 };

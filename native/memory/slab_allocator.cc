@@ -64,10 +64,6 @@ Slab SlabAllocator::allocate(size_t bytes) {
   return {this, block, size};
 }
 
-void SlabAllocator::take_back(std::byte* block, size_t bytes) noexcept {
-  recycle(block, class_bytes(class_of(bytes)));
-}
-
 void SlabAllocator::charge(size_t bytes) {
   size_t used = used_bytes();
   do {

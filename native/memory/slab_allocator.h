@@ -32,12 +32,6 @@ class Slab {
   std::byte* data() const { return data_; }
   size_t size() const { return size_; }
 
-  // Gives up the block, which must go back through SlabAllocator::take_back().
-  std::byte* release() && {
-    owner_ = nullptr;
-    return data_;
-  }
-
  private:
   friend class SlabAllocator;
   Slab(SlabAllocator* owner, std::byte* data, size_t size)
@@ -66,9 +60,6 @@ class SlabAllocator {
 
   // Returns at least `bytes`, or throws OutOfMemory.
   Slab allocate(size_t bytes);
-
-  // Frees a released slab, given the size that it was asked for with.
-  void take_back(std::byte* block, size_t bytes) noexcept;
 
   size_t budget_bytes() const { return budget_bytes_; }
   size_t used_bytes() const { return used_bytes_.load(std::memory_order_relaxed); }

@@ -40,7 +40,7 @@ class GroupReducer final : public Reducer {
     reduce_keyed(sorted.entries, sorted.has_long_keys, [&](KpaView group) {
       size_t value_bytes = 0;
       for (const KeyPointer& entry : group) value_bytes += entry.row->value().size();
-      const bool is_too_large = std::max(value_bytes, group.size()) > kLargestPackedGroupBytes;
+      const bool is_too_large = !can_be_packed(value_bytes, group.size());
       if (out.large != nullptr && (is_too_large || out.large->contains(group))) {
         out.large->add(group);
       } else if (is_too_large) {

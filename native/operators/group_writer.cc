@@ -16,7 +16,10 @@ GroupWriter::GroupWriter(SlabAllocator& allocator, size_t expected_rows, const P
       sink_(sink),
       writer_(allocator,
               std::clamp(expected_rows * kBytesPerResult, kSmallestSlabBytes, kLargestSlabBytes),
-              [&sink](BundleRef bundle) { sink(Parcel(std::move(bundle))); }) {}
+              [this](BundleRef bundle) {
+                sent_bytes_ += bundle->bytes().size();
+                sink_(Parcel(std::move(bundle)));
+              }) {}
 
 void GroupWriter::write(const Place& place, std::string_view key, std::string_view value) {
   writer_.continue_span(place.window, place.pane);
@@ -24,14 +27,12 @@ void GroupWriter::write(const Place& place, std::string_view key, std::string_vi
 }
 
 void GroupWriter::write_group(const Place& place, std::string_view key, ValueLog& values) {
-  if (std::max(values.size(), values.count()) <= kLargestPackedGroupBytes) {
+  if (can_be_packed(values.size(), values.count())) {
     const auto count = static_cast<uint32_t>(values.count());
     writer_.continue_span(place.window, place.pane);
     char* next = writer_.append_uninitialized(place.timestamp, key, sizeof count + values.size());
     next = std::ranges::copy(bytes_of(count), next).out;
-    for (const ChunkRef& chunk : values.chunks()) {
-      next = std::ranges::copy(chunk->bytes(), next).out;
-    }
+    for (const ChunkRef& chunk : values.chunks()) next = chunk->copy_to(next);
     std::ranges::copy(values.tail(), next);
     return;
   }

@@ -23,10 +23,12 @@ class GroupWriter {
   void write_group(const Place& place, std::string_view key, ValueLog& values);
 
   void flush() { writer_.flush(); }
+  size_t sent_bytes() const { return sent_bytes_; }
 
  private:
   SlabAllocator& allocator_;
   const ParcelSink& sink_;
+  size_t sent_bytes_ = 0;
   BundleWriter writer_;
 };
 

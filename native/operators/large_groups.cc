@@ -37,7 +37,7 @@ size_t LargeGroups::result_bytes() const {
 
 void LargeGroups::write_results(SlabAllocator& allocator, const Results& out) const {
   for (const auto& [keys, values] : groups_) {
-    if (std::max(values.size(), values.count()) > kLargestPackedGroupBytes) {
+    if (!can_be_packed(values.size(), values.count())) {
       out.sink(paged_group(allocator, {out.window, kOnlyPane, out.timestamp()}, keys.second,
                            std::make_shared<const SpilledValues>(values)));
       continue;

@@ -7,56 +7,86 @@
 #include "record/pane.h"
 
 namespace streambox {
-namespace {
 
-// Values that lie end to end in a bundle.
-class OnePage final : public PagedValues {
- public:
-  OnePage(BundleRef bundle, std::string_view values, uint32_t count)
-      : bundle_(std::move(bundle)), values_(values), count_(count) {}
-
-  Page read(uint64_t cursor) const override {
-    return cursor == 0 ? Page{std::string(values_), count_} : Page{};
-  }
-
- private:
-  BundleRef bundle_;
-  std::string_view values_;
-  uint32_t count_;
-};
-
-}  // namespace
-
-// A cursor is a piece's index in its high half and a row's in its low half.
+// Pages on disk, and then rows in memory. A cursor into the rows has kInRows set, and is otherwise
+// a piece's index in its high half and a row's in its low half.
 class SideInputStore::WindowValues final : public PagedValues {
  public:
-  void add(const BundleRef& bundle, std::span<const Row> rows) {
-    pieces_.push_back({bundle, rows});
+  struct Piece {
+    BundleRef bundle;
+    std::span<const Row> rows;
+    // Whether each row is a packed group of values.
+    bool is_packed = false;
+
+    size_t held_bytes() const {
+      return bundle->bytes().size() * rows.size() / bundle->rows().size();
+    }
+
+    void add_row_to(Page& page, size_t row) const {
+      ByteReader value(rows[row].value());
+      page.count += is_packed ? value.number<uint32_t>() : 1;
+      page.bytes += value.rest();
+    }
+  };
+
+  const std::vector<Piece>& pieces() const { return pieces_; }
+  size_t held_bytes() const { return held_bytes_; }
+
+  void add(const Piece& piece) {
+    pieces_.push_back(piece);
+    held_bytes_ += piece.held_bytes();
+  }
+
+  // Leaves the pieces, for with_spilled() to count.
+  void write_pieces(SpillArea& area) {
+    uint64_t cursor = kInRows;
+    do {
+      const Page page = read(cursor);
+      spilled_.add(area, page);
+      cursor = page.next_cursor;
+    } while (cursor != 0);
+  }
+
+  // A copy in which what `first` has written takes the place of as many pieces.
+  std::shared_ptr<WindowValues> with_spilled(const WindowValues& first) const {
+    auto copy = std::make_shared<WindowValues>();
+    copy->spilled_ = spilled_;
+    copy->spilled_.add_all(first.spilled_);
+    for (size_t i = first.pieces_.size(); i < pieces_.size(); ++i) copy->add(pieces_[i]);
+    return copy;
   }
 
   Page read(uint64_t cursor) const override {
+    if (cursor < kInRows && spilled_.count() > 0) {
+      Page page = spilled_.read(cursor);
+      if (page.next_cursor == 0 && !pieces_.empty()) page.next_cursor = kInRows;
+      return page;
+    }
     Page page;
     size_t row = static_cast<uint32_t>(cursor);
-    for (size_t piece = cursor >> 32; piece < pieces_.size(); ++piece, row = 0) {
-      for (const auto rows = pieces_[piece].rows; row < rows.size(); ++row) {
+    for (size_t piece = (cursor & ~kInRows) >> 32; piece < pieces_.size(); ++piece, row = 0) {
+      for (; row < pieces_[piece].rows.size(); ++row) {
         if (page.is_full()) {
-          page.next_cursor = piece << 32 | row;
+          page.next_cursor = kInRows | piece << 32 | row;
           return page;
         }
-        page.add(rows[row].value());
+        pieces_[piece].add_row_to(page, row);
       }
     }
     return page;
   }
 
  private:
-  struct Piece {
-    BundleRef bundle;
-    std::span<const Row> rows;
-  };
+  static constexpr uint64_t kInRows = uint64_t{1} << 62;
 
+  SpilledValues spilled_;
   std::vector<Piece> pieces_;
+  size_t held_bytes_ = 0;
 };
+
+void SideInputStore::Spill::write(SpillArea& area) {
+  for (const Part& part : parts_) part.taken->write_pieces(area);
+}
 
 void SideInputStore::add(const Parcel& parcel, Timestamp epoch) {
   for (const Span& span : parcel.bundle->spans()) {
@@ -72,9 +102,16 @@ void SideInputStore::add(const Parcel& parcel, Timestamp epoch) {
       replace(entry, parcel, span);
       continue;
     }
-    if (!entry.growing) entry.values = entry.growing = std::make_shared<WindowValues>();
-    entry.growing->add(parcel.bundle, span.rows);
+    if (!entry.own) set_values(entry, std::make_shared<WindowValues>());
+    entry.own->add({parcel.bundle, span.rows});
+    held_bytes_ += entry.own->pieces().back().held_bytes();
   }
+}
+
+void SideInputStore::set_values(Entry& entry, std::shared_ptr<WindowValues> own) {
+  if (entry.own) held_bytes_ -= entry.own->held_bytes();
+  if (own) held_bytes_ += own->held_bytes();
+  entry.values = entry.own = std::move(own);
 }
 
 // A stage on the way here may have reordered the panes.
@@ -82,10 +119,14 @@ void SideInputStore::replace(Entry& entry, const Parcel& parcel, const Span& spa
   ByteReader pane(span.pane);
   const int64_t index = Pane::read(pane).index;
   if (entry.values && index < entry.pane_index) return;
-  ByteReader value(span.rows.back().value());
-  const uint32_t count = contents_ == ViewContents::kLatestGroup ? value.number<uint32_t>() : 1;
-  entry.values =
-      parcel.paged ? parcel.paged : std::make_shared<OnePage>(parcel.bundle, value.rest(), count);
+  if (parcel.paged) {
+    set_values(entry, nullptr);
+    entry.values = parcel.paged;
+  } else {
+    const auto latest = std::make_shared<WindowValues>();
+    latest->add({parcel.bundle, span.rows.last(1), contents_ == ViewContents::kLatestGroup});
+    set_values(entry, latest);
+  }
   if (contents_ != ViewContents::kLastRow) entry.version = ++updates_;
   entry.pane_index = index;
 }
@@ -111,7 +152,33 @@ std::shared_ptr<const PagedValues> SideInputStore::values(const Window& window) 
 
 void SideInputStore::discard_windows_ending_before(Timestamp timestamp) {
   while (!windows_.empty() && windows_.begin()->first.max_timestamp < timestamp) {
+    set_values(windows_.begin()->second, nullptr);
     windows_.erase(windows_.begin());
+  }
+}
+
+SideInputStore::Spill SideInputStore::begin_spill(size_t bytes) const {
+  Spill spill;
+  size_t taken_bytes = 0;
+  for (auto it = windows_.rbegin(); it != windows_.rend() && taken_bytes < bytes; ++it) {
+    const auto& [window, entry] = *it;
+    if (!entry.own || entry.own->pieces().empty()) continue;
+    const auto taken = std::make_shared<WindowValues>();
+    for (const WindowValues::Piece& piece : entry.own->pieces()) {
+      taken->add(piece);
+      if ((taken_bytes += piece.held_bytes()) >= bytes) break;
+    }
+    spill.parts_.push_back({window, entry.values, taken});
+  }
+  return spill;
+}
+
+// Readers may be in the old values, so those are replaced and not changed.
+void SideInputStore::end_spill(const Spill& written) {
+  for (const Spill::Part& part : written.parts_) {
+    const auto found = windows_.find(part.window);
+    if (found == windows_.end() || found->second.values != part.source) continue;
+    set_values(found->second, found->second.own->with_spilled(*part.taken));
   }
 }
 

@@ -2,8 +2,10 @@
 
 #include <map>
 #include <memory>
+#include <vector>
 
 #include "record/parcel.h"
+#include "spill/spilled_values.h"
 #include "window/windowing.h"
 
 namespace streambox {
@@ -11,10 +13,31 @@ namespace streambox {
 // proto/plan.proto says what these mean.
 enum class ViewContents { kAllRows, kLatestRow, kLatestGroup, kLastRow };
 
-// The values of a side input, by window. It keeps the bundles they arrived in. Not thread-safe,
-// but what values() returns is, once the window has closed or had a pane.
+// The values of a side input, by window. It keeps the bundles they arrived in until they are
+// spilled. Not thread-safe, but what values() returns is, once the window has closed or had a pane.
 class SideInputStore {
+  class WindowValues;
+
  public:
+  // Values on their way to disk. Any one thread may write them while the store is used.
+  class Spill {
+   public:
+    // Throws SpillError.
+    void write(SpillArea& area);
+
+   private:
+    friend SideInputStore;
+
+    struct Part {
+      Window window;
+      // What the window had, and a copy of the pieces of it that are to be written.
+      std::shared_ptr<const PagedValues> source;
+      std::shared_ptr<WindowValues> taken;
+    };
+
+    std::vector<Part> parts_;
+  };
+
   explicit SideInputStore(const Windowing& windowing,
                           ViewContents contents = ViewContents::kAllRows)
       : windowing_(windowing), contents_(contents) {}
@@ -22,7 +45,7 @@ class SideInputStore {
   // Every span must name its window. Rows whose window is closed at `epoch` are dropped.
   void add(const Parcel& parcel, Timestamp epoch);
 
-  // Empty for a window that got no rows.
+  // Empty for a window that got no rows. Spilling leaves their order as it is.
   std::shared_ptr<const PagedValues> values(const Window& window) const;
 
   // How many panes there have been, and that count as of a window's latest, or of the latest among
@@ -33,25 +56,33 @@ class SideInputStore {
 
   void discard_windows_ending_before(Timestamp timestamp);
 
+  // Its values' shares of the bundles that they are in. Unless that is 0 there is a last window.
+  size_t held_bytes() const { return held_bytes_; }
+  Timestamp last_window_end() const { return windows_.rbegin()->first.max_timestamp; }
+
+  // Takes about `bytes` from the last windows. One spill must end before the next begins.
+  Spill begin_spill(size_t bytes) const;
+  void end_spill(const Spill& written);
+
   const Windowing& windowing() const { return windowing_; }
   uint64_t late_rows() const { return late_rows_; }
 
  private:
-  class WindowValues;
-
   struct Entry {
-    // The same as `values`, if the store keeps all rows.
-    std::shared_ptr<WindowValues> growing;
+    // The same as `values`, unless those are a paged group.
+    std::shared_ptr<WindowValues> own;
     std::shared_ptr<const PagedValues> values;
     uint64_t version = 0;
     int64_t pane_index = 0;
   };
 
   void replace(Entry& entry, const Parcel& parcel, const Span& span);
+  void set_values(Entry& entry, std::shared_ptr<WindowValues> own);
 
   const Windowing windowing_;
   const ViewContents contents_;
   std::map<Window, Entry> windows_;
+  size_t held_bytes_ = 0;
   uint64_t updates_ = 0;
   uint64_t late_rows_ = 0;
 };

@@ -5,6 +5,7 @@
 #include "record/pane.h"
 #include "testing/elements.h"
 #include "testing/pages.h"
+#include "testing/scratch_directory.h"
 
 namespace streambox {
 namespace {
@@ -19,6 +20,8 @@ class SideInputStoreTest : public testing::Test {
   const Window first = Window::interval(0, 10);
   const Window second = Window::interval(10, 20);
   SlabAllocator allocator{dram_tier(), 64 << 20};
+  const ScratchDirectory directory;
+  SpillArea area{directory.path, SpillPolicy::for_budget(64 << 20, 1)};
   SideInputStore store{{}};
 };
 
@@ -39,6 +42,40 @@ TEST_F(SideInputStoreTest, PagesRunAcrossBundlesAndSkipOtherWindows) {
   EXPECT_EQ(read_all(*values).count, 7 * 297);
   EXPECT_TRUE(read_all(*values).bytes == wanted);
   EXPECT_EQ(values->read(UINT64_MAX).count, 0);
+}
+
+TEST_F(SideInputStoreTest, SpillsItsLastWindowAndKeepsWhatArrivesMeanwhile) {
+  add({{0, "", "a", first}});
+  add({{10, "", "b", second}, {10, "", "c", second}});
+  SideInputStore::Spill spill = store.begin_spill(1);
+  add({{10, "", "d", second}});
+  const std::shared_ptr<const PagedValues> being_read = store.values(second);
+  spill.write(area);
+  store.end_spill(spill);
+  EXPECT_EQ(area.written_bytes(), 2);
+  EXPECT_EQ(bytes_in(first), "a");
+  EXPECT_EQ(bytes_in(second), "bcd");
+  EXPECT_EQ(read_all(*being_read).bytes, "bcd");
+  store.discard_windows_ending_before(20);
+  EXPECT_EQ(store.held_bytes(), 0);
+}
+
+TEST_F(SideInputStoreTest, ASpillDoesNotBringBackAReplacedPane) {
+  SideInputStore latest({}, ViewContents::kLatestGroup);
+  const auto add_pane = [&](const std::string& values) {
+    const Element pane{0, "", field_of(uint32_t{2}) + values, first, std::string(kOnlyPane)};
+    latest.add(Parcel(pack(allocator, std::span(&pane, 1))), kMinTimestamp);
+  };
+  add_pane("ab");
+  for (const bool is_replaced : {true, false}) {
+    SideInputStore::Spill spill = latest.begin_spill(1);
+    if (is_replaced) add_pane("cd");
+    spill.write(area);
+    latest.end_spill(spill);
+    EXPECT_EQ(read_all(*latest.values(first)).bytes, "cd");
+    EXPECT_EQ(read_all(*latest.values(first)).count, 2);
+    EXPECT_EQ(latest.held_bytes() > 0, is_replaced);
+  }
 }
 
 TEST_F(SideInputStoreTest, DropsLateRows) {

@@ -34,6 +34,20 @@ enum class Mutation : uint8_t {
 
 }  // namespace
 
+void StatefulShard::Contents::save(std::string& out, ParkedChunks& parked) const {
+  state.save(out, parked);
+  timers.save(out);
+  put_number(out, is_flushing);
+  put_number(out, timers_set_while_flushing);
+}
+
+void StatefulShard::Contents::restore(ByteReader& in, ParkedChunks& parked) {
+  state.restore(in, parked);
+  timers.restore(in);
+  is_flushing = in.number<bool>();
+  timers_set_while_flushing = in.number<uint8_t>();
+}
+
 class StatefulShard::VisitWriter {
  public:
   VisitWriter(StatefulShard& shard, size_t expected_rows)
@@ -103,22 +117,19 @@ class StatefulShard::VisitWriter {
 
 StatefulShard::Visits StatefulShard::begin(const Batch& batch) {
   clocks_ = batch.clocks;
-  size_t rows = 0;
-  for (const Batch::Piece& piece : batch.pieces) rows += piece.rows.size();
-  VisitWriter out(*this, rows > 0 ? rows : cells_.key_count() + unsorted_.size());
-  if (rows == 0) {
-    if (!visit_sorted_rows(out)) visit_due(out);
-  } else if (rules_.sorts_by_time) {
+  if (!batch.pieces.empty()) {
+    if (!rules_.sorts_by_time) return visit_rows(cells_.admit(batch.pieces, rules_.windowing));
     hold_for_sorting(batch);
-  } else {
-    visit_rows(batch.pieces, out);
+    return {};
   }
-  return out.take();
+  const std::vector<Batch::Piece> sorted = release_sorted_rows();
+  return sorted.empty() ? visit_due() : visit_rows(sorted);
 }
 
-void StatefulShard::visit_rows(std::span<const Batch::Piece> pieces, VisitWriter& out) {
+StatefulShard::Visits StatefulShard::visit_rows(std::span<const Batch::Piece> pieces) {
   KeyRuns runs(allocator_, pieces, rules_.windowing);
   late_rows_ += runs.late_rows();
+  events_ = runs.row_count();
   struct Visit {
     Timestamp window_end;
     Cell* cell;
@@ -127,10 +138,10 @@ void StatefulShard::visit_rows(std::span<const Batch::Piece> pieces, VisitWriter
   std::vector<Visit> visits;
   visits.reserve(runs.size());
   for (size_t i = 0; i < runs.size(); ++i) {
-    runs.prefetch_ahead(i, cells_);
-    auto& key = cells_.find_or_add(runs[i][0].key, runs[i][0].row->key());
+    runs.prefetch_ahead(i, *cells_);
+    auto& key = cells_->find_or_add(runs[i][0].key, runs[i][0].row->key());
     for_each_window(runs[i], rules_.windowing, [&](std::span<const KeyedRow> rows) {
-      const auto [cell, is_new] = cells_.find_or_add(key, rows[0].window(rules_.windowing));
+      const auto [cell, is_new] = cells_->find_or_add(key, rows[0].window(rules_.windowing));
       if (is_new) unsettle(cell);
       visits.push_back({rows[0].window_max_timestamp, &cell, rows});
     });
@@ -139,6 +150,7 @@ void StatefulShard::visit_rows(std::span<const Batch::Piece> pieces, VisitWriter
   if (!std::ranges::is_sorted(visits, {}, &Visit::window_end)) {
     std::ranges::stable_sort(visits, {}, &Visit::window_end);
   }
+  VisitWriter out(*this, events_);
   for (size_t i = 0; i < visits.size(); ++i) {
     if (i + 2 * kPrefetchLead < visits.size()) {
       prefetch_object(visits[i + 2 * kPrefetchLead].cell);
@@ -149,11 +161,16 @@ void StatefulShard::visit_rows(std::span<const Batch::Piece> pieces, VisitWriter
     }
     out.add_records(*visits[i].cell, visits[i].rows);
   }
+  return out.take();
 }
 
-void StatefulShard::visit_due(VisitWriter& out) {
+StatefulShard::Visits StatefulShard::visit_due() {
   const bool input_has_ended = clocks_.watermark > kEndOfGlobalWindow;
-  const std::vector<Cell*> due = cells_.take_due(clocks_, kMostDueVisits);
+  cells_.load_due(clocks_);
+  const std::vector<Cell*> due =
+      cells_->take_due(clocks_, std::min(kMostDueVisits, cells_.most_rows()));
+  events_ = due.size();
+  VisitWriter out(*this, events_);
   for (size_t i = 0; i < due.size(); ++i) {
     prefetch_ahead(due, i);
     Cell* const cell = due[i];
@@ -175,6 +192,7 @@ void StatefulShard::visit_due(VisitWriter& out) {
     }
     unsettle(*cell);
   }
+  return out.take();
 }
 
 void StatefulShard::hold_for_sorting(const Batch& batch) {
@@ -194,14 +212,18 @@ Timestamp StatefulShard::release_time(const KeyedRow& row) const {
   return rules_.windowing.expiry(sort_time(row));
 }
 
-bool StatefulShard::visit_sorted_rows(VisitWriter& out) {
-  std::vector<Batch::Piece> released;
-  while (!unsorted_.empty() && released.size() < kMostSortedRows &&
-         release_time(unsorted_.begin()->second.rows[0]) < clocks_.watermark) {
-    released.push_back(std::move(unsorted_.extract(unsorted_.begin()).mapped()));
+std::vector<Batch::Piece> StatefulShard::release_sorted_rows() {
+  const size_t most = std::min(kMostSortedRows, cells_.most_rows());
+  std::vector<Batch::Piece> due;
+  for (const auto& [time, piece] : unsorted_) {
+    if (due.size() == most || release_time(piece.rows[0]) >= clocks_.watermark) break;
+    due.push_back(piece);
   }
-  visit_rows(released, out);
-  return !released.empty();
+  std::vector<Batch::Piece> admitted = cells_.admit(due, rules_.windowing);
+  // These are still here, and so need not go back to the node.
+  cells_.take_leftovers();
+  unsorted_.erase(unsorted_.begin(), std::next(unsorted_.begin(), std::ssize(admitted)));
+  return admitted;
 }
 
 void StatefulShard::end() {
@@ -215,13 +237,14 @@ void StatefulShard::end() {
       continue;
     }
     const Timestamp window_end = cell->window().max_timestamp;
-    cells_.schedule(
+    cells_->schedule(
         *cell, {std::min(timers.earliest(TimeDomain::kEvent), rules_.windowing.expiry(window_end)),
                 timers.earliest(TimeDomain::kProcessing),
                 std::min(timers.hold(), rules_.reports_expiry ? window_end : kMaxTimestamp)});
   }
   unsettled_.clear();
   visited_.clear();
+  cells_.end_task(std::exchange(events_, 0));
 }
 
 void StatefulShard::prefetch_ahead(std::span<Cell* const> cells, size_t current) {
@@ -239,8 +262,8 @@ void StatefulShard::unsettle(Cell& cell) {
 
 void StatefulShard::erase(Cell& cell) {
   auto& key = cell.key();
-  cells_.erase(cell);
-  cells_.erase_if_empty(key);
+  cells_->erase(cell);
+  cells_->erase_if_empty(key);
 }
 
 void StatefulShard::mutate(std::string_view mutations) {

@@ -4,8 +4,7 @@
 #include <memory>
 #include <vector>
 
-#include "operators/keyed_rows.h"
-#include "state/cell_table.h"
+#include "operators/tiered_cells.h"
 #include "state/timer_set.h"
 #include "state/user_state.h"
 
@@ -38,10 +37,12 @@ class StatefulShard {
   // By one key and window. A timer that kept setting itself would keep the job from ending.
   static constexpr uint8_t kMostTimersSetAfterInput = 100;
 
-  StatefulShard(SlabAllocator& allocator, const StateRules& rules)
-      : allocator_(allocator), rules_(rules), cells_(allocator) {}
+  StatefulShard(SlabAllocator& allocator, const StateRules& rules,
+                const ShardSpilling& spilling = {})
+      : allocator_(allocator), rules_(rules), cells_(allocator, spilling) {}
 
-  // Visits the batch's rows, or if it has none, what is due. There may be no visits.
+  // Visits the batch's rows but for any leftovers, or if it has none, some of what is due. There
+  // may be no visits.
   Visits begin(const Batch& batch);
   void end();
 
@@ -52,10 +53,15 @@ class StatefulShard {
 
   Outlook outlook() const;
   uint64_t late_rows() const { return late_rows_; }
+  ShardMemory& memory() { return cells_; }
 
  private:
   struct Contents {
     explicit Contents(Pool& pool) : state(pool), timers(&pool) {}
+
+    size_t shed(SpillArea& area) { return state.shed(area) + timers.held_bytes(); }
+    void save(std::string& out, ParkedChunks& parked) const;
+    void restore(ByteReader& in, ParkedChunks& parked);
 
     UserState state;
     TimerSet timers;
@@ -69,11 +75,11 @@ class StatefulShard {
   using Cell = CellTable<Contents>::Cell;
   class VisitWriter;
 
-  void visit_rows(std::span<const Batch::Piece> pieces, VisitWriter& out);
-  void visit_due(VisitWriter& out);
+  Visits visit_rows(std::span<const Batch::Piece> pieces);
+  Visits visit_due();
   void hold_for_sorting(const Batch& batch);
   Timestamp release_time(const KeyedRow& row) const;
-  bool visit_sorted_rows(VisitWriter& out);
+  std::vector<Batch::Piece> release_sorted_rows();
   void set_timer(Cell& cell, std::string_view name, Timer timer);
   Cell& visited(uint32_t visit) const;
   static void prefetch_ahead(std::span<Cell* const> cells, size_t current);
@@ -82,9 +88,11 @@ class StatefulShard {
 
   SlabAllocator& allocator_;
   const StateRules rules_;
-  CellTable<Contents> cells_;
+  TieredCells<Contents> cells_;
   Clocks clocks_{kMinTimestamp, kMinTimestamp};
   std::vector<Cell*> visited_;
+  // The rows and timers in those visits.
+  size_t events_ = 0;
   // The visited cells that may need another outlook, or to be erased.
   std::vector<Cell*> unsettled_;
   uint64_t late_rows_ = 0;

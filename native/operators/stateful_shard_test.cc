@@ -4,9 +4,11 @@
 
 #include <set>
 
+#include "testing/eager_spilling.h"
 #include "testing/keyed.h"
 #include "testing/pages.h"
 #include "testing/random.h"
+#include "testing/scratch_directory.h"
 
 namespace streambox {
 namespace {
@@ -25,9 +27,11 @@ class StatefulShardTest : public testing::Test {
  protected:
   using OnVisit = std::function<void(const Visit&, uint32_t number)>;
 
-  void start(const StateRules& new_rules) {
+  void start(const StateRules& new_rules, std::optional<SpillPolicy> spilling = std::nullopt) {
     rules = new_rules;
-    shard = std::make_unique<StatefulShard>(allocator, rules);
+    shard.reset();
+    area = spilling ? std::make_unique<SpillArea>(directory.path, *spilling) : nullptr;
+    shard = std::make_unique<StatefulShard>(allocator, rules, ShardSpilling{area.get()});
   }
 
   std::vector<Visit> begin(const std::vector<Element>& rows, Clocks clocks) {
@@ -41,6 +45,7 @@ class StatefulShardTest : public testing::Test {
     std::vector<Visit> visits = begin(rows, clocks);
     for (uint32_t i = 0; on_visit && i < visits.size(); ++i) on_visit(visits[i], i);
     shard->end();
+    if (area && ++task_count % 3 != 0) shard->memory().spill();
     return visits;
   }
 
@@ -69,6 +74,9 @@ class StatefulShardTest : public testing::Test {
   }
 
   SlabAllocator allocator{dram_tier(), 64 << 20};
+  const ScratchDirectory directory;
+  std::unique_ptr<SpillArea> area;
+  size_t task_count = 0;
   StateRules rules;
   std::unique_ptr<StatefulShard> shard;
 };
@@ -182,11 +190,12 @@ class StatefulModel : public StatefulShardTest {
 
 TEST_F(StatefulModel, VisitsAgreeWithMaps) {
   const std::vector<std::string> keys = colliding_keys(2);
-  for (uint64_t seed = 0; seed < 60 && !HasFailure(); ++seed) {
+  for (uint64_t seed = 0; seed < 90 && !HasFailure(); ++seed) {
     SCOPED_TRACE(seed);
     random = Random(seed);
     start({.windowing = {WindowGrid(40, 20, 0), random.pick<Timestamp>({0, 15})},
-           .reports_expiry = random.one_in(2)});
+           .reports_expiry = random.one_in(2)},
+          seed < 60 ? std::nullopt : std::optional(whole_batch_spill_policy(random)));
     clocks = {100, 0};
     uint64_t late_rows = 0;
     while (clocks.watermark < 300) {
@@ -214,6 +223,7 @@ TEST_F(StatefulModel, VisitsAgreeWithMaps) {
     advance({1000, clocks.processing_time});
     EXPECT_EQ(shard->outlook().hold, kMaxTimestamp);
     EXPECT_EQ(shard->late_rows(), late_rows);
+    EXPECT_TRUE(!area || area->written_bytes() > 0);
   }
 }
 

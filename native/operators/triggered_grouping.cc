@@ -37,26 +37,44 @@ void for_each_answer(std::span<const Parcel> answers, std::vector<Subject*>& sub
 
 }  // namespace
 
-TriggeredGrouping::TriggeredGrouping(SlabAllocator& allocator, const TriggeredSpec& spec)
+void TriggeredGrouping::Contents::save(std::string& out, ParkedChunks& parked) const {
+  panes.save(out);
+  values.save(out, parked);
+  for (const uint64_t word : {partial[0], partial[1], compact_bytes, unfired_rows})
+    put_varint(out, word);
+}
+
+void TriggeredGrouping::Contents::restore(ByteReader& in, ParkedChunks& parked) {
+  panes.restore(in);
+  values.restore(in, parked);
+  partial = {in.varint(), in.varint()};
+  compact_bytes = in.varint();
+  unfired_rows = in.varint();
+}
+
+TriggeredGrouping::TriggeredGrouping(SlabAllocator& allocator, const TriggeredSpec& spec,
+                                     const ShardSpilling& spilling)
     : allocator_(allocator),
       spec_(spec),
       panes_(spec.windowing, spec.panes),
       aggregate_(spec.aggregate ? make_aggregate_reducer(*spec.aggregate) : nullptr),
-      open_(allocator) {}
+      open_(allocator, spilling) {}
 
 void TriggeredGrouping::process(const Batch& batch, const ParcelSink& results) {
   clocks_ = batch.clocks;
-  KeyRuns runs(allocator_, batch.pieces, spec_.windowing);
+  if (batch.pieces.empty()) open_.load_due(clocks_);
+  KeyRuns runs(allocator_, open_.admit(batch.pieces, spec_.windowing), spec_.windowing);
   late_rows_ += runs.late_rows();
-  GroupWriter out(allocator_, std::max(open_.key_count(), runs.size()), results);
-  while (Cell* due = open_.next_due(clocks_)) {
+  GroupWriter out(allocator_, std::max(open_->key_count(), runs.size()), results);
+  for (Cell* due = nullptr;
+       out.sent_bytes() < open_.task_bytes() && (due = open_->next_due(clocks_));) {
     Key& key = due->key();
-    if (!look(*due, out)) open_.erase_if_empty(key);
+    if (!look(*due, out)) open_->erase_if_empty(key);
   }
   for (size_t i = 0; i < runs.size(); ++i) {
-    runs.prefetch_ahead(i, open_);
+    runs.prefetch_ahead(i, *open_);
     const std::span<KeyedRow> run = runs[i];
-    Key& key = open_.find_or_add(run[0].key, run[0].row->key());
+    Key& key = open_->find_or_add(run[0].key, run[0].row->key());
     if (spec_.merging == TriggeredSpec::Merging::kOverlapping) {
       add_to_sessions(key, run);
     } else {
@@ -69,14 +87,15 @@ void TriggeredGrouping::process(const Batch& batch, const ParcelSink& results) {
       unmerged_.push_back(&key);
     } else {
       look_at_added(out);
-      open_.erase_if_empty(key);
+      open_->erase_if_empty(key);
     }
   }
   out.flush();
+  open_.end_task(runs.row_count());
 }
 
 TriggeredGrouping::Cell& TriggeredGrouping::open(Key& key, const Window& window) {
-  const auto [cell, is_new] = open_.find_or_add(key, window);
+  const auto [cell, is_new] = open_->find_or_add(key, window);
   if (is_new) {
     panes_.open(cell.panes, window, clocks_);
     if (aggregate_) cell.partial = aggregate_->empty_partial();
@@ -153,9 +172,9 @@ TriggeredGrouping::Cell& TriggeredGrouping::merge(Key& key, std::vector<Cell*>& 
       if (aggregate_) aggregate_->merge(merged.partial, other->partial);
     }
     if (other->awaits_look) std::erase(added_to_, other);
-    open_.erase(*other);
+    open_->erase(*other);
   }
-  if (is_new_window) open_.move(merged, window);
+  if (is_new_window) open_->move(merged, window);
   if (!drops) panes_.settle_merged(merged.panes, window, is_new_window, clocks_);
   if (!std::exchange(merged.awaits_look, true)) added_to_.push_back(&merged);
   return merged;
@@ -186,7 +205,7 @@ bool TriggeredGrouping::look(Cell& cell, GroupWriter& out) {
     }
   }
   if (verdict.expired) {
-    open_.erase(cell);
+    open_->erase(cell);
     return false;
   }
   if (verdict.discard_contents) {
@@ -194,7 +213,7 @@ bool TriggeredGrouping::look(Cell& cell, GroupWriter& out) {
     cell.compact_bytes = 0;
     if (aggregate_) cell.partial = aggregate_->empty_partial();
   }
-  open_.schedule(cell, panes_.outlook(cell.panes, cell.window(), clocks_));
+  open_->schedule(cell, panes_.outlook(cell.panes, cell.window(), clocks_));
   return true;
 }
 
@@ -222,7 +241,7 @@ void TriggeredGrouping::merge_windows(std::span<const Parcel> answers, const Par
     }
     apply_merges(key, answer);
     look_at_added(out);
-    open_.erase_if_empty(key);
+    open_->erase_if_empty(key);
   });
   out.flush();
 }

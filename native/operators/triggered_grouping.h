@@ -5,9 +5,8 @@
 #include <vector>
 
 #include "operators/group_writer.h"
-#include "operators/keyed_rows.h"
 #include "operators/reducer.h"
-#include "state/cell_table.h"
+#include "operators/tiered_cells.h"
 
 namespace streambox {
 
@@ -32,10 +31,12 @@ struct TriggeredSpec {
 // Not thread-safe. Malformed answers throw std::invalid_argument.
 class TriggeredGrouping {
  public:
-  TriggeredGrouping(SlabAllocator& allocator, const TriggeredSpec& spec);
+  TriggeredGrouping(SlabAllocator& allocator, const TriggeredSpec& spec,
+                    const ShardSpilling& spilling = {});
 
   // Fires what is due, adds the batch's rows, and fires what they make ready. If the host merges
-  // the windows, that last step waits for merge_windows().
+  // the windows, that last step waits for merge_windows(). A shard that can spill may leave some of
+  // what is due, and some rows, for another call.
   void process(const Batch& batch, const ParcelSink& results);
 
   // Each key that process() added to, with its windows as a group.
@@ -49,10 +50,15 @@ class TriggeredGrouping {
 
   Outlook outlook() const { return open_.outlook(); }
   uint64_t late_rows() const { return late_rows_; }
+  ShardMemory& memory() { return open_; }
 
  private:
   struct Contents {
     explicit Contents(Pool& pool) : panes(&pool), values(pool) {}
+
+    size_t shed(SpillArea& area) { return values.shed(area); }
+    void save(std::string& out, ParkedChunks& parked) const;
+    void restore(ByteReader& in, ParkedChunks& parked);
 
     PaneState panes;
     ValueLog values;
@@ -81,7 +87,7 @@ class TriggeredGrouping {
   const TriggeredSpec spec_;
   const Panes panes_;
   const std::unique_ptr<PartialReducer> aggregate_;
-  Table open_;
+  TieredCells<Contents> open_;
   Clocks clocks_{kMinTimestamp, kMinTimestamp};
   uint64_t late_rows_ = 0;
 

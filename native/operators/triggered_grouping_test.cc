@@ -2,9 +2,11 @@
 
 #include <gmock/gmock.h>
 
+#include "testing/eager_spilling.h"
 #include "testing/keyed.h"
 #include "testing/pages.h"
 #include "testing/random.h"
+#include "testing/scratch_directory.h"
 #include "testing/triggers.h"
 
 namespace streambox {
@@ -115,6 +117,60 @@ TEST_F(TriggeredGroupingTest, SessionsAndSlidingWindowsAgreeWithTheModel) {
     }
     ASSERT_EQ(process({}, kMaxTimestamp), model.take(kMaxTimestamp));
     ASSERT_EQ(grouping->late_rows(), late_rows);
+  }
+}
+
+// Each call may leave some of what is due to the next.
+std::vector<Element> process_fully(TriggeredGrouping& shard, const Batch& batch) {
+  std::vector<Parcel> results;
+  while (shard.outlook().has_any_before(
+      {batch.clocks.watermark, batch.clocks.processing_time, kMinTimestamp})) {
+    shard.process({batch.clocks}, into(results));
+  }
+  shard.process(batch, into(results));
+  std::vector<Element> panes = elements_of(results);
+  std::sort(panes.begin(), panes.end());
+  return panes;
+}
+
+TEST_F(TriggeredGroupingTest, SpillingChangesNoPaneAndNoHold) {
+  const ScratchDirectory directory;
+  const std::vector<std::string> keys = colliding_keys(5);
+  for (uint64_t seed = 0; seed < 40; ++seed) {
+    SCOPED_TRACE(seed);
+    Random random(seed);
+    const bool merges = random.one_in(2);
+    start({.windowing = merges ? Windowing{{}, 20, 10} : Windowing{WindowGrid(30, 15, 0), 20},
+           .panes = {{TriggerSpec::Kind::kEndOfWindow,
+                      {random.pick({after_delay(5), after_count(4)}), after_count(2)}},
+                     static_cast<PaneRules::OutputTime>(seed % 3),
+                     random.one_in(2)},
+           .merging = merges ? Merging::kOverlapping : Merging::kNone,
+           .aggregate = random.pick({std::optional<Aggregate>(), {Aggregate::kMean}})});
+    SpillArea area(directory.path, whole_batch_spill_policy(random));
+    TriggeredGrouping spilling(allocator, spec, {&area});
+    for (Clocks clocks{0, 0}; clocks.watermark < 400; clocks.watermark += random.between(0, 12)) {
+      clocks.processing_time += random.between(0, 3);
+      std::vector<Element> rows(
+          clocks.watermark > 300 ? 0 : random.below(random.one_in(10) ? 400 : 10));
+      for (Element& element : rows) {
+        element = row(clocks.watermark + random.between(-30, 30), random.between(0, 999),
+                      random.pick(keys));
+      }
+      const Batch batch = batch_of(allocator, rows, spec.windowing, clocks);
+      std::vector<Element> wanted = process_fully(*grouping, batch);
+      std::vector<Element> panes = process_fully(spilling, batch);
+      // The values of merged windows have no order.
+      ASSERT_EQ(spec.aggregate ? panes : merge_sums(panes),
+                spec.aggregate ? wanted : merge_sums(wanted));
+      process_fully(spilling, {clocks});
+      ASSERT_EQ(std::min(spilling.outlook().hold, clocks.watermark),
+                std::min(grouping->outlook().hold, clocks.watermark));
+      if (random.one_in(2)) spilling.memory().spill();
+    }
+    EXPECT_GT(area.written_bytes(), 0);
+    EXPECT_FALSE(spilling.memory().has_spilled());
+    EXPECT_EQ(spilling.late_rows(), grouping->late_rows());
   }
 }
 

@@ -42,6 +42,8 @@ class ByteReader {
 
   // A 32-bit length, and that many bytes.
   std::string_view sized() { return take(number<uint32_t>()); }
+  // The same with a varint for the length.
+  std::string_view short_sized() { return take(varint()); }
 
   uint64_t varint() {
     uint64_t value = 0;
@@ -71,6 +73,11 @@ inline void put_sized(std::string& out, std::string_view bytes) {
 inline void put_varint(std::string& out, uint64_t value) {
   for (; value >= 0x80; value >>= 7) out += static_cast<char>(value | 0x80);
   out += static_cast<char>(value);
+}
+
+inline void put_short_sized(std::string& out, std::string_view bytes) {
+  put_varint(out, bytes.size());
+  out += bytes;
 }
 
 }  // namespace streambox

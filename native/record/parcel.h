@@ -39,6 +39,11 @@ class PagedValues {
 inline constexpr uint32_t kPagedGroup = UINT32_MAX;
 inline constexpr size_t kLargestPackedGroupBytes = size_t{1} << 20;
 
+// Empty values count as a byte each, as they do in a page.
+constexpr bool can_be_packed(size_t value_bytes, size_t value_count) {
+  return value_bytes <= kLargestPackedGroupBytes && value_count <= kLargestPackedGroupBytes;
+}
+
 // What passes along an edge of the plan: some rows of a bundle, kept alive by the parcel.
 struct Parcel {
   explicit Parcel(BundleRef whole, std::shared_ptr<const PagedValues> values = nullptr)

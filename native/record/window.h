@@ -5,6 +5,7 @@
 #include <string>
 #include <utility>
 
+#include "record/byte_io.h"
 #include "record/timestamp.h"
 
 namespace streambox {
@@ -32,6 +33,20 @@ struct Window {
   }
   static Window custom(std::string encoded, Timestamp max_timestamp) {
     return {max_timestamp, 0, Kind::kCustom, std::move(encoded)};
+  }
+
+  void save(std::string& out) const {
+    put_number(out, static_cast<uint8_t>(kind));
+    if (kind == Kind::kGlobal) return;
+    put_number(out, max_timestamp);
+    put_number(out, start);
+    put_short_sized(out, encoded);
+  }
+  static Window restore(ByteReader& in) {
+    const auto saved_kind = static_cast<Kind>(in.number<uint8_t>());
+    if (saved_kind == Kind::kGlobal) return global();
+    return {in.number<Timestamp>(), in.number<Timestamp>(), saved_kind,
+            std::string(in.short_sized())};
   }
 
   // NOLINTNEXTLINE(modernize-use-nullptr): objects to the compiler's own comparison with 0

@@ -22,6 +22,10 @@ struct SpillPolicy {
   // How much one task reads back, and how many may do so at once.
   size_t range_bytes;
   size_t most_readers;
+  // For each keyed node: what the index of its state on disk may take, and the most that one key
+  // may take and still be moved there.
+  size_t state_index_bytes = SIZE_MAX;
+  size_t most_key_bytes = SIZE_MAX;
 
   // With more runs, a range would read more in the tiles at its edges than within it.
   size_t most_runs() const { return std::max<size_t>(range_bytes / tile_bytes, 2); }
@@ -42,7 +46,9 @@ struct SpillPolicy {
             .most_batch_bytes = share,
             .tile_bytes = tile,
             .range_bytes = std::clamp(share / readers, tile, 2 * kTilesPerRange * tile),
-            .most_readers = readers};
+            .most_readers = readers,
+            .state_index_bytes = share / 2,
+            .most_key_bytes = 2 * share};
   }
 };
 

@@ -1,2 +1,5 @@
-streambox_library(state SOURCES timer_set.cc user_state.cc value_log.cc DEPENDS streambox_window)
-streambox_test(state SOURCES state_test.cc DEPENDS streambox_state streambox_test_elements)
+streambox_library(state 
+  SOURCES chunk.cc cold_keys.cc cold_run.cc timer_set.cc user_state.cc value_log.cc
+  DEPENDS streambox_spill streambox_window)
+streambox_test(state SOURCES cold_keys_test.cc state_test.cc
+  DEPENDS streambox_state streambox_test_elements)

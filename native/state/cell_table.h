@@ -12,7 +12,7 @@
 #include "record/window.h"
 #include "state/key_index.h"
 #include "state/time_heap.h"
-#include "window/panes.h"
+#include "window/outlook.h"
 
 namespace streambox {
 
@@ -31,14 +31,21 @@ class CellTable {
     Key(Pool& pool, uint64_t resident, std::string_view key_bytes)
         : bytes(key_bytes, &pool), windows(&pool), resident_(resident) {}
 
+    uint64_t resident() const { return resident_; }
+    // Greater for a key that find_or_add() has given more recently.
+    uint64_t last_use() const { return last_use_; }
+
     const std::pmr::string bytes;
     // Add and erase only through the table.
     Windows windows;
+    // If so it is kept even without cells, or an older version of it elsewhere would count again.
+    bool hides_older = false;
 
    private:
     friend CellTable;
 
     const uint64_t resident_;
+    uint64_t last_use_ = 0;
     // The cell that it is most likely to need next, or null.
     typename Windows::value_type* recent_ = nullptr;
   };
@@ -67,6 +74,13 @@ class CellTable {
   }
 
   size_t key_count() const { return keys_.size(); }
+  size_t live_bytes() const { return pool_.live_bytes(); }
+  size_t held_bytes() const { return pool_.held_bytes(); }
+
+  template <typename OnKey>
+  void for_each_key(OnKey on_key) {
+    keys_.for_each(on_key);
+  }
 
   // For a caller that is at `current` of `count` keys, whose resident keys `resident_at` gives.
   // Reaching a cell takes three dependent loads, so each is asked for a few keys after the last.
@@ -84,14 +98,21 @@ class CellTable {
     }
   }
 
+  Key* find(uint64_t resident, std::string_view bytes) {
+    return keys_.find(resident, [bytes](const Key& known) { return known.bytes == bytes; });
+  }
+
   Key& find_or_add(uint64_t resident, std::string_view bytes) {
-    Key* key = keys_.find(resident, [bytes](const Key& known) { return known.bytes == bytes; });
-    if (key != nullptr) return *key;
-    const auto destroy = [this](Key* unused) { allocator().delete_object(unused); };
-    std::unique_ptr<Key, decltype(destroy)> made(
-        allocator().template new_object<Key>(pool_, resident, bytes), destroy);
-    keys_.add(resident, *made);
-    return *made.release();
+    Key* key = find(resident, bytes);
+    if (key == nullptr) {
+      const auto destroy = [this](Key* unused) { allocator().delete_object(unused); };
+      std::unique_ptr<Key, decltype(destroy)> made(
+          allocator().template new_object<Key>(pool_, resident, bytes), destroy);
+      keys_.add(resident, *made);
+      key = made.release();
+    }
+    key->last_use_ = ++uses_;
+    return *key;
   }
 
   // Also returns whether the cell is new.
@@ -120,7 +141,11 @@ class CellTable {
   }
 
   void erase_if_empty(Key& key) {
-    if (!key.windows.empty()) return;
+    if (key.windows.empty() && !key.hides_older) erase(key);
+  }
+
+  void erase(Key& key) {
+    for (auto& [window, cell] : key.windows) schedule(cell, {});
     keys_.erase(key.resident_, key);
     allocator().delete_object(&key);
   }
@@ -130,6 +155,17 @@ class CellTable {
     by_event_time_.set(cell, outlook.event_time);
     by_processing_time_.set(cell, outlook.processing_time);
     by_hold_.set(cell, outlook.hold < outlook.event_time ? outlook.hold : kMaxTimestamp);
+  }
+
+  // With no hold unless it is before the event time.
+  Outlook scheduled(Cell& cell) const {
+    return {by_event_time_.time_of(cell), by_processing_time_.time_of(cell),
+            by_hold_.time_of(cell)};
+  }
+
+  // Of such holds; or null.
+  const Key* key_with_earliest_hold() const {
+    return by_hold_.earliest() < kMaxTimestamp ? &by_hold_.first().key() : nullptr;
   }
 
   // A cell whose outlook is due, earliest first; or null.
@@ -165,6 +201,7 @@ class CellTable {
   }
 
   Pool pool_;
+  uint64_t uses_ = 0;
   KeyIndex<Key> keys_{&pool_};
   TimeHeap<Cell, position<0>> by_event_time_{&pool_};
   TimeHeap<Cell, position<1>> by_processing_time_{&pool_};

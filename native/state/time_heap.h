@@ -21,6 +21,10 @@ class TimeHeap {
   Timestamp earliest() const { return heap_.empty() ? kMaxTimestamp : heap_[0].time; }
   Item& first() const { return *heap_[0].item; }
 
+  Timestamp time_of(Item& item) const {
+    return position_of(item) == kNotInHeap ? kMaxTimestamp : heap_[position_of(item)].time;
+  }
+
   // kMaxTimestamp takes the item out.
   void set(Item& item, Timestamp time) {
     const uint32_t position = position_of(item);

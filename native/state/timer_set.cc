@@ -12,6 +12,13 @@ bool holds_early(const Timer& timer) {
   return timer.hold < (timer.domain == TimeDomain::kEvent ? timer.time : kMaxTimestamp);
 }
 
+void put_timer(std::string& out, std::string_view name, const Timer& timer) {
+  put_short_sized(out, name);
+  put_number(out, timer.domain);
+  put_number(out, timer.time);
+  put_number(out, timer.hold);
+}
+
 }  // namespace
 
 class TimerSet::Many {
@@ -21,6 +28,7 @@ class TimerSet::Many {
   explicit Many(std::pmr::memory_resource* memory)
       : by_name_(memory), queues_{Queue(memory), Queue(memory)}, early_holds_(memory) {}
 
+  const auto& by_name() const { return by_name_; }
   const Queue& queue(TimeDomain domain) const { return queues_[static_cast<size_t>(domain)]; }
   Timestamp hold() const { return early_holds_.empty() ? kMaxTimestamp : *early_holds_.begin(); }
 
@@ -103,6 +111,25 @@ std::pair<std::string, Timer> TimerSet::take_earliest(TimeDomain domain) {
   }
   const std::string name(many_->queue(domain).begin()->second);
   return {name, many_->take(name).value()};
+}
+
+size_t TimerSet::held_bytes() const {
+  constexpr size_t kBytesPerTimer = 192;
+  return many_ == nullptr ? 0 : sizeof(Many) + many_->by_name().size() * kBytesPerTimer;
+}
+
+void TimerSet::save(std::string& out) const {
+  put_varint(out, many_ != nullptr ? many_->by_name().size() : size_t{only_.has_value()});
+  if (only_) put_timer(out, only_name_, *only_);
+  if (many_ == nullptr) return;
+  for (const auto& [name, timer] : many_->by_name()) put_timer(out, name, timer);
+}
+
+void TimerSet::restore(ByteReader& in) {
+  for (uint64_t left = in.varint(); left > 0; --left) {
+    const std::string_view name = in.short_sized();
+    set(name, {in.number<TimeDomain>(), in.number<Timestamp>(), in.number<Timestamp>()});
+  }
 }
 
 }  // namespace streambox

@@ -5,6 +5,7 @@
 #include <string>
 #include <string_view>
 
+#include "record/byte_io.h"
 #include "record/timestamp.h"
 
 namespace streambox {
@@ -42,6 +43,12 @@ class TimerSet {
 
   // Removes the earliest, which must exist. Those for one time go in order of name.
   std::pair<std::string, Timer> take_earliest(TimeDomain domain);
+
+  // About how much memory it takes beyond its own size.
+  size_t held_bytes() const;
+
+  void save(std::string& out) const;
+  void restore(ByteReader& in);
 
  private:
   class Many;

@@ -43,7 +43,7 @@ std::shared_ptr<const PagedValues> UserState::query(Range range, Detail detail) 
       for (const ChunkRef& chunk : log.chunks()) {
         add_copied();
         std::string header;
-        put_entry_header(header, address, chunk->size);
+        put_entry_header(header, address, chunk->size());
         pages->add(chunk, std::move(header));
       }
       if (!log.tail().empty() || log.chunks().empty()) {
@@ -79,6 +79,27 @@ void UserState::write_small(std::string& out, size_t most_bytes_each) const {
     const auto next =
         static_cast<uint16_t>(__builtin_bswap16(ByteReader(variable).number<uint16_t>()) + 1);
     it = next == 0 ? logs_.end() : logs_.lower_bound(bytes_of(__builtin_bswap16(next)));
+  }
+}
+
+size_t UserState::shed(SpillArea& area) {
+  constexpr size_t kTreeNodeBytes = 32;
+  size_t bytes = logs_.size() * (kTreeNodeBytes + sizeof(decltype(logs_)::value_type));
+  for (auto& [address, log] : logs_) bytes += address.size() + log.shed(area);
+  return bytes;
+}
+
+void UserState::save(std::string& out, ParkedChunks& parked) const {
+  put_varint(out, logs_.size());
+  for (const auto& [address, log] : logs_) {
+    put_short_sized(out, address);
+    log.save(out, parked);
+  }
+}
+
+void UserState::restore(ByteReader& in, ParkedChunks& parked) {
+  for (uint64_t left = in.varint(); left > 0; --left) {
+    logs_.emplace_hint(logs_.end(), in.short_sized(), ValueLog(pool()))->second.restore(in, parked);
   }
 }
 

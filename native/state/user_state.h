@@ -50,6 +50,11 @@ class UserState {
   // Writes each variable that is not empty, with its entries if they fit in `most_bytes_each`.
   void write_small(std::string& out, size_t most_bytes_each) const;
 
+  // As those of a ValueLog.
+  size_t shed(SpillArea& area);
+  void save(std::string& out, ParkedChunks& parked) const;
+  void restore(ByteReader& in, ParkedChunks& parked);
+
  private:
   Pool& pool() const { return *static_cast<Pool*>(logs_.get_allocator().resource()); }
 

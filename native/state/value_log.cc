@@ -3,16 +3,22 @@
 #include <algorithm>
 
 namespace streambox {
+namespace {
 
-Chunk::Chunk(SlabAllocator& allocator, std::string_view values, uint32_t value_count)
-    : slab(allocator.allocate(values.size())), size(values.size()), count(value_count) {
-  std::ranges::copy(values, reinterpret_cast<char*>(slab.data()));
+enum class SavedPiece : uint8_t { kEnd, kValues, kParkedChunk };
+
+void put_values(std::string& out, std::string_view values, uint32_t count) {
+  put_number(out, SavedPiece::kValues);
+  put_varint(out, count);
+  put_short_sized(out, values);
 }
+
+}  // namespace
 
 void ValueLog::seal() {
   if (tail_count_ == 0) return;
-  SlabAllocator& allocator = static_cast<Pool*>(tail_.get_allocator().resource())->allocator();
-  sealed_.push_back(std::make_shared<const Chunk>(allocator, tail_, tail_count_));
+  sealed_.push_back(std::make_shared<const Chunk>(pool().allocator(), tail_, tail_count_));
+  pool().count_in(sealed_.back()->held_bytes());
   tail_.clear();
   tail_.shrink_to_fit();
   tail_count_ = 0;
@@ -21,6 +27,7 @@ void ValueLog::seal() {
 void ValueLog::absorb(ValueLog& other) {
   if (other.sealed_.size() > sealed_.size()) sealed_.swap(other.sealed_);
   sealed_.insert(sealed_.end(), other.sealed_.begin(), other.sealed_.end());
+  other.sealed_.clear();
   tail_ += other.tail_;
   tail_count_ += other.tail_count_;
   size_ += other.size_;
@@ -30,21 +37,76 @@ void ValueLog::absorb(ValueLog& other) {
 }
 
 void ValueLog::clear() {
-  sealed_.clear();
+  drop_chunks();
   tail_.clear();
   size_ = count_ = tail_count_ = 0;
 }
 
-PagedValues::Page ChunkPages::read(uint64_t cursor) const {
-  Page page;
-  for (; cursor < pieces_.size() && page.bytes.size() + page.count < page_bytes_; ++cursor) {
-    const Piece& piece = pieces_[cursor];
-    page.bytes += piece.header;
-    page.bytes += piece.chunk->bytes();
-    page.count += piece.chunk->count;
+size_t ValueLog::bytes_in_chunk_slabs() const {
+  size_t bytes = 0;
+  for (const ChunkRef& chunk : sealed_) bytes += chunk->held_bytes();
+  return bytes;
+}
+
+void ValueLog::drop_chunks() {
+  if (sealed_.empty()) return;
+  pool().count_out(bytes_in_chunk_slabs());
+  sealed_.clear();
+}
+
+size_t ValueLog::shed(SpillArea& area) {
+  const size_t in_memory = bytes_in_chunk_slabs() + tail_.size();
+  if (in_memory < area.policy().tile_bytes) return in_memory + sealed_.size() * sizeof(ChunkRef);
+  seal();
+  std::pmr::vector<ChunkRef> spilled(&pool());
+  PagedValues::Page page;
+  const auto end_page = [&] {
+    if (page.count > 0)
+      spilled.push_back(std::make_shared<const Chunk>(area, page.bytes, page.count));
+    page.bytes.clear();
+    page.count = 0;
+  };
+  for (const ChunkRef& chunk : sealed_) {
+    if (chunk->is_spilled() || page.bytes.size() + chunk->size() > PagedValues::kPageBytes)
+      end_page();
+    if (chunk->is_spilled()) {
+      spilled.push_back(chunk);
+    } else {
+      page.bytes += chunk->bytes();
+      page.count += chunk->count();
+    }
   }
-  if (cursor < pieces_.size()) page.next_cursor = cursor;
-  return page;
+  end_page();
+  drop_chunks();
+  sealed_.swap(spilled);
+  return sealed_.size() * sizeof(ChunkRef);
+}
+
+void ValueLog::save(std::string& out, ParkedChunks& parked) const {
+  for (const ChunkRef& chunk : sealed_) {
+    if (chunk->is_spilled()) {
+      put_number(out, SavedPiece::kParkedChunk);
+      put_varint(out, parked.park(chunk));
+    } else {
+      put_values(out, chunk->bytes(), chunk->count());
+    }
+  }
+  if (tail_count_ > 0) put_values(out, tail_, tail_count_);
+  put_number(out, SavedPiece::kEnd);
+}
+
+void ValueLog::restore(ByteReader& in, ParkedChunks& parked) {
+  for (SavedPiece piece{}; (piece = in.number<SavedPiece>()) != SavedPiece::kEnd;) {
+    if (piece == SavedPiece::kValues) {
+      const auto count = static_cast<uint32_t>(in.varint());
+      add(in.short_sized(), count);
+      continue;
+    }
+    seal();
+    sealed_.push_back(parked.take(in.varint()));
+    size_ += sealed_.back()->size();
+    count_ += sealed_.back()->count();
+  }
 }
 
 }  // namespace streambox

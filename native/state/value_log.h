@@ -7,34 +7,26 @@
 #include <vector>
 
 #include "memory/pool.h"
-#include "record/parcel.h"
+#include "record/byte_io.h"
+#include "state/chunk.h"
 
 namespace streambox {
-
-// Whole values, end to end. Immutable, so it may be shared between threads.
-struct Chunk {
-  Chunk(SlabAllocator& allocator, std::string_view values, uint32_t value_count);
-
-  std::string_view bytes() const { return {reinterpret_cast<const char*>(slab.data()), size}; }
-
-  Slab slab;
-  size_t size;
-  uint32_t count;
-};
-
-using ChunkRef = std::shared_ptr<const Chunk>;
 
 // Encoded values, in the order they were added. All but the newest are in chunks, so a snapshot
 // copies little however long the log is. Not thread-safe; borrows its pool.
 class ValueLog {
  public:
   explicit ValueLog(Pool& pool) : sealed_(&pool), tail_(&pool) {}
+  ValueLog(ValueLog&&) = default;
+  ~ValueLog() { drop_chunks(); }
 
-  void add(std::string_view value) {
-    tail_ += value;
-    size_ += value.size();
-    ++count_;
-    if (++tail_count_ + tail_.size() >= kChunkBytes) seal();
+  // `count` of them, end to end.
+  void add(std::string_view values, uint32_t count = 1) {
+    tail_ += values;
+    size_ += values.size();
+    count_ += count;
+    tail_count_ += count;
+    if (tail_count_ + tail_.size() >= kChunkBytes) seal();
   }
 
   // Takes all of `other`'s values, in no particular order.
@@ -51,37 +43,26 @@ class ValueLog {
   // Moves the tail into a chunk.
   void seal();
 
+  // Moves the values to disk if they would fill a tile. Returns the memory that it then takes.
+  size_t shed(SpillArea& area);
+
+  // What save() writes can be restored once, into an empty log.
+  void save(std::string& out, ParkedChunks& parked) const;
+  void restore(ByteReader& in, ParkedChunks& parked);
+
  private:
   // Just under a slab's size, so that a chunk of small values fills one.
   static constexpr size_t kChunkBytes = 4000;
+
+  Pool& pool() const { return *static_cast<Pool*>(tail_.get_allocator().resource()); }
+  size_t bytes_in_chunk_slabs() const;
+  void drop_chunks();
 
   std::pmr::vector<ChunkRef> sealed_;
   std::pmr::string tail_;
   size_t size_ = 0;
   size_t count_ = 0;
   uint32_t tail_count_ = 0;
-};
-
-// Chunks, read in pages. Add them all before sharing it.
-class ChunkPages final : public PagedValues {
- public:
-  explicit ChunkPages(size_t page_bytes = kPageBytes) : page_bytes_(page_bytes) {}
-
-  // A page has `header` just before the chunk's bytes.
-  void add(ChunkRef chunk, std::string header = {}) {
-    pieces_.push_back({std::move(header), std::move(chunk)});
-  }
-
-  Page read(uint64_t cursor) const override;
-
- private:
-  struct Piece {
-    std::string header;
-    ChunkRef chunk;
-  };
-
-  const size_t page_bytes_;
-  std::vector<Piece> pieces_;
 };
 
 }  // namespace streambox

@@ -5,6 +5,28 @@
 
 namespace streambox {
 
+void PaneState::save(std::string& out) const {
+  put_varint(out, trigger_.size());
+  for (const int64_t word : trigger_) put_number(out, word);
+  put_varint(out, uncounted_elements_);
+  for (const bool flag : {has_been_looked_at_, has_new_elements_, awaits_end_, hold_.has_value()}) {
+    put_number(out, flag);
+  }
+  if (hold_) put_number(out, *hold_);
+  put_number(out, last_pane_.has_value());
+  if (last_pane_) out += last_pane_->encode();
+}
+
+void PaneState::restore(ByteReader& in) {
+  trigger_.resize(in.varint());
+  for (int64_t& word : trigger_) word = in.number<int64_t>();
+  uncounted_elements_ = static_cast<int64_t>(in.varint());
+  for (bool* flag : {&has_been_looked_at_, &has_new_elements_, &awaits_end_})
+    *flag = in.number<bool>();
+  if (in.number<bool>()) hold_ = in.number<Timestamp>();
+  if (in.number<bool>()) last_pane_ = Pane::read(in);
+}
+
 Panes::Panes(const Windowing& windowing, const PaneRules& rules)
     : windowing_(windowing), rules_(rules), trigger_(rules.trigger) {}
 

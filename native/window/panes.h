@@ -6,6 +6,7 @@
 
 #include "record/pane.h"
 #include "record/window.h"
+#include "window/outlook.h"
 #include "window/trigger.h"
 #include "window/windowing.h"
 
@@ -22,23 +23,13 @@ struct PaneRules {
   bool emits_empty_last_pane = false;
 };
 
-struct Clocks {
-  Timestamp watermark;
-  Timestamp processing_time;
-};
-
-// When something needs attention, and what it holds back meanwhile. kMaxTimestamp is never.
-struct Outlook {
-  // Due once the clock has passed these.
-  Timestamp event_time = kMaxTimestamp;
-  Timestamp processing_time = kMaxTimestamp;
-  Timestamp hold = kMaxTimestamp;
-};
-
 // The life of one key's window, apart from its contents. Panes changes it.
 class PaneState {
  public:
   explicit PaneState(std::pmr::memory_resource* memory) : trigger_(memory) {}
+
+  void save(std::string& out) const;
+  void restore(ByteReader& in);
 
  private:
   friend class Panes;

@@ -1,0 +1,128 @@
+// Jobs whose state or side input is many times their budget, which the allocator enforces.
+
+#include "engine/test_engine.h"
+#include "testing/keyed.h"
+#include "testing/pages.h"
+#include "testing/scratch_directory.h"
+
+namespace streambox {
+namespace {
+
+// Each key gets values that start with 0, 1, 2 and so on.
+class LargeState : public TestEngine {
+ protected:
+  static constexpr size_t kBudget = 2 << 20;
+  static constexpr size_t kRowsPerRead = 32;
+
+  struct Input {
+    size_t keys;
+    size_t value_bytes;
+    size_t budgets = 10;
+
+    size_t values_per_key() const { return 1 + budgets * kBudget / value_bytes / keys; }
+  };
+
+  void run(std::vector<NodeSpec> nodes, Input new_input,
+           const std::function<void(const Task&)>& on_task) {
+    input = new_input;
+    engine = std::make_unique<Engine>(Plan{std::move(nodes), 2, kBudget, 128, {}, directory.path},
+                                      *this, dram_tier());
+    for (Engine::Next next = engine->next(); !next.over; next = engine->next()) {
+      ASSERT_NE(next.task, nullptr);
+      Outcome outcome{.split_count = 1};
+      if (next.task->kind == TaskKind::kReadSplit) outcome.watermark = read(*next.task);
+      if (next.task->kind == TaskKind::kProcess) on_task(*next.task);
+      engine->complete(next.task->id, outcome);
+    }
+  }
+
+  Timestamp read(const Task& task) {
+    const size_t total = input.keys * input.values_per_key();
+    std::vector<Element> rows;
+    for (; rows.size() < kRowsPerRead && rows_read < total; ++rows_read) {
+      rows.push_back({0, field_of(rows_read % input.keys), field_of(rows_read / input.keys)});
+      rows.back().value.resize(input.value_bytes);
+    }
+    emit(task, rows);
+    if (rows_read < total) return kMinTimestamp;
+    engine->emit(task.id, 1, pack(engine->allocator(), std::vector{one(0)}));
+    return kMaxTimestamp;
+  }
+
+  void check_values(const std::string& key, std::string_view values) {
+    ASSERT_EQ(values.size(), input.values_per_key() * input.value_bytes);
+    for (size_t i = 0; i < input.values_per_key(); ++i) {
+      ASSERT_EQ(number_in<size_t>(values.substr(i * input.value_bytes)), i);
+    }
+    EXPECT_TRUE(checked_keys.insert(key).second);
+  }
+
+  // A bag for each key, which a timer reads.
+  void run_bags(Input bags) {
+    run({source(true), {"bag", {{0, 0}}, StageSpec{.state = StateRules{.bounded = true}}}}, bags,
+        [this](const Task& task) {
+          StatefulShard& state = engine->state(task.id);
+          uint32_t number = 0;
+          for (const Visit& visit : read_visits(task.visits, task.inputs)) {
+            Mutations mutations(number);
+            for (const Element& row : visit.records) mutations.append("v0", row.value);
+            if (visit.records.empty()) {
+              const auto bag = state.query(number, {"v0", "v1"}, UserState::Detail::kValues);
+              check_values(visit.key, read_entries(read_all(*bag).bytes)[""]);
+            } else {
+              state.mutate(mutations.set_timer("end", {TimeDomain::kEvent, 5, 5}).bytes());
+            }
+            ++number;
+          }
+        });
+    EXPECT_EQ(checked_keys.size(), bags.keys);
+  }
+
+  void run_panes(Input groups) {
+    run({source(true), {"group", {{0, 0}}, TriggeredSpec{.bounded = true}}, stage(1)}, groups,
+        [this](const Task& task) {
+          for (size_t index = 0; index < task.inputs.size(); ++index) {
+            const Parcel& parcel = task.inputs[index];
+            for (const Element& pane : unpack(*parcel.bundle, parcel.rows)) {
+              check_values(pane.key, parcel.paged ? read_all(*parcel.paged).bytes
+                                                  : pane.value.substr(sizeof(uint32_t)));
+            }
+          }
+        });
+    EXPECT_EQ(checked_keys.size(), groups.keys);
+  }
+
+  void TearDown() override {
+    engine.reset();
+    EXPECT_THAT(directory.files(), testing::IsEmpty());
+  }
+
+  const ScratchDirectory directory;
+  Input input{};
+  size_t rows_read = 0;
+  std::set<std::string> checked_keys;
+};
+
+TEST_F(LargeState, ManySmallBags) { run_bags({.keys = 10'000, .value_bytes = 1000}); }
+TEST_F(LargeState, TinyBags) { run_bags({.keys = 50'000, .value_bytes = 8, .budgets = 0}); }
+TEST_F(LargeState, SomeLongBags) { run_bags({.keys = 200, .value_bytes = 1000}); }
+TEST_F(LargeState, OneBag) { run_bags({.keys = 1, .value_bytes = 1000}); }
+
+TEST_F(LargeState, ManySmallPanes) { run_panes({.keys = 10'000, .value_bytes = 1000}); }
+TEST_F(LargeState, SomeLongPanes) { run_panes({.keys = 200, .value_bytes = 1000}); }
+TEST_F(LargeState, OnePane) { run_panes({.keys = 1, .value_bytes = 1000}); }
+
+TEST_F(LargeState, ASideInput) {
+  run({source(true),
+       {"view", {{0, 0}}, ViewSpec{}},
+       {"read view", {{0, 1}}, StageSpec{{{1, true}}}}},
+      {.keys = 1, .value_bytes = 1000}, [this](const Task& task) {
+        const auto values = engine->side_input(task.id, 0, Window::global());
+        check_values("first reading", read_all(*values).bytes);
+        check_values("second reading", read_all(*values).bytes);
+      });
+  EXPECT_EQ(checked_keys.size(), 2);
+}
+
+}  // namespace
+}  // namespace streambox

@@ -1,0 +1,110 @@
+#include "state/cold_keys.h"
+
+#include <algorithm>
+#include <deque>
+
+namespace streambox {
+namespace {
+
+constexpr size_t kDiskPageBytes = 4096;
+constexpr size_t kFilterBitsPerKey = 12;
+// With fewer, most look-ups would pass the filter anyway.
+constexpr size_t kFewestFilterBitsPerKey = 3;
+// A run is merged once those after it are this many times its size. So a byte is rewritten once for
+// each tripling of the state.
+constexpr size_t kMergeRatio = 2;
+
+}  // namespace
+
+Outlook ColdKeys::outlook() const {
+  Outlook outlook;
+  for (const auto& run : runs_) outlook.include(run->outlook());
+  return outlook;
+}
+
+std::optional<ColdKey> ColdKeys::find(uint64_t resident, std::string_view bytes) {
+  for (size_t run = runs_.size(); run-- > 0;) {
+    if (const std::optional<ColdKey> key = runs_[run]->find(resident, bytes, buffer_)) {
+      return key->cells.empty() ? std::nullopt : key;
+    }
+  }
+  return std::nullopt;
+}
+
+bool ColdKeys::take_some(const Outlook& limits, const std::function<void(const ColdKey&)>& on_key) {
+  const auto due = std::ranges::find_if(
+      runs_, [&](const auto& run) { return run->outlook().has_any_before(limits); });
+  if (due == runs_.end()) return false;
+  (*due)->take_page(limits, [&](const ColdKey& key) {
+    const auto has_key = [&](const auto& run) {
+      return run->find(key.resident, key.bytes, buffer_).has_value();
+    };
+    if (std::none_of(due + 1, runs_.end(), has_key)) on_key(key);
+  });
+  drop_spent_runs();
+  return true;
+}
+
+// Every cell has an event time, so these have none. A later one may still hide older versions.
+void ColdKeys::drop_spent_runs() {
+  while (!runs_.empty() && runs_.front()->outlook().event_time == kMaxTimestamp) {
+    runs_.erase(runs_.begin());
+  }
+}
+
+std::unique_ptr<ColdRun> ColdKeys::new_run(size_t most_keys) const {
+  size_t stored_bytes = 0;
+  for (const auto& run : runs_) stored_bytes += run->bytes();
+  const size_t unit = std::min(kDiskPageBytes, area_.policy().tile_bytes);
+  const size_t most_pages = 1 + index_bytes_ / ColdRun::index_bytes_per_page();
+  const size_t page_bytes = (1 + stored_bytes / most_pages / unit) * unit;
+  const size_t filter_bytes = std::min(most_keys * kFilterBitsPerKey / 8, index_bytes_ / 4);
+  const bool is_worthwhile = 8 * filter_bytes >= most_keys * kFewestFilterBitsPerKey;
+  return std::make_unique<ColdRun>(allocator_, area_, page_bytes, is_worthwhile ? filter_bytes : 0);
+}
+
+void ColdKeys::write(size_t count, const std::function<ColdKey(size_t)>& key_at) {
+  if (count == 0) return;
+  std::unique_ptr<ColdRun> run = new_run(count);
+  for (size_t i = 0; i < count; ++i) run->add(key_at(i));
+  run->finish();
+  runs_.push_back(std::move(run));
+
+  size_t oldest = runs_.size();
+  size_t newer_bytes = 0;
+  for (size_t i = runs_.size(); i-- > 0; newer_bytes += runs_[i]->bytes()) {
+    if (newer_bytes >= kMergeRatio * runs_[i]->bytes()) oldest = i;
+  }
+  if (oldest < runs_.size()) merge_from(oldest);
+  drop_spent_runs();
+}
+
+void ColdKeys::merge_from(size_t oldest) {
+  std::deque<ColdRun::Cursor> newest_first;
+  size_t most_keys = 0;
+  for (size_t i = oldest; i < runs_.size(); ++i) {
+    newest_first.emplace_front(*runs_[i]);
+    most_keys += runs_[i]->key_count();
+  }
+  std::unique_ptr<ColdRun> merged = new_run(most_keys);
+  for (;;) {
+    ColdRun::Cursor* least = nullptr;
+    for (ColdRun::Cursor& cursor : newest_first) {
+      if (cursor.key() == nullptr) continue;
+      if (least == nullptr || cursor.key()->order() < least->key()->order()) least = &cursor;
+    }
+    if (least == nullptr) break;
+    const ColdKey& key = *least->key();
+    if (oldest > 0 || !key.cells.empty()) merged->add(key);
+    for (ColdRun::Cursor& older : newest_first) {
+      if (&older != least && older.key() != nullptr && older.key()->order() == key.order())
+        older.step();
+    }
+    least->step();
+  }
+  merged->finish();
+  runs_.resize(oldest);
+  runs_.push_back(std::move(merged));
+}
+
+}  // namespace streambox

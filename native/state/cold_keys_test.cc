@@ -1,0 +1,109 @@
+#include "state/cold_keys.h"
+
+#include <gmock/gmock.h>
+
+#include <fstream>
+#include <map>
+
+#include "record/resident_key.h"
+#include "testing/random.h"
+#include "testing/scratch_directory.h"
+
+namespace streambox {
+namespace {
+
+class ColdKeysTest : public testing::Test {
+ protected:
+  using Name = std::pair<uint64_t, std::string>;
+  struct Version {
+    Outlook outlook;
+    std::string cells;
+  };
+  using Keys = std::map<Name, Version>;
+
+  // Each resident key is shared by two keys.
+  static Name name_of(size_t number) { return {scramble(number / 2), std::to_string(number)}; }
+
+  static void write(ColdKeys& cold, const Keys& keys) {
+    auto next = keys.begin();
+    cold.write(keys.size(), [&](size_t) {
+      const auto& [name, version] = *next++;
+      return ColdKey{name.first, name.second, version.outlook, version.cells};
+    });
+  }
+
+  static std::string cells_of(ColdKeys& cold, const Name& name) {
+    return std::string(cold.find(name.first, name.second).value_or(ColdKey{}).cells);
+  }
+
+  const ScratchDirectory directory;
+  SlabAllocator allocator{dram_tier(), 64 << 20};
+  SpillArea area{directory.path, SpillPolicy::for_budget(4 << 20, 1)};
+};
+
+TEST_F(ColdKeysTest, AgreeWithAMap) {
+  constexpr size_t kKeys = 300;
+  for (uint64_t seed = 0; seed < 8 && !HasFailure(); ++seed) {
+    SCOPED_TRACE(seed);
+    Random random(seed);
+    ColdKeys cold(allocator, area, random.pick<size_t>({64, 1 << 20}));
+    Keys model;
+    for (Timestamp now = 0; now < 400; now += 10) {
+      const auto later = [&] { return now + random.between(0, 150); };
+      const auto maybe_later = [&] { return random.one_in(3) ? later() : kMaxTimestamp; };
+      Keys changes;
+      for (size_t left = now < 200 ? random.below(100) : 0; left > 0; --left) {
+        Version version{{later(), maybe_later(), maybe_later()}, std::to_string(random.next())};
+        if (random.one_in(30)) version.cells.resize(5000);
+        changes[name_of(random.below(kKeys))] = random.one_in(5) ? Version{} : version;
+      }
+      write(cold, changes);
+      for (const auto& [name, version] : changes) model[name] = version;
+
+      const Outlook limits{now, now - 5, now + 5};
+      while (cold.take_some(limits, [&](const ColdKey& key) {
+        const Version version = std::exchange(model[{key.resident, std::string(key.bytes)}], {});
+        EXPECT_EQ(key.cells, version.cells);
+        EXPECT_TRUE(version.outlook.has_any_before(limits));
+      })) {
+      }
+      for (size_t number = 0; number < kKeys; ++number) {
+        const Version& version = model[name_of(number)];
+        ASSERT_EQ(cells_of(cold, name_of(number)), version.cells);
+        ASSERT_FALSE(version.outlook.has_any_before(cold.outlook()));
+      }
+      ASSERT_FALSE(cold.outlook().has_any_before(limits));
+    }
+    EXPECT_TRUE(cold.empty());
+    EXPECT_EQ(allocator.used_bytes(), 0);
+  }
+}
+
+TEST_F(ColdKeysTest, TheIndexStaysSmallAndKeysAreSeldomRewritten) {
+  constexpr size_t kIndexBytes = 32 << 10;
+  constexpr size_t kRuns = 81;
+  constexpr size_t kKeysPerRun = 200;
+  constexpr size_t kCellBytes = 1000;
+  ColdKeys cold(allocator, area, kIndexBytes);
+  for (size_t run = 0; run < kRuns; ++run) {
+    Keys keys;
+    for (size_t i = 0; i < kKeysPerRun; ++i) {
+      keys[name_of(run * kKeysPerRun + i)] = {{0}, std::string(kCellBytes, 'c')};
+    }
+    write(cold, keys);
+    ASSERT_LT(allocator.used_bytes(), 4 * kIndexBytes);
+  }
+  EXPECT_LT(area.written_bytes(), 6 * kRuns * kKeysPerRun * kCellBytes);
+}
+
+TEST_F(ColdKeysTest, ACorruptPageIsReportedWithItsFile) {
+  ColdKeys cold(allocator, area, 1 << 20);
+  write(cold, {{name_of(1), {{0}, "cells"}}});
+  const std::string path = directory.files().at(0);
+  std::fstream(path).seekp(10).put('!');
+  EXPECT_THAT([&] { cells_of(cold, name_of(1)); },
+              testing::ThrowsMessage<SpillError>(testing::HasSubstr(path + " is corrupt")));
+}
+
+}  // namespace
+}  // namespace streambox

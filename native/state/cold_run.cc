@@ -1,0 +1,138 @@
+#include "state/cold_run.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "record/resident_key.h"
+
+namespace streambox {
+namespace {
+
+// At most, a key's fields besides its bytes and its cells.
+constexpr size_t kColdKeyHeaderBytes = 48;
+
+}  // namespace
+
+ByteReader ColdRun::Page::read(std::string& buffer) const {
+  if (buffer.size() < tile.size()) buffer.resize(tile.size());
+  tile.read(buffer.data());
+  return ByteReader({buffer.data(), tile.size()});
+}
+
+ColdKey ColdRun::Page::next_key(ByteReader& in) const {
+  const ColdKey key{in.number<uint64_t>(), in.short_sized(), Outlook::restore(in),
+                    in.short_sized()};
+  return key.outlook.has_any_before(outlook) ? ColdKey{key.resident, key.bytes} : key;
+}
+
+void ColdRun::Cursor::step() {
+  key_.reset();
+  if (in_.at_end()) {
+    if (next_page_ == run_.pages_.size()) return;
+    in_ = run_.pages_[next_page_++].read(buffer_);
+  }
+  key_ = run_.pages_[next_page_ - 1].next_key(in_);
+}
+
+ColdRun::ColdRun(SlabAllocator& allocator, SpillArea& area, size_t page_bytes, size_t filter_bytes)
+    : area_(area),
+      page_bytes_(page_bytes),
+      pool_(allocator),
+      filter_(allocator, filter_bytes / sizeof(uint64_t)) {
+  std::ranges::fill(filter_, 0);
+}
+
+// Keys with one resident key share a page, so a look-up needs only one.
+void ColdRun::add(const ColdKey& key) {
+  if (key.resident != last_resident_ &&
+      unwritten_.size() + kColdKeyHeaderBytes + key.bytes.size() + key.cells.size() > page_bytes_) {
+    end_page();
+  }
+  if (unwritten_.empty()) first_resident_ = key.resident;
+  last_resident_ = key.resident;
+  put_number(unwritten_, key.resident);
+  put_short_sized(unwritten_, key.bytes);
+  key.outlook.save(unwritten_);
+  put_short_sized(unwritten_, key.cells);
+  unwritten_outlook_.include(key.outlook);
+  ++key_count_;
+  if (filter_.empty()) return;
+  const auto [word, bits] = filter_word_and_bits(key.resident);
+  filter_[word] |= bits;
+}
+
+void ColdRun::end_page() {
+  if (unwritten_.empty()) return;
+  pages_.push_back(
+      {first_resident_, std::exchange(unwritten_outlook_, {}), area_.write(unwritten_)});
+  bytes_ += unwritten_.size();
+  unwritten_.clear();
+}
+
+void ColdRun::finish() {
+  end_page();
+  unwritten_.shrink_to_fit();
+  pages_per_block_ = 1 + static_cast<size_t>(std::sqrt(pages_.size()));
+  blocks_.resize((pages_.size() + pages_per_block_ - 1) / pages_per_block_);
+  for (size_t block = 0; block < blocks_.size(); ++block) summarise_block(block);
+  summarise_run();
+}
+
+void ColdRun::summarise_block(size_t block) {
+  blocks_[block] = {};
+  const size_t end = std::min((block + 1) * pages_per_block_, pages_.size());
+  for (size_t page = block * pages_per_block_; page < end; ++page) {
+    blocks_[block].include(pages_[page].outlook);
+  }
+}
+
+void ColdRun::summarise_run() {
+  outlook_ = {};
+  for (const Outlook& block : blocks_) outlook_.include(block);
+}
+
+// A shard's resident keys have their high bits in common, so they are scrambled again.
+std::pair<size_t, uint64_t> ColdRun::filter_word_and_bits(uint64_t resident) const {
+  const uint64_t hash = scramble(resident);
+  const auto bit = [hash](int number) { return uint64_t{1} << (hash >> (6 * number) & 63); };
+  return {(hash >> 24) % filter_.size(), bit(0) | bit(1) | bit(2) | bit(3)};
+}
+
+std::optional<ColdKey> ColdRun::find(uint64_t resident, std::string_view bytes,
+                                     std::string& buffer) const {
+  if (!filter_.empty()) {
+    const auto [word, bits] = filter_word_and_bits(resident);
+    if ((filter_[word] & bits) != bits) return std::nullopt;
+  }
+  const auto after = std::ranges::upper_bound(pages_, resident, {}, &Page::first_resident);
+  if (after == pages_.begin()) return std::nullopt;
+  const Page& page = *std::prev(after);
+  for (ByteReader in = page.read(buffer); !in.at_end();) {
+    const ColdKey key = page.next_key(in);
+    if (key.resident > resident) break;
+    if (key.resident == resident && key.bytes == bytes) return key;
+  }
+  return std::nullopt;
+}
+
+void ColdRun::take_page(const Outlook& limits, const std::function<void(const ColdKey&)>& on_key) {
+  const auto is_due = [&](const Outlook& outlook) { return outlook.has_any_before(limits); };
+  const size_t block = std::ranges::find_if(blocks_, is_due) - blocks_.begin();
+  const auto from = pages_.begin() + static_cast<ptrdiff_t>(block * pages_per_block_);
+  Page& page = *std::ranges::find_if(from, pages_.end(), is_due, &Page::outlook);
+  std::string buffer;
+  Outlook rest;
+  for (ByteReader in = page.read(buffer); !in.at_end();) {
+    const ColdKey key = page.next_key(in);
+    if (is_due(key.outlook)) {
+      on_key(key);
+    } else {
+      rest.include(key.outlook);
+    }
+  }
+  page.outlook = rest;
+  summarise_block(block);
+  summarise_run();
+}
+
+}  // namespace streambox

@@ -1,0 +1,109 @@
+#pragma once
+
+#include <deque>
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "memory/pool.h"
+#include "memory/slab_array.h"
+#include "record/byte_io.h"
+#include "spill/spill_area.h"
+#include "window/outlook.h"
+
+namespace streambox {
+
+// A key and all its state, as borrowed bytes. With no cells, it only hides older versions.
+struct ColdKey {
+  uint64_t resident = 0;
+  std::string_view bytes;
+  // The earliest of its cells'. The hold is only one that is before the event time.
+  Outlook outlook;
+  std::string_view cells;
+
+  auto order() const { return std::pair(resident, bytes); }
+};
+
+// Keys on disk in order, in pages. Memory has a filter of the keys, and each page's first key and
+// earliest outlook, so that neither a look-up nor a timer reads a page without cause.
+//
+// Pages are never rewritten. Taking a page's due keys raises its outlook instead, and a key that is
+// earlier than its page's outlook reads as having no cells.
+//
+// Not thread-safe; borrows the allocator and the area. Reading and writing may throw SpillError.
+class ColdRun {
+ public:
+  // Goes through a run in order. The key lasts until the next step.
+  class Cursor {
+   public:
+    explicit Cursor(const ColdRun& run) : run_(run) { step(); }
+    Cursor(const Cursor&) = delete;
+
+    // Null at the end.
+    const ColdKey* key() const { return key_ ? &*key_ : nullptr; }
+    void step();
+
+   private:
+    const ColdRun& run_;
+    size_t next_page_ = 0;
+    std::string buffer_;
+    ByteReader in_{{}};
+    std::optional<ColdKey> key_;
+  };
+
+  ColdRun(SlabAllocator& allocator, SpillArea& area, size_t page_bytes, size_t filter_bytes);
+
+  // Add the keys in order, and finish before anything else.
+  void add(const ColdKey& key);
+  void finish();
+
+  size_t bytes() const { return bytes_; }
+  size_t key_count() const { return key_count_; }
+  const Outlook& outlook() const { return outlook_; }
+
+  // The result borrows `buffer`.
+  std::optional<ColdKey> find(uint64_t resident, std::string_view bytes, std::string& buffer) const;
+
+  // Gives up the keys of one page that are before `limits`. There must be some.
+  void take_page(const Outlook& limits, const std::function<void(const ColdKey&)>& on_key);
+
+  // What a page takes in memory.
+  static size_t index_bytes_per_page() { return sizeof(Page); }
+
+ private:
+  struct Page {
+    uint64_t first_resident;
+    Outlook outlook;
+    Tile tile;
+
+    ByteReader read(std::string& buffer) const;
+    ColdKey next_key(ByteReader& in) const;
+  };
+
+  void end_page();
+  std::pair<size_t, uint64_t> filter_word_and_bits(uint64_t resident) const;
+  void summarise_block(size_t block);
+  void summarise_run();
+
+  SpillArea& area_;
+  const size_t page_bytes_;
+  Pool pool_;
+  std::pmr::deque<Page> pages_{&pool_};
+  // A Bloom filter with all of a key's bits in one word. May be empty.
+  SlabArray<uint64_t> filter_;
+  // The earliest outlook of each block of consecutive pages.
+  std::vector<Outlook> blocks_;
+  size_t pages_per_block_ = 1;
+  Outlook outlook_;
+  size_t bytes_ = 0;
+  size_t key_count_ = 0;
+
+  // The page that is being written.
+  std::string unwritten_;
+  uint64_t first_resident_ = 0;
+  uint64_t last_resident_ = 0;
+  Outlook unwritten_outlook_;
+};
+
+}  // namespace streambox
