@@ -25,14 +25,16 @@ std::unique_ptr<SpillArea> spill_area_for(const Plan& plan) {
 
 }  // namespace
 
-Engine::Engine(Plan plan, Host& host, MemoryTier& memory)
+Engine::Engine(Plan plan, Host& host, MemoryTier& dram, const MemoryNodes& machine)
     : plan_(validated(std::move(plan))),
       host_(host),
-      allocator_(memory, plan_.memory_budget_bytes),
+      machine_(machine),
+      allocator_(dram, plan_.memory_budget_bytes, machine, plan_.hbm),
       spill_(spill_area_for(plan_)),
       topology_(plan_),
       nodes_(make_nodes(plan_, topology_, allocator_, spill_.get(), watermarks_)),
-      scheduler_(plan_, topology_, nodes_, watermarks_, allocator_) {
+      governor_(plan_, watermarks_, machine, allocator_),
+      scheduler_(plan_, topology_, nodes_, watermarks_, allocator_, governor_) {
   if (std::ranges::any_of(plan_.nodes, &NodeSpec::is_scripted)) scripted_time_ = kMinTimestamp;
   advance_watermarks();
 }
@@ -56,18 +58,19 @@ Engine::Next Engine::claim(bool host_has_room) {
   const Instant now = host_.now();
   const Timestamp time = processing_time();
   if (time > next_alarm_) advance_watermarks();
+  governor_.sample_if_due(host_);
   if (const Task* spill = claim_spill(false)) {
     wake_if_any_idle();
     return {.task = spill};
   }
   const std::optional<NodeId> node =
       host_has_room ? scheduler_.next_operator(now) : scheduler_.next_native_operator();
-  if (!node && !host_has_room) return {};
+  if (!node && !host_has_room) return {.deadline = governor_.next_change()};
   if (const Task* task = node ? claim_from(*node, false) : claim_read(now)) {
     wake_if_any_idle();
     return {.task = task};
   }
-  Instant deadline = scheduler_.next_poll(now);
+  Instant deadline = std::min(scheduler_.next_poll(now), governor_.next_change());
   if (next_alarm_ < kMaxTimestamp && !scripted_time_) {
     const Timestamp wait = std::min(next_alarm_ + 1 - time, kLongestAlarmWaitMillis);
     deadline = std::min(deadline, now + std::chrono::milliseconds(wait));
@@ -82,15 +85,22 @@ Task& Engine::start_task(NodeId node, bool nested) {
   Task& task =
       running_[id] = {.id = id, .node = node, .started = host_.now(), .nested = nested, .lane = id};
   task.clocks.processing_time = processing_time();
+  task.memory_node = machine_.of_this_thread();
+  task.target_watermark = watermarks_.frontier(node);
   if (const SideInputs* side_inputs = nodes_[node]->side_inputs()) side_inputs->describe_to(task);
   return task;
+}
+
+const Task* Engine::count_in(const Task& claimed) {
+  if (claimed.kind == TaskKind::kSpill) ++running_spills_;
+  if (claimed.is_dram_heavy) governor_.begin_heavy_task();
+  return &claimed;
 }
 
 const Task* Engine::claim_from(NodeId node, bool nested) {
   Task& task = start_task(node, nested);
   operator_at(node).claim(task);
-  if (task.kind == TaskKind::kSpill) ++running_spills_;
-  return &task;
+  return count_in(task);
 }
 
 const Task* Engine::claim_spill(bool nested) {
@@ -101,8 +111,7 @@ const Task* Engine::claim_spill(bool nested) {
   Task& task = start_task(*node, nested);
   task.kind = TaskKind::kSpill;
   operator_at(*node).claim_spill(task);
-  ++running_spills_;
-  return &task;
+  return count_in(task);
 }
 
 bool Engine::must_wait_for_spills() const {
@@ -139,6 +148,7 @@ bool Engine::execute(const Task& task) {
 }
 
 void Engine::run_step(const Task& task, const std::function<void(const ParcelSink&)>& step) {
+  const UrgencyScope scope(task.kind == TaskKind::kSpill ? Urgency::kLow : task.urgency);
   try {
     step([&](const Parcel& parcel) {
       Lock lock(mutex_);
@@ -158,6 +168,7 @@ Advice Engine::emit(TaskId task_id, uint32_t port, BundleRef bundle) {
     task.answers.emplace_back(std::move(bundle));
     return Advice::kContinue;
   }
+  governor_.sample_if_due(host_);
   deposit(lock, task, port, Parcel(std::move(bundle)));
   for (const Task* chore = nullptr;
        (chore = claim_spill(true)) || (chore = claim_unattended_ingest(task, port));) {
@@ -187,6 +198,7 @@ void Engine::deposit(Lock& lock, const Task& task, uint32_t port, const Parcel& 
 }
 
 const Task* Engine::claim_unattended_ingest(const Task& producer, uint32_t port) {
+  if (!governor_.admits_heavy_task()) return nullptr;
   const size_t idle_threads = plan_.threads - std::min(busy_threads_, plan_.threads);
   for (const Topology::Edge& edge : topology_.consumers(producer.node)) {
     if (edge.port != port || !plan_.nodes[edge.consumer].is<GroupingSpec>()) continue;
@@ -194,7 +206,7 @@ const Task* Engine::claim_unattended_ingest(const Task& producer, uint32_t port)
     if (grouping.backlog() <= idle_threads) continue;
     Task& task = start_task(edge.consumer, true);
     grouping.claim_ingest(task);
-    return &task;
+    return count_in(task);
   }
   return nullptr;
 }
@@ -313,6 +325,7 @@ void Engine::complete(TaskId task_id, const Outcome& outcome) {
   finished = running_.extract(task_id);
   if (!task.nested) --busy_threads_;
   if (task.kind == TaskKind::kSpill) --running_spills_;
+  if (task.is_dram_heavy) governor_.end_heavy_task();
   nodes_[task.node]->retire(task, outcome, host_.now());
   if (scripted_time_) {
     const Timestamp advance = std::clamp<Timestamp>(outcome.clock_advance, 0, kForever);

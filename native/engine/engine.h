@@ -25,8 +25,8 @@ class JobFailed : public std::runtime_error {
 // Runs one plan on threads that the host lends; it has none of its own.
 //
 // Thread-safe, though the calls for one task must not overlap. One lock covers scheduling and
-// progress, and is taken a few times a bundle; tasks run outside it. The host must outlive the
-// engine, and the engine every bundle made from its allocator. A stale task id throws
+// progress, and is taken a few times a bundle; tasks run outside it. The host and the memory must
+// outlive the engine, and the engine every bundle made from its allocator. A stale task id throws
 // std::invalid_argument.
 class Engine {
  public:
@@ -42,11 +42,13 @@ class Engine {
   using Advice = streambox::Advice;
 
   // Throws std::invalid_argument for an invalid plan.
-  Engine(Plan plan, Host& host, MemoryTier& memory);
+  Engine(Plan plan, Host& host, MemoryTier& dram,
+         const MemoryNodes& machine = MemoryNodes::uniform());
 
   const Plan& plan() const { return plan_; }
   SlabAllocator& allocator() { return allocator_; }
   uint64_t spilled_bytes() const { return spill_ ? spill_->written_bytes() : 0; }
+  std::string describe_hbm() const { return governor_.describe(); }
 
   // Runs native tasks on this thread, most urgent first, until the most urgent is one for the host
   // or there is none. Throws JobFailed, on every thread, once the job has failed.
@@ -107,6 +109,7 @@ class Engine {
 
   Next claim(bool host_has_room);
   Task& start_task(NodeId node, bool nested);
+  const Task* count_in(const Task& claimed);
   const Task* claim_from(NodeId node, bool nested);
   const Task* claim_read(Instant now);
   const Task* claim_spill(bool nested);
@@ -128,6 +131,7 @@ class Engine {
 
   const Plan plan_;
   Host& host_;
+  const MemoryNodes& machine_;
   SlabAllocator allocator_;
   // Null if the plan has no directory for it.
   const std::unique_ptr<SpillArea> spill_;
@@ -136,6 +140,7 @@ class Engine {
   mutable std::mutex mutex_;
   WatermarkGraph watermarks_;
   const Nodes nodes_;
+  MemoryGovernor governor_;
   const Scheduler scheduler_;
   std::unordered_map<TaskId, Task> running_;
   TaskId last_task_id_ = 0;

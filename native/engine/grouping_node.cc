@@ -41,6 +41,7 @@ void GroupingNode::claim(Task& task) {
     return;
   }
   task.kind = TaskKind::kClose;
+  task.urgency = Urgency::kUrgent;
   task.epoch = closing_->hold();
   task.work = std::move(unclaimed_closing_work_.front());
   unclaimed_closing_work_.pop_front();
@@ -51,6 +52,10 @@ void GroupingNode::claim_ingest(Task& task) {
   task.kind = TaskKind::kIngest;
   task.epoch = containers_.oldest_epoch();
   containers_.begin_consuming(task.epoch);
+  containers_.prefer(
+      [&](const BundleRef& bundle) { return bundle->memory_node() == task.memory_node; });
+  task.urgency = grouping_.urgency_of(*containers_.oldest(), task.target_watermark);
+  task.is_dram_heavy = true;
   task.work = [this, bundle = containers_.take_oldest(), epoch = task.epoch](const ParcelSink&) {
     grouping_.ingest(bundle, epoch);
   };

@@ -31,8 +31,8 @@ class GroupingNode final : public OperatorNode {
   void claim_spill(Task& task) override;
   bool has_large_results() const override { return closing_ && closing_->is_large(); }
 
-  // How many bundles are waiting to be ingested.
-  size_t backlog() const { return containers_.unclaimed_count(); }
+  bool is_dram_heavy() const override { return !can_run_closing_work(); }
+  size_t backlog() const override { return containers_.unclaimed_count(); }
 
   // Like claim(), but never a closing task. There must be a backlog.
   void claim_ingest(Task& task);

@@ -142,6 +142,7 @@ void KeyedNode::claim(Task& task) {
   shard.running = task.epoch = hold_of(shard);
   if (need != Need::kFollowUp) shard.last_took_rows = need == Need::kRows;
   if (need == Need::kRows) take_rows(shard, batch);
+  task.urgency = need == Need::kWhatIsDue ? Urgency::kUrgent : Urgency::kHigh;
   assign(task, std::move(batch));
 }
 

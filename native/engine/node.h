@@ -70,6 +70,11 @@ class OperatorNode : public Node {
   // Whether its tasks would be cheaper for waiting until more has been read, and can afford to.
   virtual bool is_gathering() const { return false; }
 
+  // Whether claim() would give a task that is bound by DRAM's bandwidth, and that can wait.
+  virtual bool is_dram_heavy() const { return false; }
+  // How many bundles are waiting for such tasks.
+  virtual size_t backlog() const { return 0; }
+
   // If it has enough in memory to be worth spilling: the event time at which the coldest is needed.
   virtual std::optional<Timestamp> coldest() const { return std::nullopt; }
   virtual void claim_spill(Task& /*task*/) {}

@@ -87,6 +87,7 @@ void validate(const Plan& plan) {
   require(plan.key_groups >= 1 && plan.key_groups <= Plan::kMostKeyGroups, "the key group count",
           "is not from 1 to " + std::to_string(Plan::kMostKeyGroups));
   require(plan.memory_budget_bytes > 0, "the memory budget", "is zero");
+  require(plan.target_delay.count() > 0, "the target delay", "is not positive");
   for (NodeId id = 0; id < plan.nodes.size(); ++id) validate_node(plan, id);
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <string>
 #include <variant>
 #include <vector>
@@ -84,6 +85,8 @@ struct Plan {
   std::string spill_directory;
   // By default it follows from the budget.
   std::optional<SpillPolicy> spill_policy;
+  HbmSettings hbm;
+  std::chrono::milliseconds target_delay{1000};
 };
 
 // Throws std::invalid_argument, naming the node, if the engine cannot run the plan.

@@ -116,6 +116,16 @@ WireFormat decode(const proto::WireFormat& message) {
           decode(message.value()), message.grouped()};
 }
 
+HbmSettings decode(const proto::Hbm& message) {
+  HbmSettings settings;
+  if (message.has_budget_bytes()) settings.budget_bytes = message.budget_bytes();
+  for (const proto::Hbm::Override& given : message.overrides()) {
+    settings.of(decode_enum(given.structure(), Structure::kAggregates, "structure")) =
+        decode_enum(given.placement(), Placement::kDram, "placement");
+  }
+  return settings;
+}
+
 NodeSpec decode(const proto::Node& message) {
   NodeSpec node{.name = message.name()};
   for (const proto::Output& input : message.inputs()) {
@@ -158,6 +168,9 @@ Plan decode_plan(std::string_view bytes) {
             .memory_budget_bytes = message.memory_budget_bytes(),
             .key_groups = message.key_groups(),
             .spill_directory = message.spill_directory()};
+  plan.hbm = decode(message.hbm());
+  if (message.target_delay() != 0)
+    plan.target_delay = std::chrono::milliseconds(message.target_delay());
   for (const proto::Node& node : message.nodes()) {
     try {
       plan.nodes.push_back(decode(node));

@@ -130,12 +130,25 @@ TEST_F(PlanDecoder, ReadsLimitsSourcesAndStages) {
   side.set_retention(8);
 
   const Plan plan = decode();
-  EXPECT_THAT(plan, FieldsAre(testing::SizeIs(2), 3, uint64_t{5} << 40, 7, testing::IsEmpty(),
-                              "/spill", _));
+  EXPECT_THAT(
+      plan, FieldsAre(testing::SizeIs(2), 3, uint64_t{5} << 40, 7, testing::IsEmpty(), "/spill", _,
+                      FieldsAre(std::nullopt, HbmSettings().placements), std::chrono::seconds(1)));
   EXPECT_TRUE(std::get<SourceSpec>(plan.nodes[0].kind).bounded);
   EXPECT_EQ(plan.nodes[1].name, "step");
   EXPECT_THAT(plan.nodes[1].inputs, ElementsAre(FieldsAre(4, 0), FieldsAre(0, 2)));
   EXPECT_THAT(decode_last<StageSpec>().side_inputs, ElementsAre(FieldsAre(6, true, 8)));
+}
+
+TEST_F(PlanDecoder, ReadsHowToUseHbm) {
+  message.set_target_delay(250);
+  message.mutable_hbm()->set_budget_bytes(0);
+  proto::Hbm::Override& given = *message.mutable_hbm()->add_overrides();
+  given.set_structure(proto::Hbm::WINDOWS);
+  given.set_placement(proto::Hbm::HBM);
+  HbmSettings wanted;
+  wanted.of(Structure::kWindows) = Placement::kHbm;
+  EXPECT_THAT(decode().hbm, FieldsAre(0, wanted.placements));
+  EXPECT_EQ(decode().target_delay.count(), 250);
 }
 
 TEST_F(PlanDecoder, ReadsWindowing) {
@@ -220,6 +233,14 @@ static_assert(are_numbered<Shape::Kind>({{Shape::Kind::kFixed, proto::Shape::FIX
                                          {Shape::Kind::kSequence, proto::Shape::SEQUENCE},
                                          {Shape::Kind::kIterable, proto::Shape::ITERABLE},
                                          {Shape::Kind::kNullable, proto::Shape::NULLABLE}}));
+static_assert(are_numbered<Structure>({{Structure::kRecords, proto::Hbm::RECORDS},
+                                       {Structure::kKpas, proto::Hbm::KPAS},
+                                       {Structure::kWindows, proto::Hbm::WINDOWS},
+                                       {Structure::kHashTables, proto::Hbm::HASH_TABLES},
+                                       {Structure::kAggregates, proto::Hbm::AGGREGATES}}));
+static_assert(are_numbered<Placement>({{Placement::kBalanced, proto::Hbm::BALANCED},
+                                       {Placement::kHbm, proto::Hbm::HBM},
+                                       {Placement::kDram, proto::Hbm::DRAM}}));
 
 TEST_F(PlanDecoder, ReadsScriptsViewContentsAndStateRules) {
   add_node().mutable_source()->set_scripted(true);

@@ -7,11 +7,13 @@
 namespace streambox {
 
 Scheduler::Scheduler(const Plan& plan, const Topology& topology, const Nodes& nodes,
-                     const WatermarkGraph& watermarks, const SlabAllocator& allocator)
+                     const WatermarkGraph& watermarks, const SlabAllocator& allocator,
+                     const MemoryGovernor& governor)
     : plan_(plan),
       topology_(topology),
       nodes_(nodes),
       allocator_(allocator),
+      governor_(governor),
       admission_(plan, topology, watermarks, allocator) {
   for (NodeId id = 0; id < nodes.size(); ++id) {
     if (nodes[id]->splits() != nullptr) readers_.push_back(id);
@@ -73,6 +75,7 @@ std::optional<NodeId> Scheduler::most_urgent_operator(Predicate is_eligible) con
 std::optional<Timestamp> Scheduler::admitted_epoch(NodeId id) const {
   const std::optional<Timestamp> epoch = operator_at(id).next_epoch();
   if (epoch && plan_.nodes[id].is_splittable() && *epoch > read_limit(id)) return std::nullopt;
+  if (!governor_.admits_heavy_task() && operator_at(id).is_dram_heavy()) return std::nullopt;
   return epoch && has_no_room_for_results(id) ? std::nullopt : epoch;
 }
 
@@ -116,6 +119,7 @@ std::vector<SourceAdmission::Wait> Scheduler::side_input_waits() const {
 }
 
 Timestamp Scheduler::read_limit(NodeId reader) const {
+  if (governor_.pauses_sources()) return kMinTimestamp - 1;
   if (admission_.admits_everything()) return kMaxTimestamp;
   const bool any_caught_up = std::ranges::any_of(
       readers_, [&](NodeId id) { return nodes_[id]->splits()->has_caught_up_split(); });
@@ -137,12 +141,20 @@ std::optional<NodeId> Scheduler::swamped_by(NodeId producer) const {
   return std::nullopt;
 }
 
+bool Scheduler::feeds_throttled_backlog(NodeId producer) const {
+  return !governor_.admits_heavy_task() &&
+         std::ranges::any_of(topology_.consumers(producer), [this](const Topology::Edge& edge) {
+           return operator_at(edge.consumer).backlog() > plan_.threads;
+         });
+}
+
 Advice Scheduler::advise(const Task& task, bool threads_are_idle) const {
   if (task.is_question()) return Advice::kContinue;
   if (swamped_by(task.node)) return Advice::kHelpDownstream;
   for (const NodeId id : topology_.burdened_by(task.node)) {
     if (operator_at(id).load() == OperatorNode::Load::kClogged) return Advice::kWait;
   }
+  if (feeds_throttled_backlog(task.node)) return Advice::kWait;
   const Splits* splits = nodes_[task.node]->splits();
   if (splits == nullptr || task.kind == TaskKind::kSplitSource) return Advice::kContinue;
   const bool is_source = task.kind == TaskKind::kReadSplit;

@@ -3,6 +3,7 @@
 #include <optional>
 #include <vector>
 
+#include "engine/memory_governor.h"
 #include "engine/nodes.h"
 #include "engine/source_admission.h"
 #include "engine/splits.h"
@@ -31,7 +32,8 @@ class Scheduler {
   };
 
   Scheduler(const Plan& plan, const Topology& topology, const Nodes& nodes,
-            const WatermarkGraph& watermarks, const SlabAllocator& allocator);
+            const WatermarkGraph& watermarks, const SlabAllocator& allocator,
+            const MemoryGovernor& governor);
 
   // The node whose OperatorNode::claim() gives the most urgent task.
   std::optional<NodeId> next_operator(Instant now) const;
@@ -57,12 +59,14 @@ class Scheduler {
   bool has_unread_backlog(Instant now) const;
   std::vector<SourceAdmission::Wait> side_input_waits() const;
   bool has_no_room_for_results(NodeId id) const;
+  bool feeds_throttled_backlog(NodeId producer) const;
   Timestamp read_limit(NodeId reader) const;
 
   const Plan& plan_;
   const Topology& topology_;
   const Nodes& nodes_;
   const SlabAllocator& allocator_;
+  const MemoryGovernor& governor_;
   const SourceAdmission admission_;
   // The nodes that have splits.
   std::vector<NodeId> readers_;

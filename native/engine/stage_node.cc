@@ -126,6 +126,10 @@ void StageNode::claim(Task& task) {
   size_t wanted = is_ordered() ? SIZE_MAX : rows_per_task();
   while (wanted > 0 && task.inputs.size() < kMostParcelsPerTask && queue.unclaimed_count() > 0 &&
          queue.oldest_epoch() == task.epoch) {
+    if (!is_ordered()) {
+      queue.prefer(
+          [&](const Parcel& parcel) { return parcel.bundle->memory_node() == task.memory_node; });
+    }
     Parcel& oldest = queue.oldest();
     if (oldest.rows.size() <= wanted) {
       task.inputs.push_back(queue.take_oldest());

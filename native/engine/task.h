@@ -54,6 +54,13 @@ struct Task {
   // A node's tasks in one lane run one after another, so their outputs have an order to keep.
   uint64_t lane = 0;
 
+  // Of the thread that claimed it.
+  size_t memory_node = 0;
+  // How far reading has come. Output is waiting for the windows that this closes.
+  Timestamp target_watermark = kMinTimestamp;
+  Urgency urgency = Urgency::kHigh;
+  bool is_dram_heavy = false;
+
   // Which split of a source, or which shard of a node that has keys.
   uint32_t split = 0;
   std::vector<Parcel> inputs;

@@ -142,6 +142,12 @@ NATIVE_METHOD(jlong, open, jbyteArray plan) {
   });
 }
 
+NATIVE_METHOD(jstring, describeHbm, jlong session) {
+  return guarded(env, [&] {
+    return env->NewStringUTF(Session::find(session)->engine().describe_hbm().c_str());
+  });
+}
+
 NATIVE_METHOD(jlongArray, next, jlong session) {
   return guarded(env, [&] {
     const std::shared_ptr<Session> open = Session::find(session);

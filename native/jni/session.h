@@ -6,6 +6,7 @@
 
 #include "engine/engine.h"
 #include "engine/parking_host.h"
+#include "machine/this_machine.h"
 
 namespace streambox {
 
@@ -19,7 +20,7 @@ class Session {
   // The session is destroyed once the calls that are using it have returned.
   static void close(int64_t id);
 
-  explicit Session(Plan plan) : engine_(std::move(plan), host_, dram_tier()) {}
+  explicit Session(Plan plan) : engine_(std::move(plan), host_, dram_tier(), this_machine()) {}
 
   Engine& engine() { return engine_; }
 

@@ -8,10 +8,6 @@
 namespace streambox {
 namespace {
 
-// Large blocks bypass malloc so that releasing one really shrinks the process.
-constexpr size_t kSmallestMappedBytes = size_t{64} << 10;
-constexpr size_t kHugePageBytes = size_t{2} << 20;
-
 std::byte* map(size_t bytes) {
   void* block = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   // NOLINTNEXTLINE(performance-no-int-to-ptr): libc's macro
@@ -35,19 +31,25 @@ class DramTier final : public MemoryTier {
     if (bytes < kSmallestMappedBytes) {
       return static_cast<std::byte*>(std::aligned_alloc(kCacheLineBytes, bytes));
     }
-    return bytes < kHugePageBytes ? map(bytes) : map_huge_pages(bytes);
+    return map_pages(bytes);
   }
 
   void release(std::byte* block, size_t bytes) noexcept override {
     if (bytes < kSmallestMappedBytes) {
       std::free(block);
     } else {
-      munmap(block, bytes);
+      unmap_pages(block, bytes);
     }
   }
 };
 
 }  // namespace
+
+std::byte* map_pages(size_t bytes) {
+  return bytes < kHugePageBytes ? map(bytes) : map_huge_pages(bytes);
+}
+
+void unmap_pages(std::byte* block, size_t bytes) { munmap(block, bytes); }
 
 MemoryTier& dram_tier() {
   // Never destroyed: a host's threads may still run while the process exits.

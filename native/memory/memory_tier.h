@@ -5,6 +5,10 @@
 namespace streambox {
 
 inline constexpr size_t kCacheLineBytes = 64;
+inline constexpr size_t kSmallPageBytes = size_t{4} << 10;
+inline constexpr size_t kHugePageBytes = size_t{2} << 20;
+// Larger blocks bypass malloc, so that releasing one really shrinks the process.
+inline constexpr size_t kSmallestMappedBytes = size_t{64} << 10;
 
 // A kind of memory that slabs are drawn from. Implementations are thread-safe and keep no job's
 // budget: that is the SlabAllocator's job.
@@ -20,5 +24,10 @@ class MemoryTier {
 
 // Ordinary memory. Lives as long as the process.
 MemoryTier& dram_tier();
+
+// For tiers: untouched pages, huge ones if the kernel gives them and `bytes` fills one. May be
+// null.
+std::byte* map_pages(size_t bytes);
+void unmap_pages(std::byte* block, size_t bytes);
 
 }  // namespace streambox

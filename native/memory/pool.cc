@@ -20,7 +20,7 @@ constexpr size_t kLargestSlabBytes = size_t{2} << 20;
 void* Pool::do_allocate(size_t bytes, [[maybe_unused]] size_t alignment) {
   assert(alignment <= kGrainBytes);
   if (bytes > kLargestSmallBytes) {
-    Slab slab = allocator_.allocate(bytes);
+    Slab slab = allocator_.allocate(bytes, Structure::kWindows);
     count_in(slab.size());
     void* const block = slab.data();
     large_blocks_.emplace(block, std::move(slab));
@@ -37,7 +37,8 @@ void* Pool::do_allocate(size_t bytes, [[maybe_unused]] size_t alignment) {
   }
   if (uncut_bytes_ < size) {
     slabs_.push_back(allocator_.allocate(
-        std::clamp(std::bit_floor(slab_bytes_ / 2), kFirstSlabBytes, kLargestSlabBytes)));
+        std::clamp(std::bit_floor(slab_bytes_ / 2), kFirstSlabBytes, kLargestSlabBytes),
+        Structure::kWindows));
     slab_bytes_ += slabs_.back().size();
     uncut_bytes_ = slabs_.back().size();
   }

@@ -9,9 +9,9 @@
 
 namespace streambox {
 
-// Lets standard containers draw on the budget. Small blocks are cut from slabs and reused, and go
-// back to the allocator only with the pool; larger ones are slabs of their own. Not thread-safe.
-// Must outlive its containers, and not its allocator.
+// Lets the standard containers of keyed state draw on the budget. Small blocks are cut from slabs
+// and reused, and go back to the allocator only with the pool; larger ones are slabs of their own.
+// Not thread-safe. Must outlive its containers, and not its allocator.
 class Pool final : public std::pmr::memory_resource {
  public:
   explicit Pool(SlabAllocator& allocator) : allocator_(allocator) {}

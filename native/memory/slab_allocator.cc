@@ -1,8 +1,6 @@
 #include "memory/slab_allocator.h"
 
 #include <algorithm>
-#include <bit>
-#include <cstring>
 #include <string>
 
 #include "memory/poison.h"
@@ -11,17 +9,9 @@ namespace streambox {
 namespace {
 
 constexpr size_t kLargestBudgetBytes = size_t{1} << 60;
-
-size_t class_bytes(size_t size_class) {
-  const size_t power = SlabAllocator::kSmallestSlabBytes << (size_class / 2);
-  return size_class % 2 == 0 ? power : power + power / 2;
-}
-
-size_t class_of(size_t bytes) {
-  if (bytes <= SlabAllocator::kSmallestSlabBytes) return 0;
-  const size_t power_class = 2 * std::bit_width((bytes - 1) / SlabAllocator::kSmallestSlabBytes);
-  return bytes <= class_bytes(power_class - 1) ? power_class - 1 : power_class;
-}
+// The kernel keeps part of a node, and kills a process that is bound to a full one.
+constexpr size_t kSafeHbmPercent = 75;
+constexpr size_t kCarvedBudgetDivisor = 8;
 
 [[noreturn]] void throw_over_budget(size_t wanted, size_t used, size_t budget) {
   throw OutOfMemory("the memory budget of " + std::to_string(budget) + " bytes is used up (" +
@@ -35,33 +25,48 @@ Slab::~Slab() {
   if (owner_ == nullptr) return;
   // Its user may have poisoned parts of it, as a pool does its free blocks.
   unpoison(data_, size_);
-  owner_->recycle(data_, size_);
+  owner_->recycle(*this);
 }
 
-SlabAllocator::SlabAllocator(MemoryTier& tier, size_t budget_bytes)
-    : tier_(tier), budget_bytes_(std::min(budget_bytes, kLargestBudgetBytes)) {}
-
-SlabAllocator::~SlabAllocator() { trim_to(0); }
-
-Slab SlabAllocator::allocate(size_t bytes) {
-  if (bytes > budget_bytes_) throw_over_budget(bytes, used_bytes(), budget_bytes_);
-  const size_t size_class = class_of(bytes);
-  const size_t size = class_bytes(size_class);
-  charge(size);
-  std::byte* block = pop_free(size_class);
-  if (block == nullptr) {
-    trim_to(budget_bytes_);
-    try {
-      block = tier_.acquire(size);
-      if (block == nullptr) {
-        throw OutOfMemory("the system refused " + std::to_string(size) + " bytes of memory");
-      }
-    } catch (const OutOfMemory&) {
-      used_bytes_ -= size;
-      throw;
+SlabAllocator::SlabAllocator(MemoryTier& dram, size_t budget_bytes, const MemoryNodes& nodes,
+                             const HbmSettings& hbm)
+    : machine_(nodes),
+      budget_bytes_(std::min(budget_bytes, kLargestBudgetBytes)),
+      hbm_settings_(hbm) {
+  size_t nodes_with_hbm = 0;
+  for (size_t index = 0; index < nodes.count(); ++index) {
+    nodes_.emplace_back(
+        index, dram,
+        Carver::Limits{kSmallestMappedBytes, budget_bytes_ / kCarvedBudgetDivisor / nodes.count()});
+    nodes_with_hbm += nodes.hbm_near(index) != nullptr ? 1 : 0;
+  }
+  if (nodes_with_hbm == 0) return;
+  hbm_budget_bytes_ = std::min(
+      hbm.budget_bytes.value_or(nodes.free_hbm_bytes() / 100 * kSafeHbmPercent), budget_bytes_);
+  const size_t share = hbm_budget_bytes_ / nodes_with_hbm;
+  const size_t reserve = share / 100 * kReservePercent;
+  for (size_t index = 0; share > 0 && index < nodes.count(); ++index) {
+    if (MemoryTier* const tier = nodes.hbm_near(index)) {
+      for (const size_t bytes : {share - reserve, reserve})
+        nodes_[index].hbm.emplace_back(index, *tier, bytes);
     }
   }
-  return {this, block, size};
+}
+
+Slab SlabAllocator::allocate(size_t bytes, Structure structure) {
+  if (bytes > budget_bytes_) throw_over_budget(bytes, used_bytes(), budget_bytes_);
+  const size_t size = Shelf::slab_bytes(bytes);
+  charge(size);
+  Node& node = nodes_[machine_.of_this_thread()];
+  if (!node.hbm.empty() && size >= kSmallestHbmSlabBytes && belongs_in_hbm(structure)) {
+    if (Slab slab = take_hbm(node, size); slab.data() != nullptr) return slab;
+  }
+  try {
+    return {this, &node.dram, take_dram(node, size), size};
+  } catch (const OutOfMemory&) {
+    used_bytes_ -= size;
+    throw;
+  }
 }
 
 void SlabAllocator::charge(size_t bytes) {
@@ -75,36 +80,80 @@ void SlabAllocator::charge(size_t bytes) {
   }
 }
 
-std::byte* SlabAllocator::pop_free(size_t size_class) {
-  FreeList& list = free_lists_[size_class];
-  const std::lock_guard lock(list.mutex);
-  std::byte* block = list.head;
-  if (block != nullptr) {
-    unpoison(block, class_bytes(size_class));
-    std::memcpy(&list.head, block, sizeof list.head);
-    free_bytes_ -= class_bytes(size_class);
-  }
-  return block;
+// Multiples of the golden ratio are as good as random draws, and meet the share sooner.
+bool SlabAllocator::belongs_in_hbm(Structure structure) {
+  const Placement placement = hbm_settings_.of(structure);
+  if (placement != Placement::kBalanced) return placement == Placement::kHbm;
+  const Urgency urgency = UrgencyScope::current();
+  if (urgency == Urgency::kUrgent) return true;
+  const uint64_t draw = draws_.fetch_add(0x9e3779b9, std::memory_order_relaxed);
+  return (draw * Knob::kSteps >> 32) < (urgency == Urgency::kHigh ? knob().high : knob().low);
 }
 
-void SlabAllocator::trim_to(size_t held_bytes) {
-  for (size_t size_class = free_lists_.size(); size_class-- > 0;) {
-    while (used_bytes() + free_bytes_ > held_bytes) {
-      std::byte* block = pop_free(size_class);
-      if (block == nullptr) break;
-      tier_.release(block, class_bytes(size_class));
+Slab SlabAllocator::take_hbm(Node& node, size_t bytes) {
+  for (HbmPool& pool : node.hbm) {
+    if (std::byte* const block = pool.take(bytes, [this] { trim_to_budget(); })) {
+      return {this, &pool.shelf(), block, bytes};
     }
+    if (UrgencyScope::current() != Urgency::kUrgent) break;
+  }
+  return {};
+}
+
+std::byte* SlabAllocator::take_dram(Node& node, size_t bytes) {
+  if (hbm_budget_bytes_ > 0) dram_bytes_allocated_.fetch_add(bytes, std::memory_order_relaxed);
+  if (std::byte* const block = node.dram.take_kept(bytes)) return block;
+  trim_to_budget();
+  if (std::byte* const block = node.dram.take_new(bytes)) return block;
+  throw OutOfMemory("the system refused " + std::to_string(bytes) + " bytes of memory");
+}
+
+void SlabAllocator::trim_to_budget() {
+  for (;;) {
+    size_t held = used_bytes();
+    Shelf* fullest = &nodes_[0].dram;
+    const auto count = [&](Shelf& shelf) {
+      held += shelf.kept_bytes();
+      if (shelf.kept_bytes() > fullest->kept_bytes()) fullest = &shelf;
+    };
+    for (Node& node : nodes_) {
+      count(node.dram);
+      for (HbmPool& pool : node.hbm) count(pool.shelf());
+    }
+    if (held <= budget_bytes_ || !fullest->release_one()) return;
   }
 }
 
-void SlabAllocator::recycle(std::byte* block, size_t bytes) noexcept {
-  FreeList& list = free_lists_[class_of(bytes)];
-  const std::lock_guard lock(list.mutex);
-  std::memcpy(block, &list.head, sizeof list.head);
-  poison(block, bytes);
-  list.head = block;
-  free_bytes_ += bytes;
-  used_bytes_ -= bytes;
+void SlabAllocator::recycle(const Slab& slab) noexcept {
+  Node& node = nodes_[slab.node()];
+  if (slab.shelf_ == &node.dram) node.dram.keep(slab.data_, slab.size_);
+  for (HbmPool& pool : node.hbm) {
+    if (slab.shelf_ == &pool.shelf()) pool.give_back(slab.data_, slab.size_);
+  }
+  used_bytes_ -= slab.size_;
+}
+
+double SlabAllocator::hbm_use() const {
+  double use = 0;
+  for (const Node& node : nodes_) {
+    if (node.hbm.empty()) continue;
+    const HbmPool& common = node.hbm.front();
+    const HbmPool& reserve = node.hbm.back();
+    const auto share_of = [](const HbmPool& pool) {
+      return static_cast<double>(pool.used_bytes()) /
+             static_cast<double>(std::max<size_t>(pool.capacity_bytes(), 1));
+    };
+    use = std::max(
+        use,
+        (share_of(common) * (100 - kReservePercent) + share_of(reserve) * kReservePercent) / 100);
+  }
+  return std::min(use, 1.0);
+}
+
+void SlabAllocator::retry_refused_hbm() {
+  for (Node& node : nodes_) {
+    for (HbmPool& pool : node.hbm) pool.retry_refused();
+  }
 }
 
 }  // namespace streambox

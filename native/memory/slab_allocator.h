@@ -1,13 +1,14 @@
 #pragma once
 
-#include <array>
 #include <atomic>
 #include <cstddef>
-#include <mutex>
+#include <deque>
 #include <stdexcept>
 #include <utility>
 
-#include "memory/memory_tier.h"
+#include "memory/hbm_pool.h"
+#include "memory/memory_nodes.h"
+#include "memory/placement.h"
 
 namespace streambox {
 
@@ -31,60 +32,90 @@ class Slab {
 
   std::byte* data() const { return data_; }
   size_t size() const { return size_; }
+  // Which of the MemoryNodes it is on, or near. It must not be empty.
+  size_t node() const { return shelf_->node(); }
 
  private:
   friend class SlabAllocator;
-  Slab(SlabAllocator* owner, std::byte* data, size_t size)
-      : owner_(owner), data_(data), size_(size) {}
+  Slab(SlabAllocator* owner, Shelf* shelf, std::byte* data, size_t size)
+      : owner_(owner), shelf_(shelf), data_(data), size_(size) {}
 
   void swap(Slab& other) noexcept {
     std::swap(owner_, other.owner_);
+    std::swap(shelf_, other.shelf_);
     std::swap(data_, other.data_);
     std::swap(size_, other.size_);
   }
 
   SlabAllocator* owner_ = nullptr;
+  Shelf* shelf_ = nullptr;
   std::byte* data_ = nullptr;
   size_t size_ = 0;
 };
 
-// Hands out slabs in size classes (powers of two and the midpoints between them) and keeps freed
-// ones for reuse. Slabs in use never exceed the budget, and kept ones are given back to the tier
-// before the two together would. Thread-safe, with a lock for each class.
+// Hands out a job's slabs, from the DRAM or HBM nearest to the thread that asks. Slabs in use never
+// exceed the budget, and kept ones are given back to their tier before the two together would. What
+// does not fit the HBM budget, which is part of the other, goes to DRAM. Thread-safe; borrows the
+// tier and the nodes.
 class SlabAllocator {
  public:
-  static constexpr size_t kSmallestSlabBytes = 128;
+  // Smaller ones are better served by the caches.
+  static constexpr size_t kSmallestHbmSlabBytes = kSmallPageBytes;
+  // Of the HBM budget, for Urgent tasks alone.
+  static constexpr size_t kReservePercent = 10;
 
-  SlabAllocator(MemoryTier& tier, size_t budget_bytes);
-  ~SlabAllocator();
+  SlabAllocator(MemoryTier& dram, size_t budget_bytes,
+                const MemoryNodes& nodes = MemoryNodes::uniform(), const HbmSettings& hbm = {});
 
   // Returns at least `bytes`, or throws OutOfMemory.
-  Slab allocate(size_t bytes);
+  Slab allocate(size_t bytes, Structure structure = Structure::kRecords);
 
   size_t budget_bytes() const { return budget_bytes_; }
   size_t used_bytes() const { return used_bytes_.load(std::memory_order_relaxed); }
   size_t peak_bytes() const { return peak_bytes_.load(std::memory_order_relaxed); }
 
+  // 0 if it uses none, and then the rest have no meaning.
+  size_t hbm_budget_bytes() const { return hbm_budget_bytes_; }
+  // From 0 to 1, on the node where it is highest.
+  double hbm_use() const;
+  // The size of all the slabs that it has handed out from DRAM.
+  uint64_t dram_bytes_allocated() const { return dram_bytes_allocated_; }
+
+  Knob knob() const { return knob_; }
+  void set_knob(Knob knob) { knob_ = knob; }
+  // HBM that was refused is not asked for again until this has been called, a little each time.
+  void retry_refused_hbm();
+
  private:
   friend class Slab;
 
-  // Free blocks are chained through their first word, so freeing never allocates.
-  struct alignas(kCacheLineBytes) FreeList {
-    std::mutex mutex;
-    std::byte* head = nullptr;
+  struct Node {
+    Node(size_t index, MemoryTier& tier, const Carver::Limits& limits)
+        : dram(index, tier, limits) {}
+
+    Shelf dram;
+    // None, or the one for all tasks and then the reserve.
+    std::deque<HbmPool> hbm;
   };
 
   void charge(size_t bytes);
-  std::byte* pop_free(size_t size_class);
-  void trim_to(size_t held_bytes);
-  void recycle(std::byte* block, size_t bytes) noexcept;
+  bool belongs_in_hbm(Structure structure);
+  Slab take_hbm(Node& node, size_t bytes);
+  std::byte* take_dram(Node& node, size_t bytes);
+  void trim_to_budget();
+  void recycle(const Slab& slab) noexcept;
 
-  MemoryTier& tier_;
+  const MemoryNodes& machine_;
   const size_t budget_bytes_;
+  HbmSettings hbm_settings_;
+  size_t hbm_budget_bytes_ = 0;
+
+  std::deque<Node> nodes_;
   std::atomic<size_t> used_bytes_ = 0;
   std::atomic<size_t> peak_bytes_ = 0;
-  std::atomic<size_t> free_bytes_ = 0;
-  std::array<FreeList, 112> free_lists_;
+  std::atomic<uint64_t> dram_bytes_allocated_ = 0;
+  std::atomic<Knob> knob_ = Knob{};
+  std::atomic<uint32_t> draws_ = 0;
 };
 
 }  // namespace streambox

@@ -16,8 +16,9 @@ class SlabArray {
 
  public:
   SlabArray() = default;
-  SlabArray(SlabAllocator& allocator, size_t size)
-      : slab_(size == 0 ? Slab() : allocator.allocate(size * sizeof(T))), size_(size) {}
+  // Most are KPAs, or what it takes to sort, merge and route them.
+  SlabArray(SlabAllocator& allocator, size_t size, Structure structure = Structure::kKpas)
+      : slab_(size == 0 ? Slab() : allocator.allocate(size * sizeof(T), structure)), size_(size) {}
   SlabArray(SlabArray&& other) noexcept
       : slab_(std::move(other.slab_)), size_(std::exchange(other.size_, 0)) {}
   SlabArray& operator=(SlabArray&& other) noexcept {

@@ -134,7 +134,8 @@ class HashAggregateTable final : public AggregateTable {
     const size_t needed = sizeof size + size;
     if (key_chunks_.empty() || chunk_used_ + needed > key_chunks_.back().size()) {
       key_chunks_.push_back(
-          allocator_.allocate(std::max(needed, std::min(long_key_bytes_, kLargestKeyChunkBytes))));
+          allocator_.allocate(std::max(needed, std::min(long_key_bytes_, kLargestKeyChunkBytes)),
+                              Structure::kHashTables));
       chunk_used_ = 0;
     }
     std::byte* stored = key_chunks_.back().data() + chunk_used_;
@@ -146,7 +147,7 @@ class HashAggregateTable final : public AggregateTable {
   }
 
   void resize(size_t slot_count) {
-    SlabArray<Slot> larger(allocator_, slot_count);
+    SlabArray<Slot> larger(allocator_, slot_count, Structure::kHashTables);
     std::memset(larger.data(), 0, slot_count * sizeof(Slot));
     for (const Slot& slot : slots_) {
       if (slot.is_empty()) continue;

@@ -60,6 +60,23 @@ void Grouping::ingest(const BundleRef& bundle, Timestamp epoch) {
   }
 }
 
+Urgency Grouping::urgency_of(const Bundle& bundle, Timestamp target_watermark) const {
+  const std::optional<WindowGrid>& grid = windowing_.grid;
+  const Window& named = bundle.spans().front().window;
+  Timestamp end = named.max_timestamp;
+  // A host's windows are not checked, so their length may be anything.
+  Timestamp period = named.kind == Window::Kind::kInterval
+                         ? std::clamp(end, kMinTimestamp, kMaxTimestamp) + 1 -
+                               std::clamp(named.start, kMinTimestamp, kMaxTimestamp)
+                         : 0;
+  if (grid) period = grid->period();
+  if (grid && named.kind == Window::Kind::kByTimestamp) {
+    end = grid->first_start(bundle.min_timestamp()) + grid->size() - 1;
+  }
+  if (windowing_.is_closed(end, target_watermark)) return Urgency::kUrgent;
+  return windowing_.is_closed(end, target_watermark + 2 * period) ? Urgency::kHigh : Urgency::kLow;
+}
+
 void Grouping::ingest_by_timestamp(const BundleRef& bundle, const RowRanges& rows,
                                    Timestamp epoch) {
   if (!windowing_.grid) {

@@ -39,6 +39,9 @@ class Grouping {
   // Rows whose window is closed at `epoch` are late, and dropped.
   void ingest(const BundleRef& bundle, Timestamp epoch);
 
+  // Of ingesting it, by how soon its earliest window closes.
+  Urgency urgency_of(const Bundle& bundle, Timestamp target_watermark) const;
+
   // Starts on the earliest windows that `watermark` closes, or returns null if there are none.
   // The Closing and its work must not outlive this object.
   std::unique_ptr<Closing> close(Timestamp watermark);

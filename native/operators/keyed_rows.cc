@@ -57,7 +57,8 @@ class WindowEnds {
 class KeyNumbers {
  public:
   KeyNumbers(SlabAllocator& allocator, size_t most_keys)
-      : slots_(allocator, std::bit_ceil(2 * most_keys)), firsts_(allocator, most_keys) {
+      : slots_(allocator, std::bit_ceil(2 * most_keys), Structure::kHashTables),
+        firsts_(allocator, most_keys, Structure::kHashTables) {
     std::ranges::fill(slots_, kEmpty);
   }
 

@@ -21,7 +21,8 @@ BundleWriter run_writer(SlabAllocator& allocator, size_t expected_bytes, std::ve
   return {allocator, std::min(kBundleOverheadBytes + expected_bytes, kLargestRunBytes),
           [&](const BundleRef& bundle) {
             runs.push_back(extract(allocator, bundle, bundle->rows(), Column::kKey));
-          }};
+          },
+          Structure::kAggregates};
 }
 
 }  // namespace

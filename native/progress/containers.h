@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cassert>
 #include <cstddef>
 #include <deque>
@@ -37,6 +38,15 @@ class Containers {
   Timestamp oldest_epoch() const { return unclaimed_.begin()->first; }
   Item& oldest() { return unclaimed_.begin()->second.front(); }
 
+  // Makes one of the oldest epoch's first few items the oldest, if any of them is preferred.
+  template <typename Predicate>
+  void prefer(Predicate is_preferred) {
+    std::deque<Item>& items = unclaimed_.begin()->second;
+    const auto end = items.begin() + std::min(std::ssize(items), kMostItemsSearched);
+    const auto found = std::find_if(items.begin(), end, is_preferred);
+    if (found != end) std::rotate(items.begin(), found, found + 1);
+  }
+
   Item take_oldest() {
     const auto container = unclaimed_.begin();
     Item item = std::move(container->second.front());
@@ -58,6 +68,8 @@ class Containers {
   Timestamp hold() const { return std::min(first_key(unclaimed_), first_key(consuming_)); }
 
  private:
+  static constexpr ptrdiff_t kMostItemsSearched = 32;
+
   template <typename Map>
   static Timestamp first_key(const Map& map) {
     return map.empty() ? kMaxTimestamp : map.begin()->first;

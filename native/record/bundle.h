@@ -34,6 +34,8 @@ class Bundle {
   const std::vector<Span>& spans() const { return spans_; }
   std::span<const std::byte> bytes() const { return {slab_.data(), slab_.size()}; }
 
+  size_t memory_node() const { return slab_.node(); }
+
   // Bounds on the rows' timestamps.
   Timestamp min_timestamp() const { return min_timestamp_; }
   Timestamp max_timestamp() const { return max_timestamp_; }

@@ -5,8 +5,12 @@
 
 namespace streambox {
 
-BundleWriter::BundleWriter(SlabAllocator& allocator, size_t slab_bytes, BundleSink sink)
-    : allocator_(allocator), slab_bytes_(slab_bytes), sink_(std::move(sink)) {}
+BundleWriter::BundleWriter(SlabAllocator& allocator, size_t slab_bytes, BundleSink sink,
+                           Structure structure)
+    : allocator_(allocator),
+      slab_bytes_(slab_bytes),
+      sink_(std::move(sink)),
+      structure_(structure) {}
 
 void BundleWriter::start_span(Window window, std::string_view pane) {
   window_ = std::move(window);
@@ -36,7 +40,7 @@ void BundleWriter::make_room(size_t needed_bytes) {
       throw std::length_error("a record of " + std::to_string(needed_bytes) +
                               " bytes is over the limit of 1 GiB");
     }
-    slab_ = allocator_.allocate(std::max(least, slab_bytes_));
+    slab_ = allocator_.allocate(std::max(least, slab_bytes_), structure_);
     arena_begin_ = slab_.size();
     room_ = slab_.size() - sizeof(BundleHeader);
   }

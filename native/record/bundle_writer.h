@@ -18,7 +18,8 @@ using BundleSink = std::function<void(BundleRef)>;
 class BundleWriter {
  public:
   // Slabs are `slab_bytes` long, or longer for a row that needs it.
-  BundleWriter(SlabAllocator& allocator, size_t slab_bytes, BundleSink sink);
+  BundleWriter(SlabAllocator& allocator, size_t slab_bytes, BundleSink sink,
+               Structure structure = Structure::kRecords);
 
   // Sets the window and pane of the rows that follow. They start as the global window and no pane.
   void start_span(Window window, std::string_view pane);
@@ -85,6 +86,7 @@ class BundleWriter {
   SlabAllocator& allocator_;
   const size_t slab_bytes_;
   BundleSink sink_;
+  const Structure structure_;
 
   Window window_;
   std::string pane_;

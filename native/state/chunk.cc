@@ -5,7 +5,9 @@
 namespace streambox {
 
 Chunk::Chunk(SlabAllocator& allocator, std::string_view values, uint32_t count)
-    : slab_(allocator.allocate(values.size())), size_(values.size()), count_(count) {
+    : slab_(allocator.allocate(values.size(), Structure::kWindows)),
+      size_(values.size()),
+      count_(count) {
   std::ranges::copy(values, reinterpret_cast<char*>(slab_.data()));
 }
 

@@ -38,7 +38,7 @@ ColdRun::ColdRun(SlabAllocator& allocator, SpillArea& area, size_t page_bytes, s
     : area_(area),
       page_bytes_(page_bytes),
       pool_(allocator),
-      filter_(allocator, filter_bytes / sizeof(uint64_t)) {
+      filter_(allocator, filter_bytes / sizeof(uint64_t), Structure::kWindows) {
   std::ranges::fill(filter_, 0);
 }
 

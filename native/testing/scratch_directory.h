@@ -2,6 +2,7 @@
 
 #include <cstdlib>
 #include <filesystem>
+#include <fstream>
 #include <stdexcept>
 #include <string>
 #include <vector>
@@ -23,6 +24,13 @@ class ScratchDirectory {
 
   std::vector<std::filesystem::path> files() const {
     return {std::filesystem::directory_iterator(path), std::filesystem::directory_iterator()};
+  }
+
+  // Makes the file's directories too.
+  void write(const std::string& name, const std::string& text) const {
+    const std::filesystem::path file = std::filesystem::path(path) / name;
+    std::filesystem::create_directories(file.parent_path());
+    std::ofstream(file) << text;
   }
 
   std::string path = std::filesystem::temp_directory_path() / "streambox-test-XXXXXX";

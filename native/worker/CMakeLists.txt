@@ -19,7 +19,7 @@ target_link_libraries(streambox_worker_proto PUBLIC PkgConfig::GRPC protobuf::li
 
 streambox_library(worker
   SOURCES arenas.cc calls.cc cpu_layout.cc job.cc settings.cc
-  DEPENDS streambox_plan_decoder streambox_worker_proto TBB::tbb PkgConfig::HWLOC)
+  DEPENDS streambox_machine streambox_plan_decoder streambox_worker_proto TBB::tbb PkgConfig::HWLOC)
 
 add_executable(streambox-worker main.cc service.cc)
 target_compile_options(streambox-worker PRIVATE ${STREAMBOX_WARNINGS})

@@ -6,6 +6,7 @@
 
 #include "engine/plan_decoder.h"
 #include "kpa/instruction_set.h"
+#include "machine/this_machine.h"
 
 namespace streambox {
 namespace {
@@ -47,7 +48,7 @@ Job::Job(uint64_t id, const proto::Open& open, Executor& executor, LimitedTier& 
     : id_(id),
       name_(open.job_name()),
       executor_(executor),
-      engine_(plan_for(open, executor, memory, spill_directory), *this, memory),
+      engine_(plan_for(open, executor, memory, spill_directory), *this, memory, this_machine()),
       engine_calls_(engine_, open) {
   proto::WorkerMessage message;
   proto::Opened& opened = *message.mutable_opened();
@@ -55,6 +56,7 @@ Job::Job(uint64_t id, const proto::Open& open, Executor& executor, LimitedTier& 
   opened.set_threads(engine_.plan().threads);
   opened.set_memory_budget_bytes(engine_.plan().memory_budget_bytes);
   opened.set_instruction_set(std::string(active_instruction_set()));
+  opened.set_hbm(engine_.describe_hbm());
   send(std::move(message));
   is_waking_ = false;
 }

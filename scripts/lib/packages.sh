@@ -1,11 +1,12 @@
 # shellcheck shell=bash
 # The Debian or Ubuntu packages that the scripts need. Sourced after common.sh.
 
-ENGINE_PACKAGES=(g++ cmake ninja-build ccache libprotobuf-dev protobuf-compiler libxxhash-dev)
+ENGINE_PACKAGES=(g++ cmake ninja-build ccache libprotobuf-dev protobuf-compiler libxxhash-dev
+  libhwloc-dev)
 JAVA_PACKAGES=(maven iproute2)
-WORKER_PACKAGES=(pkg-config libgrpc++-dev protobuf-compiler-grpc libtbb-dev libhwloc-dev)
+WORKER_PACKAGES=(pkg-config libgrpc++-dev protobuf-compiler-grpc libtbb-dev)
 TEST_PACKAGES=(libgtest-dev libgmock-dev libsimde-dev libbenchmark-dev clang clang-format clang-tidy
-  libclang-rt-dev shellcheck git openssl)
+  libclang-rt-dev shellcheck git openssl libmemkind0)
 
 install_java_packages() {
   # The JDK goes first, or apt would fetch a second runtime for Maven.

@@ -7,6 +7,9 @@ from apache_beam.options.pipeline_options import PipelineOptions
 _WITH_VALUES = {
     "memory": "The engine's memory budget, such as 4g.",
     "spill_dir": "The directory for what does not fit the memory budget.",
+    "hbm": "How much of the memory budget may be in high-bandwidth memory.",
+    "placement": "Which memory each kind of structure goes to, such as records=hbm,kpas=dram.",
+    "target_delay": "How soon output should follow the watermark, such as 500ms.",
     "grouping": "How native aggregates group their input: auto, sort or hash.",
     "stages": "Where Java transforms run: auto, or fnapi for an SDK harness.",
     "harness_start_seconds": "How long an SDK harness has to connect.",

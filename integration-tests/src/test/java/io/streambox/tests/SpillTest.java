@@ -15,22 +15,37 @@ import java.util.function.Function;
 import java.util.stream.Collectors;
 import java.util.stream.LongStream;
 import org.apache.beam.sdk.Pipeline;
+import org.apache.beam.sdk.coders.ByteArrayCoder;
 import org.apache.beam.sdk.io.GenerateSequence;
+import org.apache.beam.sdk.state.BagState;
+import org.apache.beam.sdk.state.StateSpec;
+import org.apache.beam.sdk.state.StateSpecs;
+import org.apache.beam.sdk.state.TimeDomain;
+import org.apache.beam.sdk.state.Timer;
+import org.apache.beam.sdk.state.TimerSpec;
+import org.apache.beam.sdk.state.TimerSpecs;
+import org.apache.beam.sdk.transforms.Count;
 import org.apache.beam.sdk.transforms.DoFn;
 import org.apache.beam.sdk.transforms.GroupByKey;
 import org.apache.beam.sdk.transforms.Impulse;
 import org.apache.beam.sdk.transforms.MapElements;
 import org.apache.beam.sdk.transforms.ParDo;
+import org.apache.beam.sdk.transforms.Values;
 import org.apache.beam.sdk.transforms.View;
+import org.apache.beam.sdk.transforms.windowing.BoundedWindow;
+import org.apache.beam.sdk.transforms.windowing.Sessions;
+import org.apache.beam.sdk.transforms.windowing.Window;
 import org.apache.beam.sdk.values.KV;
+import org.apache.beam.sdk.values.PCollection;
 import org.apache.beam.sdk.values.TypeDescriptor;
 import org.apache.beam.sdk.values.TypeDescriptors;
+import org.joda.time.Duration;
 import org.junit.Rule;
 import org.junit.Test;
 import org.junit.rules.TemporaryFolder;
 import org.junit.rules.Timeout;
 
-/** Groupings of ten times the memory budget. */
+/** Groupings, state and side inputs of ten times the memory budget. */
 public class SpillTest {
   private static final int BUDGET_MIB = 16;
   private static final int VALUE_BYTES = 160;
@@ -66,24 +81,35 @@ public class SpillTest {
       long keys,
       int threads,
       Function<Pipeline, ParDo.SingleOutput<KV<Long, Iterable<byte[]>>, KV<Long, Long>>> adding) {
+    assertSums(
+        keys,
+        records -> records.apply(GroupByKey.create()).apply(adding.apply(records.getPipeline())),
+        "--parallelism=" + threads);
+  }
+
+  private void assertSums(
+      long keys,
+      Function<PCollection<KV<Long, byte[]>>, PCollection<KV<Long, Long>>> summing,
+      String flag) {
     Runs.Run<KV<Long, Long>> run =
         Runs.onStreamBox(
             pipeline ->
-                pipeline
-                    .apply(GenerateSequence.from(0).to(RECORDS))
-                    .apply(
-                        MapElements.into(
-                                TypeDescriptors.kvs(
-                                    TypeDescriptors.longs(), TypeDescriptor.of(byte[].class)))
-                            .via(
-                                number ->
-                                    KV.of(
-                                        number % keys,
-                                        ByteBuffer.allocate(VALUE_BYTES).putLong(number).array())))
-                    .apply(GroupByKey.create())
-                    .apply(adding.apply(pipeline)),
+                summing.apply(
+                    pipeline
+                        .apply(GenerateSequence.from(0).to(RECORDS))
+                        .apply(
+                            MapElements.into(
+                                    TypeDescriptors.kvs(
+                                        TypeDescriptors.longs(), TypeDescriptor.of(byte[].class)))
+                                .via(
+                                    number ->
+                                        KV.of(
+                                            number % keys,
+                                            ByteBuffer.allocate(VALUE_BYTES)
+                                                .putLong(number)
+                                                .array())))),
             "--streamboxMemory=" + BUDGET_MIB + "m",
-            "--parallelism=" + threads,
+            flag,
             "--streamboxSpillDir=" + folder.getRoot());
 
     Map<Long, Long> expected = new HashMap<>();
@@ -113,6 +139,89 @@ public class SpillTest {
   @Test
   public void manyThreads() {
     assertSumsOver(1000, 8, pipeline -> ParDo.of(new SumFn()));
+  }
+
+  @SuppressWarnings("UnusedVariable") // Beam finds the specs by reflection.
+  private static final class BagFn extends DoFn<KV<Long, byte[]>, KV<Long, Long>> {
+    @StateId("bag")
+    private final StateSpec<BagState<byte[]>> bagSpec = StateSpecs.bag(ByteArrayCoder.of());
+
+    @TimerId("end")
+    private final TimerSpec endSpec = TimerSpecs.timer(TimeDomain.EVENT_TIME);
+
+    @ProcessElement
+    public void process(
+        @Element KV<Long, byte[]> record,
+        BoundedWindow window,
+        @StateId("bag") BagState<byte[]> bag,
+        @TimerId("end") Timer end) {
+      bag.add(record.getValue());
+      end.set(window.maxTimestamp());
+    }
+
+    @OnTimer("end")
+    public void emit(
+        @Key Long key, @StateId("bag") BagState<byte[]> bag, OutputReceiver<KV<Long, Long>> out) {
+      long sum = SumFn.sum(bag.read());
+      assertEquals(sum, SumFn.sum(bag.read()));
+      out.output(KV.of(key, sum));
+    }
+  }
+
+  @Test
+  public void theStateOfManyKeys() {
+    assertSums(100_000, records -> records.apply(ParDo.of(new BagFn())), "--parallelism=8");
+  }
+
+  @Test
+  public void theStateOfOneKey() {
+    assertSums(1, records -> records.apply(ParDo.of(new BagFn())), "--parallelism=2");
+  }
+
+  @Test
+  public void sessions() {
+    assertSums(
+        1000,
+        records ->
+            records
+                .apply(Window.into(Sessions.withGapDuration(Duration.standardMinutes(1))))
+                .apply(GroupByKey.create())
+                .apply(ParDo.of(new SumFn())),
+        "--parallelism=2");
+  }
+
+  private static final class SumViewFn extends DoFn<byte[], KV<Long, Long>> {
+    @ProcessElement
+    public void process(
+        @SideInput("all") Iterable<byte[]> all, OutputReceiver<KV<Long, Long>> out) {
+      out.output(KV.of(0L, SumFn.sum(all)));
+    }
+  }
+
+  @Test
+  public void aSideInput() {
+    assertSums(
+        1,
+        records ->
+            records
+                .getPipeline()
+                .apply(Impulse.create())
+                .apply(
+                    ParDo.of(new SumViewFn())
+                        .withSideInput(
+                            "all", records.apply(Values.create()).apply(View.asIterable()))),
+        "--parallelism=2");
+  }
+
+  @Test
+  public void aJobThatAsksForHbmRunsWithOrWithoutAny() {
+    Runs.Run<Long> run =
+        Runs.onStreamBox(
+            pipeline -> pipeline.apply(GenerateSequence.from(0).to(1000)).apply(Count.globally()),
+            "--streamboxHbm=4g");
+
+    assertEquals(List.of(1000L), run.outputs().values());
+    assertThat(run.plan().lines().findFirst().orElseThrow(), containsString(" HBM"));
   }
 
   private static final class DawdleFn extends DoFn<byte[], Long> {

@@ -17,7 +17,9 @@ import org.joda.time.Duration;
 public final class LongWindowGroups extends Workload<KV<Long, Long>, Long> {
   private static final long WINDOW_MILLIS = 100 * GeneratedStream.WINDOW_MILLIS;
 
-  private final int keys;
+  static final FixedWindows WINDOWS = FixedWindows.of(Duration.millis(WINDOW_MILLIS));
+
+  final int keys;
 
   private LongWindowGroups(String name, int keys) {
     super(name, new KeyValueGenerator(keys));
@@ -35,7 +37,7 @@ public final class LongWindowGroups extends Workload<KV<Long, Long>, Long> {
   @Override
   PCollection<KV<Long, Long>> query(PCollection<KV<Long, Long>> records) {
     return records
-        .apply(Window.into(FixedWindows.of(Duration.millis(WINDOW_MILLIS))))
+        .apply(Window.into(WINDOWS))
         .apply(GroupByKey.create())
         .apply("Add", ParDo.of(new AddFn()));
   }

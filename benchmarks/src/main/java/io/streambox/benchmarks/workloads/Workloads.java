@@ -15,7 +15,9 @@ public final class Workloads {
         new SessionCounts(),
         new StatefulSum(),
         LongWindowGroups.ofManyKeys(),
-        LongWindowGroups.ofOneKey());
+        LongWindowGroups.ofOneKey(),
+        LongWindowBags.ofManyKeys(),
+        LongWindowBags.ofOneKey());
   }
 
   public static List<String> names() {

@@ -42,6 +42,25 @@ public interface StreamBoxOptions extends PipelineOptions {
 
   void setStreamboxMemory(String value);
 
+  @Description(
+      "How much of the memory budget may be in high-bandwidth memory, such as 4g, or 0 for none. By default, three quarters of what is free.")
+  @Nullable String getStreamboxHbm();
+
+  void setStreamboxHbm(String value);
+
+  @Description(
+      "Overrides such as records=hbm,kpas=dram. Each of records, kpas, windows, hashtables and aggregates can be in hbm, in dram, or balanced between them.")
+  @Nullable String getStreamboxPlacement();
+
+  void setStreamboxPlacement(String value);
+
+  @Description(
+      "How soon output should follow the watermark, such as 500ms or 2s. Work for the next windows stays in high-bandwidth memory once the delay is near this.")
+  @Default.String("1s")
+  String getStreamboxTargetDelay();
+
+  void setStreamboxTargetDelay(String value);
+
   @Description("The directory for what does not fit the memory budget. By default, java.io.tmpdir.")
   @Nullable String getStreamboxSpillDir();
 

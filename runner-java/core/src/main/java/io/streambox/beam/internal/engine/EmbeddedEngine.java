@@ -27,7 +27,10 @@ public final class EmbeddedEngine implements Engine {
   @Override
   public String describe() {
     return Engine.describe(
-        plan.getThreads(), plan.getMemoryBudgetBytes(), NativeMethods.instructionSet());
+        plan.getThreads(),
+        plan.getMemoryBudgetBytes(),
+        NativeMethods.instructionSet(),
+        NativeMethods.describeHbm(session));
   }
 
   @Override

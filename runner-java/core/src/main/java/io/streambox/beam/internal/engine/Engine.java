@@ -94,8 +94,14 @@ public interface Engine extends AutoCloseable {
   /** Where it runs and with what, for a person to read. */
   String describe();
 
-  static String describe(int threads, long memoryBytes, String instructionSet) {
-    return threads + " threads, " + (memoryBytes >> 20) + " MiB, " + instructionSet + " kernels";
+  static String describe(int threads, long memoryBytes, String instructionSet, String hbm) {
+    return threads
+        + " threads, "
+        + (memoryBytes >> 20)
+        + " MiB, "
+        + instructionSet
+        + " kernels"
+        + (hbm.isEmpty() ? "" : ", " + hbm);
   }
 
   /** Gives out no more tasks, and wakes the threads that are waiting for one. */

@@ -17,6 +17,9 @@ final class NativeMethods {
 
   static native String instructionSet();
 
+  /** Empty if the job has no high-bandwidth memory, and asked for none. */
+  static native String describeHbm(long session);
+
   static native long open(byte[] plan);
 
   static native long @Nullable [] next(long session);

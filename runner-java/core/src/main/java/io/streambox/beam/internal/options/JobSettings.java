@@ -3,20 +3,15 @@ package io.streambox.beam.internal.options;
 import com.fasterxml.jackson.core.JsonProcessingException;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
-import com.sun.management.OperatingSystemMXBean;
 import io.streambox.beam.StreamBoxOptions;
 import io.streambox.beam.internal.proto.Grouping;
-import java.lang.management.ManagementFactory;
-import java.math.BigDecimal;
-import java.nio.file.Files;
+import io.streambox.beam.internal.proto.Hbm;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
 import java.util.function.Function;
 import java.util.function.Supplier;
-import java.util.regex.Matcher;
-import java.util.regex.Pattern;
 import org.apache.beam.runners.core.construction.SerializablePipelineOptions;
 import org.apache.beam.sdk.options.PipelineOptions;
 import org.apache.beam.sdk.util.construction.PipelineOptionsTranslation;
@@ -46,6 +41,8 @@ public record JobSettings(
     int keyGroups,
     long memoryBytes,
     Path spillDirectory,
+    Hbm hbm,
+    long targetDelayMillis,
     Grouping.Mode groupingMode,
     long maxBundleSize,
     long maxBundleMillis,
@@ -58,10 +55,6 @@ public record JobSettings(
   private static final int MAX_THREADS = 4096;
   private static final int DEFAULT_KEY_GROUPS = 1024;
   private static final int MAX_KEY_GROUPS = 32768;
-  private static final long LEAST_MEMORY_BYTES = 1 << 20;
-  private static final long LEAST_DEFAULT_MEMORY_BYTES = 128 << 20;
-  private static final Pattern SIZE =
-      Pattern.compile("(\\d{1,18}(?:\\.\\d+)?) ?(?:([kmgt])i?)?b?", Pattern.CASE_INSENSITIVE);
 
   /**
    * Reads the flags.
@@ -89,8 +82,10 @@ public record JobSettings(
         (int) positive(flags, "parallelism", cores, MAX_THREADS),
         flags.path("parallelism").asLong(-1) == -1,
         (int) positive(flags, "maxParallelism", DEFAULT_KEY_GROUPS, MAX_KEY_GROUPS),
-        memoryBytes(options.getStreamboxMemory()),
-        spillDirectory(options.getStreamboxSpillDir()),
+        MemoryFlags.budgetBytes(options.getStreamboxMemory()),
+        MemoryFlags.spillDirectory(options.getStreamboxSpillDir()),
+        MemoryFlags.hbm(options.getStreamboxHbm(), options.getStreamboxPlacement()),
+        MemoryFlags.targetDelayMillis(options.getStreamboxTargetDelay()),
         groupingMode(options.getStreamboxGrouping()),
         positive(flags, "maxBundleSize", Long.MAX_VALUE, Long.MAX_VALUE),
         positive(flags, "maxBundleTimeMills", Long.MAX_VALUE, Long.MAX_VALUE),
@@ -128,48 +123,6 @@ public record JobSettings(
           "--" + name + " must be from 1 to " + most + ", but is " + value);
     }
     return value;
-  }
-
-  private static long memoryBytes(@Nullable String flag) {
-    if (flag == null) {
-      long machine =
-          ManagementFactory.getPlatformMXBean(OperatingSystemMXBean.class).getTotalMemorySize();
-      return Math.max((machine - Runtime.getRuntime().maxMemory()) / 2, LEAST_DEFAULT_MEMORY_BYTES);
-    }
-    Matcher size = SIZE.matcher(flag.trim());
-    if (size.matches()) {
-      String unit = size.group(2);
-      int power = unit == null ? 0 : "kmgt".indexOf(unit.toLowerCase(Locale.ROOT)) + 1;
-      BigDecimal bytes =
-          new BigDecimal(size.group(1)).multiply(BigDecimal.valueOf(1024).pow(power));
-      if (bytes.compareTo(BigDecimal.valueOf(LEAST_MEMORY_BYTES)) >= 0) {
-        return bytes.min(BigDecimal.valueOf(Long.MAX_VALUE)).longValue();
-      }
-    }
-    throw new IllegalArgumentException(
-        "--streamboxMemory must be a size of at least 1m, such as 512m or 4g, but is '"
-            + flag
-            + "'");
-  }
-
-  /** It is made only if it is needed, so its nearest ancestor stands for it. */
-  private static Path spillDirectory(@Nullable String flag) {
-    if (flag == null) {
-      return Path.of(System.getProperty("java.io.tmpdir")).toAbsolutePath();
-    }
-    Path directory = Path.of(flag).toAbsolutePath();
-    Path existing = directory;
-    while (existing != null && !Files.exists(existing)) {
-      existing = existing.getParent();
-    }
-    if (flag.isEmpty()
-        || existing == null
-        || !Files.isDirectory(existing)
-        || !Files.isWritable(existing)) {
-      throw new IllegalArgumentException(
-          "--streamboxSpillDir must be a directory that can be written to, but is '" + flag + "'");
-    }
-    return directory;
   }
 
   private static boolean forcesFnApi(String flag) {

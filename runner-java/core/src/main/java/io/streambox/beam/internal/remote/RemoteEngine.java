@@ -71,7 +71,10 @@ public final class RemoteEngine implements Engine {
   public String describe() {
     WorkerApi.Opened opened = stream.opened;
     return Engine.describe(
-            opened.getThreads(), opened.getMemoryBudgetBytes(), opened.getInstructionSet())
+            opened.getThreads(),
+            opened.getMemoryBudgetBytes(),
+            opened.getInstructionSet(),
+            opened.getHbm())
         + ", on the worker at "
         + endpoint.address();
   }

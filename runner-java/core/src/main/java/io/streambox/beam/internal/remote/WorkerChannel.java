@@ -46,12 +46,6 @@ public final class WorkerChannel implements AutoCloseable {
               MethodDescriptor.MethodType.UNARY,
               WorkerApi.StatusRequest.parser(),
               WorkerApi.WorkerStatus.parser());
-  private static final MethodDescriptor<WorkerApi.CancelRequest, WorkerApi.Nothing> CANCEL =
-      method(
-          "Cancel",
-          MethodDescriptor.MethodType.UNARY,
-          WorkerApi.CancelRequest.parser(),
-          WorkerApi.Nothing.parser());
 
   private final WorkerEndpoint endpoint;
   private final ManagedChannel channel;
@@ -119,11 +113,6 @@ public final class WorkerChannel implements AutoCloseable {
 
   public WorkerApi.WorkerStatus status(WorkerApi.StatusRequest request) {
     return ClientCalls.blockingUnaryCall(channel, GET_STATUS, soon(), request);
-  }
-
-  public void cancel(long job) {
-    ClientCalls.blockingUnaryCall(
-        channel, CANCEL, soon(), WorkerApi.CancelRequest.newBuilder().setJob(job).build());
   }
 
   private static CallOptions soon() {

@@ -120,9 +120,9 @@ final class Coders {
                 .allMatch(i -> encodeAlike(parts.get(i), parts(other).get(i))));
   }
 
-  /** Whether an encoding starts with its length when it is a part of another, as bytes do. */
+  /** Whether an encoding starts with its length only when it is a part of another. */
   boolean hasLengthIfNested(String id) {
-    return urnOf(id).equals(BYTES) || urnOf(id).equals(STRING) || isPrefixed(id);
+    return urnOf(id).equals(BYTES) || urnOf(id).equals(STRING);
   }
 
   boolean isPrefixed(String id) {

@@ -69,6 +69,8 @@ final class Fusion {
         .setThreads(settings.threads())
         .setMemoryBudgetBytes(settings.memoryBytes())
         .setSpillDirectory(settings.spillDirectory().toString())
+        .setHbm(settings.hbm())
+        .setTargetDelay(settings.targetDelayMillis())
         .setKeyGroups(settings.keyGroups());
     graph.nodes.forEach(plan::addNodes);
     Plan built = plan.build();

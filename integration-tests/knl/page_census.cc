@@ -1,0 +1,93 @@
+// Usage: page-census PID
+// Finds a running job's KPAs by what they look like, and asks the kernel where their pages and
+// their records' are. Prints the counts of KPA pages on nodes 0 and 1, and then of record pages.
+
+#include <sys/syscall.h>
+#include <sys/uio.h>
+#include <unistd.h>
+
+#include <array>
+#include <cinttypes>
+#include <cstdio>
+#include <fstream>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "kpa/kpa.h"
+#include "record/resident_key.h"
+
+namespace streambox {
+namespace {
+
+using Pages = std::vector<uintptr_t>;
+
+template <typename Value>
+bool peek(pid_t process, uintptr_t address, Value& value) {
+  const iovec here{&value, sizeof value};
+  const iovec there{reinterpret_cast<void*>(address), sizeof value};
+  return process_vm_readv(process, &here, 1, &there, 1, 0) == sizeof value;
+}
+
+// Negative for a page that has not been touched.
+std::vector<int> nodes_of(pid_t process, const Pages& pages) {
+  std::vector<int> nodes(pages.size());
+  if (syscall(SYS_move_pages, process, pages.size(), pages.data(), nullptr, nodes.data(), 0) != 0) {
+    std::perror("move_pages");
+    std::exit(1);
+  }
+  return nodes;
+}
+
+Pages writable_pages(pid_t process) {
+  Pages pages;
+  std::ifstream maps("/proc/" + std::to_string(process) + "/maps");
+  for (std::string line; std::getline(maps, line);) {
+    uintptr_t start = 0;
+    uintptr_t end = 0;
+    if (line.find(" rw-p ") == std::string::npos ||
+        std::sscanf(line.c_str(), "%" SCNxPTR "-%" SCNxPTR, &start, &end) != 2) {
+      continue;
+    }
+    for (; start < end; start += kSmallPageBytes) pages.push_back(start);
+  }
+  return pages;
+}
+
+// If the page starts and ends with an entry whose key is its row's, returns the first row's page.
+uintptr_t record_page_of(pid_t process, uintptr_t page) {
+  uintptr_t row_address = 0;
+  for (const size_t offset : {kSmallPageBytes - sizeof(KeyPointer), size_t{0}}) {
+    KeyPointer entry{};
+    Row row{};
+    if (!peek(process, page + offset, entry) || entry.key == 0) return 0;
+    row_address = reinterpret_cast<uintptr_t>(entry.row);
+    if (!peek(process, row_address, row) || scramble(row.key_word) != entry.key) return 0;
+  }
+  return row_address / kSmallPageBytes * kSmallPageBytes;
+}
+
+void take_census(pid_t process) {
+  const Pages pages = writable_pages(process);
+  const std::vector<int> nodes = nodes_of(process, pages);
+  std::array<size_t, 2> kpa_pages{};
+  std::set<uintptr_t> records;
+  for (size_t i = 0; i < pages.size(); ++i) {
+    if (const uintptr_t record = nodes[i] < 0 ? 0 : record_page_of(process, pages[i])) {
+      ++kpa_pages.at(nodes[i]);
+      records.insert(record);
+    }
+  }
+  std::array<size_t, 2> record_pages{};
+  for (const int node : nodes_of(process, {records.begin(), records.end()}))
+    ++record_pages.at(node);
+  std::printf("%zu %zu %zu %zu\n", kpa_pages[0], kpa_pages[1], record_pages[0], record_pages[1]);
+}
+
+}  // namespace
+}  // namespace streambox
+
+int main(int argc, char** argv) {
+  if (argc != 2) return 2;
+  streambox::take_census(std::stoi(argv[1]));
+}

@@ -1,0 +1,7 @@
+streambox_library(cli SOURCES doctor.cc findings.cc DEPENDS streambox_kpa streambox_machine)
+streambox_test(cli SOURCES doctor_test.cc DEPENDS streambox_cli)
+
+add_executable(streambox main.cc)
+target_compile_options(streambox PRIVATE ${STREAMBOX_WARNINGS})
+target_compile_definitions(streambox PRIVATE STREAMBOX_RELEASE="${PROJECT_VERSION}")
+target_link_libraries(streambox PRIVATE streambox_cli)

@@ -1,0 +1,84 @@
+#include "cli/doctor.h"
+
+#include <gmock/gmock.h>
+
+#include "testing/scratch_directory.h"
+
+namespace streambox {
+namespace {
+
+using testing::HasSubstr;
+
+Findings healthy_knights_landing() {
+  return {.instruction_set = "avx512",
+          .widest_instruction_set = "avx512",
+          .memory = {{{0, size_t{96} << 30, {0, 1}, {{1, size_t{16} << 30}}}}, true},
+          .free_hbm_bytes = size_t{15} << 30,
+          .can_place_in_hbm = true,
+          .counters = Findings::Counters::kReadable,
+          .huge_pages = "madvise",
+          .rdma_ports = {{"mlx4_0:1", "InfiniBand", "40 Gb/sec (4X QDR)", true}},
+          .open_files = 1024,
+          .mappings = 65530,
+          .free_spill_bytes = size_t{100} << 30};
+}
+
+TEST(Doctor, PrintsWhatItFound) {
+  EXPECT_EQ(diagnose(healthy_knights_landing()), R"(Instruction set  avx512
+Memory           node 0: 96 GiB of DRAM, 2 processors, near 16 GiB of HBM on node 1
+HBM              flat mode, 15 GiB free
+                 looked for with hwloc and memkind
+DRAM bandwidth   from the memory controllers, against a peak of 80 GB/s (assumed)
+Huge pages       transparent, set to madvise
+RDMA devices     mlx4_0:1: InfiniBand, 40 Gb/sec (4X QDR), active
+Limits           container memory unlimited
+                 locked memory unlimited
+                 file size unlimited
+                 open files 1024
+                 mappings 65530
+Spilling         100 GiB free in /tmp
+
+Nothing to change.
+)");
+}
+
+TEST(Doctor, EachFaultGetsItsOwnAdvice) {
+  const std::pair<void (*)(Findings&), const char*> cases[] = {
+      {[](Findings& found) { found.instruction_set = "scalar"; }, "Unset STREAMBOX_ISA"},
+      {[](Findings& found) { found.memory = {}; }, "Install hwloc"},
+      {[](Findings& found) { found.memory.has_hbm_cache = true; }, "flat mode in the firmware"},
+      {[](Findings& found) { found.can_place_in_hbm = false; }, "CAP_SYS_NICE"},
+      {[](Findings& found) { found.counters = Findings::Counters::kForbidden; }, "CAP_PERFMON"},
+      {[](Findings& found) { found.huge_pages = "never"; }, "echo madvise"},
+      {[](Findings& found) { found.locked_memory_bytes = 8 << 20; }, "ulimit -l"},
+      {[](Findings& found) { found.file_bytes = 1 << 30; }, "ulimit -f"},
+      {[](Findings& found) { found.spills_to_memory = true; }, "/tmp is in memory"},
+      {[](Findings& found) { found.free_spill_bytes = 1; }, "/tmp is nearly full"}};
+  for (const auto& [spoil, wanted] : cases) {
+    Findings findings = healthy_knights_landing();
+    spoil(findings);
+    const std::string report = diagnose(findings);
+    const std::string advice = report.substr(report.find("What to change:\n"));
+    EXPECT_THAT(advice, HasSubstr(wanted));
+    EXPECT_EQ(std::ranges::count(advice, '\n'), 2) << advice;
+  }
+}
+
+TEST(Doctor, ReadsTheSystemsFiles) {
+  const ScratchDirectory root;
+  root.write("sys/kernel/mm/transparent_hugepage/enabled", "always madvise [never]\n");
+  root.write("sys/fs/cgroup/memory.max", "max\n");
+  root.write("proc/sys/vm/max_map_count", "262144\n");
+  root.write("sys/class/infiniband/rxe0/ports/1/state", "1: DOWN\n");
+  root.write("sys/class/infiniband/rxe0/ports/1/link_layer", "Ethernet\n");
+  root.write("sys/class/infiniband/rxe0/ports/1/rate", "2.5 Gb/sec (1X SDR)\n");
+  Findings findings;
+  findings.read_system_files(root.path);
+  EXPECT_THAT(diagnose(findings),
+              testing::AllOf(HasSubstr("set to never"), HasSubstr("container memory unlimited"),
+                             HasSubstr("mappings 262144"),
+                             HasSubstr("rxe0:1: Ethernet, 2.5 Gb/sec (1X SDR), down")));
+}
+
+}  // namespace
+}  // namespace streambox

@@ -1,0 +1,80 @@
+#include "cli/findings.h"
+
+#include <linux/magic.h>
+#include <sys/resource.h>
+#include <sys/vfs.h>
+
+#include "kpa/instruction_set.h"
+#include "machine/system_files.h"
+#include "machine/this_machine.h"
+
+namespace streambox {
+namespace {
+
+std::optional<size_t> number_in_file(const std::filesystem::path& file) {
+  size_t number = 0;
+  return std::ifstream(file) >> number ? std::optional(number) : std::nullopt;
+}
+
+std::optional<size_t> limit_on(decltype(RLIMIT_NOFILE) resource) {
+  rlimit limit{};
+  if (getrlimit(resource, &limit) != 0 || limit.rlim_cur == RLIM_INFINITY) return std::nullopt;
+  return limit.rlim_cur;
+}
+
+// The kernel lists its choices, with the present one in brackets.
+std::string chosen_in(const std::string& choices) {
+  const size_t open = choices.find('[');
+  return open == std::string::npos ? "" : choices.substr(open + 1, choices.find(']') - open - 1);
+}
+
+void try_hbm(Findings& findings) {
+  const SurveyedNodes nodes(findings.memory);
+  findings.free_hbm_bytes = nodes.free_hbm_bytes();
+  for (size_t node = 0; node < nodes.count(); ++node) {
+    MemoryTier* const hbm = nodes.hbm_near(node);
+    if (std::byte* const page = hbm == nullptr ? nullptr : hbm->acquire(kSmallPageBytes)) {
+      hbm->release(page, kSmallPageBytes);
+      findings.can_place_in_hbm = true;
+    }
+  }
+}
+
+}  // namespace
+
+Findings Findings::of_this_machine() {
+  Findings findings{
+      .instruction_set = std::string(active_instruction_set()),
+      .widest_instruction_set = std::string(kpa_internal::supported_kernels().back()->name),
+      .memory = MemorySurvey::of_this_machine(),
+      .locked_memory_bytes = limit_on(RLIMIT_MEMLOCK),
+      .file_bytes = limit_on(RLIMIT_FSIZE),
+      .open_files = limit_on(RLIMIT_NOFILE)};
+  findings.read_system_files("/");
+  try_hbm(findings);
+  if (const auto events = BandwidthCounters::events_in(BandwidthCounters::kDevices);
+      !events.empty()) {
+    findings.counters =
+        BandwidthCounters(events).bytes() ? Counters::kReadable : Counters::kForbidden;
+  }
+  if (struct statfs disk{}; statfs(kDefaultSpillDirectory, &disk) == 0) {
+    findings.free_spill_bytes = disk.f_bavail * disk.f_bsize;
+    findings.spills_to_memory = disk.f_type == TMPFS_MAGIC || disk.f_type == RAMFS_MAGIC;
+  }
+  return findings;
+}
+
+void Findings::read_system_files(const std::filesystem::path& root) {
+  huge_pages = chosen_in(first_line(root / "sys/kernel/mm/transparent_hugepage/enabled"));
+  container_memory_bytes = number_in_file(root / "sys/fs/cgroup/memory.max");
+  mappings = number_in_file(root / "proc/sys/vm/max_map_count");
+  for (const std::filesystem::path& device : entries_of(root / "sys/class/infiniband")) {
+    for (const std::filesystem::path& port : entries_of(device / "ports")) {
+      rdma_ports.push_back({device.filename().string() + ":" + port.filename().string(),
+                            first_line(port / "link_layer"), first_line(port / "rate"),
+                            first_line(port / "state").ends_with(" ACTIVE")});
+    }
+  }
+}
+
+}  // namespace streambox

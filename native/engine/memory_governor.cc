@@ -1,0 +1,76 @@
+#include "engine/memory_governor.h"
+
+#include <algorithm>
+
+namespace streambox {
+namespace {
+
+using Seconds = std::chrono::duration<double>;
+
+// A slab is taken to be written once and read once.
+constexpr uint64_t kPassesPerSlab = 2;
+// Traffic comes in bursts, and pausing the sources would otherwise look like an idle machine.
+constexpr Seconds kLoadMemory = 4 * MemoryGovernor::kSamplePeriod;
+
+}  // namespace
+
+MemoryGovernor::MemoryGovernor(const Plan& plan, const WatermarkGraph& watermarks,
+                               const MemoryNodes& machine, SlabAllocator& allocator)
+    : plan_(plan),
+      watermarks_(watermarks),
+      machine_(machine),
+      allocator_(allocator),
+      has_counters_(allocator.hbm_budget_bytes() > 0 && machine.counted_dram_bytes()),
+      balance_(plan.threads) {
+  for (NodeId id = 0; id < plan.nodes.size(); ++id) {
+    if (const auto* grouping = std::get_if<GroupingSpec>(&plan.nodes[id].kind)) {
+      stopwatches_.push_back({id, grouping->windowing.closing_delay});
+    }
+  }
+}
+
+void MemoryGovernor::sample(Instant now) {
+  const Seconds elapsed = now - std::exchange(last_sample_, now);
+  const uint64_t traffic = dram_traffic_bytes();
+  const uint64_t before = std::exchange(last_traffic_bytes_, traffic).value_or(traffic);
+  const double load = static_cast<double>(traffic - std::min(before, traffic)) / elapsed.count() /
+                      machine_.peak_dram_bytes_per_second();
+  dram_load_ += (load - dram_load_) * std::min(elapsed / kLoadMemory, 1.0);
+  balance_.step(
+      {allocator_.hbm_use(), dram_load_, Seconds(output_delay(now)) / plan_.target_delay});
+  allocator_.set_knob(balance_.knob());
+  allocator_.retry_refused_hbm();
+}
+
+uint64_t MemoryGovernor::dram_traffic_bytes() const {
+  return has_counters_ ? machine_.counted_dram_bytes().value_or(0)
+                       : kPassesPerSlab * allocator_.dram_bytes_allocated();
+}
+
+// A lap that has just ended counts too, or a job that is always behind would seem to catch up.
+Instant::duration MemoryGovernor::output_delay(Instant now) {
+  Instant::duration longest{};
+  for (Stopwatch& watch : stopwatches_) {
+    const Timestamp reached = watermarks_.output(watch.node) + watch.closing_delay;
+    const Timestamp frontier = watermarks_.frontier(watch.node);
+    const Instant::duration lap = now - watch.started.value_or(now);
+    if (!watch.started || reached >= watch.goal) {
+      const bool is_behind = reached < frontier;
+      watch.last_lap = is_behind ? lap : Instant::duration();
+      watch.started = is_behind ? std::optional(now) : std::nullopt;
+      watch.goal = frontier;
+    }
+    longest = std::max({longest, watch.started ? lap : Instant::duration(), watch.last_lap});
+  }
+  return longest;
+}
+
+std::string MemoryGovernor::describe() const {
+  if (allocator_.hbm_budget_bytes() == 0) {
+    return plan_.hbm.budget_bytes.value_or(0) > 0 ? "no HBM found" : "";
+  }
+  return std::to_string(allocator_.hbm_budget_bytes() >> 20) + " MiB of HBM, DRAM bandwidth " +
+         (has_counters_ ? "from the memory controllers" : "counted in software");
+}
+
+}  // namespace streambox

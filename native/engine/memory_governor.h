@@ -1,0 +1,69 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "engine/host.h"
+#include "engine/plan.h"
+#include "memory/demand_balance.h"
+
+namespace streambox {
+
+// Samples a job's use of HBM and DRAM and its output delay, and applies the DemandBalance. Without
+// HBM it does nothing. Not thread-safe; borrows all that it is given.
+class MemoryGovernor {
+ public:
+  static constexpr auto kSamplePeriod = std::chrono::milliseconds(10);
+
+  MemoryGovernor(const Plan& plan, const WatermarkGraph& watermarks, const MemoryNodes& machine,
+                 SlabAllocator& allocator);
+
+  // The engine has no thread to keep time with, so this is called whenever it is asked for work.
+  void sample_if_due(Host& host) {
+    if (allocator_.hbm_budget_bytes() == 0) return;
+    if (const Instant now = host.now(); now >= last_sample_ + kSamplePeriod) sample(now);
+  }
+  // When work that is being held back may be let go.
+  Instant next_change() const {
+    return balance_.is_throttling() ? last_sample_ + kSamplePeriod : Instant::max();
+  }
+
+  bool pauses_sources() const { return balance_.pauses_sources(); }
+  bool admits_heavy_task() const {
+    return !balance_.is_throttling() || heavy_tasks_ < balance_.most_heavy_tasks();
+  }
+  void begin_heavy_task() { ++heavy_tasks_; }
+  void end_heavy_task() { --heavy_tasks_; }
+
+  // For people. Empty if there is no HBM and none was asked for.
+  std::string describe() const;
+
+ private:
+  // Times how long a grouping's output takes to follow the sources' watermark.
+  struct Stopwatch {
+    NodeId node;
+    Timestamp closing_delay;
+    std::optional<Instant> started;
+    Timestamp goal = kMinTimestamp;
+    Instant::duration last_lap{};
+  };
+
+  void sample(Instant now);
+  uint64_t dram_traffic_bytes() const;
+  Instant::duration output_delay(Instant now);
+
+  const Plan& plan_;
+  const WatermarkGraph& watermarks_;
+  const MemoryNodes& machine_;
+  SlabAllocator& allocator_;
+  const bool has_counters_;
+  DemandBalance balance_;
+  std::vector<Stopwatch> stopwatches_;
+  Instant last_sample_;
+  std::optional<uint64_t> last_traffic_bytes_;
+  double dram_load_ = 0;
+  uint32_t heavy_tasks_ = 0;
+};
+
+}  // namespace streambox

@@ -1,0 +1,41 @@
+#include "machine/memkind_nodes.h"
+
+#include <linux/mempolicy.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <cstdlib>
+
+#include "machine/node_mask.h"
+#include "machine/shared_library.h"
+
+namespace streambox {
+
+// memkind has no call that lists them, but it binds memory of this kind to them all.
+std::optional<std::vector<unsigned>> memkind_hbm_nodes() {
+  static const SharedLibrary memkind("libmemkind.so.0");
+  auto* const kind = memkind.find<void*>("MEMKIND_HBW_ALL");
+  auto* const check_available = memkind.find<int(void*)>("memkind_check_available");
+  auto* const allocate = memkind.find<void*(void*, size_t)>("memkind_malloc");
+  auto* const release = memkind.find<void(void*, void*)>("memkind_free");
+  if (!kind || !check_available || !allocate || !release) return std::nullopt;
+  std::vector<unsigned> nodes;
+  void* const block = check_available(*kind) == 0 ? allocate(*kind, 1) : nullptr;
+  if (block == nullptr) return nodes;
+  NodeMask mask;
+  if (syscall(SYS_get_mempolicy, nullptr, mask.words(), NodeMask::kNodes, block, MPOL_F_ADDR) ==
+      0) {
+    for (unsigned node = 0; node < NodeMask::kNodes; ++node) {
+      if (mask.has(node)) nodes.push_back(node);
+    }
+  }
+  release(*kind, block);
+  return nodes;
+}
+
+bool is_hbm_named_by_user() {
+  return std::getenv("MEMKIND_HBW_NODES") !=
+         nullptr;  // NOLINT(concurrency-mt-unsafe): nothing sets variables
+}
+
+}  // namespace streambox

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <map>
+#include <vector>
+
+#include "machine/bandwidth_counters.h"
+#include "machine/hbm_tier.h"
+#include "machine/memory_survey.h"
+#include "memory/memory_nodes.h"
+
+namespace streambox {
+
+// The nodes of a survey that has some, as the engine uses them. Thread-safe.
+class SurveyedNodes final : public MemoryNodes {
+ public:
+  // Knights Landing's, whose firmware does not say.
+  static constexpr double kAssumedDramBytesPerSecond = 80e9;
+
+  explicit SurveyedNodes(const MemorySurvey& survey);
+
+  size_t count() const override { return hbm_by_node_.size(); }
+  size_t of_this_thread() const override;
+  MemoryTier* hbm_near(size_t node) const override { return hbm_by_node_[node]; }
+  size_t free_hbm_bytes() const override;
+  double peak_dram_bytes_per_second() const override { return peak_dram_bytes_per_second_; }
+  std::optional<uint64_t> counted_dram_bytes() const override {
+    return counters_ ? counters_->bytes() : std::nullopt;
+  }
+
+ private:
+  const double peak_dram_bytes_per_second_;
+  std::map<unsigned, HbmTier> hbm_by_id_;
+  std::vector<MemoryTier*> hbm_by_node_;
+  std::vector<size_t> node_by_cpu_;
+  std::optional<BandwidthCounters> counters_;
+};
+
+// Surveyed at the first call, unless the machine has just one node. Lives as long as the process.
+const MemoryNodes& this_machine();
+
+}  // namespace streambox

@@ -1,0 +1,116 @@
+#include <gtest/gtest.h>
+
+#include <vector>
+
+#include "memory/slab_allocator.h"
+#include "testing/simulated_nodes.h"
+
+namespace streambox {
+namespace {
+
+class Placing : public testing::Test {
+ protected:
+  static constexpr size_t kSlabBytes = 64 << 10;
+
+  void start(const HbmSettings& settings = {}) {
+    allocator.emplace(dram, 1 << 30, machine, settings);
+  }
+
+  // Keeps `count` new slabs, and returns how many of them are in this node's HBM.
+  int take(size_t count, Urgency urgency, Structure structure = Structure::kKpas) {
+    const UrgencyScope scope(urgency);
+    int in_hbm = 0;
+    for (; count > 0; --count) {
+      const std::byte* data = slabs.emplace_back(allocator->allocate(kSlabBytes, structure)).data();
+      EXPECT_NE(machine.hbm[machine.current].contains(data), dram.contains(data));
+      in_hbm += dram.contains(data) ? 0 : 1;
+    }
+    return in_hbm;
+  }
+
+  SimulatedTier dram;
+  SimulatedNodes machine{64 << 20, 2};
+  std::optional<SlabAllocator> allocator;
+  std::vector<Slab> slabs;
+};
+
+TEST_F(Placing, KpasGoToHbmAndRecordsToDramUnlessOverridden) {
+  start();
+  EXPECT_EQ(allocator->hbm_budget_bytes() >> 20, 95);
+  EXPECT_EQ(take(5, Urgency::kLow), 5);
+  EXPECT_EQ(take(5, Urgency::kUrgent, Structure::kRecords), 0);
+  EXPECT_EQ(allocator->dram_bytes_allocated(), 5 * kSlabBytes);
+  slabs.clear();
+  HbmSettings swapped;
+  swapped.of(Structure::kKpas) = Placement::kDram;
+  swapped.of(Structure::kRecords) = Placement::kHbm;
+  start(swapped);
+  allocator->set_knob({0, 0});
+  EXPECT_EQ(take(5, Urgency::kUrgent), 0);
+  EXPECT_EQ(take(5, Urgency::kLow, Structure::kRecords), 5);
+}
+
+TEST_F(Placing, TheKnobSetsEachTagsShare) {
+  start();
+  allocator->set_knob({5, 15});
+  EXPECT_NEAR(take(200, Urgency::kLow), 50, 2);
+  EXPECT_NEAR(take(200, Urgency::kHigh), 150, 2);
+  allocator->set_knob({0, 0});
+  EXPECT_EQ(take(20, Urgency::kHigh), 0);
+  EXPECT_EQ(take(20, Urgency::kUrgent), 20);
+}
+
+TEST_F(Placing, OnlyUrgentTasksGetTheReserveAndNoneGetsPastTheBudget) {
+  start({.budget_bytes = 2 * 100 * kSlabBytes});
+  EXPECT_EQ(take(150, Urgency::kHigh), 90);
+  EXPECT_EQ(take(150, Urgency::kUrgent), 10);
+  EXPECT_EQ(machine.hbm[0].held_bytes, 100 * kSlabBytes);
+  EXPECT_EQ(allocator->hbm_use(), 1);
+  slabs.clear();
+  EXPECT_EQ(allocator->hbm_use(), 0);
+  // Kept slabs make way for those of another size.
+  EXPECT_TRUE(machine.hbm[0].contains(allocator->allocate(4 << 20, Structure::kKpas).data()));
+}
+
+TEST_F(Placing, ABudgetOfZeroUsesNoHbm) {
+  start({.budget_bytes = 0});
+  EXPECT_EQ(take(5, Urgency::kUrgent), 0);
+}
+
+TEST_F(Placing, ANodeThatOthersHaveFilledIsLeftAloneForAWhile) {
+  start();
+  machine.hbm[0].capacity_bytes = kHugePageBytes;
+  EXPECT_EQ(take(100, Urgency::kHigh), kHugePageBytes / kSlabBytes);
+  EXPECT_EQ(machine.hbm[0].requests, 2);
+  EXPECT_GT(allocator->hbm_use(), 0.85);
+  machine.hbm[0].capacity_bytes = 64 << 20;
+  for (int sample = 0; sample < 100; ++sample) allocator->retry_refused_hbm();
+  EXPECT_EQ(take(100, Urgency::kHigh), 100);
+}
+
+TEST_F(Placing, ASlabIsReusedOnlyOnItsOwnNode) {
+  start();
+  for (const Structure structure : {Structure::kRecords, Structure::kKpas}) {
+    machine.current = 0;
+    Slab first = allocator->allocate(kSlabBytes, structure);
+    const std::byte* const address = first.data();
+    machine.current = 1;
+    first = Slab();
+    const Slab second = allocator->allocate(kSlabBytes, structure);
+    EXPECT_NE(second.data(), address);
+    EXPECT_EQ(second.node(), 1);
+    machine.current = 0;
+    EXPECT_EQ(allocator->allocate(kSlabBytes, structure).data(), address);
+  }
+}
+
+TEST_F(Placing, KeptSlabsOfBothTiersCountAgainstTheBudget) {
+  allocator.emplace(dram, 8 << 20, machine);
+  allocator->allocate(3 << 20, Structure::kKpas);
+  EXPECT_EQ(machine.hbm[0].held_bytes, 3 << 20);
+  allocator->allocate(6 << 20);
+  EXPECT_EQ(machine.hbm[0].held_bytes, 0);
+}
+
+}  // namespace
+}  // namespace streambox

@@ -1,0 +1,65 @@
+#include "memory/shelf.h"
+
+#include <bit>
+#include <cstring>
+
+#include "memory/poison.h"
+
+namespace streambox {
+namespace {
+
+size_t class_bytes(size_t size_class) {
+  const size_t power = Shelf::kSmallestSlabBytes << (size_class / 2);
+  return size_class % 2 == 0 ? power : power + power / 2;
+}
+
+size_t class_of(size_t bytes) {
+  if (bytes <= Shelf::kSmallestSlabBytes) return 0;
+  const size_t power_class = 2 * std::bit_width((bytes - 1) / Shelf::kSmallestSlabBytes);
+  return bytes <= class_bytes(power_class - 1) ? power_class - 1 : power_class;
+}
+
+}  // namespace
+
+size_t Shelf::slab_bytes(size_t bytes) { return class_bytes(class_of(bytes)); }
+
+Shelf::~Shelf() {
+  for (size_t size_class = 0; size_class < free_lists_.size(); ++size_class) {
+    const size_t bytes = class_bytes(size_class);
+    while (std::byte* const block = take_kept(bytes)) carver_.release(block, bytes);
+  }
+}
+
+std::byte* Shelf::take_kept(size_t bytes) {
+  FreeList& list = free_lists_[class_of(bytes)];
+  const std::lock_guard lock(list.mutex);
+  std::byte* const block = list.head;
+  if (block != nullptr) {
+    unpoison(block, bytes);
+    std::memcpy(&list.head, block, sizeof list.head);
+    kept_bytes_ -= bytes;
+  }
+  return block;
+}
+
+void Shelf::keep(std::byte* block, size_t bytes) noexcept {
+  FreeList& list = free_lists_[class_of(bytes)];
+  const std::lock_guard lock(list.mutex);
+  std::memcpy(block, &list.head, sizeof list.head);
+  poison(block, bytes);
+  list.head = block;
+  kept_bytes_ += bytes;
+}
+
+bool Shelf::release_one() {
+  for (size_t above = class_of(kept_bytes_) + 1; above > 0; --above) {
+    const size_t bytes = class_bytes(above - 1);
+    if (std::byte* const block = take_kept(bytes)) {
+      carver_.release(block, bytes);
+      return true;
+    }
+  }
+  return false;
+}
+
+}  // namespace streambox
