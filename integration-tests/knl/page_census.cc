@@ -79,8 +79,9 @@ void take_census(pid_t process) {
     }
   }
   std::array<size_t, 2> record_pages{};
-  for (const int node : nodes_of(process, {records.begin(), records.end()}))
+  for (const int node : nodes_of(process, {records.begin(), records.end()})) {
     ++record_pages.at(node);
+  }
   std::printf("%zu %zu %zu %zu\n", kpa_pages[0], kpa_pages[1], record_pages[0], record_pages[1]);
 }
 

@@ -82,8 +82,9 @@ void report_tiers(const Findings& findings, Report& report) {
                                                " of HBM on node " + std::to_string(node.hbm->id)
                                          : ""));
   }
-  if (memory.has_sub_numa_clusters)
+  if (memory.has_sub_numa_clusters) {
     report.found("Memory", "packages are in sub-NUMA clusters (SNC)");
+  }
   const bool has_hbm =
       std::ranges::any_of(memory.nodes, [](const auto& node) { return node.hbm.has_value(); });
   if (has_hbm) {

@@ -43,8 +43,9 @@ class HybridMemory : public TestEngine {
 
   std::vector<Slab> fill_hbm() {
     std::vector<Slab> slabs;
-    while (engine->allocator().hbm_use() < 0.8)
+    while (engine->allocator().hbm_use() < 0.8) {
       slabs.push_back(engine->allocator().allocate(256 << 10, Structure::kKpas));
+    }
     return slabs;
   }
 

@@ -131,11 +131,7 @@ bool KeyedNode::is_gathering() const {
 void KeyedNode::claim(Task& task) {
   task.lane = task.split = last_claimed_ = most_urgent_shard().value();
   Shard& shard = shards_[task.split];
-  // However many spills are running, a shard must not go on growing while memory is short.
-  if (is_worth_spilling(shard) &&
-      allocator_.used_bytes() > spilling_.area->policy().pressure_bytes) {
-    return start_spill(task, task.split);
-  }
+  if (must_spill_first(shard)) return start_spill(task, task.split);
   const Need need = need_of(shard);
   Batch batch{{watermark_of(shard), task.clocks.processing_time}, {}};
   task.clocks = batch.clocks;
@@ -179,6 +175,15 @@ void KeyedNode::retire(const Task& task, const Outcome& /*outcome*/, Instant /*n
 bool KeyedNode::is_worth_spilling(const Shard& shard) const {
   return !shard.running && shard.spillable_bytes > 0 &&
          shard.spillable_bytes >= spillable_bytes_ / shard_count();
+}
+
+// However many spills are running, a shard must not go on growing while memory is short. The larger
+// shards may all be busy, so past the alarm a small one goes too.
+bool KeyedNode::must_spill_first(const Shard& shard) const {
+  if (shard.spillable_bytes == 0) return false;
+  const SpillPolicy& policy = spilling_.area->policy();
+  return allocator_.used_bytes() >
+         (is_worth_spilling(shard) ? policy.pressure_bytes : policy.alarm_bytes);
 }
 
 // Any key may be needed at any time, so all other memory is colder.

@@ -76,6 +76,7 @@ class KeyedNode : public OperatorNode {
   std::optional<uint32_t> most_urgent_shard() const;
   void take_rows(Shard& shard, Batch& batch);
   bool is_worth_spilling(const Shard& shard) const;
+  bool must_spill_first(const Shard& shard) const;
   void start_spill(Task& task, uint32_t shard);
 
   SlabAllocator& allocator_;

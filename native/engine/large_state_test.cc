@@ -1,6 +1,7 @@
 // Jobs whose state or side input is many times their budget, which the allocator enforces.
 
 #include "engine/test_engine.h"
+#include "record/resident_key.h"
 #include "testing/keyed.h"
 #include "testing/pages.h"
 #include "testing/scratch_directory.h"
@@ -107,6 +108,48 @@ TEST_F(LargeState, ManySmallBags) { run_bags({.keys = 10'000, .value_bytes = 100
 TEST_F(LargeState, TinyBags) { run_bags({.keys = 50'000, .value_bytes = 8, .budgets = 0}); }
 TEST_F(LargeState, SomeLongBags) { run_bags({.keys = 200, .value_bytes = 1000}); }
 TEST_F(LargeState, OneBag) { run_bags({.keys = 1, .value_bytes = 1000}); }
+
+TEST_F(LargeState, SmallShardsSpillWhileTheLargestIsBusy) {
+  constexpr size_t kLargeBudget = 16 << 20;
+  const Sharding sharding = Sharding::for_threads(2, 128);
+  engine = std::make_unique<Engine>(
+      Plan{{source(true), {"bag", {{0, 0}}, StageSpec{.state = StateRules{.bounded = true}}}},
+           2,
+           kLargeBudget,
+           128,
+           {},
+           directory.path},
+      *this, dram_tier());
+  bool first_shard_is_busy = false;
+  size_t next_key = 0;
+  while (rows_read < 2 * kLargeBudget / 1000) {
+    const Task* task = engine->next().task;
+    ASSERT_NE(task, nullptr);
+    if (task->kind == TaskKind::kReadSplit) {
+      std::vector<Element> rows;
+      for (; rows.size() < kRowsPerRead; ++next_key) {
+        if ((sharding.shard_of(scramble(next_key)) == 0) == first_shard_is_busy) continue;
+        rows.push_back({0, field_of(next_key), std::string(1000, 'v')});
+      }
+      rows_read += rows.size();
+      emit(*task, rows);
+    } else if (task->kind == TaskKind::kProcess) {
+      if (!first_shard_is_busy && engine->allocator().used_bytes() > kLargeBudget / 8 * 3) {
+        first_shard_is_busy = true;
+        continue;
+      }
+      uint32_t number = 0;
+      for (const Visit& visit : read_visits(task->visits, task->inputs)) {
+        Mutations mutations(number++);
+        for (const Element& row : visit.records) mutations.append("v0", row.value);
+        engine->state(task->id).mutate(mutations.bytes());
+      }
+    }
+    engine->complete(task->id, {.split_count = 1});
+  }
+  EXPECT_TRUE(first_shard_is_busy);
+  EXPECT_GT(engine->spilled_bytes(), kLargeBudget);
+}
 
 TEST_F(LargeState, ManySmallPanes) { run_panes({.keys = 10'000, .value_bytes = 1000}); }
 TEST_F(LargeState, SomeLongPanes) { run_panes({.keys = 200, .value_bytes = 1000}); }

@@ -169,8 +169,9 @@ Plan decode_plan(std::string_view bytes) {
             .key_groups = message.key_groups(),
             .spill_directory = message.spill_directory()};
   plan.hbm = decode(message.hbm());
-  if (message.target_delay() != 0)
+  if (message.target_delay() != 0) {
     plan.target_delay = std::chrono::milliseconds(message.target_delay());
+  }
   for (const proto::Node& node : message.nodes()) {
     try {
       plan.nodes.push_back(decode(node));

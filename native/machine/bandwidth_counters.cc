@@ -45,8 +45,9 @@ std::vector<BandwidthCounters::Event> BandwidthCounters::events_in(
   std::vector<Event> events;
   for (const std::filesystem::path& controller : entries_of(devices)) {
     uint32_t type = 0;
-    if (!is_controller(controller.filename()) || !(std::ifstream(controller / "type") >> type))
+    if (!is_controller(controller.filename()) || !(std::ifstream(controller / "type") >> type)) {
       continue;
+    }
     // One processor of each package, after a comma or, if there are just two, perhaps a dash.
     std::istringstream cpus(first_line(controller / "cpumask"));
     for (int cpu = 0; cpus >> cpu; cpus.ignore()) {

@@ -34,8 +34,8 @@ std::optional<std::vector<unsigned>> memkind_hbm_nodes() {
 }
 
 bool is_hbm_named_by_user() {
-  return std::getenv("MEMKIND_HBW_NODES") !=
-         nullptr;  // NOLINT(concurrency-mt-unsafe): nothing sets variables
+  // NOLINTNEXTLINE(concurrency-mt-unsafe): nothing sets variables
+  return std::getenv("MEMKIND_HBW_NODES") != nullptr;
 }
 
 }  // namespace streambox

@@ -121,16 +121,18 @@ MemorySurvey MemorySurvey::of(hwloc_topology* topology, const std::vector<unsign
       if (std::ranges::count(cpus_of(node), home.cpus[0]) == 0) return false;
       const bool is_listed = std::ranges::count(listed_hbm, node->os_index) > 0;
       if (is_forced) return is_listed;
-      if (std::ranges::count(ordinary, node) > 0 || is_of_subtype(node, {"GPUMemory"}))
+      if (std::ranges::count(ordinary, node) > 0 || is_of_subtype(node, {"GPUMemory"})) {
         return false;
+      }
       return is_listed || is_of_subtype(node, {"MCDRAM", "HBM"}) ||
              (dram_bandwidth > 0 && bandwidth_of(topology, node, ordinary[index]) >=
                                         kLeastBandwidthRatio * dram_bandwidth);
     };
     hwloc_obj_t least_shared = nullptr;
     for (hwloc_obj_t node : all) {
-      if (is_near_hbm(node) && (!least_shared || users[node] < users[least_shared]))
+      if (is_near_hbm(node) && (!least_shared || users[node] < users[least_shared])) {
         least_shared = node;
+      }
     }
     if (least_shared == nullptr) continue;
     ++users[least_shared];

@@ -30,8 +30,9 @@ SurveyedNodes::SurveyedNodes(const MemorySurvey& survey)
     hbm_by_node_.push_back(
         node.hbm ? &hbm_by_id_.try_emplace(node.hbm->id, node.hbm->id).first->second : nullptr);
   }
-  if (!hbm_by_id_.empty())
+  if (!hbm_by_id_.empty()) {
     counters_.emplace(BandwidthCounters::events_in(BandwidthCounters::kDevices));
+  }
 }
 
 size_t SurveyedNodes::of_this_thread() const {

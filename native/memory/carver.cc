@@ -11,8 +11,9 @@ size_t units_of(size_t bytes) { return (bytes + kSmallPageBytes - 1) / kSmallPag
 
 std::byte* Carver::acquire(size_t bytes) {
   std::unique_lock lock(mutex_);
-  if (bytes < limits_.smallest_cut_bytes || bytes >= kHugePageBytes)
+  if (bytes < limits_.smallest_cut_bytes || bytes >= kHugePageBytes) {
     return pass_through(lock, bytes);
+  }
   if (std::byte* const block = cut(units_of(bytes))) return block;
   if ((pages_.size() + 1) * kHugePageBytes > limits_.most_carved_bytes ||
       held_bytes_ + kHugePageBytes > limits_.most_bytes) {

@@ -47,8 +47,9 @@ SlabAllocator::SlabAllocator(MemoryTier& dram, size_t budget_bytes, const Memory
   const size_t reserve = share / 100 * kReservePercent;
   for (size_t index = 0; share > 0 && index < nodes.count(); ++index) {
     if (MemoryTier* const tier = nodes.hbm_near(index)) {
-      for (const size_t bytes : {share - reserve, reserve})
+      for (const size_t bytes : {share - reserve, reserve}) {
         nodes_[index].hbm.emplace_back(index, *tier, bytes);
+      }
     }
   }
 }

@@ -6,5 +6,5 @@ streambox_library(operators
 
 streambox_test(operators
   SOURCES aggregates_test.cc grouping_test.cc side_input_store_test.cc spilling_test.cc
-          stateful_shard_test.cc triggered_grouping_test.cc
+          stateful_shard_test.cc tiered_cells_test.cc triggered_grouping_test.cc
   DEPENDS streambox_operators streambox_test_keyed)

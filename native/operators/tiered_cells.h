@@ -26,7 +26,8 @@ class TieredCells final : public ShardMemory {
       : allocator_(allocator), spilling_(spilling), table_(std::in_place, allocator) {
     if (spilling.area == nullptr) return;
     cold_.emplace(allocator, *spilling.area, policy().state_index_bytes / spilling.shards);
-    task_bytes_ = std::max<size_t>(policy().most_batch_bytes / spilling.threads, 1);
+    // Once for the keys that a task loads, and once for what it adds to them.
+    task_bytes_ = std::max<size_t>(policy().most_batch_bytes / 2 / spilling.threads, 1);
   }
 
   Table& operator*() { return *table_; }
@@ -42,12 +43,14 @@ class TieredCells final : public ShardMemory {
     const size_t before = loaded_bytes();
     std::vector<Batch::Piece> admitted;
     size_t rows = 0;
+    const auto is_full = [&] { return loaded_bytes() - before > task_bytes_; };
     for (const Batch::Piece& piece : pieces) {
-      size_t count = leftovers_.empty() ? std::min(piece.rows.size(), most_rows() - rows) : 0;
+      size_t count =
+          leftovers_.empty() && !is_full() ? std::min(piece.rows.size(), most_rows() - rows) : 0;
       for (size_t i = 0; has_spilled() && i < count; ++i) {
         const KeyedRow& row = piece.rows[i];
         if (!windowing.is_closed(row.window_max_timestamp, piece.epoch)) load(row);
-        if (loaded_bytes() - before > task_bytes_) count = i + 1;
+        if (is_full()) count = i + 1;
       }
       rows += count;
       if (count > 0) admitted.push_back({piece.owner, piece.rows.first(count), piece.epoch});
@@ -80,6 +83,7 @@ class TieredCells final : public ShardMemory {
 
   // Learns how much state a row makes, which only the user's code knows.
   void end_task(size_t rows) {
+    if (cold_) cold_->end_reading();
     if (rows == 0) return;
     const size_t growth = table_->live_bytes() - std::min(table_->live_bytes(), bytes_at_start_);
     bytes_per_row_ = std::max({kCellBytes, growth / rows, bytes_per_row_ / 2});

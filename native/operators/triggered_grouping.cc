@@ -40,8 +40,9 @@ void for_each_answer(std::span<const Parcel> answers, std::vector<Subject*>& sub
 void TriggeredGrouping::Contents::save(std::string& out, ParkedChunks& parked) const {
   panes.save(out);
   values.save(out, parked);
-  for (const uint64_t word : {partial[0], partial[1], compact_bytes, unfired_rows})
+  for (const uint64_t word : {partial[0], partial[1], compact_bytes, unfired_rows}) {
     put_varint(out, word);
+  }
 }
 
 void TriggeredGrouping::Contents::restore(ByteReader& in, ParkedChunks& parked) {

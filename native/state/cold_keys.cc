@@ -97,8 +97,9 @@ void ColdKeys::merge_from(size_t oldest) {
     const ColdKey& key = *least->key();
     if (oldest > 0 || !key.cells.empty()) merged->add(key);
     for (ColdRun::Cursor& older : newest_first) {
-      if (&older != least && older.key() != nullptr && older.key()->order() == key.order())
+      if (&older != least && older.key() != nullptr && older.key()->order() == key.order()) {
         older.step();
+      }
     }
     least->step();
   }

@@ -31,6 +31,9 @@ class ColdKeys {
   // version here. Returns false if there were none left.
   bool take_some(const Outlook& limits, const std::function<void(const ColdKey&)>& on_key);
 
+  // Frees the last page that was read, which is outside the budget and may be as large as a key.
+  void end_reading() { std::string().swap(buffer_); }
+
   // Adds or replaces `count` keys, which `key_at` gives in order.
   void write(size_t count, const std::function<ColdKey(size_t)>& key_at);
 

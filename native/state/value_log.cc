@@ -61,14 +61,16 @@ size_t ValueLog::shed(SpillArea& area) {
   std::pmr::vector<ChunkRef> spilled(&pool());
   PagedValues::Page page;
   const auto end_page = [&] {
-    if (page.count > 0)
+    if (page.count > 0) {
       spilled.push_back(std::make_shared<const Chunk>(area, page.bytes, page.count));
+    }
     page.bytes.clear();
     page.count = 0;
   };
   for (const ChunkRef& chunk : sealed_) {
-    if (chunk->is_spilled() || page.bytes.size() + chunk->size() > PagedValues::kPageBytes)
+    if (chunk->is_spilled() || page.bytes.size() + chunk->size() > PagedValues::kPageBytes) {
       end_page();
+    }
     if (chunk->is_spilled()) {
       spilled.push_back(chunk);
     } else {

@@ -21,8 +21,9 @@ void PaneState::restore(ByteReader& in) {
   trigger_.resize(in.varint());
   for (int64_t& word : trigger_) word = in.number<int64_t>();
   uncounted_elements_ = static_cast<int64_t>(in.varint());
-  for (bool* flag : {&has_been_looked_at_, &has_new_elements_, &awaits_end_})
+  for (bool* flag : {&has_been_looked_at_, &has_new_elements_, &awaits_end_}) {
     *flag = in.number<bool>();
+  }
   if (in.number<bool>()) hold_ = in.number<Timestamp>();
   if (in.number<bool>()) last_pane_ = Pane::read(in);
 }

@@ -178,7 +178,7 @@ void Job::run_a_task() {
 Engine::Next Job::claim(bool& took_credit) {
   const Lock lock(claiming_);
   const Engine::Next next = credits_ > 0 ? engine_.claim() : engine_.claim_native();
-  took_credit = next.task != nullptr && engine_.plan().nodes[next.task->node].needs_host();
+  took_credit = next.task != nullptr && !next.task->is_native();
   if (took_credit) --credits_;
   return next;
 }

@@ -61,10 +61,10 @@ public final class VirtualKnlJob {
     check(large.kpasInDram() + large.kpasInHbm() >= 4 * hbmPages, "KPAs take four times the HBM");
     check(large.kpasInHbm() >= hbmPages / 4 && large.recordsInHbm() == 0, "HBM is still for KPAs");
 
-    Census greedy = group(args[0], hbmPages * 3 / 2, "--streamboxHbm=1g");
-    check(
-        greedy.kpasInHbm() >= hbmPages / 2 && greedy.kpasInDram() >= hbmPages / 4,
-        "a full node is survived");
+    Census greedy =
+        group(args[0], hbmPages * 3 / 2, "--streamboxHbm=1g", "--streamboxPlacement=kpas=hbm");
+    check(greedy.kpasInHbm() > large.kpasInHbm(), "a budget larger than the node fills it");
+    check(greedy.kpasInDram() >= hbmPages / 4, "the rest goes to DRAM");
   }
 
   private static void check(boolean holds, String claim) {
