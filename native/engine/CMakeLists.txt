@@ -6,13 +6,16 @@ streambox_library(engine
 
 # Protobuf stops here: the rest of the engine sees only the structs of plan.h.
 find_package(Protobuf REQUIRED)
-protobuf_generate_cpp(PLAN_SOURCES PLAN_HEADERS ${PROJECT_SOURCE_DIR}/proto/plan.proto)
+protobuf_generate_cpp(PLAN_SOURCES PLAN_HEADERS ${PROJECT_SOURCE_DIR}/proto/plan.proto
+                      ${PROJECT_SOURCE_DIR}/proto/rows.proto)
 add_library(streambox_proto STATIC ${PLAN_SOURCES})
+# Generated files repeat private names.
+set_target_properties(streambox_proto PROPERTIES UNITY_BUILD OFF)
 target_include_directories(streambox_proto SYSTEM PUBLIC ${CMAKE_CURRENT_BINARY_DIR})
 # Whatever links this also links a protobuf: the lite one, unless gRPC brings the whole.
 target_include_directories(streambox_proto SYSTEM PUBLIC ${Protobuf_INCLUDE_DIRS})
 
-streambox_library(plan_decoder SOURCES plan_decoder.cc DEPENDS streambox_engine)
+streambox_library(plan_decoder SOURCES plan_decoder.cc rows_decoder.cc DEPENDS streambox_engine)
 target_link_libraries(streambox_plan_decoder PRIVATE streambox_proto)
 
 streambox_test(engine

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <span>
+#include <string_view>
+
+#include "ingress/ingress_spec.h"
+
+namespace streambox {
+
+// Well-formed packed rows, borrowed for the length of a call. Their timestamps are within Beam's
+// bounds, and before the end of the global window.
+struct PackedRows {
+  // Few enough to stay in cache between passes.
+  static constexpr size_t kMostRows = 1024;
+
+  std::string_view bytes;
+  size_t count = 0;
+  // Where each row starts, and then where the last one ends. Empty if the schema has row_bytes().
+  std::span<const uint32_t> starts;
+};
+
+class RecordSink {
+ public:
+  virtual ~RecordSink() = default;
+
+  virtual void on_rows(const PackedRows& rows) = 0;
+  // Only if the spec has dead letters. `reason` and `sender` are valid UTF-8.
+  virtual void on_bad_record(std::string_view record, std::string_view reason,
+                             std::string_view sender) = 0;
+};
+
+// Listens at an address, gives each sender a seat, and turns what it sends into packed rows. Each
+// seat is for one thread at a time; different seats may be used at once.
+class Ingress {
+ public:
+  struct Progress {
+    // Holds for what follows the rows just given. kMaxTimestamp once the sender has finished.
+    Timestamp watermark = kMinTimestamp;
+    // Nothing more has arrived for now.
+    bool caught_up = false;
+  };
+
+  // Throws std::invalid_argument for a bad spec, and TransportError if it cannot listen.
+  static std::unique_ptr<Ingress> open(const IngressSpec& spec);
+
+  // No callback of watch() is running, or will run, once this has returned.
+  virtual ~Ingress() = default;
+
+  // Gives what has arrived, up to about `most_bytes` of it, and stops after a watermark. Never
+  // waits for a sender. Throws std::runtime_error, naming the sender and the cause, if the job
+  // cannot go on.
+  virtual Progress read(uint32_t seat, size_t most_bytes, RecordSink& sink) = 0;
+
+  // Calls `on_news` once, when read() has more to give or to throw. That may be at once, on this
+  // thread. It takes no lock that `on_news` is called under.
+  virtual void watch(uint32_t seat, std::function<void()> on_news) = 0;
+};
+
+}  // namespace streambox

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "record/byte_io.h"
+
+// A packed row is its fields end to end, with nothing between (docs/formats.md). A nullable field
+// starts with a byte that is 1 if the rest is there, and otherwise 0. Java's PackedRowCodec is the
+// other half.
+
+namespace streambox {
+
+enum class FieldType {
+  // One 8-byte word. Narrower integers are sign-extended, a boolean is 0 or 1, a time is
+  // milliseconds since 1970, and a float is widened to a double.
+  kByte,
+  kInt16,
+  kInt32,
+  kInt64,
+  kBoolean,
+  kDateTime,
+  kFloat,
+  kDouble,
+  // A varint length in its shortest form, and that many bytes.
+  kString,
+  kBytes,
+  // Beam's encoding of any other type, which the engine only carries and compares.
+  kOpaque,
+};
+
+struct Field {
+  std::string name;
+  FieldType type = FieldType::kInt64;
+  bool nullable = false;
+
+  bool is_word() const { return type < FieldType::kString; }
+  bool is_real() const { return type == FieldType::kFloat || type == FieldType::kDouble; }
+  bool is_plain_word() const { return is_word() && !nullable; }
+
+  // Consumes the field, and returns its word or its bytes; nothing if it is null.
+  std::optional<std::string_view> read(ByteReader& in) const {
+    if (nullable && in.number<uint8_t>() == 0) return std::nullopt;
+    return is_word() ? in.take(sizeof(uint64_t)) : in.short_sized();
+  }
+};
+
+struct Schema {
+  std::vector<Field> fields;
+
+  // Empty unless all rows are of one length.
+  std::optional<size_t> row_bytes() const {
+    if (!std::ranges::all_of(fields, &Field::is_plain_word)) return std::nullopt;
+    return fields.size() * sizeof(uint64_t);
+  }
+};
+
+}  // namespace streambox

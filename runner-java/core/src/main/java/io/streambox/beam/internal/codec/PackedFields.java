@@ -1,0 +1,107 @@
+package io.streambox.beam.internal.codec;
+
+import io.streambox.beam.internal.proto.RowSchema;
+import java.io.IOException;
+import java.util.function.LongFunction;
+import java.util.function.ToLongFunction;
+import org.apache.beam.sdk.coders.ByteArrayCoder;
+import org.apache.beam.sdk.coders.CoderException;
+import org.apache.beam.sdk.coders.LengthPrefixCoder;
+import org.apache.beam.sdk.schemas.Schema;
+import org.apache.beam.sdk.schemas.SchemaCoder;
+import org.joda.time.Instant;
+import org.joda.time.ReadableInstant;
+import org.jspecify.annotations.Nullable;
+
+/** How each of Beam's field types lies in a packed row. */
+public final class PackedFields {
+  private PackedFields() {}
+
+  public static RowSchema describe(Schema schema) {
+    RowSchema.Builder described = RowSchema.newBuilder();
+    for (Schema.Field field : schema.getFields()) {
+      described
+          .addFieldsBuilder()
+          .setName(field.getName())
+          .setType(typeOf(field.getType()))
+          .setNullable(field.getType().getNullable());
+    }
+    return described.build();
+  }
+
+  public static RowSchema.Type typeOf(Schema.FieldType type) {
+    return switch (type.getTypeName()) {
+      case BYTE -> RowSchema.Type.BYTE;
+      case INT16 -> RowSchema.Type.INT16;
+      case INT32 -> RowSchema.Type.INT32;
+      case INT64 -> RowSchema.Type.INT64;
+      case BOOLEAN -> RowSchema.Type.BOOLEAN;
+      case DATETIME -> RowSchema.Type.DATETIME;
+      case FLOAT -> RowSchema.Type.FLOAT;
+      case DOUBLE -> RowSchema.Type.DOUBLE;
+      case STRING -> RowSchema.Type.STRING;
+      case BYTES -> RowSchema.Type.BYTES;
+      default -> RowSchema.Type.OPAQUE;
+    };
+  }
+
+  public static Codec codecOf(Schema.FieldType type) {
+    Codec present =
+        switch (type.getTypeName()) {
+          case BYTE -> word("Byte", value -> (Byte) value, word -> (byte) word);
+          case INT16 -> word("Short", value -> (Short) value, word -> (short) word);
+          case INT32 -> WordCodec.INTEGER;
+          case INT64 -> WordCodec.LONG;
+          case BOOLEAN -> word("Boolean", value -> (Boolean) value ? 1 : 0, word -> word != 0);
+          case DATETIME ->
+              word("Instant", value -> ((ReadableInstant) value).getMillis(), Instant::new);
+          case FLOAT ->
+              word(
+                  "Float",
+                  value -> Double.doubleToRawLongBits((Float) value),
+                  word -> (float) Double.longBitsToDouble(word));
+          case DOUBLE -> WordCodec.DOUBLE;
+          case STRING -> StringCodec.INSTANCE;
+          case BYTES -> Codecs.forValue(ByteArrayCoder.of());
+          default ->
+              Codecs.forValue(
+                  LengthPrefixCoder.of(SchemaCoder.coderForFieldType(type.withNullable(false))));
+        };
+    return type.getNullable() ? new OrNull(present) : present;
+  }
+
+  private static Codec word(String type, ToLongFunction<Object> to, LongFunction<Object> from) {
+    return new WordCodec() {
+      @Override
+      long toWord(@Nullable Object value) throws CoderException {
+        return to.applyAsLong(notNull(value, type));
+      }
+
+      @Override
+      Object fromWord(long word) {
+        return from.apply(word);
+      }
+    };
+  }
+
+  private static final class OrNull extends Codec {
+    private final Codec present;
+
+    OrNull(Codec present) {
+      this.present = present;
+    }
+
+    @Override
+    public void write(@Nullable Object value, ByteSink out) throws IOException {
+      out.write(value == null ? 0 : 1);
+      if (value != null) {
+        present.write(value, out);
+      }
+    }
+
+    @Override
+    public @Nullable Object read(ByteSource in) throws IOException {
+      return in.read() == 0 ? null : present.read(in);
+    }
+  }
+}
