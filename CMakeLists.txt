@@ -14,6 +14,7 @@ include(native/cmake/targets.cmake)
 # Each layer may depend only on those listed before it.
 add_subdirectory(native/memory)
 add_subdirectory(native/machine)
+add_subdirectory(native/transport)
 add_subdirectory(native/record)
 add_subdirectory(native/spill)
 add_subdirectory(native/kpa)

@@ -10,7 +10,8 @@
 #include <string_view>
 
 // The one interface of shared memory, RDMA and TCP. An address is shm://NAME, rdma://HOST:PORT or
-// tcp://HOST:PORT.
+// tcp://HOST:PORT. One thread serves all of a process's channels, so a child of fork() can use
+// none.
 
 namespace streambox {
 
@@ -26,7 +27,8 @@ class PeerLost : public TransportError {
 
 // Messages both ways between two processes, in order, with back pressure. A message of any length
 // travels as fragments of one slot each. One thread may send while another receives. Destroying a
-// channel that was not closed looks to the peer like a crash.
+// channel that was not closed looks to the peer like a crash. Unless it was aborted, destroying it
+// waits for what was sent to reach the peer's machine.
 class Channel {
  public:
   using Deadline = std::chrono::steady_clock::time_point;
@@ -39,6 +41,9 @@ class Channel {
   };
 
   virtual ~Channel() = default;
+
+  // Where it was connected to, or accepted.
+  virtual std::string address() const = 0;
 
   // The most that a fragment holds.
   virtual size_t slot_bytes() const = 0;
@@ -82,7 +87,8 @@ class Listener {
   virtual std::string address() const = 0;
 };
 
-// Called on the transport's thread, which it must not hold up; never once the listener has gone.
+// Called on the transport's thread, which it must not hold up; never once the listener has gone. It
+// may destroy the channel, but not the listener.
 using OnConnection = std::function<void(std::unique_ptr<Channel>)>;
 
 // Both throw TransportError, also for an address that is malformed or a transport that is missing.

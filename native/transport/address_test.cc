@@ -1,0 +1,60 @@
+#include "transport/address.h"
+
+#include <filesystem>
+
+#include "transport/loaded_functions.h"
+#include "transport/test_peers.h"
+
+namespace streambox {
+namespace {
+
+TEST(Addresses, AreWrittenAsTheyWereRead) {
+  for (const char* text :
+       {"shm://a.b-c_1", "tcp://host-1.example:65535", "rdma://[fe80::1%ib0]:0"}) {
+    EXPECT_EQ(Address::parse(text).text(), text);
+  }
+  EXPECT_EQ(Address::parse("tcp://[::1]:7").host, "::1");
+  EXPECT_EQ(Address::parse("tcp://localhost:7").numeric().text(), "tcp://127.0.0.1:7");
+}
+
+TEST(Addresses, AreRefusedWithTheFormThatWasExpected) {
+  const std::vector<std::pair<std::string, std::string>> cases{
+      {"", "shm://NAME, rdma://HOST:PORT or tcp://HOST:PORT"},
+      {"udp://a:1", "or tcp://HOST:PORT"},
+      {"shm://", "64 letters"},
+      {"shm://a/b", "64 letters"},
+      {"shm://" + std::string(65, 'a'), "64 letters"},
+      {"tcp://host", "be tcp://HOST:PORT"},
+      {"tcp://:1", "be tcp://HOST:PORT"},
+      {"tcp://host:", "be tcp://HOST:PORT"},
+      {"tcp://host:65536", "be tcp://HOST:PORT"},
+      {"tcp://host:1/", "be tcp://HOST:PORT"},
+      {"rdma://::1:1", "be rdma://HOST:PORT"}};
+  for (const auto& refused : cases) {
+    EXPECT_THAT([&] { Address::parse(refused.first); },
+                throws_with<TransportError>(refused.second));
+  }
+  EXPECT_THAT([] { connect("tcp://127.0.0.1:0", kTestPatience); },
+              throws_with<TransportError>("port 0 is only for listening"));
+}
+
+TEST(Availability, RdmaSaysSoIfThereIsNoDevice) {
+  const bool has_device = std::filesystem::exists("/dev/infiniband/uverbs0");
+  ASSERT_EQ(why_unavailable(Transport::kRdma).has_value(), !has_device);
+  if (has_device) return;
+  const auto says_so = throws_with<TransportError>("this machine has no RDMA device");
+  EXPECT_THAT([] { TestListener listener("rdma://127.0.0.1:0"); }, says_so);
+  EXPECT_THAT([] { connect("rdma://127.0.0.1:0", kTestPatience); }, says_so);
+}
+
+TEST(Availability, ALibraryThatIsMissingIsIncomplete) {
+  struct Functions : LoadedFunctions {
+    explicit Functions(const char* library) : LoadedFunctions(library) {}
+    STREAMBOX_LOAD(getpid);
+  };
+  EXPECT_FALSE(Functions("libnot-installed.so.1").is_complete());
+  EXPECT_EQ(Functions("libc.so.6").getpid(), getpid());
+}
+
+}  // namespace
+}  // namespace streambox

@@ -1,0 +1,77 @@
+#include "transport/kernel_objects.h"
+
+#include <sys/eventfd.h>
+#include <sys/mman.h>
+#include <sys/timerfd.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <string>
+#include <system_error>
+
+namespace streambox {
+namespace {
+
+timespec to_timespec(std::chrono::milliseconds time) {
+  return {time.count() / 1000, time.count() % 1000 * 1'000'000};
+}
+
+}  // namespace
+
+void throw_errno(const char* action) {
+  const int error = errno;
+  throw std::system_error(error, std::generic_category(), "could not " + std::string(action));
+}
+
+Descriptor::Descriptor(int result, const char* action) : fd_(result) {
+  if (result < 0) throw_errno(action);
+}
+
+Descriptor::~Descriptor() {
+  if (fd_ >= 0) close(fd_);
+}
+
+MappedPages::MappedPages(size_t bytes) : MappedPages(bytes, MAP_PRIVATE | MAP_ANONYMOUS, -1) {}
+
+MappedPages::MappedPages(size_t bytes, const Descriptor& file)
+    : MappedPages(bytes, MAP_SHARED, file.fd()) {}
+
+MappedPages::MappedPages(size_t bytes, int flags, int fd)
+    : data_(static_cast<char*>(mmap(nullptr, bytes, PROT_READ | PROT_WRITE, flags, fd, 0))),
+      bytes_(bytes) {
+  if (data_ == MAP_FAILED) throw_errno("map memory");
+}
+
+MappedPages::~MappedPages() { munmap(data_, bytes_); }
+
+Bell::Bell() : event_(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK), "make an eventfd") {}
+
+void Bell::ring() const { eventfd_write(fd(), 1); }
+
+void Bell::silence() const {
+  eventfd_t rings = 0;
+  eventfd_read(fd(), &rings);
+}
+
+Ticker::Ticker(std::chrono::milliseconds period)
+    : timer_(timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK), "make a timer") {
+  const itimerspec schedule{to_timespec(period), to_timespec(period)};
+  if (timerfd_settime(fd(), 0, &schedule, nullptr) != 0) throw_errno("set a timer");
+}
+
+bool Ticker::has_ticked() const {
+  uint64_t ticks = 0;
+  return read(fd(), &ticks, sizeof ticks) > 0;
+}
+
+void Ticker::hasten(std::chrono::milliseconds delay) const {
+  itimerspec schedule{};
+  timerfd_gettime(fd(), &schedule);
+  const auto left = std::chrono::seconds(schedule.it_value.tv_sec) +
+                    std::chrono::nanoseconds(schedule.it_value.tv_nsec);
+  if (left <= delay) return;
+  schedule.it_value = to_timespec(delay);
+  timerfd_settime(fd(), 0, &schedule, nullptr);
+}
+
+}  // namespace streambox

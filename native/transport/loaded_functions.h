@@ -1,0 +1,33 @@
+#pragma once
+
+#include "machine/shared_library.h"
+
+// In a struct derived from LoadedFunctions: a member with the name and the type of a function.
+// NOLINTNEXTLINE(bugprone-macro-parentheses): the argument is a name to declare
+#define STREAMBOX_LOAD(function) \
+  decltype(::function)* const function = load<decltype(::function)>(#function)
+
+namespace streambox {
+
+// Functions of a library that may not be installed. Immutable.
+class LoadedFunctions {
+ public:
+  // If not, none of them may be called.
+  bool is_complete() const { return is_complete_; }
+
+ protected:
+  explicit LoadedFunctions(const char* library) : library_(library) {}
+
+  template <typename Function>
+  Function* load(const char* name) {
+    Function* const function = library_.find<Function>(name);
+    is_complete_ = is_complete_ && function != nullptr;
+    return function;
+  }
+
+ private:
+  const SharedLibrary library_;
+  bool is_complete_ = true;
+};
+
+}  // namespace streambox

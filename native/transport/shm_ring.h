@@ -1,0 +1,77 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+
+#include "transport/channel.h"
+
+namespace streambox {
+
+// One direction of a shared-memory channel, all zero at first. Fragments are packed, so small ones
+// take little of it, but one starts only where a whole slot would fit before the end. Positions
+// count bytes and never wrap.
+struct ShmRing {
+  static constexpr size_t kBytes = size_t{2} << 20;
+  static constexpr size_t kSlotBytes = size_t{64} << 10;
+
+  struct Header {
+    uint32_t bytes;
+    uint32_t ends_message;
+  };
+
+  // Two cache lines apart, as the processor fetches them in pairs.
+  alignas(128) std::atomic<uint64_t> written;
+  std::atomic<uint32_t> is_closed;
+  alignas(128) std::atomic<uint64_t> released;
+  // An end sets its flag and then looks at the other's position, and the other moves and then looks
+  // at the flag. All of that is sequentially consistent, so at least one of them sees the other.
+  alignas(128) std::atomic<uint32_t> reader_sleeps;
+  std::atomic<uint32_t> writer_sleeps;
+  alignas(128) char records[kBytes];
+};
+
+static_assert(std::atomic<uint64_t>::is_always_lock_free, "a lock would be private to a process");
+
+// The two ends keep their own positions, and trust nothing in the ring. They throw
+// std::runtime_error for what cannot be. Each is for one thread, and borrows the ring.
+
+class alignas(128) RingWriter {
+ public:
+  explicit RingWriter(ShmRing& ring) : ring_(ring) {}
+
+  bool has_room();
+  char* free_slot() const;
+  // Both say whether the reader must be woken.
+  [[nodiscard]] bool commit(size_t bytes, bool ends_message);
+  [[nodiscard]] bool close();
+  void request_wake_up() { ring_.writer_sleeps = 1; }
+
+ private:
+  ShmRing& ring_;
+  uint64_t position_ = 0;
+  uint64_t released_seen_ = 0;
+};
+
+class alignas(128) RingReader {
+ public:
+  explicit RingReader(ShmRing& ring) : ring_(ring) {}
+
+  std::optional<Channel::Fragment> peek();
+  // Says whether the writer must be woken.
+  [[nodiscard]] bool release();
+  bool has_ended() const { return ring_.is_closed != 0 && !has_fragment(); }
+
+  // These two are for any thread.
+  bool has_news() const { return has_fragment() || ring_.is_closed != 0; }
+  void request_wake_up() { ring_.reader_sleeps = 1; }
+
+ private:
+  bool has_fragment() const { return ring_.written != position_.load(std::memory_order_relaxed); }
+
+  ShmRing& ring_;
+  std::atomic<uint64_t> position_ = 0;
+  uint64_t next_position_ = 0;
+  uint64_t written_seen_ = 0;
+};
+
+}  // namespace streambox

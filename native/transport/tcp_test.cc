@@ -1,0 +1,137 @@
+#include "transport/tcp.h"
+
+#include <thread>
+
+#include "transport/credit_link.h"
+#include "transport/test_peers.h"
+#include "transport/zeromq.h"
+
+namespace streambox {
+namespace {
+
+using Kind = Notice::Kind;
+
+// A bare ZeroMQ socket, to break the protocol with. RDMA's is checked by the same code.
+class BareSocket : public ZmqSocket {
+ public:
+  explicit BareSocket(int type) : ZmqSocket(type, 2 * kTcpSlotBytes) {}
+
+  void say(Notice notice, std::string_view payload = {}, std::string_view route = {}) {
+    EXPECT_TRUE(send(route, {reinterpret_cast<const char*>(&notice), sizeof notice}, payload));
+  }
+
+  std::string hear() {
+    ZmqPart part;
+    for (const auto deadline = in(kTestPatience); !receive(part); std::this_thread::yield()) {
+      if (in({}) > deadline) throw std::runtime_error("nothing was said");
+    }
+    return std::string(part.bytes());
+  }
+
+  Kind hear_kind() {
+    Notice notice{};
+    hear().copy(reinterpret_cast<char*>(&notice), sizeof notice);
+    return notice.kind;
+  }
+};
+
+class TcpGuards : public testing::Test {
+ protected:
+  TcpGuards() { peer.connect(Address::parse(listener.address())); }
+
+  void greet() {
+    peer.say({Kind::kHello}, kGreeting);
+    channel = listener.take();
+  }
+
+  // Releases nothing until the peer has been lost, so that no credit is due to it.
+  void await_loss(const std::string& cause) {
+    const std::string plenty((kTcpSlots + 1) * kTcpSlotBytes, 'x');
+    EXPECT_THAT([&] { channel->send(plenty); }, throws_with<PeerLost>(cause));
+  }
+
+  void expect_loss(const std::string& cause, size_t after_messages) {
+    await_loss(cause);
+    for (size_t i = 0; i < after_messages; ++i) EXPECT_EQ(channel->receive(4), "good");
+    EXPECT_THROW(channel->peek(), PeerLost);
+  }
+
+  TestListener listener{"tcp://127.0.0.1:0"};
+  BareSocket peer{ZMQ_DEALER};
+  std::unique_ptr<Channel> channel;
+};
+
+TEST_F(TcpGuards, NoticeALostFragment) {
+  greet();
+  peer.say({Kind::kLastFragment, 0}, "good");
+  peer.say({Kind::kLastFragment, 2}, "bad");
+  expect_loss("lost or repeated", 1);
+}
+
+TEST_F(TcpGuards, NoticeARepeatedFragment) {
+  greet();
+  peer.say({Kind::kLastFragment, 0}, "good");
+  peer.say({Kind::kLastFragment, 0}, "good");
+  expect_loss("lost or repeated", 1);
+}
+
+TEST_F(TcpGuards, NoticeThatTheLastFragmentWasLost) {
+  greet();
+  peer.say({Kind::kClose, 1});
+  expect_loss("lost or repeated", 0);
+}
+
+TEST_F(TcpGuards, RefuseAFragmentWithoutCredit) {
+  greet();
+  for (uint16_t i = 0; i <= kTcpSlots; ++i) peer.say({Kind::kLastFragment, i}, "good");
+  expect_loss("without credit", kTcpSlots);
+}
+
+TEST_F(TcpGuards, RefuseCreditThatIsNotDue) {
+  greet();
+  peer.say({Kind::kCredit, kTcpSlots + 1});
+  expect_loss("credit for what it was not sent", 0);
+}
+
+TEST_F(TcpGuards, RefuseWhatIsNotANotice) {
+  greet();
+  ASSERT_TRUE(peer.send("", "?", ""));
+  expect_loss("no known kind", 0);
+}
+
+TEST_F(TcpGuards, DropAPeerWhoseFragmentIsLargerThanASlot) {
+  greet();
+  peer.say({Kind::kLastFragment, 0}, std::string(kTcpSlotBytes + 1, 'x'));
+  expect_loss("the peer has gone", 0);
+}
+
+TEST_F(TcpGuards, TakeNothingAfterTheClose) {
+  greet();
+  peer.say({Kind::kClose, 0});
+  peer.say({Kind::kLastFragment, 0}, "late");
+  await_loss("after it had closed");
+  EXPECT_EQ(channel->receive(4), std::nullopt);
+}
+
+// As a peer would if ZeroMQ had reconnected for it.
+TEST_F(TcpGuards, HangUpOnAPeerThatStartsInTheMiddle) {
+  peer.say({Kind::kLastFragment, 5}, "stray");
+  EXPECT_EQ(peer.hear_kind(), Kind::kHangUp);
+  EXPECT_EQ(listener.waiting(), 0);
+}
+
+TEST_F(TcpGuards, RefuseAnotherVersionAtEitherEnd) {
+  peer.say({Kind::kHello}, "streambox channel 0");
+  EXPECT_EQ(peer.hear_kind(), Kind::kWelcome);
+  EXPECT_EQ(listener.waiting(), 0);
+
+  BareSocket other(ZMQ_ROUTER);
+  const Address any_port = Address::parse("tcp://127.0.0.1:0");
+  const std::string address = any_port.with_port(other.bind(any_port)).text();
+  const std::jthread answerer([&] { other.say({Kind::kWelcome}, "another", other.hear()); });
+  EXPECT_THAT([&] { connect(address, kTestPatience); },
+              throws_with<TransportError>("another version"));
+}
+
+}  // namespace
+}  // namespace streambox

@@ -1,0 +1,69 @@
+#pragma once
+
+#include <zmq.h>
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "transport/address.h"
+
+namespace streambox {
+
+// ZeroMQ is loaded at run time. Nothing else here may be used without it.
+bool has_zeromq();
+
+// One part of a message, which is kept until the next is received into it.
+class ZmqPart {
+ public:
+  ZmqPart();
+  ZmqPart(const ZmqPart&) = delete;
+  ~ZmqPart();
+
+  std::string_view bytes();
+  bool has_more() const;
+
+ private:
+  friend class ZmqSocket;
+  zmq_msg_t message_;
+};
+
+// A socket with a context of its own, so that its port is free as soon as it is destroyed. It never
+// waits and never reconnects. For one thread at a time. Setting it up throws std::runtime_error.
+class ZmqSocket {
+ public:
+  // A peer that sends a part of over `most_part_bytes` is disconnected.
+  ZmqSocket(int type, size_t most_part_bytes);
+
+  // Returns the port.
+  uint16_t bind(const Address& address);
+  void connect(const Address& address);
+  // Has the destructor wait that long for what is still to be sent.
+  void linger(int milliseconds);
+
+  // A ROUTER needs the `route` of a peer. False if that has gone, or has stopped reading.
+  bool send(std::string_view route, std::string_view head, std::string_view body);
+  // False if there is none.
+  bool receive(ZmqPart& part);
+  // Whether a connection has ended or failed, since this was last asked.
+  bool has_lost_a_connection();
+
+  // Readable when the two calls above may have more to say. But any call can swallow that edge, so
+  // each must be followed by has_input().
+  int input_fd() const;
+  int monitor_fd() const;
+  bool has_input() const;
+
+ private:
+  using Handle = std::unique_ptr<void, void (*)(void*)>;
+
+  Handle open(int type) const;
+  std::string endpoint_for(const Address& address);
+
+  const Handle context_;
+  const Handle monitor_;
+  const Handle socket_;
+};
+
+}  // namespace streambox
