@@ -15,6 +15,7 @@ struct PackedRows {
   // Few enough to stay in cache between passes.
   static constexpr size_t kMostRows = 1024;
 
+  // Aligned to 8 bytes.
   std::string_view bytes;
   size_t count = 0;
   // Where each row starts, and then where the last one ends. Empty if the schema has row_bytes().
@@ -47,6 +48,9 @@ class Ingress {
 
   // No callback of watch() is running, or will run, once this has returned.
   virtual ~Ingress() = default;
+
+  // With the port that was chosen, if 0 was asked for.
+  virtual std::string address() const = 0;
 
   // Gives what has arrived, up to about `most_bytes` of it, and stops after a watermark. Never
   // waits for a sender. Throws std::runtime_error, naming the sender and the cause, if the job

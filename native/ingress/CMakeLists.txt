@@ -1,0 +1,21 @@
+# All that a sender needs of this folder.
+streambox_library(ingress_protocol SOURCES protocol.cc DEPENDS streambox_transport)
+
+find_package(simdjson REQUIRED)
+streambox_library(ingress
+  SOURCES binary_parser.cc buffered_parser.cc cells.cc delimited_parser.cc field_names.cc
+          field_rules.cc fixed_width_parser.cc ingress.cc json_lines_parser.cc line_parser.cc
+          parser.cc protobuf_parser.cc row_builder.cc seat.cc text.cc text_values.cc times.cc
+          usher.cc
+  DEPENDS streambox_ingress_protocol)
+target_link_libraries(streambox_ingress PRIVATE simdjson::simdjson)
+
+if(STREAMBOX_TESTS OR STREAMBOX_BENCHMARKS OR STREAMBOX_FUZZERS)
+  add_subdirectory(testing)
+endif()
+
+streambox_test(ingress
+  SOURCES binary_parser_test.cc delimited_parser_test.cc ingress_test.cc json_lines_parser_test.cc
+          parser_test.cc protobuf_parser_test.cc times_test.cc
+  DEPENDS streambox_ingress_testing)
+streambox_benchmark(parser SOURCES parser_bench.cc DEPENDS streambox_ingress_testing)

@@ -1,0 +1,116 @@
+#include "ingress/binary_parser.h"
+
+#include "ingress/buffered_parser.h"
+
+namespace streambox::ingress {
+namespace {
+
+class BinaryParser final : public BufferedParser {
+ public:
+  BinaryParser(const IngressSpec& spec, std::string sender)
+      : BufferedParser(spec, std::move(sender)), spans_(fields().size()) {}
+
+ private:
+  // Where a field's value lies, from the start of the row.
+  struct Span {
+    size_t start = 0;
+    size_t end = 0;
+    bool is_null = false;
+    bool has_padded_length = false;
+  };
+
+  size_t parse(std::string_view rest, bool at_end) override {
+    if (field_to_skip_ > 0) return skip_field(rest, at_end);
+    size_t end = 0;
+    for (size_t field = 0; field < spans_.size(); ++field) {
+      const bool is_located = locate(field, rest, end);
+      const bool is_oversized =
+          rest.size() > kMostRecordBytes && (!is_located || spans_[field].end > kMostRecordBytes);
+      if (is_oversized) return skip_row(rest, field, end, is_located);
+      if (!is_located || spans_[field].end > rest.size()) {
+        if (!at_end) return 0;
+        reject(rest, "the stream ends in the middle of field '" + fields()[field].name + "'");
+        return rest.size();
+      }
+      end = spans_[field].end;
+    }
+    const std::string_view row = rest.substr(0, end);
+    add_row(row, [&] { builder().put_row(row, check(row)); });
+    return end;
+  }
+
+  // Fills in the span of the field that starts `at`, which may end beyond `rest`. False if its
+  // null flag or its length is cut.
+  bool locate(size_t field, std::string_view rest, size_t at) {
+    const Field& described = fields()[field];
+    Span& span = spans_[field];
+    span = {};
+    if (described.nullable) {
+      if (at == rest.size()) return false;
+      const auto flag = static_cast<uint8_t>(rest[at++]);
+      if (flag > 1) {
+        give_up("field '" + described.name + "' has a null flag of " + std::to_string(flag) +
+                ", so the stream is out of step or in another format");
+      }
+      span.is_null = flag == 0;
+    }
+    size_t length = span.is_null ? 0 : sizeof(int64_t);
+    if (!span.is_null && !described.is_word()) {
+      const size_t length_bytes = read_length(rest.substr(at), length);
+      if (length_bytes == 0) return false;
+      at += length_bytes;
+      span.has_padded_length = length_bytes > 1 && rest[at - 1] == 0;
+    }
+    span.start = at;
+    span.end = at + length;
+    return true;
+  }
+
+  Timestamp check(std::string_view row) {
+    Timestamp timestamp = 0;
+    for (size_t field = 0; field < spans_.size(); ++field) {
+      const Span& span = spans_[field];
+      if (span.is_null) continue;
+      const std::string_view value(row.data() + span.start, span.end - span.start);
+      const WordRule& rule = builder().rule(field);
+      if (rule.field().is_word()) {
+        const auto word = ByteReader(value).number<int64_t>();
+        rule.check(word);
+        if (field == spec().timestamp_field) timestamp = word;
+      } else {
+        // Keys are compared as bytes, so equal values must have one spelling.
+        if (span.has_padded_length) {
+          refuse_field(rule.field(), "has a length that is not in its shortest form");
+        }
+        check_bytes(rule.field(), value);
+      }
+    }
+    return timestamp;
+  }
+
+  // An oversized row is never held whole: the rest of it is passed over a field at a time.
+  size_t skip_row(std::string_view rest, size_t field, size_t field_start, bool is_located) {
+    reject_oversized(rest);
+    field_to_skip_ = is_located ? (field + 1) % spans_.size() : field;
+    return is_located ? spans_[field].end : field_start;
+  }
+
+  size_t skip_field(std::string_view rest, bool at_end) {
+    const size_t field = field_to_skip_;
+    if (!locate(field, rest, 0)) return at_end ? rest.size() : 0;
+    field_to_skip_ = (field + 1) % spans_.size();
+    return spans_[field].end;
+  }
+
+  std::vector<Span> spans_;
+  // 0 between rows.
+  size_t field_to_skip_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<Parser> make_binary_parser(const IngressSpec& spec, std::string sender) {
+  return std::make_unique<BinaryParser>(spec, std::move(sender));
+}
+
+}  // namespace streambox::ingress

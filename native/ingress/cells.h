@@ -1,0 +1,52 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace streambox::ingress {
+
+// One record of delimited text, split into cells that borrow it. Quoting is as in RFC 4180, except
+// that spaces may surround the quotes, and a quote inside a bare cell is an ordinary character.
+class Cells {
+ public:
+  struct Cell {
+    // Without the quotes around it.
+    std::string_view text;
+    bool is_quoted = false;
+    bool has_doubled_quotes = false;
+  };
+
+  enum class Outcome {
+    kSplit,
+    // More text is needed to tell where the record ends.
+    kCut,
+    kUnclosedQuote,
+    kTextAfterQuote,
+  };
+
+  // Splits the record at the front of `text`. One of several lines that has more than `most_cells`
+  // is taken to come from a stray quote.
+  Outcome split(std::string_view text, char delimiter, bool at_end, size_t most_cells);
+
+  // Of the record, without its last line break.
+  size_t length() const { return length_; }
+  size_t size() const { return cells_.size(); }
+  // Not counting empty ones at the end.
+  size_t filled_size() const;
+  const Cell& operator[](size_t index) const { return cells_[index]; }
+
+  // With doubled quotes made single. Valid until the next call.
+  std::string_view value(size_t index) {
+    return cells_[index].has_doubled_quotes ? undoubled(cells_[index].text) : cells_[index].text;
+  }
+
+ private:
+  std::string_view undoubled(std::string_view text);
+
+  std::vector<Cell> cells_;
+  size_t length_ = 0;
+  std::string undoubled_;
+};
+
+}  // namespace streambox::ingress

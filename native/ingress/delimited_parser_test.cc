@@ -1,0 +1,152 @@
+#include "ingress/testing/expectations.h"
+
+namespace streambox::ingress {
+namespace {
+
+using namespace std::string_literals;
+
+Lines csv(std::string_view text, const IngressSpec& spec = purchases()) {
+  return parse_every_way(spec, Format::kDelimited, text);
+}
+
+// What a cell becomes, without the timestamp before it.
+std::string cell(FieldType type, const std::string& text, bool nullable = false) {
+  const Lines lines = csv("t\tv\n1\t" + text, one_value(type, nullable));
+  return lines.at(0).substr(lines[0].starts_with("1|") ? 2 : 0);
+}
+
+TEST(DelimitedText, FilesAsPeopleSaveThemGiveTheSameRows) {
+  for (const char* text : {
+           "event_time,user,price\n1000,ann,1.5\n2000,bob,20\n",
+           "event_time,user,price\n1000,ann,1.5\n2000,bob,20",
+           "\xef\xbb\xbf\"event_time\",user,price\r\n1000,ann,1.5\r\n2000,bob,20\r\n",
+           "event_time,user,price\r1000,ann,1.5\r2000,bob,20\r",
+           "event_time;user;price\n1000;ann;1,5\n2000;bob;20,0\n",
+           "event_time\tuser\tprice\n1000\tann\t1.5\n2000\tbob\t2e1\n",
+           "event_time|user|price\n1000|ann|1.5\n2000|bob|+20\n",
+           "\xef\xbb\xbfsep=:\r\nevent_time:user:price\r\n1000:ann:1.5\r\n2000:bob:20\r\n",
+           "\"event_time\",\"user\",\"price\"\n\"1000\",\"ann\",\"1,5\"\n\"2000\",\"bob\",\"20\"\n",
+           "Event Time,USER,Price\n1000,ann,1.5\n2000,bob,20\n",
+           "eventTime , user , price\n1000 , ann , 1.5\n2000 , \"bob\" , 20\n",
+           "price,\"a;b;\nc\",user,event_time\n1.5,x,ann,1000\n20,,bob,2000\n",
+           ",event_time,user,price\n0,1000,ann,1.5\n1,2000.0,bob,20\n",
+           "event_time,user,price,,\n1000,ann,1.5,,note\n2000,bob,20,,,\n",
+           "\n,,\nevent_time,user,price\n\n1000,ann,1.5\n \n,,\n2000,bob,20\n\n\n",
+           "event_time,user,price\n1970-01-01T00:00:01Z,ann,1.5\n1970-01-01 01:00:02+01,bob,20\n",
+       }) {
+    EXPECT_THAT(csv(text), ElementsAre("1000|ann|1.5", "2000|bob|20")) << text;
+  }
+}
+
+TEST(DelimitedText, WithoutAHeaderTheFirstGoodRecordShowsTheDelimiter) {
+  EXPECT_THAT(parse_every_way(purchases(), Format::kDelimitedWithoutHeader,
+                              "a title\n1000;a,b;1,5\n2000;bob;2\n"),
+              ElementsAre(IsBad("line 1", "3 fields"), "1000|a,b|1.5", "2000|bob|2"));
+}
+
+TEST(DelimitedText, StringsKeepWhatIsInThem) {
+  EXPECT_THAT(csv("event_time,user,price\n1,\"a,\"\"b\"\"\r\n\nc\",1\n2, x ,2\n3,5\" nail,3\n4,,x"),
+              ElementsAre("1|a,\"b\"\r\n\nc|1", "2| x |2", "3|5\" nail|3", IsBad("line 7", "'x'")));
+  EXPECT_EQ(cell(FieldType::kString, "a\0b"s), "a\0b"s);
+}
+
+TEST(DelimitedText, ABadHeaderFailsAndSaysWhy) {
+  EXPECT_THAT(csv("event_time;cost\n1;2\n"),
+              ElementsAre(IsFatal("has no column for 'user', 'price'")));
+  EXPECT_THAT(csv("1000,ann,1.5\n"), ElementsAre(IsFatal("--no-header")));
+  EXPECT_THAT(csv("event_time,User,USER,price\n"), ElementsAre(IsFatal("two columns for 'user'")));
+  EXPECT_THAT(csv("\"event_time,user,price\n"), ElementsAre(IsFatal("stray quote")));
+}
+
+TEST(DelimitedText, AnExactHeadingWinsAndANullableColumnMayBeLeftOut) {
+  EXPECT_THAT(csv("V,t,v\n1,2,3\n", one_value(FieldType::kInt64)), ElementsAre("2|3"));
+  EXPECT_THAT(csv("t\n2\n", one_value(FieldType::kInt64, true)), ElementsAre("2|null"));
+}
+
+TEST(DelimitedText, OtherEncodingsAreNamed) {
+  EXPECT_THAT(csv("\xff\xfet\0,\0"s), ElementsAre(IsFatal("UTF-16")));
+  EXPECT_THAT(csv("\0t\0,"s), ElementsAre(IsFatal("UTF-16")));
+  EXPECT_THAT(csv("\x1f\x8b\x08"), ElementsAre(IsFatal("compressed")));
+  EXPECT_THAT(cell(FieldType::kString, "Zo\xeb"), IsBad("line 2", "'Zo\\xeb', which is not UTF-8"));
+}
+
+TEST(DelimitedText, ABadRecordIsNamedAndKept) {
+  const Transcript result = transcribe(
+      purchases(), Format::kDelimited,
+      "event_time,user,price\r\n\r\n1,a\r\n2,b,2,2\r\n01/02/2024,c,3\r\n4,d,\r\n5,e,5", 1);
+  EXPECT_THAT(result.lines, ElementsAre(IsBad("line 3", "expected 3 columns, and found 2"),
+                                        IsBad("line 4", "expected 3 columns, and found 4"),
+                                        IsBad("line 5", "field 'event_time' is '01/02/2024'"),
+                                        IsBad("line 6", "field 'price' is empty"), "5|e|5"));
+  EXPECT_THAT(result.bad_records, ElementsAre("1,a", "2,b,2,2", "01/02/2024,c,3", "4,d,"));
+}
+
+TEST(DelimitedText, AStrayQuoteCostsOnlyItsOwnLine) {
+  EXPECT_THAT(csv("event_time,user,price\n1,\"a,1\n2,b,2\n3,\"c\",3\n4,\"d\"x,4\n5,\"e,5\n6,f,6\n"),
+              ElementsAre(IsBad("line 2", "not closed"), "2|b|2", "3|c|3",
+                          IsBad("line 5", "follows a closing quote"), IsBad("line 6", "not closed"),
+                          "6|f|6"));
+  const std::string long_record = "2," + std::string(600'000, 'b') + ",2\n";
+  EXPECT_THAT(csv("event_time,user,price\n1,\"a,1\n" + long_record + long_record),
+              ElementsAre(IsBad("line 2", "not closed"), StartsWith("2|b"), StartsWith("2|b")));
+}
+
+TEST(DelimitedText, ALineOverTheLimitIsPassedOver) {
+  const auto line = [](size_t bytes) { return "1," + std::string(bytes - 4, 'a') + ",1\n"; };
+  EXPECT_THAT(csv("event_time,user,price\n" + line(Parser::kMostRecordBytes) +
+                  line(Parser::kMostRecordBytes + 1) + line(2'500'000) + "x,b,2\n"),
+              ElementsAre(StartsWith("1|aaa"), IsBad("line 3", "1 MiB"), IsBad("line 4", "1 MiB"),
+                          IsBad("line 5", "'x'")));
+}
+
+TEST(DelimitedText, Nulls) {
+  EXPECT_EQ(cell(FieldType::kString, "", true), "null");
+  EXPECT_EQ(cell(FieldType::kString, "\"\"", true), "");
+  EXPECT_EQ(cell(FieldType::kString, "NA", true), "NA");
+  EXPECT_EQ(cell(FieldType::kString, ""), "");
+  EXPECT_EQ(cell(FieldType::kInt64, "\"\"", true), "null");
+  EXPECT_EQ(cell(FieldType::kDouble, "N/A", true), "null");
+  EXPECT_THAT(cell(FieldType::kInt64, "NULL"), IsBad("line 2", "'NULL'"));
+}
+
+TEST(DelimitedText, ValuesOfEachType) {
+  EXPECT_EQ(cell(FieldType::kInt64, "-9223372036854775808"), "-9223372036854775808");
+  EXPECT_EQ(cell(FieldType::kInt64, " 12.00 "), "12");
+  EXPECT_EQ(cell(FieldType::kBoolean, "TRUE"), "1");
+  EXPECT_EQ(cell(FieldType::kBoolean, "no"), "0");
+  EXPECT_EQ(cell(FieldType::kFloat, "0.1"), "0.10000000149011612");
+  EXPECT_EQ(cell(FieldType::kDouble, "-Infinity"), "-inf");
+  EXPECT_EQ(cell(FieldType::kBytes, "aGk/Pw=="), "hi??");
+  for (const auto& [type, text] : {std::pair(FieldType::kInt64, "9223372036854775808"),
+                                   {FieldType::kInt64, "1.5"},
+                                   {FieldType::kInt64, "1.000"},
+                                   {FieldType::kInt64, "+-1"},
+                                   {FieldType::kByte, "128"},
+                                   {FieldType::kBoolean, "2"},
+                                   {FieldType::kFloat, "1e39"},
+                                   {FieldType::kDouble, "1,234.5"},
+                                   {FieldType::kDouble, "$5"},
+                                   {FieldType::kDateTime, "1.7E+12"},
+                                   {FieldType::kBytes, "a"},
+                                   {FieldType::kBytes, "a b!"}}) {
+    EXPECT_THAT(cell(type, text), IsBad("line 2", "field 'v'")) << text;
+  }
+}
+
+TEST(DelimitedText, WhatMayBeAThousandsSeparatorIsNotGuessedAt) {
+  const IngressSpec spec = one_value(FieldType::kDouble);
+  EXPECT_THAT(csv("t,v\n1,1.234\n2,\"1,234\"\n3,\"0,234\"\n", spec),
+              ElementsAre("1|1.234", IsBad("line 3", "thousands"), "3|0.234"));
+  EXPECT_THAT(csv("t;v\n1;1,234\n2;2,5\n3;1.234\n", spec),
+              ElementsAre("1|1.234", "2|2.5", IsBad("line 4", "thousands")));
+}
+
+TEST(DelimitedText, NumbersForTimesAreInTheEpochUnit) {
+  IngressSpec spec = one_value(FieldType::kInt64);
+  spec.epoch_unit = std::chrono::seconds(1);
+  EXPECT_THAT(csv("t;v\n1700000000;1\n1700000000,123;2\n", spec),
+              ElementsAre("1700000000000|1", "1700000000123|2"));
+}
+
+}  // namespace
+}  // namespace streambox::ingress

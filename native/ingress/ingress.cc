@@ -1,0 +1,87 @@
+#include "ingress/ingress.h"
+
+#include "ingress/usher.h"
+
+namespace streambox {
+namespace ingress {
+namespace {
+
+void require(bool condition, const std::string& rule) {
+  if (!condition) throw std::invalid_argument(rule);
+}
+
+const IngressSpec& checked(const IngressSpec& spec) {
+  constexpr std::chrono::hours kLongestGrace(365 * 24);
+  const std::vector<Field>& fields = spec.schema.fields;
+  require(spec.senders >= 1 && spec.senders <= IngressSpec::kMostSenders,
+          "a source takes from 1 to " + std::to_string(IngressSpec::kMostSenders) + " senders");
+  for (const Field& field : fields) {
+    require(field.type != FieldType::kOpaque,
+            "field '" + field.name + "' is of a type that senders cannot send");
+  }
+  require(spec.timestamp_field < fields.size(), "the schema lacks its timestamp field");
+  const Field& time = fields[spec.timestamp_field];
+  require(!time.nullable && (time.type == FieldType::kDateTime || time.type == FieldType::kInt64),
+          "timestamp field '" + time.name + "' must be a DATETIME or an INT64, and not nullable");
+  require(Welcome{spec.schema}.encode().size() <= kMostReplyBytes,
+          "the schema's field names are over " + std::to_string(kMostReplyBytes >> 10) + " KiB");
+  require(!spec.max_delay || (*spec.max_delay >= 0 && *spec.max_delay <= kMaxTimestamp),
+          "the maximum delay must not be negative, or beyond Beam's last timestamp");
+  require(spec.epoch_unit.count() > 0, "the epoch unit must be positive");
+  require(spec.grace_period.count() >= 0 && spec.grace_period <= kLongestGrace,
+          "the grace period must be from 0 to 365 days");
+  return spec;
+}
+
+class ListeningIngress final : public Ingress {
+ public:
+  explicit ListeningIngress(const IngressSpec& spec) : spec_(checked(spec)), usher_(spec_, seats_) {
+    for (uint32_t index = 0; index < spec_.senders; ++index) {
+      seats_.emplace_back(spec_, index, std::bind_front(&Usher::dismiss, &usher_));
+    }
+    listener_ = listen(spec_.address, std::bind_front(&Usher::greet, &usher_));
+    usher_.start();
+  }
+
+  ~ListeningIngress() override {
+    listener_.reset();
+    usher_.stop();
+    const std::string reason = reason_for_ending();
+    for (Seat& seat : seats_) seat.vacate(reason);
+  }
+
+  std::string address() const override { return listener_->address(); }
+
+  Progress read(uint32_t seat, size_t most_bytes, RecordSink& sink) override {
+    return seats_.at(seat).read(most_bytes, sink);
+  }
+
+  void watch(uint32_t seat, std::function<void()> on_news) override {
+    seats_.at(seat).watch(std::move(on_news));
+  }
+
+ private:
+  std::string reason_for_ending() const {
+    for (const Seat& seat : seats_) {
+      if (const std::string failure = seat.failure(); !failure.empty()) {
+        return "the job failed: " + failure;
+      }
+    }
+    return "the job was cancelled or failed before this sender had finished";
+  }
+
+  const IngressSpec spec_;
+  std::deque<Seat> seats_;
+  // After the seats, since it destroys their channels, whose callbacks use them.
+  Usher usher_;
+  std::unique_ptr<Listener> listener_;
+};
+
+}  // namespace
+}  // namespace ingress
+
+std::unique_ptr<Ingress> Ingress::open(const IngressSpec& spec) {
+  return std::make_unique<ingress::ListeningIngress>(spec);
+}
+
+}  // namespace streambox

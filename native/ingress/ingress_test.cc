@@ -1,0 +1,215 @@
+#include "ingress/protocol.h"
+#include "ingress/testing/expectations.h"
+#include "ingress/testing/reader.h"
+#include "transport/channel.h"
+
+namespace streambox::ingress {
+namespace {
+
+using namespace std::chrono_literals;
+
+// Speaks the protocol by hand, in text without a header.
+class Peer {
+ public:
+  explicit Peer(const Reader& job) : channel(connect(job.ingress->address(), 10s)) {}
+  Peer(const Reader& job, const std::string& name) : Peer(job) { say_hello(name); }
+
+  void say_hello(const std::string& name) const {
+    channel->send(Hello{Format::kDelimitedWithoutHeader, name}.encode());
+  }
+  void say(MessageKind kind, std::string_view body = "") const {
+    channel->send(Message{kind, body}.encode());
+  }
+
+  std::string hear(MessageKind expected) const {
+    const std::string bytes = channel->receive(kMostReplyBytes).value();
+    const Message message = Message::decode(bytes);
+    EXPECT_EQ(message.kind, expected) << message.body;
+    return std::string(message.body);
+  }
+
+  std::unique_ptr<Channel> channel;
+};
+
+Peer seated(const Reader& job, const std::string& name = "") {
+  Peer peer(job, name);
+  peer.hear(MessageKind::kWelcome);
+  return peer;
+}
+
+class Seating : public testing::TestWithParam<std::string> {
+ protected:
+  Seating() { spec.address = fresh_address(GetParam()); }
+
+  IngressSpec spec = one_value(FieldType::kInt64);
+};
+
+INSTANTIATE_TEST_SUITE_P(, Seating, testing::Values("shm", "tcp"),
+                         [](const auto& transport) { return transport.param; });
+
+TEST_P(Seating, ASenderIsToldTheSchemaAndThenWhatWasTaken) {
+  Reader job(spec);
+  const Peer peer(job, "north");
+  const Welcome welcome = Welcome::decode(peer.hear(MessageKind::kWelcome));
+  ASSERT_EQ(welcome.schema.fields.size(), 2);
+  EXPECT_EQ(welcome.schema.fields[1].name, "v");
+  EXPECT_EQ(welcome.schema.fields[1].type, FieldType::kInt64);
+  peer.say(MessageKind::kData, "1,2\n3,x\n5");
+  peer.say(MessageKind::kData, ",6");
+  peer.say(MessageKind::kFinish);
+  EXPECT_FALSE(peer.channel->wait(std::chrono::steady_clock::now() + 50ms));
+
+  EXPECT_EQ(job.read_to_end(), "");
+  job.ingress.reset();
+  EXPECT_THAT(job.sink.lines, ElementsAre("1|2", IsBad("line 2", "'x'"), "5|6"));
+  EXPECT_EQ(job.sink.last_sender, "north");
+  const Receipt receipt = Receipt::decode(peer.hear(MessageKind::kReceipt));
+  EXPECT_EQ(receipt.rows, 2);
+  EXPECT_EQ(receipt.bad_records, 1);
+}
+
+TEST_P(Seating, AReadStopsAtAWatermarkWhichNeverGoesBackOrEndsTheStream) {
+  Reader job(spec);
+  const Peer peer = seated(job);
+  for (const Timestamp watermark : {Timestamp{10}, Timestamp{5}, INT64_MAX}) {
+    peer.say(MessageKind::kData, "1,1\n");
+    peer.say(MessageKind::kWatermark, bytes_of(watermark));
+    peer.say(MessageKind::kData, "2,2\n");
+  }
+  EXPECT_EQ(job.read_until(0, [](Timestamp time) { return time > kMinTimestamp; }), 10);
+  EXPECT_EQ(job.sink.lines.size(), 1);
+  const Timestamp last = job.read_until(0, [](Timestamp time) { return time != 10; });
+  EXPECT_EQ(last, kEndOfGlobalWindow);
+  EXPECT_EQ(job.sink.lines.size(), 5);
+}
+
+TEST_P(Seating, AWatermarkIsDerivedFromTheLatestRow) {
+  spec.max_delay = 100;
+  Reader job(spec);
+  const Peer peer = seated(job);
+  peer.say(MessageKind::kData, "x,x\n");
+  EXPECT_EQ(job.read_lines(0, 1), kMinTimestamp);
+  peer.say(MessageKind::kData, "1000,1\n700,1\n");
+  EXPECT_EQ(job.read_lines(0, 3), 900);
+  peer.say(MessageKind::kWatermark, words({950}));
+  peer.say(MessageKind::kData, "1010,1\n");
+  EXPECT_EQ(job.read_lines(0, 4), 950);
+}
+
+TEST_P(Seating, EachSenderHasASeatAndOneMoreIsRefused) {
+  spec.senders = 2;
+  Reader job(spec);
+  const Peer first = seated(job, "a");
+  EXPECT_THAT(Peer(job, "a").hear(MessageKind::kFailure), HasSubstr("'a' is connected already"));
+  const Peer second = seated(job);
+  EXPECT_THAT(Peer(job, "c").hear(MessageKind::kFailure), HasSubstr("expects 2 senders"));
+  first.say(MessageKind::kData, "1,1\n");
+  second.say(MessageKind::kData, "x,2\n");
+  job.read_lines(1, 1);
+  job.read_lines(0, 2);
+  EXPECT_THAT(job.sink.lines, ElementsAre(IsBad("line 1", "'x'"), "1|1"));
+  EXPECT_EQ(job.sink.last_sender, "#2");
+}
+
+TEST_P(Seating, ConnectionsThatAreNotSendersTakeNoSeat) {
+  Reader job(spec);
+  const Peer silent(job);
+  Peer(job).channel.reset();
+  const Peer foreign(job);
+  foreign.channel->send("GET /");
+  EXPECT_THAT(foreign.hear(MessageKind::kFailure), HasSubstr("StreamBox senders only"));
+  const Peer newer(job);
+  newer.say(MessageKind::kHello, words({99}));
+  EXPECT_THAT(newer.hear(MessageKind::kFailure), HasSubstr("version 99"));
+  EXPECT_THAT(Peer(job, "\xff").hear(MessageKind::kFailure), HasSubstr("not UTF-8"));
+
+  const Peer real = seated(job);
+  real.say(MessageKind::kFinish);
+  EXPECT_EQ(job.read_to_end(), "");
+}
+
+TEST_P(Seating, ALostSenderFailsTheJobByNameAfterWhatItSent) {
+  Reader job(spec);
+  seated(job, "north").say(MessageKind::kData, "1,2\n");
+  EXPECT_THAT(job.read_to_end(), testing::ContainsRegex("sender 'north' .* was lost"));
+  EXPECT_THAT(job.sink.lines, ElementsAre("1|2"));
+  EXPECT_THAT(job.read_to_end(), HasSubstr("was lost"));
+}
+
+TEST_P(Seating, ALostSenderMayComeBackAndIsToldWhereToResume) {
+  spec.grace_period = 60s;
+  Reader job(spec);
+  seated(job, "north").say(MessageKind::kData, "1,2\n3,4");
+  EXPECT_THAT(Peer(job, "south").hear(MessageKind::kFailure), HasSubstr("expects 1 sender"));
+  // It is back before the job has read as far as the loss.
+  const Peer again(job, "north");
+  auto reading = std::async(std::launch::async, [&] { return job.read_to_end(); });
+  EXPECT_EQ(Welcome::decode(again.hear(MessageKind::kWelcome)).records_taken, 1);
+  again.say(MessageKind::kData, "3,45\n");
+  again.say(MessageKind::kFinish);
+  EXPECT_EQ(Receipt::decode(again.hear(MessageKind::kReceipt)).rows, 2);
+  EXPECT_EQ(reading.get(), "");
+  EXPECT_THAT(job.sink.lines, ElementsAre("1|2", "3|45"));
+}
+
+TEST_P(Seating, TheGracePeriodEnds) {
+  spec.grace_period = 50ms;
+  spec.senders = 2;
+  Reader job(spec);
+  seated(job, "north");
+  seated(job);
+  const auto start = std::chrono::steady_clock::now();
+  EXPECT_THAT(job.read_to_end(0), testing::ContainsRegex("'north' .* come back within 50 ms"));
+  EXPECT_GE(std::chrono::steady_clock::now() - start, 50ms);
+  EXPECT_THAT(job.read_to_end(1), HasSubstr("no name to come back under"));
+}
+
+TEST_P(Seating, AFailureReachesEverySender) {
+  spec.has_dead_letters = false;
+  spec.senders = 2;
+  Reader job(spec);
+  const Peer culprit = seated(job, "north");
+  const Peer bystander = seated(job);
+  culprit.say(MessageKind::kData, "1,x\n");
+  EXPECT_THAT(job.read_to_end(), testing::ContainsRegex("sender 'north' .* line 1: field 'v'"));
+  EXPECT_THAT(culprit.hear(MessageKind::kFailure), HasSubstr("line 1: field 'v'"));
+  job.ingress.reset();
+  EXPECT_THAT(bystander.hear(MessageKind::kFailure), HasSubstr("sender 'north'"));
+}
+
+TEST_P(Seating, ASenderThatBreaksTheProtocolFailsTheJob) {
+  spec.senders = 2;
+  Reader job(spec);
+  seated(job).say(MessageKind::kReceipt);
+  EXPECT_THAT(job.read_to_end(0), HasSubstr("unknown kind"));
+  seated(job).channel->send("abc");
+  EXPECT_THAT(job.read_to_end(1), HasSubstr("wrong length"));
+}
+
+TEST(IngressSpec, IsChecked) {
+  const auto refusal = [](const std::function<void(IngressSpec&)>& spoil) -> std::string {
+    IngressSpec spec = purchases();
+    spec.address = fresh_address("shm");
+    spoil(spec);
+    try {
+      Ingress::open(spec);
+      return "";
+    } catch (const std::invalid_argument& error) {
+      return error.what();
+    }
+  };
+  EXPECT_EQ(refusal([](auto&) {}), "");
+  EXPECT_THAT(refusal([](auto& spec) { spec.senders = 0; }), HasSubstr("senders"));
+  EXPECT_THAT(refusal([](auto& spec) { spec.timestamp_field = 1; }), HasSubstr("'user'"));
+  EXPECT_THAT(refusal([](auto& spec) { spec.timestamp_field = 3; }), HasSubstr("timestamp"));
+  EXPECT_THAT(refusal([](auto& spec) { spec.max_delay = -1; }), HasSubstr("delay"));
+  EXPECT_THAT(refusal([](auto& spec) { spec.epoch_unit = 0s; }), HasSubstr("unit"));
+  EXPECT_THAT(refusal([](auto& spec) { spec.grace_period = -1s; }), HasSubstr("grace"));
+  EXPECT_THAT(refusal([](auto& spec) { spec.schema.fields[2].type = FieldType::kOpaque; }),
+              HasSubstr("'price'"));
+  EXPECT_THAT(refusal([](auto& spec) { spec.schema.fields[2].name.resize(40'000, 'x'); }),
+              HasSubstr("32 KiB"));
+}
+
+}  // namespace
+}  // namespace streambox::ingress

@@ -1,0 +1,65 @@
+#include "ingress/testing/expectations.h"
+
+namespace streambox::ingress {
+namespace {
+
+Lines json(std::string_view text, const IngressSpec& spec = purchases()) {
+  return parse_every_way(spec, Format::kJsonLines, text);
+}
+
+std::string json_value(FieldType type, const std::string& text, bool nullable = false) {
+  return json(R"({"t":1,"v":)" + text + "}", one_value(type, nullable)).at(0);
+}
+
+TEST(JsonLines, FilesAsPeopleSaveThemGiveTheSameRows) {
+  const std::string first = R"({"event_time":1000,"user":"ann","price":1.5})";
+  for (const std::string& text : {
+           "\xef\xbb\xbf" + first + "\r\n\r\n" + first + "\r\n",
+           first + "\r  " + first + " ",
+           first + "\n" + R"({"price":15e-1,"x":{"user":[1]},"user":"\u0061nn","event_time":1e3})",
+           first + "\n" + R"({"EventTime":"1970-01-01 00:00:01", "User":"ann", "PRICE":"1.5"})",
+           first + "\n" + R"({"USER":"bob","user":"ann","User":0,"event_time":1000,"price":1.5})",
+       }) {
+    EXPECT_THAT(json(text), ElementsAre("1000|ann|1.5", "1000|ann|1.5")) << text;
+  }
+}
+
+TEST(JsonLines, ABadLineIsNamedAndTheRestAreRead) {
+  EXPECT_THAT(
+      json(R"({"t":1,"v":1,"x":tru}
+[{"t":1,"v":1}]
+{"t":1,
+{"t":1}
+{"t":1,"v":1,"v":2}
+{"t":1,"v":1}{"t":1,"v":1}
+{"t":7,"v":8})",
+           one_value(FieldType::kInt64)),
+      ElementsAre(IsBad("line 1", "not valid JSON"), IsBad("line 2", "one whole JSON object"),
+                  IsBad("line 3", "one whole JSON object"), IsBad("line 4", "field 'v' is missing"),
+                  IsBad("line 5", "given twice"), IsBad("line 6", "not valid JSON"), "7|8"));
+}
+
+TEST(JsonLines, ValuesOfEachType) {
+  EXPECT_EQ(json_value(FieldType::kInt64, "9007199254740993"), "1|9007199254740993");
+  EXPECT_EQ(json_value(FieldType::kInt64, "\"9007199254740993\""), "1|9007199254740993");
+  EXPECT_EQ(json_value(FieldType::kInt32, "12.0"), "1|12");
+  EXPECT_EQ(json_value(FieldType::kBoolean, "true"), "1|1");
+  EXPECT_EQ(json_value(FieldType::kString, "null", true), "1|null");
+  EXPECT_EQ(json_value(FieldType::kString, "\"\"", true), "1|");
+  EXPECT_THAT(json(R"({"t":1})", one_value(FieldType::kInt64, true)), ElementsAre("1|null"));
+  for (const auto& [type, text] : {std::pair(FieldType::kInt64, "9007199254740993.0"),
+                                   {FieldType::kInt64, "9223372036854775808"},
+                                   {FieldType::kInt64, "1.5"},
+                                   {FieldType::kInt64, "true"},
+                                   {FieldType::kInt64, "null"},
+                                   {FieldType::kInt16, "40000"},
+                                   {FieldType::kDouble, "[1]"},
+                                   {FieldType::kDateTime, "1e300"},
+                                   {FieldType::kString, "5"}}) {
+    EXPECT_THAT(json_value(type, text), IsBad("line 1", "field 'v'")) << text;
+  }
+  EXPECT_THAT(json_value(FieldType::kString, "\"caf\xe9\""), IsBad("line 1", "UTF-8"));
+}
+
+}  // namespace
+}  // namespace streambox::ingress

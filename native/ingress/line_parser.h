@@ -1,0 +1,33 @@
+#pragma once
+
+#include "ingress/buffered_parser.h"
+
+namespace streambox::ingress {
+
+// The base of text formats. It deals with byte order marks, the three kinds of line break, blank
+// lines, line numbers and lines over the limit.
+class LineParser : public BufferedParser {
+ public:
+  using BufferedParser::BufferedParser;
+
+ protected:
+  // Takes the record that starts with `line`, which is whole and not blank, and is the front of
+  // `rest`. Returns its length without the last line break, or 0 to wait for more lines.
+  virtual size_t parse_record(std::string_view line, std::string_view rest, bool at_end) = 0;
+
+ private:
+  size_t parse(std::string_view rest, bool at_end) final;
+  std::string place() const final { return "line " + std::to_string(line_); }
+
+  void check_encoding(std::string_view start);
+  size_t line_length(std::string_view rest);
+  void count_lines(std::string_view text);
+
+  uint64_t line_ = 1;
+  bool follows_carriage_return_ = false;
+  bool is_in_oversized_line_ = false;
+  // How much of the line that is being waited for is known to have no break.
+  size_t searched_ = 0;
+};
+
+}  // namespace streambox::ingress

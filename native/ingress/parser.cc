@@ -1,0 +1,42 @@
+#include "ingress/parser.h"
+
+#include "ingress/binary_parser.h"
+#include "ingress/delimited_parser.h"
+#include "ingress/fixed_width_parser.h"
+#include "ingress/json_lines_parser.h"
+#include "ingress/protobuf_parser.h"
+
+namespace streambox::ingress {
+
+std::unique_ptr<Parser> Parser::make(const IngressSpec& spec, Format format, std::string sender) {
+  switch (format) {
+    case Format::kBinary:
+      if (spec.schema.row_bytes()) return make_fixed_width_parser(spec, std::move(sender));
+      return make_binary_parser(spec, std::move(sender));
+    case Format::kDelimited:
+    case Format::kDelimitedWithoutHeader:
+      return make_delimited_parser(spec, std::move(sender), format == Format::kDelimited);
+    case Format::kJsonLines:
+      return make_json_lines_parser(spec, std::move(sender));
+    case Format::kProtobuf:
+      return make_protobuf_parser(spec, std::move(sender));
+  }
+  throw std::invalid_argument("unknown format");
+}
+
+void Parser::give(const PackedRows& rows, Timestamp latest, RecordSink& sink) {
+  if (rows.count == 0) return;
+  sink.on_rows(rows);
+  tally_.rows += rows.count;
+  tally_.latest = std::max(tally_.latest, latest);
+}
+
+void Parser::give_bad(std::string_view record, const std::string& reason, RecordSink& sink) {
+  if (!spec_.has_dead_letters) {
+    throw std::runtime_error(reason + " (withDeadLetters() would set such records aside)");
+  }
+  sink.on_bad_record(record.substr(0, kMostRecordBytes), reason, sender_);
+  ++tally_.bad_records;
+}
+
+}  // namespace streambox::ingress

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "ingress/format.h"
+#include "ingress/ingress.h"
+
+namespace streambox::ingress {
+
+// Turns one sender's stream of bytes, cut anywhere, into packed rows. For one thread at a time.
+class Parser {
+ public:
+  // A longer record is a bad one, and its dead letter holds only this much of it.
+  static constexpr size_t kMostRecordBytes = size_t{1} << 20;
+
+  struct Tally {
+    uint64_t rows = 0;
+    uint64_t bad_records = 0;
+    Timestamp latest = kMinTimestamp;
+  };
+
+  // `spec` is borrowed for the parser's life.
+  static std::unique_ptr<Parser> make(const IngressSpec& spec, Format format, std::string sender);
+
+  Parser(const IngressSpec& spec, std::string sender) : spec_(spec), sender_(std::move(sender)) {}
+  virtual ~Parser() = default;
+
+  // Gives the sink every record that `bytes` completes. Both throw std::runtime_error if the stream
+  // cannot be followed any further, or for a bad record when there are no dead letters.
+  virtual void feed(std::string_view bytes, RecordSink& sink) = 0;
+  virtual void finish(RecordSink& sink) = 0;
+
+  const Tally& tally() const { return tally_; }
+
+ protected:
+  const IngressSpec& spec() const { return spec_; }
+  const std::vector<Field>& fields() const { return spec_.schema.fields; }
+
+  void give(const PackedRows& rows, Timestamp latest, RecordSink& sink);
+  void give_bad(std::string_view record, const std::string& reason, RecordSink& sink);
+
+ private:
+  const IngressSpec& spec_;
+  std::string sender_;
+  Tally tally_;
+};
+
+}  // namespace streambox::ingress

@@ -1,0 +1,64 @@
+#include "ingress/testing/expectations.h"
+#include "ingress/testing/samples.h"
+
+namespace streambox::ingress {
+namespace {
+
+class EveryFormat : public testing::TestWithParam<Format> {};
+
+INSTANTIATE_TEST_SUITE_P(, EveryFormat,
+                         testing::Values(Format::kBinary, Format::kDelimited,
+                                         Format::kDelimitedWithoutHeader, Format::kJsonLines,
+                                         Format::kProtobuf));
+
+TEST_P(EveryFormat, GivesTheSamePackedRowsHoweverItIsCut) {
+  constexpr size_t kRows = PackedRows::kMostRows + 7;
+  std::vector<Field> only_words = fields_of_every_type();
+  std::erase_if(only_words, [](const Field& field) { return !field.is_plain_word(); });
+  for (const IngressSpec& spec : {spec_of(fields_of_every_type()), spec_of(only_words)}) {
+    const std::string expected = sample_stream(spec.schema, Format::kBinary, kRows, 1);
+    const std::string stream = sample_stream(spec.schema, GetParam(), kRows, 1);
+    for (const size_t piece_bytes : {size_t{13}, size_t{4099}, stream.size()}) {
+      const Transcript result = transcribe(spec, GetParam(), stream, piece_bytes);
+      EXPECT_EQ(result.lines.size(), kRows) << result.lines.back();
+      EXPECT_TRUE(result.packed == expected) << "in pieces of " << piece_bytes;
+    }
+  }
+}
+
+TEST_P(EveryFormat, HoldsBackNoRecordThatIsWhole) {
+  const IngressSpec spec = purchases();
+  Transcript sink(spec);
+  const auto parser = Parser::make(spec, GetParam(), "a");
+  parser->feed(sample_stream(spec.schema, GetParam(), 3, 1), sink);
+  EXPECT_EQ(sink.lines.size(), 3);
+  EXPECT_EQ(parser->tally().rows, 3);
+  EXPECT_EQ(parser->tally().latest, 1'700'000'000'002);
+}
+
+TEST_P(EveryFormat, TakesAnEmptyStream) {
+  EXPECT_EQ(parse_every_way(purchases(), GetParam(), ""), Lines());
+}
+
+TEST(Parser, ABadRecordFailsAStreamWithoutDeadLetters) {
+  IngressSpec spec = one_value(FieldType::kInt64);
+  spec.has_dead_letters = false;
+  EXPECT_THAT(parse_every_way(spec, Format::kDelimited, "t,v\n1,2\n3,x\n5,6\n"),
+              ElementsAre("1|2", IsFatal("line 3: field 'v' is 'x'")));
+}
+
+TEST(Parser, ABadRecordDoesNotCountAsTheLatest) {
+  const IngressSpec spec = one_value(FieldType::kByte);
+  for (const auto& [format, stream] :
+       {std::pair(Format::kBinary, words({5, 1, 900, 300, 4, 1})),
+        std::pair(Format::kDelimitedWithoutHeader, std::string("5,1\n900,300\n4,1\n"))}) {
+    Transcript sink(spec);
+    const auto parser = Parser::make(spec, format, "a");
+    parser->feed(stream, sink);
+    EXPECT_EQ(parser->tally().bad_records, 1);
+    EXPECT_EQ(parser->tally().latest, 5);
+  }
+}
+
+}  // namespace
+}  // namespace streambox::ingress

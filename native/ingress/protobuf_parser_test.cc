@@ -1,0 +1,54 @@
+#include "ingress/testing/expectations.h"
+
+namespace streambox::ingress {
+namespace {
+
+using namespace std::string_literals;
+
+Lines messages(const IngressSpec& spec, std::initializer_list<std::string> bodies) {
+  std::string stream;
+  for (const std::string& body : bodies) stream += sized(body);
+  return parse_every_way(spec, Format::kProtobuf, stream);
+}
+
+TEST(Protobuf, ATimeIsATimestampMessageOrACount) {
+  IngressSpec spec = spec_of({{"t", FieldType::kDateTime}});
+  spec.epoch_unit = std::chrono::seconds(1);
+  // seconds: 1700000000, nanos: 123456789
+  const std::string timestamp = "\x08\x80\xe2\xcf\xaa\x06\x10\x95\x9a\xef\x3a";
+  const std::string too_many_nanos = "\x10\x80\x94\xeb\xdc\x03";
+  EXPECT_THAT(
+      messages(spec, {"\x0a" + sized(timestamp), "\x08\x05", "\x0a" + sized(too_many_nanos)}),
+      ElementsAre("1700000000123", "5000", IsBad("record 3", "field 't'")));
+}
+
+TEST(Protobuf, AnAbsentFieldIsNullOrItsDefault) {
+  EXPECT_THAT(messages(purchases(), {"", "\x08\x01"}), ElementsAre("0||0", "1||0"));
+  EXPECT_THAT(messages(one_value(FieldType::kInt64, true), {"\x08\x01", "\x08\x01\x10\0"s}),
+              ElementsAre("1|null", "1|0"));
+}
+
+TEST(Protobuf, UnknownFieldsArePassedOverAndTheLastValueWins) {
+  EXPECT_THAT(messages(one_value(FieldType::kInt32),
+                       {"\x10\x07\x1a\x02hi\x08\x01\xf8\x07\x01\x15\xfe\xff\xff\xff"}),
+              ElementsAre("1|-2"));
+}
+
+TEST(Protobuf, ABadMessageIsNamedAndTheRestAreRead) {
+  EXPECT_THAT(messages(purchases(), {"\x12\x05x", "\x0b", "\0"s, "\x10\x01", "\x18\x01",
+                                     "\x12\x01\xff", std::string(1'500'000, 'x'), "\x08\x09"}),
+              ElementsAre(IsBad("record 1", "at field number 2"), IsBad("record 2", "wire type 3"),
+                          IsBad("record 3", "start at 1"), IsBad("record 4", "field 'user'"),
+                          IsBad("record 5", "field 'price'"), IsBad("record 6", "not UTF-8"),
+                          IsBad("record 7", "1 MiB"), "9||0"));
+}
+
+TEST(Protobuf, AStreamThatIsCutOrOutOfStep) {
+  EXPECT_THAT(parse_every_way(purchases(), Format::kProtobuf, "\x02\x08\x01\x05\x08"),
+              ElementsAre("1||0", IsBad("record 2", "ends in the middle")));
+  EXPECT_THAT(parse_every_way(purchases(), Format::kProtobuf, "\xff\xff\xff\xff\xff\xff"),
+              ElementsAre(IsFatal("out of step")));
+}
+
+}  // namespace
+}  // namespace streambox::ingress

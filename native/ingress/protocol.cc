@@ -1,0 +1,84 @@
+#include "ingress/protocol.h"
+
+namespace streambox::ingress {
+namespace {
+
+template <typename Enum>
+Enum read_enum(ByteReader& in, Enum last, const std::string& what) {
+  const auto number = in.number<uint8_t>();
+  if (number > static_cast<uint8_t>(last)) {
+    throw std::invalid_argument(what + " " + std::to_string(number) + " is unknown");
+  }
+  return static_cast<Enum>(number);
+}
+
+}  // namespace
+
+Message Message::decode(std::string_view bytes) {
+  ByteReader in(bytes);
+  const auto kind = in.number<MessageKind>();
+  return {kind, in.rest()};
+}
+
+std::string Message::encode() const { return std::string(bytes_of(kind)).append(body); }
+
+Hello Hello::decode(std::string_view body) {
+  ByteReader in(body);
+  if (const auto version = in.number<uint32_t>(); version != kProtocolVersion) {
+    throw std::invalid_argument("the sender speaks version " + std::to_string(version) +
+                                " of the protocol, and the job version " +
+                                std::to_string(kProtocolVersion));
+  }
+  const Format format = read_enum(in, Format::kProtobuf, "format");
+  if (in.rest().size() > kMostNameBytes) throw std::invalid_argument("the name is too long");
+  return {format, std::string(in.rest())};
+}
+
+std::string Hello::encode() const {
+  std::string body;
+  put_number(body, kProtocolVersion);
+  put_number(body, format);
+  return Message{MessageKind::kHello, body + name}.encode();
+}
+
+Welcome Welcome::decode(std::string_view body) {
+  ByteReader in(body);
+  Welcome welcome;
+  welcome.records_taken = in.number<uint64_t>();
+  welcome.timestamp_field = in.number<uint32_t>();
+  while (!in.at_end()) {
+    Field& field = welcome.schema.fields.emplace_back();
+    field.name = in.short_sized();
+    field.type = read_enum(in, FieldType::kBytes, "field type");
+    field.nullable = in.number<uint8_t>() != 0;
+  }
+  if (welcome.timestamp_field >= welcome.schema.fields.size()) {
+    throw std::invalid_argument("the schema lacks its timestamp field");
+  }
+  return welcome;
+}
+
+std::string Welcome::encode() const {
+  std::string body;
+  put_number(body, records_taken);
+  put_number(body, timestamp_field);
+  for (const Field& field : schema.fields) {
+    put_short_sized(body, field.name);
+    put_number(body, static_cast<uint8_t>(field.type));
+    put_number(body, static_cast<uint8_t>(field.nullable));
+  }
+  return Message{MessageKind::kWelcome, body}.encode();
+}
+
+Receipt Receipt::decode(std::string_view body) { return ByteReader(body).number<Receipt>(); }
+
+std::string Receipt::encode() const {
+  return Message{MessageKind::kReceipt, bytes_of(*this)}.encode();
+}
+
+std::string encode_failure(std::string_view reason) {
+  const std::string_view kept = reason.substr(0, kMostReplyBytes - sizeof(MessageKind));
+  return Message{MessageKind::kFailure, kept}.encode();
+}
+
+}  // namespace streambox::ingress

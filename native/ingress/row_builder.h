@@ -1,0 +1,77 @@
+#pragma once
+
+#include <vector>
+
+#include "ingress/field_rules.h"
+#include "ingress/ingress.h"
+
+namespace streambox::ingress {
+
+// Builds a batch of packed rows, a field at a time in the schema's order. What puts a value throws
+// BadRecord if the field cannot hold it, after which the row must be abandoned. Borrows the spec.
+class RowBuilder {
+ public:
+  explicit RowBuilder(const IngressSpec& spec)
+      : rules_(word_rules(spec)),
+        timestamp_field_(spec.timestamp_field),
+        has_one_width_(spec.schema.row_bytes().has_value()) {}
+
+  const WordRule& rule(size_t field) const { return rules_[field]; }
+
+  void put_word(size_t field, int64_t word) {
+    rules_[field].check(word);
+    if (field == timestamp_field_) timestamp_ = word;
+    mark_present(field);
+    append(bytes_of(word));
+  }
+
+  // Rounds it if the field is a FLOAT.
+  void put_real(size_t field, double real);
+  void put_bytes(size_t field, std::string_view bytes);
+  // `cause` says what the record had instead, such as "is empty".
+  void put_null(size_t field, const char* cause);
+
+  // Instead of the fields, a row that has been checked.
+  void put_row(std::string_view row, Timestamp timestamp) {
+    append(row);
+    timestamp_ = timestamp;
+  }
+
+  void end_row() {
+    starts_.push_back(static_cast<uint32_t>(size_));
+    latest_ = std::max(latest_, timestamp_);
+  }
+  void abandon_row() { size_ = starts_.back(); }
+
+  size_t count() const { return starts_.size() - 1; }
+  bool is_full() const { return count() == PackedRows::kMostRows || size_ >= kFullBytes; }
+  // Valid until the next change.
+  PackedRows rows() const;
+  // Of all rows so far, including those that were cleared.
+  Timestamp latest() const { return latest_; }
+  void clear();
+
+ private:
+  static constexpr size_t kFullBytes = size_t{256} << 10;
+
+  void mark_present(size_t field) {
+    if (rules_[field].field().nullable) append("\1");
+  }
+
+  void append(std::string_view bytes) {
+    if (bytes.size() > buffer_.size() - size_) buffer_.resize(2 * (size_ + bytes.size()));
+    std::ranges::copy(bytes, buffer_.data() + size_);
+    size_ += bytes.size();
+  }
+
+  const std::vector<WordRule> rules_;
+  const size_t timestamp_field_;
+  const bool has_one_width_;
+  std::vector<char> buffer_;
+  size_t size_ = 0;
+  std::vector<uint32_t> starts_ = {0};
+  Timestamp timestamp_ = kMinTimestamp;
+  Timestamp latest_ = kMinTimestamp;
+};
+
+}  // namespace streambox::ingress

@@ -1,0 +1,81 @@
+#pragma once
+
+#include <mutex>
+
+#include "ingress/parser.h"
+#include "ingress/protocol.h"
+#include "transport/channel.h"
+
+namespace streambox::ingress {
+
+// The place of one sender in a job, which outlasts a connection that is lost. read() and watch()
+// are for its reader, one thread at a time. The usher's thread may call the others meanwhile.
+class Seat {
+ public:
+  using Time = std::chrono::steady_clock::time_point;
+
+  enum class State { kEmpty, kTaken, kLost, kClosed };
+
+  struct Occupancy {
+    State state = State::kEmpty;
+    std::string name;
+    // While it is kLost.
+    Time grace_ends;
+    // By connections that were lost.
+    Receipt taken;
+  };
+
+  // Takes a channel that the seat is done with, and what to say on it, which may be nothing.
+  using Dismiss = std::function<void(std::unique_ptr<Channel>, std::string last_word)>;
+
+  // Borrows the spec. The seat must outlive every channel that it has had.
+  Seat(const IngressSpec& spec, uint32_t index, Dismiss dismiss)
+      : spec_(spec), index_(index), dismiss_(std::move(dismiss)) {}
+
+  // As in Ingress.
+  Ingress::Progress read(size_t most_bytes, RecordSink& sink);
+  void watch(std::function<void()> on_news);
+
+  Occupancy occupancy() const;
+  // Both need a seat that is empty or lost, which only they can change.
+  void admit(std::unique_ptr<Channel> channel, const Hello& hello);
+  void end_grace();
+
+  // Why read() throws, or nothing.
+  std::string failure() const;
+  // Once the reader has stopped: dismisses the sender, if there is one.
+  void vacate(std::string_view reason);
+
+ private:
+  enum class Step { kMore, kWatermark, kCaughtUp };
+
+  bool take_up_channel();
+  Step read_message(size_t& bytes_read, RecordSink& sink);
+  Step finish(RecordSink& sink);
+  void lose(const std::string& cause);
+  void advance(Timestamp watermark);
+  Receipt total_taken() const;
+  // What messages call the sender. The lock is held.
+  std::string label() const;
+  void notify();
+
+  const IngressSpec& spec_;
+  const uint32_t index_;
+  const Dismiss dismiss_;
+
+  mutable std::mutex mutex_;
+  Occupancy occupancy_;
+  // Admitted, and not yet taken up by the reader.
+  std::unique_ptr<Channel> arrival_;
+  Format format_ = Format::kBinary;
+  std::string cause_of_loss_;
+  std::string failure_;
+  std::function<void()> on_news_;
+
+  // The reader's alone.
+  std::unique_ptr<Channel> channel_;
+  std::unique_ptr<Parser> parser_;
+  Timestamp watermark_ = kMinTimestamp;
+};
+
+}  // namespace streambox::ingress

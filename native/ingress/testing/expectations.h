@@ -1,0 +1,47 @@
+#pragma once
+
+#include <gmock/gmock.h>
+
+#include "ingress/testing/transcript.h"
+
+// What the parsers' tests share.
+
+namespace streambox::ingress {
+
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::StartsWith;
+using Lines = std::vector<std::string>;
+
+inline auto IsBad(const std::string& place, const std::string& cause) {
+  return testing::AllOf(StartsWith("! " + place + ": "), HasSubstr(cause));
+}
+
+inline auto IsFatal(const std::string& cause) {
+  return testing::AllOf(StartsWith("!! "), HasSubstr(cause));
+}
+
+inline IngressSpec purchases() {
+  return spec_of({{"event_time", FieldType::kDateTime},
+                  {"user", FieldType::kString},
+                  {"price", FieldType::kDouble}});
+}
+
+// A timestamp called t, and a field called v.
+inline IngressSpec one_value(FieldType type, bool nullable = false) {
+  return spec_of({{"t", FieldType::kDateTime}, {"v", type, nullable}});
+}
+
+inline std::string words(std::initializer_list<int64_t> values) {
+  std::string bytes;
+  for (const int64_t value : values) put_number(bytes, value);
+  return bytes;
+}
+
+inline std::string sized(std::string_view bytes) {
+  std::string out;
+  put_short_sized(out, bytes);
+  return out;
+}
+
+}  // namespace streambox::ingress

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <unistd.h>
+
+#include <future>
+
+#include "ingress/testing/transcript.h"
+
+namespace streambox::ingress {
+
+// An address that no other test has, for "shm" or "tcp".
+inline std::string fresh_address(const std::string& transport) {
+  static int count = 0;
+  if (transport == "tcp") return "tcp://127.0.0.1:0";
+  return "shm://ingress-test-" + std::to_string(getpid()) + "-" + std::to_string(++count);
+}
+
+// Reads an ingress as a job does: it sleeps on watch() whenever it has caught up.
+class Reader {
+ public:
+  explicit Reader(const IngressSpec& spec) : ingress(Ingress::open(spec)), sink(spec) {}
+
+  // Returns the watermark once `is_done` holds for it.
+  Timestamp read_until(uint32_t seat, const std::function<bool(Timestamp)>& is_done) {
+    for (;;) {
+      const Ingress::Progress progress = ingress->read(seat, size_t{1} << 16, sink);
+      if (is_done(progress.watermark)) return progress.watermark;
+      if (!progress.caught_up) continue;
+      const auto news = std::make_shared<std::promise<void>>();
+      ingress->watch(seat, [news] { news->set_value(); });
+      if (news->get_future().wait_for(std::chrono::seconds(30)) == std::future_status::timeout) {
+        throw std::logic_error("no news came");
+      }
+    }
+  }
+
+  Timestamp read_lines(uint32_t seat, size_t lines) {
+    return read_until(seat, [&](Timestamp) { return sink.lines.size() >= lines; });
+  }
+
+  // Returns why the job failed, or nothing if the sender finished.
+  std::string read_to_end(uint32_t seat = 0) {
+    try {
+      read_until(seat, [](Timestamp watermark) { return watermark == kMaxTimestamp; });
+      return "";
+    } catch (const std::runtime_error& failure) {
+      return failure.what();
+    }
+  }
+
+  std::unique_ptr<Ingress> ingress;
+  Transcript sink;
+};
+
+}  // namespace streambox::ingress

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <condition_variable>
+#include <deque>
+#include <list>
+#include <thread>
+
+#include "ingress/seat.h"
+
+namespace streambox::ingress {
+
+// Greets connections, shows senders to their seats, keeps the time of grace periods and sees
+// senders out. It has a thread for that, asleep otherwise, so that a sender gets its answer even
+// while back pressure keeps the job from reading. Thread-safe.
+class Usher {
+ public:
+  // Borrows both, which must outlive it.
+  Usher(const IngressSpec& spec, std::deque<Seat>& seats) : spec_(spec), seats_(seats) {}
+  ~Usher();
+
+  // Once the seats are all there.
+  void start();
+  // Gives no more seats, and returns once it is not touching any.
+  void stop();
+
+  void greet(std::unique_ptr<Channel> channel);
+  // Says the last word, if there is one, and closes the channel.
+  void dismiss(std::unique_ptr<Channel> channel, std::string_view last_word);
+
+ private:
+  using Time = Seat::Time;
+
+  struct Guest {
+    std::unique_ptr<Channel> channel;
+    Time arrived;
+    std::optional<Hello> hello;
+  };
+
+  void run();
+  void wake();
+  // Each of these returns when it next has something to do.
+  Time attend_to_guests(Time now);
+  Time attend_to_seats(Time now);
+  // Nothing if the guest has been dealt with.
+  std::optional<Time> attend_to(Guest& guest, Time now);
+
+  // Null if it has to wait. Throws std::invalid_argument to refuse it.
+  Seat* find_seat(const Hello& hello, bool may_wait);
+
+  const IngressSpec& spec_;
+  std::deque<Seat>& seats_;
+
+  std::mutex mutex_;
+  std::condition_variable woken_;
+  bool has_news_ = false;
+  bool is_stopping_ = false;
+  std::list<Guest> arrivals_;
+  // Destroying a channel can wait for its transport, which a seat's reader must not do.
+  std::vector<std::unique_ptr<Channel>> dismissed_;
+
+  // The thread's alone. Oldest first.
+  std::list<Guest> lobby_;
+  std::thread thread_;
+};
+
+}  // namespace streambox::ingress
