@@ -1,0 +1,17 @@
+streambox_library(sender SOURCES connection.cc pack_row.cc sender.cc
+                  DEPENDS streambox_ingress_protocol)
+target_include_directories(streambox_sender PUBLIC include)
+
+# What users link: all of the above in one file, which exports only streambox::Sender.
+add_library(streambox_sender_shared SHARED $<TARGET_OBJECTS:streambox_sender>)
+set_target_properties(streambox_sender_shared PROPERTIES OUTPUT_NAME streambox_sender)
+target_link_libraries(streambox_sender_shared PRIVATE streambox_ingress_protocol)
+target_link_options(streambox_sender_shared PRIVATE -Wl,--no-undefined -Wl,--exclude-libs,ALL)
+
+streambox_library(send SOURCES command_line.cc generate.cc replay.cc DEPENDS streambox_sender)
+add_executable(streambox-send main.cc)
+target_compile_options(streambox-send PRIVATE ${STREAMBOX_WARNINGS})
+target_link_libraries(streambox-send PRIVATE streambox_send)
+
+streambox_test(sender SOURCES command_line_test.cc send_test.cc sender_test.cc
+               DEPENDS streambox_send streambox_ingress_testing)

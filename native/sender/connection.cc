@@ -1,0 +1,139 @@
+#include "sender/connection.h"
+
+#include "sender/pack_row.h"
+
+namespace streambox {
+
+using ingress::MessageKind;
+
+static_assert(static_cast<int>(Sender::Format::kProtobuf) ==
+              static_cast<int>(ingress::Format::kProtobuf));
+static_assert(static_cast<int>(Sender::Type::kBytes) == static_cast<int>(FieldType::kBytes));
+
+template <typename Action>
+auto Sender::Connection::talk(Action action) {
+  if (!failure_.empty()) throw Error(failure_);
+  if (!channel_) throw std::logic_error("the sender has finished");
+  try {
+    return action();
+  } catch (const TransportError& error) {
+    try {
+      heed_job();
+    } catch (const TransportError&) {
+      // It gave no reason.
+    }
+    fail(std::string("the job has gone: ") + error.what());
+  } catch (const std::invalid_argument& error) {
+    fail(std::string("the answer is not a StreamBox job's: ") + error.what());
+  }
+}
+
+Sender::Connection::Connection(const std::string& address, const Options& options)
+    : address_(address), format_(options.format) {
+  if (options.name.size() > ingress::Hello::kMostNameBytes) {
+    throw std::invalid_argument("a sender's name may have up to " +
+                                std::to_string(ingress::Hello::kMostNameBytes) + " bytes");
+  }
+  try {
+    channel_ = connect(address, options.patience);
+  } catch (const TransportError& error) {
+    throw Error(error.what());
+  }
+  talk([&] {
+    // So that a patience of 0 means one attempt, and not an answer in no time.
+    constexpr std::chrono::milliseconds kLeastWait(2000);
+    const auto deadline = std::chrono::steady_clock::now() + std::max(options.patience, kLeastWait);
+    channel_->send(ingress::Hello{static_cast<ingress::Format>(format_), options.name}.encode());
+    if (!channel_->wait(deadline)) fail("the job did not answer in time");
+    welcome_ = ingress::Welcome::decode(receive(MessageKind::kWelcome));
+  });
+  for (const streambox::Field& field : welcome_.schema.fields) {
+    fields_.push_back({field.name, static_cast<Type>(field.type), field.nullable});
+  }
+  capacity_ = channel_->slot_bytes() - sizeof(MessageKind);
+  // A row that is not cut can be read where it lies.
+  const size_t row_bytes = welcome_.schema.row_bytes().value_or(1);
+  if (format_ == Format::kBinary && row_bytes <= capacity_) capacity_ -= capacity_ % row_bytes;
+}
+
+void Sender::Connection::append(std::span<const Value> row) {
+  if (format_ != Format::kBinary) throw std::logic_error("append() needs the binary format");
+  pack_row(welcome_.schema, row, packed_row_);
+  write(packed_row_);
+}
+
+void Sender::Connection::write(std::string_view bytes) {
+  while (!bytes.empty()) {
+    const std::span<char> space = reserve();
+    const size_t size = bytes.copy(space.data(), space.size());
+    bytes.remove_prefix(size);
+    commit(size);
+  }
+}
+
+std::span<char> Sender::Connection::reserve() {
+  if (!space_.empty()) return space_;
+  talk([this] {
+    heed_job();
+    const std::span<char> slot = channel_->reserve();
+    std::ranges::copy(bytes_of(MessageKind::kData), slot.begin());
+    space_ = slot.subspan(sizeof(MessageKind), capacity_);
+  });
+  return space_;
+}
+
+void Sender::Connection::commit(size_t bytes) {
+  if (bytes > space_.size()) throw std::logic_error("commit() of more than reserve() gave");
+  space_ = space_.subspan(bytes);
+  if (bytes > 0 && space_.empty()) {
+    talk([this] { channel_->commit(sizeof(MessageKind) + capacity_, true); });
+  }
+}
+
+void Sender::Connection::flush() {
+  talk([this] {
+    if (space_.empty()) return heed_job();
+    channel_->commit(sizeof(MessageKind) + capacity_ - space_.size(), true);
+    space_ = {};
+  });
+}
+
+void Sender::Connection::watermark(Timestamp time) {
+  send(MessageKind::kWatermark, bytes_of(time));
+}
+
+Sender::Receipt Sender::Connection::finish() {
+  send(MessageKind::kFinish, "");
+  const auto [rows, bad_records] =
+      talk([this] { return ingress::Receipt::decode(receive(MessageKind::kReceipt)); });
+  // The job has everything and listens no more, so there is nothing to close.
+  channel_.reset();
+  return {rows, bad_records};
+}
+
+void Sender::Connection::send(MessageKind kind, std::string_view body) {
+  flush();
+  talk([&] { channel_->send(ingress::Message{kind, body}.encode()); });
+}
+
+std::string Sender::Connection::receive(MessageKind expected) {
+  const std::optional<std::string> bytes = channel_->receive(ingress::kMostReplyBytes);
+  if (!bytes) fail("the job hung up");
+  const auto [kind, body] = ingress::Message::decode(*bytes);
+  if (kind == MessageKind::kFailure) fail(std::string(body));
+  if (kind != expected) throw std::invalid_argument("a message is of the wrong kind");
+  return std::string(body);
+}
+
+void Sender::Connection::heed_job() {
+  if (channel_->peek() || channel_->has_ended()) receive(MessageKind::kFailure);
+}
+
+void Sender::Connection::fail(const std::string& reason) {
+  failure_ = address_ + ": " + reason;
+  space_ = {};
+  channel_.reset();
+  throw Error(failure_);
+}
+
+}  // namespace streambox

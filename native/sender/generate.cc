@@ -1,0 +1,92 @@
+#include "sender/generate.h"
+
+#include <random>
+
+#include "sender/pacer.h"
+#include "sender/pack_row.h"
+
+namespace streambox::send {
+namespace {
+
+class RandomRows {
+ public:
+  RandomRows(const Load& load, const Sender& sender)
+      : fields_(sender.fields()),
+        timestamp_field_(sender.timestamp_field()),
+        keys_(load.keys),
+        random_(load.seed),
+        texts_(fields_.size()) {}
+
+  // Valid until the next call.
+  const std::vector<Sender::Value>& next(Timestamp time) {
+    row_.clear();
+    for (size_t field = 0; field < fields_.size(); ++field) row_.push_back(draw(field, time));
+    return row_;
+  }
+
+ private:
+  Sender::Value draw(size_t field, Timestamp time) {
+    using Type = Sender::Type;
+    if (fields_[field].nullable && below(10) == 0) return std::nullopt;
+    switch (field == timestamp_field_ ? Type::kDateTime : fields_[field].type) {
+      case Type::kDateTime:
+        return time;
+      case Type::kBoolean:
+        return below(2) == 1;
+      case Type::kByte:
+        return key_up_to(INT8_MAX);
+      case Type::kInt16:
+        return key_up_to(INT16_MAX);
+      case Type::kInt32:
+        return key_up_to(INT32_MAX);
+      case Type::kInt64:
+        return below(keys_);
+      case Type::kFloat:
+      case Type::kDouble:
+        return static_cast<double>(below(100'000)) / 100;
+      case Type::kString:
+      case Type::kBytes:
+        break;
+    }
+    return texts_[field].assign("key-").append(std::to_string(below(keys_)));
+  }
+
+  int64_t key_up_to(int64_t most) { return below(std::min(keys_, most + 1)); }
+
+  // Not a standard distribution, whose values differ from one C++ library to the next.
+  int64_t below(int64_t limit) {
+    return static_cast<int64_t>(__uint128_t{random_()} * limit >> 64);
+  }
+
+  const std::vector<Sender::Field>& fields_;
+  const size_t timestamp_field_;
+  const int64_t keys_;
+  std::mt19937_64 random_;
+  std::vector<std::string> texts_;
+  std::vector<Sender::Value> row_;
+};
+
+}  // namespace
+
+void generate(const Load& load, std::optional<double> rate, Sender& sender) {
+  constexpr Timestamp kWatermarkInterval = 100;
+  const double rows_a_second = rate.value_or(1e6);
+  const Timestamp start = load.start.value_or(millis_of(std::chrono::system_clock::now()));
+  RandomRows rows(load, sender);
+  Pacer pacer(sender, rows_a_second);
+  Timestamp next_watermark = kMinTimestamp;
+  for (int64_t index = 0; index < load.rows; ++index) {
+    if (rate) pacer.await_turn();
+    const Timestamp time =
+        start + static_cast<Timestamp>(static_cast<double>(index) * 1000 / rows_a_second);
+    if (time >= next_watermark) {
+      sender.watermark(time);
+      // On the round times, where windows end.
+      next_watermark = time - time % kWatermarkInterval + kWatermarkInterval;
+    }
+    const std::vector<Sender::Value>& row = rows.next(time);
+    sender.append(row.data(), row.size());
+  }
+}
+
+}  // namespace streambox::send

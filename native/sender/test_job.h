@@ -1,0 +1,57 @@
+#pragma once
+
+#include "ingress/testing/expectations.h"
+#include "ingress/testing/reader.h"
+#include "streambox/sender.h"
+
+namespace streambox::ingress {
+
+// A job that reads one sender to its end, on a thread of its own.
+class TestJob {
+ public:
+  explicit TestJob(IngressSpec spec, const std::string& transport = "shm")
+      : reader_(at(std::move(spec), transport)),
+        address_(reader_.ingress->address()),
+        ending_(std::async(std::launch::async, [this] { return read(); })) {}
+
+  Sender connect(Sender::Format format = Sender::Format::kBinary) const {
+    return {address_, {.format = format}};
+  }
+
+  // These wait for the end.
+  const std::string& failure() const { return ending_.get(); }
+  const Transcript& result() const {
+    EXPECT_EQ(failure(), "");
+    return reader_.sink;
+  }
+  // Each with the number of records that came before it.
+  const std::vector<std::pair<Timestamp, size_t>>& watermarks() const {
+    ending_.wait();
+    return watermarks_;
+  }
+
+ private:
+  static IngressSpec at(IngressSpec spec, const std::string& transport) {
+    spec.address = fresh_address(transport);
+    return spec;
+  }
+
+  std::string read() {
+    try {
+      for (Timestamp last = kMinTimestamp; last != kMaxTimestamp;) {
+        last = reader_.read_until(0, [last](Timestamp watermark) { return watermark != last; });
+        watermarks_.emplace_back(last, reader_.sink.lines.size());
+      }
+      return "";
+    } catch (const std::runtime_error& error) {
+      return error.what();
+    }
+  }
+
+  Reader reader_;
+  const std::string address_;
+  std::vector<std::pair<Timestamp, size_t>> watermarks_;
+  const std::shared_future<std::string> ending_;
+};
+
+}  // namespace streambox::ingress
