@@ -36,7 +36,7 @@ class DelimitedParser final : public LineParser {
       line = line.substr(1, line.size() - 2);
     }
     if (line.size() != 5 || !equals_in_any_case(line.substr(0, 4), "sep=")) return false;
-    candidates_ = line.substr(4);
+    candidates_ = std::string(1, line.back());
     return true;
   }
 
@@ -80,10 +80,10 @@ class DelimitedParser final : public LineParser {
   void check_columns(std::string_view header, bool names_any_field) {
     std::string missing;
     for (size_t field = 0; field < columns_.size(); ++field) {
-      const std::string name = "'" + fields()[field].name + "'";
+      const std::string name = excerpt(fields()[field].name);
       if (columns_[field].is_disputed()) give_up("the header has two columns for " + name);
       if (!columns_[field].value() && !fields()[field].nullable) {
-        missing += (missing.empty() ? "" : ", ") + name;
+        missing.append(missing.empty() ? "" : ", ").append(name);
       }
     }
     if (missing.empty()) return;

@@ -33,14 +33,18 @@ bool Seat::take_up_channel() {
   return true;
 }
 
-Seat::Step Seat::read_message(size_t& bytes_read, RecordSink& sink) {
-  std::optional<Channel::Fragment> fragment;
+std::optional<Channel::Fragment> Seat::peek() {
   try {
-    fragment = channel_->peek();
-    if (!fragment && channel_->has_ended()) throw PeerLost("it hung up without finishing");
+    if (channel_->has_ended()) throw PeerLost("it hung up without finishing");
+    return channel_->peek();
   } catch (const PeerLost& lost) {
     lose(lost.what());
+    return std::nullopt;
   }
+}
+
+Seat::Step Seat::read_message(size_t& bytes_read, RecordSink& sink) {
+  const std::optional<Channel::Fragment> fragment = peek();
   if (!fragment) return Step::kCaughtUp;
   if (!fragment->ends_message || fragment->bytes.size() < sizeof(MessageKind)) {
     throw std::runtime_error("it broke the protocol with a message of the wrong length");
@@ -160,7 +164,7 @@ void Seat::vacate(std::string_view reason) {
 }
 
 std::string Seat::label() const {
-  return occupancy_.name.empty() ? "#" + std::to_string(index_ + 1) : "'" + occupancy_.name + "'";
+  return occupancy_.name.empty() ? '#' + std::to_string(index_ + 1) : '\'' + occupancy_.name + '\'';
 }
 
 }  // namespace streambox::ingress

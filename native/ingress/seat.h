@@ -50,6 +50,7 @@ class Seat {
   enum class Step { kMore, kWatermark, kCaughtUp };
 
   bool take_up_channel();
+  std::optional<Channel::Fragment> peek();
   Step read_message(size_t& bytes_read, RecordSink& sink);
   Step finish(RecordSink& sink);
   void lose(const std::string& cause);

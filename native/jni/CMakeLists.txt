@@ -14,9 +14,18 @@ set_target_properties(streambox_jni PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PACKAG
                       BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH $ORIGIN)
 target_link_options(streambox_jni PRIVATE -Wl,--disable-new-dtags -Wl,--no-undefined)
 
-execute_process(COMMAND ${CMAKE_OBJDUMP} -p ${Protobuf_LITE_LIBRARY} OUTPUT_VARIABLE HEADERS)
-string(REGEX MATCH "SONAME +([^\n]+)" SONAME_LINE "${HEADERS}")
-set(PROTOBUF_SONAME ${CMAKE_MATCH_1})
-configure_file(${Protobuf_LITE_LIBRARY} ${PACKAGE_DIR}/${PROTOBUF_SONAME} COPYONLY)
-file(CONFIGURE OUTPUT ${PACKAGE_DIR}/libraries.txt
-     CONTENT "${PROTOBUF_SONAME}\nlibstreambox_jni.so\n")
+find_package(simdjson REQUIRED)
+get_target_property(SIMDJSON_LIBRARY simdjson::simdjson LOCATION)
+set(CARRIED "")
+foreach(library ${Protobuf_LITE_LIBRARY} ${SIMDJSON_LIBRARY})
+  execute_process(COMMAND ${CMAKE_OBJDUMP} -p ${library} OUTPUT_VARIABLE HEADERS)
+  # A static library has no SONAME, and is part of ours.
+  if(HEADERS MATCHES "SONAME +([^\n]+)")
+    configure_file(${library} ${PACKAGE_DIR}/${CMAKE_MATCH_1} COPYONLY)
+    string(APPEND CARRIED "${CMAKE_MATCH_1}\n")
+  endif()
+endforeach()
+file(CONFIGURE OUTPUT ${PACKAGE_DIR}/libraries.txt CONTENT "${CARRIED}libstreambox_jni.so\n")
+
+target_sources(streambox_jni PRIVATE feed_entry_points.cc)
+target_link_libraries(streambox_jni PRIVATE streambox_ingress)

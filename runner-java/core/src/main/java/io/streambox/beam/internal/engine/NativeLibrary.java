@@ -9,12 +9,12 @@ import java.util.List;
 import java.util.Locale;
 
 /** Unpacks the native libraries from the jar and loads them, once. */
-final class NativeLibrary {
+public final class NativeLibrary {
   private static boolean loaded;
 
   private NativeLibrary() {}
 
-  static synchronized void load() {
+  public static synchronized void load() {
     if (loaded) {
       return;
     }

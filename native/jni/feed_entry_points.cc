@@ -1,0 +1,103 @@
+// The native methods of io.streambox.beam.internal.ingress.Feed, which documents them.
+
+#include "engine/rows_decoder.h"
+#include "ingress/ingress.h"
+#include "jni/handles.h"
+#include "jni/java_calls.h"
+
+namespace streambox {
+namespace {
+
+// Merges an ingress's seats into batches for Java. For one thread at a time.
+class JavaFeed final : RecordSink {
+ public:
+  explicit JavaFeed(IngressSpec spec)
+      : spec_(std::move(spec)),
+        ingress_(Ingress::open(spec_)),
+        watermarks_(spec_.senders, kMinTimestamp) {}
+
+  // Empty only if every sender is caught up with. Valid until the next call.
+  std::string_view read() {
+    constexpr size_t kBatchBytes = size_t{128} << 10;
+    batch_.clear();
+    // A round goes on from the seat where the last one filled its batch, so that none is starved.
+    bool caught_up = false;
+    while (!caught_up && batch_.empty()) {
+      caught_up = true;
+      for (size_t turn = 0; turn < spec_.senders && batch_.size() < kBatchBytes; ++turn) {
+        const Ingress::Progress progress = ingress_->read(seat_, kBatchBytes, *this);
+        watermarks_[seat_] = progress.watermark;
+        caught_up &= progress.caught_up;
+        seat_ = (seat_ + 1) % spec_.senders;
+      }
+    }
+    watermark_ = std::ranges::min(watermarks_);
+    return batch_;
+  }
+
+  Timestamp watermark() const { return watermark_; }
+
+ private:
+  void on_rows(const PackedRows& rows) override {
+    for (ByteReader in(rows.bytes); !in.at_end();) {
+      const std::string_view start = in.rest();
+      Timestamp timestamp = 0;
+      for (size_t field = 0; field < spec_.schema.fields.size(); ++field) {
+        if (field == spec_.timestamp_field) {
+          timestamp = in.number<Timestamp>();
+        } else {
+          spec_.schema.fields[field].read(in);
+        }
+      }
+      add(timestamp, false, in.since(start));
+    }
+  }
+
+  void on_bad_record(std::string_view record, std::string_view reason,
+                     std::string_view sender) override {
+    std::string letter;
+    for (const std::string_view part : {record, reason, sender}) put_short_sized(letter, part);
+    add(watermark_, true, letter);
+  }
+
+  void add(Timestamp timestamp, bool is_dead_letter, std::string_view row) {
+    put_number(batch_, timestamp);
+    put_number(batch_, static_cast<uint32_t>(1 + row.size()));
+    put_number(batch_, is_dead_letter);
+    batch_ += row;
+  }
+
+  const IngressSpec spec_;
+  const std::unique_ptr<Ingress> ingress_;
+  std::vector<Timestamp> watermarks_;
+  Timestamp watermark_ = kMinTimestamp;
+  uint32_t seat_ = 0;
+  std::string batch_;
+};
+
+}  // namespace
+
+#define FEED_METHOD(result, name, ...)                                                     \
+  extern "C" JNIEXPORT result JNICALL Java_io_streambox_beam_internal_ingress_Feed_##name( \
+      JNIEnv* env, jclass, __VA_ARGS__)
+
+FEED_METHOD(jlong, open, jbyteArray ingress) {
+  return guarded(env, [&] {
+    return Handles<JavaFeed>::all().add(
+        std::make_shared<JavaFeed>(decode_ingress(from_java(env, ingress))));
+  });
+}
+
+FEED_METHOD(jbyteArray, read, jlong handle) {
+  return guarded(env, [&] {
+    const std::shared_ptr<JavaFeed> feed = Handles<JavaFeed>::all().find(handle);
+    const std::string_view batch = feed->read();
+    return to_java(env, bytes_of(feed->watermark()), batch);
+  });
+}
+
+FEED_METHOD(void, dispose, jlong handle) {
+  guarded(env, [&] { Handles<JavaFeed>::all().remove(handle); });
+}
+
+}  // namespace streambox

@@ -1,0 +1,70 @@
+package io.streambox.beam.internal.ingress;
+
+import io.streambox.beam.internal.proto.Ingress;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.UUID;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Executor;
+import java.util.concurrent.TimeUnit;
+
+/**
+ * The feeds that are open in this JVM. A runner may close a reader and make another whenever it
+ * likes, and senders must stay connected meanwhile, so a feed outlives its reader for a time.
+ * Thread-safe.
+ */
+final class Feeds {
+  private static final Executor AFTER_LINGERING =
+      CompletableFuture.delayedExecutor(30, TimeUnit.SECONDS);
+
+  /** The latest lease for each address. Guarded by the class, as is each lease's state. */
+  private static final Map<String, Lease> LEASES = new HashMap<>();
+
+  private Feeds() {}
+
+  /** Takes over the feed of the source's last reader, or else starts to listen. */
+  static synchronized Lease lease(UUID source, Ingress ingress) {
+    Lease last = LEASES.get(ingress.getAddress());
+    boolean continues = last != null && last.source.equals(source);
+    if (last != null && !continues && last.isReleased) {
+      last.closeFeed();
+    }
+    Feed feed = last != null && continues ? last.feed : new Feed(ingress);
+    Lease lease = new Lease(source, ingress.getAddress(), feed);
+    LEASES.put(ingress.getAddress(), lease);
+    return lease;
+  }
+
+  /** One reader's use of a feed. It has no more say once another reader has taken over. */
+  static final class Lease {
+    private final UUID source;
+    private final String address;
+    private final Feed feed;
+    private boolean isReleased;
+
+    private Lease(UUID source, String address, Feed feed) {
+      this.source = source;
+      this.address = address;
+      this.feed = feed;
+    }
+
+    Feed feed() {
+      return feed;
+    }
+
+    void release() {
+      synchronized (Feeds.class) {
+        isReleased = true;
+      }
+      AFTER_LINGERING.execute(this::closeFeed);
+    }
+
+    void closeFeed() {
+      synchronized (Feeds.class) {
+        if (LEASES.remove(address, this)) {
+          feed.close();
+        }
+      }
+    }
+  }
+}

@@ -1,0 +1,126 @@
+package io.streambox.beam.internal.ingress;
+
+import io.streambox.beam.internal.codec.PackedFields;
+import io.streambox.beam.internal.proto.Ingress;
+import io.streambox.beam.internal.proto.RowSchema;
+import java.io.Serializable;
+import java.util.List;
+import java.util.Objects;
+import java.util.concurrent.TimeUnit;
+import java.util.regex.Pattern;
+import java.util.stream.IntStream;
+import org.apache.beam.sdk.schemas.Schema;
+import org.apache.beam.sdk.schemas.Schema.TypeName;
+import org.apache.beam.sdk.transforms.windowing.BoundedWindow;
+import org.joda.time.Duration;
+
+/** What a StreamIO transform was asked for, checked as it is given. Immutable. */
+public final class IngressSettings implements Serializable {
+  private static final Pattern ADDRESS = Pattern.compile("shm://.+|(tcp|rdma)://.+:\\d+");
+  // The engine's limits, in native/ingress.
+  private static final int MOST_SENDERS = 1024;
+  private static final Duration LONGEST_GRACE = Duration.standardDays(365);
+  private static final int NO_FIELD = -1;
+
+  private final Schema schema;
+  private final Ingress ingress;
+
+  private IngressSettings(Schema schema, Ingress.Builder ingress) {
+    this.schema = schema;
+    this.ingress = ingress.build();
+  }
+
+  public static IngressSettings of(String address, Schema schema) {
+    require(
+        ADDRESS.matcher(Objects.requireNonNull(address, "address")).matches(),
+        "'" + address + "' is not shm://NAME, tcp://HOST:PORT or rdma://HOST:PORT");
+    List<Schema.Field> fields = Objects.requireNonNull(schema, "schema").getFields();
+    for (Schema.Field field : fields) {
+      require(
+          PackedFields.typeOf(field.getType()) != RowSchema.Type.OPAQUE,
+          String.format(
+              "field '%s' is %s, and senders can send only BYTE, INT16, INT32, INT64, BOOLEAN,"
+                  + " DATETIME, FLOAT, DOUBLE, STRING and BYTES",
+              field.getName(), field.getType()));
+    }
+    int firstTime =
+        IntStream.range(0, fields.size())
+            .filter(index -> isPlain(fields.get(index), TypeName.DATETIME))
+            .findFirst()
+            .orElse(NO_FIELD);
+    return new IngressSettings(
+        schema,
+        Ingress.newBuilder()
+            .setAddress(address)
+            .setSchema(PackedFields.describe(schema))
+            .setSenders(1)
+            .setTimestampField(firstTime)
+            .setEpochUnitNanos(TimeUnit.MILLISECONDS.toNanos(1)));
+  }
+
+  public IngressSettings withSenders(int senders) {
+    require(
+        senders >= 1 && senders <= MOST_SENDERS,
+        "there may be from 1 to " + MOST_SENDERS + " senders, not " + senders);
+    return new IngressSettings(schema, ingress.toBuilder().setSenders(senders));
+  }
+
+  public IngressSettings withTimestampField(String name) {
+    require(schema.hasField(name), "no field '" + name + "' among " + schema.getFieldNames());
+    Schema.Field field = schema.getField(name);
+    require(
+        isPlain(field, TypeName.DATETIME) || isPlain(field, TypeName.INT64),
+        "timestamp field '" + name + "' must be a DATETIME or an INT64, and not nullable");
+    return new IngressSettings(schema, ingress.toBuilder().setTimestampField(schema.indexOf(name)));
+  }
+
+  public IngressSettings withMaxDelay(Duration delay) {
+    require(
+        delay.getMillis() >= 0
+            && delay.getMillis() <= BoundedWindow.TIMESTAMP_MAX_VALUE.getMillis(),
+        "the maximum delay must not be negative or beyond Beam's last timestamp, as "
+            + delay
+            + " is");
+    return new IngressSettings(schema, ingress.toBuilder().setMaxDelay(delay.getMillis()));
+  }
+
+  public IngressSettings withEpochUnit(TimeUnit unit) {
+    return new IngressSettings(schema, ingress.toBuilder().setEpochUnitNanos(unit.toNanos(1)));
+  }
+
+  public IngressSettings withGracePeriod(Duration period) {
+    require(
+        period.getMillis() >= 0 && !period.isLongerThan(LONGEST_GRACE),
+        "the grace period must be from 0 to 365 days, not " + period);
+    return new IngressSettings(schema, ingress.toBuilder().setGracePeriod(period.getMillis()));
+  }
+
+  public IngressSettings withDeadLetters() {
+    return new IngressSettings(schema, ingress.toBuilder().setHasDeadLetters(true));
+  }
+
+  Schema schema() {
+    return schema;
+  }
+
+  /** Only now is it known that no timestamp field is going to be named. */
+  Ingress describe() {
+    require(
+        ingress.getTimestampField() != NO_FIELD,
+        "rows need a timestamp, and none of "
+            + schema.getFieldNames()
+            + " is a DATETIME that is not nullable. Add one, or name an INT64 of milliseconds with"
+            + " withTimestampField()");
+    return ingress;
+  }
+
+  private static boolean isPlain(Schema.Field field, TypeName type) {
+    return field.getType().getTypeName() == type && !field.getType().getNullable();
+  }
+
+  private static void require(boolean condition, String problem) {
+    if (!condition) {
+      throw new IllegalArgumentException("StreamIO: " + problem);
+    }
+  }
+}

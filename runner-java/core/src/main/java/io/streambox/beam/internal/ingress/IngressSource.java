@@ -1,0 +1,135 @@
+package io.streambox.beam.internal.ingress;
+
+import io.streambox.beam.internal.proto.Ingress;
+import java.io.Serializable;
+import java.util.List;
+import java.util.NoSuchElementException;
+import java.util.UUID;
+import org.apache.beam.sdk.coders.ByteArrayCoder;
+import org.apache.beam.sdk.coders.Coder;
+import org.apache.beam.sdk.coders.SerializableCoder;
+import org.apache.beam.sdk.io.UnboundedSource;
+import org.apache.beam.sdk.options.PipelineOptions;
+import org.apache.beam.sdk.transforms.windowing.BoundedWindow;
+import org.joda.time.Instant;
+import org.jspecify.annotations.Nullable;
+
+/** One split that reads every sender. Its elements are {@link Feed.Element#bytes}. */
+final class IngressSource extends UnboundedSource<byte[], IngressSource.Mark> {
+  /** Senders keep nothing to replay, so a checkpoint says only how far time had got. */
+  record Mark(Instant watermark) implements CheckpointMark, Serializable {
+    @Override
+    public void finalizeCheckpoint() {}
+  }
+
+  private final UUID id = UUID.randomUUID();
+  private final Ingress ingress;
+
+  IngressSource(Ingress ingress) {
+    this.ingress = ingress;
+  }
+
+  @Override
+  public List<IngressSource> split(int desiredSplits, PipelineOptions options) {
+    return List.of(this);
+  }
+
+  @Override
+  public UnboundedReader<byte[]> createReader(PipelineOptions options, @Nullable Mark mark) {
+    return new FeedReader(mark == null ? BoundedWindow.TIMESTAMP_MIN_VALUE : mark.watermark());
+  }
+
+  @Override
+  public Coder<Mark> getCheckpointMarkCoder() {
+    return SerializableCoder.of(Mark.class);
+  }
+
+  @Override
+  public Coder<byte[]> getOutputCoder() {
+    return ByteArrayCoder.of();
+  }
+
+  private final class FeedReader extends UnboundedReader<byte[]> {
+    private Instant watermark;
+    private Feeds.@Nullable Lease lease;
+    private Feed.@Nullable Element current;
+
+    FeedReader(Instant watermark) {
+      this.watermark = watermark;
+    }
+
+    @Override
+    public boolean start() {
+      return advance();
+    }
+
+    @Override
+    public boolean advance() {
+      current = null;
+      if (hasEnded()) {
+        return false;
+      }
+      if (lease == null) {
+        lease = Feeds.lease(id, ingress);
+      }
+      Feed feed = lease.feed();
+      try {
+        current = feed.next();
+      } catch (RuntimeException failure) {
+        lease.closeFeed();
+        throw failure;
+      }
+      if (feed.watermark().isAfter(watermark)) {
+        watermark = feed.watermark();
+      }
+      if (hasEnded()) {
+        lease.closeFeed();
+      }
+      return current != null;
+    }
+
+    private boolean hasEnded() {
+      return !watermark.isBefore(BoundedWindow.TIMESTAMP_MAX_VALUE);
+    }
+
+    private Feed.Element element() {
+      if (current == null) {
+        throw new NoSuchElementException();
+      }
+      return current;
+    }
+
+    @Override
+    public byte[] getCurrent() {
+      return element().bytes;
+    }
+
+    @Override
+    public Instant getCurrentTimestamp() {
+      return element().timestamp;
+    }
+
+    @Override
+    public Instant getWatermark() {
+      return watermark;
+    }
+
+    @Override
+    public Mark getCheckpointMark() {
+      return new Mark(watermark);
+    }
+
+    @Override
+    public IngressSource getCurrentSource() {
+      return IngressSource.this;
+    }
+
+    @Override
+    public void close() {
+      if (lease != null) {
+        lease.release();
+        lease = null;
+      }
+    }
+  }
+}
