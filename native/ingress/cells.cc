@@ -57,6 +57,17 @@ Cells::Outcome Cells::split(std::string_view text, char delimiter, bool at_end, 
   }
 }
 
+Cells::Outcome Cells::split_bare(std::string_view line, char delimiter) {
+  cells_.clear();
+  length_ = line.size();
+  for (auto start = line.begin();;) {
+    const auto end = std::find(start, line.end(), delimiter);
+    cells_.push_back({.text = {start, end}});
+    if (end == line.end()) return Outcome::kSplit;
+    start = end + 1;
+  }
+}
+
 size_t Cells::filled_size() const {
   size_t size = cells_.size();
   while (size > 0 && trimmed(cells_[size - 1].text).empty()) --size;

@@ -29,6 +29,9 @@ class Cells {
   // is taken to come from a stray quote.
   Outcome split(std::string_view text, char delimiter, bool at_end, size_t most_cells);
 
+  // The same, faster, for a whole line that has no quote in it.
+  Outcome split_bare(std::string_view line, char delimiter);
+
   // Of the record, without its last line break.
   size_t length() const { return length_; }
   size_t size() const { return cells_.size(); }

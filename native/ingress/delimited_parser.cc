@@ -118,7 +118,9 @@ class DelimitedParser final : public LineParser {
   }
 
   size_t read_record(std::string_view line, std::string_view text, bool is_all) {
-    const Outcome outcome = cells_.split(text, delimiter_, is_all, most_cells_);
+    const Outcome outcome = line.find('"') == std::string_view::npos
+                                ? cells_.split_bare(line, delimiter_)
+                                : cells_.split(text, delimiter_, is_all, most_cells_);
     if (outcome == Outcome::kCut) return 0;
     // Only the first line is rejected, so that a stray quote takes no good records with it.
     if (outcome != Outcome::kSplit || cells_.length() > kMostRecordBytes) {
@@ -144,10 +146,9 @@ class DelimitedParser final : public LineParser {
     const std::optional<size_t>& column = columns_[field].value();
     if (!column) return builder().put_null(field, "is missing");
     std::string_view value = cells_.value(*column);
-    if (!cells_[*column].is_quoted) {
-      if (is_padded_) value = trimmed(value);
-      if (value.empty() && fields()[field].nullable) return builder().put_null(field, "is empty");
-    }
+    if (is_padded_ && !cells_[*column].is_quoted) value = trimmed(value);
+    // Even in quotes, since some programs quote every cell.
+    if (value.empty() && fields()[field].nullable) return builder().put_null(field, "is empty");
     values_.put(field, value);
   }
 

@@ -101,7 +101,7 @@ TEST(DelimitedText, ALineOverTheLimitIsPassedOver) {
 
 TEST(DelimitedText, Nulls) {
   EXPECT_EQ(cell(FieldType::kString, "", true), "null");
-  EXPECT_EQ(cell(FieldType::kString, "\"\"", true), "");
+  EXPECT_EQ(cell(FieldType::kString, "\"\"", true), "null");
   EXPECT_EQ(cell(FieldType::kString, "NA", true), "NA");
   EXPECT_EQ(cell(FieldType::kString, ""), "");
   EXPECT_EQ(cell(FieldType::kInt64, "\"\"", true), "null");

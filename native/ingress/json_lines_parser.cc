@@ -46,7 +46,7 @@ class JsonLinesParser final : public LineParser {
     }
     simdjson::dom::object object;
     if (const auto error = json_.parse(text.data(), text.size(), false).get(object)) {
-      throw BadRecord(std::string("not valid JSON: ") + simdjson::error_message(error));
+      throw BadRecord(excerpt(text) + " is not valid JSON: " + simdjson::error_message(error));
     }
     return object;
   }

@@ -1,7 +1,8 @@
 // Prints each parser's rate on one core, for the same rows in each format. A stream is fed from
-// memory in pieces the size of a slot, and the sink only counts.
+// memory in pieces the size of a slot, the sink only counts, and the time is processor time.
 
 #include <cstdio>
+#include <ctime>
 
 #include "ingress/testing/samples.h"
 #include "ingress/testing/transcript.h"
@@ -9,7 +10,7 @@
 namespace streambox::ingress {
 namespace {
 
-constexpr size_t kRows = 200'000;
+constexpr size_t kRows = 50'000;
 constexpr size_t kSlotBytes = size_t{64} << 10;
 constexpr std::chrono::milliseconds kTimeForEach(600);
 
@@ -25,13 +26,13 @@ struct CountingSink final : RecordSink {
 double seconds_to_parse(const IngressSpec& spec, Format format, std::string_view stream) {
   const size_t piece = kSlotBytes - kSlotBytes % spec.schema.row_bytes().value_or(1);
   CountingSink sink;
-  const auto start = std::chrono::steady_clock::now();
+  const std::clock_t start = std::clock();
   const std::unique_ptr<Parser> parser = Parser::make(spec, format, "bench");
   for (size_t at = 0; at < stream.size(); at += piece) parser->feed(stream.substr(at, piece), sink);
   parser->finish(sink);
-  const std::chrono::duration<double> time = std::chrono::steady_clock::now() - start;
+  const std::clock_t used = std::clock() - start;
   if (sink.rows != kRows) throw std::runtime_error("rows were lost");
-  return time.count();
+  return static_cast<double>(used) / CLOCKS_PER_SEC;
 }
 
 void report(const char* title, const IngressSpec& spec) {

@@ -78,7 +78,16 @@ const char* expectation(const Field& field) {
 
 }  // namespace
 
-void TextValues::put(size_t field, std::string_view text) {
+TextValues::TextValues(const IngressSpec& spec, RowBuilder& builder)
+    : spec_(spec), builder_(builder) {
+  const bool counts_millis = spec.epoch_unit == std::chrono::milliseconds(1);
+  for (const Field& field : spec.schema.fields) {
+    is_count_.push_back(field.type <= FieldType::kInt64 ||
+                        (field.type == FieldType::kDateTime && counts_millis));
+  }
+}
+
+void TextValues::put_any(size_t field, std::string_view text) {
   const Field& described = spec_.schema.fields[field];
   if (described.type == FieldType::kString) return builder_.put_bytes(field, text);
   text = trimmed(text);

@@ -23,7 +23,7 @@ void Transcript::on_rows(const PackedRows& rows) {
   for (size_t row = 0; row < rows.count; ++row) {
     std::string& line = lines.emplace_back();
     for (size_t field = 0; field < spec_.schema.fields.size(); ++field) {
-      line += (field == 0 ? "" : "|") + describe(field, in);
+      line.append(field == 0 ? "" : "|").append(describe(field, in));
     }
     promise(rows.starts.empty() || rows.starts[row + 1] == in.since(rows.bytes).size(), "an end");
   }
@@ -49,7 +49,7 @@ std::string Transcript::describe(size_t field, ByteReader& in) const {
 void Transcript::on_bad_record(std::string_view record, std::string_view reason,
                                std::string_view sender) {
   promise(spec_.has_dead_letters && is_utf8(reason), "a dead letter");
-  lines.push_back("! " + std::string(reason));
+  lines.push_back(std::string("! ").append(reason));
   bad_records.emplace_back(record);
   last_sender = sender;
 }

@@ -1,0 +1,45 @@
+package io.streambox.tests.support;
+
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.nio.charset.StandardCharsets;
+import java.util.ArrayList;
+import java.util.List;
+
+/** A short-lived process that says little. Closing it kills it. */
+public final class Program implements AutoCloseable {
+  private final Process process;
+
+  public Program(ProcessBuilder command) {
+    try {
+      process = command.redirectErrorStream(true).start();
+    } catch (IOException e) {
+      throw new UncheckedIOException("Run scripts/build first", e);
+    }
+  }
+
+  /** Starts {@code streambox-send}. */
+  public static Program send(String address, String... arguments) {
+    List<String> command = new ArrayList<>(List.of("../dist/bin/streambox-send", address));
+    command.addAll(List.of(arguments));
+    return new Program(new ProcessBuilder(command));
+  }
+
+  public Program type(String input) throws IOException {
+    process.getOutputStream().write(input.getBytes(StandardCharsets.UTF_8));
+    process.getOutputStream().flush();
+    return this;
+  }
+
+  /** Ends its input and waits. Returns its exit status and its output, like {@code "0: Done"}. */
+  public String finish() throws IOException, InterruptedException {
+    process.getOutputStream().close();
+    String output = new String(process.getInputStream().readAllBytes(), StandardCharsets.UTF_8);
+    return process.waitFor() + ": " + output.strip();
+  }
+
+  @Override
+  public void close() {
+    process.destroyForcibly().onExit().join();
+  }
+}
