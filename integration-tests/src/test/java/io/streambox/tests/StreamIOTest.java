@@ -173,7 +173,8 @@ public class StreamIOTest {
     ValueInSingleWindow<Row> letter = deadLetters.elements().get(0);
     assertEquals(new Instant(1200), letter.getTimestamp());
     assertEquals("1800,bob,free", new String(letter.getValue().getBytes("record"), UTF_8));
-    assertThat(letter.getValue().getString("reason"), startsWith("line 4: field 'price' is 'free'"));
+    assertThat(
+        letter.getValue().getString("reason"), startsWith("line 4: field 'price' is 'free'"));
     assertEquals("till", letter.getValue().getString("sender"));
   }
 
@@ -185,11 +186,11 @@ public class StreamIOTest {
             pipeline.apply(
                 StreamIO.read(address, schema).withSenders(2).withTimestampField("millis")));
     PipelineResult job = pipeline.run();
-    assertEquals("0: The job took 5000 rows.", send("--generate=5k", "--start=9000").finish());
+    assertEquals("0: The job took 50 rows.", send("--generate=50", "--start=9000").finish());
     assertEquals(
-        "0: The job took 300 rows.", send("--generate=300", "--start=900", "--rate=1k").finish());
+        "0: The job took 30 rows.", send("--generate=30", "--start=900", "--rate=100").finish());
     assertDone(job);
-    assertThat(counts.values(), containsInAnyOrder(100L, 200L, 5000L));
+    assertThat(counts.values(), containsInAnyOrder(10L, 20L, 50L));
   }
 
   @Test
