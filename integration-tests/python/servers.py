@@ -16,8 +16,8 @@ def program(name):
 
 
 @contextlib.contextmanager
-def _serving(name, flags):
-    command = [program(name), *flags]
+def _serving(name, flags, prefix=()):
+    command = [*prefix, program(name), *flags]
     with subprocess.Popen(
         command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
     ) as process:
@@ -41,5 +41,6 @@ def job_server(*flags):
     return _serving("streambox-job-server", ["--job-port=0", "--exit-with-stdin", *flags])
 
 
-def worker(*flags):
-    return _serving("streambox-worker", ["--listen=127.0.0.1:0", *flags])
+def worker(*flags, prefix=()):
+    """``prefix`` is a command that runs the rest of its line."""
+    return _serving("streambox-worker", ["--listen=127.0.0.1:0", *flags], prefix)

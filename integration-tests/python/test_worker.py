@@ -1,6 +1,7 @@
 """The worker, through a job server and through its own protocol."""
 
 import importlib
+import os
 import queue
 import signal
 import subprocess
@@ -95,6 +96,7 @@ def on_worker(job_endpoint, worker):
 
 def test_outlives_bad_plans_and_frames(api, client, on_worker):
     call = api.HostMessage(call={"task": 9, "advise": {}}).SerializeToString()
+    uninvited = api.HostMessage(use_channel=b"guess").SerializeToString()
     for frames, reason in [
         (
             [client.opening(version=7)],
@@ -113,6 +115,7 @@ def test_outlives_bad_plans_and_frames(api, client, on_worker):
         ([client.opening(), b"\xff\xff"], "a message is malformed"),
         ([client.opening(), bytes(21 << 20)], "larger than max"),
         ([client.opening(), client.opening()], "cannot follow Open"),
+        ([client.opening(), uninvited], "no data channel has shown that ticket"),
         ([client.opening(), call], "task 9, which the host does not have"),
     ]:
         assert reason in client.refusal(*frames)
@@ -126,12 +129,15 @@ def test_serves_the_standard_health_check(client):
     assert client.channel.unary_unary("/grpc.health.v1.Health/Check")(b"") == serving
 
 
-def test_lists_a_job_and_cancels_it(api, client, on_worker):
-    result = jobs.start_endless("--job_name=endless", "--streambox_memory=64m", *on_worker)
+@pytest.mark.parametrize(("asked", "taken"), [("auto", "SHM"), ("tcp", "TCP")])
+def test_lists_a_job_and_cancels_it(asked, taken, api, client, on_worker):
+    flags = "--job_name=endless", "--streambox_memory=64m", f"--streambox_transport={asked}"
+    result = jobs.start_endless(*flags, *on_worker)
     jobs.until(lambda: client.status().jobs[0].memory_used_bytes > 0)
     [job] = client.status().jobs
     assert (job.name, job.memory_budget_bytes) == ("endless", 64 << 20)
     assert job.tasks_sent > 0
+    assert api.Transport.Name(job.transport) == taken
 
     client.call("Cancel", api.CancelRequest(job=job.id))
     with pytest.raises(RuntimeError, match="cancelled at the worker"):
@@ -140,23 +146,25 @@ def test_lists_a_job_and_cancels_it(api, client, on_worker):
 
 
 @pytest.mark.parametrize(
-    "how", [signal.SIGKILL, signal.SIGTERM, signal.SIGSTOP], ids=lambda how: how.name
+    ("how", "transport"),
+    [("SIGKILL", "shm"), ("SIGKILL", "tcp"), ("SIGTERM", "shm"), ("SIGSTOP", "shm")],
 )
-def test_losing_the_worker_fails_the_job(how, worker, on_worker):
-    result = jobs.start_endless(*on_worker)
-    worker.send_signal(how)
+def test_losing_the_worker_fails_the_job(how, transport, worker, on_worker):
+    result = jobs.start_endless(f"--streambox_transport={transport}", *on_worker)
+    worker.send_signal(signal.Signals[how])
 
     with pytest.raises(RuntimeError, match="worker"):
         result.wait_until_finish()
 
 
-@pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGSTOP], ids=lambda how: how.name)
-def test_losing_the_host_frees_the_job(how, worker, client):
-    with servers.job_server(f"--streamboxWorker={worker.address}") as server:
+@pytest.mark.parametrize(("how", "transport"), [("SIGKILL", "tcp"), ("SIGSTOP", "shm")])
+def test_losing_the_host_frees_the_job(how, transport, worker, client):
+    flags = f"--streamboxWorker={worker.address}", f"--streamboxTransport={transport}"
+    with servers.job_server(*flags) as server:
         result = jobs.start_endless(f"--job_endpoint={server.address}")
         result.is_known = True
         jobs.until(lambda: client.status().memory_held_bytes > 0)
-        server.send_signal(how)
+        server.send_signal(signal.Signals[how])
 
         jobs.until(lambda: not client.status().jobs and client.status().memory_held_bytes == 0)
 
@@ -203,6 +211,35 @@ def test_lets_in_only_those_with_tls_and_the_token(api, job_endpoint, tmp_path):
             for method, request in [
                 ("GetStatus", api.StatusRequest()),
                 ("Cancel", api.CancelRequest()),
+                ("Invite", api.InvitationRequest()),
             ]:
                 with pytest.raises(grpc.RpcError, match="token is missing"):
                     client.call(method, request)
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can be two users")
+@pytest.mark.parametrize(("flags", "taken"), [([], "GRPC"), (["--allow-unencrypted-data"], "TCP")])
+def test_falls_back_if_it_shares_no_memory(flags, taken, api, job_endpoint, tmp_path):
+    certificate, key = make_certificate(tmp_path, "worker")
+    # It may still read the test's files.
+    as_another_user = "setpriv --reuid=65534 --inh-caps=+dac_override --ambient-caps=+dac_override"
+    trust = grpc.ssl_channel_credentials(certificate.read_bytes())
+    with (
+        servers.worker(
+            f"--tls-cert={certificate}", f"--tls-key={key}", *flags, prefix=as_another_user.split()
+        ) as worker,
+        grpc.secure_channel(worker.address, trust) as channel,
+    ):
+        on_worker = (
+            f"--job_endpoint={job_endpoint}",
+            f"--streambox_worker={worker.address}",
+            f"--streambox_worker_ca={certificate}",
+        )
+        jobs.count_letters(*on_worker)
+        result = jobs.start_endless(*on_worker)
+        [job] = Client(api, channel).status().jobs
+        result.cancel()
+        assert api.Transport.Name(job.transport) == taken
+
+        with pytest.raises(RuntimeError, match="streamboxTransport=shm: .* as this user"):
+            jobs.count_letters("--streambox_transport=shm", *on_worker)

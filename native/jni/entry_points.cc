@@ -3,63 +3,18 @@
 #include <jni.h>
 
 #include <algorithm>
-#include <type_traits>
 
 #include "engine/host_calls.h"
 #include "engine/plan_decoder.h"
+#include "jni/java_calls.h"
 #include "jni/session.h"
 #include "kpa/instruction_set.h"
 
 namespace streambox {
 namespace {
 
-// A JNI call failed, and has already raised its exception in Java.
-struct JavaExceptionPending {};
-
-template <typename Reference>
-Reference checked(Reference reference) {
-  if (reference == nullptr) throw JavaExceptionPending{};
-  return reference;
-}
-
-void raise(JNIEnv* env, const char* message) {
-  if (env->ExceptionCheck()) return;
-  if (jclass type = env->FindClass("io/streambox/beam/internal/engine/EngineException")) {
-    env->ThrowNew(type, message);
-  }
-}
-
-// Every entry point runs inside this, so no C++ exception reaches the JVM.
-template <typename Body>
-auto guarded(JNIEnv* env, Body body) noexcept {
-  try {
-    return body();
-  } catch (const std::exception& error) {
-    raise(env, error.what());
-  } catch (...) {
-    raise(env, "a call from the engine to the JVM failed");
-  }
-  return std::invoke_result_t<Body>();
-}
-
-std::string from_java(JNIEnv* env, jbyteArray array) {
-  std::string bytes(env->GetArrayLength(array), '\0');
-  env->GetByteArrayRegion(array, 0, static_cast<jsize>(bytes.size()),
-                          reinterpret_cast<jbyte*>(bytes.data()));
-  return bytes;
-}
-
-jbyteArray to_java(JNIEnv* env, std::string_view header, std::string_view body) {
-  if (header.size() + body.size() > INT32_MAX) throw std::length_error("too many bytes for Java");
-  jbyteArray array = checked(env->NewByteArray(static_cast<jsize>(header.size() + body.size())));
-  jsize offset = 0;
-  for (const std::string_view part : {header, body}) {
-    const auto size = static_cast<jsize>(part.size());
-    env->SetByteArrayRegion(array, offset, size, reinterpret_cast<const jbyte*>(part.data()));
-    offset += size;
-  }
-  return array;
-}
+// Or the overloads here would hide it.
+using streambox::to_java;
 
 jbyteArray to_java(JNIEnv* env, const PagedValues::Page& page, uint32_t handle) {
   std::string header;

@@ -1,48 +1,20 @@
 #include "jni/session.h"
 
-#include <shared_mutex>
 #include <stdexcept>
 
 #include "engine/host_calls.h"
+#include "jni/handles.h"
 #include "record/bundle_layout.h"
 
 namespace streambox {
-namespace {
-
-struct Registry {
-  std::shared_mutex mutex;
-  std::unordered_map<int64_t, std::shared_ptr<Session>> sessions;
-  int64_t last_id = 0;
-};
-
-Registry& registry() {
-  // Never destroyed: Java threads may still be running while the process exits.
-  static auto* const instance = new Registry;
-  return *instance;
-}
-
-}  // namespace
 
 int64_t Session::open(Plan plan) {
-  auto session = std::make_shared<Session>(std::move(plan));
-  const std::unique_lock lock(registry().mutex);
-  registry().sessions.emplace(++registry().last_id, std::move(session));
-  return registry().last_id;
+  return Handles<Session>::all().add(std::make_shared<Session>(std::move(plan)));
 }
 
-std::shared_ptr<Session> Session::find(int64_t id) {
-  const std::shared_lock lock(registry().mutex);
-  const auto found = registry().sessions.find(id);
-  if (found == registry().sessions.end()) throw std::invalid_argument("the job has ended");
-  return found->second;
-}
+std::shared_ptr<Session> Session::find(int64_t id) { return Handles<Session>::all().find(id); }
 
-void Session::close(int64_t id) {
-  // Declared first so that the engine's memory is freed after the lock is released.
-  decltype(Registry::sessions)::node_type closed;
-  const std::unique_lock lock(registry().mutex);
-  closed = registry().sessions.extract(id);
-}
+void Session::close(int64_t id) { Handles<Session>::all().remove(id); }
 
 const Task* Session::await_task() {
   for (;;) {

@@ -18,13 +18,14 @@ target_include_directories(streambox_worker_proto SYSTEM PUBLIC ${CMAKE_CURRENT_
 target_link_libraries(streambox_worker_proto PUBLIC PkgConfig::GRPC protobuf::libprotobuf)
 
 streambox_library(worker
-  SOURCES arenas.cc calls.cc cpu_layout.cc job.cc settings.cc
-  DEPENDS streambox_machine streambox_plan_decoder streambox_worker_proto TBB::tbb PkgConfig::HWLOC)
+  SOURCES arenas.cc calls.cc cpu_layout.cc data_ports.cc job.cc settings.cc
+  DEPENDS streambox_machine streambox_plan_decoder streambox_transport streambox_worker_proto
+          TBB::tbb PkgConfig::HWLOC)
 
-add_executable(streambox-worker main.cc service.cc)
+add_executable(streambox-worker exchange.cc main.cc service.cc)
 target_compile_options(streambox-worker PRIVATE ${STREAMBOX_WARNINGS})
 target_compile_definitions(streambox-worker PRIVATE STREAMBOX_RELEASE="${PROJECT_VERSION}")
 target_link_libraries(streambox-worker PRIVATE streambox_worker)
 
-streambox_test(worker SOURCES job_test.cc machine_test.cc settings_test.cc
+streambox_test(worker SOURCES data_ports_test.cc job_test.cc machine_test.cc settings_test.cc
   DEPENDS streambox_worker streambox_proto streambox_test_elements)

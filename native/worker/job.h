@@ -28,7 +28,7 @@ class Job final : SystemHost {
   // Waits for work that is on a thread.
   ~Job() override;
 
-  // For one thread. Waits while too much of what came before is still to be done or sent. Throws
+  // Waits while too much of what came before is still to be done or sent. Throws
   // std::invalid_argument for a message that the protocol does not allow.
   void receive(proto::HostMessage message);
 
@@ -40,6 +40,7 @@ class Job final : SystemHost {
   // Drops what has not been done or sent.
   void close();
 
+  uint64_t id() const { return id_; }
   bool has_ended();
   void describe(proto::WorkerStatus::Job& status);
 

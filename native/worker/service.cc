@@ -6,16 +6,14 @@
 
 #include <map>
 #include <stdexcept>
-#include <thread>
 
 #include "worker.grpc.pb.h"
 #include "worker/arenas.h"
-#include "worker/job.h"
+#include "worker/exchange.h"
+#include "worker/secrets.h"
 
 namespace streambox {
 namespace {
-
-using Stream = grpc::ServerReaderWriter<proto::WorkerMessage, proto::HostMessage>;
 
 // A host that stops answering pings is dropped after the two together.
 constexpr int kPingEveryMillis = 1000;
@@ -23,41 +21,11 @@ constexpr int kPingTimeoutMillis = 7000;
 constexpr std::chrono::seconds kShutdownGrace(2);
 constexpr size_t kMostJobs = 256;
 
-// Takes as long whichever byte differs.
-bool equal_in_constant_time(std::string_view given, std::string_view secret) {
-  size_t difference = given.size() ^ secret.size();
-  for (size_t i = 0; i < given.size(); ++i) {
-    difference |= static_cast<uint8_t>(given[i] ^ secret[i % secret.size()]);
-  }
-  return difference == 0;
-}
-
 std::shared_ptr<grpc::ServerCredentials> credentials_for(const WorkerSettings& settings) {
   if (settings.certificate.empty()) return grpc::InsecureServerCredentials();
   grpc::SslServerCredentialsOptions options;
   options.pem_key_cert_pairs.push_back({settings.private_key, settings.certificate});
   return grpc::SslServerCredentials(options);
-}
-
-// Reads on this thread and writes on another, until the host hangs up or is lost.
-void exchange_messages(Job& job, grpc::ServerContext& context, Stream& stream) {
-  const std::jthread writer([&] {
-    while (const std::optional<proto::WorkerMessage> message = job.await_outgoing()) {
-      if (!stream.Write(*message)) {
-        context.TryCancel();
-        job.close();
-      }
-    }
-  });
-  try {
-    for (proto::HostMessage message; stream.Read(&message); message.Clear()) {
-      job.receive(std::move(message));
-    }
-  } catch (...) {
-    job.close();
-    throw;
-  }
-  job.close();
 }
 
 }  // namespace
@@ -67,6 +35,8 @@ class WorkerServer::Service final : public proto::Worker::Service {
   explicit Service(const WorkerSettings& settings)
       : authorization_(settings.token.empty() ? "" : "Bearer " + settings.token),
         spill_directory_(settings.spill_directory),
+        max_frame_bytes_(settings.max_frame_bytes),
+        data_ports_(settings),
         arenas_(layout_),
         memory_(dram_tier(), settings.memory_bytes.value_or(layout_.memory_bytes() / 4 * 3)) {
     const std::string address = settings.host + ":" + std::to_string(settings.port);
@@ -93,7 +63,7 @@ class WorkerServer::Service final : public proto::Worker::Service {
     server_->GetHealthCheckService()->Shutdown();
     {
       const std::lock_guard lock(mutex_);
-      for (const auto& [id, job] : jobs_) job->fail("the worker is shutting down");
+      for (const auto& [id, exchange] : jobs_) exchange->job().fail("the worker is shutting down");
     }
     server_->Shutdown(std::chrono::system_clock::now() + kShutdownGrace);
     server_->Wait();
@@ -107,7 +77,7 @@ class WorkerServer::Service final : public proto::Worker::Service {
            std::to_string(memory_.limit_bytes() >> 20) + " MiB";
   }
 
-  grpc::Status Run(grpc::ServerContext* context, Stream* stream) override {
+  grpc::Status Run(grpc::ServerContext* context, HostStream* stream) override {
     if (!is_authorized(*context)) return unauthenticated();
     proto::HostMessage first;
     if (!stream->Read(&first) || !first.has_open()) {
@@ -127,6 +97,18 @@ class WorkerServer::Service final : public proto::Worker::Service {
     return status;
   }
 
+  grpc::Status Invite(grpc::ServerContext* context, const proto::InvitationRequest* request,
+                      proto::Invitation* invitation) override {
+    return with_job(*context, request->job(), [&](Exchange&) -> grpc::Status {
+      try {
+        *invitation = data_ports_.invite(request->job(), request->transport());
+        return grpc::Status::OK;
+      } catch (const std::exception& error) {
+        return {grpc::StatusCode::FAILED_PRECONDITION, error.what()};
+      }
+    });
+  }
+
   grpc::Status GetStatus(grpc::ServerContext* context, const proto::StatusRequest* request,
                          proto::WorkerStatus* status) override {
     if (!is_authorized(*context)) return unauthenticated();
@@ -139,34 +121,30 @@ class WorkerServer::Service final : public proto::Worker::Service {
       arena.mutable_cpus()->Add(node.cpus.begin(), node.cpus.end());
     }
     const std::lock_guard lock(mutex_);
-    for (const auto& [id, job] : jobs_) {
-      if (!request->has_job() || request->job() == id) job->describe(*status->add_jobs());
+    for (const auto& [id, exchange] : jobs_) {
+      if (!request->has_job() || request->job() == id) exchange->describe(*status->add_jobs());
     }
     return grpc::Status::OK;
   }
 
   grpc::Status Cancel(grpc::ServerContext* context, const proto::CancelRequest* request,
                       proto::Nothing*) override {
-    if (!is_authorized(*context)) return unauthenticated();
-    const std::lock_guard lock(mutex_);
-    const auto found = jobs_.find(request->job());
-    if (found == jobs_.end()) {
-      return {grpc::StatusCode::NOT_FOUND, "there is no job " + std::to_string(request->job())};
-    }
-    found->second->fail("the job was cancelled at the worker");
-    return grpc::Status::OK;
+    return with_job(*context, request->job(), [](Exchange& exchange) {
+      exchange.job().fail("the job was cancelled at the worker");
+      return grpc::Status::OK;
+    });
   }
 
  private:
   // Lets other calls find a job for as long as this lives.
   class Listing {
    public:
-    Listing(Service& service, uint64_t id, Job& job) : service_(service), id_(id) {
+    Listing(Service& service, uint64_t id, Exchange& exchange) : service_(service), id_(id) {
       const std::lock_guard lock(service.mutex_);
       if (service.jobs_.size() >= kMostJobs) {
         throw std::length_error("it already has " + std::to_string(kMostJobs) + " jobs");
       }
-      service.jobs_[id] = &job;
+      service.jobs_[id] = &exchange;
     }
     ~Listing() {
       const std::lock_guard lock(service_.mutex_);
@@ -178,12 +156,24 @@ class WorkerServer::Service final : public proto::Worker::Service {
     const uint64_t id_;
   };
 
-  grpc::Status run_job(const proto::Open& open, grpc::ServerContext& context, Stream& stream) {
+  grpc::Status with_job(const grpc::ServerContext& context, uint64_t id,
+                        const std::function<grpc::Status(Exchange&)>& act) {
+    if (!is_authorized(context)) return unauthenticated();
+    const std::lock_guard lock(mutex_);
+    const auto found = jobs_.find(id);
+    if (found == jobs_.end()) {
+      return {grpc::StatusCode::NOT_FOUND, "there is no job " + std::to_string(id)};
+    }
+    return act(*found->second);
+  }
+
+  grpc::Status run_job(const proto::Open& open, grpc::ServerContext& context, HostStream& stream) {
     try {
       const uint64_t id = ++last_job_;
       Job job(id, open, arenas_, memory_, spill_directory_);
-      const Listing listing(*this, id, job);
-      exchange_messages(job, context, stream);
+      Exchange exchange(job, context, stream, data_ports_, max_frame_bytes_);
+      const Listing listing(*this, id, exchange);
+      exchange.run();
       // gRPC does not tell these apart.
       if (!job.has_ended()) {
         throw std::invalid_argument("a message is malformed, or the stream ended before its job");
@@ -210,12 +200,14 @@ class WorkerServer::Service final : public proto::Worker::Service {
 
   const std::string authorization_;
   const std::string spill_directory_;
+  const size_t max_frame_bytes_;
+  DataPorts data_ports_;
   const CpuLayout layout_;
   Arenas arenas_;
   LimitedTier memory_;
   std::atomic<uint64_t> last_job_ = 0;
   std::mutex mutex_;
-  std::map<uint64_t, Job*> jobs_;
+  std::map<uint64_t, Exchange*> jobs_;
   int port_ = 0;
   std::unique_ptr<grpc::Server> server_;
 };

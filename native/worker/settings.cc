@@ -21,6 +21,9 @@ Runs the engine for jobs that are given --streamboxWorker=HOST:PORT.
   --tls-cert=FILE      The worker's certificate chain, in PEM
   --tls-key=FILE       Its private key, in PEM
   --token-file=FILE    The token that clients must show: 16 or more ASCII characters
+  --allow-unencrypted-data
+                       With TLS, still lets jobs' data go by RDMA or TCP, in the clear
+  --data-port=PORT     For RDMA and TCP. By default any that is free
   --memory=SIZE        For all jobs together, such as 64g. By default 3/4 of the machine's
   --spill-dir=DIR      For what does not fit a job's budget. By default /tmp
   --max-frame=SIZE     The largest message that it takes. By default 1025m
@@ -28,6 +31,7 @@ Runs the engine for jobs that are given --streamboxWorker=HOST:PORT.
 
 namespace {
 
+constexpr std::string_view kAllowUnencryptedData = "--allow-unencrypted-data";
 constexpr size_t kShortestTokenBytes = 16;
 constexpr size_t kLargestFileBytes = size_t{1} << 20;
 
@@ -57,15 +61,19 @@ size_t parse_size(std::string_view flag, std::string_view value, size_t most) {
   return *number << (20 + 10 * power);
 }
 
+std::optional<uint16_t> to_port(std::string_view text) {
+  const std::optional<size_t> port = take_number(text);
+  if (!port || *port > UINT16_MAX || !text.empty()) return std::nullopt;
+  return static_cast<uint16_t>(*port);
+}
+
 void parse_address(std::string_view value, WorkerSettings& settings) {
   const size_t colon = value.rfind(':');
-  std::string_view rest = colon == std::string_view::npos ? "" : value.substr(colon + 1);
-  const std::optional<size_t> port = take_number(rest);
-  if (!port || *port > UINT16_MAX || !rest.empty() || colon == 0) {
-    refuse("--listen", "HOST:PORT", value);
-  }
+  const std::optional<uint16_t> port =
+      to_port(colon == std::string_view::npos ? "" : value.substr(colon + 1));
+  if (!port || colon == 0) refuse("--listen", "HOST:PORT", value);
   settings.host = value.substr(0, colon);
-  settings.port = static_cast<int>(*port);
+  settings.port = *port;
 }
 
 std::string read_file(std::string_view flag, std::string_view path) {
@@ -107,6 +115,12 @@ void apply_flag(std::string_view flag, std::string_view value, WorkerSettings& s
     settings.private_key = read_file(flag, value);
   } else if (flag == "--token-file") {
     settings.token = read_token(flag, value);
+  } else if (flag == "--data-port") {
+    const std::optional<uint16_t> port = to_port(value);
+    if (!port) refuse(flag, "a number from 0 to 65535", value);
+    settings.data_port = *port;
+  } else if (flag == kAllowUnencryptedData) {
+    refuse(flag, "given without a value", value);
   } else if (flag == "--memory") {
     settings.memory_bytes = parse_size(flag, value, size_t{1} << 60);
   } else if (flag == "--spill-dir") {
@@ -129,7 +143,9 @@ WorkerSettings WorkerSettings::parse(std::span<const std::string_view> arguments
   for (size_t i = 0; i < arguments.size(); ++i) {
     const std::string_view argument = arguments[i];
     if (argument == "--help" || argument == "-h") return {.shows_help = true};
-    if (const size_t equals = argument.find('='); equals != std::string_view::npos) {
+    if (argument == kAllowUnencryptedData) {
+      settings.allows_unencrypted_data = true;
+    } else if (const size_t equals = argument.find('='); equals != std::string_view::npos) {
       apply_flag(argument.substr(0, equals), argument.substr(equals + 1), settings);
     } else {
       apply_flag(argument, ++i < arguments.size() ? arguments[i] : "", settings);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <optional>
 #include <span>
 #include <string>
@@ -20,13 +21,16 @@ struct WorkerSettings {
   std::string certificate;
   std::string private_key;
   std::string token;
+  // For RDMA and TCP. 0 for any that is free.
+  uint16_t data_port = 0;
+  bool allows_unencrypted_data = false;
   std::optional<size_t> memory_bytes;
   // A bundle of the largest size, and its envelope.
   size_t max_frame_bytes = (size_t{1} << 30) + (1 << 20);
   std::string spill_directory = "/tmp";
   bool shows_help = false;
 
-  // Each is --name=value or --name value. Throws std::invalid_argument, naming the flag.
+  // A value follows `=` or is the next word. Throws std::invalid_argument, naming the flag.
   static WorkerSettings parse(std::span<const std::string_view> arguments);
 };
 

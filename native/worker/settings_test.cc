@@ -32,6 +32,13 @@ TEST(WorkerSettings, TakeBothSpellingsOfAValue) {
   EXPECT_EQ(settings.memory_bytes, size_t{2} << 30);
 }
 
+TEST(WorkerSettings, TakeAFlagThatHasNoValue) {
+  EXPECT_FALSE(parse({}).allows_unencrypted_data);
+  const WorkerSettings settings = parse({"--allow-unencrypted-data", "--data-port", "9"});
+  EXPECT_TRUE(settings.allows_unencrypted_data);
+  EXPECT_EQ(settings.data_port, 9);
+}
+
 TEST(WorkerSettings, NeedTlsAndATokenBeyondLoopback) {
   const std::string file = file_with("0123456789abcdef");
   for (const std::string host : {"0.0.0.0", "[::]", "127.0.0.1.example", "128.0.0.1"}) {
@@ -63,6 +70,8 @@ TEST(WorkerSettings, NameTheFlagThatIsWrong) {
   expect_refusal({"--tls-key=/"}, "--tls-key must be a readable file");
   expect_refusal({"--tls-key", file_with("key")}, "must be given together");
   expect_refusal({"--spill-dir", file_with("key")}, "--spill-dir must be a directory");
+  expect_refusal({"--data-port=65536"}, "--data-port must be a number");
+  expect_refusal({"--allow-unencrypted-data=no"}, "given without a value");
   expect_refusal({"--colour"}, "unknown flag '--colour'");
 }
 

@@ -16,6 +16,7 @@ _WITH_VALUES = {
     "worker": "The HOST:PORT of a streambox-worker to run the engine.",
     "worker_ca": "A PEM file of the certificates that the worker's must be signed by.",
     "worker_token_file": "A file that holds the worker's token.",
+    "transport": "What carries records to and from the worker: auto, shm, rdma or tcp.",
 }
 
 

@@ -1,21 +1,30 @@
 package io.streambox.tests.servers;
 
 import static org.hamcrest.MatcherAssert.assertThat;
+import static org.hamcrest.Matchers.containsInAnyOrder;
 import static org.hamcrest.Matchers.containsString;
 import static org.junit.Assert.assertEquals;
 import static org.junit.Assert.assertThrows;
 
 import io.streambox.tests.support.Runs;
 import io.streambox.tests.support.Worker;
+import java.io.IOException;
+import java.net.InetAddress;
+import java.net.ServerSocket;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
 import java.util.concurrent.CountDownLatch;
 import org.apache.beam.sdk.Pipeline;
 import org.apache.beam.sdk.PipelineResult;
 import org.apache.beam.sdk.io.GenerateSequence;
 import org.apache.beam.sdk.transforms.Count;
+import org.apache.beam.sdk.transforms.Create;
 import org.apache.beam.sdk.transforms.DoFn;
 import org.apache.beam.sdk.transforms.Impulse;
 import org.apache.beam.sdk.transforms.MapElements;
 import org.apache.beam.sdk.transforms.ParDo;
+import org.apache.beam.sdk.transforms.Reshuffle;
 import org.apache.beam.sdk.values.KV;
 import org.apache.beam.sdk.values.PCollection;
 import org.apache.beam.sdk.values.TypeDescriptors;
@@ -41,12 +50,70 @@ public class JavaRunnerOnWorkerTest {
           Runs.onStreamBox(JavaRunnerOnWorkerTest::countRemainders, worker.flag())
               .assertPlaced("native", "Count", "");
 
-      assertThat(remote.plan(), containsString("on the worker at " + worker.address));
+      assertThat(remote.plan(), containsString("on the worker at " + worker.address + " over shm"));
       assertEquals(1000, remote.outputs().values().size());
       assertEquals(
           Runs.onStreamBox(JavaRunnerOnWorkerTest::countRemainders).outputs().described(),
           remote.outputs().described());
     }
+  }
+
+  private static PCollection<String> reshuffleLargeRecords(Pipeline pipeline) {
+    return pipeline
+        .apply(Create.of("ab", "cd", "ef"))
+        .apply(MapElements.into(TypeDescriptors.strings()).via(word -> word.repeat(3 << 20)))
+        .apply(Reshuffle.viaRandomKey())
+        .apply(
+            MapElements.into(TypeDescriptors.strings())
+                .via(
+                    text ->
+                        text.replace(text.substring(0, 2), "") + text.charAt(0) + text.length()));
+  }
+
+  @Test
+  public void eachTransportCarriesRecordsThatAreLargerThanAllItsSlots() {
+    try (Worker worker = new Worker()) {
+      for (String transport : List.of("shm", "tcp")) {
+        Runs.Run<String> run =
+            Runs.onStreamBox(
+                JavaRunnerOnWorkerTest::reshuffleLargeRecords,
+                worker.flag(),
+                "--streamboxTransport=" + transport);
+
+        assertThat(run.plan(), containsString(" over " + transport));
+        assertThat(run.outputs().values(), containsInAnyOrder("a6291456", "c6291456", "e6291456"));
+      }
+    }
+  }
+
+  @Test
+  public void aMessageOverTheWorkersLimitFailsTheJobWithThatCause() {
+    try (Worker worker = new Worker("--max-frame=1m")) {
+      Pipeline pipeline = Runs.pipeline(worker.flag());
+      reshuffleLargeRecords(pipeline);
+
+      assertThat(
+          assertThrows(Pipeline.PipelineExecutionException.class, pipeline.run()::waitUntilFinish)
+              .getMessage(),
+          containsString("a message is over the limit of 1048576 bytes"));
+    }
+  }
+
+  @Test
+  public void aTransportThatCannotBeHadIsRefusedWithTheCause() throws IOException {
+    try (ServerSocket taken = new ServerSocket(0, 1, InetAddress.getLoopbackAddress());
+        Worker worker = new Worker("--data-port=" + taken.getLocalPort())) {
+      assertThat(refusalOf("tcp", worker), containsString("Address already in use"));
+      if (!Files.exists(Path.of("/dev/infiniband"))) {
+        assertThat(refusalOf("rdma", worker), containsString("this machine has no RDMA device"));
+      }
+    }
+  }
+
+  private static String refusalOf(String transport, Worker worker) {
+    Pipeline pipeline = Runs.pipeline(worker.flag(), "--streamboxTransport=" + transport);
+    countRemainders(pipeline);
+    return assertThrows(RuntimeException.class, pipeline::run).getMessage();
   }
 
   @Test

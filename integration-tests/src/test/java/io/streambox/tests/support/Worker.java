@@ -1,14 +1,16 @@
 package io.streambox.tests.support;
 
-import java.util.List;
 import java.util.Optional;
+import java.util.stream.Stream;
 
 /** A running {@code streambox-worker}. */
 public final class Worker extends Server {
   private static Worker shared;
 
-  public Worker() {
-    super("streambox-worker", List.of("--listen=127.0.0.1:0"));
+  public Worker(String... flags) {
+    super(
+        "streambox-worker",
+        Stream.concat(Stream.of("--listen=127.0.0.1:0"), Stream.of(flags)).toList());
   }
 
   /** The one for every job of this JVM, if it was given {@code -Dstreambox.throughWorker=true}. */

@@ -81,4 +81,11 @@ public interface StreamBoxOptions extends PipelineOptions {
   @Nullable String getStreamboxWorkerTokenFile();
 
   void setStreamboxWorkerTokenFile(String value);
+
+  @Description(
+      "What carries records to and from the worker: 'shm', 'rdma', 'tcp', or 'auto' for the first of those that works, and else gRPC.")
+  @Default.String("auto")
+  String getStreamboxTransport();
+
+  void setStreamboxTransport(String value);
 }

@@ -1,8 +1,11 @@
 package io.streambox.beam.internal.options;
 
 import io.streambox.beam.StreamBoxOptions;
+import io.streambox.beam.internal.proto.WorkerApi.Transport;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.List;
+import java.util.Locale;
 import org.apache.beam.vendor.guava.v32_1_2_jre.com.google.common.net.HostAndPort;
 import org.apache.beam.vendor.guava.v32_1_2_jre.com.google.common.net.InetAddresses;
 import org.jspecify.annotations.Nullable;
@@ -11,11 +14,16 @@ import org.jspecify.annotations.Nullable;
  * Where a {@code streambox-worker} listens, and what it takes to get in.
  *
  * @param authority the certificates to trust, or null for the JVM's own
+ * @param transports those to try for a job's data, in order
  */
 public record WorkerEndpoint(
-    HostAndPort address, @Nullable Path authority, @Nullable Path tokenFile) {
+    HostAndPort address,
+    @Nullable Path authority,
+    @Nullable Path tokenFile,
+    List<Transport> transports) {
   /** Null if the engine is to be embedded. */
   static @Nullable WorkerEndpoint from(StreamBoxOptions options) {
+    List<Transport> transports = transports(options.getStreamboxTransport());
     String flag = options.getStreamboxWorker();
     if (flag == null || flag.isEmpty()) {
       return null;
@@ -23,7 +31,20 @@ public record WorkerEndpoint(
     return new WorkerEndpoint(
         parse(flag),
         readable("streamboxWorkerCa", options.getStreamboxWorkerCa()),
-        readable("streamboxWorkerTokenFile", options.getStreamboxWorkerTokenFile()));
+        readable("streamboxWorkerTokenFile", options.getStreamboxWorkerTokenFile()),
+        transports);
+  }
+
+  private static List<Transport> transports(String flag) {
+    return switch (String.valueOf(flag).toLowerCase(Locale.ROOT)) {
+      case "auto" -> List.of(Transport.SHM, Transport.RDMA, Transport.TCP, Transport.GRPC);
+      case "shm" -> List.of(Transport.SHM);
+      case "rdma" -> List.of(Transport.RDMA);
+      case "tcp" -> List.of(Transport.TCP);
+      default ->
+          throw new IllegalArgumentException(
+              "--streamboxTransport must be auto, shm, rdma or tcp, but is '" + flag + "'");
+    };
   }
 
   private static HostAndPort parse(String flag) {

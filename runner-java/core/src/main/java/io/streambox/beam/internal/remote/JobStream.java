@@ -3,6 +3,7 @@ package io.streambox.beam.internal.remote;
 import io.streambox.beam.internal.engine.EngineException;
 import io.streambox.beam.internal.options.WorkerEndpoint;
 import io.streambox.beam.internal.proto.WorkerApi;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
@@ -23,8 +24,9 @@ import org.apache.beam.vendor.guava.v32_1_2_jre.com.google.common.util.concurren
 import org.jspecify.annotations.Nullable;
 
 /**
- * One job's stream to a worker, and a thread that checks that the worker is alive. Thread-safe.
- * Waits ignore interrupts, as the embedded engine's do; they all end if the worker is lost.
+ * One job's stream to a worker, its data channel, and a thread that checks that the worker is
+ * alive. Thread-safe. Waits ignore interrupts, as the embedded engine's do; they all end if the
+ * worker is lost.
  */
 final class JobStream implements AutoCloseable {
   private static final long CHECK_EVERY_MILLIS = 1000;
@@ -51,13 +53,21 @@ final class JobStream implements AutoCloseable {
   /** If so, losing the worker no longer matters. */
   private volatile boolean endedWell;
 
+  /** Null while the stream carries everything. */
+  private volatile @Nullable DataChannel data;
+
+  /** Why each that was tried before the one in use was not taken. */
+  private final List<String> refusedTransports = new ArrayList<>();
+
+  private final WorkerApi.Transport transport;
+
   /** Guarded by {@code outbound}. */
   private boolean hasHungUp;
 
   JobStream(WorkerEndpoint endpoint, WorkerApi.Open open) {
     channel = new WorkerChannel(endpoint);
     outbound = channel.run(new Inbound());
-    send(WorkerApi.HostMessage.newBuilder().setOpen(open).build());
+    sendControl(WorkerApi.HostMessage.newBuilder().setOpen(open).build());
     try {
       opened =
           Uninterruptibles.getUninterruptibly(
@@ -68,9 +78,65 @@ final class JobStream implements AutoCloseable {
       channel.close();
       throw cause;
     }
-    Thread watchdog = new Thread(this::watch, "streambox-worker-watchdog");
-    watchdog.setDaemon(true);
-    watchdog.start();
+    startDaemon("streambox-worker-watchdog", this::watch);
+    transport = takeFirstTransport(endpoint);
+  }
+
+  private static void startDaemon(String name, Runnable work) {
+    Thread thread = new Thread(work, name);
+    thread.setDaemon(true);
+    thread.start();
+  }
+
+  private WorkerApi.Transport takeFirstTransport(WorkerEndpoint endpoint) {
+    for (WorkerApi.Transport choice : endpoint.transports()) {
+      try {
+        if (choice != WorkerApi.Transport.GRPC) {
+          use(
+              new DataChannel(
+                  choice, endpoint.address(), () -> channel.invite(opened.getJob(), choice)));
+        }
+        return choice;
+      } catch (EngineException e) {
+        refusedTransports.add(DataChannel.nameOf(choice) + ": " + e.getMessage());
+      }
+    }
+    stop();
+    close();
+    throw new EngineException(
+        "The worker at "
+            + endpoint.address()
+            + " cannot be used with --streamboxTransport="
+            + refusedTransports.get(0));
+  }
+
+  private void use(DataChannel connected) {
+    data = connected;
+    sendControl(WorkerApi.HostMessage.newBuilder().setUseChannel(connected.ticket).build());
+    startDaemon(
+        "streambox-worker-data",
+        () -> {
+          try {
+            while (true) {
+              onMessage(connected.receive());
+            }
+          } catch (RuntimeException | OutOfMemoryError e) {
+            loseWorker(e);
+          }
+        });
+  }
+
+  private void loseWorker(Throwable cause) {
+    fail(
+        channel.explain(
+            Status.UNAVAILABLE.withDescription("its data channel").withCause(cause).asException()));
+  }
+
+  /** For a person to read. */
+  String describeTransport() {
+    StringBuilder text = new StringBuilder("over " + DataChannel.nameOf(transport));
+    refusedTransports.forEach(refusal -> text.append("\n    not ").append(refusal));
+    return text.toString();
   }
 
   /** gRPC's own pings may not be this frequent, and a large message holds up the job's stream. */
@@ -137,6 +203,19 @@ final class JobStream implements AutoCloseable {
   }
 
   private void send(WorkerApi.HostMessage message) {
+    DataChannel connected = data;
+    if (connected == null) {
+      sendControl(message);
+      return;
+    }
+    try {
+      connected.send(message);
+    } catch (EngineException e) {
+      // The thread that receives is first given what the worker had to say, and then reports this.
+    }
+  }
+
+  private void sendControl(WorkerApi.HostMessage message) {
     synchronized (outbound) {
       if (!hasHungUp) {
         outbound.onNext(message);
@@ -146,7 +225,7 @@ final class JobStream implements AutoCloseable {
 
   void stop() {
     endTasks();
-    send(
+    sendControl(
         WorkerApi.HostMessage.newBuilder().setStop(WorkerApi.Nothing.getDefaultInstance()).build());
   }
 
@@ -163,6 +242,15 @@ final class JobStream implements AutoCloseable {
     WorkerApi.Reply reply =
         WorkerApi.Reply.newBuilder().setError(String.valueOf(thrown().getMessage())).build();
     unanswered.values().forEach(call -> call.complete(reply));
+    closeDataChannel();
+  }
+
+  /** That also frees the threads that are waiting to send. */
+  private void closeDataChannel() {
+    DataChannel connected = data;
+    if (connected != null) {
+      connected.close();
+    }
   }
 
   @Nullable EngineException failure() {
@@ -188,33 +276,38 @@ final class JobStream implements AutoCloseable {
         Uninterruptibles.awaitUninterruptibly(
             closed, WorkerChannel.MOST_SILENT_SECONDS, TimeUnit.SECONDS);
     channel.close();
+    closeDataChannel();
+  }
+
+  private void onMessage(WorkerApi.WorkerMessage message) {
+    switch (message.getKindCase()) {
+      case OPENED -> opening.complete(message.getOpened());
+      case TASK -> tasks.add(Optional.of(message.getTask()));
+      case REPLY ->
+          Objects.requireNonNull(
+                  unanswered.remove(message.getReply().getCall()),
+                  "The worker answered a call that was not made")
+              .complete(message.getReply());
+      case ENDED -> end(message.getEnded());
+      case KIND_NOT_SET ->
+          throw new IllegalStateException("The worker sent a message of no known kind");
+    }
+  }
+
+  private void end(WorkerApi.Ended ended) {
+    noteLateRows(ended.getLateRowsList());
+    if (ended.getError().isEmpty()) {
+      endedWell = failure.get() == null;
+      endTasks();
+    } else {
+      fail(new EngineException(ended.getError()));
+    }
   }
 
   private final class Inbound implements StreamObserver<WorkerApi.WorkerMessage> {
     @Override
     public void onNext(WorkerApi.WorkerMessage message) {
-      switch (message.getKindCase()) {
-        case OPENED -> opening.complete(message.getOpened());
-        case TASK -> tasks.add(Optional.of(message.getTask()));
-        case REPLY ->
-            Objects.requireNonNull(
-                    unanswered.remove(message.getReply().getCall()),
-                    "The worker answered a call that was not made")
-                .complete(message.getReply());
-        case ENDED -> end(message.getEnded());
-        case KIND_NOT_SET ->
-            throw new IllegalStateException("The worker sent a message of no known kind");
-      }
-    }
-
-    private void end(WorkerApi.Ended ended) {
-      noteLateRows(ended.getLateRowsList());
-      if (ended.getError().isEmpty()) {
-        endedWell = failure.get() == null;
-        endTasks();
-      } else {
-        fail(new EngineException(ended.getError()));
-      }
+      onMessage(message);
     }
 
     @Override

@@ -76,7 +76,9 @@ public final class RemoteEngine implements Engine {
             opened.getInstructionSet(),
             opened.getHbm())
         + ", on the worker at "
-        + endpoint.address();
+        + endpoint.address()
+        + " "
+        + stream.describeTransport();
   }
 
   @Override

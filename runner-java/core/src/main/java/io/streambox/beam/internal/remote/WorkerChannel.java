@@ -22,6 +22,7 @@ import org.apache.beam.vendor.grpc.v1p69p0.io.grpc.ManagedChannel;
 import org.apache.beam.vendor.grpc.v1p69p0.io.grpc.Metadata;
 import org.apache.beam.vendor.grpc.v1p69p0.io.grpc.MethodDescriptor;
 import org.apache.beam.vendor.grpc.v1p69p0.io.grpc.Status;
+import org.apache.beam.vendor.grpc.v1p69p0.io.grpc.StatusRuntimeException;
 import org.apache.beam.vendor.grpc.v1p69p0.io.grpc.TlsChannelCredentials;
 import org.apache.beam.vendor.grpc.v1p69p0.io.grpc.netty.NettyChannelBuilder;
 import org.apache.beam.vendor.grpc.v1p69p0.io.grpc.stub.ClientCalls;
@@ -39,6 +40,12 @@ public final class WorkerChannel implements AutoCloseable {
           MethodDescriptor.MethodType.BIDI_STREAMING,
           WorkerApi.HostMessage.parser(),
           WorkerApi.WorkerMessage.parser());
+  private static final MethodDescriptor<WorkerApi.InvitationRequest, WorkerApi.Invitation> INVITE =
+      method(
+          "Invite",
+          MethodDescriptor.MethodType.UNARY,
+          WorkerApi.InvitationRequest.parser(),
+          WorkerApi.Invitation.parser());
   private static final MethodDescriptor<WorkerApi.StatusRequest, WorkerApi.WorkerStatus>
       GET_STATUS =
           method(
@@ -109,6 +116,22 @@ public final class WorkerChannel implements AutoCloseable {
   public StreamObserver<WorkerApi.HostMessage> run(
       StreamObserver<WorkerApi.WorkerMessage> inbound) {
     return ClientCalls.asyncBidiStreamingCall(channel.newCall(RUN, CallOptions.DEFAULT), inbound);
+  }
+
+  /** Throws {@link EngineException} with the cause. */
+  WorkerApi.Invitation invite(long job, WorkerApi.Transport transport) {
+    WorkerApi.InvitationRequest request =
+        WorkerApi.InvitationRequest.newBuilder().setJob(job).setTransport(transport).build();
+    try {
+      return ClientCalls.blockingUnaryCall(channel, INVITE, soon(), request);
+    } catch (StatusRuntimeException e) {
+      throw switch (e.getStatus().getCode()) {
+        case UNIMPLEMENTED -> new EngineException("the worker is of a release that lacks it", e);
+        case FAILED_PRECONDITION ->
+            new EngineException("at the worker, " + e.getStatus().getDescription(), e);
+        default -> explain(e);
+      };
+    }
   }
 
   public WorkerApi.WorkerStatus status(WorkerApi.StatusRequest request) {

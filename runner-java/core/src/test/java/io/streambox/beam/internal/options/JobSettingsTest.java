@@ -79,6 +79,7 @@ public class JobSettingsTest {
             "--streamboxMemory=-1g",
             "--streamboxGrouping=tree",
             "--streamboxStages=jit",
+            "--streamboxTransport=udp",
             "--streamboxHarnessStartSeconds=0",
             "--parallelism=0",
             "--parallelism=5000",

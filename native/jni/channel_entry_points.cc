@@ -1,0 +1,68 @@
+// The native methods of io.streambox.beam.internal.engine.NativeChannel, which documents them.
+
+#include <algorithm>
+
+#include "jni/handles.h"
+#include "jni/java_calls.h"
+#include "transport/address.h"
+#include "transport/channel.h"
+
+namespace streambox {
+
+#define CHANNEL_METHOD(result, name, ...)                                                          \
+  extern "C" JNIEXPORT result JNICALL Java_io_streambox_beam_internal_engine_NativeChannel_##name( \
+      JNIEnv* env, jclass, __VA_ARGS__)
+
+CHANNEL_METHOD(void, checkAvailable, jbyteArray address) {
+  guarded(env, [&] {
+    if (const auto cause = why_unavailable(Address::parse(from_java(env, address)).transport)) {
+      throw TransportError(*cause);
+    }
+  });
+}
+
+CHANNEL_METHOD(jlong, connect, jbyteArray address) {
+  return guarded(env,
+                 [&] { return Handles<Channel>::all().add(connect(from_java(env, address), {})); });
+}
+
+// As Channel::send() does, but straight from the Java heap into the slots.
+CHANNEL_METHOD(void, send, jlong id, jbyteArray message) {
+  guarded(env, [&] {
+    const std::shared_ptr<Channel> channel = Handles<Channel>::all().find(id);
+    const jsize length = env->GetArrayLength(message);
+    jsize sent = 0;
+    do {
+      const std::span<char> slot = channel->reserve();
+      const jsize bytes = std::min(length - sent, static_cast<jsize>(slot.size()));
+      env->GetByteArrayRegion(message, sent, bytes, reinterpret_cast<jbyte*>(slot.data()));
+      sent += bytes;
+      channel->commit(bytes, sent == length);
+    } while (sent < length);
+  });
+}
+
+CHANNEL_METHOD(jboolean, await, jlong id, jint millis) {
+  return guarded(env, [&]() -> jboolean {
+    return Handles<Channel>::all().find(id)->wait(Channel::Deadline::clock::now() +
+                                                  std::chrono::milliseconds(millis));
+  });
+}
+
+CHANNEL_METHOD(jbyteArray, receive, jlong id, jint most_bytes) {
+  return guarded(env, [&] {
+    const std::shared_ptr<Channel> channel = Handles<Channel>::all().find(id);
+    const std::optional<std::string> message = channel->receive(most_bytes);
+    if (!message) throw PeerLost(channel->address() + ": the peer has closed");
+    return to_java(env, {}, *message);
+  });
+}
+
+CHANNEL_METHOD(void, close, jlong id) {
+  guarded(env, [&] {
+    Handles<Channel>::all().find(id)->abort();
+    Handles<Channel>::all().remove(id);
+  });
+}
+
+}  // namespace streambox

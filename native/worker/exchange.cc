@@ -1,0 +1,77 @@
+#include "worker/exchange.h"
+
+namespace streambox {
+
+Exchange::Exchange(Job& job, grpc::ServerContext& context, HostStream& stream, DataPorts& ports,
+                   size_t most_message_bytes)
+    : job_(job),
+      context_(context),
+      stream_(stream),
+      ports_(ports),
+      most_message_bytes_(most_message_bytes) {}
+
+Exchange::~Exchange() {
+  job_.close();
+  if (channel_ != nullptr) channel_->abort();
+  ports_.forget(job_.id());
+}
+
+void Exchange::run() {
+  writer_ = std::jthread([this] { write_all(); });
+  for (proto::HostMessage message; stream_.Read(&message); message.Clear()) {
+    if (message.has_use_channel()) {
+      use_channel(message.use_channel());
+    } else {
+      job_.receive(std::move(message));
+    }
+  }
+}
+
+void Exchange::describe(proto::WorkerStatus::Job& status) const {
+  job_.describe(status);
+  status.set_transport(transport_);
+}
+
+void Exchange::use_channel(std::string_view ticket) {
+  if (channel_ != nullptr) throw std::invalid_argument("the job already has a data channel");
+  DataPorts::Admitted admitted = ports_.take(job_.id(), ticket);
+  channel_ = std::move(admitted.channel);
+  transport_ = admitted.transport;
+  channel_reader_ = std::jthread([this] { read_channel(); });
+}
+
+void Exchange::read_channel() {
+  try {
+    while (const std::optional<std::string> bytes = channel_->receive(most_message_bytes_)) {
+      proto::HostMessage message;
+      if (!message.ParseFromString(*bytes)) throw std::invalid_argument("a message is malformed");
+      job_.receive(std::move(message));
+    }
+  } catch (const std::exception& error) {
+    job_.fail(std::string("the worker cannot read the job's data channel: ") + error.what());
+  }
+}
+
+void Exchange::write_all() {
+  while (const std::optional<proto::WorkerMessage> message = job_.await_outgoing()) {
+    // A job that has lost its channel has only its end left to tell.
+    if (transport_ != proto::GRPC && (write_to_channel(*message) || !message->has_ended()))
+      continue;
+    if (!stream_.Write(*message)) {
+      context_.TryCancel();
+      job_.close();
+    }
+  }
+}
+
+bool Exchange::write_to_channel(const proto::WorkerMessage& message) {
+  try {
+    channel_->send(message.SerializeAsString());
+    return true;
+  } catch (const std::exception& error) {
+    job_.fail(std::string("the worker cannot write to the job's data channel: ") + error.what());
+    return false;
+  }
+}
+
+}  // namespace streambox
