@@ -8,8 +8,10 @@ streambox_library(transport
   DEPENDS Threads::Threads ${CMAKE_DL_LIBS})
 target_include_directories(streambox_transport SYSTEM PUBLIC
   ${ZMQ_INCLUDE_DIR} ${RDMACM_INCLUDE_DIR})
-streambox_test(transport SOURCES address_test.cc contract_test.cc shm_test.cc tcp_test.cc
+streambox_test(transport
+  SOURCES address_test.cc contract_test.cc rdma_test.cc shm_test.cc tcp_test.cc
   DEPENDS streambox_transport)
+streambox_benchmark(transport SOURCES transport_bench.cc DEPENDS streambox_transport)
 
 if(STREAMBOX_TESTS)
   add_executable(transport_echo_peer echo_peer.cc)

@@ -1,7 +1,5 @@
 #include "transport/address.h"
 
-#include <filesystem>
-
 #include "transport/loaded_functions.h"
 #include "transport/test_peers.h"
 
@@ -36,15 +34,6 @@ TEST(Addresses, AreRefusedWithTheFormThatWasExpected) {
   }
   EXPECT_THAT([] { connect("tcp://127.0.0.1:0", kTestPatience); },
               throws_with<TransportError>("port 0 is only for listening"));
-}
-
-TEST(Availability, RdmaSaysSoIfThereIsNoDevice) {
-  const bool has_device = std::filesystem::exists("/dev/infiniband/uverbs0");
-  ASSERT_EQ(why_unavailable(Transport::kRdma).has_value(), !has_device);
-  if (has_device) return;
-  const auto says_so = throws_with<TransportError>("this machine has no RDMA device");
-  EXPECT_THAT([] { TestListener listener("rdma://127.0.0.1:0"); }, says_so);
-  EXPECT_THAT([] { connect("rdma://127.0.0.1:0", kTestPatience); }, says_so);
 }
 
 TEST(Availability, ALibraryThatIsMissingIsIncomplete) {

@@ -3,7 +3,6 @@
 #include <sys/resource.h>
 
 #include <atomic>
-#include <cstdlib>
 #include <filesystem>
 #include <future>
 #include <random>
@@ -22,10 +21,6 @@ using namespace std::chrono_literals;
 constexpr auto kNap = 30ms;
 // More than any transport holds for a receiver.
 constexpr size_t kPlentyBytes = size_t{6} << 20;
-
-const char* rdma_host() {
-  return std::getenv("STREAMBOX_RDMA_HOST");  // NOLINT(concurrency-mt-unsafe): nothing sets any
-}
 
 std::vector<Transport> transports_to_test() {
   std::vector transports{Transport::kShm, Transport::kTcp};

@@ -52,6 +52,11 @@ class RdmaListener final : public Listener {
  private:
   uint16_t start_listening(const Address& address) const {
     sockaddr_storage local = address.resolve();
+    // The kernel would take it to mean every device, and so open the port to the whole fabric.
+    if (const std::string host = address.numeric().host;
+        host.starts_with("127.") || host == "::1") {
+      throw std::runtime_error("RDMA has no loopback: give the address of a device");
+    }
     if (rdma_cm().rdma_bind_addr(id_.get(), reinterpret_cast<sockaddr*>(&local)) != 0) {
       if (errno == ENODEV) throw std::runtime_error("no RDMA device has that address");
       throw_errno("take the port");

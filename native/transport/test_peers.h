@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <condition_variable>
+#include <cstdlib>
 #include <deque>
 #include <mutex>
 
@@ -16,6 +17,11 @@ inline constexpr std::chrono::seconds kTestPatience(60);
 
 inline Channel::Deadline in(std::chrono::milliseconds time) {
   return Channel::Deadline::clock::now() + time;
+}
+
+// The address of a device, or null.
+inline const char* rdma_host() {
+  return std::getenv("STREAMBOX_RDMA_HOST");  // NOLINT(concurrency-mt-unsafe): nothing sets any
 }
 
 inline std::string unused_shm_name() {
