@@ -1,0 +1,48 @@
+package io.streambox.tests.support;
+
+import org.apache.beam.sdk.Pipeline;
+import org.apache.beam.sdk.PipelineResult;
+import org.apache.beam.sdk.io.GenerateSequence;
+import org.apache.beam.sdk.metrics.Metrics;
+import org.apache.beam.sdk.options.PipelineOptionsFactory;
+import org.apache.beam.sdk.transforms.Count;
+import org.apache.beam.sdk.transforms.MapElements;
+import org.apache.beam.sdk.values.KV;
+import org.apache.beam.sdk.values.TypeDescriptors;
+
+/**
+ * A job that checks its own answer, for the virtual node, which has no JUnit. Its arguments are the
+ * pipeline's flags.
+ */
+public final class CountingJob {
+  private static final long KEYS = 20_000;
+  private static final long EACH = 10;
+
+  private CountingJob() {}
+
+  public static void main(String[] flags) {
+    Pipeline pipeline = Pipeline.create(PipelineOptionsFactory.fromArgs(flags).create());
+    pipeline
+        .apply(GenerateSequence.from(0).to(KEYS * EACH))
+        .apply(MapElements.into(TypeDescriptors.longs()).via(number -> number % KEYS))
+        .apply(Count.perElement())
+        .apply(MapElements.into(TypeDescriptors.longs()).via(CountingJob::check));
+    PipelineResult result = pipeline.run();
+    result.waitUntilFinish();
+    long right = 0;
+    for (var counter : result.metrics().allMetrics().getCounters()) {
+      right += counter.getName().getName().equals("right") ? counter.getAttempted() : 0;
+    }
+    if (right != KEYS) {
+      throw new AssertionError(right + " keys were counted, and not " + KEYS);
+    }
+  }
+
+  private static Long check(KV<Long, Long> count) {
+    if (count.getValue() != EACH) {
+      throw new AssertionError("a wrong count: " + count);
+    }
+    Metrics.counter(CountingJob.class, "right").inc();
+    return count.getKey();
+  }
+}
