@@ -241,5 +241,5 @@ def test_falls_back_if_it_shares_no_memory(flags, taken, api, job_endpoint, tmp_
         result.cancel()
         assert api.Transport.Name(job.transport) == taken
 
-        with pytest.raises(RuntimeError, match="streamboxTransport=shm: .* as this user"):
+        with pytest.raises(RuntimeError, match=r"streamboxTransport=shm: .* as this user"):
             jobs.count_letters("--streambox_transport=shm", *on_worker)
