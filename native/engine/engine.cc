@@ -32,7 +32,7 @@ Engine::Engine(Plan plan, Host& host, MemoryTier& dram, const MemoryNodes& machi
       allocator_(dram, plan_.memory_budget_bytes, machine, plan_.hbm),
       spill_(spill_area_for(plan_)),
       topology_(plan_),
-      nodes_(make_nodes(plan_, topology_, allocator_, spill_.get(), watermarks_)),
+      nodes_(make_nodes(plan_, topology_, allocator_, spill_.get(), host, watermarks_)),
       governor_(plan_, watermarks_, machine, allocator_),
       scheduler_(plan_, topology_, nodes_, watermarks_, allocator_, governor_) {
   if (std::ranges::any_of(plan_.nodes, &NodeSpec::is_scripted)) scripted_time_ = kMinTimestamp;
@@ -59,23 +59,27 @@ Engine::Next Engine::claim(bool host_has_room) {
   const Timestamp time = processing_time();
   if (time > next_alarm_) advance_watermarks();
   governor_.sample_if_due(host_);
+  for (const NodeId id : scheduler_.readers()) nodes_[id]->collect_news(now);
   if (const Task* spill = claim_spill(false)) {
     wake_if_any_idle();
     return {.task = spill};
   }
   const std::optional<NodeId> node =
       host_has_room ? scheduler_.next_operator(now) : scheduler_.next_native_operator();
-  if (!node && !host_has_room) return {.deadline = governor_.next_change()};
-  if (const Task* task = node ? claim_from(*node, false) : claim_read(now)) {
+
+  if (const Task* task = node ? claim_from(*node, false) : claim_read(now, host_has_room)) {
     wake_if_any_idle();
     return {.task = task};
   }
+  if (!host_has_room) return {.deadline = governor_.next_change()};
   Instant deadline = std::min(scheduler_.next_poll(now), governor_.next_change());
   if (next_alarm_ < kMaxTimestamp && !scripted_time_) {
     const Timestamp wait = std::min(next_alarm_ + 1 - time, kLongestAlarmWaitMillis);
     deadline = std::min(deadline, now + std::chrono::milliseconds(wait));
   }
-  if (running_.empty() && deadline == Instant::max()) fail(describe_stall());
+  if (running_.empty() && deadline == Instant::max() && !scheduler_.awaits_senders()) {
+    fail(describe_stall());
+  }
   return {.deadline = deadline};
 }
 
@@ -125,17 +129,26 @@ Advice Engine::advice_for(const Task& task, bool threads_are_idle) const {
   return would_go_on && !task.is_question() && must_wait_for_spills() ? Advice::kWait : advice;
 }
 
-const Task* Engine::claim_read(Instant now) {
+const Task* Engine::claim_read(Instant now, bool host_has_room) {
   if (must_wait_for_spills()) return nullptr;
-  const std::optional<Scheduler::Read> read = scheduler_.next_read(now, running_.empty());
+  const std::optional<Scheduler::Read> read = host_has_room
+                                                  ? scheduler_.next_read(now, running_.empty())
+                                                  : scheduler_.next_native_read(now);
   if (!read) return nullptr;
   Task& task = start_task(read->node, false);
   nodes_[read->node]->splits()->claim(read->split, task);
+  nodes_[read->node]->prepare_read(task);
   return &task;
 }
 
 bool Engine::execute(const Task& task) {
-  if (task.prepare) {
+  Outcome outcome;
+  if (task.run) {
+    run_step(task, [&](const ParcelSink&) {
+      outcome = task.run(
+          [&](uint32_t port, BundleRef bundle) { emit(task.id, port, std::move(bundle)); });
+    });
+  } else if (task.prepare) {
     // The task is this thread's alone, and dropping the step frees the rows that it has copied.
     Task& own = const_cast<Task&>(task);
     run_step(task, [&](const ParcelSink& sink) { std::exchange(own.prepare, nullptr)(own, sink); });
@@ -143,7 +156,7 @@ bool Engine::execute(const Task& task) {
   } else if (!task.is_native()) {
     return true;
   }
-  complete(task.id, {});
+  complete(task.id, outcome);
   return false;
 }
 
@@ -378,6 +391,7 @@ void Engine::wake_if_any_idle() {
 void Engine::stop() {
   const Lock lock(mutex_);
   over_ = true;
+  for (const auto& node : nodes_) node->stop();
   host_.wake_all();
 }
 

@@ -41,7 +41,7 @@ class Engine {
 
   using Advice = streambox::Advice;
 
-  // Throws std::invalid_argument for an invalid plan.
+  // Throws std::invalid_argument for an invalid plan, and TransportError if it cannot listen.
   Engine(Plan plan, Host& host, MemoryTier& dram,
          const MemoryNodes& machine = MemoryNodes::uniform());
 
@@ -111,7 +111,7 @@ class Engine {
   Task& start_task(NodeId node, bool nested);
   const Task* count_in(const Task& claimed);
   const Task* claim_from(NodeId node, bool nested);
-  const Task* claim_read(Instant now);
+  const Task* claim_read(Instant now, bool host_has_room);
   const Task* claim_spill(bool nested);
   bool must_wait_for_spills() const;
   Advice advice_for(const Task& task, bool threads_are_idle) const;

@@ -31,6 +31,11 @@ class Node {
 
   // Null unless the node has any.
   virtual Splits* splits() { return nullptr; }
+  // For one whose splits the engine reads: wakes those that have news, and makes a task native.
+  virtual void collect_news(Instant /*now*/) {}
+  virtual void prepare_read(Task& /*task*/) {}
+  // It must not call the host after this.
+  virtual void stop() {}
   virtual const SideInputs* side_inputs() const { return nullptr; }
   // Whether records are waiting for that side input.
   virtual bool awaits(size_t /*side_input*/) const { return false; }

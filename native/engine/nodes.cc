@@ -1,18 +1,27 @@
 #include "engine/nodes.h"
 
 #include "engine/grouping_node.h"
+#include "engine/ingress_node.h"
+#include "engine/rows_node.h"
 #include "engine/source_node.h"
 #include "engine/stage_node.h"
 #include "engine/stateful_node.h"
+#include "engine/timeline_node.h"
 #include "engine/triggered_node.h"
 
 namespace streambox {
 namespace {
 
 std::unique_ptr<Node> make_node(const NodeSpec& node, const Nodes& earlier, const Plan& plan,
-                                SlabAllocator& allocator, SpillArea* spill) {
+                                SlabAllocator& allocator, SpillArea* spill, Host& host) {
   if (const auto* source = std::get_if<SourceSpec>(&node.kind)) {
     return std::make_unique<SourceNode>(*source);
+  }
+  if (const auto* source = std::get_if<NativeSourceSpec>(&node.kind)) {
+    return std::make_unique<IngressNode>(allocator, *source, plan, host);
+  }
+  if (const auto* timelines = std::get_if<TimelinesSpec>(&node.kind)) {
+    return std::make_unique<TimelineNode>(allocator, *timelines, plan, spill);
   }
   if (const auto* grouping = std::get_if<GroupingSpec>(&node.kind)) {
     return std::make_unique<GroupingNode>(allocator, *grouping, plan, spill);
@@ -24,6 +33,7 @@ std::unique_ptr<Node> make_node(const NodeSpec& node, const Nodes& earlier, cons
     return std::make_unique<ViewNode>(*view, spill);
   }
   const auto& stage = std::get<StageSpec>(node.kind);
+  if (stage.rows) return std::make_unique<RowsNode>(allocator, stage, plan);
   SideInputs side_inputs;
   for (const SideInputSpec& side : stage.side_inputs) {
     side_inputs.add(static_cast<ViewNode&>(*earlier[side.view]), side.needs_whole_view);
@@ -54,12 +64,12 @@ WatermarkGraph::Holds holds_of(NodeId id, const Plan& plan, const Topology& topo
 }  // namespace
 
 Nodes make_nodes(const Plan& plan, const Topology& topology, SlabAllocator& allocator,
-                 SpillArea* spill, WatermarkGraph& watermarks) {
+                 SpillArea* spill, Host& host, WatermarkGraph& watermarks) {
   Nodes nodes;
   for (NodeId id = 0; id < plan.nodes.size(); ++id) {
     const NodeSpec& node = plan.nodes[id];
-    nodes.push_back(make_node(node, nodes, plan, allocator, spill));
-    if (node.is<SourceSpec>()) {
+    nodes.push_back(make_node(node, nodes, plan, allocator, spill, host));
+    if (node.is_source()) {
       watermarks.add_source();
       continue;
     }

@@ -13,6 +13,6 @@ using Nodes = std::vector<std::unique_ptr<Node>>;
 
 // Makes a valid plan's nodes, and adds each to `watermarks`.
 Nodes make_nodes(const Plan& plan, const Topology& topology, SlabAllocator& allocator,
-                 SpillArea* spill, WatermarkGraph& watermarks);
+                 SpillArea* spill, Host& host, WatermarkGraph& watermarks);
 
 }  // namespace streambox

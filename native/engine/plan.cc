@@ -22,7 +22,7 @@ bool takes_groups(const NodeSpec& node) {
 void validate_node(const Plan& plan, NodeId id) {
   const NodeSpec& node = plan.nodes[id];
   const std::string subject = "node '" + node.name + "'";
-  require(!node.is<SourceSpec>() || node.inputs.empty(), subject, "is a source with inputs");
+  require(!node.is_source() || node.inputs.empty(), subject, "is a source with inputs");
   for (const OutputSpec& input : node.inputs) {
     require(input.node < id, subject, "reads a node that does not come before it");
     const NodeSpec& producer = plan.nodes[input.node];
@@ -37,6 +37,8 @@ void validate_node(const Plan& plan, NodeId id) {
       require(is_duration(side.retention), subject, "has a retention out of range");
     }
     require(!stage->splittable || !stage->state, subject, "is both splittable and stateful");
+    require(!stage->rows || (!stage->splittable && !stage->state && stage->side_inputs.empty()),
+            subject, "is a row plan with what only the host's stages can have");
   }
   if (const Windowing* windowing = node.windowing()) {
     require(is_duration(windowing->closing_delay), subject, "has a delay out of range");
@@ -69,13 +71,15 @@ const Windowing* NodeSpec::windowing() const {
   if (const auto* grouping = std::get_if<GroupingSpec>(&kind)) return &grouping->windowing;
   if (const auto* triggered = std::get_if<TriggeredSpec>(&kind)) return &triggered->windowing;
   if (const auto* view = std::get_if<ViewSpec>(&kind)) return &view->windowing;
+  static const Windowing global;
+  if (is<TimelinesSpec>()) return &global;
   const auto* stage = std::get_if<StageSpec>(&kind);
   return stage != nullptr && stage->state ? &stage->state->windowing : nullptr;
 }
 
 bool NodeSpec::needs_host() const {
   const auto* triggered = std::get_if<TriggeredSpec>(&kind);
-  if (triggered == nullptr) return is<SourceSpec>() || is<StageSpec>();
+  if (triggered == nullptr) return is<SourceSpec>() || (is<StageSpec>() && !is_row_plan());
   return triggered->values_are_accumulators ||
          triggered->merging == TriggeredSpec::Merging::kByHost;
 }

@@ -5,11 +5,14 @@
 #include <variant>
 #include <vector>
 
+#include "ingress/ingress_spec.h"
 #include "operators/grouping.h"
 #include "operators/side_input_store.h"
 #include "operators/stateful_shard.h"
+#include "operators/timeline_shard.h"
 #include "operators/triggered_grouping.h"
 #include "progress/watermark_graph.h"
+#include "rows/row_plan.h"
 #include "wire/wire_format.h"
 
 // A plan as plain values. proto/plan.proto says what the fields mean.
@@ -19,6 +22,12 @@ namespace streambox {
 struct SourceSpec {
   bool bounded = false;
   bool scripted = false;
+};
+
+struct NativeSourceSpec {
+  IngressSpec ingress;
+  std::vector<BranchSpec> branches;
+  RowPlan dead_letters;
 };
 
 struct SideInputSpec {
@@ -34,6 +43,7 @@ struct StageSpec {
   Order order = Order::kAny;
   bool splittable = false;
   std::optional<StateRules> state;
+  std::optional<RowPlan> rows;
 };
 
 struct ViewSpec {
@@ -49,18 +59,23 @@ struct OutputSpec {
 struct NodeSpec {
   std::string name;
   std::vector<OutputSpec> inputs;
-  std::variant<SourceSpec, StageSpec, GroupingSpec, TriggeredSpec, ViewSpec> kind;
+  std::variant<SourceSpec, StageSpec, GroupingSpec, TriggeredSpec, ViewSpec, NativeSourceSpec,
+               TimelinesSpec>
+      kind;
 
   template <typename Kind>
   bool is() const {
     return std::holds_alternative<Kind>(kind);
   }
 
+  bool is_source() const { return is<SourceSpec>() || is<NativeSourceSpec>(); }
+  bool is_row_plan() const { return is<StageSpec>() && std::get<StageSpec>(kind).rows; }
   bool is_grouping() const { return is<GroupingSpec>() || is<TriggeredSpec>(); }
   bool is_scripted() const { return is<SourceSpec>() && std::get<SourceSpec>(kind).scripted; }
   bool is_splittable() const { return is<StageSpec>() && std::get<StageSpec>(kind).splittable; }
   bool is_keyed() const {
-    return is<TriggeredSpec>() || (is<StageSpec>() && std::get<StageSpec>(kind).state);
+    return is<TriggeredSpec>() || is<TimelinesSpec>() ||
+           (is<StageSpec>() && std::get<StageSpec>(kind).state);
   }
 
   // Whether any of its tasks can be for the host.

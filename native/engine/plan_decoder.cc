@@ -4,17 +4,18 @@
 #include <stdexcept>
 
 #include "engine/decode_enum.h"
+#include "engine/rows_decoder.h"
 #include "plan.pb.h"
 
 namespace streambox {
 namespace {
 
+using streambox::decode;
+
 Windowing decode(const proto::Windowing& message) {
   Windowing windowing{.closing_delay = message.closing_delay(),
                       .session_gap = message.session_gap()};
-  if (message.has_grid()) {
-    windowing.grid.emplace(message.grid().size(), message.grid().period(), message.grid().offset());
-  }
+  if (message.has_grid()) windowing.grid = decode(message.grid());
   return windowing;
 }
 
@@ -54,6 +55,41 @@ GroupingMode decode(proto::Grouping::Mode mode) {
   }
 }
 
+Lanes decode(const proto::Grouping::Lanes& message) {
+  std::vector<Aggregate> lanes;
+  for (const int reduction : message.reductions()) {
+    const std::optional<Aggregate> lane =
+        decode(static_cast<proto::Grouping::Reduction>(reduction));
+    if (!lane) throw std::invalid_argument("a lane is not an aggregate");
+    lanes.push_back(*lane);
+  }
+  return Lanes(std::move(lanes));
+}
+
+GroupingSpec decode(const proto::Grouping& message) {
+  GroupingSpec spec{decode(message.windowing()), decode(message.reduction()),
+                    decode(message.mode())};
+  if (message.has_lanes()) spec.wide_aggregate = decode(message.lanes());
+  if (message.has_top()) {
+    const proto::Grouping::Top& top = message.top();
+    spec.wide_aggregate = TopNumbers(top.count(), top.smallest(), top.of_doubles());
+  }
+  return spec;
+}
+
+NativeSourceSpec decode(const proto::NativeSource& message) {
+  NativeSourceSpec spec{decode(message.ingress()), {}, decode(message.dead_letters())};
+  for (const proto::RowBranch& branch : message.branches()) spec.branches.push_back(decode(branch));
+  return spec;
+}
+
+TimelinesSpec decode(const proto::Timelines& message) {
+  if (message.has_join())
+    return {message.bounded(), TimelinesSpec::Join{message.join().distance()}};
+  return {message.bounded(),
+          TimelinesSpec::LastRows{message.last_rows().count(), message.last_rows().every()}};
+}
+
 StageSpec decode(const proto::Stage& message) {
   StageSpec stage{.order = decode_enum(message.order(), StageSpec::Order::kByKey, "order"),
                   .splittable = message.splittable()};
@@ -62,6 +98,7 @@ StageSpec decode(const proto::Stage& message) {
     stage.state = {decode(rules.windowing()), rules.bounded(), rules.reports_expiry(),
                    rules.sorts_by_time()};
   }
+  if (message.has_rows()) stage.rows = decode(message.rows());
   for (const proto::SideInput& side : message.side_inputs()) {
     stage.side_inputs.push_back({side.view(), side.needs_whole_view(), side.retention()});
   }
@@ -128,9 +165,11 @@ NodeSpec decode(const proto::Node& message) {
   } else if (message.has_stage()) {
     node.kind = decode(message.stage());
   } else if (message.has_grouping()) {
-    const proto::Grouping& grouping = message.grouping();
-    node.kind = GroupingSpec{decode(grouping.windowing()), decode(grouping.reduction()),
-                             decode(grouping.mode())};
+    node.kind = decode(message.grouping());
+  } else if (message.has_native_source()) {
+    node.kind = decode(message.native_source());
+  } else if (message.has_timelines()) {
+    node.kind = decode(message.timelines());
   } else if (message.has_triggered_grouping()) {
     node.kind = decode(message.triggered_grouping());
   } else if (message.has_view()) {

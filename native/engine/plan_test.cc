@@ -252,7 +252,7 @@ TEST_F(PlanDecoder, ReadsScriptsViewContentsAndStateRules) {
   stage.set_order(proto::Stage::BY_KEY);
   stage.set_splittable(true);
   EXPECT_THAT(decode_last<StageSpec>(),
-              FieldsAre(_, StageSpec::Order::kByKey, true, testing::IsFalse()));
+              FieldsAre(_, StageSpec::Order::kByKey, true, testing::IsFalse(), testing::IsFalse()));
   proto::StateRules& rules = *stage.mutable_state();
   rules.mutable_windowing()->set_closing_delay(7);
   for (const int flag : {0, 1, 2}) {

@@ -18,7 +18,71 @@ Schema decode(const proto::RowSchema& message) {
   return schema;
 }
 
+ColumnSpec decode(const proto::RowColumn& message) {
+  return {message.part(), message.field(),
+          decode_enum(message.conversion(), ColumnSpec::Conversion::kClampToInt32, "conversion"),
+          message.constant()};
+}
+
+std::vector<ColumnSpec> decode(
+    const google::protobuf::RepeatedPtrField<proto::RowColumn>& columns) {
+  std::vector<ColumnSpec> specs;
+  for (const proto::RowColumn& column : columns) specs.push_back(decode(column));
+  return specs;
+}
+
+WhereSpec decode(const proto::RowTest& message) {
+  return {decode(message.column()), decode_enum(message.kind(), WhereSpec::Test::kNotNull, "test"),
+          message.operand()};
+}
+
+LookUpSpec decode(const proto::RowLookUp& message) {
+  LookUpSpec spec{decode(message.key()), decode(message.schema())};
+  for (const proto::RowLookUp::Entry& entry : message.entries()) {
+    spec.entries.push_back({entry.key(), entry.row()});
+  }
+  if (message.has_unmatched()) spec.unmatched = message.unmatched();
+  return spec;
+}
+
+SummarySpec decode(const proto::RowSummary& message) {
+  SummarySpec spec{decode(message.values())};
+  for (const proto::RowSummary::Measure& measure : message.measures()) {
+    spec.measures.push_back({measure.field()});
+    if (measure.has_percentile()) spec.measures.back().percentile = measure.percentile();
+  }
+  return spec;
+}
+
 }  // namespace
+
+WindowGrid decode(const proto::Grid& message) {
+  return {message.size(), message.period(), message.offset()};
+}
+
+BranchSpec decode(const proto::RowBranch& message) {
+  BranchSpec spec{
+      .port = message.port(),
+      .windows = {decode_enum(message.windows(), WindowingSpec::Kind::kSessions, "windows")},
+      .key = decode(message.key()),
+      .value = decode(message.value())};
+  if (message.has_grid()) spec.windows.grid = decode(message.grid());
+  for (const proto::RowBranch::Step& step : message.steps()) {
+    if (step.has_test()) {
+      spec.steps.emplace_back(decode(step.test()));
+    } else {
+      spec.steps.emplace_back(decode(step.look_up()));
+    }
+  }
+  return spec;
+}
+
+RowPlan decode(const proto::RowPlan& message) {
+  RowPlan plan{decode(message.values()), decode(message.keys())};
+  if (message.has_summary()) plan.summary = decode(message.summary());
+  for (const proto::RowBranch& branch : message.branches()) plan.branches.push_back(decode(branch));
+  return plan;
+}
 
 IngressSpec decode(const proto::Ingress& message) {
   return {.address = message.address(),

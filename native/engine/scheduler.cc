@@ -1,6 +1,7 @@
 #include "engine/scheduler.h"
 
 #include <algorithm>
+#include <functional>
 
 #include "engine/side_inputs.h"
 
@@ -40,7 +41,7 @@ std::optional<NodeId> Scheduler::coldest_operator() const {
   std::optional<NodeId> best;
   std::optional<Timestamp> latest;
   for (NodeId id = 0; id < nodes_.size(); ++id) {
-    if (plan_.nodes[id].is<SourceSpec>()) continue;
+    if (plan_.nodes[id].is_source()) continue;
     if (const std::optional<Timestamp> needed = operator_at(id).coldest(); needed > latest) {
       best = id;
       latest = needed;
@@ -61,7 +62,7 @@ std::optional<NodeId> Scheduler::most_urgent_operator(Predicate is_eligible) con
   std::optional<NodeId> best;
   Timestamp best_epoch = kMaxTimestamp;
   for (NodeId id = 0; id < nodes_.size(); ++id) {
-    if (plan_.nodes[id].is<SourceSpec>()) continue;
+    if (plan_.nodes[id].is_source()) continue;
     const std::optional<Timestamp> epoch = admitted_epoch(id);
     if (epoch && *epoch <= best_epoch && is_eligible(id)) {
       best = id;
@@ -94,17 +95,46 @@ bool Scheduler::has_no_room_for_results(NodeId id) const {
   return feeds_waiting_stage;
 }
 
-std::optional<Scheduler::Read> Scheduler::next_read(Instant now, bool nothing_is_running) const {
-  for (const bool scripted : {false, true}) {
-    std::optional<Read> best;
-    for (const NodeId id : readers_) {
-      if (plan_.nodes[id].is_scripted() != scripted) continue;
-      const auto split = nodes_[id]->splits()->candidate(now, read_limit(id));
-      if (split && (!best || *split < best->split)) best = {id, *split};
-    }
-    if (best || !nothing_is_running) return best;
+template <typename Predicate>
+std::optional<Scheduler::Read> Scheduler::most_urgent_read(Instant now,
+                                                           Predicate is_eligible) const {
+  std::optional<Read> best;
+  for (const NodeId id : readers_) {
+    if (!is_eligible(plan_.nodes[id]) || must_not_receive(id)) continue;
+    const auto split = nodes_[id]->splits()->candidate(now, read_limit(id));
+    if (split && (!best || *split < best->split)) best = {id, *split};
   }
-  return std::nullopt;
+  return best;
+}
+
+std::optional<Scheduler::Read> Scheduler::next_read(Instant now, bool nothing_is_running) const {
+  const std::optional<Read> read = most_urgent_read(now, std::not_fn(&NodeSpec::is_scripted));
+  return read || !nothing_is_running ? read
+                                     : most_urgent_read(now, std::mem_fn(&NodeSpec::is_scripted));
+}
+
+std::optional<Scheduler::Read> Scheduler::next_native_read(Instant now) const {
+  return most_urgent_read(now, std::not_fn(&NodeSpec::needs_host));
+}
+
+// Nothing between a native source and a host's stage ever waits for room, so the source must.
+bool Scheduler::must_not_receive(NodeId source) const {
+  if (!plan_.nodes[source].is<NativeSourceSpec>()) return false;
+  for (NodeId id = source + 1; id < nodes_.size(); ++id) {
+    if (plan_.nodes[id].is_source() || !topology_.depends_on(id, source)) continue;
+    const OperatorNode::Load load = operator_at(id).load();
+    if (load == OperatorNode::Load::kClogged ||
+        (load == OperatorNode::Load::kSwamped && admitted_epoch(id))) {
+      return true;
+    }
+  }
+  return feeds_throttled_backlog(source);
+}
+
+bool Scheduler::awaits_senders() const {
+  return std::ranges::any_of(readers_, [this](NodeId id) {
+    return plan_.nodes[id].is<NativeSourceSpec>() && nodes_[id]->splits()->has_caught_up_split();
+  });
 }
 
 std::vector<SourceAdmission::Wait> Scheduler::side_input_waits() const {

@@ -35,6 +35,8 @@ class Scheduler {
             const WatermarkGraph& watermarks, const SlabAllocator& allocator,
             const MemoryGovernor& governor);
 
+  const std::vector<NodeId>& readers() const { return readers_; }
+
   // The node whose OperatorNode::claim() gives the most urgent task.
   std::optional<NodeId> next_operator(Instant now) const;
 
@@ -45,7 +47,10 @@ class Scheduler {
 
   // A scripted source is read only when all that it has played so far has taken effect.
   std::optional<Read> next_read(Instant now, bool nothing_is_running) const;
+  std::optional<Read> next_native_read(Instant now) const;
   Instant next_poll(Instant now) const;
+  // Whether a native source is asleep until something arrives.
+  bool awaits_senders() const;
 
   // A node that the producer should help before it goes on.
   std::optional<NodeId> swamped_by(NodeId producer) const;
@@ -56,6 +61,9 @@ class Scheduler {
   std::optional<Timestamp> admitted_epoch(NodeId id) const;
   template <typename Predicate>
   std::optional<NodeId> most_urgent_operator(Predicate is_eligible) const;
+  template <typename Predicate>
+  std::optional<Read> most_urgent_read(Instant now, Predicate is_eligible) const;
+  bool must_not_receive(NodeId source) const;
   bool has_unread_backlog(Instant now) const;
   std::vector<SourceAdmission::Wait> side_input_waits() const;
   bool has_no_room_for_results(NodeId id) const;

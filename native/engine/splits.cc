@@ -1,6 +1,7 @@
 #include "engine/splits.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace streambox {
 namespace {
@@ -63,6 +64,23 @@ Splits::Split Splits::take_running(Id id) {
   return split;
 }
 
+void Splits::begin(uint32_t count, Instant now) {
+  stage_ = Stage::kReading;
+  split_count_ = count;
+  for (; origin_ != Origin::kBoundedSource && next_split_ < split_count_; ++next_split_) {
+    add(next_split_, {.ready_at = now, .lane = next_split_});
+  }
+}
+
+bool Splits::wake(Id id, Instant now) {
+  const auto split = open_.find(id);
+  if (split == open_.end()) return true;
+  if (split->second.running) return false;
+  waiting_.erase({std::exchange(split->second.ready_at, now), id});
+  waiting_.emplace(now, id);
+  return true;
+}
+
 void Splits::add_residual(const Residual& residual, uint64_t lane, Instant now) {
   // A long job wraps round, and may still be running a split from the time before.
   while (open_.contains(next_residual_)) ++next_residual_;
@@ -92,14 +110,7 @@ void Splits::claim(const Candidate& candidate, Task& task) {
 
 void Splits::retire(const Task& task, const Outcome& outcome, Instant now) {
   last_served_ = now;
-  if (task.kind == TaskKind::kSplitSource) {
-    stage_ = Stage::kReading;
-    split_count_ = outcome.split_count;
-    for (; origin_ == Origin::kUnboundedSource && next_split_ < split_count_; ++next_split_) {
-      add(next_split_, {.ready_at = now, .lane = next_split_});
-    }
-    return;
-  }
+  if (task.kind == TaskKind::kSplitSource) return begin(outcome.split_count, now);
   Split split = take_running(task.split);
   if (split.residual || outcome.watermark >= kMaxTimestamp) return;
   split.running = false;
@@ -107,7 +118,8 @@ void Splits::retire(const Task& task, const Outcome& outcome, Instant now) {
   split.poll_interval = outcome.caught_up
                             ? std::clamp(2 * split.poll_interval, kShortestPoll, kLongestPoll)
                             : Instant::duration::zero();
-  split.ready_at = now + split.poll_interval;
+  const bool sleeps = origin_ == Origin::kSeats && outcome.caught_up;
+  split.ready_at = sleeps ? Instant::max() : now + split.poll_interval;
   add(task.split, std::move(split));
 }
 

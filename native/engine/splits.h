@@ -10,7 +10,7 @@
 namespace streambox {
 
 // The pieces of reading that a node has to get done: a source's splits, or what is left of a
-// splittable stage's elements. The host does the splitting and the reading. A split is read by one
+// splittable stage's elements. A split is read by one
 // task at a time, and the node's watermark is the least of its splits'. Not thread-safe.
 class Splits {
  public:
@@ -20,6 +20,8 @@ class Splits {
     // One task asks the host how many there are.
     kBoundedSource,
     kUnboundedSource,
+    // They come from begin(). One that has caught up waits for wake().
+    kSeats,
     // They come from add_residual().
     kStage,
   };
@@ -44,6 +46,9 @@ class Splits {
 
   Timestamp watermark() const;
 
+  void begin(uint32_t count, Instant now);
+  // Returns false, and does nothing, if the split is running.
+  bool wake(Id id, Instant now);
   void add_residual(const Residual& residual, uint64_t lane, Instant now);
 
   // Considers only splits whose watermark is at most `limit`.

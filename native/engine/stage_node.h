@@ -14,7 +14,7 @@ namespace streambox {
 
 // Queues the input of a stage that the host runs, and shares it out among tasks. If the stage must
 // keep an order, its input is in lanes, and each lane has one task at a time.
-class StageNode final : public OperatorNode {
+class StageNode : public OperatorNode {
  public:
   StageNode(SlabAllocator& allocator, const StageSpec& spec, SideInputs side_inputs,
             const Plan& plan);

@@ -31,6 +31,8 @@ enum class TaskKind {
   kIngest,
   kClose,
   kSpill,
+  kReceive,
+  kRunRows,
 };
 
 // What is left of some of a splittable stage's elements.
@@ -39,6 +41,18 @@ struct Residual {
   // It holds the stage's watermark here.
   Timestamp watermark;
   Instant::duration delay;
+};
+
+// What a source's task has to report. Other tasks report nothing.
+struct Outcome {
+  // From kSplitSource.
+  uint32_t split_count = 0;
+  // From kReadSplit: the split's watermark, which is kMaxTimestamp once it is exhausted, and
+  // whether it ran out of records for now.
+  Timestamp watermark = kMinTimestamp;
+  bool caught_up = false;
+  // From a scripted source: how far to move processing time.
+  Timestamp clock_advance = 0;
 };
 
 // A unit of work. The engine owns it, and it stays valid until it is completed.
@@ -77,6 +91,8 @@ struct Task {
   // Native steps, run outside the engine's lock: before the host gets the task, and as it ends.
   std::function<void(Task&, const ParcelSink&)> prepare;
   Work work;
+  // Instead of those, for a native task that emits and reports as a host would.
+  std::function<Outcome(const PortSink&)> run;
 
   std::vector<Parcel> answers;
   // What a splittable stage has handed back, to be resumed once the task has completed.
@@ -88,18 +104,6 @@ struct Task {
   bool is_question() const {
     return kind == TaskKind::kMergeWindows || kind == TaskKind::kMergeAccumulators;
   }
-};
-
-// What a source's task has to report. Other tasks report nothing.
-struct Outcome {
-  // From kSplitSource.
-  uint32_t split_count = 0;
-  // From kReadSplit: the split's watermark, which is kMaxTimestamp once it is exhausted, and
-  // whether it ran out of records for now.
-  Timestamp watermark = kMinTimestamp;
-  bool caught_up = false;
-  // From a scripted source: how far to move processing time.
-  Timestamp clock_advance = 0;
 };
 
 }  // namespace streambox

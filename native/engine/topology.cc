@@ -22,7 +22,7 @@ Topology::Topology(const Plan& plan)
       ancestors_(plan.nodes.size()) {
   for (NodeId id = 0; id < plan.nodes.size(); ++id) {
     const NodeSpec& node = plan.nodes[id];
-    if (node.is<SourceSpec>() || node.is_splittable()) main_sources_[id] = {id};
+    if (node.is_source() || node.is_splittable()) main_sources_[id] = {id};
     const auto descend_from = [&](NodeId parent) {
       add_all(ancestors_[id], ancestors_[parent]);
       add_all(ancestors_[id], {parent});
@@ -40,12 +40,15 @@ Topology::Topology(const Plan& plan)
     }
   }
   for (NodeId id = static_cast<NodeId>(plan.nodes.size()); id-- > 0;) {
+    const auto burden = [&burdened = burdened_by_[id]](NodeId other) {
+      if (std::ranges::find(burdened, other) == burdened.end()) burdened.push_back(other);
+    };
     for (const Edge& edge : consumers_[id]) {
-      if (!burdened_by_[id].empty() && burdened_by_[id].back() == edge.consumer) continue;
-      if (plan.nodes[edge.consumer].is<TriggeredSpec>()) {
-        std::ranges::copy(burdened_by_[edge.consumer], std::back_inserter(burdened_by_[id]));
+      const NodeSpec& consumer = plan.nodes[edge.consumer];
+      if (consumer.is<TriggeredSpec>() || consumer.is<TimelinesSpec>() || consumer.is_row_plan()) {
+        for (const NodeId further : burdened_by_[edge.consumer]) burden(further);
       }
-      burdened_by_[id].push_back(edge.consumer);
+      burden(edge.consumer);
     }
   }
 }

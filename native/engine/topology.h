@@ -26,7 +26,7 @@ class Topology {
   const std::vector<SideEdge>& readers(NodeId view) const { return readers_[view]; }
 
   // The nodes whose queues the node's tasks fill, furthest downstream first. Its tasks also do the
-  // work of a triggered grouping, so that is those after one too.
+  // work of a native keyed node or row plan, so that is those after one too.
   const std::vector<NodeId>& burdened_by(NodeId node) const { return burdened_by_[node]; }
 
   // The sources and splittable stages whose records reach the node through main inputs, in order.

@@ -31,6 +31,8 @@ void emit_rows(Engine& engine, const Task& task, Timestamp time) {
 void run(Plan plan) {
   plan.memory_budget_bytes = std::min<size_t>(plan.memory_budget_bytes, kBudgetBytes);
   plan.spill_directory.clear();
+  // That would listen at whatever address the bytes spell.
+  if (std::ranges::any_of(plan.nodes, &NodeSpec::is<NativeSourceSpec>)) return;
   LoneThread host;
   Engine engine(std::move(plan), host, dram_tier());
   for (Timestamp time = 1; time < kMostTasks; ++time) {

@@ -5,7 +5,7 @@ namespace streambox {
 namespace {
 
 template <typename Fn>
-class AggregateReducer final : public PartialReducer {
+class AggregateReducer final : public FoldingReducer {
  public:
   void write_results(SortedEntries sorted, const Results& out) const override {
     reduce_keyed(sorted.entries, sorted.has_long_keys, [&](KpaView group) {
@@ -21,7 +21,7 @@ class AggregateReducer final : public PartialReducer {
   }
 
   std::unique_ptr<AggregateTable> new_table(SlabAllocator& allocator) const override {
-    return std::make_unique<HashAggregateTable<Fn>>(allocator);
+    return std::make_unique<HashAggregateTable<SlotFolder<Fn>>>(allocator);
   }
 
   Partial empty_partial() const override { return pack(Fn::kIdentity); }
@@ -64,24 +64,10 @@ class AggregateReducer final : public PartialReducer {
 
 }  // namespace
 
-std::unique_ptr<PartialReducer> make_aggregate_reducer(Aggregate aggregate) {
-  switch (aggregate) {
-    case Aggregate::kSumInteger:
-      return std::make_unique<AggregateReducer<SumInteger>>();
-    case Aggregate::kMinInteger:
-      return std::make_unique<AggregateReducer<MinInteger>>();
-    case Aggregate::kMaxInteger:
-      return std::make_unique<AggregateReducer<MaxInteger>>();
-    case Aggregate::kSumDouble:
-      return std::make_unique<AggregateReducer<SumDouble>>();
-    case Aggregate::kMinDouble:
-      return std::make_unique<AggregateReducer<MinDouble>>();
-    case Aggregate::kMaxDouble:
-      return std::make_unique<AggregateReducer<MaxDouble>>();
-    case Aggregate::kMean:
-      return std::make_unique<AggregateReducer<Mean>>();
-  }
-  throw std::invalid_argument("unknown aggregate");
+std::unique_ptr<FoldingReducer> make_aggregate_reducer(Aggregate aggregate) {
+  return with_aggregate(aggregate, []<typename Fn>(Fn) -> std::unique_ptr<FoldingReducer> {
+    return std::make_unique<AggregateReducer<Fn>>();
+  });
 }
 
 }  // namespace streambox

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cstring>
 #include <vector>
 
@@ -19,6 +20,17 @@ class AggregateTable {
   // The KPA's keys must be of Column::kKey.
   virtual void add(KpaView entries) = 0;
 
+  // Rows that are only folded need no KPA: their keys are made a few at a time, on the stack.
+  void add_rows(std::span<const Row> rows) {
+    std::array<KeyPointer, 512> entries;
+    while (!rows.empty()) {
+      const size_t count = std::min(rows.size(), entries.size());
+      for (size_t i = 0; i < count; ++i) entries[i] = {resident_key(rows[i]), &rows[i]};
+      add(KpaView(entries.data(), count));
+      rows = rows.subspan(count);
+    }
+  }
+
   // Writes a row for each key, with its partial result as the value.
   virtual void write_partials(BundleWriter& out) const = 0;
 
@@ -29,11 +41,25 @@ class AggregateTable {
   virtual size_t partial_bytes() const = 0;
 };
 
-// Open addressing with linear probing, at most half full.
+// Folds an aggregate whose state is in the table's slot.
 template <typename Fn>
+struct SlotFolder {
+  using State = typename Fn::State;
+
+  static State start(const Row& row) { return Fn::lift(row); }
+  static void add(State& state, const Row& row) { state = Fn::merge(state, Fn::lift(row)); }
+  static std::string_view partial(const State& state) { return bytes_of(state); }
+  static size_t most_partial_bytes() { return sizeof(State); }
+  // Besides the slots.
+  static size_t held_bytes() { return 0; }
+};
+
+// Open addressing with linear probing, at most half full.
+template <typename Folder>
 class HashAggregateTable final : public AggregateTable {
  public:
-  explicit HashAggregateTable(SlabAllocator& allocator) : allocator_(allocator) {
+  explicit HashAggregateTable(SlabAllocator& allocator, Folder folder = {})
+      : allocator_(allocator), folder_(std::move(folder)) {
     resize(kFewestSlots);
   }
 
@@ -49,20 +75,21 @@ class HashAggregateTable final : public AggregateTable {
 
   void write_partials(BundleWriter& out) const override {
     for (const Slot& slot : slots_) {
-      if (!slot.is_empty()) out.append(0, slot.key(), bytes_of(slot.state));
+      if (!slot.is_empty()) out.append(0, slot.key(), folder_.partial(slot.state));
     }
   }
 
   size_t rows_added() const override { return rows_added_; }
   size_t key_count() const override { return key_count_; }
-  size_t held_bytes() const override { return slots_.size() * sizeof(Slot) + long_key_bytes_; }
+  size_t held_bytes() const override {
+    return slots_.size() * sizeof(Slot) + long_key_bytes_ + folder_.held_bytes();
+  }
   size_t partial_bytes() const override {
-    const size_t state_bytes = sizeof(State) > Row::kInlineBytes ? sizeof(State) : 0;
-    return key_count_ * (sizeof(Row) + state_bytes) + long_key_bytes_;
+    return key_count_ * BundleWriter::row_bytes(0, folder_.most_partial_bytes()) + long_key_bytes_;
   }
 
  private:
-  using State = typename Fn::State;
+  using State = typename Folder::State;
 
   static constexpr size_t kFewestSlots = 16;
   static constexpr size_t kQuadrupleBelowSlots = size_t{1} << 18;
@@ -99,11 +126,12 @@ class HashAggregateTable final : public AggregateTable {
       const Row& row = *entries[i].row;
       Slot& slot = probe(slots, mask, entries[i]);
       if (!slot.is_empty()) [[likely]] {
-        slot.state = Fn::merge(slot.state, Fn::lift(row));
+        folder_.add(slot.state, row);
         continue;
       }
-      slot = row.has_inline_key() ? Slot{row.key_word, 1 + row.key_size_code(), Fn::lift(row)}
-                                  : Slot{entries[i].key, keep(row.key()), Fn::lift(row)};
+      const State state = folder_.start(row);
+      slot = row.has_inline_key() ? Slot{row.key_word, 1 + row.key_size_code(), state}
+                                  : Slot{entries[i].key, keep(row.key()), state};
       if (++key_count_ > mask / 2) return i + 1;
     }
     return entries.size();
@@ -159,6 +187,7 @@ class HashAggregateTable final : public AggregateTable {
   }
 
   SlabAllocator& allocator_;
+  Folder folder_;
   SlabArray<Slot> slots_;
   std::vector<Slab> key_chunks_;
   size_t chunk_used_ = 0;

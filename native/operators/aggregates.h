@@ -89,4 +89,26 @@ struct Mean {
   static double result(State state) { return state.sum / static_cast<double>(state.count); }
 };
 
+// Returns what `use` makes of one of the structs above.
+template <typename Use>
+auto with_aggregate(Aggregate aggregate, Use use) {
+  switch (aggregate) {
+    case Aggregate::kSumInteger:
+      return use(SumInteger());
+    case Aggregate::kMinInteger:
+      return use(MinInteger());
+    case Aggregate::kMaxInteger:
+      return use(MaxInteger());
+    case Aggregate::kSumDouble:
+      return use(SumDouble());
+    case Aggregate::kMinDouble:
+      return use(MinDouble());
+    case Aggregate::kMaxDouble:
+      return use(MaxDouble());
+    case Aggregate::kMean:
+      return use(Mean());
+  }
+  throw std::invalid_argument("unknown aggregate");
+}
+
 }  // namespace streambox

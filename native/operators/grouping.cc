@@ -20,6 +20,7 @@ constexpr size_t kLargestTableBytes = size_t{64} << 20;
 constexpr size_t kMostUnfoldedBytes = size_t{160} << 20;
 
 std::unique_ptr<Reducer> make_reducer(SlabAllocator& allocator, const GroupingSpec& spec) {
+  if (spec.wide_aggregate) return make_wide_reducer(*spec.wide_aggregate);
   if (spec.aggregate) return make_aggregate_reducer(*spec.aggregate);
   return make_group_reducer(allocator);
 }
@@ -36,6 +37,34 @@ Kpa copy_of(SlabAllocator& allocator, const Kpa& kpa) {
 }
 
 }  // namespace
+
+// Rows on their way to a pile. They are extracted only if they must be sorted or partitioned.
+class Grouping::Arrivals {
+ public:
+  // Borrows both.
+  Arrivals(const BundleRef& bundle, const RowRanges& ranges) : bundle_(&bundle), ranges_(ranges) {
+    for (const std::span<const Row> rows : ranges) size_ += rows.size();
+  }
+  explicit Arrivals(Kpa kpa) : size_(kpa.size()), kpa_(std::move(kpa)) {}
+
+  size_t size() const { return size_; }
+
+  Kpa take_kpa(SlabAllocator& allocator) {
+    return bundle_ == nullptr ? std::move(kpa_)
+                              : extract(allocator, *bundle_, ranges_, Column::kKey);
+  }
+
+  void add_to(AggregateTable& table) const {
+    table.add(kpa_.view());
+    for (const std::span<const Row> rows : ranges_) table.add_rows(rows);
+  }
+
+ private:
+  const BundleRef* bundle_ = nullptr;
+  std::span<const std::span<const Row>> ranges_;
+  size_t size_ = 0;
+  Kpa kpa_;
+};
 
 Grouping::Grouping(SlabAllocator& allocator, const GroupingSpec& spec, uint32_t threads,
                    uint32_t key_groups, SpillArea* spill)
@@ -54,8 +83,8 @@ void Grouping::ingest(const BundleRef& bundle, Timestamp epoch) {
     if (window.kind == Window::Kind::kByTimestamp) {
       ingest_by_timestamp(bundle, rows, epoch);
     } else {
-      Kpa kpa = extract(context_.allocator, bundle, rows, Column::kKey);
-      if (!drop_if_late(window, kpa, epoch)) add_to_window(window, std::move(kpa));
+      Arrivals all(bundle, rows);
+      if (!drop_if_late(window, all.size(), epoch)) add_to_window(window, std::move(all));
     }
   }
 }
@@ -86,7 +115,7 @@ void Grouping::ingest_by_timestamp(const BundleRef& bundle, const RowRanges& row
   SlabAllocator& allocator = context_.allocator;
   const Timestamp first_slice = grid.slice_start(bundle->min_timestamp());
   if (first_slice == grid.slice_start(bundle->max_timestamp())) {
-    add_to_slice(first_slice, extract(allocator, bundle, rows, Column::kKey), epoch);
+    add_to_slice(first_slice, Arrivals(bundle, rows), epoch);
     return;
   }
   const auto by_period = [&](const Kpa& kpa, Timestamp origin) {
@@ -95,7 +124,7 @@ void Grouping::ingest_by_timestamp(const BundleRef& bundle, const RowRanges& row
   const auto add = [&](Kpa slice) {
     const Timestamp start = grid.slice_start(timestamp_of_key(slice.entries[0].key));
     key_swap(slice, Column::kKey);
-    add_to_slice(start, std::move(slice), epoch);
+    add_to_slice(start, Arrivals(std::move(slice)), epoch);
   };
   for (KpaPart& period : by_period(extract(allocator, bundle, rows, Column::kTimestamp),
                                    grid.last_start(first_slice))) {
@@ -108,52 +137,56 @@ void Grouping::ingest_by_timestamp(const BundleRef& bundle, const RowRanges& row
   }
 }
 
-void Grouping::add_to_slice(Timestamp slice_start, Kpa kpa, Timestamp epoch) {
+void Grouping::add_to_slice(Timestamp slice_start, Arrivals rows, Timestamp epoch) {
   const WindowGrid& grid = windowing_.grid.value();
   const Timestamp first_start = grid.first_start(slice_start);
   if (!windowing_.is_closed(grid.window_at(first_start).max_timestamp, epoch)) {
     std::unique_lock lock(mutex_);
     const std::shared_ptr<Pile> pile = open_windows_.slice(slice_start);
     lock.unlock();
-    add_to_pile(*pile, std::move(kpa));
+    add_to_pile(*pile, std::move(rows));
     return;
   }
   // A window that these rows missed may be reading the slice, so each other one gets its own copy.
+  const Kpa kpa = rows.take_kpa(context_.allocator);
   for (Timestamp start = first_start; start <= slice_start; start += grid.period()) {
     const Window window = grid.window_at(start);
-    if (!drop_if_late(window, kpa, epoch)) add_to_window(window, copy_of(context_.allocator, kpa));
+    if (drop_if_late(window, kpa.size(), epoch)) continue;
+    add_to_window(window, Arrivals(copy_of(context_.allocator, kpa)));
   }
 }
 
-bool Grouping::drop_if_late(const Window& window, const Kpa& kpa, Timestamp epoch) {
+bool Grouping::drop_if_late(const Window& window, size_t rows, Timestamp epoch) {
   const bool late = windowing_.is_closed(window.max_timestamp, epoch);
-  if (late) late_rows_ += kpa.size();
+  if (late) late_rows_ += rows;
   return late;
 }
 
-void Grouping::add_to_window(const Window& window, Kpa kpa) {
+void Grouping::add_to_window(const Window& window, Arrivals rows) {
   std::unique_lock lock(mutex_);
   const std::shared_ptr<Pile> pile = open_windows_.window(window);
   lock.unlock();
-  add_to_pile(*pile, std::move(kpa));
+  add_to_pile(*pile, std::move(rows));
 }
 
-void Grouping::add_to_pile(Pile& pile, Kpa kpa) {
-  if (context_.aggregate != nullptr && policy_.should_hash(kpa.size())) {
-    hash_into(pile, kpa);
+void Grouping::add_to_pile(Pile& pile, Arrivals rows) {
+  const PartialReducer* const aggregate = context_.aggregate;
+  if (aggregate != nullptr && aggregate->can_hash() && policy_.should_hash(rows.size())) {
+    hash_into(pile, rows);
   } else {
+    Kpa kpa = rows.take_kpa(context_.allocator);
     sort(context_.allocator, kpa);
     std::vector<Kpa> run;
     run.push_back(std::move(kpa));
     pile.add_runs(std::move(run));
   }
-  if (context_.aggregate != nullptr) compact_if_grown(pile);
+  if (aggregate != nullptr) compact_if_grown(pile);
 }
 
-void Grouping::hash_into(Pile& pile, const Kpa& kpa) {
+void Grouping::hash_into(Pile& pile, const Arrivals& rows) {
   std::unique_ptr<AggregateTable> table = pile.lease_table();
   if (!table) table = context_.aggregate->new_table(context_.allocator);
-  table->add(kpa.view());
+  rows.add_to(*table);
   const size_t share = context_.allocator.budget_bytes() / kSliceBudgetDivisor / context_.threads;
   if (table->held_bytes() > std::min(share, kLargestTableBytes) / 2) {
     context_.empty_table_into(pile, *table);

@@ -16,6 +16,8 @@ struct GroupingSpec {
   // Without one, a key's result is all of its values.
   std::optional<Aggregate> aggregate;
   GroupingMode mode = GroupingMode::kAuto;
+  // Instead of `aggregate`.
+  std::optional<WideAggregate> wide_aggregate;
 };
 
 // GroupByKey and the native aggregates, by key and window. Each bundle is extracted to a KPA,
@@ -59,13 +61,14 @@ class Grouping {
 
  private:
   using RowRanges = std::vector<std::span<const Row>>;
+  class Arrivals;
 
   void ingest_by_timestamp(const BundleRef& bundle, const RowRanges& rows, Timestamp epoch);
-  void add_to_slice(Timestamp slice_start, Kpa kpa, Timestamp epoch);
-  bool drop_if_late(const Window& window, const Kpa& kpa, Timestamp epoch);
-  void add_to_window(const Window& window, Kpa kpa);
-  void add_to_pile(Pile& pile, Kpa kpa);
-  void hash_into(Pile& pile, const Kpa& kpa);
+  void add_to_slice(Timestamp slice_start, Arrivals rows, Timestamp epoch);
+  bool drop_if_late(const Window& window, size_t rows, Timestamp epoch);
+  void add_to_window(const Window& window, Arrivals rows);
+  void add_to_pile(Pile& pile, Arrivals rows);
+  void hash_into(Pile& pile, const Arrivals& rows);
   void compact_if_grown(Pile& pile);
 
   const Windowing windowing_;

@@ -3,11 +3,13 @@
 #include <algorithm>
 #include <array>
 #include <memory>
+#include <variant>
 
 #include "kpa/kpa.h"
 #include "operators/aggregate_table.h"
 #include "operators/aggregates.h"
 #include "operators/keyed_rows.h"
+#include "operators/wide_aggregates.h"
 #include "record/bundle_writer.h"
 #include "record/parcel.h"
 
@@ -45,7 +47,7 @@ class Reducer {
   virtual void write_results(SortedEntries sorted, const Results& out) const = 0;
 };
 
-// Room for any aggregate's partial result.
+// Room for the partial result of any aggregate that is not wide.
 using Partial = std::array<uint64_t, 2>;
 
 // A reducer that can also fold some of a key's values before it has seen them all.
@@ -53,8 +55,12 @@ class PartialReducer : public Reducer {
  public:
   virtual void write_partials(SortedEntries sorted, BundleWriter& out) const = 0;
   virtual std::unique_ptr<AggregateTable> new_table(SlabAllocator& allocator) const = 0;
+  virtual bool can_hash() const { return true; }
+};
 
-  // For an operator that keeps each key's partial result itself.
+// One for an operator that keeps each key's partial result itself.
+class FoldingReducer : public PartialReducer {
+ public:
   virtual Partial empty_partial() const = 0;
   virtual void fold(Partial& partial, std::span<const KeyedRow> rows) const = 0;
   virtual void merge(Partial& partial, const Partial& other) const = 0;
@@ -62,6 +68,9 @@ class PartialReducer : public Reducer {
 };
 
 std::unique_ptr<Reducer> make_group_reducer(SlabAllocator& allocator);
-std::unique_ptr<PartialReducer> make_aggregate_reducer(Aggregate aggregate);
+std::unique_ptr<FoldingReducer> make_aggregate_reducer(Aggregate aggregate);
+
+using WideAggregate = std::variant<Lanes, TopNumbers>;
+std::unique_ptr<PartialReducer> make_wide_reducer(const WideAggregate& aggregate);
 
 }  // namespace streambox

@@ -86,7 +86,7 @@ class TriggeredGrouping {
   SlabAllocator& allocator_;
   const TriggeredSpec spec_;
   const Panes panes_;
-  const std::unique_ptr<PartialReducer> aggregate_;
+  const std::unique_ptr<FoldingReducer> aggregate_;
   TieredCells<Contents> open_;
   Clocks clocks_{kMinTimestamp, kMinTimestamp};
   uint64_t late_rows_ = 0;

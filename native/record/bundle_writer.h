@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstring>
 #include <functional>
 #include <string>
@@ -50,6 +51,18 @@ class BundleWriter {
     return place(*row, row->value_word, value_bytes);
   }
 
+  // Appends from one to `most` rows, which the caller must set with Row::of_words.
+  std::span<Row> append_word_rows(size_t most) {
+    if (sizeof(Row) > room_ || !span_open_) make_room(sizeof(Row));
+    const size_t count = std::min(most, room_ / sizeof(Row));
+    room_ -= count * sizeof(Row);
+    row_count_ += static_cast<uint32_t>(count);
+    return {rows() + row_count_ - count, count};
+  }
+
+  // For the slabs that follow the current one.
+  void set_slab_bytes(size_t bytes) { slab_bytes_ = bytes; }
+
   // Hands over the rows written so far, if any.
   void flush();
 
@@ -84,7 +97,7 @@ class BundleWriter {
   uint32_t store(std::string_view bytes);
 
   SlabAllocator& allocator_;
-  const size_t slab_bytes_;
+  size_t slab_bytes_;
   BundleSink sink_;
   const Structure structure_;
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <functional>
 #include <memory>
 #include <string>
@@ -55,7 +56,21 @@ struct Parcel {
   std::shared_ptr<const PagedValues> paged;
 };
 
+// Calls `on_span` with the parcel's part of each span.
+template <typename OnSpan>
+void for_each_span(const Parcel& parcel, OnSpan on_span) {
+  for (const Span& span : parcel.bundle->spans()) {
+    const Row* const begin = std::max(span.rows.data(), parcel.rows.data());
+    const Row* const end =
+        std::min(span.rows.data() + span.rows.size(), parcel.rows.data() + parcel.rows.size());
+    if (begin < end) on_span(Span{{begin, end}, span.window, span.pane});
+  }
+}
+
 using ParcelSink = std::function<void(Parcel)>;
+
+// For work with several outputs.
+using PortSink = std::function<void(uint32_t port, BundleRef)>;
 
 // A piece of native work. It may run on any thread, beside others of its phase.
 using Work = std::function<void(const ParcelSink&)>;

@@ -23,6 +23,10 @@ struct Row {
   uint64_t key_word;
   uint64_t value_word;
 
+  static Row of_words(Timestamp timestamp, uint64_t key, uint64_t value) {
+    return {timestamp * 256 + int64_t{kInlineBytes} * 16 + kInlineBytes, key, value};
+  }
+
   Timestamp timestamp() const { return head >> 8; }
   uint32_t key_size_code() const { return static_cast<uint32_t>(head >> 4) & 15; }
   uint32_t value_size_code() const { return static_cast<uint32_t>(head) & 15; }

@@ -19,6 +19,7 @@ class WindowGrid {
 
   Timestamp size() const { return size_; }
   Timestamp period() const { return period_; }
+  Timestamp offset() const { return offset_; }
 
   // How far into a period windows end, or 0 if they end where others start.
   Timestamp inner_edge() const { return size_ % period_; }

@@ -19,12 +19,27 @@ final class Launcher {
 
   private final Path module;
   private final int cores;
+  private final int threads;
   private final Duration timeout;
 
   Launcher(Path module, int cores, Duration timeout) {
+    this(module, cores, cores, timeout);
+  }
+
+  private Launcher(Path module, int cores, int threads, Duration timeout) {
+    this.threads = threads;
     this.module = module;
     this.cores = cores;
     this.timeout = timeout;
+  }
+
+  Launcher withThreads(int parallelism) {
+    return new Launcher(module, cores, parallelism, timeout);
+  }
+
+  /** Where {@code scripts/bench} builds it. */
+  Path loadProgram() {
+    return module.resolveSibling("build/bench/benchmarks/native/ingress_load");
   }
 
   /** Ends any job still running, which would otherwise spoil the next measurement. */
@@ -55,7 +70,7 @@ final class Launcher {
     List<String> command = new ArrayList<>(Machine.confineTo(cores));
     command.add(Path.of(System.getProperty("java.home"), "bin", "java").toString());
     command.addAll(jvmFlags);
-    command.addAll(List.of("-cp", classpath(runner), job.getName(), "--parallelism=" + cores));
+    command.addAll(List.of("-cp", classpath(runner), job.getName(), "--parallelism=" + threads));
     command.addAll(runner.flags(module));
     command.addAll(jobFlags);
     return command;

@@ -3,6 +3,7 @@ package io.streambox.beam.internal.codec;
 import java.io.EOFException;
 import java.io.InputStream;
 import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
 import java.nio.charset.StandardCharsets;
 
 /** Reads from a byte array, with no locks. */
@@ -69,6 +70,10 @@ public final class ByteSource extends InputStream {
 
   long readWord() throws EOFException {
     return (long) ByteSink.WORDS.get(bytes, take(Long.BYTES));
+  }
+
+  int readInt() throws EOFException {
+    return ByteBuffer.wrap(bytes).order(ByteOrder.LITTLE_ENDIAN).getInt(take(Integer.BYTES));
   }
 
   long readVarint() throws EOFException {

@@ -1,6 +1,7 @@
 package io.streambox.beam.internal.codec;
 
 import java.io.IOException;
+import java.io.UncheckedIOException;
 import org.apache.beam.sdk.coders.CoderException;
 import org.jspecify.annotations.Nullable;
 
@@ -17,6 +18,16 @@ public abstract class Codec {
   public void encode(@Nullable Object value, Field field) throws IOException {
     write(value, field.begin());
     field.end();
+  }
+
+  public final byte[] toBytes(@Nullable Object value) {
+    ByteSink bytes = new ByteSink();
+    try {
+      write(value, bytes);
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
+    return bytes.toByteArray();
   }
 
   public static Object notNull(@Nullable Object value, String type) throws CoderException {

@@ -1,6 +1,9 @@
 package io.streambox.beam.internal.codec;
 
 import java.io.IOException;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.List;
 import org.apache.beam.sdk.coders.BigEndianIntegerCoder;
 import org.apache.beam.sdk.coders.BigEndianLongCoder;
 import org.apache.beam.sdk.coders.Coder;
@@ -74,6 +77,30 @@ public final class Codecs {
       return new KvCodec(forValue(kv.getKeyCoder()), forValue(kv.getValueCoder()));
     }
     return new CoderCodec(coder);
+  }
+
+  /** A 32-bit count and then the elements, as the engine writes a list. */
+  public static Codec listOf(Codec elements) {
+    return new Codec() {
+      @Override
+      public void write(@Nullable Object value, ByteSink out) throws IOException {
+        Collection<?> list = (Collection<?>) notNull(value, "List");
+        out.writeInt(list.size());
+        for (Object element : list) {
+          elements.write(element, out);
+        }
+      }
+
+      @Override
+      public Object read(ByteSource in) throws IOException {
+        int count = in.readInt();
+        List<@Nullable Object> list = new ArrayList<>(count);
+        while (list.size() < count) {
+          list.add(elements.read(in));
+        }
+        return list;
+      }
+    };
   }
 
   private static final class CoderCodec extends Codec {

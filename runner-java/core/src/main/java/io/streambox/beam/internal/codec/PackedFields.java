@@ -2,6 +2,7 @@ package io.streambox.beam.internal.codec;
 
 import io.streambox.beam.internal.proto.RowSchema;
 import java.io.IOException;
+import java.util.Objects;
 import java.util.function.LongFunction;
 import java.util.function.ToLongFunction;
 import org.apache.beam.sdk.coders.ByteArrayCoder;
@@ -45,7 +46,15 @@ public final class PackedFields {
     };
   }
 
+  /** Such a row's fields lie among those of the row that holds it. */
+  public static boolean isInlined(Schema.FieldType type) {
+    return type.getTypeName() == Schema.TypeName.ROW && !type.getNullable();
+  }
+
   public static Codec codecOf(Schema.FieldType type) {
+    if (isInlined(type)) {
+      return new PackedRowCodec(Objects.requireNonNull(type.getRowSchema()));
+    }
     Codec present =
         switch (type.getTypeName()) {
           case BYTE -> word("Byte", value -> (Byte) value, word -> (byte) word);
@@ -63,11 +72,17 @@ public final class PackedFields {
           case DOUBLE -> WordCodec.DOUBLE;
           case STRING -> StringCodec.INSTANCE;
           case BYTES -> Codecs.forValue(ByteArrayCoder.of());
-          default ->
-              Codecs.forValue(
-                  LengthPrefixCoder.of(SchemaCoder.coderForFieldType(type.withNullable(false))));
+          default -> opaque(type);
         };
     return type.getNullable() ? new OrNull(present) : present;
+  }
+
+  private static Codec opaque(Schema.FieldType type) {
+    Schema.FieldType element = type.getCollectionElementType();
+    return type.getTypeName() == Schema.TypeName.ARRAY && element != null && isInlined(element)
+        ? new Sized(Codecs.listOf(codecOf(element)))
+        : Codecs.forValue(
+            LengthPrefixCoder.of(SchemaCoder.coderForFieldType(type.withNullable(false))));
   }
 
   private static Codec word(String type, ToLongFunction<Object> to, LongFunction<Object> from) {
@@ -82,6 +97,27 @@ public final class PackedFields {
         return from.apply(word);
       }
     };
+  }
+
+  private static final class Sized extends Codec {
+    private final Codec contents;
+
+    Sized(Codec contents) {
+      this.contents = contents;
+    }
+
+    @Override
+    public void write(@Nullable Object value, ByteSink out) throws IOException {
+      byte[] bytes = contents.toBytes(value);
+      out.writeVarint(bytes.length);
+      out.write(bytes, 0, bytes.length);
+    }
+
+    @Override
+    public @Nullable Object read(ByteSource in) throws IOException {
+      in.readVarint();
+      return contents.read(in);
+    }
   }
 
   private static final class OrNull extends Codec {

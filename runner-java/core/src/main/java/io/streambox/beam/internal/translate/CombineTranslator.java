@@ -27,6 +27,12 @@ final class CombineTranslator implements TransformTranslator {
             "native",
             "fnapi",
             "Of ints, longs and doubles"),
+        new Capability(
+            "`Top` in natural order",
+            "native",
+            "fnapi",
+            "Up to 1,024 ints, longs or doubles, in windows that fire once"),
+        new Capability("`Distinct`", "native", "fnapi", ""),
         Capability.userCode(
             "Any other `CombineFn`",
             "Lifted, unless windows merge, a trigger counts elements or panes take their elements' timestamps"),
@@ -53,15 +59,20 @@ final class CombineTranslator implements TransformTranslator {
       return false;
     }
     NativeAggregate aggregate = NativeAggregate.of(fn);
-    if (aggregate != null && !job.needsHarness(job.environmentOf(transform))) {
+    boolean isOurs = !job.needsHarness(job.environmentOf(transform));
+    NativeTop top =
+        isOurs ? NativeTop.of(fn, job.components.onlyInput(transform), job.coders) : null;
+    if (isOurs && aggregate != null) {
       addNative(transform, aggregate, job);
+    } else if (top != null) {
+      addNative(transform, top.aggregate(), job).untriggered().setTop(top.spec());
     } else {
       new UserCombine(transform, payload, fn.getClass().getName(), job).add();
     }
     return true;
   }
 
-  private static void addNative(
+  private static Groupings addNative(
       RunnerApi.PTransform transform, NativeAggregate aggregate, Translation job) {
     String name = transform.getUniqueName();
     Dataset input = job.graph.compiled(name, job.components.onlyInput(transform));
@@ -78,5 +89,6 @@ final class CombineTranslator implements TransformTranslator {
         grouping.addReadingNode(),
         RowInput.of(pairs.forJava(job.coders, aggregate.results())),
         job.components.onlyOutput(transform));
+    return grouping;
   }
 }

@@ -30,7 +30,8 @@ public final class Explanation {
   }
 
   private static String heading(Node node) {
-    return node.getKindCase().name().toLowerCase(Locale.ROOT).replace('_', ' ')
+    String kind = node.getStage().hasRows() ? "row plan" : node.getKindCase().name();
+    return kind.toLowerCase(Locale.ROOT).replace('_', ' ')
         + list(" of ", node.getInputsList().stream().map(input -> input.getNode()))
         + list(", reading ", node.getStage().getSideInputsList().stream().map(s -> s.getView()));
   }

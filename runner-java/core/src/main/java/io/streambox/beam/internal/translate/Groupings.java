@@ -41,11 +41,7 @@ final class Groupings {
     this.job = job;
     this.name = name;
     this.input = input;
-    this.triggered =
-        input.windowsMerge()
-            || !Windowings.firesOnce(input)
-            || input.strategy().getOutputTime() != RunnerApi.OutputTime.Enum.END_OF_WINDOW
-            || (values == Values.ACCUMULATORS && gathersForLong(input));
+    this.triggered = !closesOnce(input) || (values == Values.ACCUMULATORS && gathersForLong(input));
     if (!triggered) {
       Grouping.Builder grouping =
           Grouping.newBuilder()
@@ -76,6 +72,18 @@ final class Groupings {
     if (grouping.getMerging() == TriggeredGrouping.Merging.BY_HOST) {
       addWindowMerging();
     }
+  }
+
+  /** Whether elements windowed so can be grouped without keeping cells. */
+  static boolean closesOnce(Dataset input) {
+    return !input.windowsMerge()
+        && Windowings.firesOnce(input)
+        && input.strategy().getOutputTime() == RunnerApi.OutputTime.Enum.END_OF_WINDOW;
+  }
+
+  /** For a reduction that only a grouping of windows that close once can do. */
+  Grouping.Builder untriggered() {
+    return job.graph.nodes.get(node).getGroupingBuilder();
   }
 
   /** A stream's stage gives an accumulator a key for each of its short bundles. */

@@ -2,18 +2,22 @@ package io.streambox.beam.internal.translate;
 
 import java.io.IOException;
 import org.apache.beam.model.pipeline.v1.RunnerApi;
+import org.apache.beam.sdk.transforms.DoFn;
 import org.apache.beam.sdk.util.construction.PTransformTranslation;
 import org.apache.beam.sdk.util.construction.ParDoTranslation;
 import org.apache.beam.sdk.util.construction.WindowingStrategyTranslation;
+import org.jspecify.annotations.Nullable;
 
-/** Finds the parts of a pipeline that are serialised Java objects, without loading any. */
+/** Finds the parts of a pipeline that are serialised Java objects. */
 public final class JavaCode {
   private static final String COMBINE_FN = "beam:combinefn:javasdk:v1";
   private static final String CODER = "beam:coders:javasdk:0.1";
 
   private JavaCode() {}
 
-  /** If not, the pipeline can be translated and run without any of its author's classes. */
+  /**
+   * Loads none. If not, the pipeline can be translated and run without any of its author's classes.
+   */
   public static boolean isIn(RunnerApi.Components pipeline) {
     return pipeline.getTransformsMap().values().stream().anyMatch(JavaCode::isIn)
         || pipeline.getCodersMap().values().stream()
@@ -42,6 +46,13 @@ public final class JavaCode {
       throw new IllegalArgumentException(
           "The payload of '" + transform.getUniqueName() + "' is malformed", e);
     }
+  }
+
+  /** Loads the DoFn, if this is a ParDo and that is Java's. */
+  static @Nullable DoFn<?, ?> doFnIn(RunnerApi.PTransform leaf) throws IOException {
+    return leaf.getSpec().getUrn().equals(PTransformTranslation.PAR_DO_TRANSFORM_URN) && isIn(leaf)
+        ? ParDoTranslation.getDoFn(RunnerApi.ParDoPayload.parseFrom(leaf.getSpec().getPayload()))
+        : null;
   }
 
   static boolean isIn(RunnerApi.ParDoPayload parDo) {

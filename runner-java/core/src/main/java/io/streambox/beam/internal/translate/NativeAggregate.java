@@ -1,9 +1,14 @@
 package io.streambox.beam.internal.translate;
 
+import io.streambox.beam.internal.codec.Codec;
+import io.streambox.beam.internal.codec.Codecs;
 import io.streambox.beam.internal.codec.WordCodec;
 import io.streambox.beam.internal.proto.Grouping.Reduction;
+import io.streambox.beam.internal.step.PrivateFields;
 import java.util.Map;
+import org.apache.beam.sdk.transforms.Combine;
 import org.apache.beam.sdk.transforms.Count;
+import org.apache.beam.sdk.transforms.Distinct;
 import org.apache.beam.sdk.transforms.Max;
 import org.apache.beam.sdk.transforms.Mean;
 import org.apache.beam.sdk.transforms.Min;
@@ -11,7 +16,11 @@ import org.apache.beam.sdk.transforms.Sum;
 import org.jspecify.annotations.Nullable;
 
 /** One of Beam's own CombineFns that the engine computes, and how its values get there and back. */
-record NativeAggregate(String name, Reduction reduction, WordCodec inputs, WordCodec results) {
+record NativeAggregate(String name, Reduction reduction, WordCodec inputs, Codec results) {
+  /** Distinct combines nulls, and only the keys matter. */
+  static final NativeAggregate DISTINCT =
+      new NativeAggregate("distinct", Reduction.SUM_INTEGER, WordCodec.ONE, Codecs.NOTHING);
+
   /** By exact class, so that a user's subclass stays user code. */
   private static final Map<Class<?>, NativeAggregate> BY_CLASS =
       Map.ofEntries(
@@ -28,7 +37,13 @@ record NativeAggregate(String name, Reduction reduction, WordCodec inputs, WordC
           entry(Mean.of(), "mean", Reduction.MEAN, WordCodec.DOUBLE));
 
   static @Nullable NativeAggregate of(Object combineFn) {
-    return BY_CLASS.get(combineFn.getClass());
+    Object combiner =
+        combineFn.getClass() == Combine.IterableCombineFn.class
+            ? PrivateFields.read(combineFn, "combiner")
+            : null;
+    return combiner != null && combiner.getClass().getEnclosingClass() == Distinct.class
+        ? DISTINCT
+        : BY_CLASS.get(combineFn.getClass());
   }
 
   private static Map.Entry<Class<?>, NativeAggregate> entry(

@@ -20,6 +20,11 @@ public final class PipelineTranslator {
   /** Read has no URN, so every composite that no other translator knows is offered to this. */
   private static final TransformTranslator READ = new ReadTranslator();
 
+  /** These are offered every transform first, while rows can still be kept out of Java. */
+  private static final TransformTranslator OUR_ROWS = new RowOperationTranslator();
+
+  private static final TransformTranslator BEAM_ROWS = new SchemaTransformTranslator();
+
   static final List<TransformTranslator> REGISTRY =
       List.of(
           READ,
@@ -32,7 +37,9 @@ public final class PipelineTranslator {
           new CombineTranslator(),
           new SdkStepTranslator(),
           new ReshuffleTranslator(),
-          new ShardedBatchesTranslator());
+          new ShardedBatchesTranslator(),
+          BEAM_ROWS,
+          OUR_ROWS);
 
   private static final Map<String, TransformTranslator> BY_URN = new HashMap<>();
 
@@ -86,13 +93,13 @@ public final class PipelineTranslator {
     boolean hasParts = transform.getSubtransformsCount() > 0;
     for (String input : transform.getInputsMap().values()) {
       if ((BY_URN.containsKey(urn) || !hasParts)
-          && !job.graph.produces(input)
+          && !job.produces(input)
           && !refusedOutputs.contains(input)) {
         waiting.computeIfAbsent(input, absent -> new ArrayList<>()).add(transform);
         return;
       }
     }
-    if (!offer(transform, BY_URN.getOrDefault(urn, READ))) {
+    if (!offer(transform)) {
       if (hasParts) {
         visitNext(
             transform.getSubtransformsList().stream().map(job.components::transform).toList());
@@ -102,15 +109,23 @@ public final class PipelineTranslator {
       }
     }
     for (String output : transform.getOutputsMap().values()) {
-      if (!job.graph.produces(output)) {
+      if (!job.produces(output)) {
         refusedOutputs.add(output);
       }
       visitNext(Objects.requireNonNullElse(waiting.remove(output), List.of()));
     }
   }
 
-  private boolean offer(RunnerApi.PTransform transform, TransformTranslator translator) {
+  private boolean offer(RunnerApi.PTransform transform) {
     try {
+      if (OUR_ROWS.translate(transform, job) || BEAM_ROWS.translate(transform, job)) {
+        return true;
+      }
+      TransformTranslator translator = BY_URN.get(transform.getSpec().getUrn());
+      if (translator == null) {
+        return READ.translate(transform, job);
+      }
+      transform.getInputsMap().values().forEach(job.rowPlans::handToJava);
       return translator.translate(transform, job);
     } catch (IOException e) {
       throw new UncheckedIOException("Could not translate " + transform.getUniqueName(), e);

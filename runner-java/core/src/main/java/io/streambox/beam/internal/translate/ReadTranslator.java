@@ -11,8 +11,6 @@ import org.apache.beam.sdk.io.Read;
 import org.apache.beam.sdk.io.Source;
 import org.apache.beam.sdk.io.UnboundedSource;
 import org.apache.beam.sdk.transforms.DoFn;
-import org.apache.beam.sdk.util.construction.PTransformTranslation;
-import org.apache.beam.sdk.util.construction.ParDoTranslation;
 import org.apache.beam.sdk.values.ValueWithRecordId;
 import org.jspecify.annotations.Nullable;
 
@@ -77,7 +75,7 @@ final class ReadTranslator implements TransformTranslator {
   }
 
   private static @Nullable Source<?> sourceIn(RunnerApi.PTransform leaf) throws IOException {
-    DoFn<?, ?> doFn = doFnIn(leaf);
+    DoFn<?, ?> doFn = JavaCode.doFnIn(leaf);
     return doFn != null
             && doFn.getClass().getName().equals(OUTPUT_SOURCE)
             && PrivateFields.read(doFn, "source") instanceof Source<?> source
@@ -97,13 +95,6 @@ final class ReadTranslator implements TransformTranslator {
     return leaves.size() == UNBOUNDED_LEAVES
         && !unbounded.requiresDeduping()
         && readsOwnWrapper
-        && doFnIn(last) instanceof ValueWithRecordId.StripIdsDoFn;
-  }
-
-  private static @Nullable DoFn<?, ?> doFnIn(RunnerApi.PTransform leaf) throws IOException {
-    return leaf.getSpec().getUrn().equals(PTransformTranslation.PAR_DO_TRANSFORM_URN)
-            && JavaCode.isIn(leaf)
-        ? ParDoTranslation.getDoFn(RunnerApi.ParDoPayload.parseFrom(leaf.getSpec().getPayload()))
-        : null;
+        && JavaCode.doFnIn(last) instanceof ValueWithRecordId.StripIdsDoFn;
   }
 }

@@ -6,7 +6,7 @@ import org.apache.beam.model.pipeline.v1.RunnerApi;
 
 /** Translates the transforms that have certain URNs. Stateless. */
 interface TransformTranslator {
-  /** Empty for one that is offered every composite that no other knows. */
+  /** Empty for one that recognises its transforms in some other way. */
   List<String> urns();
 
   List<Capability> capabilities();

@@ -17,6 +17,7 @@ final class Translation {
   final JobSettings settings;
   final JobGraph graph;
   final Views views = new Views(this);
+  final RowPlans rowPlans = new RowPlans(this);
 
   /** Whether a TestStream moves processing time. */
   final boolean hasScriptedClock;
@@ -46,6 +47,11 @@ final class Translation {
                         .getUrn()
                         .equals(PTransformTranslation.TEST_STREAM_TRANSFORM_URN));
     unsupported.addAll(settings.unsupported());
+  }
+
+  /** Whether a transform that has been translated makes it. */
+  boolean produces(String dataset) {
+    return graph.produces(dataset) || rowPlans.has(dataset);
   }
 
   /** The id of the environment for code that names this one, which may be none. */

@@ -44,10 +44,17 @@ final class Windowings {
     if (grid != null && grid.sessions()) {
       windowing.setSessionGap(grid.size());
     } else if (grid != null) {
-      windowing.setGrid(
-          Grid.newBuilder().setSize(grid.size()).setPeriod(grid.period()).setOffset(grid.offset()));
+      windowing.setGrid(describe(grid));
     }
     return windowing.build();
+  }
+
+  static Grid describe(WindowGrid grid) {
+    return Grid.newBuilder()
+        .setSize(grid.size())
+        .setPeriod(grid.period())
+        .setOffset(grid.offset())
+        .build();
   }
 
   static TriggeredGrouping.Builder triggered(Dataset input) {

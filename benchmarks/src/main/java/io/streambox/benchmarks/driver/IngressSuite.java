@@ -1,0 +1,139 @@
+package io.streambox.benchmarks.driver;
+
+import io.streambox.benchmarks.check.WrongOutputException;
+import io.streambox.benchmarks.jobs.MarketDataJob;
+import io.streambox.benchmarks.jobs.Report;
+import io.streambox.benchmarks.jobs.RowTransformsJob;
+import io.streambox.benchmarks.jobs.RowYsbJob;
+import java.io.IOException;
+import java.net.InetAddress;
+import java.net.ServerSocket;
+import java.util.ArrayList;
+import java.util.List;
+
+/** Pipelines whose rows come from another process and stay in the engine. */
+final class IngressSuite implements Suite {
+  private static final long YSB_RECORDS = 1_000_000_000;
+  private static final long FLINK_RECORDS = 1_000_000;
+  private static final double LEAST_SHARE_OF_LOOP = 0.5;
+  private static final int MARKET_SECONDS = 6;
+  private static final List<Long> MARKET_RATES = List.of(200_000L, 2_000_000L);
+  private static final String SHARED_MEMORY = "shm://bench-" + ProcessHandle.current().pid();
+
+  @Override
+  public void run(Settings settings, Launcher launcher) {
+    reportYsb(settings, launcher);
+    reportMarketData(launcher);
+    checkOnFlink(launcher);
+  }
+
+  private static Report fused(Launcher launcher, long records) {
+    return Report.of(List.of(launcher.loadProgram().toString(), "fused", Long.toString(records)));
+  }
+
+  /** The job has one thread, and leaves a core for its sender. */
+  private static Report loaded(
+      Launcher launcher, Runner runner, Class<?> job, String address, long records, long rate) {
+    List<String> flags =
+        List.of(
+            "--loadProgram=" + launcher.loadProgram(),
+            "--address=" + address,
+            "--records=" + records,
+            "--rate=" + rate);
+    return new Report(launcher.withThreads(1).run(runner, List.of(), job, flags).output());
+  }
+
+  private static Report ysb(
+      Launcher launcher, Runner runner, Report fused, long records, long rate) {
+    Report job = loaded(launcher, runner, RowYsbJob.class, SHARED_MEMORY, records, rate);
+    if (!job.word("checksum").equals(fused.word("checksum"))) {
+      throw new WrongOutputException("YSB on " + runner + " differs from the fused loop");
+    }
+    return job;
+  }
+
+  private static void reportYsb(Settings settings, Launcher launcher) {
+    List<Report> loops = new ArrayList<>();
+    List<Report> jobs = new ArrayList<>();
+    for (int round = 0; round < settings.rounds(); round++) {
+      loops.add(fused(launcher, YSB_RECORDS));
+      jobs.add(ysb(launcher, Runner.STREAMBOX, loops.get(round), YSB_RECORDS, 0));
+    }
+    Spread loop = Spread.of(loops, run -> YSB_RECORDS / 1e6 / run.number("seconds"));
+    Spread wall = Spread.of(jobs, run -> YSB_RECORDS / 1e6 / run.number("seconds"));
+    Spread perCore = Spread.of(jobs, run -> YSB_RECORDS / 1e6 / run.number("cpu"));
+    double share = perCore.median() / loop.median();
+    long halfRate = Math.round(wall.median() / 2);
+    Report paced = ysb(launcher, Runner.STREAMBOX, loops.get(0), YSB_RECORDS, halfRate * 1_000_000);
+    System.out.printf(
+        """
+
+        YSB over shared memory, %,d rows, output correct; M records/s: median (min-max) of %d runs
+        The fused C++ loop                 %s
+        StreamBox, by the clock            %s
+        StreamBox, for each core's time    %s: %.2f of the loop, target %.2f  %s
+        Output delay in ms at full rate: p50 %.2f, p99 %.2f; at %d M records/s: p50 %.2f, p99 %.2f
+        """,
+        YSB_RECORDS,
+        settings.rounds(),
+        loop,
+        wall,
+        perCore,
+        share,
+        LEAST_SHARE_OF_LOOP,
+        Verdict.of(share >= LEAST_SHARE_OF_LOOP),
+        Spread.of(jobs, run -> 1e3 * run.number("p50")).median(),
+        Spread.of(jobs, run -> 1e3 * run.number("p99")).median(),
+        halfRate,
+        1e3 * paced.number("p50"),
+        1e3 * paced.number("p99"));
+  }
+
+  private static void reportMarketData(Launcher launcher) {
+    System.out.printf(
+        "%nMarket data: %d feeds, %d decision engines and a collector in Java%n%-10s %10s %12s %12s%n",
+        MarketDataJob.FEEDS, MarketDataJob.ENGINES, "transport", "quotes/s", "p50, us", "p99, us");
+    for (String address : List.of(SHARED_MEMORY, "tcp://127.0.0.1:" + freePort())) {
+      for (long rate : MARKET_RATES) {
+        Report job =
+            loaded(
+                launcher,
+                Runner.STREAMBOX,
+                MarketDataJob.class,
+                address,
+                rate * MARKET_SECONDS,
+                rate);
+        System.out.printf(
+            "%-10s %,10d %,12.0f %,12.0f%n",
+            address.substring(0, address.indexOf(':')),
+            rate,
+            1e6 * job.number("p50"),
+            1e6 * job.number("p99"));
+      }
+    }
+  }
+
+  private static int freePort() {
+    try (ServerSocket socket = new ServerSocket(0, 1, InetAddress.getLoopbackAddress())) {
+      return socket.getLocalPort();
+    } catch (IOException e) {
+      throw new JobFailedException("could not find a free port", e);
+    }
+  }
+
+  private static void checkOnFlink(Launcher launcher) {
+    ysb(launcher, Runner.FLINK, fused(launcher, FLINK_RECORDS), FLINK_RECORDS, 0);
+    List<List<String>> ours = hashes(launcher, Runner.STREAMBOX);
+    List<List<String>> theirs = hashes(launcher, Runner.FLINK);
+    if (ours.isEmpty() || !ours.equals(theirs)) {
+      throw new WrongOutputException(
+          "the row transforms gave " + ours + ", but on Flink " + theirs);
+    }
+    System.out.printf("%nYSB, TemporalJoin, LastN and Summarize give the same results on Flink%n");
+  }
+
+  private static List<List<String>> hashes(Launcher launcher, Runner runner) {
+    return new Report(launcher.run(runner, List.of(), RowTransformsJob.class, List.of()).output())
+        .all("hash");
+  }
+}

@@ -1,0 +1,34 @@
+package io.streambox.benchmarks.jobs;
+
+import io.streambox.benchmarks.check.ThisProcess;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import org.apache.beam.sdk.Pipeline;
+import org.apache.beam.sdk.PipelineResult;
+
+/** A job that ran to its end beside its sender: what that printed, and the job's processor time. */
+record LoadedRun(Report sender, java.time.Duration cpuTime) {
+  static LoadedRun of(Pipeline pipeline, String load, String... moreArguments) {
+    LoadOptions options = pipeline.getOptions().as(LoadOptions.class);
+    options.setStreaming(true);
+    List<String> command =
+        new ArrayList<>(
+            List.of(
+                options.getLoadProgram(),
+                load,
+                options.getAddress(),
+                Long.toString(options.getRecords()),
+                Long.toString(options.getRate())));
+    command.addAll(List.of(moreArguments));
+    // Flink's run() does not return until the job has ended.
+    CompletableFuture<Report> sender = CompletableFuture.supplyAsync(() -> Report.of(command));
+    PipelineResult job = pipeline.run();
+    java.time.Duration cpuBefore = ThisProcess.cpuTime();
+    PipelineResult.State state = job.waitUntilFinish();
+    if (state != PipelineResult.State.DONE) {
+      throw new IllegalStateException("the job ended as " + state);
+    }
+    return new LoadedRun(sender.join(), ThisProcess.cpuTime().minus(cpuBefore));
+  }
+}

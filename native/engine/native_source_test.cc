@@ -1,0 +1,97 @@
+#include <future>
+#include <thread>
+
+#include "engine/parking_host.h"
+#include "engine/test_engine.h"
+#include "streambox/sender.h"
+
+namespace streambox {
+namespace {
+
+// Rows of a time and a key are counted in windows of 10 ms. The last node is the host's.
+class NativeSources : public testing::Test {
+ protected:
+  void start(uint32_t senders, bool counts) {
+    const Schema schema{{{"time", FieldType::kDateTime}, {"key", FieldType::kInt64}}};
+    const BranchSpec branch{
+        .windows = {WindowingSpec::Kind::kFixed, WindowGrid(10, 10, 0)},
+        .key = {{.field = 1}},
+        .value = {{.conversion = ColumnSpec::Conversion::kConstant, .constant = 1}}};
+    std::vector<NodeSpec> nodes{{"receive", {}, NativeSourceSpec{{address, schema, senders}, {branch}}}};
+    if (counts) nodes.push_back(grouping({{0, 0}}));
+    nodes.push_back(stage(counts ? 1 : 0));
+    engine = std::make_unique<Engine>(Plan{std::move(nodes), 1, kBudget, 128}, host, dram_tier());
+  }
+
+  // Null once the job is over.
+  const Task* await_task() {
+    for (;;) {
+      const Engine::Next next = engine->next();
+      if (next.task != nullptr || next.over) return next.task;
+      // Only a sender can wake it.
+      EXPECT_EQ(next.deadline, Instant::max());
+      host.park_until(next.deadline);
+    }
+  }
+
+  std::vector<Element> await_results() {
+    std::vector<Element> results;
+    if (const Task* task = await_task()) {
+      for (const Parcel& input : task->inputs) {
+        std::ranges::move(unpack(*input.bundle, input.rows), std::back_inserter(results));
+      }
+      engine->complete(task->id, {});
+    }
+    return results;
+  }
+
+  static constexpr size_t kBudget = 16 << 20;
+  const std::string address = "shm://native-source-" + std::to_string(getpid());
+  ParkingHost host;
+  std::unique_ptr<Engine> engine;
+};
+
+TEST_F(NativeSources, AWindowWaitsForEverySenderAndLateRowsAreDropped) {
+  start(2, true);
+  const auto sending = std::async(std::launch::async, [this] {
+    Sender ahead(address);
+    ahead.append({int64_t{1}, int64_t{7}});
+    ahead.watermark(10);
+    Sender behind(address);
+    behind.append({int64_t{2}, int64_t{7}});
+    behind.finish();
+    // Its finish has been taken, so the watermark is now this one's alone.
+    ahead.watermark(20);
+    ahead.append({int64_t{3}, int64_t{7}});
+    ahead.finish();
+  });
+  const std::vector<Element> results = await_results();
+  ASSERT_EQ(results.size(), 1);
+  EXPECT_EQ(number_in<int64_t>(results[0].value), 2);
+  EXPECT_EQ(await_task(), nullptr);
+  EXPECT_EQ(engine->late_rows(1), 1);
+}
+
+TEST_F(NativeSources, AHostWithNoRoomHoldsTheSenderBack) {
+  constexpr int64_t kRows = 2 * kBudget / sizeof(Row);
+  start(1, false);
+  const auto sending = std::async(std::launch::async, [this] {
+    Sender sender(address);
+    for (int64_t row = 0; row < kRows; ++row) sender.append({row, row});
+    sender.finish();
+  });
+  // As a worker does when the host has granted no credit.
+  while (sending.wait_for(std::chrono::milliseconds(300)) == std::future_status::timeout) {
+    const Task* task = engine->claim_native().task;
+    if (task == nullptr && engine->allocator().used_bytes() > 0) break;
+    for (; task != nullptr; task = engine->claim_native().task) engine->execute(*task);
+  }
+  EXPECT_LT(engine->allocator().peak_bytes(), kBudget / 4);
+
+  int64_t received = 0;
+  for (std::vector<Element> rows; !(rows = await_results()).empty();) received += std::ssize(rows);
+  EXPECT_EQ(received, kRows);
+}
+
+}  // namespace
+}  // namespace streambox

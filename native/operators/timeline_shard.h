@@ -1,0 +1,43 @@
+#pragma once
+
+#include <memory>
+#include <variant>
+
+#include "operators/shard_memory.h"
+#include "record/parcel.h"
+
+namespace streambox {
+
+// proto/plan.proto says what these mean.
+struct TimelinesSpec {
+  struct Join {
+    Timestamp distance = 0;
+  };
+  struct LastRows {
+    uint32_t count = 1;
+    uint32_t every = 1;
+  };
+
+  bool bounded = false;
+  std::variant<Join, LastRows> rule;
+};
+
+// One shard of an operator that keeps each key's rows in order of time, in the global window. Not
+// thread-safe. Malformed rows throw std::invalid_argument.
+class TimelineShard {
+ public:
+  // Throws std::invalid_argument for a rule that is out of range.
+  static std::unique_ptr<TimelineShard> make(SlabAllocator& allocator, const TimelinesSpec& spec,
+                                             const ShardSpilling& spilling = {});
+  virtual ~TimelineShard() = default;
+
+  // Attends to what is due, and then adds the batch's rows. A shard that can spill may leave some
+  // of either for another call.
+  virtual void process(const Batch& batch, const ParcelSink& results) = 0;
+
+  virtual Outlook outlook() const = 0;
+  virtual uint64_t late_rows() const = 0;
+  virtual ShardMemory& memory() = 0;
+};
+
+}  // namespace streambox

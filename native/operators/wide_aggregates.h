@@ -1,0 +1,138 @@
+#pragma once
+
+#include <algorithm>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+#include "operators/aggregates.h"
+#include "record/byte_io.h"
+#include "record/number_order.h"
+
+// Aggregates whose state is a number of words that only the plan knows. Each can add a row's value
+// or a partial result to a state. They are immutable, and their constructors and add() throw
+// std::invalid_argument.
+
+namespace streambox {
+
+// Several aggregates of one key. A value has a word for each, but for a mean, which has a sum and a
+// count; a result has a word for each.
+class Lanes {
+ public:
+  static constexpr size_t kMostLanes = 64;
+
+  explicit Lanes(std::vector<Aggregate> lanes) : lanes_(std::move(lanes)) {
+    if (lanes_.empty() || lanes_.size() > kMostLanes) {
+      throw std::invalid_argument("a grouping has too many aggregates, or none");
+    }
+    words_ = lanes_.size() + std::ranges::count(lanes_, Aggregate::kMean);
+  }
+
+  size_t words() const { return words_; }
+
+  void clear(uint64_t* state) const {
+    for_each_lane([&]<typename Fn>(Fn, size_t at) { store(state + at, Fn::kIdentity); });
+  }
+
+  void add(uint64_t* state, std::string_view value) const {
+    if (value.size() != words_ * sizeof(uint64_t)) {
+      throw std::invalid_argument("a value does not have a number for each aggregate");
+    }
+    for_each_lane([&]<typename Fn>(Fn, size_t at) {
+      store(state + at, Fn::merge(load<Fn>(state + at), load<Fn>(&value[at * sizeof(uint64_t)])));
+    });
+  }
+
+  std::string_view partial(const uint64_t* state) const {
+    return {reinterpret_cast<const char*>(state), words_ * sizeof(uint64_t)};
+  }
+
+  void put_result(const uint64_t* state, std::string& out) const {
+    for_each_lane(
+        [&]<typename Fn>(Fn, size_t at) { put_number(out, Fn::result(load<Fn>(state + at))); });
+  }
+
+ private:
+  template <typename Fn>
+  static typename Fn::State load(const void* from) {
+    typename Fn::State state;
+    std::memcpy(&state, from, sizeof state);
+    return state;
+  }
+
+  template <typename State>
+  static void store(uint64_t* to, const State& state) {
+    std::memcpy(to, &state, sizeof state);
+  }
+
+  // With the lane's first word.
+  template <typename OnLane>
+  void for_each_lane(OnLane on_lane) const {
+    size_t at = 0;
+    for (const Aggregate lane : lanes_) {
+      with_aggregate(lane, [&]<typename Fn>(Fn fn) {
+        on_lane(fn, at);
+        at += sizeof(typename Fn::State) / sizeof(uint64_t);
+      });
+    }
+  }
+
+  std::vector<Aggregate> lanes_;
+  size_t words_;
+};
+
+// The greatest or least few numbers. A value is any number of them; a result is a 32-bit count and
+// then the numbers, best first.
+class TopNumbers {
+ public:
+  static constexpr size_t kMostKept = 1024;
+
+  TopNumbers(size_t count, bool smallest, bool are_real)
+      : count_(count), flip_(smallest ? UINT64_MAX : 0), are_real_(are_real) {
+    if (count < 1 || count > kMostKept) throw std::invalid_argument("a top's size is out of range");
+  }
+
+  // How many it has, and then a heap with the worst on top.
+  size_t words() const { return 1 + count_; }
+
+  static void clear(uint64_t* state) { state[0] = 0; }
+
+  void add(uint64_t* state, std::string_view value) const {
+    uint64_t* const heap = state + 1;
+    for (ByteReader in(value); !in.at_end();) {
+      const auto number = in.number<uint64_t>();
+      if (state[0] == count_) {
+        if (rank(number) <= rank(heap[0])) continue;
+        std::ranges::pop_heap(heap, heap + state[0]--, std::greater(), by_rank());
+      }
+      heap[state[0]++] = number;
+      std::ranges::push_heap(heap, heap + state[0], std::greater(), by_rank());
+    }
+  }
+
+  static std::string_view partial(const uint64_t* state) {
+    return {reinterpret_cast<const char*>(state + 1), state[0] * sizeof(uint64_t)};
+  }
+
+  // Spoils the state.
+  void put_result(uint64_t* state, std::string& out) const {
+    std::ranges::sort_heap(state + 1, state + 1 + state[0], std::greater(), by_rank());
+    put_number(out, static_cast<uint32_t>(state[0]));
+    out += partial(state);
+  }
+
+ private:
+  struct ByRank {
+    const TopNumbers* top;
+    uint64_t operator()(uint64_t number) const { return top->rank(number); }
+  };
+
+  uint64_t rank(uint64_t number) const { return order_key(number, are_real_) ^ flip_; }
+  ByRank by_rank() const { return {this}; }
+
+  size_t count_;
+  uint64_t flip_;
+  bool are_real_;
+};
+
+}  // namespace streambox

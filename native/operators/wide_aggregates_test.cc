@@ -1,0 +1,88 @@
+#include <gmock/gmock.h>
+
+#include <map>
+#include <numeric>
+#include <random>
+
+#include "operators/grouping.h"
+#include "testing/keyed.h"
+#include "testing/scratch_directory.h"
+
+namespace streambox {
+namespace {
+
+class WideAggregates : public testing::TestWithParam<GroupingMode> {
+ protected:
+  using Numbers = std::vector<int64_t>;
+
+  // Half of the rows are spilled as partial results.
+  void check(const WideAggregate& aggregate, const std::function<std::string(int64_t)>& value_of,
+             const std::function<std::string(Numbers)>& result_of) {
+    SlabAllocator allocator(dram_tier(), 64 << 20);
+    const ScratchDirectory directory;
+    SpillArea area(directory.path, SpillPolicy::for_budget(8 << 20, 1));
+    Grouping grouping(allocator, {.mode = GetParam(), .wide_aggregate = aggregate}, 2, 8, &area);
+    std::mt19937 random(3);
+    const std::vector<std::string> keys = colliding_keys(20);
+    std::map<std::string, Numbers> numbers{{"rare", {1}}};
+    std::vector<Element> rows{{0, "rare", value_of(1)}};
+    for (int bundle = 0; bundle < 4; ++bundle) {
+      while (rows.size() < 1000) {
+        const std::string& key = keys[random() % keys.size()];
+        numbers[key].push_back(static_cast<int64_t>(random() % 100) - 50);
+        rows.push_back({0, key, value_of(numbers[key].back())});
+      }
+      grouping.ingest(pack(allocator, std::exchange(rows, {})), 0);
+      if (bundle == 1) grouping.begin_spill().work({});
+    }
+    EXPECT_GT(area.written_bytes(), 0);
+
+    std::vector<Parcel> parcels;
+    const std::unique_ptr<Closing> closing = grouping.close(kMaxTimestamp);
+    for (std::vector<Work> phase; !(phase = closing->next_phase()).empty();) {
+      for (const Work& work : phase) work([&](Parcel out) { parcels.push_back(std::move(out)); });
+    }
+    const std::vector<Element> results = elements_of(parcels);
+    EXPECT_EQ(results.size(), numbers.size());
+    for (const Element& result : results) {
+      EXPECT_EQ(to_hex(result.value), to_hex(result_of(numbers.at(result.key))));
+    }
+  }
+};
+
+TEST_P(WideAggregates, LanesAreFoldedApart) {
+  check(
+      Lanes({Aggregate::kMinInteger, Aggregate::kMean, Aggregate::kSumInteger}),
+      [](int64_t number) {
+        return field_of(number) + field_of(static_cast<double>(number)) + field_of(int64_t{1}) +
+               field_of(number);
+      },
+      [](const Numbers& numbers) {
+        const int64_t sum = std::reduce(numbers.begin(), numbers.end());
+        return field_of(std::ranges::min(numbers)) +
+               field_of(static_cast<double>(sum) / static_cast<double>(numbers.size())) +
+               field_of(sum);
+      });
+}
+
+TEST_P(WideAggregates, ATopKeepsTheBestInOrder) {
+  for (const size_t count : {1, 3, 40}) {
+    for (const bool smallest : {false, true}) {
+      const auto real = [](int64_t number) { return field_of(static_cast<double>(number)); };
+      check(TopNumbers(count, smallest, true), real, [&](Numbers numbers) {
+        std::ranges::sort(numbers);
+        if (!smallest) std::ranges::reverse(numbers);
+        numbers.resize(std::min(count, numbers.size()));
+        std::string list = field_of(static_cast<uint32_t>(numbers.size()));
+        for (const int64_t number : numbers) list += real(number);
+        return list;
+      });
+    }
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(Modes, WideAggregates,
+                         testing::Values(GroupingMode::kSort, GroupingMode::kHash));
+
+}  // namespace
+}  // namespace streambox

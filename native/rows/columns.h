@@ -1,0 +1,73 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "record/number_order.h"
+#include "rows/row_batch.h"
+#include "rows/row_layout.h"
+#include "rows/row_plan.h"
+
+namespace streambox {
+
+// The layouts of a batch's parts.
+using PartLayouts = std::vector<const RowLayout*>;
+
+// Reads one field of a batch's rows. Borrows its part's layout. Immutable.
+class RowColumn {
+ public:
+  // Throws std::invalid_argument if there is no such field, or it cannot be converted so.
+  RowColumn(const ColumnSpec& spec, const PartLayouts& parts);
+
+  const Field& type() const { return type_; }
+
+  // These two are for a type that is a plain word.
+  uint64_t word(const RowBatch& batch, size_t index) const;
+  void gather(const RowBatch& batch, RowBatch::Words& words) const;
+
+  // Nothing if it is null. A word is put in `scratch`.
+  std::optional<std::string_view> read(const RowBatch& batch, size_t index,
+                                       uint64_t& scratch) const;
+
+ private:
+  friend class Projection;
+
+  const char* start(const RowBatch& batch, size_t index) const {
+    return layout_->find(batch.part(spec_.part)[index], spec_.field);
+  }
+  bool is_converted() const { return spec_.conversion != ColumnSpec::Conversion::kNone; }
+  uint64_t convert(uint64_t word) const;
+
+  ColumnSpec spec_;
+  // Null for a constant.
+  const RowLayout* layout_ = nullptr;
+  Field type_;
+};
+
+// Packs some columns into a new row. Immutable.
+class Projection {
+ public:
+  Projection(std::span<const ColumnSpec> columns, const PartLayouts& parts);
+
+  bool empty() const { return runs_.empty(); }
+  // Null unless it is just one plain word.
+  const RowColumn* only_word() const;
+
+  // Either in the batch's memory or in `scratch`.
+  std::string_view pack(const RowBatch& batch, size_t index, std::string& scratch) const;
+
+ private:
+  // Fields that follow each other in their part are copied as one.
+  struct Run {
+    RowColumn first;
+    size_t fields;
+  };
+
+  static std::string_view bytes_in(const Run& run, const RowBatch& batch, size_t index);
+
+  std::vector<Run> runs_;
+};
+
+}  // namespace streambox

@@ -1,0 +1,97 @@
+#include <bit>
+#include <stdexcept>
+#include <unordered_map>
+
+#include "rows/row_step.h"
+
+namespace streambox {
+namespace {
+
+// Open addressing, an eighth full at most, so that nearly every probe ends at its first slot.
+class WordIndex {
+ public:
+  explicit WordIndex(size_t keys)
+      : slots_(std::bit_ceil(8 * (keys + 1))), shift_(std::countl_zero(slots_.size() - 1)) {}
+
+  void add(uint64_t key, const char* row) { slots_[slot_of(key)] = {key, row}; }
+  const char* find(uint64_t key) const { return slots_[slot_of(key)].row; }
+
+ private:
+  // Multiplying by the golden ratio spreads consecutive ids without any collisions.
+  static constexpr uint64_t kSpread = 0x9e3779b97f4a7c15;
+
+  struct Slot {
+    uint64_t key = 0;
+    const char* row = nullptr;
+  };
+
+  size_t slot_of(uint64_t key) const {
+    size_t index = key * kSpread >> shift_;
+    while (slots_[index].key != key && slots_[index].row != nullptr) {
+      index = (index + 1) & (slots_.size() - 1);
+    }
+    return index;
+  }
+
+  std::vector<Slot> slots_;
+  int shift_;
+};
+
+class LookUpStep final : public RowStep {
+ public:
+  LookUpStep(const LookUpSpec& spec, PartLayouts& parts)
+      : spec_(spec),
+        layout_(spec.schema),
+        key_(spec.key, parts),
+        part_(parts.size()),
+        by_word_(key_.only_word() == nullptr ? 0 : spec.entries.size()) {
+    if (spec_.unmatched) layout_.check(*spec_.unmatched);
+    for (const LookUpSpec::Entry& entry : spec_.entries) {
+      layout_.check(entry.row);
+      if (key_.only_word() == nullptr) {
+        by_bytes_.emplace(entry.key, entry.row.data());
+      } else {
+        by_word_.add(ByteReader(entry.key).number<uint64_t>(), entry.row.data());
+      }
+    }
+    parts.push_back(&layout_);
+  }
+
+  void apply(RowBatch& batch) const override {
+    RowBatch::Pointers& matches = batch.part(part_);
+    const char* const unmatched = spec_.unmatched ? spec_.unmatched->data() : nullptr;
+    const auto keep = [&](size_t index, const char* match) {
+      matches[index] = match == nullptr ? unmatched : match;
+      return matches[index] != nullptr;
+    };
+    if (const RowColumn* column = key_.only_word()) {
+      RowBatch::Words keys;
+      column->gather(batch, keys);
+      batch.narrow(
+          [&](size_t place, size_t index) { return keep(index, by_word_.find(keys[place])); });
+      return;
+    }
+    std::string scratch;
+    batch.narrow([&](size_t /*place*/, size_t index) {
+      const auto found = by_bytes_.find(key_.pack(batch, index, scratch));
+      return keep(index, found == by_bytes_.end() ? nullptr : found->second);
+    });
+  }
+
+ private:
+  // The indexes point into it.
+  const LookUpSpec spec_;
+  const RowLayout layout_;
+  const Projection key_;
+  const size_t part_;
+  WordIndex by_word_;
+  std::unordered_map<std::string_view, const char*> by_bytes_;
+};
+
+}  // namespace
+
+std::unique_ptr<RowStep> make_look_up(const LookUpSpec& spec, PartLayouts& parts) {
+  return std::make_unique<LookUpStep>(spec, parts);
+}
+
+}  // namespace streambox

@@ -1,0 +1,30 @@
+#pragma once
+
+#include "record/bundle_writer.h"
+#include "rows/columns.h"
+
+namespace streambox {
+
+// The end of a branch: copies the fields that the next node needs, with that node's key as the
+// row's, so that it has nothing more to extract. Borrows the layouts. Immutable.
+class Materializer {
+ public:
+  // Throws std::invalid_argument.
+  Materializer(const BranchSpec& spec, const PartLayouts& parts);
+
+  // The selected rows, which were in `window` and `pane`.
+  void write(const RowBatch& batch, const RowBatch::Words& timestamps, const Window& window,
+             std::string_view pane, BundleWriter& out) const;
+
+ private:
+  bool is_on_grid(Timestamp timestamp) const;
+  void write_words(const RowBatch& batch, const RowBatch::Words& timestamps,
+                   BundleWriter& out) const;
+  std::vector<Window> windows_off_grid(Timestamp timestamp) const;
+
+  WindowingSpec windows_;
+  Projection key_;
+  Projection value_;
+};
+
+}  // namespace streambox

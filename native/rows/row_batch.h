@@ -1,0 +1,55 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <numeric>
+#include <span>
+#include <vector>
+
+namespace streambox {
+
+// Pointers to some packed rows, and which of them are still wanted. Steps narrow the selection and
+// add pointers; no field is copied until the last. Borrows the rows.
+class RowBatch {
+ public:
+  static constexpr size_t kMostRows = 1024;
+
+  using Index = uint16_t;
+  // By a row's index.
+  using Pointers = std::array<const char*, kMostRows>;
+  // By a row's place in the selection.
+  using Words = std::array<uint64_t, kMostRows>;
+
+  // A row has several parts: its value, its key, and its match in each look-up.
+  explicit RowBatch(size_t parts) : parts_(parts) {}
+
+  Pointers& part(size_t index) { return parts_[index]; }
+  const Pointers& part(size_t index) const { return parts_[index]; }
+
+  std::span<const Index> selected() const { return {selection_.data(), selected_}; }
+
+  void select_first(size_t count) {
+    std::iota(selection_.begin(), selection_.begin() + count, Index{0});
+    selected_ = count;
+  }
+
+  // `keep` takes a row's place in the selection, and its index.
+  template <typename Keep>
+  void narrow(Keep keep) {
+    size_t kept = 0;
+    // Writing every index avoids a branch that a selective test would often mispredict.
+    for (size_t place = 0, count = selected_; place < count; ++place) {
+      const Index index = selection_[place];
+      selection_[kept] = index;
+      kept += keep(place, index) ? 1 : 0;
+    }
+    selected_ = kept;
+  }
+
+ private:
+  std::vector<Pointers> parts_;
+  std::array<Index, kMostRows> selection_;
+  size_t selected_ = 0;
+};
+
+}  // namespace streambox

@@ -1,0 +1,119 @@
+#include "rows/row_program.h"
+
+#include <algorithm>
+
+#include "record/pane.h"
+
+namespace streambox {
+namespace {
+
+// A slab's header, a span and a few long fields.
+constexpr size_t kSlabSlackBytes = 256;
+constexpr size_t kSummarySlabBytes = size_t{32} << 10;
+
+}  // namespace
+
+RowProgram::RowProgram(const RowPlan& plan) : values_(plan.values), keys_(plan.keys) {
+  if (plan.summary) summary_.emplace(*plan.summary);
+  most_parts_ = ColumnSpec::kKeyPart + 1;
+  for (const BranchSpec& spec : plan.branches) {
+    PartLayouts parts{&values_, &keys_};
+    std::vector<std::unique_ptr<RowStep>> steps;
+    for (const auto& step : spec.steps) {
+      const auto* where = std::get_if<WhereSpec>(&step);
+      steps.push_back(where != nullptr ? make_where(*where, parts)
+                                       : make_look_up(std::get<LookUpSpec>(step), parts));
+    }
+    branches_.push_back({spec.port, std::move(steps), Materializer(spec, parts)});
+    most_parts_ = std::max(most_parts_, parts.size());
+  }
+}
+
+RowRunner::RowRunner(const RowProgram& program, SlabAllocator& allocator, size_t most_slab_bytes,
+                     PortSink sink)
+    : program_(program),
+      allocator_(allocator),
+      most_slab_bytes_(most_slab_bytes),
+      sink_(std::move(sink)),
+      batch_(program.most_parts_) {
+  for (const RowProgram::Branch& branch : program.branches_) {
+    const auto send = [this, port = branch.port](BundleRef full) { sink_(port, std::move(full)); };
+    outputs_.push_back({BundleWriter(allocator, kSlabSlackBytes, send)});
+  }
+}
+
+void RowRunner::add(const Parcel& parcel) {
+  if (!program_.summary_) return add_rows(parcel);
+  BundleWriter summaries(allocator_, std::min(kSummarySlabBytes, most_slab_bytes_),
+                         [this](BundleRef bundle) { add_rows(Parcel(std::move(bundle))); });
+  program_.summary_->write(allocator_, parcel, summaries);
+  summaries.flush();
+}
+
+void RowRunner::add_rows(const Parcel& parcel) {
+  RowBatch::Pointers& values = batch_.part(ColumnSpec::kValuePart);
+  RowBatch::Pointers& keys = batch_.part(ColumnSpec::kKeyPart);
+  for_each_span(parcel, [&](const Span& span) {
+    for (size_t done = 0; done < span.rows.size(); done += RowBatch::kMostRows) {
+      const std::span<const Row> rows =
+          span.rows.subspan(done, std::min(RowBatch::kMostRows, span.rows.size() - done));
+      for (size_t index = 0; index < rows.size(); ++index) {
+        program_.values_.check(rows[index].value());
+        program_.keys_.check(rows[index].key());
+        values[index] = rows[index].value().data();
+        keys[index] = rows[index].key().data();
+      }
+      run(rows.size(), span.window, span.pane, [&](RowBatch::Words& timestamps) {
+        std::ranges::transform(batch_.selected(), timestamps.begin(),
+                               [rows](size_t index) { return rows[index].timestamp(); });
+      });
+    }
+  });
+}
+
+void RowRunner::add_packed(std::string_view bytes, size_t count, std::span<const uint32_t> starts,
+                           uint32_t timestamp_field) {
+  const RowColumn timestamp({.field = timestamp_field}, {&program_.values_});
+  RowBatch::Pointers& values = batch_.part(ColumnSpec::kValuePart);
+  const size_t row_bytes = program_.values_.fields().size() * sizeof(uint64_t);
+  for (size_t done = 0; done < count; done += RowBatch::kMostRows) {
+    const size_t rows = std::min(RowBatch::kMostRows, count - done);
+    if (starts.empty()) {
+      const char* next = bytes.data() + done * row_bytes;
+      for (size_t index = 0; index < rows; ++index, next += row_bytes) values[index] = next;
+    } else {
+      for (size_t index = 0; index < rows; ++index) values[index] = &bytes[starts[done + index]];
+    }
+    run(rows, Window::global(), kNoPane,
+        [&](RowBatch::Words& timestamps) { timestamp.gather(batch_, timestamps); });
+  }
+}
+
+template <typename GatherTimestamps>
+void RowRunner::run(size_t count, const Window& window, std::string_view pane,
+                    GatherTimestamps gather) {
+  RowBatch::Words timestamps;
+  for (size_t index = 0; index < outputs_.size(); ++index) {
+    const RowProgram::Branch& branch = program_.branches_[index];
+    batch_.select_first(count);
+    for (const auto& step : branch.steps) step->apply(batch_);
+    if (batch_.selected().empty()) continue;
+    gather(timestamps);
+    // A window may keep a bundle for long, so a trickle must not get the slabs of a flood.
+    Output& output = outputs_[index];
+    output.rows += batch_.selected().size();
+    const size_t expected_rows = 2 * std::max(output.rows, output.rows_before);
+    output.writer.set_slab_bytes(
+        std::min(expected_rows * sizeof(Row) + kSlabSlackBytes, most_slab_bytes_));
+    branch.end.write(batch_, timestamps, window, pane, output.writer);
+  }
+}
+
+void RowRunner::flush() {
+  for (Output& output : outputs_) {
+    output.writer.flush();
+    output.rows_before = std::exchange(output.rows, 0);
+  }
+}
+
+}  // namespace streambox

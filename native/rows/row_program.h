@@ -1,0 +1,79 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "record/parcel.h"
+#include "rows/materializer.h"
+#include "rows/row_step.h"
+#include "rows/summary.h"
+
+namespace streambox {
+
+// A RowPlan, checked and ready to run. Immutable.
+class RowProgram {
+ public:
+  // Throws std::invalid_argument.
+  explicit RowProgram(const RowPlan& plan);
+  RowProgram(const RowProgram&) = delete;
+  RowProgram& operator=(const RowProgram&) = delete;
+
+ private:
+  friend class RowRunner;
+
+  struct Branch {
+    uint32_t port;
+    std::vector<std::unique_ptr<RowStep>> steps;
+    Materializer end;
+  };
+
+  const RowLayout values_;
+  const RowLayout keys_;
+  std::optional<Summary> summary_;
+  std::vector<Branch> branches_;
+  size_t most_parts_ = 0;
+};
+
+// Puts rows through a program, a batch at a time so that they stay in cache between its steps. For
+// one thread at a time; borrows the program and the allocator.
+class RowRunner {
+ public:
+  // `sink` gets bundles as they fill.
+  RowRunner(const RowProgram& program, SlabAllocator& allocator, size_t most_slab_bytes,
+            PortSink sink);
+  RowRunner(const RowRunner&) = delete;
+  RowRunner& operator=(const RowRunner&) = delete;
+
+  // Throws std::invalid_argument for a row that does not fit the program's schema.
+  void add(const Parcel& parcel);
+
+  // Well-formed values with no keys, in the global window, read where they lie. `starts` is empty
+  // if they are all of one length. The field is a plain word.
+  void add_packed(std::string_view bytes, size_t count, std::span<const uint32_t> starts,
+                  uint32_t timestamp_field);
+
+  void flush();
+
+ private:
+  struct Output {
+    BundleWriter writer;
+    // Rows since the last flush, and between the two before.
+    size_t rows = 0;
+    size_t rows_before = 0;
+  };
+
+  void add_rows(const Parcel& parcel);
+  template <typename GatherTimestamps>
+  void run(size_t count, const Window& window, std::string_view pane, GatherTimestamps gather);
+
+  const RowProgram& program_;
+  SlabAllocator& allocator_;
+  const size_t most_slab_bytes_;
+  const PortSink sink_;
+  RowBatch batch_;
+  std::vector<Output> outputs_;
+};
+
+}  // namespace streambox

@@ -1,0 +1,120 @@
+#include "rows/summary.h"
+
+#include <algorithm>
+#include <cmath>
+#include <memory_resource>
+#include <stdexcept>
+#include <unordered_set>
+
+#include "memory/pool.h"
+#include "record/number_order.h"
+
+namespace streambox {
+namespace {
+
+// One field of a group's rows, without its nulls.
+struct GroupField {
+  const Schema& schema;
+  size_t index;
+  const Row& group;
+  const PagedValues* pages;
+
+  const Field& type() const { return schema.fields[index]; }
+
+  template <typename OnValue>
+  void for_each(OnValue on_value) const {
+    const auto scan = [&](ByteReader in, size_t rows) {
+      for (; rows > 0; --rows) {
+        for (size_t field = 0; field < schema.fields.size(); ++field) {
+          const std::optional<std::string_view> value = schema.fields[field].read(in);
+          if (field == index && value) on_value(*value);
+        }
+      }
+    };
+    ByteReader in(group.value());
+    if (const auto count = in.number<uint32_t>(); count != kPagedGroup) return scan(in, count);
+    if (pages == nullptr) throw std::invalid_argument("a paged group has no pages");
+    uint64_t cursor = 0;
+    do {
+      const PagedValues::Page page = pages->read(cursor);
+      scan(ByteReader(page.bytes), page.count);
+      cursor = page.next_cursor;
+    } while (cursor != 0);
+  }
+};
+
+using GroupWords = std::pmr::vector<uint64_t>;
+
+// The least value that at least that share of them do not exceed.
+void put_percentile(std::string& out, GroupWords& words, bool is_real, double percentile) {
+  put_number(out, !words.empty());
+  if (words.empty()) return;
+  const double rank = std::ceil(percentile * static_cast<double>(words.size()) / 100);
+  const auto nth =
+      words.begin() + std::clamp<size_t>(static_cast<size_t>(rank), 1, words.size()) - 1;
+  std::ranges::nth_element(words, nth, {},
+                           [is_real](uint64_t word) { return order_key(word, is_real); });
+  put_number(out, *nth);
+}
+
+uint64_t count_distinct(GroupWords& words, bool is_real) {
+  const auto key = [is_real](uint64_t word) { return order_key(word, is_real); };
+  std::ranges::sort(words, {}, key);
+  uint64_t count = 0;
+  for (size_t i = 0; i < words.size(); ++i) {
+    count += i == 0 || key(words[i]) != key(words[i - 1]) ? 1 : 0;
+  }
+  return count;
+}
+
+uint64_t count_distinct_text(const GroupField& field, Pool& pool) {
+  std::pmr::unordered_set<std::pmr::string> seen(&pool);
+  field.for_each([&](std::string_view text) { seen.emplace(text); });
+  return seen.size();
+}
+
+}  // namespace
+
+Summary::Summary(SummarySpec spec) : spec_(std::move(spec)) {
+  for (const SummarySpec::Measure& measure : spec_.measures) {
+    if (measure.field >= spec_.values.fields.size()) {
+      throw std::invalid_argument("a measure names a field that its rows do not have");
+    }
+    if (measure.percentile && !(*measure.percentile >= 0 && *measure.percentile <= 100 &&
+                                spec_.values.fields[measure.field].is_word())) {
+      throw std::invalid_argument("a percentile is from 0 to 100, and of numbers or times");
+    }
+  }
+}
+
+void Summary::write(SlabAllocator& allocator, const Parcel& groups, BundleWriter& out) const {
+  Pool pool(allocator);
+  GroupWords words(&pool);
+  std::string results;
+  for_each_span(groups, [&](const Span& span) {
+    out.continue_span(span.window, span.pane);
+    for (const Row& group : span.rows) {
+      results.clear();
+      std::optional<size_t> field_in_words;
+      for (const SummarySpec::Measure& measure : spec_.measures) {
+        const GroupField field{spec_.values, measure.field, group, groups.paged.get()};
+        if (!field.type().is_word()) {
+          put_number(results, count_distinct_text(field, pool));
+          continue;
+        }
+        if (std::exchange(field_in_words, measure.field) != measure.field) {
+          words.clear();
+          field.for_each([&](std::string_view word) { words.push_back(load_word(word.data())); });
+        }
+        if (measure.percentile) {
+          put_percentile(results, words, field.type().is_real(), *measure.percentile);
+        } else {
+          put_number(results, count_distinct(words, field.type().is_real()));
+        }
+      }
+      out.append(group.timestamp(), group.key(), results);
+    }
+  });
+}
+
+}  // namespace streambox

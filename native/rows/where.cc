@@ -1,0 +1,108 @@
+#include <functional>
+#include <stdexcept>
+
+#include "rows/row_step.h"
+
+namespace streambox {
+namespace {
+
+using FieldTest = WhereSpec::Test;
+
+// Calls `use` with the test's comparison, so that it is inlined into the loop.
+template <typename Use>
+void with_comparison(FieldTest test, Use use) {
+  switch (test) {
+    case FieldTest::kEqual:
+      return use(std::equal_to());
+    case FieldTest::kNotEqual:
+      return use(std::not_equal_to());
+    case FieldTest::kLess:
+      return use(std::less());
+    case FieldTest::kAtMost:
+      return use(std::less_equal());
+    case FieldTest::kGreater:
+      return use(std::greater());
+    default:
+      return use(std::greater_equal());
+  }
+}
+
+template <typename Value>
+Value field_as(std::string_view field) {
+  if constexpr (std::is_arithmetic_v<Value>) {
+    return std::bit_cast<Value>(load_word(field.data()));
+  } else {
+    return field;
+  }
+}
+
+// A null passes no comparison. Text compares as unsigned bytes.
+template <typename Value>
+class CompareStep final : public RowStep {
+ public:
+  CompareStep(RowColumn column, const WhereSpec& spec)
+      : column_(std::move(column)), test_(spec.test), operand_(spec.operand) {}
+
+  void apply(RowBatch& batch) const override {
+    with_comparison(test_, [&](auto compare) { narrow(batch, compare); });
+  }
+
+ private:
+  template <typename Compare>
+  void narrow(RowBatch& batch, Compare compare) const {
+    const auto operand = field_as<Value>(operand_);
+    if constexpr (std::is_arithmetic_v<Value>) {
+      if (!column_.type().nullable) {
+        RowBatch::Words words;
+        column_.gather(batch, words);
+        return batch.narrow([&](size_t place, size_t /*index*/) {
+          return compare(std::bit_cast<Value>(words[place]), operand);
+        });
+      }
+    }
+    batch.narrow([&](size_t /*place*/, size_t index) {
+      uint64_t scratch = 0;
+      const std::optional<std::string_view> field = column_.read(batch, index, scratch);
+      return field && compare(field_as<Value>(*field), operand);
+    });
+  }
+
+  const RowColumn column_;
+  const FieldTest test_;
+  const std::string operand_;
+};
+
+class NullStep final : public RowStep {
+ public:
+  NullStep(RowColumn column, bool keeps_nulls)
+      : column_(std::move(column)), keeps_nulls_(keeps_nulls) {}
+
+  void apply(RowBatch& batch) const override {
+    batch.narrow([&](size_t /*place*/, size_t index) {
+      uint64_t scratch = 0;
+      return column_.read(batch, index, scratch).has_value() != keeps_nulls_;
+    });
+  }
+
+ private:
+  const RowColumn column_;
+  const bool keeps_nulls_;
+};
+
+}  // namespace
+
+std::unique_ptr<RowStep> make_where(const WhereSpec& spec, const PartLayouts& parts) {
+  const RowColumn column(spec.column, parts);
+  if (spec.test == FieldTest::kNull || spec.test == FieldTest::kNotNull) {
+    return std::make_unique<NullStep>(column, spec.test == FieldTest::kNull);
+  }
+  if (!column.type().is_word())
+    return std::make_unique<CompareStep<std::string_view>>(column, spec);
+  if (spec.operand.size() != sizeof(uint64_t)) {
+    throw std::invalid_argument("a number is compared with what is not one");
+  }
+  if (column.type().is_real()) return std::make_unique<CompareStep<double>>(column, spec);
+  return std::make_unique<CompareStep<int64_t>>(column, spec);
+}
+
+}  // namespace streambox

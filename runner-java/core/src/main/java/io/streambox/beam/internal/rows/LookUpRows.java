@@ -1,0 +1,113 @@
+package io.streambox.beam.internal.rows;
+
+import com.google.protobuf.ByteString;
+import io.streambox.beam.internal.codec.ByteSource;
+import io.streambox.beam.internal.codec.Codec;
+import io.streambox.beam.internal.codec.PackedRowCodec;
+import io.streambox.beam.internal.proto.RowLookUp;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Stream;
+import org.apache.beam.sdk.schemas.Schema;
+import org.apache.beam.sdk.transforms.DoFn;
+import org.apache.beam.sdk.transforms.ParDo;
+import org.apache.beam.sdk.values.PCollection;
+import org.apache.beam.sdk.values.Row;
+import org.jspecify.annotations.Nullable;
+
+/** Adds to each row the fields that a table has for its key. */
+public final class LookUpRows extends RowOperation {
+  public static final int MOST_ENTRIES = 100_000;
+
+  public final KeyFields key;
+  private final Schema added;
+  private final boolean keepsUnmatched;
+
+  /** Both are packed rows. */
+  private final Map<ByteString, byte[]> entries = new LinkedHashMap<>();
+
+  /** {@code added} must be nullable throughout if it keeps the rows that match nothing. */
+  public LookUpRows(KeyFields key, Schema added, boolean keepsUnmatched) {
+    this.key = key;
+    this.added = added;
+    this.keepsUnmatched = keepsUnmatched;
+  }
+
+  /** Adds an entry and returns true, unless there is one with that key. */
+  public boolean put(List<Object> keyValues, List<@Nullable Object> addedValues) {
+    List<@Nullable Object> exact = new ArrayList<>();
+    key.leaves().forEach(leaf -> exact.add(Fields.valueFor(leaf, keyValues.get(exact.size()))));
+    boolean isNew =
+        entries.putIfAbsent(
+                ByteString.copyFrom(pack(key.schema(), exact)), pack(added, addedValues))
+            == null;
+    if (entries.size() > MOST_ENTRIES) {
+      throw new IllegalArgumentException(
+          "A table may have %,d rows at most. Use a side input or a join".formatted(MOST_ENTRIES));
+    }
+    return isNew;
+  }
+
+  private static byte[] pack(Schema schema, List<@Nullable Object> values) {
+    return new PackedRowCodec(schema).toBytes(Row.withSchema(schema).attachValues(values));
+  }
+
+  private List<@Nullable Object> nulls() {
+    return Collections.nCopies(added.getFieldCount(), null);
+  }
+
+  /** All but its key's columns. */
+  public RowLookUp.Builder describe() {
+    RowLookUp.Builder lookUp = RowLookUp.newBuilder().setSchema(Leaf.describe(Leaf.allOf(added)));
+    entries.forEach(
+        (packedKey, row) ->
+            lookUp.addEntriesBuilder().setKey(packedKey).setRow(ByteString.copyFrom(row)));
+    if (keepsUnmatched) {
+      lookUp.setUnmatched(ByteString.copyFrom(pack(added, nulls())));
+    }
+    return lookUp;
+  }
+
+  @Override
+  PCollection<Row> inPlainBeam(PCollection<Row> rows) {
+    Schema output =
+        Fields.schemaOf(
+            Stream.concat(rows.getSchema().getFields().stream(), added.getFields().stream())
+                .toList());
+    return rows.apply("Find", ParDo.of(new FindFn(this, output))).setRowSchema(output);
+  }
+
+  @SuppressWarnings("NullAway.Init") // Beam calls setUp() first.
+  private static final class FindFn extends DoFn<Row, Row> {
+    private final LookUpRows table;
+    private final Schema output;
+    private transient Codec keys;
+    private transient PackedRowCodec matches;
+
+    FindFn(LookUpRows table, Schema output) {
+      this.table = table;
+      this.output = output;
+    }
+
+    @Setup
+    public void setUp() {
+      keys = new PackedRowCodec(table.key.schema());
+      matches = new PackedRowCodec(table.added);
+    }
+
+    @ProcessElement
+    public void process(@Element Row row, OutputReceiver<Row> out) throws IOException {
+      byte[] match = table.entries.get(ByteString.copyFrom(keys.toBytes(table.key.keyOf(row))));
+      if (match != null || table.keepsUnmatched) {
+        List<@Nullable Object> values = new ArrayList<>(row.getValues());
+        values.addAll(
+            match == null ? table.nulls() : matches.read(new ByteSource(match, 0)).getValues());
+        out.output(Row.withSchema(output).attachValues(values));
+      }
+    }
+  }
+}

@@ -1,0 +1,60 @@
+package io.streambox.beam.internal.rows;
+
+import io.streambox.beam.internal.codec.PackedFields;
+import java.util.ArrayList;
+import java.util.Iterator;
+import java.util.List;
+import java.util.Objects;
+import org.apache.beam.sdk.schemas.FieldAccessDescriptor;
+import org.apache.beam.sdk.schemas.Schema;
+import org.apache.beam.sdk.schemas.utils.SelectHelpers;
+import org.apache.beam.sdk.values.Row;
+import org.jspecify.annotations.Nullable;
+
+/** Finds which leaves Beam's own selection takes, by running it on a row of their numbers. */
+public final class Selection {
+  private Selection() {}
+
+  /** Null if it reaches into an array, a map or a nullable row. */
+  public static @Nullable List<Leaf> of(FieldAccessDescriptor access, Schema schema) {
+    FieldAccessDescriptor resolved = access.resolve(schema);
+    if (!takesWholeLeaves(resolved, schema)) {
+      return null;
+    }
+    List<Leaf> leaves = Leaf.allOf(schema);
+    Row numbers = numbered(schema, leaves.iterator());
+    Row selected =
+        new SelectHelpers.RowSelectorContainer(numbers.getSchema(), resolved, false)
+            .select(numbers);
+    return Leaf.allOf(selected.getSchema()).stream()
+        .map(leaf -> leaves.get((Integer) Objects.requireNonNull(leaf.valueIn(selected))))
+        .toList();
+  }
+
+  private static boolean takesWholeLeaves(FieldAccessDescriptor access, Schema schema) {
+    return access.nestedFieldsById().entrySet().stream()
+        .allMatch(
+            nested -> {
+              Schema.FieldType type = schema.getField(nested.getKey()).getType();
+              return PackedFields.isInlined(type)
+                  && takesWholeLeaves(
+                      nested.getValue(), Objects.requireNonNull(type.getRowSchema()));
+            });
+  }
+
+  private static Row numbered(Schema schema, Iterator<Leaf> leaves) {
+    Schema.Builder shape = Schema.builder();
+    List<@Nullable Object> values = new ArrayList<>();
+    for (Schema.Field field : schema.getFields()) {
+      if (PackedFields.isInlined(field.getType())) {
+        Row nested = numbered(Objects.requireNonNull(field.getType().getRowSchema()), leaves);
+        shape.addRowField(field.getName(), nested.getSchema());
+        values.add(nested);
+      } else {
+        shape.addInt32Field(field.getName());
+        values.add(leaves.next().index());
+      }
+    }
+    return Row.withSchema(shape.build()).attachValues(values);
+  }
+}

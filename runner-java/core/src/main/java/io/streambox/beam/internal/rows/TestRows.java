@@ -1,0 +1,65 @@
+package io.streambox.beam.internal.rows;
+
+import io.streambox.beam.internal.codec.PackedFields;
+import io.streambox.beam.internal.proto.RowTest;
+import org.apache.beam.sdk.transforms.Filter;
+import org.apache.beam.sdk.transforms.SerializableFunction;
+import org.apache.beam.sdk.values.PCollection;
+import org.apache.beam.sdk.values.Row;
+import org.jspecify.annotations.Nullable;
+
+/** Keeps the rows whose field passes a test. */
+public final class TestRows extends RowOperation {
+  public final Leaf field;
+  private final RowTest.Kind kind;
+  private final @Nullable Object operand;
+
+  /** {@code operand} is null for a test of being null, and only then. */
+  public TestRows(Leaf field, RowTest.Kind kind, @Nullable Object operand) {
+    this.field = field;
+    this.kind = kind;
+    this.operand = operand == null ? null : Fields.valueFor(field, operand);
+  }
+
+  /** All but its column. */
+  public RowTest.Builder describe() {
+    RowTest.Builder test = RowTest.newBuilder().setKind(kind);
+    if (operand != null) {
+      test.setOperand(
+          com.google.protobuf.ByteString.copyFrom(
+              field.isText()
+                  ? Fields.bytesOf(operand)
+                  : PackedFields.codecOf(field.type().withNullable(false)).toBytes(operand)));
+    }
+    return test;
+  }
+
+  @Override
+  PCollection<Row> inPlainBeam(PCollection<Row> rows) {
+    SerializableFunction<Row, Boolean> passes = this::passes;
+    return rows.apply(Filter.by(passes)).setRowSchema(rows.getSchema());
+  }
+
+  private boolean passes(Row row) {
+    Object value = field.valueIn(row);
+    if (operand == null) {
+      return (value == null) == (kind == RowTest.Kind.NULL);
+    } else if (value == null) {
+      return false;
+    }
+    return field.isReal()
+        ? holds(((Number) value).doubleValue(), ((Number) operand).doubleValue())
+        : holds(Fields.compare(value, operand), 0);
+  }
+
+  private boolean holds(double a, double b) {
+    return switch (kind) {
+      case EQUAL -> a == b;
+      case NOT_EQUAL -> a != b;
+      case LESS -> a < b;
+      case AT_MOST -> a <= b;
+      case GREATER -> a > b;
+      default -> a >= b;
+    };
+  }
+}

@@ -1,0 +1,52 @@
+package io.streambox.beam.transforms;
+
+import io.streambox.beam.internal.rows.KeyFields;
+import io.streambox.beam.internal.rows.LastRows;
+import java.util.List;
+import org.apache.beam.sdk.transforms.PTransform;
+import org.apache.beam.sdk.values.PCollection;
+import org.apache.beam.sdk.values.Row;
+
+/**
+ * A window of each key's last few rows: {@code ticks.apply(LastN.of(100).byFieldNames("symbol"))}.
+ *
+ * <p>Rows enter in order of event time, once the watermark has passed them. Each then gives a row
+ * with its timestamp and the fields {@code key} and {@code rows}: the window, oldest first. A row
+ * older than one that has already entered is late, and dropped. The input must be in the global
+ * window.
+ */
+public final class LastN extends PTransform<PCollection<Row>, PCollection<Row>> {
+  private final int count;
+  private final int every;
+  private final List<String> keyFields;
+
+  private LastN(int count, int every, List<String> keyFields) {
+    if (count < 1 || every < 1) {
+      throw new IllegalArgumentException(
+          "A number of rows must be positive, not " + Math.min(count, every));
+    }
+    this.count = count;
+    this.every = every;
+    this.keyFields = keyFields;
+  }
+
+  /** A window has fewer until its key has had that many. */
+  public static LastN of(int count) {
+    return new LastN(count, 1, List.of());
+  }
+
+  public LastN byFieldNames(String... names) {
+    return new LastN(count, every, List.of(names));
+  }
+
+  /** Emits the window only each time that so many more rows have entered it. */
+  public LastN every(int rows) {
+    return new LastN(count, rows, keyFields);
+  }
+
+  @Override
+  public PCollection<Row> expand(PCollection<Row> rows) {
+    return rows.apply(
+        "Windows", new LastRows(KeyFields.named(keyFields, rows.getSchema()), count, every));
+  }
+}

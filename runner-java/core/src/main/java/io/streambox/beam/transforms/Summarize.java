@@ -1,0 +1,73 @@
+package io.streambox.beam.transforms;
+
+import io.streambox.beam.internal.rows.KeyFields;
+import io.streambox.beam.internal.rows.Leaf;
+import io.streambox.beam.internal.rows.SummarizeRows;
+import java.io.Serializable;
+import java.util.List;
+import org.apache.beam.sdk.schemas.Schema;
+import org.apache.beam.sdk.transforms.PTransform;
+import org.apache.beam.sdk.values.PCollection;
+import org.apache.beam.sdk.values.Row;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Exact percentiles and distinct counts for each key and window: {@code
+ * Summarize.byFieldNames("host").percentile("millis", 99, "p99").countDistinct("user", "users")}.
+ *
+ * <p>A result has the key's fields and then one for each measure. Nulls are left out.
+ */
+public final class Summarize extends PTransform<PCollection<Row>, PCollection<Row>> {
+  private record Request(String field, @Nullable Double percentile, String name)
+      implements Serializable {}
+
+  private final List<String> keyFields;
+  private final List<Request> requests;
+
+  private Summarize(List<String> keyFields, List<Request> requests) {
+    this.keyFields = keyFields;
+    this.requests = requests;
+  }
+
+  public static Summarize byFieldNames(String... keyFields) {
+    return new Summarize(List.of(keyFields), List.of());
+  }
+
+  /**
+   * The least of the field's values that at least {@code percentile} percent of them do not exceed,
+   * or null if it has none. NaN is the greatest of all.
+   */
+  public Summarize percentile(String field, double percentile, String outputField) {
+    if (!(percentile >= 0 && percentile <= 100)) {
+      throw new IllegalArgumentException("A percentile is from 0 to 100, not " + percentile);
+    }
+    return new Summarize(
+        keyFields, Lists.plus(requests, new Request(field, percentile, outputField)));
+  }
+
+  /** The 50th percentile, which is the lower of two in the middle. */
+  public Summarize median(String field, String outputField) {
+    return percentile(field, 50, outputField);
+  }
+
+  public Summarize countDistinct(String field, String outputField) {
+    return new Summarize(keyFields, Lists.plus(requests, new Request(field, null, outputField)));
+  }
+
+  @Override
+  public PCollection<Row> expand(PCollection<Row> rows) {
+    if (requests.isEmpty()) {
+      throw new IllegalArgumentException(
+          "Summarize needs a percentile or a count of distinct values");
+    }
+    Schema schema = rows.getSchema();
+    List<SummarizeRows.Measure> measures =
+        requests.stream()
+            .map(
+                asked ->
+                    new SummarizeRows.Measure(
+                        Leaf.named(asked.field, schema), asked.percentile, asked.name))
+            .toList();
+    return rows.apply("Groups", new SummarizeRows(KeyFields.named(keyFields, schema), measures));
+  }
+}
