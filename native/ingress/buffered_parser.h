@@ -51,8 +51,9 @@ class BufferedParser : public Parser {
   // Reads a length from the front of `rest`, and returns how many bytes it took, or 0 if it is cut.
   // Gives up on one so large that it shows the stream to be out of step.
   size_t read_length(std::string_view rest, size_t& length) {
-    if (rest.empty() || static_cast<uint8_t>(rest[0]) >= 0x80)
+    if (rest.empty() || static_cast<uint8_t>(rest[0]) >= 0x80) {
       return read_long_length(rest, length);
+    }
     length = static_cast<uint8_t>(rest[0]);
     return 1;
   }

@@ -104,8 +104,9 @@ class FixedWidthParser final : public Parser {
   bool is_sound(const WordRule& rule, const char* words, size_t count) const {
     if (!rule.field().is_real()) return highest_rank(rule, words, row_bytes_, count) <= rule.span();
     bool sound = true;
-    for (size_t row = 0; row < count; ++row)
+    for (size_t row = 0; row < count; ++row) {
       sound &= rule.allows(word_at(words + row * row_bytes_));
+    }
     return sound;
   }
 

@@ -55,8 +55,9 @@ class JsonLinesParser final : public LineParser {
     std::ranges::fill(claims_, Claim<Element>());
     size_t position = 0;
     for (const auto [name, value] : object) {
-      if (const auto match = match_key(position++, name))
+      if (const auto match = match_key(position++, name)) {
         claims_[match->field].offer(*match, value);
+      }
     }
   }
 

@@ -13,13 +13,14 @@ std::string json_value(FieldType type, const std::string& text, bool nullable = 
 
 TEST(JsonLines, FilesAsPeopleSaveThemGiveTheSameRows) {
   const std::string first = R"({"event_time":1000,"user":"ann","price":1.5})";
-  for (const std::string& text : {
-           "\xef\xbb\xbf" + first + "\r\n\r\n" + first + "\r\n",
-           first + "\r  " + first + " ",
-           first + "\n" + R"({"price":15e-1,"x":{"user":[1]},"user":"\u0061nn","event_time":1e3})",
-           first + "\n" + R"({"EventTime":"1970-01-01 00:00:01", "User":"ann", "PRICE":"1.5"})",
-           first + "\n" + R"({"USER":"bob","user":"ann","User":0,"event_time":1000,"price":1.5})",
-       }) {
+  const Lines files = {
+      "\xef\xbb\xbf" + first + "\r\n\r\n" + first + "\r\n",
+      first + "\r  " + first + " ",
+      first + "\n" + R"({"price":15e-1,"x":{"user":[1]},"user":"\u0061nn","event_time":1e3})",
+      first + "\n" + R"({"EventTime":"1970-01-01 00:00:01", "User":"ann", "PRICE":"1.5"})",
+      first + "\n" + R"({"USER":"bob","user":"ann","User":0,"event_time":1000,"price":1.5})",
+  };
+  for (const std::string& text : files) {
     EXPECT_THAT(json(text), ElementsAre("1000|ann|1.5", "1000|ann|1.5")) << text;
   }
 }

@@ -113,8 +113,9 @@ class ProtobufParser final : public BufferedParser {
   }
 
   static double real_of(const WireValue& value, const Field& field) {
-    if (value.type == WireType::kVarint)
+    if (value.type == WireType::kVarint) {
       refuse_field(field, "is an integer, not a float or double");
+    }
     if (value.type != WireType::kFixed32) return std::bit_cast<double>(value.word);
     return std::bit_cast<float>(static_cast<int32_t>(value.word));
   }

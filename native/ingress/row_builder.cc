@@ -6,8 +6,9 @@ void RowBuilder::put_real(size_t field, double real) {
   const Field& described = rules_[field].field();
   if (described.type == FieldType::kFloat) {
     const auto narrow = static_cast<float>(real);
-    if (std::isinf(narrow) && !std::isinf(real))
+    if (std::isinf(narrow) && !std::isinf(real)) {
       refuse_field(described, "is too large for a FLOAT");
+    }
     real = narrow;
   }
   put_word(field, std::bit_cast<int64_t>(real));

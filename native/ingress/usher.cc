@@ -106,8 +106,9 @@ std::optional<Usher::Time> Usher::attend_to(Guest& guest, Time now) {
     if (guest.hello && channel.peek()) throw std::invalid_argument("it did not wait for a welcome");
     if (channel.has_ended()) return std::nullopt;
     const Time deadline = guest.arrived + (guest.hello ? spec_.grace_period : kTimeToSayHello);
-    if (!guest.hello && now >= deadline)
+    if (!guest.hello && now >= deadline) {
       throw std::invalid_argument("it did not say hello in time");
+    }
     Seat* const seat = guest.hello ? find_seat(*guest.hello, now < deadline) : nullptr;
     if (seat == nullptr) {
       channel.watch([this] { wake(); });
