@@ -27,7 +27,7 @@ import org.junit.Test;
 import org.junit.rules.TemporaryFolder;
 
 /** In this module because no other has Flink's runner. StreamIOTest covers the details. */
-public final class StreamIOOnFlinkTest {
+public final class StreamIOOnFlinkSuite {
   private static final Queue<String> RESULTS = new ConcurrentLinkedQueue<>();
 
   @Rule public final TemporaryFolder folder = new TemporaryFolder();
