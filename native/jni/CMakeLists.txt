@@ -2,11 +2,13 @@ find_path(JNI_INCLUDE_DIR jni.h HINTS ${JAVA_HOME}/include $ENV{JAVA_HOME}/inclu
           /usr/lib/jvm/default-java/include REQUIRED)
 find_package(Protobuf REQUIRED)
 
-add_library(streambox_jni SHARED channel_entry_points.cc entry_points.cc session.cc)
+add_library(streambox_jni SHARED
+  channel_entry_points.cc entry_points.cc feed_entry_points.cc session.cc)
 target_include_directories(streambox_jni SYSTEM PRIVATE ${JNI_INCLUDE_DIR} ${JNI_INCLUDE_DIR}/linux)
 target_compile_options(streambox_jni PRIVATE ${STREAMBOX_WARNINGS})
 target_link_libraries(streambox_jni PRIVATE
-  streambox_machine streambox_plan_decoder streambox_transport protobuf::libprotobuf-lite)
+  streambox_ingress streambox_machine streambox_plan_decoder streambox_transport
+  protobuf::libprotobuf-lite)
 
 # The jar carries the libraries that a plain system lacks, and they are unpacked side by side.
 set(PACKAGE_DIR ${PROJECT_BINARY_DIR}/jar/io/streambox/native/linux-${CMAKE_SYSTEM_PROCESSOR})
@@ -26,6 +28,3 @@ foreach(library ${Protobuf_LITE_LIBRARY} ${SIMDJSON_LIBRARY})
   endif()
 endforeach()
 file(CONFIGURE OUTPUT ${PACKAGE_DIR}/libraries.txt CONTENT "${CARRIED}libstreambox_jni.so\n")
-
-target_sources(streambox_jni PRIVATE feed_entry_points.cc)
-target_link_libraries(streambox_jni PRIVATE streambox_ingress)
