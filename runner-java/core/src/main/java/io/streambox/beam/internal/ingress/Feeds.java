@@ -17,22 +17,24 @@ final class Feeds {
   private static final Executor AFTER_LINGERING =
       CompletableFuture.delayedExecutor(30, TimeUnit.SECONDS);
 
-  /** The latest lease for each address. Guarded by the class, as is each lease's state. */
+  /** The latest lease for each address. Its lock also guards their state. */
   private static final Map<String, Lease> LEASES = new HashMap<>();
 
   private Feeds() {}
 
   /** Takes over the feed of the source's last reader, or else starts to listen. */
-  static synchronized Lease lease(UUID source, Ingress ingress) {
-    Lease last = LEASES.get(ingress.getAddress());
-    boolean continues = last != null && last.source.equals(source);
-    if (last != null && !continues && last.isReleased) {
-      last.closeFeed();
+  static Lease lease(UUID source, Ingress ingress) {
+    synchronized (LEASES) {
+      Lease last = LEASES.get(ingress.getAddress());
+      boolean continues = last != null && last.source.equals(source);
+      if (last != null && !continues && last.isReleased) {
+        last.closeFeed();
+      }
+      Feed feed = last != null && continues ? last.feed : new Feed(ingress);
+      Lease lease = new Lease(source, ingress.getAddress(), feed);
+      LEASES.put(ingress.getAddress(), lease);
+      return lease;
     }
-    Feed feed = last != null && continues ? last.feed : new Feed(ingress);
-    Lease lease = new Lease(source, ingress.getAddress(), feed);
-    LEASES.put(ingress.getAddress(), lease);
-    return lease;
   }
 
   /** One reader's use of a feed. It has no more say once another reader has taken over. */
@@ -53,14 +55,14 @@ final class Feeds {
     }
 
     void release() {
-      synchronized (Feeds.class) {
+      synchronized (LEASES) {
         isReleased = true;
       }
       AFTER_LINGERING.execute(this::closeFeed);
     }
 
     void closeFeed() {
-      synchronized (Feeds.class) {
+      synchronized (LEASES) {
         if (LEASES.remove(address, this)) {
           feed.close();
         }

@@ -58,7 +58,7 @@ public abstract class IngressTransform<OutputT extends POutput>
 
   // The codecs are made in setup().
   @SuppressWarnings("NullAway.Init")
-  private static final class UnpackFn extends DoFn<byte[], Row> {
+  static final class UnpackFn extends DoFn<byte[], Row> {
     private final Schema schema;
     private transient PackedRowCodec rows;
     private transient PackedRowCodec deadLetters;
