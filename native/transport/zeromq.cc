@@ -35,6 +35,10 @@ struct ZmqFunctions : LoadedFunctions {
   STREAMBOX_LOAD(zmq_setsockopt);
   STREAMBOX_LOAD(zmq_socket);
   STREAMBOX_LOAD(zmq_socket_monitor);
+
+  // The first context sets up globals and the last takes them down, with no lock between the two.
+  // This one is never ended. It has no sockets, and so no threads.
+  void* const first_context = is_complete() ? zmq_ctx_new() : nullptr;
 };
 
 const ZmqFunctions& zmq() {
@@ -146,7 +150,9 @@ void ZmqSocket::connect(const Address& address) {
   if (zmq().zmq_connect(socket_.get(), endpoint.c_str()) != 0) throw_errno("connect");
 }
 
-void ZmqSocket::linger(int milliseconds) { set_option(socket_.get(), ZMQ_LINGER, milliseconds); }
+void ZmqSocket::linger(int milliseconds) {
+  zmq().zmq_setsockopt(socket_.get(), ZMQ_LINGER, &milliseconds, sizeof milliseconds);
+}
 
 bool ZmqSocket::send(std::string_view route, std::string_view head, std::string_view body) {
   return (route.empty() || send_part(socket_.get(), route, {}, ZMQ_SNDMORE)) &&

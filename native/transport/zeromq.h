@@ -39,7 +39,7 @@ class ZmqSocket {
   // Returns the port.
   uint16_t bind(const Address& address);
   void connect(const Address& address);
-  // Has the destructor wait that long for what is still to be sent.
+  // Has the destructor wait that long for what is still to be sent. Never throws.
   void linger(int milliseconds);
 
   // A ROUTER needs the `route` of a peer. False if that has gone, or has stopped reading.

@@ -55,8 +55,9 @@ void Exchange::read_channel() {
 void Exchange::write_all() {
   while (const std::optional<proto::WorkerMessage> message = job_.await_outgoing()) {
     // A job that has lost its channel has only its end left to tell.
-    if (transport_ != proto::GRPC && (write_to_channel(*message) || !message->has_ended()))
+    if (transport_ != proto::GRPC && (write_to_channel(*message) || !message->has_ended())) {
       continue;
+    }
     if (!stream_.Write(*message)) {
       context_.TryCancel();
       job_.close();
