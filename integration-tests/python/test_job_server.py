@@ -39,6 +39,17 @@ def test_a_job_runs_on_while_others_end_or_fail(on_server):
     assert endless.wait_until_finish() == "CANCELLED"
 
 
+def test_a_drained_job_finishes(on_server, channel):
+    service = beam_job_api_pb2_grpc.JobServiceStub(channel)
+    endless = jobs.start_endless(on_server)
+    request = beam_job_api_pb2.DrainJobRequest(job_id=endless._job_id)
+
+    assert service.Drain(request).state == beam_job_api_pb2.JobState.DRAINING
+    assert endless.wait_until_finish() == "DONE"
+    with pytest.raises(grpc.RpcError, match="No job .* is running"):
+        service.Drain(request)
+
+
 def test_takes_a_pipeline_of_64_megabytes(on_server):
     noise = random.Random(1).randbytes(64 << 20)
     p = jobs.pipeline(on_server)

@@ -1,4 +1,4 @@
-streambox_library(cli SOURCES doctor.cc findings.cc DEPENDS streambox_kpa streambox_machine)
+streambox_library(cli SOURCES doctor.cc findings.cc jobs.cc DEPENDS streambox_kpa streambox_machine)
 streambox_test(cli SOURCES doctor_test.cc DEPENDS streambox_cli)
 
 add_executable(streambox main.cc)

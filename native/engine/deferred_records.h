@@ -30,6 +30,13 @@ class DeferredRecords {
   std::vector<Entry> take_ready(const SideInputs& side_inputs,
                                 const std::function<bool(uint64_t lane)>& is_busy);
 
+  template <typename OnEntry>
+  void for_each(OnEntry on_entry) const {
+    for (const Waiting& waiting : waiting_) {
+      for (const auto& [window_end, entry] : waiting.by_window_end) on_entry(entry);
+    }
+  }
+
   bool any_await(size_t side_input) const { return !waiting_[side_input].by_window_end.empty(); }
   Timestamp hold() const { return epochs_.empty() ? kMaxTimestamp : *epochs_.begin(); }
 

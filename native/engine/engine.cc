@@ -34,8 +34,11 @@ Engine::Engine(Plan plan, Host& host, MemoryTier& dram, const MemoryNodes& machi
       topology_(plan_),
       nodes_(make_nodes(plan_, topology_, allocator_, spill_.get(), host, watermarks_)),
       governor_(plan_, watermarks_, machine, allocator_),
-      scheduler_(plan_, topology_, nodes_, watermarks_, allocator_, governor_) {
+      barrier_(plan_.restores),
+      scheduler_(plan_, topology_, nodes_, watermarks_, allocator_, governor_, barrier_),
+      thaw_(allocator_, spill_.get()) {
   if (std::ranges::any_of(plan_.nodes, &NodeSpec::is_scripted)) scripted_time_ = kMinTimestamp;
+  wall_time_ = host.wall_time();
   advance_watermarks();
 }
 
@@ -55,6 +58,10 @@ Engine::Next Engine::claim(bool host_has_room) {
   const Lock lock(mutex_);
   if (failure_) throw JobFailed(*failure_);
   if (over_) return {.over = true};
+  if (barrier_.phase == Barrier::Phase::kUnrestored && host_has_room)
+    return {.task = claim_restore()};
+  if (!barrier_.admits_tasks()) return {};
+  request_checkpoint_if_needed(false);
   const Instant now = host_.now();
   const Timestamp time = processing_time();
   if (time > next_alarm_) advance_watermarks();
@@ -77,6 +84,9 @@ Engine::Next Engine::claim(bool host_has_room) {
     const Timestamp wait = std::min(next_alarm_ + 1 - time, kLongestAlarmWaitMillis);
     deadline = std::min(deadline, now + std::chrono::milliseconds(wait));
   }
+  request_checkpoint_if_needed(running_.empty() && deadline == Instant::max() &&
+                               !scheduler_.awaits_senders());
+  if (running_.empty() && scheduler_.is_at_barrier()) return {.task = claim_snapshot()};
   if (running_.empty() && deadline == Instant::max() && !scheduler_.awaits_senders()) {
     fail(describe_stall());
   }
@@ -104,6 +114,7 @@ const Task* Engine::count_in(const Task& claimed) {
 const Task* Engine::claim_from(NodeId node, bool nested) {
   Task& task = start_task(node, nested);
   operator_at(node).claim(task);
+  if (plan_.nodes[node].is_splittable()) mark_if_draining(task);
   return count_in(task);
 }
 
@@ -138,7 +149,22 @@ const Task* Engine::claim_read(Instant now, bool host_has_room) {
   Task& task = start_task(read->node, false);
   nodes_[read->node]->splits()->claim(read->split, task);
   nodes_[read->node]->prepare_read(task);
+  mark_if_draining(task);
+  if (scheduler_.is_at_barrier()) task.flags |= kSeeksRest;
   return &task;
+}
+
+// A restriction is truncated once, however often what is left of it is handed back.
+void Engine::mark_if_draining(Task& task) const {
+  if (!barrier_.is_draining || task.is_truncated) return;
+  task.flags |= kDrains;
+  task.is_truncated = plan_.nodes[task.node].is_splittable();
+}
+
+// It stands still at a barrier, or timers that set timers could keep the job from ever freezing.
+Timestamp Engine::processing_time() {
+  if (!scheduler_.is_at_barrier()) wall_time_ = host_.wall_time();
+  return scripted_time_.value_or(wall_time_);
 }
 
 bool Engine::execute(const Task& task) {
@@ -152,7 +178,7 @@ bool Engine::execute(const Task& task) {
     // The task is this thread's alone, and dropping the step frees the rows that it has copied.
     Task& own = const_cast<Task&>(task);
     run_step(task, [&](const ParcelSink& sink) { std::exchange(own.prepare, nullptr)(own, sink); });
-    if (!task.inputs.empty() || !task.visits.empty()) return true;
+    if (!task.inputs.empty() || !task.visits.empty() || task.snapshot) return true;
   } else if (!task.is_native()) {
     return true;
   }
@@ -170,13 +196,15 @@ void Engine::run_step(const Task& task, const std::function<void(const ParcelSin
     });
   } catch (const std::exception& error) {
     const Lock lock(mutex_);
-    fail("step '" + plan_.nodes[task.node].name + "' failed: " + error.what());
+    fail((task.is_of_no_node() ? "a snapshot" : "step '" + plan_.nodes[task.node].name + "'") +
+         " failed: " + error.what());
   }
 }
 
 Advice Engine::emit(TaskId task_id, uint32_t port, BundleRef bundle) {
   Lock lock(mutex_);
   Task& task = running(task_id);
+  if (task.is_of_no_node()) throw std::invalid_argument("that task cannot emit");
   if (task.is_question()) {
     task.answers.emplace_back(std::move(bundle));
     return Advice::kContinue;
@@ -261,6 +289,7 @@ Residual Engine::checked(const Task& task, Residual residual) const {
   }
   // At the very end of time the job would count as finished.
   residual.watermark = std::min(std::max(residual.watermark, task.epoch), kEndOfGlobalWindow);
+  residual.is_truncated = task.is_truncated;
   return residual;
 }
 
@@ -339,7 +368,11 @@ void Engine::complete(TaskId task_id, const Outcome& outcome) {
   if (!task.nested) --busy_threads_;
   if (task.kind == TaskKind::kSpill) --running_spills_;
   if (task.is_dram_heavy) governor_.end_heavy_task();
-  nodes_[task.node]->retire(task, outcome, host_.now());
+  if (task.is_of_no_node()) {
+    retire_barrier_task(task, outcome);
+  } else {
+    nodes_[task.node]->retire(task, outcome, host_.now());
+  }
   if (scripted_time_) {
     const Timestamp advance = std::clamp<Timestamp>(outcome.clock_advance, 0, kForever);
     scripted_time_ = std::min(*scripted_time_ + advance, kMaxTimestamp);
@@ -349,6 +382,7 @@ void Engine::complete(TaskId task_id, const Outcome& outcome) {
 }
 
 void Engine::advance_watermarks() {
+  if (!barrier_.admits_tasks()) return;
   const Timestamp time = processing_time();
   next_alarm_ = kMaxTimestamp;
   for (NodeId id = 0; id < nodes_.size(); ++id) {
@@ -356,10 +390,11 @@ void Engine::advance_watermarks() {
     next_alarm_ = std::min(next_alarm_, nodes_[id]->next_alarm());
   }
   discard_unneeded_side_inputs();
-  if (is_finished()) {
-    over_ = true;
-    host_.wake_all();
-  }
+  if (!is_finished() || barrier_.phase != Barrier::Phase::kRunning) return;
+  if (plan_.takes_checkpoints && !barrier_.has_stored_end) barrier_.request(0);
+  if (barrier_.is_wanted()) return;
+  over_ = true;
+  host_.wake_all();
 }
 
 void Engine::discard_unneeded_side_inputs() {

@@ -91,6 +91,16 @@ class Engine {
   uint32_t keep_open(TaskId task, std::shared_ptr<const PagedValues> values);
   std::shared_ptr<const PagedValues> open_values(TaskId task, uint32_t handle);
 
+  // Asks for a kSnapshot task, with any of kWholeSnapshot and kHalts.
+  void request_snapshot(uint32_t flags);
+  // Once, when the host has noted its own state. The job goes on, unless the task kHalts.
+  std::shared_ptr<const PagedValues> read_snapshot(TaskId task);
+  // Takes some of a node's frames, each behind its length, in the order of their snapshot.
+  void restore(TaskId task, NodeId node, std::string_view frames);
+
+  // Tasks that read will have kDrains from now on.
+  void drain();
+
   // May be called from any thread.
   void complete(TaskId task, const Outcome& outcome);
 
@@ -101,6 +111,8 @@ class Engine {
 
  private:
   using Lock = std::unique_lock<std::mutex>;
+
+  static constexpr size_t kUnstableBudgetDivisor = 8;
 
   OperatorNode& operator_at(NodeId id) const { return static_cast<OperatorNode&>(*nodes_[id]); }
   ViewNode& view_of(const Task& task, size_t side_input) const;
@@ -117,11 +129,19 @@ class Engine {
   Advice advice_for(const Task& task, bool threads_are_idle) const;
   const Task* claim_unattended_ingest(const Task& producer, uint32_t port);
 
+  const Task* claim_restore();
+  const Task* claim_snapshot();
+  std::shared_ptr<const PagedValues> freeze(uint32_t flags);
+  void thaw(NodeId node, ByteReader frame);
+  void retire_barrier_task(const Task& task, const Outcome& outcome);
+  void request_checkpoint_if_needed(bool is_idle);
+  void mark_if_draining(Task& task) const;
+
   // Runs a native step of a task, and fails the job if it throws.
   void run_step(const Task& task, const std::function<void(const ParcelSink&)>& step);
   void deposit(Lock& lock, const Task& task, uint32_t port, const Parcel& parcel);
 
-  Timestamp processing_time() const { return scripted_time_.value_or(host_.wall_time()); }
+  Timestamp processing_time();
   void advance_watermarks();
   void discard_unneeded_side_inputs();
   bool is_finished() const;
@@ -141,13 +161,17 @@ class Engine {
   WatermarkGraph watermarks_;
   const Nodes nodes_;
   MemoryGovernor governor_;
+  Barrier barrier_;
   const Scheduler scheduler_;
+  Thaw thaw_;
+  PieceId last_piece_ = 0;
   std::unordered_map<TaskId, Task> running_;
   TaskId last_task_id_ = 0;
   uint32_t busy_threads_ = 0;
   uint32_t running_spills_ = 0;
   // With a scripted source, processing time moves only as that says.
   std::optional<Timestamp> scripted_time_;
+  Timestamp wall_time_ = kMinTimestamp;
   Timestamp next_alarm_ = kMaxTimestamp;
   bool over_ = false;
   std::optional<std::string> failure_;

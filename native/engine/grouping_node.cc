@@ -1,6 +1,7 @@
 #include "engine/grouping_node.h"
 
 #include <algorithm>
+#include <stdexcept>
 
 namespace streambox {
 
@@ -65,6 +66,11 @@ void GroupingNode::claim_spill(Task& task) {
   Grouping::Spill spill = grouping_.begin_spill();
   task.epoch = *spill_holds_.insert(spill.hold);
   task.work = std::move(spill.work);
+}
+
+void GroupingNode::freeze(Snapshot& snapshot) {
+  if (closing_ || backlog() > 0) throw std::logic_error("a grouping was frozen with work to do");
+  grouping_.freeze(snapshot);
 }
 
 void GroupingNode::retire(const Task& task, const Outcome& /*outcome*/, Instant /*now*/) {

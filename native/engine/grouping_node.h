@@ -31,6 +31,11 @@ class GroupingNode final : public OperatorNode {
   void claim_spill(Task& task) override;
   bool has_large_results() const override { return closing_ && closing_->is_large(); }
 
+  void freeze(Snapshot& snapshot) override;
+  void thaw(FrameKind kind, ByteReader& frame, Thaw& /*thaw*/) override {
+    grouping_.thaw(kind, frame);
+  }
+
   bool is_dram_heavy() const override { return !can_run_closing_work(); }
   size_t backlog() const override { return containers_.unclaimed_count(); }
 

@@ -95,6 +95,7 @@ void IngressNode::prepare_read(Task& task) {
 
 // A task ends at a watermark, so that what follows it is in the next epoch.
 Outcome IngressNode::read(const Task& task, const PortSink& sink) {
+  if ((task.flags & kDrains) != 0) return {.watermark = kMaxTimestamp};
   std::unique_ptr<Seat>& seat = seats_[task.split];
   if (!seat) seat = std::make_unique<Seat>(*this);
   seat->begin_task(sink, task.epoch);

@@ -1,6 +1,7 @@
 #include "engine/keyed_node.h"
 
 #include <algorithm>
+#include <set>
 
 namespace streambox {
 namespace {
@@ -16,6 +17,23 @@ constexpr size_t kLargestBatchBytes = size_t{8} << 20;
 size_t bytes_of(const Batch::Piece& piece) {
   const size_t bundle_bytes = piece.owner->bundle()->bytes().size();
   return piece.rows.size_bytes() + bundle_bytes * piece.rows.size() / piece.owner->row_count();
+}
+
+// Each row names its window, since its others may have been taken already.
+Frames waiting_frames(std::vector<Batch::Piece> pieces, const Windowing& windowing) {
+  return [pieces = std::move(pieces), &windowing, next = size_t{0}]() mutable {
+    if (next == pieces.size()) return std::string();
+    const Timestamp epoch = pieces[next].epoch;
+    std::string frame = begin_frame(FrameKind::kQueuedRows);
+    put_number(frame, epoch);
+    for (; next < pieces.size() && pieces[next].epoch == epoch && frame.size() < kFrameBytes;
+         ++next) {
+      for (const KeyedRow& entry : pieces[next].rows) {
+        put_span(frame, entry.window(windowing), entry.span->pane, {entry.row, 1});
+      }
+    }
+    return frame;
+  };
 }
 
 }  // namespace
@@ -154,17 +172,22 @@ void KeyedNode::take_rows(Shard& shard, Batch& batch) {
   queued_bytes_ -= bytes;
 }
 
-void KeyedNode::retire(const Task& task, const Outcome& /*outcome*/, Instant /*now*/) {
-  Shard& shard = shards_[task.split];
-  ShardMemory& memory = memory_of(task.split);
-  shard.running.reset();
-  shard.status = status_of(task.split);
+void KeyedNode::refresh(uint32_t index) {
+  Shard& shard = shards_[index];
+  const ShardMemory& memory = memory_of(index);
+  shard.status = status_of(index);
   shard.has_spilled = memory.has_spilled();
   spillable_bytes_ -= shard.spillable_bytes;
   // A follow-up is about cells that must stay where they are.
   shard.spillable_bytes = shard.status.has_follow_up ? 0 : memory.spillable_bytes();
   spillable_bytes_ += shard.spillable_bytes;
-  std::vector<Batch::Piece> leftovers = memory.take_leftovers();
+}
+
+void KeyedNode::retire(const Task& task, const Outcome& /*outcome*/, Instant /*now*/) {
+  Shard& shard = shards_[task.split];
+  shard.running.reset();
+  refresh(task.split);
+  std::vector<Batch::Piece> leftovers = memory_of(task.split).take_leftovers();
   for (; !leftovers.empty(); leftovers.pop_back()) {
     queued_bytes_ += bytes_of(leftovers.back());
     shard.inbox.deposit_first(leftovers.back().epoch, leftovers.back());
@@ -209,6 +232,29 @@ bool KeyedNode::has_large_results() const {
   return std::ranges::any_of(shards_, [this](const Shard& shard) {
     return shard.has_spilled && shard.status.outlook.event_time < watermark_of(shard);
   });
+}
+
+void KeyedNode::freeze(Snapshot& snapshot) {
+  for (uint32_t shard = 0; shard < shard_count(); ++shard) {
+    memory_of(shard).freeze(snapshot);
+    std::vector<Batch::Piece> waiting = rows_put_aside(shard);
+    shards_[shard].inbox.for_each(
+        [&](Timestamp, const Batch::Piece& piece) { waiting.push_back(piece); });
+    if (!waiting.empty()) snapshot.add(waiting_frames(std::move(waiting), windowing_));
+  }
+}
+
+void KeyedNode::thaw(FrameKind kind, ByteReader& frame, Thaw& thaw) {
+  if (kind != FrameKind::kKeys) return Node::thaw(kind, frame, thaw);
+  ParkedChunks chunks = thaw.take_chunks();
+  std::set<uint32_t> changed;
+  while (!frame.at_end()) {
+    const std::string_view key = frame.short_sized();
+    const uint64_t resident = resident_key(key);
+    const uint32_t shard = *changed.insert(sharding_.shard_of(resident)).first;
+    memory_of(shard).thaw(resident, key, frame.short_sized(), chunks);
+  }
+  for (const uint32_t shard : changed) refresh(shard);
 }
 
 uint64_t KeyedNode::late_rows() const {

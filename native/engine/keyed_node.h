@@ -29,6 +29,8 @@ class KeyedNode : public OperatorNode {
   std::optional<Timestamp> coldest() const final;
   void claim_spill(Task& task) final;
   bool has_large_results() const final;
+  void freeze(Snapshot& snapshot) final;
+  void thaw(FrameKind kind, ByteReader& frame, Thaw& thaw) final;
 
  protected:
   // What a shard's operator has to say between tasks.
@@ -48,6 +50,8 @@ class KeyedNode : public OperatorNode {
   bool has_queued_rows() const { return queued_bytes_ > 0; }
 
   virtual bool is_blocked() const { return false; }
+  // Rows that the shard has taken, but only put aside.
+  virtual std::vector<Batch::Piece> rows_put_aside(uint32_t /*shard*/) const { return {}; }
   // Fills in how the task's shard will do the batch.
   virtual void assign(Task& task, Batch batch) = 0;
   virtual Status status_of(uint32_t shard) const = 0;
@@ -75,6 +79,7 @@ class KeyedNode : public OperatorNode {
   Need need_of(const Shard& shard) const;
   std::optional<uint32_t> most_urgent_shard() const;
   void take_rows(Shard& shard, Batch& batch);
+  void refresh(uint32_t shard);
   bool is_worth_spilling(const Shard& shard) const;
   bool must_spill_first(const Shard& shard) const;
   void start_spill(Task& task, uint32_t shard);

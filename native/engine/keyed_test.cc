@@ -10,6 +10,7 @@
 #include "testing/pages.h"
 #include "testing/random.h"
 #include "testing/scratch_directory.h"
+#include "testing/snapshot_store.h"
 
 namespace streambox {
 namespace {
@@ -24,7 +25,7 @@ using Order = StageSpec::Order;
 // the tasks of one split, and of one key, apart.
 class KeyedJob {
  public:
-  KeyedJob(uint64_t seed, uint32_t threads, Host& host) : splits_(1 + seed % 3) {
+  KeyedJob(uint64_t seed, uint32_t threads, Host& host) : host_(host), splits_(1 + seed % 3) {
     Random random(seed);
     const bool bounded = random.one_in(4);
     aggregates_ = random.one_in(2);
@@ -57,10 +58,31 @@ class KeyedJob {
 
   Engine& engine() { return *engine_; }
 
+  // Goes back to the last checkpoint, with another number of threads.
+  void crash(uint32_t threads) {
+    Plan plan = engine_->plan();
+    plan.threads = threads;
+    plan.restores = true;
+    engine_.reset();
+    engine_ = std::make_unique<Engine>(std::move(plan), host_, dram_tier());
+    std::tie(splits_, keys_) = checkpoint_;
+  }
+
+  bool has_checkpoint() const { return !store_.empty(); }
+
   // The host's part of a task.
   Outcome run(const Task& task) {
     if (task.kind == TaskKind::kSplitSource) {
       return {.split_count = static_cast<uint32_t>(splits_.size())};
+    }
+    if (task.kind == TaskKind::kRestore) {
+      store_.restore(*engine_, task);
+      return {};
+    }
+    if (task.kind == TaskKind::kSnapshot) {
+      checkpoint_ = {splits_, keys_};
+      store_.store(*engine_->read_snapshot(task.id));
+      return {.stored = true};
     }
     if (task.node == kRead) return read(task);
     std::vector<Element> inputs = elements_of(task.inputs);
@@ -137,12 +159,13 @@ class KeyedJob {
   }
 
   Outcome read(const Task& task) {
+    if (splits_[task.split].empty()) return {.watermark = kMaxTimestamp};
     Read next = std::move(splits_[task.split].back());
     splits_[task.split].pop_back();
     emit(task, 1, next.rows);
     for (Element& row : next.rows) row.window = Window::by_timestamp();
     emit(task, 0, next.rows);
-    return {.watermark = next.watermark};
+    return {.watermark = next.watermark, .caught_up = (task.flags & kSeeksRest) != 0};
   }
 
   void buffer(const Task& task) {
@@ -171,6 +194,7 @@ class KeyedJob {
     emit(task, 0, outputs);
   }
 
+  Host& host_;
   bool aggregates_ = false;
   const ScratchDirectory directory_;
   std::unique_ptr<Engine> engine_;
@@ -178,17 +202,19 @@ class KeyedJob {
   std::vector<std::vector<Read>> splits_;
   WindowSums sessions_{true};
   std::map<std::string, Key> keys_;
+  SnapshotStore store_;
+  std::pair<decltype(splits_), decltype(keys_)> checkpoint_;
 };
 
 using KeyedNodes = TestEngine;
 
-TEST_F(KeyedNodes, AgreeWithTheModelUnderRandomInterleavings) {
+TEST_F(KeyedNodes, AgreeWithTheModelUnderRandomInterleavingsAndCrashes) {
   struct Thread {
     const Task* task = nullptr;
     bool has_executed = false;
     std::optional<Outcome> outcome;
   };
-  for (uint64_t seed = 0; seed < 120 && !HasFailure(); ++seed) {
+  for (uint64_t seed = 0; seed < 160 && !HasFailure(); ++seed) {
     SCOPED_TRACE(seed);
     Random random(~seed);
     const auto thread_count = random.pick<uint32_t>({1, 2, 5});
@@ -198,6 +224,11 @@ TEST_F(KeyedNodes, AgreeWithTheModelUnderRandomInterleavings) {
       // The later threads are slow, so that their tasks are overtaken.
       Thread& thread = threads[random.below(1 + random.below(thread_count))];
       clock += std::chrono::milliseconds(random.below(3));
+      if (seed % 2 == 1 && random.one_in(50)) job.engine().request_snapshot(0);
+      if (job.has_checkpoint() && random.one_in(200)) {
+        job.crash(random.pick<uint32_t>({1, 2, 5}));
+        std::ranges::fill(threads, Thread{});
+      }
       if (thread.task == nullptr) {
         const Engine::Next next = job.engine().claim();
         thread.task = next.task;
@@ -225,6 +256,7 @@ void serve(KeyedJob& job, ParkingHost& host) {
     const Outcome outcome = job.run(*next.task);
     // This interleaves the threads even on one core.
     if (next.task->id % 8 == 0) std::this_thread::yield();
+    if (next.task->id % 64 == 0) engine.request_snapshot(0);
     engine.complete(next.task->id, outcome);
   }
 }

@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "engine/task.h"
+#include "snapshot/frames.h"
 
 namespace streambox {
 
@@ -29,6 +30,17 @@ class Node {
 
   virtual uint64_t late_rows() const { return 0; }
 
+  // These two are called without the lock, while nothing else runs. thaw() takes the rest of one
+  // frame, and throws std::invalid_argument if that is malformed or not of this kind of node.
+  virtual void freeze(Snapshot& /*snapshot*/) {}
+  virtual void thaw(FrameKind /*kind*/, ByteReader& /*frame*/, Thaw& /*thaw*/) {
+    throw std::invalid_argument("a frame is of another kind of node");
+  }
+  // The last snapshot has become a checkpoint.
+  virtual void note_checkpoint() {}
+  // Of rows that wait for that.
+  virtual size_t unstable_bytes() const { return 0; }
+
   // Null unless the node has any.
   virtual Splits* splits() { return nullptr; }
   // For one whose splits the engine reads: wakes those that have news, and makes a task native.
@@ -43,6 +55,9 @@ class Node {
 
 // A parcel on its way into a node.
 struct Delivery {
+  // For rows from a snapshot, which come before all others.
+  static constexpr uint64_t kRestoredLane = UINT64_MAX;
+
   Parcel parcel;
   // The producer's node and lane, as one number.
   uint64_t lane = 0;
@@ -50,6 +65,12 @@ struct Delivery {
   std::shared_ptr<const RoutedBundle> routed;
   std::vector<BundleRef> by_shard;
 };
+
+// What a snapshot has of a parcel that is waiting in a node.
+inline Frames queued_frames(Timestamp epoch, Parcel parcel) {
+  return parcel_frames(begin_frame(FrameKind::kQueuedRows).append(bytes_of(epoch)),
+                       std::move(parcel));
+}
 
 // A node with inputs.
 class OperatorNode : public Node {

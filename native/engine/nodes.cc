@@ -30,7 +30,7 @@ std::unique_ptr<Node> make_node(const NodeSpec& node, const Nodes& earlier, cons
     return std::make_unique<TriggeredNode>(allocator, *triggered, plan, spill);
   }
   if (const auto* view = std::get_if<ViewSpec>(&node.kind)) {
-    return std::make_unique<ViewNode>(*view, spill);
+    return std::make_unique<ViewNode>(allocator, *view, spill);
   }
   const auto& stage = std::get<StageSpec>(node.kind);
   if (stage.rows) return std::make_unique<RowsNode>(allocator, stage, plan);
@@ -52,8 +52,9 @@ WatermarkGraph::Holds holds_of(NodeId id, const Plan& plan, const Topology& topo
   if (node.is_splittable()) return WatermarkGraph::Holds::kLikeASource;
   const auto* stage = std::get_if<StageSpec>(&node.kind);
   const auto* grouping = std::get_if<GroupingSpec>(&node.kind);
-  const bool may_wait = (stage != nullptr && !stage->side_inputs.empty()) ||
-                        (grouping != nullptr && grouping->windowing.closing_delay > 0);
+  const bool may_wait =
+      (stage != nullptr && (!stage->side_inputs.empty() || stage->needs_stable_input)) ||
+      (grouping != nullptr && grouping->windowing.closing_delay > 0);
   bool lasting = node.is_keyed();
   for (NodeId later = id + 1; may_wait && later < plan.nodes.size(); ++later) {
     lasting |= plan.nodes[later].is_keyed() && topology.depends_on(later, id);

@@ -37,6 +37,8 @@ void validate_node(const Plan& plan, NodeId id) {
       require(is_duration(side.retention), subject, "has a retention out of range");
     }
     require(!stage->splittable || !stage->state, subject, "is both splittable and stateful");
+    require(!stage->needs_stable_input || (plan.takes_checkpoints && !stage->state), subject,
+            "needs stable input, but has state or no checkpoints");
     require(!stage->rows || (!stage->splittable && !stage->state && stage->side_inputs.empty()),
             subject, "is a row plan with what only the host's stages can have");
   }
@@ -91,6 +93,8 @@ void validate(const Plan& plan) {
   require(plan.key_groups >= 1 && plan.key_groups <= Plan::kMostKeyGroups, "the key group count",
           "is not from 1 to " + std::to_string(Plan::kMostKeyGroups));
   require(plan.memory_budget_bytes > 0, "the memory budget", "is zero");
+  require(!plan.nodes.empty() || (!plan.restores && !plan.takes_checkpoints),
+          "a plan with snapshots", "has no nodes");
   require(plan.target_delay.count() > 0, "the target delay", "is not positive");
   for (NodeId id = 0; id < plan.nodes.size(); ++id) validate_node(plan, id);
 }

@@ -44,6 +44,7 @@ struct StageSpec {
   bool splittable = false;
   std::optional<StateRules> state;
   std::optional<RowPlan> rows;
+  bool needs_stable_input = false;
 };
 
 struct ViewSpec {
@@ -102,6 +103,8 @@ struct Plan {
   std::optional<SpillPolicy> spill_policy;
   HbmSettings hbm;
   std::chrono::milliseconds target_delay{1000};
+  bool restores = false;
+  bool takes_checkpoints = false;
 };
 
 // Throws std::invalid_argument, naming the node, if the engine cannot run the plan.

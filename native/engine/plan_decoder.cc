@@ -98,6 +98,7 @@ StageSpec decode(const proto::Stage& message) {
     stage.state = {decode(rules.windowing()), rules.bounded(), rules.reports_expiry(),
                    rules.sorts_by_time()};
   }
+  stage.needs_stable_input = message.needs_stable_input();
   if (message.has_rows()) stage.rows = decode(message.rows());
   for (const proto::SideInput& side : message.side_inputs()) {
     stage.side_inputs.push_back({side.view(), side.needs_whole_view(), side.retention()});
@@ -200,6 +201,8 @@ Plan decode_plan(std::string_view bytes) {
             .key_groups = message.key_groups(),
             .spill_directory = message.spill_directory()};
   plan.hbm = decode(message.hbm());
+  plan.restores = message.restores();
+  plan.takes_checkpoints = message.takes_checkpoints();
   if (message.target_delay() != 0) {
     plan.target_delay = std::chrono::milliseconds(message.target_delay());
   }

@@ -9,16 +9,33 @@ namespace streambox {
 
 Scheduler::Scheduler(const Plan& plan, const Topology& topology, const Nodes& nodes,
                      const WatermarkGraph& watermarks, const SlabAllocator& allocator,
-                     const MemoryGovernor& governor)
+                     const MemoryGovernor& governor, const Barrier& barrier)
     : plan_(plan),
       topology_(topology),
       nodes_(nodes),
       allocator_(allocator),
       governor_(governor),
+      barrier_(barrier),
       admission_(plan, topology, watermarks, allocator) {
   for (NodeId id = 0; id < nodes.size(); ++id) {
     if (nodes[id]->splits() != nullptr) readers_.push_back(id);
+    const auto* stage = std::get_if<StageSpec>(&plan.nodes[id].kind);
+    if (stage != nullptr && stage->needs_stable_input) stable_stages_.push_back(id);
   }
+}
+
+bool Scheduler::is_at_barrier() const {
+  if (!barrier_.is_gathering()) return false;
+  for (NodeId id = 0; id < nodes_.size(); ++id) {
+    if (!plan_.nodes[id].is_source() && has_no_room_for_results(id)) return false;
+  }
+  return true;
+}
+
+// What a snapshot still holds cannot be spilled, and neither can rows that wait to be stable.
+bool Scheduler::waits_for_snapshot() const {
+  if (barrier_.phase != Barrier::Phase::kWriting) return is_at_barrier();
+  return allocator_.used_bytes() > allocator_.budget_bytes() / 8 * 5;
 }
 
 std::optional<NodeId> Scheduler::next_operator(Instant now) const {
@@ -101,7 +118,9 @@ std::optional<Scheduler::Read> Scheduler::most_urgent_read(Instant now,
   std::optional<Read> best;
   for (const NodeId id : readers_) {
     if (!is_eligible(plan_.nodes[id]) || must_not_receive(id)) continue;
-    const auto split = nodes_[id]->splits()->candidate(now, read_limit(id));
+    const Splits& splits = *nodes_[id]->splits();
+    const auto split =
+        is_at_barrier() ? splits.restless_candidate() : splits.candidate(now, read_limit(id));
     if (split && (!best || *split < best->split)) best = {id, *split};
   }
   return best;
@@ -149,7 +168,7 @@ std::vector<SourceAdmission::Wait> Scheduler::side_input_waits() const {
 }
 
 Timestamp Scheduler::read_limit(NodeId reader) const {
-  if (governor_.pauses_sources()) return kMinTimestamp - 1;
+  if (governor_.pauses_sources() || waits_for_snapshot()) return kMinTimestamp - 1;
   if (admission_.admits_everything()) return kMaxTimestamp;
   const bool any_caught_up = std::ranges::any_of(
       readers_, [&](NodeId id) { return nodes_[id]->splits()->has_caught_up_split(); });
@@ -187,6 +206,8 @@ Advice Scheduler::advise(const Task& task, bool threads_are_idle) const {
   if (feeds_throttled_backlog(task.node)) return Advice::kWait;
   const Splits* splits = nodes_[task.node]->splits();
   if (splits == nullptr || task.kind == TaskKind::kSplitSource) return Advice::kContinue;
+  if ((task.flags & kSeeksRest) != 0 || task.is_truncated) return Advice::kContinue;
+  if (barrier_.is_draining && task.kind != TaskKind::kReadSplit) return Advice::kYield;
   const bool is_source = task.kind == TaskKind::kReadSplit;
   if ((is_source ? splits->watermark_of(task.split) : task.epoch) > read_limit(task.node)) {
     return Advice::kYield;

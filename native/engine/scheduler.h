@@ -3,6 +3,7 @@
 #include <optional>
 #include <vector>
 
+#include "engine/barrier.h"
 #include "engine/memory_governor.h"
 #include "engine/nodes.h"
 #include "engine/source_admission.h"
@@ -33,9 +34,13 @@ class Scheduler {
 
   Scheduler(const Plan& plan, const Topology& topology, const Nodes& nodes,
             const WatermarkGraph& watermarks, const SlabAllocator& allocator,
-            const MemoryGovernor& governor);
+            const MemoryGovernor& governor, const Barrier& barrier);
 
   const std::vector<NodeId>& readers() const { return readers_; }
+  const std::vector<NodeId>& stable_stages() const { return stable_stages_; }
+
+  // Whether reading has paused for a snapshot. A window that is partly output puts that off.
+  bool is_at_barrier() const;
 
   // The node whose OperatorNode::claim() gives the most urgent task.
   std::optional<NodeId> next_operator(Instant now) const;
@@ -68,6 +73,7 @@ class Scheduler {
   std::vector<SourceAdmission::Wait> side_input_waits() const;
   bool has_no_room_for_results(NodeId id) const;
   bool feeds_throttled_backlog(NodeId producer) const;
+  bool waits_for_snapshot() const;
   Timestamp read_limit(NodeId reader) const;
 
   const Plan& plan_;
@@ -75,9 +81,11 @@ class Scheduler {
   const Nodes& nodes_;
   const SlabAllocator& allocator_;
   const MemoryGovernor& governor_;
+  const Barrier& barrier_;
   const SourceAdmission admission_;
   // The nodes that have splits.
   std::vector<NodeId> readers_;
+  std::vector<NodeId> stable_stages_;
 };
 
 }  // namespace streambox

@@ -84,6 +84,14 @@ TEST(Simulation, SmallJobsAgreeWithTheModel) {
   for_each_seed(300, [](uint64_t seed) { simulate(random_scenario(seed, kFewRecords), seed); });
 }
 
+TEST(Simulation, SmallJobsThatCrashAgreeWithTheModel) {
+  const ScratchDirectory directory;
+  for_each_seed(150, [&](uint64_t seed) {
+    const Scenario scenario = random_scenario(seed, kFewRecords);
+    simulate_crashes(seed % 2 == 0 ? scenario : spilling(scenario, directory, seed), seed);
+  });
+}
+
 TEST(Simulation, LargeJobsAgreeWithTheModel) {
   for_each_seed(3, [](uint64_t seed) { simulate(random_scenario(seed, kManyRecords), seed); });
 }

@@ -84,8 +84,40 @@ bool Splits::wake(Id id, Instant now) {
 void Splits::add_residual(const Residual& residual, uint64_t lane, Instant now) {
   // A long job wraps round, and may still be running a split from the time before.
   while (open_.contains(next_residual_)) ++next_residual_;
-  add(next_residual_++,
-      {residual.watermark, false, now + residual.delay, residual.delay, residual.rows, lane});
+  add(next_residual_++, {residual.watermark, false, now + residual.delay, residual.delay,
+                         residual.rows, lane, residual.is_truncated});
+}
+
+// Tasks' ids count up from 1, and are the other lanes.
+void Splits::add_restored(const Residual& residual) {
+  add_residual(residual, UINT32_MAX - uint64_t{next_residual_}, Instant());
+}
+
+std::vector<Residual> Splits::residuals() const {
+  std::vector<Residual> all;
+  for (const auto& [ready_at, id] : waiting_) {
+    const Split& split = open_.at(id);
+    all.push_back({split.residual, split.watermark, {}, split.is_truncated});
+  }
+  return all;
+}
+
+std::optional<Splits::Candidate> Splits::restless_candidate() const {
+  if (origin_ != Origin::kBoundedSource) return std::nullopt;
+  for (const auto& [ready_at, id] : waiting_) {
+    const Split& split = open_.at(id);
+    if (split.poll_interval == 0s) return Candidate{ready_at, split.watermark, ready_at, id};
+  }
+  return std::nullopt;
+}
+
+void Splits::end() {
+  *this = Splits(origin_);
+  stage_ = Stage::kReading;
+}
+
+void Splits::wake_all(Instant now) {
+  for (const auto& [id, split] : open_) wake(id, now);
 }
 
 void Splits::claim(const Candidate& candidate, Task& task) {
@@ -105,6 +137,7 @@ void Splits::claim(const Candidate& candidate, Task& task) {
   if (split.residual) {
     task.epoch = split.watermark;
     task.inputs.emplace_back(split.residual);
+    task.is_truncated = split.is_truncated;
   }
 }
 

@@ -4,6 +4,7 @@
 #include <set>
 #include <tuple>
 #include <unordered_map>
+#include <vector>
 
 #include "engine/task.h"
 
@@ -47,10 +48,19 @@ class Splits {
   Timestamp watermark() const;
 
   void begin(uint32_t count, Instant now);
+  // For a source that had ended before the job was restored.
+  void end();
+  void wake_all(Instant now);
   // Returns false, and does nothing, if the split is running.
   bool wake(Id id, Instant now);
   void add_residual(const Residual& residual, uint64_t lane, Instant now);
 
+  void add_restored(const Residual& residual);
+  std::vector<Residual> residuals() const;
+
+  // A bounded source's split that has been begun and has not caught up. A snapshot must wait for
+  // it.
+  std::optional<Candidate> restless_candidate() const;
   // Considers only splits whose watermark is at most `limit`.
   std::optional<Candidate> candidate(Instant now, Timestamp limit) const;
   void claim(const Candidate& candidate, Task& task);
@@ -72,12 +82,13 @@ class Splits {
     Instant::duration poll_interval{};
     BundleRef residual;
     uint64_t lane = 0;
+    bool is_truncated = false;
   };
 
   void add(Id id, Split split);
   Split take_running(Id id);
 
-  const Origin origin_;
+  Origin origin_;
   Stage stage_;
   // Splits begun and not exhausted. A bounded source begins each only when a thread is free, since
   // it may have very many.

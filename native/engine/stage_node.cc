@@ -23,7 +23,8 @@ StageNode::StageNode(SlabAllocator& allocator, const StageSpec& spec, SideInputs
       order_(spec.order),
       sharding_(Sharding::for_threads(plan.threads, plan.key_groups)),
       side_inputs_(std::move(side_inputs)),
-      deferred_(side_inputs_.size()) {
+      deferred_(side_inputs_.size()),
+      needs_stable_input_(spec.needs_stable_input) {
   if (spec.splittable) residuals_.emplace(Splits::Origin::kStage);
 }
 
@@ -32,6 +33,53 @@ void StageNode::address(Delivery& delivery) const {
 }
 
 void StageNode::deposit(Timestamp epoch, Delivery delivery) {
+  if (!needs_stable_input_ || delivery.lane == Delivery::kRestoredLane) {
+    return enqueue(epoch, delivery);
+  }
+  unstable_bytes_ += delivery.parcel.bundle->bytes().size();
+  unstable_hold_ = std::min(unstable_hold_, epoch);
+  unstable_.push_back({epoch, std::move(delivery)});
+}
+
+void StageNode::note_checkpoint() {
+  for (; frozen_unstable_ > 0; --frozen_unstable_, unstable_.pop_front()) {
+    unstable_bytes_ -= unstable_.front().delivery.parcel.bundle->bytes().size();
+    enqueue(unstable_.front().epoch, unstable_.front().delivery);
+  }
+  unstable_hold_ = kMaxTimestamp;
+  for (const Unstable& rest : unstable_) unstable_hold_ = std::min(unstable_hold_, rest.epoch);
+}
+
+void StageNode::freeze(Snapshot& snapshot) {
+  std::vector<Frames> frames;
+  const auto add = [&](Timestamp epoch, const Parcel& parcel) {
+    frames.push_back(queued_frames(epoch, parcel));
+  };
+  deferred_.for_each(
+      [&](const DeferredRecords::Entry& entry) { add(entry.epoch, Parcel(entry.bundle)); });
+  // From the last, which is the restored lane.
+  for (auto lane = lanes_.rbegin(); lane != lanes_.rend(); ++lane)
+    lane->second.containers.for_each(add);
+  for (const Unstable& waiting : unstable_) add(waiting.epoch, waiting.delivery.parcel);
+  frozen_unstable_ = unstable_.size();
+  for (const Residual& residual : residuals_ ? residuals_->residuals() : std::vector<Residual>()) {
+    std::string header = begin_frame(FrameKind::kResidual);
+    put_number(header, residual.watermark);
+    put_number(header, residual.is_truncated);
+    frames.push_back(parcel_frames(header, Parcel(residual.rows)));
+  }
+  if (!frames.empty()) snapshot.add(concatenate(std::move(frames)));
+}
+
+void StageNode::thaw(FrameKind kind, ByteReader& frame, Thaw& thaw) {
+  if (kind != FrameKind::kResidual || !residuals_) return Node::thaw(kind, frame, thaw);
+  const Timestamp watermark =
+      std::clamp(frame.number<Timestamp>(), kMinTimestamp, kEndOfGlobalWindow);
+  const bool is_truncated = frame.number<bool>();
+  residuals_->add_restored({thaw.read_parcel(frame).bundle, watermark, {}, is_truncated});
+}
+
+void StageNode::enqueue(Timestamp epoch, const Delivery& delivery) {
   const auto add = [&](uint64_t lane, const Parcel& parcel) {
     make_room(lane, parcel).containers.deposit(epoch, parcel);
   };
@@ -59,7 +107,8 @@ Timestamp StageNode::advance(Clocks /*upstream*/) {
     Containers<Parcel>& queue = make_room(is_ordered() ? entry->lane : 0, parcel).containers;
     queue.deposit_first(is_ordered() ? std::min(entry->epoch, queue.hold()) : entry->epoch, parcel);
   }
-  Timestamp hold = std::min(deferred_.hold(), residuals_ ? residuals_->watermark() : kMaxTimestamp);
+  Timestamp hold = std::min(
+      {deferred_.hold(), unstable_hold_, residuals_ ? residuals_->watermark() : kMaxTimestamp});
   for (const auto& [id, lane] : lanes_) hold = std::min(hold, lane.containers.hold());
   return hold;
 }
@@ -81,6 +130,10 @@ OperatorNode::Load StageNode::load() const {
 }
 
 StageNode::Lanes::const_iterator StageNode::most_urgent_lane() const {
+  // Whose they were is not known, so no producer's rows may overtake them.
+  if (const auto restored = lanes_.find(Delivery::kRestoredLane); restored != lanes_.end()) {
+    return restored->second.busy ? lanes_.end() : restored;
+  }
   auto best = lanes_.end();
   for (auto it = lanes_.begin(); it != lanes_.end(); ++it) {
     const Lane& lane = it->second;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <deque>
 #include <map>
 #include <optional>
 
@@ -28,6 +29,11 @@ class StageNode : public OperatorNode {
   void claim(Task& task) override;
   void retire(const Task& task, const Outcome& outcome, Instant now) override;
 
+  void freeze(Snapshot& snapshot) override;
+  void thaw(FrameKind kind, ByteReader& frame, Thaw& thaw) override;
+  void note_checkpoint() override;
+  size_t unstable_bytes() const override { return unstable_bytes_; }
+
   Splits* splits() override { return residuals_ ? &*residuals_ : nullptr; }
   const SideInputs* side_inputs() const override { return &side_inputs_; }
   bool awaits(size_t side_input) const override;
@@ -39,9 +45,14 @@ class StageNode : public OperatorNode {
     Containers<Parcel> containers;
     bool busy = false;
   };
+  struct Unstable {
+    Timestamp epoch;
+    Delivery delivery;
+  };
   using Lanes = std::map<uint64_t, Lane>;
 
   bool is_ordered() const { return order_ != StageSpec::Order::kAny; }
+  void enqueue(Timestamp epoch, const Delivery& delivery);
   Lane& make_room(uint64_t lane, const Parcel& parcel);
   Lanes::const_iterator most_urgent_lane() const;
   bool may_have_few_slow_rows() const;
@@ -55,6 +66,12 @@ class StageNode : public OperatorNode {
   DeferredRecords deferred_;
   std::optional<Splits> residuals_;
   Lanes lanes_;
+  const bool needs_stable_input_;
+  // In order of arrival. The first few were in the last snapshot.
+  std::deque<Unstable> unstable_;
+  size_t frozen_unstable_ = 0;
+  size_t unstable_bytes_ = 0;
+  Timestamp unstable_hold_ = kMaxTimestamp;
   size_t unclaimed_rows_ = 0;
   // The most rows queued since the queue was last empty.
   size_t peak_unclaimed_rows_ = 0;

@@ -40,6 +40,10 @@ class StatefulNode final : public KeyedNode {
     task.work = [&shard](const ParcelSink&) { shard.end(); };
   }
 
+  std::vector<Batch::Piece> rows_put_aside(uint32_t shard) const override {
+    return shards_[shard].unsorted();
+  }
+
   Status status_of(uint32_t shard) const override {
     return {shards_[shard].outlook(), shards_[shard].late_rows()};
   }

@@ -27,6 +27,9 @@ enum class TaskKind {
   // A grouping's questions. What the host emits is the answer.
   kMergeWindows = 4,
   kMergeAccumulators = 5,
+  // These two are of no node. Nothing else runs until the first has completed.
+  kRestore = 6,
+  kSnapshot = 7,
   // For the engine:
   kIngest,
   kClose,
@@ -35,12 +38,29 @@ enum class TaskKind {
   kRunRows,
 };
 
+// Bits, as the host gets them.
+enum TaskFlags : uint32_t {
+  kNoFlags = 0,
+  // A source must end now, and a splittable stage must truncate the task's restrictions. On a
+  // snapshot: the job was draining.
+  kDrains = 1,
+  // A snapshot is waiting for this bounded split to end, or to be caught up with no open reader.
+  kSeeksRest = 2,
+  // The snapshot reuses no piece.
+  kWholeSnapshot = 4,
+  // The job stays frozen until the snapshot's task has completed.
+  kHalts = 8,
+  // The job had finished.
+  kEndsJob = 16,
+};
+
 // What is left of some of a splittable stage's elements.
 struct Residual {
   BundleRef rows;
   // It holds the stage's watermark here.
   Timestamp watermark;
   Instant::duration delay;
+  bool is_truncated = false;
 };
 
 // What a source's task has to report. Other tasks report nothing.
@@ -53,6 +73,8 @@ struct Outcome {
   bool caught_up = false;
   // From a scripted source: how far to move processing time.
   Timestamp clock_advance = 0;
+  // From kSnapshot: it is now the job's newest checkpoint.
+  bool stored = false;
 };
 
 // A unit of work. The engine owns it, and it stays valid until it is completed.
@@ -60,6 +82,9 @@ struct Task {
   TaskId id = 0;
   NodeId node = 0;
   TaskKind kind = TaskKind::kProcess;
+  uint32_t flags = 0;
+  // Its restrictions have been truncated, by it or before, so it has only to finish them.
+  bool is_truncated = false;
   // Holds the watermark until the task completes. Outputs inherit it.
   Timestamp epoch = kMinTimestamp;
   Instant started;
@@ -94,6 +119,8 @@ struct Task {
   // Instead of those, for a native task that emits and reports as a host would.
   std::function<Outcome(const PortSink&)> run;
 
+  // Until the host starts to read it.
+  std::shared_ptr<const PagedValues> snapshot;
   std::vector<Parcel> answers;
   // What a splittable stage has handed back, to be resumed once the task has completed.
   std::vector<Residual> residuals;
@@ -101,6 +128,7 @@ struct Task {
   std::vector<std::shared_ptr<const PagedValues>> open_values;
 
   bool is_native() const { return kind >= TaskKind::kIngest; }
+  bool is_of_no_node() const { return kind == TaskKind::kRestore || kind == TaskKind::kSnapshot; }
   bool is_question() const {
     return kind == TaskKind::kMergeWindows || kind == TaskKind::kMergeAccumulators;
   }

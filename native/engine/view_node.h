@@ -11,8 +11,8 @@ namespace streambox {
 // Collects a side input. Filing a bundle is so little work that only spilling needs a task.
 class ViewNode final : public OperatorNode {
  public:
-  ViewNode(const ViewSpec& spec, SpillArea* spill)
-      : store_(spec.windowing, spec.contents), spill_(spill) {}
+  ViewNode(SlabAllocator& allocator, const ViewSpec& spec, SpillArea* spill)
+      : allocator_(allocator), store_(spec.windowing, spec.contents), spill_(spill) {}
 
   void deposit(Timestamp epoch, Delivery delivery) override { store_.add(delivery.parcel, epoch); }
 
@@ -50,7 +50,14 @@ class ViewNode final : public OperatorNode {
     spilling_.reset();
   }
 
+  void freeze(Snapshot& snapshot) override { store_.freeze(snapshot); }
+  void thaw(FrameKind kind, ByteReader& frame, Thaw& thaw) override {
+    if (kind != FrameKind::kViewValues) return Node::thaw(kind, frame, thaw);
+    store_.thaw(allocator_, frame);
+  }
+
  private:
+  SlabAllocator& allocator_;
   SideInputStore store_;
   SpillArea* const spill_;
   std::optional<SideInputStore::Spill> spilling_;

@@ -57,6 +57,7 @@ jlongArray describe(JNIEnv* env, const Task* task) {
   std::vector<jlong> words = {static_cast<jlong>(task->id),
                               task->node,
                               static_cast<jlong>(task->kind),
+                              task->flags,
                               task->epoch,
                               task->split,
                               task->clocks.watermark,
@@ -235,11 +236,32 @@ NATIVE_METHOD(jobjectArray, fromWire, jlong session, jint format, jbyteArray ele
 }
 
 NATIVE_METHOD(void, complete, jlong session, jlong task, jint split_count, jlong watermark,
-              jboolean caught_up, jlong clock_advance) {
+              jboolean caught_up, jlong clock_advance, jboolean stored) {
   guarded(env, [&] {
-    Session::find(session)->engine().complete(task, {static_cast<uint32_t>(split_count), watermark,
-                                                     caught_up == JNI_TRUE, clock_advance});
+    Session::find(session)->engine().complete(
+        task, {static_cast<uint32_t>(split_count), watermark, caught_up == JNI_TRUE, clock_advance,
+               stored == JNI_TRUE});
   });
+}
+
+NATIVE_METHOD(void, requestSnapshot, jlong session, jint flags) {
+  guarded(env, [&] { Session::find(session)->engine().request_snapshot(flags); });
+}
+
+NATIVE_METHOD(jbyteArray, readSnapshot, jlong session, jlong task) {
+  return guarded(env, [&] {
+    const std::shared_ptr<Session> open = Session::find(session);
+    return first_page(env, open->engine(), task, open->engine().read_snapshot(task));
+  });
+}
+
+NATIVE_METHOD(void, restore, jlong session, jlong task, jint node, jbyteArray frames) {
+  guarded(env,
+          [&] { Session::find(session)->engine().restore(task, node, from_java(env, frames)); });
+}
+
+NATIVE_METHOD(void, drain, jlong session) {
+  guarded(env, [&] { Session::find(session)->engine().drain(); });
 }
 
 NATIVE_METHOD(jlong, lateRows, jlong session, jint node) {

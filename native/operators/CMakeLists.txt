@@ -1,9 +1,9 @@
 streambox_library(operators
   SOURCES aggregate_reducer.cc closing.cc group_reducer.cc group_writer.cc grouping.cc
-          grouping_policy.cc keyed_rows.cc large_groups.cc pile.cc side_input_store.cc
-          sorted_runs.cc spilled_run.cc stateful_shard.cc timeline_shard.cc triggered_grouping.cc
-          wide_reducer.cc
-  DEPENDS streambox_kpa streambox_spill streambox_state streambox_window streambox_wire)
+          grouping_policy.cc grouping_snapshot.cc keyed_rows.cc large_groups.cc pile.cc
+          side_input_store.cc sorted_runs.cc spilled_run.cc stateful_shard.cc timeline_shard.cc
+          triggered_grouping.cc wide_reducer.cc
+  DEPENDS streambox_kpa streambox_snapshot streambox_wire)
 
 streambox_test(operators
   SOURCES aggregates_test.cc grouping_test.cc side_input_store_test.cc spilling_test.cc

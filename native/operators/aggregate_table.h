@@ -8,6 +8,7 @@
 #include "kpa/kpa.h"
 #include "record/bundle_writer.h"
 #include "record/resident_key.h"
+#include "snapshot/snapshot.h"
 
 namespace streambox {
 
@@ -39,6 +40,9 @@ class AggregateTable {
   virtual size_t held_bytes() const = 0;
   // The room that write_partials needs in a bundle.
   virtual size_t partial_bytes() const = 0;
+
+  // Its piece in the last snapshot, if it has not changed since.
+  PieceId piece = 0;
 };
 
 // Folds an aggregate whose state is in the table's slot.

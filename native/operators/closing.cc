@@ -187,7 +187,7 @@ std::vector<Work> Closing::compact_shared_slices() const {
       if (!part.shared || part.contents->is_compact()) continue;
       if (part.contents->held_bytes() > context_.most_compactable_bytes()) continue;
       const size_t rows = part.contents->row_count();
-      const auto taken = std::make_shared<const std::vector<Kpa>>(part.contents->take_runs());
+      const auto taken = std::make_shared<const SharedRuns>(part.contents->take_runs());
       const std::vector<KeyRange> ranges = ranges_for(rows);
       for (const KeyRange range : ranges) {
         batcher.add(rows / ranges.size(), [&context = context_, pile = part.contents, taken,

@@ -183,6 +183,11 @@ void Grouping::add_to_pile(Pile& pile, Arrivals rows) {
   if (aggregate != nullptr) compact_if_grown(pile);
 }
 
+void Grouping::add_bundle(Pile& pile, const BundleRef& bundle) {
+  const RowRanges all{bundle->rows()};
+  add_to_pile(pile, Arrivals(bundle, all));
+}
+
 void Grouping::hash_into(Pile& pile, const Arrivals& rows) {
   std::unique_ptr<AggregateTable> table = pile.lease_table();
   if (!table) table = context_.aggregate->new_table(context_.allocator);
@@ -198,8 +203,8 @@ void Grouping::hash_into(Pile& pile, const Arrivals& rows) {
 // Keeps a long window's memory in proportion to its keys rather than to its rows.
 void Grouping::compact_if_grown(Pile& pile) {
   const size_t share = context_.allocator.budget_bytes() / kSliceBudgetDivisor;
-  const std::vector<Kpa> taken = pile.take_runs_if_grown(std::min(share, kMostUnfoldedBytes),
-                                                         context_.most_compactable_bytes());
+  const SharedRuns taken = pile.take_runs_if_grown(std::min(share, kMostUnfoldedBytes),
+                                                   context_.most_compactable_bytes());
   if (taken.empty()) return;
   SortedRuns runs;
   runs.add(taken);

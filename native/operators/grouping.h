@@ -7,6 +7,7 @@
 
 #include "operators/closing.h"
 #include "operators/grouping_context.h"
+#include "snapshot/frames.h"
 #include "window/window_table.h"
 
 namespace streambox {
@@ -56,6 +57,10 @@ class Grouping {
   // Takes what is needed last, for work that writes it to disk.
   Spill begin_spill();
 
+  // Only while nothing else runs, and no Closing is left. thaw() throws std::invalid_argument.
+  void freeze(Snapshot& snapshot);
+  void thaw(FrameKind kind, ByteReader& frame);
+
   // A row counts once for each window that it missed.
   uint64_t late_rows() const { return late_rows_; }
 
@@ -68,6 +73,7 @@ class Grouping {
   bool drop_if_late(const Window& window, size_t rows, Timestamp epoch);
   void add_to_window(const Window& window, Arrivals rows);
   void add_to_pile(Pile& pile, Arrivals rows);
+  void add_bundle(Pile& pile, const BundleRef& bundle);
   void hash_into(Pile& pile, const Arrivals& rows);
   void compact_if_grown(Pile& pile);
 

@@ -40,10 +40,15 @@ struct GroupingContext {
   // Writes out what was taken from the pile, and frees it.
   void spill_into(Pile& pile, Pile::Portion portion) const {
     for (auto& table : portion.tables) {
-      std::ranges::move(to_sorted_runs(allocator, *std::exchange(table, nullptr)),
-                        std::back_inserter(portion.runs));
+      for (Kpa& run : to_sorted_runs(allocator, *std::exchange(table, nullptr))) {
+        portion.runs.push_back(std::make_shared<const Kpa>(std::move(run)));
+      }
     }
-    pile.add_spilled(std::make_shared<const SpilledRun>(*this, std::exchange(portion.runs, {})));
+    add_spilled(pile, std::make_shared<const SpilledRun>(*this, std::exchange(portion.runs, {})));
+  }
+
+  void add_spilled(Pile& pile, std::shared_ptr<const SpilledRun> run) const {
+    pile.add_spilled(std::move(run));
     const SpilledRuns smaller = pile.take_smaller_spilled(spill->policy().most_runs());
     if (!smaller.empty()) pile.add_spilled(std::make_shared<const SpilledRun>(*this, smaller));
   }

@@ -17,6 +17,14 @@ class LargeGroups {
   // `group` has rows of one key.
   bool contains(KpaView group) const;
   void add(KpaView group);
+  void add(std::string_view key, const PagedValues::Page& values) {
+    groups_[{resident_key(key), std::string(key)}].add(area_, values);
+  }
+
+  template <typename OnGroup>
+  void for_each(OnGroup on_group) const {
+    for (const auto& [keys, values] : groups_) on_group(keys.second, values);
+  }
 
   // Shares those of the other's that are in the range.
   void add_all(const LargeGroups& other, KeyRange range);

@@ -19,7 +19,7 @@ size_t Pile::append(std::vector<Kpa> runs) {
   for (Kpa& run : runs) {
     row_count_ += run.size();
     bytes += bytes_kept_by(run);
-    runs_.push_back(std::move(run));
+    runs_.push_back(std::make_shared<const Kpa>(std::move(run)));
   }
   held_bytes_ += bytes;
   return bytes;
@@ -35,18 +35,20 @@ void Pile::add_compacted(std::vector<Kpa> runs) {
   compacted_bytes_ += append(std::move(runs));
 }
 
-std::vector<Kpa> Pile::take_runs() {
+SharedRuns Pile::take_runs() {
   const std::lock_guard lock(mutex_);
   row_count_ = held_bytes_ = compacted_bytes_ = 0;
+  stored_.clear();
   return std::exchange(runs_, {});
 }
 
-std::vector<Kpa> Pile::take_runs_if_grown(size_t least_bytes, size_t most_bytes) {
+SharedRuns Pile::take_runs_if_grown(size_t least_bytes, size_t most_bytes) {
   const std::lock_guard lock(mutex_);
   if (held_bytes_ <= std::max(least_bytes, 2 * compacted_bytes_) || held_bytes_ > most_bytes) {
     return {};
   }
   row_count_ = held_bytes_ = compacted_bytes_ = 0;
+  stored_.clear();
   return std::exchange(runs_, {});
 }
 
@@ -61,11 +63,12 @@ Pile::Portion Pile::take_portion(size_t bytes) {
   const std::lock_guard lock(mutex_);
   Portion portion;
   for (; portion.bytes < bytes && !runs_.empty(); runs_.pop_back()) {
-    portion.bytes += bytes_kept_by(runs_.back());
-    row_count_ -= runs_.back().size();
+    portion.bytes += bytes_kept_by(*runs_.back());
+    row_count_ -= runs_.back()->size();
     portion.runs.push_back(std::move(runs_.back()));
   }
   held_bytes_ -= portion.bytes;
+  while (!stored_.empty() && stored_.back().end > runs_.size()) stored_.pop_back();
   compacted_bytes_ = 0;
   for (; portion.bytes < bytes && !idle_tables_.empty(); idle_tables_.pop_back()) {
     portion.bytes += idle_tables_.back()->held_bytes();
@@ -99,6 +102,7 @@ std::unique_ptr<AggregateTable> Pile::lease_table() {
 
 void Pile::return_table(std::unique_ptr<AggregateTable> table) {
   const std::lock_guard lock(mutex_);
+  table->piece = 0;
   idle_tables_.push_back(std::move(table));
 }
 

@@ -15,19 +15,21 @@ namespace streambox {
 // noted.
 class Pile {
  public:
+  using Run = SharedRuns::value_type;
+
   struct Portion {
-    std::vector<Kpa> runs;
+    SharedRuns runs;
     std::vector<std::unique_ptr<AggregateTable>> tables;
     size_t bytes = 0;
   };
 
   void add_runs(std::vector<Kpa> runs);
-  std::vector<Kpa> take_runs();
+  SharedRuns take_runs();
 
   // Takes the runs if the memory they keep alive is between the two sizes and has doubled since the
   // last compaction, which keeps the cost of compacting in proportion to the input. Return the
   // result to add_compacted.
-  std::vector<Kpa> take_runs_if_grown(size_t least_bytes, size_t most_bytes);
+  SharedRuns take_runs_if_grown(size_t least_bytes, size_t most_bytes);
   void add_compacted(std::vector<Kpa> runs);
 
   // Null if every table is leased out.
@@ -42,23 +44,33 @@ class Pile {
   // If there are more than `most`, takes the smaller half, so that a row is seldom merged twice.
   SpilledRuns take_smaller_spilled(size_t most);
 
+  // `place` is its slice or window, as a frame has it. No table may be leased out.
+  void freeze(const GroupingContext& context, const std::string& place, Snapshot& snapshot);
+
   // Whether it is part of a closed window, and whether results may point into its runs. Set by
   // whoever closes, which must not overlap with choosing what to spill.
   bool is_closed = false;
   bool has_results = false;
 
   // Only while no thread changes the pile.
-  const std::vector<Kpa>& runs() const { return runs_; }
+  const SharedRuns& runs() const { return runs_; }
   const SpilledRuns& spilled() const { return spilled_; }
   size_t row_count() const { return row_count_; }
   bool is_compact() const { return runs_.size() <= 1 || held_bytes_ == compacted_bytes_; }
 
  private:
+  // A piece that has the runs before `end`, since those of the one before.
+  struct Stored {
+    PieceId id;
+    size_t end;
+  };
+
   // Returns the bytes that the runs hold.
   size_t append(std::vector<Kpa> runs);
 
   std::mutex mutex_;
-  std::vector<Kpa> runs_;
+  SharedRuns runs_;
+  std::vector<Stored> stored_;
   SpilledRuns spilled_;
   size_t row_count_ = 0;
   // A bundle counts in full for each run that points into it.

@@ -4,7 +4,9 @@
 #include <vector>
 
 #include "operators/keyed_rows.h"
+#include "snapshot/snapshot.h"
 #include "spill/spill_area.h"
+#include "state/chunk.h"
 
 namespace streambox {
 
@@ -25,6 +27,11 @@ class ShardMemory {
   virtual size_t spillable_bytes() const = 0;
   virtual void spill() = 0;
   virtual bool has_spilled() const = 0;
+
+  virtual void freeze(Snapshot& snapshot) = 0;
+  // Replaces all that it has of the key. Throws std::invalid_argument for malformed cells.
+  virtual void thaw(uint64_t resident, std::string_view key, std::string_view cells,
+                    ParkedChunks& chunks) = 0;
 
   // The rows at the end of the last batch that there was no room for. They must come next.
   virtual std::vector<Batch::Piece> take_leftovers() = 0;

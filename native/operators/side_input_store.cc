@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "record/pane.h"
+#include "snapshot/frames.h"
 
 namespace streambox {
 
@@ -98,6 +99,7 @@ void SideInputStore::add(const Parcel& parcel, Timestamp epoch) {
       continue;
     }
     Entry& entry = windows_[span.window];
+    entry.piece = 0;
     if (contents_ != ViewContents::kAllRows) {
       replace(entry, parcel, span);
       continue;
@@ -171,6 +173,35 @@ SideInputStore::Spill SideInputStore::begin_spill(size_t bytes) const {
     spill.parts_.push_back({window, entry.values, taken});
   }
   return spill;
+}
+
+void SideInputStore::freeze(Snapshot& snapshot) {
+  for (auto& [window, entry] : windows_) {
+    if (snapshot.reuse(entry.piece)) continue;
+    std::string header = begin_frame(FrameKind::kViewValues);
+    window.save(header);
+    put_number(header, entry.pane_index);
+    // More may be added to its own values.
+    entry.piece = snapshot.add(page_frames(
+        header, entry.own ? std::make_shared<const WindowValues>(*entry.own) : entry.values));
+  }
+}
+
+void SideInputStore::thaw(SlabAllocator& allocator, ByteReader& frame) {
+  Entry& entry = windows_[Window::restore(frame)];
+  entry.pane_index = frame.number<int64_t>();
+  if (!entry.own) set_values(entry, std::make_shared<WindowValues>());
+  if (contents_ == ViewContents::kLatestRow || contents_ == ViewContents::kLatestGroup) {
+    entry.version = ++updates_;
+  }
+  // A count and then values, which is also what a packed group is.
+  ByteReader(frame).number<uint32_t>();
+  BundleWriter page(allocator, 0, [&](const BundleRef& bundle) {
+    entry.own->add({bundle, bundle->rows(), true});
+    held_bytes_ += entry.own->pieces().back().held_bytes();
+  });
+  page.append(0, {}, frame.rest());
+  page.flush();
 }
 
 // Readers may be in the old values, so those are replaced and not changed.

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "record/parcel.h"
+#include "snapshot/snapshot.h"
 #include "spill/spilled_values.h"
 #include "window/windowing.h"
 
@@ -64,6 +65,10 @@ class SideInputStore {
   Spill begin_spill(size_t bytes) const;
   void end_spill(const Spill& written);
 
+  void freeze(Snapshot& snapshot);
+  // Adds the values of a FrameKind::kViewValues. Throws std::invalid_argument.
+  void thaw(SlabAllocator& allocator, ByteReader& frame);
+
   const Windowing& windowing() const { return windowing_; }
   uint64_t late_rows() const { return late_rows_; }
 
@@ -74,6 +79,7 @@ class SideInputStore {
     std::shared_ptr<const PagedValues> values;
     uint64_t version = 0;
     int64_t pane_index = 0;
+    PieceId piece = 0;
   };
 
   void replace(Entry& entry, const Parcel& parcel, const Span& span);

@@ -37,12 +37,10 @@ std::vector<KeyRange> split_by_key_group(size_t count, uint32_t key_groups) {
   return ranges;
 }
 
-void SortedRuns::add(const std::vector<Kpa>& runs) {
-  for (const Kpa& run : runs) {
-    runs_.push_back(run.view());
-    row_count_ += run.size();
-    for (const BundleRef& bundle : run.bundles) has_long_keys_ |= bundle->has_long_keys();
-  }
+void SortedRuns::add(const Kpa& run) {
+  runs_.push_back(run.view());
+  row_count_ += run.size();
+  for (const BundleRef& bundle : run.bundles) has_long_keys_ |= bundle->has_long_keys();
 }
 
 void SortedRuns::merge(SlabAllocator& allocator, KeyRange range,

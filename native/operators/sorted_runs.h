@@ -5,22 +5,26 @@
 
 #include "kpa/kpa.h"
 #include "operators/reducer.h"
+#include "record/resident_key.h"
 
 namespace streambox {
-
-// Resident keys from `first` to `last`, inclusive.
-struct KeyRange {
-  uint64_t first = 0;
-  uint64_t last = UINT64_MAX;
-};
 
 // Cuts all keys into at most `count` even ranges of whole key groups.
 std::vector<KeyRange> split_by_key_group(size_t count, uint32_t key_groups);
 
+// A snapshot may still be reading a run that its window has let go of.
+using SharedRuns = std::vector<std::shared_ptr<const Kpa>>;
+
 // A borrowed set of sorted KPAs, read as if merged. The KPAs must outlive it.
 class SortedRuns {
  public:
-  void add(const std::vector<Kpa>& runs);
+  void add(const Kpa& run);
+  void add(const std::vector<Kpa>& runs) {
+    for (const Kpa& run : runs) add(run);
+  }
+  void add(const SharedRuns& runs) {
+    for (const auto& run : runs) add(*run);
+  }
 
   size_t row_count() const { return row_count_; }
 

@@ -23,21 +23,25 @@ bool is_large(KpaView group, size_t tile_bytes) {
   return bytes >= tile_bytes;
 }
 
-Kpa load(SlabAllocator& allocator, const Tile& tile) {
+BundleRef read_bundle(SlabAllocator& allocator, const Tile& tile) {
   Slab slab = allocator.allocate(tile.size());
   tile.read(reinterpret_cast<char*>(slab.data()));
-  const auto bundle = std::make_shared<const Bundle>(std::move(slab));
+  return std::make_shared<const Bundle>(std::move(slab));
+}
+
+Kpa load(SlabAllocator& allocator, const Tile& tile) {
+  const BundleRef bundle = read_bundle(allocator, tile);
   return extract(allocator, bundle, bundle->rows(), Column::kKey);
 }
 
 }  // namespace
 
-SpilledRun::SpilledRun(const GroupingContext& context, const std::vector<Kpa>& runs)
+SpilledRun::SpilledRun(const GroupingContext& context, const SharedRuns& runs)
     : large_(*context.spill) {
   SortedRuns sorted;
   sorted.add(runs);
   BundleWriter out = tile_writer(context, 2 * sorted.row_count() * sizeof(Row));
-  sorted.merge(context.allocator, {}, [&](SortedEntries piece) { append(context, piece, out); });
+  sorted.merge(context.allocator, {}, [&](SortedEntries some) { append(context, some, out); });
   out.flush();
   bytes_ += large_.result_bytes();
 }
@@ -50,11 +54,21 @@ SpilledRun::SpilledRun(const GroupingContext& context, const SpilledRuns& runs)
     large_.add_all(loaded.large, range);
     SortedRuns sorted;
     sorted.add(loaded.runs);
-    sorted.merge(context.allocator, range,
-                 [&](SortedEntries piece) { append(context, piece, out); });
+    sorted.merge(context.allocator, range, [&](SortedEntries some) { append(context, some, out); });
   }
   out.flush();
   bytes_ += large_.result_bytes();
+}
+
+SpilledRun::SpilledRun(const GroupingContext& context, std::string_view key,
+                       const PagedValues::Page& values)
+    : large_(*context.spill) {
+  large_.add(key, values);
+  bytes_ = large_.result_bytes();
+}
+
+BundleRef SpilledRun::read_tile(SlabAllocator& allocator, size_t index) const {
+  return read_bundle(allocator, tiles_[index].tile);
 }
 
 BundleWriter SpilledRun::tile_writer(const GroupingContext& context, size_t expected_bytes) {

@@ -18,11 +18,21 @@ using SpilledRuns = std::vector<std::shared_ptr<const SpilledRun>>;
 class SpilledRun {
  public:
   // Merges runs in memory, or runs on disk, into one. An aggregate's are folded on the way.
-  SpilledRun(const GroupingContext& context, const std::vector<Kpa>& runs);
+  SpilledRun(const GroupingContext& context, const SharedRuns& runs);
   SpilledRun(const GroupingContext& context, const SpilledRuns& runs);
+
+  // Just some values of one key.
+  SpilledRun(const GroupingContext& context, std::string_view key, const PagedValues::Page& values);
+
+  size_t tile_count() const { return tiles_.size(); }
+  BundleRef read_tile(SlabAllocator& allocator, size_t index) const;
+  const LargeGroups& large_groups() const { return large_; }
 
   // The most memory that its rows, or the results of them, can take.
   size_t bytes() const { return bytes_; }
+
+  // Its piece in the last snapshot. Only whoever freezes the job uses it.
+  mutable PieceId piece = 0;
 
  private:
   friend class LoadedRange;

@@ -55,6 +55,13 @@ class StatefulShard {
   uint64_t late_rows() const { return late_rows_; }
   ShardMemory& memory() { return cells_; }
 
+  // The rows that wait to be sorted by time.
+  std::vector<Batch::Piece> unsorted() const {
+    std::vector<Batch::Piece> pieces;
+    for (const auto& [time, piece] : unsorted_) pieces.push_back(piece);
+    return pieces;
+  }
+
  private:
   struct Contents {
     explicit Contents(Pool& pool) : state(pool), timers(&pool) {}

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <optional>
 
+#include "operators/frozen_cells.h"
 #include "operators/shard_memory.h"
 #include "state/cell_table.h"
 #include "state/chunk.h"
@@ -71,7 +72,7 @@ class TieredCells final : public ShardMemory {
     Outlook limits{clocks.watermark, std::min(clocks.processing_time, here.processing_time)};
     const auto on_key = [this](const ColdKey& key) {
       if (table_->find(key.resident, key.bytes) != nullptr) return;
-      restore_cells(table_->find_or_add(key.resident, key.bytes), key.cells);
+      restore_cells(table_->find_or_add(key.resident, key.bytes), key.cells, parked_);
     };
     for (bool more = has_spilled() && here.event_time >= clocks.watermark; more;) {
       limits.hold = std::min(clocks.watermark, table_->outlook().hold);
@@ -112,7 +113,38 @@ class TieredCells final : public ShardMemory {
 
   bool has_spilled() const override { return cold_ && !cold_->empty(); }
 
+  void freeze(Snapshot& snapshot) override {
+    std::shared_ptr<const ParkedChunks> parked;
+    for (size_t i = 0; cold_ && i < cold_->runs().size(); ++i) {
+      const std::shared_ptr<ColdRun>& run = cold_->runs()[i];
+      if (run->key_count() == 0 || snapshot.reuse(run->piece, run->keys())) continue;
+      if (!parked && parked_.was_ever_used())
+        parked = std::make_shared<const ParkedChunks>(parked_);
+      run->piece = snapshot.add(cold_frames<Contents>(allocator_, ColdRun::Frozen(run), parked),
+                                run->keys());
+    }
+    std::string cells;
+    hot_pieces_.freeze(
+        *table_, [&](Key& key, ParkedChunks& shared) { return save_key(key, cells, shared).cells; },
+        allocator_, spilling_.area, snapshot);
+  }
+
+  void thaw(uint64_t resident, std::string_view bytes, std::string_view cells,
+            ParkedChunks& chunks) override {
+    Key& key = table_->find_or_add(resident, bytes);
+    while (!key.windows.empty()) table_->erase(key.windows.begin()->second);
+    key.hides_older |= has_spilled();
+    restore_cells(key, cells, chunks);
+    for (const auto& [window, cell] : key.windows) {
+      if (can_thaw && !can_thaw(cell)) throw std::invalid_argument("a cell is of other rules");
+    }
+    table_->erase_if_empty(key);
+  }
+
   std::vector<Batch::Piece> take_leftovers() override { return std::exchange(leftovers_, {}); }
+
+  // For contents that the operator could not safely take on trust.
+  std::function<bool(const Contents&)> can_thaw;
 
  private:
   using Key = typename Table::Key;
@@ -140,11 +172,11 @@ class TieredCells final : public ShardMemory {
     Key& key = table_->find_or_add(row.key, row.row->key());
     if (const std::optional<ColdKey> cold = cold_->find(row.key, key.bytes)) {
       key.hides_older = true;
-      restore_cells(key, cold->cells);
+      restore_cells(key, cold->cells, parked_);
     }
   }
 
-  ColdKey save_key(Key& key, std::string& cells) {
+  ColdKey save_key(Key& key, std::string& cells, ParkedChunks& parked) {
     cells.clear();
     Outlook earliest;
     for (auto& [window, cell] : key.windows) {
@@ -152,16 +184,16 @@ class TieredCells final : public ShardMemory {
       earliest.include(outlook);
       window.save(cells);
       outlook.save(cells);
-      cell.save(cells, parked_);
+      cell.save(cells, parked);
     }
     return {key.resident(), key.bytes, earliest, cells};
   }
 
-  void restore_cells(Key& key, std::string_view cells) {
+  void restore_cells(Key& key, std::string_view cells, ParkedChunks& parked) {
     for (ByteReader in(cells); !in.at_end();) {
       auto& cell = table_->find_or_add(key, Window::restore(in)).first;
       table_->schedule(cell, Outlook::restore(in));
-      cell.restore(in, parked_);
+      cell.restore(in, parked);
     }
   }
 
@@ -189,7 +221,7 @@ class TieredCells final : public ShardMemory {
       return a.order != b.order ? a.order < b.order : a.key->bytes < b.key->bytes;
     });
     std::string cells;
-    cold_->write(count, [&](size_t i) { return save_key(*keys[i].key, cells); });
+    cold_->write(count, [&](size_t i) { return save_key(*keys[i].key, cells, parked_); });
     for (const Candidate& candidate : keys) table_->erase(*candidate.key);
     return kept_bytes;
   }
@@ -219,16 +251,18 @@ class TieredCells final : public ShardMemory {
       put_number(header, key->resident());
       put_short_sized(header, key->bytes);
       put_number(header, key->hides_older);
-      saved.emplace_back(header).append(save_key(*key, cells).cells);
+      saved.emplace_back(header).append(save_key(*key, cells, parked_).cells);
     }
+    const uint64_t touched = table_->touched_ranges;
     table_.emplace(allocator_);
     for (const std::string_view bytes : saved) {
       ByteReader in(bytes);
       const auto resident = in.number<uint64_t>();
       Key& key = table_->find_or_add(resident, in.short_sized());
       key.hides_older = in.number<bool>();
-      restore_cells(key, in.rest());
+      restore_cells(key, in.rest(), parked_);
     }
+    table_->touched_ranges = touched;
   }
 
   SlabAllocator& allocator_;
@@ -237,6 +271,7 @@ class TieredCells final : public ShardMemory {
   std::optional<Table> table_;
   std::optional<ColdKeys> cold_;
   ParkedChunks parked_;
+  HotPieces hot_pieces_;
   std::vector<Batch::Piece> leftovers_;
 
   size_t task_bytes_ = SIZE_MAX;

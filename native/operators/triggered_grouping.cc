@@ -59,7 +59,9 @@ TriggeredGrouping::TriggeredGrouping(SlabAllocator& allocator, const TriggeredSp
       spec_(spec),
       panes_(spec.windowing, spec.panes),
       aggregate_(spec.aggregate ? make_aggregate_reducer(*spec.aggregate) : nullptr),
-      open_(allocator, spilling) {}
+      open_(allocator, spilling) {
+  open_.can_thaw = [this](const Contents& cell) { return panes_.fits(cell.panes); };
+}
 
 void TriggeredGrouping::process(const Batch& batch, const ParcelSink& results) {
   clocks_ = batch.clocks;

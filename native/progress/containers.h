@@ -56,6 +56,14 @@ class Containers {
     return item;
   }
 
+  // Calls visit(epoch, item) for each that is unclaimed, oldest first.
+  template <typename Visit>
+  void for_each(Visit visit) const {
+    for (const auto& [epoch, items] : unclaimed_) {
+      for (const Item& item : items) visit(epoch, item);
+    }
+  }
+
   // Bracket the work on items taken from `epoch`. Deposit its outputs before it ends.
   void begin_consuming(Timestamp epoch) { ++consuming_[epoch]; }
   void end_consuming(Timestamp epoch) {

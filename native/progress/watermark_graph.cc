@@ -13,7 +13,12 @@ void WatermarkGraph::add_operator(std::vector<NodeId> inputs, Holds holds) {
 Timestamp WatermarkGraph::upstream(NodeId node) const {
   Timestamp least = kMaxTimestamp;
   for (const NodeId input : nodes_[node].inputs) least = std::min(least, output(input));
-  return least;
+  return std::max(least, nodes_[node].restored_input);
+}
+
+void WatermarkGraph::restore(NodeId node, Timestamp input, Timestamp output) {
+  nodes_[node].restored_input = input;
+  nodes_[node].output = output;
 }
 
 void WatermarkGraph::update(NodeId node, Timestamp hold) {
@@ -26,12 +31,14 @@ void WatermarkGraph::update(NodeId node, Timestamp hold) {
     progress.input_horizon = std::min(progress.input_horizon, nodes_[input].output_horizon);
   }
   progress.frontier = std::max(progress.frontier, progress.output);
+  progress.input_horizon = std::max(progress.input_horizon, progress.restored_input);
   progress.output_horizon =
       progress.holds == Holds::kPassing ? progress.input_horizon : progress.output;
 }
 
 Timestamp WatermarkGraph::epoch_at(NodeId producer, NodeId consumer, Timestamp epoch) const {
-  return std::min(std::max(epoch, output(producer)), nodes_[consumer].input_horizon);
+  return std::min(std::max({epoch, output(producer), nodes_[consumer].restored_input}),
+                  nodes_[consumer].input_horizon);
 }
 
 }  // namespace streambox

@@ -28,6 +28,9 @@ class WatermarkGraph {
   void add_source();
   void add_operator(std::vector<NodeId> inputs, Holds holds = Holds::kPassing);
 
+  // Neither of the node's watermarks will be earlier again, even if it has gained an input.
+  void restore(NodeId node, Timestamp input, Timestamp output);
+
   // The least output watermark among the node's inputs.
   Timestamp upstream(NodeId node) const;
 
@@ -51,6 +54,7 @@ class WatermarkGraph {
     Holds holds;
     Timestamp output = kMinTimestamp;
     Timestamp frontier = kMinTimestamp;
+    Timestamp restored_input = kMinTimestamp;
     // Where the input watermark, and the output's, would be if all work in flight were done.
     Timestamp input_horizon = kMinTimestamp;
     Timestamp output_horizon = kMinTimestamp;

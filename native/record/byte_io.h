@@ -5,6 +5,7 @@
 #include <stdexcept>
 #include <string>
 #include <string_view>
+#include <type_traits>
 
 #include "record/row.h"
 
@@ -35,6 +36,7 @@ class ByteReader {
   // Little-endian.
   template <typename Number>
   Number number() {
+    if constexpr (std::is_same_v<Number, bool>) return number<uint8_t>() != 0;
     Number value;
     std::memcpy(&value, take(sizeof value).data(), sizeof value);
     return value;

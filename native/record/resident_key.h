@@ -25,6 +25,19 @@ inline uint64_t resident_key(const Row& row) {
   return row.has_inline_key() ? scramble(row.key_word) : hash_long_key(row.key());
 }
 
+inline uint64_t resident_key(std::string_view key) {
+  if (key.size() > Row::kInlineBytes) return hash_long_key(key);
+  uint64_t word = 0;
+  key.copy(reinterpret_cast<char*>(&word), key.size());
+  return scramble(word);
+}
+
+// Resident keys from `first` to `last`, inclusive.
+struct KeyRange {
+  uint64_t first = 0;
+  uint64_t last = UINT64_MAX;
+};
+
 // Groups are consecutive ranges of resident keys, so a sorted KPA is also sorted by group.
 constexpr uint32_t key_group(uint64_t resident, uint32_t group_count) {
   return static_cast<uint32_t>(((resident >> 32) * group_count) >> 32);

@@ -44,6 +44,7 @@ struct Window {
   }
   static Window restore(ByteReader& in) {
     const auto saved_kind = static_cast<Kind>(in.number<uint8_t>());
+    if (saved_kind > Kind::kByTimestamp) throw std::invalid_argument("unknown kind of window");
     if (saved_kind == Kind::kGlobal) return global();
     return {in.number<Timestamp>(), in.number<Timestamp>(), saved_kind,
             std::string(in.short_sized())};

@@ -16,6 +16,12 @@
 
 namespace streambox {
 
+// A table notes which of this many even ranges of resident keys have changed.
+inline constexpr size_t kTouchRanges = 64;
+constexpr size_t touch_range(uint64_t resident) {
+  return resident / (UINT64_MAX / kTouchRanges + 1);
+}
+
 // What an operator keeps for each key and window of a shard, and when each needs attention.
 // `Contents` is made from a Pool&. Keys and cells stay where they are until they are erased. Not
 // thread-safe.
@@ -112,6 +118,7 @@ class CellTable {
       key = made.release();
     }
     key->last_use_ = ++uses_;
+    touch(*key);
     return *key;
   }
 
@@ -169,12 +176,15 @@ class CellTable {
   }
 
   // A cell whose outlook is due, earliest first; or null.
-  Cell* next_due(Clocks clocks) const {
-    if (by_event_time_.earliest() < clocks.watermark) return &by_event_time_.first();
-    if (by_processing_time_.earliest() < clocks.processing_time) {
-      return &by_processing_time_.first();
+  Cell* next_due(Clocks clocks) {
+    Cell* due = nullptr;
+    if (by_event_time_.earliest() < clocks.watermark) {
+      due = &by_event_time_.first();
+    } else if (by_processing_time_.earliest() < clocks.processing_time) {
+      due = &by_processing_time_.first();
     }
-    return nullptr;
+    if (due != nullptr) touch(due->key());
+    return due;
   }
 
   // Unschedules and returns up to `most` of them.
@@ -192,7 +202,12 @@ class CellTable {
             std::min(by_hold_.earliest(), by_event_time_.earliest())};
   }
 
+  // A bit for each range with a key that find_or_add() or next_due() has given. For its user to
+  // clear.
+  uint64_t touched_ranges = 0;
+
  private:
+  void touch(const Key& key) { touched_ranges |= uint64_t{1} << touch_range(key.resident()); }
   std::pmr::polymorphic_allocator<> allocator() { return &pool_; }
 
   template <size_t Index>

@@ -1,6 +1,7 @@
 #include "state/chunk.h"
 
 #include <algorithm>
+#include <stdexcept>
 
 namespace streambox {
 
@@ -50,6 +51,10 @@ uint64_t ParkedChunks::park(ChunkRef chunk) {
 }
 
 ChunkRef ParkedChunks::take(uint64_t ticket) {
+  if (viewed_ != nullptr) return viewed_->chunks_.at(ticket);
+  if (ticket >= chunks_.size() || !chunks_[ticket]) {
+    throw std::invalid_argument("a log names a chunk that is not there");
+  }
   free_tickets_.push_back(ticket);
   taken_bytes_ += chunks_[ticket]->size();
   return std::move(chunks_[ticket]);

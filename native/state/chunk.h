@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "record/parcel.h"
@@ -67,13 +68,34 @@ class ChunkPages final : public PagedValues {
 // thread-safe.
 class ParkedChunks {
  public:
+  // A snapshot shares the chunks that are in memory too.
+  enum class Parks { kSpilled, kAll };
+
+  explicit ParkedChunks(Parks parks = Parks::kSpilled) : parks_(parks) {}
+  // Their tickets count from 0.
+  explicit ParkedChunks(std::vector<ChunkRef> chunks) : chunks_(std::move(chunks)) {}
+  // One whose take() leaves `others` as they are, and gives null for a ticket that is spent.
+  static ParkedChunks view_of(const ParkedChunks& others) {
+    ParkedChunks view;
+    view.viewed_ = &others;
+    return view;
+  }
+
+  bool wants(const Chunk& chunk) const { return parks_ == Parks::kAll || chunk.is_spilled(); }
+  bool was_ever_used() const { return !chunks_.empty(); }
+
   uint64_t park(ChunkRef chunk);
+  // Throws std::invalid_argument for a ticket that stands for none.
   ChunkRef take(uint64_t ticket);
+  // In the order of their tickets. None may have been taken.
+  std::vector<ChunkRef> take_all() { return std::exchange(chunks_, {}); }
 
   // The size of all the chunks that have been taken.
   size_t taken_bytes() const { return taken_bytes_; }
 
  private:
+  Parks parks_ = Parks::kSpilled;
+  const ParkedChunks* viewed_ = nullptr;
   std::vector<ChunkRef> chunks_;
   std::vector<uint64_t> free_tickets_;
   size_t taken_bytes_ = 0;

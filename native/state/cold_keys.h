@@ -20,6 +20,7 @@ class ColdKeys {
       : allocator_(allocator), area_(area), index_bytes_(index_bytes) {}
 
   bool empty() const { return runs_.empty(); }
+  const std::vector<std::shared_ptr<ColdRun>>& runs() const { return runs_; }
 
   // No later than that of any key. It may be earlier, on account of a version that was replaced.
   Outlook outlook() const;
@@ -45,7 +46,7 @@ class ColdKeys {
   SlabAllocator& allocator_;
   SpillArea& area_;
   const size_t index_bytes_;
-  std::vector<std::unique_ptr<ColdRun>> runs_;
+  std::vector<std::shared_ptr<ColdRun>> runs_;
   std::string buffer_;
 };
 

@@ -19,10 +19,24 @@ ByteReader ColdRun::Page::read(std::string& buffer) const {
   return ByteReader({buffer.data(), tile.size()});
 }
 
-ColdKey ColdRun::Page::next_key(ByteReader& in) const {
+ColdKey ColdRun::read_key(ByteReader& in, const Outlook& page_outlook) {
   const ColdKey key{in.number<uint64_t>(), in.short_sized(), Outlook::restore(in),
                     in.short_sized()};
-  return key.outlook.has_any_before(outlook) ? ColdKey{key.resident, key.bytes} : key;
+  return key.outlook.has_any_before(page_outlook) ? ColdKey{key.resident, key.bytes} : key;
+}
+
+ColdRun::Frozen::Frozen(std::shared_ptr<const ColdRun> run) : run_(std::move(run)) {
+  for (const Page& page : run_->pages_) outlooks_.push_back(page.outlook);
+}
+
+bool ColdRun::Frozen::read_page(const std::function<void(const ColdKey&)>& on_key) {
+  if (next_page_ == outlooks_.size()) return false;
+  std::string buffer;
+  for (ByteReader in = run_->pages_[next_page_].read(buffer); !in.at_end();) {
+    on_key(read_key(in, outlooks_[next_page_]));
+  }
+  ++next_page_;
+  return true;
 }
 
 void ColdRun::Cursor::step() {
@@ -131,6 +145,7 @@ void ColdRun::take_page(const Outlook& limits, const std::function<void(const Co
     }
   }
   page.outlook = rest;
+  piece = 0;
   summarise_block(block);
   summarise_run();
 }

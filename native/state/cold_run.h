@@ -9,6 +9,7 @@
 #include "memory/pool.h"
 #include "memory/slab_array.h"
 #include "record/byte_io.h"
+#include "record/resident_key.h"
 #include "spill/spill_area.h"
 #include "window/outlook.h"
 
@@ -52,6 +53,20 @@ class ColdRun {
     std::optional<ColdKey> key_;
   };
 
+  // A run as it was when this was made. Another thread may read it while the run is used.
+  class Frozen {
+   public:
+    explicit Frozen(std::shared_ptr<const ColdRun> run);
+
+    // Returns false, and gives no keys, after the last.
+    bool read_page(const std::function<void(const ColdKey&)>& on_key);
+
+   private:
+    std::shared_ptr<const ColdRun> run_;
+    std::vector<Outlook> outlooks_;
+    size_t next_page_ = 0;
+  };
+
   ColdRun(SlabAllocator& allocator, SpillArea& area, size_t page_bytes, size_t filter_bytes);
 
   // Add the keys in order, and finish before anything else.
@@ -68,6 +83,10 @@ class ColdRun {
   // Gives up the keys of one page that are before `limits`. There must be some.
   void take_page(const Outlook& limits, const std::function<void(const ColdKey&)>& on_key);
 
+  KeyRange keys() const { return {pages_.front().first_resident, last_resident_}; }
+  // What the last snapshot called it, or 0 if it has changed since.
+  uint64_t piece = 0;
+
   // What a page takes in memory.
   static size_t index_bytes_per_page() { return sizeof(Page); }
 
@@ -78,9 +97,10 @@ class ColdRun {
     Tile tile;
 
     ByteReader read(std::string& buffer) const;
-    ColdKey next_key(ByteReader& in) const;
+    ColdKey next_key(ByteReader& in) const { return read_key(in, outlook); }
   };
 
+  static ColdKey read_key(ByteReader& in, const Outlook& page_outlook);
   void end_page();
   std::pair<size_t, uint64_t> filter_word_and_bits(uint64_t resident) const;
   void summarise_block(size_t block);

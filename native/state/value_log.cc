@@ -86,7 +86,7 @@ size_t ValueLog::shed(SpillArea& area) {
 
 void ValueLog::save(std::string& out, ParkedChunks& parked) const {
   for (const ChunkRef& chunk : sealed_) {
-    if (chunk->is_spilled()) {
+    if (parked.wants(*chunk)) {
       put_number(out, SavedPiece::kParkedChunk);
       put_varint(out, parked.park(chunk));
     } else {
@@ -104,8 +104,12 @@ void ValueLog::restore(ByteReader& in, ParkedChunks& parked) {
       add(in.short_sized(), count);
       continue;
     }
+    ChunkRef chunk = parked.take(in.varint());
+    // A version of a key that has since been replaced.
+    if (!chunk) continue;
     seal();
-    sealed_.push_back(parked.take(in.varint()));
+    sealed_.push_back(std::move(chunk));
+    pool().count_in(sealed_.back()->held_bytes());
     size_ += sealed_.back()->size();
     count_ += sealed_.back()->count();
   }

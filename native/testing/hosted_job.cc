@@ -29,10 +29,54 @@ void append(std::vector<T>& to, const std::vector<T>& more) {
 
 }  // namespace
 
-HostedJob::HostedJob(const Scenario& scenario, Host& host, MemoryTier& memory)
-    : scenario_(scenario), engine_(scenario.plan(), host, memory), splits_(scenario.nodes.size()) {
+void Journal::add(const Journal& more) {
+  for (NodeId id = 0; id < readings.size(); ++id) {
+    append(readings[id], more.readings[id]);
+    append(processed[id], more.processed[id]);
+  }
+}
+
+HostedJob::HostedJob(const Scenario& scenario, Host& host, MemoryTier& memory,
+                     bool takes_checkpoints)
+    : scenario_(scenario),
+      host_(host),
+      memory_(memory),
+      takes_checkpoints_(takes_checkpoints),
+      splits_(scenario.nodes.size()) {
+  Position start{.late_rows = std::vector<uint64_t>(splits_.size())};
   for (NodeId id = 0; id < splits_.size(); ++id) {
     splits_[id].resize(scenario.nodes[id].splits.size());
+    start.splits.emplace_back(splits_[id].size(), std::pair(0, kMinTimestamp));
+  }
+  restart(start, false);
+}
+
+HostedJob::Position HostedJob::position() {
+  Position position{.late_rows = earlier_late_rows_};
+  for (NodeId id = 0; id < splits_.size(); ++id) {
+    position.late_rows[id] += engine_->late_rows(id);
+    auto& splits = position.splits.emplace_back();
+    for (const Split& split : splits_[id])
+      splits.emplace_back(split.next_event, split.reported_watermark);
+  }
+  return position;
+}
+
+void HostedJob::restart(const Position& from, bool restores) {
+  Plan plan = scenario_.plan();
+  plan.takes_checkpoints = takes_checkpoints_;
+  plan.restores = restores;
+  engine_.emplace(std::move(plan), host_, memory_);
+  earlier_late_rows_ = from.late_rows;
+  for (NodeId id = 0; id < splits_.size(); ++id) {
+    Timestamp least = kMaxTimestamp;
+    for (const auto& [next_event, watermark] : from.splits[id]) least = std::min(least, watermark);
+    for (size_t index = 0; index < splits_[id].size(); ++index) {
+      Split& split = splits_[id][index];
+      std::tie(split.next_event, split.reported_watermark) = from.splits[id][index];
+      split.known_watermark = least;
+      split.had_ended = split.reported_watermark == kMaxTimestamp;
+    }
   }
 }
 
@@ -47,11 +91,8 @@ Timestamp HostedJob::known_watermark(NodeId source) const {
 
 Answers HostedJob::verify(const std::vector<const Journal*>& journals) {
   Journal all(scenario_.nodes.size());
+  for (const Journal* journal : journals) all.add(*journal);
   for (NodeId id = 0; id < scenario_.nodes.size(); ++id) {
-    for (const Journal* journal : journals) {
-      append(all.readings[id], journal->readings[id]);
-      append(all.processed[id], journal->processed[id]);
-    }
     for (const Split& split : splits_[id]) {
       if (split.reported_watermark != kMaxTimestamp) {
         throw std::runtime_error("the job ended before a split had been read to its end");
@@ -59,16 +100,17 @@ Answers HostedJob::verify(const std::vector<const Journal*>& journals) {
     }
   }
   Answers answers = model_answers(scenario_, all.readings);
+  const std::vector<uint64_t> late_rows = position().late_rows;
   for (NodeId id = 0; id < scenario_.nodes.size(); ++id) {
     std::sort(all.processed[id].begin(), all.processed[id].end());
     compare(id, all.processed[id], answers.processed[id]);
-    if (engine_.late_rows(id) != answers.late_rows[id]) {
-      throw std::runtime_error(
-          "node " + std::to_string(id) + " counted " + std::to_string(engine_.late_rows(id)) +
-          " late rows, and the model " + std::to_string(answers.late_rows[id]));
+    if (late_rows[id] != answers.late_rows[id]) {
+      throw std::runtime_error("node " + std::to_string(id) + " counted " +
+                               std::to_string(late_rows[id]) + " late rows, and the model " +
+                               std::to_string(answers.late_rows[id]));
     }
   }
-  if (const size_t held = engine_.allocator().used_bytes(); held != 0) {
+  if (const size_t held = engine_->allocator().used_bytes(); held != 0) {
     throw std::runtime_error(std::to_string(held) + " bytes are in use after the job");
   }
   return answers;
@@ -143,11 +185,13 @@ void Worker::plan_read(Frame& frame) {
   const NodeId id = frame.task.node;
   const std::vector<Event>& events = scenario.nodes[id].splits.at(frame.task.split);
   HostedJob::Split& split = job_.split(id, frame.task.split);
-  if (split.reported_watermark == kMaxTimestamp) {
+  if (split.reported_watermark == kMaxTimestamp && !std::exchange(split.had_ended, false)) {
     throw std::runtime_error("a split was read after its end");
   }
   const SourceWatermarks sources = [&](NodeId source) { return job_.known_watermark(source); };
-  for (size_t left = random_.below(5 * scenario.most_rows_per_bundle); left > 0; --left) {
+  const size_t most =
+      split.reported_watermark == kMaxTimestamp ? 1 : 5 * scenario.most_rows_per_bundle;
+  for (size_t left = random_.below(most); left > 0; --left) {
     if (split.next_event == events.size()) {
       split.reported_watermark = kMaxTimestamp;
       break;
@@ -163,6 +207,7 @@ void Worker::plan_read(Frame& frame) {
     frame.produce(scenario.nodes[id], reading.element);
   }
   frame.outcome.watermark = split.reported_watermark;
+  frame.outcome.caught_up |= (frame.task.flags & kSeeksRest) != 0 && random_.one_in(2);
 }
 
 void Worker::plan_process(Frame& frame) {

@@ -15,6 +15,8 @@ namespace streambox {
 struct Journal {
   explicit Journal(size_t nodes) : readings(nodes), processed(nodes) {}
 
+  void add(const Journal& more);
+
   std::vector<std::vector<Reading>> readings;
   std::vector<std::vector<Element>> processed;
 };
@@ -29,12 +31,25 @@ class HostedJob {
     Timestamp reported_watermark = kMinTimestamp;
     // For any thread: a reported watermark that the engine has taken in.
     std::atomic<Timestamp> known_watermark = kMinTimestamp;
+    // A restored engine does not know that it has.
+    bool had_ended = false;
   };
 
-  HostedJob(const Scenario& scenario, Host& host, MemoryTier& memory);
+  // What the host knows at a snapshot, but for its journals.
+  struct Position {
+    std::vector<std::vector<std::pair<size_t, Timestamp>>> splits;
+    std::vector<uint64_t> late_rows;
+  };
+
+  HostedJob(const Scenario& scenario, Host& host, MemoryTier& memory,
+            bool takes_checkpoints = false);
+
+  Position position();
+  // With a new engine, which has yet to be restored if the job had started.
+  void restart(const Position& from, bool restores);
 
   const Scenario& scenario() const { return scenario_; }
-  Engine& engine() { return engine_; }
+  Engine& engine() { return *engine_; }
   Split& split(NodeId source, uint32_t index) { return splits_[source][index]; }
 
   // The engine's watermark for the source is at least this.
@@ -46,7 +61,12 @@ class HostedJob {
 
  private:
   const Scenario& scenario_;
-  Engine engine_;
+  Host& host_;
+  MemoryTier& memory_;
+  const bool takes_checkpoints_;
+  std::optional<Engine> engine_;
+  // Counted by earlier engines.
+  std::vector<uint64_t> earlier_late_rows_;
   std::vector<std::deque<Split>> splits_;
 };
 

@@ -4,6 +4,7 @@
 #include <deque>
 
 #include "testing/hosted_job.h"
+#include "testing/snapshot_store.h"
 
 namespace streambox {
 namespace {
@@ -16,12 +17,19 @@ constexpr size_t kMostSteps = 5'000'000;
 
 class Simulator final : public Host {
  public:
-  Simulator(const Scenario& scenario, uint64_t seed, MemoryTier& memory)
-      : scenario_(scenario), random_(seed), job_(scenario, *this, memory) {
-    for (uint32_t i = 0; i < scenario.threads; ++i) {
-      threads_.emplace_back(job_, random_.next(), random_.pick<size_t>({1, 1, 4, 30}));
-    }
+  Simulator(const Scenario& scenario, uint64_t seed, MemoryTier& memory, bool crashes)
+      : scenario_(scenario),
+        crashes_(crashes),
+        random_(seed),
+        job_(scenario, *this, memory, crashes),
+        checkpoint_{job_.position(), Journal(scenario.nodes.size())},
+        earlier_(checkpoint_.journal) {
+    start_threads();
   }
+
+  Simulator(const Simulator&) = delete;
+  // A snapshot must not outlive its engine.
+  ~Simulator() override { threads_.clear(); }
 
   Answers run() {
     const bool uses_ballast = random_.one_in(2);
@@ -29,15 +37,19 @@ class Simulator final : public Host {
       if (steps == kMostSteps) throw std::runtime_error("the job does not end");
       now_ += random_.one_in(200) ? 150ms : random_.between(0, 300) * 1us;
       if (uses_ballast && random_.one_in(400)) change_ballast();
-      if (thread->worker.is_busy()) {
+      if (thread->barrier_task != nullptr) {
+        step_barrier_task(*thread);
+      } else if (thread->worker.is_busy()) {
         thread->worker.step();
       } else {
         ask_for_work(*thread);
       }
       if (random_.one_in(8)) check_that_no_sleeper_has_work();
+      if (crashes_ && random_.one_in(40 + steps / 8)) job_.engine().request_snapshot(0);
+      if (crashes_ && random_.one_in(60 + steps)) crash();
     }
     ballast_.clear();
-    std::vector<const Journal*> journals;
+    std::vector<const Journal*> journals{&earlier_};
     for (const Thread& thread : threads_) journals.push_back(&thread.worker.journal());
     Answers answers = job_.verify(journals);
     for (const Lull& lull : lulls_) verify_fired_in_time(lull, answers);
@@ -58,10 +70,21 @@ class Simulator final : public Host {
   }
 
  private:
+  struct Checkpoint {
+    HostedJob::Position position;
+    Journal journal;
+  };
+
   struct Thread {
     Thread(HostedJob& job, uint64_t seed, size_t turns) : worker(job, seed), slowness(turns) {}
 
+    bool is_busy() const { return worker.is_busy() || barrier_task != nullptr; }
+
     Worker worker;
+    // Of restoring or of a snapshot; and once that has been frozen, what it is writing.
+    const Task* barrier_task = nullptr;
+    std::shared_ptr<const PagedValues> snapshot;
+    std::optional<Checkpoint> writing;
     // It takes one in this many of its turns, so that others overtake its tasks.
     size_t slowness;
     Instant asleep_until;
@@ -74,6 +97,46 @@ class Simulator final : public Host {
     Timestamp watermark;
     size_t processed;
   };
+
+  void start_threads() {
+    for (uint32_t i = 0; i < scenario_.threads; ++i) {
+      threads_.emplace_back(job_, random_.next(), random_.pick<size_t>({1, 1, 4, 30}));
+    }
+  }
+
+  void crash() {
+    ballast_.clear();
+    threads_.clear();
+    earlier_ = checkpoint_.journal;
+    job_.restart(checkpoint_.position, !store_.empty());
+    start_threads();
+  }
+
+  void step_barrier_task(Thread& thread) {
+    Engine& engine = job_.engine();
+    const Task& task = *thread.barrier_task;
+    if (task.kind == TaskKind::kSnapshot && !thread.writing) {
+      engine.execute(task);
+      thread.writing = {job_.position(), earlier_};
+      for (const Thread& other : threads_) thread.writing->journal.add(other.worker.journal());
+      thread.snapshot = engine.read_snapshot(task.id);
+      return;
+    }
+    if (!random_.one_in(10)) return;
+    // A write may fail part of the way through, as on a full disk.
+    const bool is_stored = task.kind == TaskKind::kSnapshot && !random_.one_in(5);
+    if (is_stored) {
+      store_.store(*thread.snapshot);
+      checkpoint_ = std::move(thread.writing.value());
+    } else if (task.kind == TaskKind::kSnapshot) {
+      thread.snapshot->read(0);
+    } else {
+      store_.restore(engine, task);
+    }
+    thread.snapshot.reset();
+    thread.writing.reset();
+    engine.complete(std::exchange(thread.barrier_task, nullptr)->id, {.stored = is_stored});
+  }
 
   // Null once all have ended.
   Thread* choose_thread() {
@@ -97,10 +160,12 @@ class Simulator final : public Host {
 
   const Task* ask_for_work(Thread& thread) {
     const Engine::Next next = job_.engine().claim();
-    const bool is_alone = std::ranges::none_of(threads_, &Worker::is_busy, &Thread::worker);
+    const bool is_alone = std::ranges::none_of(threads_, &Thread::is_busy);
     if (next.over && !is_alone) throw std::runtime_error("the job ended while a task was running");
     if (is_alone && (next.task == nullptr || next.task->kind == TaskKind::kReadSplit)) note_lull();
-    if (next.task != nullptr) {
+    if (next.task != nullptr && next.task->is_of_no_node()) {
+      thread.barrier_task = next.task;
+    } else if (next.task != nullptr) {
       thread.worker.start(*next.task);
     } else {
       thread.has_ended = next.over;
@@ -115,14 +180,14 @@ class Simulator final : public Host {
   void check_that_no_sleeper_has_work() {
     Thread* sleeper = nullptr;
     for (Thread& thread : threads_) {
-      if (thread.worker.is_busy() || thread.has_ended) continue;
+      if (thread.is_busy() || thread.has_ended) continue;
       if (thread.asleep_until <= now_) return;
       sleeper = &thread;
     }
     if (sleeper == nullptr) return;
     sleeper->asleep_until = now_;
     const Task* task = ask_for_work(*sleeper);
-    if (task != nullptr && task->kind != TaskKind::kSpill &&
+    if (task != nullptr && task->kind != TaskKind::kSpill && !task->is_of_no_node() &&
         scenario_.nodes[task->node].kind != Kind::kSource) {
       throw std::runtime_error("no thread was woken for node " + std::to_string(task->node));
     }
@@ -149,6 +214,7 @@ class Simulator final : public Host {
   }
 
   void note_lull() {
+    if (crashes_) return;
     // Short of memory, a job that spills keeps results back from a stage that cannot take them yet.
     const SlabAllocator& memory = job_.engine().allocator();
     if (scenario_.spill_policy && memory.used_bytes() > memory.budget_bytes() / 2) return;
@@ -182,6 +248,7 @@ class Simulator final : public Host {
   }
 
   const Scenario& scenario_;
+  const bool crashes_;
   Random random_;
   Instant now_ = Instant() + 1h;
   // Before the job, whose engine may wake them as it is made.
@@ -189,12 +256,20 @@ class Simulator final : public Host {
   HostedJob job_;
   std::vector<Slab> ballast_;
   std::vector<Lull> lulls_;
+  SnapshotStore store_;
+  Checkpoint checkpoint_;
+  // What was done before the last crash, up to its checkpoint.
+  Journal earlier_;
 };
 
 }  // namespace
 
 Answers simulate(const Scenario& scenario, uint64_t seed, MemoryTier& memory) {
-  return Simulator(scenario, seed, memory).run();
+  return Simulator(scenario, seed, memory, false).run();
+}
+
+Answers simulate_crashes(const Scenario& scenario, uint64_t seed) {
+  return Simulator(scenario, seed, dram_tier(), true).run();
 }
 
 }  // namespace streambox

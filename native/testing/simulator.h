@@ -12,6 +12,10 @@ namespace streambox {
 // no wake-up is lost, and that windows fire as soon as their watermark has passed.
 Answers simulate(const Scenario& scenario, uint64_t seed, MemoryTier& memory = dram_tier());
 
+// The same with checkpoints, some of which fail, and with crashes at any step: in a task, in the
+// writing of a snapshot, or in a restore. What was done since the last checkpoint is forgotten.
+Answers simulate_crashes(const Scenario& scenario, uint64_t seed);
+
 // On as many real threads as the scenario has.
 Answers run_on_threads(const Scenario& scenario, uint64_t seed);
 

@@ -18,7 +18,9 @@ void PaneState::save(std::string& out) const {
 }
 
 void PaneState::restore(ByteReader& in) {
-  trigger_.resize(in.varint());
+  const uint64_t words = in.varint();
+  if (words > in.rest().size()) throw std::invalid_argument("a trigger's state is cut short");
+  trigger_.resize(words);
   for (int64_t& word : trigger_) word = in.number<int64_t>();
   uncounted_elements_ = static_cast<int64_t>(in.varint());
   for (bool* flag : {&has_been_looked_at_, &has_new_elements_, &awaits_end_}) {

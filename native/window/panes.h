@@ -63,6 +63,10 @@ class Panes {
   void open(PaneState& state, const Window& window, Clocks clocks) const;
 
   // A finished window takes no more elements.
+  // Whether a state that was restored can be of these rules.
+  bool fits(const PaneState& state) const {
+    return state.trigger_.size() == trigger_.state_words();
+  }
   bool is_finished(PaneState& state) const { return trigger_.is_finished(state.trigger_); }
 
   void add_elements(PaneState& state, const Window& window, int64_t count, Clocks clocks) const;

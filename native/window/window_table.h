@@ -31,6 +31,24 @@ class WindowTable {
   std::shared_ptr<Contents> slice(Timestamp start) { return find_or_add(slices_, start); }
   std::shared_ptr<Contents> window(const Window& window) { return find_or_add(windows_, window); }
 
+  // For a snapshot. A place is a window, or a slice as one that is by timestamp and has its start.
+  template <typename Visit>
+  void for_each(Visit visit) const {
+    for (const auto& [start, contents] : slices_) {
+      visit(Window{0, start, Window::Kind::kByTimestamp, {}}, *contents);
+    }
+    for (const auto& [named, contents] : windows_) visit(named, *contents);
+  }
+  std::shared_ptr<Contents> at(const Window& place) {
+    if (place.kind != Window::Kind::kByTimestamp) return window(place);
+    if (!windowing_.grid || place.start < -kForever || place.start > kMaxTimestamp) {
+      throw std::invalid_argument("a slice is not of these windows");
+    }
+    return slice(place.start);
+  }
+  Timestamp next_start() const { return next_start_; }
+  void set_next_start(Timestamp start) { next_start_ = std::min(start, kForever); }
+
   // The open window that ends first, if any has contents.
   std::optional<Window> earliest() const {
     std::optional<Window> first = earliest_on_grid();

@@ -45,6 +45,7 @@ void Calls::describe(const Task& task, proto::Task& out) const {
   out.set_id(task.id);
   out.set_node(task.node);
   out.set_kind(static_cast<proto::Task::Kind>(task.kind));
+  out.set_flags(task.flags);
   out.set_epoch(task.epoch);
   out.set_split(task.split);
   out.set_watermark(task.clocks.watermark);
@@ -137,9 +138,13 @@ void Calls::perform(const proto::Call& call, proto::Reply& reply) const {
     }
     case proto::Call::kComplete: {
       const proto::Call::Complete& end = call.complete();
-      return engine_.complete(
-          task, {end.split_count(), end.watermark(), end.caught_up(), end.clock_advance()});
+      return engine_.complete(task, {end.split_count(), end.watermark(), end.caught_up(),
+                                     end.clock_advance(), end.stored()});
     }
+    case proto::Call::kReadSnapshot:
+      return reply_with_pages(task, engine_.read_snapshot(task), reply);
+    case proto::Call::kRestore:
+      return engine_.restore(task, call.restore().node(), call.restore().frames());
     case proto::Call::KIND_NOT_SET:
       throw std::invalid_argument("a call is of no known kind");
   }

@@ -90,6 +90,12 @@ void Job::receive(proto::HostMessage message) {
       return add_call(std::move(*message.mutable_call()));
     case proto::HostMessage::kStop:
       return engine_.stop();
+    case proto::HostMessage::kRequestSnapshot:
+      engine_.request_snapshot(message.request_snapshot());
+      return wake_one();
+    case proto::HostMessage::kDrain:
+      engine_.drain();
+      return wake_one();
     default:
       throw std::invalid_argument("a message is malformed, or of a kind that cannot follow Open");
   }
@@ -213,7 +219,7 @@ void Job::run_next_call(TaskId task) {
   lock.unlock();
   if (has_more) enqueue([this, task] { run_next_call(task); });
   // The engine counts the host's threads as its own, so it may think that none is idle.
-  if (call.has_complete() || call.has_emit()) wake_one();
+  if (call.has_complete() || call.has_emit() || call.has_read_snapshot()) wake_one();
 }
 
 proto::WorkerMessage Job::answer(const proto::Call& call) {

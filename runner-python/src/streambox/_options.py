@@ -7,6 +7,7 @@ from apache_beam.options.pipeline_options import PipelineOptions
 _WITH_VALUES = {
     "memory": "The engine's memory budget, such as 4g.",
     "spill_dir": "The directory for what does not fit the memory budget.",
+    "checkpoint_dir": "The directory for checkpoints. A job resumes from the newest there.",
     "hbm": "How much of the memory budget may be in high-bandwidth memory.",
     "placement": "Which memory each kind of structure goes to, such as records=hbm,kpas=dram.",
     "target_delay": "How soon output should follow the watermark, such as 500ms.",
@@ -34,6 +35,9 @@ class StreamBoxOptions(PipelineOptions):
             nargs="?",
             const=True,
             help="Show where each step will run, and why, before the job starts.",
+        )
+        parser.add_argument(
+            *_spellings("drain"), nargs="?", const=True, help="Drain the job from its start."
         )
         for name, meaning in _WITH_VALUES.items():
             parser.add_argument(*_spellings(name), help=meaning)

@@ -66,6 +66,17 @@ public interface StreamBoxOptions extends PipelineOptions {
 
   void setStreamboxSpillDir(String value);
 
+  @Description("The directory for checkpoints. A job resumes from the newest that is there.")
+  @Nullable String getStreamboxCheckpointDir();
+
+  void setStreamboxCheckpointDir(String value);
+
+  @Description("Drain the job from its start, which finishes the open windows of a snapshot.")
+  @Default.Boolean(false)
+  boolean getStreamboxDrain();
+
+  void setStreamboxDrain(boolean value);
+
   @Description("The HOST:PORT of a streambox-worker to run the engine. By default it is embedded.")
   @Nullable String getStreamboxWorker();
 

@@ -54,6 +54,7 @@ public final class EmbeddedEngine implements Engine {
         id,
         (int) words.get(),
         KINDS[(int) words.get()],
+        (int) words.get(),
         words.get(),
         (int) words.get(),
         words.get(),
@@ -201,7 +202,28 @@ public final class EmbeddedEngine implements Engine {
         outcome.splitCount(),
         outcome.watermark(),
         outcome.caughtUp(),
-        outcome.clockAdvance());
+        outcome.clockAdvance(),
+        outcome.stored());
+  }
+
+  @Override
+  public void requestSnapshot(int flags) {
+    NativeMethods.requestSnapshot(session, flags);
+  }
+
+  @Override
+  public Page readSnapshot(Task task) {
+    return toPage(NativeMethods.readSnapshot(session, task.id()));
+  }
+
+  @Override
+  public void restore(Task task, int node, byte[] frames) {
+    NativeMethods.restore(session, task.id(), node, frames);
+  }
+
+  @Override
+  public void drain() {
+    NativeMethods.drain(session);
   }
 
   @Override

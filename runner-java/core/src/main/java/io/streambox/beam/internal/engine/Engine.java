@@ -83,6 +83,18 @@ public interface Engine extends AutoCloseable {
 
   void complete(Task task, Outcome outcome);
 
+  /** Asks for a snapshot's task, with any of {@link Task#WHOLE_SNAPSHOT} and {@link Task#HALTS}. */
+  void requestSnapshot(int flags);
+
+  /** Its first page. The job then goes on, unless the task halts it. */
+  Page readSnapshot(Task task);
+
+  /** Takes some of a node's frames, each behind its length, in the order of their snapshot. */
+  void restore(Task task, int node, byte[] frames);
+
+  /** Tasks that read will have {@link Task#DRAINS} from now on. */
+  void drain();
+
   /** How many records a node has dropped because their window had closed. */
   long lateRows(int node);
 

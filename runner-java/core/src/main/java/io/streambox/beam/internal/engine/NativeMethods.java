@@ -7,10 +7,10 @@ import org.jspecify.annotations.Nullable;
  * The JNI surface, implemented in native/jni/entry_points.cc. Each method does what its namesake in
  * {@link Engine} does, for the session that {@link #open} returned. None calls back into Java.
  *
- * <p>A task comes back as the words {@code id, node, kind, epoch, split, watermark, processing
- * time}; then for its inputs and again for its visits, a count and that many {@code first row, row
- * count}; then {@code watermark, updates} for each side input. A page comes back as its next cursor
- * (8 bytes), its count (4), its handle (4) and its values.
+ * <p>A task comes back as the words {@code id, node, kind, flags, epoch, split, watermark,
+ * processing time}; then for its inputs and again for its visits, a count and that many {@code
+ * first row, row count}; then {@code watermark, updates} for each side input. A page comes back as
+ * its next cursor (8 bytes), its count (4), its handle (4) and its values.
  */
 final class NativeMethods {
   private NativeMethods() {}
@@ -77,7 +77,21 @@ final class NativeMethods {
   static native byte[] readPage(long session, long task, int handle, long cursor);
 
   static native void complete(
-      long session, long task, int splitCount, long watermark, boolean caughtUp, long clockAdvance);
+      long session,
+      long task,
+      int splitCount,
+      long watermark,
+      boolean caughtUp,
+      long clockAdvance,
+      boolean stored);
+
+  static native void requestSnapshot(long session, int flags);
+
+  static native byte[] readSnapshot(long session, long task);
+
+  static native void restore(long session, long task, int node, byte[] frames);
+
+  static native void drain(long session);
 
   static native long lateRows(long session, int node);
 

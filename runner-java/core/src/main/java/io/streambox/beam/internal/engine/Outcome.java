@@ -7,19 +7,23 @@ package io.streambox.beam.internal.engine;
  * @param watermark a split's watermark, which is Beam's maximum timestamp once it is exhausted
  * @param caughtUp whether the split has no more records for now
  * @param clockAdvance how far a scripted source moves processing time
+ * @param stored whether a snapshot is now the newest checkpoint
  */
-public record Outcome(int splitCount, long watermark, boolean caughtUp, long clockAdvance) {
+public record Outcome(
+    int splitCount, long watermark, boolean caughtUp, long clockAdvance, boolean stored) {
   public static final Outcome NONE = readTo(Long.MIN_VALUE, false);
 
+  public static final Outcome STORED = new Outcome(0, Long.MIN_VALUE, false, 0, true);
+
   public static Outcome splitInto(int splitCount) {
-    return new Outcome(splitCount, Long.MIN_VALUE, false, 0);
+    return new Outcome(splitCount, Long.MIN_VALUE, false, 0, false);
   }
 
   public static Outcome readTo(long watermark, boolean caughtUp) {
-    return new Outcome(0, watermark, caughtUp, 0);
+    return new Outcome(0, watermark, caughtUp, 0, false);
   }
 
   public static Outcome advanceClock(long millis) {
-    return new Outcome(0, Long.MIN_VALUE, false, millis);
+    return new Outcome(0, Long.MIN_VALUE, false, millis, false);
   }
 }

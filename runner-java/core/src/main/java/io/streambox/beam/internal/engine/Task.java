@@ -7,6 +7,7 @@ import java.util.List;
  * Work for user code.
  *
  * @param node the index in the plan of the node that it is for
+ * @param flags some of the constants here
  * @param epoch the watermark by which the task's records are judged late
  * @param split which split to read, or which shard of a stateful stage this is
  * @param watermark the input watermark, as a stateful stage's user code sees it
@@ -16,6 +17,7 @@ public record Task(
     long id,
     int node,
     Kind kind,
+    int flags,
     long epoch,
     int split,
     long watermark,
@@ -23,6 +25,27 @@ public record Task(
     List<Input> inputs,
     List<Input> visits,
     List<SideInputStatus> sideInputs) {
+
+  /** A source must end, or restrictions be truncated. Of a snapshot: the job was draining. */
+  public static final int DRAINS = 1;
+
+  /**
+   * A snapshot is waiting for this bounded split to end, or to be caught up with no open reader.
+   */
+  public static final int SEEKS_REST = 2;
+
+  /** The snapshot reuses no piece. */
+  public static final int WHOLE_SNAPSHOT = 4;
+
+  /** The job stays frozen until the snapshot's task has completed. */
+  public static final int HALTS = 8;
+
+  /** The job had finished. */
+  public static final int ENDS_JOB = 16;
+
+  public boolean has(int flag) {
+    return (flags & flag) != 0;
+  }
 
   /** The order is the engine's. */
   public enum Kind {
@@ -32,7 +55,10 @@ public record Task(
     /** Process what an earlier task of a splittable stage handed back. */
     RESUME,
     MERGE_WINDOWS,
-    MERGE_ACCUMULATORS
+    MERGE_ACCUMULATORS,
+    /** These two are of no node. */
+    RESTORE,
+    SNAPSHOT
   }
 
   /** Some consecutive rows of a bundle. */

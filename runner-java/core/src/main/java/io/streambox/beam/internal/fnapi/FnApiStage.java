@@ -4,6 +4,7 @@ import io.streambox.beam.internal.engine.Outcome;
 import io.streambox.beam.internal.engine.Task;
 import io.streambox.beam.internal.stage.Stage;
 import io.streambox.beam.internal.step.StepFailure;
+import java.util.List;
 import java.util.Objects;
 import java.util.OptionalInt;
 import org.jspecify.annotations.Nullable;
@@ -38,7 +39,12 @@ public final class FnApiStage implements Stage {
                               task.node(),
                               depth,
                               cacheTokens.holderOf(task));
-                      HarnessBundle bundle = new HarnessBundle(description, harness, host, task);
+                      HarnessBundle bundle =
+                          new HarnessBundle(
+                              task.has(Task.DRAINS) ? description.truncating() : description,
+                              harness,
+                              host,
+                              task);
                       last = bundle;
                       bundle.run(cacheTokens.forTask(task, harness));
                       harnesses.giveBack(description.environment(), harness);
@@ -47,10 +53,12 @@ public final class FnApiStage implements Stage {
       }
 
       @Override
-      public void committed() {
+      public List<Runnable> takeFinalizers() {
         HarnessBundle bundle = Objects.requireNonNull(last);
         last = null;
-        blamingTheStage(bundle::finalizeIfAsked);
+        return bundle.needsFinalizing()
+            ? List.of(() -> blamingTheStage(bundle::finalizeBundle))
+            : List.of();
       }
 
       @Override

@@ -341,13 +341,15 @@ final class HarnessBundle {
             });
   }
 
-  void finalizeIfAsked() throws Exception {
-    if (response != null && response.getRequiresFinalization()) {
-      ask(
-          InstructionRequest.newBuilder()
-              .setFinalizeBundle(BeamFnApi.FinalizeBundleRequest.newBuilder().setInstructionId(id)),
-          this::throwIfFailed);
-      serve();
-    }
+  boolean needsFinalizing() {
+    return response != null && response.getRequiresFinalization();
+  }
+
+  void finalizeBundle() throws Exception {
+    ask(
+        InstructionRequest.newBuilder()
+            .setFinalizeBundle(BeamFnApi.FinalizeBundleRequest.newBuilder().setInstructionId(id)),
+        this::throwIfFailed);
+    serve();
   }
 }

@@ -41,7 +41,8 @@ final class Residuals {
 
   /** The split to ask for now, if any. */
   @Nullable DesiredSplit dueSplit() {
-    if (clock.millis() < sliceEnd) {
+    // Elements that it gave up would not have been truncated.
+    if (clock.millis() < sliceEnd || task.has(Task.DRAINS)) {
       return null;
     }
     sliceEnd = clock.deadlineIn(slices.millis());

@@ -14,6 +14,7 @@ import org.apache.beam.sdk.coders.Coder;
 import org.apache.beam.sdk.fn.data.RemoteGrpcPortRead;
 import org.apache.beam.sdk.fn.data.RemoteGrpcPortWrite;
 import org.apache.beam.sdk.transforms.windowing.BoundedWindow;
+import org.apache.beam.sdk.util.construction.PTransformTranslation;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -83,6 +84,47 @@ public record StageDescription(
 
   String id() {
     return descriptor.getId();
+  }
+
+  /** The same splittable stage, with a step before it that truncates its restrictions. */
+  StageDescription truncating() {
+    String truncated = "streambox/truncated";
+    BeamFnApi.ProcessBundleDescriptor.Builder longer =
+        descriptor.toBuilder()
+            .setId(id() + "/truncating")
+            .putPcollections(
+                truncated,
+                descriptor.getPcollectionsOrThrow(input.collection()).toBuilder()
+                    .setUniqueName(truncated)
+                    .build());
+    descriptor
+        .getTransformsMap()
+        .forEach(
+            (id, process) ->
+                process
+                    .getInputsMap()
+                    .forEach(
+                        (tag, collection) -> {
+                          if (collection.equals(input.collection())) {
+                            longer.putTransforms(
+                                id, process.toBuilder().putInputs(tag, truncated).build());
+                            longer.putTransforms(
+                                id + "/truncate", truncationFor(process, truncated));
+                          }
+                        }));
+    return new StageDescription(
+        name, environment, longer.build(), input, outputs, steps, sideInputs, keyed, splittable);
+  }
+
+  private static RunnerApi.PTransform truncationFor(RunnerApi.PTransform process, String output) {
+    return process.toBuilder()
+        .setUniqueName(process.getUniqueName() + "/Truncate")
+        .setSpec(
+            process.getSpec().toBuilder()
+                .setUrn(PTransformTranslation.SPLITTABLE_TRUNCATE_SIZED_RESTRICTION_URN))
+        .clearOutputs()
+        .putOutputs("out", output)
+        .build();
   }
 
   BeamFnApi.ProcessBundleDescriptor toDescriptor(

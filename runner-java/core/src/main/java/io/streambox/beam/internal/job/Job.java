@@ -1,213 +1,216 @@
 package io.streambox.beam.internal.job;
 
-import io.streambox.beam.internal.engine.Engine;
-import io.streambox.beam.internal.engine.EngineException;
 import io.streambox.beam.internal.options.JobSettings;
-import io.streambox.beam.internal.step.CoarseClock;
-import io.streambox.beam.internal.step.SideInputs;
-import io.streambox.beam.internal.translate.JobPlan;
+import io.streambox.beam.internal.options.Recovery;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicInteger;
-import java.util.function.BiFunction;
 import org.apache.beam.model.jobmanagement.v1.JobApi;
-import org.apache.beam.runners.core.metrics.MetricsContainerStepMap;
 import org.apache.beam.sdk.PipelineResult;
-import org.apache.beam.sdk.metrics.MetricNameFilter;
 import org.apache.beam.sdk.metrics.MetricQueryResults;
-import org.apache.beam.sdk.metrics.MetricResult;
 import org.apache.beam.sdk.metrics.MetricResults;
 import org.apache.beam.sdk.metrics.MetricsEnvironment;
 import org.apache.beam.sdk.metrics.MetricsFilter;
 import org.apache.beam.sdk.state.State;
+import org.apache.beam.vendor.guava.v32_1_2_jre.com.google.common.util.concurrent.Uninterruptibles;
 import org.joda.time.Duration;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * A running job. It owns the engine and the worker threads, and a supervisor thread that keeps the
- * JVM alive and the clock ticking. Thread-safe.
+ * A running job: one attempt after another, each from the last checkpoint, until one ends well or
+ * none is left. Its supervisor thread keeps the JVM alive. Thread-safe.
  */
 public final class Job implements PipelineResult {
   private static final Logger LOG = LoggerFactory.getLogger(Job.class);
   private static final AtomicInteger JOB_COUNT = new AtomicInteger();
 
-  /** How long a stopped job waits for user code that ignores its interrupt. */
-  private static final long GRACE_NANOS = TimeUnit.SECONDS.toNanos(10);
+  /** How long a JVM that is exiting waits for the last checkpoint. */
+  private static final long MOST_SUSPENDING_SECONDS = 120;
 
-  final JobPlan plan;
-  final JobSettings settings;
-  final Engine engine;
-  final CoarseClock clock = new CoarseClock();
+  /** Makes an attempt that has not started. */
+  interface Attempts {
+    Attempt next(Origin origin, String name);
+  }
 
+  private final JobSettings settings;
+  private final Origin origin;
+  private final Attempts attempts;
+  private final int number = JOB_COUNT.incrementAndGet();
+  private final String name = "streambox-" + number;
   private final ResultWatch watch = new ResultWatch();
-  private final String name = "streambox-" + JOB_COUNT.incrementAndGet();
-  final Workers workers = new Workers(this, name, this::release);
-  private final CountDownLatch released = new CountDownLatch(1);
+  private final Thread onExit = new Thread(this::suspend, name + "-exit");
+  private final CountDownLatch cancelled = new CountDownLatch(1);
   private final CountDownLatch ended = new CountDownLatch(1);
 
   // Guarded by this.
+  private Attempt attempt;
   private State verdict = State.RUNNING;
   private @Nullable Throwable failure;
-  private long stoppedNanos;
-  private boolean engineOpen = true;
-  private final long[] lateRows;
+  private boolean isDraining;
+  private boolean isSuspending;
 
-  private Job(JobPlan plan, JobSettings settings, Engine engine) {
-    this.plan = plan;
+  private Job(JobSettings settings, Origin origin, Attempts attempts) {
     this.settings = settings;
-    this.engine = engine;
-
-    this.lateRows = new long[plan.enginePlan().getNodesCount()];
+    this.origin = origin;
+    this.attempts = attempts;
+    this.attempt = attempts.next(origin, name);
   }
 
-  /** Takes over {@code engine}, which runs the plan. */
-  static Job start(JobPlan plan, JobSettings settings, Engine engine) {
+  /** Throws whatever keeps the first attempt from being made. */
+  static Job start(JobSettings settings, Attempts attempts) {
     MetricsEnvironment.setMetricsSupported(true);
-    Job job = new Job(plan, settings, engine);
-    Thread supervisor = new Thread(job::supervise, job.name);
+    Origin origin = new Origin(settings.recovery());
+    Job job;
+    try {
+      job = new Job(settings, origin, attempts);
+    } catch (RuntimeException | Error e) {
+      origin.close();
+      throw e;
+    }
+    if (settings.recovery().takesCheckpoints()) {
+      Runtime.getRuntime().addShutdownHook(job.onExit);
+    }
+    if (settings.recovery().beginsDraining()) {
+      job.beginDraining();
+    }
+    ControlSocket control = job.openControl();
+    Thread supervisor = new Thread(() -> job.supervise(control), job.name);
     supervisor.setDaemon(false);
     supervisor.start();
     return job;
   }
 
-  private void supervise() {
-    workers.start();
+  private synchronized Attempt current() {
+    return attempt;
+  }
+
+  private @Nullable ControlSocket openControl() {
     try {
-      while (!released.await(CoarseClock.TICK_MILLIS, TimeUnit.MILLISECONDS)) {
-        clock.tick();
-        workers.addSparesIfAllAreBlocked();
-        failIfTheEngineHas();
-        if (clock.hasExpired() && isPastGrace()) {
-          LOG.warn("User code is still running after the job was stopped; leaving it behind");
-          break;
-        }
-      }
-    } catch (InterruptedException e) {
-      stop(State.CANCELLED);
+      return new ControlSocket(this, settings, number);
+    } catch (IOException | LinkageError e) {
+      LOG.warn("The streambox command will not find this job: {}", e.toString());
+      return null;
     }
-    end();
-    Throwable cause = failure();
+  }
+
+  private void supervise(@Nullable ControlSocket control) {
+    Throwable cause = current().run();
+    Recovery recovery = settings.recovery();
+    for (long retry = 1; cause != null && retry <= recovery.retries() && canRetry(); retry++) {
+      LOG.warn(
+          "{}. Restarting, for time {} of {}",
+          JobFailedException.of(cause).getMessage(),
+          retry,
+          recovery.retries(),
+          cause);
+      if (!Uninterruptibles.awaitUninterruptibly(
+          cancelled, recovery.retryDelayMillis(), TimeUnit.MILLISECONDS)) {
+        cause = restart();
+      }
+    }
+    end(cause);
+    try {
+      if (control != null) {
+        control.close();
+      }
+    } catch (IOException e) {
+      LOG.warn("Could not remove the job's control socket", e);
+    }
     if (cause != null) {
       watch.reportIfUnwatched(JobFailedException.of(cause));
     }
   }
 
-  /** User code may be blocked, and then no call to the engine would find out. */
-  private synchronized void failIfTheEngineHas() {
-    EngineException cause = engineOpen ? engine.failure() : null;
-    if (cause != null) {
-      fail(cause);
+  /** An attempt that was left behind might yet publish a checkpoint beside the next one's. */
+  private synchronized boolean canRetry() {
+    return cancelled.getCount() > 0 && !isSuspending && attempt.hasReleasedAll();
+  }
+
+  /** Returns why it failed, if it did. */
+  private @Nullable Throwable restart() {
+    Attempt next;
+    try {
+      next = attempts.next(origin, name);
+    } catch (RuntimeException | LinkageError e) {
+      return e;
     }
+    synchronized (this) {
+      attempt = next;
+      if (cancelled.getCount() == 0 || isSuspending) {
+        next.cancel();
+      } else if (isDraining) {
+        next.drain();
+      }
+    }
+    return next.run();
   }
 
-  private synchronized @Nullable Throwable failure() {
-    return failure;
-  }
-
-  private synchronized boolean isPastGrace() {
-    return System.nanoTime() - stoppedNanos > GRACE_NANOS;
-  }
-
-  private synchronized void end() {
-    if (verdict == State.RUNNING) {
-      verdict = State.DONE;
-    } else if (failure != null) {
-
-      JobFailedException thrown = JobFailedException.of(failure);
+  private void end(@Nullable Throwable cause) {
+    origin.close();
+    try {
+      Runtime.getRuntime().removeShutdownHook(onExit);
+    } catch (IllegalStateException exiting) {
+      LOG.debug("The JVM is already exiting", exiting);
+    }
+    if (cause != null) {
+      JobFailedException thrown = JobFailedException.of(cause);
       LOG.error(thrown.getMessage(), thrown.getCause());
+    }
+    synchronized (this) {
+      failure = cause;
+      verdict =
+          cause != null ? State.FAILED : attempt.wasCancelled() ? State.CANCELLED : State.DONE;
     }
     ended.countDown();
   }
 
-  /** Only the first cause counts: stopping a job makes its other threads fail too. */
-  synchronized void fail(Throwable cause) {
-    if (verdict == State.RUNNING) {
-      failure = cause;
-      stop(State.FAILED);
+  /** On SIGTERM, or any other orderly exit. */
+  private void suspend() {
+    synchronized (this) {
+      isSuspending = true;
+      attempt.snapshots.suspend();
     }
-  }
-
-  synchronized boolean isSucceeding() {
-    return verdict == State.RUNNING;
-  }
-
-  synchronized void failInCleanUp(Throwable cause) {
-    if (verdict != State.RUNNING) {
-      LOG.warn("Clean-up failed after the job had been stopped", cause);
-    }
-    fail(cause);
-  }
-
-  private synchronized void stop(State reason) {
-    if (verdict != State.RUNNING) {
-      return;
-    }
-    verdict = reason;
-    stoppedNanos = System.nanoTime();
-    clock.expire();
-    if (engineOpen) {
-      engine.stop();
-    }
-    workers.interruptAll();
-  }
-
-  /** The last worker frees the engine, since until then one may be using its memory. */
-  private void release() {
-    for (AutoCloseable resource : plan.resources()) {
-      try {
-        resource.close();
-      } catch (Throwable e) {
-        failInCleanUp(e);
-      }
-    }
-    closeEngine();
-    released.countDown();
-  }
-
-  private synchronized void closeEngine() {
-    readLateRows();
-    engineOpen = false;
-    engine.close();
-    MetricsFilter late =
-        MetricsFilter.builder()
-            .addNameFilter(
-                MetricNameFilter.named(
-                    SideInputs.DROPPED_DUE_TO_LATENESS.getNamespace(),
-                    SideInputs.DROPPED_DUE_TO_LATENESS.getName()))
-            .build();
-    for (MetricResult<Long> dropped : currentMetrics().queryMetrics(late).getCounters()) {
+    if (!Uninterruptibles.awaitUninterruptibly(ended, MOST_SUSPENDING_SECONDS, TimeUnit.SECONDS)) {
       LOG.warn(
-          "Step '{}' dropped {} late records", dropped.getKey().stepName(), dropped.getAttempted());
+          "Exiting without a last checkpoint, which has taken over {} s", MOST_SUSPENDING_SECONDS);
     }
   }
 
-  private void readLateRows() {
-    for (int node = 0; engineOpen && node < lateRows.length; node++) {
-      lateRows[node] = engine.lateRows(node);
-    }
+  /** Ends its unbounded sources, so that all windows fire and it finishes. Does not wait. */
+  public synchronized void beginDraining() {
+    isDraining = true;
+    attempt.drain();
   }
 
-  private String nameOf(int node) {
-    return plan.enginePlan().getNodes(node).getName();
+  /**
+   * Writes a savepoint in a new folder within {@code parent}, and gives that folder. If it {@code
+   * stops}, the job is then cancelled, having done nothing since.
+   */
+  public CompletableFuture<Path> savepoint(Path parent, boolean stops) {
+    return current().snapshots.requestSavepoint(parent, stops);
   }
 
   @Override
   public synchronized State getState() {
     watch.noteWatched();
-    return ended.getCount() == 0 ? verdict : State.RUNNING;
+    return verdict;
   }
 
   /** Cancels it without waiting. */
-  public void beginCancelling() {
-    stop(State.CANCELLED);
+  public synchronized void beginCancelling() {
+    cancelled.countDown();
+    attempt.cancel();
   }
 
   /** Returns once the job's DoFns have been torn down and its readers closed. */
   @Override
   public State cancel() {
-    stop(State.CANCELLED);
+    beginCancelling();
     await(Long.MAX_VALUE);
     return getState();
   }
@@ -224,6 +227,12 @@ public final class Job implements PipelineResult {
     return await(duration.getMillis() < 1 ? Long.MAX_VALUE : duration.getMillis())
         ? result()
         : null;
+  }
+
+  /** Unlike {@link #waitUntilFinish}, it does not count as the program's having looked. */
+  State awaitEnd() {
+    Uninterruptibles.awaitUninterruptibly(ended);
+    return result();
   }
 
   private boolean await(long millis) {
@@ -243,51 +252,28 @@ public final class Job implements PipelineResult {
     return verdict;
   }
 
-  /** Each query sees the latest values. They count as committed once their task has completed. */
+  /**
+   * Each query sees the latest attempt's latest values. They count as committed once their task has
+   * completed.
+   */
   @Override
   public MetricResults metrics() {
     return new MetricResults() {
       @Override
       public MetricQueryResults queryMetrics(MetricsFilter filter) {
-        return currentMetrics().queryMetrics(filter);
+        return current().metrics().queryMetrics(filter);
       }
     };
   }
 
   /** As the Job API reports them. */
   public JobApi.MetricResults portableMetrics() {
-    return withMetrics(
-        (attempted, committed) ->
-            JobApi.MetricResults.newBuilder()
-                .addAllAttempted(attempted.getMonitoringInfos())
-                .addAllCommitted(committed.getMonitoringInfos())
-                .build());
-  }
-
-  private MetricResults currentMetrics() {
-    return withMetrics(MetricsContainerStepMap::asMetricResults);
-  }
-
-  private synchronized <T> T withMetrics(
-      BiFunction<MetricsContainerStepMap, MetricsContainerStepMap, T> use) {
-    MetricsContainerStepMap attempted = new MetricsContainerStepMap();
-    MetricsContainerStepMap committed = new MetricsContainerStepMap();
-    readLateRows();
-    for (int node = 0; node < lateRows.length; node++) {
-      if (lateRows[node] > 0) {
-        committed
-            .getContainer(nameOf(node))
-            .getCounter(SideInputs.DROPPED_DUE_TO_LATENESS)
-            .inc(lateRows[node]);
-      }
-    }
-    attempted.updateAll(committed);
-    workers.addMetricsTo(attempted, committed);
-    // Beam throws for a metric with no committed value, so one that is only attempted gets a zero.
-    MetricsContainerStepMap zeros = new MetricsContainerStepMap();
-    zeros.updateAll(attempted);
-    zeros.reset();
-    committed.updateAll(zeros);
-    return use.apply(attempted, committed);
+    return current()
+        .withMetrics(
+            (attempted, committed) ->
+                JobApi.MetricResults.newBuilder()
+                    .addAllAttempted(attempted.getMonitoringInfos())
+                    .addAllCommitted(committed.getMonitoringInfos())
+                    .build());
   }
 }

@@ -5,8 +5,10 @@ import io.streambox.beam.internal.engine.EmbeddedEngine;
 import io.streambox.beam.internal.engine.Engine;
 import io.streambox.beam.internal.options.JobSettings;
 import io.streambox.beam.internal.options.WorkerEndpoint;
+import io.streambox.beam.internal.proto.Plan;
 import io.streambox.beam.internal.proto.WorkerApi;
 import io.streambox.beam.internal.remote.RemoteEngine;
+import io.streambox.beam.internal.snapshot.Restoration;
 import io.streambox.beam.internal.translate.Explanation;
 import io.streambox.beam.internal.translate.JobPlan;
 import io.streambox.beam.internal.translate.PipelineTranslator;
@@ -27,16 +29,26 @@ public final class Launcher {
       String defaultEnvironment,
       JobSettings settings,
       Consumer<String> explanations) {
-    JobPlan plan = PipelineTranslator.translate(pipeline, defaultEnvironment, settings);
+    // Stages cannot be used twice, so each attempt translates the pipeline again.
+    return Job.start(
+        settings,
+        (origin, name) -> {
+          JobPlan plan = PipelineTranslator.translate(pipeline, defaultEnvironment, settings);
+          Restoration restoration = origin.restorationFor(plan);
+          Engine engine = open(plan, settings, restoration != null);
+          if (settings.explain()) {
+            explanations.accept(Explanation.of(plan, engine));
+          }
+          return new Attempt(plan, settings, engine, origin, restoration, name);
+        });
+  }
+
+  private static Engine open(JobPlan plan, JobSettings settings, boolean restores) {
+    Plan enginePlan = plan.enginePlan().toBuilder().setRestores(restores).build();
     WorkerEndpoint worker = settings.worker();
-    Engine engine =
-        worker == null
-            ? new EmbeddedEngine(plan.enginePlan())
-            : new RemoteEngine(worker, plan.enginePlan(), opening(plan, settings));
-    if (settings.explain()) {
-      explanations.accept(Explanation.of(plan, engine));
-    }
-    return Job.start(plan, settings, engine);
+    return worker == null
+        ? new EmbeddedEngine(enginePlan)
+        : new RemoteEngine(worker, enginePlan, opening(plan, settings));
   }
 
   private static WorkerApi.Open.Builder opening(JobPlan plan, JobSettings settings) {

@@ -1,6 +1,7 @@
 package io.streambox.beam.internal.job;
 
 import io.streambox.beam.internal.engine.Engine;
+import io.streambox.beam.internal.engine.Outcome;
 import io.streambox.beam.internal.engine.Task;
 import io.streambox.beam.internal.options.JobSettings;
 import io.streambox.beam.internal.stage.Stage;
@@ -22,7 +23,7 @@ final class Worker implements Stage.Host {
 
   private record Running(long task, Stage.Runner runner) {}
 
-  private final Job job;
+  private final Attempt attempt;
   private final ThreadMetrics metrics;
   private final Map<Stage, Stage.Runner> runners = new HashMap<>();
   private final Thread thread;
@@ -31,9 +32,9 @@ final class Worker implements Stage.Host {
   private volatile @Nullable Running running;
   private @Nullable List<Long> lastPosition;
 
-  Worker(Job job, String name) {
-    this.job = job;
-    this.metrics = new ThreadMetrics(job.plan.stepNames());
+  Worker(Attempt attempt, String name) {
+    this.attempt = attempt;
+    this.metrics = new ThreadMetrics(attempt.plan.stepNames());
     this.thread = new Thread(this::run, name);
     // User code that ignores a cancellation must not keep the JVM alive.
     thread.setDaemon(true);
@@ -57,23 +58,40 @@ final class Worker implements Stage.Host {
       for (Task task; !dismissed && (task = engine().next()) != null; ) {
         execute(task);
         metrics.commit();
-        dismissed = job.workers.dismissOne();
+        dismissed = attempt.workers.dismissOne();
       }
     } catch (Throwable e) {
-      job.fail(e);
+      attempt.fail(e);
     } finally {
       tearDown();
-      job.workers.exited(this, dismissed);
+      attempt.workers.exited(this, dismissed);
     }
   }
 
   private void execute(Task task) {
+    if (task.kind() == Task.Kind.RESTORE) {
+      attempt.snapshots.restore(task);
+    } else if (task.kind() == Task.Kind.SNAPSHOT) {
+      attempt.snapshots.take(task);
+    } else {
+      runStage(task);
+    }
+  }
+
+  private void runStage(Task task) {
     Stage.Runner runner =
-        runners.computeIfAbsent(job.plan.stageFor(task), stage -> stage.newRunner(this));
+        runners.computeIfAbsent(attempt.plan.stageFor(task), stage -> stage.newRunner(this));
     Running outer = running;
     running = new Running(task.id(), runner);
-    engine().complete(task, runner.run(task));
-    runner.committed();
+    Outcome outcome = runner.run(task);
+    List<Runnable> finalizers = runner.takeFinalizers();
+    if (settings().recovery().takesCheckpoints()) {
+      finalizers.forEach(attempt.snapshots::acknowledgeLater);
+      engine().complete(task, outcome);
+    } else {
+      engine().complete(task, outcome);
+      finalizers.forEach(Runnable::run);
+    }
     running = outer;
   }
 
@@ -97,10 +115,10 @@ final class Worker implements Stage.Host {
       try {
         runner.teardown();
       } catch (StepFailure e) {
-        job.failInCleanUp(e);
+        attempt.failInCleanUp(e);
       }
     }
-    if (job.isSucceeding()) {
+    if (attempt.isSucceeding()) {
       metrics.commit();
     }
   }
@@ -135,17 +153,17 @@ final class Worker implements Stage.Host {
 
   @Override
   public Engine engine() {
-    return job.engine;
+    return attempt.engine;
   }
 
   @Override
   public JobSettings settings() {
-    return job.settings;
+    return attempt.settings;
   }
 
   @Override
   public CoarseClock clock() {
-    return job.clock;
+    return attempt.clock;
   }
 
   @Override

@@ -18,7 +18,7 @@ final class Workers {
   /** A process that has used less than this much of one core is waiting, not working. */
   private static final double IDLE_CORES = 0.25;
 
-  private final Job job;
+  private final Attempt attempt;
   private final String name;
   private final Runnable onAllExited;
 
@@ -32,14 +32,14 @@ final class Workers {
   private long lastLookMillis;
   private long lastCpuNanos;
 
-  Workers(Job job, String name, Runnable onAllExited) {
-    this.job = job;
+  Workers(Attempt attempt, String name, Runnable onAllExited) {
+    this.attempt = attempt;
     this.name = name;
     this.onAllExited = onAllExited;
   }
 
   void start() {
-    startMore(job.settings.threads());
+    startMore(attempt.settings.threads());
   }
 
   private void startMore(int count) {
@@ -47,7 +47,7 @@ final class Workers {
     synchronized (this) {
       // Once all have exited, the engine is closed.
       for (int i = 0; i < count && (started == 0 || !live.isEmpty()); i++) {
-        added.add(new Worker(job, name + "-worker-" + started++));
+        added.add(new Worker(attempt, name + "-worker-" + started++));
         live.add(added.get(i));
       }
     }
@@ -55,7 +55,7 @@ final class Workers {
       try {
         worker.start();
       } catch (OutOfMemoryError noMoreThreads) {
-        job.fail(noMoreThreads);
+        attempt.fail(noMoreThreads);
         exited(worker, false);
       }
     }
@@ -63,13 +63,13 @@ final class Workers {
 
   /** Called often, by one thread. */
   void addSparesIfAllAreBlocked() {
-    if (job.settings.addsSpareThreads() && !job.clock.hasExpired()) {
+    if (attempt.settings.addsSpareThreads() && !attempt.clock.hasExpired()) {
       startMore(sparesNeeded());
     }
   }
 
   private synchronized int sparesNeeded() {
-    long elapsedMillis = job.clock.millis() - lastLookMillis;
+    long elapsedMillis = attempt.clock.millis() - lastLookMillis;
     if (elapsedMillis < LOOK_EVERY_MILLIS) {
       return 0;
     }
@@ -81,13 +81,13 @@ final class Workers {
     lastCpuNanos = cpuNanos;
     blocked = (int) live.stream().filter(Worker::isStuckSinceLastAsked).count();
     return waiting && blocked == live.size()
-        ? Math.min(blocked, job.settings.threads() + MOST_SPARES - blocked)
+        ? Math.min(blocked, attempt.settings.threads() + MOST_SPARES - blocked)
         : 0;
   }
 
   /** Whether a worker that has finished a task is one too many. If so it must exit. */
   synchronized boolean dismissOne() {
-    boolean surplus = live.size() - leaving - blocked > job.settings.threads();
+    boolean surplus = live.size() - leaving - blocked > attempt.settings.threads();
     leaving += surplus ? 1 : 0;
     return surplus;
   }

@@ -33,4 +33,34 @@ public interface FlinkNamedOptions extends PipelineOptions {
   @Nullable Long getMaxBundleTimeMills();
 
   void setMaxBundleTimeMills(Long value);
+
+  @Description("Milliseconds between checkpoints, which need --streamboxCheckpointDir.")
+  @Default.Long(-1)
+  Long getCheckpointingInterval();
+
+  void setCheckpointingInterval(Long value);
+
+  @Description(
+      "How many times a job that fails is restarted. -1 means 3 with checkpoints, and otherwise none.")
+  @Default.Integer(-1)
+  Integer getNumberOfExecutionRetries();
+
+  void setNumberOfExecutionRetries(Integer value);
+
+  @Description("Milliseconds to wait before a restart. -1 means 1000.")
+  @Default.Long(-1)
+  Long getExecutionRetryDelay();
+
+  void setExecutionRetryDelay(Long value);
+
+  @Description("A savepoint to begin from.")
+  @Nullable String getSavepointPath();
+
+  void setSavepointPath(String value);
+
+  @Description("Whether to drop a snapshot's state for steps that are no longer in the pipeline.")
+  @Default.Boolean(false)
+  Boolean getAllowNonRestoredState();
+
+  void setAllowNonRestoredState(Boolean value);
 }

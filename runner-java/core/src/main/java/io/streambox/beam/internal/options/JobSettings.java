@@ -50,6 +50,7 @@ public record JobSettings(
     boolean blocksOnRun,
     boolean forcesFnApi,
     int harnessStartSeconds,
+    Recovery recovery,
     List<String> unsupported) {
 
   private static final int MAX_THREADS = 4096;
@@ -96,7 +97,9 @@ public record JobSettings(
             checked(
                 "streamboxHarnessStartSeconds",
                 options.getStreamboxHarnessStartSeconds(),
+                1,
                 Integer.MAX_VALUE),
+        Recovery.from(options, flags),
         unsupportedFlinkFlags(flags));
   }
 
@@ -109,18 +112,23 @@ public record JobSettings(
   }
 
   private static long positive(JsonNode flags, String name, long byDefault, long most) {
+    return inRange(flags, name, byDefault, 1, most);
+  }
+
+  /** As in Flink, -1 asks for the default. */
+  static long inRange(JsonNode flags, String name, long byDefault, long least, long most) {
     JsonNode flag = flags.path(name);
     if (flag.isTextual() && !flag.asText().matches("-?\\d{1,18}")) {
       throw new IllegalArgumentException("--" + name + " must be a whole number, but is " + flag);
     }
     long value = flag.asLong(-1);
-    return value == -1 ? byDefault : checked(name, value, most);
+    return value == -1 ? byDefault : checked(name, value, least, most);
   }
 
-  private static long checked(String name, long value, long most) {
-    if (value < 1 || value > most) {
+  private static long checked(String name, long value, long least, long most) {
+    if (value < least || value > most) {
       throw new IllegalArgumentException(
-          "--" + name + " must be from 1 to " + most + ", but is " + value);
+          "--" + name + " must be from " + least + " to " + most + ", but is " + value);
     }
     return value;
   }
@@ -149,12 +157,7 @@ public record JobSettings(
   /** With Flink's runner on the classpath these parse, and ignoring them would break a promise. */
   private static List<String> unsupportedFlinkFlags(JsonNode flags) {
     List<String> unsupported = new ArrayList<>();
-    if (flags.path("checkpointingInterval").asLong(-1) > 0) {
-      unsupported.add("--checkpointingInterval: checkpoints");
-    }
-    if (flags.hasNonNull("savepointPath")) {
-      unsupported.add("--savepointPath: savepoints");
-    }
+
     if (!flags.path("flinkMaster").asText("[auto]").matches("\\[(auto|local|collection)]")) {
       unsupported.add("--flinkMaster: running on a Flink cluster");
     }

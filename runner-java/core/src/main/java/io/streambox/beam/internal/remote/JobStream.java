@@ -202,7 +202,7 @@ final class JobStream implements AutoCloseable {
     return reply;
   }
 
-  private void send(WorkerApi.HostMessage message) {
+  void send(WorkerApi.HostMessage message) {
     DataChannel connected = data;
     if (connected == null) {
       sendControl(message);

@@ -99,6 +99,7 @@ public final class RemoteEngine implements Engine {
         task.getId(),
         task.getNode(),
         KINDS[task.getKindValue()],
+        task.getFlags(),
         task.getEpoch(),
         task.getSplit(),
         task.getWatermark(),
@@ -272,13 +273,34 @@ public final class RemoteEngine implements Engine {
                     .setSplitCount(outcome.splitCount())
                     .setWatermark(outcome.watermark())
                     .setCaughtUp(outcome.caughtUp())
-                    .setClockAdvance(outcome.clockAdvance())));
+                    .setClockAdvance(outcome.clockAdvance())
+                    .setStored(outcome.stored())));
     // What follows may acknowledge input, so all that came before must have been taken.
     Running done = find(task);
     while (done.calls.size() > 1) {
       takeOldestReply(done);
     }
     running.remove(task.id());
+  }
+
+  @Override
+  public void requestSnapshot(int flags) {
+    stream.send(WorkerApi.HostMessage.newBuilder().setRequestSnapshot(flags).build());
+  }
+
+  @Override
+  public Page readSnapshot(Task task) {
+    return askForPage(task, call().setReadSnapshot(NOTHING));
+  }
+
+  @Override
+  public void restore(Task task, int node, byte[] frames) {
+    tell(task, call().setRestore(Call.Restore.newBuilder().setNode(node).setFrames(wrap(frames))));
+  }
+
+  @Override
+  public void drain() {
+    stream.send(WorkerApi.HostMessage.newBuilder().setDrain(NOTHING).build());
   }
 
   private static Call.Builder call() {

@@ -1,10 +1,14 @@
 package io.streambox.beam.internal.stage;
 
+import io.streambox.beam.internal.proto.Stored;
 import io.streambox.beam.internal.step.FanOut;
 import io.streambox.beam.internal.step.StageInput;
 import io.streambox.beam.internal.step.StepFactory;
+import io.streambox.beam.internal.step.StepFailure;
 import java.io.IOException;
 import java.util.List;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
 
 /** A fused graph of Java steps, which call each other directly. */
 public final class CompiledStage implements Stage {
@@ -41,6 +45,20 @@ public final class CompiledStage implements Stage {
   @Override
   public Runner newRunner(Host host) {
     return new CompiledStageRunner(this, host);
+  }
+
+  @Override
+  public Stored.@Nullable SourcePosition position(Consumer<Runnable> finalizers) {
+    try {
+      return root.input().position(finalizers);
+    } catch (IOException | RuntimeException e) {
+      throw new StepFailure(root.name(), e);
+    }
+  }
+
+  @Override
+  public void restore(Stored.SourcePosition position) {
+    root.input().restore(position);
   }
 
   @Override

@@ -181,18 +181,22 @@ final class CompiledStageRunner extends BundleLimits implements Stage.Runner, St
     finalizers.add(
         () -> {
           try {
-            step.enter();
+            // After a checkpoint it is on another thread, and this one has gone on to other things.
+            if (!settings().recovery().takesCheckpoints()) {
+              step.enter();
+            }
             callback.onBundleSuccess();
           } catch (Throwable e) {
-            throw step.fail(e);
+            throw new StepFailure(step.name, e);
           }
         });
   }
 
   @Override
-  public void committed() {
-    finalizers.forEach(Runnable::run);
+  public List<Runnable> takeFinalizers() {
+    List<Runnable> taken = List.copyOf(finalizers);
     finalizers.clear();
+    return taken;
   }
 
   @Override

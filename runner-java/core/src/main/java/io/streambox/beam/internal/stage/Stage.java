@@ -4,13 +4,17 @@ import io.streambox.beam.internal.engine.Engine;
 import io.streambox.beam.internal.engine.Outcome;
 import io.streambox.beam.internal.engine.Task;
 import io.streambox.beam.internal.options.JobSettings;
+import io.streambox.beam.internal.proto.Stored;
 import io.streambox.beam.internal.step.CoarseClock;
 import io.streambox.beam.internal.step.StepFailure;
 import io.streambox.beam.internal.step.ThreadMetrics;
 import java.io.Closeable;
 import java.io.IOException;
+import java.util.List;
 import java.util.OptionalInt;
+import java.util.function.Consumer;
 import java.util.function.IntConsumer;
+import org.jspecify.annotations.Nullable;
 
 /** The user code of one node of the plan. Thread-safe. */
 public interface Stage extends Closeable {
@@ -19,8 +23,8 @@ public interface Stage extends Closeable {
     /** Emits all of the task's output. The caller completes it. */
     Outcome run(Task task);
 
-    /** The task that it last ran has completed. */
-    void committed();
+    /** What to run, on any thread, once the output of the task that it last ran is safe. */
+    List<Runnable> takeFinalizers();
 
     /** Changes as it gets through a task. Any thread may ask, and may be told a little late. */
     long progress();
@@ -57,6 +61,18 @@ public interface Stage extends Closeable {
   default OptionalInt inputWireFormat() {
     return OptionalInt.empty();
   }
+
+  /**
+   * How far a source has been read, while the job is frozen. Null if there is nothing to store.
+   *
+   * @param finalizers takes what to run once that is safe
+   */
+  default Stored.@Nullable SourcePosition position(Consumer<Runnable> finalizers) {
+    return null;
+  }
+
+  /** Before a source's first task. */
+  default void restore(Stored.SourcePosition position) {}
 
   /** Releases what the runners shared, once they have all been torn down. */
   @Override

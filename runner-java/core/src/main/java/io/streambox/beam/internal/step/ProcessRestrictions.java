@@ -103,19 +103,30 @@ final class ProcessRestrictions implements Receiver, RestrictionTrackers.ClaimOb
   public void accept(@Nullable Object value, long timestamp, Metadata metadata) {
     try {
       instance.context.enter();
-      if (stage.task() == overloaded) {
-        giveUp(value, timestamp, metadata);
-        return;
-      }
+
       KV<?, ?> paired = (KV<?, ?>) Objects.requireNonNull(value);
       KV<?, ?> progress = (KV<?, ?>) paired.getValue();
       RestrictionCall call = new RestrictionCall(instance, paired.getKey(), timestamp, metadata);
       call.restriction = progress.getKey();
       call.estimatorState = progress.getValue();
-      process(call);
+      if (stage.task().has(Task.DRAINS) && !truncate(call)) {
+        return;
+      } else if (stage.task() == overloaded) {
+        giveUp(
+            KV.of(call.element, KV.of(call.restriction, call.estimatorState)), timestamp, metadata);
+      } else {
+        process(call);
+      }
     } catch (Throwable e) {
       throw instance.context.fail(e);
     }
+  }
+
+  /** Returns false if nothing is left of the restriction. */
+  private boolean truncate(RestrictionCall call) {
+    RestrictionTracker.TruncateResult<?> kept = instance.invoker.invokeTruncateRestriction(call);
+    call.restriction = kept == null ? null : kept.getTruncatedRestriction();
+    return kept != null;
   }
 
   private void giveUp(@Nullable Object value, long timestamp, Metadata metadata) {

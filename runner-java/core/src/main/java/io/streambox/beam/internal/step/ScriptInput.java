@@ -4,9 +4,11 @@ import io.streambox.beam.internal.bundle.EventTime;
 import io.streambox.beam.internal.bundle.Metadata;
 import io.streambox.beam.internal.engine.Outcome;
 import io.streambox.beam.internal.engine.Task;
+import io.streambox.beam.internal.proto.Stored;
 import java.io.IOException;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.Consumer;
 import java.util.function.Predicate;
 import org.apache.beam.model.pipeline.v1.RunnerApi;
 import org.apache.beam.vendor.grpc.v1p69p0.com.google.protobuf.ByteString;
@@ -39,11 +41,23 @@ public final class ScriptInput implements StageInput {
   @Override
   public Feeder newFeeder(StepContext context, BundleLimits bundles, Receiver first) {
     return task ->
-        task.kind() == Task.Kind.SPLIT_SOURCE ? Outcome.splitInto(1) : playNext(bundles, first);
+        task.kind() == Task.Kind.SPLIT_SOURCE
+            ? Outcome.splitInto(1)
+            : playNext(task, bundles, first);
   }
 
-  private Outcome playNext(BundleLimits bundles, Receiver first) throws IOException {
-    if (played.get() == events.size()) {
+  @Override
+  public Stored.SourcePosition position(Consumer<Runnable> finalizers) {
+    return Stored.SourcePosition.newBuilder().setEventsPlayed(played.get()).build();
+  }
+
+  @Override
+  public void restore(Stored.SourcePosition position) {
+    played.set(position.getEventsPlayed());
+  }
+
+  private Outcome playNext(Task task, BundleLimits bundles, Receiver first) throws IOException {
+    if (played.get() >= events.size() || task.has(Task.DRAINS)) {
       return Outcome.readTo(EventTime.MAX, false);
     }
     RunnerApi.TestStreamPayload.Event event = events.get(played.get());

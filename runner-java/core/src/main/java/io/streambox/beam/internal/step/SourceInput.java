@@ -1,37 +1,37 @@
 package io.streambox.beam.internal.step;
 
-import io.streambox.beam.internal.bundle.EventTime;
 import io.streambox.beam.internal.engine.Outcome;
 import io.streambox.beam.internal.engine.Task;
 import io.streambox.beam.internal.options.JobSettings;
+import io.streambox.beam.internal.proto.Stored;
 import java.io.IOException;
+import java.util.ArrayList;
 import java.util.List;
-import java.util.Map;
-import java.util.concurrent.ConcurrentHashMap;
-import java.util.concurrent.TimeUnit;
+import java.util.Objects;
+import java.util.function.Consumer;
 import org.apache.beam.sdk.io.BoundedSource;
 import org.apache.beam.sdk.io.FileBasedSource;
 import org.apache.beam.sdk.io.Source;
 import org.apache.beam.sdk.io.UnboundedSource;
-import org.apache.beam.sdk.options.PipelineOptions;
 import org.apache.beam.sdk.util.SerializableUtils;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
-/**
- * Feeds a stage from a Beam source. A split's reader moves between threads from task to task, and
- * the engine gives it to only one at a time.
- */
+/** Feeds a stage from a Beam source. */
 public final class SourceInput implements StageInput {
+  private static final Logger LOG = LoggerFactory.getLogger(SourceInput.class);
   private static final int SPLITS_PER_THREAD = 4;
   private static final long PREFERRED_SPLIT_BYTES = 64 << 20;
   private static final long SMALLEST_FILE_SPLIT_BYTES = 4096;
   private static final int MOST_PREFERRED_SPLITS = 4096;
-  private static final long ACKNOWLEDGE_EVERY_NANOS = TimeUnit.SECONDS.toNanos(1);
 
   private final Source<?> source;
   private final ClassCopy<SourceLoop> loop =
       new ClassCopy<>(SourceLoop.class, ReadSourceLoop.class);
-  private final Map<Integer, OpenSplit> open = new ConcurrentHashMap<>();
-  private volatile List<? extends Source<?>> splits = List.of();
+  private volatile @Nullable List<SourceSplit> splits;
+  private volatile Stored.@Nullable SourcePosition restored;
+  private volatile int desiredSplits;
 
   public SourceInput(Source<?> source) {
     this.source = source;
@@ -48,79 +48,95 @@ public final class SourceInput implements StageInput {
     return task ->
         task.kind() == Task.Kind.SPLIT_SOURCE
             ? split(context.stage().settings())
-            : read(task.split(), context, bundles, records);
+            : Objects.requireNonNull(splits)
+                .get(task.split())
+                .read(task, context, bundles, records);
   }
 
   private Outcome split(JobSettings settings) throws Exception {
+    Stored.SourcePosition position = restored;
+    desiredSplits = position == null ? settings.threads() : position.getDesiredSplits();
+    List<SourceSplit> made =
+        position == null
+            ? splitAfresh(settings).stream().map(SourceSplit::new).toList()
+            : resume(position, settings);
+    splits = made;
+    return Outcome.splitInto(made.size());
+  }
+
+  private List<? extends Source<?>> splitAfresh(JobSettings settings) throws Exception {
     if (source instanceof UnboundedSource<?, ?> unbounded) {
-      splits = List.copyOf(unbounded.split(settings.threads(), settings.options()));
-    } else {
-      BoundedSource<?> bounded = (BoundedSource<?>) source;
-      long bytes = bounded.getEstimatedSizeBytes(settings.options());
-      long count =
-          Math.max(
-              (long) SPLITS_PER_THREAD * settings.threads(),
-              Math.min(bytes / PREFERRED_SPLIT_BYTES, MOST_PREFERRED_SPLITS));
-      long splitBytes = bytes <= 0 ? PREFERRED_SPLIT_BYTES : (bytes - 1) / count + 1;
-      long leastBytes = bounded instanceof FileBasedSource ? SMALLEST_FILE_SPLIT_BYTES : 1;
-      splits = List.copyOf(bounded.split(Math.max(splitBytes, leastBytes), settings.options()));
+      return unbounded.split(desiredSplits, settings.options());
     }
-    return Outcome.splitInto(splits.size());
+    BoundedSource<?> bounded = (BoundedSource<?>) source;
+    long bytes = bounded.getEstimatedSizeBytes(settings.options());
+    long count =
+        Math.max(
+            (long) SPLITS_PER_THREAD * settings.threads(),
+            Math.min(bytes / PREFERRED_SPLIT_BYTES, MOST_PREFERRED_SPLITS));
+    long splitBytes = bytes <= 0 ? PREFERRED_SPLIT_BYTES : (bytes - 1) / count + 1;
+    long leastBytes = bounded instanceof FileBasedSource ? SMALLEST_FILE_SPLIT_BYTES : 1;
+    return bounded.split(Math.max(splitBytes, leastBytes), settings.options());
   }
 
-  private Outcome read(int index, StepContext context, BundleLimits bundles, SourceLoop records)
-      throws IOException {
-    OpenSplit split = open.get(index);
-    boolean more;
-    if (split == null) {
-      split = new OpenSplit(newReader(splits.get(index), context.options()));
-      open.put(index, split);
-      more = split.reader.start();
-    } else {
-      split.acknowledgeIfDue();
-      more = !split.exhausted && split.reader.advance();
-    }
-    while (more) {
-      bundles.startBundle();
-      more = records.pump(split.reader);
-      if (more && bundles.shouldYield()) {
-        return Outcome.readTo(split.watermarkWhileReading(), false);
+  /** A source need not split the same way twice, so its stored splits come first. */
+  private List<SourceSplit> resume(Stored.SourcePosition position, JobSettings settings)
+      throws Exception {
+    List<? extends Source<?>> sources;
+    try {
+      sources = position.getSplitsList().stream().map(this::deserialize).toList();
+    } catch (IllegalArgumentException unreadable) {
+      sources = isUnboundedSource() ? splitAfresh(settings) : List.of();
+      if (sources.size() != position.getSplitsCount()) {
+        throw new IOException(
+            "The source's classes have changed, and its stored splits can no longer be read",
+            unreadable);
       }
-      more = more && split.reader.advance();
+      LOG.warn(
+          "A source's classes have changed, so it was split again to take its stored marks",
+          unreadable);
     }
-    return outOfRecords(index, split);
+    List<SourceSplit> resumed = new ArrayList<>();
+    for (Stored.SourcePosition.Split stored : position.getSplitsList()) {
+      resumed.add(new SourceSplit(sources.get(resumed.size()), stored));
+    }
+    return resumed;
   }
 
-  private Outcome outOfRecords(int index, OpenSplit split) throws IOException {
-    if (split.reader instanceof UnboundedSource.UnboundedReader<?> unbounded) {
-      if (!split.exhausted) {
-        long watermark = unbounded.getWatermark().getMillis();
-        // The last records are acknowledged by one more task, once this one has passed them on.
-        split.exhausted = watermark >= EventTime.MAX;
-        return Outcome.readTo(split.exhausted ? EventTime.MIN : watermark, !split.exhausted);
-      }
-      unbounded.getCheckpointMark().finalizeCheckpoint();
-    }
-    open.remove(index);
-    split.reader.close();
-    return Outcome.readTo(EventTime.MAX, false);
+  private Source<?> deserialize(Stored.SourcePosition.Split split) {
+    return split.getIsDone()
+        ? source
+        : (Source<?>)
+            SerializableUtils.deserializeFromByteArray(
+                split.getSource().toByteArray(), "split of a source");
   }
 
-  /** Splits may share objects that are not thread-safe, so each reader gets a copy of its own. */
-  private static Source.Reader<?> newReader(Source<?> split, PipelineOptions options)
+  @Override
+  public Stored.@Nullable SourcePosition position(Consumer<Runnable> finalizers)
       throws IOException {
-    Source<?> copy = SerializableUtils.clone(split);
-    return copy instanceof UnboundedSource<?, ?> unbounded
-        ? unbounded.createReader(options, null)
-        : ((BoundedSource<?>) copy).createReader(options);
+    List<SourceSplit> all = splits;
+    if (all == null) {
+      return restored;
+    }
+    Stored.SourcePosition.Builder position =
+        Stored.SourcePosition.newBuilder().setDesiredSplits(desiredSplits);
+    for (SourceSplit split : all) {
+      position.addSplits(split.position(finalizers));
+    }
+    return position.build();
+  }
+
+  @Override
+  public void restore(Stored.SourcePosition position) {
+    restored = position;
   }
 
   @Override
   public void close() throws IOException {
     IOException failure = null;
-    for (OpenSplit split : open.values()) {
+    for (SourceSplit split : Objects.requireNonNullElse(splits, List.<SourceSplit>of())) {
       try {
-        split.reader.close();
+        split.closeReader();
       } catch (IOException | RuntimeException e) {
         failure = failure == null ? new IOException("Could not close a reader") : failure;
         failure.addSuppressed(e);
@@ -128,34 +144,6 @@ public final class SourceInput implements StageInput {
     }
     if (failure != null) {
       throw failure;
-    }
-  }
-
-  private static final class OpenSplit {
-    final Source.Reader<?> reader;
-    boolean exhausted;
-    private long acknowledgedNanos = System.nanoTime();
-
-    OpenSplit(Source.Reader<?> reader) {
-      this.reader = reader;
-    }
-
-    /** The end of time counts only once the reader has also run out of records. */
-    long watermarkWhileReading() {
-      long watermark =
-          reader instanceof UnboundedSource.UnboundedReader<?> unbounded
-              ? unbounded.getWatermark().getMillis()
-              : EventTime.MIN;
-      return watermark >= EventTime.END_OF_GLOBAL_WINDOW ? EventTime.MIN : watermark;
-    }
-
-    /** Lets the source forget the records that earlier tasks have passed on. */
-    void acknowledgeIfDue() throws IOException {
-      if (reader instanceof UnboundedSource.UnboundedReader<?> unbounded
-          && System.nanoTime() - acknowledgedNanos > ACKNOWLEDGE_EVERY_NANOS) {
-        unbounded.getCheckpointMark().finalizeCheckpoint();
-        acknowledgedNanos = System.nanoTime();
-      }
     }
   }
 }

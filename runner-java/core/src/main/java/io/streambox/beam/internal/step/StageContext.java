@@ -23,7 +23,7 @@ public interface StageContext {
   /** Steps are made downstream first, which is the order in which their bundles start. */
   void register(StepContext step, Lifecycle lifecycle);
 
-  /** Runs the callback once the task has completed. */
+  /** Runs the callback once the task's output is safe. */
   void afterCommit(StepContext step, DoFn.BundleFinalizer.Callback callback);
 
   /** Throws if the task has failed or the job has been stopped. */

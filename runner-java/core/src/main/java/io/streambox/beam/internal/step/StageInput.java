@@ -2,7 +2,10 @@ package io.streambox.beam.internal.step;
 
 import io.streambox.beam.internal.engine.Outcome;
 import io.streambox.beam.internal.engine.Task;
+import io.streambox.beam.internal.proto.Stored;
 import java.io.IOException;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
 
 /** Where a stage's elements come from. Thread-safe. */
 public interface StageInput {
@@ -17,6 +20,14 @@ public interface StageInput {
   default boolean isUnboundedSource() {
     return false;
   }
+
+  /** As a stage's. */
+  default Stored.@Nullable SourcePosition position(Consumer<Runnable> finalizers)
+      throws IOException {
+    return null;
+  }
+
+  default void restore(Stored.SourcePosition position) {}
 
   /** Releases what the threads shared, once they have all stopped. */
   default void close() throws IOException {}

@@ -6,7 +6,7 @@ import org.apache.beam.sdk.util.UserCodeException;
 /** One thread's instance of a step: its name, and its way to the stage around it. */
 public final class StepContext {
   private final int id;
-  private final String name;
+  public final String name;
   private final StageContext stage;
   private final ThreadMetrics metrics;
 

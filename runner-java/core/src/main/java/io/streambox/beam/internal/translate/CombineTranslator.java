@@ -80,6 +80,7 @@ final class CombineTranslator implements TransformTranslator {
     Groupings grouping =
         new Groupings(
             job, name, input, aggregate.reduction(), Groupings.Values.ELEMENTS, aggregate.name());
+    job.graph.noteRows(pairs, grouping.node);
     job.graph.addCompiledWrite(
         Placement.compiled(name, "writes rows"),
         new RowSink(pairs.forJava(job.coders, aggregate.inputs())).to(grouping.node),

@@ -145,7 +145,7 @@ record FieldAggregation(List<Leaf> key, List<Lane> lanes) {
       done.forEach(
           lane -> grouping.untriggered().getLanesBuilder().addReductions(lane.reduction()));
     }
-    job.rowPlans.write(feeds, grouping.node, key, this::inputsIn);
+    job.rowPlans.write(input, feeds, grouping.node, key, this::inputsIn);
 
     if (lanes.isEmpty()) {
       results.addFieldsBuilder().setType(RowSchema.Type.INT64);

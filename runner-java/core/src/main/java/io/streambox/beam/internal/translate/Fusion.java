@@ -20,6 +20,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import org.apache.beam.vendor.guava.v32_1_2_jre.com.google.common.base.Suppliers;
 
 /** Turns a finished {@link JobGraph} into the engine's plan and the stages. */
 final class Fusion {
@@ -71,14 +72,21 @@ final class Fusion {
         .setSpillDirectory(settings.spillDirectory().toString())
         .setHbm(settings.hbm())
         .setTargetDelay(settings.targetDelayMillis())
-        .setKeyGroups(settings.keyGroups());
+        .setKeyGroups(settings.keyGroups())
+        .setTakesCheckpoints(settings.recovery().takesCheckpoints() && !graph.nodes.isEmpty());
     graph.nodes.forEach(plan::addNodes);
     Plan built = plan.build();
     Harnesses harnesses = new Harnesses(settings, built);
     described.forEach((key, stage) -> stages.put(key, new FnApiStage(stage, harnesses)));
     List<Closeable> resources = new ArrayList<>(stages.values());
     resources.add(harnesses);
-    return new JobPlan(built, stages, resources, graph.stepNames, graph.placements);
+    return new JobPlan(
+        built,
+        stages,
+        resources,
+        graph.stepNames,
+        graph.placements,
+        Suppliers.memoize(() -> graph.traits.of(built))::get);
   }
 
   /** Beam promises a stateful DoFn each key's elements in order. Elsewhere that would only cost. */

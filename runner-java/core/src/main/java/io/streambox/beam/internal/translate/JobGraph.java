@@ -57,6 +57,8 @@ final class JobGraph {
   /** Plain stages that can keep an order if a stateful one downstream needs it, and which. */
   final Map<Integer, Stage.Order> possibleOrders = new HashMap<>();
 
+  final Traits traits;
+
   private final Components components;
   private final boolean hasHarnesses;
   private final Map<String, List<Step>> readers = new HashMap<>();
@@ -65,6 +67,7 @@ final class JobGraph {
 
   JobGraph(Components components, boolean hasHarnesses) {
     this.components = components;
+    this.traits = new Traits(components.coders);
     this.hasHarnesses = hasHarnesses;
   }
 
@@ -142,7 +145,12 @@ final class JobGraph {
   }
 
   void addWrite(Placement placement, Rows rows, int node) {
+    noteRows(rows, node);
     add(placement, new Code.Write(rows, node), List.of(rows.data().id()), List.of(), node);
+  }
+
+  void noteRows(Rows rows, int node) {
+    traits.noteRows(node, rows.data(), rows.wireValues() ? " for a harness" : "");
   }
 
   /** The same elements, where compiled steps can read them. */
@@ -152,7 +160,7 @@ final class JobGraph {
 
   /**
    * Adds a step that writes to {@code node} in a way of its own. {@code input} must have come from
-   * {@link #compiled} before that node was added.
+   * {@link #compiled} before that node was added. The caller notes what the rows are.
    */
   void addCompiledWrite(Placement placement, StepFactory sink, Dataset input, int node) {
     add(placement, new Code.Compiled(sink), List.of(input.id()), List.of(), node);

@@ -2,11 +2,13 @@ package io.streambox.beam.internal.translate;
 
 import io.streambox.beam.internal.engine.Task;
 import io.streambox.beam.internal.proto.Plan;
+import io.streambox.beam.internal.proto.Stored;
 import io.streambox.beam.internal.stage.Stage;
 import java.io.Closeable;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.function.Supplier;
 
 /**
  * A translated pipeline.
@@ -14,18 +16,24 @@ import java.util.Objects;
  * @param resources to be closed once the job's threads have stopped
  * @param stepNames by step id
  * @param placements where each transform runs, by node
+ * @param parts how a snapshot knows each node
  */
 public record JobPlan(
     Plan enginePlan,
     Map<StageKey, Stage> stages,
     List<Closeable> resources,
     List<String> stepNames,
-    List<List<Placement>> placements) {
+    List<List<Placement>> placements,
+    Supplier<List<Stored.Manifest.Part>> parts) {
   /** A grouping may have a stage for each kind of question. Any other node has one for all. */
   public record StageKey(int node, Task.Kind kind) {
     static StageKey of(int node) {
       return new StageKey(node, Task.Kind.PROCESS);
     }
+  }
+
+  public Stage sourceAt(int node) {
+    return Objects.requireNonNull(stages.get(StageKey.of(node)));
   }
 
   public Stage stageFor(Task task) {

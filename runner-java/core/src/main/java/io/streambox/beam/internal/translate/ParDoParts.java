@@ -31,7 +31,11 @@ final class ParDoParts {
     this.job = job;
     name = transform.getUniqueName();
     inputTag = ParDoTranslation.getMainInputName(transform);
-    input = job.components.dataset(transform.getInputsOrThrow(inputTag));
+    Dataset given = job.components.dataset(transform.getInputsOrThrow(inputTag));
+    input =
+        payload.getRequiresStableInput() && job.settings.recovery().takesCheckpoints()
+            ? onceStable(given)
+            : given;
     doFn = JavaCode.isIn(payload) ? ParDoTranslation.getDoFn(payload) : null;
     sideInputs =
         new SideInputPlan(
@@ -40,6 +44,14 @@ final class ParDoParts {
             input,
             isSplittable() && job.needsHarness(transform.getEnvironmentId()),
             job);
+  }
+
+  private Dataset onceStable(Dataset given) {
+    return job.graph.passThrough(
+        name,
+        "to wait for a checkpoint",
+        job.graph.rowsForStage(given, Rows.Form.ELEMENTS),
+        Stage.newBuilder().setNeedsStableInput(true));
   }
 
   boolean isSplittable() {
@@ -78,6 +90,8 @@ final class ParDoParts {
             "to their keys' state",
             job.graph.rows(sideInputs.whenReady(name, pairs), Rows.Form.PAIRS),
             stage);
+    job.graph.traits.noteState(
+        job.graph.nodes.size() - 1, payload, job.needsHarness(transform.getEnvironmentId()));
     job.graph.placeInLastNode(Placement.inEngine(name, "keeps state and timers"));
     return visited;
   }

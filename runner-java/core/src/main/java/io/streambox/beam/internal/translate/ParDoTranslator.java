@@ -31,7 +31,7 @@ final class ParDoTranslator implements TransformTranslator {
             "Split while they run when threads are idle"),
         Capability.userCode(
             "Bundle finalization, `@RequiresStableInput`",
-            "A bundle is final once its output is in the engine. None is ever retried"),
+            "Both wait for a checkpoint, if the job takes any"),
         Capability.refused(
             "State or timers in windows that have yet to merge", "Beam does not define it"));
   }

@@ -139,7 +139,7 @@ final class RowOperationTranslator implements TransformTranslator {
     Groupings grouping =
         new Groupings(
             job, name, input, Grouping.Reduction.ALL_VALUES, Groupings.Values.ELEMENTS, "groups");
-    job.rowPlans.write(feeds, grouping.node, key, feed -> feed.columnsOf(fields));
+    job.rowPlans.write(input, feeds, grouping.node, key, feed -> feed.columnsOf(fields));
 
     List<Leaf> results = job.rowPlans.leavesOf(output);
     RowPlan.Builder plan =
@@ -170,8 +170,8 @@ final class RowOperationTranslator implements TransformTranslator {
         job.graph.addNode(
             Placement.inEngine(name, "symmetric hash join"),
             Node.newBuilder().setTimelines(timelines));
-    job.rowPlans.write(lefts, node, join.leftKey.leaves(), feed -> onSide(0, feed));
-    job.rowPlans.write(rights, node, join.rightKey.leaves(), feed -> onSide(1, feed));
+    job.rowPlans.write(left, lefts, node, join.leftKey.leaves(), feed -> onSide(0, feed));
+    job.rowPlans.write(right, rights, node, join.rightKey.leaves(), feed -> onSide(1, feed));
     readTimelines(name, node, 0, output, job);
   }
 
@@ -188,7 +188,7 @@ final class RowOperationTranslator implements TransformTranslator {
         job.graph.addNode(
             Placement.inEngine(name, "keeps the last " + last.count),
             Node.newBuilder().setTimelines(timelines));
-    job.rowPlans.write(feeds, node, last.key.leaves(), RowFeed::columns);
+    job.rowPlans.write(input, feeds, node, last.key.leaves(), RowFeed::columns);
     readTimelines(name, node, last.key.leaves().size(), output, job);
   }
 

@@ -82,6 +82,7 @@ final class RowPlans {
     Dataset input = job.graph.compiled(reader, data);
     int node = addStage(reader);
     Codec codec = new LeavesCodec(Objects.requireNonNull(coderOf(data)), written);
+    job.graph.traits.noteRows(node, data, " as " + written.stream().map(Leaf::name).toList());
     job.graph.addCompiledWrite(
         Placement.compiled(reader, "writes rows"),
         new RowSink(job.graph.rows(input, Rows.Form.ELEMENTS).forJava(job.coders, codec)).to(node),
@@ -113,7 +114,11 @@ final class RowPlans {
 
   /** Ends each of the ways at a later node. */
   void write(
-      List<RowFeed> ways, int target, List<Leaf> key, Function<RowFeed, List<RowColumn>> value) {
+      Dataset data,
+      List<RowFeed> ways,
+      int target,
+      List<Leaf> key,
+      Function<RowFeed, List<RowColumn>> value) {
     Node.Builder reader = job.graph.nodes.get(target);
     for (RowFeed feed : ways) {
       feed.plan()
@@ -123,11 +128,24 @@ final class RowPlans {
                   .addAllKey(feed.columnsOf(key))
                   .addAllValue(value.apply(feed))
                   .build());
+      List<Integer> fields =
+          value.apply(feed).stream().map(column -> fieldOf(column, feed)).toList();
+      job.graph.traits.noteRows(
+          target, data, " by " + key.stream().map(Leaf::name).toList() + " as " + fields);
       Output port = Output.newBuilder().setNode(feed.node()).setPort(target).build();
       if (!reader.getInputsList().contains(port)) {
         reader.addInputs(port);
       }
     }
+  }
+
+  /** Which leaf it is, converted or not; or -1 for a constant. */
+  private static int fieldOf(RowColumn column, RowFeed feed) {
+    return column.getConversion() == RowColumn.Conversion.CONSTANT
+        ? -1
+        : Math.max(
+            feed.columns().indexOf(column),
+            feed.columns().indexOf(column.toBuilder().clearConversion().build()));
   }
 
   /** Has the dataset start a stage, if it is in the engine and does not yet. */
@@ -137,7 +155,7 @@ final class RowPlans {
     }
     Dataset data = job.components.dataset(dataset);
     int node = addStage(data.name());
-    write(feedsOf(data), node, List.of(), RowFeed::columns);
+    write(data, feedsOf(data), node, List.of(), RowFeed::columns);
     Codec codec = new PackedRowCodec(Objects.requireNonNull(coderOf(data)).getSchema());
     job.graph.addCompiledReader(
         node,

@@ -78,6 +78,7 @@ final class UserCombine {
             format.values());
     Dataset readable = job.graph.compiled(name, input);
     Groupings grouping = addGrouping();
+    job.graph.noteRows(rows, grouping.node);
     StepFactory sink = new RowSink(format).to(grouping.node);
     job.graph.addCompiledWrite(
         Placement.compiled(

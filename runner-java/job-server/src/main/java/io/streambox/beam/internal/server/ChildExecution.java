@@ -2,7 +2,6 @@ package io.streambox.beam.internal.server;
 
 import java.io.EOFException;
 import java.io.IOException;
-import java.io.OutputStream;
 import java.util.List;
 import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
@@ -82,6 +81,21 @@ public final class ChildExecution implements Execution {
     var unused = started.thenAccept(ChildJvm::hangUp);
   }
 
+  /** Any byte after the job itself asks for that. */
+  @Override
+  public void drain() {
+    var unused =
+        started.thenAccept(
+            child -> {
+              try {
+                child.requests.write(0);
+                child.requests.flush();
+              } catch (IOException e) {
+                LoggerFactory.getLogger(ChildExecution.class).debug("The job has ended", e);
+              }
+            });
+  }
+
   @Override
   public JobApi.MetricResults metrics() {
     return metrics;
@@ -98,7 +112,9 @@ public final class ChildExecution implements Execution {
     running.setDaemon(true);
     running.start();
     try {
-      server.requests().transferTo(OutputStream.nullOutputStream());
+      while (server.requests().read() >= 0) {
+        job.drain();
+      }
       job.cancel();
       running.join(TimeUnit.SECONDS.toMillis(ChildJvm.MOST_EXIT_SECONDS));
     } finally {

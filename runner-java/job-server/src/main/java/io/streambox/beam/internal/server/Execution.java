@@ -54,5 +54,8 @@ interface Execution {
   /** Does not wait, and may come before {@link #run}. */
   void cancel();
 
+  /** Likewise. */
+  void drain();
+
   JobApi.MetricResults metrics();
 }

@@ -59,6 +59,10 @@ final class Invocation extends JobInvocation {
     return ended.getCount() == 0;
   }
 
+  void beginDraining() {
+    run.drain();
+  }
+
   void beginCancelling() {
     run.cancel();
   }
@@ -146,6 +150,12 @@ final class Invocation extends JobInvocation {
     synchronized void cancel() {
       if (execution != null) {
         execution.cancel();
+      }
+    }
+
+    synchronized void drain() {
+      if (execution != null) {
+        execution.drain();
       }
     }
 

@@ -70,6 +70,14 @@ final class Invoker extends JobInvoker implements AutoCloseable {
     }
   }
 
+  /** Returns false if no such job is running. */
+  synchronized boolean beginDraining(String id) {
+    List<Invocation> found =
+        running.stream().filter(job -> job.getId().equals(id) && !job.hasEnded()).toList();
+    found.forEach(Invocation::beginDraining);
+    return !found.isEmpty();
+  }
+
   /** Cancels every job. */
   @Override
   public synchronized void close() {
@@ -86,6 +94,9 @@ final class Invoker extends JobInvoker implements AutoCloseable {
 
     @Override
     public void cancel() {}
+
+    @Override
+    public void drain() {}
 
     @Override
     public JobApi.MetricResults metrics() {

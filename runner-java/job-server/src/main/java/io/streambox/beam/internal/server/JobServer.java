@@ -52,7 +52,10 @@ public final class JobServer {
             folder::removeStagedArtifacts,
             invoker,
             ENDED_JOBS_KEPT);
-    String address = listeners.listen(flags.jobPort, List.of(jobs, expansions, expansions.jars()));
+    String address =
+        listeners.listen(
+            flags.jobPort,
+            List.of(new DrainingJobService(jobs, invoker), expansions, expansions.jars()));
     if (flags.expansionPort != null) {
       LOG.info(
           "Also serving expansions on {}",

@@ -38,6 +38,11 @@ final class LocalExecution implements Execution {
   }
 
   @Override
+  public void drain() {
+    var unused = started.thenAccept(Job::beginDraining);
+  }
+
+  @Override
   public JobApi.MetricResults metrics() {
     return started.isDone()
         ? started.join().portableMetrics()

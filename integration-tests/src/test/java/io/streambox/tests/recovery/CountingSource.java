@@ -1,0 +1,132 @@
+package io.streambox.tests.recovery;
+
+import java.io.Serializable;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.concurrent.atomic.AtomicLongArray;
+import java.util.stream.IntStream;
+import org.apache.beam.sdk.coders.Coder;
+import org.apache.beam.sdk.coders.SerializableCoder;
+import org.apache.beam.sdk.coders.VarLongCoder;
+import org.apache.beam.sdk.io.Read;
+import org.apache.beam.sdk.io.UnboundedSource;
+import org.apache.beam.sdk.io.UnboundedSource.UnboundedReader;
+import org.apache.beam.sdk.options.PipelineOptions;
+import org.apache.beam.sdk.transforms.windowing.BoundedWindow;
+import org.joda.time.Instant;
+
+/**
+ * Gives the numbers from 0, each at its own timestamp, in two splits. It gives only those below a
+ * limit that its test raises, and notes what has been acknowledged.
+ */
+final class CountingSource extends UnboundedSource<Long, CountingSource.Mark> {
+  // The stored snapshots have it serialised.
+  private static final long serialVersionUID = 1;
+  private static final int SPLITS = 2;
+
+  /** Shared by a test and the copies of its source. */
+  static final class Gate {
+    final AtomicLong limit = new AtomicLong();
+    final AtomicLongArray acknowledged = new AtomicLongArray(SPLITS);
+    volatile boolean ends;
+
+    /** Whether all that has been let through is acknowledged. */
+    boolean isAcknowledged() {
+      return IntStream.range(0, SPLITS).allMatch(split -> acknowledged.get(split) >= limit.get());
+    }
+  }
+
+  private static final Map<String, Gate> GATES = new ConcurrentHashMap<>();
+
+  private final String gate;
+  private final int split;
+
+  private CountingSource(String gate, int split) {
+    this.gate = gate;
+    this.split = split;
+  }
+
+  static Read.Unbounded<Long> read(String gate) {
+    return Read.from(new CountingSource(gate, 0));
+  }
+
+  /** Takes the place of any earlier one of that name. */
+  static Gate newGate(String name) {
+    GATES.put(name, new Gate());
+    return GATES.get(name);
+  }
+
+  record Mark(String gate, long next) implements CheckpointMark, Serializable {
+    @Override
+    public void finalizeCheckpoint() {
+      GATES.get(gate).acknowledged.accumulateAndGet((int) (next % SPLITS), next, Math::max);
+    }
+  }
+
+  @Override
+  public List<CountingSource> split(int desired, PipelineOptions options) {
+    return IntStream.range(0, SPLITS).mapToObj(index -> new CountingSource(gate, index)).toList();
+  }
+
+  @Override
+  public Coder<Long> getOutputCoder() {
+    return VarLongCoder.of();
+  }
+
+  @Override
+  public Coder<Mark> getCheckpointMarkCoder() {
+    return SerializableCoder.of(Mark.class);
+  }
+
+  @Override
+  public UnboundedReader<Long> createReader(PipelineOptions options, Mark mark) {
+    return new UnboundedReader<>() {
+      private long next = mark == null ? split : mark.next;
+
+      @Override
+      public boolean start() {
+        return advance();
+      }
+
+      @Override
+      public boolean advance() {
+        boolean isOpen = next < GATES.get(gate).limit.get();
+        next += isOpen ? SPLITS : 0;
+        return isOpen;
+      }
+
+      @Override
+      public Long getCurrent() {
+        return next - SPLITS;
+      }
+
+      @Override
+      public Instant getCurrentTimestamp() {
+        return Instant.ofEpochMilli(getCurrent());
+      }
+
+      @Override
+      public Instant getWatermark() {
+        Gate state = GATES.get(gate);
+        return state.ends && next >= state.limit.get()
+            ? BoundedWindow.TIMESTAMP_MAX_VALUE
+            : Instant.ofEpochMilli(next);
+      }
+
+      @Override
+      public CheckpointMark getCheckpointMark() {
+        return new Mark(gate, next);
+      }
+
+      @Override
+      public CountingSource getCurrentSource() {
+        return CountingSource.this;
+      }
+
+      @Override
+      public void close() {}
+    };
+  }
+}

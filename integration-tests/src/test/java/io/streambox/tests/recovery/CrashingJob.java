@@ -1,0 +1,56 @@
+package io.streambox.tests.recovery;
+
+import io.streambox.tests.support.Runs;
+import java.io.FileOutputStream;
+import java.io.IOException;
+import java.io.OutputStream;
+import java.io.UncheckedIOException;
+import java.nio.charset.StandardCharsets;
+import java.util.Arrays;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.locks.LockSupport;
+import org.apache.beam.sdk.Pipeline;
+import org.apache.beam.sdk.PipelineResult;
+import org.apache.beam.sdk.transforms.MapElements;
+import org.apache.beam.sdk.values.TypeDescriptors;
+
+/**
+ * The program that the crash test kills. It runs {@link Queries} over numbers that take a while to
+ * read, and writes each result as a line of a file. It takes that file, the count, and then flags.
+ */
+public final class CrashingJob {
+  private CrashingJob() {}
+
+  public static void main(String[] args) {
+    CountingSource.Gate gate = CountingSource.newGate("crash");
+    gate.limit.set(Math.abs(Long.parseLong(args[1])));
+    // A negative count makes a job that reads as many, and then waits.
+    gate.ends = Long.parseLong(args[1]) > 0;
+    String file = args[0];
+    Pipeline pipeline = Runs.pipeline(Arrays.copyOfRange(args, 2, args.length));
+    Queries.over(
+            pipeline
+                .apply("Read", CountingSource.read("crash"))
+                .apply("Pace", MapElements.into(TypeDescriptors.longs()).via(CrashingJob::slowly)))
+        .apply(
+            "Write", MapElements.into(TypeDescriptors.booleans()).via(line -> append(file, line)));
+    PipelineResult job = pipeline.run();
+    System.out.println("started");
+    System.out.println(job.waitUntilFinish());
+  }
+
+  private static long slowly(long number) {
+    LockSupport.parkNanos(TimeUnit.MICROSECONDS.toNanos(500));
+    return number;
+  }
+
+  /** In one write, so that a line is whole or absent. */
+  private static boolean append(String file, String line) {
+    try (OutputStream out = new FileOutputStream(file, true)) {
+      out.write((line + "\n").getBytes(StandardCharsets.UTF_8));
+      return true;
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
+  }
+}

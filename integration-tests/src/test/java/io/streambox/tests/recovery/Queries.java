@@ -1,0 +1,148 @@
+package io.streambox.tests.recovery;
+
+import java.util.stream.StreamSupport;
+import org.apache.beam.sdk.coders.VarLongCoder;
+import org.apache.beam.sdk.state.BagState;
+import org.apache.beam.sdk.state.StateSpec;
+import org.apache.beam.sdk.state.StateSpecs;
+import org.apache.beam.sdk.state.TimeDomain;
+import org.apache.beam.sdk.state.TimerMap;
+import org.apache.beam.sdk.state.TimerSpec;
+import org.apache.beam.sdk.state.TimerSpecs;
+import org.apache.beam.sdk.transforms.Count;
+import org.apache.beam.sdk.transforms.Create;
+import org.apache.beam.sdk.transforms.DoFn;
+import org.apache.beam.sdk.transforms.Filter;
+import org.apache.beam.sdk.transforms.Flatten;
+import org.apache.beam.sdk.transforms.GroupByKey;
+import org.apache.beam.sdk.transforms.MapValues;
+import org.apache.beam.sdk.transforms.ParDo;
+import org.apache.beam.sdk.transforms.Sum;
+import org.apache.beam.sdk.transforms.Top;
+import org.apache.beam.sdk.transforms.View;
+import org.apache.beam.sdk.transforms.WithKeys;
+import org.apache.beam.sdk.transforms.windowing.Sessions;
+import org.apache.beam.sdk.transforms.windowing.SlidingWindows;
+import org.apache.beam.sdk.transforms.windowing.Window;
+import org.apache.beam.sdk.values.KV;
+import org.apache.beam.sdk.values.PCollection;
+import org.apache.beam.sdk.values.PCollectionList;
+import org.apache.beam.sdk.values.PCollectionView;
+import org.apache.beam.sdk.values.TypeDescriptors;
+import org.apache.beam.sdk.values.WindowingStrategy;
+import org.joda.time.Duration;
+import org.joda.time.Instant;
+
+/**
+ * A pipeline with every kind of state. The stored snapshots are of it, so its steps' names, coders
+ * and windows must stay as they are.
+ */
+final class Queries {
+  private static final int KEYS = 7;
+
+  private Queries() {}
+
+  /** Each result is a line that says all about it. */
+  static PCollection<String> over(PCollection<Long> numbers) {
+    PCollection<KV<String, Long>> pairs =
+        numbers.apply(
+            "Key",
+            WithKeys.of((Long n) -> "key number " + n % KEYS)
+                .withKeyType(TypeDescriptors.strings()));
+    PCollection<KV<String, Long>> sliding =
+        pairs.apply(
+            "Slide",
+            Window.into(SlidingWindows.of(Duration.millis(300)).every(Duration.millis(200))));
+    PCollectionView<Long> offset =
+        numbers.getPipeline().apply("Offset", Create.of(1000L)).apply("View", View.asSingleton());
+    PCollectionList<String> lines =
+        PCollectionList.of(describe("sum", sliding.apply("Sum", Sum.longsPerKey())))
+            .and(describe("top", sliding.apply("Top", Top.largestPerKey(2))))
+            .and(
+                describe(
+                    "group",
+                    sliding
+                        .apply("Group", GroupByKey.create())
+                        .apply(
+                            "Sort",
+                            MapValues.into(TypeDescriptors.strings())
+                                .via(
+                                    all ->
+                                        StreamSupport.stream(all.spliterator(), false)
+                                            .sorted()
+                                            .toList()
+                                            .toString()))))
+            .and(
+                describe(
+                    "session",
+                    pairs
+                        .apply("Gaps", Filter.by(pair -> pair.getValue() % 250 < 200))
+                        .apply(
+                            "Sessions", Window.into(Sessions.withGapDuration(Duration.millis(20))))
+                        .apply("Count", Count.perKey())))
+            .and(
+                describe(
+                    "state",
+                    pairs.apply("Keep", ParDo.of(new KeepFn(offset)).withSideInputs(offset))));
+    return lines.apply("All", Flatten.pCollections());
+  }
+
+  private static <T> PCollection<String> describe(String name, PCollection<T> results) {
+    return results
+        .apply("Describe " + name, ParDo.of(new DescribeFn<T>(name)))
+        .setWindowingStrategyInternal(WindowingStrategy.globalDefault());
+  }
+
+  private static final class DescribeFn<T> extends DoFn<T, String> {
+    private final String name;
+
+    DescribeFn(String name) {
+      this.name = name;
+    }
+
+    @ProcessElement
+    public void process(ProcessContext context) {
+      context.output(name + " " + context.element() + " at " + context.timestamp().getMillis());
+    }
+  }
+
+  /** Keeps a key's numbers, and emits their sum so far at the end of each 400 ms. */
+  @SuppressWarnings("UnusedVariable") // Beam finds the specs by reflection.
+  private static final class KeepFn extends DoFn<KV<String, Long>, KV<String, Long>> {
+    @StateId("seen")
+    private final StateSpec<BagState<Long>> seenSpec = StateSpecs.bag(VarLongCoder.of());
+
+    @TimerFamily("report")
+    private final TimerSpec reportSpec = TimerSpecs.timerMap(TimeDomain.EVENT_TIME);
+
+    private final PCollectionView<Long> offset;
+
+    KeepFn(PCollectionView<Long> offset) {
+      this.offset = offset;
+    }
+
+    @ProcessElement
+    public void process(
+        ProcessContext context,
+        @StateId("seen") BagState<Long> seen,
+        @TimerFamily("report") TimerMap report) {
+      long number = context.element().getValue();
+      seen.add(number + context.sideInput(offset));
+      long end = number - number % 400 + 399;
+      report.set(Long.toString(end), Instant.ofEpochMilli(end));
+    }
+
+    @OnTimerFamily("report")
+    public void report(
+        @Key String key,
+        @Timestamp Instant time,
+        @StateId("seen") BagState<Long> seen,
+        OutputReceiver<KV<String, Long>> out) {
+      long sum = 0;
+      for (long value : seen.read()) {
+        sum += value - 1000 <= time.getMillis() ? value : 0;
+      }
+      out.output(KV.of(key, sum));
+    }
+  }
+}

@@ -1,0 +1,333 @@
+package io.streambox.tests.recovery;
+
+import static org.junit.Assert.assertEquals;
+import static org.junit.Assert.assertFalse;
+import static org.junit.Assert.assertThrows;
+import static org.junit.Assert.assertTrue;
+
+import io.streambox.beam.internal.job.Job;
+import io.streambox.beam.internal.snapshot.StoredSnapshot;
+import io.streambox.tests.support.Outputs;
+import io.streambox.tests.support.Runs;
+import io.streambox.tests.support.Worker;
+import java.io.File;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Queue;
+import java.util.Set;
+import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.ThreadLocalRandom;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.locks.LockSupport;
+import java.util.function.Function;
+import java.util.stream.Stream;
+import org.apache.beam.sdk.Pipeline;
+import org.apache.beam.sdk.PipelineResult;
+import org.apache.beam.sdk.io.GenerateSequence;
+import org.apache.beam.sdk.transforms.Count;
+import org.apache.beam.sdk.transforms.DoFn;
+import org.apache.beam.sdk.transforms.MapElements;
+import org.apache.beam.sdk.transforms.ParDo;
+import org.apache.beam.sdk.transforms.Reshuffle;
+import org.apache.beam.sdk.transforms.Sum;
+import org.apache.beam.sdk.transforms.WithKeys;
+import org.apache.beam.sdk.transforms.windowing.FixedWindows;
+import org.apache.beam.sdk.transforms.windowing.Window;
+import org.apache.beam.sdk.values.PCollection;
+import org.apache.beam.sdk.values.TypeDescriptors;
+import org.joda.time.Duration;
+import org.junit.Before;
+import org.junit.Rule;
+import org.junit.Test;
+import org.junit.rules.TemporaryFolder;
+import org.junit.rules.Timeout;
+
+/** Checkpoints, savepoints and restarts within one process. */
+public class RecoveryTest {
+  private static final long HALF = 530;
+  private static final long ALL = 1100;
+  private static final String GATE = "recovery";
+  private static final Path STORED = Path.of("src/test/resources/snapshots");
+
+  private static final AtomicInteger FAILURES_LEFT = new AtomicInteger();
+  private static final Queue<Long> SEEN = new ConcurrentLinkedQueue<>();
+
+  @Rule public final Timeout timeout = Timeout.seconds(300);
+  @Rule public final TemporaryFolder temporary = new TemporaryFolder();
+
+  private final CountingSource.Gate gate = CountingSource.newGate(GATE);
+
+  private record Started(Job job, Outputs<String> outputs) {}
+
+  @Before
+  public void forget() {
+    FAILURES_LEFT.set(0);
+    SEEN.clear();
+  }
+
+  private String[] checkpointing(String... more) {
+    String folder =
+        "--streamboxCheckpointDir=" + temporary.getRoot().toPath().resolve("checkpoints");
+    return Stream.concat(
+            Stream.of(folder, "--checkpointingInterval=20", "--executionRetryDelay=0"),
+            Stream.of(more))
+        .toArray(String[]::new);
+  }
+
+  private static Started start(
+      Function<PCollection<Long>, PCollection<String>> query, String... flags) {
+    Pipeline pipeline = Runs.pipeline(flags);
+    Outputs<String> outputs =
+        Outputs.of(query.apply(pipeline.apply("Read", CountingSource.read(GATE))));
+    return new Started((Job) pipeline.run(), outputs);
+  }
+
+  private static List<String> sorted(Started... runs) {
+    return Stream.of(runs).flatMap(run -> run.outputs.values().stream()).sorted().toList();
+  }
+
+  private Started finish(Function<PCollection<Long>, PCollection<String>> query, String... flags) {
+    gate.limit.set(ALL);
+    gate.ends = true;
+    Started run = start(query, flags);
+    assertEquals(PipelineResult.State.DONE, run.job.waitUntilFinish());
+    return run;
+  }
+
+  /** Leaves it with half of the input read and acknowledged. */
+  private Started readHalf(Function<PCollection<Long>, PCollection<String>> query, String... flags)
+      throws Exception {
+    gate.limit.set(HALF);
+    Started run = start(query, flags);
+    Runs.await(() -> gate.isAcknowledged() || run.job.getState().isTerminal());
+    assertEquals(PipelineResult.State.RUNNING, run.job.getState());
+    return run;
+  }
+
+  private Path stopWithSavepoint(Started run) throws Exception {
+    Path savepoint = run.job.savepoint(temporary.getRoot().toPath(), true).get();
+    assertEquals(PipelineResult.State.CANCELLED, run.job.waitUntilFinish());
+    return savepoint;
+  }
+
+  @Test
+  public void aJobResumesFromItsLastCheckpointAndOnceFinishedDoesNoMore() throws Exception {
+    Started first = readHalf(Queries::over, checkpointing("--parallelism=2"));
+    first.job.cancel();
+    Started second = finish(Queries::over, checkpointing("--parallelism=3", "--maxParallelism=5"));
+    assertTrue(gate.isAcknowledged());
+    assertFalse(first.outputs.values().isEmpty());
+    assertEquals(sorted(finish(Queries::over)), sorted(first, second));
+    assertEquals(List.of(), sorted(finish(Queries::over, checkpointing())));
+  }
+
+  @Test
+  public void soDoesOneInAHarnessAndOnAWorker() throws Exception {
+    try (Worker worker = new Worker()) {
+      Started first = readHalf(Queries::over, checkpointing(Runs.FN_API, worker.flag()));
+      first.job.cancel();
+      Started second = finish(Queries::over, checkpointing(Runs.FN_API, worker.flag()));
+      assertEquals(
+          sorted(finish(Queries::over)), sorted(first, second).stream().distinct().toList());
+    }
+  }
+
+  @Test
+  public void aSavepointRestoresIntoAnEditedPipeline() throws Exception {
+    Started first = readHalf(Queries::over, "--parallelism=1");
+    String flag = "--savepointPath=" + stopWithSavepoint(first);
+    Started second =
+        finish(
+            numbers -> Queries.over(numbers.apply("New", Reshuffle.viaRandomKey())),
+            checkpointing(flag, "--parallelism=4"));
+    assertEquals(sorted(finish(Queries::over)), sorted(first, second));
+    assertEquals(
+        "its own checkpoints come first",
+        List.of(),
+        sorted(
+            finish(
+                numbers -> Queries.over(numbers.apply("New", Reshuffle.viaRandomKey())),
+                checkpointing(flag))));
+  }
+
+  /** To store one of a new version, run this with {@code -Dstreambox.storeSnapshot}. */
+  @Test
+  public void eachStoredVersionStillRestores() throws Exception {
+    Started first = readHalf(Queries::over, "--parallelism=1");
+    Path fresh = stopWithSavepoint(first);
+    if (Boolean.getBoolean("streambox.storeSnapshot")) {
+      Path folder = Files.createDirectories(STORED.resolve("version-" + StoredSnapshot.VERSION));
+      for (File file : fresh.toFile().listFiles()) {
+        Files.copy(file.toPath(), folder.resolve(file.getName()));
+      }
+    }
+    List<String> expected = sorted(finish(Queries::over));
+    for (int version = 1; version <= StoredSnapshot.VERSION; version++) {
+      assertEquals(
+          expected,
+          sorted(
+              first,
+              finish(Queries::over, "--savepointPath=" + STORED.resolve("version-" + version))));
+    }
+  }
+
+  private static <K> Function<PCollection<Long>, PCollection<String>> counted(
+      String name, K key, long windowMillis) {
+    return numbers ->
+        numbers
+            .apply("Key", WithKeys.of(key))
+            .apply("Window", Window.into(FixedWindows.of(Duration.millis(windowMillis))))
+            .apply(name, Count.perKey())
+            .apply(
+                "Print",
+                MapElements.into(TypeDescriptors.strings())
+                    .via(pair -> pair.getValue().toString()));
+  }
+
+  private static void assertRefused(
+      String expected, Function<PCollection<Long>, PCollection<String>> query, String... flags) {
+    String message =
+        assertThrows(IllegalArgumentException.class, () -> start(query, flags)).getMessage();
+    assertTrue(message, message.matches("(?s).*" + expected + ".*"));
+  }
+
+  @Test
+  public void stateThatDoesNotFitIsRefusedByName() throws Exception {
+    String flag = "--savepointPath=" + stopWithSavepoint(readHalf(counted("Tally", "k", 2000)));
+    assertRefused(
+        "'Tally.*coder has changed from KvCoder\\(StringUtf8Coder",
+        counted("Tally", 1L, 2000),
+        flag);
+    assertRefused(
+        "'Tally.*windowing has changed from FixedWindows\\(2000 ms",
+        counted("Tally", "k", 3000),
+        flag);
+    assertRefused(
+        "'Tally.*' has state, but is not in this pipeline", counted("Renamed", "k", 2000), flag);
+    assertEquals(
+        List.of("" + (ALL - HALF)),
+        sorted(finish(counted("Renamed", "k", 2000), flag, "--allowNonRestoredState")));
+  }
+
+  @Test
+  public void aFolderThatCannotBeUsedIsRefused() throws Exception {
+    Function<PCollection<Long>, PCollection<String>> query = counted("Tally", "k", 2000);
+    assertRefused("needs --streamboxCheckpointDir", query, "--checkpointingInterval=5");
+    assertRefused("--savepointPath=.*absent does not exist", query, "--savepointPath=absent");
+    Started running = readHalf(query, checkpointing());
+    assertRefused("another running job is using it", query, checkpointing());
+    running.job.cancel();
+    for (File file : new File(temporary.getRoot(), "checkpoints").listFiles()) {
+      Files.write(file.toPath(), new byte[0]);
+    }
+    assertRefused("no snapshot there can be read", query, checkpointing());
+  }
+
+  @Test
+  public void aSavepointThatFailsLeavesTheJobRunning() throws Exception {
+    Started run = readHalf(counted("Tally", "k", 2000), checkpointing());
+    Path file = temporary.newFile().toPath();
+    Throwable cause =
+        assertThrows(ExecutionException.class, () -> run.job.savepoint(file, true).get())
+            .getCause();
+    assertTrue(
+        cause.getMessage(),
+        cause.getMessage().startsWith("Could not write a savepoint in " + file));
+    run.job.beginDraining();
+    assertEquals(PipelineResult.State.DONE, run.job.waitUntilFinish());
+    assertEquals(List.of("" + HALF), sorted(run));
+  }
+
+  private static long failAt(long number, long at) {
+    if (number == at && FAILURES_LEFT.getAndDecrement() > 0) {
+      throw new IllegalStateException("a passing fault");
+    }
+    return number;
+  }
+
+  private static PCollection<String> faulty(PCollection<Long> numbers) {
+    return counted("Tally", "k", 2000)
+        .apply(
+            numbers.apply(MapElements.into(TypeDescriptors.longs()).via(n -> failAt(n, HALF + 9))));
+  }
+
+  @Test
+  public void aFailedBundleRestartsTheJobUpToItsLimit() throws Exception {
+    FAILURES_LEFT.set(4);
+    Started first = readHalf(RecoveryTest::faulty, checkpointing("--numberOfExecutionRetries=1"));
+    gate.limit.set(ALL);
+    Throwable cause =
+        assertThrows(Pipeline.PipelineExecutionException.class, first.job::waitUntilFinish)
+            .getCause();
+    assertEquals("a passing fault", cause.getMessage());
+    assertEquals(2, FAILURES_LEFT.get());
+    assertEquals(
+        List.of("" + ALL),
+        sorted(finish(RecoveryTest::faulty, checkpointing("--numberOfExecutionRetries=2"))));
+  }
+
+  @Test
+  public void aBoundedSourceResumesWithinItsSplits() {
+    long count = 400;
+    FAILURES_LEFT.set(1);
+    Runs.Run<Long> run =
+        Runs.onStreamBox(
+            pipeline ->
+                pipeline
+                    .apply(GenerateSequence.from(0).to(count))
+                    .apply(MapElements.into(TypeDescriptors.longs()).via(RecoveryTest::slowly))
+                    .apply(Sum.longsGlobally()),
+            checkpointing("--parallelism=1", "--maxBundleSize=1"));
+    assertEquals(List.of(count * (count - 1) / 2), run.outputs().values());
+    assertTrue("all was read again", SEEN.size() > count && SEEN.size() < 1.9 * count);
+  }
+
+  private static long slowly(long number) {
+    LockSupport.parkNanos(TimeUnit.MILLISECONDS.toNanos(5));
+    SEEN.add(number);
+    failAt(SEEN.size(), 390);
+    return number;
+  }
+
+  private static final class StableFn extends DoFn<Long, String> {
+    @RequiresStableInput
+    @ProcessElement
+    public void process(@Element Long drawn) {
+      SEEN.add(drawn);
+      failAt(SEEN.size(), ALL / 2);
+    }
+  }
+
+  @Test
+  public void stableInputIsTheSameAfterARestart() {
+    FAILURES_LEFT.set(1);
+    finish(
+        numbers ->
+            numbers
+                .apply(
+                    MapElements.into(TypeDescriptors.longs())
+                        .via(n -> ThreadLocalRandom.current().nextLong()))
+                .apply(ParDo.of(new StableFn())),
+        checkpointing("--parallelism=1"));
+    assertTrue(SEEN.size() > ALL);
+    assertEquals(ALL, Set.copyOf(SEEN).size());
+  }
+
+  @Test
+  public void nothingIsAcknowledgedBeforeACheckpoint() throws Exception {
+    gate.limit.set(HALF);
+    String folder = "--streamboxCheckpointDir=" + temporary.getRoot();
+    Started run = start(counted("Tally", "k", 100), folder, "--checkpointingInterval=3600000");
+    Runs.await(() -> run.outputs.values().size() == HALF / 100);
+    // Longer than a job without checkpoints waits.
+    Thread.sleep(1500);
+    run.job.savepoint(temporary.newFolder().toPath(), false).get();
+    assertEquals("[0, 0]", gate.acknowledged.toString());
+    run.job.beginDraining();
+    run.job.waitUntilFinish();
+    assertTrue(gate.isAcknowledged());
+  }
+}

@@ -1,0 +1,263 @@
+// What a snapshot has, reuses and waits for. The simulations crash whole jobs.
+
+#include "engine/test_engine.h"
+#include "testing/keyed.h"
+#include "testing/pages.h"
+#include "testing/scratch_directory.h"
+#include "testing/snapshot_store.h"
+
+namespace streambox {
+namespace {
+
+class Snapshots : public TestEngine {
+ protected:
+  void open(std::vector<NodeSpec> nodes, size_t budget = kBudgetBytes, uint32_t threads = 2) {
+    reopen(std::move(nodes), budget, threads);
+    split({1});
+  }
+
+  void reopen(std::vector<NodeSpec> nodes, size_t budget = kBudgetBytes, uint32_t threads = 2) {
+    engine.reset();
+    engine = std::make_unique<Engine>(Plan{.nodes = std::move(nodes),
+                                           .threads = threads,
+                                           .memory_budget_bytes = budget,
+                                           .key_groups = 128,
+                                           .spill_directory = directory.path,
+                                           .restores = !store.empty(),
+                                           .takes_checkpoints = true},
+                                      *this, dram_tier());
+    if (!store.empty()) {
+      const Task& restoring = claim(TaskKind::kRestore, 0);
+      EXPECT_TRUE(is_idle());
+      store.restore(*engine, restoring);
+      finish(restoring);
+    }
+  }
+
+  // Runs all else that there is, until the engine gives a task of this kind.
+  const Task& until(TaskKind kind) {
+    for (;;) {
+      const Task* task = engine->next().task;
+      if (task == nullptr) throw std::logic_error("there is no task");
+      if (task->kind == kind) return *task;
+      if (task->kind != TaskKind::kProcess) throw std::logic_error("a task is of another kind");
+      on_process(*task);
+      finish(*task);
+    }
+  }
+
+  void read(const std::vector<Element>& rows, Timestamp watermark = kMinTimestamp) {
+    const Task& task = until(TaskKind::kReadSplit);
+    if (!rows.empty()) emit(task, rows);
+    finish(task, watermark);
+  }
+
+  void store_next() {
+    const Task& task = until(TaskKind::kSnapshot);
+    store.store(*engine->read_snapshot(task.id));
+    engine->complete(task.id, {.stored = true});
+  }
+
+  void checkpoint(uint32_t flags = 0) {
+    engine->request_snapshot(flags);
+    store_next();
+  }
+
+  // Ten budgets of values, each with its number first.
+  void read_values(size_t budget, size_t keys) {
+    for (size_t row = 0; row < 10 * budget / kValueBytes;) {
+      std::vector<Element> rows;
+      for (; rows.size() < 32; ++row) {
+        rows.push_back({0, field_of(row % keys), field_of(row)});
+        rows.back().value.resize(kValueBytes);
+        sum += row;
+      }
+      read(rows);
+    }
+  }
+
+  void subtract(std::string_view values) {
+    for (; !values.empty(); values.remove_prefix(kValueBytes)) sum -= number_in<size_t>(values);
+  }
+
+  static constexpr size_t kValueBytes = 1000;
+  static constexpr size_t kSmallBudget = 2 << 20;
+  void TearDown() override { engine.reset(); }
+
+  const ScratchDirectory directory;
+  SnapshotStore store;
+  std::vector<Element> processed;
+  std::function<void(const Task&)> on_process = [this](const Task& task) {
+    std::ranges::move(inputs_of(task), std::back_inserter(processed));
+  };
+  size_t sum = 0;
+};
+
+class LargeSnapshots : public Snapshots, public testing::WithParamInterface<size_t> {};
+
+TEST_P(LargeSnapshots, SpilledGroupsAreWrittenOnceAndRestoredWithinTheBudget) {
+  const std::vector<NodeSpec> nodes{source(), {"group", {{0, 0}}, GroupingSpec{}}, stage(1)};
+  on_process = [this](const Task& task) {
+    for (const Parcel& parcel : task.inputs) {
+      for (const Row& row : parcel.rows) {
+        subtract(parcel.paged ? read_all(*parcel.paged).bytes : row.value().substr(4));
+      }
+    }
+  };
+  open(nodes, kSmallBudget);
+  read_values(kSmallBudget, GetParam());
+  checkpoint();
+  EXPECT_GE(store.written_bytes(), 10 * kSmallBudget);
+  checkpoint();
+  EXPECT_LT(store.written_bytes(), 1000);
+  checkpoint(kWholeSnapshot);
+  EXPECT_EQ(store.written_bytes(), store.total_bytes());
+
+  open(nodes, kSmallBudget, 3);
+  read({}, kMaxTimestamp);
+  store_next();
+  EXPECT_EQ(sum, 0);
+  EXPECT_TRUE(engine->claim().over);
+}
+
+TEST_P(LargeSnapshots, SpilledBagsAreWrittenOnceAndRestoredWithinTheBudget) {
+  const std::vector<NodeSpec> nodes{source(), {"bag", {{0, 0}}, StageSpec{.state = StateRules{}}}};
+  on_process = [this](const Task& task) {
+    StatefulShard& state = engine->state(task.id);
+    uint32_t number = 0;
+    for (const Visit& visit : read_visits(task.visits, task.inputs)) {
+      Mutations mutations(number);
+      for (const Element& row : visit.records) mutations.append("v0", row.value);
+      if (visit.records.empty()) {
+        const auto bag = state.query(number, {"v0", "v1"}, UserState::Detail::kValues);
+        subtract(read_entries(read_all(*bag).bytes)[""]);
+      } else {
+        state.mutate(mutations.set_timer("end", {TimeDomain::kEvent, 5, 5}).bytes());
+      }
+      ++number;
+    }
+  };
+  open(nodes, kSmallBudget);
+  read_values(kSmallBudget, GetParam());
+  checkpoint();
+  EXPECT_GE(store.written_bytes(), 10 * kSmallBudget);
+  checkpoint();
+  EXPECT_LT(store.written_bytes(), 1000);
+
+  open(nodes, kSmallBudget, 1);
+  read({}, kMaxTimestamp);
+  store_next();
+  EXPECT_EQ(sum, 0);
+}
+
+INSTANTIATE_TEST_SUITE_P(Keys, LargeSnapshots, testing::Values(1, 200, 10'000));
+
+TEST_F(Snapshots, TheJobGoesOnWhileOneIsWrittenAndDoesNotChangeIt) {
+  const std::vector<NodeSpec> nodes{source(), grouping({{0, 0}}), stage(1)};
+  open(nodes);
+  read({one(1)});
+  engine->request_snapshot(0);
+  const Task& writing = until(TaskKind::kSnapshot);
+  EXPECT_TRUE(is_idle());
+  auto snapshot = engine->read_snapshot(writing.id);
+  read({one(2)}, 10);
+  read({});
+  EXPECT_EQ(number_in<int64_t>(processed.at(0).value), 2);
+  store.store(*std::exchange(snapshot, nullptr));
+
+  open(nodes);
+  read({}, 10);
+  read({});
+  EXPECT_EQ(number_in<int64_t>(processed.at(1).value), 1);
+}
+
+TEST_F(Snapshots, AClosedWindowStaysClosedThoughItsSourceStartsAgain) {
+  const std::vector<NodeSpec> nodes{source(), grouping({{0, 0}}), stage(1)};
+  open(nodes);
+  read({one(1)}, 10);
+  checkpoint();
+  open(nodes);
+  read({one(2)}, kMaxTimestamp);
+  store_next();
+  EXPECT_EQ(processed.size(), 1);
+  EXPECT_EQ(engine->late_rows(1), 1);
+}
+
+TEST_F(Snapshots, StableInputWaitsForACheckpointThatHasIt) {
+  const std::vector<NodeSpec> nodes{source(),
+                                    {"stable", {{0, 0}}, StageSpec{.needs_stable_input = true}}};
+  open(nodes);
+  read({one(1)});
+  engine->request_snapshot(0);
+  const Task& failing = until(TaskKind::kSnapshot);
+  engine->read_snapshot(failing.id);
+  finish(failing);
+  engine->request_snapshot(0);
+  const Task& writing = until(TaskKind::kSnapshot);
+  store.store(*engine->read_snapshot(writing.id));
+  read({one(2)});
+  read({});
+  EXPECT_THAT(processed, testing::IsEmpty());
+  engine->complete(writing.id, {.stored = true});
+  read({}, kMaxTimestamp);
+  EXPECT_THAT(processed, testing::ElementsAre(one(1)));
+  // With nothing else to do, it does not wait to be asked.
+  store_next();
+  store_next();
+  EXPECT_THAT(processed, testing::ElementsAre(one(1), one(2)));
+}
+
+TEST_F(Snapshots, ABoundedSplitIsReadUntilItRests) {
+  open({source(true), stage(0)});
+  const Task& running = claim_read();
+  engine->request_snapshot(0);
+  EXPECT_EQ(engine->advise(running.id), Advice::kYield);
+  finish(running);
+  const Task& last = claim_read();
+  EXPECT_EQ(last.flags, kSeeksRest);
+  EXPECT_EQ(engine->advise(last.id), Advice::kContinue);
+  engine->complete(last.id, {.caught_up = true});
+  EXPECT_EQ(claim(TaskKind::kSnapshot, 0).flags, 0);
+}
+
+TEST_F(Snapshots, ARestrictionIsTruncatedOnceEvenAcrossARestart) {
+  const std::vector<NodeSpec> nodes{source(), {"split", {{0, 0}}, StageSpec{.splittable = true}}};
+  open(nodes);
+  read({one(1)});
+  const Task& running = claim(TaskKind::kProcess, 1);
+  const auto rest = [this] {
+    return Residual{pack(engine->allocator(), std::vector{one(1)}), kMinTimestamp};
+  };
+  engine->drain();
+  EXPECT_EQ(engine->advise(running.id), Advice::kYield);
+  engine->resume_later(running.id, rest());
+  finish(running);
+  const Task& ending = claim_read();
+  EXPECT_EQ(ending.flags, kDrains);
+  const Task& truncating = claim(TaskKind::kResume, 1);
+  EXPECT_EQ(truncating.flags, kDrains);
+  engine->resume_later(truncating.id, rest());
+  finish(truncating);
+  finish(ending, kMaxTimestamp);
+  checkpoint();
+
+  reopen(nodes);
+  engine->drain();
+  EXPECT_EQ(claim(TaskKind::kResume, 1).flags, 0);
+}
+
+TEST_F(Snapshots, AMalformedFrameFailsTheJobByName) {
+  engine = std::make_unique<Engine>(Plan{.nodes = {source(), grouping({{0, 0}})},
+                                         .memory_budget_bytes = kBudgetBytes,
+                                         .restores = true},
+                                    *this, dram_tier());
+  std::string frames;
+  put_sized(frames, begin_frame(FrameKind::kGroupRows) + '\0' + "\5ab");
+  const Task& restoring = claim(TaskKind::kRestore, 0);
+  EXPECT_THAT(
+      [&] { engine->restore(restoring.id, 1, frames); },
+      testing::ThrowsMessage<JobFailed>(testing::HasSubstr("'group' could not be restored")));
+}
+
+}  // namespace
+}  // namespace streambox

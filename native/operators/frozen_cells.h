@@ -1,0 +1,119 @@
+#pragma once
+
+#include <array>
+#include <vector>
+
+#include "snapshot/frames.h"
+#include "state/cell_table.h"
+#include "state/cold_keys.h"
+
+// Keyed state as the pieces of a snapshot. A key is its bytes and its cells, and replaces any
+// earlier version of itself. So each run on disk is a piece, oldest first, and then come the keys
+// in memory, a piece for each range of them.
+
+namespace streambox {
+
+// Frames of keys, each after the chunks that its keys' logs share with the job.
+class KeyFrames {
+ public:
+  // For the next key's logs.
+  ParkedChunks& chunks() { return chunks_; }
+
+  void add(std::string_view key, std::string_view cells) {
+    put_short_sized(frame_, key);
+    put_short_sized(frame_, cells);
+  }
+
+  bool empty() const { return frame_.size() == sizeof(FrameKind); }
+  bool is_full() const { return frame_.size() >= kFrameBytes; }
+
+  // `keep` turns the frame's bytes into Frames.
+  template <typename Keep>
+  Frames take(Keep keep) {
+    return concatenate({chunk_frames(chunks_.take_all()),
+                        keep(std::exchange(frame_, begin_frame(FrameKind::kKeys)))});
+  }
+
+ private:
+  ParkedChunks chunks_{ParkedChunks::Parks::kAll};
+  std::string frame_ = begin_frame(FrameKind::kKeys);
+};
+
+// `parked` has the chunks that the run's tickets stand for. It is null if there never were any, and
+// then cells are copied as they are.
+template <typename Contents>
+Frames cold_frames(SlabAllocator& allocator, ColdRun::Frozen run,
+                   std::shared_ptr<const ParkedChunks> parked) {
+  const auto rewrite = [&allocator, parked](std::string_view cells, ParkedChunks& shared) {
+    std::string out;
+    Pool pool(allocator);
+    ParkedChunks tickets = ParkedChunks::view_of(*parked);
+    for (ByteReader in(cells); !in.at_end();) {
+      Window::restore(in).save(out);
+      Outlook::restore(in).save(out);
+      Contents contents(pool);
+      contents.restore(in, tickets);
+      contents.save(out, shared);
+    }
+    return out;
+  };
+  return [run = std::move(run), parked, rewrite, ready = concatenate({})]() mutable {
+    if (std::string frame = ready(); !frame.empty()) return frame;
+    KeyFrames keys;
+    const auto add = [&](const ColdKey& key) {
+      keys.add(key.bytes, parked ? rewrite(key.cells, keys.chunks()) : key.cells);
+    };
+    while (!keys.is_full() && run.read_page(add)) continue;
+    if (keys.empty()) return std::string();
+    ready = keys.take([](std::string frame) { return one_frame([frame] { return frame; }); });
+    return ready();
+  };
+}
+
+// The pieces of a table's keys, and what they were called last time. Not thread-safe.
+class HotPieces {
+ public:
+  // Copies the keys of the ranges that have changed. `save` takes a key and its ParkedChunks, and
+  // returns its cells.
+  template <typename Table, typename Save>
+  void freeze(Table& table, Save save, SlabAllocator& allocator, SpillArea* spill,
+              Snapshot& snapshot) {
+    const uint64_t touched = std::exchange(table.touched_ranges, 0);
+    std::array<bool, kTouchRanges> is_reused{};
+    for (size_t range = 0; range < kTouchRanges; ++range) {
+      is_reused[range] = (touched >> range & 1) == 0 && snapshot.reuse(ids_[range], keys_of(range));
+    }
+    const auto keep = [&](const std::string& frame) {
+      return one_frame([chunk = make_chunk(allocator, spill, frame, 1)] {
+        std::string bytes(chunk->size(), '\0');
+        chunk->copy_to(bytes.data());
+        return bytes;
+      });
+    };
+    std::vector<KeyFrames> open(kTouchRanges);
+    std::vector<std::vector<Frames>> frames(kTouchRanges);
+    table.for_each_key([&](auto& key) {
+      const size_t range = touch_range(key.resident());
+      if (is_reused[range]) return;
+      open[range].add(key.bytes, save(key, open[range].chunks()));
+      if (open[range].is_full()) frames[range].push_back(open[range].take(keep));
+    });
+    for (size_t range = 0; range < kTouchRanges; ++range) {
+      if (is_reused[range]) continue;
+      if (!open[range].empty()) frames[range].push_back(open[range].take(keep));
+      ids_[range] = frames[range].empty()
+                        ? 0
+                        : snapshot.add(concatenate(std::move(frames[range])), keys_of(range));
+    }
+  }
+
+ private:
+  static KeyRange keys_of(size_t range) {
+    constexpr uint64_t kWidth = UINT64_MAX / kTouchRanges + 1;
+    return {range * kWidth, range * kWidth + (kWidth - 1)};
+  }
+
+  std::array<PieceId, kTouchRanges> ids_{};
+};
+
+}  // namespace streambox

@@ -1,0 +1,136 @@
+// The part of Grouping and Pile that writes and reads a snapshot's frames.
+
+#include <stdexcept>
+
+#include "kpa/maintenance.h"
+#include "kpa/prefetch.h"
+#include "operators/grouping.h"
+#include "snapshot/frames.h"
+
+namespace streambox {
+namespace {
+
+constexpr size_t kRestoredSlabBytes = size_t{256} << 10;
+
+void put_pair(std::string& frame, const Row& row) {
+  put_short_sized(frame, row.key());
+  put_short_sized(frame, row.value());
+}
+
+Frames run_frames(const std::string& place, Pile::Run run) {
+  return [place, run = std::move(run), next = size_t{0}]() mutable {
+    constexpr size_t kRowsAtOnce = 256;
+    if (next == run->size()) return std::string();
+    std::string frame = begin_frame(FrameKind::kGroupRows) + place;
+    while (next < run->size() && frame.size() < kFrameBytes) {
+      const KpaView rows = run->view().subspan(next, std::min(kRowsAtOnce, run->size() - next));
+      kpa_internal::for_each_prefetched(
+          rows, [&](const KeyPointer& entry) { put_pair(frame, *entry.row); });
+      next += rows.size();
+    }
+    return frame;
+  };
+}
+
+// A table goes on changing, so its partial results are copied.
+Frames table_frames(const GroupingContext& context, const std::string& place,
+                    const AggregateTable& table) {
+  std::vector<Frames> frames;
+  BundleWriter copy(context.allocator, std::min(kFrameBytes, 2 * table.partial_bytes()),
+                    [&](BundleRef bundle) {
+                      frames.push_back(one_frame([place, bundle = std::move(bundle)] {
+                        std::string frame = begin_frame(FrameKind::kGroupRows) + place;
+                        for (const Row& row : bundle->rows()) put_pair(frame, row);
+                        return frame;
+                      }));
+                    });
+  table.write_partials(copy);
+  copy.flush();
+  return concatenate(std::move(frames));
+}
+
+Frames spilled_frames(const GroupingContext& context, const std::string& place,
+                      const std::shared_ptr<const SpilledRun>& run) {
+  std::vector<Frames> frames{[&context, place, run, next = size_t{0}]() mutable {
+    if (next == run->tile_count()) return std::string();
+    std::string frame = begin_frame(FrameKind::kGroupRows) + place;
+    while (next < run->tile_count() && frame.size() < kFrameBytes) {
+      const BundleRef tile = run->read_tile(context.allocator, next++);
+      for (const Row& row : tile->rows()) put_pair(frame, row);
+    }
+    return frame;
+  }};
+  run->large_groups().for_each([&](std::string_view key, const SpilledValues& values) {
+    std::string header = begin_frame(FrameKind::kGroupValues) + place;
+    put_short_sized(header, key);
+    frames.push_back(page_frames(header, std::shared_ptr<const PagedValues>(run, &values)));
+  });
+  return concatenate(std::move(frames));
+}
+
+}  // namespace
+
+void Pile::freeze(const GroupingContext& context, const std::string& place, Snapshot& snapshot) {
+  const std::lock_guard lock(mutex_);
+  if (!stored_.empty() && !snapshot.reuse(stored_.front().id)) stored_.clear();
+  for (size_t i = 1; i < stored_.size(); ++i) snapshot.reuse(stored_[i].id);
+  std::vector<Frames> fresh;
+  for (size_t i = stored_.empty() ? 0 : stored_.back().end; i < runs_.size(); ++i) {
+    fresh.push_back(run_frames(place, runs_[i]));
+  }
+  if (!fresh.empty())
+    stored_.push_back({snapshot.add(concatenate(std::move(fresh))), runs_.size()});
+
+  for (const auto& run : spilled_) {
+    snapshot.add_or_reuse(run->piece, [&] { return spilled_frames(context, place, run); });
+  }
+  for (const auto& table : idle_tables_) {
+    snapshot.add_or_reuse(table->piece, [&] { return table_frames(context, place, *table); });
+  }
+}
+
+void Grouping::freeze(Snapshot& snapshot) {
+  const std::lock_guard lock(mutex_);
+  std::string closed = begin_frame(FrameKind::kClosedWindows);
+  put_number(closed, open_windows_.next_start());
+  snapshot.add_progress(closed);
+  open_windows_.for_each([&](const Window& place, Pile& pile) {
+    std::string saved;
+    place.save(saved);
+    pile.freeze(context_, saved, snapshot);
+  });
+}
+
+void Grouping::thaw(FrameKind kind, ByteReader& frame) {
+  std::unique_lock lock(mutex_);
+  if (kind == FrameKind::kClosedWindows) {
+    return open_windows_.set_next_start(frame.number<Timestamp>());
+  }
+  const std::shared_ptr<Pile> pile = open_windows_.at(Window::restore(frame));
+  lock.unlock();
+  if (kind == FrameKind::kGroupValues && context_.spill != nullptr &&
+      context_.aggregate == nullptr) {
+    const std::string_view key = frame.short_sized();
+    const auto count = frame.number<uint32_t>();
+    context_.add_spilled(*pile,
+                         std::make_shared<const SpilledRun>(
+                             context_, key, PagedValues::Page{std::string(frame.rest()), count}));
+    return;
+  }
+  if (kind != FrameKind::kGroupRows) throw std::invalid_argument("a frame is not this grouping's");
+  size_t bytes = sizeof(BundleHeader) + sizeof(SpanRecord);
+  for (ByteReader rows = frame; !rows.at_end();) {
+    const size_t key_bytes = rows.short_sized().size();
+    bytes += BundleWriter::row_bytes(key_bytes, rows.short_sized().size());
+  }
+  const size_t most_bytes = std::min(kRestoredSlabBytes, context_.most_task_bytes());
+  BundleWriter out(context_.allocator, std::min(bytes, most_bytes),
+                   [&](const BundleRef& bundle) { add_bundle(*pile, bundle); });
+  while (!frame.at_end()) {
+    const std::string_view key = frame.short_sized();
+    out.append(0, key, frame.short_sized());
+  }
+  out.flush();
+}
+
+}  // namespace streambox

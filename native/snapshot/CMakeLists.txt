@@ -1,0 +1,1 @@
+streambox_library(snapshot SOURCES frames.cc snapshot.cc DEPENDS streambox_state)

@@ -1,0 +1,118 @@
+#include "snapshot/frames.h"
+
+#include <stdexcept>
+#include <utility>
+
+namespace streambox {
+
+Frames concatenate(std::vector<Frames> parts) {
+  return [parts = std::move(parts), next = size_t{0}]() mutable {
+    for (; next < parts.size(); parts[next++] = nullptr) {
+      if (std::string frame = parts[next](); !frame.empty()) return frame;
+    }
+    return std::string();
+  };
+}
+
+Frames one_frame(std::function<std::string()> make) {
+  return [make = std::move(make)]() mutable { return make ? std::exchange(make, nullptr)() : ""; };
+}
+
+Frames page_frames(std::string header, std::shared_ptr<const PagedValues> values) {
+  return [header = std::move(header), values = std::move(values), cursor = uint64_t{0}]() mutable {
+    if (!values) return std::string();
+    const PagedValues::Page page = values->read(cursor);
+    cursor = page.next_cursor;
+    if (cursor == 0) values.reset();
+    return std::string(header).append(bytes_of(page.count)).append(page.bytes);
+  };
+}
+
+Frames chunk_frames(std::vector<ChunkRef> chunks) {
+  return [chunks = std::move(chunks), next = size_t{0}]() mutable {
+    if (next == chunks.size()) return std::string();
+    const ChunkRef chunk = std::move(chunks[next++]);
+    std::string frame = begin_frame(FrameKind::kChunk);
+    put_number(frame, chunk->count());
+    frame.resize(frame.size() + chunk->size());
+    chunk->copy_to(frame.data() + frame.size() - chunk->size());
+    return frame;
+  };
+}
+
+void put_span(std::string& out, const Window& window, std::string_view pane,
+              std::span<const Row> rows) {
+  window.save(out);
+  put_short_sized(out, pane);
+  put_varint(out, rows.size());
+  for (const Row& row : rows) {
+    put_number(out, row.timestamp());
+    put_short_sized(out, row.key());
+    put_short_sized(out, row.value());
+  }
+}
+
+Frames parcel_frames(std::string header, Parcel parcel) {
+  std::vector<Frames> parts;
+  if (parcel.paged) parts.push_back(page_frames(begin_frame(FrameKind::kChunk), parcel.paged));
+  parts.push_back(one_frame([frame = std::move(header), parcel = std::move(parcel)]() mutable {
+    for_each_span(parcel,
+                  [&](const Span& span) { put_span(frame, span.window, span.pane, span.rows); });
+    return std::move(frame);
+  }));
+  return concatenate(std::move(parts));
+}
+
+ChunkRef make_chunk(SlabAllocator& allocator, SpillArea* spill, std::string_view values,
+                    uint32_t count) {
+  if (spill != nullptr && allocator.used_bytes() + values.size() > spill->policy().pressure_bytes) {
+    return std::make_shared<const Chunk>(*spill, values, count);
+  }
+  return std::make_shared<const Chunk>(allocator, values, count);
+}
+
+void Thaw::add_chunk(ByteReader& frame) {
+  const auto count = frame.number<uint32_t>();
+  chunks_.push_back(make_chunk(allocator_, spill_, frame.take(frame.rest().size()), count));
+}
+
+ParkedChunks Thaw::take_chunks() { return ParkedChunks(std::exchange(chunks_, {})); }
+
+Parcel Thaw::read_parcel(ByteReader& frame) {
+  // Twice over, to learn how large a slab holds it all.
+  const auto read = [](ByteReader in, auto on_span, auto on_row) {
+    while (!in.at_end()) {
+      const Window window = Window::restore(in);
+      on_span(window, in.short_sized());
+      for (uint64_t left = in.varint(); left > 0; --left) {
+        const auto timestamp = in.number<Timestamp>();
+        const std::string_view key = in.short_sized();
+        on_row(timestamp, key, in.short_sized());
+      }
+    }
+  };
+  size_t bytes = sizeof(BundleHeader);
+  read(
+      frame,
+      [&](const Window& window, std::string_view pane) {
+        bytes += sizeof(SpanRecord) + window.encoded.size() + pane.size();
+      },
+      [&](Timestamp timestamp, std::string_view key, std::string_view value) {
+        if (timestamp < kMinTimestamp || timestamp > kMaxTimestamp) {
+          throw std::invalid_argument("a timestamp is out of range");
+        }
+        bytes += BundleWriter::row_bytes(key.size(), value.size());
+      });
+  BundleRef bundle;
+  BundleWriter out(allocator_, bytes, [&](BundleRef whole) { bundle = std::move(whole); });
+  read(frame, std::bind_front(&BundleWriter::start_span, &out),
+       std::bind_front(&BundleWriter::append, &out));
+  out.flush();
+  if (!bundle) throw std::invalid_argument("a frame of rows has none");
+  if (chunks_.empty()) return Parcel(std::move(bundle));
+  const auto pages = std::make_shared<ChunkPages>();
+  for (ChunkRef& chunk : std::exchange(chunks_, {})) pages->add(std::move(chunk));
+  return Parcel(std::move(bundle), pages);
+}
+
+}  // namespace streambox

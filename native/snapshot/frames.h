@@ -1,0 +1,69 @@
+#pragma once
+
+#include <vector>
+
+#include "record/bundle_writer.h"
+#include "snapshot/snapshot.h"
+#include "state/chunk.h"
+
+// What the frames of several kinds of node have in common.
+
+namespace streambox {
+
+// A frame's first byte. These are stored, so their numbers are frozen.
+enum class FrameKind : uint8_t {
+  kWatermarks = 0,
+  // Some values, for the next frame that is not a chunk.
+  kChunk = 1,
+  kKeys = 2,
+  kClosedWindows = 3,
+  kGroupRows = 4,
+  kGroupValues = 5,
+  kViewValues = 6,
+  kQueuedRows = 7,
+  kResidual = 8,
+  kScriptedTime = 9,
+};
+
+// Where there is a choice, a frame ends soon after this.
+inline constexpr size_t kFrameBytes = size_t{64} << 10;
+
+inline std::string begin_frame(FrameKind kind) { return std::string(bytes_of(kind)); }
+
+// Each of these in turn.
+Frames concatenate(std::vector<Frames> parts);
+// Made only when it is read.
+Frames one_frame(std::function<std::string()> make);
+// A frame for each page: the header, a count and the values. There is at least one.
+Frames page_frames(std::string header, std::shared_ptr<const PagedValues> values);
+Frames chunk_frames(std::vector<ChunkRef> chunks);
+
+// The header and the parcel's spans, after the chunks of its paged group if it is one.
+Frames parcel_frames(std::string header, Parcel parcel);
+void put_span(std::string& out, const Window& window, std::string_view pane,
+              std::span<const Row> rows);
+
+// What restoring frames needs: somewhere to put their contents, and the chunks that have come since
+// the last frame of another kind. Not thread-safe; borrows the allocator and any area.
+class Thaw {
+ public:
+  Thaw(SlabAllocator& allocator, SpillArea* spill) : allocator_(allocator), spill_(spill) {}
+
+  void add_chunk(ByteReader& frame);
+  // Their tickets count from 0.
+  ParkedChunks take_chunks();
+
+  // The rest of a frame of parcel_frames(). Throws std::invalid_argument if it has no rows.
+  Parcel read_parcel(ByteReader& frame);
+
+ private:
+  SlabAllocator& allocator_;
+  SpillArea* const spill_;
+  std::vector<ChunkRef> chunks_;
+};
+
+// In memory, unless that is short and there is a disk.
+ChunkRef make_chunk(SlabAllocator& allocator, SpillArea* spill, std::string_view values,
+                    uint32_t count);
+
+}  // namespace streambox

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <deque>
+#include <functional>
+#include <string>
+
+#include "record/parcel.h"
+#include "record/resident_key.h"
+
+// A job's state as it stood at a barrier. docs/snapshots.md has the bytes.
+
+namespace streambox {
+
+// Gives a piece's frames one by one, and then an empty string. It owns all that it reads, and none
+// of that changes, so it may run on any thread while the job goes on.
+using Frames = std::function<std::string()>;
+
+// Names a piece for as long as its contents stay the same. 0 is none.
+using PieceId = uint64_t;
+
+// Pieces of the nodes' state, in the order in which they must be restored. They are added while the
+// job is frozen, and then read once, in order; each frees what it held as it is read.
+class Snapshot final : public PagedValues {
+ public:
+  // It borrows `last_id`. If it `reuses`, the host still has all the pieces of the one before.
+  Snapshot(PieceId& last_id, bool reuses, uint32_t key_groups)
+      : last_id_(last_id), reuses_(reuses), key_groups_(key_groups) {}
+
+  // Whose the pieces that follow are.
+  void begin_node(uint32_t node) { node_ = node; }
+
+  PieceId add(Frames frames, KeyRange keys = {});
+  // Adds the piece by its name alone, if the host has it. Set `id` to 0 when its contents change.
+  bool reuse(PieceId id, KeyRange keys = {});
+  void add_or_reuse(PieceId& id, const std::function<Frames()>& freeze, KeyRange keys = {}) {
+    if (!reuse(id, keys)) id = add(freeze(), keys);
+  }
+  // One frame that says only how far the node has come, and that nobody would miss.
+  void add_progress(std::string frame);
+
+  // Any cursor gives the next page.
+  Page read(uint64_t cursor) const override;
+
+ private:
+  enum class Kind : uint8_t { kFrame = 0, kPiece = 1, kReusedPiece = 2, kProgressPiece = 3 };
+
+  struct Piece {
+    std::string header;
+    Frames frames;
+  };
+
+  void push(Kind kind, PieceId id, KeyRange keys, Frames frames);
+
+  PieceId& last_id_;
+  const bool reuses_;
+  const uint32_t key_groups_;
+  uint32_t node_ = 0;
+  mutable std::deque<Piece> unread_;
+};
+
+}  // namespace streambox

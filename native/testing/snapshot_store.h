@@ -1,0 +1,36 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "engine/engine.h"
+
+namespace streambox {
+
+// A host's checkpoints, in memory. It keeps only the newest. Not thread-safe.
+class SnapshotStore {
+ public:
+  bool empty() const { return pieces_.empty(); }
+
+  // Throws std::out_of_range if the snapshot reuses a piece that the last did not have.
+  void store(const PagedValues& snapshot);
+  // Does not complete the task.
+  void restore(Engine& engine, const Task& task) const;
+
+  // Of the newest.
+  size_t written_bytes() const { return written_bytes_; }
+  size_t total_bytes() const;
+
+ private:
+  struct Piece {
+    NodeId node;
+    PieceId id;
+    std::vector<std::string> frames;
+  };
+
+  std::vector<Piece> pieces_;
+  size_t written_bytes_ = 0;
+};
+
+}  // namespace streambox

@@ -1,0 +1,242 @@
+package io.streambox.beam.internal.job;
+
+import io.streambox.beam.internal.engine.Engine;
+import io.streambox.beam.internal.engine.EngineException;
+import io.streambox.beam.internal.options.JobSettings;
+import io.streambox.beam.internal.snapshot.Restoration;
+import io.streambox.beam.internal.step.CoarseClock;
+import io.streambox.beam.internal.step.SideInputs;
+import io.streambox.beam.internal.translate.JobPlan;
+import java.util.concurrent.CancellationException;
+import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.TimeUnit;
+import java.util.function.BiFunction;
+import java.util.function.Consumer;
+import org.apache.beam.runners.core.metrics.MetricsContainerStepMap;
+import org.apache.beam.sdk.PipelineResult.State;
+import org.apache.beam.sdk.metrics.MetricNameFilter;
+import org.apache.beam.sdk.metrics.MetricResult;
+import org.apache.beam.sdk.metrics.MetricResults;
+import org.apache.beam.sdk.metrics.MetricsFilter;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * One run of a job's plan, from its start or from a snapshot. It owns the engine and the worker
+ * threads. Thread-safe.
+ */
+final class Attempt {
+  private static final Logger LOG = LoggerFactory.getLogger(Attempt.class);
+
+  /** How long a stopped job waits for user code that ignores its interrupt. */
+  private static final long GRACE_NANOS = TimeUnit.SECONDS.toNanos(10);
+
+  final JobPlan plan;
+  final JobSettings settings;
+  final Engine engine;
+  final CoarseClock clock = new CoarseClock();
+
+  final Workers workers;
+  final Snapshots snapshots;
+  private final CountDownLatch released = new CountDownLatch(1);
+
+  // Guarded by this.
+  private State verdict = State.RUNNING;
+  private @Nullable Throwable failure;
+  private long stoppedNanos;
+  private boolean engineOpen = true;
+  private final long[] lateRows;
+
+  /** Takes over {@code engine}, which runs the plan. */
+  Attempt(
+      JobPlan plan,
+      JobSettings settings,
+      Engine engine,
+      Origin origin,
+      @Nullable Restoration restoration,
+      String name) {
+    this.plan = plan;
+    this.settings = settings;
+    this.engine = engine;
+
+    this.lateRows = new long[plan.enginePlan().getNodesCount()];
+    this.workers = new Workers(this, name, this::release);
+    this.snapshots = new Snapshots(this, origin, restoration, name);
+    if (restoration != null && restoration.snapshot().manifest().getWasDraining()) {
+      engine.drain();
+    }
+  }
+
+  /** Keeps the clock ticking until it has ended. Returns why it failed, if it did. */
+  @Nullable Throwable run() {
+    workers.start();
+    try {
+      while (!released.await(CoarseClock.TICK_MILLIS, TimeUnit.MILLISECONDS)) {
+        clock.tick();
+        workers.addSparesIfAllAreBlocked();
+        failIfTheEngineHas();
+        snapshots.requestCheckpointIfDue();
+        if (clock.hasExpired() && isPastGrace()) {
+          LOG.warn("User code is still running after the job was stopped; leaving it behind");
+          break;
+        }
+      }
+    } catch (InterruptedException e) {
+      stop(State.CANCELLED);
+    }
+    return end();
+  }
+
+  boolean hasReleasedAll() {
+    return released.getCount() == 0;
+  }
+
+  /** Does nothing once the attempt has been stopped, or has ended. */
+  synchronized void withEngine(Consumer<Engine> call) {
+    try {
+      if (engineOpen && verdict == State.RUNNING) {
+        call.accept(engine);
+      }
+    } catch (EngineException e) {
+      fail(e);
+    }
+  }
+
+  void drain() {
+    withEngine(Engine::drain);
+  }
+
+  void cancel() {
+    stop(State.CANCELLED);
+  }
+
+  synchronized boolean wasCancelled() {
+    return verdict == State.CANCELLED;
+  }
+
+  void checkNotStopped() {
+    if (clock.hasExpired()) {
+      throw new CancellationException("The job has been stopped");
+    }
+  }
+
+  /** User code may be blocked, and then no call to the engine would find out. */
+  private synchronized void failIfTheEngineHas() {
+    EngineException cause = engineOpen ? engine.failure() : null;
+    if (cause != null) {
+      fail(cause);
+    }
+  }
+
+  private synchronized boolean isPastGrace() {
+    return System.nanoTime() - stoppedNanos > GRACE_NANOS;
+  }
+
+  private synchronized @Nullable Throwable end() {
+    if (verdict == State.RUNNING) {
+      verdict = State.DONE;
+    }
+    return failure;
+  }
+
+  /** Only the first cause counts: stopping a job makes its other threads fail too. */
+  synchronized void fail(Throwable cause) {
+    if (verdict == State.RUNNING) {
+      failure = cause;
+      stop(State.FAILED);
+    }
+  }
+
+  synchronized boolean isSucceeding() {
+    return verdict == State.RUNNING;
+  }
+
+  synchronized void failInCleanUp(Throwable cause) {
+    if (verdict != State.RUNNING) {
+      LOG.warn("Clean-up failed after the job had been stopped", cause);
+    }
+    fail(cause);
+  }
+
+  private synchronized void stop(State reason) {
+    if (verdict != State.RUNNING) {
+      return;
+    }
+    verdict = reason;
+    stoppedNanos = System.nanoTime();
+    clock.expire();
+    if (engineOpen) {
+      engine.stop();
+    }
+    workers.interruptAll();
+  }
+
+  /** The last worker frees the engine, since until then one may be using its memory. */
+  private void release() {
+    snapshots.close();
+    for (AutoCloseable resource : plan.resources()) {
+      try {
+        resource.close();
+      } catch (Throwable e) {
+        failInCleanUp(e);
+      }
+    }
+    closeEngine();
+    released.countDown();
+  }
+
+  private synchronized void closeEngine() {
+    readLateRows();
+    engineOpen = false;
+    engine.close();
+    MetricsFilter late =
+        MetricsFilter.builder()
+            .addNameFilter(
+                MetricNameFilter.named(
+                    SideInputs.DROPPED_DUE_TO_LATENESS.getNamespace(),
+                    SideInputs.DROPPED_DUE_TO_LATENESS.getName()))
+            .build();
+    for (MetricResult<Long> dropped : metrics().queryMetrics(late).getCounters()) {
+      LOG.warn(
+          "Step '{}' dropped {} late records", dropped.getKey().stepName(), dropped.getAttempted());
+    }
+  }
+
+  private void readLateRows() {
+    for (int node = 0; engineOpen && node < lateRows.length; node++) {
+      lateRows[node] = engine.lateRows(node);
+    }
+  }
+
+  private String nameOf(int node) {
+    return plan.enginePlan().getNodes(node).getName();
+  }
+
+  MetricResults metrics() {
+    return withMetrics(MetricsContainerStepMap::asMetricResults);
+  }
+
+  synchronized <T> T withMetrics(
+      BiFunction<MetricsContainerStepMap, MetricsContainerStepMap, T> use) {
+    MetricsContainerStepMap attempted = new MetricsContainerStepMap();
+    MetricsContainerStepMap committed = new MetricsContainerStepMap();
+    readLateRows();
+    for (int node = 0; node < lateRows.length; node++) {
+      if (lateRows[node] > 0) {
+        committed
+            .getContainer(nameOf(node))
+            .getCounter(SideInputs.DROPPED_DUE_TO_LATENESS)
+            .inc(lateRows[node]);
+      }
+    }
+    attempted.updateAll(committed);
+    workers.addMetricsTo(attempted, committed);
+    // Beam throws for a metric with no committed value, so one that is only attempted gets a zero.
+    MetricsContainerStepMap zeros = new MetricsContainerStepMap();
+    zeros.updateAll(attempted);
+    zeros.reset();
+    committed.updateAll(zeros);
+    return use.apply(attempted, committed);
+  }
+}

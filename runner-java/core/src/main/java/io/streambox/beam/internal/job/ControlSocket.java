@@ -1,0 +1,141 @@
+package io.streambox.beam.internal.job;
+
+import com.sun.security.auth.module.UnixSystem;
+import io.streambox.beam.internal.options.JobSettings;
+import java.io.Closeable;
+import java.io.IOException;
+import java.net.StandardProtocolFamily;
+import java.net.UnixDomainSocketAddress;
+import java.nio.ByteBuffer;
+import java.nio.channels.Channels;
+import java.nio.channels.ServerSocketChannel;
+import java.nio.channels.SocketChannel;
+import java.nio.charset.StandardCharsets;
+import java.nio.file.Files;
+import java.nio.file.LinkOption;
+import java.nio.file.Path;
+import java.nio.file.attribute.PosixFilePermission;
+import java.nio.file.attribute.PosixFilePermissions;
+import java.util.List;
+import java.util.Objects;
+import java.util.Set;
+import java.util.concurrent.CompletionException;
+import java.util.concurrent.locks.ReadWriteLock;
+import java.util.concurrent.locks.ReentrantReadWriteLock;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * How the {@code streambox} command reaches a job: a socket in a folder that only its user can
+ * enter. A request is words that each end in a zero byte. An answer is {@code +} or {@code -}, and
+ * then text. native/cli/jobs.cc is the other half.
+ */
+final class ControlSocket implements Closeable {
+  private static final Logger LOG = LoggerFactory.getLogger(ControlSocket.class);
+  private static final int MOST_REQUEST_BYTES = 8192;
+  private static final Set<PosixFilePermission> PRIVATE =
+      PosixFilePermissions.fromString("rwx------");
+
+  private final Job job;
+  private final JobSettings settings;
+  private final Path path;
+  private final ServerSocketChannel listener;
+
+  /** Read-locked by each request in hand, so that the JVM does not exit before its answer. */
+  private final ReadWriteLock answering = new ReentrantReadWriteLock();
+
+  ControlSocket(Job job, JobSettings settings, int number) throws IOException {
+    this.job = job;
+    this.settings = settings;
+    this.path = folder().resolve(ProcessHandle.current().pid() + "-" + number);
+    Files.deleteIfExists(path);
+    this.listener = ServerSocketChannel.open(StandardProtocolFamily.UNIX);
+    try {
+      listener.bind(UnixDomainSocketAddress.of(path));
+    } catch (IOException e) {
+      listener.close();
+      throw e;
+    }
+    inBackground(this::listen);
+  }
+
+  private static Path folder() throws IOException {
+    long user = new UnixSystem().getUid();
+    Path folder =
+        Path.of(
+            Objects.requireNonNullElse(
+                System.getenv("STREAMBOX_JOBS_DIR"), "/tmp/streambox-jobs-" + user));
+    Files.createDirectories(folder, PosixFilePermissions.asFileAttribute(PRIVATE));
+    if (((Number) Files.getAttribute(folder, "unix:uid", LinkOption.NOFOLLOW_LINKS)).intValue()
+            != (int) user
+        || !Files.getPosixFilePermissions(folder, LinkOption.NOFOLLOW_LINKS).equals(PRIVATE)) {
+      throw new IOException(folder + " is not private to this user");
+    }
+    return folder;
+  }
+
+  private static void inBackground(Runnable work) {
+    Thread thread = new Thread(work, "streambox-control");
+    thread.setDaemon(true);
+    thread.start();
+  }
+
+  private void listen() {
+    try {
+      while (true) {
+        SocketChannel client = listener.accept();
+        inBackground(() -> serve(client));
+      }
+    } catch (IOException e) {
+      LOG.debug("No longer listening at {}", path, e);
+    }
+  }
+
+  private void serve(SocketChannel client) {
+    try (client) {
+      byte[] request = Channels.newInputStream(client).readNBytes(MOST_REQUEST_BYTES);
+      answering.readLock().lock();
+      try {
+        String answer =
+            answer(List.of(new String(request, StandardCharsets.UTF_8).split("\0", -1)));
+        client.write(ByteBuffer.wrap(answer.getBytes(StandardCharsets.UTF_8)));
+      } finally {
+        answering.readLock().unlock();
+      }
+    } catch (IOException e) {
+      LOG.debug("A client has hung up", e);
+    }
+  }
+
+  private String answer(List<String> words) {
+    try {
+      return switch (words.get(0)) {
+        case "describe" ->
+            "+" + settings.jobName() + "\0" + Objects.toString(settings.recovery().folder(), "");
+        case "cancel" -> endAfter(job::beginCancelling);
+        case "drain" -> endAfter(job::beginDraining);
+        case "savepoint", "stop" ->
+            "+" + job.savepoint(Path.of(words.get(1)), words.get(0).equals("stop")).join();
+        default -> "-this job does not know that command";
+      };
+    } catch (CompletionException e) {
+      return "-" + Objects.requireNonNullElse(e.getCause(), e).getMessage();
+    } catch (RuntimeException e) {
+      return "-" + e.getMessage();
+    }
+  }
+
+  private String endAfter(Runnable request) {
+    request.run();
+    return "+" + job.awaitEnd();
+  }
+
+  /** Call it once the job has ended. */
+  @Override
+  public void close() throws IOException {
+    listener.close();
+    Files.deleteIfExists(path);
+    answering.writeLock().lock();
+    answering.writeLock().unlock();
+  }
+}

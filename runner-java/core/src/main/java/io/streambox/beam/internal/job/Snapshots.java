@@ -1,0 +1,280 @@
+package io.streambox.beam.internal.job;
+
+import io.streambox.beam.internal.engine.Outcome;
+import io.streambox.beam.internal.engine.Page;
+import io.streambox.beam.internal.engine.Task;
+import io.streambox.beam.internal.proto.Stored;
+import io.streambox.beam.internal.snapshot.CheckpointFolder;
+import io.streambox.beam.internal.snapshot.Disk;
+import io.streambox.beam.internal.snapshot.Restoration;
+import io.streambox.beam.internal.snapshot.SnapshotWriter;
+import io.streambox.beam.internal.snapshot.StoredSnapshot;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.nio.ByteBuffer;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.UUID;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.util.concurrent.TimeUnit;
+import org.apache.beam.vendor.guava.v32_1_2_jre.com.google.common.util.concurrent.Uninterruptibles;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * Takes one attempt's checkpoints and savepoints, and restores it. A thread of its own writes them,
+ * and then acknowledges the input that they cover. Thread-safe.
+ */
+final class Snapshots {
+  private static final Logger LOG = LoggerFactory.getLogger(Snapshots.class);
+
+  /** {@code done} gets the savepoint's own folder, which is made in {@code parent}. */
+  private record Savepoint(Path parent, boolean stops, CompletableFuture<Path> done) {}
+
+  private final Attempt attempt;
+  private final Origin origin;
+  private final @Nullable Restoration restoration;
+  private final Disk disk = new Disk();
+  private final ExecutorService writer;
+
+  // Guarded by this.
+  private final List<Runnable> unacknowledged = new ArrayList<>();
+  private @Nullable Savepoint savepoint;
+  private boolean isSuspending;
+  private boolean isClosed;
+  private boolean awaitsCheckpoint;
+  private boolean needsWhole;
+  private long dueNanos;
+
+  /** The writer's. */
+  private Map<Long, Stored.Manifest.Piece> lastPieces = Map.of();
+
+  Snapshots(Attempt attempt, Origin origin, @Nullable Restoration restoration, String name) {
+    this.attempt = attempt;
+    this.origin = origin;
+    this.restoration = restoration;
+    this.writer =
+        Executors.newSingleThreadExecutor(
+            task -> {
+              Thread thread = new Thread(task, name + "-snapshots");
+              thread.setDaemon(true);
+              return thread;
+            });
+    this.dueNanos = System.nanoTime() + intervalNanos();
+  }
+
+  private long intervalNanos() {
+    return TimeUnit.MILLISECONDS.toNanos(attempt.settings.recovery().intervalMillis());
+  }
+
+  /** Called often. */
+  void requestCheckpointIfDue() {
+    int flags;
+    synchronized (this) {
+      if (origin.folder == null || awaitsCheckpoint || System.nanoTime() - dueNanos < 0) {
+        return;
+      }
+      awaitsCheckpoint = true;
+      dueNanos = System.nanoTime() + intervalNanos();
+      flags = needsWhole ? Task.WHOLE_SNAPSHOT : 0;
+    }
+    attempt.withEngine(engine -> engine.requestSnapshot(flags));
+  }
+
+  CompletableFuture<Path> requestSavepoint(Path parent, boolean stops) {
+    Savepoint wanted = new Savepoint(parent, stops, new CompletableFuture<>());
+    synchronized (this) {
+      if (isClosed || savepoint != null) {
+        return CompletableFuture.failedFuture(
+            new IllegalStateException(
+                isClosed ? "The job is not running" : "Another savepoint is being taken"));
+      }
+      savepoint = wanted;
+    }
+    attempt.withEngine(
+        engine -> engine.requestSnapshot(Task.WHOLE_SNAPSHOT | (stops ? Task.HALTS : 0)));
+    return wanted.done;
+  }
+
+  /** Takes a last checkpoint, and cancels the job before it can do any more. */
+  void suspend() {
+    synchronized (this) {
+      isSuspending = true;
+    }
+    attempt.withEngine(engine -> engine.requestSnapshot(Task.HALTS));
+  }
+
+  /** Must be called before the task completes, so that the next snapshot is sure to cover it. */
+  synchronized void acknowledgeLater(Runnable finalizer) {
+    unacknowledged.add(finalizer);
+  }
+
+  void restore(Task task) {
+    Restoration from = Objects.requireNonNull(restoration);
+    try {
+      for (Map.Entry<Integer, Stored.Manifest.Part> part : from.parts().entrySet()) {
+        if (part.getValue().hasSource()) {
+          attempt.plan.sourceAt(part.getKey()).restore(part.getValue().getSource());
+        }
+        for (Stored.Manifest.Piece piece : part.getValue().getPiecesList()) {
+          attempt.checkNotStopped();
+          from.snapshot()
+              .readFrames(piece, frames -> attempt.engine.restore(task, part.getKey(), frames));
+        }
+      }
+    } catch (IOException e) {
+      throw new UncheckedIOException("Could not restore " + from.snapshot().file(), e);
+    }
+    attempt.engine.complete(task, Outcome.NONE);
+  }
+
+  /** Notes where the sources are while the job is frozen, and leaves the rest to the writer. */
+  void take(Task task) {
+    Stored.Manifest.Builder manifest =
+        Stored.Manifest.newBuilder()
+            .setSavepointId(origin.savepointId())
+            .setTakenAt(System.currentTimeMillis())
+            .setKeyGroups(attempt.settings.keyGroups())
+            .setWasDraining(task.has(Task.DRAINS))
+            .setHadFinished(task.has(Task.ENDS_JOB))
+            .addAllParts(attempt.plan.parts().get());
+    for (int node = 0; node < manifest.getPartsCount(); node++) {
+      if (attempt.plan.enginePlan().getNodes(node).hasSource()) {
+        Stored.SourcePosition position =
+            attempt.plan.sourceAt(node).position(this::acknowledgeLater);
+        if (position != null) {
+          manifest.getPartsBuilder(node).setSource(position).setHasState(true);
+        }
+      }
+    }
+    Savepoint wanted;
+    List<Runnable> covered = new ArrayList<>();
+    synchronized (this) {
+      // One that stops the job must wait for a snapshot that has halted it.
+      boolean isForSavepoint =
+          savepoint != null
+              && task.has(Task.WHOLE_SNAPSHOT)
+              && (!savepoint.stops || task.has(Task.HALTS));
+      wanted = isForSavepoint ? savepoint : null;
+      // A crash would go back to the last checkpoint, and not to a savepoint.
+      if (wanted == null || origin.folder == null) {
+        covered.addAll(unacknowledged);
+        unacknowledged.clear();
+      }
+    }
+    Page first = attempt.engine.readSnapshot(task);
+    writer.execute(
+        () -> {
+          try {
+            if (wanted != null) {
+              writeSavepoint(task, first, manifest, wanted, covered);
+            } else {
+              writeCheckpoint(task, first, manifest, covered);
+            }
+          } catch (Throwable e) {
+            attempt.fail(e);
+          }
+        });
+  }
+
+  private void writeCheckpoint(
+      Task task, Page first, Stored.Manifest.Builder manifest, List<Runnable> covered) {
+    CheckpointFolder folder = Objects.requireNonNull(origin.folder);
+    boolean isWasteful;
+    try (SnapshotWriter out =
+        new SnapshotWriter(disk, folder.path, folder.nextNumber(), manifest, lastPieces)) {
+      StoredSnapshot published = write(task, first, out);
+      LOG.debug("Took the checkpoint {}", published.file());
+      lastPieces = out.pieces();
+      folder.add(published);
+      isWasteful = folder.isWasteful();
+    } catch (IOException e) {
+      throw new UncheckedIOException(
+          "Could not write a checkpoint in " + folder.path + ": " + Origin.describe(e), e);
+    }
+    covered.forEach(Runnable::run);
+    boolean stops;
+    synchronized (this) {
+      awaitsCheckpoint = false;
+      needsWhole = isWasteful;
+      stops = isSuspending && task.has(Task.HALTS);
+    }
+    if (stops) {
+      attempt.cancel();
+    } else {
+      attempt.engine.complete(task, Outcome.STORED);
+    }
+  }
+
+  /** If it fails, the job goes on. */
+  private void writeSavepoint(
+      Task task,
+      Page first,
+      Stored.Manifest.Builder manifest,
+      Savepoint wanted,
+      List<Runnable> covered) {
+    String id = UUID.randomUUID().toString();
+    Path folder = wanted.parent.resolve("savepoint-" + id.substring(0, id.indexOf('-')));
+    IOException failure = null;
+    try (SnapshotWriter out =
+        new SnapshotWriter(
+            disk, Files.createDirectories(folder), 1, manifest.setSavepointId(id), Map.of())) {
+      write(task, first, out);
+    } catch (IOException e) {
+      failure =
+          new IOException(
+              "Could not write a savepoint in " + wanted.parent + ": " + Origin.describe(e), e);
+      folder.toFile().delete();
+    }
+    covered.forEach(Runnable::run);
+    boolean suspends;
+    synchronized (this) {
+      savepoint = null;
+      // It may have taken the place of one that was asked for.
+      awaitsCheckpoint = false;
+      suspends = isSuspending;
+    }
+    if (failure == null) {
+      wanted.done.complete(folder);
+    } else {
+      wanted.done.completeExceptionally(failure);
+    }
+    if (failure == null && wanted.stops) {
+      attempt.cancel();
+      return;
+    } else if (suspends) {
+      attempt.engine.requestSnapshot(Task.HALTS);
+    }
+    attempt.engine.complete(task, Outcome.NONE);
+  }
+
+  private StoredSnapshot write(Task task, Page first, SnapshotWriter out) throws IOException {
+    for (Page page = first; ; page = attempt.engine.nextPage(task, page)) {
+      attempt.checkNotStopped();
+      out.add(ByteBuffer.wrap(page.bytes()).position(page.offset()));
+      if (page.nextCursor() == 0) {
+        return out.publish();
+      }
+    }
+  }
+
+  /** Returns once the writer has done with the engine. */
+  void close() {
+    writer.shutdownNow();
+    Uninterruptibles.awaitTerminationUninterruptibly(writer);
+    synchronized (this) {
+      isClosed = true;
+      if (savepoint != null) {
+        savepoint.done.completeExceptionally(
+            new IllegalStateException("The job stopped before its savepoint was taken"));
+      }
+    }
+  }
+}

@@ -1,0 +1,147 @@
+package io.streambox.beam.internal.snapshot;
+
+import io.streambox.beam.internal.proto.Stored;
+import java.io.Closeable;
+import java.io.IOException;
+import java.nio.channels.FileChannel;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.StandardOpenOption;
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.Deque;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** A job's checkpoints. It holds the folder's lock until it is closed. For one thread at a time. */
+public final class CheckpointFolder implements Closeable {
+  private static final Logger LOG = LoggerFactory.getLogger(CheckpointFolder.class);
+
+  /** The older is there in case the newer is damaged. */
+  private static final int KEPT = 2;
+
+  private static final Pattern OURS = Pattern.compile("(manifest|data|unpublished)-\\d{1,18}");
+
+  /** To close any channel to a locked file would release its lock, so none is opened twice. */
+  private static final Set<Path> LOCKED_BY_THIS_JVM = ConcurrentHashMap.newKeySet();
+
+  public final Path path;
+  private final FileChannel lock;
+  private final Deque<StoredSnapshot> kept = new ArrayDeque<>();
+  private long lastNumber;
+
+  private CheckpointFolder(Path path, FileChannel lock) throws IOException {
+    this.path = path;
+    this.lock = lock;
+    this.lastNumber = ourFiles().stream().mapToLong(StoredSnapshot::numberOf).max().orElse(0);
+  }
+
+  /** Makes the folder if need be. Throws IOException if another job has it. */
+  public static CheckpointFolder open(Path folder) throws IOException {
+    Path real = Files.createDirectories(folder).toRealPath();
+    IOException inUse = new IOException("another running job is using it");
+    if (!LOCKED_BY_THIS_JVM.add(real)) {
+      throw inUse;
+    }
+    FileChannel lock = null;
+    try {
+      lock =
+          FileChannel.open(
+              real.resolve("lock"), StandardOpenOption.CREATE, StandardOpenOption.WRITE);
+      if (lock.tryLock() == null) {
+        throw inUse;
+      }
+      return new CheckpointFolder(real, lock);
+    } catch (IOException | RuntimeException e) {
+      if (lock != null) {
+        lock.close();
+      }
+      LOCKED_BY_THIS_JVM.remove(real);
+      throw e;
+    }
+  }
+
+  /** Empty if there has never been one. Throws IOException if there are some, and none is whole. */
+  static Optional<StoredSnapshot> newestWholeIn(Path folder) throws IOException {
+    List<String> faults = new ArrayList<>();
+    for (Path file : StoredSnapshot.manifestsIn(folder)) {
+      try {
+        StoredSnapshot whole = StoredSnapshot.verified(file);
+        faults.forEach(fault -> LOG.warn("Skipping a damaged checkpoint: {}", fault));
+        return Optional.of(whole);
+      } catch (StoredSnapshot.NewerVersionException e) {
+        throw e;
+      } catch (IOException e) {
+        faults.add(String.valueOf(e.getMessage()));
+      }
+    }
+    if (!faults.isEmpty()) {
+      throw new IOException("no snapshot there can be read: " + String.join("; ", faults));
+    }
+    return Optional.empty();
+  }
+
+  /** The same, for this folder. What it returns is kept until there are newer ones. */
+  public Optional<StoredSnapshot> newestWhole() throws IOException {
+    Optional<StoredSnapshot> newest = newestWholeIn(path);
+    kept.clear();
+    newest.ifPresent(kept::add);
+    return newest;
+  }
+
+  public long nextNumber() {
+    return ++lastNumber;
+  }
+
+  /** Notes a checkpoint that has been published, and removes all that the last few do not need. */
+  public void add(StoredSnapshot published) throws IOException {
+    kept.addLast(published);
+    if (kept.size() > KEPT) {
+      kept.removeFirst();
+    }
+    Set<Path> needed = new HashSet<>();
+    for (StoredSnapshot snapshot : kept) {
+      needed.add(snapshot.file());
+      snapshot.pieces().map(snapshot::fileOf).forEach(needed::add);
+    }
+    // Manifests go first, so that a crash here leaves none without its data.
+    for (Path file : ourFiles().stream().sorted(Comparator.reverseOrder()).toList()) {
+      if (!needed.contains(file)) {
+        Files.deleteIfExists(file);
+      }
+    }
+  }
+
+  /** Whether the files that the newest checkpoint shares are mostly of no more use to it. */
+  public boolean isWasteful() throws IOException {
+    StoredSnapshot newest = kept.getLast();
+    long stored = 0;
+    for (Path file : newest.pieces().map(newest::fileOf).distinct().toList()) {
+      stored += Files.size(file);
+    }
+    return stored > 2 * newest.pieces().mapToLong(Stored.Manifest.Piece::getLength).sum();
+  }
+
+  private List<Path> ourFiles() throws IOException {
+    try (Stream<Path> files = Files.list(path)) {
+      return files.filter(file -> OURS.matcher(file.getFileName().toString()).matches()).toList();
+    }
+  }
+
+  @Override
+  public void close() throws IOException {
+    try {
+      lock.close();
+    } finally {
+      LOCKED_BY_THIS_JVM.remove(path);
+    }
+  }
+}

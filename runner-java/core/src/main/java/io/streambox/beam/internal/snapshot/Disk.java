@@ -1,0 +1,38 @@
+package io.streambox.beam.internal.snapshot;
+
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.nio.channels.FileChannel;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.StandardCopyOption;
+import java.nio.file.StandardOpenOption;
+
+/** The changes that writing a snapshot makes, any of which may fail or be cut short by a crash. */
+public class Disk {
+  /** The file must not exist. */
+  protected FileChannel create(Path file) throws IOException {
+    return FileChannel.open(file, StandardOpenOption.CREATE_NEW, StandardOpenOption.WRITE);
+  }
+
+  protected void write(FileChannel file, ByteBuffer bytes) throws IOException {
+    while (bytes.hasRemaining()) {
+      file.write(bytes);
+    }
+  }
+
+  protected void sync(FileChannel file) throws IOException {
+    file.force(true);
+  }
+
+  protected void rename(Path from, Path to) throws IOException {
+    Files.move(from, to, StandardCopyOption.ATOMIC_MOVE);
+  }
+
+  /** Makes the names in it durable. */
+  final void syncFolder(Path folder) throws IOException {
+    try (FileChannel names = FileChannel.open(folder)) {
+      sync(names);
+    }
+  }
+}

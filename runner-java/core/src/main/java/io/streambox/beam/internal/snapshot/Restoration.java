@@ -1,0 +1,79 @@
+package io.streambox.beam.internal.snapshot;
+
+import io.streambox.beam.internal.proto.Stored;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.TreeSet;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * A snapshot, matched to a plan.
+ *
+ * @param parts by the node that each is for
+ */
+public record Restoration(StoredSnapshot snapshot, Map<Integer, Stored.Manifest.Part> parts) {
+  private static final Logger LOG = LoggerFactory.getLogger(Restoration.class);
+
+  /**
+   * @param nodes each one's step, role and traits
+   * @throws IllegalArgumentException naming each step whose state cannot be restored
+   */
+  public static Restoration of(
+      StoredSnapshot snapshot, List<Stored.Manifest.Part> nodes, boolean dropsOwnerless) {
+    Map<List<String>, Integer> byName = new HashMap<>();
+    for (int node = 0; node < nodes.size(); node++) {
+      byName.put(nameOf(nodes.get(node)), node);
+    }
+    Map<Integer, Stored.Manifest.Part> parts = new TreeMap<>();
+    Set<String> faults = new LinkedHashSet<>();
+    for (Stored.Manifest.Part part : snapshot.manifest().getPartsList()) {
+      Integer node = byName.get(nameOf(part));
+      List<String> changes = node == null ? List.of() : changes(part, nodes.get(node));
+      if (node != null && changes.isEmpty()) {
+        parts.put(node, part);
+      } else if (!part.getHasState()) {
+        continue;
+      } else if (node != null) {
+        changes.forEach(change -> faults.add("'" + part.getStep() + "': " + change));
+      } else if (dropsOwnerless) {
+        LOG.warn("Dropping the state of '{}', which is not in this pipeline", part.getStep());
+      } else {
+        faults.add(
+            "'%s' has state, but is not in this pipeline. --allowNonRestoredState would drop it"
+                .formatted(part.getStep()));
+      }
+    }
+    if (!faults.isEmpty()) {
+      throw new IllegalArgumentException(
+          "This pipeline cannot be restored from "
+              + snapshot.file()
+              + ":\n  - "
+              + String.join("\n  - ", faults));
+    }
+    return new Restoration(snapshot, parts);
+  }
+
+  private static List<String> nameOf(Stored.Manifest.Part part) {
+    return List.of(part.getStep(), part.getRole());
+  }
+
+  private static List<String> changes(Stored.Manifest.Part stored, Stored.Manifest.Part now) {
+    Set<String> traits = new TreeSet<>(stored.getTraitsMap().keySet());
+    traits.addAll(now.getTraitsMap().keySet());
+    List<String> changes = new ArrayList<>();
+    for (String trait : traits) {
+      String was = stored.getTraitsOrDefault(trait, "none");
+      String is = now.getTraitsOrDefault(trait, "none");
+      if (!was.equals(is)) {
+        changes.add("its %s has changed from %s to %s".formatted(trait, was, is));
+      }
+    }
+    return changes;
+  }
+}

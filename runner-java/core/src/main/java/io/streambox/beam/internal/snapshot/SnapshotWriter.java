@@ -1,0 +1,132 @@
+package io.streambox.beam.internal.snapshot;
+
+import io.streambox.beam.internal.proto.Stored;
+import java.io.Closeable;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
+import java.nio.channels.FileChannel;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.Objects;
+import java.util.zip.CRC32C;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Writes one snapshot: its new pieces to a data file, and then the manifest, whose rename publishes
+ * it. Closing it before that removes what it wrote. For one thread.
+ */
+public final class SnapshotWriter implements Closeable {
+  // The first byte of each record in the engine's pages.
+  private static final int FRAME = 0;
+  private static final int REUSED_PIECE = 2;
+  private static final int PROGRESS_PIECE = 3;
+
+  private final Disk disk;
+  private final Path folder;
+  private final long number;
+  private final Stored.Manifest.Builder manifest;
+  private final Map<Long, Stored.Manifest.Piece> earlier;
+  private final FileChannel data;
+
+  private final Map<Long, Stored.Manifest.Piece.Builder> pieces = new HashMap<>();
+  private final CRC32C crc = new CRC32C();
+  private Stored.Manifest.Piece.@Nullable Builder open;
+  private long dataBytes;
+  private boolean isPublished;
+
+  /**
+   * @param manifest has a part for each node of the plan, as yet with no pieces
+   * @param earlier the pieces of the last snapshot in this folder, by the engine's ids
+   */
+  public SnapshotWriter(
+      Disk disk,
+      Path folder,
+      long number,
+      Stored.Manifest.Builder manifest,
+      Map<Long, Stored.Manifest.Piece> earlier)
+      throws IOException {
+    this.disk = disk;
+    this.folder = folder;
+    this.number = number;
+    this.manifest = manifest;
+    this.earlier = earlier;
+    this.data = disk.create(StoredSnapshot.dataFile(folder, number));
+  }
+
+  /** Takes one of the engine's pages. */
+  public void add(ByteBuffer page) throws IOException {
+    page.order(ByteOrder.LITTLE_ENDIAN);
+    ByteBuffer frames = ByteBuffer.allocate(page.remaining());
+    while (page.hasRemaining()) {
+      int kind = page.get();
+      if (kind != FRAME) {
+        beginPiece(kind, page);
+        continue;
+      }
+      int length = Integer.BYTES + page.getInt(page.position());
+      frames.put(page.slice(page.position(), length));
+      crc.update(page.slice(page.position(), length));
+      page.position(page.position() + length);
+      dataBytes += length;
+      Stored.Manifest.Piece.Builder piece = Objects.requireNonNull(open);
+      piece.setLength(piece.getLength() + length).setCrc32C((int) crc.getValue());
+    }
+    disk.write(data, frames.flip());
+  }
+
+  private void beginPiece(int kind, ByteBuffer page) {
+    Stored.Manifest.Part.Builder part = manifest.getPartsBuilder(page.getInt());
+    part.setHasState(part.getHasState() || kind != PROGRESS_PIECE);
+    long id = page.getLong();
+    open =
+        part.addPiecesBuilder()
+            .setFile(number)
+            .setOffset(dataBytes)
+            .setFirstKeyGroup(page.getInt())
+            .setLastKeyGroup(page.getInt());
+    if (kind == REUSED_PIECE) {
+      open.clear().mergeFrom(Objects.requireNonNull(earlier.get(id), "an unknown piece is reused"));
+    }
+    pieces.put(id, open);
+    crc.reset();
+  }
+
+  /** Returns once it would survive a loss of power. */
+  public StoredSnapshot publish() throws IOException {
+    disk.sync(data);
+    Stored.Manifest built = manifest.build();
+    try (FileChannel out = disk.create(unpublished())) {
+      disk.write(out, StoredSnapshot.encode(built));
+      disk.sync(out);
+    }
+    disk.syncFolder(folder);
+    Path file = StoredSnapshot.manifestFile(folder, number);
+    disk.rename(unpublished(), file);
+    isPublished = true;
+    disk.syncFolder(folder);
+    return new StoredSnapshot(file, built);
+  }
+
+  /** By the engine's ids, for the next snapshot to reuse. */
+  public Map<Long, Stored.Manifest.Piece> pieces() {
+    Map<Long, Stored.Manifest.Piece> built = new HashMap<>();
+    pieces.forEach((id, piece) -> built.put(id, piece.build()));
+    return built;
+  }
+
+  private Path unpublished() {
+    return folder.resolve("unpublished-" + number);
+  }
+
+  @Override
+  public void close() throws IOException {
+    data.close();
+    if (!isPublished) {
+      Files.deleteIfExists(unpublished());
+      Files.deleteIfExists(StoredSnapshot.dataFile(folder, number));
+    }
+  }
+}

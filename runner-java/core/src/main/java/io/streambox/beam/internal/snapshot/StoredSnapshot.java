@@ -1,0 +1,174 @@
+package io.streambox.beam.internal.snapshot;
+
+import io.streambox.beam.internal.proto.Stored;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
+import java.nio.channels.FileChannel;
+import java.nio.charset.StandardCharsets;
+import java.nio.file.Files;
+import java.nio.file.NoSuchFileException;
+import java.nio.file.Path;
+import java.util.Arrays;
+import java.util.Comparator;
+import java.util.List;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
+import java.util.zip.CRC32C;
+
+/** A snapshot on disk, by its manifest's file. */
+public record StoredSnapshot(Path file, Stored.Manifest manifest) {
+  /** Covers the manifest and the engine's frames. */
+  public static final int VERSION = 1;
+
+  private static final byte[] MAGIC = "StreamBox snapshot\n".getBytes(StandardCharsets.US_ASCII);
+  private static final int HEADER_BYTES = MAGIC.length + 2 * Integer.BYTES;
+  private static final int READ_BYTES = 1 << 20;
+  private static final Pattern MANIFEST = Pattern.compile("manifest-(\\d{1,18})");
+
+  /** The snapshot is whole, but this release cannot read it. */
+  public static final class NewerVersionException extends IOException {
+    NewerVersionException(Path file, int version) {
+      super(
+          "%s is of version %d, and this release reads up to %d".formatted(file, version, VERSION));
+    }
+  }
+
+  /** Takes whole frames, each behind its length. */
+  public interface FrameSink {
+    void accept(byte[] frames);
+  }
+
+  static Path manifestFile(Path folder, long number) {
+    return folder.resolve("manifest-" + number);
+  }
+
+  static Path dataFile(Path folder, long number) {
+    return folder.resolve("data-" + number);
+  }
+
+  /** Newest first. */
+  static List<Path> manifestsIn(Path folder) throws IOException {
+    try (Stream<Path> files = Files.list(folder)) {
+      return files
+          .filter(file -> MANIFEST.matcher(file.getFileName().toString()).matches())
+          .sorted(Comparator.comparingLong(StoredSnapshot::numberOf).reversed())
+          .toList();
+    }
+  }
+
+  /** Of a file whose name ends in one. */
+  static long numberOf(Path file) {
+    return Long.parseLong(file.getFileName().toString().replaceAll("\\D", ""));
+  }
+
+  static ByteBuffer encode(Stored.Manifest manifest) {
+    byte[] body = manifest.toByteArray();
+    return ByteBuffer.allocate(HEADER_BYTES + body.length)
+        .order(ByteOrder.LITTLE_ENDIAN)
+        .put(MAGIC)
+        .putInt(VERSION)
+        .putInt(checksum(VERSION, ByteBuffer.wrap(body)))
+        .put(body)
+        .flip();
+  }
+
+  private static int checksum(int version, ByteBuffer body) {
+    CRC32C crc = new CRC32C();
+    crc.update(
+        ByteBuffer.allocate(Integer.BYTES).order(ByteOrder.LITTLE_ENDIAN).putInt(version).flip());
+    crc.update(body.duplicate());
+    return (int) crc.getValue();
+  }
+
+  /** Reads the manifest alone. Throws IOException, naming the fault, unless that is whole. */
+  public static StoredSnapshot read(Path file) throws IOException {
+    ByteBuffer bytes = ByteBuffer.wrap(Files.readAllBytes(file)).order(ByteOrder.LITTLE_ENDIAN);
+    if (bytes.limit() < HEADER_BYTES
+        || !bytes.slice(0, MAGIC.length).equals(ByteBuffer.wrap(MAGIC))) {
+      throw new IOException(file + " is not the manifest of a StreamBox snapshot");
+    }
+    int version = bytes.position(MAGIC.length).getInt();
+    if (bytes.getInt() != checksum(version, bytes)) {
+      throw new IOException(file + " does not match its checksum");
+    } else if (version > VERSION) {
+      throw new NewerVersionException(file, version);
+    }
+    return new StoredSnapshot(file, Stored.Manifest.parseFrom(bytes));
+  }
+
+  /** Also reads all of its data, and throws unless that is whole. */
+  public static StoredSnapshot verified(Path file) throws IOException {
+    StoredSnapshot snapshot = read(file);
+    ByteBuffer buffer = ByteBuffer.allocateDirect(READ_BYTES);
+    for (Stored.Manifest.Piece piece : snapshot.pieces().toList()) {
+      CRC32C crc = new CRC32C();
+      try (FileChannel data = FileChannel.open(snapshot.fileOf(piece))) {
+        for (long done = 0; done < piece.getLength(); done += buffer.limit()) {
+          buffer.clear().limit((int) Math.min(READ_BYTES, piece.getLength() - done));
+          snapshot.fill(buffer, data, piece, done);
+          crc.update(buffer.flip());
+        }
+      } catch (NoSuchFileException e) {
+        throw new IOException(e.getFile() + " is missing", e);
+      }
+      if ((int) crc.getValue() != piece.getCrc32C()) {
+        throw new IOException(snapshot.fileOf(piece) + " does not match its checksum");
+      }
+    }
+    return snapshot;
+  }
+
+  /** A savepoint's folder or manifest, or the newest whole checkpoint in a folder of those. */
+  public static StoredSnapshot at(Path path) throws IOException {
+    if (!Files.isDirectory(path)) {
+      return verified(path);
+    }
+    return CheckpointFolder.newestWholeIn(path)
+        .orElseThrow(() -> new IOException(path + " has no StreamBox snapshot"));
+  }
+
+  Stream<Stored.Manifest.Piece> pieces() {
+    return manifest.getPartsList().stream().flatMap(part -> part.getPiecesList().stream());
+  }
+
+  Path fileOf(Stored.Manifest.Piece piece) {
+    return dataFile(file.toAbsolutePath().getParent(), piece.getFile());
+  }
+
+  private void fill(ByteBuffer buffer, FileChannel data, Stored.Manifest.Piece piece, long from)
+      throws IOException {
+    while (buffer.hasRemaining()) {
+      if (data.read(buffer, piece.getOffset() + from + buffer.position()) < 0) {
+        throw new IOException(fileOf(piece) + " is cut short");
+      }
+    }
+  }
+
+  public void readFrames(Stored.Manifest.Piece piece, FrameSink sink) throws IOException {
+    try (FileChannel data = FileChannel.open(fileOf(piece))) {
+      long wanted = READ_BYTES;
+      for (long done = 0; done < piece.getLength(); ) {
+        ByteBuffer bytes = ByteBuffer.allocate((int) Math.min(wanted, piece.getLength() - done));
+        fill(bytes, data, piece, done);
+        long whole = 0;
+        while (whole + Integer.BYTES <= bytes.limit() && frameEnd(bytes, whole) <= bytes.limit()) {
+          whole = frameEnd(bytes, whole);
+        }
+        if (whole > 0) {
+          sink.accept(Arrays.copyOf(bytes.array(), (int) whole));
+          wanted = READ_BYTES;
+        } else if (bytes.limit() < wanted || (wanted = frameEnd(bytes, 0)) > Integer.MAX_VALUE) {
+          throw new IOException(fileOf(piece) + " has a frame that runs past its piece");
+        }
+        done += whole;
+      }
+    }
+  }
+
+  private static long frameEnd(ByteBuffer bytes, long start) {
+    return start
+        + Integer.BYTES
+        + Integer.toUnsignedLong(bytes.order(ByteOrder.LITTLE_ENDIAN).getInt((int) start));
+  }
+}

@@ -1,0 +1,5 @@
+/** Internal: checkpoints and savepoints as files. docs/snapshots.md has their format. */
+@NullMarked
+package io.streambox.beam.internal.snapshot;
+
+import org.jspecify.annotations.NullMarked;

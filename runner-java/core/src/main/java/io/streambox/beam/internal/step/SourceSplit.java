@@ -1,0 +1,204 @@
+package io.streambox.beam.internal.step;
+
+import com.google.protobuf.ByteString;
+import io.streambox.beam.internal.bundle.EventTime;
+import io.streambox.beam.internal.engine.Outcome;
+import io.streambox.beam.internal.engine.Task;
+import io.streambox.beam.internal.proto.Stored;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.util.Optional;
+import java.util.concurrent.TimeUnit;
+import java.util.function.Consumer;
+import org.apache.beam.sdk.coders.Coder;
+import org.apache.beam.sdk.io.BoundedSource;
+import org.apache.beam.sdk.io.Source;
+import org.apache.beam.sdk.io.UnboundedSource;
+import org.apache.beam.sdk.options.PipelineOptions;
+import org.apache.beam.sdk.util.SerializableUtils;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One split of a source, and its reader. It moves between threads from task to task, and the engine
+ * gives it to only one at a time.
+ */
+final class SourceSplit {
+  private static final long ACKNOWLEDGE_EVERY_NANOS = TimeUnit.SECONDS.toNanos(1);
+
+  /** Of what a bounded reader has left, the shares that it is asked in turn to stop after. */
+  private static final double[] SHARES_KEPT = {1e-6, 1e-3, 0.03, 0.5};
+
+  private Source<?> source;
+  private @Nullable ByteString serialized;
+  private @Nullable ByteString mark;
+  private Source.@Nullable Reader<?> reader;
+
+  /** What a bounded reader has given up, to be read once it has ended. */
+  private @Nullable BoundedSource<?> rest;
+
+  private boolean isExhausted;
+  private boolean isDone;
+  private boolean hasGivenLastMark;
+  private long acknowledgedNanos = System.nanoTime();
+
+  SourceSplit(Source<?> source) {
+    this.source = source;
+  }
+
+  SourceSplit(Source<?> source, Stored.SourcePosition.Split stored) {
+    this(source);
+    isDone = stored.getIsDone();
+    mark = stored.hasMark() ? stored.getMark() : null;
+  }
+
+  synchronized Outcome read(
+      Task task, StepContext context, BundleLimits bundles, SourceLoop records) throws IOException {
+    boolean takesCheckpoints = context.stage().settings().recovery().takesCheckpoints();
+    if (isDone || isExhausted || (task.has(Task.DRAINS) && source instanceof UnboundedSource)) {
+      return end(takesCheckpoints);
+    }
+    Source.Reader<?> open = reader;
+    boolean more;
+    if (open == null) {
+      open = reader = newReader(context.options());
+      more = open.start();
+    } else {
+      if (!takesCheckpoints) {
+        acknowledgeIfDue();
+      }
+      if (task.has(Task.SEEKS_REST)
+          && rest == null
+          && open instanceof BoundedSource.BoundedReader<?> bounded) {
+        rest = cutShort(bounded);
+      }
+      more = open.advance();
+    }
+    while (more) {
+      bundles.startBundle();
+      more = records.pump(open);
+      if (more && bundles.shouldYield()) {
+        return Outcome.readTo(watermarkWhileReading(), false);
+      }
+      more = more && open.advance();
+    }
+    return outOfRecords();
+  }
+
+  /** Splits may share objects that are not thread-safe, so each reader gets a copy of its own. */
+  private Source.Reader<?> newReader(PipelineOptions options) throws IOException {
+    Source<?> copy = SerializableUtils.clone(source);
+    return copy instanceof UnboundedSource<?, ?> unbounded
+        ? resume(unbounded, options)
+        : ((BoundedSource<?>) copy).createReader(options);
+  }
+
+  private <M extends UnboundedSource.CheckpointMark> Source.Reader<?> resume(
+      UnboundedSource<?, M> unbounded, PipelineOptions options) throws IOException {
+    return unbounded.createReader(
+        options, mark == null ? null : unbounded.getCheckpointMarkCoder().decode(mark.newInput()));
+  }
+
+  /** A bounded reader has no position to store, but what it splits off has not been begun. */
+  private static @Nullable BoundedSource<?> cutShort(BoundedSource.BoundedReader<?> bounded) {
+    Double consumed = bounded.getFractionConsumed();
+    for (int i = 0; consumed != null && consumed < 1 && i < SHARES_KEPT.length; i++) {
+      BoundedSource<?> residual =
+          bounded.splitAtFraction(consumed + (1 - consumed) * SHARES_KEPT[i]);
+      if (residual != null) {
+        return residual;
+      }
+    }
+    return null;
+  }
+
+  private Outcome outOfRecords() throws IOException {
+    if (reader instanceof UnboundedSource.UnboundedReader<?> unbounded) {
+      long watermark = unbounded.getWatermark().getMillis();
+      // The last records are acknowledged by one more task, once this one has passed them on.
+      isExhausted = watermark >= EventTime.MAX;
+      return Outcome.readTo(isExhausted ? EventTime.MIN : watermark, !isExhausted);
+    } else if (rest == null) {
+      return end(false);
+    }
+    source = rest;
+    serialized = null;
+    rest = null;
+    closeReader();
+    return Outcome.readTo(EventTime.MIN, true);
+  }
+
+  /** A reader whose last mark must wait for a checkpoint stays open until the job ends. */
+  private Outcome end(boolean awaitsCheckpoint) throws IOException {
+    isDone = true;
+    if (!awaitsCheckpoint) {
+      if (reader instanceof UnboundedSource.UnboundedReader<?> unbounded) {
+        unbounded.getCheckpointMark().finalizeCheckpoint();
+      }
+      closeReader();
+    }
+    return Outcome.readTo(EventTime.MAX, false);
+  }
+
+  /** The end of time counts only once the reader has also run out of records. */
+  private long watermarkWhileReading() {
+    long watermark =
+        reader instanceof UnboundedSource.UnboundedReader<?> unbounded
+            ? unbounded.getWatermark().getMillis()
+            : EventTime.MIN;
+    return watermark >= EventTime.END_OF_GLOBAL_WINDOW ? EventTime.MIN : watermark;
+  }
+
+  /** Lets the source forget the records that earlier tasks have passed on. */
+  private void acknowledgeIfDue() throws IOException {
+    if (reader instanceof UnboundedSource.UnboundedReader<?> unbounded
+        && System.nanoTime() - acknowledgedNanos > ACKNOWLEDGE_EVERY_NANOS) {
+      unbounded.getCheckpointMark().finalizeCheckpoint();
+      acknowledgedNanos = System.nanoTime();
+    }
+  }
+
+  /** While the job is frozen, when no bounded reader is open. */
+  @SuppressWarnings("unchecked")
+  synchronized Stored.SourcePosition.Split position(Consumer<Runnable> finalizers)
+      throws IOException {
+    if (reader instanceof BoundedSource.BoundedReader) {
+      throw new IllegalStateException("A snapshot was taken in the middle of a bounded split");
+    } else if (reader instanceof UnboundedSource.UnboundedReader<?> unbounded
+        && !hasGivenLastMark) {
+      hasGivenLastMark = isDone;
+      UnboundedSource.CheckpointMark latest = unbounded.getCheckpointMark();
+      Coder<Object> coder =
+          (Coder<Object>) (Coder<?>) ((UnboundedSource<?, ?>) source).getCheckpointMarkCoder();
+      ByteString.Output encoded = ByteString.newOutput();
+      coder.encode(latest, encoded);
+      mark = encoded.toByteString();
+      finalizers.accept(() -> acknowledge(latest));
+    }
+    Stored.SourcePosition.Split.Builder stored =
+        Stored.SourcePosition.Split.newBuilder().setIsDone(isDone);
+    if (!isDone) {
+      if (serialized == null) {
+        serialized = ByteString.copyFrom(SerializableUtils.serializeToByteArray(source));
+      }
+      stored.setSource(serialized);
+      Optional.ofNullable(mark).ifPresent(stored::setMark);
+    }
+    return stored.build();
+  }
+
+  private static void acknowledge(UnboundedSource.CheckpointMark covered) {
+    try {
+      covered.finalizeCheckpoint();
+    } catch (IOException e) {
+      throw new UncheckedIOException("Could not finalize a source's checkpoint mark", e);
+    }
+  }
+
+  synchronized void closeReader() throws IOException {
+    Source.Reader<?> open = reader;
+    reader = null;
+    if (open != null) {
+      open.close();
+    }
+  }
+}

@@ -1,0 +1,227 @@
+package io.streambox.beam.internal.snapshot;
+
+import static org.junit.Assert.assertEquals;
+import static org.junit.Assert.assertThrows;
+import static org.junit.Assert.assertTrue;
+
+import io.streambox.beam.internal.proto.Stored;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
+import java.nio.channels.FileChannel;
+import java.nio.charset.StandardCharsets;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Random;
+import java.util.Set;
+import java.util.stream.Stream;
+import org.junit.Rule;
+import org.junit.Test;
+import org.junit.rules.TemporaryFolder;
+
+public class CheckpointFolderTest {
+  @Rule public final TemporaryFolder temporary = new TemporaryFolder();
+
+  /** Stands for the death of the process, after which nothing is cleaned up. */
+  private static final class Crash extends RuntimeException {}
+
+  /** One of its calls fails, a write having done part of its work. */
+  private static final class FaultyDisk extends Disk {
+    private final Random random;
+    private final boolean crashes;
+    private int callsLeft;
+
+    FaultyDisk(Random random) {
+      this.random = random;
+      this.crashes = random.nextBoolean();
+      this.callsLeft = random.nextInt(20);
+    }
+
+    private void count() throws IOException {
+      if (callsLeft-- == 0) {
+        if (crashes) {
+          throw new Crash();
+        }
+        throw new IOException("No space left on device");
+      }
+    }
+
+    @Override
+    protected FileChannel create(Path file) throws IOException {
+      count();
+      return super.create(file);
+    }
+
+    @Override
+    protected void write(FileChannel file, ByteBuffer bytes) throws IOException {
+      int end = bytes.limit();
+      super.write(file, bytes.limit(random.nextInt(end + 1)));
+      count();
+      super.write(file, bytes.limit(end));
+    }
+
+    @Override
+    protected void sync(FileChannel file) throws IOException {
+      count();
+    }
+
+    @Override
+    protected void rename(Path from, Path to) throws IOException {
+      count();
+      super.rename(from, to);
+    }
+  }
+
+  /** A page of the engine's with one piece of one frame; or of none, if it is reused. */
+  private static ByteBuffer piece(long id, String frame) {
+    ByteBuffer page = ByteBuffer.allocate(32 + frame.length()).order(ByteOrder.LITTLE_ENDIAN);
+    page.put((byte) (frame.isEmpty() ? 2 : 1)).putInt(0).putLong(id).putInt(0).putInt(7);
+    if (!frame.isEmpty()) {
+      page.put((byte) 0).putInt(frame.length()).put(frame.getBytes(StandardCharsets.US_ASCII));
+    }
+    return page.flip();
+  }
+
+  private static SnapshotWriter writer(
+      Disk disk, CheckpointFolder folder, Map<Long, Stored.Manifest.Piece> earlier)
+      throws IOException {
+    Stored.Manifest.Builder manifest = Stored.Manifest.newBuilder();
+    manifest.addPartsBuilder().setStep("Count");
+    return new SnapshotWriter(disk, folder.path, folder.nextNumber(), manifest, earlier);
+  }
+
+  private static String contents(StoredSnapshot snapshot) throws IOException {
+    StringBuilder text = new StringBuilder();
+    for (Stored.Manifest.Piece piece : snapshot.pieces().toList()) {
+      snapshot.readFrames(
+          piece,
+          frames ->
+              text.append(new String(frames, 4, frames.length - 4, StandardCharsets.US_ASCII)));
+    }
+    return text.toString();
+  }
+
+  private Path withCheckpoints(String... texts) throws IOException {
+    Path path = temporary.newFolder().toPath();
+    try (CheckpointFolder folder = CheckpointFolder.open(path)) {
+      for (String text : texts) {
+        try (SnapshotWriter out = writer(new Disk(), folder, Map.of())) {
+          out.add(piece(1, text));
+          folder.add(out.publish());
+        }
+      }
+    }
+    return path;
+  }
+
+  private static List<String> names(Path folder) throws IOException {
+    try (Stream<Path> files = Files.list(folder)) {
+      return files.map(file -> file.getFileName().toString()).sorted().toList();
+    }
+  }
+
+  @Test
+  public void whateverFailsTheNewestThatWasPublishedIsWhole() throws IOException {
+    for (int seed = 0; seed < 40; seed++) {
+      Random random = new Random(seed);
+      Path path = temporary.newFolder().toPath();
+      Set<String> possible = Set.of("");
+      for (int job = 0; job < 8; job++) {
+        try (CheckpointFolder folder = CheckpointFolder.open(path)) {
+          Optional<StoredSnapshot> newest = folder.newestWhole();
+          String found = newest.isEmpty() ? "" : contents(newest.get());
+          assertTrue(seed + ": " + found + " is not in " + possible, possible.contains(found));
+          possible = writeUntilAFault(folder, new FaultyDisk(random), "job" + job, found);
+        }
+      }
+    }
+  }
+
+  /** Returns what the newest checkpoint may then have. */
+  private static Set<String> writeUntilAFault(
+      CheckpointFolder folder, Disk disk, String shared, String before) throws IOException {
+    Map<Long, Stored.Manifest.Piece> earlier = Map.of();
+    for (int count = 0; ; count++) {
+      String after = shared + " " + count;
+      SnapshotWriter out = null;
+      try {
+        out = writer(disk, folder, earlier);
+        out.add(piece(1, count == 0 ? shared : ""));
+        out.add(piece(2 + count, " " + count));
+        folder.add(out.publish());
+        earlier = out.pieces();
+        out.close();
+      } catch (IOException | Crash e) {
+        if (out != null && e instanceof IOException) {
+          out.close();
+        }
+        return Set.of(before, after);
+      }
+      before = after;
+    }
+  }
+
+  @Test
+  public void onlyTheLastTwoAreKeptAndOtherFilesAreLeft() throws IOException {
+    Path path = withCheckpoints("a", "b");
+    Files.writeString(path.resolve("data-9"), "of a crash");
+    Files.writeString(path.resolve("notes-1"), "the user's");
+    try (CheckpointFolder folder = CheckpointFolder.open(path);
+        SnapshotWriter out = writer(new Disk(), folder, Map.of())) {
+      folder.newestWhole();
+      out.add(piece(1, "c"));
+      folder.add(out.publish());
+    }
+    assertEquals(
+        List.of("data-10", "data-2", "lock", "manifest-10", "manifest-2", "notes-1"), names(path));
+  }
+
+  @Test
+  public void anyDamageToTheNewestFallsBackOnTheOneBefore() throws IOException {
+    Path path = withCheckpoints("old", "new");
+    for (Path file : List.of(path.resolve("manifest-2"), path.resolve("data-2"))) {
+      byte[] whole = Files.readAllBytes(file);
+      for (int at = 0; at < whole.length; at++) {
+        byte[] flipped = whole.clone();
+        flipped[at] ^= 0x10;
+        for (byte[] damaged : List.of(flipped, Arrays.copyOf(whole, at))) {
+          Files.write(file, damaged);
+          assertEquals("old", contents(StoredSnapshot.at(path)));
+        }
+      }
+      Files.write(file, whole);
+    }
+    assertEquals("new", contents(StoredSnapshot.at(path)));
+  }
+
+  @Test
+  public void ifNoneIsWholeEachFaultIsNamed() throws IOException {
+    Path path = withCheckpoints("old", "new");
+    Files.delete(path.resolve("data-1"));
+    Files.writeString(path.resolve("manifest-2"), "");
+    String message = assertThrows(IOException.class, () -> StoredSnapshot.at(path)).getMessage();
+    assertTrue(
+        message, message.contains("data-1 is missing") && message.contains("manifest-2 is not"));
+  }
+
+  @Test
+  public void aFrameLargerThanOneReadComesBackWhole() throws IOException {
+    String large = "x".repeat(3 << 20);
+    assertEquals(large, contents(StoredSnapshot.at(withCheckpoints(large))));
+  }
+
+  @Test
+  public void twoJobsCannotShareAFolder() throws IOException {
+    Path path = withCheckpoints();
+    try (CheckpointFolder first = CheckpointFolder.open(path)) {
+      IOException refusal =
+          assertThrows(IOException.class, () -> CheckpointFolder.open(first.path.resolve(".")));
+      assertEquals("another running job is using it", refusal.getMessage());
+    }
+    CheckpointFolder.open(path).close();
+  }
+}
