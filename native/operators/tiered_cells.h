@@ -82,12 +82,17 @@ class TieredCells final : public ShardMemory {
     bytes_at_start_ = table_->live_bytes();
   }
 
-  // Learns how much state and output a row makes, which cannot be known beforehand.
-  void end_task(size_t rows, size_t output_bytes = 0) {
+  // For rows at the end of those admitted, which the task did not get to.
+  void give_back(std::span<const Batch::Piece> pieces) {
+    leftovers_.insert(leftovers_.begin(), pieces.begin(), pieces.end());
+  }
+
+  // Learns how much state a row makes, which only the user's code knows.
+  void end_task(size_t rows) {
     if (cold_) cold_->end_reading();
     if (rows == 0) return;
     const size_t growth = table_->live_bytes() - std::min(table_->live_bytes(), bytes_at_start_);
-    bytes_per_row_ = std::max({kCellBytes, (growth + output_bytes) / rows, bytes_per_row_ / 2});
+    bytes_per_row_ = std::max({kCellBytes, growth / rows, bytes_per_row_ / 2});
   }
 
   Outlook outlook() const {

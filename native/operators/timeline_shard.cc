@@ -16,25 +16,26 @@ class RuledShard final : public TimelineShard {
 
   void process(const Batch& batch, const ParcelSink& results) override {
     if (batch.pieces.empty()) cells_.load_due(batch.clocks);
-    KeyRuns runs(allocator_, cells_.admit(batch.pieces, {}), {});
-    late_rows_ += runs.late_rows();
-    GroupWriter out(allocator_, batch.pieces.empty() ? cells_->key_count() : runs.row_count(),
-                    results);
+    std::vector<Batch::Piece> pieces = cells_.admit(batch.pieces, {});
+    size_t rows = 0;
+    for (const Batch::Piece& piece : pieces) rows += piece.rows.size();
+    GroupWriter out(allocator_, pieces.empty() ? cells_->key_count() : rows, results);
     for (Cell* due = nullptr;
          out.sent_bytes() < cells_.task_bytes() && (due = cells_->next_due(batch.clocks));) {
       rule_.advance(*due, due->key().bytes, batch.clocks.watermark, out);
       settle(*due);
     }
-    for (size_t i = 0; i < runs.size(); ++i) {
-      runs.prefetch_ahead(i, *cells_);
-      const std::span<KeyedRow> run = runs[i];
-      Cell& cell =
-          cells_->find_or_add(cells_->find_or_add(run[0].key, run[0].row->key()), {}).first;
-      for (const KeyedRow& entry : run) late_rows_ += rule_.add(cell, *entry.row, out) ? 0 : 1;
-      settle(cell);
+    // One row may match many, so they are taken in order of arrival until there is enough output.
+    auto piece = pieces.begin();
+    size_t added = 0;
+    for (; piece != pieces.end() && out.sent_bytes() < cells_.task_bytes(); ++added) {
+      add(piece->rows.front(), piece->epoch, out);
+      piece->rows = piece->rows.subspan(1);
+      if (piece->rows.empty()) ++piece;
     }
+    cells_.give_back({piece, pieces.end()});
     out.flush();
-    cells_.end_task(runs.row_count(), out.sent_bytes());
+    cells_.end_task(added);
   }
 
   Outlook outlook() const override { return cells_.outlook(); }
@@ -43,6 +44,16 @@ class RuledShard final : public TimelineShard {
 
  private:
   using Cell = typename CellTable<typename Rule::Contents>::Cell;
+
+  void add(const KeyedRow& entry, Timestamp epoch, GroupWriter& out) {
+    if (epoch > kEndOfGlobalWindow) {
+      ++late_rows_;
+      return;
+    }
+    Cell& cell = cells_->find_or_add(cells_->find_or_add(entry.key, entry.row->key()), {}).first;
+    late_rows_ += rule_.add(cell, *entry.row, out) ? 0 : 1;
+    settle(cell);
+  }
 
   void settle(Cell& cell) {
     if (!cell.empty()) return cells_->schedule(cell, {rule_.next_due(cell)});

@@ -89,6 +89,18 @@ TEST_P(Timelines, AJoinGivesEachNearPairOnceWithoutWaitingForAWatermark) {
   EXPECT_EQ(shard->outlook().event_time, kMaxTimestamp);
 }
 
+TEST_P(Timelines, OneTaskOfAJoinGivesLittleHoweverManyRowsMatch) {
+  constexpr size_t kRows = 300;
+  start({.rule = TimelinesSpec::Join{0}});
+  feed(0, std::vector<Element>(kRows, {0, "k", field_of(uint64_t{0})}));
+  const std::vector<Element> rights(kRows, {0, "k", field_of(uint64_t{1})});
+  Batch batch = batch_of(allocator, rights, {}, {0, 0});
+  process(batch);
+  EXPECT_LT(results.size(), kRows * kRows / 2);
+  while (!(batch.pieces = shard->memory().take_leftovers()).empty()) process(batch);
+  EXPECT_EQ(results.size(), kRows * kRows);
+}
+
 TEST_P(Timelines, LastRowsSlideInOrderOfTime) {
   constexpr uint32_t kCount = 5;
   constexpr uint32_t kEvery = 2;

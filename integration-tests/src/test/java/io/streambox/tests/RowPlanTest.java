@@ -270,7 +270,10 @@ public class RowPlanTest {
                             "Own",
                             Group.<Row>byFieldNames("flag")
                                 .aggregateField("large", Top.<Long>largestLongsFn(2), "top")),
-                    rows.apply(sliding()).apply("Again", Window.into(new GlobalWindows()))));
+                    PCollectionList.of(rows.apply(Window.into(Sessions.withGapDuration(Duration.millis(1)))))
+    .and(rows.apply(Window.into(Sessions.withGapDuration(Duration.millis(40)))))
+    .apply(Flatten.pCollections()),
+  rows.apply(sliding()).apply("Again", Window.into(new GlobalWindows()))));
     assertTrue(plan, plan.contains("compiled  Own") && plan.contains("compiled  Again"));
   }
 
@@ -303,7 +306,7 @@ public class RowPlanTest {
               rows.apply(TemporalJoin.with(flagged, Duration.millis(20)).on("name")),
               flagged
                   .apply(TemporalJoin.with(flagged, Duration.ZERO).on("level"))
-                  .apply(Select.fieldNames("rhs.name")),
+                  .apply(Select.<Row>fieldNames("lhs.name", "rhs.name").withOutputSchema(Schema.builder().addStringField("a").addStringField("b").build())),
               rows.apply(LastN.of(3).byFieldNames("name")),
               flagged.apply(LastN.of(4).byFieldNames("level", "name").every(2)));
         });

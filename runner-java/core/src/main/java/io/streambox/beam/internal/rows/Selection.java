@@ -22,7 +22,7 @@ public final class Selection {
       return null;
     }
     List<Leaf> leaves = Leaf.allOf(schema);
-    Row numbers = numbered(schema, leaves.iterator());
+    Row numbers = numbered(schema, "", leaves.iterator());
     Row selected =
         new SelectHelpers.RowSelectorContainer(numbers.getSchema(), resolved, false)
             .select(numbers);
@@ -42,16 +42,18 @@ public final class Selection {
             });
   }
 
-  private static Row numbered(Schema schema, Iterator<Leaf> leaves) {
+  /** Names have their whole paths, since those that are selected must all differ. */
+  private static Row numbered(Schema schema, String path, Iterator<Leaf> leaves) {
     Schema.Builder shape = Schema.builder();
     List<@Nullable Object> values = new ArrayList<>();
     for (Schema.Field field : schema.getFields()) {
-      if (PackedFields.isInlined(field.getType())) {
-        Row nested = numbered(Objects.requireNonNull(field.getType().getRowSchema()), leaves);
-        shape.addRowField(field.getName(), nested.getSchema());
+      String name = path + values.size() + "_";
+ if (PackedFields.isInlined(field.getType())) {
+        Row nested = numbered(Objects.requireNonNull(field.getType().getRowSchema()), name, leaves);
+        shape.addRowField(name, nested.getSchema());
         values.add(nested);
       } else {
-        shape.addInt32Field(field.getName());
+        shape.addInt32Field(name);
         values.add(leaves.next().index());
       }
     }

@@ -77,7 +77,9 @@ final class SchemaTransformTranslator implements TransformTranslator {
     Dataset output = job.components.onlyOutput(transform);
     List<Dataset> inputs =
         transform.getInputsMap().values().stream().map(job.components::dataset).toList();
-    if (!inputs.stream().allMatch(input -> keepsFields(input, output, job))) {
+    // Sessions of different gaps may be flattened, and a row does not bear its own.
+    WindowGrid grid = WindowGrid.of(output.windowFn());
+    if (!inputs.stream().allMatch(input -> keepsFields(input, output, job) && Objects.equals(WindowGrid.of(input.windowFn()), grid))) {
       return false;
     }
     job.rowPlans.extend(
