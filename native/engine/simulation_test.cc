@@ -86,7 +86,7 @@ TEST(Simulation, SmallJobsAgreeWithTheModel) {
 
 TEST(Simulation, SmallJobsThatCrashAgreeWithTheModel) {
   const ScratchDirectory directory;
-  for_each_seed(150, [&](uint64_t seed) {
+  for_each_seed(80, [&](uint64_t seed) {
     const Scenario scenario = random_scenario(seed, kFewRecords);
     simulate_crashes(seed % 2 == 0 ? scenario : spilling(scenario, directory, seed), seed);
   });

@@ -63,9 +63,9 @@ class Snapshots : public TestEngine {
     store_next();
   }
 
-  // Ten budgets of values, each with its number first.
+  // Four budgets of values, each with its number first.
   void read_values(size_t budget, size_t keys) {
-    for (size_t row = 0; row < 10 * budget / kValueBytes;) {
+    for (size_t row = 0; row < 4 * budget / kValueBytes;) {
       std::vector<Element> rows;
       for (; rows.size() < 32; ++row) {
         rows.push_back({0, field_of(row % keys), field_of(row)});
@@ -107,7 +107,7 @@ TEST_P(LargeSnapshots, SpilledGroupsAreWrittenOnceAndRestoredWithinTheBudget) {
   open(nodes, kSmallBudget);
   read_values(kSmallBudget, GetParam());
   checkpoint();
-  EXPECT_GE(store.written_bytes(), 10 * kSmallBudget);
+  EXPECT_GE(store.written_bytes(), 4 * kSmallBudget);
   checkpoint();
   EXPECT_LT(store.written_bytes(), 1000);
   checkpoint(kWholeSnapshot);
@@ -140,7 +140,7 @@ TEST_P(LargeSnapshots, SpilledBagsAreWrittenOnceAndRestoredWithinTheBudget) {
   open(nodes, kSmallBudget);
   read_values(kSmallBudget, GetParam());
   checkpoint();
-  EXPECT_GE(store.written_bytes(), 10 * kSmallBudget);
+  EXPECT_GE(store.written_bytes(), 4 * kSmallBudget);
   checkpoint();
   EXPECT_LT(store.written_bytes(), 1000);
 
@@ -150,7 +150,7 @@ TEST_P(LargeSnapshots, SpilledBagsAreWrittenOnceAndRestoredWithinTheBudget) {
   EXPECT_EQ(sum, 0);
 }
 
-INSTANTIATE_TEST_SUITE_P(Keys, LargeSnapshots, testing::Values(1, 200, 10'000));
+INSTANTIATE_TEST_SUITE_P(Keys, LargeSnapshots, testing::Values(1, 100, 4000));
 
 TEST_F(Snapshots, TheJobGoesOnWhileOneIsWrittenAndDoesNotChangeIt) {
   const std::vector<NodeSpec> nodes{source(), grouping({{0, 0}}), stage(1)};

@@ -136,7 +136,7 @@ public class RowPlanTest {
     return all.apply("Sink all", Flatten.pCollections());
   }
 
-  private static final class DescribeFn extends DoFn<Object, String> {
+  static final class DescribeFn extends DoFn<Object, String> {
     private final int query;
 
     DescribeFn(int query) {
@@ -269,11 +269,12 @@ public class RowPlanTest {
                         .apply(
                             "Own",
                             Group.<Row>byFieldNames("flag")
-                                .aggregateField("large", Top.<Long>largestLongsFn(2), "top")),
-                    PCollectionList.of(rows.apply(Window.into(Sessions.withGapDuration(Duration.millis(1)))))
-    .and(rows.apply(Window.into(Sessions.withGapDuration(Duration.millis(40)))))
-    .apply(Flatten.pCollections()),
-  rows.apply(sliding()).apply("Again", Window.into(new GlobalWindows()))));
+                                .aggregateField("large", Top.largestLongsFn(2), "top")),
+                    PCollectionList.of(
+                            rows.apply(Window.into(Sessions.withGapDuration(Duration.millis(1)))))
+                        .and(rows.apply(Window.into(Sessions.withGapDuration(Duration.millis(40)))))
+                        .apply(Flatten.pCollections()),
+                    rows.apply(sliding()).apply("Again", Window.into(new GlobalWindows()))));
     assertTrue(plan, plan.contains("compiled  Own") && plan.contains("compiled  Again"));
   }
 
@@ -306,7 +307,10 @@ public class RowPlanTest {
               rows.apply(TemporalJoin.with(flagged, Duration.millis(20)).on("name")),
               flagged
                   .apply(TemporalJoin.with(flagged, Duration.ZERO).on("level"))
-                  .apply(Select.<Row>fieldNames("lhs.name", "rhs.name").withOutputSchema(Schema.builder().addStringField("a").addStringField("b").build())),
+                  .apply(
+                      Select.<Row>fieldNames("lhs.name", "rhs.name")
+                          .withOutputSchema(
+                              Schema.builder().addStringField("a").addStringField("b").build())),
               rows.apply(LastN.of(3).byFieldNames("name")),
               flagged.apply(LastN.of(4).byFieldNames("level", "name").every(2)));
         });

@@ -95,7 +95,7 @@ public class StreamIOTest {
   }
 
   private static Row purchase(long time, String user, double price) {
-    return Row.withSchema(PURCHASE).addValues(new Instant(time), user, price).build();
+    return Row.withSchema(PURCHASE).addValues(Instant.ofEpochMilli(time), user, price).build();
   }
 
   private static Outputs<Long> countEachSecond(PCollection<Row> rows) {
@@ -171,7 +171,7 @@ public class StreamIOTest {
     assertEquals(List.of(2L, 3L), counts.values());
     assertEquals(1, deadLetters.elements().size());
     ValueInSingleWindow<Row> letter = deadLetters.elements().get(0);
-    assertEquals(new Instant(1200), letter.getTimestamp());
+    assertEquals(Instant.ofEpochMilli(1200), letter.getTimestamp());
     assertEquals("1800,bob,free", new String(letter.getValue().getBytes("record"), UTF_8));
     assertThat(
         letter.getValue().getString("reason"), startsWith("line 4: field 'price' is 'free'"));

@@ -11,7 +11,15 @@ import java.util.TreeSet;
 /** The program behind {@code scripts/bench}, which passes the module's directory first. */
 public final class Bench {
   private static final Map<String, Suite> SUITES =
-      Map.of("quick", new QuickSuite(), "memory", new MemorySuite(), "ingress", new IngressSuite());
+      Map.of(
+          "quick",
+          new QuickSuite(),
+          "memory",
+          new MemorySuite(),
+          "ingress",
+          new IngressSuite(),
+          "checkpoint",
+          new CheckpointSuite());
 
   private static final String USAGE =
       """

@@ -10,7 +10,7 @@ final class Throughput {
   /** A workload, and how many times Flink's rate StreamBox should reach on it. */
   record Goal(Workload<?, ?> workload, int ratio) {}
 
-  private static final List<String> JVM_FLAGS =
+  static final List<String> JVM_FLAGS =
       List.of("-Xms2g", "-Xmx2g", "-XX:+AlwaysPreTouch", "-XX:+UseParallelGC");
   private static final String ROW = "%-10s %-24s %-20s %-12s %7s %7s  %s%n";
 

@@ -72,7 +72,7 @@ public final class MarketDataJob {
     Report.printDelays(DELAY_NANOS.stream().skip(expected / 2).mapToLong(Long::longValue));
   }
 
-  private static final class CollectFn extends DoFn<Row, Void> {
+  static final class CollectFn extends DoFn<Row, Void> {
     @ProcessElement
     public void process(@Element Row quote) {
       DELAY_NANOS.add(System.nanoTime() - Objects.requireNonNull(quote.getInt64("due_nanos")));

@@ -72,7 +72,7 @@ public final class RowTransformsJob {
     results.apply("Hash " + name, ParDo.of(new HashFn(name)));
   }
 
-  private static final class HashFn extends DoFn<Row, Void> {
+  static final class HashFn extends DoFn<Row, Void> {
     private final String name;
 
     HashFn(String name) {

@@ -83,7 +83,7 @@ public final class RowYsbJob {
     }
   }
 
-  private static final class SinkFn extends DoFn<Row, Void> {
+  static final class SinkFn extends DoFn<Row, Void> {
     @ProcessElement
     public void process(@Element Row counted, @Timestamp Instant time) {
       long window = time.getMillis() / WINDOW_MILLIS;

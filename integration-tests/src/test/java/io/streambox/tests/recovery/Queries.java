@@ -1,6 +1,8 @@
 package io.streambox.tests.recovery;
 
 import java.util.stream.StreamSupport;
+import org.apache.beam.sdk.coders.KvCoder;
+import org.apache.beam.sdk.coders.StringUtf8Coder;
 import org.apache.beam.sdk.coders.VarLongCoder;
 import org.apache.beam.sdk.state.BagState;
 import org.apache.beam.sdk.state.StateSpec;
@@ -71,7 +73,8 @@ final class Queries {
                                         StreamSupport.stream(all.spliterator(), false)
                                             .sorted()
                                             .toList()
-                                            .toString()))))
+                                            .toString()))
+                        .setCoder(KvCoder.of(StringUtf8Coder.of(), StringUtf8Coder.of()))))
             .and(
                 describe(
                     "session",
@@ -93,7 +96,7 @@ final class Queries {
         .setWindowingStrategyInternal(WindowingStrategy.globalDefault());
   }
 
-  private static final class DescribeFn<T> extends DoFn<T, String> {
+  static final class DescribeFn<T> extends DoFn<T, String> {
     private final String name;
 
     DescribeFn(String name) {
@@ -108,7 +111,7 @@ final class Queries {
 
   /** Keeps a key's numbers, and emits their sum so far at the end of each 400 ms. */
   @SuppressWarnings("UnusedVariable") // Beam finds the specs by reflection.
-  private static final class KeepFn extends DoFn<KV<String, Long>, KV<String, Long>> {
+  static final class KeepFn extends DoFn<KV<String, Long>, KV<String, Long>> {
     @StateId("seen")
     private final StateSpec<BagState<Long>> seenSpec = StateSpecs.bag(VarLongCoder.of());
 

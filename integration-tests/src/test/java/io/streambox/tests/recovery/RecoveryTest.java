@@ -292,7 +292,7 @@ public class RecoveryTest {
     return number;
   }
 
-  private static final class StableFn extends DoFn<Long, String> {
+  static final class StableFn extends DoFn<Long, String> {
     @RequiresStableInput
     @ProcessElement
     public void process(@Element Long drawn) {

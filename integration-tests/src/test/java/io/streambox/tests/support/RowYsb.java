@@ -120,7 +120,7 @@ public final class RowYsb {
     return plan.toString(StandardCharsets.UTF_8);
   }
 
-  private static final class SinkFn extends DoFn<Row, Void> {
+  static final class SinkFn extends DoFn<Row, Void> {
     @ProcessElement
     public void process(@Element Row row, @Timestamp Instant time) {
       String key = time.getMillis() / WINDOW_MILLIS + " " + row.getRow("key").getInt64("campaign");

@@ -31,6 +31,8 @@ public final class StreamIO {
   private StreamIO() {}
 
   /**
+   * Listens for senders of rows.
+   *
    * @param address {@code shm://NAME}, {@code tcp://HOST:PORT} or {@code rdma://HOST:PORT}
    * @param schema of integers, booleans, DATETIMEs, floats, doubles, strings and bytes
    */

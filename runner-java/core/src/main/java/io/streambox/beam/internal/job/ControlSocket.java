@@ -134,8 +134,11 @@ final class ControlSocket implements Closeable {
   @Override
   public void close() throws IOException {
     listener.close();
-    Files.deleteIfExists(path);
     answering.writeLock().lock();
-    answering.writeLock().unlock();
+    try {
+      Files.deleteIfExists(path);
+    } finally {
+      answering.writeLock().unlock();
+    }
   }
 }

@@ -98,7 +98,7 @@ public final class JoinRows extends RowOperation {
   }
 
   @SuppressWarnings("UnusedVariable") // Beam finds the specs by reflection.
-  private static final class PairFn extends DoFn<KV<Row, Row>, Row> {
+  static final class PairFn extends DoFn<KV<Row, Row>, Row> {
     @StateId(LEFT)
     private final StateSpec<OrderedListState<Row>> leftSpec;
 

@@ -57,7 +57,7 @@ public final class LastRows extends RowOperation {
   }
 
   @SuppressWarnings("UnusedVariable") // Beam finds the specs by reflection.
-  private static final class SlideFn extends DoFn<KV<Row, Row>, Row> {
+  static final class SlideFn extends DoFn<KV<Row, Row>, Row> {
     @StateId("waiting")
     private final StateSpec<OrderedListState<Row>> waitingSpec;
 

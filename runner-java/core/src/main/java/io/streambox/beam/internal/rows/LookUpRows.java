@@ -82,7 +82,7 @@ public final class LookUpRows extends RowOperation {
   }
 
   @SuppressWarnings("NullAway.Init") // Beam calls setUp() first.
-  private static final class FindFn extends DoFn<Row, Row> {
+  static final class FindFn extends DoFn<Row, Row> {
     private final LookUpRows table;
     private final Schema output;
     private transient Codec keys;

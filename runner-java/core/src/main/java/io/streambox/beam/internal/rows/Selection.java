@@ -48,7 +48,7 @@ public final class Selection {
     List<@Nullable Object> values = new ArrayList<>();
     for (Schema.Field field : schema.getFields()) {
       String name = path + values.size() + "_";
- if (PackedFields.isInlined(field.getType())) {
+      if (PackedFields.isInlined(field.getType())) {
         Row nested = numbered(Objects.requireNonNull(field.getType().getRowSchema()), name, leaves);
         shape.addRowField(name, nested.getSchema());
         values.add(nested);

@@ -21,6 +21,8 @@ public record Restoration(StoredSnapshot snapshot, Map<Integer, Stored.Manifest.
   private static final Logger LOG = LoggerFactory.getLogger(Restoration.class);
 
   /**
+   * Matches parts to nodes by their steps and roles.
+   *
    * @param nodes each one's step, role and traits
    * @throws IllegalArgumentException naming each step whose state cannot be restored
    */
@@ -37,9 +39,11 @@ public record Restoration(StoredSnapshot snapshot, Map<Integer, Stored.Manifest.
       List<String> changes = node == null ? List.of() : changes(part, nodes.get(node));
       if (node != null && changes.isEmpty()) {
         parts.put(node, part);
+        continue;
       } else if (!part.getHasState()) {
         continue;
-      } else if (node != null) {
+      }
+      if (node != null) {
         changes.forEach(change -> faults.add("'" + part.getStep() + "': " + change));
       } else if (dropsOwnerless) {
         LOG.warn("Dropping the state of '{}', which is not in this pipeline", part.getStep());

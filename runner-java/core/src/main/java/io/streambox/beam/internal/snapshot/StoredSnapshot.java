@@ -133,7 +133,7 @@ public record StoredSnapshot(Path file, Stored.Manifest manifest) {
   }
 
   Path fileOf(Stored.Manifest.Piece piece) {
-    return dataFile(file.toAbsolutePath().getParent(), piece.getFile());
+    return file.resolveSibling(dataFile(Path.of(""), piece.getFile()));
   }
 
   private void fill(ByteBuffer buffer, FileChannel data, Stored.Manifest.Piece piece, long from)

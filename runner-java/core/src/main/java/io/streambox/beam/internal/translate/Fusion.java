@@ -86,7 +86,7 @@ final class Fusion {
         resources,
         graph.stepNames,
         graph.placements,
-        Suppliers.memoize(() -> graph.traits.of(built))::get);
+        Suppliers.memoize(() -> graph.traits.of(built)));
   }
 
   /** Beam promises a stateful DoFn each key's elements in order. Elsewhere that would only cost. */

@@ -79,7 +79,11 @@ final class SchemaTransformTranslator implements TransformTranslator {
         transform.getInputsMap().values().stream().map(job.components::dataset).toList();
     // Sessions of different gaps may be flattened, and a row does not bear its own.
     WindowGrid grid = WindowGrid.of(output.windowFn());
-    if (!inputs.stream().allMatch(input -> keepsFields(input, output, job) && Objects.equals(WindowGrid.of(input.windowFn()), grid))) {
+    if (!inputs.stream()
+        .allMatch(
+            input ->
+                keepsFields(input, output, job)
+                    && Objects.equals(WindowGrid.of(input.windowFn()), grid))) {
       return false;
     }
     job.rowPlans.extend(
