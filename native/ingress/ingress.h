@@ -12,8 +12,8 @@ namespace streambox {
 // Well-formed packed rows, borrowed for the length of a call. Their timestamps are within Beam's
 // bounds, and before the end of the global window.
 struct PackedRows {
-  // Few enough to stay in cache between passes.
-  static constexpr size_t kMostRows = 1024;
+  // Few enough to stay in the first cache between passes.
+  static constexpr size_t kMostRows = 256;
 
   // Aligned to 8 bytes.
   std::string_view bytes;

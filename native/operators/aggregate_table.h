@@ -69,6 +69,8 @@ class HashAggregateTable final : public AggregateTable {
 
   void add(KpaView entries) override {
     rows_added_ += entries.size();
+    if (is_small_and_busy() && key_count_ > slots_.size() / kSparseSlotsPerKey)
+      resize(4 * slots_.size());
     while (!entries.empty()) {
       if (key_count_ >= slots_.size() / 2) {
         resize(slots_.size() * (slots_.size() < kQuadrupleBelowSlots ? 4 : 2));
@@ -97,6 +99,9 @@ class HashAggregateTable final : public AggregateTable {
 
   static constexpr size_t kFewestSlots = 16;
   static constexpr size_t kQuadrupleBelowSlots = size_t{1} << 18;
+  static constexpr size_t kMostSlotsMadeSparse = 1024;
+  static constexpr size_t kSparseSlotsPerKey = 16;
+  static constexpr size_t kBusyRowsPerSlot = 64;
   static constexpr size_t kPrefetchDistance = 16;
   static constexpr size_t kLargestKeyChunkBytes = size_t{1} << 20;
 
@@ -118,6 +123,12 @@ class HashAggregateTable final : public AggregateTable {
       return {stored + sizeof size, size};
     }
   };
+
+  // A collision costs a mispredicted branch, which is most of the cost in a table that stays in
+  // cache.
+  bool is_small_and_busy() const {
+    return slots_.size() <= kMostSlotsMadeSparse && rows_added_ > kBusyRowsPerSlot * slots_.size();
+  }
 
   // Returns how many entries it took.
   size_t add_until_half_full(KpaView entries) {

@@ -29,8 +29,27 @@ Bundle::Bundle(Slab slab) : slab_(std::move(slab)) {
               slab_.size(),
           "more rows and spans than the slab holds");
   rows_ = {reinterpret_cast<const Row*>(slab_.data() + sizeof header), header.row_count};
-  scan_rows();
+  if (!scan_word_rows()) scan_rows();
+  require(min_timestamp_ >= kMinTimestamp && max_timestamp_ <= kMaxTimestamp,
+          "a timestamp is out of range");
   read_spans(header.span_count);
+}
+
+// Rows of two whole words are common, and have nothing to check but their timestamps.
+bool Bundle::scan_word_rows() {
+  const int64_t sizes = Row::of_words(0, 0, 0).head;
+  if (rows_.empty() || (rows_[0].head & 0xff) != sizes) return false;
+  int64_t least = INT64_MAX;
+  int64_t greatest = INT64_MIN;
+  int64_t differences = 0;
+  for (const Row& row : rows_) {
+    least = std::min(least, row.head);
+    greatest = std::max(greatest, row.head);
+    differences |= row.head ^ sizes;
+  }
+  min_timestamp_ = Row{least}.timestamp();
+  max_timestamp_ = Row{greatest}.timestamp();
+  return (differences & 0xff) == 0;
 }
 
 void Bundle::scan_rows() {
@@ -55,7 +74,7 @@ void Bundle::scan_rows() {
     bytes_from_row -= sizeof(Row);
   }
   require(key_padding == 0, "a short key is not padded with zeros");
-  require(min >= kMinTimestamp && max <= kMaxTimestamp, "a timestamp is out of range");
+
   min_timestamp_ = min;
   max_timestamp_ = max;
 }

@@ -42,6 +42,7 @@ class Bundle {
   bool has_long_keys() const { return has_long_keys_; }
 
  private:
+  bool scan_word_rows();
   void scan_rows();
   void read_spans(size_t span_count);
 

@@ -40,13 +40,10 @@ void RowColumn::gather(const RowBatch& batch, RowBatch::Words& words) const {
   const std::span<const RowBatch::Index> selected = batch.selected();
   if (layout_ == nullptr) {
     std::fill_n(words.begin(), selected.size(), spec_.constant);
-  } else if (layout_->has_fixed_offset(spec_.field) && !is_converted()) {
-    const RowBatch::Pointers& rows = batch.part(spec_.part);
-    const size_t offset = spec_.field * sizeof(uint64_t);
-    for (size_t i = 0; i < selected.size(); ++i) words[i] = load_word(rows[selected[i]] + offset);
-  } else {
-    for (size_t i = 0; i < selected.size(); ++i) words[i] = word(batch, selected[i]);
+    return;
   }
+  with_reader(batch,
+              [&](auto word_of) { std::ranges::transform(selected, words.begin(), word_of); });
 }
 
 std::optional<std::string_view> RowColumn::read(const RowBatch& batch, size_t index,

@@ -23,9 +23,19 @@ class RowColumn {
 
   const Field& type() const { return type_; }
 
-  // These two are for a type that is a plain word.
+  // These three are for a type that is a plain word.
   uint64_t word(const RowBatch& batch, size_t index) const;
   void gather(const RowBatch& batch, RowBatch::Words& words) const;
+
+  // Calls `use` with a function from a row's index to its word, so that the usual case is a load.
+  template <typename Use>
+  void with_reader(const RowBatch& batch, Use use) const {
+    if (is_converted() || !layout_->has_fixed_offset(spec_.field)) {
+      return use([&](size_t index) { return word(batch, index); });
+    }
+    use([rows = batch.part(spec_.part).data(), offset = spec_.field * sizeof(uint64_t)](
+            size_t index) { return load_word(rows[index] + offset); });
+  }
 
   // Nothing if it is null. A word is put in `scratch`.
   std::optional<std::string_view> read(const RowBatch& batch, size_t index,

@@ -13,8 +13,14 @@ class WordIndex {
   explicit WordIndex(size_t keys)
       : slots_(std::bit_ceil(8 * (keys + 1))), shift_(std::countl_zero(slots_.size() - 1)) {}
 
-  void add(uint64_t key, const char* row) { slots_[slot_of(key)] = {key, row}; }
-  const char* find(uint64_t key) const { return slots_[slot_of(key)].row; }
+  void add(uint64_t key, const char* row) { slots_[slot_of(slots_, shift_, key)] = {key, row}; }
+
+  // A function from a key to its row, or null. It holds by value what a loop should not load again.
+  auto finder() const {
+    return [slots = std::span(slots_), shift = shift_](uint64_t key) {
+      return slots[slot_of(slots, shift, key)].row;
+    };
+  }
 
  private:
   // Multiplying by the golden ratio spreads consecutive ids without any collisions.
@@ -25,11 +31,10 @@ class WordIndex {
     const char* row = nullptr;
   };
 
-  size_t slot_of(uint64_t key) const {
-    size_t index = key * kSpread >> shift_;
-    while (slots_[index].key != key && slots_[index].row != nullptr) {
-      index = (index + 1) & (slots_.size() - 1);
-    }
+  static size_t slot_of(std::span<const Slot> slots, int shift, uint64_t key) {
+    size_t index = key * kSpread >> shift;
+    while (slots[index].key != key && slots[index].row != nullptr)
+      index = (index + 1) & (slots.size() - 1);
     return index;
   }
 
@@ -58,21 +63,20 @@ class LookUpStep final : public RowStep {
   }
 
   void apply(RowBatch& batch) const override {
-    RowBatch::Pointers& matches = batch.part(part_);
     const char* const unmatched = spec_.unmatched ? spec_.unmatched->data() : nullptr;
-    const auto keep = [&](size_t index, const char* match) {
-      matches[index] = match == nullptr ? unmatched : match;
-      return matches[index] != nullptr;
+    const auto keep = [matches = batch.part(part_).data(), unmatched](size_t index,
+                                                                      const char* match) {
+      return (matches[index] = match == nullptr ? unmatched : match) != nullptr;
     };
     if (const RowColumn* column = key_.only_word()) {
-      RowBatch::Words keys;
-      column->gather(batch, keys);
-      batch.narrow(
-          [&](size_t place, size_t index) { return keep(index, by_word_.find(keys[place])); });
-      return;
+      return column->with_reader(batch, [&](auto key_of) {
+        batch.narrow([=, find = by_word_.finder()](size_t index) {
+          return keep(index, find(key_of(index)));
+        });
+      });
     }
     std::string scratch;
-    batch.narrow([&](size_t /*place*/, size_t index) {
+    batch.narrow([&](size_t index) {
       const auto found = by_bytes_.find(key_.pack(batch, index, scratch));
       return keep(index, found == by_bytes_.end() ? nullptr : found->second);
     });

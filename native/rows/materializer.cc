@@ -6,7 +6,12 @@
 namespace streambox {
 
 Materializer::Materializer(const BranchSpec& spec, const PartLayouts& parts)
-    : windows_(spec.windows), key_(spec.key, parts), value_(spec.value, parts) {
+    : windows_(spec.windows),
+      key_(spec.key, parts),
+      value_(spec.value, parts),
+      last_on_grid_(windows_.grid
+                        ? std::max<Timestamp>(kEndOfGlobalWindow - windows_.grid->size(), 0)
+                        : UINT64_MAX) {
   const bool needs_grid = windows_.kind == WindowingSpec::Kind::kFixed ||
                           windows_.kind == WindowingSpec::Kind::kSliding;
   if (needs_grid != windows_.grid.has_value()) {
@@ -14,11 +19,8 @@ Materializer::Materializer(const BranchSpec& spec, const PartLayouts& parts)
   }
 }
 
-// As in the Java runner's WindowGrid.covers.
-bool Materializer::is_on_grid(Timestamp timestamp) const {
-  return !windows_.grid ||
-         (timestamp >= 0 && timestamp <= kEndOfGlobalWindow - windows_.grid->size());
-}
+// As in the Java runner's WindowGrid.covers. Unsigned, a time before 1970 is past the last.
+bool Materializer::is_on_grid(uint64_t timestamp) const { return timestamp <= last_on_grid_; }
 
 // Beam's window functions round towards zero, and cut the last fixed window short.
 std::vector<Window> Materializer::windows_off_grid(Timestamp timestamp) const {
@@ -43,8 +45,7 @@ void Materializer::write(const RowBatch& batch, const RowBatch::Words& timestamp
                                                                           : Window::by_timestamp();
   out.continue_span(assigned, pane);
   if (key_.only_word() != nullptr && value_.only_word() != nullptr &&
-      std::all_of(timestamps.begin(), timestamps.begin() + selected.size(),
-                  [this](Timestamp timestamp) { return is_on_grid(timestamp); })) {
+      is_on_grid(std::ranges::max(std::span(timestamps).first(selected.size())))) {
     return write_words(batch, timestamps, out);
   }
   std::string key_scratch;
@@ -53,7 +54,7 @@ void Materializer::write(const RowBatch& batch, const RowBatch::Words& timestamp
     const auto timestamp = static_cast<Timestamp>(timestamps[place]);
     const std::string_view key = key_.pack(batch, selected[place], key_scratch);
     const std::string_view value = value_.pack(batch, selected[place], value_scratch);
-    if (is_on_grid(timestamp)) {
+    if (is_on_grid(timestamps[place])) {
       out.append(timestamp, key, value);
       continue;
     }

@@ -12,12 +12,12 @@ class Materializer {
   // Throws std::invalid_argument.
   Materializer(const BranchSpec& spec, const PartLayouts& parts);
 
-  // The selected rows, which were in `window` and `pane`.
+  // The selected rows, of which there must be some. They were in `window` and `pane`.
   void write(const RowBatch& batch, const RowBatch::Words& timestamps, const Window& window,
              std::string_view pane, BundleWriter& out) const;
 
  private:
-  bool is_on_grid(Timestamp timestamp) const;
+  bool is_on_grid(uint64_t timestamp) const;
   void write_words(const RowBatch& batch, const RowBatch::Words& timestamps,
                    BundleWriter& out) const;
   std::vector<Window> windows_off_grid(Timestamp timestamp) const;
@@ -25,6 +25,7 @@ class Materializer {
   WindowingSpec windows_;
   Projection key_;
   Projection value_;
+  uint64_t last_on_grid_;
 };
 
 }  // namespace streambox

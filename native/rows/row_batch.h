@@ -12,7 +12,7 @@ namespace streambox {
 // add pointers; no field is copied until the last. Borrows the rows.
 class RowBatch {
  public:
-  static constexpr size_t kMostRows = 1024;
+  static constexpr size_t kMostRows = 256;
 
   using Index = uint16_t;
   // By a row's index.
@@ -33,15 +33,14 @@ class RowBatch {
     selected_ = count;
   }
 
-  // `keep` takes a row's place in the selection, and its index.
+  // `keep` takes a row's index.
   template <typename Keep>
   void narrow(Keep keep) {
     size_t kept = 0;
     // Writing every index avoids a branch that a selective test would often mispredict.
-    for (size_t place = 0, count = selected_; place < count; ++place) {
-      const Index index = selection_[place];
+    for (const Index index : selected()) {
       selection_[kept] = index;
-      kept += keep(place, index) ? 1 : 0;
+      kept += keep(index) ? 1 : 0;
     }
     selected_ = kept;
   }

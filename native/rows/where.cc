@@ -53,14 +53,13 @@ class CompareStep final : public RowStep {
     const auto operand = field_as<Value>(operand_);
     if constexpr (std::is_arithmetic_v<Value>) {
       if (!column_.type().nullable) {
-        RowBatch::Words words;
-        column_.gather(batch, words);
-        return batch.narrow([&](size_t place, size_t /*index*/) {
-          return compare(std::bit_cast<Value>(words[place]), operand);
+        return column_.with_reader(batch, [&](auto word_of) {
+          batch.narrow(
+              [=](size_t index) { return compare(std::bit_cast<Value>(word_of(index)), operand); });
         });
       }
     }
-    batch.narrow([&](size_t /*place*/, size_t index) {
+    batch.narrow([&](size_t index) {
       uint64_t scratch = 0;
       const std::optional<std::string_view> field = column_.read(batch, index, scratch);
       return field && compare(field_as<Value>(*field), operand);
@@ -78,7 +77,7 @@ class NullStep final : public RowStep {
       : column_(std::move(column)), keeps_nulls_(keeps_nulls) {}
 
   void apply(RowBatch& batch) const override {
-    batch.narrow([&](size_t /*place*/, size_t index) {
+    batch.narrow([&](size_t index) {
       uint64_t scratch = 0;
       return column_.read(batch, index, scratch).has_value() != keeps_nulls_;
     });
