@@ -12,11 +12,14 @@ namespace streambox::load {
 using Clock = std::chrono::steady_clock;
 
 // The clock of Java's System.nanoTime().
-inline int64_t now_nanos() { return std::chrono::nanoseconds(Clock::now().time_since_epoch()).count(); }
+inline int64_t now_nanos() {
+  return std::chrono::nanoseconds(Clock::now().time_since_epoch()).count();
+}
 
 // When the record of this number is due, for a stream that began at `start_nanos`.
 inline int64_t due_nanos(int64_t start_nanos, uint64_t record, uint64_t rate) {
-  return start_nanos + static_cast<int64_t>(static_cast<double>(record) * 1e9 / static_cast<double>(rate));
+  return start_nanos +
+         static_cast<int64_t>(static_cast<double>(record) * 1e9 / static_cast<double>(rate));
 }
 
 // Prints "seconds" and "checksum".

@@ -28,7 +28,8 @@ void send_quotes(const std::string& address, uint32_t feeds, uint64_t records, u
     for (const uint64_t end = std::min(sent + kQuotesPerPacket, records); sent < end; ++sent) {
       const auto symbol = static_cast<int64_t>(random() % kSymbols);
       const auto cents = static_cast<double>(random() % 100'000);
-      feed.append({(due - start) / 1'000'000, symbol, cents / 100, sent % kQuotesPerReport == 0, due});
+      feed.append(
+          {(due - start) / 1'000'000, symbol, cents / 100, sent % kQuotesPerReport == 0, due});
     }
     feed.flush();
   }

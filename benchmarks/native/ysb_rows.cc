@@ -30,7 +30,8 @@ std::vector<AdEvent> first_window(uint64_t records) {
   for (uint64_t i = 0; i < events.size(); ++i) {
     const auto below = [&](uint64_t limit) { return static_cast<int64_t>(random() % limit); };
     const auto time = static_cast<int64_t>(i * kWindowMillis / kRecordsPerWindow);
-    events[i] = {below(1 << 30), below(1 << 20), below(kAds), below(5), below(3), time, below(1 << 30)};
+    events[i] = {below(1 << 30), below(1 << 20), below(kAds),   below(5),
+                 below(3),       time,           below(1 << 30)};
   }
   return events;
 }

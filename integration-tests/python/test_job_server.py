@@ -46,7 +46,7 @@ def test_a_drained_job_finishes(on_server, channel):
 
     assert service.Drain(request).state == beam_job_api_pb2.JobState.DRAINING
     assert endless.wait_until_finish() == "DONE"
-    with pytest.raises(grpc.RpcError, match="No job .* is running"):
+    with pytest.raises(grpc.RpcError, match=r"No job .* is running"):
         service.Drain(request)
 
 

@@ -5,6 +5,7 @@ import pytest
 from apache_beam.options.pipeline_options import PortableOptions
 from apache_beam.runners.portability import portable_runner_test
 from apache_beam.runners.portability.fn_api_runner import fn_runner_test
+
 from streambox import StreamBoxOptions
 
 

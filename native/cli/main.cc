@@ -43,8 +43,9 @@ void run(std::vector<std::string> words) {
   const std::string command = words[0];
   const bool stops = command == "savepoint" && std::erase(words, "--stop") > 0;
   const auto takes = [&](size_t count) {
-    if (words.size() > count + 1)
+    if (words.size() > count + 1) {
       throw std::invalid_argument("unknown argument '" + words[count + 1] + "'");
+    }
     if (words.size() <= count) throw std::invalid_argument(command + " needs more arguments");
   };
   if (command == "doctor") {

@@ -58,8 +58,9 @@ Engine::Next Engine::claim(bool host_has_room) {
   const Lock lock(mutex_);
   if (failure_) throw JobFailed(*failure_);
   if (over_) return {.over = true};
-  if (barrier_.phase == Barrier::Phase::kUnrestored && host_has_room)
+  if (barrier_.phase == Barrier::Phase::kUnrestored && host_has_room) {
     return {.task = claim_restore()};
+  }
   if (!barrier_.admits_tasks()) return {};
   request_checkpoint_if_needed(false);
   const Instant now = host_.now();

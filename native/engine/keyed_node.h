@@ -79,7 +79,7 @@ class KeyedNode : public OperatorNode {
   Need need_of(const Shard& shard) const;
   std::optional<uint32_t> most_urgent_shard() const;
   void take_rows(Shard& shard, Batch& batch);
-  void refresh(uint32_t shard);
+  void refresh(uint32_t index);
   bool is_worth_spilling(const Shard& shard) const;
   bool must_spill_first(const Shard& shard) const;
   void start_spill(Task& task, uint32_t shard);

@@ -17,7 +17,8 @@ class NativeSources : public testing::Test {
         .windows = {WindowingSpec::Kind::kFixed, WindowGrid(10, 10, 0)},
         .key = {{.field = 1}},
         .value = {{.conversion = ColumnSpec::Conversion::kConstant, .constant = 1}}};
-    std::vector<NodeSpec> nodes{{"receive", {}, NativeSourceSpec{{address, schema, senders}, {branch}}}};
+    std::vector<NodeSpec> nodes{
+        {"receive", {}, NativeSourceSpec{{address, schema, senders}, {branch}}}};
     if (counts) nodes.push_back(grouping({{0, 0}}));
     nodes.push_back(stage(counts ? 1 : 0));
     engine = std::make_unique<Engine>(Plan{std::move(nodes), 1, kBudget, 128}, host, dram_tier());

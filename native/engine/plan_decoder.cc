@@ -84,8 +84,9 @@ NativeSourceSpec decode(const proto::NativeSource& message) {
 }
 
 TimelinesSpec decode(const proto::Timelines& message) {
-  if (message.has_join())
+  if (message.has_join()) {
     return {message.bounded(), TimelinesSpec::Join{message.join().distance()}};
+  }
   return {message.bounded(),
           TimelinesSpec::LastRows{message.last_rows().count(), message.last_rows().every()}};
 }

@@ -58,8 +58,9 @@ void StageNode::freeze(Snapshot& snapshot) {
   deferred_.for_each(
       [&](const DeferredRecords::Entry& entry) { add(entry.epoch, Parcel(entry.bundle)); });
   // From the last, which is the restored lane.
-  for (auto lane = lanes_.rbegin(); lane != lanes_.rend(); ++lane)
+  for (auto lane = lanes_.rbegin(); lane != lanes_.rend(); ++lane) {
     lane->second.containers.for_each(add);
+  }
   for (const Unstable& waiting : unstable_) add(waiting.epoch, waiting.delivery.parcel);
   frozen_unstable_ = unstable_.size();
   for (const Residual& residual : residuals_ ? residuals_->residuals() : std::vector<Residual>()) {

@@ -69,8 +69,9 @@ class HashAggregateTable final : public AggregateTable {
 
   void add(KpaView entries) override {
     rows_added_ += entries.size();
-    if (is_small_and_busy() && key_count_ > slots_.size() / kSparseSlotsPerKey)
+    if (is_small_and_busy() && key_count_ > slots_.size() / kSparseSlotsPerKey) {
       resize(4 * slots_.size());
+    }
     while (!entries.empty()) {
       if (key_count_ >= slots_.size() / 2) {
         resize(slots_.size() * (slots_.size() < kQuadrupleBelowSlots ? 4 : 2));

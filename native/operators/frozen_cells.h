@@ -43,7 +43,7 @@ class KeyFrames {
 // then cells are copied as they are.
 template <typename Contents>
 Frames cold_frames(SlabAllocator& allocator, ColdRun::Frozen run,
-                   std::shared_ptr<const ParkedChunks> parked) {
+                   const std::shared_ptr<const ParkedChunks>& parked) {
   const auto rewrite = [&allocator, parked](std::string_view cells, ParkedChunks& shared) {
     std::string out;
     Pool pool(allocator);

@@ -78,8 +78,9 @@ void Pile::freeze(const GroupingContext& context, const std::string& place, Snap
   for (size_t i = stored_.empty() ? 0 : stored_.back().end; i < runs_.size(); ++i) {
     fresh.push_back(run_frames(place, runs_[i]));
   }
-  if (!fresh.empty())
+  if (!fresh.empty()) {
     stored_.push_back({snapshot.add(concatenate(std::move(fresh))), runs_.size()});
+  }
 
   for (const auto& run : spilled_) {
     snapshot.add_or_reuse(run->piece, [&] { return spilled_frames(context, place, run); });

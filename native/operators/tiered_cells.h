@@ -123,8 +123,9 @@ class TieredCells final : public ShardMemory {
     for (size_t i = 0; cold_ && i < cold_->runs().size(); ++i) {
       const std::shared_ptr<ColdRun>& run = cold_->runs()[i];
       if (run->key_count() == 0 || snapshot.reuse(run->piece, run->keys())) continue;
-      if (!parked && parked_.was_ever_used())
+      if (!parked && parked_.was_ever_used()) {
         parked = std::make_shared<const ParkedChunks>(parked_);
+      }
       run->piece = snapshot.add(cold_frames<Contents>(allocator_, ColdRun::Frozen(run), parked),
                                 run->keys());
     }

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <array>
-
 #include <string>
 
 #include "operators/group_writer.h"

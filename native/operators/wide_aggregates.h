@@ -72,7 +72,7 @@ class Lanes {
     for (const Aggregate lane : lanes_) {
       with_aggregate(lane, [&]<typename Fn>(Fn fn) {
         on_lane(fn, at);
-        at += sizeof(typename Fn::State) / sizeof(uint64_t);
+        at += lane == Aggregate::kMean ? 2 : 1;
       });
     }
   }

@@ -33,8 +33,9 @@ class WordIndex {
 
   static size_t slot_of(std::span<const Slot> slots, int shift, uint64_t key) {
     size_t index = key * kSpread >> shift;
-    while (slots[index].key != key && slots[index].row != nullptr)
+    while (slots[index].key != key && slots[index].row != nullptr) {
       index = (index + 1) & (slots.size() - 1);
+    }
     return index;
   }
 

@@ -95,8 +95,9 @@ std::unique_ptr<RowStep> make_where(const WhereSpec& spec, const PartLayouts& pa
   if (spec.test == FieldTest::kNull || spec.test == FieldTest::kNotNull) {
     return std::make_unique<NullStep>(column, spec.test == FieldTest::kNull);
   }
-  if (!column.type().is_word())
+  if (!column.type().is_word()) {
     return std::make_unique<CompareStep<std::string_view>>(column, spec);
+  }
   if (spec.operand.size() != sizeof(uint64_t)) {
     throw std::invalid_argument("a number is compared with what is not one");
   }

@@ -56,8 +56,9 @@ HostedJob::Position HostedJob::position() {
   for (NodeId id = 0; id < splits_.size(); ++id) {
     position.late_rows[id] += engine_->late_rows(id);
     auto& splits = position.splits.emplace_back();
-    for (const Split& split : splits_[id])
+    for (const Split& split : splits_[id]) {
       splits.emplace_back(split.next_event, split.reported_watermark);
+    }
   }
   return position;
 }

@@ -138,12 +138,14 @@ public class RecoveryTest {
   @Test
   public void aSavepointRestoresIntoAnEditedPipeline() throws Exception {
     Started first = readHalf(Queries::over, "--parallelism=1");
-    String flag = "--savepointPath=" + stopWithSavepoint(first);
+    Path savepoint = stopWithSavepoint(first);
+    String flag = "--savepointPath=" + savepoint;
     Started second =
         finish(
             numbers -> Queries.over(numbers.apply("New", Reshuffle.viaRandomKey())),
             checkpointing(flag, "--parallelism=4"));
     assertEquals(sorted(finish(Queries::over)), sorted(first, second));
+    Files.move(savepoint, savepoint.resolveSibling("moved"));
     assertEquals(
         "its own checkpoints come first",
         List.of(),
@@ -314,6 +316,19 @@ public class RecoveryTest {
         checkpointing("--parallelism=1"));
     assertTrue(SEEN.size() > ALL);
     assertEquals(ALL, Set.copyOf(SEEN).size());
+  }
+
+  @Test
+  public void aSavepointThatStopsTheJobAcknowledgesWhatItCovers() throws Exception {
+    gate.limit.set(500);
+    Started run =
+        start(
+            counted("Tally", "k", 100),
+            "--streamboxCheckpointDir=" + temporary.newFolder(),
+            "--checkpointingInterval=3600000");
+    Runs.await(() -> run.outputs.values().size() == 5);
+    stopWithSavepoint(run);
+    assertTrue(gate.isAcknowledged());
   }
 
   @Test

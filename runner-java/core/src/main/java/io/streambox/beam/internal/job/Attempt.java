@@ -85,6 +85,7 @@ final class Attempt {
     } catch (InterruptedException e) {
       stop(State.CANCELLED);
     }
+    snapshots.refuseSavepoints();
     return end();
   }
 

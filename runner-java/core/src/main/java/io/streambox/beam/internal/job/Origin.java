@@ -21,7 +21,7 @@ final class Origin implements Closeable {
 
   final @Nullable CheckpointFolder folder;
   private final Recovery flags;
-  private String savepointId = "";
+  private String beganFrom = "";
 
   Origin(Recovery flags) {
     this.flags = flags;
@@ -32,9 +32,9 @@ final class Origin implements Closeable {
     }
   }
 
-  /** That of the savepoint that the job began from, or empty. */
-  String savepointId() {
-    return savepointId;
+  /** The path of the savepoint that the job began from, or empty. */
+  String beganFrom() {
+    return beganFrom;
   }
 
   /**
@@ -45,17 +45,16 @@ final class Origin implements Closeable {
    */
   @Nullable Restoration restorationFor(JobPlan plan) {
     StoredSnapshot checkpoint = newestCheckpoint();
-    StoredSnapshot savepoint = flags.savepoint() == null ? null : savepoint(flags.savepoint());
-    String savepointKey = savepoint == null ? null : keyOf(savepoint);
+    Path savepoint = flags.savepoint();
     boolean resumes =
         checkpoint != null
-            && (savepointKey == null
-                || savepointKey.equals(checkpoint.manifest().getSavepointId()));
-    StoredSnapshot chosen = resumes ? checkpoint : savepoint;
+            && (savepoint == null
+                || savepoint.toString().equals(checkpoint.manifest().getBeganFrom()));
+    StoredSnapshot chosen = resumes || savepoint == null ? checkpoint : savepoint(savepoint);
     if (chosen == null) {
       return null;
     }
-    savepointId = savepointKey != null ? savepointKey : chosen.manifest().getSavepointId();
+    beganFrom = savepoint != null ? savepoint.toString() : chosen.manifest().getBeganFrom();
     Restoration restoration =
         Restoration.of(chosen, plan.parts().get(), flags.dropsOwnerlessState());
     // A warning, so that it shows however quiet the logging is.
@@ -68,11 +67,6 @@ final class Origin implements Closeable {
             ? ". That job had finished, so its steps have nothing more to do"
             : "");
     return restoration;
-  }
-
-  /** Another job's checkpoint may serve as a savepoint, and bears an id that is not its own. */
-  private static String keyOf(StoredSnapshot savepoint) {
-    return savepoint.manifest().getSavepointId() + "@" + savepoint.manifest().getTakenAt();
   }
 
   private @Nullable StoredSnapshot newestCheckpoint() {

@@ -139,7 +139,7 @@ final class Snapshots {
   void take(Task task) {
     Stored.Manifest.Builder manifest =
         Stored.Manifest.newBuilder()
-            .setSavepointId(origin.savepointId())
+            .setBeganFrom(origin.beganFrom())
             .setTakenAt(System.currentTimeMillis())
             .setKeyGroups(attempt.settings.keyGroups())
             .setWasDraining(task.has(Task.DRAINS))
@@ -224,8 +224,7 @@ final class Snapshots {
     Path folder = wanted.parent.resolve("savepoint-" + id.substring(0, id.indexOf('-')));
     IOException failure = null;
     try (SnapshotWriter out =
-        new SnapshotWriter(
-            disk, Files.createDirectories(folder), 1, manifest.setSavepointId(id), Map.of())) {
+        new SnapshotWriter(disk, Files.createDirectories(folder), 1, manifest, Map.of())) {
       write(task, first, out);
     } catch (IOException e) {
       failure =
@@ -239,6 +238,8 @@ final class Snapshots {
       savepoint = null;
       // It may have taken the place of one that was asked for.
       awaitsCheckpoint = false;
+      // Only a checkpoint can acknowledge the input of a job that takes them.
+      isSuspending |= failure == null && wanted.stops && origin.folder != null;
       suspends = isSuspending;
     }
     if (failure == null) {
@@ -246,7 +247,7 @@ final class Snapshots {
     } else {
       wanted.done.completeExceptionally(failure);
     }
-    if (failure == null && wanted.stops) {
+    if (failure == null && wanted.stops && !suspends) {
       attempt.cancel();
       return;
     } else if (suspends) {
@@ -269,12 +270,14 @@ final class Snapshots {
   void close() {
     writer.shutdownNow();
     Uninterruptibles.awaitTerminationUninterruptibly(writer);
-    synchronized (this) {
-      isClosed = true;
-      if (savepoint != null) {
-        savepoint.done.completeExceptionally(
-            new IllegalStateException("The job stopped before its savepoint was taken"));
-      }
+  }
+
+  /** Once the attempt has ended, even if its threads have not. */
+  synchronized void refuseSavepoints() {
+    isClosed = true;
+    if (savepoint != null) {
+      savepoint.done.completeExceptionally(
+          new IllegalStateException("The job stopped before its savepoint was taken"));
     }
   }
 }

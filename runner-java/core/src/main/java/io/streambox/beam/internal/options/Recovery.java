@@ -62,6 +62,6 @@ public record Recovery(
       throw new IllegalArgumentException(
           "--" + flag + " must be a path in the file system, but is '" + value + "'");
     }
-    return Path.of(local).toAbsolutePath();
+    return Path.of(local).toAbsolutePath().normalize();
   }
 }

@@ -139,10 +139,10 @@ final class RowPlans {
     }
   }
 
-  /** Which leaf it is, converted or not; or -1 for a constant. */
+  /** Which leaf it is, converted or not; or below 0 for a constant, such as a join's side. */
   private static int fieldOf(RowColumn column, RowFeed feed) {
     return column.getConversion() == RowColumn.Conversion.CONSTANT
-        ? -1
+        ? -1 - (int) column.getConstant()
         : Math.max(
             feed.columns().indexOf(column),
             feed.columns().indexOf(column.toBuilder().clearConversion().build()));

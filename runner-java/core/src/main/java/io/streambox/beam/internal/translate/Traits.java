@@ -133,7 +133,24 @@ final class Traits {
             ? structured.getComponents()
             : coder.getCoderArguments();
     return nameOf(coder.getClass())
+        + contentsOf(coder)
         + (parts == null || parts.isEmpty() ? "" : list(parts.stream().map(Traits::describe)));
+  }
+
+  /** Avro's and Protobuf's coders are in libraries of their own, and have no components. */
+  private static String contentsOf(Coder<?> coder) {
+    try {
+      return switch (nameOf(coder.getClass())) {
+        case "AvroCoder", "AvroGenericCoder" ->
+            "(schema %08x)"
+                .formatted(
+                    coder.getClass().getMethod("getSchema").invoke(coder).toString().hashCode());
+        case "ProtoCoder" -> "(" + coder.getEncodedTypeDescriptor().getRawType().getName() + ")";
+        default -> "";
+      };
+    } catch (ReflectiveOperationException notBeams) {
+      return "";
+    }
   }
 
   private static String describe(Schema schema) {
