@@ -37,6 +37,7 @@ import org.apache.beam.sdk.transforms.PTransform;
 import org.apache.beam.sdk.transforms.ParDo;
 import org.apache.beam.sdk.transforms.Requirements;
 import org.apache.beam.sdk.transforms.Reshuffle;
+import org.apache.beam.sdk.transforms.SerializableComparator;
 import org.apache.beam.sdk.transforms.SerializableFunction;
 import org.apache.beam.sdk.transforms.Sum;
 import org.apache.beam.sdk.transforms.Top;
@@ -208,7 +209,9 @@ public class ParityTest {
 
   @Test
   public void aCombineFnMayMutateItsAccumulators() {
-    assertParity(p -> stream(p, 9).apply(sliding()).apply("Top", Top.largestPerKey(3)))
+    // In natural order it would run in the engine.
+    SerializableComparator<Long> order = Long::compareUnsigned;
+    assertParity(p -> stream(p, 9).apply(sliding()).apply("Top", Top.perKey(3, order)))
         .assertPlaced("compiled", "Top", "lifted");
   }
 

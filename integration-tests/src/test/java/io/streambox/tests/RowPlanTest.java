@@ -310,7 +310,9 @@ public class RowPlanTest {
                   .apply(
                       Select.<Row>fieldNames("lhs.name", "rhs.name")
                           .withOutputSchema(
-                              Schema.builder().addStringField("a").addStringField("b").build())),
+                              Schema.builder().addStringField("a").addStringField("b").build()))
+                  // Until they are coded, Beam's own rows have random names in place of those.
+                  .apply(Select.fieldNames("b", "a")),
               rows.apply(LastN.of(3).byFieldNames("name")),
               flagged.apply(LastN.of(4).byFieldNames("level", "name").every(2)));
         });
