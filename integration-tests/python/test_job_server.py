@@ -42,7 +42,7 @@ def test_a_job_runs_on_while_others_end_or_fail(on_server):
 def test_a_drained_job_finishes(on_server, channel):
     service = beam_job_api_pb2_grpc.JobServiceStub(channel)
     endless = jobs.start_endless(on_server)
-    request = beam_job_api_pb2.DrainJobRequest(job_id=endless._job_id)
+    request = beam_job_api_pb2.DrainJobRequest(job_id=endless._portable._job_id)
 
     assert service.Drain(request).state == beam_job_api_pb2.JobState.DRAINING
     assert endless.wait_until_finish() == "DONE"
