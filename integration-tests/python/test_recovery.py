@@ -7,7 +7,6 @@ from pathlib import Path
 
 import apache_beam as beam
 import jobs
-from apache_beam.coders import VarIntCoder
 from apache_beam.io.restriction_trackers import OffsetRange, OffsetRestrictionTracker
 from apache_beam.testing.util import assert_that, equal_to
 from apache_beam.transforms.userstate import CombiningValueStateSpec
@@ -42,7 +41,7 @@ def test_killed_harnesses_change_no_result(tmp_path):
                 number += 1
 
     class Count(beam.DoFn):
-        SEEN = CombiningValueStateSpec("seen", VarIntCoder(), sum)
+        SEEN = CombiningValueStateSpec("seen", sum)
 
         def process(self, pair, seen=beam.DoFn.StateParam(SEEN)):  # noqa: B008
             seen.add(1)
