@@ -26,6 +26,7 @@ def api(tmp_path_factory):
             "--experimental_allow_proto3_optional",
             "worker.proto",
             "plan.proto",
+            "rows.proto",
         ],
         cwd=servers.ROOT / "proto",
         check=True,
