@@ -20,11 +20,12 @@ TEST(FixedWidthRows, AreGivenWhereTheyLie) {
     std::vector<std::pair<const void*, size_t>> seen;
   } batches;
   const IngressSpec spec = one_value(FieldType::kInt32);
-  const std::vector<int64_t> slot(2 * 1500, 7);
+  constexpr size_t kMost = PackedRows::kMostRows;
+  const std::vector<int64_t> slot(2 * (kMost + 76), 7);
   Parser::make(spec, Format::kBinary, "a")
       ->feed({reinterpret_cast<const char*>(slot.data()), slot.size() * 8}, batches);
   EXPECT_THAT(batches.seen,
-              ElementsAre(testing::Pair(&slot[0], 1024), testing::Pair(&slot[2 * 1024], 476)));
+              ElementsAre(testing::Pair(&slot[0], kMost), testing::Pair(&slot[2 * kMost], 76)));
 }
 
 TEST(FixedWidthRows, ABadRowIsFoundAtEveryPosition) {
