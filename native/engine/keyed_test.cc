@@ -220,12 +220,17 @@ TEST_F(KeyedNodes, AgreeWithTheModelUnderRandomInterleavingsAndCrashes) {
     const auto thread_count = random.pick<uint32_t>({1, 2, 5});
     KeyedJob job(seed, thread_count, *this);
     std::vector<Thread> threads(thread_count);
+    // A job that crashes sooner than it can take a checkpoint never ends.
+    int crashes_left = 4;
+    int steps_left = 300'000;
     for (bool over = false; !over;) {
+      ASSERT_GT(--steps_left, 0) << "the job is stuck, with " << crashes_left << " crashes left";
       // The later threads are slow, so that their tasks are overtaken.
       Thread& thread = threads[random.below(1 + random.below(thread_count))];
       clock += std::chrono::milliseconds(random.below(3));
       if (seed % 2 == 1 && random.one_in(50)) job.engine().request_snapshot(0);
-      if (job.has_checkpoint() && random.one_in(200)) {
+      if (crashes_left > 0 && job.has_checkpoint() && random.one_in(200)) {
+        --crashes_left;
         job.crash(random.pick<uint32_t>({1, 2, 5}));
         std::ranges::fill(threads, Thread{});
       }
