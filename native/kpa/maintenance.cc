@@ -24,6 +24,31 @@ Kpa extract(SlabAllocator& allocator, BundleRef bundle,
   return kpa;
 }
 
+std::array<Kpa, 2> extract_either_side(SlabAllocator& allocator, const BundleRef& bundle,
+                                       std::span<const std::span<const Row>> ranges,
+                                       Timestamp edge) {
+  size_t size = 0;
+  size_t earlier_size = 0;
+  for (std::span<const Row> rows : ranges) {
+    size += rows.size();
+    for (const Row& row : rows) earlier_size += row.timestamp() < edge ? 1 : 0;
+  }
+  std::array<Kpa, 2> sides{Kpa{SlabArray<KeyPointer>(allocator, earlier_size), {bundle}},
+                           Kpa{SlabArray<KeyPointer>(allocator, size - earlier_size), {bundle}}};
+  KeyPointer* earlier = sides[0].entries.data();
+  KeyPointer* later = sides[1].entries.data();
+  for (std::span<const Row> rows : ranges) {
+    for (const Row& row : rows) {
+      // Rows that are out of order would make a branch unpredictable.
+      const size_t is_later = row.timestamp() < edge ? 0 : 1;
+      *std::array{earlier, later}[is_later] = {resident_key(row), &row};
+      earlier += 1 - is_later;
+      later += is_later;
+    }
+  }
+  return sides;
+}
+
 void key_swap(Kpa& kpa, Column column) {
   kpa_internal::for_each_prefetched(
       std::span<KeyPointer>(kpa.entries),
@@ -32,9 +57,8 @@ void key_swap(Kpa& kpa, Column column) {
 }
 
 void materialize(KpaView entries, BundleWriter& writer) {
-  kpa_internal::for_each_prefetched(entries, [&writer](const KeyPointer& entry) {
-    writer.append(entry.row->timestamp(), entry.row->key(), entry.row->value());
-  });
+  kpa_internal::for_each_prefetched(
+      entries, [&writer](const KeyPointer& entry) { writer.append_copy(*entry.row); });
 }
 
 }  // namespace streambox

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <span>
 
 #include "kpa/kpa.h"
@@ -22,6 +23,11 @@ Kpa extract(SlabAllocator& allocator, BundleRef bundle, std::span<const Row> row
 // The same for several ranges of one bundle, one after another.
 Kpa extract(SlabAllocator& allocator, BundleRef bundle,
             std::span<const std::span<const Row>> ranges, Column column);
+
+// Makes two KPAs of Column::kKey, in order: of the rows before `edge` in time, and of the rest.
+std::array<Kpa, 2> extract_either_side(SlabAllocator& allocator, const BundleRef& bundle,
+                                       std::span<const std::span<const Row>> ranges,
+                                       Timestamp edge);
 
 // Replaces each key with another column of its row. Entries stay where they are.
 void key_swap(Kpa& kpa, Column column);

@@ -32,6 +32,20 @@ TEST_F(MaintenanceTest, ExtractsRangesInTheOrderGiven) {
   EXPECT_EQ(extract(allocator, bundle, rows.first(0), Column::kKey).size(), 0u);
 }
 
+TEST_F(MaintenanceTest, ExtractsKeysOnEitherSideOfAnEdgeInTime) {
+  const BundleRef bundle = bundle_of(records);
+  const std::vector<std::span<const Row>> ranges = {bundle->rows().last(2),
+                                                    bundle->rows().first(2)};
+  const auto [earlier, later] = extract_either_side(allocator, bundle, ranges, 5);
+  EXPECT_THAT(records_of(earlier.view()), ElementsAre(records[2], records[1]));
+  EXPECT_THAT(keys_of(earlier.view()),
+              ElementsAre(scramble(0), hash_long_key("a key of many bytes")));
+  EXPECT_THAT(records_of(later.view()), ElementsAre(records[3], records[0]));
+  EXPECT_THAT(later.bundles, ElementsAre(bundle));
+  EXPECT_EQ(extract_either_side(allocator, bundle, ranges, -3)[0].size(), 0u);
+  EXPECT_EQ(extract_either_side(allocator, bundle, ranges, 10)[1].size(), 0u);
+}
+
 TEST_F(MaintenanceTest, AKpaKeepsItsBundleAlive) {
   Kpa kpa = kpa_of(records, Column::kKey);
   const std::weak_ptr<const Bundle> bundle = kpa.bundles.at(0);

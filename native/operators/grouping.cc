@@ -114,8 +114,16 @@ void Grouping::ingest_by_timestamp(const BundleRef& bundle, const RowRanges& row
   const WindowGrid& grid = *windowing_.grid;
   SlabAllocator& allocator = context_.allocator;
   const Timestamp first_slice = grid.slice_start(bundle->min_timestamp());
-  if (first_slice == grid.slice_start(bundle->max_timestamp())) {
+  const Timestamp last_slice = grid.slice_start(bundle->max_timestamp());
+  if (first_slice == last_slice) {
     add_to_slice(first_slice, Arrivals(bundle, rows), epoch);
+    return;
+  }
+  // Disorder puts every bundle near an edge on both sides of it, so that has a shorter way.
+  if (first_slice == grid.slice_start(last_slice - 1)) {
+    auto [earlier, later] = extract_either_side(allocator, bundle, rows, last_slice);
+    if (earlier.size() > 0) add_to_slice(first_slice, Arrivals(std::move(earlier)), epoch);
+    if (later.size() > 0) add_to_slice(last_slice, Arrivals(std::move(later)), epoch);
     return;
   }
   const auto by_period = [&](const Kpa& kpa, Timestamp origin) {

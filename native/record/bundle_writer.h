@@ -40,6 +40,14 @@ class BundleWriter {
     copy_field(destination, value);
   }
 
+  void append_copy(const Row& row) {
+    if (row.has_inline_key() && row.has_inline_value()) {
+      append_word_rows(1)[0] = row;
+    } else {
+      append(row.timestamp(), row.key(), row.value());
+    }
+  }
+
   // Appends a row and returns where the caller must write its value before the next call.
   char* append_uninitialized(Timestamp timestamp, std::string_view key, size_t value_bytes) {
     const size_t needed = row_bytes(key.size(), value_bytes);
@@ -51,7 +59,7 @@ class BundleWriter {
     return place(*row, row->value_word, value_bytes);
   }
 
-  // Appends from one to `most` rows, which the caller must set with Row::of_words.
+  // Appends from one to `most` rows, which the caller must set to have no field in the arena.
   std::span<Row> append_word_rows(size_t most) {
     if (sizeof(Row) > room_ || !span_open_) make_room(sizeof(Row));
     const size_t count = std::min(most, room_ / sizeof(Row));
