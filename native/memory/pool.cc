@@ -32,7 +32,7 @@ void* Pool::do_allocate(size_t bytes, [[maybe_unused]] size_t alignment) {
   if (void* const block = free_block) {
     unpoison(block, size);
     std::memcpy(&free_block, block, sizeof free_block);
-    prefetch_line(free_block);
+    if (free_block != nullptr) prefetch_bytes(free_block, size);
     return block;
   }
   if (uncut_bytes_ < size) {

@@ -13,14 +13,16 @@ inline void prefetch_line(const void* address) {
   asm volatile("");
 }
 
+inline void prefetch_bytes(const void* start, size_t size) {
+  const auto* bytes = static_cast<const char*>(start);
+  for (size_t offset = 0; offset < size; offset += kCacheLineBytes) prefetch_line(bytes + offset);
+  prefetch_line(bytes + size - 1);
+}
+
 // Asks for every cache line of an object.
 template <typename T>
 void prefetch_object(const T* object) {
-  const auto* bytes = reinterpret_cast<const char*>(object);
-  for (size_t offset = 0; offset < sizeof(T); offset += kCacheLineBytes) {
-    prefetch_line(bytes + offset);
-  }
-  prefetch_line(bytes + sizeof(T) - 1);
+  prefetch_bytes(object, sizeof(T));
 }
 
 }  // namespace streambox

@@ -62,24 +62,46 @@ class KeyNumbers {
     std::ranges::fill(slots_, kEmpty);
   }
 
-  uint32_t number_of(const KeyedRow& entry) {
+  // Numbering a key takes two dependent loads, so each is asked for a few rows after the last.
+  void prefetch_ahead(std::span<const KeyedRow> rows, size_t current) const {
+    constexpr size_t kLead = 8;
+    if (current + 2 * kLead >= rows.size()) return;
+    prefetch_line(&slots_[home(rows[current + 2 * kLead].key)]);
+    prefetch_line(&firsts_[std::min(slots_[home(rows[current + kLead].key)], count_)]);
+  }
+
+  // Unless it is told that the key may be long, it does not read the row.
+  uint32_t number_of(const KeyedRow& entry, bool may_be_long) {
+    const bool is_inline = !may_be_long || entry.row->has_inline_key();
     const size_t mask = slots_.size() - 1;
-    for (size_t slot = entry.key & mask;; slot = (slot + 1) & mask) {
+    for (size_t slot = home(entry.key);; slot = (slot + 1) & mask) {
       if (slots_[slot] == kEmpty) {
-        firsts_[count_] = {entry.key, entry.row->has_inline_key() ? nullptr : entry.row};
+        firsts_[count_] = {entry.key, is_inline ? nullptr : entry.row};
         return slots_[slot] = count_++;
       }
       const KeyPointer& first = firsts_[slots_[slot]];
       if (first.key == entry.key &&
-          (first.row == nullptr ? entry.row->has_inline_key()
-                                : kpa_internal::same_key(*first.row, *entry.row))) {
+          (first.row == nullptr ? is_inline : kpa_internal::same_key(*first.row, *entry.row))) {
         return slots_[slot];
       }
     }
   }
 
+  // The numbers, in about the order of their keys' low words. Call it last.
+  std::span<const uint32_t> take_in_order() {
+    size_t count = 0;
+    for (const uint32_t number : slots_) {
+      slots_[count] = number;
+      count += number != kEmpty ? 1 : 0;
+    }
+    return {slots_.data(), count};
+  }
+
  private:
   static constexpr uint32_t kEmpty = UINT32_MAX;
+
+  // Keys keep their order whatever the size of the table. Their high word chose the shard.
+  size_t home(uint64_t key) const { return (key & UINT32_MAX) * slots_.size() >> 32; }
 
   SlabArray<uint32_t> slots_;
   // The row is null for an inline key, which its resident key identifies.
@@ -150,7 +172,7 @@ std::vector<BundleRef> split_by_shard(SlabAllocator& allocator, const Bundle& bu
     BundleWriter writer(allocator, bytes, [&](BundleRef part) { parts[shard] = std::move(part); });
     for (const auto& [span, row] : rows[shard]) {
       writer.continue_span(span->window, span->pane);
-      writer.append(row->timestamp(), row->key(), row->value());
+      writer.append_copy(*row);
     }
     writer.flush();
   }
@@ -166,27 +188,36 @@ KeyRuns::KeyRuns(SlabAllocator& allocator, std::span<const Batch::Piece> pieces,
   constexpr uint32_t kLate = UINT32_MAX;
   KeyNumbers numbers(allocator, total);
   SlabArray<uint32_t> run_of(allocator, total);
+  // For each number, first how many rows it has and then where the next of them goes.
+  std::vector<uint32_t> places;
   size_t i = 0;
   for (const Batch::Piece& piece : pieces) {
+    const bool may_be_long = piece.owner->bundle()->has_long_keys();
     for (const KeyedRow& entry : piece.rows) {
+      numbers.prefetch_ahead(piece.rows, &entry - piece.rows.data());
       const bool late = windowing.is_closed(entry.window_max_timestamp, piece.epoch);
-      const uint32_t run = run_of[i++] = late ? kLate : numbers.number_of(entry);
+      const uint32_t run = run_of[i++] = late ? kLate : numbers.number_of(entry, may_be_long);
       if (late) {
         ++late_rows_;
-      } else if (run == ends_.size()) {
-        ends_.push_back(1);
+      } else if (run == places.size()) {
+        places.push_back(1);
       } else {
-        ++ends_[run];
+        ++places[run];
       }
     }
   }
 
-  std::exclusive_scan(ends_.begin(), ends_.end(), ends_.begin(), uint32_t{0});
+  ends_.reserve(places.size());
+  uint32_t end = 0;
+  for (const uint32_t run : numbers.take_in_order()) {
+    end += std::exchange(places[run], end);
+    ends_.push_back(end);
+  }
   rows_ = SlabArray<KeyedRow>(allocator, total - late_rows_);
   i = 0;
   for (const Batch::Piece& piece : pieces) {
     for (const KeyedRow& entry : piece.rows) {
-      if (const uint32_t run = run_of[i++]; run != kLate) rows_[ends_[run]++] = entry;
+      if (const uint32_t run = run_of[i++]; run != kLate) rows_[places[run]++] = entry;
     }
   }
 }

@@ -42,7 +42,10 @@ inline bool is_in_earlier_window(const KeyedRow& a, const KeyedRow& b, const Win
   if (a.window_max_timestamp != b.window_max_timestamp) {
     return a.window_max_timestamp < b.window_max_timestamp;
   }
-  if (a.span == b.span) return false;
+  const auto is_by_timestamp = [](const KeyedRow& row) {
+    return row.span->window.kind == Window::Kind::kByTimestamp;
+  };
+  if (a.span == b.span || (is_by_timestamp(a) && is_by_timestamp(b))) return false;
   return std::pair(a.window_start(windowing), std::string_view(a.span->window.encoded)) <
          std::pair(b.window_start(windowing), std::string_view(b.span->window.encoded));
 }
@@ -92,7 +95,8 @@ struct Batch {
   std::vector<Piece> pieces;
 };
 
-// Rows with each key's together. Borrows the bundles that they point into.
+// Rows with each key's together. Keys come in much the same order in every batch, so state that one
+// batch allocates is read by the next nearly in order of address. Borrows the rows' bundles.
 class KeyRuns {
  public:
   KeyRuns(SlabAllocator& allocator, std::span<const Batch::Piece> pieces,

@@ -8,7 +8,9 @@
 namespace streambox {
 namespace {
 
-constexpr size_t kPrefetchLead = 4;
+constexpr size_t kPrefetchLead = 8;
+// Their cells and rows are still in cache from being found when they are written.
+constexpr size_t kVisitsKeptInCache = 256;
 constexpr size_t kMostDueVisits = 8192;
 constexpr size_t kMostSortedRows = 64 << 10;
 // Larger state is read only if the user's code asks for it.
@@ -56,13 +58,15 @@ class StatefulShard::VisitWriter {
         records_(new_writer(expected_rows, visits_.records)) {}
 
   void add_records(Cell& cell, std::span<const KeyedRow> rows) {
-    const Span* span = nullptr;
+    std::string_view pane = rows[0].span->pane;
+    records_.continue_span(cell.window(), pane);
     for (const KeyedRow& entry : rows) {
-      if (span == nullptr || (entry.span != span && entry.span->pane != span->pane)) {
-        span = entry.span;
-        records_.continue_span(cell.window(), span->pane);
+      // Equal panes are mostly at one address.
+      if (entry.span->pane.data() != pane.data() || entry.span->pane.size() != pane.size()) {
+        pane = entry.span->pane;
+        records_.continue_span(cell.window(), pane);
       }
-      records_.append(entry.row->timestamp(), entry.row->key(), entry.row->value());
+      records_.append_copy(*entry.row);
     }
     start(Purpose::kRecords);
     put_number(header_, static_cast<uint32_t>(rows.size()));
@@ -136,31 +140,27 @@ StatefulShard::Visits StatefulShard::visit_rows(std::span<const Batch::Piece> pi
     std::span<const KeyedRow> rows;
   };
   std::vector<Visit> visits;
-  visits.reserve(runs.size());
+  VisitWriter out(*this, events_);
+  const auto write_visits = [&] {
+    // With a window's visits together, the host decodes that window once for them all.
+    if (!std::ranges::is_sorted(visits, {}, &Visit::window_end)) {
+      std::ranges::stable_sort(visits, {}, &Visit::window_end);
+    }
+    for (const Visit& visit : visits) out.add_records(*visit.cell, visit.rows);
+    visits.clear();
+  };
   for (size_t i = 0; i < runs.size(); ++i) {
     runs.prefetch_ahead(i, *cells_);
     auto& key = cells_->find_or_add(runs[i][0].key, runs[i][0].row->key());
     for_each_window(runs[i], rules_.windowing, [&](std::span<const KeyedRow> rows) {
       const auto [cell, is_new] = cells_->find_or_add(key, rows[0].window(rules_.windowing));
       if (is_new) unsettle(cell);
+      cell.prefetch();
       visits.push_back({rows[0].window_max_timestamp, &cell, rows});
     });
+    if (visits.size() >= kVisitsKeptInCache) write_visits();
   }
-  // With each window's visits together, the host decodes that window once.
-  if (!std::ranges::is_sorted(visits, {}, &Visit::window_end)) {
-    std::ranges::stable_sort(visits, {}, &Visit::window_end);
-  }
-  VisitWriter out(*this, events_);
-  for (size_t i = 0; i < visits.size(); ++i) {
-    if (i + 2 * kPrefetchLead < visits.size()) {
-      prefetch_object(visits[i + 2 * kPrefetchLead].cell);
-      const Visit& soon = visits[i + kPrefetchLead];
-      soon.cell->state.prefetch();
-      prefetch_object(&soon.cell->window());
-      prefetch_rows(soon.rows);
-    }
-    out.add_records(*visits[i].cell, visits[i].rows);
-  }
+  write_visits();
   return out.take();
 }
 
@@ -174,14 +174,13 @@ StatefulShard::Visits StatefulShard::visit_due() {
   for (size_t i = 0; i < due.size(); ++i) {
     prefetch_ahead(due, i);
     Cell* const cell = due[i];
-    const bool expired =
-        rules_.windowing.is_closed(cell->window().max_timestamp, clocks_.watermark);
+    cell->is_closed = rules_.windowing.is_closed(cell->window().max_timestamp, clocks_.watermark);
     const TimerSet& timers = cell->timers;
     if (timers.earliest(TimeDomain::kEvent) < clocks_.watermark) {
       out.add_timer(*cell, TimeDomain::kEvent);
     } else if (timers.earliest(TimeDomain::kProcessing) < clocks_.processing_time ||
                (input_has_ended && timers.has_any(TimeDomain::kProcessing))) {
-      cell->is_flushing = expired;
+      cell->is_flushing = cell->is_closed;
       out.add_timer(*cell, TimeDomain::kProcessing);
     } else if (rules_.reports_expiry) {
       cell->has_expired = true;
@@ -232,7 +231,8 @@ void StatefulShard::end() {
     Cell* const cell = unsettled_[i];
     cell->is_unsettled = false;
     const TimerSet& timers = cell->timers;
-    if (cell->has_expired || (cell->state.empty() && timers.empty() && !rules_.reports_expiry)) {
+    const bool is_spent = timers.empty() && (cell->is_closed || cell->state.empty());
+    if (cell->has_expired || (is_spent && !rules_.reports_expiry)) {
       erase(*cell);
       continue;
     }
@@ -254,6 +254,7 @@ void StatefulShard::prefetch_ahead(std::span<Cell* const> cells, size_t current)
   soon.prefetch();
   prefetch_object(&soon.window());
   prefetch_object(&soon.key());
+  cells[current + kPrefetchLead / 2]->prefetch_neighbour();
 }
 
 void StatefulShard::unsettle(Cell& cell) {
@@ -283,10 +284,10 @@ void StatefulShard::mutate(std::string_view mutations) {
     }
     if (cell == nullptr) throw std::invalid_argument("a mutation is of no visit");
     const std::string_view name = in.sized();
-    if (mutation == Mutation::kAppend || mutation == Mutation::kReplace) {
-      ValueLog& log = cell->state.at(name);
-      if (mutation == Mutation::kReplace) log.clear();
-      log.add(in.sized());
+    if (mutation == Mutation::kAppend) {
+      cell->state.append(name, in.sized());
+    } else if (mutation == Mutation::kReplace) {
+      cell->state.replace(name, in.sized());
     } else if (mutation == Mutation::kErase) {
       cell->state.erase({name, in.sized()});
       unsettle(*cell);

@@ -79,6 +79,8 @@ class StatefulShard {
     // The input has ended, and the processing-time timers that were left are firing.
     bool is_flushing = false;
     uint8_t timers_set_while_flushing = 0;
+    // It fell due when no more rows could come, so its state goes with its last timer.
+    bool is_closed = false;
     bool has_expired = false;
     bool is_unsettled = false;
   };

@@ -1,6 +1,7 @@
 #include "record/bundle.h"
 
 #include <algorithm>
+#include <array>
 #include <stdexcept>
 #include <string>
 
@@ -18,6 +19,17 @@ bool is_valid_long_field(uint64_t word, uint32_t size_code, size_t bytes_from_ro
   const uint64_t length = word >> 32;
   return size_code == Row::kInArena && length > Row::kInlineBytes &&
          static_cast<uint32_t>(word) + length <= bytes_from_row;
+}
+
+// Nearly every pane is one byte. At the ends of their slabs, those would share one set of the
+// cache.
+std::string_view interned(std::string_view pane) {
+  static constexpr auto kBytes = [] {
+    std::array<char, 256> bytes{};
+    for (size_t i = 0; i < bytes.size(); ++i) bytes[i] = static_cast<char>(i);
+    return bytes;
+  }();
+  return pane.size() == 1 ? std::string_view(&kBytes[static_cast<uint8_t>(pane[0])], 1) : pane;
 }
 
 }  // namespace
@@ -98,7 +110,7 @@ void Bundle::read_spans(size_t span_count) {
                       Window{record.window_max_timestamp, record.window_start,
                              static_cast<Window::Kind>(record.window_kind),
                              std::string(arena_bytes(record.window_offset, record.window_length))},
-                      arena_bytes(record.pane_offset, record.pane_length)});
+                      interned(arena_bytes(record.pane_offset, record.pane_length))});
   }
 }
 

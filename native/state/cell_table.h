@@ -64,6 +64,11 @@ class CellTable {
     Key& key() const { return *key_; }
     const Window& window() const { return *window_; }
 
+    // Asks for what erasing it changes besides itself and its key: the key's latest cell's links.
+    void prefetch_neighbour() const {
+      if (key_->recent_ != nullptr) prefetch_links(key_->recent_);
+    }
+
    private:
     friend CellTable;
 
@@ -122,7 +127,11 @@ class CellTable {
   }
 
   Key* find(uint64_t resident, std::string_view bytes) {
-    return keys_.find(resident, [bytes](const Key& known) { return known.bytes == bytes; });
+    return keys_.find(resident, [bytes](const Key& known) {
+      // A short key is known by its resident key, which saves reading it.
+      return known.bytes.size() == bytes.size() &&
+             (bytes.size() <= Row::kInlineBytes || known.bytes == bytes);
+    });
   }
 
   Key& find_or_add(uint64_t resident, std::string_view bytes) {
@@ -194,12 +203,7 @@ class CellTable {
 
   // A cell whose outlook is due, earliest first; or null.
   Cell* next_due(Clocks clocks) {
-    Cell* due = nullptr;
-    if (by_event_time_.earliest() < clocks.watermark) {
-      due = &by_event_time_.first();
-    } else if (by_processing_time_.earliest() < clocks.processing_time) {
-      due = &by_processing_time_.first();
-    }
+    Cell* const due = first_due(clocks);
     if (due != nullptr) touch(due->key());
     return due;
   }
@@ -207,10 +211,12 @@ class CellTable {
   // Unschedules and returns up to `most` of them.
   std::vector<Cell*> take_due(Clocks clocks, size_t most) {
     std::vector<Cell*> due;
-    for (Cell* cell = nullptr; due.size() < most && (cell = next_due(clocks)) != nullptr;) {
+    for (Cell* cell = nullptr; due.size() < most && (cell = first_due(clocks)) != nullptr;) {
       schedule(*cell, {});
       due.push_back(cell);
     }
+    // In a loop of its own, the keys' cache misses overlap.
+    for (const Cell* cell : due) touch(cell->key());
     return due;
   }
 
@@ -224,12 +230,25 @@ class CellTable {
   uint64_t touched_ranges = 0;
 
  private:
+  // A map's node has its links just before its entry.
+  static void prefetch_links(const typename Windows::value_type* entry) {
+    constexpr size_t kLinkBytes = 4 * sizeof(void*);
+    prefetch_line(reinterpret_cast<const char*>(entry) - kLinkBytes);
+    prefetch_line(entry);
+  }
+
   // The two that can be found without a load. Few keys have more.
   template <typename OnEntry>
   static void for_likely_cells(const Key* key, OnEntry on_entry) {
     if (key == nullptr || key->windows.empty()) return;
     on_entry(*key->windows.begin());
     if (key->windows.size() > 1 && key->recent_ != nullptr) on_entry(*key->recent_);
+  }
+
+  Cell* first_due(Clocks clocks) const {
+    if (by_event_time_.earliest() < clocks.watermark) return &by_event_time_.first();
+    return by_processing_time_.earliest() < clocks.processing_time ? &by_processing_time_.first()
+                                                                   : nullptr;
   }
 
   void touch(const Key& key) { touched_ranges |= uint64_t{1} << touch_range(key.resident()); }

@@ -120,7 +120,7 @@ TEST_F(State, QueriesAreSnapshotsOfAMapsRanges) {
     } else {
       const std::string value(random.one_in(300) ? 300'000 : random.below(700),
                               random_value().back());
-      state.at(first).add(value);
+      state.append(first, value);
       model[first] += value;
     }
     ASSERT_EQ(state.empty(), model.empty());
@@ -136,10 +136,10 @@ TEST_F(State, OnlySmallVariablesAreInlined) {
   const std::string small("\1\0", 2);
   const std::string high = "\xff\xff";
   UserState state(pool);
-  for (const char key : std::string_view("abcdefgh")) state.at(low + key).add(std::string(20, key));
-  state.at(small).add("x");
-  state.at(small + "k").add("y");
-  state.at(high).add(std::string(10'000, 'v'));
+  for (const char key : std::string_view("abcdefgh")) state.append(low + key, std::string(20, key));
+  state.append(small, "x");
+  state.append(small + "k", "y");
+  state.append(high, std::string(10'000, 'v'));
   std::string bytes;
   state.write_small(bytes, 100);
 
@@ -151,7 +151,62 @@ TEST_F(State, OnlySmallVariablesAreInlined) {
   EXPECT_EQ(in.take(2), high);
   EXPECT_EQ(in.number<uint32_t>(), UserState::kNotInlined);
   EXPECT_TRUE(in.at_end());
-  EXPECT_THROW(state.at("v"), std::invalid_argument);
+  EXPECT_THROW(state.append("v", ""), std::invalid_argument);
+  EXPECT_THROW(state.replace("v", ""), std::invalid_argument);
+}
+
+Entries inlined_entries(const UserState& state) {
+  std::string bytes;
+  state.write_small(bytes, SIZE_MAX);
+  Entries entries;
+  for (ByteReader in(bytes); !in.at_end();) {
+    const std::string_view variable = in.take(UserState::kVariableBytes);
+    entries.merge(parse_entries(variable, in.sized()));
+  }
+  return entries;
+}
+
+TEST_F(State, SmallStateKeepsItsValuesAsItOutgrowsOneBlockAndEmptiesAgain) {
+  const std::vector<std::string> addresses = {
+      {"\0\0", 2}, {"\0\0a", 3}, {"\0\0\xff", 3}, {"\0\1", 2}, "\1\1" + std::string(130, 'k')};
+  const size_t bytes_before = pool.live_bytes();
+  auto state = std::make_unique<UserState>(pool);
+  Entries model;
+  for (int step = 0; step < 20'000; ++step) {
+    const std::string& address = random.pick(addresses);
+    const std::string value(random.below(random.one_in(10) ? 260 : 20), random_value().back());
+    if (random.one_in(6)) {
+      const std::string limit = random.one_in(2) ? "\2\2" : random.pick(addresses);
+      state->erase({address, limit});
+      std::erase_if(model, [&](auto& it) { return it.first >= address && it.first < limit; });
+    } else if (random.one_in(8)) {
+      std::string saved;
+      ParkedChunks parked;
+      state->save(saved, parked);
+      ByteReader in(saved);
+      state = std::make_unique<UserState>(pool);
+      state->restore(in, parked);
+      ASSERT_TRUE(in.at_end());
+    } else if (random.one_in(2)) {
+      state->replace(address, value);
+      model[address] = value;
+    } else {
+      state->append(address, value);
+      model[address] += value;
+    }
+    ASSERT_EQ(inlined_entries(*state), model) << "at step " << step;
+    ASSERT_EQ(state->empty(), model.empty());
+  }
+  state.reset();
+  EXPECT_EQ(pool.live_bytes(), bytes_before);
+}
+
+TEST_F(State, ALoneNumberTakesNoMemoryOfItsOwn) {
+  const size_t bytes_before = pool.live_bytes();
+  UserState state(pool);
+  state.replace("\1\1", "12345678");
+  EXPECT_EQ(pool.live_bytes(), bytes_before);
+  EXPECT_EQ(inlined_entries(state), (Entries{{"\1\1", "12345678"}}));
 }
 
 TEST_F(State, TimersAgreeWithAMap) {

@@ -11,19 +11,72 @@ void put_entry_header(std::string& out, std::string_view address, size_t value_b
   put_number(out, static_cast<uint32_t>(value_bytes));
 }
 
+void check_address(std::string_view address) {
+  if (address.size() < UserState::kVariableBytes) {
+    throw std::invalid_argument("a state address is too short");
+  }
+}
+
 }  // namespace
 
-ValueLog& UserState::at(std::string_view address) {
-  const auto next = logs_.lower_bound(address);
-  if (next != logs_.end() && next->first == address) return next->second;
-  if (address.size() < kVariableBytes) throw std::invalid_argument("a state address is too short");
-  return logs_.emplace_hint(next, address, ValueLog(pool()))->second;
+struct UserState::Entry {
+  std::string_view address;
+  std::span<const ChunkRef> chunks;
+  // The values after the last chunk.
+  std::string_view tail;
+};
+
+template <typename OnEntry>
+bool UserState::scan(std::string_view first, OnEntry on_entry) const {
+  if (logs_ == nullptr) {
+    return packed_.scan(first, [&](std::string_view address, std::string_view values) {
+      return on_entry(Entry{address, {}, values});
+    });
+  }
+  for (auto it = logs_->lower_bound(first); it != logs_->end(); ++it) {
+    if (!on_entry(Entry{it->first, it->second.chunks(), it->second.tail()})) return false;
+  }
+  return true;
+}
+
+void UserState::append(std::string_view address, std::string_view values) {
+  check_address(address);
+  if (logs_ != nullptr || !packed_.append(address, values)) log_at(address).add(values);
+}
+
+void UserState::replace(std::string_view address, std::string_view values) {
+  check_address(address);
+  if (logs_ == nullptr && packed_.replace(address, values)) return;
+  ValueLog& log = log_at(address);
+  log.clear();
+  log.add(values);
+}
+
+ValueLog& UserState::log_at(std::string_view address) {
+  if (logs_ == nullptr) {
+    logs_ = std::pmr::polymorphic_allocator<>(&pool()).new_object<Logs>();
+    packed_.scan({}, [this](std::string_view known, std::string_view values) {
+      logs_->emplace_hint(logs_->end(), known, ValueLog(pool()))->second.add(values);
+      return true;
+    });
+    packed_.clear();
+  }
+  const auto next = logs_->lower_bound(address);
+  if (next != logs_->end() && next->first == address) return next->second;
+  return logs_->emplace_hint(next, address, ValueLog(pool()))->second;
+}
+
+void UserState::drop_logs() {
+  if (logs_ == nullptr) return;
+  std::pmr::polymorphic_allocator<>(&pool()).delete_object(std::exchange(logs_, nullptr));
 }
 
 void UserState::erase(Range range) {
+  if (logs_ == nullptr) return packed_.erase(range.first, range.limit);
   if (range.first < range.limit) {
-    logs_.erase(logs_.lower_bound(range.first), logs_.lower_bound(range.limit));
+    logs_->erase(logs_->lower_bound(range.first), logs_->lower_bound(range.limit));
   }
+  if (logs_->empty()) drop_logs();
 }
 
 std::shared_ptr<const PagedValues> UserState::query(Range range, Detail detail) const {
@@ -33,73 +86,94 @@ std::shared_ptr<const PagedValues> UserState::query(Range range, Detail detail) 
     if (!copied.empty()) pages->add(std::make_shared<const Chunk>(pool().allocator(), copied, 0));
     copied.clear();
   };
-  for (auto it = logs_.lower_bound(range.first); it != logs_.end() && it->first < range.limit;
-       ++it) {
-    const auto& [address, log] = *it;
+  scan(range.first, [&](const Entry& entry) {
+    if (entry.address >= range.limit) return false;
     if (detail != Detail::kValues) {
-      put_entry_header(copied, address, 0);
-      if (detail == Detail::kFirstAddress) break;
+      put_entry_header(copied, entry.address, 0);
     } else {
-      for (const ChunkRef& chunk : log.chunks()) {
+      for (const ChunkRef& chunk : entry.chunks) {
         add_copied();
         std::string header;
-        put_entry_header(header, address, chunk->size());
+        put_entry_header(header, entry.address, chunk->size());
         pages->add(chunk, std::move(header));
       }
-      if (!log.tail().empty() || log.chunks().empty()) {
-        put_entry_header(copied, address, log.tail().size());
-        copied += log.tail();
+      if (!entry.tail.empty() || entry.chunks.empty()) {
+        put_entry_header(copied, entry.address, entry.tail.size());
+        copied += entry.tail;
       }
     }
     if (copied.size() >= PagedValues::kPageBytes) add_copied();
-  }
+    return detail != Detail::kFirstAddress;
+  });
   add_copied();
   return pages;
 }
 
 void UserState::write_small(std::string& out, size_t most_bytes_each) const {
-  for (auto it = logs_.begin(); it != logs_.end();) {
-    const std::string_view variable = std::string_view(it->first).substr(0, kVariableBytes);
-    const auto in_variable = [&] { return it != logs_.end() && it->first.starts_with(variable); };
-    out += variable;
-    put_number(out, kNotInlined);
-    const size_t start = out.size();
-    for (; in_variable() && it->second.chunks().empty() &&
-           out.size() - start + it->first.size() + it->second.size() <= most_bytes_each;
-         ++it) {
-      put_entry_header(out, it->first, it->second.size());
-      out += it->second.tail();
+  std::string_view variable;
+  size_t start = 0;
+  const auto write_if_small = [&](const Entry& entry) {
+    if (variable.empty() || !entry.address.starts_with(variable)) {
+      variable = entry.address.substr(0, kVariableBytes);
+      out += variable;
+      put_number(out, kNotInlined);
+      start = out.size();
     }
-    if (!in_variable()) {
-      const auto size = static_cast<uint32_t>(out.size() - start);
-      std::memcpy(out.data() + start - sizeof size, &size, sizeof size);
-      continue;
+    const bool fits =
+        entry.chunks.empty() &&
+        out.size() - start + entry.address.size() + entry.tail.size() <= most_bytes_each;
+    if (fits) {
+      put_entry_header(out, entry.address, entry.tail.size());
+      out += entry.tail;
+    } else {
+      out.resize(start);
     }
-    out.resize(start);
+    const uint32_t size = fits ? static_cast<uint32_t>(out.size() - start) : kNotInlined;
+    std::memcpy(out.data() + start - sizeof size, &size, sizeof size);
+    return fits;
+  };
+  // The rest of a large variable is skipped by starting again from the next.
+  for (bool is_done = scan({}, write_if_small); !is_done;) {
     const auto next =
         static_cast<uint16_t>(__builtin_bswap16(ByteReader(variable).number<uint16_t>()) + 1);
-    it = next == 0 ? logs_.end() : logs_.lower_bound(bytes_of(__builtin_bswap16(next)));
+    is_done = next == 0 || scan(bytes_of(__builtin_bswap16(next)), write_if_small);
   }
 }
 
 size_t UserState::shed(SpillArea& area) {
+  if (logs_ == nullptr) return packed_.bytes().size();
   constexpr size_t kTreeNodeBytes = 32;
-  size_t bytes = logs_.size() * (kTreeNodeBytes + sizeof(decltype(logs_)::value_type));
-  for (auto& [address, log] : logs_) bytes += address.size() + log.shed(area);
+  size_t bytes = logs_->size() * (kTreeNodeBytes + sizeof(Logs::value_type));
+  for (auto& [address, log] : *logs_) bytes += address.size() + log.shed(area);
   return bytes;
 }
 
 void UserState::save(std::string& out, ParkedChunks& parked) const {
-  put_varint(out, logs_.size());
-  for (const auto& [address, log] : logs_) {
-    put_short_sized(out, address);
-    log.save(out, parked);
+  if (logs_ != nullptr) {
+    put_varint(out, logs_->size());
+    for (const auto& [address, log] : *logs_) {
+      put_short_sized(out, address);
+      log.save(out, parked);
+    }
+    return;
   }
+  put_varint(out, packed_.count());
+  packed_.scan({}, [&](std::string_view address, std::string_view values) {
+    put_short_sized(out, address);
+    ValueLog::save_one(out, values);
+    return true;
+  });
 }
 
 void UserState::restore(ByteReader& in, ParkedChunks& parked) {
   for (uint64_t left = in.varint(); left > 0; --left) {
-    logs_.emplace_hint(logs_.end(), in.short_sized(), ValueLog(pool()))->second.restore(in, parked);
+    const std::string_view address = in.short_sized();
+    check_address(address);
+    ValueLog log(pool());
+    log.restore(in, parked);
+    if (logs_ != nullptr || !log.chunks().empty() || !packed_.append(address, log.tail())) {
+      log_at(address).absorb(log);
+    }
   }
 }
 

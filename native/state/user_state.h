@@ -6,6 +6,7 @@
 #include <string>
 
 #include "memory/prefetch.h"
+#include "state/packed_entries.h"
 #include "state/value_log.h"
 
 namespace streambox {
@@ -31,17 +32,21 @@ class UserState {
 
   enum class Detail { kValues = 0, kAddresses = 1, kFirstAddress = 2 };
 
-  explicit UserState(Pool& pool) : logs_(&pool) {}
+  explicit UserState(Pool& pool) : packed_(&pool) {}
+  UserState(const UserState&) = delete;
+  UserState& operator=(const UserState&) = delete;
+  ~UserState() { drop_logs(); }
 
-  bool empty() const { return logs_.empty(); }
+  bool empty() const { return logs_ == nullptr && packed_.empty(); }
 
-  // Asks for the memory of the first address.
+  // Asks for the memory that it reads first.
   void prefetch() const {
-    if (!empty()) prefetch_object(&*logs_.begin());
+    prefetch_line(logs_ != nullptr ? static_cast<const void*>(logs_) : packed_.bytes().data());
   }
 
-  // Throws std::invalid_argument for an address that names no variable.
-  ValueLog& at(std::string_view address);
+  // Both throw std::invalid_argument for an address that names no variable.
+  void append(std::string_view address, std::string_view values);
+  void replace(std::string_view address, std::string_view values);
   void erase(Range range);
 
   // Entries as they are now, which later changes do not affect.
@@ -56,9 +61,21 @@ class UserState {
   void restore(ByteReader& in, ParkedChunks& parked);
 
  private:
-  Pool& pool() const { return *static_cast<Pool*>(logs_.get_allocator().resource()); }
+  using Logs = std::pmr::map<std::pmr::string, ValueLog, std::less<>>;
+  struct Entry;
 
-  std::pmr::map<std::pmr::string, ValueLog, std::less<>> logs_;
+  Pool& pool() const { return *static_cast<Pool*>(packed_.memory()); }
+
+  // Calls `on_entry` from `first` on, until it returns false. Returns false if so.
+  template <typename OnEntry>
+  bool scan(std::string_view first, OnEntry on_entry) const;
+  ValueLog& log_at(std::string_view address);
+  void drop_logs();
+
+  // Most state is a few short values, and reaching it should not take a cache miss for each.
+  PackedEntries packed_;
+  // Owned. It has all the entries from when they outgrow `packed_` until none is left.
+  Logs* logs_ = nullptr;
 };
 
 }  // namespace streambox

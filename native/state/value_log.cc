@@ -97,6 +97,11 @@ void ValueLog::save(std::string& out, ParkedChunks& parked) const {
   put_number(out, SavedPiece::kEnd);
 }
 
+void ValueLog::save_one(std::string& out, std::string_view value) {
+  put_values(out, value, 1);
+  put_number(out, SavedPiece::kEnd);
+}
+
 void ValueLog::restore(ByteReader& in, ParkedChunks& parked) {
   for (SavedPiece piece{}; (piece = in.number<SavedPiece>()) != SavedPiece::kEnd;) {
     if (piece == SavedPiece::kValues) {

@@ -49,6 +49,8 @@ class ValueLog {
   // What save() writes can be restored once, into an empty log.
   void save(std::string& out, ParkedChunks& parked) const;
   void restore(ByteReader& in, ParkedChunks& parked);
+  // What save() would write for a log of that one value.
+  static void save_one(std::string& out, std::string_view value);
 
  private:
   // Just under a slab's size, so that a chunk of small values fills one.
