@@ -5,6 +5,7 @@ import io.streambox.beam.internal.codec.ByteSource;
 import io.streambox.beam.internal.engine.EncodedWindow;
 import java.io.IOException;
 import org.apache.beam.sdk.coders.Coder;
+import org.apache.beam.sdk.coders.CoderException;
 import org.apache.beam.sdk.coders.NullableCoder;
 import org.apache.beam.sdk.coders.StringUtf8Coder;
 import org.apache.beam.sdk.coders.VarLongCoder;
@@ -12,7 +13,6 @@ import org.apache.beam.sdk.transforms.windowing.BoundedWindow;
 import org.apache.beam.sdk.transforms.windowing.GlobalWindow;
 import org.apache.beam.sdk.transforms.windowing.IntervalWindow;
 import org.apache.beam.sdk.transforms.windowing.PaneInfo;
-import org.apache.beam.sdk.util.CoderUtils;
 import org.apache.beam.sdk.values.CausedByDrain;
 import org.apache.beam.sdk.values.ValueKind;
 import org.joda.time.Instant;
@@ -72,10 +72,26 @@ public final class SpanCodec {
               windowKind,
               0,
               end,
-              window instanceof OpaqueWindow opaque
-                  ? opaque.encoded
-                  : CoderUtils.encodeToByteArray(windowCoder, window));
+              window instanceof OpaqueWindow opaque ? opaque.encoded : encodeCustom(window));
     };
+  }
+
+  // A custom WindowFn may give each element a span, and CoderUtils' streams take a lock a byte.
+  @SuppressWarnings("deprecation")
+  private byte[] encodeCustom(BoundedWindow window) throws IOException {
+    ByteSink bytes = new ByteSink();
+    windowCoder.encode(window, bytes, Coder.Context.OUTER);
+    return bytes.toByteArray();
+  }
+
+  @SuppressWarnings("deprecation")
+  private BoundedWindow decodeCustom(byte[] bytes) throws IOException {
+    ByteSource in = new ByteSource(bytes, 0);
+    BoundedWindow window = windowCoder.decode(in, Coder.Context.OUTER);
+    if (in.available() > 0) {
+      throw new CoderException(windowCoder + " read fewer bytes of a window than it wrote");
+    }
+    return window;
   }
 
   /** Beam's pane encoding, then the extras if there are any. A trace context does not travel. */
@@ -103,7 +119,7 @@ public final class SpanCodec {
           case EncodedWindow.CUSTOM ->
               OpaqueWindow.CODER.equals(windowCoder)
                   ? new OpaqueWindow(Instant.ofEpochMilli(encoded.maxTimestamp()), encoded.bytes())
-                  : CoderUtils.decodeFromByteArray(windowCoder, encoded.bytes());
+                  : decodeCustom(encoded.bytes());
           default -> null;
         };
     return new Metadata(

@@ -1,6 +1,7 @@
 package io.streambox.beam.internal.state;
 
-import java.nio.ByteBuffer;
+import java.lang.invoke.MethodHandles;
+import java.lang.invoke.VarHandle;
 import java.nio.ByteOrder;
 import java.nio.charset.StandardCharsets;
 import java.util.Objects;
@@ -30,29 +31,50 @@ public final class Visit {
   private static final Purpose[] PURPOSES = Purpose.values();
   private static final int NOT_INLINED = -1;
 
+  // These save allocating a ByteBuffer for each visit.
+  private static final VarHandle NUMBERS =
+      MethodHandles.byteArrayViewVarHandle(char[].class, ByteOrder.BIG_ENDIAN);
+  private static final VarHandle INTS =
+      MethodHandles.byteArrayViewVarHandle(int[].class, ByteOrder.LITTLE_ENDIAN);
+  private static final VarHandle LONGS =
+      MethodHandles.byteArrayViewVarHandle(long[].class, ByteOrder.LITTLE_ENDIAN);
+
   final Mutations mutations;
   final int index;
   private final Purpose purpose;
-  private final ByteBuffer row;
+  private final byte[] row;
+  private final int variablesOffset;
   private int recordCount;
   private @Nullable Alarm alarm;
 
   /** {@code index} is its place among the task's visits. */
-  public Visit(Mutations mutations, int index, byte[] value) {
+  public Visit(Mutations mutations, int index, byte[] row) {
     this.mutations = mutations;
     this.index = index;
-    row = ByteBuffer.wrap(value).order(ByteOrder.LITTLE_ENDIAN);
-    purpose = PURPOSES[row.get()];
+    this.row = row;
+    purpose = PURPOSES[row[0]];
+    int offset = 1;
     if (purpose == Purpose.RECORDS) {
-      recordCount = row.getInt();
+      recordCount = (int) INTS.get(row, offset);
+      offset += Integer.BYTES;
     } else if (purpose != Purpose.EXPIRY) {
-      int tagBytes = row.getInt() - Mutations.NUMBER_BYTES;
-      int family = Character.reverseBytes(row.getChar());
-      String tag =
-          tagBytes == 0 ? "" : new String(value, row.position(), tagBytes, StandardCharsets.UTF_8);
-      row.position(row.position() + tagBytes);
-      alarm = new Alarm(family, tag, row.getLong(), row.getLong());
+      offset = readAlarm(offset);
     }
+    variablesOffset = offset;
+  }
+
+  /** Returns where it ends. */
+  private int readAlarm(int offset) {
+    int name = offset + Integer.BYTES;
+    int tag = name + Mutations.NUMBER_BYTES;
+    int times = name + (int) INTS.get(row, offset);
+    alarm =
+        new Alarm(
+            (char) NUMBERS.get(row, name),
+            tag == times ? "" : new String(row, tag, times - tag, StandardCharsets.UTF_8),
+            (long) LONGS.get(row, times),
+            (long) LONGS.get(row, times + Long.BYTES));
+    return times + 2 * Long.BYTES;
   }
 
   public Purpose purpose() {
@@ -70,21 +92,16 @@ public final class Visit {
 
   /** Call this once for each variable in a visit, since the result keeps track of its changes. */
   public StateVariable variable(int number) {
-    for (int offset = row.position(); offset < row.limit(); ) {
-      int found = Character.reverseBytes(row.getChar(offset));
-      int size = row.getInt(offset + Mutations.NUMBER_BYTES);
+    for (int offset = variablesOffset; offset < row.length; ) {
+      int found = (char) NUMBERS.get(row, offset);
+      int size = (int) INTS.get(row, offset + Mutations.NUMBER_BYTES);
       offset += Mutations.NUMBER_BYTES + Integer.BYTES;
       if (found == number) {
-        return new StateVariable(
-            this,
-            number,
-            size == NOT_INLINED ? null : row.array(),
-            row.arrayOffset() + offset,
-            size);
+        return new StateVariable(this, number, size == NOT_INLINED ? null : row, offset, size);
       }
       offset += Math.max(size, 0);
     }
-    return new StateVariable(this, number, row.array(), 0, 0);
+    return new StateVariable(this, number, row, 0, 0);
   }
 
   public void setTimer(TimeDomain domain, Alarm timer) {
