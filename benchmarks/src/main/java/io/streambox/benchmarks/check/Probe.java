@@ -8,7 +8,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
-import java.util.TreeMap;
 import java.util.UUID;
 import java.util.concurrent.ConcurrentHashMap;
 
@@ -25,7 +24,10 @@ public final class Probe implements SourceListener, AutoCloseable {
   private final UUID id = UUID.randomUUID();
   private final Gate gate;
   private final Map<Long, Long> watermarkNanosByWindowEnd = new HashMap<>();
-  private final Map<Long, Duration> delayByWindowEnd = new TreeMap<>();
+
+  // Not a TreeMap: after Beam's options have used that class, compiling it takes a core seconds.
+  private final Map<Long, Duration> delayByWindowEnd = new HashMap<>();
+
   private boolean started;
   private long firstRecordNanos;
   private Duration cpuAtFirstRecord = Duration.ZERO;
@@ -109,7 +111,8 @@ public final class Probe implements SourceListener, AutoCloseable {
    * watermark passing its end to the latest of them.
    */
   public synchronized List<Duration> takeOutputDelays() {
-    List<Duration> delays = List.copyOf(delayByWindowEnd.values());
+    List<Duration> delays =
+        delayByWindowEnd.keySet().stream().sorted().map(delayByWindowEnd::get).toList();
     delayByWindowEnd.clear();
     return delays;
   }
