@@ -73,7 +73,7 @@ final class NexmarkSuite implements Suite {
     return table;
   }
 
-  /** Flink on enough events to last; then StreamBox on the same; then the generator alone. */
+  /** Flink on enough events to last; then StreamBox on the same, and the generator alone. */
   private static List<Series> seriesOf(Launcher launcher, String query, int seconds) {
     RunSizer sizer = new RunSizer(seconds, FEWEST_WINDOWS, EVENTS_PER_WINDOW);
     Series flink =
@@ -85,7 +85,7 @@ final class NexmarkSuite implements Suite {
             () ->
                 checked(
                     query, run(launcher, runner, query, flink.latest().records()), flink.latest())),
-        new Series(() -> run(launcher, runner, NexmarkJob.GENERATOR, 0)));
+        new Series(() -> run(launcher, runner, NexmarkJob.GENERATOR, flink.latest().records())));
   }
 
   private static Measurement run(Launcher launcher, Runner runner, String query, long events) {

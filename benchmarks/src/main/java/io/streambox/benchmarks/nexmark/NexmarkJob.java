@@ -29,10 +29,13 @@ public final class NexmarkJob {
 
   public static void main(String[] args) {
     WorkloadJob.Options options = WorkloadJob.parse(args);
-    System.out.println(
-        options.getWorkload().equals(GENERATOR)
-            ? PlainLoop.measure(NexmarkJob::generator)
-            : run(options));
+    System.out.println(options.getWorkload().equals(GENERATOR) ? generate(options) : run(options));
+  }
+
+  /** A job has loaded the generator's classes by its first event, so one step goes untimed. */
+  private static Measurement generate(WorkloadJob.Options options) {
+    generator().getAsLong();
+    return PlainLoop.measureFromCold(options.getRecords(), NexmarkJob::generator);
   }
 
   /**
