@@ -6,7 +6,7 @@ streambox_library(operators
   DEPENDS streambox_kpa streambox_snapshot streambox_wire)
 
 streambox_test(operators
-  SOURCES aggregates_test.cc grouping_test.cc side_input_store_test.cc spilling_test.cc
-          stateful_shard_test.cc tiered_cells_test.cc timeline_shard_test.cc
+  SOURCES aggregates_test.cc grouping_test.cc keyed_rows_test.cc side_input_store_test.cc
+          spilling_test.cc stateful_shard_test.cc tiered_cells_test.cc timeline_shard_test.cc
           triggered_grouping_test.cc wide_aggregates_test.cc
   DEPENDS streambox_operators streambox_test_keyed)

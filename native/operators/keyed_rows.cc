@@ -73,8 +73,7 @@ class KeyNumbers {
   // Unless it is told that the key may be long, it does not read the row.
   uint32_t number_of(const KeyedRow& entry, bool may_be_long) {
     const bool is_inline = !may_be_long || entry.row->has_inline_key();
-    const size_t mask = slots_.size() - 1;
-    for (size_t slot = home(entry.key);; slot = (slot + 1) & mask) {
+    for (size_t slot = home(entry.key);; slot = home(slot + 1)) {
       if (slots_[slot] == kEmpty) {
         firsts_[count_] = {entry.key, is_inline ? nullptr : entry.row};
         return slots_[slot] = count_++;
@@ -87,21 +86,28 @@ class KeyNumbers {
     }
   }
 
-  // The numbers, in about the order of their keys' low words. Call it last.
+  // The numbers, in about the order of their keys' low words; the high word chose the shard. That
+  // is not the order of any table's slots, or some neighbours would crowd the next node's table.
+  // Call it last.
   std::span<const uint32_t> take_in_order() {
-    size_t count = 0;
-    for (const uint32_t number : slots_) {
-      slots_[count] = number;
-      count += number != kEmpty ? 1 : 0;
+    const size_t buckets = count_ / kKeysPerBucket + 1;
+    const auto bucket_of = [&](uint32_t number) {
+      return (firsts_[number].key & UINT32_MAX) * buckets >> 32;
+    };
+    std::vector<uint32_t> starts(buckets);
+    for (uint32_t number = 0; number < count_; ++number) ++starts[bucket_of(number)];
+    std::exclusive_scan(starts.begin(), starts.end(), starts.begin(), uint32_t{0});
+    for (uint32_t number = 0; number < count_; ++number) {
+      slots_[starts[bucket_of(number)]++] = number;
     }
-    return {slots_.data(), count};
+    return {slots_.data(), count_};
   }
 
  private:
   static constexpr uint32_t kEmpty = UINT32_MAX;
+  static constexpr size_t kKeysPerBucket = 4;
 
-  // Keys keep their order whatever the size of the table. Their high word chose the shard.
-  size_t home(uint64_t key) const { return (key & UINT32_MAX) * slots_.size() >> 32; }
+  size_t home(uint64_t key) const { return key & (slots_.size() - 1); }
 
   SlabArray<uint32_t> slots_;
   // The row is null for an inline key, which its resident key identifies.

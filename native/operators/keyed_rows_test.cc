@@ -1,0 +1,65 @@
+#include "operators/keyed_rows.h"
+
+#include <gtest/gtest.h>
+
+#include <map>
+#include <set>
+
+#include "testing/keyed.h"
+
+namespace streambox {
+namespace {
+
+class KeyRunsTest : public testing::Test {
+ protected:
+  Batch batch_with(size_t keys) {
+    std::vector<Element> rows(keys);
+    for (size_t key = 0; key < keys; ++key) rows[key].key = field_of(key);
+    return batch_of(allocator, rows, {}, {0, 0});
+  }
+
+  SlabAllocator allocator{dram_tier(), 64 << 20};
+};
+
+TEST_F(KeyRunsTest, AKeyHasOneRunWhetherOrNotItsBundlesHaveLongKeys) {
+  Batch batch = batch_with(100);
+  const std::vector<Element> mixed = {{0, field_of(size_t{7})}, {0, "a key of many bytes"}};
+  for (int copy = 0; copy < 2; ++copy) {
+    std::ranges::move(batch_of(allocator, mixed, {}, {0, 0}).pieces,
+                      std::back_inserter(batch.pieces));
+  }
+  KeyRuns runs(allocator, batch.pieces, {});
+  std::map<std::string_view, size_t> sizes;
+  for (size_t run = 0; run < runs.size(); ++run) sizes[runs[run][0].row->key()] = runs[run].size();
+  EXPECT_EQ(runs.size(), 101);
+  EXPECT_EQ(sizes.size(), 101);
+  EXPECT_EQ(sizes.at(field_of(size_t{7})), 3);
+  EXPECT_EQ(sizes.at("a key of many bytes"), 2);
+}
+
+TEST_F(KeyRunsTest, KeysKeepTheirPlaceInBatchesOfAnySize) {
+  const Batch few = batch_with(1000);
+  const Batch many = batch_with(20'000);
+  KeyRuns few_runs(allocator, few.pieces, {});
+  KeyRuns many_runs(allocator, many.pieces, {});
+  std::map<uint64_t, size_t> places;
+  for (size_t run = 0; run < many_runs.size(); ++run) places[many_runs[run][0].key] = run;
+  for (size_t run = 0; run < few_runs.size(); ++run) {
+    ASSERT_NEAR(static_cast<double>(places.at(few_runs[run][0].key)) / 20'000,
+                static_cast<double>(run) / 1000, 0.1);
+  }
+}
+
+// The next node may get only those, and its tables probe by the lowest bits.
+TEST_F(KeyRunsTest, NeighboursDoNotCrowdATable) {
+  constexpr size_t kNeighbours = 1000;
+  constexpr size_t kSlots = 2048;
+  const Batch batch = batch_with(20'000);
+  KeyRuns runs(allocator, batch.pieces, {});
+  std::set<uint64_t> homes;
+  for (size_t run = 0; run < kNeighbours; ++run) homes.insert(runs[run][0].key % kSlots);
+  EXPECT_GT(homes.size(), kNeighbours * 2 / 3);
+}
+
+}  // namespace
+}  // namespace streambox
