@@ -146,7 +146,11 @@ StatefulShard::Visits StatefulShard::visit_rows(std::span<const Batch::Piece> pi
     if (!std::ranges::is_sorted(visits, {}, &Visit::window_end)) {
       std::ranges::stable_sort(visits, {}, &Visit::window_end);
     }
-    for (const Visit& visit : visits) out.add_records(*visit.cell, visit.rows);
+    for (size_t i = 0; i < visits.size(); ++i) {
+      if (i + kPrefetchLead < visits.size())
+        visits[i + kPrefetchLead].cell->state.prefetch_further();
+      out.add_records(*visits[i].cell, visits[i].rows);
+    }
     visits.clear();
   };
   for (size_t i = 0; i < runs.size(); ++i) {
@@ -254,7 +258,9 @@ void StatefulShard::prefetch_ahead(std::span<Cell* const> cells, size_t current)
   soon.prefetch();
   prefetch_object(&soon.window());
   prefetch_object(&soon.key());
-  cells[current + kPrefetchLead / 2]->prefetch_neighbour();
+  const Cell& sooner = *cells[current + kPrefetchLead / 2];
+  sooner.state.prefetch_further();
+  sooner.prefetch_neighbour();
 }
 
 void StatefulShard::unsettle(Cell& cell) {
@@ -279,6 +285,7 @@ void StatefulShard::mutate(std::string_view mutations) {
       if (visit + 2 * kPrefetchLead < visited_.size()) {
         prefetch_object(visited_[visit + 2 * kPrefetchLead]);
         visited_[visit + kPrefetchLead]->state.prefetch();
+        visited_[visit + kPrefetchLead / 2]->state.prefetch_further();
       }
       continue;
     }

@@ -287,6 +287,43 @@ TEST_F(StatefulShardTest, ExpiryFreesStateAndPendingTimers) {
   EXPECT_EQ(allocator.used_bytes(), 0);
 }
 
+TEST_F(StatefulShardTest, AClosedWindowGoesWithItsLastTimer) {
+  start({.windowing = {WindowGrid(10, 10, 0)}});
+  run_task({{0, "k", "", Window::by_timestamp()}}, {0, 0}, [&](const Visit&, uint32_t number) {
+    mutate(Mutations(number)
+               .append("v0", "x")
+               .set_timer("first", {kEvent, 8, 8})
+               .set_timer("last", {kEvent, 9, 9}));
+  });
+  EXPECT_THAT(run_task({}, {10, 0}), ElementsAre(timer_named("first")));
+  const auto has_state = [&](const Visit&, uint32_t number) {
+    EXPECT_EQ(query(number), (Entries{{"", "x"}}));
+  };
+  EXPECT_THAT(run_task({}, {10, 0}, has_state), ElementsAre(timer_named("last")));
+  EXPECT_EQ(shard->outlook().event_time, kMaxTimestamp);
+}
+
+TEST_F(StatefulShardTest, EachOfManyKeysIsVisitedInOrderOfWindowWithItsOwnRecords) {
+  constexpr size_t kKeys = 1000;
+  start({.windowing = {WindowGrid(10, 10, 0)}});
+  std::vector<Element> rows;
+  for (const Timestamp time : {25, 5, 21, 15}) {
+    for (size_t key = 0; key < kKeys; ++key) {
+      rows.push_back({time, field_of(key), field_of(key), Window::by_timestamp()});
+    }
+  }
+  std::map<std::string, std::vector<Timestamp>> times;
+  for (const Visit& visit : run_task(rows, {0, 0})) {
+    for (const Element& record : visit.records) {
+      ASSERT_EQ(record.value, visit.key);
+      ASSERT_EQ(record.timestamp / 10 * 10, visit.window.start);
+      times[visit.key].push_back(record.timestamp);
+    }
+  }
+  EXPECT_EQ(times.size(), kKeys);
+  EXPECT_THAT(times, testing::Each(testing::Pair(testing::_, ElementsAre(5, 15, 25, 21))));
+}
+
 TEST_F(StatefulShardTest, ManyDueTimersAllFire) {
   constexpr size_t kKeys = 10'000;
   start({});

@@ -225,8 +225,8 @@ class CellTable {
             std::min(by_hold_.earliest(), by_event_time_.earliest())};
   }
 
-  // A bit for each range with a key that find_or_add() or next_due() has given. For its user to
-  // clear.
+  // A bit for each range with a key that find_or_add(), next_due() or take_due() has given. For its
+  // user to clear.
   uint64_t touched_ranges = 0;
 
  private:

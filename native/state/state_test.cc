@@ -92,7 +92,11 @@ Entries parse_entries(std::string_view variable, std::string_view bytes) {
   return entries;
 }
 
-TEST_F(State, QueriesAreSnapshotsOfAMapsRanges) {
+// With the parameter as the size of the longest values, since short ones are kept in another way.
+class StateQueries : public State, public testing::WithParamInterface<size_t> {};
+INSTANTIATE_TEST_SUITE_P(Sizes, StateQueries, testing::Values(1, 3, 700));
+
+TEST_P(StateQueries, AreSnapshotsOfAMapsRanges) {
   using enum UserState::Detail;
   const std::vector<std::string> variables = {{"\0\0", 2}, {"\0\xff", 2}, "\xff\xff"};
   const std::vector<std::string> suffixes = {"",    {"\0", 1}, "a", "ab", std::string(40, 'b'),
@@ -118,8 +122,9 @@ TEST_F(State, QueriesAreSnapshotsOfAMapsRanges) {
       }
       snapshots.emplace_back(variable, state.query({first, limit}, detail), wanted);
     } else {
-      const std::string value(random.one_in(300) ? 300'000 : random.below(700),
-                              random_value().back());
+      const std::string value(
+          GetParam() > 3 && random.one_in(300) ? 300'000 : random.below(GetParam()),
+          random_value().back());
       state.append(first, value);
       model[first] += value;
     }
@@ -199,6 +204,23 @@ TEST_F(State, SmallStateKeepsItsValuesAsItOutgrowsOneBlockAndEmptiesAgain) {
   }
   state.reset();
   EXPECT_EQ(pool.live_bytes(), bytes_before);
+}
+
+TEST_F(State, StateThatWasSavedAsALogOfManyValuesIsRestored) {
+  ValueLog log(pool);
+  log.add("ab");
+  log.seal();
+  log.add("c");
+  log.add("d");
+  std::string saved;
+  ParkedChunks parked;
+  put_varint(saved, 1);
+  put_short_sized(saved, "\1\1");
+  log.save(saved, parked);
+  UserState state(pool);
+  ByteReader in(saved);
+  state.restore(in, parked);
+  EXPECT_EQ(inlined_entries(state), (Entries{{"\1\1", "abcd"}}));
 }
 
 TEST_F(State, ALoneNumberTakesNoMemoryOfItsOwn) {

@@ -54,11 +54,13 @@ void UserState::replace(std::string_view address, std::string_view values) {
 
 ValueLog& UserState::log_at(std::string_view address) {
   if (logs_ == nullptr) {
-    logs_ = std::pmr::polymorphic_allocator<>(&pool()).new_object<Logs>();
-    packed_.scan({}, [this](std::string_view known, std::string_view values) {
-      logs_->emplace_hint(logs_->end(), known, ValueLog(pool()))->second.add(values);
+    Logs logs(&pool());
+    packed_.scan({}, [&](std::string_view known, std::string_view values) {
+      logs.emplace_hint(logs.end(), known, ValueLog(pool()))->second.add(values);
       return true;
     });
+    logs_ = std::pmr::polymorphic_allocator<>(&pool()).new_object<Logs>();
+    logs_->swap(logs);
     packed_.clear();
   }
   const auto next = logs_->lower_bound(address);

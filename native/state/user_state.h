@@ -44,6 +44,11 @@ class UserState {
     prefetch_line(logs_ != nullptr ? static_cast<const void*>(logs_) : packed_.bytes().data());
   }
 
+  // Asks for what it reads next, if there is more. Call it a while after prefetch().
+  void prefetch_further() const {
+    if (logs_ != nullptr && !logs_->empty()) prefetch_object(&*logs_->begin());
+  }
+
   // Both throw std::invalid_argument for an address that names no variable.
   void append(std::string_view address, std::string_view values);
   void replace(std::string_view address, std::string_view values);
