@@ -60,6 +60,9 @@ public final class NexmarkJob {
   static Measurement run(WorkloadJob.Options options) {
     options.setStreaming(true);
     NexmarkConfiguration settings = settings(options.getRecords());
+    if (NexmarkQueries.needsOneGenerator(options.getWorkload())) {
+      settings.numEventGenerators = 1;
+    }
     NexmarkQueryTransform<?> query = NexmarkQueries.named(options.getWorkload(), settings);
     try (Probe probe = Probe.open()) {
       Pipeline pipeline = Pipeline.create(options);

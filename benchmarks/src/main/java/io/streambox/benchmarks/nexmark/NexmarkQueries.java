@@ -33,6 +33,14 @@ public final class NexmarkQueries {
     return !name.equals("q6");
   }
 
+  /**
+   * These merge a bid into any later auction that it names. A generator's first bids name the last
+   * auctions of the one before, so they count only on a runner whose watermark never moves.
+   */
+  static boolean needsOneGenerator(String name) {
+    return List.of("q4", "q6", "q9").contains(name);
+  }
+
   static NexmarkQueryTransform<?> named(String name, NexmarkConfiguration settings) {
     return switch (name) {
       case "q0" -> new Query0();
