@@ -147,8 +147,9 @@ StatefulShard::Visits StatefulShard::visit_rows(std::span<const Batch::Piece> pi
       std::ranges::stable_sort(visits, {}, &Visit::window_end);
     }
     for (size_t i = 0; i < visits.size(); ++i) {
-      if (i + kPrefetchLead < visits.size())
+      if (i + kPrefetchLead < visits.size()) {
         visits[i + kPrefetchLead].cell->state.prefetch_further();
+      }
       out.add_records(*visits[i].cell, visits[i].rows);
     }
     visits.clear();

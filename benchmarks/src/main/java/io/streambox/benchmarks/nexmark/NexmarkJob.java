@@ -34,7 +34,7 @@ public final class NexmarkJob {
 
   /** A job has loaded the generator's classes by its first event, so one step goes untimed. */
   private static Measurement generate(WorkloadJob.Options options) {
-    generator().getAsLong();
+    var unused = generator().getAsLong();
     return PlainLoop.measureFromCold(options.getRecords(), NexmarkJob::generator);
   }
 
