@@ -199,6 +199,16 @@ TEST_F(StatefulAcks, WaitPastAFiringThatKeepsTheHold) {
   EXPECT_TRUE(is_settled(first));
 }
 
+TEST_F(StatefulAcks, WaitWhileFiringsWorkOffACollectionButNotForACountBesideIt) {
+  begin_with({.collections = {'v' << 8 | '0'}});
+  const TaskId first = process(1, add(at(5)).append("v0", "another").replace("v1", "count"));
+  advance(2);
+  visit({}, 6, Mutations(0).erase("v0", "v1").append("v0", "another").set_timer("flush", at(10)));
+  EXPECT_FALSE(is_settled(first));
+  visit({}, 11, Mutations(0).erase("v0", "v1").set_timer("flush", at(15)));
+  EXPECT_TRUE(is_settled(first));
+}
+
 TEST_F(StatefulAcks, DoNotWaitForStateAloneOrForTimersThatHoldNothing) {
   begin_with({});
   EXPECT_TRUE(is_settled(process(1, Mutations(0).replace("v0", "seen"))));

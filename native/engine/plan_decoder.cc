@@ -103,8 +103,10 @@ StageSpec decode(const proto::Stage& message) {
                   .splittable = message.splittable()};
   if (message.has_state()) {
     const proto::StateRules& rules = message.state();
-    stage.state = {decode(rules.windowing()), rules.bounded(), rules.reports_expiry(),
-                   rules.sorts_by_time(), rules.expiry_may_be_late()};
+    stage.state = {
+        decode(rules.windowing()),  rules.bounded(),
+        rules.reports_expiry(),     rules.sorts_by_time(),
+        rules.expiry_may_be_late(), {rules.collections().begin(), rules.collections().end()}};
   }
   stage.needs_stable_input = message.needs_stable_input();
   if (message.max_task_rows() > 0) stage.max_task_rows = message.max_task_rows();

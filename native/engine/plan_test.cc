@@ -262,14 +262,15 @@ TEST_F(PlanDecoder, ReadsScriptsViewContentsAndStateRules) {
   EXPECT_EQ(decode_last<StageSpec>().max_task_rows, 50);
   proto::StateRules& rules = *stage.mutable_state();
   rules.mutable_windowing()->set_closing_delay(7);
+  rules.add_collections(4);
   for (const int flag : {0, 1, 2, 3}) {
     rules.set_bounded(flag == 0);
     rules.set_reports_expiry(flag == 1);
     rules.set_sorts_by_time(flag == 2);
     rules.set_expiry_may_be_late(flag == 3);
     EXPECT_THAT(decode_last<StageSpec>().state,
-                testing::Optional(
-                    FieldsAre(FieldsAre(_, 7, 0), flag == 0, flag == 1, flag == 2, flag == 3)));
+                testing::Optional(FieldsAre(FieldsAre(_, 7, 0), flag == 0, flag == 1, flag == 2,
+                                            flag == 3, testing::ElementsAre(4))));
   }
 }
 

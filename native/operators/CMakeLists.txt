@@ -8,5 +8,5 @@ streambox_library(operators
 streambox_test(operators
   SOURCES aggregates_test.cc grouping_test.cc keyed_rows_test.cc side_input_store_test.cc
           spilling_test.cc stateful_shard_test.cc tiered_cells_test.cc timeline_shard_test.cc
-          triggered_grouping_test.cc wide_aggregates_test.cc
+          timer_loops_test.cc triggered_grouping_test.cc wide_aggregates_test.cc
   DEPENDS streambox_operators streambox_test_keyed)

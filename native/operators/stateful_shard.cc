@@ -86,7 +86,9 @@ class StatefulShard::VisitWriter {
 
   void add_timer(Cell& cell, TimeDomain domain, bool is_caused_by_drain) {
     const auto [name, timer] = cell.timers.take_earliest(domain);
-    if (timer.holds_watermark()) shard_.unfired_.note_fired(cell.unfired_since);
+    if (timer.holds_watermark() && cell.unfired_since != UnfiredPanes::kNoTag) {
+      shard_.fired_.push_back(&cell);
+    }
     start(domain == TimeDomain::kEvent ? Purpose::kEventTimer : Purpose::kProcessingTimer,
           is_caused_by_drain);
     put_sized(header_, name);
@@ -299,7 +301,18 @@ bool StatefulShard::can_output_later(const Cell& cell) const {
   return rules_.reports_expiry || cell.timers.holds_watermark();
 }
 
+bool StatefulShard::has_collected_values(const Cell& cell) const {
+  return std::ranges::any_of(rules_.collections, [&](uint32_t number) {
+    const std::string variable{static_cast<char>(number >> 8), static_cast<char>(number)};
+    return cell.state.count_bytes(variable, 1) > 0;
+  });
+}
+
 void StatefulShard::note_flushes() {
+  for (Cell* const cell : fired_) {
+    if (!has_collected_values(*cell)) unfired_.note_fired(cell->unfired_since);
+  }
+  fired_.clear();
   for (const auto& [cell, variable, bytes] : cleared_) {
     if (cell->state.count_bytes(variable, bytes) < bytes) unfired_.note_fired(cell->unfired_since);
   }
@@ -379,7 +392,7 @@ void StatefulShard::mutate(std::string_view mutations) {
 void StatefulShard::erase_state(Cell& cell, UserState::Range range) {
   const bool is_whole_variable = range.first.size() == UserState::kVariableBytes &&
                                  range.limit.size() == UserState::kVariableBytes;
-  if (is_whole_variable && unfired_.is_older(cell.unfired_since)) {
+  if (visits_have_rows_ && is_whole_variable && unfired_.is_older(cell.unfired_since)) {
     const size_t bytes = cell.state.count_bytes(range.first);
     if (cell.state.count_bytes({}, 2 * bytes) < 2 * bytes) {
       cleared_.push_back({&cell, std::string(range.first), bytes});

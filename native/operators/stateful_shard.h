@@ -21,6 +21,7 @@ struct StateRules {
   bool reports_expiry = false;
   bool sorts_by_time = false;
   bool expiry_may_be_late = false;
+  std::vector<uint32_t> collections;
 };
 
 // One shard of a stateful stage: its state and timers, and the visits that the host makes to them.
@@ -77,7 +78,8 @@ class StatefulShard {
   DroppedTimers dropped_timers() const { return dropped_timers_; }
   // Counts the keys and windows in which the DoFn may be buffering rows: those that rows have left
   // with state, and with an expiry to report or a timer that holds the watermark. That lasts until
-  // it is no longer so, or such a timer fires, or the DoFn flushes (see ClearedVariable).
+  // it is no longer so, or such a timer fires and leaves all collections empty, or the DoFn flushes
+  // a full batch (see ClearedVariable).
   UnfiredPanes& unfired_panes() { return unfired_; }
   const UnfiredPanes& unfired_panes() const { return unfired_; }
   ShardMemory& memory() { return cells_; }
@@ -130,6 +132,7 @@ class StatefulShard {
   std::vector<Batch::Piece> release_sorted_rows();
   bool is_due_to_drain(Timestamp time) const;
   bool can_output_later(const Cell& cell) const;
+  bool has_collected_values(const Cell& cell) const;
   void erase_state(Cell& cell, UserState::Range range);
   void note_flushes();
   void update_unfired(Cell& cell);
@@ -158,6 +161,8 @@ class StatefulShard {
 
   UnfiredPanes unfired_;
   std::vector<ClearedVariable> cleared_;
+  // The tagged cells for which this task fires a timer that can output.
+  std::vector<Cell*> fired_;
 
   TimerLoops loops_;
   // The names of the timers that this task has set in cells that have `looping_domain`.

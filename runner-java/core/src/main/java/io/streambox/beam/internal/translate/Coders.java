@@ -14,8 +14,10 @@ import org.apache.beam.sdk.coders.ByteArrayCoder;
 import org.apache.beam.sdk.coders.Coder;
 import org.apache.beam.sdk.coders.DoubleCoder;
 import org.apache.beam.sdk.coders.IterableCoder;
+import org.apache.beam.sdk.coders.IterableLikeCoder;
 import org.apache.beam.sdk.coders.KvCoder;
 import org.apache.beam.sdk.coders.LengthPrefixCoder;
+import org.apache.beam.sdk.coders.MapCoder;
 import org.apache.beam.sdk.coders.NullableCoder;
 import org.apache.beam.sdk.coders.TimestampPrefixingWindowCoder;
 import org.apache.beam.sdk.coders.VarLongCoder;
@@ -133,6 +135,11 @@ final class Coders {
 
   boolean isNumber(String id) {
     return urnOf(id).equals(VARINT) || urnOf(id).equals(DOUBLE);
+  }
+
+  boolean isCollection(String id) {
+    Coder<?> coder = get(id);
+    return coder instanceof IterableLikeCoder || coder instanceof MapCoder;
   }
 
   boolean isKv(String id) {

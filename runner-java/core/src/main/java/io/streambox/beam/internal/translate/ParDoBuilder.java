@@ -135,12 +135,14 @@ final class ParDoBuilder {
 
   /** Adds it where its environment says. */
   void add() throws IOException {
-    ParDoTranslator.add(build(), job);
+    RunnerApi.PTransform built = build();
+    ParDoTranslator.add(built, JavaCode.doFnIn(built), job);
   }
 
   /** Adds it as compiled steps, since a harness may not have the runner's classes. */
   void addCompiled() throws IOException {
-    new CompiledParDo(new ParDoParts(build(), payload, job), job).add();
+    RunnerApi.PTransform built = build();
+    new CompiledParDo(new ParDoParts(built, payload, JavaCode.doFnIn(built), job), job).add();
   }
 
   private RunnerApi.PTransform build() {

@@ -4,6 +4,8 @@ import io.streambox.beam.internal.proto.Stage;
 import io.streambox.beam.internal.proto.StateRules;
 import io.streambox.beam.internal.state.Layout;
 import java.io.IOException;
+import java.util.List;
+import java.util.stream.IntStream;
 import org.apache.beam.model.pipeline.v1.RunnerApi;
 import org.apache.beam.sdk.transforms.DoFn;
 import org.apache.beam.sdk.transforms.reflect.DoFnSignatures;
@@ -25,7 +27,11 @@ final class ParDoParts {
   final SideInputPlan sideInputs;
   private final Translation job;
 
-  ParDoParts(RunnerApi.PTransform transform, RunnerApi.ParDoPayload payload, Translation job)
+  ParDoParts(
+      RunnerApi.PTransform transform,
+      RunnerApi.ParDoPayload payload,
+      @Nullable DoFn<?, ?> doFn,
+      Translation job)
       throws IOException {
     this.transform = transform;
     this.payload = payload;
@@ -37,7 +43,7 @@ final class ParDoParts {
         payload.getRequiresStableInput() && job.settings.recovery().takesCheckpoints()
             ? onceStable(given)
             : given;
-    doFn = JavaCode.isIn(payload) ? ParDoTranslation.getDoFn(payload) : null;
+    this.doFn = doFn;
     sideInputs =
         new SideInputPlan(
             transform,
@@ -76,6 +82,7 @@ final class ParDoParts {
 
   /** Sends {@code pairs} to the engine, and returns them as they start the stateful stage. */
   Dataset startStatefulStage(Dataset pairs) {
+    Layout layout = Layout.of(payload);
     Stage.Builder stage =
         sideInputs
             .newStage()
@@ -84,7 +91,8 @@ final class ParDoParts {
                     .setWindowing(Windowings.expiring(input))
                     .setBounded(input.bounded())
                     .setReportsExpiry(!payload.getOnWindowExpirationTimerFamilySpec().isEmpty())
-                    .setSortsByTime(payload.getRequiresTimeSortedInput()));
+                    .setSortsByTime(payload.getRequiresTimeSortedInput())
+                    .addAllCollections(collectionsIn(layout)));
     Dataset visited =
         job.graph.passThrough(
             name,
@@ -93,12 +101,30 @@ final class ParDoParts {
             stage);
     job.graph.traits.noteState(
         job.graph.nodes.size() - 1, payload, job.needsHarness(transform.getEnvironmentId()));
-    job.graph.layouts.put(job.graph.nodes.size() - 1, Layout.of(payload));
+    job.graph.layouts.put(job.graph.nodes.size() - 1, layout);
     job.graph.placeInLastNode(Placement.inEngine(name, "keeps state and timers"));
     return visited;
   }
 
-  /** The same for the stage that processes a splittable DoFn's restrictions. */
+  private List<Integer> collectionsIn(Layout layout) {
+    List<String> variables = layout.variables();
+    return IntStream.range(0, variables.size())
+        .filter(number -> isCollection(payload.getStateSpecsOrThrow(variables.get(number))))
+        .boxed()
+        .toList();
+  }
+
+  private boolean isCollection(RunnerApi.StateSpec spec) {
+    return switch (spec.getSpecCase()) {
+      case READ_MODIFY_WRITE_SPEC ->
+          job.coders.isCollection(spec.getReadModifyWriteSpec().getCoderId());
+      case COMBINING_SPEC ->
+          job.coders.isCollection(spec.getCombiningSpec().getAccumulatorCoderId());
+      default -> true;
+    };
+  }
+
+  /** Starts the stage that processes a splittable DoFn's restrictions, and returns those. */
   Dataset startSplittableStage(Rows restrictions) {
     return job.graph.passThrough(
         name,

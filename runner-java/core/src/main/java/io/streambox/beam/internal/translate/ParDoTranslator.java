@@ -7,6 +7,7 @@ import java.util.List;
 import org.apache.beam.model.pipeline.v1.RunnerApi;
 import org.apache.beam.sdk.transforms.DoFn;
 import org.apache.beam.sdk.util.construction.PTransformTranslation;
+import org.jspecify.annotations.Nullable;
 
 /** ParDo. */
 final class ParDoTranslator implements TransformTranslator {
@@ -48,16 +49,18 @@ final class ParDoTranslator implements TransformTranslator {
     if (writer != null) {
       job.fileWrites.add(transform, writer);
     } else {
-      add(transform, job);
+      add(transform, doFn, job);
     }
     return true;
   }
 
-  static void add(RunnerApi.PTransform transform, Translation job) throws IOException {
+  /** {@code doFn} is null if it is another SDK's. */
+  static void add(RunnerApi.PTransform transform, @Nullable DoFn<?, ?> doFn, Translation job)
+      throws IOException {
     RunnerApi.ParDoPayload payload =
         RunnerApi.ParDoPayload.parseFrom(transform.getSpec().getPayload());
 
-    ParDoParts parDo = new ParDoParts(transform, payload, job);
+    ParDoParts parDo = new ParDoParts(transform, payload, doFn, job);
     if (parDo.isStateful() && parDo.input.windowsMerge()) {
       job.refuse(transform, "state or timers in windows that have yet to merge");
     } else if (payload.getStateSpecsCount() + payload.getTimerFamilySpecsCount()

@@ -1,0 +1,178 @@
+#include "operators/timer_loops.h"
+
+#include <gmock/gmock.h>
+
+#include "testing/stateful_shard_fixture.h"
+
+namespace streambox {
+namespace {
+
+using enum TimeDomain;
+
+// One key's timers, after the input has ended.
+class TimerLoopTest : public StatefulShardTest {
+ protected:
+  static constexpr Timestamp kNow = 1000;
+  static constexpr Timestamp kMinute = 60'000;
+  static constexpr size_t kTwoReviews = 2 * size_t{TimerLoops::kFiringsPerReview};
+
+  // Each firing takes a millisecond of real time. It sets its timer again if `on_firing` says so.
+  size_t count_firings(Timestamp period, const std::function<bool(const Visit&)>& on_firing,
+                       Timestamp now = kNow) {
+    return run_due({kMaxTimestamp, now},
+                   [&](const Visit& visit, uint32_t number) {
+                     job.now += std::chrono::milliseconds(1);
+                     if (!on_firing(visit)) return;
+                     const TimeDomain domain = visit.timer.domain;
+                     const Timestamp time = period + (domain == kEvent ? visit.timer.time : now);
+                     mutate(Mutations(number).set_timer(visit.timer_name, {domain, time, 0}));
+                   })
+        .size();
+  }
+
+  void write(std::string_view address, uint64_t number) {
+    mutate(Mutations(0).replace(address, bytes_of(number)));
+  }
+
+  void expect_end(uint64_t dropped) {
+    EXPECT_EQ(shard->outlook().hold, kMaxTimestamp);
+    EXPECT_EQ(shard->dropped_timers().looping, dropped);
+    EXPECT_EQ(shard->dropped_timers().expired, 0);
+    EXPECT_EQ(shard->late_rows(), 0);
+  }
+};
+
+TEST_F(TimerLoopTest, AHeartbeatThatRewritesTheSameStateIsDropped) {
+  start({});
+  mutate_global(Mutations(0).set_timer("beat", {kProcessing, kMinute, 0}));
+  EXPECT_EQ(count_firings(kMinute,
+                          [&](const Visit&) {
+                            write("v0", 7);
+                            return true;
+                          }),
+            kTwoReviews);
+  expect_end(1);
+}
+
+TEST_F(TimerLoopTest, ACountdownOutlastsTheAllowanceThoughAnotherVariableGrows) {
+  start({});
+  mutate_global(Mutations(0).set_timer("work", {kProcessing, kMinute, 0}));
+  uint64_t left = 3 * TimerLoops::kMinAllowance;
+  count_firings(kMinute, [&](const Visit&) {
+    write("v0", --left);
+    mutate(Mutations(0).append("v1", "done"));
+    return left > 0;
+  });
+  EXPECT_EQ(left, 0);
+  expect_end(0);
+}
+
+TEST_F(TimerLoopTest, AShrinkingBagIsFinishedThoughAHeartbeatFiresBeforeIt) {
+  Random random(1);
+  start({}, eager_spill_policy(random));
+  mutate_global(Mutations(0)
+                    .set_timer("beat", {kProcessing, kNow + 1, 0})
+                    .set_timer("work", {kProcessing, kMinute, 0}));
+  job.is_scripted = true;
+  size_t left = 500;
+  run_due({kMaxTimestamp, kNow}, [&](const Visit& visit, uint32_t number) {
+    if (visit.timer_name == "work") {
+      mutate(Mutations(number).replace("v0", std::string(--left, 'x')));
+    }
+    if (left > 0) mutate(Mutations(number).set_timer(visit.timer_name, visit.timer));
+  });
+  EXPECT_EQ(left, 0);
+  expect_end(1);
+}
+
+TEST_F(TimerLoopTest, ACountThatOnlyRisesEndsWithTheAllowance) {
+  start({});
+  mutate_global(Mutations(0).set_timer("beat", {kProcessing, kMinute, 0}));
+  uint64_t beats = 0;
+  count_firings(kMinute, [&](const Visit&) {
+    write("v0", ++beats);
+    return true;
+  });
+  EXPECT_EQ(beats, TimerLoops::kMinAllowance + kTwoReviews);
+  expect_end(1);
+}
+
+// The shard has seen one record, much as if the bag had been restored.
+TEST_F(TimerLoopTest, ACursorGetsToTheEndOfItsKeysOwnBag) {
+  constexpr uint64_t kRecords = 3 * TimerLoops::kMinAllowance;
+  start({});
+  mutate_global(Mutations(0)
+                    .append("v0", std::string(kRecords, 'x'))
+                    .set_timer("work", {kProcessing, kMinute, 0}));
+  uint64_t cursor = 0;
+  count_firings(kMinute, [&](const Visit&) {
+    write("v1", ++cursor);
+    return cursor < kRecords;
+  });
+  EXPECT_EQ(cursor, kRecords);
+  expect_end(0);
+}
+
+TEST_F(TimerLoopTest, AHeartbeatEarnsNothingByAddingToItsState) {
+  start({});
+  mutate_global(Mutations(0).set_timer("beat", {kProcessing, kMinute, 0}));
+  const size_t firings = count_firings(kMinute, [&](const Visit&) {
+    mutate(Mutations(0).append("v0", "beat"));
+    return true;
+  });
+  EXPECT_LT(firings, 2 * TimerLoops::kMinAllowance);
+  expect_end(1);
+}
+
+TEST_F(TimerLoopTest, EachRecordEarnsAFiringHoweverManyThereAre) {
+  constexpr uint64_t kRecords = 2 * TimerLoops::kMaxAllowance;
+  Pool pool(allocator);
+  const UserState state(pool);
+  TimerLoops loops;
+  loops.count_records(kRecords);
+  uint64_t firings = 0;
+  while (loops.review("k", state, {.domain = kEvent}) == TimerLoops::Verdict::kFireAtOnce) {
+    firings += TimerLoops::kFiringsPerReview;
+  }
+  EXPECT_EQ(firings, kRecords + TimerLoops::kMaxAllowance + TimerLoops::kFiringsPerReview);
+}
+
+TEST_F(TimerLoopTest, ALoopWithUnchangedStateWaitsForTheClockUntilTheGracePeriodIsOver) {
+  start({});
+  mutate_global(Mutations(0).append("v0", "buffered").set_timer("poll", {kProcessing, kMinute, 0}));
+  const auto again = [](const Visit&) { return true; };
+  EXPECT_EQ(count_firings(100, again), kTwoReviews);
+  EXPECT_EQ(shard->outlook().processing_time, kNow + 100);
+  EXPECT_EQ(shard->outlook().hold, 0);
+  EXPECT_EQ(count_firings(100, again, kNow + 101), 1);
+  EXPECT_EQ(shard->dropped_timers().looping, 0);
+  EXPECT_EQ(count_firings(100, again, kNow + TimerLoops::kGracePeriod.count()), 1);
+  expect_end(1);
+}
+
+TEST_F(TimerLoopTest, ADrainMarksTheTimersPastItsWatermarkAndEndsTheirLoop) {
+  start({});
+  mutate_global(Mutations(0).set_timer("loop", {kEvent, 0, 0}));
+  job.drained_at = 25;
+  const size_t firings = count_firings(10, [](const Visit& visit) {
+    EXPECT_EQ(visit.is_caused_by_drain, visit.timer.time > 20);
+    return true;
+  });
+  EXPECT_EQ(firings, 3 + TimerLoops::kMinAllowance + kTwoReviews);
+  expect_end(1);
+}
+
+TEST_F(TimerLoopTest, ADrainLeavesALoopThatItsWindowWillEnd) {
+  constexpr Timestamp kSize = 2 * TimerLoops::kMinAllowance;
+  start({.windowing = {WindowGrid(kSize, kSize, 0)}});
+  run_task({{0, "k", "", Window::by_timestamp()}}, {0, 0}, [&](const Visit&, uint32_t number) {
+    mutate(Mutations(number).set_timer("loop", {kEvent, 0, 0}));
+  });
+  job.drained_at = 0;
+  EXPECT_EQ(count_firings(1, [](const Visit& visit) { return visit.timer.time + 1 < kSize; }),
+            kSize);
+  expect_end(0);
+}
+
+}  // namespace
+}  // namespace streambox
