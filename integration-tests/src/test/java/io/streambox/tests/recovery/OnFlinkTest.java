@@ -9,14 +9,18 @@ import static org.junit.Assert.assertTrue;
 
 import com.fasterxml.jackson.databind.ObjectMapper;
 import io.streambox.beam.internal.job.RunningJob;
+import io.streambox.beam.internal.snapshot.StoredSnapshot;
 import io.streambox.beam.transforms.StreamIO;
 import io.streambox.tests.support.GapFillingFn;
 import io.streambox.tests.support.MiniFlink;
 import io.streambox.tests.support.Outputs;
 import io.streambox.tests.support.Program;
 import io.streambox.tests.support.Runs;
+import java.io.File;
 import java.io.IOException;
 import java.net.URI;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
@@ -178,6 +182,30 @@ public class OnFlinkTest {
     readTo(HALF, job);
     finish(start(Queries::over, checkpointing(1, stopWithSavepoint(job))));
     assertEquals(embedded(), results());
+  }
+
+  /** To store one of a new version, run this with {@code -Dstreambox.storeSnapshot}. */
+  @Test
+  public void eachStoredVersionStillRestores() throws Exception {
+    PipelineResult first = start(Queries::over, checkpointing(2));
+    readTo(HALF, first);
+    Path fresh = Path.of(URI.create(stopWithSavepoint(first).replaceFirst(".*=", "")));
+    if (Boolean.getBoolean("streambox.storeSnapshot")) {
+      Path folder = Files.createDirectories(storedSavepoint(StoredSnapshot.VERSION));
+      for (File file : fresh.toFile().listFiles()) {
+        Files.copy(file.toPath(), folder.resolve(file.getName()));
+      }
+    }
+    for (int version = 1; version <= StoredSnapshot.VERSION; version++) {
+      finish(
+          start(Queries::over, "--parallelism=3", "--savepointPath=" + storedSavepoint(version)));
+      assertEquals(embedded(), results());
+      outputs.remove(1);
+    }
+  }
+
+  private static Path storedSavepoint(int version) {
+    return Path.of("src/test/resources/snapshots/flink-version-" + version).toAbsolutePath();
   }
 
   private static PCollection<String> faulty(PCollection<Long> numbers) {
