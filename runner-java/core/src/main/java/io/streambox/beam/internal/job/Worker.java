@@ -12,6 +12,7 @@ import io.streambox.beam.internal.step.ThreadMetrics;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.IntConsumer;
@@ -27,6 +28,7 @@ final class Worker implements Stage.Host {
   private final Attempt attempt;
   private final ThreadMetrics metrics;
   private final Map<Stage, Stage.Runner> runners = new HashMap<>();
+  private final Set<Integer> nodesWithReaders;
   private final Thread thread;
   private boolean tearingDown;
   private int openHarnessBundles;
@@ -36,6 +38,7 @@ final class Worker implements Stage.Host {
   Worker(Attempt attempt, String name) {
     this.attempt = attempt;
     this.metrics = new ThreadMetrics(attempt.plan.stepNames());
+    this.nodesWithReaders = attempt.plan.nodesWithReaders();
     this.thread = new Thread(this::run, name);
     // User code that ignores a cancellation must not keep the JVM alive.
     thread.setDaemon(true);
@@ -90,7 +93,7 @@ final class Worker implements Stage.Host {
     Outcome outcome = runner.run(task);
     List<Runnable> finalizers = runner.takeFinalizers();
     if (!finalizers.isEmpty()
-        && (settings().recovery().takesCheckpoints() || attempt.plan.hasReaders(task.node()))) {
+        && (settings().recovery().takesCheckpoints() || nodesWithReaders.contains(task.node()))) {
       finalizers.forEach(each -> attempt.snapshots.acknowledgeLater(task.node(), task, each));
       engine().complete(task, outcome);
     } else {

@@ -2,6 +2,7 @@ package io.streambox.beam.internal.translate;
 
 import io.streambox.beam.internal.engine.Task;
 import io.streambox.beam.internal.files.TemporaryFolder;
+import io.streambox.beam.internal.proto.Output;
 import io.streambox.beam.internal.proto.Plan;
 import io.streambox.beam.internal.proto.Stored;
 import io.streambox.beam.internal.stage.Stage;
@@ -10,7 +11,9 @@ import java.io.Closeable;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Set;
 import java.util.function.Supplier;
+import java.util.stream.Collectors;
 
 /**
  * A translated pipeline.
@@ -38,11 +41,12 @@ public record JobPlan(
     }
   }
 
-  /** Whether any of the node's output goes on to another. */
-  public boolean hasReaders(int node) {
+  /** The nodes of which some output goes on to another. */
+  public Set<Integer> nodesWithReaders() {
     return enginePlan.getNodesList().stream()
         .flatMap(reader -> reader.getInputsList().stream())
-        .anyMatch(input -> input.getNode() == node);
+        .map(Output::getNode)
+        .collect(Collectors.toSet());
   }
 
   public Stage sourceAt(int node) {

@@ -10,13 +10,15 @@ import io.streambox.beam.internal.step.StepFactory;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
+import java.util.function.Supplier;
 import org.apache.beam.sdk.coders.Coder;
+import org.apache.beam.vendor.guava.v32_1_2_jre.com.google.common.base.Suppliers;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Joins compiled steps to their readers, and decides which of those get a copy of each element. No
- * two steps that run users' code are given the same mutable object, and none is left holding one
- * that its producer may reuse.
+ * Joins compiled steps to their readers, and decides which of those get a copy of each element. Of
+ * the readers that run users' code, only one gets a mutable object itself, and not even that one if
+ * it buffers elements that their producer may reuse.
  */
 final class Wires {
   private final JobGraph graph;
@@ -55,12 +57,14 @@ final class Wires {
   private CompiledStage.Wire wire(String dataset, boolean isShared, boolean mayBeReused) {
     List<JobGraph.Step> readers = new ArrayList<>(graph.readersOf(dataset));
     readers.sort(Comparator.comparing(Wires::mayChangeInput));
+    Supplier<@Nullable Copier> copier =
+        Suppliers.memoize(() -> Copier.of(coderOf(dataset), settings));
     List<@Nullable Copier> copiers = new ArrayList<>();
     for (JobGraph.Step reader : readers) {
       boolean isLastToSeeIt = !isShared && copiers.size() == readers.size() - 1;
       boolean needsCopy =
           (mayChangeInput(reader) && !isLastToSeeIt) || (mayBeReused && mayKeepInput(reader));
-      copiers.add(needsCopy ? Copier.of(coderOf(dataset), settings) : null);
+      copiers.add(needsCopy ? copier.get() : null);
     }
     return new CompiledStage.Wire(
         readers.stream().map(JobGraph.Step::id).toList(), new FanOut(copiers));
