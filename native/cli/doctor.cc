@@ -104,6 +104,18 @@ void report_tiers(const Findings& findings, Report& report) {
   if (has_hbm) report_bandwidth(findings, report);
 }
 
+void report_dax(const Findings& findings, Report& report) {
+  for (const Findings::DaxDevice& device : findings.dax_devices) {
+    if (device.bytes == 0) continue;
+    report.found("DAX devices", device.name + ": " + size_text(device.bytes) +
+                                    " of special-purpose memory, such as HBM");
+    report.advise_if(true,
+                     "Make it a NUMA node that the engine can use: daxctl reconfigure-device "
+                     "--mode=system-ram " +
+                         device.name);
+  }
+}
+
 void report_huge_pages(const Findings& findings, Report& report) {
   report.found("Huge pages", findings.huge_pages.empty()
                                  ? "not in this kernel"
@@ -144,7 +156,7 @@ void report_limits(const Findings& findings, Report& report) {
 std::string diagnose(const Findings& findings) {
   Report report;
   for (const auto section :
-       {report_kernels, report_tiers, report_huge_pages, report_rdma, report_limits}) {
+       {report_kernels, report_tiers, report_dax, report_huge_pages, report_rdma, report_limits}) {
     section(findings, report);
   }
   return report.text();

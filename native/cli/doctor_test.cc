@@ -49,6 +49,10 @@ TEST(Doctor, EachFaultGetsItsOwnAdvice) {
       {[](Findings& found) { found.memory.has_hbm_cache = true; }, "flat mode in the firmware"},
       {[](Findings& found) { found.can_place_in_hbm = false; }, "CAP_SYS_NICE"},
       {[](Findings& found) { found.counters = Findings::Counters::kForbidden; }, "CAP_PERFMON"},
+      {[](Findings& found) {
+         found.dax_devices = {{"dax0.0", 1 << 30}};
+       },
+       "system-ram dax0.0"},
       {[](Findings& found) { found.huge_pages = "never"; }, "echo madvise"},
       {[](Findings& found) { found.locked_memory_bytes = 8 << 20; }, "ulimit -l"},
       {[](Findings& found) { found.file_bytes = 1 << 30; }, "ulimit -f"},
@@ -62,6 +66,23 @@ TEST(Doctor, EachFaultGetsItsOwnAdvice) {
     EXPECT_THAT(advice, HasSubstr(wanted));
     EXPECT_EQ(std::ranges::count(advice, '\n'), 2) << advice;
   }
+}
+
+TEST(Doctor, FindsSpecialPurposeMemoryThatIsNotYetANode) {
+  const ScratchDirectory root;
+  const std::filesystem::path sys = root.path + "/sys";
+  std::filesystem::create_directories(sys / "bus/dax/devices");
+  for (const std::filesystem::path device :
+       {"platform/hmem.0/dax0.0", "platform/hmem.1/dax1.0", "ndbus0/region0/dax2.0"}) {
+    root.write("sys/devices" / device / "size", "17179869184\n");
+    std::filesystem::create_symlink(sys / "devices" / device,
+                                    sys / "bus/dax/devices" / device.filename());
+  }
+  std::filesystem::create_symlink("../drivers/kmem", sys / "bus/dax/devices/dax1.0/driver");
+  Findings findings;
+  findings.read_system_files(root.path);
+  EXPECT_THAT(findings.dax_devices,
+              testing::ElementsAre(testing::FieldsAre("dax0.0", size_t{16} << 30)));
 }
 
 TEST(Doctor, ReadsTheSystemsFiles) {

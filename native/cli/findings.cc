@@ -5,36 +5,12 @@
 #include <sys/vfs.h>
 
 #include "kpa/instruction_set.h"
+#include "machine/control_groups.h"
 #include "machine/system_files.h"
 #include "machine/this_machine.h"
 
 namespace streambox {
 namespace {
-
-std::optional<size_t> number_in_file(const std::filesystem::path& file) {
-  size_t number = 0;
-  return std::ifstream(file) >> number ? std::optional(number) : std::nullopt;
-}
-
-// The least limit on this process's control group and its ancestors, in either version of them.
-std::optional<size_t> container_memory(const std::filesystem::path& root) {
-  // Version 1 has no word for none.
-  constexpr size_t kUnlimited = size_t{1} << 62;
-  size_t least = kUnlimited;
-  std::ifstream groups(root / "proc/self/cgroup");
-  for (std::string line; std::getline(groups, line);) {
-    const bool is_unified = line.starts_with("0::");
-    if (!is_unified && line.find(":memory:") == std::string::npos) continue;
-    const auto top = root / (is_unified ? "sys/fs/cgroup" : "sys/fs/cgroup/memory");
-    const char* const file = is_unified ? "memory.max" : "memory.limit_in_bytes";
-    for (std::filesystem::path group = line.substr(line.find('/') + 1);;
-         group = group.parent_path()) {
-      least = std::min(least, number_in_file(top / group / file).value_or(kUnlimited));
-      if (!group.has_relative_path()) break;
-    }
-  }
-  return least < kUnlimited ? std::optional(least) : std::nullopt;
-}
 
 std::optional<size_t> limit_on(decltype(RLIMIT_NOFILE) resource) {
   rlimit limit{};
@@ -88,6 +64,16 @@ void Findings::read_system_files(const std::filesystem::path& root) {
   huge_pages = chosen_in(first_line(root / "sys/kernel/mm/transparent_hugepage/enabled"));
   container_memory_bytes = container_memory(root);
   mappings = number_in_file(root / "proc/sys/vm/max_map_count");
+  for (const std::filesystem::path& device : entries_of(root / "sys/bus/dax/devices")) {
+    // Persistent memory is a DAX device too, but is on the NVDIMM bus. The kmem driver has made its
+    // device a NUMA node already.
+    std::error_code missing;
+    const std::string origin = std::filesystem::canonical(device, missing);
+    if (origin.find("/hmem.") != std::string::npos &&
+        std::filesystem::read_symlink(device / "driver", missing).filename() != "kmem") {
+      dax_devices.push_back({device.filename(), number_in_file(device / "size").value_or(0)});
+    }
+  }
   for (const std::filesystem::path& device : entries_of(root / "sys/class/infiniband")) {
     for (const std::filesystem::path& port : entries_of(device / "ports")) {
       rdma_ports.push_back({device.filename().string() + ":" + port.filename().string(),

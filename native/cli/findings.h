@@ -20,6 +20,13 @@ struct Findings {
     bool is_active;
   };
 
+  // Memory that the firmware has set aside for special purposes, as it does HBM. Linux then makes
+  // it a device and not a NUMA node.
+  struct DaxDevice {
+    std::string name;
+    size_t bytes;
+  };
+
   std::string instruction_set;
   std::string widest_instruction_set;
 
@@ -27,6 +34,7 @@ struct Findings {
   size_t free_hbm_bytes = 0;
   // Whether a trial allocation got there.
   bool can_place_in_hbm = false;
+  std::vector<DaxDevice> dax_devices;
   Counters counters = Counters::kAbsent;
   // The kernel's setting: always, madvise or never. Empty if it has none.
   std::string huge_pages;

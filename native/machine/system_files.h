@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <filesystem>
 #include <fstream>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -14,6 +15,11 @@ inline std::string first_line(const std::filesystem::path& file) {
   std::string line;
   std::getline(std::ifstream(file), line);
   return line;
+}
+
+inline std::optional<size_t> number_in_file(const std::filesystem::path& file) {
+  size_t number = 0;
+  return std::ifstream(file) >> number ? std::optional(number) : std::nullopt;
 }
 
 // In order.

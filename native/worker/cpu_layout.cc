@@ -3,8 +3,9 @@
 #include <hwloc.h>
 
 #include <algorithm>
-#include <fstream>
 #include <stdexcept>
+
+#include "machine/control_groups.h"
 
 namespace streambox {
 namespace {
@@ -60,10 +61,7 @@ CpuLayout::CpuLayout(const char* synthetic)
 
 size_t CpuLayout::memory_bytes() const {
   const size_t installed = hwloc_get_root_obj(topology_.get())->total_memory;
-  size_t of_container = 0;
-  return std::ifstream("/sys/fs/cgroup/memory.max") >> of_container
-             ? std::min(installed, of_container)
-             : installed;
+  return std::min(installed, container_memory().value_or(SIZE_MAX));
 }
 
 void CpuLayout::pin_this_thread(unsigned cpu) const {

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <algorithm>
+#include <optional>
+
+#include "machine/system_files.h"
+
+namespace streambox {
+
+// The least limit on the memory of this process's control group and its ancestors, in either
+// version of them. `root` has the sys and proc to read. Thread-safe.
+inline std::optional<size_t> container_memory(const std::filesystem::path& root = "/") {
+  // Version 1 has no word for none.
+  constexpr size_t kUnlimited = size_t{1} << 62;
+  size_t least = kUnlimited;
+  std::ifstream groups(root / "proc/self/cgroup");
+  for (std::string line; std::getline(groups, line);) {
+    const bool is_unified = line.starts_with("0::");
+    if (!is_unified && line.find(":memory:") == std::string::npos) continue;
+    const auto top = root / (is_unified ? "sys/fs/cgroup" : "sys/fs/cgroup/memory");
+    const char* const file = is_unified ? "memory.max" : "memory.limit_in_bytes";
+    for (std::filesystem::path group = line.substr(line.find('/') + 1);;
+         group = group.parent_path()) {
+      least = std::min(least, number_in_file(top / group / file).value_or(kUnlimited));
+      if (!group.has_relative_path()) break;
+    }
+  }
+  return least < kUnlimited ? std::optional(least) : std::nullopt;
+}
+
+}  // namespace streambox
