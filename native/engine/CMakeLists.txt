@@ -1,7 +1,7 @@
 streambox_library(engine
   SOURCES ack_tracker.cc deferred_records.cc engine.cc engine_claims.cc engine_snapshots.cc fragment.cc
           grouping_node.cc host_calls.cc ingress_node.cc keyed_node.cc memory_governor.cc nodes.cc
-          plan.cc scheduler.cc source_admission.cc splits.cc stage_node.cc status_board.cc topology.cc
+          parcel_store.cc plan.cc scheduler.cc source_admission.cc splits.cc stage_node.cc status_board.cc topology.cc
   DEPENDS streambox_exchange streambox_ingress streambox_progress streambox_rows)
 
 # Protobuf stops here: the rest of the engine sees only the structs of plan.h and status.h.
@@ -22,7 +22,8 @@ target_link_libraries(streambox_plan_decoder PRIVATE streambox_proto)
 streambox_test(engine
   SOURCES ack_tracker_test.cc back_pressure_test.cc engine_test.cc fragment_test.cc hybrid_memory_test.cc keyed_test.cc
           large_state_test.cc native_source_test.cc plan_test.cc resumption_test.cc
-          scheduling_test.cc simulation_test.cc snapshot_test.cc status_test.cc whole_bundles_test.cc
+          scheduling_test.cc simulation_test.cc snapshot_test.cc status_test.cc 
+          unaligned_test.cc waiting_rows_test.cc whole_bundles_test.cc
   DEPENDS streambox_plan_decoder streambox_proto streambox_sender streambox_simulation
           streambox_test_keyed protobuf::libprotobuf-lite)
 

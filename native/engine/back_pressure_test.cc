@@ -122,6 +122,16 @@ TEST_F(BackPressure, AProducerIsAskedToHelpAStageThatItHasSwamped) {
   EXPECT_EQ(engine->next_downstream(read.id), nullptr);
 }
 
+TEST_F(BackPressure, AThreadBeyondThePlansDoesNotJoinAStageThatHasThemAll) {
+  start({source(), stage(0), stage(0)}, 2);
+  split({1});
+  const Task& read = claim_read();
+  emit(read, {one(1), one(2), one(3)});
+  finish(read, kMaxTimestamp);
+  for (const NodeId node : {2, 2, 1, 1}) claim(TaskKind::kProcess, node);
+  EXPECT_TRUE(is_idle());
+}
+
 // All values are kept, and one split is offered twenty reads for each of the other's.
 TEST_F(BackPressure, ALongStreamWithAFastSplitFinishesWithinASmallBudget) {
   constexpr size_t kSmallBudgetBytes = 1 << 20;

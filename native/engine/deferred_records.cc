@@ -16,20 +16,20 @@ Timestamp earliest_time_in(const Bundle& bundle) {
 
 }  // namespace
 
-void DeferredRecords::add(const Task& task, BundleRef bundle, size_t side_input,
-                          Timestamp window_max_timestamp) {
-  add({task.epoch, task.lane, std::move(bundle), task.side_input_updates.at(side_input)},
-      {side_input, window_max_timestamp});
+void DeferredRecords::add(const Task& task, BundleRef bundle, SideInputs::Awaited awaited) {
+  file({task.epoch, task.lane, {}, task.side_input_updates.at(awaited.side_input)},
+       std::move(bundle), awaited);
 }
 
 void DeferredRecords::add_unseen(Timestamp epoch, BundleRef bundle, SideInputs::Awaited awaited) {
-  add({epoch, 0, std::move(bundle), UINT64_MAX}, awaited);
+  file({epoch, 0, {}, UINT64_MAX}, std::move(bundle), awaited);
 }
 
-void DeferredRecords::add(Entry entry, SideInputs::Awaited awaited) {
+void DeferredRecords::file(Entry entry, BundleRef bundle, SideInputs::Awaited awaited) {
   Waiting& waiting = waiting_[awaited.side_input];
   // Waiting records hold the watermark only as far back as their own times, not their epoch's.
-  entry.epoch = std::max(entry.epoch, earliest_time_in(*entry.bundle));
+  entry.epoch = std::max(entry.epoch, earliest_time_in(*bundle));
+  entry.rows = store_.add(Parcel(std::move(bundle)));
   waiting.updates_seen_by_all = std::min(waiting.updates_seen_by_all, entry.updates);
   epochs_.insert(entry.epoch);
   waiting.by_window_end.emplace(awaited.window_max_timestamp, std::move(entry));

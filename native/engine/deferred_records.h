@@ -5,25 +5,28 @@
 #include <set>
 #include <vector>
 
+#include "engine/parcel_store.h"
 #include "engine/side_inputs.h"
 
 namespace streambox {
 
-// Records that a stage has handed back until a window of a side input can be read. Not thread-safe.
+// Records that a stage has handed back until a window of a side input can be read. Not thread-safe;
+// borrows the store that it keeps them in.
 class DeferredRecords {
  public:
   struct Entry {
     Timestamp epoch;
     uint64_t lane;
-    BundleRef bundle;
+    ParcelStore::Handle rows;
     // Of the view, when the stage last looked.
     uint64_t updates;
   };
 
-  explicit DeferredRecords(size_t side_input_count) : waiting_(side_input_count) {}
+  DeferredRecords(ParcelStore& store, size_t side_input_count)
+      : store_(store), waiting_(side_input_count) {}
 
   // Throws std::out_of_range for a side input that the stage does not have.
-  void add(const Task& task, BundleRef bundle, size_t side_input, Timestamp window_max_timestamp);
+  void add(const Task& task, BundleRef bundle, SideInputs::Awaited awaited);
 
   // For a bundle that no task has seen, of a stage that keeps no order.
   void add_unseen(Timestamp epoch, BundleRef bundle, SideInputs::Awaited awaited);
@@ -40,6 +43,7 @@ class DeferredRecords {
     }
   }
 
+  bool empty() const { return epochs_.empty(); }
   bool any_await(size_t side_input) const { return !waiting_[side_input].by_window_end.empty(); }
   Timestamp hold() const { return epochs_.empty() ? kMaxTimestamp : *epochs_.begin(); }
 
@@ -50,8 +54,9 @@ class DeferredRecords {
     uint64_t updates_seen_by_all = 0;
   };
 
-  void add(Entry entry, SideInputs::Awaited awaited);
+  void file(Entry entry, BundleRef bundle, SideInputs::Awaited awaited);
 
+  ParcelStore& store_;
   std::vector<Waiting> waiting_;
   std::multiset<Timestamp> epochs_;
 };

@@ -15,7 +15,7 @@ Plan validated(Plan plan) {
 
 std::unique_ptr<SpillArea> spill_area_for(const Plan& plan) {
   if (plan.spill_directory.empty()) return nullptr;
-  const size_t holders = std::ranges::count_if(plan.nodes, &NodeSpec::windowing);
+  const size_t holders = std::ranges::count_if(plan.nodes, &NodeSpec::holds_data);
   return std::make_unique<SpillArea>(plan.spill_directory,
                                      plan.spill_policy.value_or(SpillPolicy::for_budget(
                                          plan.memory_budget_bytes, plan.threads, holders)));
@@ -33,7 +33,9 @@ Engine::Engine(Plan plan, Host& host, MemoryTier& dram, const MemoryNodes& machi
       nodes_(make_nodes(plan_, topology_, {allocator_, spill_.get(), host, log_}, watermarks_)),
       governor_(plan_, watermarks_, machine, allocator_),
       barrier_(plan_.restores),
-      scheduler_(plan_, topology_, nodes_, watermarks_, allocator_, governor_, barrier_),
+      stage_tasks_(plan_.nodes.size()),
+      scheduler_(plan_, topology_, nodes_, watermarks_, allocator_, governor_, barrier_,
+                 stage_tasks_),
       board_(plan_, nodes_, watermarks_, scheduler_),
       acks_(plan_, topology_, nodes_),
       withheld_(plan_.memory_budget_bytes / kWithheldBudgetDivisor),
@@ -106,6 +108,10 @@ Advice Engine::emit(TaskId task_id, uint32_t port, BundleRef bundle) {
     return Advice::kContinue;
   }
   governor_.sample_if_due(host_);
+  time_barrier();
+  if (!task.is_native()) {
+    barrier_.note_host_output(task.id, bundle->bytes().size(), allocator_.budget_bytes());
+  }
   deposit(lock, task, port, Parcel(std::move(bundle)));
   for (const Task* chore = nullptr;
        (chore = claim_spill(true)) || (chore = claim_unattended_ingest(task, port));) {
@@ -188,6 +194,7 @@ const Task* Engine::next_downstream(TaskId task_id) {
 
 Advice Engine::advise(TaskId task_id) {
   const Lock lock(mutex_);
+  time_barrier();
   return advice_for(running(task_id), busy_threads_ < plan_.threads);
 }
 
@@ -198,12 +205,13 @@ const Task& Engine::task(TaskId id) {
 
 void Engine::defer(TaskId task_id, BundleRef bundle, size_t side_input,
                    Timestamp window_max_timestamp) {
-  const Lock lock(mutex_);
+  Lock lock(mutex_);
   const Task& task = running(task_id);
   auto* stage = dynamic_cast<StageNode*>(nodes_[task.node].get());
   if (stage == nullptr) throw std::invalid_argument("only stages without state can defer records");
   if (bundle->rows().empty()) return;
-  stage->deferred().add(task, std::move(bundle), side_input, window_max_timestamp);
+  stage->defer(task, std::move(bundle), {side_input, window_max_timestamp});
+  spill_while_short(lock);
 }
 
 Residual Engine::checked(const Task& task, Residual residual) const {
@@ -281,7 +289,8 @@ void Engine::complete(TaskId task_id, const Outcome& outcome) {
   // Declared first so that the task's bundles are freed after the lock is released.
   decltype(running_)::node_type finished;
   Lock lock(mutex_);
-  const Task& task = running(task_id);
+  Task& task = running(task_id);
+  task.unprocessed = outcome.unprocessed;
   if (task.work) {
     lock.unlock();
     run_step(task, task.work);
@@ -289,8 +298,10 @@ void Engine::complete(TaskId task_id, const Outcome& outcome) {
   }
   deliver_withheld(task);
   finished = running_.extract(task_id);
+  barrier_.note_completed(task_id);
   if (!task.nested) --busy_threads_;
   if (task.kind == TaskKind::kSpill) --running_spills_;
+  if (task.kind == TaskKind::kProcess) --stage_tasks_[task.node];
   if (task.is_dram_heavy) governor_.end_heavy_task();
   if (task.is_of_no_node()) {
     retire_barrier_task(task, outcome);

@@ -144,6 +144,8 @@ class Engine {
   const Task* claim_from(NodeId node, bool nested);
   const Task* claim_read(Instant now, bool host_has_room);
   const Task* claim_spill(bool nested);
+  // On this thread, as a task of its own is in progress.
+  void spill_while_short(Lock& lock);
   bool must_wait_for_spills() const;
   Advice advice_for(const Task& task, bool threads_are_idle) const;
   const Task* claim_unattended_ingest(const Task& producer, uint32_t port);
@@ -156,6 +158,7 @@ class Engine {
   void thaw(NodeId node, ByteReader frame);
   void retire_barrier_task(const Task& task, const Outcome& outcome);
   void request_checkpoint_if_needed(bool is_idle);
+  void time_barrier();
   void mark_if_draining(Task& task) const;
   void wake_splits_to_drain();
 
@@ -187,6 +190,7 @@ class Engine {
   const Nodes nodes_;
   MemoryGovernor governor_;
   Barrier barrier_;
+  std::vector<uint32_t> stage_tasks_;
   const Scheduler scheduler_;
   StatusBoard board_;
   AckTracker acks_;

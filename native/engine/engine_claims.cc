@@ -27,6 +27,7 @@ Engine::Next Engine::claim(bool host_has_room) {
   }
   if (!barrier_.admits_tasks()) return {.task = claim_help_with_freezing()};
   request_checkpoint_if_needed(false);
+  time_barrier();
   const Instant now = host_.now();
   const Timestamp time = processing_time();
   if (time > next_alarm_) advance_watermarks();
@@ -66,6 +67,8 @@ const Task* Engine::claim_most_urgent(Instant now, bool host_has_room) {
       must_wait_for_older_epochs(operator_at(*node).next_epoch().value())) {
     return nullptr;
   }
+  // Its results may be going to a queue that nothing reads, faster than that can spill.
+  if (plan_.nodes[*node].is_grouping() && must_wait_for_spills()) return nullptr;
   return claim_from(*node, false);
 }
 
@@ -102,6 +105,7 @@ Task& Engine::start_task(NodeId node, bool nested) {
 
 const Task* Engine::count_in(const Task& claimed) {
   if (claimed.kind == TaskKind::kSpill) ++running_spills_;
+  if (claimed.kind == TaskKind::kProcess) ++stage_tasks_[claimed.node];
   if (claimed.is_dram_heavy) governor_.begin_heavy_task();
   return &claimed;
 }
@@ -126,6 +130,14 @@ const Task* Engine::claim_spill(bool nested) {
   task.kind = TaskKind::kSpill;
   operator_at(*node).claim_spill(task);
   return count_in(task);
+}
+
+void Engine::spill_while_short(Lock& lock) {
+  while (const Task* spill = claim_spill(true)) {
+    lock.unlock();
+    execute(*spill);
+    lock.lock();
+  }
 }
 
 bool Engine::must_wait_for_spills() const {

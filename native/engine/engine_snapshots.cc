@@ -22,6 +22,13 @@ void Engine::request_snapshot(uint32_t flags) {
   wake_if_any_idle();
 }
 
+// A cluster's barriers are Flink's, and each of a script's events must take its whole effect.
+void Engine::time_barrier() {
+  if (barrier_.is_gathering() && !plan_.is_fragment && !scripted_time_) {
+    barrier_.note_time(host_.now());
+  }
+}
+
 void Engine::drain() {
   const Lock lock(mutex_);
   barrier_.is_draining = true;
@@ -124,11 +131,7 @@ void Engine::restore(TaskId task_id, NodeId node, std::string_view frames) {
       fail("step '" + plan_.nodes[node].name + "' could not be restored: " + error.what());
     }
     Lock lock(mutex_);
-    while (const Task* spill = claim_spill(true)) {
-      lock.unlock();
-      execute(*spill);
-      lock.lock();
-    }
+    spill_while_short(lock);
   }
 }
 
@@ -168,7 +171,7 @@ void Engine::retire_barrier_task(const Task& task, const Outcome& outcome) {
   for (const auto& node : nodes_) node->note_checkpoint();
 }
 
-// Rows that wait to be stable must not wait for the host's next interval if they fill memory, or
+// Rows that wait to be stable must not wait for the host's next interval if there are many, or
 // if nothing else is left to do. Nor must a sender that has finished.
 void Engine::request_checkpoint_if_needed(bool is_idle) {
   if (!plan_.takes_checkpoints || barrier_.phase != Barrier::Phase::kRunning) return;

@@ -15,16 +15,33 @@ constexpr size_t kLargestDecodedSlabBytes = size_t{256} << 10;
 // A century, which is as good as never and cannot overflow the clock.
 constexpr int64_t kLongestDelayMillis = 100LL * 365 * 24 * 60 * 60 * 1000;
 
+void decode(Engine& engine, size_t format, std::string_view elements,
+            const std::function<void(BundleRef)>& on_bundle) {
+  BundleWriter writer(engine.allocator(),
+                      std::min(kDecodedGrowth * elements.size(), kLargestDecodedSlabBytes),
+                      on_bundle);
+  engine.plan().wire_formats.at(format).decode(elements, writer);
+  writer.flush();
+}
+
 }  // namespace
 
 std::vector<BundleRef> from_wire(Engine& engine, size_t format, std::string_view elements) {
   std::vector<BundleRef> bundles;
-  BundleWriter writer(engine.allocator(),
-                      std::min(kDecodedGrowth * elements.size(), kLargestDecodedSlabBytes),
-                      [&](BundleRef bundle) { bundles.push_back(std::move(bundle)); });
-  engine.plan().wire_formats.at(format).decode(elements, writer);
-  writer.flush();
+  decode(engine, format, elements, [&](BundleRef bundle) { bundles.push_back(std::move(bundle)); });
   return bundles;
+}
+
+Advice emit_wire(Engine& engine, TaskId task, uint32_t port, size_t format,
+                 std::string_view elements) {
+  Advice advice = Advice::kContinue;
+  decode(engine, format, elements,
+         [&](BundleRef bundle) { advice = engine.emit(task, port, std::move(bundle)); });
+  return advice;
+}
+
+std::string group_token(TaskId task, size_t input) {
+  return std::to_string(task) + ":" + std::to_string(input);
 }
 
 std::string to_wire(Engine& engine, TaskId task, size_t input, uint32_t first_row,
@@ -34,7 +51,7 @@ std::string to_wire(Engine& engine, TaskId task, size_t input, uint32_t first_ro
     throw std::invalid_argument("the input has no such rows");
   }
   parcel.rows = parcel.rows.subspan(first_row, row_count);
-  return engine.plan().wire_formats.at(format).encode(parcel);
+  return engine.plan().wire_formats.at(format).encode(parcel, group_token(task, input));
 }
 
 OpenPages open_pages(Engine& engine, TaskId task,

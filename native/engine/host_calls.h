@@ -14,6 +14,15 @@ namespace streambox {
 
 std::vector<BundleRef> from_wire(Engine& engine, size_t format, std::string_view elements);
 
+// Each bundle is emitted, and so may spill, before the next is decoded. A harness's chunk can be
+// many megabytes, and has a row for each window of each element.
+Advice emit_wire(Engine& engine, TaskId task, uint32_t port, size_t format,
+                 std::string_view elements);
+
+// What a harness asks for the rest of a large group by: the task, a colon and the input's index. A
+// harness may cache what it reads by this, so no two groups of a job have the same.
+std::string group_token(TaskId task, size_t input);
+
 // Some rows of one of a task's inputs, counting from that input's first.
 std::string to_wire(Engine& engine, TaskId task, size_t input, uint32_t first_row,
                     uint32_t row_count, size_t format);

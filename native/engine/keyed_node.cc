@@ -11,6 +11,8 @@ constexpr size_t kSwampingBytesPerThread = size_t{8} << 20;
 constexpr Timestamp kLongestGatheringMillis = 100;
 constexpr size_t kSwampingBudgetDivisor = 32;
 constexpr size_t kCloggingFactor = 3;
+// Producers wait long before the inboxes have this part of the budget, unless they cannot.
+constexpr size_t kOverflowBudgetDivisor = 8;
 constexpr size_t kLargestBatchBytes = size_t{8} << 20;
 
 // The piece's share of the memory that it keeps alive.
@@ -28,8 +30,7 @@ Frames waiting_frames(std::vector<Batch::Piece> pieces, const Windowing& windowi
   return [pieces = std::move(pieces), &windowing, next = size_t{0}]() mutable {
     if (next == pieces.size()) return std::string();
     const Timestamp epoch = pieces[next].epoch;
-    std::string frame = begin_frame(FrameKind::kQueuedRows);
-    put_number(frame, epoch);
+    std::string frame = queued_rows_header(epoch);
     for (; next < pieces.size() && pieces[next].epoch == epoch && frame.size() < kFrameBytes;
          ++next) {
       for (const KeyedRow& entry : pieces[next].rows) {
@@ -51,17 +52,46 @@ KeyedNode::KeyedNode(SlabAllocator& allocator, const Windowing& windowing, bool 
       spilling_{spill, sharding_.shards, plan.threads},
       swamping_bytes_(std::min(kSwampingBytesPerThread * plan.threads,
                                allocator.budget_bytes() / kSwampingBudgetDivisor)),
-      shards_(sharding_.shards) {}
+      shards_(sharding_.shards),
+      overflow_(allocator, spill, windowing, sharding_, swamping_bytes_) {}
 
 void KeyedNode::address(Delivery& delivery) const {
-  delivery.routed = std::make_shared<const RoutedBundle>(allocator_, delivery.parcel.bundle,
-                                                         windowing_, sharding_);
+  const Parcel& parcel = delivery.parcel;
+  if (parcel.rows.size() > overflow_.most_routed_rows(*parcel.bundle)) return;
+  delivery.routed = std::make_shared<const RoutedBundle>(allocator_, parcel, windowing_, sharding_);
 }
 
+// The parts of one of Beam's bundles must stay together, and there is a limit to them already.
 void KeyedNode::deposit(Timestamp epoch, Delivery delivery) {
   if (bounded_) epoch = kMinTimestamp;
+  if (!delivery.routed || (delivery.bundle_id == 0 && must_overflow())) {
+    return overflow_.add(epoch, std::move(delivery.parcel));
+  }
+  add_to_inboxes(epoch, delivery.routed, delivery.bundle_id);
+}
+
+// No row may overtake those that have overflowed.
+bool KeyedNode::must_overflow() const {
+  return !overflow_.empty() ||
+         (spilling_.area != nullptr &&
+          (is_blocked() || queued_bytes_ > allocator_.budget_bytes() / kOverflowBudgetDivisor));
+}
+
+// The inboxes may be full of rows that wait for the very epochs that have overflowed.
+bool KeyedNode::can_route_overflow() const {
+  if (!overflow_.can_route() || is_blocked()) return false;
+  return queued_bytes_ <= swamping_bytes_ ||
+         (overflow_.hold() <= input_watermark_ && !any_is_running() && !most_urgent_shard());
+}
+
+bool KeyedNode::any_is_running() const {
+  return std::ranges::any_of(shards_, [](const Shard& shard) { return shard.running.has_value(); });
+}
+
+void KeyedNode::add_to_inboxes(Timestamp epoch, const std::shared_ptr<const RoutedBundle>& rows,
+                               uint64_t bundle_id) {
   for (uint32_t shard = 0; shard < shard_count(); ++shard) {
-    Batch::Piece piece{delivery.routed, delivery.routed->rows_of(shard), epoch, delivery.bundle_id};
+    Batch::Piece piece{rows, rows->rows_of(shard), epoch, bundle_id};
     if (piece.rows.empty()) continue;
     queued_bytes_ += bytes_of(piece);
     if (shards_[shard].inbox.unclaimed_count() == 0) {
@@ -72,8 +102,9 @@ void KeyedNode::deposit(Timestamp epoch, Delivery delivery) {
 }
 
 Timestamp KeyedNode::advance(Clocks upstream) {
-  upstream_ = upstream;
-  if (bounded_ && upstream.watermark < kMaxTimestamp) upstream_.watermark = kMinTimestamp;
+  input_watermark_ =
+      bounded_ && upstream.watermark < kMaxTimestamp ? kMinTimestamp : upstream.watermark;
+  upstream_ = {std::min(input_watermark_, overflow_.hold()), upstream.processing_time};
   Timestamp hold = kMaxTimestamp;
   for (const Shard& shard : shards_) hold = std::min(hold, shard.running.value_or(hold_of(shard)));
   return hold;
@@ -81,6 +112,7 @@ Timestamp KeyedNode::advance(Clocks upstream) {
 
 Hold KeyedNode::earliest_hold() const {
   Hold hold;
+  hold.include({Hold::Kind::kBundle, overflow_.hold()});
   for (const Shard& shard : shards_) {
     hold.include({kind_of_holds(), shard.status.outlook.hold, 0, shard.status.holding_timer});
     hold.include({Hold::Kind::kBundle, shard.running.value_or(shard.inbox.hold())});
@@ -89,7 +121,7 @@ Hold KeyedNode::earliest_hold() const {
 }
 
 Timestamp KeyedNode::earliest_queued_epoch() const {
-  Timestamp epoch = kMaxTimestamp;
+  Timestamp epoch = overflow_.hold();
   for (const Shard& shard : shards_) {
     epoch = std::min(epoch, shard.running.value_or(shard.inbox.hold()));
   }
@@ -153,17 +185,16 @@ std::optional<uint32_t> KeyedNode::most_urgent_shard() const {
 
 std::optional<Timestamp> KeyedNode::next_epoch() const {
   const std::optional<uint32_t> shard = most_urgent_shard();
-  if (!shard) return std::nullopt;
-  return watermark_of(shards_[*shard]);
+  if (shard) return watermark_of(shards_[*shard]);
+  return can_route_overflow() ? std::optional(overflow_.hold()) : std::nullopt;
 }
 
 OperatorNode::Load KeyedNode::load() const {
-  if (queued_bytes_ <= swamping_bytes_) return Load::kLight;
-  if (most_urgent_shard()) return Load::kSwamped;
-  const bool any_running =
-      std::ranges::any_of(shards_, [](const Shard& shard) { return shard.running.has_value(); });
-  return any_running && queued_bytes_ > kCloggingFactor * swamping_bytes_ ? Load::kClogged
-                                                                          : Load::kLight;
+  if (queued_bytes_ <= swamping_bytes_ && overflow_.empty()) return Load::kLight;
+  if (next_epoch()) return Load::kSwamped;
+  const bool is_far_behind =
+      queued_bytes_ > kCloggingFactor * swamping_bytes_ || !overflow_.empty();
+  return is_far_behind && any_is_running() ? Load::kClogged : Load::kLight;
 }
 
 bool KeyedNode::is_gathering() const {
@@ -174,11 +205,18 @@ bool KeyedNode::is_gathering() const {
             shard.status.outlook.processing_time >= upstream_.processing_time &&
             upstream_.processing_time < shard.gathering_since + kLongestGatheringMillis);
   };
-  return queued_bytes_ <= swamping_bytes_ && upstream_.watermark < kMaxTimestamp &&
-         std::ranges::all_of(shards_, can_wait);
+  return queued_bytes_ <= swamping_bytes_ && overflow_.empty() &&
+         upstream_.watermark < kMaxTimestamp && std::ranges::all_of(shards_, can_wait);
 }
 
 void KeyedNode::claim(Task& task) {
+  if (can_route_overflow()) {
+    task.kind = TaskKind::kIngest;
+    task.split = kOverflow;
+    task.epoch = overflow_.hold();
+    task.work = overflow_.begin_routing();
+    return;
+  }
   task.lane = task.split = last_claimed_ = most_urgent_shard().value();
   Shard& shard = shards_[task.split];
   if (must_spill_first(shard)) return start_spill(task, task.split);
@@ -218,9 +256,15 @@ void KeyedNode::refresh(uint32_t index) {
 }
 
 void KeyedNode::retire(const Task& task, const Outcome& /*outcome*/, Instant /*now*/) {
+  if (task.split == kOverflow) {
+    if (task.kind == TaskKind::kSpill) return overflow_.store().end_spill();
+    for (const auto& [epoch, rows] : overflow_.end_routing()) add_to_inboxes(epoch, rows, 0);
+    return;
+  }
   Shard& shard = shards_[task.split];
   shard.running.reset();
   refresh(task.split);
+  note_task_ended(task.split);
   std::vector<Batch::Piece> leftovers = memory_of(task.split).take_leftovers();
   for (; !leftovers.empty(); leftovers.pop_back()) {
     queued_bytes_ += bytes_of(leftovers.back());
@@ -245,11 +289,17 @@ bool KeyedNode::must_spill_first(const Shard& shard) const {
 
 // Any key may be needed at any time, so all other memory is colder.
 std::optional<Timestamp> KeyedNode::coldest() const {
+  if (const std::optional<Timestamp> queued = overflow_.store().coldest(false)) return queued;
   const auto is_worthwhile = [this](const Shard& shard) { return is_worth_spilling(shard); };
   return std::ranges::any_of(shards_, is_worthwhile) ? std::optional(kMinTimestamp) : std::nullopt;
 }
 
 void KeyedNode::claim_spill(Task& task) {
+  if (overflow_.store().coldest(false)) {
+    task.split = kOverflow;
+    task.work = overflow_.store().begin_spill();
+    return;
+  }
   const auto largest = std::ranges::max_element(
       shards_, {}, [](const Shard& shard) { return shard.running ? 0 : shard.spillable_bytes; });
   start_spill(task, static_cast<uint32_t>(largest - shards_.begin()));
@@ -271,11 +321,12 @@ bool KeyedNode::has_large_results() const {
 void KeyedNode::freeze(Snapshot& snapshot) {
   for (uint32_t shard = 0; shard < shard_count(); ++shard) {
     snapshot.add_later([&memory = memory_of(shard)](Snapshot& part) { memory.freeze(part); });
-    std::vector<Batch::Piece> waiting = rows_put_aside(shard);
+    std::vector<Batch::Piece> waiting;
     shards_[shard].inbox.for_each(
         [&](Timestamp, const Batch::Piece& piece) { waiting.push_back(piece); });
     if (!waiting.empty()) snapshot.add(waiting_frames(std::move(waiting), windowing_));
   }
+  overflow_.freeze(snapshot);
 }
 
 void KeyedNode::thaw(FrameKind kind, ByteReader& frame, Thaw& thaw) {

@@ -3,6 +3,7 @@
 #include <optional>
 #include <vector>
 
+#include "engine/input_overflow.h"
 #include "engine/node.h"
 #include "engine/plan.h"
 #include "operators/shard_memory.h"
@@ -26,7 +27,7 @@ class KeyedNode : public OperatorNode {
   std::optional<Timestamp> next_epoch() const final;
   void claim(Task& task) final;
   bool is_gathering() const final;
-  void retire(const Task& task, const Outcome& outcome, Instant now) override;
+  void retire(const Task& task, const Outcome& outcome, Instant now) final;
   uint64_t late_rows() const final;
   std::optional<Timestamp> coldest() const final;
   void claim_spill(Task& task) final;
@@ -52,7 +53,7 @@ class KeyedNode : public OperatorNode {
 
   uint32_t shard_count() const { return sharding_.shards; }
   const ShardSpilling& spilling() const { return spilling_; }
-  bool has_queued_rows() const { return queued_bytes_ > 0; }
+  bool has_queued_rows() const { return queued_bytes_ > 0 || !overflow_.empty(); }
 
   // The one that a shard's UnfiredPanes must begin before each task.
   UnfiredPanes::Generation generation() const { return generation_; }
@@ -63,14 +64,16 @@ class KeyedNode : public OperatorNode {
   // What the holds of its shards' outlooks are.
   virtual Hold::Kind kind_of_holds() const { return Hold::Kind::kWindow; }
   virtual bool is_blocked() const { return false; }
-  // Rows that the shard has taken, but only put aside.
-  virtual std::vector<Batch::Piece> rows_put_aside(uint32_t /*shard*/) const { return {}; }
+  virtual void note_task_ended(uint32_t /*shard*/) {}
   // Fills in how the task's shard will do the batch.
   virtual void assign(Task& task, Batch batch) = 0;
   virtual Status status_of(uint32_t shard) const = 0;
   virtual ShardMemory& memory_of(uint32_t shard) = 0;
 
  private:
+  // In place of a shard, for a task that routes or spills the overflow.
+  static constexpr uint32_t kOverflow = UINT32_MAX;
+
   enum class Need { kNothing, kFollowUp, kWhatIsDue, kRows };
 
   struct Shard {
@@ -87,6 +90,11 @@ class KeyedNode : public OperatorNode {
     Timestamp gathering_since = kMinTimestamp;
   };
 
+  bool must_overflow() const;
+  void add_to_inboxes(Timestamp epoch, const std::shared_ptr<const RoutedBundle>& rows,
+                      uint64_t bundle_id);
+  bool can_route_overflow() const;
+  bool any_is_running() const;
   // No row that is queued, or in a task, has an earlier one.
   Timestamp earliest_queued_epoch() const;
   Timestamp watermark_of(const Shard& shard) const;
@@ -106,6 +114,9 @@ class KeyedNode : public OperatorNode {
   const ShardSpilling spilling_;
   const size_t swamping_bytes_;
   std::vector<Shard> shards_;
+  InputOverflow overflow_;
+  Timestamp input_watermark_ = kMinTimestamp;
+  // As the shards see it, so its watermark has not passed the overflow.
   Clocks upstream_{kMinTimestamp, kMinTimestamp};
   size_t queued_bytes_ = 0;
   size_t spillable_bytes_ = 0;

@@ -91,12 +91,6 @@ struct Delivery {
   uint64_t bundle_id = 0;
 };
 
-// What a snapshot has of a parcel that is waiting in a node.
-inline Frames queued_frames(Timestamp epoch, Parcel parcel) {
-  return parcel_frames(begin_frame(FrameKind::kQueuedRows).append(bytes_of(epoch)),
-                       std::move(parcel));
-}
-
 // A node with inputs.
 class OperatorNode : public Node {
  public:

@@ -45,7 +45,7 @@ std::unique_ptr<Node> make_node(const NodeSpec& node, const Nodes& earlier, cons
     return std::make_unique<StatefulNode>(allocator, *stage.state, std::move(side_inputs), plan,
                                           spill, log.sink_for(node.name));
   }
-  return std::make_unique<StageNode>(allocator, stage, std::move(side_inputs), plan);
+  return std::make_unique<StageNode>(allocator, stage, std::move(side_inputs), plan, spill);
 }
 
 // A node that takes epochs in order waits for its watermark to reach them, so it must be given none

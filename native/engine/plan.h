@@ -82,6 +82,7 @@ struct NodeSpec {
 
   bool is_source() const { return is<SourceSpec>() || is<NativeSourceSpec>(); }
   bool is_row_plan() const { return is<StageSpec>() && std::get<StageSpec>(kind).rows; }
+  bool is_host_stage() const { return is<StageSpec>() && !is_row_plan(); }
   bool is_grouping() const { return is<GroupingSpec>() || is<TriggeredSpec>(); }
   bool is_scripted() const { return is<SourceSpec>() && std::get<SourceSpec>(kind).scripted; }
   bool is_inlet() const { return is<SourceSpec>() && std::get<SourceSpec>(kind).is_fed; }
@@ -91,6 +92,12 @@ struct NodeSpec {
            (is<StageSpec>() && std::get<StageSpec>(kind).state);
   }
 
+  // Whether rows or results can stay in it for long.
+  bool holds_data() const {
+    const auto* stage = std::get_if<StageSpec>(&kind);
+    return windowing() != nullptr ||
+           (stage != nullptr && (stage->needs_stable_input || !stage->side_inputs.empty()));
+  }
   // Whether any of its tasks can be for the host.
   bool needs_host() const;
   // Null unless the node keeps something by window.

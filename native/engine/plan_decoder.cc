@@ -10,6 +10,10 @@
 namespace streambox {
 namespace {
 
+// All threads' groups for a harness may together be this part of the budget.
+constexpr size_t kSentGroupsDivisor = 32;
+constexpr size_t kLargestSentGroupBytes = size_t{64} << 20;
+
 using streambox::decode;
 
 Windowing decode(const proto::Windowing& message) {
@@ -235,7 +239,11 @@ Plan decode_plan(std::string_view bytes) {
     }
   }
   for (const proto::WireFormat& format : message.wire_formats()) {
-    plan.wire_formats.push_back(decode(format));
+    // An SDK makes a list of a group that it is sent whole, and user code may count on that. So
+    // only a group that memory cannot spare is paged.
+    size_t& largest = plan.wire_formats.emplace_back(decode(format)).largest_sent_group_bytes;
+    largest = std::clamp(plan.memory_budget_bytes / kSentGroupsDivisor / std::max(plan.threads, 1U),
+                         largest, kLargestSentGroupBytes);
   }
   return plan;
 }

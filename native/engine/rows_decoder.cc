@@ -94,7 +94,8 @@ IngressSpec decode(const proto::Ingress& message) {
       .epoch_unit = std::chrono::nanoseconds(message.epoch_unit_nanos()),
       .grace_period = std::chrono::milliseconds(message.grace_period()),
       .has_dead_letters = message.has_dead_letters(),
-      .epoch_unit_is_assumed = message.epoch_unit_is_assumed()};
+      .epoch_unit_is_assumed = message.epoch_unit_is_assumed(),
+      .allows_other_users = message.allows_other_users()};
   if (message.decimal_separator() == proto::Ingress::POINT) spec.decimal_separator = '.';
   if (message.decimal_separator() == proto::Ingress::COMMA) spec.decimal_separator = ',';
   spec.optional_fields.assign(message.optional_fields().begin(), message.optional_fields().end());

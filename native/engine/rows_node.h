@@ -11,11 +11,11 @@ inline size_t most_row_slab_bytes(const Plan& plan) {
   return std::min(size_t{256} << 10, plan.memory_budget_bytes / 32 / plan.threads);
 }
 
-// A stage whose tasks the engine runs itself.
+// A stage whose tasks the engine runs itself. Its rows never wait for long, and so never spill.
 class RowsNode final : public StageNode {
  public:
   RowsNode(SlabAllocator& allocator, const StageSpec& spec, const Plan& plan)
-      : StageNode(allocator, spec, {}, plan),
+      : StageNode(allocator, spec, {}, plan, nullptr),
         allocator_(allocator),
         slab_bytes_(most_row_slab_bytes(plan)),
         program_(spec.rows.value()) {}

@@ -9,13 +9,15 @@ namespace streambox {
 
 Scheduler::Scheduler(const Plan& plan, const Topology& topology, const Nodes& nodes,
                      const WatermarkGraph& watermarks, const SlabAllocator& allocator,
-                     const MemoryGovernor& governor, const Barrier& barrier)
+                     const MemoryGovernor& governor, const Barrier& barrier,
+                     const std::vector<uint32_t>& stage_tasks)
     : plan_(plan),
       topology_(topology),
       nodes_(nodes),
       allocator_(allocator),
       governor_(governor),
       barrier_(barrier),
+      stage_tasks_(stage_tasks),
       admission_(plan, topology, watermarks, allocator) {
   for (NodeId id = 0; id < nodes.size(); ++id) {
     if (nodes[id]->splits() != nullptr) readers_.push_back(id);
@@ -32,7 +34,7 @@ bool Scheduler::is_at_barrier() const {
   return true;
 }
 
-// What a snapshot still holds cannot be spilled, and neither can rows that wait to be stable.
+// What a snapshot still holds cannot be spilled.
 bool Scheduler::waits_for_snapshot() const {
   if (barrier_.phase != Barrier::Phase::kWriting) return is_at_barrier();
   return allocator_.used_bytes() > allocator_.budget_bytes() / 8 * 5;
@@ -92,6 +94,10 @@ std::optional<NodeId> Scheduler::most_urgent_operator(Predicate is_eligible) con
 // A splittable stage's elements are reads, and under the same back pressure.
 std::optional<Timestamp> Scheduler::admitted_epoch(NodeId id) const {
   const std::optional<Timestamp> epoch = operator_at(id).next_epoch();
+  if (epoch && plan_.nodes[id].is_host_stage() &&
+      (barrier_.is_unaligned() || has_all_threads(id) || would_pile_up(id))) {
+    return std::nullopt;
+  }
   if (epoch && plan_.nodes[id].is_splittable() && *epoch > read_limit(id)) return std::nullopt;
   if (!governor_.admits_heavy_task() && operator_at(id).is_dram_heavy()) return std::nullopt;
   return epoch && has_no_room_for_results(id) ? std::nullopt : epoch;
@@ -100,7 +106,7 @@ std::optional<Timestamp> Scheduler::admitted_epoch(NodeId id) const {
 // A window may be far larger than memory, so its results must not pile up before a stage that is
 // waiting for a side input, unless some side input needs them.
 bool Scheduler::has_no_room_for_results(NodeId id) const {
-  if (!operator_at(id).has_large_results() ||
+  if (barrier_.is_unaligned() || !operator_at(id).has_large_results() ||
       allocator_.used_bytes() <= allocator_.budget_bytes() / 2) {
     return false;
   }
@@ -117,7 +123,7 @@ std::optional<Scheduler::Read> Scheduler::most_urgent_read(Instant now,
                                                            Predicate is_eligible) const {
   std::optional<Read> best;
   for (const NodeId id : readers_) {
-    if (!is_eligible(plan_.nodes[id]) || must_not_receive(id)) continue;
+    if (!is_eligible(plan_.nodes[id]) || must_not_receive(id) || would_pile_up(id)) continue;
     const Splits& splits = *nodes_[id]->splits();
     const auto split =
         is_at_barrier() ? splits.restless_candidate() : splits.candidate(now, read_limit(id));
@@ -197,11 +203,20 @@ bool Scheduler::feeds_throttled_backlog(NodeId producer) const {
          });
 }
 
+bool Scheduler::is_clogged(NodeId producer) const {
+  return std::ranges::any_of(topology_.burdened_by(producer), [this](NodeId id) {
+    return operator_at(id).load() == OperatorNode::Load::kClogged;
+  });
+}
+
 bool Scheduler::must_wait(NodeId producer) const {
-  return feeds_throttled_backlog(producer) ||
-         std::ranges::any_of(topology_.burdened_by(producer), [this](NodeId id) {
-           return operator_at(id).load() == OperatorNode::Load::kClogged;
-         });
+  return feeds_throttled_backlog(producer) || is_clogged(producer);
+}
+
+// A task that starts now would emit and then wait. Each unaligned snapshot ends that wait, so the
+// queue would grow by a bundle every time.
+bool Scheduler::would_pile_up(NodeId producer) const {
+  return barrier_.was_unaligned() && is_clogged(producer);
 }
 
 bool Scheduler::holds_back(NodeId producer) const {
@@ -213,9 +228,14 @@ bool Scheduler::holds_back(NodeId producer) const {
 
 Advice Scheduler::advise(const Task& task, bool threads_are_idle) const {
   if (task.is_question()) return Advice::kContinue;
-  if (swamped_by(task.node)) return Advice::kHelpDownstream;
-  if (must_wait(task.node)) return Advice::kWait;
   const Splits* splits = nodes_[task.node]->splits();
+  if (barrier_.is_unaligned()) {
+    if (splits == nullptr && plan_.nodes[task.node].is_host_stage()) return Advice::kHandBack;
+  } else if (swamped_by(task.node)) {
+    return Advice::kHelpDownstream;
+  } else if (must_wait(task.node)) {
+    return Advice::kWait;
+  }
   if (splits == nullptr || task.kind == TaskKind::kSplitSource) return Advice::kContinue;
   if ((task.flags & kSeeksRest) != 0 || task.is_truncated) return Advice::kContinue;
   const bool is_source = task.kind == TaskKind::kReadSplit;

@@ -22,6 +22,8 @@ enum class Advice {
   kWait = 3,
   // Threads are idle, so a splittable stage should hand back part of its work.
   kShare = 4,
+  // A snapshot is waiting: end the task soon, and report the rest of its input as unprocessed.
+  kHandBack = 5,
 };
 
 // Chooses what runs next. It changes nothing. Not thread-safe; borrows all that it is given.
@@ -34,7 +36,8 @@ class Scheduler {
 
   Scheduler(const Plan& plan, const Topology& topology, const Nodes& nodes,
             const WatermarkGraph& watermarks, const SlabAllocator& allocator,
-            const MemoryGovernor& governor, const Barrier& barrier);
+            const MemoryGovernor& governor, const Barrier& barrier,
+            const std::vector<uint32_t>& stage_tasks);
 
   const std::vector<NodeId>& readers() const { return readers_; }
   const std::vector<NodeId>& stable_stages() const { return stable_stages_; }
@@ -72,12 +75,16 @@ class Scheduler {
   std::optional<NodeId> most_urgent_operator(Predicate is_eligible) const;
   template <typename Predicate>
   std::optional<Read> most_urgent_read(Instant now, Predicate is_eligible) const;
+  // A host adds threads when all of its own are blocked. Those are for the other stages.
+  bool has_all_threads(NodeId id) const { return stage_tasks_[id] >= plan_.threads; }
   bool must_not_receive(NodeId source) const;
   bool has_unread_backlog(Instant now) const;
   std::vector<SourceAdmission::Wait> side_input_waits() const;
   bool has_no_room_for_results(NodeId id) const;
   bool feeds_throttled_backlog(NodeId producer) const;
+  bool is_clogged(NodeId producer) const;
   bool must_wait(NodeId producer) const;
+  bool would_pile_up(NodeId producer) const;
   bool waits_for_snapshot() const;
   Timestamp read_limit(NodeId reader) const;
 
@@ -87,6 +94,8 @@ class Scheduler {
   const SlabAllocator& allocator_;
   const MemoryGovernor& governor_;
   const Barrier& barrier_;
+  // How many tasks of kProcess are running, by node.
+  const std::vector<uint32_t>& stage_tasks_;
   const SourceAdmission admission_;
   // The nodes that have splits.
   std::vector<NodeId> readers_;

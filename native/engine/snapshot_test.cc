@@ -2,98 +2,10 @@
 
 #include <thread>
 
-#include "engine/test_engine.h"
-#include "testing/keyed.h"
-#include "testing/pages.h"
-#include "testing/scratch_directory.h"
-#include "testing/snapshot_store.h"
+#include "engine/test_snapshots.h"
 
 namespace streambox {
 namespace {
-
-class Snapshots : public TestEngine {
- protected:
-  void open(std::vector<NodeSpec> nodes, size_t budget = kBudgetBytes, uint32_t threads = 2) {
-    reopen(std::move(nodes), budget, threads);
-    split({1});
-  }
-
-  void reopen(std::vector<NodeSpec> nodes, size_t budget = kBudgetBytes, uint32_t threads = 2) {
-    engine.reset();
-    engine = std::make_unique<Engine>(Plan{.nodes = std::move(nodes),
-                                           .threads = threads,
-                                           .memory_budget_bytes = budget,
-                                           .key_groups = 128,
-                                           .spill_directory = directory.path,
-                                           .restores = !store.empty(),
-                                           .takes_checkpoints = true},
-                                      *this, dram_tier());
-    if (!store.empty()) {
-      const Task& restoring = claim(TaskKind::kRestore, 0);
-      EXPECT_TRUE(is_idle());
-      store.restore(*engine, restoring);
-      finish(restoring);
-    }
-  }
-
-  // Runs all else that there is, until the engine gives a task of this kind.
-  const Task& until(TaskKind kind) {
-    for (;;) {
-      const Task* task = engine->next().task;
-      if (task == nullptr) throw std::logic_error("there is no task");
-      if (task->kind == kind) return *task;
-      if (task->kind != TaskKind::kProcess) throw std::logic_error("a task is of another kind");
-      on_process(*task);
-      finish(*task);
-    }
-  }
-
-  void read(const std::vector<Element>& rows, Timestamp watermark = kMinTimestamp) {
-    const Task& task = until(TaskKind::kReadSplit);
-    if (!rows.empty()) emit(task, rows);
-    finish(task, watermark);
-  }
-
-  void store_next() {
-    const Task& task = until(TaskKind::kSnapshot);
-    store.store(*engine->read_snapshot(task.id));
-    engine->complete(task.id, {.stored = true});
-  }
-
-  void checkpoint(uint32_t flags = 0) {
-    engine->request_snapshot(flags);
-    store_next();
-  }
-
-  // Four budgets of values, each with its number first.
-  void read_values(size_t budget, size_t keys) {
-    for (size_t row = 0; row < 4 * budget / kValueBytes;) {
-      std::vector<Element> rows;
-      for (; rows.size() < 32; ++row) {
-        rows.push_back({0, field_of(row % keys), field_of(row)});
-        rows.back().value.resize(kValueBytes);
-        sum += row;
-      }
-      read(rows);
-    }
-  }
-
-  void subtract(std::string_view values) {
-    for (; !values.empty(); values.remove_prefix(kValueBytes)) sum -= number_in<size_t>(values);
-  }
-
-  static constexpr size_t kValueBytes = 1000;
-  static constexpr size_t kSmallBudget = 2 << 20;
-  void TearDown() override { engine.reset(); }
-
-  const ScratchDirectory directory;
-  SnapshotStore store;
-  std::vector<Element> processed;
-  std::function<void(const Task&)> on_process = [this](const Task& task) {
-    std::ranges::move(inputs_of(task), std::back_inserter(processed));
-  };
-  size_t sum = 0;
-};
 
 class LargeSnapshots : public Snapshots, public testing::WithParamInterface<size_t> {
  protected:

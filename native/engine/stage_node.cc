@@ -12,18 +12,23 @@ constexpr double kShortestTaskSeconds = 500e-6;
 constexpr size_t kFewRows = 256;
 constexpr size_t kScarceBudgetDivisor = 4;
 constexpr size_t kMostParcelsPerTask = 64;
+// Each is large, and a harness is sent copies of all of its task's at once.
+constexpr size_t kMostPagedGroupsPerTask = 2;
+// All threads may together load this part of the budget from disk.
+constexpr size_t kLoadedBudgetDivisor = 32;
 constexpr size_t kCloggingParcelsPerThread = 32;
 
 }  // namespace
 
 StageNode::StageNode(SlabAllocator& allocator, const StageSpec& spec, SideInputs side_inputs,
-                     const Plan& plan)
+                     const Plan& plan, SpillArea* spill)
     : allocator_(allocator),
       threads_(plan.threads),
       order_(spec.order),
       sharding_(Sharding::for_threads(plan.threads, plan.key_groups)),
       side_inputs_(std::move(side_inputs)),
-      deferred_(side_inputs_.size()),
+      store_(allocator, spill),
+      deferred_(store_, side_inputs_.size()),
       max_task_rows_(spec.max_task_rows),
       needs_stable_input_(spec.needs_stable_input) {
   if (spec.splittable) residuals_.emplace(Splits::Origin::kStage);
@@ -34,36 +39,58 @@ void StageNode::address(Delivery& delivery) const {
 }
 
 void StageNode::deposit(Timestamp epoch, Delivery delivery) {
-  if (!needs_stable_input_ || delivery.lane == Delivery::kRestoredLane) {
-    return enqueue(epoch, delivery);
+  const bool is_stable = !needs_stable_input_ || delivery.lane == Delivery::kRestoredLane;
+  if (is_stable && defer_if_none_can_run(epoch, delivery.parcel)) return;
+  const auto add = [&](uint64_t lane, Parcel parcel) {
+    const ParcelStore::Handle rows = store_.add(std::move(parcel));
+    if (is_stable) return make_room(lane, rows).containers.deposit(epoch, rows);
+    unstable_bytes_ += rows.bytes();
+    unstable_hold_ = std::min(unstable_hold_, epoch);
+    unstable_.push_back({epoch, lane, rows});
+  };
+  if (order_ != StageSpec::Order::kByKey) add(is_ordered() ? delivery.lane : 0, delivery.parcel);
+  for (size_t shard = 0; shard < delivery.by_shard.size(); ++shard) {
+    if (delivery.by_shard[shard]) add(shard, Parcel(delivery.by_shard[shard]));
   }
-  unstable_bytes_ += delivery.parcel.bundle->bytes().size();
-  unstable_hold_ = std::min(unstable_hold_, epoch);
-  unstable_.push_back({epoch, std::move(delivery)});
+}
+
+bool StageNode::defer_if_none_can_run(Timestamp epoch, const Parcel& parcel) {
+  if (is_ordered() || parcel.paged || parcel.rows.size() < parcel.bundle->rows().size())
+    return false;
+  const std::optional<SideInputs::Awaited> awaited = side_inputs_.awaited_by_all_of(*parcel.bundle);
+  if (awaited) deferred_.add_unseen(epoch, parcel.bundle, *awaited);
+  return awaited.has_value();
 }
 
 void StageNode::note_checkpoint() {
   for (; frozen_unstable_ > 0; --frozen_unstable_, unstable_.pop_front()) {
-    unstable_bytes_ -= unstable_.front().delivery.parcel.bundle->bytes().size();
-    enqueue(unstable_.front().epoch, unstable_.front().delivery);
+    const auto& [epoch, lane, rows] = unstable_.front();
+    unstable_bytes_ -= rows.bytes();
+    make_room(lane, rows).containers.deposit(epoch, rows);
   }
   unstable_hold_ = kMaxTimestamp;
   for (const Unstable& rest : unstable_) unstable_hold_ = std::min(unstable_hold_, rest.epoch);
 }
 
+std::optional<Timestamp> StageNode::coldest() const {
+  return store_.coldest(deferred_.empty() && unstable_.empty() &&
+                        !side_inputs_.any_blocks_everything());
+}
+
 void StageNode::freeze(Snapshot& snapshot) {
-  std::vector<Frames> frames;
-  const auto add = [&](Timestamp epoch, const Parcel& parcel) {
-    frames.push_back(queued_frames(epoch, parcel));
+  std::vector<ParcelStore::Queued> queued;
+  const auto add = [&](Timestamp epoch, const ParcelStore::Handle& rows) {
+    queued.emplace_back(epoch, rows);
   };
-  deferred_.for_each(
-      [&](const DeferredRecords::Entry& entry) { add(entry.epoch, Parcel(entry.bundle)); });
+  deferred_.for_each([&](const DeferredRecords::Entry& entry) { add(entry.epoch, entry.rows); });
   // From the last, which is the restored lane.
   for (auto lane = lanes_.rbegin(); lane != lanes_.rend(); ++lane) {
     lane->second.containers.for_each(add);
   }
-  for (const Unstable& waiting : unstable_) add(waiting.epoch, waiting.delivery.parcel);
+  for (const Unstable& waiting : unstable_) add(waiting.epoch, waiting.rows);
   frozen_unstable_ = unstable_.size();
+  store_.freeze(queued, snapshot);
+  std::vector<Frames> frames;
   for (const Residual& residual : residuals_ ? residuals_->residuals() : std::vector<Residual>()) {
     std::string header = begin_frame(FrameKind::kResidual);
     put_number(header, residual.watermark);
@@ -81,24 +108,8 @@ void StageNode::thaw(FrameKind kind, ByteReader& frame, Thaw& thaw) {
   residuals_->add_restored({thaw.read_parcel(frame).bundle, watermark, {}, is_truncated});
 }
 
-void StageNode::enqueue(Timestamp epoch, const Delivery& delivery) {
-  const Parcel& whole = delivery.parcel;
-  if (!is_ordered() && !whole.paged && whole.rows.size() == whole.bundle->rows().size()) {
-    if (const auto awaited = side_inputs_.awaited_by_all_of(*whole.bundle)) {
-      return deferred_.add_unseen(epoch, whole.bundle, *awaited);
-    }
-  }
-  const auto add = [&](uint64_t lane, const Parcel& parcel) {
-    make_room(lane, parcel).containers.deposit(epoch, parcel);
-  };
-  if (order_ != StageSpec::Order::kByKey) add(is_ordered() ? delivery.lane : 0, delivery.parcel);
-  for (size_t shard = 0; shard < delivery.by_shard.size(); ++shard) {
-    if (delivery.by_shard[shard]) add(shard, Parcel(delivery.by_shard[shard]));
-  }
-}
-
-StageNode::Lane& StageNode::make_room(uint64_t lane, const Parcel& parcel) {
-  unclaimed_rows_ += parcel.rows.size();
+StageNode::Lane& StageNode::make_room(uint64_t lane, const ParcelStore::Handle& rows) {
+  unclaimed_rows_ += rows.row_count();
   peak_unclaimed_rows_ = std::max(peak_unclaimed_rows_, unclaimed_rows_);
   return lanes_[lane];
 }
@@ -111,9 +122,9 @@ Timestamp StageNode::advance(Clocks /*upstream*/) {
       });
   // They came before all that is still queued in their lane.
   for (auto entry = ready.rbegin(); entry != ready.rend(); ++entry) {
-    const Parcel parcel(entry->bundle);
-    Containers<Parcel>& queue = make_room(is_ordered() ? entry->lane : 0, parcel).containers;
-    queue.deposit_first(is_ordered() ? std::min(entry->epoch, queue.hold()) : entry->epoch, parcel);
+    auto& queue = make_room(is_ordered() ? entry->lane : 0, entry->rows).containers;
+    queue.deposit_first(is_ordered() ? std::min(entry->epoch, queue.hold()) : entry->epoch,
+                        entry->rows);
   }
   return std::min(earliest_hold().time, residuals_ ? residuals_->watermark() : kMaxTimestamp);
 }
@@ -182,34 +193,52 @@ size_t StageNode::rows_per_task() const {
 void StageNode::claim(Task& task) {
   const uint64_t id = most_urgent_lane()->first;
   Lane& lane = lanes_[id];
-  Containers<Parcel>& queue = lane.containers;
   lane.busy = is_ordered();
   if (is_ordered()) task.lane = id;
   task.kind = TaskKind::kProcess;
-  task.epoch = queue.oldest_epoch();
-  queue.begin_consuming(task.epoch);
-  size_t wanted = std::min(is_ordered() ? SIZE_MAX : rows_per_task(), max_task_rows_);
-  while (wanted > 0 && task.inputs.size() < kMostParcelsPerTask && queue.unclaimed_count() > 0 &&
-         queue.oldest_epoch() == task.epoch) {
-    if (!is_ordered()) {
-      queue.prefer(
-          [&](const Parcel& parcel) { return parcel.bundle->memory_node() == task.memory_node; });
-    }
-    Parcel& oldest = queue.oldest();
-    if (oldest.rows.size() <= wanted) {
-      task.inputs.push_back(queue.take_oldest());
-    } else {
-      task.inputs.push_back(oldest);
-      task.inputs.back().rows = oldest.rows.first(wanted);
-      oldest.rows = oldest.rows.subspan(wanted);
-    }
-    wanted -= task.inputs.back().rows.size();
-    unclaimed_rows_ -= task.inputs.back().rows.size();
+  task.epoch = lane.containers.oldest_epoch();
+  lane.containers.begin_consuming(task.epoch);
+  const std::vector<ParcelStore::Handle> taken = take_rows(lane.containers, task);
+  if (std::ranges::none_of(taken, &ParcelStore::Handle::is_spilled)) {
+    std::ranges::transform(taken, std::back_inserter(task.inputs), ParcelStore::in_memory);
+    return;
   }
+  std::vector<ParcelStore::Loader> loaders;
+  loaders.reserve(taken.size());
+  for (const ParcelStore::Handle& rows : taken) loaders.push_back(store_.loader(rows));
+  task.prepare = [loaders = std::move(loaders)](Task& self, const ParcelSink&) {
+    for (const ParcelStore::Loader& load : loaders) self.inputs.push_back(load());
+  };
+}
+
+std::vector<ParcelStore::Handle> StageNode::take_rows(Containers<ParcelStore::Handle>& queue,
+                                                      const Task& task) {
+  const size_t most_loaded_bytes = allocator_.budget_bytes() / kLoadedBudgetDivisor / threads_;
+  size_t wanted = std::min(is_ordered() ? SIZE_MAX : rows_per_task(), max_task_rows_);
+  size_t loaded_bytes = 0;
+  size_t paged_groups = 0;
+  std::vector<ParcelStore::Handle> taken;
+  do {
+    if (!is_ordered()) {
+      queue.prefer([&](const ParcelStore::Handle& rows) {
+        return rows.is_on_memory_node(task.memory_node);
+      });
+    }
+    taken.push_back(queue.oldest().row_count() <= wanted ? queue.take_oldest()
+                                                         : queue.oldest().take_first(wanted));
+    wanted -= taken.back().row_count();
+    unclaimed_rows_ -= taken.back().row_count();
+    loaded_bytes += taken.back().is_spilled() ? taken.back().bytes() : 0;
+    paged_groups += taken.back().is_paged() ? 1 : 0;
+  } while (wanted > 0 && paged_groups < kMostPagedGroupsPerTask &&
+           loaded_bytes < most_loaded_bytes && taken.size() < kMostParcelsPerTask &&
+           queue.unclaimed_count() > 0 && queue.oldest_epoch() == task.epoch);
   if (unclaimed_rows_ == 0) peak_unclaimed_rows_ = 0;
+  return taken;
 }
 
 void StageNode::retire(const Task& task, const Outcome& outcome, Instant now) {
+  if (task.kind == TaskKind::kSpill) return store_.end_spill();
   if (residuals_) {
     for (const Residual& residual : task.residuals) {
       residuals_->add_residual(residual, task.lane, now);
@@ -217,11 +246,17 @@ void StageNode::retire(const Task& task, const Outcome& outcome, Instant now) {
     if (task.kind == TaskKind::kResume) return residuals_->retire(task, outcome, now);
   }
   const auto lane = lanes_.find(is_ordered() ? task.lane : 0);
+  size_t rows = 0;
+  for (const Parcel& input : task.inputs) rows += input.rows.size();
+  std::vector<Parcel> unprocessed = last_rows(task.inputs, outcome.unprocessed);
+  for (; !unprocessed.empty(); unprocessed.pop_back()) {
+    const ParcelStore::Handle left = store_.add(unprocessed.back());
+    rows -= left.row_count();
+    make_room(lane->first, left).containers.deposit_first(task.epoch, left);
+  }
   lane->second.containers.end_consuming(task.epoch);
   lane->second.busy = false;
   if (is_ordered() && lane->second.containers.unclaimed_count() == 0) lanes_.erase(lane);
-  size_t rows = 0;
-  for (const Parcel& input : task.inputs) rows += input.rows.size();
   const std::chrono::duration<double> elapsed = now - task.started;
   if (elapsed.count() > 0) rows_per_second_ = static_cast<double>(rows) / elapsed.count();
 }

@@ -18,7 +18,7 @@ namespace streambox {
 class StageNode : public OperatorNode {
  public:
   StageNode(SlabAllocator& allocator, const StageSpec& spec, SideInputs side_inputs,
-            const Plan& plan);
+            const Plan& plan, SpillArea* spill);
 
   bool needs_addressing() const override { return order_ == StageSpec::Order::kByKey; }
   void address(Delivery& delivery) const override;
@@ -30,6 +30,9 @@ class StageNode : public OperatorNode {
   void claim(Task& task) override;
   void retire(const Task& task, const Outcome& outcome, Instant now) override;
 
+  std::optional<Timestamp> coldest() const override;
+  void claim_spill(Task& task) override { task.work = store_.begin_spill(); }
+
   void freeze(Snapshot& snapshot) override;
   void thaw(FrameKind kind, ByteReader& frame, Thaw& thaw) override;
   void note_checkpoint() override;
@@ -39,22 +42,27 @@ class StageNode : public OperatorNode {
   const SideInputs* side_inputs() const override { return &side_inputs_; }
   bool awaits(size_t side_input) const override;
 
-  DeferredRecords& deferred() { return deferred_; }
+  void defer(const Task& task, BundleRef bundle, SideInputs::Awaited awaited) {
+    deferred_.add(task, std::move(bundle), awaited);
+  }
 
  private:
   struct Lane {
-    Containers<Parcel> containers;
+    Containers<ParcelStore::Handle> containers;
     bool busy = false;
   };
   struct Unstable {
     Timestamp epoch;
-    Delivery delivery;
+    uint64_t lane;
+    ParcelStore::Handle rows;
   };
   using Lanes = std::map<uint64_t, Lane>;
 
   bool is_ordered() const { return order_ != StageSpec::Order::kAny; }
-  void enqueue(Timestamp epoch, const Delivery& delivery);
-  Lane& make_room(uint64_t lane, const Parcel& parcel);
+  bool defer_if_none_can_run(Timestamp epoch, const Parcel& parcel);
+  Lane& make_room(uint64_t lane, const ParcelStore::Handle& rows);
+  std::vector<ParcelStore::Handle> take_rows(Containers<ParcelStore::Handle>& queue,
+                                             const Task& task);
   Lanes::const_iterator most_urgent_lane() const;
   bool may_have_few_slow_rows() const;
   size_t rows_per_task() const;
@@ -64,6 +72,8 @@ class StageNode : public OperatorNode {
   const StageSpec::Order order_;
   const Sharding sharding_;
   const SideInputs side_inputs_;
+  // Before all that has its handles.
+  ParcelStore store_;
   DeferredRecords deferred_;
   std::optional<Splits> residuals_;
   Lanes lanes_;

@@ -46,11 +46,6 @@ class StatefulNode final : public KeyedNode {
     drained_at_ = is_bounded_ || frontier > kEndOfGlobalWindow ? kMaxTimestamp : frontier;
   }
 
-  void retire(const Task& task, const Outcome& outcome, Instant now) override {
-    KeyedNode::retire(task, outcome, now);
-    count_dropped_timers(task.split);
-  }
-
   uint64_t dropped_timers() const override { return all_dropped_.looping + all_dropped_.expired; }
 
  private:
@@ -68,11 +63,10 @@ class StatefulNode final : public KeyedNode {
       self.visits = std::move(visits.headers);
       self.inputs = std::move(visits.records);
     };
-    task.work = [&shard](const ParcelSink&) { shard.end(); };
-  }
-
-  std::vector<Batch::Piece> rows_put_aside(uint32_t shard) const override {
-    return shards_[shard].unsorted();
+    task.work = [&shard, &task](const ParcelSink&) {
+      if (task.unprocessed > 0) shard.take_back({task.visits, task.inputs}, task.unprocessed);
+      shard.end();
+    };
   }
 
   Status status_of(uint32_t shard) const override {
@@ -85,8 +79,8 @@ class StatefulNode final : public KeyedNode {
 
   ShardMemory& memory_of(uint32_t shard) override { return shards_[shard].memory(); }
 
-  // Each cause is logged once.
-  void count_dropped_timers(uint32_t shard) {
+  // Counts dropped timers. Each cause is logged once.
+  void note_task_ended(uint32_t shard) override {
     const StatefulShard::DroppedTimers now = shards_[shard].dropped_timers();
     const StatefulShard::DroppedTimers before = std::exchange(dropped_[shard], now);
     if (all_dropped_.looping == 0 && now.looping > 0) {

@@ -66,7 +66,7 @@ struct Residual {
   bool is_truncated = false;
 };
 
-// What a source's task has to report. Other tasks report nothing.
+// What a task has to report as it completes.
 struct Outcome {
   // From kSplitSource.
   uint32_t split_count = 0;
@@ -80,6 +80,9 @@ struct Outcome {
   bool stored = false;
   // Beside caught_up: it did find some records first, so more are likely soon.
   bool found_records = false;
+  // From a task that was advised to hand back: how many of the last rows of its inputs it has not
+  // begun. If it has no inputs, how many of its last visits.
+  uint32_t unprocessed = 0;
 };
 
 // A unit of work. The engine owns it, and it stays valid until it is completed.
@@ -124,6 +127,8 @@ struct Task {
   // Instead of those, for a native task that emits and reports as a host would.
   std::function<Outcome(const PortSink&)> run;
 
+  // The outcome's, for `work` to see.
+  uint32_t unprocessed = 0;
   // Until the host starts to read it.
   std::shared_ptr<const PagedValues> snapshot;
   std::vector<Parcel> answers;

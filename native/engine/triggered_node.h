@@ -63,7 +63,9 @@ class TriggeredNode final : public KeyedNode {
     return {.outlook = grouping.outlook(),
             .late_rows = grouping.late_rows(),
             .has_follow_up = grouping.has_crowded_windows(),
-            .oldest_unfired_generation = grouping.unfired_panes().oldest()};
+            // Rows that are aside have yet to join a generation.
+            .oldest_unfired_generation =
+                grouping.has_rows_aside() ? 0 : grouping.unfired_panes().oldest()};
   }
 
   ShardMemory& memory_of(uint32_t shard) override { return shards_[shard].memory(); }

@@ -47,7 +47,8 @@ class ListeningIngress final : public Ingress {
     for (uint32_t index = 0; index < spec_.senders; ++index) {
       seats_.emplace_back(spec_, index, std::bind_front(&Usher::dismiss, &usher_), log_);
     }
-    listener_ = listen(spec_.address, std::bind_front(&Usher::greet, &usher_));
+    listener_ = listen(spec_.address, std::bind_front(&Usher::greet, &usher_),
+                       spec_.allows_other_users ? LocalUsers::kAll : LocalUsers::kOwnAndRoot);
   }
 
   ~ListeningIngress() override {

@@ -34,6 +34,7 @@ struct IngressSpec {
   std::chrono::milliseconds grace_period{0};
   bool has_dead_letters = false;
   bool epoch_unit_is_assumed = false;
+  bool allows_other_users = false;
   // A point, a comma, or 0 if the pipeline names none.
   char decimal_separator = 0;
   std::vector<uint32_t> optional_fields;

@@ -14,7 +14,10 @@ target_link_libraries(streambox_jni PRIVATE
 set(PACKAGE_DIR ${PROJECT_BINARY_DIR}/jar/io/streambox/native/linux-${CMAKE_SYSTEM_PROCESSOR})
 set_target_properties(streambox_jni PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PACKAGE_DIR}
                       BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH $ORIGIN)
-target_link_options(streambox_jni PRIVATE -Wl,--no-undefined)
+# A JVM often runs on an older system than this, and may have loaded that system's C++ library
+# already. So ours is linked in, and hidden from it.
+target_link_options(streambox_jni PRIVATE
+  -Wl,--no-undefined -static-libstdc++ -Wl,--exclude-libs,libstdc++.a)
 
 find_package(simdjson REQUIRED)
 get_target_property(SIMDJSON_LIBRARY simdjson::simdjson LOCATION)

@@ -105,6 +105,15 @@ NATIVE_METHOD(jint, emit, jlong session, jlong task, jint port, jobject bundle) 
   });
 }
 
+NATIVE_METHOD(jint, emitWire, jlong session, jlong task, jint port, jint format,
+              jbyteArray elements) {
+  return guarded(env, [&] {
+    const std::shared_ptr<Session> open = Session::find(session);
+    return static_cast<jint>(
+        emit_wire(open->engine(), task, port, format, from_java(env, elements)));
+  });
+}
+
 NATIVE_METHOD(void, defer, jlong session, jlong task, jobject bundle, jint side_input,
               jlong window_max_timestamp) {
   guarded(env, [&] {
@@ -196,11 +205,12 @@ NATIVE_METHOD(jobjectArray, fromWire, jlong session, jint format, jbyteArray ele
 }
 
 NATIVE_METHOD(void, complete, jlong session, jlong task, jint split_count, jlong watermark,
-              jboolean caught_up, jlong clock_advance, jboolean stored, jboolean found_records) {
+              jboolean caught_up, jlong clock_advance, jboolean stored, jboolean found_records,
+              jint unprocessed) {
   guarded(env, [&] {
     Session::find(session)->engine().complete(
         task, {static_cast<uint32_t>(split_count), watermark, caught_up == JNI_TRUE, clock_advance,
-               stored == JNI_TRUE, found_records == JNI_TRUE});
+               stored == JNI_TRUE, found_records == JNI_TRUE, static_cast<uint32_t>(unprocessed)});
   });
 }
 

@@ -21,10 +21,18 @@ Reference checked(Reference reference) {
   return reference;
 }
 
-inline void raise(JNIEnv* env, const char* message) {
+// ThrowNew takes modified UTF-8, and would cut the message at a character such as an emoji. So Java
+// is given the bytes to decode.
+inline void raise(JNIEnv* env, std::string_view message) {
   if (env->ExceptionCheck()) return;
-  if (jclass type = env->FindClass("io/streambox/beam/internal/engine/EngineException")) {
-    env->ThrowNew(type, message);
+  jclass type = env->FindClass("io/streambox/beam/internal/engine/EngineException");
+  jmethodID make = type != nullptr ? env->GetMethodID(type, "<init>", "([B)V") : nullptr;
+  const auto size = static_cast<jsize>(message.size());
+  jbyteArray bytes = make != nullptr ? env->NewByteArray(size) : nullptr;
+  if (bytes == nullptr) return;
+  env->SetByteArrayRegion(bytes, 0, size, reinterpret_cast<const jbyte*>(message.data()));
+  if (jobject exception = env->NewObject(type, make, bytes)) {
+    env->Throw(static_cast<jthrowable>(exception));
   }
 }
 

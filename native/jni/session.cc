@@ -1,5 +1,7 @@
 #include "jni/session.h"
 
+#include <malloc.h>
+
 #include <stdexcept>
 
 #include "engine/host_calls.h"
@@ -14,7 +16,11 @@ int64_t Session::open(Plan plan) {
 
 std::shared_ptr<Session> Session::find(int64_t id) { return Handles<Session>::all().find(id); }
 
-void Session::close(int64_t id) { Handles<Session>::all().remove(id); }
+void Session::close(int64_t id) {
+  Handles<Session>::all().remove(id);
+  // Or what a large job took from malloc would stay with the process.
+  malloc_trim(0);
+}
 
 const Task* Session::await_task() {
   for (;;) {

@@ -34,8 +34,14 @@ size_t held_bytes(const ClosedWindow& closed) {
 }
 
 bool is_large_window(const GroupingContext& context, const ClosedWindow& closed) {
-  return context.spill != nullptr &&
-         (has_spilled(closed) || held_bytes(closed) > context.spill->policy().most_batch_bytes);
+  if (context.spill == nullptr) return false;
+  bool any_spilled = false;
+  size_t bytes = 0;
+  closed.for_each_part([&](const auto& part) {
+    any_spilled |= !part.contents->spilled().empty();
+    bytes += part.contents->held_bytes();
+  });
+  return any_spilled || bytes > context.spill->policy().most_batch_bytes;
 }
 
 // If all of its rows have one key, merging them takes as much memory again.
@@ -127,12 +133,22 @@ Closing::Closing(const GroupingContext& context, std::vector<ClosedWindow> windo
           windows_, [&](const ClosedWindow& closed) { return is_large_window(context, closed); })) {
 }
 
+Closing::Closing(const GroupingContext& context, Timestamp end, Work preparation)
+    : context_(context),
+      preparation_(std::move(preparation)),
+      hold_(std::min(end, kEndOfGlobalWindow)),
+      is_large_(false) {}
+
 std::vector<Work> Closing::next_phase() {
   std::vector<Work> work;
+  if (preparation_) work.push_back(std::exchange(preparation_, nullptr));
   while (work.empty() && phase_ != Phase::kDone) {
     if (phase_ == Phase::kEmptyTables) {
       work = empty_tables();
-      phase_ = Phase::kSpillRest;
+      phase_ = Phase::kFillBlocks;
+    } else if (phase_ == Phase::kFillBlocks) {
+      work = fill_lowest_blocks();
+      if (work.empty()) phase_ = Phase::kSpillRest;
     } else if (phase_ == Phase::kSpillRest) {
       work = spill_rest();
       phase_ = Phase::kCompactSlices;
@@ -150,14 +166,37 @@ std::vector<Work> Closing::next_phase() {
 std::vector<Work> Closing::empty_tables() const {
   Batcher batcher;
   for (const ClosedWindow& closed : windows_) {
-    for (const auto& part : closed.parts) {
+    closed.for_each_part([&](const auto& part) {
       while (const std::shared_ptr<AggregateTable> table = part.contents->lease_table()) {
         batcher.add(table->key_count(),
                     [&context = context_, pile = part.contents, table](const ParcelSink&) {
                       context.empty_table_into(*pile, *table);
                     });
       }
+    });
+  }
+  return batcher.finish();
+}
+
+std::vector<Work> Closing::fill_lowest_blocks() {
+  size_t level = SIZE_MAX;
+  for (const ClosedWindow& closed : windows_) {
+    for (const auto& block : closed.new_blocks) level = std::min(level, block.level);
+  }
+  Batcher batcher;
+  for (ClosedWindow& closed : windows_) {
+    for (const auto& block : closed.new_blocks) {
+      if (block.level != level) continue;
+      std::vector<std::shared_ptr<Pile>> sources;
+      size_t rows = 0;
+      for (const auto& source : block.sources) {
+        rows += sources.emplace_back(source.contents)->row_count();
+      }
+      batcher.add(rows, [&context = context_, pile = block.contents, sources](const ParcelSink&) {
+        context.fold_into(*pile, sources);
+      });
     }
+    std::erase_if(closed.new_blocks, [&](const auto& block) { return block.level == level; });
   }
   return batcher.finish();
 }

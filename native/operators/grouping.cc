@@ -19,6 +19,10 @@ constexpr size_t kSliceBudgetDivisor = 8;
 constexpr size_t kLargestTableBytes = size_t{64} << 20;
 constexpr size_t kMostUnfoldedBytes = size_t{160} << 20;
 
+// A pile with one run takes about a kibibyte that the allocator does not see.
+constexpr size_t kBudgetBytesPerPile = size_t{16} << 10;
+constexpr size_t kMostPilesFromOverflow = 2048;
+
 std::unique_ptr<Reducer> make_reducer(SlabAllocator& allocator, const GroupingSpec& spec) {
   if (spec.wide_aggregate) return make_wide_reducer(*spec.wide_aggregate);
   if (spec.aggregate) return make_aggregate_reducer(*spec.aggregate);
@@ -74,7 +78,9 @@ Grouping::Grouping(SlabAllocator& allocator, const GroupingSpec& spec, uint32_t 
       context_{allocator, *reducer_, dynamic_cast<const PartialReducer*>(reducer_.get()),
                policy_,   threads,   key_groups,
                spill},
-      open_windows_(spec.windowing) {}
+      open_windows_(spec.windowing, context_.aggregate != nullptr),
+      most_piles_(spill == nullptr ? SIZE_MAX : allocator.budget_bytes() / kBudgetBytesPerPile + 1),
+      overflow_(allocator, spill) {}
 
 void Grouping::ingest(const BundleRef& bundle, Timestamp epoch) {
   std::map<Window, RowRanges> rows_by_window;
@@ -84,7 +90,7 @@ void Grouping::ingest(const BundleRef& bundle, Timestamp epoch) {
       ingest_by_timestamp(bundle, rows, epoch);
     } else {
       Arrivals all(bundle, rows);
-      if (!drop_if_late(window, all.size(), epoch)) add_to_window(window, std::move(all));
+      if (!drop_if_late(window, all.size(), epoch)) add_at(window, std::move(all));
     }
   }
 }
@@ -149,18 +155,14 @@ void Grouping::add_to_slice(Timestamp slice_start, Arrivals rows, Timestamp epoc
   const WindowGrid& grid = windowing_.grid.value();
   const Timestamp first_start = grid.first_start(slice_start);
   if (!windowing_.is_closed(grid.window_at(first_start).max_timestamp, epoch)) {
-    std::unique_lock lock(mutex_);
-    const std::shared_ptr<Pile> pile = open_windows_.slice(slice_start);
-    lock.unlock();
-    add_to_pile(*pile, std::move(rows));
-    return;
+    return add_at(WindowTable<Pile>::slice_at(slice_start), std::move(rows));
   }
   // A window that these rows missed may be reading the slice, so each other one gets its own copy.
   const Kpa kpa = rows.take_kpa(context_.allocator);
   for (Timestamp start = first_start; start <= slice_start; start += grid.period()) {
     const Window window = grid.window_at(start);
     if (drop_if_late(window, kpa.size(), epoch)) continue;
-    add_to_window(window, Arrivals(copy_of(context_.allocator, kpa)));
+    add_at(window, Arrivals(copy_of(context_.allocator, kpa)));
   }
 }
 
@@ -170,11 +172,52 @@ bool Grouping::drop_if_late(const Window& window, size_t rows, Timestamp epoch) 
   return late;
 }
 
-void Grouping::add_to_window(const Window& window, Arrivals rows) {
-  std::unique_lock lock(mutex_);
-  const std::shared_ptr<Pile> pile = open_windows_.window(window);
-  lock.unlock();
-  add_to_pile(*pile, std::move(rows));
+std::shared_ptr<Pile> Grouping::pile_at(const Window& place) {
+  const std::lock_guard lock(mutex_);
+  const bool has_room = open_windows_.size() < most_piles_ || open_windows_.has(place);
+  return has_room ? open_windows_.at(place) : nullptr;
+}
+
+void Grouping::add_at(const Window& place, Arrivals rows) {
+  if (const std::shared_ptr<Pile> pile = pile_at(place)) return add_to_pile(*pile, std::move(rows));
+  std::string frame = begin_frame(FrameKind::kGroupRows);
+  place.save(frame);
+  const Kpa kpa = rows.take_kpa(context_.allocator);
+  for (const KeyPointer& entry : kpa.view()) put_pair(frame, *entry.row);
+  overflow(place, frame);
+}
+
+void Grouping::overflow(const Window& place, std::string_view frame) {
+  const Timestamp end = open_windows_.first_end(place);
+  const std::lock_guard lock(overflow_mutex_);
+  overflow_.add(end, frame);
+  earliest_overflow_ = std::min(earliest_overflow_.load(), end);
+  if (overflow_.spillable_bytes() >= context_.spill->policy().least_batch_bytes) overflow_.spill();
+}
+
+// The rows of one place are joined, so that they make few runs.
+void Grouping::take_from_overflow(Timestamp watermark) {
+  const std::lock_guard overflow_lock(overflow_mutex_);
+  std::map<Window, std::string> pairs_by_place;
+  std::string frame;
+  for (size_t bytes = 0;
+       bytes < context_.most_task_bytes() / 4 &&
+       pairs_by_place.size() < std::min(most_piles_, kMostPilesFromOverflow) &&
+       !overflow_.empty() && windowing_.is_closed(overflow_.earliest(), watermark);
+       frame.clear()) {
+    overflow_.take(frame);
+    bytes += frame.size();
+    ByteReader in(std::string_view(frame).substr(sizeof(FrameKind)));
+    const Window place = Window::restore(in);
+    pairs_by_place[place] += in.rest();
+  }
+  for (const auto& [place, pairs] : pairs_by_place) {
+    std::unique_lock lock(mutex_);
+    const std::shared_ptr<Pile> pile = open_windows_.at(place);
+    lock.unlock();
+    add_pairs(*pile, pairs);
+  }
+  earliest_overflow_ = overflow_.earliest();
 }
 
 void Grouping::add_to_pile(Pile& pile, Arrivals rows) {
@@ -233,14 +276,24 @@ void Grouping::compact_if_grown(Pile& pile) {
 
 std::unique_ptr<Closing> Grouping::close(Timestamp watermark) {
   const std::lock_guard lock(mutex_);
+  const Timestamp overflow_end = earliest_overflow_;
   std::vector<ClosedWindow> windows;
-  for (size_t parts = 0; parts < kMostPartsPerClosing; parts += windows.back().parts.size()) {
-    std::optional<ClosedWindow> closed = open_windows_.take_closed(watermark);
+  for (size_t parts = 0; parts < kMostPartsPerClosing;) {
+    std::optional<ClosedWindow> closed = open_windows_.take_closed(watermark, overflow_end);
     if (!closed) break;
-    for (const auto& part : closed->parts) part.contents->is_closed = true;
+    closed->for_each_part([&](const auto& part) {
+      part.contents->is_closed = true;
+      ++parts;
+    });
     windows.push_back(std::move(*closed));
   }
-  return windows.empty() ? nullptr : std::make_unique<Closing>(context_, std::move(windows));
+  if (!windows.empty()) return std::make_unique<Closing>(context_, std::move(windows));
+  if (overflow_end == TimeSorter::kNoTime || !windowing_.is_closed(overflow_end, watermark)) {
+    return nullptr;
+  }
+  return std::make_unique<Closing>(context_, overflow_end, [this, watermark](const ParcelSink&) {
+    take_from_overflow(watermark);
+  });
 }
 
 std::optional<Timestamp> Grouping::coldest() const {
@@ -278,7 +331,9 @@ Grouping::Spill Grouping::begin_spill() {
 Timestamp Grouping::hold() const {
   const std::lock_guard lock(mutex_);
   const std::optional<Window> earliest = open_windows_.earliest();
-  return earliest ? std::min(earliest->max_timestamp, kEndOfGlobalWindow) : kMaxTimestamp;
+  const Timestamp end =
+      std::min(earliest ? earliest->max_timestamp : TimeSorter::kNoTime, earliest_overflow_.load());
+  return end == TimeSorter::kNoTime ? kMaxTimestamp : std::min(end, kEndOfGlobalWindow);
 }
 
 }  // namespace streambox

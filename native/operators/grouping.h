@@ -7,6 +7,7 @@
 
 #include "operators/closing.h"
 #include "operators/grouping_context.h"
+#include "operators/time_sorter.h"
 #include "snapshot/frames.h"
 #include "window/window_table.h"
 
@@ -21,9 +22,19 @@ struct GroupingSpec {
   std::optional<WideAggregate> wide_aggregate;
 };
 
+// Appends a row to a frame of kGroupRows.
+inline void put_pair(std::string& frame, const Row& row) {
+  put_short_sized(frame, row.key());
+  put_short_sized(frame, row.value());
+}
+
 // GroupByKey and the native aggregates, by key and window. Each bundle is extracted to a KPA,
 // partitioned by slice, and then sorted into a run or folded into a hash table; a window's runs
 // are merged when it closes.
+//
+// A pile takes memory however little it holds, and cannot spill that. So their number is limited,
+// and rows for any others overflow into an external sort. They get their piles in order of time,
+// once the watermark has reached them, as the windows before them close.
 //
 // Thread-safe. The caller keeps the watermark it passes to close() at or behind the epoch of every
 // ingest that has not returned, which is why closed windows can be read without locks.
@@ -71,7 +82,14 @@ class Grouping {
   void ingest_by_timestamp(const BundleRef& bundle, const RowRanges& rows, Timestamp epoch);
   void add_to_slice(Timestamp slice_start, Arrivals rows, Timestamp epoch);
   bool drop_if_late(const Window& window, size_t rows, Timestamp epoch);
-  void add_to_window(const Window& window, Arrivals rows);
+  // A place is a window or a slice, as the WindowTable has them.
+  void add_at(const Window& place, Arrivals rows);
+  // Null if there is no room for another.
+  std::shared_ptr<Pile> pile_at(const Window& place);
+  // These take a frame of kGroupRows, or the rest of one after its place.
+  void overflow(const Window& place, std::string_view frame);
+  void add_pairs(Pile& pile, std::string_view pairs);
+  void take_from_overflow(Timestamp watermark);
   void add_to_pile(Pile& pile, Arrivals rows);
   void add_bundle(Pile& pile, const BundleRef& bundle);
   void hash_into(Pile& pile, const Arrivals& rows);
@@ -86,6 +104,13 @@ class Grouping {
 
   mutable std::mutex mutex_;
   WindowTable<Pile> open_windows_;
+  const size_t most_piles_;
+
+  // Taken before the other. It is held while the disk is used, so no scheduling waits for it.
+  std::mutex overflow_mutex_;
+  // Frames, by the end of the first window that needs them.
+  TimeSorter overflow_;
+  std::atomic<Timestamp> earliest_overflow_ = TimeSorter::kNoTime;
 };
 
 }  // namespace streambox

@@ -47,6 +47,30 @@ struct GroupingContext {
     add_spilled(pile, std::make_shared<const SpilledRun>(*this, std::exchange(portion.runs, {})));
   }
 
+  // Gives an empty pile the partial results of others, which no thread is changing.
+  void fold_into(Pile& pile, const std::vector<std::shared_ptr<Pile>>& sources) const {
+    SharedRuns runs;
+    SpilledRuns spilled;
+    size_t bytes = 0;
+    for (const std::shared_ptr<Pile>& source : sources) {
+      runs.insert(runs.end(), source->runs().begin(), source->runs().end());
+      spilled.insert(spilled.end(), source->spilled().begin(), source->spilled().end());
+      bytes += source->held_bytes();
+    }
+    // Nothing spills such a pile later, so it goes to disk now if memory is short.
+    const bool is_short =
+        spill != nullptr && (allocator.used_bytes() > spill->policy().pressure_bytes ||
+                             bytes > most_compactable_bytes());
+    if (spilled.empty() && !is_short) {
+      SortedRuns sorted;
+      sorted.add(runs);
+      return pile.add_compacted(sorted.compact(allocator, KeyRange{}, *aggregate));
+    }
+    if (!runs.empty()) spilled.push_back(std::make_shared<const SpilledRun>(*this, runs));
+    pile.add_spilled(spilled.size() == 1 ? spilled[0]
+                                         : std::make_shared<const SpilledRun>(*this, spilled));
+  }
+
   void add_spilled(Pile& pile, std::shared_ptr<const SpilledRun> run) const {
     pile.add_spilled(std::move(run));
     const SpilledRuns smaller = pile.take_smaller_spilled(spill->policy().most_runs());

@@ -12,11 +12,6 @@ namespace {
 
 constexpr size_t kRestoredSlabBytes = size_t{256} << 10;
 
-void put_pair(std::string& frame, const Row& row) {
-  put_short_sized(frame, row.key());
-  put_short_sized(frame, row.value());
-}
-
 Frames run_frames(const std::string& place, Pile::Run run) {
   return [place, run = std::move(run), next = size_t{0}]() mutable {
     constexpr size_t kRowsAtOnce = 256;
@@ -91,7 +86,7 @@ void Pile::freeze(const GroupingContext& context, const std::string& place, Snap
 }
 
 void Grouping::freeze(Snapshot& snapshot) {
-  const std::lock_guard lock(mutex_);
+  const std::scoped_lock lock(overflow_mutex_, mutex_);
   std::string closed = begin_frame(FrameKind::kClosedWindows);
   put_number(closed, open_windows_.next_start());
   snapshot.add_progress(closed);
@@ -100,17 +95,21 @@ void Grouping::freeze(Snapshot& snapshot) {
     place.save(saved);
     pile.freeze(context_, saved, snapshot);
   });
+  overflow_.freeze_singly(snapshot);
 }
 
 void Grouping::thaw(FrameKind kind, ByteReader& frame) {
-  std::unique_lock lock(mutex_);
   if (kind == FrameKind::kClosedWindows) {
+    const std::lock_guard lock(mutex_);
     return open_windows_.raise_next_start(frame.number<Timestamp>());
   }
-  const std::shared_ptr<Pile> pile = open_windows_.at(Window::restore(frame));
-  lock.unlock();
+  const std::string_view fields = frame.rest();
+  const Window place = Window::restore(frame);
   if (kind == FrameKind::kGroupValues && context_.spill != nullptr &&
       context_.aggregate == nullptr) {
+    std::unique_lock lock(mutex_);
+    const std::shared_ptr<Pile> pile = open_windows_.at(place);
+    lock.unlock();
     const std::string_view key = frame.short_sized();
     const auto count = frame.number<uint32_t>();
     context_.add_spilled(*pile,
@@ -119,17 +118,22 @@ void Grouping::thaw(FrameKind kind, ByteReader& frame) {
     return;
   }
   if (kind != FrameKind::kGroupRows) throw std::invalid_argument("a frame is not this grouping's");
+  if (const std::shared_ptr<Pile> pile = pile_at(place)) return add_pairs(*pile, frame.rest());
+  overflow(place, begin_frame(kind).append(fields));
+}
+
+void Grouping::add_pairs(Pile& pile, std::string_view pairs) {
   size_t bytes = sizeof(BundleHeader) + sizeof(SpanRecord);
-  for (ByteReader rows = frame; !rows.at_end();) {
+  for (ByteReader rows(pairs); !rows.at_end();) {
     const size_t key_bytes = rows.short_sized().size();
     bytes += BundleWriter::row_bytes(key_bytes, rows.short_sized().size());
   }
   const size_t most_bytes = std::min(kRestoredSlabBytes, context_.most_task_bytes());
   BundleWriter out(context_.allocator, std::min(bytes, most_bytes),
-                   [&](const BundleRef& bundle) { add_bundle(*pile, bundle); });
-  while (!frame.at_end()) {
-    const std::string_view key = frame.short_sized();
-    out.append(0, key, frame.short_sized());
+                   [&](const BundleRef& bundle) { add_bundle(pile, bundle); });
+  for (ByteReader rows(pairs); !rows.at_end();) {
+    const std::string_view key = rows.short_sized();
+    out.append(0, key, rows.short_sized());
   }
   out.flush();
 }

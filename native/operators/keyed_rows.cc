@@ -130,17 +130,17 @@ uint32_t Sharding::shard_of(uint64_t resident_key) const {
   return key_group(resident_key, key_groups) * shards / key_groups;
 }
 
-RoutedBundle::RoutedBundle(SlabAllocator& allocator, BundleRef bundle, const Windowing& windowing,
-                           Sharding sharding)
-    : bundle_(std::move(bundle)), starts_(sharding.shards + 2) {
-  const Kpa kpa = extract(allocator, bundle_, bundle_->rows(), Column::kKey);
+RoutedBundle::RoutedBundle(SlabAllocator& allocator, const Parcel& parcel,
+                           const Windowing& windowing, Sharding sharding)
+    : bundle_(parcel.bundle), starts_(sharding.shards + 2) {
+  const Kpa kpa = extract(allocator, bundle_, parcel.rows, Column::kKey);
   SlabArray<uint32_t> shards(allocator, kpa.size());
   for (size_t i = 0; i < kpa.size(); ++i) shards[i] = sharding.shard_of(kpa.entries[i].key);
   const auto for_each_entry = [&](auto on_entry) {
     WindowEnds ends(windowing);
     size_t i = 0;
     for (const Span& span : bundle_->spans()) {
-      for (const Row& row : span.rows) {
+      for (const Row& row : parcel.rows_in(span)) {
         ends.for_each(span, row.timestamp(), [&](Timestamp end) {
           on_entry(shards[i], KeyedRow{kpa.entries[i].key, &row, &span, end});
         });
@@ -154,6 +154,12 @@ RoutedBundle::RoutedBundle(SlabAllocator& allocator, BundleRef bundle, const Win
   rows_ = SlabArray<KeyedRow>(allocator, starts_.back());
   for_each_entry(
       [&](uint32_t shard, const KeyedRow& entry) { rows_[starts_[shard + 1]++] = entry; });
+}
+
+Batch::Piece whole_piece(SlabAllocator& allocator, const Parcel& parcel, Timestamp epoch) {
+  const auto routed =
+      std::make_shared<const RoutedBundle>(allocator, parcel, Windowing{}, Sharding{1, 1});
+  return {routed, routed->rows_of(0), epoch};
 }
 
 std::vector<BundleRef> split_by_shard(SlabAllocator& allocator, const Bundle& bundle,

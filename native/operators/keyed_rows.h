@@ -7,7 +7,7 @@
 
 #include "memory/prefetch.h"
 #include "memory/slab_array.h"
-#include "record/bundle.h"
+#include "record/parcel.h"
 #include "window/panes.h"
 
 // The way from a bundle to the shard that owns each row's key, and from there to runs of one key.
@@ -59,11 +59,11 @@ struct Sharding {
   uint32_t shard_of(uint64_t resident_key) const;
 };
 
-// A bundle's rows, by shard. Keeps the bundle alive. Immutable.
+// A parcel's rows, by shard. Keeps their bundle alive. Immutable.
 class RoutedBundle {
  public:
   // Throws std::invalid_argument if rows are windowed by timestamp and `windowing` cannot say how.
-  RoutedBundle(SlabAllocator& allocator, BundleRef bundle, const Windowing& windowing,
+  RoutedBundle(SlabAllocator& allocator, const Parcel& parcel, const Windowing& windowing,
                Sharding sharding);
 
   std::span<const KeyedRow> rows_of(uint32_t shard) const {
@@ -96,6 +96,9 @@ struct Batch {
   Clocks clocks;
   std::vector<Piece> pieces;
 };
+
+// All of a parcel's rows, which are of one shard and name their windows.
+Batch::Piece whole_piece(SlabAllocator& allocator, const Parcel& parcel, Timestamp epoch);
 
 // Rows with each key's together. Keys come in much the same order in every batch, so state that one
 // batch allocates is read by the next nearly in order of address. Borrows the rows' bundles.

@@ -16,6 +16,8 @@ constexpr size_t kMostSortedRows = 64 << 10;
 // Larger state is read only if the user's code asks for it.
 constexpr size_t kLargestInlinedVariableBytes = 1024;
 constexpr size_t kMostInlinedBytes = size_t{4} << 20;
+// About what the open result of a query keeps, if the state is changed after it.
+constexpr size_t kLazyQueryBytes = 2 * EntryRun::kPageBytes;
 constexpr size_t kLargestVisitSlabBytes = size_t{256} << 10;
 
 // A saved cell has a byte that means nothing in a snapshot, where it is 0, or 1 in older ones. A
@@ -142,7 +144,7 @@ StatefulShard::Visits StatefulShard::begin(const Batch& batch, const JobState& j
   clocks_ = batch.clocks;
   if (!batch.pieces.empty()) {
     if (!rules_.sorts_by_time) return visit_rows(cells_.admit(batch.pieces, rules_.windowing));
-    hold_for_sorting(batch);
+    hold_for_sorting(batch.pieces);
     return {};
   }
   const std::vector<Batch::Piece> sorted = release_sorted_rows();
@@ -235,35 +237,61 @@ bool StatefulShard::is_due_to_drain(Timestamp time) const {
   return job_.drained_at && time >= *job_.drained_at;
 }
 
-void StatefulShard::hold_for_sorting(const Batch& batch) {
-  for (const Batch::Piece& piece : batch.pieces) {
+// A row is released once no earlier one can be accepted, which is when a window that ended at its
+// time would close.
+void StatefulShard::hold_for_sorting(std::span<const Batch::Piece> pieces) {
+  for (const Batch::Piece& piece : pieces) {
     for (const KeyedRow& row : piece.rows) {
-      if (piece.epoch > release_time(row)) {
+      if (rules_.windowing.is_closed(sort_time(row), piece.epoch)) {
         ++late_rows_;
       } else {
-        unsorted_.emplace(sort_time(row), Batch::Piece{piece.owner, {&row, 1}, kMinTimestamp});
+        unsorted_.add(sort_time(row), row);
       }
     }
   }
 }
 
-// No row that is earlier can be accepted after the watermark has passed this.
-Timestamp StatefulShard::release_time(const KeyedRow& row) const {
-  return rules_.windowing.expiry(sort_time(row));
+std::vector<Batch::Piece> StatefulShard::release_sorted_rows() {
+  const auto is_due = [this](Timestamp time) {
+    return rules_.windowing.is_closed(time, clocks_.watermark);
+  };
+  const std::vector<Batch::Piece> due =
+      unsorted_.take(is_due, std::min(kMostSortedRows, cells_.most_rows()), cells_.task_bytes());
+  std::vector<Batch::Piece> admitted = cells_.admit(due, rules_.windowing);
+  hold_for_sorting(cells_.take_leftovers());
+  return admitted;
 }
 
-std::vector<Batch::Piece> StatefulShard::release_sorted_rows() {
-  const size_t most = std::min(kMostSortedRows, cells_.most_rows());
-  std::vector<Batch::Piece> due;
-  for (const auto& [time, piece] : unsorted_) {
-    if (due.size() == most || release_time(piece.rows[0]) >= clocks_.watermark) break;
-    due.push_back(piece);
+void StatefulShard::take_back(const Visits& visits, size_t count) {
+  if (!visits_have_rows_) {
+    size_t visit = visited_.size() - std::min(count, visited_.size());
+    const std::set<Cell*> unmade(visited_.begin() + static_cast<ptrdiff_t>(visit), visited_.end());
+    std::erase_if(fired_, [&](Cell* cell) { return unmade.contains(cell); });
+    for (const Parcel& headers : last_rows(visits.headers, count)) {
+      for (const Row& header : headers.rows) take_back_timer(*visited_[visit++], header.value());
+    }
+    return;
   }
-  std::vector<Batch::Piece> admitted = cells_.admit(due, rules_.windowing);
-  // These are still here, and so need not go back to the node.
-  cells_.take_leftovers();
-  unsorted_.erase(unsorted_.begin(), std::next(unsorted_.begin(), std::ssize(admitted)));
-  return admitted;
+  std::vector<Batch::Piece> pieces;
+  for (const Parcel& records : last_rows(visits.records, count)) {
+    pieces.push_back(
+        whole_piece(allocator_, records, rules_.sorts_by_time ? kMinTimestamp : clocks_.watermark));
+    events_ -= records.rows.size();
+  }
+  if (rules_.sorts_by_time) return hold_for_sorting(pieces);
+  cells_.give_back(pieces);
+}
+
+void StatefulShard::take_back_timer(Cell& cell, std::string_view visit) {
+  ByteReader in(visit);
+  const auto purpose = static_cast<Purpose>(in.number<uint8_t>() & ~kCausedByDrain);
+  cell.has_expired = false;
+  cell.looping_domain.reset();
+  if (purpose == Purpose::kExpiry) return;
+  const std::string_view name = in.sized();
+  cell.timers.set(name,
+                  {purpose == Purpose::kEventTimer ? TimeDomain::kEvent : TimeDomain::kProcessing,
+                   in.number<Timestamp>(), in.number<Timestamp>()});
 }
 
 void StatefulShard::end() {
@@ -294,7 +322,7 @@ void StatefulShard::end() {
   unsettled_.clear();
   set_by_loops_.clear();
   visited_.clear();
-  cells_.end_task(std::exchange(events_, 0));
+  cells_.end_task(std::exchange(events_, 0), std::exchange(lazy_queries_, 0) * kLazyQueryBytes);
 }
 
 bool StatefulShard::can_output_later(const Cell& cell) const {
@@ -387,6 +415,7 @@ void StatefulShard::mutate(std::string_view mutations) {
       throw std::invalid_argument("a mutation is of no known kind");
     }
   }
+  cells_.shed_if_outgrown(visited_);
 }
 
 void StatefulShard::erase_state(Cell& cell, UserState::Range range) {
@@ -398,7 +427,7 @@ void StatefulShard::erase_state(Cell& cell, UserState::Range range) {
       cleared_.push_back({&cell, std::string(range.first), bytes});
     }
   }
-  cell.state.erase(range);
+  cell.state.erase(range, area_);
   unsettle(cell);
 }
 
@@ -443,8 +472,13 @@ std::string StatefulShard::loop_id(const Cell& cell) {
 }
 
 std::shared_ptr<const PagedValues> StatefulShard::query(uint32_t visit, UserState::Range range,
-                                                        UserState::Detail detail) const {
-  return visited(visit).state.query(range, detail);
+                                                        UserState::Detail detail) {
+  UserState& state = visited(visit).state;
+  std::shared_ptr<const PagedValues> result = state.query(range, detail, area_);
+  if (state.has_runs() && !range.is_point() && detail != UserState::Detail::kFirstAddress) {
+    ++lazy_queries_;
+  }
+  return result;
 }
 
 StatefulShard::Cell& StatefulShard::visited(uint32_t visit) const {
@@ -461,9 +495,9 @@ std::string_view StatefulShard::holding_timer() const {
 Outlook StatefulShard::outlook() const {
   Outlook outlook = cells_.outlook();
   if (!unsorted_.empty()) {
-    outlook.event_time =
-        std::min(outlook.event_time, release_time(unsorted_.begin()->second.rows[0]));
-    outlook.hold = std::min({outlook.hold, outlook.event_time, unsorted_.begin()->first});
+    const Timestamp earliest = unsorted_.earliest();
+    outlook.event_time = std::min(outlook.event_time, rules_.windowing.expiry(earliest));
+    outlook.hold = std::min({outlook.hold, outlook.event_time, earliest});
   }
   return outlook;
 }

@@ -1,11 +1,11 @@
 #pragma once
 
-#include <map>
 #include <memory>
 #include <set>
 #include <unordered_map>
 #include <vector>
 
+#include "operators/sorted_rows.h"
 #include "operators/tiered_cells.h"
 #include "operators/timer_loops.h"
 #include "operators/unfired_panes.h"
@@ -59,17 +59,24 @@ class StatefulShard {
 
   StatefulShard(SlabAllocator& allocator, const StateRules& rules,
                 const ShardSpilling& spilling = {})
-      : allocator_(allocator), rules_(rules), cells_(allocator, spilling) {}
+      : allocator_(allocator),
+        rules_(rules),
+        area_(spilling.area),
+        cells_(allocator, spilling),
+        unsorted_(allocator, spilling, rules.windowing, cells_) {}
 
   // Visits the batch's rows but for any leftovers, or if it has none, some of what is due. There
   // may be no visits.
   Visits begin(const Batch& batch, const JobState& job);
+  // Just before end(), for the last rows of the records or, if there are none, the last visits,
+  // which the host did not get to. They are visited again later.
+  void take_back(const Visits& visits, size_t count);
   void end();
 
   // Both throw std::invalid_argument for malformed bytes or an unknown visit.
   void mutate(std::string_view mutations);
   std::shared_ptr<const PagedValues> query(uint32_t visit, UserState::Range range,
-                                           UserState::Detail detail) const;
+                                           UserState::Detail detail);
 
   Outlook outlook() const;
   // The name of a timer whose output timestamp is the outlook's hold, or empty.
@@ -82,14 +89,7 @@ class StatefulShard {
   // a full batch (see ClearedVariable).
   UnfiredPanes& unfired_panes() { return unfired_; }
   const UnfiredPanes& unfired_panes() const { return unfired_; }
-  ShardMemory& memory() { return cells_; }
-
-  // The rows that wait to be sorted by time.
-  std::vector<Batch::Piece> unsorted() const {
-    std::vector<Batch::Piece> pieces;
-    for (const auto& [time, piece] : unsorted_) pieces.push_back(piece);
-    return pieces;
-  }
+  ShardMemory& memory() { return unsorted_; }
 
  private:
   struct Contents {
@@ -127,8 +127,8 @@ class StatefulShard {
 
   Visits visit_rows(std::span<const Batch::Piece> pieces);
   Visits visit_due();
-  void hold_for_sorting(const Batch& batch);
-  Timestamp release_time(const KeyedRow& row) const;
+  void hold_for_sorting(std::span<const Batch::Piece> pieces);
+  void take_back_timer(Cell& cell, std::string_view visit);
   std::vector<Batch::Piece> release_sorted_rows();
   bool is_due_to_drain(Timestamp time) const;
   bool can_output_later(const Cell& cell) const;
@@ -147,13 +147,18 @@ class StatefulShard {
 
   SlabAllocator& allocator_;
   const StateRules rules_;
+  SpillArea* const area_;
   TieredCells<Contents> cells_;
+  // Rows that wait to be sorted by time.
+  SortedRows unsorted_;
   Clocks clocks_{kMinTimestamp, kMinTimestamp};
   JobState job_;
   std::vector<Cell*> visited_;
   // The rows and timers in those visits.
   size_t events_ = 0;
   bool visits_have_rows_ = false;
+  // This task's queries whose results may keep pages in memory until it ends.
+  size_t lazy_queries_ = 0;
   // The visited cells that may need another outlook or tag, or to be erased.
   std::vector<Cell*> unsettled_;
   uint64_t late_rows_ = 0;
@@ -167,10 +172,6 @@ class StatefulShard {
   TimerLoops loops_;
   // The names of the timers that this task has set in cells that have `looping_domain`.
   std::unordered_map<const Cell*, std::set<std::string, std::less<>>> set_by_loops_;
-
-  // Rows that wait to be sorted by time, each as a piece of its own.
-  Pool unsorted_memory_{allocator_};
-  std::pmr::multimap<Timestamp, Batch::Piece> unsorted_{&unsorted_memory_};
 };
 
 }  // namespace streambox

@@ -92,11 +92,24 @@ class TieredCells final : public ShardMemory {
     leftovers_.insert(leftovers_.begin(), pieces.begin(), pieces.end());
   }
 
-  // Learns how much state a row makes, which only the user's code knows.
-  void end_task(size_t rows) {
+  // A DoFn may write any amount for one row, so its cells' contents cannot wait for the task's end.
+  void shed_if_outgrown(std::span<typename Table::Cell* const> cells) {
+    if (!cold_ || allocator_.used_bytes() <= policy().pressure_bytes ||
+        table_->live_bytes() <= bytes_at_start_ + task_bytes_) {
+      return;
+    }
+    for (auto* const cell : cells) cell->shed(*spilling_.area);
+    shed_bytes_ += task_bytes_;
+    bytes_at_start_ = table_->live_bytes();
+  }
+
+  // Learns how much memory a row takes, which only the user's code knows. That includes
+  // `lent_bytes`, which the task keeps until it has gone.
+  void end_task(size_t rows, size_t lent_bytes = 0) {
     if (cold_) cold_->end_reading();
     if (rows == 0) return;
-    const size_t growth = table_->live_bytes() - std::min(table_->live_bytes(), bytes_at_start_);
+    const size_t growth = table_->live_bytes() - std::min(table_->live_bytes(), bytes_at_start_) +
+                          std::exchange(shed_bytes_, 0) + lent_bytes;
     bytes_per_row_ = std::max({kCellBytes, growth / rows, bytes_per_row_ / 2});
   }
 
@@ -289,6 +302,7 @@ class TieredCells final : public ShardMemory {
   size_t task_bytes_ = SIZE_MAX;
   size_t bytes_per_row_ = kFirstBytesPerRow;
   size_t bytes_at_start_ = 0;
+  size_t shed_bytes_ = 0;
   size_t bytes_after_spill_ = 0;
 };
 

@@ -10,6 +10,15 @@ namespace {
 // Merging waits for this many, and for their size to double, so that its cost follows the input's.
 constexpr size_t kMostAccumulators = 64;
 
+// A window keeps up to a tile of values in memory. The host may merge any windows with any others,
+// so there no row can be put aside.
+size_t most_windows_of_a_key(const TriggeredSpec& spec, const SpillArea* area) {
+  constexpr size_t kFewestWindows = 64;
+  if (area == nullptr || spec.merging == TriggeredSpec::Merging::kByHost) return SIZE_MAX;
+  const size_t window_bytes = std::min(area->policy().tile_bytes, ValueLog::kLongBytes);
+  return std::max(area->policy().most_key_bytes / 2 / window_bytes, kFewestWindows);
+}
+
 std::string question_key(size_t number) {
   std::string key;
   put_varint(key, number);
@@ -59,25 +68,86 @@ TriggeredGrouping::TriggeredGrouping(SlabAllocator& allocator, const TriggeredSp
       spec_(spec),
       panes_(spec.windowing, spec.panes),
       aggregate_(spec.aggregate ? make_aggregate_reducer(*spec.aggregate) : nullptr),
-      open_(allocator, spilling) {
+      open_(allocator, spilling),
+      aside_(allocator, spilling, spec.windowing, open_),
+      most_windows_(most_windows_of_a_key(spec, spilling.area)) {
   open_.can_thaw = [this](const Contents& cell) { return panes_.fits(cell.panes); };
 }
 
+// To the shard, the watermark has not passed the start of a row that is aside.
 void TriggeredGrouping::process(const Batch& batch, const ParcelSink& results) {
+  const Timestamp watermark = batch.clocks.watermark;
   clocks_ = batch.clocks;
+  if (has_rows_aside()) clocks_.watermark = std::min(watermark, aside_.earliest());
   if (batch.pieces.empty()) open_.load_due(clocks_);
-  KeyRuns runs(allocator_, open_.admit(batch.pieces, spec_.windowing), spec_.windowing);
-  late_rows_ += runs.late_rows();
-  GroupWriter out(allocator_, std::max(open_->key_count(), runs.size()), results);
+  const std::vector<Batch::Piece> admitted = open_.admit(batch.pieces, spec_.windowing);
+  size_t rows = 0;
+  for (const Batch::Piece& piece : admitted) rows += piece.rows.size();
+  GroupWriter out(allocator_, std::max(open_->key_count(), rows), results);
+  if (fire_due(watermark, out) && batch.pieces.empty() && clocks_.watermark < watermark) {
+    add_rows(release_rows(watermark), false, out);
+  } else {
+    add_rows(admitted, true, out);
+  }
+  out.flush();
+}
+
+bool TriggeredGrouping::fire_due(Timestamp watermark, GroupWriter& out) {
+  const Clocks held_back = clocks_;
   for (Cell* due = nullptr;
-       out.sent_bytes() < open_.task_bytes() && (due = open_->next_due(clocks_));) {
+       out.sent_bytes() < open_.task_bytes() && (due = open_->next_due(held_back));) {
+    // No row that is aside can join a window that ends before it, so its pane is as it would be.
+    if (due->window().max_timestamp < held_back.watermark) clocks_.watermark = watermark;
     Key& key = due->key();
     if (!look(*due, out)) open_->erase_if_empty(key);
+    clocks_ = held_back;
   }
+  return open_.outlook().event_time >= held_back.watermark;
+}
+
+std::vector<Batch::Piece> TriggeredGrouping::release_rows(Timestamp watermark) {
+  const std::vector<Batch::Piece> due = aside_.take(
+      [&](Timestamp start) { return start < watermark; }, open_.most_rows(), open_.task_bytes());
+  std::vector<Batch::Piece> admitted = open_.admit(due, spec_.windowing);
+  for (const Batch::Piece& piece : open_.take_leftovers()) {
+    for (const KeyedRow& row : piece.rows) aside_.add(row.window_start(spec_.windowing), row);
+  }
+  return admitted;
+}
+
+std::span<KeyedRow> TriggeredGrouping::put_aside_if_crowded(const Key& key,
+                                                            std::span<KeyedRow> run) {
+  if (key.windows.size() < most_windows_ ||
+      allocator_.used_bytes() < allocator_.budget_bytes() / 4) {
+    return run;
+  }
+  size_t kept = 0;
+  for (const KeyedRow& row : run) {
+    const Timestamp start = row.window_start(spec_.windowing);
+    if (row.span->window.kind != Window::Kind::kCustom && start >= clocks_.watermark &&
+        start <= row.window_max_timestamp && start < kEndOfGlobalWindow) {
+      aside_.add(start, row);
+    } else {
+      run[kept++] = row;
+    }
+  }
+  return run.first(kept);
+}
+
+Outlook TriggeredGrouping::outlook() const {
+  Outlook outlook = open_.outlook();
+  if (has_rows_aside()) outlook.include({aside_.earliest(), kMaxTimestamp, aside_.earliest()});
+  return outlook;
+}
+
+void TriggeredGrouping::add_rows(std::span<const Batch::Piece> pieces, bool may_put_aside,
+                                 GroupWriter& out) {
+  KeyRuns runs(allocator_, pieces, spec_.windowing);
+  late_rows_ += runs.late_rows();
   for (size_t i = 0; i < runs.size(); ++i) {
     runs.prefetch_ahead(i, *open_);
-    const std::span<KeyedRow> run = runs[i];
-    Key& key = open_->find_or_add(run[0].key, run[0].row->key());
+    Key& key = open_->find_or_add(runs[i][0].key, runs[i][0].row->key());
+    const std::span<KeyedRow> run = may_put_aside ? put_aside_if_crowded(key, runs[i]) : runs[i];
     if (spec_.merging == TriggeredSpec::Merging::kOverlapping) {
       add_to_sessions(key, run);
     } else {
@@ -93,7 +163,6 @@ void TriggeredGrouping::process(const Batch& batch, const ParcelSink& results) {
       open_->erase_if_empty(key);
     }
   }
-  out.flush();
   open_.end_task(runs.row_count());
 }
 

@@ -6,6 +6,7 @@
 
 #include "operators/group_writer.h"
 #include "operators/reducer.h"
+#include "operators/sorted_rows.h"
 #include "operators/tiered_cells.h"
 #include "operators/unfired_panes.h"
 
@@ -25,6 +26,10 @@ struct TriggeredSpec {
 
 // One shard of a grouping whose windows merge or fire more than once. Unlike a Grouping, it copies
 // each value into its window as it arrives, and takes epochs in order.
+//
+// A key's windows can spill only together. So when memory is short, further rows of a key that has
+// very many are put aside, in order of their windows' starts. As the watermark passes those, they
+// are added a few at a time, and the windows before them fire and make room.
 //
 // Two things need the user's code, and are put to the host as questions: rows keyed by a number,
 // whose answers bear the same keys. Nothing else may be called until a question is answered.
@@ -49,11 +54,12 @@ class TriggeredGrouping {
   void ask_about_accumulators(const ParcelSink& questions);
   void replace_accumulators(std::span<const Parcel> answers);
 
-  Outlook outlook() const { return open_.outlook(); }
+  Outlook outlook() const;
+  bool has_rows_aside() const { return !aside_.empty(); }
   UnfiredPanes& unfired_panes() { return unfired_; }
   const UnfiredPanes& unfired_panes() const { return unfired_; }
   uint64_t late_rows() const { return late_rows_; }
-  ShardMemory& memory() { return open_; }
+  ShardMemory& memory() { return aside_; }
 
  private:
   struct Contents {
@@ -78,6 +84,12 @@ class TriggeredGrouping {
   using Cell = Table::Cell;
   using Key = Table::Key;
 
+  // Returns false if it left some for another call.
+  bool fire_due(Timestamp watermark, GroupWriter& out);
+  std::vector<Batch::Piece> release_rows(Timestamp watermark);
+  void add_rows(std::span<const Batch::Piece> pieces, bool may_put_aside, GroupWriter& out);
+  // Returns the rest of the run.
+  std::span<KeyedRow> put_aside_if_crowded(const Key& key, std::span<KeyedRow> run);
   Cell& open(Key& key, const Window& window);
   void add(Cell& cell, std::span<const KeyedRow> rows);
   void add_to_sessions(Key& key, std::span<KeyedRow> run);
@@ -92,6 +104,8 @@ class TriggeredGrouping {
   const Panes panes_;
   const std::unique_ptr<FoldingReducer> aggregate_;
   TieredCells<Contents> open_;
+  SortedRows aside_;
+  const size_t most_windows_;
   Clocks clocks_{kMinTimestamp, kMinTimestamp};
   UnfiredPanes unfired_;
   uint64_t late_rows_ = 0;

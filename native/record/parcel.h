@@ -4,6 +4,7 @@
 #include <functional>
 #include <memory>
 #include <string>
+#include <vector>
 
 #include "record/bundle.h"
 
@@ -50,6 +51,13 @@ struct Parcel {
   explicit Parcel(BundleRef whole, std::shared_ptr<const PagedValues> values = nullptr)
       : bundle(std::move(whole)), rows(bundle->rows()), paged(std::move(values)) {}
 
+  // Those of its rows that are in one of the bundle's spans.
+  std::span<const Row> rows_in(const Span& span) const {
+    const Row* const begin = std::max(span.rows.data(), rows.data());
+    const Row* const end = std::min(span.rows.data() + span.rows.size(), rows.data() + rows.size());
+    return {begin, std::max(begin, end)};
+  }
+
   BundleRef bundle;
   std::span<const Row> rows;
   // Set when the one row is a group whose values are paged.
@@ -60,11 +68,21 @@ struct Parcel {
 template <typename OnSpan>
 void for_each_span(const Parcel& parcel, OnSpan on_span) {
   for (const Span& span : parcel.bundle->spans()) {
-    const Row* const begin = std::max(span.rows.data(), parcel.rows.data());
-    const Row* const end =
-        std::min(span.rows.data() + span.rows.size(), parcel.rows.data() + parcel.rows.size());
-    if (begin < end) on_span(Span{{begin, end}, span.window, span.pane});
+    const std::span<const Row> rows = parcel.rows_in(span);
+    if (!rows.empty()) on_span(Span{rows, span.window, span.pane});
   }
+}
+
+// The last `count` rows of some parcels, or as many as there are.
+inline std::vector<Parcel> last_rows(std::span<const Parcel> parcels, size_t count) {
+  std::vector<Parcel> last;
+  for (auto parcel = parcels.rbegin(); parcel != parcels.rend() && count > 0; ++parcel) {
+    last.push_back(*parcel);
+    last.back().rows = parcel->rows.last(std::min(count, parcel->rows.size()));
+    count -= last.back().rows.size();
+  }
+  std::ranges::reverse(last);
+  return last;
 }
 
 using ParcelSink = std::function<void(Parcel)>;

@@ -63,14 +63,6 @@ Frames parcel_frames(std::string header, Parcel parcel) {
   return concatenate(std::move(parts));
 }
 
-ChunkRef make_chunk(SlabAllocator& allocator, SpillArea* spill, std::string_view values,
-                    uint32_t count) {
-  if (spill != nullptr && allocator.used_bytes() + values.size() > spill->policy().pressure_bytes) {
-    return std::make_shared<const Chunk>(*spill, values, count);
-  }
-  return std::make_shared<const Chunk>(allocator, values, count);
-}
-
 void Thaw::add_chunk(ByteReader& frame) {
   const auto count = frame.number<uint32_t>();
   chunks_.push_back(make_chunk(allocator_, spill_, frame.take(frame.rest().size()), count));
@@ -78,7 +70,7 @@ void Thaw::add_chunk(ByteReader& frame) {
 
 ParkedChunks Thaw::take_chunks() { return ParkedChunks(std::exchange(chunks_, {})); }
 
-Parcel Thaw::read_parcel(ByteReader& frame) {
+BundleRef read_spans(SlabAllocator& allocator, std::string_view spans) {
   // Twice over, to learn how large a slab holds it all.
   const auto read = [](ByteReader in, auto on_span, auto on_row) {
     while (!in.at_end()) {
@@ -93,7 +85,7 @@ Parcel Thaw::read_parcel(ByteReader& frame) {
   };
   size_t bytes = sizeof(BundleHeader);
   read(
-      frame,
+      ByteReader(spans),
       [&](const Window& window, std::string_view pane) {
         bytes += sizeof(SpanRecord) + window.encoded.size() + pane.size();
       },
@@ -104,11 +96,16 @@ Parcel Thaw::read_parcel(ByteReader& frame) {
         bytes += BundleWriter::row_bytes(key.size(), value.size());
       });
   BundleRef bundle;
-  BundleWriter out(allocator_, bytes, [&](BundleRef whole) { bundle = std::move(whole); });
-  read(frame, std::bind_front(&BundleWriter::start_span, &out),
+  BundleWriter out(allocator, bytes, [&](BundleRef whole) { bundle = std::move(whole); });
+  read(ByteReader(spans), std::bind_front(&BundleWriter::continue_span, &out),
        std::bind_front(&BundleWriter::append, &out));
   out.flush();
   if (!bundle) throw std::invalid_argument("a frame of rows has none");
+  return bundle;
+}
+
+Parcel Thaw::read_parcel(ByteReader& frame) {
+  BundleRef bundle = read_spans(allocator_, frame.rest());
   if (chunks_.empty()) return Parcel(std::move(bundle));
   const auto pages = std::make_shared<ChunkPages>();
   for (ChunkRef& chunk : std::exchange(chunks_, {})) pages->add(std::move(chunk));

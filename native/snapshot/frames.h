@@ -31,6 +31,11 @@ inline constexpr size_t kFrameBytes = size_t{64} << 10;
 
 inline std::string begin_frame(FrameKind kind) { return std::string(bytes_of(kind)); }
 
+// Spans follow it.
+inline std::string queued_rows_header(Timestamp epoch) {
+  return begin_frame(FrameKind::kQueuedRows).append(bytes_of(epoch));
+}
+
 // Each of these in turn.
 Frames concatenate(std::vector<Frames> parts);
 // Made only when it is read.
@@ -43,6 +48,8 @@ Frames chunk_frames(std::vector<ChunkRef> chunks);
 Frames parcel_frames(std::string header, Parcel parcel);
 void put_span(std::string& out, const Window& window, std::string_view pane,
               std::span<const Row> rows);
+// Takes spans end to end. Throws std::invalid_argument if they are malformed or have no rows.
+BundleRef read_spans(SlabAllocator& allocator, std::string_view spans);
 
 // What restoring frames needs: somewhere to put their contents, and the chunks that have come since
 // the last frame of another kind. Not thread-safe; borrows the allocator and any area.
@@ -62,9 +69,5 @@ class Thaw {
   SpillArea* const spill_;
   std::vector<ChunkRef> chunks_;
 };
-
-// In memory, unless that is short and there is a disk.
-ChunkRef make_chunk(SlabAllocator& allocator, SpillArea* spill, std::string_view values,
-                    uint32_t count);
 
 }  // namespace streambox

@@ -18,23 +18,25 @@ char* Chunk::copy_to(char* out) const {
   return out + size_;
 }
 
-// Values are on disk for want of memory, so they make pages of the usual size at most.
+ChunkRef make_chunk(SlabAllocator& allocator, SpillArea* spill, std::string_view values,
+                    uint32_t count) {
+  if (spill != nullptr && allocator.used_bytes() + values.size() > spill->policy().pressure_bytes) {
+    return std::make_shared<const Chunk>(*spill, values, count);
+  }
+  return std::make_shared<const Chunk>(allocator, values, count);
+}
+
 PagedValues::Page ChunkPages::read(uint64_t cursor) const {
   Page page;
-  size_t spilled_bytes = 0;
-  for (; cursor < pieces_.size() && page.bytes.size() + page.count < page_bytes_ &&
-         spilled_bytes < kPageBytes;
-       ++cursor) {
-    const auto& [header, chunk] = pieces_[cursor];
-    page.bytes += header;
-    page.bytes.resize(page.bytes.size() + chunk->size());
-    chunk->copy_to(page.bytes.data() + page.bytes.size() - chunk->size());
-    page.count += chunk->count();
-    if (chunk->is_spilled()) spilled_bytes += chunk->size();
+  for (; cursor < chunks_.size() && !page.is_full(); ++cursor) {
+    const Chunk& chunk = *chunks_[cursor];
+    page.bytes.resize(page.bytes.size() + chunk.size());
+    chunk.copy_to(page.bytes.data() + page.bytes.size() - chunk.size());
+    page.count += chunk.count();
   }
-  if (cursor < pieces_.size()) {
+  if (cursor < chunks_.size()) {
     page.next_cursor = cursor;
-    pieces_[cursor].chunk->begin_reading();
+    chunks_[cursor]->begin_reading();
   }
   return page;
 }

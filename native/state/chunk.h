@@ -42,26 +42,19 @@ class Chunk {
 
 using ChunkRef = std::shared_ptr<const Chunk>;
 
+// In memory, unless that is short and there is a disk.
+ChunkRef make_chunk(SlabAllocator& allocator, SpillArea* spill, std::string_view values,
+                    uint32_t count);
+
 // Chunks, read in pages. Add them all before sharing it.
 class ChunkPages final : public PagedValues {
  public:
-  explicit ChunkPages(size_t page_bytes = kPageBytes) : page_bytes_(page_bytes) {}
-
-  // A page has `header` just before the chunk's bytes.
-  void add(ChunkRef chunk, std::string header = {}) {
-    pieces_.push_back({std::move(header), std::move(chunk)});
-  }
+  void add(ChunkRef chunk) { chunks_.push_back(std::move(chunk)); }
 
   Page read(uint64_t cursor) const override;
 
  private:
-  struct Piece {
-    std::string header;
-    ChunkRef chunk;
-  };
-
-  const size_t page_bytes_;
-  std::vector<Piece> pieces_;
+  std::vector<ChunkRef> chunks_;
 };
 
 // Owns the spilled chunks of logs that are themselves on disk, where a ticket stands for each. Not

@@ -5,12 +5,6 @@
 namespace streambox {
 namespace {
 
-// An entry is its address within the variable, and then some of the values there.
-void put_entry_header(std::string& out, std::string_view address, size_t value_bytes) {
-  put_sized(out, address.substr(UserState::kVariableBytes));
-  put_number(out, static_cast<uint32_t>(value_bytes));
-}
-
 void check_address(std::string_view address) {
   if (address.size() < UserState::kVariableBytes) {
     throw std::invalid_argument("a state address is too short");
@@ -28,102 +22,62 @@ std::optional<uint64_t> as_count(std::string_view value) {
 
 }  // namespace
 
-struct UserState::Entry {
-  std::string_view address;
-  std::span<const ChunkRef> chunks;
-  // The values after the last chunk.
-  std::string_view tail;
-};
-
 template <typename OnEntry>
 bool UserState::scan(std::string_view first, OnEntry on_entry) const {
-  if (logs_ == nullptr) {
-    return packed_.scan(first, [&](std::string_view address, std::string_view values) {
-      return on_entry(Entry{address, {}, values});
-    });
-  }
-  for (auto it = logs_->lower_bound(first); it != logs_->end(); ++it) {
-    if (!on_entry(Entry{it->first, it->second.chunks(), it->second.tail()})) return false;
-  }
-  return true;
+  if (tree_ != nullptr) return tree_->scan(first, on_entry);
+  return packed_.scan(first, [&](std::string_view address, std::string_view values) {
+    return on_entry(StateEntry{address, {}, values});
+  });
 }
 
 void UserState::append(std::string_view address, std::string_view values) {
   check_address(address);
-  if (logs_ != nullptr || !packed_.append(address, values)) log_at(address).add(values);
+  if (tree_ != nullptr || !packed_.append(address, values)) tree().log_at(address).add(values);
 }
 
 void UserState::replace(std::string_view address, std::string_view values) {
   check_address(address);
-  if (logs_ == nullptr && packed_.replace(address, values)) return;
-  ValueLog& log = log_at(address);
-  log.clear();
-  log.add(values);
-}
-
-ValueLog& UserState::log_at(std::string_view address) {
-  if (logs_ == nullptr) {
-    Logs logs(&pool());
-    packed_.scan({}, [&](std::string_view known, std::string_view values) {
-      logs.emplace_hint(logs.end(), known, ValueLog(pool()))->second.add(values);
-      return true;
-    });
-    logs_ = std::pmr::polymorphic_allocator<>(&pool()).new_object<Logs>();
-    logs_->swap(logs);
-    packed_.clear();
+  if (tree_ != nullptr || !packed_.replace(address, values)) {
+    tree().empty_log_at(address).add(values);
   }
-  const auto next = logs_->lower_bound(address);
-  if (next != logs_->end() && next->first == address) return next->second;
-  return logs_->emplace_hint(next, address, ValueLog(pool()))->second;
 }
 
-void UserState::drop_logs() {
-  if (logs_ == nullptr) return;
-  std::pmr::polymorphic_allocator<>(&pool()).delete_object(std::exchange(logs_, nullptr));
-}
-
-void UserState::erase(Range range) {
-  if (logs_ == nullptr) return packed_.erase(range.first, range.limit);
-  if (range.first < range.limit) {
-    logs_->erase(logs_->lower_bound(range.first), logs_->lower_bound(range.limit));
-  }
-  if (logs_->empty()) drop_logs();
-}
-
-std::shared_ptr<const PagedValues> UserState::query(Range range, Detail detail) const {
-  auto pages = std::make_shared<ChunkPages>(kQueryPageBytes);
-  std::string copied;
-  const auto add_copied = [&] {
-    if (!copied.empty()) pages->add(std::make_shared<const Chunk>(pool().allocator(), copied, 0));
-    copied.clear();
-  };
-  scan(range.first, [&](const Entry& entry) {
-    if (entry.address >= range.limit) return false;
-    if (detail != Detail::kValues) {
-      put_entry_header(copied, entry.address, 0);
-    } else {
-      for (const ChunkRef& chunk : entry.chunks) {
-        add_copied();
-        std::string header;
-        put_entry_header(header, entry.address, chunk->size());
-        pages->add(chunk, std::move(header));
-      }
-      if (!entry.tail.empty() || entry.chunks.empty()) {
-        put_entry_header(copied, entry.address, entry.tail.size());
-        copied += entry.tail;
-      }
-    }
-    if (copied.size() >= PagedValues::kPageBytes) add_copied();
-    return detail != Detail::kFirstAddress;
+EntryTree& UserState::tree() {
+  if (tree_ != nullptr) return *tree_;
+  tree_ = std::pmr::polymorphic_allocator<>(&pool()).new_object<EntryTree>(pool());
+  packed_.scan({}, [this](std::string_view address, std::string_view values) {
+    tree_->empty_log_at(address).add(values);
+    return true;
   });
-  add_copied();
+  packed_.clear();
+  return *tree_;
+}
+
+void UserState::drop_tree() {
+  if (tree_ == nullptr) return;
+  std::pmr::polymorphic_allocator<>(&pool()).delete_object(std::exchange(tree_, nullptr));
+}
+
+void UserState::erase(Range range, SpillArea* area) {
+  if (tree_ == nullptr) return packed_.erase(range.first, range.limit);
+  tree_->erase(range, area);
+  if (tree_->empty()) drop_tree();
+}
+
+std::shared_ptr<const PagedValues> UserState::query(Range range, Detail detail, SpillArea* area) {
+  if (tree_ != nullptr) return tree_->query(range, detail, area);
+  auto pages = std::make_shared<StatePages>(range, detail);
+  scan(range.first, [&](const StateEntry& entry) {
+    if (entry.address < range.limit) pages->add(entry);
+    return entry.address < range.limit;
+  });
   return pages;
 }
 
 void UserState::write_small(std::string& out, size_t most_bytes_each) const {
-  std::string_view variable;
+  std::string variable;
   size_t start = 0;
-  const auto write_if_small = [&](const Entry& entry) {
+  const auto write_if_small = [&](const StateEntry& entry) {
     if (variable.empty() || !entry.address.starts_with(variable)) {
       variable = entry.address.substr(0, kVariableBytes);
       out += variable;
@@ -153,7 +107,7 @@ void UserState::write_small(std::string& out, size_t most_bytes_each) const {
 
 size_t UserState::count_bytes(std::string_view prefix, size_t enough) const {
   size_t bytes = 0;
-  scan(prefix, [&](const Entry& entry) {
+  scan(prefix, [&](const StateEntry& entry) {
     if (!entry.address.starts_with(prefix)) return false;
     bytes += entry.address.size() + entry.tail.size();
     for (size_t i = 0; i < entry.chunks.size() && bytes < enough; ++i) {
@@ -167,7 +121,7 @@ size_t UserState::count_bytes(std::string_view prefix, size_t enough) const {
 std::vector<UserState::Summary> UserState::summarize() const {
   std::vector<Summary> summaries;
   std::string hashed;
-  scan({}, [&](const Entry& entry) {
+  scan({}, [&](const StateEntry& entry) {
     const std::string_view variable = entry.address.substr(0, kVariableBytes);
     if (summaries.empty() || summaries.back().variable != variable) {
       summaries.push_back({.variable = std::string(variable)});
@@ -187,22 +141,11 @@ std::vector<UserState::Summary> UserState::summarize() const {
 }
 
 size_t UserState::shed(SpillArea& area) {
-  if (logs_ == nullptr) return packed_.bytes().size();
-  constexpr size_t kTreeNodeBytes = 32;
-  size_t bytes = logs_->size() * (kTreeNodeBytes + sizeof(Logs::value_type));
-  for (auto& [address, log] : *logs_) bytes += address.size() + log.shed(area);
-  return bytes;
+  return tree_ != nullptr ? tree_->shed(area) : packed_.bytes().size();
 }
 
 void UserState::save(std::string& out, ParkedChunks& parked) const {
-  if (logs_ != nullptr) {
-    put_varint(out, logs_->size());
-    for (const auto& [address, log] : *logs_) {
-      put_short_sized(out, address);
-      log.save(out, parked);
-    }
-    return;
-  }
+  if (tree_ != nullptr) return tree_->save(out, parked);
   put_varint(out, packed_.count());
   packed_.scan({}, [&](std::string_view address, std::string_view values) {
     put_short_sized(out, address);
@@ -214,11 +157,15 @@ void UserState::save(std::string& out, ParkedChunks& parked) const {
 void UserState::restore(ByteReader& in, ParkedChunks& parked) {
   for (uint64_t left = in.varint(); left > 0; --left) {
     const std::string_view address = in.short_sized();
+    if (address.empty()) {
+      tree().restore_run(in, parked);
+      continue;
+    }
     check_address(address);
     ValueLog log(pool());
     log.restore(in, parked);
-    if (logs_ != nullptr || !log.chunks().empty() || !packed_.append(address, log.tail())) {
-      log_at(address).absorb(log);
+    if (tree_ != nullptr || !log.chunks().empty() || !packed_.append(address, log.tail())) {
+      tree().empty_log_at(address).absorb(log);
     }
   }
 }

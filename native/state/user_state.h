@@ -1,15 +1,13 @@
 #pragma once
 
-#include <map>
 #include <memory>
-#include <memory_resource>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "memory/prefetch.h"
+#include "state/entry_tree.h"
 #include "state/packed_entries.h"
-#include "state/value_log.h"
 
 namespace streambox {
 
@@ -18,21 +16,12 @@ namespace streambox {
 // use of this. docs/formats.md has the bytes. Not thread-safe; borrows its pool.
 class UserState {
  public:
-  static constexpr size_t kVariableBytes = 2;
+  static constexpr size_t kVariableBytes = streambox::kVariableBytes;
   // In place of a variable's size, when it must be read with a query.
   static constexpr uint32_t kNotInlined = UINT32_MAX;
 
-  // A result of several pages stays in memory until its task ends, and a DoFn may query for each
-  // of the task's elements. So pages are large.
-  static constexpr size_t kQueryPageBytes = size_t{8} << 20;
-
-  // The addresses from `first` up to, but not including, `limit`.
-  struct Range {
-    std::string_view first;
-    std::string_view limit;
-  };
-
-  enum class Detail { kValues = 0, kAddresses = 1, kFirstAddress = 2 };
+  using Range = AddressRange;
+  using Detail = StateDetail;
 
   // Enough of one variable to tell later whether it has shrunk, or changed at all.
   struct Summary {
@@ -52,27 +41,30 @@ class UserState {
   explicit UserState(Pool& pool) : packed_(&pool) {}
   UserState(const UserState&) = delete;
   UserState& operator=(const UserState&) = delete;
-  ~UserState() { drop_logs(); }
+  ~UserState() { drop_tree(); }
 
-  bool empty() const { return logs_ == nullptr && packed_.empty(); }
+  bool empty() const { return tree_ == nullptr && packed_.empty(); }
+  // If so, a query of a range may keep pages in memory for as long as its result is open.
+  bool has_runs() const { return tree_ != nullptr && tree_->has_runs(); }
 
   // Asks for the memory that it reads first.
   void prefetch() const {
-    prefetch_line(logs_ != nullptr ? static_cast<const void*>(logs_) : packed_.bytes().data());
+    prefetch_line(tree_ != nullptr ? static_cast<const void*>(tree_) : packed_.bytes().data());
   }
 
   // Asks for what it reads next, if there is more. Call it a while after prefetch().
   void prefetch_further() const {
-    if (logs_ != nullptr && !logs_->empty()) prefetch_object(&*logs_->begin());
+    if (tree_ != nullptr) tree_->prefetch();
   }
 
   // Both throw std::invalid_argument for an address that names no variable.
   void append(std::string_view address, std::string_view values);
   void replace(std::string_view address, std::string_view values);
-  void erase(Range range);
+  // This and query() may rewrite pages, which go to the area if there is one and memory is short.
+  void erase(Range range, SpillArea* area = nullptr);
 
   // Entries as they are now, which later changes do not affect.
-  std::shared_ptr<const PagedValues> query(Range range, Detail detail) const;
+  std::shared_ptr<const PagedValues> query(Range range, Detail detail, SpillArea* area = nullptr);
 
   // Writes each variable that is not empty, with its entries if they fit in `most_bytes_each`.
   void write_small(std::string& out, size_t most_bytes_each) const;
@@ -89,21 +81,18 @@ class UserState {
   void restore(ByteReader& in, ParkedChunks& parked);
 
  private:
-  using Logs = std::pmr::map<std::pmr::string, ValueLog, std::less<>>;
-  struct Entry;
-
   Pool& pool() const { return *static_cast<Pool*>(packed_.memory()); }
 
   // Calls `on_entry` from `first` on, until it returns false. Returns false if so.
   template <typename OnEntry>
   bool scan(std::string_view first, OnEntry on_entry) const;
-  ValueLog& log_at(std::string_view address);
-  void drop_logs();
+  EntryTree& tree();
+  void drop_tree();
 
   // Most state is a few short values, and reaching it should not take a cache miss for each.
   PackedEntries packed_;
   // Owned. It has all the entries from when they outgrow `packed_` until none is left.
-  Logs* logs_ = nullptr;
+  EntryTree* tree_ = nullptr;
 };
 
 }  // namespace streambox

@@ -56,7 +56,9 @@ void ValueLog::drop_chunks() {
 
 size_t ValueLog::shed(SpillArea& area) {
   const size_t in_memory = bytes_in_chunk_slabs() + tail_.size();
-  if (in_memory < area.policy().tile_bytes) return in_memory + sealed_.size() * sizeof(ChunkRef);
+  if (in_memory < std::min(area.policy().tile_bytes, kLongBytes)) {
+    return in_memory + sealed_.size() * sizeof(ChunkRef);
+  }
   seal();
   std::pmr::vector<ChunkRef> spilled(&pool());
   PagedValues::Page page;

@@ -16,6 +16,9 @@ namespace streambox {
 // copies little however long the log is. Not thread-safe; borrows its pool.
 class ValueLog {
  public:
+  // A log of this size is worth a place of its own on disk, however large tiles are.
+  static constexpr size_t kLongBytes = size_t{32} << 10;
+
   explicit ValueLog(Pool& pool) : sealed_(&pool), tail_(&pool) {}
   ValueLog(ValueLog&&) = default;
   ~ValueLog() { drop_chunks(); }
@@ -43,7 +46,8 @@ class ValueLog {
   // Moves the tail into a chunk.
   void seal();
 
-  // Moves the values to disk if they would fill a tile. Returns the memory that it then takes.
+  // Moves the values to disk if they are long or would fill a tile. Returns the memory that it then
+  // takes.
   size_t shed(SpillArea& area);
 
   // What save() writes can be restored once, into an empty log.

@@ -159,7 +159,8 @@ void Worker::start(const Task& task) {
   Frame& frame = *frames_.back();
   frame.outcome.split_count = static_cast<uint32_t>(job_.scenario().nodes[task.node].splits.size());
   if (task.kind == TaskKind::kReadSplit) plan_read(frame);
-  if (task.kind == TaskKind::kProcess) plan_process(frame);
+  // Its rows may have yet to be read from disk.
+  if (task.kind == TaskKind::kProcess && job_.engine().execute(task)) plan_process(frame);
 }
 
 void Worker::step() {
@@ -237,8 +238,15 @@ void Worker::plan_process(Frame& frame) {
     element.value += joined;
     return true;
   };
+  // It sometimes hands the rest back, as it would for a snapshot.
+  size_t rows_left = random_.one_in(4) ? 1 + random_.below(8) : SIZE_MAX;
   for (size_t input = 0; input < task.inputs.size(); ++input) {
     for (Element& element : elements_of(task, input)) {
+      if (rows_left == 0) {
+        ++frame.outcome.unprocessed;
+        continue;
+      }
+      --rows_left;
       if (!join(element)) continue;
       frame.produce(stage, element);
       journal_.processed[task.node].push_back(std::move(element));

@@ -68,8 +68,8 @@ std::vector<std::string> colliding_keys(size_t pairs) {
 Batch batch_of(SlabAllocator& allocator, const std::vector<Element>& elements,
                const Windowing& windowing, Clocks clocks) {
   if (elements.empty()) return {clocks, {}};
-  const auto routed = std::make_shared<const RoutedBundle>(allocator, pack(allocator, elements),
-                                                           windowing, Sharding{1, 1});
+  const auto routed = std::make_shared<const RoutedBundle>(
+      allocator, Parcel(pack(allocator, elements)), windowing, Sharding{1, 1});
   return {clocks, {{routed, routed->rows_of(0), clocks.watermark}}};
 }
 

@@ -91,8 +91,13 @@ class Listener {
 // may destroy the channel, but not the listener.
 using OnConnection = std::function<void(std::unique_ptr<Channel>)>;
 
+// Who may connect to a TCP listener on loopback. Shared memory is always one user's, and on any
+// other address it cannot be known who the peer is.
+enum class LocalUsers { kOwnAndRoot, kAll };
+
 // Both throw TransportError, also for an address that is malformed or a transport that is missing.
-std::unique_ptr<Listener> listen(const std::string& address, OnConnection on_connection);
+std::unique_ptr<Listener> listen(const std::string& address, OnConnection on_connection,
+                                 LocalUsers users = LocalUsers::kOwnAndRoot);
 // Keeps trying while nothing listens there, for as long as `patience`.
 std::unique_ptr<Channel> connect(const std::string& address, std::chrono::milliseconds patience);
 

@@ -36,9 +36,9 @@ class TcpLink final : public CreditLink {
 
 class TcpListener final : public Listener {
  public:
-  TcpListener(const Address& address, OnLink on_link)
+  TcpListener(const Address& address, OnLink on_link, LocalUsers users)
       : on_link_(std::move(on_link)),
-        hub_(std::make_shared<TcpHub>(TcpHub::Role::kListens, address, kTcpSlotBytes)),
+        hub_(std::make_shared<TcpHub>(TcpHub::Role::kListens, address, kTcpSlotBytes, users)),
         subscription_({hub_->doorbell().fd()}, [this] { accept_all(); }) {}
 
   ~TcpListener() override { hub_->refuse_callers(); }
@@ -68,15 +68,17 @@ std::optional<std::string> why_no_tcp() {
   return "TCP needs ZeroMQ, and libzmq.so.5 is missing: install the package libzmq5";
 }
 
-std::unique_ptr<Listener> listen_tcp(const Address& address, OnLink on_link) {
-  return std::make_unique<TcpListener>(address, std::move(on_link));
+std::unique_ptr<Listener> listen_tcp(const Address& address, OnLink on_link, LocalUsers users) {
+  return std::make_unique<TcpListener>(address, std::move(on_link), users);
 }
 
 std::unique_ptr<Link> connect_tcp(const Address& address) {
   const auto hub = std::make_shared<TcpHub>(TcpHub::Role::kConnects, address, kTcpSlotBytes);
   auto link = std::make_unique<TcpLink>(hub, "");
   if (hub->await_welcome("")) return link;
-  if (link->loss() == kPeerIsForeign) throw std::runtime_error(kPeerIsForeign);
+  if (link->loss() == kPeerIsForeign || link->loss() == TcpHub::kIsOfAnotherUser) {
+    throw std::runtime_error(link->loss());
+  }
   throw NobodyListens(link->loss());
 }
 

@@ -13,7 +13,7 @@ inline constexpr uint16_t kTcpSlots = 32;
 std::optional<std::string> why_no_tcp();
 
 // Both throw std::runtime_error. The port stays taken until the listener's links have gone too.
-std::unique_ptr<Listener> listen_tcp(const Address& address, OnLink on_link);
+std::unique_ptr<Listener> listen_tcp(const Address& address, OnLink on_link, LocalUsers users);
 std::unique_ptr<Link> connect_tcp(const Address& address);
 
 }  // namespace streambox

@@ -3,6 +3,8 @@
 #include <cstring>
 #include <thread>
 
+#include "transport/peer_user.h"
+
 namespace streambox {
 namespace {
 
@@ -16,8 +18,9 @@ constexpr const char* kNobodyListens = "nothing of StreamBox's listens there";
 
 }  // namespace
 
-TcpHub::TcpHub(Role role, const Address& address, size_t slot_bytes)
+TcpHub::TcpHub(Role role, const Address& address, size_t slot_bytes, LocalUsers users)
     : role_(role),
+      checks_users_(users == LocalUsers::kOwnAndRoot && is_loopback(address.resolve())),
       socket_(role == Role::kListens ? ZMQ_ROUTER : ZMQ_DEALER, sizeof(Notice) + slot_bytes),
       address_(address) {
   if (role == Role::kListens) {
@@ -146,7 +149,7 @@ bool TcpHub::receive_one() {
   if (const auto peer = peers_.find(route); peer != peers_.end()) {
     on_notice(route, peer->second, notice, payload);
   } else {
-    on_stranger(route, notice, payload);
+    on_stranger(route, notice, payload, part.source_socket());
   }
   return true;
 }
@@ -155,7 +158,9 @@ void TcpHub::on_notice(const std::string& route, Peer& peer, Notice notice,
                        std::string_view payload) {
   if (notice.kind == Notice::Kind::kHangUp) {
     hang_up(route, peer);
-    peer.link->lose(peer.has_greeted ? kPeerHasGone : "the listener turned the connection away");
+    const std::string refusal(
+        payload == kIsOfAnotherUser ? payload : "the listener turned the connection away");
+    peer.link->lose(peer.has_greeted ? kPeerHasGone : refusal);
   } else if (peer.has_greeted) {
     peer.link->deliver(notice, payload);
     if (std::exchange(peer.wants_wake_up, false)) peer.link->bell().ring();
@@ -169,9 +174,19 @@ void TcpHub::on_notice(const std::string& route, Peer& peer, Notice notice,
   }
 }
 
+bool TcpHub::admits(int socket) const {
+  sockaddr_storage peer{};
+  socklen_t bytes = sizeof peer;
+  return !checks_users_ || (getpeername(socket, reinterpret_cast<sockaddr*>(&peer), &bytes) == 0 &&
+                            is_own_user_or_root(peer, address_.port));
+}
+
 // That includes a peer whose connection was made anew: what it sent in between may be lost.
-void TcpHub::on_stranger(const std::string& route, Notice notice, std::string_view payload) {
-  if (notice.kind == Notice::Kind::kHello && payload == kGreeting && takes_callers_) {
+void TcpHub::on_stranger(const std::string& route, Notice notice, std::string_view payload,
+                         int socket) {
+  if (notice.kind == Notice::Kind::kHello && !admits(socket)) {
+    send(route, {Notice::Kind::kHangUp}, kIsOfAnotherUser);
+  } else if (notice.kind == Notice::Kind::kHello && payload == kGreeting && takes_callers_) {
     callers_.insert(route);
     doorbell_.ring();
   } else if (notice.kind == Notice::Kind::kHello && takes_callers_) {

@@ -15,8 +15,12 @@ class TcpHub {
  public:
   enum class Role { kListens, kConnects };
 
+  // Why a link that connects is lost, if it is not admitted.
+  static constexpr std::string_view kIsOfAnotherUser =
+      "the listener admits only its own user and root; see --streamboxAllowOtherUsers";
+
   // Throws std::runtime_error.
-  TcpHub(Role role, const Address& address, size_t slot_bytes);
+  TcpHub(Role role, const Address& address, size_t slot_bytes, LocalUsers users = LocalUsers::kAll);
 
   // With the port that was chosen.
   const Address& address() const { return address_; }
@@ -53,11 +57,13 @@ class TcpHub {
   void pump();
   bool receive_one();
   void on_notice(const std::string& route, Peer& peer, Notice notice, std::string_view payload);
-  void on_stranger(const std::string& route, Notice notice, std::string_view payload);
+  void on_stranger(const std::string& route, Notice notice, std::string_view payload, int socket);
+  bool admits(int socket) const;
   void hang_up(const std::string& route, Peer& peer);
   void pump_until(Lock& lock, const std::function<bool()>& is_done);
 
   const Role role_;
+  const bool checks_users_;
   std::recursive_mutex mutex_;
   ZmqSocket socket_;
   Address address_;

@@ -12,16 +12,21 @@ constexpr std::chrono::milliseconds kRetryEvery(25);
 
 struct Implementation {
   std::optional<std::string> (*why_unavailable)();
-  std::unique_ptr<Listener> (*listen)(const Address&, OnLink);
+  std::unique_ptr<Listener> (*listen)(const Address&, OnLink, LocalUsers);
   std::unique_ptr<Link> (*connect)(const Address&);
 };
+
+template <auto Listen>
+std::unique_ptr<Listener> ignoring_users(const Address& address, OnLink on_link, LocalUsers) {
+  return Listen(address, std::move(on_link));
+}
 
 Implementation implementation_of(Transport transport) {
   switch (transport) {
     case Transport::kShm:
-      return {[] { return std::optional<std::string>(); }, listen_shm, connect_shm};
+      return {[] { return std::optional<std::string>(); }, ignoring_users<listen_shm>, connect_shm};
     case Transport::kRdma:
-      return {why_no_rdma, listen_rdma, connect_rdma};
+      return {why_no_rdma, ignoring_users<listen_rdma>, connect_rdma};
     case Transport::kTcp:
       return {why_no_tcp, listen_tcp, connect_tcp};
   }
@@ -39,13 +44,17 @@ std::optional<std::string> why_unavailable(Transport transport) {
   return implementation_of(transport).why_unavailable();
 }
 
-std::unique_ptr<Listener> listen(const std::string& address, OnConnection on_connection) {
+std::unique_ptr<Listener> listen(const std::string& address, OnConnection on_connection,
+                                 LocalUsers users) {
   const Address parsed = Address::parse(address);
   try {
     return available(parsed.transport)
-        .listen(parsed, [accept = std::move(on_connection)](std::unique_ptr<Link> link) {
-          accept(std::make_unique<LinkChannel>(std::move(link)));
-        });
+        .listen(
+            parsed,
+            [accept = std::move(on_connection)](std::unique_ptr<Link> link) {
+              accept(std::make_unique<LinkChannel>(std::move(link)));
+            },
+            users);
   } catch (const std::runtime_error& error) {
     throw TransportError("cannot listen at " + address + ": " + error.what());
   }

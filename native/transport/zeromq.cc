@@ -26,6 +26,7 @@ struct ZmqFunctions : LoadedFunctions {
   STREAMBOX_LOAD(zmq_getsockopt);
   STREAMBOX_LOAD(zmq_msg_close);
   STREAMBOX_LOAD(zmq_msg_data);
+  STREAMBOX_LOAD(zmq_msg_get);
   STREAMBOX_LOAD(zmq_msg_init);
   STREAMBOX_LOAD(zmq_msg_init_size);
   STREAMBOX_LOAD(zmq_msg_more);
@@ -106,6 +107,8 @@ std::string_view ZmqPart::bytes() {
 }
 
 bool ZmqPart::has_more() const { return zmq().zmq_msg_more(&message_) != 0; }
+
+int ZmqPart::source_socket() const { return zmq().zmq_msg_get(&message_, ZMQ_SRCFD); }
 
 ZmqSocket::ZmqSocket(int type, size_t most_part_bytes)
     : context_(zmq().zmq_ctx_new(), end_context), monitor_(open(ZMQ_PAIR)), socket_(open(type)) {

@@ -23,6 +23,8 @@ class ZmqPart {
 
   std::string_view bytes();
   bool has_more() const;
+  // The descriptor that it came through, which ZeroMQ owns; or -1.
+  int source_socket() const;
 
  private:
   friend class ZmqSocket;

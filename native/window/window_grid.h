@@ -21,6 +21,9 @@ class WindowGrid {
   Timestamp period() const { return period_; }
   Timestamp offset() const { return offset_; }
 
+  // The most windows that one time is in.
+  size_t overlap() const { return static_cast<size_t>((size_ - 1) / period_ + 1); }
+
   // How far into a period windows end, or 0 if they end where others start.
   Timestamp inner_edge() const { return size_ % period_; }
 

@@ -18,7 +18,8 @@ void write_time(std::string& out, Timestamp time) {
   put_number(out, __builtin_bswap64(static_cast<uint64_t>(time) ^ kTimeOffset));
 }
 
-void write_group(std::string& out, std::string_view group, const PagedValues* pages) {
+void write_group(std::string& out, std::string_view group, const PagedValues* pages,
+                 size_t most_bytes, std::string_view token) {
   ByteReader in(group);
   uint64_t count = in.number<uint32_t>();
   const size_t count_offset = out.size();
@@ -33,8 +34,12 @@ void write_group(std::string& out, std::string_view group, const PagedValues* pa
       out += page.bytes;
       count += page.count;
       cursor = page.next_cursor;
-      if (out.size() > kMaxBundleBytes || count > INT32_MAX) {
-        throw std::length_error("a group for an SDK harness is over the limit of 1 GiB");
+      if (std::max<size_t>(out.size() - count_offset, count) > most_bytes) {
+        // Beam's marks for a count that is not known, and for a token in place of further values.
+        out.resize(count_offset);
+        put_number(out, int32_t{-1});
+        put_varint(out, UINT64_MAX);
+        return put_short_sized(out, token);
       }
     } while (cursor != 0);
   }
@@ -114,25 +119,21 @@ void WireFormat::decode(std::string_view elements, BundleWriter& out) const {
   }
 }
 
-std::string WireFormat::encode(const Parcel& parcel) const {
+std::string WireFormat::encode(const Parcel& parcel, std::string_view group_token) const {
   std::string out;
-  for (const Span& span : parcel.bundle->spans()) {
-    const Row* const first = std::max(span.rows.data(), parcel.rows.data());
-    const Row* const end =
-        std::min(std::to_address(span.rows.end()), std::to_address(parcel.rows.end()));
-    if (first >= end) continue;
+  for_each_span(parcel, [&](const Span& span) {
     const std::string placement = encode_placement(span);
-    for (const Row& row : std::span(first, end)) {
+    for (const Row& row : span.rows) {
       write_time(out, row.timestamp());
       out += placement;
       out += row.key();
       if (grouped) {
-        write_group(out, row.value(), parcel.paged.get());
+        write_group(out, row.value(), parcel.paged.get(), largest_sent_group_bytes, group_token);
       } else {
         out += row.value();
       }
     }
-  }
+  });
   return out;
 }
 

@@ -191,6 +191,20 @@ TEST_F(Wire, AGroupBecomesAnIterableWhetherPackedOrPaged) {
   EXPECT_EQ(to_hex(format.encode(paged)), wanted);
 }
 
+TEST_F(Wire, AGroupThatIsTooLargeToSendIsOnlyAToken) {
+  struct Endless final : PagedValues {
+    Page read(uint64_t cursor) const override {
+      return {std::string(kPageBytes, 'v'), 1, cursor + 1};
+    }
+  };
+  const WireFormat format{.key = Shape{kFixed, 1}, .grouped = true};
+  const Element group{0, "k", field_of(kPagedGroup), {}, std::string(kOnlyPane)};
+  const Parcel paged(parcel_of({group}).bundle, std::make_shared<Endless>());
+  EXPECT_EQ(to_hex(format.encode(paged, "9:0")), time_0 + "00000001" + "07" + to_hex("k") +
+                                                     "ffffffff" + "ffffffffffffffffff01" + "03" +
+                                                     to_hex("9:0"));
+}
+
 TEST_F(Wire, RefusesToEncodeRowsWindowedByTimestamp) {
   const Parcel parcel = parcel_of({{0, "", "", Window::by_timestamp(), std::string(kNoPane)}});
   EXPECT_THROW(WireFormat{}.encode(parcel), std::invalid_argument);

@@ -57,7 +57,8 @@ void Calls::describe(const Task& task, proto::Task& out) const {
     if (format == wire_inputs_.end()) {
       input.set_bundle(pack(parcel));
     } else {
-      input.set_wire(engine_.plan().wire_formats[format->second].encode(parcel));
+      input.set_wire(engine_.plan().wire_formats[format->second].encode(
+          parcel, group_token(task.id, out.inputs_size() - 1)));
     }
   }
   for (const Parcel& parcel : task.visits) {
@@ -78,12 +79,14 @@ void Calls::perform(const proto::Call& call, proto::Reply& reply) const {
     case proto::Call::kNextDownstream:
       if (const Task* next = engine_.next_downstream(task)) describe(*next, *reply.mutable_task());
       return;
-    case proto::Call::kEmit:
-      for (BundleRef& bundle : bundles_of(call.emit().rows())) {
-        reply.set_advice(
-            static_cast<uint32_t>(engine_.emit(task, call.emit().port(), std::move(bundle))));
-      }
-      return;
+    case proto::Call::kEmit: {
+      const proto::Call::Rows& rows = call.emit().rows();
+      const uint32_t port = call.emit().port();
+      return reply.set_advice(static_cast<uint32_t>(
+          rows.has_wire_format()
+              ? emit_wire(engine_, task, port, rows.wire_format(), rows.data())
+              : engine_.emit(task, port, unpack(rows.data(), engine_.allocator()))));
+    }
     case proto::Call::kDefer:
       for (BundleRef& bundle : bundles_of(call.defer().rows())) {
         engine_.defer(task, std::move(bundle), call.defer().side_input(),
@@ -138,8 +141,9 @@ void Calls::perform(const proto::Call& call, proto::Reply& reply) const {
     }
     case proto::Call::kComplete: {
       const proto::Call::Complete& end = call.complete();
-      return engine_.complete(task, {end.split_count(), end.watermark(), end.caught_up(),
-                                     end.clock_advance(), end.stored(), end.found_records()});
+      return engine_.complete(
+          task, {end.split_count(), end.watermark(), end.caught_up(), end.clock_advance(),
+                 end.stored(), end.found_records(), end.unprocessed()});
     }
     case proto::Call::kReadSnapshot:
       return reply_with_pages(task, engine_.read_snapshot(task), reply);

@@ -23,7 +23,8 @@ std::string new_secret() {
 
 DataPorts::DataPorts(const WorkerSettings& settings)
     : host_and_port_(settings.host + ":" + std::to_string(settings.data_port)),
-      may_use_network_(settings.certificate.empty() || settings.allows_unencrypted_data) {}
+      may_use_network_(settings.certificate.empty() || settings.allows_unencrypted_data),
+      users_(settings.checks_users() ? LocalUsers::kOwnAndRoot : LocalUsers::kAll) {}
 
 DataPorts::~DataPorts() {
   listeners_.clear();
@@ -58,12 +59,14 @@ std::string DataPorts::address_of(proto::Transport transport) {
   const std::lock_guard lock(opening_);
   std::unique_ptr<Listener>& listener = listeners_[transport];
   if (listener == nullptr) {
-    listener = listen(transport == proto::SHM    ? "shm://worker-" + new_secret()
-                      : transport == proto::RDMA ? "rdma://" + host_and_port_
-                                                 : "tcp://" + host_and_port_,
-                      [this, transport](std::unique_ptr<Channel> channel) {
-                        on_connection(transport, std::move(channel));
-                      });
+    listener = listen(
+        transport == proto::SHM    ? "shm://worker-" + new_secret()
+        : transport == proto::RDMA ? "rdma://" + host_and_port_
+                                   : "tcp://" + host_and_port_,
+        [this, transport](std::unique_ptr<Channel> channel) {
+          on_connection(transport, std::move(channel));
+        },
+        users_);
   }
   return listener->address();
 }

@@ -43,6 +43,7 @@ class DataPorts {
 
   const std::string host_and_port_;
   const bool may_use_network_;
+  const LocalUsers users_;
 
   // Channels are destroyed outside it, since that waits for their callbacks.
   std::mutex mutex_;

@@ -5,8 +5,11 @@
 #include <malloc.h>
 
 #include <map>
+#include <regex>
 #include <stdexcept>
 
+#include "transport/address.h"
+#include "transport/peer_user.h"
 #include "worker.grpc.pb.h"
 #include "worker/arenas.h"
 #include "worker/exchange.h"
@@ -28,12 +31,22 @@ std::shared_ptr<grpc::ServerCredentials> credentials_for(const WorkerSettings& s
   return grpc::SslServerCredentials(options);
 }
 
+// gRPC names a peer by a URI such as ipv4:127.0.0.1:5000, and escapes the brackets of IPv6.
+sockaddr_storage peer_of(const grpc::ServerContext& context) {
+  static const std::regex uri(R"(ipv[46]:(?:%5B|\[)?(.*?)(?:%5D|\])?:(\d+))");
+  const std::string peer = context.peer();
+  std::smatch parts;
+  if (!std::regex_match(peer, parts, uri)) return {};
+  return Address{Transport::kTcp, parts[1], static_cast<uint16_t>(std::stoi(parts[2]))}.resolve();
+}
+
 }  // namespace
 
 class WorkerServer::Service final : public proto::Worker::Service {
  public:
   explicit Service(const WorkerSettings& settings)
       : authorization_(settings.token.empty() ? "" : "Bearer " + settings.token),
+        checks_users_(settings.checks_users()),
         spill_directory_(settings.spill_directory),
         max_frame_bytes_(settings.max_frame_bytes),
         data_ports_(settings),
@@ -78,7 +91,7 @@ class WorkerServer::Service final : public proto::Worker::Service {
   }
 
   grpc::Status Run(grpc::ServerContext* context, HostStream* stream) override {
-    if (!is_authorized(*context)) return unauthenticated();
+    if (!is_authorized(*context)) return refusal();
     proto::HostMessage first;
     if (!stream->Read(&first) || !first.has_open()) {
       return {grpc::StatusCode::INVALID_ARGUMENT,
@@ -111,7 +124,7 @@ class WorkerServer::Service final : public proto::Worker::Service {
 
   grpc::Status GetStatus(grpc::ServerContext* context, const proto::StatusRequest* request,
                          proto::WorkerStatus* status) override {
-    if (!is_authorized(*context)) return unauthenticated();
+    if (!is_authorized(*context)) return refusal();
     status->set_release(STREAMBOX_RELEASE);
     status->set_memory_limit_bytes(memory_.limit_bytes());
     status->set_memory_held_bytes(memory_.held_bytes());
@@ -158,7 +171,7 @@ class WorkerServer::Service final : public proto::Worker::Service {
 
   grpc::Status with_job(const grpc::ServerContext& context, uint64_t id,
                         const std::function<grpc::Status(Exchange&)>& act) {
-    if (!is_authorized(context)) return unauthenticated();
+    if (!is_authorized(context)) return refusal();
     const std::lock_guard lock(mutex_);
     const auto found = jobs_.find(id);
     if (found == jobs_.end()) {
@@ -187,18 +200,27 @@ class WorkerServer::Service final : public proto::Worker::Service {
   }
 
   bool is_authorized(const grpc::ServerContext& context) const {
+    if (checks_users_) {
+      return is_own_user_or_root(peer_of(context), static_cast<uint16_t>(port_));
+    }
     const auto header = context.client_metadata().find("authorization");
     return authorization_.empty() ||
            (header != context.client_metadata().end() &&
             equal_in_constant_time({header->second.data(), header->second.size()}, authorization_));
   }
 
-  static grpc::Status unauthenticated() {
+  grpc::Status refusal() const {
+    if (checks_users_) {
+      return {
+          grpc::StatusCode::PERMISSION_DENIED,
+          "it admits only its own user and root, unless it is started with --allow-other-users"};
+    }
     return {grpc::StatusCode::UNAUTHENTICATED,
             "the token is missing or wrong; see --streamboxWorkerTokenFile"};
   }
 
   const std::string authorization_;
+  const bool checks_users_;
   const std::string spill_directory_;
   const size_t max_frame_bytes_;
   DataPorts data_ports_;

@@ -21,6 +21,7 @@ Runs the engine for jobs that are given --streamboxWorker=HOST:PORT.
   --tls-cert=FILE      The worker's certificate chain, in PEM
   --tls-key=FILE       Its private key, in PEM
   --token-file=FILE    The token that clients must show: 16 or more ASCII characters
+  --allow-other-users  Without a token, admits every local user, not just its own and root
   --allow-unencrypted-data
                        With TLS, still lets jobs' data go by RDMA or TCP, in the clear
   --data-port=PORT     For RDMA and TCP. By default any that is free
@@ -32,6 +33,7 @@ Runs the engine for jobs that are given --streamboxWorker=HOST:PORT.
 namespace {
 
 constexpr std::string_view kAllowUnencryptedData = "--allow-unencrypted-data";
+constexpr std::string_view kAllowOtherUsers = "--allow-other-users";
 constexpr size_t kShortestTokenBytes = 16;
 constexpr size_t kLargestFileBytes = size_t{1} << 20;
 
@@ -119,7 +121,7 @@ void apply_flag(std::string_view flag, std::string_view value, WorkerSettings& s
     const std::optional<uint16_t> port = to_port(value);
     if (!port) refuse(flag, "a number from 0 to 65535", value);
     settings.data_port = *port;
-  } else if (flag == kAllowUnencryptedData) {
+  } else if (flag == kAllowUnencryptedData || flag == kAllowOtherUsers) {
     refuse(flag, "given without a value", value);
   } else if (flag == "--memory") {
     settings.memory_bytes = parse_size(flag, value, size_t{1} << 60);
@@ -145,6 +147,8 @@ WorkerSettings WorkerSettings::parse(std::span<const std::string_view> arguments
     if (argument == "--help" || argument == "-h") return {.shows_help = true};
     if (argument == kAllowUnencryptedData) {
       settings.allows_unencrypted_data = true;
+    } else if (argument == kAllowOtherUsers) {
+      settings.allows_other_users = true;
     } else if (const size_t equals = argument.find('='); equals != std::string_view::npos) {
       apply_flag(argument.substr(0, equals), argument.substr(equals + 1), settings);
     } else {

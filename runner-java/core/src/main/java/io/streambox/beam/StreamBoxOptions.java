@@ -21,6 +21,13 @@ public interface StreamBoxOptions extends PipelineOptions {
   void setStreamboxUiPort(Integer value);
 
   @Description(
+      "Admit all users of this machine to the job's listeners on loopback: its page, its harnesses' services and StreamIO. By default only its own user and root get in.")
+  @Default.Boolean(false)
+  boolean getStreamboxAllowOtherUsers();
+
+  void setStreamboxAllowOtherUsers(boolean value);
+
+  @Description(
       "Where user code runs: 'auto' to call Java directly wherever that can be done, or 'fnapi' to run all of it in an SDK harness.")
   @Default.String("auto")
   String getStreamboxStages();

@@ -108,11 +108,8 @@ public sealed class EmbeddedEngine implements Engine permits FragmentEngine {
 
   @Override
   public Advice emit(Task task, int port, Wire elements) {
-    Advice advice = Advice.CONTINUE;
-    for (ByteBuffer bundle : toBundles(elements)) {
-      advice = emit(task, port, bundle);
-    }
-    return advice;
+    return ADVICE[
+        NativeMethods.emitWire(session, task.id(), port, elements.format(), elements.elements())];
   }
 
   @Override
@@ -205,7 +202,8 @@ public sealed class EmbeddedEngine implements Engine permits FragmentEngine {
         outcome.caughtUp(),
         outcome.clockAdvance(),
         outcome.stored(),
-        outcome.foundRecords());
+        outcome.foundRecords(),
+        outcome.unprocessed());
   }
 
   @Override

@@ -24,7 +24,9 @@ public interface Engine extends AutoCloseable {
     /** A node downstream is falling behind and cannot be helped: pause, and ask again. */
     WAIT,
     /** Threads are idle, so a splittable stage should {@link #share} some of its work. */
-    SHARE
+    SHARE,
+    /** A snapshot is waiting: end the task soon, with {@link Outcome#handingBack} for the rest. */
+    HAND_BACK
   }
 
   /** How much of each entry a state query returns. The order is the engine's. */

@@ -7,9 +7,15 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Locale;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 
 /** Unpacks the native libraries from the jar and loads them, once. */
 public final class NativeLibrary {
+  /** As the dynamic linker says it. */
+  private static final Pattern LACKING_VERSION =
+      Pattern.compile("(\\S+): version `(\\S+)' not found");
+
   private static boolean loaded;
 
   private NativeLibrary() {}
@@ -31,6 +37,13 @@ public final class NativeLibrary {
       unpackAndLoad(
           folder, new String(index.readAllBytes(), StandardCharsets.UTF_8).lines().toList());
     } catch (IOException | UnsatisfiedLinkError e) {
+      Matcher lacking = LACKING_VERSION.matcher(String.valueOf(e.getMessage()));
+      if (lacking.find()) {
+        throw new EngineException(
+            "StreamBox's native library was built for a newer system: it needs %s, which %s lacks. Use a newer base image, or build StreamBox on this one"
+                .formatted(lacking.group(2), lacking.group(1)),
+            e);
+      }
       throw new EngineException(
           "Could not load StreamBox's native library from java.io.tmpdir ("
               + System.getProperty("java.io.tmpdir")

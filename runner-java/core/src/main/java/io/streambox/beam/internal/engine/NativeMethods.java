@@ -41,6 +41,8 @@ final class NativeMethods {
 
   static native int emit(long session, long task, int port, ByteBuffer bundle);
 
+  static native int emitWire(long session, long task, int port, int format, byte[] elements);
+
   static native void defer(
       long session, long task, ByteBuffer bundle, int sideInput, long windowMaxTimestamp);
 
@@ -84,7 +86,8 @@ final class NativeMethods {
       boolean caughtUp,
       long clockAdvance,
       boolean stored,
-      boolean foundRecords);
+      boolean foundRecords,
+      int unprocessed);
 
   static native void requestSnapshot(long session, int flags);
 

@@ -9,6 +9,8 @@ package io.streambox.beam.internal.engine;
  * @param clockAdvance how far a scripted source moves processing time
  * @param stored whether a snapshot is now the newest checkpoint
  * @param foundRecords whether a split that caught up had some records first
+ * @param unprocessed how many of the last rows of its inputs a task hands back, or if it has no
+ *     inputs, of its last visits
  */
 public record Outcome(
     int splitCount,
@@ -16,24 +18,29 @@ public record Outcome(
     boolean caughtUp,
     long clockAdvance,
     boolean stored,
-    boolean foundRecords) {
+    boolean foundRecords,
+    int unprocessed) {
   public static final Outcome NONE = readTo(Long.MIN_VALUE, false);
 
-  public static final Outcome STORED = new Outcome(0, Long.MIN_VALUE, false, 0, true, false);
+  public static final Outcome STORED = new Outcome(0, Long.MIN_VALUE, false, 0, true, false, 0);
 
   public static Outcome splitInto(int splitCount) {
-    return new Outcome(splitCount, Long.MIN_VALUE, false, 0, false, false);
+    return new Outcome(splitCount, Long.MIN_VALUE, false, 0, false, false, 0);
   }
 
   public static Outcome readTo(long watermark, boolean caughtUp) {
-    return new Outcome(0, watermark, caughtUp, 0, false, false);
+    return new Outcome(0, watermark, caughtUp, 0, false, false, 0);
   }
 
   public static Outcome caughtUpAt(long watermark, boolean foundRecords) {
-    return new Outcome(0, watermark, true, 0, false, foundRecords);
+    return new Outcome(0, watermark, true, 0, false, foundRecords, 0);
+  }
+
+  public static Outcome handingBack(int unprocessed) {
+    return new Outcome(0, Long.MIN_VALUE, false, 0, false, false, unprocessed);
   }
 
   public static Outcome advanceClock(long millis) {
-    return new Outcome(0, Long.MIN_VALUE, false, millis, false, false);
+    return new Outcome(0, Long.MIN_VALUE, false, millis, false, false, 0);
   }
 }

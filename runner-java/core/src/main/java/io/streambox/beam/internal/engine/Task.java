@@ -30,7 +30,8 @@ public record Task(
   public static final int DRAINS = 1;
 
   /**
-   * A snapshot is waiting for this bounded split to end, or to be caught up with no open reader.
+   * A snapshot is waiting for this bounded split to end, or to be caught up at a position that can
+   * be stored.
    */
   public static final int SEEKS_REST = 2;
 
@@ -45,6 +46,11 @@ public record Task(
 
   public boolean has(int flag) {
     return (flags & flag) != 0;
+  }
+
+  /** Of all its inputs. */
+  public int rowCount() {
+    return inputs.stream().mapToInt(Input::rowCount).sum();
   }
 
   /** The same task, in a plan that numbers its node so. */

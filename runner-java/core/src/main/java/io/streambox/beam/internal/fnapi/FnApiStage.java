@@ -60,7 +60,7 @@ public final class FnApiStage implements Stage {
                       harnesses.giveBack(description.environment(), harness);
                       noteOverhead(TimeUnit.MILLISECONDS.toNanos(bundle.overheadMillis()));
                     }));
-        return Outcome.NONE;
+        return Outcome.handingBack(Objects.requireNonNull(last).unprocessed());
       }
 
       private void noteOverhead(long nanos) {

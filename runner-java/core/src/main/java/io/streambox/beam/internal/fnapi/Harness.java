@@ -77,9 +77,9 @@ final class Harness implements Closeable {
     parts.push(executor::shutdownNow);
     try {
       PipelineOptions options = settings.options();
-      RunnerApi.Environment environment = withWorkerPool(wanted, options);
+      RunnerApi.Environment environment = withWorkerPool(wanted, settings);
       EnvironmentFactory.Provider provider = HarnessEnvironments.providerFor(environment, options);
-      ServerFactory servers = HarnessEnvironments.serversFor(environment);
+      ServerFactory servers = HarnessEnvironments.serversFor(environment, settings);
       data = serve(new DataService(), servers);
       state = serve(new StateService(), servers);
       control = launch(environment, provider, settings);
@@ -99,13 +99,13 @@ final class Harness implements Closeable {
 
   /** LOOPBACK is an external environment whose pool of workers is in this process. */
   private RunnerApi.Environment withWorkerPool(
-      RunnerApi.Environment environment, PipelineOptions options) throws IOException {
+      RunnerApi.Environment environment, JobSettings settings) throws IOException {
     if (!environment.getUrn().equals(Environments.ENVIRONMENT_LOOPBACK)) {
       return environment;
     }
-    PipelineOptions copy = HarnessEnvironments.forHarnessInProcess(options);
+    PipelineOptions copy = HarnessEnvironments.forHarnessInProcess(settings.options());
     parts.push(() -> HarnessEnvironments.stopThreads(copy));
-    GrpcFnServer<?> pool = serve(new ExternalWorkerService(copy), new LoopbackServers());
+    GrpcFnServer<?> pool = serve(new ExternalWorkerService(copy), new LoopbackServers(settings));
     return RunnerApi.Environment.newBuilder()
         .setUrn(HarnessEnvironments.EXTERNAL)
         .setPayload(
@@ -119,7 +119,7 @@ final class Harness implements Closeable {
   private InstructionRequestHandler launch(
       RunnerApi.Environment environment, EnvironmentFactory.Provider provider, JobSettings settings)
       throws Exception {
-    ServerFactory servers = HarnessEnvironments.serversFor(environment);
+    ServerFactory servers = HarnessEnvironments.serversFor(environment, settings);
     HeaderAccessor headers = GrpcContextHeaderAccessorProvider.getHeaderAccessor();
     ControlClientPool clients = clientsWithin(settings.harnessStartSeconds());
     GrpcFnServer<FnApiControlClientPoolService> controls =

@@ -51,6 +51,7 @@ final class HarnessBundle {
   private static final long MOST_STOPPING_MILLIS = 2000;
   private static final long POLL_MILLIS = 20;
   private static final long PROGRESS_MILLIS = 500;
+  private static final long ASK_EVERY_MILLIS = 100;
   private static final String USER_METRIC_URNS = "beam:metric:user:";
   private static final Set<String> OVERHEAD_URNS =
       Set.of(
@@ -71,6 +72,7 @@ final class HarnessBundle {
   private final AtomicLong chunksReceived = new AtomicLong();
   private int openStreams;
   private int awaitedReplies;
+  private int unprocessed;
   private BeamFnApi.@Nullable ProcessBundleResponse response;
 
   HarnessBundle(
@@ -156,6 +158,7 @@ final class HarnessBundle {
   private void serve() throws Exception {
     CoarseClock clock = host.clock();
     long nextProgress = clock.deadlineIn(PROGRESS_MILLIS);
+    long nextAdvice = clock.deadlineIn(ASK_EVERY_MILLIS);
     while (awaitedReplies > 0 || openStreams > 0) {
       Action arrival = arrivals.poll(POLL_MILLIS, TimeUnit.MILLISECONDS);
       if (clock.hasExpired()) {
@@ -172,7 +175,10 @@ final class HarnessBundle {
         nextProgress = clock.deadlineIn(PROGRESS_MILLIS);
         askForProgress();
       } else if (residuals != null) {
-        askToSplitIfDue(residuals);
+        askToSplit(residuals, residuals.dueSplit());
+      } else if (clock.millis() >= nextAdvice) {
+        nextAdvice = clock.deadlineIn(ASK_EVERY_MILLIS);
+        askToStopIfAdvised();
       }
     }
   }
@@ -202,7 +208,7 @@ final class HarnessBundle {
         () -> {
           try {
             messages.forEach(harness.data()::send);
-          } catch (RuntimeException e) {
+          } catch (RuntimeException | Error e) {
             arrivals.add(
                 () -> {
                   harness.checkConnected();
@@ -318,11 +324,41 @@ final class HarnessBundle {
         });
   }
 
-  private void askToSplitIfDue(Residuals work) {
-    BeamFnApi.ProcessBundleSplitRequest.DesiredSplit split = work.dueSplit();
-    if (split != null) {
-      ask(splitRequest(split), reply -> work.takeBack(split, reply.getProcessBundleSplit()));
+  private void askToSplit(
+      Residuals work, BeamFnApi.ProcessBundleSplitRequest.@Nullable DesiredSplit split) {
+    if (split != null && response == null) {
+      ask(
+          splitRequest(split),
+          reply -> {
+            work.takeBack(split, reply.getProcessBundleSplit());
+            askToSplit(work, work.retry(split, reply.getProcessBundleSplit()));
+          });
     }
+  }
+
+  /** The harness then finishes the element that it is at, and skips those after it. */
+  private void askToStopIfAdvised() {
+    int rows = task.rowCount();
+    if (rows < 2 || unprocessed > 0 || engine.advise(task) != Engine.Advice.HAND_BACK) {
+      return;
+    }
+    ask(
+        splitRequest(
+            BeamFnApi.ProcessBundleSplitRequest.DesiredSplit.newBuilder()
+                .setEstimatedInputElements(rows)
+                .build()),
+        reply ->
+            reply
+                .getProcessBundleSplit()
+                .getChannelSplitsList()
+                .forEach(
+                    split ->
+                        unprocessed = (int) Math.max(0, rows - split.getFirstResidualElement())));
+  }
+
+  /** How many of the task's last rows the harness has skipped. */
+  int unprocessed() {
+    return unprocessed;
   }
 
   private InstructionRequest.Builder splitRequest(

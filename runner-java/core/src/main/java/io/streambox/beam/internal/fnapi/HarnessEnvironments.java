@@ -61,10 +61,10 @@ public final class HarnessEnvironments {
         || environment.getUrn().equals(Environments.ENVIRONMENT_LOOPBACK);
   }
 
-  static ServerFactory serversFor(RunnerApi.Environment environment) {
+  static ServerFactory serversFor(RunnerApi.Environment environment, JobSettings settings) {
     return environment.getUrn().equals(Environments.ENVIRONMENT_EMBEDDED)
         ? InProcessServerFactory.create()
-        : new LoopbackServers();
+        : new LoopbackServers(settings);
   }
 
   static EnvironmentFactory.Provider providerFor(

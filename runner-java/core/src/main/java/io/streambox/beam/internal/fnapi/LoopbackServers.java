@@ -1,5 +1,7 @@
 package io.streambox.beam.internal.fnapi;
 
+import io.streambox.beam.internal.access.OwnUserOnly;
+import io.streambox.beam.internal.options.JobSettings;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
@@ -18,6 +20,12 @@ final class LoopbackServers extends ServerFactory {
   /** Beam's harnesses ping more often than gRPC allows by default. */
   private static final int LEAST_PING_SECONDS = 1;
 
+  private final boolean allowsOtherUsers;
+
+  LoopbackServers(JobSettings settings) {
+    this.allowsOtherUsers = settings.allowsOtherUsers();
+  }
+
   @Override
   public Server allocateAddressAndCreate(
       List<BindableService> services, Endpoints.ApiServiceDescriptor.Builder address)
@@ -30,6 +38,9 @@ final class LoopbackServers extends ServerFactory {
             .permitKeepAliveWithoutCalls(true)
             .intercept(GrpcContextHeaderAccessorProvider.interceptor());
     services.forEach(builder::addService);
+    if (!allowsOtherUsers) {
+      OwnUserOnly.guard(builder);
+    }
     Server server = builder.build().start();
     address.setUrl(HostAndPort.fromParts(loopback.getHostAddress(), server.getPort()).toString());
     return server;

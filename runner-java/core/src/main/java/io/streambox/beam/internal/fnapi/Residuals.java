@@ -18,6 +18,8 @@ import org.jspecify.annotations.Nullable;
 
 /** Takes work back from a harness's bundle of restrictions. For the task's thread. */
 final class Residuals {
+  private static final double LEAST_FRACTION_KEPT = 0x1p-30;
+
   private final StageDescription.Splittable splittable;
   private final int wireFormat;
   private final Engine engine;
@@ -26,6 +28,7 @@ final class Residuals {
   private final Task task;
   private final long startMillis;
   private long sliceEnd;
+  private boolean wantsCheckpoint;
 
   /** The harness will process the elements before this one. */
   private long elementLimit;
@@ -55,7 +58,18 @@ final class Residuals {
     }
     sliceEnd = clock.deadlineIn(slices.millis());
     double kept = slices.fractionToKeep(engine.advise(task), clock.millis() - startMillis);
+    wantsCheckpoint = kept == 0;
     return kept == 1 ? null : keeping(kept);
+  }
+
+  /**
+   * The split to ask for next, if any, after that reply. Beam's trackers for a bounded source
+   * refuse to keep nothing, so they are asked to keep a little, and then more, until they agree.
+   */
+  @Nullable DesiredSplit retry(DesiredSplit asked, BeamFnApi.ProcessBundleSplitResponse reply) {
+    double more = Math.max(LEAST_FRACTION_KEPT, 4 * asked.getFractionOfRemainder());
+    boolean wasRefused = reply.getResidualRootsCount() + reply.getChannelSplitsCount() == 0;
+    return wantsCheckpoint && splittable.bounded() && wasRefused && more < 1 ? keeping(more) : null;
   }
 
   DesiredSplit checkpoint() {

@@ -1,6 +1,8 @@
 package io.streambox.beam.internal.fnapi;
 
 import io.streambox.beam.internal.engine.Engine;
+import io.streambox.beam.internal.engine.Page;
+import io.streambox.beam.internal.engine.Pages;
 import io.streambox.beam.internal.engine.Task;
 import io.streambox.beam.internal.state.KeyRange;
 import io.streambox.beam.internal.state.Lazy;
@@ -23,20 +25,28 @@ import org.apache.beam.vendor.grpc.v1p69p0.com.google.protobuf.ByteString;
 import org.apache.beam.vendor.grpc.v1p69p0.com.google.protobuf.UnsafeByteOperations;
 import org.jspecify.annotations.Nullable;
 
-/** Answers one bundle's requests for user state and side inputs. For the task's thread. */
+/**
+ * Answers one bundle's requests for user state, side inputs and large groups. For the task's
+ * thread.
+ */
 final class StateRequests {
   private final SideInputRequests sideInputs;
   private final @Nullable Visits visits;
+  private final Engine engine;
+  private final Task task;
   private final Paginator pages = new Paginator();
 
   StateRequests(List<SideInput> sideInputs, @Nullable Visits visits, Engine engine, Task task) {
     this.sideInputs = new SideInputRequests(sideInputs, engine, task);
     this.visits = visits;
+    this.engine = engine;
+    this.task = task;
   }
 
   StateResponse.Builder answer(StateRequest request) throws IOException {
     StateKey key = request.getStateKey();
     return switch (key.getTypeCase()) {
+      case RUNNER -> read(request, () -> group(key.getRunner().getKey().toStringUtf8()));
       case ITERABLE_SIDE_INPUT ->
           read(request, () -> sideInputs.values(key.getIterableSideInput()));
       case MULTIMAP_SIDE_INPUT ->
@@ -77,6 +87,20 @@ final class StateRequests {
                   + key.getTypeCase()
                   + ", which the runner does not offer");
     };
+  }
+
+  /** The engine's token for a group is its task, a colon, and its place among the task's inputs. */
+  private Iterable<ByteString> group(String token) {
+    String ofThisTask = task.id() + ":";
+    if (!token.startsWith(ofThisTask)) {
+      throw new HarnessException("A large group can be read only until its bundle finishes");
+    }
+    Page first = engine.readGroup(task, Integer.parseInt(token.substring(ofThisTask.length())));
+    return Lazy.map(
+        new Pages(engine, task, first),
+        page ->
+            UnsafeByteOperations.unsafeWrap(
+                page.bytes(), page.offset(), page.bytes().length - page.offset()));
   }
 
   private StateVariable variable(ByteString key, ByteString window, String id) throws IOException {

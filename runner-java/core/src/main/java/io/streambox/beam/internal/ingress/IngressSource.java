@@ -1,5 +1,6 @@
 package io.streambox.beam.internal.ingress;
 
+import io.streambox.beam.StreamBoxOptions;
 import io.streambox.beam.internal.proto.Ingress;
 import java.io.Serializable;
 import java.util.List;
@@ -36,7 +37,9 @@ final class IngressSource extends UnboundedSource<byte[], IngressSource.Mark> {
 
   @Override
   public UnboundedReader<byte[]> createReader(PipelineOptions options, @Nullable Mark mark) {
-    return new FeedReader(mark == null ? new Mark(BoundedWindow.TIMESTAMP_MIN_VALUE, 0) : mark);
+    return new FeedReader(
+        mark == null ? new Mark(BoundedWindow.TIMESTAMP_MIN_VALUE, 0) : mark,
+        options.as(StreamBoxOptions.class).getStreamboxAllowOtherUsers());
   }
 
   @Override
@@ -50,12 +53,14 @@ final class IngressSource extends UnboundedSource<byte[], IngressSource.Mark> {
   }
 
   private final class FeedReader extends UnboundedReader<byte[]> {
+    private final boolean allowsOtherUsers;
     private Instant watermark;
     private long position;
     private Feeds.@Nullable Lease lease;
     private Feed.@Nullable Element current;
 
-    FeedReader(Mark mark) {
+    FeedReader(Mark mark, boolean allowsOtherUsers) {
+      this.allowsOtherUsers = allowsOtherUsers;
       watermark = mark.watermark();
       position = mark.position();
     }
@@ -72,7 +77,9 @@ final class IngressSource extends UnboundedSource<byte[], IngressSource.Mark> {
         return false;
       }
       if (lease == null) {
-        lease = Feeds.lease(id, ingress, position);
+        lease =
+            Feeds.lease(
+                id, ingress.toBuilder().setAllowsOtherUsers(allowsOtherUsers).build(), position);
       }
       Feed feed = lease.feed();
       try {

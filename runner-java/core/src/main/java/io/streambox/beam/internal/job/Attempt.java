@@ -41,6 +41,10 @@ final class Attempt {
   /** How long a stopped job waits for user code that ignores its interrupt. */
   private static final long GRACE_NANOS = TimeUnit.SECONDS.toNanos(10);
 
+  /** A collector frees the heap by the region, and this is two of G1's. */
+  private static final int RESERVE_BYTES =
+      (int) Math.min(Math.max(Runtime.getRuntime().maxMemory() / 1024, 2 << 20), 64 << 20);
+
   final JobPlan plan;
   final JobSettings settings;
   final Engine engine;
@@ -55,6 +59,13 @@ final class Attempt {
   private State verdict = State.RUNNING;
   private @Nullable Throwable failure;
   private long stoppedNanos;
+
+  /**
+   * It is let go when the attempt stops, so that there is heap to stop with if none else is left.
+   */
+  @SuppressWarnings("UnusedVariable")
+  private byte @Nullable [] reserve = new byte[RESERVE_BYTES];
+
   private boolean engineOpen = true;
   private @Nullable EngineStatus lastStatus;
   private final EngineLog engineLog = new EngineLog();
@@ -81,23 +92,30 @@ final class Attempt {
   /** Keeps the clock ticking until it has ended. Returns why it failed, if it did. */
   @Nullable Throwable run() {
     workers.start();
-    try {
-      while (!released.await(CoarseClock.TICK_MILLIS, TimeUnit.MILLISECONDS)) {
-        clock.tick();
-        workers.addSparesIfAllAreBlocked();
-        failIfTheEngineHas();
-        snapshots.requestCheckpointIfDue();
-        snapshots.acknowledgeWhatHasSettled();
-        if (clock.hasExpired() && isPastGrace()) {
-          LOG.warn("User code is still running after the job was stopped; leaving it behind");
-          break;
-        }
+    while (!hasReleasedAll() && !(clock.hasExpired() && isPastGrace())) {
+      try {
+        tick();
+      } catch (InterruptedException e) {
+        cancel();
+      } catch (RuntimeException | Error e) {
+        fail(e);
       }
-    } catch (InterruptedException e) {
-      stop(State.CANCELLED);
+    }
+    if (!hasReleasedAll()) {
+      LOG.warn("User code is still running after the job was stopped; leaving it behind");
     }
     snapshots.refuseSavepoints();
     return end();
+  }
+
+  private void tick() throws InterruptedException {
+    if (!released.await(CoarseClock.TICK_MILLIS, TimeUnit.MILLISECONDS)) {
+      clock.tick();
+      workers.watchForWaits();
+      failIfTheEngineHas();
+      snapshots.requestCheckpointIfDue();
+      snapshots.acknowledgeWhatHasSettled();
+    }
   }
 
   boolean hasReleasedAll() {
@@ -150,6 +168,7 @@ final class Attempt {
   }
 
   private synchronized @Nullable Throwable end() {
+    reserve = null;
     if (verdict == State.RUNNING) {
       verdict = State.DONE;
     }
@@ -169,10 +188,11 @@ final class Attempt {
   }
 
   synchronized void failInCleanUp(Throwable cause) {
-    if (verdict != State.RUNNING) {
+    if (verdict == State.RUNNING) {
+      fail(cause);
+    } else {
       LOG.warn("Clean-up failed after the job had been stopped", cause);
     }
-    fail(cause);
   }
 
   private synchronized void stop(State reason) {
@@ -182,6 +202,7 @@ final class Attempt {
     verdict = reason;
     stoppedNanos = System.nanoTime();
     clock.expire();
+    reserve = null;
     if (engineOpen) {
       engine.stop();
     }
@@ -198,14 +219,21 @@ final class Attempt {
         failInCleanUp(e);
       }
     }
-    closeEngine();
-    released.countDown();
+    try {
+      closeEngine();
+    } catch (RuntimeException | Error e) {
+      failInCleanUp(e);
+    } finally {
+      released.countDown();
+    }
   }
 
   private synchronized void closeEngine() {
-    engineStatus();
-    engineOpen = false;
-    engine.close();
+    try (engine) {
+      engineStatus();
+    } finally {
+      engineOpen = false;
+    }
     MetricsFilter late =
         MetricsFilter.builder()
             .addNameFilter(

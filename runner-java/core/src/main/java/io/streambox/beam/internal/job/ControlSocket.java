@@ -57,7 +57,7 @@ final class ControlSocket implements Closeable {
       listener.close();
       throw e;
     }
-    Daemons.start("streambox-control", this::listen);
+    Daemons.start("streambox-control", this::listen, job::failFatally);
   }
 
   private static Path folder() throws IOException {
@@ -79,7 +79,7 @@ final class ControlSocket implements Closeable {
     try {
       while (true) {
         SocketChannel client = listener.accept();
-        Daemons.start("streambox-control", () -> serve(client));
+        Daemons.start("streambox-control", () -> serve(client), job::failFatally);
       }
     } catch (IOException e) {
       LOG.debug("No longer listening at {}", path, e);

@@ -14,6 +14,9 @@ final class Finalizers {
 
   private final List<Pending> pending = new ArrayList<>();
 
+  /** How many of the first of those the latest checkpoint has the input of. */
+  private int covered;
+
   synchronized void add(int node, long task, Runnable finalizer) {
     pending.add(new Pending(node, task, finalizer));
   }
@@ -22,7 +25,21 @@ final class Finalizers {
     return pending.isEmpty();
   }
 
-  /** For a snapshot, which has all that the job holds, or for a job that has finished. */
+  /** As a checkpoint is taken, which has all that the job holds. */
+  synchronized void markCovered() {
+    covered = pending.size();
+  }
+
+  /** Once that checkpoint has been stored. If it never is, they are left for the next. */
+  synchronized List<Runnable> takeCovered() {
+    List<Pending> safe = pending.subList(0, covered);
+    List<Runnable> taken = safe.stream().map(Pending::finalizer).toList();
+    safe.clear();
+    covered = 0;
+    return taken;
+  }
+
+  /** For a job without checkpoints that has finished, or has stopped at a savepoint. */
   List<Runnable> takeAll() {
     return take(any -> true);
   }

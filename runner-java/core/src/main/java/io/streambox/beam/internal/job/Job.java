@@ -1,9 +1,11 @@
 package io.streambox.beam.internal.job;
 
 import io.streambox.beam.internal.options.JobSettings;
-import io.streambox.beam.internal.options.Recovery;
 import io.streambox.beam.internal.page.JobPage;
 import io.streambox.beam.internal.page.WatchedJob;
+import io.streambox.beam.internal.proto.Node;
+import io.streambox.beam.internal.proto.Stored;
+import io.streambox.beam.internal.snapshot.StoredSnapshot;
 import io.streambox.beam.internal.status.JobStatus;
 import io.streambox.beam.internal.status.UserMetric;
 import java.io.IOException;
@@ -12,10 +14,12 @@ import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.List;
 import java.util.Objects;
+import java.util.OptionalLong;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.Supplier;
 import org.apache.beam.model.jobmanagement.v1.JobApi;
 import org.apache.beam.sdk.metrics.MetricQueryResults;
 import org.apache.beam.sdk.metrics.MetricResults;
@@ -36,9 +40,6 @@ public final class Job implements RunningJob, WatchedJob {
   private static final Logger LOG = LoggerFactory.getLogger(Job.class);
   private static final AtomicInteger JOB_COUNT = new AtomicInteger();
 
-  /** How long a JVM that is exiting waits for the last checkpoint. */
-  private static final long MOST_SUSPENDING_SECONDS = 120;
-
   private static final int MOST_ERRORS_KEPT = 10;
 
   /** Makes an attempt that has not started. */
@@ -52,9 +53,12 @@ public final class Job implements RunningJob, WatchedJob {
   private final int number = JOB_COUNT.incrementAndGet();
   private final String name = "streambox-" + number;
   private final ResultWatch watch = new ResultWatch();
-  private final Thread onExit = new Thread(this::suspend, name + "-exit");
-  private final CountDownLatch cancelled = new CountDownLatch(1);
+
+  /** Ends the wait before a restart. */
+  private final CountDownLatch stopping = new CountDownLatch(1);
+
   private final CountDownLatch ended = new CountDownLatch(1);
+  private final ExitHook onExit = new ExitHook(name + "-exit", this::suspend, ended);
   private final Monitor monitor;
   private final JobPage.@Nullable Listing listing;
 
@@ -62,6 +66,7 @@ public final class Job implements RunningJob, WatchedJob {
   private Attempt attempt;
   private State verdict = State.RUNNING;
   private @Nullable Throwable failure;
+  private boolean isCancelled;
   private boolean isDraining;
   private boolean isSuspending;
   private final Deque<JobStatus.Failure> errors = new ArrayDeque<>();
@@ -79,9 +84,13 @@ public final class Job implements RunningJob, WatchedJob {
   /**
    * Throws whatever keeps the first attempt from being made. Otherwise it takes over the listing.
    */
-  static Job start(JobSettings settings, Attempts attempts, JobPage.@Nullable Listing listing) {
+  static Job start(
+      JobSettings settings,
+      Supplier<Stored.Connectors> connectors,
+      Attempts attempts,
+      JobPage.@Nullable Listing listing) {
     MetricsEnvironment.setMetricsSupported(true);
-    Origin origin = new Origin(settings.recovery());
+    Origin origin = new Origin(settings.recovery(), connectors);
     Job job;
     try {
       job = new Job(settings, origin, attempts, listing);
@@ -90,7 +99,7 @@ public final class Job implements RunningJob, WatchedJob {
       throw e;
     }
     if (settings.recovery().takesCheckpoints()) {
-      Runtime.getRuntime().addShutdownHook(job.onExit);
+      job.onExit.register();
     }
     if (settings.recovery().beginsDraining()) {
       job.beginDraining();
@@ -98,7 +107,7 @@ public final class Job implements RunningJob, WatchedJob {
     if (listing != null) {
       listing.show(job);
     }
-    job.monitor.start(job.name + "-monitor");
+    job.monitor.start(job.name + "-monitor", job::failFatally);
     ControlSocket control = job.openControl();
     Thread supervisor = new Thread(() -> job.supervise(control), job.name);
     supervisor.setDaemon(false);
@@ -119,33 +128,73 @@ public final class Job implements RunningJob, WatchedJob {
     }
   }
 
+  /** For an Error on one of the job's threads that runs no task. */
+  void failFatally(Error error) {
+    current().fail(error);
+  }
+
+  /** Whatever is thrown, even with no heap left, the job gets a verdict and its waiters return. */
   private void supervise(@Nullable ControlSocket control) {
+    Throwable cause = null;
+    try {
+      cause = runAttempts();
+    } catch (Throwable e) {
+      cause = e;
+      current().fail(e);
+    }
+    try {
+      cleanUp(cause);
+    } catch (Throwable e) {
+      cause = cause != null ? cause : e;
+    }
+    try {
+      end(cause, control);
+    } finally {
+      if (cause != null) {
+        watch.reportIfUnwatched(cause);
+      }
+    }
+  }
+
+  /** Returns why the last one failed, if it did. */
+  private @Nullable Throwable runAttempts() {
+    RestartStrategy strategy = new RestartStrategy(settings.recovery());
     Throwable cause = current().run();
-    Recovery recovery = settings.recovery();
-    for (long retry = 1; cause != null && retry <= recovery.retries() && canRetry(); retry++) {
+    for (Attempt judged = null; cause != null && canRetry(); ) {
+      // A restart may fail before it has an attempt of its own.
+      boolean wasHealthy = !current().equals(judged) && current().snapshots.wasHealthy();
+      judged = current();
+      long nowMillis = TimeUnit.NANOSECONDS.toMillis(System.nanoTime());
+      OptionalLong delay =
+          strategy.delayMillisAfter(
+              new RestartStrategy.Failure(cause, wasHealthy, position(), nowMillis));
+      if (delay.isEmpty()) {
+        break;
+      }
       noteError(cause);
       LOG.warn(
-          "{}. Restarting, for time {} of {}",
+          "{}. Restarting in {} ms",
           JobFailedException.of(cause).getMessage(),
-          retry,
-          recovery.retries(),
+          delay.getAsLong(),
           cause);
-      boolean isCancelled =
-          Uninterruptibles.awaitUninterruptibly(
-              cancelled, recovery.retryDelayMillis(), TimeUnit.MILLISECONDS);
-      cause = isCancelled ? null : restart();
+      boolean isStopped =
+          Uninterruptibles.awaitUninterruptibly(stopping, delay.getAsLong(), TimeUnit.MILLISECONDS);
+      cause = isStopped ? null : restart();
     }
-    end(cause);
-    try {
-      if (control != null) {
-        control.close();
-      }
-    } catch (IOException e) {
-      LOG.warn("Could not remove the job's control socket", e);
-    }
-    if (cause != null) {
-      watch.reportIfUnwatched(JobFailedException.of(cause));
-    }
+    return cause;
+  }
+
+  /** Where in its input the next attempt would begin, or null at the start. */
+  private @Nullable Object position() {
+    StoredSnapshot checkpoint = origin.checkpoint();
+    List<Node> nodes = current().plan.enginePlan().getNodesList();
+    return checkpoint == null
+        ? null
+        : checkpoint.positionOf(
+            node ->
+                node < nodes.size()
+                    && (nodes.get(node).getInputsCount() == 0
+                        || nodes.get(node).getStage().getSplittable()));
   }
 
   private synchronized void noteError(Throwable cause) {
@@ -174,7 +223,7 @@ public final class Job implements RunningJob, WatchedJob {
     monitor.noteRestart(next);
     synchronized (this) {
       attempt = next;
-      if (cancelled.getCount() == 0 || isSuspending) {
+      if (isCancelled || isSuspending) {
         next.cancel();
       } else if (isDraining) {
         next.drain();
@@ -183,24 +232,24 @@ public final class Job implements RunningJob, WatchedJob {
     return next.run();
   }
 
-  private void end(@Nullable Throwable cause) {
-    monitor.stop();
-    Attempt last = current();
-    boolean hasSnapshots = origin.folder != null || !origin.taken.summary().latest().isEmpty();
-    last.plan
-        .temporaryFolders()
-        .forEach(folder -> folder.remove(hasSnapshots && !last.hasFinished()));
-    origin.close();
-    try {
-      Runtime.getRuntime().removeShutdownHook(onExit);
-    } catch (IllegalStateException exiting) {
-      LOG.debug("The JVM is already exiting", exiting);
+  private void cleanUp(@Nullable Throwable cause) {
+    try (origin) {
+      monitor.stop();
+      Attempt last = current();
+      boolean hasSnapshots = origin.folder != null || !origin.taken.summary().latest().isEmpty();
+      last.plan
+          .temporaryFolders()
+          .forEach(folder -> folder.remove(hasSnapshots && !last.hasFinished()));
     }
+    onExit.unregister();
     if (cause != null) {
       noteError(cause);
       JobFailedException thrown = JobFailedException.of(cause);
       LOG.error(thrown.getMessage(), thrown.getCause());
     }
+  }
+
+  private void end(@Nullable Throwable cause, @Nullable ControlSocket control) {
     synchronized (this) {
       failure = cause;
       verdict = cause != null ? State.FAILED : attempt.hasFinished() ? State.DONE : State.CANCELLED;
@@ -211,6 +260,13 @@ public final class Job implements RunningJob, WatchedJob {
       }
     } finally {
       ended.countDown();
+    }
+    try {
+      if (control != null) {
+        control.close();
+      }
+    } catch (IOException e) {
+      LOG.warn("Could not remove the job's control socket", e);
     }
   }
 
@@ -238,7 +294,7 @@ public final class Job implements RunningJob, WatchedJob {
   private synchronized String describeState() {
     if (verdict != State.RUNNING) {
       return verdict.name();
-    } else if (cancelled.getCount() == 0) {
+    } else if (isCancelled) {
       return "CANCELLING";
     } else if (attempt.hasFailed()) {
       return "FAILING";
@@ -246,16 +302,10 @@ public final class Job implements RunningJob, WatchedJob {
     return isDraining ? "DRAINING" : "RUNNING";
   }
 
-  /** On SIGTERM, or any other orderly exit. */
-  private void suspend() {
-    synchronized (this) {
-      isSuspending = true;
-      attempt.snapshots.suspend();
-    }
-    if (!Uninterruptibles.awaitUninterruptibly(ended, MOST_SUSPENDING_SECONDS, TimeUnit.SECONDS)) {
-      LOG.warn(
-          "Exiting without a last checkpoint, which has taken over {} s", MOST_SUSPENDING_SECONDS);
-    }
+  private synchronized void suspend() {
+    isSuspending = true;
+    stopping.countDown();
+    attempt.snapshots.suspend();
   }
 
   @Override
@@ -277,7 +327,8 @@ public final class Job implements RunningJob, WatchedJob {
 
   @Override
   public synchronized void beginCancelling() {
-    cancelled.countDown();
+    isCancelled = true;
+    stopping.countDown();
     attempt.cancel();
   }
 

@@ -7,14 +7,19 @@ import io.streambox.beam.internal.options.JobSettings;
 import io.streambox.beam.internal.options.WorkerEndpoint;
 import io.streambox.beam.internal.page.JobPage;
 import io.streambox.beam.internal.proto.Plan;
+import io.streambox.beam.internal.proto.Stored;
 import io.streambox.beam.internal.proto.WorkerApi;
 import io.streambox.beam.internal.remote.RemoteEngine;
 import io.streambox.beam.internal.snapshot.Restoration;
+import io.streambox.beam.internal.translate.Connectors;
 import io.streambox.beam.internal.translate.Explanation;
 import io.streambox.beam.internal.translate.JobPlan;
 import io.streambox.beam.internal.translate.PipelineTranslator;
+import io.streambox.beam.internal.translate.Requirements;
 import java.util.function.Consumer;
+import java.util.function.Supplier;
 import org.apache.beam.model.pipeline.v1.RunnerApi;
+import org.apache.beam.vendor.guava.v32_1_2_jre.com.google.common.base.Suppliers;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -34,6 +39,7 @@ public final class Launcher {
       String defaultEnvironment,
       JobSettings settings,
       Consumer<String> explanations) {
+    Requirements.check(pipeline);
     settings.flink().notices().forEach(LOG::warn);
     Integer port = settings.uiPort();
     if (settings.flink().isOnCluster()) {
@@ -53,13 +59,14 @@ public final class Launcher {
           }
           return new Attempt(plan, settings, engine, origin, restoration, name);
         };
+    Supplier<Stored.Connectors> connectors = Suppliers.memoize(() -> Connectors.of(pipeline));
     if (port == null) {
-      return Job.start(settings, attempts, null);
+      return Job.start(settings, connectors, attempts, null);
     }
-    JobPage.Listing listing = JobPage.list(port);
+    JobPage.Listing listing = JobPage.list(port, settings.allowsOtherUsers());
     try {
       explanations.accept("StreamBox's job page is at " + listing.address() + "\n");
-      return Job.start(settings, attempts, listing);
+      return Job.start(settings, connectors, attempts, listing);
     } catch (RuntimeException | Error e) {
       listing.close();
       throw e;

@@ -8,8 +8,10 @@ import io.streambox.beam.internal.status.ProgressLine;
 import io.streambox.beam.internal.status.SnapshotLog;
 import io.streambox.beam.internal.status.StallWatch;
 import io.streambox.beam.internal.threads.Daemons;
+import java.util.List;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.TimeUnit;
+import java.util.function.Consumer;
 import org.apache.beam.vendor.guava.v32_1_2_jre.com.google.common.util.concurrent.Uninterruptibles;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -30,14 +32,17 @@ final class Monitor {
     final int restarts;
     private final PlanFigures figures;
     private final StallWatch stalls;
-    private final InputProgress progress = new InputProgress();
+    private final InputProgress progress;
     private @Nullable Observation last;
 
     Watch(Attempt attempt, int restarts) {
       this.attempt = attempt;
       this.restarts = restarts;
+      this.progress = new InputProgress(attempt::fail);
       this.figures = new PlanFigures(attempt.plan);
-      this.stalls = new StallWatch(attempt.plan.enginePlan(), attempt.plan.layouts());
+      this.stalls =
+          new StallWatch(
+              attempt.plan.enginePlan(), attempt.plan.layouts(), attempt.plan.isBounded());
     }
 
     synchronized Observation look(boolean mustBeNew) {
@@ -66,8 +71,8 @@ final class Monitor {
     this.watch = new Watch(first, 0);
   }
 
-  void start(String threadName) {
-    Daemons.start(threadName, this::run);
+  void start(String threadName, Consumer<Error> onError) {
+    Daemons.start(threadName, this::run, onError);
   }
 
   void noteRestart(Attempt next) {
@@ -130,6 +135,7 @@ final class Monitor {
           current.figures.nodes(hasEnded),
           current.figures.memory(),
           progress,
+          hasEnded ? List.of() : current.attempt.workers.waitingSteps.advice(),
           snapshots.summary());
     }
   }

@@ -1,17 +1,23 @@
 package io.streambox.beam.internal.job;
 
 import io.streambox.beam.internal.options.Recovery;
+import io.streambox.beam.internal.proto.Stored;
 import io.streambox.beam.internal.snapshot.CheckpointFolder;
 import io.streambox.beam.internal.snapshot.Restoration;
 import io.streambox.beam.internal.snapshot.StoredSnapshot;
 import io.streambox.beam.internal.status.SnapshotLog;
+import io.streambox.beam.internal.translate.Connectors;
 import io.streambox.beam.internal.translate.JobPlan;
 import java.io.Closeable;
 import java.io.IOException;
 import java.nio.file.AccessDeniedException;
 import java.nio.file.FileAlreadyExistsException;
+import java.nio.file.Files;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
+import java.util.List;
+import java.util.Objects;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -22,10 +28,18 @@ final class Origin implements Closeable {
 
   final @Nullable CheckpointFolder folder;
   final SnapshotLog taken = new SnapshotLog();
+  final Supplier<Stored.Connectors> connectors;
   private final Recovery flags;
   private String beganFrom = "";
 
-  Origin(Recovery flags) {
+  /** Until an attempt has been made, the folder's checkpoints are those of an earlier run. */
+  private boolean hasBegun;
+
+  /** The newest that this run has taken or resumed from. */
+  private volatile @Nullable StoredSnapshot checkpoint;
+
+  Origin(Recovery flags, Supplier<Stored.Connectors> connectors) {
+    this.connectors = connectors;
     this.flags = flags;
     try {
       this.folder = flags.folder() == null ? null : CheckpointFolder.open(flags.folder());
@@ -39,6 +53,14 @@ final class Origin implements Closeable {
     return beganFrom;
   }
 
+  @Nullable StoredSnapshot checkpoint() {
+    return checkpoint;
+  }
+
+  void noteCheckpoint(StoredSnapshot published) {
+    checkpoint = published;
+  }
+
   /**
    * Null if the job begins from nothing. A savepoint gives way to the checkpoints of a job that
    * began from it, so that one command line serves for every restart.
@@ -46,13 +68,11 @@ final class Origin implements Closeable {
    * @throws IllegalArgumentException if what it should begin from cannot be restored
    */
   @Nullable Restoration restorationFor(JobPlan plan) {
-    StoredSnapshot checkpoint = newestCheckpoint();
-    Path savepoint = flags.savepoint();
-    boolean resumes =
-        checkpoint != null
-            && (savepoint == null
-                || savepoint.toString().equals(checkpoint.manifest().getBeganFrom()));
-    StoredSnapshot chosen = resumes || savepoint == null ? checkpoint : savepoint(savepoint);
+    Path savepoint = namesOwnFolder(flags.savepoint()) ? null : flags.savepoint();
+    StoredSnapshot resumed = hasBegun ? ownCheckpoint() : earlierRunsCheckpoint(savepoint);
+    hasBegun = true;
+    checkpoint = resumed;
+    StoredSnapshot chosen = resumed != null || savepoint == null ? resumed : savepoint(savepoint);
     if (chosen == null) {
       return null;
     }
@@ -62,13 +82,62 @@ final class Origin implements Closeable {
     // A warning, so that it shows however quiet the logging is.
     LOG.warn(
         "Resuming from the {} {}, taken at {}{}",
-        resumes ? "checkpoint" : "savepoint",
+        resumed != null ? "checkpoint" : "savepoint",
         chosen.file(),
         java.time.Instant.ofEpochMilli(chosen.manifest().getTakenAt()),
         chosen.manifest().getHadFinished()
             ? ". That job had finished, so its steps have nothing more to do"
             : "");
     return restoration;
+  }
+
+  /** That is how a user asks to resume although the sources or sinks have changed. */
+  private boolean namesOwnFolder(@Nullable Path savepoint) {
+    try {
+      return folder != null && savepoint != null && Files.isSameFile(savepoint, folder.path);
+    } catch (IOException absent) {
+      return false;
+    }
+  }
+
+  /** Null if this run has yet to take or resume from any. */
+  private @Nullable StoredSnapshot ownCheckpoint() {
+    StoredSnapshot newest = checkpoint == null ? null : newestCheckpoint();
+    if (checkpoint != null && newest == null) {
+      throw unusable(
+          "streamboxCheckpointDir",
+          flags.folder(),
+          new IOException("the job's checkpoints have been removed"));
+    }
+    return newest;
+  }
+
+  /** Null unless this run is to go on from it. */
+  private @Nullable StoredSnapshot earlierRunsCheckpoint(@Nullable Path savepoint) {
+    StoredSnapshot newest = newestCheckpoint();
+    if (newest == null) {
+      return null;
+    }
+    Stored.Manifest manifest = newest.manifest();
+    if (manifest.getHadFinished()
+        || (savepoint != null && !savepoint.toString().equals(manifest.getBeganFrom()))) {
+      LOG.info("Not resuming from {}, whose job had finished or had another start", newest.file());
+      Objects.requireNonNull(folder).keepNone();
+      return null;
+    }
+    List<String> changes =
+        manifest.hasConnectors() && !namesOwnFolder(flags.savepoint())
+            ? Connectors.changes(manifest.getConnectors(), connectors.get())
+            : List.of();
+    if (!changes.isEmpty()) {
+      throw new IllegalArgumentException(
+          """
+          %1$s has the checkpoints of an unfinished job with other sources or sinks:
+            - %2$s
+          To start afresh, use another directory or empty this one. To resume that job, whose sources go on as they were configured then, add --savepointPath=%1$s"""
+              .formatted(flags.folder(), String.join("\n  - ", changes)));
+    }
+    return newest;
   }
 
   private @Nullable StoredSnapshot newestCheckpoint() {

@@ -42,9 +42,16 @@ public final class ResultWatch {
     }
     if (!watched) {
       Thread self = Thread.currentThread();
-      self.getUncaughtExceptionHandler().uncaughtException(self, failure);
-      if (Thread.getAllStackTraces().keySet().stream().noneMatch(ResultWatch::keepsProcessAlive)) {
-        System.exit(1);
+      // With no heap left, neither of these may get as far as an answer.
+      boolean isLast = true;
+      try {
+        self.getUncaughtExceptionHandler().uncaughtException(self, JobFailedException.of(failure));
+        isLast =
+            Thread.getAllStackTraces().keySet().stream().noneMatch(ResultWatch::keepsProcessAlive);
+      } finally {
+        if (isLast) {
+          System.exit(1);
+        }
       }
     }
   }

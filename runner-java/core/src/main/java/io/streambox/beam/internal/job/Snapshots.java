@@ -1,8 +1,10 @@
 package io.streambox.beam.internal.job;
 
+import io.streambox.beam.internal.access.PrivateFiles;
 import io.streambox.beam.internal.engine.Outcome;
 import io.streambox.beam.internal.engine.Page;
 import io.streambox.beam.internal.engine.Task;
+import io.streambox.beam.internal.options.Recovery;
 import io.streambox.beam.internal.proto.Stored;
 import io.streambox.beam.internal.snapshot.CheckpointFolder;
 import io.streambox.beam.internal.snapshot.Disk;
@@ -13,7 +15,6 @@ import io.streambox.beam.internal.threads.Daemons;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.ByteBuffer;
-import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
@@ -24,6 +25,7 @@ import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.locks.LockSupport;
 import org.apache.beam.vendor.guava.v32_1_2_jre.com.google.common.util.concurrent.Futures;
 import org.apache.beam.vendor.guava.v32_1_2_jre.com.google.common.util.concurrent.Uninterruptibles;
 import org.jspecify.annotations.Nullable;
@@ -39,6 +41,12 @@ final class Snapshots {
   private static final Logger LOG = LoggerFactory.getLogger(Snapshots.class);
 
   private static final long SETTLING_POLL_MILLIS = 50;
+
+  /** A checkpoint this far into an attempt shows that its restart has worked. */
+  private static final long HEALTHY_AFTER_MILLIS = 5000;
+
+  /** The engine asks again at once for a checkpoint that it cannot go on without. */
+  private static final long LONGEST_PAUSE_AFTER_FAILURE_MILLIS = 1000;
 
   /** {@code done} gets the savepoint's own folder, which is made in {@code parent}. */
   private record Savepoint(Path parent, boolean stops, CompletableFuture<Path> done) {}
@@ -62,8 +70,11 @@ final class Snapshots {
   /** The supervisor's. */
   private long nextSettlingPollMillis;
 
-  /** The writer's. */
+  // The writer's.
   private Map<Long, Stored.Manifest.Piece> lastPieces = Map.of();
+  private long failuresInARow;
+
+  private volatile boolean wasHealthy;
 
   Snapshots(Attempt attempt, Origin origin, @Nullable Restoration restoration, String name) {
     this.attempt = attempt;
@@ -117,6 +128,11 @@ final class Snapshots {
   /** Whether it is to end at its next checkpoint, as after a savepoint that stops it. */
   synchronized boolean isSuspending() {
     return isSuspending;
+  }
+
+  /** Whether the attempt ran for a while, and then took a checkpoint. */
+  boolean wasHealthy() {
+    return wasHealthy;
   }
 
   /** Must be called before the task completes, so that the next snapshot is sure to cover it. */
@@ -188,6 +204,7 @@ final class Snapshots {
             .setKeyGroups(attempt.settings.keyGroups())
             .setWasDraining(task.has(Task.DRAINS))
             .setHadFinished(task.has(Task.ENDS_JOB))
+            .setConnectors(origin.connectors.get())
             .addAllParts(attempt.plan.parts().get());
     for (int node = 0; node < manifest.getPartsCount(); node++) {
       if (attempt.plan.enginePlan().getNodes(node).hasSource()) {
@@ -209,7 +226,10 @@ final class Snapshots {
       wanted = isForSavepoint ? savepoint : null;
     }
     // A crash would go back to the last checkpoint, and not to a savepoint.
-    List<Runnable> covered = wanted == null ? finalizers.takeAll() : List.of();
+    if (wanted == null) {
+      finalizers.markCovered();
+    }
+    boolean showsHealth = attempt.clock.millis() >= HEALTHY_AFTER_MILLIS;
     Page first = attempt.engine.readSnapshot(task);
     var unused =
         inWriter(
@@ -217,13 +237,13 @@ final class Snapshots {
               if (wanted != null) {
                 writeSavepoint(task, first, manifest, wanted);
               } else {
-                writeCheckpoint(task, first, manifest, covered);
+                writeCheckpoint(task, first, manifest, showsHealth);
               }
             });
   }
 
   private void writeCheckpoint(
-      Task task, Page first, Stored.Manifest.Builder manifest, List<Runnable> covered) {
+      Task task, Page first, Stored.Manifest.Builder manifest, boolean showsHealth) {
     CheckpointFolder folder = Objects.requireNonNull(origin.folder);
     boolean isWasteful;
     try (SnapshotWriter out =
@@ -231,14 +251,20 @@ final class Snapshots {
       StoredSnapshot published = write(task, first, out);
       LOG.debug("Took the checkpoint {}", published.file());
       lastPieces = out.pieces();
+      origin.noteCheckpoint(published);
       folder.add(published);
       origin.taken.add(published, false);
       isWasteful = folder.isWasteful();
     } catch (IOException e) {
-      throw new UncheckedIOException(
-          "Could not write a checkpoint in " + folder.path + ": " + Origin.describe(e), e);
+      tolerate(
+          task,
+          new UncheckedIOException(
+              "Could not write a checkpoint in " + folder.path + ": " + Origin.describe(e), e));
+      return;
     }
-    covered.forEach(Runnable::run);
+    failuresInARow = 0;
+    wasHealthy |= showsHealth;
+    finalizers.takeCovered().forEach(Runnable::run);
     boolean stops;
     synchronized (this) {
       awaitsCheckpoint = false;
@@ -252,6 +278,23 @@ final class Snapshots {
     }
   }
 
+  /** What a failed checkpoint would have acknowledged waits for the next, which is a whole one. */
+  private void tolerate(Task task, UncheckedIOException failure) {
+    Recovery flags = attempt.settings.recovery();
+    attempt.checkNotStopped();
+    if (++failuresInARow > flags.tolerableCheckpointFailures() || task.has(Task.HALTS)) {
+      throw failure;
+    }
+    LOG.warn("{}. The job goes on, and will try again", failure.getMessage());
+    LockSupport.parkNanos(
+        TimeUnit.MILLISECONDS.toNanos(
+            Math.min(flags.intervalMillis(), LONGEST_PAUSE_AFTER_FAILURE_MILLIS)));
+    synchronized (this) {
+      awaitsCheckpoint = false;
+    }
+    attempt.engine.complete(task, Outcome.NONE);
+  }
+
   /** If it fails, the job goes on. */
   private void writeSavepoint(
       Task task, Page first, Stored.Manifest.Builder manifest, Savepoint wanted) {
@@ -259,7 +302,7 @@ final class Snapshots {
     Path folder = wanted.parent.resolve("savepoint-" + id.substring(0, id.indexOf('-')));
     IOException failure = null;
     try (SnapshotWriter out =
-        new SnapshotWriter(disk, Files.createDirectories(folder), 1, manifest, Map.of())) {
+        new SnapshotWriter(disk, PrivateFiles.createFolder(folder), 1, manifest, Map.of())) {
       origin.taken.add(write(task, first, out), true);
     } catch (IOException e) {
       failure =

@@ -9,6 +9,9 @@ import io.streambox.beam.internal.stage.Stage;
 import io.streambox.beam.internal.step.CoarseClock;
 import io.streambox.beam.internal.step.StepFailure;
 import io.streambox.beam.internal.step.ThreadMetrics;
+import java.lang.management.ManagementFactory;
+import java.lang.management.ThreadInfo;
+import java.lang.management.ThreadMXBean;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -23,7 +26,10 @@ import org.jspecify.annotations.Nullable;
 final class Worker implements Stage.Host {
   private static final long PAUSE_NANOS = TimeUnit.MICROSECONDS.toNanos(200);
 
-  private record Running(long task, Stage.Runner runner, boolean isCompiled) {}
+  /** A thread that has had less than this part of a processor may be waiting. */
+  private static final int IDLE_DIVISOR = 4;
+
+  private record Running(long task, Stage stage, Stage.Runner runner) {}
 
   private final Attempt attempt;
   private final ThreadMetrics metrics;
@@ -33,7 +39,11 @@ final class Worker implements Stage.Host {
   private boolean tearingDown;
   private int openHarnessBundles;
   private volatile @Nullable Running running;
-  private @Nullable List<Long> lastPosition;
+
+  // Of the thread that looks at it.
+  private long lastCpuNanos;
+  private long lastLookNanos = System.nanoTime();
+  private boolean isWaiting;
 
   Worker(Attempt attempt, String name) {
     this.attempt = attempt;
@@ -57,21 +67,31 @@ final class Worker implements Stage.Host {
 
   private void run() {
     MetricsEnvironment.setCurrentContainer(metrics);
-    boolean dismissed = false;
     try {
-      for (Task task; !dismissed && (task = engine().next()) != null; ) {
+      for (Task task; (task = engine().next()) != null; ) {
         execute(task);
         metrics.commit();
-        dismissed = attempt.workers.dismissOne();
       }
-      if (!dismissed && attempt.isSucceeding()) {
+      if (attempt.isSucceeding()) {
         attempt.snapshots.acknowledgeTheRest();
       }
     } catch (Throwable e) {
       attempt.fail(e);
     } finally {
+      exit();
+    }
+  }
+
+  private void exit() {
+    try {
       tearDown();
-      attempt.workers.exited(this, dismissed);
+    } catch (Throwable e) {
+      attempt.fail(e);
+    } finally {
+      // It may be these DoFns that have filled the heap.
+      running = null;
+      runners.clear();
+      attempt.workers.exited(this);
     }
   }
 
@@ -89,7 +109,7 @@ final class Worker implements Stage.Host {
     Stage stage = attempt.plan.stageFor(task);
     Stage.Runner runner = runners.computeIfAbsent(stage, absent -> absent.newRunner(this));
     Running outer = running;
-    running = new Running(task.id(), runner, stage instanceof CompiledStage);
+    running = new Running(task.id(), stage, runner);
     Outcome outcome = runner.run(task);
     List<Runnable> finalizers = runner.takeFinalizers();
     if (!finalizers.isEmpty()
@@ -103,21 +123,49 @@ final class Worker implements Stage.Host {
     running = outer;
   }
 
-  /**
-   * Whether it has been at one element, or waiting for one, all that time. For one other thread.
-   */
-  boolean isStuckSinceLastAsked() {
+  /** What another thread sees of it. Two are equal if it has been at one element all that time. */
+  record Position(long task, long progress) {}
+
+  /** Null unless it is in user code. For any thread. */
+  @Nullable Position position() {
     Running now = running;
-    List<Long> position = now == null ? null : List.of(now.task(), now.runner().progress());
-    boolean stuck = position != null && position.equals(lastPosition);
-    lastPosition = position;
-    return stuck;
+    return now == null ? null : new Position(now.task(), now.runner().progress());
+  }
+
+  /** Finds out whether it is computing or waiting. For one other thread, as the next two are. */
+  void look() {
+    ThreadMXBean threads = ManagementFactory.getThreadMXBean();
+    long cpuNanos = threads.getThreadCpuTime(thread.getId());
+    long nanos = System.nanoTime();
+    boolean wasIdle = IDLE_DIVISOR * (cpuNanos - lastCpuNanos) < nanos - lastLookNanos;
+    lastCpuNanos = cpuNanos;
+    lastLookNanos = nanos;
+    // One that a busy machine is not running has used no time either. A socket's read is native.
+    ThreadInfo seen = wasIdle ? threads.getThreadInfo(thread.getId()) : null;
+    isWaiting =
+        seen != null && (seen.getThreadState() != Thread.State.RUNNABLE || seen.isInNative());
+  }
+
+  boolean isWaiting() {
+    return isWaiting;
+  }
+
+  /**
+   * The compiled step that it waits in, or null. A source that waits for records does not count.
+   */
+  @Nullable String waitingStep() {
+    Running now = running;
+    if (!isWaiting || now == null || !(now.stage() instanceof CompiledStage compiled)) {
+      return null;
+    }
+    String step = metrics.stepName();
+    return step.equals(compiled.rootName()) ? null : step;
   }
 
   /** Adds the step that it is in by its task's id, if that is known. For any thread. */
   void addStepTo(Map<Long, String> steps) {
     Running now = running;
-    if (now != null && now.isCompiled()) {
+    if (now != null && now.stage() instanceof CompiledStage) {
       steps.put(now.task(), metrics.stepName());
     }
   }

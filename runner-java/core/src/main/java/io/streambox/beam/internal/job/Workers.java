@@ -1,25 +1,29 @@
 package io.streambox.beam.internal.job;
 
-import com.sun.management.OperatingSystemMXBean;
-import java.lang.management.ManagementFactory;
+import io.streambox.beam.internal.status.WaitingSteps;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.concurrent.TimeUnit;
+import java.util.Objects;
 import org.apache.beam.runners.core.metrics.MetricsContainerStepMap;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /**
- * A job's threads. If user code blocks them all, spares are added so that other work goes on, and
- * those leave again as the others come back. Thread-safe.
+ * A job's threads, each of which has its own instance of every DoFn that it runs. So their number
+ * is the parallelism, with one exception. User code that blocks them all for long may be waiting
+ * for another step, and then a spare is added. The engine keeps it from a stage that has them all.
+ * Thread-safe.
  */
 final class Workers {
-  private static final long LOOK_EVERY_MILLIS = 500;
-  private static final int MOST_SPARES = 256;
+  private static final Logger LOG = LoggerFactory.getLogger(Workers.class);
+  private static final long LOOK_EVERY_MILLIS = 100;
+  private static final long SPARE_AFTER_MILLIS = 5000;
+  private static final int MOST_SPARES = 4;
 
-  /** A process that has used less than this much of one core is waiting, not working. */
-  private static final double IDLE_CORES = 0.25;
-
+  final WaitingSteps waitingSteps;
   private final Attempt attempt;
   private final String name;
   private final Runnable onAllExited;
@@ -29,15 +33,17 @@ final class Workers {
   private final MetricsContainerStepMap exitedAttempted = new MetricsContainerStepMap();
   private final MetricsContainerStepMap exitedCommitted = new MetricsContainerStepMap();
   private int started;
-  private int blocked;
-  private int leaving;
-  private long lastLookMillis;
-  private long lastCpuNanos;
+
+  // The supervisor's.
+  private long nextLookMillis = LOOK_EVERY_MILLIS;
+  private List<Worker.@Nullable Position> positions = List.of();
+  private long movedMillis;
 
   Workers(Attempt attempt, String name, Runnable onAllExited) {
     this.attempt = attempt;
     this.name = name;
     this.onAllExited = onAllExited;
+    this.waitingSteps = new WaitingSteps(attempt.settings.threads());
   }
 
   void start() {
@@ -58,52 +64,55 @@ final class Workers {
         worker.start();
       } catch (OutOfMemoryError noMoreThreads) {
         attempt.fail(noMoreThreads);
-        exited(worker, false);
+        exited(worker);
       }
     }
   }
 
   /** Called often, by one thread. */
-  void addSparesIfAllAreBlocked() {
-    if (attempt.settings.addsSpareThreads() && !attempt.clock.hasExpired()) {
-      startMore(sparesNeeded());
+  void watchForWaits() {
+    if (attempt.clock.hasExpired() || attempt.clock.millis() < nextLookMillis) {
+      return;
     }
-  }
-
-  private synchronized int sparesNeeded() {
-    long elapsedMillis = attempt.clock.millis() - lastLookMillis;
-    if (elapsedMillis < LOOK_EVERY_MILLIS) {
-      return 0;
-    }
-    long cpuNanos =
-        ManagementFactory.getPlatformMXBean(OperatingSystemMXBean.class).getProcessCpuTime();
-    boolean waiting =
-        cpuNanos - lastCpuNanos < IDLE_CORES * TimeUnit.MILLISECONDS.toNanos(elapsedMillis);
-    lastLookMillis += elapsedMillis;
-    lastCpuNanos = cpuNanos;
-    blocked = (int) live.stream().filter(Worker::isStuckSinceLastAsked).count();
-    return waiting && blocked == live.size()
-        ? Math.min(blocked, attempt.settings.threads() + MOST_SPARES - blocked)
-        : 0;
-  }
-
-  /** Whether a worker that has finished a task is one too many. If so it must exit. */
-  synchronized boolean dismissOne() {
-    boolean surplus = live.size() - leaving - blocked > attempt.settings.threads();
-    leaving += surplus ? 1 : 0;
-    return surplus;
-  }
-
-  void exited(Worker worker, boolean dismissed) {
+    nextLookMillis = attempt.clock.deadlineIn(LOOK_EVERY_MILLIS);
+    List<Worker> all;
     synchronized (this) {
-      leaving -= dismissed ? 1 : 0;
-      worker.metrics().addTo(exitedAttempted, exitedCommitted);
-      live.remove(worker);
-      if (!live.isEmpty()) {
-        return;
-      }
+      all = List.copyOf(live);
     }
-    onAllExited.run();
+    all.forEach(Worker::look);
+    waitingSteps
+        .add(all.stream().map(Worker::waitingStep).filter(Objects::nonNull).toList())
+        .forEach(LOG::warn);
+    if (haveBeenBlockedForLong(all)
+        && attempt.settings.addsSpareThreads()
+        && all.size() < attempt.settings.threads() + MOST_SPARES) {
+      startMore(1);
+    }
+  }
+
+  private boolean haveBeenBlockedForLong(List<Worker> all) {
+    List<Worker.@Nullable Position> now = all.stream().map(Worker::position).toList();
+    if (!now.equals(positions) || now.contains(null) || !all.stream().allMatch(Worker::isWaiting)) {
+      positions = now;
+      movedMillis = attempt.clock.millis();
+    }
+    return attempt.clock.millis() - movedMillis >= SPARE_AFTER_MILLIS;
+  }
+
+  void exited(Worker worker) {
+    boolean isLast = false;
+    try {
+      synchronized (this) {
+        live.remove(worker);
+        isLast = live.isEmpty();
+        worker.metrics().addTo(exitedAttempted, exitedCommitted);
+      }
+    } catch (OutOfMemoryError e) {
+      attempt.fail(e);
+    }
+    if (isLast) {
+      onAllExited.run();
+    }
   }
 
   synchronized void interruptAll() {

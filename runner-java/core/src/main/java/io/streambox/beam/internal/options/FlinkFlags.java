@@ -44,8 +44,7 @@ public final class FlinkFlags {
           "externalizedCheckpointsEnabled",
           "flinkConfDir",
           "minPauseBetweenCheckpoints",
-          "retainExternalizedCheckpointsOnCancellation",
-          "tolerableCheckpointFailureNumber");
+          "retainExternalizedCheckpointsOnCancellation");
 
   private static final String LINEAGE = "streamboxJobLineage";
 

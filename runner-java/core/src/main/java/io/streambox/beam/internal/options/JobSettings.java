@@ -118,6 +118,10 @@ public record JobSettings(
     return flink.isOnCluster() ? 1 : parallelism;
   }
 
+  public boolean allowsOtherUsers() {
+    return options.as(StreamBoxOptions.class).getStreamboxAllowOtherUsers();
+  }
+
   static JsonNode parse(String json) {
     try {
       return new ObjectMapper().readTree(json);

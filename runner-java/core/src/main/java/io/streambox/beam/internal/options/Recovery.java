@@ -11,6 +11,8 @@ import org.jspecify.annotations.Nullable;
  *
  * @param folder null if the job takes no checkpoints, or a cluster keeps them
  * @param savepoint null unless the job is to begin from one, and to read it itself
+ * @param retries null for the default strategy of a job with checkpoints
+ * @param tolerableCheckpointFailures how many may fail in a row without failing the job
  */
 public record Recovery(
     boolean takesCheckpoints,
@@ -19,10 +21,11 @@ public record Recovery(
     @Nullable Path savepoint,
     boolean dropsOwnerlessState,
     boolean beginsDraining,
-    long retries,
-    long retryDelayMillis) {
+    @Nullable Long retries,
+    long retryDelayMillis,
+    long tolerableCheckpointFailures) {
   private static final long DEFAULT_INTERVAL_MILLIS = 10_000;
-  private static final long DEFAULT_RETRIES = 3;
+  private static final long DEFAULT_TOLERABLE_FAILURES = 3;
   private static final long DEFAULT_RETRY_DELAY_MILLIS = 1000;
   private static final long MOST_MILLIS = TimeUnit.DAYS.toMillis(365);
 
@@ -39,6 +42,7 @@ public record Recovery(
       throw new IllegalArgumentException(
           "--checkpointingInterval needs --streamboxCheckpointDir, to keep the checkpoints in");
     }
+    long retries = JobSettings.inRange(flags, "numberOfExecutionRetries", -1, 0, Integer.MAX_VALUE);
     return new Recovery(
         isOurs || interval != -1,
         folder,
@@ -46,14 +50,15 @@ public record Recovery(
         flink.isOnCluster() ? null : path("savepointPath", flink.text("savepointPath")),
         flags.path("allowNonRestoredState").asBoolean(false),
         options.getStreamboxDrain(),
+        retries == -1 && folder != null ? null : Long.valueOf(Math.max(retries, 0)),
+        JobSettings.inRange(
+            flags, "executionRetryDelay", DEFAULT_RETRY_DELAY_MILLIS, 0, MOST_MILLIS),
         JobSettings.inRange(
             flags,
-            "numberOfExecutionRetries",
-            folder == null ? 0 : DEFAULT_RETRIES,
+            "tolerableCheckpointFailureNumber",
+            DEFAULT_TOLERABLE_FAILURES,
             0,
-            Integer.MAX_VALUE),
-        JobSettings.inRange(
-            flags, "executionRetryDelay", DEFAULT_RETRY_DELAY_MILLIS, 0, MOST_MILLIS));
+            Integer.MAX_VALUE));
   }
 
   /** Flink's users write a local path as a URI. */

@@ -27,7 +27,7 @@ public final class JobPage {
   private static final Map<Integer, JobPage> OPEN = new HashMap<>();
 
   private final JobList jobs = new JobList();
-  private final Routes routes = new Routes(jobs);
+  private final Routes routes;
   private final HttpServer server;
   private final ExecutorService threads;
   private final int port;
@@ -72,7 +72,8 @@ public final class JobPage {
     }
   }
 
-  private JobPage(int wantedPort) throws IOException {
+  private JobPage(int wantedPort, boolean allowsOtherUsers) throws IOException {
+    routes = new Routes(jobs, allowsOtherUsers);
     server =
         HttpServer.create(
             new InetSocketAddress(InetAddress.getByAddress(new byte[] {127, 0, 0, 1}), wantedPort),
@@ -90,15 +91,20 @@ public final class JobPage {
    *
    * @throws IllegalArgumentException if the port cannot be used
    */
-  public static Listing list(int port) {
+  public static Listing list(int port, boolean allowsOtherUsers) {
     synchronized (OPEN) {
       JobPage page = OPEN.get(port);
       try {
-        page = page != null ? page : new JobPage(port);
+        page = page != null ? page : new JobPage(port, allowsOtherUsers);
       } catch (IOException e) {
         throw new IllegalArgumentException(
             "Cannot use --streamboxUiPort=%d: %s. Choose another, or 0 for any that is free"
                 .formatted(port, e.getMessage()));
+      }
+      if (page.routes.allowsOtherUsers != allowsOtherUsers) {
+        throw new IllegalArgumentException(
+            "Cannot use --streamboxUiPort=%d: jobs that share a page must agree on --streamboxAllowOtherUsers"
+                .formatted(port));
       }
       OPEN.put(port, page);
       OPEN.put(page.port, page);

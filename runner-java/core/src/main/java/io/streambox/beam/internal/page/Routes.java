@@ -9,6 +9,7 @@ import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.sun.net.httpserver.Headers;
 import com.sun.net.httpserver.HttpExchange;
 import com.sun.net.httpserver.HttpHandler;
+import io.streambox.beam.internal.access.PeerUser;
 import io.streambox.beam.internal.status.JobStatus;
 import java.io.IOException;
 import java.io.InputStream;
@@ -55,13 +56,15 @@ final class Routes implements HttpHandler {
     }
   }
 
+  final boolean allowsOtherUsers;
   private final JobList jobs;
   private volatile @Nullable Long lastShownNanos;
 
   /** Read-locked by each action in hand. */
   private final ReadWriteLock acting = new ReentrantReadWriteLock();
 
-  Routes(JobList jobs) {
+  Routes(JobList jobs, boolean allowsOtherUsers) {
+    this.allowsOtherUsers = allowsOtherUsers;
     this.jobs = jobs;
   }
 
@@ -115,6 +118,11 @@ final class Routes implements HttpHandler {
   }
 
   private Answer answer(HttpExchange exchange) throws IOException {
+    if (!allowsOtherUsers
+        && PeerUser.canBeKnown()
+        && !PeerUser.isOwnOrRoot(exchange.getRemoteAddress(), exchange.getLocalAddress())) {
+      return Answer.refusal(403, PeerUser.REFUSAL);
+    }
     String host = Objects.toString(exchange.getRequestHeaders().getFirst("Host"), "");
     // Another site could point a name of its own at loopback, and so be the page's origin.
     if (!LOOPBACK.matcher(host).matches()) {

@@ -118,7 +118,7 @@ final class JobStream implements AutoCloseable {
             while (true) {
               onMessage(connected.receive());
             }
-          } catch (RuntimeException | OutOfMemoryError e) {
+          } catch (RuntimeException | Error e) {
             loseWorker(e);
           }
         });
@@ -145,7 +145,7 @@ final class JobStream implements AutoCloseable {
       while (!closed.await(CHECK_EVERY_MILLIS, TimeUnit.MILLISECONDS)) {
         channel.status(request).getJobsList().forEach(job -> note(job.getEngineStatus()));
       }
-    } catch (InterruptedException | RuntimeException e) {
+    } catch (InterruptedException | RuntimeException | Error e) {
       fail(channel.explain(e));
       channel.close();
     }
@@ -193,7 +193,7 @@ final class JobStream implements AutoCloseable {
   WorkerApi.Reply await(CompletableFuture<WorkerApi.Reply> pending) {
     WorkerApi.Reply reply = pending.join();
     if (reply.hasError()) {
-      throw new EngineException(reply.getError());
+      throw failure.get() != null ? thrown() : new EngineException(reply.getError());
     }
     return reply;
   }
@@ -255,8 +255,7 @@ final class JobStream implements AutoCloseable {
 
   /** With the stack of the thread that finds out. */
   private EngineException thrown() {
-    EngineException cause = Objects.requireNonNull(failure.get());
-    return new EngineException(String.valueOf(cause.getMessage()), cause.getCause());
+    return Objects.requireNonNull(failure.get()).copy();
   }
 
   /** Returns once the worker has freed the job's memory, or has been given up on. */

@@ -276,7 +276,8 @@ public final class RemoteEngine implements Engine {
                     .setCaughtUp(outcome.caughtUp())
                     .setClockAdvance(outcome.clockAdvance())
                     .setStored(outcome.stored())
-                    .setFoundRecords(outcome.foundRecords())));
+                    .setFoundRecords(outcome.foundRecords())
+                    .setUnprocessed(outcome.unprocessed())));
     // What follows may acknowledge input, so all that came before must have been taken.
     Running done = find(task);
     while (done.calls.size() > 1) {

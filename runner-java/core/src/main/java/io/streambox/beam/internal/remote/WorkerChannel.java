@@ -148,17 +148,15 @@ public final class WorkerChannel implements AutoCloseable {
     String detail =
         status.getDescription()
             + (status.getCause() == null ? "" : ": " + status.getCause().getMessage());
-    return new EngineException(
-        "The worker at "
-            + endpoint.address()
-            + " "
-            + switch (status.getCode()) {
-              case DEADLINE_EXCEEDED -> "has not answered for " + MOST_SILENT_SECONDS + " s";
-              case UNAVAILABLE, CANCELLED, UNKNOWN, INTERNAL ->
-                  "cannot be reached (" + detail + ")";
-              default -> "refused the job: " + detail;
-            },
-        error);
+    String worker = "The worker at " + endpoint.address();
+    return switch (status.getCode()) {
+      case DEADLINE_EXCEEDED ->
+          EngineException.workerAway(
+              worker + " has not answered for " + MOST_SILENT_SECONDS + " s", error);
+      case UNAVAILABLE, CANCELLED, UNKNOWN, INTERNAL ->
+          EngineException.workerAway(worker + " cannot be reached (" + detail + ")", error);
+      default -> new EngineException(worker + " refused the job: " + detail, error);
+    };
   }
 
   @Override

@@ -1,5 +1,6 @@
 package io.streambox.beam.internal.snapshot;
 
+import io.streambox.beam.internal.access.PrivateFiles;
 import io.streambox.beam.internal.proto.Stored;
 import java.io.Closeable;
 import java.io.IOException;
@@ -48,16 +49,14 @@ public final class CheckpointFolder implements Closeable {
 
   /** Makes the folder if need be. Throws IOException if another job has it. */
   public static CheckpointFolder open(Path folder) throws IOException {
-    Path real = Files.createDirectories(folder).toRealPath();
+    Path real = PrivateFiles.createFolder(folder).toRealPath();
     IOException inUse = new IOException("another running job is using it");
     if (!LOCKED_BY_THIS_JVM.add(real)) {
       throw inUse;
     }
     FileChannel lock = null;
     try {
-      lock =
-          FileChannel.open(
-              real.resolve("lock"), StandardOpenOption.CREATE, StandardOpenOption.WRITE);
+      lock = PrivateFiles.open(real.resolve("lock"), StandardOpenOption.CREATE);
       if (lock.tryLock() == null) {
         throw inUse;
       }
@@ -78,7 +77,8 @@ public final class CheckpointFolder implements Closeable {
   public static String idOf(Path folder) throws IOException {
     Path file = folder.resolve("id");
     if (!Files.exists(file)) {
-      Path draft = Files.writeString(folder.resolve("id.new"), UUID.randomUUID().toString());
+      Path draft =
+          Files.writeString(Files.createTempFile(folder, "id.", ""), UUID.randomUUID().toString());
       Files.move(draft, file, StandardCopyOption.ATOMIC_MOVE);
     }
     return Files.readString(file);
@@ -90,7 +90,11 @@ public final class CheckpointFolder implements Closeable {
     for (Path file : StoredSnapshot.manifestsIn(folder)) {
       try {
         StoredSnapshot whole = StoredSnapshot.verified(file);
-        faults.forEach(fault -> LOG.warn("Skipping a damaged checkpoint: {}", fault));
+        faults.forEach(
+            fault ->
+                LOG.warn(
+                    "Skipping a damaged checkpoint: {}. A source that has forgotten what it acknowledged cannot give that again",
+                    fault));
         return Optional.of(whole);
       } catch (StoredSnapshot.NewerVersionException e) {
         throw e;
@@ -107,9 +111,28 @@ public final class CheckpointFolder implements Closeable {
   /** The same, for this folder. What it returns is kept until there are newer ones. */
   public Optional<StoredSnapshot> newestWhole() throws IOException {
     Optional<StoredSnapshot> newest = newestWholeIn(path);
+    if (newest.isEmpty()) {
+      refuseDataWithoutManifest();
+    }
     kept.clear();
     newest.ifPresent(kept::add);
     return newest;
+  }
+
+  /** To start afresh would do again, and then overwrite, all that those checkpoints had done. */
+  private void refuseDataWithoutManifest() throws IOException {
+    for (Path file : ourFiles()) {
+      if (!Files.exists(StoredSnapshot.unpublishedFile(path, StoredSnapshot.numberOf(file)))) {
+        throw new IOException(
+            "it has %s, but no manifest. Put that back, or empty the directory to start afresh"
+                .formatted(file.getFileName()));
+      }
+    }
+  }
+
+  /** Has the next checkpoint replace all that are there. */
+  public void keepNone() {
+    kept.clear();
   }
 
   public long nextNumber() {

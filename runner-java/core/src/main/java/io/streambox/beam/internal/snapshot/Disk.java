@@ -1,5 +1,6 @@
 package io.streambox.beam.internal.snapshot;
 
+import io.streambox.beam.internal.access.PrivateFiles;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.channels.FileChannel;
@@ -12,7 +13,7 @@ import java.nio.file.StandardOpenOption;
 public class Disk {
   /** The file must not exist. */
   protected FileChannel create(Path file) throws IOException {
-    return FileChannel.open(file, StandardOpenOption.CREATE_NEW, StandardOpenOption.WRITE);
+    return PrivateFiles.open(file, StandardOpenOption.CREATE_NEW);
   }
 
   protected void write(FileChannel file, ByteBuffer bytes) throws IOException {

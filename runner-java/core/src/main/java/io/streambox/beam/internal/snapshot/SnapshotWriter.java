@@ -16,7 +16,8 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Writes one snapshot: its new pieces to a data file, and then the manifest, whose rename publishes
- * it. Closing it before that removes what it wrote. For one thread.
+ * it. Closing it before that removes what it wrote. The manifest's file is made first, so that data
+ * which a crash has left can be told from data whose manifest was lost. For one thread.
  */
 public final class SnapshotWriter implements Closeable {
   // The first byte of each record in the engine's pages.
@@ -29,6 +30,7 @@ public final class SnapshotWriter implements Closeable {
   private final long number;
   private final Stored.Manifest.Builder manifest;
   private final Map<Long, Stored.Manifest.Piece> earlier;
+  private final FileChannel unpublished;
   private final FileChannel data;
 
   private final Map<Long, Stored.Manifest.Piece.Builder> pieces = new HashMap<>();
@@ -53,7 +55,14 @@ public final class SnapshotWriter implements Closeable {
     this.number = number;
     this.manifest = manifest;
     this.earlier = earlier;
-    this.data = disk.create(StoredSnapshot.dataFile(folder, number));
+    this.unpublished = disk.create(StoredSnapshot.unpublishedFile(folder, number));
+    try {
+      this.data = disk.create(StoredSnapshot.dataFile(folder, number));
+    } catch (IOException e) {
+      unpublished.close();
+      Files.delete(StoredSnapshot.unpublishedFile(folder, number));
+      throw e;
+    }
   }
 
   /** Takes one of the engine's pages. */
@@ -98,13 +107,11 @@ public final class SnapshotWriter implements Closeable {
   public StoredSnapshot publish() throws IOException {
     disk.sync(data);
     Stored.Manifest built = manifest.build();
-    try (FileChannel out = disk.create(unpublished())) {
-      disk.write(out, StoredSnapshot.encode(built));
-      disk.sync(out);
-    }
+    disk.write(unpublished, StoredSnapshot.encode(built));
+    disk.sync(unpublished);
     disk.syncFolder(folder);
     Path file = StoredSnapshot.manifestFile(folder, number);
-    disk.rename(unpublished(), file);
+    disk.rename(StoredSnapshot.unpublishedFile(folder, number), file);
     isPublished = true;
     disk.syncFolder(folder);
     return new StoredSnapshot(file, built);
@@ -117,16 +124,14 @@ public final class SnapshotWriter implements Closeable {
     return built;
   }
 
-  private Path unpublished() {
-    return folder.resolve("unpublished-" + number);
-  }
-
   @Override
   public void close() throws IOException {
-    data.close();
-    if (!isPublished) {
-      Files.deleteIfExists(unpublished());
-      Files.deleteIfExists(StoredSnapshot.dataFile(folder, number));
+    try (unpublished;
+        data) {
+      if (!isPublished) {
+        Files.deleteIfExists(StoredSnapshot.dataFile(folder, number));
+        Files.deleteIfExists(StoredSnapshot.unpublishedFile(folder, number));
+      }
     }
   }
 }

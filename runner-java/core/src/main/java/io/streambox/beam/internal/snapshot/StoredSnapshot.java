@@ -9,17 +9,20 @@ import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Comparator;
 import java.util.List;
+import java.util.function.IntPredicate;
 import java.util.regex.Pattern;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import java.util.zip.CRC32C;
 
 /** A snapshot on disk, by its manifest's file. */
 public record StoredSnapshot(Path file, Stored.Manifest manifest) {
   /** Covers the manifest and the engine's frames. */
-  public static final int VERSION = 1;
+  public static final int VERSION = 2;
 
   private static final byte[] MAGIC = "StreamBox snapshot\n".getBytes(StandardCharsets.US_ASCII);
   private static final int HEADER_BYTES = MAGIC.length + 2 * Integer.BYTES;
@@ -41,6 +44,10 @@ public record StoredSnapshot(Path file, Stored.Manifest manifest) {
 
   static Path manifestFile(Path folder, long number) {
     return folder.resolve("manifest-" + number);
+  }
+
+  static Path unpublishedFile(Path folder, long number) {
+    return folder.resolve("unpublished-" + number);
   }
 
   static Path dataFile(Path folder, long number) {
@@ -126,6 +133,20 @@ public record StoredSnapshot(Path file, Stored.Manifest manifest) {
     }
     return CheckpointFolder.newestWholeIn(path)
         .orElseThrow(() -> new IOException(path + " has no StreamBox snapshot"));
+  }
+
+  /** Equal for two snapshots if the nodes that read input are at the same place in it. */
+  public List<Object> positionOf(IntPredicate isReader) {
+    List<Object> position = new ArrayList<>();
+    IntStream.range(0, manifest.getPartsCount())
+        .filter(isReader)
+        .mapToObj(manifest::getParts)
+        .forEach(
+            part -> {
+              position.add(part.getSource());
+              part.getPiecesList().forEach(piece -> position.add(piece.getCrc32C()));
+            });
+    return position;
   }
 
   Stream<Stored.Manifest.Piece> pieces() {

@@ -44,6 +44,11 @@ public final class CompiledStage implements Stage {
     this.steps = steps;
   }
 
+  /** Of its source, or whatever else its elements come from. */
+  public String rootName() {
+    return root.name();
+  }
+
   @Override
   public Runner newRunner(Host host) {
     return new CompiledStageRunner(this, host);

@@ -38,6 +38,9 @@ final class CompiledStageRunner extends BundleLimits implements Stage.Runner, St
   /** Whatever that delay is, because checkpoints and drains wait for the bundle too. */
   private static final long LONGEST_READ_MILLIS = 100;
 
+  /** A bundle that emits little would not otherwise hear that a snapshot is waiting. */
+  private static final long ASK_EVERY_MILLIS = 100;
+
   private record Registered(StepContext step, Lifecycle lifecycle, boolean hasBundleMethods) {}
 
   private interface Action {
@@ -58,6 +61,8 @@ final class CompiledStageRunner extends BundleLimits implements Stage.Runner, St
   private long readMillis = READ_MILLIS;
   private boolean inBundle;
   private boolean toldToYield;
+  private boolean toldToHandBack;
+  private long askAtMillis;
   private boolean hasBundleMethods;
   private long bundleStartMillis;
 
@@ -79,6 +84,8 @@ final class CompiledStageRunner extends BundleLimits implements Stage.Runner, St
   public Outcome run(Task next) {
     task = next;
     toldToYield = false;
+    toldToHandBack = false;
+    askAtMillis = clock().deadlineIn(ASK_EVERY_MILLIS);
     try {
       StageInput.Feeder input = feederFor(next);
       root.enter();
@@ -129,22 +136,37 @@ final class CompiledStageRunner extends BundleLimits implements Stage.Runner, St
     }
     root.enter();
     bundleStartMillis = clock().millis();
-    long millis = settings().maxBundleMillis();
-    allow(
-        settings().maxBundleSize(),
-        stage.root.input().isUnboundedSource() ? Math.min(millis, readMillis) : millis);
+    long slice = stage.root.input().isUnboundedSource() ? readMillis : ASK_EVERY_MILLIS;
+    allow(settings().maxBundleSize(), Math.min(settings().maxBundleMillis(), slice));
   }
 
   /** It goes on a little at a time, so that a snapshot or a drain need not wait for its end. */
   @Override
   public boolean extend() {
-    long left = stage.bundleDuration.millis() - (clock().millis() - bundleStartMillis);
-    if (left <= 0 || toldToYield || failure != null || !stage.root.input().isUnboundedSource()) {
+    boolean isUnbounded = stage.root.input().isUnboundedSource();
+    long longest = isUnbounded ? stage.bundleDuration.millis() : settings().maxBundleMillis();
+    long left = longest - (clock().millis() - bundleStartMillis);
+    if (toldToYield || failure != null || clock().hasExpired()) {
+      return false;
+    } else if (isUnbounded ? left > 0 : clock().millis() >= askAtMillis) {
+      follow(engine().advise(task()));
+      root.enter();
+      askAtMillis = clock().deadlineIn(ASK_EVERY_MILLIS);
+    }
+    return left > 0
+        && !toldToYield
+        && allowMore(Math.min(left, isUnbounded ? READ_MILLIS : ASK_EVERY_MILLIS));
+  }
+
+  @Override
+  public boolean makeRoom() {
+    if (inBundle && extend()) {
+      return true;
+    } else if (toldToHandBack) {
       return false;
     }
-    follow(engine().advise(task()));
-    root.enter();
-    return !toldToYield && allowMore(Math.min(left, READ_MILLIS));
+    startBundle();
+    return true;
   }
 
   private void finishBundle() {
@@ -224,7 +246,9 @@ final class CompiledStageRunner extends BundleLimits implements Stage.Runner, St
   }
 
   private void follow(Engine.Advice advice) {
-    if (host.relieveDownstream(task(), advice) == Engine.Advice.YIELD) {
+    Engine.Advice last = host.relieveDownstream(task(), advice);
+    toldToHandBack |= last == Engine.Advice.HAND_BACK;
+    if (toldToHandBack || last == Engine.Advice.YIELD) {
       toldToYield = true;
       cutShort();
     }

@@ -5,6 +5,7 @@ import io.streambox.beam.internal.step.ReadMeter;
 import io.streambox.beam.internal.threads.Daemons;
 import io.streambox.beam.internal.translate.JobPlan;
 import java.util.concurrent.TimeUnit;
+import java.util.function.Consumer;
 import org.apache.beam.vendor.guava.v32_1_2_jre.com.google.common.util.concurrent.Uninterruptibles;
 import org.jspecify.annotations.Nullable;
 
@@ -14,10 +15,17 @@ public final class InputProgress {
 
   private volatile JobStatus.@Nullable Progress latest;
 
+  private final Consumer<Error> onError;
+
   // Guarded by this.
   private @Nullable Thread asking;
   private double firstFraction = Double.NaN;
   private long firstNanos;
+
+  /** {@code onError} is given any Error that asking a reader throws. */
+  public InputProgress(Consumer<Error> onError) {
+    this.onError = onError;
+  }
 
   /**
    * Null unless all that the plan reads is of a known size. A reader is user code, and may block,
@@ -35,7 +43,7 @@ public final class InputProgress {
     if (asking != null && asking.isAlive()) {
       return null;
     }
-    asking = Daemons.start("streambox-progress", () -> latest = ask(plan));
+    asking = Daemons.start("streambox-progress", () -> latest = ask(plan), onError);
     return asking;
   }
 

@@ -23,6 +23,7 @@ public record JobStatus(
    *
    * @param engine where it runs, in words
    * @param progress null unless all of its input is of a known size
+   * @param advice what would make it faster, in sentences
    */
   public record Run(
       long startedAt,
@@ -32,6 +33,7 @@ public record JobStatus(
       List<NodeFigures> nodes,
       Memory memory,
       @Nullable Progress progress,
+      List<String> advice,
       SnapshotLog.Summary snapshots) {}
 
   /** In bytes. The knob is the shares of low and high tasks' slabs that go to HBM. */

@@ -45,6 +45,7 @@ public final class StallWatch {
   }
 
   private final Plan plan;
+  private final boolean isBatch;
   private final Map<Integer, Layout> layouts;
 
   /** The nodes that an unbounded source feeds. */
@@ -53,7 +54,8 @@ public final class StallWatch {
   private final Standstill whole = new Standstill();
   private final Map<Integer, Standstill> groupings = new HashMap<>();
 
-  public StallWatch(Plan plan, Map<Integer, Layout> layouts) {
+  public StallWatch(Plan plan, Map<Integer, Layout> layouts, boolean isBatch) {
+    this.isBatch = isBatch;
     this.plan = plan;
     this.layouts = layouts;
     for (int id = 0; id < plan.getNodesCount(); id++) {
@@ -113,9 +115,14 @@ public final class StallWatch {
     return report;
   }
 
-  /** Bounded input has no watermark until it has all been read. */
+  /**
+   * In a batch it stands still for as long as the steps before it have work, and bounded input has
+   * none until it has all been read.
+   */
   private boolean shouldMove(int id, Observation seen) {
     long watermark = seen.engine().getNodes(id).getInputWatermark();
-    return watermark < EventTime.MAX && (watermark > EventTime.MIN || unbounded.get(id));
+    return !isBatch
+        && watermark < EventTime.MAX
+        && (watermark > EventTime.MIN || unbounded.get(id));
   }
 }

@@ -17,12 +17,18 @@ public abstract class BundleLimits {
   /** Starts a bundle, after finishing the open one if there is one. */
   public abstract void startBundle();
 
+  /**
+   * Asked before the first of a task's rows, and whenever {@link #countElement} has said no.
+   * Extends the bundle or starts another, unless the task is to hand back the rest of its rows.
+   */
+  public abstract boolean makeRoom();
+
   /** Whether the task should end although its source has more. */
   public abstract boolean shouldYield();
 
   /**
-   * Asked once a source's bundle is full while there is more to read: whether it should go on all
-   * the same. If so it has been given more time.
+   * Asked once a bundle is full while there is more to read: whether it should go on all the same.
+   * If so it has been given more time.
    */
   public abstract boolean extend();
 

@@ -36,6 +36,7 @@ final class ReadRowsLoop implements StageInput.Feeder {
   @Override
   public Outcome feed(Task task) throws IOException {
     bundleHasRoom = false;
+    int unprocessed = task.rowCount();
     for (int index = 0; index < task.inputs().size(); index++) {
       Task.Input input = task.inputs().get(index);
       BundleReader bundle = new BundleReader(input.bundle(), scratch);
@@ -44,7 +45,11 @@ final class ReadRowsLoop implements StageInput.Feeder {
       for (int span = 0; row < end; span++) {
         int spanEnd = Math.min(bundle.spanEnd(span), end);
         if (row < spanEnd) {
-          feedRows(bundle, index, row, spanEnd, bundle.metadata(span, spans));
+          int reached = feedRows(bundle, index, row, spanEnd, bundle.metadata(span, spans));
+          unprocessed -= reached - row;
+          if (reached < spanEnd) {
+            return Outcome.handingBack(unprocessed);
+          }
           row = spanEnd;
         }
       }
@@ -52,11 +57,12 @@ final class ReadRowsLoop implements StageInput.Feeder {
     return Outcome.NONE;
   }
 
-  private void feedRows(BundleReader bundle, int input, int from, int to, Metadata metadata)
+  /** Returns the first row that it did not pass on. */
+  private int feedRows(BundleReader bundle, int input, int from, int to, Metadata metadata)
       throws IOException {
     for (int row = from; row < to; row++) {
-      if (!bundleHasRoom) {
-        bundles.startBundle();
+      if (!bundleHasRoom && !bundles.makeRoom()) {
+        return row;
       }
       Object value =
           groups == null ? values.read(bundle.value(row)) : groups.decode(bundle, row, input);
@@ -64,5 +70,6 @@ final class ReadRowsLoop implements StageInput.Feeder {
       next.accept(element, bundle.timestamp(row), metadata);
       bundleHasRoom = bundles.countElement();
     }
+    return to;
   }
 }

@@ -14,6 +14,7 @@ import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
 import org.apache.beam.sdk.coders.Coder;
 import org.apache.beam.sdk.io.BoundedSource;
+import org.apache.beam.sdk.io.FileBasedSource;
 import org.apache.beam.sdk.io.Source;
 import org.apache.beam.sdk.io.UnboundedSource;
 import org.apache.beam.sdk.options.PipelineOptions;
@@ -27,8 +28,11 @@ import org.jspecify.annotations.Nullable;
 final class SourceSplit {
   private static final long MARK_EVERY_NANOS = TimeUnit.SECONDS.toNanos(1);
 
-  /** Of what a bounded reader has left, the shares that it is asked in turn to stop after. */
-  private static final double[] SHARES_KEPT = {1e-6, 1e-3, 0.03, 0.5};
+  /**
+   * A bounded reader is asked to stop after this share of what it has left, and then after twice as
+   * much, until it agrees. Its records may be slow to process, so it should keep few.
+   */
+  private static final double LEAST_SHARE_KEPT = 0x1p-30;
 
   final ReadMeter.Split meter = new ReadMeter.Split();
 
@@ -39,6 +43,9 @@ final class SourceSplit {
 
   /** What a bounded reader has given up, to be read once it has ended. */
   private @Nullable BoundedSource<?> rest;
+
+  /** Of {@link #source}. A file gives the same records each time, so this is its position. */
+  private long recordsRead;
 
   private boolean isExhausted;
   private volatile boolean isDone;
@@ -54,6 +61,7 @@ final class SourceSplit {
   SourceSplit(Source<?> source, Stored.SourcePosition.Split stored) {
     this(source);
     isDone = stored.getIsDone();
+    recordsRead = stored.getRecordsRead();
     mark = stored.hasMark() ? stored.getMark() : null;
     meter.handOverAt(isDone ? 1 : 0);
   }
@@ -67,8 +75,10 @@ final class SourceSplit {
     boolean more;
     if (open == null) {
       open = reader = newReader(context.options());
-      more = open.start();
+      more = start(open, context);
       meter.follow(open);
+    } else if (task.has(Task.SEEKS_REST) && source instanceof FileBasedSource) {
+      return Outcome.readTo(EventTime.MIN, true);
     } else {
       acknowledgeSafeMarks();
       if (System.nanoTime() - markedNanos > MARK_EVERY_NANOS) {
@@ -90,12 +100,27 @@ final class SourceSplit {
         more = open.advance() && records.pump(open);
       }
       meter.endBundle();
+      recordsRead += bundles.elementsCounted();
       if (more && bundles.shouldYield()) {
         return Outcome.readTo(watermarkWhileReading(), false);
       }
       more = more && open.advance();
     }
     return outOfRecords(context, foundRecords);
+  }
+
+  /** Returns whether the reader is at a record, which is the first that has not been read. */
+  private boolean start(Source.Reader<?> opened, StepContext context) throws IOException {
+    boolean more = opened.start();
+    for (long skipped = 0; skipped < recordsRead; skipped++) {
+      if (!more) {
+        throw new IOException(
+            source + " has fewer records than the snapshot says were read from it");
+      }
+      context.stage().checkCanGoOn();
+      more = opened.advance();
+    }
+    return more;
   }
 
   /** Splits may share objects that are not thread-safe, so each reader gets a copy of its own. */
@@ -112,11 +137,16 @@ final class SourceSplit {
         options, mark == null ? null : unbounded.getCheckpointMarkCoder().decode(mark.newInput()));
   }
 
-  /** A bounded reader has no position to store, but what it splits off has not been begun. */
+  /**
+   * A bounded reader that is not a file's has no position to store, but what it splits off has not
+   * been begun.
+   */
   private @Nullable BoundedSource<?> cutShort(BoundedSource.BoundedReader<?> bounded) {
     Double consumed = bounded.getFractionConsumed();
-    for (int i = 0; consumed != null && consumed < 1 && i < SHARES_KEPT.length; i++) {
-      double kept = consumed + (1 - consumed) * SHARES_KEPT[i];
+    for (double share = LEAST_SHARE_KEPT;
+        consumed != null && consumed < 1 && share < 1;
+        share *= 2) {
+      double kept = consumed + (1 - consumed) * share;
       BoundedSource<?> residual = bounded.splitAtFraction(kept);
       if (residual != null) {
         meter.handOverAt(kept);
@@ -136,6 +166,7 @@ final class SourceSplit {
       return end(context);
     }
     source = rest;
+    recordsRead = 0;
     serialized = null;
     rest = null;
     closeReader();
@@ -194,11 +225,11 @@ final class SourceSplit {
     }
   }
 
-  /** While the job is frozen, when no bounded reader is open. */
+  /** While the job is frozen, when no bounded reader is open but a file's. */
   @SuppressWarnings("unchecked")
   synchronized Stored.SourcePosition.Split position(Consumer<Runnable> finalizers)
       throws IOException {
-    if (reader instanceof BoundedSource.BoundedReader) {
+    if (reader instanceof BoundedSource.BoundedReader && !(source instanceof FileBasedSource)) {
       throw new IllegalStateException("A snapshot was taken in the middle of a bounded split");
     } else if (reader instanceof UnboundedSource.UnboundedReader<?> unbounded
         && !hasGivenLastMark) {
@@ -220,7 +251,9 @@ final class SourceSplit {
       if (serialized == null) {
         serialized = ByteString.copyFrom(SerializableUtils.serializeToByteArray(source));
       }
-      stored.setSource(serialized);
+      stored
+          .setSource(serialized)
+          .setRecordsRead(source instanceof FileBasedSource ? recordsRead : 0);
       Optional.ofNullable(mark).ifPresent(stored::setMark);
     }
     return stored.build();

@@ -29,6 +29,9 @@ final class VisitLoop implements StageInput.Feeder {
   private final Receiver elements;
   private boolean bundleHasRoom;
 
+  /** The task's records, or if it has none its visits, that have yet to be begun. */
+  private int unprocessed;
+
   VisitLoop(RowFormat format, Engine engine, BundleLimits bundles, StatefulSteps steps) {
     this.keys = Objects.requireNonNull(format.keys());
     this.sharesKeys = keys.isImmutable();
@@ -48,7 +51,10 @@ final class VisitLoop implements StageInput.Feeder {
     bundleHasRoom = false;
     Metadata metadata = null;
     long windowMaxTimestamp = 0;
-    for (int index = 0; visits.advance(); index++) {
+    unprocessed =
+        (task.inputs().isEmpty() ? task.visits() : task.inputs())
+            .stream().mapToInt(Task.Input::rowCount).sum();
+    for (int index = 0; visits.advance() && hasRoom(); index++) {
       if (!visits.metadata().equals(metadata)) {
         metadata = visits.metadata();
         windowMaxTimestamp = metadata.onlyWindow().maxTimestamp().getMillis();
@@ -57,7 +63,7 @@ final class VisitLoop implements StageInput.Feeder {
       visit(task, visit, keys.read(visits.key()), visits.metadata(), windowMaxTimestamp, records);
     }
     mutations.flush();
-    return Outcome.NONE;
+    return Outcome.handingBack(unprocessed);
   }
 
   private void visit(
@@ -68,13 +74,13 @@ final class VisitLoop implements StageInput.Feeder {
       long windowMaxTimestamp,
       RowCursor records)
       throws IOException {
-    startBundleIfFull();
     steps.begin(task, visit, key, metadata, windowMaxTimestamp);
     if (visit.recordCount() == 0) {
+      unprocessed--;
       bundleHasRoom = bundles.countElement();
     }
-    for (int left = visit.recordCount(); left > 0 && records.advance(); left--) {
-      startBundleIfFull();
+    for (int left = visit.recordCount(); left > 0 && hasRoom() && records.advance(); left--) {
+      unprocessed--;
       Object ownKey = sharesKeys ? key : keys.read(records.key());
       elements.accept(
           KV.of(ownKey, values.read(records.value())), records.timestamp(), records.metadata());
@@ -83,10 +89,9 @@ final class VisitLoop implements StageInput.Feeder {
     steps.end();
   }
 
-  private void startBundleIfFull() {
-    if (!bundleHasRoom) {
-      bundles.startBundle();
-      bundleHasRoom = true;
-    }
+  /** If not, the rest of the task is handed back. */
+  private boolean hasRoom() {
+    bundleHasRoom = bundleHasRoom || bundles.makeRoom();
+    return bundleHasRoom;
   }
 }

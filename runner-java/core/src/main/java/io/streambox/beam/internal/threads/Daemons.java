@@ -1,6 +1,7 @@
 package io.streambox.beam.internal.threads;
 
 import java.util.concurrent.ThreadFactory;
+import java.util.function.Consumer;
 
 /** Threads that do not keep the JVM alive. */
 public final class Daemons {
@@ -12,6 +13,19 @@ public final class Daemons {
       thread.setDaemon(true);
       return thread;
     };
+  }
+
+  /** {@code onError} is given any Error that would have ended the thread. */
+  public static Thread start(String name, Runnable work, Consumer<Error> onError) {
+    return start(
+        name,
+        () -> {
+          try {
+            work.run();
+          } catch (Error e) {
+            onError.accept(e);
+          }
+        });
   }
 
   public static Thread start(String name, Runnable work) {

@@ -45,6 +45,7 @@ final class Coders {
   private static final String DOUBLE = "beam:coder:double:v1";
   private static final String KV_URN = "beam:coder:kv:v1";
   private static final String ITERABLE = "beam:coder:iterable:v1";
+  private static final String STATE_BACKED_ITERABLE = "beam:coder:state_backed_iterable:v1";
   private static final String NULLABLE = "beam:coder:nullable:v1";
   private static final String LENGTH_PREFIX = "beam:coder:length_prefix:v1";
   private static final String GLOBAL_WINDOW = "beam:coder:global_window:v1";
@@ -193,6 +194,11 @@ final class Coders {
 
   String iterable(String element) {
     return add(ITERABLE, IterableCoder.of(get(element)), element);
+  }
+
+  /** Its values may be left out, for the harness to ask for as it reads them. */
+  String stateBackedIterable(String element) {
+    return add(STATE_BACKED_ITERABLE, IterableCoder.of(get(element)), element);
   }
 
   String windowed(String element, String window) {

@@ -70,6 +70,11 @@ final class Components {
         .anyMatch(capability -> capability.startsWith(capabilityPrefix));
   }
 
+  boolean isBounded() {
+    return proto.getPcollectionsMap().values().stream()
+        .noneMatch(collection -> collection.getIsBounded() == RunnerApi.IsBounded.Enum.UNBOUNDED);
+  }
+
   RunnerApi.Environment environment(String id) {
     return proto.getEnvironmentsOrThrow(id);
   }

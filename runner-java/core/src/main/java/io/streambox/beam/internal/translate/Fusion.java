@@ -97,7 +97,8 @@ final class Fusion {
         graph.stepNames,
         graph.placements,
         graph.layouts,
-        Suppliers.memoize(() -> graph.traits.of(built)));
+        Suppliers.memoize(() -> graph.traits.of(built)),
+        components.isBounded());
   }
 
   /** A harness gets each task as one bundle. */

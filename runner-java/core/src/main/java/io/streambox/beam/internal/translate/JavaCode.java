@@ -3,6 +3,7 @@ package io.streambox.beam.internal.translate;
 import java.io.IOException;
 import org.apache.beam.model.pipeline.v1.RunnerApi;
 import org.apache.beam.sdk.transforms.DoFn;
+import org.apache.beam.sdk.util.SerializableUtils;
 import org.apache.beam.sdk.util.construction.PTransformTranslation;
 import org.apache.beam.sdk.util.construction.ParDoTranslation;
 import org.apache.beam.sdk.util.construction.WindowingStrategyTranslation;
@@ -52,6 +53,19 @@ public final class JavaCode {
   static @Nullable DoFn<?, ?> doFnIn(RunnerApi.PTransform leaf) throws IOException {
     return leaf.getSpec().getUrn().equals(PTransformTranslation.PAR_DO_TRANSFORM_URN) && isIn(leaf)
         ? ParDoTranslation.getDoFn(RunnerApi.ParDoPayload.parseFrom(leaf.getSpec().getPayload()))
+        : null;
+  }
+
+  /** Loads the sink, if this is a WriteFiles. */
+  static @Nullable Object sinkIn(RunnerApi.PTransform transform) throws IOException {
+    RunnerApi.FunctionSpec spec = transform.getSpec();
+    return spec.getUrn().equals(PTransformTranslation.WRITE_FILES_TRANSFORM_URN)
+        ? SerializableUtils.deserializeFromByteArray(
+            RunnerApi.WriteFilesPayload.parseFrom(spec.getPayload())
+                .getSink()
+                .getPayload()
+                .toByteArray(),
+            "a file sink")
         : null;
   }
 

@@ -24,6 +24,7 @@ import java.util.stream.Collectors;
  * @param placements where each transform runs, by node
  * @param layouts of the stateful nodes
  * @param parts how a snapshot knows each node
+ * @param isBounded whether all of its input is
  */
 public record JobPlan(
     Plan enginePlan,
@@ -33,7 +34,8 @@ public record JobPlan(
     List<String> stepNames,
     List<List<Placement>> placements,
     Map<Integer, Layout> layouts,
-    Supplier<List<Stored.Manifest.Part>> parts) {
+    Supplier<List<Stored.Manifest.Part>> parts,
+    boolean isBounded) {
   /** A grouping may have a stage for each kind of question. Any other node has one for all. */
   public record StageKey(int node, Task.Kind kind) {
     static StageKey of(int node) {

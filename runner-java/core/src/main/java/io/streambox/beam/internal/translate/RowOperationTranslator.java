@@ -117,7 +117,12 @@ final class RowOperationTranslator implements TransformTranslator {
     int node =
         job.graph.addNode(
             Placement.inEngine(transform.getUniqueName(), "receives at " + ingress.getAddress()),
-            Node.newBuilder().setNativeSource(NativeSource.newBuilder().setIngress(ingress)));
+            Node.newBuilder()
+                .setNativeSource(
+                    NativeSource.newBuilder()
+                        .setIngress(
+                            ingress.toBuilder()
+                                .setAllowsOtherUsers(job.settings.allowsOtherUsers()))));
     NativeSource.Builder source = job.graph.nodes.get(node).getNativeSourceBuilder();
     RowSchema noKeys = RowSchema.getDefaultInstance();
     job.rowPlans.put(

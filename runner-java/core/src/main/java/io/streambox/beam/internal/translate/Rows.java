@@ -59,8 +59,13 @@ record Rows(Dataset data, Form form, boolean namesWindows, boolean wireValues) {
 
   /** The coder of the windowed values at a harness's port. */
   String forHarness(Coders coders) {
-    return coders.windowed(
-        coders.wire(elementCoder(coders)), coders.wireWindow(data.strategy().getWindowCoderId()));
+    String element =
+        form == Form.GROUPS
+            ? coders.kv(
+                coders.wire(coders.keyOf(data.coderId())),
+                coders.stateBackedIterable(coders.wire(valueCoder(coders))))
+            : coders.wire(data.coderId());
+    return coders.windowed(element, coders.wireWindow(data.strategy().getWindowCoderId()));
   }
 
   String elementCoder(Coders coders) {

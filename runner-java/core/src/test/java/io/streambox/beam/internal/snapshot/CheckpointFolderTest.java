@@ -209,6 +209,16 @@ public class CheckpointFolderTest {
   }
 
   @Test
+  public void dataWhoseManifestsAreLostIsRefused() throws IOException {
+    Path path = withCheckpoints("only");
+    Files.delete(path.resolve("manifest-1"));
+    try (CheckpointFolder folder = CheckpointFolder.open(path)) {
+      String message = assertThrows(IOException.class, folder::newestWhole).getMessage();
+      assertTrue(message, message.startsWith("it has data-1, but no manifest"));
+    }
+  }
+
+  @Test
   public void aFrameLargerThanOneReadComesBackWhole() throws IOException {
     String large = "x".repeat(3 << 20);
     assertEquals(large, contents(StoredSnapshot.at(withCheckpoints(large))));

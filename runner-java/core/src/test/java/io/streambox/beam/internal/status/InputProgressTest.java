@@ -7,7 +7,7 @@ import java.util.concurrent.TimeUnit;
 import org.junit.Test;
 
 public class InputProgressTest {
-  private final InputProgress progress = new InputProgress();
+  private final InputProgress progress = new InputProgress(error -> {});
 
   private Long secondsLeft(double fraction, long second) {
     return progress.at(fraction, TimeUnit.SECONDS.toNanos(second)).secondsLeft();

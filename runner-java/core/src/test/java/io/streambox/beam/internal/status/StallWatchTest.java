@@ -37,7 +37,7 @@ public class StallWatchTest {
                     .addInputs(Output.newBuilder().setNode(0))
                     .setGrouping(Grouping.newBuilder()))
             .build();
-    StallWatch watch = new StallWatch(plan, Map.of());
+    StallWatch watch = new StallWatch(plan, Map.of(), bounded);
     Map<Long, String> reports = new TreeMap<>();
     for (long second = 0; second <= 300; second++) {
       long rows = records.applyAsLong(second);
@@ -77,5 +77,6 @@ public class StallWatchTest {
   public void aJobThatMovesIsNot() {
     assertEquals(Map.of(), reports(false, second -> 10, second -> second / 50));
     assertEquals(Map.of(), reports(true, second -> second, second -> EventTime.MIN));
+    assertEquals(Map.of(), reports(true, second -> second, second -> 5000));
   }
 }

@@ -92,19 +92,22 @@ final class FlinkJob implements RunningJob {
       lastMetrics = metricsIn(totals);
       hasFinished = totals.getOrDefault(FragmentOperator.UNFINISHED_SUBTASKS, 0L).equals(0L);
       verdict = State.DONE;
-    } catch (RuntimeException e) {
+    } catch (RuntimeException | Error e) {
       boolean wasCancelled =
           ExceptionUtils.findThrowable(e, JobCancellationException.class).isPresent();
       failure = wasCancelled ? null : causeIn(e);
       verdict = wasCancelled ? State.CANCELLED : State.FAILED;
     }
-    for (TemporaryFolder folder : temporaryFolders) {
-      folder.remove(!hasFinished);
+    try {
+      for (TemporaryFolder folder : temporaryFolders) {
+        folder.remove(!hasFinished);
+      }
+    } finally {
+      ended.countDown();
     }
-    ended.countDown();
     Throwable cause = failure;
     if (cause != null) {
-      watch.reportIfUnwatched(JobFailedException.of(cause));
+      watch.reportIfUnwatched(cause);
     }
   }
 

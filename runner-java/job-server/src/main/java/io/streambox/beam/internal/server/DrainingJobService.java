@@ -5,7 +5,6 @@ import org.apache.beam.model.jobmanagement.v1.JobServiceGrpc;
 import org.apache.beam.runners.jobsubmission.InMemoryJobService;
 import org.apache.beam.vendor.grpc.v1p69p0.io.grpc.BindableService;
 import org.apache.beam.vendor.grpc.v1p69p0.io.grpc.ServerServiceDefinition;
-import org.apache.beam.vendor.grpc.v1p69p0.io.grpc.Status;
 import org.apache.beam.vendor.grpc.v1p69p0.io.grpc.stub.ServerCalls;
 import org.apache.beam.vendor.grpc.v1p69p0.io.grpc.stub.StreamObserver;
 
@@ -27,14 +26,32 @@ record DrainingJobService(InMemoryJobService jobs, Invoker invoker) implements B
   private void drain(
       JobApi.DrainJobRequest request, StreamObserver<JobApi.DrainJobResponse> reply) {
     if (invoker.beginDraining(request.getJobId())) {
-      reply.onNext(
-          JobApi.DrainJobResponse.newBuilder().setState(JobApi.JobState.Enum.DRAINING).build());
+      reply.onNext(responseWith(JobApi.JobState.Enum.DRAINING));
       reply.onCompleted();
-    } else {
-      reply.onError(
-          Status.NOT_FOUND
-              .withDescription("No job " + request.getJobId() + " is running")
-              .asException());
+      return;
     }
+    // A job that has ended answers with how it did, as it does to Cancel.
+    jobs.getState(
+        JobApi.GetJobStateRequest.newBuilder().setJobId(request.getJobId()).build(),
+        new StreamObserver<>() {
+          @Override
+          public void onNext(JobApi.JobStateEvent event) {
+            reply.onNext(responseWith(event.getState()));
+          }
+
+          @Override
+          public void onError(Throwable error) {
+            reply.onError(error);
+          }
+
+          @Override
+          public void onCompleted() {
+            reply.onCompleted();
+          }
+        });
+  }
+
+  private static JobApi.DrainJobResponse responseWith(JobApi.JobState.Enum state) {
+    return JobApi.DrainJobResponse.newBuilder().setState(state).build();
   }
 }

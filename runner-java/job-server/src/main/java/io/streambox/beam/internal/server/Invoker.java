@@ -31,7 +31,7 @@ final class Invoker extends JobInvoker implements AutoCloseable {
     super("streambox-invoker-%d");
     this.flags = flags;
     this.defaults = PortableFlags.parse(flags.jobFlags);
-    this.page = flags.uiPort == null ? null : JobPage.list(flags.uiPort);
+    this.page = flags.uiPort == null ? null : JobPage.list(flags.uiPort, flags.allowsOtherUsers);
   }
 
   @Override
@@ -46,9 +46,12 @@ final class Invoker extends JobInvoker implements AutoCloseable {
         Submission.of(
             pipeline, page == null ? merged : PortableFlags.withoutUiPort(merged, page.port()));
     Execution execution =
-        submission.hasJavaCode()
-            ? new ChildExecution(submission, flags.childJvmOptions)
-            : new LocalExecution(submission);
+        PortableFlags.sendsTokenElsewhere(merged, defaults)
+            ? new Refusal(
+                "The job server's worker token goes only to the worker that the server was started with")
+            : submission.hasJavaCode()
+                ? new ChildExecution(submission, flags.childJvmOptions)
+                : new LocalExecution(submission);
     String name =
         options
             .getFieldsOrDefault(
@@ -75,7 +78,7 @@ final class Invoker extends JobInvoker implements AutoCloseable {
       Invocation invocation = new Invocation(info, executor, pipeline, execution);
       running.add(invocation);
       if (page != null) {
-        invocation.showOn(JobPage.list(page.port()));
+        invocation.showOn(JobPage.list(page.port(), flags.allowsOtherUsers));
       }
       return invocation;
     }

@@ -41,7 +41,7 @@ public final class JobServer {
     Invoker invoker = new Invoker(flags);
     StagingFolder folder = new StagingFolder(flags.artifactsDir);
     Expansions expansions = new Expansions(flags);
-    Listeners listeners = new Listeners(flags.address());
+    Listeners listeners = new Listeners(flags.address(), flags.allowsOtherUsers);
     Runtime.getRuntime()
         .addShutdownHook(new Thread(() -> closeAll(invoker, expansions, listeners, folder)));
 

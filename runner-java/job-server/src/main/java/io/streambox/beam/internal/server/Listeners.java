@@ -1,5 +1,6 @@
 package io.streambox.beam.internal.server;
 
+import io.streambox.beam.internal.access.OwnUserOnly;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
@@ -31,9 +32,11 @@ final class Listeners implements AutoCloseable {
   private static final int LARGEST_MESSAGE_BYTES = 256 << 20;
 
   private final InetAddress address;
+  private final boolean checksUsers;
   private final List<Server> started = new ArrayList<>();
 
-  Listeners(InetAddress address) {
+  Listeners(InetAddress address, boolean allowsOtherUsers) {
+    this.checksUsers = address.isLoopbackAddress() && !allowsOtherUsers;
     this.address = address;
   }
 
@@ -48,6 +51,9 @@ final class Listeners implements AutoCloseable {
       builder.addService(
           ServerInterceptors.intercept(
               ServerInterceptors.useInputStreamMessages(service.bindService()), new NameCauses()));
+    }
+    if (checksUsers) {
+      OwnUserOnly.guard(builder);
     }
     try {
       started.add(builder.build().start());

@@ -3,7 +3,10 @@ package io.streambox.beam.internal.server;
 import io.streambox.beam.StreamBoxOptions;
 import io.streambox.beam.StreamBoxRunner;
 import io.streambox.beam.internal.options.JobSettings;
+import java.io.IOException;
 import java.lang.reflect.Method;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -11,6 +14,7 @@ import java.util.TreeSet;
 import org.apache.beam.sdk.options.PipelineOptionsFactory;
 import org.apache.beam.sdk.util.construction.PipelineOptionsTranslation;
 import org.apache.beam.vendor.grpc.v1p69p0.com.google.protobuf.Struct;
+import org.apache.beam.vendor.grpc.v1p69p0.com.google.protobuf.StructOrBuilder;
 import org.apache.beam.vendor.grpc.v1p69p0.com.google.protobuf.Value;
 import org.apache.beam.vendor.guava.v32_1_2_jre.com.google.common.base.CaseFormat;
 
@@ -18,6 +22,10 @@ import org.apache.beam.vendor.guava.v32_1_2_jre.com.google.common.base.CaseForma
 final class PortableFlags {
   private static final String PREFIX = PipelineOptionsTranslation.PIPELINE_OPTIONS_URN_PREFIX;
   private static final String OURS = PREFIX + "streambox";
+
+  private static final String WORKER = OURS + "_worker:v1";
+  private static final String WORKER_CA = OURS + "_worker_ca:v1";
+  private static final String TOKEN_FILE = OURS + "_worker_token_file:v1";
 
   /** The other flags that the server may have defaults for, with what SDKs send for none. */
   private static final Map<String, String> FLINKS =
@@ -45,7 +53,10 @@ final class PortableFlags {
     return ours.build();
   }
 
-  /** Also lets any SDK's users spell our flags as Java's do. */
+  /**
+   * Also lets any SDK's users spell our flags as Java's do. The default token is for the default
+   * worker alone.
+   */
   static Struct withDefaults(Struct given, Struct defaults) {
     Struct.Builder merged = defaults.toBuilder();
     // Python sends false for each flag that it was not given.
@@ -64,7 +75,38 @@ final class PortableFlags {
                     CaseFormat.LOWER_CAMEL.to(CaseFormat.LOWER_UNDERSCORE, key), value);
               }
             });
+    if (namesOtherWorker(merged, defaults) && !hasOwn(given, TOKEN_FILE)) {
+      merged.removeFields(TOKEN_FILE);
+    }
     return merged.build();
+  }
+
+  private static boolean hasOwn(Struct given, String key) {
+    return given.getFieldsMap().entrySet().stream()
+        .anyMatch(
+            flag ->
+                CaseFormat.LOWER_CAMEL.to(CaseFormat.LOWER_UNDERSCORE, flag.getKey()).equals(key)
+                    && !flag.getValue().hasNullValue());
+  }
+
+  private static String text(StructOrBuilder flags, String key) {
+    return flags.getFieldsOrDefault(key, Value.getDefaultInstance()).getStringValue();
+  }
+
+  /** To trust other certificates is to let another machine answer at the same address. */
+  private static boolean namesOtherWorker(StructOrBuilder flags, Struct defaults) {
+    return !text(flags, WORKER).equals(text(defaults, WORKER))
+        || !text(flags, WORKER_CA).equals(text(defaults, WORKER_CA));
+  }
+
+  /** Whether a job names the server's own token file, by any path, and some other worker. */
+  static boolean sendsTokenElsewhere(Struct flags, Struct defaults) throws IOException {
+    Path named = Path.of(text(flags, TOKEN_FILE));
+    Path own = Path.of(text(defaults, TOKEN_FILE));
+    return namesOtherWorker(flags, defaults)
+        && Files.isRegularFile(named)
+        && Files.isRegularFile(own)
+        && Files.isSameFile(named, own);
   }
 
   /** A job that names the server's own page, or any, is on it already. */

@@ -17,7 +17,8 @@ import org.kohsuke.args4j.ParserProperties;
 
 /** The job server's command line. Not changed once parsed. */
 final class ServerFlags {
-  private static final String JOB_FLAG = "(?s)--(streambox(?!UiPort)|flinkMaster=|parallelism=).*";
+  private static final String JOB_FLAG =
+      "(?s)--(streambox(?!UiPort|AllowOtherUsers)|flinkMaster=|parallelism=).*";
   private static final int LAST_PORT = 65535;
 
   @Option(name = "--job-host", metaVar = "HOST", usage = "The address to listen on")
@@ -46,6 +47,11 @@ final class ServerFlags {
       usage =
           "Needed for an address other than loopback. Whoever can connect can run code as this user")
   boolean allowsRemote;
+
+  @Option(
+      name = "--streamboxAllowOtherUsers",
+      usage = "Admit all users of this machine on loopback, and not only this one and root")
+  boolean allowsOtherUsers;
 
   @Option(
       name = "--jar",
@@ -84,7 +90,9 @@ final class ServerFlags {
     ServerFlags flags = new ServerFlags();
     List<String> own = new ArrayList<>();
     for (String argument : arguments) {
-      if (argument.matches(JOB_FLAG)) {
+      if (argument.matches("--streamboxAllowOtherUsers=(true|false)")) {
+        flags.allowsOtherUsers = argument.endsWith("true");
+      } else if (argument.matches(JOB_FLAG)) {
         flags.jobFlags.add(argument);
       } else {
         // args4j would cut a value at its own equals sign.
@@ -97,6 +105,10 @@ final class ServerFlags {
       throw new IllegalArgumentException(e.getMessage() + "; see --help", e);
     }
     flags.check();
+    if (flags.allowsOtherUsers) {
+      // Their pools of harnesses run as them too.
+      flags.jobFlags.add("--streamboxAllowOtherUsers");
+    }
     return flags;
   }
 

@@ -3,7 +3,7 @@
 import { offerActions } from "./actions.js";
 import { byId, element, renderIfChanged, setText } from "./dom.js";
 import { Graph } from "./graph.js";
-import { errors, memory, metrics, progress, snapshots } from "./panels.js";
+import { advice, errors, memory, metrics, progress, snapshots } from "./panels.js";
 import { duration } from "./units.js";
 
 const POLL_MILLIS = 1000;
@@ -76,6 +76,7 @@ function showJob(id, job) {
       : "The job is starting, or runs on a Flink cluster, which has its own page.",
   );
   showSection("errors", errors, job.errors.length > 0 && job.errors);
+  showSection("advice", advice, run?.advice.length > 0 && run.advice);
   showSection("progress", progress, run?.progress);
   showSection("memory", memory, run?.memory);
   showSection("snapshots", snapshots, run?.snapshots);

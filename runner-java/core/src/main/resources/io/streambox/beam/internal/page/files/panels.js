@@ -65,6 +65,10 @@ function gist(message) {
   return lines.length === 1 ? message : `${lines[0]} … ${lines.at(-1)}`;
 }
 
+export function advice(sentences) {
+  return sentences.map((sentence) => element("p", "", sentence));
+}
+
 export function errors(all) {
   return all.toReversed().map((error, place) => {
     const summary = element("summary", "", `${instant(error.at)} ${gist(error.message)}`);

@@ -1,0 +1,103 @@
+#pragma once
+
+#include <vector>
+
+#include "engine/parcel_store.h"
+#include "operators/keyed_rows.h"
+#include "progress/containers.h"
+
+namespace streambox {
+
+// The input of a keyed node that cannot be in its shards' inboxes yet, because those are full or
+// the node is waiting for a side input. Here it can spill. One task at a time takes the oldest of
+// it, and routes that to the shards.
+//
+// Used under the engine's lock; borrows the allocator and any area.
+class InputOverflow {
+ public:
+  struct Routed {
+    Timestamp epoch;
+    std::shared_ptr<const RoutedBundle> rows;
+  };
+
+  // A task routes about `batch_bytes`.
+  InputOverflow(SlabAllocator& allocator, SpillArea* area, const Windowing& windowing,
+                Sharding sharding, size_t batch_bytes)
+      : allocator_(allocator),
+        windowing_(windowing),
+        sharding_(sharding),
+        batch_bytes_(batch_bytes),
+        store_(allocator, area) {}
+
+  void add(Timestamp epoch, Parcel parcel) { queue_.deposit(epoch, store_.add(std::move(parcel))); }
+
+  // These two count the rows that are being routed.
+  bool empty() const { return queue_.unclaimed_count() == 0 && !routing_epoch_; }
+  Timestamp hold() const { return queue_.hold(); }
+
+  bool can_route() const { return queue_.unclaimed_count() > 0 && !routing_epoch_; }
+
+  // How many rows can be routed at once. Each has an entry for every one of its sliding windows.
+  size_t most_routed_rows(const Bundle& bundle) const {
+    const bool is_on_grid = std::ranges::any_of(bundle.spans(), [](const Span& span) {
+      return span.window.kind == Window::Kind::kByTimestamp;
+    });
+    return is_on_grid && overlap() > 1 ? most_rows_on_grid() : SIZE_MAX;
+  }
+
+  Work begin_routing() {
+    routing_epoch_ = queue_.oldest_epoch();
+    queue_.begin_consuming(*routing_epoch_);
+    std::vector<std::pair<Timestamp, ParcelStore::Loader>> taken;
+    size_t room = most_rows_on_grid();
+    for (size_t bytes = 0; room > 0 && bytes <= batch_bytes_ && queue_.unclaimed_count() > 0;) {
+      const Timestamp epoch = queue_.oldest_epoch();
+      const ParcelStore::Handle rows = queue_.oldest().row_count() <= room
+                                           ? queue_.take_oldest()
+                                           : queue_.oldest().take_first(room);
+      taken.emplace_back(epoch, store_.loader(rows));
+      room -= rows.row_count();
+      bytes += rows.bytes();
+    }
+    return [this, taken = std::move(taken)](const ParcelSink&) {
+      for (const auto& [epoch, load] : taken) {
+        routed_.push_back({epoch, std::make_shared<const RoutedBundle>(allocator_, load(),
+                                                                       windowing_, sharding_)});
+      }
+    };
+  }
+
+  std::vector<Routed> end_routing() {
+    queue_.end_consuming(std::exchange(routing_epoch_, std::nullopt).value());
+    return std::exchange(routed_, {});
+  }
+
+  ParcelStore& store() { return store_; }
+  const ParcelStore& store() const { return store_; }
+
+  void freeze(Snapshot& snapshot) const {
+    std::vector<ParcelStore::Queued> queued;
+    queue_.for_each([&](Timestamp epoch, const ParcelStore::Handle& rows) {
+      queued.emplace_back(epoch, rows);
+    });
+    store_.freeze(queued, snapshot);
+  }
+
+ private:
+  size_t overlap() const { return windowing_.grid ? windowing_.grid->overlap() : 1; }
+  size_t most_rows_on_grid() const {
+    return std::max<size_t>(batch_bytes_ / sizeof(KeyedRow) / overlap(), 1);
+  }
+
+  SlabAllocator& allocator_;
+  const Windowing windowing_;
+  const Sharding sharding_;
+  const size_t batch_bytes_;
+  ParcelStore store_;
+  Containers<ParcelStore::Handle> queue_;
+  std::optional<Timestamp> routing_epoch_;
+  // The running task's alone.
+  std::vector<Routed> routed_;
+};
+
+}  // namespace streambox

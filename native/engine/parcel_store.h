@@ -1,0 +1,88 @@
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "snapshot/frames.h"
+
+namespace streambox {
+
+// Keeps the parcels that wait in one node's queues, and moves them to disk when memory is short. A
+// queue holds handles, so it neither knows nor cares where the rows are.
+//
+// Unless it says otherwise, every call is made under the engine's lock. It borrows the allocator
+// and any area, and must outlive its handles.
+class ParcelStore {
+  struct Slot;
+
+ public:
+  // Some consecutive rows of a stored parcel.
+  class Handle {
+   public:
+    size_t row_count() const { return row_count_; }
+    // The memory that the whole parcel takes, or would once it was loaded.
+    size_t bytes() const;
+    bool is_spilled() const;
+    bool is_paged() const;
+    bool is_on_memory_node(size_t node) const;
+
+    // Leaves the rest in this.
+    Handle take_first(size_t rows);
+
+   private:
+    friend ParcelStore;
+
+    std::shared_ptr<Slot> slot_;
+    size_t first_row_ = 0;
+    size_t row_count_ = 0;
+  };
+
+  // Gives the rows of a handle. It may read the disk, and may be called on any thread, at any time.
+  using Loader = std::function<Parcel()>;
+
+  // A handle, with the epoch that it waits in.
+  using Queued = std::pair<Timestamp, Handle>;
+
+  ParcelStore(SlabAllocator& allocator, SpillArea* area) : allocator_(allocator), area_(area) {}
+
+  Handle add(Parcel parcel);
+  // The handle must not be spilled.
+  static Parcel in_memory(const Handle& handle);
+  Loader loader(const Handle& handle) const;
+
+  // As OperatorNode::coldest(). Rows that are about to be read go only if there are very many.
+  std::optional<Timestamp> coldest(bool is_being_read) const;
+  // The work writes the newest parcels, and end_spill() then frees their memory.
+  Work begin_spill();
+  void end_spill();
+
+  // Adds them in order. Those on disk are written only once.
+  void freeze(const std::vector<Queued>& queued, Snapshot& snapshot) const;
+
+ private:
+  struct OnDisk {
+    Tile spans;
+    std::shared_ptr<const PagedValues> paged;
+  };
+
+  struct Spill {
+    std::weak_ptr<Slot> slot;
+    std::optional<Parcel> parcel;
+    std::shared_ptr<const OnDisk> written;
+  };
+
+  std::shared_ptr<const OnDisk> write(const Parcel& parcel) const;
+
+  SlabAllocator& allocator_;
+  SpillArea* const area_;
+  // A task may drop the last handle of a slot, outside the lock.
+  std::atomic<size_t> held_bytes_ = 0;
+  // Oldest first. Those that have gone are swept out each time that this doubles.
+  std::vector<std::weak_ptr<Slot>> in_memory_;
+  size_t swept_size_ = 0;
+  std::optional<std::vector<Spill>> spilling_;
+};
+
+}  // namespace streambox

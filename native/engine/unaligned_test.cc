@@ -1,0 +1,115 @@
+// Snapshots that do not wait for a slow stage to work off its queue.
+
+#include "engine/test_snapshots.h"
+
+namespace streambox {
+namespace {
+
+class Unaligned : public Snapshots {
+ protected:
+  static std::vector<Element> numbered(Timestamp count) {
+    std::vector<Element> rows;
+    for (Timestamp time = 0; time < count; ++time) rows.push_back({time, "k", field_of(time)});
+    return rows;
+  }
+
+  // The task is slow, and leaves that much of its work once it is told to.
+  void checkpoint_during(const Task& task, uint32_t unprocessed) {
+    engine->request_snapshot(0);
+    EXPECT_EQ(engine->advise(task.id), Advice::kContinue);
+    clock += std::chrono::seconds(1);
+    EXPECT_EQ(engine->advise(task.id), Advice::kHandBack);
+    engine->complete(task.id, {.unprocessed = unprocessed});
+    store_next();
+    EXPECT_THAT(processed, testing::IsEmpty());
+  }
+
+  std::vector<Timestamp> finish_job() {
+    read({}, kMaxTimestamp);
+    store_next();
+    std::vector<Timestamp> times;
+    for (const Element& row : std::exchange(processed, {})) times.push_back(row.timestamp);
+    return times;
+  }
+
+  static NodeSpec stateful(const StateRules& rules = {}) {
+    return {"slow", {{0, 0}}, StageSpec{.state = rules}};
+  }
+};
+
+TEST_F(Unaligned, RowsThatAreHandedBackAreProcessedOnceAndInOrder) {
+  for (const NodeSpec& slow : {stage(0), stateful(), stateful({.sorts_by_time = true})}) {
+    for (const bool restarts : {false, true}) {
+      store = {};
+      open({source(), slow}, kBudgetBytes, 1);
+      read(numbered(5), 10);
+      clock += std::chrono::seconds(1);
+      if (slow.is_keyed()) read({}, 10);
+      checkpoint_during(until(TaskKind::kProcess), 3);
+      EXPECT_LT(engine->watermark(1), 3);
+      if (restarts) open({source(), slow}, kBudgetBytes, 1);
+      EXPECT_THAT(finish_job(), testing::ElementsAre(2, 3, 4));
+    }
+  }
+}
+
+TEST_F(Unaligned, TimersThatAreHandedBackFireLater) {
+  open({source(), stateful()}, kBudgetBytes, 1);
+  on_process = [this](const Task& task) {
+    for (uint32_t visit = 0; visit < read_visits(task.visits, task.inputs).size(); ++visit) {
+      engine->state(task.id).mutate(
+          Mutations(visit).set_timer("t", {TimeDomain::kEvent, 5, 5}).bytes());
+    }
+  };
+  read({{0, "a"}, {0, "b"}, {0, "c"}}, 1);
+  clock += std::chrono::seconds(1);
+  read({}, 1);
+  read({}, 10);
+  const Task& firing = until(TaskKind::kProcess);
+  const std::vector<Visit> due = read_visits(firing.visits, firing.inputs);
+  ASSERT_EQ(due.size(), 3);
+  checkpoint_during(firing, 2);
+
+  std::set<std::string> fired;
+  on_process = [&](const Task& task) {
+    for (const Visit& visit : read_visits(task.visits, task.inputs)) {
+      EXPECT_EQ(visit.timer, due[0].timer);
+      EXPECT_TRUE(fired.insert(visit.key).second);
+    }
+  };
+  open({source(), stateful()}, kBudgetBytes, 1);
+  finish_job();
+  EXPECT_EQ(fired, (std::set{due[1].key, due[2].key}));
+}
+
+TEST_F(Unaligned, NothingIsProcessedBetweenASavepointThatHaltsAndTheLastCheckpoint) {
+  open({source(), stage(0)}, kBudgetBytes, 1);
+  read(numbered(5));
+  const Task& slow = until(TaskKind::kProcess);
+  engine->request_snapshot(kWholeSnapshot | kHalts);
+  engine->advise(slow.id);
+  clock += std::chrono::seconds(1);
+  engine->complete(slow.id, {.unprocessed = 3});
+  const Task& savepoint = until(TaskKind::kSnapshot);
+  engine->read_snapshot(savepoint.id);
+  engine->request_snapshot(kHalts);
+  finish(savepoint);
+  store_next();
+  EXPECT_THAT(processed, testing::IsEmpty());
+}
+
+TEST_F(Unaligned, BackPressureReturnsIfOneElementHasNoEndOfOutput) {
+  open({source(), stage(0)}, kSmallBudget, 1);
+  const Task& reading = until(TaskKind::kReadSplit);
+  engine->request_snapshot(0);
+  engine->advise(reading.id);
+  clock += std::chrono::seconds(1);
+  const std::vector<Element> rows{{0, "k", std::string(kSmallBudget / 64, '.')}};
+  size_t bundles = 0;
+  while (emit(reading, rows) == Advice::kYield) ASSERT_LT(++bundles, 100);
+  EXPECT_GT(bundles, 30);
+  EXPECT_EQ(engine->advise(reading.id), Advice::kHelpDownstream);
+}
+
+}  // namespace
+}  // namespace streambox

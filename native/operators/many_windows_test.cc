@@ -1,0 +1,126 @@
+// Groupings with more windows than they may keep open, or with very many that overlap.
+
+#include <gtest/gtest.h>
+
+#include <map>
+
+#include "operators/test_grouping.h"
+#include "testing/random.h"
+#include "testing/scratch_directory.h"
+
+namespace streambox {
+namespace {
+
+class ManyWindows : public testing::Test {
+ protected:
+  // By the window's end and the key.
+  using Sums = std::map<std::pair<Timestamp, std::string>, int64_t>;
+
+  void start(WindowGrid new_grid, size_t budget) {
+    grid = new_grid;
+    grouping.reset();
+    allocator.emplace(dram_tier(), budget);
+    area.emplace(directory.path, SpillPolicy::for_budget(budget, 1));
+    grouping.emplace(*allocator, GroupingSpec{{grid}, Aggregate::kSumInteger}, 1, 128, &*area);
+  }
+
+  // At random times from `from` up to `to`.
+  void feed(size_t count, Timestamp from, Timestamp to, size_t keys) {
+    std::vector<Element> rows;
+    for (size_t i = 0; i < count; ++i) {
+      const int64_t value = random.between(1, 1000);
+      const Element& row =
+          rows.emplace_back(Element{random.between(from, to - 1), field_of(random.below(keys)),
+                                    field_of(value), Window::by_timestamp()});
+      for (Timestamp first = grid.first_start(row.timestamp); first <= row.timestamp;
+           first += grid.period()) {
+        if (first + grid.size() > watermark) expected[{first + grid.size() - 1, row.key}] += value;
+      }
+      if (rows.size() == 200)
+        grouping->ingest(pack(*allocator, std::exchange(rows, {})), watermark);
+      spill_if_short();
+    }
+  }
+
+  void spill_if_short() {
+    while (allocator->used_bytes() > area->policy().pressure_bytes && grouping->coldest()) {
+      grouping->begin_spill().work(nullptr);
+    }
+  }
+
+  void advance(Timestamp later) {
+    watermark = later;
+    const ParcelSink sink = [&](const Parcel& parcel) {
+      for (const Element& sum : unpack(*parcel.bundle, parcel.rows)) {
+        EXPECT_TRUE(
+            fired.try_emplace({sum.window.max_timestamp, sum.key}, number_in<int64_t>(sum.value))
+                .second);
+      }
+    };
+    while (const std::unique_ptr<Closing> closing = grouping->close(watermark)) {
+      for (auto phase = closing->next_phase(); !phase.empty(); phase = closing->next_phase()) {
+        for (Work& work : phase) std::exchange(work, nullptr)(sink);
+      }
+      spill_if_short();
+    }
+    EXPECT_GE(grouping->hold(), watermark);
+  }
+
+  void finish() {
+    advance(kMaxTimestamp);
+    EXPECT_TRUE(std::exchange(fired, {}) == std::exchange(expected, {}));
+    EXPECT_EQ(allocator->used_bytes() + area->held_bytes(), 0);
+    watermark = kMinTimestamp;
+  }
+
+  const ScratchDirectory directory;
+  std::optional<SlabAllocator> allocator;
+  std::optional<SpillArea> area;
+  std::optional<Grouping> grouping;
+  WindowGrid grid{1, 1, 0};
+  Timestamp watermark = kMinTimestamp;
+  Random random{1};
+  Sums expected;
+  Sums fired;
+};
+
+TEST_F(ManyWindows, ThoseThatOverflowCloseInOrderWithAllTheirRows) {
+  for (const WindowGrid& windows : {WindowGrid(10, 10, 0), WindowGrid(25, 10, 3)}) {
+    start(windows, 1 << 20);
+    feed(10'000, -50'000, 50'000, 3);
+    EXPECT_GT(area->held_bytes(), 0);
+    advance(0);
+    feed(4000, -100, 50'000, 3);
+    finish();
+  }
+}
+
+TEST_F(ManyWindows, ThoseThatOverlapAreSummedFromBlocks) {
+  for (const size_t budget : {size_t{256} << 10, size_t{64} << 20}) {
+    start(WindowGrid(902, 3, 1), budget);
+    feed(600, -1000, 1500, 2);
+    advance(100);
+    feed(400, 90, 3000, 2);
+    finish();
+  }
+}
+
+TEST(WindowTable, AWindowHasFewPartsHoweverManyOverlap) {
+  constexpr Timestamp kOverlap = 10'000;
+  WindowTable<int> table({WindowGrid(kOverlap, 1, 0)}, true);
+  for (Timestamp time = 0; time < 2 * kOverlap; ++time) *table.slice(time) = 1;
+  while (const auto closed = table.take_closed(kMaxTimestamp)) {
+    for (const auto& block : closed->new_blocks) {
+      for (const auto& source : block.sources) *block.contents += *source.contents;
+    }
+    int slices = 0;
+    for (const auto& part : closed->parts) slices += *part.contents;
+    const Window& window = closed->window;
+    ASSERT_EQ(slices, std::min(window.max_timestamp + 1, 2 * kOverlap) -
+                          std::max<Timestamp>(window.start, 0));
+    ASSERT_LT(closed->parts.size(), 64);
+  }
+}
+
+}  // namespace
+}  // namespace streambox

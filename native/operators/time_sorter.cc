@@ -1,0 +1,185 @@
+#include "operators/time_sorter.h"
+
+#include <algorithm>
+
+namespace streambox {
+namespace {
+
+constexpr size_t kLargestSorterPageBytes = size_t{64} << 10;
+constexpr size_t kPagesSortedAtOnce = 4;
+// Each run on disk has a page in memory while it is read, so runs of like size are merged.
+constexpr size_t kRunsMergedAtOnce = 16;
+
+}  // namespace
+
+class TimeSorter::RunWriter {
+ public:
+  RunWriter(const TimeSorter& sorter, bool spills) : sorter_(sorter), run_{.is_spilled = spills} {}
+
+  void add(Timestamp time, std::string_view entry) {
+    constexpr size_t kMostHeaderBytes = sizeof time + 5;
+    if (page_.size() + kMostHeaderBytes + entry.size() > sorter_.page_bytes_) end_page();
+    put_number(page_, time);
+    put_short_sized(page_, entry);
+  }
+
+  Run finish() {
+    end_page();
+    std::ranges::reverse(run_.pages);
+    return std::move(run_);
+  }
+
+ private:
+  void end_page() {
+    if (page_.empty()) return;
+    run_.pages.push_back({ByteReader(page_).number<Timestamp>(),
+                          run_.is_spilled
+                              ? std::make_shared<const Chunk>(*sorter_.area_, page_, 0)
+                              : std::make_shared<const Chunk>(sorter_.allocator_, page_, 0)});
+    run_.bytes += page_.size();
+    page_.clear();
+  }
+
+  const TimeSorter& sorter_;
+  Run run_;
+  std::string page_;
+};
+
+TimeSorter::TimeSorter(SlabAllocator& allocator, SpillArea* area)
+    : allocator_(allocator),
+      area_(area),
+      page_bytes_(std::min(kLargestSorterPageBytes,
+                           area != nullptr ? area->policy().tile_bytes : SIZE_MAX)) {}
+
+void TimeSorter::add(Timestamp time, std::string_view entry) {
+  unsorted_.emplace_back(time, unsorted_bytes_.size());
+  put_short_sized(unsorted_bytes_, entry);
+  earliest_unsorted_ = std::min(earliest_unsorted_, time);
+  if (unsorted_bytes_.size() >= kPagesSortedAtOnce * page_bytes_) seal();
+}
+
+void TimeSorter::seal() {
+  if (unsorted_.empty()) return;
+  const std::string bytes = std::exchange(unsorted_bytes_, {});
+  std::ranges::sort(unsorted_);
+  RunWriter out(*this, false);
+  for (const auto& [time, offset] : std::exchange(unsorted_, {})) {
+    out.add(time, ByteReader(std::string_view(bytes).substr(offset)).short_sized());
+  }
+  earliest_unsorted_ = kNoTime;
+  add_run(out.finish());
+}
+
+void TimeSorter::add_run(Run run) {
+  runs_.push_back(std::move(run));
+  if (runs_.size() < kRunsMergedAtOnce) return;
+  const size_t first = runs_.size() - kRunsMergedAtOnce;
+  size_t later_bytes = 0;
+  for (size_t later = first + 1; later < runs_.size(); ++later) later_bytes += runs_[later].bytes;
+  // New runs in memory must not have those on disk rewritten for their sake.
+  if (runs_[first].is_spilled == runs_.back().is_spilled && 2 * runs_[first].bytes <= later_bytes) {
+    merge_from(first, runs_[first].is_spilled);
+  }
+}
+
+void TimeSorter::merge_from(size_t first_run, bool spills) {
+  RunWriter out(*this, spills);
+  for (std::string entry; runs_.size() > first_run; entry.clear()) {
+    const Timestamp time = take_from(first_run, entry);
+    out.add(time, entry);
+  }
+  add_run(out.finish());
+}
+
+Timestamp TimeSorter::earliest() const {
+  Timestamp time = earliest_unsorted_;
+  for (const Run& run : runs_) time = std::min(time, run.earliest());
+  return time;
+}
+
+void TimeSorter::take(std::string& out) {
+  if (earliest_unsorted_ == earliest()) seal();
+  take_from(0, out);
+}
+
+Timestamp TimeSorter::take_from(size_t first_run, std::string& out) {
+  const auto run = std::ranges::min_element(runs_.begin() + static_cast<ptrdiff_t>(first_run),
+                                            runs_.end(), {}, &Run::earliest);
+  Run::Page& page = run->pages.back();
+  if (page.entries->is_spilled()) {
+    std::string bytes(page.entries->size(), '\0');
+    page.entries->copy_to(bytes.data());
+    page.entries = std::make_shared<const Chunk>(allocator_, bytes, 0);
+  }
+  ByteReader in(page.entries->bytes().substr(run->offset));
+  const auto time = in.number<Timestamp>();
+  out += in.short_sized();
+  const size_t offset = page.entries->size() - in.rest().size();
+  run->bytes -= offset - run->offset;
+  run->piece = 0;
+  run->offset = in.at_end() ? 0 : offset;
+  if (in.at_end()) {
+    run->pages.pop_back();
+  } else {
+    page.first = in.number<Timestamp>();
+  }
+  if (run->pages.empty()) runs_.erase(run);
+  return time;
+}
+
+size_t TimeSorter::spillable_bytes() const {
+  size_t bytes = 0;
+  for (const Run& run : runs_) bytes += run.is_spilled ? 0 : run.bytes;
+  return bytes;
+}
+
+void TimeSorter::spill() {
+  seal();
+  const auto in_memory = std::ranges::find(runs_, false, &Run::is_spilled);
+  if (in_memory != runs_.end()) merge_from(in_memory - runs_.begin(), true);
+}
+
+void TimeSorter::freeze(const FramesOfPage& frames_of, Snapshot& snapshot) {
+  seal();
+  for (Run& run : runs_) {
+    snapshot.add_or_reuse(run.piece, [&]() -> Frames {
+      return
+          [frames_of, pages = run.pages, offset = run.offset, ready = concatenate({})]() mutable {
+            std::string frame = ready();
+            if (!frame.empty() || pages.empty()) return frame;
+            std::string page(pages.back().entries->size(), '\0');
+            pages.back().entries->copy_to(page.data());
+            pages.pop_back();
+            ready = frames_of(page.substr(std::exchange(offset, 0)));
+            return ready();
+          };
+    });
+  }
+}
+
+void TimeSorter::freeze_joined(const std::string& header, Snapshot& snapshot) {
+  freeze(
+      [header](const std::string& page) {
+        std::string frame = header;
+        for (ByteReader in(page); !in.at_end(); frame += in.short_sized()) in.number<Timestamp>();
+        return one_frame([frame] { return frame; });
+      },
+      snapshot);
+}
+
+void TimeSorter::freeze_singly(Snapshot& snapshot) {
+  freeze(
+      [](std::string page) -> Frames {
+        return [page = std::move(page), offset = size_t{0}]() mutable {
+          ByteReader in(std::string_view(page).substr(offset));
+          if (in.at_end()) return std::string();
+          in.number<Timestamp>();
+          std::string frame(in.short_sized());
+          offset = page.size() - in.rest().size();
+          return frame;
+        };
+      },
+      snapshot);
+}
+
+}  // namespace streambox

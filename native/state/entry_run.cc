@@ -1,0 +1,224 @@
+#include "state/entry_run.h"
+
+#include <algorithm>
+
+namespace streambox {
+namespace {
+
+// The result borrows the chunk or the buffer.
+std::string_view read_page(const Chunk& chunk, std::vector<char>& buffer) {
+  if (!chunk.is_spilled()) return chunk.bytes();
+  buffer.resize(chunk.size());
+  chunk.copy_to(buffer.data());
+  return {buffer.data(), buffer.size()};
+}
+
+std::string first_address_in(std::string_view page) {
+  return std::string(ByteReader(page).short_sized());
+}
+
+}  // namespace
+
+size_t EntryRun::table_at(std::string_view address) const {
+  const auto next = std::ranges::partition_point(
+      tables_, [&](const auto& table) { return table->front().first <= address; });
+  return std::max<size_t>(next - tables_.begin(), 1) - 1;
+}
+
+size_t EntryRun::page_at(const Table& table, std::string_view address) {
+  const auto next =
+      std::ranges::partition_point(table, [&](const Page& page) { return page.first <= address; });
+  return std::max<size_t>(next - table.begin(), 1) - 1;
+}
+
+void EntryRun::count_in(const Page& page) {
+  bytes_ += page.entries->size();
+  held_bytes_ += page.entries->held_bytes();
+}
+
+void EntryRun::count_out(const Page& page) {
+  bytes_ -= page.entries->size();
+  held_bytes_ -= page.entries->held_bytes();
+}
+
+void EntryRun::add_table(Table table) {
+  if (table.empty()) return;
+  for (const Page& page : table) count_in(page);
+  if (!empty() && tables_.back()->size() + table.size() <= kPagesPerTable) {
+    table.insert(table.begin(), tables_.back()->begin(), tables_.back()->end());
+    tables_.pop_back();
+  }
+  tables_.push_back(std::make_shared<const Table>(std::move(table)));
+}
+
+void EntryRun::append(const EntryRun& later) {
+  for (const auto& table : later.tables_) add_table(*table);
+  last_ = later.last_;
+}
+
+std::unique_ptr<EntryRun::Table> EntryRun::without(const Page& page, AddressRange range,
+                                                   const Storage& storage) {
+  std::vector<char> buffer;
+  const std::string_view entries = read_page(*page.entries, buffer);
+  ByteReader in(entries);
+  const auto skip_until = [&in](std::string_view address) {
+    for (ByteReader next = in; !next.at_end() && next.short_sized() < address; in = next) {
+      next.short_sized();
+    }
+  };
+  skip_until(range.first);
+  std::string kept(in.since(entries));
+  skip_until(range.limit);
+  kept += in.rest();
+  if (kept.size() == entries.size()) return nullptr;
+  auto rest = std::make_unique<Table>();
+  if (!kept.empty()) {
+    rest->push_back({first_address_in(kept), make_chunk(storage.allocator, storage.area, kept, 0)});
+  }
+  return rest;
+}
+
+// Only the pages at the two ends of the range are read.
+void EntryRun::erase(AddressRange range, const Storage& storage) {
+  if (empty() || range.first > last_) return;
+  for (size_t index = table_at(range.first);
+       index < tables_.size() && tables_[index]->front().first < range.limit;) {
+    const Table& table = *tables_[index];
+    std::optional<Table> changed;
+    size_t next = page_at(table, range.first);
+    for (; next < table.size() && table[next].first < range.limit; ++next) {
+      const Page& page = table[next];
+      const bool is_covered = page.first >= range.first && next + 1 < table.size() &&
+                              table[next + 1].first <= range.limit;
+      const auto rest = is_covered ? std::make_unique<Table>() : without(page, range, storage);
+      if (!rest) {
+        if (changed) changed->push_back(page);
+        continue;
+      }
+      if (!changed) changed.emplace(table.begin(), table.begin() + static_cast<ptrdiff_t>(next));
+      count_out(page);
+      for (const Page& smaller : *rest) count_in(changed->emplace_back(smaller));
+    }
+    if (changed) {
+      changed->insert(changed->end(), table.begin() + static_cast<ptrdiff_t>(next), table.end());
+      if (changed->empty()) {
+        tables_.erase(tables_.begin() + static_cast<ptrdiff_t>(index));
+        continue;
+      }
+      tables_[index] = std::make_shared<const Table>(std::move(*changed));
+    }
+    ++index;
+  }
+}
+
+void EntryRun::spill(SpillArea& area) {
+  const auto is_spilled = [](const Page& page) { return page.entries->is_spilled(); };
+  for (auto table = tables_.begin(); table != tables_.end() && held_bytes_ > 0; ++table) {
+    if (std::ranges::all_of(**table, is_spilled)) continue;
+    Table spilled = **table;
+    for (Page& page : spilled) {
+      if (is_spilled(page)) continue;
+      held_bytes_ -= page.entries->held_bytes();
+      page.entries = std::make_shared<const Chunk>(area, page.entries->bytes(), 0);
+    }
+    *table = std::make_shared<const Table>(std::move(spilled));
+  }
+}
+
+void EntryRun::save(std::string& out, ParkedChunks& parked) const {
+  put_short_sized(out, last_);
+  for (const auto& table : tables_) {
+    for (const Page& page : *table) {
+      put_short_sized(out, page.first);
+      put_varint(out, parked.park(page.entries));
+    }
+  }
+  put_short_sized(out, {});
+}
+
+EntryRun EntryRun::restore(ByteReader& in, ParkedChunks& parked) {
+  EntryRun run;
+  run.last_ = in.short_sized();
+  Table table;
+  for (std::string_view first; !(first = in.short_sized()).empty();) {
+    // There is none for a version of a key that has since been replaced.
+    if (ChunkRef entries = parked.take(in.varint())) {
+      table.push_back({std::string(first), std::move(entries)});
+    }
+    if (table.size() == kPagesPerTable) run.add_table(std::exchange(table, {}));
+  }
+  run.add_table(std::move(table));
+  return run;
+}
+
+EntryRun::Cursor::Cursor(std::span<const EntryRun> runs, std::string_view first) {
+  for (const EntryRun& run : runs) {
+    if (run.empty() || run.last_ < first) continue;
+    const size_t table = run.table_at(first);
+    Position position{&run, table, page_at(*run.tables_[table], first)};
+    bool has_entry = position.step();
+    while (has_entry && position.address < first) has_entry = position.step();
+    if (has_entry) positions_.push_back(std::move(position));
+  }
+  choose();
+}
+
+bool EntryRun::Cursor::Position::step() {
+  while (rest.at_end()) {
+    if (next_page == run->tables_[table]->size()) {
+      if (++table == run->tables_.size()) return false;
+      next_page = 0;
+    }
+    rest = ByteReader(read_page(*(*run->tables_[table])[next_page++].entries, buffer));
+  }
+  address = rest.short_sized();
+  values = rest.short_sized();
+  return true;
+}
+
+void EntryRun::Cursor::step() {
+  // The current one is the last with its address, so that is still valid for all before it.
+  bool any_has_ended = false;
+  for (Position* position = positions_.data(); position <= current_; ++position) {
+    if (position->address == current_->address && !position->step()) {
+      position->run = nullptr;
+      any_has_ended = true;
+    }
+  }
+  if (any_has_ended) {
+    std::erase_if(positions_, [](const Position& position) { return position.run == nullptr; });
+  }
+  choose();
+}
+
+void EntryRun::Cursor::choose() {
+  current_ = nullptr;
+  for (Position& position : positions_) {
+    if (current_ == nullptr || position.address <= current_->address) current_ = &position;
+  }
+}
+
+void EntryRun::Writer::add(std::string_view address, std::string_view values) {
+  // A page that passed this size by a little would take twice the room.
+  constexpr size_t kMostLengthBytes = 10;
+  if (page_.size() + address.size() + values.size() + kMostLengthBytes > kPageBytes) end_page();
+  put_short_sized(page_, address);
+  put_short_sized(page_, values);
+  run_.last_ = address;
+}
+
+void EntryRun::Writer::end_page() {
+  if (page_.empty()) return;
+  table_.push_back(
+      {first_address_in(page_), make_chunk(storage_.allocator, storage_.area, page_, 0)});
+  page_.clear();
+  if (table_.size() == kPagesPerTable) run_.add_table(std::exchange(table_, {}));
+}
+
+EntryRun EntryRun::Writer::finish() {
+  end_page();
+  run_.add_table(std::exchange(table_, {}));
+  return std::move(run_);
+}
+
+}  // namespace streambox

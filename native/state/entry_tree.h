@@ -1,0 +1,87 @@
+#pragma once
+
+#include <map>
+#include <memory_resource>
+#include <string>
+#include <vector>
+
+#include "memory/prefetch.h"
+#include "state/state_pages.h"
+#include "state/value_log.h"
+
+namespace streambox {
+
+// The state of one key and window once it has outgrown a block: a log-structured merge tree.
+//
+// Entries are written to logs in a search tree. When there are many and memory is short, or a query
+// would have to copy them all, those of maps, sets and ordered lists are flushed to a sorted run.
+// An entry hides any older one at its address. Erasing goes through to every run, so there are no
+// tombstones for a queue's reader to skip. Bags, values and long entries always stay logs, whose
+// chunks spill by themselves.
+//
+// Not thread-safe; borrows its pool. An area may be null. Any call may throw SpillError.
+class EntryTree {
+ public:
+  explicit EntryTree(Pool& pool) : logs_(&pool) {}
+  EntryTree(const EntryTree&) = delete;
+  EntryTree& operator=(const EntryTree&) = delete;
+  ~EntryTree() { pool().count_out(run_bytes_); }
+
+  bool empty() const { return logs_.empty() && runs_.empty(); }
+  bool has_runs() const { return !runs_.empty(); }
+
+  void prefetch() const {
+    if (!logs_.empty()) prefetch_object(&*logs_.begin());
+  }
+
+  // Calls `on_entry` from `first` on, until it returns false. Returns false if so. An entry lasts
+  // only for its call.
+  template <typename OnEntry>
+  bool scan(std::string_view first, OnEntry on_entry) const {
+    EntryRun::Cursor stored(runs_, first);
+    for (auto log = logs_.lower_bound(first);; ++log) {
+      for (; !stored.at_end() && (log == logs_.end() || stored.address() <= log->first);
+           stored.step()) {
+        const bool is_hidden = log != logs_.end() && stored.address() == log->first;
+        if (!is_hidden && !on_entry(StateEntry{stored.address(), {}, stored.values()}))
+          return false;
+      }
+      if (log == logs_.end()) return true;
+      if (!on_entry(entry_of(*log))) return false;
+    }
+  }
+
+  // With the values that are there.
+  ValueLog& log_at(std::string_view address);
+  ValueLog& empty_log_at(std::string_view address);
+  void erase(AddressRange range, SpillArea* area);
+
+  std::shared_ptr<const PagedValues> query(AddressRange range, StateDetail detail, SpillArea* area);
+
+  // As those of a ValueLog. A run is saved as an entry with an empty address.
+  size_t shed(SpillArea& area);
+  void save(std::string& out, ParkedChunks& parked) const;
+  void restore_run(ByteReader& in, ParkedChunks& parked);
+
+ private:
+  using Logs = std::pmr::map<std::pmr::string, ValueLog, std::less<>>;
+
+  static StateEntry entry_of(const Logs::value_type& log) {
+    return {log.first, log.second.chunks(), log.second.tail()};
+  }
+  static bool belongs_in_run(const Logs::value_type& log);
+
+  Pool& pool() const { return *static_cast<Pool*>(logs_.get_allocator().resource()); }
+  bool would_copy_too_much(AddressRange range) const;
+  void flush(SpillArea* area);
+  void add_run(EntryRun run, const EntryRun::Storage& storage);
+  void recount_runs();
+
+  Logs logs_;
+  // Oldest first. None is empty.
+  std::vector<EntryRun> runs_;
+  // What the pool has been told that they hold.
+  size_t run_bytes_ = 0;
+};
+
+}  // namespace streambox

@@ -1,0 +1,104 @@
+#include "state/entry_tree.h"
+
+#include <gtest/gtest.h>
+
+#include "state/user_state.h"
+#include "testing/pages.h"
+#include "testing/random.h"
+#include "testing/scratch_directory.h"
+
+namespace streambox {
+namespace {
+
+// One key's state, as it is flushed to runs, spilled, saved and restored.
+class StateInRuns : public testing::Test {
+ protected:
+  using Model = std::map<std::string, std::string>;
+  static constexpr size_t kBudgetBytes = 16 << 20;
+
+  static std::string address_of(size_t number) {
+    return "v0" + std::string(bytes_of(__builtin_bswap32(static_cast<uint32_t>(number))));
+  }
+
+  static Model entries_in(std::string_view bytes) {
+    Model entries;
+    for (ByteReader in(bytes); !in.at_end();) {
+      const std::string address = "v0" + std::string(in.sized());
+      entries[address] += in.sized();
+    }
+    return entries;
+  }
+
+  void save_and_restore() {
+    std::string saved;
+    ParkedChunks parked;
+    state->save(saved, parked);
+    state = std::make_unique<UserState>(pool);
+    ByteReader in(saved);
+    state->restore(in, parked);
+    ASSERT_TRUE(in.at_end());
+  }
+
+  const ScratchDirectory directory;
+  SlabAllocator allocator{dram_tier(), kBudgetBytes};
+  SpillArea area{directory.path, SpillPolicy::for_budget(kBudgetBytes, 1)};
+  Pool pool{allocator};
+  std::unique_ptr<UserState> state = std::make_unique<UserState>(pool);
+  Random random{1};
+};
+
+TEST_F(StateInRuns, AgreesWithAMapAndNoChangeAffectsAnEarlierQuery) {
+  constexpr size_t kAddresses = 20'000;
+  Model model;
+  std::vector<std::pair<std::shared_ptr<const PagedValues>, Model>> queries;
+  for (size_t step = 0; step < 40'000; ++step) {
+    const size_t number = step / 5000 % 2 == 0 ? random.below(kAddresses) : step % kAddresses;
+    const std::string first = address_of(number);
+    const std::string limit =
+        random.one_in(2) ? first + '\0' : address_of(number + random.pick({3, 30, 3000}));
+    const std::string value(random.one_in(4000) ? 50'000 : random.below(500),
+                            static_cast<char>(step));
+    if (random.one_in(limit.size() > first.size() ? 10 : 400)) {
+      state->erase({first, limit}, &area);
+      model.erase(model.lower_bound(first), model.lower_bound(limit));
+    } else if (random.one_in(150)) {
+      queries.emplace_back(state->query({first, limit}, StateDetail::kValues, &area),
+                           Model(model.lower_bound(first), model.lower_bound(limit)));
+    } else if (random.one_in(700)) {
+      state->shed(area);
+      if (random.one_in(2)) save_and_restore();
+    } else if (random.one_in(2)) {
+      state->replace(first, value);
+      model[first] = value;
+    } else {
+      state->append(first, value);
+      model[first] += value;
+    }
+  }
+  EXPECT_TRUE(state->has_runs());
+  queries.emplace_back(state->query({"v0", "v1"}, StateDetail::kValues, &area), model);
+  state->erase({"v0", "v1"}, &area);
+  EXPECT_TRUE(state->empty());
+  EXPECT_EQ(pool.live_bytes(), 0);
+  for (const auto& [pages, wanted] : queries) {
+    ASSERT_TRUE(entries_in(read_all(*pages).bytes) == wanted);
+  }
+  queries.clear();
+  EXPECT_EQ(area.held_bytes(), 0);
+}
+
+TEST_F(StateInRuns, TheFirstPageOfALargeMapIsSmallAndCopiesNoMore) {
+  for (size_t number = 0; number < 20'000; ++number) state->replace(address_of(number), "a value");
+  state->query({"v0", "v1"}, StateDetail::kValues);
+  const size_t used_bytes = allocator.used_bytes();
+  const auto pages = state->query({"v0", "v1"}, StateDetail::kValues);
+  EXPECT_EQ(allocator.used_bytes(), used_bytes);
+  const Model first = entries_in(pages->read(0).bytes);
+  EXPECT_EQ(first.begin()->first, address_of(0));
+  EXPECT_LT(first.size(), 500);
+  const auto later = state->query({address_of(77), "v1"}, StateDetail::kFirstAddress);
+  EXPECT_EQ(entries_in(read_all(*later).bytes), (Model{{address_of(77), ""}}));
+}
+
+}  // namespace
+}  // namespace streambox

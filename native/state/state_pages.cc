@@ -1,0 +1,82 @@
+#include "state/state_pages.h"
+
+#include <algorithm>
+
+namespace streambox {
+namespace {
+
+// A result of several pages stays in memory until its task ends, and a DoFn may query for each of
+// the task's elements. So what had to be copied anyway comes in large pages.
+constexpr size_t kLargestPageBytes = size_t{8} << 20;
+// Of runs, the host may want only the first entry. Each page is four times the one before.
+constexpr size_t kFirstPageBytes = size_t{4} << 10;
+constexpr uint64_t kGrowingPages = 3;
+
+}  // namespace
+
+void StatePages::add(const StateEntry& entry) {
+  Copy& copy = copies_.emplace_back(Copy{std::string(entry.address)});
+  if (detail_ != StateDetail::kValues) return;
+  copy.chunks.assign(entry.chunks.begin(), entry.chunks.end());
+  copy.tail = entry.tail;
+}
+
+PagedValues::Page StatePages::read(uint64_t cursor) const {
+  const std::lock_guard lock(mutex_);
+  Page page;
+  if (cursor >= starts_.size()) return page;
+  const size_t most_bytes =
+      runs_.empty() ? kLargestPageBytes : kFirstPageBytes << 2 * std::min(cursor, kGrowingPages);
+  if (std::optional<Start> next = fill(page.bytes, most_bytes, starts_[cursor])) {
+    page.next_cursor = cursor + 1;
+    if (page.next_cursor == starts_.size()) starts_.push_back(std::move(*next));
+  }
+  return page;
+}
+
+std::optional<StatePages::Start> StatePages::fill(std::string& page, size_t most_bytes,
+                                                  const Start& start) const {
+  auto copy = std::ranges::lower_bound(copies_, start.address, {}, &Copy::address);
+  EntryRun::Cursor stored(runs_, start.address);
+  for (size_t chunk = start.chunk;; chunk = 0) {
+    const bool has_stored = !stored.at_end() && stored.address() < limit_;
+    const bool is_copy =
+        copy != copies_.end() && (!has_stored || copy->address <= stored.address());
+    if (!is_copy && !has_stored) return std::nullopt;
+    const std::string_view address = is_copy ? copy->address : stored.address();
+    if (page.size() >= most_bytes) return Start{std::string(address)};
+    if (is_copy) {
+      chunk = put_chunks(page, *copy, chunk);
+      if (chunk < copy->chunks.size()) return Start{copy->address, chunk};
+      if (!copy->tail.empty() || copy->chunks.empty()) put_entry(page, address, copy->tail);
+      ++copy;
+    } else {
+      put_entry(page, address, detail_ == StateDetail::kValues ? stored.values() : "");
+    }
+    if (detail_ == StateDetail::kFirstAddress) return std::nullopt;
+    if (has_stored && stored.address() == address) stored.step();
+  }
+}
+
+// Values are on disk for want of memory, so they make pages of the usual size at most.
+size_t StatePages::put_chunks(std::string& page, const Copy& entry, size_t first) {
+  size_t next = first;
+  for (; next < entry.chunks.size(); ++next) {
+    const Chunk& chunk = *entry.chunks[next];
+    if (page.size() >= (chunk.is_spilled() ? kPageBytes : kLargestPageBytes)) {
+      chunk.begin_reading();
+      break;
+    }
+    put_entry_header(page, entry.address, chunk.size());
+    page.resize(page.size() + chunk.size());
+    chunk.copy_to(page.data() + page.size() - chunk.size());
+  }
+  return next;
+}
+
+void StatePages::put_entry(std::string& page, std::string_view address, std::string_view values) {
+  put_entry_header(page, address, values.size());
+  page += values;
+}
+
+}  // namespace streambox

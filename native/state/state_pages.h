@@ -1,0 +1,74 @@
+#pragma once
+
+#include <mutex>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "state/entry_run.h"
+
+namespace streambox {
+
+// An address starts with the number of its state variable.
+inline constexpr size_t kVariableBytes = 2;
+
+// The values at one address, borrowed.
+struct StateEntry {
+  std::string_view address;
+  std::span<const ChunkRef> chunks;
+  // The values after the last chunk.
+  std::string_view tail;
+};
+
+// As the host reads it, an entry is its address within the variable and then some of its values.
+inline void put_entry_header(std::string& out, std::string_view address, size_t value_bytes) {
+  put_sized(out, address.substr(kVariableBytes));
+  put_number(out, static_cast<uint32_t>(value_bytes));
+}
+
+enum class StateDetail { kValues = 0, kAddresses = 1, kFirstAddress = 2 };
+
+// The result of a query: a range of state as it was at one moment. It shares the runs and reads
+// them only as far as its pages are asked for, so the first entry of a large map is cheap. Add all
+// entries before sharing it; it is then thread-safe.
+class StatePages final : public PagedValues {
+ public:
+  StatePages(AddressRange range, StateDetail detail)
+      : limit_(range.limit), detail_(detail), starts_{{std::string(range.first)}} {}
+
+  // In order of address. It hides what the runs have at its address.
+  void add(const StateEntry& entry);
+  void set_runs(std::vector<EntryRun> runs) { runs_ = std::move(runs); }
+
+  Page read(uint64_t cursor) const override;
+
+ private:
+  struct Copy {
+    std::string address;
+    std::vector<ChunkRef> chunks;
+    std::string tail;
+  };
+
+  // Where a page begins, which may be within a long entry.
+  struct Start {
+    std::string address;
+    size_t chunk = 0;
+  };
+
+  // Returns where the next page begins, unless this is the last.
+  std::optional<Start> fill(std::string& page, size_t most_bytes, const Start& start) const;
+  // Returns how many of its chunks have then been written.
+  static size_t put_chunks(std::string& page, const Copy& entry, size_t first);
+  static void put_entry(std::string& page, std::string_view address, std::string_view values);
+
+  const std::string limit_;
+  const StateDetail detail_;
+  std::vector<Copy> copies_;
+  std::vector<EntryRun> runs_;
+
+  mutable std::mutex mutex_;
+  // By cursor, as far as they are known.
+  mutable std::vector<Start> starts_;
+};
+
+}  // namespace streambox

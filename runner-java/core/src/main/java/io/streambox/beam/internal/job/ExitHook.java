@@ -1,0 +1,74 @@
+package io.streambox.beam.internal.job;
+
+import java.util.List;
+import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.TimeUnit;
+import java.util.stream.Stream;
+import org.apache.beam.vendor.guava.v32_1_2_jre.com.google.common.util.concurrent.Uninterruptibles;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** Gives a job time for a last checkpoint on SIGTERM, or any other orderly exit. Thread-safe. */
+final class ExitHook {
+  private static final Logger LOG = LoggerFactory.getLogger(ExitHook.class);
+
+  /** Kubernetes kills a process 30 s after it has asked it to stop. */
+  private static final long MOST_WAITING_SECONDS = 25;
+
+  private static final long LOOK_EVERY_MILLIS = 250;
+
+  /** A thread with one of these on its stack is running a job's user code. */
+  private static final List<String> CALLERS_OF_USER_CODE =
+      List.of(Worker.class.getName(), Snapshots.class.getName(), "org.apache.beam.fn.harness.");
+
+  private final Thread thread;
+
+  /** {@code suspend} asks for the checkpoint, after which the job counts {@code ended} down. */
+  ExitHook(String name, Runnable suspend, CountDownLatch ended) {
+    thread =
+        new Thread(
+            () -> {
+              suspend.run();
+              await(ended);
+            },
+            name);
+  }
+
+  void register() {
+    Runtime.getRuntime().addShutdownHook(thread);
+  }
+
+  void unregister() {
+    try {
+      Runtime.getRuntime().removeShutdownHook(thread);
+    } catch (IllegalStateException exiting) {
+      LOG.debug("The JVM is already exiting", exiting);
+    }
+  }
+
+  private static void await(CountDownLatch ended) {
+    long deadline = System.nanoTime() + TimeUnit.SECONDS.toNanos(MOST_WAITING_SECONDS);
+    while (!Uninterruptibles.awaitUninterruptibly(
+        ended, LOOK_EVERY_MILLIS, TimeUnit.MILLISECONDS)) {
+      // Its task will never end, and a checkpoint would wait for that.
+      if (Thread.getAllStackTraces().values().stream().anyMatch(ExitHook::isUserCodeExiting)) {
+        LOG.warn("Exiting without a last checkpoint, since a step has called System.exit");
+        return;
+      } else if (System.nanoTime() - deadline > 0) {
+        LOG.warn("Exiting without a last checkpoint, which has taken {} s", MOST_WAITING_SECONDS);
+        return;
+      }
+    }
+  }
+
+  private static boolean isUserCodeExiting(StackTraceElement[] stack) {
+    return Stream.of(stack)
+            .anyMatch(
+                call ->
+                    call.getClassName().equals(Runtime.class.getName())
+                        && call.getMethodName().equals("exit"))
+        && Stream.of(stack)
+            .map(StackTraceElement::getClassName)
+            .anyMatch(caller -> CALLERS_OF_USER_CODE.stream().anyMatch(caller::startsWith));
+  }
+}

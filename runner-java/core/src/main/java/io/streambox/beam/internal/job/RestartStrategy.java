@@ -1,0 +1,112 @@
+package io.streambox.beam.internal.job;
+
+import io.streambox.beam.internal.engine.EngineException;
+import io.streambox.beam.internal.options.Recovery;
+import io.streambox.beam.internal.step.StepFailure;
+import java.net.SocketException;
+import java.net.SocketTimeoutException;
+import java.net.UnknownHostException;
+import java.sql.SQLRecoverableException;
+import java.sql.SQLTransientException;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.OptionalLong;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.TimeoutException;
+import org.apache.beam.vendor.guava.v32_1_2_jre.com.google.common.base.Throwables;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Decides whether and when a job that has failed starts again. For one thread.
+ *
+ * <p>A number of retries is Flink's fixed-delay strategy. Without one, the delay doubles with each
+ * failure until an attempt has been healthy. Something that is away gets many minutes to come back.
+ * But a bad record fails again each time that the job gets to it, so a step that keeps failing from
+ * the same position in the input soon ends the job.
+ */
+final class RestartStrategy {
+  private static final long SHORTEST_SECOND_DELAY_MILLIS = 100;
+  private static final long LONGEST_DELAY_MILLIS = 30_000;
+  private static final long LONGEST_UNHEALTHY_MILLIS = TimeUnit.MINUTES.toMillis(15);
+  private static final int MOST_RESTARTS_FOR_A_MESSAGE = 3;
+
+  /** A message may have the time in it, and so never be the same. */
+  private static final int MOST_RESTARTS_FOR_A_STEP = 6;
+
+  private static final List<Class<? extends Exception>> OUTAGES =
+      List.of(
+          SocketException.class,
+          SocketTimeoutException.class,
+          UnknownHostException.class,
+          TimeoutException.class,
+          SQLTransientException.class,
+          SQLRecoverableException.class);
+
+  /**
+   * How an attempt ended.
+   *
+   * @param wasHealthy whether it had run for a while, and then taken a checkpoint
+   * @param position equal for two attempts if the next would read the same input; null at the start
+   * @param atMillis on any steady clock
+   */
+  record Failure(Throwable cause, boolean wasHealthy, @Nullable Object position, long atMillis) {}
+
+  private final Recovery flags;
+  private long restarts;
+
+  // Since the last healthy attempt.
+  private long nextDelayMillis;
+  private long unhealthySinceMillis;
+
+  /** How often each step has failed, and with each message, from this position. */
+  private final Map<List<String>, Integer> repeats = new HashMap<>();
+
+  private @Nullable Object position;
+
+  RestartStrategy(Recovery flags) {
+    this.flags = flags;
+  }
+
+  /** How long to wait before the next attempt. Empty if there is to be none. */
+  OptionalLong delayMillisAfter(Failure failure) {
+    Long retries = flags.retries();
+    if (retries != null) {
+      return restarts++ < retries
+          ? OptionalLong.of(flags.retryDelayMillis())
+          : OptionalLong.empty();
+    }
+    if (restarts++ == 0 || failure.wasHealthy()) {
+      nextDelayMillis = flags.retryDelayMillis();
+      unhealthySinceMillis = failure.atMillis();
+    }
+    List<Throwable> causes = Throwables.getCausalChain(failure.cause());
+    if (causes.stream().anyMatch(Error.class::isInstance)
+        || failure.atMillis() - unhealthySinceMillis > LONGEST_UNHEALTHY_MILLIS
+        || (causes.stream().noneMatch(RestartStrategy::isOutage) && keepsRepeating(failure))) {
+      return OptionalLong.empty();
+    }
+    long delay = nextDelayMillis;
+    long doubled = Math.max(2 * delay, SHORTEST_SECOND_DELAY_MILLIS);
+    nextDelayMillis = Math.max(delay, Math.min(doubled, LONGEST_DELAY_MILLIS));
+    return OptionalLong.of(delay);
+  }
+
+  private static boolean isOutage(Throwable cause) {
+    return (cause instanceof EngineException engine && engine.isWorkerAway())
+        || OUTAGES.stream().anyMatch(kind -> kind.isInstance(cause));
+  }
+
+  private boolean keepsRepeating(Failure failure) {
+    if (failure.wasHealthy() || !Objects.equals(position, failure.position())) {
+      repeats.clear();
+      position = failure.position();
+    }
+    String step = failure.cause() instanceof StepFailure inStep ? inStep.step() : "";
+    String message = Throwables.getRootCause(failure.cause()).toString();
+    int ofStep = repeats.merge(List.of(step), 1, Integer::sum);
+    int ofMessage = repeats.merge(List.of(step, message), 1, Integer::sum);
+    return ofStep > MOST_RESTARTS_FOR_A_STEP || ofMessage > MOST_RESTARTS_FOR_A_MESSAGE;
+  }
+}

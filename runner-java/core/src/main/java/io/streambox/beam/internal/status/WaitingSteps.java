@@ -1,0 +1,70 @@
+package io.streambox.beam.internal.status;
+
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+
+/**
+ * Notices when a job's threads spend most of their time waiting inside one step, as for a service's
+ * replies. More threads would then help, but each is another instance of every DoFn, so that is the
+ * user's to choose. Thread-safe.
+ */
+public final class WaitingSteps {
+  /** They are a tenth of a second apart. */
+  private static final int LOOKS_PER_VERDICT = 30;
+
+  private final int parallelism;
+
+  // Guarded by this.
+  private final Map<String, Integer> waits = new HashMap<>();
+  private final Set<String> reported = new HashSet<>();
+  private int looks;
+  private List<String> advice = List.of();
+
+  public WaitingSteps(int parallelism) {
+    this.parallelism = parallelism;
+  }
+
+  /**
+   * Takes one look at the threads, as the step that each of those that are waiting is in. Returns
+   * any advice that it has not given before.
+   */
+  public synchronized List<String> add(List<String> steps) {
+    steps.forEach(step -> waits.merge(step, 1, Integer::sum));
+    if (++looks < LOOKS_PER_VERDICT) {
+      return List.of();
+    }
+    List<String> all = new ArrayList<>();
+    List<String> fresh = new ArrayList<>();
+    int samples = LOOKS_PER_VERDICT * parallelism;
+    int total = waits.values().stream().mapToInt(Integer::intValue).sum();
+    waits.forEach(
+        (step, count) -> {
+          // Several steps may wait in turn, so none need have most of the time by itself.
+          if (2 * total > samples && 4 * count >= total) {
+            all.add(describe(step));
+            if (reported.add(step)) {
+              fresh.add(describe(step));
+            }
+          }
+        });
+    advice = all;
+    waits.clear();
+    looks = 0;
+    return fresh;
+  }
+
+  private String describe(String step) {
+    return ("Step '%s' is mostly waiting, not computing, and only %d of its calls can wait at once."
+            + " Raise --parallelism to overlap more. Each thread has its own instance of every DoFn.")
+        .formatted(step, parallelism);
+  }
+
+  /** As of the last few seconds. */
+  public synchronized List<String> advice() {
+    return advice;
+  }
+}

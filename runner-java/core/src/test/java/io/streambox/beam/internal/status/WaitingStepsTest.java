@@ -1,0 +1,41 @@
+package io.streambox.beam.internal.status;
+
+import static org.junit.Assert.assertEquals;
+import static org.junit.Assert.assertTrue;
+
+import java.util.List;
+import java.util.stream.IntStream;
+import org.junit.Test;
+
+public class WaitingStepsTest {
+  private final WaitingSteps steps = new WaitingSteps(2);
+
+  /** What is logged over a minute in which the same threads are always waiting. */
+  private List<String> logged(String... waiting) {
+    return IntStream.range(0, 600)
+        .mapToObj(look -> steps.add(List.of(waiting)))
+        .flatMap(List::stream)
+        .toList();
+  }
+
+  @Test
+  public void aStepThatHoldsMostThreadsIsLoggedOnceAndShownWhileItDoes() {
+    List<String> logged = logged("Call", "Call");
+    assertEquals(1, logged.size());
+    assertTrue(
+        logged.get(0), logged.get(0).matches("Step 'Call' is mostly waiting.*--parallelism.*"));
+    assertEquals(logged, steps.advice());
+    assertEquals(List.of(), logged());
+    assertEquals(List.of(), steps.advice());
+  }
+
+  @Test
+  public void soAreTwoThatWaitInTurn() {
+    assertEquals(2, logged("Fetch", "Store").size());
+  }
+
+  @Test
+  public void oneThatLeavesHalfTheThreadsFreeIsNot() {
+    assertEquals(List.of(), logged("Call"));
+  }
+}
