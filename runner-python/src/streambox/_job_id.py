@@ -45,8 +45,9 @@ def _stored_id(folder: Path, fresh: str) -> str:
     """Java's sinks use the same file, through ``CheckpointFolder.idOf``."""
     file = folder / "id"
     if not file.exists():
-        folder.mkdir(parents=True, exist_ok=True)
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         draft = folder / f"id.{fresh}"
+        draft.touch(mode=0o600)
         draft.write_text(fresh)
         draft.replace(file)
     return file.read_text() or fresh

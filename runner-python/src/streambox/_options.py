@@ -25,11 +25,13 @@ _NAMED_AS_FLINKS = {
     "number_of_execution_retries": "How many times a job that fails is restarted.",
     "execution_retry_delay": "Milliseconds to wait before a restart.",
     "state_backend_storage_path": "Stands in for --streambox_checkpoint_dir, given an interval.",
+    "tolerable_checkpoint_failure_number": "How many checkpoints may fail in a row.",
     "savepoint_path": "A savepoint to begin from.",
 }
 _SWITCHES = {
     "streambox_explain": "Show where each step will run, and why, before the job starts.",
     "streambox_drain": "Drain the job from its start.",
+    "streambox_allow_other_users": "Admit all local users to the job's listeners on loopback.",
     "allow_non_restored_state": "Drop the state of steps that the pipeline no longer has.",
 }
 

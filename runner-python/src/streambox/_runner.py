@@ -19,7 +19,7 @@ from apache_beam.runners import runner
 from apache_beam.runners.portability import job_server, portable_runner
 from apache_beam.transforms import environments
 
-from streambox import _file_writes, _session, _timestamps
+from streambox import _display_data, _file_writes, _session, _timestamps
 from streambox._job_server import PrivateJobServer
 from streambox._result import Result
 
@@ -82,6 +82,7 @@ class StreamBoxRunner(portable_runner.PortableRunner):
         if _can_add_steps(options):
             _file_writes.rewrite(pipeline, options)
             _timestamps.keep_microseconds(pipeline)
+        _display_data.add(pipeline)
         return super().run_pipeline(pipeline, options)
 
     def run_portable_pipeline(

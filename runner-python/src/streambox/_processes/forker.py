@@ -36,6 +36,8 @@ from apache_beam.runners.worker import sdk_worker_main
 from apache_beam.transforms.util import GroupIntoBatches
 from google.protobuf import json_format, text_format
 
+from streambox import _large_groups
+
 _Generator = random.Random | numpy.random.BitGenerator
 
 # For DoFns to be torn down, once a failed or cancelled job has let the harness go.
@@ -178,6 +180,7 @@ def _become_harness(requester: socket.socket) -> NoReturn:
 
 def main() -> None:
     listener = socket.socket(fileno=int(sys.argv[1]))
+    _large_groups.install()
     generators = _find_generators()
     # Or the children's collections would go through all of Beam, and copy its pages.
     gc.freeze()
