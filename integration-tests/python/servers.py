@@ -36,14 +36,31 @@ def _serving(*command):
             process.wait()
 
 
-def job_server(*flags):
+def job_server(*flags, prefix=()):
     """A context whose value is the process, with its ``address``, and any ``page``'s."""
-    return _serving(program("streambox-job-server"), "--job-port=0", "--exit-with-stdin", *flags)
+    return _serving(
+        *prefix, program("streambox-job-server"), "--job-port=0", "--exit-with-stdin", *flags
+    )
 
 
 def worker(*flags, prefix=()):
     """``prefix`` is a command that runs the rest of its line."""
     return _serving(*prefix, program("streambox-worker"), "--listen=127.0.0.1:0", *flags)
+
+
+def as_user(user):
+    """A prefix. The program may still read the tests' files."""
+    return [
+        "setpriv",
+        f"--reuid={user}",
+        "--inh-caps=+dac_override",
+        "--ambient-caps=+dac_override",
+    ]
+
+
+def tunnel(user, port):
+    """Whoever connects to its ``address`` reaches the port as that user."""
+    return _serving(sys.executable, Path(__file__).with_name("tunnel.py"), str(user), str(port))
 
 
 @contextlib.contextmanager

@@ -46,8 +46,20 @@ def test_a_drained_job_finishes(on_server, channel):
 
     assert service.Drain(request).state == beam_job_api_pb2.JobState.DRAINING
     assert endless.wait_until_finish() == "DONE"
-    with pytest.raises(grpc.RpcError, match=r"No job .* is running"):
-        service.Drain(request)
+    assert service.Drain(request).state == beam_job_api_pb2.JobState.DONE
+    with pytest.raises(grpc.RpcError) as refusal:
+        service.Drain(beam_job_api_pb2.DrainJobRequest(job_id="unknown"))
+    assert refusal.value.code() == grpc.StatusCode.NOT_FOUND
+
+
+def test_an_unknown_requirement_is_refused_by_name(on_server):
+    p = jobs.pipeline(on_server)
+    _ = p | beam.Impulse()
+    proto = p.to_runner_api(default_environment=p.runner.default_environment(p.options))
+    proto.requirements.append("beam:requirement:telepathy:v1")
+
+    with pytest.raises(RuntimeError, match="does not know: beam:requirement:telepathy:v1"):
+        p.runner.run_portable_pipeline(proto, p.options).wait_until_finish()
 
 
 def test_a_mistyped_flag_of_ours_is_refused(on_server):

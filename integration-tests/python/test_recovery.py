@@ -3,7 +3,10 @@
 import contextlib
 import os
 import random
+import re
 import signal
+import subprocess
+import sys
 import time
 from pathlib import Path
 
@@ -130,3 +133,66 @@ def test_killed_harnesses_change_no_result(tmp_path, kills):
         for start in range(0, count, PERIOD)
     }
     assert (tmp_path / "read").read_text().split().count("0") == 1
+
+
+_COPY = """
+import pathlib, sys, time
+import apache_beam as beam
+from apache_beam.io import fileio
+from apache_beam.options.pipeline_options import PipelineOptions
+
+folder, how, source, sink = pathlib.Path(sys.argv[1]), *sys.argv[2:5]
+
+def slowly(line):
+    if (folder / "slow").exists():
+        (folder / "begun").touch()
+        time.sleep(0.02)
+    return line
+
+source, sink = str(folder / source), str(folder / sink)
+with beam.Pipeline(options=PipelineOptions(sys.argv[5:])) as p:
+    if how == "text":
+        p | beam.io.ReadFromText(source) | beam.Map(slowly) | beam.io.WriteToText(f"{sink}/part")
+    else:
+        lines = p | beam.Create({source, source + "-empty"}) | beam.io.ReadAllFromText()
+        lines | beam.Reshuffle() | beam.Map(slowly) | fileio.WriteToFiles(sink)
+"""
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("how", ["text", "files"])
+def test_a_slow_copy_takes_checkpoints_that_only_the_same_copy_resumes(tmp_path, how):
+    lines = [f"line {number}" for number in range(50_000)]
+    for name in ("a", "b"):
+        (tmp_path / name).write_text("\n".join(lines))
+        (tmp_path / f"{name}-empty").touch()
+
+    def copy(source, sink):
+        command = [sys.executable, "-c", _COPY, tmp_path, how, source, sink]
+        command += ["--runner=streambox.StreamBoxRunner", "--checkpointing_interval=100"]
+        command += [f"--streambox_checkpoint_dir={tmp_path / 'checkpoints'}"]
+        return subprocess.Popen(command, stderr=subprocess.PIPE, text=True)
+
+    def newest():
+        manifests = tmp_path.glob("checkpoints/manifest-*")
+        return max((int(file.name.partition("-")[2]) for file in manifests), default=0)
+
+    (tmp_path / "slow").touch()
+    with copy("a", "out") as first:
+        try:
+            jobs.until((tmp_path / "begun").exists)
+            before = newest()
+            jobs.until(lambda: newest() >= before + 3)
+        finally:
+            first.send_signal(signal.SIGINT)
+            first.communicate()
+    (tmp_path / "slow").unlink()
+
+    assert re.search(
+        r"other sources or sinks.*'(Read|Create).*'(Write)",
+        copy("b", "else").communicate()[1],
+        re.S,
+    )
+    assert "Resuming from the checkpoint" in copy("a", "out").communicate()[1]
+    written = [line for file in tmp_path.glob("out/*") for line in file.read_text().splitlines()]
+    assert sorted(written) == sorted(lines)

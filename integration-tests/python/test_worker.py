@@ -218,16 +218,34 @@ def test_lets_in_only_those_with_tls_and_the_token(api, job_endpoint, tmp_path):
                     client.call(method, request)
 
 
+def test_the_job_servers_token_goes_only_to_its_own_worker(tmp_path):
+    token = tmp_path / "token"
+    token.write_text(_TOKEN)
+    (tmp_path / "link").symlink_to(token)
+    with (
+        servers.worker(f"--token-file={token}") as own,
+        servers.worker(f"--token-file={token}") as other,
+        servers.job_server(
+            f"--streamboxWorker={own.address}", f"--streamboxWorkerTokenFile={token}"
+        ) as server,
+    ):
+        on_server = f"--job_endpoint={server.address}"
+        elsewhere = on_server, f"--streambox_worker={other.address}"
+        jobs.count_letters(on_server)
+        with pytest.raises(RuntimeError, match="token is missing"):
+            jobs.count_letters(*elsewhere)
+        with pytest.raises(RuntimeError, match="goes only to the worker that the server"):
+            jobs.count_letters(*elsewhere, f"--streambox_worker_token_file={tmp_path / 'link'}")
+
+
 @pytest.mark.skipif(os.geteuid() != 0, reason="only root can be two users")
 @pytest.mark.parametrize(("flags", "taken"), [([], "GRPC"), (["--allow-unencrypted-data"], "TCP")])
 def test_falls_back_if_it_shares_no_memory(flags, taken, api, job_endpoint, tmp_path):
     certificate, key = make_certificate(tmp_path, "worker")
-    # It may still read the test's files.
-    as_another_user = "setpriv --reuid=65534 --inh-caps=+dac_override --ambient-caps=+dac_override"
     trust = grpc.ssl_channel_credentials(certificate.read_bytes())
     with (
         servers.worker(
-            f"--tls-cert={certificate}", f"--tls-key={key}", *flags, prefix=as_another_user.split()
+            f"--tls-cert={certificate}", f"--tls-key={key}", *flags, prefix=servers.as_user(65534)
         ) as worker,
         grpc.secure_channel(worker.address, trust) as channel,
     ):

@@ -2,57 +2,111 @@ package io.streambox.tests;
 
 import static org.hamcrest.MatcherAssert.assertThat;
 import static org.hamcrest.Matchers.containsString;
+import static org.hamcrest.Matchers.not;
 import static org.junit.Assert.assertEquals;
 
 import io.streambox.tests.support.Runs;
-import java.io.IOException;
-import java.nio.charset.StandardCharsets;
+import java.io.File;
+import java.nio.file.Files;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
+import java.util.stream.LongStream;
 import org.apache.beam.sdk.Pipeline;
+import org.apache.beam.sdk.PipelineResult;
 import org.apache.beam.sdk.transforms.Create;
 import org.apache.beam.sdk.transforms.Filter;
+import org.junit.After;
 import org.junit.Rule;
 import org.junit.Test;
+import org.junit.rules.TemporaryFolder;
 import org.junit.rules.Timeout;
 
-/** A program that ends in a bare {@code run()} still reports how its job went. */
+/** However a job goes, its program exits, with a status that says how. */
 public class ExitStatusTest {
   @Rule public final Timeout timeout = Timeout.seconds(300);
+  @Rule public final TemporaryFolder checkpoints = new TemporaryFolder();
 
-  /** Divides by its argument. */
+  private Process process;
+
+  /**
+   * Its one step does what its first argument says. It ends in a bare {@code run()}, unless it
+   * fills the heap.
+   */
   public static final class Program {
+    private static final Map<Long, String> CACHE = new TreeMap<>();
+
     public static void main(String[] args) {
-      Pipeline pipeline = Runs.pipeline();
-      pipeline
-          .apply(Create.of(Integer.valueOf(args[0])))
-          .apply("Divide", Filter.by(n -> 1 / n > 0));
-      pipeline.run();
+      Pipeline pipeline = Runs.pipeline(Arrays.copyOfRange(args, 1, args.length));
+      pipeline.apply(Create.of(args[0])).apply("Act", Filter.by(Program::act));
+      PipelineResult job = pipeline.run();
+      if (args[0].equals("fill")) {
+        job.waitUntilFinish();
+      }
+    }
+
+    private static boolean act(String how) {
+      switch (how) {
+        case "throw" -> throw new IllegalStateException("thrown");
+        case "exit" -> System.exit(7);
+        case "fill" ->
+            LongStream.range(0, Long.MAX_VALUE).forEach(key -> CACHE.put(key, "value " + key));
+        default -> {}
+      }
+      return true;
     }
 
     private Program() {}
   }
 
-  private static Process start(String divisor) throws IOException {
-    return new ProcessBuilder(
-            System.getProperty("java.home") + "/bin/java",
-            "-cp",
-            System.getProperty("java.class.path"),
-            Program.class.getName(),
-            divisor)
-        .redirectErrorStream(true)
-        .start();
+  /** Returns what it printed. */
+  private String assertExits(int status, String... arguments) throws Exception {
+    List<String> command =
+        new ArrayList<>(
+            List.of(
+                System.getProperty("java.home") + "/bin/java",
+                "-Xmx96m",
+                "-XX:TieredStopAtLevel=1",
+                "-cp",
+                System.getProperty("java.class.path"),
+                Program.class.getName()));
+    command.addAll(List.of(arguments));
+    File log = checkpoints.newFile();
+    process = new ProcessBuilder(command).redirectErrorStream(true).redirectOutput(log).start();
+    int ended = process.waitFor();
+    String printed = Files.readString(log.toPath());
+    assertEquals(printed, status, ended);
+    return printed;
+  }
+
+  @After
+  public void endProcess() {
+    process.destroyForcibly();
+  }
+
+  private String withCheckpoints() {
+    return "--streamboxCheckpointDir=" + checkpoints.getRoot();
   }
 
   @Test
   public void successIsZero() throws Exception {
-    assertEquals(0, start("1").waitFor());
+    assertExits(0, "pass");
   }
 
   @Test
   public void failureIsOneAndIsPrinted() throws Exception {
-    Process program = start("0");
-    assertThat(
-        new String(program.getInputStream().readAllBytes(), StandardCharsets.UTF_8),
-        containsString("Step 'Divide"));
-    assertEquals(1, program.waitFor());
+    assertThat(assertExits(1, "throw"), containsString("Step 'Act"));
+  }
+
+  @Test
+  public void soIsAHeapThatStaysFull() throws Exception {
+    assertThat(assertExits(1, "fill", withCheckpoints()), containsString("OutOfMemoryError"));
+  }
+
+  @Test
+  public void aStepThatExitsDoesNotWaitForALastCheckpoint() throws Exception {
+    assertThat(assertExits(7, "exit", withCheckpoints()), not(containsString("which has taken")));
   }
 }

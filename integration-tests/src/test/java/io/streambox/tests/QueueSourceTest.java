@@ -16,10 +16,14 @@ import org.apache.beam.sdk.transforms.windowing.FixedWindows;
 import org.apache.beam.sdk.transforms.windowing.Window;
 import org.apache.beam.sdk.values.PCollection;
 import org.joda.time.Duration;
+import org.junit.Rule;
 import org.junit.Test;
+import org.junit.rules.TemporaryFolder;
 
-/** What a source that is a message queue needs of a job without checkpoints. */
+/** What a source that is a message queue needs of a job. */
 public class QueueSourceTest extends InBothModes {
+  @Rule public final TemporaryFolder checkpoints = new TemporaryFolder();
+
   @Test
   public void aRedeliveredMessageCountsOnce() {
     QueueSource queue = new QueueSource(true).publish(1L, 2L, 1L, 3L, 2L).end();
@@ -61,5 +65,15 @@ public class QueueSourceTest extends InBothModes {
     QueueSource queue = new QueueSource(false).publish(1L, 2L, 11L).end();
     run(p -> countsOfTens(p, queue));
     assertEquals(3, queue.acknowledged());
+  }
+
+  @Test
+  public void aReaderMayGiveNoMarkWithCheckpointsOrWithout() {
+    for (String flag :
+        List.of("--streaming", "--streamboxCheckpointDir=" + checkpoints.getRoot())) {
+      QueueSource queue = new QueueSource(false).withNullMarks().publish(1L, 2L).end();
+      assertEquals(List.of(2L), run(p -> countsOfTens(p, queue), flag).outputs().values());
+      assertEquals(2, queue.marked());
+    }
   }
 }

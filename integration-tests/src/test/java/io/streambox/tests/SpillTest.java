@@ -137,6 +137,12 @@ public class SpillTest {
   }
 
   @Test
+  public void oneKeyInAHarness() {
+    assertSums(
+        1, records -> records.apply(GroupByKey.create()).apply(ParDo.of(new SumFn())), Runs.FN_API);
+  }
+
+  @Test
   public void manyThreads() {
     assertSumsOver(1000, 8, pipeline -> ParDo.of(new SumFn()));
   }

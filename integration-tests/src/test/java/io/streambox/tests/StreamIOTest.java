@@ -6,10 +6,13 @@ import static org.hamcrest.Matchers.allOf;
 import static org.hamcrest.Matchers.containsInAnyOrder;
 import static org.hamcrest.Matchers.containsString;
 import static org.hamcrest.Matchers.endsWith;
+import static org.hamcrest.Matchers.matchesPattern;
 import static org.hamcrest.Matchers.startsWith;
 import static org.junit.Assert.assertEquals;
 import static org.junit.Assert.assertThrows;
+import static org.junit.Assume.assumeTrue;
 
+import io.streambox.beam.StreamBoxOptions;
 import io.streambox.beam.transforms.StreamIO;
 import io.streambox.tests.support.Outputs;
 import io.streambox.tests.support.Program;
@@ -113,6 +116,47 @@ public class StreamIOTest {
 
   private static void assertDone(PipelineResult job) {
     assertEquals(PipelineResult.State.DONE, job.waitUntilFinish());
+  }
+
+  /** Returns how a sender of that user fared, and how many rows the job then had. */
+  private String sendAsAnotherUser() throws Exception {
+    assumeTrue("only root can be two users", System.getProperty("user.name").equals("root"));
+    try (ServerSocket probe = new ServerSocket(0, 1, InetAddress.getLoopbackAddress())) {
+      address = "tcp://127.0.0.1:" + probe.getLocalPort();
+    }
+    Outputs<Row> rows = Outputs.of(pipeline.apply(StreamIO.read(address, PURCHASE)));
+    PipelineResult job = pipeline.run();
+    String input = file("a.csv", "time,user,price\n2024-01-31 09:30:00,a,1\n");
+    // It may still read the test's files.
+    try (Program sender =
+        new Program(
+            new ProcessBuilder(
+                "setpriv",
+                "--reuid=65534",
+                "--inh-caps=+dac_override",
+                "--ambient-caps=+dac_override",
+                "../dist/bin/streambox-send",
+                address,
+                input))) {
+      String outcome = sender.finish();
+      if (!outcome.startsWith("0")) {
+        send(file("none.csv", "time,user,price\n")).finish();
+      }
+      assertDone(job);
+      return outcome + " " + rows.values().size();
+    }
+  }
+
+  @Test
+  public void anotherUserIsRefused() throws Exception {
+    assertThat(sendAsAnotherUser(), matchesPattern("1: .*admits only its own user and root.* 0"));
+  }
+
+  @Test
+  public void unlessTheFlagAdmitsThem() throws Exception {
+
+    pipeline.getOptions().as(StreamBoxOptions.class).setStreamboxAllowOtherUsers(true);
+    assertEquals("0: The job took 1 row. 1", sendAsAnotherUser());
   }
 
   @Test

@@ -1,19 +1,30 @@
 package io.streambox.tests.recovery;
 
+import java.io.File;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.nio.file.FileAlreadyExistsException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.StandardOpenOption;
+import java.util.OptionalLong;
 import java.util.Queue;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.ThreadLocalRandom;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.stream.Stream;
 import org.apache.beam.sdk.transforms.DoFn;
 import org.apache.beam.sdk.transforms.MapElements;
 import org.apache.beam.sdk.transforms.ParDo;
 import org.apache.beam.sdk.values.PCollection;
 import org.apache.beam.sdk.values.TypeDescriptors;
 
-/** Failures that pass, for jobs whose tasks are in this JVM. */
+/** Failures that pass. Those in steps are for jobs whose tasks are in this JVM. */
 final class Faults {
   static final AtomicInteger FAILURES_LEFT = new AtomicInteger();
   static final Queue<Long> SEEN = new ConcurrentLinkedQueue<>();
+
+  private static final String IN_THE_WAY = "in the way";
 
   private Faults() {}
 
@@ -27,6 +38,39 @@ final class Faults {
       throw new IllegalStateException("a passing fault");
     }
     return number;
+  }
+
+  /**
+   * Puts files in the way of a running job's next checkpoints. The first that succeeds removes
+   * them. Returns false if the job has yet to take any, or was too quick.
+   */
+  static boolean failCheckpoints(Path folder, int count) {
+    OptionalLong newest = numbered(folder, "manifest-").mapToLong(Faults::numberOf).max();
+    try {
+      for (int next = 1; newest.isPresent() && next <= count; next++) {
+        Files.writeString(
+            folder.resolve("unpublished-" + (newest.getAsLong() + next)),
+            IN_THE_WAY,
+            StandardOpenOption.CREATE_NEW);
+      }
+      return newest.isPresent();
+    } catch (FileAlreadyExistsException e) {
+      return false;
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
+  }
+
+  static boolean hasCheckpointsToFail(Path folder) {
+    return numbered(folder, "unpublished-").anyMatch(file -> file.length() == IN_THE_WAY.length());
+  }
+
+  private static Stream<File> numbered(Path folder, String prefix) {
+    return Stream.of(folder.toFile().listFiles((parent, name) -> name.startsWith(prefix)));
+  }
+
+  private static long numberOf(File file) {
+    return Long.parseLong(file.getName().replaceFirst(".*-", ""));
   }
 
   /** Draws a random number for each, for a step that needs stable input and may fail midway. */

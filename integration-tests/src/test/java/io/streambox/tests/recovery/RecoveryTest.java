@@ -16,6 +16,8 @@ import io.streambox.tests.support.Worker;
 import java.io.File;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.nio.file.attribute.PosixFilePermissions;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
 import java.util.concurrent.ExecutionException;
@@ -118,14 +120,14 @@ public class RecoveryTest {
   }
 
   @Test
-  public void aJobResumesFromItsLastCheckpointAndOnceFinishedDoesNoMore() throws Exception {
+  public void aJobResumesFromItsLastCheckpointAndOnceFinishedRunsAfresh() throws Exception {
     Started first = readHalf(Queries::over, checkpointing("--parallelism=2"));
     first.job.cancel();
     Started second = finish(Queries::over, checkpointing("--parallelism=3", "--maxParallelism=5"));
     assertTrue(gate.isAcknowledged());
     assertFalse(first.outputs.values().isEmpty());
     assertEquals(sorted(finish(Queries::over)), sorted(first, second));
-    assertEquals(List.of(), sorted(finish(Queries::over, checkpointing())));
+    assertEquals(sorted(first, second), sorted(finish(Queries::over, checkpointing())));
   }
 
   @Test
@@ -145,20 +147,18 @@ public class RecoveryTest {
     assertFalse(gate.isAcknowledged());
     Path savepoint = stopWithSavepoint(first);
     assertTrue(gate.isAcknowledged());
-    String flag = "--savepointPath=" + savepoint;
-    Started second =
-        finish(
-            numbers -> Queries.over(numbers.apply("New", Reshuffle.viaRandomKey())),
-            checkpointing(flag, "--parallelism=4"));
-    assertEquals(sorted(finish(Queries::over)), sorted(first, second));
+    Function<PCollection<Long>, PCollection<String>> edited =
+        numbers -> Queries.over(numbers.apply("New", Reshuffle.viaRandomKey()));
+    String[] flags = checkpointing("--savepointPath=" + savepoint, "--parallelism=4");
+    gate.limit.set(HALF + 100);
+    Started second = start(edited, flags);
+    Runs.await(gate::isAcknowledged);
+    second.job.cancel();
+
+    // Its own checkpoints now come first.
     Files.move(savepoint, savepoint.resolveSibling("moved"));
-    assertEquals(
-        "its own checkpoints come first",
-        List.of(),
-        sorted(
-            finish(
-                numbers -> Queries.over(numbers.apply("New", Reshuffle.viaRandomKey())),
-                checkpointing(flag))));
+    Started third = finish(edited, flags);
+    assertEquals(sorted(finish(Queries::over)), sorted(first, second, third));
   }
 
   /** To store one of a new version, run this with {@code -Dstreambox.storeSnapshot}. */
@@ -283,6 +283,86 @@ public class RecoveryTest {
     assertEquals(
         List.of("" + ALL),
         sorted(finish(RecoveryTest::faulty, checkpointing("--numberOfExecutionRetries=2"))));
+  }
+
+  @Test
+  public void byDefaultPassingFaultsNeverUseUpTheRestarts() throws Exception {
+    Started run =
+        start(
+            numbers ->
+                counted("Tally", "k", 2000)
+                    .apply(
+                        numbers.apply(
+                            MapElements.into(TypeDescriptors.longs())
+                                .via(n -> failAt(n % 100, 99)))),
+            checkpointing());
+    for (int faults = 1; faults <= 5; faults++) {
+      FAILURES_LEFT.set(1);
+      gate.limit.set(100L * faults);
+      Runs.await(() -> gate.isAcknowledged() || run.job.getState().isTerminal());
+    }
+    gate.ends = true;
+    assertEquals(PipelineResult.State.DONE, run.job.waitUntilFinish());
+    assertEquals(5, run.job.status().run().restarts());
+    assertEquals(List.of("500"), sorted(run));
+  }
+
+  @Test
+  public void butARecordThatAlwaysFailsEndsTheJob() throws Exception {
+    FAILURES_LEFT.set(Integer.MAX_VALUE);
+    Started run = readHalf(RecoveryTest::faulty, checkpointing());
+    gate.limit.set(ALL);
+    Throwable cause =
+        assertThrows(Pipeline.PipelineExecutionException.class, run.job::waitUntilFinish)
+            .getCause();
+    assertEquals("a passing fault", cause.getMessage());
+  }
+
+  /** Returns how often the job restarted. */
+  private int runWithFailedCheckpoints(int failures, String... flags) throws Exception {
+    Path folder = temporary.newFolder().toPath();
+    Started run =
+        start(
+            counted("Tally", "k", 2000),
+            Stream.concat(
+                    Stream.of(
+                        "--streamboxCheckpointDir=" + folder,
+                        "--checkpointingInterval=300",
+                        "--executionRetryDelay=0"),
+                    Stream.of(flags))
+                .toArray(String[]::new));
+    Runs.await(() -> Faults.failCheckpoints(folder, failures));
+    gate.limit.set(HALF);
+    Runs.await(
+        () ->
+            (gate.isAcknowledged() && !Faults.hasCheckpointsToFail(folder))
+                || run.job.getState().isTerminal());
+    gate.ends = true;
+    assertEquals(PipelineResult.State.DONE, run.job.waitUntilFinish());
+    assertEquals(List.of("" + HALF), sorted(run));
+    return run.job.status().run().restarts();
+  }
+
+  @Test
+  public void checkpointsThatCannotBeWrittenAreTolerated() throws Exception {
+    assertEquals(0, runWithFailedCheckpoints(2));
+  }
+
+  @Test
+  public void butNoMoreThanTheFlagAllows() throws Exception {
+    assertEquals(1, runWithFailedCheckpoints(2, "--tolerableCheckpointFailureNumber=1"));
+  }
+
+  @Test
+  public void checkpointsAndSavepointsArePrivate() throws Exception {
+    stopWithSavepoint(readHalf(counted("Tally", "k", 2000), checkpointing()));
+    try (Stream<Path> all = Files.walk(temporary.getRoot().toPath())) {
+      Set<String> modes = new HashSet<>();
+      for (Path path : all.skip(1).toList()) {
+        modes.add(PosixFilePermissions.toString(Files.getPosixFilePermissions(path)));
+      }
+      assertEquals(Set.of("rwx------", "rw-------"), modes);
+    }
   }
 
   @Test

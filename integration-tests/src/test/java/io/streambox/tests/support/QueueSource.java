@@ -27,6 +27,7 @@ public final class QueueSource extends UnboundedSource<Long, QueueSource.Mark> {
     final AtomicInteger acknowledged = new AtomicInteger();
     final AtomicInteger marked = new AtomicInteger();
     volatile Instant watermark = Instant.EPOCH;
+    volatile boolean givesMarks = true;
   }
 
   /** Covers so many messages. */
@@ -53,6 +54,11 @@ public final class QueueSource extends UnboundedSource<Long, QueueSource.Mark> {
   /** The reader reports it once it has read all that there is. */
   public QueueSource advanceTo(long watermark) {
     QUEUES.get(id).watermark = Instant.ofEpochMilli(watermark);
+    return this;
+  }
+
+  public QueueSource withNullMarks() {
+    QUEUES.get(id).givesMarks = false;
     return this;
   }
 
@@ -135,7 +141,7 @@ public final class QueueSource extends UnboundedSource<Long, QueueSource.Mark> {
       @Override
       public Mark getCheckpointMark() {
         queue.marked.accumulateAndGet(count, Math::max);
-        return new Mark(id, count);
+        return queue.givesMarks ? new Mark(id, count) : null;
       }
 
       @Override

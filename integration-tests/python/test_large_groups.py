@@ -1,0 +1,47 @@
+"""Groups that go to a harness in pages."""
+
+import json
+
+import apache_beam as beam
+import jobs
+from apache_beam.testing.util import assert_that, equal_to
+
+COUNT = 3000
+
+
+def values(pipeline, size):
+    return (
+        pipeline
+        | beam.Create(range(COUNT))
+        | beam.Map(lambda number: ("key", f"{number:04}".ljust(size, ".")))
+    )
+
+
+def test_one_of_ten_budgets_is_read_twice():
+    def add(_key, group):
+        return sum(int(value[:4]) for value in group), len(group)
+
+    with jobs.pipeline("--streambox_memory=16m") as p:
+        sums = values(p, 56_000) | beam.GroupByKey() | beam.MapTuple(add)
+        assert_that(sums, equal_to([(sum(range(COUNT)), COUNT)]))
+
+
+def test_one_can_be_used_as_a_list():
+    def use(_key, group):
+        text = str(group)
+        group.sort()
+        return bool(group), group[-1][:4], len(group[:2] + group), text.count("'")
+
+    with jobs.pipeline("--streambox_memory=64m") as p:
+        groups = values(p, 4000) | beam.GroupByKey()
+        lengths = groups | beam.Reshuffle() | beam.MapTuple(lambda _key, group: len(group))
+        assert_that(lengths, equal_to([COUNT]), "passed on")
+        assert_that(
+            groups | beam.MapTuple(use), equal_to([(True, "2999", COUNT + 2, 2 * COUNT)]), "used"
+        )
+
+
+def test_one_that_memory_can_spare_is_a_list():
+    with jobs.pipeline("--streambox_memory=2g", "--parallelism=2") as p:
+        texts = values(p, 4000) | beam.GroupByKey() | beam.Map(json.dumps)
+        assert_that(texts | beam.Map(lambda text: len(json.loads(text)[1])), equal_to([COUNT]))

@@ -1,0 +1,123 @@
+package io.streambox.tests.recovery;
+
+import static org.hamcrest.MatcherAssert.assertThat;
+import static org.hamcrest.Matchers.allOf;
+import static org.hamcrest.Matchers.containsString;
+import static org.junit.Assert.assertEquals;
+import static org.junit.Assert.assertThrows;
+import static org.junit.Assert.assertTrue;
+
+import io.streambox.beam.internal.job.Job;
+import io.streambox.tests.support.Runs;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.concurrent.Semaphore;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.locks.LockSupport;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.apache.beam.sdk.Pipeline;
+import org.apache.beam.sdk.PipelineResult;
+import org.apache.beam.sdk.io.TextIO;
+import org.apache.beam.sdk.transforms.Filter;
+import org.junit.Before;
+import org.junit.Rule;
+import org.junit.Test;
+import org.junit.rules.TemporaryFolder;
+import org.junit.rules.Timeout;
+
+/** A checkpoint directory that an earlier run has left, with the same files or with others. */
+public class ReusedDirectoryTest {
+  private static final Semaphore LINES_ALLOWED = new Semaphore(0);
+
+  @Rule public final Timeout timeout = Timeout.seconds(120);
+  @Rule public final TemporaryFolder temporary = new TemporaryFolder();
+
+  private Path in(String name) {
+    return temporary.getRoot().toPath().resolve(name);
+  }
+
+  private static List<String> lines(String input) {
+    return IntStream.range(0, input.equals("long") ? 2000 : 15)
+        .mapToObj(line -> input + line)
+        .sorted()
+        .toList();
+  }
+
+  @Before
+  public void writeInputs() throws IOException {
+    for (String input : List.of("long", "short")) {
+      Files.write(in(input), lines(input));
+    }
+  }
+
+  private static boolean passSlowlyUnlessAllowed(String line) {
+    if (!LINES_ALLOWED.tryAcquire()) {
+      LockSupport.parkNanos(TimeUnit.MILLISECONDS.toNanos(20));
+    }
+    return !line.isEmpty();
+  }
+
+  private Job startCopying(String input, String output, String... flags) {
+    Pipeline pipeline =
+        Runs.pipeline(
+            Stream.concat(
+                    Stream.of(
+                        "--streamboxCheckpointDir=" + in("checkpoints"),
+                        "--checkpointingInterval=50"),
+                    Stream.of(flags))
+                .toArray(String[]::new));
+    pipeline
+        .apply("Read", TextIO.read().from(in(input).toString()))
+        .apply("Pace", Filter.by(ReusedDirectoryTest::passSlowlyUnlessAllowed))
+        .apply("Write", TextIO.write().to(in(output).toString()).withoutSharding());
+    return (Job) pipeline.run();
+  }
+
+  private List<String> copy(String input, String output, String... flags) throws IOException {
+    LINES_ALLOWED.release(10_000);
+    assertEquals(PipelineResult.State.DONE, startCopying(input, output, flags).waitUntilFinish());
+    return Files.readAllLines(in(output)).stream().sorted().toList();
+  }
+
+  private void leaveUnfinished() throws InterruptedException {
+    LINES_ALLOWED.drainPermits();
+    Job job = startCopying("long", "copy");
+    Runs.await(() -> job.status().run().snapshots().checkpoints() >= 3);
+    assertEquals(PipelineResult.State.CANCELLED, job.cancel());
+  }
+
+  private String refusal(String input, String output) {
+    return assertThrows(IllegalArgumentException.class, () -> startCopying(input, output))
+        .getMessage();
+  }
+
+  @Test
+  public void anUnfinishedJobIsResumedOnlyWithItsOwnInputAndOutput() throws Exception {
+    leaveUnfinished();
+    assertThat(
+        refusal("short", "copy"),
+        allOf(
+            containsString("was %s, and is now %s".formatted(in("long"), in("short"))),
+            containsString("--savepointPath=" + in("checkpoints"))));
+    assertThat(refusal("long", "other"), containsString("and is now " + in("other")));
+    assertEquals(lines("long"), copy("long", "copy"));
+    assertTrue("it was not resumed", LINES_ALLOWED.availablePermits() > 10_000 - 2000);
+  }
+
+  @Test
+  public void orOnPurpose() throws Exception {
+    leaveUnfinished();
+    assertEquals(lines("long"), copy("short", "copy", "--savepointPath=" + in("checkpoints")));
+  }
+
+  @Test
+  public void afterAFinishedJobAnyInputIsReadAfresh() throws Exception {
+    assertEquals(lines("long"), copy("long", "copy"));
+    assertEquals(lines("short"), copy("short", "copy"));
+    Files.delete(in("copy"));
+    assertEquals(lines("short"), copy("short", "copy"));
+  }
+}
