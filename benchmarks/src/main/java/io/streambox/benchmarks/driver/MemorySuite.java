@@ -9,11 +9,11 @@ import java.util.List;
 
 /** Groupings and state of ten times their budget, beside the same in memory. */
 final class MemorySuite implements Suite {
-  private static final long BUDGET_MIB = 64;
-  private static final long HELD_BYTES = 10 * (BUDGET_MIB << 20);
+  static final long BUDGET_MIB = 64;
+  static final long HELD_BYTES = 10 * (BUDGET_MIB << 20);
 
   /** Enough to load and compile the same code, and to hold next to nothing. */
-  private static final long FEW_BYTES = HELD_BYTES / 400;
+  static final long FEW_BYTES = HELD_BYTES / 400;
 
   /** With a share of 0, the rate has no target. */
   private record Case(Workload<?, ?> workload, int bytesPerRecord, double leastRateShare) {}
@@ -25,10 +25,10 @@ final class MemorySuite implements Suite {
           new Case(LongWindowBags.ofManyKeys(), LongWindowBags.BYTES_PER_RECORD, 0),
           new Case(LongWindowBags.ofOneKey(), LongWindowBags.BYTES_PER_RECORD, 0));
 
-  private static final String SPILLING = "--streamboxMemory=" + BUDGET_MIB + "m";
+  static final String SPILLING = "--streamboxMemory=" + BUDGET_MIB + "m";
   private static final String IN_MEMORY = "--streamboxMemory=8g";
 
-  private static final double MOST_BUDGETS = 1.25;
+  static final double MOST_BUDGETS = 1.25;
 
   @Override
   public void run(Settings settings, Launcher launcher) {
@@ -38,6 +38,7 @@ final class MemorySuite implements Suite {
         report(runs, each, settings.rounds());
       }
     }
+    SpillGrowth.report(settings, launcher);
   }
 
   private static Measurement measure(

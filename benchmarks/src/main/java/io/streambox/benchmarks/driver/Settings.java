@@ -1,6 +1,7 @@
 package io.streambox.benchmarks.driver;
 
 import io.streambox.benchmarks.nexmark.NexmarkQueries;
+import io.streambox.benchmarks.workloads.SpillCase;
 import io.streambox.benchmarks.workloads.Workloads;
 import java.util.List;
 import java.util.stream.Stream;
@@ -28,7 +29,9 @@ record Settings(int rounds, int seconds, int cores, List<String> workloads, List
           "sort",
           "workers");
   static final List<String> WORKLOADS =
-      Stream.concat(Workloads.names().stream(), NexmarkQueries.NAMES.stream()).toList();
+      Stream.of(Workloads.names(), NexmarkQueries.NAMES, SpillCase.labels())
+          .flatMap(List::stream)
+          .toList();
 
   private static final int MAX_ROUNDS = 100;
   private static final int MAX_SECONDS = 3_600;

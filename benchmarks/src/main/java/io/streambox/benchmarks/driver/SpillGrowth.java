@@ -1,0 +1,61 @@
+package io.streambox.benchmarks.driver;
+
+import io.streambox.benchmarks.jobs.Report;
+import io.streambox.benchmarks.jobs.SpillJob;
+import io.streambox.benchmarks.workloads.SpillCase;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.List;
+
+/** How the time and memory of each {@link SpillCase} grow with its input. */
+final class SpillGrowth {
+  /** For twice the input. */
+  private static final double MOST_TIME_RATIO = 2.5;
+
+  private SpillGrowth() {}
+
+  static void report(Settings settings, Launcher launcher) {
+    Table table =
+        new Table(
+            "spill",
+            "Input of 5 and 10 times the budget",
+            List.of("case", "5 times, s", "10 times, s", "memory, in budgets"));
+    long records = MemorySuite.HELD_BYTES / SpillCase.BYTES_PER_RECORD;
+    for (SpillCase each : SpillCase.values()) {
+      if (!settings.workloads().contains(each.label())) {
+        continue;
+      }
+      double idleBytes =
+          run(launcher, each, MemorySuite.FEW_BYTES / SpillCase.BYTES_PER_RECORD).number("peak");
+      List<Report> half = new ArrayList<>();
+      List<Report> whole = new ArrayList<>();
+      for (int round = 0; round < settings.rounds(); round++) {
+        half.add(run(launcher, each, records / 2));
+        whole.add(run(launcher, each, records));
+      }
+      Spread shorter = Spread.of(half, run -> run.number("seconds"));
+      Spread longer = Spread.of(whole, run -> run.number("seconds"));
+      double budgets =
+          Spread.of(
+                  whole, run -> (run.number("peak") - idleBytes) / 0x1p20 / MemorySuite.BUDGET_MIB)
+              .max();
+      table.add(each.label(), shorter, longer, budgets);
+      table.wantAtMost(each.label() + ", memory in budgets", budgets, MemorySuite.MOST_BUDGETS);
+      table.wantAtMost(
+          each.label() + ", time for twice the input",
+          longer.median() / shorter.median(),
+          MOST_TIME_RATIO);
+    }
+    table.publish(settings, launcher.resultsFolder());
+  }
+
+  private static Report run(Launcher launcher, SpillCase each, long records) {
+    try (ScratchFolder folder = ScratchFolder.make()) {
+      List<String> flags = new ArrayList<>(each.flags(folder.path()));
+      Collections.addAll(
+          flags, MemorySuite.SPILLING, "--spillCase=" + each, "--spilledRecords=" + records);
+      return new Report(
+          launcher.run(Runner.STREAMBOX, MemoryFlatness.JVM_FLAGS, SpillJob.class, flags).output());
+    }
+  }
+}
