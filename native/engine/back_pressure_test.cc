@@ -132,6 +132,19 @@ TEST_F(BackPressure, AThreadBeyondThePlansDoesNotJoinAStageThatHasThemAll) {
   EXPECT_TRUE(is_idle());
 }
 
+TEST_F(BackPressure, NorDoesItReadMoreForThatStage) {
+  start({source(), stage(0)}, 1);
+  split({2});
+  const Task& first = claim_read();
+  const Task& second = claim_read();
+  for (Timestamp time = 0; time < 200; ++time) emit(first, {one(time)});
+  finish(first, 0);
+  claim(TaskKind::kProcess, 1);
+  EXPECT_EQ(emit(second, {one(200)}), Advice::kWait);
+  finish(second, 0);
+  EXPECT_TRUE(is_idle());
+}
+
 // All values are kept, and one split is offered twenty reads for each of the other's.
 TEST_F(BackPressure, ALongStreamWithAFastSplitFinishesWithinASmallBudget) {
   constexpr size_t kSmallBudgetBytes = 1 << 20;

@@ -327,7 +327,10 @@ void Engine::advance_watermarks() {
   const Timestamp time = processing_time();
   next_alarm_ = kMaxTimestamp;
   for (NodeId id = 0; id < nodes_.size(); ++id) {
-    watermarks_.update(id, nodes_[id]->advance({watermarks_.upstream(id), time}));
+    // Overlapping windows' results can be far larger than their state, so a snapshot has the state.
+    const bool keeps_windows = barrier_.is_unaligned() && plan_.nodes[id].is<GroupingSpec>();
+    const Timestamp watermark = keeps_windows ? kMinTimestamp : watermarks_.upstream(id);
+    watermarks_.update(id, nodes_[id]->advance({watermark, time}));
     next_alarm_ = std::min(next_alarm_, nodes_[id]->next_alarm());
   }
   board_.time_delays(host_.now());

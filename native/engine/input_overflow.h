@@ -45,12 +45,14 @@ class InputOverflow {
     return is_on_grid && overlap() > 1 ? most_rows_on_grid() : SIZE_MAX;
   }
 
-  Work begin_routing() {
+  // The oldest rows must not be of an epoch after the last.
+  Work begin_routing(Timestamp last_epoch) {
     routing_epoch_ = queue_.oldest_epoch();
     queue_.begin_consuming(*routing_epoch_);
     std::vector<std::pair<Timestamp, ParcelStore::Loader>> taken;
     size_t room = most_rows_on_grid();
-    for (size_t bytes = 0; room > 0 && bytes <= batch_bytes_ && queue_.unclaimed_count() > 0;) {
+    for (size_t bytes = 0; room > 0 && bytes <= batch_bytes_ && queue_.unclaimed_count() > 0 &&
+                           queue_.oldest_epoch() <= last_epoch;) {
       const Timestamp epoch = queue_.oldest_epoch();
       const ParcelStore::Handle rows = queue_.oldest().row_count() <= room
                                            ? queue_.take_oldest()

@@ -61,7 +61,8 @@ void KeyedNode::address(Delivery& delivery) const {
   delivery.routed = std::make_shared<const RoutedBundle>(allocator_, parcel, windowing_, sharding_);
 }
 
-// The parts of one of Beam's bundles must stay together, and there is a limit to them already.
+// The parts of one of Beam's bundles must stay together, and there is a limit to them already. So
+// they overflow only if their rows are in too many sliding windows to be routed at once.
 void KeyedNode::deposit(Timestamp epoch, Delivery delivery) {
   if (bounded_) epoch = kMinTimestamp;
   if (!delivery.routed || (delivery.bundle_id == 0 && must_overflow())) {
@@ -70,7 +71,7 @@ void KeyedNode::deposit(Timestamp epoch, Delivery delivery) {
   add_to_inboxes(epoch, delivery.routed, delivery.bundle_id);
 }
 
-// No row may overtake those that have overflowed.
+// Once some rows have overflowed the next do too, to keep their order.
 bool KeyedNode::must_overflow() const {
   return !overflow_.empty() ||
          (spilling_.area != nullptr &&
@@ -214,7 +215,9 @@ void KeyedNode::claim(Task& task) {
     task.kind = TaskKind::kIngest;
     task.split = kOverflow;
     task.epoch = overflow_.hold();
-    task.work = overflow_.begin_routing();
+    // Full inboxes get only rows that a shard can take now.
+    task.work =
+        overflow_.begin_routing(queued_bytes_ > swamping_bytes_ ? input_watermark_ : INT64_MAX);
     return;
   }
   task.lane = task.split = last_claimed_ = most_urgent_shard().value();

@@ -315,9 +315,10 @@ TEST_F(PlanDecoder, ReadsWireFormats) {
   format.mutable_value()->add_parts()->set_kind(proto::Shape::VARINT);
   const auto value =
       FieldsAre(Shape::Kind::kNullable, 0, ElementsAre(FieldsAre(Shape::Kind::kVarint, 0, _)));
-  EXPECT_THAT(decode().wire_formats.at(0),
-              FieldsAre(Window::Kind::kCustom,
-                        testing::Optional(FieldsAre(Shape::Kind::kFixed, 4, _)), value, true));
+  EXPECT_THAT(
+      decode().wire_formats.at(0),
+      FieldsAre(Window::Kind::kCustom, testing::Optional(FieldsAre(Shape::Kind::kFixed, 4, _)),
+                value, true, 8 << 20));
 }
 
 TEST_F(PlanDecoder, RefusesAShapeWithoutItsElement) {

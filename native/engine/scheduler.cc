@@ -98,6 +98,7 @@ std::optional<Timestamp> Scheduler::admitted_epoch(NodeId id) const {
       (barrier_.is_unaligned() || has_all_threads(id) || would_pile_up(id))) {
     return std::nullopt;
   }
+  if (epoch && feeds_full_stage(id)) return std::nullopt;
   if (epoch && plan_.nodes[id].is_splittable() && *epoch > read_limit(id)) return std::nullopt;
   if (!governor_.admits_heavy_task() && operator_at(id).is_dram_heavy()) return std::nullopt;
   return epoch && has_no_room_for_results(id) ? std::nullopt : epoch;
@@ -123,7 +124,9 @@ std::optional<Scheduler::Read> Scheduler::most_urgent_read(Instant now,
                                                            Predicate is_eligible) const {
   std::optional<Read> best;
   for (const NodeId id : readers_) {
-    if (!is_eligible(plan_.nodes[id]) || must_not_receive(id) || would_pile_up(id)) continue;
+    if (!is_eligible(plan_.nodes[id]) || must_not_receive(id) || would_pile_up(id) ||
+        feeds_full_stage(id))
+      continue;
     const Splits& splits = *nodes_[id]->splits();
     const auto split =
         is_at_barrier() ? splits.restless_candidate() : splits.candidate(now, read_limit(id));
@@ -149,7 +152,7 @@ bool Scheduler::must_not_receive(NodeId source) const {
     if (plan_.nodes[id].is_source() || !topology_.depends_on(id, source)) continue;
     const OperatorNode::Load load = operator_at(id).load();
     if (load == OperatorNode::Load::kClogged ||
-        (load == OperatorNode::Load::kSwamped && admitted_epoch(id))) {
+        (load == OperatorNode::Load::kSwamped && (has_all_threads(id) || admitted_epoch(id)))) {
       return true;
     }
   }
@@ -209,8 +212,15 @@ bool Scheduler::is_clogged(NodeId producer) const {
   });
 }
 
+// Only a thread beyond the plan's can find this so, and it may not help that stage.
+bool Scheduler::feeds_full_stage(NodeId producer) const {
+  return std::ranges::any_of(topology_.burdened_by(producer), [this](NodeId id) {
+    return has_all_threads(id) && operator_at(id).load() == OperatorNode::Load::kSwamped;
+  });
+}
+
 bool Scheduler::must_wait(NodeId producer) const {
-  return feeds_throttled_backlog(producer) || is_clogged(producer);
+  return feeds_throttled_backlog(producer) || is_clogged(producer) || feeds_full_stage(producer);
 }
 
 // A task that starts now would emit and then wait. Each unaligned snapshot ends that wait, so the

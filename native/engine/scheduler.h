@@ -83,6 +83,7 @@ class Scheduler {
   bool has_no_room_for_results(NodeId id) const;
   bool feeds_throttled_backlog(NodeId producer) const;
   bool is_clogged(NodeId producer) const;
+  bool feeds_full_stage(NodeId producer) const;
   bool must_wait(NodeId producer) const;
   bool would_pile_up(NodeId producer) const;
   bool waits_for_snapshot() const;

@@ -98,6 +98,21 @@ TEST_F(Unaligned, NothingIsProcessedBetweenASavepointThatHaltsAndTheLastCheckpoi
   EXPECT_THAT(processed, testing::IsEmpty());
 }
 
+TEST_F(Unaligned, WindowsThatHaveYetToCloseAreStoredAsTheyAre) {
+  constexpr Timestamp kWindows = 20'000;
+  const std::vector nodes{source(), grouping({{0, 0}}), stage(1)};
+  open(nodes, kBudgetBytes, 1);
+  std::vector<Element> rows = numbered(kWindows);
+  for (Element& row : rows) row.window = Window::interval(row.timestamp, row.timestamp + 1);
+  for (auto first = rows.begin(); first != rows.end(); first += 100) read({first, first + 100});
+  read({}, kWindows);
+  checkpoint_during(until(TaskKind::kProcess), 1);
+  EXPECT_LT(engine->watermark(1), kWindows);
+
+  open(nodes, kBudgetBytes, 1);
+  EXPECT_THAT(finish_job(), testing::Contains(kWindows - 1).Times(1));
+}
+
 TEST_F(Unaligned, BackPressureReturnsIfOneElementHasNoEndOfOutput) {
   open({source(), stage(0)}, kSmallBudget, 1);
   const Task& reading = until(TaskKind::kReadSplit);

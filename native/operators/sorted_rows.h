@@ -61,10 +61,11 @@ class SortedRows final : public ShardMemory {
 
   bool has_spilled() const override { return cells_.has_spilled() || sorter_.has_spilled(); }
 
-  // They are stored as rows in the node's queue, and so are put aside again when restored.
+  // They are stored as rows in the node's queue, in the epoch of their own time. No row is late in
+  // that, and the shard's watermark need not go back for them.
   void freeze(Snapshot& snapshot) override {
     cells_.freeze(snapshot);
-    sorter_.freeze_joined(queued_rows_header(kMinTimestamp), snapshot);
+    sorter_.freeze_joined(queued_rows_header, snapshot);
   }
 
   void thaw(uint64_t resident, std::string_view key, std::string_view cells,

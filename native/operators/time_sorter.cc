@@ -157,10 +157,10 @@ void TimeSorter::freeze(const FramesOfPage& frames_of, Snapshot& snapshot) {
   }
 }
 
-void TimeSorter::freeze_joined(const std::string& header, Snapshot& snapshot) {
+void TimeSorter::freeze_joined(std::string (*header)(Timestamp), Snapshot& snapshot) {
   freeze(
       [header](const std::string& page) {
-        std::string frame = header;
+        std::string frame = header(ByteReader(page).number<Timestamp>());
         for (ByteReader in(page); !in.at_end(); frame += in.short_sized()) in.number<Timestamp>();
         return one_frame([frame] { return frame; });
       },

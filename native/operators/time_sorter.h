@@ -31,8 +31,9 @@ class TimeSorter {
   void spill();
   bool has_spilled() const { return !runs_.empty() && runs_.front().is_spilled; }
 
-  // Adds frames that are each the header and then some entries, end to end.
-  void freeze_joined(const std::string& header, Snapshot& snapshot);
+  // Adds frames that are each a header, for the time of the first, and then some entries end to
+  // end.
+  void freeze_joined(std::string (*header)(Timestamp), Snapshot& snapshot);
   // Adds each entry as a frame.
   void freeze_singly(Snapshot& snapshot);
 
