@@ -23,6 +23,10 @@ import org.apache.beam.sdk.io.GenerateSequence;
 import org.apache.beam.sdk.io.TextIO;
 import org.apache.beam.sdk.state.StateSpec;
 import org.apache.beam.sdk.state.StateSpecs;
+import org.apache.beam.sdk.state.TimeDomain;
+import org.apache.beam.sdk.state.Timer;
+import org.apache.beam.sdk.state.TimerSpec;
+import org.apache.beam.sdk.state.TimerSpecs;
 import org.apache.beam.sdk.state.ValueState;
 import org.apache.beam.sdk.transforms.DoFn;
 import org.apache.beam.sdk.transforms.MapElements;
@@ -31,6 +35,7 @@ import org.apache.beam.sdk.transforms.ParDo;
 import org.apache.beam.sdk.transforms.Reshuffle;
 import org.apache.beam.sdk.transforms.Values;
 import org.apache.beam.sdk.transforms.WithKeys;
+import org.apache.beam.sdk.transforms.windowing.BoundedWindow;
 import org.apache.beam.sdk.values.KV;
 import org.apache.beam.sdk.values.PCollection;
 import org.apache.beam.sdk.values.TypeDescriptors;
@@ -50,7 +55,7 @@ public class SlowStepTest {
   private static final Queue<Long> SEEN = new ConcurrentLinkedQueue<>();
   private static final AtomicBoolean IS_SLOW = new AtomicBoolean();
 
-  @Rule public final Timeout timeout = Timeout.seconds(40);
+  @Rule public final Timeout timeout = Timeout.seconds(200);
   @Rule public final TemporaryFolder temporary = new TemporaryFolder();
 
   private static void see(long number) throws InterruptedException {
@@ -180,5 +185,27 @@ public class SlowStepTest {
   public void withState() throws Exception {
     assertEachIsSeenOnceAcrossASnapshot(
         pipeline -> pairs(pipeline, 7).apply(ParDo.of(new StatefulSinkFn())));
+  }
+
+  @SuppressWarnings("UnusedVariable") // Beam finds the specs by reflection.
+  private static final class TimedSinkFn extends DoFn<KV<Long, Long>, Void> {
+    @TimerId("end")
+    private final TimerSpec endSpec = TimerSpecs.timer(TimeDomain.EVENT_TIME);
+
+    @ProcessElement
+    public void process(BoundedWindow window, @TimerId("end") Timer end) {
+      end.set(window.maxTimestamp());
+    }
+
+    @OnTimer("end")
+    public void flush(@Key Long number) throws InterruptedException {
+      see(number);
+    }
+  }
+
+  @Test
+  public void inTimers() throws Exception {
+    assertEachIsSeenOnceAcrossASnapshot(
+        pipeline -> pairs(pipeline, COUNT).apply(ParDo.of(new TimedSinkFn())));
   }
 }

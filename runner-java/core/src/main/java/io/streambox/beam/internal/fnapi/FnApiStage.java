@@ -16,6 +16,14 @@ public final class FnApiStage implements Stage {
   /** A harness samples its time coarsely, so its overhead is a moving average of about so many. */
   private static final int BUNDLES_AVERAGED = 16;
 
+  /**
+   * A harness cannot be stopped between timers, and a snapshot waits for it. So it is sent as many
+   * as it has been firing in this time, and the rest are handed back.
+   */
+  private static final long TIMERS_NANOS = TimeUnit.SECONDS.toNanos(1);
+
+  private static final int FEWEST_TIMERS = 32;
+
   private final StageDescription description;
   private final BundleDuration bundleDuration;
   private final Harnesses harnesses;
@@ -34,6 +42,7 @@ public final class FnApiStage implements Stage {
     return new Runner() {
       private volatile @Nullable HarnessBundle last;
       private long overheadNanos;
+      private int mostTimers = FEWEST_TIMERS;
 
       @Override
       public Outcome run(Task task) {
@@ -54,13 +63,23 @@ public final class FnApiStage implements Stage {
                               harness,
                               host,
                               bundleDuration,
-                              task);
+                              task,
+                              mostTimers);
                       last = bundle;
+                      long startNanos = System.nanoTime();
                       bundle.run(cacheTokens.forTask(task, harness));
+                      noteTimers(bundle.timerCount(), System.nanoTime() - startNanos);
                       harnesses.giveBack(description.environment(), harness);
                       noteOverhead(TimeUnit.MILLISECONDS.toNanos(bundle.overheadMillis()));
                     }));
         return Outcome.handingBack(Objects.requireNonNull(last).unprocessed());
+      }
+
+      private void noteTimers(int count, long nanos) {
+        long fitting = count * TIMERS_NANOS / nanos;
+        if (count == mostTimers || (count > 0 && fitting < count)) {
+          mostTimers = (int) Math.max(FEWEST_TIMERS, Math.min(fitting, Integer.MAX_VALUE));
+        }
       }
 
       private void noteOverhead(long nanos) {

@@ -76,7 +76,12 @@ final class HarnessBundle {
   private BeamFnApi.@Nullable ProcessBundleResponse response;
 
   HarnessBundle(
-      StageDescription stage, Harness harness, Stage.Host host, BundleDuration duration, Task task)
+      StageDescription stage,
+      Harness harness,
+      Stage.Host host,
+      BundleDuration duration,
+      Task task,
+      int mostTimers)
       throws IOException {
     this.stage = stage;
     this.harness = harness;
@@ -84,7 +89,8 @@ final class HarnessBundle {
     this.engine = host.engine();
     this.task = task;
     this.id = harness.newInstructionId();
-    this.visits = stage.keyed() == null ? null : new Visits(stage.keyed(), engine, task);
+    this.visits =
+        stage.keyed() == null ? null : new Visits(stage.keyed(), engine, task, mostTimers);
     this.residuals =
         stage.splittable() == null
             ? null
@@ -356,9 +362,13 @@ final class HarnessBundle {
                         unprocessed = (int) Math.max(0, rows - split.getFirstResidualElement())));
   }
 
-  /** How many of the task's last rows the harness has skipped. */
+  /** How many of the task's last rows the harness has skipped, or of its timers it was not sent. */
   int unprocessed() {
-    return unprocessed;
+    return unprocessed + (visits == null ? 0 : visits.leftOut());
+  }
+
+  int timerCount() {
+    return visits == null ? 0 : visits.timerCount();
   }
 
   private InstructionRequest.Builder splitRequest(

@@ -40,16 +40,28 @@ final class Visits {
   private final Map<VariableName, StateVariable> variables = new HashMap<>();
 
   @SuppressWarnings("unchecked")
-  Visits(StageDescription.Keyed keyed, Engine engine, Task task) throws IOException {
+  /** A task of timers has only its first {@code mostTimers}. */
+  Visits(StageDescription.Keyed keyed, Engine engine, Task task, int mostTimers)
+      throws IOException {
     this.keyed = keyed;
     this.task = task;
     this.keys = (Coder<Object>) keyed.keys();
     this.timers = Timer.Coder.of(keys, keyed.wireWindows());
     this.mutations = new Mutations(engine, task);
-    for (RowCursor rows = new RowCursor(task.visits(), keyed.spans()); rows.advance(); ) {
+    int most = task.inputs().isEmpty() ? mostTimers : Integer.MAX_VALUE;
+    for (RowCursor rows = new RowCursor(task.visits(), keyed.spans());
+        visits.size() < most && rows.advance(); ) {
       Name name = new Name(ByteString.readFrom(rows.key()), rows.metadata().onlyWindow());
       visits.put(name, new Visit(mutations, visits.size(), rows.copyValue()));
     }
+  }
+
+  int timerCount() {
+    return task.inputs().isEmpty() ? visits.size() : 0;
+  }
+
+  int leftOut() {
+    return task.visits().stream().mapToInt(Task.Input::rowCount).sum() - visits.size();
   }
 
   int familyCount() {
