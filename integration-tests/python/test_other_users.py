@@ -19,7 +19,8 @@ from apache_beam.testing.util import assert_that, equal_to
 
 pytestmark = pytest.mark.skipif(os.geteuid() != 0, reason="only root can be two users")
 
-OWNER, OTHER = 65534, 65533
+# Neither has a name, as in many containers.
+OWNER, OTHER = 54321, 54322
 REFUSAL = "admits only its own user and root"
 _MODULES = (
     api.beam_artifact_api_pb2,

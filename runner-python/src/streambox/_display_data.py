@@ -5,6 +5,7 @@ The runner compares it with a checkpoint's, so as not to resume a job that had o
 
 import functools
 import hashlib
+import re
 from typing import Any
 
 import apache_beam as beam
@@ -38,11 +39,11 @@ def _items_of(transform: Any) -> dict[str, str]:
 
 def _stable_text(value: object) -> str:
     """It is the same in every process, which the `repr` of a set or of an object need not be."""
-    if isinstance(value, str | bytes | int | float):
+    if isinstance(value, str | bytes):
         return repr(value)
     if isinstance(value, list | tuple):
         return f"[{','.join(map(_stable_text, value))}]"
     if isinstance(value, set | frozenset | dict):
         parts = value.items() if isinstance(value, dict) else value
         return f"{{{','.join(sorted(map(_stable_text, parts)))}}}"
-    return type(value).__name__
+    return re.sub(r" at 0x[0-9a-f]+", "", repr(value))

@@ -6,9 +6,11 @@ import static org.hamcrest.Matchers.containsString;
 import static org.junit.Assert.assertEquals;
 import static org.junit.Assert.assertThrows;
 import static org.junit.Assert.assertTrue;
+import static org.junit.Assume.assumeTrue;
 
 import io.streambox.beam.internal.job.Job;
 import io.streambox.tests.support.Runs;
+import java.io.File;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -119,5 +121,15 @@ public class ReusedDirectoryTest {
     assertEquals(lines("short"), copy("short", "copy"));
     Files.delete(in("copy"));
     assertEquals(lines("short"), copy("short", "copy"));
+  }
+
+  @Test
+  public void anotherUsersCheckpointIsNotResumed() throws Exception {
+    assumeTrue("only root can be two users", System.getProperty("user.name").equals("root"));
+    leaveUnfinished();
+    for (File file : in("checkpoints").toFile().listFiles()) {
+      Files.setAttribute(file.toPath(), "unix:uid", 54321);
+    }
+    assertThat(refusal("long", "copy"), containsString("belongs to another user"));
   }
 }

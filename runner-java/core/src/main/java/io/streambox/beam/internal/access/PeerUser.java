@@ -1,6 +1,5 @@
 package io.streambox.beam.internal.access;
 
-import com.sun.security.auth.module.UnixSystem;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.net.InetSocketAddress;
@@ -47,19 +46,20 @@ public final class PeerUser {
 
   /** It is not if it has closed its socket already. */
   public static boolean isOwnOrRoot(InetSocketAddress peer, InetSocketAddress own) {
-    List<OptionalLong> owners = new ArrayList<>();
-    for (int reads = 0; reads < MOST_READS && owners.isEmpty(); reads++) {
-      for (Path table : TABLES.stream().filter(Files::exists).toList()) {
-        try (Stream<String> lines = Files.lines(table)) {
-          owners.addAll(ownersIn(lines, peer, own));
-        } catch (IOException e) {
-          throw new UncheckedIOException("Could not find out who has connected", e);
+    try {
+      List<OptionalLong> owners = new ArrayList<>();
+      for (int reads = 0; reads < MOST_READS && owners.isEmpty(); reads++) {
+        for (Path table : TABLES.stream().filter(Files::exists).toList()) {
+          try (Stream<String> lines = Files.lines(table)) {
+            owners.addAll(ownersIn(lines, peer, own));
+          }
         }
       }
+      return !owners.isEmpty()
+          && List.of(OptionalLong.of(0), OptionalLong.of(OwnUser.id())).containsAll(owners);
+    } catch (IOException e) {
+      throw new UncheckedIOException("Could not find out who has connected", e);
     }
-    List<OptionalLong> admitted =
-        List.of(OptionalLong.of(0), OptionalLong.of(new UnixSystem().getUid()));
-    return !owners.isEmpty() && admitted.containsAll(owners);
   }
 
   /** A socket that no process has any more is listed as root's, but is nobody's. */

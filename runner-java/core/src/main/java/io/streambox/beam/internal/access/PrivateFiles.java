@@ -12,8 +12,15 @@ import java.util.Set;
 public final class PrivateFiles {
   private PrivateFiles() {}
 
-  /** Makes its missing parents too. One that exists is left as it is. */
+  /**
+   * One that exists is left as it is. Its missing parents may hold other things, so are not
+   * private.
+   */
   public static Path createFolder(Path folder) throws IOException {
+    Path parent = folder.toAbsolutePath().getParent();
+    if (parent != null && !Files.isDirectory(parent)) {
+      Files.createDirectories(parent);
+    }
     return Files.createDirectories(
         folder, PosixFilePermissions.asFileAttribute(PosixFilePermissions.fromString("rwx------")));
   }

@@ -1,6 +1,6 @@
 package io.streambox.beam.internal.job;
 
-import com.sun.security.auth.module.UnixSystem;
+import io.streambox.beam.internal.access.OwnUser;
 import io.streambox.beam.internal.options.JobSettings;
 import io.streambox.beam.internal.threads.Daemons;
 import java.io.Closeable;
@@ -61,7 +61,7 @@ final class ControlSocket implements Closeable {
   }
 
   private static Path folder() throws IOException {
-    long user = new UnixSystem().getUid();
+    long user = OwnUser.id();
     Path folder =
         Path.of(
             Objects.requireNonNullElse(

@@ -62,6 +62,8 @@ public final class Job implements RunningJob, WatchedJob {
   private final Monitor monitor;
   private final JobPage.@Nullable Listing listing;
 
+  private volatile @Nullable Error fatal;
+
   // Guarded by this.
   private Attempt attempt;
   private State verdict = State.RUNNING;
@@ -130,6 +132,8 @@ public final class Job implements RunningJob, WatchedJob {
 
   /** For an Error on one of the job's threads that runs no task. */
   void failFatally(Error error) {
+    fatal = error;
+    stopping.countDown();
     current().fail(error);
   }
 
@@ -179,7 +183,7 @@ public final class Job implements RunningJob, WatchedJob {
           cause);
       boolean isStopped =
           Uninterruptibles.awaitUninterruptibly(stopping, delay.getAsLong(), TimeUnit.MILLISECONDS);
-      cause = isStopped ? null : restart();
+      cause = isStopped ? fatal : restart();
     }
     return cause;
   }
@@ -223,7 +227,10 @@ public final class Job implements RunningJob, WatchedJob {
     monitor.noteRestart(next);
     synchronized (this) {
       attempt = next;
-      if (isCancelled || isSuspending) {
+      Error meanwhile = fatal;
+      if (meanwhile != null) {
+        next.fail(meanwhile);
+      } else if (isCancelled || isSuspending) {
         next.cancel();
       } else if (isDraining) {
         next.drain();

@@ -1,5 +1,6 @@
 package io.streambox.beam.internal.job;
 
+import io.streambox.beam.internal.access.OwnUser;
 import io.streambox.beam.internal.options.Recovery;
 import io.streambox.beam.internal.proto.Stored;
 import io.streambox.beam.internal.snapshot.CheckpointFolder;
@@ -125,8 +126,12 @@ final class Origin implements Closeable {
       Objects.requireNonNull(folder).keepNone();
       return null;
     }
+    if (namesOwnFolder(flags.savepoint())) {
+      return newest;
+    }
+    refuseIfAnotherUsers(newest);
     List<String> changes =
-        manifest.hasConnectors() && !namesOwnFolder(flags.savepoint())
+        manifest.hasConnectors()
             ? Connectors.changes(manifest.getConnectors(), connectors.get())
             : List.of();
     if (!changes.isEmpty()) {
@@ -138,6 +143,19 @@ final class Origin implements Closeable {
               .formatted(flags.folder(), String.join("\n  - ", changes)));
     }
     return newest;
+  }
+
+  /** A snapshot has serialised objects, so whoever wrote it could run code as this user. */
+  private void refuseIfAnotherUsers(StoredSnapshot snapshot) {
+    try {
+      if (!OwnUser.orRootOwns(snapshot.file())) {
+        throw new IOException(
+            "%s belongs to another user. If you trust it, add --savepointPath=%s"
+                .formatted(snapshot.file(), flags.folder()));
+      }
+    } catch (IOException e) {
+      throw unusable("streamboxCheckpointDir", flags.folder(), e);
+    }
   }
 
   private @Nullable StoredSnapshot newestCheckpoint() {

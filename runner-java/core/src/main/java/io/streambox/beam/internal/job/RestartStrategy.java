@@ -4,7 +4,6 @@ import io.streambox.beam.internal.engine.EngineException;
 import io.streambox.beam.internal.options.Recovery;
 import io.streambox.beam.internal.step.StepFailure;
 import java.net.SocketException;
-import java.net.SocketTimeoutException;
 import java.net.UnknownHostException;
 import java.sql.SQLRecoverableException;
 import java.sql.SQLTransientException;
@@ -14,7 +13,7 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.OptionalLong;
 import java.util.concurrent.TimeUnit;
-import java.util.concurrent.TimeoutException;
+import java.util.regex.Pattern;
 import org.apache.beam.vendor.guava.v32_1_2_jre.com.google.common.base.Throwables;
 import org.jspecify.annotations.Nullable;
 
@@ -35,14 +34,24 @@ final class RestartStrategy {
   /** A message may have the time in it, and so never be the same. */
   private static final int MOST_RESTARTS_FOR_A_STEP = 6;
 
+  /**
+   * An attempt that has run for this long was not in an outage, although it had no checkpoint due.
+   */
+  private static final long LONG_RUN_MILLIS = TimeUnit.MINUTES.toMillis(5);
+
   private static final List<Class<? extends Exception>> OUTAGES =
       List.of(
           SocketException.class,
-          SocketTimeoutException.class,
           UnknownHostException.class,
-          TimeoutException.class,
           SQLTransientException.class,
           SQLRecoverableException.class);
+
+  /**
+   * Many clients have a TimeoutException of their own, and Python's and Go's errors are only text.
+   */
+  private static final Pattern OUTAGE_IN_WORDS =
+      Pattern.compile(
+          "Timeout(Exception|Error)|Connection\\w*Error|gaierror|connection re(fused|set)|i/o timeout");
 
   /**
    * How an attempt ended.
@@ -55,6 +64,7 @@ final class RestartStrategy {
 
   private final Recovery flags;
   private long restarts;
+  private long restartedAtMillis;
 
   // Since the last healthy attempt.
   private long nextDelayMillis;
@@ -71,22 +81,26 @@ final class RestartStrategy {
 
   /** How long to wait before the next attempt. Empty if there is to be none. */
   OptionalLong delayMillisAfter(Failure failure) {
+    List<Throwable> causes = Throwables.getCausalChain(failure.cause());
     Long retries = flags.retries();
-    if (retries != null) {
+    if (causes.stream().anyMatch(Error.class::isInstance)) {
+      return OptionalLong.empty();
+    } else if (retries != null) {
       return restarts++ < retries
           ? OptionalLong.of(flags.retryDelayMillis())
           : OptionalLong.empty();
     }
-    if (restarts++ == 0 || failure.wasHealthy()) {
+    if (restarts++ == 0
+        || failure.wasHealthy()
+        || failure.atMillis() - restartedAtMillis > LONG_RUN_MILLIS) {
       nextDelayMillis = flags.retryDelayMillis();
       unhealthySinceMillis = failure.atMillis();
     }
-    List<Throwable> causes = Throwables.getCausalChain(failure.cause());
-    if (causes.stream().anyMatch(Error.class::isInstance)
-        || failure.atMillis() - unhealthySinceMillis > LONGEST_UNHEALTHY_MILLIS
+    if (failure.atMillis() - unhealthySinceMillis > LONGEST_UNHEALTHY_MILLIS
         || (causes.stream().noneMatch(RestartStrategy::isOutage) && keepsRepeating(failure))) {
       return OptionalLong.empty();
     }
+    restartedAtMillis = failure.atMillis() + nextDelayMillis;
     long delay = nextDelayMillis;
     long doubled = Math.max(2 * delay, SHORTEST_SECOND_DELAY_MILLIS);
     nextDelayMillis = Math.max(delay, Math.min(doubled, LONGEST_DELAY_MILLIS));
@@ -94,7 +108,11 @@ final class RestartStrategy {
   }
 
   private static boolean isOutage(Throwable cause) {
-    return (cause instanceof EngineException engine && engine.isWorkerAway())
+    // The earlier lines of a harness's report quote the user's code.
+    String lastLine =
+        cause.toString().lines().reduce("", (earlier, line) -> line.isBlank() ? earlier : line);
+    return OUTAGE_IN_WORDS.matcher(lastLine).find()
+        || (cause instanceof EngineException engine && engine.isWorkerAway())
         || OUTAGES.stream().anyMatch(kind -> kind.isInstance(cause));
   }
 

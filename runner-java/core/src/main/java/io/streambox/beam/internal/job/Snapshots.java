@@ -42,7 +42,7 @@ final class Snapshots {
 
   private static final long SETTLING_POLL_MILLIS = 50;
 
-  /** A checkpoint this far into an attempt shows that its restart has worked. */
+  /** A checkpoint this long after the restore shows that its restart has worked. */
   private static final long HEALTHY_AFTER_MILLIS = 5000;
 
   /** The engine asks again at once for a checkpoint that it cannot go on without. */
@@ -74,6 +74,7 @@ final class Snapshots {
   private Map<Long, Stored.Manifest.Piece> lastPieces = Map.of();
   private long failuresInARow;
 
+  private volatile long restoredAtMillis;
   private volatile boolean wasHealthy;
 
   Snapshots(Attempt attempt, Origin origin, @Nullable Restoration restoration, String name) {
@@ -192,6 +193,7 @@ final class Snapshots {
     } catch (IOException e) {
       throw new UncheckedIOException("Could not restore " + from.snapshot().file(), e);
     }
+    restoredAtMillis = attempt.clock.millis();
     attempt.engine.complete(task, Outcome.NONE);
   }
 
@@ -229,7 +231,7 @@ final class Snapshots {
     if (wanted == null) {
       finalizers.markCovered();
     }
-    boolean showsHealth = attempt.clock.millis() >= HEALTHY_AFTER_MILLIS;
+    boolean showsHealth = attempt.clock.millis() - restoredAtMillis >= HEALTHY_AFTER_MILLIS;
     Page first = attempt.engine.readSnapshot(task);
     var unused =
         inWriter(

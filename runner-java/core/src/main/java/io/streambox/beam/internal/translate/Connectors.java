@@ -41,7 +41,15 @@ public final class Connectors {
 
   /** A connector in the middle of a pipeline, such as a sink whose results are read, shows one. */
   private static final Pattern IS_LOCATION =
-      Pattern.compile("(?i)path|file_?pattern|filePrefix|jdbcUrl|table|topics?|statement|query");
+      Pattern.compile(
+          "(?i)path(String)?|outputDirectory|file_?pattern|filePrefix|jdbcUrl|table|topics?|statement|query");
+
+  private static final Pattern CREDENTIALS_IN_URL =
+      Pattern.compile(
+          "(?i)(?<=//)[^/@:]*:[^/@]*@|(?<=[?&;])\\w*(password|pwd|secret|token)=[^&;]*");
+
+  /** As Java and Python name the step that follows a PeriodicImpulse's Create. */
+  private static final List<String> PERIODIC_PARTS = List.of("/PeriodicSequence", "/GenSequence");
 
   private final RunnerApi.Components components;
   private final Set<String> read = new HashSet<>();
@@ -75,6 +83,9 @@ public final class Connectors {
   /** Returns whether the transform is a sink or has one inside. */
   private boolean visit(String id, boolean isInShownSource) throws IOException {
     RunnerApi.PTransform transform = components.getTransformsOrThrow(id);
+    if (isPeriodicImpulse(transform)) {
+      return false;
+    }
     Map<String, String> shown = displayDataOf(transform);
     boolean isSource = impulses.containsAll(transform.getInputsMap().values());
     boolean isSink =
@@ -102,13 +113,21 @@ public final class Connectors {
     return isSink;
   }
 
+  /** It starts from the time at which the pipeline was built. Beam gives it no URN. */
+  private boolean isPeriodicImpulse(RunnerApi.PTransform transform) {
+    return transform.getInputsCount() == 0
+        && transform.getSubtransformsList().stream()
+            .map(part -> components.getTransformsOrThrow(part).getUniqueName())
+            .anyMatch(name -> PERIODIC_PARTS.stream().anyMatch(name::endsWith));
+  }
+
   private static boolean isParDo(RunnerApi.PTransform transform) {
     return transform.getSpec().getUrn().equals(PTransformTranslation.PAR_DO_TRANSFORM_URN);
   }
 
   private static boolean isStable(String name, String value) {
     return !IS_CODE_OR_SECRET.matcher(name).matches()
-        && !CHANGES_BY_ITSELF.matcher(value).matches();
+        && (IS_LOCATION.matcher(name).matches() || !CHANGES_BY_ITSELF.matcher(value).matches());
   }
 
   /** Items of one key, which come from nested components in no order, are joined. */
@@ -135,7 +154,7 @@ public final class Connectors {
       case BOOL_VALUE -> String.valueOf(item.getBoolValue());
       case DOUBLE_VALUE -> String.valueOf(item.getDoubleValue());
       case INT_VALUE -> String.valueOf(item.getIntValue());
-      default -> item.getStringValue();
+      default -> CREDENTIALS_IN_URL.matcher(item.getStringValue()).replaceAll("");
     };
   }
 

@@ -12,6 +12,7 @@ import java.util.Map;
 import java.util.Set;
 import java.util.function.BiPredicate;
 import org.apache.beam.sdk.coders.Coder;
+import org.apache.beam.sdk.options.ValueProvider;
 import org.apache.beam.vendor.guava.v32_1_2_jre.com.google.common.hash.Hashing;
 import org.jspecify.annotations.Nullable;
 
@@ -65,7 +66,9 @@ final class FieldValues {
 
   /** The parts of a collection share its path, and their order does not count. */
   private void addParts(String path, String name, Object value) {
-    if (value instanceof Object[] array) {
+    if (value instanceof ValueProvider.StaticValueProvider<?> given) {
+      add(path, name, given.get());
+    } else if (value instanceof Object[] array) {
       addParts(path, name, Arrays.asList(array));
     } else if (value instanceof Collection<?> parts) {
       fingerprints.merge(path, (long) parts.size(), Long::sum);

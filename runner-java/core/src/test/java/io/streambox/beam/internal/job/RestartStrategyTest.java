@@ -9,6 +9,7 @@ import io.streambox.beam.internal.step.StepFailure;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.net.ConnectException;
+import java.net.http.HttpTimeoutException;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
@@ -77,6 +78,8 @@ public class RestartStrategyTest {
   @Test
   public void anErrorEndsItAtOnce() {
     assertEquals(List.of(), delaysWithNoProgress(i -> inStep(new OutOfMemoryError())));
+    strategy = strategyWith("--numberOfExecutionRetries=5");
+    assertEquals(List.of(), delaysWithNoProgress(i -> inStep(new OutOfMemoryError())));
   }
 
   @Test
@@ -84,7 +87,11 @@ public class RestartStrategyTest {
     for (Throwable away :
         List.of(
             inStep(new UncheckedIOException(new ConnectException())),
-            EngineException.workerAway("away", new IOException()))) {
+            EngineException.workerAway("away", new IOException()),
+            inStep(new HttpTimeoutException("slow")),
+            inStep(
+                new RuntimeException(
+                    "Traceback:\n  send()\nConnectionRefusedError: [Errno 111]\n")))) {
       strategy = strategyWith();
       nowMillis = 0;
       assertEquals(
@@ -110,5 +117,15 @@ public class RestartStrategyTest {
   public void aNumberOfRetriesIsForTheWholeJobAtAFixedDelay() {
     strategy = strategyWith("--numberOfExecutionRetries=5", "--executionRetryDelay=7");
     assertEquals(Collections.nCopies(5, 7L), delays(i -> badRecord("x"), i -> true, i -> i));
+  }
+
+  @Test
+  public void outagesThatAreFarApartNeedNoCheckpointBetweenThem() {
+    IntFunction<Throwable> hourly =
+        i -> {
+          nowMillis += TimeUnit.HOURS.toMillis(1);
+          return inStep(new ConnectException());
+        };
+    assertEquals(Collections.nCopies(50, 1000L), delaysWithNoProgress(hourly));
   }
 }

@@ -8,14 +8,20 @@ import static org.junit.Assert.assertEquals;
 
 import io.streambox.beam.internal.proto.Stored;
 import java.util.List;
+import java.util.UUID;
 import java.util.function.Consumer;
 import org.apache.beam.sdk.Pipeline;
 import org.apache.beam.sdk.io.FileIO;
 import org.apache.beam.sdk.io.GenerateSequence;
 import org.apache.beam.sdk.io.TextIO;
+import org.apache.beam.sdk.transforms.Count;
 import org.apache.beam.sdk.transforms.Create;
 import org.apache.beam.sdk.transforms.Distinct;
+import org.apache.beam.sdk.transforms.DoFn;
 import org.apache.beam.sdk.transforms.Filter;
+import org.apache.beam.sdk.transforms.ParDo;
+import org.apache.beam.sdk.transforms.PeriodicImpulse;
+import org.apache.beam.sdk.transforms.display.DisplayData;
 import org.apache.beam.sdk.util.construction.PipelineTranslation;
 import org.junit.Test;
 
@@ -56,7 +62,12 @@ public class ConnectorsTest {
   public void aPipelineThatIsBuiltAgainIsTheSame() {
     for (Consumer<Pipeline> steps :
         List.of(
-            copy("/a", "/b"), matchAndWrite("/a", "/b"), create("x"), create("x", "y"), count(5))) {
+            copy("/a", "/b"),
+            matchAndWrite("/a", "/b"),
+            create("x"),
+            create("x", "y"),
+            count(5),
+            pipeline -> pipeline.apply("Tick", PeriodicImpulse.create()))) {
       assertEquals("", changes(steps, steps));
     }
   }
@@ -95,5 +106,48 @@ public class ConnectorsTest {
     assertThat(changes(count(5), count(6)), containsString("was 5, and is now 6"));
     assertThat(changes(create("x"), create("y")), startsWith("'In"));
     assertThat(changes(create("x", "y"), create("x", "z")), startsWith("'In"));
+  }
+
+  @Test
+  public void aPathCountsAlthoughItHasARandomId() {
+    String one = "/" + UUID.randomUUID();
+    String other = "/" + UUID.randomUUID();
+    assertThat(changes(copy(one, "/b"), copy(other, "/b")), containsString(other));
+    assertThat(changes(matchAndWrite("/a", one), matchAndWrite("/a", other)), startsWith("'Out"));
+  }
+
+  private static final class StoreFn extends DoFn<String, String> {
+    private final String url;
+
+    StoreFn(String url) {
+      this.url = url;
+    }
+
+    @ProcessElement
+    public void process() {}
+
+    @Override
+    public void populateDisplayData(DisplayData.Builder shown) {
+      shown.add(DisplayData.item("jdbcUrl", url));
+    }
+  }
+
+  private static Consumer<Pipeline> store(String url) {
+    return pipeline ->
+        pipeline
+            .apply(Create.of("x"))
+            .apply("Store", ParDo.of(new StoreFn(url)))
+            .apply(Count.globally());
+  }
+
+  @Test
+  public void aDatabaseCountsButItsPasswordDoesNot() {
+    assertEquals(
+        "",
+        changes(
+            store("jdbc:x://me:old@a/b?password=old"), store("jdbc:x://me:new@a/b?password=new")));
+    assertEquals(
+        "'Store': jdbcUrl was jdbc:x://a/b?, and is now jdbc:x://a/c",
+        changes(store("jdbc:x://a/b?password=old"), store("jdbc:x://a/c")));
   }
 }

@@ -1,0 +1,24 @@
+package io.streambox.beam.internal.access;
+
+import com.sun.security.auth.module.UnixSystem;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+
+/** The user that this process runs as. */
+public final class OwnUser {
+  private OwnUser() {}
+
+  /** Java's own call gives root's for a user who has no name, as in many containers. */
+  public static long id() throws IOException {
+    return PeerUser.canBeKnown()
+        ? Integer.toUnsignedLong((Integer) Files.getAttribute(Path.of("/proc/self"), "unix:uid"))
+        : new UnixSystem().getUid();
+  }
+
+  /** Whether a file belongs to this user or to root. */
+  public static boolean orRootOwns(Path file) throws IOException {
+    long owner = Integer.toUnsignedLong((Integer) Files.getAttribute(file, "unix:uid"));
+    return owner == 0 || owner == id();
+  }
+}
