@@ -125,6 +125,8 @@ class OperatorNode : public Node {
   virtual void claim_spill(Task& /*task*/) {}
   // Whether its next tasks give out more than memory could hold at once.
   virtual bool has_large_results() const { return false; }
+  // Whether it has no rows to take, and could as well fire what is due after a snapshot.
+  virtual bool has_only_panes_to_fire() const { return false; }
 };
 
 }  // namespace streambox

@@ -99,6 +99,7 @@ std::optional<Timestamp> Scheduler::admitted_epoch(NodeId id) const {
     return std::nullopt;
   }
   if (epoch && feeds_full_stage(id)) return std::nullopt;
+  if (barrier_.is_unaligned() && operator_at(id).has_only_panes_to_fire()) return std::nullopt;
   if (epoch && plan_.nodes[id].is_splittable() && *epoch > read_limit(id)) return std::nullopt;
   if (!governor_.admits_heavy_task() && operator_at(id).is_dram_heavy()) return std::nullopt;
   return epoch && has_no_room_for_results(id) ? std::nullopt : epoch;

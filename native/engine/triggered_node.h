@@ -27,6 +27,8 @@ class TriggeredNode final : public KeyedNode {
     return has_fired(marker, merges_ ? kMaxTimestamp - 1 : windowing_.expiry(marker.latest_hold));
   }
 
+  bool has_only_panes_to_fire() const override { return !has_queued_rows(); }
+
  private:
   static ParcelSink inputs_of(Task& task) {
     return [&task](Parcel parcel) { task.inputs.push_back(std::move(parcel)); };

@@ -9,6 +9,7 @@ namespace {
 
 // Merging waits for this many, and for their size to double, so that its cost follows the input's.
 constexpr size_t kMostAccumulators = 64;
+constexpr size_t kMostWindowsOnceSpilled = 4;
 
 // A window keeps up to a tile of values in memory. The host may merge any windows with any others,
 // so there no row can be put aside.
@@ -117,10 +118,12 @@ std::vector<Batch::Piece> TriggeredGrouping::release_rows(Timestamp watermark) {
 
 std::span<KeyedRow> TriggeredGrouping::put_aside_if_crowded(const Key& key,
                                                             std::span<KeyedRow> run) {
-  if (key.windows.size() < most_windows_ ||
-      allocator_.used_bytes() < allocator_.budget_bytes() / 4) {
-    return run;
-  }
+  // A key goes to disk and comes back whole, so once the shard has spilled it must stay small.
+  const bool is_crowded = aside_.has_spilled()
+                              ? key.windows.size() >= kMostWindowsOnceSpilled
+                              : key.windows.size() >= most_windows_ &&
+                                    allocator_.used_bytes() >= allocator_.budget_bytes() / 4;
+  if (!is_crowded || most_windows_ == SIZE_MAX) return run;
   size_t kept = 0;
   for (const KeyedRow& row : run) {
     const Timestamp start = row.window_start(spec_.windowing);

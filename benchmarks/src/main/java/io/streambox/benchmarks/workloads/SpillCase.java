@@ -51,6 +51,8 @@ public enum SpillCase {
   HOTLIST,
   /** One key, with a session for each record. */
   HOTSESSIONS,
+  /** The same sessions, of a thousand keys. */
+  SESSIONSOFMANY,
   /** A window for each record. */
   WINDOWS,
   /** Each record is in 10,000 sliding windows of a native sum. */
@@ -103,6 +105,15 @@ public enum SpillCase {
       case HOTSESSIONS ->
           groupedSums(
               ofOneKey(records, 1000)
+                  .apply(Window.into(Sessions.withGapDuration(Duration.millis(500)))));
+      case SESSIONSOFMANY ->
+          groupedSums(
+              ofOneKey(records, 1000)
+                  .apply(Values.create())
+                  .apply(
+                      "Spread",
+                      WithKeys.of((byte[] record) -> (int) (numberOf(record) % 1000))
+                          .withKeyType(TypeDescriptors.integers()))
                   .apply(Window.into(Sessions.withGapDuration(Duration.millis(500)))));
       case WINDOWS ->
           groupedSums(
