@@ -39,8 +39,8 @@ final class Visits {
   private final Map<Name, Visit> visits = new LinkedHashMap<>();
   private final Map<VariableName, StateVariable> variables = new HashMap<>();
 
-  @SuppressWarnings("unchecked")
   /** A task of timers has only its first {@code mostTimers}. */
+  @SuppressWarnings("unchecked")
   Visits(StageDescription.Keyed keyed, Engine engine, Task task, int mostTimers)
       throws IOException {
     this.keyed = keyed;

@@ -19,6 +19,7 @@ import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.TreeSet;
 import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutorService;
@@ -41,6 +42,7 @@ final class Snapshots {
   private static final Logger LOG = LoggerFactory.getLogger(Snapshots.class);
 
   private static final long SETTLING_POLL_MILLIS = 50;
+  private static final long OVERDUE_MILLIS = 20_000;
 
   /** A checkpoint this long after the restore shows that its restart has worked. */
   private static final long HEALTHY_AFTER_MILLIS = 5000;
@@ -67,8 +69,9 @@ final class Snapshots {
   private boolean needsWhole;
   private long dueNanos;
 
-  /** The supervisor's. */
+  // The supervisor's.
   private long nextSettlingPollMillis;
+  private long warnAtMillis;
 
   // The writer's.
   private Map<Long, Stored.Manifest.Piece> lastPieces = Map.of();
@@ -92,15 +95,30 @@ final class Snapshots {
   /** Called often. */
   void requestCheckpointIfDue() {
     int flags;
+    warnIfOverdue();
     synchronized (this) {
       if (origin.folder == null || awaitsCheckpoint || System.nanoTime() - dueNanos < 0) {
         return;
       }
       awaitsCheckpoint = true;
+      warnAtMillis = attempt.clock.deadlineIn(OVERDUE_MILLIS);
       dueNanos = System.nanoTime() + intervalNanos();
       flags = needsWhole ? Task.WHOLE_SNAPSHOT : 0;
     }
     attempt.withEngine(engine -> engine.requestSnapshot(flags));
+  }
+
+  private void warnIfOverdue() {
+    synchronized (this) {
+      if (!awaitsCheckpoint || attempt.clock.millis() < warnAtMillis) {
+        return;
+      }
+    }
+    warnAtMillis = Long.MAX_VALUE;
+    LOG.warn(
+        "A checkpoint has not been taken after {} s. It waits for any element that a step is at, such as a whole file. Running now: {}",
+        TimeUnit.MILLISECONDS.toSeconds(OVERDUE_MILLIS),
+        new TreeSet<>(attempt.workers.stepsRunning().values()));
   }
 
   CompletableFuture<Path> requestSavepoint(Path parent, boolean stops) {

@@ -115,7 +115,8 @@ final class SourceSplit {
     for (long skipped = 0; skipped < recordsRead; skipped++) {
       if (!more) {
         throw new IOException(
-            source + " has fewer records than the snapshot says were read from it");
+            source
+                + " has fewer records than the snapshot says were read from it. To read it afresh, start without that snapshot");
       }
       context.stage().checkCanGoOn();
       more = opened.advance();

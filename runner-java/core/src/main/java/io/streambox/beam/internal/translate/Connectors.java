@@ -15,6 +15,7 @@ import java.util.TreeSet;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import org.apache.beam.model.pipeline.v1.RunnerApi;
+import org.apache.beam.sdk.io.FileBasedSink;
 import org.apache.beam.sdk.transforms.Create;
 import org.apache.beam.sdk.util.construction.DisplayDataTranslation;
 import org.apache.beam.sdk.util.construction.PTransformTranslation;
@@ -100,10 +101,15 @@ public final class Connectors {
     if (isSource || isSink || shown.keySet().stream().anyMatch(IS_LOCATION.asMatchPredicate())) {
       step.putAllShown(shown);
     }
+    FileBasedSink<?, ?, ?> sink = shown.isEmpty() ? JavaCode.sinkIn(transform) : null;
+    if (sink != null && sink.getTempDirectoryProvider().isAccessible()) {
+      step.putShown("its directory", sink.getTempDirectoryProvider().get().toString());
+    }
+    // A file source shows its path, but not all of how it reads that.
     Object configured =
-        isSource && !isShown
+        isSource && (!isShown || shown.containsKey("filePattern"))
             ? JavaCode.doFnIn(transform)
-            : shown.isEmpty() ? JavaCode.sinkIn(transform) : null;
+            : sink;
     if (configured != null) {
       step.putAllFields(FieldValues.of(configured, Connectors::isStable));
     }
@@ -179,6 +185,9 @@ public final class Connectors {
       if (!before.equals(after)) {
         changes.add("%s was %s, and is now %s".formatted(key, before, after));
       }
+    }
+    if (!changes.isEmpty()) {
+      return changes;
     }
     // A newer release of a connector may have other fields, but be configured as before.
     was.getFieldsMap().keySet().stream()

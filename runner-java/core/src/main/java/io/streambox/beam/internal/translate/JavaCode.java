@@ -2,6 +2,7 @@ package io.streambox.beam.internal.translate;
 
 import java.io.IOException;
 import org.apache.beam.model.pipeline.v1.RunnerApi;
+import org.apache.beam.sdk.io.FileBasedSink;
 import org.apache.beam.sdk.transforms.DoFn;
 import org.apache.beam.sdk.util.SerializableUtils;
 import org.apache.beam.sdk.util.construction.PTransformTranslation;
@@ -57,15 +58,17 @@ public final class JavaCode {
   }
 
   /** Loads the sink, if this is a WriteFiles. */
-  static @Nullable Object sinkIn(RunnerApi.PTransform transform) throws IOException {
+  static @Nullable FileBasedSink<?, ?, ?> sinkIn(RunnerApi.PTransform transform)
+      throws IOException {
     RunnerApi.FunctionSpec spec = transform.getSpec();
     return spec.getUrn().equals(PTransformTranslation.WRITE_FILES_TRANSFORM_URN)
-        ? SerializableUtils.deserializeFromByteArray(
-            RunnerApi.WriteFilesPayload.parseFrom(spec.getPayload())
-                .getSink()
-                .getPayload()
-                .toByteArray(),
-            "a file sink")
+        ? (FileBasedSink<?, ?, ?>)
+            SerializableUtils.deserializeFromByteArray(
+                RunnerApi.WriteFilesPayload.parseFrom(spec.getPayload())
+                    .getSink()
+                    .getPayload()
+                    .toByteArray(),
+                "a file sink")
         : null;
   }
 

@@ -98,7 +98,12 @@ public class ConnectorsTest {
         startsWith("'In': filePattern was /a, and is now /c"));
     assertThat(
         changes(matchAndWrite("/a", "/b"), matchAndWrite("/a", "/d")),
-        matchesPattern("'Out.*': its field .*Directory.* has changed"));
+        matchesPattern("'Out.*': its directory was /b.*, and is now /d.*"));
+    assertThat(
+        changes(
+            pipeline -> pipeline.apply("In", TextIO.read().from("/a")),
+            pipeline -> pipeline.apply("In", TextIO.read().from("/a").withSkipHeaderLines(1))),
+        containsString("skipHeaderLines has changed"));
   }
 
   @Test
