@@ -9,7 +9,10 @@ namespace {
 
 // Merging waits for this many, and for their size to double, so that its cost follows the input's.
 constexpr size_t kMostAccumulators = 64;
-constexpr size_t kMostWindowsOnceSpilled = 4;
+// For a key of a shard that has spilled. A row that is put aside gives no early pane, which matters
+// in a stream, so there it must be well past the windows that are usually open.
+constexpr size_t kMostSpilledWindowsInBatch = 4;
+constexpr size_t kMostSpilledWindowsInStream = 32;
 
 // A window keeps up to a tile of values in memory. The host may merge any windows with any others,
 // so there no row can be put aside.
@@ -120,7 +123,8 @@ std::span<KeyedRow> TriggeredGrouping::put_aside_if_crowded(const Key& key,
                                                             std::span<KeyedRow> run) {
   // A key goes to disk and comes back whole, so once the shard has spilled it must stay small.
   const bool is_crowded = aside_.has_spilled()
-                              ? key.windows.size() >= kMostWindowsOnceSpilled
+                              ? key.windows.size() >= (spec_.bounded ? kMostSpilledWindowsInBatch
+                                                                     : kMostSpilledWindowsInStream)
                               : key.windows.size() >= most_windows_ &&
                                     allocator_.used_bytes() >= allocator_.budget_bytes() / 4;
   if (!is_crowded || most_windows_ == SIZE_MAX) return run;
