@@ -132,7 +132,18 @@ TEST_F(BackPressure, AThreadBeyondThePlansDoesNotJoinAStageThatHasThemAll) {
   EXPECT_TRUE(is_idle());
 }
 
-TEST_F(BackPressure, NorDoesItReadMoreForThatStage) {
+TEST_F(BackPressure, UnlessTheStageTakesSpares) {
+  start({source(), {"wait", {{0, 0}}, StageSpec{.max_task_rows = 1, .takes_spare_threads = true}}},
+        1);
+  split({1});
+  const Task& read = claim_read();
+  emit(read, {one(1), one(2), one(3)});
+  finish(read, kMaxTimestamp);
+  for (int task = 0; task < 3; ++task) claim(TaskKind::kProcess, 1);
+  EXPECT_TRUE(is_idle());
+}
+
+TEST_F(BackPressure, ASpareThreadReadsNoMoreForAStageThatItCannotJoin) {
   start({source(), stage(0)}, 1);
   split({2});
   const Task& first = claim_read();

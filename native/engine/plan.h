@@ -55,6 +55,7 @@ struct StageSpec {
   bool needs_stable_input = false;
   std::optional<OutletSpec> outlet;
   size_t max_task_rows = SIZE_MAX;
+  bool takes_spare_threads = false;
 };
 
 struct ViewSpec {

@@ -113,6 +113,7 @@ StageSpec decode(const proto::Stage& message) {
         rules.expiry_may_be_late(), {rules.collections().begin(), rules.collections().end()}};
   }
   stage.needs_stable_input = message.needs_stable_input();
+  stage.takes_spare_threads = message.takes_spare_threads();
   if (message.max_task_rows() > 0) stage.max_task_rows = message.max_task_rows();
   if (message.has_outlet()) stage.outlet = decode(message.outlet());
   if (message.has_rows()) stage.rows = decode(message.rows());

@@ -126,8 +126,9 @@ std::optional<Scheduler::Read> Scheduler::most_urgent_read(Instant now,
   std::optional<Read> best;
   for (const NodeId id : readers_) {
     if (!is_eligible(plan_.nodes[id]) || must_not_receive(id) || would_pile_up(id) ||
-        feeds_full_stage(id))
+        feeds_full_stage(id)) {
       continue;
+    }
     const Splits& splits = *nodes_[id]->splits();
     const auto split =
         is_at_barrier() ? splits.restless_candidate() : splits.candidate(now, read_limit(id));
@@ -211,6 +212,11 @@ bool Scheduler::is_clogged(NodeId producer) const {
   return std::ranges::any_of(topology_.burdened_by(producer), [this](NodeId id) {
     return operator_at(id).load() == OperatorNode::Load::kClogged;
   });
+}
+
+bool Scheduler::has_all_threads(NodeId id) const {
+  const auto* stage = std::get_if<StageSpec>(&plan_.nodes[id].kind);
+  return stage_tasks_[id] >= plan_.threads && stage != nullptr && !stage->takes_spare_threads;
 }
 
 // Only a thread beyond the plan's can find this so, and it may not help that stage.

@@ -76,7 +76,7 @@ class Scheduler {
   template <typename Predicate>
   std::optional<Read> most_urgent_read(Instant now, Predicate is_eligible) const;
   // A host adds threads when all of its own are blocked. Those are for the other stages.
-  bool has_all_threads(NodeId id) const { return stage_tasks_[id] >= plan_.threads; }
+  bool has_all_threads(NodeId id) const;
   bool must_not_receive(NodeId source) const;
   bool has_unread_backlog(Instant now) const;
   std::vector<SourceAdmission::Wait> side_input_waits() const;

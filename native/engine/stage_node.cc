@@ -55,8 +55,9 @@ void StageNode::deposit(Timestamp epoch, Delivery delivery) {
 }
 
 bool StageNode::defer_if_none_can_run(Timestamp epoch, const Parcel& parcel) {
-  if (is_ordered() || parcel.paged || parcel.rows.size() < parcel.bundle->rows().size())
+  if (is_ordered() || parcel.paged || parcel.rows.size() < parcel.bundle->rows().size()) {
     return false;
+  }
   const std::optional<SideInputs::Awaited> awaited = side_inputs_.awaited_by_all_of(*parcel.bundle);
   if (awaited) deferred_.add_unseen(epoch, parcel.bundle, *awaited);
   return awaited.has_value();

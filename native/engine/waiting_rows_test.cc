@@ -110,8 +110,9 @@ TEST_F(TenBudgets, AreOneKeysMap) {
   on_process = [this](const Task& task) {
     StatefulShard& state = engine->state(task.id);
     Mutations changes(0);
-    for (const Element& row : inputs_of(task))
+    for (const Element& row : inputs_of(task)) {
       changes.replace("v0" + field_of(row.timestamp), row.value);
+    }
     if (!task.inputs.empty()) return state.mutate(changes.bytes());
     const auto entries = state.query(0, {"v0", "v1"}, UserState::Detail::kValues);
     for (const auto& [key, value] : read_entries(read_all(*entries).bytes)) subtract(value);

@@ -36,8 +36,9 @@ class ManyWindows : public testing::Test {
            first += grid.period()) {
         if (first + grid.size() > watermark) expected[{first + grid.size() - 1, row.key}] += value;
       }
-      if (rows.size() == 200)
+      if (rows.size() == 200) {
         grouping->ingest(pack(*allocator, std::exchange(rows, {})), watermark);
+      }
       spill_if_short();
     }
   }

@@ -43,8 +43,9 @@ class EntryTree {
       for (; !stored.at_end() && (log == logs_.end() || stored.address() <= log->first);
            stored.step()) {
         const bool is_hidden = log != logs_.end() && stored.address() == log->first;
-        if (!is_hidden && !on_entry(StateEntry{stored.address(), {}, stored.values()}))
+        if (!is_hidden && !on_entry(StateEntry{stored.address(), {}, stored.values()})) {
           return false;
+        }
       }
       if (log == logs_.end()) return true;
       if (!on_entry(entry_of(*log))) return false;

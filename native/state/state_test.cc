@@ -97,7 +97,7 @@ class StateQueries : public State, public testing::WithParamInterface<size_t> {}
 INSTANTIATE_TEST_SUITE_P(Sizes, StateQueries, testing::Values(1, 3, 700));
 
 TEST_P(StateQueries, AreSnapshotsOfAMapsRanges) {
-  using enum UserState::Detail;
+  using enum StateDetail;
   const std::vector<std::string> variables = {{"\0\0", 2}, {"\0\xff", 2}, "\xff\xff"};
   const std::vector<std::string> suffixes = {"",    {"\0", 1}, "a", "ab", std::string(40, 'b'),
                                              "\xff"};

@@ -113,8 +113,9 @@ class WindowTable {
   std::optional<ClosedWindow> take_closed(Timestamp watermark, Timestamp limit = INT64_MAX) {
     std::optional<Window> first = earliest();
     if (!first || first->max_timestamp >= limit ||
-        !windowing_.is_closed(first->max_timestamp, watermark))
+        !windowing_.is_closed(first->max_timestamp, watermark)) {
       return std::nullopt;
+    }
     ClosedWindow closed{std::move(*first), {}};
     if (closed.window == earliest_on_grid()) take_slices(closed);
     if (auto named = windows_.extract(closed.window)) {

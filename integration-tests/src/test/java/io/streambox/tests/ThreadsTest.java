@@ -3,9 +3,11 @@ package io.streambox.tests;
 import static org.hamcrest.MatcherAssert.assertThat;
 import static org.hamcrest.Matchers.matchesPattern;
 import static org.junit.Assert.assertEquals;
+import static org.junit.Assert.assertTrue;
 
 import io.streambox.tests.support.Page;
 import io.streambox.tests.support.Runs;
+import java.util.List;
 import java.util.concurrent.atomic.AtomicInteger;
 import org.apache.beam.sdk.Pipeline;
 import org.apache.beam.sdk.PipelineResult;
@@ -13,6 +15,7 @@ import org.apache.beam.sdk.io.GenerateSequence;
 import org.apache.beam.sdk.transforms.DoFn;
 import org.apache.beam.sdk.transforms.ParDo;
 import org.apache.beam.sdk.transforms.Reshuffle;
+import org.joda.time.Duration;
 import org.junit.Rule;
 import org.junit.Test;
 import org.junit.rules.Timeout;
@@ -52,5 +55,20 @@ public class ThreadsTest {
     } finally {
       job.cancel();
     }
+  }
+
+  /**
+   * Beam reads each of its 100 splits for the whole time, so one after another they would time out.
+   */
+  @Test
+  public void theSplitsOfAReadWithATimeLimitAreReadAtOnce() {
+    Runs.Run<Long> run =
+        Runs.onStreamBox(
+            pipeline ->
+                pipeline.apply(
+                    GenerateSequence.from(0)
+                        .withRate(1, Duration.millis(10))
+                        .withMaxReadTime(Duration.standardSeconds(3))));
+    assertTrue(run.outputs().values().containsAll(List.of(0L, 99L)));
   }
 }

@@ -29,9 +29,10 @@ final class Worker implements Stage.Host {
   /** A thread that has had less than this part of a processor may be waiting. */
   private static final int IDLE_DIVISOR = 4;
 
-  private record Running(long task, Stage stage, Stage.Runner runner) {}
+  private record Running(long task, int node, Stage stage, Stage.Runner runner) {}
 
   private final Attempt attempt;
+  private final boolean isTemporary;
   private final ThreadMetrics metrics;
   private final Map<Stage, Stage.Runner> runners = new HashMap<>();
   private final Set<Integer> nodesWithReaders;
@@ -45,7 +46,9 @@ final class Worker implements Stage.Host {
   private long lastLookNanos = System.nanoTime();
   private boolean isWaiting;
 
-  Worker(Attempt attempt, String name) {
+  /** One that is temporary exits after its first task. */
+  Worker(Attempt attempt, String name, boolean isTemporary) {
+    this.isTemporary = isTemporary;
     this.attempt = attempt;
     this.metrics = new ThreadMetrics(attempt.plan.stepNames());
     this.nodesWithReaders = attempt.plan.nodesWithReaders();
@@ -71,6 +74,9 @@ final class Worker implements Stage.Host {
       for (Task task; (task = engine().next()) != null; ) {
         execute(task);
         metrics.commit();
+        if (isTemporary) {
+          return;
+        }
       }
       if (attempt.isSucceeding()) {
         attempt.snapshots.acknowledgeTheRest();
@@ -109,7 +115,7 @@ final class Worker implements Stage.Host {
     Stage stage = attempt.plan.stageFor(task);
     Stage.Runner runner = runners.computeIfAbsent(stage, absent -> absent.newRunner(this));
     Running outer = running;
-    running = new Running(task.id(), stage, runner);
+    running = new Running(task.id(), task.node(), stage, runner);
     Outcome outcome = runner.run(task);
     List<Runnable> finalizers = runner.takeFinalizers();
     if (!finalizers.isEmpty()
@@ -124,12 +130,12 @@ final class Worker implements Stage.Host {
   }
 
   /** What another thread sees of it. Two are equal if it has been at one element all that time. */
-  record Position(long task, long progress) {}
+  record Position(long task, int node, long progress) {}
 
   /** Null unless it is in user code. For any thread. */
   @Nullable Position position() {
     Running now = running;
-    return now == null ? null : new Position(now.task(), now.runner().progress());
+    return now == null ? null : new Position(now.task(), now.node(), now.runner().progress());
   }
 
   /** Finds out whether it is computing or waiting. For one other thread, as the next two are. */

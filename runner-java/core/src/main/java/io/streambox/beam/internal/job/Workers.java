@@ -13,8 +13,9 @@ import org.slf4j.LoggerFactory;
 
 /**
  * A job's threads, each of which has its own instance of every DoFn that it runs. So their number
- * is the parallelism, with one exception. User code that blocks them all for long may be waiting
- * for another step, and then a spare is added. The engine keeps it from a stage that has them all.
+ * is the parallelism, with two exceptions. User code that blocks them all for long may be waiting
+ * for another step, and then a spare is added, which the engine keeps from the stage that has them
+ * all. And a stage that takes spare threads has their number doubled, each for one task.
  * Thread-safe.
  */
 final class Workers {
@@ -22,6 +23,8 @@ final class Workers {
   private static final long LOOK_EVERY_MILLIS = 100;
   private static final long SPARE_AFTER_MILLIS = 5000;
   private static final int MOST_SPARES = 4;
+  private static final long DOUBLE_AFTER_MILLIS = 200;
+  private static final int MOST_TEMPORARY_SPARES = 128;
 
   final WaitingSteps waitingSteps;
   private final Attempt attempt;
@@ -47,15 +50,15 @@ final class Workers {
   }
 
   void start() {
-    startMore(attempt.settings.threads());
+    startMore(attempt.settings.threads(), false);
   }
 
-  private void startMore(int count) {
+  private void startMore(int count, boolean areTemporary) {
     List<Worker> added = new ArrayList<>();
     synchronized (this) {
       // Once all have exited, the engine is closed.
       for (int i = 0; i < count && (started == 0 || !live.isEmpty()); i++) {
-        added.add(new Worker(attempt, name + "-worker-" + started++));
+        added.add(new Worker(attempt, name + "-worker-" + started++, areTemporary));
         live.add(added.get(i));
       }
     }
@@ -83,20 +86,30 @@ final class Workers {
     waitingSteps
         .add(all.stream().map(Worker::waitingStep).filter(Objects::nonNull).toList())
         .forEach(LOG::warn);
-    if (haveBeenBlockedForLong(all)
-        && attempt.settings.addsSpareThreads()
-        && all.size() < attempt.settings.threads() + MOST_SPARES) {
-      startMore(1);
+    long blockedMillis = millisAllHaveBeenBlocked(all);
+    if (!attempt.settings.addsSpareThreads() || blockedMillis < DOUBLE_AFTER_MILLIS) {
+      return;
+    }
+    int spares = all.size() - attempt.settings.threads();
+    if (positions.stream().allMatch(this::takesSpareThreads)) {
+      startMore(Math.min(all.size(), MOST_TEMPORARY_SPARES - spares), true);
+    } else if (blockedMillis >= SPARE_AFTER_MILLIS && spares < MOST_SPARES) {
+      startMore(1, false);
     }
   }
 
-  private boolean haveBeenBlockedForLong(List<Worker> all) {
+  private boolean takesSpareThreads(Worker.@Nullable Position position) {
+    return position != null
+        && attempt.plan.enginePlan().getNodes(position.node()).getStage().getTakesSpareThreads();
+  }
+
+  private long millisAllHaveBeenBlocked(List<Worker> all) {
     List<Worker.@Nullable Position> now = all.stream().map(Worker::position).toList();
     if (!now.equals(positions) || now.contains(null) || !all.stream().allMatch(Worker::isWaiting)) {
       positions = now;
       movedMillis = attempt.clock.millis();
     }
-    return attempt.clock.millis() - movedMillis >= SPARE_AFTER_MILLIS;
+    return attempt.clock.millis() - movedMillis;
   }
 
   void exited(Worker worker) {

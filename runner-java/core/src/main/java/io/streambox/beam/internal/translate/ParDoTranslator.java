@@ -1,6 +1,7 @@
 package io.streambox.beam.internal.translate;
 
 import io.streambox.beam.internal.files.WriteFilesFn;
+import io.streambox.beam.internal.proto.Node;
 import io.streambox.beam.internal.state.Mutations;
 import java.io.IOException;
 import java.util.List;
@@ -11,6 +12,13 @@ import org.jspecify.annotations.Nullable;
 
 /** ParDo. */
 final class ParDoTranslator implements TransformTranslator {
+  /**
+   * For {@code withMaxReadTime}, it reads each of up to 100 splits for the whole of that time. They
+   * must be read at once, or the job would take 100 times as long.
+   */
+  private static final String TIMED_READ =
+      "org.apache.beam.sdk.io.BoundedReadFromUnboundedSource$ReadFn";
+
   @Override
   public List<String> urns() {
     return List.of(PTransformTranslation.PAR_DO_TRANSFORM_URN);
@@ -70,6 +78,11 @@ final class ParDoTranslator implements TransformTranslator {
       new PortableParDo(parDo, job).add();
     } else {
       new CompiledParDo(parDo, job).add();
+    }
+    if (doFn != null && doFn.getClass().getName().equals(TIMED_READ)) {
+      job.graph.nodesMaking(parDo.input).stream()
+          .filter(Node.Builder::hasStage)
+          .forEach(node -> node.getStageBuilder().setTakesSpareThreads(true).setMaxTaskRows(1));
     }
   }
 }
