@@ -24,7 +24,7 @@ void Engine::request_snapshot(uint32_t flags) {
 
 // A cluster's barriers are Flink's, and each of a script's events must take its whole effect.
 void Engine::time_barrier() {
-  if (barrier_.is_gathering() && !plan_.is_fragment && !scripted_time_) {
+  if (barrier_.is_gathering() && !plan_.aligns_snapshots && !plan_.is_fragment && !scripted_time_) {
     barrier_.note_time(host_.now());
   }
 }

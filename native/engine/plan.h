@@ -131,6 +131,7 @@ struct Plan {
   bool takes_checkpoints = false;
   bool is_fragment = false;
   Scheduling scheduling = Scheduling::kUrgentFirst;
+  bool aligns_snapshots = false;
 };
 
 // Throws std::invalid_argument, naming the node, if the engine cannot run the plan.

@@ -228,6 +228,7 @@ Plan decode_plan(std::string_view bytes) {
   plan.scheduling = decode_enum(message.scheduling(), Plan::Scheduling::kNoPriority, "scheduling");
   plan.restores = message.restores();
   plan.is_fragment = message.is_fragment();
+  plan.aligns_snapshots = message.aligns_snapshots();
   plan.takes_checkpoints = message.takes_checkpoints();
   if (message.target_delay() != 0) {
     plan.target_delay = std::chrono::milliseconds(message.target_delay());

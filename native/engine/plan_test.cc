@@ -134,7 +134,7 @@ TEST_F(PlanDecoder, ReadsLimitsSourcesAndStages) {
   EXPECT_THAT(
       plan, FieldsAre(testing::SizeIs(2), 3, uint64_t{5} << 40, 7, testing::IsEmpty(), "/spill", _,
                       FieldsAre(std::nullopt, HbmSettings().placements), std::chrono::seconds(1),
-                      false, false, false, Plan::Scheduling::kUrgentFirst));
+                      false, false, false, Plan::Scheduling::kUrgentFirst, false));
   EXPECT_TRUE(std::get<SourceSpec>(plan.nodes[0].kind).bounded);
   EXPECT_EQ(plan.nodes[1].name, "step");
   EXPECT_TRUE(plan.nodes[1].takes_whole_bundles);

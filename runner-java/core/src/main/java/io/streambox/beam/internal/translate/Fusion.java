@@ -81,6 +81,7 @@ final class Fusion {
         .setTargetDelay(settings.targetDelayMillis())
         .setScheduling(settings.scheduling())
         .setKeyGroups(settings.keyGroups())
+        .setAlignsSnapshots(PythonWrites.needAlignedSnapshots(graph.stepNames))
         .setTakesCheckpoints(settings.recovery().takesCheckpoints() && !graph.nodes.isEmpty());
     graph.nodes.forEach(plan::addNodes);
     Plan built = plan.build();

@@ -37,7 +37,8 @@ final class PortableParDo {
       return;
     }
     Dataset input = parDo.input;
-    if (job.settings.recovery().takesCheckpoints() && PythonWrites.renamesFiles(parDo.name, job)) {
+    if (job.settings.recovery().takesCheckpoints()
+        && PythonWrites.renamesFiles(parDo.name, job.graph.stepNames)) {
       input = afterCheckpoint(input);
     }
     if (!parDo.sideInputs.isEmpty()) {
