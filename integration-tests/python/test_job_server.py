@@ -106,6 +106,7 @@ def test_outlives_bad_requests(channel, on_server):
     jobs.count_letters(on_server)
 
 
+@pytest.mark.full
 def test_refuses_jobs_past_its_limit():
     with servers.job_server("--max-jobs=1") as server:
         on_server = f"--job_endpoint={server.address}"

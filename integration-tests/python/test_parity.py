@@ -210,6 +210,7 @@ def test_no_two_harnesses_draw_the_same(tmp_path):
     assert len(set(draws)) == len(draws) >= 8
 
 
+@pytest.mark.full
 def test_interactive_beam_collects_the_results():
     from apache_beam.runners.interactive import interactive_beam, interactive_runner
 

@@ -153,6 +153,7 @@ def test_a_scripts_outputs_keep_its_order():
         assert_that(histories, equal_to([[1], [1, 2], [1, 2, 3], [1, 2, 3, 4]]))
 
 
+@pytest.mark.full
 def test_a_script_may_have_its_own_classes_and_forks(tmp_path):
     run = run_program(
         tmp_path,
@@ -213,6 +214,7 @@ def test_a_job_is_done_only_once_it_is_torn_down(tmp_path):
     assert (tmp_path / "closed").exists()
 
 
+@pytest.mark.full
 def test_a_result_outlives_the_servers_memory_of_its_job():
     def start():
         p = jobs.pipeline()

@@ -13,6 +13,7 @@ import pytest
 import servers
 
 _TOKEN = "0123456789abcdef"
+_FROZEN = pytest.param("SIGSTOP", "shm", marks=pytest.mark.full)
 
 
 @pytest.fixture(scope="module")
@@ -148,7 +149,7 @@ def test_lists_a_job_and_cancels_it(asked, taken, api, client, on_worker):
 
 @pytest.mark.parametrize(
     ("how", "transport"),
-    [("SIGKILL", "shm"), ("SIGKILL", "tcp"), ("SIGTERM", "shm"), ("SIGSTOP", "shm")],
+    [("SIGKILL", "shm"), ("SIGKILL", "tcp"), ("SIGTERM", "shm"), _FROZEN],
 )
 def test_losing_the_worker_fails_the_job(how, transport, worker, on_worker):
     result = jobs.start_endless(f"--streambox_transport={transport}", *on_worker)
@@ -158,7 +159,7 @@ def test_losing_the_worker_fails_the_job(how, transport, worker, on_worker):
         result.wait_until_finish()
 
 
-@pytest.mark.parametrize(("how", "transport"), [("SIGKILL", "tcp"), ("SIGSTOP", "shm")])
+@pytest.mark.parametrize(("how", "transport"), [("SIGKILL", "tcp"), _FROZEN])
 def test_losing_the_host_frees_the_job(how, transport, worker, client):
     flags = f"--streamboxWorker={worker.address}", f"--streamboxTransport={transport}"
     with servers.job_server(*flags) as server:
@@ -218,6 +219,7 @@ def test_lets_in_only_those_with_tls_and_the_token(api, job_endpoint, tmp_path):
                     client.call(method, request)
 
 
+@pytest.mark.full
 def test_the_job_servers_token_goes_only_to_its_own_worker(tmp_path):
     token = tmp_path / "token"
     token.write_text(_TOKEN)

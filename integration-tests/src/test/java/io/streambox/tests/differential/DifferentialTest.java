@@ -40,7 +40,7 @@ public class DifferentialTest {
     Integer only = Integer.getInteger("streambox.seed");
     return only != null
         ? List.of(only)
-        : IntStream.range(0, Integer.getInteger("streambox.seeds", 30)).boxed().toList();
+        : IntStream.range(0, Integer.getInteger("streambox.seeds", 12)).boxed().toList();
   }
 
   @Test

@@ -35,7 +35,6 @@ public class ParitySuite {
           "FileIO.write batch embedded 8 killed",
           "FileIO.writeDynamic batch embedded 8",
           "TextIO.windowed batch embedded 8",
-          "TextIO.windowed.withNumShards streaming embedded 8 killed",
           "Wait.onFiles streaming embedded 8",
           "HourlyTeamScore batch embedded 8");
 
