@@ -13,9 +13,9 @@ namespace streambox {
 // all that can still be done has been, goes on as soon as the host has noted its own state, and is
 // written meanwhile. The next waits for that.
 //
-// Behind a slow step that could take hours, so after a short time the barrier becomes unaligned, as
-// Flink's do. The host's stages then end their tasks and get no more, nothing waits for them, and
-// the snapshot has their queues.
+// Emptying the queue of a slow step could take hours, so after a short time the barrier becomes
+// unaligned, as Flink's do. The host's stages then end their tasks and get no more, nothing waits
+// for them, and the snapshot has their queues.
 class Barrier {
  public:
   enum class Phase { kUnrestored, kRestoring, kRunning, kFrozen, kWriting };

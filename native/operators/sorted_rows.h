@@ -47,17 +47,11 @@ class SortedRows final : public ShardMemory {
   }
 
   size_t spillable_bytes() const override {
-    const size_t own = spilling_.area != nullptr ? sorter_.spillable_bytes() : 0;
-    const bool is_enough =
-        own > 0 && own >= spilling_.area->policy().least_batch_bytes / spilling_.shards;
-    return cells_.spillable_bytes() + (is_enough ? own : 0);
+    return cells_.spillable_bytes() + spillable_row_bytes();
   }
 
-  void spill() override {
-    const size_t own = sorter_.spillable_bytes();
-    if (own > 0) sorter_.spill();
-    if (own == 0 || cells_.spillable_bytes() > 0) cells_.spill();
-  }
+  // The rows go first, because the very next row may need any of the cells back.
+  void spill() override { spillable_row_bytes() > 0 ? sorter_.spill() : cells_.spill(); }
 
   bool has_spilled() const override { return cells_.has_spilled() || sorter_.has_spilled(); }
 
@@ -77,6 +71,13 @@ class SortedRows final : public ShardMemory {
 
  private:
   static constexpr size_t kMostTakenBytes = size_t{1} << 20;
+
+  // Returns 0 if the rows are too few to be worth a task.
+  size_t spillable_row_bytes() const {
+    if (spilling_.area == nullptr) return 0;
+    const size_t bytes = sorter_.spillable_bytes();
+    return bytes >= spilling_.area->policy().least_batch_bytes / spilling_.shards ? bytes : 0;
+  }
 
   SlabAllocator& allocator_;
   const ShardSpilling spilling_;

@@ -119,15 +119,20 @@ std::vector<Batch::Piece> TriggeredGrouping::release_rows(Timestamp watermark) {
   return admitted;
 }
 
+// A key goes to disk and comes back whole, so once the shard has spilled it must stay small. A
+// batch has no early panes to lose, so it stops opening windows well before they would spill.
+size_t TriggeredGrouping::max_open_windows() const {
+  if (most_windows_ == SIZE_MAX) return SIZE_MAX;
+  if (!aside_.has_spilled() && allocator_.used_bytes() < allocator_.budget_bytes() / 4) {
+    return SIZE_MAX;
+  }
+  if (spec_.bounded) return kMostSpilledWindowsInBatch;
+  return aside_.has_spilled() ? kMostSpilledWindowsInStream : most_windows_;
+}
+
 std::span<KeyedRow> TriggeredGrouping::put_aside_if_crowded(const Key& key,
                                                             std::span<KeyedRow> run) {
-  // A key goes to disk and comes back whole, so once the shard has spilled it must stay small.
-  const bool is_crowded = aside_.has_spilled()
-                              ? key.windows.size() >= (spec_.bounded ? kMostSpilledWindowsInBatch
-                                                                     : kMostSpilledWindowsInStream)
-                              : key.windows.size() >= most_windows_ &&
-                                    allocator_.used_bytes() >= allocator_.budget_bytes() / 4;
-  if (!is_crowded || most_windows_ == SIZE_MAX) return run;
+  if (key.windows.size() < max_open_windows()) return run;
   size_t kept = 0;
   for (const KeyedRow& row : run) {
     const Timestamp start = row.window_start(spec_.windowing);

@@ -88,6 +88,7 @@ class TriggeredGrouping {
   bool fire_due(Timestamp watermark, GroupWriter& out);
   std::vector<Batch::Piece> release_rows(Timestamp watermark);
   void add_rows(std::span<const Batch::Piece> pieces, bool may_put_aside, GroupWriter& out);
+  size_t max_open_windows() const;
   // Returns the rest of the run.
   std::span<KeyedRow> put_aside_if_crowded(const Key& key, std::span<KeyedRow> run);
   Cell& open(Key& key, const Window& window);

@@ -1,6 +1,7 @@
 #include "state/entry_run.h"
 
 #include <algorithm>
+#include <bit>
 
 namespace streambox {
 namespace {
@@ -15,6 +16,20 @@ std::string_view read_page(const Chunk& chunk, std::vector<char>& buffer) {
 
 std::string first_address_in(std::string_view page) {
   return std::string(ByteReader(page).short_sized());
+}
+
+// The shortest prefix of `address` that sorts after `previous`.
+std::string_view separator(std::string_view previous, std::string_view address) {
+  const auto differs = std::ranges::mismatch(address, previous).in1;
+  return address.substr(0, differs - address.begin() + 1);
+}
+
+// The index is outside the memory budget, so a page with a long separator is made larger.
+size_t page_bytes_for(std::string_view separator) {
+  constexpr size_t kPageBytesPerIndexByte = 256;
+  constexpr size_t kMaxPageBytes = size_t{256} << 10;
+  return std::clamp(std::bit_ceil(separator.size() * kPageBytesPerIndexByte), EntryRun::kPageBytes,
+                    kMaxPageBytes);
 }
 
 }  // namespace
@@ -201,7 +216,12 @@ void EntryRun::Cursor::choose() {
 void EntryRun::Writer::add(std::string_view address, std::string_view values) {
   // A page that passed this size by a little would take twice the room.
   constexpr size_t kMostLengthBytes = 10;
-  if (page_.size() + address.size() + values.size() + kMostLengthBytes > kPageBytes) end_page();
+  if (page_.size() + address.size() + values.size() + kMostLengthBytes > page_bytes_) end_page();
+  if (page_.empty()) {
+    // Only the first page has its whole address, which precedes() compares.
+    separator_ = run_.last_.empty() ? address : separator(run_.last_, address);
+    page_bytes_ = run_.last_.empty() ? kPageBytes : page_bytes_for(separator_);
+  }
   put_short_sized(page_, address);
   put_short_sized(page_, values);
   run_.last_ = address;
@@ -209,8 +229,7 @@ void EntryRun::Writer::add(std::string_view address, std::string_view values) {
 
 void EntryRun::Writer::end_page() {
   if (page_.empty()) return;
-  table_.push_back(
-      {first_address_in(page_), make_chunk(storage_.allocator, storage_.area, page_, 0)});
+  table_.push_back({separator_, make_chunk(storage_.allocator, storage_.area, page_, 0)});
   page_.clear();
   if (table_.size() == kPagesPerTable) run_.add_table(std::exchange(table_, {}));
 }

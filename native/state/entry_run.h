@@ -58,6 +58,7 @@ class EntryRun {
   static constexpr size_t kPagesPerTable = 128;
 
   struct Page {
+    // A lower bound of the page's addresses, which is above all those of the page before.
     std::string first;
     // Sized addresses and sized values, in turn.
     ChunkRef entries;
@@ -129,6 +130,8 @@ class EntryRun::Writer {
   EntryRun run_;
   Table table_;
   std::string page_;
+  std::string separator_;
+  size_t page_bytes_ = kPageBytes;
 };
 
 }  // namespace streambox

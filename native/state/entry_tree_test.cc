@@ -87,6 +87,22 @@ TEST_F(StateInRuns, AgreesWithAMapAndNoChangeAffectsAnEarlierQuery) {
   EXPECT_EQ(area.held_bytes(), 0);
 }
 
+// What a run saves of itself is its index, which the memory budget does not count.
+TEST_F(StateInRuns, TheIndexIsSmallHoweverLongTheAddressesAre) {
+  const std::string padding(300, 'x');
+  for (const bool shares_prefix : {false, true}) {
+    EntryRun::Writer out({allocator, &area});
+    for (size_t number = 0; number < 10'000; ++number) {
+      out.add(shares_prefix ? padding + address_of(number) : address_of(number) + padding, "");
+    }
+    const EntryRun run = out.finish();
+    std::string index;
+    ParkedChunks parked;
+    run.save(index, parked);
+    EXPECT_LT(index.size(), run.bytes() / 200);
+  }
+}
+
 TEST_F(StateInRuns, TheFirstPageOfALargeMapIsSmallAndCopiesNoMore) {
   for (size_t number = 0; number < 20'000; ++number) state->replace(address_of(number), "a value");
   state->query({"v0", "v1"}, StateDetail::kValues);

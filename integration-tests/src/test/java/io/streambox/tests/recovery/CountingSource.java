@@ -1,5 +1,8 @@
 package io.streambox.tests.recovery;
 
+import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.Optional;
+import java.util.Queue;
 import java.io.Serializable;
 import java.util.List;
 import java.util.Map;
@@ -32,6 +35,9 @@ final class CountingSource extends UnboundedSource<Long, CountingSource.Mark> {
     final AtomicLongArray acknowledged = new AtomicLongArray(SPLITS);
     final AtomicLongArray marked = new AtomicLongArray(SPLITS);
     volatile boolean ends;
+
+    /** Each is run once, by the thread that writes checkpoints, when it has just finished one. */
+    final Queue<Runnable> betweenCheckpoints = new ConcurrentLinkedQueue<>();
 
     /** Whether all that has been let through is acknowledged. */
     boolean isAcknowledged() {
@@ -71,7 +77,9 @@ final class CountingSource extends UnboundedSource<Long, CountingSource.Mark> {
   record Mark(String gate, long next) implements CheckpointMark, Serializable {
     @Override
     public void finalizeCheckpoint() {
-      GATES.get(gate).acknowledged.accumulateAndGet((int) (next % SPLITS), next, Math::max);
+      Gate state = GATES.get(gate);
+      Optional.ofNullable(state.betweenCheckpoints.poll()).ifPresent(Runnable::run);
+      state.acknowledged.accumulateAndGet((int) (next % SPLITS), next, Math::max);
     }
   }
 

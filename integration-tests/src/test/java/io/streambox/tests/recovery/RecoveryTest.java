@@ -331,7 +331,10 @@ public class RecoveryTest {
                         "--executionRetryDelay=0"),
                     Stream.of(flags))
                 .toArray(String[]::new));
-    Runs.await(() -> Faults.failCheckpoints(folder, failures));
+    // At any other moment, a checkpoint that is under way could remove the obstacles.
+    gate.betweenCheckpoints.add(() -> assertTrue(Faults.failCheckpoints(folder, failures)));
+    gate.limit.set(HALF / 2);
+    Runs.await(() -> gate.isAcknowledged() || run.job.getState().isTerminal());
     gate.limit.set(HALF);
     Runs.await(
         () ->

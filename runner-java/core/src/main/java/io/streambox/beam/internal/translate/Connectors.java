@@ -23,8 +23,8 @@ import org.apache.beam.sdk.util.construction.PTransformTranslation;
 /**
  * Describes how a pipeline's sources and sinks are configured, so that a checkpoint can be told to
  * be of another job. That is their display data, which connectors fill with their paths, topics and
- * queries. Of a Java source or file sink that shows none, it is the {@link FieldValues} of its
- * first DoFn or its sink.
+ * queries. A Java source or file sink that shows none, and every file source, is described by the
+ * {@link FieldValues} of its first DoFn or its sink too.
  *
  * <p>A job that has only been restarted or rebuilt must have the same description. So the names of
  * classes and functions, ids that are drawn at random, and credentials are left out.
@@ -144,10 +144,11 @@ public final class Connectors {
       if (data.getUrn().equals(DisplayDataTranslation.LABELLED)) {
         RunnerApi.LabelledPayload item = RunnerApi.LabelledPayload.parseFrom(data.getPayload());
         String key = item.getKey().isEmpty() ? item.getLabel() : item.getKey();
+        String value = valueOf(item);
         // Create shows only how many values it has.
-        if (isStable(key, valueOf(item))
+        if (isStable(key, value)
             && !item.getNamespace().startsWith(Create.class.getName())) {
-          values.computeIfAbsent(key, absent -> new TreeSet<>()).add(valueOf(item));
+          values.computeIfAbsent(key, absent -> new TreeSet<>()).add(value);
         }
       }
     }

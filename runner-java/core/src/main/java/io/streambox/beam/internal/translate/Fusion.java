@@ -104,7 +104,10 @@ final class Fusion {
 
   /** A harness gets each task as one bundle. */
   private void limitBundles(Node.Builder node) {
-    if (node.hasStage() && settings.maxBundleSize() < Long.MAX_VALUE) {
+    // A stage that already has a limit takes one row at a time, which no flag can lower.
+    if (node.hasStage()
+        && node.getStage().getMaxTaskRows() == 0
+        && settings.maxBundleSize() < Long.MAX_VALUE) {
       node.getStageBuilder().setMaxTaskRows(settings.maxBundleSize());
     }
   }
