@@ -54,8 +54,6 @@ GroupingMode decode(proto::Grouping::Mode mode) {
       return GroupingMode::kSort;
     case proto::Grouping::HASH:
       return GroupingMode::kHash;
-    case proto::Grouping::WHOLE_RECORDS:
-      return GroupingMode::kWholeRecords;
     default:
       throw std::invalid_argument("unknown grouping mode " + std::to_string(mode));
   }

@@ -141,7 +141,6 @@ TEST_P(RealThreads, TheSwitchesOfTheDesignExperimentsChangeNoAnswer) {
     scenario.threads = GetParam();
     scenario.scheduling =
         seed % 2 == 0 ? Plan::Scheduling::kEpochsInOrder : Plan::Scheduling::kNoPriority;
-    for (Scenario::Node& node : scenario.nodes) node.mode = GroupingMode::kWholeRecords;
     run_on_threads(scenario, seed);
   });
 }

@@ -227,23 +227,11 @@ void Grouping::add_to_pile(Pile& pile, Arrivals rows) {
   } else {
     Kpa kpa = rows.take_kpa(context_.allocator);
     sort(context_.allocator, kpa);
-    if (policy_.moves_records() && aggregate == nullptr) return add_as_whole_records(pile, kpa);
     std::vector<Kpa> run;
     run.push_back(std::move(kpa));
     pile.add_runs(std::move(run));
   }
   if (aggregate != nullptr) compact_if_grown(pile);
-}
-
-// As a merge sort of records would: they are copied when sorted, and each time the pile doubles.
-void Grouping::add_as_whole_records(Pile& pile, const Kpa& sorted) {
-  SortedRuns arrived;
-  arrived.add(sorted);
-  pile.add_runs(arrived.copy_in_order(context_.allocator));
-  const SharedRuns taken = pile.take_runs_if_grown(0, context_.most_compactable_bytes());
-  SortedRuns runs;
-  runs.add(taken);
-  pile.add_compacted(runs.copy_in_order(context_.allocator));
 }
 
 void Grouping::add_bundle(Pile& pile, const BundleRef& bundle) {

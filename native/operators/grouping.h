@@ -94,7 +94,6 @@ class Grouping {
   void add_bundle(Pile& pile, const BundleRef& bundle);
   void hash_into(Pile& pile, const Arrivals& rows);
   void compact_if_grown(Pile& pile);
-  void add_as_whole_records(Pile& pile, const Kpa& sorted);
 
   const Windowing windowing_;
   const std::unique_ptr<Reducer> reducer_;

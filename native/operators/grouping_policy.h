@@ -5,7 +5,7 @@
 
 namespace streambox {
 
-enum class GroupingMode { kAuto, kSort, kHash, kWholeRecords };
+enum class GroupingMode { kAuto, kSort, kHash };
 
 // Decides whether an aggregate's rows go through a hash table before the sort. Each table that is
 // emptied is a sample of how far hashing shrinks the input. Where it hardly does, hashing is
@@ -13,8 +13,6 @@ enum class GroupingMode { kAuto, kSort, kHash, kWholeRecords };
 class GroupingPolicy {
  public:
   explicit GroupingPolicy(GroupingMode mode) : mode_(mode) {}
-
-  bool moves_records() const { return mode_ == GroupingMode::kWholeRecords; }
 
   // Whether to hash the next `rows` rows.
   bool should_hash(size_t rows);

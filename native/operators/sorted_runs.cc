@@ -84,14 +84,6 @@ std::vector<Kpa> SortedRuns::compact(SlabAllocator& allocator, KeyRange range,
   return compacted;
 }
 
-std::vector<Kpa> SortedRuns::copy_in_order(SlabAllocator& allocator) const {
-  std::vector<Kpa> copies;
-  BundleWriter writer = run_writer(allocator, row_count_ * sizeof(Row), copies);
-  merge(allocator, KeyRange{}, [&](SortedEntries sorted) { materialize(sorted.entries, writer); });
-  writer.flush();
-  return copies;
-}
-
 std::vector<Kpa> to_sorted_runs(SlabAllocator& allocator, const AggregateTable& table) {
   std::vector<Kpa> runs;
   BundleWriter writer = run_writer(allocator, table.partial_bytes(), runs);

@@ -37,8 +37,6 @@ class SortedRuns {
   std::vector<Kpa> compact(SlabAllocator& allocator, KeyRange range,
                            const PartialReducer& reducer) const;
 
-  // The same rows, moved so that they lie in key order.
-  std::vector<Kpa> copy_in_order(SlabAllocator& allocator) const;
 
  private:
   std::vector<KpaView> runs_;

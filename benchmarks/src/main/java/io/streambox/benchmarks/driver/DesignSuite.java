@@ -35,7 +35,6 @@ final class DesignSuite implements Suite {
     List<Workload<?, ?>> some =
         lab.chosen(List.of(new WordCount(), new SumPerKey(), new MedianPerKey()));
     lab.ifWanted("grouping", () -> grouping(lab));
-    lab.ifWanted("records", () -> wholeRecords(lab));
     lab.ifWanted("placement", () -> placement(lab, some));
     lab.ifWanted("disorder", () -> disorder(lab, some));
     lab.ifWanted("watermarks", () -> watermarks(lab, some));
@@ -53,16 +52,6 @@ final class DesignSuite implements Suite {
             .toList();
     return rates(
         "grouping", "Sorting against hashing, by keys and skew", modes, play(lab, sums, modes));
-  }
-
-  private static Table wholeRecords(Experiments lab) {
-    List<Switch> modes =
-        List.of(
-            Switch.of("KPAs"), Switch.of("whole records", "--experiments=streambox_whole_records"));
-    List<Workload<?, ?>> sorting =
-        lab.chosen(List.of(new MedianPerKey(), Workloads.named("cogroup")));
-    return rates(
-        "records", "Sorting KPAs against moving the records", modes, play(lab, sorting, modes));
   }
 
   private static Table placement(Experiments lab, List<Workload<?, ?>> workloads) {

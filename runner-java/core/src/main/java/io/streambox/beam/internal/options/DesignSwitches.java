@@ -16,10 +16,6 @@ record DesignSwitches(PipelineOptions options) {
         : Plan.Scheduling.URGENT_FIRST;
   }
 
-  Grouping.Mode groupingMode(Grouping.Mode otherwise) {
-    return has("streambox_whole_records") ? Grouping.Mode.WHOLE_RECORDS : otherwise;
-  }
-
   private boolean has(String experiment) {
     return ExperimentalOptions.hasExperiment(options, experiment);
   }

@@ -95,7 +95,7 @@ public record JobSettings(
         MemoryFlags.spillDirectory(options.getStreamboxSpillDir()),
         MemoryFlags.hbm(options.getStreamboxHbm(), options.getStreamboxPlacement()),
         MemoryFlags.targetDelayMillis(options.getStreamboxTargetDelay()),
-        switches.groupingMode(groupingMode(options.getStreamboxGrouping())),
+        groupingMode(options.getStreamboxGrouping()),
         switches.scheduling(),
         positive(flags, "maxBundleSize", Long.MAX_VALUE, Long.MAX_VALUE),
         positive(flags, "maxBundleTimeMills", Long.MAX_VALUE, Long.MAX_VALUE),
