@@ -14,9 +14,9 @@ from pathlib import Path
 import workloads
 from processes import ROOT, await_port, free_port, running, verdict
 
-_LEAST_RATIOS = {"Flink": 2, "Prism": 1}
-_RUNNERS = ("StreamBox", *_LEAST_RATIOS)
-_MOST_SECONDS_A_MILLION = 150
+_MIN_RATIOS = {"Flink": 2, "Prism": 1}
+_RUNNERS = ("StreamBox", *_MIN_RATIOS)
+_MAX_SECONDS_A_MILLION = 150
 _HERE = Path(__file__).parent
 
 
@@ -68,7 +68,7 @@ def _time_job(runner: str, workload: str, records: int, folder: str) -> float:
         command = [sys.executable, str(_HERE / "job.py"), workload, str(records), folder]
         program = processes.enter_context(running(command + _flags(runner, port), log))
         with contextlib.suppress(subprocess.TimeoutExpired):
-            program.wait(_MOST_SECONDS_A_MILLION * records / 1e6)
+            program.wait(_MAX_SECONDS_A_MILLION * records / 1e6)
         if program.returncode != 0:
             log.seek(0)
             output = log.read().decode(errors="replace")
@@ -99,7 +99,7 @@ def _compare(workload: str, records: int, rounds: int) -> None:
     print(f"\n{workload}, {records:,} records: seconds, median (min-max) of {rounds} runs")
     for runner, runs in seconds.items():
         line = f"  {runner:10} {statistics.median(runs):6.1f} ({min(runs):.1f}-{max(runs):.1f})"
-        if least := _LEAST_RATIOS.get(runner):
+        if least := _MIN_RATIOS.get(runner):
             ratio = statistics.median(runs) / statistics.median(seconds["StreamBox"])
             line += f"  {ratio:.2f}x StreamBox's, target {least}x  {verdict(ratio >= least)}"
         print(line, flush=True)

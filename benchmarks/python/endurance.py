@@ -18,10 +18,10 @@ from apache_beam.options.pipeline_options import PipelineOptions
 from apache_beam.testing.util import assert_that, equal_to
 from processes import ROOT, await_port, free_port, running, verdict
 
-_MOST_GROWTH = 1.1
+_MAX_GROWTH = 1.1
 # Idle threads of pools come and go.
 _SLACK = 4
-_MOST_SECONDS_TO_NOTICE = 10
+_MAX_SECONDS_TO_NOTICE = 10
 # As in the memory measure of `quick`, so that using the heap does not pass for growth.
 _HEAP = "-Xms192m -Xmx192m -XX:+AlwaysPreTouch"
 _KEYS = 10_000
@@ -130,7 +130,7 @@ def _report_flatness(jobs: int) -> None:
     print(f"After {marks} jobs, of which one in 20 fails and one in 20 is cancelled")
     for name, footprints in seen.items():
         for measure, values in zip(Footprint._fields, zip(*footprints, strict=True), strict=True):
-            is_flat = values[-1] <= values[-2] * _MOST_GROWTH + _SLACK
+            is_flat = values[-1] <= values[-2] * _MAX_GROWTH + _SLACK
             print(f"  {name:11} {measure:13} {values!s:20} {verdict(is_flat)}", flush=True)
 
 
@@ -162,14 +162,14 @@ def main() -> None:
     jobs = parser.parse_args().jobs
     logging.disable(logging.ERROR)
     _report_flatness(jobs)
-    print(f"Seconds until the other side gives a job up, target under {_MOST_SECONDS_TO_NOTICE}")
+    print(f"Seconds until the other side gives a job up, target under {_MAX_SECONDS_TO_NOTICE}")
     for name, measure in [
         ("worker", _seconds_to_miss_worker),
         ("job server", _seconds_to_miss_job_server),
     ]:
         for how in (signal.SIGKILL, signal.SIGSTOP):
             seconds = measure(how)
-            is_soon = seconds < _MOST_SECONDS_TO_NOTICE
+            is_soon = seconds < _MAX_SECONDS_TO_NOTICE
             print(f"  {name:11} {how.name:8} {seconds:4.1f}  {verdict(is_soon)}", flush=True)
 
 

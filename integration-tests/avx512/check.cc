@@ -22,13 +22,13 @@ extern "C" void* memcpy(void* to, const void* from, size_t size) { return memmov
 namespace streambox::kpa_internal {
 namespace {
 
-constexpr size_t kMostEntries = 300;
+constexpr size_t kMaxEntries = 300;
 constexpr int kTrials = 300;
 
 // An entry's row says which of `inputs` it is.
-Row rows[kMostEntries];
-KeyPointer inputs[kMostEntries];
-KeyPointer outputs[kMostEntries];
+Row rows[kMaxEntries];
+KeyPointer inputs[kMaxEntries];
+KeyPointer outputs[kMaxEntries];
 uint64_t draws = 0;
 
 void print(const char* text) {
@@ -70,7 +70,7 @@ bool sorts(int trial) {
 }
 
 bool merges(int trial) {
-  const size_t count = draw() % kMostEntries;
+  const size_t count = draw() % kMaxEntries;
   KeyPointer* const middle = inputs + draw() % (count + 1);
   draw_inputs(count, trial);
   std::ranges::sort(inputs, middle, {}, &KeyPointer::key);

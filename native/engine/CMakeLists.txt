@@ -1,7 +1,7 @@
 streambox_library(engine
   SOURCES ack_tracker.cc deferred_records.cc engine.cc engine_claims.cc engine_snapshots.cc fragment.cc
           grouping_node.cc host_calls.cc ingress_node.cc keyed_node.cc memory_governor.cc nodes.cc
-          parcel_store.cc plan.cc scheduler.cc source_admission.cc splits.cc stage_node.cc status_board.cc topology.cc
+          bundle_slice_store.cc plan.cc scheduler.cc source_admission.cc splits.cc stage_node.cc status_board.cc topology.cc
   DEPENDS streambox_exchange streambox_ingress streambox_progress streambox_rows)
 
 # Protobuf stops here: the rest of the engine sees only the structs of plan.h and status.h.

@@ -12,8 +12,9 @@ constexpr size_t kMaxPendingPositions = 64;
 
 Timestamp latest_window_end(const Span& span, Timestamp latest_row, const Windowing& windowing) {
   if (span.window.kind != Window::Kind::kByTimestamp) return span.window.max_timestamp;
-  return windowing.grid ? windowing.grid->last_start(latest_row) + windowing.grid->size() - 1
-                        : latest_row + windowing.session_gap - 1;
+  return windowing.assigner
+             ? windowing.assigner->last_start(latest_row) + windowing.assigner->size() - 1
+             : latest_row + windowing.session_gap - 1;
 }
 
 // The latest time at which the node could hold the watermark for the bundle's sake, once it is out

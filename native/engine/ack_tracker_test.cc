@@ -98,13 +98,14 @@ class StatefulAcks : public Acks {
     begin({source(), {"buffer", {{0, 0}}, StageSpec{.state = rules}}});
   }
 
-  // Each visit that follows from the read makes these changes.
-  TaskId visit(const std::vector<Element>& rows, Timestamp watermark, const Mutations& changes) {
+  // Each work item that follows from the read makes these changes.
+  TaskId work_item(const std::vector<Element>& rows, Timestamp watermark,
+                   const Mutations& changes) {
     const TaskId id = read(rows, watermark);
     clock += std::chrono::seconds(1);
     if (next->kind == TaskKind::kReadSplit) step(watermark);
     while (next->kind != TaskKind::kReadSplit) {
-      if (!next->visits.empty()) engine->state(next->id).mutate(changes.bytes());
+      if (!next->work_items.empty()) engine->state(next->id).mutate(changes.bytes());
       step();
     }
     // As a host does, this asks between any two reads.
@@ -113,9 +114,9 @@ class StatefulAcks : public Acks {
   }
 
   TaskId process(Timestamp time, const Mutations& changes) {
-    return visit({{time, "k"}}, time, changes);
+    return work_item({{time, "k"}}, time, changes);
   }
-  void advance(Timestamp watermark) { visit({}, watermark, Mutations(0)); }
+  void advance(Timestamp watermark) { work_item({}, watermark, Mutations(0)); }
 
   static Mutations add(Timer timer) {
     return Mutations(0).append("v0", "a record").set_timer("flush", timer);
@@ -168,9 +169,9 @@ TEST_F(StatefulAcks, WaitForStateThatIsKeptForTheWindowsExpiry) {
 
 TEST_F(StatefulAcks, WaitForRecordsThatAreSortedAndThenBuffered) {
   begin_with({.sorts_by_time = true});
-  const TaskId first = visit({{5, "k"}}, 1, Mutations(0));
+  const TaskId first = work_item({{5, "k"}}, 1, Mutations(0));
   advance(2);
-  visit({}, 6, add(at(kMinute)));
+  work_item({}, 6, add(at(kMinute)));
   EXPECT_FALSE(is_settled(first));
   advance(kMinute + 1);
   EXPECT_TRUE(is_settled(first));
@@ -193,7 +194,7 @@ TEST_F(StatefulAcks, FollowAFullBatchButNotABufferThatIsRewritten) {
 TEST_F(StatefulAcks, WaitPastAFiringThatKeepsTheHold) {
   begin_with({});
   const TaskId first = process(1, add({TimeDomain::kEvent, 5, 1}));
-  visit({}, 6, Mutations(0).set_timer("flush", {TimeDomain::kEvent, 10, 1}));
+  work_item({}, 6, Mutations(0).set_timer("flush", {TimeDomain::kEvent, 10, 1}));
   EXPECT_FALSE(is_settled(first));
   advance(11);
   EXPECT_TRUE(is_settled(first));
@@ -203,9 +204,10 @@ TEST_F(StatefulAcks, WaitWhileFiringsWorkOffACollectionButNotForACountBesideIt) 
   begin_with({.collections = {'v' << 8 | '0'}});
   const TaskId first = process(1, add(at(5)).append("v0", "another").replace("v1", "count"));
   advance(2);
-  visit({}, 6, Mutations(0).erase("v0", "v1").append("v0", "another").set_timer("flush", at(10)));
+  work_item({}, 6,
+            Mutations(0).erase("v0", "v1").append("v0", "another").set_timer("flush", at(10)));
   EXPECT_FALSE(is_settled(first));
-  visit({}, 11, Mutations(0).erase("v0", "v1").set_timer("flush", at(15)));
+  work_item({}, 11, Mutations(0).erase("v0", "v1").set_timer("flush", at(15)));
   EXPECT_TRUE(is_settled(first));
 }
 

@@ -46,8 +46,8 @@ class Barrier {
 
   // One element may have no end of output. Back pressure comes back until its task has completed,
   // or it would fill the disk.
-  void note_host_output(TaskId task, size_t bytes, size_t most_bytes) {
-    if (!is_unaligned_ || (unaligned_bytes_ += bytes) <= most_bytes) return;
+  void note_host_output(TaskId task, size_t bytes, size_t max_bytes) {
+    if (!is_unaligned_ || (unaligned_bytes_ += bytes) <= max_bytes) return;
     flooding_task_ = task;
     is_unaligned_ = false;
     unaligned_bytes_ = 0;
@@ -57,7 +57,7 @@ class Barrier {
   }
 
   // Returns its flags.
-  uint32_t freeze() {
+  uint32_t snapshot_state() {
     phase = Phase::kFrozen;
     was_unaligned_ = std::exchange(is_unaligned_, false);
     gathering_since_.reset();

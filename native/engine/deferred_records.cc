@@ -29,7 +29,7 @@ void DeferredRecords::file(Entry entry, BundleRef bundle, SideInputs::Awaited aw
   Waiting& waiting = waiting_[awaited.side_input];
   // Waiting records hold the watermark only as far back as their own times, not their epoch's.
   entry.epoch = std::max(entry.epoch, earliest_time_in(*bundle));
-  entry.rows = store_.add(Parcel(std::move(bundle)));
+  entry.rows = store_.add(BundleSlice(std::move(bundle)));
   waiting.updates_seen_by_all = std::min(waiting.updates_seen_by_all, entry.updates);
   epochs_.insert(entry.epoch);
   waiting.by_window_end.emplace(awaited.window_max_timestamp, std::move(entry));

@@ -5,7 +5,7 @@
 #include <set>
 #include <vector>
 
-#include "engine/parcel_store.h"
+#include "engine/bundle_slice_store.h"
 #include "engine/side_inputs.h"
 
 namespace streambox {
@@ -17,12 +17,12 @@ class DeferredRecords {
   struct Entry {
     Timestamp epoch;
     uint64_t lane;
-    ParcelStore::Handle rows;
+    BundleSliceStore::Handle rows;
     // Of the view, when the stage last looked.
     uint64_t updates;
   };
 
-  DeferredRecords(ParcelStore& store, size_t side_input_count)
+  DeferredRecords(BundleSliceStore& store, size_t side_input_count)
       : store_(store), waiting_(side_input_count) {}
 
   // Throws std::out_of_range for a side input that the stage does not have.
@@ -56,7 +56,7 @@ class DeferredRecords {
 
   void file(Entry entry, BundleRef bundle, SideInputs::Awaited awaited);
 
-  ParcelStore& store_;
+  BundleSliceStore& store_;
   std::vector<Waiting> waiting_;
   std::multiset<Timestamp> epochs_;
 };

@@ -13,12 +13,12 @@ class DelayStopwatch {
  public:
   DelayStopwatch(const Plan& plan, NodeId node) : node_(node) {
     const auto* grouping = std::get_if<GroupingSpec>(&plan.nodes[node].kind);
-    if (grouping != nullptr) closing_delay_ = grouping->windowing.closing_delay;
+    if (grouping != nullptr) allowed_lateness_ = grouping->windowing.allowed_lateness;
   }
 
   // A lap that has just ended counts too, or a job that is always behind would seem to catch up.
   Instant::duration read(const WatermarkGraph& watermarks, Instant now) {
-    const Timestamp reached = watermarks.output(node_) + closing_delay_;
+    const Timestamp reached = watermarks.output(node_) + allowed_lateness_;
     const Timestamp frontier = watermarks.frontier(node_);
     // It falls when a splittable stage gets a restriction.
     goal_ = std::min(goal_, frontier);
@@ -49,7 +49,7 @@ class DelayStopwatch {
   }
 
   NodeId node_;
-  Timestamp closing_delay_ = 0;
+  Timestamp allowed_lateness_ = 0;
   std::optional<Instant> started_;
   Timestamp goal_ = kMinTimestamp;
   Instant::duration last_lap_{};

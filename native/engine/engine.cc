@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "engine/inlet_node.h"
+#include "engine/exchange_input_node.h"
 #include "engine/stage_node.h"
 
 namespace streambox {
@@ -39,8 +39,9 @@ Engine::Engine(Plan plan, Host& host, MemoryTier& dram, const MemoryNodes& machi
       board_(plan_, nodes_, watermarks_, scheduler_),
       acks_(plan_, topology_, nodes_),
       withheld_(plan_.memory_budget_bytes / kWithheldBudgetDivisor),
-      thaw_(allocator_, spill_.get()) {
-  if (std::ranges::any_of(plan_.nodes, &NodeSpec::is_scripted)) scripted_time_ = kMinTimestamp;
+      restore_context_(allocator_, spill_.get()) {
+  if (std::ranges::any_of(plan_.nodes, &NodeSpec::has_test_stream))
+    test_stream_time_ = kMinTimestamp;
   wall_time_ = host.wall_time();
   advance_watermarks();
 }
@@ -62,21 +63,22 @@ Advice Engine::advice_for(const Task& task, bool threads_are_idle) const {
 // It stands still at a barrier, or timers that set timers could keep the job from ever freezing.
 Timestamp Engine::processing_time() {
   if (!scheduler_.is_at_barrier()) wall_time_ = host_.wall_time();
-  return scripted_time_.value_or(wall_time_);
+  return test_stream_time_.value_or(wall_time_);
 }
 
 bool Engine::execute(const Task& task) {
   Outcome outcome;
   if (task.run) {
-    run_step(task, [&](const ParcelSink&) {
+    run_step(task, [&](const BundleSliceSink&) {
       outcome = task.run(
           [&](uint32_t port, BundleRef bundle) { emit(task.id, port, std::move(bundle)); });
     });
   } else if (task.prepare) {
     // The task is this thread's alone, and dropping the step frees the rows that it has copied.
     Task& own = const_cast<Task&>(task);
-    run_step(task, [&](const ParcelSink& sink) { std::exchange(own.prepare, nullptr)(own, sink); });
-    if (!task.inputs.empty() || !task.visits.empty() || task.snapshot) return true;
+    run_step(task,
+             [&](const BundleSliceSink& sink) { std::exchange(own.prepare, nullptr)(own, sink); });
+    if (!task.inputs.empty() || !task.work_items.empty() || task.snapshot) return true;
   } else if (!task.is_native()) {
     return true;
   }
@@ -84,12 +86,12 @@ bool Engine::execute(const Task& task) {
   return false;
 }
 
-void Engine::run_step(const Task& task, const std::function<void(const ParcelSink&)>& step) {
+void Engine::run_step(const Task& task, const std::function<void(const BundleSliceSink&)>& step) {
   const UrgencyScope scope(task.kind == TaskKind::kSpill ? Urgency::kLow : task.urgency);
   try {
-    step([&](const Parcel& parcel) {
+    step([&](const BundleSlice& bundle_slice) {
       Lock lock(mutex_);
-      deposit(lock, task, 0, parcel);
+      deposit(lock, task, 0, bundle_slice);
       wake_if_any_idle();
     });
   } catch (const std::exception& error) {
@@ -112,7 +114,7 @@ Advice Engine::emit(TaskId task_id, uint32_t port, BundleRef bundle) {
   if (!task.is_native()) {
     barrier_.note_host_output(task.id, bundle->bytes().size(), allocator_.budget_bytes());
   }
-  deposit(lock, task, port, Parcel(std::move(bundle)));
+  deposit(lock, task, port, BundleSlice(std::move(bundle)));
   for (const Task* chore = nullptr;
        (chore = claim_spill(true)) || (chore = claim_unattended_ingest(task, port));) {
     lock.unlock();
@@ -123,42 +125,44 @@ Advice Engine::emit(TaskId task_id, uint32_t port, BundleRef bundle) {
   return advice_for(task, false);
 }
 
-InletNode& Engine::inlet_at(NodeId id) const {
-  if (!plan_.nodes.at(id).is_inlet()) throw std::invalid_argument("only an inlet can be fed");
-  return static_cast<InletNode&>(*nodes_[id]);
+ExchangeInputNode& Engine::exchange_input_at(NodeId id) const {
+  if (!plan_.nodes.at(id).is_exchange_input())
+    throw std::invalid_argument("only an inlet can be fed");
+  return static_cast<ExchangeInputNode&>(*nodes_[id]);
 }
 
-void Engine::feed(NodeId inlet, BundleRef bundle) {
+void Engine::feed(NodeId exchange_input, BundleRef bundle) {
   Lock lock(mutex_);
-  const Task arrival{.node = inlet, .epoch = inlet_at(inlet).watermark()};
-  deposit(lock, arrival, 0, Parcel(std::move(bundle)));
+  const Task arrival{.node = exchange_input,
+                     .epoch = exchange_input_at(exchange_input).watermark()};
+  deposit(lock, arrival, 0, BundleSlice(std::move(bundle)));
   advance_watermarks();
 }
 
-void Engine::advance_inlet(NodeId inlet, Timestamp watermark) {
+void Engine::advance_exchange_input(NodeId exchange_input, Timestamp watermark) {
   const Lock lock(mutex_);
-  inlet_at(inlet).raise_watermark(watermark);
+  exchange_input_at(exchange_input).raise_watermark(watermark);
   advance_watermarks();
 }
 
-void Engine::deposit(Lock& lock, const Task& task, uint32_t port, const Parcel& parcel) {
-  if (parcel.rows.empty()) return;
-  board_.count_output(task.node, parcel.rows.size());
+void Engine::deposit(Lock& lock, const Task& task, uint32_t port, const BundleSlice& bundle_slice) {
+  if (bundle_slice.rows.empty()) return;
+  board_.count_output(task.node, bundle_slice.rows.size());
   for (const Topology::Edge& edge : topology_.consumers(task.node)) {
     if (edge.port != port) continue;
     OperatorNode& consumer = operator_at(edge.consumer);
     // Lanes that share a number by chance only run one after another.
-    Delivery delivery{parcel, task.lane * plan_.nodes.size() + task.node};
+    Delivery delivery{bundle_slice, task.lane * plan_.nodes.size() + task.node};
     if (consumer.needs_addressing()) {
       lock.unlock();
       consumer.address(delivery);
       lock.lock();
     }
-    board_.count_input(edge.consumer, parcel.rows.size());
+    board_.count_input(edge.consumer, bundle_slice.rows.size());
     if (!plan_.nodes[edge.consumer].takes_whole_bundles) {
       deliver(task, edge.consumer, std::move(delivery));
-    } else if (plan_.nodes[task.node].is_inlet()) {
-      // No task starts between the parts of a shipment.
+    } else if (plan_.nodes[task.node].is_exchange_input()) {
+      // No task starts between the parts of an exchange buffer.
       delivery.bundle_id = last_task_id_ + 1;
       deliver(task, edge.consumer, std::move(delivery));
     } else {
@@ -171,7 +175,7 @@ void Engine::deposit(Lock& lock, const Task& task, uint32_t port, const Parcel& 
 
 void Engine::deliver(const Task& producer, NodeId consumer, Delivery delivery) {
   const Timestamp epoch = watermarks_.epoch_at(producer.node, consumer, producer.epoch);
-  acks_.note_deposit(producer.node, consumer, epoch, *delivery.parcel.bundle);
+  acks_.note_deposit(producer.node, consumer, epoch, *delivery.bundle_slice.bundle);
   operator_at(consumer).deposit(epoch, std::move(delivery));
 }
 
@@ -314,9 +318,9 @@ void Engine::complete(TaskId task_id, const Outcome& outcome) {
                                nodes_[task.node]->splits() != nullptr)) {
     wake_splits_to_drain();
   }
-  if (scripted_time_) {
+  if (test_stream_time_) {
     const Timestamp advance = std::clamp<Timestamp>(outcome.clock_advance, 0, kForever);
-    scripted_time_ = std::min(*scripted_time_ + advance, kMaxTimestamp);
+    test_stream_time_ = std::min(*test_stream_time_ + advance, kMaxTimestamp);
   }
   advance_watermarks();
   wake_if_any_idle();
@@ -366,7 +370,7 @@ bool Engine::is_finished() const {
 // For senders; or in a fragment, for more input or a checkpoint.
 bool Engine::awaits_outside() const {
   for (NodeId id = 0; plan_.is_fragment && id < nodes_.size(); ++id) {
-    if (plan_.nodes[id].is_inlet() && watermarks_.output(id) < kMaxTimestamp) return true;
+    if (plan_.nodes[id].is_exchange_input() && watermarks_.output(id) < kMaxTimestamp) return true;
     if (nodes_[id]->unstable_bytes() > 0) return true;
   }
   return scheduler_.awaits_senders();

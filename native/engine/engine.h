@@ -19,7 +19,7 @@
 
 namespace streambox {
 
-class InletNode;
+class ExchangeInputNode;
 class ViewNode;
 
 // The job cannot go on; the message says why and in which step.
@@ -79,9 +79,9 @@ class Engine {
   // thread is free, their work is done here, while the bundle is in cache.
   Advice emit(TaskId task, uint32_t port, BundleRef bundle);
 
-  // Gives an inlet rows, in the epoch of its last watermark, or its next watermark.
-  void feed(NodeId inlet, BundleRef bundle);
-  void advance_inlet(NodeId inlet, Timestamp watermark);
+  // Gives an exchange input rows, in the epoch of its last watermark, or its next watermark.
+  void feed(NodeId exchange_input, BundleRef bundle);
+  void advance_exchange_input(NodeId exchange_input, Timestamp watermark);
 
   // Hands back records that need a window of a side input that cannot be read yet.
   void defer(TaskId task, BundleRef bundle, size_t side_input, Timestamp window_max_timestamp);
@@ -102,7 +102,7 @@ class Engine {
   uint32_t keep_open(TaskId task, std::shared_ptr<const PagedValues> values);
   std::shared_ptr<const PagedValues> open_values(TaskId task, uint32_t handle);
 
-  // Asks for a kSnapshot task, with any of kWholeSnapshot and kHalts.
+  // Asks for a kSnapshot task, with any of kFullSnapshot and kHalts.
   void request_snapshot(uint32_t flags);
   // Once, when the host has noted its own state. The job goes on, unless the task kHalts.
   std::shared_ptr<const PagedValues> read_snapshot(TaskId task);
@@ -132,7 +132,7 @@ class Engine {
   OperatorNode& operator_at(NodeId id) const { return static_cast<OperatorNode&>(*nodes_[id]); }
   ViewNode& view_of(const Task& task, size_t side_input) const;
   Task& running(TaskId id);
-  InletNode& inlet_at(NodeId id) const;
+  ExchangeInputNode& exchange_input_at(NodeId id) const;
   Residual checked(const Task& task, Residual residual) const;
 
   Next claim(bool host_has_room);
@@ -153,9 +153,9 @@ class Engine {
   const Task* claim_restore();
   const Task* claim_snapshot();
   const Task* claim_help_with_freezing();
-  std::shared_ptr<const PagedValues> freeze(uint32_t flags);
+  std::shared_ptr<const PagedValues> snapshot_state(uint32_t flags);
   void do_with_idle_threads(std::vector<std::function<void()>> work);
-  void thaw(NodeId node, ByteReader frame);
+  void restore_state(NodeId node, ByteReader frame);
   void retire_barrier_task(const Task& task, const Outcome& outcome);
   void request_checkpoint_if_needed(bool is_idle);
   void time_barrier();
@@ -163,8 +163,8 @@ class Engine {
   void wake_splits_to_drain();
 
   // Runs a native step of a task, and fails the job if it throws.
-  void run_step(const Task& task, const std::function<void(const ParcelSink&)>& step);
-  void deposit(Lock& lock, const Task& task, uint32_t port, const Parcel& parcel);
+  void run_step(const Task& task, const std::function<void(const BundleSliceSink&)>& step);
+  void deposit(Lock& lock, const Task& task, uint32_t port, const BundleSlice& bundle_slice);
   void deliver(const Task& producer, NodeId consumer, Delivery delivery);
   void deliver_withheld(const Task& producer);
 
@@ -195,8 +195,8 @@ class Engine {
   StatusBoard board_;
   AckTracker acks_;
   WithheldOutputs withheld_;
-  Thaw thaw_;
-  std::atomic<PieceId> last_piece_ = 0;
+  RestoreContext restore_context_;
+  std::atomic<StateHandleId> last_state_handle_ = 0;
   // Of the latest snapshot.
   std::weak_ptr<Chores> freezing_;
   std::unordered_map<TaskId, Task> running_;
@@ -205,7 +205,7 @@ class Engine {
   uint32_t running_spills_ = 0;
   bool has_spilled_ = false;
   // With a scripted source, processing time moves only as that says.
-  std::optional<Timestamp> scripted_time_;
+  std::optional<Timestamp> test_stream_time_;
   Timestamp wall_time_ = kMinTimestamp;
   Timestamp next_alarm_ = kMaxTimestamp;
   bool over_ = false;

@@ -45,7 +45,7 @@ Engine::Next Engine::claim(bool host_has_room) {
   }
   if (!host_has_room) return {.deadline = governor_.next_change()};
   Instant deadline = std::min(scheduler_.next_poll(now), governor_.next_change());
-  if (next_alarm_ < kMaxTimestamp && !scripted_time_) {
+  if (next_alarm_ < kMaxTimestamp && !test_stream_time_) {
     const Timestamp wait = std::min(next_alarm_ + 1 - time, kLongestAlarmWaitMillis);
     deadline = std::min(deadline, now + std::chrono::milliseconds(wait));
   }
@@ -119,7 +119,7 @@ const Task* Engine::claim_from(NodeId node, bool nested) {
 
 const Task* Engine::claim_spill(bool nested) {
   if (!spill_ || allocator_.used_bytes() <= spill_->policy().pressure_bytes) return nullptr;
-  if (running_spills_ >= SpillPolicy::kMostWriters) return nullptr;
+  if (running_spills_ >= SpillPolicy::kMaxWriters) return nullptr;
   const std::optional<NodeId> node = scheduler_.coldest_operator();
   if (!node) return nullptr;
   if (!std::exchange(has_spilled_, true)) {

@@ -18,13 +18,14 @@ void Engine::request_snapshot(uint32_t flags) {
   const Lock lock(mutex_);
   // A plan with no nodes is over from the start.
   if (over_) return;
-  barrier_.request(flags & (kWholeSnapshot | kHalts));
+  barrier_.request(flags & (kFullSnapshot | kHalts));
   wake_if_any_idle();
 }
 
 // A cluster's barriers are Flink's, and each of a script's events must take its whole effect.
 void Engine::time_barrier() {
-  if (barrier_.is_gathering() && !plan_.aligns_snapshots && !plan_.is_fragment && !scripted_time_) {
+  if (barrier_.is_gathering() && !plan_.aligns_snapshots && !plan_.is_fragment &&
+      !test_stream_time_) {
     barrier_.note_time(host_.now());
   }
 }
@@ -54,9 +55,11 @@ const Task* Engine::claim_restore() {
 const Task* Engine::claim_snapshot() {
   Task& task = start_task(0, true);
   task.kind = TaskKind::kSnapshot;
-  task.flags = barrier_.freeze() | (is_finished() ? kEndsJob : kNoFlags);
+  task.flags = barrier_.snapshot_state() | (is_finished() ? kEndsJob : kNoFlags);
   if (barrier_.is_draining) task.flags |= kDrains;
-  task.prepare = [this](Task& self, const ParcelSink&) { self.snapshot = freeze(self.flags); };
+  task.prepare = [this](Task& self, const BundleSliceSink&) {
+    self.snapshot = snapshot_state(self.flags);
+  };
   return &task;
 }
 
@@ -65,7 +68,7 @@ const Task* Engine::claim_help_with_freezing() {
   if (!chores || !chores->any_untaken()) return nullptr;
   Task& task = start_task(0, false);
   task.kind = TaskKind::kHelpFreeze;
-  task.work = [chores = std::move(chores)](const ParcelSink&) { chores->help(); };
+  task.work = [chores = std::move(chores)](const BundleSliceSink&) { chores->help(); };
   wake_if_any_idle();
   return &task;
 }
@@ -82,9 +85,9 @@ void Engine::do_with_idle_threads(std::vector<std::function<void()>> work) {
 }
 
 // Without the lock: no other task runs but those that help, and nothing advances.
-std::shared_ptr<const PagedValues> Engine::freeze(uint32_t flags) {
+std::shared_ptr<const PagedValues> Engine::snapshot_state(uint32_t flags) {
   const auto snapshot = std::make_shared<Snapshot>(
-      last_piece_, barrier_.was_stored && (flags & kWholeSnapshot) == 0, plan_.key_groups);
+      last_state_handle_, barrier_.was_stored && (flags & kFullSnapshot) == 0, plan_.key_groups);
   for (NodeId id = 0; id < nodes_.size(); ++id) {
     snapshot->begin_node(id);
     std::string frame = begin_frame(FrameKind::kWatermarks);
@@ -96,11 +99,11 @@ std::shared_ptr<const PagedValues> Engine::freeze(uint32_t flags) {
     } else {
       snapshot->add_progress(frame);
     }
-    if (plan_.nodes[id].is_scripted()) {
+    if (plan_.nodes[id].has_test_stream()) {
       snapshot->add_progress(
-          begin_frame(FrameKind::kScriptedTime).append(bytes_of(*scripted_time_)));
+          begin_frame(FrameKind::kTestStreamTime).append(bytes_of(*test_stream_time_)));
     }
-    nodes_[id]->freeze(*snapshot);
+    nodes_[id]->snapshot_state(*snapshot);
   }
   do_with_idle_threads(snapshot->take_chores());
   return snapshot;
@@ -125,7 +128,7 @@ void Engine::restore(TaskId task_id, NodeId node, std::string_view frames) {
   }
   for (ByteReader in(frames); !in.at_end();) {
     try {
-      thaw(node, ByteReader(in.sized()));
+      restore_state(node, ByteReader(in.sized()));
     } catch (const std::exception& error) {
       const Lock lock(mutex_);
       fail("step '" + plan_.nodes[node].name + "' could not be restored: " + error.what());
@@ -135,16 +138,17 @@ void Engine::restore(TaskId task_id, NodeId node, std::string_view frames) {
   }
 }
 
-// Without the lock, as freeze() is.
-void Engine::thaw(NodeId node, ByteReader frame) {
+// Without the lock, as snapshot_state() is.
+void Engine::restore_state(NodeId node, ByteReader frame) {
   const auto kind = frame.number<FrameKind>();
   if (kind == FrameKind::kChunk) {
-    thaw_.add_chunk(frame);
-  } else if (kind == FrameKind::kScriptedTime) {
+    restore_context_.add_chunk(frame);
+  } else if (kind == FrameKind::kTestStreamTime) {
     const Lock lock(mutex_);
-    if (scripted_time_) scripted_time_ = read_time(frame);
+    if (test_stream_time_) test_stream_time_ = read_time(frame);
   } else if (kind == FrameKind::kWatermarks) {
-    // A fragment's sources have other splits after each rescaling, and its inlets are told again.
+    // A fragment's sources have other splits after each rescaling, and its exchange inputs are told
+    // again.
     if (plan_.is_fragment && plan_.nodes[node].is<SourceSpec>()) return;
     const Timestamp input = read_time(frame);
     watermarks_.restore(node, input, read_time(frame));
@@ -153,11 +157,11 @@ void Engine::thaw(NodeId node, ByteReader frame) {
     }
   } else if (kind == FrameKind::kQueuedRows && !plan_.nodes[node].is_source()) {
     const Timestamp epoch = read_time(frame);
-    Delivery delivery{thaw_.read_parcel(frame), Delivery::kRestoredLane};
+    Delivery delivery{restore_context_.read_bundle_slice(frame), Delivery::kRestoredLane};
     if (operator_at(node).needs_addressing()) operator_at(node).address(delivery);
     operator_at(node).deposit(epoch, std::move(delivery));
   } else {
-    nodes_[node]->thaw(kind, frame, thaw_);
+    nodes_[node]->restore_state(kind, frame, restore_context_);
   }
 }
 

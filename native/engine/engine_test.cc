@@ -83,7 +83,7 @@ TEST_F(EngineTest, AStageReadsAPagedGroupThroughItsTask) {
 using EarlyDeferral = TestEngine;
 
 TEST_F(EarlyDeferral, ABundleWaitsUnseenForTheFirstWindowThatAnyOfItsRowsMayNeed) {
-  const SideInputSpec side_input{.view = 2, .earliest_need = {{WindowGrid(20, 20, 0), 10}}};
+  const SideInputSpec side_input{.view = 2, .earliest_need = {{WindowAssigner(20, 20, 0), 10}}};
   start({source(), source(), view(1), stage(0, {side_input})});
   split({1, 1});
   const Task& main = claim_read(0);

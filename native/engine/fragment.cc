@@ -8,22 +8,23 @@
 namespace streambox {
 namespace {
 
-// The outlets' tables share this much of the budget, up to what would miss every cache.
+// The exchange outputs' tables share this much of the budget, up to what would miss every cache.
 constexpr size_t kFoldingBudgetDivisor = 8;
-constexpr size_t kMostFoldingBytes = size_t{32} << 20;
+constexpr size_t kMaxFoldingBytes = size_t{32} << 20;
 
 }  // namespace
 
 Fragment::Fragment(Engine& engine) : engine_(engine) {
   const Plan& plan = engine.plan();
-  const size_t outlets = std::ranges::count_if(plan.nodes, &NodeSpec::outlet);
+  const size_t exchange_outputs = std::ranges::count_if(plan.nodes, &NodeSpec::exchange_output);
   for (NodeId id = 0; id < plan.nodes.size(); ++id) {
-    if (plan.nodes[id].is_inlet()) {
-      inboxes_.try_emplace(id, engine.allocator(), most_row_slab_bytes(plan));
-    } else if (const OutletSpec* outlet = plan.nodes[id].outlet()) {
-      const size_t share = plan.memory_budget_bytes / kFoldingBudgetDivisor / outlets;
-      outboxes_.try_emplace(
-          id, engine.allocator(), *outlet, plan.key_groups, std::min(share, kMostFoldingBytes),
+    if (plan.nodes[id].is_exchange_input()) {
+      inboxes_.try_emplace(id, engine.allocator(), max_row_slab_bytes(plan));
+    } else if (const ExchangeOutputSpec* exchange_output = plan.nodes[id].exchange_output()) {
+      const size_t share = plan.memory_budget_bytes / kFoldingBudgetDivisor / exchange_outputs;
+      partitioners_.try_emplace(
+          id, engine.allocator(), *exchange_output, plan.key_groups,
+          std::min(share, kMaxFoldingBytes),
           [this, id](uint32_t target, std::string bytes) {
             outgoing_.push_back({id, target, std::move(bytes)});
           },
@@ -32,36 +33,39 @@ Fragment::Fragment(Engine& engine) : engine_(engine) {
   }
 }
 
-bool Fragment::receive(NodeId inlet, std::string shipment) {
-  Inbox& inbox = inboxes_.at(inlet);
-  inbox.add(std::move(shipment));
+bool Fragment::receive(NodeId exchange_input, std::string exchange_buffer) {
+  Inbox& inbox = inboxes_.at(exchange_input);
+  inbox.add(std::move(exchange_buffer));
   if (!inbox.is_full()) return false;
-  flush(inlet);
+  flush(exchange_input);
   return true;
 }
 
-void Fragment::flush(NodeId inlet) {
-  inboxes_.at(inlet).flush([&](BundleRef bundle) { engine_.feed(inlet, std::move(bundle)); });
+void Fragment::flush(NodeId exchange_input) {
+  inboxes_.at(exchange_input).flush([&](BundleRef bundle) {
+    engine_.feed(exchange_input, std::move(bundle));
+  });
 }
 
-void Fragment::advance(NodeId inlet, Timestamp watermark) {
-  flush(inlet);
-  engine_.advance_inlet(inlet, watermark);
+void Fragment::advance(NodeId exchange_input, Timestamp watermark) {
+  flush(exchange_input);
+  engine_.advance_exchange_input(exchange_input, watermark);
 }
 
-void Fragment::flush_inlets() {
-  for (const auto& [inlet, inbox] : inboxes_) flush(inlet);
+void Fragment::flush_exchange_inputs() {
+  for (const auto& [exchange_input, inbox] : inboxes_) flush(exchange_input);
 }
 
-std::vector<Fragment::Shipment> Fragment::ship(TaskId task_id) {
+std::vector<Fragment::ExchangeBuffer> Fragment::ship(TaskId task_id) {
   const Task& task = engine_.task(task_id);
-  for (const Parcel& input : task.inputs) outboxes_.at(task.node).add(input);
+  for (const BundleSlice& input : task.inputs) partitioners_.at(task.node).add(input);
   return std::exchange(outgoing_, {});
 }
 
-std::vector<Fragment::Shipment> Fragment::flush_outlets(std::optional<Timestamp> watermark) {
-  for (auto& [outlet, outbox] : outboxes_) {
-    watermark ? outbox.flush(*watermark) : outbox.flush_all();
+std::vector<Fragment::ExchangeBuffer> Fragment::flush_exchange_outputs(
+    std::optional<Timestamp> watermark) {
+  for (auto& [exchange_output, partitioner] : partitioners_) {
+    watermark ? partitioner.flush(*watermark) : partitioner.flush_all();
   }
   return std::exchange(outgoing_, {});
 }

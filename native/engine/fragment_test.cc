@@ -44,7 +44,7 @@ class Fragments : public TestEngine {
     while ((task = engine->next().task) != nullptr && task->kind != TaskKind::kSnapshot) {
       if (task->state != nullptr) {
         keep_in_bags(
-            *task->state, read_visits(task->visits, task->inputs),
+            *task->state, read_work_items(task->work_items, task->inputs),
             [this](const std::string& key, std::string_view bag) { sums[key] += std::ssize(bag); });
       } else {
         for (const Element& row : inputs_of(*task)) {
@@ -60,17 +60,17 @@ class Fragments : public TestEngine {
   void feed(const std::vector<Element>& rows, Timestamp watermark) {
     for (const Element& row : rows) {
       if (!owns(cluster_group(resident_key(row.key), kGroups))) continue;
-      ShipmentWriter shipment;
-      shipment.start_span(row.window, row.pane);
-      shipment.append(row.timestamp, row.key, row.value);
-      if (fragment->receive(0, shipment.take())) settle();
+      ExchangeBufferWriter exchange_buffer;
+      exchange_buffer.start_span(row.window, row.pane);
+      exchange_buffer.append(row.timestamp, row.key, row.value);
+      if (fragment->receive(0, exchange_buffer.take())) settle();
     }
     fragment->advance(0, watermark);
     settle();
   }
 
   void snapshot() {
-    engine->request_snapshot(kWholeSnapshot);
+    engine->request_snapshot(kFullSnapshot);
     const Task& task = *settle();
     const auto first_of = [this](uint32_t index) {
       return (index * kGroups + subtasks - 1) / subtasks;
@@ -118,7 +118,7 @@ class Fragments : public TestEngine {
 };
 
 TEST_F(Fragments, SlidingWindowsFireOnceEachAcrossRescaling) {
-  head = {"group", {{0, 0}}, GroupingSpec{{WindowGrid(20, 10, 0)}, Aggregate::kSumInteger}};
+  head = {"group", {{0, 0}}, GroupingSpec{{WindowAssigner(20, 10, 0)}, Aggregate::kSumInteger}};
   Sums expected;
   const auto rows_at = [&](Timestamp time, size_t keys) {
     std::vector<Element> rows;

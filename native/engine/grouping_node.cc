@@ -6,7 +6,7 @@
 namespace streambox {
 
 void GroupingNode::deposit(Timestamp epoch, Delivery delivery) {
-  containers_.deposit(epoch, std::move(delivery.parcel.bundle));
+  containers_.deposit(epoch, std::move(delivery.bundle_slice.bundle));
 }
 
 Timestamp GroupingNode::advance(Clocks upstream) {
@@ -32,7 +32,7 @@ Timestamp GroupingNode::closable_until(Timestamp upstream) const {
 
 bool GroupingNode::can_run_closing_work() const {
   return !unclaimed_closing_work_.empty() &&
-         (!closing_->is_large() || spill_->running_readers < spill_->policy().most_readers);
+         (!closing_->is_large() || spill_->running_readers < spill_->policy().max_readers);
 }
 
 // Closing comes first: its windows ended before any epoch that is still to be ingested began.
@@ -64,9 +64,8 @@ void GroupingNode::claim_ingest(Task& task) {
       [&](const BundleRef& bundle) { return bundle->memory_node() == task.memory_node; });
   task.urgency = grouping_.urgency_of(*containers_.oldest(), task.target_watermark);
   task.is_dram_heavy = true;
-  task.work = [this, bundle = containers_.take_oldest(), epoch = task.epoch](const ParcelSink&) {
-    grouping_.ingest(bundle, epoch);
-  };
+  task.work = [this, bundle = containers_.take_oldest(),
+               epoch = task.epoch](const BundleSliceSink&) { grouping_.ingest(bundle, epoch); };
 }
 
 void GroupingNode::claim_spill(Task& task) {
@@ -75,9 +74,9 @@ void GroupingNode::claim_spill(Task& task) {
   task.work = std::move(spill.work);
 }
 
-void GroupingNode::freeze(Snapshot& snapshot) {
+void GroupingNode::snapshot_state(Snapshot& snapshot) {
   if (closing_ || backlog() > 0) throw std::logic_error("a grouping was frozen with work to do");
-  grouping_.freeze(snapshot);
+  grouping_.snapshot_state(snapshot);
 }
 
 void GroupingNode::retire(const Task& task, const Outcome& /*outcome*/, Instant /*now*/) {

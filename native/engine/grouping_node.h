@@ -32,9 +32,9 @@ class GroupingNode final : public OperatorNode {
   void claim_spill(Task& task) override;
   bool has_large_results() const override { return closing_ && closing_->is_large(); }
 
-  void freeze(Snapshot& snapshot) override;
-  void thaw(FrameKind kind, ByteReader& frame, Thaw& /*thaw*/) override {
-    grouping_.thaw(kind, frame);
+  void snapshot_state(Snapshot& snapshot) override;
+  void restore_state(FrameKind kind, ByteReader& frame, RestoreContext& /*thaw*/) override {
+    grouping_.restore_state(kind, frame);
   }
 
   bool is_dram_heavy() const override { return !can_run_closing_work(); }

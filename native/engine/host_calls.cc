@@ -46,12 +46,12 @@ std::string group_token(TaskId task, size_t input) {
 
 std::string to_wire(Engine& engine, TaskId task, size_t input, uint32_t first_row,
                     uint32_t row_count, size_t format) {
-  Parcel parcel = engine.task(task).inputs.at(input);
-  if (size_t{first_row} + row_count > parcel.rows.size()) {
+  BundleSlice bundle_slice = engine.task(task).inputs.at(input);
+  if (size_t{first_row} + row_count > bundle_slice.rows.size()) {
     throw std::invalid_argument("the input has no such rows");
   }
-  parcel.rows = parcel.rows.subspan(first_row, row_count);
-  return engine.plan().wire_formats.at(format).encode(parcel, group_token(task, input));
+  bundle_slice.rows = bundle_slice.rows.subspan(first_row, row_count);
+  return engine.plan().wire_formats.at(format).encode(bundle_slice, group_token(task, input));
 }
 
 OpenPages open_pages(Engine& engine, TaskId task,

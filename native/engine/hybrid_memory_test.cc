@@ -20,7 +20,7 @@ class HybridMemory : public TestEngine {
     machine->peak = peak_dram_bytes_per_second;
     if (has_counters) machine->counted = 0;
     const GroupingSpec sums{
-        {WindowGrid(1000, 1000, 0)}, Aggregate::kSumInteger, GroupingMode::kSort};
+        {WindowAssigner(1000, 1000, 0)}, Aggregate::kSumInteger, GroupingMode::kSort};
     Plan plan{{source(), {"count", {{0, 0}}, sums}, stage(1)}, threads, 1 << 30, 128};
     plan.hbm.budget_bytes = nodes * kHbmBytes;
     engine = std::make_unique<Engine>(std::move(plan), *this, dram_tier(), *machine);

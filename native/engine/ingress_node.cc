@@ -22,14 +22,14 @@ IngressSpec with_recovery_of(const Plan& plan, IngressSpec spec) {
 
 }  // namespace
 
-class IngressNode::Seat final : public RecordSink {
+class IngressNode::SenderSlot final : public RecordSink {
  public:
-  explicit Seat(const IngressNode& node)
+  explicit SenderSlot(const IngressNode& node)
       : timestamp_field_(node.timestamp_field_),
         rows_(node.rows_, node.allocator_, node.slab_bytes_, forward()),
         dead_letters_(node.dead_letters_, node.allocator_, node.slab_bytes_, forward()),
         letters_(node.allocator_, node.slab_bytes_,
-                 [this](BundleRef bundle) { dead_letters_.add(Parcel(std::move(bundle))); }) {
+                 [this](BundleRef bundle) { dead_letters_.add(BundleSlice(std::move(bundle))); }) {
     letters_.start_span(Window::global(), kNoPane);
   }
 
@@ -80,13 +80,13 @@ class IngressNode::Seat final : public RecordSink {
 IngressNode::IngressNode(SlabAllocator& allocator, const NativeSourceSpec& spec, const Plan& plan,
                          Host& host, LogSink log)
     : allocator_(allocator),
-      slab_bytes_(most_row_slab_bytes(plan)),
+      slab_bytes_(max_row_slab_bytes(plan)),
       timestamp_field_(spec.ingress.timestamp_field),
       rows_(RowPlan{.values = spec.ingress.schema, .branches = spec.branches}),
       dead_letters_(spec.dead_letters),
       host_(&host),
       ingress_(Ingress::open(with_recovery_of(plan, spec.ingress), true, std::move(log))) {
-  seats_.resize(spec.ingress.senders);
+  sender_slots_.resize(spec.ingress.senders);
   splits_.begin(spec.ingress.senders, host.now());
 }
 
@@ -97,12 +97,12 @@ Timestamp IngressNode::advance(Clocks /*upstream*/) {
   return splits_.watermark();
 }
 
-void IngressNode::freeze(Snapshot& snapshot) {
-  for (uint32_t seat = 0; seat < seats_.size(); ++seat) {
-    const Ingress::Standing standing = ingress_->freeze(seat);
+void IngressNode::snapshot_state(Snapshot& snapshot) {
+  for (uint32_t sender_slot = 0; sender_slot < sender_slots_.size(); ++sender_slot) {
+    const Ingress::Standing standing = ingress_->snapshot_state(sender_slot);
     if (standing.name.empty() && !standing.has_finished) continue;
-    std::string frame = begin_frame(FrameKind::kSeat);
-    put_number(frame, seat);
+    std::string frame = begin_frame(FrameKind::kSenderSlot);
+    put_number(frame, sender_slot);
     put_short_sized(frame, standing.name);
     put_number(frame, standing.has_finished);
     put_number(frame, standing.rows);
@@ -112,15 +112,16 @@ void IngressNode::freeze(Snapshot& snapshot) {
   }
 }
 
-void IngressNode::thaw(FrameKind kind, ByteReader& frame, Thaw& thaw) {
-  if (kind != FrameKind::kSeat) return Node::thaw(kind, frame, thaw);
-  const auto seat = frame.number<uint32_t>();
-  if (seat >= seats_.size()) throw std::invalid_argument("it has fewer senders than it had");
+void IngressNode::restore_state(FrameKind kind, ByteReader& frame, RestoreContext& restore) {
+  if (kind != FrameKind::kSenderSlot) return Node::restore_state(kind, frame, restore);
+  const auto sender_slot = frame.number<uint32_t>();
+  if (sender_slot >= sender_slots_.size())
+    throw std::invalid_argument("it has fewer senders than it had");
   Ingress::Standing standing{std::string(frame.short_sized()), frame.number<bool>(),
                              frame.number<uint64_t>(), frame.number<uint64_t>()};
   standing.input = frame.at_end() ? InputProgress{standing.rows + standing.bad_records}
                                   : frame.number<InputProgress>();
-  ingress_->restore(seat, standing);
+  ingress_->restore(sender_slot, standing);
 }
 
 void IngressNode::prepare_read(Task& task) {
@@ -131,32 +132,33 @@ void IngressNode::prepare_read(Task& task) {
 // A task ends at a watermark, so that what follows it is in the next epoch.
 Outcome IngressNode::read(const Task& task, const PortSink& sink) {
   if ((task.flags & kDrains) != 0) return {.watermark = kMaxTimestamp};
-  std::unique_ptr<Seat>& seat = seats_[task.split];
-  if (!seat) seat = std::make_unique<Seat>(*this);
-  seat->begin_task(sink, task.epoch);
-  const size_t most_bytes = kSlabsPerRead * slab_bytes_;
+  std::unique_ptr<SenderSlot>& sender_slot = sender_slots_[task.split];
+  if (!sender_slot) sender_slot = std::make_unique<SenderSlot>(*this);
+  sender_slot->begin_task(sink, task.epoch);
+  const size_t max_bytes = kSlabsPerRead * slab_bytes_;
   const auto give_up = std::chrono::steady_clock::now() + kLongestSpin;
   Ingress::Progress progress;
   bool is_idle = false;
   do {
-    progress = ingress_->read(task.split, most_bytes, *seat);
-    is_idle = !seat->has_news(progress.watermark) && progress.caught_up;
+    progress = ingress_->read(task.split, max_bytes, *sender_slot);
+    is_idle = !sender_slot->has_news(progress.watermark) && progress.caught_up;
   } while (is_idle && std::chrono::steady_clock::now() < give_up);
-  seat->end_task();
+  sender_slot->end_task();
   if (is_idle) ingress_->watch(task.split, [this, number = task.split] { note_news(number); });
   return {.watermark = progress.watermark, .caught_up = is_idle};
 }
 
-void IngressNode::note_news(uint32_t seat) {
+void IngressNode::note_news(uint32_t sender_slot) {
   const std::lock_guard lock(news_mutex_);
-  seats_with_news_.push_back(seat);
+  sender_slots_with_news_.push_back(sender_slot);
   if (host_ != nullptr) host_->wake_one();
 }
 
-// News of a seat whose task has yet to end is kept until it has.
+// News of a sender slot whose task has yet to end is kept until it has.
 void IngressNode::collect_news(Instant now) {
   const std::lock_guard lock(news_mutex_);
-  std::erase_if(seats_with_news_, [&](uint32_t seat) { return splits_.wake(seat, now); });
+  std::erase_if(sender_slots_with_news_,
+                [&](uint32_t sender_slot) { return splits_.wake(sender_slot, now); });
 }
 
 void IngressNode::retire(const Task& task, const Outcome& outcome, Instant now) {

@@ -12,9 +12,9 @@
 
 namespace streambox {
 
-// A source that the engine reads itself, with a split for each sender's seat. A task puts what has
-// arrived through the row plan where it lies. A seat with nothing to read sleeps until its
-// transport has news, and is never polled.
+// A source that the engine reads itself, with a split for each sender's sender slot. A task puts
+// what has arrived through the row plan where it lies. A sender slot with nothing to read sleeps
+// until its transport has news, and is never polled.
 class IngressNode final : public Node {
  public:
   IngressNode(SlabAllocator& allocator, const NativeSourceSpec& spec, const Plan& plan, Host& host,
@@ -27,32 +27,32 @@ class IngressNode final : public Node {
   void prepare_read(Task& task) override;
   void retire(const Task& task, const Outcome& outcome, Instant now) override;
   void stop() override;
-  void freeze(Snapshot& snapshot) override;
-  void thaw(FrameKind kind, ByteReader& frame, Thaw& thaw) override;
+  void snapshot_state(Snapshot& snapshot) override;
+  void restore_state(FrameKind kind, ByteReader& frame, RestoreContext& restore) override;
   void note_checkpoint() override { ingress_->note_checkpoint(); }
   void note_drain(Timestamp /*frontier*/) override { ingress_->note_drain(); }
 
  private:
-  class Seat;
+  class SenderSlot;
 
   Outcome read(const Task& task, const PortSink& sink);
-  void note_news(uint32_t seat);
+  void note_news(uint32_t sender_slot);
 
   SlabAllocator& allocator_;
   const size_t slab_bytes_;
   const uint32_t timestamp_field_;
   const RowProgram rows_;
   const RowProgram dead_letters_;
-  Splits splits_{Splits::Origin::kSeats};
+  Splits splits_{Splits::Origin::kSenderSlots};
   // Each is made by its first task.
-  std::vector<std::unique_ptr<Seat>> seats_;
+  std::vector<std::unique_ptr<SenderSlot>> sender_slots_;
 
-  // Senders wait until the seats have been restored.
+  // Senders wait until the sender slots have been restored.
   bool is_held_ = true;
 
   // For the transports' threads, which never take the engine's lock.
   std::mutex news_mutex_;
-  std::vector<uint32_t> seats_with_news_;
+  std::vector<uint32_t> sender_slots_with_news_;
   // Null once stopped.
   Host* host_;
 

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "engine/parcel_store.h"
+#include "engine/bundle_slice_store.h"
 #include "operators/keyed_rows.h"
 #include "progress/containers.h"
 
@@ -29,7 +29,9 @@ class InputOverflow {
         batch_bytes_(batch_bytes),
         store_(allocator, area) {}
 
-  void add(Timestamp epoch, Parcel parcel) { queue_.deposit(epoch, store_.add(std::move(parcel))); }
+  void add(Timestamp epoch, BundleSlice bundle_slice) {
+    queue_.deposit(epoch, store_.add(std::move(bundle_slice)));
+  }
 
   // These two count the rows that are being routed.
   bool empty() const { return queue_.unclaimed_count() == 0 && !routing_epoch_; }
@@ -38,30 +40,30 @@ class InputOverflow {
   bool can_route() const { return queue_.unclaimed_count() > 0 && !routing_epoch_; }
 
   // How many rows can be routed at once. Each has an entry for every one of its sliding windows.
-  size_t most_routed_rows(const Bundle& bundle) const {
-    const bool is_on_grid = std::ranges::any_of(bundle.spans(), [](const Span& span) {
+  size_t max_routed_rows(const Bundle& bundle) const {
+    const bool has_engine_windows = std::ranges::any_of(bundle.spans(), [](const Span& span) {
       return span.window.kind == Window::Kind::kByTimestamp;
     });
-    return is_on_grid && overlap() > 1 ? most_rows_on_grid() : SIZE_MAX;
+    return has_engine_windows && overlap() > 1 ? max_rows_to_assign() : SIZE_MAX;
   }
 
   // The oldest rows must not be of an epoch after the last.
   Work begin_routing(Timestamp last_epoch) {
     routing_epoch_ = queue_.oldest_epoch();
     queue_.begin_consuming(*routing_epoch_);
-    std::vector<std::pair<Timestamp, ParcelStore::Loader>> taken;
-    size_t room = most_rows_on_grid();
+    std::vector<std::pair<Timestamp, BundleSliceStore::Loader>> taken;
+    size_t room = max_rows_to_assign();
     for (size_t bytes = 0; room > 0 && bytes <= batch_bytes_ && queue_.unclaimed_count() > 0 &&
                            queue_.oldest_epoch() <= last_epoch;) {
       const Timestamp epoch = queue_.oldest_epoch();
-      const ParcelStore::Handle rows = queue_.oldest().row_count() <= room
-                                           ? queue_.take_oldest()
-                                           : queue_.oldest().take_first(room);
+      const BundleSliceStore::Handle rows = queue_.oldest().row_count() <= room
+                                                ? queue_.take_oldest()
+                                                : queue_.oldest().take_first(room);
       taken.emplace_back(epoch, store_.loader(rows));
       room -= rows.row_count();
       bytes += rows.bytes();
     }
-    return [this, taken = std::move(taken)](const ParcelSink&) {
+    return [this, taken = std::move(taken)](const BundleSliceSink&) {
       for (const auto& [epoch, load] : taken) {
         routed_.push_back({epoch, std::make_shared<const RoutedBundle>(allocator_, load(),
                                                                        windowing_, sharding_)});
@@ -74,20 +76,20 @@ class InputOverflow {
     return std::exchange(routed_, {});
   }
 
-  ParcelStore& store() { return store_; }
-  const ParcelStore& store() const { return store_; }
+  BundleSliceStore& store() { return store_; }
+  const BundleSliceStore& store() const { return store_; }
 
-  void freeze(Snapshot& snapshot) const {
-    std::vector<ParcelStore::Queued> queued;
-    queue_.for_each([&](Timestamp epoch, const ParcelStore::Handle& rows) {
+  void snapshot_state(Snapshot& snapshot) const {
+    std::vector<BundleSliceStore::Queued> queued;
+    queue_.for_each([&](Timestamp epoch, const BundleSliceStore::Handle& rows) {
       queued.emplace_back(epoch, rows);
     });
-    store_.freeze(queued, snapshot);
+    store_.snapshot_state(queued, snapshot);
   }
 
  private:
-  size_t overlap() const { return windowing_.grid ? windowing_.grid->overlap() : 1; }
-  size_t most_rows_on_grid() const {
+  size_t overlap() const { return windowing_.assigner ? windowing_.assigner->overlap() : 1; }
+  size_t max_rows_to_assign() const {
     return std::max<size_t>(batch_bytes_ / sizeof(KeyedRow) / overlap(), 1);
   }
 
@@ -95,8 +97,8 @@ class InputOverflow {
   const Windowing windowing_;
   const Sharding sharding_;
   const size_t batch_bytes_;
-  ParcelStore store_;
-  Containers<ParcelStore::Handle> queue_;
+  BundleSliceStore store_;
+  Containers<BundleSliceStore::Handle> queue_;
   std::optional<Timestamp> routing_epoch_;
   // The running task's alone.
   std::vector<Routed> routed_;

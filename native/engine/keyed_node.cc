@@ -15,25 +15,28 @@ constexpr size_t kCloggingFactor = 3;
 constexpr size_t kOverflowBudgetDivisor = 8;
 constexpr size_t kLargestBatchBytes = size_t{8} << 20;
 
-// The piece's share of the memory that it keeps alive.
-size_t bytes_of(const Batch::Piece& piece) {
-  const size_t bundle_bytes = piece.owner->bundle()->bytes().size();
-  return piece.rows.size_bytes() + bundle_bytes * piece.rows.size() / piece.owner->row_count();
+// The row range's share of the memory that it keeps alive.
+size_t bytes_of(const Batch::RowRange& row_range) {
+  const size_t bundle_bytes = row_range.owner->bundle()->bytes().size();
+  return row_range.rows.size_bytes() +
+         bundle_bytes * row_range.rows.size() / row_range.owner->row_count();
 }
 
-bool is_continued_by(const Batch::Piece& piece, const Batch::Piece& next) {
-  return piece.bundle_id != 0 && next.bundle_id == piece.bundle_id && next.epoch == piece.epoch;
+bool is_continued_by(const Batch::RowRange& row_range, const Batch::RowRange& next) {
+  return row_range.bundle_id != 0 && next.bundle_id == row_range.bundle_id &&
+         next.epoch == row_range.epoch;
 }
 
 // Each row names its window, since its others may have been taken already.
-Frames waiting_frames(std::vector<Batch::Piece> pieces, const Windowing& windowing) {
-  return [pieces = std::move(pieces), &windowing, next = size_t{0}]() mutable {
-    if (next == pieces.size()) return std::string();
-    const Timestamp epoch = pieces[next].epoch;
+Frames waiting_frames(std::vector<Batch::RowRange> row_ranges, const Windowing& windowing) {
+  return [row_ranges = std::move(row_ranges), &windowing, next = size_t{0}]() mutable {
+    if (next == row_ranges.size()) return std::string();
+    const Timestamp epoch = row_ranges[next].epoch;
     std::string frame = queued_rows_header(epoch);
-    for (; next < pieces.size() && pieces[next].epoch == epoch && frame.size() < kFrameBytes;
+    for (;
+         next < row_ranges.size() && row_ranges[next].epoch == epoch && frame.size() < kFrameBytes;
          ++next) {
-      for (const KeyedRow& entry : pieces[next].rows) {
+      for (const KeyedRow& entry : row_ranges[next].rows) {
         put_span(frame, entry.window(windowing), entry.span->pane, {entry.row, 1});
       }
     }
@@ -56,9 +59,10 @@ KeyedNode::KeyedNode(SlabAllocator& allocator, const Windowing& windowing, bool 
       overflow_(allocator, spill, windowing, sharding_, swamping_bytes_) {}
 
 void KeyedNode::address(Delivery& delivery) const {
-  const Parcel& parcel = delivery.parcel;
-  if (parcel.rows.size() > overflow_.most_routed_rows(*parcel.bundle)) return;
-  delivery.routed = std::make_shared<const RoutedBundle>(allocator_, parcel, windowing_, sharding_);
+  const BundleSlice& bundle_slice = delivery.bundle_slice;
+  if (bundle_slice.rows.size() > overflow_.max_routed_rows(*bundle_slice.bundle)) return;
+  delivery.routed =
+      std::make_shared<const RoutedBundle>(allocator_, bundle_slice, windowing_, sharding_);
 }
 
 // The parts of one of Beam's bundles must stay together, and there is a limit to them already. So
@@ -66,7 +70,7 @@ void KeyedNode::address(Delivery& delivery) const {
 void KeyedNode::deposit(Timestamp epoch, Delivery delivery) {
   if (bounded_) epoch = kMinTimestamp;
   if (!delivery.routed || (delivery.bundle_id == 0 && must_overflow())) {
-    return overflow_.add(epoch, std::move(delivery.parcel));
+    return overflow_.add(epoch, std::move(delivery.bundle_slice));
   }
   add_to_inboxes(epoch, delivery.routed, delivery.bundle_id);
 }
@@ -92,13 +96,13 @@ bool KeyedNode::any_is_running() const {
 void KeyedNode::add_to_inboxes(Timestamp epoch, const std::shared_ptr<const RoutedBundle>& rows,
                                uint64_t bundle_id) {
   for (uint32_t shard = 0; shard < shard_count(); ++shard) {
-    Batch::Piece piece{rows, rows->rows_of(shard), epoch, bundle_id};
-    if (piece.rows.empty()) continue;
-    queued_bytes_ += bytes_of(piece);
+    Batch::RowRange row_range{rows, rows->rows_of(shard), epoch, bundle_id};
+    if (row_range.rows.empty()) continue;
+    queued_bytes_ += bytes_of(row_range);
     if (shards_[shard].inbox.unclaimed_count() == 0) {
       shards_[shard].gathering_since = upstream_.processing_time;
     }
-    shards_[shard].inbox.deposit(epoch, std::move(piece));
+    shards_[shard].inbox.deposit(epoch, std::move(row_range));
   }
 }
 
@@ -115,7 +119,7 @@ Hold KeyedNode::earliest_hold() const {
   Hold hold;
   hold.include({Hold::Kind::kBundle, overflow_.hold()});
   for (const Shard& shard : shards_) {
-    hold.include({kind_of_holds(), shard.status.outlook.hold, 0, shard.status.holding_timer});
+    hold.include({kind_of_holds(), shard.status.next_timers.hold, 0, shard.status.holding_timer});
     hold.include({Hold::Kind::kBundle, shard.running.value_or(shard.inbox.hold())});
   }
   return hold;
@@ -136,7 +140,7 @@ bool KeyedNode::has_fired(RowMarker& marker, Timestamp expiry) {
   }
   return std::ranges::none_of(shards_, [&](const Shard& shard) {
     return shard.status.oldest_unfired_generation <= marker.generation &&
-           shard.status.outlook.event_time <= expiry;
+           shard.status.next_timers.event_time <= expiry;
   });
 }
 
@@ -145,13 +149,13 @@ Timestamp KeyedNode::watermark_of(const Shard& shard) const {
 }
 
 Timestamp KeyedNode::hold_of(const Shard& shard) const {
-  return std::min(watermark_of(shard), shard.status.outlook.hold);
+  return std::min(watermark_of(shard), shard.status.next_timers.hold);
 }
 
 Timestamp KeyedNode::next_alarm() const {
   Timestamp next = kMaxTimestamp;
   for (const Shard& shard : shards_) {
-    const Timestamp time = shard.status.outlook.processing_time;
+    const Timestamp time = shard.status.next_timers.processing_time;
     if (time >= upstream_.processing_time) next = std::min(next, time);
   }
   return next;
@@ -160,11 +164,12 @@ Timestamp KeyedNode::next_alarm() const {
 KeyedNode::Need KeyedNode::need_of(const Shard& shard) const {
   if (shard.running) return Need::kNothing;
   if (shard.status.has_follow_up) return Need::kFollowUp;
-  const Outlook& outlook = shard.status.outlook;
-  if (outlook.event_time < watermark_of(shard)) return Need::kWhatIsDue;
+  const NextTimers& next_timers = shard.status.next_timers;
+  if (next_timers.event_time < watermark_of(shard)) return Need::kWhatIsDue;
   const bool has_rows =
       shard.inbox.unclaimed_count() > 0 && shard.inbox.hold() <= upstream_.watermark;
-  if (outlook.processing_time < upstream_.processing_time && (shard.last_took_rows || !has_rows)) {
+  if (next_timers.processing_time < upstream_.processing_time &&
+      (shard.last_took_rows || !has_rows)) {
     return Need::kWhatIsDue;
   }
   return has_rows ? Need::kRows : Need::kNothing;
@@ -202,8 +207,8 @@ bool KeyedNode::is_gathering() const {
   const auto can_wait = [this](const Shard& shard) {
     const Need need = need_of(shard);
     return need == Need::kNothing ||
-           (need == Need::kRows && shard.status.outlook.event_time >= upstream_.watermark &&
-            shard.status.outlook.processing_time >= upstream_.processing_time &&
+           (need == Need::kRows && shard.status.next_timers.event_time >= upstream_.watermark &&
+            shard.status.next_timers.processing_time >= upstream_.processing_time &&
             upstream_.processing_time < shard.gathering_since + kLongestGatheringMillis);
   };
   return queued_bytes_ <= swamping_bytes_ && overflow_.empty() &&
@@ -235,13 +240,13 @@ void KeyedNode::claim(Task& task) {
 
 // Later epochs join the batch for as long as nothing falls due between them.
 void KeyedNode::take_rows(Shard& shard, Batch& batch) {
-  const Timestamp last_epoch = std::min(upstream_.watermark, shard.status.outlook.event_time);
+  const Timestamp last_epoch = std::min(upstream_.watermark, shard.status.next_timers.event_time);
   size_t bytes = 0;
   do {
-    batch.pieces.push_back(shard.inbox.take_oldest());
-    bytes += bytes_of(batch.pieces.back());
+    batch.row_ranges.push_back(shard.inbox.take_oldest());
+    bytes += bytes_of(batch.row_ranges.back());
   } while (shard.inbox.unclaimed_count() > 0 &&
-           (is_continued_by(batch.pieces.back(), shard.inbox.oldest()) ||
+           (is_continued_by(batch.row_ranges.back(), shard.inbox.oldest()) ||
             (bytes < std::min(kLargestBatchBytes, swamping_bytes_) &&
              shard.inbox.oldest_epoch() <= last_epoch)));
   queued_bytes_ -= bytes;
@@ -268,7 +273,7 @@ void KeyedNode::retire(const Task& task, const Outcome& /*outcome*/, Instant /*n
   shard.running.reset();
   refresh(task.split);
   note_task_ended(task.split);
-  std::vector<Batch::Piece> leftovers = memory_of(task.split).take_leftovers();
+  std::vector<Batch::RowRange> leftovers = memory_of(task.split).take_leftovers();
   for (; !leftovers.empty(); leftovers.pop_back()) {
     queued_bytes_ += bytes_of(leftovers.back());
     shard.inbox.deposit_first(leftovers.back().epoch, leftovers.back());
@@ -312,35 +317,36 @@ void KeyedNode::start_spill(Task& task, uint32_t shard) {
   task.kind = TaskKind::kSpill;
   task.split = shard;
   shards_[shard].running = task.epoch = hold_of(shards_[shard]);
-  task.work = [&memory = memory_of(shard)](const ParcelSink&) { memory.spill(); };
+  task.work = [&memory = memory_of(shard)](const BundleSliceSink&) { memory.spill(); };
 }
 
 bool KeyedNode::has_large_results() const {
   return std::ranges::any_of(shards_, [this](const Shard& shard) {
-    return shard.has_spilled && shard.status.outlook.event_time < watermark_of(shard);
+    return shard.has_spilled && shard.status.next_timers.event_time < watermark_of(shard);
   });
 }
 
-void KeyedNode::freeze(Snapshot& snapshot) {
+void KeyedNode::snapshot_state(Snapshot& snapshot) {
   for (uint32_t shard = 0; shard < shard_count(); ++shard) {
-    snapshot.add_later([&memory = memory_of(shard)](Snapshot& part) { memory.freeze(part); });
-    std::vector<Batch::Piece> waiting;
+    snapshot.add_later(
+        [&memory = memory_of(shard)](Snapshot& part) { memory.snapshot_state(part); });
+    std::vector<Batch::RowRange> waiting;
     shards_[shard].inbox.for_each(
-        [&](Timestamp, const Batch::Piece& piece) { waiting.push_back(piece); });
+        [&](Timestamp, const Batch::RowRange& row_range) { waiting.push_back(row_range); });
     if (!waiting.empty()) snapshot.add(waiting_frames(std::move(waiting), windowing_));
   }
-  overflow_.freeze(snapshot);
+  overflow_.snapshot_state(snapshot);
 }
 
-void KeyedNode::thaw(FrameKind kind, ByteReader& frame, Thaw& thaw) {
-  if (kind != FrameKind::kKeys) return Node::thaw(kind, frame, thaw);
-  ParkedChunks chunks = thaw.take_chunks();
+void KeyedNode::restore_state(FrameKind kind, ByteReader& frame, RestoreContext& restore) {
+  if (kind != FrameKind::kKeys) return Node::restore_state(kind, frame, restore);
+  PinnedChunks chunks = restore.take_chunks();
   std::set<uint32_t> changed;
   while (!frame.at_end()) {
     const std::string_view key = frame.short_sized();
     const uint64_t resident = resident_key(key);
     const uint32_t shard = *changed.insert(sharding_.shard_of(resident)).first;
-    memory_of(shard).thaw(resident, key, frame.short_sized(), chunks);
+    memory_of(shard).restore_state(resident, key, frame.short_sized(), chunks);
   }
   for (const uint32_t shard : changed) refresh(shard);
 }

@@ -32,17 +32,17 @@ class KeyedNode : public OperatorNode {
   std::optional<Timestamp> coldest() const final;
   void claim_spill(Task& task) final;
   bool has_large_results() const final;
-  void freeze(Snapshot& snapshot) final;
-  void thaw(FrameKind kind, ByteReader& frame, Thaw& thaw) final;
+  void snapshot_state(Snapshot& snapshot) final;
+  void restore_state(FrameKind kind, ByteReader& frame, RestoreContext& restore) final;
 
  protected:
   // What a shard's operator has to say between tasks.
   struct Status {
-    Outlook outlook;
+    NextTimers next_timers;
     uint64_t late_rows = 0;
     // It wants a task with an empty batch before any other.
     bool has_follow_up = false;
-    // The name of a timer whose output timestamp is the outlook's hold, if there is one.
+    // The name of a timer whose output timestamp is the next timers's hold, if there is one.
     std::string holding_timer;
     UnfiredPanes::Generation oldest_unfired_generation = UnfiredPanes::kNone;
   };
@@ -61,7 +61,7 @@ class KeyedNode : public OperatorNode {
   // shard whose every event time is after `expiry` is taken to have none of those panes.
   bool has_fired(RowMarker& marker, Timestamp expiry = kMaxTimestamp);
 
-  // What the holds of its shards' outlooks are.
+  // What the holds of its shards' next timers are.
   virtual Hold::Kind kind_of_holds() const { return Hold::Kind::kWindow; }
   virtual bool is_blocked() const { return false; }
   virtual void note_task_ended(uint32_t /*shard*/) {}
@@ -77,7 +77,7 @@ class KeyedNode : public OperatorNode {
   enum class Need { kNothing, kFollowUp, kWhatIsDue, kRows };
 
   struct Shard {
-    Containers<Batch::Piece> inbox;
+    Containers<Batch::RowRange> inbox;
     Status status;
     // As of its last task.
     size_t spillable_bytes = 0;

@@ -172,20 +172,20 @@ class KeyedJob {
     StatefulShard& state = engine_->state(task.id);
     std::vector<Element> outputs;
     uint32_t number = 0;
-    for (const Visit& visit : read_visits(task.visits, task.inputs)) {
+    for (const WorkItem& work_item : read_work_items(task.work_items, task.inputs)) {
       Mutations mutations(number);
-      for (const Element& row : visit.records) {
+      for (const Element& row : work_item.records) {
         const Timestamp slot = slot_of(row);
         mutations.append("v0" + field_of(slot), row.value)
             .set_timer(field_of(slot), {TimeDomain::kEvent, slot + kSlot - 1, row.timestamp});
       }
-      if (visit.purpose == Visit::Purpose::kEventTimer) {
-        EXPECT_GT(task.clocks.watermark, visit.timer.time);
-        const std::string first = "v0" + visit.timer_name;
+      if (work_item.purpose == WorkItem::Purpose::kEventTimer) {
+        EXPECT_GT(task.clocks.watermark, work_item.timer.time);
+        const std::string first = "v0" + work_item.timer_name;
         const std::string limit = first + '\0';
         const auto values = state.query(number, {first, limit}, UserState::Detail::kValues);
-        outputs.push_back(
-            {visit.timer.hold, visit.key, read_entries(read_all(*values).bytes)[visit.timer_name]});
+        outputs.push_back({work_item.timer.hold, work_item.key,
+                           read_entries(read_all(*values).bytes)[work_item.timer_name]});
         mutations.erase(first, limit);
       }
       state.mutate(mutations.bytes());

@@ -62,7 +62,7 @@ class LargeState : public TestEngine {
   void run_bags(Input bags) {
     run({source(true), {"bag", {{0, 0}}, StageSpec{.state = StateRules{.bounded = true}}}}, bags,
         [this](const Task& task) {
-          keep_in_bags(engine->state(task.id), read_visits(task.visits, task.inputs),
+          keep_in_bags(engine->state(task.id), read_work_items(task.work_items, task.inputs),
                        [this](const std::string& key, std::string_view values) {
                          check_values(key, values);
                        });
@@ -74,10 +74,10 @@ class LargeState : public TestEngine {
     run({source(true), {"group", {{0, 0}}, TriggeredSpec{.bounded = true}}, stage(1)}, groups,
         [this](const Task& task) {
           for (size_t index = 0; index < task.inputs.size(); ++index) {
-            const Parcel& parcel = task.inputs[index];
-            for (const Element& pane : unpack(*parcel.bundle, parcel.rows)) {
-              check_values(pane.key, parcel.paged ? read_all(*parcel.paged).bytes
-                                                  : pane.value.substr(sizeof(uint32_t)));
+            const BundleSlice& bundle_slice = task.inputs[index];
+            for (const Element& pane : unpack(*bundle_slice.bundle, bundle_slice.rows)) {
+              check_values(pane.key, bundle_slice.paged ? read_all(*bundle_slice.paged).bytes
+                                                        : pane.value.substr(sizeof(uint32_t)));
             }
           }
         });
@@ -130,9 +130,9 @@ TEST_F(LargeState, SmallShardsSpillWhileTheLargestIsBusy) {
         continue;
       }
       uint32_t number = 0;
-      for (const Visit& visit : read_visits(task->visits, task->inputs)) {
+      for (const WorkItem& work_item : read_work_items(task->work_items, task->inputs)) {
         Mutations mutations(number++);
-        for (const Element& row : visit.records) mutations.append("v0", row.value);
+        for (const Element& row : work_item.records) mutations.append("v0", row.value);
         engine->state(task->id).mutate(mutations.bytes());
       }
     }

@@ -32,7 +32,7 @@ class MemoryGovernor {
 
   bool pauses_sources() const { return balance_.pauses_sources(); }
   bool admits_heavy_task() const {
-    return !balance_.is_throttling() || heavy_tasks_ < balance_.most_heavy_tasks();
+    return !balance_.is_throttling() || heavy_tasks_ < balance_.max_heavy_tasks();
   }
   void begin_heavy_task() { ++heavy_tasks_; }
   void end_heavy_task() { --heavy_tasks_; }

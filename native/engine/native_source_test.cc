@@ -15,7 +15,7 @@ class NativeSources : public testing::Test {
   void start(uint32_t senders, bool counts) {
     const Schema schema{{{"time", FieldType::kDateTime}, {"key", FieldType::kInt64}}};
     const BranchSpec branch{
-        .windows = {WindowingSpec::Kind::kFixed, WindowGrid(10, 10, 0)},
+        .windows = {WindowingSpec::Kind::kFixed, WindowAssigner(10, 10, 0)},
         .key = {{.field = 1}},
         .value = {{.conversion = ColumnSpec::Conversion::kConstant, .constant = 1}}};
     std::vector<NodeSpec> nodes{
@@ -42,7 +42,7 @@ class NativeSources : public testing::Test {
   std::vector<Element> await_results() {
     std::vector<Element> results;
     if (const Task* task = await_task()) {
-      for (const Parcel& input : task->inputs) {
+      for (const BundleSlice& input : task->inputs) {
         std::ranges::move(unpack(*input.bundle, input.rows), std::back_inserter(results));
       }
       engine->complete(task->id, {});

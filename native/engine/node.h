@@ -53,10 +53,11 @@ class Node {
   // The job is draining, and reading has come as far as `frontier`. It may be called again later.
   virtual void note_drain(Timestamp /*frontier*/) {}
 
-  // These two are called without the lock, while nothing else runs. thaw() takes the rest of one
-  // frame, and throws std::invalid_argument if that is malformed or not of this kind of node.
-  virtual void freeze(Snapshot& /*snapshot*/) {}
-  virtual void thaw(FrameKind /*kind*/, ByteReader& /*frame*/, Thaw& /*thaw*/) {
+  // These two are called without the lock, while nothing else runs. restore_state() takes the rest
+  // of one frame, and throws std::invalid_argument if that is malformed or not of this kind of
+  // node.
+  virtual void snapshot_state(Snapshot& /*snapshot*/) {}
+  virtual void restore_state(FrameKind /*kind*/, ByteReader& /*frame*/, RestoreContext& /*thaw*/) {
     throw std::invalid_argument("a frame is of another kind of node");
   }
   // The last snapshot has become a checkpoint.
@@ -76,12 +77,12 @@ class Node {
   virtual bool awaits(size_t /*side_input*/) const { return false; }
 };
 
-// A parcel on its way into a node.
+// A bundle slice on its way into a node.
 struct Delivery {
   // For rows from a snapshot, which come before all others.
   static constexpr uint64_t kRestoredLane = UINT64_MAX;
 
-  Parcel parcel;
+  BundleSlice bundle_slice;
   // The producer's node and lane, as one number.
   uint64_t lane = 0;
   // What address() made of it, if anything.

@@ -1,8 +1,8 @@
 #include "engine/nodes.h"
 
+#include "engine/exchange_input_node.h"
 #include "engine/grouping_node.h"
 #include "engine/ingress_node.h"
-#include "engine/inlet_node.h"
 #include "engine/rows_node.h"
 #include "engine/source_node.h"
 #include "engine/stage_node.h"
@@ -16,7 +16,7 @@ namespace {
 std::unique_ptr<Node> make_node(const NodeSpec& node, const Nodes& earlier, const Plan& plan,
                                 const NodeServices& services) {
   const auto& [allocator, spill, host, log] = services;
-  if (node.is_inlet()) return std::make_unique<InletNode>();
+  if (node.is_exchange_input()) return std::make_unique<ExchangeInputNode>();
   if (const auto* source = std::get_if<SourceSpec>(&node.kind)) {
     return std::make_unique<SourceNode>(*source);
   }
@@ -57,7 +57,7 @@ WatermarkGraph::Holds holds_of(NodeId id, const Plan& plan, const Topology& topo
   const auto* grouping = std::get_if<GroupingSpec>(&node.kind);
   const bool may_wait =
       (stage != nullptr && (!stage->side_inputs.empty() || stage->needs_stable_input)) ||
-      (grouping != nullptr && grouping->windowing.closing_delay > 0);
+      (grouping != nullptr && grouping->windowing.allowed_lateness > 0);
   bool lasting = node.is_keyed();
   for (NodeId later = id + 1; may_wait && later < plan.nodes.size(); ++later) {
     lasting |= plan.nodes[later].is_keyed() && topology.depends_on(later, id);

@@ -43,16 +43,17 @@ void validate_node(const Plan& plan, NodeId id) {
     require(!stage->rows || (!stage->splittable && !stage->state && stage->side_inputs.empty()),
             subject, "is a row plan with what only the host's stages can have");
   }
-  require(plan.is_fragment || (!node.is_inlet() && node.outlet() == nullptr), subject,
-          "is the end of an exchange, but the plan is not a fragment");
-  if (const OutletSpec* outlet = node.outlet()) {
-    require(outlet->targets >= 1 && outlet->targets <= Plan::kMostKeyGroups, subject,
-            "has a count of targets out of range");
+  require(plan.is_fragment || (!node.is_exchange_input() && node.exchange_output() == nullptr),
+          subject, "is the end of an exchange, but the plan is not a fragment");
+  if (const ExchangeOutputSpec* exchange_output = node.exchange_output()) {
+    require(exchange_output->targets >= 1 && exchange_output->targets <= Plan::kMaxKeyGroups,
+            subject, "has a count of targets out of range");
   }
   if (const Windowing* windowing = node.windowing()) {
-    require(is_duration(windowing->closing_delay), subject, "has a delay out of range");
-    require(is_duration(windowing->session_gap) && !(windowing->grid && windowing->session_gap > 0),
-            subject, "has a session gap out of range");
+    require(is_duration(windowing->allowed_lateness), subject, "has a delay out of range");
+    require(
+        is_duration(windowing->session_gap) && !(windowing->assigner && windowing->session_gap > 0),
+        subject, "has a session gap out of range");
   }
 }
 
@@ -68,9 +69,9 @@ void validate_size(const Plan& plan) {
     require(count <= most, subject,
             "is " + std::to_string(count) + ", and the limit is " + std::to_string(most));
   };
-  at_most(Plan::kMostNodes, plan.nodes.size(), "the node count");
-  at_most(Plan::kMostEdges, edges, "the edge count");
-  at_most(Plan::kMostWindowedNodesTimesThreads, windowed * plan.threads,
+  at_most(Plan::kMaxNodes, plan.nodes.size(), "the node count");
+  at_most(Plan::kMaxEdges, edges, "the edge count");
+  at_most(Plan::kMaxWindowedNodesTimesThreads, windowed * plan.threads,
           "the thread count times that of windowed nodes");
 }
 
@@ -86,9 +87,9 @@ const Windowing* NodeSpec::windowing() const {
   return stage != nullptr && stage->state ? &stage->state->windowing : nullptr;
 }
 
-const OutletSpec* NodeSpec::outlet() const {
+const ExchangeOutputSpec* NodeSpec::exchange_output() const {
   const auto* stage = std::get_if<StageSpec>(&kind);
-  return stage != nullptr && stage->outlet ? &*stage->outlet : nullptr;
+  return stage != nullptr && stage->exchange_output ? &*stage->exchange_output : nullptr;
 }
 
 bool NodeSpec::needs_host() const {
@@ -100,10 +101,10 @@ bool NodeSpec::needs_host() const {
 
 void validate(const Plan& plan) {
   validate_size(plan);
-  require(plan.threads >= 1 && plan.threads <= Plan::kMostThreads, "the thread count",
-          "is not from 1 to " + std::to_string(Plan::kMostThreads));
-  require(plan.key_groups >= 1 && plan.key_groups <= Plan::kMostKeyGroups, "the key group count",
-          "is not from 1 to " + std::to_string(Plan::kMostKeyGroups));
+  require(plan.threads >= 1 && plan.threads <= Plan::kMaxThreads, "the thread count",
+          "is not from 1 to " + std::to_string(Plan::kMaxThreads));
+  require(plan.key_groups >= 1 && plan.key_groups <= Plan::kMaxKeyGroups, "the key group count",
+          "is not from 1 to " + std::to_string(Plan::kMaxKeyGroups));
   require(plan.memory_budget_bytes > 0, "the memory budget", "is zero");
   require(!plan.nodes.empty() || (!plan.restores && !plan.takes_checkpoints),
           "a plan with snapshots", "has no nodes");

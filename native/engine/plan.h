@@ -5,7 +5,7 @@
 #include <variant>
 #include <vector>
 
-#include "exchange/outbox.h"
+#include "exchange/partitioner.h"
 #include "ingress/ingress_spec.h"
 #include "operators/grouping.h"
 #include "operators/side_input_store.h"
@@ -22,7 +22,7 @@ namespace streambox {
 
 struct SourceSpec {
   bool bounded = false;
-  bool scripted = false;
+  bool is_test_stream = false;
   bool is_fed = false;
 };
 
@@ -34,7 +34,7 @@ struct NativeSourceSpec {
 
 struct SideInputSpec {
   struct EarliestNeed {
-    WindowGrid reader_grid;
+    WindowAssigner reader_assigner;
     Timestamp lookback = 0;
   };
 
@@ -53,7 +53,7 @@ struct StageSpec {
   std::optional<StateRules> state;
   std::optional<RowPlan> rows;
   bool needs_stable_input = false;
-  std::optional<OutletSpec> outlet;
+  std::optional<ExchangeOutputSpec> exchange_output;
   size_t max_task_rows = SIZE_MAX;
   bool takes_spare_threads = false;
 };
@@ -85,8 +85,10 @@ struct NodeSpec {
   bool is_row_plan() const { return is<StageSpec>() && std::get<StageSpec>(kind).rows; }
   bool is_host_stage() const { return is<StageSpec>() && !is_row_plan(); }
   bool is_grouping() const { return is<GroupingSpec>() || is<TriggeredSpec>(); }
-  bool is_scripted() const { return is<SourceSpec>() && std::get<SourceSpec>(kind).scripted; }
-  bool is_inlet() const { return is<SourceSpec>() && std::get<SourceSpec>(kind).is_fed; }
+  bool has_test_stream() const {
+    return is<SourceSpec>() && std::get<SourceSpec>(kind).is_test_stream;
+  }
+  bool is_exchange_input() const { return is<SourceSpec>() && std::get<SourceSpec>(kind).is_fed; }
   bool is_splittable() const { return is<StageSpec>() && std::get<StageSpec>(kind).splittable; }
   bool is_keyed() const {
     return is<TriggeredSpec>() || is<TimelinesSpec>() ||
@@ -104,18 +106,18 @@ struct NodeSpec {
   // Null unless the node keeps something by window.
   const Windowing* windowing() const;
   // Null unless it is one.
-  const OutletSpec* outlet() const;
+  const ExchangeOutputSpec* exchange_output() const;
 };
 
 struct Plan {
   enum class Scheduling { kUrgentFirst, kEpochsInOrder, kNoPriority };
 
-  static constexpr uint32_t kMostThreads = 4096;
-  static constexpr size_t kMostNodes = 10'000;
-  static constexpr size_t kMostEdges = 50'000;
+  static constexpr uint32_t kMaxThreads = 4096;
+  static constexpr size_t kMaxNodes = 10'000;
+  static constexpr size_t kMaxEdges = 50'000;
   // Each windowed node has some bookkeeping for each thread, which the budget does not cover.
-  static constexpr size_t kMostWindowedNodesTimesThreads = size_t{1} << 19;
-  static constexpr uint32_t kMostKeyGroups = 32768;
+  static constexpr size_t kMaxWindowedNodesTimesThreads = size_t{1} << 19;
+  static constexpr uint32_t kMaxKeyGroups = 32768;
 
   std::vector<NodeSpec> nodes;
   uint32_t threads = 1;

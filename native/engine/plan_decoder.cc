@@ -17,9 +17,9 @@ constexpr size_t kLargestSentGroupBytes = size_t{64} << 20;
 using streambox::decode;
 
 Windowing decode(const proto::Windowing& message) {
-  Windowing windowing{.closing_delay = message.closing_delay(),
+  Windowing windowing{.allowed_lateness = message.allowed_lateness(),
                       .session_gap = message.session_gap()};
-  if (message.has_grid()) windowing.grid = decode(message.grid());
+  if (message.has_assigner()) windowing.assigner = decode(message.assigner());
   return windowing;
 }
 
@@ -59,21 +59,21 @@ GroupingMode decode(proto::Grouping::Mode mode) {
   }
 }
 
-Lanes decode(const proto::Grouping::Lanes& message) {
-  std::vector<Aggregate> lanes;
+Columns decode(const proto::Grouping::Columns& message) {
+  std::vector<Aggregate> columns;
   for (const int reduction : message.reductions()) {
-    const std::optional<Aggregate> lane =
+    const std::optional<Aggregate> column =
         decode(static_cast<proto::Grouping::Reduction>(reduction));
-    if (!lane) throw std::invalid_argument("a lane is not an aggregate");
-    lanes.push_back(*lane);
+    if (!column) throw std::invalid_argument("a lane is not an aggregate");
+    columns.push_back(*column);
   }
-  return Lanes(std::move(lanes));
+  return Columns(std::move(columns));
 }
 
 GroupingSpec decode(const proto::Grouping& message) {
   GroupingSpec spec{decode(message.windowing()), decode(message.reduction()),
                     decode(message.mode())};
-  if (message.has_lanes()) spec.wide_aggregate = decode(message.lanes());
+  if (message.has_columns()) spec.wide_aggregate = decode(message.columns());
   if (message.has_top()) {
     const proto::Grouping::Top& top = message.top();
     spec.wide_aggregate = TopNumbers(top.count(), top.smallest(), top.of_doubles());
@@ -95,8 +95,9 @@ TimelinesSpec decode(const proto::Timelines& message) {
           TimelinesSpec::LastRows{message.last_rows().count(), message.last_rows().every()}};
 }
 
-OutletSpec decode(const proto::Outlet& message) {
-  return {decode_enum(message.route(), OutletSpec::Route::kDealt, "route"), message.targets(),
+ExchangeOutputSpec decode(const proto::ExchangeOutput& message) {
+  return {decode_enum(message.route(), ExchangeOutputSpec::Route::kDealt, "route"),
+          message.targets(),
           message.has_grouping() ? std::optional(decode(message.grouping())) : std::nullopt};
 }
 
@@ -113,13 +114,13 @@ StageSpec decode(const proto::Stage& message) {
   stage.needs_stable_input = message.needs_stable_input();
   stage.takes_spare_threads = message.takes_spare_threads();
   if (message.max_task_rows() > 0) stage.max_task_rows = message.max_task_rows();
-  if (message.has_outlet()) stage.outlet = decode(message.outlet());
+  if (message.has_exchange_output()) stage.exchange_output = decode(message.exchange_output());
   if (message.has_rows()) stage.rows = decode(message.rows());
   for (const proto::SideInput& side : message.side_inputs()) {
     stage.side_inputs.push_back({side.view(), side.needs_whole_view(), side.retention()});
     if (!side.has_earliest_need()) continue;
     stage.side_inputs.back().earliest_need = {
-        decode(side.earliest_need().reader_grid()),
+        decode(side.earliest_need().reader_assigner()),
         std::clamp<Timestamp>(side.earliest_need().lookback(), 0, kForever)};
   }
   return stage;
@@ -183,7 +184,7 @@ NodeSpec decode(const proto::Node& message) {
     node.inputs.push_back({input.node(), input.port()});
   }
   if (message.has_source()) {
-    node.kind = SourceSpec{message.source().bounded(), message.source().scripted(),
+    node.kind = SourceSpec{message.source().bounded(), message.source().is_test_stream(),
                            message.source().is_fed()};
   } else if (message.has_stage()) {
     node.kind = decode(message.stage());

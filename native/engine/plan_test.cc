@@ -26,9 +26,9 @@ void expect_invalid(const std::string& fault, const std::function<void(Plan&)>& 
 TEST(Plan, RefusesLimitsOutOfRange) {
   EXPECT_NO_THROW(validate(valid_plan()));
   expect_invalid("thread count", [](Plan& bad) { bad.threads = 0; });
-  expect_invalid("thread count", [](Plan& bad) { bad.threads = Plan::kMostThreads + 1; });
+  expect_invalid("thread count", [](Plan& bad) { bad.threads = Plan::kMaxThreads + 1; });
   expect_invalid("key group count", [](Plan& bad) { bad.key_groups = 0; });
-  expect_invalid("key group count", [](Plan& bad) { bad.key_groups = Plan::kMostKeyGroups + 1; });
+  expect_invalid("key group count", [](Plan& bad) { bad.key_groups = Plan::kMaxKeyGroups + 1; });
   expect_invalid("memory budget", [](Plan& bad) { bad.memory_budget_bytes = 0; });
 }
 
@@ -56,7 +56,7 @@ TEST(Plan, RefusesWrongEdgesAndNamesTheNode) {
 
 TEST(Plan, RefusesDurationsOutOfRange) {
   for (const Timestamp duration : {Timestamp{-1}, kForever + 1}) {
-    const Windowing windowing{.closing_delay = duration};
+    const Windowing windowing{.allowed_lateness = duration};
     expect_invalid("retention", [&](Plan& bad) {
       bad.nodes[3] = stage(2, {{1, false, duration}});
     });
@@ -79,7 +79,7 @@ TEST(Plan, RefusesKeyedNodesThatCannotRun) {
   });
   for (const Windowing& windowing : {Windowing{.session_gap = -1},
                                      {.session_gap = kForever + 1},
-                                     {WindowGrid(10, 10, 0), 0, 5}}) {
+                                     {WindowAssigner(10, 10, 0), 0, 5}}) {
     expect_invalid("session gap", [&](Plan& bad) { bad.nodes[2].kind = TriggeredSpec{windowing}; });
   }
 }
@@ -157,15 +157,15 @@ TEST_F(PlanDecoder, ReadsHowToUseHbm) {
 
 TEST_F(PlanDecoder, ReadsWindowing) {
   proto::Windowing& windowing = *add_node().mutable_view()->mutable_windowing();
-  windowing.set_closing_delay(9);
-  EXPECT_EQ(decode_last<ViewSpec>().windowing.closing_delay, 9);
-  EXPECT_FALSE(decode_last<ViewSpec>().windowing.grid);
-  windowing.mutable_grid()->set_size(30);
-  windowing.mutable_grid()->set_period(20);
-  windowing.mutable_grid()->set_offset(3);
-  const WindowGrid grid = decode_last<ViewSpec>().windowing.grid.value();
-  EXPECT_EQ(grid.window_at(grid.last_start(25)), Window::interval(23, 53));
-  windowing.mutable_grid()->set_period(0);
+  windowing.set_allowed_lateness(9);
+  EXPECT_EQ(decode_last<ViewSpec>().windowing.allowed_lateness, 9);
+  EXPECT_FALSE(decode_last<ViewSpec>().windowing.assigner);
+  windowing.mutable_assigner()->set_size(30);
+  windowing.mutable_assigner()->set_period(20);
+  windowing.mutable_assigner()->set_offset(3);
+  const WindowAssigner assigner = decode_last<ViewSpec>().windowing.assigner.value();
+  EXPECT_EQ(assigner.window_at(assigner.last_start(25)), Window::interval(23, 53));
+  windowing.mutable_assigner()->set_period(0);
   expect_refusal("node 'step': windows need");
 }
 
@@ -247,7 +247,7 @@ static_assert(are_numbered<Placement>({{Placement::kBalanced, proto::Hbm::BALANC
                                        {Placement::kDram, proto::Hbm::DRAM}}));
 
 TEST_F(PlanDecoder, ReadsScriptsViewContentsAndStateRules) {
-  add_node().mutable_source()->set_scripted(true);
+  add_node().mutable_source()->set_is_test_stream(true);
   EXPECT_THAT(decode_last<SourceSpec>(), FieldsAre(false, true, false));
   add_node().mutable_view()->set_contents(proto::View::LAST_ROW);
   EXPECT_EQ(decode_last<ViewSpec>().contents, ViewContents::kLastRow);
@@ -261,7 +261,7 @@ TEST_F(PlanDecoder, ReadsScriptsViewContentsAndStateRules) {
   stage.set_max_task_rows(50);
   EXPECT_EQ(decode_last<StageSpec>().max_task_rows, 50);
   proto::StateRules& rules = *stage.mutable_state();
-  rules.mutable_windowing()->set_closing_delay(7);
+  rules.mutable_windowing()->set_allowed_lateness(7);
   rules.add_collections(4);
   for (const int flag : {0, 1, 2, 3}) {
     rules.set_bounded(flag == 0);

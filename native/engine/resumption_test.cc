@@ -135,10 +135,10 @@ TEST_F(Residuals, OtherStagesCannotHandBackWorkOrReachState) {
 class ProcessingTime : public TestEngine {
  protected:
   // Node 2 takes a sum 100 ms after its first element.
-  void start_delayed_sums(bool scripted) {
+  void start_delayed_sums(bool is_test_stream) {
     const TriggeredSpec sums{.panes = {repeatedly(after_delay(100))},
                              .aggregate = Aggregate::kSumInteger};
-    start({{"read", {}, SourceSpec{false, scripted}}, {"sum", {{0, 0}}, sums}, stage(1)});
+    start({{"read", {}, SourceSpec{false, is_test_stream}}, {"sum", {{0, 0}}, sums}, stage(1)});
     split({1});
   }
 };
@@ -196,17 +196,17 @@ TEST_F(ProcessingTime, RowsAndATimerThatIsAlwaysDueTakeTurns) {
   start({source(), {"stateful", {{0, 0}}, StageSpec{.state = StateRules{}}}});
   split({1});
   const Task& read = claim_read();
-  std::vector<Visit::Purpose> purposes;
+  std::vector<WorkItem::Purpose> purposes;
   for (int turn = 0; turn < 4; ++turn) {
     emit(read, {one(0)});
     const Task& task = run_until(1);
-    purposes.push_back(read_visits(task.visits, task.inputs).at(0).purpose);
+    purposes.push_back(read_work_items(task.work_items, task.inputs).at(0).purpose);
     const Timer timer{TimeDomain::kProcessing, task.clocks.processing_time, 0};
     engine->state(task.id).mutate(Mutations(0).set_timer("", timer).bytes());
     clock += 1ms;
     finish(task);
   }
-  using enum Visit::Purpose;
+  using enum WorkItem::Purpose;
   EXPECT_THAT(purposes, ElementsAre(kRecords, kProcessingTimer, kRecords, kProcessingTimer));
 }
 

@@ -56,7 +56,7 @@ SummarySpec decode(const proto::RowSummary& message) {
 
 }  // namespace
 
-WindowGrid decode(const proto::Grid& message) {
+WindowAssigner decode(const proto::AssignerSpec& message) {
   return {message.size(), message.period(), message.offset()};
 }
 
@@ -66,7 +66,7 @@ BranchSpec decode(const proto::RowBranch& message) {
       .windows = {decode_enum(message.windows(), WindowingSpec::Kind::kSessions, "windows")},
       .key = decode(message.key()),
       .value = decode(message.value())};
-  if (message.has_grid()) spec.windows.grid = decode(message.grid());
+  if (message.has_assigner()) spec.windows.assigner = decode(message.assigner());
   for (const proto::RowBranch::Step& step : message.steps()) {
     if (step.has_test()) {
       spec.steps.emplace_back(decode(step.test()));

@@ -6,14 +6,14 @@
 namespace streambox {
 
 namespace proto {
-class Grid;
+class AssignerSpec;
 class Ingress;
 class RowBranch;
 class RowPlan;
 }  // namespace proto
 
 // The messages of proto/rows.proto as plain values. These throw std::invalid_argument.
-WindowGrid decode(const proto::Grid& message);
+WindowAssigner decode(const proto::AssignerSpec& message);
 IngressSpec decode(const proto::Ingress& message);
 BranchSpec decode(const proto::RowBranch& message);
 RowPlan decode(const proto::RowPlan& message);

@@ -7,7 +7,7 @@ namespace streambox {
 
 // Small enough to be in cache still when the next node reads it, and for all threads' open slabs
 // for one edge to be a small part of the budget.
-inline size_t most_row_slab_bytes(const Plan& plan) {
+inline size_t max_row_slab_bytes(const Plan& plan) {
   return std::min(size_t{256} << 10, plan.memory_budget_bytes / 32 / plan.threads);
 }
 
@@ -17,7 +17,7 @@ class RowsNode final : public StageNode {
   RowsNode(SlabAllocator& allocator, const StageSpec& spec, const Plan& plan)
       : StageNode(allocator, spec, {}, plan, nullptr),
         allocator_(allocator),
-        slab_bytes_(most_row_slab_bytes(plan)),
+        slab_bytes_(max_row_slab_bytes(plan)),
         program_(spec.rows.value()) {}
 
   void claim(Task& task) override {
@@ -25,7 +25,7 @@ class RowsNode final : public StageNode {
     task.kind = TaskKind::kRunRows;
     task.run = [this, &task](const PortSink& sink) {
       RowRunner runner(program_, allocator_, slab_bytes_, sink);
-      for (const Parcel& input : task.inputs) runner.add(input);
+      for (const BundleSlice& input : task.inputs) runner.add(input);
       runner.flush();
       return Outcome{};
     };

@@ -134,7 +134,7 @@ void on_64_workers(benchmark::State& state, decltype(NodeSpec::kind) kind, uint6
   }
 }
 
-Windowing seconds() { return {WindowGrid(kWindowMillis, kWindowMillis, 0)}; }
+Windowing seconds() { return {WindowAssigner(kWindowMillis, kWindowMillis, 0)}; }
 
 BENCHMARK_CAPTURE(on_64_workers, count, GroupingSpec{seconds(), Aggregate::kSumInteger}, 100)
     ->Iterations(3);

@@ -95,7 +95,7 @@ std::optional<NodeId> Scheduler::most_urgent_operator(Predicate is_eligible) con
 std::optional<Timestamp> Scheduler::admitted_epoch(NodeId id) const {
   const std::optional<Timestamp> epoch = operator_at(id).next_epoch();
   if (epoch && plan_.nodes[id].is_host_stage() &&
-      (barrier_.is_unaligned() || has_all_threads(id) || would_pile_up(id))) {
+      (barrier_.is_unaligned() || has_all_threads(id) || would_back_up(id))) {
     return std::nullopt;
   }
   if (epoch && feeds_full_stage(id)) return std::nullopt;
@@ -105,8 +105,8 @@ std::optional<Timestamp> Scheduler::admitted_epoch(NodeId id) const {
   return epoch && has_no_room_for_results(id) ? std::nullopt : epoch;
 }
 
-// A window may be far larger than memory, so its results must not pile up before a stage that is
-// waiting for a side input, unless some side input needs them.
+// A window may be far larger than memory, so its results must not window buffer up before a stage
+// that is waiting for a side input, unless some side input needs them.
 bool Scheduler::has_no_room_for_results(NodeId id) const {
   if (barrier_.is_unaligned() || !operator_at(id).has_large_results() ||
       allocator_.used_bytes() <= allocator_.budget_bytes() / 2) {
@@ -125,7 +125,7 @@ std::optional<Scheduler::Read> Scheduler::most_urgent_read(Instant now,
                                                            Predicate is_eligible) const {
   std::optional<Read> best;
   for (const NodeId id : readers_) {
-    if (!is_eligible(plan_.nodes[id]) || must_not_receive(id) || would_pile_up(id) ||
+    if (!is_eligible(plan_.nodes[id]) || must_not_receive(id) || would_back_up(id) ||
         feeds_full_stage(id)) {
       continue;
     }
@@ -138,9 +138,10 @@ std::optional<Scheduler::Read> Scheduler::most_urgent_read(Instant now,
 }
 
 std::optional<Scheduler::Read> Scheduler::next_read(Instant now, bool nothing_is_running) const {
-  const std::optional<Read> read = most_urgent_read(now, std::not_fn(&NodeSpec::is_scripted));
-  return read || !nothing_is_running ? read
-                                     : most_urgent_read(now, std::mem_fn(&NodeSpec::is_scripted));
+  const std::optional<Read> read = most_urgent_read(now, std::not_fn(&NodeSpec::has_test_stream));
+  return read || !nothing_is_running
+             ? read
+             : most_urgent_read(now, std::mem_fn(&NodeSpec::has_test_stream));
 }
 
 std::optional<Scheduler::Read> Scheduler::next_native_read(Instant now) const {
@@ -232,7 +233,7 @@ bool Scheduler::must_wait(NodeId producer) const {
 
 // A task that starts now would emit and then wait. Each unaligned snapshot ends that wait, so the
 // queue would grow by a bundle every time.
-bool Scheduler::would_pile_up(NodeId producer) const {
+bool Scheduler::would_back_up(NodeId producer) const {
   return barrier_.was_unaligned() && is_clogged(producer);
 }
 

@@ -85,7 +85,7 @@ class Scheduler {
   bool is_clogged(NodeId producer) const;
   bool feeds_full_stage(NodeId producer) const;
   bool must_wait(NodeId producer) const;
-  bool would_pile_up(NodeId producer) const;
+  bool would_back_up(NodeId producer) const;
   bool waits_for_snapshot() const;
   Timestamp read_limit(NodeId reader) const;
 

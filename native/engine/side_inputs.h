@@ -41,7 +41,7 @@ class SideInputs {
     for (size_t index = 0; index < size(); ++index) {
       const auto& need = inputs_[index].spec.earliest_need;
       if (!need) continue;
-      const Timestamp end = earliest_window_end(bundle, need->reader_grid) - need->lookback;
+      const Timestamp end = earliest_window_end(bundle, need->reader_assigner) - need->lookback;
       if (!view(index).is_closed(end)) return Awaited{index, end};
     }
     return std::nullopt;
@@ -61,12 +61,13 @@ class SideInputs {
     SideInputSpec spec;
   };
 
-  static Timestamp earliest_window_end(const Bundle& bundle, const WindowGrid& grid) {
+  static Timestamp earliest_window_end(const Bundle& bundle, const WindowAssigner& assigner) {
     Timestamp earliest = kMaxTimestamp;
     for (const Span& span : bundle.spans()) {
-      earliest = std::min(earliest, span.window.kind == Window::Kind::kByTimestamp
-                                        ? grid.first_start(bundle.min_timestamp()) + grid.size() - 1
-                                        : span.window.max_timestamp);
+      earliest = std::min(earliest,
+                          span.window.kind == Window::Kind::kByTimestamp
+                              ? assigner.first_start(bundle.min_timestamp()) + assigner.size() - 1
+                              : span.window.max_timestamp);
     }
     return std::max(earliest, kMinTimestamp);
   }

@@ -124,8 +124,8 @@ TEST(Simulation, ARefusedAllocationFailsTheJobAndLeaksNothing) {
 
 class RealThreads : public testing::TestWithParam<uint32_t> {
  protected:
-  static void run(uint64_t seed, size_t most_records) {
-    Scenario scenario = random_scenario(seed + 1000 * GetParam(), most_records);
+  static void run(uint64_t seed, size_t max_records) {
+    Scenario scenario = random_scenario(seed + 1000 * GetParam(), max_records);
     scenario.threads = GetParam();
     run_on_threads(scenario, seed);
   }

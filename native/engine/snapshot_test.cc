@@ -22,14 +22,14 @@ class LargeSnapshots : public Snapshots, public testing::WithParamInterface<size
 TEST_P(LargeSnapshots, SpilledGroupsAreWrittenOnceAndRestoredWithinTheBudget) {
   const std::vector<NodeSpec> nodes{source(), {"group", {{0, 0}}, GroupingSpec{}}, stage(1)};
   on_process = [this](const Task& task) {
-    for (const Parcel& parcel : task.inputs) {
-      for (const Row& row : parcel.rows) {
-        subtract(parcel.paged ? read_all(*parcel.paged).bytes : row.value().substr(4));
+    for (const BundleSlice& bundle_slice : task.inputs) {
+      for (const Row& row : bundle_slice.rows) {
+        subtract(bundle_slice.paged ? read_all(*bundle_slice.paged).bytes : row.value().substr(4));
       }
     }
   };
   fill_and_checkpoint_twice(nodes);
-  checkpoint(kWholeSnapshot);
+  checkpoint(kFullSnapshot);
   EXPECT_EQ(store.written_bytes(), store.total_bytes());
 
   open(nodes, kSmallBudget, 3);
@@ -42,7 +42,7 @@ TEST_P(LargeSnapshots, SpilledGroupsAreWrittenOnceAndRestoredWithinTheBudget) {
 TEST_P(LargeSnapshots, SpilledBagsAreWrittenOnceAndRestoredWithinTheBudget) {
   const std::vector<NodeSpec> nodes{source(), {"bag", {{0, 0}}, StageSpec{.state = StateRules{}}}};
   on_process = [this](const Task& task) {
-    keep_in_bags(engine->state(task.id), read_visits(task.visits, task.inputs),
+    keep_in_bags(engine->state(task.id), read_work_items(task.work_items, task.inputs),
                  [this](const std::string&, std::string_view values) { subtract(values); });
   };
   fill_and_checkpoint_twice(nodes);
@@ -61,7 +61,7 @@ class SharedFreezing : public Snapshots {
 
   // Returns how many tasks the other threads had.
   int checkpoint_beside_idle_threads() {
-    engine->request_snapshot(kWholeSnapshot);
+    engine->request_snapshot(kFullSnapshot);
     const Task& task = claim(TaskKind::kSnapshot, 0);
     std::atomic<int> helped = 0;
     std::vector<std::jthread> helpers;
@@ -83,7 +83,7 @@ class SharedFreezing : public Snapshots {
 TEST_F(SharedFreezing, IdleThreadsTakeShardsAndTheSnapshotIsWhole) {
   const std::vector<NodeSpec> nodes{source(), {"bag", {{0, 0}}, StageSpec{.state = StateRules{}}}};
   on_process = [this](const Task& task) {
-    keep_in_bags(engine->state(task.id), read_visits(task.visits, task.inputs),
+    keep_in_bags(engine->state(task.id), read_work_items(task.work_items, task.inputs),
                  [this](const std::string&, std::string_view values) { subtract(values); });
   };
   open(nodes, 4 * kBudgetBytes, kThreads);

@@ -18,8 +18,8 @@ SourceAdmission::SourceAdmission(const Plan& plan, const Topology& topology,
   for (NodeId id = 0; id < plan.nodes.size(); ++id) {
     const Windowing* windowing = plan.nodes[id].windowing();
     if (windowing == nullptr) continue;
-    const Timestamp lead = windowing->grid ? 2 * windowing->grid->size() : kForever;
-    const Holder holder{id, lead, windowing->grid || windowing->session_gap > 0};
+    const Timestamp lead = windowing->assigner ? 2 * windowing->assigner->size() : kForever;
+    const Holder holder{id, lead, windowing->assigner || windowing->session_gap > 0};
     for (const NodeId source : topology.main_sources(id)) holders_[source].push_back(holder);
   }
 }

@@ -11,7 +11,8 @@ namespace streambox {
 // Back pressure: which splits may be read, given how much memory is in use.
 //
 //   Little:  all of them.
-//   More:    not those more than two windows ahead of the others, whose records could only pile
+//   More:    not those more than two windows ahead of the others, whose records could only window
+//   buffer
 //            up, nor those whose records are waiting for a side input.
 //   Most:    only those that some window is waiting for, since reading them is what frees memory.
 //

@@ -14,7 +14,7 @@ constexpr Instant::duration kIdleAfter = 1s;
 // Keeps a split whose watermark is stuck from starving the others.
 constexpr Instant::duration kOverdueAfter = 200ms;
 // With more than this ready, the choice is among those that have waited longest or lag furthest.
-constexpr size_t kMostConsidered = 64;
+constexpr size_t kMaxConsidered = 64;
 
 // The interval adds to output delay, so it grows only while a split has nothing at all.
 Instant::duration next_poll_interval(Instant::duration last, const Outcome& outcome) {
@@ -54,12 +54,12 @@ std::optional<Splits::Candidate> Splits::candidate(Instant now, Timestamp limit)
   };
   size_t considered = 0;
   for (const auto& [ready_at, id] : waiting_) {
-    if (ready_at > now || ++considered > kMostConsidered) break;
+    if (ready_at > now || ++considered > kMaxConsidered) break;
     consider(id);
   }
-  if (considered > kMostConsidered) {
+  if (considered > kMaxConsidered) {
     auto lagging = by_watermark_.begin();
-    for (size_t i = 0; i < kMostConsidered; ++i) consider((lagging++)->second);
+    for (size_t i = 0; i < kMaxConsidered; ++i) consider((lagging++)->second);
   }
   if (!best && kMinTimestamp <= limit &&
       (stage_ == Stage::kUnsplit || next_split_ < split_count_)) {
@@ -165,14 +165,14 @@ void Splits::retire(const Task& task, const Outcome& outcome, Instant now) {
   last_served_ = now;
   if (task.kind == TaskKind::kSplitSource) return begin(outcome.split_count, now);
   Split split = take_running(task.split);
-  has_finished_sender_ |= origin_ == Origin::kSeats && outcome.watermark >= kMaxTimestamp;
+  has_finished_sender_ |= origin_ == Origin::kSenderSlots && outcome.watermark >= kMaxTimestamp;
   if (split.residual || outcome.watermark >= kMaxTimestamp) return;
   split.running = false;
   split.watermark = std::max(split.watermark, outcome.watermark);
   split.poll_interval = next_poll_interval(split.poll_interval, outcome);
   split.empty_since = outcome.caught_up && !outcome.found_records ? std::min(split.empty_since, now)
                                                                   : Instant::max();
-  const bool sleeps = origin_ == Origin::kSeats && outcome.caught_up;
+  const bool sleeps = origin_ == Origin::kSenderSlots && outcome.caught_up;
   split.ready_at = sleeps ? Instant::max() : now + split.poll_interval;
   add(task.split, std::move(split));
 }

@@ -12,7 +12,7 @@
 
 namespace streambox {
 
-// The pieces of reading that a node has to get done: a source's splits, or what is left of a
+// The state handles of reading that a node has to get done: a source's splits, or what is left of a
 // splittable stage's elements. A split is read by one task at a time, and the node's watermark is
 // the least of its splits'. Not thread-safe.
 class Splits {
@@ -24,7 +24,7 @@ class Splits {
     kBoundedSource,
     kUnboundedSource,
     // They come from begin(). One that has caught up waits for wake().
-    kSeats,
+    kSenderSlots,
     // They come from add_residual().
     kStage,
   };
@@ -71,7 +71,7 @@ class Splits {
 
   // When the next split that had no records is due to be asked again.
   std::optional<Instant> next_poll(Instant now) const;
-  // Whether a seat has ended since the last call. Its sender then waits for a checkpoint.
+  // Whether a sender slot has ended since the last call. Its sender then waits for a checkpoint.
   bool take_finished_sender() { return std::exchange(has_finished_sender_, false); }
   bool has_caught_up_split() const { return caught_up_count_ > 0; }
   Timestamp watermark_of(Id open_split) const { return open_.at(open_split).watermark; }

@@ -11,12 +11,12 @@ constexpr size_t kTasksPerThread = 2;
 constexpr double kShortestTaskSeconds = 500e-6;
 constexpr size_t kFewRows = 256;
 constexpr size_t kScarceBudgetDivisor = 4;
-constexpr size_t kMostParcelsPerTask = 64;
+constexpr size_t kMaxBundleSlicesPerTask = 64;
 // Each is large, and a harness is sent copies of all of its task's at once.
-constexpr size_t kMostPagedGroupsPerTask = 2;
+constexpr size_t kMaxPagedGroupsPerTask = 2;
 // All threads may together load this part of the budget from disk.
 constexpr size_t kLoadedBudgetDivisor = 32;
-constexpr size_t kCloggingParcelsPerThread = 32;
+constexpr size_t kCloggingBundleSlicesPerThread = 32;
 
 }  // namespace
 
@@ -35,31 +35,34 @@ StageNode::StageNode(SlabAllocator& allocator, const StageSpec& spec, SideInputs
 }
 
 void StageNode::address(Delivery& delivery) const {
-  delivery.by_shard = split_by_shard(allocator_, *delivery.parcel.bundle, sharding_);
+  delivery.by_shard = split_by_shard(allocator_, *delivery.bundle_slice.bundle, sharding_);
 }
 
 void StageNode::deposit(Timestamp epoch, Delivery delivery) {
   const bool is_stable = !needs_stable_input_ || delivery.lane == Delivery::kRestoredLane;
-  if (is_stable && defer_if_none_can_run(epoch, delivery.parcel)) return;
-  const auto add = [&](uint64_t lane, Parcel parcel) {
-    const ParcelStore::Handle rows = store_.add(std::move(parcel));
+  if (is_stable && defer_if_none_can_run(epoch, delivery.bundle_slice)) return;
+  const auto add = [&](uint64_t lane, BundleSlice bundle_slice) {
+    const BundleSliceStore::Handle rows = store_.add(std::move(bundle_slice));
     if (is_stable) return make_room(lane, rows).containers.deposit(epoch, rows);
     unstable_bytes_ += rows.bytes();
     unstable_hold_ = std::min(unstable_hold_, epoch);
     unstable_.push_back({epoch, lane, rows});
   };
-  if (order_ != StageSpec::Order::kByKey) add(is_ordered() ? delivery.lane : 0, delivery.parcel);
+  if (order_ != StageSpec::Order::kByKey)
+    add(is_ordered() ? delivery.lane : 0, delivery.bundle_slice);
   for (size_t shard = 0; shard < delivery.by_shard.size(); ++shard) {
-    if (delivery.by_shard[shard]) add(shard, Parcel(delivery.by_shard[shard]));
+    if (delivery.by_shard[shard]) add(shard, BundleSlice(delivery.by_shard[shard]));
   }
 }
 
-bool StageNode::defer_if_none_can_run(Timestamp epoch, const Parcel& parcel) {
-  if (is_ordered() || parcel.paged || parcel.rows.size() < parcel.bundle->rows().size()) {
+bool StageNode::defer_if_none_can_run(Timestamp epoch, const BundleSlice& bundle_slice) {
+  if (is_ordered() || bundle_slice.paged ||
+      bundle_slice.rows.size() < bundle_slice.bundle->rows().size()) {
     return false;
   }
-  const std::optional<SideInputs::Awaited> awaited = side_inputs_.awaited_by_all_of(*parcel.bundle);
-  if (awaited) deferred_.add_unseen(epoch, parcel.bundle, *awaited);
+  const std::optional<SideInputs::Awaited> awaited =
+      side_inputs_.awaited_by_all_of(*bundle_slice.bundle);
+  if (awaited) deferred_.add_unseen(epoch, bundle_slice.bundle, *awaited);
   return awaited.has_value();
 }
 
@@ -78,9 +81,9 @@ std::optional<Timestamp> StageNode::coldest() const {
                         !side_inputs_.any_blocks_everything());
 }
 
-void StageNode::freeze(Snapshot& snapshot) {
-  std::vector<ParcelStore::Queued> queued;
-  const auto add = [&](Timestamp epoch, const ParcelStore::Handle& rows) {
+void StageNode::snapshot_state(Snapshot& snapshot) {
+  std::vector<BundleSliceStore::Queued> queued;
+  const auto add = [&](Timestamp epoch, const BundleSliceStore::Handle& rows) {
     queued.emplace_back(epoch, rows);
   };
   deferred_.for_each([&](const DeferredRecords::Entry& entry) { add(entry.epoch, entry.rows); });
@@ -90,26 +93,26 @@ void StageNode::freeze(Snapshot& snapshot) {
   }
   for (const Unstable& waiting : unstable_) add(waiting.epoch, waiting.rows);
   frozen_unstable_ = unstable_.size();
-  store_.freeze(queued, snapshot);
+  store_.snapshot_state(queued, snapshot);
   std::vector<Frames> frames;
   for (const Residual& residual : residuals_ ? residuals_->residuals() : std::vector<Residual>()) {
     std::string header = begin_frame(FrameKind::kResidual);
     put_number(header, residual.watermark);
     put_number(header, residual.is_truncated);
-    frames.push_back(parcel_frames(header, Parcel(residual.rows)));
+    frames.push_back(bundle_slice_frames(header, BundleSlice(residual.rows)));
   }
   if (!frames.empty()) snapshot.add(concatenate(std::move(frames)));
 }
 
-void StageNode::thaw(FrameKind kind, ByteReader& frame, Thaw& thaw) {
-  if (kind != FrameKind::kResidual || !residuals_) return Node::thaw(kind, frame, thaw);
+void StageNode::restore_state(FrameKind kind, ByteReader& frame, RestoreContext& restore) {
+  if (kind != FrameKind::kResidual || !residuals_) return Node::restore_state(kind, frame, restore);
   const Timestamp watermark =
       std::clamp(frame.number<Timestamp>(), kMinTimestamp, kEndOfGlobalWindow);
   const bool is_truncated = frame.number<bool>();
-  residuals_->add_restored({thaw.read_parcel(frame).bundle, watermark, {}, is_truncated});
+  residuals_->add_restored({restore.read_bundle_slice(frame).bundle, watermark, {}, is_truncated});
 }
 
-StageNode::Lane& StageNode::make_room(uint64_t lane, const ParcelStore::Handle& rows) {
+StageNode::Lane& StageNode::make_room(uint64_t lane, const BundleSliceStore::Handle& rows) {
   unclaimed_rows_ += rows.row_count();
   peak_unclaimed_rows_ = std::max(peak_unclaimed_rows_, unclaimed_rows_);
   return lanes_[lane];
@@ -150,7 +153,7 @@ OperatorNode::Load StageNode::load() const {
     (lane.busy ? stuck : claimable) += lane.containers.unclaimed_count();
   }
   if (claimable > threads_) return Load::kSwamped;
-  return stuck > kCloggingParcelsPerThread * threads_ ? Load::kClogged : Load::kLight;
+  return stuck > kCloggingBundleSlicesPerThread * threads_ ? Load::kClogged : Load::kLight;
 }
 
 StageNode::Lanes::const_iterator StageNode::most_urgent_lane() const {
@@ -199,29 +202,29 @@ void StageNode::claim(Task& task) {
   task.kind = TaskKind::kProcess;
   task.epoch = lane.containers.oldest_epoch();
   lane.containers.begin_consuming(task.epoch);
-  const std::vector<ParcelStore::Handle> taken = take_rows(lane.containers, task);
-  if (std::ranges::none_of(taken, &ParcelStore::Handle::is_spilled)) {
-    std::ranges::transform(taken, std::back_inserter(task.inputs), ParcelStore::in_memory);
+  const std::vector<BundleSliceStore::Handle> taken = take_rows(lane.containers, task);
+  if (std::ranges::none_of(taken, &BundleSliceStore::Handle::is_spilled)) {
+    std::ranges::transform(taken, std::back_inserter(task.inputs), BundleSliceStore::in_memory);
     return;
   }
-  std::vector<ParcelStore::Loader> loaders;
+  std::vector<BundleSliceStore::Loader> loaders;
   loaders.reserve(taken.size());
-  for (const ParcelStore::Handle& rows : taken) loaders.push_back(store_.loader(rows));
-  task.prepare = [loaders = std::move(loaders)](Task& self, const ParcelSink&) {
-    for (const ParcelStore::Loader& load : loaders) self.inputs.push_back(load());
+  for (const BundleSliceStore::Handle& rows : taken) loaders.push_back(store_.loader(rows));
+  task.prepare = [loaders = std::move(loaders)](Task& self, const BundleSliceSink&) {
+    for (const BundleSliceStore::Loader& load : loaders) self.inputs.push_back(load());
   };
 }
 
-std::vector<ParcelStore::Handle> StageNode::take_rows(Containers<ParcelStore::Handle>& queue,
-                                                      const Task& task) {
-  const size_t most_loaded_bytes = allocator_.budget_bytes() / kLoadedBudgetDivisor / threads_;
+std::vector<BundleSliceStore::Handle> StageNode::take_rows(
+    Containers<BundleSliceStore::Handle>& queue, const Task& task) {
+  const size_t max_loaded_bytes = allocator_.budget_bytes() / kLoadedBudgetDivisor / threads_;
   size_t wanted = std::min(is_ordered() ? SIZE_MAX : rows_per_task(), max_task_rows_);
   size_t loaded_bytes = 0;
   size_t paged_groups = 0;
-  std::vector<ParcelStore::Handle> taken;
+  std::vector<BundleSliceStore::Handle> taken;
   do {
     if (!is_ordered()) {
-      queue.prefer([&](const ParcelStore::Handle& rows) {
+      queue.prefer([&](const BundleSliceStore::Handle& rows) {
         return rows.is_on_memory_node(task.memory_node);
       });
     }
@@ -231,9 +234,9 @@ std::vector<ParcelStore::Handle> StageNode::take_rows(Containers<ParcelStore::Ha
     unclaimed_rows_ -= taken.back().row_count();
     loaded_bytes += taken.back().is_spilled() ? taken.back().bytes() : 0;
     paged_groups += taken.back().is_paged() ? 1 : 0;
-  } while (wanted > 0 && paged_groups < kMostPagedGroupsPerTask &&
-           loaded_bytes < most_loaded_bytes && taken.size() < kMostParcelsPerTask &&
-           queue.unclaimed_count() > 0 && queue.oldest_epoch() == task.epoch);
+  } while (wanted > 0 && paged_groups < kMaxPagedGroupsPerTask && loaded_bytes < max_loaded_bytes &&
+           taken.size() < kMaxBundleSlicesPerTask && queue.unclaimed_count() > 0 &&
+           queue.oldest_epoch() == task.epoch);
   if (unclaimed_rows_ == 0) peak_unclaimed_rows_ = 0;
   return taken;
 }
@@ -248,10 +251,10 @@ void StageNode::retire(const Task& task, const Outcome& outcome, Instant now) {
   }
   const auto lane = lanes_.find(is_ordered() ? task.lane : 0);
   size_t rows = 0;
-  for (const Parcel& input : task.inputs) rows += input.rows.size();
-  std::vector<Parcel> unprocessed = last_rows(task.inputs, outcome.unprocessed);
+  for (const BundleSlice& input : task.inputs) rows += input.rows.size();
+  std::vector<BundleSlice> unprocessed = last_rows(task.inputs, outcome.unprocessed);
   for (; !unprocessed.empty(); unprocessed.pop_back()) {
-    const ParcelStore::Handle left = store_.add(unprocessed.back());
+    const BundleSliceStore::Handle left = store_.add(unprocessed.back());
     rows -= left.row_count();
     make_room(lane->first, left).containers.deposit_first(task.epoch, left);
   }

@@ -33,8 +33,8 @@ class StageNode : public OperatorNode {
   std::optional<Timestamp> coldest() const override;
   void claim_spill(Task& task) override { task.work = store_.begin_spill(); }
 
-  void freeze(Snapshot& snapshot) override;
-  void thaw(FrameKind kind, ByteReader& frame, Thaw& thaw) override;
+  void snapshot_state(Snapshot& snapshot) override;
+  void restore_state(FrameKind kind, ByteReader& frame, RestoreContext& restore) override;
   void note_checkpoint() override;
   size_t unstable_bytes() const override { return unstable_bytes_; }
 
@@ -48,21 +48,21 @@ class StageNode : public OperatorNode {
 
  private:
   struct Lane {
-    Containers<ParcelStore::Handle> containers;
+    Containers<BundleSliceStore::Handle> containers;
     bool busy = false;
   };
   struct Unstable {
     Timestamp epoch;
     uint64_t lane;
-    ParcelStore::Handle rows;
+    BundleSliceStore::Handle rows;
   };
   using Lanes = std::map<uint64_t, Lane>;
 
   bool is_ordered() const { return order_ != StageSpec::Order::kAny; }
-  bool defer_if_none_can_run(Timestamp epoch, const Parcel& parcel);
-  Lane& make_room(uint64_t lane, const ParcelStore::Handle& rows);
-  std::vector<ParcelStore::Handle> take_rows(Containers<ParcelStore::Handle>& queue,
-                                             const Task& task);
+  bool defer_if_none_can_run(Timestamp epoch, const BundleSlice& bundle_slice);
+  Lane& make_room(uint64_t lane, const BundleSliceStore::Handle& rows);
+  std::vector<BundleSliceStore::Handle> take_rows(Containers<BundleSliceStore::Handle>& queue,
+                                                  const Task& task);
   Lanes::const_iterator most_urgent_lane() const;
   bool may_have_few_slow_rows() const;
   size_t rows_per_task() const;
@@ -73,7 +73,7 @@ class StageNode : public OperatorNode {
   const Sharding sharding_;
   const SideInputs side_inputs_;
   // Before all that has its handles.
-  ParcelStore store_;
+  BundleSliceStore store_;
   DeferredRecords deferred_;
   std::optional<Splits> residuals_;
   Lanes lanes_;

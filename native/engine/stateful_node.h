@@ -20,7 +20,7 @@ class StatefulNode final : public KeyedNode {
         log_(std::move(log)),
         is_bounded_(rules.bounded),
         sorts_by_time_(rules.sorts_by_time),
-        is_scripted_(std::ranges::any_of(plan.nodes, &NodeSpec::is_scripted)),
+        has_test_stream_(std::ranges::any_of(plan.nodes, &NodeSpec::has_test_stream)),
         dropped_(shard_count()) {
     for (uint32_t shard = 0; shard < shard_count(); ++shard) {
       shards_.emplace_back(allocator, rules, spilling());
@@ -57,21 +57,21 @@ class StatefulNode final : public KeyedNode {
     shard.unfired_panes().begin(generation());
     task.kind = TaskKind::kProcess;
     task.state = &shard;
-    const StatefulShard::JobState job{task.started, is_scripted_, drained_at_};
-    task.prepare = [&shard, batch = std::move(batch), job](Task& self, const ParcelSink&) {
-      StatefulShard::Visits visits = shard.begin(batch, job);
-      self.visits = std::move(visits.headers);
-      self.inputs = std::move(visits.records);
+    const StatefulShard::JobState job{task.started, has_test_stream_, drained_at_};
+    task.prepare = [&shard, batch = std::move(batch), job](Task& self, const BundleSliceSink&) {
+      StatefulShard::WorkItems work_items = shard.begin(batch, job);
+      self.work_items = std::move(work_items.headers);
+      self.inputs = std::move(work_items.records);
     };
-    task.work = [&shard, &task](const ParcelSink&) {
-      if (task.unprocessed > 0) shard.take_back({task.visits, task.inputs}, task.unprocessed);
+    task.work = [&shard, &task](const BundleSliceSink&) {
+      if (task.unprocessed > 0) shard.take_back({task.work_items, task.inputs}, task.unprocessed);
       shard.end();
     };
   }
 
   Status status_of(uint32_t shard) const override {
     const StatefulShard& state = shards_[shard];
-    return {.outlook = state.outlook(),
+    return {.next_timers = state.next_timers(),
             .late_rows = state.late_rows(),
             .holding_timer = std::string(state.holding_timer()),
             .oldest_unfired_generation = state.unfired_panes().oldest()};
@@ -102,7 +102,7 @@ class StatefulNode final : public KeyedNode {
   const LogSink log_;
   const bool is_bounded_;
   const bool sorts_by_time_;
-  const bool is_scripted_;
+  const bool has_test_stream_;
   std::optional<Timestamp> drained_at_;
   // By shard, as of its last task.
   std::vector<StatefulShard::DroppedTimers> dropped_;

@@ -99,12 +99,13 @@ TEST_F(Statuses, NameTheTimerWithTheEarliestOutputTimestamp) {
   const Task& reading = claim_read();
   emit(reading, {{1, "k", "v", Window::global()}});
   engine->complete(reading.id, {.watermark = 50, .caught_up = true});
-  const Task& visit = run_until(1);
-  engine->state(visit.id).mutate(Mutations(0)
-                                     .set_timer("later", {TimeDomain::kEvent, 100, 20})
-                                     .set_timer("flush", {TimeDomain::kEvent, 200, 10})
-                                     .bytes());
-  finish(visit);
+  const Task& work_item = run_until(1);
+  engine->state(work_item.id)
+      .mutate(Mutations(0)
+                  .set_timer("later", {TimeDomain::kEvent, 100, 20})
+                  .set_timer("flush", {TimeDomain::kEvent, 200, 10})
+                  .bytes());
+  finish(work_item);
   const NodeStatus status = of(1);
   EXPECT_EQ(status.hold.kind, Kind::kTimer);
   EXPECT_EQ(status.hold.timer, "flush");
@@ -163,7 +164,7 @@ TEST(JobLogs, KeepTheLatestEntriesAndNumberAll) {
   JobLog log;
   for (size_t i = 1; i <= 100; ++i) log.add(LogLevel::kInfo, std::to_string(i));
   const std::vector<JobLog::Entry> latest = log.latest();
-  ASSERT_EQ(latest.size(), JobLog::kMostEntries);
+  ASSERT_EQ(latest.size(), JobLog::kMaxEntries);
   EXPECT_EQ(latest.back().number, 100);
   EXPECT_EQ(latest.front().text, std::to_string(latest.front().number));
 }

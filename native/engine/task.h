@@ -8,7 +8,7 @@
 
 #include "engine/host.h"
 #include "progress/watermark_graph.h"
-#include "record/parcel.h"
+#include "record/bundle_slice.h"
 #include "window/panes.h"
 
 namespace streambox {
@@ -49,8 +49,8 @@ enum TaskFlags : uint32_t {
   kDrains = 1,
   // A snapshot is waiting for this bounded split to end, or to be caught up with no open reader.
   kSeeksRest = 2,
-  // The snapshot reuses no piece.
-  kWholeSnapshot = 4,
+  // The snapshot reuses no state handle.
+  kFullSnapshot = 4,
   // The job stays frozen until the snapshot's task has completed.
   kHalts = 8,
   // The job had finished.
@@ -81,7 +81,7 @@ struct Outcome {
   // Beside caught_up: it did find some records first, so more are likely soon.
   bool found_records = false;
   // From a task that was advised to hand back: how many of the last rows of its inputs it has not
-  // begun. If it has no inputs, how many of its last visits.
+  // begun. If it has no inputs, how many of its last work items.
   uint32_t unprocessed = 0;
 };
 
@@ -110,7 +110,7 @@ struct Task {
 
   // Which split of a source, or which shard of a node that has keys.
   uint32_t split = 0;
-  std::vector<Parcel> inputs;
+  std::vector<BundleSlice> inputs;
   // For each of a stage's side inputs: windows that this watermark closes can be read.
   std::vector<Timestamp> side_input_watermarks;
   // And how many panes it has had, if it is triggered.
@@ -118,11 +118,11 @@ struct Task {
 
   // Of a stateful stage: the time as its user code sees it, and a row for each key and window.
   Clocks clocks{kMinTimestamp, kMinTimestamp};
-  std::vector<Parcel> visits;
+  std::vector<BundleSlice> work_items;
   StatefulShard* state = nullptr;
 
   // Native steps, run outside the engine's lock: before the host gets the task, and as it ends.
-  std::function<void(Task&, const ParcelSink&)> prepare;
+  std::function<void(Task&, const BundleSliceSink&)> prepare;
   Work work;
   // Instead of those, for a native task that emits and reports as a host would.
   std::function<Outcome(const PortSink&)> run;
@@ -131,7 +131,7 @@ struct Task {
   uint32_t unprocessed = 0;
   // Until the host starts to read it.
   std::shared_ptr<const PagedValues> snapshot;
-  std::vector<Parcel> answers;
+  std::vector<BundleSlice> answers;
   // What a splittable stage has handed back, to be resumed once the task has completed.
   std::vector<Residual> residuals;
   // What the host is reading page by page. A handle is an index here.

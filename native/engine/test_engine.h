@@ -18,10 +18,10 @@ inline NodeSpec stage(NodeId input, std::vector<SideInputSpec> side_inputs = {})
 // Groupings and views have fixed windows of 10 ms.
 inline NodeSpec grouping(std::vector<OutputSpec> inputs,
                          std::optional<Aggregate> aggregate = Aggregate::kSumInteger) {
-  return {"group", std::move(inputs), GroupingSpec{{WindowGrid(10, 10, 0)}, aggregate}};
+  return {"group", std::move(inputs), GroupingSpec{{WindowAssigner(10, 10, 0)}, aggregate}};
 }
 inline NodeSpec view(NodeId input) {
-  return {"view", {{input, 0}}, ViewSpec{{WindowGrid(10, 10, 0)}}};
+  return {"view", {{input, 0}}, ViewSpec{{WindowAssigner(10, 10, 0)}}};
 }
 
 // A row that adds one to its key's sum.
@@ -96,7 +96,7 @@ class TestEngine : public testing::Test, public Host {
 
   static std::vector<Element> inputs_of(const Task& task) {
     std::vector<Element> elements;
-    for (const Parcel& input : task.inputs) {
+    for (const BundleSlice& input : task.inputs) {
       std::ranges::move(unpack(*input.bundle, input.rows), std::back_inserter(elements));
     }
     return elements;

@@ -23,11 +23,11 @@ class TimelineNode final : public KeyedNode {
   void assign(Task& task, Batch batch) override {
     task.kind = TaskKind::kIngest;
     task.work = [&shard = *shards_[task.split], batch = std::move(batch)](
-                    const ParcelSink& results) { shard.process(batch, results); };
+                    const BundleSliceSink& results) { shard.process(batch, results); };
   }
 
   Status status_of(uint32_t shard) const override {
-    return {shards_[shard]->outlook(), shards_[shard]->late_rows()};
+    return {shards_[shard]->next_timers(), shards_[shard]->late_rows()};
   }
 
   ShardMemory& memory_of(uint32_t shard) override { return shards_[shard]->memory(); }

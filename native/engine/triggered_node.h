@@ -30,31 +30,34 @@ class TriggeredNode final : public KeyedNode {
   bool has_only_panes_to_fire() const override { return !has_queued_rows(); }
 
  private:
-  static ParcelSink inputs_of(Task& task) {
-    return [&task](Parcel parcel) { task.inputs.push_back(std::move(parcel)); };
+  static BundleSliceSink inputs_of(Task& task) {
+    return [&task](BundleSlice bundle_slice) { task.inputs.push_back(std::move(bundle_slice)); };
   }
 
   void assign(Task& task, Batch batch) override {
     TriggeredGrouping& shard = shards_[task.split];
     shard.unfired_panes().begin(generation());
-    if (shard.has_crowded_windows()) {
+    if (shard.needs_accumulator_merge()) {
       task.kind = TaskKind::kMergeAccumulators;
-      task.prepare = [&shard](Task& self, const ParcelSink&) {
-        shard.ask_about_accumulators(inputs_of(self));
+      task.prepare = [&shard](Task& self, const BundleSliceSink&) {
+        shard.request_accumulator_merges(inputs_of(self));
       };
-      task.work = [&shard, &task](const ParcelSink&) { shard.replace_accumulators(task.answers); };
+      task.work = [&shard, &task](const BundleSliceSink&) {
+        shard.replace_accumulators(task.answers);
+      };
     } else if (host_merges_) {
       task.kind = TaskKind::kMergeWindows;
-      task.prepare = [&shard, batch = std::move(batch)](Task& self, const ParcelSink& results) {
+      task.prepare = [&shard, batch = std::move(batch)](Task& self,
+                                                        const BundleSliceSink& results) {
         shard.process(batch, results);
-        shard.ask_about_windows(inputs_of(self));
+        shard.request_window_merges(inputs_of(self));
       };
-      task.work = [&shard, &task](const ParcelSink& results) {
+      task.work = [&shard, &task](const BundleSliceSink& results) {
         shard.merge_windows(task.answers, results);
       };
     } else {
       task.kind = TaskKind::kIngest;
-      task.work = [&shard, batch = std::move(batch)](const ParcelSink& results) {
+      task.work = [&shard, batch = std::move(batch)](const BundleSliceSink& results) {
         shard.process(batch, results);
       };
     }
@@ -62,12 +65,12 @@ class TriggeredNode final : public KeyedNode {
 
   Status status_of(uint32_t shard) const override {
     const TriggeredGrouping& grouping = shards_[shard];
-    return {.outlook = grouping.outlook(),
+    return {.next_timers = grouping.next_timers(),
             .late_rows = grouping.late_rows(),
-            .has_follow_up = grouping.has_crowded_windows(),
+            .has_follow_up = grouping.needs_accumulator_merge(),
             // Rows that are aside have yet to join a generation.
             .oldest_unfired_generation =
-                grouping.has_rows_aside() ? 0 : grouping.unfired_panes().oldest()};
+                grouping.has_deferred_rows() ? 0 : grouping.unfired_panes().oldest()};
   }
 
   ShardMemory& memory_of(uint32_t shard) override { return shards_[shard].memory(); }

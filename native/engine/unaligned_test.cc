@@ -56,9 +56,10 @@ TEST_F(Unaligned, RowsThatAreHandedBackAreProcessedOnceAndInOrder) {
 TEST_F(Unaligned, TimersThatAreHandedBackFireLater) {
   open({source(), stateful()}, kBudgetBytes, 1);
   on_process = [this](const Task& task) {
-    for (uint32_t visit = 0; visit < read_visits(task.visits, task.inputs).size(); ++visit) {
+    for (uint32_t work_item = 0; work_item < read_work_items(task.work_items, task.inputs).size();
+         ++work_item) {
       engine->state(task.id).mutate(
-          Mutations(visit).set_timer("t", {TimeDomain::kEvent, 5, 5}).bytes());
+          Mutations(work_item).set_timer("t", {TimeDomain::kEvent, 5, 5}).bytes());
     }
   };
   read({{0, "a"}, {0, "b"}, {0, "c"}}, 1);
@@ -66,15 +67,15 @@ TEST_F(Unaligned, TimersThatAreHandedBackFireLater) {
   read({}, 1);
   read({}, 10);
   const Task& firing = until(TaskKind::kProcess);
-  const std::vector<Visit> due = read_visits(firing.visits, firing.inputs);
+  const std::vector<WorkItem> due = read_work_items(firing.work_items, firing.inputs);
   ASSERT_EQ(due.size(), 3);
   checkpoint_during(firing, 2);
 
   std::set<std::string> fired;
   on_process = [&](const Task& task) {
-    for (const Visit& visit : read_visits(task.visits, task.inputs)) {
-      EXPECT_EQ(visit.timer, due[0].timer);
-      EXPECT_TRUE(fired.insert(visit.key).second);
+    for (const WorkItem& work_item : read_work_items(task.work_items, task.inputs)) {
+      EXPECT_EQ(work_item.timer, due[0].timer);
+      EXPECT_TRUE(fired.insert(work_item.key).second);
     }
   };
   open({source(), stateful()}, kBudgetBytes, 1);
@@ -86,7 +87,7 @@ TEST_F(Unaligned, NothingIsProcessedBetweenASavepointThatHaltsAndTheLastCheckpoi
   open({source(), stage(0)}, kBudgetBytes, 1);
   read(numbered(5));
   const Task& slow = until(TaskKind::kProcess);
-  engine->request_snapshot(kWholeSnapshot | kHalts);
+  engine->request_snapshot(kFullSnapshot | kHalts);
   engine->advise(slow.id);
   clock += std::chrono::seconds(1);
   engine->complete(slow.id, {.unprocessed = 3});

@@ -14,7 +14,9 @@ class ViewNode final : public OperatorNode {
   ViewNode(SlabAllocator& allocator, const ViewSpec& spec, SpillArea* spill)
       : allocator_(allocator), store_(spec.windowing, spec.contents), spill_(spill) {}
 
-  void deposit(Timestamp epoch, Delivery delivery) override { store_.add(delivery.parcel, epoch); }
+  void deposit(Timestamp epoch, Delivery delivery) override {
+    store_.add(delivery.bundle_slice, epoch);
+  }
 
   Timestamp advance(Clocks upstream) override {
     watermark_ = upstream.watermark;
@@ -43,13 +45,13 @@ class ViewNode final : public OperatorNode {
   void claim(Task&) override { throw std::logic_error("a view has no tasks but spills"); }
 
   std::optional<Timestamp> coldest() const override {
-    if (spilling_ || store_.held_bytes() < spill_->policy().least_batch_bytes) return std::nullopt;
+    if (spilling_ || store_.held_bytes() < spill_->policy().min_batch_bytes) return std::nullopt;
     return store_.last_window_end();
   }
 
   void claim_spill(Task& task) override {
-    spilling_ = store_.begin_spill(spill_->policy().most_batch_bytes);
-    task.work = [this](const ParcelSink&) { spilling_->write(*spill_); };
+    spilling_ = store_.begin_spill(spill_->policy().max_batch_bytes);
+    task.work = [this](const BundleSliceSink&) { spilling_->write(*spill_); };
   }
 
   void retire(const Task&, const Outcome&, Instant) override {
@@ -57,10 +59,10 @@ class ViewNode final : public OperatorNode {
     spilling_.reset();
   }
 
-  void freeze(Snapshot& snapshot) override { store_.freeze(snapshot); }
-  void thaw(FrameKind kind, ByteReader& frame, Thaw& thaw) override {
-    if (kind != FrameKind::kViewValues) return Node::thaw(kind, frame, thaw);
-    store_.thaw(allocator_, frame);
+  void snapshot_state(Snapshot& snapshot) override { store_.snapshot_state(snapshot); }
+  void restore_state(FrameKind kind, ByteReader& frame, RestoreContext& restore) override {
+    if (kind != FrameKind::kViewValues) return Node::restore_state(kind, frame, restore);
+    store_.restore_state(allocator_, frame);
   }
 
  private:

@@ -72,12 +72,12 @@ TEST_F(TenBudgets, WaitInOrderForTheViewOfAStatefulStage) {
 
 TEST_F(TenBudgets, CloseIntoAStageThatNeedsStableInput) {
   on_process = [this](const Task& task) {
-    for (const Parcel& parcel : task.inputs) {
-      for (const Row& row : parcel.rows) subtract(row.value().substr(sizeof(uint32_t)));
+    for (const BundleSlice& bundle_slice : task.inputs) {
+      for (const Row& row : bundle_slice.rows) subtract(row.value().substr(sizeof(uint32_t)));
     }
   };
   run({source(),
-       {"group", {{0, 0}}, GroupingSpec{{WindowGrid(10, 10, 0)}}},
+       {"group", {{0, 0}}, GroupingSpec{{WindowAssigner(10, 10, 0)}}},
        {"stable", {{1, 0}}, StageSpec{.needs_stable_input = true}}},
       Window::by_timestamp());
 }
@@ -122,7 +122,7 @@ TEST_F(TenBudgets, AreOneKeysMap) {
 
 TEST_F(Snapshots, RowsInThousandsOfTriggeredWindowsAreRoutedAFewAtATime) {
   constexpr Timestamp kOverlap = 2000;
-  const TriggeredSpec sums{.windowing = {WindowGrid(kOverlap, 1, 0)},
+  const TriggeredSpec sums{.windowing = {WindowAssigner(kOverlap, 1, 0)},
                            .aggregate = Aggregate::kSumInteger};
   open({source(), {"sum", {{0, 0}}, sums}, stage(1)}, 4 * kSmallBudget);
   read(std::vector(200, Element{0, "k", field_of(int64_t{1}), Window::by_timestamp()}),

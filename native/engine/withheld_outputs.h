@@ -21,7 +21,7 @@ class WithheldOutputs {
   explicit WithheldOutputs(size_t max_bytes) : max_bytes_(max_bytes) {}
 
   void add(TaskId producer, Output output) {
-    const size_t bytes = output.delivery.parcel.bundle->bytes().size();
+    const size_t bytes = output.delivery.bundle_slice.bundle->bytes().size();
     Entry& entry = by_task_[producer];
     entry.outputs.push_back(std::move(output));
     entry.bytes += bytes;

@@ -3,7 +3,7 @@
 #include <map>
 
 #include "exchange/cluster_group.h"
-#include "exchange/outbox.h"
+#include "exchange/partitioner.h"
 #include "testing/elements.h"
 
 namespace streambox {
@@ -11,7 +11,7 @@ namespace {
 
 using testing::ElementsAre;
 using testing::IsEmpty;
-using Route = OutletSpec::Route;
+using Route = ExchangeOutputSpec::Route;
 
 class Exchange : public testing::Test {
  protected:
@@ -19,19 +19,21 @@ class Exchange : public testing::Test {
   static constexpr uint32_t kTargets = 3;
 
   void open(Route route, std::optional<GroupingSpec> grouping = {}, size_t table_bytes = 1 << 20) {
-    outbox.emplace(allocator, OutletSpec{route, kTargets, std::move(grouping)}, kGroups,
-                   table_bytes, [this](uint32_t target, std::string shipment) {
-                     shipments[target].push_back(std::move(shipment));
-                   });
+    partitioner.emplace(allocator, ExchangeOutputSpec{route, kTargets, std::move(grouping)},
+                        kGroups, table_bytes, [this](uint32_t target, std::string exchange_buffer) {
+                          exchange_buffers[target].push_back(std::move(exchange_buffer));
+                        });
   }
 
-  void add(const std::vector<Element>& rows) { outbox->add(Parcel(pack(allocator, rows))); }
+  void add(const std::vector<Element>& rows) {
+    partitioner->add(BundleSlice(pack(allocator, rows)));
+  }
 
-  // Empties its shipments.
+  // Empties its exchange buffers.
   std::vector<Element> received_by(uint32_t target) {
     Inbox inbox(allocator, 1 << 20);
-    for (std::string& shipment : std::exchange(shipments[target], {})) {
-      inbox.add(std::move(shipment));
+    for (std::string& exchange_buffer : std::exchange(exchange_buffers[target], {})) {
+      inbox.add(std::move(exchange_buffer));
     }
     std::vector<Element> rows;
     inbox.flush([&](const BundleRef& bundle) {
@@ -50,8 +52,8 @@ class Exchange : public testing::Test {
   }
 
   SlabAllocator allocator{dram_tier(), 16 << 20};
-  std::optional<Outbox> outbox;
-  std::map<uint32_t, std::vector<std::string>> shipments;
+  std::optional<Partitioner> partitioner;
+  std::map<uint32_t, std::vector<std::string>> exchange_buffers;
   size_t bundle_count = 0;
 };
 
@@ -64,8 +66,8 @@ TEST_F(Exchange, RowsReachTheirKeysOwnersUnchangedInOrderAndAsOneBundle) {
                     i < 3000 ? Window::interval(0, i / 100 + 1) : Window::custom("odd", i / 7)});
   }
   add(rows);
-  EXPECT_THAT(shipments[0], testing::Not(IsEmpty()));
-  outbox->flush(kMinTimestamp);
+  EXPECT_THAT(exchange_buffers[0], testing::Not(IsEmpty()));
+  partitioner->flush(kMinTimestamp);
   for (uint32_t target = 0; target < kTargets; ++target) {
     std::vector<Element> expected = rows;
     std::erase_if(expected, [&](const Element& row) { return owner(row.key) != target; });
@@ -77,38 +79,38 @@ TEST_F(Exchange, RowsReachTheirKeysOwnersUnchangedInOrderAndAsOneBundle) {
 TEST_F(Exchange, RowsAreDealtInTurn) {
   open(Route::kDealt);
   add({counted(1, 1), counted(2, 1), counted(3, 1), counted(4, 1)});
-  outbox->flush_all();
+  partitioner->flush_all();
   EXPECT_THAT(received_by(1), ElementsAre(counted(1, 1), counted(4, 1)));
   EXPECT_THAT(received_by(2), ElementsAre(counted(2, 1)));
 }
 
 TEST_F(Exchange, AnAggregateIsFoldedBySliceUntilAWindowNeedsIt) {
   // Its slices start at 0, 5, 10 and so on.
-  open(Route::kByKey, GroupingSpec{{WindowGrid(15, 10, 0)}, Aggregate::kSumInteger});
+  open(Route::kByKey, GroupingSpec{{WindowAssigner(15, 10, 0)}, Aggregate::kSumInteger});
   add({counted(1, 1), counted(6, 10), counted(4, 2), counted(9, 20), counted(10, 100)});
-  outbox->flush(4);
+  partitioner->flush(4);
   EXPECT_THAT(received_by(owner("k")), IsEmpty());
-  outbox->flush(5);
+  partitioner->flush(5);
   EXPECT_THAT(received_by(owner("k")), ElementsAre(counted(1, 3)));
 
   add({counted(2, 1), counted(3, 1), counted(7, 40)});
-  outbox->flush(5);
+  partitioner->flush(5);
   EXPECT_THAT(received_by(owner("k")), ElementsAre(counted(2, 1), counted(3, 1)))
       << "they are late";
-  outbox->flush_all();
+  partitioner->flush_all();
   EXPECT_THAT(received_by(owner("k")), ElementsAre(counted(6, 70), counted(10, 100)));
 }
 
 TEST_F(Exchange, FoldsKeepWithinTheirMemory) {
   constexpr int64_t kKeys = 20'000;
-  open(Route::kByKey, GroupingSpec{{WindowGrid(10, 10, 0)}, Aggregate::kSumInteger}, 16 << 10);
+  open(Route::kByKey, GroupingSpec{{WindowAssigner(10, 10, 0)}, Aggregate::kSumInteger}, 16 << 10);
   for (int64_t first = 0; first < kKeys; first += 100) {
     std::vector<Element> rows;
     for (int64_t i = 0; i < 200; ++i) rows.push_back(counted(0, 1, field_of(first + i / 2)));
     add(rows);
   }
   EXPECT_LT(allocator.peak_bytes(), 256 << 10);
-  outbox->flush(kMaxTimestamp);
+  partitioner->flush(kMaxTimestamp);
   int64_t rows = 0;
   for (uint32_t target = 0; target < kTargets; ++target) {
     for (const Element& row : received_by(target)) rows += number_in<int64_t>(row.value) == 2;
@@ -116,11 +118,11 @@ TEST_F(Exchange, FoldsKeepWithinTheirMemory) {
   EXPECT_EQ(rows, kKeys);
 }
 
-TEST_F(Exchange, AShipmentThatIsCutShortIsRefused) {
+TEST_F(Exchange, AExchangeBufferThatIsCutShortIsRefused) {
   open(Route::kWhole);
   add({counted(1, 1)});
-  outbox->flush_all();
-  shipments[0].at(0).pop_back();
+  partitioner->flush_all();
+  exchange_buffers[0].at(0).pop_back();
   EXPECT_THROW(received_by(0), std::invalid_argument);
 }
 

@@ -9,7 +9,7 @@ namespace streambox {
 namespace {
 
 constexpr size_t kBudgetBytes = size_t{64} << 20;
-constexpr Timestamp kMostTasks = 32;
+constexpr Timestamp kMaxTasks = 32;
 
 class LoneThread final : public SystemHost {
   void wake_one() override {}
@@ -35,14 +35,14 @@ void run(Plan plan) {
   if (std::ranges::any_of(plan.nodes, &NodeSpec::is<NativeSourceSpec>)) return;
   LoneThread host;
   Engine engine(std::move(plan), host, dram_tier());
-  for (Timestamp time = 1; time < kMostTasks; ++time) {
+  for (Timestamp time = 1; time < kMaxTasks; ++time) {
     const Task* task = engine.next().task;
     if (task == nullptr) return;
     if (task->kind == TaskKind::kReadSplit || task->kind == TaskKind::kProcess) {
       emit_rows(engine, *task, time);
     }
     engine.complete(task->id,
-                    {.split_count = 1, .watermark = time > kMostTasks / 2 ? kMaxTimestamp : time});
+                    {.split_count = 1, .watermark = time > kMaxTasks / 2 ? kMaxTimestamp : time});
   }
 }
 

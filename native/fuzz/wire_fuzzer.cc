@@ -25,8 +25,9 @@ Shape draw_shape(FuzzedDataProvider& input, int depth) {
 
 std::string recode(const WireFormat& format, std::string_view elements, SlabAllocator& allocator) {
   std::string encoded;
-  BundleWriter out(allocator, kSlabBytes,
-                   [&](BundleRef bundle) { encoded += format.encode(Parcel(std::move(bundle))); });
+  BundleWriter out(allocator, kSlabBytes, [&](BundleRef bundle) {
+    encoded += format.encode(BundleSlice(std::move(bundle)));
+  });
   format.decode(elements, out);
   out.flush();
   return encoded;
@@ -56,6 +57,7 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   const std::string bytes = input.ConsumeRemainingBytesAsString();
   SlabAllocator allocator(dram_tier(), kBudgetBytes);
   check_round_trip(bytes, [&](std::string_view in) { return recode(format, in, allocator); });
-  check_round_trip(bytes, [&](std::string_view in) { return pack(Parcel(unpack(in, allocator))); });
+  check_round_trip(bytes,
+                   [&](std::string_view in) { return pack(BundleSlice(unpack(in, allocator))); });
   return 0;
 }

@@ -9,7 +9,7 @@ streambox_library(ingress
   SOURCES binary_parser.cc buffered_parser.cc cells.cc date_parser.cc delimited_parser.cc
           field_names.cc field_rules.cc fixed_width_parser.cc header.cc ingress.cc json_extremes.cc
           json_lines_parser.cc line_parser.cc number_parser.cc parser.cc protobuf_parser.cc
-          replay_check.cc replay_filter.cc row_builder.cc seat.cc text.cc text_values.cc times.cc
+          replay_check.cc replay_filter.cc row_builder.cc sender_slot.cc text.cc text_values.cc times.cc
           usher.cc
   DEPENDS streambox_ingress_protocol streambox_record)
 target_include_directories(streambox_ingress SYSTEM PRIVATE ${DATE_INCLUDE_DIR} ${XXHASH_INCLUDE_DIR})

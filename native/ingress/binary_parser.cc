@@ -29,7 +29,7 @@ class BinaryParser final : public BufferedParser {
     for (size_t field = 0; field < spans_.size(); ++field) {
       const bool is_located = locate(field, rest, end);
       const bool is_oversized =
-          rest.size() > kMostRecordBytes && (!is_located || spans_[field].end > kMostRecordBytes);
+          rest.size() > kMaxRecordBytes && (!is_located || spans_[field].end > kMaxRecordBytes);
       if (is_oversized) return skip_row(rest, field, end, is_located);
       if (!is_located || spans_[field].end > rest.size()) {
         if (!at_end) return 0;

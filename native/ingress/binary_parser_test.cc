@@ -20,7 +20,7 @@ TEST(FixedWidthRows, AreGivenWhereTheyLie) {
     std::vector<std::pair<const void*, size_t>> seen;
   } batches;
   const IngressSpec spec = one_value(FieldType::kInt32);
-  constexpr size_t kMost = PackedRows::kMostRows;
+  constexpr size_t kMost = PackedRows::kMaxRows;
   const std::vector<int64_t> slot(2 * (kMost + 76), 7);
   Parser::make(spec, Format::kBinary, "a")
       ->feed({reinterpret_cast<const char*>(slot.data()), slot.size() * 8}, batches);
@@ -105,8 +105,8 @@ TEST(BinaryRows, ARowOverTheLimitIsPassedOver) {
   const auto row = [](size_t a, size_t b) {
     return words({1}) + sized(std::string(a, 'a')) + '\1' + sized(std::string(b, 'b'));
   };
-  const size_t longest = Parser::kMostRecordBytes - 13;
-  ASSERT_EQ(row(longest, 0).size(), Parser::kMostRecordBytes);
+  const size_t longest = Parser::kMaxRecordBytes - 13;
+  ASSERT_EQ(row(longest, 0).size(), Parser::kMaxRecordBytes);
   EXPECT_THAT(
       binary(spec, row(longest, 0) + row(longest + 2, 300) + row(1'500'000, 1'500'000) + row(1, 1)),
       ElementsAre(StartsWith("1|aaa"), IsBad("record 2", "1 MiB"), IsBad("record 3", "1 MiB"),

@@ -50,7 +50,7 @@ void BufferedParser::reject(std::string_view record, const std::string& problem)
 }
 
 void BufferedParser::reject_oversized(std::string_view record) {
-  static_assert(kMostRecordBytes == 1 << 20);
+  static_assert(kMaxRecordBytes == 1 << 20);
   flush();
   give_bad(record, place() + ": the record is over the limit of 1 MiB", *sink_);
 }
@@ -61,14 +61,14 @@ void BufferedParser::give_up(const std::string& problem) {
 }
 
 size_t BufferedParser::read_long_length(std::string_view rest, size_t& length) {
-  constexpr size_t kMostVarintBytes = 5;
-  constexpr size_t kMostBelievable = size_t{1} << 30;
-  const std::string_view head = rest.substr(0, kMostVarintBytes);
+  constexpr size_t kMaxVarintBytes = 5;
+  constexpr size_t kMaxBelievable = size_t{1} << 30;
+  const std::string_view head = rest.substr(0, kMaxVarintBytes);
   if (std::ranges::any_of(head, [](uint8_t byte) { return byte < 0x80; })) {
     ByteReader in(head);
     length = in.varint();
-    if (length <= kMostBelievable) return in.since(head).size();
-  } else if (head.size() < kMostVarintBytes) {
+    if (length <= kMaxBelievable) return in.since(head).size();
+  } else if (head.size() < kMaxVarintBytes) {
     return 0;
   }
   give_up("a length is over 1 GiB, so the stream is out of step or in another format");

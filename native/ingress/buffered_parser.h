@@ -26,7 +26,7 @@ class BufferedParser : public Parser {
  protected:
   // Takes the next record or other piece from the front of `rest`, which is not empty, and returns
   // its length, or 0 to wait for more. The length may reach into bytes that have yet to arrive,
-  // which are then dropped. It must not wait once `rest` is over kMostRecordBytes, or `at_end`.
+  // which are then dropped. It must not wait once `rest` is over kMaxRecordBytes, or `at_end`.
   virtual size_t parse(std::string_view rest, bool at_end) = 0;
 
   // Throws std::runtime_error if the stream, which has now all been parsed, was not sound.
@@ -45,7 +45,7 @@ class BufferedParser : public Parser {
   // Adds the row that `put_fields` builds, or rejects `record` if that throws BadRecord.
   template <typename PutFields>
   void add_row(std::string_view record, PutFields put_fields) {
-    if (record.size() > kMostRecordBytes) return reject_oversized(record);
+    if (record.size() > kMaxRecordBytes) return reject_oversized(record);
     try {
       put_fields();
     } catch (const BadStream& bad) {

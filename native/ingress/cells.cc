@@ -26,7 +26,7 @@ size_t read_quoted(std::string_view text, size_t open, Cells::Cell& cell) {
 
 }  // namespace
 
-Cells::Outcome Cells::split(std::string_view text, char delimiter, bool at_end, size_t most_cells) {
+Cells::Outcome Cells::split(std::string_view text, char delimiter, bool at_end, size_t max_cells) {
   const auto ends_cell = [delimiter](char c) { return c == delimiter || is_line_break(c); };
   cells_.clear();
   bool spans_lines = false;
@@ -46,7 +46,7 @@ Cells::Outcome Cells::split(std::string_view text, char delimiter, bool at_end, 
       while (at < text.size() && !ends_cell(text[at])) ++at;
       cell.text = {text.data() + start, at - start};
     }
-    if (spans_lines && cells_.size() > most_cells && !cell.text.empty()) {
+    if (spans_lines && cells_.size() > max_cells && !cell.text.empty()) {
       return Outcome::kUnclosedQuote;
     }
     if (at == text.size() && !at_end) return Outcome::kCut;

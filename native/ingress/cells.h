@@ -25,9 +25,9 @@ class Cells {
     kTextAfterQuote,
   };
 
-  // Splits the record at the front of `text`. One of several lines that has more than `most_cells`
+  // Splits the record at the front of `text`. One of several lines that has more than `max_cells`
   // is taken to come from a stray quote.
-  Outcome split(std::string_view text, char delimiter, bool at_end, size_t most_cells);
+  Outcome split(std::string_view text, char delimiter, bool at_end, size_t max_cells);
 
   // The same, faster, for a whole line that has no quote in it.
   Outcome split_bare(std::string_view line, char delimiter);

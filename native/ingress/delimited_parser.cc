@@ -41,8 +41,8 @@ class DelimitedParser final : public LineParser {
 
   size_t parse_record(std::string_view line, std::string_view rest, bool at_end) override {
     // One byte more shows whether a record of exactly the limit ends there.
-    const std::string_view text = rest.substr(0, kMostRecordBytes + 1);
-    const bool is_all = at_end || text.size() > kMostRecordBytes;
+    const std::string_view text = rest.substr(0, kMaxRecordBytes + 1);
+    const bool is_all = at_end || text.size() > kMaxRecordBytes;
     if (!layout_.columns.empty()) return read_record(line, text, is_all);
     if (read_separator_line(line) || is_empty_row(line)) return line.size();
     return has_header_ ? read_header(text, is_all) : read_first_record(line, text, is_all);
@@ -161,7 +161,7 @@ class DelimitedParser final : public LineParser {
                                 : cells_.split(text, layout_.delimiter, is_all, layout_.max_cells);
     if (outcome == Outcome::kCut) return 0;
     // Only the first line is rejected, so that a stray quote takes no good records with it.
-    if (outcome != Outcome::kSplit || cells_.length() > kMostRecordBytes) {
+    if (outcome != Outcome::kSplit || cells_.length() > kMaxRecordBytes) {
       if (read_repeated_header(line)) return line.size();
       reject(line, outcome == Outcome::kTextAfterQuote
                        ? "text follows a closing quote; a quote inside quotes must be doubled"

@@ -128,8 +128,8 @@ TEST(DelimitedText, AStrayQuoteCostsOnlyItsOwnLine) {
 
 TEST(DelimitedText, ALineOverTheLimitIsPassedOver) {
   const auto line = [](size_t bytes) { return "1," + std::string(bytes - 4, 'a') + ",1\n"; };
-  EXPECT_THAT(csv("event_time,user,price\n" + line(Parser::kMostRecordBytes) +
-                  line(Parser::kMostRecordBytes + 1) + line(2'500'000) + "x,b,2\n"),
+  EXPECT_THAT(csv("event_time,user,price\n" + line(Parser::kMaxRecordBytes) +
+                  line(Parser::kMaxRecordBytes + 1) + line(2'500'000) + "x,b,2\n"),
               ElementsAre(StartsWith("1|aaa"), IsBad("line 3", "1 MiB"), IsBad("line 4", "1 MiB"),
                           IsBad("line 5", "'x'")));
 }

@@ -56,7 +56,7 @@ class FixedWidthParser final : public Parser {
       take(aligned(partial_), sink);
     }
     while (bytes.size() >= row_bytes_) {
-      const size_t count = std::min(bytes.size() / row_bytes_, PackedRows::kMostRows);
+      const size_t count = std::min(bytes.size() / row_bytes_, PackedRows::kMaxRows);
       take(aligned(bytes.substr(0, count * row_bytes_)), sink);
       bytes.remove_prefix(count * row_bytes_);
     }

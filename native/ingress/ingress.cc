@@ -14,8 +14,8 @@ void require(bool condition, const std::string& rule) {
 const IngressSpec& checked(const IngressSpec& spec) {
   constexpr std::chrono::hours kLongestGrace(365 * 24);
   const std::vector<Field>& fields = spec.schema.fields;
-  require(spec.senders >= 1 && spec.senders <= IngressSpec::kMostSenders,
-          "a source takes from 1 to " + std::to_string(IngressSpec::kMostSenders) + " senders");
+  require(spec.senders >= 1 && spec.senders <= IngressSpec::kMaxSenders,
+          "a source takes from 1 to " + std::to_string(IngressSpec::kMaxSenders) + " senders");
   for (const Field& field : fields) {
     require(field.type != FieldType::kOpaque,
             "field '" + field.name + "' is of a type that senders cannot send");
@@ -24,8 +24,8 @@ const IngressSpec& checked(const IngressSpec& spec) {
   const Field& time = fields[spec.timestamp_field];
   require(!time.nullable && (time.type == FieldType::kDateTime || time.type == FieldType::kInt64),
           "timestamp field '" + time.name + "' must be a DATETIME or an INT64, and not nullable");
-  require(Welcome{spec.schema}.encode().size() <= kMostReplyBytes,
-          "the schema's field names are over " + std::to_string(kMostReplyBytes >> 10) + " KiB");
+  require(Welcome{spec.schema}.encode().size() <= kMaxReplyBytes,
+          "the schema's field names are over " + std::to_string(kMaxReplyBytes >> 10) + " KiB");
   require(!spec.max_delay || (*spec.max_delay >= 0 && *spec.max_delay <= kMaxTimestamp),
           "the maximum delay must not be negative, or beyond Beam's last timestamp");
   require(spec.epoch_unit.count() > 0, "the epoch unit must be positive");
@@ -43,9 +43,9 @@ const IngressSpec& checked(const IngressSpec& spec) {
 class ListeningIngress final : public Ingress {
  public:
   ListeningIngress(const IngressSpec& spec, LogSink log)
-      : spec_(checked(spec)), log_(std::move(log)), usher_(spec_, seats_, log_) {
+      : spec_(checked(spec)), log_(std::move(log)), usher_(spec_, sender_slots_, log_) {
     for (uint32_t index = 0; index < spec_.senders; ++index) {
-      seats_.emplace_back(spec_, index, std::bind_front(&Usher::dismiss, &usher_), log_);
+      sender_slots_.emplace_back(spec_, index, std::bind_front(&Usher::dismiss, &usher_), log_);
     }
     listener_ = listen(spec_.address, std::bind_front(&Usher::greet, &usher_),
                        spec_.allows_other_users ? LocalUsers::kAll : LocalUsers::kOwnAndRoot);
@@ -55,35 +55,38 @@ class ListeningIngress final : public Ingress {
     listener_.reset();
     usher_.stop();
     const std::string reason = reason_for_ending();
-    for (Seat& seat : seats_) seat.vacate(reason, spec_.recovery != IngressSpec::Recovery::kNone);
+    for (SenderSlot& sender_slot : sender_slots_)
+      sender_slot.vacate(reason, spec_.recovery != IngressSpec::Recovery::kNone);
   }
 
   std::string address() const override { return listener_->address(); }
 
-  Standing freeze(uint32_t seat) override { return seats_.at(seat).freeze(); }
+  Standing snapshot_state(uint32_t sender_slot) override {
+    return sender_slots_.at(sender_slot).snapshot_state();
+  }
   void note_checkpoint() override {
-    for (Seat& seat : seats_) seat.note_checkpoint();
+    for (SenderSlot& sender_slot : sender_slots_) sender_slot.note_checkpoint();
   }
   void note_drain() override {
-    for (Seat& seat : seats_) seat.note_drain();
+    for (SenderSlot& sender_slot : sender_slots_) sender_slot.note_drain();
   }
-  void restore(uint32_t seat, const Standing& standing) override {
-    seats_.at(seat).restore(standing);
+  void restore(uint32_t sender_slot, const Standing& standing) override {
+    sender_slots_.at(sender_slot).restore(standing);
   }
   void admit_senders() override { usher_.start(); }
 
-  Progress read(uint32_t seat, size_t most_bytes, RecordSink& sink) override {
-    return seats_.at(seat).read(most_bytes, sink);
+  Progress read(uint32_t sender_slot, size_t max_bytes, RecordSink& sink) override {
+    return sender_slots_.at(sender_slot).read(max_bytes, sink);
   }
 
-  void watch(uint32_t seat, std::function<void()> on_news) override {
-    seats_.at(seat).watch(std::move(on_news));
+  void watch(uint32_t sender_slot, std::function<void()> on_news) override {
+    sender_slots_.at(sender_slot).watch(std::move(on_news));
   }
 
  private:
   std::string reason_for_ending() const {
-    for (const Seat& seat : seats_) {
-      if (const std::string failure = seat.failure(); !failure.empty()) {
+    for (const SenderSlot& sender_slot : sender_slots_) {
+      if (const std::string failure = sender_slot.failure(); !failure.empty()) {
         return "the job failed: " + failure;
       }
     }
@@ -92,8 +95,8 @@ class ListeningIngress final : public Ingress {
 
   const IngressSpec spec_;
   const LogSink log_;
-  std::deque<Seat> seats_;
-  // After the seats, since it destroys their channels, whose callbacks use them.
+  std::deque<SenderSlot> sender_slots_;
+  // After the sender slots, since it destroys their channels, whose callbacks use them.
   Usher usher_;
   std::unique_ptr<Listener> listener_;
 };

@@ -14,7 +14,7 @@ namespace streambox {
 // bounds, and before the end of the global window.
 struct PackedRows {
   // Few enough to stay in the first cache between passes.
-  static constexpr size_t kMostRows = 256;
+  static constexpr size_t kMaxRows = 256;
 
   // Aligned to 8 bytes.
   std::string_view bytes;
@@ -46,8 +46,8 @@ struct InputProgress {
   uint64_t settings = 0;
 };
 
-// Listens at an address, gives each sender a seat, and turns what it sends into packed rows. Each
-// seat is for one thread at a time; different seats may be used at once.
+// Listens at an address, gives each sender a sender slot, and turns what it sends into packed rows.
+// Each sender slot is for one thread at a time; different sender slots may be used at once.
 class Ingress {
  public:
   struct Progress {
@@ -57,7 +57,7 @@ class Ingress {
     bool caught_up = false;
   };
 
-  // What a snapshot has of a seat.
+  // What a snapshot has of a sender slot.
   struct Standing {
     std::string name;
     bool has_finished = false;
@@ -78,25 +78,25 @@ class Ingress {
   // With the port that was chosen, if 0 was asked for.
   virtual std::string address() const = 0;
 
-  // For a snapshot, between reads of that seat.
-  virtual Standing freeze(uint32_t seat) = 0;
+  // For a snapshot, between reads of that sender slot.
+  virtual Standing snapshot_state(uint32_t sender_slot) = 0;
   // What was last frozen is now in a checkpoint, so senders may be told. From any thread.
   virtual void note_checkpoint() = 0;
   // The job is being drained, so no later job will know what this one took. When it ends, senders
   // are told how much that was, and do not connect again. From any thread.
   virtual void note_drain() = 0;
   // Both only while it is held.
-  virtual void restore(uint32_t seat, const Standing& standing) = 0;
+  virtual void restore(uint32_t sender_slot, const Standing& standing) = 0;
   virtual void admit_senders() = 0;
 
-  // Gives what has arrived, up to about `most_bytes` of it, and stops after a watermark. Never
+  // Gives what has arrived, up to about `max_bytes` of it, and stops after a watermark. Never
   // waits for a sender. Throws std::runtime_error, naming the sender and the cause, if the job
   // cannot go on.
-  virtual Progress read(uint32_t seat, size_t most_bytes, RecordSink& sink) = 0;
+  virtual Progress read(uint32_t sender_slot, size_t max_bytes, RecordSink& sink) = 0;
 
   // Calls `on_news` once, when read() has more to give or to throw. That may be at once, on this
   // thread. It takes no lock that `on_news` is called under.
-  virtual void watch(uint32_t seat, std::function<void()> on_news) = 0;
+  virtual void watch(uint32_t sender_slot, std::function<void()> on_news) = 0;
 };
 
 }  // namespace streambox

@@ -13,7 +13,7 @@ namespace streambox {
 
 // proto/rows.proto says what the fields mean.
 struct IngressSpec {
-  static constexpr uint32_t kMostSenders = 1024;
+  static constexpr uint32_t kMaxSenders = 1024;
 
   enum class IntegerEncoding { kSigned, kZigZag, kUnsigned };
 

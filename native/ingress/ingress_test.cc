@@ -22,7 +22,7 @@ class Peer {
   }
 
   std::string hear(MessageKind expected) const {
-    const std::string bytes = channel->receive(kMostReplyBytes).value();
+    const std::string bytes = channel->receive(kMaxReplyBytes).value();
     const Message message = Message::decode(bytes);
     EXPECT_EQ(message.kind, expected) << message.body;
     return std::string(message.body);
@@ -96,7 +96,7 @@ TEST_P(Seating, AWatermarkIsDerivedFromTheLatestRow) {
   EXPECT_EQ(job.read_lines(0, 4), 950);
 }
 
-TEST_P(Seating, EachSenderHasASeatAndOneMoreIsRefused) {
+TEST_P(Seating, EachSenderHasASenderSlotAndOneMoreIsRefused) {
   spec.senders = 2;
   Reader job(spec);
   const Peer first = seated(job, "a");
@@ -111,7 +111,7 @@ TEST_P(Seating, EachSenderHasASeatAndOneMoreIsRefused) {
   EXPECT_EQ(job.sink.last_sender, "#2");
 }
 
-TEST_P(Seating, ConnectionsThatAreNotSendersTakeNoSeat) {
+TEST_P(Seating, ConnectionsThatAreNotSendersTakeNoSenderSlot) {
   Reader job(spec);
   const Peer silent(job);
   Peer(job).channel.reset();

@@ -70,8 +70,8 @@ class JsonLinesParser final : public LineParser {
 
   // Most streams repeat their keys in one order, so the last record's are tried first.
   std::optional<FieldNames::Match> match_key(size_t position, std::string_view name) {
-    constexpr size_t kMostRemembered = 256;
-    if (position >= kMostRemembered || name.size() > kMostRemembered) return look_up(name);
+    constexpr size_t kMaxRemembered = 256;
+    if (position >= kMaxRemembered || name.size() > kMaxRemembered) return look_up(name);
     if (position < keys_.size() && keys_[position].name == name) return keys_[position].match;
     if (position >= keys_.size()) keys_.resize(position + 1, {"", names_.find("")});
     keys_[position] = {std::string(name), look_up(name)};

@@ -17,7 +17,7 @@ size_t LineParser::parse(std::string_view rest, bool at_end) {
   follows_carriage_return_ = false;
   const std::string_view line = rest.substr(0, line_length(rest));
   if (is_in_oversized_line_) return line.size();
-  if (line.size() == rest.size() && !at_end && line.size() <= kMostRecordBytes) {
+  if (line.size() == rest.size() && !at_end && line.size() <= kMaxRecordBytes) {
     searched_ = line.size();
     return 0;
   }
@@ -25,7 +25,7 @@ size_t LineParser::parse(std::string_view rest, bool at_end) {
   if (line_ == 1 && line.substr(0, 4).find('\0') != std::string_view::npos) {
     give_up(not_utf8(line.substr(0, 4)));
   }
-  if (line.size() > kMostRecordBytes) {
+  if (line.size() > kMaxRecordBytes) {
     reject_oversized(line);
     is_in_oversized_line_ = true;
     return line.size();

@@ -35,7 +35,7 @@ void Parser::give_bad(std::string_view record, const std::string& reason, Record
   if (!spec_.has_dead_letters) {
     throw std::runtime_error(reason + " (withDeadLetters() would set such records aside)");
   }
-  sink.on_bad_record(record.substr(0, kMostRecordBytes), reason, sender_);
+  sink.on_bad_record(record.substr(0, kMaxRecordBytes), reason, sender_);
   ++tally_.bad_records;
 }
 

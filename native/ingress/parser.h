@@ -12,7 +12,7 @@ namespace streambox::ingress {
 class Parser {
  public:
   // A longer record is a bad one, and its dead letter holds only this much of it.
-  static constexpr size_t kMostRecordBytes = size_t{1} << 20;
+  static constexpr size_t kMaxRecordBytes = size_t{1} << 20;
 
   struct Tally {
     uint64_t rows = 0;

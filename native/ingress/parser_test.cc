@@ -12,7 +12,7 @@ INSTANTIATE_TEST_SUITE_P(, EveryFormat,
                                          Format::kProtobuf));
 
 TEST_P(EveryFormat, GivesTheSamePackedRowsHoweverItIsCut) {
-  constexpr size_t kRows = PackedRows::kMostRows + 7;
+  constexpr size_t kRows = PackedRows::kMaxRows + 7;
   std::vector<Field> only_words = fields_of_every_type();
   std::erase_if(only_words, [](const Field& field) { return !field.is_plain_word(); });
   for (const IngressSpec& spec : {spec_of(fields_of_every_type()), spec_of(only_words)}) {

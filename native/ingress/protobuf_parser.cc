@@ -84,7 +84,7 @@ class ProtobufParser final : public BufferedParser {
     size_t length = 0;
     const size_t start = read_length(rest, length);
     const std::string_view message = rest.substr(start, length);
-    if (start == 0 || (message.size() < length && message.size() <= kMostRecordBytes)) {
+    if (start == 0 || (message.size() < length && message.size() <= kMaxRecordBytes)) {
       if (!at_end) return 0;
       reject(rest.substr(start), "the stream ends in the middle of it");
       return rest.size();

@@ -37,7 +37,7 @@ Hello Hello::decode(std::string_view body) {
               in.number<uint64_t>()};
     if (in.number<bool>()) replay->skip = in.number<uint64_t>();
   }
-  if (in.rest().size() > kMostNameBytes) throw std::invalid_argument("the name is too long");
+  if (in.rest().size() > kMaxNameBytes) throw std::invalid_argument("the name is too long");
   return {format, std::string(in.rest()), replay};
 }
 
@@ -82,7 +82,7 @@ std::string Acknowledgement::encode() const {
   put_number(body, unparsed_bytes);
   put_number(body, hash);
   const std::string message = Message{MessageKind::kAcknowledgement, body + preamble}.encode();
-  return message.size() <= kMostReplyBytes ? message : Acknowledgement().encode();
+  return message.size() <= kMaxReplyBytes ? message : Acknowledgement().encode();
 }
 
 Welcome Welcome::decode(std::string_view body) {
@@ -121,7 +121,7 @@ std::string Receipt::encode() const {
 }
 
 std::string encode_failure(std::string_view reason, MessageKind kind) {
-  const std::string_view kept = reason.substr(0, kMostReplyBytes - sizeof(MessageKind));
+  const std::string_view kept = reason.substr(0, kMaxReplyBytes - sizeof(MessageKind));
   return Message{kind, kept}.encode();
 }
 

@@ -48,7 +48,7 @@ enum class MessageKind : uint64_t {
 };
 
 // The job never waits for a sender, so all that it says must fit in a channel that is not read.
-inline constexpr size_t kMostReplyBytes = size_t{32} << 10;
+inline constexpr size_t kMaxReplyBytes = size_t{32} << 10;
 
 struct Message {
   MessageKind kind;
@@ -75,7 +75,7 @@ struct Replay {
 };
 
 struct Hello {
-  static constexpr size_t kMostNameBytes = 200;
+  static constexpr size_t kMaxNameBytes = 200;
 
   Format format = Format::kBinary;
   // May be empty.
@@ -87,7 +87,7 @@ struct Hello {
 };
 
 struct Terms {
-  // Of the input that the job last had in this sender's seat.
+  // Of the input that the job last had in this sender's sender slot.
   uint64_t records_taken = 0;
   // The job may restart, or has a grace period.
   bool may_reconnect = false;

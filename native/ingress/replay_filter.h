@@ -12,7 +12,7 @@ class WrongInput : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
-// The input that another seat has, which a sender of an unknown name may be sending again.
+// The input that another sender slot has, which a sender of an unknown name may be sending again.
 struct OtherInput {
   std::string name;
   InputProgress taken;
@@ -24,8 +24,8 @@ struct OtherInput {
 // other records unnoticed. It serves one connection, borrows the spec, and is not thread-safe.
 class ReplayFilter final : public RecordSink {
  public:
-  // `taken` is what the seat has had, perhaps from a sender of another name. An input that may be
-  // one of `others` is refused.
+  // `taken` is what the sender slot has had, perhaps from a sender of another name. An input that
+  // may be one of `others` is refused.
   ReplayFilter(const IngressSpec& spec, const Replay& replay, const InputProgress& taken,
                bool has_same_name, std::vector<OtherInput> others = {});
 
@@ -54,7 +54,7 @@ class ReplayFilter final : public RecordSink {
   }
   const InputProgress& taken() const { return taken_; }
   const Receipt& dropped() const { return dropped_; }
-  // Whether it turned out not to be the input that the seat had.
+  // Whether it turned out not to be the input that the sender slot had.
   bool is_new_input() const { return is_new_input_; }
 
  private:
@@ -65,7 +65,7 @@ class ReplayFilter final : public RecordSink {
     return input.first != 0 && input.settings == settings_;
   }
   void check_first_against_others() const;
-  // Judges by the first record whether this is the input that the seat has a part of.
+  // Judges by the first record whether this is the input that the sender slot has a part of.
   bool is_same_input() const;
   void check_dropped();
   void pass_on(const PackedRows& rows, size_t first);

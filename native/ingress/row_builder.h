@@ -44,7 +44,7 @@ class RowBuilder {
   void abandon_row() { size_ = starts_.back(); }
 
   size_t count() const { return starts_.size() - 1; }
-  bool is_full() const { return count() == PackedRows::kMostRows || size_ >= kFullBytes; }
+  bool is_full() const { return count() == PackedRows::kMaxRows || size_ >= kFullBytes; }
   // Valid until the next change.
   PackedRows rows() const;
   // Of all rows so far, including those that were cleared.

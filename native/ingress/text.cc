@@ -20,9 +20,9 @@ bool is_utf8(std::string_view text) {
 }
 
 std::string excerpt(std::string_view text) {
-  constexpr size_t kMostBytes = 80;
+  constexpr size_t kMaxBytes = 80;
   constexpr std::string_view kHex = "0123456789abcdef";
-  size_t size = std::min(text.size(), kMostBytes);
+  size_t size = std::min(text.size(), kMaxBytes);
   while (size > 0 && size < text.size() && continues_character(text[size])) --size;
   const std::string_view shown = text.substr(0, size);
   const bool is_valid = is_utf8(shown);

@@ -8,7 +8,7 @@ namespace streambox::ingress {
 namespace {
 
 constexpr std::chrono::seconds kTimeToSayHello(10);
-// Connections that may wait at once, beyond one for each seat.
+// Connections that may wait at once, beyond one for each sender slot.
 constexpr size_t kSpareGuests = 64;
 
 std::optional<Hello> read_hello(Channel& channel) {
@@ -88,7 +88,7 @@ void Usher::run() {
     lock.unlock();
     const Time now = std::chrono::steady_clock::now();
     next = attend_to_guests(now);
-    next = std::min(next, attend_to_seats(now));
+    next = std::min(next, attend_to_sender_slots(now));
   }
 }
 
@@ -99,7 +99,7 @@ Usher::Time Usher::attend_to_guests(Time now) {
     next = std::min(next, deadline.value_or(next));
     return !deadline;
   });
-  for (; lobby_.size() > seats_.size() + kSpareGuests; lobby_.pop_front()) {
+  for (; lobby_.size() > sender_slots_.size() + kSpareGuests; lobby_.pop_front()) {
     dismiss(std::move(lobby_.front().channel), encode_failure("too many connections are waiting"));
   }
   return next;
@@ -116,19 +116,20 @@ std::optional<Usher::Time> Usher::attend_to(Guest& guest, Time now) {
     if (!guest.hello && now >= deadline) {
       throw std::invalid_argument("it did not say hello in time");
     }
-    Seat* const seat = guest.hello ? find_seat(*guest.hello, now < deadline) : nullptr;
-    if (seat == nullptr) {
+    SenderSlot* const sender_slot =
+        guest.hello ? find_sender_slot(*guest.hello, now < deadline) : nullptr;
+    if (sender_slot == nullptr) {
       channel.watch([this] { wake(); });
       return deadline;
     }
     const Hello& hello = *guest.hello;
-    if (hello.replay && !hello.replay->is_reconnecting && seat->occupancy().has_finished) {
-      begin_check(guest, *seat, hello, *hello.replay);
+    if (hello.replay && !hello.replay->is_reconnecting && sender_slot->occupancy().has_finished) {
+      begin_check(guest, *sender_slot, hello, *hello.replay);
       return check_replay(guest);
     }
-    admit(*seat, guest.channel, hello);
+    admit(*sender_slot, guest.channel, hello);
   } catch (const TransportError&) {
-    // It had no seat, so the job has lost nothing.
+    // It had no sender slot, so the job has lost nothing.
   } catch (const std::exception& refusal) {
     log_(LogLevel::kWarning, std::string("a sender was refused: ") + refusal.what());
     dismiss(std::move(guest.channel),
@@ -137,9 +138,10 @@ std::optional<Usher::Time> Usher::attend_to(Guest& guest, Time now) {
   return std::nullopt;
 }
 
-void Usher::begin_check(Guest& guest, Seat& seat, const Hello& hello, const Replay& replay) {
-  const InputProgress taken = seat.occupancy().input;
-  guest.finished_seat = &seat;
+void Usher::begin_check(Guest& guest, SenderSlot& sender_slot, const Hello& hello,
+                        const Replay& replay) {
+  const InputProgress taken = sender_slot.occupancy().input;
+  guest.finished_sender_slot = &sender_slot;
   guest.check = std::make_unique<ReplayCheck>(spec_, hello, replay, taken);
   // It may not connect again, because it would then get the receipt with nothing compared.
   guest.channel->send(Terms{taken.records, false}.encode());
@@ -149,7 +151,7 @@ void Usher::begin_check(Guest& guest, Seat& seat, const Hello& hello, const Repl
 // It reads one message at a turn, so that other guests do not wait for a long replay.
 std::optional<Usher::Time> Usher::check_replay(Guest& guest) {
   if (guest.check->read(*guest.channel)) {
-    guest.finished_seat->give_receipt(std::move(guest.channel));
+    guest.finished_sender_slot->give_receipt(std::move(guest.channel));
     return std::nullopt;
   }
   if (guest.channel->has_ended()) return std::nullopt;
@@ -158,9 +160,9 @@ std::optional<Usher::Time> Usher::check_replay(Guest& guest) {
 }
 
 // The channel is left with the caller if this throws.
-void Usher::admit(Seat& seat, std::unique_ptr<Channel>& channel, const Hello& hello) {
-  const Seat::Occupancy occupancy = seat.occupancy();
-  if (occupancy.has_finished) return seat.give_receipt(std::move(channel));
+void Usher::admit(SenderSlot& sender_slot, std::unique_ptr<Channel>& channel, const Hello& hello) {
+  const SenderSlot::Occupancy occupancy = sender_slot.occupancy();
+  if (occupancy.has_finished) return sender_slot.give_receipt(std::move(channel));
   const bool has_same_name = !hello.name.empty() && hello.name == occupancy.name;
   if (hello.replay) {
     const uint64_t taken = has_same_name ? occupancy.input.records : 0;
@@ -177,67 +179,70 @@ void Usher::admit(Seat& seat, std::unique_ptr<Channel>& channel, const Hello& he
   channel->send(Welcome{spec_.schema, spec_.timestamp_field, taken}.encode());
   // A default name changes with the host and the path, so a new one does not prove a new input.
   const bool may_be_renamed = hello.replay && hello.replay->has_default_name && !has_same_name;
-  seat.admit(std::move(channel), hello,
-             may_be_renamed ? inputs_beside(seat) : std::vector<OtherInput>());
+  sender_slot.admit(std::move(channel), hello,
+                    may_be_renamed ? inputs_beside(sender_slot) : std::vector<OtherInput>());
 }
 
-std::vector<OtherInput> Usher::inputs_beside(const Seat& seat) const {
+std::vector<OtherInput> Usher::inputs_beside(const SenderSlot& sender_slot) const {
   std::vector<OtherInput> inputs;
-  for (const Seat& other : seats_) {
-    const Seat::Occupancy occupancy = other.occupancy();
-    if (&other == &seat || occupancy.name.empty() || occupancy.input.records == 0) continue;
-    if (occupancy.is_restored || occupancy.state == Seat::State::kLost) {
+  for (const SenderSlot& other : sender_slots_) {
+    const SenderSlot::Occupancy occupancy = other.occupancy();
+    if (&other == &sender_slot || occupancy.name.empty() || occupancy.input.records == 0) continue;
+    if (occupancy.is_restored || occupancy.state == SenderSlot::State::kLost) {
       inputs.push_back({occupancy.name, occupancy.input, occupancy.has_finished});
     }
   }
   return inputs;
 }
 
-Seat* Usher::find_seat(const Hello& hello, bool may_wait) {
+SenderSlot* Usher::find_sender_slot(const Hello& hello, bool may_wait) {
   const bool is_reconnecting = hello.replay && hello.replay->is_reconnecting;
-  for (Seat& seat : seats_) {
-    const Seat::Occupancy occupancy = seat.occupancy();
+  for (SenderSlot& sender_slot : sender_slots_) {
+    const SenderSlot::Occupancy occupancy = sender_slot.occupancy();
     if (hello.name.empty() || occupancy.name != hello.name) continue;
-    if (occupancy.state == Seat::State::kEmpty || occupancy.state == Seat::State::kLost) {
-      return &seat;
+    if (occupancy.state == SenderSlot::State::kEmpty ||
+        occupancy.state == SenderSlot::State::kLost) {
+      return &sender_slot;
     }
     // It may be back before the reader has reached the end of its last connection.
-    if (occupancy.state == Seat::State::kTaken && may_wait) return nullptr;
+    if (occupancy.state == SenderSlot::State::kTaken && may_wait) return nullptr;
     // Its connection, or its process, may have ended before it had its receipt.
-    if (occupancy.has_finished && hello.replay) return &seat;
-    throw std::invalid_argument(
-        "a sender named '" + hello.name + "' " +
-        (occupancy.state == Seat::State::kTaken ? "is connected already" : "has ended already") +
-        "; another sender needs another name");
+    if (occupancy.has_finished && hello.replay) return &sender_slot;
+    throw std::invalid_argument("a sender named '" + hello.name + "' " +
+                                (occupancy.state == SenderSlot::State::kTaken
+                                     ? "is connected already"
+                                     : "has ended already") +
+                                "; another sender needs another name");
   }
   // Another runner may have restored the sender's records, and not how many there were.
   if (is_reconnecting && spec_.recovery == IngressSpec::Recovery::kNone) {
     throw std::invalid_argument("it does not know which of this sender's records it has had");
   }
-  return &find_empty_seat(hello);
+  return &find_empty_sender_slot(hello);
 }
 
-// A seat that a snapshot has named goes to another sender last.
-Seat& Usher::find_empty_seat(const Hello& hello) {
-  std::vector<Seat*> unnamed;
-  std::vector<Seat*> named;
+// A sender slot that a snapshot has named goes to another sender last.
+SenderSlot& Usher::find_empty_sender_slot(const Hello& hello) {
+  std::vector<SenderSlot*> unnamed;
+  std::vector<SenderSlot*> named;
   std::string names;
   std::string lost;
   bool has_replays = hello.replay.has_value();
-  for (Seat& seat : seats_) {
-    const Seat::Occupancy occupancy = seat.occupancy();
-    if (occupancy.state == Seat::State::kLost) lost += ". It waits for '" + occupancy.name + "'";
-    if (occupancy.state != Seat::State::kEmpty) continue;
+  for (SenderSlot& sender_slot : sender_slots_) {
+    const SenderSlot::Occupancy occupancy = sender_slot.occupancy();
+    if (occupancy.state == SenderSlot::State::kLost)
+      lost += ". It waits for '" + occupancy.name + "'";
+    if (occupancy.state != SenderSlot::State::kEmpty) continue;
     has_replays |= occupancy.input.settings != 0;
-    (occupancy.name.empty() ? unnamed : named).push_back(&seat);
+    (occupancy.name.empty() ? unnamed : named).push_back(&sender_slot);
     if (!occupancy.name.empty()) names += (names.empty() ? "'" : ", '") + occupancy.name + "'";
   }
   if (unnamed.empty() && named.empty()) {
-    throw std::invalid_argument("it expects " + std::to_string(seats_.size()) +
-                                (seats_.size() == 1 ? " sender" : " senders") +
+    throw std::invalid_argument("it expects " + std::to_string(sender_slots_.size()) +
+                                (sender_slots_.size() == 1 ? " sender" : " senders") +
                                 " and has had that many; withSenders() sets the number" + lost);
   }
-  // In the wrong seat, a replay would repeat the records that the job has in the right one.
+  // In the wrong sender slot, a replay would repeat the records that the job has in the right one.
   if (unnamed.empty() && named.size() > 1 && has_replays) {
     throw std::invalid_argument("it has part of the input of " + names +
                                 ", and cannot tell which this sender replaces; give --name as one "
@@ -253,13 +258,13 @@ Seat& Usher::find_empty_seat(const Hello& hello) {
   return *(unnamed.empty() ? named : unnamed).front();
 }
 
-Usher::Time Usher::attend_to_seats(Time now) {
+Usher::Time Usher::attend_to_sender_slots(Time now) {
   Time next = Time::max();
-  for (Seat& seat : seats_) {
-    const Seat::Occupancy occupancy = seat.occupancy();
-    if (occupancy.state != Seat::State::kLost) continue;
+  for (SenderSlot& sender_slot : sender_slots_) {
+    const SenderSlot::Occupancy occupancy = sender_slot.occupancy();
+    if (occupancy.state != SenderSlot::State::kLost) continue;
     if (now >= occupancy.grace_ends) {
-      seat.end_grace();
+      sender_slot.end_grace();
     } else {
       next = std::min(next, occupancy.grace_ends);
     }

@@ -6,23 +6,23 @@
 #include <thread>
 
 #include "ingress/replay_check.h"
-#include "ingress/seat.h"
+#include "ingress/sender_slot.h"
 
 namespace streambox::ingress {
 
-// Greets connections, shows senders to their seats, keeps the time of grace periods and sees
+// Greets connections, shows senders to their sender slots, keeps the time of grace periods and sees
 // senders out. It has a thread for that, asleep otherwise, so that a sender gets its answer even
 // while back pressure keeps the job from reading. Thread-safe.
 class Usher {
  public:
   // Borrows all three, which must outlive it.
-  Usher(const IngressSpec& spec, std::deque<Seat>& seats, const LogSink& log)
-      : spec_(spec), seats_(seats), log_(log) {}
+  Usher(const IngressSpec& spec, std::deque<SenderSlot>& sender_slots, const LogSink& log)
+      : spec_(spec), sender_slots_(sender_slots), log_(log) {}
   ~Usher();
 
-  // Once the seats are all there.
+  // Once the sender slots are all there.
   void start();
-  // Gives no more seats, and returns once it is not touching any.
+  // Gives no more sender slots, and returns once it is not touching any.
   void stop();
 
   void greet(std::unique_ptr<Channel> channel);
@@ -30,14 +30,15 @@ class Usher {
   void dismiss(std::unique_ptr<Channel> channel, std::string_view last_word);
 
  private:
-  using Time = Seat::Time;
+  using Time = SenderSlot::Time;
 
   struct Guest {
     std::unique_ptr<Channel> channel;
     Time arrived;
     std::optional<Hello> hello;
-    // Both are set while it replays the input of a seat that has finished, which no task reads.
-    Seat* finished_seat = nullptr;
+    // Both are set while it replays the input of a sender slot that has finished, which no task
+    // reads.
+    SenderSlot* finished_sender_slot = nullptr;
     std::unique_ptr<ReplayCheck> check;
   };
 
@@ -45,22 +46,23 @@ class Usher {
   void wake();
   // Each of these returns when it next has something to do.
   Time attend_to_guests(Time now);
-  Time attend_to_seats(Time now);
+  Time attend_to_sender_slots(Time now);
   // Nothing if the guest has been dealt with.
   std::optional<Time> attend_to(Guest& guest, Time now);
   std::optional<Time> check_replay(Guest& guest);
 
   // Null if it has to wait. Throws std::invalid_argument to refuse it.
-  Seat* find_seat(const Hello& hello, bool may_wait);
-  // For a sender whose name no seat has.
-  Seat& find_empty_seat(const Hello& hello);
-  void admit(Seat& seat, std::unique_ptr<Channel>& channel, const Hello& hello);
-  void begin_check(Guest& guest, Seat& seat, const Hello& hello, const Replay& replay);
-  // The inputs, in the seats other than this one, whose senders may come back under another name.
-  std::vector<OtherInput> inputs_beside(const Seat& seat) const;
+  SenderSlot* find_sender_slot(const Hello& hello, bool may_wait);
+  // For a sender whose name no sender slot has.
+  SenderSlot& find_empty_sender_slot(const Hello& hello);
+  void admit(SenderSlot& sender_slot, std::unique_ptr<Channel>& channel, const Hello& hello);
+  void begin_check(Guest& guest, SenderSlot& sender_slot, const Hello& hello, const Replay& replay);
+  // The inputs, in the sender slots other than this one, whose senders may come back under another
+  // name.
+  std::vector<OtherInput> inputs_beside(const SenderSlot& sender_slot) const;
 
   const IngressSpec& spec_;
-  std::deque<Seat>& seats_;
+  std::deque<SenderSlot>& sender_slots_;
   const LogSink& log_;
 
   std::mutex mutex_;
@@ -68,7 +70,7 @@ class Usher {
   bool has_news_ = false;
   bool is_stopping_ = false;
   std::list<Guest> arrivals_;
-  // Destroying a channel can wait for its transport, which a seat's reader must not do.
+  // Destroying a channel can wait for its transport, which a sender slot's reader must not do.
   std::vector<std::unique_ptr<Channel>> dismissed_;
 
   // The thread's alone. Oldest first.

@@ -49,10 +49,10 @@ CHANNEL_METHOD(jboolean, await, jlong id, jint millis) {
   });
 }
 
-CHANNEL_METHOD(jbyteArray, receive, jlong id, jint most_bytes) {
+CHANNEL_METHOD(jbyteArray, receive, jlong id, jint max_bytes) {
   return guarded(env, [&] {
     const std::shared_ptr<Channel> channel = Handles<Channel>::all().find(id);
-    const std::optional<std::string> message = channel->receive(most_bytes);
+    const std::optional<std::string> message = channel->receive(max_bytes);
     if (!message) throw PeerLost(channel->address() + ": the peer has closed");
     return to_java(env, {}, *message);
   });

@@ -42,11 +42,11 @@ inline jlongArray describe(JNIEnv* env, const Task* task) {
                               task->split,
                               task->clocks.watermark,
                               task->clocks.processing_time};
-  for (const std::vector<Parcel>* parcels : {&task->inputs, &task->visits}) {
-    words.push_back(static_cast<jlong>(parcels->size()));
-    for (const Parcel& parcel : *parcels) {
-      words.push_back(parcel.rows.data() - parcel.bundle->rows().data());
-      words.push_back(static_cast<jlong>(parcel.rows.size()));
+  for (const std::vector<BundleSlice>* bundle_slices : {&task->inputs, &task->work_items}) {
+    words.push_back(static_cast<jlong>(bundle_slices->size()));
+    for (const BundleSlice& bundle_slice : *bundle_slices) {
+      words.push_back(bundle_slice.rows.data() - bundle_slice.bundle->rows().data());
+      words.push_back(static_cast<jlong>(bundle_slice.rows.size()));
     }
   }
   for (size_t side = 0; side < task->side_input_watermarks.size(); ++side) {

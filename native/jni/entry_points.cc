@@ -81,8 +81,8 @@ NATIVE_METHOD(jobjectArray, bundles, jlong session, jlong task_id) {
     const std::shared_ptr<Session> open = Session::find(session);
     const Task& task = open->engine().task(task_id);
     std::vector<BundleRef> bundles;
-    for (const std::vector<Parcel>* parcels : {&task.inputs, &task.visits}) {
-      for (const Parcel& parcel : *parcels) bundles.push_back(parcel.bundle);
+    for (const std::vector<BundleSlice>* bundle_slices : {&task.inputs, &task.work_items}) {
+      for (const BundleSlice& bundle_slice : *bundle_slices) bundles.push_back(bundle_slice.bundle);
     }
     return to_java(env, bundles);
   });
@@ -178,13 +178,13 @@ NATIVE_METHOD(void, mutateState, jlong session, jlong task, jbyteArray mutations
           [&] { Session::find(session)->engine().state(task).mutate(from_java(env, mutations)); });
 }
 
-NATIVE_METHOD(jbyteArray, queryState, jlong session, jlong task, jint visit, jbyteArray first,
+NATIVE_METHOD(jbyteArray, queryState, jlong session, jlong task, jint work_item, jbyteArray first,
               jbyteArray limit, jint detail) {
   return guarded(env, [&] {
     const std::shared_ptr<Session> open = Session::find(session);
     return first_page(
         env, open->engine(), task,
-        open->engine().state(task).query(visit, {from_java(env, first), from_java(env, limit)},
+        open->engine().state(task).query(work_item, {from_java(env, first), from_java(env, limit)},
                                          static_cast<UserState::Detail>(detail)));
   });
 }

@@ -8,7 +8,7 @@
 namespace streambox {
 namespace {
 
-// Merges an ingress's seats into batches for Java. For one thread at a time.
+// Merges an ingress's sender slots into batches for Java. For one thread at a time.
 class JavaFeed final : RecordSink {
  public:
   explicit JavaFeed(IngressSpec spec)
@@ -20,15 +20,16 @@ class JavaFeed final : RecordSink {
   std::string_view read() {
     constexpr size_t kBatchBytes = size_t{128} << 10;
     batch_.clear();
-    // A round goes on from the seat where the last one filled its batch, so that none is starved.
+    // A round goes on from the sender slot where the last one filled its batch, so that none is
+    // starved.
     bool caught_up = false;
     while (!caught_up && batch_.empty()) {
       caught_up = true;
       for (size_t turn = 0; turn < spec_.senders && batch_.size() < kBatchBytes; ++turn) {
-        const Ingress::Progress progress = ingress_->read(seat_, kBatchBytes, *this);
-        watermarks_[seat_] = progress.watermark;
+        const Ingress::Progress progress = ingress_->read(sender_slot_, kBatchBytes, *this);
+        watermarks_[sender_slot_] = progress.watermark;
         caught_up &= progress.caught_up;
-        seat_ = (seat_ + 1) % spec_.senders;
+        sender_slot_ = (sender_slot_ + 1) % spec_.senders;
       }
     }
     watermark_ = std::ranges::min(watermarks_);
@@ -69,7 +70,7 @@ class JavaFeed final : RecordSink {
   const std::unique_ptr<Ingress> ingress_;
   std::vector<Timestamp> watermarks_;
   Timestamp watermark_ = kMinTimestamp;
-  uint32_t seat_ = 0;
+  uint32_t sender_slot_ = 0;
   std::string batch_;
 };
 

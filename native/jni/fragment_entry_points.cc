@@ -10,14 +10,15 @@
 namespace streambox {
 namespace {
 
-jobjectArray shipments_to_java(JNIEnv* env, const std::vector<Fragment::Shipment>& shipments) {
-  jobjectArray all = checked(env->NewObjectArray(static_cast<jsize>(shipments.size()),
+jobjectArray exchange_buffers_to_java(
+    JNIEnv* env, const std::vector<Fragment::ExchangeBuffer>& exchange_buffers) {
+  jobjectArray all = checked(env->NewObjectArray(static_cast<jsize>(exchange_buffers.size()),
                                                  checked(env->FindClass("[B")), nullptr));
   jsize index = 0;
-  for (const Fragment::Shipment& shipment : shipments) {
-    const std::string header =
-        std::string(bytes_of(shipment.outlet)).append(bytes_of(shipment.target));
-    jbyteArray bytes = to_java(env, header, shipment.bytes);
+  for (const Fragment::ExchangeBuffer& exchange_buffer : exchange_buffers) {
+    const std::string header = std::string(bytes_of(exchange_buffer.exchange_output))
+                                   .append(bytes_of(exchange_buffer.target));
+    jbyteArray bytes = to_java(env, header, exchange_buffer.bytes);
     env->SetObjectArrayElement(all, index++, bytes);
     env->DeleteLocalRef(bytes);
   }
@@ -45,30 +46,33 @@ FRAGMENT_METHOD(jlongArray, nativePoll) {
   });
 }
 
-FRAGMENT_METHOD(jboolean, nativeReceive, jint inlet, jbyteArray shipment, jint offset) {
+FRAGMENT_METHOD(jboolean, nativeReceive, jint exchange_input, jbyteArray exchange_buffer,
+                jint offset) {
   return guarded(env, [&]() -> jboolean {
-    return Session::find(session)->fragment().receive(inlet,
-                                                      from_java(env, shipment).erase(0, offset));
+    return Session::find(session)->fragment().receive(
+        exchange_input, from_java(env, exchange_buffer).erase(0, offset));
   });
 }
 
-FRAGMENT_METHOD(void, nativeAdvance, jint inlet, jlong watermark) {
-  guarded(env, [&] { Session::find(session)->fragment().advance(inlet, watermark); });
+FRAGMENT_METHOD(void, nativeAdvance, jint exchange_input, jlong watermark) {
+  guarded(env, [&] { Session::find(session)->fragment().advance(exchange_input, watermark); });
 }
 
-FRAGMENT_METHOD(void, nativeFlushInlets) {
-  guarded(env, [&] { Session::find(session)->fragment().flush_inlets(); });
+FRAGMENT_METHOD(void, nativeFlushExchangeInputs) {
+  guarded(env, [&] { Session::find(session)->fragment().flush_exchange_inputs(); });
 }
 
 FRAGMENT_METHOD(jobjectArray, nativeShip, jlong task) {
-  return guarded(
-      env, [&] { return shipments_to_java(env, Session::find(session)->fragment().ship(task)); });
+  return guarded(env, [&] {
+    return exchange_buffers_to_java(env, Session::find(session)->fragment().ship(task));
+  });
 }
 
-FRAGMENT_METHOD(jobjectArray, nativeFlushOutlets, jboolean all, jlong watermark) {
+FRAGMENT_METHOD(jobjectArray, nativeFlushExchangeOutputs, jboolean all, jlong watermark) {
   return guarded(env, [&] {
     const auto bound = all == JNI_TRUE ? std::nullopt : std::optional<Timestamp>(watermark);
-    return shipments_to_java(env, Session::find(session)->fragment().flush_outlets(bound));
+    return exchange_buffers_to_java(
+        env, Session::find(session)->fragment().flush_exchange_outputs(bound));
   });
 }
 

@@ -44,7 +44,7 @@ void merge_runs(const Kernels& kernels, SlabAllocator& allocator, std::span<cons
   std::copy_if(runs.begin(), runs.end(), std::back_inserter(filled),
                [](KpaView run) { return !run.empty(); });
 
-  if (filled.size() >= 2 && filled.size() <= kernels.most_runs_to_merge) {
+  if (filled.size() >= 2 && filled.size() <= kernels.max_runs_to_merge) {
     SlabArray<KeyPointer> spare(allocator, filled.size() > 2 ? merged.size() : 0);
     merge_tree(kernels, filled, merged, spare);
     return;

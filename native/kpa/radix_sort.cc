@@ -18,7 +18,7 @@ namespace {
 constexpr int kBucketSizeBits = 2;
 // A range that needs a wider digit than this has outgrown the second-level cache. It is first cut
 // by a narrow digit, since scattering to many places in memory is slow.
-constexpr int kMostDigitBits = 15;
+constexpr int kMaxDigitBits = 15;
 constexpr int kNarrowDigitBits = 10;
 
 struct Range {
@@ -27,11 +27,11 @@ struct Range {
 };
 
 struct Digit {
-  uint64_t least_key;
+  uint64_t min_key;
   int shift;
   size_t bucket_count;
 
-  size_t operator()(const KeyPointer& entry) const { return (entry.key - least_key) >> shift; }
+  size_t operator()(const KeyPointer& entry) const { return (entry.key - min_key) >> shift; }
 };
 
 // How wide a digit would sort `size` entries in one pass.
@@ -39,8 +39,8 @@ int ideal_digit_bits(size_t size) {
   return std::max(2, static_cast<int>(std::bit_width(size - 1)) - kBucketSizeBits);
 }
 
-size_t most_buckets(size_t size) {
-  return size_t{1} << std::min(ideal_digit_bits(size), kMostDigitBits);
+size_t max_buckets(size_t size) {
+  return size_t{1} << std::min(ideal_digit_bits(size), kMaxDigitBits);
 }
 
 Digit choose_digit(KpaView entries) {
@@ -52,7 +52,7 @@ Digit choose_digit(KpaView entries) {
   }
   const int span_bits = static_cast<int>(std::bit_width(greatest - least));
   const int ideal_bits = ideal_digit_bits(entries.size());
-  const int digit_bits = ideal_bits <= kMostDigitBits ? ideal_bits : kNarrowDigitBits;
+  const int digit_bits = ideal_bits <= kMaxDigitBits ? ideal_bits : kNarrowDigitBits;
   const int shift = std::max(0, span_bits - digit_bits);
   return {least, shift, ((greatest - least) >> shift) + 1};
 }
@@ -78,7 +78,7 @@ class RadixSorter {
       : kernels_(kernels),
         entries_(entries),
         scratch_(allocator, entries.size()),
-        bucket_starts_(allocator, most_buckets(entries.size()) + 1),
+        bucket_starts_(allocator, max_buckets(entries.size()) + 1),
         pending_(allocator, entries.size() / kernels.block_size) {}
 
   void run() {

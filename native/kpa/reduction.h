@@ -36,13 +36,13 @@ void split_tie(std::span<KeyPointer> tie, OnGroup& on_group) {
 template <typename OnGroup>
 void reduce_keyed(std::span<KeyPointer> sorted, bool has_long_keys, OnGroup on_group) {
   // More rows than this, asked for at once, would push the first ones out of the cache again.
-  constexpr size_t kMostRowsAhead = 1024;
+  constexpr size_t kMaxRowsAhead = 1024;
 
   size_t prefetched = 0;
   for (size_t begin = 0, end = 0; begin < sorted.size(); begin = end) {
     end = kpa_internal::end_of_tie(sorted, begin);
     const size_t horizon =
-        std::min({end + kpa_internal::kPrefetchDistance, begin + kMostRowsAhead, sorted.size()});
+        std::min({end + kpa_internal::kPrefetchDistance, begin + kMaxRowsAhead, sorted.size()});
     for (prefetched = std::max(prefetched, begin); prefetched < horizon; ++prefetched) {
       kpa_internal::prefetch_row(sorted[prefetched].row);
     }

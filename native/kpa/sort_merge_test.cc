@@ -180,7 +180,7 @@ TEST_P(SortMergeTest, MergesTwoRunsOfAnyLengths) {
 }
 
 TEST_P(SortMergeTest, MergesAnyNumberOfUnevenRuns) {
-  const size_t limit = GetParam()->most_runs_to_merge;
+  const size_t limit = GetParam()->max_runs_to_merge;
   const std::vector<size_t> run_counts = {0, 1, 3, 4, 7, limit, limit + 1, 100};
   for (const Skew& skew : kSkews) {
     for (size_t run_count : run_counts) {

@@ -25,11 +25,11 @@ class JobLog {
     std::string text;
   };
 
-  static constexpr size_t kMostEntries = 64;
+  static constexpr size_t kMaxEntries = 64;
 
   void add(LogLevel level, std::string text) {
     const std::lock_guard lock(mutex_);
-    if (entries_.size() == kMostEntries) entries_.pop_front();
+    if (entries_.size() == kMaxEntries) entries_.pop_front();
     entries_.push_back({++count_, level, std::move(text)});
   }
 

@@ -14,7 +14,7 @@ namespace streambox {
 namespace {
 
 // HBM has about five times DRAM's bandwidth; other nodes without processors have less than it.
-constexpr double kLeastBandwidthRatio = 1.5;
+constexpr double kMinBandwidthRatio = 1.5;
 
 struct Hwloc {
   const SharedLibrary library{"libhwloc.so.15"};
@@ -125,18 +125,18 @@ MemorySurvey MemorySurvey::of(hwloc_topology* topology, const std::vector<unsign
         return false;
       }
       return is_listed || is_of_subtype(node, {"MCDRAM", "HBM"}) ||
-             (dram_bandwidth > 0 && bandwidth_of(topology, node, ordinary[index]) >=
-                                        kLeastBandwidthRatio * dram_bandwidth);
+             (dram_bandwidth > 0 &&
+              bandwidth_of(topology, node, ordinary[index]) >= kMinBandwidthRatio * dram_bandwidth);
     };
-    hwloc_obj_t least_shared = nullptr;
+    hwloc_obj_t min_shared = nullptr;
     for (hwloc_obj_t node : all) {
-      if (is_near_hbm(node) && (!least_shared || users[node] < users[least_shared])) {
-        least_shared = node;
+      if (is_near_hbm(node) && (!min_shared || users[node] < users[min_shared])) {
+        min_shared = node;
       }
     }
-    if (least_shared == nullptr) continue;
-    ++users[least_shared];
-    home.hbm = {least_shared->os_index, least_shared->attr->numanode.local_memory};
+    if (min_shared == nullptr) continue;
+    ++users[min_shared];
+    home.hbm = {min_shared->os_index, min_shared->attr->numanode.local_memory};
   }
   return survey;
 }

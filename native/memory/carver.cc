@@ -15,8 +15,8 @@ std::byte* Carver::acquire(size_t bytes) {
     return pass_through(lock, bytes);
   }
   if (std::byte* const block = cut(units_of(bytes))) return block;
-  if ((pages_.size() + 1) * kHugePageBytes > limits_.most_carved_bytes ||
-      held_bytes_ + kHugePageBytes > limits_.most_bytes) {
+  if ((pages_.size() + 1) * kHugePageBytes > limits_.max_carved_bytes ||
+      held_bytes_ + kHugePageBytes > limits_.max_bytes) {
     return pass_through(lock, bytes);
   }
   std::byte* const page = pass_through(lock, kHugePageBytes);
@@ -28,7 +28,7 @@ std::byte* Carver::acquire(size_t bytes) {
 
 // The other tier may take a while, so the lock is let go meanwhile.
 std::byte* Carver::pass_through(std::unique_lock<std::mutex>& lock, size_t bytes) {
-  if (bytes > limits_.most_bytes - held_bytes_) return nullptr;
+  if (bytes > limits_.max_bytes - held_bytes_) return nullptr;
   held_bytes_ += bytes;
   std::byte* block = nullptr;
   const auto settle = [&] {

@@ -17,9 +17,9 @@ class Carver final : public MemoryTier {
   struct Limits {
     size_t smallest_cut_bytes = kSmallPageBytes;
     // A page with one block in use cannot go back, so this bounds what fragmentation can waste.
-    size_t most_carved_bytes = SIZE_MAX;
+    size_t max_carved_bytes = SIZE_MAX;
     // It refuses what would have it hold more of the other tier than this.
-    size_t most_bytes = SIZE_MAX;
+    size_t max_bytes = SIZE_MAX;
   };
 
   Carver(MemoryTier& tier, const Limits& limits) : tier_(tier), limits_(limits) {}

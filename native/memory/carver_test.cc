@@ -38,7 +38,7 @@ TEST(Carver, BlocksNeverOverlapAndEveryPageGoesBack) {
 TEST(Carver, FillsAHugePageAndThenKeepsToItsLimits) {
   constexpr size_t kBytes = kHugePageBytes / 4;
   SimulatedTier tier;
-  Carver carver(tier, {.most_carved_bytes = kHugePageBytes, .most_bytes = 6 * kBytes});
+  Carver carver(tier, {.max_carved_bytes = kHugePageBytes, .max_bytes = 6 * kBytes});
   std::vector<std::byte*> blocks;
   while (std::byte* const block = carver.acquire(kBytes)) blocks.push_back(block);
   ASSERT_EQ(blocks.size(), 6);

@@ -9,9 +9,9 @@ constexpr double kAmpleHbm = 0.5;
 constexpr double kShortHbm = 0.8;
 constexpr double kShortDram = 0.85;
 constexpr double kTolerance = 0.05;
-constexpr double kMostDelay = 0.9;
+constexpr double kMaxDelay = 0.9;
 // Other processes may keep DRAM busy for ever, and only reading on frees HBM.
-constexpr uint32_t kMostPausedSamples = 10;
+constexpr uint32_t kMaxPausedSamples = 10;
 
 }  // namespace
 
@@ -26,7 +26,7 @@ void DemandBalance::turn_knob(const Sample& sample) {
   if (sample.hbm_use > balanced_use + kTolerance) {
     if (knob_.low > 0) {
       --knob_.low;
-    } else if (knob_.high > 0 && sample.delay <= kMostDelay) {
+    } else if (knob_.high > 0 && sample.delay <= kMaxDelay) {
       --knob_.high;
     }
   } else if (sample.hbm_use < balanced_use - kTolerance) {
@@ -47,7 +47,7 @@ void DemandBalance::throttle(bool both_are_short) {
   } else if (allowance_ > 1) {
     allowance_ = allowance_ > step ? allowance_ - step : 1;
   } else {
-    allowance_ = paused_samples_ == kMostPausedSamples ? 1 : 0;
+    allowance_ = paused_samples_ == kMaxPausedSamples ? 1 : 0;
   }
 }
 

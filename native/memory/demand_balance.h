@@ -26,7 +26,7 @@ class DemandBalance {
 
   bool is_throttling() const { return allowance_ < threads_; }
   // While it is throttling.
-  uint32_t most_heavy_tasks() const { return std::max<uint32_t>(allowance_, 1); }
+  uint32_t max_heavy_tasks() const { return std::max<uint32_t>(allowance_, 1); }
   bool pauses_sources() const { return allowance_ == 0; }
 
  private:

@@ -37,10 +37,10 @@ TEST(DemandBalance, ThrottlesTasksBeforeSourcesAndNeverPausesForEver) {
     uint32_t tasks = threads;
     for (balance.step(kBothAreShort); !balance.pauses_sources(); balance.step(kBothAreShort)) {
       ASSERT_TRUE(balance.is_throttling());
-      ASSERT_LT(balance.most_heavy_tasks(), std::exchange(tasks, balance.most_heavy_tasks()));
+      ASSERT_LT(balance.max_heavy_tasks(), std::exchange(tasks, balance.max_heavy_tasks()));
     }
     EXPECT_EQ(tasks, 1);
-    EXPECT_EQ(balance.most_heavy_tasks(), 1);
+    EXPECT_EQ(balance.max_heavy_tasks(), 1);
     after(balance, 10, kBothAreShort);
     EXPECT_FALSE(balance.pauses_sources());
     after(balance, 25, kHbmIsShort);

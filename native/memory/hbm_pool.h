@@ -11,7 +11,7 @@ namespace streambox {
 class HbmPool {
  public:
   HbmPool(size_t node, MemoryTier& tier, size_t budget_bytes)
-      : shelf_(node, tier, {.most_bytes = budget_bytes}),
+      : shelf_(node, tier, {.max_bytes = budget_bytes}),
         budget_bytes_(budget_bytes),
         capacity_bytes_(budget_bytes) {}
 

@@ -41,8 +41,8 @@ class AggregateTable {
   // The room that write_partials needs in a bundle.
   virtual size_t partial_bytes() const = 0;
 
-  // Its piece in the last snapshot, if it has not changed since.
-  PieceId piece = 0;
+  // Its state handle in the last snapshot, if it has not changed since.
+  StateHandleId state_handle = 0;
 };
 
 // Folds an aggregate whose state is in the table's slot.
@@ -53,7 +53,7 @@ struct SlotFolder {
   static State start(const Row& row) { return Fn::lift(row); }
   static void add(State& state, const Row& row) { state = Fn::merge(state, Fn::lift(row)); }
   static std::string_view partial(const State& state) { return bytes_of(state); }
-  static size_t most_partial_bytes() { return sizeof(State); }
+  static size_t max_partial_bytes() { return sizeof(State); }
   // Besides the slots.
   static size_t held_bytes() { return 0; }
 };
@@ -64,7 +64,7 @@ class HashAggregateTable final : public AggregateTable {
  public:
   explicit HashAggregateTable(SlabAllocator& allocator, Folder folder = {})
       : allocator_(allocator), folder_(std::move(folder)) {
-    resize(kFewestSlots);
+    resize(kMinSlots);
   }
 
   void add(KpaView entries) override {
@@ -92,15 +92,15 @@ class HashAggregateTable final : public AggregateTable {
     return slots_.size() * sizeof(Slot) + long_key_bytes_ + folder_.held_bytes();
   }
   size_t partial_bytes() const override {
-    return key_count_ * BundleWriter::row_bytes(0, folder_.most_partial_bytes()) + long_key_bytes_;
+    return key_count_ * BundleWriter::row_bytes(0, folder_.max_partial_bytes()) + long_key_bytes_;
   }
 
  private:
   using State = typename Folder::State;
 
-  static constexpr size_t kFewestSlots = 16;
+  static constexpr size_t kMinSlots = 16;
   static constexpr size_t kQuadrupleBelowSlots = size_t{1} << 18;
-  static constexpr size_t kMostSlotsMadeSparse = 1024;
+  static constexpr size_t kMaxSlotsMadeSparse = 1024;
   static constexpr size_t kSparseSlotsPerKey = 16;
   static constexpr size_t kBusyRowsPerSlot = 64;
   static constexpr size_t kPrefetchDistance = 16;
@@ -128,7 +128,7 @@ class HashAggregateTable final : public AggregateTable {
   // A collision costs a mispredicted branch, which is most of the cost in a table that stays in
   // cache.
   bool is_small_and_busy() const {
-    return slots_.size() <= kMostSlotsMadeSparse && rows_added_ > kBusyRowsPerSlot * slots_.size();
+    return slots_.size() <= kMaxSlotsMadeSparse && rows_added_ > kBusyRowsPerSlot * slots_.size();
   }
 
   // Returns how many entries it took.

@@ -8,8 +8,8 @@ namespace streambox {
 namespace {
 
 // Below this a task is not worth its scheduling; above the other, its output is too much to queue.
-constexpr size_t kFewestRowsPerTask = 16 << 10;
-constexpr size_t kMostRowsPerTask = 1 << 20;
+constexpr size_t kMinRowsPerTask = 16 << 10;
+constexpr size_t kMaxRowsPerTask = 1 << 20;
 // More tasks than threads, so that uneven ones still finish together.
 constexpr size_t kTasksPerThread = 4;
 constexpr size_t kResultSlabBytes = size_t{256} << 10;
@@ -41,7 +41,7 @@ bool is_large_window(const GroupingContext& context, const ClosedWindow& closed)
     any_spilled |= !part.contents->spilled().empty();
     bytes += part.contents->held_bytes();
   });
-  return any_spilled || bytes > context.spill->policy().most_batch_bytes;
+  return any_spilled || bytes > context.spill->policy().max_batch_bytes;
 }
 
 // If all of its rows have one key, merging them takes as much memory again.
@@ -60,14 +60,14 @@ SpilledRuns spilled_runs(const ClosedWindow& closed) {
 }
 
 Work write_spilled_window(const GroupingContext& context, const WindowRef& closed, KeyRange range) {
-  return [&context, closed, range](const ParcelSink& sink) {
+  return [&context, closed, range](const BundleSliceSink& sink) {
     LoadedRange loaded(context, spilled_runs(*closed), range);
     SortedRuns runs;
     runs.add(loaded.runs);
     for (const auto& part : closed->parts) runs.add(part.contents->runs());
     BundleWriter writer(context.allocator,
                         std::min(context.spill->policy().range_bytes / 4, kResultSlabBytes),
-                        [&](BundleRef bundle) { sink(Parcel(std::move(bundle))); });
+                        [&](BundleRef bundle) { sink(BundleSlice(std::move(bundle))); });
     writer.start_span(closed->window, kOnlyPane);
     const std::shared_ptr<const void> no_owner;
     const Results out{closed->window, writer, sink, no_owner, &loaded.large};
@@ -80,10 +80,10 @@ Work write_spilled_window(const GroupingContext& context, const WindowRef& close
 
 Work write_windows(const GroupingContext& context, std::vector<WindowRef> windows, KeyRange range,
                    size_t rows) {
-  return [&context, windows = std::move(windows), range, rows](const ParcelSink& sink) {
+  return [&context, windows = std::move(windows), range, rows](const BundleSliceSink& sink) {
     const size_t expected_bytes = 2 * (rows * sizeof(Row) + windows.size() * sizeof(SpanRecord));
     BundleWriter writer(context.allocator, std::min(expected_bytes, kResultSlabBytes),
-                        [&](BundleRef bundle) { sink(Parcel(std::move(bundle))); });
+                        [&](BundleRef bundle) { sink(BundleSlice(std::move(bundle))); });
     for (const WindowRef& closed : windows) {
       SortedRuns runs;
       for (const auto& part : closed->parts) runs.add(part.contents->runs());
@@ -102,7 +102,7 @@ class Batcher {
   void add(size_t rows, Work piece) {
     pieces_.push_back(std::move(piece));
     rows_ += rows;
-    if (rows_ >= kFewestRowsPerTask) end_task();
+    if (rows_ >= kMinRowsPerTask) end_task();
   }
 
   std::vector<Work> finish() {
@@ -112,7 +112,7 @@ class Batcher {
 
  private:
   void end_task() {
-    tasks_.emplace_back([pieces = std::exchange(pieces_, {})](const ParcelSink& sink) {
+    tasks_.emplace_back([pieces = std::exchange(pieces_, {})](const BundleSliceSink& sink) {
       for (const Work& piece : pieces) piece(sink);
     });
     rows_ = 0;
@@ -168,10 +168,10 @@ std::vector<Work> Closing::empty_tables() const {
   for (const ClosedWindow& closed : windows_) {
     closed.for_each_part([&](const auto& part) {
       while (const std::shared_ptr<AggregateTable> table = part.contents->lease_table()) {
-        batcher.add(table->key_count(),
-                    [&context = context_, pile = part.contents, table](const ParcelSink&) {
-                      context.empty_table_into(*pile, *table);
-                    });
+        batcher.add(table->key_count(), [&context = context_, window_buffer = part.contents,
+                                         table](const BundleSliceSink&) {
+          context.empty_table_into(*window_buffer, *table);
+        });
       }
     });
   }
@@ -187,14 +187,14 @@ std::vector<Work> Closing::fill_lowest_blocks() {
   for (ClosedWindow& closed : windows_) {
     for (const auto& block : closed.new_blocks) {
       if (block.level != level) continue;
-      std::vector<std::shared_ptr<Pile>> sources;
+      std::vector<std::shared_ptr<WindowBuffer>> sources;
       size_t rows = 0;
       for (const auto& source : block.sources) {
         rows += sources.emplace_back(source.contents)->row_count();
       }
-      batcher.add(rows, [&context = context_, pile = block.contents, sources](const ParcelSink&) {
-        context.fold_into(*pile, sources);
-      });
+      batcher.add(
+          rows, [&context = context_, window_buffer = block.contents,
+                 sources](const BundleSliceSink&) { context.fold_into(*window_buffer, sources); });
     }
     std::erase_if(closed.new_blocks, [&](const auto& block) { return block.level == level; });
   }
@@ -207,11 +207,12 @@ std::vector<Work> Closing::spill_rest() const {
     if (!must_spill(context_, closed)) continue;
     for (const auto& part : closed.parts) {
       while (!part.contents->has_results && part.contents->held_bytes() > 0) {
-        const auto portion = std::make_shared<Pile::Portion>(
-            part.contents->take_portion(context_.spill->policy().most_batch_bytes));
-        work.emplace_back([&context = context_, pile = part.contents, portion](const ParcelSink&) {
-          context.spill_into(*pile, std::move(*portion));
-        });
+        const auto portion = std::make_shared<WindowBuffer::Portion>(
+            part.contents->take_portion(context_.spill->policy().max_batch_bytes));
+        work.emplace_back(
+            [&context = context_, window_buffer = part.contents, portion](const BundleSliceSink&) {
+              context.spill_into(*window_buffer, std::move(*portion));
+            });
       }
     }
   }
@@ -224,16 +225,16 @@ std::vector<Work> Closing::compact_shared_slices() const {
   for (const ClosedWindow& closed : windows_) {
     for (const auto& part : closed.parts) {
       if (!part.shared || part.contents->is_compact()) continue;
-      if (part.contents->held_bytes() > context_.most_compactable_bytes()) continue;
+      if (part.contents->held_bytes() > context_.max_compactable_bytes()) continue;
       const size_t rows = part.contents->row_count();
       const auto taken = std::make_shared<const SharedRuns>(part.contents->take_runs());
       const std::vector<KeyRange> ranges = ranges_for(rows);
       for (const KeyRange range : ranges) {
-        batcher.add(rows / ranges.size(), [&context = context_, pile = part.contents, taken,
-                                           range](const ParcelSink&) {
+        batcher.add(rows / ranges.size(), [&context = context_, window_buffer = part.contents,
+                                           taken, range](const BundleSliceSink&) {
           SortedRuns runs;
           runs.add(*taken);
-          pile->add_compacted(runs.compact(context.allocator, range, *context.aggregate));
+          window_buffer->add_compacted(runs.compact(context.allocator, range, *context.aggregate));
         });
       }
     }
@@ -265,11 +266,11 @@ std::vector<Work> Closing::write_results() {
       }
       continue;
     }
-    if (rows < kFewestRowsPerTask && bytes < context_.most_task_bytes()) {
+    if (rows < kMinRowsPerTask && bytes < context_.max_task_bytes()) {
       small_windows.push_back(window);
       small_rows += rows;
       small_bytes += bytes;
-      if (small_rows >= kFewestRowsPerTask || small_bytes >= context_.most_task_bytes()) {
+      if (small_rows >= kMinRowsPerTask || small_bytes >= context_.max_task_bytes()) {
         end_small_windows();
       }
       continue;
@@ -286,8 +287,8 @@ std::vector<Work> Closing::write_results() {
 
 std::vector<KeyRange> Closing::ranges_for(size_t rows, size_t bytes) const {
   const size_t rows_per_task =
-      std::clamp(rows / (kTasksPerThread * context_.threads), kFewestRowsPerTask, kMostRowsPerTask);
-  return split_by_key_group(std::max(rows / rows_per_task, 1 + bytes / context_.most_task_bytes()),
+      std::clamp(rows / (kTasksPerThread * context_.threads), kMinRowsPerTask, kMaxRowsPerTask);
+  return split_by_key_group(std::max(rows / rows_per_task, 1 + bytes / context_.max_task_bytes()),
                             context_.key_groups);
 }
 

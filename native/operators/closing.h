@@ -7,7 +7,7 @@
 
 namespace streambox {
 
-using ClosedWindow = WindowTable<Pile>::ClosedWindow;
+using ClosedWindow = WindowTable<WindowBuffer>::ClosedWindow;
 
 // The work of firing some closed windows, in phases of parallel tasks:
 //   1. turn the aggregate tables into sorted runs;

@@ -11,14 +11,15 @@ constexpr size_t kLargestSlabBytes = size_t{256} << 10;
 
 }  // namespace
 
-GroupWriter::GroupWriter(SlabAllocator& allocator, size_t expected_rows, const ParcelSink& sink)
+GroupWriter::GroupWriter(SlabAllocator& allocator, size_t expected_rows,
+                         const BundleSliceSink& sink)
     : allocator_(allocator),
       sink_(sink),
       writer_(allocator,
               std::clamp(expected_rows * kBytesPerResult, kSmallestSlabBytes, kLargestSlabBytes),
               [this](BundleRef bundle) {
                 sent_bytes_ += bundle->bytes().size();
-                sink_(Parcel(std::move(bundle)));
+                sink_(BundleSlice(std::move(bundle)));
               }) {}
 
 void GroupWriter::write(const Place& place, std::string_view key, std::string_view value) {
@@ -43,14 +44,14 @@ void GroupWriter::write_group(const Place& place, std::string_view key, ValueLog
   sink_(paged_group(allocator_, place, key, pages));
 }
 
-Parcel paged_group(SlabAllocator& allocator, const GroupWriter::Place& place, std::string_view key,
-                   std::shared_ptr<const PagedValues> values) {
+BundleSlice paged_group(SlabAllocator& allocator, const GroupWriter::Place& place,
+                        std::string_view key, std::shared_ptr<const PagedValues> values) {
   BundleRef alone;
   BundleWriter writer(allocator, 0, [&](BundleRef bundle) { alone = std::move(bundle); });
   writer.start_span(place.window, place.pane);
   writer.append(place.timestamp, key, bytes_of(kPagedGroup));
   writer.flush();
-  return Parcel(std::move(alone), std::move(values));
+  return BundleSlice(std::move(alone), std::move(values));
 }
 
 }  // namespace streambox

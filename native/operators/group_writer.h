@@ -10,7 +10,7 @@ namespace streambox {
 // one thread; borrows the sink.
 class GroupWriter {
  public:
-  GroupWriter(SlabAllocator& allocator, size_t expected_rows, const ParcelSink& sink);
+  GroupWriter(SlabAllocator& allocator, size_t expected_rows, const BundleSliceSink& sink);
 
   // Where the next result goes. All three must last until it has been written.
   struct Place {
@@ -27,13 +27,13 @@ class GroupWriter {
 
  private:
   SlabAllocator& allocator_;
-  const ParcelSink& sink_;
+  const BundleSliceSink& sink_;
   size_t sent_bytes_ = 0;
   BundleWriter writer_;
 };
 
 // A result whose values are too many to pack.
-Parcel paged_group(SlabAllocator& allocator, const GroupWriter::Place& place, std::string_view key,
-                   std::shared_ptr<const PagedValues> values);
+BundleSlice paged_group(SlabAllocator& allocator, const GroupWriter::Place& place,
+                        std::string_view key, std::shared_ptr<const PagedValues> values);
 
 }  // namespace streambox

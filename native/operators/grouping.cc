@@ -11,17 +11,17 @@ namespace streambox {
 namespace {
 
 // Planning a Closing takes time in proportion to this, and the watermark waits for all of it.
-constexpr size_t kMostPartsPerClosing = 8192;
+constexpr size_t kMaxPartsPerClosing = 8192;
 
 // All threads' tables for one slice may take this share of the budget, and its unfolded runs too.
 constexpr size_t kSliceBudgetDivisor = 8;
 // Past this a table misses every cache, and sorting is as quick.
 constexpr size_t kLargestTableBytes = size_t{64} << 20;
-constexpr size_t kMostUnfoldedBytes = size_t{160} << 20;
+constexpr size_t kMaxUnfoldedBytes = size_t{160} << 20;
 
-// A pile with one run takes about a kibibyte that the allocator does not see.
-constexpr size_t kBudgetBytesPerPile = size_t{16} << 10;
-constexpr size_t kMostPilesFromOverflow = 2048;
+// A window buffer with one run takes about a kibibyte that the allocator does not see.
+constexpr size_t kBudgetBytesPerWindowBuffer = size_t{16} << 10;
+constexpr size_t kMaxWindowBuffersFromOverflow = 2048;
 
 std::unique_ptr<Reducer> make_reducer(SlabAllocator& allocator, const GroupingSpec& spec) {
   if (spec.wide_aggregate) return make_wide_reducer(*spec.wide_aggregate);
@@ -30,8 +30,9 @@ std::unique_ptr<Reducer> make_reducer(SlabAllocator& allocator, const GroupingSp
 }
 
 // A slice that a closed window shares is read without locks, and by its results.
-size_t spillable_bytes(const std::shared_ptr<Pile>& pile) {
-  return pile->is_closed && pile.use_count() > 1 ? 0 : pile->held_bytes();
+size_t spillable_bytes(const std::shared_ptr<WindowBuffer>& window_buffer) {
+  return window_buffer->is_closed && window_buffer.use_count() > 1 ? 0
+                                                                   : window_buffer->held_bytes();
 }
 
 Kpa copy_of(SlabAllocator& allocator, const Kpa& kpa) {
@@ -42,7 +43,8 @@ Kpa copy_of(SlabAllocator& allocator, const Kpa& kpa) {
 
 }  // namespace
 
-// Rows on their way to a pile. They are extracted only if they must be sorted or partitioned.
+// Rows on their way to a window buffer. They are extracted only if they must be sorted or
+// partitioned.
 class Grouping::Arrivals {
  public:
   // Borrows both.
@@ -79,7 +81,8 @@ Grouping::Grouping(SlabAllocator& allocator, const GroupingSpec& spec, uint32_t 
                policy_,   threads,   key_groups,
                spill},
       open_windows_(spec.windowing, context_.aggregate != nullptr),
-      most_piles_(spill == nullptr ? SIZE_MAX : allocator.budget_bytes() / kBudgetBytesPerPile + 1),
+      max_window_buffers_(
+          spill == nullptr ? SIZE_MAX : allocator.budget_bytes() / kBudgetBytesPerWindowBuffer + 1),
       overflow_(allocator, spill) {}
 
 void Grouping::ingest(const BundleRef& bundle, Timestamp epoch) {
@@ -96,7 +99,7 @@ void Grouping::ingest(const BundleRef& bundle, Timestamp epoch) {
 }
 
 Urgency Grouping::urgency_of(const Bundle& bundle, Timestamp target_watermark) const {
-  const std::optional<WindowGrid>& grid = windowing_.grid;
+  const std::optional<WindowAssigner>& assigner = windowing_.assigner;
   const Window& named = bundle.spans().front().window;
   Timestamp end = named.max_timestamp;
   // A host's windows are not checked, so their length may be anything.
@@ -104,9 +107,9 @@ Urgency Grouping::urgency_of(const Bundle& bundle, Timestamp target_watermark) c
                          ? std::clamp(end, kMinTimestamp, kMaxTimestamp) + 1 -
                                std::clamp(named.start, kMinTimestamp, kMaxTimestamp)
                          : 0;
-  if (grid) period = grid->period();
-  if (grid && named.kind == Window::Kind::kByTimestamp) {
-    end = grid->first_start(bundle.min_timestamp()) + grid->size() - 1;
+  if (assigner) period = assigner->period();
+  if (assigner && named.kind == Window::Kind::kByTimestamp) {
+    end = assigner->first_start(bundle.min_timestamp()) + assigner->size() - 1;
   }
   if (windowing_.is_closed(end, target_watermark)) return Urgency::kUrgent;
   return windowing_.is_closed(end, target_watermark + 2 * period) ? Urgency::kHigh : Urgency::kLow;
@@ -114,53 +117,53 @@ Urgency Grouping::urgency_of(const Bundle& bundle, Timestamp target_watermark) c
 
 void Grouping::ingest_by_timestamp(const BundleRef& bundle, const RowRanges& rows,
                                    Timestamp epoch) {
-  if (!windowing_.grid) {
+  if (!windowing_.assigner) {
     throw std::invalid_argument("rows are windowed by timestamp, but the plan gives no windows");
   }
-  const WindowGrid& grid = *windowing_.grid;
+  const WindowAssigner& assigner = *windowing_.assigner;
   SlabAllocator& allocator = context_.allocator;
-  const Timestamp first_slice = grid.slice_start(bundle->min_timestamp());
-  const Timestamp last_slice = grid.slice_start(bundle->max_timestamp());
+  const Timestamp first_slice = assigner.slice_start(bundle->min_timestamp());
+  const Timestamp last_slice = assigner.slice_start(bundle->max_timestamp());
   if (first_slice == last_slice) {
     add_to_slice(first_slice, Arrivals(bundle, rows), epoch);
     return;
   }
   // Disorder puts every bundle near an edge on both sides of it, so that has a shorter way.
-  if (first_slice == grid.slice_start(last_slice - 1)) {
+  if (first_slice == assigner.slice_start(last_slice - 1)) {
     auto [earlier, later] = extract_either_side(allocator, bundle, rows, last_slice);
     if (earlier.size() > 0) add_to_slice(first_slice, Arrivals(std::move(earlier)), epoch);
     if (later.size() > 0) add_to_slice(last_slice, Arrivals(std::move(later)), epoch);
     return;
   }
   const auto by_period = [&](const Kpa& kpa, Timestamp origin) {
-    return partition(allocator, kpa, timestamp_key(origin), grid.period());
+    return partition(allocator, kpa, timestamp_key(origin), assigner.period());
   };
   const auto add = [&](Kpa slice) {
-    const Timestamp start = grid.slice_start(timestamp_of_key(slice.entries[0].key));
+    const Timestamp start = assigner.slice_start(timestamp_of_key(slice.entries[0].key));
     key_swap(slice, Column::kKey);
     add_to_slice(start, Arrivals(std::move(slice)), epoch);
   };
   for (KpaPart& period : by_period(extract(allocator, bundle, rows, Column::kTimestamp),
-                                   grid.last_start(first_slice))) {
-    if (grid.inner_edge() == 0) {
+                                   assigner.last_start(first_slice))) {
+    if (assigner.inner_edge() == 0) {
       add(std::move(period.kpa));
       continue;
     }
-    const Timestamp edge = timestamp_of_key(period.first_key) + grid.inner_edge();
-    for (KpaPart& side : by_period(period.kpa, edge - grid.period())) add(std::move(side.kpa));
+    const Timestamp edge = timestamp_of_key(period.first_key) + assigner.inner_edge();
+    for (KpaPart& side : by_period(period.kpa, edge - assigner.period())) add(std::move(side.kpa));
   }
 }
 
 void Grouping::add_to_slice(Timestamp slice_start, Arrivals rows, Timestamp epoch) {
-  const WindowGrid& grid = windowing_.grid.value();
-  const Timestamp first_start = grid.first_start(slice_start);
-  if (!windowing_.is_closed(grid.window_at(first_start).max_timestamp, epoch)) {
-    return add_at(WindowTable<Pile>::slice_at(slice_start), std::move(rows));
+  const WindowAssigner& assigner = windowing_.assigner.value();
+  const Timestamp first_start = assigner.first_start(slice_start);
+  if (!windowing_.is_closed(assigner.window_at(first_start).max_timestamp, epoch)) {
+    return add_at(WindowTable<WindowBuffer>::slice_at(slice_start), std::move(rows));
   }
   // A window that these rows missed may be reading the slice, so each other one gets its own copy.
   const Kpa kpa = rows.take_kpa(context_.allocator);
-  for (Timestamp start = first_start; start <= slice_start; start += grid.period()) {
-    const Window window = grid.window_at(start);
+  for (Timestamp start = first_start; start <= slice_start; start += assigner.period()) {
+    const Window window = assigner.window_at(start);
     if (drop_if_late(window, kpa.size(), epoch)) continue;
     add_at(window, Arrivals(copy_of(context_.allocator, kpa)));
   }
@@ -172,14 +175,15 @@ bool Grouping::drop_if_late(const Window& window, size_t rows, Timestamp epoch) 
   return late;
 }
 
-std::shared_ptr<Pile> Grouping::pile_at(const Window& place) {
+std::shared_ptr<WindowBuffer> Grouping::window_buffer_at(const Window& place) {
   const std::lock_guard lock(mutex_);
-  const bool has_room = open_windows_.size() < most_piles_ || open_windows_.has(place);
+  const bool has_room = open_windows_.size() < max_window_buffers_ || open_windows_.has(place);
   return has_room ? open_windows_.at(place) : nullptr;
 }
 
 void Grouping::add_at(const Window& place, Arrivals rows) {
-  if (const std::shared_ptr<Pile> pile = pile_at(place)) return add_to_pile(*pile, std::move(rows));
+  if (const std::shared_ptr<WindowBuffer> window_buffer = window_buffer_at(place))
+    return add_to_window_buffer(*window_buffer, std::move(rows));
   std::string frame = begin_frame(FrameKind::kGroupRows);
   place.save(frame);
   const Kpa kpa = rows.take_kpa(context_.allocator);
@@ -192,7 +196,7 @@ void Grouping::overflow(const Window& place, std::string_view frame) {
   const std::lock_guard lock(overflow_mutex_);
   overflow_.add(end, frame);
   earliest_overflow_ = std::min(earliest_overflow_.load(), end);
-  if (overflow_.spillable_bytes() >= context_.spill->policy().least_batch_bytes) overflow_.spill();
+  if (overflow_.spillable_bytes() >= context_.spill->policy().min_batch_bytes) overflow_.spill();
 }
 
 // The rows of one place are joined, so that they make few runs.
@@ -201,8 +205,8 @@ void Grouping::take_from_overflow(Timestamp watermark) {
   std::map<Window, std::string> pairs_by_place;
   std::string frame;
   for (size_t bytes = 0;
-       bytes < context_.most_task_bytes() / 4 &&
-       pairs_by_place.size() < std::min(most_piles_, kMostPilesFromOverflow) &&
+       bytes < context_.max_task_bytes() / 4 &&
+       pairs_by_place.size() < std::min(max_window_buffers_, kMaxWindowBuffersFromOverflow) &&
        !overflow_.empty() && windowing_.is_closed(overflow_.earliest(), watermark);
        frame.clear()) {
     overflow_.take(frame);
@@ -213,60 +217,60 @@ void Grouping::take_from_overflow(Timestamp watermark) {
   }
   for (const auto& [place, pairs] : pairs_by_place) {
     std::unique_lock lock(mutex_);
-    const std::shared_ptr<Pile> pile = open_windows_.at(place);
+    const std::shared_ptr<WindowBuffer> window_buffer = open_windows_.at(place);
     lock.unlock();
-    add_pairs(*pile, pairs);
+    add_pairs(*window_buffer, pairs);
   }
   earliest_overflow_ = overflow_.earliest();
 }
 
-void Grouping::add_to_pile(Pile& pile, Arrivals rows) {
+void Grouping::add_to_window_buffer(WindowBuffer& window_buffer, Arrivals rows) {
   const PartialReducer* const aggregate = context_.aggregate;
   if (aggregate != nullptr && aggregate->can_hash() && policy_.should_hash(rows.size())) {
-    hash_into(pile, rows);
+    hash_into(window_buffer, rows);
   } else {
     Kpa kpa = rows.take_kpa(context_.allocator);
     sort(context_.allocator, kpa);
     std::vector<Kpa> run;
     run.push_back(std::move(kpa));
-    pile.add_runs(std::move(run));
+    window_buffer.add_runs(std::move(run));
   }
-  if (aggregate != nullptr) compact_if_grown(pile);
+  if (aggregate != nullptr) compact_if_grown(window_buffer);
 }
 
-void Grouping::add_bundle(Pile& pile, const BundleRef& bundle) {
+void Grouping::add_bundle(WindowBuffer& window_buffer, const BundleRef& bundle) {
   const RowRanges all{bundle->rows()};
-  add_to_pile(pile, Arrivals(bundle, all));
+  add_to_window_buffer(window_buffer, Arrivals(bundle, all));
 }
 
-void Grouping::hash_into(Pile& pile, const Arrivals& rows) {
-  std::unique_ptr<AggregateTable> table = pile.lease_table();
+void Grouping::hash_into(WindowBuffer& window_buffer, const Arrivals& rows) {
+  std::unique_ptr<AggregateTable> table = window_buffer.lease_table();
   if (!table) table = context_.aggregate->new_table(context_.allocator);
   rows.add_to(*table);
   const size_t share = context_.allocator.budget_bytes() / kSliceBudgetDivisor / context_.threads;
   if (table->held_bytes() > std::min(share, kLargestTableBytes) / 2) {
-    context_.empty_table_into(pile, *table);
+    context_.empty_table_into(window_buffer, *table);
   } else {
-    pile.return_table(std::move(table));
+    window_buffer.return_table(std::move(table));
   }
 }
 
 // Keeps a long window's memory in proportion to its keys rather than to its rows.
-void Grouping::compact_if_grown(Pile& pile) {
+void Grouping::compact_if_grown(WindowBuffer& window_buffer) {
   const size_t share = context_.allocator.budget_bytes() / kSliceBudgetDivisor;
-  const SharedRuns taken = pile.take_runs_if_grown(std::min(share, kMostUnfoldedBytes),
-                                                   context_.most_compactable_bytes());
+  const SharedRuns taken = window_buffer.take_runs_if_grown(std::min(share, kMaxUnfoldedBytes),
+                                                            context_.max_compactable_bytes());
   if (taken.empty()) return;
   SortedRuns runs;
   runs.add(taken);
-  pile.add_compacted(runs.compact(context_.allocator, KeyRange{}, *context_.aggregate));
+  window_buffer.add_compacted(runs.compact(context_.allocator, KeyRange{}, *context_.aggregate));
 }
 
 std::unique_ptr<Closing> Grouping::close(Timestamp watermark) {
   const std::lock_guard lock(mutex_);
   const Timestamp overflow_end = earliest_overflow_;
   std::vector<ClosedWindow> windows;
-  for (size_t parts = 0; parts < kMostPartsPerClosing;) {
+  for (size_t parts = 0; parts < kMaxPartsPerClosing;) {
     std::optional<ClosedWindow> closed = open_windows_.take_closed(watermark, overflow_end);
     if (!closed) break;
     closed->for_each_part([&](const auto& part) {
@@ -279,40 +283,43 @@ std::unique_ptr<Closing> Grouping::close(Timestamp watermark) {
   if (overflow_end == TimeSorter::kNoTime || !windowing_.is_closed(overflow_end, watermark)) {
     return nullptr;
   }
-  return std::make_unique<Closing>(context_, overflow_end, [this, watermark](const ParcelSink&) {
-    take_from_overflow(watermark);
-  });
+  return std::make_unique<Closing>(
+      context_, overflow_end,
+      [this, watermark](const BundleSliceSink&) { take_from_overflow(watermark); });
 }
 
 std::optional<Timestamp> Grouping::coldest() const {
   if (context_.spill == nullptr) return std::nullopt;
-  const size_t enough = context_.spill->policy().least_batch_bytes;
+  const size_t enough = context_.spill->policy().min_batch_bytes;
   std::optional<Timestamp> last_end;
   size_t bytes = 0;
   const std::lock_guard lock(mutex_);
-  open_windows_.for_each_from_last([&](Timestamp end, const std::shared_ptr<Pile>& pile) {
-    bytes += spillable_bytes(pile);
-    if (bytes > 0 && !last_end) last_end = end;
-    return bytes < enough;
-  });
+  open_windows_.for_each_from_last(
+      [&](Timestamp end, const std::shared_ptr<WindowBuffer>& window_buffer) {
+        bytes += spillable_bytes(window_buffer);
+        if (bytes > 0 && !last_end) last_end = end;
+        return bytes < enough;
+      });
   return bytes >= enough ? last_end : std::nullopt;
 }
 
 Grouping::Spill Grouping::begin_spill() {
-  const auto taken =
-      std::make_shared<std::vector<std::pair<std::shared_ptr<Pile>, Pile::Portion>>>();
-  size_t wanted = context_.spill->policy().most_batch_bytes;
+  const auto taken = std::make_shared<
+      std::vector<std::pair<std::shared_ptr<WindowBuffer>, WindowBuffer::Portion>>>();
+  size_t wanted = context_.spill->policy().max_batch_bytes;
   Timestamp hold = kEndOfGlobalWindow;
   const std::lock_guard lock(mutex_);
-  open_windows_.for_each_from_last([&](Timestamp end, const std::shared_ptr<Pile>& pile) {
-    if (spillable_bytes(pile) == 0) return true;
-    taken->emplace_back(pile, pile->take_portion(wanted));
-    wanted -= std::min(wanted, taken->back().second.bytes);
-    hold = std::min(hold, end);
-    return wanted > 0;
-  });
-  return {hold, [&context = context_, taken](const ParcelSink&) {
-            for (auto& [pile, portion] : *taken) context.spill_into(*pile, std::move(portion));
+  open_windows_.for_each_from_last(
+      [&](Timestamp end, const std::shared_ptr<WindowBuffer>& window_buffer) {
+        if (spillable_bytes(window_buffer) == 0) return true;
+        taken->emplace_back(window_buffer, window_buffer->take_portion(wanted));
+        wanted -= std::min(wanted, taken->back().second.bytes);
+        hold = std::min(hold, end);
+        return wanted > 0;
+      });
+  return {hold, [&context = context_, taken](const BundleSliceSink&) {
+            for (auto& [window_buffer, portion] : *taken)
+              context.spill_into(*window_buffer, std::move(portion));
           }};
 }
 

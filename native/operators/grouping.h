@@ -32,9 +32,9 @@ inline void put_pair(std::string& frame, const Row& row) {
 // partitioned by slice, and then sorted into a run or folded into a hash table; a window's runs
 // are merged when it closes.
 //
-// A pile takes memory however little it holds, and cannot spill that. So their number is limited,
-// and rows for any others overflow into an external sort. They get their piles in order of time,
-// once the watermark has reached them, as the windows before them close.
+// A window buffer takes memory however little it holds, and cannot spill that. So their number is
+// limited, and rows for any others overflow into an external sort. They get their window buffers in
+// order of time, once the watermark has reached them, as the windows before them close.
 //
 // Thread-safe. The caller keeps the watermark it passes to close() at or behind the epoch of every
 // ingest that has not returned, which is why closed windows can be read without locks.
@@ -68,9 +68,10 @@ class Grouping {
   // Takes what is needed last, for work that writes it to disk.
   Spill begin_spill();
 
-  // Only while nothing else runs, and no Closing is left. thaw() throws std::invalid_argument.
-  void freeze(Snapshot& snapshot);
-  void thaw(FrameKind kind, ByteReader& frame);
+  // Only while nothing else runs, and no Closing is left. restore_state() throws
+  // std::invalid_argument.
+  void snapshot_state(Snapshot& snapshot);
+  void restore_state(FrameKind kind, ByteReader& frame);
 
   // A row counts once for each window that it missed.
   uint64_t late_rows() const { return late_rows_; }
@@ -85,15 +86,15 @@ class Grouping {
   // A place is a window or a slice, as the WindowTable has them.
   void add_at(const Window& place, Arrivals rows);
   // Null if there is no room for another.
-  std::shared_ptr<Pile> pile_at(const Window& place);
+  std::shared_ptr<WindowBuffer> window_buffer_at(const Window& place);
   // These take a frame of kGroupRows, or the rest of one after its place.
   void overflow(const Window& place, std::string_view frame);
-  void add_pairs(Pile& pile, std::string_view pairs);
+  void add_pairs(WindowBuffer& window_buffer, std::string_view pairs);
   void take_from_overflow(Timestamp watermark);
-  void add_to_pile(Pile& pile, Arrivals rows);
-  void add_bundle(Pile& pile, const BundleRef& bundle);
-  void hash_into(Pile& pile, const Arrivals& rows);
-  void compact_if_grown(Pile& pile);
+  void add_to_window_buffer(WindowBuffer& window_buffer, Arrivals rows);
+  void add_bundle(WindowBuffer& window_buffer, const BundleRef& bundle);
+  void hash_into(WindowBuffer& window_buffer, const Arrivals& rows);
+  void compact_if_grown(WindowBuffer& window_buffer);
 
   const Windowing windowing_;
   const std::unique_ptr<Reducer> reducer_;
@@ -102,8 +103,8 @@ class Grouping {
   std::atomic<uint64_t> late_rows_ = 0;
 
   mutable std::mutex mutex_;
-  WindowTable<Pile> open_windows_;
-  const size_t most_piles_;
+  WindowTable<WindowBuffer> open_windows_;
+  const size_t max_window_buffers_;
 
   // Taken before the other. It is held while the disk is used, so no scheduling waits for it.
   std::mutex overflow_mutex_;

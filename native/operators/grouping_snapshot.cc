@@ -1,4 +1,4 @@
-// The part of Grouping and Pile that writes and reads a snapshot's frames.
+// The part of Grouping and WindowBuffer that writes and reads a snapshot's frames.
 
 #include <stdexcept>
 
@@ -12,7 +12,7 @@ namespace {
 
 constexpr size_t kRestoredSlabBytes = size_t{256} << 10;
 
-Frames run_frames(const std::string& place, Pile::Run run) {
+Frames run_frames(const std::string& place, WindowBuffer::Run run) {
   return [place, run = std::move(run), next = size_t{0}]() mutable {
     constexpr size_t kRowsAtOnce = 256;
     if (next == run->size()) return std::string();
@@ -65,7 +65,8 @@ Frames spilled_frames(const GroupingContext& context, const std::string& place,
 
 }  // namespace
 
-void Pile::freeze(const GroupingContext& context, const std::string& place, Snapshot& snapshot) {
+void WindowBuffer::snapshot_state(const GroupingContext& context, const std::string& place,
+                                  Snapshot& snapshot) {
   const std::lock_guard lock(mutex_);
   if (!stored_.empty() && !snapshot.reuse(stored_.front().id)) stored_.clear();
   for (size_t i = 1; i < stored_.size(); ++i) snapshot.reuse(stored_[i].id);
@@ -78,27 +79,28 @@ void Pile::freeze(const GroupingContext& context, const std::string& place, Snap
   }
 
   for (const auto& run : spilled_) {
-    snapshot.add_or_reuse(run->piece, [&] { return spilled_frames(context, place, run); });
+    snapshot.add_or_reuse(run->state_handle, [&] { return spilled_frames(context, place, run); });
   }
   for (const auto& table : idle_tables_) {
-    snapshot.add_or_reuse(table->piece, [&] { return table_frames(context, place, *table); });
+    snapshot.add_or_reuse(table->state_handle,
+                          [&] { return table_frames(context, place, *table); });
   }
 }
 
-void Grouping::freeze(Snapshot& snapshot) {
+void Grouping::snapshot_state(Snapshot& snapshot) {
   const std::scoped_lock lock(overflow_mutex_, mutex_);
   std::string closed = begin_frame(FrameKind::kClosedWindows);
   put_number(closed, open_windows_.next_start());
   snapshot.add_progress(closed);
-  open_windows_.for_each([&](const Window& place, Pile& pile) {
+  open_windows_.for_each([&](const Window& place, WindowBuffer& window_buffer) {
     std::string saved;
     place.save(saved);
-    pile.freeze(context_, saved, snapshot);
+    window_buffer.snapshot_state(context_, saved, snapshot);
   });
-  overflow_.freeze_singly(snapshot);
+  overflow_.snapshot_singly(snapshot);
 }
 
-void Grouping::thaw(FrameKind kind, ByteReader& frame) {
+void Grouping::restore_state(FrameKind kind, ByteReader& frame) {
   if (kind == FrameKind::kClosedWindows) {
     const std::lock_guard lock(mutex_);
     return open_windows_.raise_next_start(frame.number<Timestamp>());
@@ -108,29 +110,30 @@ void Grouping::thaw(FrameKind kind, ByteReader& frame) {
   if (kind == FrameKind::kGroupValues && context_.spill != nullptr &&
       context_.aggregate == nullptr) {
     std::unique_lock lock(mutex_);
-    const std::shared_ptr<Pile> pile = open_windows_.at(place);
+    const std::shared_ptr<WindowBuffer> window_buffer = open_windows_.at(place);
     lock.unlock();
     const std::string_view key = frame.short_sized();
     const auto count = frame.number<uint32_t>();
-    context_.add_spilled(*pile,
+    context_.add_spilled(*window_buffer,
                          std::make_shared<const SpilledRun>(
                              context_, key, PagedValues::Page{std::string(frame.rest()), count}));
     return;
   }
   if (kind != FrameKind::kGroupRows) throw std::invalid_argument("a frame is not this grouping's");
-  if (const std::shared_ptr<Pile> pile = pile_at(place)) return add_pairs(*pile, frame.rest());
+  if (const std::shared_ptr<WindowBuffer> window_buffer = window_buffer_at(place))
+    return add_pairs(*window_buffer, frame.rest());
   overflow(place, begin_frame(kind).append(fields));
 }
 
-void Grouping::add_pairs(Pile& pile, std::string_view pairs) {
+void Grouping::add_pairs(WindowBuffer& window_buffer, std::string_view pairs) {
   size_t bytes = sizeof(BundleHeader) + sizeof(SpanRecord);
   for (ByteReader rows(pairs); !rows.at_end();) {
     const size_t key_bytes = rows.short_sized().size();
     bytes += BundleWriter::row_bytes(key_bytes, rows.short_sized().size());
   }
-  const size_t most_bytes = std::min(kRestoredSlabBytes, context_.most_task_bytes());
-  BundleWriter out(context_.allocator, std::min(bytes, most_bytes),
-                   [&](const BundleRef& bundle) { add_bundle(pile, bundle); });
+  const size_t max_bytes = std::min(kRestoredSlabBytes, context_.max_task_bytes());
+  BundleWriter out(context_.allocator, std::min(bytes, max_bytes),
+                   [&](const BundleRef& bundle) { add_bundle(window_buffer, bundle); });
   for (ByteReader rows(pairs); !rows.at_end();) {
     const std::string_view key = rows.short_sized();
     out.append(0, key, rows.short_sized());

@@ -21,8 +21,8 @@ Element count_in(Timestamp start, Timestamp end, int64_t count) {
   return {end - 1, "k", field_of(count), Window::interval(start, end), std::string(kOnlyPane)};
 }
 
-GroupingSpec count_by(WindowGrid grid, GroupingMode mode = GroupingMode::kAuto) {
-  return {{grid}, Aggregate::kSumInteger, mode};
+GroupingSpec count_by(WindowAssigner assigner, GroupingMode mode = GroupingMode::kAuto) {
+  return {{assigner}, Aggregate::kSumInteger, mode};
 }
 
 // A row for each of `count` keys from `first`, which are at least `key_bytes` long.
@@ -62,7 +62,7 @@ TEST(Grouping, WindowsAtBothEndsOfTimeFire) {
               ElementsAre(count_in(-last_start - 1000, -last_start, 1), last));
 }
 
-TEST(Grouping, RefusesRowsWindowedByTimestampWithoutAGrid) {
+TEST(Grouping, RefusesRowsWindowedByTimestampWithoutAAssigner) {
   TestGrouping test({});
   EXPECT_THROW(test.ingest({counted(0)}), std::invalid_argument);
 }
@@ -146,16 +146,17 @@ TEST(PagedGroup, CanBeReadAgainAfterItsWindowHasGone) {
               ElementsAre(Element{kEndOfGlobalWindow, "a large group", field_of(kPagedGroup),
                                   Window::global(), std::string(kOnlyPane)},
                           Field(&Element::value, field_of(uint32_t{1}) + "\x02x")));
-  std::erase_if(fired.parcels, [](const Parcel& parcel) { return !parcel.paged; });
-  ASSERT_THAT(fired.parcels, ElementsAre(Field(&Parcel::rows, SizeIs(1))));
+  std::erase_if(fired.bundle_slices,
+                [](const BundleSlice& bundle_slice) { return !bundle_slice.paged; });
+  ASSERT_THAT(fired.bundle_slices, ElementsAre(Field(&BundleSlice::rows, SizeIs(1))));
 
-  const PagedValues& paged = *fired.parcels[0].paged;
+  const PagedValues& paged = *fired.bundle_slices[0].paged;
   const PagedValues::Page all = read_all(paged);
   EXPECT_TRUE(canonical_group(all.count, all.bytes) == canonical_group(6000, values));
   EXPECT_TRUE(read_all(paged).bytes == all.bytes);
   EXPECT_LT(paged.read(0).bytes.size(), PagedValues::kPageBytes + 200);
   EXPECT_EQ(paged.read(UINT64_MAX).count, 0);
-  fired.parcels.clear();
+  fired.bundle_slices.clear();
   EXPECT_EQ(test.allocator.used_bytes(), 0);
 }
 
@@ -165,7 +166,7 @@ TEST(PagedGroup, VeryManyEmptyValuesArePagedToo) {
   TestGrouping test({});
   const BundleRef bundle = pack(test.allocator, std::vector<Element>(kRows));
   for (uint32_t i = 0; i < kBundles; ++i) test.grouping.ingest(bundle, 0);
-  const std::shared_ptr<const PagedValues> paged = test.fire().parcels.at(0).paged;
+  const std::shared_ptr<const PagedValues> paged = test.fire().bundle_slices.at(0).paged;
   ASSERT_NE(paged, nullptr);
   EXPECT_LE(paged->read(0).count, PagedValues::kPageBytes);
   EXPECT_EQ(read_all(*paged).count, kBundles * kRows);

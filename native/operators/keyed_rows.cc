@@ -34,15 +34,15 @@ class WindowEnds {
  private:
   // Neighbours are usually in one slice, which saves dividing for each.
   void find_slice(Timestamp timestamp) {
-    if (!windowing_.grid) {
+    if (!windowing_.assigner) {
       throw std::invalid_argument("rows are windowed by timestamp, but the plan gives no windows");
     }
-    const WindowGrid& grid = *windowing_.grid;
-    period_ = grid.period();
-    first_end_ = grid.first_start(timestamp) + grid.size() - 1;
-    last_end_ = grid.last_start(timestamp) + grid.size() - 1;
-    slice_start_ = grid.slice_start(timestamp);
-    slice_end_ = std::min(first_end_ + 1, grid.last_start(timestamp) + period_);
+    const WindowAssigner& assigner = *windowing_.assigner;
+    period_ = assigner.period();
+    first_end_ = assigner.first_start(timestamp) + assigner.size() - 1;
+    last_end_ = assigner.last_start(timestamp) + assigner.size() - 1;
+    slice_start_ = assigner.slice_start(timestamp);
+    slice_end_ = std::min(first_end_ + 1, assigner.last_start(timestamp) + period_);
   }
 
   const Windowing& windowing_;
@@ -56,9 +56,9 @@ class WindowEnds {
 // Numbers distinct keys in order of first appearance. A sort would need its ties put back in order.
 class KeyNumbers {
  public:
-  KeyNumbers(SlabAllocator& allocator, size_t most_keys)
-      : slots_(allocator, std::bit_ceil(2 * most_keys), Structure::kHashTables),
-        firsts_(allocator, most_keys, Structure::kHashTables) {
+  KeyNumbers(SlabAllocator& allocator, size_t max_keys)
+      : slots_(allocator, std::bit_ceil(2 * max_keys), Structure::kHashTables),
+        firsts_(allocator, max_keys, Structure::kHashTables) {
     std::ranges::fill(slots_, kEmpty);
   }
 
@@ -130,17 +130,17 @@ uint32_t Sharding::shard_of(uint64_t resident_key) const {
   return key_group(resident_key, key_groups) * shards / key_groups;
 }
 
-RoutedBundle::RoutedBundle(SlabAllocator& allocator, const Parcel& parcel,
+RoutedBundle::RoutedBundle(SlabAllocator& allocator, const BundleSlice& bundle_slice,
                            const Windowing& windowing, Sharding sharding)
-    : bundle_(parcel.bundle), starts_(sharding.shards + 2) {
-  const Kpa kpa = extract(allocator, bundle_, parcel.rows, Column::kKey);
+    : bundle_(bundle_slice.bundle), starts_(sharding.shards + 2) {
+  const Kpa kpa = extract(allocator, bundle_, bundle_slice.rows, Column::kKey);
   SlabArray<uint32_t> shards(allocator, kpa.size());
   for (size_t i = 0; i < kpa.size(); ++i) shards[i] = sharding.shard_of(kpa.entries[i].key);
   const auto for_each_entry = [&](auto on_entry) {
     WindowEnds ends(windowing);
     size_t i = 0;
     for (const Span& span : bundle_->spans()) {
-      for (const Row& row : parcel.rows_in(span)) {
+      for (const Row& row : bundle_slice.rows_in(span)) {
         ends.for_each(span, row.timestamp(), [&](Timestamp end) {
           on_entry(shards[i], KeyedRow{kpa.entries[i].key, &row, &span, end});
         });
@@ -156,9 +156,10 @@ RoutedBundle::RoutedBundle(SlabAllocator& allocator, const Parcel& parcel,
       [&](uint32_t shard, const KeyedRow& entry) { rows_[starts_[shard + 1]++] = entry; });
 }
 
-Batch::Piece whole_piece(SlabAllocator& allocator, const Parcel& parcel, Timestamp epoch) {
+Batch::RowRange all_rows_of(SlabAllocator& allocator, const BundleSlice& bundle_slice,
+                            Timestamp epoch) {
   const auto routed =
-      std::make_shared<const RoutedBundle>(allocator, parcel, Windowing{}, Sharding{1, 1});
+      std::make_shared<const RoutedBundle>(allocator, bundle_slice, Windowing{}, Sharding{1, 1});
   return {routed, routed->rows_of(0), epoch};
 }
 
@@ -191,10 +192,10 @@ std::vector<BundleRef> split_by_shard(SlabAllocator& allocator, const Bundle& bu
   return parts;
 }
 
-KeyRuns::KeyRuns(SlabAllocator& allocator, std::span<const Batch::Piece> pieces,
+KeyRuns::KeyRuns(SlabAllocator& allocator, std::span<const Batch::RowRange> row_ranges,
                  const Windowing& windowing) {
   size_t total = 0;
-  for (const Batch::Piece& piece : pieces) total += piece.rows.size();
+  for (const Batch::RowRange& row_range : row_ranges) total += row_range.rows.size();
   if (total == 0) return;
 
   constexpr uint32_t kLate = UINT32_MAX;
@@ -203,11 +204,11 @@ KeyRuns::KeyRuns(SlabAllocator& allocator, std::span<const Batch::Piece> pieces,
   // For each number, first how many rows it has and then where the next of them goes.
   std::vector<uint32_t> places;
   size_t i = 0;
-  for (const Batch::Piece& piece : pieces) {
-    const bool may_be_long = piece.owner->bundle()->has_long_keys();
-    for (const KeyedRow& entry : piece.rows) {
-      numbers.prefetch_ahead(piece.rows, &entry - piece.rows.data());
-      const bool late = windowing.is_closed(entry.window_max_timestamp, piece.epoch);
+  for (const Batch::RowRange& row_range : row_ranges) {
+    const bool may_be_long = row_range.owner->bundle()->has_long_keys();
+    for (const KeyedRow& entry : row_range.rows) {
+      numbers.prefetch_ahead(row_range.rows, &entry - row_range.rows.data());
+      const bool late = windowing.is_closed(entry.window_max_timestamp, row_range.epoch);
       const uint32_t run = run_of[i++] = late ? kLate : numbers.number_of(entry, may_be_long);
       if (late) {
         ++late_rows_;
@@ -227,8 +228,8 @@ KeyRuns::KeyRuns(SlabAllocator& allocator, std::span<const Batch::Piece> pieces,
   }
   rows_ = SlabArray<KeyedRow>(allocator, total - late_rows_);
   i = 0;
-  for (const Batch::Piece& piece : pieces) {
-    for (const KeyedRow& entry : piece.rows) {
+  for (const Batch::RowRange& row_range : row_ranges) {
+    for (const KeyedRow& entry : row_range.rows) {
       if (const uint32_t run = run_of[i++]; run != kLate) rows_[places[run]++] = entry;
     }
   }

@@ -7,7 +7,7 @@
 
 #include "memory/prefetch.h"
 #include "memory/slab_array.h"
-#include "record/parcel.h"
+#include "record/bundle_slice.h"
 #include "window/panes.h"
 
 // The way from a bundle to the shard that owns each row's key, and from there to runs of one key.
@@ -25,7 +25,7 @@ struct KeyedRow {
   Timestamp window_start(const Windowing& windowing) const {
     if (span->window.kind != Window::Kind::kByTimestamp) return span->window.start;
     return window_max_timestamp + 1 -
-           (windowing.grid ? windowing.grid->size() : windowing.session_gap);
+           (windowing.assigner ? windowing.assigner->size() : windowing.session_gap);
   }
 
   Window window(const Windowing& windowing) const;
@@ -33,8 +33,8 @@ struct KeyedRow {
 
 // Asks for the first few.
 inline void prefetch_rows(std::span<const KeyedRow> entries) {
-  constexpr size_t kMostRows = 8;
-  for (size_t i = 0; i < std::min(entries.size(), kMostRows); ++i) prefetch_object(entries[i].row);
+  constexpr size_t kMaxRows = 8;
+  for (size_t i = 0; i < std::min(entries.size(), kMaxRows); ++i) prefetch_object(entries[i].row);
 }
 
 // Whether `a` is in a window that sorts before `b`'s.
@@ -59,12 +59,12 @@ struct Sharding {
   uint32_t shard_of(uint64_t resident_key) const;
 };
 
-// A parcel's rows, by shard. Keeps their bundle alive. Immutable.
+// A bundle slice's rows, by shard. Keeps their bundle alive. Immutable.
 class RoutedBundle {
  public:
   // Throws std::invalid_argument if rows are windowed by timestamp and `windowing` cannot say how.
-  RoutedBundle(SlabAllocator& allocator, const Parcel& parcel, const Windowing& windowing,
-               Sharding sharding);
+  RoutedBundle(SlabAllocator& allocator, const BundleSlice& bundle_slice,
+               const Windowing& windowing, Sharding sharding);
 
   std::span<const KeyedRow> rows_of(uint32_t shard) const {
     return {rows_.data() + starts_[shard], rows_.data() + starts_[shard + 1]};
@@ -82,29 +82,30 @@ class RoutedBundle {
 std::vector<BundleRef> split_by_shard(SlabAllocator& allocator, const Bundle& bundle,
                                       Sharding sharding);
 
-// What one task of a shard has to do: attend to what is due by `clocks`, and take `pieces`.
+// What one task of a shard has to do: attend to what is due by `clocks`, and take `row_ranges`.
 struct Batch {
-  struct Piece {
+  struct RowRange {
     std::shared_ptr<const RoutedBundle> owner;
     std::span<const KeyedRow> rows;
     // The rows are late if their window is closed at this watermark.
     Timestamp epoch;
-    // Unless it is 0, the pieces in a row that share this should be taken together.
+    // Unless it is 0, the row ranges in a row that share this should be taken together.
     uint64_t bundle_id = 0;
   };
 
   Clocks clocks;
-  std::vector<Piece> pieces;
+  std::vector<RowRange> row_ranges;
 };
 
-// All of a parcel's rows, which are of one shard and name their windows.
-Batch::Piece whole_piece(SlabAllocator& allocator, const Parcel& parcel, Timestamp epoch);
+// All of a bundle slice's rows, which are of one shard and name their windows.
+Batch::RowRange all_rows_of(SlabAllocator& allocator, const BundleSlice& bundle_slice,
+                            Timestamp epoch);
 
 // Rows with each key's together. Keys come in much the same order in every batch, so state that one
 // batch allocates is read by the next nearly in order of address. Borrows the rows' bundles.
 class KeyRuns {
  public:
-  KeyRuns(SlabAllocator& allocator, std::span<const Batch::Piece> pieces,
+  KeyRuns(SlabAllocator& allocator, std::span<const Batch::RowRange> row_ranges,
           const Windowing& windowing);
 
   size_t late_rows() const { return late_rows_; }
@@ -116,7 +117,7 @@ class KeyRuns {
     return {rows_.data() + (run == 0 ? 0 : ends_[run - 1]), rows_.data() + ends_[run]};
   }
 
-  // For a caller that is at `run`, and looks each run's key up in a CellTable.
+  // For a caller that is at `run`, and looks each run's key up in a StateTable.
   template <typename Table>
   void prefetch_ahead(size_t run, const Table& table) {
     constexpr size_t kRowLead = 8;

@@ -25,10 +25,10 @@ TEST_F(KeyRunsTest, AKeyHasOneRunWhetherOrNotItsBundlesHaveLongKeys) {
   Batch batch = batch_with(100);
   const std::vector<Element> mixed = {{0, field_of(size_t{7})}, {0, "a key of many bytes"}};
   for (int copy = 0; copy < 2; ++copy) {
-    std::ranges::move(batch_of(allocator, mixed, {}, {0, 0}).pieces,
-                      std::back_inserter(batch.pieces));
+    std::ranges::move(batch_of(allocator, mixed, {}, {0, 0}).row_ranges,
+                      std::back_inserter(batch.row_ranges));
   }
-  KeyRuns runs(allocator, batch.pieces, {});
+  KeyRuns runs(allocator, batch.row_ranges, {});
   std::map<std::string_view, size_t> sizes;
   for (size_t run = 0; run < runs.size(); ++run) sizes[runs[run][0].row->key()] = runs[run].size();
   EXPECT_EQ(runs.size(), 101);
@@ -40,8 +40,8 @@ TEST_F(KeyRunsTest, AKeyHasOneRunWhetherOrNotItsBundlesHaveLongKeys) {
 TEST_F(KeyRunsTest, KeysKeepTheirPlaceInBatchesOfAnySize) {
   const Batch few = batch_with(1000);
   const Batch many = batch_with(20'000);
-  KeyRuns few_runs(allocator, few.pieces, {});
-  KeyRuns many_runs(allocator, many.pieces, {});
+  KeyRuns few_runs(allocator, few.row_ranges, {});
+  KeyRuns many_runs(allocator, many.row_ranges, {});
   std::map<uint64_t, size_t> places;
   for (size_t run = 0; run < many_runs.size(); ++run) places[many_runs[run][0].key] = run;
   for (size_t run = 0; run < few_runs.size(); ++run) {
@@ -55,7 +55,7 @@ TEST_F(KeyRunsTest, NeighboursDoNotCrowdATable) {
   constexpr size_t kNeighbours = 1000;
   constexpr size_t kSlots = 2048;
   const Batch batch = batch_with(20'000);
-  KeyRuns runs(allocator, batch.pieces, {});
+  KeyRuns runs(allocator, batch.row_ranges, {});
   std::set<uint64_t> homes;
   for (size_t run = 0; run < kNeighbours; ++run) homes.insert(runs[run][0].key % kSlots);
   EXPECT_GT(homes.size(), kNeighbours * 2 / 3);

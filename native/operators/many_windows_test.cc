@@ -16,12 +16,12 @@ class ManyWindows : public testing::Test {
   // By the window's end and the key.
   using Sums = std::map<std::pair<Timestamp, std::string>, int64_t>;
 
-  void start(WindowGrid new_grid, size_t budget) {
-    grid = new_grid;
+  void start(WindowAssigner new_assigner, size_t budget) {
+    assigner = new_assigner;
     grouping.reset();
     allocator.emplace(dram_tier(), budget);
     area.emplace(directory.path, SpillPolicy::for_budget(budget, 1));
-    grouping.emplace(*allocator, GroupingSpec{{grid}, Aggregate::kSumInteger}, 1, 128, &*area);
+    grouping.emplace(*allocator, GroupingSpec{{assigner}, Aggregate::kSumInteger}, 1, 128, &*area);
   }
 
   // At random times from `from` up to `to`.
@@ -32,9 +32,10 @@ class ManyWindows : public testing::Test {
       const Element& row =
           rows.emplace_back(Element{random.between(from, to - 1), field_of(random.below(keys)),
                                     field_of(value), Window::by_timestamp()});
-      for (Timestamp first = grid.first_start(row.timestamp); first <= row.timestamp;
-           first += grid.period()) {
-        if (first + grid.size() > watermark) expected[{first + grid.size() - 1, row.key}] += value;
+      for (Timestamp first = assigner.first_start(row.timestamp); first <= row.timestamp;
+           first += assigner.period()) {
+        if (first + assigner.size() > watermark)
+          expected[{first + assigner.size() - 1, row.key}] += value;
       }
       if (rows.size() == 200) {
         grouping->ingest(pack(*allocator, std::exchange(rows, {})), watermark);
@@ -51,8 +52,8 @@ class ManyWindows : public testing::Test {
 
   void advance(Timestamp later) {
     watermark = later;
-    const ParcelSink sink = [&](const Parcel& parcel) {
-      for (const Element& sum : unpack(*parcel.bundle, parcel.rows)) {
+    const BundleSliceSink sink = [&](const BundleSlice& bundle_slice) {
+      for (const Element& sum : unpack(*bundle_slice.bundle, bundle_slice.rows)) {
         EXPECT_TRUE(
             fired.try_emplace({sum.window.max_timestamp, sum.key}, number_in<int64_t>(sum.value))
                 .second);
@@ -78,7 +79,7 @@ class ManyWindows : public testing::Test {
   std::optional<SlabAllocator> allocator;
   std::optional<SpillArea> area;
   std::optional<Grouping> grouping;
-  WindowGrid grid{1, 1, 0};
+  WindowAssigner assigner{1, 1, 0};
   Timestamp watermark = kMinTimestamp;
   Random random{1};
   Sums expected;
@@ -86,7 +87,7 @@ class ManyWindows : public testing::Test {
 };
 
 TEST_F(ManyWindows, ThoseThatOverflowCloseInOrderWithAllTheirRows) {
-  for (const WindowGrid& windows : {WindowGrid(10, 10, 0), WindowGrid(25, 10, 3)}) {
+  for (const WindowAssigner& windows : {WindowAssigner(10, 10, 0), WindowAssigner(25, 10, 3)}) {
     start(windows, 1 << 20);
     feed(10'000, -50'000, 50'000, 3);
     EXPECT_GT(area->held_bytes(), 0);
@@ -98,7 +99,7 @@ TEST_F(ManyWindows, ThoseThatOverflowCloseInOrderWithAllTheirRows) {
 
 TEST_F(ManyWindows, ThoseThatOverlapAreSummedFromBlocks) {
   for (const size_t budget : {size_t{256} << 10, size_t{64} << 20}) {
-    start(WindowGrid(902, 3, 1), budget);
+    start(WindowAssigner(902, 3, 1), budget);
     feed(600, -1000, 1500, 2);
     advance(100);
     feed(400, 90, 3000, 2);
@@ -108,7 +109,7 @@ TEST_F(ManyWindows, ThoseThatOverlapAreSummedFromBlocks) {
 
 TEST(WindowTable, AWindowHasFewPartsHoweverManyOverlap) {
   constexpr Timestamp kOverlap = 10'000;
-  WindowTable<int> table({WindowGrid(kOverlap, 1, 0)}, true);
+  WindowTable<int> table({WindowAssigner(kOverlap, 1, 0)}, true);
   for (Timestamp time = 0; time < 2 * kOverlap; ++time) *table.slice(time) = 1;
   while (const auto closed = table.take_closed(kMaxTimestamp)) {
     for (const auto& block : closed->new_blocks) {

@@ -10,8 +10,8 @@
 #include "operators/aggregates.h"
 #include "operators/keyed_rows.h"
 #include "operators/wide_aggregates.h"
+#include "record/bundle_slice.h"
 #include "record/bundle_writer.h"
-#include "record/parcel.h"
 
 namespace streambox {
 
@@ -28,15 +28,15 @@ struct Results {
   const Window& window;
   // Already in the window's span.
   BundleWriter& writer;
-  // For a result that needs a parcel of its own.
-  const ParcelSink& sink;
+  // For a result that needs a bundle slice of its own.
+  const BundleSliceSink& sink;
   // Keeps the window's rows alive, for a result that points into them.
   const std::shared_ptr<const void>& rows_owner;
   // Set if the window has spilled. It takes the groups that it has values of, and any too large to
   // pack, to be written last.
   LargeGroups* large = nullptr;
 
-  // The last windows of a grid end after the latest time that a row can bear.
+  // The last windows of an assigner end after the latest time that a row can bear.
   Timestamp timestamp() const { return std::min(window.max_timestamp, kMaxTimestamp); }
 };
 
@@ -70,7 +70,7 @@ class FoldingReducer : public PartialReducer {
 std::unique_ptr<Reducer> make_group_reducer(SlabAllocator& allocator);
 std::unique_ptr<FoldingReducer> make_aggregate_reducer(Aggregate aggregate);
 
-using WideAggregate = std::variant<Lanes, TopNumbers>;
+using WideAggregate = std::variant<Columns, TopNumbers>;
 std::unique_ptr<PartialReducer> make_wide_reducer(const WideAggregate& aggregate);
 
 }  // namespace streambox

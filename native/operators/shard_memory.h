@@ -28,13 +28,13 @@ class ShardMemory {
   virtual void spill() = 0;
   virtual bool has_spilled() const = 0;
 
-  virtual void freeze(Snapshot& snapshot) = 0;
-  // Replaces all that it has of the key. Throws std::invalid_argument for malformed cells.
-  virtual void thaw(uint64_t resident, std::string_view key, std::string_view cells,
-                    ParkedChunks& chunks) = 0;
+  virtual void snapshot_state(Snapshot& snapshot) = 0;
+  // Replaces all that it has of the key. Throws std::invalid_argument for malformed window states.
+  virtual void restore_state(uint64_t resident, std::string_view key,
+                             std::string_view window_states, PinnedChunks& chunks) = 0;
 
   // The rows at the end of the last batch that there was no room for. They must come next.
-  virtual std::vector<Batch::Piece> take_leftovers() = 0;
+  virtual std::vector<Batch::RowRange> take_leftovers() = 0;
 };
 
 }  // namespace streambox

@@ -99,8 +99,8 @@ void SideInputStore::Spill::write(SpillArea& area) {
   for (const Part& part : parts_) part.taken->write_pieces(area);
 }
 
-void SideInputStore::add(const Parcel& parcel, Timestamp epoch) {
-  for (const Span& span : parcel.bundle->spans()) {
+void SideInputStore::add(const BundleSlice& bundle_slice, Timestamp epoch) {
+  for (const Span& span : bundle_slice.bundle->spans()) {
     if (span.window.kind == Window::Kind::kByTimestamp) {
       throw std::invalid_argument("a side input's rows must name their window");
     }
@@ -109,13 +109,13 @@ void SideInputStore::add(const Parcel& parcel, Timestamp epoch) {
       continue;
     }
     Entry& entry = entry_of(span.window);
-    entry.piece = 0;
+    entry.state_handle = 0;
     if (contents_ != ViewContents::kAllRows) {
-      replace(entry, parcel, span);
+      replace(entry, bundle_slice, span);
       continue;
     }
     if (!entry.own) set_values(entry, std::make_shared<WindowValues>());
-    entry.own->add({parcel.bundle, span.rows});
+    entry.own->add({bundle_slice.bundle, span.rows});
     const size_t bytes = entry.own->pieces().back().held_bytes();
     held_bytes_ += bytes;
     resize(span.window, entry, entry.bytes + bytes);
@@ -140,16 +140,16 @@ void SideInputStore::set_values(Entry& entry, std::shared_ptr<WindowValues> own)
 }
 
 // A stage on the way here may have reordered the panes.
-void SideInputStore::replace(Entry& entry, const Parcel& parcel, const Span& span) {
+void SideInputStore::replace(Entry& entry, const BundleSlice& bundle_slice, const Span& span) {
   ByteReader pane(span.pane);
   const int64_t index = Pane::read(pane).index;
   if (entry.values && index < entry.pane_index) return;
-  if (parcel.paged) {
+  if (bundle_slice.paged) {
     set_values(entry, nullptr);
-    entry.values = parcel.paged;
+    entry.values = bundle_slice.paged;
   } else {
     const auto latest = std::make_shared<WindowValues>();
-    latest->add({parcel.bundle, span.rows.last(1), contents_ == ViewContents::kLatestGroup});
+    latest->add({bundle_slice.bundle, span.rows.last(1), contents_ == ViewContents::kLatestGroup});
     set_values(entry, latest);
   }
   resize(span.window, entry, entry.own ? entry.own->held_bytes() : kPagedPaneBytes);
@@ -225,7 +225,7 @@ SideInputStore::Spill SideInputStore::begin_spill(size_t bytes) const {
   return spill;
 }
 
-void SideInputStore::freeze(Snapshot& snapshot) {
+void SideInputStore::snapshot_state(Snapshot& snapshot) {
   if (discarded_) {
     std::string frame = begin_frame(FrameKind::kViewValues);
     discarded_->save(frame);
@@ -233,17 +233,17 @@ void SideInputStore::freeze(Snapshot& snapshot) {
     snapshot.add(one_frame([frame] { return frame; }));
   }
   for (auto& [window, entry] : windows_) {
-    if (snapshot.reuse(entry.piece)) continue;
+    if (snapshot.reuse(entry.state_handle)) continue;
     std::string header = begin_frame(FrameKind::kViewValues);
     window.save(header);
     put_number(header, entry.pane_index);
     // More may be added to its own values.
-    entry.piece = snapshot.add(page_frames(
+    entry.state_handle = snapshot.add(page_frames(
         header, entry.own ? std::make_shared<const WindowValues>(*entry.own) : entry.values));
   }
 }
 
-void SideInputStore::thaw(SlabAllocator& allocator, ByteReader& frame) {
+void SideInputStore::restore_state(SlabAllocator& allocator, ByteReader& frame) {
   const Window window = Window::restore(frame);
   const auto pane_index = frame.number<int64_t>();
   if (pane_index == kDiscardedPane) {

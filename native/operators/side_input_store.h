@@ -5,7 +5,7 @@
 #include <optional>
 #include <vector>
 
-#include "record/parcel.h"
+#include "record/bundle_slice.h"
 #include "snapshot/snapshot.h"
 #include "spill/spilled_values.h"
 #include "window/windowing.h"
@@ -32,7 +32,7 @@ class SideInputStore {
 
     struct Part {
       Window window;
-      // What the window had, and a copy of the pieces of it that are to be written.
+      // What the window had, and a copy of the state handles of it that are to be written.
       std::shared_ptr<const PagedValues> source;
       std::shared_ptr<WindowValues> taken;
     };
@@ -45,7 +45,7 @@ class SideInputStore {
       : windowing_(windowing), contents_(contents) {}
 
   // Every span must name its window. Rows whose window is closed at `epoch` are dropped.
-  void add(const Parcel& parcel, Timestamp epoch);
+  void add(const BundleSlice& bundle_slice, Timestamp epoch);
 
   // Empty for a window that got no rows. Spilling leaves their order as it is. Throws
   // std::out_of_range for a window that may have been discarded.
@@ -70,9 +70,9 @@ class SideInputStore {
   Spill begin_spill(size_t bytes) const;
   void end_spill(const Spill& written);
 
-  void freeze(Snapshot& snapshot);
+  void snapshot_state(Snapshot& snapshot);
   // Adds the values of a FrameKind::kViewValues. Throws std::invalid_argument.
-  void thaw(SlabAllocator& allocator, ByteReader& frame);
+  void restore_state(SlabAllocator& allocator, ByteReader& frame);
 
   const Windowing& windowing() const { return windowing_; }
   uint64_t late_rows() const { return late_rows_; }
@@ -84,14 +84,14 @@ class SideInputStore {
     std::shared_ptr<const PagedValues> values;
     uint64_t version = 0;
     int64_t pane_index = 0;
-    PieceId piece = 0;
+    StateHandleId state_handle = 0;
     // Of its values, wherever they are now.
     size_t bytes = 0;
   };
 
   Entry& entry_of(const Window& window);
   void resize(const Window& window, Entry& entry, size_t bytes);
-  void replace(Entry& entry, const Parcel& parcel, const Span& span);
+  void replace(Entry& entry, const BundleSlice& bundle_slice, const Span& span);
   void set_values(Entry& entry, std::shared_ptr<WindowValues> own);
 
   const Windowing windowing_;

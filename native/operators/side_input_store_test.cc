@@ -13,7 +13,7 @@ namespace {
 class SideInputStoreTest : public testing::Test {
  protected:
   void add(const std::vector<Element>& elements, Timestamp epoch = kMinTimestamp) {
-    store.add(Parcel(pack(allocator, elements)), epoch);
+    store.add(BundleSlice(pack(allocator, elements)), epoch);
   }
   std::string bytes_in(const Window& window) { return read_all(*store.values(window)).bytes; }
 
@@ -64,7 +64,7 @@ TEST_F(SideInputStoreTest, ASpillDoesNotBringBackAReplacedPane) {
   SideInputStore latest({}, ViewContents::kLatestGroup);
   const auto add_pane = [&](const std::string& values) {
     const Element pane{0, "", field_of(uint32_t{2}) + values, first, std::string(kOnlyPane)};
-    latest.add(Parcel(pack(allocator, std::span(&pane, 1))), kMinTimestamp);
+    latest.add(BundleSlice(pack(allocator, std::span(&pane, 1))), kMinTimestamp);
   };
   add_pane("ab");
   for (const bool is_replaced : {true, false}) {
@@ -123,7 +123,7 @@ TEST_F(SideInputStoreTest, TheLatestPaneWinsInWhateverOrderTheyCome) {
     SideInputStore latest({}, contents);
     const auto add_pane = [&](const Window& window, int64_t index, const char* value) {
       const Element row{0, "", value, window, pane_number(index)};
-      latest.add(Parcel(pack(allocator, std::vector{row})), 0);
+      latest.add(BundleSlice(pack(allocator, std::vector{row})), 0);
     };
     add_pane(first, 0, "replaced");
     const std::shared_ptr<const PagedValues> reader = latest.values(first);
@@ -149,13 +149,13 @@ TEST_F(SideInputStoreTest, TheLatestGroupIsReadAsItsValues) {
     const Element row{0, "", field_of(count) + values, first, pane_number(index)};
     return pack(allocator, std::vector{row});
   };
-  latest.add(Parcel(group(0, 3, "abc")), 0);
+  latest.add(BundleSlice(group(0, 3, "abc")), 0);
   const std::shared_ptr<const PagedValues> pages = latest.values(first);
   EXPECT_EQ(read_all(*pages).bytes, "abc");
   EXPECT_EQ(read_all(*pages).count, 3);
-  latest.add(Parcel(group(1, 0, "")), 0);
+  latest.add(BundleSlice(group(1, 0, "")), 0);
   EXPECT_EQ(read_all(*latest.values(first)).count, 0);
-  latest.add(Parcel(group(2, kPagedGroup, ""), pages), 0);
+  latest.add(BundleSlice(group(2, kPagedGroup, ""), pages), 0);
   EXPECT_EQ(read_all(*latest.values(first)).bytes, "abc");
 }
 

@@ -31,8 +31,8 @@ class SpilledRun {
   // The most memory that its rows, or the results of them, can take.
   size_t bytes() const { return bytes_; }
 
-  // Its piece in the last snapshot. Only whoever freezes the job uses it.
-  mutable PieceId piece = 0;
+  // Its state handle in the last snapshot. Only whoever freezes the job uses it.
+  mutable StateHandleId state_handle = 0;
 
  private:
   friend class LoadedRange;

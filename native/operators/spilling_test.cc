@@ -21,7 +21,7 @@ class Spilling : public testing::Test {
   void start(const GroupingSpec& spec, size_t bytes_per_value = sizeof(int64_t)) {
     value_bytes = bytes_per_value;
     is_aggregate = spec.aggregate.has_value();
-    grid = spec.windowing.grid;
+    assigner = spec.windowing.assigner;
     grouping.emplace(allocator, spec, 1, 128, &area);
   }
 
@@ -32,7 +32,7 @@ class Spilling : public testing::Test {
       for (size_t i = 0; i < rows_per_bundle; ++i) {
         const auto number = static_cast<int64_t>(random() % 1000);
         elements.push_back({timestamp, next_key(), field_of(number),
-                            grid ? Window::by_timestamp() : Window::global()});
+                            assigner ? Window::by_timestamp() : Window::global()});
         elements.back().value.resize(value_bytes);
         expect(elements.back(), number);
       }
@@ -45,11 +45,11 @@ class Spilling : public testing::Test {
 
   Totals fire(Timestamp watermark = kMaxTimestamp) {
     Totals totals;
-    const ParcelSink sink = [&](const Parcel& parcel) {
-      for (const Element& result : unpack(*parcel.bundle, parcel.rows)) {
+    const BundleSliceSink sink = [&](const BundleSlice& bundle_slice) {
+      for (const Element& result : unpack(*bundle_slice.bundle, bundle_slice.rows)) {
         EXPECT_TRUE(totals
                         .try_emplace({result.window.max_timestamp, result.key},
-                                     total_of(result, parcel.paged.get()))
+                                     total_of(result, bundle_slice.paged.get()))
                         .second);
       }
     };
@@ -72,7 +72,7 @@ class Spilling : public testing::Test {
   std::mt19937_64 random;
   Totals expected;
   size_t paged_groups = 0;
-  std::optional<WindowGrid> grid;
+  std::optional<WindowAssigner> assigner;
   size_t value_bytes = 0;
   bool is_aggregate = false;
 
@@ -83,10 +83,10 @@ class Spilling : public testing::Test {
       count += is_aggregate ? 0 : 1;
       sum += number;
     };
-    if (!grid) return add(Window::global());
-    for (Timestamp start = grid->first_start(element.timestamp); start <= element.timestamp;
-         start += grid->period()) {
-      add(grid->window_at(start));
+    if (!assigner) return add(Window::global());
+    for (Timestamp start = assigner->first_start(element.timestamp); start <= element.timestamp;
+         start += assigner->period()) {
+      add(assigner->window_at(start));
     }
   }
 
@@ -145,7 +145,7 @@ TEST_F(Spilling, ALargeGroupIsStillPackedIfItCanBeAndIsToldFromKeysThatCollide) 
 
 TEST_F(Spilling, AggregatesSpillTheirTablesAndRunsInOverlappingWindows) {
   for (const GroupingMode mode : {GroupingMode::kHash, GroupingMode::kSort}) {
-    start({{WindowGrid(20, 10, 0)}, Aggregate::kSumInteger, mode});
+    start({{WindowAssigner(20, 10, 0)}, Aggregate::kSumInteger, mode});
     const uint64_t written = area.written_bytes();
     for (Timestamp time = 0; time < 300; time += 10) feed(2000, keys(3000), time);
     Totals totals = fire(150);
@@ -171,7 +171,7 @@ TEST_F(Spilling, OneKeyThatJustFitsHasRoomToClose) {
 }
 
 TEST_F(Spilling, TheWindowThatClosesLastGoesFirst) {
-  start({{WindowGrid(10, 10, 0)}});
+  start({{WindowAssigner(10, 10, 0)}});
   feed(8000, keys(100), 25);
   feed(8000, keys(100), 5);
   EXPECT_EQ(grouping->coldest(), 29);

@@ -9,19 +9,19 @@ namespace streambox {
 namespace {
 
 constexpr size_t kPrefetchLead = 8;
-// Their cells and rows are still in cache from being found when they are written.
-constexpr size_t kVisitsKeptInCache = 256;
-constexpr size_t kMostDueVisits = 8192;
-constexpr size_t kMostSortedRows = 64 << 10;
+// Their window states and rows are still in cache from being found when they are written.
+constexpr size_t kWorkItemsKeptInCache = 256;
+constexpr size_t kMaxDueWorkItems = 8192;
+constexpr size_t kMaxSortedRows = 64 << 10;
 // Larger state is read only if the user's code asks for it.
 constexpr size_t kLargestInlinedVariableBytes = 1024;
-constexpr size_t kMostInlinedBytes = size_t{4} << 20;
+constexpr size_t kMaxInlinedBytes = size_t{4} << 20;
 // About what the open result of a query keeps, if the state is changed after it.
 constexpr size_t kLazyQueryBytes = 2 * EntryRun::kPageBytes;
-constexpr size_t kLargestVisitSlabBytes = size_t{256} << 10;
+constexpr size_t kLargestWorkItemSlabBytes = size_t{256} << 10;
 
-// A saved cell has a byte that means nothing in a snapshot, where it is 0, or 1 in older ones. A
-// cell that is spilled keeps its tag there, with this added.
+// A saved window state has a byte that means nothing in a snapshot, where it is 0, or 1 in older
+// ones. A window state that is spilled keeps its tag there, with this added.
 constexpr uint8_t kSpilledTag = 0x80;
 static_assert(UnfiredPanes::kLastTag < kSpilledTag);
 
@@ -34,7 +34,7 @@ enum class Purpose : uint8_t { kRecords = 0, kEventTimer = 1, kProcessingTimer =
 constexpr uint8_t kCausedByDrain = 0x80;
 
 enum class Mutation : uint8_t {
-  kSelectVisit = 0,
+  kSelectWorkItem = 0,
   kAppend = 1,
   kReplace = 2,
   kErase = 3,
@@ -45,17 +45,17 @@ enum class Mutation : uint8_t {
 
 }  // namespace
 
-void StatefulShard::Contents::save(std::string& out, ParkedChunks& parked) const {
-  state.save(out, parked);
+void StatefulShard::Contents::save(std::string& out, PinnedChunks& pinned) const {
+  state.save(out, pinned);
   timers.save(out);
-  const bool saves_tag = unfired_since != UnfiredPanes::kNoTag && !parked.is_for_snapshot();
-  if (saves_tag) parked.note_local_bytes();
+  const bool saves_tag = unfired_since != UnfiredPanes::kNoTag && !pinned.is_for_snapshot();
+  if (saves_tag) pinned.note_local_bytes();
   put_number(out, static_cast<uint8_t>(saves_tag ? kSpilledTag + unfired_since : 0));
   put_number(out, firings_since_review);
 }
 
-void StatefulShard::Contents::restore(ByteReader& in, ParkedChunks& parked) {
-  state.restore(in, parked);
+void StatefulShard::Contents::restore(ByteReader& in, PinnedChunks& pinned) {
+  state.restore(in, pinned);
   timers.restore(in);
   if (const auto byte = in.number<uint8_t>(); byte > kSpilledTag) {
     unfired_since = static_cast<UnfiredPanes::Tag>(byte - kSpilledTag);
@@ -63,58 +63,58 @@ void StatefulShard::Contents::restore(ByteReader& in, ParkedChunks& parked) {
   firings_since_review = in.number<uint8_t>();
 }
 
-class StatefulShard::VisitWriter {
+class StatefulShard::WorkItemWriter {
  public:
-  VisitWriter(StatefulShard& shard, size_t expected_rows)
+  WorkItemWriter(StatefulShard& shard, size_t expected_rows)
       : shard_(shard),
-        headers_(new_writer(expected_rows, visits_.headers)),
-        records_(new_writer(expected_rows, visits_.records)) {}
+        headers_(new_writer(expected_rows, work_items_.headers)),
+        records_(new_writer(expected_rows, work_items_.records)) {}
 
-  void add_records(Cell& cell, std::span<const KeyedRow> rows) {
+  void add_records(WindowState& window_state, std::span<const KeyedRow> rows) {
     std::string_view pane = rows[0].span->pane;
-    records_.continue_span(cell.window(), pane);
+    records_.continue_span(window_state.window(), pane);
     for (const KeyedRow& entry : rows) {
       // Equal panes are mostly at one address.
       if (entry.span->pane.data() != pane.data() || entry.span->pane.size() != pane.size()) {
         pane = entry.span->pane;
-        records_.continue_span(cell.window(), pane);
+        records_.continue_span(window_state.window(), pane);
       }
       records_.append_copy(*entry.row);
     }
     start(Purpose::kRecords, false);
     put_number(header_, static_cast<uint32_t>(rows.size()));
-    finish(cell, rows[0].row->key());
+    finish(window_state, rows[0].row->key());
   }
 
-  void add_timer(Cell& cell, TimeDomain domain, bool is_caused_by_drain) {
-    const auto [name, timer] = cell.timers.take_earliest(domain);
-    if (timer.holds_watermark() && cell.unfired_since != UnfiredPanes::kNoTag) {
-      shard_.fired_.push_back(&cell);
+  void add_timer(WindowState& window_state, TimeDomain domain, bool is_caused_by_drain) {
+    const auto [name, timer] = window_state.timers.take_earliest(domain);
+    if (timer.holds_watermark() && window_state.unfired_since != UnfiredPanes::kNoTag) {
+      shard_.fired_.push_back(&window_state);
     }
     start(domain == TimeDomain::kEvent ? Purpose::kEventTimer : Purpose::kProcessingTimer,
           is_caused_by_drain);
     put_sized(header_, name);
     put_number(header_, timer.time);
     put_number(header_, timer.hold);
-    finish(cell, cell.key().bytes);
+    finish(window_state, window_state.key().bytes);
   }
 
-  void add_expiry(Cell& cell, bool is_caused_by_drain) {
+  void add_expiry(WindowState& window_state, bool is_caused_by_drain) {
     start(Purpose::kExpiry, is_caused_by_drain);
-    finish(cell, cell.key().bytes);
+    finish(window_state, window_state.key().bytes);
   }
 
-  Visits take() {
+  WorkItems take() {
     headers_.flush();
     records_.flush();
-    return std::move(visits_);
+    return std::move(work_items_);
   }
 
  private:
-  BundleWriter new_writer(size_t expected_rows, std::vector<Parcel>& parcels) const {
+  BundleWriter new_writer(size_t expected_rows, std::vector<BundleSlice>& bundle_slices) const {
     return {shard_.allocator_,
-            std::min(4 * sizeof(Row) * (expected_rows + 4), kLargestVisitSlabBytes),
-            [&parcels](BundleRef bundle) { parcels.emplace_back(std::move(bundle)); }};
+            std::min(4 * sizeof(Row) * (expected_rows + 4), kLargestWorkItemSlabBytes),
+            [&bundle_slices](BundleRef bundle) { bundle_slices.emplace_back(std::move(bundle)); }};
   }
 
   void start(Purpose purpose, bool is_caused_by_drain) {
@@ -122,113 +122,118 @@ class StatefulShard::VisitWriter {
                                         (is_caused_by_drain ? kCausedByDrain : 0)));
   }
 
-  void finish(Cell& cell, std::string_view key) {
-    cell.state.write_small(header_,
-                           header_bytes_ < kMostInlinedBytes ? kLargestInlinedVariableBytes : 0);
+  void finish(WindowState& window_state, std::string_view key) {
+    window_state.state.write_small(
+        header_, header_bytes_ < kMaxInlinedBytes ? kLargestInlinedVariableBytes : 0);
     header_bytes_ += header_.size();
-    headers_.continue_span(cell.window(), kNoPane);
+    headers_.continue_span(window_state.window(), kNoPane);
     headers_.append(0, key, header_);
-    shard_.visited_.push_back(&cell);
+    shard_.visited_.push_back(&window_state);
   }
 
   StatefulShard& shard_;
-  Visits visits_;
+  WorkItems work_items_;
   BundleWriter headers_;
   BundleWriter records_;
   std::string header_;
   size_t header_bytes_ = 0;
 };
 
-StatefulShard::Visits StatefulShard::begin(const Batch& batch, const JobState& job) {
+StatefulShard::WorkItems StatefulShard::begin(const Batch& batch, const JobState& job) {
   job_ = job;
   clocks_ = batch.clocks;
-  if (!batch.pieces.empty()) {
-    if (!rules_.sorts_by_time) return visit_rows(cells_.admit(batch.pieces, rules_.windowing));
-    hold_for_sorting(batch.pieces);
+  if (!batch.row_ranges.empty()) {
+    if (!rules_.sorts_by_time)
+      return work_item_rows(window_states_.admit(batch.row_ranges, rules_.windowing));
+    hold_for_sorting(batch.row_ranges);
     return {};
   }
-  const std::vector<Batch::Piece> sorted = release_sorted_rows();
-  return sorted.empty() ? visit_due() : visit_rows(sorted);
+  const std::vector<Batch::RowRange> sorted = release_sorted_rows();
+  return sorted.empty() ? work_item_due() : work_item_rows(sorted);
 }
 
-StatefulShard::Visits StatefulShard::visit_rows(std::span<const Batch::Piece> pieces) {
-  KeyRuns runs(allocator_, pieces, rules_.windowing);
+StatefulShard::WorkItems StatefulShard::work_item_rows(
+    std::span<const Batch::RowRange> row_ranges) {
+  KeyRuns runs(allocator_, row_ranges, rules_.windowing);
   late_rows_ += runs.late_rows();
   events_ = runs.row_count();
-  visits_have_rows_ = true;
+  work_items_have_rows_ = true;
   loops_.count_records(events_);
-  struct Visit {
+  struct WorkItem {
     Timestamp window_end;
-    Cell* cell;
+    WindowState* window_state;
     std::span<const KeyedRow> rows;
   };
-  std::vector<Visit> visits;
-  VisitWriter out(*this, events_);
-  const auto write_visits = [&] {
-    // With a window's visits together, the host decodes that window once for them all.
-    if (!std::ranges::is_sorted(visits, {}, &Visit::window_end)) {
-      std::ranges::stable_sort(visits, {}, &Visit::window_end);
+  std::vector<WorkItem> work_items;
+  WorkItemWriter out(*this, events_);
+  const auto write_work_items = [&] {
+    // With a window's work items together, the host decodes that window once for them all.
+    if (!std::ranges::is_sorted(work_items, {}, &WorkItem::window_end)) {
+      std::ranges::stable_sort(work_items, {}, &WorkItem::window_end);
     }
-    for (size_t i = 0; i < visits.size(); ++i) {
-      if (i + kPrefetchLead < visits.size()) {
-        visits[i + kPrefetchLead].cell->state.prefetch_further();
+    for (size_t i = 0; i < work_items.size(); ++i) {
+      if (i + kPrefetchLead < work_items.size()) {
+        work_items[i + kPrefetchLead].window_state->state.prefetch_further();
       }
-      Cell& cell = *visits[i].cell;
-      if (cell.unfired_since == UnfiredPanes::kNoTag && can_output_later(cell)) unsettle(cell);
-      out.add_records(cell, visits[i].rows);
+      WindowState& window_state = *work_items[i].window_state;
+      if (window_state.unfired_since == UnfiredPanes::kNoTag && can_output_later(window_state))
+        unsettle(window_state);
+      out.add_records(window_state, work_items[i].rows);
     }
-    visits.clear();
+    work_items.clear();
   };
   for (size_t i = 0; i < runs.size(); ++i) {
-    runs.prefetch_ahead(i, *cells_);
-    auto& key = cells_->find_or_add(runs[i][0].key, runs[i][0].row->key());
+    runs.prefetch_ahead(i, *window_states_);
+    auto& key = window_states_->find_or_add(runs[i][0].key, runs[i][0].row->key());
     for_each_window(runs[i], rules_.windowing, [&](std::span<const KeyedRow> rows) {
-      const auto [cell, is_new] = cells_->find_or_add(key, rows[0].window(rules_.windowing));
-      if (is_new) unsettle(cell);
-      cell.prefetch();
-      visits.push_back({rows[0].window_max_timestamp, &cell, rows});
+      const auto [window_state, is_new] =
+          window_states_->find_or_add(key, rows[0].window(rules_.windowing));
+      if (is_new) unsettle(window_state);
+      window_state.prefetch();
+      work_items.push_back({rows[0].window_max_timestamp, &window_state, rows});
     });
-    if (visits.size() >= kVisitsKeptInCache) write_visits();
+    if (work_items.size() >= kWorkItemsKeptInCache) write_work_items();
   }
-  write_visits();
+  write_work_items();
   return out.take();
 }
 
-StatefulShard::Visits StatefulShard::visit_due() {
+StatefulShard::WorkItems StatefulShard::work_item_due() {
   const bool input_has_ended = clocks_.watermark > kEndOfGlobalWindow;
-  cells_.load_due(clocks_);
-  const std::vector<Cell*> due =
-      cells_->take_due(clocks_, std::min(kMostDueVisits, cells_.most_rows()));
+  window_states_.load_due(clocks_);
+  const std::vector<WindowState*> due =
+      window_states_->take_due(clocks_, std::min(kMaxDueWorkItems, window_states_.max_rows()));
   events_ = due.size();
-  visits_have_rows_ = false;
-  VisitWriter out(*this, events_);
+  work_items_have_rows_ = false;
+  WorkItemWriter out(*this, events_);
   for (size_t i = 0; i < due.size(); ++i) {
     prefetch_ahead(due, i);
-    Cell* const cell = due[i];
-    const Timestamp window_end = cell->window().max_timestamp;
-    cell->is_closed = rules_.windowing.is_closed(window_end, clocks_.watermark);
+    WindowState* const window_state = due[i];
+    const Timestamp window_end = window_state->window().max_timestamp;
+    window_state->is_closed = rules_.windowing.is_closed(window_end, clocks_.watermark);
     const bool is_closed_by_drain =
-        cell->is_closed && is_due_to_drain(rules_.windowing.expiry(window_end));
-    const TimerSet& timers = cell->timers;
+        window_state->is_closed && is_due_to_drain(rules_.windowing.expiry(window_end));
+    const TimerSet& timers = window_state->timers;
     if (const Timestamp time = timers.earliest(TimeDomain::kEvent); time < clocks_.watermark) {
       // Only the global window has no end to stop a loop. A drain must end one there even if it
       // was the input's own end that set the loop off.
       const bool is_drained = is_due_to_drain(time) || job_.drained_at == kMaxTimestamp;
-      if (is_drained && window_end >= kEndOfGlobalWindow) cell->looping_domain = TimeDomain::kEvent;
-      out.add_timer(*cell, TimeDomain::kEvent, is_due_to_drain(time));
+      if (is_drained && window_end >= kEndOfGlobalWindow)
+        window_state->looping_domain = TimeDomain::kEvent;
+      out.add_timer(*window_state, TimeDomain::kEvent, is_due_to_drain(time));
     } else if (timers.earliest(TimeDomain::kProcessing) < clocks_.processing_time ||
                ((input_has_ended || is_closed_by_drain) &&
                 timers.has_any(TimeDomain::kProcessing))) {
-      if (cell->is_closed) cell->looping_domain = TimeDomain::kProcessing;
-      out.add_timer(*cell, TimeDomain::kProcessing, is_closed_by_drain);
+      if (window_state->is_closed) window_state->looping_domain = TimeDomain::kProcessing;
+      out.add_timer(*window_state, TimeDomain::kProcessing, is_closed_by_drain);
     } else if (rules_.reports_expiry) {
-      cell->has_expired = true;
-      out.add_expiry(*cell, is_closed_by_drain);
+      window_state->has_expired = true;
+      out.add_expiry(*window_state, is_closed_by_drain);
     } else {
-      erase(*cell);
+      erase(*window_state);
       continue;
     }
-    unsettle(*cell);
+    unsettle(*window_state);
   }
   return out.take();
 }
@@ -239,10 +244,10 @@ bool StatefulShard::is_due_to_drain(Timestamp time) const {
 
 // A row is released once no earlier one can be accepted, which is when a window that ended at its
 // time would close.
-void StatefulShard::hold_for_sorting(std::span<const Batch::Piece> pieces) {
-  for (const Batch::Piece& piece : pieces) {
-    for (const KeyedRow& row : piece.rows) {
-      if (rules_.windowing.is_closed(sort_time(row), piece.epoch)) {
+void StatefulShard::hold_for_sorting(std::span<const Batch::RowRange> row_ranges) {
+  for (const Batch::RowRange& row_range : row_ranges) {
+    for (const KeyedRow& row : row_range.rows) {
+      if (rules_.windowing.is_closed(sort_time(row), row_range.epoch)) {
         ++late_rows_;
       } else {
         unsorted_.add(sort_time(row), row);
@@ -251,229 +256,237 @@ void StatefulShard::hold_for_sorting(std::span<const Batch::Piece> pieces) {
   }
 }
 
-std::vector<Batch::Piece> StatefulShard::release_sorted_rows() {
+std::vector<Batch::RowRange> StatefulShard::release_sorted_rows() {
   const auto is_due = [this](Timestamp time) {
     return rules_.windowing.is_closed(time, clocks_.watermark);
   };
-  const std::vector<Batch::Piece> due =
-      unsorted_.take(is_due, std::min(kMostSortedRows, cells_.most_rows()), cells_.task_bytes());
-  std::vector<Batch::Piece> admitted = cells_.admit(due, rules_.windowing);
-  hold_for_sorting(cells_.take_leftovers());
+  const std::vector<Batch::RowRange> due = unsorted_.take(
+      is_due, std::min(kMaxSortedRows, window_states_.max_rows()), window_states_.task_bytes());
+  std::vector<Batch::RowRange> admitted = window_states_.admit(due, rules_.windowing);
+  hold_for_sorting(window_states_.take_leftovers());
   return admitted;
 }
 
-void StatefulShard::take_back(const Visits& visits, size_t count) {
-  if (!visits_have_rows_) {
-    size_t visit = visited_.size() - std::min(count, visited_.size());
-    const std::set<Cell*> unmade(visited_.begin() + static_cast<ptrdiff_t>(visit), visited_.end());
-    std::erase_if(fired_, [&](Cell* cell) { return unmade.contains(cell); });
-    for (const Parcel& headers : last_rows(visits.headers, count)) {
-      for (const Row& header : headers.rows) take_back_timer(*visited_[visit++], header.value());
+void StatefulShard::take_back(const WorkItems& work_items, size_t count) {
+  if (!work_items_have_rows_) {
+    size_t work_item = visited_.size() - std::min(count, visited_.size());
+    const std::set<WindowState*> unmade(visited_.begin() + static_cast<ptrdiff_t>(work_item),
+                                        visited_.end());
+    std::erase_if(fired_, [&](WindowState* window_state) { return unmade.contains(window_state); });
+    for (const BundleSlice& headers : last_rows(work_items.headers, count)) {
+      for (const Row& header : headers.rows)
+        take_back_timer(*visited_[work_item++], header.value());
     }
     return;
   }
-  std::vector<Batch::Piece> pieces;
-  for (const Parcel& records : last_rows(visits.records, count)) {
-    pieces.push_back(
-        whole_piece(allocator_, records, rules_.sorts_by_time ? kMinTimestamp : clocks_.watermark));
+  std::vector<Batch::RowRange> row_ranges;
+  for (const BundleSlice& records : last_rows(work_items.records, count)) {
+    row_ranges.push_back(
+        all_rows_of(allocator_, records, rules_.sorts_by_time ? kMinTimestamp : clocks_.watermark));
     events_ -= records.rows.size();
   }
-  if (rules_.sorts_by_time) return hold_for_sorting(pieces);
-  cells_.give_back(pieces);
+  if (rules_.sorts_by_time) return hold_for_sorting(row_ranges);
+  window_states_.give_back(row_ranges);
 }
 
-void StatefulShard::take_back_timer(Cell& cell, std::string_view visit) {
-  ByteReader in(visit);
+void StatefulShard::take_back_timer(WindowState& window_state, std::string_view work_item) {
+  ByteReader in(work_item);
   const auto purpose = static_cast<Purpose>(in.number<uint8_t>() & ~kCausedByDrain);
-  cell.has_expired = false;
-  cell.looping_domain.reset();
+  window_state.has_expired = false;
+  window_state.looping_domain.reset();
   if (purpose == Purpose::kExpiry) return;
   const std::string_view name = in.sized();
-  cell.timers.set(name,
-                  {purpose == Purpose::kEventTimer ? TimeDomain::kEvent : TimeDomain::kProcessing,
-                   in.number<Timestamp>(), in.number<Timestamp>()});
+  window_state.timers.set(
+      name, {purpose == Purpose::kEventTimer ? TimeDomain::kEvent : TimeDomain::kProcessing,
+             in.number<Timestamp>(), in.number<Timestamp>()});
 }
 
 void StatefulShard::end() {
   note_flushes();
   for (size_t i = 0; i < unsettled_.size(); ++i) {
     prefetch_ahead(unsettled_, i);
-    Cell* const cell = unsettled_[i];
-    cell->is_unsettled = false;
-    const bool waits_for_clock =
-        cell->looping_domain && review_loop(*cell) == TimerLoops::Verdict::kFireOnTime;
-    const TimerSet& timers = cell->timers;
-    const bool is_spent = timers.empty() && (cell->is_closed || cell->state.empty());
-    if (cell->has_expired || (is_spent && !rules_.reports_expiry)) {
-      erase(*cell);
+    WindowState* const window_state = unsettled_[i];
+    window_state->is_unsettled = false;
+    const bool waits_for_clock = window_state->looping_domain &&
+                                 review_loop(*window_state) == TimerLoops::Verdict::kFireOnTime;
+    const TimerSet& timers = window_state->timers;
+    const bool is_spent =
+        timers.empty() && (window_state->is_closed || window_state->state.empty());
+    if (window_state->has_expired || (is_spent && !rules_.reports_expiry)) {
+      erase(*window_state);
       continue;
     }
-    update_unfired(*cell);
-    const Timestamp window_end = cell->window().max_timestamp;
+    update_unfired(*window_state);
+    const Timestamp window_end = window_state->window().max_timestamp;
     // A window that waits has closed already, so only a hold keeps the job from finishing.
     const Timestamp expiry = waits_for_clock ? kMaxTimestamp : rules_.windowing.expiry(window_end);
     const bool holds_window = waits_for_clock || rules_.reports_expiry;
     const Timestamp window_hold =
         rules_.expiry_may_be_late && !waits_for_clock ? expiry : window_end;
-    cells_->schedule(*cell, {std::min(timers.earliest(TimeDomain::kEvent), expiry),
-                             timers.earliest(TimeDomain::kProcessing),
-                             std::min(timers.hold(), holds_window ? window_hold : kMaxTimestamp)});
+    window_states_->schedule(*window_state,
+                             {std::min(timers.earliest(TimeDomain::kEvent), expiry),
+                              timers.earliest(TimeDomain::kProcessing),
+                              std::min(timers.hold(), holds_window ? window_hold : kMaxTimestamp)});
   }
   unsettled_.clear();
   set_by_loops_.clear();
   visited_.clear();
-  cells_.end_task(std::exchange(events_, 0), std::exchange(lazy_queries_, 0) * kLazyQueryBytes);
+  window_states_.end_task(std::exchange(events_, 0),
+                          std::exchange(lazy_queries_, 0) * kLazyQueryBytes);
 }
 
-bool StatefulShard::can_output_later(const Cell& cell) const {
-  return rules_.reports_expiry || cell.timers.holds_watermark();
+bool StatefulShard::can_output_later(const WindowState& window_state) const {
+  return rules_.reports_expiry || window_state.timers.holds_watermark();
 }
 
-bool StatefulShard::has_collected_values(const Cell& cell) const {
+bool StatefulShard::has_collected_values(const WindowState& window_state) const {
   return std::ranges::any_of(rules_.collections, [&](uint32_t number) {
     const std::string variable{static_cast<char>(number >> 8), static_cast<char>(number)};
-    return cell.state.count_bytes(variable, 1) > 0;
+    return window_state.state.count_bytes(variable, 1) > 0;
   });
 }
 
 void StatefulShard::note_flushes() {
-  for (Cell* const cell : fired_) {
-    if (!has_collected_values(*cell)) unfired_.note_fired(cell->unfired_since);
+  for (WindowState* const window_state : fired_) {
+    if (!has_collected_values(*window_state)) unfired_.note_fired(window_state->unfired_since);
   }
   fired_.clear();
-  for (const auto& [cell, variable, bytes] : cleared_) {
-    if (cell->state.count_bytes(variable, bytes) < bytes) unfired_.note_fired(cell->unfired_since);
+  for (const auto& [window_state, variable, bytes] : cleared_) {
+    if (window_state->state.count_bytes(variable, bytes) < bytes)
+      unfired_.note_fired(window_state->unfired_since);
   }
   cleared_.clear();
 }
 
-void StatefulShard::update_unfired(Cell& cell) {
-  if (cell.state.empty() || !can_output_later(cell)) {
-    unfired_.note_fired(cell.unfired_since);
-  } else if (visits_have_rows_) {
-    unfired_.note_rows(cell.unfired_since);
+void StatefulShard::update_unfired(WindowState& window_state) {
+  if (window_state.state.empty() || !can_output_later(window_state)) {
+    unfired_.note_fired(window_state.unfired_since);
+  } else if (work_items_have_rows_) {
+    unfired_.note_rows(window_state.unfired_since);
   }
 }
 
-void StatefulShard::prefetch_ahead(std::span<Cell* const> cells, size_t current) {
-  if (current + 2 * kPrefetchLead >= cells.size()) return;
-  prefetch_object(cells[current + 2 * kPrefetchLead]);
-  const Cell& soon = *cells[current + kPrefetchLead];
+void StatefulShard::prefetch_ahead(std::span<WindowState* const> window_states, size_t current) {
+  if (current + 2 * kPrefetchLead >= window_states.size()) return;
+  prefetch_object(window_states[current + 2 * kPrefetchLead]);
+  const WindowState& soon = *window_states[current + kPrefetchLead];
   soon.prefetch();
   prefetch_object(&soon.window());
   prefetch_object(&soon.key());
-  const Cell& sooner = *cells[current + kPrefetchLead / 2];
+  const WindowState& sooner = *window_states[current + kPrefetchLead / 2];
   sooner.state.prefetch_further();
   sooner.prefetch_neighbour();
 }
 
-void StatefulShard::unsettle(Cell& cell) {
-  if (!std::exchange(cell.is_unsettled, true)) unsettled_.push_back(&cell);
+void StatefulShard::unsettle(WindowState& window_state) {
+  if (!std::exchange(window_state.is_unsettled, true)) unsettled_.push_back(&window_state);
 }
 
-void StatefulShard::erase(Cell& cell) {
-  unfired_.note_fired(cell.unfired_since);
-  dropped_timers_.expired += cell.timers.size();
-  if (!loops_.empty()) loops_.forget(loop_id(cell));
-  auto& key = cell.key();
-  cells_->erase(cell);
-  cells_->erase_if_empty(key);
+void StatefulShard::erase(WindowState& window_state) {
+  unfired_.note_fired(window_state.unfired_since);
+  dropped_timers_.expired += window_state.timers.size();
+  if (!loops_.empty()) loops_.forget(loop_id(window_state));
+  auto& key = window_state.key();
+  window_states_->erase(window_state);
+  window_states_->erase_if_empty(key);
 }
 
 void StatefulShard::mutate(std::string_view mutations) {
   ByteReader in(mutations);
-  Cell* cell = nullptr;
+  WindowState* window_state = nullptr;
   while (!in.at_end()) {
     const auto mutation = in.number<Mutation>();
-    if (mutation == Mutation::kSelectVisit) {
-      const auto visit = in.number<uint32_t>();
-      cell = &visited(visit);
-      // Visits are mostly changed in order.
-      if (visit + 2 * kPrefetchLead < visited_.size()) {
-        prefetch_object(visited_[visit + 2 * kPrefetchLead]);
-        visited_[visit + kPrefetchLead]->state.prefetch();
-        visited_[visit + kPrefetchLead / 2]->state.prefetch_further();
+    if (mutation == Mutation::kSelectWorkItem) {
+      const auto work_item = in.number<uint32_t>();
+      window_state = &visited(work_item);
+      // WorkItems are mostly changed in order.
+      if (work_item + 2 * kPrefetchLead < visited_.size()) {
+        prefetch_object(visited_[work_item + 2 * kPrefetchLead]);
+        visited_[work_item + kPrefetchLead]->state.prefetch();
+        visited_[work_item + kPrefetchLead / 2]->state.prefetch_further();
       }
       continue;
     }
-    if (cell == nullptr) throw std::invalid_argument("a mutation is of no visit");
+    if (window_state == nullptr) throw std::invalid_argument("a mutation is of no visit");
     const std::string_view name = in.sized();
     if (mutation == Mutation::kAppend) {
-      cell->state.append(name, in.sized());
+      window_state->state.append(name, in.sized());
     } else if (mutation == Mutation::kReplace) {
-      cell->state.replace(name, in.sized());
+      window_state->state.replace(name, in.sized());
     } else if (mutation == Mutation::kErase) {
-      erase_state(*cell, {name, in.sized()});
+      erase_state(*window_state, {name, in.sized()});
     } else if (mutation == Mutation::kClearTimer) {
-      clear_timer(*cell, name);
+      clear_timer(*window_state, name);
     } else if (mutation == Mutation::kSetEventTimer || mutation == Mutation::kSetProcessingTimer) {
       const Timer timer{
           mutation == Mutation::kSetEventTimer ? TimeDomain::kEvent : TimeDomain::kProcessing,
           in.number<Timestamp>(), in.number<Timestamp>()};
-      set_timer(*cell, name, timer);
+      set_timer(*window_state, name, timer);
     } else {
       throw std::invalid_argument("a mutation is of no known kind");
     }
   }
-  cells_.shed_if_outgrown(visited_);
+  window_states_.shed_if_outgrown(visited_);
 }
 
-void StatefulShard::erase_state(Cell& cell, UserState::Range range) {
+void StatefulShard::erase_state(WindowState& window_state, UserState::Range range) {
   const bool is_whole_variable = range.first.size() == UserState::kVariableBytes &&
                                  range.limit.size() == UserState::kVariableBytes;
-  if (visits_have_rows_ && is_whole_variable && unfired_.is_older(cell.unfired_since)) {
-    const size_t bytes = cell.state.count_bytes(range.first);
-    if (cell.state.count_bytes({}, 2 * bytes) < 2 * bytes) {
-      cleared_.push_back({&cell, std::string(range.first), bytes});
+  if (work_items_have_rows_ && is_whole_variable && unfired_.is_older(window_state.unfired_since)) {
+    const size_t bytes = window_state.state.count_bytes(range.first);
+    if (window_state.state.count_bytes({}, 2 * bytes) < 2 * bytes) {
+      cleared_.push_back({&window_state, std::string(range.first), bytes});
     }
   }
-  cell.state.erase(range, area_);
-  unsettle(cell);
+  window_state.state.erase(range, area_);
+  unsettle(window_state);
 }
 
-void StatefulShard::set_timer(Cell& cell, std::string_view name, Timer timer) {
-  if (!cell.timers.set(name, timer)) return;
-  if (cell.looping_domain) set_by_loops_[&cell].emplace(name);
-  unsettle(cell);
+void StatefulShard::set_timer(WindowState& window_state, std::string_view name, Timer timer) {
+  if (!window_state.timers.set(name, timer)) return;
+  if (window_state.looping_domain) set_by_loops_[&window_state].emplace(name);
+  unsettle(window_state);
 }
 
-void StatefulShard::clear_timer(Cell& cell, std::string_view name) {
-  cell.timers.clear(name);
-  if (cell.looping_domain) set_by_loops_[&cell].erase(std::string(name));
-  unsettle(cell);
+void StatefulShard::clear_timer(WindowState& window_state, std::string_view name) {
+  window_state.timers.clear(name);
+  if (window_state.looping_domain) set_by_loops_[&window_state].erase(std::string(name));
+  unsettle(window_state);
 }
 
-// Only what this firing has set is dropped. The cell's other timers may yet work off a backlog.
-TimerLoops::Verdict StatefulShard::review_loop(Cell& cell) {
+// Only what this firing has set is dropped. The window state's other timers may yet work off a
+// backlog.
+TimerLoops::Verdict StatefulShard::review_loop(WindowState& window_state) {
   using enum TimerLoops::Verdict;
-  const TimeDomain domain = std::exchange(cell.looping_domain, std::nullopt).value();
-  const auto set = set_by_loops_.find(&cell);
+  const TimeDomain domain = std::exchange(window_state.looping_domain, std::nullopt).value();
+  const auto set = set_by_loops_.find(&window_state);
   if (set == set_by_loops_.end() || set->second.empty()) return kFireAtOnce;
-  if (++cell.firings_since_review < TimerLoops::kFiringsPerReview) return kFireAtOnce;
+  if (++window_state.firings_since_review < TimerLoops::kFiringsPerReview) return kFireAtOnce;
   TimerLoops::Firing firing{.domain = domain,
-                            .next_time = cell.timers.earliest(TimeDomain::kProcessing),
+                            .next_time = window_state.timers.earliest(TimeDomain::kProcessing),
                             .now = job_.now};
   for (const std::string& name : set->second) firing.names_set += name;
-  if (!job_.is_scripted) firing.processing_time = clocks_.processing_time;
-  const TimerLoops::Verdict verdict = loops_.review(loop_id(cell), cell.state, firing);
-  cell.firings_since_review = verdict == kFireAtOnce ? 0 : TimerLoops::kFiringsPerReview;
+  if (!job_.has_test_stream) firing.processing_time = clocks_.processing_time;
+  const TimerLoops::Verdict verdict =
+      loops_.review(loop_id(window_state), window_state.state, firing);
+  window_state.firings_since_review = verdict == kFireAtOnce ? 0 : TimerLoops::kFiringsPerReview;
   if (verdict == kDrop) {
-    for (const std::string& name : set->second) cell.timers.clear(name);
+    for (const std::string& name : set->second) window_state.timers.clear(name);
     dropped_timers_.looping += set->second.size();
   }
   return verdict;
 }
 
-// A cell's address changes when it is spilled.
-std::string StatefulShard::loop_id(const Cell& cell) {
+// A window state's address changes when it is spilled.
+std::string StatefulShard::loop_id(const WindowState& window_state) {
   std::string id;
-  cell.window().save(id);
-  return id.append(cell.key().bytes);
+  window_state.window().save(id);
+  return id.append(window_state.key().bytes);
 }
 
-std::shared_ptr<const PagedValues> StatefulShard::query(uint32_t visit, UserState::Range range,
+std::shared_ptr<const PagedValues> StatefulShard::query(uint32_t work_item, UserState::Range range,
                                                         UserState::Detail detail) {
-  UserState& state = visited(visit).state;
+  UserState& state = visited(work_item).state;
   std::shared_ptr<const PagedValues> result = state.query(range, detail, area_);
   if (state.has_runs() && !range.is_point() && detail != UserState::Detail::kFirstAddress) {
     ++lazy_queries_;
@@ -481,25 +494,25 @@ std::shared_ptr<const PagedValues> StatefulShard::query(uint32_t visit, UserStat
   return result;
 }
 
-StatefulShard::Cell& StatefulShard::visited(uint32_t visit) const {
-  if (visit >= visited_.size()) throw std::invalid_argument("the task has no such visit");
-  return *visited_[visit];
+StatefulShard::WindowState& StatefulShard::visited(uint32_t work_item) const {
+  if (work_item >= visited_.size()) throw std::invalid_argument("the task has no such visit");
+  return *visited_[work_item];
 }
 
 std::string_view StatefulShard::holding_timer() const {
-  const Cell* const cell = cells_->cell_with_earliest_hold();
-  if (cell == nullptr || cell->timers.hold() != outlook().hold) return {};
-  return cell->timers.name_of_hold();
+  const WindowState* const window_state = window_states_->window_state_with_earliest_hold();
+  if (window_state == nullptr || window_state->timers.hold() != next_timers().hold) return {};
+  return window_state->timers.name_of_hold();
 }
 
-Outlook StatefulShard::outlook() const {
-  Outlook outlook = cells_.outlook();
+NextTimers StatefulShard::next_timers() const {
+  NextTimers next_timers = window_states_.next_timers();
   if (!unsorted_.empty()) {
     const Timestamp earliest = unsorted_.earliest();
-    outlook.event_time = std::min(outlook.event_time, rules_.windowing.expiry(earliest));
-    outlook.hold = std::min({outlook.hold, outlook.event_time, earliest});
+    next_timers.event_time = std::min(next_timers.event_time, rules_.windowing.expiry(earliest));
+    next_timers.hold = std::min({next_timers.hold, next_timers.event_time, earliest});
   }
-  return outlook;
+  return next_timers;
 }
 
 }  // namespace streambox

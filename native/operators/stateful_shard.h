@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "operators/sorted_rows.h"
-#include "operators/tiered_cells.h"
+#include "operators/tiered_state_table.h"
 #include "operators/timer_loops.h"
 #include "operators/unfired_panes.h"
 #include "state/timer_set.h"
@@ -24,27 +24,28 @@ struct StateRules {
   std::vector<uint32_t> collections;
 };
 
-// One shard of a stateful stage: its state and timers, and the visits that the host makes to them.
+// One shard of a stateful stage: its state and timers, and the work items that the host makes to
+// them.
 //
-// A visit is to one key and window, and brings either records or one timer. Giving a window one
+// A work item is to one key and window, and brings either records or one timer. Giving a window one
 // timer a task is what lets each timer see all that the one before it did, in any SDK.
-// docs/formats.md has the bytes of visits and of mutations.
+// docs/formats.md has the bytes of work items and of mutations.
 //
 // Not thread-safe. A task calls begin(), then mutate() and query() at will, then end().
 class StatefulShard {
  public:
-  struct Visits {
-    // One row a visit.
-    std::vector<Parcel> headers;
-    // The visits' records, in the same order.
-    std::vector<Parcel> records;
+  struct WorkItems {
+    // One row a work item.
+    std::vector<BundleSlice> headers;
+    // The work items' records, in the same order.
+    std::vector<BundleSlice> records;
   };
 
   // What a task needs to know of its job, besides the clocks.
   struct JobState {
     TimerLoops::RealTime now;
     // Whether a TestStream moves processing time.
-    bool is_scripted = false;
+    bool has_test_stream = false;
     // Set once the job is draining: how far the input had come, or kMaxTimestamp if it ends by
     // itself. Whatever is due from that time on is due only because of the drain.
     std::optional<Timestamp> drained_at;
@@ -62,24 +63,24 @@ class StatefulShard {
       : allocator_(allocator),
         rules_(rules),
         area_(spilling.area),
-        cells_(allocator, spilling),
-        unsorted_(allocator, spilling, rules.windowing, cells_) {}
+        window_states_(allocator, spilling),
+        unsorted_(allocator, spilling, rules.windowing, window_states_) {}
 
-  // Visits the batch's rows but for any leftovers, or if it has none, some of what is due. There
-  // may be no visits.
-  Visits begin(const Batch& batch, const JobState& job);
-  // Just before end(), for the last rows of the records or, if there are none, the last visits,
+  // WorkItems the batch's rows but for any leftovers, or if it has none, some of what is due. There
+  // may be no work items.
+  WorkItems begin(const Batch& batch, const JobState& job);
+  // Just before end(), for the last rows of the records or, if there are none, the last work items,
   // which the host did not get to. They are visited again later.
-  void take_back(const Visits& visits, size_t count);
+  void take_back(const WorkItems& work_items, size_t count);
   void end();
 
-  // Both throw std::invalid_argument for malformed bytes or an unknown visit.
+  // Both throw std::invalid_argument for malformed bytes or an unknown work item.
   void mutate(std::string_view mutations);
-  std::shared_ptr<const PagedValues> query(uint32_t visit, UserState::Range range,
+  std::shared_ptr<const PagedValues> query(uint32_t work_item, UserState::Range range,
                                            UserState::Detail detail);
 
-  Outlook outlook() const;
-  // The name of a timer whose output timestamp is the outlook's hold, or empty.
+  NextTimers next_timers() const;
+  // The name of a timer whose output timestamp is the next timers's hold, or empty.
   std::string_view holding_timer() const;
   uint64_t late_rows() const { return late_rows_; }
   DroppedTimers dropped_timers() const { return dropped_timers_; }
@@ -95,9 +96,9 @@ class StatefulShard {
   struct Contents {
     explicit Contents(Pool& pool) : state(pool), timers(&pool) {}
 
-    size_t shed(SpillArea& area) { return state.shed(area) + timers.held_bytes(); }
-    void save(std::string& out, ParkedChunks& parked) const;
-    void restore(ByteReader& in, ParkedChunks& parked);
+    size_t spill_values(SpillArea& area) { return state.spill_values(area) + timers.held_bytes(); }
+    void save(std::string& out, PinnedChunks& pinned) const;
+    void restore(ByteReader& in, PinnedChunks& pinned);
 
     void prefetch() const { state.prefetch(); }
 
@@ -114,64 +115,64 @@ class StatefulShard {
     bool is_unsettled = false;
   };
 
-  using Cell = CellTable<Contents>::Cell;
-  class VisitWriter;
+  using WindowState = StateTable<Contents>::WindowState;
+  class WorkItemWriter;
 
-  // One that had most of its cell's state when this task cleared it. If it ends the task smaller,
-  // the DoFn has flushed a full batch. A busy key seldom ends a task with no state at all.
+  // One that had most of its window state's state when this task cleared it. If it ends the task
+  // smaller, the DoFn has flushed a full batch. A busy key seldom ends a task with no state at all.
   struct ClearedVariable {
-    Cell* cell;
+    WindowState* window_state;
     std::string variable;
     size_t bytes;
   };
 
-  Visits visit_rows(std::span<const Batch::Piece> pieces);
-  Visits visit_due();
-  void hold_for_sorting(std::span<const Batch::Piece> pieces);
-  void take_back_timer(Cell& cell, std::string_view visit);
-  std::vector<Batch::Piece> release_sorted_rows();
+  WorkItems work_item_rows(std::span<const Batch::RowRange> row_ranges);
+  WorkItems work_item_due();
+  void hold_for_sorting(std::span<const Batch::RowRange> row_ranges);
+  void take_back_timer(WindowState& window_state, std::string_view work_item);
+  std::vector<Batch::RowRange> release_sorted_rows();
   bool is_due_to_drain(Timestamp time) const;
-  bool can_output_later(const Cell& cell) const;
-  bool has_collected_values(const Cell& cell) const;
-  void erase_state(Cell& cell, UserState::Range range);
+  bool can_output_later(const WindowState& window_state) const;
+  bool has_collected_values(const WindowState& window_state) const;
+  void erase_state(WindowState& window_state, UserState::Range range);
   void note_flushes();
-  void update_unfired(Cell& cell);
-  void set_timer(Cell& cell, std::string_view name, Timer timer);
-  void clear_timer(Cell& cell, std::string_view name);
-  TimerLoops::Verdict review_loop(Cell& cell);
-  static std::string loop_id(const Cell& cell);
-  Cell& visited(uint32_t visit) const;
-  static void prefetch_ahead(std::span<Cell* const> cells, size_t current);
-  void unsettle(Cell& cell);
-  void erase(Cell& cell);
+  void update_unfired(WindowState& window_state);
+  void set_timer(WindowState& window_state, std::string_view name, Timer timer);
+  void clear_timer(WindowState& window_state, std::string_view name);
+  TimerLoops::Verdict review_loop(WindowState& window_state);
+  static std::string loop_id(const WindowState& window_state);
+  WindowState& visited(uint32_t work_item) const;
+  static void prefetch_ahead(std::span<WindowState* const> window_states, size_t current);
+  void unsettle(WindowState& window_state);
+  void erase(WindowState& window_state);
 
   SlabAllocator& allocator_;
   const StateRules rules_;
   SpillArea* const area_;
-  TieredCells<Contents> cells_;
+  TieredStateTable<Contents> window_states_;
   // Rows that wait to be sorted by time.
   SortedRows unsorted_;
   Clocks clocks_{kMinTimestamp, kMinTimestamp};
   JobState job_;
-  std::vector<Cell*> visited_;
-  // The rows and timers in those visits.
+  std::vector<WindowState*> visited_;
+  // The rows and timers in those work items.
   size_t events_ = 0;
-  bool visits_have_rows_ = false;
+  bool work_items_have_rows_ = false;
   // This task's queries whose results may keep pages in memory until it ends.
   size_t lazy_queries_ = 0;
-  // The visited cells that may need another outlook or tag, or to be erased.
-  std::vector<Cell*> unsettled_;
+  // The visited window states that may need another next timers or tag, or to be erased.
+  std::vector<WindowState*> unsettled_;
   uint64_t late_rows_ = 0;
   DroppedTimers dropped_timers_;
 
   UnfiredPanes unfired_;
   std::vector<ClearedVariable> cleared_;
-  // The tagged cells for which this task fires a timer that can output.
-  std::vector<Cell*> fired_;
+  // The tagged window states for which this task fires a timer that can output.
+  std::vector<WindowState*> fired_;
 
   TimerLoops loops_;
-  // The names of the timers that this task has set in cells that have `looping_domain`.
-  std::unordered_map<const Cell*, std::set<std::string, std::less<>>> set_by_loops_;
+  // The names of the timers that this task has set in window states that have `looping_domain`.
+  std::unordered_map<const WindowState*, std::set<std::string, std::less<>>> set_by_loops_;
 };
 
 }  // namespace streambox

@@ -9,98 +9,100 @@
 namespace streambox {
 namespace {
 
-using enum Visit::Purpose;
+using enum WorkItem::Purpose;
 using enum TimeDomain;
 using testing::ElementsAre;
 using testing::Field;
 using testing::IsEmpty;
 
-// Makes random changes on each visit, both to the shard and to maps.
+// Makes random changes on each work item, both to the shard and to maps.
 class StatefulModel : public StatefulShardTest {
  protected:
-  struct Cell {
+  struct WindowState {
     Entries state;
     std::map<std::string, Timer> timers;
     std::vector<Element> unseen;
   };
 
-  void check_and_change(const Visit& visit, uint32_t number) {
-    const auto found = cells.find({visit.key, visit.window});
-    ASSERT_TRUE(found != cells.end());
-    Cell& cell = found->second;
-    ASSERT_EQ(query(number), cell.state);
-    ASSERT_EQ(visit.small_state.empty(), cell.state.empty());
-    if (!cell.state.empty()) {
-      ByteReader small(visit.small_state);
+  void check_and_change(const WorkItem& work_item, uint32_t number) {
+    const auto found = window_states.find({work_item.key, work_item.window});
+    ASSERT_TRUE(found != window_states.end());
+    WindowState& window_state = found->second;
+    ASSERT_EQ(query(number), window_state.state);
+    ASSERT_EQ(work_item.small_state.empty(), window_state.state.empty());
+    if (!window_state.state.empty()) {
+      ByteReader small(work_item.small_state);
       ASSERT_EQ(small.take(2), "v0");
       const auto size = small.number<uint32_t>();
-      ASSERT_TRUE(size == UserState::kNotInlined || read_entries(small.take(size)) == cell.state);
+      ASSERT_TRUE(size == UserState::kNotInlined ||
+                  read_entries(small.take(size)) == window_state.state);
     }
-    ASSERT_EQ(visit.records, std::exchange(cell.unseen, {}));
-    if (visit.purpose == kExpiry) {
-      ASSERT_TRUE(rules.reports_expiry && is_closed(visit.window));
-      check_nothing_is_due(cell);
-      cells.erase(found);
+    ASSERT_EQ(work_item.records, std::exchange(window_state.unseen, {}));
+    if (work_item.purpose == kExpiry) {
+      ASSERT_TRUE(rules.reports_expiry && is_closed(work_item.window));
+      check_nothing_is_due(window_state);
+      window_states.erase(found);
       return;
     }
-    if (visit.purpose != kRecords) {
-      ASSERT_TRUE(is_due(visit.timer));
-      ASSERT_EQ(cell.timers.at(visit.timer_name), visit.timer);
-      for (const auto& [name, timer] : cell.timers) {
-        ASSERT_FALSE(timer.domain == visit.timer.domain && timer.time < visit.timer.time);
+    if (work_item.purpose != kRecords) {
+      ASSERT_TRUE(is_due(work_item.timer));
+      ASSERT_EQ(window_state.timers.at(work_item.timer_name), work_item.timer);
+      for (const auto& [name, timer] : window_state.timers) {
+        ASSERT_FALSE(timer.domain == work_item.timer.domain && timer.time < work_item.timer.time);
       }
-      cell.timers.erase(visit.timer_name);
+      window_state.timers.erase(work_item.timer_name);
     }
     Mutations mutations(number);
-    for (size_t count = random.below(4); count > 0; --count) change(cell, visit.window, mutations);
+    for (size_t count = random.below(4); count > 0; --count)
+      change(window_state, work_item.window, mutations);
     mutate(mutations);
   }
 
-  void change(Cell& cell, const Window& window, Mutations& mutations) {
+  void change(WindowState& window_state, const Window& window, Mutations& mutations) {
     const std::string name(random.below(4) * 7, 'n');
     const std::string value(random.one_in(20) ? 3000 : random.below(20), random.pick({'x', 'y'}));
     const size_t kind = random.below(6);
     if (kind == 0) {
       mutations.append("v0" + name, value);
-      cell.state[name] += value;
+      window_state.state[name] += value;
     } else if (kind == 1) {
       mutations.replace("v0" + name, value);
-      cell.state[name] = value;
+      window_state.state[name] = value;
     } else if (kind == 2) {
       mutations.erase("v0" + name, "v1");
-      cell.state.erase(cell.state.lower_bound(name), cell.state.end());
+      window_state.state.erase(window_state.state.lower_bound(name), window_state.state.end());
     } else if (kind == 3) {
       mutations.clear_timer(name);
-      cell.timers.erase(name);
+      window_state.timers.erase(name);
     } else {
       const Timestamp time = random.between(window.start, window.max_timestamp);
       const Timestamp hold = time - random.between(0, 2);
       // What a closed window does with processing-time timers has a test of its own.
-      cell.timers[name] =
+      window_state.timers[name] =
           kind == 4 || is_closed(window)
               ? Timer{kEvent, time, hold}
               : Timer{kProcessing, clocks.processing_time + random.between(0, 9), hold};
-      mutations.set_timer(name, cell.timers[name]);
+      mutations.set_timer(name, window_state.timers[name]);
     }
   }
 
   bool is_closed(const Window& window) const {
-    return clocks.watermark > window.max_timestamp + rules.windowing.closing_delay;
+    return clocks.watermark > window.max_timestamp + rules.windowing.allowed_lateness;
   }
 
   bool is_due(const Timer& timer) const {
     return timer.time < (timer.domain == kEvent ? clocks.watermark : clocks.processing_time);
   }
 
-  void check_nothing_is_due(const Cell& cell) const {
-    for (const auto& [name, timer] : cell.timers) EXPECT_FALSE(is_due(timer));
+  void check_nothing_is_due(const WindowState& window_state) const {
+    for (const auto& [name, timer] : window_state.timers) EXPECT_FALSE(is_due(timer));
   }
 
   void advance(Clocks later) {
     clocks = later;
-    run_due(clocks, on_visit);
+    run_due(clocks, on_work_item);
     Timestamp hold = kMaxTimestamp;
-    std::erase_if(cells, [&](const auto& entry) {
+    std::erase_if(window_states, [&](const auto& entry) {
       const Window& window = entry.first.second;
       check_nothing_is_due(entry.second);
       if (is_closed(window)) {
@@ -111,23 +113,24 @@ class StatefulModel : public StatefulShardTest {
       for (const auto& [name, timer] : entry.second.timers) hold = std::min(hold, timer.hold);
       return false;
     });
-    EXPECT_EQ(std::min(shard->outlook().hold, clocks.watermark), std::min(hold, clocks.watermark));
+    EXPECT_EQ(std::min(shard->next_timers().hold, clocks.watermark),
+              std::min(hold, clocks.watermark));
   }
 
-  const OnVisit on_visit = [this](const Visit& visit, uint32_t number) {
-    check_and_change(visit, number);
+  const OnWorkItem on_work_item = [this](const WorkItem& work_item, uint32_t number) {
+    check_and_change(work_item, number);
   };
   Random random{0};
   Clocks clocks{};
-  std::map<std::pair<std::string, Window>, Cell> cells;
+  std::map<std::pair<std::string, Window>, WindowState> window_states;
 };
 
-TEST_F(StatefulModel, VisitsAgreeWithMaps) {
+TEST_F(StatefulModel, WorkItemsAgreeWithMaps) {
   const std::vector<std::string> keys = colliding_keys(2);
   for (uint64_t seed = 0; seed < 90 && !HasFailure(); ++seed) {
     SCOPED_TRACE(seed);
     random = Random(seed);
-    start({.windowing = {WindowGrid(40, 20, 0), random.pick<Timestamp>({0, 15})},
+    start({.windowing = {WindowAssigner(40, 20, 0), random.pick<Timestamp>({0, 15})},
            .reports_expiry = random.one_in(2)},
           seed < 60 ? std::nullopt : std::optional(whole_batch_spill_policy(random)));
     clocks = {100, 0};
@@ -145,23 +148,24 @@ TEST_F(StatefulModel, VisitsAgreeWithMaps) {
           if (is_closed(placed.window)) {
             ++late_rows;
           } else {
-            cells[{row.key, placed.window}].unseen.push_back(placed);
+            window_states[{row.key, placed.window}].unseen.push_back(placed);
           }
         }
       }
-      run_task(rows, clocks, on_visit);
-      for (const auto& [place, cell] : cells) ASSERT_THAT(cell.unseen, IsEmpty());
+      run_task(rows, clocks, on_work_item);
+      for (const auto& [place, window_state] : window_states)
+        ASSERT_THAT(window_state.unseen, IsEmpty());
       advance({clocks.watermark + random.between(0, 12),
                clocks.processing_time + random.between(0, 4)});
     }
     advance({1000, clocks.processing_time});
-    EXPECT_EQ(shard->outlook().hold, kMaxTimestamp);
+    EXPECT_EQ(shard->next_timers().hold, kMaxTimestamp);
     EXPECT_EQ(shard->late_rows(), late_rows);
     EXPECT_TRUE(!area || area->written_bytes() > 0);
   }
 }
 
-auto timer_named(const char* name) { return Field(&Visit::timer_name, name); }
+auto timer_named(const char* name) { return Field(&WorkItem::timer_name, name); }
 
 TEST_F(StatefulShardTest, ATimerSeesWhatAnEarlierOneSetOrCleared) {
   start({});
@@ -171,15 +175,16 @@ TEST_F(StatefulShardTest, ATimerSeesWhatAnEarlierOneSetOrCleared) {
                     .set_timer("kept", {kEvent, 5, 5})
                     .set_timer("not due", {kEvent, 10, 10})
                     .set_timer("first", {kEvent, 1, 1}));
-  const auto on_visit = [&](const Visit& visit, uint32_t number) {
-    if (visit.timer_name != "first") return;
+  const auto on_work_item = [&](const WorkItem& work_item, uint32_t number) {
+    if (work_item.timer_name != "first") return;
     mutate(Mutations(number)
                .clear_timer("cleared")
                .set_timer("moved", {kEvent, 6, 6})
                .set_timer("new", {kEvent, 3, 3}));
   };
-  EXPECT_THAT(run_due({10, 0}, on_visit), ElementsAre(timer_named("first"), timer_named("new"),
-                                                      timer_named("kept"), timer_named("moved")));
+  EXPECT_THAT(run_due({10, 0}, on_work_item),
+              ElementsAre(timer_named("first"), timer_named("new"), timer_named("kept"),
+                          timer_named("moved")));
 }
 
 TEST_F(StatefulShardTest, SpilledBuffersKeepTheirGenerations) {
@@ -187,7 +192,7 @@ TEST_F(StatefulShardTest, SpilledBuffersKeepTheirGenerations) {
   Random random(1);
   start({}, whole_batch_spill_policy(random));
   const auto buffer = [&](Timestamp key) {
-    run_task({{0, field_of(key)}}, {0, 0}, [&](const Visit&, uint32_t number) {
+    run_task({{0, field_of(key)}}, {0, 0}, [&](const WorkItem&, uint32_t number) {
       mutate(Mutations(number).append("v0", "x").set_timer("flush", {kEvent, key, key}));
     });
   };
@@ -210,14 +215,14 @@ TEST_F(StatefulShardTest, ASnapshotHasNoGenerationsEvenOfSpilledKeys) {
     task_count = 0;
     shard->unfired_panes().begin(generation);
     for (size_t key = 0; key < 200; ++key) {
-      run_task({{0, field_of(key)}}, {0, 0}, [&](const Visit&, uint32_t number) {
+      run_task({{0, field_of(key)}}, {0, 0}, [&](const WorkItem&, uint32_t number) {
         mutate(Mutations(number).append("v0", "x").set_timer("flush", {kEvent, 1, 1}));
       });
     }
     EXPECT_TRUE(shard->memory().has_spilled());
-    std::atomic<PieceId> last_id = 0;
+    std::atomic<StateHandleId> last_id = 0;
     const auto snapshot = std::make_shared<Snapshot>(last_id, false, 128);
-    shard->memory().freeze(*snapshot);
+    shard->memory().snapshot_state(*snapshot);
     std::string bytes;
     SnapshotFrames frames(snapshot);
     while (const auto frame = frames.next()) bytes += *frame;
@@ -229,8 +234,8 @@ TEST_F(StatefulShardTest, ASnapshotHasNoGenerationsEvenOfSpilledKeys) {
 }
 
 TEST_F(StatefulShardTest, ExpiryFreesStateAndPendingTimers) {
-  start({.windowing = {WindowGrid(10, 10, 0)}});
-  const auto fill = [&](const Visit&, uint32_t number) {
+  start({.windowing = {WindowAssigner(10, 10, 0)}});
+  const auto fill = [&](const WorkItem&, uint32_t number) {
     mutate(Mutations(number)
                .append("v0small", "x")
                .append("v0large", std::string(10'000, 'x'))
@@ -252,24 +257,24 @@ TEST_F(StatefulShardTest, ExpiryFreesStateAndPendingTimers) {
 }
 
 TEST_F(StatefulShardTest, AClosedWindowGoesWithItsLastTimer) {
-  start({.windowing = {WindowGrid(10, 10, 0)}});
-  run_task({{0, "k", "", Window::by_timestamp()}}, {0, 0}, [&](const Visit&, uint32_t number) {
+  start({.windowing = {WindowAssigner(10, 10, 0)}});
+  run_task({{0, "k", "", Window::by_timestamp()}}, {0, 0}, [&](const WorkItem&, uint32_t number) {
     mutate(Mutations(number)
                .append("v0", "x")
                .set_timer("first", {kEvent, 8, 8})
                .set_timer("last", {kEvent, 9, 9}));
   });
   EXPECT_THAT(run_task({}, {10, 0}), ElementsAre(timer_named("first")));
-  const auto has_state = [&](const Visit&, uint32_t number) {
+  const auto has_state = [&](const WorkItem&, uint32_t number) {
     EXPECT_EQ(query(number), (Entries{{"", "x"}}));
   };
   EXPECT_THAT(run_task({}, {10, 0}, has_state), ElementsAre(timer_named("last")));
-  EXPECT_EQ(shard->outlook().event_time, kMaxTimestamp);
+  EXPECT_EQ(shard->next_timers().event_time, kMaxTimestamp);
 }
 
 TEST_F(StatefulShardTest, EachOfManyKeysIsVisitedInOrderOfWindowWithItsOwnRecords) {
   constexpr size_t kKeys = 1000;
-  start({.windowing = {WindowGrid(10, 10, 0)}});
+  start({.windowing = {WindowAssigner(10, 10, 0)}});
   std::vector<Element> rows;
   for (const Timestamp time : {25, 5, 21, 15}) {
     for (size_t key = 0; key < kKeys; ++key) {
@@ -277,11 +282,11 @@ TEST_F(StatefulShardTest, EachOfManyKeysIsVisitedInOrderOfWindowWithItsOwnRecord
     }
   }
   std::map<std::string, std::vector<Timestamp>> times;
-  for (const Visit& visit : run_task(rows, {0, 0})) {
-    for (const Element& record : visit.records) {
-      ASSERT_EQ(record.value, visit.key);
-      ASSERT_EQ(record.timestamp / 10 * 10, visit.window.start);
-      times[visit.key].push_back(record.timestamp);
+  for (const WorkItem& work_item : run_task(rows, {0, 0})) {
+    for (const Element& record : work_item.records) {
+      ASSERT_EQ(record.value, work_item.key);
+      ASSERT_EQ(record.timestamp / 10 * 10, work_item.window.start);
+      times[work_item.key].push_back(record.timestamp);
     }
   }
   EXPECT_EQ(times.size(), kKeys);
@@ -293,17 +298,17 @@ TEST_F(StatefulShardTest, ManyDueTimersAllFire) {
   start({});
   std::vector<Element> rows(kKeys);
   for (size_t key = 0; key < kKeys; ++key) rows[key].key = field_of(key);
-  run_task(rows, {0, 0}, [&](const Visit&, uint32_t number) {
+  run_task(rows, {0, 0}, [&](const WorkItem&, uint32_t number) {
     mutate(Mutations(number).set_timer("", {kEvent, number % 7, 0}));
   });
   std::set<std::string> keys;
-  for (const Visit& visit : run_due({7, 0})) EXPECT_TRUE(keys.insert(visit.key).second);
+  for (const WorkItem& work_item : run_due({7, 0})) EXPECT_TRUE(keys.insert(work_item.key).second);
   EXPECT_EQ(keys.size(), kKeys);
 }
 
 TEST_F(StatefulShardTest, SortedRowsWaitUntilNoEarlierOneCanCome) {
   constexpr Timestamp kDelay = 5;
-  start({.windowing = {.closing_delay = kDelay}, .sorts_by_time = true});
+  start({.windowing = {.allowed_lateness = kDelay}, .sorts_by_time = true});
   const std::vector<std::string> keys = colliding_keys(1);
   Random random(1);
   std::multimap<Timestamp, Element> waiting;
@@ -315,8 +320,8 @@ TEST_F(StatefulShardTest, SortedRowsWaitUntilNoEarlierOneCanCome) {
          waiting.erase(waiting.begin())) {
       wanted[waiting.begin()->second.key].push_back(waiting.begin()->second);
     }
-    for (const Visit& visit : run_due({watermark, 0})) {
-      std::ranges::copy(visit.records, std::back_inserter(seen[visit.key]));
+    for (const WorkItem& work_item : run_due({watermark, 0})) {
+      std::ranges::copy(work_item.records, std::back_inserter(seen[work_item.key]));
     }
     ASSERT_EQ(seen, wanted);
 
@@ -330,7 +335,7 @@ TEST_F(StatefulShardTest, SortedRowsWaitUntilNoEarlierOneCanCome) {
       }
     }
     ASSERT_THAT(run_task(rows, {watermark, 0}), IsEmpty());
-    ASSERT_EQ(shard->outlook().hold, waiting.empty() ? kMaxTimestamp : waiting.begin()->first);
+    ASSERT_EQ(shard->next_timers().hold, waiting.empty() ? kMaxTimestamp : waiting.begin()->first);
   }
   EXPECT_EQ(shard->late_rows(), late_rows);
 }

@@ -12,7 +12,7 @@ class TestGrouping {
  public:
   struct Fired {
     std::vector<Element> elements;
-    std::vector<Parcel> parcels;
+    std::vector<BundleSlice> bundle_slices;
   };
 
   explicit TestGrouping(const GroupingSpec& spec, size_t budget_bytes = 256 << 20,
@@ -27,9 +27,10 @@ class TestGrouping {
   // The elements are sorted.
   Fired fire(Timestamp watermark = kMaxTimestamp) {
     Fired fired;
-    const ParcelSink sink = [&](Parcel parcel) {
-      std::ranges::move(unpack(*parcel.bundle, parcel.rows), std::back_inserter(fired.elements));
-      fired.parcels.push_back(std::move(parcel));
+    const BundleSliceSink sink = [&](BundleSlice bundle_slice) {
+      std::ranges::move(unpack(*bundle_slice.bundle, bundle_slice.rows),
+                        std::back_inserter(fired.elements));
+      fired.bundle_slices.push_back(std::move(bundle_slice));
     };
     while (const std::unique_ptr<Closing> closing = grouping.close(watermark)) {
       for (auto phase = closing->next_phase(); !phase.empty(); phase = closing->next_phase()) {

@@ -17,8 +17,8 @@ class TimeSorter::RunWriter {
   RunWriter(const TimeSorter& sorter, bool spills) : sorter_(sorter), run_{.is_spilled = spills} {}
 
   void add(Timestamp time, std::string_view entry) {
-    constexpr size_t kMostHeaderBytes = sizeof time + 5;
-    if (page_.size() + kMostHeaderBytes + entry.size() > sorter_.page_bytes_) end_page();
+    constexpr size_t kMaxHeaderBytes = sizeof time + 5;
+    if (page_.size() + kMaxHeaderBytes + entry.size() > sorter_.page_bytes_) end_page();
     put_number(page_, time);
     put_short_sized(page_, entry);
   }
@@ -116,7 +116,7 @@ Timestamp TimeSorter::take_from(size_t first_run, std::string& out) {
   out += in.short_sized();
   const size_t offset = page.entries->size() - in.rest().size();
   run->bytes -= offset - run->offset;
-  run->piece = 0;
+  run->state_handle = 0;
   run->offset = in.at_end() ? 0 : offset;
   if (in.at_end()) {
     run->pages.pop_back();
@@ -139,10 +139,10 @@ void TimeSorter::spill() {
   if (in_memory != runs_.end()) merge_from(in_memory - runs_.begin(), true);
 }
 
-void TimeSorter::freeze(const FramesOfPage& frames_of, Snapshot& snapshot) {
+void TimeSorter::snapshot_state(const FramesOfPage& frames_of, Snapshot& snapshot) {
   seal();
   for (Run& run : runs_) {
-    snapshot.add_or_reuse(run.piece, [&]() -> Frames {
+    snapshot.add_or_reuse(run.state_handle, [&]() -> Frames {
       return
           [frames_of, pages = run.pages, offset = run.offset, ready = concatenate({})]() mutable {
             std::string frame = ready();
@@ -157,8 +157,8 @@ void TimeSorter::freeze(const FramesOfPage& frames_of, Snapshot& snapshot) {
   }
 }
 
-void TimeSorter::freeze_joined(std::string (*header)(Timestamp), Snapshot& snapshot) {
-  freeze(
+void TimeSorter::snapshot_joined(std::string (*header)(Timestamp), Snapshot& snapshot) {
+  snapshot_state(
       [header](const std::string& page) {
         std::string frame = header(ByteReader(page).number<Timestamp>());
         for (ByteReader in(page); !in.at_end(); frame += in.short_sized()) in.number<Timestamp>();
@@ -167,8 +167,8 @@ void TimeSorter::freeze_joined(std::string (*header)(Timestamp), Snapshot& snaps
       snapshot);
 }
 
-void TimeSorter::freeze_singly(Snapshot& snapshot) {
-  freeze(
+void TimeSorter::snapshot_singly(Snapshot& snapshot) {
+  snapshot_state(
       [](std::string page) -> Frames {
         return [page = std::move(page), offset = size_t{0}]() mutable {
           ByteReader in(std::string_view(page).substr(offset));

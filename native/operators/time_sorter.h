@@ -33,9 +33,9 @@ class TimeSorter {
 
   // Adds frames that are each a header, for the time of the first, and then some entries end to
   // end.
-  void freeze_joined(std::string (*header)(Timestamp), Snapshot& snapshot);
+  void snapshot_joined(std::string (*header)(Timestamp), Snapshot& snapshot);
   // Adds each entry as a frame.
-  void freeze_singly(Snapshot& snapshot);
+  void snapshot_singly(Snapshot& snapshot);
 
  private:
   // A page has times and sized entries, in turn.
@@ -51,7 +51,7 @@ class TimeSorter {
     size_t offset = 0;
     size_t bytes = 0;
     bool is_spilled = false;
-    PieceId piece = 0;
+    StateHandleId state_handle = 0;
 
     Timestamp earliest() const { return pages.back().first; }
   };
@@ -64,7 +64,7 @@ class TimeSorter {
   void merge_from(size_t first_run, bool spills);
   // Takes the earliest entry of the runs from `first_run` on, and returns its time.
   Timestamp take_from(size_t first_run, std::string& out);
-  void freeze(const FramesOfPage& frames_of, Snapshot& snapshot);
+  void snapshot_state(const FramesOfPage& frames_of, Snapshot& snapshot);
 
   SlabAllocator& allocator_;
   SpillArea* const area_;

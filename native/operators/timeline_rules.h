@@ -7,7 +7,7 @@
 #include "operators/timeline.h"
 #include "record/pane.h"
 
-// What a TimelineShard does for one key. A rule has `Contents` for a TieredCells, and:
+// What a TimelineShard does for one key. A rule has `Contents` for a TieredStateTable, and:
 //   add(contents, row, out), which returns false for a row that is late;
 //   advance(contents, key, watermark, out), which does some of what that makes due;
 //   next_due(contents), which is the end of the global window at the latest.
@@ -22,11 +22,13 @@ class JoinRule {
     explicit Contents(Pool& pool) : sides{Timeline(pool), Timeline(pool)} {}
 
     bool empty() const { return sides[0].empty() && sides[1].empty(); }
-    size_t shed(SpillArea& /*area*/) const { return sides[0].held_bytes() + sides[1].held_bytes(); }
-    void save(std::string& out, ParkedChunks& /*parked*/) const {
+    size_t spill_values(SpillArea& /*area*/) const {
+      return sides[0].held_bytes() + sides[1].held_bytes();
+    }
+    void save(std::string& out, PinnedChunks& /*parked*/) const {
       for (const Timeline& side : sides) side.save(out);
     }
-    void restore(ByteReader& in, ParkedChunks& /*parked*/) {
+    void restore(ByteReader& in, PinnedChunks& /*parked*/) {
       for (Timeline& side : sides) side.restore(in);
     }
 
@@ -77,14 +79,16 @@ class LastRowsRule {
     explicit Contents(Pool& pool) : waiting(pool), window(&pool) {}
 
     bool empty() const { return waiting.empty() && window.empty(); }
-    size_t shed(SpillArea& /*area*/) const { return waiting.held_bytes() + window.capacity(); }
-    void save(std::string& out, ParkedChunks& /*parked*/) const {
+    size_t spill_values(SpillArea& /*area*/) const {
+      return waiting.held_bytes() + window.capacity();
+    }
+    void save(std::string& out, PinnedChunks& /*parked*/) const {
       waiting.save(out);
       put_short_sized(out, held());
       put_varint(out, entered);
       put_number(out, latest);
     }
-    void restore(ByteReader& in, ParkedChunks& /*parked*/) {
+    void restore(ByteReader& in, PinnedChunks& /*parked*/) {
       waiting.restore(in);
       window = in.short_sized();
       entered = in.varint();

@@ -4,7 +4,7 @@
 #include <variant>
 
 #include "operators/shard_memory.h"
-#include "record/parcel.h"
+#include "record/bundle_slice.h"
 
 namespace streambox {
 
@@ -33,9 +33,9 @@ class TimelineShard {
 
   // Attends to what is due, and then adds the batch's rows. A shard that can spill may leave some
   // of either for another call.
-  virtual void process(const Batch& batch, const ParcelSink& results) = 0;
+  virtual void process(const Batch& batch, const BundleSliceSink& results) = 0;
 
-  virtual Outlook outlook() const = 0;
+  virtual NextTimers next_timers() const = 0;
   virtual uint64_t late_rows() const = 0;
   virtual ShardMemory& memory() = 0;
 };

@@ -17,19 +17,20 @@ class Timelines : public testing::TestWithParam<bool> {
   void start(TimelinesSpec spec) { shard = TimelineShard::make(allocator, spec, {&area}); }
 
   void process(const Batch& batch) {
-    shard->process(batch, [this](const Parcel& parcel) {
-      std::ranges::move(unpack(*parcel.bundle, parcel.rows), std::back_inserter(results));
+    shard->process(batch, [this](const BundleSlice& bundle_slice) {
+      std::ranges::move(unpack(*bundle_slice.bundle, bundle_slice.rows),
+                        std::back_inserter(results));
     });
     if (GetParam()) shard->memory().spill();
   }
 
   void feed(Timestamp watermark, const std::vector<Element>& rows) {
     const Clocks clocks{watermark, 0};
-    while (shard->outlook().event_time < watermark) process({clocks, {}});
+    while (shard->next_timers().event_time < watermark) process({clocks, {}});
     if (rows.empty()) return;
-    for (Batch batch = batch_of(allocator, rows, {}, clocks); !batch.pieces.empty();) {
+    for (Batch batch = batch_of(allocator, rows, {}, clocks); !batch.row_ranges.empty();) {
       process(batch);
-      batch.pieces = shard->memory().take_leftovers();
+      batch.row_ranges = shard->memory().take_leftovers();
     }
   }
 
@@ -86,7 +87,7 @@ TEST_P(Timelines, AJoinGivesEachNearPairOnceWithoutWaitingForAWatermark) {
   }
   expect_results(expected);
   feed(300, {});
-  EXPECT_EQ(shard->outlook().event_time, kMaxTimestamp);
+  EXPECT_EQ(shard->next_timers().event_time, kMaxTimestamp);
 }
 
 TEST_P(Timelines, OneTaskOfAJoinGivesLittleHoweverManyRowsMatch) {
@@ -97,7 +98,7 @@ TEST_P(Timelines, OneTaskOfAJoinGivesLittleHoweverManyRowsMatch) {
   Batch batch = batch_of(allocator, rights, {}, {0, 0});
   process(batch);
   EXPECT_LT(results.size(), kRows * kRows / 2);
-  while (!(batch.pieces = shard->memory().take_leftovers()).empty()) process(batch);
+  while (!(batch.row_ranges = shard->memory().take_leftovers()).empty()) process(batch);
   EXPECT_EQ(results.size(), kRows * kRows);
 }
 

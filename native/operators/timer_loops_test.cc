@@ -17,15 +17,16 @@ class TimerLoopTest : public StatefulShardTest {
   static constexpr size_t kTwoReviews = 2 * size_t{TimerLoops::kFiringsPerReview};
 
   // Each firing takes a millisecond of real time. It sets its timer again if `on_firing` says so.
-  size_t count_firings(Timestamp period, const std::function<bool(const Visit&)>& on_firing,
+  size_t count_firings(Timestamp period, const std::function<bool(const WorkItem&)>& on_firing,
                        Timestamp now = kNow) {
     return run_due({kMaxTimestamp, now},
-                   [&](const Visit& visit, uint32_t number) {
+                   [&](const WorkItem& work_item, uint32_t number) {
                      job.now += std::chrono::milliseconds(1);
-                     if (!on_firing(visit)) return;
-                     const TimeDomain domain = visit.timer.domain;
-                     const Timestamp time = period + (domain == kEvent ? visit.timer.time : now);
-                     mutate(Mutations(number).set_timer(visit.timer_name, {domain, time, 0}));
+                     if (!on_firing(work_item)) return;
+                     const TimeDomain domain = work_item.timer.domain;
+                     const Timestamp time =
+                         period + (domain == kEvent ? work_item.timer.time : now);
+                     mutate(Mutations(number).set_timer(work_item.timer_name, {domain, time, 0}));
                    })
         .size();
   }
@@ -35,7 +36,7 @@ class TimerLoopTest : public StatefulShardTest {
   }
 
   void expect_end(uint64_t dropped) {
-    EXPECT_EQ(shard->outlook().hold, kMaxTimestamp);
+    EXPECT_EQ(shard->next_timers().hold, kMaxTimestamp);
     EXPECT_EQ(shard->dropped_timers().looping, dropped);
     EXPECT_EQ(shard->dropped_timers().expired, 0);
     EXPECT_EQ(shard->late_rows(), 0);
@@ -46,7 +47,7 @@ TEST_F(TimerLoopTest, AHeartbeatThatRewritesTheSameStateIsDropped) {
   start({});
   mutate_global(Mutations(0).set_timer("beat", {kProcessing, kMinute, 0}));
   EXPECT_EQ(count_firings(kMinute,
-                          [&](const Visit&) {
+                          [&](const WorkItem&) {
                             write("v0", 7);
                             return true;
                           }),
@@ -58,7 +59,7 @@ TEST_F(TimerLoopTest, ACountdownOutlastsTheAllowanceThoughAnotherVariableGrows) 
   start({});
   mutate_global(Mutations(0).set_timer("work", {kProcessing, kMinute, 0}));
   uint64_t left = 3 * TimerLoops::kMinAllowance;
-  count_firings(kMinute, [&](const Visit&) {
+  count_firings(kMinute, [&](const WorkItem&) {
     write("v0", --left);
     mutate(Mutations(0).append("v1", "done"));
     return left > 0;
@@ -73,13 +74,13 @@ TEST_F(TimerLoopTest, AShrinkingBagIsFinishedThoughAHeartbeatFiresBeforeIt) {
   mutate_global(Mutations(0)
                     .set_timer("beat", {kProcessing, kNow + 1, 0})
                     .set_timer("work", {kProcessing, kMinute, 0}));
-  job.is_scripted = true;
+  job.has_test_stream = true;
   size_t left = 500;
-  run_due({kMaxTimestamp, kNow}, [&](const Visit& visit, uint32_t number) {
-    if (visit.timer_name == "work") {
+  run_due({kMaxTimestamp, kNow}, [&](const WorkItem& work_item, uint32_t number) {
+    if (work_item.timer_name == "work") {
       mutate(Mutations(number).replace("v0", std::string(--left, 'x')));
     }
-    if (left > 0) mutate(Mutations(number).set_timer(visit.timer_name, visit.timer));
+    if (left > 0) mutate(Mutations(number).set_timer(work_item.timer_name, work_item.timer));
   });
   EXPECT_EQ(left, 0);
   expect_end(1);
@@ -89,7 +90,7 @@ TEST_F(TimerLoopTest, ACountThatOnlyRisesEndsWithTheAllowance) {
   start({});
   mutate_global(Mutations(0).set_timer("beat", {kProcessing, kMinute, 0}));
   uint64_t beats = 0;
-  count_firings(kMinute, [&](const Visit&) {
+  count_firings(kMinute, [&](const WorkItem&) {
     write("v0", ++beats);
     return true;
   });
@@ -105,7 +106,7 @@ TEST_F(TimerLoopTest, ACursorGetsToTheEndOfItsKeysOwnBag) {
                     .append("v0", std::string(kRecords, 'x'))
                     .set_timer("work", {kProcessing, kMinute, 0}));
   uint64_t cursor = 0;
-  count_firings(kMinute, [&](const Visit&) {
+  count_firings(kMinute, [&](const WorkItem&) {
     write("v1", ++cursor);
     return cursor < kRecords;
   });
@@ -116,7 +117,7 @@ TEST_F(TimerLoopTest, ACursorGetsToTheEndOfItsKeysOwnBag) {
 TEST_F(TimerLoopTest, AHeartbeatEarnsNothingByAddingToItsState) {
   start({});
   mutate_global(Mutations(0).set_timer("beat", {kProcessing, kMinute, 0}));
-  const size_t firings = count_firings(kMinute, [&](const Visit&) {
+  const size_t firings = count_firings(kMinute, [&](const WorkItem&) {
     mutate(Mutations(0).append("v0", "beat"));
     return true;
   });
@@ -140,10 +141,10 @@ TEST_F(TimerLoopTest, EachRecordEarnsAFiringHoweverManyThereAre) {
 TEST_F(TimerLoopTest, ALoopWithUnchangedStateWaitsForTheClockUntilTheGracePeriodIsOver) {
   start({});
   mutate_global(Mutations(0).append("v0", "buffered").set_timer("poll", {kProcessing, kMinute, 0}));
-  const auto again = [](const Visit&) { return true; };
+  const auto again = [](const WorkItem&) { return true; };
   EXPECT_EQ(count_firings(100, again), kTwoReviews);
-  EXPECT_EQ(shard->outlook().processing_time, kNow + 100);
-  EXPECT_EQ(shard->outlook().hold, 0);
+  EXPECT_EQ(shard->next_timers().processing_time, kNow + 100);
+  EXPECT_EQ(shard->next_timers().hold, 0);
   EXPECT_EQ(count_firings(100, again, kNow + 101), 1);
   EXPECT_EQ(shard->dropped_timers().looping, 0);
   EXPECT_EQ(count_firings(100, again, kNow + TimerLoops::kGracePeriod.count()), 1);
@@ -154,8 +155,8 @@ TEST_F(TimerLoopTest, ADrainMarksTheTimersPastItsWatermarkAndEndsTheirLoop) {
   start({});
   mutate_global(Mutations(0).set_timer("loop", {kEvent, 0, 0}));
   job.drained_at = 25;
-  const size_t firings = count_firings(10, [](const Visit& visit) {
-    EXPECT_EQ(visit.is_caused_by_drain, visit.timer.time > 20);
+  const size_t firings = count_firings(10, [](const WorkItem& work_item) {
+    EXPECT_EQ(work_item.is_caused_by_drain, work_item.timer.time > 20);
     return true;
   });
   EXPECT_EQ(firings, 3 + TimerLoops::kMinAllowance + kTwoReviews);
@@ -164,13 +165,14 @@ TEST_F(TimerLoopTest, ADrainMarksTheTimersPastItsWatermarkAndEndsTheirLoop) {
 
 TEST_F(TimerLoopTest, ADrainLeavesALoopThatItsWindowWillEnd) {
   constexpr Timestamp kSize = 2 * TimerLoops::kMinAllowance;
-  start({.windowing = {WindowGrid(kSize, kSize, 0)}});
-  run_task({{0, "k", "", Window::by_timestamp()}}, {0, 0}, [&](const Visit&, uint32_t number) {
+  start({.windowing = {WindowAssigner(kSize, kSize, 0)}});
+  run_task({{0, "k", "", Window::by_timestamp()}}, {0, 0}, [&](const WorkItem&, uint32_t number) {
     mutate(Mutations(number).set_timer("loop", {kEvent, 0, 0}));
   });
   job.drained_at = 0;
-  EXPECT_EQ(count_firings(1, [](const Visit& visit) { return visit.timer.time + 1 < kSize; }),
-            kSize);
+  EXPECT_EQ(
+      count_firings(1, [](const WorkItem& work_item) { return work_item.timer.time + 1 < kSize; }),
+      kSize);
   expect_end(0);
 }
 

@@ -8,19 +8,19 @@ namespace streambox {
 namespace {
 
 // Merging waits for this many, and for their size to double, so that its cost follows the input's.
-constexpr size_t kMostAccumulators = 64;
+constexpr size_t kMaxAccumulators = 64;
 // For a key of a shard that has spilled. A row that is put aside gives no early pane, which matters
 // in a stream, so there it must be well past the windows that are usually open.
-constexpr size_t kMostSpilledWindowsInBatch = 4;
-constexpr size_t kMostSpilledWindowsInStream = 32;
+constexpr size_t kMaxSpilledWindowsInBatch = 4;
+constexpr size_t kMaxSpilledWindowsInStream = 32;
 
 // A window keeps up to a tile of values in memory. The host may merge any windows with any others,
 // so there no row can be put aside.
-size_t most_windows_of_a_key(const TriggeredSpec& spec, const SpillArea* area) {
-  constexpr size_t kFewestWindows = 64;
+size_t max_windows_of_a_key(const TriggeredSpec& spec, const SpillArea* area) {
+  constexpr size_t kMinWindows = 64;
   if (area == nullptr || spec.merging == TriggeredSpec::Merging::kByHost) return SIZE_MAX;
   const size_t window_bytes = std::min(area->policy().tile_bytes, ValueLog::kLongBytes);
-  return std::max(area->policy().most_key_bytes / 2 / window_bytes, kFewestWindows);
+  return std::max(area->policy().max_key_bytes / 2 / window_bytes, kMinWindows);
 }
 
 std::string question_key(size_t number) {
@@ -31,10 +31,10 @@ std::string question_key(size_t number) {
 
 // Calls on_answer(subject, value) for each, and requires that all subjects were answered.
 template <typename Subject, typename OnAnswer>
-void for_each_answer(std::span<const Parcel> answers, std::vector<Subject*>& subjects,
+void for_each_answer(std::span<const BundleSlice> answers, std::vector<Subject*>& subjects,
                      OnAnswer on_answer) {
-  for (const Parcel& parcel : answers) {
-    for (const Row& row : parcel.rows) {
+  for (const BundleSlice& bundle_slice : answers) {
+    for (const Row& row : bundle_slice.rows) {
       const uint64_t number = ByteReader(row.key()).varint();
       if (number >= subjects.size() || subjects[number] == nullptr) {
         throw std::invalid_argument("the host answered a question that was not asked");
@@ -50,17 +50,17 @@ void for_each_answer(std::span<const Parcel> answers, std::vector<Subject*>& sub
 
 }  // namespace
 
-void TriggeredGrouping::Contents::save(std::string& out, ParkedChunks& parked) const {
+void TriggeredGrouping::Contents::save(std::string& out, PinnedChunks& pinned) const {
   panes.save(out);
-  values.save(out, parked);
+  values.save(out, pinned);
   for (const uint64_t word : {partial[0], partial[1], compact_bytes, unfired_rows}) {
     put_varint(out, word);
   }
 }
 
-void TriggeredGrouping::Contents::restore(ByteReader& in, ParkedChunks& parked) {
+void TriggeredGrouping::Contents::restore(ByteReader& in, PinnedChunks& pinned) {
   panes.restore(in);
-  values.restore(in, parked);
+  values.restore(in, pinned);
   partial = {in.varint(), in.varint()};
   compact_bytes = in.varint();
   unfired_rows = in.varint();
@@ -74,21 +74,23 @@ TriggeredGrouping::TriggeredGrouping(SlabAllocator& allocator, const TriggeredSp
       aggregate_(spec.aggregate ? make_aggregate_reducer(*spec.aggregate) : nullptr),
       open_(allocator, spilling),
       aside_(allocator, spilling, spec.windowing, open_),
-      most_windows_(most_windows_of_a_key(spec, spilling.area)) {
-  open_.can_thaw = [this](const Contents& cell) { return panes_.fits(cell.panes); };
+      max_windows_(max_windows_of_a_key(spec, spilling.area)) {
+  open_.can_restore = [this](const Contents& window_state) {
+    return panes_.fits(window_state.panes);
+  };
 }
 
 // To the shard, the watermark has not passed the start of a row that is aside.
-void TriggeredGrouping::process(const Batch& batch, const ParcelSink& results) {
+void TriggeredGrouping::process(const Batch& batch, const BundleSliceSink& results) {
   const Timestamp watermark = batch.clocks.watermark;
   clocks_ = batch.clocks;
-  if (has_rows_aside()) clocks_.watermark = std::min(watermark, aside_.earliest());
-  if (batch.pieces.empty()) open_.load_due(clocks_);
-  const std::vector<Batch::Piece> admitted = open_.admit(batch.pieces, spec_.windowing);
+  if (has_deferred_rows()) clocks_.watermark = std::min(watermark, aside_.earliest());
+  if (batch.row_ranges.empty()) open_.load_due(clocks_);
+  const std::vector<Batch::RowRange> admitted = open_.admit(batch.row_ranges, spec_.windowing);
   size_t rows = 0;
-  for (const Batch::Piece& piece : admitted) rows += piece.rows.size();
+  for (const Batch::RowRange& row_range : admitted) rows += row_range.rows.size();
   GroupWriter out(allocator_, std::max(open_->key_count(), rows), results);
-  if (fire_due(watermark, out) && batch.pieces.empty() && clocks_.watermark < watermark) {
+  if (fire_due(watermark, out) && batch.row_ranges.empty() && clocks_.watermark < watermark) {
     add_rows(release_rows(watermark), false, out);
   } else {
     add_rows(admitted, true, out);
@@ -98,7 +100,7 @@ void TriggeredGrouping::process(const Batch& batch, const ParcelSink& results) {
 
 bool TriggeredGrouping::fire_due(Timestamp watermark, GroupWriter& out) {
   const Clocks held_back = clocks_;
-  for (Cell* due = nullptr;
+  for (WindowState* due = nullptr;
        out.sent_bytes() < open_.task_bytes() && (due = open_->next_due(held_back));) {
     // No row that is aside can join a window that ends before it, so its pane is as it would be.
     if (due->window().max_timestamp < held_back.watermark) clocks_.watermark = watermark;
@@ -106,15 +108,15 @@ bool TriggeredGrouping::fire_due(Timestamp watermark, GroupWriter& out) {
     if (!look(*due, out)) open_->erase_if_empty(key);
     clocks_ = held_back;
   }
-  return open_.outlook().event_time >= held_back.watermark;
+  return open_.next_timers().event_time >= held_back.watermark;
 }
 
-std::vector<Batch::Piece> TriggeredGrouping::release_rows(Timestamp watermark) {
-  const std::vector<Batch::Piece> due = aside_.take(
-      [&](Timestamp start) { return start < watermark; }, open_.most_rows(), open_.task_bytes());
-  std::vector<Batch::Piece> admitted = open_.admit(due, spec_.windowing);
-  for (const Batch::Piece& piece : open_.take_leftovers()) {
-    for (const KeyedRow& row : piece.rows) aside_.add(row.window_start(spec_.windowing), row);
+std::vector<Batch::RowRange> TriggeredGrouping::release_rows(Timestamp watermark) {
+  const std::vector<Batch::RowRange> due = aside_.take(
+      [&](Timestamp start) { return start < watermark; }, open_.max_rows(), open_.task_bytes());
+  std::vector<Batch::RowRange> admitted = open_.admit(due, spec_.windowing);
+  for (const Batch::RowRange& row_range : open_.take_leftovers()) {
+    for (const KeyedRow& row : row_range.rows) aside_.add(row.window_start(spec_.windowing), row);
   }
   return admitted;
 }
@@ -122,12 +124,12 @@ std::vector<Batch::Piece> TriggeredGrouping::release_rows(Timestamp watermark) {
 // A key goes to disk and comes back whole, so once the shard has spilled it must stay small. A
 // batch has no early panes to lose, so it stops opening windows well before they would spill.
 size_t TriggeredGrouping::max_open_windows() const {
-  if (most_windows_ == SIZE_MAX) return SIZE_MAX;
+  if (max_windows_ == SIZE_MAX) return SIZE_MAX;
   if (!aside_.has_spilled() && allocator_.used_bytes() < allocator_.budget_bytes() / 4) {
     return SIZE_MAX;
   }
-  if (spec_.bounded) return kMostSpilledWindowsInBatch;
-  return aside_.has_spilled() ? kMostSpilledWindowsInStream : most_windows_;
+  if (spec_.bounded) return kMaxSpilledWindowsInBatch;
+  return aside_.has_spilled() ? kMaxSpilledWindowsInStream : max_windows_;
 }
 
 std::span<KeyedRow> TriggeredGrouping::put_aside_if_crowded(const Key& key,
@@ -146,15 +148,16 @@ std::span<KeyedRow> TriggeredGrouping::put_aside_if_crowded(const Key& key,
   return run.first(kept);
 }
 
-Outlook TriggeredGrouping::outlook() const {
-  Outlook outlook = open_.outlook();
-  if (has_rows_aside()) outlook.include({aside_.earliest(), kMaxTimestamp, aside_.earliest()});
-  return outlook;
+NextTimers TriggeredGrouping::next_timers() const {
+  NextTimers next_timers = open_.next_timers();
+  if (has_deferred_rows())
+    next_timers.include({aside_.earliest(), kMaxTimestamp, aside_.earliest()});
+  return next_timers;
 }
 
-void TriggeredGrouping::add_rows(std::span<const Batch::Piece> pieces, bool may_put_aside,
+void TriggeredGrouping::add_rows(std::span<const Batch::RowRange> row_ranges, bool may_put_aside,
                                  GroupWriter& out) {
-  KeyRuns runs(allocator_, pieces, spec_.windowing);
+  KeyRuns runs(allocator_, row_ranges, spec_.windowing);
   late_rows_ += runs.late_rows();
   for (size_t i = 0; i < runs.size(); ++i) {
     runs.prefetch_ahead(i, *open_);
@@ -178,35 +181,37 @@ void TriggeredGrouping::add_rows(std::span<const Batch::Piece> pieces, bool may_
   open_.end_task(runs.row_count());
 }
 
-TriggeredGrouping::Cell& TriggeredGrouping::open(Key& key, const Window& window) {
-  const auto [cell, is_new] = open_->find_or_add(key, window);
+TriggeredGrouping::WindowState& TriggeredGrouping::open(Key& key, const Window& window) {
+  const auto [window_state, is_new] = open_->find_or_add(key, window);
   if (is_new) {
-    panes_.open(cell.panes, window, clocks_);
-    if (aggregate_) cell.partial = aggregate_->empty_partial();
+    panes_.open(window_state.panes, window, clocks_);
+    if (aggregate_) window_state.partial = aggregate_->empty_partial();
   }
-  return cell;
+  return window_state;
 }
 
-void TriggeredGrouping::add(Cell& cell, std::span<const KeyedRow> rows) {
-  if (panes_.is_finished(cell.panes)) {
+void TriggeredGrouping::add(WindowState& window_state, std::span<const KeyedRow> rows) {
+  if (panes_.is_finished(window_state.panes)) {
     late_rows_ += rows.size();
-    if (cell.awaits_look) return;
+    if (window_state.awaits_look) return;
   } else {
     if (aggregate_) {
-      aggregate_->fold(cell.partial, rows);
+      aggregate_->fold(window_state.partial, rows);
     } else {
-      for (const KeyedRow& entry : rows) cell.values.add(entry.row->value());
+      for (const KeyedRow& entry : rows) window_state.values.add(entry.row->value());
     }
-    cell.unfired_rows += rows.size();
-    unfired_.note_rows(cell.unfired_since);
-    panes_.add_elements(cell.panes, cell.window(), static_cast<int64_t>(rows.size()), clocks_);
+    window_state.unfired_rows += rows.size();
+    unfired_.note_rows(window_state.unfired_since);
+    panes_.add_elements(window_state.panes, window_state.window(),
+                        static_cast<int64_t>(rows.size()), clocks_);
     if (panes_.needs_timestamps()) {
       for (const KeyedRow& entry : rows) {
-        panes_.add_timestamp(cell.panes, cell.window(), entry.row->timestamp(), clocks_);
+        panes_.add_timestamp(window_state.panes, window_state.window(), entry.row->timestamp(),
+                             clocks_);
       }
     }
   }
-  if (!std::exchange(cell.awaits_look, true)) added_to_.push_back(&cell);
+  if (!std::exchange(window_state.awaits_look, true)) added_to_.push_back(&window_state);
 }
 
 // The rows are first joined into sessions among themselves, so that the table is touched once for
@@ -239,14 +244,15 @@ void TriggeredGrouping::add_to_sessions(Key& key, std::span<KeyedRow> run) {
 }
 
 // If `window` has already finished, it drops what is merged into it.
-TriggeredGrouping::Cell& TriggeredGrouping::merge(Key& key, std::vector<Cell*>& cells,
-                                                  const Window& window) {
-  if (cells.empty()) return open(key, window);
+TriggeredGrouping::WindowState& TriggeredGrouping::merge(Key& key,
+                                                         std::vector<WindowState*>& window_states,
+                                                         const Window& window) {
+  if (window_states.empty()) return open(key, window);
   const auto existing = key.windows.find(window);
   const bool is_new_window = existing == key.windows.end();
-  Cell& merged = is_new_window ? *cells.front() : existing->second;
+  WindowState& merged = is_new_window ? *window_states.front() : existing->second;
   const bool drops = panes_.is_finished(merged.panes);
-  for (Cell* other : cells) {
+  for (WindowState* other : window_states) {
     if (other == &merged) continue;
     if (drops) {
       late_rows_ += other->unfired_rows;
@@ -268,51 +274,53 @@ TriggeredGrouping::Cell& TriggeredGrouping::merge(Key& key, std::vector<Cell*>& 
 }
 
 void TriggeredGrouping::look_at_added(GroupWriter& out) {
-  for (Cell* cell : added_to_) {
-    cell->awaits_look = false;
-    if (look(*cell, out) && spec_.values_are_accumulators &&
-        cell->values.count() > kMostAccumulators &&
-        cell->values.size() >= 2 * cell->compact_bytes) {
-      crowded_.push_back(cell);
+  for (WindowState* window_state : added_to_) {
+    window_state->awaits_look = false;
+    if (look(*window_state, out) && spec_.values_are_accumulators &&
+        window_state->values.count() > kMaxAccumulators &&
+        window_state->values.size() >= 2 * window_state->compact_bytes) {
+      crowded_.push_back(window_state);
     }
   }
   added_to_.clear();
 }
 
-bool TriggeredGrouping::look(Cell& cell, GroupWriter& out) {
-  const Panes::Verdict verdict = panes_.look(cell.panes, cell.window(), clocks_);
+bool TriggeredGrouping::look(WindowState& window_state, GroupWriter& out) {
+  const Panes::Verdict verdict = panes_.look(window_state.panes, window_state.window(), clocks_);
   if (verdict.pane) {
-    cell.unfired_rows = 0;
-    unfired_.note_fired(cell.unfired_since);
+    window_state.unfired_rows = 0;
+    unfired_.note_fired(window_state.unfired_since);
     const std::string pane = verdict.pane->encode();
-    const GroupWriter::Place place{cell.window(), pane, verdict.timestamp};
+    const GroupWriter::Place place{window_state.window(), pane, verdict.timestamp};
     if (aggregate_) {
-      out.write(place, cell.key().bytes, bytes_of(aggregate_->result(cell.partial)));
+      out.write(place, window_state.key().bytes,
+                bytes_of(aggregate_->result(window_state.partial)));
     } else {
-      out.write_group(place, cell.key().bytes, cell.values);
+      out.write_group(place, window_state.key().bytes, window_state.values);
     }
   }
   if (verdict.expired) {
-    open_->erase(cell);
+    open_->erase(window_state);
     return false;
   }
   if (verdict.discard_contents) {
-    cell.values.clear();
-    cell.compact_bytes = 0;
-    if (aggregate_) cell.partial = aggregate_->empty_partial();
+    window_state.values.clear();
+    window_state.compact_bytes = 0;
+    if (aggregate_) window_state.partial = aggregate_->empty_partial();
   }
-  open_->schedule(cell, panes_.outlook(cell.panes, cell.window(), clocks_));
+  open_->schedule(window_state,
+                  panes_.next_timers(window_state.panes, window_state.window(), clocks_));
   return true;
 }
 
-void TriggeredGrouping::ask_about_windows(const ParcelSink& questions) {
+void TriggeredGrouping::request_window_merges(const BundleSliceSink& questions) {
   GroupWriter out(allocator_, unmerged_.size(), questions);
   const Window global = Window::global();
   for (size_t number = 0; number < unmerged_.size(); ++number) {
     std::string windows;
     uint32_t count = 0;
-    for (auto& [window, cell] : unmerged_[number]->windows) {
-      if (panes_.is_finished(cell.panes)) continue;
+    for (auto& [window, window_state] : unmerged_[number]->windows) {
+      if (panes_.is_finished(window_state.panes)) continue;
       write_window(windows, window);
       ++count;
     }
@@ -321,11 +329,12 @@ void TriggeredGrouping::ask_about_windows(const ParcelSink& questions) {
   out.flush();
 }
 
-void TriggeredGrouping::merge_windows(std::span<const Parcel> answers, const ParcelSink& results) {
+void TriggeredGrouping::merge_windows(std::span<const BundleSlice> answers,
+                                      const BundleSliceSink& results) {
   GroupWriter out(allocator_, unmerged_.size(), results);
   for_each_answer(answers, unmerged_, [&](Key& key, std::string_view answer) {
-    for (auto& [window, cell] : key.windows) {
-      if (cell.awaits_look) added_to_.push_back(&cell);
+    for (auto& [window, window_state] : key.windows) {
+      if (window_state.awaits_look) added_to_.push_back(&window_state);
     }
     apply_merges(key, answer);
     look_at_added(out);
@@ -355,8 +364,8 @@ void TriggeredGrouping::apply_merges(Key& key, std::string_view answer) {
   });
 }
 
-void TriggeredGrouping::ask_about_accumulators(const ParcelSink& questions) {
-  GroupWriter out(allocator_, crowded_.size() * kMostAccumulators, questions);
+void TriggeredGrouping::request_accumulator_merges(const BundleSliceSink& questions) {
+  GroupWriter out(allocator_, crowded_.size() * kMaxAccumulators, questions);
   const Window global = Window::global();
   for (size_t number = 0; number < crowded_.size(); ++number) {
     out.write_group({global, kNoPane, 0}, question_key(number), crowded_[number]->values);
@@ -364,11 +373,11 @@ void TriggeredGrouping::ask_about_accumulators(const ParcelSink& questions) {
   out.flush();
 }
 
-void TriggeredGrouping::replace_accumulators(std::span<const Parcel> answers) {
-  for_each_answer(answers, crowded_, [](Cell& cell, std::string_view accumulator) {
-    cell.values.clear();
-    cell.values.add(accumulator);
-    cell.compact_bytes = accumulator.size();
+void TriggeredGrouping::replace_accumulators(std::span<const BundleSlice> answers) {
+  for_each_answer(answers, crowded_, [](WindowState& window_state, std::string_view accumulator) {
+    window_state.values.clear();
+    window_state.values.add(accumulator);
+    window_state.compact_bytes = accumulator.size();
   });
 }
 

@@ -7,7 +7,7 @@
 #include "operators/group_writer.h"
 #include "operators/reducer.h"
 #include "operators/sorted_rows.h"
-#include "operators/tiered_cells.h"
+#include "operators/tiered_state_table.h"
 #include "operators/unfired_panes.h"
 
 namespace streambox {
@@ -43,19 +43,19 @@ class TriggeredGrouping {
   // Fires what is due, adds the batch's rows, and fires what they make ready. If the host merges
   // the windows, that last step waits for merge_windows(). A shard that can spill may leave some of
   // what is due, and some rows, for another call.
-  void process(const Batch& batch, const ParcelSink& results);
+  void process(const Batch& batch, const BundleSliceSink& results);
 
   // Each key that process() added to, with its windows as a group.
-  void ask_about_windows(const ParcelSink& questions);
-  void merge_windows(std::span<const Parcel> answers, const ParcelSink& results);
+  void request_window_merges(const BundleSliceSink& questions);
+  void merge_windows(std::span<const BundleSlice> answers, const BundleSliceSink& results);
 
   // Each window that has gathered many accumulators, with those as a group.
-  bool has_crowded_windows() const { return !crowded_.empty(); }
-  void ask_about_accumulators(const ParcelSink& questions);
-  void replace_accumulators(std::span<const Parcel> answers);
+  bool needs_accumulator_merge() const { return !crowded_.empty(); }
+  void request_accumulator_merges(const BundleSliceSink& questions);
+  void replace_accumulators(std::span<const BundleSlice> answers);
 
-  Outlook outlook() const;
-  bool has_rows_aside() const { return !aside_.empty(); }
+  NextTimers next_timers() const;
+  bool has_deferred_rows() const { return !aside_.empty(); }
   UnfiredPanes& unfired_panes() { return unfired_; }
   const UnfiredPanes& unfired_panes() const { return unfired_; }
   uint64_t late_rows() const { return late_rows_; }
@@ -65,9 +65,9 @@ class TriggeredGrouping {
   struct Contents {
     explicit Contents(Pool& pool) : panes(&pool), values(pool) {}
 
-    size_t shed(SpillArea& area) { return values.shed(area); }
-    void save(std::string& out, ParkedChunks& parked) const;
-    void restore(ByteReader& in, ParkedChunks& parked);
+    size_t spill_values(SpillArea& area) { return values.spill_values(area); }
+    void save(std::string& out, PinnedChunks& pinned) const;
+    void restore(ByteReader& in, PinnedChunks& pinned);
 
     PaneState panes;
     ValueLog values;
@@ -80,43 +80,43 @@ class TriggeredGrouping {
     bool awaits_look = false;
   };
 
-  using Table = CellTable<Contents>;
-  using Cell = Table::Cell;
+  using Table = StateTable<Contents>;
+  using WindowState = Table::WindowState;
   using Key = Table::Key;
 
   // Returns false if it left some for another call.
   bool fire_due(Timestamp watermark, GroupWriter& out);
-  std::vector<Batch::Piece> release_rows(Timestamp watermark);
-  void add_rows(std::span<const Batch::Piece> pieces, bool may_put_aside, GroupWriter& out);
+  std::vector<Batch::RowRange> release_rows(Timestamp watermark);
+  void add_rows(std::span<const Batch::RowRange> row_ranges, bool may_put_aside, GroupWriter& out);
   size_t max_open_windows() const;
   // Returns the rest of the run.
   std::span<KeyedRow> put_aside_if_crowded(const Key& key, std::span<KeyedRow> run);
-  Cell& open(Key& key, const Window& window);
-  void add(Cell& cell, std::span<const KeyedRow> rows);
+  WindowState& open(Key& key, const Window& window);
+  void add(WindowState& window_state, std::span<const KeyedRow> rows);
   void add_to_sessions(Key& key, std::span<KeyedRow> run);
-  Cell& merge(Key& key, std::vector<Cell*>& cells, const Window& window);
+  WindowState& merge(Key& key, std::vector<WindowState*>& window_states, const Window& window);
   void apply_merges(Key& key, std::string_view answer);
   void look_at_added(GroupWriter& out);
-  // Returns false if that erased the cell.
-  bool look(Cell& cell, GroupWriter& out);
+  // Returns false if that erased the window state.
+  bool look(WindowState& window_state, GroupWriter& out);
 
   SlabAllocator& allocator_;
   const TriggeredSpec spec_;
   const Panes panes_;
   const std::unique_ptr<FoldingReducer> aggregate_;
-  TieredCells<Contents> open_;
+  TieredStateTable<Contents> open_;
   SortedRows aside_;
-  const size_t most_windows_;
+  const size_t max_windows_;
   Clocks clocks_{kMinTimestamp, kMinTimestamp};
   UnfiredPanes unfired_;
   uint64_t late_rows_ = 0;
 
   // Of the key in hand.
-  std::vector<Cell*> added_to_;
-  std::vector<Cell*> merging_;
+  std::vector<WindowState*> added_to_;
+  std::vector<WindowState*> merging_;
   // What a question is about, by its number.
   std::vector<Key*> unmerged_;
-  std::vector<Cell*> crowded_;
+  std::vector<WindowState*> crowded_;
 };
 
 }  // namespace streambox

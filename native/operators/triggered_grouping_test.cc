@@ -27,8 +27,10 @@ Element result(Timestamp start, Timestamp end, int64_t sum, const Pane& pane) {
   return {end - 1, "k", field_of(sum), Window::interval(start, end), pane.encode()};
 }
 
-ParcelSink into(std::vector<Parcel>& parcels) {
-  return [&parcels](Parcel parcel) { parcels.push_back(std::move(parcel)); };
+BundleSliceSink into(std::vector<BundleSlice>& bundle_slices) {
+  return [&bundle_slices](BundleSlice bundle_slice) {
+    bundle_slices.push_back(std::move(bundle_slice));
+  };
 }
 
 class TriggeredGroupingTest : public testing::Test {
@@ -38,36 +40,37 @@ class TriggeredGroupingTest : public testing::Test {
     grouping = std::make_unique<TriggeredGrouping>(allocator, spec);
   }
 
-  std::vector<Parcel> only_process(const std::vector<Element>& rows, Clocks clocks) {
-    std::vector<Parcel> results;
+  std::vector<BundleSlice> only_process(const std::vector<Element>& rows, Clocks clocks) {
+    std::vector<BundleSlice> results;
     grouping->process(batch_of(allocator, rows, spec.windowing, clocks), into(results));
     return results;
   }
 
-  std::vector<Element> ask(void (TriggeredGrouping::*about)(const ParcelSink&)) {
-    std::vector<Parcel> questions;
+  std::vector<Element> ask(void (TriggeredGrouping::*about)(const BundleSliceSink&)) {
+    std::vector<BundleSlice> questions;
     ((*grouping).*about)(into(questions));
     return elements_of(questions);
   }
 
-  std::vector<Parcel> parcels_of(const std::vector<Element>& answers) {
+  std::vector<BundleSlice> bundle_slices_of(const std::vector<Element>& answers) {
     if (answers.empty()) return {};
-    return {Parcel(pack(allocator, answers))};
+    return {BundleSlice(pack(allocator, answers))};
   }
 
   // Answers any questions too. The results are sorted, and a group is replaced by its sum.
   std::vector<Element> process(const std::vector<Element>& rows, Timestamp watermark,
                                Timestamp processing_time = 0) {
-    std::vector<Parcel> parcels = only_process(rows, {watermark, processing_time});
+    std::vector<BundleSlice> bundle_slices = only_process(rows, {watermark, processing_time});
     if (spec.merging == Merging::kByHost) {
-      const auto answers = merge_overlapping_windows(ask(&TriggeredGrouping::ask_about_windows));
-      grouping->merge_windows(parcels_of(answers), into(parcels));
+      const auto answers =
+          merge_overlapping_windows(ask(&TriggeredGrouping::request_window_merges));
+      grouping->merge_windows(bundle_slices_of(answers), into(bundle_slices));
     }
-    if (grouping->has_crowded_windows()) {
+    if (grouping->needs_accumulator_merge()) {
       grouping->replace_accumulators(
-          parcels_of(merge_sums(ask(&TriggeredGrouping::ask_about_accumulators))));
+          bundle_slices_of(merge_sums(ask(&TriggeredGrouping::request_accumulator_merges))));
     }
-    std::vector<Element> results = elements_of(parcels);
+    std::vector<Element> results = elements_of(bundle_slices);
     if (!spec.aggregate) results = merge_sums(std::move(results));
     std::sort(results.begin(), results.end());
     return results;
@@ -88,8 +91,8 @@ TEST_F(TriggeredGroupingTest, SessionsAndSlidingWindowsAgreeWithTheModel) {
     const auto merging = static_cast<Merging>(seed % 3);
     const bool merges = merging != Merging::kNone;
     const bool aggregates = random.one_in(3);
-    start({.windowing =
-               merges ? Windowing{.session_gap = kSize} : Windowing{WindowGrid(kSize, kPeriod, 0)},
+    start({.windowing = merges ? Windowing{.session_gap = kSize}
+                               : Windowing{WindowAssigner(kSize, kPeriod, 0)},
            .merging = merging,
            .aggregate = aggregates ? std::optional(Aggregate::kSumInteger) : std::nullopt,
            .values_are_accumulators = !aggregates && random.one_in(2)});
@@ -113,7 +116,7 @@ TEST_F(TriggeredGroupingTest, SessionsAndSlidingWindowsAgreeWithTheModel) {
       }
       ASSERT_EQ(process(rows, watermark), wanted);
       const std::vector<Element> open = WindowSums(model).take(kMaxTimestamp);
-      ASSERT_EQ(grouping->outlook().hold, open.empty() ? kMaxTimestamp : open[0].timestamp);
+      ASSERT_EQ(grouping->next_timers().hold, open.empty() ? kMaxTimestamp : open[0].timestamp);
     }
     ASSERT_EQ(process({}, kMaxTimestamp), model.take(kMaxTimestamp));
     ASSERT_EQ(grouping->late_rows(), late_rows);
@@ -122,8 +125,8 @@ TEST_F(TriggeredGroupingTest, SessionsAndSlidingWindowsAgreeWithTheModel) {
 
 // Each call may leave some of what is due to the next.
 std::vector<Element> process_fully(TriggeredGrouping& shard, const Batch& batch) {
-  std::vector<Parcel> results;
-  while (shard.outlook().has_any_before(
+  std::vector<BundleSlice> results;
+  while (shard.next_timers().has_any_before(
       {batch.clocks.watermark, batch.clocks.processing_time, kMinTimestamp})) {
     shard.process({batch.clocks}, into(results));
   }
@@ -140,7 +143,7 @@ TEST_F(TriggeredGroupingTest, SpillingChangesNoPaneAndNoHold) {
     SCOPED_TRACE(seed);
     Random random(seed);
     const bool merges = random.one_in(2);
-    start({.windowing = merges ? Windowing{{}, 20, 10} : Windowing{WindowGrid(30, 15, 0), 20},
+    start({.windowing = merges ? Windowing{{}, 20, 10} : Windowing{WindowAssigner(30, 15, 0), 20},
            .panes = {{TriggerSpec::Kind::kEndOfWindow,
                       {random.pick({after_delay(5), after_count(4)}), after_count(2)}},
                      static_cast<PaneRules::OutputTime>(seed % 3),
@@ -164,8 +167,8 @@ TEST_F(TriggeredGroupingTest, SpillingChangesNoPaneAndNoHold) {
       ASSERT_EQ(spec.aggregate ? panes : merge_sums(panes),
                 spec.aggregate ? wanted : merge_sums(wanted));
       process_fully(spilling, {clocks});
-      ASSERT_EQ(std::min(spilling.outlook().hold, clocks.watermark),
-                std::min(grouping->outlook().hold, clocks.watermark));
+      ASSERT_EQ(std::min(spilling.next_timers().hold, clocks.watermark),
+                std::min(grouping->next_timers().hold, clocks.watermark));
       if (random.one_in(2)) spilling.memory().spill();
     }
     EXPECT_GT(area.written_bytes(), 0);
@@ -178,11 +181,11 @@ TEST_F(TriggeredGroupingTest, PanesAccumulateOrDiscardUntilTheWindowCloses) {
   for (const bool accumulates : {false, true}) {
     for (const auto aggregate : {std::optional<Aggregate>(), {Aggregate::kSumInteger}}) {
       const TriggerSpec trigger{TriggerSpec::Kind::kEndOfWindow, {after_delay(50), after_count(1)}};
-      start({.windowing = {WindowGrid(10, 10, 0), 5},
+      start({.windowing = {WindowAssigner(10, 10, 0), 5},
              .panes = {.trigger = trigger, .accumulates = accumulates},
              .aggregate = aggregate});
       EXPECT_THAT(process({row(1, 1)}, 0, 100), IsEmpty());
-      EXPECT_EQ(grouping->outlook().processing_time, 150);
+      EXPECT_EQ(grouping->next_timers().processing_time, 150);
       EXPECT_THAT(process({}, 0, 150), IsEmpty());
       EXPECT_THAT(process({row(2, 2)}, 0, 151),
                   ElementsAre(result(0, 10, 1, {kEarly, true, false, 0, -1})));
@@ -192,7 +195,7 @@ TEST_F(TriggeredGroupingTest, PanesAccumulateOrDiscardUntilTheWindowCloses) {
                   ElementsAre(result(0, 10, accumulates ? 7 : 4, {kLate, false, false, 2, 1})));
       EXPECT_THAT(process({row(4, 8)}, 15, 151), IsEmpty());
       EXPECT_EQ(grouping->late_rows(), 1);
-      EXPECT_EQ(grouping->outlook().event_time, kMaxTimestamp);
+      EXPECT_EQ(grouping->next_timers().event_time, kMaxTimestamp);
     }
   }
 }
@@ -270,7 +273,7 @@ TEST_F(TriggeredGroupingTest, CustomWindowsWithOneEndStayApart) {
 }
 
 TEST_F(TriggeredGroupingTest, MergingAccumulatorsKeepsAWindowSmall) {
-  start({.windowing = {WindowGrid(10, 10, 0)}, .values_are_accumulators = true});
+  start({.windowing = {WindowAssigner(10, 10, 0)}, .values_are_accumulators = true});
   const std::vector<Element> rows(50, row(0, 1));
   for (int batch = 0; batch < 1000; ++batch) process(rows, 0);
   EXPECT_LT(allocator.peak_bytes(), 50'000 * sizeof(int64_t) / 4);
@@ -281,8 +284,8 @@ TEST_F(TriggeredGroupingTest, ALargeGroupIsPagedAndUnchangedByLaterRows) {
   start({.panes = {.trigger = {TriggerSpec::Kind::kAlways}, .accumulates = true}});
   const std::vector<Element> rows(kLargestPackedGroupBytes / 1000 + 1,
                                   {0, "k", std::string(1000, 'v')});
-  const std::vector<Parcel> first = only_process(rows, {0, 0});
-  const std::vector<Parcel> second = only_process({{0, "k", "last"}}, {0, 0});
+  const std::vector<BundleSlice> first = only_process(rows, {0, 0});
+  const std::vector<BundleSlice> second = only_process({{0, "k", "last"}}, {0, 0});
   EXPECT_THAT(elements_of(first),
               ElementsAre(testing::Field(&Element::value, field_of(kPagedGroup))));
   const std::string wanted(rows.size() * 1000, 'v');
@@ -308,10 +311,10 @@ TEST_F(TriggeredGroupingTest, RefusesMalformedAnswers) {
   const auto expect_refusal = [&](const std::string& fault,
                                   const std::function<void(std::vector<Element>&)>& damage) {
     start({.windowing = {.session_gap = 10}, .merging = Merging::kByHost});
-    std::vector<Parcel> results = only_process({row(0, 1), row(5, 1)}, {0, 0});
-    auto answers = merge_overlapping_windows(ask(&TriggeredGrouping::ask_about_windows));
+    std::vector<BundleSlice> results = only_process({row(0, 1), row(5, 1)}, {0, 0});
+    auto answers = merge_overlapping_windows(ask(&TriggeredGrouping::request_window_merges));
     damage(answers);
-    EXPECT_THAT([&] { grouping->merge_windows(parcels_of(answers), into(results)); },
+    EXPECT_THAT([&] { grouping->merge_windows(bundle_slices_of(answers), into(results)); },
                 ThrowsMessage<std::invalid_argument>(HasSubstr(fault)));
   };
   expect_refusal("unanswered", [](auto& answers) { answers.clear(); });
@@ -324,9 +327,9 @@ TEST_F(TriggeredGroupingTest, RefusesMalformedAnswers) {
     expect_refusal("middle of a value", [&](auto& answers) { answers[0].value.resize(size); });
   }
 
-  start({.windowing = {WindowGrid(10, 10, 0)}, .values_are_accumulators = true});
+  start({.windowing = {WindowAssigner(10, 10, 0)}, .values_are_accumulators = true});
   only_process(std::vector(1000, row(0, 1)), {0, 0});
-  EXPECT_EQ(ask(&TriggeredGrouping::ask_about_accumulators).size(), 1);
+  EXPECT_EQ(ask(&TriggeredGrouping::request_accumulator_merges).size(), 1);
   EXPECT_THROW(grouping->replace_accumulators({}), std::invalid_argument);
 }
 

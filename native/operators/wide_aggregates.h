@@ -17,28 +17,28 @@ namespace streambox {
 
 // Several aggregates of one key. A value has a word for each, but for a mean, which has a sum and a
 // count; a result has a word for each.
-class Lanes {
+class Columns {
  public:
-  static constexpr size_t kMostLanes = 64;
+  static constexpr size_t kMaxColumns = 64;
 
-  explicit Lanes(std::vector<Aggregate> lanes) : lanes_(std::move(lanes)) {
-    if (lanes_.empty() || lanes_.size() > kMostLanes) {
+  explicit Columns(std::vector<Aggregate> columns) : columns_(std::move(columns)) {
+    if (columns_.empty() || columns_.size() > kMaxColumns) {
       throw std::invalid_argument("a grouping has too many aggregates, or none");
     }
-    words_ = lanes_.size() + std::ranges::count(lanes_, Aggregate::kMean);
+    words_ = columns_.size() + std::ranges::count(columns_, Aggregate::kMean);
   }
 
   size_t words() const { return words_; }
 
   void clear(uint64_t* state) const {
-    for_each_lane([&]<typename Fn>(Fn, size_t at) { store(state + at, Fn::kIdentity); });
+    for_each_column([&]<typename Fn>(Fn, size_t at) { store(state + at, Fn::kIdentity); });
   }
 
   void add(uint64_t* state, std::string_view value) const {
     if (value.size() != words_ * sizeof(uint64_t)) {
       throw std::invalid_argument("a value does not have a number for each aggregate");
     }
-    for_each_lane([&]<typename Fn>(Fn, size_t at) {
+    for_each_column([&]<typename Fn>(Fn, size_t at) {
       store(state + at, Fn::merge(load<Fn>(state + at), load<Fn>(&value[at * sizeof(uint64_t)])));
     });
   }
@@ -48,7 +48,7 @@ class Lanes {
   }
 
   void put_result(const uint64_t* state, std::string& out) const {
-    for_each_lane(
+    for_each_column(
         [&]<typename Fn>(Fn, size_t at) { put_number(out, Fn::result(load<Fn>(state + at))); });
   }
 
@@ -65,19 +65,19 @@ class Lanes {
     std::memcpy(to, &state, sizeof state);
   }
 
-  // With the lane's first word.
-  template <typename OnLane>
-  void for_each_lane(OnLane on_lane) const {
+  // With the column's first word.
+  template <typename OnColumn>
+  void for_each_column(OnColumn on_column) const {
     size_t at = 0;
-    for (const Aggregate lane : lanes_) {
-      with_aggregate(lane, [&]<typename Fn>(Fn fn) {
-        on_lane(fn, at);
-        at += lane == Aggregate::kMean ? 2 : 1;
+    for (const Aggregate column : columns_) {
+      with_aggregate(column, [&]<typename Fn>(Fn fn) {
+        on_column(fn, at);
+        at += column == Aggregate::kMean ? 2 : 1;
       });
     }
   }
 
-  std::vector<Aggregate> lanes_;
+  std::vector<Aggregate> columns_;
   size_t words_;
 };
 
@@ -85,11 +85,11 @@ class Lanes {
 // then the numbers, best first.
 class TopNumbers {
  public:
-  static constexpr size_t kMostKept = 1024;
+  static constexpr size_t kMaxKept = 1024;
 
   TopNumbers(size_t count, bool smallest, bool are_real)
       : count_(count), flip_(smallest ? UINT64_MAX : 0), are_real_(are_real) {
-    if (count < 1 || count > kMostKept) throw std::invalid_argument("a top's size is out of range");
+    if (count < 1 || count > kMaxKept) throw std::invalid_argument("a top's size is out of range");
   }
 
   // How many it has, and then those, best first.
@@ -120,14 +120,14 @@ class TopNumbers {
   }
 
  private:
-  static constexpr ptrdiff_t kMostScanned = 32;
+  static constexpr ptrdiff_t kMaxScanned = 32;
 
   uint64_t rank(uint64_t number) const { return order_key(number, are_real_) ^ flip_; }
 
   // Overwrites `*last`. A scan mispredicts one branch, where a heap or a search does several.
   void insert(uint64_t number, uint64_t* first, uint64_t* last) const {
     const auto is_as_good = [&, own = rank(number)](uint64_t other) { return rank(other) >= own; };
-    if (last - first > kMostScanned) {
+    if (last - first > kMaxScanned) {
       uint64_t* const place = std::partition_point(first, last, is_as_good);
       std::copy_backward(place, last, last + 1);
       *place = number;

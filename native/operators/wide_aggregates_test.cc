@@ -37,12 +37,13 @@ class WideAggregates : public testing::TestWithParam<GroupingMode> {
     }
     EXPECT_GT(area.written_bytes(), 0);
 
-    std::vector<Parcel> parcels;
+    std::vector<BundleSlice> bundle_slices;
     const std::unique_ptr<Closing> closing = grouping.close(kMaxTimestamp);
     for (std::vector<Work> phase; !(phase = closing->next_phase()).empty();) {
-      for (const Work& work : phase) work([&](Parcel out) { parcels.push_back(std::move(out)); });
+      for (const Work& work : phase)
+        work([&](BundleSlice out) { bundle_slices.push_back(std::move(out)); });
     }
-    const std::vector<Element> results = elements_of(parcels);
+    const std::vector<Element> results = elements_of(bundle_slices);
     EXPECT_EQ(results.size(), numbers.size());
     for (const Element& result : results) {
       EXPECT_EQ(to_hex(result.value), to_hex(result_of(numbers.at(result.key))));
@@ -50,9 +51,9 @@ class WideAggregates : public testing::TestWithParam<GroupingMode> {
   }
 };
 
-TEST_P(WideAggregates, LanesAreFoldedApart) {
+TEST_P(WideAggregates, ColumnsAreFoldedApart) {
   check(
-      Lanes({Aggregate::kMinInteger, Aggregate::kMean, Aggregate::kSumInteger}),
+      Columns({Aggregate::kMinInteger, Aggregate::kMean, Aggregate::kSumInteger}),
       [](int64_t number) {
         return field_of(number) + field_of(static_cast<double>(number)) + field_of(int64_t{1}) +
                field_of(number);

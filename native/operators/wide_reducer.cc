@@ -28,7 +28,7 @@ class WideFolder {
 
   void add(State state, const Row& row) const { fn_.add(state, row.value()); }
   std::string_view partial(const uint64_t* state) const { return fn_.partial(state); }
-  size_t most_partial_bytes() const { return fn_.words() * sizeof(uint64_t); }
+  size_t max_partial_bytes() const { return fn_.words() * sizeof(uint64_t); }
   size_t held_bytes() const { return held_bytes_; }
 
  private:
@@ -67,10 +67,10 @@ class WideReducer final : public PartialReducer {
   }
 
   // With more, one bundle of new keys could take a table far past its share of the budget.
-  bool can_hash() const override { return fn_.words() <= kMostHashedWords; }
+  bool can_hash() const override { return fn_.words() <= kMaxHashedWords; }
 
  private:
-  static constexpr size_t kMostHashedWords = 17;
+  static constexpr size_t kMaxHashedWords = 17;
 
   template <typename OnGroup>
   void fold_groups(SortedEntries sorted, OnGroup on_group) const {

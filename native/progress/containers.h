@@ -42,7 +42,7 @@ class Containers {
   template <typename Predicate>
   void prefer(Predicate is_preferred) {
     std::deque<Item>& items = unclaimed_.begin()->second;
-    const auto end = items.begin() + std::min(std::ssize(items), kMostItemsSearched);
+    const auto end = items.begin() + std::min(std::ssize(items), kMaxItemsSearched);
     const auto found = std::find_if(items.begin(), end, is_preferred);
     if (found != end) std::rotate(items.begin(), found, found + 1);
   }
@@ -76,7 +76,7 @@ class Containers {
   Timestamp hold() const { return std::min(first_key(unclaimed_), first_key(consuming_)); }
 
  private:
-  static constexpr ptrdiff_t kMostItemsSearched = 32;
+  static constexpr ptrdiff_t kMaxItemsSearched = 32;
 
   template <typename Map>
   static Timestamp first_key(const Map& map) {

@@ -9,30 +9,33 @@ Materializer::Materializer(const BranchSpec& spec, const PartLayouts& parts)
     : windows_(spec.windows),
       key_(spec.key, parts),
       value_(spec.value, parts),
-      last_on_grid_(windows_.grid
-                        ? std::max<Timestamp>(kEndOfGlobalWindow - windows_.grid->size(), 0)
-                        : UINT64_MAX) {
-  const bool needs_grid = windows_.kind == WindowingSpec::Kind::kFixed ||
-                          windows_.kind == WindowingSpec::Kind::kSliding;
-  if (needs_grid != windows_.grid.has_value()) {
+      last_unassigned_(windows_.assigner
+                           ? std::max<Timestamp>(kEndOfGlobalWindow - windows_.assigner->size(), 0)
+                           : UINT64_MAX) {
+  const bool needs_assigner = windows_.kind == WindowingSpec::Kind::kFixed ||
+                              windows_.kind == WindowingSpec::Kind::kSliding;
+  if (needs_assigner != windows_.assigner.has_value()) {
     throw std::invalid_argument("fixed and sliding windows need a grid, and no others have one");
   }
 }
 
-// As in the Java runner's WindowGrid.covers. Unsigned, a time before 1970 is past the last.
-bool Materializer::is_on_grid(uint64_t timestamp) const { return timestamp <= last_on_grid_; }
+// As in the Java runner's WindowAssigner.covers. Unsigned, a time before 1970 is past the last.
+bool Materializer::has_engine_windows(uint64_t timestamp) const {
+  return timestamp <= last_unassigned_;
+}
 
 // Beam's window functions round towards zero, and cut the last fixed window short.
-std::vector<Window> Materializer::windows_off_grid(Timestamp timestamp) const {
-  const WindowGrid& grid = *windows_.grid;
+std::vector<Window> Materializer::explicit_windows(Timestamp timestamp) const {
+  const WindowAssigner& assigner = *windows_.assigner;
 
-  Timestamp start = timestamp - (timestamp + grid.period() - grid.offset()) % grid.period();
+  Timestamp start =
+      timestamp - (timestamp + assigner.period() - assigner.offset()) % assigner.period();
   if (windows_.kind == WindowingSpec::Kind::kFixed) {
-    return {Window::interval(start, std::min(start + grid.size(), kEndOfGlobalWindow + 1))};
+    return {Window::interval(start, std::min(start + assigner.size(), kEndOfGlobalWindow + 1))};
   }
   std::vector<Window> windows;
-  for (; start > timestamp - grid.size(); start -= grid.period()) {
-    windows.push_back(grid.window_at(start));
+  for (; start > timestamp - assigner.size(); start -= assigner.period()) {
+    windows.push_back(assigner.window_at(start));
   }
   return windows;
 }
@@ -45,7 +48,7 @@ void Materializer::write(const RowBatch& batch, const RowBatch::Words& timestamp
                                                                           : Window::by_timestamp();
   out.continue_span(assigned, pane);
   if (key_.only_word() != nullptr && value_.only_word() != nullptr &&
-      is_on_grid(std::ranges::max(std::span(timestamps).first(selected.size())))) {
+      has_engine_windows(std::ranges::max(std::span(timestamps).first(selected.size())))) {
     return write_words(batch, timestamps, out);
   }
   std::string key_scratch;
@@ -54,11 +57,11 @@ void Materializer::write(const RowBatch& batch, const RowBatch::Words& timestamp
     const auto timestamp = static_cast<Timestamp>(timestamps[place]);
     const std::string_view key = key_.pack(batch, selected[place], key_scratch);
     const std::string_view value = value_.pack(batch, selected[place], value_scratch);
-    if (is_on_grid(timestamps[place])) {
+    if (has_engine_windows(timestamps[place])) {
       out.append(timestamp, key, value);
       continue;
     }
-    for (const Window& named : windows_off_grid(timestamp)) {
+    for (const Window& named : explicit_windows(timestamp)) {
       out.continue_span(named, pane);
       out.append(timestamp, key, value);
     }

@@ -17,15 +17,15 @@ class Materializer {
              std::string_view pane, BundleWriter& out) const;
 
  private:
-  bool is_on_grid(uint64_t timestamp) const;
+  bool has_engine_windows(uint64_t timestamp) const;
   void write_words(const RowBatch& batch, const RowBatch::Words& timestamps,
                    BundleWriter& out) const;
-  std::vector<Window> windows_off_grid(Timestamp timestamp) const;
+  std::vector<Window> explicit_windows(Timestamp timestamp) const;
 
   WindowingSpec windows_;
   Projection key_;
   Projection value_;
-  uint64_t last_on_grid_;
+  uint64_t last_unassigned_;
 };
 
 }  // namespace streambox

@@ -12,13 +12,13 @@ namespace streambox {
 // add pointers; no field is copied until the last. Borrows the rows.
 class RowBatch {
  public:
-  static constexpr size_t kMostRows = 256;
+  static constexpr size_t kMaxRows = 256;
 
   using Index = uint16_t;
   // By a row's index.
-  using Pointers = std::array<const char*, kMostRows>;
+  using Pointers = std::array<const char*, kMaxRows>;
   // By a row's place in the selection.
-  using Words = std::array<uint64_t, kMostRows>;
+  using Words = std::array<uint64_t, kMaxRows>;
 
   // A row has several parts: its value, its key, and its match in each look-up.
   explicit RowBatch(size_t parts) : parts_(parts) {}
@@ -47,7 +47,7 @@ class RowBatch {
 
  private:
   std::vector<Pointers> parts_;
-  std::array<Index, kMostRows> selection_;
+  std::array<Index, kMaxRows> selection_;
   size_t selected_ = 0;
 };
 

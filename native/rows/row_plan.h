@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "record/schema.h"
-#include "window/window_grid.h"
+#include "window/window_assigner.h"
 
 // A row plan as plain values. proto/rows.proto says what the fields mean.
 
@@ -49,7 +49,7 @@ struct WindowingSpec {
 
   Kind kind = Kind::kKeep;
   // For fixed and sliding windows.
-  std::optional<WindowGrid> grid;
+  std::optional<WindowAssigner> assigner;
 };
 
 struct BranchSpec {

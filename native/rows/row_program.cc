@@ -15,7 +15,7 @@ constexpr size_t kSummarySlabBytes = size_t{32} << 10;
 
 RowProgram::RowProgram(const RowPlan& plan) : values_(plan.values), keys_(plan.keys) {
   if (plan.summary) summary_.emplace(*plan.summary);
-  most_parts_ = ColumnSpec::kKeyPart + 1;
+  max_parts_ = ColumnSpec::kKeyPart + 1;
   for (const BranchSpec& spec : plan.branches) {
     PartLayouts parts{&values_, &keys_};
     std::vector<std::unique_ptr<RowStep>> steps;
@@ -25,38 +25,38 @@ RowProgram::RowProgram(const RowPlan& plan) : values_(plan.values), keys_(plan.k
                                        : make_look_up(std::get<LookUpSpec>(step), parts));
     }
     branches_.push_back({spec.port, std::move(steps), Materializer(spec, parts)});
-    most_parts_ = std::max(most_parts_, parts.size());
+    max_parts_ = std::max(max_parts_, parts.size());
   }
 }
 
-RowRunner::RowRunner(const RowProgram& program, SlabAllocator& allocator, size_t most_slab_bytes,
+RowRunner::RowRunner(const RowProgram& program, SlabAllocator& allocator, size_t max_slab_bytes,
                      PortSink sink)
     : program_(program),
       allocator_(allocator),
-      most_slab_bytes_(most_slab_bytes),
+      max_slab_bytes_(max_slab_bytes),
       sink_(std::move(sink)),
-      batch_(program.most_parts_) {
+      batch_(program.max_parts_) {
   for (const RowProgram::Branch& branch : program.branches_) {
     const auto send = [this, port = branch.port](BundleRef full) { sink_(port, std::move(full)); };
     outputs_.push_back({BundleWriter(allocator, kSlabSlackBytes, send)});
   }
 }
 
-void RowRunner::add(const Parcel& parcel) {
-  if (!program_.summary_) return add_rows(parcel);
-  BundleWriter summaries(allocator_, std::min(kSummarySlabBytes, most_slab_bytes_),
-                         [this](BundleRef bundle) { add_rows(Parcel(std::move(bundle))); });
-  program_.summary_->write(allocator_, parcel, summaries);
+void RowRunner::add(const BundleSlice& bundle_slice) {
+  if (!program_.summary_) return add_rows(bundle_slice);
+  BundleWriter summaries(allocator_, std::min(kSummarySlabBytes, max_slab_bytes_),
+                         [this](BundleRef bundle) { add_rows(BundleSlice(std::move(bundle))); });
+  program_.summary_->write(allocator_, bundle_slice, summaries);
   summaries.flush();
 }
 
-void RowRunner::add_rows(const Parcel& parcel) {
+void RowRunner::add_rows(const BundleSlice& bundle_slice) {
   RowBatch::Pointers& values = batch_.part(ColumnSpec::kValuePart);
   RowBatch::Pointers& keys = batch_.part(ColumnSpec::kKeyPart);
-  for_each_span(parcel, [&](const Span& span) {
-    for (size_t done = 0; done < span.rows.size(); done += RowBatch::kMostRows) {
+  for_each_span(bundle_slice, [&](const Span& span) {
+    for (size_t done = 0; done < span.rows.size(); done += RowBatch::kMaxRows) {
       const std::span<const Row> rows =
-          span.rows.subspan(done, std::min(RowBatch::kMostRows, span.rows.size() - done));
+          span.rows.subspan(done, std::min(RowBatch::kMaxRows, span.rows.size() - done));
       for (size_t index = 0; index < rows.size(); ++index) {
         program_.values_.check(rows[index].value());
         program_.keys_.check(rows[index].key());
@@ -76,8 +76,8 @@ void RowRunner::add_packed(std::string_view bytes, size_t count, std::span<const
   const RowColumn timestamp({.field = timestamp_field}, {&program_.values_});
   RowBatch::Pointers& values = batch_.part(ColumnSpec::kValuePart);
   const size_t row_bytes = program_.values_.fields().size() * sizeof(uint64_t);
-  for (size_t done = 0; done < count; done += RowBatch::kMostRows) {
-    const size_t rows = std::min(RowBatch::kMostRows, count - done);
+  for (size_t done = 0; done < count; done += RowBatch::kMaxRows) {
+    const size_t rows = std::min(RowBatch::kMaxRows, count - done);
     if (starts.empty()) {
       const char* next = bytes.data() + done * row_bytes;
       for (size_t index = 0; index < rows; ++index, next += row_bytes) values[index] = next;
@@ -104,7 +104,7 @@ void RowRunner::run(size_t count, const Window& window, std::string_view pane,
     output.rows += batch_.selected().size();
     const size_t expected_rows = 2 * std::max(output.rows, output.rows_before);
     output.writer.set_slab_bytes(
-        std::min(expected_rows * sizeof(Row) + kSlabSlackBytes, most_slab_bytes_));
+        std::min(expected_rows * sizeof(Row) + kSlabSlackBytes, max_slab_bytes_));
     branch.end.write(batch_, timestamps, window, pane, output.writer);
   }
 }

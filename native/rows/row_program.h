@@ -5,7 +5,7 @@
 #include <optional>
 #include <vector>
 
-#include "record/parcel.h"
+#include "record/bundle_slice.h"
 #include "rows/materializer.h"
 #include "rows/row_step.h"
 #include "rows/summary.h"
@@ -33,7 +33,7 @@ class RowProgram {
   const RowLayout keys_;
   std::optional<Summary> summary_;
   std::vector<Branch> branches_;
-  size_t most_parts_ = 0;
+  size_t max_parts_ = 0;
 };
 
 // Puts rows through a program, a batch at a time so that they stay in cache between its steps. For
@@ -41,13 +41,13 @@ class RowProgram {
 class RowRunner {
  public:
   // `sink` gets bundles as they fill.
-  RowRunner(const RowProgram& program, SlabAllocator& allocator, size_t most_slab_bytes,
+  RowRunner(const RowProgram& program, SlabAllocator& allocator, size_t max_slab_bytes,
             PortSink sink);
   RowRunner(const RowRunner&) = delete;
   RowRunner& operator=(const RowRunner&) = delete;
 
   // Throws std::invalid_argument for a row that does not fit the program's schema.
-  void add(const Parcel& parcel);
+  void add(const BundleSlice& bundle_slice);
 
   // Well-formed values with no keys, in the global window, read where they lie. `starts` is empty
   // if they are all of one length. The field is a plain word.
@@ -64,13 +64,13 @@ class RowRunner {
     size_t rows_before = 0;
   };
 
-  void add_rows(const Parcel& parcel);
+  void add_rows(const BundleSlice& bundle_slice);
   template <typename GatherTimestamps>
   void run(size_t count, const Window& window, std::string_view pane, GatherTimestamps gather);
 
   const RowProgram& program_;
   SlabAllocator& allocator_;
-  const size_t most_slab_bytes_;
+  const size_t max_slab_bytes_;
   const PortSink sink_;
   RowBatch batch_;
   std::vector<Output> outputs_;

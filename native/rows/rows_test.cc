@@ -29,7 +29,7 @@ Field column_of(FieldType type, bool nullable = false) { return {"", type, nulla
 class Rows : public testing::Test {
  protected:
   std::vector<Element> run(const std::vector<Element>& input) {
-    return run([&](RowRunner& runner) { runner.add(Parcel(pack(allocator, input))); });
+    return run([&](RowRunner& runner) { runner.add(BundleSlice(pack(allocator, input))); });
   }
 
   std::vector<Element> run(const std::function<void(RowRunner&)>& feed) {
@@ -123,7 +123,7 @@ TEST_F(Rows, PackedRowsGoThroughEachBranchInOrder) {
   const ColumnSpec one{.conversion = Conversion::kConstant, .constant = 1};
   plan.branches = {{.port = 4,
                     .steps = {WhereSpec{{.field = 1}, WhereSpec::Test::kEqual, word(2)}},
-                    .windows = {WindowingSpec::Kind::kFixed, WindowGrid(10, 10, 0)},
+                    .windows = {WindowingSpec::Kind::kFixed, WindowAssigner(10, 10, 0)},
                     .key = {{.field = 1}},
                     .value = {one}},
                    {.port = 9}};
@@ -150,7 +150,7 @@ TEST_F(Rows, ATrickleGetsSmallSlabs) {
 }
 
 TEST_F(Rows, WindowsBefore1970AreBeams) {
-  plan.branches = {{.windows = {WindowingSpec::Kind::kFixed, WindowGrid(10, 10, 0)}}};
+  plan.branches = {{.windows = {WindowingSpec::Kind::kFixed, WindowAssigner(10, 10, 0)}}};
   std::vector<Window> windows;
   for (const Element& element : run({{-3}, {-25}, {4}, {kEndOfGlobalWindow}})) {
     windows.push_back(element.window);
@@ -178,8 +178,8 @@ TEST_F(Rows, GroupsAreSummarisedWithoutTheirNulls) {
               ElementsAre(null() + null() + word(1) + word(0)));
 
   const std::vector<Element> paged = run([&](RowRunner& runner) {
-    runner.add(Parcel(pack(allocator, std::vector<Element>{{0, "", field_of(kPagedGroup)}}),
-                      std::make_shared<TwoPages>()));
+    runner.add(BundleSlice(pack(allocator, std::vector<Element>{{0, "", field_of(kPagedGroup)}}),
+                           std::make_shared<TwoPages>()));
   });
   EXPECT_EQ(paged.at(0).value, some(word(-2)) + some(word(9)) + word(3) + word(2));
 }

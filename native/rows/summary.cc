@@ -89,7 +89,7 @@ Summary::Summary(SummarySpec spec) : spec_(std::move(spec)) {
   }
 }
 
-void Summary::write(SlabAllocator& allocator, const Parcel& groups, BundleWriter& out) const {
+void Summary::write(SlabAllocator& allocator, const BundleSlice& groups, BundleWriter& out) const {
   Pool pool(allocator);
   GroupWords words(&pool);
   std::string results;

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "record/bundle_slice.h"
 #include "record/bundle_writer.h"
-#include "record/parcel.h"
 #include "rows/row_layout.h"
 #include "rows/row_plan.h"
 
@@ -15,7 +15,7 @@ class Summary {
   explicit Summary(SummarySpec spec);
 
   // A row for each group, with its key, timestamp, window and pane. Does not flush.
-  void write(SlabAllocator& allocator, const Parcel& groups, BundleWriter& out) const;
+  void write(SlabAllocator& allocator, const BundleSlice& groups, BundleWriter& out) const;
 
  private:
   const SummarySpec spec_;

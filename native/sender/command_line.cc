@@ -149,8 +149,8 @@ CommandLine CommandLine::parse(std::span<const std::string_view> arguments) {
   command.rate = flags.take_number("--rate", 1e-3, 1e12);
   command.skip = flags.take_number<uint64_t>("--skip", 0, INT64_MAX);
   command.load = take_load(flags);
-  if (const size_t most_words = command.load ? 1 : 2; words.size() > most_words) {
-    throw std::invalid_argument("unexpected argument '" + words[most_words] +
+  if (const size_t max_words = command.load ? 1 : 2; words.size() > max_words) {
+    throw std::invalid_argument("unexpected argument '" + words[max_words] +
                                 "': it sends one file, or generates rows");
   }
   if (words.size() == 2 && words[1] != "-") command.file = words[1];

@@ -33,9 +33,9 @@ Sender::Connection::Connection(const std::string& address, const Options& option
     : address_(address),
       format_(options.format),
       terms_{.may_reconnect = replay && replay->is_reconnecting} {
-  if (options.name.size() > ingress::Hello::kMostNameBytes) {
+  if (options.name.size() > ingress::Hello::kMaxNameBytes) {
     throw std::invalid_argument("a sender's name may have up to " +
-                                std::to_string(ingress::Hello::kMostNameBytes) + " bytes");
+                                std::to_string(ingress::Hello::kMaxNameBytes) + " bytes");
   }
   try {
     channel_ = connect(address, options.patience);
@@ -57,8 +57,8 @@ Sender::Connection::Connection(const std::string& address, const Options& option
 
 void Sender::Connection::greet(const ingress::Hello& hello, std::chrono::milliseconds patience) {
   // So that a patience of 0 means one attempt, and not an answer in no time.
-  constexpr std::chrono::milliseconds kLeastWait(2000);
-  const auto deadline = std::chrono::steady_clock::now() + std::max(patience, kLeastWait);
+  constexpr std::chrono::milliseconds kMinWait(2000);
+  const auto deadline = std::chrono::steady_clock::now() + std::max(patience, kMinWait);
   channel_->send(hello.encode());
   if (!channel_->wait(deadline)) fail("the job did not answer in time");
   if (hello.replay) {
@@ -132,7 +132,7 @@ void Sender::Connection::send(MessageKind kind, std::string_view body) {
 }
 
 std::optional<std::string> Sender::Connection::receive(std::optional<MessageKind> expected) {
-  const std::optional<std::string> bytes = channel_->receive(ingress::kMostReplyBytes);
+  const std::optional<std::string> bytes = channel_->receive(ingress::kMaxReplyBytes);
   if (!bytes) interrupt("the job hung up");
   const auto [kind, body] = ingress::Message::decode(*bytes);
   if (kind == MessageKind::kFailure) fail(std::string(body));

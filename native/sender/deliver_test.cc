@@ -32,8 +32,8 @@ class Delivering : public testing::Test {
 
   void checkpoint() {
     stored.clear();
-    for (uint32_t seat = 0; seat < spec.senders; ++seat) {
-      stored.push_back(job->ingress->freeze(seat));
+    for (uint32_t sender_slot = 0; sender_slot < spec.senders; ++sender_slot) {
+      stored.push_back(job->ingress->snapshot_state(sender_slot));
     }
     stored_lines = job->sink.lines;
     job->ingress->note_checkpoint();
@@ -67,21 +67,21 @@ class Delivering : public testing::Test {
   }
 
   // Leaves a checkpoint that has these records from a sender that never finished.
-  void store_part(const std::string& text, const std::string& name, uint32_t seat = 0) {
+  void store_part(const std::string& text, const std::string& name, uint32_t sender_slot = 0) {
     scratch.write("part.csv", text);
     restart();
     auto sender = start_sender("part.csv", {"--name=" + name});
-    EXPECT_EQ(job->read_to_end(seat), "");
+    EXPECT_EQ(job->read_to_end(sender_slot), "");
     checkpoint();
     sender.wait();
-    stored[seat].has_finished = false;
+    stored[sender_slot].has_finished = false;
     restart();
   }
 
   // Reads until the sender has been turned away.
-  std::string refusal_of(std::future<std::string> sender, uint32_t seat = 0) {
+  std::string refusal_of(std::future<std::string> sender, uint32_t sender_slot = 0) {
     while (sender.wait_for(1ms) == std::future_status::timeout) {
-      job->ingress->read(seat, 1, job->sink);
+      job->ingress->read(sender_slot, 1, job->sink);
     }
     return sender.get();
   }
@@ -160,7 +160,7 @@ TEST_F(Delivering, AReceiptThatWasLostIsGivenAfterTheRestart) {
   restart();
   auto sender = start_sender("a.csv");
   EXPECT_EQ(job->read_to_end(), "");
-  stored = {job->ingress->freeze(0)};
+  stored = {job->ingress->snapshot_state(0)};
   restart();
   EXPECT_EQ(sender.get(), "1");
 }
@@ -211,7 +211,7 @@ TEST_F(Delivering, ANewJobSkipsWhatItIsToldToEvenAfterARestart) {
   EXPECT_THAT(refusal_of(start_sender("a.csv", {"--skip=4"})), HasSubstr("fewer records"));
   auto sender = start_sender("a.csv", {"--skip=2"});
   EXPECT_EQ(job->read_to_end(), "");
-  stored = {job->ingress->freeze(0)};
+  stored = {job->ingress->snapshot_state(0)};
   stored[0].has_finished = false;
   stored_lines = job->sink.lines;
   restart();
@@ -318,7 +318,7 @@ TEST_F(Delivering, WithoutFingerprintsTheUserSaysWhatToSkip) {
   }
 }
 
-TEST_F(Delivering, AFileWhoseDefaultNameChangedDoesNotTakeAFreeSeat) {
+TEST_F(Delivering, AFileWhoseDefaultNameChangedDoesNotTakeAFreeSenderSlot) {
   spec.senders = 2;
   store_part("t,v\n1,a\n", "till");
   scratch.write("a.csv", "t,v\n1,a\n2,b\n");
@@ -330,7 +330,7 @@ TEST_F(Delivering, AFileWhoseDefaultNameChangedDoesNotTakeAFreeSeat) {
   EXPECT_THAT(job->sink.lines, ElementsAre("1|a", "3|c"));
 }
 
-TEST_F(Delivering, ANewNameIsRefusedWhileSeveralNamedSeatsWait) {
+TEST_F(Delivering, ANewNameIsRefusedWhileSeveralNamedSenderSlotsWait) {
   spec.senders = 2;
   store_part("t,v\n1,a\n", "till");
   store_part("t,v\n2,b\n", "shop", 1);

@@ -52,23 +52,26 @@ void put_span(std::string& out, const Window& window, std::string_view pane,
   }
 }
 
-Frames parcel_frames(std::string header, Parcel parcel) {
+Frames bundle_slice_frames(std::string header, BundleSlice bundle_slice) {
   std::vector<Frames> parts;
-  if (parcel.paged) parts.push_back(page_frames(begin_frame(FrameKind::kChunk), parcel.paged));
-  parts.push_back(one_frame([frame = std::move(header), parcel = std::move(parcel)]() mutable {
-    for_each_span(parcel,
-                  [&](const Span& span) { put_span(frame, span.window, span.pane, span.rows); });
-    return std::move(frame);
-  }));
+  if (bundle_slice.paged)
+    parts.push_back(page_frames(begin_frame(FrameKind::kChunk), bundle_slice.paged));
+  parts.push_back(
+      one_frame([frame = std::move(header), bundle_slice = std::move(bundle_slice)]() mutable {
+        for_each_span(bundle_slice, [&](const Span& span) {
+          put_span(frame, span.window, span.pane, span.rows);
+        });
+        return std::move(frame);
+      }));
   return concatenate(std::move(parts));
 }
 
-void Thaw::add_chunk(ByteReader& frame) {
+void RestoreContext::add_chunk(ByteReader& frame) {
   const auto count = frame.number<uint32_t>();
   chunks_.push_back(make_chunk(allocator_, spill_, frame.take(frame.rest().size()), count));
 }
 
-ParkedChunks Thaw::take_chunks() { return ParkedChunks(std::exchange(chunks_, {})); }
+PinnedChunks RestoreContext::take_chunks() { return PinnedChunks(std::exchange(chunks_, {})); }
 
 BundleRef read_spans(SlabAllocator& allocator, std::string_view spans) {
   // Twice over, to learn how large a slab holds it all.
@@ -104,12 +107,12 @@ BundleRef read_spans(SlabAllocator& allocator, std::string_view spans) {
   return bundle;
 }
 
-Parcel Thaw::read_parcel(ByteReader& frame) {
+BundleSlice RestoreContext::read_bundle_slice(ByteReader& frame) {
   BundleRef bundle = read_spans(allocator_, frame.rest());
-  if (chunks_.empty()) return Parcel(std::move(bundle));
+  if (chunks_.empty()) return BundleSlice(std::move(bundle));
   const auto pages = std::make_shared<ChunkPages>();
   for (ChunkRef& chunk : std::exchange(chunks_, {})) pages->add(std::move(chunk));
-  return Parcel(std::move(bundle), pages);
+  return BundleSlice(std::move(bundle), pages);
 }
 
 }  // namespace streambox

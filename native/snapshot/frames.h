@@ -22,8 +22,8 @@ enum class FrameKind : uint8_t {
   kViewValues = 6,
   kQueuedRows = 7,
   kResidual = 8,
-  kScriptedTime = 9,
-  kSeat = 10,
+  kTestStreamTime = 9,
+  kSenderSlot = 10,
 };
 
 // Where there is a choice, a frame ends soon after this.
@@ -44,8 +44,8 @@ Frames one_frame(std::function<std::string()> make);
 Frames page_frames(std::string header, std::shared_ptr<const PagedValues> values);
 Frames chunk_frames(std::vector<ChunkRef> chunks);
 
-// The header and the parcel's spans, after the chunks of its paged group if it is one.
-Frames parcel_frames(std::string header, Parcel parcel);
+// The header and the bundle slice's spans, after the chunks of its paged group if it is one.
+Frames bundle_slice_frames(std::string header, BundleSlice bundle_slice);
 void put_span(std::string& out, const Window& window, std::string_view pane,
               std::span<const Row> rows);
 // Takes spans end to end. Throws std::invalid_argument if they are malformed or have no rows.
@@ -53,16 +53,17 @@ BundleRef read_spans(SlabAllocator& allocator, std::string_view spans);
 
 // What restoring frames needs: somewhere to put their contents, and the chunks that have come since
 // the last frame of another kind. Not thread-safe; borrows the allocator and any area.
-class Thaw {
+class RestoreContext {
  public:
-  Thaw(SlabAllocator& allocator, SpillArea* spill) : allocator_(allocator), spill_(spill) {}
+  RestoreContext(SlabAllocator& allocator, SpillArea* spill)
+      : allocator_(allocator), spill_(spill) {}
 
   void add_chunk(ByteReader& frame);
-  // Their tickets count from 0.
-  ParkedChunks take_chunks();
+  // Their handles count from 0.
+  PinnedChunks take_chunks();
 
-  // The rest of a frame of parcel_frames(). Throws std::invalid_argument if it has no rows.
-  Parcel read_parcel(ByteReader& frame);
+  // The rest of a frame of bundle_slice_frames(). Throws std::invalid_argument if it has no rows.
+  BundleSlice read_bundle_slice(ByteReader& frame);
 
  private:
   SlabAllocator& allocator_;

@@ -7,7 +7,7 @@
 
 namespace streambox {
 
-void Snapshot::push(Kind kind, PieceId id, KeyRange keys, Frames frames) {
+void Snapshot::push(Kind kind, StateHandleId id, KeyRange keys, Frames frames) {
   std::string header;
   put_number(header, kind);
   put_number(header, node_);
@@ -17,41 +17,42 @@ void Snapshot::push(Kind kind, PieceId id, KeyRange keys, Frames frames) {
   unread_.push_back({std::move(header), std::move(frames), nullptr});
 }
 
-PieceId Snapshot::add(Frames frames, KeyRange keys) {
-  const PieceId id = ++last_id_;
-  push(Kind::kPiece, id, keys, std::move(frames));
+StateHandleId Snapshot::add(Frames frames, KeyRange keys) {
+  const StateHandleId id = ++last_id_;
+  push(Kind::kStateHandle, id, keys, std::move(frames));
   return id;
 }
 
-void Snapshot::add_later(std::function<void(Snapshot&)> freeze) {
+void Snapshot::add_later(std::function<void(Snapshot&)> snapshot_state) {
   auto part = std::make_unique<Snapshot>(last_id_, reuses_, key_groups_);
   part->begin_node(node_);
-  chores_.emplace_back([freeze = std::move(freeze), into = part.get()] { freeze(*into); });
+  chores_.emplace_back(
+      [snapshot_state = std::move(snapshot_state), into = part.get()] { snapshot_state(*into); });
   unread_.push_back({{}, nullptr, std::move(part)});
 }
 
-bool Snapshot::reuse(PieceId id, KeyRange keys) {
+bool Snapshot::reuse(StateHandleId id, KeyRange keys) {
   if (!reuses_ || id == 0) return false;
-  push(Kind::kReusedPiece, id, keys, nullptr);
+  push(Kind::kReusedStateHandle, id, keys, nullptr);
   return true;
 }
 
 void Snapshot::add_progress(std::string frame) {
-  push(Kind::kProgressPiece, ++last_id_, {},
+  push(Kind::kProgressStateHandle, ++last_id_, {},
        [frame = std::move(frame)]() mutable { return std::exchange(frame, {}); });
 }
 
 PagedValues::Page Snapshot::read(uint64_t cursor) const {
   Page page;
   while (!unread_.empty() && !page.is_full()) {
-    Piece& piece = unread_.front();
-    if (const std::unique_ptr<Snapshot> part = std::move(piece.later)) {
+    StateHandle& state_handle = unread_.front();
+    if (const std::unique_ptr<Snapshot> part = std::move(state_handle.later)) {
       unread_.pop_front();
       std::move(part->unread_.rbegin(), part->unread_.rend(), std::front_inserter(unread_));
       continue;
     }
-    page.bytes += std::exchange(piece.header, {});
-    const std::string frame = piece.frames ? piece.frames() : "";
+    page.bytes += std::exchange(state_handle.header, {});
+    const std::string frame = state_handle.frames ? state_handle.frames() : "";
     if (frame.empty()) {
       unread_.pop_front();
     } else {
@@ -73,7 +74,7 @@ std::optional<std::string_view> SnapshotFrames::next() {
       return rest_.sized();
     } else {
       node_ = rest_.number<uint32_t>();
-      rest_.take(sizeof(PieceId) + 2 * sizeof(uint32_t));
+      rest_.take(sizeof(StateHandleId) + 2 * sizeof(uint32_t));
     }
   }
   return std::nullopt;

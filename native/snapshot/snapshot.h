@@ -9,43 +9,46 @@
 #include <utility>
 #include <vector>
 
-#include "record/parcel.h"
+#include "record/bundle_slice.h"
 #include "record/resident_key.h"
 
 // A job's state as it stood at a barrier. docs/snapshots.md has the bytes.
 
 namespace streambox {
 
-// Gives a piece's frames one by one, and then an empty string. It owns all that it reads, and none
-// of that changes, so it may run on any thread while the job goes on.
+// Gives a state handle's frames one by one, and then an empty string. It owns all that it reads,
+// and none of that changes, so it may run on any thread while the job goes on.
 using Frames = std::function<std::string()>;
 
-// Names a piece for as long as its contents stay the same. 0 is none.
-using PieceId = uint64_t;
+// Names a state handle for as long as its contents stay the same. 0 is none.
+using StateHandleId = uint64_t;
 
-// Pieces of the nodes' state, in the order in which they must be restored. They are added while the
-// job is frozen, and then read once, in order; each frees what it held as it is read.
+// StateHandles of the nodes' state, in the order in which they must be restored. They are added
+// while the job is frozen, and then read once, in order; each frees what it held as it is read.
 class Snapshot final : public PagedValues {
  public:
-  // It borrows `last_id`. If it `reuses`, the host still has all the pieces of the one before.
-  Snapshot(std::atomic<PieceId>& last_id, bool reuses, uint32_t key_groups)
+  // It borrows `last_id`. If it `reuses`, the host still has all the state handles of the one
+  // before.
+  Snapshot(std::atomic<StateHandleId>& last_id, bool reuses, uint32_t key_groups)
       : last_id_(last_id), reuses_(reuses), key_groups_(key_groups) {}
 
-  // Whose the pieces that follow are.
+  // Whose the state handles that follow are.
   void begin_node(uint32_t node) { node_ = node; }
 
-  PieceId add(Frames frames, KeyRange keys = {});
-  // Adds the piece by its name alone, if the host has it. Set `id` to 0 when its contents change.
-  bool reuse(PieceId id, KeyRange keys = {});
-  void add_or_reuse(PieceId& id, const std::function<Frames()>& freeze, KeyRange keys = {}) {
-    if (!reuse(id, keys)) id = add(freeze(), keys);
+  StateHandleId add(Frames frames, KeyRange keys = {});
+  // Adds the state handle by its name alone, if the host has it. Set `id` to 0 when its contents
+  // change.
+  bool reuse(StateHandleId id, KeyRange keys = {});
+  void add_or_reuse(StateHandleId& id, const std::function<Frames()>& snapshot_state,
+                    KeyRange keys = {}) {
+    if (!reuse(id, keys)) id = add(snapshot_state(), keys);
   }
   // One frame that says only how far the node has come, and that nobody would miss.
   void add_progress(std::string frame);
 
-  // Keeps this place for the pieces that `freeze` adds. That becomes a chore, which may run beside
-  // the others, and must have been done before the snapshot is read.
-  void add_later(std::function<void(Snapshot&)> freeze);
+  // Keeps this place for the state handles that `snapshot_state` adds. That becomes a chore, which
+  // may run beside the others, and must have been done before the snapshot is read.
+  void add_later(std::function<void(Snapshot&)> snapshot_state);
   std::vector<std::function<void()>> take_chores() { return std::exchange(chores_, {}); }
 
   // Any cursor gives the next page.
@@ -54,26 +57,31 @@ class Snapshot final : public PagedValues {
  private:
   friend class SnapshotFrames;
 
-  enum class Kind : uint8_t { kFrame = 0, kPiece = 1, kReusedPiece = 2, kProgressPiece = 3 };
+  enum class Kind : uint8_t {
+    kFrame = 0,
+    kStateHandle = 1,
+    kReusedStateHandle = 2,
+    kProgressStateHandle = 3
+  };
 
-  struct Piece {
+  struct StateHandle {
     std::string header;
     Frames frames;
     // Instead of those, from add_later().
     std::unique_ptr<Snapshot> later;
   };
 
-  void push(Kind kind, PieceId id, KeyRange keys, Frames frames);
+  void push(Kind kind, StateHandleId id, KeyRange keys, Frames frames);
 
-  std::atomic<PieceId>& last_id_;
+  std::atomic<StateHandleId>& last_id_;
   const bool reuses_;
   const uint32_t key_groups_;
   uint32_t node_ = 0;
-  mutable std::deque<Piece> unread_;
+  mutable std::deque<StateHandle> unread_;
   std::vector<std::function<void()>> chores_;
 };
 
-// The frames in the pages of a snapshot that reuses no piece. Not thread-safe.
+// The frames in the pages of a snapshot that reuses no state handle. Not thread-safe.
 class SnapshotFrames {
  public:
   explicit SnapshotFrames(std::shared_ptr<const PagedValues> pages) : pages_(std::move(pages)) {}

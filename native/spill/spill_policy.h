@@ -15,20 +15,20 @@ struct SpillPolicy {
   // And with more than this, producers wait for that.
   size_t alarm_bytes;
   // How much memory one task frees.
-  size_t least_batch_bytes;
-  size_t most_batch_bytes;
-  static constexpr size_t kMostWriters = 2;
+  size_t min_batch_bytes;
+  size_t max_batch_bytes;
+  static constexpr size_t kMaxWriters = 2;
   size_t tile_bytes;
   // How much one task reads back, and how many may do so at once.
   size_t range_bytes;
-  size_t most_readers;
+  size_t max_readers;
   // For each keyed node: what the index of its state on disk may take, and the most that one key
   // may take and still be moved there.
   size_t state_index_bytes = SIZE_MAX;
-  size_t most_key_bytes = SIZE_MAX;
+  size_t max_key_bytes = SIZE_MAX;
 
   // With more runs, a range would read more in the tiles at its edges than within it.
-  size_t most_runs() const { return std::max<size_t>(range_bytes / tile_bytes, 2); }
+  size_t max_runs() const { return std::max<size_t>(range_bytes / tile_bytes, 2); }
 
   // `holders` is how many nodes may spill. Under pressure, some of them has a least batch.
   static SpillPolicy for_budget(size_t budget, uint32_t threads, size_t holders = 1) {
@@ -43,13 +43,13 @@ struct SpillPolicy {
                                    kSmallestTileBytes, kLargestTileBytes);
     return {.pressure_bytes = budget / 2,
             .alarm_bytes = budget / 8 * 5,
-            .least_batch_bytes = std::min(share / 4, 2 * share / std::max<size_t>(holders, 1)),
-            .most_batch_bytes = share,
+            .min_batch_bytes = std::min(share / 4, 2 * share / std::max<size_t>(holders, 1)),
+            .max_batch_bytes = share,
             .tile_bytes = tile,
             .range_bytes = std::clamp(share / readers, tile, 2 * kTilesPerRange * tile),
-            .most_readers = readers,
+            .max_readers = readers,
             .state_index_bytes = share / 2,
-            .most_key_bytes = 2 * share};
+            .max_key_bytes = 2 * share};
   }
 };
 

@@ -3,7 +3,7 @@
 #include <memory>
 #include <vector>
 
-#include "record/parcel.h"
+#include "record/bundle_slice.h"
 #include "spill/spill_area.h"
 
 namespace streambox {

@@ -41,25 +41,25 @@ PagedValues::Page ChunkPages::read(uint64_t cursor) const {
   return page;
 }
 
-uint64_t ParkedChunks::park(ChunkRef chunk) {
-  if (free_tickets_.empty()) {
+uint64_t PinnedChunks::pin(ChunkRef chunk) {
+  if (free_handles_.empty()) {
     chunks_.push_back(std::move(chunk));
     return chunks_.size() - 1;
   }
-  const uint64_t ticket = free_tickets_.back();
-  free_tickets_.pop_back();
-  chunks_[ticket] = std::move(chunk);
-  return ticket;
+  const uint64_t handle = free_handles_.back();
+  free_handles_.pop_back();
+  chunks_[handle] = std::move(chunk);
+  return handle;
 }
 
-ChunkRef ParkedChunks::take(uint64_t ticket) {
-  if (viewed_ != nullptr) return viewed_->chunks_.at(ticket);
-  if (ticket >= chunks_.size() || !chunks_[ticket]) {
+ChunkRef PinnedChunks::take(uint64_t handle) {
+  if (viewed_ != nullptr) return viewed_->chunks_.at(handle);
+  if (handle >= chunks_.size() || !chunks_[handle]) {
     throw std::invalid_argument("a log names a chunk that is not there");
   }
-  free_tickets_.push_back(ticket);
-  taken_bytes_ += chunks_[ticket]->size();
-  return std::move(chunks_[ticket]);
+  free_handles_.push_back(handle);
+  taken_bytes_ += chunks_[handle]->size();
+  return std::move(chunks_[handle]);
 }
 
 }  // namespace streambox

@@ -7,7 +7,7 @@
 #include <utility>
 #include <vector>
 
-#include "record/parcel.h"
+#include "record/bundle_slice.h"
 #include "spill/spill_area.h"
 
 namespace streambox {
@@ -57,46 +57,46 @@ class ChunkPages final : public PagedValues {
   std::vector<ChunkRef> chunks_;
 };
 
-// Owns the spilled chunks of logs that are themselves on disk, where a ticket stands for each. Not
+// Owns the spilled chunks of logs that are themselves on disk, where a handle stands for each. Not
 // thread-safe.
-class ParkedChunks {
+class PinnedChunks {
  public:
   // A snapshot shares the chunks that are in memory too.
-  enum class Parks { kSpilled, kAll };
+  enum class Pins { kSpilled, kAll };
 
-  explicit ParkedChunks(Parks parks = Parks::kSpilled) : parks_(parks) {}
-  // Their tickets count from 0.
-  explicit ParkedChunks(std::vector<ChunkRef> chunks) : chunks_(std::move(chunks)) {}
-  // One whose take() leaves `others` as they are, and gives null for a ticket that is spent.
-  static ParkedChunks view_of(const ParkedChunks& others) {
-    ParkedChunks view;
+  explicit PinnedChunks(Pins pins = Pins::kSpilled) : pins_(pins) {}
+  // Their handles count from 0.
+  explicit PinnedChunks(std::vector<ChunkRef> chunks) : chunks_(std::move(chunks)) {}
+  // One whose take() leaves `others` as they are, and gives null for a handle that is spent.
+  static PinnedChunks view_of(const PinnedChunks& others) {
+    PinnedChunks view;
     view.viewed_ = &others;
     return view;
   }
 
-  bool is_for_snapshot() const { return parks_ == Parks::kAll; }
+  bool is_for_snapshot() const { return pins_ == Pins::kAll; }
   bool wants(const Chunk& chunk) const { return is_for_snapshot() || chunk.is_spilled(); }
 
   // If so, what was saved with it has bytes that only this job can read, and so cannot be copied
   // into a snapshot as it is.
   bool was_ever_used() const { return has_local_bytes_ || !chunks_.empty(); }
-  // For such bytes that are not a ticket.
+  // For such bytes that are not a handle.
   void note_local_bytes() { has_local_bytes_ = true; }
 
-  uint64_t park(ChunkRef chunk);
-  // Throws std::invalid_argument for a ticket that stands for none.
-  ChunkRef take(uint64_t ticket);
-  // In the order of their tickets. None may have been taken.
+  uint64_t pin(ChunkRef chunk);
+  // Throws std::invalid_argument for a handle that stands for none.
+  ChunkRef take(uint64_t handle);
+  // In the order of their handles. None may have been taken.
   std::vector<ChunkRef> take_all() { return std::exchange(chunks_, {}); }
 
   // The size of all the chunks that have been taken.
   size_t taken_bytes() const { return taken_bytes_; }
 
  private:
-  Parks parks_ = Parks::kSpilled;
-  const ParkedChunks* viewed_ = nullptr;
+  Pins pins_ = Pins::kSpilled;
+  const PinnedChunks* viewed_ = nullptr;
   std::vector<ChunkRef> chunks_;
-  std::vector<uint64_t> free_tickets_;
+  std::vector<uint64_t> free_handles_;
   size_t taken_bytes_ = 0;
   bool has_local_bytes_ = false;
 };

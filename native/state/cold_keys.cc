@@ -9,31 +9,32 @@ namespace {
 constexpr size_t kDiskPageBytes = 4096;
 constexpr size_t kFilterBitsPerKey = 12;
 // With fewer, most look-ups would pass the filter anyway.
-constexpr size_t kFewestFilterBitsPerKey = 3;
+constexpr size_t kMinFilterBitsPerKey = 3;
 // A run is merged once those after it are this many times its size. So a byte is rewritten once for
 // each tripling of the state.
 constexpr size_t kMergeRatio = 2;
 
 }  // namespace
 
-Outlook ColdKeys::outlook() const {
-  Outlook outlook;
-  for (const auto& run : runs_) outlook.include(run->outlook());
-  return outlook;
+NextTimers ColdKeys::next_timers() const {
+  NextTimers next_timers;
+  for (const auto& run : runs_) next_timers.include(run->next_timers());
+  return next_timers;
 }
 
 std::optional<ColdKey> ColdKeys::find(uint64_t resident, std::string_view bytes) {
   for (size_t run = runs_.size(); run-- > 0;) {
     if (const std::optional<ColdKey> key = runs_[run]->find(resident, bytes, buffer_)) {
-      return key->cells.empty() ? std::nullopt : key;
+      return key->window_states.empty() ? std::nullopt : key;
     }
   }
   return std::nullopt;
 }
 
-bool ColdKeys::take_some(const Outlook& limits, const std::function<void(const ColdKey&)>& on_key) {
+bool ColdKeys::take_some(const NextTimers& limits,
+                         const std::function<void(const ColdKey&)>& on_key) {
   const auto due = std::ranges::find_if(
-      runs_, [&](const auto& run) { return run->outlook().has_any_before(limits); });
+      runs_, [&](const auto& run) { return run->next_timers().has_any_before(limits); });
   if (due == runs_.end()) return false;
   (*due)->take_page(limits, [&](const ColdKey& key) {
     const auto has_key = [&](const auto& run) {
@@ -45,21 +46,22 @@ bool ColdKeys::take_some(const Outlook& limits, const std::function<void(const C
   return true;
 }
 
-// Every cell has an event time, so these have none. A later one may still hide older versions.
+// Every window state has an event time, so these have none. A later one may still hide older
+// versions.
 void ColdKeys::drop_spent_runs() {
-  while (!runs_.empty() && runs_.front()->outlook().event_time == kMaxTimestamp) {
+  while (!runs_.empty() && runs_.front()->next_timers().event_time == kMaxTimestamp) {
     runs_.erase(runs_.begin());
   }
 }
 
-std::unique_ptr<ColdRun> ColdKeys::new_run(size_t most_keys) const {
+std::unique_ptr<ColdRun> ColdKeys::new_run(size_t max_keys) const {
   size_t stored_bytes = 0;
   for (const auto& run : runs_) stored_bytes += run->bytes();
   const size_t unit = std::min(kDiskPageBytes, area_.policy().tile_bytes);
-  const size_t most_pages = 1 + index_bytes_ / ColdRun::index_bytes_per_page();
-  const size_t page_bytes = (1 + stored_bytes / most_pages / unit) * unit;
-  const size_t filter_bytes = std::min(most_keys * kFilterBitsPerKey / 8, index_bytes_ / 4);
-  const bool is_worthwhile = 8 * filter_bytes >= most_keys * kFewestFilterBitsPerKey;
+  const size_t max_pages = 1 + index_bytes_ / ColdRun::index_bytes_per_page();
+  const size_t page_bytes = (1 + stored_bytes / max_pages / unit) * unit;
+  const size_t filter_bytes = std::min(max_keys * kFilterBitsPerKey / 8, index_bytes_ / 4);
+  const bool is_worthwhile = 8 * filter_bytes >= max_keys * kMinFilterBitsPerKey;
   return std::make_unique<ColdRun>(allocator_, area_, page_bytes, is_worthwhile ? filter_bytes : 0);
 }
 
@@ -81,12 +83,12 @@ void ColdKeys::write(size_t count, const std::function<ColdKey(size_t)>& key_at)
 
 void ColdKeys::merge_from(size_t oldest) {
   std::deque<ColdRun::Cursor> newest_first;
-  size_t most_keys = 0;
+  size_t max_keys = 0;
   for (size_t i = oldest; i < runs_.size(); ++i) {
     newest_first.emplace_front(*runs_[i]);
-    most_keys += runs_[i]->key_count();
+    max_keys += runs_[i]->key_count();
   }
-  std::unique_ptr<ColdRun> merged = new_run(most_keys);
+  std::unique_ptr<ColdRun> merged = new_run(max_keys);
   for (;;) {
     ColdRun::Cursor* least = nullptr;
     for (ColdRun::Cursor& cursor : newest_first) {
@@ -95,7 +97,7 @@ void ColdKeys::merge_from(size_t oldest) {
     }
     if (least == nullptr) break;
     const ColdKey& key = *least->key();
-    if (oldest > 0 || !key.cells.empty()) merged->add(key);
+    if (oldest > 0 || !key.window_states.empty()) merged->add(key);
     for (ColdRun::Cursor& older : newest_first) {
       if (&older != least && older.key() != nullptr && older.key()->order() == key.order()) {
         older.step();

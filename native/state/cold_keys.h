@@ -23,14 +23,14 @@ class ColdKeys {
   const std::vector<std::shared_ptr<ColdRun>>& runs() const { return runs_; }
 
   // No later than that of any key. It may be earlier, on account of a version that was replaced.
-  Outlook outlook() const;
+  NextTimers next_timers() const;
 
-  // A key's latest version, unless that has no cells. It lasts until the next call.
+  // A key's latest version, unless that has no window states. It lasts until the next call.
   std::optional<ColdKey> find(uint64_t resident, std::string_view bytes);
 
   // Removes some of the keys that are before `limits`, and passes on those that are the latest
   // version here. Returns false if there were none left.
-  bool take_some(const Outlook& limits, const std::function<void(const ColdKey&)>& on_key);
+  bool take_some(const NextTimers& limits, const std::function<void(const ColdKey&)>& on_key);
 
   // Frees the last page that was read, which is outside the budget and may be as large as a key.
   void end_reading() { std::string().swap(buffer_); }
@@ -39,7 +39,7 @@ class ColdKeys {
   void write(size_t count, const std::function<ColdKey(size_t)>& key_at);
 
  private:
-  std::unique_ptr<ColdRun> new_run(size_t most_keys) const;
+  std::unique_ptr<ColdRun> new_run(size_t max_keys) const;
   void merge_from(size_t oldest);
   void drop_spent_runs();
 

@@ -16,8 +16,8 @@ class ColdKeysTest : public testing::Test {
  protected:
   using Name = std::pair<uint64_t, std::string>;
   struct Version {
-    Outlook outlook;
-    std::string cells;
+    NextTimers next_timers;
+    std::string window_states;
   };
   using Keys = std::map<Name, Version>;
 
@@ -28,12 +28,12 @@ class ColdKeysTest : public testing::Test {
     auto next = keys.begin();
     cold.write(keys.size(), [&](size_t) {
       const auto& [name, version] = *next++;
-      return ColdKey{name.first, name.second, version.outlook, version.cells};
+      return ColdKey{name.first, name.second, version.next_timers, version.window_states};
     });
   }
 
-  static std::string cells_of(ColdKeys& cold, const Name& name) {
-    return std::string(cold.find(name.first, name.second).value_or(ColdKey{}).cells);
+  static std::string window_states_of(ColdKeys& cold, const Name& name) {
+    return std::string(cold.find(name.first, name.second).value_or(ColdKey{}).window_states);
   }
 
   const ScratchDirectory directory;
@@ -54,25 +54,25 @@ TEST_F(ColdKeysTest, AgreeWithAMap) {
       Keys changes;
       for (size_t left = now < 200 ? random.below(100) : 0; left > 0; --left) {
         Version version{{later(), maybe_later(), maybe_later()}, std::to_string(random.next())};
-        if (random.one_in(30)) version.cells.resize(5000);
+        if (random.one_in(30)) version.window_states.resize(5000);
         changes[name_of(random.below(kKeys))] = random.one_in(5) ? Version{} : version;
       }
       write(cold, changes);
       for (const auto& [name, version] : changes) model[name] = version;
 
-      const Outlook limits{now, now - 5, now + 5};
+      const NextTimers limits{now, now - 5, now + 5};
       while (cold.take_some(limits, [&](const ColdKey& key) {
         const Version version = std::exchange(model[{key.resident, std::string(key.bytes)}], {});
-        EXPECT_EQ(key.cells, version.cells);
-        EXPECT_TRUE(version.outlook.has_any_before(limits));
+        EXPECT_EQ(key.window_states, version.window_states);
+        EXPECT_TRUE(version.next_timers.has_any_before(limits));
       })) {
       }
       for (size_t number = 0; number < kKeys; ++number) {
         const Version& version = model[name_of(number)];
-        ASSERT_EQ(cells_of(cold, name_of(number)), version.cells);
-        ASSERT_FALSE(version.outlook.has_any_before(cold.outlook()));
+        ASSERT_EQ(window_states_of(cold, name_of(number)), version.window_states);
+        ASSERT_FALSE(version.next_timers.has_any_before(cold.next_timers()));
       }
-      ASSERT_FALSE(cold.outlook().has_any_before(limits));
+      ASSERT_FALSE(cold.next_timers().has_any_before(limits));
     }
     EXPECT_TRUE(cold.empty());
     EXPECT_EQ(allocator.used_bytes(), 0);
@@ -83,17 +83,17 @@ TEST_F(ColdKeysTest, TheIndexStaysSmallAndKeysAreSeldomRewritten) {
   constexpr size_t kIndexBytes = 32 << 10;
   constexpr size_t kRuns = 81;
   constexpr size_t kKeysPerRun = 200;
-  constexpr size_t kCellBytes = 1000;
+  constexpr size_t kWindowStateBytes = 1000;
   ColdKeys cold(allocator, area, kIndexBytes);
   for (size_t run = 0; run < kRuns; ++run) {
     Keys keys;
     for (size_t i = 0; i < kKeysPerRun; ++i) {
-      keys[name_of(run * kKeysPerRun + i)] = {{0}, std::string(kCellBytes, 'c')};
+      keys[name_of(run * kKeysPerRun + i)] = {{0}, std::string(kWindowStateBytes, 'c')};
     }
     write(cold, keys);
     ASSERT_LT(allocator.used_bytes(), 4 * kIndexBytes);
   }
-  EXPECT_LT(area.written_bytes(), 6 * kRuns * kKeysPerRun * kCellBytes);
+  EXPECT_LT(area.written_bytes(), 6 * kRuns * kKeysPerRun * kWindowStateBytes);
 }
 
 TEST_F(ColdKeysTest, ACorruptPageIsReportedWithItsFile) {
@@ -101,7 +101,7 @@ TEST_F(ColdKeysTest, ACorruptPageIsReportedWithItsFile) {
   write(cold, {{name_of(1), {{0}, "cells"}}});
   const std::string path = directory.files().at(0);
   std::fstream(path).seekp(10).put('!');
-  EXPECT_THAT([&] { cells_of(cold, name_of(1)); },
+  EXPECT_THAT([&] { window_states_of(cold, name_of(1)); },
               testing::ThrowsMessage<SpillError>(testing::HasSubstr(path + " is corrupt")));
 }
 

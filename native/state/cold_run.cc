@@ -8,7 +8,7 @@
 namespace streambox {
 namespace {
 
-// At most, a key's fields besides its bytes and its cells.
+// At most, a key's fields besides its bytes and its window states.
 constexpr size_t kColdKeyHeaderBytes = 48;
 
 }  // namespace
@@ -19,21 +19,21 @@ ByteReader ColdRun::Page::read(std::string& buffer) const {
   return ByteReader({buffer.data(), tile.size()});
 }
 
-ColdKey ColdRun::read_key(ByteReader& in, const Outlook& page_outlook) {
-  const ColdKey key{in.number<uint64_t>(), in.short_sized(), Outlook::restore(in),
+ColdKey ColdRun::read_key(ByteReader& in, const NextTimers& page_next_timers) {
+  const ColdKey key{in.number<uint64_t>(), in.short_sized(), NextTimers::restore(in),
                     in.short_sized()};
-  return key.outlook.has_any_before(page_outlook) ? ColdKey{key.resident, key.bytes} : key;
+  return key.next_timers.has_any_before(page_next_timers) ? ColdKey{key.resident, key.bytes} : key;
 }
 
 ColdRun::Frozen::Frozen(std::shared_ptr<const ColdRun> run) : run_(std::move(run)) {
-  for (const Page& page : run_->pages_) outlooks_.push_back(page.outlook);
+  for (const Page& page : run_->pages_) next_timers_.push_back(page.next_timers);
 }
 
 bool ColdRun::Frozen::read_page(const std::function<void(const ColdKey&)>& on_key) {
-  if (next_page_ == outlooks_.size()) return false;
+  if (next_page_ == next_timers_.size()) return false;
   std::string buffer;
   for (ByteReader in = run_->pages_[next_page_].read(buffer); !in.at_end();) {
-    on_key(read_key(in, outlooks_[next_page_]));
+    on_key(read_key(in, next_timers_[next_page_]));
   }
   ++next_page_;
   return true;
@@ -59,16 +59,17 @@ ColdRun::ColdRun(SlabAllocator& allocator, SpillArea& area, size_t page_bytes, s
 // Keys with one resident key share a page, so a look-up needs only one.
 void ColdRun::add(const ColdKey& key) {
   if (key.resident != last_resident_ &&
-      unwritten_.size() + kColdKeyHeaderBytes + key.bytes.size() + key.cells.size() > page_bytes_) {
+      unwritten_.size() + kColdKeyHeaderBytes + key.bytes.size() + key.window_states.size() >
+          page_bytes_) {
     end_page();
   }
   if (unwritten_.empty()) first_resident_ = key.resident;
   last_resident_ = key.resident;
   put_number(unwritten_, key.resident);
   put_short_sized(unwritten_, key.bytes);
-  key.outlook.save(unwritten_);
-  put_short_sized(unwritten_, key.cells);
-  unwritten_outlook_.include(key.outlook);
+  key.next_timers.save(unwritten_);
+  put_short_sized(unwritten_, key.window_states);
+  unwritten_next_timers_.include(key.next_timers);
   ++key_count_;
   if (filter_.empty()) return;
   const auto [word, bits] = filter_word_and_bits(key.resident);
@@ -78,7 +79,7 @@ void ColdRun::add(const ColdKey& key) {
 void ColdRun::end_page() {
   if (unwritten_.empty()) return;
   pages_.push_back(
-      {first_resident_, std::exchange(unwritten_outlook_, {}), area_.write(unwritten_)});
+      {first_resident_, std::exchange(unwritten_next_timers_, {}), area_.write(unwritten_)});
   bytes_ += unwritten_.size();
   unwritten_.clear();
 }
@@ -96,13 +97,13 @@ void ColdRun::summarise_block(size_t block) {
   blocks_[block] = {};
   const size_t end = std::min((block + 1) * pages_per_block_, pages_.size());
   for (size_t page = block * pages_per_block_; page < end; ++page) {
-    blocks_[block].include(pages_[page].outlook);
+    blocks_[block].include(pages_[page].next_timers);
   }
 }
 
 void ColdRun::summarise_run() {
-  outlook_ = {};
-  for (const Outlook& block : blocks_) outlook_.include(block);
+  next_timers_ = {};
+  for (const NextTimers& block : blocks_) next_timers_.include(block);
 }
 
 // A shard's resident keys have their high bits in common, so they are scrambled again.
@@ -129,23 +130,26 @@ std::optional<ColdKey> ColdRun::find(uint64_t resident, std::string_view bytes,
   return std::nullopt;
 }
 
-void ColdRun::take_page(const Outlook& limits, const std::function<void(const ColdKey&)>& on_key) {
-  const auto is_due = [&](const Outlook& outlook) { return outlook.has_any_before(limits); };
+void ColdRun::take_page(const NextTimers& limits,
+                        const std::function<void(const ColdKey&)>& on_key) {
+  const auto is_due = [&](const NextTimers& next_timers) {
+    return next_timers.has_any_before(limits);
+  };
   const size_t block = std::ranges::find_if(blocks_, is_due) - blocks_.begin();
   const auto from = pages_.begin() + static_cast<ptrdiff_t>(block * pages_per_block_);
-  Page& page = *std::ranges::find_if(from, pages_.end(), is_due, &Page::outlook);
+  Page& page = *std::ranges::find_if(from, pages_.end(), is_due, &Page::next_timers);
   std::string buffer;
-  Outlook rest;
+  NextTimers rest;
   for (ByteReader in = page.read(buffer); !in.at_end();) {
     const ColdKey key = page.next_key(in);
-    if (is_due(key.outlook)) {
+    if (is_due(key.next_timers)) {
       on_key(key);
     } else {
-      rest.include(key.outlook);
+      rest.include(key.next_timers);
     }
   }
-  page.outlook = rest;
-  piece = 0;
+  page.next_timers = rest;
+  state_handle = 0;
   summarise_block(block);
   summarise_run();
 }

@@ -11,26 +11,26 @@
 #include "record/byte_io.h"
 #include "record/resident_key.h"
 #include "spill/spill_area.h"
-#include "window/outlook.h"
+#include "window/next_timers.h"
 
 namespace streambox {
 
-// A key and all its state, as borrowed bytes. With no cells, it only hides older versions.
+// A key and all its state, as borrowed bytes. With no window states, it only hides older versions.
 struct ColdKey {
   uint64_t resident = 0;
   std::string_view bytes;
-  // The earliest of its cells'. The hold is only one that is before the event time.
-  Outlook outlook;
-  std::string_view cells;
+  // The earliest of its window states'. The hold is only one that is before the event time.
+  NextTimers next_timers;
+  std::string_view window_states;
 
   auto order() const { return std::pair(resident, bytes); }
 };
 
 // Keys on disk in order, in pages. Memory has a filter of the keys, and each page's first key and
-// earliest outlook, so that neither a look-up nor a timer reads a page without cause.
+// earliest next timers, so that neither a look-up nor a timer reads a page without cause.
 //
-// Pages are never rewritten. Taking a page's due keys raises its outlook instead, and a key that is
-// earlier than its page's outlook reads as having no cells.
+// Pages are never rewritten. Taking a page's due keys raises its next timers instead, and a key
+// that is earlier than its page's next timers reads as having no window states.
 //
 // Not thread-safe; borrows the allocator and the area. Reading and writing may throw SpillError.
 class ColdRun {
@@ -63,7 +63,7 @@ class ColdRun {
 
    private:
     std::shared_ptr<const ColdRun> run_;
-    std::vector<Outlook> outlooks_;
+    std::vector<NextTimers> next_timers_;
     size_t next_page_ = 0;
   };
 
@@ -75,17 +75,17 @@ class ColdRun {
 
   size_t bytes() const { return bytes_; }
   size_t key_count() const { return key_count_; }
-  const Outlook& outlook() const { return outlook_; }
+  const NextTimers& next_timers() const { return next_timers_; }
 
   // The result borrows `buffer`.
   std::optional<ColdKey> find(uint64_t resident, std::string_view bytes, std::string& buffer) const;
 
   // Gives up the keys of one page that are before `limits`. There must be some.
-  void take_page(const Outlook& limits, const std::function<void(const ColdKey&)>& on_key);
+  void take_page(const NextTimers& limits, const std::function<void(const ColdKey&)>& on_key);
 
   KeyRange keys() const { return {pages_.front().first_resident, last_resident_}; }
   // What the last snapshot called it, or 0 if it has changed since.
-  uint64_t piece = 0;
+  uint64_t state_handle = 0;
 
   // What a page takes in memory.
   static size_t index_bytes_per_page() { return sizeof(Page); }
@@ -93,14 +93,14 @@ class ColdRun {
  private:
   struct Page {
     uint64_t first_resident;
-    Outlook outlook;
+    NextTimers next_timers;
     Tile tile;
 
     ByteReader read(std::string& buffer) const;
-    ColdKey next_key(ByteReader& in) const { return read_key(in, outlook); }
+    ColdKey next_key(ByteReader& in) const { return read_key(in, next_timers); }
   };
 
-  static ColdKey read_key(ByteReader& in, const Outlook& page_outlook);
+  static ColdKey read_key(ByteReader& in, const NextTimers& page_next_timers);
   void end_page();
   std::pair<size_t, uint64_t> filter_word_and_bits(uint64_t resident) const;
   void summarise_block(size_t block);
@@ -112,10 +112,10 @@ class ColdRun {
   std::pmr::deque<Page> pages_{&pool_};
   // A Bloom filter with all of a key's bits in one word. May be empty.
   SlabArray<uint64_t> filter_;
-  // The earliest outlook of each block of consecutive pages.
-  std::vector<Outlook> blocks_;
+  // The earliest next timers of each block of consecutive pages.
+  std::vector<NextTimers> blocks_;
   size_t pages_per_block_ = 1;
-  Outlook outlook_;
+  NextTimers next_timers_;
   size_t bytes_ = 0;
   size_t key_count_ = 0;
 
@@ -123,7 +123,7 @@ class ColdRun {
   std::string unwritten_;
   uint64_t first_resident_ = 0;
   uint64_t last_resident_ = 0;
-  Outlook unwritten_outlook_;
+  NextTimers unwritten_next_timers_;
 };
 
 }  // namespace streambox

@@ -140,24 +140,24 @@ void EntryRun::spill(SpillArea& area) {
   }
 }
 
-void EntryRun::save(std::string& out, ParkedChunks& parked) const {
+void EntryRun::save(std::string& out, PinnedChunks& pinned) const {
   put_short_sized(out, last_);
   for (const auto& table : tables_) {
     for (const Page& page : *table) {
       put_short_sized(out, page.first);
-      put_varint(out, parked.park(page.entries));
+      put_varint(out, pinned.pin(page.entries));
     }
   }
   put_short_sized(out, {});
 }
 
-EntryRun EntryRun::restore(ByteReader& in, ParkedChunks& parked) {
+EntryRun EntryRun::restore(ByteReader& in, PinnedChunks& pinned) {
   EntryRun run;
   run.last_ = in.short_sized();
   Table table;
   for (std::string_view first; !(first = in.short_sized()).empty();) {
     // There is none for a version of a key that has since been replaced.
-    if (ChunkRef entries = parked.take(in.varint())) {
+    if (ChunkRef entries = pinned.take(in.varint())) {
       table.push_back({std::string(first), std::move(entries)});
     }
     if (table.size() == kPagesPerTable) run.add_table(std::exchange(table, {}));
@@ -215,8 +215,8 @@ void EntryRun::Cursor::choose() {
 
 void EntryRun::Writer::add(std::string_view address, std::string_view values) {
   // A page that passed this size by a little would take twice the room.
-  constexpr size_t kMostLengthBytes = 10;
-  if (page_.size() + address.size() + values.size() + kMostLengthBytes > page_bytes_) end_page();
+  constexpr size_t kMaxLengthBytes = 10;
+  if (page_.size() + address.size() + values.size() + kMaxLengthBytes > page_bytes_) end_page();
   if (page_.empty()) {
     // Only the first page has its whole address, which precedes() compares.
     separator_ = run_.last_.empty() ? address : separator(run_.last_, address);

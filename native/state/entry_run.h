@@ -51,8 +51,8 @@ class EntryRun {
   void erase(AddressRange range, const Storage& storage);
   void spill(SpillArea& area);
 
-  void save(std::string& out, ParkedChunks& parked) const;
-  static EntryRun restore(ByteReader& in, ParkedChunks& parked);
+  void save(std::string& out, PinnedChunks& pinned) const;
+  static EntryRun restore(ByteReader& in, PinnedChunks& pinned);
 
  private:
   static constexpr size_t kPagesPerTable = 128;

@@ -7,10 +7,10 @@ namespace {
 
 constexpr size_t kTreeNodeBytes = 32;
 // The most that a query copies rather than flush. Once there are runs, it has them to read anyway.
-constexpr size_t kMostCopiedBytes = size_t{32} << 10;
-constexpr size_t kMostCopiedBytesBesideRuns = size_t{2} << 10;
+constexpr size_t kMaxCopiedBytes = size_t{32} << 10;
+constexpr size_t kMaxCopiedBytesBesideRuns = size_t{2} << 10;
 // Less than this many tiles of entries is cheap enough to move with its key.
-constexpr size_t kFewestFlushedTiles = 4;
+constexpr size_t kMinFlushedTiles = 4;
 
 }  // namespace
 
@@ -46,7 +46,7 @@ void EntryTree::erase(AddressRange range, SpillArea* area) {
 }
 
 bool EntryTree::would_copy_too_much(AddressRange range) const {
-  const size_t most = has_runs() ? kMostCopiedBytesBesideRuns : kMostCopiedBytes;
+  const size_t most = has_runs() ? kMaxCopiedBytesBesideRuns : kMaxCopiedBytes;
   size_t bytes = 0;
   for (auto log = logs_.lower_bound(range.first);
        log != logs_.end() && log->first < range.limit && bytes <= most; ++log) {
@@ -118,37 +118,37 @@ void EntryTree::recount_runs() {
   pool().count_in(run_bytes_);
 }
 
-size_t EntryTree::shed(SpillArea& area) {
+size_t EntryTree::spill_values(SpillArea& area) {
   constexpr size_t kLogBytes = kTreeNodeBytes + sizeof(Logs::value_type);
   size_t flushable_bytes = 0;
   for (const Logs::value_type& log : logs_) {
     if (belongs_in_run(log)) flushable_bytes += kLogBytes + log.first.size() + log.second.size();
   }
-  if (flushable_bytes >= kFewestFlushedTiles * area.policy().tile_bytes) flush(&area);
+  if (flushable_bytes >= kMinFlushedTiles * area.policy().tile_bytes) flush(&area);
   size_t bytes = 0;
   for (EntryRun& run : runs_) {
     run.spill(area);
     bytes += run.bytes() / EntryRun::kPageBytes * sizeof(ChunkRef);
   }
   recount_runs();
-  for (auto& [address, log] : logs_) bytes += kLogBytes + address.size() + log.shed(area);
+  for (auto& [address, log] : logs_) bytes += kLogBytes + address.size() + log.spill_values(area);
   return bytes;
 }
 
-void EntryTree::save(std::string& out, ParkedChunks& parked) const {
+void EntryTree::save(std::string& out, PinnedChunks& pinned) const {
   put_varint(out, runs_.size() + logs_.size());
   for (const EntryRun& run : runs_) {
     put_short_sized(out, {});
-    run.save(out, parked);
+    run.save(out, pinned);
   }
   for (const auto& [address, log] : logs_) {
     put_short_sized(out, address);
-    log.save(out, parked);
+    log.save(out, pinned);
   }
 }
 
-void EntryTree::restore_run(ByteReader& in, ParkedChunks& parked) {
-  runs_.push_back(EntryRun::restore(in, parked));
+void EntryTree::restore_run(ByteReader& in, PinnedChunks& pinned) {
+  runs_.push_back(EntryRun::restore(in, pinned));
   recount_runs();
 }
 

@@ -60,9 +60,9 @@ class EntryTree {
   std::shared_ptr<const PagedValues> query(AddressRange range, StateDetail detail, SpillArea* area);
 
   // As those of a ValueLog. A run is saved as an entry with an empty address.
-  size_t shed(SpillArea& area);
-  void save(std::string& out, ParkedChunks& parked) const;
-  void restore_run(ByteReader& in, ParkedChunks& parked);
+  size_t spill_values(SpillArea& area);
+  void save(std::string& out, PinnedChunks& pinned) const;
+  void restore_run(ByteReader& in, PinnedChunks& pinned);
 
  private:
   using Logs = std::pmr::map<std::pmr::string, ValueLog, std::less<>>;

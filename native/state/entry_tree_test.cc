@@ -31,11 +31,11 @@ class StateInRuns : public testing::Test {
 
   void save_and_restore() {
     std::string saved;
-    ParkedChunks parked;
-    state->save(saved, parked);
+    PinnedChunks pinned;
+    state->save(saved, pinned);
     state = std::make_unique<UserState>(pool);
     ByteReader in(saved);
-    state->restore(in, parked);
+    state->restore(in, pinned);
     ASSERT_TRUE(in.at_end());
   }
 
@@ -65,7 +65,7 @@ TEST_F(StateInRuns, AgreesWithAMapAndNoChangeAffectsAnEarlierQuery) {
       queries.emplace_back(state->query({first, limit}, StateDetail::kValues, &area),
                            Model(model.lower_bound(first), model.lower_bound(limit)));
     } else if (random.one_in(700)) {
-      state->shed(area);
+      state->spill_values(area);
       if (random.one_in(2)) save_and_restore();
     } else if (random.one_in(2)) {
       state->replace(first, value);
@@ -97,8 +97,8 @@ TEST_F(StateInRuns, TheIndexIsSmallHoweverLongTheAddressesAre) {
     }
     const EntryRun run = out.finish();
     std::string index;
-    ParkedChunks parked;
-    run.save(index, parked);
+    PinnedChunks pinned;
+    run.save(index, pinned);
     EXPECT_LT(index.size(), run.bytes() / 200);
   }
 }

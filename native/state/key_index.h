@@ -14,7 +14,7 @@ namespace streambox {
 template <typename Item>
 class KeyIndex {
  public:
-  explicit KeyIndex(std::pmr::memory_resource* memory) : slots_(kFewestSlots, memory) {}
+  explicit KeyIndex(std::pmr::memory_resource* memory) : slots_(kMinSlots, memory) {}
 
   size_t size() const { return size_; }
 
@@ -63,7 +63,7 @@ class KeyIndex {
     Item* item = nullptr;
   };
 
-  static constexpr size_t kFewestSlots = 8;
+  static constexpr size_t kMinSlots = 8;
 
   // The high bits choose the shard, so they vary little here.
   size_t home(uint64_t resident) const { return resident & (slots_.size() - 1); }

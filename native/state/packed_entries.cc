@@ -24,7 +24,7 @@ bool PackedEntries::write(std::string_view address, std::string_view values, boo
   const size_t old_size = is_new ? 0 : end_of(at) - at;
   const size_t kept_bytes = is_new || replaces ? 0 : values_at(at).size();
   const size_t size = kHeaderBytes + address.size() + kept_bytes + values.size();
-  if (bytes_.size() - old_size + size > kMostBytes) return false;
+  if (bytes_.size() - old_size + size > kMaxBytes) return false;
   if (size > old_size) bytes_.insert(at + old_size, size - old_size, '\0');
   if (size < old_size) bytes_.erase(at + size, old_size - size);
   char* const entry = bytes_.data() + at;

@@ -11,7 +11,7 @@ namespace streambox {
 class PackedEntries {
  public:
   // Each length is one byte.
-  static constexpr size_t kMostBytes = UINT8_MAX;
+  static constexpr size_t kMaxBytes = UINT8_MAX;
 
   explicit PackedEntries(std::pmr::memory_resource* memory) : bytes_(memory) {}
 

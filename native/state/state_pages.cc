@@ -25,16 +25,16 @@ PagedValues::Page StatePages::read(uint64_t cursor) const {
   const std::lock_guard lock(mutex_);
   Page page;
   if (cursor >= starts_.size()) return page;
-  const size_t most_bytes =
+  const size_t max_bytes =
       runs_.empty() ? kLargestPageBytes : kFirstPageBytes << 2 * std::min(cursor, kGrowingPages);
-  if (std::optional<Start> next = fill(page.bytes, most_bytes, starts_[cursor])) {
+  if (std::optional<Start> next = fill(page.bytes, max_bytes, starts_[cursor])) {
     page.next_cursor = cursor + 1;
     if (page.next_cursor == starts_.size()) starts_.push_back(std::move(*next));
   }
   return page;
 }
 
-std::optional<StatePages::Start> StatePages::fill(std::string& page, size_t most_bytes,
+std::optional<StatePages::Start> StatePages::fill(std::string& page, size_t max_bytes,
                                                   const Start& start) const {
   auto copy = std::ranges::lower_bound(copies_, start.address, {}, &Copy::address);
   EntryRun::Cursor stored(runs_, start.address);
@@ -44,7 +44,7 @@ std::optional<StatePages::Start> StatePages::fill(std::string& page, size_t most
         copy != copies_.end() && (!has_stored || copy->address <= stored.address());
     if (!is_copy && !has_stored) return std::nullopt;
     const std::string_view address = is_copy ? copy->address : stored.address();
-    if (page.size() >= most_bytes) return Start{std::string(address)};
+    if (page.size() >= max_bytes) return Start{std::string(address)};
     if (is_copy) {
       chunk = put_chunks(page, *copy, chunk);
       if (chunk < copy->chunks.size()) return Start{copy->address, chunk};

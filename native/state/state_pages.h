@@ -56,7 +56,7 @@ class StatePages final : public PagedValues {
   };
 
   // Returns where the next page begins, unless this is the last.
-  std::optional<Start> fill(std::string& page, size_t most_bytes, const Start& start) const;
+  std::optional<Start> fill(std::string& page, size_t max_bytes, const Start& start) const;
   // Returns how many of its chunks have then been written.
   static size_t put_chunks(std::string& page, const Copy& entry, size_t first);
   static void put_entry(std::string& page, std::string_view address, std::string_view values);

@@ -186,11 +186,11 @@ TEST_F(State, SmallStateKeepsItsValuesAsItOutgrowsOneBlockAndEmptiesAgain) {
       std::erase_if(model, [&](auto& it) { return it.first >= address && it.first < limit; });
     } else if (random.one_in(8)) {
       std::string saved;
-      ParkedChunks parked;
-      state->save(saved, parked);
+      PinnedChunks pinned;
+      state->save(saved, pinned);
       ByteReader in(saved);
       state = std::make_unique<UserState>(pool);
-      state->restore(in, parked);
+      state->restore(in, pinned);
       ASSERT_TRUE(in.at_end());
     } else if (random.one_in(2)) {
       state->replace(address, value);
@@ -213,13 +213,13 @@ TEST_F(State, StateThatWasSavedAsALogOfManyValuesIsRestored) {
   log.add("c");
   log.add("d");
   std::string saved;
-  ParkedChunks parked;
+  PinnedChunks pinned;
   put_varint(saved, 1);
   put_short_sized(saved, "\1\1");
-  log.save(saved, parked);
+  log.save(saved, pinned);
   UserState state(pool);
   ByteReader in(saved);
-  state.restore(in, parked);
+  state.restore(in, pinned);
   EXPECT_EQ(inlined_entries(state), (Entries{{"\1\1", "abcd"}}));
 }
 

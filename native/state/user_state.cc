@@ -74,7 +74,7 @@ std::shared_ptr<const PagedValues> UserState::query(Range range, Detail detail, 
   return pages;
 }
 
-void UserState::write_small(std::string& out, size_t most_bytes_each) const {
+void UserState::write_small(std::string& out, size_t max_bytes_each) const {
   std::string variable;
   size_t start = 0;
   const auto write_if_small = [&](const StateEntry& entry) {
@@ -86,7 +86,7 @@ void UserState::write_small(std::string& out, size_t most_bytes_each) const {
     }
     const bool fits =
         entry.chunks.empty() &&
-        out.size() - start + entry.address.size() + entry.tail.size() <= most_bytes_each;
+        out.size() - start + entry.address.size() + entry.tail.size() <= max_bytes_each;
     if (fits) {
       put_entry_header(out, entry.address, entry.tail.size());
       out += entry.tail;
@@ -140,12 +140,12 @@ std::vector<UserState::Summary> UserState::summarize() const {
   return summaries;
 }
 
-size_t UserState::shed(SpillArea& area) {
-  return tree_ != nullptr ? tree_->shed(area) : packed_.bytes().size();
+size_t UserState::spill_values(SpillArea& area) {
+  return tree_ != nullptr ? tree_->spill_values(area) : packed_.bytes().size();
 }
 
-void UserState::save(std::string& out, ParkedChunks& parked) const {
-  if (tree_ != nullptr) return tree_->save(out, parked);
+void UserState::save(std::string& out, PinnedChunks& pinned) const {
+  if (tree_ != nullptr) return tree_->save(out, pinned);
   put_varint(out, packed_.count());
   packed_.scan({}, [&](std::string_view address, std::string_view values) {
     put_short_sized(out, address);
@@ -154,16 +154,16 @@ void UserState::save(std::string& out, ParkedChunks& parked) const {
   });
 }
 
-void UserState::restore(ByteReader& in, ParkedChunks& parked) {
+void UserState::restore(ByteReader& in, PinnedChunks& pinned) {
   for (uint64_t left = in.varint(); left > 0; --left) {
     const std::string_view address = in.short_sized();
     if (address.empty()) {
-      tree().restore_run(in, parked);
+      tree().restore_run(in, pinned);
       continue;
     }
     check_address(address);
     ValueLog log(pool());
-    log.restore(in, parked);
+    log.restore(in, pinned);
     if (tree_ != nullptr || !log.chunks().empty() || !packed_.append(address, log.tail())) {
       tree().empty_log_at(address).absorb(log);
     }

@@ -66,8 +66,8 @@ class UserState {
   // Entries as they are now, which later changes do not affect.
   std::shared_ptr<const PagedValues> query(Range range, Detail detail, SpillArea* area = nullptr);
 
-  // Writes each variable that is not empty, with its entries if they fit in `most_bytes_each`.
-  void write_small(std::string& out, size_t most_bytes_each) const;
+  // Writes each variable that is not empty, with its entries if they fit in `max_bytes_each`.
+  void write_small(std::string& out, size_t max_bytes_each) const;
 
   // Of the addresses that begin with `prefix`, and their values. It stops counting at `enough`.
   size_t count_bytes(std::string_view prefix, size_t enough = SIZE_MAX) const;
@@ -76,9 +76,9 @@ class UserState {
   std::vector<Summary> summarize() const;
 
   // As those of a ValueLog.
-  size_t shed(SpillArea& area);
-  void save(std::string& out, ParkedChunks& parked) const;
-  void restore(ByteReader& in, ParkedChunks& parked);
+  size_t spill_values(SpillArea& area);
+  void save(std::string& out, PinnedChunks& pinned) const;
+  void restore(ByteReader& in, PinnedChunks& pinned);
 
  private:
   Pool& pool() const { return *static_cast<Pool*>(packed_.memory()); }

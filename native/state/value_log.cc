@@ -5,7 +5,7 @@
 namespace streambox {
 namespace {
 
-enum class SavedPiece : uint8_t { kEnd, kValues, kParkedChunk };
+enum class SavedPiece : uint8_t { kEnd, kValues, kPinnedChunk };
 
 void put_values(std::string& out, std::string_view values, uint32_t count) {
   put_number(out, SavedPiece::kValues);
@@ -54,7 +54,7 @@ void ValueLog::drop_chunks() {
   sealed_.clear();
 }
 
-size_t ValueLog::shed(SpillArea& area) {
+size_t ValueLog::spill_values(SpillArea& area) {
   const size_t in_memory = bytes_in_chunk_slabs() + tail_.size();
   if (in_memory < std::min(area.policy().tile_bytes, kLongBytes)) {
     return in_memory + sealed_.size() * sizeof(ChunkRef);
@@ -86,11 +86,11 @@ size_t ValueLog::shed(SpillArea& area) {
   return sealed_.size() * sizeof(ChunkRef);
 }
 
-void ValueLog::save(std::string& out, ParkedChunks& parked) const {
+void ValueLog::save(std::string& out, PinnedChunks& pinned) const {
   for (const ChunkRef& chunk : sealed_) {
-    if (parked.wants(*chunk)) {
-      put_number(out, SavedPiece::kParkedChunk);
-      put_varint(out, parked.park(chunk));
+    if (pinned.wants(*chunk)) {
+      put_number(out, SavedPiece::kPinnedChunk);
+      put_varint(out, pinned.pin(chunk));
     } else {
       put_values(out, chunk->bytes(), chunk->count());
     }
@@ -104,14 +104,14 @@ void ValueLog::save_one(std::string& out, std::string_view value) {
   put_number(out, SavedPiece::kEnd);
 }
 
-void ValueLog::restore(ByteReader& in, ParkedChunks& parked) {
+void ValueLog::restore(ByteReader& in, PinnedChunks& pinned) {
   for (SavedPiece piece{}; (piece = in.number<SavedPiece>()) != SavedPiece::kEnd;) {
     if (piece == SavedPiece::kValues) {
       const auto count = static_cast<uint32_t>(in.varint());
       add(in.short_sized(), count);
       continue;
     }
-    ChunkRef chunk = parked.take(in.varint());
+    ChunkRef chunk = pinned.take(in.varint());
     // A version of a key that has since been replaced.
     if (!chunk) continue;
     seal();

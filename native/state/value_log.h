@@ -48,11 +48,11 @@ class ValueLog {
 
   // Moves the values to disk if they are long or would fill a tile. Returns the memory that it then
   // takes.
-  size_t shed(SpillArea& area);
+  size_t spill_values(SpillArea& area);
 
   // What save() writes can be restored once, into an empty log.
-  void save(std::string& out, ParkedChunks& parked) const;
-  void restore(ByteReader& in, ParkedChunks& parked);
+  void save(std::string& out, PinnedChunks& pinned) const;
+  void restore(ByteReader& in, PinnedChunks& pinned);
   // What save() would write for a log of that one value.
   static void save_one(std::string& out, std::string_view value);
 

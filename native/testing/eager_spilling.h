@@ -9,18 +9,18 @@ namespace streambox {
 inline SpillPolicy eager_spill_policy(Random& random) {
   return {.pressure_bytes = random.pick<size_t>({0, 4096, 65536}),
           .alarm_bytes = random.pick<size_t>({0, SIZE_MAX}),
-          .least_batch_bytes = 1,
-          .most_batch_bytes = random.pick<size_t>({1, 2048, 65536}),
+          .min_batch_bytes = 1,
+          .max_batch_bytes = random.pick<size_t>({1, 2048, 65536}),
           .tile_bytes = 512,
           .range_bytes = random.pick<size_t>({1024, 8192}),
-          .most_readers = random.pick<size_t>({1, 8}),
-          .most_key_bytes = random.pick<size_t>({2048, SIZE_MAX})};
+          .max_readers = random.pick<size_t>({1, 8}),
+          .max_key_bytes = random.pick<size_t>({2048, SIZE_MAX})};
 }
 
 // The same, for a test that needs each batch of up to a thousand rows to be taken whole.
 inline SpillPolicy whole_batch_spill_policy(Random& random) {
   SpillPolicy policy = eager_spill_policy(random);
-  policy.most_batch_bytes = size_t{64} << 20;
+  policy.max_batch_bytes = size_t{64} << 20;
   return policy;
 }
 

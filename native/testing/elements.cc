@@ -36,7 +36,7 @@ std::ostream& operator<<(std::ostream& out, const Element& element) {
              << ", pane " << to_hex(element.pane) << '}';
 }
 
-BundleRef pack(SlabAllocator& allocator, std::span<const Element> elements, size_t least_bytes) {
+BundleRef pack(SlabAllocator& allocator, std::span<const Element> elements, size_t min_bytes) {
   size_t bytes = sizeof(BundleHeader);
   for (size_t i = 0; i < elements.size(); ++i) {
     const Element& element = elements[i];
@@ -49,7 +49,7 @@ BundleRef pack(SlabAllocator& allocator, std::span<const Element> elements, size
     }
   }
   std::vector<BundleRef> bundles;
-  BundleWriter writer(allocator, std::max(bytes, least_bytes),
+  BundleWriter writer(allocator, std::max(bytes, min_bytes),
                       [&](BundleRef bundle) { bundles.push_back(std::move(bundle)); });
   for (size_t i = 0; i < elements.size(); ++i) {
     const Element& element = elements[i];

@@ -25,8 +25,8 @@ struct Element {
 std::ostream& operator<<(std::ostream& out, const Window& window);
 std::ostream& operator<<(std::ostream& out, const Element& element);
 
-// One bundle of all the elements, in a slab of at least `least_bytes`. There must be some.
-BundleRef pack(SlabAllocator& allocator, std::span<const Element> elements, size_t least_bytes = 0);
+// One bundle of all the elements, in a slab of at least `min_bytes`. There must be some.
+BundleRef pack(SlabAllocator& allocator, std::span<const Element> elements, size_t min_bytes = 0);
 
 // `rows` lie within the bundle.
 std::vector<Element> unpack(const Bundle& bundle, std::span<const Row> rows);

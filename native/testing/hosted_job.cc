@@ -119,7 +119,7 @@ Answers HostedJob::verify(const std::vector<const Journal*>& journals) {
 
 // A task's outputs are worked out as it starts, and then sent a bundle at a time.
 struct Worker::Frame {
-  struct Outbox {
+  struct Partitioner {
     // A port, or else the side input that the elements wait for, and the end of its window.
     size_t index;
     std::optional<Timestamp> awaited;
@@ -128,24 +128,24 @@ struct Worker::Frame {
   };
 
   const Task& task;
-  std::vector<Outbox> outboxes;
+  std::vector<Partitioner> partitioners;
   Outcome outcome;
   bool should_help = false;
 
   void produce(const Scenario::Node& node, const Element& element) {
     for (size_t port = 0; port < node.ports.size(); ++port) {
       if (auto output = node.ports[port].apply(element)) {
-        outbox(port, std::nullopt).push_back(std::move(*output));
+        partitioner(port, std::nullopt).push_back(std::move(*output));
       }
     }
   }
 
-  std::vector<Element>& outbox(size_t index, std::optional<Timestamp> awaited) {
-    for (Outbox& box : outboxes) {
+  std::vector<Element>& partitioner(size_t index, std::optional<Timestamp> awaited) {
+    for (Partitioner& box : partitioners) {
       if (box.index == index && box.awaited == awaited) return box.elements;
     }
-    outboxes.push_back({index, awaited});
-    return outboxes.back().elements;
+    partitioners.push_back({index, awaited});
+    return partitioners.back().elements;
   }
 };
 
@@ -172,7 +172,7 @@ void Worker::step() {
     const Task* downstream = job_.engine().next_downstream(frame.task.id);
     frame.should_help = downstream != nullptr;
     if (downstream != nullptr) start(*downstream);
-  } else if (!frame.outboxes.empty()) {
+  } else if (!frame.partitioners.empty()) {
     send_some(frame);
   } else {
     finish(frame);
@@ -192,7 +192,7 @@ void Worker::plan_read(Frame& frame) {
   }
   const SourceWatermarks sources = [&](NodeId source) { return job_.known_watermark(source); };
   const size_t most =
-      split.reported_watermark == kMaxTimestamp ? 1 : 5 * scenario.most_rows_per_bundle;
+      split.reported_watermark == kMaxTimestamp ? 1 : 5 * scenario.max_rows_per_bundle;
   for (size_t left = random_.below(most); left > 0; --left) {
     if (split.next_event == events.size()) {
       split.reported_watermark = kMaxTimestamp;
@@ -225,7 +225,7 @@ void Worker::plan_process(Frame& frame) {
       const Window window = scenario.side_window(side, element.timestamp);
       if (!side.needs_whole_view &&
           !model_is_closed(scenario.nodes[side.view], window, task.side_input_watermarks.at(i))) {
-        frame.outbox(i, window.max_timestamp).push_back(element);
+        frame.partitioner(i, window.max_timestamp).push_back(element);
         return false;
       }
       const auto [found, is_new] = digests.try_emplace({i, window});
@@ -255,8 +255,8 @@ void Worker::plan_process(Frame& frame) {
 }
 
 std::vector<Element> Worker::elements_of(const Task& task, size_t input) {
-  const Parcel& parcel = task.inputs[input];
-  std::vector<Element> elements = unpack(*parcel.bundle, parcel.rows);
+  const BundleSlice& bundle_slice = task.inputs[input];
+  std::vector<Element> elements = unpack(*bundle_slice.bundle, bundle_slice.rows);
   if (!job_.scenario().reads_groups(task.node)) return elements;
   for (Element& element : elements) {
     PagedValues::Page group{element.value.substr(sizeof group.count),
@@ -270,9 +270,10 @@ std::vector<Element> Worker::elements_of(const Task& task, size_t input) {
 // Advice is only advice, so it is sometimes ignored.
 void Worker::send_some(Frame& frame) {
   Engine& engine = job_.engine();
-  const auto box = frame.outboxes.begin() + random_.between(0, std::ssize(frame.outboxes) - 1);
+  const auto box =
+      frame.partitioners.begin() + random_.between(0, std::ssize(frame.partitioners) - 1);
   const size_t count = std::min(box->elements.size() - box->sent,
-                                1 + random_.below(job_.scenario().most_rows_per_bundle));
+                                1 + random_.below(job_.scenario().max_rows_per_bundle));
   BundleRef bundle = pack(engine.allocator(), std::span(box->elements).subspan(box->sent, count));
   if (box->awaited) {
     engine.defer(frame.task.id, std::move(bundle), box->index, *box->awaited);
@@ -282,7 +283,7 @@ void Worker::send_some(Frame& frame) {
     frame.should_help = advice == Engine::Advice::kHelpDownstream && !random_.one_in(4);
   }
   box->sent += count;
-  if (box->sent == box->elements.size()) frame.outboxes.erase(box);
+  if (box->sent == box->elements.size()) frame.partitioners.erase(box);
 }
 
 void Worker::finish(Frame& frame) {

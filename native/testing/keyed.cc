@@ -69,14 +69,15 @@ Batch batch_of(SlabAllocator& allocator, const std::vector<Element>& elements,
                const Windowing& windowing, Clocks clocks) {
   if (elements.empty()) return {clocks, {}};
   const auto routed = std::make_shared<const RoutedBundle>(
-      allocator, Parcel(pack(allocator, elements)), windowing, Sharding{1, 1});
+      allocator, BundleSlice(pack(allocator, elements)), windowing, Sharding{1, 1});
   return {clocks, {{routed, routed->rows_of(0), clocks.watermark}}};
 }
 
-std::vector<Element> elements_of(std::span<const Parcel> parcels) {
+std::vector<Element> elements_of(std::span<const BundleSlice> bundle_slices) {
   std::vector<Element> elements;
-  for (const Parcel& parcel : parcels) {
-    std::ranges::move(unpack(*parcel.bundle, parcel.rows), std::back_inserter(elements));
+  for (const BundleSlice& bundle_slice : bundle_slices) {
+    std::ranges::move(unpack(*bundle_slice.bundle, bundle_slice.rows),
+                      std::back_inserter(elements));
   }
   return elements;
 }
@@ -125,29 +126,31 @@ std::vector<Element> WindowSums::take(Timestamp watermark) {
   return panes;
 }
 
-std::vector<Visit> read_visits(std::span<const Parcel> headers, std::span<const Parcel> records) {
-  using enum Visit::Purpose;
+std::vector<WorkItem> read_work_items(std::span<const BundleSlice> headers,
+                                      std::span<const BundleSlice> records) {
+  using enum WorkItem::Purpose;
   const std::vector<Element> rows = elements_of(records);
   size_t next_row = 0;
-  std::vector<Visit> visits;
+  std::vector<WorkItem> work_items;
   for (const Element& header : elements_of(headers)) {
     ByteReader in(header.value);
     const auto purpose = in.number<uint8_t>();
-    Visit visit{static_cast<Visit::Purpose>(purpose & 0x7f), header.key, header.window};
-    visit.is_caused_by_drain = purpose > 0x7f;
-    if (visit.purpose == kRecords) {
-      visit.records.resize(in.number<uint32_t>());
-      for (Element& record : visit.records) record = rows.at(next_row++);
-    } else if (visit.purpose != kExpiry) {
-      visit.timer_name = in.sized();
-      visit.timer = {visit.purpose == kEventTimer ? TimeDomain::kEvent : TimeDomain::kProcessing,
-                     in.number<Timestamp>(), in.number<Timestamp>()};
+    WorkItem work_item{static_cast<WorkItem::Purpose>(purpose & 0x7f), header.key, header.window};
+    work_item.is_caused_by_drain = purpose > 0x7f;
+    if (work_item.purpose == kRecords) {
+      work_item.records.resize(in.number<uint32_t>());
+      for (Element& record : work_item.records) record = rows.at(next_row++);
+    } else if (work_item.purpose != kExpiry) {
+      work_item.timer_name = in.sized();
+      work_item.timer = {
+          work_item.purpose == kEventTimer ? TimeDomain::kEvent : TimeDomain::kProcessing,
+          in.number<Timestamp>(), in.number<Timestamp>()};
     }
-    visit.small_state = in.rest();
-    visits.push_back(std::move(visit));
+    work_item.small_state = in.rest();
+    work_items.push_back(std::move(work_item));
   }
   if (next_row != rows.size()) throw std::runtime_error("some records are of no visit");
-  return visits;
+  return work_items;
 }
 
 std::map<std::string, std::string> read_entries(std::string_view bytes) {
@@ -172,15 +175,15 @@ Mutations& Mutations::put(char kind, std::initializer_list<std::string_view> fie
   return *this;
 }
 
-void keep_in_bags(StatefulShard& state, const std::vector<Visit>& visits,
+void keep_in_bags(StatefulShard& state, const std::vector<WorkItem>& work_items,
                   const std::function<void(const std::string& key, std::string_view)>& on_bag) {
   uint32_t number = 0;
-  for (const Visit& visit : visits) {
+  for (const WorkItem& work_item : work_items) {
     Mutations mutations(number);
-    for (const Element& row : visit.records) mutations.append("v0", row.value);
-    if (visit.records.empty()) {
+    for (const Element& row : work_item.records) mutations.append("v0", row.value);
+    if (work_item.records.empty()) {
       const auto bag = state.query(number, {"v0", "v1"}, UserState::Detail::kValues);
-      on_bag(visit.key, read_entries(read_all(*bag).bytes)[""]);
+      on_bag(work_item.key, read_entries(read_all(*bag).bytes)[""]);
     } else {
       state.mutate(mutations.set_timer("end", {TimeDomain::kEvent, 5, 5}).bytes());
     }

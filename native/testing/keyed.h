@@ -7,8 +7,8 @@
 
 #include "operators/keyed_rows.h"
 #include "operators/stateful_shard.h"
+#include "record/bundle_slice.h"
 #include "record/byte_io.h"
-#include "record/parcel.h"
 #include "state/timer_set.h"
 #include "testing/elements.h"
 
@@ -23,7 +23,7 @@ std::vector<std::string> colliding_keys(size_t pairs);
 Batch batch_of(SlabAllocator& allocator, const std::vector<Element>& elements,
                const Windowing& windowing, Clocks clocks);
 
-std::vector<Element> elements_of(std::span<const Parcel> parcels);
+std::vector<Element> elements_of(std::span<const BundleSlice> bundle_slices);
 
 // Of a packed group of 64-bit integers.
 int64_t sum_of_group(std::string_view group);
@@ -47,7 +47,7 @@ class WindowSums {
   std::map<std::string, std::map<Window, int64_t>> sums_;
 };
 
-struct Visit {
+struct WorkItem {
   enum class Purpose : uint8_t { kRecords, kEventTimer, kProcessingTimer, kExpiry };
 
   Purpose purpose;
@@ -61,7 +61,8 @@ struct Visit {
   bool is_caused_by_drain = false;
 };
 
-std::vector<Visit> read_visits(std::span<const Parcel> headers, std::span<const Parcel> records);
+std::vector<WorkItem> read_work_items(std::span<const BundleSlice> headers,
+                                      std::span<const BundleSlice> records);
 
 // The values in a state query's or an inlined variable's entries, by address within the variable.
 std::map<std::string, std::string> read_entries(std::string_view bytes);
@@ -69,8 +70,8 @@ std::map<std::string, std::string> read_entries(std::string_view bytes);
 // Writes what StatefulShard::mutate() reads.
 class Mutations {
  public:
-  explicit Mutations(size_t visit) : bytes_(1, '\0') {
-    put_number(bytes_, static_cast<uint32_t>(visit));
+  explicit Mutations(size_t work_item) : bytes_(1, '\0') {
+    put_number(bytes_, static_cast<uint32_t>(work_item));
   }
 
   Mutations& append(std::string_view address, std::string_view value) {
@@ -94,7 +95,7 @@ class Mutations {
 };
 
 // Plays a stateful DoFn that keeps each key's records in a bag, which a timer gives to `on_bag`.
-void keep_in_bags(StatefulShard& state, const std::vector<Visit>& visits,
+void keep_in_bags(StatefulShard& state, const std::vector<WorkItem>& work_items,
                   const std::function<void(const std::string& key, std::string_view)>& on_bag);
 
 }  // namespace streambox

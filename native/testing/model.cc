@@ -15,11 +15,11 @@ using Groups = std::map<std::pair<Window, std::string>, Values>;
 // Tries every start, one millisecond at a time.
 std::vector<Window> windows_of(const Scenario::Node& node, const Element& element) {
   if (element.window.kind != Window::Kind::kByTimestamp) return {element.window};
-  const Scenario::Grid& grid = node.grid.value();
+  const Scenario::AssignerSpec& assigner = node.assigner.value();
   std::vector<Window> windows;
-  for (Timestamp start = element.timestamp; start + grid.size > element.timestamp; --start) {
-    if ((start - grid.offset) % grid.period == 0) {
-      windows.push_back({start + grid.size - 1, start, Window::Kind::kInterval, {}});
+  for (Timestamp start = element.timestamp; start + assigner.size > element.timestamp; --start) {
+    if ((start - assigner.offset) % assigner.period == 0) {
+      windows.push_back({start + assigner.size - 1, start, Window::Kind::kInterval, {}});
     }
   }
   return windows;
@@ -158,16 +158,16 @@ bool is_settled_at(const Scenario& scenario, NodeId id, const Reading& reading,
                    const SourceWatermarks& sources) {
   const Scenario::Node& node = scenario.nodes[id];
   const Timestamp slowest = slowest_watermark(scenario, id, sources);
-  if (slowest == reading.watermark || node.closing_delay == kForever) return true;
+  if (slowest == reading.watermark || node.allowed_lateness == kForever) return true;
   const Timestamp timestamp = reading.element.timestamp;
-  if (timestamp + node.closing_delay >= reading.watermark) return true;
-  Timestamp longest_window = node.grid ? node.grid->size : 0;
+  if (timestamp + node.allowed_lateness >= reading.watermark) return true;
+  Timestamp longest_window = node.assigner ? node.assigner->size : 0;
   for (NodeId earlier = 0; earlier < id; ++earlier) {
     for (const Port& port : scenario.nodes[earlier].ports) {
       longest_window = std::max(longest_window, port.window_size);
     }
   }
-  return timestamp + longest_window + node.closing_delay < slowest;
+  return timestamp + longest_window + node.allowed_lateness < slowest;
 }
 
 }  // namespace
@@ -177,7 +177,7 @@ Answers model_answers(const Scenario& scenario, const std::vector<std::vector<Re
 }
 
 bool model_is_closed(const Scenario::Node& node, const Window& window, Timestamp watermark) {
-  return watermark > kEndOfGlobalWindow || watermark - node.closing_delay > window.max_timestamp;
+  return watermark > kEndOfGlobalWindow || watermark - node.allowed_lateness > window.max_timestamp;
 }
 
 Timestamp slowest_watermark(const Scenario& scenario, NodeId node,

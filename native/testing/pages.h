@@ -3,7 +3,7 @@
 #include <string>
 #include <string_view>
 
-#include "record/parcel.h"
+#include "record/bundle_slice.h"
 
 namespace streambox {
 

@@ -21,13 +21,13 @@ struct Lag {
 
 class Generator {
  public:
-  Generator(uint64_t seed, size_t most_records) : random_(seed), most_records_(most_records) {}
+  Generator(uint64_t seed, size_t max_records) : random_(seed), max_records_(max_records) {}
 
   Scenario generate(SplitCount splits) {
     scenario_.threads = random_.pick<uint32_t>({1, 2, 3, 4, 8, 16, 64});
     scenario_.key_groups = random_.pick<uint32_t>({1, 3, 128});
-    scenario_.memory_budget_bytes = (size_t{32} << 20) + most_records_ * 16384;
-    scenario_.most_rows_per_bundle = random_.pick<size_t>({1, 4, 30, 300}) + most_records_ / 500;
+    scenario_.memory_budget_bytes = (size_t{32} << 20) + max_records_ * 16384;
+    scenario_.max_rows_per_bundle = random_.pick<size_t>({1, 4, 30, 300}) + max_records_ / 500;
     if (splits == SplitCount::kOnlyOne) {
       add_source(1);
     } else {
@@ -64,7 +64,7 @@ class Generator {
 
   // Covers a few hundred milliseconds, on both sides of zero, whatever its length.
   std::vector<Event> random_split(bool bounded, Timestamp lateness) {
-    const size_t records = random_.one_in(10) ? 0 : random_.below(most_records_ + 1);
+    const size_t records = random_.one_in(10) ? 0 : random_.below(max_records_ + 1);
     const size_t records_per_step = 1 + records / 40;
     const Timestamp disorder = random_.pick({0, 10, 150});
     Timestamp watermark = random_.between(-200, -100);
@@ -89,7 +89,7 @@ class Generator {
                                            Windows::kMixed, Windows::kKept})
                            : random_.pick({Windows::kGlobal, Windows::kInterval, Windows::kCustom}),
             .window_size = random_.between(1, 80),
-            .key_count = random_.pick<size_t>({1, 4, 40, 100 * most_records_}),
+            .key_count = random_.pick<size_t>({1, 4, 40, 100 * max_records_}),
             .filters = random_.one_in(3)};
   }
 
@@ -136,8 +136,8 @@ class Generator {
   NodeId add_view() {
     const Port port = random_port(Port::Values::kBytes, false);
     Node view{.kind = Kind::kView, .inputs = connect(port), .window_mapping = port};
-    if (port.windows == Windows::kInterval) view.grid = {port.window_size, port.window_size, 0};
-    view.closing_delay = random_delay(lag_of(view.inputs));
+    if (port.windows == Windows::kInterval) view.assigner = {port.window_size, port.window_size, 0};
+    view.allowed_lateness = random_delay(lag_of(view.inputs));
     views_.push_back(add(std::move(view), {}));
     return views_.back();
   }
@@ -151,15 +151,15 @@ class Generator {
       const Timestamp period = random_.between(1, 50);
       const Timestamp size = period * random_.pick({1, 1, 2, 4}) +
                              (random_.one_in(2) ? 0 : random_.between(0, period));
-      grouping.grid = {size, period, random_.between(0, period - 1)};
-      // Some named windows are then windows of the grid too.
+      grouping.assigner = {size, period, random_.between(0, period - 1)};
+      // Some named windows are then windows of the assigner too.
       port.window_size = size;
-      port.window_offset = grouping.grid->offset;
+      port.window_offset = grouping.assigner->offset;
     }
     grouping.inputs = connect(port);
     Lag lag = lag_of(grouping.inputs);
-    grouping.closing_delay = random_delay(lag);
-    lag.of_any = lag.of_results = std::min(lag.of_any, grouping.closing_delay);
+    grouping.allowed_lateness = random_delay(lag);
+    lag.of_any = lag.of_results = std::min(lag.of_any, grouping.allowed_lateness);
     const NodeId id = add(std::move(grouping), lag);
     add_stage({{id, 0}});
   }
@@ -179,7 +179,7 @@ class Generator {
   }
 
   Random random_;
-  const size_t most_records_;
+  const size_t max_records_;
   Scenario scenario_;
   std::vector<Lag> lags_;
   std::vector<NodeId> producers_;
@@ -188,8 +188,8 @@ class Generator {
 
 }  // namespace
 
-Scenario random_scenario(uint64_t seed, size_t most_records, SplitCount splits) {
-  return Generator(seed, most_records).generate(splits);
+Scenario random_scenario(uint64_t seed, size_t max_records, SplitCount splits) {
+  return Generator(seed, max_records).generate(splits);
 }
 
 }  // namespace streambox

@@ -10,8 +10,9 @@ Plan Scenario::plan() const {
               .spill_policy = spill_policy,
               .scheduling = scheduling};
   for (const Node& node : nodes) {
-    Windowing windowing{.closing_delay = node.closing_delay};
-    if (node.grid) windowing.grid.emplace(node.grid->size, node.grid->period, node.grid->offset);
+    Windowing windowing{.allowed_lateness = node.allowed_lateness};
+    if (node.assigner)
+      windowing.assigner.emplace(node.assigner->size, node.assigner->period, node.assigner->offset);
     NodeSpec spec{"node " + std::to_string(result.nodes.size()), node.inputs,
                   SourceSpec{node.bounded}};
     if (node.kind == Kind::kStage) {

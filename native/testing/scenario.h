@@ -19,7 +19,7 @@ struct Scenario {
     Timestamp time;
   };
 
-  struct Grid {
+  struct AssignerSpec {
     Timestamp size;
     Timestamp period;
     Timestamp offset;
@@ -38,8 +38,8 @@ struct Scenario {
     std::vector<SideInputSpec> side_inputs;
 
     // Of a grouping or view.
-    std::optional<Grid> grid;
-    Timestamp closing_delay = 0;
+    std::optional<AssignerSpec> assigner;
+    Timestamp allowed_lateness = 0;
     std::optional<Aggregate> aggregate;
     GroupingMode mode = GroupingMode::kAuto;
     // The window of a view that a stage reads is the one that this port would assign.
@@ -50,7 +50,7 @@ struct Scenario {
   uint32_t threads = 1;
   uint32_t key_groups = 1;
   size_t memory_budget_bytes = 0;
-  size_t most_rows_per_bundle = 1;
+  size_t max_rows_per_bundle = 1;
   std::string spill_directory;
   std::optional<SpillPolicy> spill_policy;
   Plan::Scheduling scheduling = Plan::Scheduling::kUrgentFirst;
@@ -65,7 +65,7 @@ struct Scenario {
 enum class SplitCount { kAny, kOnlyOne };
 
 // A plan of up to about twenty nodes, with a stage after every grouping. Each split has up to
-// `most_records`.
-Scenario random_scenario(uint64_t seed, size_t most_records, SplitCount splits = SplitCount::kAny);
+// `max_records`.
+Scenario random_scenario(uint64_t seed, size_t max_records, SplitCount splits = SplitCount::kAny);
 
 }  // namespace streambox

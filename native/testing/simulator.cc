@@ -13,7 +13,7 @@ using namespace std::chrono_literals;
 using Kind = Scenario::Kind;
 
 // A job that takes more has stopped making progress.
-constexpr size_t kMostSteps = 5'000'000;
+constexpr size_t kMaxSteps = 5'000'000;
 
 class Simulator final : public Host {
  public:
@@ -34,7 +34,7 @@ class Simulator final : public Host {
   Answers run() {
     const bool uses_ballast = random_.one_in(2);
     for (size_t steps = 0; Thread* thread = choose_thread(); ++steps) {
-      if (steps == kMostSteps) throw std::runtime_error("the job does not end");
+      if (steps == kMaxSteps) throw std::runtime_error("the job does not end");
       now_ += random_.one_in(200) ? 150ms : random_.between(0, 300) * 1us;
       if (uses_ballast && random_.one_in(400)) change_ballast();
       if (thread->barrier_task != nullptr) {
@@ -210,8 +210,9 @@ class Simulator final : public Host {
     return node.side_inputs.empty() && std::ranges::all_of(node.inputs, [&](OutputSpec input) {
              const Scenario::Node& producer = scenario_.nodes[input.node];
              const bool is_source = producer.kind == Kind::kSource;
-             return is_source ? !producer.splits.empty()
-                              : producer.closing_delay == 0 && waits_only_for_sources(input.node);
+             return is_source
+                        ? !producer.splits.empty()
+                        : producer.allowed_lateness == 0 && waits_only_for_sources(input.node);
            });
   }
 

@@ -6,36 +6,37 @@ namespace streambox {
 
 void SnapshotStore::store(const PagedValues& snapshot) {
   constexpr uint8_t kFrame = 0;
-  constexpr uint8_t kReusedPiece = 2;
-  std::map<PieceId, const Piece*> earlier;
-  for (const Piece& piece : pieces_) earlier[piece.id] = &piece;
-  std::vector<Piece> pieces;
+  constexpr uint8_t kReusedStateHandle = 2;
+  std::map<StateHandleId, const StateHandle*> earlier;
+  for (const StateHandle& state_handle : state_handles_) earlier[state_handle.id] = &state_handle;
+  std::vector<StateHandle> state_handles;
   written_bytes_ = 0;
   const std::string bytes = read_all(snapshot).bytes;
   for (ByteReader in(bytes); !in.at_end();) {
     const auto kind = in.number<uint8_t>();
     if (kind == kFrame) {
-      put_sized(pieces.back().frames.emplace_back(), in.sized());
-      written_bytes_ += pieces.back().frames.back().size();
+      put_sized(state_handles.back().frames.emplace_back(), in.sized());
+      written_bytes_ += state_handles.back().frames.back().size();
       continue;
     }
-    pieces.push_back({in.number<NodeId>(), in.number<PieceId>()});
+    state_handles.push_back({in.number<NodeId>(), in.number<StateHandleId>()});
     in.take(2 * sizeof(uint32_t));
-    if (kind == kReusedPiece) pieces.back() = *earlier.at(pieces.back().id);
+    if (kind == kReusedStateHandle) state_handles.back() = *earlier.at(state_handles.back().id);
   }
-  pieces_ = std::move(pieces);
+  state_handles_ = std::move(state_handles);
 }
 
 void SnapshotStore::restore(Engine& engine, const Task& task) const {
-  for (const Piece& piece : pieces_) {
-    for (const std::string& frame : piece.frames) engine.restore(task.id, piece.node, frame);
+  for (const StateHandle& state_handle : state_handles_) {
+    for (const std::string& frame : state_handle.frames)
+      engine.restore(task.id, state_handle.node, frame);
   }
 }
 
 size_t SnapshotStore::total_bytes() const {
   size_t bytes = 0;
-  for (const Piece& piece : pieces_) {
-    for (const std::string& frame : piece.frames) bytes += frame.size();
+  for (const StateHandle& state_handle : state_handles_) {
+    for (const std::string& frame : state_handle.frames) bytes += frame.size();
   }
   return bytes;
 }

@@ -11,9 +11,9 @@ namespace streambox {
 // A host's checkpoints, in memory. It keeps only the newest. Not thread-safe.
 class SnapshotStore {
  public:
-  bool empty() const { return pieces_.empty(); }
+  bool empty() const { return state_handles_.empty(); }
 
-  // Throws std::out_of_range if the snapshot reuses a piece that the last did not have.
+  // Throws std::out_of_range if the snapshot reuses a state handle that the last did not have.
   void store(const PagedValues& snapshot);
   // Does not complete the task.
   void restore(Engine& engine, const Task& task) const;
@@ -23,13 +23,13 @@ class SnapshotStore {
   size_t total_bytes() const;
 
  private:
-  struct Piece {
+  struct StateHandle {
     NodeId node;
-    PieceId id;
+    StateHandleId id;
     std::vector<std::string> frames;
   };
 
-  std::vector<Piece> pieces_;
+  std::vector<StateHandle> state_handles_;
   size_t written_bytes_ = 0;
 };
 

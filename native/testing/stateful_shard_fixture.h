@@ -21,7 +21,7 @@ class StatefulShardTest : public testing::Test {
   static constexpr UserState::Range kVariable{"v0", "v1"};
 
   using Entries = std::map<std::string, std::string>;
-  using OnVisit = std::function<void(const Visit&, uint32_t number)>;
+  using OnWorkItem = std::function<void(const WorkItem&, uint32_t number)>;
 
   void start(const StateRules& new_rules, std::optional<SpillPolicy> spilling = std::nullopt) {
     rules = new_rules;
@@ -30,43 +30,43 @@ class StatefulShardTest : public testing::Test {
     shard = std::make_unique<StatefulShard>(allocator, rules, ShardSpilling{area.get()});
   }
 
-  std::vector<Visit> begin(const std::vector<Element>& rows, Clocks clocks) {
+  std::vector<WorkItem> begin(const std::vector<Element>& rows, Clocks clocks) {
     const auto [headers, records] =
         shard->begin(batch_of(allocator, rows, rules.windowing, clocks), job);
-    return read_visits(headers, records);
+    return read_work_items(headers, records);
   }
 
-  std::vector<Visit> run_task(const std::vector<Element>& rows, Clocks clocks,
-                              const OnVisit& on_visit = nullptr) {
-    std::vector<Visit> visits = begin(rows, clocks);
-    for (uint32_t i = 0; on_visit && i < visits.size(); ++i) on_visit(visits[i], i);
+  std::vector<WorkItem> run_task(const std::vector<Element>& rows, Clocks clocks,
+                                 const OnWorkItem& on_work_item = nullptr) {
+    std::vector<WorkItem> work_items = begin(rows, clocks);
+    for (uint32_t i = 0; on_work_item && i < work_items.size(); ++i) on_work_item(work_items[i], i);
     shard->end();
     if (area && ++task_count % 3 != 0) shard->memory().spill();
-    return visits;
+    return work_items;
   }
 
-  // Runs tasks for as long as the outlook asks for them, as the engine does.
-  std::vector<Visit> run_due(Clocks clocks, const OnVisit& on_visit = nullptr) {
-    std::vector<Visit> visits;
-    for (int tasks = 0; shard->outlook().event_time < clocks.watermark ||
-                        shard->outlook().processing_time < clocks.processing_time;
+  // Runs tasks for as long as the next timers asks for them, as the engine does.
+  std::vector<WorkItem> run_due(Clocks clocks, const OnWorkItem& on_work_item = nullptr) {
+    std::vector<WorkItem> work_items;
+    for (int tasks = 0; shard->next_timers().event_time < clocks.watermark ||
+                        shard->next_timers().processing_time < clocks.processing_time;
          ++tasks) {
       if (tasks == 100'000) throw std::logic_error("something stays due for ever");
-      std::ranges::move(run_task({}, clocks, on_visit), std::back_inserter(visits));
+      std::ranges::move(run_task({}, clocks, on_work_item), std::back_inserter(work_items));
     }
-    return visits;
+    return work_items;
   }
 
   void mutate(const Mutations& mutations) { shard->mutate(mutations.bytes()); }
 
-  // On a visit by one row in the global window.
+  // On a work item by one row in the global window.
   void mutate_global(const Mutations& mutations) {
-    run_task({{0, "k"}}, {0, 0}, [&](const Visit&, uint32_t) { mutate(mutations); });
+    run_task({{0, "k"}}, {0, 0}, [&](const WorkItem&, uint32_t) { mutate(mutations); });
   }
 
-  Entries query(uint32_t visit) {
+  Entries query(uint32_t work_item) {
     return read_entries(
-        read_all(*shard->query(visit, kVariable, UserState::Detail::kValues)).bytes);
+        read_all(*shard->query(work_item, kVariable, UserState::Detail::kValues)).bytes);
   }
 
   SlabAllocator allocator{dram_tier(), 64 << 20};

@@ -11,13 +11,13 @@ void Channel::send(std::string_view message) {
   } while (!message.empty());
 }
 
-std::optional<std::string> Channel::receive(size_t most_bytes) {
+std::optional<std::string> Channel::receive(size_t max_bytes) {
   std::string message;
   for (bool has_begun = false;;) {
     if (const std::optional<Fragment> fragment = peek()) {
-      if (fragment->bytes.size() > most_bytes - message.size()) {
+      if (fragment->bytes.size() > max_bytes - message.size()) {
         throw TransportError(address() + ": a message is over the limit of " +
-                             std::to_string(most_bytes) + " bytes");
+                             std::to_string(max_bytes) + " bytes");
       }
       message += fragment->bytes;
       release();

@@ -71,8 +71,8 @@ class Channel {
   // nor still running, once the channel has been destroyed.
   virtual void watch(std::function<void()> on_news) = 0;
 
-  // Waits for a whole message. Empty at the end. Throws TransportError for one over `most_bytes`.
-  std::optional<std::string> receive(size_t most_bytes);
+  // Waits for a whole message. Empty at the end. Throws TransportError for one over `max_bytes`.
+  std::optional<std::string> receive(size_t max_bytes);
 
   // From any thread: makes every call that waits, now or later, throw PeerLost.
   virtual void abort() = 0;

@@ -90,10 +90,10 @@ std::string CreditLink::fault_in(Notice notice, size_t payload_bytes) const {
 void CreditLink::keep_alive(Channel::Deadline now) {
   if (is_lost()) return;
   if (std::exchange(has_heard_, false)) last_heard_ = now;
-  if (now - last_heard_ < kMostSilence) {
+  if (now - last_heard_ < kMaxSilence) {
     transmit({Notice::Kind::kCredit, 0}, {});
   } else {
-    lose("the peer has said nothing for " + std::to_string(kMostSilence.count()) + " s");
+    lose("the peer has said nothing for " + std::to_string(kMaxSilence.count()) + " s");
   }
 }
 

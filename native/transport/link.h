@@ -72,7 +72,7 @@ class NobodyListens : public std::runtime_error {
 };
 
 // How long a peer may take over a handshake, or on a network say nothing at all.
-inline constexpr std::chrono::seconds kMostSilence(8);
+inline constexpr std::chrono::seconds kMaxSilence(8);
 
 // Both ends show this. The number is raised with any change that an older peer would misread.
 inline constexpr std::string_view kGreeting = "streambox channel 1";

@@ -84,7 +84,7 @@ Descriptor LocalSocket::receive_file() const {
   pollfd readable{fd(), POLLIN};
   int ready = 0;
   do {
-    ready = poll(&readable, 1, std::chrono::milliseconds(kMostSilence).count());
+    ready = poll(&readable, 1, std::chrono::milliseconds(kMaxSilence).count());
   } while (ready < 0 && errno == EINTR);
   if (ready == 0) throw NobodyListens("the listener does not answer");
   FileMessage message;

@@ -80,9 +80,9 @@ std::vector<std::optional<uid_t>> socket_owners(std::istream& table, const socka
 
 bool is_own_user_or_root(const sockaddr_storage& peer, uint16_t own_port) {
   // The tables change as they are read, so a line can be missed.
-  constexpr int kMostReads = 3;
+  constexpr int kMaxReads = 3;
   std::vector<std::optional<uid_t>> owners;
-  for (int reads = 0; reads < kMostReads && owners.empty(); ++reads) {
+  for (int reads = 0; reads < kMaxReads && owners.empty(); ++reads) {
     for (const char* const path : {"/proc/net/tcp", "/proc/net/tcp6"}) {
       std::ifstream table(path);
       std::ranges::copy(socket_owners(table, peer, own_port), std::back_inserter(owners));

@@ -12,15 +12,15 @@
 namespace streambox {
 namespace {
 
-constexpr int kHandshakeMillis = std::chrono::milliseconds(kMostSilence).count();
+constexpr int kHandshakeMillis = std::chrono::milliseconds(kMaxSilence).count();
 // The most that the device can be asked for. For a receiver that is not ready it means for ever.
-constexpr uint8_t kMostRetries = 7;
+constexpr uint8_t kMaxRetries = 7;
 
 rdma_conn_param parameters_with(const RdmaLink::Introduction& introduction) {
   return {.private_data = &introduction,
           .private_data_len = sizeof introduction,
-          .retry_count = kMostRetries,
-          .rnr_retry_count = kMostRetries};
+          .retry_count = kMaxRetries,
+          .rnr_retry_count = kMaxRetries};
 }
 
 // Returns its private data.

@@ -41,7 +41,7 @@ RdmaLink::RdmaLink(const Address& address, ConnectionEvents events, VerbsOwner<r
 }
 
 RdmaLink::~RdmaLink() {
-  const Channel::Deadline deadline = Channel::Deadline::clock::now() + kMostSilence;
+  const Channel::Deadline deadline = Channel::Deadline::clock::now() + kMaxSilence;
   for (poll(); unfinished_writes_ > 0 && !is_lost() && Channel::Deadline::clock::now() < deadline;
        poll()) {
     std::this_thread::sleep_for(std::chrono::microseconds(50));
@@ -67,7 +67,7 @@ void RdmaLink::make_queue_pair() {
                                     .max_inline_data = inline_bytes},
                             .qp_type = IBV_QPT_RC,
                             .sq_sig_all = 1};
-    most_inline_bytes_ = inline_bytes;
+    max_inline_bytes_ = inline_bytes;
     if (rdma_cm().rdma_create_qp(id(), domain_.get(), &wanted) == 0) return;
   }
   throw_errno("make an RDMA queue pair");
@@ -111,7 +111,7 @@ void RdmaLink::transmit(Notice notice, std::string_view payload) {
   if (!payload.empty()) {
     request.sg_list = &source;
     request.num_sge = 1;
-    request.send_flags = payload.size() <= most_inline_bytes_ ? IBV_SEND_INLINE : 0;
+    request.send_flags = payload.size() <= max_inline_bytes_ ? IBV_SEND_INLINE : 0;
   }
   ++unfinished_writes_;
   ibv_send_wr* refused = nullptr;

@@ -51,7 +51,7 @@ class RdmaLink final : public CreditLink {
   const VerbsOwner<ibv_comp_channel> completion_events_;
   const VerbsOwner<ibv_cq> completions_;
   const Ticker ticker_{kHeartbeatEvery};
-  uint32_t most_inline_bytes_ = 0;
+  uint32_t max_inline_bytes_ = 0;
   Introduction peer_{};
 
   std::atomic<uint32_t> unfinished_writes_ = 0;

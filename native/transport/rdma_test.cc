@@ -33,14 +33,14 @@ TEST_F(Rdma, WillNotListenOnLoopback) {
 }
 
 TEST_F(Rdma, NamesTheLimitOnLockedMemoryAndRecovers) {
-  constexpr size_t kMostMib = 64;
+  constexpr size_t kMaxMib = 64;
   rlimit limit{};
   getrlimit(RLIMIT_MEMLOCK, &limit);
-  if (limit.rlim_cur > kMostMib << 20) GTEST_SKIP() << "ulimit -l is too high to reach";
+  if (limit.rlim_cur > kMaxMib << 20) GTEST_SKIP() << "ulimit -l is too high to reach";
   TestListener listener(Address{Transport::kRdma, rdma_host()}.text());
   std::vector<std::unique_ptr<Channel>> channels;
   const auto connect_many = [&] {
-    while (channels.size() < kMostMib) channels.push_back(connect(listener.address(), {}));
+    while (channels.size() < kMaxMib) channels.push_back(connect(listener.address(), {}));
   };
   EXPECT_THAT(connect_many, throws_with<TransportError>("ulimit -l"));
   // Both ends of each are in this process.

@@ -12,7 +12,7 @@ constexpr size_t record_bytes(size_t fragment_bytes) {
 
 constexpr size_t kLargestRecord = record_bytes(ShmRing::kSlotBytes);
 // A position that has skipped the end of the ring is ahead by more than it has written.
-constexpr size_t kMostAhead = ShmRing::kBytes + kLargestRecord;
+constexpr size_t kMaxAhead = ShmRing::kBytes + kLargestRecord;
 
 uint64_t position_after(uint64_t position, size_t fragment_bytes) {
   position += record_bytes(fragment_bytes);
@@ -59,7 +59,7 @@ std::optional<Channel::Fragment> RingReader::peek() {
   if (written_seen_ == position) {
     const uint64_t written = ring_.written;
     if (written == position) return std::nullopt;
-    if (written - position > kMostAhead) {
+    if (written - position > kMaxAhead) {
       throw std::runtime_error("the peer's position is outside the ring");
     }
     written_seen_ = written;

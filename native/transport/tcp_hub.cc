@@ -9,7 +9,7 @@ namespace streambox {
 namespace {
 
 // So that one busy socket does not keep the transport's thread from the others.
-constexpr int kMostMessagesAtOnce = 64;
+constexpr int kMaxMessagesAtOnce = 64;
 // A ROUTER learns who has gone by failing to send to them, which starts a little after the event.
 constexpr std::chrono::milliseconds kProbeAfter(10);
 constexpr std::chrono::microseconds kPumpEvery(200);
@@ -77,7 +77,7 @@ void TcpHub::remove(const std::string& route) {
 
 // Does not count on the transport's thread, which may be waiting for a lock of the caller's.
 void TcpHub::pump_until(Lock& lock, const std::function<bool()>& is_done) {
-  const Channel::Deadline deadline = Channel::Deadline::clock::now() + kMostSilence;
+  const Channel::Deadline deadline = Channel::Deadline::clock::now() + kMaxSilence;
   for (pump(); !is_done() && Channel::Deadline::clock::now() < deadline; pump()) {
     lock.unlock();
     std::this_thread::sleep_for(kPumpEvery);
@@ -120,7 +120,7 @@ void TcpHub::pump() {
     }
   }
   for (int count = 0; receive_one() || socket_.has_input(); ++count) {
-    if (count == kMostMessagesAtOnce) return more_to_do_.ring();
+    if (count == kMaxMessagesAtOnce) return more_to_do_.ring();
   }
   // Only now has all that they sent been delivered.
   for (auto& [route, peer] : peers_) {

@@ -13,7 +13,7 @@ constexpr const char* kMonitorEndpoint = "inproc://monitor";
 // In effect never. With -1, ZeroMQ discards what had arrived when a connection ends.
 constexpr int kReconnectAfterMillis = 1 << 30;
 // More than credits allow, and a bound on a peer that ignores them.
-constexpr int kMostQueuedMessages = 256;
+constexpr int kMaxQueuedMessages = 256;
 
 struct ZmqFunctions : LoadedFunctions {
   ZmqFunctions() : LoadedFunctions("libzmq.so.5") {}
@@ -110,10 +110,10 @@ bool ZmqPart::has_more() const { return zmq().zmq_msg_more(&message_) != 0; }
 
 int ZmqPart::source_socket() const { return zmq().zmq_msg_get(&message_, ZMQ_SRCFD); }
 
-ZmqSocket::ZmqSocket(int type, size_t most_part_bytes)
+ZmqSocket::ZmqSocket(int type, size_t max_part_bytes)
     : context_(zmq().zmq_ctx_new(), end_context), monitor_(open(ZMQ_PAIR)), socket_(open(type)) {
-  set_option(socket_.get(), ZMQ_MAXMSGSIZE, static_cast<int64_t>(most_part_bytes));
-  set_option(socket_.get(), ZMQ_RCVHWM, kMostQueuedMessages);
+  set_option(socket_.get(), ZMQ_MAXMSGSIZE, static_cast<int64_t>(max_part_bytes));
+  set_option(socket_.get(), ZMQ_RCVHWM, kMaxQueuedMessages);
   set_option(socket_.get(), ZMQ_RECONNECT_IVL, kReconnectAfterMillis);
   if (type == ZMQ_ROUTER) set_option(socket_.get(), ZMQ_ROUTER_MANDATORY, 1);
   if (zmq().zmq_socket_monitor(socket_.get(), kMonitorEndpoint,

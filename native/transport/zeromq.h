@@ -35,8 +35,8 @@ class ZmqPart {
 // waits and never reconnects. For one thread at a time. Setting it up throws std::runtime_error.
 class ZmqSocket {
  public:
-  // A peer that sends a part of over `most_part_bytes` is disconnected.
-  ZmqSocket(int type, size_t most_part_bytes);
+  // A peer that sends a part of over `max_part_bytes` is disconnected.
+  ZmqSocket(int type, size_t max_part_bytes);
 
   // Returns the port.
   uint16_t bind(const Address& address);

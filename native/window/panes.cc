@@ -133,7 +133,7 @@ Pane Panes::next_pane(const PaneState& state, bool past_end, bool is_last) {
   return pane;
 }
 
-Outlook Panes::outlook(PaneState& state, const Window& window, Clocks clocks) const {
+NextTimers Panes::next_timers(PaneState& state, const Window& window, Clocks clocks) const {
   return {state.awaits_end_ ? end_of(window) : windowing_.expiry(window.max_timestamp),
           trigger_.next_deadline(state.trigger_, moment(window, clocks)),
           state.hold_.value_or(kMaxTimestamp)};

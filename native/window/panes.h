@@ -6,7 +6,7 @@
 
 #include "record/pane.h"
 #include "record/window.h"
-#include "window/outlook.h"
+#include "window/next_timers.h"
 #include "window/trigger.h"
 #include "window/windowing.h"
 
@@ -83,9 +83,9 @@ class Panes {
   void settle_merged(PaneState& state, const Window& window, bool is_new_window,
                      Clocks clocks) const;
 
-  // Call after adding a batch of elements, and whenever the outlook is due.
+  // Call after adding a batch of elements, and whenever the next timers is due.
   Verdict look(PaneState& state, const Window& window, Clocks clocks) const;
-  Outlook outlook(PaneState& state, const Window& window, Clocks clocks) const;
+  NextTimers next_timers(PaneState& state, const Window& window, Clocks clocks) const;
 
  private:
   Trigger::Moment moment(const Window& window, Clocks clocks) const;

@@ -142,7 +142,7 @@ TEST(Trigger, RefusesMalformedTrees) {
 class Life {
  public:
   explicit Life(const PaneRules& rules, Timestamp watermark = 0)
-      : panes_({.closing_delay = 5}, rules), clocks_{watermark, 0} {
+      : panes_({.allowed_lateness = 5}, rules), clocks_{watermark, 0} {
     panes_.open(state_, window_, clocks_);
   }
 
@@ -163,7 +163,7 @@ class Life {
     panes_.settle_merged(state_, window_, true, clocks_);
   }
 
-  Outlook outlook() { return panes_.outlook(state_, window_, clocks_); }
+  NextTimers next_timers() { return panes_.next_timers(state_, window_, clocks_); }
 
  private:
   Panes panes_;
@@ -182,10 +182,10 @@ TEST(Panes, AreNumberedThroughEarlyOnTimeAndLate) {
   EXPECT_EQ(life.add(1).pane, (Pane{kEarly, true, false, 0, -1}));
   EXPECT_EQ(life.add(1).pane, (Pane{kEarly, false, false, 1, -1}));
   EXPECT_FALSE(life.advance(9).pane);
-  EXPECT_EQ(life.outlook().event_time, 9);
+  EXPECT_EQ(life.next_timers().event_time, 9);
   EXPECT_EQ(life.advance(10).pane, (Pane{kOnTime, false, false, 2, 0}));
   EXPECT_EQ(life.add(1).pane, (Pane{kLate, false, false, 3, 1}));
-  EXPECT_EQ(life.outlook().event_time, 14);
+  EXPECT_EQ(life.next_timers().event_time, 14);
   EXPECT_FALSE(life.advance(14).expired);
   const Panes::Verdict last = life.advance(15);
   EXPECT_EQ(last.pane, (Pane{kLate, false, true, 4, 2}));
@@ -203,7 +203,7 @@ TEST(Panes, AnEmptyPaneIsEmittedOnlyIfAskedFor) {
 TEST(Panes, AWindowThatOpensAfterItsEndIsLateAndHoldsNothing) {
   Life life({.trigger = after_count(2), .output_time = OutputTime::kEarliest}, 12);
   EXPECT_FALSE(life.add(3).pane);
-  EXPECT_EQ(life.outlook().hold, kMaxTimestamp);
+  EXPECT_EQ(life.next_timers().hold, kMaxTimestamp);
   const Panes::Verdict verdict = life.add(4);
   EXPECT_EQ(verdict.pane, (Pane{kLate, true, true, 0, 0}));
   EXPECT_EQ(verdict.timestamp, 9);
@@ -213,7 +213,7 @@ TEST(Panes, ClosingEmitsWhatTheTriggerNeverDid) {
   Life life({.trigger = {kNever}});
   life.add(1);
   EXPECT_FALSE(life.advance(10).pane);
-  EXPECT_EQ(life.outlook().hold, 9);
+  EXPECT_EQ(life.next_timers().hold, 9);
   EXPECT_EQ(life.advance(15).pane, (Pane{kOnTime, true, true, 0, 0}));
 }
 
@@ -237,9 +237,9 @@ TEST(Panes, TheOutputTimeIsHeldUntilThePaneFires) {
     Life life({.output_time = output_time}, 3);
     // The row at 2 is behind the watermark.
     for (const Timestamp timestamp : {5, 2, 7, 4}) life.add(timestamp);
-    EXPECT_EQ(life.outlook().hold, wanted);
+    EXPECT_EQ(life.next_timers().hold, wanted);
     EXPECT_EQ(life.advance(10).timestamp, wanted);
-    EXPECT_EQ(life.outlook().hold, kMaxTimestamp);
+    EXPECT_EQ(life.next_timers().hold, kMaxTimestamp);
   }
 }
 

@@ -46,9 +46,9 @@ class WindowTable {
   };
 
   explicit WindowTable(const Windowing& windowing, bool can_fold = false) : windowing_(windowing) {
-    if (!can_fold || !windowing.grid) return;
-    const Timestamp longest = windowing.grid->size() / kFewestBlocksPerWindow;
-    for (Timestamp length = windowing.grid->period(); length <= longest / kPartsPerBlock;) {
+    if (!can_fold || !windowing.assigner) return;
+    const Timestamp longest = windowing.assigner->size() / kMinBlocksPerWindow;
+    for (Timestamp length = windowing.assigner->period(); length <= longest / kPartsPerBlock;) {
       block_lengths_.push_back(length *= kPartsPerBlock);
     }
   }
@@ -83,7 +83,7 @@ class WindowTable {
 
   // The open window that ends first, if any has contents.
   std::optional<Window> earliest() const {
-    std::optional<Window> first = earliest_on_grid();
+    std::optional<Window> first = earliest_unassigned();
     if (!windows_.empty() && (!first || windows_.begin()->first < *first)) {
       first = windows_.begin()->first;
     }
@@ -117,7 +117,7 @@ class WindowTable {
       return std::nullopt;
     }
     ClosedWindow closed{std::move(*first), {}};
-    if (closed.window == earliest_on_grid()) take_slices(closed);
+    if (closed.window == earliest_unassigned()) take_slices(closed);
     if (auto named = windows_.extract(closed.window)) {
       closed.parts.push_back({std::move(named.mapped()), false});
     }
@@ -127,19 +127,19 @@ class WindowTable {
  private:
   static constexpr Timestamp kPartsPerBlock = 8;
   // A longer block would serve too few windows to be worth making.
-  static constexpr Timestamp kFewestBlocksPerWindow = 4;
+  static constexpr Timestamp kMinBlocksPerWindow = 4;
 
   bool is_slice(const Window& place) const {
     if (place.kind != Window::Kind::kByTimestamp) return false;
-    if (!windowing_.grid || place.start < -kForever || place.start > kMaxTimestamp) {
+    if (!windowing_.assigner || place.start < -kForever || place.start > kMaxTimestamp) {
       throw std::invalid_argument("a slice is not of these windows");
     }
     return true;
   }
 
   Timestamp end_of_first_window(Timestamp slice_start) const {
-    const WindowGrid& grid = windowing_.grid.value();
-    return grid.window_at(grid.first_start(slice_start)).max_timestamp;
+    const WindowAssigner& assigner = windowing_.assigner.value();
+    return assigner.window_at(assigner.first_start(slice_start)).max_timestamp;
   }
 
   template <typename Map>
@@ -149,14 +149,14 @@ class WindowTable {
     return contents;
   }
 
-  std::optional<Window> earliest_on_grid() const {
+  std::optional<Window> earliest_unassigned() const {
     if (slices_.empty()) return std::nullopt;
-    const WindowGrid& grid = windowing_.grid.value();
-    return grid.window_at(std::max(next_start_, grid.first_start(slices_.begin()->first)));
+    const WindowAssigner& assigner = windowing_.assigner.value();
+    return assigner.window_at(std::max(next_start_, assigner.first_start(slices_.begin()->first)));
   }
 
   void take_slices(ClosedWindow& closed) {
-    next_start_ = closed.window.start + windowing_.grid.value().period();
+    next_start_ = closed.window.start + windowing_.assigner.value().period();
     gather(closed.window.start, closed.window.max_timestamp + 1, block_lengths_.size(),
            closed.parts, closed);
     slices_.erase(slices_.begin(), slices_.lower_bound(next_start_));
@@ -185,7 +185,7 @@ class WindowTable {
 
   Timestamp block_start(Timestamp time, size_t level) const {
     const Timestamp length = block_lengths_[level - 1];
-    return time - ((time - windowing_.grid.value().offset()) % length + length) % length;
+    return time - ((time - windowing_.assigner.value().offset()) % length + length) % length;
   }
 
   // Every slice of a closing window is final, so a block never changes once it has been made.

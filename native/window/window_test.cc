@@ -20,13 +20,14 @@ void expect_to_match_a_search(Timestamp size, Timestamp period, Timestamp offset
   Timestamp edge = time;
   while (!starts_window(edge) && !starts_window(edge - size)) --edge;
 
-  const WindowGrid grid(size, period, offset);
-  EXPECT_EQ(std::tuple(grid.first_start(time), grid.last_start(time), grid.slice_start(time)),
-            std::tuple(*starts.begin(), *starts.rbegin(), edge))
+  const WindowAssigner assigner(size, period, offset);
+  EXPECT_EQ(
+      std::tuple(assigner.first_start(time), assigner.last_start(time), assigner.slice_start(time)),
+      std::tuple(*starts.begin(), *starts.rbegin(), edge))
       << "size " << size << ", period " << period << ", offset " << offset << ", time " << time;
 }
 
-TEST(WindowGrid, MatchesASearchAroundZeroAndAtBothEndsOfTime) {
+TEST(WindowAssigner, MatchesASearchAroundZeroAndAtBothEndsOfTime) {
   for (Timestamp size = 1; size <= 9; ++size) {
     for (Timestamp period = 1; period <= size; ++period) {
       for (Timestamp offset = 0; offset < period; ++offset) {
@@ -40,32 +41,33 @@ TEST(WindowGrid, MatchesASearchAroundZeroAndAtBothEndsOfTime) {
   }
 }
 
-TEST(WindowGrid, TheLargestDoesNotOverflow) {
-  const WindowGrid grid(kMaxTimestamp, kMaxTimestamp, kMaxTimestamp - 1);
-  EXPECT_EQ(grid.first_start(kMinTimestamp), -kMaxTimestamp - 1);
-  EXPECT_EQ(grid.window_at(grid.last_start(kMaxTimestamp)).max_timestamp, 2 * kMaxTimestamp - 2);
+TEST(WindowAssigner, TheLargestDoesNotOverflow) {
+  const WindowAssigner assigner(kMaxTimestamp, kMaxTimestamp, kMaxTimestamp - 1);
+  EXPECT_EQ(assigner.first_start(kMinTimestamp), -kMaxTimestamp - 1);
+  EXPECT_EQ(assigner.window_at(assigner.last_start(kMaxTimestamp)).max_timestamp,
+            2 * kMaxTimestamp - 2);
 }
 
-TEST(WindowGrid, RefusesImpossibleShapes) {
-  EXPECT_THROW(WindowGrid(10, 0, 0), std::invalid_argument);
-  EXPECT_THROW(WindowGrid(10, 5, -1), std::invalid_argument);
-  EXPECT_THROW(WindowGrid(10, 5, 5), std::invalid_argument);
-  EXPECT_THROW(WindowGrid(10, 11, 0), std::invalid_argument);
-  EXPECT_THROW(WindowGrid(kMaxTimestamp + 1, 5, 0), std::invalid_argument);
+TEST(WindowAssigner, RefusesImpossibleShapes) {
+  EXPECT_THROW(WindowAssigner(10, 0, 0), std::invalid_argument);
+  EXPECT_THROW(WindowAssigner(10, 5, -1), std::invalid_argument);
+  EXPECT_THROW(WindowAssigner(10, 5, 5), std::invalid_argument);
+  EXPECT_THROW(WindowAssigner(10, 11, 0), std::invalid_argument);
+  EXPECT_THROW(WindowAssigner(kMaxTimestamp + 1, 5, 0), std::invalid_argument);
 }
 
 TEST(Windowing, ClosesOnceTheWatermarkIsPastTheEndAndTheDelay) {
   EXPECT_FALSE(Windowing{}.is_closed(99, 99));
   EXPECT_TRUE(Windowing{}.is_closed(99, 100));
-  EXPECT_FALSE(Windowing{.closing_delay = 5}.is_closed(99, 104));
-  EXPECT_TRUE(Windowing{.closing_delay = 5}.is_closed(99, 105));
+  EXPECT_FALSE(Windowing{.allowed_lateness = 5}.is_closed(99, 104));
+  EXPECT_TRUE(Windowing{.allowed_lateness = 5}.is_closed(99, 105));
 }
 
 TEST(Windowing, EveryWindowClosesWithTheGlobalOneAtTheLatest) {
   for (const Timestamp end : {kMinTimestamp, Timestamp{0}, kEndOfGlobalWindow, INT64_MAX}) {
-    EXPECT_FALSE(Windowing{.closing_delay = kForever}.is_closed(end, kEndOfGlobalWindow));
+    EXPECT_FALSE(Windowing{.allowed_lateness = kForever}.is_closed(end, kEndOfGlobalWindow));
     for (const Timestamp delay : {Timestamp{0}, Timestamp{5}, kForever}) {
-      EXPECT_TRUE(Windowing{.closing_delay = delay}.is_closed(end, kEndOfGlobalWindow + 1));
+      EXPECT_TRUE(Windowing{.allowed_lateness = delay}.is_closed(end, kEndOfGlobalWindow + 1));
     }
   }
 }
@@ -86,7 +88,7 @@ std::vector<std::pair<Window, std::string>> take_all(Table& table, Timestamp wat
 }
 
 TEST(WindowTable, SlidingWindowsShareSlicesAndEmptyOnesAreSkipped) {
-  Table table({WindowGrid(15, 10, 0)});
+  Table table({WindowAssigner(15, 10, 0)});
   *table.slice(0) = "a";
   *table.slice(5) = "b";
   *table.slice(10) = "c";
@@ -99,8 +101,8 @@ TEST(WindowTable, SlidingWindowsShareSlicesAndEmptyOnesAreSkipped) {
   EXPECT_EQ(table.earliest(), std::nullopt);
 }
 
-TEST(WindowTable, ANamedWindowJoinsTheGridWindowThatItEquals) {
-  Table table({WindowGrid(10, 10, 0)});
+TEST(WindowTable, ANamedWindowJoinsTheAssignerWindowThatItEquals) {
+  Table table({WindowAssigner(10, 10, 0)});
   *table.slice(0) = "a";
   *table.window(Window::interval(0, 10)) = "b";
   *table.window(Window::interval(5, 10)) = "c";

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <optional>
 
-#include "window/window_grid.h"
+#include "window/window_assigner.h"
 
 namespace streambox {
 
@@ -14,15 +14,15 @@ inline constexpr Timestamp kForever = kMaxTimestamp - kMinTimestamp;
 // late and is dropped.
 struct Windowing {
   // Resolves spans that are windowed by timestamp. Other spans name their window.
-  std::optional<WindowGrid> grid;
+  std::optional<WindowAssigner> assigner;
   // How long after its end a window stays open.
-  Timestamp closing_delay = 0;
+  Timestamp allowed_lateness = 0;
   // If this is positive it resolves them instead, each row to the start of a session.
   Timestamp session_gap = 0;
 
   // The last watermark at which the window is open.
   Timestamp expiry(Timestamp window_max_timestamp) const {
-    return std::min(window_max_timestamp, kEndOfGlobalWindow - closing_delay) + closing_delay;
+    return std::min(window_max_timestamp, kEndOfGlobalWindow - allowed_lateness) + allowed_lateness;
   }
 
   bool is_closed(Timestamp window_max_timestamp, Timestamp watermark) const {

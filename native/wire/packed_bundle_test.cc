@@ -18,12 +18,12 @@ class PackedBundle : public testing::Test {
   const BundleRef bundle = pack(allocator, elements, 1 << 20);
 };
 
-TEST_F(PackedBundle, HasJustTheRowsOfItsParcel) {
+TEST_F(PackedBundle, HasJustTheRowsOfItsBundleSlice) {
   for (size_t first = 0; first < elements.size(); ++first) {
     for (size_t end = first + 1; end <= elements.size(); ++end) {
-      Parcel parcel(bundle);
-      parcel.rows = parcel.rows.subspan(first, end - first);
-      const std::string packed = pack(parcel);
+      BundleSlice bundle_slice(bundle);
+      bundle_slice.rows = bundle_slice.rows.subspan(first, end - first);
+      const std::string packed = pack(bundle_slice);
       const BundleRef copy = unpack(packed, allocator);
       EXPECT_LT(packed.size(), 500);
       EXPECT_THAT(unpack(*copy, copy->rows()),
@@ -33,7 +33,7 @@ TEST_F(PackedBundle, HasJustTheRowsOfItsParcel) {
 }
 
 TEST_F(PackedBundle, IsRefusedIfItsHeaderIsWrong) {
-  std::string packed = pack(Parcel(bundle));
+  std::string packed = pack(BundleSlice(bundle));
   EXPECT_THROW(unpack(packed.substr(0, 3), allocator), std::invalid_argument);
   packed[2] = 1;
   EXPECT_THROW(unpack(packed, allocator), std::invalid_argument);

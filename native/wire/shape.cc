@@ -4,7 +4,7 @@ namespace streambox {
 namespace {
 
 // Or a few bytes could ask for any amount of work.
-constexpr size_t kMostEmptyElements = 256;
+constexpr size_t kMaxEmptyElements = 256;
 
 template <typename ReadBlock>
 void read_blocks(ByteReader& in, ReadBlock read_block) {
@@ -55,10 +55,10 @@ void read_iterable(ByteReader& in, const std::function<void()>& read_element) {
     for (; count > 0; --count) {
       const size_t before = in.rest().size();
       read_element();
-      if (in.rest().size() == before && ++empty_elements > kMostEmptyElements) {
+      if (in.rest().size() == before && ++empty_elements > kMaxEmptyElements) {
         throw std::invalid_argument(
             "an iterable repeats a value of no bytes, such as the global window, over " +
-            std::to_string(kMostEmptyElements) + " times");
+            std::to_string(kMaxEmptyElements) + " times");
       }
     }
   });

@@ -19,7 +19,7 @@ void write_time(std::string& out, Timestamp time) {
 }
 
 void write_group(std::string& out, std::string_view group, const PagedValues* pages,
-                 size_t most_bytes, std::string_view token) {
+                 size_t max_bytes, std::string_view token) {
   ByteReader in(group);
   uint64_t count = in.number<uint32_t>();
   const size_t count_offset = out.size();
@@ -34,7 +34,7 @@ void write_group(std::string& out, std::string_view group, const PagedValues* pa
       out += page.bytes;
       count += page.count;
       cursor = page.next_cursor;
-      if (std::max<size_t>(out.size() - count_offset, count) > most_bytes) {
+      if (std::max<size_t>(out.size() - count_offset, count) > max_bytes) {
         // Beam's marks for a count that is not known, and for a token in place of further values.
         out.resize(count_offset);
         put_number(out, int32_t{-1});
@@ -119,16 +119,18 @@ void WireFormat::decode(std::string_view elements, BundleWriter& out) const {
   }
 }
 
-std::string WireFormat::encode(const Parcel& parcel, std::string_view group_token) const {
+std::string WireFormat::encode(const BundleSlice& bundle_slice,
+                               std::string_view group_token) const {
   std::string out;
-  for_each_span(parcel, [&](const Span& span) {
+  for_each_span(bundle_slice, [&](const Span& span) {
     const std::string placement = encode_placement(span);
     for (const Row& row : span.rows) {
       write_time(out, row.timestamp());
       out += placement;
       out += row.key();
       if (grouped) {
-        write_group(out, row.value(), parcel.paged.get(), largest_sent_group_bytes, group_token);
+        write_group(out, row.value(), bundle_slice.paged.get(), largest_sent_group_bytes,
+                    group_token);
       } else {
         out += row.value();
       }

@@ -3,8 +3,8 @@
 #include <optional>
 #include <string>
 
+#include "record/bundle_slice.h"
 #include "record/bundle_writer.h"
-#include "record/parcel.h"
 #include "wire/shape.h"
 
 // Beam's wire format, in which an SDK harness sends and takes elements. Malformed bytes throw
@@ -31,7 +31,7 @@ struct WireFormat {
 
   // The rows' spans must name their windows. A group of over largest_sent_group_bytes becomes a
   // state-backed iterable, which has only the token by which the harness can ask for its values.
-  std::string encode(const Parcel& parcel, std::string_view group_token = {}) const;
+  std::string encode(const BundleSlice& bundle_slice, std::string_view group_token = {}) const;
 };
 
 }  // namespace streambox

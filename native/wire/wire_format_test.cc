@@ -79,8 +79,8 @@ class Wire : public testing::Test {
     return elements;
   }
 
-  Parcel parcel_of(const std::vector<Element>& elements) {
-    return Parcel(pack(allocator, elements));
+  BundleSlice bundle_slice_of(const std::vector<Element>& elements) {
+    return BundleSlice(pack(allocator, elements));
   }
 
   void expect_refusal(const WireFormat& format, const std::string& hex, const std::string& fault) {
@@ -105,9 +105,11 @@ TEST_F(Wire, AnyRangeOfRowsSurvivesARoundTrip) {
     const WireFormat format = random_format(random);
     std::vector<Element> elements(12);
     for (Element& element : elements) element = random_element(format, random);
-    Parcel parcel = parcel_of(elements);
-    parcel.rows = parcel.rows.subspan(random.below(4), 9);
-    ASSERT_EQ(decode(format, format.encode(parcel)), unpack(*parcel.bundle, parcel.rows)) << seed;
+    BundleSlice bundle_slice = bundle_slice_of(elements);
+    bundle_slice.rows = bundle_slice.rows.subspan(random.below(4), 9);
+    ASSERT_EQ(decode(format, format.encode(bundle_slice)),
+              unpack(*bundle_slice.bundle, bundle_slice.rows))
+        << seed;
   }
 }
 
@@ -115,7 +117,7 @@ TEST_F(Wire, RefusesAnElementCutAtAnyLength) {
   for (uint64_t seed = 0; seed < 60; ++seed) {
     Random random(seed);
     const WireFormat format = random_format(random);
-    const std::string bytes = format.encode(parcel_of({random_element(format, random)}));
+    const std::string bytes = format.encode(bundle_slice_of({random_element(format, random)}));
     for (size_t size = 1; size < bytes.size(); ++size) {
       ASSERT_THROW(decode(format, bytes.substr(0, size)), std::invalid_argument)
           << "seed " << seed << ", size " << size;
@@ -127,7 +129,7 @@ TEST_F(Wire, DamagedBytesAreRefusedOrGiveRowsThatSurviveARoundTrip) {
   for (uint64_t seed = 0; seed < 2000; ++seed) {
     Random random(seed);
     const WireFormat format = random_format(random);
-    std::string bytes = format.encode(parcel_of({random_element(format, random)}));
+    std::string bytes = format.encode(bundle_slice_of({random_element(format, random)}));
     bytes[random.below(bytes.size())] = random.pick({'\0', '\1', '\x7f', '\x80', '\xff'});
     std::vector<Element> elements;
     try {
@@ -136,7 +138,7 @@ TEST_F(Wire, DamagedBytesAreRefusedOrGiveRowsThatSurviveARoundTrip) {
       continue;
     }
     if (elements.empty()) continue;
-    ASSERT_EQ(decode(format, format.encode(parcel_of(elements))), elements) << seed;
+    ASSERT_EQ(decode(format, format.encode(bundle_slice_of(elements))), elements) << seed;
   }
 }
 
@@ -185,9 +187,9 @@ TEST_F(Wire, AGroupBecomesAnIterableWhetherPackedOrPaged) {
   const WireFormat format{.key = Shape{kFixed, 1}, .grouped = true};
   const std::string wanted = time_0 + "00000001" + "07" + to_hex("k") + "00000003" + to_hex("abc");
   Element group{0, "k", field_of(uint32_t{3}) + "abc", {}, std::string(kOnlyPane)};
-  EXPECT_EQ(to_hex(format.encode(parcel_of({group}))), wanted);
+  EXPECT_EQ(to_hex(format.encode(bundle_slice_of({group}))), wanted);
   group.value = field_of(kPagedGroup);
-  const Parcel paged(parcel_of({group}).bundle, std::make_shared<TwoPages>());
+  const BundleSlice paged(bundle_slice_of({group}).bundle, std::make_shared<TwoPages>());
   EXPECT_EQ(to_hex(format.encode(paged)), wanted);
 }
 
@@ -199,15 +201,16 @@ TEST_F(Wire, AGroupThatIsTooLargeToSendIsOnlyAToken) {
   };
   const WireFormat format{.key = Shape{kFixed, 1}, .grouped = true};
   const Element group{0, "k", field_of(kPagedGroup), {}, std::string(kOnlyPane)};
-  const Parcel paged(parcel_of({group}).bundle, std::make_shared<Endless>());
+  const BundleSlice paged(bundle_slice_of({group}).bundle, std::make_shared<Endless>());
   EXPECT_EQ(to_hex(format.encode(paged, "9:0")), time_0 + "00000001" + "07" + to_hex("k") +
                                                      "ffffffff" + "ffffffffffffffffff01" + "03" +
                                                      to_hex("9:0"));
 }
 
 TEST_F(Wire, RefusesToEncodeRowsWindowedByTimestamp) {
-  const Parcel parcel = parcel_of({{0, "", "", Window::by_timestamp(), std::string(kNoPane)}});
-  EXPECT_THROW(WireFormat{}.encode(parcel), std::invalid_argument);
+  const BundleSlice bundle_slice =
+      bundle_slice_of({{0, "", "", Window::by_timestamp(), std::string(kNoPane)}});
+  EXPECT_THROW(WireFormat{}.encode(bundle_slice), std::invalid_argument);
 }
 
 }  // namespace

@@ -23,9 +23,9 @@ void reply_with(PagedValues::Page page, uint32_t handle, proto::Reply& reply) {
 }
 
 proto::Task::Input& add_input(google::protobuf::RepeatedPtrField<proto::Task::Input>& inputs,
-                              const Parcel& parcel) {
+                              const BundleSlice& bundle_slice) {
   proto::Task::Input& input = *inputs.Add();
-  input.set_row_count(static_cast<uint32_t>(parcel.rows.size()));
+  input.set_row_count(static_cast<uint32_t>(bundle_slice.rows.size()));
   return input;
 }
 
@@ -52,17 +52,17 @@ void Calls::describe(const Task& task, proto::Task& out) const {
   out.set_processing_time(task.clocks.processing_time);
   const auto format = wire_inputs_.find(
       {task.node, task.kind == TaskKind::kResume ? TaskKind::kProcess : task.kind});
-  for (const Parcel& parcel : task.inputs) {
-    proto::Task::Input& input = add_input(*out.mutable_inputs(), parcel);
+  for (const BundleSlice& bundle_slice : task.inputs) {
+    proto::Task::Input& input = add_input(*out.mutable_inputs(), bundle_slice);
     if (format == wire_inputs_.end()) {
-      input.set_bundle(pack(parcel));
+      input.set_bundle(pack(bundle_slice));
     } else {
       input.set_wire(engine_.plan().wire_formats[format->second].encode(
-          parcel, group_token(task.id, out.inputs_size() - 1)));
+          bundle_slice, group_token(task.id, out.inputs_size() - 1)));
     }
   }
-  for (const Parcel& parcel : task.visits) {
-    add_input(*out.mutable_visits(), parcel).set_bundle(pack(parcel));
+  for (const BundleSlice& bundle_slice : task.work_items) {
+    add_input(*out.mutable_work_items(), bundle_slice).set_bundle(pack(bundle_slice));
   }
   for (size_t side = 0; side < task.side_input_watermarks.size(); ++side) {
     proto::Task::SideInputStatus& status = *out.add_side_inputs();
@@ -130,7 +130,7 @@ void Calls::perform(const proto::Call& call, proto::Reply& reply) const {
       }
       return reply_with_pages(
           task,
-          engine_.state(task).query(query.visit(), {query.first(), query.limit()},
+          engine_.state(task).query(query.work_item(), {query.first(), query.limit()},
                                     static_cast<UserState::Detail>(query.detail())),
           reply);
     }

@@ -78,7 +78,7 @@ void DataPorts::on_connection(proto::Transport transport, std::unique_ptr<Channe
   const uint64_t caller = ++last_caller_;
   callers_[caller] = std::move(channel);
   const auto dropped =
-      callers_.extract(callers_.size() > kMostCallers ? callers_.begin()->first : 0);
+      callers_.extract(callers_.size() > kMaxCallers ? callers_.begin()->first : 0);
   lock.unlock();
   newest.watch([this, caller, transport] { on_first_news(caller, transport); });
 }

@@ -14,7 +14,7 @@ namespace streambox {
 class DataPorts {
  public:
   // Past this, the one that has kept silent longest is dropped.
-  static constexpr size_t kMostCallers = 32;
+  static constexpr size_t kMaxCallers = 32;
 
   struct Admitted {
     proto::Transport transport;

@@ -3,12 +3,12 @@
 namespace streambox {
 
 Exchange::Exchange(Job& job, grpc::ServerContext& context, HostStream& stream, DataPorts& ports,
-                   size_t most_message_bytes)
+                   size_t max_message_bytes)
     : job_(job),
       context_(context),
       stream_(stream),
       ports_(ports),
-      most_message_bytes_(most_message_bytes) {}
+      max_message_bytes_(max_message_bytes) {}
 
 Exchange::~Exchange() {
   job_.close();
@@ -42,7 +42,7 @@ void Exchange::use_channel(std::string_view ticket) {
 
 void Exchange::read_channel() {
   try {
-    while (const std::optional<std::string> bytes = channel_->receive(most_message_bytes_)) {
+    while (const std::optional<std::string> bytes = channel_->receive(max_message_bytes_)) {
       proto::HostMessage message;
       if (!message.ParseFromString(*bytes)) throw std::invalid_argument("a message is malformed");
       job_.receive(std::move(message));

@@ -15,7 +15,7 @@ using HostStream = grpc::ServerReaderWriter<proto::WorkerMessage, proto::HostMes
 class Exchange {
  public:
   Exchange(Job& job, grpc::ServerContext& context, HostStream& stream, DataPorts& ports,
-           size_t most_message_bytes);
+           size_t max_message_bytes);
   // Closes the job, and waits for its own threads.
   ~Exchange();
 
@@ -35,7 +35,7 @@ class Exchange {
   grpc::ServerContext& context_;
   HostStream& stream_;
   DataPorts& ports_;
-  const size_t most_message_bytes_;
+  const size_t max_message_bytes_;
 
   // Set once, before `transport_` is.
   std::unique_ptr<Channel> channel_;

@@ -12,10 +12,10 @@
 namespace streambox {
 namespace {
 
-constexpr size_t kMostBacklogBytes = size_t{64} << 20;
+constexpr size_t kMaxBacklogBytes = size_t{64} << 20;
 // What a queued message takes besides its contents.
 constexpr size_t kMessageOverheadBytes = 256;
-constexpr uint32_t kMostCredits = 2 * Plan::kMostThreads;
+constexpr uint32_t kMaxCredits = 2 * Plan::kMaxThreads;
 
 size_t weight(const google::protobuf::MessageLite& message) {
   return message.ByteSizeLong() + kMessageOverheadBytes;
@@ -23,15 +23,15 @@ size_t weight(const google::protobuf::MessageLite& message) {
 
 Plan plan_for(const proto::Open& open, const Executor& executor, const LimitedTier& memory,
               const std::string& spill_directory) {
-  if (open.plan().size() > Job::kMostPlanBytes) {
+  if (open.plan().size() > Job::kMaxPlanBytes) {
     throw std::invalid_argument("the plan has " + std::to_string(open.plan().size()) +
-                                " bytes, and the limit is " + std::to_string(Job::kMostPlanBytes));
+                                " bytes, and the limit is " + std::to_string(Job::kMaxPlanBytes));
   }
   Plan plan = decode_plan(open.plan());
   validate(plan);
   plan.spill_directory = spill_directory;
   if (open.adds_worker_threads()) {
-    plan.threads = std::min(plan.threads + executor.thread_count(), Plan::kMostThreads);
+    plan.threads = std::min(plan.threads + executor.thread_count(), Plan::kMaxThreads);
   }
   if (open.takes_default_budget()) plan.memory_budget_bytes = memory.limit_bytes() / 2;
   if (plan.memory_budget_bytes > memory.limit_bytes()) {
@@ -83,7 +83,7 @@ void Job::receive(proto::HostMessage message) {
   bytes_received_ += message.ByteSizeLong();
   switch (message.kind_case()) {
     case proto::HostMessage::kCredit:
-      if (++credits_ > kMostCredits) {
+      if (++credits_ > kMaxCredits) {
         throw std::invalid_argument(
             "the host has granted more credits than a job can have threads");
       }
@@ -194,7 +194,7 @@ Engine::Next Job::claim(bool& took_credit) {
 void Job::add_call(proto::Call call) {
   const TaskId task = call.task();
   Lock lock(mutex_);
-  has_progressed_.wait(lock, [this] { return backlog_bytes_ < kMostBacklogBytes || closed_; });
+  has_progressed_.wait(lock, [this] { return backlog_bytes_ < kMaxBacklogBytes || closed_; });
   const auto queue = calls_.find(task);
   if (queue == calls_.end()) {
     throw std::invalid_argument("a call is for task " + std::to_string(task) +

@@ -20,7 +20,7 @@ namespace streambox {
 // executor and the memory.
 class Job final : SystemHost {
  public:
-  static constexpr size_t kMostPlanBytes = size_t{16} << 20;
+  static constexpr size_t kMaxPlanBytes = size_t{16} << 20;
 
   // Throws std::invalid_argument for a plan that is malformed or too large.
   Job(uint64_t id, const proto::Open& open, Executor& executor, LimitedTier& memory,

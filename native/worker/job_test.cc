@@ -112,7 +112,7 @@ TEST_F(WorkerJob, DoesNativeWorkWithoutCreditAndEnds) {
   complete(take_task(), 1);
   const proto::Task read = take_task();
   const std::vector<Element> rows{{0, "k", field_of(int64_t{2})}, {0, "k", field_of(int64_t{3})}};
-  EXPECT_EQ(ask(read, emitting(pack(Parcel(pack(hosts_memory, rows))))).error(), "");
+  EXPECT_EQ(ask(read, emitting(pack(BundleSlice(pack(hosts_memory, rows))))).error(), "");
   complete(read);
 
   const proto::Task process = take_task();

@@ -22,7 +22,7 @@ namespace {
 constexpr int kPingEveryMillis = 1000;
 constexpr int kPingTimeoutMillis = 7000;
 constexpr std::chrono::seconds kShutdownGrace(2);
-constexpr size_t kMostJobs = 256;
+constexpr size_t kMaxJobs = 256;
 
 std::shared_ptr<grpc::ServerCredentials> credentials_for(const WorkerSettings& settings) {
   if (settings.certificate.empty()) return grpc::InsecureServerCredentials();
@@ -154,8 +154,8 @@ class WorkerServer::Service final : public proto::Worker::Service {
    public:
     Listing(Service& service, uint64_t id, Exchange& exchange) : service_(service), id_(id) {
       const std::lock_guard lock(service.mutex_);
-      if (service.jobs_.size() >= kMostJobs) {
-        throw std::length_error("it already has " + std::to_string(kMostJobs) + " jobs");
+      if (service.jobs_.size() >= kMaxJobs) {
+        throw std::length_error("it already has " + std::to_string(kMaxJobs) + " jobs");
       }
       service.jobs_[id] = &exchange;
     }

@@ -18,35 +18,36 @@ inline std::string fresh_address(const std::string& transport) {
 // Reads an ingress as a job does: it sleeps on watch() whenever it has caught up.
 class Reader {
  public:
-  // `restored` is what a snapshot has of the first seats.
+  // `restored` is what a snapshot has of the first sender slots.
   explicit Reader(const IngressSpec& spec, const std::vector<Ingress::Standing>& restored = {})
       : ingress(Ingress::open(spec, true)), sink(spec) {
-    for (uint32_t seat = 0; seat < restored.size(); ++seat) ingress->restore(seat, restored[seat]);
+    for (uint32_t sender_slot = 0; sender_slot < restored.size(); ++sender_slot)
+      ingress->restore(sender_slot, restored[sender_slot]);
     ingress->admit_senders();
   }
 
   // Returns the watermark once `is_done` holds for it.
-  Timestamp read_until(uint32_t seat, const std::function<bool(Timestamp)>& is_done) {
+  Timestamp read_until(uint32_t sender_slot, const std::function<bool(Timestamp)>& is_done) {
     for (;;) {
-      const Ingress::Progress progress = ingress->read(seat, size_t{1} << 16, sink);
+      const Ingress::Progress progress = ingress->read(sender_slot, size_t{1} << 16, sink);
       if (is_done(progress.watermark)) return progress.watermark;
       if (!progress.caught_up) continue;
       const auto news = std::make_shared<std::promise<void>>();
-      ingress->watch(seat, [news] { news->set_value(); });
+      ingress->watch(sender_slot, [news] { news->set_value(); });
       if (news->get_future().wait_for(std::chrono::seconds(30)) == std::future_status::timeout) {
         throw std::logic_error("no news came");
       }
     }
   }
 
-  Timestamp read_lines(uint32_t seat, size_t lines) {
-    return read_until(seat, [&](Timestamp) { return sink.lines.size() >= lines; });
+  Timestamp read_lines(uint32_t sender_slot, size_t lines) {
+    return read_until(sender_slot, [&](Timestamp) { return sink.lines.size() >= lines; });
   }
 
   // Returns why the job failed, or nothing if the sender finished.
-  std::string read_to_end(uint32_t seat = 0) {
+  std::string read_to_end(uint32_t sender_slot = 0) {
     try {
-      read_until(seat, [](Timestamp watermark) { return watermark == kMaxTimestamp; });
+      read_until(sender_slot, [](Timestamp watermark) { return watermark == kMaxTimestamp; });
       return "";
     } catch (const std::runtime_error& failure) {
       return failure.what();

@@ -16,7 +16,7 @@ void promise(bool is_kept, const std::string& what) {
 }  // namespace
 
 void Transcript::on_rows(const PackedRows& rows) {
-  promise(rows.count > 0 && rows.count <= PackedRows::kMostRows, "the size of a batch");
+  promise(rows.count > 0 && rows.count <= PackedRows::kMaxRows, "the size of a batch");
   promise(std::bit_cast<uintptr_t>(rows.bytes.data()) % 8 == 0, "alignment");
   promise(rows.starts.size() == (spec_.schema.row_bytes() ? 0 : rows.count + 1), "the starts");
   ByteReader in(rows.bytes);

@@ -81,6 +81,6 @@ constinit const Kernels kAvx2Kernels = {.name = "avx2",
                                         .block_size = Block::kLanes,
                                         .sort_block = bitonic_sort_block<Block>,
                                         .merge = bitonic_merge<MergeStep>,
-                                        .most_runs_to_merge = 16};
+                                        .max_runs_to_merge = 16};
 
 }  // namespace streambox::kpa_internal

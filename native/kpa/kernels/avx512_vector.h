@@ -66,7 +66,7 @@ consteval Kernels avx512_kernels(const char* name) {
           .block_size = Block::kLanes,
           .sort_block = bitonic_sort_block<Block>,
           .merge = bitonic_merge<Block>,
-          .most_runs_to_merge = 64};
+          .max_runs_to_merge = 64};
 }
 
 }  // namespace

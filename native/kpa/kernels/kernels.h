@@ -26,7 +26,7 @@ struct Kernels {
                 const KeyPointer* right_end, KeyPointer* to);
 
   // With more runs than this, sorting them afresh is quicker than merging them two at a time.
-  size_t most_runs_to_merge;
+  size_t max_runs_to_merge;
 };
 
 extern const Kernels kScalarKernels;

@@ -37,6 +37,6 @@ constinit const Kernels kScalarKernels = {.name = "scalar",
                                           .block_size = kBlockSize,
                                           .sort_block = sort_block,
                                           .merge = merge,
-                                          .most_runs_to_merge = 4};
+                                          .max_runs_to_merge = 4};
 
 }  // namespace streambox::kpa_internal

@@ -27,7 +27,7 @@ _JVM_OPTIONS = (
     "-XX:+UseSerialGC",
     "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn",
 )
-_MOST_STOPPING_SECONDS = 30
+_MAX_STOPPING_SECONDS = 30
 
 
 def _find_java() -> str:
@@ -108,7 +108,7 @@ class PrivateJobServer:
     def stop(self) -> None:
         self._process.terminate()
         try:
-            self._process.wait(_MOST_STOPPING_SECONDS)
+            self._process.wait(_MAX_STOPPING_SECONDS)
         except subprocess.TimeoutExpired:
             self._process.kill()
             self._process.wait()

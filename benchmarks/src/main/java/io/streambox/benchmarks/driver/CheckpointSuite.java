@@ -12,7 +12,7 @@ import java.util.Map;
  * restore takes.
  */
 final class CheckpointSuite implements Suite {
-  private static final double MOST_COST = 0.1;
+  private static final double MAX_COST = 0.1;
 
   @Override
   public void run(Settings settings, Launcher launcher) {
@@ -37,7 +37,7 @@ final class CheckpointSuite implements Suite {
             table.wantAtMost(
                 workload.name() + ", share lost",
                 1 - series.get(1).timesTheRateOf(series.get(0)),
-                MOST_COST));
+                MAX_COST));
     return table;
   }
 

@@ -19,7 +19,7 @@ final class ClusterSuite implements Suite {
   private static final Map<String, Integer> FIRST_WINDOWS =
       Map.of("ysb", 250, "wordcount", 70, "sum", 110, "median", 60, "sessions", 16, "stateful", 12);
 
-  private static final double LEAST_RATIO = 10;
+  private static final double MIN_RATIO = 10;
   private static final String ROW = "%-10s %-22s %-22s %7s %12s %12s%n";
 
   private record Result(Spread millionsPerSecond, double bytesPerRecord) {}
@@ -57,8 +57,7 @@ final class ClusterSuite implements Suite {
         "their bytes");
     rows.forEach(System.out::print);
     System.out.printf(
-        "Geometric mean %.1fx, target %.0fx  %s%n",
-        mean, LEAST_RATIO, Verdict.of(mean >= LEAST_RATIO));
+        "Geometric mean %.1fx, target %.0fx  %s%n", mean, MIN_RATIO, Verdict.of(mean >= MIN_RATIO));
   }
 
   private static Result measure(

@@ -15,8 +15,8 @@ import java.util.stream.Stream;
 
 /** The papers' experiments on their own design: StreamBox against itself, by switches. */
 final class DesignSuite implements Suite {
-  private static final int MOST_DISPLACED_PERCENT = 40;
-  private static final double MOST_LOST_TO_DISORDER = 0.07;
+  private static final int MAX_DISPLACED_PERCENT = 40;
+  private static final double MAX_LOST_TO_DISORDER = 0.07;
 
   /** A column of an experiment. */
   private record Switch(String name, UnaryOperator<Trial> change) {
@@ -70,7 +70,7 @@ final class DesignSuite implements Suite {
 
   private static Table disorder(Experiments lab, List<Workload<?, ?>> workloads) {
     List<Switch> shares =
-        Stream.of(0, MOST_DISPLACED_PERCENT / 2, MOST_DISPLACED_PERCENT)
+        Stream.of(0, MAX_DISPLACED_PERCENT / 2, MAX_DISPLACED_PERCENT)
             .map(
                 percent ->
                     Switch.timing(percent + "%", timing -> timing.withDisplacedPercent(percent)))
@@ -82,7 +82,7 @@ final class DesignSuite implements Suite {
             table.wantAtMost(
                 workload.name() + ", share lost",
                 1 - series.get(2).timesTheRateOf(series.get(0)),
-                MOST_LOST_TO_DISORDER));
+                MAX_LOST_TO_DISORDER));
     return table;
   }
 

@@ -12,7 +12,7 @@ import java.util.List;
 final class IngressSuite implements Suite {
   private static final long YSB_RECORDS = 1_000_000_000;
   private static final long FLINK_RECORDS = 1_000_000;
-  private static final double LEAST_SHARE_OF_LOOP = 0.5;
+  private static final double MIN_SHARE_OF_LOOP = 0.5;
   private static final int MARKET_SECONDS = 6;
   private static final List<Long> MARKET_RATES = List.of(200_000L, 2_000_000L);
   private static final String SHARED_MEMORY = "shm://bench-" + ProcessHandle.current().pid();
@@ -77,8 +77,8 @@ final class IngressSuite implements Suite {
         wall,
         perCore,
         share,
-        LEAST_SHARE_OF_LOOP,
-        Verdict.of(share >= LEAST_SHARE_OF_LOOP),
+        MIN_SHARE_OF_LOOP,
+        Verdict.of(share >= MIN_SHARE_OF_LOOP),
         Spread.of(jobs, run -> 1e3 * run.number("p50")).median(),
         Spread.of(jobs, run -> 1e3 * run.number("p99")).median(),
         halfRate,

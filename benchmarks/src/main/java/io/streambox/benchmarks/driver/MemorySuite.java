@@ -28,7 +28,7 @@ final class MemorySuite implements Suite {
   static final String SPILLING = "--streamboxMemory=" + BUDGET_MIB + "m";
   private static final String IN_MEMORY = "--streamboxMemory=8g";
 
-  static final double MOST_BUDGETS = 1.25;
+  static final double MAX_BUDGETS = 1.25;
 
   @Override
   public void run(Settings settings, Launcher launcher) {
@@ -83,7 +83,7 @@ final class MemorySuite implements Suite {
             : ", target %.2f  %s"
                 .formatted(each.leastRateShare(), Verdict.of(share >= each.leastRateShare())),
         budgets,
-        MOST_BUDGETS,
-        Verdict.of(budgets <= MOST_BUDGETS));
+        MAX_BUDGETS,
+        Verdict.of(budgets <= MAX_BUDGETS));
   }
 }

@@ -12,13 +12,13 @@ final class NexmarkSuite implements Suite {
   /** Of event time, at the generator's default rate. */
   private static final long EVENTS_PER_WINDOW = 100_000;
 
-  private static final long FEWEST_WINDOWS = 30;
+  private static final long MIN_WINDOWS = 30;
 
   /** At the end of input Flink fires this query's last panes again, empty, so it is no oracle. */
   private static final String WRONG_ON_FLINK = "q10";
 
-  private static final double LEAST_MEAN_RATIO = 4;
-  private static final double LEAST_MEAN_SHARE = 0.8;
+  private static final double MIN_MEAN_RATIO = 4;
+  private static final double MIN_MEAN_SHARE = 0.8;
 
   @Override
   public void run(Settings settings, Launcher launcher) {
@@ -64,10 +64,9 @@ final class NexmarkSuite implements Suite {
                   ratio,
                   share);
             });
+    table.wantAtLeast("Geometric mean against Flink", Spread.geometricMean(ratios), MIN_MEAN_RATIO);
     table.wantAtLeast(
-        "Geometric mean against Flink", Spread.geometricMean(ratios), LEAST_MEAN_RATIO);
-    table.wantAtLeast(
-        "Or else, of the generator's rate", Spread.geometricMean(shares), LEAST_MEAN_SHARE);
+        "Or else, of the generator's rate", Spread.geometricMean(shares), MIN_MEAN_SHARE);
     table.wantAtLeast(
         "The lowest ratio", ratios.stream().min(Double::compare).orElse(Double.NaN), 1);
     return table;
@@ -75,7 +74,7 @@ final class NexmarkSuite implements Suite {
 
   /** Flink on enough events to last; then StreamBox on the same, and the generator alone. */
   private static List<Series> seriesOf(Launcher launcher, String query, int seconds) {
-    RunSizer sizer = new RunSizer(seconds, FEWEST_WINDOWS, EVENTS_PER_WINDOW);
+    RunSizer sizer = new RunSizer(seconds, MIN_WINDOWS, EVENTS_PER_WINDOW);
     Series flink =
         new Series(() -> sizer.measure(events -> run(launcher, Runner.FLINK, query, events)));
     Runner runner = Runner.STREAMBOX_FOR_NEXMARK;

@@ -13,8 +13,8 @@ final class OutputDelay {
   /** Windows are this many times smaller than usual, so that the Flink runner keeps up. */
   private static final int THINNING = 500;
 
-  private static final double LEAST_SHARE_SUSTAINED = 0.95;
-  private static final double MOST_OF_FLINKS = 0.1;
+  private static final double MIN_SHARE_SUSTAINED = 0.95;
+  private static final double MAX_OF_FLINKS = 0.1;
   private static final double PAPERS_MILLIS = 50;
 
   /** Its flags for throughput would have it hold results for seconds. */
@@ -61,15 +61,15 @@ final class OutputDelay {
         atHalf.p99DelayMillis());
     double sustained =
         1e6 * Math.min(ours.rate().median(), flink.rate().median()) / commonRate(workload);
-    if (sustained < LEAST_SHARE_SUSTAINED) {
+    if (sustained < MIN_SHARE_SUSTAINED) {
       // A backlog counts as delay, so a ratio would mean nothing.
       table.wantAtLeast(
-          workload.name() + ", share of the rate sustained", sustained, LEAST_SHARE_SUSTAINED);
+          workload.name() + ", share of the rate sustained", sustained, MIN_SHARE_SUSTAINED);
     } else {
       table.wantAtMost(
           workload.name() + ", share of Flink's p99",
           ours.p99DelayMillis().median() / flink.p99DelayMillis().median(),
-          MOST_OF_FLINKS);
+          MAX_OF_FLINKS);
     }
     table.wantAtMost(
         workload.name() + ", p99 at half our peak rate, beside the paper's",

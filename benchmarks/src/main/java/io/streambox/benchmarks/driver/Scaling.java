@@ -11,9 +11,9 @@ import java.util.stream.IntStream;
 
 /** How StreamBox's time and memory follow the cores, the records and the keys. */
 final class Scaling {
-  private static final double LEAST_GAIN_OF_TWO_CORES = 1.7;
-  private static final double MOST_GROWTH = 12;
-  private static final double MOST_OF_FLINKS_MEMORY = 0.5;
+  private static final double MIN_GAIN_OF_TWO_CORES = 1.7;
+  private static final double MAX_GROWTH = 12;
+  private static final double MAX_OF_FLINKS_MEMORY = 0.5;
 
   /** The smaller run must be long enough that it is not mostly the JIT's warm-up. */
   private static final int SHORTER_SECONDS = 4;
@@ -48,7 +48,7 @@ final class Scaling {
       gains.put("Geometric mean", Spread.geometricMean(gains.values()));
       gains.forEach(
           (name, gain) ->
-              table.wantAtLeast(name + ", two cores against one", gain, LEAST_GAIN_OF_TWO_CORES));
+              table.wantAtLeast(name + ", two cores against one", gain, MIN_GAIN_OF_TWO_CORES));
     }
     return table;
   }
@@ -77,7 +77,7 @@ final class Scaling {
               table.wantAtMost(
                   growth.what + ", growth in time or memory",
                   Math.max(factor(seconds), factor(peaks)),
-                  MOST_GROWTH);
+                  MAX_GROWTH);
             });
     return table;
   }
@@ -111,7 +111,7 @@ final class Scaling {
               table.wantAtMost(
                   workload.name() + ", share of Flink's",
                   ours.median() / flink.median(),
-                  MOST_OF_FLINKS_MEMORY);
+                  MAX_OF_FLINKS_MEMORY);
             });
     return table;
   }

@@ -10,7 +10,7 @@ import java.util.List;
 /** How the time and memory of each {@link SpillCase} grow with its input. */
 final class SpillGrowth {
   /** For twice the input. */
-  private static final double MOST_TIME_RATIO = 2.5;
+  private static final double MAX_TIME_RATIO = 2.5;
 
   private SpillGrowth() {}
 
@@ -40,11 +40,11 @@ final class SpillGrowth {
                   whole, run -> (run.number("peak") - idleBytes) / 0x1p20 / MemorySuite.BUDGET_MIB)
               .max();
       table.add(each.label(), shorter, longer, budgets);
-      table.wantAtMost(each.label() + ", memory in budgets", budgets, MemorySuite.MOST_BUDGETS);
+      table.wantAtMost(each.label() + ", memory in budgets", budgets, MemorySuite.MAX_BUDGETS);
       table.wantAtMost(
           each.label() + ", time for twice the input",
           longer.median() / shorter.median(),
-          MOST_TIME_RATIO);
+          MAX_TIME_RATIO);
     }
     table.publish(settings, launcher.resultsFolder());
   }

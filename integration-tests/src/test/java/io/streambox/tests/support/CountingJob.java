@@ -22,7 +22,7 @@ import org.apache.beam.sdk.values.TypeDescriptors;
 public final class CountingJob {
   private static final long KEYS = 20_000;
   private static final long EACH = 10;
-  private static final int MOST_ATTEMPTS = 20;
+  private static final int MAX_ATTEMPTS = 20;
 
   private CountingJob() {}
 
@@ -52,7 +52,7 @@ public final class CountingJob {
         channel.status(WorkerApi.StatusRequest.getDefaultInstance());
         return;
       } catch (RuntimeException e) {
-        if (attempt == MOST_ATTEMPTS) {
+        if (attempt == MAX_ATTEMPTS) {
           throw e;
         }
       }

@@ -29,7 +29,7 @@ public final class PeerUser {
       List.of(Path.of("/proc/net/tcp"), Path.of("/proc/net/tcp6"));
 
   /** The tables change as they are read, so a line can be missed. */
-  private static final int MOST_READS = 3;
+  private static final int MAX_READS = 3;
 
   // The columns of a table.
   private static final int LOCAL = 1;
@@ -48,7 +48,7 @@ public final class PeerUser {
   public static boolean isOwnOrRoot(InetSocketAddress peer, InetSocketAddress own) {
     try {
       List<OptionalLong> owners = new ArrayList<>();
-      for (int reads = 0; reads < MOST_READS && owners.isEmpty(); reads++) {
+      for (int reads = 0; reads < MAX_READS && owners.isEmpty(); reads++) {
         for (Path table : TABLES.stream().filter(Files::exists).toList()) {
           try (Stream<String> lines = Files.lines(table)) {
             owners.addAll(ownersIn(lines, peer, own));

@@ -22,8 +22,8 @@ public final class EventTime {
   }
 
   /** The last watermark at which a window is open. */
-  public static long expiry(long windowMaxTimestamp, long closingDelay) {
-    return Math.min(windowMaxTimestamp + closingDelay, END_OF_GLOBAL_WINDOW);
+  public static long expiry(long windowMaxTimestamp, long allowedLateness) {
+    return Math.min(windowMaxTimestamp + allowedLateness, END_OF_GLOBAL_WINDOW);
   }
 
   public static long checked(Instant timestamp) {

@@ -15,11 +15,14 @@ import org.jspecify.annotations.Nullable;
  * All that Beam knows of an element besides its value and timestamp. Runs of elements share one
  * instance, so a step can tell that nothing has changed with {@code ==}.
  *
- * @param window the element's one window, unless it has a grid
- * @param grid if set, the element is in each of these windows that holds its timestamp
+ * @param window the element's one window, unless it has an assigner
+ * @param assigner if set, the element is in each of these windows that holds its timestamp
  */
 public record Metadata(
-    @Nullable BoundedWindow window, @Nullable WindowGrid grid, PaneInfo pane, Extras extras) {
+    @Nullable BoundedWindow window,
+    @Nullable WindowAssigner assigner,
+    PaneInfo pane,
+    Extras extras) {
 
   /** What a source's records start with. */
   public static final Metadata INITIAL = of(GlobalWindow.INSTANCE);
@@ -59,19 +62,19 @@ public record Metadata(
   }
 
   public Metadata with(Extras other) {
-    return new Metadata(window, grid, pane, other);
+    return new Metadata(window, assigner, pane, other);
   }
 
-  public Metadata on(WindowGrid other) {
+  public Metadata on(WindowAssigner other) {
     return new Metadata(null, other, pane, extras);
   }
 
-  /** The window of an element that is known not to have a grid. */
+  /** The window of an element that is known not to have an assigner. */
   public BoundedWindow onlyWindow() {
     return Objects.requireNonNull(window, "the element's windows have not been assigned");
   }
 
   public List<? extends BoundedWindow> windowsAt(long timestamp) {
-    return grid != null ? grid.windowsOf(timestamp) : List.of(onlyWindow());
+    return assigner != null ? assigner.windowsOf(timestamp) : List.of(onlyWindow());
   }
 }

@@ -31,15 +31,15 @@ public final class SpanCodec {
   private final Coder<BoundedWindow> windowCoder;
   private final Coder<BoundedWindow> threadSafeCoder;
   private final int windowKind;
-  private final @Nullable WindowGrid grid;
+  private final @Nullable WindowAssigner assigner;
 
-  /** Spans may be left windowed by timestamp only on {@code grid}. */
+  /** Spans may be left windowed by timestamp only on {@code assigner}. */
   @SuppressWarnings("unchecked")
-  public SpanCodec(Coder<? extends BoundedWindow> windowCoder, @Nullable WindowGrid grid) {
+  public SpanCodec(Coder<? extends BoundedWindow> windowCoder, @Nullable WindowAssigner assigner) {
     this.windowCoder = (Coder<BoundedWindow>) windowCoder;
     this.threadSafeCoder = PerThreadCoder.of(windowCoder);
     this.windowKind = kindOf(windowCoder);
-    this.grid = grid;
+    this.assigner = assigner;
   }
 
   /** Which kind of {@link EncodedWindow} the windows with this coder are. */
@@ -57,7 +57,7 @@ public final class SpanCodec {
   }
 
   public boolean canEncode(Metadata metadata) {
-    return metadata.grid() == null || metadata.grid().equals(grid);
+    return metadata.assigner() == null || metadata.assigner().equals(assigner);
   }
 
   public EncodedWindow encodeWindow(@Nullable BoundedWindow window) throws IOException {
@@ -127,7 +127,7 @@ public final class SpanCodec {
         };
     return new Metadata(
         window,
-        window == null ? grid : null,
+        window == null ? assigner : null,
         PaneInfo.PaneInfoCoder.INSTANCE.decode(pane),
         pane.available() == 0 ? Metadata.Extras.NONE : decodeExtras(pane));
   }

@@ -1,12 +1,12 @@
 package io.streambox.beam.internal.codec;
 
+import io.streambox.beam.internal.beam.JavaSerialization;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
 import java.util.List;
 import org.apache.beam.sdk.coders.Coder;
 import org.apache.beam.sdk.coders.StructuredCoder;
-import org.apache.beam.sdk.util.SerializableUtils;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -20,7 +20,7 @@ public final class PerThreadCoder<T extends @Nullable Object> extends Structured
 
   private PerThreadCoder(Coder<T> original) {
     this.original = original;
-    this.copies = ThreadLocal.withInitial(() -> SerializableUtils.clone(original));
+    this.copies = ThreadLocal.withInitial(() -> JavaSerialization.copy(original));
   }
 
   /** A coder that does what this one does, and that any thread may use. */

@@ -174,9 +174,9 @@ public sealed class EmbeddedEngine implements Engine permits FragmentEngine {
 
   @Override
   @SuppressWarnings("EnumOrdinal") // The order is the engine's.
-  public Page queryState(Task task, int visit, byte[] first, byte[] limit, Detail detail) {
+  public Page queryState(Task task, int workItem, byte[] first, byte[] limit, Detail detail) {
     return toPage(
-        NativeMethods.queryState(session, task.id(), visit, first, limit, detail.ordinal()));
+        NativeMethods.queryState(session, task.id(), workItem, first, limit, detail.ordinal()));
   }
 
   @Override

@@ -76,18 +76,18 @@ public interface Engine extends AutoCloseable {
   /** The first page of the paged group that is one of the task's inputs. */
   Page readGroup(Task task, int input);
 
-  /** Changes the state and timers of the task's visits. See docs/formats.md. */
+  /** Changes the state and timers of the task's work items. See docs/formats.md. */
   void mutateState(Task task, byte[] mutations);
 
-  /** The first page of a visit's entries from one address up to another, as they are now. */
-  Page queryState(Task task, int visit, byte[] first, byte[] limit, Detail detail);
+  /** The first page of a work item's entries from one address up to another, as they are now. */
+  Page queryState(Task task, int workItem, byte[] first, byte[] limit, Detail detail);
 
   /** The page after one that is not the last. */
   Page nextPage(Task task, Page page);
 
   void complete(Task task, Outcome outcome);
 
-  /** Asks for a snapshot's task, with any of {@link Task#WHOLE_SNAPSHOT} and {@link Task#HALTS}. */
+  /** Asks for a snapshot's task, with any of {@link Task#FULL_SNAPSHOT} and {@link Task#HALTS}. */
   void requestSnapshot(int flags);
 
   /** Its first page. The job then goes on, unless the task halts it. */

@@ -9,11 +9,11 @@ import org.jspecify.annotations.Nullable;
  * An embedded engine whose plan is a fragment. Its thread has other duties, so it never waits, and
  * it advises a read that has run for long to yield. For one thread, but for reading a snapshot.
  *
- * <p>A shipment starts with its outlet's node and its target, 4 little-endian bytes each. The
- * native methods are in native/jni/fragment_entry_points.cc.
+ * <p>An exchange buffer starts with its exchange output's node and its target, 4 little-endian
+ * bytes each. The native methods are in native/jni/fragment_entry_points.cc.
  */
 public final class FragmentEngine extends EmbeddedEngine {
-  public static final int SHIPMENT_HEADER_BYTES = 8;
+  public static final int EXCHANGE_BUFFER_HEADER_BYTES = 8;
 
   /** A checkpoint's barrier waits for the running task. */
   private static final long LONGEST_READ_NANOS = TimeUnit.MILLISECONDS.toNanos(500);
@@ -78,31 +78,33 @@ public final class FragmentEngine extends EmbeddedEngine {
   }
 
   /** Returns whether that made up a bundle, so that there is work to do. */
-  public boolean receive(int inlet, byte[] shipment) {
-    return nativeReceive(session, inlet, shipment, SHIPMENT_HEADER_BYTES);
+  public boolean receive(int exchangeInput, byte[] exchangeBuffer) {
+    return nativeReceive(session, exchangeInput, exchangeBuffer, EXCHANGE_BUFFER_HEADER_BYTES);
   }
 
-  public void advance(int inlet, long watermark) {
-    nativeAdvance(session, inlet, watermark);
+  public void advance(int exchangeInput, long watermark) {
+    nativeAdvance(session, exchangeInput, watermark);
   }
 
-  public void flushInlets() {
-    nativeFlushInlets(session);
+  public void flushExchangeInputs() {
+    nativeFlushExchangeInputs(session);
   }
 
-  /** Takes the inputs of an outlet's task, and returns the shipments that are full. */
+  /**
+   * Takes the inputs of an exchange output's task, and returns the exchange buffers that are full.
+   */
   public byte[][] ship(Task task) {
     return nativeShip(session, task.id());
   }
 
-  /** The shipments that must be sent before this watermark is. */
-  public byte[][] flushOutlets(long watermark) {
-    return nativeFlushOutlets(session, false, watermark);
+  /** The exchange buffers that must be sent before this watermark is. */
+  public byte[][] flushExchangeOutputs(long watermark) {
+    return nativeFlushExchangeOutputs(session, false, watermark);
   }
 
   /** Those that must be sent before a barrier is. */
-  public byte[][] emptyOutlets() {
-    return nativeFlushOutlets(session, true, 0);
+  public byte[][] emptyExchangeOutputs() {
+    return nativeFlushExchangeOutputs(session, true, 0);
   }
 
   public long outputWatermark(int node) {
@@ -120,15 +122,17 @@ public final class FragmentEngine extends EmbeddedEngine {
 
   private static native long @Nullable [] nativePoll(long session);
 
-  private static native boolean nativeReceive(long session, int inlet, byte[] shipment, int offset);
+  private static native boolean nativeReceive(
+      long session, int exchangeInput, byte[] exchangeBuffer, int offset);
 
-  private static native void nativeAdvance(long session, int inlet, long watermark);
+  private static native void nativeAdvance(long session, int exchangeInput, long watermark);
 
-  private static native void nativeFlushInlets(long session);
+  private static native void nativeFlushExchangeInputs(long session);
 
   private static native byte[][] nativeShip(long session, long task);
 
-  private static native byte[][] nativeFlushOutlets(long session, boolean all, long watermark);
+  private static native byte[][] nativeFlushExchangeOutputs(
+      long session, boolean all, long watermark);
 
   private static native long nativeWatermark(long session, int node);
 

@@ -42,11 +42,11 @@ public final class NativeChannel implements AutoCloseable {
 
   private static native boolean await(long id, int millis);
 
-  public byte[] receive(int mostBytes) {
-    return receive(id, mostBytes);
+  public byte[] receive(int maxBytes) {
+    return receive(id, maxBytes);
   }
 
-  private static native byte[] receive(long id, int mostBytes);
+  private static native byte[] receive(long id, int maxBytes);
 
   /** Makes the calls that are waiting throw. What is still on its way may be lost. */
   @Override

@@ -8,7 +8,7 @@ import org.jspecify.annotations.Nullable;
  * {@link Engine} does, for the session that {@link #open} returned. None calls back into Java.
  *
  * <p>A task comes back as the words {@code id, node, kind, flags, epoch, split, watermark,
- * processing time}; then for its inputs and again for its visits, a count and that many {@code
+ * processing time}; then for its inputs and again for its work items, a count and that many {@code
  * first row, row count}; then {@code watermark, updates} for each side input. A page comes back as
  * its next cursor (8 bytes), its count (4), its handle (4) and its values.
  */
@@ -26,7 +26,7 @@ final class NativeMethods {
 
   static native long @Nullable [] nextDownstream(long session, long task);
 
-  /** The task's inputs, and then its visits. */
+  /** The task's inputs, and then its work items. */
   static native ByteBuffer[] bundles(long session, long task);
 
   static native int advise(long session, long task);
@@ -74,7 +74,7 @@ final class NativeMethods {
   static native void mutateState(long session, long task, byte[] mutations);
 
   static native byte[] queryState(
-      long session, long task, int visit, byte[] first, byte[] limit, int detail);
+      long session, long task, int workItem, byte[] first, byte[] limit, int detail);
 
   static native byte[] readPage(long session, long task, int handle, long cursor);
 

@@ -10,7 +10,7 @@ package io.streambox.beam.internal.engine;
  * @param stored whether a snapshot is now the newest checkpoint
  * @param foundRecords whether a split that caught up had some records first
  * @param unprocessed how many of the last rows of its inputs a task hands back, or if it has no
- *     inputs, of its last visits
+ *     inputs, of its last work items
  */
 public record Outcome(
     int splitCount,

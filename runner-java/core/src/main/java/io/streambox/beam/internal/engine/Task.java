@@ -11,7 +11,7 @@ import java.util.List;
  * @param epoch the watermark by which the task's records are judged late
  * @param split which split to read, or which shard of a stateful stage this is
  * @param watermark the input watermark, as a stateful stage's user code sees it
- * @param visits a stateful stage's, one a row. Its inputs are their records, in the same order
+ * @param workItems a stateful stage's, one a row. Its inputs are their records, in the same order
  */
 public record Task(
     long id,
@@ -23,7 +23,7 @@ public record Task(
     long watermark,
     long processingTime,
     List<Input> inputs,
-    List<Input> visits,
+    List<Input> workItems,
     List<SideInputStatus> sideInputs) {
 
   /** A source must end, or restrictions be truncated. Of a snapshot: the job was draining. */
@@ -35,8 +35,8 @@ public record Task(
    */
   public static final int SEEKS_REST = 2;
 
-  /** The snapshot reuses no piece. */
-  public static final int WHOLE_SNAPSHOT = 4;
+  /** The snapshot reuses no state handle. */
+  public static final int FULL_SNAPSHOT = 4;
 
   /** The job stays frozen until the snapshot's task has completed. */
   public static final int HALTS = 8;
@@ -65,7 +65,7 @@ public record Task(
         watermark,
         processingTime,
         inputs,
-        visits,
+        workItems,
         sideInputs);
   }
 

@@ -1,6 +1,6 @@
 package io.streambox.beam.internal.files;
 
-import io.streambox.beam.internal.step.PrivateFields;
+import io.streambox.beam.internal.beam.PrivateFields;
 import java.lang.reflect.Constructor;
 import java.lang.reflect.Field;
 import java.util.Objects;

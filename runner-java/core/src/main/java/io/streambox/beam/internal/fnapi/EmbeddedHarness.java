@@ -31,7 +31,7 @@ import org.slf4j.LoggerFactory;
  */
 final class EmbeddedHarness implements EnvironmentFactory.Provider {
   private static final Logger LOG = LoggerFactory.getLogger(EmbeddedHarness.class);
-  private static final long MOST_TEARDOWN_MILLIS = 5000;
+  private static final long MAX_TEARDOWN_MILLIS = 5000;
 
   private final PipelineOptions options;
 
@@ -93,7 +93,7 @@ final class EmbeddedHarness implements EnvironmentFactory.Provider {
     public void close() throws Exception {
       getInstructionRequestHandler.close();
       try {
-        harness.get(MOST_TEARDOWN_MILLIS, TimeUnit.MILLISECONDS);
+        harness.get(MAX_TEARDOWN_MILLIS, TimeUnit.MILLISECONDS);
       } catch (TimeoutException e) {
         LOG.warn("User code is still running in the SDK harness; leaving it behind");
       } finally {

@@ -22,7 +22,7 @@ public final class FnApiStage implements Stage {
    */
   private static final long TIMERS_NANOS = TimeUnit.SECONDS.toNanos(1);
 
-  private static final int FEWEST_TIMERS = 32;
+  private static final int MIN_TIMERS = 32;
 
   private final StageDescription description;
   private final BundleDuration bundleDuration;
@@ -42,7 +42,7 @@ public final class FnApiStage implements Stage {
     return new Runner() {
       private volatile @Nullable HarnessBundle last;
       private long overheadNanos;
-      private int mostTimers = FEWEST_TIMERS;
+      private int maxTimers = MIN_TIMERS;
 
       @Override
       public Outcome run(Task task) {
@@ -64,7 +64,7 @@ public final class FnApiStage implements Stage {
                               host,
                               bundleDuration,
                               task,
-                              mostTimers);
+                              maxTimers);
                       last = bundle;
                       long startNanos = System.nanoTime();
                       bundle.run(cacheTokens.forTask(task, harness));
@@ -77,8 +77,8 @@ public final class FnApiStage implements Stage {
 
       private void noteTimers(int count, long nanos) {
         long fitting = count * TIMERS_NANOS / nanos;
-        if (count == mostTimers || (count > 0 && fitting < count)) {
-          mostTimers = (int) Math.max(FEWEST_TIMERS, Math.min(fitting, Integer.MAX_VALUE));
+        if (count == maxTimers || (count > 0 && fitting < count)) {
+          maxTimers = (int) Math.max(MIN_TIMERS, Math.min(fitting, Integer.MAX_VALUE));
         }
       }
 

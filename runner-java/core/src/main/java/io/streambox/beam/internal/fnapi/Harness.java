@@ -47,7 +47,7 @@ import org.slf4j.LoggerFactory;
 /** One SDK harness, and the gRPC services that it connects to. Thread-safe once started. */
 final class Harness implements Closeable {
   private static final Logger LOG = LoggerFactory.getLogger(Harness.class);
-  private static final long MOST_TEARDOWN_SECONDS = 60;
+  private static final long MAX_TEARDOWN_SECONDS = 60;
   private static final AtomicInteger COUNT = new AtomicInteger();
   private static final java.time.Duration CONNECTION_POLL = java.time.Duration.ofSeconds(1);
 
@@ -172,10 +172,10 @@ final class Harness implements Closeable {
     running.getInstructionRequestHandler().close();
     try {
       if (process.isPresent()) {
-        process.get().onExit().get(MOST_TEARDOWN_SECONDS, TimeUnit.SECONDS);
+        process.get().onExit().get(MAX_TEARDOWN_SECONDS, TimeUnit.SECONDS);
       }
     } catch (TimeoutException e) {
-      LOG.warn("Killing {}, which has been tearing down for {} s", id, MOST_TEARDOWN_SECONDS);
+      LOG.warn("Killing {}, which has been tearing down for {} s", id, MAX_TEARDOWN_SECONDS);
     }
   }
 

@@ -47,8 +47,8 @@ final class HarnessBundle {
   }
 
   private static final Logger LOG = LoggerFactory.getLogger(HarnessBundle.class);
-  private static final int MOST_QUEUED_CHUNKS = 8;
-  private static final long MOST_STOPPING_MILLIS = 2000;
+  private static final int MAX_QUEUED_CHUNKS = 8;
+  private static final long MAX_STOPPING_MILLIS = 2000;
   private static final long POLL_MILLIS = 20;
   private static final long PROGRESS_MILLIS = 500;
   private static final long ASK_EVERY_MILLIS = 100;
@@ -65,8 +65,8 @@ final class HarnessBundle {
   private final Task task;
   private final String id;
   private final BlockingQueue<Action> arrivals = new LinkedBlockingQueue<>();
-  private final Semaphore roomForChunks = new Semaphore(MOST_QUEUED_CHUNKS);
-  private final @Nullable Visits visits;
+  private final Semaphore roomForChunks = new Semaphore(MAX_QUEUED_CHUNKS);
+  private final @Nullable WorkItems workItems;
   private final @Nullable Residuals residuals;
 
   private final AtomicLong chunksReceived = new AtomicLong();
@@ -81,7 +81,7 @@ final class HarnessBundle {
       Stage.Host host,
       BundleDuration duration,
       Task task,
-      int mostTimers)
+      int maxTimers)
       throws IOException {
     this.stage = stage;
     this.harness = harness;
@@ -89,8 +89,8 @@ final class HarnessBundle {
     this.engine = host.engine();
     this.task = task;
     this.id = harness.newInstructionId();
-    this.visits =
-        stage.keyed() == null ? null : new Visits(stage.keyed(), engine, task, mostTimers);
+    this.workItems =
+        stage.keyed() == null ? null : new WorkItems(stage.keyed(), engine, task, maxTimers);
     this.residuals =
         stage.splittable() == null
             ? null
@@ -99,7 +99,7 @@ final class HarnessBundle {
 
   void run(List<BeamFnApi.ProcessBundleRequest.CacheToken> cacheTokens) throws Exception {
     harness.register(stage);
-    StateRequests requests = new StateRequests(stage.sideInputs(), visits, engine, task);
+    StateRequests requests = new StateRequests(stage.sideInputs(), workItems, engine, task);
     StateDelegator.Registration state =
         harness
             .state()
@@ -113,7 +113,7 @@ final class HarnessBundle {
                 });
     harness.data().register(id, new Inbound());
     try {
-      openStreams = stage.outputs().size() + (visits == null ? 0 : visits.familyCount());
+      openStreams = stage.outputs().size() + (workItems == null ? 0 : workItems.familyCount());
       ask(
           InstructionRequest.newBuilder()
               .setInstructionId(id)
@@ -124,8 +124,8 @@ final class HarnessBundle {
           this::finish);
       sendInput();
       serve();
-      if (visits != null) {
-        visits.flush();
+      if (workItems != null) {
+        workItems.flush();
       }
     } finally {
       roomForChunks.release(Integer.MAX_VALUE / 2);
@@ -145,7 +145,7 @@ final class HarnessBundle {
           .send(
               splitRequest(work.checkpoint()).setInstructionId(harness.newInstructionId()).build())
           .toCompletableFuture()
-          .get(MOST_STOPPING_MILLIS, TimeUnit.MILLISECONDS);
+          .get(MAX_STOPPING_MILLIS, TimeUnit.MILLISECONDS);
     } catch (InterruptedException e) {
       interrupted = true;
     } catch (ExecutionException | TimeoutException | RuntimeException e) {
@@ -206,8 +206,8 @@ final class HarnessBundle {
               .build());
     }
     Elements.Builder last = Elements.newBuilder().addData(chunk.clearData().setIsLast(true));
-    if (visits != null) {
-      visits.addTimers(id, last);
+    if (workItems != null) {
+      workItems.addTimers(id, last);
     }
     messages.add(last.build());
     harness.executor.execute(
@@ -260,7 +260,7 @@ final class HarnessBundle {
   }
 
   private void receive(Elements.Timers timers) throws IOException {
-    Objects.requireNonNull(visits, "The SDK harness set a timer in a stage with none")
+    Objects.requireNonNull(workItems, "The SDK harness set a timer in a stage with none")
         .setTimers(timers);
     openStreams -= timers.getIsLast() ? 1 : 0;
   }
@@ -364,11 +364,11 @@ final class HarnessBundle {
 
   /** How many of the task's last rows the harness has skipped, or of its timers it was not sent. */
   int unprocessed() {
-    return unprocessed + (visits == null ? 0 : visits.leftOut());
+    return unprocessed + (workItems == null ? 0 : workItems.leftOut());
   }
 
   int timerCount() {
-    return visits == null ? 0 : visits.timerCount();
+    return workItems == null ? 0 : workItems.timerCount();
   }
 
   private InstructionRequest.Builder splitRequest(

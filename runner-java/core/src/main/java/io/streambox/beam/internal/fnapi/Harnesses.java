@@ -1,5 +1,6 @@
 package io.streambox.beam.internal.fnapi;
 
+import com.google.common.util.concurrent.Uninterruptibles;
 import io.streambox.beam.internal.options.JobSettings;
 import io.streambox.beam.internal.proto.Plan;
 import java.io.Closeable;
@@ -13,7 +14,6 @@ import java.util.concurrent.LinkedBlockingDeque;
 import java.util.concurrent.locks.Lock;
 import java.util.concurrent.locks.ReentrantLock;
 import org.apache.beam.model.pipeline.v1.RunnerApi;
-import org.apache.beam.vendor.guava.v32_1_2_jre.com.google.common.util.concurrent.Uninterruptibles;
 import org.jspecify.annotations.Nullable;
 
 /**

@@ -1,5 +1,6 @@
 package io.streambox.beam.internal.fnapi;
 
+import com.google.common.net.HostAndPort;
 import io.streambox.beam.internal.access.OwnUserOnly;
 import io.streambox.beam.internal.options.JobSettings;
 import java.io.IOException;
@@ -13,12 +14,11 @@ import org.apache.beam.sdk.fn.server.ServerFactory;
 import org.apache.beam.vendor.grpc.v1p69p0.io.grpc.BindableService;
 import org.apache.beam.vendor.grpc.v1p69p0.io.grpc.Server;
 import org.apache.beam.vendor.grpc.v1p69p0.io.grpc.netty.NettyServerBuilder;
-import org.apache.beam.vendor.guava.v32_1_2_jre.com.google.common.net.HostAndPort;
 
 /** Makes gRPC servers that only this machine can reach. Beam's own listen on every interface. */
 final class LoopbackServers extends ServerFactory {
   /** Beam's harnesses ping more often than gRPC allows by default. */
-  private static final int LEAST_PING_SECONDS = 1;
+  private static final int MIN_PING_SECONDS = 1;
 
   private final boolean allowsOtherUsers;
 
@@ -34,7 +34,7 @@ final class LoopbackServers extends ServerFactory {
     NettyServerBuilder builder =
         NettyServerBuilder.forAddress(new InetSocketAddress(loopback, 0))
             .maxInboundMessageSize(Integer.MAX_VALUE)
-            .permitKeepAliveTime(LEAST_PING_SECONDS, TimeUnit.SECONDS)
+            .permitKeepAliveTime(MIN_PING_SECONDS, TimeUnit.SECONDS)
             .permitKeepAliveWithoutCalls(true)
             .intercept(GrpcContextHeaderAccessorProvider.interceptor());
     services.forEach(builder::addService);

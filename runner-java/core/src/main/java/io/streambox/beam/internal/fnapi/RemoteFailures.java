@@ -1,9 +1,9 @@
 package io.streambox.beam.internal.fnapi;
 
+import io.streambox.beam.internal.beam.JavaSerialization;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.apache.beam.sdk.util.UserCodeException;
-import org.apache.beam.sdk.util.common.ReflectHelpers;
 import org.jspecify.annotations.Nullable;
 
 /** A harness reports a failure as text. This makes of it what the caller would get in process. */
@@ -39,7 +39,7 @@ final class RemoteFailures {
       String className, @Nullable String message, @Nullable Throwable cause) {
     try {
       Class<? extends Throwable> type =
-          Class.forName(className, false, ReflectHelpers.findClassLoader())
+          Class.forName(className, false, JavaSerialization.userClassLoader())
               .asSubclass(Throwable.class);
       if (type == AssertionError.class) {
         return new AssertionError(message, cause);

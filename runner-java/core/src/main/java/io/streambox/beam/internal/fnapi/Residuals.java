@@ -18,7 +18,7 @@ import org.jspecify.annotations.Nullable;
 
 /** Takes work back from a harness's bundle of restrictions. For the task's thread. */
 final class Residuals {
-  private static final double LEAST_FRACTION_KEPT = 0x1p-30;
+  private static final double MIN_FRACTION_KEPT = 0x1p-30;
 
   private final StageDescription.Splittable splittable;
   private final int wireFormat;
@@ -67,7 +67,7 @@ final class Residuals {
    * refuse to keep nothing, so they are asked to keep a little, and then more, until they agree.
    */
   @Nullable DesiredSplit retry(DesiredSplit asked, BeamFnApi.ProcessBundleSplitResponse reply) {
-    double more = Math.max(LEAST_FRACTION_KEPT, 4 * asked.getFractionOfRemainder());
+    double more = Math.max(MIN_FRACTION_KEPT, 4 * asked.getFractionOfRemainder());
     boolean wasRefused = reply.getResidualRootsCount() + reply.getChannelSplitsCount() == 0;
     return wantsCheckpoint && splittable.bounded() && wasRefused && more < 1 ? keeping(more) : null;
   }

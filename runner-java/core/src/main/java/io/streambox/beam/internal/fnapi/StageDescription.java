@@ -63,7 +63,7 @@ public record StageDescription(
    * @param mapValues the coder of each map's or multimap's values, by the id of the state
    * @param keys the wire coder
    * @param wireWindows the coder of windows in timers; state requests use the WindowFn's own
-   * @param scriptedClock whether a TestStream moves processing time, unknown to the harness
+   * @param testStreamClock whether a TestStream moves processing time, unknown to the harness
    */
   public record Keyed(
       String transformId,
@@ -72,7 +72,7 @@ public record StageDescription(
       Coder<?> keys,
       SpanCodec spans,
       Coder<? extends BoundedWindow> wireWindows,
-      boolean scriptedClock) {}
+      boolean testStreamClock) {}
 
   /**
    * What it takes to take work back.

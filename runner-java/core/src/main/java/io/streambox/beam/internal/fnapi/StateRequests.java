@@ -31,14 +31,15 @@ import org.jspecify.annotations.Nullable;
  */
 final class StateRequests {
   private final SideInputRequests sideInputs;
-  private final @Nullable Visits visits;
+  private final @Nullable WorkItems workItems;
   private final Engine engine;
   private final Task task;
   private final Paginator pages = new Paginator();
 
-  StateRequests(List<SideInput> sideInputs, @Nullable Visits visits, Engine engine, Task task) {
+  StateRequests(
+      List<SideInput> sideInputs, @Nullable WorkItems workItems, Engine engine, Task task) {
     this.sideInputs = new SideInputRequests(sideInputs, engine, task);
-    this.visits = visits;
+    this.workItems = workItems;
     this.engine = engine;
     this.task = task;
   }
@@ -104,7 +105,7 @@ final class StateRequests {
   }
 
   private StateVariable variable(ByteString key, ByteString window, String id) throws IOException {
-    return Objects.requireNonNull(visits, "The SDK harness used state in a stage with none")
+    return Objects.requireNonNull(workItems, "The SDK harness used state in a stage with none")
         .variable(key, window, id);
   }
 
@@ -129,7 +130,7 @@ final class StateRequests {
     if (request.hasClear()) {
       return clear(variable, KeyRange.ALL);
     }
-    Coder<?> values = Objects.requireNonNull(visits).valueCoderOf(map.getUserStateId());
+    Coder<?> values = Objects.requireNonNull(workItems).valueCoderOf(map.getUserStateId());
     return read(
         request,
         () ->

@@ -9,8 +9,8 @@ import java.util.List;
  *
  * @param id the same in an edited pipeline, as long as the head keeps its name
  * @param nodes the head, and the stages that follow it with no exchange
- * @param inlets its inputs: those of the views, and then the head's if it has any
- * @param outlets the nodes of other fragments that it sends rows to
+ * @param exchangeInputs its inputs: those of the views, and then the head's if it has any
+ * @param exchangeOutputs the nodes of other fragments that it sends rows to
  */
 public record Fragment(
     String id,
@@ -18,8 +18,8 @@ public record Fragment(
     Kind kind,
     List<Integer> nodes,
     List<Integer> views,
-    List<Inlet> inlets,
-    List<Integer> outlets)
+    List<ExchangeInput> exchangeInputs,
+    List<Integer> exchangeOutputs)
     implements Serializable {
 
   /** What its head is. All but the last have work besides what their inputs bring. */
@@ -42,9 +42,9 @@ public record Fragment(
    * The rows for one node.
    *
    * @param producers the heads of the fragments that send them
-   * @param isBroadcast otherwise each shipment names its subtask
+   * @param isBroadcast otherwise each exchange buffer names its subtask
    */
-  public record Inlet(int node, List<Integer> producers, boolean isBroadcast)
+  public record ExchangeInput(int node, List<Integer> producers, boolean isBroadcast)
       implements Serializable {}
 
   public int head() {

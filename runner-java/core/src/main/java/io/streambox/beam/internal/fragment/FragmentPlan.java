@@ -1,7 +1,7 @@
 package io.streambox.beam.internal.fragment;
 
+import io.streambox.beam.internal.proto.ExchangeOutput;
 import io.streambox.beam.internal.proto.Node;
-import io.streambox.beam.internal.proto.Outlet;
 import io.streambox.beam.internal.proto.Output;
 import io.streambox.beam.internal.proto.Plan;
 import io.streambox.beam.internal.proto.SideInput;
@@ -10,11 +10,14 @@ import java.util.ArrayList;
 import java.util.List;
 
 /**
- * A fragment as a plan of its own. Its nodes are the inlets, in the fragment's order; the views;
- * the head and its followers; and the outlets.
+ * A fragment as a plan of its own. Its nodes are the exchange inputs, in the fragment's order; the
+ * views; the head and its followers; and the exchange outputs.
  */
 final class FragmentPlan {
-  /** For each node but the inlets, its number in the whole plan, or that of an outlet's reader. */
+  /**
+   * For each node but the exchange inputs, its number in the whole plan, or that of an exchange
+   * output's reader.
+   */
   private final List<Integer> wholeIds = new ArrayList<>();
 
   private final Fragment fragment;
@@ -31,24 +34,27 @@ final class FragmentPlan {
             .setKeyGroups(seat.groupCount());
     wholeIds.addAll(fragment.views());
     wholeIds.addAll(fragment.nodes());
-    for (Fragment.Inlet inlet : fragment.inlets()) {
+    for (Fragment.ExchangeInput exchangeInput : fragment.exchangeInputs()) {
       plan.addNodesBuilder()
-          .setName(whole.getNodes(inlet.node()).getName())
+          .setName(whole.getNodes(exchangeInput.node()).getName())
           .getSourceBuilder()
           .setIsFed(true);
     }
     wholeIds.forEach(id -> plan.addNodes(renumbered(id, whole.getNodes(id))));
-    for (int reader : fragment.outlets()) {
-      plan.addNodes(outletTo(whole.getNodes(reader), seat.targets().applyAsInt(reader)));
+    for (int reader : fragment.exchangeOutputs()) {
+      plan.addNodes(exchangeOutputTo(whole.getNodes(reader), seat.targets().applyAsInt(reader)));
     }
-    wholeIds.addAll(fragment.outlets());
+    wholeIds.addAll(fragment.exchangeOutputs());
   }
 
   private Node.Builder renumbered(int id, Node original) {
     Node.Builder node = original.toBuilder().clearInputs();
-    int inlet = fragment.inlets().stream().map(Fragment.Inlet::node).toList().indexOf(id);
+    int exchangeInput =
+        fragment.exchangeInputs().stream().map(Fragment.ExchangeInput::node).toList().indexOf(id);
     node.addAllInputs(
-        inlet < 0 ? inputsWithin(original) : List.of(Output.newBuilder().setNode(inlet).build()));
+        exchangeInput < 0
+            ? inputsWithin(original)
+            : List.of(Output.newBuilder().setNode(exchangeInput).build()));
     for (int side = 0; side < original.getStage().getSideInputsCount(); side++) {
       SideInput.Builder input = node.getStageBuilder().getSideInputsBuilder(side);
       input.setView(localId(input.getView()));
@@ -56,17 +62,19 @@ final class FragmentPlan {
     return node;
   }
 
-  private Node.Builder outletTo(Node reader, int targets) {
-    Outlet.Builder outlet = Outlet.newBuilder().setRoute(Fragments.routeInto(reader));
-    outlet.setTargets(outlet.getRoute() == Outlet.Route.WHOLE ? 1 : targets);
+  private Node.Builder exchangeOutputTo(Node reader, int targets) {
+    ExchangeOutput.Builder exchangeOutput =
+        ExchangeOutput.newBuilder().setRoute(Fragments.routeInto(reader));
+    exchangeOutput.setTargets(
+        exchangeOutput.getRoute() == ExchangeOutput.Route.WHOLE ? 1 : targets);
     if (reader.hasGrouping()) {
-      outlet.setGrouping(reader.getGrouping());
+      exchangeOutput.setGrouping(reader.getGrouping());
     }
     return Node.newBuilder()
         .setName(reader.getName())
         .addAllInputs(inputsWithin(reader))
         .setTakesWholeBundles(reader.getTakesWholeBundles())
-        .setStage(Stage.newBuilder().setOutlet(outlet));
+        .setStage(Stage.newBuilder().setExchangeOutput(exchangeOutput));
   }
 
   private List<Output> inputsWithin(Node reader) {
@@ -81,27 +89,28 @@ final class FragmentPlan {
   }
 
   int localId(int wholeId) {
-    return fragment.inlets().size() + wholeIds.indexOf(wholeId);
+    return fragment.exchangeInputs().size() + wholeIds.indexOf(wholeId);
   }
 
   int wholeId(int localId) {
-    return wholeIds.get(localId - fragment.inlets().size());
+    return wholeIds.get(localId - fragment.exchangeInputs().size());
   }
 
   int head() {
     return localId(fragment.head());
   }
 
-  int firstOutlet() {
-    return size() - fragment.outlets().size();
+  int firstExchangeOutput() {
+    return size() - fragment.exchangeOutputs().size();
   }
 
   int size() {
     return plan.getNodesCount();
   }
 
-  boolean sendsWhole(int outlet) {
-    return plan.getNodes(outlet).getStage().getOutlet().getRoute() == Outlet.Route.WHOLE;
+  boolean sendsWhole(int exchangeOutput) {
+    return plan.getNodes(exchangeOutput).getStage().getExchangeOutput().getRoute()
+        == ExchangeOutput.Route.WHOLE;
   }
 
   boolean drainsUnstableInput() {

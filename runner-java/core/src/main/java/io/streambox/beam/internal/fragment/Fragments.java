@@ -1,7 +1,7 @@
 package io.streambox.beam.internal.fragment;
 
+import io.streambox.beam.internal.proto.ExchangeOutput;
 import io.streambox.beam.internal.proto.Node;
-import io.streambox.beam.internal.proto.Outlet;
 import io.streambox.beam.internal.proto.SideInput;
 import io.streambox.beam.internal.proto.Stage;
 import io.streambox.beam.internal.proto.Stored;
@@ -31,25 +31,25 @@ public final class Fragments {
     Fragments cut = new Fragments(job);
     List<Integer> heads =
         cut.all().filter(id -> cut.headOf[id] == id && !cut.nodes.get(id).hasView()).toList();
-    List<Fragment.Inlet> inlets =
-        heads.stream().flatMap(head -> cut.inletsOf(head).stream()).distinct().toList();
-    return heads.stream().map(head -> cut.fragmentAt(head, inlets)).toList();
+    List<Fragment.ExchangeInput> exchangeInputs =
+        heads.stream().flatMap(head -> cut.exchangeInputsOf(head).stream()).distinct().toList();
+    return heads.stream().map(head -> cut.fragmentAt(head, exchangeInputs)).toList();
   }
 
   /** How rows find their subtask on the way into a head. */
-  static Outlet.Route routeInto(Node node) {
+  static ExchangeOutput.Route routeInto(Node node) {
     Stage stage = node.getStage();
     if (node.hasView()) {
-      return Outlet.Route.WHOLE;
+      return ExchangeOutput.Route.WHOLE;
     } else if (!node.hasStage() || stage.hasState() || stage.getOrder() == Stage.Order.BY_KEY) {
-      return Outlet.Route.BY_KEY;
+      return ExchangeOutput.Route.BY_KEY;
     }
-    return stage.getSplittable() ? Outlet.Route.DEALT : stage.getRedistribution();
+    return stage.getSplittable() ? ExchangeOutput.Route.DEALT : stage.getRedistribution();
   }
 
   private static boolean canFollow(Node node) {
     return node.hasStage()
-        && routeInto(node) == Outlet.Route.WHOLE
+        && routeInto(node) == ExchangeOutput.Route.WHOLE
         && node.getStage().getSideInputsCount() == 0
         && !node.getStage().getNeedsStableInput();
   }
@@ -72,14 +72,14 @@ public final class Fragments {
         .toList();
   }
 
-  private List<Fragment.Inlet> inletsOf(int head) {
+  private List<Fragment.ExchangeInput> exchangeInputsOf(int head) {
     return Stream.concat(viewsOf(head).stream(), Stream.of(head))
-        .map(id -> new Fragment.Inlet(id, producersOf(id), id != head))
-        .filter(inlet -> !inlet.producers().isEmpty())
+        .map(id -> new Fragment.ExchangeInput(id, producersOf(id), id != head))
+        .filter(exchangeInput -> !exchangeInput.producers().isEmpty())
         .toList();
   }
 
-  private Fragment fragmentAt(int head, List<Fragment.Inlet> allInlets) {
+  private Fragment fragmentAt(int head, List<Fragment.ExchangeInput> allExchangeInputs) {
     Stored.Manifest.Part part = job.parts().get().get(head);
     return new Fragment(
         idOf(part),
@@ -87,10 +87,10 @@ public final class Fragments {
         kindOf(nodes.get(head)),
         all().filter(id -> headOf[id] == head).toList(),
         viewsOf(head),
-        inletsOf(head),
-        allInlets.stream()
-            .filter(inlet -> inlet.producers().contains(head))
-            .map(Fragment.Inlet::node)
+        exchangeInputsOf(head),
+        allExchangeInputs.stream()
+            .filter(exchangeInput -> exchangeInput.producers().contains(head))
+            .map(Fragment.ExchangeInput::node)
             .toList());
   }
 
@@ -100,7 +100,7 @@ public final class Fragments {
 
   private static Fragment.Kind kindOf(Node head) {
     if (head.hasSource()) {
-      return head.getSource().getScripted() ? Fragment.Kind.SCRIPT : Fragment.Kind.SOURCE;
+      return head.getSource().getIsTestStream() ? Fragment.Kind.SCRIPT : Fragment.Kind.SOURCE;
     } else if (head.hasNativeSource()) {
       return Fragment.Kind.LISTENER;
     }

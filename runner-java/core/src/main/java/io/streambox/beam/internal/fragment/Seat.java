@@ -5,7 +5,7 @@ import java.util.function.IntUnaryOperator;
 /**
  * A subtask's place in a cluster.
  *
- * @param targets for each of its fragment's outlets, how many subtasks read that
+ * @param targets for each of its fragment's exchange outputs, how many subtasks read that
  * @param spillDirectory used unless the job names one
  */
 public record Seat(

@@ -1,5 +1,6 @@
 package io.streambox.beam.internal.fragment;
 
+import com.google.common.io.Closer;
 import io.streambox.beam.internal.engine.Engine;
 import io.streambox.beam.internal.engine.FragmentEngine;
 import io.streambox.beam.internal.engine.Outcome;
@@ -27,7 +28,6 @@ import java.util.concurrent.locks.LockSupport;
 import java.util.function.IntConsumer;
 import org.apache.beam.runners.core.metrics.MetricsContainerStepMap;
 import org.apache.beam.sdk.metrics.MetricsEnvironment;
-import org.apache.beam.vendor.guava.v32_1_2_jre.com.google.common.io.Closer;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -45,8 +45,8 @@ public final class Subtask implements Stage.Host, Closeable {
 
   /** Where its output goes. Both may block, which is the back pressure. */
   public interface Network {
-    /** {@code reader} is one of the fragment's outlets. */
-    void send(int reader, byte[] shipment);
+    /** {@code reader} is one of the fragment's exchange outputs. */
+    void send(int reader, byte[] exchangeBuffer);
 
     void sendWatermark(long watermark);
   }
@@ -56,7 +56,7 @@ public final class Subtask implements Stage.Host, Closeable {
   final Seat seat;
   final JobPlan job;
   final FragmentPlan plan;
-  final Outlets outlets;
+  final ExchangeOutputs exchangeOutputs;
 
   private final JobSettings settings;
   private final FragmentEngine engine;
@@ -85,12 +85,13 @@ public final class Subtask implements Stage.Host, Closeable {
     this.job = shipped.translate(settings);
     this.plan = new FragmentPlan(job.enginePlan(), fragment, seat);
     this.engine = new FragmentEngine(plan.build(restores));
-    this.outlets = new Outlets(engine, plan, network, seat.index());
+    this.exchangeOutputs = new ExchangeOutputs(engine, plan, network, seat.index());
     this.metrics = new ThreadMetrics(job.stepNames());
     this.snapshots = new SubtaskSnapshots(this);
     // A script's events must each be a bundle of their own.
     boolean hasScript =
-        job.enginePlan().getNodesList().stream().anyMatch(node -> node.getSource().getScripted());
+        job.enginePlan().getNodesList().stream()
+            .anyMatch(node -> node.getSource().getIsTestStream());
     this.flushNanos =
         hasScript ? 0 : TimeUnit.MILLISECONDS.toNanos(settings.flink().watermarkMillis());
     this.shares = fragment.kind().isSource() ? null : List.of();
@@ -103,8 +104,8 @@ public final class Subtask implements Stage.Host, Closeable {
     ticker.start();
   }
 
-  public static int targetOf(byte[] shipment) {
-    return ByteBuffer.wrap(shipment).order(ByteOrder.LITTLE_ENDIAN).getInt(Integer.BYTES);
+  public static int targetOf(byte[] exchangeBuffer) {
+    return ByteBuffer.wrap(exchangeBuffer).order(ByteOrder.LITTLE_ENDIAN).getInt(Integer.BYTES);
   }
 
   private void tick() {
@@ -131,19 +132,19 @@ public final class Subtask implements Stage.Host, Closeable {
   }
 
   /** Returns whether {@link #work} should be called now, and not only when it is next due. */
-  public boolean receive(int inlet, byte[] shipment) {
-    if (Outlets.announcesDrain(shipment)) {
+  public boolean receive(int exchangeInput, byte[] exchangeBuffer) {
+    if (ExchangeOutputs.announcesDrain(exchangeBuffer)) {
       drain();
       return true;
     }
     boolean isFirst = !hasArrivals;
     hasArrivals = true;
     snapshots.awaitRoom();
-    return engine.receive(inlet, shipment) || isFirst;
+    return engine.receive(exchangeInput, exchangeBuffer) || isFirst;
   }
 
-  public void advance(int inlet, long watermark) {
-    engine.advance(inlet, watermark);
+  public void advance(int exchangeInput, long watermark) {
+    engine.advance(exchangeInput, watermark);
   }
 
   /** Ends its unbounded source or truncates its restrictions, and tells the subtasks after it. */
@@ -151,7 +152,7 @@ public final class Subtask implements Stage.Host, Closeable {
     shares = Objects.requireNonNullElse(shares, List.of());
     if (!isDraining && !isOver) {
       isDraining = true;
-      outlets.announceDrain(seat.targets());
+      exchangeOutputs.announceDrain(seat.targets());
       engine.drain();
     }
   }
@@ -169,23 +170,23 @@ public final class Subtask implements Stage.Host, Closeable {
     long start = System.nanoTime();
     boolean isFlushDue = start - flushedNanos >= flushNanos;
     if (isFlushDue) {
-      flushInlets();
+      flushExchangeInputs();
       flushedNanos = start;
     }
     long wait = runTasks(start);
-    boolean isPassingOn = fragment.kind() == Fragment.Kind.FED && outlets.hasNewWatermark();
+    boolean isPassingOn = fragment.kind() == Fragment.Kind.FED && exchangeOutputs.hasNewWatermark();
     if (isFlushDue || isPassingOn || isOver) {
-      outlets.flush();
+      exchangeOutputs.flush();
     }
-    if (hasArrivals || outlets.hasNews()) {
+    if (hasArrivals || exchangeOutputs.hasNews()) {
       wait = Math.min(wait, Math.max(flushedNanos + flushNanos - System.nanoTime(), 1));
     }
     boolean mustLook = snapshots.isOpen() || (fragment.kind() == Fragment.Kind.LISTENER && !isOver);
     return mustLook ? Math.min(wait, LOOK_NANOS) : wait;
   }
 
-  void flushInlets() {
-    engine.flushInlets();
+  void flushExchangeInputs() {
+    engine.flushExchangeInputs();
     hasArrivals = false;
   }
 
@@ -216,8 +217,8 @@ public final class Subtask implements Stage.Host, Closeable {
   }
 
   void execute(Task local) {
-    if (local.node() >= plan.firstOutlet()) {
-      outlets.ship(local);
+    if (local.node() >= plan.firstExchangeOutput()) {
+      exchangeOutputs.ship(local);
       engine.complete(local, Outcome.NONE);
     } else if (local.kind() == Task.Kind.SPLIT_SOURCE && !hasShares()) {
       engine.complete(local, Outcome.splitInto(0));
@@ -242,7 +243,7 @@ public final class Subtask implements Stage.Host, Closeable {
         LockSupport.parkNanos(wait);
       }
     }
-    outlets.empty();
+    exchangeOutputs.empty();
     tearDown();
   }
 

@@ -64,9 +64,9 @@ public final class SubtaskSnapshots {
   /** Before the barrier goes downstream. The subtask must have begun. */
   public Frozen freeze(long checkpoint) {
     complete();
-    subtask.flushInlets();
+    subtask.flushExchangeInputs();
     Task task = runToBarrier();
-    subtask.outlets.empty();
+    subtask.exchangeOutputs.empty();
     List<byte[]> shares = sharesLeft();
     acknowledgedBy.put(checkpoint, List.copyOf(unacknowledged));
     unacknowledged.clear();
@@ -78,7 +78,7 @@ public final class SubtaskSnapshots {
     open = new SubtaskSnapshot(checkpoint, subtask, task);
     open.readViews(
         (node, frames) -> {
-          if (storesViews && node >= subtask.fragment.inlets().size()) {
+          if (storesViews && node >= subtask.fragment.exchangeInputs().size()) {
             views.add(Fragments.idOf(partOf(subtask.plan.wholeId(node))), frames);
           }
         });
@@ -87,7 +87,7 @@ public final class SubtaskSnapshots {
 
   /** Null if the subtask is over. */
   private @Nullable Task runToBarrier() {
-    engine.requestSnapshot(Task.WHOLE_SNAPSHOT);
+    engine.requestSnapshot(Task.FULL_SNAPSHOT);
     for (FragmentEngine.Next next = subtask.poll(); !next.isOver(); next = subtask.poll()) {
       Task task = next.task();
       if (task == null) {
@@ -103,13 +103,16 @@ public final class SubtaskSnapshots {
 
   /**
    * All subtasks have had the same side inputs, but one that is behind has discarded less. Just
-   * after a restore there is no telling, and its output is then ahead of its inlet.
+   * after a restore there is no telling, and its output is then ahead of its exchange input.
    */
   private boolean isHeldBack() {
-    int inlets = subtask.fragment.inlets().size();
-    boolean hasMainInput = inlets > 0 && !subtask.fragment.inlets().get(inlets - 1).isBroadcast();
+    int exchangeInputs = subtask.fragment.exchangeInputs().size();
+    boolean hasMainInput =
+        exchangeInputs > 0
+            && !subtask.fragment.exchangeInputs().get(exchangeInputs - 1).isBroadcast();
     return hasMainInput
-        && engine.outputWatermark(subtask.plan.head()) != engine.outputWatermark(inlets - 1);
+        && engine.outputWatermark(subtask.plan.head())
+            != engine.outputWatermark(exchangeInputs - 1);
   }
 
   private List<byte[]> sharesLeft() {
@@ -196,7 +199,7 @@ public final class SubtaskSnapshots {
   }
 
   /** Throws IllegalArgumentException, naming each step whose stored state does not fit. */
-  public void checkTraits(byte[] stored) throws IOException {
+  public void checkStateSchema(byte[] stored) throws IOException {
     Restoration.match(
         Stored.Manifest.parseFrom(stored),
         parts(),

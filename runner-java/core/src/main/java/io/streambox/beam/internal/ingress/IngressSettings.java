@@ -19,7 +19,7 @@ import org.joda.time.Duration;
 public final class IngressSettings implements Serializable {
   private static final Pattern ADDRESS = Pattern.compile("shm://.+|(tcp|rdma)://.+:\\d+");
   // The engine's limits, in native/ingress.
-  private static final int MOST_SENDERS = 1024;
+  private static final int MAX_SENDERS = 1024;
   private static final Duration LONGEST_GRACE = Duration.standardDays(365);
   private static final int NO_FIELD = -1;
   private static final Set<TypeName> COUNTS =
@@ -64,8 +64,8 @@ public final class IngressSettings implements Serializable {
 
   public IngressSettings withSenders(int senders) {
     require(
-        senders >= 1 && senders <= MOST_SENDERS,
-        "there may be from 1 to " + MOST_SENDERS + " senders, not " + senders);
+        senders >= 1 && senders <= MAX_SENDERS,
+        "there may be from 1 to " + MAX_SENDERS + " senders, not " + senders);
     return new IngressSettings(schema, ingress.toBuilder().setSenders(senders));
   }
 

@@ -33,7 +33,7 @@ import org.slf4j.LoggerFactory;
  */
 final class ControlSocket implements Closeable {
   private static final Logger LOG = LoggerFactory.getLogger(ControlSocket.class);
-  private static final int MOST_REQUEST_BYTES = 8192;
+  private static final int MAX_REQUEST_BYTES = 8192;
   private static final Set<PosixFilePermission> PRIVATE =
       PosixFilePermissions.fromString("rwx------");
 
@@ -88,7 +88,7 @@ final class ControlSocket implements Closeable {
 
   private void serve(SocketChannel client) {
     try (client) {
-      byte[] request = Channels.newInputStream(client).readNBytes(MOST_REQUEST_BYTES);
+      byte[] request = Channels.newInputStream(client).readNBytes(MAX_REQUEST_BYTES);
       answering.readLock().lock();
       try {
         String answer =

@@ -1,10 +1,10 @@
 package io.streambox.beam.internal.job;
 
+import com.google.common.util.concurrent.Uninterruptibles;
 import java.util.List;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.TimeUnit;
 import java.util.stream.Stream;
-import org.apache.beam.vendor.guava.v32_1_2_jre.com.google.common.util.concurrent.Uninterruptibles;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -13,7 +13,7 @@ final class ExitHook {
   private static final Logger LOG = LoggerFactory.getLogger(ExitHook.class);
 
   /** Kubernetes kills a process 30 s after it has asked it to stop. */
-  private static final long MOST_WAITING_SECONDS = 25;
+  private static final long MAX_WAITING_SECONDS = 25;
 
   private static final long LOOK_EVERY_MILLIS = 250;
 
@@ -47,7 +47,7 @@ final class ExitHook {
   }
 
   private static void await(CountDownLatch ended) {
-    long deadline = System.nanoTime() + TimeUnit.SECONDS.toNanos(MOST_WAITING_SECONDS);
+    long deadline = System.nanoTime() + TimeUnit.SECONDS.toNanos(MAX_WAITING_SECONDS);
     while (!Uninterruptibles.awaitUninterruptibly(
         ended, LOOK_EVERY_MILLIS, TimeUnit.MILLISECONDS)) {
       // Its task will never end, and a checkpoint would wait for that.
@@ -55,7 +55,7 @@ final class ExitHook {
         LOG.warn("Exiting without a last checkpoint, since a step has called System.exit");
         return;
       } else if (System.nanoTime() - deadline > 0) {
-        LOG.warn("Exiting without a last checkpoint, which has taken {} s", MOST_WAITING_SECONDS);
+        LOG.warn("Exiting without a last checkpoint, which has taken {} s", MAX_WAITING_SECONDS);
         return;
       }
     }

@@ -1,5 +1,6 @@
 package io.streambox.beam.internal.job;
 
+import com.google.common.util.concurrent.Uninterruptibles;
 import io.streambox.beam.internal.options.JobSettings;
 import io.streambox.beam.internal.page.JobPage;
 import io.streambox.beam.internal.page.WatchedJob;
@@ -26,7 +27,6 @@ import org.apache.beam.sdk.metrics.MetricResults;
 import org.apache.beam.sdk.metrics.MetricsEnvironment;
 import org.apache.beam.sdk.metrics.MetricsFilter;
 import org.apache.beam.sdk.state.State;
-import org.apache.beam.vendor.guava.v32_1_2_jre.com.google.common.util.concurrent.Uninterruptibles;
 import org.joda.time.Duration;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -40,7 +40,7 @@ public final class Job implements RunningJob, WatchedJob {
   private static final Logger LOG = LoggerFactory.getLogger(Job.class);
   private static final AtomicInteger JOB_COUNT = new AtomicInteger();
 
-  private static final int MOST_ERRORS_KEPT = 10;
+  private static final int MAX_ERRORS_KEPT = 10;
 
   /** Makes an attempt that has not started. */
   interface Attempts {
@@ -206,7 +206,7 @@ public final class Job implements RunningJob, WatchedJob {
     errors.add(
         JobStatus.Failure.of(
             thrown.getMessage(), Objects.requireNonNullElse(thrown.getCause(), cause)));
-    if (errors.size() > MOST_ERRORS_KEPT) {
+    if (errors.size() > MAX_ERRORS_KEPT) {
       errors.removeFirst();
     }
   }

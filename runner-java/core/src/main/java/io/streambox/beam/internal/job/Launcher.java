@@ -1,5 +1,6 @@
 package io.streambox.beam.internal.job;
 
+import com.google.common.base.Suppliers;
 import io.streambox.beam.StreamBoxOptions;
 import io.streambox.beam.internal.engine.EmbeddedEngine;
 import io.streambox.beam.internal.engine.Engine;
@@ -19,7 +20,6 @@ import io.streambox.beam.internal.translate.Requirements;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
 import org.apache.beam.model.pipeline.v1.RunnerApi;
-import org.apache.beam.vendor.guava.v32_1_2_jre.com.google.common.base.Suppliers;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 

@@ -1,5 +1,6 @@
 package io.streambox.beam.internal.job;
 
+import com.google.common.util.concurrent.Uninterruptibles;
 import io.streambox.beam.internal.status.InputProgress;
 import io.streambox.beam.internal.status.JobStatus;
 import io.streambox.beam.internal.status.Observation;
@@ -12,7 +13,6 @@ import java.util.List;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
-import org.apache.beam.vendor.guava.v32_1_2_jre.com.google.common.util.concurrent.Uninterruptibles;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;

@@ -1,5 +1,6 @@
 package io.streambox.beam.internal.job;
 
+import com.google.common.base.Throwables;
 import io.streambox.beam.internal.engine.EngineException;
 import io.streambox.beam.internal.options.Recovery;
 import io.streambox.beam.internal.step.StepFailure;
@@ -14,7 +15,6 @@ import java.util.Objects;
 import java.util.OptionalLong;
 import java.util.concurrent.TimeUnit;
 import java.util.regex.Pattern;
-import org.apache.beam.vendor.guava.v32_1_2_jre.com.google.common.base.Throwables;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -29,10 +29,10 @@ final class RestartStrategy {
   private static final long SHORTEST_SECOND_DELAY_MILLIS = 100;
   private static final long LONGEST_DELAY_MILLIS = 30_000;
   private static final long LONGEST_UNHEALTHY_MILLIS = TimeUnit.MINUTES.toMillis(15);
-  private static final int MOST_RESTARTS_FOR_A_MESSAGE = 3;
+  private static final int MAX_RESTARTS_FOR_A_MESSAGE = 3;
 
   /** A message may have the time in it, and so never be the same. */
-  private static final int MOST_RESTARTS_FOR_A_STEP = 6;
+  private static final int MAX_RESTARTS_FOR_A_STEP = 6;
 
   /**
    * An attempt that has run for this long was not in an outage, although it had no checkpoint due.
@@ -125,6 +125,6 @@ final class RestartStrategy {
     String message = Throwables.getRootCause(failure.cause()).toString();
     int ofStep = repeats.merge(List.of(step), 1, Integer::sum);
     int ofMessage = repeats.merge(List.of(step, message), 1, Integer::sum);
-    return ofStep > MOST_RESTARTS_FOR_A_STEP || ofMessage > MOST_RESTARTS_FOR_A_MESSAGE;
+    return ofStep > MAX_RESTARTS_FOR_A_STEP || ofMessage > MAX_RESTARTS_FOR_A_MESSAGE;
   }
 }

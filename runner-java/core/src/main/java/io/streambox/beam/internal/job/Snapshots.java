@@ -1,5 +1,7 @@
 package io.streambox.beam.internal.job;
 
+import com.google.common.util.concurrent.Futures;
+import com.google.common.util.concurrent.Uninterruptibles;
 import io.streambox.beam.internal.access.PrivateFiles;
 import io.streambox.beam.internal.engine.Outcome;
 import io.streambox.beam.internal.engine.Page;
@@ -27,8 +29,6 @@ import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.LockSupport;
-import org.apache.beam.vendor.guava.v32_1_2_jre.com.google.common.util.concurrent.Futures;
-import org.apache.beam.vendor.guava.v32_1_2_jre.com.google.common.util.concurrent.Uninterruptibles;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -66,7 +66,7 @@ final class Snapshots {
   private boolean isSuspending;
   private boolean isClosed;
   private boolean awaitsCheckpoint;
-  private boolean needsWhole;
+  private boolean needsFullSnapshot;
   private long dueNanos;
 
   // The supervisor's.
@@ -74,7 +74,7 @@ final class Snapshots {
   private long warnAtMillis;
 
   // The writer's.
-  private Map<Long, Stored.Manifest.Piece> lastPieces = Map.of();
+  private Map<Long, Stored.Manifest.StateHandle> lastStateHandles = Map.of();
   private long failuresInARow;
 
   private volatile long restoredAtMillis;
@@ -103,7 +103,7 @@ final class Snapshots {
       awaitsCheckpoint = true;
       warnAtMillis = attempt.clock.deadlineIn(OVERDUE_MILLIS);
       dueNanos = System.nanoTime() + intervalNanos();
-      flags = needsWhole ? Task.WHOLE_SNAPSHOT : 0;
+      flags = needsFullSnapshot ? Task.FULL_SNAPSHOT : 0;
     }
     attempt.withEngine(engine -> engine.requestSnapshot(flags));
   }
@@ -132,7 +132,7 @@ final class Snapshots {
       savepoint = wanted;
     }
     attempt.withEngine(
-        engine -> engine.requestSnapshot(Task.WHOLE_SNAPSHOT | (stops ? Task.HALTS : 0)));
+        engine -> engine.requestSnapshot(Task.FULL_SNAPSHOT | (stops ? Task.HALTS : 0)));
     return wanted.done;
   }
 
@@ -202,10 +202,11 @@ final class Snapshots {
         if (part.getValue().hasSource()) {
           attempt.plan.sourceAt(part.getKey()).restore(part.getValue().getSource());
         }
-        for (Stored.Manifest.Piece piece : part.getValue().getPiecesList()) {
+        for (Stored.Manifest.StateHandle stateHandle : part.getValue().getStateHandlesList()) {
           attempt.checkNotStopped();
           from.snapshot()
-              .readFrames(piece, frames -> attempt.engine.restore(task, part.getKey(), frames));
+              .readFrames(
+                  stateHandle, frames -> attempt.engine.restore(task, part.getKey(), frames));
         }
       }
     } catch (IOException e) {
@@ -241,7 +242,7 @@ final class Snapshots {
       // One that stops the job must wait for a snapshot that has halted it.
       boolean isForSavepoint =
           savepoint != null
-              && task.has(Task.WHOLE_SNAPSHOT)
+              && task.has(Task.FULL_SNAPSHOT)
               && (!savepoint.stops || task.has(Task.HALTS));
       wanted = isForSavepoint ? savepoint : null;
     }
@@ -267,10 +268,10 @@ final class Snapshots {
     CheckpointFolder folder = Objects.requireNonNull(origin.folder);
     boolean isWasteful;
     try (SnapshotWriter out =
-        new SnapshotWriter(disk, folder.path, folder.nextNumber(), manifest, lastPieces)) {
+        new SnapshotWriter(disk, folder.path, folder.nextNumber(), manifest, lastStateHandles)) {
       StoredSnapshot published = write(task, first, out);
       LOG.debug("Took the checkpoint {}", published.file());
-      lastPieces = out.pieces();
+      lastStateHandles = out.stateHandles();
       origin.noteCheckpoint(published);
       folder.add(published);
       origin.taken.add(published, false);
@@ -288,7 +289,7 @@ final class Snapshots {
     boolean stops;
     synchronized (this) {
       awaitsCheckpoint = false;
-      needsWhole = isWasteful;
+      needsFullSnapshot = isWasteful;
       stops = isSuspending && task.has(Task.HALTS);
     }
     if (stops) {

@@ -22,9 +22,9 @@ final class Workers {
   private static final Logger LOG = LoggerFactory.getLogger(Workers.class);
   private static final long LOOK_EVERY_MILLIS = 100;
   private static final long SPARE_AFTER_MILLIS = 5000;
-  private static final int MOST_SPARES = 4;
+  private static final int MAX_SPARES = 4;
   private static final long DOUBLE_AFTER_MILLIS = 200;
-  private static final int MOST_TEMPORARY_SPARES = 128;
+  private static final int MAX_TEMPORARY_SPARES = 128;
 
   final WaitingSteps waitingSteps;
   private final Attempt attempt;
@@ -92,8 +92,8 @@ final class Workers {
     }
     int spares = all.size() - attempt.settings.threads();
     if (positions.stream().allMatch(this::takesSpareThreads)) {
-      startMore(Math.min(all.size(), MOST_TEMPORARY_SPARES - spares), true);
-    } else if (blockedMillis >= SPARE_AFTER_MILLIS && spares < MOST_SPARES) {
+      startMore(Math.min(all.size(), MAX_TEMPORARY_SPARES - spares), true);
+    } else if (blockedMillis >= SPARE_AFTER_MILLIS && spares < MAX_SPARES) {
       startMore(1, false);
     }
   }

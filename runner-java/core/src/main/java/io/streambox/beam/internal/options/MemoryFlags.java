@@ -19,8 +19,8 @@ import org.jspecify.annotations.Nullable;
  * IllegalArgumentException} that names its flag.
  */
 final class MemoryFlags {
-  private static final long LEAST_BYTES = 1 << 20;
-  private static final long LEAST_DEFAULT_BUDGET_BYTES = 128 << 20;
+  private static final long MIN_BYTES = 1 << 20;
+  private static final long MIN_DEFAULT_BUDGET_BYTES = 128 << 20;
   private static final Pattern QUANTITY = Pattern.compile("(\\d{1,18}(?:\\.\\d+)?) ?([a-z]*)");
   private static final Map<String, Long> MILLIS =
       Map.of("ms", 1L, "s", 1000L, "m", 60_000L, "min", 60_000L, "h", 3_600_000L);
@@ -71,10 +71,10 @@ final class MemoryFlags {
     if (flag == null) {
       long machine =
           ManagementFactory.getPlatformMXBean(OperatingSystemMXBean.class).getTotalMemorySize();
-      return Math.max((machine - Runtime.getRuntime().maxMemory()) / 2, LEAST_DEFAULT_BUDGET_BYTES);
+      return Math.max((machine - Runtime.getRuntime().maxMemory()) / 2, MIN_DEFAULT_BUDGET_BYTES);
     }
     long bytes = quantity(flag, BYTES);
-    if (bytes < LEAST_BYTES) {
+    if (bytes < MIN_BYTES) {
       throw refusal("streamboxMemory", "a size of at least 1m, such as 512m or 4g", flag);
     }
     return bytes;
@@ -103,7 +103,7 @@ final class MemoryFlags {
     Hbm.Builder hbm = Hbm.newBuilder();
     if (budget != null) {
       long bytes = quantity(budget, BYTES);
-      if (bytes != 0 && bytes < LEAST_BYTES) {
+      if (bytes != 0 && bytes < MIN_BYTES) {
         throw refusal("streamboxHbm", "0 or a size of at least 1m, such as 4g", budget);
       }
       hbm.setBudgetBytes(bytes);

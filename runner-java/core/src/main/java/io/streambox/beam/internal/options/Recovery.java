@@ -27,7 +27,7 @@ public record Recovery(
   private static final long DEFAULT_INTERVAL_MILLIS = 10_000;
   private static final long DEFAULT_TOLERABLE_FAILURES = 3;
   private static final long DEFAULT_RETRY_DELAY_MILLIS = 1000;
-  private static final long MOST_MILLIS = TimeUnit.DAYS.toMillis(365);
+  private static final long MAX_MILLIS = TimeUnit.DAYS.toMillis(365);
 
   static Recovery from(StreamBoxOptions options, JsonNode flags, FlinkFlags flink) {
     boolean isOurs = options.getStreamboxCheckpointDir() != null;
@@ -37,7 +37,7 @@ public record Recovery(
             : path(
                 isOurs ? "streamboxCheckpointDir" : "stateBackendStoragePath",
                 flink.checkpointPath());
-    long interval = JobSettings.inRange(flags, "checkpointingInterval", -1, 1, MOST_MILLIS);
+    long interval = JobSettings.inRange(flags, "checkpointingInterval", -1, 1, MAX_MILLIS);
     if (folder == null && interval != -1 && !flink.isOnCluster()) {
       throw new IllegalArgumentException(
           "--checkpointingInterval needs --streamboxCheckpointDir, to keep the checkpoints in");
@@ -52,7 +52,7 @@ public record Recovery(
         options.getStreamboxDrain(),
         retries == -1 && folder != null ? null : Long.valueOf(Math.max(retries, 0)),
         JobSettings.inRange(
-            flags, "executionRetryDelay", DEFAULT_RETRY_DELAY_MILLIS, 0, MOST_MILLIS),
+            flags, "executionRetryDelay", DEFAULT_RETRY_DELAY_MILLIS, 0, MAX_MILLIS),
         JobSettings.inRange(
             flags,
             "tolerableCheckpointFailureNumber",

@@ -2,12 +2,12 @@ package io.streambox.beam.internal.options;
 
 import io.streambox.beam.StreamBoxOptions;
 import io.streambox.beam.StreamBoxRunner;
+import io.streambox.beam.internal.beam.JavaSerialization;
 import java.util.List;
 import org.apache.beam.sdk.PipelineRunner;
 import org.apache.beam.sdk.options.PipelineOptions;
 import org.apache.beam.sdk.options.PipelineOptionsRegistrar;
 import org.apache.beam.sdk.runners.PipelineRunnerRegistrar;
-import org.apache.beam.sdk.util.common.ReflectHelpers;
 
 /** How Beam finds the runner and its flags. */
 public final class Registrars {
@@ -26,7 +26,7 @@ public final class Registrars {
     @Override
     public Iterable<Class<? extends PipelineOptions>> getPipelineOptions() {
       String flinkOptions = "org/apache/beam/runners/flink/FlinkPipelineOptions.class";
-      return ReflectHelpers.findClassLoader().getResource(flinkOptions) != null
+      return JavaSerialization.userClassLoader().getResource(flinkOptions) != null
           ? List.of(StreamBoxOptions.class)
           : List.of(StreamBoxOptions.class, FlinkNamedOptions.class);
     }

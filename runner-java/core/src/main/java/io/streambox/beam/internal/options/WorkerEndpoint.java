@@ -1,13 +1,13 @@
 package io.streambox.beam.internal.options;
 
+import com.google.common.net.HostAndPort;
+import com.google.common.net.InetAddresses;
 import io.streambox.beam.StreamBoxOptions;
 import io.streambox.beam.internal.proto.WorkerApi.Transport;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Locale;
-import org.apache.beam.vendor.guava.v32_1_2_jre.com.google.common.net.HostAndPort;
-import org.apache.beam.vendor.guava.v32_1_2_jre.com.google.common.net.InetAddresses;
 import org.jspecify.annotations.Nullable;
 
 /**

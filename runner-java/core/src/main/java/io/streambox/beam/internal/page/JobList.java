@@ -8,7 +8,7 @@ import org.jspecify.annotations.Nullable;
 
 /** A page's jobs, by number. Of one that has ended it keeps only the last status. Thread-safe. */
 final class JobList {
-  private static final int MOST_ENDED_JOBS = 64;
+  private static final int MAX_ENDED_JOBS = 64;
 
   private final NavigableMap<Long, WatchedJob> running = new TreeMap<>();
   private final NavigableMap<Long, JobStatus> ended = new TreeMap<>();
@@ -22,7 +22,7 @@ final class JobList {
   synchronized void retire(long id, JobStatus last) {
     running.remove(id);
     ended.put(id, last);
-    if (ended.size() > MOST_ENDED_JOBS) {
+    if (ended.size() > MAX_ENDED_JOBS) {
       ended.pollFirstEntry();
     }
   }

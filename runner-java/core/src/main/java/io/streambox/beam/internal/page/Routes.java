@@ -6,6 +6,7 @@ import com.fasterxml.jackson.core.JsonProcessingException;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
 import com.fasterxml.jackson.databind.node.ArrayNode;
+import com.google.common.util.concurrent.Uninterruptibles;
 import com.sun.net.httpserver.Headers;
 import com.sun.net.httpserver.HttpExchange;
 import com.sun.net.httpserver.HttpHandler;
@@ -23,7 +24,6 @@ import java.util.concurrent.locks.ReadWriteLock;
 import java.util.concurrent.locks.ReentrantReadWriteLock;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
-import org.apache.beam.vendor.guava.v32_1_2_jre.com.google.common.util.concurrent.Uninterruptibles;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -32,7 +32,7 @@ import org.slf4j.LoggerFactory;
 final class Routes implements HttpHandler {
   private static final Logger LOG = LoggerFactory.getLogger(Routes.class);
   private static final ObjectMapper JSON = new ObjectMapper();
-  private static final int MOST_BODY_BYTES = 8192;
+  private static final int MAX_BODY_BYTES = 8192;
   private static final String JSON_TYPE = "application/json";
 
   /** With any port, since it may be reached through a tunnel. */
@@ -199,7 +199,7 @@ final class Routes implements HttpHandler {
       case "cancel" -> job.beginCancelling();
       case "drain" -> job.beginDraining();
       default -> {
-        return savepoint(job, exchange.getRequestBody().readNBytes(MOST_BODY_BYTES));
+        return savepoint(job, exchange.getRequestBody().readNBytes(MAX_BODY_BYTES));
       }
     }
     return new Answer(202, JSON_TYPE, "{}");
@@ -215,8 +215,7 @@ final class Routes implements HttpHandler {
       Path folder = job.savepoint(parent, request.path("stop").asBoolean()).join();
       return Answer.json(JSON.createObjectNode().put("path", folder.toString()).toString());
     } catch (JsonProcessingException e) {
-      return Answer.refusal(
-          400, "The request is not JSON of at most " + MOST_BODY_BYTES + " bytes");
+      return Answer.refusal(400, "The request is not JSON of at most " + MAX_BODY_BYTES + " bytes");
     } catch (InvalidPathException e) {
       return Answer.refusal(400, "The directory is not a path: " + e.getReason());
     } catch (CompletionException e) {

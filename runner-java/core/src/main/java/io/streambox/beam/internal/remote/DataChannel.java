@@ -1,5 +1,6 @@
 package io.streambox.beam.internal.remote;
 
+import com.google.common.net.HostAndPort;
 import com.google.protobuf.ByteString;
 import com.google.protobuf.CodedInputStream;
 import com.google.protobuf.UnsafeByteOperations;
@@ -10,7 +11,6 @@ import io.streambox.beam.internal.proto.WorkerApi.Transport;
 import java.io.IOException;
 import java.util.Locale;
 import java.util.function.Supplier;
-import org.apache.beam.vendor.guava.v32_1_2_jre.com.google.common.net.HostAndPort;
 
 /**
  * What carries a job's tasks and calls in place of its gRPC stream. Any thread may send, and one
@@ -36,7 +36,7 @@ final class DataChannel implements AutoCloseable {
     try {
       channel.send(ticket.toByteArray());
       ByteString receipt = invitation.getReceipt();
-      if (!channel.await(WorkerChannel.MOST_SILENT_SECONDS * 1000)
+      if (!channel.await(WorkerChannel.MAX_SILENT_SECONDS * 1000)
           || !receipt.equals(ByteString.copyFrom(channel.receive(receipt.size())))) {
         throw new EngineException("what listens at " + address + " is not that worker");
       }

@@ -1,5 +1,6 @@
 package io.streambox.beam.internal.remote;
 
+import com.google.common.util.concurrent.Uninterruptibles;
 import com.google.protobuf.ByteString;
 import io.streambox.beam.internal.engine.Engine;
 import io.streambox.beam.internal.engine.EngineException;
@@ -24,7 +25,6 @@ import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.atomic.AtomicReference;
 import org.apache.beam.vendor.grpc.v1p69p0.io.grpc.Status;
 import org.apache.beam.vendor.grpc.v1p69p0.io.grpc.stub.StreamObserver;
-import org.apache.beam.vendor.guava.v32_1_2_jre.com.google.common.util.concurrent.Uninterruptibles;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -75,7 +75,7 @@ final class JobStream implements AutoCloseable {
     try {
       opened =
           Uninterruptibles.getUninterruptibly(
-              opening, WorkerChannel.MOST_SILENT_SECONDS, TimeUnit.SECONDS);
+              opening, WorkerChannel.MAX_SILENT_SECONDS, TimeUnit.SECONDS);
     } catch (ExecutionException | TimeoutException e) {
       fail(channel.explain(Status.DEADLINE_EXCEEDED.asException()));
       EngineException cause = thrown();
@@ -269,7 +269,7 @@ final class JobStream implements AutoCloseable {
     }
     var unused =
         Uninterruptibles.awaitUninterruptibly(
-            closed, WorkerChannel.MOST_SILENT_SECONDS, TimeUnit.SECONDS);
+            closed, WorkerChannel.MAX_SILENT_SECONDS, TimeUnit.SECONDS);
     channel.close();
     closeDataChannel();
   }

@@ -32,9 +32,9 @@ import org.jspecify.annotations.Nullable;
  */
 public final class RemoteEngine implements Engine {
   /** How far a task may run ahead of the worker. */
-  private static final int MOST_UNANSWERED_CALLS = 8;
+  private static final int MAX_UNANSWERED_CALLS = 8;
 
-  private static final long MOST_UNANSWERED_BYTES = 4 << 20;
+  private static final long MAX_UNANSWERED_BYTES = 4 << 20;
   private static final WorkerApi.Nothing NOTHING = WorkerApi.Nothing.getDefaultInstance();
   private static final Task.Kind[] KINDS = Task.Kind.values();
   private static final Advice[] ADVICE = Advice.values();
@@ -106,7 +106,7 @@ public final class RemoteEngine implements Engine {
         task.getWatermark(),
         task.getProcessingTime(),
         toInputs(task.getInputsList()),
-        toInputs(task.getVisitsList()),
+        toInputs(task.getWorkItemsList()),
         task.getSideInputsList().stream()
             .map(side -> new Task.SideInputStatus(side.getWatermark(), side.getUpdates()))
             .toList());
@@ -243,13 +243,13 @@ public final class RemoteEngine implements Engine {
 
   @Override
   @SuppressWarnings("EnumOrdinal") // The order is the engine's.
-  public Page queryState(Task task, int visit, byte[] first, byte[] limit, Detail detail) {
+  public Page queryState(Task task, int workItem, byte[] first, byte[] limit, Detail detail) {
     return askForPage(
         task,
         call()
             .setQueryState(
                 Call.QueryState.newBuilder()
-                    .setVisit(visit)
+                    .setWorkItem(workItem)
                     .setFirst(wrap(first))
                     .setLimit(wrap(limit))
                     .setDetail(detail.ordinal())));
@@ -346,8 +346,8 @@ public final class RemoteEngine implements Engine {
     telling.unansweredBytes += bytes;
     while (!telling.calls.isEmpty()
         && (telling.calls.peek().reply().isDone()
-            || telling.calls.size() > MOST_UNANSWERED_CALLS
-            || telling.unansweredBytes > MOST_UNANSWERED_BYTES)) {
+            || telling.calls.size() > MAX_UNANSWERED_CALLS
+            || telling.unansweredBytes > MAX_UNANSWERED_BYTES)) {
       takeOldestReply(telling);
     }
     return telling;

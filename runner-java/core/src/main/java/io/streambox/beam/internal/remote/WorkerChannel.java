@@ -32,7 +32,7 @@ import org.apache.beam.vendor.grpc.v1p69p0.io.grpc.stub.StreamObserver;
 /** A connection to a worker, over the gRPC that Beam carries. Thread-safe. */
 public final class WorkerChannel implements AutoCloseable {
   /** A worker that says nothing for this long counts as dead. */
-  static final int MOST_SILENT_SECONDS = 7;
+  static final int MAX_SILENT_SECONDS = 7;
 
   private static final MethodDescriptor<WorkerApi.HostMessage, WorkerApi.WorkerMessage> RUN =
       method(
@@ -139,7 +139,7 @@ public final class WorkerChannel implements AutoCloseable {
   }
 
   private static CallOptions soon() {
-    return CallOptions.DEFAULT.withDeadlineAfter(MOST_SILENT_SECONDS, TimeUnit.SECONDS);
+    return CallOptions.DEFAULT.withDeadlineAfter(MAX_SILENT_SECONDS, TimeUnit.SECONDS);
   }
 
   /** What a failed call means to the job. */
@@ -152,7 +152,7 @@ public final class WorkerChannel implements AutoCloseable {
     return switch (status.getCode()) {
       case DEADLINE_EXCEEDED ->
           EngineException.workerAway(
-              worker + " has not answered for " + MOST_SILENT_SECONDS + " s", error);
+              worker + " has not answered for " + MAX_SILENT_SECONDS + " s", error);
       case UNAVAILABLE, CANCELLED, UNKNOWN, INTERNAL ->
           EngineException.workerAway(worker + " cannot be reached (" + detail + ")", error);
       default -> new EngineException(worker + " refused the job: " + detail, error);

@@ -21,7 +21,7 @@ import org.jspecify.annotations.Nullable;
 
 /** Adds to each row the fields that a table has for its key. */
 public final class LookUpRows extends RowOperation {
-  public static final int MOST_ENTRIES = 100_000;
+  public static final int MAX_ENTRIES = 100_000;
 
   public final KeyFields key;
   private final Schema added;
@@ -45,9 +45,9 @@ public final class LookUpRows extends RowOperation {
         entries.putIfAbsent(
                 ByteString.copyFrom(pack(key.schema(), exact)), pack(added, addedValues))
             == null;
-    if (entries.size() > MOST_ENTRIES) {
+    if (entries.size() > MAX_ENTRIES) {
       throw new IllegalArgumentException(
-          "A table may have %,d rows at most. Use a side input or a join".formatted(MOST_ENTRIES));
+          "A table may have %,d rows at most. Use a side input or a join".formatted(MAX_ENTRIES));
     }
     return isNew;
   }

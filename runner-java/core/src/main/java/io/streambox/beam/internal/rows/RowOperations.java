@@ -1,5 +1,6 @@
 package io.streambox.beam.internal.rows;
 
+import io.streambox.beam.internal.beam.JavaSerialization;
 import io.streambox.beam.transforms.StreamIO;
 import java.util.HashMap;
 import java.util.List;
@@ -7,7 +8,6 @@ import java.util.Map;
 import org.apache.beam.model.pipeline.v1.RunnerApi;
 import org.apache.beam.sdk.runners.AppliedPTransform;
 import org.apache.beam.sdk.transforms.PTransform;
-import org.apache.beam.sdk.util.SerializableUtils;
 import org.apache.beam.sdk.util.construction.PTransformTranslation;
 import org.apache.beam.sdk.util.construction.SdkComponents;
 import org.apache.beam.sdk.util.construction.TransformPayloadTranslatorRegistrar;
@@ -46,7 +46,7 @@ public final class RowOperations implements TransformPayloadTranslatorRegistrar 
     @Override
     public RunnerApi.FunctionSpec translate(
         AppliedPTransform<?, ?, PTransform<?, ?>> application, SdkComponents components) {
-      byte[] payload = SerializableUtils.serializeToByteArray(application.getTransform());
+      byte[] payload = JavaSerialization.toBytes(application.getTransform());
       return RunnerApi.FunctionSpec.newBuilder()
           .setUrn(URN)
           .setPayload(ByteString.copyFrom(payload))

@@ -148,7 +148,7 @@ public final class CheckpointFolder implements Closeable {
     Set<Path> needed = new HashSet<>();
     for (StoredSnapshot snapshot : kept) {
       needed.add(snapshot.file());
-      snapshot.pieces().map(snapshot::fileOf).forEach(needed::add);
+      snapshot.stateHandles().map(snapshot::fileOf).forEach(needed::add);
     }
     // Manifests go first, so that a crash here leaves none without its data.
     for (Path file : ourFiles().stream().sorted(Comparator.reverseOrder()).toList()) {
@@ -162,10 +162,11 @@ public final class CheckpointFolder implements Closeable {
   public boolean isWasteful() throws IOException {
     StoredSnapshot newest = kept.getLast();
     long stored = 0;
-    for (Path file : newest.pieces().map(newest::fileOf).distinct().toList()) {
+    for (Path file : newest.stateHandles().map(newest::fileOf).distinct().toList()) {
       stored += Files.size(file);
     }
-    return stored > 2 * newest.pieces().mapToLong(Stored.Manifest.Piece::getLength).sum();
+    return stored
+        > 2 * newest.stateHandles().mapToLong(Stored.Manifest.StateHandle::getLength).sum();
   }
 
   private List<Path> ourFiles() throws IOException {

@@ -78,12 +78,12 @@ public record Restoration(StoredSnapshot snapshot, Map<Integer, Stored.Manifest.
   }
 
   private static List<String> changes(Stored.Manifest.Part stored, Stored.Manifest.Part now) {
-    Set<String> traits = new TreeSet<>(stored.getTraitsMap().keySet());
-    traits.addAll(now.getTraitsMap().keySet());
+    Set<String> traits = new TreeSet<>(stored.getStateSchemaMap().keySet());
+    traits.addAll(now.getStateSchemaMap().keySet());
     List<String> changes = new ArrayList<>();
     for (String trait : traits) {
-      String was = stored.getTraitsOrDefault(trait, "none");
-      String is = now.getTraitsOrDefault(trait, "none");
+      String was = stored.getStateSchemaOrDefault(trait, "none");
+      String is = now.getStateSchemaOrDefault(trait, "none");
       if (!was.equals(is)) {
         changes.add("its %s has changed from %s to %s".formatted(trait, was, is));
       }

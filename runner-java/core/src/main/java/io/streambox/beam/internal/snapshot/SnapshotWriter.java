@@ -15,40 +15,40 @@ import java.util.zip.CRC32C;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Writes one snapshot: its new pieces to a data file, and then the manifest, whose rename publishes
- * it. Closing it before that removes what it wrote. The manifest's file is made first, so that data
- * which a crash has left can be told from data whose manifest was lost. For one thread.
+ * Writes one snapshot: its new state handles to a data file, and then the manifest, whose rename
+ * publishes it. Closing it before that removes what it wrote. The manifest's file is made first, so
+ * that data which a crash has left can be told from data whose manifest was lost. For one thread.
  */
 public final class SnapshotWriter implements Closeable {
   // The first byte of each record in the engine's pages.
   private static final int FRAME = 0;
-  private static final int REUSED_PIECE = 2;
-  private static final int PROGRESS_PIECE = 3;
+  private static final int REUSED_STATE_HANDLE = 2;
+  private static final int PROGRESS_STATE_HANDLE = 3;
 
   private final Disk disk;
   private final Path folder;
   private final long number;
   private final Stored.Manifest.Builder manifest;
-  private final Map<Long, Stored.Manifest.Piece> earlier;
+  private final Map<Long, Stored.Manifest.StateHandle> earlier;
   private final FileChannel unpublished;
   private final FileChannel data;
 
-  private final Map<Long, Stored.Manifest.Piece.Builder> pieces = new HashMap<>();
+  private final Map<Long, Stored.Manifest.StateHandle.Builder> stateHandles = new HashMap<>();
   private final CRC32C crc = new CRC32C();
-  private Stored.Manifest.Piece.@Nullable Builder open;
+  private Stored.Manifest.StateHandle.@Nullable Builder open;
   private long dataBytes;
   private boolean isPublished;
 
   /**
-   * @param manifest has a part for each node of the plan, as yet with no pieces
-   * @param earlier the pieces of the last snapshot in this folder, by the engine's ids
+   * @param manifest has a part for each node of the plan, as yet with no state handles
+   * @param earlier the state handles of the last snapshot in this folder, by the engine's ids
    */
   public SnapshotWriter(
       Disk disk,
       Path folder,
       long number,
       Stored.Manifest.Builder manifest,
-      Map<Long, Stored.Manifest.Piece> earlier)
+      Map<Long, Stored.Manifest.StateHandle> earlier)
       throws IOException {
     this.disk = disk;
     this.folder = folder;
@@ -72,7 +72,7 @@ public final class SnapshotWriter implements Closeable {
     while (page.hasRemaining()) {
       int kind = page.get();
       if (kind != FRAME) {
-        beginPiece(kind, page);
+        beginStateHandle(kind, page);
         continue;
       }
       int length = Integer.BYTES + page.getInt(page.position());
@@ -80,26 +80,26 @@ public final class SnapshotWriter implements Closeable {
       crc.update(page.slice(page.position(), length));
       page.position(page.position() + length);
       dataBytes += length;
-      Stored.Manifest.Piece.Builder piece = Objects.requireNonNull(open);
-      piece.setLength(piece.getLength() + length).setCrc32C((int) crc.getValue());
+      Stored.Manifest.StateHandle.Builder stateHandle = Objects.requireNonNull(open);
+      stateHandle.setLength(stateHandle.getLength() + length).setCrc32C((int) crc.getValue());
     }
     disk.write(data, frames.flip());
   }
 
-  private void beginPiece(int kind, ByteBuffer page) {
+  private void beginStateHandle(int kind, ByteBuffer page) {
     Stored.Manifest.Part.Builder part = manifest.getPartsBuilder(page.getInt());
-    part.setHasState(part.getHasState() || kind != PROGRESS_PIECE);
+    part.setHasState(part.getHasState() || kind != PROGRESS_STATE_HANDLE);
     long id = page.getLong();
     open =
-        part.addPiecesBuilder()
+        part.addStateHandlesBuilder()
             .setFile(number)
             .setOffset(dataBytes)
             .setFirstKeyGroup(page.getInt())
             .setLastKeyGroup(page.getInt());
-    if (kind == REUSED_PIECE) {
+    if (kind == REUSED_STATE_HANDLE) {
       open.clear().mergeFrom(Objects.requireNonNull(earlier.get(id), "an unknown piece is reused"));
     }
-    pieces.put(id, open);
+    stateHandles.put(id, open);
     crc.reset();
   }
 
@@ -118,9 +118,9 @@ public final class SnapshotWriter implements Closeable {
   }
 
   /** By the engine's ids, for the next snapshot to reuse. */
-  public Map<Long, Stored.Manifest.Piece> pieces() {
-    Map<Long, Stored.Manifest.Piece> built = new HashMap<>();
-    pieces.forEach((id, piece) -> built.put(id, piece.build()));
+  public Map<Long, Stored.Manifest.StateHandle> stateHandles() {
+    Map<Long, Stored.Manifest.StateHandle> built = new HashMap<>();
+    stateHandles.forEach((id, stateHandle) -> built.put(id, stateHandle.build()));
     return built;
   }
 

@@ -108,19 +108,19 @@ public record StoredSnapshot(Path file, Stored.Manifest manifest) {
   public static StoredSnapshot verified(Path file) throws IOException {
     StoredSnapshot snapshot = read(file);
     ByteBuffer buffer = ByteBuffer.allocateDirect(READ_BYTES);
-    for (Stored.Manifest.Piece piece : snapshot.pieces().toList()) {
+    for (Stored.Manifest.StateHandle stateHandle : snapshot.stateHandles().toList()) {
       CRC32C crc = new CRC32C();
-      try (FileChannel data = FileChannel.open(snapshot.fileOf(piece))) {
-        for (long done = 0; done < piece.getLength(); done += buffer.limit()) {
-          buffer.clear().limit((int) Math.min(READ_BYTES, piece.getLength() - done));
-          snapshot.fill(buffer, data, piece, done);
+      try (FileChannel data = FileChannel.open(snapshot.fileOf(stateHandle))) {
+        for (long done = 0; done < stateHandle.getLength(); done += buffer.limit()) {
+          buffer.clear().limit((int) Math.min(READ_BYTES, stateHandle.getLength() - done));
+          snapshot.fill(buffer, data, stateHandle, done);
           crc.update(buffer.flip());
         }
       } catch (NoSuchFileException e) {
         throw new IOException(e.getFile() + " is missing", e);
       }
-      if ((int) crc.getValue() != piece.getCrc32C()) {
-        throw new IOException(snapshot.fileOf(piece) + " does not match its checksum");
+      if ((int) crc.getValue() != stateHandle.getCrc32C()) {
+        throw new IOException(snapshot.fileOf(stateHandle) + " does not match its checksum");
       }
     }
     return snapshot;
@@ -144,34 +144,38 @@ public record StoredSnapshot(Path file, Stored.Manifest manifest) {
         .forEach(
             part -> {
               position.add(part.getSource());
-              part.getPiecesList().forEach(piece -> position.add(piece.getCrc32C()));
+              part.getStateHandlesList()
+                  .forEach(stateHandle -> position.add(stateHandle.getCrc32C()));
             });
     return position;
   }
 
-  Stream<Stored.Manifest.Piece> pieces() {
-    return manifest.getPartsList().stream().flatMap(part -> part.getPiecesList().stream());
+  Stream<Stored.Manifest.StateHandle> stateHandles() {
+    return manifest.getPartsList().stream().flatMap(part -> part.getStateHandlesList().stream());
   }
 
-  Path fileOf(Stored.Manifest.Piece piece) {
-    return file.resolveSibling(dataFile(Path.of(""), piece.getFile()));
+  Path fileOf(Stored.Manifest.StateHandle stateHandle) {
+    return file.resolveSibling(dataFile(Path.of(""), stateHandle.getFile()));
   }
 
-  private void fill(ByteBuffer buffer, FileChannel data, Stored.Manifest.Piece piece, long from)
+  private void fill(
+      ByteBuffer buffer, FileChannel data, Stored.Manifest.StateHandle stateHandle, long from)
       throws IOException {
     while (buffer.hasRemaining()) {
-      if (data.read(buffer, piece.getOffset() + from + buffer.position()) < 0) {
-        throw new IOException(fileOf(piece) + " is cut short");
+      if (data.read(buffer, stateHandle.getOffset() + from + buffer.position()) < 0) {
+        throw new IOException(fileOf(stateHandle) + " is cut short");
       }
     }
   }
 
-  public void readFrames(Stored.Manifest.Piece piece, FrameSink sink) throws IOException {
-    try (FileChannel data = FileChannel.open(fileOf(piece))) {
+  public void readFrames(Stored.Manifest.StateHandle stateHandle, FrameSink sink)
+      throws IOException {
+    try (FileChannel data = FileChannel.open(fileOf(stateHandle))) {
       long wanted = READ_BYTES;
-      for (long done = 0; done < piece.getLength(); ) {
-        ByteBuffer bytes = ByteBuffer.allocate((int) Math.min(wanted, piece.getLength() - done));
-        fill(bytes, data, piece, done);
+      for (long done = 0; done < stateHandle.getLength(); ) {
+        ByteBuffer bytes =
+            ByteBuffer.allocate((int) Math.min(wanted, stateHandle.getLength() - done));
+        fill(bytes, data, stateHandle, done);
         long whole = 0;
         while (whole + Integer.BYTES <= bytes.limit() && frameEnd(bytes, whole) <= bytes.limit()) {
           whole = frameEnd(bytes, whole);
@@ -180,7 +184,7 @@ public record StoredSnapshot(Path file, Stored.Manifest manifest) {
           sink.accept(Arrays.copyOf(bytes.array(), (int) whole));
           wanted = READ_BYTES;
         } else if (bytes.limit() < wanted || (wanted = frameEnd(bytes, 0)) > Integer.MAX_VALUE) {
-          throw new IOException(fileOf(piece) + " has a frame that runs past its piece");
+          throw new IOException(fileOf(stateHandle) + " has a frame that runs past its piece");
         }
         done += whole;
       }

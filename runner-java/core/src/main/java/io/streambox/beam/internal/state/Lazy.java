@@ -1,8 +1,8 @@
 package io.streambox.beam.internal.state;
 
+import com.google.common.collect.Iterators;
 import java.util.Iterator;
 import java.util.function.Function;
-import org.apache.beam.vendor.guava.v32_1_2_jre.com.google.common.collect.Iterators;
 
 /** Iterables that do their work afresh for each iteration, and only as far as it goes. */
 public final class Lazy {

@@ -17,9 +17,9 @@ public final class Mutations {
   static final int NUMBER_BYTES = 2;
 
   /** One number is kept back, to be the limit of the last variable's addresses. */
-  public static final int MOST_NUMBERS = 0xffff;
+  public static final int MAX_NUMBERS = 0xffff;
 
-  private static final int SELECT_VISIT = 0;
+  private static final int SELECT_WORK_ITEM = 0;
   private static final int APPEND = 1;
   private static final int REPLACE = 2;
   private static final int ERASE = 3;
@@ -32,35 +32,35 @@ public final class Mutations {
   private final Engine engine;
   private final Task task;
   private final ByteSink log = new ByteSink();
-  private int selectedVisit = -1;
+  private int selectedWorkItem = -1;
 
   public Mutations(Engine engine, Task task) {
     this.engine = engine;
     this.task = task;
   }
 
-  void write(int visit, int variable, byte[] key, boolean replaces, byte[] value, int size) {
-    start(visit, replaces ? REPLACE : APPEND);
+  void write(int workItem, int variable, byte[] key, boolean replaces, byte[] value, int size) {
+    start(workItem, replaces ? REPLACE : APPEND);
     writeName(variable, key);
     log.writeInt(size);
     log.write(value, 0, size);
   }
 
-  void erase(int visit, int variable, KeyRange range) {
-    start(visit, ERASE);
+  void erase(int workItem, int variable, KeyRange range) {
+    start(workItem, ERASE);
     writeName(variable, range.first());
     writeName(range.limitVariable(variable), range.limitKey());
   }
 
-  void setTimer(int visit, TimeDomain domain, Visit.Alarm timer) {
-    start(visit, domain == TimeDomain.EVENT_TIME ? SET_EVENT_TIMER : SET_PROCESSING_TIMER);
+  void setTimer(int workItem, TimeDomain domain, WorkItem.Alarm timer) {
+    start(workItem, domain == TimeDomain.EVENT_TIME ? SET_EVENT_TIMER : SET_PROCESSING_TIMER);
     writeName(timer.family(), utf8(timer.tag()));
     log.writeWord(timer.time());
     log.writeWord(timer.hold());
   }
 
-  void clearTimer(int visit, int family, String tag) {
-    start(visit, CLEAR_TIMER);
+  void clearTimer(int workItem, int family, String tag) {
+    start(workItem, CLEAR_TIMER);
     writeName(family, utf8(tag));
   }
 
@@ -69,11 +69,11 @@ public final class Mutations {
   }
 
   /** The result takes in all changes so far, and no later one. */
-  Pages query(int visit, int variable, KeyRange range, Engine.Detail detail) {
+  Pages query(int workItem, int variable, KeyRange range, Engine.Detail detail) {
     flush();
     byte[] first = address(variable, range.first());
     byte[] limit = address(range.limitVariable(variable), range.limitKey());
-    return new Pages(engine, task, engine.queryState(task, visit, first, limit, detail));
+    return new Pages(engine, task, engine.queryState(task, workItem, first, limit, detail));
   }
 
   /** Must be called before the task completes. */
@@ -81,18 +81,18 @@ public final class Mutations {
     if (log.size() > 0) {
       engine.mutateState(task, log.toByteArray());
       log.clear();
-      selectedVisit = -1;
+      selectedWorkItem = -1;
     }
   }
 
-  private void start(int visit, int mutation) {
+  private void start(int workItem, int mutation) {
     if (log.size() > FLUSH_BYTES) {
       flush();
     }
-    if (visit != selectedVisit) {
-      log.write(SELECT_VISIT);
-      log.writeInt(visit);
-      selectedVisit = visit;
+    if (workItem != selectedWorkItem) {
+      log.write(SELECT_WORK_ITEM);
+      log.writeInt(workItem);
+      selectedWorkItem = workItem;
     }
     log.write(mutation);
   }

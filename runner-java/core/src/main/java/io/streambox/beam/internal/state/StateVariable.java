@@ -13,16 +13,16 @@ import java.util.TreeMap;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One state variable during one visit: lists of encoded values, by key. A small one came with the
- * visit and is read from a copy here; a large one is read from the engine. For one thread.
+ * One state variable during one work item: lists of encoded values, by key. A small one came with
+ * the work item and is read from a copy here; a large one is read from the engine. For one thread.
  */
 public final class StateVariable {
-  private static final int MOST_COPIED_BYTES = 16 << 10;
+  private static final int MAX_COPIED_BYTES = 16 << 10;
 
-  private final Visit visit;
+  private final WorkItem workItem;
   private final int number;
 
-  /** As it came with the visit. Null if it did not, or has been changed since. */
+  /** As it came with the work item. Null if it did not, or has been changed since. */
   private byte @Nullable [] inlined;
 
   private final int inlinedOffset;
@@ -30,8 +30,8 @@ public final class StateVariable {
   private @Nullable NavigableMap<byte[], ByteSink> copy;
   private int copiedBytes;
 
-  StateVariable(Visit visit, int number, byte @Nullable [] inlined, int offset, int size) {
-    this.visit = visit;
+  StateVariable(WorkItem workItem, int number, byte @Nullable [] inlined, int offset, int size) {
+    this.workItem = workItem;
     this.number = number;
     this.inlined = inlined;
     this.inlinedOffset = offset;
@@ -43,7 +43,7 @@ public final class StateVariable {
     NavigableMap<byte[], ByteSink> local = copy();
     if (local == null) {
       return Lazy.flatMap(
-          visit.mutations.query(visit.index, number, range, detail),
+          workItem.mutations.query(workItem.index, number, range, detail),
           page ->
               StateEntry.readAll(page.bytes(), page.offset(), page.bytes().length - page.offset())
                   .iterator());
@@ -78,7 +78,8 @@ public final class StateVariable {
 
   /** Sets such a variable. It keeps no copy, since the caller has the value itself. */
   public void writeValue(ByteSink value) {
-    visit.mutations.write(visit.index, number, KeyRange.NO_KEY, true, value.array(), value.size());
+    workItem.mutations.write(
+        workItem.index, number, KeyRange.NO_KEY, true, value.array(), value.size());
     inlined = null;
     copy = null;
   }
@@ -93,10 +94,10 @@ public final class StateVariable {
   }
 
   private void write(byte[] key, boolean replaces, byte[] values, int size) {
-    visit.mutations.write(visit.index, number, key, replaces, values, size);
+    workItem.mutations.write(workItem.index, number, key, replaces, values, size);
     NavigableMap<byte[], ByteSink> local = copy();
-    copiedBytes += Math.min(key.length + size, MOST_COPIED_BYTES + 1);
-    if (local == null || copiedBytes > MOST_COPIED_BYTES) {
+    copiedBytes += Math.min(key.length + size, MAX_COPIED_BYTES + 1);
+    if (local == null || copiedBytes > MAX_COPIED_BYTES) {
       copy = null;
       copiedBytes = 0;
       return;
@@ -110,7 +111,7 @@ public final class StateVariable {
   }
 
   public void erase(KeyRange range) {
-    visit.mutations.erase(visit.index, number, range);
+    workItem.mutations.erase(workItem.index, number, range);
     if (range.equals(KeyRange.ALL)) {
       inlined = null;
       copy = new TreeMap<>(Arrays::compareUnsigned);

@@ -1,17 +1,17 @@
 package io.streambox.beam.internal.status;
 
+import com.google.common.util.concurrent.Uninterruptibles;
 import io.streambox.beam.internal.proto.Node;
 import io.streambox.beam.internal.step.ReadMeter;
 import io.streambox.beam.internal.threads.Daemons;
 import io.streambox.beam.internal.translate.JobPlan;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
-import org.apache.beam.vendor.guava.v32_1_2_jre.com.google.common.util.concurrent.Uninterruptibles;
 import org.jspecify.annotations.Nullable;
 
 /** Estimates when one attempt will have read its bounded input. Thread-safe. */
 public final class InputProgress {
-  private static final long MOST_WAIT_MILLIS = 100;
+  private static final long MAX_WAIT_MILLIS = 100;
 
   private volatile JobStatus.@Nullable Progress latest;
 
@@ -34,7 +34,7 @@ public final class InputProgress {
   public JobStatus.@Nullable Progress of(JobPlan plan) {
     Thread started = startAsking(plan);
     if (started != null) {
-      Uninterruptibles.joinUninterruptibly(started, MOST_WAIT_MILLIS, TimeUnit.MILLISECONDS);
+      Uninterruptibles.joinUninterruptibly(started, MAX_WAIT_MILLIS, TimeUnit.MILLISECONDS);
     }
     return latest;
   }

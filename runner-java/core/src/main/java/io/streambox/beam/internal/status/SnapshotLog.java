@@ -8,13 +8,13 @@ import java.util.List;
 
 /** The checkpoints and savepoints that a job has taken, over all its attempts. Thread-safe. */
 public final class SnapshotLog {
-  private static final int MOST_KEPT = 10;
+  private static final int MAX_KEPT = 10;
 
   /**
    * One that has been published.
    *
    * @param millis from freezing the job until the snapshot was published
-   * @param bytes with the pieces that it shares with earlier ones
+   * @param bytes with the state handles that it shares with earlier ones
    */
   public record Entry(boolean savepoint, long takenAt, long millis, long bytes, String path) {}
 
@@ -28,8 +28,8 @@ public final class SnapshotLog {
     Stored.Manifest manifest = published.manifest();
     long bytes =
         manifest.getPartsList().stream()
-            .flatMap(part -> part.getPiecesList().stream())
-            .mapToLong(Stored.Manifest.Piece::getLength)
+            .flatMap(part -> part.getStateHandlesList().stream())
+            .mapToLong(Stored.Manifest.StateHandle::getLength)
             .sum();
     checkpoints += isSavepoint ? 0 : 1;
     latest.add(
@@ -39,7 +39,7 @@ public final class SnapshotLog {
             System.currentTimeMillis() - manifest.getTakenAt(),
             manifest.getSerializedSize() + bytes,
             published.file().toString()));
-    if (latest.size() > MOST_KEPT) {
+    if (latest.size() > MAX_KEPT) {
       latest.removeFirst();
     }
   }

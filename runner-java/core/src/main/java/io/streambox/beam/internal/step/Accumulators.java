@@ -25,7 +25,7 @@ final class Accumulators {
   }
 
   /** Past this many probes, keys' hash codes collide so often that they are of no use. */
-  static final int MOST_PROBES = 64;
+  static final int MAX_PROBES = 64;
 
   /** Any timestamp and metadata that put a row in the window or slice. */
   final long timestamp;
@@ -64,7 +64,7 @@ final class Accumulators {
 
   /** One that finds no slot is never found again, and its key gets another accumulator. */
   private void place(Entry entry) {
-    for (int probe = 0; probe < MOST_PROBES; probe++) {
+    for (int probe = 0; probe < MAX_PROBES; probe++) {
       int slot = slotOf(entry.hash, probe, slots.length);
       if (slots[slot] == null) {
         slots[slot] = entry;

@@ -2,7 +2,7 @@ package io.streambox.beam.internal.step;
 
 import io.streambox.beam.internal.bundle.Metadata;
 import io.streambox.beam.internal.bundle.OutputTimestamps;
-import io.streambox.beam.internal.bundle.WindowGrid;
+import io.streambox.beam.internal.bundle.WindowAssigner;
 import java.util.List;
 import java.util.Objects;
 import org.apache.beam.sdk.schemas.SchemaCoder;
@@ -78,7 +78,8 @@ final class DoFnOutputs {
   }
 
   static boolean keepsWindows(Metadata metadata, long from, long to) {
-    WindowGrid grid = metadata.grid();
-    return grid == null || (grid.covers(to) && grid.sliceStart(from) == grid.sliceStart(to));
+    WindowAssigner assigner = metadata.assigner();
+    return assigner == null
+        || (assigner.covers(to) && assigner.sliceStart(from) == assigner.sliceStart(to));
   }
 }

@@ -1,7 +1,7 @@
 package io.streambox.beam.internal.step;
 
 import io.streambox.beam.internal.bundle.Metadata;
-import io.streambox.beam.internal.bundle.WindowGrid;
+import io.streambox.beam.internal.bundle.WindowAssigner;
 import org.jspecify.annotations.Nullable;
 
 /** A {@link ClassCopy} template: passes an element on once for each of its windows, by name. */
@@ -18,8 +18,8 @@ final class ExplodeWindowsStep implements Receiver {
 
   @Override
   public void accept(@Nullable Object value, long timestamp, Metadata metadata) {
-    WindowGrid grid = metadata.grid();
-    if (grid == null) {
+    WindowAssigner assigner = metadata.assigner();
+    if (assigner == null) {
       next.accept(value, timestamp, metadata);
       return;
     }
@@ -27,7 +27,7 @@ final class ExplodeWindowsStep implements Receiver {
       SliceWindows found =
           earlier.holds(timestamp, metadata)
               ? earlier
-              : SliceWindows.around(timestamp, grid, metadata);
+              : SliceWindows.around(timestamp, assigner, metadata);
       earlier = latest;
       latest = found;
     }

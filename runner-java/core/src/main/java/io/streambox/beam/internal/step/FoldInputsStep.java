@@ -1,7 +1,7 @@
 package io.streambox.beam.internal.step;
 
 import io.streambox.beam.internal.bundle.Metadata;
-import io.streambox.beam.internal.bundle.WindowGrid;
+import io.streambox.beam.internal.bundle.WindowAssigner;
 import io.streambox.beam.internal.codec.ByteSink;
 import io.streambox.beam.internal.codec.Codec;
 import io.streambox.beam.internal.codec.Immutability;
@@ -26,8 +26,8 @@ final class FoldInputsStep implements Receiver, Lifecycle {
   private static final long TARGET_BYTES = 8 << 20;
   private static final int ENTRY_OVERHEAD_BYTES = 64;
   private static final int SAMPLE_EVERY = 16;
-  private static final int FEWEST_INPUTS = 64;
-  private static final int MOST_INPUTS = 4 << 20;
+  private static final int MIN_INPUTS = 64;
+  private static final int MAX_INPUTS = 4 << 20;
 
   private final StepContext context;
   private final CombineFn<@Nullable Object, Object, ?> fn;
@@ -45,7 +45,7 @@ final class FoldInputsStep implements Receiver, Lifecycle {
   private long currentEnd;
 
   private int inputs;
-  private int inputLimit = 16 * FEWEST_INPUTS;
+  private int inputLimit = 16 * MIN_INPUTS;
 
   FoldInputsStep(
       StepContext context,
@@ -90,7 +90,7 @@ final class FoldInputsStep implements Receiver, Lifecycle {
       if (++inputs == inputLimit) {
         long scaled = inputLimit * TARGET_BYTES / flush();
         inputLimit =
-            (int) Math.max(FEWEST_INPUTS, Math.min(scaled, Math.min(4L * inputLimit, MOST_INPUTS)));
+            (int) Math.max(MIN_INPUTS, Math.min(scaled, Math.min(4L * inputLimit, MAX_INPUTS)));
       }
     } catch (Throwable e) {
       throw context.fail(e);
@@ -121,7 +121,7 @@ final class FoldInputsStep implements Receiver, Lifecycle {
     Object structural = structuralValueOf(key);
     int hash = structural == null ? 0 : Accumulators.hash(structural.hashCode());
     Accumulators.@Nullable Entry[] slots = accumulators.slots;
-    for (int probe = 0; probe < Accumulators.MOST_PROBES; probe++) {
+    for (int probe = 0; probe < Accumulators.MAX_PROBES; probe++) {
       Accumulators.Entry entry = slots[Accumulators.slotOf(hash, probe, slots.length)];
       if (entry == null) {
         break;
@@ -146,11 +146,11 @@ final class FoldInputsStep implements Receiver, Lifecycle {
   }
 
   private Accumulators select(long timestamp, Metadata metadata) {
-    WindowGrid grid = metadata.grid();
+    WindowAssigner assigner = metadata.assigner();
     currentMetadata = metadata;
-    currentStart = grid == null ? Long.MIN_VALUE : grid.sliceStart(timestamp);
-    currentEnd = grid == null ? Long.MAX_VALUE : grid.sliceEnd(timestamp);
-    Object scope = grid == null ? metadata.onlyWindow() : List.of(grid, currentStart);
+    currentStart = assigner == null ? Long.MIN_VALUE : assigner.sliceStart(timestamp);
+    currentEnd = assigner == null ? Long.MAX_VALUE : assigner.sliceEnd(timestamp);
+    Object scope = assigner == null ? metadata.onlyWindow() : List.of(assigner, currentStart);
     Accumulators found = byWindowOrSlice.get(scope);
     if (found == null) {
       found = new Accumulators(timestamp, metadata);

@@ -1,12 +1,13 @@
 package io.streambox.beam.internal.step;
 
+import io.streambox.beam.internal.beam.JavaSerialization;
+import io.streambox.beam.internal.beam.PrivateFields;
 import org.apache.beam.sdk.transforms.DoFn;
 import org.apache.beam.sdk.transforms.Filter;
 import org.apache.beam.sdk.transforms.FlatMapElements;
 import org.apache.beam.sdk.transforms.MapElements;
 import org.apache.beam.sdk.transforms.ProcessFunction;
 import org.apache.beam.sdk.transforms.WithKeys;
-import org.apache.beam.sdk.util.SerializableUtils;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -35,13 +36,13 @@ public final class LibraryFunction {
     if (found == null) {
       return null;
     }
-    byte[] serialized = SerializableUtils.serializeToByteArray(found.function);
+    byte[] serialized = JavaSerialization.toBytes(found.function);
     ClassCopy<Receiver> step = ClassCopy.ofReceiver(FunctionStep.class);
     return (context, outputs) ->
         step.newInstance(
             context,
             found.use,
-            SerializableUtils.deserializeFromByteArray(serialized, "function"),
+            JavaSerialization.fromBytes(serialized, "function"),
             outputs.get(0));
   }
 

@@ -1,5 +1,6 @@
 package io.streambox.beam.internal.step;
 
+import io.streambox.beam.internal.beam.JavaSerialization;
 import io.streambox.beam.internal.codec.Codec;
 import io.streambox.beam.internal.codec.PerThreadCoder;
 import java.util.ArrayList;
@@ -8,7 +9,6 @@ import java.util.function.BiFunction;
 import org.apache.beam.sdk.coders.Coder;
 import org.apache.beam.sdk.transforms.Combine.CombineFn;
 import org.apache.beam.sdk.transforms.ProcessFunction;
-import org.apache.beam.sdk.util.SerializableUtils;
 import org.apache.beam.sdk.values.KV;
 
 /** A user's CombineFn, split around the grouping: inputs are folded before it, merged after. */
@@ -81,6 +81,6 @@ public final class LiftedCombine {
   @SuppressWarnings("unchecked")
   private CombineFn<Object, Object, Object> newFn() {
     return (CombineFn<Object, Object, Object>)
-        SerializableUtils.deserializeFromByteArray(serializedFn, "CombineFn");
+        JavaSerialization.fromBytes(serializedFn, "CombineFn");
   }
 }

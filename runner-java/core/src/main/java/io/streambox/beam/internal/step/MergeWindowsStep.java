@@ -1,5 +1,6 @@
 package io.streambox.beam.internal.step;
 
+import io.streambox.beam.internal.beam.JavaSerialization;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.LinkedHashSet;
@@ -8,7 +9,6 @@ import java.util.Set;
 import org.apache.beam.sdk.transforms.ProcessFunction;
 import org.apache.beam.sdk.transforms.windowing.BoundedWindow;
 import org.apache.beam.sdk.transforms.windowing.WindowFn;
-import org.apache.beam.sdk.util.SerializableUtils;
 import org.apache.beam.sdk.values.KV;
 
 /**
@@ -20,15 +20,14 @@ public final class MergeWindowsStep implements StepFactory {
   private final ClassCopy<Receiver> step = ClassCopy.ofReceiver(FunctionStep.class);
 
   public MergeWindowsStep(WindowFn<?, ?> windowFn) {
-    serializedFn = SerializableUtils.serializeToByteArray(windowFn);
+    serializedFn = JavaSerialization.toBytes(windowFn);
   }
 
   @Override
   @SuppressWarnings("unchecked")
   public Receiver create(StepContext context, List<Receiver> outputs) {
     WindowFn<?, BoundedWindow> windowFn =
-        (WindowFn<?, BoundedWindow>)
-            SerializableUtils.deserializeFromByteArray(serializedFn, "WindowFn");
+        (WindowFn<?, BoundedWindow>) JavaSerialization.fromBytes(serializedFn, "WindowFn");
     ProcessFunction<KV<?, Iterable<BoundedWindow>>, ?> answer =
         question -> KV.of(question.getKey(), merge(windowFn, question.getValue()));
     return step.newInstance(context, LibraryFunction.Use.MAP, answer, outputs.get(0));

@@ -1,5 +1,6 @@
 package io.streambox.beam.internal.step;
 
+import io.streambox.beam.internal.beam.JavaSerialization;
 import io.streambox.beam.internal.bundle.Metadata;
 import io.streambox.beam.internal.state.Layout;
 import io.streambox.beam.internal.userstate.KeyedScope;
@@ -13,7 +14,6 @@ import org.apache.beam.sdk.coders.Coder;
 import org.apache.beam.sdk.transforms.DoFn;
 import org.apache.beam.sdk.transforms.DoFnSchemaInformation;
 import org.apache.beam.sdk.transforms.reflect.DoFnSignatures;
-import org.apache.beam.sdk.util.SerializableUtils;
 
 /** Makes the steps that call a ParDo's DoFn through Beam's DoFnInvoker. Thread-safe. */
 public final class ParDoStep {
@@ -27,7 +27,7 @@ public final class ParDoStep {
   private final boolean finishesBundles;
 
   public ParDoStep(DoFn<?, ?> doFn, DoFnSchemaInformation schemas, List<Output> outputs) {
-    this.serializedFn = SerializableUtils.serializeToByteArray(doFn);
+    this.serializedFn = JavaSerialization.toBytes(doFn);
     this.schemas = schemas;
     this.outputs = outputs;
     this.seesWindow = DoFnSignatures.signatureForDoFn(doFn).processElement().observesWindow();
@@ -56,7 +56,7 @@ public final class ParDoStep {
     };
   }
 
-  /** For a stage fed by a {@link VisitInput}. */
+  /** For a stage fed by a {@link WorkItemInput}. */
   public StepFactory stateful(SideInputs sideInputs, Layout layout, long allowedLateness) {
     ClassCopy<Receiver> guard = ClassCopy.ofReceiver(StatefulOutputStep.class);
     ClassCopy<Receiver> call = ClassCopy.ofReceiver(ProcessElementCall.class);
@@ -118,11 +118,11 @@ public final class ParDoStep {
   private DoFnInstance newInstance(
       StepContext context, List<Receiver> receivers, SideInputs sideInputs) throws IOException {
     DoFn<Object, Object> doFn =
-        (DoFn<Object, Object>) SerializableUtils.deserializeFromByteArray(serializedFn, "DoFn");
+        (DoFn<Object, Object>) JavaSerialization.fromBytes(serializedFn, "DoFn");
     return new DoFnInstance(
         context,
         doFn,
-        SerializableUtils.clone(schemas),
+        JavaSerialization.copy(schemas),
         new DoFnOutputs(context, outputs, receivers, doFn),
         sideInputs.newReader(context));
   }

@@ -1,21 +1,23 @@
 package io.streambox.beam.internal.step;
 
 import io.streambox.beam.internal.bundle.Metadata;
-import io.streambox.beam.internal.bundle.WindowGrid;
+import io.streambox.beam.internal.bundle.WindowAssigner;
 import org.apache.beam.sdk.transforms.windowing.GlobalWindow;
 import org.jspecify.annotations.Nullable;
 
-/** A {@link ClassCopy} template: puts elements on a grid, or with none, in the global window. */
+/**
+ * A {@link ClassCopy} template: puts elements on an assigner, or with none, in the global window.
+ */
 final class RelabelWindowsStep implements Receiver {
-  private final @Nullable WindowGrid grid;
+  private final @Nullable WindowAssigner assigner;
   private final Receiver next;
   private final Receiver general;
 
   private Metadata source = Metadata.INITIAL;
   private Metadata relabelled;
 
-  RelabelWindowsStep(@Nullable WindowGrid grid, Receiver next, Receiver general) {
-    this.grid = grid;
+  RelabelWindowsStep(@Nullable WindowAssigner assigner, Receiver next, Receiver general) {
+    this.assigner = assigner;
     this.next = next;
     this.general = general;
     this.relabelled = relabel(source);
@@ -25,7 +27,7 @@ final class RelabelWindowsStep implements Receiver {
   @SuppressWarnings("ReferenceEquality")
   public void accept(@Nullable Object value, long timestamp, Metadata metadata) {
     if (metadata != source) {
-      WindowGrid previous = metadata.grid();
+      WindowAssigner previous = metadata.assigner();
       // An element that is in several windows is assigned anew once for each.
       if (previous != null && previous.overlaps()) {
         general.accept(value, timestamp, metadata);
@@ -34,7 +36,7 @@ final class RelabelWindowsStep implements Receiver {
       source = metadata;
       relabelled = relabel(metadata);
     }
-    if (grid == null || grid.covers(timestamp)) {
+    if (assigner == null || assigner.covers(timestamp)) {
       next.accept(value, timestamp, relabelled);
     } else {
       general.accept(value, timestamp, metadata);
@@ -42,6 +44,6 @@ final class RelabelWindowsStep implements Receiver {
   }
 
   private Metadata relabel(Metadata metadata) {
-    return grid == null ? metadata.in(GlobalWindow.INSTANCE) : metadata.on(grid);
+    return assigner == null ? metadata.in(GlobalWindow.INSTANCE) : metadata.on(assigner);
   }
 }

@@ -37,10 +37,10 @@ public final class SideInput {
   /**
    * When the view's windows can be read, and for how long. See proto/plan.proto.
    *
-   * @param closingDelay how long after its end a window of the view is complete
+   * @param allowedLateness how long after its end a window of the view is complete
    * @param triggered whether a window can be read from its first pane, and changes with each
    */
-  public record Timing(long closingDelay, long retention, boolean triggered) {}
+  public record Timing(long allowedLateness, long retention, boolean triggered) {}
 
   private record Decoded(long version, Object value) {}
 
@@ -117,7 +117,7 @@ public final class SideInput {
   }
 
   boolean isReadable(BoundedWindow window, Engine engine, Task task) {
-    long expiry = EventTime.expiry(window.maxTimestamp().getMillis(), timing.closingDelay());
+    long expiry = EventTime.expiry(window.maxTimestamp().getMillis(), timing.allowedLateness());
     return task.sideInputs().get(index).watermark() > expiry || version(window, engine, task) > 0;
   }
 

@@ -1,5 +1,6 @@
 package io.streambox.beam.internal.step;
 
+import com.google.common.base.Suppliers;
 import io.streambox.beam.internal.engine.Task;
 import java.io.IOException;
 import java.util.ArrayList;
@@ -13,7 +14,6 @@ import org.apache.beam.sdk.transforms.ViewFn;
 import org.apache.beam.sdk.transforms.windowing.BoundedWindow;
 import org.apache.beam.sdk.transforms.windowing.WindowMappingFn;
 import org.apache.beam.sdk.values.PCollectionView;
-import org.apache.beam.vendor.guava.v32_1_2_jre.com.google.common.base.Suppliers;
 import org.jspecify.annotations.Nullable;
 
 /** The side inputs of a ParDo. Thread-safe. */
@@ -21,7 +21,7 @@ public final class SideInputs {
 
   public static final SideInputs NONE = new SideInputs(List.of(), Map.of(), null);
 
-  private static final int MOST_ROUTES = 64;
+  private static final int MAX_ROUTES = 64;
 
   private final List<SideInput> sideInputs;
   private final Map<String, PCollectionView<?>> viewsByName;
@@ -88,7 +88,7 @@ public final class SideInputs {
       return (value, timestamp, metadata) -> {
         if (metadata.window() != routedWindow) {
           try {
-            if (routes.size() == MOST_ROUTES) {
+            if (routes.size() == MAX_ROUTES) {
               routes.clear();
             }
             route = routes.computeIfAbsent(metadata.onlyWindow(), window -> routeFor(window, doFn));

@@ -1,7 +1,7 @@
 package io.streambox.beam.internal.step;
 
 import io.streambox.beam.internal.bundle.Metadata;
-import io.streambox.beam.internal.bundle.WindowGrid;
+import io.streambox.beam.internal.bundle.WindowAssigner;
 import java.util.List;
 import org.apache.beam.sdk.transforms.windowing.IntervalWindow;
 
@@ -21,13 +21,14 @@ final class SliceWindows {
     this.windows = windows;
   }
 
-  static SliceWindows around(long timestamp, WindowGrid grid, Metadata source) {
-    List<IntervalWindow> assigned = grid.windowsOf(timestamp);
+  static SliceWindows around(long timestamp, WindowAssigner assigner, Metadata source) {
+    List<IntervalWindow> assigned = assigner.windowsOf(timestamp);
     Metadata[] windows = new Metadata[assigned.size()];
     for (int i = 0; i < windows.length; i++) {
       windows[i] = source.in(assigned.get(i));
     }
-    return new SliceWindows(source, grid.sliceStart(timestamp), grid.sliceEnd(timestamp), windows);
+    return new SliceWindows(
+        source, assigner.sliceStart(timestamp), assigner.sliceEnd(timestamp), windows);
   }
 
   @SuppressWarnings("ReferenceEquality")

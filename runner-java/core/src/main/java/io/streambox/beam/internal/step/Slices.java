@@ -12,7 +12,7 @@ import io.streambox.beam.internal.options.JobSettings;
  */
 public record Slices(long millis, boolean checkpoints, BundleDuration duration) {
   private static final long LONGEST_MILLIS = 100;
-  private static final int MOST_RESIDUALS = 64;
+  private static final int MAX_RESIDUALS = 64;
 
   public static Slices of(boolean bounded, JobSettings settings, BundleDuration duration) {
     long limit = settings.maxBundleMillis();
@@ -24,7 +24,7 @@ public record Slices(long millis, boolean checkpoints, BundleDuration duration) 
    * Elements that a task gives up go back in parts: enough to share, and few enough to schedule.
    */
   public static int elementsPerResidual(Task task) {
-    return task.inputs().stream().mapToInt(Task.Input::rowCount).sum() / MOST_RESIDUALS + 1;
+    return task.inputs().stream().mapToInt(Task.Input::rowCount).sum() / MAX_RESIDUALS + 1;
   }
 
   /** The first slice starts at the first claim, and is long enough to repay the wait for that. */

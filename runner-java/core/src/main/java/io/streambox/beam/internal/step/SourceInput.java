@@ -1,5 +1,6 @@
 package io.streambox.beam.internal.step;
 
+import io.streambox.beam.internal.beam.JavaSerialization;
 import io.streambox.beam.internal.engine.Outcome;
 import io.streambox.beam.internal.engine.Task;
 import io.streambox.beam.internal.options.JobSettings;
@@ -13,7 +14,6 @@ import org.apache.beam.sdk.io.BoundedSource;
 import org.apache.beam.sdk.io.FileBasedSource;
 import org.apache.beam.sdk.io.Source;
 import org.apache.beam.sdk.io.UnboundedSource;
-import org.apache.beam.sdk.util.SerializableUtils;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -24,7 +24,7 @@ public final class SourceInput implements StageInput {
   private static final int SPLITS_PER_THREAD = 4;
   private static final long PREFERRED_SPLIT_BYTES = 64 << 20;
   private static final long SMALLEST_FILE_SPLIT_BYTES = 4096;
-  private static final int MOST_PREFERRED_SPLITS = 4096;
+  private static final int MAX_PREFERRED_SPLITS = 4096;
 
   private final Source<?> source;
   private final ClassCopy<SourceLoop> loop =
@@ -80,7 +80,7 @@ public final class SourceInput implements StageInput {
     long count =
         Math.max(
             (long) SPLITS_PER_THREAD * desiredSplits,
-            Math.min(bytes / PREFERRED_SPLIT_BYTES, MOST_PREFERRED_SPLITS));
+            Math.min(bytes / PREFERRED_SPLIT_BYTES, MAX_PREFERRED_SPLITS));
     long splitBytes = bytes <= 0 ? PREFERRED_SPLIT_BYTES : (bytes - 1) / count + 1;
     long leastBytes = bounded instanceof FileBasedSource ? SMALLEST_FILE_SPLIT_BYTES : 1;
     return bounded.split(Math.max(splitBytes, leastBytes), settings.options());
@@ -118,8 +118,7 @@ public final class SourceInput implements StageInput {
     return split.getIsDone()
         ? source
         : (Source<?>)
-            SerializableUtils.deserializeFromByteArray(
-                split.getSource().toByteArray(), "split of a source");
+            JavaSerialization.fromBytes(split.getSource().toByteArray(), "split of a source");
   }
 
   @Override

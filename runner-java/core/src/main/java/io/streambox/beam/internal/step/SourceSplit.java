@@ -1,6 +1,7 @@
 package io.streambox.beam.internal.step;
 
 import com.google.protobuf.ByteString;
+import io.streambox.beam.internal.beam.JavaSerialization;
 import io.streambox.beam.internal.bundle.EventTime;
 import io.streambox.beam.internal.engine.Outcome;
 import io.streambox.beam.internal.engine.Task;
@@ -18,7 +19,6 @@ import org.apache.beam.sdk.io.FileBasedSource;
 import org.apache.beam.sdk.io.Source;
 import org.apache.beam.sdk.io.UnboundedSource;
 import org.apache.beam.sdk.options.PipelineOptions;
-import org.apache.beam.sdk.util.SerializableUtils;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -32,7 +32,7 @@ final class SourceSplit {
    * A bounded reader is asked to stop after this share of what it has left, and then after twice as
    * much, until it agrees. Its records may be slow to process, so it should keep few.
    */
-  private static final double LEAST_SHARE_KEPT = 0x1p-30;
+  private static final double MIN_SHARE_KEPT = 0x1p-30;
 
   final ReadMeter.Split meter = new ReadMeter.Split();
 
@@ -126,7 +126,7 @@ final class SourceSplit {
 
   /** Splits may share objects that are not thread-safe, so each reader gets a copy of its own. */
   private Source.Reader<?> newReader(PipelineOptions options) throws IOException {
-    Source<?> copy = SerializableUtils.clone(source);
+    Source<?> copy = JavaSerialization.copy(source);
     return copy instanceof UnboundedSource<?, ?> unbounded
         ? resume(unbounded, options)
         : ((BoundedSource<?>) copy).createReader(options);
@@ -144,9 +144,7 @@ final class SourceSplit {
    */
   private @Nullable BoundedSource<?> cutShort(BoundedSource.BoundedReader<?> bounded) {
     Double consumed = bounded.getFractionConsumed();
-    for (double share = LEAST_SHARE_KEPT;
-        consumed != null && consumed < 1 && share < 1;
-        share *= 2) {
+    for (double share = MIN_SHARE_KEPT; consumed != null && consumed < 1 && share < 1; share *= 2) {
       double kept = consumed + (1 - consumed) * share;
       BoundedSource<?> residual = bounded.splitAtFraction(kept);
       if (residual != null) {
@@ -250,7 +248,7 @@ final class SourceSplit {
         Stored.SourcePosition.Split.newBuilder().setIsDone(isDone);
     if (!isDone) {
       if (serialized == null) {
-        serialized = ByteString.copyFrom(SerializableUtils.serializeToByteArray(source));
+        serialized = ByteString.copyFrom(JavaSerialization.toBytes(source));
       }
       stored
           .setSource(serialized)

@@ -3,7 +3,7 @@ package io.streambox.beam.internal.step;
 import io.streambox.beam.internal.bundle.EventTime;
 import io.streambox.beam.internal.bundle.Metadata;
 import io.streambox.beam.internal.engine.Task;
-import io.streambox.beam.internal.state.Visit;
+import io.streambox.beam.internal.state.WorkItem;
 import org.apache.beam.sdk.state.TimeDomain;
 import org.apache.beam.sdk.transforms.reflect.DoFnSignature;
 import org.jspecify.annotations.Nullable;
@@ -28,33 +28,41 @@ final class StatefulSteps implements Receiver {
     elements.accept(value, timestamp, metadata);
   }
 
-  /** Calls the DoFn, unless the visit is for records. {@code metadata} has the visit's window. */
+  /**
+   * Calls the DoFn, unless the work item is for records. {@code metadata} has the work item's
+   * window.
+   */
   void begin(
-      Task task, Visit visit, @Nullable Object key, Metadata metadata, long windowMaxTimestamp) {
-    instance.keyed().begin(task, visit, key, windowMaxTimestamp);
+      Task task,
+      WorkItem workItem,
+      @Nullable Object key,
+      Metadata metadata,
+      long windowMaxTimestamp) {
+    instance.keyed().begin(task, workItem, key, windowMaxTimestamp);
     instance.window = metadata.window();
-    if (visit.purpose() == Visit.Purpose.RECORDS) {
+    if (workItem.purpose() == WorkItem.Purpose.RECORDS) {
       return;
     }
-    Metadata ofCall = visit.isCausedByDrain() ? metadata.with(Metadata.Extras.DRAINED) : metadata;
+    Metadata ofCall =
+        workItem.isCausedByDrain() ? metadata.with(Metadata.Extras.DRAINED) : metadata;
     try {
       instance.context.enter();
-      if (visit.purpose() == Visit.Purpose.EXPIRY) {
+      if (workItem.purpose() == WorkItem.Purpose.EXPIRY) {
         long end = Math.min(windowMaxTimestamp, EventTime.MAX);
         instance.invoker.invokeOnWindowExpiration(
             new TimerCall(instance, ofCall, end, end, TimeDomain.EVENT_TIME, ""));
       } else {
-        fire(visit, ofCall);
+        fire(workItem, ofCall);
       }
     } catch (Throwable e) {
       throw instance.context.fail(e);
     }
   }
 
-  private void fire(Visit visit, Metadata metadata) {
-    Visit.Alarm alarm = visit.alarm();
+  private void fire(WorkItem workItem, Metadata metadata) {
+    WorkItem.Alarm alarm = workItem.alarm();
     TimeDomain domain =
-        visit.purpose() == Visit.Purpose.EVENT_TIMER
+        workItem.purpose() == WorkItem.Purpose.EVENT_TIMER
             ? TimeDomain.EVENT_TIME
             : TimeDomain.PROCESSING_TIME;
     String id = instance.keyed().familyId(alarm.family());

@@ -1,57 +1,60 @@
 package io.streambox.beam.internal.step;
 
+import io.streambox.beam.internal.beam.JavaSerialization;
 import io.streambox.beam.internal.bundle.EventTime;
 import io.streambox.beam.internal.bundle.Metadata;
-import io.streambox.beam.internal.bundle.WindowGrid;
+import io.streambox.beam.internal.bundle.WindowAssigner;
 import java.util.Collection;
 import java.util.List;
 import org.apache.beam.sdk.transforms.windowing.BoundedWindow;
 import org.apache.beam.sdk.transforms.windowing.GlobalWindows;
 import org.apache.beam.sdk.transforms.windowing.IntervalWindow;
 import org.apache.beam.sdk.transforms.windowing.WindowFn;
-import org.apache.beam.sdk.util.SerializableUtils;
 import org.joda.time.Instant;
 import org.jspecify.annotations.Nullable;
 
 /** Window.into. Global, fixed and sliding windows only relabel an element's metadata. */
 public final class WindowInto implements StepFactory {
   private final byte[] serializedFn;
-  private final @Nullable WindowGrid grid;
+  private final @Nullable WindowAssigner assigner;
   private final boolean global;
   private final boolean isRegular;
   private final ClassCopy<Receiver> relabel = ClassCopy.ofReceiver(RelabelWindowsStep.class);
 
   /**
-   * If {@code isRegular}, a grid also holds where Java's WindowFn departs from it, as in Python.
+   * If {@code isRegular}, an assigner also holds where Java's WindowFn departs from it, as in
+   * Python.
    */
   public WindowInto(WindowFn<?, ?> windowFn, boolean isRegular) {
     this.isRegular = isRegular;
-    serializedFn = SerializableUtils.serializeToByteArray(windowFn);
-    grid = WindowGrid.of(windowFn);
+    serializedFn = JavaSerialization.toBytes(windowFn);
+    assigner = WindowAssigner.of(windowFn);
     global = windowFn.getClass() == GlobalWindows.class;
   }
 
   /** Whether the windows are left for the engine to work out. */
   public boolean isDeferred() {
-    return grid != null;
+    return assigner != null;
   }
 
   @Override
   @SuppressWarnings("unchecked")
   public Receiver create(StepContext context, List<Receiver> outputs) {
-    Object windowFn = SerializableUtils.deserializeFromByteArray(serializedFn, "WindowFn");
+    Object windowFn = JavaSerialization.fromBytes(serializedFn, "WindowFn");
     Receiver general =
-        isRegular && grid != null
-            ? new FollowGrid(grid, outputs.get(0))
+        isRegular && assigner != null
+            ? new FollowAssigner(assigner, outputs.get(0))
             : new CallWindowFn(context, (WindowFn<@Nullable Object, ?>) windowFn, outputs.get(0));
-    return grid != null || global ? relabel.newInstance(grid, outputs.get(0), general) : general;
+    return assigner != null || global
+        ? relabel.newInstance(assigner, outputs.get(0), general)
+        : general;
   }
 
-  private record FollowGrid(WindowGrid grid, Receiver next) implements Receiver {
+  private record FollowAssigner(WindowAssigner assigner, Receiver next) implements Receiver {
     @Override
     public void accept(@Nullable Object value, long timestamp, Metadata metadata) {
       for (int copies = metadata.windowsAt(timestamp).size(); copies > 0; copies--) {
-        for (IntervalWindow window : grid.windowsOf(timestamp)) {
+        for (IntervalWindow window : assigner.windowsOf(timestamp)) {
           // Python cannot hold a time beyond these.
           Instant start = Instant.ofEpochMilli(Math.max(window.start().getMillis(), EventTime.MIN));
           Instant end = Instant.ofEpochMilli(Math.min(window.end().getMillis(), EventTime.MAX));

@@ -1,5 +1,6 @@
 package io.streambox.beam.internal.translate;
 
+import io.streambox.beam.internal.beam.JavaSerialization;
 import io.streambox.beam.internal.bundle.OpaqueWindow;
 import io.streambox.beam.internal.proto.Shape;
 import java.io.IOException;
@@ -23,7 +24,6 @@ import org.apache.beam.sdk.coders.TimestampPrefixingWindowCoder;
 import org.apache.beam.sdk.coders.VarLongCoder;
 import org.apache.beam.sdk.transforms.windowing.BoundedWindow;
 import org.apache.beam.sdk.transforms.windowing.GlobalWindow;
-import org.apache.beam.sdk.util.SerializableUtils;
 import org.apache.beam.sdk.util.construction.RehydratedComponents;
 import org.apache.beam.sdk.util.construction.UnknownCoderWrapper;
 import org.apache.beam.sdk.values.WindowedValues;
@@ -176,7 +176,7 @@ final class Coders {
     return add(
         RunnerApi.FunctionSpec.newBuilder()
             .setUrn(JavaCode.CODER)
-            .setPayload(ByteString.copyFrom(SerializableUtils.serializeToByteArray(coder))),
+            .setPayload(ByteString.copyFrom(JavaSerialization.toBytes(coder))),
         coder);
   }
 

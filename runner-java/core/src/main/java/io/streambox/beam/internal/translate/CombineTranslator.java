@@ -1,12 +1,12 @@
 package io.streambox.beam.internal.translate;
 
+import io.streambox.beam.internal.beam.JavaSerialization;
 import io.streambox.beam.internal.step.RowInput;
 import io.streambox.beam.internal.step.RowSink;
 import java.io.IOException;
 import java.util.List;
 import org.apache.beam.model.pipeline.v1.RunnerApi;
 import org.apache.beam.sdk.transforms.Combine.CombineFn;
-import org.apache.beam.sdk.util.SerializableUtils;
 import org.apache.beam.sdk.util.construction.PTransformTranslation;
 
 /** Combine.perKey, and so the global combines, which Beam builds from it. */
@@ -53,8 +53,7 @@ final class CombineTranslator implements TransformTranslator {
       return true;
     }
     Object fn =
-        SerializableUtils.deserializeFromByteArray(
-            payload.getCombineFn().getPayload().toByteArray(), "CombineFn");
+        JavaSerialization.fromBytes(payload.getCombineFn().getPayload().toByteArray(), "CombineFn");
     if (!(fn instanceof CombineFn)) {
       // One that takes a context needs a window, and an accumulator here may span several.
       return false;

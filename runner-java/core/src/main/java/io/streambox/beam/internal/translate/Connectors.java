@@ -73,7 +73,7 @@ public final class Connectors {
     Connectors connectors = new Connectors(pipeline.getComponents());
     try {
       for (String root : pipeline.getRootTransformIdsList()) {
-        connectors.visit(root, false);
+        connectors.workItem(root, false);
       }
     } catch (IOException e) {
       throw new UncheckedIOException("Could not describe the pipeline's sources and sinks", e);
@@ -82,7 +82,7 @@ public final class Connectors {
   }
 
   /** Returns whether the transform is a sink or has one inside. */
-  private boolean visit(String id, boolean isInShownSource) throws IOException {
+  private boolean workItem(String id, boolean isInShownSource) throws IOException {
     RunnerApi.PTransform transform = components.getTransformsOrThrow(id);
     if (isPeriodicImpulse(transform)) {
       return false;
@@ -95,7 +95,7 @@ public final class Connectors {
                 && transform.getOutputsMap().values().stream().noneMatch(read::contains));
     boolean isShown = isInShownSource || (isSource && !shown.isEmpty());
     for (String part : transform.getSubtransformsList()) {
-      isSink |= visit(part, isShown);
+      isSink |= workItem(part, isShown);
     }
     Stored.Connectors.Step.Builder step = Stored.Connectors.Step.newBuilder();
     if (isSource || isSink || shown.keySet().stream().anyMatch(IS_LOCATION.asMatchPredicate())) {
@@ -146,8 +146,7 @@ public final class Connectors {
         String key = item.getKey().isEmpty() ? item.getLabel() : item.getKey();
         String value = valueOf(item);
         // Create shows only how many values it has.
-        if (isStable(key, value)
-            && !item.getNamespace().startsWith(Create.class.getName())) {
+        if (isStable(key, value) && !item.getNamespace().startsWith(Create.class.getName())) {
           values.computeIfAbsent(key, absent -> new TreeSet<>()).add(value);
         }
       }

@@ -1,5 +1,6 @@
 package io.streambox.beam.internal.translate;
 
+import io.streambox.beam.internal.beam.PrivateFields;
 import io.streambox.beam.internal.codec.WordCodec;
 import io.streambox.beam.internal.proto.Grouping;
 import io.streambox.beam.internal.proto.RowColumn;
@@ -7,7 +8,6 @@ import io.streambox.beam.internal.proto.RowPlan;
 import io.streambox.beam.internal.proto.RowSchema;
 import io.streambox.beam.internal.rows.Leaf;
 import io.streambox.beam.internal.rows.Selection;
-import io.streambox.beam.internal.step.PrivateFields;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
@@ -20,7 +20,7 @@ import org.jspecify.annotations.Nullable;
 
 /** A grouping of rows by some fields, with native aggregates of others. It may have none. */
 record FieldAggregation(List<Leaf> key, List<Lane> lanes) {
-  private static final int MOST_LANES = 64;
+  private static final int MAX_LANES = 64;
   private static final RowColumn ONE = RowFeed.constant(1);
 
   /** {@code field} is null for a count. */
@@ -126,7 +126,7 @@ record FieldAggregation(List<Leaf> key, List<Lane> lanes) {
     RowSchema.Builder results = RowSchema.newBuilder();
     lanes.forEach(lane -> results.addFieldsBuilder().setType(lane.resultType()));
     boolean isWide = lanes.size() > 1;
-    if ((isWide && (lanes.size() > MOST_LANES || !Groupings.closesOnce(input)))
+    if ((isWide && (lanes.size() > MAX_LANES || !Groupings.closesOnce(input)))
         || !job.rowPlans.feedsOf(input).stream()
             .allMatch(feed -> lanes.stream().allMatch(lane -> lane.canRead(feed)))
         || !job.rowPlans.holds(
@@ -143,7 +143,7 @@ record FieldAggregation(List<Leaf> key, List<Lane> lanes) {
         new Groupings(job, name, input, done.get(0).reduction(), Groupings.Values.ELEMENTS, detail);
     if (isWide) {
       done.forEach(
-          lane -> grouping.untriggered().getLanesBuilder().addReductions(lane.reduction()));
+          lane -> grouping.untriggered().getColumnsBuilder().addReductions(lane.reduction()));
     }
     job.rowPlans.write(input, feeds, grouping.node, key, this::inputsIn);
 

@@ -1,5 +1,6 @@
 package io.streambox.beam.internal.translate;
 
+import com.google.common.base.Suppliers;
 import io.streambox.beam.internal.files.TemporaryFolder;
 import io.streambox.beam.internal.fnapi.FnApiStage;
 import io.streambox.beam.internal.fnapi.Harnesses;
@@ -14,7 +15,7 @@ import io.streambox.beam.internal.step.BundleDuration;
 import io.streambox.beam.internal.step.RowSink;
 import io.streambox.beam.internal.step.StageInput;
 import io.streambox.beam.internal.step.StepFactory;
-import io.streambox.beam.internal.step.VisitInput;
+import io.streambox.beam.internal.step.WorkItemInput;
 import java.io.Closeable;
 import java.util.ArrayList;
 import java.util.Collection;
@@ -22,7 +23,6 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
-import org.apache.beam.vendor.guava.v32_1_2_jre.com.google.common.base.Suppliers;
 
 /** Turns a finished {@link JobGraph} into the engine's plan and the stages. */
 final class Fusion {
@@ -132,7 +132,7 @@ final class Fusion {
   private Stage compile(JobGraph.Root root, Collection<JobGraph.Step> steps) {
     StageInput input = root.input();
     if (graph.nodes.get(root.key().node()).getStage().hasState()) {
-      input = new VisitInput(Objects.requireNonNull(root.rows()).forJava(components.coders));
+      input = new WorkItemInput(Objects.requireNonNull(root.rows()).forJava(components.coders));
     }
     return new CompiledStage(
         new CompiledStage.Root(root.id(), root.name(), input, wires.from(root)),

@@ -1,6 +1,6 @@
 package io.streambox.beam.internal.translate;
 
-import io.streambox.beam.internal.bundle.WindowGrid;
+import io.streambox.beam.internal.bundle.WindowAssigner;
 import io.streambox.beam.internal.engine.Task;
 import io.streambox.beam.internal.proto.Grouping;
 import io.streambox.beam.internal.proto.Node;
@@ -90,8 +90,9 @@ final class Groupings {
 
   /** A stream's stage gives an accumulator a key for each of its short bundles. */
   private static boolean gathersForLong(Dataset input) {
-    WindowGrid grid = WindowGrid.of(input.windowFn());
-    return !input.bounded() && (grid == null || grid.size() > LONGEST_UNMERGED_WINDOW_MILLIS);
+    WindowAssigner assigner = WindowAssigner.of(input.windowFn());
+    return !input.bounded()
+        && (assigner == null || assigner.size() > LONGEST_UNMERGED_WINDOW_MILLIS);
   }
 
   boolean mayAskAboutAccumulators() {

@@ -1,10 +1,10 @@
 package io.streambox.beam.internal.translate;
 
+import io.streambox.beam.internal.beam.JavaSerialization;
 import java.io.IOException;
 import org.apache.beam.model.pipeline.v1.RunnerApi;
 import org.apache.beam.sdk.io.FileBasedSink;
 import org.apache.beam.sdk.transforms.DoFn;
-import org.apache.beam.sdk.util.SerializableUtils;
 import org.apache.beam.sdk.util.construction.PTransformTranslation;
 import org.apache.beam.sdk.util.construction.ParDoTranslation;
 import org.apache.beam.sdk.util.construction.WindowingStrategyTranslation;
@@ -63,7 +63,7 @@ public final class JavaCode {
     RunnerApi.FunctionSpec spec = transform.getSpec();
     return spec.getUrn().equals(PTransformTranslation.WRITE_FILES_TRANSFORM_URN)
         ? (FileBasedSink<?, ?, ?>)
-            SerializableUtils.deserializeFromByteArray(
+            JavaSerialization.fromBytes(
                 RunnerApi.WriteFilesPayload.parseFrom(spec.getPayload())
                     .getSink()
                     .getPayload()

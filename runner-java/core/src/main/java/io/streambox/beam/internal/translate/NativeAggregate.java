@@ -1,10 +1,10 @@
 package io.streambox.beam.internal.translate;
 
+import io.streambox.beam.internal.beam.PrivateFields;
 import io.streambox.beam.internal.codec.Codec;
 import io.streambox.beam.internal.codec.Codecs;
 import io.streambox.beam.internal.codec.WordCodec;
 import io.streambox.beam.internal.proto.Grouping.Reduction;
-import io.streambox.beam.internal.step.PrivateFields;
 import java.util.Map;
 import org.apache.beam.sdk.transforms.Combine;
 import org.apache.beam.sdk.transforms.Count;

@@ -1,15 +1,15 @@
 package io.streambox.beam.internal.translate;
 
+import io.streambox.beam.internal.beam.PrivateFields;
 import io.streambox.beam.internal.codec.Codecs;
 import io.streambox.beam.internal.codec.WordCodec;
 import io.streambox.beam.internal.proto.Grouping;
-import io.streambox.beam.internal.step.PrivateFields;
 import org.apache.beam.sdk.transforms.Top;
 import org.jspecify.annotations.Nullable;
 
 /** Beam's Top of numbers in their natural order, as the engine computes it. */
 record NativeTop(NativeAggregate aggregate, Grouping.Top spec) {
-  private static final int MOST_KEPT = 1024;
+  private static final int MAX_KEPT = 1024;
 
   /** Null unless it is one, in windows that close once. */
   static @Nullable NativeTop of(Object combineFn, Dataset pairs, Coders coders) {
@@ -23,7 +23,7 @@ record NativeTop(NativeAggregate aggregate, Grouping.Top spec) {
         || !(PrivateFields.read(combineFn, Top.TopCombineFn.class, "count")
             instanceof Integer count)
         || count < 1
-        || count > MOST_KEPT) {
+        || count > MAX_KEPT) {
       return null;
     }
     Object order = PrivateFields.read(combineFn, Top.TopCombineFn.class, "compareFn");

@@ -48,7 +48,7 @@ final class NodeTraits {
     Grouping.Top top = grouping.getTop();
     String operation =
         switch (grouping.getWideReductionCase()) {
-          case LANES -> grouping.getLanes().getReductionsList().toString();
+          case COLUMNS -> grouping.getColumns().getReductionsList().toString();
           case TOP -> (top.getSmallest() ? "SMALLEST " : "LARGEST ") + top.getCount();
           case WIDEREDUCTION_NOT_SET -> grouping.getReduction().name();
         };
@@ -73,7 +73,7 @@ final class NodeTraits {
   }
 
   private static String describe(Windowing windowing) {
-    return windowing.getClosingDelay() + " ms";
+    return windowing.getAllowedLateness() + " ms";
   }
 
   /** Its counts and delays may be changed, since its state has the same shape without them. */

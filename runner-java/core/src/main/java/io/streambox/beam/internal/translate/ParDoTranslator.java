@@ -72,8 +72,8 @@ final class ParDoTranslator implements TransformTranslator {
     if (parDo.isStateful() && parDo.input.windowsMerge()) {
       job.refuse(transform, "state or timers in windows that have yet to merge");
     } else if (payload.getStateSpecsCount() + payload.getTimerFamilySpecsCount()
-        > Mutations.MOST_NUMBERS) {
-      job.refuse(transform, "more than " + Mutations.MOST_NUMBERS + " state variables and timers");
+        > Mutations.MAX_NUMBERS) {
+      job.refuse(transform, "more than " + Mutations.MAX_NUMBERS + " state variables and timers");
     } else if (job.needsHarness(transform.getEnvironmentId())) {
       new PortableParDo(parDo, job).add();
     } else {

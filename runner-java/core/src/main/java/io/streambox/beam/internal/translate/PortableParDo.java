@@ -133,7 +133,7 @@ final class PortableParDo {
             coders.get(keys),
             spans,
             coders.windows(wireWindows),
-            job.hasScriptedClock),
+            job.hasTestStreamClock),
         null);
   }
 

@@ -1,6 +1,6 @@
 package io.streambox.beam.internal.translate;
 
-import io.streambox.beam.internal.step.PrivateFields;
+import io.streambox.beam.internal.beam.PrivateFields;
 import io.streambox.beam.internal.step.SourceInput;
 import java.io.IOException;
 import java.util.ArrayList;

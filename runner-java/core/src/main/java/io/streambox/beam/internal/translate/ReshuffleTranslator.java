@@ -1,9 +1,9 @@
 package io.streambox.beam.internal.translate;
 
+import io.streambox.beam.internal.beam.PrivateFields;
+import io.streambox.beam.internal.proto.ExchangeOutput;
 import io.streambox.beam.internal.proto.Node;
-import io.streambox.beam.internal.proto.Outlet;
 import io.streambox.beam.internal.proto.Stage;
-import io.streambox.beam.internal.step.PrivateFields;
 import java.io.IOException;
 import java.util.List;
 import org.apache.beam.model.pipeline.v1.RunnerApi;
@@ -79,7 +79,7 @@ final class ReshuffleTranslator implements TransformTranslator {
     Microseconds microseconds = new Microseconds(transform, job);
     if (microseconds.areKept()) {
       Rows pairs = job.graph.rowsForStage(microseconds.attach(input), Rows.Form.ELEMENTS);
-      Stage.Builder stage = Stage.newBuilder().setRedistribution(Outlet.Route.DEALT);
+      Stage.Builder stage = Stage.newBuilder().setRedistribution(ExchangeOutput.Route.DEALT);
       Dataset shared = job.graph.passThrough(name, "to be shared among the threads", pairs, stage);
       microseconds.restore(shared, output, List.of());
       return;
@@ -93,7 +93,8 @@ final class ReshuffleTranslator implements TransformTranslator {
             Node.newBuilder()
                 .setStage(
                     Stage.newBuilder()
-                        .setRedistribution(byKey ? Outlet.Route.BY_KEY : Outlet.Route.DEALT)));
+                        .setRedistribution(
+                            byKey ? ExchangeOutput.Route.BY_KEY : ExchangeOutput.Route.DEALT)));
     if (hasKeys) {
       job.graph.possibleOrders.put(node, Stage.Order.BY_KEY);
     }

@@ -1,6 +1,6 @@
 package io.streambox.beam.internal.translate;
 
-import io.streambox.beam.internal.bundle.WindowGrid;
+import io.streambox.beam.internal.bundle.WindowAssigner;
 import io.streambox.beam.internal.proto.RowBranch;
 import io.streambox.beam.internal.proto.RowColumn;
 import io.streambox.beam.internal.proto.RowLookUp;
@@ -69,10 +69,10 @@ record RowFeed(
     return new RowFeed(node, plan, longer, wider, parts + 1);
   }
 
-  RowFeed inWindows(RowBranch.Windows kind, @Nullable WindowGrid grid) {
-    RowBranch.Builder windowed = branch.toBuilder().setWindows(kind).clearGrid();
-    if (grid != null && !grid.sessions()) {
-      windowed.setGrid(Windowings.describe(grid));
+  RowFeed inWindows(RowBranch.Windows kind, @Nullable WindowAssigner assigner) {
+    RowBranch.Builder windowed = branch.toBuilder().setWindows(kind).clearAssigner();
+    if (assigner != null && !assigner.sessions()) {
+      windowed.setAssigner(Windowings.describe(assigner));
     }
     return new RowFeed(node, plan, windowed.build(), columns, parts);
   }

@@ -1,5 +1,6 @@
 package io.streambox.beam.internal.translate;
 
+import io.streambox.beam.internal.beam.JavaSerialization;
 import io.streambox.beam.internal.ingress.IngressTransforms;
 import io.streambox.beam.internal.proto.Grouping;
 import io.streambox.beam.internal.proto.Ingress;
@@ -26,7 +27,6 @@ import java.util.Objects;
 import java.util.Optional;
 import java.util.stream.Stream;
 import org.apache.beam.model.pipeline.v1.RunnerApi;
-import org.apache.beam.sdk.util.SerializableUtils;
 
 /** The transforms of {@code io.streambox.beam.transforms}. Any that it declines is expanded. */
 final class RowOperationTranslator implements TransformTranslator {
@@ -59,8 +59,7 @@ final class RowOperationTranslator implements TransformTranslator {
       return false;
     }
     Object payload =
-        SerializableUtils.deserializeFromByteArray(
-            transform.getSpec().getPayload().toByteArray(), "transform");
+        JavaSerialization.fromBytes(transform.getSpec().getPayload().toByteArray(), "transform");
     if (!(payload instanceof RowOperation operation)) {
       return addSource(transform, IngressTransforms.describe(payload), job);
     }

@@ -1,7 +1,7 @@
 package io.streambox.beam.internal.translate;
 
 import io.streambox.beam.internal.bundle.SpanCodec;
-import io.streambox.beam.internal.bundle.WindowGrid;
+import io.streambox.beam.internal.bundle.WindowAssigner;
 import io.streambox.beam.internal.codec.Codec;
 import io.streambox.beam.internal.codec.Codecs;
 import io.streambox.beam.internal.proto.WireFormat;
@@ -41,8 +41,8 @@ record Rows(Dataset data, Form form, boolean namesWindows, boolean wireValues) {
         form == Form.ELEMENTS
             ? null
             : Codecs.forKey(coders.get(coders.wire(coders.keyOf(data.coderId()))));
-    WindowGrid grid = namesWindows ? null : WindowGrid.of(data.windowFn());
-    return new RowFormat(keys, values, new SpanCodec(data.windowFn().windowCoder(), grid));
+    WindowAssigner assigner = namesWindows ? null : WindowAssigner.of(data.windowFn());
+    return new RowFormat(keys, values, new SpanCodec(data.windowFn().windowCoder(), assigner));
   }
 
   WireFormat forEngine(Coders coders) {

@@ -1,10 +1,10 @@
 package io.streambox.beam.internal.translate;
 
-import io.streambox.beam.internal.bundle.WindowGrid;
+import io.streambox.beam.internal.beam.PrivateFields;
+import io.streambox.beam.internal.bundle.WindowAssigner;
 import io.streambox.beam.internal.proto.RowBranch;
 import io.streambox.beam.internal.rows.Leaf;
 import io.streambox.beam.internal.rows.Selection;
-import io.streambox.beam.internal.step.PrivateFields;
 import java.io.IOException;
 import java.util.Collection;
 import java.util.List;
@@ -78,12 +78,12 @@ final class SchemaTransformTranslator implements TransformTranslator {
     List<Dataset> inputs =
         transform.getInputsMap().values().stream().map(job.components::dataset).toList();
     // Sessions of different gaps may be flattened, and a row does not bear its own.
-    WindowGrid grid = WindowGrid.of(output.windowFn());
+    WindowAssigner assigner = WindowAssigner.of(output.windowFn());
     if (!inputs.stream()
         .allMatch(
             input ->
                 keepsFields(input, output, job)
-                    && Objects.equals(WindowGrid.of(input.windowFn()), grid))) {
+                    && Objects.equals(WindowAssigner.of(input.windowFn()), assigner))) {
       return false;
     }
     job.rowPlans.extend(
@@ -98,9 +98,9 @@ final class SchemaTransformTranslator implements TransformTranslator {
     Dataset input = job.components.onlyInput(transform);
     Dataset output = job.components.onlyOutput(transform);
     List<RowFeed> feeds = job.rowPlans.feedsOf(input);
-    WindowGrid grid = WindowGrid.of(output.windowFn());
+    WindowAssigner assigner = WindowAssigner.of(output.windowFn());
     // A row that is in several windows must come out several times.
-    if ((grid == null && output.windowFn().getClass() != GlobalWindows.class)
+    if ((assigner == null && output.windowFn().getClass() != GlobalWindows.class)
         || feeds.stream().anyMatch(feed -> feed.branch().getWindows() == RowBranch.Windows.SLIDING)
         || !keepsFields(input, output, job)) {
       return false;
@@ -108,7 +108,7 @@ final class SchemaTransformTranslator implements TransformTranslator {
     job.rowPlans.extend(
         feeds,
         Placement.inEngine(transform.getUniqueName(), ""),
-        feed -> feed.inWindows(kindOf(output.windowFn()), grid),
+        feed -> feed.inWindows(kindOf(output.windowFn()), assigner),
         output);
     return true;
   }

@@ -1,7 +1,7 @@
 package io.streambox.beam.internal.translate;
 
 import io.streambox.beam.internal.bundle.EventTime;
-import io.streambox.beam.internal.bundle.WindowGrid;
+import io.streambox.beam.internal.bundle.WindowAssigner;
 import io.streambox.beam.internal.proto.SideInput.EarliestNeed;
 import io.streambox.beam.internal.proto.Stage;
 import io.streambox.beam.internal.step.RowSink;
@@ -100,11 +100,11 @@ final class SideInputPlan {
 
   private static @Nullable EarliestNeed earliestNeed(Dataset main, RunnerApi.SideInput sideInput)
       throws IOException {
-    WindowGrid grid = WindowGrid.of(main.windowFn());
-    return grid == null || grid.sessions()
+    WindowAssigner assigner = WindowAssigner.of(main.windowFn());
+    return assigner == null || assigner.sessions()
         ? null
         : EarliestNeed.newBuilder()
-            .setReaderGrid(Windowings.describe(grid))
+            .setReaderAssigner(Windowings.describe(assigner))
             .setLookback(lookback(sideInput))
             .build();
   }
@@ -164,7 +164,7 @@ final class SideInputPlan {
               use.proto(),
               job.coders.get(coder.apply(use.data().coderId())),
               view.rows().forJava(job.coders),
-              new SideInput.Timing(view.closingDelay(), use.retention(), view.triggered())));
+              new SideInput.Timing(view.allowedLateness(), use.retention(), view.triggered())));
     }
     return sideInputs;
   }

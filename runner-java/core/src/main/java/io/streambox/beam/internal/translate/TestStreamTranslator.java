@@ -1,7 +1,7 @@
 package io.streambox.beam.internal.translate;
 
 import io.streambox.beam.internal.proto.Source;
-import io.streambox.beam.internal.step.ScriptInput;
+import io.streambox.beam.internal.step.TestStreamInput;
 import java.io.IOException;
 import java.util.List;
 import java.util.Map;
@@ -71,12 +71,12 @@ final class TestStreamTranslator implements TransformTranslator {
               && !(isGos && job.coders.hasLengthIfNested(coder));
       Dataset sent =
           sendsWhole ? job.components.derive(output, job.coders.prefixed(coder)) : output;
-      ScriptInput.Decoder decoder =
+      TestStreamInput.Decoder decoder =
           sendsWhole ? ByteString::toByteArray : decoder(job.coders.get(coder), isGos);
       job.graph.addSource(
           Placement.compiled(transform.getUniqueName(), "scripted source"),
-          Source.newBuilder().setScripted(true),
-          new ScriptInput(events, played, ownsTag, decoder),
+          Source.newBuilder().setIsTestStream(true),
+          new TestStreamInput(events, played, ownsTag, decoder),
           sent);
       if (sendsWhole) {
         job.recode(transform.getUniqueName(), sent, output);
@@ -86,7 +86,7 @@ final class TestStreamTranslator implements TransformTranslator {
   }
 
   /** Go encodes an element as it would a part of one. The other SDKs leave out a last length. */
-  private static ScriptInput.Decoder decoder(Coder<?> coder, boolean isNested) {
+  private static TestStreamInput.Decoder decoder(Coder<?> coder, boolean isNested) {
     return isNested
         ? bytes -> coder.decode(bytes.newInput())
         : bytes -> CoderUtils.decodeFromByteString(coder, bytes);

@@ -1,6 +1,6 @@
 package io.streambox.beam.internal.translate;
 
-import io.streambox.beam.internal.bundle.WindowGrid;
+import io.streambox.beam.internal.bundle.WindowAssigner;
 import io.streambox.beam.internal.proto.Node;
 import io.streambox.beam.internal.proto.Output;
 import io.streambox.beam.internal.proto.Plan;
@@ -91,7 +91,9 @@ final class Traits {
           Stored.Manifest.Part.newBuilder()
               .setStep(node.getName())
               .setRole(count == 1 ? role : role + " " + count);
-      traits.get(id).forEach((trait, values) -> part.putTraits(trait, String.join("; ", values)));
+      traits
+          .get(id)
+          .forEach((trait, values) -> part.putStateSchema(trait, String.join("; ", values)));
       parts.add(part.build());
     }
     return parts;
@@ -117,11 +119,12 @@ final class Traits {
   }
 
   private static String describe(WindowFn<?, ?> windows) {
-    WindowGrid grid = WindowGrid.of(windows);
-    return grid == null
+    WindowAssigner assigner = WindowAssigner.of(windows);
+    return assigner == null
         ? nameOf(windows.getClass()) + settingsOf(windows)
         : "%s(%s ms, every %s, offset %s)"
-            .formatted(nameOf(windows.getClass()), grid.size(), grid.period(), grid.offset());
+            .formatted(
+                nameOf(windows.getClass()), assigner.size(), assigner.period(), assigner.offset());
   }
 
   /** Its coder, and the settings that it displays, but for text, which may differ by the run. */

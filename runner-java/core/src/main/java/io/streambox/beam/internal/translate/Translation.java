@@ -21,7 +21,7 @@ final class Translation {
   final RowPlans rowPlans = new RowPlans(this);
 
   /** Whether a TestStream moves processing time. */
-  final boolean hasScriptedClock;
+  final boolean hasTestStreamClock;
 
   private final String defaultEnvironment;
   private final Set<String> unsupported = new LinkedHashSet<>();
@@ -39,7 +39,7 @@ final class Translation {
         new JobGraph(
             components,
             transforms.stream().anyMatch(transform -> needsHarness(transform.getEnvironmentId())));
-    this.hasScriptedClock =
+    this.hasTestStreamClock =
         transforms.stream()
             .anyMatch(
                 transform ->

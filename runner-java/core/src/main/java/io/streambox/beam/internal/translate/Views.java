@@ -15,7 +15,7 @@ import org.apache.beam.model.pipeline.v1.RunnerApi;
 /** The nodes that collect side inputs: one for each PCollection, however many ParDos read it. */
 final class Views {
   /** {@code rows} is how its values are encoded. */
-  record Kept(int node, Rows rows, long closingDelay, boolean triggered) {}
+  record Kept(int node, Rows rows, long allowedLateness, boolean triggered) {}
 
   private record Key(String dataset, View.Contents contents, boolean dropsEmptyPanes) {}
 
@@ -117,6 +117,6 @@ final class Views {
       node = job.graph.addNode(placement, view);
       job.graph.addWrite(writes, rows, node);
     }
-    return new Kept(node, rows, windowing.getClosingDelay(), triggered);
+    return new Kept(node, rows, windowing.getAllowedLateness(), triggered);
   }
 }

@@ -1,6 +1,6 @@
 package io.streambox.beam.internal.translate;
 
-import io.streambox.beam.internal.bundle.WindowGrid;
+import io.streambox.beam.internal.bundle.WindowAssigner;
 import io.streambox.beam.internal.step.WindowInto;
 import java.io.IOException;
 import java.util.List;
@@ -71,7 +71,7 @@ final class WindowIntoTranslator implements TransformTranslator {
   private static boolean isWorthTakingFromPython(
       RunnerApi.PTransform transform, Dataset output, Translation job) {
     if (job.settings.forcesFnApi()
-        || WindowGrid.of(output.windowFn()) == null
+        || WindowAssigner.of(output.windowFn()) == null
         || job.components.environment(job.environmentOf(transform)).getCapabilitiesList().stream()
             .noneMatch(capability -> capability.startsWith(PYTHON_SDK))) {
       return false;

@@ -1,8 +1,8 @@
 package io.streambox.beam.internal.translate;
 
 import io.streambox.beam.internal.bundle.EventTime;
-import io.streambox.beam.internal.bundle.WindowGrid;
-import io.streambox.beam.internal.proto.Grid;
+import io.streambox.beam.internal.bundle.WindowAssigner;
+import io.streambox.beam.internal.proto.AssignerSpec;
 import io.streambox.beam.internal.proto.Trigger;
 import io.streambox.beam.internal.proto.TriggeredGrouping;
 import io.streambox.beam.internal.proto.Windowing;
@@ -38,22 +38,22 @@ final class Windowings {
     return withDelay(input, input.allowedLateness());
   }
 
-  private static Windowing withDelay(Dataset input, long closingDelay) {
-    Windowing.Builder windowing = Windowing.newBuilder().setClosingDelay(closingDelay);
-    WindowGrid grid = WindowGrid.of(input.windowFn());
-    if (grid != null && grid.sessions()) {
-      windowing.setSessionGap(grid.size());
-    } else if (grid != null) {
-      windowing.setGrid(describe(grid));
+  private static Windowing withDelay(Dataset input, long allowedLateness) {
+    Windowing.Builder windowing = Windowing.newBuilder().setAllowedLateness(allowedLateness);
+    WindowAssigner assigner = WindowAssigner.of(input.windowFn());
+    if (assigner != null && assigner.sessions()) {
+      windowing.setSessionGap(assigner.size());
+    } else if (assigner != null) {
+      windowing.setAssigner(describe(assigner));
     }
     return windowing.build();
   }
 
-  static Grid describe(WindowGrid grid) {
-    return Grid.newBuilder()
-        .setSize(grid.size())
-        .setPeriod(grid.period())
-        .setOffset(grid.offset())
+  static AssignerSpec describe(WindowAssigner assigner) {
+    return AssignerSpec.newBuilder()
+        .setSize(assigner.size())
+        .setPeriod(assigner.period())
+        .setOffset(assigner.offset())
         .build();
   }
 

@@ -1,5 +1,6 @@
 package io.streambox.beam.internal.translate;
 
+import com.google.common.base.Suppliers;
 import io.streambox.beam.internal.codec.Immutability;
 import io.streambox.beam.internal.options.JobSettings;
 import io.streambox.beam.internal.stage.CompiledStage;
@@ -12,7 +13,6 @@ import java.util.Comparator;
 import java.util.List;
 import java.util.function.Supplier;
 import org.apache.beam.sdk.coders.Coder;
-import org.apache.beam.vendor.guava.v32_1_2_jre.com.google.common.base.Suppliers;
 import org.jspecify.annotations.Nullable;
 
 /**

@@ -6,7 +6,7 @@ import org.apache.beam.sdk.state.ReadableState;
 import org.apache.beam.sdk.state.State;
 import org.jspecify.annotations.Nullable;
 
-/** A state object that serves one visit after another. For one thread. */
+/** A state object that serves one work item after another. For one thread. */
 abstract class BoundState implements State {
   private @Nullable StateVariable variable;
 
@@ -18,7 +18,7 @@ abstract class BoundState implements State {
     variable = next;
   }
 
-  /** Stores what it has only kept in memory, and forgets the visit. */
+  /** Stores what it has only kept in memory, and forgets the work item. */
   void unbind() {
     variable = null;
   }
@@ -39,7 +39,7 @@ abstract class BoundState implements State {
   /** Lets go of the objects that have been read from it, with any changes to them. */
   void forgetReads() {}
 
-  /** It is about to be passed to another call of the DoFn in the same visit. */
+  /** It is about to be passed to another call of the DoFn in the same work item. */
   void beginNextCall() {}
 
   /** A read sees the state as it is then. There is nothing to gain by fetching early. */

@@ -1,5 +1,6 @@
 package io.streambox.beam.internal.userstate;
 
+import com.google.common.collect.Iterators;
 import io.streambox.beam.internal.codec.ByteSink;
 import io.streambox.beam.internal.codec.ByteSource;
 import io.streambox.beam.internal.engine.Engine;
@@ -16,7 +17,6 @@ import java.util.Map;
 import java.util.NavigableMap;
 import java.util.NoSuchElementException;
 import java.util.TreeMap;
-import org.apache.beam.vendor.guava.v32_1_2_jre.com.google.common.collect.Iterators;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -204,7 +204,9 @@ final class DecodedValues<T> {
     flushes++;
   }
 
-  /** Clearing a hash table costs its capacity, which one large visit would leave to all others. */
+  /**
+   * Clearing a hash table costs its capacity, which one large work item would leave to all others.
+   */
   void forget() {
     if (!recent.isEmpty()) {
       recent = new LinkedHashMap<>();

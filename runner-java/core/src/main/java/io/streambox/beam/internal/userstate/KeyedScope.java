@@ -4,7 +4,7 @@ import io.streambox.beam.internal.bundle.EventTime;
 import io.streambox.beam.internal.bundle.OutputTimestamps;
 import io.streambox.beam.internal.engine.Task;
 import io.streambox.beam.internal.state.Layout;
-import io.streambox.beam.internal.state.Visit;
+import io.streambox.beam.internal.state.WorkItem;
 import java.util.Arrays;
 import java.util.HashMap;
 import java.util.Map;
@@ -29,7 +29,7 @@ public final class KeyedScope {
   /** By family. A plain timer is often set for every element, and only the last time counts. */
   private final PendingTimer[] pendingTimers;
 
-  private @Nullable Visit visit;
+  private @Nullable WorkItem workItem;
   private @Nullable Object key;
   private long expiry;
   private long watermark;
@@ -61,8 +61,8 @@ public final class KeyedScope {
     Arrays.setAll(pendingTimers, family -> new PendingTimer());
   }
 
-  public void begin(Task task, Visit next, @Nullable Object nextKey, long windowMaxTimestamp) {
-    visit = next;
+  public void begin(Task task, WorkItem next, @Nullable Object nextKey, long windowMaxTimestamp) {
+    workItem = next;
     key = nextKey;
     expiry = EventTime.expiry(windowMaxTimestamp, allowedLateness);
     watermark = task.watermark();
@@ -79,10 +79,11 @@ public final class KeyedScope {
       PendingTimer pending = pendingTimers[family];
       if (pending.isSet) {
         pending.isSet = false;
-        visit().setTimer(domainOf(family), new Visit.Alarm(family, "", pending.time, pending.hold));
+        workItem()
+            .setTimer(domainOf(family), new WorkItem.Alarm(family, "", pending.time, pending.hold));
       }
     }
-    visit = null;
+    workItem = null;
   }
 
   public @Nullable Object key() {
@@ -102,7 +103,7 @@ public final class KeyedScope {
     if (variable.isBound()) {
       variable.beginNextCall();
     } else {
-      variable.bind(visit().variable(number));
+      variable.bind(workItem().variable(number));
     }
     return variable;
   }
@@ -170,9 +171,9 @@ public final class KeyedScope {
   }
 
   void setTimer(int family, String tag, long time, long hold) {
-    Visit current = visit();
+    WorkItem current = workItem();
     if (!tag.isEmpty()) {
-      current.setTimer(domainOf(family), new Visit.Alarm(family, tag, time, hold));
+      current.setTimer(domainOf(family), new WorkItem.Alarm(family, tag, time, hold));
       return;
     }
     PendingTimer pending = pendingTimers[family];
@@ -183,13 +184,13 @@ public final class KeyedScope {
 
   void clearTimer(int family, String tag) {
     pendingTimers[family].isSet &= !tag.isEmpty();
-    visit().clearTimer(family, tag);
+    workItem().clearTimer(family, tag);
   }
 
-  private Visit visit() {
-    if (visit == null) {
+  private WorkItem workItem() {
+    if (workItem == null) {
       throw new IllegalStateException("A timer can be used only in the call that it was passed to");
     }
-    return visit;
+    return workItem;
   }
 }

@@ -1,5 +1,7 @@
 package io.streambox.beam.internal.userstate;
 
+import com.google.common.collect.Iterables;
+import com.google.common.collect.Iterators;
 import io.streambox.beam.internal.codec.ByteSink;
 import io.streambox.beam.internal.codec.ByteSource;
 import io.streambox.beam.internal.engine.Engine;
@@ -15,15 +17,13 @@ import java.util.Map;
 import java.util.NavigableMap;
 import java.util.SortedMap;
 import java.util.TreeMap;
-import org.apache.beam.vendor.guava.v32_1_2_jre.com.google.common.collect.Iterables;
-import org.apache.beam.vendor.guava.v32_1_2_jre.com.google.common.collect.Iterators;
 import org.jspecify.annotations.Nullable;
 
 /**
  * Lists of values that a DoFn can change in place. Flink's heap backend keeps the objects
  * themselves, so such a change needs no further write there, and programs rely on that.
  *
- * <p>This class therefore keeps the objects that have been added until the visit ends, and only
+ * <p>This class therefore keeps the objects that have been added until the work item ends, and only
  * then stores them. {@link DecodedValues} keeps those that have been read. For one thread.
  */
 final class MutableValueLists<T> extends ValueLists<T> {

@@ -11,8 +11,8 @@ import org.apache.beam.sdk.transforms.Combine;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A variable with at most one value, which is decoded once a visit and encoded as that ends. As on
- * Flink's heap backend, a change that the DoFn makes in place is kept with no further write.
+ * A variable with at most one value, which is decoded once a work item and encoded as that ends. As
+ * on Flink's heap backend, a change that the DoFn makes in place is kept with no further write.
  */
 abstract class OneValue<T> extends BoundState {
   private final StoredValues<T> values;

@@ -66,7 +66,7 @@ class ValueLists<T> {
   /** Lets go of the objects that have been read, with any changes to them. */
   void forgetReads() {}
 
-  /** Called between two calls of the DoFn in one visit. */
+  /** Called between two calls of the DoFn in one work item. */
   void flushIfLarge(StateVariable variable) {}
 
   /** Stores whatever is only in its objects, and forgets them. */

@@ -24,9 +24,9 @@ import org.junit.Test;
 public class BundleWriterTest {
   private record Element(long timestamp, String key, String value, Metadata metadata) {}
 
-  private static final WindowGrid GRID = new WindowGrid(10, 5, 0, false);
-  private static final SpanCodec SPANS = new SpanCodec(IntervalWindow.getCoder(), GRID);
-  private static final Metadata IN_A_WINDOW = Metadata.of(GRID.windowsOf(0).get(0));
+  private static final WindowAssigner ASSIGNER = new WindowAssigner(10, 5, 0, false);
+  private static final SpanCodec SPANS = new SpanCodec(IntervalWindow.getCoder(), ASSIGNER);
+  private static final Metadata IN_A_WINDOW = Metadata.of(ASSIGNER.windowsOf(0).get(0));
   private static final Codec STRINGS = Codecs.forKey(StringUtf8Coder.of());
 
   private final List<Element> read = new ArrayList<>();
@@ -82,7 +82,7 @@ public class BundleWriterTest {
     List<Metadata> kinds =
         List.of(
             IN_A_WINDOW,
-            Metadata.INITIAL.on(GRID),
+            Metadata.INITIAL.on(ASSIGNER),
             new Metadata(
                 new IntervalWindow(Instant.ofEpochMilli(-5), Instant.ofEpochMilli(5)),
                 null,

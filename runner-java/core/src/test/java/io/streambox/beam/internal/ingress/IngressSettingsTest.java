@@ -7,12 +7,12 @@ import static org.junit.Assert.assertFalse;
 import static org.junit.Assert.assertThrows;
 import static org.junit.Assert.assertTrue;
 
+import io.streambox.beam.internal.beam.JavaSerialization;
 import io.streambox.beam.internal.proto.Ingress;
 import io.streambox.beam.transforms.StreamIO;
 import java.util.concurrent.TimeUnit;
 import org.apache.beam.sdk.schemas.Schema;
 import org.apache.beam.sdk.schemas.Schema.FieldType;
-import org.apache.beam.sdk.util.SerializableUtils;
 import org.joda.time.Duration;
 import org.junit.Test;
 import org.junit.function.ThrowingRunnable;
@@ -45,7 +45,7 @@ public class IngressSettingsTest {
   public void settingsSurviveSerialization() {
     Ingress ingress =
         IngressTransforms.describe(
-            SerializableUtils.clone(
+            JavaSerialization.copy(
                 READ.withSenders(3)
                     .withTimestampField("millis")
                     .withMaxDelay(Duration.ZERO)

@@ -76,8 +76,8 @@ public class CheckpointFolderTest {
     }
   }
 
-  /** A page of the engine's with one piece of one frame; or of none, if it is reused. */
-  private static ByteBuffer piece(long id, String frame) {
+  /** A page of the engine's with one state handle of one frame; or of none, if it is reused. */
+  private static ByteBuffer stateHandle(long id, String frame) {
     ByteBuffer page = ByteBuffer.allocate(32 + frame.length()).order(ByteOrder.LITTLE_ENDIAN);
     page.put((byte) (frame.isEmpty() ? 2 : 1)).putInt(0).putLong(id).putInt(0).putInt(7);
     if (!frame.isEmpty()) {
@@ -87,7 +87,7 @@ public class CheckpointFolderTest {
   }
 
   private static SnapshotWriter writer(
-      Disk disk, CheckpointFolder folder, Map<Long, Stored.Manifest.Piece> earlier)
+      Disk disk, CheckpointFolder folder, Map<Long, Stored.Manifest.StateHandle> earlier)
       throws IOException {
     Stored.Manifest.Builder manifest = Stored.Manifest.newBuilder();
     manifest.addPartsBuilder().setStep("Count");
@@ -96,9 +96,9 @@ public class CheckpointFolderTest {
 
   private static String contents(StoredSnapshot snapshot) throws IOException {
     StringBuilder text = new StringBuilder();
-    for (Stored.Manifest.Piece piece : snapshot.pieces().toList()) {
+    for (Stored.Manifest.StateHandle stateHandle : snapshot.stateHandles().toList()) {
       snapshot.readFrames(
-          piece,
+          stateHandle,
           frames ->
               text.append(new String(frames, 4, frames.length - 4, StandardCharsets.US_ASCII)));
     }
@@ -110,7 +110,7 @@ public class CheckpointFolderTest {
     try (CheckpointFolder folder = CheckpointFolder.open(path)) {
       for (String text : texts) {
         try (SnapshotWriter out = writer(new Disk(), folder, Map.of())) {
-          out.add(piece(1, text));
+          out.add(stateHandle(1, text));
           folder.add(out.publish());
         }
       }
@@ -144,16 +144,16 @@ public class CheckpointFolderTest {
   /** Returns what the newest checkpoint may then have. */
   private static Set<String> writeUntilAFault(
       CheckpointFolder folder, Disk disk, String shared, String before) throws IOException {
-    Map<Long, Stored.Manifest.Piece> earlier = Map.of();
+    Map<Long, Stored.Manifest.StateHandle> earlier = Map.of();
     for (int count = 0; ; count++) {
       String after = shared + " " + count;
       SnapshotWriter out = null;
       try {
         out = writer(disk, folder, earlier);
-        out.add(piece(1, count == 0 ? shared : ""));
-        out.add(piece(2 + count, " " + count));
+        out.add(stateHandle(1, count == 0 ? shared : ""));
+        out.add(stateHandle(2 + count, " " + count));
         folder.add(out.publish());
-        earlier = out.pieces();
+        earlier = out.stateHandles();
         out.close();
       } catch (IOException | Crash e) {
         if (out != null && e instanceof IOException) {
@@ -173,7 +173,7 @@ public class CheckpointFolderTest {
     try (CheckpointFolder folder = CheckpointFolder.open(path);
         SnapshotWriter out = writer(new Disk(), folder, Map.of())) {
       folder.newestWhole();
-      out.add(piece(1, "c"));
+      out.add(stateHandle(1, "c"));
       folder.add(out.publish());
     }
     assertEquals(

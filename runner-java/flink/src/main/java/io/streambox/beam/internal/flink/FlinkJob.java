@@ -1,5 +1,6 @@
 package io.streambox.beam.internal.flink;
 
+import io.streambox.beam.internal.beam.JavaSerialization;
 import io.streambox.beam.internal.files.TemporaryFolder;
 import io.streambox.beam.internal.job.JobFailedException;
 import io.streambox.beam.internal.job.ResultWatch;
@@ -18,7 +19,6 @@ import org.apache.beam.sdk.metrics.MetricQueryResults;
 import org.apache.beam.sdk.metrics.MetricResults;
 import org.apache.beam.sdk.metrics.MetricsFilter;
 import org.apache.beam.sdk.state.State;
-import org.apache.beam.sdk.util.common.ReflectHelpers;
 import org.apache.beam.vendor.guava.v32_1_2_jre.com.google.common.base.Throwables;
 import org.apache.flink.configuration.DeploymentOptions;
 import org.apache.flink.core.execution.JobClient;
@@ -117,7 +117,7 @@ final class FlinkJob implements RunningJob {
     while (!(cause instanceof StepFailure)) {
       Throwable inner =
           cause instanceof SerializedThrowable sent
-              ? sent.deserializeError(ReflectHelpers.findClassLoader())
+              ? sent.deserializeError(JavaSerialization.userClassLoader())
               : cause;
       inner = cause.equals(inner) ? cause.getCause() : inner;
       if (inner == null) {

@@ -1,5 +1,6 @@
 package io.streambox.beam.internal.flink;
 
+import io.streambox.beam.internal.beam.JavaSerialization;
 import io.streambox.beam.internal.options.FlinkFlags;
 import io.streambox.beam.internal.options.JobSettings;
 import java.io.File;
@@ -10,7 +11,6 @@ import java.util.List;
 import java.util.Objects;
 import java.util.function.LongFunction;
 import org.apache.beam.sdk.options.FileStagingOptions;
-import org.apache.beam.sdk.util.common.ReflectHelpers;
 import org.apache.beam.sdk.util.construction.resources.PipelineResources;
 import org.apache.flink.api.common.RuntimeExecutionMode;
 import org.apache.flink.configuration.CheckpointingOptions;
@@ -162,7 +162,7 @@ final class FlinkSettings {
     if (files == null || files.isEmpty()) {
       files =
           PipelineResources.detectClassPathResourcesToStage(
-                  ReflectHelpers.findClassLoader(), settings.options())
+                  JavaSerialization.userClassLoader(), settings.options())
               .stream()
               .filter(file -> !new File(file).getName().startsWith("flink-"))
               .toList();

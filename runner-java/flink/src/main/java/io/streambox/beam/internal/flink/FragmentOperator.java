@@ -57,7 +57,7 @@ abstract class FragmentOperator extends AbstractStreamOperator<byte[]>
     super(parameters);
     this.job = job;
     this.fragment = fragment;
-    fragment.outlets().forEach(reader -> tags.put(reader, OperatorGraph.tagOf(reader)));
+    fragment.exchangeOutputs().forEach(reader -> tags.put(reader, OperatorGraph.tagOf(reader)));
   }
 
   /** Has {@link #work} called soon. */
@@ -143,7 +143,7 @@ abstract class FragmentOperator extends AbstractStreamOperator<byte[]>
   /** A pacer ends before its subtask is over only if the job is being drained. */
   @Override
   public void endInput(int number) {
-    if (number <= fragment.inlets().size()) {
+    if (number <= fragment.exchangeInputs().size()) {
       subtask().advance(number - 1, Long.MAX_VALUE);
     } else {
       subtask().drain();
@@ -152,8 +152,8 @@ abstract class FragmentOperator extends AbstractStreamOperator<byte[]>
   }
 
   @Override
-  public void send(int reader, byte[] shipment) {
-    output.collect(tags.get(reader), new StreamRecord<>(shipment));
+  public void send(int reader, byte[] exchangeBuffer) {
+    output.collect(tags.get(reader), new StreamRecord<>(exchangeBuffer));
   }
 
   @Override

@@ -47,7 +47,7 @@ final class FragmentState {
   private void restore(StateInitializationContext context) throws Exception {
     try {
       if (traits.contains(TRAITS)) {
-        snapshots.checkTraits(traits.get(TRAITS));
+        snapshots.checkStateSchema(traits.get(TRAITS));
       }
     } catch (IllegalArgumentException doesNotFit) {
       throw new SuppressRestartsException(doesNotFit);

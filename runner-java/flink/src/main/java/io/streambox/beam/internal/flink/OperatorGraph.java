@@ -25,9 +25,9 @@ import org.apache.flink.streaming.runtime.partitioner.BroadcastPartitioner;
 import org.apache.flink.streaming.runtime.partitioner.CustomPartitionerWrapper;
 import org.apache.flink.util.OutputTag;
 
-/** Adds an operator to a Flink job for each fragment, joined by streams of shipments. */
+/** Adds an operator to a Flink job for each fragment, joined by streams of exchange buffers. */
 final class OperatorGraph {
-  private static final TypeInformation<byte[]> SHIPMENTS =
+  private static final TypeInformation<byte[]> EXCHANGE_BUFFERS =
       PrimitiveArrayTypeInfo.BYTE_PRIMITIVE_ARRAY_TYPE_INFO;
 
   // Shares of a slot's managed memory. A source only has rows on their way out.
@@ -43,9 +43,9 @@ final class OperatorGraph {
     this.job = job;
   }
 
-  /** Of the shipments for one node of the plan. */
+  /** Of the exchange buffers for one node of the plan. */
   static OutputTag<byte[]> tagOf(int reader) {
-    return new OutputTag<>("to " + reader, SHIPMENTS);
+    return new OutputTag<>("to " + reader, EXCHANGE_BUFFERS);
   }
 
   void addAll(List<Fragment> fragments) {
@@ -73,7 +73,7 @@ final class OperatorGraph {
             pacer,
             "StreamBox",
             new OperatorFactory(job, fragment, meeting),
-            SHIPMENTS,
+            EXCHANGE_BUFFERS,
             pacer.getParallelism());
     operator.setStateKeySelector(turn -> 0);
     operator.setStateKeyType(Types.INT);
@@ -85,10 +85,12 @@ final class OperatorGraph {
         new KeyedMultipleInputTransformation<>(
             fragment.name(),
             new OperatorFactory(job, fragment, meeting),
-            SHIPMENTS,
+            EXCHANGE_BUFFERS,
             flink.getParallelism(),
             Types.INT);
-    fragment.inlets().forEach(inlet -> operator.addInput(streamInto(inlet), null));
+    fragment
+        .exchangeInputs()
+        .forEach(exchangeInput -> operator.addInput(streamInto(exchangeInput), null));
     if (fragment.kind() == Fragment.Kind.SELF_PACED) {
       Transformation<Pacer> pacer = pacerOf(fragment, meeting);
       pacer.setCoLocationGroupKey(meeting);
@@ -115,14 +117,15 @@ final class OperatorGraph {
     return fragment.kind() == Fragment.Kind.LISTENER ? 1 : flink.getMaxParallelism();
   }
 
-  private Transformation<byte[]> streamInto(Fragment.Inlet inlet) {
+  private Transformation<byte[]> streamInto(Fragment.ExchangeInput exchangeInput) {
     List<Transformation<byte[]>> streams = new ArrayList<>();
-    for (int producer : inlet.producers()) {
-      streams.add(new SideOutputTransformation<>(byHead.get(producer), tagOf(inlet.node())));
+    for (int producer : exchangeInput.producers()) {
+      streams.add(
+          new SideOutputTransformation<>(byHead.get(producer), tagOf(exchangeInput.node())));
     }
     return new PartitionTransformation<>(
         new UnionTransformation<>(streams),
-        inlet.isBroadcast()
+        exchangeInput.isBroadcast()
             ? new BroadcastPartitioner<>()
             : new CustomPartitionerWrapper<Integer, byte[]>(
                 (target, subtasks) -> target % subtasks, Subtask::targetOf));

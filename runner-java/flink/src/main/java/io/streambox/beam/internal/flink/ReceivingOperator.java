@@ -15,8 +15,8 @@ import org.apache.flink.streaming.runtime.streamrecord.StreamRecord;
 import org.apache.flink.streaming.runtime.watermarkstatus.WatermarkStatus;
 
 /**
- * A fragment whose input is shipments. If it has work besides, its last input is a pacer in the
- * same slot, which sends it only barriers.
+ * A fragment whose input is exchange buffers. If it has work besides, its last input is a pacer in
+ * the same slot, which sends it only barriers.
  */
 final class ReceivingOperator extends FragmentOperator
     implements MultipleInputStreamOperator<byte[]> {
@@ -41,7 +41,7 @@ final class ReceivingOperator extends FragmentOperator
   public List<Input> getInputs() {
     List<Input> inputs = new ArrayList<>();
     while (inputs.size()
-        < fragment.inlets().size() + (fragment.kind() == Fragment.Kind.FED ? 0 : 1)) {
+        < fragment.exchangeInputs().size() + (fragment.kind() == Fragment.Kind.FED ? 0 : 1)) {
       inputs.add(new Port(inputs.size()));
     }
     return inputs;
@@ -73,23 +73,23 @@ final class ReceivingOperator extends FragmentOperator
 
   /** Its watermark is its own, since a side input's must not hold back the main input's. */
   private final class Port implements Input<byte[]> {
-    private final int inlet;
+    private final int exchangeInput;
 
-    Port(int inlet) {
-      this.inlet = inlet;
+    Port(int exchangeInput) {
+      this.exchangeInput = exchangeInput;
     }
 
     @Override
-    public void processElement(StreamRecord<byte[]> shipment) {
-      if (subtask().receive(inlet, shipment.getValue())) {
+    public void processElement(StreamRecord<byte[]> exchangeBuffer) {
+      if (subtask().receive(exchangeInput, exchangeBuffer.getValue())) {
         work();
       }
     }
 
     @Override
     public void processWatermark(Watermark watermark) {
-      if (inlet < fragment.inlets().size()) {
-        subtask().advance(inlet, watermark.getTimestamp());
+      if (exchangeInput < fragment.exchangeInputs().size()) {
+        subtask().advance(exchangeInput, watermark.getTimestamp());
         work();
       }
     }
@@ -102,6 +102,6 @@ final class ReceivingOperator extends FragmentOperator
     public void processLatencyMarker(LatencyMarker marker) {}
 
     @Override
-    public void setKeyContextElement(StreamRecord<byte[]> shipment) {}
+    public void setKeyContextElement(StreamRecord<byte[]> exchangeBuffer) {}
   }
 }

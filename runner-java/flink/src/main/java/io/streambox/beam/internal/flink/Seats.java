@@ -14,7 +14,7 @@ import org.apache.flink.util.OutputTag;
 
 /** Finds out from Flink what a subtask has been given. */
 final class Seats {
-  private static final long LEAST_MEMORY_BYTES = 2 << 20;
+  private static final long MIN_MEMORY_BYTES = 2 << 20;
 
   private Seats() {}
 
@@ -30,11 +30,11 @@ final class Seats {
             environment.getTaskManagerInfo().getConfiguration(),
             classes);
     long bytes = share == 0 ? 0 : environment.getMemoryManager().computeMemorySize(share);
-    if (bytes < LEAST_MEMORY_BYTES) {
+    if (bytes < MIN_MEMORY_BYTES) {
       throw new SuppressRestartsException(
           new IllegalStateException(
               "The engine for '%s' gets %d KiB of its slot's managed memory, and needs %d MiB. Raise taskmanager.memory.managed.size"
-                  .formatted(operator.getOperatorName(), bytes >> 10, LEAST_MEMORY_BYTES >> 20)));
+                  .formatted(operator.getOperatorName(), bytes >> 10, MIN_MEMORY_BYTES >> 20)));
     }
     environment.getMemoryManager().reserveMemory(owner, bytes);
     // A scheduler may have changed the parallelism since the job was planned.

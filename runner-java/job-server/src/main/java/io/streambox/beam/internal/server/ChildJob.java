@@ -56,7 +56,7 @@ public final class ChildJob {
     try {
       child.serveRequests();
       job.cancel();
-      running.join(TimeUnit.SECONDS.toMillis(ChildJvm.MOST_EXIT_SECONDS));
+      running.join(TimeUnit.SECONDS.toMillis(ChildJvm.MAX_EXIT_SECONDS));
     } finally {
       // User code may have left threads behind.
       System.exit(0);

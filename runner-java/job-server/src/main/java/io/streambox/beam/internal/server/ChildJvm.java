@@ -29,7 +29,7 @@ import java.util.stream.Stream;
  */
 final class ChildJvm implements Closeable {
   /** Long enough for a job to give up on user code that ignores its cancellation. */
-  static final long MOST_EXIT_SECONDS = 15;
+  static final long MAX_EXIT_SECONDS = 15;
 
   final InputStream answers;
   final OutputStream requests;
@@ -105,7 +105,7 @@ final class ChildJvm implements Closeable {
 
   /** Asks it to end, and kills it if it does not. Does not wait. */
   void hangUp() {
-    CompletableFuture.delayedExecutor(MOST_EXIT_SECONDS, TimeUnit.SECONDS)
+    CompletableFuture.delayedExecutor(MAX_EXIT_SECONDS, TimeUnit.SECONDS)
         .execute(process::destroyForcibly);
     try {
       requests.close();

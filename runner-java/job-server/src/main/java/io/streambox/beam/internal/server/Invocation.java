@@ -36,7 +36,7 @@ import org.slf4j.LoggerFactory;
  */
 final class Invocation extends JobInvocation implements WatchedJob {
   private static final Logger LOG = LoggerFactory.getLogger(Invocation.class);
-  private static final long MOST_CANCELLING_SECONDS = 20;
+  private static final long MAX_CANCELLING_SECONDS = 20;
 
   private final String name;
   private final Run run;
@@ -102,7 +102,7 @@ final class Invocation extends JobInvocation implements WatchedJob {
   @SuppressWarnings("UnsynchronizedOverridesSynchronized") // It waits for a change of state.
   public void cancel() {
     beginCancelling();
-    if (!Uninterruptibles.awaitUninterruptibly(ended, MOST_CANCELLING_SECONDS, TimeUnit.SECONDS)) {
+    if (!Uninterruptibles.awaitUninterruptibly(ended, MAX_CANCELLING_SECONDS, TimeUnit.SECONDS)) {
       LOG.warn("Job {} is still being cancelled", getId());
     }
   }

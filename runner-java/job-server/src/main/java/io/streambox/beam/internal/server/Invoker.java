@@ -65,7 +65,7 @@ final class Invoker extends JobInvoker implements AutoCloseable {
             options);
     synchronized (this) {
       running.removeIf(Invocation::hasEnded);
-      if (running.size() >= flags.mostJobs) {
+      if (running.size() >= flags.maxJobs) {
         return new Invocation(
             info,
             executor,

@@ -72,7 +72,7 @@ final class ServerFlags {
   Path artifactsDir = Path.of(System.getProperty("java.io.tmpdir"));
 
   @Option(name = "--max-jobs", metaVar = "N", usage = "How many jobs may run at once")
-  int mostJobs = 64;
+  int maxJobs = 64;
 
   @Option(
       name = "--exit-with-stdin",
@@ -126,7 +126,7 @@ final class ServerFlags {
     checkRange("--artifact-port", artifactPort, 0, LAST_PORT);
     checkRange("--expansion-port", Objects.requireNonNullElse(expansionPort, 0), 0, LAST_PORT);
     checkRange("--streamboxUiPort", Objects.requireNonNullElse(uiPort, 0), 0, LAST_PORT);
-    checkRange("--max-jobs", mostJobs, 1, Integer.MAX_VALUE);
+    checkRange("--max-jobs", maxJobs, 1, Integer.MAX_VALUE);
     if (!address().isLoopbackAddress() && !allowsRemote) {
       throw new IllegalArgumentException(
           host

@@ -9,20 +9,20 @@
 
 namespace streambox {
 
-// Keeps the parcels that wait in one node's queues, and moves them to disk when memory is short. A
-// queue holds handles, so it neither knows nor cares where the rows are.
+// Keeps the bundle slices that wait in one node's queues, and moves them to disk when memory is
+// short. A queue holds handles, so it neither knows nor cares where the rows are.
 //
 // Unless it says otherwise, every call is made under the engine's lock. It borrows the allocator
 // and any area, and must outlive its handles.
-class ParcelStore {
+class BundleSliceStore {
   struct Slot;
 
  public:
-  // Some consecutive rows of a stored parcel.
+  // Some consecutive rows of a stored bundle slice.
   class Handle {
    public:
     size_t row_count() const { return row_count_; }
-    // The memory that the whole parcel takes, or would once it was loaded.
+    // The memory that the whole bundle slice takes, or would once it was loaded.
     size_t bytes() const;
     bool is_spilled() const;
     bool is_paged() const;
@@ -32,7 +32,7 @@ class ParcelStore {
     Handle take_first(size_t rows);
 
    private:
-    friend ParcelStore;
+    friend BundleSliceStore;
 
     std::shared_ptr<Slot> slot_;
     size_t first_row_ = 0;
@@ -40,26 +40,27 @@ class ParcelStore {
   };
 
   // Gives the rows of a handle. It may read the disk, and may be called on any thread, at any time.
-  using Loader = std::function<Parcel()>;
+  using Loader = std::function<BundleSlice()>;
 
   // A handle, with the epoch that it waits in.
   using Queued = std::pair<Timestamp, Handle>;
 
-  ParcelStore(SlabAllocator& allocator, SpillArea* area) : allocator_(allocator), area_(area) {}
+  BundleSliceStore(SlabAllocator& allocator, SpillArea* area)
+      : allocator_(allocator), area_(area) {}
 
-  Handle add(Parcel parcel);
+  Handle add(BundleSlice bundle_slice);
   // The handle must not be spilled.
-  static Parcel in_memory(const Handle& handle);
+  static BundleSlice in_memory(const Handle& handle);
   Loader loader(const Handle& handle) const;
 
   // As OperatorNode::coldest(). Rows that are about to be read go only if there are very many.
   std::optional<Timestamp> coldest(bool is_being_read) const;
-  // The work writes the newest parcels, and end_spill() then frees their memory.
+  // The work writes the newest bundle slices, and end_spill() then frees their memory.
   Work begin_spill();
   void end_spill();
 
   // Adds them in order. Those on disk are written only once.
-  void freeze(const std::vector<Queued>& queued, Snapshot& snapshot) const;
+  void snapshot_state(const std::vector<Queued>& queued, Snapshot& snapshot) const;
 
  private:
   struct OnDisk {
@@ -69,11 +70,11 @@ class ParcelStore {
 
   struct Spill {
     std::weak_ptr<Slot> slot;
-    std::optional<Parcel> parcel;
+    std::optional<BundleSlice> bundle_slice;
     std::shared_ptr<const OnDisk> written;
   };
 
-  std::shared_ptr<const OnDisk> write(const Parcel& parcel) const;
+  std::shared_ptr<const OnDisk> write(const BundleSlice& bundle_slice) const;
 
   SlabAllocator& allocator_;
   SpillArea* const area_;

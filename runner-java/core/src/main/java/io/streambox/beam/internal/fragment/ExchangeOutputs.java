@@ -7,9 +7,11 @@ import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.util.function.IntUnaryOperator;
 
-/** Sends a subtask's shipments, and each watermark after all that it covers. For one thread. */
-final class Outlets {
-  /** The outlet's node and the target subtask, with which every shipment starts. */
+/**
+ * Sends a subtask's exchange buffers, and each watermark after all that it covers. For one thread.
+ */
+final class ExchangeOutputs {
+  /** The exchange output's node and the target subtask, with which every exchange buffer starts. */
   private static final int ADDRESS_BYTES = 2 * Integer.BYTES;
 
   private final FragmentEngine engine;
@@ -19,7 +21,7 @@ final class Outlets {
   private long sentWatermark = EventTime.MIN;
   private boolean hasRows;
 
-  Outlets(FragmentEngine engine, FragmentPlan plan, Subtask.Network network, int subtask) {
+  ExchangeOutputs(FragmentEngine engine, FragmentPlan plan, Subtask.Network network, int subtask) {
     this.engine = engine;
     this.plan = plan;
     this.network = network;
@@ -32,23 +34,26 @@ final class Outlets {
   }
 
   /**
-   * Sends each reader's subtasks a shipment that is only an address. Flink ends an operator's input
-   * in the same way whether or not the job is draining, so this is how timers can tell.
+   * Sends each reader's subtasks an exchange buffer that is only an address. Flink ends an
+   * operator's input in the same way whether or not the job is draining, so this is how timers can
+   * tell.
    *
    * @param targets the number of subtasks, by the reader's node
    */
   void announceDrain(IntUnaryOperator targets) {
-    for (int outlet = plan.firstOutlet(); outlet < plan.size(); outlet++) {
-      int reader = plan.wholeId(outlet);
+    for (int exchangeOutput = plan.firstExchangeOutput();
+        exchangeOutput < plan.size();
+        exchangeOutput++) {
+      int reader = plan.wholeId(exchangeOutput);
       for (int target = 0; target < targets.applyAsInt(reader); target++) {
         ByteBuffer address = ByteBuffer.allocate(ADDRESS_BYTES).order(ByteOrder.LITTLE_ENDIAN);
-        network.send(reader, address.putInt(outlet).putInt(target).array());
+        network.send(reader, address.putInt(exchangeOutput).putInt(target).array());
       }
     }
   }
 
-  static boolean announcesDrain(byte[] shipment) {
-    return shipment.length == ADDRESS_BYTES;
+  static boolean announcesDrain(byte[] exchangeBuffer) {
+    return exchangeBuffer.length == ADDRESS_BYTES;
   }
 
   boolean hasNews() {
@@ -61,7 +66,7 @@ final class Outlets {
 
   void flush() {
     long watermark = watermark();
-    send(engine.flushOutlets(watermark));
+    send(engine.flushExchangeOutputs(watermark));
     hasRows = false;
     if (watermark > sentWatermark) {
       sentWatermark = watermark;
@@ -71,27 +76,29 @@ final class Outlets {
 
   /** Before a barrier. */
   void empty() {
-    send(engine.emptyOutlets());
+    send(engine.emptyExchangeOutputs());
     flush();
   }
 
   private long watermark() {
     long least = engine.outputWatermark(plan.head());
-    for (int outlet = plan.firstOutlet(); outlet < plan.size(); outlet++) {
-      least = Math.min(least, engine.outputWatermark(outlet));
+    for (int exchangeOutput = plan.firstExchangeOutput();
+        exchangeOutput < plan.size();
+        exchangeOutput++) {
+      least = Math.min(least, engine.outputWatermark(exchangeOutput));
     }
     return least;
   }
 
-  private void send(byte[][] shipments) {
-    for (byte[] shipment : shipments) {
-      ByteBuffer header = ByteBuffer.wrap(shipment).order(ByteOrder.LITTLE_ENDIAN);
-      int outlet = header.getInt();
+  private void send(byte[][] exchangeBuffers) {
+    for (byte[] exchangeBuffer : exchangeBuffers) {
+      ByteBuffer header = ByteBuffer.wrap(exchangeBuffer).order(ByteOrder.LITTLE_ENDIAN);
+      int exchangeOutput = header.getInt();
       // Rows that need not move go to the subtask that shares this one's slot.
-      if (plan.sendsWhole(outlet)) {
+      if (plan.sendsWhole(exchangeOutput)) {
         header.putInt(subtask);
       }
-      network.send(plan.wholeId(outlet), shipment);
+      network.send(plan.wholeId(exchangeOutput), exchangeBuffer);
     }
   }
 }

@@ -11,7 +11,7 @@ namespace streambox::ingress {
 
 // The place of one sender in a job, which outlasts a connection that is lost. read() and watch()
 // are for its reader, one thread at a time. The usher's thread may call the others meanwhile.
-class Seat {
+class SenderSlot {
  public:
   using Time = std::chrono::steady_clock::time_point;
 
@@ -30,24 +30,24 @@ class Seat {
     bool is_restored = false;
   };
 
-  // Takes a channel that the seat is done with, and what to say on it, which may be nothing.
+  // Takes a channel that the sender slot is done with, and what to say on it, which may be nothing.
   using Dismiss = std::function<void(std::unique_ptr<Channel>, std::string last_word)>;
 
-  // Borrows the spec and the log. The seat must outlive every channel that it has had.
-  Seat(const IngressSpec& spec, uint32_t index, Dismiss dismiss, const LogSink& log)
+  // Borrows the spec and the log. The sender slot must outlive every channel that it has had.
+  SenderSlot(const IngressSpec& spec, uint32_t index, Dismiss dismiss, const LogSink& log)
       : spec_(spec), index_(index), dismiss_(std::move(dismiss)), log_(log) {}
 
   // As in Ingress.
-  Ingress::Progress read(size_t most_bytes, RecordSink& sink);
+  Ingress::Progress read(size_t max_bytes, RecordSink& sink);
   void watch(std::function<void()> on_news);
-  Ingress::Standing freeze();
+  Ingress::Standing snapshot_state();
   void note_checkpoint();
   void note_drain();
   void restore(const Ingress::Standing& standing);
 
   Occupancy occupancy() const;
-  // Both need a seat that is empty or lost, which only they can change. A replay that may be one of
-  // `others` will be refused.
+  // Both need a sender slot that is empty or lost, which only they can change. A replay that may be
+  // one of `others` will be refused.
   void admit(std::unique_ptr<Channel> channel, const Hello& hello, std::vector<OtherInput> others);
   void end_grace();
   // For a sender that has finished: gives it its receipt, once the job is sure to keep its records.

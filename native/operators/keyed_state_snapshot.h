@@ -4,12 +4,12 @@
 #include <vector>
 
 #include "snapshot/frames.h"
-#include "state/cell_table.h"
 #include "state/cold_keys.h"
+#include "state/state_table.h"
 
-// Keyed state as the pieces of a snapshot. A key is its bytes and its cells, and replaces any
-// earlier version of itself. So each run on disk is a piece, oldest first, and then come the keys
-// in memory, a piece for each range of them.
+// Keyed state as the state handles of a snapshot. A key is its bytes and its window states, and
+// replaces any earlier version of itself. So each run on disk is a state handle, oldest first, and
+// then come the keys in memory, a state handle for each range of them.
 
 namespace streambox {
 
@@ -18,13 +18,13 @@ namespace streambox {
 class KeyFrames {
  public:
   // For the next key's logs.
-  ParkedChunks& chunks() { return chunks_; }
+  PinnedChunks& chunks() { return chunks_; }
 
-  void add(std::string_view key, std::string_view cells) {
+  void add(std::string_view key, std::string_view window_states) {
     std::string own = begin_frame(FrameKind::kKeys);
     std::string& frame = chunks_.was_ever_used() ? own : frame_;
     put_short_sized(frame, key);
-    put_short_sized(frame, cells);
+    put_short_sized(frame, window_states);
     if (&frame == &frame_) return;
     lone_bytes_ += own.size();
     lone_.emplace_back(chunks_.take_all(), std::move(own));
@@ -47,35 +47,35 @@ class KeyFrames {
   }
 
  private:
-  ParkedChunks chunks_{ParkedChunks::Parks::kAll};
+  PinnedChunks chunks_{PinnedChunks::Pins::kAll};
   std::string frame_ = begin_frame(FrameKind::kKeys);
   std::vector<std::pair<std::vector<ChunkRef>, std::string>> lone_;
   size_t lone_bytes_ = 0;
 };
 
-// `parked` has the chunks that the run's tickets stand for. It is null if there never were any, and
-// then cells are copied as they are.
+// `pinned` has the chunks that the run's handles stand for. It is null if there never were any, and
+// then window states are copied as they are.
 template <typename Contents>
 Frames cold_frames(SlabAllocator& allocator, ColdRun::Frozen run,
-                   const std::shared_ptr<const ParkedChunks>& parked) {
-  const auto rewrite = [&allocator, parked](std::string_view cells, ParkedChunks& shared) {
+                   const std::shared_ptr<const PinnedChunks>& pinned) {
+  const auto rewrite = [&allocator, pinned](std::string_view window_states, PinnedChunks& shared) {
     std::string out;
     Pool pool(allocator);
-    ParkedChunks tickets = ParkedChunks::view_of(*parked);
-    for (ByteReader in(cells); !in.at_end();) {
+    PinnedChunks handles = PinnedChunks::view_of(*pinned);
+    for (ByteReader in(window_states); !in.at_end();) {
       Window::restore(in).save(out);
-      Outlook::restore(in).save(out);
+      NextTimers::restore(in).save(out);
       Contents contents(pool);
-      contents.restore(in, tickets);
+      contents.restore(in, handles);
       contents.save(out, shared);
     }
     return out;
   };
-  return [run = std::move(run), parked, rewrite, ready = concatenate({})]() mutable {
+  return [run = std::move(run), pinned, rewrite, ready = concatenate({})]() mutable {
     if (std::string frame = ready(); !frame.empty()) return frame;
     KeyFrames keys;
     const auto add = [&](const ColdKey& key) {
-      keys.add(key.bytes, parked ? rewrite(key.cells, keys.chunks()) : key.cells);
+      keys.add(key.bytes, pinned ? rewrite(key.window_states, keys.chunks()) : key.window_states);
     };
     while (!keys.is_full() && run.read_page(add)) continue;
     if (keys.empty()) return std::string();
@@ -84,14 +84,14 @@ Frames cold_frames(SlabAllocator& allocator, ColdRun::Frozen run,
   };
 }
 
-// The pieces of a table's keys, and what they were called last time. Not thread-safe.
-class HotPieces {
+// The state handles of a table's keys, and what they were called last time. Not thread-safe.
+class HotStateHandles {
  public:
-  // Copies the keys of the ranges that have changed. `save` takes a key and its ParkedChunks, and
-  // returns its cells.
+  // Copies the keys of the ranges that have changed. `save` takes a key and its PinnedChunks, and
+  // returns its window states.
   template <typename Table, typename Save>
-  void freeze(Table& table, Save save, SlabAllocator& allocator, SpillArea* spill,
-              Snapshot& snapshot) {
+  void snapshot_state(Table& table, Save save, SlabAllocator& allocator, SpillArea* spill,
+                      Snapshot& snapshot) {
     const uint64_t touched = std::exchange(table.touched_ranges, 0);
     std::array<bool, kTouchRanges> is_reused{};
     for (size_t range = 0; range < kTouchRanges; ++range) {
@@ -127,7 +127,7 @@ class HotPieces {
     return {range * kWidth, range * kWidth + (kWidth - 1)};
   }
 
-  std::array<PieceId, kTouchRanges> ids_{};
+  std::array<StateHandleId, kTouchRanges> ids_{};
 };
 
 }  // namespace streambox

@@ -13,7 +13,7 @@ namespace streambox {
 // What a grouping holds for one slice or window: sorted runs in memory and on disk, and the
 // aggregate tables that have not become runs yet. It owns them all. Thread-safe, except where
 // noted.
-class Pile {
+class WindowBuffer {
  public:
   using Run = SharedRuns::value_type;
 
@@ -29,7 +29,7 @@ class Pile {
   // Takes the runs if the memory they keep alive is between the two sizes and has doubled since the
   // last compaction, which keeps the cost of compacting in proportion to the input. Return the
   // result to add_compacted.
-  SharedRuns take_runs_if_grown(size_t least_bytes, size_t most_bytes);
+  SharedRuns take_runs_if_grown(size_t min_bytes, size_t max_bytes);
   void add_compacted(std::vector<Kpa> runs);
 
   // Null if every table is leased out.
@@ -45,23 +45,23 @@ class Pile {
   SpilledRuns take_smaller_spilled(size_t most);
 
   // `place` is its slice or window, as a frame has it. No table may be leased out.
-  void freeze(const GroupingContext& context, const std::string& place, Snapshot& snapshot);
+  void snapshot_state(const GroupingContext& context, const std::string& place, Snapshot& snapshot);
 
   // Whether it is part of a closed window, and whether results may point into its runs. Set by
   // whoever closes, which must not overlap with choosing what to spill.
   bool is_closed = false;
   bool has_results = false;
 
-  // Only while no thread changes the pile.
+  // Only while no thread changes the window buffer.
   const SharedRuns& runs() const { return runs_; }
   const SpilledRuns& spilled() const { return spilled_; }
   size_t row_count() const { return row_count_; }
   bool is_compact() const { return runs_.size() <= 1 || held_bytes_ == compacted_bytes_; }
 
  private:
-  // A piece that has the runs before `end`, since those of the one before.
+  // A state handle that has the runs before `end`, since those of the one before.
   struct Stored {
-    PieceId id;
+    StateHandleId id;
     size_t end;
   };
 

@@ -14,20 +14,20 @@ struct Clocks {
 };
 
 // When something needs attention, and what it holds back meanwhile. kMaxTimestamp is never.
-struct Outlook {
+struct NextTimers {
   // Due once the clock has passed these.
   Timestamp event_time = kMaxTimestamp;
   Timestamp processing_time = kMaxTimestamp;
   Timestamp hold = kMaxTimestamp;
 
-  // Makes it the outlook of both together.
-  void include(const Outlook& other) {
+  // Makes it the next timers of both together.
+  void include(const NextTimers& other) {
     event_time = std::min(event_time, other.event_time);
     processing_time = std::min(processing_time, other.processing_time);
     hold = std::min(hold, other.hold);
   }
 
-  bool has_any_before(const Outlook& limits) const {
+  bool has_any_before(const NextTimers& limits) const {
     return event_time < limits.event_time || processing_time < limits.processing_time ||
            hold < limits.hold;
   }
@@ -41,7 +41,7 @@ struct Outlook {
     put_number(out, hold);
   }
 
-  static Outlook restore(ByteReader& in) {
+  static NextTimers restore(ByteReader& in) {
     const auto first = in.number<Timestamp>();
     if (!in.number<bool>()) return {first};
     return {first, in.number<Timestamp>(), in.number<Timestamp>()};

@@ -9,10 +9,10 @@ import org.apache.beam.sdk.state.TimeDomain;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A stateful stage's visit to one key and window, with either records or one timer. See
+ * A stateful stage's work item to one key and window, with either records or one timer. See
  * docs/formats.md for its row. For one thread, until its task completes.
  */
-public final class Visit {
+public final class WorkItem {
   /** The order is the engine's. */
   public enum Purpose {
     RECORDS,
@@ -32,7 +32,7 @@ public final class Visit {
   private static final int NOT_INLINED = -1;
   private static final int CAUSED_BY_DRAIN = 0x80;
 
-  // These save allocating a ByteBuffer for each visit.
+  // These save allocating a ByteBuffer for each work item.
   private static final VarHandle NUMBERS =
       MethodHandles.byteArrayViewVarHandle(char[].class, ByteOrder.BIG_ENDIAN);
   private static final VarHandle INTS =
@@ -48,8 +48,8 @@ public final class Visit {
   private int recordCount;
   private @Nullable Alarm alarm;
 
-  /** {@code index} is its place among the task's visits. */
-  public Visit(Mutations mutations, int index, byte[] row) {
+  /** {@code index} is its place among the task's work items. */
+  public WorkItem(Mutations mutations, int index, byte[] row) {
     this.mutations = mutations;
     this.index = index;
     this.row = row;
@@ -96,7 +96,9 @@ public final class Visit {
     return Objects.requireNonNull(alarm, "the visit is not for a timer");
   }
 
-  /** Call this once for each variable in a visit, since the result keeps track of its changes. */
+  /**
+   * Call this once for each variable in a work item, since the result keeps track of its changes.
+   */
   public StateVariable variable(int number) {
     for (int offset = variablesOffset; offset < row.length; ) {
       int found = (char) NUMBERS.get(row, offset);

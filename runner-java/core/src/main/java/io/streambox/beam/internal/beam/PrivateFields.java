@@ -1,4 +1,4 @@
-package io.streambox.beam.internal.step;
+package io.streambox.beam.internal.beam;
 
 import org.jspecify.annotations.Nullable;
 

@@ -7,7 +7,7 @@
 namespace streambox {
 
 // A source that is never read: the host gives it rows and watermarks as they arrive.
-class InletNode final : public Node {
+class ExchangeInputNode final : public Node {
  public:
   Timestamp watermark() const { return watermark_; }
   void raise_watermark(Timestamp watermark) {

@@ -10,7 +10,7 @@
 namespace streambox {
 
 // Not thread-safe.
-class ShipmentWriter {
+class ExchangeBufferWriter {
  public:
   // Of the rows that follow. It lasts until the next call, or take().
   void start_span(const Window& window, std::string_view pane);
@@ -32,17 +32,17 @@ class ShipmentWriter {
   uint64_t bundle_bytes_ = 0;
 };
 
-// Joins shipments, which an exchange has made small, into bundles. Not thread-safe; borrows the
-// allocator.
+// Joins exchange buffers, which an exchange has made small, into bundles. Not thread-safe; borrows
+// the allocator.
 class Inbox {
  public:
   Inbox(SlabAllocator& allocator, size_t bundle_bytes)
       : allocator_(allocator), bundle_bytes_(bundle_bytes) {}
 
-  void add(std::string shipment);
+  void add(std::string exchange_buffer);
   bool is_full() const { return waiting_bytes_ >= bundle_bytes_; }
 
-  // Throws std::invalid_argument if a shipment is malformed.
+  // Throws std::invalid_argument if an exchange buffer is malformed.
   void flush(const BundleSink& sink);
 
  private:

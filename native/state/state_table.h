@@ -13,7 +13,7 @@
 #include "record/window.h"
 #include "state/key_index.h"
 #include "state/time_heap.h"
-#include "window/outlook.h"
+#include "window/next_timers.h"
 
 namespace streambox {
 
@@ -24,14 +24,14 @@ constexpr size_t touch_range(uint64_t resident) {
 }
 
 // What an operator keeps for each key and window of a shard, and when each needs attention.
-// `Contents` is made from a Pool&. Keys and cells stay where they are until they are erased. Not
-// thread-safe.
+// `Contents` is made from a Pool&. Keys and window states stay where they are until they are
+// erased. Not thread-safe.
 template <typename Contents>
-class CellTable {
+class StateTable {
  public:
-  class Cell;
+  class WindowState;
 
-  using Windows = std::pmr::map<Window, Cell>;
+  using Windows = std::pmr::map<Window, WindowState>;
 
   class Key {
    public:
@@ -45,43 +45,45 @@ class CellTable {
     const std::pmr::string bytes;
     // Add and erase only through the table.
     Windows windows;
-    // If so it is kept even without cells, or an older version of it elsewhere would count again.
+    // If so it is kept even without window states, or an older version of it elsewhere would count
+    // again.
     bool hides_older = false;
 
    private:
-    friend CellTable;
+    friend StateTable;
 
     const uint64_t resident_;
     uint64_t last_use_ = 0;
-    // The cell that it is most likely to need next, or null.
+    // The window state that it is most likely to need next, or null.
     typename Windows::value_type* recent_ = nullptr;
   };
 
-  class Cell : public Contents {
+  class WindowState : public Contents {
    public:
-    Cell(Pool& pool, Key& key) : Contents(pool), key_(&key) {}
+    WindowState(Pool& pool, Key& key) : Contents(pool), key_(&key) {}
 
     Key& key() const { return *key_; }
     const Window& window() const { return *window_; }
 
-    // Asks for what erasing it changes besides itself and its key: the key's latest cell's links.
+    // Asks for what erasing it changes besides itself and its key: the key's latest window state's
+    // links.
     void prefetch_neighbour() const {
       if (key_->recent_ != nullptr) prefetch_links(key_->recent_);
     }
 
    private:
-    friend CellTable;
+    friend StateTable;
 
     Key* key_;
     const Window* window_ = nullptr;
     uint32_t positions_[3] = {kNotInHeap, kNotInHeap, kNotInHeap};
   };
 
-  explicit CellTable(SlabAllocator& allocator) : pool_(allocator) {}
+  explicit StateTable(SlabAllocator& allocator) : pool_(allocator) {}
 
-  CellTable(const CellTable&) = delete;
-  CellTable& operator=(const CellTable&) = delete;
-  ~CellTable() {
+  StateTable(const StateTable&) = delete;
+  StateTable& operator=(const StateTable&) = delete;
+  ~StateTable() {
     keys_.for_each([this](Key& key) { allocator().delete_object(&key); });
   }
 
@@ -89,7 +91,7 @@ class CellTable {
   size_t live_bytes() const { return pool_.live_bytes(); }
   size_t held_bytes() const { return pool_.held_bytes(); }
 
-  // A key, its cells and their contents are three dependent loads, so each is asked for
+  // A key, its window states and their contents are three dependent loads, so each is asked for
   // a few keys after the last. `on_key` must not erase any.
   template <typename OnKey>
   void for_each_key(OnKey on_key) {
@@ -100,9 +102,10 @@ class CellTable {
     const auto push = [&](Key* key) {
       ring[++next % ring.size()] = key;
       if (key != nullptr) prefetch_object(key);
-      for_likely_cells(behind(kLead), [](const auto& entry) { prefetch_object(&entry); });
+      for_likely_window_states(behind(kLead), [](const auto& entry) { prefetch_object(&entry); });
       if constexpr (requires(const Contents& contents) { contents.prefetch(); }) {
-        for_likely_cells(behind(2 * kLead), [](const auto& entry) { entry.second.prefetch(); });
+        for_likely_window_states(behind(2 * kLead),
+                                 [](const auto& entry) { entry.second.prefetch(); });
       }
       if (Key* due = behind(3 * kLead)) on_key(*due);
     };
@@ -111,7 +114,8 @@ class CellTable {
   }
 
   // For a caller that is at `current` of `count` keys, whose resident keys `resident_at` gives.
-  // Reaching a cell takes three dependent loads, so each is asked for a few keys after the last.
+  // Reaching a window state takes three dependent loads, so each is asked for a few keys after the
+  // last.
   template <typename ResidentAt>
   void prefetch_ahead(size_t current, size_t count, ResidentAt resident_at) const {
     constexpr size_t kLead = 4;
@@ -148,28 +152,28 @@ class CellTable {
     return *key;
   }
 
-  // Also returns whether the cell is new.
-  std::pair<Cell&, bool> find_or_add(Key& key, const Window& window) {
+  // Also returns whether the window state is new.
+  std::pair<WindowState&, bool> find_or_add(Key& key, const Window& window) {
     if (key.recent_ != nullptr && key.recent_->first == window) return {key.recent_->second, false};
-    const auto [cell, is_new] = key.windows.try_emplace(window, pool_, key);
-    cell->second.window_ = &cell->first;
-    key.recent_ = &*cell;
-    return {cell->second, is_new};
+    const auto [window_state, is_new] = key.windows.try_emplace(window, pool_, key);
+    window_state->second.window_ = &window_state->first;
+    key.recent_ = &*window_state;
+    return {window_state->second, is_new};
   }
 
-  // The cell's key must have no other in `window`.
-  void move(Cell& cell, const Window& window) {
-    Key& key = cell.key();
-    auto node = key.windows.extract(cell.window());
+  // The window state's key must have no other in `window`.
+  void move(WindowState& window_state, const Window& window) {
+    Key& key = window_state.key();
+    auto node = key.windows.extract(window_state.window());
     node.key() = window;
     key.recent_ = &*key.windows.insert(std::move(node)).position;
   }
 
-  // Leaves the key, even if it has no other cell.
-  void erase(Cell& cell) {
-    schedule(cell, {});
-    Key& key = cell.key();
-    key.windows.erase(key.windows.find(cell.window()));
+  // Leaves the key, even if it has no other window state.
+  void erase(WindowState& window_state) {
+    schedule(window_state, {});
+    Key& key = window_state.key();
+    key.windows.erase(key.windows.find(window_state.window()));
     key.recent_ = key.windows.empty() ? nullptr : &*key.windows.rbegin();
   }
 
@@ -178,49 +182,51 @@ class CellTable {
   }
 
   void erase(Key& key) {
-    for (auto& [window, cell] : key.windows) schedule(cell, {});
+    for (auto& [window, window_state] : key.windows) schedule(window_state, {});
     keys_.erase(key.resident_, key);
     allocator().delete_object(&key);
   }
 
-  // A cell's event time holds the watermark too, so most need no other hold.
-  void schedule(Cell& cell, const Outlook& outlook) {
-    by_event_time_.set(cell, outlook.event_time);
-    by_processing_time_.set(cell, outlook.processing_time);
-    by_hold_.set(cell, outlook.hold < outlook.event_time ? outlook.hold : kMaxTimestamp);
+  // A window state's event time holds the watermark too, so most need no other hold.
+  void schedule(WindowState& window_state, const NextTimers& next_timers) {
+    by_event_time_.set(window_state, next_timers.event_time);
+    by_processing_time_.set(window_state, next_timers.processing_time);
+    by_hold_.set(window_state,
+                 next_timers.hold < next_timers.event_time ? next_timers.hold : kMaxTimestamp);
   }
 
   // With no hold unless it is before the event time.
-  Outlook scheduled(Cell& cell) const {
-    return {by_event_time_.time_of(cell), by_processing_time_.time_of(cell),
-            by_hold_.time_of(cell)};
+  NextTimers scheduled(WindowState& window_state) const {
+    return {by_event_time_.time_of(window_state), by_processing_time_.time_of(window_state),
+            by_hold_.time_of(window_state)};
   }
 
   // Of such holds; or null.
-  const Cell* cell_with_earliest_hold() const {
+  const WindowState* window_state_with_earliest_hold() const {
     return by_hold_.earliest() < kMaxTimestamp ? &by_hold_.first() : nullptr;
   }
 
-  // A cell whose outlook is due, earliest first; or null.
-  Cell* next_due(Clocks clocks) {
-    Cell* const due = first_due(clocks);
+  // A window state whose next timers is due, earliest first; or null.
+  WindowState* next_due(Clocks clocks) {
+    WindowState* const due = first_due(clocks);
     if (due != nullptr) touch(due->key());
     return due;
   }
 
   // Unschedules and returns up to `most` of them.
-  std::vector<Cell*> take_due(Clocks clocks, size_t most) {
-    std::vector<Cell*> due;
-    for (Cell* cell = nullptr; due.size() < most && (cell = first_due(clocks)) != nullptr;) {
-      schedule(*cell, {});
-      due.push_back(cell);
+  std::vector<WindowState*> take_due(Clocks clocks, size_t most) {
+    std::vector<WindowState*> due;
+    for (WindowState* window_state = nullptr;
+         due.size() < most && (window_state = first_due(clocks)) != nullptr;) {
+      schedule(*window_state, {});
+      due.push_back(window_state);
     }
     // In a loop of its own, the keys' cache misses overlap.
-    for (const Cell* cell : due) touch(cell->key());
+    for (const WindowState* window_state : due) touch(window_state->key());
     return due;
   }
 
-  Outlook outlook() const {
+  NextTimers next_timers() const {
     return {by_event_time_.earliest(), by_processing_time_.earliest(),
             std::min(by_hold_.earliest(), by_event_time_.earliest())};
   }
@@ -239,13 +245,13 @@ class CellTable {
 
   // The two that can be found without a load. Few keys have more.
   template <typename OnEntry>
-  static void for_likely_cells(const Key* key, OnEntry on_entry) {
+  static void for_likely_window_states(const Key* key, OnEntry on_entry) {
     if (key == nullptr || key->windows.empty()) return;
     on_entry(*key->windows.begin());
     if (key->windows.size() > 1 && key->recent_ != nullptr) on_entry(*key->recent_);
   }
 
-  Cell* first_due(Clocks clocks) const {
+  WindowState* first_due(Clocks clocks) const {
     if (by_event_time_.earliest() < clocks.watermark) return &by_event_time_.first();
     return by_processing_time_.earliest() < clocks.processing_time ? &by_processing_time_.first()
                                                                    : nullptr;
@@ -255,16 +261,16 @@ class CellTable {
   std::pmr::polymorphic_allocator<> allocator() { return &pool_; }
 
   template <size_t Index>
-  static uint32_t& position(Cell& cell) {
-    return cell.positions_[Index];
+  static uint32_t& position(WindowState& window_state) {
+    return window_state.positions_[Index];
   }
 
   Pool pool_;
   uint64_t uses_ = 0;
   KeyIndex<Key> keys_{&pool_};
-  TimeHeap<Cell, position<0>> by_event_time_{&pool_};
-  TimeHeap<Cell, position<1>> by_processing_time_{&pool_};
-  TimeHeap<Cell, position<2>> by_hold_{&pool_};
+  TimeHeap<WindowState, position<0>> by_event_time_{&pool_};
+  TimeHeap<WindowState, position<1>> by_processing_time_{&pool_};
+  TimeHeap<WindowState, position<2>> by_hold_{&pool_};
 };
 
 }  // namespace streambox

@@ -15,7 +15,7 @@ import org.apache.beam.vendor.grpc.v1p69p0.com.google.protobuf.ByteString;
 import org.jspecify.annotations.Nullable;
 
 /** Feeds a stage from one output of a TestStream, one event a task. */
-public final class ScriptInput implements StageInput {
+public final class TestStreamInput implements StageInput {
   /** Makes an element of its bytes in the script. */
   public interface Decoder {
     @Nullable Object decode(ByteString encoded) throws IOException;
@@ -27,7 +27,7 @@ public final class ScriptInput implements StageInput {
   private final Decoder decoder;
 
   /** The outputs of one TestStream share {@code played}, and so keep the script's order. */
-  public ScriptInput(
+  public TestStreamInput(
       List<RunnerApi.TestStreamPayload.Event> events,
       AtomicInteger played,
       Predicate<String> ownsTag,

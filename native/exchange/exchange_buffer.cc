@@ -1,4 +1,4 @@
-#include "exchange/shipment.h"
+#include "exchange/exchange_buffer.h"
 
 #include <stdexcept>
 #include <utility>
@@ -6,7 +6,7 @@
 namespace streambox {
 namespace {
 
-constexpr size_t kShipmentHeaderBytes = sizeof(uint64_t);
+constexpr size_t kExchangeBufferHeaderBytes = sizeof(uint64_t);
 constexpr size_t kLongestVarint = 10;
 
 char* write_varint(char* out, uint64_t value) {
@@ -36,14 +36,14 @@ void read_rows(ByteReader& in, BundleWriter& out) {
 
 }  // namespace
 
-char* ShipmentWriter::make_room(size_t bytes) {
+char* ExchangeBufferWriter::make_room(size_t bytes) {
   if (size_ + bytes > bytes_.size()) bytes_.resize(std::max(size_ + bytes, 2 * bytes_.size()));
   return bytes_.data() + size_;
 }
 
-void ShipmentWriter::start_span(const Window& window, std::string_view pane) {
+void ExchangeBufferWriter::start_span(const Window& window, std::string_view pane) {
   end_span();
-  std::string head(size_ == 0 ? kShipmentHeaderBytes : 0, '\0');
+  std::string head(size_ == 0 ? kExchangeBufferHeaderBytes : 0, '\0');
   window.save(head);
   put_short_sized(head, pane);
   count_offset_ = size_ + head.size();
@@ -52,7 +52,8 @@ void ShipmentWriter::start_span(const Window& window, std::string_view pane) {
   bundle_bytes_ += sizeof(SpanRecord) + window.encoded.size() + pane.size();
 }
 
-void ShipmentWriter::append(Timestamp timestamp, std::string_view key, std::string_view value) {
+void ExchangeBufferWriter::append(Timestamp timestamp, std::string_view key,
+                                  std::string_view value) {
   const int64_t step = timestamp - std::exchange(last_timestamp_, timestamp);
   char* out = make_room(3 * kLongestVarint + key.size() + value.size());
   out = write_varint(out, static_cast<uint64_t>(step) << 1 ^ static_cast<uint64_t>(step >> 63));
@@ -61,13 +62,13 @@ void ShipmentWriter::append(Timestamp timestamp, std::string_view key, std::stri
   ++count_;
 }
 
-void ShipmentWriter::end_span() {
+void ExchangeBufferWriter::end_span() {
   if (count_offset_ > 0) std::memcpy(bytes_.data() + count_offset_, &count_, sizeof count_);
   count_offset_ = count_ = 0;
   last_timestamp_ = 0;
 }
 
-std::string ShipmentWriter::take() {
+std::string ExchangeBufferWriter::take() {
   end_span();
   std::memcpy(bytes_.data(), &bundle_bytes_, sizeof bundle_bytes_);
   bundle_bytes_ = 0;
@@ -75,17 +76,18 @@ std::string ShipmentWriter::take() {
   return std::exchange(bytes_, {});
 }
 
-void Inbox::add(std::string shipment) {
-  waiting_bytes_ += std::min<uint64_t>(ByteReader(shipment).number<uint64_t>(), kMaxBundleBytes);
-  waiting_.push_back(std::move(shipment));
+void Inbox::add(std::string exchange_buffer) {
+  waiting_bytes_ +=
+      std::min<uint64_t>(ByteReader(exchange_buffer).number<uint64_t>(), kMaxBundleBytes);
+  waiting_.push_back(std::move(exchange_buffer));
 }
 
 void Inbox::flush(const BundleSink& sink) {
   const size_t bytes = sizeof(BundleHeader) + std::exchange(waiting_bytes_, 0);
   BundleWriter out(allocator_, std::min(bytes, 2 * bundle_bytes_), sink);
-  for (const std::string& shipment : std::exchange(waiting_, {})) {
-    ByteReader in(shipment);
-    for (in.take(kShipmentHeaderBytes); !in.at_end();) {
+  for (const std::string& exchange_buffer : std::exchange(waiting_, {})) {
+    ByteReader in(exchange_buffer);
+    for (in.take(kExchangeBufferHeaderBytes); !in.at_end();) {
       const Window window = Window::restore(in);
       out.continue_span(window, in.short_sized());
       read_rows(in, out);

@@ -16,24 +16,24 @@ import org.jspecify.annotations.Nullable;
  *
  * @param sessions if so one starts every millisecond, and an element is only in its own
  */
-public record WindowGrid(long size, long period, long offset, boolean sessions) {
+public record WindowAssigner(long size, long period, long offset, boolean sessions) {
   /** Null unless these are Beam's own sessions, or fixed or sliding windows with no gaps. */
-  public static @Nullable WindowGrid of(WindowFn<?, ?> windowFn) {
+  public static @Nullable WindowAssigner of(WindowFn<?, ?> windowFn) {
     if (windowFn instanceof FixedWindows fixed) {
       return of(fixed.getSize(), fixed.getSize(), fixed.getOffset());
     } else if (windowFn instanceof SlidingWindows sliding) {
       return of(sliding.getSize(), sliding.getPeriod(), sliding.getOffset());
     } else if (windowFn instanceof Sessions sessions) {
       long gap = sessions.getGapDuration().getMillis();
-      return gap < 1 || gap > EventTime.MAX ? null : new WindowGrid(gap, 1, 0, true);
+      return gap < 1 || gap > EventTime.MAX ? null : new WindowAssigner(gap, 1, 0, true);
     }
     return null;
   }
 
-  private static @Nullable WindowGrid of(Duration size, Duration period, Duration offset) {
+  private static @Nullable WindowAssigner of(Duration size, Duration period, Duration offset) {
     return size.isShorterThan(period) || size.getMillis() > EventTime.MAX
         ? null
-        : new WindowGrid(size.getMillis(), period.getMillis(), offset.getMillis(), false);
+        : new WindowAssigner(size.getMillis(), period.getMillis(), offset.getMillis(), false);
   }
 
   /**

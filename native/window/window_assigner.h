@@ -9,13 +9,13 @@ namespace streambox {
 // Window edges cut time into slices, at most two a period. All records of a slice are in the same
 // windows, so they are stored once however many windows overlap.
 //
-// The grid is regular over all of time. Beam's Java window functions are not: before
+// The assigner is regular over all of time. Beam's Java window functions are not: before
 // `offset - period` they round towards zero, and FixedWindows cuts its last window short at the end
 // of the global window. A host that must match them there names those rows' windows itself.
-class WindowGrid {
+class WindowAssigner {
  public:
   // Throws std::invalid_argument unless 0 <= offset < period <= size <= kMaxTimestamp.
-  WindowGrid(Timestamp size, Timestamp period, Timestamp offset);
+  WindowAssigner(Timestamp size, Timestamp period, Timestamp offset);
 
   Timestamp size() const { return size_; }
   Timestamp period() const { return period_; }

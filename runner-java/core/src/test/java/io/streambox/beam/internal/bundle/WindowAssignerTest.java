@@ -15,7 +15,7 @@ import org.apache.beam.sdk.transforms.windowing.SlidingWindows;
 import org.joda.time.Duration;
 import org.junit.Test;
 
-public class WindowGridTest {
+public class WindowAssignerTest {
   @Test
   public void assignsWhatBeamAssigns() throws Exception {
     Random random = new Random(1);
@@ -25,23 +25,23 @@ public class WindowGridTest {
           SlidingWindows.of(Duration.millis(period + (long) random.nextInt(50)))
               .every(Duration.millis(period))
               .withOffset(Duration.millis(random.nextInt(period)));
-      WindowGrid grid = WindowGrid.of(beam);
+      WindowAssigner assigner = WindowAssigner.of(beam);
       long time = random.nextInt(200);
-      assertTrue(grid.covers(time));
-      List<IntervalWindow> windows = grid.windowsOf(time);
+      assertTrue(assigner.covers(time));
+      List<IntervalWindow> windows = assigner.windowsOf(time);
       assertEquals(List.copyOf(WindowFnTestUtils.assignedWindows(beam, time)), windows);
-      assertEquals(windows, grid.windowsOf(grid.sliceStart(time)));
-      assertEquals(windows, grid.windowsOf(grid.sliceEnd(time) - 1));
-      assertNotEquals(windows, grid.windowsOf(grid.sliceStart(time) - 1));
-      assertNotEquals(windows, grid.windowsOf(grid.sliceEnd(time)));
+      assertEquals(windows, assigner.windowsOf(assigner.sliceStart(time)));
+      assertEquals(windows, assigner.windowsOf(assigner.sliceEnd(time) - 1));
+      assertNotEquals(windows, assigner.windowsOf(assigner.sliceStart(time) - 1));
+      assertNotEquals(windows, assigner.windowsOf(assigner.sliceEnd(time)));
     }
   }
 
   @Test
   public void leavesTheEndsOfTimeAndGapsToBeam() {
-    WindowGrid grid = WindowGrid.of(FixedWindows.of(Duration.millis(10)));
-    assertFalse(grid.covers(-1));
-    assertFalse(grid.covers(EventTime.END_OF_GLOBAL_WINDOW - 1));
-    assertNull(WindowGrid.of(SlidingWindows.of(Duration.millis(1)).every(Duration.millis(2))));
+    WindowAssigner assigner = WindowAssigner.of(FixedWindows.of(Duration.millis(10)));
+    assertFalse(assigner.covers(-1));
+    assertFalse(assigner.covers(EventTime.END_OF_GLOBAL_WINDOW - 1));
+    assertNull(WindowAssigner.of(SlidingWindows.of(Duration.millis(1)).every(Duration.millis(2))));
   }
 }

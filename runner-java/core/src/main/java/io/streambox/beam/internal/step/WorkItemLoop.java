@@ -8,17 +8,17 @@ import io.streambox.beam.internal.engine.Engine;
 import io.streambox.beam.internal.engine.Outcome;
 import io.streambox.beam.internal.engine.Task;
 import io.streambox.beam.internal.state.Mutations;
-import io.streambox.beam.internal.state.Visit;
+import io.streambox.beam.internal.state.WorkItem;
 import java.io.IOException;
 import java.util.Objects;
 import org.apache.beam.sdk.values.KV;
 import org.jspecify.annotations.Nullable;
 
-/** A {@link ClassCopy} template: makes a stateful stage's visits. */
-final class VisitLoop implements StageInput.Feeder {
+/** A {@link ClassCopy} template: makes a stateful stage's work items. */
+final class WorkItemLoop implements StageInput.Feeder {
   private final Codec keys;
 
-  /** A key that could be changed in place is decoded for each of a visit's records. */
+  /** A key that could be changed in place is decoded for each of a work item's records. */
   private final boolean sharesKeys;
 
   private final Codec values;
@@ -29,10 +29,10 @@ final class VisitLoop implements StageInput.Feeder {
   private final Receiver elements;
   private boolean bundleHasRoom;
 
-  /** The task's records, or if it has none its visits, that have yet to be begun. */
+  /** The task's records, or if it has none its work items, that have yet to be begun. */
   private int unprocessed;
 
-  VisitLoop(RowFormat format, Engine engine, BundleLimits bundles, StatefulSteps steps) {
+  WorkItemLoop(RowFormat format, Engine engine, BundleLimits bundles, StatefulSteps steps) {
     this.keys = Objects.requireNonNull(format.keys());
     this.sharesKeys = keys.isImmutable();
     this.values = format.values();
@@ -46,40 +46,46 @@ final class VisitLoop implements StageInput.Feeder {
   @Override
   public Outcome feed(Task task) throws IOException {
     Mutations mutations = new Mutations(engine, task);
-    RowCursor visits = new RowCursor(task.visits(), spans);
+    RowCursor workItems = new RowCursor(task.workItems(), spans);
     RowCursor records = new RowCursor(task.inputs(), spans);
     bundleHasRoom = false;
     Metadata metadata = null;
     long windowMaxTimestamp = 0;
     unprocessed =
-        (task.inputs().isEmpty() ? task.visits() : task.inputs())
+        (task.inputs().isEmpty() ? task.workItems() : task.inputs())
             .stream().mapToInt(Task.Input::rowCount).sum();
-    for (int index = 0; visits.advance() && hasRoom(); index++) {
-      if (!visits.metadata().equals(metadata)) {
-        metadata = visits.metadata();
+    for (int index = 0; workItems.advance() && hasRoom(); index++) {
+      if (!workItems.metadata().equals(metadata)) {
+        metadata = workItems.metadata();
         windowMaxTimestamp = metadata.onlyWindow().maxTimestamp().getMillis();
       }
-      Visit visit = new Visit(mutations, index, visits.copyValue());
-      visit(task, visit, keys.read(visits.key()), visits.metadata(), windowMaxTimestamp, records);
+      WorkItem workItem = new WorkItem(mutations, index, workItems.copyValue());
+      workItem(
+          task,
+          workItem,
+          keys.read(workItems.key()),
+          workItems.metadata(),
+          windowMaxTimestamp,
+          records);
     }
     mutations.flush();
     return Outcome.handingBack(unprocessed);
   }
 
-  private void visit(
+  private void workItem(
       Task task,
-      Visit visit,
+      WorkItem workItem,
       @Nullable Object key,
       Metadata metadata,
       long windowMaxTimestamp,
       RowCursor records)
       throws IOException {
-    steps.begin(task, visit, key, metadata, windowMaxTimestamp);
-    if (visit.recordCount() == 0) {
+    steps.begin(task, workItem, key, metadata, windowMaxTimestamp);
+    if (workItem.recordCount() == 0) {
       unprocessed--;
       bundleHasRoom = bundles.countElement();
     }
-    for (int left = visit.recordCount(); left > 0 && hasRoom() && records.advance(); left--) {
+    for (int left = workItem.recordCount(); left > 0 && hasRoom() && records.advance(); left--) {
       unprocessed--;
       Object ownKey = sharesKeys ? key : keys.read(records.key());
       elements.accept(

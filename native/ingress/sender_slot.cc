@@ -1,10 +1,10 @@
-#include "ingress/seat.h"
+#include "ingress/sender_slot.h"
 
 #include <utility>
 
 namespace streambox::ingress {
 
-Ingress::Progress Seat::read(size_t most_bytes, RecordSink& sink) {
+Ingress::Progress SenderSlot::read(size_t max_bytes, RecordSink& sink) {
   if (!channel_ && !take_up_channel()) return {watermark_, true};
   Step step = Step::kMore;
   try {
@@ -12,7 +12,7 @@ Ingress::Progress Seat::read(size_t most_bytes, RecordSink& sink) {
     size_t bytes_read = 0;
     do {
       step = read_message(bytes_read, sink);
-    } while (step == Step::kMore && bytes_read < most_bytes);
+    } while (step == Step::kMore && bytes_read < max_bytes);
   } catch (const WrongInput& wrong) {
     turn_away(wrong.what());
     step = Step::kCaughtUp;
@@ -28,7 +28,7 @@ Ingress::Progress Seat::read(size_t most_bytes, RecordSink& sink) {
   return {watermark_, step == Step::kCaughtUp};
 }
 
-bool Seat::take_up_channel() {
+bool SenderSlot::take_up_channel() {
   const std::lock_guard lock(mutex_);
   if (!failure_.empty()) throw std::runtime_error(failure_);
   if (!arrival_) return false;
@@ -44,7 +44,7 @@ bool Seat::take_up_channel() {
   return true;
 }
 
-std::optional<Channel::Fragment> Seat::peek() {
+std::optional<Channel::Fragment> SenderSlot::peek() {
   try {
     if (channel_->has_ended()) throw PeerLost("it hung up without finishing");
     return channel_->peek();
@@ -54,7 +54,7 @@ std::optional<Channel::Fragment> Seat::peek() {
   }
 }
 
-Seat::Step Seat::read_message(size_t& bytes_read, RecordSink& sink) {
+SenderSlot::Step SenderSlot::read_message(size_t& bytes_read, RecordSink& sink) {
   const std::optional<Channel::Fragment> fragment = peek();
   if (!fragment) return Step::kCaughtUp;
   if (!fragment->ends_message || fragment->bytes.size() < sizeof(MessageKind)) {
@@ -84,7 +84,7 @@ Seat::Step Seat::read_message(size_t& bytes_read, RecordSink& sink) {
   }
 }
 
-void Seat::advance(Timestamp promise) {
+void SenderSlot::advance(Timestamp promise) {
   // The job has had this part of the input already, unless it turns out to be the wrong input.
   if (filter_ && filter_->may_refuse()) return;
   // Only finishing ends the stream.
@@ -92,12 +92,12 @@ void Seat::advance(Timestamp promise) {
   if (!parser_->holds_back_lines()) watermark_ = promised_;
 }
 
-Seat::Durability Seat::durability_of_new_records() const {
+SenderSlot::Durability SenderSlot::durability_of_new_records() const {
   return spec_.recovery == IngressSpec::Recovery::kCheckpoints ? Durability::kTaken
                                                                : Durability::kSafe;
 }
 
-void Seat::note_mark() {
+void SenderSlot::note_mark() {
   if (!filter_ || acknowledgement_) throw std::runtime_error("it broke the protocol with a mark");
   std::optional<Parser::ResumePoint> point =
       filter_->can_resume() ? parser_->resume_point() : std::nullopt;
@@ -108,7 +108,7 @@ void Seat::note_mark() {
   durability_ = durability_of_new_records();
 }
 
-void Seat::acknowledge_if_safe() {
+void SenderSlot::acknowledge_if_safe() {
   if (!acknowledgement_) return;
   if (const std::lock_guard lock(mutex_); durability_ != Durability::kSafe) return;
   try {
@@ -119,7 +119,7 @@ void Seat::acknowledge_if_safe() {
   acknowledgement_.reset();
 }
 
-Seat::Step Seat::finish(RecordSink& sink) {
+SenderSlot::Step SenderSlot::finish(RecordSink& sink) {
   parser_->finish(filtered(sink));
   if (filter_) filter_->finish();
   watermark_ = kMaxTimestamp;
@@ -136,7 +136,7 @@ Seat::Step Seat::finish(RecordSink& sink) {
   return Step::kCaughtUp;
 }
 
-void Seat::give_receipt(std::unique_ptr<Channel> channel) {
+void SenderSlot::give_receipt(std::unique_ptr<Channel> channel) {
   std::unique_lock lock(mutex_);
   std::string last_word;
   if (durability_ == Durability::kSafe) {
@@ -149,7 +149,7 @@ void Seat::give_receipt(std::unique_ptr<Channel> channel) {
   if (channel) dismiss_(std::move(channel), std::move(last_word));
 }
 
-void Seat::note_checkpoint() {
+void SenderSlot::note_checkpoint() {
   std::unique_lock lock(mutex_);
   checkpointed_records_ = frozen_records_;
   if (durability_ != Durability::kFrozen) return;
@@ -159,13 +159,13 @@ void Seat::note_checkpoint() {
   if (channel) give_receipt(std::move(channel));
 }
 
-void Seat::note_drain() {
+void SenderSlot::note_drain() {
   const std::lock_guard lock(mutex_);
   is_draining_ = true;
 }
 
 // A record that was cut short is dropped. It is not among those taken, so it can be sent again.
-void Seat::lose(const std::string& cause) {
+void SenderSlot::lose(const std::string& cause) {
   std::unique_lock lock(mutex_);
   if (spec_.grace_period.count() == 0) throw std::runtime_error("it was lost: " + cause);
   if (occupancy_.name.empty()) {
@@ -185,8 +185,9 @@ void Seat::lose(const std::string& cause) {
   end_connection();
 }
 
-// The job has taken nothing from this connection, so the seat can wait on for the right input.
-void Seat::turn_away(const std::string& reason) {
+// The job has taken nothing from this connection, so the sender slot can wait on for the right
+// input.
+void SenderSlot::turn_away(const std::string& reason) {
   std::unique_lock lock(mutex_);
   log_(LogLevel::kWarning, "sender " + label() + " was refused: " + reason);
   occupancy_ = previous_;
@@ -195,13 +196,13 @@ void Seat::turn_away(const std::string& reason) {
   end_connection();
 }
 
-void Seat::end_connection() {
+void SenderSlot::end_connection() {
   parser_.reset();
   filter_.reset();
   acknowledgement_.reset();
 }
 
-Ingress::Standing Seat::freeze() {
+Ingress::Standing SenderSlot::snapshot_state() {
   const std::lock_guard lock(mutex_);
   if (durability_ == Durability::kTaken) durability_ = Durability::kFrozen;
   const Occupancy now = current_occupancy();
@@ -209,7 +210,7 @@ Ingress::Standing Seat::freeze() {
   return {now.name, now.has_finished, now.taken.rows, now.taken.bad_records, now.input};
 }
 
-void Seat::restore(const Ingress::Standing& standing) {
+void SenderSlot::restore(const Ingress::Standing& standing) {
   const std::lock_guard lock(mutex_);
   occupancy_.name = standing.name;
   occupancy_.taken = {standing.rows, standing.bad_records};
@@ -222,7 +223,7 @@ void Seat::restore(const Ingress::Standing& standing) {
   watermark_ = kMaxTimestamp;
 }
 
-Seat::Occupancy Seat::current_occupancy() const {
+SenderSlot::Occupancy SenderSlot::current_occupancy() const {
   Occupancy now = occupancy_;
   // The records stay under their sender's name until a replay has proved to start with them.
   const bool is_unproved = filter_ ? filter_->is_dropping() : arrival_ && hello_.replay;
@@ -236,7 +237,7 @@ Seat::Occupancy Seat::current_occupancy() const {
   return now;
 }
 
-void Seat::watch(std::function<void()> on_news) {
+void SenderSlot::watch(std::function<void()> on_news) {
   std::unique_lock lock(mutex_);
   on_news_ = std::move(on_news);
   const bool has_news = arrival_ || !failure_.empty();
@@ -248,20 +249,20 @@ void Seat::watch(std::function<void()> on_news) {
   }
 }
 
-void Seat::notify() {
+void SenderSlot::notify() {
   std::unique_lock lock(mutex_);
   const std::function<void()> on_news = std::exchange(on_news_, nullptr);
   lock.unlock();
   if (on_news) on_news();
 }
 
-Seat::Occupancy Seat::occupancy() const {
+SenderSlot::Occupancy SenderSlot::occupancy() const {
   const std::lock_guard lock(mutex_);
   return occupancy_;
 }
 
-void Seat::admit(std::unique_ptr<Channel> channel, const Hello& hello,
-                 std::vector<OtherInput> others) {
+void SenderSlot::admit(std::unique_ptr<Channel> channel, const Hello& hello,
+                       std::vector<OtherInput> others) {
   std::unique_lock lock(mutex_);
   previous_ = occupancy_;
   occupancy_.state = State::kTaken;
@@ -279,7 +280,7 @@ void Seat::admit(std::unique_ptr<Channel> channel, const Hello& hello,
   notify();
 }
 
-void Seat::end_grace() {
+void SenderSlot::end_grace() {
   std::unique_lock lock(mutex_);
   occupancy_.state = State::kClosed;
   failure_ = "sender " + label() + " at " + spec_.address +
@@ -289,12 +290,12 @@ void Seat::end_grace() {
   notify();
 }
 
-std::string Seat::failure() const {
+std::string SenderSlot::failure() const {
   const std::lock_guard lock(mutex_);
   return failure_;
 }
 
-void Seat::vacate(std::string_view reason, bool may_restart) {
+void SenderSlot::vacate(std::string_view reason, bool may_restart) {
   std::unique_lock lock(mutex_);
   std::string last_word = encode_failure(reason);
   if (is_draining_ && failure_.empty()) {
@@ -309,7 +310,7 @@ void Seat::vacate(std::string_view reason, bool may_restart) {
   if (channel) dismiss_(std::move(channel), std::move(last_word));
 }
 
-std::string Seat::account_of_drain() const {
+std::string SenderSlot::account_of_drain() const {
   const Occupancy now = current_occupancy();
   const std::string taken = "the first " + std::to_string(now.input.records) + " records" +
                             (now.name.empty() ? "" : " from '" + now.name + "'");
@@ -324,7 +325,7 @@ std::string Seat::account_of_drain() const {
          std::to_string(std::max(now.input.records, skipped));
 }
 
-std::string Seat::label() const {
+std::string SenderSlot::label() const {
   return occupancy_.name.empty() ? '#' + std::to_string(index_ + 1) : '\'' + occupancy_.name + '\'';
 }
 

@@ -1,11 +1,11 @@
 package io.streambox.beam.internal.step;
 
 /** Feeds a stage whose one first step is a stateful ParDo. */
-public final class VisitInput implements StageInput {
+public final class WorkItemInput implements StageInput {
   private final RowFormat format;
-  private final ClassCopy<Feeder> loop = new ClassCopy<>(Feeder.class, VisitLoop.class);
+  private final ClassCopy<Feeder> loop = new ClassCopy<>(Feeder.class, WorkItemLoop.class);
 
-  public VisitInput(RowFormat format) {
+  public WorkItemInput(RowFormat format) {
     this.format = format;
   }
 

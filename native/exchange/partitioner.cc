@@ -1,4 +1,4 @@
-#include "exchange/outbox.h"
+#include "exchange/partitioner.h"
 
 #include <stdexcept>
 
@@ -8,7 +8,7 @@ namespace streambox {
 namespace {
 
 // The size of one of Flink's network buffers.
-constexpr size_t kShipmentBytes = size_t{32} << 10;
+constexpr size_t kExchangeBufferBytes = size_t{32} << 10;
 
 std::unique_ptr<PartialReducer> reducer_for(const std::optional<GroupingSpec>& grouping) {
   std::unique_ptr<PartialReducer> reducer;
@@ -34,25 +34,26 @@ std::string packed_group(const PagedValues& values) {
 
 }  // namespace
 
-Outbox::Outbox(SlabAllocator& allocator, const OutletSpec& spec, uint32_t key_groups,
-               size_t table_bytes, Sink sink, bool keeps_bundles_whole)
+Partitioner::Partitioner(SlabAllocator& allocator, const ExchangeOutputSpec& spec,
+                         uint32_t key_groups, size_t table_bytes, Sink sink,
+                         bool keeps_bundles_whole)
     : allocator_(allocator),
       spec_(spec),
       key_groups_(key_groups),
-      most_table_bytes_(table_bytes),
-      shipment_bytes_(keeps_bundles_whole ? table_bytes : kShipmentBytes),
+      max_table_bytes_(table_bytes),
+      exchange_buffer_bytes_(keeps_bundles_whole ? table_bytes : kExchangeBufferBytes),
       sink_(std::move(sink)),
       reducer_(reducer_for(spec.grouping)),
       policy_(spec.grouping ? spec.grouping->mode : GroupingMode::kSort),
       targets_(spec.targets) {}
 
-void Outbox::add(const Parcel& parcel) {
-  for_each_span(parcel, [&](const Span& span) {
-    if (parcel.paged) {
+void Partitioner::add(const BundleSlice& bundle_slice) {
+  for_each_span(bundle_slice, [&](const Span& span) {
+    if (bundle_slice.paged) {
       const Row& row = span.rows.front();
       Target& target = targets_[target_of(row)];
-      target.shipment.start_span(span.window, span.pane);
-      target.shipment.append(row.timestamp(), row.key(), packed_group(*parcel.paged));
+      target.exchange_buffer.start_span(span.window, span.pane);
+      target.exchange_buffer.append(row.timestamp(), row.key(), packed_group(*bundle_slice.paged));
     } else if (!reducer_ || !policy_.should_hash(span.rows.size())) {
       route(span);
     } else if (span.window.kind == Window::Kind::kByTimestamp) {
@@ -63,12 +64,12 @@ void Outbox::add(const Parcel& parcel) {
   });
 }
 
-void Outbox::fold_by_slice(const Span& span) {
-  const WindowGrid& grid = spec_.grouping.value().windowing.grid.value();
+void Partitioner::fold_by_slice(const Span& span) {
+  const WindowAssigner& assigner = spec_.grouping.value().windowing.assigner.value();
   for (std::span<const Row> rest = span.rows; !rest.empty();) {
-    const Timestamp start = grid.slice_start(rest.front().timestamp());
-    const Timestamp first_end = grid.first_start(start) + grid.size();
-    const Timestamp end = std::min(first_end, grid.last_start(start) + grid.period());
+    const Timestamp start = assigner.slice_start(rest.front().timestamp());
+    const Timestamp first_end = assigner.first_start(start) + assigner.size();
+    const Timestamp end = std::min(first_end, assigner.last_start(start) + assigner.period());
     const size_t count =
         std::ranges::find_if(
             rest,
@@ -81,7 +82,7 @@ void Outbox::fold_by_slice(const Span& span) {
 }
 
 // Late rows go as they are, so that each is counted.
-void Outbox::fold(const Place& place, const Span& span) {
+void Partitioner::fold(const Place& place, const Span& span) {
   auto found = folds_.find(place);
   // A window that is named may have the bounds of a slice.
   const bool is_other_kind = found != folds_.end() && found->second.window.kind != span.window.kind;
@@ -96,44 +97,45 @@ void Outbox::fold(const Place& place, const Span& span) {
   const size_t before = table.held_bytes();
   table.add_rows(span.rows);
   table_bytes_ += table.held_bytes() - before;
-  while (table_bytes_ > most_table_bytes_) ship_first_fold();
+  while (table_bytes_ > max_table_bytes_) ship_first_fold();
 }
 
-void Outbox::ship_first_fold() {
+void Partitioner::ship_first_fold() {
   const Fold fold = std::move(folds_.extract(folds_.begin()).mapped());
   table_bytes_ -= fold.table->held_bytes();
   policy_.add_sample(fold.table->rows_added(), fold.table->key_count());
   const size_t bytes = sizeof(BundleHeader) + sizeof(SpanRecord) + fold.table->partial_bytes();
-  BundleWriter partials(allocator_, std::min(bytes, kShipmentBytes), [&](const BundleRef& bundle) {
-    route({bundle->rows(), fold.window, fold.pane}, fold.timestamp);
-  });
+  BundleWriter partials(allocator_, std::min(bytes, kExchangeBufferBytes),
+                        [&](const BundleRef& bundle) {
+                          route({bundle->rows(), fold.window, fold.pane}, fold.timestamp);
+                        });
   fold.table->write_partials(partials);
   partials.flush();
 }
 
-uint32_t Outbox::target_of(const Row& row) {
-  if (spec_.route == OutletSpec::Route::kByKey) {
+uint32_t Partitioner::target_of(const Row& row) {
+  if (spec_.route == ExchangeOutputSpec::Route::kByKey) {
     return owner_of(cluster_group(resident_key(row), key_groups_), key_groups_, spec_.targets);
   }
-  if (spec_.route == OutletSpec::Route::kWhole) return 0;
+  if (spec_.route == ExchangeOutputSpec::Route::kWhole) return 0;
   return last_dealt_ = (last_dealt_ + 1) % spec_.targets;
 }
 
-void Outbox::route(const Span& span, std::optional<Timestamp> timestamp) {
+void Partitioner::route(const Span& span, std::optional<Timestamp> timestamp) {
   ++last_span_;
   for (const Row& row : span.rows) {
     const uint32_t index = target_of(row);
     Target& target = targets_[index];
-    if (target.span != last_span_) target.shipment.start_span(span.window, span.pane);
+    if (target.span != last_span_) target.exchange_buffer.start_span(span.window, span.pane);
     target.span = last_span_;
-    target.shipment.append(timestamp.value_or(row.timestamp()), row.key(), row.value());
-    if (target.shipment.size() < shipment_bytes_) continue;
+    target.exchange_buffer.append(timestamp.value_or(row.timestamp()), row.key(), row.value());
+    if (target.exchange_buffer.size() < exchange_buffer_bytes_) continue;
     target.span = 0;
-    sink_(index, target.shipment.take());
+    sink_(index, target.exchange_buffer.take());
   }
 }
 
-void Outbox::flush(Timestamp watermark) {
+void Partitioner::flush(Timestamp watermark) {
   watermark_ = watermark;
   while (!folds_.empty() &&
          (folds_.begin()->first.first < watermark || watermark == kMaxTimestamp)) {
@@ -142,14 +144,15 @@ void Outbox::flush(Timestamp watermark) {
   ship_rows();
 }
 
-void Outbox::flush_all() {
+void Partitioner::flush_all() {
   while (!folds_.empty()) ship_first_fold();
   ship_rows();
 }
 
-void Outbox::ship_rows() {
+void Partitioner::ship_rows() {
   for (uint32_t index = 0; index < targets_.size(); ++index) {
-    if (targets_[index].shipment.size() > 0) sink_(index, targets_[index].shipment.take());
+    if (targets_[index].exchange_buffer.size() > 0)
+      sink_(index, targets_[index].exchange_buffer.take());
   }
 }
 

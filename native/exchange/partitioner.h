@@ -6,13 +6,13 @@
 #include <optional>
 #include <vector>
 
-#include "exchange/shipment.h"
+#include "exchange/exchange_buffer.h"
 #include "operators/grouping.h"
 
 namespace streambox {
 
 // proto/plan.proto says what the fields mean.
-struct OutletSpec {
+struct ExchangeOutputSpec {
   enum class Route { kWhole, kByKey, kDealt };
 
   Route route = Route::kWhole;
@@ -24,16 +24,16 @@ struct OutletSpec {
 // an aggregate are first folded to one for each key and slice, for as long as that pays.
 //
 // Not thread-safe; borrows the allocator.
-class Outbox {
+class Partitioner {
  public:
-  using Sink = std::function<void(uint32_t target, std::string shipment)>;
+  using Sink = std::function<void(uint32_t target, std::string exchange_buffer)>;
 
-  // Its tables may take `table_bytes`. If it `keeps_bundles_whole` it has none, and its shipments
-  // may take as much before any is sent ahead of a flush.
-  Outbox(SlabAllocator& allocator, const OutletSpec& spec, uint32_t key_groups, size_t table_bytes,
-         Sink sink, bool keeps_bundles_whole = false);
+  // Its tables may take `table_bytes`. If it `keeps_bundles_whole` it has none, and its exchange
+  // buffers may take as much before any is sent ahead of a flush.
+  Partitioner(SlabAllocator& allocator, const ExchangeOutputSpec& spec, uint32_t key_groups,
+              size_t table_bytes, Sink sink, bool keeps_bundles_whole = false);
 
-  void add(const Parcel& parcel);
+  void add(const BundleSlice& bundle_slice);
 
   // Ships all that must arrive before this watermark does.
   void flush(Timestamp watermark);
@@ -52,7 +52,7 @@ class Outbox {
   using Place = std::pair<Timestamp, Window>;
 
   struct Target {
-    ShipmentWriter shipment;
+    ExchangeBufferWriter exchange_buffer;
     // The call of route() whose span is open there.
     uint64_t span = 0;
   };
@@ -65,10 +65,10 @@ class Outbox {
   void ship_rows();
 
   SlabAllocator& allocator_;
-  const OutletSpec spec_;
+  const ExchangeOutputSpec spec_;
   const uint32_t key_groups_;
-  const size_t most_table_bytes_;
-  const size_t shipment_bytes_;
+  const size_t max_table_bytes_;
+  const size_t exchange_buffer_bytes_;
   const Sink sink_;
   // Null unless the rows are an aggregate's.
   const std::unique_ptr<PartialReducer> reducer_;

@@ -37,7 +37,7 @@ class PagedValues {
 };
 
 // A group's value is a 32-bit count and then the values end to end, or just this for a group whose
-// values are in its parcel's pages.
+// values are in its bundle slice's pages.
 inline constexpr uint32_t kPagedGroup = UINT32_MAX;
 inline constexpr size_t kLargestPackedGroupBytes = size_t{1} << 20;
 
@@ -46,9 +46,9 @@ constexpr bool can_be_packed(size_t value_bytes, size_t value_count) {
   return value_bytes <= kLargestPackedGroupBytes && value_count <= kLargestPackedGroupBytes;
 }
 
-// What passes along an edge of the plan: some rows of a bundle, kept alive by the parcel.
-struct Parcel {
-  explicit Parcel(BundleRef whole, std::shared_ptr<const PagedValues> values = nullptr)
+// What passes along an edge of the plan: some rows of a bundle, kept alive by the bundle slice.
+struct BundleSlice {
+  explicit BundleSlice(BundleRef whole, std::shared_ptr<const PagedValues> values = nullptr)
       : bundle(std::move(whole)), rows(bundle->rows()), paged(std::move(values)) {}
 
   // Those of its rows that are in one of the bundle's spans.
@@ -64,33 +64,35 @@ struct Parcel {
   std::shared_ptr<const PagedValues> paged;
 };
 
-// Calls `on_span` with the parcel's part of each span.
+// Calls `on_span` with the bundle slice's part of each span.
 template <typename OnSpan>
-void for_each_span(const Parcel& parcel, OnSpan on_span) {
-  for (const Span& span : parcel.bundle->spans()) {
-    const std::span<const Row> rows = parcel.rows_in(span);
+void for_each_span(const BundleSlice& bundle_slice, OnSpan on_span) {
+  for (const Span& span : bundle_slice.bundle->spans()) {
+    const std::span<const Row> rows = bundle_slice.rows_in(span);
     if (!rows.empty()) on_span(Span{rows, span.window, span.pane});
   }
 }
 
-// The last `count` rows of some parcels, or as many as there are.
-inline std::vector<Parcel> last_rows(std::span<const Parcel> parcels, size_t count) {
-  std::vector<Parcel> last;
-  for (auto parcel = parcels.rbegin(); parcel != parcels.rend() && count > 0; ++parcel) {
-    last.push_back(*parcel);
-    last.back().rows = parcel->rows.last(std::min(count, parcel->rows.size()));
+// The last `count` rows of some bundle slices, or as many as there are.
+inline std::vector<BundleSlice> last_rows(std::span<const BundleSlice> bundle_slices,
+                                          size_t count) {
+  std::vector<BundleSlice> last;
+  for (auto bundle_slice = bundle_slices.rbegin();
+       bundle_slice != bundle_slices.rend() && count > 0; ++bundle_slice) {
+    last.push_back(*bundle_slice);
+    last.back().rows = bundle_slice->rows.last(std::min(count, bundle_slice->rows.size()));
     count -= last.back().rows.size();
   }
   std::ranges::reverse(last);
   return last;
 }
 
-using ParcelSink = std::function<void(Parcel)>;
+using BundleSliceSink = std::function<void(BundleSlice)>;
 
 // For work with several outputs.
 using PortSink = std::function<void(uint32_t port, BundleRef)>;
 
 // A piece of native work. It may run on any thread, beside others of its phase.
-using Work = std::function<void(const ParcelSink&)>;
+using Work = std::function<void(const BundleSliceSink&)>;
 
 }  // namespace streambox

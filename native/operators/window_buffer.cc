@@ -1,4 +1,4 @@
-#include "operators/pile.h"
+#include "operators/window_buffer.h"
 
 #include <algorithm>
 #include <utility>
@@ -14,7 +14,7 @@ size_t bytes_kept_by(const Kpa& run) {
 
 }  // namespace
 
-size_t Pile::append(std::vector<Kpa> runs) {
+size_t WindowBuffer::append(std::vector<Kpa> runs) {
   size_t bytes = 0;
   for (Kpa& run : runs) {
     row_count_ += run.size();
@@ -25,26 +25,26 @@ size_t Pile::append(std::vector<Kpa> runs) {
   return bytes;
 }
 
-void Pile::add_runs(std::vector<Kpa> runs) {
+void WindowBuffer::add_runs(std::vector<Kpa> runs) {
   const std::lock_guard lock(mutex_);
   append(std::move(runs));
 }
 
-void Pile::add_compacted(std::vector<Kpa> runs) {
+void WindowBuffer::add_compacted(std::vector<Kpa> runs) {
   const std::lock_guard lock(mutex_);
   compacted_bytes_ += append(std::move(runs));
 }
 
-SharedRuns Pile::take_runs() {
+SharedRuns WindowBuffer::take_runs() {
   const std::lock_guard lock(mutex_);
   row_count_ = held_bytes_ = compacted_bytes_ = 0;
   stored_.clear();
   return std::exchange(runs_, {});
 }
 
-SharedRuns Pile::take_runs_if_grown(size_t least_bytes, size_t most_bytes) {
+SharedRuns WindowBuffer::take_runs_if_grown(size_t min_bytes, size_t max_bytes) {
   const std::lock_guard lock(mutex_);
-  if (held_bytes_ <= std::max(least_bytes, 2 * compacted_bytes_) || held_bytes_ > most_bytes) {
+  if (held_bytes_ <= std::max(min_bytes, 2 * compacted_bytes_) || held_bytes_ > max_bytes) {
     return {};
   }
   row_count_ = held_bytes_ = compacted_bytes_ = 0;
@@ -52,14 +52,14 @@ SharedRuns Pile::take_runs_if_grown(size_t least_bytes, size_t most_bytes) {
   return std::exchange(runs_, {});
 }
 
-size_t Pile::held_bytes() {
+size_t WindowBuffer::held_bytes() {
   const std::lock_guard lock(mutex_);
   size_t bytes = held_bytes_;
   for (const auto& table : idle_tables_) bytes += table->held_bytes();
   return bytes;
 }
 
-Pile::Portion Pile::take_portion(size_t bytes) {
+WindowBuffer::Portion WindowBuffer::take_portion(size_t bytes) {
   const std::lock_guard lock(mutex_);
   Portion portion;
   for (; portion.bytes < bytes && !runs_.empty(); runs_.pop_back()) {
@@ -77,12 +77,12 @@ Pile::Portion Pile::take_portion(size_t bytes) {
   return portion;
 }
 
-void Pile::add_spilled(std::shared_ptr<const SpilledRun> run) {
+void WindowBuffer::add_spilled(std::shared_ptr<const SpilledRun> run) {
   const std::lock_guard lock(mutex_);
   spilled_.push_back(std::move(run));
 }
 
-SpilledRuns Pile::take_smaller_spilled(size_t most) {
+SpilledRuns WindowBuffer::take_smaller_spilled(size_t most) {
   const std::lock_guard lock(mutex_);
   if (spilled_.size() <= most) return {};
   std::ranges::sort(spilled_, std::greater(), &SpilledRun::bytes);
@@ -92,7 +92,7 @@ SpilledRuns Pile::take_smaller_spilled(size_t most) {
   return smaller;
 }
 
-std::unique_ptr<AggregateTable> Pile::lease_table() {
+std::unique_ptr<AggregateTable> WindowBuffer::lease_table() {
   const std::lock_guard lock(mutex_);
   if (idle_tables_.empty()) return nullptr;
   std::unique_ptr<AggregateTable> table = std::move(idle_tables_.back());
@@ -100,9 +100,9 @@ std::unique_ptr<AggregateTable> Pile::lease_table() {
   return table;
 }
 
-void Pile::return_table(std::unique_ptr<AggregateTable> table) {
+void WindowBuffer::return_table(std::unique_ptr<AggregateTable> table) {
   const std::lock_guard lock(mutex_);
-  table->piece = 0;
+  table->state_handle = 0;
   idle_tables_.push_back(std::move(table));
 }
 

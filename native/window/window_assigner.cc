@@ -1,11 +1,11 @@
-#include "window/window_grid.h"
+#include "window/window_assigner.h"
 
 #include <stdexcept>
 #include <string>
 
 namespace streambox {
 
-WindowGrid::WindowGrid(Timestamp size, Timestamp period, Timestamp offset)
+WindowAssigner::WindowAssigner(Timestamp size, Timestamp period, Timestamp offset)
     : size_(size), period_(period), offset_(offset) {
   if (offset < 0 || offset >= period || period > size || size > kMaxTimestamp) {
     throw std::invalid_argument("windows need 0 <= offset < period <= size, but have offset " +
@@ -14,12 +14,12 @@ WindowGrid::WindowGrid(Timestamp size, Timestamp period, Timestamp offset)
   }
 }
 
-Timestamp WindowGrid::last_start(Timestamp timestamp) const {
+Timestamp WindowAssigner::last_start(Timestamp timestamp) const {
   const Timestamp remainder = (timestamp - offset_) % period_;
   return timestamp - (remainder < 0 ? remainder + period_ : remainder);
 }
 
-Timestamp WindowGrid::slice_start(Timestamp timestamp) const {
+Timestamp WindowAssigner::slice_start(Timestamp timestamp) const {
   const Timestamp start = last_start(timestamp);
   return timestamp - start >= inner_edge() ? start + inner_edge() : start;
 }

@@ -6,7 +6,7 @@ import io.streambox.beam.internal.engine.Engine;
 import io.streambox.beam.internal.engine.Task;
 import io.streambox.beam.internal.state.Mutations;
 import io.streambox.beam.internal.state.StateVariable;
-import io.streambox.beam.internal.state.Visit;
+import io.streambox.beam.internal.state.WorkItem;
 import java.io.IOException;
 import java.io.InputStream;
 import java.util.HashMap;
@@ -25,43 +25,45 @@ import org.apache.beam.vendor.grpc.v1p69p0.com.google.protobuf.ByteString;
 import org.joda.time.Instant;
 import org.jspecify.annotations.Nullable;
 
-/** A task's visits, as a harness names them, and their timers both ways. For the task's thread. */
-final class Visits {
+/**
+ * A task's work items, as a harness names them, and their timers both ways. For the task's thread.
+ */
+final class WorkItems {
   private record Name(ByteString key, BoundedWindow window) {}
 
-  private record VariableName(Name visit, String id) {}
+  private record VariableName(Name workItem, String id) {}
 
   private final StageDescription.Keyed keyed;
   private final Task task;
   private final Coder<Object> keys;
   private final Coder<Timer<Object>> timers;
   private final Mutations mutations;
-  private final Map<Name, Visit> visits = new LinkedHashMap<>();
+  private final Map<Name, WorkItem> workItems = new LinkedHashMap<>();
   private final Map<VariableName, StateVariable> variables = new HashMap<>();
 
-  /** A task of timers has only its first {@code mostTimers}. */
+  /** A task of timers has only its first {@code maxTimers}. */
   @SuppressWarnings("unchecked")
-  Visits(StageDescription.Keyed keyed, Engine engine, Task task, int mostTimers)
+  WorkItems(StageDescription.Keyed keyed, Engine engine, Task task, int maxTimers)
       throws IOException {
     this.keyed = keyed;
     this.task = task;
     this.keys = (Coder<Object>) keyed.keys();
     this.timers = Timer.Coder.of(keys, keyed.wireWindows());
     this.mutations = new Mutations(engine, task);
-    int most = task.inputs().isEmpty() ? mostTimers : Integer.MAX_VALUE;
-    for (RowCursor rows = new RowCursor(task.visits(), keyed.spans());
-        visits.size() < most && rows.advance(); ) {
+    int most = task.inputs().isEmpty() ? maxTimers : Integer.MAX_VALUE;
+    for (RowCursor rows = new RowCursor(task.workItems(), keyed.spans());
+        workItems.size() < most && rows.advance(); ) {
       Name name = new Name(ByteString.readFrom(rows.key()), rows.metadata().onlyWindow());
-      visits.put(name, new Visit(mutations, visits.size(), rows.copyValue()));
+      workItems.put(name, new WorkItem(mutations, workItems.size(), rows.copyValue()));
     }
   }
 
   int timerCount() {
-    return task.inputs().isEmpty() ? visits.size() : 0;
+    return task.inputs().isEmpty() ? workItems.size() : 0;
   }
 
   int leftOut() {
-    return task.visits().stream().mapToInt(Task.Input::rowCount).sum() - visits.size();
+    return task.workItems().stream().mapToInt(Task.Input::rowCount).sum() - workItems.size();
   }
 
   int familyCount() {
@@ -83,13 +85,13 @@ final class Visits {
         keyed.mapValues().get(map), () -> "The state '" + map + "' is not a map");
   }
 
-  private Visit find(Name name) {
-    Visit visit = visits.get(name);
-    if (visit == null) {
+  private WorkItem find(Name name) {
+    WorkItem workItem = workItems.get(name);
+    if (workItem == null) {
       throw new HarnessException(
           "The SDK harness named a key and window that are not in its bundle. Is the key's coder deterministic, and is the key left unchanged?");
     }
-    return visit;
+    return workItem;
   }
 
   /** Adds the timers that fire, and the end of each family's stream. */
@@ -97,15 +99,15 @@ final class Visits {
     for (int family = 0; family < familyCount(); family++) {
       String id = keyed.layout().families().get(family).id();
       ByteString.Output encoded = ByteString.newOutput();
-      for (Map.Entry<Name, Visit> visit : visits.entrySet()) {
-        Visit.Alarm alarm = alarmOf(visit.getValue(), visit.getKey().window());
+      for (Map.Entry<Name, WorkItem> workItem : workItems.entrySet()) {
+        WorkItem.Alarm alarm = alarmOf(workItem.getValue(), workItem.getKey().window());
         if (alarm != null && alarm.family() == family) {
-          Object key = keys.decode(visit.getKey().key().newInput());
+          Object key = keys.decode(workItem.getKey().key().newInput());
           timers.encode(
               Timer.of(
                   key,
                   alarm.tag(),
-                  List.of(visit.getKey().window()),
+                  List.of(workItem.getKey().window()),
                   Instant.ofEpochMilli(alarm.time()),
                   Instant.ofEpochMilli(alarm.hold()),
                   PaneInfo.NO_FIRING,
@@ -126,12 +128,12 @@ final class Visits {
     }
   }
 
-  private Visit.@Nullable Alarm alarmOf(Visit visit, BoundedWindow window) {
+  private WorkItem.@Nullable Alarm alarmOf(WorkItem workItem, BoundedWindow window) {
     long end = Math.min(window.maxTimestamp().getMillis(), EventTime.MAX);
-    return switch (visit.purpose()) {
+    return switch (workItem.purpose()) {
       case RECORDS -> null;
-      case EXPIRY -> new Visit.Alarm(familyNumber(keyed.layout().expiryFamily()), "", end, end);
-      case EVENT_TIMER, PROCESSING_TIMER -> visit.alarm();
+      case EXPIRY -> new WorkItem.Alarm(familyNumber(keyed.layout().expiryFamily()), "", end, end);
+      case EVENT_TIMER, PROCESSING_TIMER -> workItem.alarm();
     };
   }
 
@@ -148,22 +150,22 @@ final class Visits {
     int family = familyNumber(stream.getTimerFamilyId());
     TimeDomain domain = keyed.layout().families().get(family).domain();
     // The harness goes by the wall clock, so on a scripted one only the delay can be kept.
-    boolean shifts = domain == TimeDomain.PROCESSING_TIME && keyed.scriptedClock();
+    boolean shifts = domain == TimeDomain.PROCESSING_TIME && keyed.testStreamClock();
     long shift = shifts ? task.processingTime() - System.currentTimeMillis() : 0;
     for (InputStream in = stream.getTimers().newInput(); in.available() > 0; ) {
       Timer<Object> timer = timers.decode(in);
       ByteString.Output key = ByteString.newOutput();
       keys.encode(timer.getUserKey(), key);
       for (BoundedWindow window : timer.getWindows()) {
-        Visit visit = find(new Name(key.toByteString(), window));
+        WorkItem workItem = find(new Name(key.toByteString(), window));
         if (timer.getClearBit()) {
-          visit.clearTimer(family, timer.getDynamicTimerTag());
+          workItem.clearTimer(family, timer.getDynamicTimerTag());
         } else {
           long time = Objects.requireNonNull(timer.getFireTimestamp()).getMillis();
           long hold = Objects.requireNonNull(timer.getHoldTimestamp()).getMillis();
-          visit.setTimer(
+          workItem.setTimer(
               domain,
-              new Visit.Alarm(
+              new WorkItem.Alarm(
                   family, timer.getDynamicTimerTag(), Math.max(time + shift, EventTime.MIN), hold));
         }
       }
