@@ -9,9 +9,7 @@ namespace streambox {
 namespace {
 
 constexpr size_t kLargestBudgetBytes = size_t{1} << 60;
-// The kernel keeps part of a node, and kills a process that is bound to a full one.
-constexpr size_t kSafeHbmPercent = 75;
-constexpr size_t kCarvedBudgetDivisor = 8;
+constexpr size_t kReservePercent = MemoryPolicy::kHbmReservePercent;
 
 [[noreturn]] void throw_over_budget(size_t wanted, size_t used, size_t budget) {
   throw OutOfMemory("the memory budget of " + std::to_string(budget) + " bytes is used up (" +
@@ -37,12 +35,13 @@ SlabAllocator::SlabAllocator(MemoryTier& dram, size_t budget_bytes, const Memory
   for (size_t index = 0; index < nodes.count(); ++index) {
     nodes_.emplace_back(
         index, dram,
-        Carver::Limits{kSmallestMappedBytes, budget_bytes_ / kCarvedBudgetDivisor / nodes.count()});
+        Carver::Limits{kSmallestMappedBytes, policy().huge_page_arena_bytes() / nodes.count()});
     nodes_with_hbm += nodes.hbm_near(index) != nullptr ? 1 : 0;
   }
   if (nodes_with_hbm == 0) return;
   hbm_budget_bytes_ = std::min(
-      hbm.budget_bytes.value_or(nodes.free_hbm_bytes() / 100 * kSafeHbmPercent), budget_bytes_);
+      hbm.budget_bytes.value_or(MemoryPolicy::default_hbm_budget_bytes(nodes.free_hbm_bytes())),
+      budget_bytes_);
   const size_t share = hbm_budget_bytes_ / nodes_with_hbm;
   const size_t reserve = share / 100 * kReservePercent;
   for (size_t index = 0; share > 0 && index < nodes.count(); ++index) {

@@ -8,6 +8,7 @@
 
 #include "memory/hbm_pool.h"
 #include "memory/memory_nodes.h"
+#include "memory/memory_policy.h"
 #include "memory/placement.h"
 
 namespace streambox {
@@ -61,8 +62,6 @@ class SlabAllocator {
  public:
   // Smaller ones are better served by the caches.
   static constexpr size_t kSmallestHbmSlabBytes = kSmallPageBytes;
-  // Of the HBM budget, for Urgent tasks alone.
-  static constexpr size_t kReservePercent = 10;
 
   SlabAllocator(MemoryTier& dram, size_t budget_bytes,
                 const MemoryNodes& nodes = MemoryNodes::uniform(), const HbmSettings& hbm = {});
@@ -71,6 +70,7 @@ class SlabAllocator {
   Slab allocate(size_t bytes, Structure structure = Structure::kRecords);
 
   size_t budget_bytes() const { return budget_bytes_; }
+  MemoryPolicy policy() const { return MemoryPolicy(budget_bytes_); }
   size_t used_bytes() const { return used_bytes_.load(std::memory_order_relaxed); }
   size_t peak_bytes() const { return peak_bytes_.load(std::memory_order_relaxed); }
 
