@@ -9,9 +9,9 @@ streambox_library(ingress
   SOURCES binary_parser.cc buffered_parser.cc cells.cc date_parser.cc delimited_parser.cc
           field_names.cc field_rules.cc fixed_width_parser.cc header.cc ingress.cc json_extremes.cc
           json_lines_parser.cc line_parser.cc number_parser.cc parser.cc protobuf_parser.cc
-          replay_check.cc replay_filter.cc row_builder.cc sender_slot.cc text.cc text_values.cc times.cc
-          usher.cc
-  DEPENDS streambox_ingress_protocol streambox_record)
+          replay_check.cc replay_filter.cc row_builder.cc sender_slot.cc slot_position.cc text.cc
+          text_values.cc times.cc usher.cc
+  DEPENDS streambox_ingress_protocol streambox_source)
 target_include_directories(streambox_ingress SYSTEM PRIVATE ${DATE_INCLUDE_DIR} ${XXHASH_INCLUDE_DIR})
 target_link_libraries(streambox_ingress PRIVATE simdjson::simdjson)
 
@@ -21,6 +21,7 @@ endif()
 
 streambox_test(ingress
   SOURCES binary_parser_test.cc delimited_parser_test.cc ingress_test.cc json_lines_parser_test.cc
-          parser_test.cc protobuf_parser_test.cc times_test.cc
+          parser_test.cc protobuf_parser_test.cc source_contract_test.cc times_test.cc
+          ../source/testing/contract.cc
   DEPENDS streambox_ingress_testing)
 streambox_benchmark(parser SOURCES parser_bench.cc DEPENDS streambox_ingress_testing)

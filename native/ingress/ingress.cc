@@ -1,7 +1,6 @@
 #include "ingress/ingress.h"
 
 #include "ingress/usher.h"
-#include "record/byte_io.h"
 
 namespace streambox {
 namespace ingress {
@@ -61,26 +60,38 @@ class ListeningIngress final : public Ingress {
 
   std::string address() const override { return listener_->address(); }
 
-  Standing snapshot_state(uint32_t sender_slot) override {
-    return sender_slots_.at(sender_slot).snapshot_state();
-  }
-  void note_checkpoint() override {
-    for (SenderSlot& sender_slot : sender_slots_) sender_slot.note_checkpoint();
-  }
-  void note_drain() override {
-    for (SenderSlot& sender_slot : sender_slots_) sender_slot.note_drain();
-  }
-  void restore(uint32_t sender_slot, const Standing& standing) override {
-    sender_slots_.at(sender_slot).restore(standing);
-  }
-  void admit_senders() override { usher_.start(); }
+  const Schema& schema() const override { return spec_.schema; }
+  uint32_t timestamp_field() const override { return spec_.timestamp_field; }
+  uint32_t split_count() const override { return spec_.senders; }
 
-  Progress read(uint32_t sender_slot, size_t max_bytes, RecordSink& sink) override {
-    return sender_slots_.at(sender_slot).read(max_bytes, sink);
+  void restore(uint32_t split, std::string_view position) override {
+    require(split < spec_.senders, "it has fewer senders than it had");
+    sender_slots_[split].restore(SlotPosition::decode(position));
   }
 
-  void watch(uint32_t sender_slot, std::function<void()> on_news) override {
-    sender_slots_.at(sender_slot).watch(std::move(on_news));
+  void start() override { usher_.start(); }
+
+  ReadResult read(uint32_t split, size_t max_bytes, RecordSink& sink) override {
+    return sender_slots_.at(split).read(max_bytes, sink);
+  }
+
+  void watch(uint32_t split, std::function<void()> on_readable) override {
+    sender_slots_.at(split).watch(std::move(on_readable));
+  }
+
+  std::optional<std::string> snapshot_position(uint32_t split) override {
+    const SlotPosition position = sender_slots_.at(split).snapshot_position();
+    // A sender without a name cannot come back, so only its having finished is worth storing.
+    if (position.name.empty() && !position.has_finished) return std::nullopt;
+    return position.encode();
+  }
+
+  void commit() override {
+    for (SenderSlot& slot : sender_slots_) slot.commit();
+  }
+
+  void begin_drain() override {
+    for (SenderSlot& slot : sender_slots_) slot.begin_drain();
   }
 
  private:
@@ -104,10 +115,8 @@ class ListeningIngress final : public Ingress {
 }  // namespace
 }  // namespace ingress
 
-std::string dead_letter(std::string_view record, std::string_view reason, std::string_view sender) {
-  std::string row;
-  for (const std::string_view field : {record, reason, sender}) put_short_sized(row, field);
-  return row;
+std::unique_ptr<Ingress> open_ingress(const IngressSpec& spec, LogSink log) {
+  return std::make_unique<ingress::ListeningIngress>(spec, std::move(log));
 }
 
 std::unique_ptr<Ingress> Ingress::open(const IngressSpec& spec, bool is_held, LogSink log) {

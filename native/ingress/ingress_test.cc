@@ -192,7 +192,7 @@ TEST(IngressSpec, IsChecked) {
     spec.address = fresh_address("shm");
     spoil(spec);
     try {
-      Ingress::open(spec);
+      open_ingress(spec);
       return "";
     } catch (const std::invalid_argument& error) {
       return error.what();

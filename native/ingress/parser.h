@@ -4,7 +4,8 @@
 #include <string>
 
 #include "ingress/format.h"
-#include "ingress/ingress.h"
+#include "ingress/ingress_spec.h"
+#include "source/record_sink.h"
 
 namespace streambox::ingress {
 

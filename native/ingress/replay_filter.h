@@ -2,8 +2,10 @@
 
 #include <stdexcept>
 
-#include "ingress/ingress.h"
+#include "ingress/ingress_spec.h"
 #include "ingress/protocol.h"
+#include "ingress/slot_position.h"
+#include "source/record_sink.h"
 
 namespace streambox::ingress {
 

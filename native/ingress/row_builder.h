@@ -3,7 +3,8 @@
 #include <vector>
 
 #include "ingress/field_rules.h"
-#include "ingress/ingress.h"
+#include "ingress/ingress_spec.h"
+#include "source/record_sink.h"
 
 namespace streambox::ingress {
 

@@ -4,7 +4,7 @@
 
 namespace streambox::ingress {
 
-Ingress::Progress SenderSlot::read(size_t max_bytes, RecordSink& sink) {
+Source::ReadResult SenderSlot::read(size_t max_bytes, RecordSink& sink) {
   if (!channel_ && !take_up_channel()) return {watermark_, true};
   Step step = Step::kMore;
   try {
@@ -149,7 +149,7 @@ void SenderSlot::give_receipt(std::unique_ptr<Channel> channel) {
   if (channel) dismiss_(std::move(channel), std::move(last_word));
 }
 
-void SenderSlot::note_checkpoint() {
+void SenderSlot::commit() {
   std::unique_lock lock(mutex_);
   checkpointed_records_ = frozen_records_;
   if (durability_ != Durability::kFrozen) return;
@@ -159,7 +159,7 @@ void SenderSlot::note_checkpoint() {
   if (channel) give_receipt(std::move(channel));
 }
 
-void SenderSlot::note_drain() {
+void SenderSlot::begin_drain() {
   const std::lock_guard lock(mutex_);
   is_draining_ = true;
 }
@@ -202,7 +202,7 @@ void SenderSlot::end_connection() {
   acknowledgement_.reset();
 }
 
-Ingress::Standing SenderSlot::snapshot_state() {
+SlotPosition SenderSlot::snapshot_position() {
   const std::lock_guard lock(mutex_);
   if (durability_ == Durability::kTaken) durability_ = Durability::kFrozen;
   const Occupancy now = current_occupancy();
@@ -210,15 +210,15 @@ Ingress::Standing SenderSlot::snapshot_state() {
   return {now.name, now.has_finished, now.taken.rows, now.taken.bad_records, now.input};
 }
 
-void SenderSlot::restore(const Ingress::Standing& standing) {
+void SenderSlot::restore(const SlotPosition& position) {
   const std::lock_guard lock(mutex_);
-  occupancy_.name = standing.name;
-  occupancy_.taken = {standing.rows, standing.bad_records};
-  occupancy_.input = standing.input;
-  occupancy_.has_finished = standing.has_finished;
+  occupancy_.name = position.name;
+  occupancy_.taken = {position.rows, position.bad_records};
+  occupancy_.input = position.input;
+  occupancy_.has_finished = position.has_finished;
   occupancy_.is_restored = true;
-  frozen_records_ = checkpointed_records_ = standing.input.records;
-  if (!standing.has_finished) return;
+  frozen_records_ = checkpointed_records_ = position.input.records;
+  if (!position.has_finished) return;
   occupancy_.state = State::kClosed;
   watermark_ = kMaxTimestamp;
 }

@@ -5,6 +5,9 @@
 #include "ingress/parser.h"
 #include "ingress/protocol.h"
 #include "ingress/replay_filter.h"
+#include "ingress/slot_position.h"
+#include "log/job_log.h"
+#include "source/source.h"
 #include "transport/channel.h"
 
 namespace streambox::ingress {
@@ -38,12 +41,12 @@ class SenderSlot {
       : spec_(spec), index_(index), dismiss_(std::move(dismiss)), log_(log) {}
 
   // As in Ingress.
-  Ingress::Progress read(size_t max_bytes, RecordSink& sink);
+  Source::ReadResult read(size_t max_bytes, RecordSink& sink);
   void watch(std::function<void()> on_news);
-  Ingress::Standing snapshot_state();
-  void note_checkpoint();
-  void note_drain();
-  void restore(const Ingress::Standing& standing);
+  SlotPosition snapshot_position();
+  void commit();
+  void begin_drain();
+  void restore(const SlotPosition& position);
 
   Occupancy occupancy() const;
   // Both need a sender slot that is empty or lost, which only they can change. A replay that may be

@@ -33,10 +33,10 @@ class Delivering : public testing::Test {
   void checkpoint() {
     stored.clear();
     for (uint32_t sender_slot = 0; sender_slot < spec.senders; ++sender_slot) {
-      stored.push_back(job->ingress->snapshot_state(sender_slot));
+      stored.push_back(job->snapshot_position(sender_slot));
     }
     stored_lines = job->sink.lines;
-    job->ingress->note_checkpoint();
+    job->ingress->commit();
   }
 
   void read_to_last_checkpoint() {
@@ -89,7 +89,7 @@ class Delivering : public testing::Test {
   IngressSpec spec = one_value(FieldType::kString);
   const ScratchDirectory scratch;
   std::optional<Reader> job;
-  std::vector<Ingress::Standing> stored;
+  std::vector<SlotPosition> stored;
   Lines stored_lines;
 };
 
@@ -160,7 +160,7 @@ TEST_F(Delivering, AReceiptThatWasLostIsGivenAfterTheRestart) {
   restart();
   auto sender = start_sender("a.csv");
   EXPECT_EQ(job->read_to_end(), "");
-  stored = {job->ingress->snapshot_state(0)};
+  stored = {job->snapshot_position(0)};
   restart();
   EXPECT_EQ(sender.get(), "1");
 }
@@ -185,7 +185,7 @@ TEST_F(Delivering, ADrainEndsTheSenderWithWhatTheNextJobIsToSkip) {
   restart();
   auto sender = start_sender("", {"--generate=100M"});
   job->read_lines(0, 1);
-  job->ingress->note_drain();
+  job->ingress->begin_drain();
   checkpoint();
   job.reset();
   const std::string count = std::to_string(stored_lines.size());
@@ -199,7 +199,7 @@ TEST_F(Delivering, ADrainThatFailsEndsTheSenderWithWhatTheCheckpointHas) {
   job->read_lines(0, 1);
   checkpoint();
   job->read_lines(0, stored_lines.size() + 1);
-  job->ingress->note_drain();
+  job->ingress->begin_drain();
   job.reset();
   EXPECT_THAT(sender.get(),
               testing::EndsWith("last checkpoint has " + std::to_string(stored_lines.size())));
@@ -211,7 +211,7 @@ TEST_F(Delivering, ANewJobSkipsWhatItIsToldToEvenAfterARestart) {
   EXPECT_THAT(refusal_of(start_sender("a.csv", {"--skip=4"})), HasSubstr("fewer records"));
   auto sender = start_sender("a.csv", {"--skip=2"});
   EXPECT_EQ(job->read_to_end(), "");
-  stored = {job->ingress->snapshot_state(0)};
+  stored = {job->snapshot_position(0)};
   stored[0].has_finished = false;
   stored_lines = job->sink.lines;
   restart();

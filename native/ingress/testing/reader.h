@@ -4,6 +4,7 @@
 
 #include <future>
 
+#include "ingress/ingress.h"
 #include "ingress/testing/transcript.h"
 
 namespace streambox::ingress {
@@ -19,17 +20,23 @@ inline std::string fresh_address(const std::string& transport) {
 class Reader {
  public:
   // `restored` is what a snapshot has of the first sender slots.
-  explicit Reader(const IngressSpec& spec, const std::vector<Ingress::Standing>& restored = {})
-      : ingress(Ingress::open(spec, true)), sink(spec) {
-    for (uint32_t sender_slot = 0; sender_slot < restored.size(); ++sender_slot)
-      ingress->restore(sender_slot, restored[sender_slot]);
-    ingress->admit_senders();
+  explicit Reader(const IngressSpec& spec, const std::vector<SlotPosition>& restored = {})
+      : ingress(open_ingress(spec)), sink(spec) {
+    for (uint32_t sender_slot = 0; sender_slot < restored.size(); ++sender_slot) {
+      ingress->restore(sender_slot, restored[sender_slot].encode());
+    }
+    ingress->start();
+  }
+
+  SlotPosition snapshot_position(uint32_t sender_slot) const {
+    const std::optional<std::string> position = ingress->snapshot_position(sender_slot);
+    return position ? SlotPosition::decode(*position) : SlotPosition();
   }
 
   // Returns the watermark once `is_done` holds for it.
   Timestamp read_until(uint32_t sender_slot, const std::function<bool(Timestamp)>& is_done) {
     for (;;) {
-      const Ingress::Progress progress = ingress->read(sender_slot, size_t{1} << 16, sink);
+      const Source::ReadResult progress = ingress->read(sender_slot, size_t{1} << 16, sink);
       if (is_done(progress.watermark)) return progress.watermark;
       if (!progress.caught_up) continue;
       const auto news = std::make_shared<std::promise<void>>();

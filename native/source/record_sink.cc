@@ -1,0 +1,13 @@
+#include "source/record_sink.h"
+
+#include "record/byte_io.h"
+
+namespace streambox {
+
+std::string dead_letter(std::string_view record, std::string_view reason, std::string_view origin) {
+  std::string row;
+  for (const std::string_view field : {record, reason, origin}) put_short_sized(row, field);
+  return row;
+}
+
+}  // namespace streambox
