@@ -12,6 +12,7 @@ include(native/cmake/toolchain.cmake)
 include(native/cmake/targets.cmake)
 
 # Each layer may depend only on those listed before it.
+add_subdirectory(native/flags)
 add_subdirectory(native/memory)
 add_subdirectory(native/machine)
 add_subdirectory(native/transport)

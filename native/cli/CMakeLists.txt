@@ -1,5 +1,6 @@
-streambox_library(cli SOURCES doctor.cc findings.cc jobs.cc DEPENDS streambox_kpa streambox_machine)
-streambox_test(cli SOURCES doctor_test.cc DEPENDS streambox_cli)
+streambox_library(cli SOURCES command.cc doctor.cc findings.cc jobs.cc
+                  DEPENDS streambox_flags streambox_kpa streambox_machine)
+streambox_test(cli SOURCES command_test.cc doctor_test.cc DEPENDS streambox_cli)
 
 add_executable(streambox main.cc)
 target_compile_options(streambox PRIVATE ${STREAMBOX_WARNINGS})

@@ -13,7 +13,7 @@ if(NOT STREAMBOX_SANITIZE)
 endif()
 
 streambox_library(send SOURCES command_line.cc deliver.cc generate.cc input.cc replay.cc spool.cc
-                  DEPENDS streambox_record streambox_sender)
+                  DEPENDS streambox_flags streambox_record streambox_sender)
 add_executable(streambox-send main.cc)
 target_compile_options(streambox-send PRIVATE ${STREAMBOX_WARNINGS})
 target_link_libraries(streambox-send PRIVATE streambox_send)

@@ -1,9 +1,14 @@
 #include "sender/command_line.h"
 
-#include <algorithm>
+#include <cctype>
 #include <charconv>
 #include <filesystem>
 #include <map>
+#include <stdexcept>
+#include <type_traits>
+#include <vector>
+
+#include "flags/flag_parser.h"
 
 namespace streambox::send {
 
@@ -37,58 +42,49 @@ namespace {
 
 using Format = Sender::Format;
 
-// Hands out each --name=value once, so that what is left over can be named.
-class Flags {
- public:
-  void add(std::string_view argument) {
-    const size_t equals = argument.find('=');
-    std::optional<std::string>& value = values_[std::string(argument.substr(0, equals))];
-    if (equals != std::string_view::npos) value = argument.substr(equals + 1);
-  }
-
-  bool take_switch(const std::string& name) {
-    const auto flag = values_.extract(name);
-    if (flag && flag.mapped()) throw std::invalid_argument(name + " takes no value");
-    return !flag.empty();
-  }
-
-  std::optional<std::string> take_text(const std::string& name) {
-    const auto flag = values_.extract(name);
-    if (!flag) return std::nullopt;
-    if (!flag.mapped()) throw std::invalid_argument(name + " needs a value, as in " + name + "=X");
-    return flag.mapped();
-  }
-
-  template <typename Number>
-  std::optional<Number> take_number(const std::string& name, Number least, Number most) {
-    const std::optional<std::string> text = take_text(name);
-    if (!text) return std::nullopt;
-    const Number scale = text->ends_with('k') ? 1000 : text->ends_with('M') ? 1'000'000 : 1;
-    const char* const end = text->data() + text->size() - (scale > 1 ? 1 : 0);
-    Number number{};
-    const auto [stop, error] = std::from_chars(text->data(), end, number);
-    if (error != std::errc() || stop != end) {
-      throw std::invalid_argument(name + " needs a " +
-                                  (std::is_integral_v<Number> ? "whole " : "") + "number, not '" +
-                                  *text + "'");
-    }
-    const long double scaled = static_cast<long double>(number) * scale;
-    if (scaled >= least && scaled <= most) return number * scale;
-    throw std::invalid_argument(name + "=" + *text + " is out of range");
-  }
-
-  void refuse_the_rest(const std::string& context) const {
-    if (values_.empty()) return;
-    const std::string& name = values_.begin()->first;
-    const bool is_known = std::string_view(kUsage).find("  " + name + "=") != std::string::npos ||
-                          name == "--no-header";
-    throw std::invalid_argument(is_known ? name + " does not apply " + context
-                                         : "unknown option " + name);
-  }
-
- private:
-  std::map<std::string, std::optional<std::string>> values_;
+// The flags whose meaning depends on the kind of input, as they were given.
+struct InputFlags {
+  std::optional<std::string> format;
+  bool lacks_header = false;
+  std::optional<int64_t> generate;
+  std::optional<int64_t> keys;
+  std::optional<int64_t> seed;
+  std::optional<int64_t> start;
 };
+
+// Parses a number that may end in k or M.
+template <typename Number>
+Number parse_number(const std::string& flag, const std::string& text, Number min, Number max) {
+  const Number scale = text.ends_with('k') ? 1000 : text.ends_with('M') ? 1'000'000 : 1;
+  const char* const end = text.data() + text.size() - (scale > 1 ? 1 : 0);
+  Number number{};
+  const auto [stop, error] = std::from_chars(text.data(), end, number);
+  if (error != std::errc() || stop != end) {
+    throw std::invalid_argument(flag + " needs a " + (std::is_integral_v<Number> ? "whole " : "") +
+                                "number, not '" + text + "'");
+  }
+  const long double scaled = static_cast<long double>(number) * scale;
+  if (scaled >= min && scaled <= max) return number * scale;
+  throw std::invalid_argument(flag + "=" + text + " is out of range");
+}
+
+// This function and the next make a flag that sets `field`, which the flag borrows.
+template <typename Number>
+Flag number_flag(std::string name, std::optional<Number>& field, std::type_identity_t<Number> min,
+                 std::type_identity_t<Number> max) {
+  return {std::move(name), [&field, min, max](const std::string& flag, const std::string& text) {
+            field = parse_number(flag, text, min, max);
+          }};
+}
+
+template <typename Text>
+Flag text_flag(std::string name, Text& field) {
+  return {std::move(name), [&field](const auto&, const std::string& text) { field = text; }};
+}
+
+void refuse_if_given(bool is_given, const std::string& flag, const std::string& context) {
+  if (is_given) throw std::invalid_argument(flag + " does not apply " + context);
+}
 
 std::optional<Format> format_called(std::string name) {
   static const std::map<std::string, Format> formats = {
@@ -101,61 +97,81 @@ std::optional<Format> format_called(std::string name) {
   return found == formats.end() ? std::nullopt : std::optional(found->second);
 }
 
-Format take_format(Flags& flags, const std::string& file) {
-  const std::optional<std::string> name = flags.take_text("--format");
+Format choose_format(const InputFlags& flags, const std::string& file) {
   const std::string extension = std::filesystem::path(file).extension();
   const std::optional<Format> format =
-      format_called(name.value_or(extension.empty() ? "" : extension.substr(1)));
+      format_called(flags.format.value_or(extension.empty() ? "" : extension.substr(1)));
   if (!format) {
     throw std::invalid_argument(
-        (name ? "there is no format '" + *name + "'"
-              : "cannot tell the format of " + (file.empty() ? "standard input" : file)) +
+        (flags.format ? "there is no format '" + *flags.format + "'"
+                      : "cannot tell the format of " + (file.empty() ? "standard input" : file)) +
         ": give --format=csv, jsonl, protobuf or binary");
   }
-  const bool lacks_header = format == Format::kDelimited && flags.take_switch("--no-header");
-  return lacks_header ? Format::kDelimitedWithoutHeader : *format;
+  const std::string context = "to this input";
+  refuse_if_given(flags.keys.has_value(), "--keys", context);
+  refuse_if_given(flags.lacks_header && format != Format::kDelimited, "--no-header", context);
+  refuse_if_given(flags.seed.has_value(), "--seed", context);
+  refuse_if_given(flags.start.has_value(), "--start", context);
+  return flags.lacks_header ? Format::kDelimitedWithoutHeader : *format;
 }
 
-std::optional<Load> take_load(Flags& flags) {
-  const auto rows = flags.take_number<int64_t>("--generate", 0, INT64_MAX);
-  if (!rows) return std::nullopt;
-  Load load{.rows = *rows};
-  load.keys = flags.take_number<int64_t>("--keys", 1, INT64_MAX).value_or(load.keys);
-  load.seed = flags.take_number<int64_t>("--seed", INT64_MIN, INT64_MAX).value_or(load.seed);
-  load.start = flags.take_number<int64_t>("--start", kMinTimestamp, kEndOfGlobalWindow);
+Load make_load(int64_t rows, const InputFlags& flags) {
+  const std::string context = "with --generate";
+  refuse_if_given(flags.format.has_value(), "--format", context);
+  refuse_if_given(flags.lacks_header, "--no-header", context);
+  Load load{.rows = rows, .start = flags.start};
+  load.keys = flags.keys.value_or(load.keys);
+  load.seed = flags.seed.value_or(load.seed);
   return load;
+}
+
+void check_operands(const std::vector<std::string>& operands, size_t max_count) {
+  for (const std::string& operand : operands) {
+    if (operand.size() > 1 && operand.starts_with('-')) {
+      throw std::invalid_argument("unknown option " + operand.substr(0, operand.find('=')));
+    }
+  }
+  if (operands.empty() || operands[0].find("://") == std::string::npos) {
+    throw std::invalid_argument("the job's address comes first, such as shm://events");
+  }
+  if (operands.size() > max_count) {
+    throw std::invalid_argument("unexpected argument '" + operands[max_count] +
+                                "': it sends one file, or generates rows");
+  }
 }
 
 }  // namespace
 
 CommandLine CommandLine::parse(std::span<const std::string_view> arguments) {
-  Flags flags;
-  std::vector<std::string> words;
-  for (const std::string_view argument : arguments) {
-    if (argument.size() > 1 && argument.starts_with('-')) {
-      flags.add(argument);
-    } else {
-      words.emplace_back(argument);
-    }
+  CommandLine command;
+  InputFlags input;
+  std::optional<double> patience_seconds;
+  const std::vector<Flag> flags = {
+      text_flag("--format", input.format),
+      switch_flag("--no-header", input.lacks_header),
+      number_flag("--rate", command.rate, 1e-3, 1e12),
+      text_flag("--name", command.options.name),
+      number_flag("--skip", command.skip, 0, INT64_MAX),
+      number_flag("--patience", patience_seconds, 0, 1e9),
+      number_flag("--generate", input.generate, 0, INT64_MAX),
+      number_flag("--keys", input.keys, 1, INT64_MAX),
+      number_flag("--seed", input.seed, INT64_MIN, INT64_MAX),
+      number_flag("--start", input.start, kMinTimestamp, kEndOfGlobalWindow),
+  };
+  const auto [shows_help, operands] = parse_flags(arguments, flags, ValueSyntax::kAfterEquals);
+  if (shows_help) return {.shows_help = true};
+  check_operands(operands, input.generate ? 1 : 2);
+  command.address = operands[0];
+  if (patience_seconds) {
+    command.options.patience =
+        std::chrono::milliseconds(static_cast<int64_t>(*patience_seconds * 1000));
   }
-  if (words.empty() || words[0].find("://") == std::string::npos) {
-    throw std::invalid_argument("the job's address comes first, such as shm://events");
+  if (input.generate) {
+    command.load = make_load(*input.generate, input);
+  } else {
+    if (operands.size() == 2 && operands[1] != "-") command.file = operands[1];
+    command.options.format = choose_format(input, command.file);
   }
-  CommandLine command{.address = words[0]};
-  command.options.name = flags.take_text("--name").value_or("");
-  if (const auto seconds = flags.take_number("--patience", 0.0, 1e9)) {
-    command.options.patience = std::chrono::milliseconds(static_cast<int64_t>(*seconds * 1000));
-  }
-  command.rate = flags.take_number("--rate", 1e-3, 1e12);
-  command.skip = flags.take_number<uint64_t>("--skip", 0, INT64_MAX);
-  command.load = take_load(flags);
-  if (const size_t max_words = command.load ? 1 : 2; words.size() > max_words) {
-    throw std::invalid_argument("unexpected argument '" + words[max_words] +
-                                "': it sends one file, or generates rows");
-  }
-  if (words.size() == 2 && words[1] != "-") command.file = words[1];
-  if (!command.load) command.options.format = take_format(flags, command.file);
-  flags.refuse_the_rest(command.load ? "with --generate" : "to this input");
   return command;
 }
 

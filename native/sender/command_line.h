@@ -12,14 +12,17 @@ extern const char* const kUsage;
 struct CommandLine {
   std::string address;
   Sender::Options options;
-  // Empty for standard input.
+  // The file to send. It is empty for standard input.
   std::string file;
-  // Instead of a file.
+  // The rows to generate, if those are sent instead of a file.
   std::optional<Load> load;
-  // Records a second. Without it, as fast as the job takes them.
+  // The limit in records a second. Without one, records go as fast as the job takes them.
   std::optional<double> rate;
-  // How many records at the start of the input a job has had, where this one cannot tell.
+  // The user's count of the records at the start of the input that some job has already taken. It
+  // is needed where the job that now listens cannot work that out.
   std::optional<uint64_t> skip;
+  // If this is set, the other fields mean nothing.
+  bool shows_help = false;
 
   // Throws std::invalid_argument, with a message for the user.
   static CommandLine parse(std::span<const std::string_view> arguments);

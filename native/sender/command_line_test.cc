@@ -29,6 +29,14 @@ TEST(CommandLine, Numbers) {
   EXPECT_EQ(parsed.options.name, "n");
 }
 
+TEST(CommandLine, AnEmptyValueDoesNotSwallowTheNextArgument) {
+  const CommandLine parsed = command({"shm://a", "--name=", "a.csv"});
+  EXPECT_EQ(parsed.options.name, "");
+  EXPECT_EQ(parsed.file, "a.csv");
+}
+
+TEST(CommandLine, HelpNeedsNoAddress) { EXPECT_TRUE(command({"--rate=fast", "-h"}).shows_help); }
+
 TEST(CommandLine, MistakesAreNamed) {
   const auto refuses = [](const std::vector<std::string_view>& arguments, const char* message) {
     EXPECT_THAT([&] { command(arguments); },
@@ -48,6 +56,7 @@ TEST(CommandLine, MistakesAreNamed) {
   refuses({"shm://a", "--generate=9223372036854775807k"}, "out of range");
   refuses({"shm://a", "a.csv", "--keys=5"}, "--keys does not apply");
   refuses({"shm://a", "a.jsonl", "--no-header"}, "--no-header does not apply");
+  refuses({"shm://a", "--generate=1", "--format=csv"}, "--format does not apply with --generate");
   refuses({"shm://a", "a.csv", "--quick"}, "unknown option --quick");
 }
 

@@ -1,5 +1,6 @@
-#include <algorithm>
 #include <iostream>
+#include <stdexcept>
+#include <vector>
 
 #include "sender/deliver.h"
 
@@ -7,6 +8,10 @@ namespace streambox::send {
 namespace {
 
 void run(const CommandLine& command) {
+  if (command.shows_help) {
+    std::cout << kUsage;
+    return;
+  }
   const auto [rows, dead_letters] = deliver(command, std::cerr);
   std::cout << "The job took " << counted(rows, "row")
             << (dead_letters > 0 ? " and " + counted(dead_letters, "dead letter") : "") << ".\n";
@@ -18,10 +23,6 @@ void run(const CommandLine& command) {
 int main(int argc, char** argv) {
   using namespace streambox::send;
   const std::vector<std::string_view> arguments(argv + 1, argv + argc);
-  if (std::ranges::count(arguments, "--help") + std::ranges::count(arguments, "-h") > 0) {
-    std::cout << kUsage;
-    return 0;
-  }
   try {
     run(CommandLine::parse(arguments));
     return 0;

@@ -19,8 +19,8 @@ target_link_libraries(streambox_worker_proto PUBLIC PkgConfig::GRPC protobuf::li
 
 streambox_library(worker
   SOURCES arenas.cc calls.cc cpu_layout.cc data_ports.cc job.cc settings.cc
-  DEPENDS streambox_machine streambox_plan_decoder streambox_transport streambox_worker_proto
-          TBB::tbb PkgConfig::HWLOC)
+  DEPENDS streambox_flags streambox_machine streambox_plan_decoder streambox_transport
+          streambox_worker_proto TBB::tbb PkgConfig::HWLOC)
 
 add_executable(streambox-worker exchange.cc main.cc service.cc)
 target_compile_options(streambox-worker PRIVATE ${STREAMBOX_WARNINGS})

@@ -9,13 +9,13 @@
 namespace {
 
 void serve_until_signalled(const streambox::WorkerSettings& settings) {
-  // Blocked before any thread starts, so that only this one takes them.
+  // The signals are blocked before any other thread starts, so that only this thread takes them.
   sigset_t signals;
   sigemptyset(&signals);
   sigaddset(&signals, SIGINT);
   sigaddset(&signals, SIGTERM);
   pthread_sigmask(SIG_BLOCK, &signals, nullptr);
-  // A spill file that passes `ulimit -f` then fails only its own job.
+  // With SIGXFSZ ignored, a spill file that passes `ulimit -f` fails its job and not the process.
   std::signal(SIGXFSZ, SIG_IGN);
 
   const std::string_view kernels = streambox::active_instruction_set();

@@ -10,6 +10,9 @@
 #include <filesystem>
 #include <fstream>
 #include <stdexcept>
+#include <vector>
+
+#include "flags/flag_parser.h"
 
 namespace streambox {
 
@@ -32,17 +35,15 @@ Runs the engine for jobs that are given --streamboxWorker=HOST:PORT.
 
 namespace {
 
-constexpr std::string_view kAllowUnencryptedData = "--allow-unencrypted-data";
-constexpr std::string_view kAllowOtherUsers = "--allow-other-users";
-constexpr size_t kShortestTokenBytes = 16;
-constexpr size_t kLargestFileBytes = size_t{1} << 20;
+constexpr size_t kMinTokenBytes = 16;
+constexpr size_t kMaxFileBytes = size_t{1} << 20;
 
 [[noreturn]] void refuse(std::string_view flag, std::string_view expected, std::string_view value) {
   throw std::invalid_argument(std::string(flag) + " must be " + std::string(expected) +
                               ", but is '" + std::string(value) + "'");
 }
 
-// Leaves in `text` what follows the number.
+// Parses the number at the front of `text`, and leaves in `text` what follows it.
 std::optional<size_t> take_number(std::string_view& text) {
   size_t number = 0;
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
@@ -50,15 +51,16 @@ std::optional<size_t> take_number(std::string_view& text) {
   return error == std::errc() ? std::optional(number) : std::nullopt;
 }
 
-size_t parse_size(std::string_view flag, std::string_view value, size_t most) {
+size_t parse_size(std::string_view flag, std::string_view value, size_t max_bytes) {
   std::string_view unit = value;
   const std::optional<size_t> number = take_number(unit);
   const size_t power = unit.size() == 1
                            ? std::string_view("mgt").find(static_cast<char>(std::tolower(unit[0])))
                            : std::string_view::npos;
   if (!number || *number == 0 || power == std::string_view::npos ||
-      *number > most >> (20 + 10 * power)) {
-    refuse(flag, "a size like 512m or 4g, of at most " + std::to_string(most >> 20) + "m", value);
+      *number > max_bytes >> (20 + 10 * power)) {
+    refuse(flag, "a size like 512m or 4g, of at most " + std::to_string(max_bytes >> 20) + "m",
+           value);
   }
   return *number << (20 + 10 * power);
 }
@@ -80,8 +82,8 @@ void parse_address(std::string_view value, WorkerSettings& settings) {
 
 std::string read_file(std::string_view flag, std::string_view path) {
   std::ifstream file{std::string(path), std::ios::binary};
-  std::string contents(kLargestFileBytes, '\0');
-  file.read(contents.data(), kLargestFileBytes);
+  std::string contents(kMaxFileBytes, '\0');
+  file.read(contents.data(), kMaxFileBytes);
   contents.resize(file.gcount());
   if (contents.empty() || !file.eof()) {
     refuse(flag, "a readable file, not empty and under 1 MiB", path);
@@ -94,66 +96,72 @@ std::string read_token(std::string_view flag, std::string_view path) {
   std::string token = read_file(flag, path);
   token.erase(token.find_last_not_of(" \t\r\n") + 1);
   token.erase(0, token.find_first_not_of(" \t\r\n"));
-  if (token.size() < kShortestTokenBytes ||
+  if (token.size() < kMinTokenBytes ||
       !std::ranges::all_of(token, [](char c) { return c > ' ' && c <= '~'; })) {
     refuse(flag, "a file with one word of 16 or more ASCII characters", path);
   }
   return token;
 }
 
-// No name is looked up, since what it stands for can change.
+// Host names are not resolved, since the address behind a name can change after this check.
 bool is_loopback(const std::string& host) {
   in_addr address{};
   return host == "localhost" || host == "[::1]" ||
          (inet_pton(AF_INET, host.c_str(), &address) == 1 && ntohl(address.s_addr) >> 24 == 127);
 }
 
-void apply_flag(std::string_view flag, std::string_view value, WorkerSettings& settings) {
-  if (flag == "--listen") {
-    parse_address(value, settings);
-  } else if (flag == "--tls-cert") {
-    settings.certificate = read_file(flag, value);
-  } else if (flag == "--tls-key") {
-    settings.private_key = read_file(flag, value);
-  } else if (flag == "--token-file") {
-    settings.token = read_token(flag, value);
-  } else if (flag == "--data-port") {
-    const std::optional<uint16_t> port = to_port(value);
-    if (!port) refuse(flag, "a number from 0 to 65535", value);
-    settings.data_port = *port;
-  } else if (flag == kAllowUnencryptedData || flag == kAllowOtherUsers) {
-    refuse(flag, "given without a value", value);
-  } else if (flag == "--memory") {
-    settings.memory_bytes = parse_size(flag, value, size_t{1} << 60);
-  } else if (flag == "--spill-dir") {
-    if (!std::filesystem::is_directory(value) ||
-        access(std::string(value).c_str(), W_OK | X_OK) != 0) {
-      refuse(flag, "a directory that can be written to", value);
-    }
-    settings.spill_directory = value;
-  } else if (flag == "--max-frame") {
-    settings.max_frame_bytes = parse_size(flag, value, INT_MAX);
-  } else {
-    throw std::invalid_argument("unknown flag '" + std::string(flag) + "'; see --help");
+uint16_t parse_port(std::string_view flag, std::string_view value) {
+  const std::optional<uint16_t> port = to_port(value);
+  if (!port) refuse(flag, "a number from 0 to 65535", value);
+  return *port;
+}
+
+std::string writable_directory(std::string_view flag, const std::string& path) {
+  if (!std::filesystem::is_directory(path) || access(path.c_str(), W_OK | X_OK) != 0) {
+    refuse(flag, "a directory that can be written to", path);
   }
+  return path;
+}
+
+// A flag that sets `field`, which it borrows, to convert(flag, value).
+template <typename Field, typename Convert>
+Flag value_flag(std::string name, Field& field, Convert convert) {
+  return {std::move(name), [&field, convert](const std::string& flag, const std::string& value) {
+            field = convert(flag, value);
+          }};
+}
+
+std::vector<Flag> flags_that_set(WorkerSettings& settings) {
+  const auto size_up_to = [](size_t max_bytes) {
+    return [max_bytes](std::string_view flag, std::string_view value) {
+      return parse_size(flag, value, max_bytes);
+    };
+  };
+  return {
+      {"--listen", [&settings](const auto&, const auto& value) { parse_address(value, settings); }},
+      value_flag("--tls-cert", settings.certificate, read_file),
+      value_flag("--tls-key", settings.private_key, read_file),
+      value_flag("--token-file", settings.token, read_token),
+      switch_flag("--allow-other-users", settings.allows_other_users),
+      switch_flag("--allow-unencrypted-data", settings.allows_unencrypted_data),
+      value_flag("--data-port", settings.data_port, parse_port),
+      value_flag("--memory", settings.memory_bytes, size_up_to(size_t{1} << 60)),
+      value_flag("--spill-dir", settings.spill_directory, writable_directory),
+      value_flag("--max-frame", settings.max_frame_bytes, size_up_to(INT_MAX)),
+  };
 }
 
 }  // namespace
 
 WorkerSettings WorkerSettings::parse(std::span<const std::string_view> arguments) {
   WorkerSettings settings;
-  for (size_t i = 0; i < arguments.size(); ++i) {
-    const std::string_view argument = arguments[i];
-    if (argument == "--help" || argument == "-h") return {.shows_help = true};
-    if (argument == kAllowUnencryptedData) {
-      settings.allows_unencrypted_data = true;
-    } else if (argument == kAllowOtherUsers) {
-      settings.allows_other_users = true;
-    } else if (const size_t equals = argument.find('='); equals != std::string_view::npos) {
-      apply_flag(argument.substr(0, equals), argument.substr(equals + 1), settings);
-    } else {
-      apply_flag(argument, ++i < arguments.size() ? arguments[i] : "", settings);
-    }
+  const ParsedArguments parsed =
+      parse_flags(arguments, flags_that_set(settings), ValueSyntax::kAfterEqualsOrSpace);
+  if (parsed.shows_help) return {.shows_help = true};
+  if (!parsed.rest.empty()) {
+    const std::string& unknown = parsed.rest.front();
+    throw std::invalid_argument("unknown flag '" + unknown.substr(0, unknown.find('=')) +
+                                "'; see --help");
   }
   if (settings.certificate.empty() != settings.private_key.empty()) {
     throw std::invalid_argument("--tls-cert and --tls-key must be given together");

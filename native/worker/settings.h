@@ -11,30 +11,33 @@ namespace streambox {
 
 extern const char* const kWorkerUsage;
 
-// The worker's flags, checked, and with their files read.
+// The flags of streambox-worker, once they have been checked and the files they name have been
+// read.
 struct WorkerSettings {
-  // As gRPC takes it, so an IPv6 address is in brackets.
+  // The host to listen on, as gRPC takes it, so an IPv6 address is in brackets.
   std::string host = "127.0.0.1";
-  // 0 for any that is free.
+  // The gRPC port, or 0 for any free port.
   int port = 8100;
-  // PEM. Both or neither.
+  // The TLS certificate chain and private key, in PEM. Either both are empty or neither is.
   std::string certificate;
   std::string private_key;
+  // The token that clients must show. It is empty if none is required.
   std::string token;
-  // For RDMA and TCP. 0 for any that is free.
+  // The port for jobs' data over RDMA and TCP, or 0 for any free port.
   uint16_t data_port = 0;
   bool allows_unencrypted_data = false;
   bool allows_other_users = false;
   std::optional<size_t> memory_bytes;
-  // A bundle of the largest size, and its envelope.
+  // The default fits a bundle of the largest size, with the message around it.
   size_t max_frame_bytes = (size_t{1} << 30) + (1 << 20);
   std::string spill_directory = "/tmp";
   bool shows_help = false;
 
-  // Whoever has a token gets in by that.
+  // Whether only the worker's own user and root are admitted. With a token, the token decides.
   bool checks_users() const { return token.empty() && !allows_other_users; }
 
-  // A value follows `=` or is the next word. Throws std::invalid_argument, naming the flag.
+  // A flag's value follows `=` or is the next argument. Throws std::invalid_argument, naming the
+  // flag.
   static WorkerSettings parse(std::span<const std::string_view> arguments);
 };
 

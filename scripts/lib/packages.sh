@@ -2,12 +2,13 @@
 # The Debian or Ubuntu packages that the scripts need. Sourced after common.sh.
 
 ENGINE_PACKAGES=(g++ cmake ninja-build ccache libprotobuf-dev protobuf-compiler libxxhash-dev
-  libhwloc-dev libzmq3-dev libibverbs-dev librdmacm-dev libsimdjson-dev libhowardhinnant-date-dev)
+  libhwloc-dev libzmq3-dev libibverbs-dev librdmacm-dev libsimdjson-dev libhowardhinnant-date-dev
+  libcli11-dev)
 JAVA_PACKAGES=(maven iproute2)
 WORKER_PACKAGES=(pkg-config libgrpc++-dev protobuf-compiler-grpc libtbb-dev)
 TEST_PACKAGES=(libgtest-dev libgmock-dev libsimde-dev libbenchmark-dev libhwy-dev clang clang-format clang-tidy
   libclang-rt-dev shellcheck git openssl libmemkind0)
-# For the parity suite beyond its sample.
+# The parity suite needs these when it runs more than its default sample.
 # shellcheck disable=SC2034
 PARITY_PACKAGES=(postgresql)
 
