@@ -116,6 +116,8 @@
               </compileSourceRoots>
               <testIncludes>
                 <include>io/streambox/tests/parity/*.java</include>
+                <include>io/streambox/tests/plans/GoldenPlan.java</include>
+                <include>io/streambox/tests/plans/PlanOnlyRunner.java</include>
                 <include>io/streambox/tests/support/MiniFlink.java</include>
                 <include>org/apache/beam/examples/**/*.java</include>
               </testIncludes>

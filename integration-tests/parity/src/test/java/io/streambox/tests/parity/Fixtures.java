@@ -15,7 +15,30 @@ import java.util.concurrent.Callable;
 final class Fixtures {
   private static final String PREFIX = "streambox.fixture.";
 
+  private static boolean planOnly;
+
   private Fixtures() {}
+
+  /** While this is set, pipelines are only planned, so they need no server and no other job. */
+  static synchronized void setPlanOnly(boolean value) {
+    planOnly = value;
+  }
+
+  static synchronized boolean isPlanOnly() {
+    return planOnly;
+  }
+
+  /** Like {@link #get}, for a fixture that a pipeline only names until it runs. */
+  static synchronized String getForRun(String name, Callable<String> setUp) {
+    return planOnly ? "planned" : get(name, setUp);
+  }
+
+  /** Prepares something on a server, such as a table, unless pipelines are only planned. */
+  static synchronized void prepareForRun(Runnable action) {
+    if (!planOnly) {
+      action.run();
+    }
+  }
 
   static synchronized String get(String name, Callable<String> setUp) {
     if (System.getProperty(PREFIX + name) == null) {

@@ -94,6 +94,10 @@ final class Inputs {
 
   /** A pattern for the files that another case writes in batch on the Flink runner. */
   static String writtenBy(String name) {
+    if (Fixtures.isPlanOnly()) {
+      // TFRecordIO checks that its pattern matches some files, whatever is in them.
+      return eventFiles();
+    }
     return Fixtures.get(
         name, () -> Reference.of(Case.named(name), Mode.BATCH).folder() + "/[a-z]*");
   }

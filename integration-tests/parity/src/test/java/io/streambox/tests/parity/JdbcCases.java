@@ -52,7 +52,8 @@ final class JdbcCases {
 
   /** Returns the statement that {@link #bind} fills in. With no key, a repeated row would show. */
   private static String createTable(String name) {
-    Postgres.execute("CREATE TABLE IF NOT EXISTS " + name + " (id bigint, hour bigint, line text)");
+    String sql = "CREATE TABLE IF NOT EXISTS " + name + " (id bigint, hour bigint, line text)";
+    Fixtures.prepareForRun(() -> Postgres.execute(sql));
     return "INSERT INTO " + name + " VALUES (?, ?, ?)";
   }
 
@@ -74,7 +75,7 @@ final class JdbcCases {
   }
 
   private static String eventTable() {
-    return Fixtures.get(
+    return Fixtures.getForRun(
         "table",
         () -> {
           try (Connection connection = DriverManager.getConnection(Postgres.url());

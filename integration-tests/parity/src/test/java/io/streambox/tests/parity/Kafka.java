@@ -25,7 +25,7 @@ final class Kafka {
   private Kafka() {}
 
   static String address() {
-    return Fixtures.get("kafka", Kafka::start);
+    return Fixtures.getForRun("kafka", Kafka::start);
   }
 
   private static String start() throws IOException, InterruptedException {
@@ -65,10 +65,13 @@ final class Kafka {
    * that are sent sooner can be refused as out of order.
    */
   static String topic(String name) {
-    try (KafkaProducer<String, String> producer = newProducer()) {
-      producer.partitionsFor(name);
-    }
-    records(name);
+    Fixtures.prepareForRun(
+        () -> {
+          try (KafkaProducer<String, String> producer = newProducer()) {
+            producer.partitionsFor(name);
+          }
+          records(name);
+        });
     return name;
   }
 

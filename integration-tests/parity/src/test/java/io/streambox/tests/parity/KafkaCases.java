@@ -45,7 +45,7 @@ final class KafkaCases {
   }
 
   private static String eventTopic() {
-    return Fixtures.get(
+    return Fixtures.getForRun(
         "topic",
         () -> {
           List<ProducerRecord<String, String>> records = new ArrayList<>();

@@ -25,7 +25,7 @@ final class Postgres {
   private Postgres() {}
 
   static String url() {
-    return Fixtures.get("postgres", Postgres::start);
+    return Fixtures.getForRun("postgres", Postgres::start);
   }
 
   static void execute(String sql) {

@@ -1,0 +1,61 @@
+package io.streambox.tests.plans;
+
+import io.streambox.beam.internal.fnapi.HarnessEnvironments;
+import io.streambox.beam.internal.options.JobSettings;
+import io.streambox.beam.internal.translate.Explanation;
+import io.streambox.beam.internal.translate.JobPlan;
+import io.streambox.beam.internal.translate.PipelineTranslator;
+import java.io.Closeable;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import org.apache.beam.model.pipeline.v1.RunnerApi;
+import org.apache.beam.sdk.Pipeline;
+import org.apache.beam.sdk.PipelineResult;
+import org.apache.beam.sdk.PipelineRunner;
+import org.apache.beam.sdk.options.PipelineOptions;
+import org.apache.beam.sdk.util.construction.PipelineTranslation;
+import org.apache.beam.sdk.util.construction.SdkComponents;
+
+/**
+ * A runner that plans a pipeline as StreamBoxRunner does, and throws the plan instead of running
+ * it. Throwing lets a test plan any program, even a {@code main} that goes on to wait for its job.
+ *
+ * <p>This is the only class of the golden plan tests that calls the runner's internal code.
+ */
+public final class PlanOnlyRunner extends PipelineRunner<PipelineResult> {
+  /** Ends a program at its call of {@code run()}. The message is the EXPLAIN text. */
+  static final class Planned extends RuntimeException {
+    private Planned(String explanation) {
+      super(explanation);
+    }
+  }
+
+  private final PipelineOptions options;
+
+  private PlanOnlyRunner(PipelineOptions options) {
+    this.options = options;
+  }
+
+  /** Beam calls this to make the runner. */
+  public static PlanOnlyRunner fromOptions(PipelineOptions options) {
+    return new PlanOnlyRunner(options);
+  }
+
+  @Override
+  public PipelineResult run(Pipeline pipeline) {
+    JobSettings settings = JobSettings.from(options);
+    SdkComponents components = SdkComponents.create();
+    String environment = components.registerEnvironment(HarnessEnvironments.forJava(settings));
+    RunnerApi.Pipeline proto = PipelineTranslation.toProto(pipeline, components);
+    JobPlan plan = PipelineTranslator.translate(proto, environment, settings);
+    String explanation = Explanation.of(plan, "not run");
+    try {
+      for (Closeable resource : plan.resources()) {
+        resource.close();
+      }
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
+    throw new Planned(explanation);
+  }
+}
