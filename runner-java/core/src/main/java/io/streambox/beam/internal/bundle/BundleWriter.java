@@ -23,18 +23,18 @@ public final class BundleWriter {
     void send(ByteBuffer bundle);
   }
 
-  private static final int SMALLEST_SLAB_BYTES = 1 << 10;
-  private static final int LONGEST_COPY_BY_WORDS = 64;
+  private static final int MIN_SLAB_BYTES = 1 << 10;
+  private static final int MAX_BYTES_COPIED_BY_WORDS = 64;
   private static final ByteBuffer NO_SLAB = ByteBuffer.allocateDirect(0);
 
   private record Span(int firstRow, EncodedWindow window, long windowBytes, long paneBytes) {}
 
   private final Target target;
   private final SpanCodec spanCodec;
-  private final int largestSlabBytes;
+  private final int maxSlabBytes;
   private final List<Span> spans = new ArrayList<>();
 
-  private int slabBytes = SMALLEST_SLAB_BYTES;
+  private int slabBytes = MIN_SLAB_BYTES;
   private ByteBuffer slab = NO_SLAB;
   private int rowsEnd;
   private int arenaBegin;
@@ -45,10 +45,10 @@ public final class BundleWriter {
   private Metadata metadata = Metadata.INITIAL;
   private boolean spanOpen;
 
-  public BundleWriter(Target target, SpanCodec spanCodec, int largestSlabBytes) {
+  public BundleWriter(Target target, SpanCodec spanCodec, int maxSlabBytes) {
     this.target = target;
     this.spanCodec = spanCodec;
-    this.largestSlabBytes = Math.max(largestSlabBytes, SMALLEST_SLAB_BYTES);
+    this.maxSlabBytes = Math.max(maxSlabBytes, MIN_SLAB_BYTES);
   }
 
   /** Sets the metadata of the rows that follow, which the span codec must be able to encode. */
@@ -106,7 +106,7 @@ public final class BundleWriter {
       return field.word();
     }
     arenaBegin -= (int) arenaBytes(field);
-    if (size <= LONGEST_COPY_BY_WORDS) {
+    if (size <= MAX_BYTES_COPIED_BY_WORDS) {
       for (int offset = 0; offset < size; offset += Long.BYTES) {
         slab.putLong(arenaBegin + offset, field.bytes().wordAt(offset));
       }
@@ -123,7 +123,7 @@ public final class BundleWriter {
     long needed = rowBytes + SPAN_BYTES + window.bytes().length + pane.length;
     if (spanOpen || needed > unusedBytes()) {
       if (!spans.isEmpty()) {
-        slabBytes = Math.min(2 * slabBytes, largestSlabBytes);
+        slabBytes = Math.min(2 * slabBytes, maxSlabBytes);
         send();
       }
       if (HEADER_BYTES + needed > BundleLayout.MAX_BYTES) {
@@ -158,7 +158,7 @@ public final class BundleWriter {
       return;
     }
     if (unusedBytes() > slab.capacity() / 4 * 3) {
-      slabBytes = Math.max(slabBytes / 2, SMALLEST_SLAB_BYTES);
+      slabBytes = Math.max(slabBytes / 2, MIN_SLAB_BYTES);
     }
     send();
   }

@@ -2,7 +2,7 @@ package io.streambox.beam.internal.codec;
 
 import java.io.IOException;
 import org.apache.beam.sdk.values.KV;
-import org.checkerframework.checker.nullness.qual.Nullable;
+import org.jspecify.annotations.Nullable;
 
 /** KvCoder. */
 final class KvCodec extends Codec {

@@ -1,6 +1,6 @@
 package io.streambox.beam.internal.files;
 
-import io.streambox.beam.internal.state.Lazy;
+import io.streambox.beam.internal.state.LazyIterables;
 import org.apache.beam.sdk.state.BagState;
 import org.apache.beam.sdk.state.StateSpec;
 import org.apache.beam.sdk.state.StateSpecs;
@@ -51,7 +51,7 @@ public final class CollectFileFn extends DoFn<KV<byte[], byte[]>, KV<byte[], Ite
       @StateId(CHUNKS) BagState<Chunk> chunks,
       OutputReceiver<KV<byte[], Iterable<byte[]>>> out) {
     if (!chunks.isEmpty().read()) {
-      out.output(KV.of(key, Lazy.map(chunks.read(), Chunk::bytes)));
+      out.output(KV.of(key, LazyIterables.map(chunks.read(), Chunk::bytes)));
       chunks.clear();
     }
   }

@@ -19,7 +19,7 @@ public final class TemporaryFolder {
 
   private final WriteOperation<?, ?> operation;
 
-  TemporaryFolder(WriteOperation<?, ?> operation) {
+  public TemporaryFolder(WriteOperation<?, ?> operation) {
     this.operation = operation;
   }
 

@@ -49,10 +49,10 @@ public final class FnApiStage implements Stage {
 
         host.inHarness(
             depth ->
-                blamingTheStage(
+                attributeFailures(
                     () -> {
                       Harness harness =
-                          harnesses.take(
+                          harnesses.acquire(
                               description.environment(),
                               task.node(),
                               depth,
@@ -69,7 +69,7 @@ public final class FnApiStage implements Stage {
                       long startNanos = System.nanoTime();
                       bundle.run(cacheTokens.forTask(task, harness));
                       noteTimers(bundle.timerCount(), System.nanoTime() - startNanos);
-                      harnesses.giveBack(description.environment(), harness);
+                      harnesses.release(description.environment(), harness);
                       noteOverhead(TimeUnit.MILLISECONDS.toNanos(bundle.overheadMillis()));
                     }));
         return Outcome.handingBack(Objects.requireNonNull(last).unprocessed());
@@ -92,7 +92,7 @@ public final class FnApiStage implements Stage {
         HarnessBundle bundle = Objects.requireNonNull(last);
         last = null;
         return bundle.needsFinalizing()
-            ? List.of(() -> blamingTheStage(bundle::finalizeBundle))
+            ? List.of(() -> attributeFailures(bundle::finalizeBundle))
             : List.of();
       }
 
@@ -110,7 +110,7 @@ public final class FnApiStage implements Stage {
     };
   }
 
-  private void blamingTheStage(HarnessBundle.Action action) {
+  private void attributeFailures(BundleMailbox.Action action) {
     try {
       action.run();
     } catch (StepFailure e) {

@@ -84,7 +84,7 @@ final class Harness implements Closeable {
       state = serve(new StateService(), servers);
       control = launch(environment, provider, settings);
       if (HarnessEnvironments.usesManyCores(wanted)) {
-        Greeting.awaitAnswer(control, settings.harnessStartSeconds());
+        ReadinessProbe.awaitReady(control, settings.harnessStartSeconds());
       }
     } catch (Exception e) {
       close();

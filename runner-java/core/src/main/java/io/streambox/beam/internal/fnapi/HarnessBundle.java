@@ -2,37 +2,22 @@ package io.streambox.beam.internal.fnapi;
 
 import io.streambox.beam.internal.engine.Engine;
 import io.streambox.beam.internal.engine.Task;
-import io.streambox.beam.internal.engine.Wire;
 import io.streambox.beam.internal.stage.Stage;
 import io.streambox.beam.internal.step.BundleDuration;
 import io.streambox.beam.internal.step.CoarseClock;
 import io.streambox.beam.internal.step.StepFailure;
 import java.io.IOException;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
-import java.util.Set;
-import java.util.concurrent.BlockingQueue;
-import java.util.concurrent.CancellationException;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutionException;
-import java.util.concurrent.LinkedBlockingQueue;
-import java.util.concurrent.Semaphore;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
-import java.util.concurrent.atomic.AtomicLong;
-import java.util.regex.Matcher;
-import java.util.regex.Pattern;
-import java.util.stream.Collectors;
 import org.apache.beam.model.fnexecution.v1.BeamFnApi;
-import org.apache.beam.model.fnexecution.v1.BeamFnApi.Elements;
 import org.apache.beam.model.fnexecution.v1.BeamFnApi.InstructionRequest;
 import org.apache.beam.model.fnexecution.v1.BeamFnApi.InstructionResponse;
 import org.apache.beam.model.pipeline.v1.MetricsApi;
-import org.apache.beam.runners.core.metrics.MonitoringInfoConstants;
-import org.apache.beam.runners.core.metrics.MonitoringInfoEncodings;
 import org.apache.beam.runners.fnexecution.state.StateDelegator;
-import org.apache.beam.vendor.grpc.v1p69p0.com.google.protobuf.UnsafeByteOperations;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -42,21 +27,13 @@ import org.slf4j.LoggerFactory;
  * does all the rest, so the engine sees one caller for the task.
  */
 final class HarnessBundle {
-  interface Action {
-    void run() throws Exception;
-  }
 
   private static final Logger LOG = LoggerFactory.getLogger(HarnessBundle.class);
-  private static final int MAX_QUEUED_CHUNKS = 8;
+
   private static final long MAX_STOPPING_MILLIS = 2000;
-  private static final long POLL_MILLIS = 20;
+
   private static final long PROGRESS_MILLIS = 500;
-  private static final long ASK_EVERY_MILLIS = 100;
-  private static final String USER_METRIC_URNS = "beam:metric:user:";
-  private static final Set<String> OVERHEAD_URNS =
-      Set.of(
-          MonitoringInfoConstants.Urns.START_BUNDLE_MSECS,
-          MonitoringInfoConstants.Urns.FINISH_BUNDLE_MSECS);
+  private static final long ADVICE_INTERVAL_MILLIS = 100;
 
   private final StageDescription stage;
   private final Harness harness;
@@ -64,14 +41,11 @@ final class HarnessBundle {
   private final Engine engine;
   private final Task task;
   private final String id;
-  private final BlockingQueue<Action> arrivals = new LinkedBlockingQueue<>();
-  private final Semaphore roomForChunks = new Semaphore(MAX_QUEUED_CHUNKS);
+  private final BundleMailbox mailbox;
+  private final BundleStreams streams;
   private final @Nullable WorkItems workItems;
   private final @Nullable Residuals residuals;
 
-  private final AtomicLong chunksReceived = new AtomicLong();
-  private int openStreams;
-  private int awaitedReplies;
   private int unprocessed;
   private BeamFnApi.@Nullable ProcessBundleResponse response;
 
@@ -95,6 +69,8 @@ final class HarnessBundle {
         stage.splittable() == null
             ? null
             : new Residuals(stage.splittable(), stage.input().wireFormat(), host, duration, task);
+    this.mailbox = new BundleMailbox(harness, host.clock());
+    this.streams = new BundleStreams(id, stage, harness, host, task, workItems, mailbox);
   }
 
   void run(List<BeamFnApi.ProcessBundleRequest.CacheToken> cacheTokens) throws Exception {
@@ -106,15 +82,15 @@ final class HarnessBundle {
             .registerForProcessBundleInstructionId(
                 id,
                 request -> {
-                  CompletableFuture<BeamFnApi.StateResponse.Builder> answer =
+                  CompletableFuture<BeamFnApi.StateResponse.Builder> reply =
                       new CompletableFuture<>();
-                  arrivals.add(() -> answer.complete(requests.answer(request)));
-                  return answer;
+                  mailbox.put(() -> reply.complete(requests.respond(request)));
+                  return reply;
                 });
-    harness.data().register(id, new Inbound());
+    streams.open();
     try {
-      openStreams = stage.outputs().size() + (workItems == null ? 0 : workItems.familyCount());
-      ask(
+
+      mailbox.request(
           InstructionRequest.newBuilder()
               .setInstructionId(id)
               .setProcessBundle(
@@ -122,15 +98,14 @@ final class HarnessBundle {
                       .setProcessBundleDescriptorId(stage.id())
                       .addAllCacheTokens(cacheTokens)),
           this::finish);
-      sendInput();
+      streams.sendInput();
       serve();
       if (workItems != null) {
         workItems.flush();
       }
     } finally {
-      roomForChunks.release(Integer.MAX_VALUE / 2);
+      streams.close();
       state.deregister();
-      harness.data().unregister(id);
       if (residuals != null && response == null) {
         stopReading(residuals);
       }
@@ -138,12 +113,14 @@ final class HarnessBundle {
   }
 
   /** An endless restriction would outlive its job in a harness that shares this process. */
-  private void stopReading(Residuals work) {
+  private void stopReading(Residuals splits) {
     boolean interrupted = Thread.interrupted();
     try {
       harness
           .send(
-              splitRequest(work.checkpoint()).setInstructionId(harness.newInstructionId()).build())
+              splitRequest(splits.checkpoint())
+                  .setInstructionId(harness.newInstructionId())
+                  .build())
           .toCompletableFuture()
           .get(MAX_STOPPING_MILLIS, TimeUnit.MILLISECONDS);
     } catch (InterruptedException e) {
@@ -158,147 +135,29 @@ final class HarnessBundle {
   }
 
   long chunksReceived() {
-    return chunksReceived.get();
+    return streams.chunksReceived();
   }
 
   private void serve() throws Exception {
     CoarseClock clock = host.clock();
     long nextProgress = clock.deadlineIn(PROGRESS_MILLIS);
-    long nextAdvice = clock.deadlineIn(ASK_EVERY_MILLIS);
-    while (awaitedReplies > 0 || openStreams > 0) {
-      Action arrival = arrivals.poll(POLL_MILLIS, TimeUnit.MILLISECONDS);
-      if (clock.hasExpired()) {
-        throw new CancellationException("The job has been stopped");
-      } else if (arrival != null) {
-        arrival.run();
-      } else {
-        harness.checkConnected();
-      }
-      if (response != null || awaitedReplies > 1) {
+    long nextAdvice = clock.deadlineIn(ADVICE_INTERVAL_MILLIS);
+    while (mailbox.awaitedReplies() > 0 || streams.awaitsOutput()) {
+      mailbox.runNext();
+      // Besides the request to process the bundle, only one request is outstanding at a time.
+      if (response != null || mailbox.awaitedReplies() > 1) {
         continue;
       }
       if (clock.millis() >= nextProgress) {
         nextProgress = clock.deadlineIn(PROGRESS_MILLIS);
-        askForProgress();
+        requestProgress();
       } else if (residuals != null) {
-        askToSplit(residuals, residuals.dueSplit());
+        requestSplit(residuals, residuals.dueSplit());
       } else if (clock.millis() >= nextAdvice) {
-        nextAdvice = clock.deadlineIn(ASK_EVERY_MILLIS);
-        askToStopIfAdvised();
+        nextAdvice = clock.deadlineIn(ADVICE_INTERVAL_MILLIS);
+        requestStopIfAdvised();
       }
     }
-  }
-
-  /** Sending can block until the harness's output is read, so another thread does it. */
-  private void sendInput() throws IOException {
-    List<Elements> messages = new ArrayList<>();
-    Elements.Data.Builder chunk =
-        Elements.Data.newBuilder()
-            .setInstructionId(id)
-            .setTransformId(StageDescription.INPUT_TRANSFORM);
-    for (int input = 0; input < task.inputs().size(); input++) {
-      byte[] bytes =
-          engine.toWire(
-              task, input, 0, task.inputs().get(input).rowCount(), stage.input().wireFormat());
-      messages.add(
-          Elements.newBuilder()
-              .addData(chunk.setData(UnsafeByteOperations.unsafeWrap(bytes)))
-              .build());
-    }
-    Elements.Builder last = Elements.newBuilder().addData(chunk.clearData().setIsLast(true));
-    if (workItems != null) {
-      workItems.addTimers(id, last);
-    }
-    messages.add(last.build());
-    harness.executor.execute(
-        () -> {
-          try {
-            messages.forEach(harness.data()::send);
-          } catch (RuntimeException | Error e) {
-            arrivals.add(
-                () -> {
-                  harness.checkConnected();
-                  throw new HarnessException("Could not send a bundle to the SDK harness", e);
-                });
-          }
-        });
-  }
-
-  private final class Inbound implements DataService.Receiver {
-    @Override
-    public void accept(Elements.Data chunk) {
-      queue(() -> receive(chunk));
-    }
-
-    @Override
-    public void accept(Elements.Timers timers) {
-      queue(() -> receive(timers));
-    }
-
-    private void queue(Action receipt) {
-      roomForChunks.acquireUninterruptibly();
-      chunksReceived.incrementAndGet();
-      arrivals.add(
-          () -> {
-            roomForChunks.release();
-            receipt.run();
-          });
-    }
-  }
-
-  private void receive(Elements.Data chunk) {
-    StageDescription.Port port = stage.outputs().get(chunk.getTransformId());
-    if (port == null) {
-      throw new HarnessException(
-          "The SDK harness sent to an unknown port: " + chunk.getTransformId());
-    }
-    if (!chunk.getData().isEmpty()) {
-      Wire elements = new Wire(port.wireFormat(), chunk.getData().toByteArray());
-      host.relieveDownstream(task, engine.emit(task, port.enginePort(), elements));
-    }
-    openStreams -= chunk.getIsLast() ? 1 : 0;
-  }
-
-  private void receive(Elements.Timers timers) throws IOException {
-    Objects.requireNonNull(workItems, "The SDK harness set a timer in a stage with none")
-        .setTimers(timers);
-    openStreams -= timers.getIsLast() ? 1 : 0;
-  }
-
-  private interface ReplyHandler {
-    void accept(InstructionResponse reply) throws IOException;
-  }
-
-  private void ask(InstructionRequest.Builder request, ReplyHandler handler) {
-    if (request.getInstructionId().isEmpty()) {
-      request.setInstructionId(harness.newInstructionId());
-    }
-    awaitedReplies++;
-    var unused =
-        harness
-            .send(request.build())
-            .whenComplete(
-                (reply, error) ->
-                    arrivals.add(
-                        () -> {
-                          awaitedReplies--;
-                          handler.accept(error == null ? reply : toReply(error));
-                        }));
-  }
-
-  /** Beam's client turns a reply's error into an exception; any other means that there was none. */
-  private static InstructionResponse toReply(Throwable error) {
-    Matcher reported =
-        Pattern.compile("Error received from SDK harness for instruction [^:]*: ")
-            .matcher(String.valueOf(error.getMessage()));
-    if (!reported.find()) {
-      HarnessException lost = Harness.lost();
-      lost.addSuppressed(error);
-      throw lost;
-    }
-    return InstructionResponse.newBuilder()
-        .setError(String.valueOf(error.getMessage()).substring(reported.end()))
-        .build();
   }
 
   private void throwIfFailed(InstructionResponse reply) {
@@ -318,8 +177,8 @@ final class HarnessBundle {
   }
 
   /** Such a request fails harmlessly if the bundle has ended meanwhile, as one to split does. */
-  private void askForProgress() {
-    ask(
+  private void requestProgress() {
+    mailbox.request(
         InstructionRequest.newBuilder()
             .setProcessBundleProgress(
                 BeamFnApi.ProcessBundleProgressRequest.newBuilder().setInstructionId(id)),
@@ -330,25 +189,25 @@ final class HarnessBundle {
         });
   }
 
-  private void askToSplit(
-      Residuals work, BeamFnApi.ProcessBundleSplitRequest.@Nullable DesiredSplit split) {
+  private void requestSplit(
+      Residuals splits, BeamFnApi.ProcessBundleSplitRequest.@Nullable DesiredSplit split) {
     if (split != null && response == null) {
-      ask(
+      mailbox.request(
           splitRequest(split),
           reply -> {
-            work.takeBack(split, reply.getProcessBundleSplit());
-            askToSplit(work, work.retry(split, reply.getProcessBundleSplit()));
+            splits.acceptSplit(split, reply.getProcessBundleSplit());
+            requestSplit(splits, splits.retry(split, reply.getProcessBundleSplit()));
           });
     }
   }
 
   /** The harness then finishes the element that it is at, and skips those after it. */
-  private void askToStopIfAdvised() {
+  private void requestStopIfAdvised() {
     int rows = task.rowCount();
     if (rows < 2 || unprocessed > 0 || engine.advise(task) != Engine.Advice.HAND_BACK) {
       return;
     }
-    ask(
+    mailbox.request(
         splitRequest(
             BeamFnApi.ProcessBundleSplitRequest.DesiredSplit.newBuilder()
                 .setEstimatedInputElements(rows)
@@ -364,7 +223,7 @@ final class HarnessBundle {
 
   /** How many of the task's last rows the harness has skipped, or of its timers it was not sent. */
   int unprocessed() {
-    return unprocessed + (workItems == null ? 0 : workItems.leftOut());
+    return unprocessed + (workItems == null ? 0 : workItems.unsentCount());
   }
 
   int timerCount() {
@@ -381,26 +240,12 @@ final class HarnessBundle {
   }
 
   private void report(List<MetricsApi.MonitoringInfo> metrics) {
-    metrics.stream()
-        .filter(metric -> metric.getUrn().startsWith(USER_METRIC_URNS))
-        .collect(
-            Collectors.groupingBy(
-                metric -> metric.getLabelsOrDefault(MonitoringInfoConstants.Labels.PTRANSFORM, "")))
-        .forEach(
-            (transform, ofStep) -> {
-              StageDescription.Step step = stage.steps().get(transform);
-              if (step != null) {
-                host.metrics().report(step.id(), ofStep, response != null);
-              }
-            });
+    HarnessMetrics.report(metrics, response != null, stage, host.metrics());
   }
 
   /** How long the harness found its DoFns starting or finishing the bundle, by sampling. */
   long overheadMillis() {
-    return Objects.requireNonNull(response).getMonitoringInfosList().stream()
-        .filter(metric -> OVERHEAD_URNS.contains(metric.getUrn()))
-        .mapToLong(metric -> MonitoringInfoEncodings.decodeInt64Counter(metric.getPayload()))
-        .sum();
+    return HarnessMetrics.overheadMillis(Objects.requireNonNull(response).getMonitoringInfosList());
   }
 
   boolean needsFinalizing() {
@@ -408,7 +253,7 @@ final class HarnessBundle {
   }
 
   void finalizeBundle() throws Exception {
-    ask(
+    mailbox.request(
         InstructionRequest.newBuilder()
             .setFinalizeBundle(BeamFnApi.FinalizeBundleRequest.newBuilder().setInstructionId(id)),
         this::throwIfFailed);

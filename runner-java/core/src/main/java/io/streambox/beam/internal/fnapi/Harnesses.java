@@ -22,15 +22,16 @@ import org.jspecify.annotations.Nullable;
  * <p>Where a harness can use many cores, all threads' bundles share it, and its one data stream. A
  * bundle whose thread is helping downstream stalls that stream, which is the back pressure on the
  * harness. So the bundles that the helper runs go to another harness, one deeper. A bundle may also
- * stall to wait for a node downstream, so those have harnesses of their own: see {@link Levels}.
+ * stall to wait for a node downstream, so those have harnesses of their own: see {@link
+ * HarnessGroups}.
  *
  * <p>Where it cannot, as in Python, each running bundle has a harness to itself.
  */
 public final class Harnesses implements Closeable {
-  private record Key(RunnerApi.Environment environment, int level, int depth) {}
+  private record Key(RunnerApi.Environment environment, int group, int depth) {}
 
   private final JobSettings settings;
-  private final int[] levels;
+  private final int[] groups;
   private final Queue<Harness> started = new ConcurrentLinkedQueue<>();
   private final Map<Key, Harness> shared = new ConcurrentHashMap<>();
   private final Map<RunnerApi.Environment, Deque<Harness>> idle = new ConcurrentHashMap<>();
@@ -38,28 +39,31 @@ public final class Harnesses implements Closeable {
   private volatile @Nullable HarnessException failure;
 
   public Harnesses(JobSettings settings, Plan plan) {
-    this.levels = Levels.of(plan);
+    this.groups = HarnessGroups.of(plan);
     this.settings = settings;
   }
 
-  /** For one bundle. {@code warm} is one that has cached what the bundle will read, if any has. */
-  Harness take(RunnerApi.Environment environment, int node, int depth, @Nullable Harness warm)
+  /**
+   * For one bundle. {@code preferred} is one that has cached what the bundle will read, if any has.
+   */
+  Harness acquire(
+      RunnerApi.Environment environment, int node, int depth, @Nullable Harness preferred)
       throws InterruptedException {
     Harness harness =
         HarnessEnvironments.usesManyCores(environment)
-            ? share(new Key(environment, levels[node], depth))
-            : takeAlone(environment, warm);
+            ? acquireShared(new Key(environment, groups[node], depth))
+            : acquireExclusive(environment, preferred);
     harness.unfinishedBundles.incrementAndGet();
     return harness;
   }
 
-  private Harness takeAlone(RunnerApi.Environment environment, @Nullable Harness warm) {
+  private Harness acquireExclusive(RunnerApi.Environment environment, @Nullable Harness preferred) {
     Deque<Harness> free = idleIn(environment);
-    Harness harness = warm != null && free.remove(warm) ? warm : free.pollFirst();
+    Harness harness = preferred != null && free.remove(preferred) ? preferred : free.pollFirst();
     return harness != null ? harness : start(environment);
   }
 
-  void giveBack(RunnerApi.Environment environment, Harness harness) {
+  void release(RunnerApi.Environment environment, Harness harness) {
     harness.unfinishedBundles.decrementAndGet();
     if (!HarnessEnvironments.usesManyCores(environment)) {
       idleIn(environment).addFirst(harness);
@@ -70,7 +74,7 @@ public final class Harnesses implements Closeable {
     return idle.computeIfAbsent(environment, absent -> new LinkedBlockingDeque<>());
   }
 
-  private Harness share(Key key) throws InterruptedException {
+  private Harness acquireShared(Key key) throws InterruptedException {
     Harness harness = shared.get(key);
     if (harness != null) {
       return harness;

@@ -8,7 +8,7 @@ import io.streambox.beam.internal.engine.Wire;
 import io.streambox.beam.internal.stage.Stage;
 import io.streambox.beam.internal.step.BundleDuration;
 import io.streambox.beam.internal.step.CoarseClock;
-import io.streambox.beam.internal.step.Slices;
+import io.streambox.beam.internal.step.SplitPolicy;
 import java.io.IOException;
 import org.apache.beam.model.fnexecution.v1.BeamFnApi;
 import org.apache.beam.model.fnexecution.v1.BeamFnApi.ProcessBundleSplitRequest.DesiredSplit;
@@ -24,10 +24,10 @@ final class Residuals {
   private final int wireFormat;
   private final Engine engine;
   private final CoarseClock clock;
-  private final Slices slices;
+  private final SplitPolicy splitPolicy;
   private final Task task;
   private final long startMillis;
-  private long sliceEnd;
+  private long nextSplitCheck;
   private boolean wantsCheckpoint;
 
   /** The harness will process the elements before this one. */
@@ -43,21 +43,21 @@ final class Residuals {
     this.wireFormat = wireFormat;
     this.engine = host.engine();
     this.clock = host.clock();
-    this.slices = Slices.of(splittable.bounded(), host.settings(), duration);
+    this.splitPolicy = SplitPolicy.of(splittable.bounded(), host.settings(), duration);
     this.startMillis = clock.millis();
     this.task = task;
-    this.sliceEnd = clock.deadlineIn(slices.millis());
+    this.nextSplitCheck = clock.deadlineIn(splitPolicy.intervalMillis());
     this.elementLimit = task.inputs().stream().mapToLong(Task.Input::rowCount).sum();
   }
 
   /** The split to ask for now, if any. */
   @Nullable DesiredSplit dueSplit() {
     // Elements that it gave up would not have been truncated.
-    if (clock.millis() < sliceEnd || task.has(Task.DRAINS)) {
+    if (clock.millis() < nextSplitCheck || task.has(Task.DRAINS)) {
       return null;
     }
-    sliceEnd = clock.deadlineIn(slices.millis());
-    double kept = slices.fractionToKeep(engine.advise(task), clock.millis() - startMillis);
+    nextSplitCheck = clock.deadlineIn(splitPolicy.intervalMillis());
+    double kept = splitPolicy.fractionToKeep(engine.advise(task), clock.millis() - startMillis);
     wantsCheckpoint = kept == 0;
     return kept == 1 ? null : keeping(kept);
   }
@@ -83,7 +83,8 @@ final class Residuals {
         .build();
   }
 
-  void takeBack(DesiredSplit asked, BeamFnApi.ProcessBundleSplitResponse split) throws IOException {
+  void acceptSplit(DesiredSplit asked, BeamFnApi.ProcessBundleSplitResponse split)
+      throws IOException {
     for (BeamFnApi.DelayedBundleApplication residual : split.getResidualRootsList()) {
       if (asked.getFractionOfRemainder() == 0) {
         resumeLater(residual);
@@ -97,7 +98,7 @@ final class Residuals {
   }
 
   private void shareElementsFrom(long first) {
-    int part = Slices.elementsPerResidual(task);
+    int part = SplitPolicy.elementsPerResidual(task);
     long start = 0;
     for (int input = 0; input < task.inputs().size(); input++) {
       int rows = task.inputs().get(input).rowCount();

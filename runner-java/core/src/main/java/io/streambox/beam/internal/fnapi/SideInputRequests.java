@@ -4,7 +4,7 @@ import io.streambox.beam.internal.codec.ByteSink;
 import io.streambox.beam.internal.engine.Engine;
 import io.streambox.beam.internal.engine.Pages;
 import io.streambox.beam.internal.engine.Task;
-import io.streambox.beam.internal.state.Lazy;
+import io.streambox.beam.internal.state.LazyIterables;
 import io.streambox.beam.internal.step.SideInput;
 import java.io.IOException;
 import java.io.UncheckedIOException;
@@ -42,7 +42,7 @@ final class SideInputRequests {
 
   Iterable<ByteString> values(StateKey.IterableSideInput key) {
     SideInput side = find(key.getSideInputId());
-    return Lazy.map(
+    return LazyIterables.map(
         pages.computeIfAbsent(
             new Name(side.tag(), key.getWindow()),
             absent -> side.read(windowOf(side, key.getWindow()), engine, task)),

@@ -5,7 +5,7 @@ import io.streambox.beam.internal.engine.Page;
 import io.streambox.beam.internal.engine.Pages;
 import io.streambox.beam.internal.engine.Task;
 import io.streambox.beam.internal.state.KeyRange;
-import io.streambox.beam.internal.state.Lazy;
+import io.streambox.beam.internal.state.LazyIterables;
 import io.streambox.beam.internal.state.StateVariable;
 import io.streambox.beam.internal.step.SideInput;
 import java.io.ByteArrayInputStream;
@@ -34,7 +34,7 @@ final class StateRequests {
   private final @Nullable WorkItems workItems;
   private final Engine engine;
   private final Task task;
-  private final Paginator pages = new Paginator();
+  private final PagedStateReads pages = new PagedStateReads();
 
   StateRequests(
       List<SideInput> sideInputs, @Nullable WorkItems workItems, Engine engine, Task task) {
@@ -44,7 +44,7 @@ final class StateRequests {
     this.task = task;
   }
 
-  StateResponse.Builder answer(StateRequest request) throws IOException {
+  StateResponse.Builder respond(StateRequest request) throws IOException {
     StateKey key = request.getStateKey();
     return switch (key.getTypeCase()) {
       case RUNNER -> read(request, () -> group(key.getRunner().getKey().toStringUtf8()));
@@ -56,14 +56,14 @@ final class StateRequests {
           read(request, () -> sideInputs.keys(key.getMultimapKeysSideInput()));
       case BAG_USER_STATE -> {
         StateKey.BagUserState bag = key.getBagUserState();
-        yield useList(
+        yield handleList(
             request,
             variable(bag.getKey(), bag.getWindow(), bag.getUserStateId()),
             KeyRange.NO_KEY);
       }
       case MULTIMAP_USER_STATE -> {
         StateKey.MultimapUserState map = key.getMultimapUserState();
-        yield useList(
+        yield handleList(
             request,
             variable(map.getKey(), map.getWindow(), map.getUserStateId()),
             map.getMapKey().toByteArray());
@@ -76,12 +76,12 @@ final class StateRequests {
             : read(
                 request,
                 () ->
-                    Lazy.map(
+                    LazyIterables.map(
                         variable.read(KeyRange.ALL, Engine.Detail.KEYS),
                         entry -> ByteString.copyFrom(entry.key())));
       }
-      case MULTIMAP_ENTRIES_USER_STATE -> useEntries(request, key.getMultimapEntriesUserState());
-      case ORDERED_LIST_USER_STATE -> useOrderedList(request, key.getOrderedListUserState());
+      case MULTIMAP_ENTRIES_USER_STATE -> handleEntries(request, key.getMultimapEntriesUserState());
+      case ORDERED_LIST_USER_STATE -> handleOrderedList(request, key.getOrderedListUserState());
       default ->
           throw new HarnessException(
               "The SDK harness asked for state of the kind "
@@ -97,7 +97,7 @@ final class StateRequests {
       throw new HarnessException("A large group can be read only until its bundle finishes");
     }
     Page first = engine.readGroup(task, Integer.parseInt(token.substring(ofThisTask.length())));
-    return Lazy.map(
+    return LazyIterables.map(
         new Pages(engine, task, first),
         page ->
             UnsafeByteOperations.unsafeWrap(
@@ -109,7 +109,8 @@ final class StateRequests {
         .variable(key, window, id);
   }
 
-  private StateResponse.Builder useList(StateRequest request, StateVariable variable, byte[] key) {
+  private StateResponse.Builder handleList(
+      StateRequest request, StateVariable variable, byte[] key) {
     if (!request.hasAppend()) {
       return readOrClear(request, variable, KeyRange.only(key));
     }
@@ -124,7 +125,7 @@ final class StateRequests {
     return appended();
   }
 
-  private StateResponse.Builder useEntries(
+  private StateResponse.Builder handleEntries(
       StateRequest request, StateKey.MultimapEntriesUserState map) throws IOException {
     StateVariable variable = variable(map.getKey(), map.getWindow(), map.getUserStateId());
     if (request.hasClear()) {
@@ -134,13 +135,13 @@ final class StateRequests {
     return read(
         request,
         () ->
-            Lazy.map(
+            LazyIterables.map(
                 variable.read(KeyRange.ALL, Engine.Detail.VALUES),
                 entry -> MultimapEntries.encode(entry, values)));
   }
 
   /** A value is a varint sort key and then bytes behind their length, and is stored whole. */
-  private StateResponse.Builder useOrderedList(
+  private StateResponse.Builder handleOrderedList(
       StateRequest request, StateKey.OrderedListUserState list) throws IOException {
     StateVariable variable = variable(list.getKey(), list.getWindow(), list.getUserStateId());
     if (!request.hasAppend()) {
@@ -168,14 +169,14 @@ final class StateRequests {
     return read(
         request,
         () ->
-            Lazy.map(
+            LazyIterables.map(
                 variable.read(range, Engine.Detail.VALUES),
                 entry ->
                     UnsafeByteOperations.unsafeWrap(entry.bytes(), entry.offset(), entry.size())));
   }
 
-  private StateResponse.Builder read(StateRequest request, Supplier<Iterable<ByteString>> pieces) {
-    return StateResponse.newBuilder().setGet(pages.read(request, pieces));
+  private StateResponse.Builder read(StateRequest request, Supplier<Iterable<ByteString>> chunks) {
+    return StateResponse.newBuilder().setGet(pages.read(request, chunks));
   }
 
   private static StateResponse.Builder clear(StateVariable variable, KeyRange range) {

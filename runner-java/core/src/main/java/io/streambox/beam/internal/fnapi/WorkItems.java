@@ -50,9 +50,9 @@ final class WorkItems {
     this.keys = (Coder<Object>) keyed.keys();
     this.timers = Timer.Coder.of(keys, keyed.wireWindows());
     this.mutations = new Mutations(engine, task);
-    int most = task.inputs().isEmpty() ? maxTimers : Integer.MAX_VALUE;
+    int maxWorkItems = task.inputs().isEmpty() ? maxTimers : Integer.MAX_VALUE;
     for (RowCursor rows = new RowCursor(task.workItems(), keyed.spans());
-        workItems.size() < most && rows.advance(); ) {
+        workItems.size() < maxWorkItems && rows.advance(); ) {
       Name name = new Name(ByteString.readFrom(rows.key()), rows.metadata().onlyWindow());
       workItems.put(name, new WorkItem(mutations, workItems.size(), rows.copyValue()));
     }
@@ -62,7 +62,7 @@ final class WorkItems {
     return task.inputs().isEmpty() ? workItems.size() : 0;
   }
 
-  int leftOut() {
+  int unsentCount() {
     return task.workItems().stream().mapToInt(Task.Input::rowCount).sum() - workItems.size();
   }
 
@@ -100,16 +100,16 @@ final class WorkItems {
       String id = keyed.layout().families().get(family).id();
       ByteString.Output encoded = ByteString.newOutput();
       for (Map.Entry<Name, WorkItem> workItem : workItems.entrySet()) {
-        WorkItem.Alarm alarm = alarmOf(workItem.getValue(), workItem.getKey().window());
-        if (alarm != null && alarm.family() == family) {
+        WorkItem.TimerData timer = timerOf(workItem.getValue(), workItem.getKey().window());
+        if (timer != null && timer.family() == family) {
           Object key = keys.decode(workItem.getKey().key().newInput());
           timers.encode(
               Timer.of(
                   key,
-                  alarm.tag(),
+                  timer.tag(),
                   List.of(workItem.getKey().window()),
-                  Instant.ofEpochMilli(alarm.time()),
-                  Instant.ofEpochMilli(alarm.hold()),
+                  Instant.ofEpochMilli(timer.time()),
+                  Instant.ofEpochMilli(timer.hold()),
                   PaneInfo.NO_FIRING,
                   // Beam's timer coder has no field for this, so no harness could be told more.
                   CausedByDrain.NORMAL),
@@ -128,12 +128,13 @@ final class WorkItems {
     }
   }
 
-  private WorkItem.@Nullable Alarm alarmOf(WorkItem workItem, BoundedWindow window) {
+  private WorkItem.@Nullable TimerData timerOf(WorkItem workItem, BoundedWindow window) {
     long end = Math.min(window.maxTimestamp().getMillis(), EventTime.MAX);
     return switch (workItem.purpose()) {
       case RECORDS -> null;
-      case EXPIRY -> new WorkItem.Alarm(familyNumber(keyed.layout().expiryFamily()), "", end, end);
-      case EVENT_TIMER, PROCESSING_TIMER -> workItem.alarm();
+      case EXPIRY ->
+          new WorkItem.TimerData(familyNumber(keyed.layout().expiryFamily()), "", end, end);
+      case EVENT_TIMER, PROCESSING_TIMER -> workItem.timer();
     };
   }
 
@@ -165,7 +166,7 @@ final class WorkItems {
           long hold = Objects.requireNonNull(timer.getHoldTimestamp()).getMillis();
           workItem.setTimer(
               domain,
-              new WorkItem.Alarm(
+              new WorkItem.TimerData(
                   family, timer.getDynamicTimerTag(), Math.max(time + shift, EventTime.MIN), hold));
         }
       }

@@ -56,7 +56,7 @@ final class IngressSource extends UnboundedSource<byte[], IngressSource.Mark> {
     private final boolean allowsOtherUsers;
     private Instant watermark;
     private long position;
-    private Feeds.@Nullable Lease lease;
+    private FeedRegistry.@Nullable Lease lease;
     private Feed.@Nullable Element current;
 
     FeedReader(Mark mark, boolean allowsOtherUsers) {
@@ -78,7 +78,7 @@ final class IngressSource extends UnboundedSource<byte[], IngressSource.Mark> {
       }
       if (lease == null) {
         lease =
-            Feeds.lease(
+            FeedRegistry.lease(
                 id, ingress.toBuilder().setAllowsOtherUsers(allowsOtherUsers).build(), position);
       }
       Feed feed = lease.feed();

@@ -5,7 +5,6 @@ import io.streambox.beam.internal.engine.Outcome;
 import io.streambox.beam.internal.engine.Task;
 import io.streambox.beam.internal.options.JobSettings;
 import io.streambox.beam.internal.step.BundleDuration;
-import io.streambox.beam.internal.step.BundleLimits;
 import io.streambox.beam.internal.step.CoarseClock;
 import io.streambox.beam.internal.step.Lifecycle;
 import io.streambox.beam.internal.step.Receiver;
@@ -25,72 +24,38 @@ import org.apache.beam.sdk.transforms.DoFn;
 import org.jspecify.annotations.Nullable;
 
 /** One thread's instance of a compiled stage. Its steps are set up for the first task with data. */
-final class CompiledStageRunner extends BundleLimits implements Stage.Runner, StageContext {
-  /** How long an unbounded source is read before it reports its watermark. */
-  private static final long READ_MILLIS = 10;
-
-  /**
-   * A stage that folds may instead read for this part of the target delay. Its bundle still ends as
-   * soon as the reader has no record.
-   */
-  private static final long FOLDING_DELAY_DIVISOR = 10;
-
-  /** Whatever that delay is, because checkpoints and drains wait for the bundle too. */
-  private static final long LONGEST_READ_MILLIS = 100;
-
-  /** A bundle that emits little would not otherwise hear that a snapshot is waiting. */
-  private static final long ASK_EVERY_MILLIS = 100;
-
-  private record Registered(StepContext step, Lifecycle lifecycle, boolean hasBundleMethods) {}
-
-  private interface Action {
-    void apply(Lifecycle lifecycle) throws Exception;
-  }
-
+final class CompiledStageRunner implements Stage.Runner, StageContext {
   private final CompiledStage stage;
   private final Stage.Host host;
   private final StepContext root;
 
-  /** Downstream first. */
-  private final List<Registered> lifecycles = new ArrayList<>();
-
-  private StageInput.@Nullable Feeder feeder;
-  private @Nullable Task task;
-  private @Nullable StepFailure failure;
+  private final StepLifecycles lifecycles;
+  private final BundleController bundles;
   private final List<Runnable> finalizers = new ArrayList<>();
-  private long readMillis = READ_MILLIS;
-  private boolean inBundle;
-  private boolean toldToYield;
-  private boolean toldToHandBack;
-  private long askAtMillis;
-  private boolean hasBundleMethods;
-  private long bundleStartMillis;
+  private StageInput.@Nullable Processor processor;
+  private @Nullable Task task;
 
-  // Spent in the user's methods that start and finish this bundle, and the one before.
-  private long overheadNanos;
-  private long lastOverheadNanos;
-
-  /** Spent on the work downstream, which is no part of that. */
-  private long emitNanos;
+  /** The first failure of any step. It fails the task even if user code upstream has caught it. */
+  private @Nullable StepFailure failure;
 
   CompiledStageRunner(CompiledStage stage, Stage.Host host) {
-    super(host.clock());
+
     this.stage = stage;
     this.host = host;
     this.root = new StepContext(stage.root.id(), stage.root.name(), this, host.metrics());
+    this.lifecycles = new StepLifecycles(this, stage.bundleDuration);
+    this.bundles = new BundleController(host, root, stage.root.input(), lifecycles);
   }
 
   @Override
   public Outcome run(Task next) {
     task = next;
-    toldToYield = false;
-    toldToHandBack = false;
-    askAtMillis = clock().deadlineIn(ASK_EVERY_MILLIS);
+    bundles.beginTask();
     try {
-      StageInput.Feeder input = feederFor(next);
+      StageInput.Processor input = processorFor(next);
       root.enter();
-      Outcome outcome = input.feed(next);
-      finishBundle();
+      Outcome outcome = input.process(next);
+      bundles.finishBundle();
       return outcome;
     } catch (Throwable e) {
       StepFailure latest = root.fail(e);
@@ -98,14 +63,14 @@ final class CompiledStageRunner extends BundleLimits implements Stage.Runner, St
     }
   }
 
-  private StageInput.Feeder feederFor(Task next) {
+  private StageInput.Processor processorFor(Task next) {
     if (next.kind() == Task.Kind.SPLIT_SOURCE) {
-      return stage.root.input().newFeeder(root, this, Receiver.DISCARD);
+      return stage.root.input().newProcessor(root, bundles, Receiver.DISCARD);
     }
-    if (feeder == null) {
-      feeder = stage.root.input().newFeeder(root, this, setUpSteps());
+    if (processor == null) {
+      processor = stage.root.input().newProcessor(root, bundles, setUpSteps());
     }
-    return feeder;
+    return processor;
   }
 
   private Receiver setUpSteps() {
@@ -127,68 +92,7 @@ final class CompiledStageRunner extends BundleLimits implements Stage.Runner, St
   }
 
   @Override
-  public void startBundle() {
-    finishBundle();
-    checkCanGoOn();
-    inBundle = true;
-    for (Registered registered : lifecycles) {
-      callTimed(registered, Lifecycle::startBundle);
-    }
-    root.enter();
-    bundleStartMillis = clock().millis();
-    long slice = stage.root.input().isUnboundedSource() ? readMillis : ASK_EVERY_MILLIS;
-    allow(settings().maxBundleSize(), Math.min(settings().maxBundleMillis(), slice));
-  }
-
-  /** It goes on a little at a time, so that a snapshot or a drain need not wait for its end. */
-  @Override
-  public boolean extend() {
-    boolean isUnbounded = stage.root.input().isUnboundedSource();
-    long longest = isUnbounded ? stage.bundleDuration.millis() : settings().maxBundleMillis();
-    long left = longest - (clock().millis() - bundleStartMillis);
-    if (toldToYield || failure != null || clock().hasExpired()) {
-      return false;
-    } else if (isUnbounded ? left > 0 : clock().millis() >= askAtMillis) {
-      follow(engine().advise(task()));
-      root.enter();
-      askAtMillis = clock().deadlineIn(ASK_EVERY_MILLIS);
-    }
-    return left > 0
-        && !toldToYield
-        && allowMore(Math.min(left, isUnbounded ? READ_MILLIS : ASK_EVERY_MILLIS));
-  }
-
-  @Override
-  public boolean makeRoom() {
-    if (inBundle && extend()) {
-      return true;
-    } else if (toldToHandBack) {
-      return false;
-    }
-    startBundle();
-    return true;
-  }
-
-  private void finishBundle() {
-    if (!inBundle) {
-      return;
-    }
-    inBundle = false;
-    for (int i = lifecycles.size() - 1; i >= 0; i--) {
-      checkCanGoOn();
-      callTimed(lifecycles.get(i), Lifecycle::finishBundle);
-    }
-    if (hasBundleMethods) {
-      // One slow bundle may only have met the garbage collector.
-      stage.bundleDuration.noteOverhead(Math.min(overheadNanos, lastOverheadNanos));
-      lastOverheadNanos = overheadNanos;
-      overheadNanos = 0;
-    }
-    checkCanGoOn();
-  }
-
-  @Override
-  public void checkCanGoOn() {
+  public void throwIfFailedOrStopped() {
     if (failure != null) {
       throw failure;
     }
@@ -198,60 +102,21 @@ final class CompiledStageRunner extends BundleLimits implements Stage.Runner, St
   }
 
   @Override
-  public boolean shouldYield() {
-    return toldToYield || stage.root.input().isUnboundedSource();
+  public long progress() {
+    return bundles.progress();
   }
 
-  /** Tears down every step, even after one throws. */
   @Override
   public void teardown() {
-    StepFailure first = null;
-    for (Registered registered : lifecycles) {
-      try {
-        call(registered, Lifecycle::teardown);
-      } catch (StepFailure e) {
-        first = first == null ? e : first;
-      }
-    }
-    if (first != null) {
-      throw first;
-    }
-  }
-
-  private void callTimed(Registered registered, Action action) {
-    if (!registered.hasBundleMethods()) {
-      call(registered, action);
-      return;
-    }
-    long start = System.nanoTime() - emitNanos;
-    call(registered, action);
-    overheadNanos += System.nanoTime() - emitNanos - start;
-  }
-
-  private static void call(Registered registered, Action action) {
-    try {
-      registered.step().enter();
-      action.apply(registered.lifecycle());
-    } catch (Throwable e) {
-      throw registered.step().fail(e);
-    }
+    lifecycles.teardown();
   }
 
   @Override
   public void emit(int port, ByteBuffer bundle) {
-    checkCanGoOn();
+    throwIfFailedOrStopped();
     long start = System.nanoTime();
-    follow(engine().emit(task(), port, bundle));
-    emitNanos += System.nanoTime() - start;
-  }
-
-  private void follow(Engine.Advice advice) {
-    Engine.Advice last = host.relieveDownstream(task(), advice);
-    toldToHandBack |= last == Engine.Advice.HAND_BACK;
-    if (toldToHandBack || last == Engine.Advice.YIELD) {
-      toldToYield = true;
-      cutShort();
-    }
+    bundles.followAdvice(engine().emit(task(), port, bundle));
+    lifecycles.addEmitNanos(System.nanoTime() - start);
   }
 
   @Override
@@ -305,14 +170,9 @@ final class CompiledStageRunner extends BundleLimits implements Stage.Runner, St
 
   @Override
   public void register(StepContext step, Lifecycle lifecycle) {
-    lifecycles.add(new Registered(step, lifecycle, lifecycle.hasBundleMethods()));
-    hasBundleMethods |= lifecycle.hasBundleMethods();
-    if (lifecycle.hasBundleMethods()) {
-      stage.bundleDuration.noteOverhead(0);
-    }
+    lifecycles.register(step, lifecycle);
     if (lifecycle.gainsFromLongBundles()) {
-      long share = settings().targetDelayMillis() / FOLDING_DELAY_DIVISOR;
-      readMillis = Math.max(READ_MILLIS, Math.min(share, LONGEST_READ_MILLIS));
+      bundles.preferLongBundles();
     }
   }
 
@@ -320,7 +180,7 @@ final class CompiledStageRunner extends BundleLimits implements Stage.Runner, St
   public void recordFailure(StepFailure next) {
     if (failure == null) {
       failure = next;
-      cutShort();
+      bundles.abort();
     }
   }
 }

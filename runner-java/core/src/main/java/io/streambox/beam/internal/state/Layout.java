@@ -1,10 +1,9 @@
 package io.streambox.beam.internal.state;
 
+import io.streambox.beam.internal.beam.dofn.StateLayouts;
 import java.nio.ByteBuffer;
 import java.nio.charset.StandardCharsets;
-import java.util.ArrayList;
 import java.util.List;
-import java.util.TreeMap;
 import org.apache.beam.model.pipeline.v1.RunnerApi;
 import org.apache.beam.sdk.state.TimeDomain;
 
@@ -30,20 +29,6 @@ public record Layout(List<String> variables, List<Family> families, String expir
   }
 
   public static Layout of(RunnerApi.ParDoPayload payload) {
-    // Generated invokers pass ids as constants, so interning lets them be found by identity.
-    List<Family> families = new ArrayList<>();
-    new TreeMap<>(payload.getTimerFamilySpecsMap())
-        .forEach(
-            (id, spec) ->
-                families.add(
-                    new Family(
-                        id.intern(),
-                        spec.getTimeDomain() == RunnerApi.TimeDomain.Enum.EVENT_TIME
-                            ? TimeDomain.EVENT_TIME
-                            : TimeDomain.PROCESSING_TIME)));
-    return new Layout(
-        payload.getStateSpecsMap().keySet().stream().sorted().map(String::intern).toList(),
-        families,
-        payload.getOnWindowExpirationTimerFamilySpec());
+    return StateLayouts.of(payload);
   }
 }

@@ -52,7 +52,7 @@ public final class Mutations {
     writeName(range.limitVariable(variable), range.limitKey());
   }
 
-  void setTimer(int workItem, TimeDomain domain, WorkItem.Alarm timer) {
+  void setTimer(int workItem, TimeDomain domain, WorkItem.TimerData timer) {
     start(workItem, domain == TimeDomain.EVENT_TIME ? SET_EVENT_TIMER : SET_PROCESSING_TIMER);
     writeName(timer.family(), utf8(timer.tag()));
     log.writeWord(timer.time());

@@ -42,7 +42,7 @@ public final class StateVariable {
   public Iterable<StateEntry> read(KeyRange range, Engine.Detail detail) {
     NavigableMap<byte[], ByteSink> local = copy();
     if (local == null) {
-      return Lazy.flatMap(
+      return LazyIterables.flatMap(
           workItem.mutations.query(workItem.index, number, range, detail),
           page ->
               StateEntry.readAll(page.bytes(), page.offset(), page.bytes().length - page.offset())

@@ -26,7 +26,7 @@ public final class WorkItem {
    *
    * @param hold its output timestamp; past the end of time if it has none
    */
-  public record Alarm(int family, String tag, long time, long hold) {}
+  public record TimerData(int family, String tag, long time, long hold) {}
 
   private static final Purpose[] PURPOSES = Purpose.values();
   private static final int NOT_INLINED = -1;
@@ -46,7 +46,7 @@ public final class WorkItem {
   private final byte[] row;
   private final int variablesOffset;
   private int recordCount;
-  private @Nullable Alarm alarm;
+  private @Nullable TimerData timer;
 
   /** {@code index} is its place among the task's work items. */
   public WorkItem(Mutations mutations, int index, byte[] row) {
@@ -59,18 +59,18 @@ public final class WorkItem {
       recordCount = (int) INTS.get(row, offset);
       offset += Integer.BYTES;
     } else if (purpose != Purpose.EXPIRY) {
-      offset = readAlarm(offset);
+      offset = readTimer(offset);
     }
     variablesOffset = offset;
   }
 
   /** Returns where it ends. */
-  private int readAlarm(int offset) {
+  private int readTimer(int offset) {
     int name = offset + Integer.BYTES;
     int tag = name + Mutations.NUMBER_BYTES;
     int times = name + (int) INTS.get(row, offset);
-    alarm =
-        new Alarm(
+    timer =
+        new TimerData(
             (char) NUMBERS.get(row, name),
             tag == times ? "" : new String(row, tag, times - tag, StandardCharsets.UTF_8),
             (long) LONGS.get(row, times),
@@ -92,8 +92,8 @@ public final class WorkItem {
   }
 
   /** The timer that is firing. */
-  public Alarm alarm() {
-    return Objects.requireNonNull(alarm, "the visit is not for a timer");
+  public TimerData timer() {
+    return Objects.requireNonNull(timer, "the work item is not for a timer");
   }
 
   /**
@@ -112,7 +112,7 @@ public final class WorkItem {
     return new StateVariable(this, number, row, 0, 0);
   }
 
-  public void setTimer(TimeDomain domain, Alarm timer) {
+  public void setTimer(TimeDomain domain, TimerData timer) {
     mutations.setTimer(index, domain, timer);
   }
 

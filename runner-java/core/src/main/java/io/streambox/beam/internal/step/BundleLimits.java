@@ -48,16 +48,16 @@ public abstract class BundleLimits {
   }
 
   /** In this bundle. Another thread may be told a little late. */
-  final long elementsCounted() {
+  public final long elementsCounted() {
     return elementsAllowed - elementsLeft;
   }
 
-  protected final void cutShort() {
+  protected final void expireDeadline() {
     deadline = Long.MIN_VALUE;
   }
 
   /** Counts an element, and returns whether the bundle has room for another. */
-  final boolean countElement() {
+  public final boolean countElement() {
     return --elementsLeft > 0 && clock.millis() < deadline;
   }
 }

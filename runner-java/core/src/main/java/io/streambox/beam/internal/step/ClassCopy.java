@@ -18,22 +18,22 @@ import org.jspecify.annotations.Nullable;
  * <p>A template is a class of this package with one constructor. It may not have lambdas or nested
  * classes, or name itself in a field or method signature: a hidden class cannot be named.
  */
-final class ClassCopy<T> {
+public final class ClassCopy<T> {
   private final Class<T> supertype;
 
   /** Made when first needed, since a cluster's subtask runs few of the steps that it translates. */
   private final Supplier<Constructor<?>> constructor;
 
-  ClassCopy(Class<T> supertype, Class<? extends T> template) {
+  public ClassCopy(Class<T> supertype, Class<? extends T> template) {
     this.supertype = supertype;
-    this.constructor = Suppliers.memoize(() -> copy(template).getDeclaredConstructors()[0]);
+    this.constructor = Suppliers.memoize(() -> constructorOf(copy(template)));
   }
 
-  static ClassCopy<Receiver> ofReceiver(Class<? extends Receiver> template) {
+  public static ClassCopy<Receiver> ofReceiver(Class<? extends Receiver> template) {
     return new ClassCopy<>(Receiver.class, template);
   }
 
-  T newInstance(@Nullable Object... arguments) {
+  public T newInstance(@Nullable Object... arguments) {
     try {
       return supertype.cast(constructor.get().newInstance(arguments));
     } catch (ReflectiveOperationException e) {
@@ -41,12 +41,21 @@ final class ClassCopy<T> {
     }
   }
 
+  private static Constructor<?> constructorOf(Class<?> type) {
+    Constructor<?> only = type.getDeclaredConstructors()[0];
+    // A template is private to its own package.
+    only.setAccessible(true);
+    return only;
+  }
+
   private static Class<?> copy(Class<?> template) {
     try (InputStream in = template.getResourceAsStream(template.getSimpleName() + ".class")) {
       // Under a class loader that does not show class files, the template is slower but right.
       return in == null
           ? template
-          : MethodHandles.lookup().defineHiddenClass(in.readAllBytes(), true).lookupClass();
+          : MethodHandles.privateLookupIn(template, MethodHandles.lookup())
+              .defineHiddenClass(in.readAllBytes(), true)
+              .lookupClass();
     } catch (IOException | IllegalAccessException e) {
       throw new IllegalStateException("Could not copy " + template, e);
     }

@@ -40,7 +40,7 @@ public interface Copier {
       if (value == null || Immutability.ofInstances(value.getClass())) {
         return value;
       }
-      EncodedValues group = value instanceof EncodedValues encoded ? encoded.readAgain() : null;
+      EncodedValues group = value instanceof EncodedValues encoded ? encoded.freshCopy() : null;
       try {
         return group != null ? group : codec.read(new ByteSource(codec.toBytes(value), 0));
       } catch (IOException e) {

@@ -21,10 +21,10 @@ import org.jspecify.annotations.Nullable;
  * casts, sorts and serialises it. A change to this one first decodes it all. For one thread.
  */
 @SuppressWarnings("serial") // It is written as a plain list.
-final class EncodedValues extends AbstractList<@Nullable Object> implements Serializable {
+public final class EncodedValues extends AbstractList<@Nullable Object> implements Serializable {
   private final Codec codec;
   private final Pages pages;
-  private @Nullable List<@Nullable Object> changed;
+  private @Nullable List<@Nullable Object> materialized;
   private boolean keepsValues;
   private int size = -1;
 
@@ -34,7 +34,7 @@ final class EncodedValues extends AbstractList<@Nullable Object> implements Seri
   private int indexedFrom;
   private @Nullable Page indexedPage;
 
-  EncodedValues(Codec codec, Pages pages) {
+  public EncodedValues(Codec codec, Pages pages) {
     this.codec = codec;
     this.pages = pages;
   }
@@ -47,8 +47,8 @@ final class EncodedValues extends AbstractList<@Nullable Object> implements Seri
   }
 
   /** The same values for another reader, at no cost; or null once these may have been changed. */
-  @Nullable EncodedValues readAgain() {
-    if (changed != null) {
+  public @Nullable EncodedValues freshCopy() {
+    if (materialized != null) {
       return null;
     }
     return keepsValues ? keepingValues(codec, pages) : new EncodedValues(codec, pages);
@@ -56,7 +56,7 @@ final class EncodedValues extends AbstractList<@Nullable Object> implements Seri
 
   @Override
   public Iterator<@Nullable Object> iterator() {
-    return isDecoded() ? toChange().iterator() : new Decoder(pages.first());
+    return isDecoded() ? materialize().iterator() : new Decoder(pages.first());
   }
 
   @Override
@@ -66,8 +66,8 @@ final class EncodedValues extends AbstractList<@Nullable Object> implements Seri
 
   @Override
   public int size() {
-    if (changed != null) {
-      return changed.size();
+    if (materialized != null) {
+      return materialized.size();
     } else if (size < 0) {
       long count = 0;
       for (Page page : pages) {
@@ -81,7 +81,7 @@ final class EncodedValues extends AbstractList<@Nullable Object> implements Seri
   @Override
   public @Nullable Object get(int index) {
     if (isDecoded()) {
-      return toChange().get(index);
+      return materialize().get(index);
     }
     Objects.checkIndex(index, size());
     if (index < indexedFrom || index >= indexedFrom + indexed.size()) {
@@ -109,30 +109,30 @@ final class EncodedValues extends AbstractList<@Nullable Object> implements Seri
 
   @Override
   public @Nullable Object set(int index, @Nullable Object value) {
-    return toChange().set(index, value);
+    return materialize().set(index, value);
   }
 
   @Override
   public void add(int index, @Nullable Object value) {
-    toChange().add(index, value);
+    materialize().add(index, value);
   }
 
   @Override
   public @Nullable Object remove(int index) {
-    return toChange().remove(index);
+    return materialize().remove(index);
   }
 
   private boolean isDecoded() {
-    return changed != null || keepsValues;
+    return materialized != null || keepsValues;
   }
 
-  private List<@Nullable Object> toChange() {
-    if (changed == null) {
+  private List<@Nullable Object> materialize() {
+    if (materialized == null) {
       List<@Nullable Object> all = new ArrayList<>(pages.first().count());
       new Decoder(pages.first()).forEachRemaining(all::add);
-      changed = all;
+      materialized = all;
     }
-    return changed;
+    return materialized;
   }
 
   private Object writeReplace() {
@@ -161,7 +161,7 @@ final class EncodedValues extends AbstractList<@Nullable Object> implements Seri
     @Override
     public @Nullable Object next() {
       if (remaining == 0) {
-        turnPage();
+        nextPage();
       }
       remaining--;
       position++;
@@ -174,10 +174,10 @@ final class EncodedValues extends AbstractList<@Nullable Object> implements Seri
 
     @Override
     public void remove() {
-      toChange().remove(--position);
+      materialize().remove(--position);
     }
 
-    private void turnPage() {
+    private void nextPage() {
       if (page.isLast()) {
         throw new NoSuchElementException();
       }

@@ -1,5 +1,6 @@
 package io.streambox.beam.internal.step;
 
+import io.streambox.beam.internal.beam.ElementwiseFunction;
 import io.streambox.beam.internal.bundle.Metadata;
 import org.apache.beam.sdk.transforms.ProcessFunction;
 import org.apache.beam.sdk.values.KV;
@@ -8,17 +9,17 @@ import org.jspecify.annotations.Nullable;
 /** A {@link ClassCopy} template: calls the function of one of Beam's element-wise transforms. */
 final class FunctionStep implements Receiver {
   private final StepContext context;
-  private final LibraryFunction.Use use;
+  private final ElementwiseFunction.Kind kind;
   private final ProcessFunction<@Nullable Object, ?> function;
   private final Receiver next;
 
   FunctionStep(
       StepContext context,
-      LibraryFunction.Use use,
+      ElementwiseFunction.Kind kind,
       ProcessFunction<@Nullable Object, ?> function,
       Receiver next) {
     this.context = context;
-    this.use = use;
+    this.kind = kind;
     this.function = function;
     this.next = next;
   }
@@ -29,13 +30,13 @@ final class FunctionStep implements Receiver {
     try {
       context.enter();
       Object result = function.apply(value);
-      if (use == LibraryFunction.Use.MAP) {
+      if (kind == ElementwiseFunction.Kind.MAP) {
         next.accept(result, timestamp, metadata);
-      } else if (use == LibraryFunction.Use.FILTER) {
+      } else if (kind == ElementwiseFunction.Kind.FILTER) {
         if ((Boolean) result) {
           next.accept(value, timestamp, metadata);
         }
-      } else if (use == LibraryFunction.Use.WITH_KEYS) {
+      } else if (kind == ElementwiseFunction.Kind.WITH_KEYS) {
         next.accept(KV.of(result, value), timestamp, metadata);
       } else {
         for (Object output : (Iterable<?>) result) {

@@ -8,7 +8,7 @@ import io.streambox.beam.internal.engine.Task;
 /** Feeds a stage with Beam's Impulse: one empty byte array. */
 public final class ImpulseInput implements StageInput {
   @Override
-  public Feeder newFeeder(StepContext context, BundleLimits bundles, Receiver first) {
+  public Processor newProcessor(StepContext context, BundleLimits bundles, Receiver first) {
     return task -> {
       if (task.kind() == Task.Kind.SPLIT_SOURCE) {
         return Outcome.splitInto(1);

@@ -1,5 +1,7 @@
 package io.streambox.beam.internal.step;
 
+import io.streambox.beam.internal.beam.dofn.DoFnInstance;
+import io.streambox.beam.internal.beam.dofn.RestrictionCall;
 import io.streambox.beam.internal.bundle.Metadata;
 import org.apache.beam.sdk.values.KV;
 import org.jspecify.annotations.Nullable;
@@ -9,20 +11,19 @@ record InitialRestrictions(DoFnInstance instance, Receiver next) implements Rece
   @Override
   public void accept(@Nullable Object element, long timestamp, Metadata metadata) {
     try {
-      instance.context.enter();
+      instance.context().enter();
       RestrictionCall call =
           new RestrictionCall(instance, element, timestamp, metadata) {
             @Override
             public void output(Object part) {
-              next.accept(KV.of(element, KV.of(part, estimatorState)), timestamp, metadata);
-              instance.context.enter();
+              next.accept(
+                  KV.of(element, KV.of(part, watermarkEstimatorState())), timestamp, metadata);
+              instance.context().enter();
             }
           };
-      call.restriction = instance.invoker.invokeGetInitialRestriction(call);
-      call.estimatorState = instance.invoker.invokeGetInitialWatermarkEstimatorState(call);
-      instance.invoker.invokeSplitRestriction(call);
+      call.splitInitialRestriction();
     } catch (Throwable e) {
-      throw instance.context.fail(e);
+      throw instance.context().fail(e);
     }
   }
 }

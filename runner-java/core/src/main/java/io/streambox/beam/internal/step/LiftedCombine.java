@@ -35,13 +35,12 @@ public final class LiftedCombine {
 
   /** The same with an accumulator for each input, where the grouping must see every one. */
   public StepFactory convertInto(StepFactory sink) {
-    ClassCopy<Receiver> step = ClassCopy.ofReceiver(FunctionStep.class);
+    FunctionCallSite site = new FunctionCallSite();
     return (context, outputs) -> {
       CombineFn<Object, Object, Object> fn = newFn();
       ProcessFunction<KV<?, Object>, ?> convert =
           pair -> KV.of(pair.getKey(), fn.addInput(fn.createAccumulator(), pair.getValue()));
-      return step.newInstance(
-          context, LibraryFunction.Use.MAP, convert, sink.create(context, outputs));
+      return site.newMapStep(context, convert, sink.create(context, outputs));
     };
   }
 
@@ -56,12 +55,12 @@ public final class LiftedCombine {
   }
 
   private StepFactory mergeAnd(BiFunction<CombineFn<Object, Object, Object>, Object, ?> then) {
-    ClassCopy<Receiver> step = ClassCopy.ofReceiver(FunctionStep.class);
+    FunctionCallSite site = new FunctionCallSite();
     return (context, outputs) -> {
       CombineFn<Object, Object, Object> fn = newFn();
       ProcessFunction<KV<?, Iterable<?>>, ?> finish =
           group -> KV.of(group.getKey(), then.apply(fn, merge(fn, group.getValue())));
-      return step.newInstance(context, LibraryFunction.Use.MAP, finish, outputs.get(0));
+      return site.newMapStep(context, finish, outputs.get(0));
     };
   }
 

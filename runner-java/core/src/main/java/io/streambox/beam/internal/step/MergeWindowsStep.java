@@ -17,7 +17,7 @@ import org.apache.beam.sdk.values.KV;
  */
 public final class MergeWindowsStep implements StepFactory {
   private final byte[] serializedFn;
-  private final ClassCopy<Receiver> step = ClassCopy.ofReceiver(FunctionStep.class);
+  private final FunctionCallSite site = new FunctionCallSite();
 
   public MergeWindowsStep(WindowFn<?, ?> windowFn) {
     serializedFn = JavaSerialization.toBytes(windowFn);
@@ -28,9 +28,9 @@ public final class MergeWindowsStep implements StepFactory {
   public Receiver create(StepContext context, List<Receiver> outputs) {
     WindowFn<?, BoundedWindow> windowFn =
         (WindowFn<?, BoundedWindow>) JavaSerialization.fromBytes(serializedFn, "WindowFn");
-    ProcessFunction<KV<?, Iterable<BoundedWindow>>, ?> answer =
-        question -> KV.of(question.getKey(), merge(windowFn, question.getValue()));
-    return step.newInstance(context, LibraryFunction.Use.MAP, answer, outputs.get(0));
+    ProcessFunction<KV<?, Iterable<BoundedWindow>>, ?> mergeWindows =
+        request -> KV.of(request.getKey(), merge(windowFn, request.getValue()));
+    return site.newMapStep(context, mergeWindows, outputs.get(0));
   }
 
   private static <T> KV<?, ?> merge(

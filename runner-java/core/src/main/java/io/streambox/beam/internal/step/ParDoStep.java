@@ -1,19 +1,22 @@
 package io.streambox.beam.internal.step;
 
 import io.streambox.beam.internal.beam.JavaSerialization;
-import io.streambox.beam.internal.bundle.Metadata;
+import io.streambox.beam.internal.beam.dofn.DoFnInstance;
+import io.streambox.beam.internal.beam.dofn.DoFnOutputs;
+import io.streambox.beam.internal.beam.dofn.Signatures;
 import io.streambox.beam.internal.state.Layout;
-import io.streambox.beam.internal.userstate.KeyedScope;
+import io.streambox.beam.internal.step.window.ExplodeWindows;
+import io.streambox.beam.internal.userstate.StateAndTimers;
 import java.io.IOException;
 import java.util.Collections;
 import java.util.List;
 import java.util.Objects;
 import java.util.concurrent.atomic.AtomicReference;
+import java.util.function.Function;
 import java.util.function.UnaryOperator;
 import org.apache.beam.sdk.coders.Coder;
 import org.apache.beam.sdk.transforms.DoFn;
 import org.apache.beam.sdk.transforms.DoFnSchemaInformation;
-import org.apache.beam.sdk.transforms.reflect.DoFnSignatures;
 
 /** Makes the steps that call a ParDo's DoFn through Beam's DoFnInvoker. Thread-safe. */
 public final class ParDoStep {
@@ -23,35 +26,36 @@ public final class ParDoStep {
   private final byte[] serializedFn;
   private final DoFnSchemaInformation schemas;
   private final List<Output> outputs;
-  private final boolean seesWindow;
-  private final boolean finishesBundles;
+  private final boolean observesWindow;
+  private final boolean hasFinishBundle;
 
   public ParDoStep(DoFn<?, ?> doFn, DoFnSchemaInformation schemas, List<Output> outputs) {
     this.serializedFn = JavaSerialization.toBytes(doFn);
     this.schemas = schemas;
     this.outputs = outputs;
-    this.seesWindow = DoFnSignatures.signatureForDoFn(doFn).processElement().observesWindow();
-    this.finishesBundles = DoFnSignatures.signatureForDoFn(doFn).finishBundle() != null;
+    this.observesWindow = Signatures.observesWindow(doFn);
+    this.hasFinishBundle = Signatures.hasFinishBundle(doFn);
   }
 
   /** With side inputs, the step must be the first of its stage. */
   public StepFactory plain(SideInputs sideInputs) {
-    ClassCopy<Receiver> call = ClassCopy.ofReceiver(ProcessElementCall.class);
+    Function<DoFnInstance, Receiver> processElement = DoFnInstance.newProcessElementSite();
     UnaryOperator<Receiver> explode =
-        seesWindow || !sideInputs.isEmpty() ? ExplodeWindows.newSite() : UnaryOperator.identity();
+        observesWindow || !sideInputs.isEmpty()
+            ? ExplodeWindows.newSite()
+            : UnaryOperator.identity();
     return new StepFactory() {
       @Override
       public Receiver create(StepContext context, List<Receiver> receivers) throws IOException {
         DoFnInstance instance = newInstance(context, receivers, sideInputs);
         context.register(instance);
-        return explode.apply(
-            instance.sideInputs.guard(call.newInstance(instance, null, 0L, Metadata.INITIAL)));
+        return explode.apply(instance.sideInputs().guard(processElement.apply(instance)));
       }
 
       /** A DoFn that buffers needs {@code @FinishBundle} to flush. */
       @Override
       public boolean mayKeepInput() {
-        return finishesBundles;
+        return hasFinishBundle;
       }
     };
   }
@@ -59,20 +63,20 @@ public final class ParDoStep {
   /** For a stage fed by a {@link WorkItemInput}. */
   public StepFactory stateful(SideInputs sideInputs, Layout layout, long allowedLateness) {
     ClassCopy<Receiver> guard = ClassCopy.ofReceiver(StatefulOutputStep.class);
-    ClassCopy<Receiver> call = ClassCopy.ofReceiver(ProcessElementCall.class);
+    Function<DoFnInstance, Receiver> processElement = DoFnInstance.newProcessElementSite();
     return (context, receivers) -> {
       DoFnInstance instance = newInstance(context, receivers, sideInputs);
       context.register(instance);
       instance.addState(layout, allowedLateness);
-      KeyedScope scope = instance.keyed();
-      for (int output = 0; scope.hasMutableState() && output < outputs.size(); output++) {
+      StateAndTimers stateAndTimers = instance.stateAndTimers();
+      for (int output = 0; stateAndTimers.hasMutableState() && output < outputs.size(); output++) {
         Receiver next = receivers.get(output);
         Copier copier = Copier.of(outputs.get(output).coder(), context.stage().settings());
         if (copier != null && next.mayChangeInput()) {
-          instance.redirect(output, guard.newInstance(scope, copier, next));
+          instance.redirect(output, guard.newInstance(stateAndTimers, copier, next));
         }
       }
-      return new StatefulSteps(instance, call.newInstance(instance, null, 0L, Metadata.INITIAL));
+      return new StatefulParDo(instance, processElement.apply(instance));
     };
   }
 
@@ -90,7 +94,7 @@ public final class ParDoStep {
             }
           });
       return explode.apply(
-          instance.sideInputs.guard(new InitialRestrictions(instance, receivers.get(0))));
+          instance.sideInputs().guard(new InitialRestrictions(instance, receivers.get(0))));
     };
   }
 
@@ -123,7 +127,12 @@ public final class ParDoStep {
         context,
         doFn,
         JavaSerialization.copy(schemas),
-        new DoFnOutputs(context, outputs, receivers, doFn),
+        new DoFnOutputs(
+            context,
+            outputs.stream().map(Output::tag).toList(),
+            outputs.stream().map(Output::coder).toList(),
+            receivers,
+            doFn),
         sideInputs.newReader(context));
   }
 }

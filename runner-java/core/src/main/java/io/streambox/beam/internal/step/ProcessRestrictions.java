@@ -1,5 +1,8 @@
 package io.streambox.beam.internal.step;
 
+import io.streambox.beam.internal.beam.dofn.ClaimListener;
+import io.streambox.beam.internal.beam.dofn.DoFnInstance;
+import io.streambox.beam.internal.beam.dofn.RestrictionCall;
 import io.streambox.beam.internal.bundle.EventTime;
 import io.streambox.beam.internal.bundle.Metadata;
 import io.streambox.beam.internal.engine.Task;
@@ -7,7 +10,6 @@ import java.nio.ByteBuffer;
 import java.util.Objects;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
-import org.apache.beam.sdk.fn.splittabledofn.RestrictionTrackers;
 import org.apache.beam.sdk.transforms.DoFn;
 import org.apache.beam.sdk.transforms.splittabledofn.RestrictionTracker;
 import org.apache.beam.sdk.transforms.splittabledofn.SplitResult;
@@ -23,7 +25,7 @@ import org.jspecify.annotations.Nullable;
  * <p>A restriction is split from within a claim, on the DoFn's own thread, so neither its tracker
  * nor its estimator is ever used by two threads.
  */
-final class ProcessRestrictions implements Receiver, RestrictionTrackers.ClaimObserver<Object> {
+final class ProcessRestrictions extends ClaimListener implements Receiver {
 
   /** Keeps a DoFn that resumes at once with nothing done from spinning. */
   private static final long IDLE_DELAY_MILLIS = 1;
@@ -32,40 +34,40 @@ final class ProcessRestrictions implements Receiver, RestrictionTrackers.ClaimOb
   private final StageContext stage;
 
   private final boolean holdsWindow;
-  private final Slices slices;
+  private final SplitPolicy splitPolicy;
   private final RowSink.Writer residuals;
   private Consumer<ByteBuffer> residualDestination = bundle -> {};
 
   private @Nullable Run run;
 
   /** A task that has had to give up some of one restriction gives up the ones after it whole. */
-  private @Nullable Task overloaded;
+  private @Nullable Task splitTask;
 
   private int elementsPerResidual;
-  private long givenUp;
+  private long sharedElements;
 
   private record Residual(Object value, long watermark) {}
 
   private static final class Run {
     final RestrictionCall call;
+    final long timestamp;
+    final Metadata metadata;
     final RestrictionTracker<Object, Object> tracker;
     final WatermarkEstimator<?> estimator;
     final long startMillis;
     boolean hasClaimed;
-    long sliceEnd;
+    long nextSplitCheck;
 
     /** What a checkpoint has left. It goes back once the DoFn has said when to resume. */
     @Nullable Residual checkpoint;
 
-    Run(
-        long startMillis,
-        RestrictionCall call,
-        RestrictionTracker<Object, Object> tracker,
-        WatermarkEstimator<?> estimator) {
+    Run(long startMillis, RestrictionCall call, long timestamp, Metadata metadata) {
       this.startMillis = startMillis;
       this.call = call;
-      this.tracker = tracker;
-      this.estimator = estimator;
+      this.timestamp = timestamp;
+      this.metadata = metadata;
+      this.tracker = call.newTracker();
+      this.estimator = call.newEstimator();
     }
   }
 
@@ -75,13 +77,13 @@ final class ProcessRestrictions implements Receiver, RestrictionTrackers.ClaimOb
    */
   ProcessRestrictions(DoFnInstance instance, RowSink input, boolean bounded, boolean holdsWindow) {
     this.instance = instance;
-    this.stage = instance.context.stage();
+    this.stage = instance.context().stage();
 
     this.holdsWindow = holdsWindow;
-    this.slices = Slices.of(bounded, stage.settings(), stage.bundleDuration());
+    this.splitPolicy = SplitPolicy.of(bounded, stage.settings(), stage.bundleDuration());
     this.residuals =
-        input.newWriter(instance.context, bundle -> residualDestination.accept(bundle));
-    instance.context.register(residuals);
+        input.newWriter(instance.context(), bundle -> residualDestination.accept(bundle));
+    instance.context().register(residuals);
   }
 
   /** Lets the estimator of the element in hand see the timestamps that go to {@code output}. */
@@ -102,52 +104,39 @@ final class ProcessRestrictions implements Receiver, RestrictionTrackers.ClaimOb
   @SuppressWarnings("ReferenceEquality")
   public void accept(@Nullable Object value, long timestamp, Metadata metadata) {
     try {
-      instance.context.enter();
+      instance.context().enter();
 
       KV<?, ?> paired = (KV<?, ?>) Objects.requireNonNull(value);
       KV<?, ?> progress = (KV<?, ?>) paired.getValue();
       RestrictionCall call = new RestrictionCall(instance, paired.getKey(), timestamp, metadata);
-      call.restriction = progress.getKey();
-      call.estimatorState = progress.getValue();
-      if (stage.task().has(Task.DRAINS) && !truncate(call)) {
+      call.setRestriction(progress.getKey(), progress.getValue());
+      if (stage.task().has(Task.DRAINS) && !call.truncate()) {
         return;
-      } else if (stage.task() == overloaded) {
-        giveUp(
-            KV.of(call.element, KV.of(call.restriction, call.estimatorState)), timestamp, metadata);
+      } else if (stage.task() == splitTask) {
+        shareUnstarted(
+            KV.of(call.element(), KV.of(call.restriction(), call.watermarkEstimatorState())),
+            timestamp,
+            metadata);
       } else {
-        process(call);
+        process(call, timestamp, metadata);
       }
     } catch (Throwable e) {
-      throw instance.context.fail(e);
+      throw instance.context().fail(e);
     }
   }
 
-  /** Returns false if nothing is left of the restriction. */
-  private boolean truncate(RestrictionCall call) {
-    RestrictionTracker.TruncateResult<?> kept = instance.invoker.invokeTruncateRestriction(call);
-    call.restriction = kept == null ? null : kept.getTruncatedRestriction();
-    return kept != null;
-  }
-
-  private void giveUp(@Nullable Object value, long timestamp, Metadata metadata) {
+  private void shareUnstarted(@Nullable Object value, long timestamp, Metadata metadata) {
     residualDestination = bundle -> stage.engine().share(stage.task(), bundle, EventTime.MIN);
     residuals.receiver().accept(value, timestamp, metadata);
-    if (++givenUp % elementsPerResidual == 0) {
+    if (++sharedElements % elementsPerResidual == 0) {
       residuals.finishBundle();
     }
   }
 
-  private void process(RestrictionCall call) {
-    Run current =
-        new Run(
-            stage.clock().millis(),
-            call,
-            instance.invoker.invokeNewTracker(call),
-            instance.invoker.invokeNewWatermarkEstimator(call));
-    call.tracker = RestrictionTrackers.observe(current.tracker, this);
-    call.estimator = current.estimator;
+  private void process(RestrictionCall call, long timestamp, Metadata metadata) {
+    Run current = new Run(stage.clock().millis(), call, timestamp, metadata);
     run = current;
-    DoFn.ProcessContinuation continuation = instance.invoker.invokeProcessElement(call);
+    DoFn.ProcessContinuation continuation = call.process(current.tracker, current.estimator, this);
     if (continuation.shouldResume() && current.checkpoint == null) {
       current.checkpoint = split(current, 0);
     }
@@ -171,27 +160,25 @@ final class ProcessRestrictions implements Receiver, RestrictionTrackers.ClaimOb
     long now = stage.clock().millis();
     if (!current.hasClaimed) {
       current.hasClaimed = true;
-      stage.checkCanGoOn();
-      current.sliceEnd = stage.clock().deadlineIn(slices.firstMillis(now - current.startMillis));
-    } else if (now >= current.sliceEnd && current.checkpoint == null) {
-      endSlice(current);
+      stage.throwIfFailedOrStopped();
+      current.nextSplitCheck =
+          stage.clock().deadlineIn(splitPolicy.firstIntervalMillis(now - current.startMillis));
+    } else if (now >= current.nextSplitCheck && current.checkpoint == null) {
+      splitIfAdvised(current);
     }
   }
 
-  @Override
-  public void onClaimFailed(Object position) {}
-
-  private void endSlice(Run current) {
-    stage.checkCanGoOn();
-    current.sliceEnd = stage.clock().deadlineIn(slices.millis());
+  private void splitIfAdvised(Run current) {
+    stage.throwIfFailedOrStopped();
+    current.nextSplitCheck = stage.clock().deadlineIn(splitPolicy.intervalMillis());
     double kept =
-        slices.fractionToKeep(
+        splitPolicy.fractionToKeep(
             stage.engine().advise(stage.task()), stage.clock().millis() - current.startMillis);
     if (kept == 1) {
       return;
     }
-    overloaded = stage.task();
-    elementsPerResidual = Slices.elementsPerResidual(overloaded);
+    splitTask = stage.task();
+    elementsPerResidual = SplitPolicy.elementsPerResidual(splitTask);
     Residual left = split(current, kept);
     if (kept == 0) {
       current.checkpoint = left;
@@ -213,12 +200,12 @@ final class ProcessRestrictions implements Receiver, RestrictionTrackers.ClaimOb
       return null;
     }
     return new Residual(
-        KV.of(call.element, KV.of(result.getResidual(), estimatorState)), watermark);
+        KV.of(call.element(), KV.of(result.getResidual(), estimatorState)), watermark);
   }
 
   private void handBack(Run current, Residual residual, Consumer<ByteBuffer> destination) {
     residualDestination = destination;
-    residuals.receiver().accept(residual.value(), current.call.timestamp, current.call.metadata);
+    residuals.receiver().accept(residual.value(), current.timestamp, current.metadata);
     residuals.finishBundle();
   }
 }

@@ -32,12 +32,12 @@ public final class ReadMeter {
     }
 
     /** Once it has been started; null before it is closed. */
-    synchronized void follow(Source.@Nullable Reader<?> started) {
+    synchronized void setReader(Source.@Nullable Reader<?> started) {
       reader = started instanceof BoundedSource.BoundedReader<?> bounded ? bounded : null;
     }
 
     /** Another reader will read on from this share of the present one's input. */
-    synchronized void handOverAt(double consumed) {
+    synchronized void markConsumedUpTo(double consumed) {
       reader = null;
       fraction = base = base + (1 - base) * consumed;
     }

@@ -12,7 +12,7 @@ import org.apache.beam.sdk.values.KV;
 import org.jspecify.annotations.Nullable;
 
 /** A {@link ClassCopy} template: decodes a task's rows and passes them on. */
-final class ReadRowsLoop implements StageInput.Feeder {
+final class ReadRowsLoop implements StageInput.Processor {
   private final @Nullable Codec keys;
   private final Codec values;
   private final SpanCodec spans;
@@ -34,7 +34,7 @@ final class ReadRowsLoop implements StageInput.Feeder {
   }
 
   @Override
-  public Outcome feed(Task task) throws IOException {
+  public Outcome process(Task task) throws IOException {
     bundleHasRoom = false;
     int unprocessed = task.rowCount();
     for (int index = 0; index < task.inputs().size(); index++) {
@@ -45,7 +45,7 @@ final class ReadRowsLoop implements StageInput.Feeder {
       for (int span = 0; row < end; span++) {
         int spanEnd = Math.min(bundle.spanEnd(span), end);
         if (row < spanEnd) {
-          int reached = feedRows(bundle, index, row, spanEnd, bundle.metadata(span, spans));
+          int reached = processRows(bundle, index, row, spanEnd, bundle.metadata(span, spans));
           unprocessed -= reached - row;
           if (reached < spanEnd) {
             return Outcome.handingBack(unprocessed);
@@ -58,7 +58,7 @@ final class ReadRowsLoop implements StageInput.Feeder {
   }
 
   /** Returns the first row that it did not pass on. */
-  private int feedRows(BundleReader bundle, int input, int from, int to, Metadata metadata)
+  private int processRows(BundleReader bundle, int input, int from, int to, Metadata metadata)
       throws IOException {
     for (int row = from; row < to; row++) {
       if (!bundleHasRoom && !bundles.makeRoom()) {

@@ -18,7 +18,7 @@ final class ReadSourceLoop implements SourceLoop {
   }
 
   @Override
-  public boolean pump(Source.Reader<?> reader) throws IOException {
+  public boolean readRecords(Source.Reader<?> reader) throws IOException {
     context.enter();
     do {
       next.accept(

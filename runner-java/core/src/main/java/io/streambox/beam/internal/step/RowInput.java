@@ -4,7 +4,7 @@ package io.streambox.beam.internal.step;
 public final class RowInput implements StageInput {
   private final RowFormat format;
   private final boolean grouped;
-  private final ClassCopy<Feeder> loop = new ClassCopy<>(Feeder.class, ReadRowsLoop.class);
+  private final ClassCopy<Processor> loop = new ClassCopy<>(Processor.class, ReadRowsLoop.class);
 
   private RowInput(RowFormat format, boolean grouped) {
     this.format = format;
@@ -21,7 +21,7 @@ public final class RowInput implements StageInput {
   }
 
   @Override
-  public Feeder newFeeder(StepContext context, BundleLimits bundles, Receiver first) {
+  public Processor newProcessor(StepContext context, BundleLimits bundles, Receiver first) {
     return loop.newInstance(
         format,
         grouped ? new GroupDecoder(context.stage(), format.values()) : null,

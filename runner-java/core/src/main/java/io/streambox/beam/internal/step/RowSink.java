@@ -9,7 +9,7 @@ import java.util.function.Consumer;
 /** The end of a stage: writes elements into bundles for one node of the plan. */
 public final class RowSink {
   /** Small enough to be in cache still when the engine reads it. */
-  private static final int LARGEST_SLAB_BYTES = 256 << 10;
+  private static final int MAX_SLAB_BYTES = 256 << 10;
 
   /** All threads' open slabs for one edge take at most this part of the budget. */
   private static final int BUDGET_DIVISOR = 32;
@@ -38,14 +38,14 @@ public final class RowSink {
     };
   }
 
-  record Writer(Receiver receiver, BundleWriter bundles) implements Lifecycle {
+  public record Writer(Receiver receiver, BundleWriter bundles) implements Lifecycle {
     @Override
     public void finishBundle() {
       bundles.flush();
     }
   }
 
-  Writer newWriter(StepContext context, Consumer<ByteBuffer> destination) {
+  public Writer newWriter(StepContext context, Consumer<ByteBuffer> destination) {
     JobSettings settings = context.stage().settings();
     long share = settings.memoryBytes() / BUDGET_DIVISOR / settings.threads();
     BundleWriter.Target target =
@@ -61,7 +61,7 @@ public final class RowSink {
           }
         };
     BundleWriter bundles =
-        new BundleWriter(target, format.spans(), (int) Math.min(share, LARGEST_SLAB_BYTES));
+        new BundleWriter(target, format.spans(), (int) Math.min(share, MAX_SLAB_BYTES));
     return new Writer(write.newInstance(context, format, bundles), bundles);
   }
 }

@@ -1,5 +1,6 @@
 package io.streambox.beam.internal.step;
 
+import io.streambox.beam.internal.beam.ViewSpec;
 import io.streambox.beam.internal.bundle.EventTime;
 import io.streambox.beam.internal.bundle.SpanCodec;
 import io.streambox.beam.internal.codec.Immutability;
@@ -17,17 +18,11 @@ import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Function;
 import org.apache.beam.model.pipeline.v1.RunnerApi;
-import org.apache.beam.runners.core.InMemoryMultimapSideInputView;
 import org.apache.beam.sdk.coders.Coder;
 import org.apache.beam.sdk.coders.KvCoder;
 import org.apache.beam.sdk.transforms.Materializations;
-import org.apache.beam.sdk.transforms.ViewFn;
 import org.apache.beam.sdk.transforms.windowing.BoundedWindow;
-import org.apache.beam.sdk.transforms.windowing.WindowMappingFn;
-import org.apache.beam.sdk.util.construction.PCollectionViewTranslation;
-import org.apache.beam.sdk.util.construction.ParDoTranslation;
 import org.apache.beam.sdk.values.KV;
-import org.jspecify.annotations.Nullable;
 
 /**
  * One side input of one stage. Each pane is decoded once, for all the threads that share this.
@@ -47,12 +42,11 @@ public final class SideInput {
   private final String tag;
   private final Timing timing;
   private final int index;
-  private final RunnerApi.SideInput proto;
+  private final ViewSpec view;
   private final Coder<?> elementCoder;
   private final RowFormat rows;
   private final Map<BoundedWindow, Decoded> decoded = new ConcurrentHashMap<>();
 
-  /** {@code index} is its place among the stage's side inputs in the plan. */
   public SideInput(
       int index,
       String tag,
@@ -60,9 +54,15 @@ public final class SideInput {
       Coder<?> elementCoder,
       RowFormat rows,
       Timing timing) {
+    this(index, tag, new ViewSpec(proto), elementCoder, rows, timing);
+  }
+
+  /** {@code index} is the side input's position in the list that the plan gives for its stage. */
+  public SideInput(
+      int index, String tag, ViewSpec view, Coder<?> elementCoder, RowFormat rows, Timing timing) {
     this.index = index;
     this.tag = tag;
-    this.proto = proto;
+    this.view = view;
     this.elementCoder = elementCoder;
     this.rows = rows;
     this.timing = timing;
@@ -72,7 +72,7 @@ public final class SideInput {
   SideInput forOneThread() {
     return Immutability.of(elementCoder)
         ? this
-        : new SideInput(index, tag, proto, elementCoder, rows, timing);
+        : new SideInput(index, tag, view, elementCoder, rows, timing);
   }
 
   public String tag() {
@@ -96,24 +96,8 @@ public final class SideInput {
     return task.sideInputs().get(index).updates();
   }
 
-  @SuppressWarnings("unchecked")
-  ViewFn<Object, ?> newViewFn() {
-    try {
-      return (ViewFn<Object, ?>) PCollectionViewTranslation.viewFnFromProto(proto.getViewFn());
-    } catch (IOException e) {
-      throw new UncheckedIOException(e);
-    }
-  }
-
-  /** Null for another SDK's, which is kept only where the whole view is waited for. */
-  @Nullable WindowMappingFn<?> newWindowMappingFn() throws IOException {
-    if (!proto
-        .getWindowMappingFn()
-        .getUrn()
-        .equals(ParDoTranslation.CUSTOM_JAVA_WINDOW_MAPPING_FN_URN)) {
-      return null;
-    }
-    return PCollectionViewTranslation.windowMappingFnFromProto(proto.getWindowMappingFn());
+  ViewSpec view() {
+    return view;
   }
 
   boolean isReadable(BoundedWindow window, Engine engine, Task task) {
@@ -161,8 +145,8 @@ public final class SideInput {
   Object materialize(Iterable<?> encoded) {
     List<Object> values = new ArrayList<>();
     encoded.forEach(values::add);
-    if (proto.getAccessPattern().getUrn().equals(Materializations.MULTIMAP_MATERIALIZATION_URN)) {
-      return InMemoryMultimapSideInputView.fromIterable(
+    if (view.isMultimap()) {
+      return ViewSpec.multimapView(
           PerThreadCoder.of(((KvCoder<?, ?>) elementCoder).getKeyCoder()),
           (List<KV<Object, Object>>) (List<?>) values);
     }

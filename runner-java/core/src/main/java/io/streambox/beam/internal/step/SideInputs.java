@@ -2,6 +2,7 @@ package io.streambox.beam.internal.step;
 
 import com.google.common.base.Suppliers;
 import io.streambox.beam.internal.engine.Task;
+import io.streambox.beam.internal.step.window.ExplodeWindows;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -40,11 +41,11 @@ public final class SideInputs {
     this.mainInput = mainInput;
   }
 
-  boolean isEmpty() {
+  public boolean isEmpty() {
     return sideInputs.isEmpty();
   }
 
-  Reader newReader(StepContext context) throws IOException {
+  public Reader newReader(StepContext context) throws IOException {
     Reader reader = new Reader(context);
     if (!isEmpty()) {
       context.register(reader);
@@ -59,7 +60,7 @@ public final class SideInputs {
   }
 
   /** One thread's access. It remembers the last window, since neighbours usually share one. */
-  final class Reader implements Lifecycle {
+  public final class Reader implements Lifecycle {
     private record Awaited(int sideInput, long windowMaxTimestamp) {}
 
     private final StepContext context;
@@ -81,7 +82,7 @@ public final class SideInputs {
 
     /** Lets through only the elements whose side inputs can all be read. */
     @SuppressWarnings("ReferenceEquality")
-    Receiver guard(Receiver doFn) {
+    public Receiver guard(Receiver doFn) {
       if (mainInput == null) {
         return doFn;
       }
@@ -144,7 +145,7 @@ public final class SideInputs {
       deferred.clear();
     }
 
-    PCollectionView<?> viewNamed(String name) {
+    public PCollectionView<?> viewNamed(String name) {
       PCollectionView<?> view = viewsByName.get(name);
       if (view == null) {
         throw new IllegalArgumentException("The ParDo has no side input named " + name);
@@ -153,7 +154,7 @@ public final class SideInputs {
     }
 
     @SuppressWarnings("deprecation") // Beam has no other way to identify a view.
-    @Nullable Object get(PCollectionView<?> wanted, @Nullable BoundedWindow mainWindow) {
+    public @Nullable Object get(PCollectionView<?> wanted, @Nullable BoundedWindow mainWindow) {
       String tag = wanted.getTagInternal().getId();
       for (View view : views) {
         if (view.sideInput.tag().equals(tag)) {
@@ -179,8 +180,8 @@ public final class SideInputs {
 
     View(SideInput sideInput) throws IOException {
       this.sideInput = sideInput;
-      this.mapping = sideInput.newWindowMappingFn();
-      this.viewFn = Suppliers.memoize(sideInput::newViewFn);
+      this.mapping = sideInput.view().newWindowMappingFn();
+      this.viewFn = Suppliers.memoize(sideInput.view()::newViewFn);
     }
 
     void refresh(Task task) {

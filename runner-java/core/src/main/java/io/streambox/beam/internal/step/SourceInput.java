@@ -23,7 +23,7 @@ public final class SourceInput implements StageInput {
   private static final Logger LOG = LoggerFactory.getLogger(SourceInput.class);
   private static final int SPLITS_PER_THREAD = 4;
   private static final long PREFERRED_SPLIT_BYTES = 64 << 20;
-  private static final long SMALLEST_FILE_SPLIT_BYTES = 4096;
+  private static final long MIN_FILE_SPLIT_BYTES = 4096;
   private static final int MAX_PREFERRED_SPLITS = 4096;
 
   private final Source<?> source;
@@ -48,7 +48,7 @@ public final class SourceInput implements StageInput {
   }
 
   @Override
-  public Feeder newFeeder(StepContext context, BundleLimits bundles, Receiver first) {
+  public Processor newProcessor(StepContext context, BundleLimits bundles, Receiver first) {
     SourceLoop records = loop.newInstance(context, bundles, first);
     return task ->
         task.kind() == Task.Kind.SPLIT_SOURCE
@@ -82,8 +82,8 @@ public final class SourceInput implements StageInput {
             (long) SPLITS_PER_THREAD * desiredSplits,
             Math.min(bytes / PREFERRED_SPLIT_BYTES, MAX_PREFERRED_SPLITS));
     long splitBytes = bytes <= 0 ? PREFERRED_SPLIT_BYTES : (bytes - 1) / count + 1;
-    long leastBytes = bounded instanceof FileBasedSource ? SMALLEST_FILE_SPLIT_BYTES : 1;
-    return bounded.split(Math.max(splitBytes, leastBytes), settings.options());
+    long minBytes = bounded instanceof FileBasedSource ? MIN_FILE_SPLIT_BYTES : 1;
+    return bounded.split(Math.max(splitBytes, minBytes), settings.options());
   }
 
   /** A source need not split the same way twice, so its stored splits come first. */

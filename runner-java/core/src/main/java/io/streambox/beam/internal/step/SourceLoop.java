@@ -9,5 +9,5 @@ interface SourceLoop {
    * Starts with the reader's current record. Returns true if the bundle filled first, and false if
    * the reader failed to advance.
    */
-  boolean pump(Source.Reader<?> reader) throws IOException;
+  boolean readRecords(Source.Reader<?> reader) throws IOException;
 }

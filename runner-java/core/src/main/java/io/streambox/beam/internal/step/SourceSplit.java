@@ -32,7 +32,7 @@ final class SourceSplit {
    * A bounded reader is asked to stop after this share of what it has left, and then after twice as
    * much, until it agrees. Its records may be slow to process, so it should keep few.
    */
-  private static final double MIN_SHARE_KEPT = 0x1p-30;
+  private static final double MIN_FRACTION_KEPT = 0x1p-30;
 
   final ReadMeter.Split meter = new ReadMeter.Split();
 
@@ -42,7 +42,7 @@ final class SourceSplit {
   private Source.@Nullable Reader<?> reader;
 
   /** What a bounded reader has given up, to be read once it has ended. */
-  private @Nullable BoundedSource<?> rest;
+  private @Nullable BoundedSource<?> residual;
 
   /** Of {@link #source}. A file gives the same records each time, so this is its position. */
   private long recordsRead;
@@ -52,7 +52,8 @@ final class SourceSplit {
   private boolean hasGivenLastMark;
   private long markedNanos = System.nanoTime();
 
-  private final Queue<UnboundedSource.CheckpointMark> safeMarks = new ConcurrentLinkedQueue<>();
+  private final Queue<UnboundedSource.CheckpointMark> committedMarks =
+      new ConcurrentLinkedQueue<>();
 
   SourceSplit(Source<?> source) {
     this.source = source;
@@ -63,7 +64,7 @@ final class SourceSplit {
     isDone = stored.getIsDone();
     recordsRead = stored.getRecordsRead();
     mark = stored.hasMark() ? stored.getMark() : null;
-    meter.handOverAt(isDone ? 1 : 0);
+    meter.markConsumedUpTo(isDone ? 1 : 0);
   }
 
   synchronized Outcome read(
@@ -76,18 +77,18 @@ final class SourceSplit {
     if (open == null) {
       open = reader = newReader(context.options());
       more = start(open, context);
-      meter.follow(open);
+      meter.setReader(open);
     } else if (task.has(Task.SEEKS_REST) && source instanceof FileBasedSource) {
       return Outcome.readTo(EventTime.MIN, true);
     } else {
-      acknowledgeSafeMarks();
+      finalizeCommittedMarks();
       if (System.nanoTime() - markedNanos > MARK_EVERY_NANOS) {
-        markIfNoCheckpointWill(context);
+        markUnlessCheckpointing(context);
       }
       if (task.has(Task.SEEKS_REST)
-          && rest == null
+          && residual == null
           && open instanceof BoundedSource.BoundedReader<?> bounded) {
-        rest = cutShort(bounded);
+        residual = splitOffResidual(bounded);
       }
       more = open.advance();
     }
@@ -95,9 +96,9 @@ final class SourceSplit {
     while (more) {
       bundles.startBundle();
       meter.beginBundle(bundles);
-      more = records.pump(open);
+      more = records.readRecords(open);
       while (more && bundles.extend()) {
-        more = open.advance() && records.pump(open);
+        more = open.advance() && records.readRecords(open);
       }
       meter.endBundle();
       recordsRead += bundles.elementsCounted();
@@ -118,7 +119,7 @@ final class SourceSplit {
             source
                 + " has fewer records than the snapshot says were read from it. To read it afresh, start without that snapshot");
       }
-      context.stage().checkCanGoOn();
+      context.stage().throwIfFailedOrStopped();
       more = opened.advance();
     }
     return more;
@@ -142,14 +143,16 @@ final class SourceSplit {
    * A bounded reader that is not a file's has no position to store, but what it splits off has not
    * been begun.
    */
-  private @Nullable BoundedSource<?> cutShort(BoundedSource.BoundedReader<?> bounded) {
+  private @Nullable BoundedSource<?> splitOffResidual(BoundedSource.BoundedReader<?> bounded) {
     Double consumed = bounded.getFractionConsumed();
-    for (double share = MIN_SHARE_KEPT; consumed != null && consumed < 1 && share < 1; share *= 2) {
+    for (double share = MIN_FRACTION_KEPT;
+        consumed != null && consumed < 1 && share < 1;
+        share *= 2) {
       double kept = consumed + (1 - consumed) * share;
-      BoundedSource<?> residual = bounded.splitAtFraction(kept);
-      if (residual != null) {
-        meter.handOverAt(kept);
-        return residual;
+      BoundedSource<?> splitOff = bounded.splitAtFraction(kept);
+      if (splitOff != null) {
+        meter.markConsumedUpTo(kept);
+        return splitOff;
       }
     }
     return null;
@@ -161,13 +164,13 @@ final class SourceSplit {
       // The last records are acknowledged by one more task, once this one has passed them on.
       isExhausted = watermark >= EventTime.MAX;
       return isExhausted ? Outcome.NONE : Outcome.caughtUpAt(watermark, foundRecords);
-    } else if (rest == null) {
+    } else if (residual == null) {
       return end(context);
     }
-    source = rest;
+    source = residual;
     recordsRead = 0;
     serialized = null;
-    rest = null;
+    residual = null;
     closeReader();
     return Outcome.readTo(EventTime.MIN, true);
   }
@@ -175,10 +178,10 @@ final class SourceSplit {
   /** An unbounded reader stays open until the job ends, since its last mark has yet to be safe. */
   private Outcome end(StepContext context) throws IOException {
     isDone = true;
-    meter.handOverAt(1);
+    meter.markConsumedUpTo(1);
     if (source instanceof UnboundedSource) {
-      acknowledgeSafeMarks();
-      markIfNoCheckpointWill(context);
+      finalizeCommittedMarks();
+      markUnlessCheckpointing(context);
     } else {
       closeReader();
     }
@@ -198,7 +201,7 @@ final class SourceSplit {
    * Lets the source forget what has been read, once the job has output all that came of it. Marks
    * are taken even while earlier ones wait, since JMS and MQTT move their watermarks only then.
    */
-  private void markIfNoCheckpointWill(StepContext context) {
+  private void markUnlessCheckpointing(StepContext context) {
     if (context.stage().settings().recovery().takesCheckpoints()
         || !(reader instanceof UnboundedSource.UnboundedReader<?> unbounded)) {
       return;
@@ -206,21 +209,21 @@ final class SourceSplit {
     UnboundedSource.CheckpointMark latest = unbounded.getCheckpointMark();
     markedNanos = System.nanoTime();
     if (latest != null) {
-      context.stage().afterCommit(context, () -> noteSafe(latest));
+      context.stage().afterCommit(context, () -> onCommitted(latest));
     }
   }
 
   /** A mark may share objects with its reader, so one that is still reading acknowledges it. */
-  private void noteSafe(UnboundedSource.CheckpointMark covered) {
-    safeMarks.add(covered);
+  private void onCommitted(UnboundedSource.CheckpointMark committed) {
+    committedMarks.add(committed);
     if (isDone) {
-      acknowledgeSafeMarks();
+      finalizeCommittedMarks();
     }
   }
 
-  private synchronized void acknowledgeSafeMarks() {
-    for (UnboundedSource.CheckpointMark covered; (covered = safeMarks.poll()) != null; ) {
-      acknowledge(covered);
+  private synchronized void finalizeCommittedMarks() {
+    for (UnboundedSource.CheckpointMark committed; (committed = committedMarks.poll()) != null; ) {
+      finalizeMark(committed);
     }
   }
 
@@ -241,7 +244,7 @@ final class SourceSplit {
         ByteString.Output encoded = ByteString.newOutput();
         coder.encode(latest, encoded);
         mark = encoded.toByteString();
-        finalizers.accept(() -> acknowledge(latest));
+        finalizers.accept(() -> finalizeMark(latest));
       }
     }
     Stored.SourcePosition.Split.Builder stored =
@@ -258,9 +261,9 @@ final class SourceSplit {
     return stored.build();
   }
 
-  private static void acknowledge(UnboundedSource.CheckpointMark covered) {
+  private static void finalizeMark(UnboundedSource.CheckpointMark committed) {
     try {
-      covered.finalizeCheckpoint();
+      committed.finalizeCheckpoint();
     } catch (IOException e) {
       throw new UncheckedIOException("Could not finalize a source's checkpoint mark", e);
     }
@@ -269,10 +272,10 @@ final class SourceSplit {
   synchronized void closeReader() throws IOException {
     Source.Reader<?> open = reader;
     reader = null;
-    meter.follow(null);
+    meter.setReader(null);
     if (open != null) {
       try (open) {
-        acknowledgeSafeMarks();
+        finalizeCommittedMarks();
       }
     }
   }

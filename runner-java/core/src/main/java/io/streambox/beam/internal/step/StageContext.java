@@ -29,7 +29,7 @@ public interface StageContext {
   void afterCommit(StepContext step, DoFn.BundleFinalizer.Callback callback);
 
   /** Throws if the task has failed or the job has been stopped. */
-  void checkCanGoOn();
+  void throwIfFailedOrStopped();
 
   /** Fails the task, even if user code upstream catches the exception. */
   void recordFailure(StepFailure failure);

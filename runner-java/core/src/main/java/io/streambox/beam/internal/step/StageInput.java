@@ -10,11 +10,11 @@ import org.jspecify.annotations.Nullable;
 /** Where a stage's elements come from. Thread-safe. */
 public interface StageInput {
   /** One thread's way of running the stage's tasks. The caller finishes the last bundle. */
-  interface Feeder {
-    Outcome feed(Task task) throws Exception;
+  interface Processor {
+    Outcome process(Task task) throws Exception;
   }
 
-  Feeder newFeeder(StepContext context, BundleLimits bundles, Receiver first);
+  Processor newProcessor(StepContext context, BundleLimits bundles, Receiver first);
 
   /** Whether a task must end every so often, to report its watermark. */
   default boolean isUnboundedSource() {

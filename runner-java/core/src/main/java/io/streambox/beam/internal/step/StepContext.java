@@ -1,7 +1,7 @@
 package io.streambox.beam.internal.step;
 
+import io.streambox.beam.internal.beam.UserCodeExceptions;
 import org.apache.beam.sdk.options.PipelineOptions;
-import org.apache.beam.sdk.util.UserCodeException;
 
 /** One thread's instance of a step: its name, and its way to the stage around it. */
 public final class StepContext {
@@ -36,10 +36,7 @@ public final class StepContext {
 
   /** Blames this step for {@code thrown}, unless it comes from a step downstream. */
   public StepFailure fail(Throwable thrown) {
-    Throwable cause = thrown;
-    while (cause instanceof UserCodeException && cause.getCause() != null) {
-      cause = cause.getCause();
-    }
+    Throwable cause = UserCodeExceptions.unwrap(thrown);
     StepFailure failure =
         cause instanceof StepFailure downstream ? downstream : new StepFailure(name, cause);
     stage.recordFailure(failure);

@@ -1,5 +1,6 @@
 package io.streambox.beam.internal.step;
 
+import io.streambox.beam.internal.beam.TestStreamEvents;
 import io.streambox.beam.internal.bundle.EventTime;
 import io.streambox.beam.internal.bundle.Metadata;
 import io.streambox.beam.internal.engine.Outcome;
@@ -11,35 +12,39 @@ import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Consumer;
 import java.util.function.Predicate;
 import org.apache.beam.model.pipeline.v1.RunnerApi;
-import org.apache.beam.vendor.grpc.v1p69p0.com.google.protobuf.ByteString;
-import org.jspecify.annotations.Nullable;
 
 /** Feeds a stage from one output of a TestStream, one event a task. */
 public final class TestStreamInput implements StageInput {
   /** Makes an element of its bytes in the script. */
-  public interface Decoder {
-    @Nullable Object decode(ByteString encoded) throws IOException;
-  }
+  public interface Decoder extends TestStreamEvents.Decoder {}
 
-  private final List<RunnerApi.TestStreamPayload.Event> events;
+  private final TestStreamEvents events;
   private final AtomicInteger played;
   private final Predicate<String> ownsTag;
-  private final Decoder decoder;
 
-  /** The outputs of one TestStream share {@code played}, and so keep the script's order. */
   public TestStreamInput(
       List<RunnerApi.TestStreamPayload.Event> events,
       AtomicInteger played,
       Predicate<String> ownsTag,
       Decoder decoder) {
+    this(new TestStreamEvents(events, decoder), played, ownsTag);
+  }
+
+  /**
+   * Creates the input for one output of the TestStream.
+   *
+   * @param played counts the events that have been played. All outputs of one TestStream share it,
+   *     which keeps their events in order
+   * @param ownsTag whether an event with the given tag is for this output
+   */
+  public TestStreamInput(TestStreamEvents events, AtomicInteger played, Predicate<String> ownsTag) {
     this.events = events;
     this.played = played;
     this.ownsTag = ownsTag;
-    this.decoder = decoder;
   }
 
   @Override
-  public Feeder newFeeder(StepContext context, BundleLimits bundles, Receiver first) {
+  public Processor newProcessor(StepContext context, BundleLimits bundles, Receiver first) {
     return task ->
         task.kind() == Task.Kind.SPLIT_SOURCE
             ? Outcome.splitInto(1)
@@ -60,30 +65,33 @@ public final class TestStreamInput implements StageInput {
     if (played.get() >= events.size() || task.has(Task.DRAINS)) {
       return Outcome.readTo(EventTime.MAX, false);
     }
-    RunnerApi.TestStreamPayload.Event event = events.get(played.get());
-    String tag =
-        event.hasWatermarkEvent()
-            ? event.getWatermarkEvent().getTag()
-            : event.getElementEvent().getTag();
-    if (!event.hasProcessingTimeEvent() && !ownsTag.test(tag)) {
-      return Outcome.readTo(EventTime.MIN, true);
+    TestStreamEvents.Event event = events.get(played.get());
+    if (event instanceof TestStreamEvents.AdvanceProcessingTime advance) {
+      played.incrementAndGet();
+      return Outcome.advanceClock(advance.millis());
+    } else if (event instanceof TestStreamEvents.AdvanceWatermark advance
+        && ownsTag.test(advance.tag())) {
+      played.incrementAndGet();
+      return Outcome.readTo(advance.watermark(), false);
+    } else if (event instanceof TestStreamEvents.AddElements add && ownsTag.test(add.tag())) {
+      played.incrementAndGet();
+      emit(add.elements(), bundles, first);
+      return Outcome.NONE;
     }
-    played.incrementAndGet();
-    if (event.hasWatermarkEvent()) {
-      return Outcome.readTo(event.getWatermarkEvent().getNewWatermark(), false);
-    } else if (event.hasProcessingTimeEvent()) {
-      return Outcome.advanceClock(event.getProcessingTimeEvent().getAdvanceDuration());
-    }
+    // The event is for another output, so this one is caught up until that output has played it.
+    return Outcome.readTo(EventTime.MIN, true);
+  }
+
+  private static void emit(
+      List<TestStreamEvents.Element> elements, BundleLimits bundles, Receiver first)
+      throws IOException {
     boolean bundleHasRoom = false;
-    for (RunnerApi.TestStreamPayload.TimestampedElement element :
-        event.getElementEvent().getElementsList()) {
+    for (TestStreamEvents.Element element : elements) {
       if (!bundleHasRoom) {
         bundles.startBundle();
       }
-      first.accept(
-          decoder.decode(element.getEncodedElement()), element.getTimestamp(), Metadata.INITIAL);
+      first.accept(element.decode(), element.timestamp(), Metadata.INITIAL);
       bundleHasRoom = bundles.countElement();
     }
-    return Outcome.NONE;
   }
 }

@@ -45,7 +45,7 @@ public final class ThreadMetrics implements MetricsContainer {
     this.pending = new MetricsContainerImpl[stepNames.size()];
   }
 
-  void setStep(int id) {
+  public void setStep(int id) {
     step = id;
   }
 

@@ -15,7 +15,7 @@ import org.apache.beam.sdk.values.KV;
 import org.jspecify.annotations.Nullable;
 
 /** A {@link ClassCopy} template: makes a stateful stage's work items. */
-final class WorkItemLoop implements StageInput.Feeder {
+final class WorkItemLoop implements StageInput.Processor {
   private final Codec keys;
 
   /** A key that could be changed in place is decoded for each of a work item's records. */
@@ -25,26 +25,26 @@ final class WorkItemLoop implements StageInput.Feeder {
   private final SpanCodec spans;
   private final Engine engine;
   private final BundleLimits bundles;
-  private final StatefulSteps steps;
+  private final StatefulParDo parDo;
   private final Receiver elements;
   private boolean bundleHasRoom;
 
   /** The task's records, or if it has none its work items, that have yet to be begun. */
   private int unprocessed;
 
-  WorkItemLoop(RowFormat format, Engine engine, BundleLimits bundles, StatefulSteps steps) {
+  WorkItemLoop(RowFormat format, Engine engine, BundleLimits bundles, StatefulParDo parDo) {
     this.keys = Objects.requireNonNull(format.keys());
     this.sharesKeys = keys.isImmutable();
     this.values = format.values();
     this.spans = format.spans();
     this.engine = engine;
     this.bundles = bundles;
-    this.steps = steps;
-    this.elements = steps.elements();
+    this.parDo = parDo;
+    this.elements = parDo.elements();
   }
 
   @Override
-  public Outcome feed(Task task) throws IOException {
+  public Outcome process(Task task) throws IOException {
     Mutations mutations = new Mutations(engine, task);
     RowCursor workItems = new RowCursor(task.workItems(), spans);
     RowCursor records = new RowCursor(task.inputs(), spans);
@@ -60,7 +60,7 @@ final class WorkItemLoop implements StageInput.Feeder {
         windowMaxTimestamp = metadata.onlyWindow().maxTimestamp().getMillis();
       }
       WorkItem workItem = new WorkItem(mutations, index, workItems.copyValue());
-      workItem(
+      processWorkItem(
           task,
           workItem,
           keys.read(workItems.key()),
@@ -72,7 +72,7 @@ final class WorkItemLoop implements StageInput.Feeder {
     return Outcome.handingBack(unprocessed);
   }
 
-  private void workItem(
+  private void processWorkItem(
       Task task,
       WorkItem workItem,
       @Nullable Object key,
@@ -80,7 +80,7 @@ final class WorkItemLoop implements StageInput.Feeder {
       long windowMaxTimestamp,
       RowCursor records)
       throws IOException {
-    steps.begin(task, workItem, key, metadata, windowMaxTimestamp);
+    parDo.begin(task, workItem, key, metadata, windowMaxTimestamp);
     if (workItem.recordCount() == 0) {
       unprocessed--;
       bundleHasRoom = bundles.countElement();
@@ -92,7 +92,7 @@ final class WorkItemLoop implements StageInput.Feeder {
           KV.of(ownKey, values.read(records.value())), records.timestamp(), records.metadata());
       bundleHasRoom = bundles.countElement();
     }
-    steps.end();
+    parDo.end();
   }
 
   /** If not, the rest of the task is handed back. */

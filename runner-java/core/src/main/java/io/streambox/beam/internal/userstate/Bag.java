@@ -4,7 +4,7 @@ import io.streambox.beam.internal.state.KeyRange;
 import org.apache.beam.sdk.state.BagState;
 
 /** Values in the order of their adding. */
-final class Bag<T> extends ManyValues<T> implements BagState<T> {
+final class Bag<T> extends CollectionState<T> implements BagState<T> {
   Bag(StoredValues<T> values) {
     super(ValueLists.of(values));
   }

@@ -6,7 +6,7 @@ import io.streambox.beam.internal.codec.ByteSink;
 import io.streambox.beam.internal.codec.ByteSource;
 import io.streambox.beam.internal.engine.Engine;
 import io.streambox.beam.internal.state.KeyRange;
-import io.streambox.beam.internal.state.Lazy;
+import io.streambox.beam.internal.state.LazyIterables;
 import io.streambox.beam.internal.state.StateVariable;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -117,7 +117,7 @@ final class MutableValueLists<T> extends ValueLists<T> {
     if (lists.isEmpty()) {
       return stored;
     }
-    return merge(stored, Lazy.map(lists, list -> runOf(list.getKey(), list.getValue())));
+    return merge(stored, LazyIterables.map(lists, list -> runOf(list.getKey(), list.getValue())));
   }
 
   private Run<T> runOf(byte[] key, List<Added<T>> list) {
@@ -128,11 +128,11 @@ final class MutableValueLists<T> extends ValueLists<T> {
   /** In order of key, and under one key with the older runs first. */
   private static <T> Iterable<Run<T>> merge(Iterable<Run<T>> older, Iterable<Run<T>> newer) {
     record Ranked<T>(Run<T> run, int rank) {}
-    Iterable<Ranked<T>> first = Lazy.map(older, run -> new Ranked<>(run, 0));
-    Iterable<Ranked<T>> second = Lazy.map(newer, run -> new Ranked<>(run, 1));
+    Iterable<Ranked<T>> first = LazyIterables.map(older, run -> new Ranked<>(run, 0));
+    Iterable<Ranked<T>> second = LazyIterables.map(newer, run -> new Ranked<>(run, 1));
     Comparator<Ranked<T>> byKey =
         Comparator.comparing(ranked -> ranked.run().key(), Arrays::compareUnsigned);
-    return Lazy.map(
+    return LazyIterables.map(
         Iterables.mergeSorted(List.of(first, second), byKey.thenComparingInt(Ranked::rank)),
         Ranked::run);
   }

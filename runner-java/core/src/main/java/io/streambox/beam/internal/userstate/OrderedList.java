@@ -1,13 +1,13 @@
 package io.streambox.beam.internal.userstate;
 
 import io.streambox.beam.internal.state.KeyRange;
-import io.streambox.beam.internal.state.Lazy;
+import io.streambox.beam.internal.state.LazyIterables;
 import org.apache.beam.sdk.state.OrderedListState;
 import org.apache.beam.sdk.values.TimestampedValue;
 import org.joda.time.Instant;
 
 /** Values under their timestamps. */
-final class OrderedList<T> extends ManyValues<T> implements OrderedListState<T> {
+final class OrderedList<T> extends CollectionState<T> implements OrderedListState<T> {
   OrderedList(StoredValues<T> values) {
     super(ValueLists.of(values));
   }
@@ -23,11 +23,11 @@ final class OrderedList<T> extends ManyValues<T> implements OrderedListState<T> 
   }
 
   private Iterable<TimestampedValue<T>> read(KeyRange range) {
-    return Lazy.flatMap(
+    return LazyIterables.flatMap(
         lists.read(variable(), range),
         run -> {
           Instant timestamp = Instant.ofEpochMilli(KeyRange.valueOfSortKey(run.key()));
-          return Lazy.<T, TimestampedValue<T>>map(
+          return LazyIterables.<T, TimestampedValue<T>>map(
                   run::values, value -> TimestampedValue.of(value, timestamp))
               .iterator();
         });

@@ -11,7 +11,7 @@ import org.jspecify.annotations.Nullable;
 final class UserTimer implements Timer {
   private static final long NO_OUTPUT = EventTime.MAX + 1;
 
-  private final KeyedScope scope;
+  private final StateAndTimers stateAndTimers;
   private final int family;
   private final String tag;
   private final boolean inEventTime;
@@ -22,11 +22,11 @@ final class UserTimer implements Timer {
   private boolean hasOutput = true;
 
   /** {@code inputTimestamp} is that of the element or timer that the call is for. */
-  UserTimer(KeyedScope scope, int family, String tag, long inputTimestamp) {
-    this.scope = scope;
+  UserTimer(StateAndTimers stateAndTimers, int family, String tag, long inputTimestamp) {
+    this.stateAndTimers = stateAndTimers;
     this.family = family;
     this.tag = tag;
-    this.inEventTime = scope.domainOf(family) == TimeDomain.EVENT_TIME;
+    this.inEventTime = stateAndTimers.domainOf(family) == TimeDomain.EVENT_TIME;
     this.inputTimestamp = inputTimestamp;
   }
 
@@ -37,20 +37,20 @@ final class UserTimer implements Timer {
 
   private void set(long target) {
     long hold = hasOutput ? checkedHold(target) : NO_OUTPUT;
-    if (inEventTime && target > scope.expiry()) {
+    if (inEventTime && target > stateAndTimers.expiry()) {
       throw pastExpiry("a firing timestamp", target);
     }
-    scope.setTimer(family, tag, target, hold);
+    stateAndTimers.setTimer(family, tag, target, hold);
   }
 
   private long checkedHold(long target) {
     long hold = inEventTime ? target : inputTimestamp;
     if (outputTimestamp != null) {
       hold =
-          scope.timestamps.check(
+          stateAndTimers.timestamps.check(
               "Cannot output timer with output timestamp", inputTimestamp, outputTimestamp);
     }
-    if (hold > scope.expiry()) {
+    if (hold > stateAndTimers.expiry()) {
       throw pastExpiry("an output timestamp", hold);
     }
     return hold;
@@ -64,23 +64,23 @@ final class UserTimer implements Timer {
             inEventTime ? "an event-time" : "a processing-time",
             what,
             Instant.ofEpochMilli(time),
-            Instant.ofEpochMilli(scope.expiry())));
+            Instant.ofEpochMilli(stateAndTimers.expiry())));
   }
 
   @Override
   public void setRelative() {
-    long now = scope.now(inEventTime);
+    long now = stateAndTimers.now(inEventTime);
     long target = Math.addExact(now, offset);
     if (period != 0) {
       long excess = target % period;
       target = excess == 0 ? now : Math.addExact(now, period - excess);
     }
-    set(inEventTime ? Math.min(target, scope.expiry()) : target);
+    set(inEventTime ? Math.min(target, stateAndTimers.expiry()) : target);
   }
 
   @Override
   public void clear() {
-    scope.clearTimer(family, tag);
+    stateAndTimers.clearTimer(family, tag);
   }
 
   @Override
@@ -110,6 +110,6 @@ final class UserTimer implements Timer {
 
   @Override
   public Instant getCurrentRelativeTime() {
-    return Instant.ofEpochMilli(scope.now(inEventTime));
+    return Instant.ofEpochMilli(stateAndTimers.now(inEventTime));
   }
 }

@@ -3,7 +3,7 @@ package io.streambox.beam.internal.userstate;
 import io.streambox.beam.internal.codec.ByteSink;
 import io.streambox.beam.internal.engine.Engine;
 import io.streambox.beam.internal.state.KeyRange;
-import io.streambox.beam.internal.state.Lazy;
+import io.streambox.beam.internal.state.LazyIterables;
 import io.streambox.beam.internal.state.StateEntry;
 import io.streambox.beam.internal.state.StateVariable;
 import java.util.Iterator;
@@ -48,12 +48,12 @@ class ValueLists<T> {
 
   /** Later additions and removals do not affect the result. */
   Iterable<byte[]> keys(StateVariable variable) {
-    return Lazy.map(variable.read(KeyRange.ALL, Engine.Detail.KEYS), StateEntry::key);
+    return LazyIterables.map(variable.read(KeyRange.ALL, Engine.Detail.KEYS), StateEntry::key);
   }
 
   /** Later additions and removals do not affect the result. */
   Iterable<Run<T>> read(StateVariable variable, KeyRange range) {
-    return Lazy.map(
+    return LazyIterables.map(
         variable.read(range, Engine.Detail.VALUES),
         entry -> new Run<>(entry.key(), values.decodeAll(entry)));
   }

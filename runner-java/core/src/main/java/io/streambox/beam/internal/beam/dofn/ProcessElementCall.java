@@ -1,0 +1,46 @@
+package io.streambox.beam.internal.beam.dofn;
+
+import io.streambox.beam.internal.bundle.Metadata;
+import io.streambox.beam.internal.step.ClassCopy;
+import io.streambox.beam.internal.step.Receiver;
+import org.joda.time.Instant;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A {@link ClassCopy} template: calls a DoFn, and takes its main output. A hidden class can name
+ * only itself, so one instance with no element is the step's receiver, and makes the others.
+ */
+final class ProcessElementCall extends ElementArguments implements Receiver {
+  ProcessElementCall(
+      DoFnInstance instance, @Nullable Object element, long timestamp, Metadata metadata) {
+    super(instance, element, timestamp, metadata);
+  }
+
+  @Override
+  public void accept(@Nullable Object value, long valueTimestamp, Metadata valueMetadata) {
+    try {
+      instance.context.enter();
+      instance.invoker.invokeProcessElement(
+          new ProcessElementCall(instance, value, valueTimestamp, valueMetadata));
+    } catch (Throwable e) {
+      throw instance.context.fail(e);
+    }
+  }
+
+  @Override
+  public void output(Object value) {
+    instance.mainOutput.accept(value, timestamp, metadata);
+    instance.context.enter();
+  }
+
+  @Override
+  public void outputWithTimestamp(Object value, Instant to) {
+    long checked = instance.outputs.timestamps.check(timestamp, to);
+    if (DoFnOutputs.keepsWindows(metadata, timestamp, checked)) {
+      instance.mainOutput.accept(value, checked, metadata);
+      instance.context.enter();
+    } else {
+      instance.outputs.sendMoved(DoFnOutputs.MAIN, value, timestamp, checked, metadata);
+    }
+  }
+}

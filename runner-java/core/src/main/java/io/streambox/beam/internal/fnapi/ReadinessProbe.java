@@ -1,0 +1,38 @@
+package io.streambox.beam.internal.fnapi;
+
+import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.TimeUnit;
+import org.apache.beam.model.fnexecution.v1.BeamFnApi;
+import org.apache.beam.runners.fnexecution.control.InstructionRequestHandler;
+
+/**
+ * Java's harness takes requests a moment before it can send replies, and silently drops a reply
+ * that is ready sooner. That bundle would never end, so none is sent until an empty request is
+ * answered.
+ */
+final class ReadinessProbe {
+  private static final long REPEAT_MILLIS = 250;
+
+  private ReadinessProbe() {}
+
+  /** An error counts as an answer. Throws {@link HarnessException} if none comes in time. */
+  static void awaitReady(InstructionRequestHandler control, long seconds)
+      throws InterruptedException {
+    CountDownLatch replied = new CountDownLatch(1);
+    for (long sent = 0; sent * REPEAT_MILLIS < TimeUnit.SECONDS.toMillis(seconds); sent++) {
+      var unused =
+          control
+              .handle(
+                  BeamFnApi.InstructionRequest.newBuilder()
+                      .setInstructionId("readiness-probe-" + sent)
+                      .setRegister(BeamFnApi.RegisterRequest.getDefaultInstance())
+                      .build())
+              .whenComplete((reply, error) -> replied.countDown());
+      if (replied.await(REPEAT_MILLIS, TimeUnit.MILLISECONDS)) {
+        return;
+      }
+    }
+    throw new HarnessException(
+        "it had not answered after " + seconds + " s (see --streamboxHarnessStartSeconds)");
+  }
+}

@@ -1,0 +1,157 @@
+package io.streambox.beam.internal.stage;
+
+import io.streambox.beam.internal.engine.Engine;
+import io.streambox.beam.internal.step.BundleLimits;
+import io.streambox.beam.internal.step.CoarseClock;
+import io.streambox.beam.internal.step.Lifecycle;
+import io.streambox.beam.internal.step.StageContext;
+import io.streambox.beam.internal.step.StageInput;
+import io.streambox.beam.internal.step.StepContext;
+
+/**
+ * Decides how long the DoFn bundles of one thread's stage instance last, from the job's flags and
+ * the engine's advice, and starts and finishes them. For one thread.
+ */
+final class BundleController extends BundleLimits {
+  /** How long an unbounded source is read before it reports its watermark. */
+  private static final long READ_MILLIS = 10;
+
+  /**
+   * A stage with a lifted CombineFn may instead read for the target delay divided by this, because
+   * a longer bundle combines more inputs. The bundle still ends as soon as the reader has no
+   * record.
+   */
+  private static final long COMBINING_DELAY_DIVISOR = 10;
+
+  /** Limits that longer read, because checkpoints and drains also wait for the bundle to end. */
+  private static final long MAX_READ_MILLIS = 100;
+
+  /**
+   * How often to ask for advice. A bundle that emits little would not otherwise learn that a
+   * snapshot is waiting.
+   */
+  private static final long ADVICE_INTERVAL_MILLIS = 100;
+
+  private final Stage.Host host;
+  private final CoarseClock clock;
+  private final StepContext root;
+  private final StageContext stage;
+  private final StageInput input;
+  private final StepLifecycles lifecycles;
+  private long readMillis = READ_MILLIS;
+  private boolean inBundle;
+  private long bundleStartMillis;
+  private boolean hasFailed;
+
+  // What the engine has advised the running task to do, and when to ask again.
+  private boolean toldToYield;
+  private boolean toldToHandBack;
+  private long nextAdviceMillis;
+
+  /**
+   * {@code root} is the context of the stage's input, which is entered again after any other code
+   * has run.
+   */
+  BundleController(Stage.Host host, StepContext root, StageInput input, StepLifecycles lifecycles) {
+    super(host.clock());
+    this.host = host;
+    this.clock = host.clock();
+    this.root = root;
+    this.stage = root.stage();
+    this.input = input;
+    this.lifecycles = lifecycles;
+  }
+
+  /**
+   * Lengthens an unbounded source's bundles, for a step that {@link
+   * Lifecycle#gainsFromLongBundles}.
+   */
+  void preferLongBundles() {
+    long share = host.settings().targetDelayMillis() / COMBINING_DELAY_DIVISOR;
+    readMillis = Math.max(READ_MILLIS, Math.min(share, MAX_READ_MILLIS));
+  }
+
+  void beginTask() {
+    toldToYield = false;
+    toldToHandBack = false;
+    nextAdviceMillis = clock.deadlineIn(ADVICE_INTERVAL_MILLIS);
+  }
+
+  @Override
+  public void startBundle() {
+    finishBundle();
+    stage.throwIfFailedOrStopped();
+    inBundle = true;
+    lifecycles.startBundle();
+    root.enter();
+    bundleStartMillis = clock.millis();
+    long millis = input.isUnboundedSource() ? readMillis : ADVICE_INTERVAL_MILLIS;
+    allow(host.settings().maxBundleSize(), Math.min(host.settings().maxBundleMillis(), millis));
+  }
+
+  /**
+   * Extends the bundle a little at a time, so that a snapshot or a drain need not wait for its full
+   * length.
+   */
+  @Override
+  public boolean extend() {
+    boolean isUnbounded = input.isUnboundedSource();
+    long maxMillis =
+        isUnbounded ? stage.bundleDuration().millis() : host.settings().maxBundleMillis();
+    long left = maxMillis - (clock.millis() - bundleStartMillis);
+    if (toldToYield || hasFailed || clock.hasExpired()) {
+      return false;
+    } else if (isUnbounded ? left > 0 : clock.millis() >= nextAdviceMillis) {
+      followAdvice(host.engine().advise(stage.task()));
+      root.enter();
+      nextAdviceMillis = clock.deadlineIn(ADVICE_INTERVAL_MILLIS);
+    }
+    return left > 0
+        && !toldToYield
+        && allowMore(Math.min(left, isUnbounded ? READ_MILLIS : ADVICE_INTERVAL_MILLIS));
+  }
+
+  @Override
+  public boolean makeRoom() {
+    if (inBundle && extend()) {
+      return true;
+    } else if (toldToHandBack) {
+      return false;
+    }
+    startBundle();
+    return true;
+  }
+
+  @Override
+  public boolean shouldYield() {
+    return toldToYield || input.isUnboundedSource();
+  }
+
+  /** Finishes the open bundle, if there is one. */
+  void finishBundle() {
+    if (inBundle) {
+      inBundle = false;
+      lifecycles.finishBundle();
+      stage.throwIfFailedOrStopped();
+    }
+  }
+
+  /**
+   * Helps or waits for the nodes downstream if so advised, and ends the bundle early if the task
+   * should stop.
+   */
+  void followAdvice(Engine.Advice advice) {
+    Engine.Advice last = host.relieveDownstream(stage.task(), advice);
+    toldToHandBack |= last == Engine.Advice.HAND_BACK;
+    if (toldToHandBack || last == Engine.Advice.YIELD) {
+      toldToYield = true;
+      expireDeadline();
+    }
+  }
+
+  /** Ends the bundle at its next element and never extends it, because a step has failed. */
+  void abort() {
+    hasFailed = true;
+    expireDeadline();
+  }
+}

@@ -1,0 +1,18 @@
+package io.streambox.beam.internal.state;
+
+import com.google.common.collect.Iterators;
+import java.util.Iterator;
+import java.util.function.Function;
+
+/** Iterables that do their work afresh for each iteration, and only as far as it goes. */
+public final class LazyIterables {
+  private LazyIterables() {}
+
+  public static <A, B> Iterable<B> map(Iterable<A> inputs, Function<A, B> function) {
+    return () -> Iterators.transform(inputs.iterator(), function::apply);
+  }
+
+  public static <A, B> Iterable<B> flatMap(Iterable<A> inputs, Function<A, Iterator<B>> function) {
+    return () -> Iterators.concat(map(inputs, function).iterator());
+  }
+}

@@ -1,0 +1,16 @@
+package io.streambox.beam.internal.step.window;
+
+import io.streambox.beam.internal.step.ClassCopy;
+import io.streambox.beam.internal.step.Receiver;
+import java.util.function.UnaryOperator;
+
+/** Puts an {@link ExplodeWindowsStep} in front of a receiver. */
+public final class ExplodeWindows {
+  private ExplodeWindows() {}
+
+  /** For one place in the job, which all threads share. */
+  public static UnaryOperator<Receiver> newSite() {
+    ClassCopy<Receiver> explode = ClassCopy.ofReceiver(ExplodeWindowsStep.class);
+    return next -> explode.newInstance(next);
+  }
+}

@@ -1,0 +1,40 @@
+package io.streambox.beam.internal.step.window;
+
+import io.streambox.beam.internal.bundle.Metadata;
+import io.streambox.beam.internal.bundle.WindowAssigner;
+import io.streambox.beam.internal.step.ClassCopy;
+import io.streambox.beam.internal.step.Receiver;
+import org.jspecify.annotations.Nullable;
+
+/** A {@link ClassCopy} template: passes an element on once for each of its windows, by name. */
+final class ExplodeWindowsStep implements Receiver {
+  private final Receiver next;
+
+  // Neighbours are usually in one slice, or out of order on both sides of its edge.
+  private SliceWindows latest = SliceWindows.NONE;
+  private SliceWindows earlier = SliceWindows.NONE;
+
+  ExplodeWindowsStep(Receiver next) {
+    this.next = next;
+  }
+
+  @Override
+  public void accept(@Nullable Object value, long timestamp, Metadata metadata) {
+    WindowAssigner assigner = metadata.assigner();
+    if (assigner == null) {
+      next.accept(value, timestamp, metadata);
+      return;
+    }
+    if (!latest.contains(timestamp, metadata)) {
+      SliceWindows found =
+          earlier.contains(timestamp, metadata)
+              ? earlier
+              : SliceWindows.around(timestamp, assigner, metadata);
+      earlier = latest;
+      latest = found;
+    }
+    for (Metadata window : latest.windows) {
+      next.accept(value, timestamp, window);
+    }
+  }
+}

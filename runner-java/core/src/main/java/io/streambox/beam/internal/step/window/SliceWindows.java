@@ -1,0 +1,38 @@
+package io.streambox.beam.internal.step.window;
+
+import io.streambox.beam.internal.bundle.Metadata;
+import io.streambox.beam.internal.bundle.WindowAssigner;
+import java.util.List;
+import org.apache.beam.sdk.transforms.windowing.IntervalWindow;
+
+/** The metadata, one for each window, of all elements in a slice that share theirs. Immutable. */
+final class SliceWindows {
+  static final SliceWindows NONE = new SliceWindows(Metadata.INITIAL, 0, 0, new Metadata[0]);
+
+  final Metadata[] windows;
+  private final Metadata source;
+  private final long start;
+  private final long end;
+
+  private SliceWindows(Metadata source, long start, long end, Metadata[] windows) {
+    this.source = source;
+    this.start = start;
+    this.end = end;
+    this.windows = windows;
+  }
+
+  static SliceWindows around(long timestamp, WindowAssigner assigner, Metadata source) {
+    List<IntervalWindow> assigned = assigner.windowsOf(timestamp);
+    Metadata[] windows = new Metadata[assigned.size()];
+    for (int i = 0; i < windows.length; i++) {
+      windows[i] = source.in(assigned.get(i));
+    }
+    return new SliceWindows(
+        source, assigner.sliceStart(timestamp), assigner.sliceEnd(timestamp), windows);
+  }
+
+  @SuppressWarnings("ReferenceEquality")
+  boolean contains(long timestamp, Metadata metadata) {
+    return metadata == source && timestamp >= start && timestamp < end;
+  }
+}

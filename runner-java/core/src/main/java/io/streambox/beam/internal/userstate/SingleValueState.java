@@ -1,0 +1,160 @@
+package io.streambox.beam.internal.userstate;
+
+import io.streambox.beam.internal.codec.ByteSink;
+import io.streambox.beam.internal.codec.ByteSource;
+import io.streambox.beam.internal.state.KeyRange;
+import java.util.Arrays;
+import org.apache.beam.sdk.state.CombiningState;
+import org.apache.beam.sdk.state.ReadableState;
+import org.apache.beam.sdk.state.ValueState;
+import org.apache.beam.sdk.transforms.Combine;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A variable with at most one value, which is decoded once a work item and encoded as that ends. As
+ * on Flink's heap backend, a change that the DoFn makes in place is kept with no further write.
+ */
+abstract class SingleValueState<T> extends BoundState {
+  private final StoredValues<T> values;
+  private final boolean isMutable;
+  private @Nullable T value;
+
+  /** What a mutable value was decoded from. */
+  private byte @Nullable [] original;
+
+  private boolean present;
+  private boolean loaded;
+  private boolean changed;
+
+  SingleValueState(StoredValues<T> values) {
+    this.values = values;
+    this.isMutable = !values.areImmutable();
+  }
+
+  final @Nullable T get() {
+    if (!loaded) {
+      ByteSource stored = variable().readValue();
+      present = stored != null;
+      if (stored != null && isMutable) {
+        original = new byte[stored.available()];
+        stored.read(original, 0, original.length);
+        stored = new ByteSource(original, 0);
+      }
+      value = stored == null ? null : values.decode(stored);
+      loaded = true;
+    }
+    return value;
+  }
+
+  final boolean isPresent() {
+    get();
+    return present;
+  }
+
+  final void set(@Nullable T next, boolean isPresent) {
+    variable();
+    value = next;
+    present = isPresent;
+    loaded = changed = true;
+  }
+
+  @Override
+  public final void clear() {
+    set(null, false);
+  }
+
+  public final ReadableState<Boolean> isEmpty() {
+    return onRead(() -> !isPresent());
+  }
+
+  @Override
+  final boolean isMutable() {
+    return isMutable;
+  }
+
+  @Override
+  final boolean holdsObjects() {
+    return isMutable && value != null;
+  }
+
+  @Override
+  final void unbind() {
+    if (changed && present) {
+      variable().writeValue(values.encode(value));
+    } else if (changed) {
+      variable().erase(KeyRange.ALL);
+    } else if (original != null) {
+      ByteSink encoded = values.encode(value);
+      if (!Arrays.equals(encoded.array(), 0, encoded.size(), original, 0, original.length)) {
+        variable().writeValue(encoded);
+      }
+    }
+    original = null;
+    value = null;
+    loaded = changed = false;
+    super.unbind();
+  }
+
+  static final class Plain<T> extends SingleValueState<T> implements ValueState<T> {
+    Plain(StoredValues<T> values) {
+      super(values);
+    }
+
+    @Override
+    public @Nullable T read() {
+      return get();
+    }
+
+    @Override
+    public void write(T input) {
+      set(input, input != null);
+    }
+
+    @Override
+    public ValueState<T> readLater() {
+      return this;
+    }
+  }
+
+  static final class Combining<I, A, O> extends SingleValueState<A>
+      implements CombiningState<I, A, O> {
+    private final Combine.CombineFn<I, A, O> fn;
+
+    Combining(StoredValues<A> accumulators, Combine.CombineFn<I, A, O> fn) {
+      super(accumulators);
+      this.fn = fn;
+    }
+
+    @Override
+    @SuppressWarnings("NullAway") // Null only if that is the user's accumulator.
+    public A getAccum() {
+      return isPresent() ? get() : fn.createAccumulator();
+    }
+
+    @Override
+    public void add(I input) {
+      set(fn.addInput(getAccum(), input), true);
+    }
+
+    @Override
+    public void addAccum(A accumulator) {
+      set(mergeAccumulators(Arrays.asList(getAccum(), accumulator)), true);
+    }
+
+    @Override
+    public A mergeAccumulators(Iterable<A> accumulators) {
+      return fn.mergeAccumulators(accumulators);
+    }
+
+    /** The output may share its insides with its accumulator, so it gets one of its own. */
+    @Override
+    public O read() {
+      return fn.extractOutput(mergeAccumulators(Arrays.asList(fn.createAccumulator(), getAccum())));
+    }
+
+    @Override
+    public CombiningState<I, A, O> readLater() {
+      return this;
+    }
+  }
+}

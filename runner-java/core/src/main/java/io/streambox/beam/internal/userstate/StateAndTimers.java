@@ -1,0 +1,197 @@
+package io.streambox.beam.internal.userstate;
+
+import io.streambox.beam.internal.bundle.EventTime;
+import io.streambox.beam.internal.bundle.OutputTimestamps;
+import io.streambox.beam.internal.engine.Task;
+import io.streambox.beam.internal.state.Layout;
+import io.streambox.beam.internal.state.WorkItem;
+import java.util.Arrays;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.function.Function;
+import org.apache.beam.sdk.state.State;
+import org.apache.beam.sdk.state.StateSpec;
+import org.apache.beam.sdk.state.TimeDomain;
+import org.apache.beam.sdk.state.Timer;
+import org.apache.beam.sdk.state.TimerMap;
+import org.apache.beam.sdk.transforms.CombineWithContext;
+import org.joda.time.Instant;
+import org.jspecify.annotations.Nullable;
+
+/** One DoFn instance's state and timers, for the key and window that it is visiting. */
+public final class StateAndTimers {
+  final OutputTimestamps timestamps;
+  private final String[] variableIds;
+  private final BoundState[] variables;
+  private final Layout.Family[] families;
+  private final long allowedLateness;
+
+  /** By family. A plain timer is often set for every element, and only the last time counts. */
+  private final PendingTimer[] pendingTimers;
+
+  private @Nullable WorkItem workItem;
+  private @Nullable Object key;
+  private long expiry;
+  private long watermark;
+  private long processingTime;
+
+  private static final class PendingTimer {
+    boolean isSet;
+    long time;
+    long hold;
+  }
+
+  /** {@code specs} gives the StateSpec for each of the layout's variables. */
+  public StateAndTimers(
+      Layout layout,
+      Function<String, StateSpec<?>> specs,
+      long allowedLateness,
+      OutputTimestamps timestamps,
+      CombineWithContext.Context combineContext) {
+    this.timestamps = timestamps;
+    this.allowedLateness = allowedLateness;
+    variableIds = layout.variables().toArray(String[]::new);
+    UserStateBinder binder = new UserStateBinder(combineContext);
+    variables =
+        layout.variables().stream()
+            .map(id -> (BoundState) specs.apply(id).bind(id, binder))
+            .toArray(BoundState[]::new);
+    families = layout.families().toArray(Layout.Family[]::new);
+    pendingTimers = new PendingTimer[families.length];
+    Arrays.setAll(pendingTimers, family -> new PendingTimer());
+  }
+
+  public void begin(Task task, WorkItem next, @Nullable Object nextKey, long windowMaxTimestamp) {
+    workItem = next;
+    key = nextKey;
+    expiry = EventTime.expiry(windowMaxTimestamp, allowedLateness);
+    watermark = task.watermark();
+    processingTime = task.processingTime();
+  }
+
+  public void end() {
+    for (BoundState variable : variables) {
+      if (variable.isBound()) {
+        variable.unbind();
+      }
+    }
+    for (int family = 0; family < families.length; family++) {
+      PendingTimer pending = pendingTimers[family];
+      if (pending.isSet) {
+        pending.isSet = false;
+        workItem()
+            .setTimer(
+                domainOf(family), new WorkItem.TimerData(family, "", pending.time, pending.hold));
+      }
+    }
+    workItem = null;
+  }
+
+  public @Nullable Object key() {
+    return key;
+  }
+
+  public String familyId(int family) {
+    return families[family].id();
+  }
+
+  public State state(String id) {
+    int number = 0;
+    while (!variableIds[number].equals(id)) {
+      number++;
+    }
+    BoundState variable = variables[number];
+    if (variable.isBound()) {
+      variable.beginNextCall();
+    } else {
+      variable.bind(workItem().variable(number));
+    }
+    return variable;
+  }
+
+  public boolean hasMutableState() {
+    return Arrays.stream(variables).anyMatch(BoundState::isMutable);
+  }
+
+  /** Whether a change to some object that the DoFn has would be a change to its state. */
+  public boolean holdsObjects() {
+    for (BoundState variable : variables) {
+      if (variable.holdsObjects()) {
+        return true;
+      }
+    }
+    return false;
+  }
+
+  /** Lets go of the objects that have been read from collections, with any changes to them. */
+  public void forgetReads() {
+    for (BoundState variable : variables) {
+      variable.forgetReads();
+    }
+  }
+
+  public Timer timer(String id, long inputTimestamp) {
+    return new UserTimer(this, familyNumber(id), "", inputTimestamp);
+  }
+
+  public TimerMap timerFamily(String id, long inputTimestamp) {
+    int family = familyNumber(id);
+    Map<String, Timer> timers = new HashMap<>();
+    return new TimerMap() {
+      @Override
+      public void set(String tag, Instant time) {
+        new UserTimer(StateAndTimers.this, family, tag, inputTimestamp).set(time);
+      }
+
+      @Override
+      public Timer get(String tag) {
+        return timers.computeIfAbsent(
+            tag, absent -> new UserTimer(StateAndTimers.this, family, tag, inputTimestamp));
+      }
+    };
+  }
+
+  private int familyNumber(String id) {
+    int family = 0;
+    while (!families[family].id().equals(id)) {
+      family++;
+    }
+    return family;
+  }
+
+  TimeDomain domainOf(int family) {
+    return families[family].domain();
+  }
+
+  long expiry() {
+    return expiry;
+  }
+
+  long now(boolean inEventTime) {
+    return inEventTime ? watermark : processingTime;
+  }
+
+  void setTimer(int family, String tag, long time, long hold) {
+    WorkItem current = workItem();
+    if (!tag.isEmpty()) {
+      current.setTimer(domainOf(family), new WorkItem.TimerData(family, tag, time, hold));
+      return;
+    }
+    PendingTimer pending = pendingTimers[family];
+    pending.isSet = true;
+    pending.time = time;
+    pending.hold = hold;
+  }
+
+  void clearTimer(int family, String tag) {
+    pendingTimers[family].isSet &= !tag.isEmpty();
+    workItem().clearTimer(family, tag);
+  }
+
+  private WorkItem workItem() {
+    if (workItem == null) {
+      throw new IllegalStateException("A timer can be used only in the call that it was passed to");
+    }
+    return workItem;
+  }
+}

@@ -1,0 +1,56 @@
+package io.streambox.beam.internal.fnapi;
+
+import static org.hamcrest.MatcherAssert.assertThat;
+import static org.hamcrest.Matchers.containsString;
+import static org.junit.Assert.assertEquals;
+import static org.junit.Assert.assertThrows;
+
+import java.util.HashSet;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionStage;
+import org.apache.beam.model.fnexecution.v1.BeamFnApi;
+import org.apache.beam.runners.fnexecution.control.InstructionRequestHandler;
+import org.junit.Test;
+
+public class ReadinessProbeTest {
+  private static final class DropsReplies implements InstructionRequestHandler {
+    final Set<String> ids = new HashSet<>();
+    private final int dropped;
+
+    DropsReplies(int dropped) {
+      this.dropped = dropped;
+    }
+
+    @Override
+    public CompletionStage<BeamFnApi.InstructionResponse> handle(
+        BeamFnApi.InstructionRequest request) {
+      ids.add(request.getInstructionId());
+      return ids.size() <= dropped
+          ? new CompletableFuture<>()
+          : CompletableFuture.completedFuture(BeamFnApi.InstructionResponse.getDefaultInstance());
+    }
+
+    @Override
+    public void registerProcessBundleDescriptor(BeamFnApi.ProcessBundleDescriptor descriptor) {}
+
+    @Override
+    public void close() {}
+  }
+
+  @Test
+  public void isRepeatedUntilTheHarnessReplies() throws InterruptedException {
+    DropsReplies harness = new DropsReplies(2);
+    ReadinessProbe.awaitReady(harness, 60);
+    assertEquals(3, harness.ids.size());
+  }
+
+  @Test
+  public void givesUpOnOneThatNeverDoes() {
+    Exception failure =
+        assertThrows(
+            HarnessException.class,
+            () -> ReadinessProbe.awaitReady(new DropsReplies(Integer.MAX_VALUE), 1));
+    assertThat(failure.getMessage(), containsString("had not answered after 1 s"));
+  }
+}
