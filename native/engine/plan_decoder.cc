@@ -23,29 +23,6 @@ Windowing decode(const proto::Windowing& message) {
   return windowing;
 }
 
-std::optional<Aggregate> decode(proto::Grouping::Reduction reduction) {
-  switch (reduction) {
-    case proto::Grouping::ALL_VALUES:
-      return std::nullopt;
-    case proto::Grouping::SUM_INTEGER:
-      return Aggregate::kSumInteger;
-    case proto::Grouping::MIN_INTEGER:
-      return Aggregate::kMinInteger;
-    case proto::Grouping::MAX_INTEGER:
-      return Aggregate::kMaxInteger;
-    case proto::Grouping::SUM_DOUBLE:
-      return Aggregate::kSumDouble;
-    case proto::Grouping::MIN_DOUBLE:
-      return Aggregate::kMinDouble;
-    case proto::Grouping::MAX_DOUBLE:
-      return Aggregate::kMaxDouble;
-    case proto::Grouping::MEAN:
-      return Aggregate::kMean;
-    default:
-      throw std::invalid_argument("unknown reduction " + std::to_string(reduction));
-  }
-}
-
 GroupingMode decode(proto::Grouping::Mode mode) {
   switch (mode) {
     case proto::Grouping::AUTO:
@@ -62,23 +39,30 @@ GroupingMode decode(proto::Grouping::Mode mode) {
 Columns decode(const proto::Grouping::Columns& message) {
   std::vector<Aggregate> columns;
   for (const int reduction : message.reductions()) {
-    const std::optional<Aggregate> column =
-        decode(static_cast<proto::Grouping::Reduction>(reduction));
-    if (!column) throw std::invalid_argument("a lane is not an aggregate");
-    columns.push_back(*column);
+    if (reduction == proto::Grouping::ALL_VALUES) {
+      throw std::invalid_argument("a column is not an aggregate");
+    }
+    columns.push_back(aggregate_from_number(reduction));
   }
   return Columns(std::move(columns));
 }
 
-GroupingSpec decode(const proto::Grouping& message) {
-  GroupingSpec spec{decode(message.windowing()), decode(message.reduction()),
-                    decode(message.mode())};
-  if (message.has_columns()) spec.wide_aggregate = decode(message.columns());
-  if (message.has_top()) {
-    const proto::Grouping::Top& top = message.top();
-    spec.wide_aggregate = TopNumbers(top.count(), top.smallest(), top.of_doubles());
+// `Message` is Grouping or TriggeredGrouping, which describe their aggregates with the same fields.
+template <typename Message>
+std::optional<AggregateSpec> decode_aggregate(const Message& message) {
+  std::optional<AggregateSpec> aggregate;
+  if (message.reduction() != proto::Grouping::ALL_VALUES) {
+    aggregate = aggregate_from_number(message.reduction());
   }
-  return spec;
+  if (message.has_columns()) return decode(message.columns());
+  if (message.has_top()) {
+    return TopNumbers(message.top().count(), message.top().smallest(), message.top().of_doubles());
+  }
+  return aggregate;
+}
+
+GroupingSpec decode(const proto::Grouping& message) {
+  return {decode(message.windowing()), decode_aggregate(message), decode(message.mode())};
 }
 
 NativeSourceSpec decode(const proto::NativeSource& message) {
@@ -147,7 +131,7 @@ TriggeredSpec decode(const proto::TriggeredGrouping& message) {
                 message.accumulates(), message.emits_empty_on_time_pane(),
                 message.emits_empty_last_pane()},
       .merging = decode_enum(message.merging(), TriggeredSpec::Merging::kByHost, "merging"),
-      .aggregate = decode(message.reduction()),
+      .aggregate = decode_aggregate(message),
       .values_are_accumulators = message.values_are_accumulators()};
 }
 

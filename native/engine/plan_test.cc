@@ -182,7 +182,7 @@ TEST_F(PlanDecoder, ReadsEveryReductionAndMode) {
         {Message::MAX_DOUBLE, Aggregate::kMaxDouble},
         {Message::MEAN, Aggregate::kMean}}) {
     grouping.set_reduction(reduction);
-    EXPECT_EQ(decode_last<GroupingSpec>().aggregate, aggregate);
+    EXPECT_EQ(decode_last<GroupingSpec>().aggregate, AggregateSpec(aggregate));
   }
   for (const auto& [number, mode] : {std::pair{Message::AUTO, GroupingMode::kAuto},
                                      {Message::SORT, GroupingMode::kSort},
@@ -190,6 +190,32 @@ TEST_F(PlanDecoder, ReadsEveryReductionAndMode) {
     grouping.set_mode(number);
     EXPECT_EQ(decode_last<GroupingSpec>().mode, mode);
   }
+}
+
+TEST_F(PlanDecoder, ReadsColumnsAndTopsForBothKindsOfGrouping) {
+  const auto check = [this]<typename Spec>(auto& grouping, std::type_identity<Spec>) {
+    proto::Grouping::Columns& columns = *grouping.mutable_columns();
+    expect_refusal("too many aggregates, or none");
+    columns.add_reductions(proto::Grouping::MEAN);
+    columns.add_reductions(proto::Grouping::MAX_INTEGER);
+    EXPECT_EQ(decode_last<Spec>().aggregate,
+              AggregateSpec(Columns({Aggregate::kMean, Aggregate::kMaxInteger})));
+    columns.add_reductions(proto::Grouping::ALL_VALUES);
+    expect_refusal("a column is not an aggregate");
+    columns.set_reductions(2, static_cast<proto::Grouping::Reduction>(99));
+    expect_refusal("unknown reduction 99");
+
+    proto::Grouping::Top& top = *grouping.mutable_top();
+    expect_refusal("a top's size is out of range");
+    top.set_count(3);
+    for (const bool smallest : {false, true}) {
+      top.set_smallest(smallest);
+      top.set_of_doubles(!smallest);
+      EXPECT_EQ(decode_last<Spec>().aggregate, AggregateSpec(TopNumbers(3, smallest, !smallest)));
+    }
+  };
+  check(*add_node().mutable_grouping(), std::type_identity<GroupingSpec>());
+  check(*add_node().mutable_triggered_grouping(), std::type_identity<TriggeredSpec>());
 }
 
 // The decoder casts these.
@@ -290,7 +316,7 @@ TEST_F(PlanDecoder, ReadsTriggeredGroupings) {
         FieldsAre(_, PaneRules::OutputTime::kLatest, flag == 1, flag == 2, flag == 3);
     EXPECT_THAT(decode_last<TriggeredSpec>(),
                 FieldsAre(FieldsAre(_, 0, 5), flag == 0, panes, TriggeredSpec::Merging::kByHost,
-                          Aggregate::kMean, flag == 4));
+                          AggregateSpec(Aggregate::kMean), flag == 4));
   }
 
   grouping.mutable_trigger()->set_kind(proto::Trigger::OR_FINALLY);

@@ -10,11 +10,11 @@ namespace {
 // The size of one of Flink's network buffers.
 constexpr size_t kExchangeBufferBytes = size_t{32} << 10;
 
-std::unique_ptr<PartialReducer> reducer_for(const std::optional<GroupingSpec>& grouping) {
-  std::unique_ptr<PartialReducer> reducer;
-  if (grouping && grouping->aggregate) reducer = make_aggregate_reducer(*grouping->aggregate);
-  if (grouping && grouping->wide_aggregate) reducer = make_wide_reducer(*grouping->wide_aggregate);
-  return reducer && reducer->can_hash() ? std::move(reducer) : nullptr;
+std::unique_ptr<const AggregateFunction> hashable_aggregate(
+    const std::optional<GroupingSpec>& grouping) {
+  if (!grouping) return nullptr;
+  std::unique_ptr<const AggregateFunction> aggregate = make_aggregate_function(grouping->aggregate);
+  return aggregate && aggregate->can_hash() ? std::move(aggregate) : nullptr;
 }
 
 // A group that is read in pages, as the value that a smaller one would have.
@@ -43,7 +43,7 @@ Partitioner::Partitioner(SlabAllocator& allocator, const ExchangeOutputSpec& spe
       max_table_bytes_(table_bytes),
       exchange_buffer_bytes_(keeps_bundles_whole ? table_bytes : kExchangeBufferBytes),
       sink_(std::move(sink)),
-      reducer_(reducer_for(spec.grouping)),
+      aggregate_(hashable_aggregate(spec.grouping)),
       policy_(spec.grouping ? spec.grouping->mode : GroupingMode::kSort),
       targets_(spec.targets) {}
 
@@ -54,7 +54,7 @@ void Partitioner::add(const BundleSlice& bundle_slice) {
       Target& target = targets_[target_of(row)];
       target.exchange_buffer.start_span(span.window, span.pane);
       target.exchange_buffer.append(row.timestamp(), row.key(), packed_group(*bundle_slice.paged));
-    } else if (!reducer_ || !policy_.should_hash(span.rows.size())) {
+    } else if (!aggregate_ || !policy_.should_hash(span.rows.size())) {
       route(span);
     } else if (span.window.kind == Window::Kind::kByTimestamp) {
       fold_by_slice(span);
@@ -89,7 +89,7 @@ void Partitioner::fold(const Place& place, const Span& span) {
   if (place.first < watermark_ || is_other_kind) return route(span);
   if (found == folds_.end()) {
     Fold fresh{span.window, std::string(span.pane), span.rows.front().timestamp(),
-               reducer_->new_table(allocator_)};
+               aggregate_->new_table(allocator_)};
     table_bytes_ += fresh.table->held_bytes();
     found = folds_.emplace(place, std::move(fresh)).first;
   }

@@ -71,7 +71,7 @@ class Partitioner {
   const size_t exchange_buffer_bytes_;
   const Sink sink_;
   // Null unless the rows are an aggregate's.
-  const std::unique_ptr<PartialReducer> reducer_;
+  const std::unique_ptr<const AggregateFunction> aggregate_;
   GroupingPolicy policy_;
   std::map<Place, Fold> folds_;
   size_t table_bytes_ = 0;

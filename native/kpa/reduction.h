@@ -12,6 +12,14 @@
 
 namespace streambox {
 
+// Entries in order of resident key. If they have any entry of a key, they have all of that key's.
+// Whoever reduces them may reorder the entries that have the same resident key.
+struct SortedEntries {
+  std::span<KeyPointer> entries;
+  // Whether any key may be longer than 8 bytes, so that its resident key is only a hash.
+  bool has_long_keys;
+};
+
 namespace kpa_internal {
 
 // Calls on_group for each full key of a tie. Only a real collision costs more than one scan.

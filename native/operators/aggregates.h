@@ -1,68 +1,95 @@
 #pragma once
 
+#include <algorithm>
 #include <bit>
 #include <cmath>
+#include <cstddef>
 #include <cstdint>
 #include <cstring>
 #include <limits>
+#include <span>
 #include <stdexcept>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <variant>
+#include <vector>
 
+#include "record/byte_io.h"
+#include "record/number_order.h"
 #include "record/row.h"
 
-// The aggregates that run natively, each giving what Beam's Java function gives. A row's value is
-// one 8-byte number or a partial State, and either can be lifted into a State and merged.
+// The definitions of all the aggregates that the engine computes itself. Each gives exactly the
+// result that Beam's Java function gives. Operators do not use the definitions directly:
+// make_aggregate_function() compiles the loops of an AggregateFunction around each of them.
+//
+// A row's value is either an input or a partial result, which stands for several inputs that were
+// folded earlier. Every aggregate accepts both. Partial results are stored in snapshots and sent
+// between subtasks, so their bytes must never change.
 
 namespace streambox {
 
-// Count is a sum of ones. 32-bit integers travel as 64-bit ones; narrowing the sum afterwards
+// The aggregates that take no parameters. Their numbers are those of Grouping.Reduction in
+// proto/plan.proto.
+//
+// Count is a sum of ones. 32-bit integers travel as 64-bit ones, and narrowing the sum afterwards
 // overflows just as Java's int does.
 enum class Aggregate {
-  kSumInteger,
-  kMinInteger,
-  kMaxInteger,
-  kSumDouble,
-  kMinDouble,
-  kMaxDouble,
-  kMean,
+  kSumInteger = 1,
+  kMinInteger = 2,
+  kMaxInteger = 3,
+  kSumDouble = 4,
+  kMinDouble = 5,
+  kMaxDouble = 6,
+  kMean = 7,
 };
 
-// An aggregate whose partial result is a number like its inputs.
+// Each Aggregate is defined as a monoid, which is a struct with these members:
+//
+//   State        A trivially copyable type of any number of 8-byte words. Its bytes are also the
+//                partial result.
+//   kIdentity    The state of no rows.
+//   lift(row)    The state of one row.
+//   merge(a, b)  The state of the rows of both states.
+//   result(s)    The final value, which is no larger than a State.
+
+// The base of the monoids whose input, state and result are all one number.
 template <typename Number>
-struct ScalarAggregate {
+struct NumberMonoid {
   using State = Number;
   static State lift(const Row& row) { return std::bit_cast<Number>(row.value_word); }
   static Number result(State state) { return state; }
 };
 
-struct SumInteger : ScalarAggregate<uint64_t> {
+struct SumInteger : NumberMonoid<uint64_t> {
   static constexpr State kIdentity = 0;
   static State merge(State a, State b) { return a + b; }
 };
 
-struct MinInteger : ScalarAggregate<int64_t> {
+struct MinInteger : NumberMonoid<int64_t> {
   static constexpr State kIdentity = INT64_MAX;
   static State merge(State a, State b) { return b < a ? b : a; }
 };
 
-struct MaxInteger : ScalarAggregate<int64_t> {
+struct MaxInteger : NumberMonoid<int64_t> {
   static constexpr State kIdentity = INT64_MIN;
   static State merge(State a, State b) { return b > a ? b : a; }
 };
 
-struct SumDouble : ScalarAggregate<double> {
+struct SumDouble : NumberMonoid<double> {
   static constexpr State kIdentity = 0.0;
   static State merge(State a, State b) { return a + b; }
 };
 
 // As in java.lang.Math, NaN wins and -0.0 is less than 0.0.
-struct MinDouble : ScalarAggregate<double> {
+struct MinDouble : NumberMonoid<double> {
   static constexpr State kIdentity = std::numeric_limits<double>::infinity();
   static State merge(State a, State b) {
     return std::isnan(a) || a < b || (a == b && std::signbit(a)) ? a : b;
   }
 };
 
-struct MaxDouble : ScalarAggregate<double> {
+struct MaxDouble : NumberMonoid<double> {
   static constexpr State kIdentity = -std::numeric_limits<double>::infinity();
   static State merge(State a, State b) {
     return std::isnan(a) || a > b || (a == b && !std::signbit(a)) ? a : b;
@@ -89,9 +116,10 @@ struct Mean {
   static double result(State state) { return state.sum / static_cast<double>(state.count); }
 };
 
-// Returns what `use` makes of one of the structs above.
+// Calls `use` with the monoid that defines `aggregate`, and returns what `use` returns. Throws
+// std::invalid_argument if `aggregate` is none of the enumerators.
 template <typename Use>
-auto with_aggregate(Aggregate aggregate, Use use) {
+auto with_monoid(Aggregate aggregate, Use use) {
   switch (aggregate) {
     case Aggregate::kSumInteger:
       return use(SumInteger());
@@ -108,7 +136,210 @@ auto with_aggregate(Aggregate aggregate, Use use) {
     case Aggregate::kMean:
       return use(Mean());
   }
-  throw std::invalid_argument("unknown aggregate");
+  throw std::invalid_argument("unknown reduction " + std::to_string(static_cast<int>(aggregate)));
 }
+
+// Returns the Aggregate that has this number in a plan, or throws std::invalid_argument.
+inline Aggregate aggregate_from_number(int number) {
+  const auto aggregate = static_cast<Aggregate>(number);
+  return with_monoid(aggregate, [aggregate](auto) { return aggregate; });
+}
+
+// The classes below are kernels. A kernel has the first five methods of AggregateFunction, with
+// the same meanings, but they are not virtual and update() takes a span of any entries that have a
+// `row`. Its partial() returns the partial result of a state, which is no larger than the state.
+// Kernels are immutable. Their constructors and update() throw std::invalid_argument.
+
+// The kernel of one monoid.
+template <typename Monoid>
+class MonoidKernel {
+ public:
+  using State = typename Monoid::State;
+  static_assert(sizeof(State) % sizeof(uint64_t) == 0);
+  static_assert(sizeof(Monoid::result(Monoid::kIdentity)) <= sizeof(State));
+
+  static constexpr size_t state_words() { return sizeof(State) / sizeof(uint64_t); }
+
+  static void initialize(uint64_t* state) { store(state, Monoid::kIdentity); }
+
+  template <typename Entry>
+  static void update(uint64_t* state, std::span<const Entry> entries) {
+    State folded = load(state);
+    for (const Entry& entry : entries) folded = Monoid::merge(folded, Monoid::lift(*entry.row));
+    store(state, folded);
+  }
+
+  // `other` need not be aligned, so it may point into a row's value.
+  static void merge(uint64_t* state, const void* other) {
+    store(state, Monoid::merge(load(state), load(other)));
+  }
+
+  static std::string_view finish(const uint64_t* state, char* buffer) {
+    const auto result = Monoid::result(load(state));
+    std::memcpy(buffer, &result, sizeof result);
+    return {buffer, sizeof result};
+  }
+
+  static std::string_view partial(const uint64_t* state) {
+    return {reinterpret_cast<const char*>(state), sizeof(State)};
+  }
+
+ private:
+  static State load(const void* from) {
+    State state;
+    std::memcpy(&state, from, sizeof state);
+    return state;
+  }
+
+  static void store(uint64_t* to, const State& state) { std::memcpy(to, &state, sizeof state); }
+};
+
+// Several aggregates of the same key, side by side. A row's value has the State of each column's
+// monoid in turn, so that is one word for a sum and two for a mean. The result has each column's
+// result in turn.
+class Columns {
+ public:
+  static constexpr size_t kMaxColumns = 64;
+
+  explicit Columns(std::vector<Aggregate> columns) : columns_(std::move(columns)) {
+    if (columns_.empty() || columns_.size() > kMaxColumns) {
+      throw std::invalid_argument("a grouping has too many aggregates, or none");
+    }
+    for_each_column([this](auto kernel, size_t) { state_words_ += kernel.state_words(); });
+  }
+
+  bool operator==(const Columns&) const = default;
+
+  size_t state_words() const { return state_words_; }
+
+  void initialize(uint64_t* state) const {
+    for_each_column([&](auto kernel, size_t offset) { kernel.initialize(state + offset); });
+  }
+
+  template <typename Entry>
+  void update(uint64_t* state, std::span<const Entry> entries) const {
+    for (const Entry& entry : entries) {
+      const std::string_view value = entry.row->value();
+      if (value.size() != state_words_ * sizeof(uint64_t)) {
+        throw std::invalid_argument("a value does not have a number for each aggregate");
+      }
+      merge(state, value.data());
+    }
+  }
+
+  // `other` need not be aligned.
+  void merge(uint64_t* state, const void* other) const {
+    for_each_column([&](auto kernel, size_t offset) {
+      kernel.merge(state + offset, static_cast<const char*>(other) + offset * sizeof(uint64_t));
+    });
+  }
+
+  std::string_view finish(const uint64_t* state, char* buffer) const {
+    size_t size = 0;
+    for_each_column([&](auto kernel, size_t offset) {
+      size += kernel.finish(state + offset, buffer + size).size();
+    });
+    return {buffer, size};
+  }
+
+  std::string_view partial(const uint64_t* state) const {
+    return {reinterpret_cast<const char*>(state), state_words_ * sizeof(uint64_t)};
+  }
+
+ private:
+  // Calls `on_column` with each column's kernel, and the offset in words of that column's state.
+  template <typename OnColumn>
+  void for_each_column(OnColumn on_column) const {
+    size_t offset = 0;
+    for (const Aggregate column : columns_) {
+      with_monoid(column, [&]<typename Monoid>(Monoid) {
+        on_column(MonoidKernel<Monoid>(), offset);
+        offset += MonoidKernel<Monoid>::state_words();
+      });
+    }
+  }
+
+  std::vector<Aggregate> columns_;
+  size_t state_words_ = 0;
+};
+
+// The `count` greatest, or smallest, of some 64-bit integers or doubles. A row's value is any
+// number of those, end to end. The result is a 32-bit count and then the numbers, best first.
+class TopNumbers {
+ public:
+  static constexpr size_t kMaxCount = 1024;
+
+  TopNumbers(size_t count, bool smallest, bool of_doubles)
+      : count_(count), rank_mask_(smallest ? UINT64_MAX : 0), of_doubles_(of_doubles) {
+    if (count < 1 || count > kMaxCount) throw std::invalid_argument("a top's size is out of range");
+  }
+
+  bool operator==(const TopNumbers&) const = default;
+
+  // The first word says how many numbers the state has. They follow it, best first.
+  size_t state_words() const { return 1 + count_; }
+
+  static void initialize(uint64_t* state) { state[0] = 0; }
+
+  template <typename Entry>
+  void update(uint64_t* state, std::span<const Entry> entries) const {
+    for (const Entry& entry : entries) add_numbers(state, entry.row->value());
+  }
+
+  void merge(uint64_t* state, const uint64_t* other) const { add_numbers(state, partial(other)); }
+
+  std::string_view finish(const uint64_t* state, char* buffer) const {
+    const auto size = static_cast<uint32_t>(size_of(state));
+    std::memcpy(buffer, &size, sizeof size);
+    return {buffer,
+            sizeof size + partial(state).copy(buffer + sizeof size, std::string_view::npos)};
+  }
+
+  std::string_view partial(const uint64_t* state) const {
+    return {reinterpret_cast<const char*>(state + 1), size_of(state) * sizeof(uint64_t)};
+  }
+
+ private:
+  static constexpr ptrdiff_t kMaxLinearScan = 32;
+
+  // A state may come from a damaged snapshot, so its first word is not trusted to be in range.
+  size_t size_of(const uint64_t* state) const { return std::min<size_t>(state[0], count_); }
+
+  // A better number has a greater rank.
+  uint64_t rank(uint64_t number) const { return order_key(number, of_doubles_) ^ rank_mask_; }
+
+  void add_numbers(uint64_t* state, std::string_view numbers) const {
+    uint64_t* const kept = state + 1;
+    for (ByteReader in(numbers); !in.at_end();) {
+      const auto number = in.number<uint64_t>();
+      if (state[0] < count_) {
+        insert(number, kept, kept + state[0]++);
+      } else if (rank(number) > rank(kept[count_ - 1])) {
+        insert(number, kept, kept + count_ - 1);
+      }
+    }
+  }
+
+  // Inserts `number` into the sorted range [first, last), and so overwrites `*last`. A short range
+  // is scanned, which mispredicts one branch where a heap or a binary search mispredicts several.
+  void insert(uint64_t number, uint64_t* first, uint64_t* last) const {
+    const auto is_as_good = [&, own = rank(number)](uint64_t other) { return rank(other) >= own; };
+    if (last - first > kMaxLinearScan) {
+      uint64_t* const position = std::partition_point(first, last, is_as_good);
+      std::copy_backward(position, last, last + 1);
+      *position = number;
+      return;
+    }
+    for (; last != first && !is_as_good(last[-1]); --last) *last = last[-1];
+    *last = number;
+  }
+
+  size_t count_;
+  uint64_t rank_mask_;
+  bool of_doubles_;
+};
+
+// The aggregate that a plan asks for: a monoid by its number, or a kernel with its parameters.
+using AggregateSpec = std::variant<Aggregate, Columns, TopNumbers>;
 
 }  // namespace streambox

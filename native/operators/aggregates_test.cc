@@ -108,10 +108,6 @@ class Collisions : public testing::Test {
 
   SortedEntries sorted() { return {{kpa.entries.data(), kpa.size()}, true}; }
 
-  void write_results_of(const Reducer& reducer) {
-    reducer.write_results(sorted(), {Window::global(), writer, nullptr, nullptr});
-  }
-
   // Compares the first bytes of each value.
   void expect_each_key_once_with(const std::string& value) {
     writer.flush();
@@ -126,7 +122,8 @@ class Collisions : public testing::Test {
   SlabAllocator allocator{dram_tier(), 16 << 20};
   std::vector<std::string> keys;
   Kpa kpa;
-  const std::unique_ptr<PartialReducer> sum = make_aggregate_reducer(Aggregate::kSumInteger);
+  const std::unique_ptr<const AggregateFunction> sum =
+      make_aggregate_function(Aggregate::kSumInteger);
   std::vector<Element> written;
   BundleWriter writer{allocator, 1 << 16, [this](const BundleRef& bundle) {
                         written = unpack(*bundle, bundle->rows());
@@ -147,12 +144,12 @@ TEST_F(Collisions, StayApartInPartialResults) {
 }
 
 TEST_F(Collisions, StayApartInAggregates) {
-  write_results_of(*sum);
+  sum->write_results(sorted(), {Window::global(), writer, nullptr, nullptr});
   expect_each_key_once_with(field_of(int64_t{6}));
 }
 
 TEST_F(Collisions, StayApartInGroups) {
-  write_results_of(*make_group_reducer(allocator));
+  write_groups(allocator, sorted(), {Window::global(), writer, nullptr, nullptr});
   expect_each_key_once_with(field_of(uint32_t{3}));
 }
 

@@ -70,9 +70,9 @@ Work write_spilled_window(const GroupingContext& context, const WindowRef& close
                         [&](BundleRef bundle) { sink(BundleSlice(std::move(bundle))); });
     writer.start_span(closed->window, kOnlyPane);
     const std::shared_ptr<const void> no_owner;
-    const Results out{closed->window, writer, sink, no_owner, &loaded.large};
+    const WindowOutput out{closed->window, writer, sink, no_owner, &loaded.large};
     runs.merge(context.allocator, range,
-               [&](SortedEntries sorted) { context.reducer.write_results(sorted, out); });
+               [&](SortedEntries sorted) { context.write_results(sorted, out); });
     loaded.large.write_results(context.allocator, out);
     writer.flush();
   };
@@ -89,7 +89,7 @@ Work write_windows(const GroupingContext& context, std::vector<WindowRef> window
       for (const auto& part : closed->parts) runs.add(part.contents->runs());
       writer.start_span(closed->window, kOnlyPane);
       runs.merge(context.allocator, range, [&](SortedEntries sorted) {
-        context.reducer.write_results(sorted, {closed->window, writer, sink, closed});
+        context.write_results(sorted, {closed->window, writer, sink, closed});
       });
     }
     writer.flush();

@@ -1,6 +1,9 @@
 #pragma once
 
-#include "operators/reducer.h"
+#include <memory>
+#include <string_view>
+
+#include "record/bundle_slice.h"
 #include "record/bundle_writer.h"
 #include "state/value_log.h"
 

@@ -23,12 +23,6 @@ constexpr size_t kMaxUnfoldedBytes = size_t{160} << 20;
 constexpr size_t kBudgetBytesPerWindowBuffer = size_t{16} << 10;
 constexpr size_t kMaxWindowBuffersFromOverflow = 2048;
 
-std::unique_ptr<Reducer> make_reducer(SlabAllocator& allocator, const GroupingSpec& spec) {
-  if (spec.wide_aggregate) return make_wide_reducer(*spec.wide_aggregate);
-  if (spec.aggregate) return make_aggregate_reducer(*spec.aggregate);
-  return make_group_reducer(allocator);
-}
-
 // A slice that a closed window shares is read without locks, and by its results.
 size_t spillable_bytes(const std::shared_ptr<WindowBuffer>& window_buffer) {
   return window_buffer->is_closed && window_buffer.use_count() > 1 ? 0
@@ -75,11 +69,9 @@ class Grouping::Arrivals {
 Grouping::Grouping(SlabAllocator& allocator, const GroupingSpec& spec, uint32_t threads,
                    uint32_t key_groups, SpillArea* spill)
     : windowing_(spec.windowing),
-      reducer_(make_reducer(allocator, spec)),
+      aggregate_(make_aggregate_function(spec.aggregate)),
       policy_(spec.mode),
-      context_{allocator, *reducer_, dynamic_cast<const PartialReducer*>(reducer_.get()),
-               policy_,   threads,   key_groups,
-               spill},
+      context_{allocator, aggregate_.get(), policy_, threads, key_groups, spill},
       open_windows_(spec.windowing, context_.aggregate != nullptr),
       max_window_buffers_(
           spill == nullptr ? SIZE_MAX : allocator.budget_bytes() / kBudgetBytesPerWindowBuffer + 1),
@@ -225,7 +217,7 @@ void Grouping::take_from_overflow(Timestamp watermark) {
 }
 
 void Grouping::add_to_window_buffer(WindowBuffer& window_buffer, Arrivals rows) {
-  const PartialReducer* const aggregate = context_.aggregate;
+  const AggregateFunction* const aggregate = context_.aggregate;
   if (aggregate != nullptr && aggregate->can_hash() && policy_.should_hash(rows.size())) {
     hash_into(window_buffer, rows);
   } else {

@@ -16,10 +16,8 @@ namespace streambox {
 struct GroupingSpec {
   Windowing windowing;
   // Without one, a key's result is all of its values.
-  std::optional<Aggregate> aggregate;
+  std::optional<AggregateSpec> aggregate;
   GroupingMode mode = GroupingMode::kAuto;
-  // Instead of `aggregate`.
-  std::optional<WideAggregate> wide_aggregate;
 };
 
 // Appends a row to a frame of kGroupRows.
@@ -97,7 +95,7 @@ class Grouping {
   void compact_if_grown(WindowBuffer& window_buffer);
 
   const Windowing windowing_;
-  const std::unique_ptr<Reducer> reducer_;
+  const std::unique_ptr<const AggregateFunction> aggregate_;
   GroupingPolicy policy_;
   const GroupingContext context_;
   std::atomic<uint64_t> late_rows_ = 0;

@@ -1,8 +1,9 @@
 #pragma once
 
 #include "memory/slab_allocator.h"
+#include "operators/aggregate_function.h"
+#include "operators/group_results.h"
 #include "operators/grouping_policy.h"
-#include "operators/reducer.h"
 #include "operators/sorted_runs.h"
 #include "operators/window_buffer.h"
 
@@ -11,14 +12,18 @@ namespace streambox {
 // What a grouping's ingest and closing tasks share. It borrows all of it from the Grouping.
 struct GroupingContext {
   SlabAllocator& allocator;
-  const Reducer& reducer;
-  // The same reducer if it is an aggregate; otherwise null.
-  const PartialReducer* aggregate;
+  // Null for a GroupByKey, whose result for a key is all of the key's values.
+  const AggregateFunction* aggregate;
   GroupingPolicy& policy;
   uint32_t threads;
   uint32_t key_groups;
   // Null if everything must stay in memory.
   SpillArea* spill;
+
+  void write_results(SortedEntries sorted, const WindowOutput& out) const {
+    if (aggregate == nullptr) return write_groups(allocator, sorted, out);
+    aggregate->write_results(sorted, out);
+  }
 
   void empty_table_into(WindowBuffer& window_buffer, const AggregateTable& table) const {
     policy.add_sample(table.rows_added(), table.key_count());

@@ -35,7 +35,7 @@ size_t LargeGroups::result_bytes() const {
   return bytes;
 }
 
-void LargeGroups::write_results(SlabAllocator& allocator, const Results& out) const {
+void LargeGroups::write_results(SlabAllocator& allocator, const WindowOutput& out) const {
   for (const auto& [keys, values] : groups_) {
     if (!can_be_packed(values.size(), values.count())) {
       out.sink(paged_group(allocator, {out.window, kOnlyPane, out.timestamp()}, keys.second,

@@ -31,7 +31,7 @@ class LargeGroups {
 
   // The most that writing them all as results can take.
   size_t result_bytes() const;
-  void write_results(SlabAllocator& allocator, const Results& out) const;
+  void write_results(SlabAllocator& allocator, const WindowOutput& out) const;
 
  private:
   SpillArea& area_;

@@ -71,7 +71,7 @@ void SortedRuns::merge(SlabAllocator& allocator, KeyRange range,
 }
 
 std::vector<Kpa> SortedRuns::compact(SlabAllocator& allocator, KeyRange range,
-                                     const PartialReducer& reducer) const {
+                                     const AggregateFunction& aggregate) const {
   // There are at least as many keys as in the longest run, unless that one is not yet folded.
   size_t longest = 0;
   for (const KpaView run : runs_) {
@@ -79,7 +79,7 @@ std::vector<Kpa> SortedRuns::compact(SlabAllocator& allocator, KeyRange range,
   }
   std::vector<Kpa> compacted;
   BundleWriter writer = run_writer(allocator, 2 * longest * sizeof(Row), compacted);
-  merge(allocator, range, [&](SortedEntries sorted) { reducer.write_partials(sorted, writer); });
+  merge(allocator, range, [&](SortedEntries sorted) { aggregate.write_partials(sorted, writer); });
   writer.flush();
   return compacted;
 }

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "kpa/kpa.h"
-#include "operators/reducer.h"
+#include "operators/aggregate_function.h"
 #include "record/resident_key.h"
 
 namespace streambox {
@@ -35,8 +35,7 @@ class SortedRuns {
 
   // Folds the entries in `range` to one partial result a key, and returns those as sorted runs.
   std::vector<Kpa> compact(SlabAllocator& allocator, KeyRange range,
-                           const PartialReducer& reducer) const;
-
+                           const AggregateFunction& aggregate) const;
 
  private:
   std::vector<KpaView> runs_;

@@ -2,17 +2,22 @@
 
 #include <memory>
 #include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <utility>
 #include <vector>
 
+#include "operators/aggregate_function.h"
 #include "operators/group_writer.h"
-#include "operators/reducer.h"
 #include "operators/sorted_rows.h"
 #include "operators/tiered_state_table.h"
+#include "operators/triggered_window.h"
 #include "operators/unfired_panes.h"
 
 namespace streambox {
 
-// proto/plan.proto says what these mean.
+// TriggeredGrouping in proto/plan.proto says what these fields mean.
 struct TriggeredSpec {
   enum class Merging { kNone, kOverlapping, kByHost };
 
@@ -20,103 +25,115 @@ struct TriggeredSpec {
   bool bounded = false;
   PaneRules panes;
   Merging merging = Merging::kNone;
-  std::optional<Aggregate> aggregate;
+  std::optional<AggregateSpec> aggregate;
   bool values_are_accumulators = false;
 };
 
 // One shard of a grouping whose windows merge or fire more than once. Unlike a Grouping, it copies
-// each value into its window as it arrives, and takes epochs in order.
+// or folds each value into its window as it arrives, and it takes epochs in order.
 //
 // A key's windows can spill only together. So when memory is short, further rows of a key that has
-// very many are put aside, in order of their windows' starts. As the watermark passes those, they
-// are added a few at a time, and the windows before them fire and make room.
+// very many windows are deferred: they wait in an external sort, in order of their windows' starts.
+// As the watermark passes those starts, the rows are added a few at a time, while the earlier
+// windows fire and make room.
 //
-// Two things need the user's code, and are put to the host as questions: rows keyed by a number,
-// whose answers bear the same keys. Nothing else may be called until a question is answered.
+// Merging custom windows, and merging a CombineFn's accumulators, both need the user's code. For
+// these the shard writes merge requests, which are rows keyed by a number. The host returns a merge
+// result for each, under the same key. Between writing requests and taking their results, nothing
+// else may be called. Malformed results throw std::invalid_argument.
 //
-// Not thread-safe. Malformed answers throw std::invalid_argument.
+// Not thread-safe; borrows the allocator and any spill area.
 class TriggeredGrouping {
  public:
   TriggeredGrouping(SlabAllocator& allocator, const TriggeredSpec& spec,
                     const ShardSpilling& spilling = {});
 
-  // Fires what is due, adds the batch's rows, and fires what they make ready. If the host merges
-  // the windows, that last step waits for merge_windows(). A shard that can spill may leave some of
-  // what is due, and some rows, for another call.
-  void process(const Batch& batch, const BundleSliceSink& results);
+  // Fires the windows whose timers are due, adds the batch's rows, and fires the triggers that
+  // those rows make ready. If the host merges the windows, that last step waits for
+  // merge_windows(). A shard that can spill may leave some timers and rows for another call.
+  void process(const Batch& batch, const BundleSliceSink& panes);
 
-  // Each key that process() added to, with its windows as a group.
-  void request_window_merges(const BundleSliceSink& questions);
-  void merge_windows(std::span<const BundleSlice> answers, const BundleSliceSink& results);
+  // Writes a request for each key that process() added rows to. Its value is the key's windows, as
+  // a group.
+  void request_window_merges(const BundleSliceSink& requests);
+  void merge_windows(std::span<const BundleSlice> merge_results, const BundleSliceSink& panes);
 
-  // Each window that has gathered many accumulators, with those as a group.
-  bool needs_accumulator_merge() const { return !crowded_.empty(); }
-  void request_accumulator_merges(const BundleSliceSink& questions);
-  void replace_accumulators(std::span<const BundleSlice> answers);
+  bool needs_accumulator_merge() const { return !windows_to_compact_.empty(); }
+  // Writes a request for each window that has gathered many accumulators. Its value is those
+  // accumulators, as a group.
+  void request_accumulator_merges(const BundleSliceSink& requests);
+  void replace_accumulators(std::span<const BundleSlice> merge_results);
 
   NextTimers next_timers() const;
-  bool has_deferred_rows() const { return !aside_.empty(); }
+  bool has_deferred_rows() const { return !deferred_.empty(); }
   UnfiredPanes& unfired_panes() { return unfired_; }
   const UnfiredPanes& unfired_panes() const { return unfired_; }
   uint64_t late_rows() const { return late_rows_; }
-  ShardMemory& memory() { return aside_; }
+  // The memory of both the deferred rows and the windows.
+  ShardMemory& memory() { return deferred_; }
 
  private:
-  struct Contents {
-    explicit Contents(Pool& pool) : panes(&pool), values(pool) {}
-
-    size_t spill_values(SpillArea& area) { return values.spill_values(area); }
-    void save(std::string& out, PinnedChunks& pinned) const;
-    void restore(ByteReader& in, PinnedChunks& pinned);
-
-    PaneState panes;
-    ValueLog values;
-    Partial partial{};
-    // The size of `values` when its accumulators were last merged.
-    size_t compact_bytes = 0;
-    // Those in no pane yet, which `values` cannot count once they are folded or merged.
-    size_t unfired_rows = 0;
-    UnfiredPanes::Tag unfired_since = UnfiredPanes::kNoTag;
-    bool awaits_look = false;
-  };
-
-  using Table = StateTable<Contents>;
+  using Table = StateTable<TriggeredWindow>;
   using WindowState = Table::WindowState;
   using Key = Table::Key;
 
-  // Returns false if it left some for another call.
-  bool fire_due(Timestamp watermark, GroupWriter& out);
-  std::vector<Batch::RowRange> release_rows(Timestamp watermark);
-  void add_rows(std::span<const Batch::RowRange> row_ranges, bool may_put_aside, GroupWriter& out);
+  // The host is asked to merge a window's accumulators only once there are more than this, and
+  // their size has doubled since the last merge. So the cost of merging follows that of the input.
+  static constexpr size_t kMaxAccumulators = 64;
+
+  // Adding rows.
+  void add_rows(std::span<const Batch::RowRange> row_ranges, bool may_defer, GroupWriter& out);
+  WindowState& find_or_open(Key& key, const Window& window);
+  void add_to_window(WindowState& window_state, std::span<const KeyedRow> rows);
+  void mark_changed(WindowState& window_state) {
+    if (!std::exchange(window_state.needs_evaluation, true)) changed_.push_back(&window_state);
+  }
+  // Whether a window from a snapshot can belong to this grouping's trigger and aggregate.
+  bool is_compatible(const TriggeredWindow& restored) const;
+
+  // Firing.
+  // Returns false if it left some due timers for another call.
+  bool fire_due_timers(Timestamp watermark, GroupWriter& out);
+  void evaluate_changed_windows(GroupWriter& out);
+  // Evaluates the window's trigger, and writes a pane if it fires. Returns false if the window has
+  // expired, and so was erased.
+  bool evaluate_trigger(WindowState& window_state, GroupWriter& out);
+
+  // Deferring rows.
+  // How many windows a key may have, at present, before its further rows are deferred.
   size_t max_open_windows() const;
-  // Returns the rest of the run.
-  std::span<KeyedRow> put_aside_if_crowded(const Key& key, std::span<KeyedRow> run);
-  WindowState& open(Key& key, const Window& window);
-  void add(WindowState& window_state, std::span<const KeyedRow> rows);
+  // Returns the rows of `run` that were not deferred.
+  std::span<KeyedRow> defer_if_too_many_windows(const Key& key, std::span<KeyedRow> run);
+  std::vector<Batch::RowRange> take_deferred_rows(Timestamp watermark);
+
+  // Merging windows, in triggered_grouping_merging.cc.
   void add_to_sessions(Key& key, std::span<KeyedRow> run);
-  WindowState& merge(Key& key, std::vector<WindowState*>& window_states, const Window& window);
-  void apply_merges(Key& key, std::string_view answer);
-  void look_at_added(GroupWriter& out);
-  // Returns false if that erased the window state.
-  bool look(WindowState& window_state, GroupWriter& out);
+  WindowState& merge(Key& key, std::span<WindowState* const> sources, const Window& window);
+  void apply_merge_result(Key& key, std::string_view merge_result);
 
   SlabAllocator& allocator_;
   const TriggeredSpec spec_;
   const Panes panes_;
-  const std::unique_ptr<FoldingReducer> aggregate_;
-  TieredStateTable<Contents> open_;
-  SortedRows aside_;
-  const size_t max_windows_;
+  // Null if the windows keep their values instead.
+  const std::unique_ptr<const AggregateFunction> aggregate_;
+  // Zero if there is no aggregate.
+  const size_t state_words_;
+  TieredStateTable<TriggeredWindow> table_;
+  SortedRows deferred_;
+  // How many windows one key can have and still be small enough to spill.
+  const size_t max_windows_per_key_;
   Clocks clocks_{kMinTimestamp, kMinTimestamp};
   UnfiredPanes unfired_;
   uint64_t late_rows_ = 0;
 
-  // Of the key in hand.
-  std::vector<WindowState*> added_to_;
-  std::vector<WindowState*> merging_;
-  // What a question is about, by its number.
-  std::vector<Key*> unmerged_;
-  std::vector<WindowState*> crowded_;
+  // The windows of the current key whose triggers have yet to be evaluated.
+  std::vector<WindowState*> changed_;
+  // The subjects of the merge requests. A request's key is its subject's index here.
+  std::vector<Key*> keys_to_merge_;
+  std::vector<WindowState*> windows_to_compact_;
+  // These two are members only to save allocating them for each use.
+  std::vector<WindowState*> merge_sources_;
+  std::string result_buffer_;
 };
 
 }  // namespace streambox

@@ -9,7 +9,7 @@ void PaneState::save(std::string& out) const {
   put_varint(out, trigger_.size());
   for (const int64_t word : trigger_) put_number(out, word);
   put_varint(out, uncounted_elements_);
-  for (const bool flag : {has_been_looked_at_, has_new_elements_, awaits_end_, hold_.has_value()}) {
+  for (const bool flag : {was_evaluated_, has_new_elements_, awaits_end_, hold_.has_value()}) {
     put_number(out, flag);
   }
   if (hold_) put_number(out, *hold_);
@@ -23,7 +23,7 @@ void PaneState::restore(ByteReader& in) {
   trigger_.resize(words);
   for (int64_t& word : trigger_) word = in.number<int64_t>();
   uncounted_elements_ = static_cast<int64_t>(in.varint());
-  for (bool* flag : {&has_been_looked_at_, &has_new_elements_, &awaits_end_}) {
+  for (bool* flag : {&was_evaluated_, &has_new_elements_, &awaits_end_}) {
     *flag = in.number<bool>();
   }
   if (in.number<bool>()) hold_ = in.number<Timestamp>();
@@ -69,21 +69,21 @@ void Panes::hold_at(PaneState& state, Timestamp timestamp) const {
 
 void Panes::absorb(PaneState& state, PaneState& other) const {
   // A window that has only just been opened has no progress, not even a start to go back to.
-  if (state.has_been_looked_at_ && other.has_been_looked_at_) {
+  if (state.was_evaluated_ && other.was_evaluated_) {
     trigger_.absorb(state.trigger_, other.trigger_);
-  } else if (other.has_been_looked_at_) {
+  } else if (other.was_evaluated_) {
     state.trigger_ = other.trigger_;
-    state.has_been_looked_at_ = true;
+    state.was_evaluated_ = true;
   }
   state.uncounted_elements_ += other.uncounted_elements_;
   state.has_new_elements_ |= other.has_new_elements_;
   if (other.hold_) hold_at(state, *other.hold_);
 }
 
-void Panes::settle_merged(PaneState& state, const Window& window, bool is_new_window,
-                          Clocks clocks) const {
+void Panes::finish_merge(PaneState& state, const Window& window, bool is_new_window,
+                         Clocks clocks) const {
   const Trigger::Moment now = moment(window, clocks);
-  trigger_.settle_merged(state.trigger_, now, is_new_window);
+  trigger_.finish_merge(state.trigger_, now, is_new_window);
   state.awaits_end_ = !now.past_end;
   if (is_new_window) state.last_pane_.reset();
   if (!needs_timestamps()) {
@@ -91,31 +91,31 @@ void Panes::settle_merged(PaneState& state, const Window& window, bool is_new_wi
   }
 }
 
-Panes::Verdict Panes::look(PaneState& state, const Window& window, Clocks clocks) const {
+Panes::TriggerResult Panes::evaluate(PaneState& state, const Window& window, Clocks clocks) const {
   Trigger::Moment now = moment(window, clocks);
   now.has_new_elements = state.has_new_elements_;
-  state.has_been_looked_at_ = true;
+  state.was_evaluated_ = true;
   if (state.uncounted_elements_ > 0) {
     trigger_.add_elements(state.trigger_, std::exchange(state.uncounted_elements_, 0), now);
   }
-  Verdict verdict{.expired = windowing_.is_closed(window.max_timestamp, clocks.watermark)};
+  TriggerResult result{.expired = windowing_.is_closed(window.max_timestamp, clocks.watermark)};
 
-  if (!is_finished(state) && (verdict.expired || trigger_.is_ready(state.trigger_, now))) {
-    if (!verdict.expired) trigger_.fire(state.trigger_, now);
-    const Pane pane = next_pane(state, now.past_end, verdict.expired || is_finished(state));
+  if (!is_finished(state) && (result.expired || trigger_.is_ready(state.trigger_, now))) {
+    if (!result.expired) trigger_.fire(state.trigger_, now);
+    const Pane pane = next_pane(state, now.past_end, result.expired || is_finished(state));
     if (state.has_new_elements_ || (pane.is_last && rules_.emits_empty_last_pane) ||
         (pane.timing == Pane::Timing::kOnTime && rules_.emits_empty_on_time_pane)) {
-      verdict.pane = state.last_pane_ = pane;
-      verdict.timestamp =
+      result.pane = state.last_pane_ = pane;
+      result.timestamp =
           std::clamp(std::min(state.hold_.value_or(kMaxTimestamp), window.max_timestamp),
                      kMinTimestamp, kMaxTimestamp);
     }
-    verdict.discard_contents = pane.is_last || !rules_.accumulates;
+    result.discard_contents = pane.is_last || !rules_.accumulates;
     state.has_new_elements_ = false;
     state.hold_.reset();
   }
   state.awaits_end_ &= !now.past_end;
-  return verdict;
+  return result;
 }
 
 // A pane after the window's end is on time only if this window has kept the watermark back for it.

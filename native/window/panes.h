@@ -40,7 +40,7 @@ class PaneState {
   std::optional<Pane> last_pane_;
   // The trigger is told of elements at the next look, so after any merge that they cause.
   int64_t uncounted_elements_ = 0;
-  bool has_been_looked_at_ = false;
+  bool was_evaluated_ = false;
   bool has_new_elements_ = false;
   // Whether the window was open before its end, and has not been looked at since that passed.
   bool awaits_end_ = false;
@@ -50,7 +50,7 @@ class PaneState {
 class Panes {
  public:
   // What to do after a look at a window.
-  struct Verdict {
+  struct TriggerResult {
     // Emit the contents, if there is a pane.
     std::optional<Pane> pane;
     Timestamp timestamp = 0;
@@ -64,7 +64,7 @@ class Panes {
 
   // A finished window takes no more elements.
   // Whether a state that was restored can be of these rules.
-  bool fits(const PaneState& state) const {
+  bool is_compatible(const PaneState& state) const {
     return state.trigger_.size() == trigger_.state_words();
   }
   bool is_finished(PaneState& state) const { return trigger_.is_finished(state.trigger_); }
@@ -80,11 +80,11 @@ class Panes {
 
   // Merging windows: absorb each other's state into one, and then settle that in its new window.
   void absorb(PaneState& state, PaneState& other) const;
-  void settle_merged(PaneState& state, const Window& window, bool is_new_window,
-                     Clocks clocks) const;
+  void finish_merge(PaneState& state, const Window& window, bool is_new_window,
+                    Clocks clocks) const;
 
   // Call after adding a batch of elements, and whenever the next timers is due.
-  Verdict look(PaneState& state, const Window& window, Clocks clocks) const;
+  TriggerResult evaluate(PaneState& state, const Window& window, Clocks clocks) const;
   NextTimers next_timers(PaneState& state, const Window& window, Clocks clocks) const;
 
  private:

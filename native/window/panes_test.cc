@@ -37,7 +37,7 @@ class Progress {
   void merge(Progress& other) {
     now_ = {false, std::max(now_.processing_time, other.now_.processing_time)};
     trigger_.absorb(state_, other.state_);
-    trigger_.settle_merged(state_, now_, true);
+    trigger_.finish_merge(state_, now_, true);
   }
 
   Timestamp deadline() { return trigger_.next_deadline(state_, now_); }
@@ -146,21 +146,21 @@ class Life {
     panes_.open(state_, window_, clocks_);
   }
 
-  Panes::Verdict add(Timestamp timestamp) {
+  Panes::TriggerResult add(Timestamp timestamp) {
     panes_.add_elements(state_, window_, 1, clocks_);
     if (panes_.needs_timestamps()) panes_.add_timestamp(state_, window_, timestamp, clocks_);
-    return panes_.look(state_, window_, clocks_);
+    return panes_.evaluate(state_, window_, clocks_);
   }
 
-  Panes::Verdict advance(Timestamp watermark) {
+  Panes::TriggerResult advance(Timestamp watermark) {
     clocks_.watermark = watermark;
-    return panes_.look(state_, window_, clocks_);
+    return panes_.evaluate(state_, window_, clocks_);
   }
 
   void merge(Life& other, const Window& window) {
     window_ = window;
     panes_.absorb(state_, other.state_);
-    panes_.settle_merged(state_, window_, true, clocks_);
+    panes_.finish_merge(state_, window_, true, clocks_);
   }
 
   NextTimers next_timers() { return panes_.next_timers(state_, window_, clocks_); }
@@ -187,7 +187,7 @@ TEST(Panes, AreNumberedThroughEarlyOnTimeAndLate) {
   EXPECT_EQ(life.add(1).pane, (Pane{kLate, false, false, 3, 1}));
   EXPECT_EQ(life.next_timers().event_time, 14);
   EXPECT_FALSE(life.advance(14).expired);
-  const Panes::Verdict last = life.advance(15);
+  const Panes::TriggerResult last = life.advance(15);
   EXPECT_EQ(last.pane, (Pane{kLate, false, true, 4, 2}));
   EXPECT_TRUE(last.expired);
 }
@@ -204,9 +204,9 @@ TEST(Panes, AWindowThatOpensAfterItsEndIsLateAndHoldsNothing) {
   Life life({.trigger = after_count(2), .output_time = OutputTime::kEarliest}, 12);
   EXPECT_FALSE(life.add(3).pane);
   EXPECT_EQ(life.next_timers().hold, kMaxTimestamp);
-  const Panes::Verdict verdict = life.add(4);
-  EXPECT_EQ(verdict.pane, (Pane{kLate, true, true, 0, 0}));
-  EXPECT_EQ(verdict.timestamp, 9);
+  const Panes::TriggerResult result = life.add(4);
+  EXPECT_EQ(result.pane, (Pane{kLate, true, true, 0, 0}));
+  EXPECT_EQ(result.timestamp, 9);
 }
 
 TEST(Panes, ClosingEmitsWhatTheTriggerNeverDid) {
@@ -223,7 +223,7 @@ TEST(Panes, ContentsAccumulateUntilTheTriggerFinishes) {
                .accumulates = accumulates,
                .emits_empty_last_pane = true});
     EXPECT_EQ(life.add(1).discard_contents, !accumulates);
-    const Panes::Verdict last = life.add(1);
+    const Panes::TriggerResult last = life.add(1);
     EXPECT_EQ(last.pane, (Pane{kEarly, false, true, 1, -1}));
     EXPECT_TRUE(last.discard_contents);
     EXPECT_FALSE(life.advance(15).pane);
@@ -254,9 +254,9 @@ TEST(Panes, AMergedWindowCombinesHoldsAndNumbersItsPanesAfresh) {
     other.add(3);
     life.merge(other, Window::interval(0, 20));
     EXPECT_FALSE(life.advance(19).pane);
-    const Panes::Verdict verdict = life.advance(20);
-    EXPECT_EQ(verdict.pane, (Pane{kOnTime, true, true, 0, 0}));
-    EXPECT_EQ(verdict.timestamp, wanted);
+    const Panes::TriggerResult result = life.advance(20);
+    EXPECT_EQ(result.pane, (Pane{kOnTime, true, true, 0, 0}));
+    EXPECT_EQ(result.timestamp, wanted);
   }
 }
 

@@ -185,7 +185,7 @@ void Trigger::absorb(State state, State other) const {
   }
 }
 
-void Trigger::settle_merged(State state, Moment now, bool is_new_window) const {
+void Trigger::finish_merge(State state, Moment now, bool is_new_window) const {
   // As on Beam's other runners, a new window inherits a count that was reached, but not a delay.
   for (size_t node = 0; is_new_window && node < state.size(); ++node) {
     if (nodes_[node].kind == Kind::kProcessingTime && finished(node, state)) state[node] = kFresh;

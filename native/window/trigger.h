@@ -68,7 +68,7 @@ class Trigger {
 
   // Merging windows: absorb each other's state into one, and then settle that.
   void absorb(State state, State other) const;
-  void settle_merged(State state, Moment now, bool is_new_window) const;
+  void finish_merge(State state, Moment now, bool is_new_window) const;
 
  private:
   using Kind = TriggerSpec::Kind;

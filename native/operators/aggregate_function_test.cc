@@ -11,17 +11,20 @@
 namespace streambox {
 namespace {
 
-class WideAggregates : public testing::TestWithParam<GroupingMode> {
+// Aggregates whose states are larger than a word or two, in windows that fire once.
+class LargeStates : public testing::TestWithParam<GroupingMode> {
  protected:
   using Numbers = std::vector<int64_t>;
 
-  // Half of the rows are spilled as partial results.
-  void check(const WideAggregate& aggregate, const std::function<std::string(int64_t)>& value_of,
+  // Runs a Grouping over random numbers, of which half are spilled as partial results. `value_of`
+  // encodes a number as a row's value, and `result_of` gives the expected result of a key's
+  // numbers.
+  void check(const AggregateSpec& aggregate, const std::function<std::string(int64_t)>& value_of,
              const std::function<std::string(Numbers)>& result_of) {
     SlabAllocator allocator(dram_tier(), 64 << 20);
     const ScratchDirectory directory;
     SpillArea area(directory.path, SpillPolicy::for_budget(8 << 20, 1));
-    Grouping grouping(allocator, {.mode = GetParam(), .wide_aggregate = aggregate}, 2, 8, &area);
+    Grouping grouping(allocator, {.aggregate = aggregate, .mode = GetParam()}, 2, 8, &area);
     std::mt19937 random(3);
     const std::vector<std::string> keys = colliding_keys(20);
     std::map<std::string, Numbers> numbers{{"rare", {1}}};
@@ -40,8 +43,9 @@ class WideAggregates : public testing::TestWithParam<GroupingMode> {
     std::vector<BundleSlice> bundle_slices;
     const std::unique_ptr<Closing> closing = grouping.close(kMaxTimestamp);
     for (std::vector<Work> phase; !(phase = closing->next_phase()).empty();) {
-      for (const Work& work : phase)
+      for (const Work& work : phase) {
         work([&](BundleSlice out) { bundle_slices.push_back(std::move(out)); });
+      }
     }
     const std::vector<Element> results = elements_of(bundle_slices);
     EXPECT_EQ(results.size(), numbers.size());
@@ -51,7 +55,7 @@ class WideAggregates : public testing::TestWithParam<GroupingMode> {
   }
 };
 
-TEST_P(WideAggregates, ColumnsAreFoldedApart) {
+TEST_P(LargeStates, ColumnsAreFoldedApart) {
   check(
       Columns({Aggregate::kMinInteger, Aggregate::kMean, Aggregate::kSumInteger}),
       [](int64_t number) {
@@ -66,7 +70,7 @@ TEST_P(WideAggregates, ColumnsAreFoldedApart) {
       });
 }
 
-TEST_P(WideAggregates, ATopKeepsTheBestInOrder) {
+TEST_P(LargeStates, ATopKeepsTheBestInOrder) {
   for (const size_t count : {1, 3, 40}) {
     for (const bool smallest : {false, true}) {
       const auto real = [](int64_t number) { return field_of(static_cast<double>(number)); };
@@ -82,7 +86,7 @@ TEST_P(WideAggregates, ATopKeepsTheBestInOrder) {
   }
 }
 
-INSTANTIATE_TEST_SUITE_P(Modes, WideAggregates,
+INSTANTIATE_TEST_SUITE_P(Modes, LargeStates,
                          testing::Values(GroupingMode::kSort, GroupingMode::kHash));
 
 }  // namespace

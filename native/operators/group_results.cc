@@ -1,0 +1,73 @@
+#include "operators/group_results.h"
+
+#include <algorithm>
+#include <cstring>
+
+#include "kpa/reduction.h"
+#include "operators/group_writer.h"
+#include "operators/large_groups.h"
+#include "record/pane.h"
+
+namespace streambox {
+namespace {
+
+// Reads a group's values from the rows where they already lie.
+class PagedGroup final : public PagedValues {
+ public:
+  PagedGroup(SlabAllocator& allocator, KpaView group, std::shared_ptr<const void> rows_owner)
+      : entries_(allocator, group.size()), rows_owner_(std::move(rows_owner)) {
+    std::ranges::copy(group, entries_.begin());
+  }
+
+  Page read(uint64_t cursor) const override {
+    Page page;
+    for (; cursor < entries_.size() && !page.is_full(); ++cursor) {
+      page.add(entries_[cursor].row->value());
+    }
+    if (cursor < entries_.size()) page.next_cursor = cursor;
+    return page;
+  }
+
+ private:
+  SlabArray<KeyPointer> entries_;
+  std::shared_ptr<const void> rows_owner_;
+};
+
+void write_packed(KpaView group, size_t value_bytes, const WindowOutput& out) {
+  const auto count = static_cast<uint32_t>(group.size());
+  char* next = out.writer.append_uninitialized(out.timestamp(), group[0].row->key(),
+                                               sizeof count + value_bytes);
+  const char* const end = next + sizeof count + value_bytes;
+  std::memcpy(next, &count, sizeof count);
+  next += sizeof count;
+  for (const KeyPointer& entry : group) {
+    const std::string_view value = entry.row->value();
+    // Copying a whole word is one instruction, and the next value overwrites the excess.
+    if (entry.row->has_inline_value() && end - next >= Row::kInlineBytes) {
+      std::memcpy(next, value.data(), Row::kInlineBytes);
+    } else {
+      std::memcpy(next, value.data(), value.size());
+    }
+    next += value.size();
+  }
+}
+
+}  // namespace
+
+void write_groups(SlabAllocator& allocator, SortedEntries sorted, const WindowOutput& out) {
+  reduce_keyed(sorted.entries, sorted.has_long_keys, [&](KpaView group) {
+    size_t value_bytes = 0;
+    for (const KeyPointer& entry : group) value_bytes += entry.row->value().size();
+    const bool is_too_large = !can_be_packed(value_bytes, group.size());
+    if (out.large_groups != nullptr && (is_too_large || out.large_groups->contains(group))) {
+      out.large_groups->add(group);
+    } else if (is_too_large) {
+      out.sink(paged_group(allocator, {out.window, kOnlyPane, out.timestamp()}, group[0].row->key(),
+                           std::make_shared<PagedGroup>(allocator, group, out.rows_owner)));
+    } else {
+      write_packed(group, value_bytes, out);
+    }
+  });
+}
+
+}  // namespace streambox

@@ -1,0 +1,232 @@
+#pragma once
+
+#include <algorithm>
+#include <cstring>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "memory/slab_array.h"
+#include "operators/aggregate_table.h"
+
+namespace streambox {
+
+// A HashAggregateTable keeps its states in one of two ways. Each has a `State`, which is what a
+// slot holds. start() returns the State of a key's first row, and add() folds in another row.
+
+// Keeps the states of a monoid (see aggregates.h) in the table's slots.
+template <typename Monoid>
+struct InlineStates {
+  using State = typename Monoid::State;
+
+  static State start(const Row& row) { return Monoid::lift(row); }
+  static void add(State& state, const Row& row) { state = Monoid::merge(state, Monoid::lift(row)); }
+  static std::string_view partial(const State& state) { return bytes_of(state); }
+  static size_t max_partial_bytes() { return sizeof(State); }
+  // The memory that the states take outside the slots.
+  static size_t held_bytes() { return 0; }
+};
+
+// Keeps the states of a kernel (see aggregates.h) in chunks of their own, because their size is not
+// known at compile time. A slot points to its state. Borrows the allocator and the kernel.
+template <typename Kernel>
+class OutOfLineStates {
+ public:
+  using State = uint64_t*;
+
+  OutOfLineStates(SlabAllocator& allocator, const Kernel& kernel)
+      : allocator_(allocator), kernel_(kernel) {}
+
+  State start(const Row& row) {
+    const size_t state_words = kernel_.state_words();
+    if (chunks_.empty() || used_words_ + state_words > chunks_.back().size()) {
+      const size_t words = std::min(held_bytes_, kLargestChunkBytes) / sizeof(uint64_t);
+      chunks_.emplace_back(allocator_, std::max(words, state_words), Structure::kHashTables);
+      held_bytes_ += chunks_.back().size() * sizeof(uint64_t);
+      used_words_ = 0;
+    }
+    uint64_t* const state = chunks_.back().data() + used_words_;
+    used_words_ += state_words;
+    kernel_.initialize(state);
+    add(state, row);
+    return state;
+  }
+
+  void add(State state, const Row& row) const {
+    const KeyPointer entry{0, &row};
+    kernel_.update(state, KpaView(&entry, 1));
+  }
+
+  std::string_view partial(const uint64_t* state) const { return kernel_.partial(state); }
+  size_t max_partial_bytes() const { return kernel_.state_words() * sizeof(uint64_t); }
+  size_t held_bytes() const { return held_bytes_; }
+
+ private:
+  static constexpr size_t kLargestChunkBytes = size_t{256} << 10;
+
+  SlabAllocator& allocator_;
+  const Kernel& kernel_;
+  std::vector<SlabArray<uint64_t>> chunks_;
+  // How much of the last chunk is in use.
+  size_t used_words_ = 0;
+  size_t held_bytes_ = 0;
+};
+
+// The only implementation of AggregateTable. It uses open addressing with linear probing, and is at
+// most half full. add() is the engine's hottest loop, so `States` is a template parameter.
+template <typename States>
+class HashAggregateTable final : public AggregateTable {
+ public:
+  HashAggregateTable(SlabAllocator& allocator, States states)
+      : allocator_(allocator), states_(std::move(states)) {
+    resize(kMinSlots);
+  }
+
+  void add(KpaView entries) override {
+    rows_added_ += entries.size();
+    if (is_small_and_busy() && key_count_ > slots_.size() / kSparseSlotsPerKey) {
+      resize(4 * slots_.size());
+    }
+    while (!entries.empty()) {
+      if (key_count_ >= slots_.size() / 2) {
+        resize(slots_.size() * (slots_.size() < kQuadrupleBelowSlots ? 4 : 2));
+      }
+      entries = entries.subspan(add_until_half_full(entries));
+    }
+  }
+
+  void write_partials(BundleWriter& out) const override {
+    for (const Slot& slot : slots_) {
+      if (!slot.is_empty()) out.append(0, slot.key(), states_.partial(slot.state));
+    }
+  }
+
+  size_t rows_added() const override { return rows_added_; }
+  size_t key_count() const override { return key_count_; }
+  size_t held_bytes() const override {
+    return slots_.size() * sizeof(Slot) + long_key_bytes_ + states_.held_bytes();
+  }
+  size_t partial_bytes() const override {
+    return key_count_ * BundleWriter::row_bytes(0, states_.max_partial_bytes()) + long_key_bytes_;
+  }
+
+ private:
+  using State = typename States::State;
+
+  static constexpr size_t kMinSlots = 16;
+  static constexpr size_t kQuadrupleBelowSlots = size_t{1} << 18;
+  static constexpr size_t kMaxSlotsMadeSparse = 1024;
+  static constexpr size_t kSparseSlotsPerKey = 16;
+  static constexpr size_t kBusyRowsPerSlot = 64;
+  static constexpr size_t kPrefetchDistance = 16;
+  static constexpr size_t kLargestKeyChunkBytes = size_t{1} << 20;
+
+  struct Slot {
+    // The key itself if it is inline (up to 8 bytes), and otherwise its hash.
+    uint64_t word;
+    // 0 for an empty slot, and 1 + the key's size for an inline key. For a long key, it is the
+    // address of the key's 32-bit size, which its bytes follow.
+    uintptr_t tag;
+    State state;
+
+    bool is_empty() const { return tag == 0; }
+    bool is_long() const { return tag > 1 + Row::kInlineBytes; }
+    uint64_t resident() const { return is_long() ? word : scramble(word); }
+    std::string_view key() const {
+      if (!is_long()) return {reinterpret_cast<const char*>(&word), tag - 1};
+      const char* stored = reinterpret_cast<const char*>(tag);  // NOLINT(performance-no-int-to-ptr)
+      uint32_t size = 0;
+      std::memcpy(&size, stored, sizeof size);
+      return {stored + sizeof size, size};
+    }
+  };
+
+  // Such a table is made sparser than usual. It stays in cache, so most of its cost is the
+  // mispredicted branch of each collision.
+  bool is_small_and_busy() const {
+    return slots_.size() <= kMaxSlotsMadeSparse && rows_added_ > kBusyRowsPerSlot * slots_.size();
+  }
+
+  // Returns how many of the entries were added.
+  size_t add_until_half_full(KpaView entries) {
+    Slot* const slots = slots_.data();
+    const size_t mask = slots_.size() - 1;
+    for (size_t i = 0; i < entries.size(); ++i) {
+      if (i + kPrefetchDistance < entries.size()) {
+        __builtin_prefetch(&slots[entries[i + kPrefetchDistance].key & mask], 1);
+      }
+      const Row& row = *entries[i].row;
+      Slot& slot = probe(slots, mask, entries[i]);
+      if (!slot.is_empty()) [[likely]] {
+        states_.add(slot.state, row);
+        continue;
+      }
+      const State state = states_.start(row);
+      slot = row.has_inline_key() ? Slot{row.key_word, 1 + row.key_size_code(), state}
+                                  : Slot{entries[i].key, copy_long_key(row.key()), state};
+      if (++key_count_ > mask / 2) return i + 1;
+    }
+    return entries.size();
+  }
+
+  // Returns the slot that has the entry's key, or else the empty slot where that key belongs.
+  static Slot& probe(Slot* slots, size_t mask, const KeyPointer& entry) {
+    const Row& row = *entry.row;
+    size_t index = entry.key & mask;
+    if (row.has_inline_key()) {
+      const uintptr_t tag = 1 + row.key_size_code();
+      while ((slots[index].word != row.key_word || slots[index].tag != tag) &&
+             !slots[index].is_empty()) {
+        index = (index + 1) & mask;
+      }
+    } else {
+      while ((slots[index].word != entry.key || !slots[index].is_long() ||
+              slots[index].key() != row.key()) &&
+             !slots[index].is_empty()) {
+        index = (index + 1) & mask;
+      }
+    }
+    return slots[index];
+  }
+
+  // Returns the tag for the key's slot.
+  uintptr_t copy_long_key(std::string_view key) {
+    const auto size = static_cast<uint32_t>(key.size());
+    const size_t needed = sizeof size + size;
+    if (key_chunks_.empty() || chunk_used_ + needed > key_chunks_.back().size()) {
+      key_chunks_.push_back(
+          allocator_.allocate(std::max(needed, std::min(long_key_bytes_, kLargestKeyChunkBytes)),
+                              Structure::kHashTables));
+      chunk_used_ = 0;
+    }
+    std::byte* stored = key_chunks_.back().data() + chunk_used_;
+    std::memcpy(stored, &size, sizeof size);
+    std::memcpy(stored + sizeof size, key.data(), size);
+    chunk_used_ += needed;
+    long_key_bytes_ += needed;
+    return reinterpret_cast<uintptr_t>(stored);
+  }
+
+  void resize(size_t slot_count) {
+    SlabArray<Slot> larger(allocator_, slot_count, Structure::kHashTables);
+    std::memset(larger.data(), 0, slot_count * sizeof(Slot));
+    for (const Slot& slot : slots_) {
+      if (slot.is_empty()) continue;
+      size_t index = slot.resident() & (slot_count - 1);
+      while (!larger[index].is_empty()) index = (index + 1) & (slot_count - 1);
+      larger[index] = slot;
+    }
+    slots_ = std::move(larger);
+  }
+
+  SlabAllocator& allocator_;
+  States states_;
+  SlabArray<Slot> slots_;
+  std::vector<Slab> key_chunks_;
+  size_t chunk_used_ = 0;
+  size_t long_key_bytes_ = 0;
+  size_t key_count_ = 0;
+  size_t rows_added_ = 0;
+};
+
+}  // namespace streambox

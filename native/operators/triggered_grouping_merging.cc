@@ -1,0 +1,174 @@
+// The part of TriggeredGrouping that merges: sessions natively, and custom windows and a
+// CombineFn's accumulators through merge requests to the host.
+
+#include <algorithm>
+#include <stdexcept>
+#include <utility>
+
+#include "operators/triggered_grouping.h"
+#include "record/pane.h"
+#include "wire/wire_format.h"
+
+namespace streambox {
+namespace {
+
+std::string request_key(size_t number) {
+  std::string key;
+  put_varint(key, number);
+  return key;
+}
+
+// Calls `on_result` with the subject and the value of each merge result, and then clears
+// `subjects`. Throws std::invalid_argument unless there is exactly one result for each subject.
+template <typename Subject, typename OnResult>
+void for_each_merge_result(std::span<const BundleSlice> merge_results,
+                           std::vector<Subject*>& subjects, OnResult on_result) {
+  for (const BundleSlice& bundle_slice : merge_results) {
+    for (const Row& row : bundle_slice.rows) {
+      const uint64_t number = ByteReader(row.key()).varint();
+      if (number >= subjects.size() || subjects[number] == nullptr) {
+        throw std::invalid_argument("the host answered a question that was not asked");
+      }
+      on_result(*std::exchange(subjects[number], nullptr), row.value());
+    }
+  }
+  if (std::ranges::any_of(subjects, [](const Subject* subject) { return subject != nullptr; })) {
+    throw std::invalid_argument("the host left a question unanswered");
+  }
+  subjects.clear();
+}
+
+}  // namespace
+
+// The rows are first joined into sessions among themselves, so that the key's windows are searched
+// once for each of those sessions and not once for each row.
+void TriggeredGrouping::add_to_sessions(Key& key, std::span<KeyedRow> run) {
+  const auto start_of = [&](const KeyedRow& row) { return row.window_start(spec_.windowing); };
+  std::ranges::sort(run, {}, start_of);
+  while (!run.empty()) {
+    Window session = Window::interval(start_of(run[0]), run[0].window_max_timestamp + 1);
+    size_t count = 1;
+    for (; count < run.size() && start_of(run[count]) <= session.max_timestamp; ++count) {
+      session.max_timestamp = std::max(session.max_timestamp, run[count].window_max_timestamp);
+    }
+    // A session whose trigger has finished does not merge. It may overlap the other sessions, so it
+    // cannot end the search.
+    merge_sources_.clear();
+    for (auto it = key.windows.lower_bound(Window::interval(INT64_MIN, session.start + 1));
+         it != key.windows.end(); ++it) {
+      if (panes_.is_finished(it->second.panes)) continue;
+      if (it->first.start > session.max_timestamp) break;
+      merge_sources_.push_back(&it->second);
+    }
+    if (!merge_sources_.empty()) {
+      session.start = std::min(session.start, merge_sources_.front()->window().start);
+      session.max_timestamp =
+          std::max(session.max_timestamp, merge_sources_.back()->window().max_timestamp);
+    }
+    add_to_window(merge(key, merge_sources_, session), run.first(count));
+    run = run.subspan(count);
+  }
+}
+
+// If `window` has already finished, it is_finished what is merged into it.
+TriggeredGrouping::WindowState& TriggeredGrouping::merge(Key& key,
+                                                         std::span<WindowState* const> sources,
+                                                         const Window& window) {
+  if (sources.empty()) return find_or_open(key, window);
+  const auto existing = key.windows.find(window);
+  const bool is_new_window = existing == key.windows.end();
+  WindowState& merged = is_new_window ? *sources.front() : existing->second;
+  const bool is_finished = panes_.is_finished(merged.panes);
+  for (WindowState* other : sources) {
+    if (other == &merged) continue;
+    if (is_finished) {
+      late_rows_ += other->unfired_rows;
+      unfired_.note_fired(other->unfired_since);
+    } else {
+      panes_.absorb(merged.panes, other->panes);
+      merged.values.absorb(other->values);
+      merged.unfired_rows += other->unfired_rows;
+      unfired_.merge(merged.unfired_since, other->unfired_since);
+      if (aggregate_) aggregate_->merge(merged.aggregate.data(), other->aggregate.data());
+    }
+    if (other->needs_evaluation) std::erase(changed_, other);
+    table_->erase(*other);
+  }
+  if (is_new_window) table_->move(merged, window);
+  if (!is_finished) panes_.finish_merge(merged.panes, window, is_new_window, clocks_);
+  mark_changed(merged);
+  return merged;
+}
+
+void TriggeredGrouping::request_window_merges(const BundleSliceSink& requests) {
+  GroupWriter out(allocator_, keys_to_merge_.size(), requests);
+  const Window global = Window::global();
+  for (size_t number = 0; number < keys_to_merge_.size(); ++number) {
+    std::string windows;
+    uint32_t count = 0;
+    for (auto& [window, window_state] : keys_to_merge_[number]->windows) {
+      if (panes_.is_finished(window_state.panes)) continue;
+      write_window(windows, window);
+      ++count;
+    }
+    out.write({global, kNoPane, 0}, request_key(number), std::string(bytes_of(count)) + windows);
+  }
+  out.flush();
+}
+
+void TriggeredGrouping::merge_windows(std::span<const BundleSlice> merge_results,
+                                      const BundleSliceSink& panes) {
+  GroupWriter out(allocator_, keys_to_merge_.size(), panes);
+  for_each_merge_result(merge_results, keys_to_merge_,
+                        [&](Key& key, std::string_view merge_result) {
+                          for (auto& [window, window_state] : key.windows) {
+                            if (window_state.needs_evaluation) changed_.push_back(&window_state);
+                          }
+                          apply_merge_result(key, merge_result);
+                          evaluate_changed_windows(out);
+                          table_->erase_if_empty(key);
+                        });
+  out.flush();
+}
+
+// A merge result lists the windows that stay as they are. It then lists each merged window, with
+// the windows that it replaces.
+void TriggeredGrouping::apply_merge_result(Key& key, std::string_view merge_result) {
+  const Window::Kind kind = key.windows.begin()->first.kind;
+  ByteReader in(merge_result);
+  read_iterable(in, [&] { read_window(in, kind); });
+  read_iterable(in, [&] {
+    const Window merged = read_window(in, kind);
+    merge_sources_.clear();
+    read_iterable(in, [&] {
+      const auto part = key.windows.find(read_window(in, kind));
+      if (part == key.windows.end()) {
+        throw std::invalid_argument("the WindowFn merged a window twice, or one it was not given");
+      }
+      if (std::ranges::find(merge_sources_, &part->second) == merge_sources_.end()) {
+        merge_sources_.push_back(&part->second);
+      }
+    });
+    if (!merge_sources_.empty()) merge(key, merge_sources_, merged);
+  });
+}
+
+void TriggeredGrouping::request_accumulator_merges(const BundleSliceSink& requests) {
+  GroupWriter out(allocator_, windows_to_compact_.size() * kMaxAccumulators, requests);
+  const Window global = Window::global();
+  for (size_t number = 0; number < windows_to_compact_.size(); ++number) {
+    out.write_group({global, kNoPane, 0}, request_key(number), windows_to_compact_[number]->values);
+  }
+  out.flush();
+}
+
+void TriggeredGrouping::replace_accumulators(std::span<const BundleSlice> merge_results) {
+  for_each_merge_result(merge_results, windows_to_compact_,
+                        [](WindowState& window_state, std::string_view accumulator) {
+                          window_state.values.clear();
+                          window_state.values.add(accumulator);
+                          window_state.merged_accumulator_bytes = accumulator.size();
+                        });
+}
+
+}  // namespace streambox
