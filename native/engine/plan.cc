@@ -65,9 +65,9 @@ void validate_size(const Plan& plan) {
     edges += node.inputs.size() + (stage == nullptr ? 0 : stage->side_inputs.size());
     windowed += node.windowing() == nullptr ? 0 : 1;
   }
-  const auto at_most = [](size_t most, size_t count, const char* subject) {
-    require(count <= most, subject,
-            "is " + std::to_string(count) + ", and the limit is " + std::to_string(most));
+  const auto at_most = [](size_t limit, size_t count, const char* subject) {
+    require(count <= limit, subject,
+            "is " + std::to_string(count) + ", and the limit is " + std::to_string(limit));
   };
   at_most(Plan::kMaxNodes, plan.nodes.size(), "the node count");
   at_most(Plan::kMaxEdges, edges, "the edge count");

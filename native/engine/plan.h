@@ -90,22 +90,23 @@ struct NodeSpec {
   }
   bool is_exchange_input() const { return is<SourceSpec>() && std::get<SourceSpec>(kind).is_fed; }
   bool is_splittable() const { return is<StageSpec>() && std::get<StageSpec>(kind).splittable; }
+  // Whether the node keeps state in shards of keys, and takes its epochs in order.
   bool is_keyed() const {
     return is<TriggeredSpec>() || is<TimelinesSpec>() ||
            (is<StageSpec>() && std::get<StageSpec>(kind).state);
   }
 
-  // Whether rows or results can stay in it for long.
+  // Whether rows or results can stay in the node for a long time.
   bool holds_data() const {
     const auto* stage = std::get_if<StageSpec>(&kind);
     return windowing() != nullptr ||
            (stage != nullptr && (stage->needs_stable_input || !stage->side_inputs.empty()));
   }
-  // Whether any of its tasks can be for the host.
+  // Whether any of the node's tasks need the host to run user code.
   bool needs_host() const;
-  // Null unless the node keeps something by window.
+  // Returns null unless the node keeps something by window.
   const Windowing* windowing() const;
-  // Null unless it is one.
+  // Returns null unless the node is an exchange output.
   const ExchangeOutputSpec* exchange_output() const;
 };
 
@@ -125,7 +126,7 @@ struct Plan {
   uint32_t key_groups = 1;
   std::vector<WireFormat> wire_formats;
   std::string spill_directory;
-  // By default it follows from the budget.
+  // If this is not set, the policy is derived from the memory budget.
   std::optional<SpillPolicy> spill_policy;
   HbmSettings hbm;
   std::chrono::milliseconds target_delay{1000};

@@ -5,13 +5,12 @@
 
 #include "engine/decode_enum.h"
 #include "engine/rows_decoder.h"
+#include "memory/memory_policy.h"
 #include "plan.pb.h"
 
 namespace streambox {
 namespace {
 
-// All threads' groups for a harness may together be this part of the budget.
-constexpr size_t kSentGroupsDivisor = 32;
 constexpr size_t kLargestSentGroupBytes = size_t{64} << 20;
 
 using streambox::decode;
@@ -50,7 +49,7 @@ Columns decode(const proto::Grouping::Columns& message) {
 // `Message` is Grouping or TriggeredGrouping, which describe their aggregates with the same fields.
 template <typename Message>
 std::optional<AggregateSpec> decode_aggregate(const Message& message) {
-  std::optional<AggregateSpec> aggregate;
+  std::optional<Aggregate> aggregate;
   if (message.reduction() != proto::Grouping::ALL_VALUES) {
     aggregate = aggregate_from_number(message.reduction());
   }
@@ -80,7 +79,7 @@ TimelinesSpec decode(const proto::Timelines& message) {
 }
 
 ExchangeOutputSpec decode(const proto::ExchangeOutput& message) {
-  return {decode_enum(message.route(), ExchangeOutputSpec::Route::kDealt, "route"),
+  return {decode_enum(message.route(), ExchangeOutputSpec::Route::kRoundRobin, "route"),
           message.targets(),
           message.has_grouping() ? std::optional(decode(message.grouping())) : std::nullopt};
 }
@@ -224,10 +223,10 @@ Plan decode_plan(std::string_view bytes) {
     }
   }
   for (const proto::WireFormat& format : message.wire_formats()) {
-    // An SDK makes a list of a group that it is sent whole, and user code may count on that. So
-    // only a group that memory cannot spare is paged.
+    // An SDK harness makes a list of a group that is sent whole, and user code may rely on that. So
+    // a group is sent in pages only if it is too large for its share of memory.
     size_t& largest = plan.wire_formats.emplace_back(decode(format)).largest_sent_group_bytes;
-    largest = std::clamp(plan.memory_budget_bytes / kSentGroupsDivisor / std::max(plan.threads, 1U),
+    largest = std::clamp(MemoryPolicy(plan.memory_budget_bytes).harness_group_bytes(plan.threads),
                          largest, kLargestSentGroupBytes);
   }
   return plan;

@@ -218,7 +218,7 @@ TEST_F(PlanDecoder, ReadsColumnsAndTopsForBothKindsOfGrouping) {
   check(*add_node().mutable_triggered_grouping(), std::type_identity<TriggeredSpec>());
 }
 
-// The decoder casts these.
+// The decoder casts these enumerations, so their numbers must be the proto's.
 template <typename Enum>
 constexpr bool are_numbered(std::initializer_list<std::pair<Enum, int>> values) {
   return std::ranges::all_of(
@@ -272,7 +272,7 @@ static_assert(are_numbered<Placement>({{Placement::kBalanced, proto::Hbm::BALANC
                                        {Placement::kHbm, proto::Hbm::HBM},
                                        {Placement::kDram, proto::Hbm::DRAM}}));
 
-TEST_F(PlanDecoder, ReadsScriptsViewContentsAndStateRules) {
+TEST_F(PlanDecoder, ReadsTestStreamsViewContentsAndStateRules) {
   add_node().mutable_source()->set_is_test_stream(true);
   EXPECT_THAT(decode_last<SourceSpec>(), FieldsAre(false, true, false));
   add_node().mutable_view()->set_contents(proto::View::LAST_ROW);

@@ -12,13 +12,14 @@ class RowBranch;
 class RowPlan;
 }  // namespace proto
 
-// The messages of proto/rows.proto as plain values. These throw std::invalid_argument.
+// These turn the messages of proto/rows.proto into plain values. They throw std::invalid_argument
+// for an invalid message.
 WindowAssigner decode(const proto::AssignerSpec& message);
 IngressSpec decode(const proto::Ingress& message);
 BranchSpec decode(const proto::RowBranch& message);
 RowPlan decode(const proto::RowPlan& message);
 
-// From a serialised proto::Ingress.
+// Decodes a serialised proto::Ingress.
 IngressSpec decode_ingress(std::string_view bytes);
 
 }  // namespace streambox

@@ -5,18 +5,20 @@
 
 #include "record/bundle_writer.h"
 
-// Rows on their way from one fragment of a plan to another. docs/formats.md has the bytes.
+// An exchange buffer is a string of rows on their way from one fragment of a plan to another,
+// between the subtasks of a cluster. docs/formats.md gives its layout.
 
 namespace streambox {
 
-// Not thread-safe.
+// Builds exchange buffers, one after another. Not thread-safe.
 class ExchangeBufferWriter {
  public:
-  // Of the rows that follow. It lasts until the next call, or take().
+  // Sets the window and pane of the rows that follow, until the next call of this or of take().
   void start_span(const Window& window, std::string_view pane);
   void append(Timestamp timestamp, std::string_view key, std::string_view value);
 
   size_t size() const { return size_; }
+  // Returns the finished buffer, and starts an empty one.
   std::string take();
 
  private:
@@ -25,15 +27,16 @@ class ExchangeBufferWriter {
 
   std::string bytes_;
   size_t size_ = 0;
-  // Where the open span's count goes, or 0.
+  // The offset of the open span's row count, or 0 if no span is open.
   size_t count_offset_ = 0;
   uint32_t count_ = 0;
   Timestamp last_timestamp_ = 0;
+  // The room that the rows will need in a bundle. It is the buffer's header.
   uint64_t bundle_bytes_ = 0;
 };
 
-// Joins exchange buffers, which an exchange has made small, into bundles. Not thread-safe; borrows
-// the allocator.
+// The receiving side of an exchange. It joins exchange buffers, which are small, into bundles. Not
+// thread-safe; borrows the allocator.
 class Inbox {
  public:
   Inbox(SlabAllocator& allocator, size_t bundle_bytes)
@@ -42,13 +45,14 @@ class Inbox {
   void add(std::string exchange_buffer);
   bool is_full() const { return waiting_bytes_ >= bundle_bytes_; }
 
-  // Throws std::invalid_argument if an exchange buffer is malformed.
+  // Turns all the waiting buffers into bundles. Throws std::invalid_argument if one is malformed.
   void flush(const BundleSink& sink);
 
  private:
   SlabAllocator& allocator_;
   const size_t bundle_bytes_;
-  // They wait as they came, so that their slab can be no larger than they need.
+  // The buffers are not decoded until flush(), so that their bundle's slab is no larger than they
+  // need.
   std::vector<std::string> waiting_;
   size_t waiting_bytes_ = 0;
 };

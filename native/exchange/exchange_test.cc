@@ -29,7 +29,7 @@ class Exchange : public testing::Test {
     partitioner->add(BundleSlice(pack(allocator, rows)));
   }
 
-  // Empties its exchange buffers.
+  // Returns the rows that the target has been sent since the last call.
   std::vector<Element> received_by(uint32_t target) {
     Inbox inbox(allocator, 1 << 20);
     for (std::string& exchange_buffer : std::exchange(exchange_buffers[target], {})) {
@@ -76,8 +76,8 @@ TEST_F(Exchange, RowsReachTheirKeysOwnersUnchangedInOrderAndAsOneBundle) {
   EXPECT_EQ(bundle_count, kTargets);
 }
 
-TEST_F(Exchange, RowsAreDealtInTurn) {
-  open(Route::kDealt);
+TEST_F(Exchange, RowsGoRoundRobin) {
+  open(Route::kRoundRobin);
   add({counted(1, 1), counted(2, 1), counted(3, 1), counted(4, 1)});
   partitioner->flush_all();
   EXPECT_THAT(received_by(1), ElementsAre(counted(1, 1), counted(4, 1)));
@@ -85,7 +85,7 @@ TEST_F(Exchange, RowsAreDealtInTurn) {
 }
 
 TEST_F(Exchange, AnAggregateIsFoldedBySliceUntilAWindowNeedsIt) {
-  // Its slices start at 0, 5, 10 and so on.
+  // These windows have slices that start at 0, 5, 10 and so on.
   open(Route::kByKey, GroupingSpec{{WindowAssigner(15, 10, 0)}, Aggregate::kSumInteger});
   add({counted(1, 1), counted(6, 10), counted(4, 2), counted(9, 20), counted(10, 100)});
   partitioner->flush(4);
@@ -101,7 +101,7 @@ TEST_F(Exchange, AnAggregateIsFoldedBySliceUntilAWindowNeedsIt) {
   EXPECT_THAT(received_by(owner("k")), ElementsAre(counted(6, 70), counted(10, 100)));
 }
 
-TEST_F(Exchange, FoldsKeepWithinTheirMemory) {
+TEST_F(Exchange, PreAggregationsKeepWithinTheirMemory) {
   constexpr int64_t kKeys = 20'000;
   open(Route::kByKey, GroupingSpec{{WindowAssigner(10, 10, 0)}, Aggregate::kSumInteger}, 16 << 10);
   for (int64_t first = 0; first < kKeys; first += 100) {
@@ -118,8 +118,8 @@ TEST_F(Exchange, FoldsKeepWithinTheirMemory) {
   EXPECT_EQ(rows, kKeys);
 }
 
-TEST_F(Exchange, AExchangeBufferThatIsCutShortIsRefused) {
-  open(Route::kWhole);
+TEST_F(Exchange, AnExchangeBufferThatIsCutShortIsRefused) {
+  open(Route::kSingleTarget);
   add({counted(1, 1)});
   partitioner->flush_all();
   exchange_buffers[0].at(0).pop_back();

@@ -11,10 +11,8 @@
 namespace streambox {
 namespace {
 
-// Every group has two buffers of up to this, outside the budget.
+// Every key group has two buffers of up to this size, which the memory budget does not cover.
 constexpr size_t kGroupBufferBytes = size_t{16} << 10;
-// Past this share of the budget, sorted frames wait on disk.
-constexpr size_t kSortedBudgetDivisor = 8;
 
 std::string page_of(uint32_t node, uint32_t group, std::string_view frames) {
   return std::string(bytes_of(node)).append(bytes_of(group)).append(frames);
@@ -57,9 +55,11 @@ class GroupedSnapshot::Sorter {
   enum class Phase { kViews, kUnsorted, kSorted };
 
   struct Group {
+    // The group's frames are those in `stored`, then those in `frames`, and then `open_frame`.
     std::deque<ChunkRef> stored;
     std::string frames;
-    // Neighbouring frames with one header are joined, or splitting would leave them tiny.
+    // Consecutive frames with the same header are joined here. Otherwise splitting frames by key
+    // would leave them tiny.
     std::string open_frame;
     size_t header_bytes = 0;
   };
@@ -102,7 +102,8 @@ class GroupedSnapshot::Sorter {
         in.number<Timestamp>();
         return layout_.is_keyed ? sort_spans(in.since(frame), in) : add_whole(groups_[0], frame);
       default:
-        // Restrictions go to each group in turn, so that more subtasks can share them.
+        // These frames are a splittable DoFn's restrictions, which have no key. They are spread
+        // over the groups, so that after rescaling more subtasks can share them.
         return add_whole(groups_[scramble(++unkeyed_count_) % groups_.size()], frame);
     }
   }
@@ -116,7 +117,7 @@ class GroupedSnapshot::Sorter {
     }
   }
 
-  // Each row becomes a span of its own.
+  // Sorts queued rows by key group. Each row becomes a span of its own.
   void sort_spans(std::string_view header, ByteReader in) {
     while (!in.at_end()) {
       const std::string_view span = in.rest();
@@ -150,7 +151,8 @@ class GroupedSnapshot::Sorter {
     group.open_frame += part;
   }
 
-  // After the chunks that came before it.
+  // Adds a frame that cannot be split, after the chunks of values that came before it and belong to
+  // it.
   void add_whole(Group& group, std::string_view frame) {
     end_frame(group);
     if (!chunks_.empty()) store_frames(group);
@@ -170,7 +172,7 @@ class GroupedSnapshot::Sorter {
 
   ChunkRef store(std::string_view frames) {
     stored_bytes_ += frames.size();
-    if (spill_ != nullptr && stored_bytes_ > allocator_.budget_bytes() / kSortedBudgetDivisor) {
+    if (spill_ != nullptr && stored_bytes_ > allocator_.policy().sorted_snapshot_bytes()) {
       return std::make_shared<const Chunk>(*spill_, frames, 1);
     }
     return make_chunk(allocator_, spill_, frames, 1);
@@ -184,7 +186,7 @@ class GroupedSnapshot::Sorter {
   Phase phase_ = Phase::kViews;
   std::vector<Group> groups_;
   size_t next_group_ = 0;
-  // Every group ends with these frames.
+  // The frames that say how far the head has come. Every group ends with a copy of them.
   std::string progress_;
   std::vector<ChunkRef> chunks_;
   size_t stored_bytes_ = 0;

@@ -17,7 +17,7 @@ std::unique_ptr<const AggregateFunction> hashable_aggregate(
   return aggregate && aggregate->can_hash() ? std::move(aggregate) : nullptr;
 }
 
-// A group that is read in pages, as the value that a smaller one would have.
+// Reads all the pages of a group, and packs them into one value, as a smaller group would be.
 std::string packed_group(const PagedValues& values) {
   std::string group(sizeof(uint32_t), '\0');
   uint32_t count = 0;
@@ -57,14 +57,14 @@ void Partitioner::add(const BundleSlice& bundle_slice) {
     } else if (!aggregate_ || !policy_.should_hash(span.rows.size())) {
       route(span);
     } else if (span.window.kind == Window::Kind::kByTimestamp) {
-      fold_by_slice(span);
+      pre_aggregate_by_slice(span);
     } else {
-      fold({span.window.max_timestamp, span.window}, span);
+      pre_aggregate({span.window.max_timestamp, span.window}, span);
     }
   });
 }
 
-void Partitioner::fold_by_slice(const Span& span) {
+void Partitioner::pre_aggregate_by_slice(const Span& span) {
   const WindowAssigner& assigner = spec_.grouping.value().windowing.assigner.value();
   for (std::span<const Row> rest = span.rows; !rest.empty();) {
     const Timestamp start = assigner.slice_start(rest.front().timestamp());
@@ -75,41 +75,43 @@ void Partitioner::fold_by_slice(const Span& span) {
             rest,
             [&](const Row& row) { return row.timestamp() < start || row.timestamp() >= end; }) -
         rest.begin();
-    fold({first_end - 1, Window::interval(start, end)},
-         {rest.first(count), span.window, span.pane});
+    pre_aggregate({first_end - 1, Window::interval(start, end)},
+                  {rest.first(count), span.window, span.pane});
     rest = rest.subspan(count);
   }
 }
 
-// Late rows go as they are, so that each is counted.
-void Partitioner::fold(const Place& place, const Span& span) {
-  auto found = folds_.find(place);
-  // A window that is named may have the bounds of a slice.
-  const bool is_other_kind = found != folds_.end() && found->second.window.kind != span.window.kind;
-  if (place.first < watermark_ || is_other_kind) return route(span);
-  if (found == folds_.end()) {
-    Fold fresh{span.window, std::string(span.pane), span.rows.front().timestamp(),
-               aggregate_->new_table(allocator_)};
+// Late rows are sent unfolded, so that the receiver counts each of them.
+void Partitioner::pre_aggregate(const FlushOrder& order, const Span& span) {
+  auto found = pre_aggregations_.find(order);
+  // An explicit window may have the same bounds as a slice, and must not share the slice's table.
+  const bool is_other_kind =
+      found != pre_aggregations_.end() && found->second.window.kind != span.window.kind;
+  if (order.first < watermark_ || is_other_kind) return route(span);
+  if (found == pre_aggregations_.end()) {
+    PreAggregation fresh{span.window, std::string(span.pane), span.rows.front().timestamp(),
+                         aggregate_->new_table(allocator_)};
     table_bytes_ += fresh.table->held_bytes();
-    found = folds_.emplace(place, std::move(fresh)).first;
+    found = pre_aggregations_.emplace(order, std::move(fresh)).first;
   }
   AggregateTable& table = *found->second.table;
   const size_t before = table.held_bytes();
   table.add_rows(span.rows);
   table_bytes_ += table.held_bytes() - before;
-  while (table_bytes_ > max_table_bytes_) ship_first_fold();
+  while (table_bytes_ > max_table_bytes_) send_first_pre_aggregation();
 }
 
-void Partitioner::ship_first_fold() {
-  const Fold fold = std::move(folds_.extract(folds_.begin()).mapped());
-  table_bytes_ -= fold.table->held_bytes();
-  policy_.add_sample(fold.table->rows_added(), fold.table->key_count());
-  const size_t bytes = sizeof(BundleHeader) + sizeof(SpanRecord) + fold.table->partial_bytes();
+void Partitioner::send_first_pre_aggregation() {
+  const PreAggregation first =
+      std::move(pre_aggregations_.extract(pre_aggregations_.begin()).mapped());
+  table_bytes_ -= first.table->held_bytes();
+  policy_.add_sample(first.table->rows_added(), first.table->key_count());
+  const size_t bytes = sizeof(BundleHeader) + sizeof(SpanRecord) + first.table->partial_bytes();
   BundleWriter partials(allocator_, std::min(bytes, kExchangeBufferBytes),
                         [&](const BundleRef& bundle) {
-                          route({bundle->rows(), fold.window, fold.pane}, fold.timestamp);
+                          route({bundle->rows(), first.window, first.pane}, first.timestamp);
                         });
-  fold.table->write_partials(partials);
+  first.table->write_partials(partials);
   partials.flush();
 }
 
@@ -117,8 +119,8 @@ uint32_t Partitioner::target_of(const Row& row) {
   if (spec_.route == ExchangeOutputSpec::Route::kByKey) {
     return owner_of(cluster_group(resident_key(row), key_groups_), key_groups_, spec_.targets);
   }
-  if (spec_.route == ExchangeOutputSpec::Route::kWhole) return 0;
-  return last_dealt_ = (last_dealt_ + 1) % spec_.targets;
+  if (spec_.route == ExchangeOutputSpec::Route::kSingleTarget) return 0;
+  return last_round_robin_target_ = (last_round_robin_target_ + 1) % spec_.targets;
 }
 
 void Partitioner::route(const Span& span, std::optional<Timestamp> timestamp) {
@@ -137,22 +139,23 @@ void Partitioner::route(const Span& span, std::optional<Timestamp> timestamp) {
 
 void Partitioner::flush(Timestamp watermark) {
   watermark_ = watermark;
-  while (!folds_.empty() &&
-         (folds_.begin()->first.first < watermark || watermark == kMaxTimestamp)) {
-    ship_first_fold();
+  while (!pre_aggregations_.empty() &&
+         (pre_aggregations_.begin()->first.first < watermark || watermark == kMaxTimestamp)) {
+    send_first_pre_aggregation();
   }
-  ship_rows();
+  send_buffers();
 }
 
 void Partitioner::flush_all() {
-  while (!folds_.empty()) ship_first_fold();
-  ship_rows();
+  while (!pre_aggregations_.empty()) send_first_pre_aggregation();
+  send_buffers();
 }
 
-void Partitioner::ship_rows() {
+void Partitioner::send_buffers() {
   for (uint32_t index = 0; index < targets_.size(); ++index) {
-    if (targets_[index].exchange_buffer.size() > 0)
+    if (targets_[index].exchange_buffer.size() > 0) {
       sink_(index, targets_[index].exchange_buffer.take());
+    }
   }
 }
 

@@ -11,58 +11,62 @@
 
 namespace streambox {
 
-// proto/plan.proto says what the fields mean.
+// ExchangeOutput in proto/plan.proto says what these fields mean.
 struct ExchangeOutputSpec {
-  enum class Route { kWhole, kByKey, kDealt };
+  enum class Route { kSingleTarget, kByKey, kRoundRobin };
 
-  Route route = Route::kWhole;
+  Route route = Route::kSingleTarget;
   uint32_t targets = 1;
   std::optional<GroupingSpec> grouping;
 };
 
-// The near side of an exchange: it splits rows among the subtasks of the next fragment. Those of
-// an aggregate are first folded to one for each key and slice, for as long as that pays.
+// The sending side of an exchange. It splits rows among its targets, which are the subtasks of the
+// next fragment. Rows for a native aggregate are first pre-aggregated to one row for each key and
+// slice, for as long as that pays.
 //
 // Not thread-safe; borrows the allocator.
 class Partitioner {
  public:
   using Sink = std::function<void(uint32_t target, std::string exchange_buffer)>;
 
-  // Its tables may take `table_bytes`. If it `keeps_bundles_whole` it has none, and its exchange
-  // buffers may take as much before any is sent ahead of a flush.
+  // The hash tables for pre-aggregation may take `table_bytes`. With `keeps_bundles_whole` there
+  // are no tables, and an exchange buffer may instead grow to that size before it is sent ahead of
+  // a flush.
   Partitioner(SlabAllocator& allocator, const ExchangeOutputSpec& spec, uint32_t key_groups,
               size_t table_bytes, Sink sink, bool keeps_bundles_whole = false);
 
   void add(const BundleSlice& bundle_slice);
 
-  // Ships all that must arrive before this watermark does.
+  // Sends everything that must reach the targets before this watermark does.
   void flush(Timestamp watermark);
   void flush_all();
 
  private:
-  // The rows of one slice or window, which have been folded.
-  struct Fold {
+  // The pre-aggregated rows of one slice or window.
+  struct PreAggregation {
     Window window;
     std::string pane;
-    // That of one of them.
+    // The timestamp of any one of the folded rows.
     Timestamp timestamp;
     std::unique_ptr<AggregateTable> table;
   };
-  // The last time of the first window that needs a fold, and the slice or window that it is of.
-  using Place = std::pair<Timestamp, Window>;
+  // The maximum timestamp of the first window that needs a pre-aggregation, and then the slice or
+  // window that it is for.
+  using FlushOrder = std::pair<Timestamp, Window>;
 
   struct Target {
     ExchangeBufferWriter exchange_buffer;
-    // The call of route() whose span is open there.
+    // The number of the last call of route() that opened a span in this buffer, or 0 if none is
+    // open.
     uint64_t span = 0;
   };
 
-  void fold_by_slice(const Span& span);
-  void fold(const Place& place, const Span& span);
-  void ship_first_fold();
+  void pre_aggregate_by_slice(const Span& span);
+  void pre_aggregate(const FlushOrder& order, const Span& span);
+  void send_first_pre_aggregation();
   void route(const Span& span, std::optional<Timestamp> timestamp = std::nullopt);
   uint32_t target_of(const Row& row);
-  void ship_rows();
+  void send_buffers();
 
   SlabAllocator& allocator_;
   const ExchangeOutputSpec spec_;
@@ -70,15 +74,15 @@ class Partitioner {
   const size_t max_table_bytes_;
   const size_t exchange_buffer_bytes_;
   const Sink sink_;
-  // Null unless the rows are an aggregate's.
+  // Null unless the rows are for an aggregate whose states are small enough to hash.
   const std::unique_ptr<const AggregateFunction> aggregate_;
   GroupingPolicy policy_;
-  std::map<Place, Fold> folds_;
+  std::map<FlushOrder, PreAggregation> pre_aggregations_;
   size_t table_bytes_ = 0;
   Timestamp watermark_ = kMinTimestamp;
   std::vector<Target> targets_;
   uint64_t last_span_ = 0;
-  uint32_t last_dealt_ = 0;
+  uint32_t last_round_robin_target_ = 0;
 };
 
 }  // namespace streambox

@@ -2,12 +2,12 @@ streambox_library(kpa SOURCES grouping.cc instruction_set.cc kernels/scalar.cc m
                               merge_runs.cc partition.cc radix_sort.cc ties.cc
                   DEPENDS streambox_record)
 
-# Only these files get wide instructions, and instruction_set.cc asks the processor before any runs.
+# Only these files are built for AVX, and instruction_set.cc checks the processor before using them.
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64|amd64")
-  add_library(streambox_kpa_wide OBJECT kernels/avx2.cc kernels/avx512.cc)
-  target_link_libraries(streambox_kpa_wide PRIVATE streambox_record)
-  target_compile_options(streambox_kpa_wide PRIVATE ${STREAMBOX_WARNINGS})
-  target_sources(streambox_kpa PRIVATE $<TARGET_OBJECTS:streambox_kpa_wide>)
+  add_library(streambox_kpa_simd OBJECT kernels/avx2.cc kernels/avx512.cc)
+  target_link_libraries(streambox_kpa_simd PRIVATE streambox_record)
+  target_compile_options(streambox_kpa_simd PRIVATE ${STREAMBOX_WARNINGS})
+  target_sources(streambox_kpa PRIVATE $<TARGET_OBJECTS:streambox_kpa_simd>)
   set_source_files_properties(kernels/avx2.cc PROPERTIES COMPILE_OPTIONS -mavx2)
   # Knights Landing lacks VL, DQ and BW; -march=knl would allow what only Knights Landing has.
   set_source_files_properties(kernels/avx512.cc PROPERTIES COMPILE_OPTIONS
@@ -15,10 +15,10 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64|amd64")
 
   if(STREAMBOX_TESTS)
     # The linker could pick a weak symbol from these objects for callers on any processor.
-    add_test(NAME kpa_wide_code_is_private
-             COMMAND ${CMAKE_NM} --demangle $<TARGET_OBJECTS:streambox_kpa_wide>
+    add_test(NAME kpa_simd_code_is_private
+             COMMAND ${CMAKE_NM} --demangle $<TARGET_OBJECTS:streambox_kpa_simd>
              COMMAND_EXPAND_LISTS)
-    set_tests_properties(kpa_wide_code_is_private PROPERTIES FAIL_REGULAR_EXPRESSION " [TW] ")
+    set_tests_properties(kpa_simd_code_is_private PROPERTIES FAIL_REGULAR_EXPRESSION " [TW] ")
   endif()
 endif()
 

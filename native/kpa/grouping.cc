@@ -16,7 +16,8 @@ Kpa merge(SlabAllocator& allocator, const Kpa& left, const Kpa& right) {
   assert(left.column == right.column);
   const KpaView runs[] = {left.view(), right.view()};
   Kpa merged{merge(allocator, runs), left.bundles, left.column};
-  // Parts of one bundle often meet again, and the list must not grow each time they do.
+  // KPAs that were cut from one bundle are often merged again, and the list of bundles must not
+  // grow each time.
   std::vector<BundleRef>& bundles = merged.bundles;
   bundles.insert(bundles.end(), right.bundles.begin(), right.bundles.end());
   std::sort(bundles.begin(), bundles.end());

@@ -11,9 +11,10 @@
 #include "kpa/prefetch.h"
 #include "kpa/ties.h"
 
-// The primitives that rearrange entries. Each runs on the calling thread: the engine gets its
-// parallelism from sorting many KPAs, and merging many key ranges, at once. Those that take an
-// allocator may throw OutOfMemory, and then leave their inputs as they were.
+// The primitives that rearrange the entries of key-pointer arrays (KPAs). Each runs on the calling
+// thread: the engine gets its parallelism from sorting many KPAs, and merging many key ranges, at
+// once. Those that take an allocator may throw OutOfMemory, and then leave their inputs as they
+// were.
 
 namespace streambox {
 
@@ -28,7 +29,7 @@ Kpa merge(SlabAllocator& allocator, const Kpa& left, const Kpa& right);
 // stable. For more than two runs, borrows memory as sorting the result would.
 SlabArray<KeyPointer> merge(SlabAllocator& allocator, std::span<const KpaView> runs);
 
-// The entries with first_key <= key <= last_key.
+// Returns the entries with first_key <= key <= last_key.
 KpaView key_range(KpaView sorted, uint64_t first_key, uint64_t last_key);
 
 struct KpaPart {

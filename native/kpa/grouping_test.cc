@@ -38,7 +38,7 @@ class GroupingTest : public KpaTest {
         << "origin " << origin << ", width " << width;
   }
 
-  // The timestamps of each pair of rows that join.
+  // Returns the timestamps of each pair of rows that join.
   static std::vector<std::pair<Timestamp, Timestamp>> matches(const Kpa& left, const Kpa& right) {
     std::vector<std::pair<Timestamp, Timestamp>> pairs;
     join(left, right,

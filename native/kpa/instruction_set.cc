@@ -30,7 +30,7 @@ const Kernels& default_kernels() {
 std::vector<const Kernels*> supported_kernels() {
   std::vector<const Kernels*> supported = {&kScalarKernels};
 #ifdef __x86_64__
-  // These also check that the operating system saves the wide registers.
+  // These built-ins also check that the operating system saves the vector registers.
   __builtin_cpu_init();
   if (__builtin_cpu_supports("avx2")) supported.push_back(&kAvx2Kernels);
   if (__builtin_cpu_supports("avx512f")) supported.push_back(&kAvx512Kernels);

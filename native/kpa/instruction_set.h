@@ -5,18 +5,19 @@
 
 #include "kpa/kernels/kernels.h"
 
-// Which kernels sort and merge run, for the whole process. Thread-safe.
+// Chooses, once for the whole process, which instruction set's kernels do the sorting and merging.
+// Thread-safe.
 
 namespace streambox {
 
-// "scalar", "avx2" or "avx512": the widest that this processor runs, unless the environment
-// variable STREAMBOX_ISA names another. If that names none this processor runs, this function,
-// sort and merge all throw std::invalid_argument.
+// Returns "scalar", "avx2" or "avx512". That is the widest set that this processor supports, unless
+// the environment variable STREAMBOX_ISA names another. If the variable names a set that the
+// processor does not support, this function, sort() and merge() all throw std::invalid_argument.
 std::string_view active_instruction_set();
 
 namespace kpa_internal {
 
-// Those that this processor runs, narrowest first.
+// Returns the kernels that this processor supports, narrowest first.
 std::vector<const Kernels*> supported_kernels();
 
 const Kernels& active_kernels();

@@ -12,7 +12,7 @@ namespace {
 
 using testing::ExitedWithCode;
 
-// The variable is read once, so each value needs a process of its own.
+// STREAMBOX_ISA is read once, so each value of it needs a process of its own.
 class InstructionSetDeathTest : public testing::Test {
  protected:
   void SetUp() override { GTEST_FLAG_SET(death_test_style, "threadsafe"); }

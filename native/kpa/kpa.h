@@ -9,6 +9,7 @@
 
 namespace streambox {
 
+// One entry of a key-pointer array (KPA).
 struct KeyPointer {
   uint64_t key;
   const Row* row;

@@ -39,7 +39,7 @@ std::array<Kpa, 2> extract_either_side(SlabAllocator& allocator, const BundleRef
   KeyPointer* later = sides[1].entries.data();
   for (std::span<const Row> rows : ranges) {
     for (const Row& row : rows) {
-      // Rows that are out of order would make a branch unpredictable.
+      // This avoids a branch, which rows that are out of order would make unpredictable.
       const size_t is_later = row.timestamp() < edge ? 0 : 1;
       *std::array{earlier, later}[is_later] = {resident_key(row), &row};
       earlier += 1 - is_later;

@@ -20,11 +20,12 @@ inline uint64_t column_key(const Row& row, Column column) {
 // Makes a KPA of `rows`, in order. They must lie within `bundle`, which the KPA keeps alive.
 Kpa extract(SlabAllocator& allocator, BundleRef bundle, std::span<const Row> rows, Column column);
 
-// The same for several ranges of one bundle, one after another.
+// Makes one KPA of several ranges of one bundle, one after another.
 Kpa extract(SlabAllocator& allocator, BundleRef bundle,
             std::span<const std::span<const Row>> ranges, Column column);
 
-// Makes two KPAs of Column::kKey, in order: of the rows before `edge` in time, and of the rest.
+// Makes two KPAs of Column::kKey. The first has the rows whose timestamps are before `edge`, and
+// the second has the rest. Both keep the rows' order.
 std::array<Kpa, 2> extract_either_side(SlabAllocator& allocator, const BundleRef& bundle,
                                        std::span<const std::span<const Row>> ranges,
                                        Timestamp edge);

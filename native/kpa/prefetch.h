@@ -8,7 +8,7 @@
 
 namespace streambox::kpa_internal {
 
-// How many entries ahead to ask for rows: enough to keep a core's miss buffers full.
+// How many entries ahead rows are prefetched. It is enough to keep a core's miss buffers full.
 inline constexpr size_t kPrefetchDistance = 32;
 
 inline void prefetch_row(const Row* row) {
@@ -17,7 +17,7 @@ inline void prefetch_row(const Row* row) {
   prefetch_line(&row->value_word);
 }
 
-// Calls visit(entry) in order, having asked for each entry's row some time before.
+// Calls visit(entry) in order, having prefetched each entry's row some time before.
 template <typename Entry, typename Visit>
 void for_each_prefetched(std::span<Entry> entries, Visit visit) {
   for (size_t i = 0; i < entries.size(); ++i) {

@@ -133,7 +133,8 @@ class RadixSorter {
   std::span<KeyPointer> entries_;
   SlabArray<KeyPointer> scratch_;
   SlabArray<size_t> bucket_starts_;
-  // Buckets longer than a block, still in scratch space. They never overlap, which bounds them.
+  // The buckets that are longer than a block, and are still in scratch space. They never overlap,
+  // which bounds their number.
   SlabArray<Range> pending_;
   size_t pending_count_ = 0;
 };

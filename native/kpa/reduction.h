@@ -22,7 +22,8 @@ struct SortedEntries {
 
 namespace kpa_internal {
 
-// Calls on_group for each full key of a tie. Only a real collision costs more than one scan.
+// Calls on_group for each full key of a tie (see ties.h). Only a real hash collision costs more
+// than one scan.
 template <typename OnGroup>
 void split_tie(std::span<KeyPointer> tie, OnGroup& on_group) {
   size_t count = count_same_key(tie);
@@ -43,7 +44,7 @@ void split_tie(std::span<KeyPointer> tie, OnGroup& on_group) {
 // it, only `on_group` reads rows.
 template <typename OnGroup>
 void reduce_keyed(std::span<KeyPointer> sorted, bool has_long_keys, OnGroup on_group) {
-  // More rows than this, asked for at once, would push the first ones out of the cache again.
+  // Prefetching more rows than this at once would push the first ones out of the cache again.
   constexpr size_t kMaxRowsAhead = 1024;
 
   size_t prefetched = 0;

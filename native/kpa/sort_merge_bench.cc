@@ -31,7 +31,8 @@ std::vector<Entries> make_inputs(size_t size, uint64_t distinct) {
   for (Entries& input : inputs) {
     for (KeyPointer& entry : input) {
       entry.key = scrambled_key(random, distinct == 0 ? UINT64_MAX : distinct);
-      // Never followed. Equal keys get equal pointers, so the check allows them in any order.
+      // The pointer is never followed. Equal keys get equal pointers, so the check allows them in
+      // any order.
       entry.row = std::bit_cast<const Row*>(~entry.key);
     }
   }
@@ -75,7 +76,7 @@ void sort_benchmark(benchmark::State& state, const Kernels* kernels) {
   });
 }
 
-// Its pairs have the value first. Turning them round is not timed.
+// Highway's pairs have the value first. Swapping the halves of each entry is not timed.
 void vqsort_benchmark(benchmark::State& state) {
   std::vector<std::vector<hwy::K64V64>> inputs;
   for (const Entries& entries : make_inputs(state.range(0), state.range(1))) {

@@ -15,7 +15,7 @@ namespace streambox::kpa_internal {
 
 inline bool key_less(const KeyPointer& a, const KeyPointer& b) { return a.key < b.key; }
 
-// One of `distinct` keys spread over all 64 bits, as resident keys are.
+// Returns one of `distinct` keys, which are spread over all 64 bits as resident keys are.
 inline uint64_t scrambled_key(std::mt19937_64& random, uint64_t distinct) {
   return scramble(random() % distinct);
 }

@@ -5,12 +5,12 @@
 
 #include "kpa/kpa.h"
 
-// A tie is a run of entries with one resident key. Its rows may still differ in their full keys,
-// because a long key is resident only as a hash.
+// A tie is a run of entries with the same resident key. Its rows may still differ in their full
+// keys, because the resident key of a long key is only a hash.
 
 namespace streambox::kpa_internal {
 
-// Where the tie that starts at `begin` ends.
+// Returns the end of the tie that starts at `begin`.
 inline size_t end_of_tie(KpaView sorted, size_t begin) {
   size_t end = begin + 1;
   while (end < sorted.size() && sorted[end].key == sorted[begin].key) ++end;

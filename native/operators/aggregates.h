@@ -116,6 +116,11 @@ struct Mean {
   static double result(State state) { return state.sum / static_cast<double>(state.count); }
 };
 
+// This is a separate function so that with_monoid() stays small enough to inline into a loop.
+[[noreturn, gnu::cold]] inline void throw_unknown_aggregate(Aggregate aggregate) {
+  throw std::invalid_argument("unknown reduction " + std::to_string(static_cast<int>(aggregate)));
+}
+
 // Calls `use` with the monoid that defines `aggregate`, and returns what `use` returns. Throws
 // std::invalid_argument if `aggregate` is none of the enumerators.
 template <typename Use>
@@ -136,7 +141,7 @@ auto with_monoid(Aggregate aggregate, Use use) {
     case Aggregate::kMean:
       return use(Mean());
   }
-  throw std::invalid_argument("unknown reduction " + std::to_string(static_cast<int>(aggregate)));
+  throw_unknown_aggregate(aggregate);
 }
 
 // Returns the Aggregate that has this number in a plan, or throws std::invalid_argument.

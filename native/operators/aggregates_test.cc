@@ -90,7 +90,8 @@ INSTANTIATE_TEST_SUITE_P(, JavaSemantics, testing::Values(GroupingMode::kSort, G
                            return mode.param == GroupingMode::kSort ? "Sort" : "Hash";
                          });
 
-// Forty long keys and a short one, all with one resident key. Each has the values 1, 2 and 3.
+// A fixture of forty long keys and a short one, all with the same resident key. Each key has the
+// values 1, 2 and 3.
 class Collisions : public testing::Test {
  protected:
   Collisions() {
@@ -108,7 +109,7 @@ class Collisions : public testing::Test {
 
   SortedEntries sorted() { return {{kpa.entries.data(), kpa.size()}, true}; }
 
-  // Compares the first bytes of each value.
+  // Expects one row for each key, whose value starts with `value`.
   void expect_each_key_once_with(const std::string& value) {
     writer.flush();
     std::vector<std::string> written_keys;

@@ -7,10 +7,11 @@
 namespace streambox {
 namespace {
 
-// Below this a task is not worth its scheduling; above the other, its output is too much to queue.
+// A task with fewer rows than the minimum is not worth scheduling. One with more than the maximum
+// has too much output to queue.
 constexpr size_t kMinRowsPerTask = 16 << 10;
 constexpr size_t kMaxRowsPerTask = 1 << 20;
-// More tasks than threads, so that uneven ones still finish together.
+// There are more tasks than threads, so that the threads finish together even if tasks are uneven.
 constexpr size_t kTasksPerThread = 4;
 constexpr size_t kResultSlabBytes = size_t{256} << 10;
 
@@ -44,7 +45,8 @@ bool is_large_window(const GroupingContext& context, const ClosedWindow& closed)
   return any_spilled || bytes > context.spill->policy().max_batch_bytes;
 }
 
-// If all of its rows have one key, merging them takes as much memory again.
+// A large window of a GroupByKey must spill even if it fits in memory. If all of its rows have one
+// key, merging them takes as much memory again.
 bool must_spill(const GroupingContext& context, const ClosedWindow& closed) {
   return has_spilled(closed) ||
          (context.spill != nullptr && context.aggregate == nullptr &&
@@ -96,30 +98,30 @@ Work write_windows(const GroupingContext& context, std::vector<WindowRef> window
   };
 }
 
-// Joins pieces of work into tasks of a worthwhile size.
+// Joins small items of work into tasks of a worthwhile size.
 class Batcher {
  public:
-  void add(size_t rows, Work piece) {
-    pieces_.push_back(std::move(piece));
+  void add(size_t rows, Work item) {
+    items_.push_back(std::move(item));
     rows_ += rows;
     if (rows_ >= kMinRowsPerTask) end_task();
   }
 
   std::vector<Work> finish() {
-    if (!pieces_.empty()) end_task();
+    if (!items_.empty()) end_task();
     return std::move(tasks_);
   }
 
  private:
   void end_task() {
-    tasks_.emplace_back([pieces = std::exchange(pieces_, {})](const BundleSliceSink& sink) {
-      for (const Work& piece : pieces) piece(sink);
+    tasks_.emplace_back([items = std::exchange(items_, {})](const BundleSliceSink& sink) {
+      for (const Work& item : items) item(sink);
     });
     rows_ = 0;
   }
 
   std::vector<Work> tasks_;
-  std::vector<Work> pieces_;
+  std::vector<Work> items_;
   size_t rows_ = 0;
 };
 
@@ -167,7 +169,7 @@ std::vector<Work> Closing::empty_tables() const {
   Batcher batcher;
   for (const ClosedWindow& closed : windows_) {
     closed.for_each_part([&](const auto& part) {
-      while (const std::shared_ptr<AggregateTable> table = part.contents->lease_table()) {
+      while (const std::shared_ptr<AggregateTable> table = part.contents->take_idle_table()) {
         batcher.add(table->key_count(), [&context = context_, window_buffer = part.contents,
                                          table](const BundleSliceSink&) {
           context.empty_table_into(*window_buffer, *table);
@@ -207,12 +209,12 @@ std::vector<Work> Closing::spill_rest() const {
     if (!must_spill(context_, closed)) continue;
     for (const auto& part : closed.parts) {
       while (!part.contents->has_results && part.contents->held_bytes() > 0) {
-        const auto portion = std::make_shared<WindowBuffer::Portion>(
-            part.contents->take_portion(context_.spill->policy().max_batch_bytes));
-        work.emplace_back(
-            [&context = context_, window_buffer = part.contents, portion](const BundleSliceSink&) {
-              context.spill_into(*window_buffer, std::move(*portion));
-            });
+        const auto spill_batch = std::make_shared<WindowBuffer::SpillBatch>(
+            part.contents->take_spill_batch(context_.spill->policy().max_batch_bytes));
+        work.emplace_back([&context = context_, window_buffer = part.contents,
+                           spill_batch](const BundleSliceSink&) {
+          context.spill_into(*window_buffer, std::move(*spill_batch));
+        });
       }
     }
   }

@@ -11,7 +11,7 @@
 namespace streambox {
 namespace {
 
-// Reads a group's values from the rows where they already lie.
+// A group that is read in pages, straight from the rows of its window. It keeps those rows alive.
 class PagedGroup final : public PagedValues {
  public:
   PagedGroup(SlabAllocator& allocator, KpaView group, std::shared_ptr<const void> rows_owner)

@@ -22,16 +22,17 @@ GroupWriter::GroupWriter(SlabAllocator& allocator, size_t expected_rows,
                 sink_(BundleSlice(std::move(bundle)));
               }) {}
 
-void GroupWriter::write(const Place& place, std::string_view key, std::string_view value) {
-  writer_.continue_span(place.window, place.pane);
-  writer_.append(place.timestamp, key, value);
+void GroupWriter::write(const Metadata& metadata, std::string_view key, std::string_view value) {
+  writer_.continue_span(metadata.window, metadata.pane);
+  writer_.append(metadata.timestamp, key, value);
 }
 
-void GroupWriter::write_group(const Place& place, std::string_view key, ValueLog& values) {
+void GroupWriter::write_group(const Metadata& metadata, std::string_view key, ValueLog& values) {
   if (can_be_packed(values.size(), values.count())) {
     const auto count = static_cast<uint32_t>(values.count());
-    writer_.continue_span(place.window, place.pane);
-    char* next = writer_.append_uninitialized(place.timestamp, key, sizeof count + values.size());
+    writer_.continue_span(metadata.window, metadata.pane);
+    char* next =
+        writer_.append_uninitialized(metadata.timestamp, key, sizeof count + values.size());
     next = std::ranges::copy(bytes_of(count), next).out;
     for (const ChunkRef& chunk : values.chunks()) next = chunk->copy_to(next);
     std::ranges::copy(values.tail(), next);
@@ -41,15 +42,15 @@ void GroupWriter::write_group(const Place& place, std::string_view key, ValueLog
   values.seal();
   const auto pages = std::make_shared<ChunkPages>();
   for (const ChunkRef& chunk : values.chunks()) pages->add(chunk);
-  sink_(paged_group(allocator_, place, key, pages));
+  sink_(paged_group(allocator_, metadata, key, pages));
 }
 
-BundleSlice paged_group(SlabAllocator& allocator, const GroupWriter::Place& place,
+BundleSlice paged_group(SlabAllocator& allocator, const GroupWriter::Metadata& metadata,
                         std::string_view key, std::shared_ptr<const PagedValues> values) {
   BundleRef alone;
   BundleWriter writer(allocator, 0, [&](BundleRef bundle) { alone = std::move(bundle); });
-  writer.start_span(place.window, place.pane);
-  writer.append(place.timestamp, key, bytes_of(kPagedGroup));
+  writer.start_span(metadata.window, metadata.pane);
+  writer.append(metadata.timestamp, key, bytes_of(kPagedGroup));
   writer.flush();
   return BundleSlice(std::move(alone), std::move(values));
 }

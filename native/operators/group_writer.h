@@ -9,21 +9,24 @@
 
 namespace streambox {
 
-// Writes results that each have a window and pane of their own, and sends them on in order. For
-// one thread; borrows the sink.
+// Writes result rows that each have a window and pane of their own, and passes them to the sink in
+// order. Not thread-safe; borrows the allocator and the sink.
 class GroupWriter {
  public:
   GroupWriter(SlabAllocator& allocator, size_t expected_rows, const BundleSliceSink& sink);
 
-  // Where the next result goes. All three must last until it has been written.
-  struct Place {
+  // The window, pane and timestamp of a result. The window and the pane are borrowed until the
+  // result has been written.
+  struct Metadata {
     const Window& window;
     std::string_view pane;
     Timestamp timestamp;
   };
 
-  void write(const Place& place, std::string_view key, std::string_view value);
-  void write_group(const Place& place, std::string_view key, ValueLog& values);
+  void write(const Metadata& metadata, std::string_view key, std::string_view value);
+  // Writes one row whose value is all of `values`. If they are too large to pack into a row, the
+  // row is sent at once as a paged group.
+  void write_group(const Metadata& metadata, std::string_view key, ValueLog& values);
 
   void flush() { writer_.flush(); }
   size_t sent_bytes() const { return sent_bytes_; }
@@ -35,8 +38,9 @@ class GroupWriter {
   BundleWriter writer_;
 };
 
-// A result whose values are too many to pack.
-BundleSlice paged_group(SlabAllocator& allocator, const GroupWriter::Place& place,
+// Returns a bundle slice of one row, for a group that is too large to pack. Its reader fetches
+// `values` a page at a time.
+BundleSlice paged_group(SlabAllocator& allocator, const GroupWriter::Metadata& metadata,
                         std::string_view key, std::shared_ptr<const PagedValues> values);
 
 }  // namespace streambox

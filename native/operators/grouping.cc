@@ -10,20 +10,18 @@
 namespace streambox {
 namespace {
 
-// Planning a Closing takes time in proportion to this, and the watermark waits for all of it.
+// The most window buffers that one call of close() takes. Planning their tasks takes time in
+// proportion to this, and the output watermark waits for all of those tasks.
 constexpr size_t kMaxPartsPerClosing = 8192;
 
-// All threads' tables for one slice may take this share of the budget, and its unfolded runs too.
-constexpr size_t kSliceBudgetDivisor = 8;
-// Past this a table misses every cache, and sorting is as quick.
+// A larger hash table misses every cache, and sorting is then as quick.
 constexpr size_t kLargestTableBytes = size_t{64} << 20;
 constexpr size_t kMaxUnfoldedBytes = size_t{160} << 20;
 
-// A window buffer with one run takes about a kibibyte that the allocator does not see.
-constexpr size_t kBudgetBytesPerWindowBuffer = size_t{16} << 10;
 constexpr size_t kMaxWindowBuffersFromOverflow = 2048;
 
-// A slice that a closed window shares is read without locks, and by its results.
+// A slice that a closed window shares cannot spill. That window's tasks read it without locks, and
+// their results may point into it.
 size_t spillable_bytes(const std::shared_ptr<WindowBuffer>& window_buffer) {
   return window_buffer->is_closed && window_buffer.use_count() > 1 ? 0
                                                                    : window_buffer->held_bytes();
@@ -37,15 +35,16 @@ Kpa copy_of(SlabAllocator& allocator, const Kpa& kpa) {
 
 }  // namespace
 
-// Rows on their way to a window buffer. They are extracted only if they must be sorted or
-// partitioned.
-class Grouping::Arrivals {
+// Rows on their way to a window buffer: either ranges of a bundle, or a KPA. A bundle's rows are
+// extracted to a KPA only if they must be sorted or partitioned.
+class Grouping::IncomingRows {
  public:
-  // Borrows both.
-  Arrivals(const BundleRef& bundle, const RowRanges& ranges) : bundle_(&bundle), ranges_(ranges) {
+  // Borrows the bundle and the ranges.
+  IncomingRows(const BundleRef& bundle, const RowRanges& ranges)
+      : bundle_(&bundle), ranges_(ranges) {
     for (const std::span<const Row> rows : ranges) size_ += rows.size();
   }
-  explicit Arrivals(Kpa kpa) : size_(kpa.size()), kpa_(std::move(kpa)) {}
+  explicit IncomingRows(Kpa kpa) : size_(kpa.size()), kpa_(std::move(kpa)) {}
 
   size_t size() const { return size_; }
 
@@ -73,8 +72,7 @@ Grouping::Grouping(SlabAllocator& allocator, const GroupingSpec& spec, uint32_t 
       policy_(spec.mode),
       context_{allocator, aggregate_.get(), policy_, threads, key_groups, spill},
       open_windows_(spec.windowing, context_.aggregate != nullptr),
-      max_window_buffers_(
-          spill == nullptr ? SIZE_MAX : allocator.budget_bytes() / kBudgetBytesPerWindowBuffer + 1),
+      max_window_buffers_(spill == nullptr ? SIZE_MAX : allocator.policy().max_window_buffers()),
       overflow_(allocator, spill) {}
 
 void Grouping::ingest(const BundleRef& bundle, Timestamp epoch) {
@@ -84,23 +82,23 @@ void Grouping::ingest(const BundleRef& bundle, Timestamp epoch) {
     if (window.kind == Window::Kind::kByTimestamp) {
       ingest_by_timestamp(bundle, rows, epoch);
     } else {
-      Arrivals all(bundle, rows);
-      if (!drop_if_late(window, all.size(), epoch)) add_at(window, std::move(all));
+      IncomingRows all(bundle, rows);
+      if (!drop_if_late(window, all.size(), epoch)) add_or_overflow(window, std::move(all));
     }
   }
 }
 
 Urgency Grouping::urgency_of(const Bundle& bundle, Timestamp target_watermark) const {
   const std::optional<WindowAssigner>& assigner = windowing_.assigner;
-  const Window& named = bundle.spans().front().window;
-  Timestamp end = named.max_timestamp;
-  // A host's windows are not checked, so their length may be anything.
-  Timestamp period = named.kind == Window::Kind::kInterval
+  const Window& first_window = bundle.spans().front().window;
+  Timestamp end = first_window.max_timestamp;
+  // Windows that the host assigned have not been checked, so their length may be anything.
+  Timestamp period = first_window.kind == Window::Kind::kInterval
                          ? std::clamp(end, kMinTimestamp, kMaxTimestamp) + 1 -
-                               std::clamp(named.start, kMinTimestamp, kMaxTimestamp)
+                               std::clamp(first_window.start, kMinTimestamp, kMaxTimestamp)
                          : 0;
   if (assigner) period = assigner->period();
-  if (assigner && named.kind == Window::Kind::kByTimestamp) {
+  if (assigner && first_window.kind == Window::Kind::kByTimestamp) {
     end = assigner->first_start(bundle.min_timestamp()) + assigner->size() - 1;
   }
   if (windowing_.is_closed(end, target_watermark)) return Urgency::kUrgent;
@@ -117,14 +115,15 @@ void Grouping::ingest_by_timestamp(const BundleRef& bundle, const RowRanges& row
   const Timestamp first_slice = assigner.slice_start(bundle->min_timestamp());
   const Timestamp last_slice = assigner.slice_start(bundle->max_timestamp());
   if (first_slice == last_slice) {
-    add_to_slice(first_slice, Arrivals(bundle, rows), epoch);
+    add_to_slice(first_slice, IncomingRows(bundle, rows), epoch);
     return;
   }
-  // Disorder puts every bundle near an edge on both sides of it, so that has a shorter way.
+  // With out-of-order input, every bundle near the edge between two slices has rows on both sides
+  // of it. That case is common enough to have a fast path.
   if (first_slice == assigner.slice_start(last_slice - 1)) {
     auto [earlier, later] = extract_either_side(allocator, bundle, rows, last_slice);
-    if (earlier.size() > 0) add_to_slice(first_slice, Arrivals(std::move(earlier)), epoch);
-    if (later.size() > 0) add_to_slice(last_slice, Arrivals(std::move(later)), epoch);
+    if (earlier.size() > 0) add_to_slice(first_slice, IncomingRows(std::move(earlier)), epoch);
+    if (later.size() > 0) add_to_slice(last_slice, IncomingRows(std::move(later)), epoch);
     return;
   }
   const auto by_period = [&](const Kpa& kpa, Timestamp origin) {
@@ -133,7 +132,7 @@ void Grouping::ingest_by_timestamp(const BundleRef& bundle, const RowRanges& row
   const auto add = [&](Kpa slice) {
     const Timestamp start = assigner.slice_start(timestamp_of_key(slice.entries[0].key));
     key_swap(slice, Column::kKey);
-    add_to_slice(start, Arrivals(std::move(slice)), epoch);
+    add_to_slice(start, IncomingRows(std::move(slice)), epoch);
   };
   for (KpaPart& period : by_period(extract(allocator, bundle, rows, Column::kTimestamp),
                                    assigner.last_start(first_slice))) {
@@ -146,18 +145,19 @@ void Grouping::ingest_by_timestamp(const BundleRef& bundle, const RowRanges& row
   }
 }
 
-void Grouping::add_to_slice(Timestamp slice_start, Arrivals rows, Timestamp epoch) {
+void Grouping::add_to_slice(Timestamp slice_start, IncomingRows rows, Timestamp epoch) {
   const WindowAssigner& assigner = windowing_.assigner.value();
   const Timestamp first_start = assigner.first_start(slice_start);
   if (!windowing_.is_closed(assigner.window_at(first_start).max_timestamp, epoch)) {
-    return add_at(WindowTable<WindowBuffer>::slice_at(slice_start), std::move(rows));
+    return add_or_overflow(WindowTable<WindowBuffer>::slice_at(slice_start), std::move(rows));
   }
-  // A window that these rows missed may be reading the slice, so each other one gets its own copy.
+  // The slice's first window has closed, and its tasks may be reading the slice. So each window
+  // that is still open gets its own copy of the rows.
   const Kpa kpa = rows.take_kpa(context_.allocator);
   for (Timestamp start = first_start; start <= slice_start; start += assigner.period()) {
     const Window window = assigner.window_at(start);
     if (drop_if_late(window, kpa.size(), epoch)) continue;
-    add_at(window, Arrivals(copy_of(context_.allocator, kpa)));
+    add_or_overflow(window, IncomingRows(copy_of(context_.allocator, kpa)));
   }
 }
 
@@ -167,56 +167,59 @@ bool Grouping::drop_if_late(const Window& window, size_t rows, Timestamp epoch) 
   return late;
 }
 
-std::shared_ptr<WindowBuffer> Grouping::window_buffer_at(const Window& place) {
+std::shared_ptr<WindowBuffer> Grouping::window_buffer_at(const Window& window_or_slice) {
   const std::lock_guard lock(mutex_);
-  const bool has_room = open_windows_.size() < max_window_buffers_ || open_windows_.has(place);
-  return has_room ? open_windows_.at(place) : nullptr;
+  const bool has_room =
+      open_windows_.size() < max_window_buffers_ || open_windows_.has(window_or_slice);
+  return has_room ? open_windows_.at(window_or_slice) : nullptr;
 }
 
-void Grouping::add_at(const Window& place, Arrivals rows) {
-  if (const std::shared_ptr<WindowBuffer> window_buffer = window_buffer_at(place))
+void Grouping::add_or_overflow(const Window& window_or_slice, IncomingRows rows) {
+  if (const std::shared_ptr<WindowBuffer> window_buffer = window_buffer_at(window_or_slice)) {
     return add_to_window_buffer(*window_buffer, std::move(rows));
+  }
   std::string frame = begin_frame(FrameKind::kGroupRows);
-  place.save(frame);
+  window_or_slice.save(frame);
   const Kpa kpa = rows.take_kpa(context_.allocator);
   for (const KeyPointer& entry : kpa.view()) put_pair(frame, *entry.row);
-  overflow(place, frame);
+  overflow(window_or_slice, frame);
 }
 
-void Grouping::overflow(const Window& place, std::string_view frame) {
-  const Timestamp end = open_windows_.first_end(place);
+void Grouping::overflow(const Window& window_or_slice, std::string_view frame) {
+  const Timestamp end = open_windows_.first_end(window_or_slice);
   const std::lock_guard lock(overflow_mutex_);
   overflow_.add(end, frame);
   earliest_overflow_ = std::min(earliest_overflow_.load(), end);
   if (overflow_.spillable_bytes() >= context_.spill->policy().min_batch_bytes) overflow_.spill();
 }
 
-// The rows of one place are joined, so that they make few runs.
+// Moves the earliest overflowed rows into window buffers. The frames of one window or slice are
+// joined first, so that they make few runs.
 void Grouping::take_from_overflow(Timestamp watermark) {
   const std::lock_guard overflow_lock(overflow_mutex_);
-  std::map<Window, std::string> pairs_by_place;
+  std::map<Window, std::string> pairs_by_buffer;
   std::string frame;
   for (size_t bytes = 0;
        bytes < context_.max_task_bytes() / 4 &&
-       pairs_by_place.size() < std::min(max_window_buffers_, kMaxWindowBuffersFromOverflow) &&
+       pairs_by_buffer.size() < std::min(max_window_buffers_, kMaxWindowBuffersFromOverflow) &&
        !overflow_.empty() && windowing_.is_closed(overflow_.earliest(), watermark);
        frame.clear()) {
     overflow_.take(frame);
     bytes += frame.size();
     ByteReader in(std::string_view(frame).substr(sizeof(FrameKind)));
-    const Window place = Window::restore(in);
-    pairs_by_place[place] += in.rest();
+    const Window window_or_slice = Window::restore(in);
+    pairs_by_buffer[window_or_slice] += in.rest();
   }
-  for (const auto& [place, pairs] : pairs_by_place) {
+  for (const auto& [window_or_slice, pairs] : pairs_by_buffer) {
     std::unique_lock lock(mutex_);
-    const std::shared_ptr<WindowBuffer> window_buffer = open_windows_.at(place);
+    const std::shared_ptr<WindowBuffer> window_buffer = open_windows_.at(window_or_slice);
     lock.unlock();
     add_pairs(*window_buffer, pairs);
   }
   earliest_overflow_ = overflow_.earliest();
 }
 
-void Grouping::add_to_window_buffer(WindowBuffer& window_buffer, Arrivals rows) {
+void Grouping::add_to_window_buffer(WindowBuffer& window_buffer, IncomingRows rows) {
   const AggregateFunction* const aggregate = context_.aggregate;
   if (aggregate != nullptr && aggregate->can_hash() && policy_.should_hash(rows.size())) {
     hash_into(window_buffer, rows);
@@ -232,14 +235,14 @@ void Grouping::add_to_window_buffer(WindowBuffer& window_buffer, Arrivals rows) 
 
 void Grouping::add_bundle(WindowBuffer& window_buffer, const BundleRef& bundle) {
   const RowRanges all{bundle->rows()};
-  add_to_window_buffer(window_buffer, Arrivals(bundle, all));
+  add_to_window_buffer(window_buffer, IncomingRows(bundle, all));
 }
 
-void Grouping::hash_into(WindowBuffer& window_buffer, const Arrivals& rows) {
-  std::unique_ptr<AggregateTable> table = window_buffer.lease_table();
+void Grouping::hash_into(WindowBuffer& window_buffer, const IncomingRows& rows) {
+  std::unique_ptr<AggregateTable> table = window_buffer.take_idle_table();
   if (!table) table = context_.aggregate->new_table(context_.allocator);
   rows.add_to(*table);
-  const size_t share = context_.allocator.budget_bytes() / kSliceBudgetDivisor / context_.threads;
+  const size_t share = context_.allocator.policy().slice_aggregation_bytes() / context_.threads;
   if (table->held_bytes() > std::min(share, kLargestTableBytes) / 2) {
     context_.empty_table_into(window_buffer, *table);
   } else {
@@ -247,9 +250,10 @@ void Grouping::hash_into(WindowBuffer& window_buffer, const Arrivals& rows) {
   }
 }
 
-// Keeps a long window's memory in proportion to its keys rather than to its rows.
+// Folds an aggregate's runs, so that a long window's memory is in proportion to its keys rather
+// than to its rows.
 void Grouping::compact_if_grown(WindowBuffer& window_buffer) {
-  const size_t share = context_.allocator.budget_bytes() / kSliceBudgetDivisor;
+  const size_t share = context_.allocator.policy().slice_aggregation_bytes();
   const SharedRuns taken = window_buffer.take_runs_if_grown(std::min(share, kMaxUnfoldedBytes),
                                                             context_.max_compactable_bytes());
   if (taken.empty()) return;
@@ -297,21 +301,22 @@ std::optional<Timestamp> Grouping::coldest() const {
 
 Grouping::Spill Grouping::begin_spill() {
   const auto taken = std::make_shared<
-      std::vector<std::pair<std::shared_ptr<WindowBuffer>, WindowBuffer::Portion>>>();
+      std::vector<std::pair<std::shared_ptr<WindowBuffer>, WindowBuffer::SpillBatch>>>();
   size_t wanted = context_.spill->policy().max_batch_bytes;
   Timestamp hold = kEndOfGlobalWindow;
   const std::lock_guard lock(mutex_);
   open_windows_.for_each_from_last(
       [&](Timestamp end, const std::shared_ptr<WindowBuffer>& window_buffer) {
         if (spillable_bytes(window_buffer) == 0) return true;
-        taken->emplace_back(window_buffer, window_buffer->take_portion(wanted));
+        taken->emplace_back(window_buffer, window_buffer->take_spill_batch(wanted));
         wanted -= std::min(wanted, taken->back().second.bytes);
         hold = std::min(hold, end);
         return wanted > 0;
       });
   return {hold, [&context = context_, taken](const BundleSliceSink&) {
-            for (auto& [window_buffer, portion] : *taken)
-              context.spill_into(*window_buffer, std::move(portion));
+            for (auto& [window_buffer, spill_batch] : *taken) {
+              context.spill_into(*window_buffer, std::move(spill_batch));
+            }
           }};
 }
 

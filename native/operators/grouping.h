@@ -13,61 +13,67 @@
 
 namespace streambox {
 
+// Grouping in proto/plan.proto says what these fields mean.
 struct GroupingSpec {
   Windowing windowing;
-  // Without one, a key's result is all of its values.
+  // Without an aggregate, a key's result is all of its values.
   std::optional<AggregateSpec> aggregate;
   GroupingMode mode = GroupingMode::kAuto;
 };
 
-// Appends a row to a frame of kGroupRows.
+// Appends a row's key and value to a snapshot frame of kind kGroupRows.
 inline void put_pair(std::string& frame, const Row& row) {
   put_short_sized(frame, row.key());
   put_short_sized(frame, row.value());
 }
 
-// GroupByKey and the native aggregates, by key and window. Each bundle is extracted to a KPA,
-// partitioned by slice, and then sorted into a run or folded into a hash table; a window's runs
-// are merged when it closes.
+// GroupByKey and the native aggregates, for windows that do not merge and that fire once. Each
+// bundle is extracted to a key-pointer array (KPA) and partitioned by slice, which is a stretch of
+// time whose rows are all in the same windows. It is then sorted into a run, or folded into a hash
+// table, in that slice's WindowBuffer. A window's runs are merged when it closes.
 //
-// A window buffer takes memory however little it holds, and cannot spill that. So their number is
-// limited, and rows for any others overflow into an external sort. They get their window buffers in
-// order of time, once the watermark has reached them, as the windows before them close.
+// A window buffer takes some memory however little it holds, and that memory cannot spill. So the
+// number of buffers is limited, and the rows of any further windows overflow into an external sort.
+// Those rows get their buffers in order of time, once the watermark has reached them and as the
+// earlier windows close.
 //
-// Thread-safe. The caller keeps the watermark it passes to close() at or behind the epoch of every
-// ingest that has not returned, which is why closed windows can be read without locks.
+// Thread-safe. The watermark that the caller passes to close() must not be beyond the epoch of any
+// ingest() that has not returned. That is why closed windows can be read without locks.
 class Grouping {
  public:
-  // Until its work has run, the watermark passed to close() must not be beyond its hold.
+  // A task that writes some windows to disk. Until `work` has run, the watermark passed to close()
+  // must not be beyond `hold`.
   struct Spill {
     Timestamp hold;
     Work work;
   };
 
-  // It borrows `spill`, and without one keeps everything in memory.
+  // Borrows the allocator and `spill`. If `spill` is null, everything stays in memory.
   Grouping(SlabAllocator& allocator, const GroupingSpec& spec, uint32_t threads,
            uint32_t key_groups, SpillArea* spill = nullptr);
 
-  // Rows whose window is closed at `epoch` are late, and dropped.
+  // Adds a bundle's rows. A row is late, and is dropped, if the watermark `epoch` closes its
+  // window.
   void ingest(const BundleRef& bundle, Timestamp epoch);
 
-  // Of ingesting it, by how soon its earliest window closes.
+  // How urgent it is to ingest the bundle, judged by how soon its earliest window closes.
   Urgency urgency_of(const Bundle& bundle, Timestamp target_watermark) const;
 
-  // Starts on the earliest windows that `watermark` closes, or returns null if there are none.
-  // The Closing and its work must not outlive this object.
+  // Removes the earliest windows that `watermark` closes, and returns the work of firing them, or
+  // null if there are none. That work must not outlive this object.
   std::unique_ptr<Closing> close(Timestamp watermark);
 
   // The earliest timestamp that an open window's results will bear, or kMaxTimestamp.
   Timestamp hold() const;
 
-  // The end of the last window with anything in memory; empty if there is too little to spill.
+  // Returns the end of the last window that has anything in memory, or nothing if there is too
+  // little to be worth spilling.
   std::optional<Timestamp> coldest() const;
-  // Takes what is needed last, for work that writes it to disk.
+  // Takes the data that will be needed last, and returns the task that writes it to disk.
   Spill begin_spill();
 
-  // Only while nothing else runs, and no Closing is left. restore_state() throws
-  // std::invalid_argument.
+  // These may be called only while nothing else runs, and all the work from close() is done.
+  // restore_state() throws std::invalid_argument for a malformed frame.
   void snapshot_state(Snapshot& snapshot);
   void restore_state(FrameKind kind, ByteReader& frame);
 
@@ -76,22 +82,23 @@ class Grouping {
 
  private:
   using RowRanges = std::vector<std::span<const Row>>;
-  class Arrivals;
+  class IncomingRows;
 
   void ingest_by_timestamp(const BundleRef& bundle, const RowRanges& rows, Timestamp epoch);
-  void add_to_slice(Timestamp slice_start, Arrivals rows, Timestamp epoch);
+  void add_to_slice(Timestamp slice_start, IncomingRows rows, Timestamp epoch);
   bool drop_if_late(const Window& window, size_t rows, Timestamp epoch);
-  // A place is a window or a slice, as the WindowTable has them.
-  void add_at(const Window& place, Arrivals rows);
-  // Null if there is no room for another.
-  std::shared_ptr<WindowBuffer> window_buffer_at(const Window& place);
-  // These take a frame of kGroupRows, or the rest of one after its place.
-  void overflow(const Window& place, std::string_view frame);
+  // A `window_or_slice` is a window, or a slice as WindowTable::slice_at() represents it.
+  void add_or_overflow(const Window& window_or_slice, IncomingRows rows);
+  // Finds or adds the buffer. Returns null if it is new and there is no room for another.
+  std::shared_ptr<WindowBuffer> window_buffer_at(const Window& window_or_slice);
+  // `frame` is a whole frame of kind kGroupRows.
+  void overflow(const Window& window_or_slice, std::string_view frame);
+  // `pairs` is keys and values, as put_pair() writes them.
   void add_pairs(WindowBuffer& window_buffer, std::string_view pairs);
   void take_from_overflow(Timestamp watermark);
-  void add_to_window_buffer(WindowBuffer& window_buffer, Arrivals rows);
+  void add_to_window_buffer(WindowBuffer& window_buffer, IncomingRows rows);
   void add_bundle(WindowBuffer& window_buffer, const BundleRef& bundle);
-  void hash_into(WindowBuffer& window_buffer, const Arrivals& rows);
+  void hash_into(WindowBuffer& window_buffer, const IncomingRows& rows);
   void compact_if_grown(WindowBuffer& window_buffer);
 
   const Windowing windowing_;
@@ -104,9 +111,11 @@ class Grouping {
   WindowTable<WindowBuffer> open_windows_;
   const size_t max_window_buffers_;
 
-  // Taken before the other. It is held while the disk is used, so no scheduling waits for it.
+  // This is locked before `mutex_`. It is held while the disk is in use, so nothing that the
+  // scheduler calls may wait for it.
   std::mutex overflow_mutex_;
-  // Frames, by the end of the first window that needs them.
+  // The rows that have no window buffer yet, as frames. They are sorted by the end of the first
+  // window that needs them.
   TimeSorter overflow_;
   std::atomic<Timestamp> earliest_overflow_ = TimeSorter::kNoTime;
 };

@@ -9,7 +9,8 @@
 
 namespace streambox {
 
-// What a grouping's ingest and closing tasks share. It borrows all of it from the Grouping.
+// What all the tasks of one Grouping share, and the steps that several kinds of task need.
+// Everything is borrowed from the Grouping. Many threads may use it at once.
 struct GroupingContext {
   SlabAllocator& allocator;
   // Null for a GroupByKey, whose result for a key is all of the key's values.
@@ -30,7 +31,8 @@ struct GroupingContext {
     window_buffer.add_runs(to_sorted_runs(allocator, table));
   }
 
-  // Folding runs may take as much memory again, and they cannot be spilled meanwhile.
+  // The largest runs that there is room to fold now. Folding them may take as much memory again,
+  // and they cannot spill meanwhile.
   size_t max_compactable_bytes() const {
     if (spill == nullptr) return SIZE_MAX;
     const size_t alarm = spill->policy().alarm_bytes;
@@ -42,18 +44,19 @@ struct GroupingContext {
     return spill == nullptr ? SIZE_MAX : spill->policy().range_bytes;
   }
 
-  // Writes out what was taken from the window buffer, and frees it.
-  void spill_into(WindowBuffer& window_buffer, WindowBuffer::Portion portion) const {
-    for (auto& table : portion.tables) {
+  // Writes a batch that was taken from the window buffer to disk, frees it, and gives the buffer
+  // the spilled run.
+  void spill_into(WindowBuffer& window_buffer, WindowBuffer::SpillBatch spill_batch) const {
+    for (auto& table : spill_batch.tables) {
       for (Kpa& run : to_sorted_runs(allocator, *std::exchange(table, nullptr))) {
-        portion.runs.push_back(std::make_shared<const Kpa>(std::move(run)));
+        spill_batch.runs.push_back(std::make_shared<const Kpa>(std::move(run)));
       }
     }
     add_spilled(window_buffer,
-                std::make_shared<const SpilledRun>(*this, std::exchange(portion.runs, {})));
+                std::make_shared<const SpilledRun>(*this, std::exchange(spill_batch.runs, {})));
   }
 
-  // Gives an empty window buffer the partial results of others, which no thread is changing.
+  // Folds `sources`, which no thread is changing, into the empty buffer of a block of slices.
   void fold_into(WindowBuffer& window_buffer,
                  const std::vector<std::shared_ptr<WindowBuffer>>& sources) const {
     SharedRuns runs;
@@ -64,11 +67,12 @@ struct GroupingContext {
       spilled.insert(spilled.end(), source->spilled().begin(), source->spilled().end());
       bytes += source->held_bytes();
     }
-    // Nothing spills such a window buffer later, so it goes to disk now if memory is short.
-    const bool is_short =
+    // A block's buffer is never chosen for spilling later, so it goes to disk now if memory is
+    // short.
+    const bool is_memory_short =
         spill != nullptr && (allocator.used_bytes() > spill->policy().pressure_bytes ||
                              bytes > max_compactable_bytes());
-    if (spilled.empty() && !is_short) {
+    if (spilled.empty() && !is_memory_short) {
       SortedRuns sorted;
       sorted.add(runs);
       return window_buffer.add_compacted(sorted.compact(allocator, KeyRange{}, *aggregate));
@@ -78,11 +82,12 @@ struct GroupingContext {
         spilled.size() == 1 ? spilled[0] : std::make_shared<const SpilledRun>(*this, spilled));
   }
 
+  // Adds the run, and merges the buffer's smaller spilled runs if it then has too many.
   void add_spilled(WindowBuffer& window_buffer, std::shared_ptr<const SpilledRun> run) const {
     window_buffer.add_spilled(std::move(run));
     const SpilledRuns smaller = window_buffer.take_smaller_spilled(spill->policy().max_runs());
-    if (!smaller.empty())
-      window_buffer.add_spilled(std::make_shared<const SpilledRun>(*this, smaller));
+    if (smaller.empty()) return;
+    window_buffer.add_spilled(std::make_shared<const SpilledRun>(*this, smaller));
   }
 };
 

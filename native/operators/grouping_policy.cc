@@ -5,7 +5,7 @@
 namespace streambox {
 namespace {
 
-constexpr size_t kRowsPerVerdict = 256 << 10;
+constexpr size_t kRowsPerDecision = 256 << 10;
 // Sorting this many rows for each one sampled keeps the cost of a wrong guess near a tenth.
 constexpr size_t kSortedRowsPerSampledRow = 8;
 
@@ -23,8 +23,8 @@ void GroupingPolicy::add_sample(size_t rows, size_t distinct_keys) {
   const std::lock_guard lock(mutex_);
   sampled_rows_ += rows;
   sampled_keys_ += distinct_keys;
-  if (sampled_rows_ < kRowsPerVerdict) return;
-  // Whatever the table lets through is sorted anyway, so it has to remove a third to pay its way.
+  if (sampled_rows_ < kRowsPerDecision) return;
+  // The table's output is sorted anyway, so hashing pays only if it removes a third of the rows.
   const bool pays = 2 * sampled_rows_ >= 3 * sampled_keys_;
   rows_to_sort_ = pays ? 0 : kSortedRowsPerSampledRow * sampled_rows_;
   sampled_rows_ = sampled_keys_ = 0;

@@ -17,6 +17,7 @@ class GroupingPolicy {
   // Whether to hash the next `rows` rows.
   bool should_hash(size_t rows);
 
+  // Reports a table that has been emptied: how many rows it took, and how many keys they had.
   void add_sample(size_t rows, size_t distinct_keys);
 
  private:

@@ -12,11 +12,12 @@ namespace {
 
 constexpr size_t kRestoredSlabBytes = size_t{256} << 10;
 
-Frames run_frames(const std::string& place, WindowBuffer::Run run) {
-  return [place, run = std::move(run), next = size_t{0}]() mutable {
+// `location` is the saved window or slice, which every frame has after its kind.
+Frames run_frames(const std::string& location, WindowBuffer::Run run) {
+  return [location, run = std::move(run), next = size_t{0}]() mutable {
     constexpr size_t kRowsAtOnce = 256;
     if (next == run->size()) return std::string();
-    std::string frame = begin_frame(FrameKind::kGroupRows) + place;
+    std::string frame = begin_frame(FrameKind::kGroupRows) + location;
     while (next < run->size() && frame.size() < kFrameBytes) {
       const KpaView rows = run->view().subspan(next, std::min(kRowsAtOnce, run->size() - next));
       kpa_internal::for_each_prefetched(
@@ -28,13 +29,13 @@ Frames run_frames(const std::string& place, WindowBuffer::Run run) {
 }
 
 // A table goes on changing, so its partial results are copied.
-Frames table_frames(const GroupingContext& context, const std::string& place,
+Frames table_frames(const GroupingContext& context, const std::string& location,
                     const AggregateTable& table) {
   std::vector<Frames> frames;
   BundleWriter copy(context.allocator, std::min(kFrameBytes, 2 * table.partial_bytes()),
                     [&](BundleRef bundle) {
-                      frames.push_back(one_frame([place, bundle = std::move(bundle)] {
-                        std::string frame = begin_frame(FrameKind::kGroupRows) + place;
+                      frames.push_back(one_frame([location, bundle = std::move(bundle)] {
+                        std::string frame = begin_frame(FrameKind::kGroupRows) + location;
                         for (const Row& row : bundle->rows()) put_pair(frame, row);
                         return frame;
                       }));
@@ -44,11 +45,11 @@ Frames table_frames(const GroupingContext& context, const std::string& place,
   return concatenate(std::move(frames));
 }
 
-Frames spilled_frames(const GroupingContext& context, const std::string& place,
+Frames spilled_frames(const GroupingContext& context, const std::string& location,
                       const std::shared_ptr<const SpilledRun>& run) {
-  std::vector<Frames> frames{[&context, place, run, next = size_t{0}]() mutable {
+  std::vector<Frames> frames{[&context, location, run, next = size_t{0}]() mutable {
     if (next == run->tile_count()) return std::string();
-    std::string frame = begin_frame(FrameKind::kGroupRows) + place;
+    std::string frame = begin_frame(FrameKind::kGroupRows) + location;
     while (next < run->tile_count() && frame.size() < kFrameBytes) {
       const BundleRef tile = run->read_tile(context.allocator, next++);
       for (const Row& row : tile->rows()) put_pair(frame, row);
@@ -56,7 +57,7 @@ Frames spilled_frames(const GroupingContext& context, const std::string& place,
     return frame;
   }};
   run->large_groups().for_each([&](std::string_view key, const SpilledValues& values) {
-    std::string header = begin_frame(FrameKind::kGroupValues) + place;
+    std::string header = begin_frame(FrameKind::kGroupValues) + location;
     put_short_sized(header, key);
     frames.push_back(page_frames(header, std::shared_ptr<const PagedValues>(run, &values)));
   });
@@ -65,25 +66,26 @@ Frames spilled_frames(const GroupingContext& context, const std::string& place,
 
 }  // namespace
 
-void WindowBuffer::snapshot_state(const GroupingContext& context, const std::string& place,
+void WindowBuffer::snapshot_state(const GroupingContext& context, const std::string& location,
                                   Snapshot& snapshot) {
   const std::lock_guard lock(mutex_);
   if (!stored_.empty() && !snapshot.reuse(stored_.front().id)) stored_.clear();
   for (size_t i = 1; i < stored_.size(); ++i) snapshot.reuse(stored_[i].id);
   std::vector<Frames> fresh;
   for (size_t i = stored_.empty() ? 0 : stored_.back().end; i < runs_.size(); ++i) {
-    fresh.push_back(run_frames(place, runs_[i]));
+    fresh.push_back(run_frames(location, runs_[i]));
   }
   if (!fresh.empty()) {
     stored_.push_back({snapshot.add(concatenate(std::move(fresh))), runs_.size()});
   }
 
   for (const auto& run : spilled_) {
-    snapshot.add_or_reuse(run->state_handle, [&] { return spilled_frames(context, place, run); });
+    snapshot.add_or_reuse(run->state_handle,
+                          [&] { return spilled_frames(context, location, run); });
   }
   for (const auto& table : idle_tables_) {
     snapshot.add_or_reuse(table->state_handle,
-                          [&] { return table_frames(context, place, *table); });
+                          [&] { return table_frames(context, location, *table); });
   }
 }
 
@@ -92,9 +94,9 @@ void Grouping::snapshot_state(Snapshot& snapshot) {
   std::string closed = begin_frame(FrameKind::kClosedWindows);
   put_number(closed, open_windows_.next_start());
   snapshot.add_progress(closed);
-  open_windows_.for_each([&](const Window& place, WindowBuffer& window_buffer) {
+  open_windows_.for_each([&](const Window& window_or_slice, WindowBuffer& window_buffer) {
     std::string saved;
-    place.save(saved);
+    window_or_slice.save(saved);
     window_buffer.snapshot_state(context_, saved, snapshot);
   });
   overflow_.snapshot_singly(snapshot);
@@ -106,11 +108,11 @@ void Grouping::restore_state(FrameKind kind, ByteReader& frame) {
     return open_windows_.raise_next_start(frame.number<Timestamp>());
   }
   const std::string_view fields = frame.rest();
-  const Window place = Window::restore(frame);
+  const Window window_or_slice = Window::restore(frame);
   if (kind == FrameKind::kGroupValues && context_.spill != nullptr &&
       context_.aggregate == nullptr) {
     std::unique_lock lock(mutex_);
-    const std::shared_ptr<WindowBuffer> window_buffer = open_windows_.at(place);
+    const std::shared_ptr<WindowBuffer> window_buffer = open_windows_.at(window_or_slice);
     lock.unlock();
     const std::string_view key = frame.short_sized();
     const auto count = frame.number<uint32_t>();
@@ -120,9 +122,10 @@ void Grouping::restore_state(FrameKind kind, ByteReader& frame) {
     return;
   }
   if (kind != FrameKind::kGroupRows) throw std::invalid_argument("a frame is not this grouping's");
-  if (const std::shared_ptr<WindowBuffer> window_buffer = window_buffer_at(place))
+  if (const std::shared_ptr<WindowBuffer> window_buffer = window_buffer_at(window_or_slice)) {
     return add_pairs(*window_buffer, frame.rest());
-  overflow(place, begin_frame(kind).append(fields));
+  }
+  overflow(window_or_slice, begin_frame(kind).append(fields));
 }
 
 void Grouping::add_pairs(WindowBuffer& window_buffer, std::string_view pairs) {

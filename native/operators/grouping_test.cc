@@ -25,7 +25,8 @@ GroupingSpec count_by(WindowAssigner assigner, GroupingMode mode = GroupingMode:
   return {{assigner}, Aggregate::kSumInteger, mode};
 }
 
-// A row for each of `count` keys from `first`, which are at least `key_bytes` long.
+// Returns a row for each of `count` keys, numbered from `first`. The keys are at least `key_bytes`
+// long.
 std::vector<Element> counted_keys(size_t first, size_t count, size_t key_bytes = 0,
                                   Timestamp timestamp = 0) {
   std::vector<Element> elements;
@@ -62,7 +63,7 @@ TEST(Grouping, WindowsAtBothEndsOfTimeFire) {
               ElementsAre(count_in(-last_start - 1000, -last_start, 1), last));
 }
 
-TEST(Grouping, RefusesRowsWindowedByTimestampWithoutAAssigner) {
+TEST(Grouping, RefusesRowsWindowedByTimestampWithoutAnAssigner) {
   TestGrouping test({});
   EXPECT_THROW(test.ingest({counted(0)}), std::invalid_argument);
 }

@@ -8,13 +8,14 @@
 
 namespace streambox {
 
-// Values that are kept on disk by key, apart from any run, so that merging never has to read them.
-// A key may have other values in rows. Not thread-safe; borrows the area.
+// The values of keys that have very many, kept on disk by key. They are apart from any sorted run,
+// so that merging runs never has to read them. A key that is here may also have other values in the
+// runs. Not thread-safe; borrows the spill area.
 class LargeGroups {
  public:
   explicit LargeGroups(SpillArea& area) : area_(area) {}
 
-  // `group` has rows of one key.
+  // In both methods, `group` is rows of one key.
   bool contains(KpaView group) const;
   void add(KpaView group);
   void add(std::string_view key, const PagedValues::Page& values) {
@@ -26,16 +27,16 @@ class LargeGroups {
     for (const auto& [keys, values] : groups_) on_group(keys.second, values);
   }
 
-  // Shares those of the other's that are in the range.
+  // Adds the groups of `other` whose keys are in `range`. Their pages are shared, and not copied.
   void add_all(const LargeGroups& other, KeyRange range);
 
-  // The most that writing them all as results can take.
+  // An upper bound on the memory that write_results() needs.
   size_t result_bytes() const;
   void write_results(SlabAllocator& allocator, const WindowOutput& out) const;
 
  private:
   SpillArea& area_;
-  // By resident key and key.
+  // The groups, by resident key and then by full key.
   std::map<std::pair<uint64_t, std::string>, SpilledValues> groups_;
 };
 

@@ -13,7 +13,7 @@ namespace {
 
 class ManyWindows : public testing::Test {
  protected:
-  // By the window's end and the key.
+  // Sums by the window's end and the key.
   using Sums = std::map<std::pair<Timestamp, std::string>, int64_t>;
 
   void start(WindowAssigner new_assigner, size_t budget) {
@@ -24,7 +24,7 @@ class ManyWindows : public testing::Test {
     grouping.emplace(*allocator, GroupingSpec{{assigner}, Aggregate::kSumInteger}, 1, 128, &*area);
   }
 
-  // At random times from `from` up to `to`.
+  // Ingests `count` rows at random times from `from` up to `to`, and notes the sums to expect.
   void feed(size_t count, Timestamp from, Timestamp to, size_t keys) {
     std::vector<Element> rows;
     for (size_t i = 0; i < count; ++i) {
@@ -34,8 +34,9 @@ class ManyWindows : public testing::Test {
                                     field_of(value), Window::by_timestamp()});
       for (Timestamp first = assigner.first_start(row.timestamp); first <= row.timestamp;
            first += assigner.period()) {
-        if (first + assigner.size() > watermark)
+        if (first + assigner.size() > watermark) {
           expected[{first + assigner.size() - 1, row.key}] += value;
+        }
       }
       if (rows.size() == 200) {
         grouping->ingest(pack(*allocator, std::exchange(rows, {})), watermark);

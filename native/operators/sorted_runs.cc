@@ -10,9 +10,10 @@ namespace streambox {
 namespace {
 
 // Two buffers of this many entries fit in a core's L2 cache.
-constexpr size_t kPieceEntries = 16 << 10;
-// With very many runs, larger pieces keep the search for their edges from dominating.
-constexpr size_t kPieceEntriesPerRun = 64;
+constexpr size_t kChunkEntries = 16 << 10;
+// With very many runs, chunks are larger, so that searching each run for their edges does not
+// dominate.
+constexpr size_t kChunkEntriesPerRun = 64;
 
 constexpr size_t kBundleOverheadBytes = sizeof(BundleHeader) + sizeof(SpanRecord);
 constexpr size_t kLargestRunBytes = size_t{8} << 20;
@@ -52,27 +53,28 @@ void SortedRuns::merge(SlabAllocator& allocator, KeyRange range,
     if (!inside.empty()) remaining.push_back(inside);
     entry_count += inside.size();
   }
-  // Resident keys are spread evenly, so even steps through the range give even pieces.
-  const size_t pieces =
-      1 + entry_count / std::max(kPieceEntries, remaining.size() * kPieceEntriesPerRun);
-  const uint64_t step = (range.last - range.first) / pieces;
-  std::vector<KpaView> piece;
-  for (size_t i = 1; i <= pieces; ++i) {
-    const uint64_t last_key = i == pieces ? range.last : range.first + i * step;
-    piece.clear();
+  // Resident keys are spread evenly, so equal steps through the range give chunks of equal size.
+  const size_t chunks =
+      1 + entry_count / std::max(kChunkEntries, remaining.size() * kChunkEntriesPerRun);
+  const uint64_t step = (range.last - range.first) / chunks;
+  std::vector<KpaView> chunk;
+  for (size_t i = 1; i <= chunks; ++i) {
+    const uint64_t last_key = i == chunks ? range.last : range.first + i * step;
+    chunk.clear();
     for (KpaView& run : remaining) {
       const KpaView head = key_range(run, 0, last_key);
-      if (!head.empty()) piece.push_back(head);
+      if (!head.empty()) chunk.push_back(head);
       run = run.subspan(head.size());
     }
-    SlabArray<KeyPointer> merged = streambox::merge(allocator, piece);
+    SlabArray<KeyPointer> merged = streambox::merge(allocator, chunk);
     consume({{merged.data(), merged.size()}, has_long_keys_});
   }
 }
 
 std::vector<Kpa> SortedRuns::compact(SlabAllocator& allocator, KeyRange range,
                                      const AggregateFunction& aggregate) const {
-  // There are at least as many keys as in the longest run, unless that one is not yet folded.
+  // The longest run gives an estimate of the output. There are at least as many keys as it has
+  // rows, unless it is not yet folded.
   size_t longest = 0;
   for (const KpaView run : runs_) {
     longest = std::max(longest, key_range(run, range.first, range.last).size());

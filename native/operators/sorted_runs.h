@@ -12,7 +12,7 @@ namespace streambox {
 // Cuts all keys into at most `count` even ranges of whole key groups.
 std::vector<KeyRange> split_by_key_group(size_t count, uint32_t key_groups);
 
-// A snapshot may still be reading a run that its window has let go of.
+// Runs are shared because a snapshot may still be reading one that its window has released.
 using SharedRuns = std::vector<std::shared_ptr<const Kpa>>;
 
 // A borrowed set of sorted KPAs, read as if merged. The KPAs must outlive it.
@@ -28,12 +28,13 @@ class SortedRuns {
 
   size_t row_count() const { return row_count_; }
 
-  // Merges the runs' entries in `range` and passes them on in key order, a piece at a time so that
-  // the merge stays in cache.
+  // Merges the runs' entries in `range` and passes them to `consume` in key order. It does so a
+  // chunk at a time, so that the merge stays in cache.
   void merge(SlabAllocator& allocator, KeyRange range,
              const std::function<void(SortedEntries)>& consume) const;
 
-  // Folds the entries in `range` to one partial result a key, and returns those as sorted runs.
+  // Folds the entries in `range` to one partial result for each key, and returns those as sorted
+  // runs.
   std::vector<Kpa> compact(SlabAllocator& allocator, KeyRange range,
                            const AggregateFunction& aggregate) const;
 
@@ -43,7 +44,7 @@ class SortedRuns {
   bool has_long_keys_ = false;
 };
 
-// The table's partial results as sorted runs.
+// Returns the table's partial results as sorted runs.
 std::vector<Kpa> to_sorted_runs(SlabAllocator& allocator, const AggregateTable& table);
 
 }  // namespace streambox

@@ -9,10 +9,12 @@
 namespace streambox {
 namespace {
 
-// Rows from the edges of a range are gathered into bundles of this many tiles.
+// The rows of tiles that cross an edge of a range are copied into bundles the size of this many
+// tiles.
 constexpr size_t kTilesPerEdgeBundle = 8;
 
-// A large group's key stays in memory, so it counts only where many rows would repeat it.
+// Whether a key's rows should be stored as a large group, apart from the tiles. A large group's key
+// stays in memory, so the key's size counts only where many rows would repeat it.
 bool is_large(KpaView group, size_t tile_bytes) {
   constexpr size_t kManyRows = 16;
   const size_t key_bytes = group.size() < kManyRows ? 0 : group[0].row->key().size();
@@ -110,7 +112,8 @@ std::vector<KeyRange> split_to_fit(const SpilledRuns& runs, const SpillPolicy& p
   return ranges;
 }
 
-// A tile that reaches outside the range is not kept, or memory would grow with the number of runs.
+// Only the rows in the range are kept from a tile that reaches outside it. Otherwise memory would
+// grow with the number of runs.
 LoadedRange::LoadedRange(const GroupingContext& context, const SpilledRuns& spilled, KeyRange range)
     : large(*context.spill) {
   for (const auto& run : spilled) {

@@ -13,25 +13,28 @@ class SpilledRun;
 
 using SpilledRuns = std::vector<std::shared_ptr<const SpilledRun>>;
 
-// A sorted run on disk. Each tile is a bundle, with its rows in order of resident key. Immutable.
-// Like all here, it borrows the context's area and may throw SpillError.
+// A sorted run on disk. It is a sequence of tiles, and each tile is a bundle whose rows are in
+// order of resident key. Immutable. Everything in this file borrows the context's spill area, and
+// may throw SpillError.
 class SpilledRun {
  public:
-  // Merges runs in memory, or runs on disk, into one. An aggregate's are folded on the way.
+  // These merge runs in memory, or runs on disk, into one. If the grouping has an aggregate, each
+  // key's rows are folded on the way.
   SpilledRun(const GroupingContext& context, const SharedRuns& runs);
   SpilledRun(const GroupingContext& context, const SpilledRuns& runs);
 
-  // Just some values of one key.
+  // Makes a run that has no tiles, and only some values of one key as a large group.
   SpilledRun(const GroupingContext& context, std::string_view key, const PagedValues::Page& values);
 
   size_t tile_count() const { return tiles_.size(); }
   BundleRef read_tile(SlabAllocator& allocator, size_t index) const;
   const LargeGroups& large_groups() const { return large_; }
 
-  // The most memory that its rows, or the results of them, can take.
+  // An upper bound on the memory that the run's rows, or their results, take once they are read
+  // back.
   size_t bytes() const { return bytes_; }
 
-  // Its state handle in the last snapshot. Only whoever freezes the job uses it.
+  // The run's state handle in the last snapshot. Only the thread that takes a snapshot uses it.
   mutable StateHandleId state_handle = 0;
 
  private:
@@ -51,11 +54,12 @@ class SpilledRun {
   size_t bytes_ = 0;
 };
 
-// Cuts all keys into ranges that each fit a reader's share of memory.
+// Splits all keys into ranges, each of which one task has the memory to read back. `other_bytes` is
+// the size of any runs in memory that will be merged with these.
 std::vector<KeyRange> split_to_fit(const SpilledRuns& runs, const SpillPolicy& policy,
                                    size_t other_bytes = 0);
 
-// What some spilled runs have in one range of keys, read back as runs in memory.
+// The part of some spilled runs that lies in one range of keys, read back as runs in memory.
 class LoadedRange {
  public:
   LoadedRange(const GroupingContext& context, const SpilledRuns& spilled, KeyRange range);

@@ -24,7 +24,7 @@ class TestGrouping {
     grouping.ingest(pack(allocator, elements, slab_bytes), epoch);
   }
 
-  // The elements are sorted.
+  // Fires the windows that `watermark` closes. The elements of the result are sorted.
   Fired fire(Timestamp watermark = kMaxTimestamp) {
     Fired fired;
     const BundleSliceSink sink = [&](BundleSlice bundle_slice) {

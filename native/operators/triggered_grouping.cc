@@ -164,12 +164,12 @@ bool TriggeredGrouping::evaluate_trigger(WindowState& window_state, GroupWriter&
     window_state.unfired_rows = 0;
     unfired_.note_fired(window_state.unfired_since);
     const std::string pane = result.pane->encode();
-    const GroupWriter::Place place{window_state.window(), pane, result.timestamp};
+    const GroupWriter::Metadata metadata{window_state.window(), pane, result.timestamp};
     if (aggregate_) {
-      out.write(place, window_state.key().bytes,
+      out.write(metadata, window_state.key().bytes,
                 aggregate_->finish(window_state.aggregate.data(), result_buffer_.data()));
     } else {
-      out.write_group(place, window_state.key().bytes, window_state.values);
+      out.write_group(metadata, window_state.key().bytes, window_state.values);
     }
   }
   if (result.expired) {
@@ -190,7 +190,7 @@ bool TriggeredGrouping::evaluate_trigger(WindowState& window_state, GroupWriter&
 // batch job has no early panes to lose, so it stops opening windows well before they would spill.
 size_t TriggeredGrouping::max_open_windows() const {
   if (max_windows_per_key_ == SIZE_MAX) return SIZE_MAX;
-  if (!deferred_.has_spilled() && allocator_.used_bytes() < allocator_.budget_bytes() / 4) {
+  if (!deferred_.has_spilled() && allocator_.used_bytes() < allocator_.policy().low_usage_bytes()) {
     return SIZE_MAX;
   }
   if (spec_.bounded) return kMaxSpilledWindowsInBatch;
@@ -218,8 +218,9 @@ std::vector<Batch::RowRange> TriggeredGrouping::take_deferred_rows(Timestamp wat
       [&](Timestamp start) { return start < watermark; }, table_.max_rows(), table_.task_bytes());
   std::vector<Batch::RowRange> admitted = table_.admit(due, spec_.windowing);
   for (const Batch::RowRange& row_range : table_.take_leftovers()) {
-    for (const KeyedRow& row : row_range.rows)
+    for (const KeyedRow& row : row_range.rows) {
       deferred_.add(row.window_start(spec_.windowing), row);
+    }
   }
   return admitted;
 }

@@ -70,7 +70,8 @@ void TriggeredGrouping::add_to_sessions(Key& key, std::span<KeyedRow> run) {
   }
 }
 
-// If `window` has already finished, it is_finished what is merged into it.
+// Replaces `sources` with one state for `window`. If the key already has that window, and its
+// trigger has finished, then the sources' unfired rows are dropped and counted as late.
 TriggeredGrouping::WindowState& TriggeredGrouping::merge(Key& key,
                                                          std::span<WindowState* const> sources,
                                                          const Window& window) {
@@ -119,15 +120,14 @@ void TriggeredGrouping::request_window_merges(const BundleSliceSink& requests) {
 void TriggeredGrouping::merge_windows(std::span<const BundleSlice> merge_results,
                                       const BundleSliceSink& panes) {
   GroupWriter out(allocator_, keys_to_merge_.size(), panes);
-  for_each_merge_result(merge_results, keys_to_merge_,
-                        [&](Key& key, std::string_view merge_result) {
-                          for (auto& [window, window_state] : key.windows) {
-                            if (window_state.needs_evaluation) changed_.push_back(&window_state);
-                          }
-                          apply_merge_result(key, merge_result);
-                          evaluate_changed_windows(out);
-                          table_->erase_if_empty(key);
-                        });
+  for_each_merge_result(merge_results, keys_to_merge_, [&](Key& key, std::string_view merges) {
+    for (auto& [window, window_state] : key.windows) {
+      if (window_state.needs_evaluation) changed_.push_back(&window_state);
+    }
+    apply_merge_result(key, merges);
+    evaluate_changed_windows(out);
+    table_->erase_if_empty(key);
+  });
   out.flush();
 }
 

@@ -46,29 +46,31 @@ class TriggeredGroupingTest : public testing::Test {
     return results;
   }
 
-  std::vector<Element> ask(void (TriggeredGrouping::*about)(const BundleSliceSink&)) {
-    std::vector<BundleSlice> questions;
-    ((*grouping).*about)(into(questions));
-    return elements_of(questions);
+  std::vector<Element> requests_from(
+      void (TriggeredGrouping::*write_requests)(const BundleSliceSink&)) {
+    std::vector<BundleSlice> requests;
+    ((*grouping).*write_requests)(into(requests));
+    return elements_of(requests);
   }
 
-  std::vector<BundleSlice> bundle_slices_of(const std::vector<Element>& answers) {
-    if (answers.empty()) return {};
-    return {BundleSlice(pack(allocator, answers))};
+  std::vector<BundleSlice> bundle_slices_of(const std::vector<Element>& merge_results) {
+    if (merge_results.empty()) return {};
+    return {BundleSlice(pack(allocator, merge_results))};
   }
 
-  // Answers any questions too. The results are sorted, and a group is replaced by its sum.
+  // Processes the rows, and plays the host for any merge requests. The results are sorted, and each
+  // group is replaced by its sum.
   std::vector<Element> process(const std::vector<Element>& rows, Timestamp watermark,
                                Timestamp processing_time = 0) {
     std::vector<BundleSlice> bundle_slices = only_process(rows, {watermark, processing_time});
     if (spec.merging == Merging::kByHost) {
-      const auto answers =
-          merge_overlapping_windows(ask(&TriggeredGrouping::request_window_merges));
-      grouping->merge_windows(bundle_slices_of(answers), into(bundle_slices));
+      const auto merge_results =
+          merge_overlapping_windows(requests_from(&TriggeredGrouping::request_window_merges));
+      grouping->merge_windows(bundle_slices_of(merge_results), into(bundle_slices));
     }
     if (grouping->needs_accumulator_merge()) {
-      grouping->replace_accumulators(
-          bundle_slices_of(merge_sums(ask(&TriggeredGrouping::request_accumulator_merges))));
+      grouping->replace_accumulators(bundle_slices_of(
+          merge_sums(requests_from(&TriggeredGrouping::request_accumulator_merges))));
     }
     std::vector<Element> results = elements_of(bundle_slices);
     if (!spec.aggregate) results = merge_sums(std::move(results));
@@ -123,7 +125,8 @@ TEST_F(TriggeredGroupingTest, SessionsAndSlidingWindowsAgreeWithTheModel) {
   }
 }
 
-// Each call may leave some of what is due to the next.
+// Fires all that is due, and then processes the batch. That takes a loop, because each call of
+// process() may leave some timers for the next.
 std::vector<Element> process_fully(TriggeredGrouping& shard, const Batch& batch) {
   std::vector<BundleSlice> results;
   while (shard.next_timers().has_any_before(
@@ -307,29 +310,32 @@ TEST_F(TriggeredGroupingTest, ClosedWindowsLeaveNothingBehind) {
   EXPECT_EQ(allocator.used_bytes(), 0);
 }
 
-TEST_F(TriggeredGroupingTest, RefusesMalformedAnswers) {
+TEST_F(TriggeredGroupingTest, RefusesMalformedMergeResults) {
   const auto expect_refusal = [&](const std::string& fault,
                                   const std::function<void(std::vector<Element>&)>& damage) {
     start({.windowing = {.session_gap = 10}, .merging = Merging::kByHost});
     std::vector<BundleSlice> results = only_process({row(0, 1), row(5, 1)}, {0, 0});
-    auto answers = merge_overlapping_windows(ask(&TriggeredGrouping::request_window_merges));
-    damage(answers);
-    EXPECT_THAT([&] { grouping->merge_windows(bundle_slices_of(answers), into(results)); },
+    auto merge_results =
+        merge_overlapping_windows(requests_from(&TriggeredGrouping::request_window_merges));
+    damage(merge_results);
+    EXPECT_THAT([&] { grouping->merge_windows(bundle_slices_of(merge_results), into(results)); },
                 ThrowsMessage<std::invalid_argument>(HasSubstr(fault)));
   };
-  expect_refusal("unanswered", [](auto& answers) { answers.clear(); });
-  expect_refusal("not asked", [](auto& answers) { answers[0].key = "\x01"; });
-  expect_refusal("not asked", [](auto& answers) { answers.push_back(answers[0]); });
+  expect_refusal("unanswered", [](auto& merge_results) { merge_results.clear(); });
+  expect_refusal("not asked", [](auto& merge_results) { merge_results[0].key = "\x01"; });
+  expect_refusal("not asked",
+                 [](auto& merge_results) { merge_results.push_back(merge_results[0]); });
   // The last byte is the length of the last window merged.
-  expect_refusal("not given", [](auto& answers) { ++answers[0].value.back(); });
-  // Three counts and three windows.
+  expect_refusal("not given", [](auto& merge_results) { ++merge_results[0].value.back(); });
+  // A whole merge result has three counts and three windows.
   for (size_t size = 0; size < 3 * 4 + 3 * 9; ++size) {
-    expect_refusal("middle of a value", [&](auto& answers) { answers[0].value.resize(size); });
+    expect_refusal("middle of a value",
+                   [&](auto& merge_results) { merge_results[0].value.resize(size); });
   }
 
   start({.windowing = {WindowAssigner(10, 10, 0)}, .values_are_accumulators = true});
   only_process(std::vector(1000, row(0, 1)), {0, 0});
-  EXPECT_EQ(ask(&TriggeredGrouping::request_accumulator_merges).size(), 1);
+  EXPECT_EQ(requests_from(&TriggeredGrouping::request_accumulator_merges).size(), 1);
   EXPECT_THROW(grouping->replace_accumulators({}), std::invalid_argument);
 }
 

@@ -59,22 +59,22 @@ size_t WindowBuffer::held_bytes() {
   return bytes;
 }
 
-WindowBuffer::Portion WindowBuffer::take_portion(size_t bytes) {
+WindowBuffer::SpillBatch WindowBuffer::take_spill_batch(size_t bytes) {
   const std::lock_guard lock(mutex_);
-  Portion portion;
-  for (; portion.bytes < bytes && !runs_.empty(); runs_.pop_back()) {
-    portion.bytes += bytes_kept_by(*runs_.back());
+  SpillBatch spill_batch;
+  for (; spill_batch.bytes < bytes && !runs_.empty(); runs_.pop_back()) {
+    spill_batch.bytes += bytes_kept_by(*runs_.back());
     row_count_ -= runs_.back()->size();
-    portion.runs.push_back(std::move(runs_.back()));
+    spill_batch.runs.push_back(std::move(runs_.back()));
   }
-  held_bytes_ -= portion.bytes;
+  held_bytes_ -= spill_batch.bytes;
   while (!stored_.empty() && stored_.back().end > runs_.size()) stored_.pop_back();
   compacted_bytes_ = 0;
-  for (; portion.bytes < bytes && !idle_tables_.empty(); idle_tables_.pop_back()) {
-    portion.bytes += idle_tables_.back()->held_bytes();
-    portion.tables.push_back(std::move(idle_tables_.back()));
+  for (; spill_batch.bytes < bytes && !idle_tables_.empty(); idle_tables_.pop_back()) {
+    spill_batch.bytes += idle_tables_.back()->held_bytes();
+    spill_batch.tables.push_back(std::move(idle_tables_.back()));
   }
-  return portion;
+  return spill_batch;
 }
 
 void WindowBuffer::add_spilled(std::shared_ptr<const SpilledRun> run) {
@@ -82,9 +82,9 @@ void WindowBuffer::add_spilled(std::shared_ptr<const SpilledRun> run) {
   spilled_.push_back(std::move(run));
 }
 
-SpilledRuns WindowBuffer::take_smaller_spilled(size_t most) {
+SpilledRuns WindowBuffer::take_smaller_spilled(size_t max_runs) {
   const std::lock_guard lock(mutex_);
-  if (spilled_.size() <= most) return {};
+  if (spilled_.size() <= max_runs) return {};
   std::ranges::sort(spilled_, std::greater(), &SpilledRun::bytes);
   const auto middle = spilled_.begin() + std::ssize(spilled_) / 2;
   SpilledRuns smaller(middle, spilled_.end());
@@ -92,7 +92,7 @@ SpilledRuns WindowBuffer::take_smaller_spilled(size_t most) {
   return smaller;
 }
 
-std::unique_ptr<AggregateTable> WindowBuffer::lease_table() {
+std::unique_ptr<AggregateTable> WindowBuffer::take_idle_table() {
   const std::lock_guard lock(mutex_);
   if (idle_tables_.empty()) return nullptr;
   std::unique_ptr<AggregateTable> table = std::move(idle_tables_.back());

@@ -12,22 +12,25 @@
 
 namespace streambox {
 
-// The layouts of a batch's parts.
+// The layout of each part of a batch's rows (see RowBatch).
 using PartLayouts = std::vector<const RowLayout*>;
 
-// Reads one field of a batch's rows. Borrows its part's layout. Immutable.
+// Reads one field of a batch's rows, and applies the column's conversion. Borrows the layout of the
+// field's part. Immutable.
 class RowColumn {
  public:
-  // Throws std::invalid_argument if there is no such field, or it cannot be converted so.
+  // Throws std::invalid_argument if there is no such field, or if the conversion does not suit its
+  // type.
   RowColumn(const ColumnSpec& spec, const PartLayouts& parts);
 
   const Field& type() const { return type_; }
 
-  // These three are for a type that is a plain word.
+  // The next three methods are only for a plain word, which is an 8-byte type that is not nullable.
   uint64_t word(const RowBatch& batch, size_t index) const;
   void gather(const RowBatch& batch, RowBatch::Words& words) const;
 
-  // Calls `use` with a function from a row's index to its word, so that the usual case is a load.
+  // Calls `use` with a function from a row's index to its word. In the usual case that function is
+  // a single load.
   template <typename Use>
   void with_reader(const RowBatch& batch, Use use) const {
     if (is_converted() || !layout_->has_fixed_offset(spec_.field)) {
@@ -37,7 +40,7 @@ class RowColumn {
             size_t index) { return load_word(rows[index] + offset); });
   }
 
-  // Nothing if it is null. A word is put in `scratch`.
+  // Returns the field's bytes, or nothing if it is null. The result may point into `scratch`.
   std::optional<std::string_view> read(const RowBatch& batch, size_t index,
                                        uint64_t& scratch) const;
 
@@ -62,10 +65,11 @@ class Projection {
   Projection(std::span<const ColumnSpec> columns, const PartLayouts& parts);
 
   bool empty() const { return runs_.empty(); }
-  // Null unless it is just one plain word.
+  // Returns the projection's column if it has just one and that is a plain word, and otherwise
+  // null.
   const RowColumn* only_word() const;
 
-  // Either in the batch's memory or in `scratch`.
+  // Returns the packed row, which lies either in the batch's memory or in `scratch`.
   std::string_view pack(const RowBatch& batch, size_t index, std::string& scratch) const;
 
  private:

@@ -7,7 +7,8 @@
 namespace streambox {
 namespace {
 
-// Open addressing, an eighth full at most, so that nearly every probe ends at its first slot.
+// A hash table from 8-byte keys to rows. It uses open addressing and is at most an eighth full, so
+// that nearly every probe ends at its first slot.
 class WordIndex {
  public:
   explicit WordIndex(size_t keys)
@@ -15,7 +16,8 @@ class WordIndex {
 
   void add(uint64_t key, const char* row) { slots_[slot_of(slots_, shift_, key)] = {key, row}; }
 
-  // A function from a key to its row, or null. It holds by value what a loop should not load again.
+  // Returns a function from a key to its row, or to null. The function captures by value, so that a
+  // loop need not load the members again.
   auto finder() const {
     return [slots = std::span(slots_), shift = shift_](uint64_t key) {
       return slots[slot_of(slots, shift, key)].row;
@@ -84,7 +86,7 @@ class LookUpStep final : public RowStep {
   }
 
  private:
-  // The indexes point into it.
+  // Both indexes point into the entries of this copy.
   const LookUpSpec spec_;
   const RowLayout layout_;
   const Projection key_;

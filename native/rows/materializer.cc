@@ -9,22 +9,25 @@ Materializer::Materializer(const BranchSpec& spec, const PartLayouts& parts)
     : windows_(spec.windows),
       key_(spec.key, parts),
       value_(spec.value, parts),
-      last_unassigned_(windows_.assigner
-                           ? std::max<Timestamp>(kEndOfGlobalWindow - windows_.assigner->size(), 0)
-                           : UINT64_MAX) {
+      max_covered_timestamp_(
+          windows_.assigner ? std::max<Timestamp>(kEndOfGlobalWindow - windows_.assigner->size(), 0)
+                            : UINT64_MAX) {
   const bool needs_assigner = windows_.kind == WindowingSpec::Kind::kFixed ||
                               windows_.kind == WindowingSpec::Kind::kSliding;
   if (needs_assigner != windows_.assigner.has_value()) {
-    throw std::invalid_argument("fixed and sliding windows need a grid, and no others have one");
+    throw std::invalid_argument(
+        "fixed and sliding windows need an assigner, and no others have one");
   }
 }
 
-// As in the Java runner's WindowAssigner.covers. Unsigned, a time before 1970 is past the last.
-bool Materializer::has_engine_windows(uint64_t timestamp) const {
-  return timestamp <= last_unassigned_;
+// This matches WindowAssigner.covers in the Java runner. The timestamp is unsigned, so a time
+// before 1970 is greater than the maximum too.
+bool Materializer::assigner_covers(uint64_t timestamp) const {
+  return timestamp <= max_covered_timestamp_;
 }
 
-// Beam's window functions round towards zero, and cut the last fixed window short.
+// Returns the windows that Beam gives where they differ from the assigner's. Beam's window
+// functions round towards zero, and cut the last fixed window short.
 std::vector<Window> Materializer::explicit_windows(Timestamp timestamp) const {
   const WindowAssigner& assigner = *windows_.assigner;
 
@@ -48,21 +51,21 @@ void Materializer::write(const RowBatch& batch, const RowBatch::Words& timestamp
                                                                           : Window::by_timestamp();
   out.continue_span(assigned, pane);
   if (key_.only_word() != nullptr && value_.only_word() != nullptr &&
-      has_engine_windows(std::ranges::max(std::span(timestamps).first(selected.size())))) {
+      assigner_covers(std::ranges::max(std::span(timestamps).first(selected.size())))) {
     return write_words(batch, timestamps, out);
   }
   std::string key_scratch;
   std::string value_scratch;
-  for (size_t place = 0; place < selected.size(); ++place) {
-    const auto timestamp = static_cast<Timestamp>(timestamps[place]);
-    const std::string_view key = key_.pack(batch, selected[place], key_scratch);
-    const std::string_view value = value_.pack(batch, selected[place], value_scratch);
-    if (has_engine_windows(timestamps[place])) {
+  for (size_t position = 0; position < selected.size(); ++position) {
+    const auto timestamp = static_cast<Timestamp>(timestamps[position]);
+    const std::string_view key = key_.pack(batch, selected[position], key_scratch);
+    const std::string_view value = value_.pack(batch, selected[position], value_scratch);
+    if (assigner_covers(timestamps[position])) {
       out.append(timestamp, key, value);
       continue;
     }
-    for (const Window& named : explicit_windows(timestamp)) {
-      out.continue_span(named, pane);
+    for (const Window& explicit_window : explicit_windows(timestamp)) {
+      out.continue_span(explicit_window, pane);
       out.append(timestamp, key, value);
     }
     out.continue_span(assigned, pane);
@@ -75,10 +78,11 @@ void Materializer::write_words(const RowBatch& batch, const RowBatch::Words& tim
   RowBatch::Words values;
   key_.only_word()->gather(batch, keys);
   value_.only_word()->gather(batch, values);
-  for (size_t place = 0, count = batch.selected().size(); place < count;) {
-    for (Row& row : out.append_word_rows(count - place)) {
-      row = Row::of_words(static_cast<Timestamp>(timestamps[place]), keys[place], values[place]);
-      ++place;
+  for (size_t position = 0, count = batch.selected().size(); position < count;) {
+    for (Row& row : out.append_word_rows(count - position)) {
+      row = Row::of_words(static_cast<Timestamp>(timestamps[position]), keys[position],
+                          values[position]);
+      ++position;
     }
   }
 }

@@ -5,19 +5,21 @@
 
 namespace streambox {
 
-// The end of a branch: copies the fields that the next node needs, with that node's key as the
-// row's, so that it has nothing more to extract. Borrows the layouts. Immutable.
+// The last step of a branch of a row plan. It copies the fields that the next node needs into a
+// bundle. That node's key becomes the row's key, so the node has nothing more to extract. Borrows
+// the layouts. Immutable.
 class Materializer {
  public:
-  // Throws std::invalid_argument.
+  // Throws std::invalid_argument if the columns or the windows are invalid.
   Materializer(const BranchSpec& spec, const PartLayouts& parts);
 
-  // The selected rows, of which there must be some. They were in `window` and `pane`.
+  // Writes the batch's selected rows, of which there must be at least one. `window` and `pane` are
+  // those of the input.
   void write(const RowBatch& batch, const RowBatch::Words& timestamps, const Window& window,
              std::string_view pane, BundleWriter& out) const;
 
  private:
-  bool has_engine_windows(uint64_t timestamp) const;
+  bool assigner_covers(uint64_t timestamp) const;
   void write_words(const RowBatch& batch, const RowBatch::Words& timestamps,
                    BundleWriter& out) const;
   std::vector<Window> explicit_windows(Timestamp timestamp) const;
@@ -25,7 +27,8 @@ class Materializer {
   WindowingSpec windows_;
   Projection key_;
   Projection value_;
-  uint64_t last_unassigned_;
+  // From 0 up to this timestamp, the assigner gives the same windows as Beam's window functions.
+  uint64_t max_covered_timestamp_;
 };
 
 }  // namespace streambox

@@ -8,16 +8,17 @@
 
 namespace streambox {
 
-// Pointers to some packed rows, and which of them are still wanted. Steps narrow the selection and
-// add pointers; no field is copied until the last. Borrows the rows.
+// Pointers to some packed rows, and a selection vector that says which of them are still wanted.
+// Steps narrow the selection and add pointers, and no field is copied until the last step. Borrows
+// the rows.
 class RowBatch {
  public:
   static constexpr size_t kMaxRows = 256;
 
   using Index = uint16_t;
-  // By a row's index.
+  // This is indexed by a row's index in the batch.
   using Pointers = std::array<const char*, kMaxRows>;
-  // By a row's place in the selection.
+  // This is indexed by a row's position in the selection.
   using Words = std::array<uint64_t, kMaxRows>;
 
   // A row has several parts: its value, its key, and its match in each look-up.
@@ -33,7 +34,7 @@ class RowBatch {
     selected_ = count;
   }
 
-  // `keep` takes a row's index.
+  // Keeps only the selected rows for whose index `keep` returns true.
   template <typename Keep>
   void narrow(Keep keep) {
     size_t kept = 0;

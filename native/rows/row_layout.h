@@ -7,7 +7,8 @@
 
 namespace streambox {
 
-// Finds the fields of packed rows. Only check() is safe on a row that may be malformed. Immutable.
+// Finds the fields of packed rows, whose layout docs/formats.md gives. Only check() is safe on a
+// row that may be malformed. Immutable.
 class RowLayout {
  public:
   explicit RowLayout(Schema schema)
@@ -18,13 +19,14 @@ class RowLayout {
   const std::vector<Field>& fields() const { return schema_.fields; }
   bool has_fixed_offset(size_t field) const { return field <= leading_words_; }
 
-  // Where a field starts; or, for one past the last, where the row ends.
+  // Returns where a field starts. For the index after the last field, it returns where the row
+  // ends.
   const char* find(const char* row, size_t field) const {
     const size_t known = std::min(field, leading_words_);
     return skip(row + known * sizeof(uint64_t), known, field);
   }
 
-  // From the start of the field `from` to that of the field `to`.
+  // Given that the field `from` starts at `at`, returns where the field `to` starts.
   const char* skip(const char* at, size_t from, size_t to) const {
     for (; from < to; ++from) {
       const Field& field = fields()[from];
@@ -58,6 +60,7 @@ class RowLayout {
 
  private:
   Schema schema_;
+  // How many fields at the start of a row are 8 bytes and not nullable, and so have fixed offsets.
   size_t leading_words_;
 };
 

@@ -48,7 +48,7 @@ struct WindowingSpec {
   enum class Kind { kKeep, kGlobal, kFixed, kSliding, kSessions };
 
   Kind kind = Kind::kKeep;
-  // For fixed and sliding windows.
+  // Set only for fixed and sliding windows.
   std::optional<WindowAssigner> assigner;
 };
 
@@ -63,7 +63,7 @@ struct BranchSpec {
 struct SummarySpec {
   struct Measure {
     uint32_t field = 0;
-    // Without one, it counts distinct values.
+    // Without a percentile, the measure is the count of distinct values.
     std::optional<double> percentile;
   };
 

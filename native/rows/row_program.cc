@@ -7,7 +7,7 @@
 namespace streambox {
 namespace {
 
-// A slab's header, a span and a few long fields.
+// Room for a slab's header, a span and a few long fields.
 constexpr size_t kSlabSlackBytes = 256;
 constexpr size_t kSummarySlabBytes = size_t{32} << 10;
 
@@ -99,7 +99,8 @@ void RowRunner::run(size_t count, const Window& window, std::string_view pane,
     for (const auto& step : branch.steps) step->apply(batch_);
     if (batch_.selected().empty()) continue;
     gather(timestamps);
-    // A window may keep a bundle for long, so a trickle must not get the slabs of a flood.
+    // A window may keep a bundle for a long time, so the slab's size follows the rate of rows. A
+    // slow stream must not get large slabs.
     Output& output = outputs_[index];
     output.rows += batch_.selected().size();
     const size_t expected_rows = 2 * std::max(output.rows, output.rows_before);

@@ -15,7 +15,7 @@ namespace streambox {
 // A RowPlan, checked and ready to run. Immutable.
 class RowProgram {
  public:
-  // Throws std::invalid_argument.
+  // Throws std::invalid_argument if the plan is invalid.
   explicit RowProgram(const RowPlan& plan);
   RowProgram(const RowProgram&) = delete;
   RowProgram& operator=(const RowProgram&) = delete;
@@ -49,8 +49,9 @@ class RowRunner {
   // Throws std::invalid_argument for a row that does not fit the program's schema.
   void add(const BundleSlice& bundle_slice);
 
-  // Well-formed values with no keys, in the global window, read where they lie. `starts` is empty
-  // if they are all of one length. The field is a plain word.
+  // Adds `count` packed rows, which must be well formed, and reads them where they lie. They have
+  // no keys, and are in the global window. `starts` has each row's offset, or is empty if all rows
+  // have the same length. The timestamp field is an 8-byte integer that is not nullable.
   void add_packed(std::string_view bytes, size_t count, std::span<const uint32_t> starts,
                   uint32_t timestamp_field);
 
@@ -59,7 +60,8 @@ class RowRunner {
  private:
   struct Output {
     BundleWriter writer;
-    // Rows since the last flush, and between the two before.
+    // The number of rows since the last flush, and the number between that flush and the one
+    // before.
     size_t rows = 0;
     size_t rows_before = 0;
   };

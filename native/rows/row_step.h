@@ -6,16 +6,18 @@
 
 namespace streambox {
 
-// Drops some of a batch's rows, and may give the others another part. Immutable.
+// One step of a branch of a row plan. It drops some of a batch's rows, and may give the remaining
+// rows another part. Immutable.
 class RowStep {
  public:
   virtual ~RowStep() = default;
   virtual void apply(RowBatch& batch) const = 0;
 };
 
-// These throw std::invalid_argument. A step borrows the layouts that it is given.
+// Both functions throw std::invalid_argument for an invalid spec. A step borrows the layouts that
+// it is given.
 std::unique_ptr<RowStep> make_where(const WhereSpec& spec, const PartLayouts& parts);
-// Adds its own part, whose layout it owns.
+// A look-up appends the layout of its table's rows to `parts`. The step owns that layout.
 std::unique_ptr<RowStep> make_look_up(const LookUpSpec& spec, PartLayouts& parts);
 
 }  // namespace streambox

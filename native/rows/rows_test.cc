@@ -142,14 +142,14 @@ TEST_F(Rows, PackedRowsGoThroughEachBranchInOrder) {
   EXPECT_EQ(rows_by_port[9], kRows);
 }
 
-TEST_F(Rows, ATrickleGetsSmallSlabs) {
+TEST_F(Rows, ASlowStreamGetsSmallSlabs) {
   plan.values = {{column_of(FieldType::kInt64)}};
   plan.branches = {{.value = {{}}}};
   EXPECT_THAT(values_from({word(1)}), ElementsAre(word(1)));
   EXPECT_LE(slab_bytes, 1024);
 }
 
-TEST_F(Rows, WindowsBefore1970AreBeams) {
+TEST_F(Rows, WindowsBefore1970MatchBeam) {
   plan.branches = {{.windows = {WindowingSpec::Kind::kFixed, WindowAssigner(10, 10, 0)}}};
   std::vector<Window> windows;
   for (const Element& element : run({{-3}, {-25}, {4}, {kEndOfGlobalWindow}})) {

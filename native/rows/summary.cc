@@ -45,11 +45,13 @@ struct GroupField {
 
 using GroupWords = std::pmr::vector<uint64_t>;
 
-// The least value that at least that share of them do not exceed.
+// Appends the least value that at least `percentile` percent of the words do not exceed. It is null
+// if there are no words.
 void put_percentile(std::string& out, GroupWords& words, bool is_real, double percentile) {
   put_number(out, !words.empty());
   if (words.empty()) return;
-  // In whole millionths, since 99.9% of 41,000 is a little over 40,959 in doubles.
+  // The share is in whole millionths of a percent. In doubles, 99.9% of 41,000 is a little over
+  // 40,959, and would round up to the wrong rank.
   constexpr uint64_t kAll = 100'000'000;
   const uint64_t share = std::llround(percentile * (kAll / 100.0));
   const auto rank = static_cast<ptrdiff_t>((share * words.size() + kAll - 1) / kAll);

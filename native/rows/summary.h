@@ -11,10 +11,11 @@ namespace streambox {
 // group, one field of all its rows is in memory. Immutable.
 class Summary {
  public:
-  // Throws std::invalid_argument.
+  // Throws std::invalid_argument if a measure is invalid.
   explicit Summary(SummarySpec spec);
 
-  // A row for each group, with its key, timestamp, window and pane. Does not flush.
+  // Writes a row for each group, with the group's key, timestamp, window and pane. It does not
+  // flush `out`.
   void write(SlabAllocator& allocator, const BundleSlice& groups, BundleWriter& out) const;
 
  private:

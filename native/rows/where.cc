@@ -36,7 +36,8 @@ Value field_as(std::string_view field) {
   }
 }
 
-// A null passes no comparison. Text compares as unsigned bytes.
+// Keeps the rows whose field passes a comparison with a constant. A null passes no comparison, and
+// text compares as unsigned bytes.
 template <typename Value>
 class CompareStep final : public RowStep {
  public:

@@ -8,19 +8,22 @@
 
 namespace streambox {
 
+// The present time in both of Beam's time domains.
 struct Clocks {
   Timestamp watermark;
   Timestamp processing_time;
 };
 
-// When something needs attention, and what it holds back meanwhile. kMaxTimestamp is never.
+// The earliest timer in each time domain, and the earliest watermark hold, of a window or of a set
+// of windows. kMaxTimestamp means that there is none.
 struct NextTimers {
-  // Due once the clock has passed these.
+  // A timer is due once its clock has passed it.
   Timestamp event_time = kMaxTimestamp;
   Timestamp processing_time = kMaxTimestamp;
+  // The output watermark must not pass this time.
   Timestamp hold = kMaxTimestamp;
 
-  // Makes it the next timers of both together.
+  // Lowers each time to that of `other`, where that is earlier.
   void include(const NextTimers& other) {
     event_time = std::min(event_time, other.event_time);
     processing_time = std::min(processing_time, other.processing_time);
@@ -32,6 +35,7 @@ struct NextTimers {
            hold < limits.hold;
   }
 
+  // These bytes are stored in snapshots.
   void save(std::string& out) const {
     const bool has_more = std::min(processing_time, hold) < kMaxTimestamp;
     put_number(out, event_time);

@@ -37,28 +37,29 @@ Timestamp Panes::end_of(const Window& window) const {
   return std::min(window.max_timestamp, windowing_.expiry(window.max_timestamp));
 }
 
-Trigger::Moment Panes::moment(const Window& window, Clocks clocks) const {
+Trigger::Context Panes::trigger_context(const Window& window, Clocks clocks) const {
   return {clocks.watermark > end_of(window), clocks.processing_time};
 }
 
 void Panes::open(PaneState& state, const Window& window, Clocks clocks) const {
-  state.trigger_.assign(trigger_.state_words(), Trigger::kFresh);
-  state.awaits_end_ = !moment(window, clocks).past_end;
+  state.trigger_.assign(trigger_.state_words(), Trigger::kInitial);
+  state.awaits_end_ = !trigger_context(window, clocks).past_end;
 }
 
 void Panes::add_elements(PaneState& state, const Window& window, int64_t count,
                          Clocks clocks) const {
-  const Trigger::Moment now = moment(window, clocks);
+  const Trigger::Context now = trigger_context(window, clocks);
   state.has_new_elements_ = true;
   state.uncounted_elements_ += count;
   if (!needs_timestamps() && !now.past_end) state.hold_ = end_of(window);
 }
 
-// An element that is behind the watermark would make the whole pane late, so it has no say.
+// An element that is behind the watermark would make the whole pane late, so its timestamp is
+// ignored.
 void Panes::add_timestamp(PaneState& state, const Window& window, Timestamp timestamp,
                           Clocks clocks) const {
   const Timestamp held_to = std::min(clocks.watermark, state.hold_.value_or(kMaxTimestamp));
-  if (timestamp >= held_to && !moment(window, clocks).past_end) hold_at(state, timestamp);
+  if (timestamp >= held_to && !trigger_context(window, clocks).past_end) hold_at(state, timestamp);
 }
 
 void Panes::hold_at(PaneState& state, Timestamp timestamp) const {
@@ -68,7 +69,8 @@ void Panes::hold_at(PaneState& state, Timestamp timestamp) const {
 }
 
 void Panes::absorb(PaneState& state, PaneState& other) const {
-  // A window that has only just been opened has no progress, not even a start to go back to.
+  // A window that has only just been opened has no trigger state to merge. Its initial state must
+  // not set the other window's trigger back to the start.
   if (state.was_evaluated_ && other.was_evaluated_) {
     trigger_.absorb(state.trigger_, other.trigger_);
   } else if (other.was_evaluated_) {
@@ -82,7 +84,7 @@ void Panes::absorb(PaneState& state, PaneState& other) const {
 
 void Panes::finish_merge(PaneState& state, const Window& window, bool is_new_window,
                          Clocks clocks) const {
-  const Trigger::Moment now = moment(window, clocks);
+  const Trigger::Context now = trigger_context(window, clocks);
   trigger_.finish_merge(state.trigger_, now, is_new_window);
   state.awaits_end_ = !now.past_end;
   if (is_new_window) state.last_pane_.reset();
@@ -92,7 +94,7 @@ void Panes::finish_merge(PaneState& state, const Window& window, bool is_new_win
 }
 
 Panes::TriggerResult Panes::evaluate(PaneState& state, const Window& window, Clocks clocks) const {
-  Trigger::Moment now = moment(window, clocks);
+  Trigger::Context now = trigger_context(window, clocks);
   now.has_new_elements = state.has_new_elements_;
   state.was_evaluated_ = true;
   if (state.uncounted_elements_ > 0) {
@@ -118,7 +120,7 @@ Panes::TriggerResult Panes::evaluate(PaneState& state, const Window& window, Clo
   return result;
 }
 
-// A pane after the window's end is on time only if this window has kept the watermark back for it.
+// A pane after the window's end is on time only if this window has held the watermark back for it.
 Pane Panes::next_pane(const PaneState& state, bool past_end, bool is_last) {
   const std::optional<Pane>& last = state.last_pane_;
   Pane pane{Pane::Timing::kLate, !last, is_last, last ? last->index + 1 : 0,
@@ -135,7 +137,7 @@ Pane Panes::next_pane(const PaneState& state, bool past_end, bool is_last) {
 
 NextTimers Panes::next_timers(PaneState& state, const Window& window, Clocks clocks) const {
   return {state.awaits_end_ ? end_of(window) : windowing_.expiry(window.max_timestamp),
-          trigger_.next_deadline(state.trigger_, moment(window, clocks)),
+          trigger_.next_deadline(state.trigger_, trigger_context(window, clocks)),
           state.hold_.value_or(kMaxTimestamp)};
 }
 

@@ -12,7 +12,8 @@
 
 namespace streambox {
 
-// The rest of a Beam windowing strategy: when panes fire, and what they bear.
+// The part of a Beam windowing strategy that Windowing leaves out: when panes fire, what they
+// contain, and which timestamp they have.
 struct PaneRules {
   enum class OutputTime { kEndOfWindow, kEarliest, kLatest };
 
@@ -23,11 +24,14 @@ struct PaneRules {
   bool emits_empty_last_pane = false;
 };
 
-// The life of one key's window, apart from its contents. Panes changes it.
+// The trigger state, pane history and watermark hold of one key's window. It does not include the
+// window's contents. Only Panes changes it.
 class PaneState {
  public:
   explicit PaneState(std::pmr::memory_resource* memory) : trigger_(memory) {}
 
+  // These bytes are stored in snapshots. restore() throws std::invalid_argument if they are
+  // malformed.
   void save(std::string& out) const;
   void restore(ByteReader& in);
 
@@ -35,26 +39,29 @@ class PaneState {
   friend class Panes;
 
   std::pmr::vector<int64_t> trigger_;
-  // The timestamp that the next pane will bear, if an element has set it.
+  // The timestamp that the next pane will have, if an element has set it. It holds the watermark.
   std::optional<Timestamp> hold_;
   std::optional<Pane> last_pane_;
-  // The trigger is told of elements at the next look, so after any merge that they cause.
+  // The elements that the trigger has not yet been told of. It is told at the next evaluation,
+  // which comes after any merge that they cause.
   int64_t uncounted_elements_ = 0;
   bool was_evaluated_ = false;
   bool has_new_elements_ = false;
-  // Whether the window was open before its end, and has not been looked at since that passed.
+  // Whether the window was opened before its end, and has not been evaluated since the watermark
+  // passed that end.
   bool awaits_end_ = false;
 };
 
-// Applies Beam's rules for panes and watermark holds. Immutable.
+// Applies Beam's rules for triggers, panes and watermark holds to a PaneState. Immutable.
 class Panes {
  public:
-  // What to do after a look at a window.
+  // What the caller must do with a window after evaluating its trigger.
   struct TriggerResult {
-    // Emit the contents, if there is a pane.
+    // If this is set, the caller emits the window's contents in this pane, at `timestamp`.
     std::optional<Pane> pane;
     Timestamp timestamp = 0;
     bool discard_contents = false;
+    // Whether the window has closed, so that the caller frees all of its state.
     bool expired = false;
   };
 
@@ -62,33 +69,36 @@ class Panes {
 
   void open(PaneState& state, const Window& window, Clocks clocks) const;
 
-  // A finished window takes no more elements.
-  // Whether a state that was restored can be of these rules.
+  // Whether a state that was restored from a snapshot has the size that this trigger needs.
   bool is_compatible(const PaneState& state) const {
     return state.trigger_.size() == trigger_.state_words();
   }
+  // A window whose trigger has finished takes no more elements.
   bool is_finished(PaneState& state) const { return trigger_.is_finished(state.trigger_); }
 
   void add_elements(PaneState& state, const Window& window, int64_t count, Clocks clocks) const;
 
-  // If this is so, each element's timestamp must be added too.
+  // Whether the caller must also pass each element's timestamp to add_timestamp().
   bool needs_timestamps() const {
     return rules_.output_time != PaneRules::OutputTime::kEndOfWindow;
   }
   void add_timestamp(PaneState& state, const Window& window, Timestamp timestamp,
                      Clocks clocks) const;
 
-  // Merging windows: absorb each other's state into one, and then settle that in its new window.
+  // To merge windows, call absorb() with the state of each of the others, and then finish_merge()
+  // with the merged window. `is_new_window` says that it differs from all the windows that were
+  // merged.
   void absorb(PaneState& state, PaneState& other) const;
   void finish_merge(PaneState& state, const Window& window, bool is_new_window,
                     Clocks clocks) const;
 
-  // Call after adding a batch of elements, and whenever the next timers is due.
+  // Evaluates the trigger, and fires it if it is ready. Call this after adding a batch of elements,
+  // and whenever one of the window's next_timers() is due.
   TriggerResult evaluate(PaneState& state, const Window& window, Clocks clocks) const;
   NextTimers next_timers(PaneState& state, const Window& window, Clocks clocks) const;
 
  private:
-  Trigger::Moment moment(const Window& window, Clocks clocks) const;
+  Trigger::Context trigger_context(const Window& window, Clocks clocks) const;
   Timestamp end_of(const Window& window) const;
   void hold_at(PaneState& state, Timestamp timestamp) const;
   static Pane next_pane(const PaneState& state, bool past_end, bool is_last);

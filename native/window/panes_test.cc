@@ -11,11 +11,11 @@ using enum TriggerSpec::Kind;
 using enum Pane::Timing;
 using OutputTime = PaneRules::OutputTime;
 
-// A trigger in one window.
-class Progress {
+// Plays events to a trigger in one window.
+class TriggerTester {
  public:
-  explicit Progress(const TriggerSpec& spec)
-      : trigger_(spec), state_(trigger_.state_words(), Trigger::kFresh) {}
+  explicit TriggerTester(const TriggerSpec& spec)
+      : trigger_(spec), state_(trigger_.state_words(), Trigger::kInitial) {}
 
   // Events are 'e' for an element, 't' for 10 ms of processing time and 'w' for the end of the
   // window. Under each, the result has 'F' for a firing, 'X' for the last one, or else '.'.
@@ -33,8 +33,8 @@ class Progress {
     return firings;
   }
 
-  // Into a window whose end is still to come.
-  void merge(Progress& other) {
+  // Merges the two into a window whose end is still to come.
+  void merge(TriggerTester& other) {
     now_ = {false, std::max(now_.processing_time, other.now_.processing_time)};
     trigger_.absorb(state_, other.state_);
     trigger_.finish_merge(state_, now_, true);
@@ -45,18 +45,18 @@ class Progress {
  private:
   Trigger trigger_;
   std::vector<int64_t> state_;
-  Trigger::Moment now_{false, 0};
+  Trigger::Context now_{false, 0};
 };
 
 std::string play(const TriggerSpec& spec, std::string_view events) {
-  return Progress(spec).play(events);
+  return TriggerTester(spec).play(events);
 }
 
 std::string play_merged(const TriggerSpec& spec, std::string_view first, std::string_view second,
                         std::string_view merged) {
   std::string firings[2];
   for (const int survivor : {0, 1}) {
-    Progress windows[] = {Progress(spec), Progress(spec)};
+    TriggerTester windows[] = {TriggerTester(spec), TriggerTester(spec)};
     windows[0].play(first);
     windows[1].play(second);
     windows[survivor].merge(windows[1 - survivor]);
@@ -95,7 +95,7 @@ TEST(Trigger, CompositeKinds) {
 
 TEST(Trigger, TimeStepsApplyInOrder) {
   const auto deadline_from_30 = [](std::vector<TriggerSpec::TimeStep> steps) {
-    Progress progress({.kind = kProcessingTime, .time_steps = std::move(steps)});
+    TriggerTester progress({.kind = kProcessingTime, .time_steps = std::move(steps)});
     progress.play("ttt");
     EXPECT_EQ(progress.deadline(), kMaxTimestamp);
     progress.play("e");
@@ -138,10 +138,10 @@ TEST(Trigger, RefusesMalformedTrees) {
   }
 }
 
-// The window [0, 10), which closes once the watermark has passed 14.
-class Life {
+// Drives the panes of the window [0, 10), which closes once the watermark has passed 14.
+class WindowTester {
  public:
-  explicit Life(const PaneRules& rules, Timestamp watermark = 0)
+  explicit WindowTester(const PaneRules& rules, Timestamp watermark = 0)
       : panes_({.allowed_lateness = 5}, rules), clocks_{watermark, 0} {
     panes_.open(state_, window_, clocks_);
   }
@@ -157,7 +157,7 @@ class Life {
     return panes_.evaluate(state_, window_, clocks_);
   }
 
-  void merge(Life& other, const Window& window) {
+  void merge(WindowTester& other, const Window& window) {
     window_ = window;
     panes_.absorb(state_, other.state_);
     panes_.finish_merge(state_, window_, true, clocks_);
@@ -178,55 +178,55 @@ const TriggerSpec& on_every_element() {
 }
 
 TEST(Panes, AreNumberedThroughEarlyOnTimeAndLate) {
-  Life life({.trigger = on_every_element(), .emits_empty_last_pane = true});
-  EXPECT_EQ(life.add(1).pane, (Pane{kEarly, true, false, 0, -1}));
-  EXPECT_EQ(life.add(1).pane, (Pane{kEarly, false, false, 1, -1}));
-  EXPECT_FALSE(life.advance(9).pane);
-  EXPECT_EQ(life.next_timers().event_time, 9);
-  EXPECT_EQ(life.advance(10).pane, (Pane{kOnTime, false, false, 2, 0}));
-  EXPECT_EQ(life.add(1).pane, (Pane{kLate, false, false, 3, 1}));
-  EXPECT_EQ(life.next_timers().event_time, 14);
-  EXPECT_FALSE(life.advance(14).expired);
-  const Panes::TriggerResult last = life.advance(15);
+  WindowTester tester({.trigger = on_every_element(), .emits_empty_last_pane = true});
+  EXPECT_EQ(tester.add(1).pane, (Pane{kEarly, true, false, 0, -1}));
+  EXPECT_EQ(tester.add(1).pane, (Pane{kEarly, false, false, 1, -1}));
+  EXPECT_FALSE(tester.advance(9).pane);
+  EXPECT_EQ(tester.next_timers().event_time, 9);
+  EXPECT_EQ(tester.advance(10).pane, (Pane{kOnTime, false, false, 2, 0}));
+  EXPECT_EQ(tester.add(1).pane, (Pane{kLate, false, false, 3, 1}));
+  EXPECT_EQ(tester.next_timers().event_time, 14);
+  EXPECT_FALSE(tester.advance(14).expired);
+  const Panes::TriggerResult last = tester.advance(15);
   EXPECT_EQ(last.pane, (Pane{kLate, false, true, 4, 2}));
   EXPECT_TRUE(last.expired);
 }
 
 TEST(Panes, AnEmptyPaneIsEmittedOnlyIfAskedFor) {
-  Life life({.trigger = on_every_element(), .emits_empty_on_time_pane = false});
-  life.add(1);
-  EXPECT_FALSE(life.advance(10).pane);
-  EXPECT_EQ(life.add(1).pane, (Pane{kLate, false, false, 1, 0}));
-  EXPECT_FALSE(life.advance(15).pane);
+  WindowTester tester({.trigger = on_every_element(), .emits_empty_on_time_pane = false});
+  tester.add(1);
+  EXPECT_FALSE(tester.advance(10).pane);
+  EXPECT_EQ(tester.add(1).pane, (Pane{kLate, false, false, 1, 0}));
+  EXPECT_FALSE(tester.advance(15).pane);
 }
 
 TEST(Panes, AWindowThatOpensAfterItsEndIsLateAndHoldsNothing) {
-  Life life({.trigger = after_count(2), .output_time = OutputTime::kEarliest}, 12);
-  EXPECT_FALSE(life.add(3).pane);
-  EXPECT_EQ(life.next_timers().hold, kMaxTimestamp);
-  const Panes::TriggerResult result = life.add(4);
+  WindowTester tester({.trigger = after_count(2), .output_time = OutputTime::kEarliest}, 12);
+  EXPECT_FALSE(tester.add(3).pane);
+  EXPECT_EQ(tester.next_timers().hold, kMaxTimestamp);
+  const Panes::TriggerResult result = tester.add(4);
   EXPECT_EQ(result.pane, (Pane{kLate, true, true, 0, 0}));
   EXPECT_EQ(result.timestamp, 9);
 }
 
 TEST(Panes, ClosingEmitsWhatTheTriggerNeverDid) {
-  Life life({.trigger = {kNever}});
-  life.add(1);
-  EXPECT_FALSE(life.advance(10).pane);
-  EXPECT_EQ(life.next_timers().hold, 9);
-  EXPECT_EQ(life.advance(15).pane, (Pane{kOnTime, true, true, 0, 0}));
+  WindowTester tester({.trigger = {kNever}});
+  tester.add(1);
+  EXPECT_FALSE(tester.advance(10).pane);
+  EXPECT_EQ(tester.next_timers().hold, 9);
+  EXPECT_EQ(tester.advance(15).pane, (Pane{kOnTime, true, true, 0, 0}));
 }
 
 TEST(Panes, ContentsAccumulateUntilTheTriggerFinishes) {
   for (const bool accumulates : {false, true}) {
-    Life life({.trigger = {kEach, {after_count(1), after_count(1)}},
-               .accumulates = accumulates,
-               .emits_empty_last_pane = true});
-    EXPECT_EQ(life.add(1).discard_contents, !accumulates);
-    const Panes::TriggerResult last = life.add(1);
+    WindowTester tester({.trigger = {kEach, {after_count(1), after_count(1)}},
+                         .accumulates = accumulates,
+                         .emits_empty_last_pane = true});
+    EXPECT_EQ(tester.add(1).discard_contents, !accumulates);
+    const Panes::TriggerResult last = tester.add(1);
     EXPECT_EQ(last.pane, (Pane{kEarly, false, true, 1, -1}));
     EXPECT_TRUE(last.discard_contents);
-    EXPECT_FALSE(life.advance(15).pane);
+    EXPECT_FALSE(tester.advance(15).pane);
   }
 }
 
@@ -234,12 +234,12 @@ TEST(Panes, TheOutputTimeIsHeldUntilThePaneFires) {
   for (const auto& [output_time, wanted] : {std::pair{OutputTime::kEndOfWindow, 9},
                                             {OutputTime::kEarliest, 4},
                                             {OutputTime::kLatest, 7}}) {
-    Life life({.output_time = output_time}, 3);
+    WindowTester tester({.output_time = output_time}, 3);
     // The row at 2 is behind the watermark.
-    for (const Timestamp timestamp : {5, 2, 7, 4}) life.add(timestamp);
-    EXPECT_EQ(life.next_timers().hold, wanted);
-    EXPECT_EQ(life.advance(10).timestamp, wanted);
-    EXPECT_EQ(life.next_timers().hold, kMaxTimestamp);
+    for (const Timestamp timestamp : {5, 2, 7, 4}) tester.add(timestamp);
+    EXPECT_EQ(tester.next_timers().hold, wanted);
+    EXPECT_EQ(tester.advance(10).timestamp, wanted);
+    EXPECT_EQ(tester.next_timers().hold, kMaxTimestamp);
   }
 }
 
@@ -248,13 +248,13 @@ TEST(Panes, AMergedWindowCombinesHoldsAndNumbersItsPanesAfresh) {
                                             {OutputTime::kEarliest, 3},
                                             {OutputTime::kLatest, 6}}) {
     const PaneRules rules{{kEndOfWindow, {after_count(3)}}, output_time};
-    Life life(rules);
-    Life other(rules);
-    for (const Timestamp timestamp : {1, 1, 1, 6}) life.add(timestamp);
+    WindowTester tester(rules);
+    WindowTester other(rules);
+    for (const Timestamp timestamp : {1, 1, 1, 6}) tester.add(timestamp);
     other.add(3);
-    life.merge(other, Window::interval(0, 20));
-    EXPECT_FALSE(life.advance(19).pane);
-    const Panes::TriggerResult result = life.advance(20);
+    tester.merge(other, Window::interval(0, 20));
+    EXPECT_FALSE(tester.advance(19).pane);
+    const Panes::TriggerResult result = tester.advance(20);
     EXPECT_EQ(result.pane, (Pane{kOnTime, true, true, 0, 0}));
     EXPECT_EQ(result.timestamp, wanted);
   }

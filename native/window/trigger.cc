@@ -8,9 +8,9 @@
 namespace streambox {
 namespace {
 
-// A node's word is one of these, or an element count, or a deadline.
-constexpr int64_t kFinished = Trigger::kFresh + 1;
-constexpr int64_t kFiredOnTime = Trigger::kFresh + 2;
+// A node's word is kInitial, one of these two, an element count or a deadline.
+constexpr int64_t kFinished = Trigger::kInitial + 1;
+constexpr int64_t kFiredOnTime = Trigger::kInitial + 2;
 
 bool has_valid_parts(const TriggerSpec& spec) {
   using enum TriggerSpec::Kind;
@@ -74,7 +74,8 @@ bool Trigger::finished(size_t node, State state) const {
   return !is_stateless_ && state[node] == kFinished;
 }
 
-// Of a trigger that runs its parts one at a time, and has not finished.
+// Returns the part that is running. `node` is a trigger that runs its parts one at a time, and has
+// not finished.
 size_t Trigger::current_part(size_t node, State state) const {
   const std::vector<size_t>& parts = nodes_[node].parts;
   if (nodes_[node].kind == Kind::kEndOfWindow) {
@@ -83,13 +84,13 @@ size_t Trigger::current_part(size_t node, State state) const {
   return *std::ranges::find_if(parts, [&](size_t part) { return !finished(part, state); });
 }
 
-void Trigger::add(size_t node, State state, int64_t count, Moment now) const {
+void Trigger::add(size_t node, State state, int64_t count, Context now) const {
   if (finished(node, state)) return;
   const Node& trigger = nodes_[node];
   if (trigger.kind == Kind::kElementCount) {
     state[node] = std::max<int64_t>(state[node], 0) + count;
   } else if (trigger.kind == Kind::kProcessingTime) {
-    if (state[node] == kFresh) state[node] = deadline(trigger.time_steps, now.processing_time);
+    if (state[node] == kInitial) state[node] = deadline(trigger.time_steps, now.processing_time);
   } else if (trigger.kind == Kind::kEach || trigger.kind == Kind::kEndOfWindow) {
     add(current_part(node, state), state, count, now);
   } else {
@@ -97,7 +98,7 @@ void Trigger::add(size_t node, State state, int64_t count, Moment now) const {
   }
 }
 
-bool Trigger::ready(size_t node, State state, Moment now) const {
+bool Trigger::ready(size_t node, State state, Context now) const {
   if (finished(node, state)) return false;
   const Node& trigger = nodes_[node];
   const auto is_ready = [&](size_t part) { return ready(part, state, now); };
@@ -112,9 +113,9 @@ bool Trigger::ready(size_t node, State state, Moment now) const {
     case Kind::kElementCount:
       return state[node] >= trigger.element_count;
     case Kind::kProcessingTime:
-      return state[node] != kFresh && now.processing_time > state[node];
+      return state[node] != kInitial && now.processing_time > state[node];
     case Kind::kEndOfWindow:
-      return (now.past_end && state[node] == kFresh) || is_ready(current_part(node, state));
+      return (now.past_end && state[node] == kInitial) || is_ready(current_part(node, state));
     case Kind::kEach:
       return is_ready(current_part(node, state));
     case Kind::kAll:
@@ -127,7 +128,7 @@ bool Trigger::ready(size_t node, State state, Moment now) const {
   return false;
 }
 
-void Trigger::fire(size_t node, State state, Moment now) const {
+void Trigger::fire(size_t node, State state, Context now) const {
   const std::vector<size_t>& parts = nodes_[node].parts;
   switch (nodes_[node].kind) {
     case Kind::kDefault:
@@ -162,7 +163,7 @@ void Trigger::fire(size_t node, State state, Moment now) const {
   }
 }
 
-Timestamp Trigger::next_deadline(State state, Moment now) const {
+Timestamp Trigger::next_deadline(State state, Context now) const {
   Timestamp next = kMaxTimestamp;
   for (size_t node = 0; node < state.size(); ++node) {
     if (nodes_[node].kind == Kind::kProcessingTime && state[node] >= now.processing_time) {
@@ -176,7 +177,7 @@ void Trigger::absorb(State state, State other) const {
   for (size_t node = 0; node < state.size(); ++node) {
     const auto [lesser, greater] = std::minmax({state[node], other[node]});
     if (nodes_[node].kind == Kind::kElementCount) {
-      state[node] = lesser == kFresh ? greater : lesser == kFinished ? lesser : lesser + greater;
+      state[node] = lesser == kInitial ? greater : lesser == kFinished ? lesser : lesser + greater;
     } else if (nodes_[node].kind == Kind::kProcessingTime) {
       state[node] = lesser >= kMinTimestamp ? lesser : greater;
     } else {
@@ -185,22 +186,23 @@ void Trigger::absorb(State state, State other) const {
   }
 }
 
-void Trigger::finish_merge(State state, Moment now, bool is_new_window) const {
-  // As on Beam's other runners, a new window inherits a count that was reached, but not a delay.
+void Trigger::finish_merge(State state, Context now, bool is_new_window) const {
+  // As on Beam's other runners, a new window inherits an element count that was reached, but not a
+  // delay that has run out.
   for (size_t node = 0; is_new_window && node < state.size(); ++node) {
-    if (nodes_[node].kind == Kind::kProcessingTime && finished(node, state)) state[node] = kFresh;
+    if (nodes_[node].kind == Kind::kProcessingTime && finished(node, state)) state[node] = kInitial;
   }
-  settle(0, state, now);
+  recompute(0, state, now);
 }
 
-void Trigger::settle(size_t node, State state, Moment now) const {
+void Trigger::recompute(size_t node, State state, Context now) const {
   const Node& trigger = nodes_[node];
   if (trigger.parts.empty()) return;
-  for (const size_t part : trigger.parts) settle(part, state, now);
+  for (const size_t part : trigger.parts) recompute(part, state, now);
   const auto is_finished = [&](size_t part) { return finished(part, state); };
   if (trigger.kind == Kind::kEndOfWindow) {
     // The merged window may end later, and so have an on-time firing ahead of it again.
-    if (!now.past_end) state[node] = kFresh;
+    if (!now.past_end) state[node] = kInitial;
     for (const size_t part : trigger.parts) {
       if (part != current_part(node, state) || is_finished(part)) restart(part, state);
     }
@@ -210,7 +212,7 @@ void Trigger::settle(size_t node, State state, Moment now) const {
     const bool needs_all = trigger.kind == Kind::kAll || trigger.kind == Kind::kEach;
     const bool done = needs_all ? std::ranges::all_of(trigger.parts, is_finished)
                                 : std::ranges::any_of(trigger.parts, is_finished);
-    state[node] = done ? kFinished : kFresh;
+    state[node] = done ? kFinished : kInitial;
     if (trigger.kind != Kind::kEach || done) return;
     const size_t current = current_part(node, state);
     for (const size_t part : trigger.parts) {
@@ -220,7 +222,7 @@ void Trigger::settle(size_t node, State state, Moment now) const {
 }
 
 void Trigger::restart(size_t node, State state) const {
-  std::ranges::fill(state.subspan(node, nodes_[node].subtree_end - node), kFresh);
+  std::ranges::fill(state.subspan(node, nodes_[node].subtree_end - node), kInitial);
 }
 
 void Trigger::finish(size_t node, State state) const {

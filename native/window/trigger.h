@@ -37,43 +37,46 @@ struct TriggerSpec {
   std::vector<TimeStep> time_steps;
 };
 
-// Decides when a window fires. Immutable: a window's progress is in words that its owner keeps.
+// Decides when a window fires. A Trigger is immutable: each window's progress is in a State, which
+// has a word for each node of the trigger's tree, and which the caller owns.
 class Trigger {
  public:
   using State = std::span<int64_t>;
 
-  struct Moment {
+  // What the trigger is told of the window and the clocks.
+  struct Context {
     // Whether the watermark has passed the end of the window.
     bool past_end;
     Timestamp processing_time;
     bool has_new_elements = false;
   };
 
-  // What each word of a new window's state must be.
-  static constexpr int64_t kFresh = INT64_MIN;
+  // The value that each word of a new window's state must have.
+  static constexpr int64_t kInitial = INT64_MIN;
 
   // Throws std::invalid_argument if a trigger has the wrong number of parts or a bad time step.
   explicit Trigger(const TriggerSpec& spec);
 
   size_t state_words() const { return is_stateless_ ? 0 : nodes_.size(); }
 
-  void add_elements(State state, int64_t count, Moment now) const { add(0, state, count, now); }
-  bool is_ready(State state, Moment now) const { return ready(0, state, now); }
-  // It must be ready.
-  void fire(State state, Moment now) const { fire(0, state, now); }
+  void add_elements(State state, int64_t count, Context now) const { add(0, state, count, now); }
+  bool is_ready(State state, Context now) const { return ready(0, state, now); }
+  // The trigger must be ready.
+  void fire(State state, Context now) const { fire(0, state, now); }
   bool is_finished(State state) const { return finished(0, state); }
 
-  // The earliest processing time, from now on, whose passing may make it ready; or kMaxTimestamp.
-  Timestamp next_deadline(State state, Moment now) const;
+  // Returns the earliest processing time, from now on, whose passing may make the trigger ready.
+  // Returns kMaxTimestamp if there is none.
+  Timestamp next_deadline(State state, Context now) const;
 
-  // Merging windows: absorb each other's state into one, and then settle that.
+  // To merge windows, call absorb() with the state of each of the others, and then finish_merge().
   void absorb(State state, State other) const;
-  void finish_merge(State state, Moment now, bool is_new_window) const;
+  void finish_merge(State state, Context now, bool is_new_window) const;
 
  private:
   using Kind = TriggerSpec::Kind;
 
-  // In preorder, so a subtree is a range.
+  // The nodes are stored in preorder, so a subtree is a range of indexes.
   struct Node {
     Kind kind;
     int64_t element_count;
@@ -85,10 +88,12 @@ class Trigger {
   size_t flatten(const TriggerSpec& spec);
   bool finished(size_t node, State state) const;
   size_t current_part(size_t node, State state) const;
-  void add(size_t node, State state, int64_t count, Moment now) const;
-  bool ready(size_t node, State state, Moment now) const;
-  void fire(size_t node, State state, Moment now) const;
-  void settle(size_t node, State state, Moment now) const;
+  void add(size_t node, State state, int64_t count, Context now) const;
+  bool ready(size_t node, State state, Context now) const;
+  void fire(size_t node, State state, Context now) const;
+  // Recomputes the words of a subtree's composite triggers from those of their parts, after a
+  // merge.
+  void recompute(size_t node, State state, Context now) const;
   void restart(size_t node, State state) const;
   void finish(size_t node, State state) const;
 

@@ -6,12 +6,12 @@ namespace streambox {
 
 // Fixed or sliding windows: one of length `size` starts at `offset` plus each multiple of `period`.
 //
-// Window edges cut time into slices, at most two a period. All records of a slice are in the same
-// windows, so they are stored once however many windows overlap.
+// The edges of windows cut time into slices, at most two in each period. All records of a slice are
+// in the same windows, so they are stored once however many windows overlap.
 //
-// The assigner is regular over all of time. Beam's Java window functions are not: before
+// The assigner is regular over all of time, but Beam's Java window functions are not. Before
 // `offset - period` they round towards zero, and FixedWindows cuts its last window short at the end
-// of the global window. A host that must match them there names those rows' windows itself.
+// of the global window. To match Beam at those times, a host gives the rows explicit windows.
 class WindowAssigner {
  public:
   // Throws std::invalid_argument unless 0 <= offset < period <= size <= kMaxTimestamp.
@@ -21,10 +21,10 @@ class WindowAssigner {
   Timestamp period() const { return period_; }
   Timestamp offset() const { return offset_; }
 
-  // The most windows that one time is in.
+  // The greatest number of windows that contain any one timestamp.
   size_t overlap() const { return static_cast<size_t>((size_ - 1) / period_ + 1); }
 
-  // How far into a period windows end, or 0 if they end where others start.
+  // The offset within a period at which windows end, or 0 if they end where other windows start.
   Timestamp inner_edge() const { return size_ % period_; }
 
   // The starts of the earliest and latest windows that hold `timestamp`.

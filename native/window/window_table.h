@@ -10,12 +10,14 @@
 
 namespace streambox {
 
-// The open windows of one operator. Contents are kept by slice for records windowed by timestamp,
-// and by window for the rest; a closing window gathers both. Not thread-safe.
+// The open windows of one operator, each with some `Contents`. Records whose windows the assigner
+// gives are kept by slice (see WindowAssigner), and records with an explicit window are kept by
+// that window. A window that closes gathers both kinds as its parts. Not thread-safe.
 //
-// Where contents can be folded and very many windows overlap, a window is given blocks in place of
-// most of its slices. A block stands for an aligned stretch of 8, 64, 512 or more periods, as a
-// node of a segment tree does, so a window has a few dozen parts however long it is.
+// Where contents can be folded and very many windows overlap, a window is given blocks in
+// window_or_slice of most of its slices. A block stands for an aligned stretch of 8, 64, 512 or
+// more periods, as a node of a segment tree does, so a window has a few dozen parts however long it
+// is.
 template <typename Contents>
 class WindowTable {
  public:
@@ -25,7 +27,8 @@ class WindowTable {
     bool shared;
   };
 
-  // It is empty until its sources have been folded into it. Those are of lower levels.
+  // A block that this window is the first to need. Its contents are empty until the caller folds
+  // its sources into them. The sources are slices, or blocks of lower levels.
   struct NewBlock {
     std::shared_ptr<Contents> contents;
     size_t level;
@@ -37,7 +40,7 @@ class WindowTable {
     std::vector<Part> parts;
     std::vector<NewBlock> new_blocks;
 
-    // Also those that it reads only through its new blocks.
+    // Visits the parts, and also the sources of the new blocks.
     template <typename Visit>
     void for_each_part(Visit visit) const {
       std::ranges::for_each(parts, visit);
@@ -53,55 +56,60 @@ class WindowTable {
     }
   }
 
-  // Slices and windows.
+  // The number of slices and explicit windows.
   size_t size() const { return slices_.size() + windows_.size(); }
 
   // None of the slice's windows may have closed.
   std::shared_ptr<Contents> slice(Timestamp start) { return find_or_add(slices_, start); }
   std::shared_ptr<Contents> window(const Window& window) { return find_or_add(windows_, window); }
 
-  // For a snapshot. A place is a window, or a slice as one that is by timestamp and has its start.
+  // Calls visit(window_or_slice, contents) for each slice and explicit window.
   template <typename Visit>
   void for_each(Visit visit) const {
     for (const auto& [start, contents] : slices_) visit(slice_at(start), *contents);
-    for (const auto& [named, contents] : windows_) visit(named, *contents);
+    for (const auto& [explicit_window, contents] : windows_) visit(explicit_window, *contents);
   }
+  // Represents a slice as a Window, for the methods that take a `window_or_slice`.
   static Window slice_at(Timestamp start) { return {0, start, Window::Kind::kByTimestamp, {}}; }
-  bool has(const Window& place) const {
-    return is_slice(place) ? slices_.contains(place.start) : windows_.contains(place);
+  bool has(const Window& window_or_slice) const {
+    return is_slice(window_or_slice) ? slices_.contains(window_or_slice.start)
+                                     : windows_.contains(window_or_slice);
   }
-  std::shared_ptr<Contents> at(const Window& place) {
-    return is_slice(place) ? slice(place.start) : window(place);
+  std::shared_ptr<Contents> at(const Window& window_or_slice) {
+    return is_slice(window_or_slice) ? slice(window_or_slice.start) : window(window_or_slice);
   }
-  // Of the first window that has what is at the place.
-  Timestamp first_end(const Window& place) const {
-    return is_slice(place) ? end_of_first_window(place.start) : place.max_timestamp;
+  // Returns the maximum timestamp of the first window that needs these contents.
+  Timestamp first_end(const Window& window_or_slice) const {
+    return is_slice(window_or_slice) ? end_of_first_window(window_or_slice.start)
+                                     : window_or_slice.max_timestamp;
   }
   Timestamp next_start() const { return next_start_; }
-  // Of several subtasks' the latest counts, since one that had no rows fell behind.
+  // Restores next_start() from a snapshot. If several subtasks' snapshots are restored, the latest
+  // value counts, because a subtask that had no rows fell behind.
   void raise_next_start(Timestamp start) { next_start_ = std::clamp(start, next_start_, kForever); }
 
   // The open window that ends first, if any has contents.
   std::optional<Window> earliest() const {
-    std::optional<Window> first = earliest_unassigned();
+    std::optional<Window> first = earliest_assigner_window();
     if (!windows_.empty() && (!first || windows_.begin()->first < *first)) {
       first = windows_.begin()->first;
     }
     return first;
   }
 
-  // Calls visit(end, contents) until that returns false, from the contents that are needed last.
-  // `end` is that of the first window to have them.
+  // Calls visit(end, contents) until that returns false, starting with the contents that are needed
+  // last. `end` is the maximum timestamp of the first window that needs them.
   template <typename Visit>
   void for_each_from_last(Visit visit) const {
     auto slice = slices_.rbegin();
-    auto named = windows_.rbegin();
+    auto explicit_window = windows_.rbegin();
     const auto slice_end = [&] { return end_of_first_window(slice->first); };
-    for (bool goes_on = true; goes_on && (slice != slices_.rend() || named != windows_.rend());) {
-      if (slice == slices_.rend() ||
-          (named != windows_.rend() && named->first.max_timestamp > slice_end())) {
-        goes_on = visit(named->first.max_timestamp, named->second);
-        ++named;
+    for (bool goes_on = true;
+         goes_on && (slice != slices_.rend() || explicit_window != windows_.rend());) {
+      if (slice == slices_.rend() || (explicit_window != windows_.rend() &&
+                                      explicit_window->first.max_timestamp > slice_end())) {
+        goes_on = visit(explicit_window->first.max_timestamp, explicit_window->second);
+        ++explicit_window;
       } else {
         goes_on = visit(slice_end(), slice->second);
         ++slice;
@@ -117,9 +125,9 @@ class WindowTable {
       return std::nullopt;
     }
     ClosedWindow closed{std::move(*first), {}};
-    if (closed.window == earliest_unassigned()) take_slices(closed);
-    if (auto named = windows_.extract(closed.window)) {
-      closed.parts.push_back({std::move(named.mapped()), false});
+    if (closed.window == earliest_assigner_window()) take_slices(closed);
+    if (auto explicit_window = windows_.extract(closed.window)) {
+      closed.parts.push_back({std::move(explicit_window.mapped()), false});
     }
     return closed;
   }
@@ -129,9 +137,10 @@ class WindowTable {
   // A longer block would serve too few windows to be worth making.
   static constexpr Timestamp kMinBlocksPerWindow = 4;
 
-  bool is_slice(const Window& place) const {
-    if (place.kind != Window::Kind::kByTimestamp) return false;
-    if (!windowing_.assigner || place.start < -kForever || place.start > kMaxTimestamp) {
+  bool is_slice(const Window& window_or_slice) const {
+    if (window_or_slice.kind != Window::Kind::kByTimestamp) return false;
+    if (!windowing_.assigner || window_or_slice.start < -kForever ||
+        window_or_slice.start > kMaxTimestamp) {
       throw std::invalid_argument("a slice is not of these windows");
     }
     return true;
@@ -149,7 +158,7 @@ class WindowTable {
     return contents;
   }
 
-  std::optional<Window> earliest_unassigned() const {
+  std::optional<Window> earliest_assigner_window() const {
     if (slices_.empty()) return std::nullopt;
     const WindowAssigner& assigner = windowing_.assigner.value();
     return assigner.window_at(std::max(next_start_, assigner.first_start(slices_.begin()->first)));
@@ -163,7 +172,7 @@ class WindowTable {
     blocks_.erase(blocks_.begin(), blocks_.lower_bound({next_start_, 0}));
   }
 
-  // Covers the slices from one time up to another with the largest blocks that fit.
+  // Adds parts that cover the slices from `from` up to `to`, using the largest blocks that fit.
   void gather(Timestamp from, Timestamp to, size_t top_level, std::vector<Part>& parts,
               ClosedWindow& closed) {
     for (auto it = slices_.lower_bound(from); it != slices_.end() && it->first < to;) {
@@ -204,11 +213,11 @@ class WindowTable {
   const Windowing windowing_;
   std::map<Timestamp, std::shared_ptr<Contents>> slices_;
   std::map<Window, std::shared_ptr<Contents>> windows_;
-  // By level, from 1.
+  // The duration of a block of each level, starting with level 1.
   std::vector<Timestamp> block_lengths_;
-  // By start and level.
+  // The blocks, by start and level.
   std::map<std::pair<Timestamp, size_t>, std::shared_ptr<Contents>> blocks_;
-  // Grid windows that start before this have closed.
+  // The assigner's windows that start before this have closed.
   Timestamp next_start_ = INT64_MIN;
 };
 

@@ -56,7 +56,7 @@ TEST(WindowAssigner, RefusesImpossibleShapes) {
   EXPECT_THROW(WindowAssigner(kMaxTimestamp + 1, 5, 0), std::invalid_argument);
 }
 
-TEST(Windowing, ClosesOnceTheWatermarkIsPastTheEndAndTheDelay) {
+TEST(Windowing, ClosesOnceTheWatermarkIsPastTheEndAndTheAllowedLateness) {
   EXPECT_FALSE(Windowing{}.is_closed(99, 99));
   EXPECT_TRUE(Windowing{}.is_closed(99, 100));
   EXPECT_FALSE(Windowing{.allowed_lateness = 5}.is_closed(99, 104));
@@ -74,7 +74,7 @@ TEST(Windowing, EveryWindowClosesWithTheGlobalOneAtTheLatest) {
 
 using Table = WindowTable<std::string>;
 
-// Each closed window with its parts, of which the shared ones are starred.
+// Describes each closed window with its parts. A shared part is marked with a star.
 std::vector<std::pair<Window, std::string>> take_all(Table& table, Timestamp watermark) {
   std::vector<std::pair<Window, std::string>> windows;
   while (const std::optional<Table::ClosedWindow> closed = table.take_closed(watermark)) {
@@ -101,7 +101,7 @@ TEST(WindowTable, SlidingWindowsShareSlicesAndEmptyOnesAreSkipped) {
   EXPECT_EQ(table.earliest(), std::nullopt);
 }
 
-TEST(WindowTable, ANamedWindowJoinsTheAssignerWindowThatItEquals) {
+TEST(WindowTable, AnExplicitWindowJoinsTheAssignerWindowThatItEquals) {
   Table table({WindowAssigner(10, 10, 0)});
   *table.slice(0) = "a";
   *table.window(Window::interval(0, 10)) = "b";

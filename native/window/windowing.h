@@ -7,17 +7,18 @@
 
 namespace streambox {
 
-// Long enough to carry any window's end past the end of time.
+// A duration that is long enough to carry any window's end past the end of time.
 inline constexpr Timestamp kForever = kMaxTimestamp - kMinTimestamp;
 
 // How an operator's input is windowed, and when its windows close. A record for a closed window is
 // late and is dropped.
 struct Windowing {
-  // Resolves spans that are windowed by timestamp. Other spans name their window.
+  // Assigns windows to the rows whose window is Window::by_timestamp(). Other rows have an explicit
+  // window.
   std::optional<WindowAssigner> assigner;
   // How long after its end a window stays open.
   Timestamp allowed_lateness = 0;
-  // If this is positive it resolves them instead, each row to the start of a session.
+  // If this is positive, each such row instead starts a session of this length.
   Timestamp session_gap = 0;
 
   // The last watermark at which the window is open.

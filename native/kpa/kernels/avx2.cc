@@ -5,8 +5,8 @@
 namespace streambox::kpa_internal {
 namespace {
 
-// Four entries, as bitonic.h describes. AVX2 compares only signed numbers, so keys are held with
-// their top bit flipped.
+// A vector of four entries, with the methods that bitonic.h describes. AVX2 compares only signed
+// numbers, so keys are held with their top bit flipped.
 struct Avx2 {
   static constexpr int kLanes = 4;
 
@@ -71,7 +71,8 @@ struct Avx2 {
   }
 };
 
-// A merge holds two of its vectors at once, which at the block's width would spill registers.
+// A merge holds two vectors at once. If each were as wide as a Block, they would not fit in the
+// registers.
 using Block = Doubled<Doubled<Avx2>>;
 using MergeStep = Doubled<Avx2>;
 

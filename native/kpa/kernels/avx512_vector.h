@@ -8,7 +8,7 @@
 namespace streambox::kpa_internal {
 namespace {
 
-// Eight entries, as bitonic.h describes.
+// A vector of eight entries, with the methods that bitonic.h describes.
 struct Avx512 {
   static constexpr int kLanes = 8;
 
@@ -52,7 +52,8 @@ struct Avx512 {
   }
 
  private:
-  // Takes the row from `other` wherever the key changes. Keys never wait for a mask this way.
+  // Takes the row from `other` wherever the key changes. This way, computing the keys never waits
+  // for a mask.
   Avx512 with_keys(__m512i new_keys, const Avx512& other) const {
     const auto unchanged = _mm512_cmpeq_epi64_mask(new_keys, keys);
     return {new_keys, _mm512_mask_blend_epi64(unchanged, other.rows, rows)};

@@ -13,9 +13,10 @@
 //   V::greater(a, b)           likewise
 //   V::count_less(a, b)        in how many places a has the smaller key
 //
-// This code is compiled with wide instructions. The linker keeps one copy of any inline function,
-// and might hand a wide one to a processor that cannot run it. So V must have internal linkage,
-// and nothing here may call, at run time, an inline function or template independent of V.
+// This code is compiled with AVX2 or AVX-512 instructions. The linker keeps one copy of any inline
+// function, and might choose such a copy for a processor that cannot run it. So V must have
+// internal linkage, and nothing here may call, at run time, an inline function or template that is
+// independent of V.
 
 namespace streambox::kpa_internal {
 
@@ -24,7 +25,7 @@ namespace streambox::kpa_internal {
 // entries i and i ^ d lie in lanes l and l ^ lane_of(d).
 constexpr int lane_of(int index, int lanes) { return index * 2 % lanes + index * 2 / lanes; }
 
-// A bit for each lane that holds the later entry of a pair i and i ^ distance.
+// Returns a mask with a bit for each lane that holds the later entry of a pair i and i ^ distance.
 constexpr int later_lanes(int distance, int lanes) {
   int mask = 0;
   for (int i = 0; i < lanes; ++i) {
