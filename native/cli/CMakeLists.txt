@@ -1,4 +1,4 @@
-streambox_library(cli SOURCES command.cc doctor.cc findings.cc jobs.cc
+streambox_library(cli SOURCES command.cc doctor.cc jobs.cc system_info.cc
                   DEPENDS streambox_flags streambox_kpa streambox_machine)
 streambox_test(cli SOURCES command_test.cc doctor_test.cc DEPENDS streambox_cli)
 

@@ -2,11 +2,11 @@
 
 #include <string>
 
-#include "cli/findings.h"
+#include "cli/system_info.h"
 
 namespace streambox {
 
-// The report of `streambox doctor`: what was found, and then what to change.
-std::string diagnose(const Findings& findings);
+// Returns the report of `streambox doctor`: what was found, and then what to change.
+std::string diagnose(const SystemInfo& info);
 
 }  // namespace streambox

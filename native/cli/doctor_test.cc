@@ -9,13 +9,13 @@ namespace {
 
 using testing::HasSubstr;
 
-Findings healthy_knights_landing() {
+SystemInfo healthy_knights_landing() {
   return {.instruction_set = "avx512",
           .widest_instruction_set = "avx512",
           .memory = {{{0, size_t{96} << 30, {0, 1}, {{1, size_t{16} << 30}}}}, true},
           .free_hbm_bytes = size_t{15} << 30,
           .can_place_in_hbm = true,
-          .counters = Findings::Counters::kReadable,
+          .counters = SystemInfo::Counters::kReadable,
           .huge_pages = "madvise",
           .rdma_ports = {{"mlx4_0:1", "InfiniBand", "40 Gb/sec (4X QDR)", true}},
           .open_files = 1024,
@@ -43,25 +43,27 @@ Nothing to change.
 }
 
 TEST(Doctor, EachFaultGetsItsOwnAdvice) {
-  const std::pair<void (*)(Findings&), const char*> cases[] = {
-      {[](Findings& found) { found.instruction_set = "scalar"; }, "Unset STREAMBOX_ISA"},
-      {[](Findings& found) { found.memory = {}; }, "Install hwloc"},
-      {[](Findings& found) { found.memory.has_hbm_cache = true; }, "flat mode in the firmware"},
-      {[](Findings& found) { found.can_place_in_hbm = false; }, "CAP_SYS_NICE"},
-      {[](Findings& found) { found.counters = Findings::Counters::kForbidden; }, "CAP_PERFMON"},
-      {[](Findings& found) {
-         found.dax_devices = {{"dax0.0", 1 << 30}};
+  const std::pair<void (*)(SystemInfo&), const char*> cases[] = {
+      {[](SystemInfo& add_fact) { add_fact.instruction_set = "scalar"; }, "Unset STREAMBOX_ISA"},
+      {[](SystemInfo& add_fact) { add_fact.memory = {}; }, "Install hwloc"},
+      {[](SystemInfo& add_fact) { add_fact.memory.has_hbm_cache = true; },
+       "flat mode in the firmware"},
+      {[](SystemInfo& add_fact) { add_fact.can_place_in_hbm = false; }, "CAP_SYS_NICE"},
+      {[](SystemInfo& add_fact) { add_fact.counters = SystemInfo::Counters::kForbidden; },
+       "CAP_PERFMON"},
+      {[](SystemInfo& add_fact) {
+         add_fact.dax_devices = {{"dax0.0", 1 << 30}};
        },
        "system-ram dax0.0"},
-      {[](Findings& found) { found.huge_pages = "never"; }, "echo madvise"},
-      {[](Findings& found) { found.locked_memory_bytes = 8 << 20; }, "ulimit -l"},
-      {[](Findings& found) { found.file_bytes = 1 << 30; }, "ulimit -f"},
-      {[](Findings& found) { found.spills_to_memory = true; }, "/tmp is in memory"},
-      {[](Findings& found) { found.free_spill_bytes = 1; }, "/tmp is nearly full"}};
+      {[](SystemInfo& add_fact) { add_fact.huge_pages = "never"; }, "echo madvise"},
+      {[](SystemInfo& add_fact) { add_fact.locked_memory_bytes = 8 << 20; }, "ulimit -l"},
+      {[](SystemInfo& add_fact) { add_fact.file_bytes = 1 << 30; }, "ulimit -f"},
+      {[](SystemInfo& add_fact) { add_fact.spills_to_memory = true; }, "/tmp is in memory"},
+      {[](SystemInfo& add_fact) { add_fact.free_spill_bytes = 1; }, "/tmp is nearly full"}};
   for (const auto& [spoil, wanted] : cases) {
-    Findings findings = healthy_knights_landing();
-    spoil(findings);
-    const std::string report = diagnose(findings);
+    SystemInfo info = healthy_knights_landing();
+    spoil(info);
+    const std::string report = diagnose(info);
     const std::string advice = report.substr(report.find("What to change:\n"));
     EXPECT_THAT(advice, HasSubstr(wanted));
     EXPECT_EQ(std::ranges::count(advice, '\n'), 2) << advice;
@@ -79,9 +81,9 @@ TEST(Doctor, FindsSpecialPurposeMemoryThatIsNotYetANode) {
                                     sys / "bus/dax/devices" / device.filename());
   }
   std::filesystem::create_symlink("../drivers/kmem", sys / "bus/dax/devices/dax1.0/driver");
-  Findings findings;
-  findings.read_system_files(root.path);
-  EXPECT_THAT(findings.dax_devices,
+  SystemInfo info;
+  info.read_system_files(root.path);
+  EXPECT_THAT(info.dax_devices,
               testing::ElementsAre(testing::FieldsAre("dax0.0", size_t{16} << 30)));
 }
 
@@ -93,9 +95,9 @@ TEST(Doctor, ReadsTheSystemsFiles) {
   root.write("sys/class/infiniband/rxe0/ports/1/state", "1: DOWN\n");
   root.write("sys/class/infiniband/rxe0/ports/1/link_layer", "Ethernet\n");
   root.write("sys/class/infiniband/rxe0/ports/1/rate", "2.5 Gb/sec (1X SDR)\n");
-  Findings findings;
-  findings.read_system_files(root.path);
-  EXPECT_THAT(diagnose(findings),
+  SystemInfo info;
+  info.read_system_files(root.path);
+  EXPECT_THAT(diagnose(info),
               testing::AllOf(HasSubstr("set to never"), HasSubstr("container memory unlimited"),
                              HasSubstr("mappings 262144"),
                              HasSubstr("rxe0:1: Ethernet, 2.5 Gb/sec (1X SDR), down")));
@@ -103,20 +105,20 @@ TEST(Doctor, ReadsTheSystemsFiles) {
 
 TEST(Doctor, FindsTheTightestControlGroup) {
   const ScratchDirectory root;
-  Findings findings;
+  SystemInfo info;
   root.write("proc/self/cgroup", "0::/slurm/job\n");
   root.write("sys/fs/cgroup/slurm/memory.max", "4096\n");
   root.write("sys/fs/cgroup/slurm/job/memory.max", "max\n");
-  findings.read_system_files(root.path);
-  EXPECT_EQ(findings.container_memory_bytes, 4096);
+  info.read_system_files(root.path);
+  EXPECT_EQ(info.container_memory_bytes, 4096);
 
   root.write("proc/self/cgroup", "5:cpu:/slurm\n4:memory:/job\n");
   root.write("sys/fs/cgroup/memory/memory.limit_in_bytes", "9223372036854771712\n");
-  findings.read_system_files(root.path);
-  EXPECT_EQ(findings.container_memory_bytes, std::nullopt);
+  info.read_system_files(root.path);
+  EXPECT_EQ(info.container_memory_bytes, std::nullopt);
   root.write("sys/fs/cgroup/memory/job/memory.limit_in_bytes", "8192\n");
-  findings.read_system_files(root.path);
-  EXPECT_EQ(findings.container_memory_bytes, 8192);
+  info.read_system_files(root.path);
+  EXPECT_EQ(info.container_memory_bytes, 8192);
 }
 
 }  // namespace

@@ -14,8 +14,9 @@
 namespace streambox {
 namespace {
 
-// A job that has been frozen must not hide the others.
-constexpr time_t kDescribingSeconds = 5;
+// The listing gives up on a job after this long, so that a suspended process does not hide the
+// others.
+constexpr time_t kDescribeTimeoutSeconds = 5;
 
 std::filesystem::path jobs_folder() {
   const char* const named = std::getenv("STREAMBOX_JOBS_DIR");  // NOLINT(concurrency-mt-unsafe)
@@ -24,11 +25,11 @@ std::filesystem::path jobs_folder() {
 
 class JobConnection {
  public:
-  // With 0 seconds it waits for ever.
+  // `seconds` is the timeout for the answer, and 0 means none.
   JobConnection(const std::filesystem::path& path, time_t seconds)
       : socket_(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0)) {
-    const timeval patience{seconds, 0};
-    setsockopt(socket_, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience);
+    const timeval timeout{seconds, 0};
+    setsockopt(socket_, SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof timeout);
     sockaddr_un address{AF_UNIX, {}};
     path.string().copy(address.sun_path, sizeof address.sun_path - 1);
     error_ =
@@ -40,7 +41,7 @@ class JobConnection {
 
   bool is_abandoned() const { return error_ == ECONNREFUSED; }
 
-  // Empty if there was no answer.
+  // Sends a request and returns the answer, which is empty if none came.
   std::string exchange(const std::vector<std::string>& words) const {
     std::string request;
     for (const std::string& word : words) request.append(word).push_back('\0');
@@ -72,7 +73,7 @@ std::vector<RunningJob> running_jobs() {
   for (const auto& entry : std::filesystem::directory_iterator(folder)) {
     std::error_code gone;
     if (!entry.is_socket(gone)) continue;
-    const JobConnection connection(entry, kDescribingSeconds);
+    const JobConnection connection(entry, kDescribeTimeoutSeconds);
     if (connection.is_abandoned()) std::filesystem::remove(entry, gone);
     const std::string answer = connection.exchange({"describe"});
     if (const size_t end = answer.find('\0'); end != std::string::npos) {
@@ -95,7 +96,7 @@ RunningJob find_job(const std::string& wanted) {
                            wanted + "': `streambox jobs` lists them");
 }
 
-std::string ask(const RunningJob& job, const std::vector<std::string>& words) {
+std::string send_request(const RunningJob& job, const std::vector<std::string>& words) {
   const std::string answer = JobConnection(job.socket, 0).exchange(words);
   if (answer.empty()) throw std::runtime_error("the job " + job.id() + " ended without answering");
   if (answer[0] != '+') throw std::runtime_error(answer.substr(1));

@@ -30,14 +30,14 @@ void list_jobs() {
 
 void run(const Command& command) {
   const auto ask_job = [&](const std::vector<std::string>& request) {
-    std::cout << ask(find_job(command.job), request) << '\n';
+    std::cout << send_request(find_job(command.job), request) << '\n';
   };
   switch (command.kind) {
     case Command::Kind::kHelp:
       std::cout << kCommandUsage;
       return;
     case Command::Kind::kDoctor:
-      std::cout << "StreamBox " STREAMBOX_RELEASE "\n\n" + diagnose(Findings::of_this_machine());
+      std::cout << "StreamBox " STREAMBOX_RELEASE "\n\n" + diagnose(SystemInfo::of_this_machine());
       return;
     case Command::Kind::kJobs:
       return list_jobs();

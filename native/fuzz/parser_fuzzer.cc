@@ -1,5 +1,5 @@
-// Any bytes as a sender's stream in any format: the rows that come out are well formed, and the
-// result does not depend on where the stream is cut.
+// Parses arbitrary bytes as a sender's stream in any format. It checks that the rows which come out
+// are well formed, and that the result does not depend on where the stream is cut.
 
 #include <fuzzer/FuzzedDataProvider.h>
 
@@ -33,7 +33,7 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   const auto format =
       static_cast<Format>(input.ConsumeIntegralInRange(0, static_cast<int>(Format::kProtobuf)));
   const streambox::IngressSpec spec = draw_spec(input);
-  // The input is spliced into a sound stream, which takes it past the header and into the values.
+  // The input is spliced into a valid stream, so that it gets past the header and into the values.
   std::string stream = sample_stream(spec.schema, format, input.ConsumeIntegralInRange(0, 2), 1);
   const auto start = input.ConsumeIntegralInRange<size_t>(0, stream.size());
   const auto length = input.ConsumeIntegralInRange<size_t>(0, stream.size() - start);

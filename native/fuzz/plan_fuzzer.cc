@@ -1,4 +1,5 @@
-// Any bytes as a plan: it is refused, or the engine runs it for a while with a few rows.
+// Decodes arbitrary bytes as a plan. Either the plan is refused, or the engine runs it for a while
+// with a few rows.
 
 #include "engine/engine.h"
 #include "engine/plan_decoder.h"
@@ -11,7 +12,7 @@ namespace {
 constexpr size_t kBudgetBytes = size_t{64} << 20;
 constexpr Timestamp kMaxTasks = 32;
 
-class LoneThread final : public SystemHost {
+class SingleThreadHost final : public SystemHost {
   void wake_one() override {}
   void wake_all() override {}
 };
@@ -31,9 +32,9 @@ void emit_rows(Engine& engine, const Task& task, Timestamp time) {
 void run(Plan plan) {
   plan.memory_budget_bytes = std::min<size_t>(plan.memory_budget_bytes, kBudgetBytes);
   plan.spill_directory.clear();
-  // That would listen at whatever address the bytes spell.
+  // A native source is not run, because it would listen at whatever address the bytes spell.
   if (std::ranges::any_of(plan.nodes, &NodeSpec::is<NativeSourceSpec>)) return;
-  LoneThread host;
+  SingleThreadHost host;
   Engine engine(std::move(plan), host, dram_tier());
   for (Timestamp time = 1; time < kMaxTasks; ++time) {
     const Task* task = engine.next().task;

@@ -1,5 +1,5 @@
-// Any bytes as a frame's rows, in Beam's wire format or as a packed bundle: they are refused, or
-// they survive a round trip.
+// Decodes arbitrary bytes as rows, both in Beam's wire format and as a packed bundle. Either the
+// bytes are refused, or the rows survive a round trip.
 
 #include <fuzzer/FuzzedDataProvider.h>
 

@@ -43,8 +43,8 @@ class BinaryParser final : public BufferedParser {
     return end;
   }
 
-  // Fills in the span of the field that starts `at`, which may end beyond `rest`. False if its
-  // null flag or its length is cut.
+  // Fills in the span of the field that starts at offset `at`. The span may end beyond `rest`.
+  // Returns false if the field's null flag or length has not all arrived.
   bool locate(size_t field, std::string_view rest, size_t at) {
     const Field& described = fields()[field];
     Span& span = spans_[field];
@@ -53,8 +53,8 @@ class BinaryParser final : public BufferedParser {
       if (at == rest.size()) return false;
       const auto flag = static_cast<uint8_t>(rest[at++]);
       if (flag > 1) {
-        give_up("field '" + described.name + "' has a null flag of " + std::to_string(flag) +
-                ", so the stream is out of step or in another format");
+        fail_stream("field '" + described.name + "' has a null flag of " + std::to_string(flag) +
+                    ", so the stream is out of step or in another format");
       }
       span.is_null = flag == 0;
     }
@@ -82,7 +82,7 @@ class BinaryParser final : public BufferedParser {
         rule.check(word);
         if (field == spec().timestamp_field) timestamp = word;
       } else {
-        // Keys are compared as bytes, so equal values must have one spelling.
+        // Keys are compared as bytes, so equal values must have only one encoding.
         if (span.has_padded_length) {
           refuse_field(rule.field(), "has a length that is not in its shortest form");
         }
@@ -92,7 +92,7 @@ class BinaryParser final : public BufferedParser {
     return timestamp;
   }
 
-  // An oversized row is never held whole: the rest of it is passed over a field at a time.
+  // An oversized row is never buffered whole. The rest of it is skipped one field at a time.
   size_t skip_row(std::string_view rest, size_t field, size_t field_start, bool is_located) {
     reject_oversized(rest);
     field_to_skip_ = is_located ? (field + 1) % spans_.size() : field;
@@ -107,7 +107,7 @@ class BinaryParser final : public BufferedParser {
   }
 
   std::vector<Span> spans_;
-  // 0 between rows.
+  // The next field of the oversized row that is being skipped, or 0 if none is.
   size_t field_to_skip_ = 0;
 };
 

@@ -4,7 +4,7 @@
 
 namespace streambox::ingress {
 
-// Packed rows of any length, end to end.
+// Parses a stream of packed rows, end to end, whose lengths may differ.
 std::unique_ptr<Parser> make_binary_parser(const IngressSpec& spec, std::string sender);
 
 }  // namespace streambox::ingress

@@ -50,14 +50,15 @@ TEST(BinaryRows, EveryRangeIsChecked) {
       {FieldType::kInt32, -2147483648, 2147483647},
       {FieldType::kBoolean, 0, 1}};
   for (const bool nullable : {false, true}) {
-    for (const auto& [type, least, most] : ranges) {
+    for (const auto& [type, min_value, max_value] : ranges) {
       std::string stream;
-      for (const int64_t value : {least - 1, least, most + 1, most}) {
+      for (const int64_t value : {min_value - 1, min_value, max_value + 1, max_value}) {
         stream += words({1}) + (nullable ? "\1" : "") + words({value});
       }
-      EXPECT_THAT(binary(one_value(type, nullable), stream),
-                  ElementsAre(IsBad("record 1", "field 'v'"), "1|" + std::to_string(least),
-                              IsBad("record 3", "outside its range"), "1|" + std::to_string(most)));
+      EXPECT_THAT(
+          binary(one_value(type, nullable), stream),
+          ElementsAre(IsBad("record 1", "field 'v'"), "1|" + std::to_string(min_value),
+                      IsBad("record 3", "outside its range"), "1|" + std::to_string(max_value)));
     }
   }
 }

@@ -5,11 +5,12 @@
 
 namespace streambox::ingress {
 
-// The base of formats whose records vary in length. It copies what is fed before anything looks at
-// it, since a peer can still write to its slot, and keeps a record that is cut until it is whole.
+// The base class for formats whose records vary in length. It copies the bytes that are fed before
+// parsing them, since a sender can still write to shared memory, and it keeps an incomplete record
+// until the rest arrives.
 class BufferedParser : public Parser {
  public:
-  // How far past the end of what parse() is given it may read. The first of those bytes is 0.
+  // How many bytes parse() may read beyond the end of its argument. The first of those bytes is 0.
   static constexpr size_t kPaddingBytes = 64;
 
   BufferedParser(const IngressSpec& spec, std::string sender)
@@ -24,17 +25,18 @@ class BufferedParser : public Parser {
   }
 
  protected:
-  // Takes the next record or other piece from the front of `rest`, which is not empty, and returns
-  // its length, or 0 to wait for more. The length may reach into bytes that have yet to arrive,
-  // which are then dropped. It must not wait once `rest` is over kMaxRecordBytes, or `at_end`.
+  // Consumes the next record, or other item such as a line break, from the front of `rest`, which
+  // is not empty. Returns the item's length, or 0 to wait for more bytes. The length may reach into
+  // bytes that have yet to arrive, which are then dropped. It must not return 0 if `rest` is longer
+  // than kMaxRecordBytes, or if `at_end` is set.
   virtual size_t parse(std::string_view rest, bool at_end) = 0;
 
-  // Throws std::runtime_error if the stream, which has now all been parsed, was not sound.
+  // Called once the whole stream has been parsed. Throws std::runtime_error if it was invalid.
   virtual void check_end() {}
 
-  // Names the record that is being parsed.
-  virtual std::string place() const;
-  // What to say of a bad record, whose problem may have a deeper cause.
+  // Says where in the stream the current record is, for a message.
+  virtual std::string location() const;
+  // Returns the reason to report for a bad record. A subclass may add a deeper cause to `problem`.
   virtual std::string explain(std::string_view /*record*/, const std::string& problem) const {
     return problem;
   }
@@ -50,7 +52,7 @@ class BufferedParser : public Parser {
       put_fields();
     } catch (const BadStream& bad) {
       builder_.abandon_row();
-      give_up(bad.what());
+      fail_stream(bad.what());
     } catch (const BadRecord& bad) {
       builder_.abandon_row();
       return reject(record, bad.what());
@@ -61,11 +63,11 @@ class BufferedParser : public Parser {
 
   void reject(std::string_view record, const std::string& problem);
   void reject_oversized(std::string_view record);
-  // For what leaves no way to find the next record.
-  [[noreturn]] void give_up(const std::string& problem);
+  // Fails the whole stream, for a problem that leaves no way to find the next record.
+  [[noreturn]] void fail_stream(const std::string& problem);
 
-  // Reads a length from the front of `rest`, and returns how many bytes it took, or 0 if it is cut.
-  // Gives up on one so large that it shows the stream to be out of step.
+  // Reads a varint length from the front of `rest`. Returns the varint's size in bytes, or 0 if it
+  // is incomplete. Fails the stream for a length so large that the parser must have lost its place.
   size_t read_length(std::string_view rest, size_t& length) {
     if (rest.empty() || static_cast<uint8_t>(rest[0]) >= 0x80) {
       return read_long_length(rest, length);
@@ -76,13 +78,13 @@ class BufferedParser : public Parser {
 
  private:
   size_t read_long_length(std::string_view rest, size_t& length);
-  void drain(bool at_end, RecordSink& sink);
+  void parse_pending(bool at_end, RecordSink& sink);
   void flush();
 
   RowBuilder builder_;
   std::string pending_;
   size_t bytes_to_drop_ = 0;
-  // Only during drain().
+  // The sink is valid only during parse_pending().
   RecordSink* sink_ = nullptr;
 };
 

@@ -11,7 +11,7 @@ namespace streambox::ingress {
 class Cells {
  public:
   struct Cell {
-    // Without the quotes around it.
+    // The cell's text, without the quotes around it.
     std::string_view text;
     bool is_quoted = false;
     bool has_doubled_quotes = false;
@@ -25,21 +25,21 @@ class Cells {
     kTextAfterQuote,
   };
 
-  // Splits the record at the front of `text`. One of several lines that has more than `max_cells`
-  // is taken to come from a stray quote.
+  // Splits the record at the front of `text`. If the record spans several lines and has more than
+  // `max_cells` cells, it is taken to result from a stray quote.
   Outcome split(std::string_view text, char delimiter, bool at_end, size_t max_cells);
 
-  // The same, faster, for a whole line that has no quote in it.
+  // A faster split() for a complete line that has no quote in it.
   Outcome split_bare(std::string_view line, char delimiter);
 
-  // Of the record, without its last line break.
+  // The length of the record in bytes, without its last line break.
   size_t length() const { return length_; }
   size_t size() const { return cells_.size(); }
-  // Not counting empty ones at the end.
+  // The number of cells, not counting empty cells at the end.
   size_t filled_size() const;
   const Cell& operator[](size_t index) const { return cells_[index]; }
 
-  // With doubled quotes made single. Valid until the next call.
+  // A cell's text, with doubled quotes made single. It is valid until the next call.
   std::string_view value(size_t index) {
     return cells_[index].has_doubled_quotes ? undoubled(cells_[index].text) : cells_[index].text;
   }

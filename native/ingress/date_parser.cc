@@ -12,8 +12,8 @@
 namespace streambox::ingress {
 namespace {
 
-// None has the day and the month as numbers before the year, since their order cannot be told. A
-// space stands for any number of spaces, or none.
+// No format has the day and the month as numbers before the year, since their order would be
+// ambiguous. A space in a format matches any number of spaces, or none.
 const std::vector<std::string>& date_formats() {
   static const std::vector<std::string> formats = [] {
     std::vector<std::string> all;
@@ -36,9 +36,9 @@ size_t count_digits(std::string_view text) {
   return std::ranges::find_if_not(text, is_digit) - text.begin();
 }
 
-// The library would split 2024-01-011:00 into a day and an hour, and take an offset that has no
-// sign or has over 59 minutes.
-bool has_sound_clock(std::string_view minute_text) {
+// Rejects what the date library would wrongly accept. It would split 2024-01-011:00 into a day and
+// an hour, and take an offset that has no sign or has over 59 minutes.
+bool has_valid_time_of_day(std::string_view minute_text) {
   const size_t colon = minute_text.find(':');
   if (colon == std::string_view::npos) return true;
   if (colon < 3 || count_digits(minute_text.substr(colon - 3)) == 3) return false;
@@ -90,7 +90,7 @@ std::optional<Timestamp> DateParser::parse(std::string_view text) {
 }
 
 std::optional<Timestamp> DateParser::parse_minute() {
-  if (!has_sound_clock(minute_text_)) return std::nullopt;
+  if (!has_valid_time_of_day(minute_text_)) return std::nullopt;
   std::string text = minute_text_;
   // RFC 3339 allows a t and a z in lower case.
   for (char& c : text) c = c == 't' ? 'T' : c == 'z' ? 'Z' : c;

@@ -15,8 +15,8 @@ namespace streambox::ingress {
 // thread-safe.
 class DateParser {
  public:
-  // Takes a date whose year is first or whose month is named, perhaps with a time of day, perhaps
-  // with an offset. Without an offset it is in UTC. Rounds down to a millisecond.
+  // Accepts a date whose year comes first or whose month is named, with an optional time of day and
+  // an optional UTC offset. A time without an offset is in UTC. Rounds down to a millisecond.
   std::optional<Timestamp> parse(std::string_view text);
 
  private:

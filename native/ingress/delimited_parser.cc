@@ -28,19 +28,19 @@ class DelimitedParser final : public LineParser {
  private:
   using Outcome = Cells::Outcome;
 
-  // A row above the header.
+  // A row above the header, such as the title of a report.
   struct Title {
-    std::string place;
+    std::string location;
     std::string text;
     Header as_header;
   };
 
   static constexpr size_t kMaxTitles = 32;
-  // The comma is last because the others' files may use it inside numbers.
+  // The comma is tried last, because files with other delimiters may use it inside numbers.
   static constexpr std::string_view kUsualDelimiters = "\t;|,";
 
   size_t parse_record(std::string_view line, std::string_view rest, bool at_end) override {
-    // One byte more shows whether a record of exactly the limit ends there.
+    // One byte beyond the limit is needed to tell whether a record of exactly the limit ends there.
     const std::string_view text = rest.substr(0, kMaxRecordBytes + 1);
     const bool is_all = at_end || text.size() > kMaxRecordBytes;
     if (!layout_.columns.empty()) return read_record(line, text, is_all);
@@ -52,7 +52,7 @@ class DelimitedParser final : public LineParser {
     if (!titles_.empty()) refuse_titles();
   }
 
-  // Excel's way to name the delimiter.
+  // Reads a line such as "sep=;", which is how Excel names the delimiter.
   bool read_separator_line(std::string_view line) {
     if (line.size() > 2 && line.starts_with('"') && line.ends_with('"')) {
       line = line.substr(1, line.size() - 2);
@@ -70,31 +70,31 @@ class DelimitedParser final : public LineParser {
     const std::optional<Header> header = headers_.read(text, candidates_, is_all);
     if (!header) return 0;
     const std::string_view row = text.substr(0, header->length);
-    if (!is_utf8(row)) give_up(not_utf8(row));
-    if (header->is_certain || header->fault.empty()) {
+    if (!is_utf8(row)) fail_stream(not_utf8(row));
+    if (header->is_certain || header->error.empty()) {
       adopt(*header, row);
       for (const Title& title : std::exchange(titles_, {})) check_not_a_record(title);
     } else {
-      titles_.push_back({place(), std::string(row), *header});
+      titles_.push_back({location(), std::string(row), *header});
       if (titles_.size() > kMaxTitles) refuse_titles();
     }
     return header->length;
   }
 
-  // No header has come, so this reports the row that came nearest to being one.
+  // Fails a stream that has no header, and reports the row that came nearest to being one.
   [[noreturn]] void refuse_titles() const {
     const Title& nearest = *std::ranges::max_element(
         titles_, {}, [](const Title& title) { return title.as_header.fields_named; });
-    throw std::runtime_error(nearest.place + ": " + nearest.as_header.fault);
+    throw std::runtime_error(nearest.location + ": " + nearest.as_header.error);
   }
 
-  // A title is passed over, which must not happen to a record.
+  // Titles are skipped, so a record that was mistaken for one would be lost silently.
   void check_not_a_record(const Title& title) {
     const Outcome outcome = cells_.split(title.text, layout_.delimiter, true, SIZE_MAX);
     if (outcome != Outcome::kSplit || !values_.is_time(time_cell())) return;
     // A date with nothing beside it is a report's title.
     if (cells_.filled_size() == 1 && layout_.width > 1) return;
-    throw std::runtime_error(title.place + ": " + excerpt(title.text) +
+    throw std::runtime_error(title.location + ": " + excerpt(title.text) +
                              " looks like a record, but it is above the header");
   }
 
@@ -105,7 +105,7 @@ class DelimitedParser final : public LineParser {
     const std::optional<Header> header =
         headers_.read(row, candidates_ + std::string(kUsualDelimiters), true);
     if (!header || header->length != row.size()) return false;
-    if (!header->is_certain && !header->fault.empty()) return false;
+    if (!header->is_certain && !header->error.empty()) return false;
     adopt(*header, row);
     return true;
   }
@@ -119,7 +119,8 @@ class DelimitedParser final : public LineParser {
       if (outcome != Outcome::kSplit || cells_.size() < width || cells_.filled_size() > width) {
         continue;
       }
-      // Another may only happen to be in a string.
+      // A delimiter that leaves a time in the timestamp column is preferred, because another may
+      // have split the line only by occurring inside a string.
       const bool finds_time = values_.is_time(cells_.value(spec().timestamp_field));
       if (finds_time || !best) best = candidate;
       if (finds_time) break;
@@ -137,14 +138,14 @@ class DelimitedParser final : public LineParser {
   }
 
   void adopt(const Header& header, std::string_view row) {
-    if (!header.fault.empty()) give_up(header.fault);
+    if (!header.error.empty()) fail_stream(header.error);
     layout_ = header.layout;
     header_row_ = row;
     mismatch_ = header.mismatch;
     values_.presume_decimal_separator(layout_.delimiter == ';' ? ',' : '.');
   }
 
-  // Of the row that was split last. Empty if that is too short to have one.
+  // The timestamp cell of the row that was split last, or an empty string if the row is too short.
   std::string_view time_cell() const {
     const size_t column = layout_.columns[spec().timestamp_field].value().value_or(SIZE_MAX);
     return column < cells_.size() ? cells_[column].text : "";
@@ -176,8 +177,9 @@ class DelimitedParser final : public LineParser {
                        std::to_string(cells_.size()));
       return line.size();
     }
-    // This waits for a record, because a wrong encoding is the first thing to put right.
-    if (!mismatch_.empty()) give_up(is_utf8(row) ? mismatch_ : not_utf8(row));
+    // The mismatch is reported only at the first record, which may show that the text is not UTF-8.
+    // That is the first thing for the user to put right.
+    if (!mismatch_.empty()) fail_stream(is_utf8(row) ? mismatch_ : not_utf8(row));
     add_row(row, [this] {
       for (size_t field = 0; field < layout_.columns.size(); ++field) put_field(field);
     });
@@ -189,7 +191,7 @@ class DelimitedParser final : public LineParser {
     if (!column) return builder().put_null(field, "is missing");
     std::string_view value = cells_.value(*column);
     if (layout_.is_padded && !cells_[*column].is_quoted) value = trimmed(value);
-    // Even in quotes, since some programs quote every cell.
+    // An empty cell is null even if it is quoted, since some programs quote every cell.
     if (value.empty() && fields()[field].nullable) return builder().put_null(field, "is empty");
     values_.put(field, value);
   }
@@ -200,10 +202,10 @@ class DelimitedParser final : public LineParser {
   Cells cells_;
   std::string candidates_{kUsualDelimiters};
   std::vector<Title> titles_;
-  // It has no columns until the delimiter is known.
+  // The layout has no columns until the delimiter is known.
   Layout layout_;
   std::string header_row_;
-  // Says which nullable fields have no column while other columns are unused. Empty if none.
+  // The Header::mismatch of the current header.
   std::string mismatch_;
 };
 

@@ -9,7 +9,7 @@ Lines csv(std::string_view text, const IngressSpec& spec = purchases()) {
   return parse_every_way(spec, Format::kDelimited, text);
 }
 
-// What a cell becomes, without the timestamp before it.
+// Returns what a cell is parsed as, without the row's timestamp.
 std::string cell(FieldType type, const std::string& text, bool nullable = false) {
   const Lines lines = csv("t\tv\n1\t" + text, one_value(type, nullable));
   return lines.at(0).substr(lines[0].starts_with("1|") ? 2 : 0);

@@ -13,8 +13,8 @@ class FieldNames {
  public:
   struct Match {
     size_t field;
-    // Otherwise it differs in case, spaces, underscores or hyphens, and yields to one that is
-    // exact.
+    // If false, the name differs from the field's in case, spaces, underscores or hyphens, and an
+    // exact match takes precedence.
     bool is_exact;
   };
 
@@ -22,36 +22,38 @@ class FieldNames {
 
   std::optional<Match> find(std::string_view name) const;
 
-  // Whether a name starts or ends with a field's, as "unit_price" and "Price (EUR)" do.
+  // Whether `name` starts or ends with the field's name, as "unit_price" and "Price (EUR)" do with
+  // "price".
   static bool resembles(std::string_view name, const Field& field);
-  // Whether it is the field's name and then a unit or a remark in brackets.
+  // Whether `name` is the field's name followed by a unit or a remark in brackets.
   static bool annotates(std::string_view name, const Field& field);
 
  private:
   std::unordered_map<std::string, size_t> exact_;
-  // Empty where several fields have the same loose name.
+  // Fields by their loose_name(). An entry is empty if several fields have that loose name.
   std::unordered_map<std::string, std::optional<size_t>> loose_;
 };
 
-// What a record or a header gives for one field.
+// The JSON value or the header's column that one field is bound to. Several names may match the
+// field, and an exact match wins over a loose one.
 template <typename Value>
-class Claim {
+class FieldBinding {
  public:
   void offer(const FieldNames::Match& match, const Value& value) {
     if (value_ && is_exact_ && !match.is_exact) return;
-    is_disputed_ = value_ && is_exact_ == match.is_exact;
+    is_ambiguous_ = value_ && is_exact_ == match.is_exact;
     is_exact_ = match.is_exact;
     value_ = value;
   }
 
   const std::optional<Value>& value() const { return value_; }
-  // Two names had an equal right to the field.
-  bool is_disputed() const { return is_disputed_; }
+  // Whether two names matched the field equally well.
+  bool is_ambiguous() const { return is_ambiguous_; }
 
  private:
   std::optional<Value> value_;
   bool is_exact_ = false;
-  bool is_disputed_ = false;
+  bool is_ambiguous_ = false;
 };
 
 }  // namespace streambox::ingress

@@ -28,9 +28,9 @@ void refuse_field(const Field& field, const std::string& problem) {
 }
 
 WordRule::WordRule(const IngressSpec& spec, size_t field) : field_(&spec.schema.fields[field]) {
-  const auto [least, most] = bounds_of(spec, field);
-  least_ = static_cast<uint64_t>(least);
-  span_ = rank(most);
+  const auto [min_value, max_value] = bounds_of(spec, field);
+  min_ = static_cast<uint64_t>(min_value);
+  span_ = rank(max_value);
 }
 
 void WordRule::refuse(int64_t word) const {

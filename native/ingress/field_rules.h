@@ -11,10 +11,11 @@
 
 namespace streambox::ingress {
 
-// Thrown for what spoils one record and leaves the rest of the stream readable.
+// Thrown for a problem that invalidates one record and leaves the rest of the stream readable.
 using BadRecord = std::invalid_argument;
 
-// Thrown for a record that casts doubt on the whole stream, which fails even with dead letters.
+// Thrown for a record that casts doubt on the whole stream. It fails the job even if the pipeline
+// has dead letters.
 class BadStream : public BadRecord {
   using BadRecord::BadRecord;
 };
@@ -22,6 +23,7 @@ class BadStream : public BadRecord {
 // Throws BadRecord: "field 'NAME' " and then the problem.
 [[noreturn]] void refuse_field(const Field& field, const std::string& problem);
 
+// The values that one field allows, for a field that is stored as a 64-bit word. Borrows the spec.
 class WordRule {
  public:
   WordRule(const IngressSpec& spec, size_t field);
@@ -29,10 +31,11 @@ class WordRule {
   const Field& field() const { return *field_; }
   bool allows_all() const { return span_ == UINT64_MAX && field_->type != FieldType::kFloat; }
 
-  // One unsigned number covers both bounds: a word is within them if its rank is at most span().
-  uint64_t rank(int64_t word) const { return static_cast<uint64_t>(word) - least_; }
+  // A word's rank is its distance above the field's minimum. The word is within both bounds if its
+  // rank is at most span(), which takes one unsigned comparison.
+  uint64_t rank(int64_t word) const { return static_cast<uint64_t>(word) - min_; }
   uint64_t span() const { return span_; }
-  int64_t word_of_rank(uint64_t rank) const { return static_cast<int64_t>(rank + least_); }
+  int64_t word_of_rank(uint64_t rank) const { return static_cast<int64_t>(rank + min_); }
 
   bool allows(int64_t word) const {
     if (field_->type != FieldType::kFloat) return rank(word) <= span_;
@@ -40,7 +43,7 @@ class WordRule {
     return static_cast<float>(real) == real || std::isnan(real);
   }
 
-  // Throws BadRecord unless it is allowed.
+  // Throws BadRecord unless the word is allowed.
   void check(int64_t word) const {
     if (!allows(word)) refuse(word);
   }
@@ -49,11 +52,11 @@ class WordRule {
   [[noreturn]] void refuse(int64_t word) const;
 
   const Field* field_;
-  uint64_t least_;
+  uint64_t min_;
   uint64_t span_;
 };
 
-// One for each field. They borrow the spec.
+// Returns a rule for each field of the schema. The rules borrow the spec.
 std::vector<WordRule> word_rules(const IngressSpec& spec);
 
 // Throws BadRecord for a string that is not UTF-8.

@@ -13,27 +13,28 @@ int64_t word_at(const char* address) {
   return word;
 }
 
-// The greatest rank in a column. For timestamps that is both the check and the latest time.
-uint64_t highest_rank(const WordRule& rule, const char* column, size_t stride, size_t count) {
-  // The rows were last written by another core or a network card, so this pass is what fetches
-  // them.
+// Returns the greatest WordRule::rank() in a column. For the timestamp column, that gives both the
+// range check and the maximum timestamp.
+uint64_t max_rank(const WordRule& rule, const char* column, size_t stride, size_t count) {
+  // The rows were last written by another core or a network card, so this pass is the one that
+  // brings them into the cache.
   constexpr uintptr_t kPrefetchBytes = 2048;
-  // Independent maxima, so that no comparison waits for the one before it.
+  // Several maxima are kept, so that no comparison waits for the one before it.
   constexpr size_t kLanes = 4;
-  std::array<uint64_t, kLanes> highest{};
+  std::array<uint64_t, kLanes> maxima{};
   size_t row = 0;
   for (; row + kLanes <= count; row += kLanes) {
 #pragma GCC unroll 4
     for (size_t lane = 0; lane < kLanes; ++lane) {
       const char* const word = column + (row + lane) * stride;
       __builtin_prefetch(std::bit_cast<void*>(std::bit_cast<uintptr_t>(word) + kPrefetchBytes));
-      highest[lane] = std::max(highest[lane], rule.rank(word_at(word)));
+      maxima[lane] = std::max(maxima[lane], rule.rank(word_at(word)));
     }
   }
   for (; row < count; ++row) {
-    highest[0] = std::max(highest[0], rule.rank(word_at(column + row * stride)));
+    maxima[0] = std::max(maxima[0], rule.rank(word_at(column + row * stride)));
   }
-  return std::ranges::max(highest);
+  return std::ranges::max(maxima);
 }
 
 class FixedWidthParser final : public Parser {
@@ -43,7 +44,8 @@ class FixedWidthParser final : public Parser {
         row_bytes_(fields().size() * sizeof(int64_t)),
         rules_(word_rules(spec)) {
     for (size_t field = 0; field < rules_.size(); ++field) {
-      if (field != spec.timestamp_field && !rules_[field].allows_all()) narrow_.push_back(field);
+      if (field != spec.timestamp_field && !rules_[field].allows_all())
+        range_checked_fields_.push_back(field);
     }
   }
 
@@ -53,11 +55,11 @@ class FixedWidthParser final : public Parser {
       partial_ += rest_of_row;
       bytes.remove_prefix(rest_of_row.size());
       if (partial_.size() < row_bytes_) return;
-      take(aligned(partial_), sink);
+      emit_batch(aligned(partial_), sink);
     }
     while (bytes.size() >= row_bytes_) {
       const size_t count = std::min(bytes.size() / row_bytes_, PackedRows::kMaxRows);
-      take(aligned(bytes.substr(0, count * row_bytes_)), sink);
+      emit_batch(aligned(bytes.substr(0, count * row_bytes_)), sink);
       bytes.remove_prefix(count * row_bytes_);
     }
     partial_ = bytes;
@@ -85,35 +87,36 @@ class FixedWidthParser final : public Parser {
     return {reinterpret_cast<const char*>(copy_.data()), rows.size()};
   }
 
-  void take(std::string_view rows, RecordSink& sink) {
-    if (!give_if_sound(rows, sink)) sift(copied(rows), sink);
+  void emit_batch(std::string_view rows, RecordSink& sink) {
+    if (!emit_if_valid(rows, sink)) emit_around_bad_rows(copied(rows), sink);
   }
 
-  bool give_if_sound(std::string_view rows, RecordSink& sink) {
+  bool emit_if_valid(std::string_view rows, RecordSink& sink) {
     const size_t count = rows.size() / row_bytes_;
     if (count == 0) return true;
     const WordRule& times = rules_[spec().timestamp_field];
-    const uint64_t latest =
-        highest_rank(times, column(rows, spec().timestamp_field), row_bytes_, count);
-    if (latest > times.span()) return false;
-    for (const size_t field : narrow_) {
-      if (!is_sound(rules_[field], column(rows, field), count)) return false;
+    const uint64_t max_timestamp =
+        max_rank(times, column(rows, spec().timestamp_field), row_bytes_, count);
+    if (max_timestamp > times.span()) return false;
+    for (const size_t field : range_checked_fields_) {
+      if (!is_valid_column(rules_[field], column(rows, field), count)) return false;
     }
-    give({.bytes = rows, .count = count}, times.word_of_rank(latest), sink);
+    emit_rows({.bytes = rows, .count = count}, times.word_of_rank(max_timestamp), sink);
     return true;
   }
 
-  bool is_sound(const WordRule& rule, const char* words, size_t count) const {
-    if (!rule.field().is_real()) return highest_rank(rule, words, row_bytes_, count) <= rule.span();
-    bool sound = true;
+  bool is_valid_column(const WordRule& rule, const char* words, size_t count) const {
+    if (!rule.field().is_real()) return max_rank(rule, words, row_bytes_, count) <= rule.span();
+    bool is_valid = true;
     for (size_t row = 0; row < count; ++row) {
-      sound &= rule.allows(word_at(words + row * row_bytes_));
+      is_valid &= rule.allows(word_at(words + row * row_bytes_));
     }
-    return sound;
+    return is_valid;
   }
 
-  // Gives the runs of good rows, and the bad ones between them.
-  void sift(std::string_view rows, RecordSink& sink) {
+  // Checks each row of a batch that has a bad one. Emits the runs of good rows, and the bad records
+  // between them, in order.
+  void emit_around_bad_rows(std::string_view rows, RecordSink& sink) {
     size_t run = 0;
     for (size_t start = 0; start < rows.size(); start += row_bytes_) {
       const std::string_view row = rows.substr(start, row_bytes_);
@@ -122,17 +125,17 @@ class FixedWidthParser final : public Parser {
           rules_[field].check(word_at(column(row, field)));
         }
       } catch (const BadRecord& bad) {
-        give_if_sound(rows.substr(run, start - run), sink);
+        emit_if_valid(rows.substr(run, start - run), sink);
         refuse_row(row, bad.what(), sink);
         run = start + row_bytes_;
       }
     }
-    give_if_sound(rows.substr(run), sink);
+    emit_if_valid(rows.substr(run), sink);
   }
 
   void refuse_row(std::string_view row, const std::string& problem, RecordSink& sink) {
-    const uint64_t number = tally().rows + tally().bad_records + 1;
-    give_bad(row, "record " + std::to_string(number) + ": " + problem, sink);
+    const uint64_t number = counts().rows + counts().bad_records + 1;
+    emit_bad_record(row, "record " + std::to_string(number) + ": " + problem, sink);
   }
 
   static const char* column(std::string_view rows, size_t field) {
@@ -142,7 +145,7 @@ class FixedWidthParser final : public Parser {
   const size_t row_bytes_;
   const std::vector<WordRule> rules_;
   // The fields besides the timestamp that do not allow every word.
-  std::vector<size_t> narrow_;
+  std::vector<size_t> range_checked_fields_;
   std::string partial_;
   std::vector<int64_t> copy_;
 };

@@ -23,10 +23,10 @@ std::optional<Header> HeaderReader::read(std::string_view text, std::string_view
   }
   if (!best) {
     const std::string_view line = text.substr(0, text.find_first_of("\r\n"));
-    return Header{.length = line.size(), .fault = "the header has a stray quote: " + excerpt(line)};
+    return Header{.length = line.size(), .error = "the header has a stray quote: " + excerpt(line)};
   }
   cells_.split(text, best->layout.delimiter, at_end, SIZE_MAX);
-  find_faults(*best, text.substr(0, best->length));
+  find_errors(*best, text.substr(0, best->length));
   return best;
 }
 
@@ -41,19 +41,20 @@ Header HeaderReader::match_cells(char delimiter) {
     layout.is_padded |= column > 0 && !heading.is_quoted && heading.text.starts_with(' ');
   }
   const size_t named = std::ranges::count_if(
-      layout.columns, [](const Claim<size_t>& column) { return column.value().has_value(); });
+      layout.columns,
+      [](const FieldBinding<size_t>& column) { return column.value().has_value(); });
   const bool is_certain = named > 1 && layout.columns[spec_.timestamp_field].value();
   return {std::move(layout), cells_.length(), named, is_certain};
 }
 
-void HeaderReader::find_faults(Header& header, std::string_view row) {
+void HeaderReader::find_errors(Header& header, std::string_view row) {
   std::string required;
   std::string nullable;
   for (size_t field = 0; field < header.layout.columns.size(); ++field) {
     const Field& described = spec_.schema.fields[field];
-    const Claim<size_t>& column = header.layout.columns[field];
-    if (column.is_disputed()) {
-      header.fault = "the header has two columns for " + excerpt(described.name);
+    const FieldBinding<size_t>& column = header.layout.columns[field];
+    if (column.is_ambiguous()) {
+      header.error = "the header has two columns for " + excerpt(described.name);
       return;
     }
     if (column.value() || spec_.is_optional(field)) continue;
@@ -62,9 +63,9 @@ void HeaderReader::find_faults(Header& header, std::string_view row) {
   const std::string unused = header.fields_named > 0 ? unused_headings(header.layout) : "";
   const std::string others = unused.empty() ? "" : ", and these columns are not used: " + unused;
   if (!required.empty()) {
-    header.fault = "the header " + excerpt(row) + " has no column for " + required + others;
+    header.error = "the header " + excerpt(row) + " has no column for " + required + others;
     if (header.fields_named == 0) {
-      header.fault += ". If there is no header, say so with --no-header";
+      header.error += ". If there is no header, say so with --no-header";
     }
   } else if (!nullable.empty() && !unused.empty()) {
     header.mismatch = "the header has no column for " + nullable + others +

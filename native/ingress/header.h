@@ -9,29 +9,33 @@
 
 namespace streambox::ingress {
 
-// Where the records of delimited text have each field.
+// Which column of delimited text holds each field.
 struct Layout {
   char delimiter = 0;
-  // For each field of the schema.
-  std::vector<Claim<size_t>> columns;
-  // A record has at least `width` cells. It may fill up to `max_cells`, under empty headings.
+  // The column of each field of the schema.
+  std::vector<FieldBinding<size_t>> columns;
+  // A record must have at least `width` cells. It may fill up to `max_cells`, if the header ends
+  // with empty headings.
   size_t width = 0;
   size_t max_cells = 0;
-  // The header has spaces after its delimiters, so those around strings are not part of them.
+  // Whether the header has spaces after its delimiters. If so, the spaces around a record's strings
+  // are padding too, and are trimmed.
   bool is_padded = false;
 };
 
 // A row of delimited text, read as if it were the header.
 struct Header {
   Layout layout;
-  // Of the row, without its last line break.
+  // The length of the row in bytes, without its last line break.
   size_t length = 0;
   size_t fields_named = 0;
-  // It names the timestamp and more, so it is a header and not a title, whatever its faults.
+  // Whether the row names the timestamp field and at least one other. Such a row is taken for a
+  // header and not a title, even if it has an error.
   bool is_certain = false;
-  // Why no record can be read under it. Empty if they can.
-  std::string fault;
-  // Says which nullable fields have no column while other columns are unused. Empty if none has.
+  // Why no record can be read under this header. It is empty if the header is usable.
+  std::string error;
+  // A message that names the nullable fields with no column, if other columns are unused, which
+  // suggests a misnamed column. It is empty otherwise.
   std::string mismatch;
 };
 
@@ -41,12 +45,12 @@ class HeaderReader {
   explicit HeaderReader(const IngressSpec& spec) : spec_(spec), names_(spec.schema) {}
 
   // Reads the row at the front of `text` with whichever delimiter makes it name the most fields.
-  // Gives nothing if more text is needed to tell where the row ends.
+  // Returns nothing if more text is needed to tell where the row ends.
   std::optional<Header> read(std::string_view text, std::string_view delimiters, bool at_end);
 
  private:
   Header match_cells(char delimiter);
-  void find_faults(Header& header, std::string_view row);
+  void find_errors(Header& header, std::string_view row);
   std::string unused_headings(const Layout& layout);
 
   const IngressSpec& spec_;

@@ -1,6 +1,6 @@
 #include "ingress/ingress.h"
 
-#include "ingress/usher.h"
+#include "ingress/acceptor.h"
 
 namespace streambox {
 namespace ingress {
@@ -11,7 +11,7 @@ void require(bool condition, const std::string& rule) {
 }
 
 const IngressSpec& checked(const IngressSpec& spec) {
-  constexpr std::chrono::hours kLongestGrace(365 * 24);
+  constexpr std::chrono::hours kMaxGracePeriod(365 * 24);
   const std::vector<Field>& fields = spec.schema.fields;
   require(spec.senders >= 1 && spec.senders <= IngressSpec::kMaxSenders,
           "a source takes from 1 to " + std::to_string(IngressSpec::kMaxSenders) + " senders");
@@ -34,7 +34,7 @@ const IngressSpec& checked(const IngressSpec& spec) {
   require(
       spec.protobuf_encodings.empty() || spec.protobuf_encodings.rbegin()->first < fields.size(),
       "a protobuf type is declared for a field that the schema lacks");
-  require(spec.grace_period.count() >= 0 && spec.grace_period <= kLongestGrace,
+  require(spec.grace_period.count() >= 0 && spec.grace_period <= kMaxGracePeriod,
           "the grace period must be from 0 to 365 days");
   return spec;
 }
@@ -42,20 +42,21 @@ const IngressSpec& checked(const IngressSpec& spec) {
 class ListeningIngress final : public Ingress {
  public:
   ListeningIngress(const IngressSpec& spec, LogSink log)
-      : spec_(checked(spec)), log_(std::move(log)), usher_(spec_, sender_slots_, log_) {
+      : spec_(checked(spec)), log_(std::move(log)), acceptor_(spec_, slots_, log_) {
     for (uint32_t index = 0; index < spec_.senders; ++index) {
-      sender_slots_.emplace_back(spec_, index, std::bind_front(&Usher::dismiss, &usher_), log_);
+      slots_.emplace_back(spec_, index, std::bind_front(&Acceptor::close_connection, &acceptor_),
+                          log_);
     }
-    listener_ = listen(spec_.address, std::bind_front(&Usher::greet, &usher_),
+    listener_ = listen(spec_.address, std::bind_front(&Acceptor::accept, &acceptor_),
                        spec_.allows_other_users ? LocalUsers::kAll : LocalUsers::kOwnAndRoot);
   }
 
   ~ListeningIngress() override {
     listener_.reset();
-    usher_.stop();
+    acceptor_.stop();
     const std::string reason = reason_for_ending();
-    for (SenderSlot& sender_slot : sender_slots_)
-      sender_slot.vacate(reason, spec_.recovery != IngressSpec::Recovery::kNone);
+    for (SenderSlot& slot : slots_)
+      slot.disconnect(reason, spec_.recovery != IngressSpec::Recovery::kNone);
   }
 
   std::string address() const override { return listener_->address(); }
@@ -66,38 +67,38 @@ class ListeningIngress final : public Ingress {
 
   void restore(uint32_t split, std::string_view position) override {
     require(split < spec_.senders, "it has fewer senders than it had");
-    sender_slots_[split].restore(SlotPosition::decode(position));
+    slots_[split].restore(SlotPosition::decode(position));
   }
 
-  void start() override { usher_.start(); }
+  void start() override { acceptor_.start(); }
 
   ReadResult read(uint32_t split, size_t max_bytes, RecordSink& sink) override {
-    return sender_slots_.at(split).read(max_bytes, sink);
+    return slots_.at(split).read(max_bytes, sink);
   }
 
   void watch(uint32_t split, std::function<void()> on_readable) override {
-    sender_slots_.at(split).watch(std::move(on_readable));
+    slots_.at(split).watch(std::move(on_readable));
   }
 
   std::optional<std::string> snapshot_position(uint32_t split) override {
-    const SlotPosition position = sender_slots_.at(split).snapshot_position();
+    const SlotPosition position = slots_.at(split).snapshot_position();
     // A sender without a name cannot come back, so only its having finished is worth storing.
     if (position.name.empty() && !position.has_finished) return std::nullopt;
     return position.encode();
   }
 
   void commit() override {
-    for (SenderSlot& slot : sender_slots_) slot.commit();
+    for (SenderSlot& slot : slots_) slot.commit();
   }
 
   void begin_drain() override {
-    for (SenderSlot& slot : sender_slots_) slot.begin_drain();
+    for (SenderSlot& slot : slots_) slot.begin_drain();
   }
 
  private:
   std::string reason_for_ending() const {
-    for (const SenderSlot& sender_slot : sender_slots_) {
-      if (const std::string failure = sender_slot.failure(); !failure.empty()) {
+    for (const SenderSlot& slot : slots_) {
+      if (const std::string failure = slot.failure(); !failure.empty()) {
         return "the job failed: " + failure;
       }
     }
@@ -106,9 +107,10 @@ class ListeningIngress final : public Ingress {
 
   const IngressSpec spec_;
   const LogSink log_;
-  std::deque<SenderSlot> sender_slots_;
-  // After the sender slots, since it destroys their channels, whose callbacks use them.
-  Usher usher_;
+  std::deque<SenderSlot> slots_;
+  // The acceptor is declared after the sender slots, and so destroyed before them, because it
+  // destroys their channels and the channels' callbacks use the slots.
+  Acceptor acceptor_;
   std::unique_ptr<Listener> listener_;
 };
 

@@ -11,14 +11,15 @@
 
 namespace streambox {
 
-// proto/rows.proto says what the fields mean.
+// The settings of a source that senders push records to. The Ingress message in proto/rows.proto
+// documents the fields.
 struct IngressSpec {
   static constexpr uint32_t kMaxSenders = 1024;
 
   enum class IntegerEncoding { kSigned, kZigZag, kUnsigned };
 
-  // Who restores the job after a failure: nobody, a cluster that does not say when it has a
-  // checkpoint, or the job itself.
+  // How the job is restored after a failure. kNone: it is not. kCluster: by a cluster, which does
+  // not tell the source when it has a checkpoint. kCheckpoints: from the job's own checkpoints.
   enum class Recovery { kNone, kCluster, kCheckpoints };
 
   bool is_optional(size_t field) const {
@@ -35,11 +36,11 @@ struct IngressSpec {
   bool has_dead_letters = false;
   bool epoch_unit_is_assumed = false;
   bool allows_other_users = false;
-  // A point, a comma, or 0 if the pipeline names none.
+  // The decimal separator of text: a point, a comma, or 0 if the pipeline names none.
   char decimal_separator = 0;
   std::vector<uint32_t> optional_fields;
   std::map<uint32_t, IntegerEncoding> protobuf_encodings;
-  // This one comes from the plan as a whole.
+  // Unlike the other fields, this one is derived from the whole plan, and is not in the proto.
   Recovery recovery = Recovery::kNone;
 };
 

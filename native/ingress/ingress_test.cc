@@ -8,20 +8,21 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// Speaks the protocol by hand, in text without a header.
+// A sender that speaks the protocol message by message. Its format is delimited text without a
+// header.
 class Peer {
  public:
   explicit Peer(const Reader& job) : channel(connect(job.ingress->address(), 10s)) {}
-  Peer(const Reader& job, const std::string& name) : Peer(job) { say_hello(name); }
+  Peer(const Reader& job, const std::string& name) : Peer(job) { send_hello(name); }
 
-  void say_hello(const std::string& name) const {
+  void send_hello(const std::string& name) const {
     channel->send(Hello{Format::kDelimitedWithoutHeader, name}.encode());
   }
-  void say(MessageKind kind, std::string_view body = "") const {
+  void send(MessageKind kind, std::string_view body = "") const {
     channel->send(Message{kind, body}.encode());
   }
 
-  std::string hear(MessageKind expected) const {
+  std::string receive(MessageKind expected) const {
     const std::string bytes = channel->receive(kMaxReplyBytes).value();
     const Message message = Message::decode(bytes);
     EXPECT_EQ(message.kind, expected) << message.body;
@@ -31,50 +32,50 @@ class Peer {
   std::unique_ptr<Channel> channel;
 };
 
-Peer seated(const Reader& job, const std::string& name = "") {
+Peer admitted(const Reader& job, const std::string& name = "") {
   Peer peer(job, name);
-  peer.hear(MessageKind::kWelcome);
+  peer.receive(MessageKind::kWelcome);
   return peer;
 }
 
-class Seating : public testing::TestWithParam<std::string> {
+class SenderSlots : public testing::TestWithParam<std::string> {
  protected:
-  Seating() { spec.address = fresh_address(GetParam()); }
+  SenderSlots() { spec.address = fresh_address(GetParam()); }
 
   IngressSpec spec = one_value(FieldType::kInt64);
 };
 
-INSTANTIATE_TEST_SUITE_P(, Seating, testing::Values("shm", "tcp"),
+INSTANTIATE_TEST_SUITE_P(, SenderSlots, testing::Values("shm", "tcp"),
                          [](const auto& transport) { return transport.param; });
 
-TEST_P(Seating, ASenderIsToldTheSchemaAndThenWhatWasTaken) {
+TEST_P(SenderSlots, ASenderIsToldTheSchemaAndThenWhatWasTaken) {
   Reader job(spec);
   const Peer peer(job, "north");
-  const Welcome welcome = Welcome::decode(peer.hear(MessageKind::kWelcome));
+  const Welcome welcome = Welcome::decode(peer.receive(MessageKind::kWelcome));
   ASSERT_EQ(welcome.schema.fields.size(), 2);
   EXPECT_EQ(welcome.schema.fields[1].name, "v");
   EXPECT_EQ(welcome.schema.fields[1].type, FieldType::kInt64);
-  peer.say(MessageKind::kData, "1,2\n3,x\n5");
-  peer.say(MessageKind::kData, ",6");
-  peer.say(MessageKind::kFinish);
+  peer.send(MessageKind::kData, "1,2\n3,x\n5");
+  peer.send(MessageKind::kData, ",6");
+  peer.send(MessageKind::kFinish);
   EXPECT_FALSE(peer.channel->wait(std::chrono::steady_clock::now() + 50ms));
 
   EXPECT_EQ(job.read_to_end(), "");
   job.ingress.reset();
   EXPECT_THAT(job.sink.lines, ElementsAre("1|2", IsBad("line 2", "'x'"), "5|6"));
   EXPECT_EQ(job.sink.last_sender, "north");
-  const Receipt receipt = Receipt::decode(peer.hear(MessageKind::kReceipt));
+  const Receipt receipt = Receipt::decode(peer.receive(MessageKind::kReceipt));
   EXPECT_EQ(receipt.rows, 2);
   EXPECT_EQ(receipt.bad_records, 1);
 }
 
-TEST_P(Seating, AReadStopsAtAWatermarkWhichNeverGoesBackOrEndsTheStream) {
+TEST_P(SenderSlots, AReadStopsAtAWatermarkWhichNeverGoesBackOrEndsTheStream) {
   Reader job(spec);
-  const Peer peer = seated(job);
+  const Peer peer = admitted(job);
   for (const Timestamp watermark : {Timestamp{10}, Timestamp{5}, INT64_MAX}) {
-    peer.say(MessageKind::kData, "1,1\n");
-    peer.say(MessageKind::kWatermark, bytes_of(watermark));
-    peer.say(MessageKind::kData, "2,2\n");
+    peer.send(MessageKind::kData, "1,1\n");
+    peer.send(MessageKind::kWatermark, bytes_of(watermark));
+    peer.send(MessageKind::kData, "2,2\n");
   }
   EXPECT_EQ(job.read_until(0, [](Timestamp time) { return time > kMinTimestamp; }), 10);
   EXPECT_EQ(job.sink.lines.size(), 1);
@@ -83,106 +84,106 @@ TEST_P(Seating, AReadStopsAtAWatermarkWhichNeverGoesBackOrEndsTheStream) {
   EXPECT_EQ(job.sink.lines.size(), 5);
 }
 
-TEST_P(Seating, AWatermarkIsDerivedFromTheLatestRow) {
+TEST_P(SenderSlots, AWatermarkIsDerivedFromTheLatestRow) {
   spec.max_delay = 100;
   Reader job(spec);
-  const Peer peer = seated(job);
-  peer.say(MessageKind::kData, "x,x\n");
+  const Peer peer = admitted(job);
+  peer.send(MessageKind::kData, "x,x\n");
   EXPECT_EQ(job.read_lines(0, 1), kMinTimestamp);
-  peer.say(MessageKind::kData, "1000,1\n700,1\n");
+  peer.send(MessageKind::kData, "1000,1\n700,1\n");
   EXPECT_EQ(job.read_lines(0, 3), 900);
-  peer.say(MessageKind::kWatermark, words({950}));
-  peer.say(MessageKind::kData, "1010,1\n");
+  peer.send(MessageKind::kWatermark, words({950}));
+  peer.send(MessageKind::kData, "1010,1\n");
   EXPECT_EQ(job.read_lines(0, 4), 950);
 }
 
-TEST_P(Seating, EachSenderHasASenderSlotAndOneMoreIsRefused) {
+TEST_P(SenderSlots, EachSenderHasASenderSlotAndOneMoreIsRefused) {
   spec.senders = 2;
   Reader job(spec);
-  const Peer first = seated(job, "a");
-  EXPECT_THAT(Peer(job, "a").hear(MessageKind::kFailure), HasSubstr("'a' is connected already"));
-  const Peer second = seated(job);
-  EXPECT_THAT(Peer(job, "c").hear(MessageKind::kFailure), HasSubstr("expects 2 senders"));
-  first.say(MessageKind::kData, "1,1\n");
-  second.say(MessageKind::kData, "x,2\n");
+  const Peer first = admitted(job, "a");
+  EXPECT_THAT(Peer(job, "a").receive(MessageKind::kFailure), HasSubstr("'a' is connected already"));
+  const Peer second = admitted(job);
+  EXPECT_THAT(Peer(job, "c").receive(MessageKind::kFailure), HasSubstr("expects 2 senders"));
+  first.send(MessageKind::kData, "1,1\n");
+  second.send(MessageKind::kData, "x,2\n");
   job.read_lines(1, 1);
   job.read_lines(0, 2);
   EXPECT_THAT(job.sink.lines, ElementsAre(IsBad("line 1", "'x'"), "1|1"));
   EXPECT_EQ(job.sink.last_sender, "#2");
 }
 
-TEST_P(Seating, ConnectionsThatAreNotSendersTakeNoSenderSlot) {
+TEST_P(SenderSlots, ConnectionsThatAreNotSendersTakeNoSenderSlot) {
   Reader job(spec);
   const Peer silent(job);
   Peer(job).channel.reset();
   const Peer foreign(job);
   foreign.channel->send("GET /");
-  EXPECT_THAT(foreign.hear(MessageKind::kFailure), HasSubstr("StreamBox senders only"));
+  EXPECT_THAT(foreign.receive(MessageKind::kFailure), HasSubstr("StreamBox senders only"));
   const Peer newer(job);
-  newer.say(MessageKind::kHello, words({99}));
-  EXPECT_THAT(newer.hear(MessageKind::kFailure), HasSubstr("version 99"));
-  EXPECT_THAT(Peer(job, "\xff").hear(MessageKind::kFailure), HasSubstr("not UTF-8"));
+  newer.send(MessageKind::kHello, words({99}));
+  EXPECT_THAT(newer.receive(MessageKind::kFailure), HasSubstr("version 99"));
+  EXPECT_THAT(Peer(job, "\xff").receive(MessageKind::kFailure), HasSubstr("not UTF-8"));
 
-  const Peer real = seated(job);
-  real.say(MessageKind::kFinish);
+  const Peer real = admitted(job);
+  real.send(MessageKind::kFinish);
   EXPECT_EQ(job.read_to_end(), "");
 }
 
-TEST_P(Seating, ALostSenderFailsTheJobByNameAfterWhatItSent) {
+TEST_P(SenderSlots, ALostSenderFailsTheJobByNameAfterWhatItSent) {
   Reader job(spec);
-  seated(job, "north").say(MessageKind::kData, "1,2\n");
+  admitted(job, "north").send(MessageKind::kData, "1,2\n");
   EXPECT_THAT(job.read_to_end(), testing::ContainsRegex("sender 'north' .* was lost"));
   EXPECT_THAT(job.sink.lines, ElementsAre("1|2"));
   EXPECT_THAT(job.read_to_end(), HasSubstr("was lost"));
 }
 
-TEST_P(Seating, ALostSenderMayComeBackAndIsToldWhereToResume) {
+TEST_P(SenderSlots, ALostSenderMayComeBackAndIsToldWhereToResume) {
   spec.grace_period = 60s;
   Reader job(spec);
-  seated(job, "north").say(MessageKind::kData, "1,2\n3,4");
-  EXPECT_THAT(Peer(job, "south").hear(MessageKind::kFailure), HasSubstr("expects 1 sender"));
+  admitted(job, "north").send(MessageKind::kData, "1,2\n3,4");
+  EXPECT_THAT(Peer(job, "south").receive(MessageKind::kFailure), HasSubstr("expects 1 sender"));
   // It is back before the job has read as far as the loss.
   const Peer again(job, "north");
   auto reading = std::async(std::launch::async, [&] { return job.read_to_end(); });
-  EXPECT_EQ(Welcome::decode(again.hear(MessageKind::kWelcome)).records_taken, 1);
-  again.say(MessageKind::kData, "3,45\n");
-  again.say(MessageKind::kFinish);
-  EXPECT_EQ(Receipt::decode(again.hear(MessageKind::kReceipt)).rows, 2);
+  EXPECT_EQ(Welcome::decode(again.receive(MessageKind::kWelcome)).records_taken, 1);
+  again.send(MessageKind::kData, "3,45\n");
+  again.send(MessageKind::kFinish);
+  EXPECT_EQ(Receipt::decode(again.receive(MessageKind::kReceipt)).rows, 2);
   EXPECT_EQ(reading.get(), "");
   EXPECT_THAT(job.sink.lines, ElementsAre("1|2", "3|45"));
 }
 
-TEST_P(Seating, TheGracePeriodEnds) {
+TEST_P(SenderSlots, TheGracePeriodEnds) {
   spec.grace_period = 50ms;
   spec.senders = 2;
   Reader job(spec);
-  seated(job, "north");
-  seated(job);
+  admitted(job, "north");
+  admitted(job);
   const auto start = std::chrono::steady_clock::now();
   EXPECT_THAT(job.read_to_end(0), testing::ContainsRegex("'north' .* come back within 50 ms"));
   EXPECT_GE(std::chrono::steady_clock::now() - start, 50ms);
   EXPECT_THAT(job.read_to_end(1), HasSubstr("no name to come back under"));
 }
 
-TEST_P(Seating, AFailureReachesEverySender) {
+TEST_P(SenderSlots, AFailureReachesEverySender) {
   spec.has_dead_letters = false;
   spec.senders = 2;
   Reader job(spec);
-  const Peer culprit = seated(job, "north");
-  const Peer bystander = seated(job);
-  culprit.say(MessageKind::kData, "1,x\n");
+  const Peer culprit = admitted(job, "north");
+  const Peer bystander = admitted(job);
+  culprit.send(MessageKind::kData, "1,x\n");
   EXPECT_THAT(job.read_to_end(), testing::ContainsRegex("sender 'north' .* line 1: field 'v'"));
-  EXPECT_THAT(culprit.hear(MessageKind::kFailure), HasSubstr("line 1: field 'v'"));
+  EXPECT_THAT(culprit.receive(MessageKind::kFailure), HasSubstr("line 1: field 'v'"));
   job.ingress.reset();
-  EXPECT_THAT(bystander.hear(MessageKind::kFailure), HasSubstr("sender 'north'"));
+  EXPECT_THAT(bystander.receive(MessageKind::kFailure), HasSubstr("sender 'north'"));
 }
 
-TEST_P(Seating, ASenderThatBreaksTheProtocolFailsTheJob) {
+TEST_P(SenderSlots, ASenderThatBreaksTheProtocolFailsTheJob) {
   spec.senders = 2;
   Reader job(spec);
-  seated(job).say(MessageKind::kReceipt);
+  admitted(job).send(MessageKind::kReceipt);
   EXPECT_THAT(job.read_to_end(0), HasSubstr("unknown kind"));
-  seated(job).channel->send("abc");
+  admitted(job).channel->send("abc");
   EXPECT_THAT(job.read_to_end(1), HasSubstr("wrong length"));
 }
 
@@ -211,12 +212,12 @@ TEST(IngressSpec, IsChecked) {
               HasSubstr("32 KiB"));
 }
 
-TEST_P(Seating, AWatermarkWaitsForTheLinesThatAStrayQuoteHoldsBack) {
+TEST_P(SenderSlots, AWatermarkWaitsForTheLinesThatAStrayQuoteHoldsBack) {
   Reader job(spec);
-  const Peer peer = seated(job);
-  peer.say(MessageKind::kData, "1,1\n2,\"2\n3,3\n");
-  peer.say(MessageKind::kWatermark, words({60}));
-  peer.say(MessageKind::kData, "70,\"7\"\n");
+  const Peer peer = admitted(job);
+  peer.send(MessageKind::kData, "1,1\n2,\"2\n3,3\n");
+  peer.send(MessageKind::kWatermark, words({60}));
+  peer.send(MessageKind::kData, "70,\"7\"\n");
   job.read_until(0, [](Timestamp time) { return time == 60; });
   EXPECT_THAT(job.sink.lines, ElementsAre("1|1", IsBad("line 2", "quote"), "3|3", "70|7"));
 }

@@ -13,15 +13,15 @@ namespace {
 
 static_assert(BufferedParser::kPaddingBytes >= simdjson::SIMDJSON_PADDING);
 
-// It uses simdjson's DOM, which unlike On-Demand checks the values that are not wanted, and picks
-// its instruction set at run time.
+// This uses simdjson's DOM API. Unlike the On-Demand API, that validates even the values that no
+// field uses, and picks its instruction set at run time.
 class JsonLinesParser final : public LineParser {
  public:
   JsonLinesParser(const IngressSpec& spec, std::string sender)
       : LineParser(spec, std::move(sender)),
         names_(spec.schema),
         values_(spec, builder()),
-        claims_(fields().size()) {
+        bindings_(fields().size()) {
     for (size_t field = 0; field < fields().size(); ++field) {
       if (fields()[field].nullable && !spec.is_optional(field)) unseen_.emplace(field, "");
     }
@@ -37,8 +37,8 @@ class JsonLinesParser final : public LineParser {
 
   size_t parse_record(std::string_view line, std::string_view, bool) override {
     add_row(line, [&] {
-      gather(parse_object(line));
-      for (size_t field = 0; field < claims_.size(); ++field) put_field(field);
+      bind_fields(parse_object(line));
+      for (size_t field = 0; field < bindings_.size(); ++field) put_field(field);
     });
     return line.size();
   }
@@ -58,17 +58,18 @@ class JsonLinesParser final : public LineParser {
     return object;
   }
 
-  void gather(simdjson::dom::object object) {
-    std::ranges::fill(claims_, Claim<Element>());
+  void bind_fields(simdjson::dom::object object) {
+    std::ranges::fill(bindings_, FieldBinding<Element>());
     size_t position = 0;
     for (const auto [name, value] : object) {
       if (const auto match = match_key(position++, name)) {
-        claims_[match->field].offer(*match, value);
+        bindings_[match->field].offer(*match, value);
       }
     }
   }
 
-  // Most streams repeat their keys in one order, so the last record's are tried first.
+  // Most streams repeat their keys in the same order, so the key that the previous record had at
+  // this position is tried first.
   std::optional<FieldNames::Match> match_key(size_t position, std::string_view name) {
     constexpr size_t kMaxRemembered = 256;
     if (position >= kMaxRemembered || name.size() > kMaxRemembered) return look_up(name);
@@ -90,8 +91,9 @@ class JsonLinesParser final : public LineParser {
     return std::nullopt;
   }
 
-  // Records may leave out their nulls, and have keys that are of no interest. So a similar key
-  // shows a misnamed field only once the stream has ended without the field's own.
+  // Records may leave out their null fields, and may have keys that the schema does not use. So a
+  // key that resembles a field's name is reported as a misnaming only if the whole stream has ended
+  // without the field's own key.
   void check_end() override {
     for (const auto& [field, similar_key] : unseen_) {
       if (!similar_key.empty()) throw std::runtime_error(misnamed(field, similar_key));
@@ -120,11 +122,11 @@ class JsonLinesParser final : public LineParser {
   }
 
   void put_field(size_t field) {
-    const Claim<Element>& claim = claims_[field];
+    const FieldBinding<Element>& binding = bindings_[field];
     const Field& described = fields()[field];
-    if (claim.is_disputed()) refuse_field(described, "is given twice");
-    if (!claim.value()) return put_missing(field);
-    const Element value = *claim.value();
+    if (binding.is_ambiguous()) refuse_field(described, "is given twice");
+    if (!binding.value()) return put_missing(field);
+    const Element value = *binding.value();
     if (value.is_null()) return builder().put_null(field, "is null");
     if (value.is_string()) return put_string(field, value.get_string().value_unsafe());
     if (described.is_real() && value.is_number()) {
@@ -166,7 +168,7 @@ class JsonLinesParser final : public LineParser {
   const FieldNames names_;
   TextValues values_;
   simdjson::dom::parser json_;
-  std::vector<Claim<Element>> claims_;
+  std::vector<FieldBinding<Element>> bindings_;
   std::vector<Key> keys_;
   // The nullable fields that no record has had yet, each with any unused key that resembles it.
   std::map<size_t, std::string> unseen_;

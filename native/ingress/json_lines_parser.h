@@ -4,7 +4,7 @@
 
 namespace streambox::ingress {
 
-// One JSON object a line, whose keys name the fields.
+// Parses text with one JSON object on each line. The object's keys name the fields.
 std::unique_ptr<Parser> make_json_lines_parser(const IngressSpec& spec, std::string sender);
 
 }  // namespace streambox::ingress

@@ -21,16 +21,17 @@ size_t LineParser::parse(std::string_view rest, bool at_end) {
     searched_ = line.size();
     return 0;
   }
-  // No text starts with zeros, and what is not text has no lines to set aside as dead letters.
+  // A zero byte at the very start shows that the stream is not UTF-8 text. Such a stream has no
+  // lines to set aside as dead letters, so it fails as a whole.
   if (line_ == 1 && line.substr(0, 4).find('\0') != std::string_view::npos) {
-    give_up(not_utf8(line.substr(0, 4)));
+    fail_stream(not_utf8(line.substr(0, 4)));
   }
   if (line.size() > kMaxRecordBytes) {
     reject_oversized(line);
     is_in_oversized_line_ = true;
     return line.size();
   }
-  // On any line, since files get joined end to end.
+  // A byte order mark is skipped on any line, since files may have been concatenated.
   if (line.starts_with(kByteOrderMark)) return kByteOrderMark.size();
   if (trimmed(line).empty()) return line.size();
   const size_t taken = parse_record(line, rest, at_end);

@@ -4,8 +4,8 @@
 
 namespace streambox::ingress {
 
-// The base of text formats. It deals with byte order marks, the three kinds of line break, blank
-// lines, line numbers and lines over the limit.
+// The base class for text formats. It deals with byte order marks, the three kinds of line break,
+// blank lines, line numbers and oversized lines.
 class LineParser : public BufferedParser {
  public:
   using BufferedParser::BufferedParser;
@@ -19,11 +19,12 @@ class LineParser : public BufferedParser {
   }
 
  protected:
-  // Takes the record that starts with `line`, which is whole and not blank, and is the front of
-  // `rest`. Returns its length without the last line break, or 0 to wait for more lines.
+  // Consumes the record that starts with `line`, which is a complete, non-blank line at the front
+  // of `rest`. Returns the record's length without its last line break, or 0 to wait for more
+  // lines.
   virtual size_t parse_record(std::string_view line, std::string_view rest, bool at_end) = 0;
 
-  std::string place() const final { return "line " + std::to_string(line_); }
+  std::string location() const final { return "line " + std::to_string(line_); }
   static std::string not_utf8(std::string_view text);
 
  private:
@@ -36,7 +37,7 @@ class LineParser : public BufferedParser {
   uint64_t line_ = 1;
   bool follows_carriage_return_ = false;
   bool is_in_oversized_line_ = false;
-  // How much of the line that is being waited for is known to have no break.
+  // How many bytes of the incomplete last line have already been searched for a line break.
   size_t searched_ = 0;
 };
 

@@ -43,7 +43,7 @@ bool is_ambiguous(std::string_view number, size_t at) {
   return is_group(number.substr(at + 1)) && starts_with_group(number, at);
 }
 
-// Takes the separator at `at` as the decimal one.
+// Parses the number with the separator at offset `at` as its decimal separator.
 std::optional<double> read_fraction(std::string_view number, size_t at) {
   if (number[at] == '.') return whole_text_as<double>(number);
   std::string with_point(number);
@@ -51,8 +51,8 @@ std::optional<double> read_fraction(std::string_view number, size_t at) {
   return whole_text_as<double>(with_point);
 }
 
-// Rewrites a number with no thousands separators and with a decimal point. The result is empty if
-// the separators are out of place.
+// Rewrites a number so that it has a decimal point and no thousands separators. The result is empty
+// if the separators are out of place.
 std::string plain_number(std::string_view number, char decimal) {
   const char thousands = other_separator(decimal);
   const size_t end = std::min(number.find(decimal), number.size());
@@ -119,7 +119,7 @@ void NumberParser::note_separator(char separator, const Field& field, std::strin
         "field '" + field.name + "' is " + excerpt(text) +
         ", as where the decimal separator is a " + separator_name(separator) + ", so the earlier " +
         excerpt(fraction_) + " may have been thousands and not a fraction" + kSeparatorAdvice;
-    // If other numbers bear the fraction out, this one is the exception.
+    // If other numbers have confirmed the earlier fraction's separator, only this record is bad.
     if (has_shown(fraction_separator_)) throw BadRecord(problem);
     throw BadStream(problem);
   }

@@ -12,18 +12,20 @@ namespace streambox::ingress {
 // thread-safe.
 //
 // A number such as 1.234 is ambiguous, since the other convention separates thousands that way.
-// Unless the pipeline declares the separator, such a number is a fraction only while the stream has
-// shown nothing of the other convention. Both methods throw BadRecord for one that is in doubt, and
-// BadStream once a fraction that they have already given turns out to be.
+// Unless the pipeline declares the separator, such a number is read as a fraction only while the
+// stream has shown no sign of the other convention. integer() and real() throw BadRecord for a
+// number that is in doubt. They throw BadStream if a fraction that they have already returned turns
+// out to be in doubt.
 class NumberParser {
  public:
   // `declared` is the decimal separator, or 0 if the pipeline names none.
   explicit NumberParser(char declared) : declared_(declared) {}
 
-  // The separator to presume until the stream has shown one. At first it is the point.
+  // Sets the separator to presume until the stream has shown one. The default is the point.
   void presume(char separator) { presumed_ = separator; }
 
-  // Both give nothing for text that is not such a number. The field is for messages.
+  // Both return nothing for text that is not a number of that kind. `field` is used only in
+  // messages.
   std::optional<int64_t> integer(const Field& field, std::string_view text);
   std::optional<double> real(const Field& field, std::string_view text);
 
@@ -37,7 +39,7 @@ class NumberParser {
 
   char declared_;
   char presumed_ = '.';
-  // In a number that is not ambiguous.
+  // Whether each separator has been seen in a number that is not ambiguous.
   bool has_shown_point_ = false;
   bool has_shown_comma_ = false;
   // The first ambiguous number that was taken as a fraction, and its separator.

@@ -24,19 +24,19 @@ std::unique_ptr<Parser> Parser::make(const IngressSpec& spec, Format format, std
   throw std::invalid_argument("unknown format");
 }
 
-void Parser::give(const PackedRows& rows, Timestamp latest, RecordSink& sink) {
+void Parser::emit_rows(const PackedRows& rows, Timestamp max_timestamp, RecordSink& sink) {
   if (rows.count == 0) return;
   sink.on_rows(rows);
-  tally_.rows += rows.count;
-  tally_.latest = std::max(tally_.latest, latest);
+  counts_.rows += rows.count;
+  counts_.max_timestamp = std::max(counts_.max_timestamp, max_timestamp);
 }
 
-void Parser::give_bad(std::string_view record, const std::string& reason, RecordSink& sink) {
+void Parser::emit_bad_record(std::string_view record, const std::string& reason, RecordSink& sink) {
   if (!spec_.has_dead_letters) {
     throw std::runtime_error(reason + " (withDeadLetters() would set such records aside)");
   }
   sink.on_bad_record(record.substr(0, kMaxRecordBytes), reason, sender_);
-  ++tally_.bad_records;
+  ++counts_.bad_records;
 }
 
 }  // namespace streambox::ingress

@@ -1,5 +1,6 @@
 // Prints each parser's rate on one core, for the same rows in each format. A stream is fed from
-// memory in pieces the size of a slot, the sink only counts, and the time is processor time.
+// memory in chunks the size of a channel's slot, the sink only counts, and the time is processor
+// time.
 
 #include <cstdio>
 #include <ctime>
@@ -24,11 +25,11 @@ struct CountingSink final : RecordSink {
 };
 
 double seconds_to_parse(const IngressSpec& spec, Format format, std::string_view stream) {
-  const size_t piece = kSlotBytes - kSlotBytes % spec.schema.row_bytes().value_or(1);
+  const size_t chunk = kSlotBytes - kSlotBytes % spec.schema.row_bytes().value_or(1);
   CountingSink sink;
   const std::clock_t start = std::clock();
   const std::unique_ptr<Parser> parser = Parser::make(spec, format, "bench");
-  for (size_t at = 0; at < stream.size(); at += piece) parser->feed(stream.substr(at, piece), sink);
+  for (size_t at = 0; at < stream.size(); at += chunk) parser->feed(stream.substr(at, chunk), sink);
   parser->finish(sink);
   const std::clock_t used = std::clock() - start;
   if (sink.rows != kRows) throw std::runtime_error("rows were lost");

@@ -18,10 +18,10 @@ TEST_P(EveryFormat, GivesTheSamePackedRowsHoweverItIsCut) {
   for (const IngressSpec& spec : {spec_of(fields_of_every_type()), spec_of(only_words)}) {
     const std::string expected = sample_stream(spec.schema, Format::kBinary, kRows, 1);
     const std::string stream = sample_stream(spec.schema, GetParam(), kRows, 1);
-    for (const size_t piece_bytes : {size_t{13}, size_t{4099}, stream.size()}) {
-      const Transcript result = transcribe(spec, GetParam(), stream, piece_bytes);
+    for (const size_t chunk_bytes : {size_t{13}, size_t{4099}, stream.size()}) {
+      const Transcript result = transcribe(spec, GetParam(), stream, chunk_bytes);
       EXPECT_EQ(result.lines.size(), kRows) << result.lines.back();
-      EXPECT_TRUE(result.packed == expected) << "in pieces of " << piece_bytes;
+      EXPECT_TRUE(result.packed == expected) << "in chunks of " << chunk_bytes;
     }
   }
 }
@@ -32,8 +32,8 @@ TEST_P(EveryFormat, HoldsBackNoRecordThatIsWhole) {
   const auto parser = Parser::make(spec, GetParam(), "a");
   parser->feed(sample_stream(spec.schema, GetParam(), 3, 1), sink);
   EXPECT_EQ(sink.lines.size(), 3);
-  EXPECT_EQ(parser->tally().rows, 3);
-  EXPECT_EQ(parser->tally().latest, 1'700'000'000'002);
+  EXPECT_EQ(parser->counts().rows, 3);
+  EXPECT_EQ(parser->counts().max_timestamp, 1'700'000'000'002);
 }
 
 TEST_P(EveryFormat, TakesAnEmptyStream) {
@@ -55,8 +55,8 @@ TEST(Parser, ABadRecordDoesNotCountAsTheLatest) {
     Transcript sink(spec);
     const auto parser = Parser::make(spec, format, "a");
     parser->feed(stream, sink);
-    EXPECT_EQ(parser->tally().bad_records, 1);
-    EXPECT_EQ(parser->tally().latest, 5);
+    EXPECT_EQ(parser->counts().bad_records, 1);
+    EXPECT_EQ(parser->counts().max_timestamp, 5);
   }
 }
 

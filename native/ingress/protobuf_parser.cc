@@ -5,7 +5,8 @@
 #include "ingress/buffered_parser.h"
 #include "ingress/times.h"
 
-// There is no descriptor to give libprotobuf, and without one it offers only what ByteReader does.
+// The wire format is read by hand because there is no descriptor to give libprotobuf, and without
+// one the library offers no more than ByteReader does.
 
 namespace streambox::ingress {
 namespace {
@@ -53,7 +54,7 @@ void read_message(std::string_view message, std::span<WireValue> values) {
   }
 }
 
-// From a google.protobuf.Timestamp.
+// Converts an encoded google.protobuf.Timestamp.
 std::optional<Timestamp> from_timestamp_message(std::string_view message) {
   std::array<WireValue, 2> parts;
   read_message(message, parts);

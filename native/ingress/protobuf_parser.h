@@ -4,7 +4,8 @@
 
 namespace streambox::ingress {
 
-// Protobuf messages, each after its length as a varint. Field number N is the schema's Nth.
+// Parses protobuf messages, each preceded by its length as a varint. Protobuf field number N is the
+// Nth field of the schema.
 std::unique_ptr<Parser> make_protobuf_parser(const IngressSpec& spec, std::string sender);
 
 }  // namespace streambox::ingress

@@ -6,48 +6,49 @@
 #include "record/schema.h"
 #include "record/timestamp.h"
 
-// What a sender and a job say to each other over a Channel:
+// The messages that a sender and a job exchange over a Channel:
 //
 //   sender   Hello           (Data | Watermark)...   Finish
 //   job            Welcome                                   Receipt
 //
 // A sender that can replay its input says so in its Hello, and gets Terms before the Welcome. It
 // may send a Mark, which the job answers with an Acknowledgement. A job that takes checkpoints
-// holds back that answer, and the Receipt, until a checkpoint has all that came before. If it may
-// be restarted, and is not being drained, it ends with an Interruption instead of a Failure that is
-// not this sender's fault.
+// holds back that answer, and the Receipt, until a checkpoint covers all that came before. When a
+// job that may be restarted ends, and is not being drained, it sends such a sender an Interruption
+// instead of a Failure, unless the failure is that sender's fault.
 //
-// At any point the job may say Failure instead, which is its last word. A message is its kind, in 8
-// bytes so that rows stay aligned, and then its body. Each of a sender's messages fits in one slot.
-// What decodes a body throws std::invalid_argument if it is malformed.
+// At any point the job may send a Failure instead, after which it sends nothing. A message is its
+// kind, in 8 bytes so that rows stay aligned, and then its body. Each of a sender's messages fits
+// in one slot of the channel. Every decode() throws std::invalid_argument for malformed bytes.
 
 namespace streambox::ingress {
 
 // Failure, and the version at the front of Hello, must stay the same in every version.
 inline constexpr uint32_t kProtocolVersion = 1;
-// Of a Hello that has a Replay.
+// The version at the front of a Hello that includes a Replay.
 inline constexpr uint32_t kReplayProtocolVersion = 2;
 
 enum class MessageKind : uint64_t {
-  // "SBXHELLO", so that another kind of client is told from a sender at once.
+  // These bytes spell "SBXHELLO", so that a client that is not a sender is recognised at once.
   kHello = 0x4f4c4c4548584253,
   kWelcome = 1,
-  // The next bytes of the stream.
+  // The body is the next bytes of the sender's stream.
   kData,
-  // A Timestamp.
+  // The body is a Timestamp.
   kWatermark,
   kFinish,
   kReceipt,
-  // The reason, as text.
+  // The body is the reason, as text.
   kFailure,
   kTerms,
   kMark,
   kAcknowledgement,
-  // The reason, as text.
+  // The body is the reason, as text.
   kInterruption,
 };
 
-// The job never waits for a sender, so all that it says must fit in a channel that is not read.
+// The job never waits for a sender, so all its replies must fit in a channel that is not being
+// read.
 inline constexpr size_t kMaxReplyBytes = size_t{32} << 10;
 
 struct Message {
@@ -58,19 +59,19 @@ struct Message {
   std::string encode() const;
 };
 
-// How a sender replays its input, of which the job is to drop the records that it already has.
+// Describes how a sender replays its input. The job drops the records that it already has.
 struct Replay {
-  // How many records of the input come before those that it now sends.
+  // How many records of the input come before the first one that this connection sends.
   uint64_t first_record = 0;
-  // Otherwise it is a pipe, which may go on from where another of the same name left off.
+  // If false, the input is a pipe, which may go on from where another of the same name left off.
   bool is_file = false;
-  // The user gave no name, and the sender made one up.
+  // Whether the user gave no name, so that the sender made one up.
   bool has_default_name = false;
-  // This process has been connected before.
+  // Whether this sender process has been connected before.
   bool is_reconnecting = false;
   // The job's running hash of the records before `first_record`, from an Acknowledgement.
   uint64_t hash = 0;
-  // The user's word for how many of the input's records this job or an earlier one has had.
+  // The user's --skip: how many of the input's records this job or an earlier one has taken.
   std::optional<uint64_t> skip;
 };
 
@@ -78,7 +79,7 @@ struct Hello {
   static constexpr size_t kMaxNameBytes = 200;
 
   Format format = Format::kBinary;
-  // May be empty.
+  // The sender's name, which may be empty.
   std::string name;
   std::optional<Replay> replay;
 
@@ -86,10 +87,12 @@ struct Hello {
   std::string encode() const;
 };
 
+// What the job tells a sender that can replay its input.
 struct Terms {
-  // Of the input that the job last had in this sender's sender slot.
+  // How many records the job has of the input that this sender's slot last received.
   uint64_t records_taken = 0;
-  // The job may restart, or has a grace period.
+  // Whether the sender should reconnect if it is cut off, because the job may restart or has a
+  // grace period.
   bool may_reconnect = false;
 
   static Terms decode(std::string_view body);
@@ -98,14 +101,15 @@ struct Terms {
 
 // Where a sender could begin a replay, as of its Mark.
 struct Acknowledgement {
-  // Otherwise the Mark fell where no replay can begin, and the other fields mean nothing.
+  // If false, the Mark fell where no replay can begin, and the other fields mean nothing.
   bool can_resume = false;
-  // Of the input. They end `unparsed_bytes` before the Mark.
+  // How many records of the input a replay may leave out. The last of them ends `unparsed_bytes`
+  // before the Mark.
   uint64_t records = 0;
   uint64_t unparsed_bytes = 0;
   // The running hash of those records.
   uint64_t hash = 0;
-  // What must be sent first, such as the header of delimited text.
+  // What a replay must send first, such as the header of delimited text.
   std::string preamble;
 
   static Acknowledgement decode(std::string_view body);
@@ -115,13 +119,14 @@ struct Acknowledgement {
 struct Welcome {
   Schema schema;
   uint32_t timestamp_field = 0;
-  // By earlier connections under the same name.
+  // How many records the job took over earlier connections under the same name.
   uint64_t records_taken = 0;
 
   static Welcome decode(std::string_view body);
   std::string encode() const;
 };
 
+// What the job has taken from a sender, sent when that sender has finished.
 struct Receipt {
   uint64_t rows = 0;
   uint64_t bad_records = 0;

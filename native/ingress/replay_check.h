@@ -6,8 +6,9 @@
 
 namespace streambox::ingress {
 
-// Checks that a replay is exactly the input of a sender that has finished, whose process may have
-// died before it had its receipt. It takes no records. It borrows the spec, and is not thread-safe.
+// Checks that a replay is exactly the input of a sender that has already finished, whose process
+// may have died before it got its receipt. No record of the replay reaches the job. It borrows the
+// spec, and is not thread-safe.
 class ReplayCheck final : private RecordSink {
  public:
   ReplayCheck(const IngressSpec& spec, const Hello& hello, const Replay& replay,
@@ -16,8 +17,8 @@ class ReplayCheck final : private RecordSink {
         parser_(Parser::make(spec, hello.format, hello.name)),
         filter_(spec, replay, taken, true) {}
 
-  // Reads some of what has arrived, and returns true once the replay has ended and is the same.
-  // Throws std::runtime_error if it is not the same.
+  // Reads at most one message. Returns true once the replay has ended and has matched the input.
+  // Throws std::runtime_error if it differs.
   bool read(Channel& channel);
 
  private:

@@ -8,7 +8,8 @@
 namespace streambox::ingress {
 namespace {
 
-// Snapshots hold these, and 0 stands for none.
+// Snapshots store fingerprints, so this function must not change. It never returns 0, which stands
+// for an unknown fingerprint.
 uint64_t fingerprint_of(std::string_view bytes) {
   return XXH3_64bits(bytes.data(), bytes.size()) | 1;
 }
@@ -25,7 +26,7 @@ uint64_t fingerprint_of(const IngressSpec& spec) {
   return fingerprint_of(settings);
 }
 
-// Such a name is random, so only the process that made it up can have sent anything under it.
+// The default name of a pipe is random, so only the process that made it up can have used it.
 bool has_unique_name(const Replay& replay) { return replay.has_default_name && !replay.is_file; }
 
 }  // namespace
@@ -57,8 +58,8 @@ size_t ReplayFilter::count_records(size_t count, RecordAt record_at) {
       records_to_drop_ = replay_.skip.value_or(0);
     }
   }
-  // Seeding by position makes the order count. A sum, unlike a chain, lets the processor hash
-  // several records at once.
+  // Each record's hash is seeded with its position, so that the order of records matters. A sum,
+  // unlike a chain of hashes, lets the processor hash several records at once.
   const auto add_to_hash = [&](size_t begin, size_t end) {
     uint64_t sum = 0;
     for (size_t index = begin; index < end; ++index) {
@@ -89,7 +90,8 @@ void ReplayFilter::check_first_against_others() const {
 
 bool ReplayFilter::is_same_input() const {
   if (is_trusted_) return true;
-  // A command may be run again as it was, so --skip does not overrule what it has sent before.
+  // The user may run the same command again, so --skip does not override what the job has already
+  // taken from that command.
   const bool is_declared_new = replay_.skip == 0U;
   const bool has_new_name = !has_same_name_ && !replay_.has_default_name;
   if (!can_compare(taken_)) {
@@ -146,7 +148,8 @@ void ReplayFilter::on_bad_record(std::string_view record, std::string_view reaso
 
 void ReplayFilter::finish() {
   if (!is_dropping()) return check_dropped();
-  // An empty input is a way to end a sender's stream, unless it claims to be the same file.
+  // An empty input is a legitimate way to end a sender's stream, unless it claims to be the same
+  // file or to have records to skip.
   if (position_ < replay_.skip) {
     throw WrongInput("this input has fewer records than --skip says");
   }

@@ -9,7 +9,8 @@
 
 namespace streambox::ingress {
 
-// A sender's input is not the one that the job has a part of. The job has taken nothing of it.
+// Thrown when a sender's input is not the one that the job has a part of. The job has taken no
+// record of the wrong input.
 class WrongInput : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
@@ -21,17 +22,18 @@ struct OtherInput {
   bool has_finished = false;
 };
 
-// Drops the records of a replayed input that the job already has, and passes on the rest. It first
-// compares a hash of all that it dropped with that of what the job took, so that it never drops
-// other records unnoticed. It serves one connection, borrows the spec, and is not thread-safe.
+// Drops the records of a replayed input that the job already has, and passes on the rest. Before it
+// passes any on, it compares a hash of the dropped records with the hash of those that the job
+// took, so that different records are never dropped unnoticed. It serves one connection, borrows
+// the spec, and is not thread-safe.
 class ReplayFilter final : public RecordSink {
  public:
-  // `taken` is what the sender slot has had, perhaps from a sender of another name. An input that
-  // may be one of `others` is refused.
+  // `taken` is what the job has taken through this sender slot, perhaps from a sender of another
+  // name. An input that may be the same as one of `others` is refused.
   ReplayFilter(const IngressSpec& spec, const Replay& replay, const InputProgress& taken,
                bool has_same_name, std::vector<OtherInput> others = {});
 
-  // The sink is borrowed until the next call.
+  // Returns this filter, set to pass records on to `sink`, which is borrowed until the next call.
   RecordSink& into(RecordSink& sink) {
     sink_ = &sink;
     return *this;
@@ -48,7 +50,7 @@ class ReplayFilter final : public RecordSink {
   bool may_refuse() const { return is_dropping() || (position_ == 0 && !others_.empty()); }
   // How many records of the input come before the next one.
   uint64_t position() const { return position_; }
-  // The running hash of those records.
+  // The running hash of the records before position().
   uint64_t hash() const { return hash_; }
   // Whether a later replay could begin at position(), and still be compared with what the job has.
   bool can_resume() const {
@@ -56,11 +58,11 @@ class ReplayFilter final : public RecordSink {
   }
   const InputProgress& taken() const { return taken_; }
   const Receipt& dropped() const { return dropped_; }
-  // Whether it turned out not to be the input that the sender slot had.
+  // Whether the replay turned out to be a different input from the one that the sender slot had.
   bool is_new_input() const { return is_new_input_; }
 
  private:
-  // Counts some records, and returns how many at their front are to be dropped.
+  // Counts and hashes the next `count` records, and returns how many of the first of them to drop.
   template <typename RecordAt>
   size_t count_records(size_t count, RecordAt record_at);
   bool can_compare(const InputProgress& input) const {
@@ -82,10 +84,11 @@ class ReplayFilter final : public RecordSink {
   const uint64_t settings_;
   const std::vector<OtherInput> others_;
   InputProgress taken_;
-  // The job is to go by the count of records, without comparing them.
+  // Whether records are dropped by their count alone, without comparing hashes.
   bool is_trusted_;
   uint64_t records_to_drop_;
-  // Of the input that is being sent.
+  // These three describe the input that is being sent: how many records have been seen, the
+  // fingerprint of the first, and the running hash of them all.
   uint64_t position_;
   uint64_t first_;
   uint64_t hash_;

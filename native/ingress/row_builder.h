@@ -8,8 +8,9 @@
 
 namespace streambox::ingress {
 
-// Builds a batch of packed rows, a field at a time in the schema's order. What puts a value throws
-// BadRecord if the field cannot hold it, after which the row must be abandoned. Borrows the spec.
+// Builds a batch of packed rows, one field at a time in the schema's order. The put methods throw
+// BadRecord if the field cannot hold the value, after which the row must be abandoned. Borrows the
+// spec.
 class RowBuilder {
  public:
   explicit RowBuilder(const IngressSpec& spec)
@@ -26,13 +27,13 @@ class RowBuilder {
     append(bytes_of(word));
   }
 
-  // Rounds it if the field is a FLOAT.
+  // Rounds the value to single precision if the field is a FLOAT.
   void put_real(size_t field, double real);
   void put_bytes(size_t field, std::string_view bytes);
   // `cause` says what the record had instead, such as "is empty".
   void put_null(size_t field, const char* cause);
 
-  // Instead of the fields, a row that has been checked.
+  // Puts a whole packed row, which the caller has checked, instead of its fields one by one.
   void put_row(std::string_view row, Timestamp timestamp) {
     append(row);
     timestamp_ = timestamp;
@@ -40,16 +41,16 @@ class RowBuilder {
 
   void end_row() {
     starts_.push_back(static_cast<uint32_t>(size_));
-    latest_ = std::max(latest_, timestamp_);
+    max_timestamp_ = std::max(max_timestamp_, timestamp_);
   }
   void abandon_row() { size_ = starts_.back(); }
 
   size_t count() const { return starts_.size() - 1; }
   bool is_full() const { return count() == PackedRows::kMaxRows || size_ >= kFullBytes; }
-  // Valid until the next change.
+  // The result is valid until the builder is next changed.
   PackedRows rows() const;
-  // Of all rows so far, including those that were cleared.
-  Timestamp latest() const { return latest_; }
+  // The maximum timestamp of all rows so far, including those that have been cleared.
+  Timestamp max_timestamp() const { return max_timestamp_; }
   void clear();
 
  private:
@@ -72,7 +73,7 @@ class RowBuilder {
   size_t size_ = 0;
   std::vector<uint32_t> starts_ = {0};
   Timestamp timestamp_ = kMinTimestamp;
-  Timestamp latest_ = kMinTimestamp;
+  Timestamp max_timestamp_ = kMinTimestamp;
 };
 
 }  // namespace streambox::ingress

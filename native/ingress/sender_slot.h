@@ -12,114 +12,128 @@
 
 namespace streambox::ingress {
 
-// The place of one sender in a job, which outlasts a connection that is lost. read() and watch()
-// are for its reader, one thread at a time. The usher's thread may call the others meanwhile.
+// The job's state for one sender, which is one split of the source. It outlasts a connection that
+// is lost, so that the sender can come back and resume.
+//
+// Threading: read(), watch() and snapshot_position() are for the slot's reader, which is one thread
+// at a time. The acceptor's thread, or any other, may call the other methods meanwhile.
 class SenderSlot {
  public:
   using Time = std::chrono::steady_clock::time_point;
 
-  enum class State { kEmpty, kTaken, kLost, kClosed };
+  // A slot is kLost while its sender has a grace period to come back in, and kClosed once the
+  // sender has finished or has failed the job.
+  enum class State { kEmpty, kConnected, kLost, kClosed };
 
-  struct Occupancy {
+  struct Status {
     State state = State::kEmpty;
     std::string name;
-    // While it is kLost.
-    Time grace_ends;
-    // By connections that have ended, and before the job was restored.
+    // When the grace period ends. It has a meaning only in the state kLost.
+    Time grace_deadline;
+    // What the job took over connections that have ended, including those before it was restored.
     Receipt taken;
     InputProgress input;
     bool has_finished = false;
-    // A snapshot had it.
+    // Whether the slot was restored from a snapshot.
     bool is_restored = false;
   };
 
-  // Takes a channel that the sender slot is done with, and what to say on it, which may be nothing.
-  using Dismiss = std::function<void(std::unique_ptr<Channel>, std::string last_word)>;
+  // Takes a channel that the slot has finished with, and a last message to send on it, which may be
+  // empty.
+  using CloseConnection = std::function<void(std::unique_ptr<Channel>, std::string final_message)>;
 
   // Borrows the spec and the log. The sender slot must outlive every channel that it has had.
-  SenderSlot(const IngressSpec& spec, uint32_t index, Dismiss dismiss, const LogSink& log)
-      : spec_(spec), index_(index), dismiss_(std::move(dismiss)), log_(log) {}
+  SenderSlot(const IngressSpec& spec, uint32_t index, CloseConnection close_connection,
+             const LogSink& log)
+      : spec_(spec), index_(index), close_connection_(std::move(close_connection)), log_(log) {}
 
-  // As in Ingress.
+  // These six implement the methods of Source for one split.
   Source::ReadResult read(size_t max_bytes, RecordSink& sink);
-  void watch(std::function<void()> on_news);
+  void watch(std::function<void()> on_readable);
   SlotPosition snapshot_position();
   void commit();
   void begin_drain();
   void restore(const SlotPosition& position);
 
-  Occupancy occupancy() const;
-  // Both need a sender slot that is empty or lost, which only they can change. A replay that may be
-  // one of `others` will be refused.
+  Status status() const;
+  // admit() and expire_grace_period() need a slot that is empty or lost. Only they move a slot out
+  // of those states, so the acceptor can check the state first without holding the lock. A replay
+  // that may be the same input as one of `others` will be refused when it is read.
   void admit(std::unique_ptr<Channel> channel, const Hello& hello, std::vector<OtherInput> others);
-  void end_grace();
-  // For a sender that has finished: gives it its receipt, once the job is sure to keep its records.
-  void give_receipt(std::unique_ptr<Channel> channel);
+  void expire_grace_period();
+  // Sends a finished sender its receipt, now or as soon as the job is sure to keep its records.
+  void send_receipt(std::unique_ptr<Channel> channel);
 
-  // Why read() throws, or nothing.
+  // The message that read() throws, or an empty string if the slot has not failed.
   std::string failure() const;
-  // Once the reader has stopped: dismisses the sender, if there is one.
-  void vacate(std::string_view reason, bool may_restart);
+  // Tells the sender, if one is connected, why the job is ending, and closes its connection. The
+  // slot's reader must have stopped, or be the caller.
+  void disconnect(std::string_view reason, bool may_restart);
 
  private:
   enum class Step { kMore, kWatermark, kCaughtUp };
-  // How near all that came before the sender's last Mark or Finish is to being in a checkpoint.
-  enum class Durability { kTaken, kFrozen, kSafe };
+  // How far the records before the sender's last Mark or Finish message have got towards a
+  // checkpoint.
+  enum class Durability { kRead, kSnapshotted, kDurable };
 
-  bool take_up_channel();
+  bool adopt_channel();
   std::optional<Channel::Fragment> peek();
   Step read_message(size_t& bytes_read, RecordSink& sink);
   Step finish(RecordSink& sink);
-  void note_mark();
-  void acknowledge_if_safe();
-  void lose(const std::string& cause);
-  void turn_away(const std::string& reason);
+  void on_mark();
+  void acknowledge_if_durable();
+  void on_connection_lost(const std::string& cause);
+  void refuse_sender(const std::string& reason);
   void end_connection();
   RecordSink& filtered(RecordSink& sink) { return filter_ ? filter_->into(sink) : sink; }
   Durability durability_of_new_records() const;
-  void advance(Timestamp promise);
-  // The occupancy, with what the connection has given so far. The lock is held.
-  Occupancy current_occupancy() const;
-  // Tells a sender how much of its input a drained job has. The lock is held.
-  std::string account_of_drain() const;
-  // What messages call the sender. The lock is held.
+  void advance_watermark(Timestamp announced);
+  // The status, including the records read from the current connection. The caller holds the lock.
+  Status current_status() const;
+  // The message that tells a sender how much of its input a drained job took. The caller holds the
+  // lock.
+  std::string drain_message() const;
+  // The sender's name, or else its number, for use in messages. The caller holds the lock.
   std::string label() const;
   void notify();
 
   const IngressSpec& spec_;
   const uint32_t index_;
-  const Dismiss dismiss_;
+  const CloseConnection close_connection_;
   const LogSink& log_;
 
+  // Guards the members from here down to on_readable_.
   mutable std::mutex mutex_;
-  Occupancy occupancy_;
-  // Admitted, and not yet taken up by the reader.
-  std::unique_ptr<Channel> arrival_;
+  Status status_;
+  // The channel of a sender that the acceptor has admitted and the reader has not yet adopted.
+  std::unique_ptr<Channel> admitted_channel_;
   Hello hello_;
   std::vector<OtherInput> others_;
-  // As it was before that sender was admitted.
-  Occupancy previous_;
-  // Of a sender that has finished, and waits for its receipt.
-  std::unique_ptr<Channel> departure_;
-  Durability durability_ = Durability::kSafe;
-  // How many records of the input the last snapshot has, and the last checkpoint.
-  uint64_t frozen_records_ = 0;
+  // The status from before the current sender was admitted. It is put back if that sender is
+  // refused.
+  Status previous_status_;
+  // The channel of a sender that has finished, and waits for its receipt.
+  std::unique_ptr<Channel> finished_channel_;
+  Durability durability_ = Durability::kDurable;
+  // How many records of the input are covered by the last snapshot, and by the last checkpoint.
+  uint64_t snapshotted_records_ = 0;
   uint64_t checkpointed_records_ = 0;
   bool is_draining_ = false;
   std::string cause_of_loss_;
   std::string failure_;
-  std::function<void()> on_news_;
+  std::function<void()> on_readable_;
 
-  // The reader's alone.
+  // Only the slot's reader uses the remaining members.
   std::unique_ptr<Channel> channel_;
   std::unique_ptr<Parser> parser_;
-  // Null unless the sender replays.
+  // The filter is null unless the sender can replay its input.
   std::unique_ptr<ReplayFilter> filter_;
-  // The answer to a Mark, until it is safe to send.
+  // The answer to a Mark message, held back until the records before that message are durable.
   std::optional<Acknowledgement> acknowledgement_;
   Timestamp watermark_ = kMinTimestamp;
-  // Given, but perhaps waiting for records that the parser is holding back.
-  Timestamp promised_ = kMinTimestamp;
+  // The highest watermark that the sender has sent or its rows imply. It becomes watermark_ only
+  // when the parser is not holding back earlier records.
+  Timestamp announced_watermark_ = kMinTimestamp;
 };
 
 }  // namespace streambox::ingress

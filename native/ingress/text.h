@@ -3,19 +3,19 @@
 #include <string>
 #include <string_view>
 
-// Small tests and repairs of text that came from outside.
+// Helpers that classify and clean up text from a sender, which may hold any bytes.
 
 namespace streambox::ingress {
 
 bool is_utf8(std::string_view text);
 
-// In quotes, cut short and made valid UTF-8 on one line, to go in a message.
+// Formats text for an error message: in quotes, shortened, on one line, and as valid UTF-8.
 std::string excerpt(std::string_view text);
 
-// What is left of a name without its ASCII case, spaces, underscores and hyphens.
+// Normalises a name by lowering its ASCII letters and removing its spaces, underscores and hyphens.
 std::string loose_name(std::string_view name);
 
-// `lower` is in lower case.
+// Compares without regard to ASCII case. `lower` must be in lower case.
 bool equals_in_any_case(std::string_view text, std::string_view lower);
 
 inline bool is_digit(char c) { return c >= '0' && c <= '9'; }

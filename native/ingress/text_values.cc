@@ -93,7 +93,7 @@ std::optional<Timestamp> TextValues::time(size_t field, std::string_view text) {
   const bool is_dashed = text.size() > 4 && text[4] == '-';
   if (is_dashed || !NumberParser::is_number(text)) return times.from_text(text);
   if (const auto count = numbers_.integer(described, text)) return times.from_count(*count);
-  // A spreadsheet that writes 1.7E+12 has thrown the time away.
+  // An exponent is refused, because a spreadsheet that writes 1.7E+12 has rounded the time away.
   if (text.find_first_of("eE") != std::string_view::npos) return std::nullopt;
   const std::optional<double> count = numbers_.real(described, text);
   return count ? times.from_count(*count) : std::nullopt;

@@ -9,16 +9,16 @@
 
 namespace streambox::ingress {
 
-// Reads the values of one stream from the ways that people and programs spell them. It borrows the
-// spec and the builder.
+// Converts the text values of one stream to their fields' types, accepting the usual ways that
+// people and programs write them. It borrows the spec and the builder.
 class TextValues {
  public:
   TextValues(const IngressSpec& spec, RowBuilder& builder);
 
-  // As in NumberParser.
+  // See NumberParser::presume().
   void presume_decimal_separator(char separator) { numbers_.presume(separator); }
 
-  // Throws BadRecord.
+  // Puts the value in the builder's current row. Throws BadRecord if the field cannot hold it.
   void put(size_t field, std::string_view text) {
     const FieldType type = spec_.schema.fields[field].type;
     const bool is_time = type == FieldType::kDateTime;
@@ -36,7 +36,7 @@ class TextValues {
   }
 
  private:
-  // The commonest value by far, and too short to overflow.
+  // The fast path for the commonest value by far: plain digits, too few to overflow.
   static std::optional<int64_t> few_digits(std::string_view text) {
     if (text.empty() || text.size() > std::numeric_limits<int64_t>::digits10) return std::nullopt;
     int64_t count = 0;

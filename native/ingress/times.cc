@@ -12,7 +12,8 @@ namespace {
 using std::chrono::milliseconds;
 
 constexpr int64_t kNanosPerMilli = 1'000'000;
-// As a spreadsheet's serial date, this is in 1927.
+// A whole number below this may be milliseconds since the stream's own start. As a spreadsheet's
+// serial date, it would be in 1927 or before.
 constexpr double kSmallCountsUntil = 10'000;
 
 std::string written(double number) {
@@ -34,8 +35,8 @@ std::optional<Timestamp> from_epoch(int64_t count, std::chrono::nanoseconds unit
 }
 
 std::optional<Timestamp> from_epoch(double count, std::chrono::nanoseconds unit) {
-  // To the nearest microsecond first: as a double, 1700000000.123 s is just short of its
-  // millisecond.
+  // The count is first rounded to the nearest microsecond, because as a double 1700000000.123 s is
+  // just short of its millisecond.
   const long double micros = std::round(static_cast<long double>(count) * unit.count() / 1000);
   if (std::isnan(micros) || std::abs(micros) >= 0x1p63L) return std::nullopt;
   return from_epoch(static_cast<int64_t>(micros), std::chrono::microseconds(1));

@@ -8,8 +8,8 @@
 #include "ingress/date_parser.h"
 #include "ingress/ingress_spec.h"
 
-// The ways that records give a time. Each rounds down to a millisecond, and gives nothing for what
-// is not a time or does not fit.
+// Conversions from the ways that records give a time. Each rounds down to a millisecond, and
+// returns nothing for a value that is not a time or does not fit in a Timestamp.
 
 namespace streambox::ingress {
 
@@ -20,7 +20,7 @@ std::optional<Timestamp> from_epoch(double count, std::chrono::nanoseconds unit)
 //
 // A number does not show its unit. Unless the pipeline names one, a number is taken as milliseconds
 // since 1970 only if it is unlikely to be anything else, such as seconds or a spreadsheet's days.
-// The others throw BadRecord, or BadStream if the stream has had no timestamp yet.
+// Any other number throws BadRecord, or BadStream if it is the first value of the timestamp field.
 class TimeField {
  public:
   TimeField(const IngressSpec& spec, size_t field) : spec_(spec), field_(field) {}
@@ -43,14 +43,15 @@ class TimeField {
 
   std::optional<Timestamp> from_count(double count);
 
-  // The field has had a time that is certainly of the calendar.
+  // Records that the field has had a value that is certainly a calendar time.
   void note_date() { origin_ = Origin::kCalendar; }
 
  private:
-  // A stream may count small numbers of milliseconds from its own start, as tests do.
+  // What the field's values have been counted from so far. A stream may count small numbers of
+  // milliseconds from its own start, as tests do, and then its origin is kZero.
   enum class Origin { kUnknown, kZero, kCalendar };
 
-  // From 1976 to 2286.
+  // A count in this range, from 1976 to 2286, is taken as milliseconds without further checks.
   static constexpr int64_t kUsualMillisFrom = 2101'00'00'00'00;
   static constexpr int64_t kUsualMillisUntil = 10'000'000'000'000;
 
@@ -63,7 +64,8 @@ class TimeField {
   DateParser dates_;
 };
 
-// One for each field of the schema, whatever its type, so that a field's number finds it.
+// Returns a TimeField for each field of the schema, whatever its type, so that the result can be
+// indexed by field.
 std::vector<TimeField> time_fields(const IngressSpec& spec);
 
 }  // namespace streambox::ingress

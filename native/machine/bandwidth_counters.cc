@@ -14,7 +14,8 @@
 namespace streambox {
 namespace {
 
-// Reads and writes together on Knights Landing, for which the kernel names no events.
+// The event that counts reads and writes together on Knights Landing, for which the kernel names no
+// events.
 constexpr uint64_t kKnightsLandingCasCount = 0x0303;
 
 bool is_controller(const std::string& name) {
@@ -48,7 +49,8 @@ std::vector<BandwidthCounters::Event> BandwidthCounters::events_in(
     if (!is_controller(controller.filename()) || !(std::ifstream(controller / "type") >> type)) {
       continue;
     }
-    // One processor of each package, after a comma or, if there are just two, perhaps a dash.
+    // The file lists one processor of each package. They are separated by commas or, if there are
+    // just two, perhaps by a dash.
     std::istringstream cpus(first_line(controller / "cpumask"));
     for (int cpu = 0; cpus >> cpu; cpus.ignore()) {
       for (const uint64_t config : configs_of(controller)) events.push_back({type, config, cpu});

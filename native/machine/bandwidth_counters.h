@@ -13,7 +13,7 @@ class BandwidthCounters {
  public:
   static constexpr const char* kDevices = "/sys/bus/event_source/devices";
 
-  // As perf_event_open() takes it.
+  // One hardware counter, described as perf_event_open() takes it.
   struct Event {
     uint32_t type;
     uint64_t config;
@@ -22,16 +22,16 @@ class BandwidthCounters {
     bool operator==(const Event&) const = default;
   };
 
-  // Empty if the kernel lists no controllers there.
+  // Returns the counters of every memory controller that the kernel lists under `devices`, if any.
   static std::vector<Event> events_in(const std::filesystem::path& devices);
 
-  // It counts with all of them or with none.
+  // Opens the counters. If any cannot be opened, none is used.
   explicit BandwidthCounters(const std::vector<Event>& events);
   BandwidthCounters(const BandwidthCounters&) = delete;
   BandwidthCounters& operator=(const BandwidthCounters&) = delete;
   ~BandwidthCounters() { close_all(); }
 
-  // Since it was made. Empty if they cannot be read.
+  // The bytes moved since construction. Returns nothing if the counters cannot be read.
   std::optional<uint64_t> bytes() const;
 
  private:

@@ -7,12 +7,13 @@
 
 namespace streambox {
 
-// The least limit on the memory of this process's control group and its ancestors, in either
-// version of them. `root` has the sys and proc to read. Thread-safe.
+// Returns the tightest memory limit of this process's control group and its ancestors, in cgroup
+// version 1 or 2, or nothing if there is no limit. /sys and /proc are read under `root`.
+// Thread-safe.
 inline std::optional<size_t> container_memory(const std::filesystem::path& root = "/") {
-  // Version 1 has no word for none.
+  // Version 1 shows the lack of a limit as a huge number.
   constexpr size_t kUnlimited = size_t{1} << 62;
-  size_t least = kUnlimited;
+  size_t limit = kUnlimited;
   std::ifstream groups(root / "proc/self/cgroup");
   for (std::string line; std::getline(groups, line);) {
     const bool is_unified = line.starts_with("0::");
@@ -21,11 +22,11 @@ inline std::optional<size_t> container_memory(const std::filesystem::path& root 
     const char* const file = is_unified ? "memory.max" : "memory.limit_in_bytes";
     for (std::filesystem::path group = line.substr(line.find('/') + 1);;
          group = group.parent_path()) {
-      least = std::min(least, number_in_file(top / group / file).value_or(kUnlimited));
+      limit = std::min(limit, number_in_file(top / group / file).value_or(kUnlimited));
       if (!group.has_relative_path()) break;
     }
   }
-  return least < kUnlimited ? std::optional(least) : std::nullopt;
+  return limit < kUnlimited ? std::optional(limit) : std::nullopt;
 }
 
 }  // namespace streambox

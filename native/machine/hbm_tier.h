@@ -4,12 +4,14 @@
 
 namespace streambox {
 
-// Pages on one NUMA node. It refuses what does not fit there. Thread-safe.
+// A memory tier whose pages are all on one NUMA node of high-bandwidth memory (HBM). It refuses an
+// allocation that does not fit on that node. Thread-safe.
 //
-// memkind would instead have the process killed at the first touch, or silently use another node.
+// memkind's allocator is not used, because on a full node it would either have the process killed
+// at the first touch of a page, or silently use another node.
 class HbmTier final : public MemoryTier {
  public:
-  // By the system's number for it.
+  // `node` is the operating system's number for the NUMA node.
   explicit HbmTier(unsigned node) : node_(node) {}
 
   std::byte* acquire(size_t bytes) override;

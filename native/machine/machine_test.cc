@@ -13,7 +13,7 @@ namespace {
 using testing::ElementsAre;
 using testing::IsEmpty;
 
-// Machines in hwloc's synthetic notation.
+// These tests survey machines that are described in hwloc's synthetic notation.
 class Surveying : public testing::Test {
  protected:
   void load(const char* synthetic) {
@@ -31,7 +31,7 @@ class Surveying : public testing::Test {
                             gibibytes_per_second << 10);
   }
 
-  // For each node, the number of its HBM or -1.
+  // Returns, for each node, the number of its HBM node, or -1 if it has none.
   std::vector<int> hbm_ids(const std::vector<unsigned>& listed = {}, bool is_forced = false) {
     survey = MemorySurvey::of(topology, listed, is_forced);
     std::vector<int> ids;

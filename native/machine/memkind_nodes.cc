@@ -11,7 +11,8 @@
 
 namespace streambox {
 
-// memkind has no call that lists them, but it binds memory of this kind to them all.
+// memkind has no call that lists the nodes. But it binds memory of the kind MEMKIND_HBW_ALL to all
+// of them, so this reads the policy of one small allocation.
 std::optional<std::vector<unsigned>> memkind_hbm_nodes() {
   static const SharedLibrary memkind("libmemkind.so.0");
   auto* const kind = memkind.find<void*>("MEMKIND_HBW_ALL");

@@ -5,11 +5,12 @@
 
 namespace streambox {
 
-// The NUMA nodes that memkind takes for HBM: by the firmware's table, by recognising a Knights
-// Landing, or by MEMKIND_HBW_NODES. No list at all if memkind is not installed. Thread-safe.
+// Returns the NUMA nodes that memkind regards as high-bandwidth memory. It goes by the firmware's
+// table, by recognising a Knights Landing, or by MEMKIND_HBW_NODES. Returns nothing, as opposed to
+// an empty list, if memkind is not installed. Thread-safe.
 std::optional<std::vector<unsigned>> memkind_hbm_nodes();
 
-// Whether that variable is set.
+// Whether the environment variable MEMKIND_HBW_NODES is set.
 bool is_hbm_named_by_user();
 
 }  // namespace streambox

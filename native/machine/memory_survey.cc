@@ -13,7 +13,8 @@
 namespace streambox {
 namespace {
 
-// HBM has about five times DRAM's bandwidth; other nodes without processors have less than it.
+// A node with at least this multiple of DRAM's bandwidth is taken for HBM. HBM has about five times
+// DRAM's bandwidth, and other nodes without processors have less than DRAM's.
 constexpr double kMinBandwidthRatio = 1.5;
 
 struct Hwloc {
@@ -28,7 +29,7 @@ struct Hwloc {
   STREAMBOX_HWLOC(get_type_depth);
   STREAMBOX_HWLOC(get_obj_by_depth);
   STREAMBOX_HWLOC(bitmap_next);
-  // Null before hwloc 2.3.
+  // This function is null before hwloc 2.3.
   STREAMBOX_HWLOC(memattr_get_value);
 #undef STREAMBOX_HWLOC
 };
@@ -52,7 +53,8 @@ std::vector<unsigned> cpus_of(hwloc_obj_t node) {
   return cpus;
 }
 
-// In bytes a second, from the processors near `from`; 0 if it is not known.
+// Returns the node's bandwidth from the processors near `from`, in bytes a second, or 0 if it is
+// not known.
 double bandwidth_of(hwloc_topology_t topology, hwloc_obj_t node, hwloc_obj_t from) {
   hwloc_location initiator{HWLOC_LOCATION_TYPE_CPUSET, {from->cpuset}};
   hwloc_uint64_t mebibytes = 0;
@@ -128,15 +130,15 @@ MemorySurvey MemorySurvey::of(hwloc_topology* topology, const std::vector<unsign
              (dram_bandwidth > 0 &&
               bandwidth_of(topology, node, ordinary[index]) >= kMinBandwidthRatio * dram_bandwidth);
     };
-    hwloc_obj_t min_shared = nullptr;
+    hwloc_obj_t least_shared = nullptr;
     for (hwloc_obj_t node : all) {
-      if (is_near_hbm(node) && (!min_shared || users[node] < users[min_shared])) {
-        min_shared = node;
+      if (is_near_hbm(node) && (!least_shared || users[node] < users[least_shared])) {
+        least_shared = node;
       }
     }
-    if (min_shared == nullptr) continue;
-    ++users[min_shared];
-    home.hbm = {min_shared->os_index, min_shared->attr->numanode.local_memory};
+    if (least_shared == nullptr) continue;
+    ++users[least_shared];
+    home.hbm = {least_shared->os_index, least_shared->attr->numanode.local_memory};
   }
   return survey;
 }

@@ -8,7 +8,8 @@ struct hwloc_topology;
 
 namespace streambox {
 
-// What memory a machine has, as plain values. Numbers are the system's.
+// A machine's NUMA nodes and high-bandwidth memory (HBM), as plain values. The numbers of nodes and
+// processors are the operating system's.
 struct MemorySurvey {
   struct Hbm {
     unsigned id;
@@ -20,24 +21,25 @@ struct MemorySurvey {
     unsigned id;
     size_t bytes;
     std::vector<unsigned> cpus;
-    // Several nodes may have the same.
+    // The HBM near this node. Several nodes may share the same HBM.
     std::optional<Hbm> hbm;
   };
 
-  // Empty if hwloc is not installed, or cannot read the machine.
+  // The list is empty if hwloc is not installed, or cannot read the machine.
   std::vector<Node> nodes;
   bool has_memkind = false;
-  // Some or all of the HBM is a cache for DRAM, which only the hardware can place data in.
+  // Whether some or all of the HBM is a cache for DRAM, in which only the hardware can place data.
   bool has_hbm_cache = false;
-  // A package is divided into several nodes.
+  // Whether a processor package is divided into several NUMA nodes.
   bool has_sub_numa_clusters = false;
-  // Of all the nodes together, if the firmware says.
+  // The peak bandwidth of all the nodes together, if the firmware reports it.
   std::optional<double> dram_bytes_per_second;
 
   static MemorySurvey of_this_machine();
 
-  // A node without processors of its own is HBM if hwloc says so or if it is listed. With
-  // `is_forced` just those listed are, even if they are DRAM as well.
+  // A node without processors of its own counts as HBM if hwloc says so, or if it is in
+  // `listed_hbm`. With `is_forced`, exactly the listed nodes count as HBM, even if they also serve
+  // as DRAM.
   static MemorySurvey of(hwloc_topology* topology, const std::vector<unsigned>& listed_hbm,
                          bool is_forced = false);
 };

@@ -9,7 +9,7 @@ class SharedLibrary {
  public:
   explicit SharedLibrary(const char* name) : handle_(dlopen(name, RTLD_NOW | RTLD_LOCAL)) {}
 
-  // Null if the library or the symbol is missing.
+  // Returns null if the library or the symbol is missing.
   template <typename Type>
   Type* find(const char* symbol) const {
     return handle_ == nullptr ? nullptr : reinterpret_cast<Type*>(dlsym(handle_, symbol));

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-// Reading /sys and /proc, where any file may be missing.
+// Helpers for reading /sys and /proc, where any file may be missing.
 
 namespace streambox {
 
@@ -22,7 +22,7 @@ inline std::optional<size_t> number_in_file(const std::filesystem::path& file) {
   return std::ifstream(file) >> number ? std::optional(number) : std::nullopt;
 }
 
-// In order.
+// Returns the directory's entries, sorted by path.
 inline std::vector<std::filesystem::path> entries_of(const std::filesystem::path& directory) {
   std::vector<std::filesystem::path> entries;
   std::error_code error;

@@ -8,12 +8,12 @@
 namespace streambox {
 namespace {
 
-const MemoryNodes& survey_if_need_be() {
+const MemoryNodes& survey_if_needed() {
   const bool has_several_nodes =
       first_line("/sys/devices/system/node/has_memory").find_first_of(",-") != std::string::npos;
   if (!has_several_nodes && !is_hbm_named_by_user()) return MemoryNodes::uniform();
   const MemorySurvey survey = MemorySurvey::of_this_machine();
-  // Never destroyed: a host's threads may still run while the process exits.
+  // The nodes are never destroyed, because a host's threads may still run while the process exits.
   return survey.nodes.empty() ? MemoryNodes::uniform() : *new SurveyedNodes(survey);
 }
 
@@ -47,7 +47,7 @@ size_t SurveyedNodes::free_hbm_bytes() const {
 }
 
 const MemoryNodes& this_machine() {
-  static const MemoryNodes& nodes = survey_if_need_be();
+  static const MemoryNodes& nodes = survey_if_needed();
   return nodes;
 }
 

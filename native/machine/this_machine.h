@@ -10,10 +10,12 @@
 
 namespace streambox {
 
-// The nodes of a survey that has some, as the engine uses them. Thread-safe.
+// The MemoryNodes that the engine uses on a surveyed machine. The survey must have at least one
+// node. Thread-safe.
 class SurveyedNodes final : public MemoryNodes {
  public:
-  // Knights Landing's, whose firmware does not say.
+  // The peak assumed when the firmware reports none. It is that of Knights Landing, whose firmware
+  // does not.
   static constexpr double kAssumedDramBytesPerSecond = 80e9;
 
   explicit SurveyedNodes(const MemorySurvey& survey);
@@ -35,7 +37,8 @@ class SurveyedNodes final : public MemoryNodes {
   std::optional<BandwidthCounters> counters_;
 };
 
-// Surveyed at the first call, unless the machine has just one node. Lives as long as the process.
+// Returns this machine's memory nodes, which live as long as the process. The first call surveys
+// the machine, unless it has just one node and the user has named no HBM.
 const MemoryNodes& this_machine();
 
 }  // namespace streambox

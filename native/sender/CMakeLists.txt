@@ -2,7 +2,7 @@ streambox_library(sender SOURCES connection.cc pack_row.cc sender.cc
                   DEPENDS streambox_ingress_protocol)
 target_include_directories(streambox_sender PUBLIC include)
 
-# What users link: all of the above in one file, which exports only streambox::Sender.
+# The library that users link. It holds all of the above, and exports only streambox::Sender.
 add_library(streambox_sender_shared SHARED $<TARGET_OBJECTS:streambox_sender>)
 set_target_properties(streambox_sender_shared PROPERTIES OUTPUT_NAME streambox_sender)
 target_link_libraries(streambox_sender_shared PRIVATE streambox_ingress_protocol)
@@ -12,8 +12,9 @@ if(NOT STREAMBOX_SANITIZE)
   target_link_options(streambox_sender_shared PRIVATE -Wl,--no-undefined)
 endif()
 
-streambox_library(send SOURCES command_line.cc deliver.cc generate.cc input.cc replay.cc spool.cc
-                  DEPENDS streambox_flags streambox_record streambox_sender)
+streambox_library(send
+  SOURCES command_line.cc deliver.cc generate.cc input.cc replay.cc replay_buffer.cc
+  DEPENDS streambox_flags streambox_record streambox_sender)
 add_executable(streambox-send main.cc)
 target_compile_options(streambox-send PRIVATE ${STREAMBOX_WARNINGS})
 target_link_libraries(streambox-send PRIVATE streambox_send)

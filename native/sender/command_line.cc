@@ -115,14 +115,14 @@ Format choose_format(const InputFlags& flags, const std::string& file) {
   return flags.lacks_header ? Format::kDelimitedWithoutHeader : *format;
 }
 
-Load make_load(int64_t rows, const InputFlags& flags) {
+GeneratorSpec make_generator_spec(int64_t rows, const InputFlags& flags) {
   const std::string context = "with --generate";
   refuse_if_given(flags.format.has_value(), "--format", context);
   refuse_if_given(flags.lacks_header, "--no-header", context);
-  Load load{.rows = rows, .start = flags.start};
-  load.keys = flags.keys.value_or(load.keys);
-  load.seed = flags.seed.value_or(load.seed);
-  return load;
+  GeneratorSpec generator{.rows = rows, .start = flags.start};
+  generator.keys = flags.keys.value_or(generator.keys);
+  generator.seed = flags.seed.value_or(generator.seed);
+  return generator;
 }
 
 void check_operands(const std::vector<std::string>& operands, size_t max_count) {
@@ -167,7 +167,7 @@ CommandLine CommandLine::parse(std::span<const std::string_view> arguments) {
         std::chrono::milliseconds(static_cast<int64_t>(*patience_seconds * 1000));
   }
   if (input.generate) {
-    command.load = make_load(*input.generate, input);
+    command.generator = make_generator_spec(*input.generate, input);
   } else {
     if (operands.size() == 2 && operands[1] != "-") command.file = operands[1];
     command.options.format = choose_format(input, command.file);

@@ -15,7 +15,7 @@ struct CommandLine {
   // The file to send. It is empty for standard input.
   std::string file;
   // The rows to generate, if those are sent instead of a file.
-  std::optional<Load> load;
+  std::optional<GeneratorSpec> generator;
   // The limit in records a second. Without one, records go as fast as the job takes them.
   std::optional<double> rate;
   // The user's count of the records at the start of the input that some job has already taken. It

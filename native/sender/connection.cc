@@ -11,16 +11,16 @@ static_assert(static_cast<int>(Sender::Format::kProtobuf) ==
 static_assert(static_cast<int>(Sender::Type::kBytes) == static_cast<int>(FieldType::kBytes));
 
 template <typename Action>
-auto Sender::Connection::talk(Action action) {
+auto Sender::Connection::with_channel(Action action) {
   if (!failure_.empty()) throw Error(failure_);
   if (!channel_) throw std::logic_error("the sender has finished");
   try {
     return action();
   } catch (const TransportError& error) {
     try {
-      heed_job();
+      drain_replies();
     } catch (const TransportError&) {
-      // It gave no reason.
+      // The job sent no reason before it went, so the transport's error is reported.
     }
     interrupt(std::string("the job has gone: ") + error.what());
   } catch (const std::invalid_argument& error) {
@@ -42,21 +42,23 @@ Sender::Connection::Connection(const std::string& address, const Options& option
   } catch (const TransportError& error) {
     throw Error(error.what());
   }
-  talk([&] {
-    greet({static_cast<ingress::Format>(format_), options.name, replay}, options.patience);
+  with_channel([&] {
+    handshake({static_cast<ingress::Format>(format_), options.name, replay}, options.patience);
   });
   if (receipt_) return;
   for (const streambox::Field& field : welcome_.schema.fields) {
     fields_.push_back({field.name, static_cast<Type>(field.type), field.nullable});
   }
   capacity_ = channel_->slot_bytes() - sizeof(MessageKind);
-  // A row that is not cut can be read where it lies.
+  // A slot is made to hold a whole number of rows, so that the job can read them without a copy.
   const size_t row_bytes = welcome_.schema.row_bytes().value_or(1);
   if (format_ == Format::kBinary && row_bytes <= capacity_) capacity_ -= capacity_ % row_bytes;
 }
 
-void Sender::Connection::greet(const ingress::Hello& hello, std::chrono::milliseconds patience) {
-  // So that a patience of 0 means one attempt, and not an answer in no time.
+void Sender::Connection::handshake(const ingress::Hello& hello,
+                                   std::chrono::milliseconds patience) {
+  // The answer always gets this long, so that a patience of 0 means one attempt to connect, and not
+  // a handshake that must fail.
   constexpr std::chrono::milliseconds kMinWait(2000);
   const auto deadline = std::chrono::steady_clock::now() + std::max(patience, kMinWait);
   channel_->send(hello.encode());
@@ -86,8 +88,8 @@ void Sender::Connection::write(std::string_view bytes) {
 
 std::span<char> Sender::Connection::reserve() {
   if (!space_.empty()) return space_;
-  talk([this] {
-    heed_job();
+  with_channel([this] {
+    drain_replies();
     const std::span<char> slot = channel_->reserve();
     std::ranges::copy(bytes_of(MessageKind::kData), slot.begin());
     space_ = slot.subspan(sizeof(MessageKind), capacity_);
@@ -99,13 +101,13 @@ void Sender::Connection::commit(size_t bytes) {
   if (bytes > space_.size()) throw std::logic_error("commit() of more than reserve() gave");
   space_ = space_.subspan(bytes);
   if (bytes > 0 && space_.empty()) {
-    talk([this] { channel_->commit(sizeof(MessageKind) + capacity_, true); });
+    with_channel([this] { channel_->commit(sizeof(MessageKind) + capacity_, true); });
   }
 }
 
 void Sender::Connection::flush() {
-  talk([this] {
-    if (space_.empty()) return heed_job();
+  with_channel([this] {
+    if (space_.empty()) return drain_replies();
     channel_->commit(sizeof(MessageKind) + capacity_ - space_.size(), true);
     space_ = {};
   });
@@ -117,18 +119,18 @@ void Sender::Connection::watermark(Timestamp time) {
 
 Sender::Receipt Sender::Connection::finish() {
   if (!receipt_ || !channel_) send(MessageKind::kFinish, "");
-  const auto [rows, bad_records] = talk([this] {
+  const auto [rows, bad_records] = with_channel([this] {
     while (!receipt_) receive();
     return *receipt_;
   });
-  // The job has everything and listens no more, so there is nothing to close.
+  // The job has everything and has stopped reading, so the channel need not be closed first.
   channel_.reset();
   return {rows, bad_records};
 }
 
 void Sender::Connection::send(MessageKind kind, std::string_view body) {
   flush();
-  talk([&] { channel_->send(ingress::Message{kind, body}.encode()); });
+  with_channel([&] { channel_->send(ingress::Message{kind, body}.encode()); });
 }
 
 std::optional<std::string> Sender::Connection::receive(std::optional<MessageKind> expected) {
@@ -148,7 +150,7 @@ std::optional<std::string> Sender::Connection::receive(std::optional<MessageKind
   return std::nullopt;
 }
 
-void Sender::Connection::heed_job() {
+void Sender::Connection::drain_replies() {
   while (channel_->peek() || channel_->has_ended()) receive();
 }
 

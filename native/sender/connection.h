@@ -8,13 +8,15 @@
 
 namespace streambox {
 
-// The job or the way to it has gone, and may come back. Only a sender that replays is told so.
+// Thrown when the job or the connection to it has gone, and may come back. Only a sender that
+// replays its input gets this kind of error.
 class Interrupted : public Sender::Error {
  public:
   explicit Interrupted(const std::string& message) : Error(message) {}
 };
 
-// The sender's half of ingress/protocol.h. Its methods are as in Sender.
+// The sender's half of ingress/protocol.h, for one connection. Sender forwards its methods to those
+// of the same names here, and documents them. Not thread-safe.
 class __attribute__((visibility("hidden"))) Sender::Connection {
  public:
   Connection(const std::string& address, const Options& options,
@@ -31,29 +33,32 @@ class __attribute__((visibility("hidden"))) Sender::Connection {
   void flush();
   Receipt finish();
 
-  // The rest are for a sender that replays.
+  // The remaining public methods are for a sender that replays its input.
 
   const ingress::Terms& terms() const { return terms_; }
-  // Whether the job answered that an earlier connection had finished. Only finish() is left.
+  // Whether the job answered the Hello with a receipt, because an earlier connection had finished.
+  // If so, only finish() may be called.
   bool has_receipt() const { return receipt_.has_value(); }
-  // Asks the job to acknowledge what has been sent, once it is safe. One request at a time.
+  // Asks the job to acknowledge what has been sent so far, once that is durable. Only one request
+  // may be outstanding.
   void mark() { send(ingress::MessageKind::kMark, ""); }
   std::optional<ingress::Acknowledgement> take_acknowledgement() {
     return std::exchange(acknowledgement_, std::nullopt);
   }
 
  private:
-  // Runs something that uses the channel, and turns a failure into an Error with the job's reason.
+  // Runs an action that uses the channel. If the channel fails, this throws an Error that gives the
+  // job's reason, where the job sent one.
   template <typename Action>
-  auto talk(Action action);
+  auto with_channel(Action action);
 
   void send(ingress::MessageKind kind, std::string_view body);
-  void greet(const ingress::Hello& hello, std::chrono::milliseconds patience);
-  // Waits for the job's next message, and returns its body if it is of the expected kind. Of the
-  // others, it keeps an acknowledgement or a receipt, and throws for the rest.
+  void handshake(const ingress::Hello& hello, std::chrono::milliseconds patience);
+  // Waits for the job's next message, and returns its body if it is of the expected kind. Otherwise
+  // it stores an acknowledgement or a receipt, and throws for any other kind.
   std::optional<std::string> receive(std::optional<ingress::MessageKind> expected = std::nullopt);
-  // Deals with whatever the job has said out of turn.
-  void heed_job();
+  // Handles the messages that the job has already sent, without waiting for more.
+  void drain_replies();
   [[noreturn]] void fail(const std::string& reason);
   // Throws Interrupted if the sender may connect again, and is otherwise the same as fail().
   [[noreturn]] void interrupt(const std::string& reason);
@@ -61,7 +66,7 @@ class __attribute__((visibility("hidden"))) Sender::Connection {
 
   const std::string address_;
   const Format format_;
-  // Null once the stream has finished or failed.
+  // The channel is null once the stream has finished or failed.
   std::unique_ptr<Channel> channel_;
   std::string failure_;
   ingress::Welcome welcome_;
@@ -69,9 +74,9 @@ class __attribute__((visibility("hidden"))) Sender::Connection {
   std::optional<ingress::Acknowledgement> acknowledgement_;
   std::optional<ingress::Receipt> receipt_;
   std::vector<Field> fields_;
-  // How many bytes of records go in a slot.
+  // How many bytes of records go in one slot of the channel.
   size_t capacity_ = 0;
-  // What is left of the slot that is being filled, if there is one.
+  // The unused part of the channel slot that is being filled. It is empty if no slot is reserved.
   std::span<char> space_;
   std::string packed_row_;
 };

@@ -41,10 +41,10 @@ std::string default_name(const std::string& path) {
 class Delivery {
  public:
   Delivery(CommandLine command, std::ostream& notes) : command_(std::move(command)), notes_(notes) {
-    if (!command_.load) {
+    if (!command_.generator) {
       input_.emplace(command_.file);
-    } else if (!command_.load->start) {
-      command_.load->start = millis_of(std::chrono::system_clock::now());
+    } else if (!command_.generator->start) {
+      command_.generator->start = millis_of(std::chrono::system_clock::now());
     }
     replay_.is_file = input_ && input_->is_file();
     replay_.skip = command_.skip;
@@ -56,8 +56,9 @@ class Delivery {
 
   Sender::Receipt run() {
     auto connection = std::make_unique<Connection>(command_.address, command_.options, replay_);
-    if (input_ && !input_->is_file() && connection->terms().may_reconnect) input_->start_spooling();
-    const bool can_replay = !input_ || input_->is_file() || input_->is_spooling();
+    if (input_ && !input_->is_file() && connection->terms().may_reconnect)
+      input_->start_buffering();
+    const bool can_replay = !input_ || input_->is_file() || input_->is_buffering();
     for (;;) {
       try {
         return send_over(std::move(connection));
@@ -91,7 +92,7 @@ class Delivery {
       try {
         return std::make_unique<Connection>(command_.address, command_.options, replay_);
       } catch (const Sender::Error& error) {
-        // The job that is ending may still have been listening.
+        // An interruption is retried, because the job that is ending may still have been listening.
         const bool may_retry = dynamic_cast<const Interrupted*>(&error) != nullptr;
         if (!may_retry || Clock::now() >= deadline) {
           throw Sender::Error(cause + ". It could not be resumed: " + error.what());
@@ -111,26 +112,29 @@ class Delivery {
              << command_.options.name << "', and will not take those again\n";
     }
     const bool is_same_input = replay_.is_file || replay_.is_reconnecting;
-    const uint64_t unpaced =
+    const uint64_t unthrottled =
         std::max(is_same_input ? taken : 0, command_.skip.value_or(0)) - replay_.first_record;
     if (input_) {
-      replay(*input_, command_.options.format, command_.rate, sender, unpaced,
-             [&](uint64_t offset) { trim_spool(*input_, offset, connection); });
-    } else if (command_.load) {
-      generate(*command_.load, command_.rate, sender, unpaced);
+      replay(*input_, command_.options.format, command_.rate, sender, unthrottled,
+             [&](uint64_t offset) { trim_replay_buffer(*input_, offset, connection); });
+    } else if (command_.generator) {
+      generate(*command_.generator, command_.rate, sender, unthrottled);
     }
     return sender.finish();
   }
 
-  // All of the input before `offset` has been sent.
-  void trim_spool(Input& input, uint64_t offset, Connection& connection) {
+  // Discards the buffered input that the job has acknowledged, and asks for the next
+  // acknowledgement. All of the input before `offset` has been sent.
+  void trim_replay_buffer(Input& input, uint64_t offset, Connection& connection) {
     constexpr uint64_t kMinBytesBetweenMarks = uint64_t{1} << 20;
-    if (!input.is_spooling()) return;
-    if (const std::optional<ingress::Acknowledgement> safe = connection.take_acknowledgement()) {
+    if (!input.is_buffering()) return;
+    if (const std::optional<ingress::Acknowledgement> acknowledged =
+            connection.take_acknowledgement()) {
       awaits_acknowledgement_ = false;
-      if (safe->can_resume) {
-        older_ = std::exchange(newer_, {safe->records, safe->hash,
-                                        marked_offset_ - safe->unparsed_bytes, safe->preamble});
+      if (acknowledged->can_resume) {
+        older_ = std::exchange(
+            newer_, {acknowledged->records, acknowledged->hash,
+                     marked_offset_ - acknowledged->unparsed_bytes, acknowledged->preamble});
         input.discard_before(older_.offset);
       }
     }
@@ -144,8 +148,8 @@ class Delivery {
   std::ostream& notes_;
   std::optional<Input> input_;
   ingress::Replay replay_;
-  // The last two that the job acknowledged. Replay is from the older, because a job whose newest
-  // checkpoint is damaged falls back on the one before it.
+  // The last two positions that the job acknowledged. A replay starts from the older, because a job
+  // whose newest checkpoint is damaged falls back on the one before it.
   Position older_;
   Position newer_;
   uint64_t marked_offset_ = 0;

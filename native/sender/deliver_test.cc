@@ -7,7 +7,7 @@
 #include "ingress/testing/expectations.h"
 #include "ingress/testing/reader.h"
 #include "ingress/testing/samples.h"
-#include "sender/spool.h"
+#include "sender/replay_buffer.h"
 #include "testing/scratch_directory.h"
 
 namespace streambox::ingress {
@@ -44,7 +44,7 @@ class Delivering : public testing::Test {
     checkpoint();
   }
 
-  // Gives the number of records on the receipt, or else the error.
+  // Starts a sender. Its result is the number of records on its receipt, or else its error message.
   std::future<std::string> start_sender(const std::string& file, Lines flags = {}) {
     flags.push_back(spec.address);
     if (!file.empty()) flags.push_back(scratch.path + "/" + file);
@@ -78,7 +78,7 @@ class Delivering : public testing::Test {
     restart();
   }
 
-  // Reads until the sender has been turned away.
+  // Reads until the sender has been refused, and returns its error message.
   std::string refusal_of(std::future<std::string> sender, uint32_t sender_slot = 0) {
     while (sender.wait_for(1ms) == std::future_status::timeout) {
       job->ingress->read(sender_slot, 1, job->sink);
@@ -361,17 +361,17 @@ TEST_F(Delivering, ABadRecordOrAJobThatCannotRestartEndsTheSender) {
   EXPECT_THAT(bystander.get(), testing::EndsWith("before this sender had finished"));
 }
 
-TEST(Spool, GivesBackWhatHasNotBeenDiscarded) {
-  constexpr uint64_t kBoundary = send::Spool::kSegmentBytes;
-  send::Spool spool;
-  spool.append(std::string(kBoundary - 2, 'x'));
-  spool.append("abcde");
+TEST(ReplayBuffer, GivesBackWhatHasNotBeenDiscarded) {
+  constexpr uint64_t kBoundary = send::ReplayBuffer::kSegmentBytes;
+  send::ReplayBuffer buffer;
+  buffer.append(std::string(kBoundary - 2, 'x'));
+  buffer.append("abcde");
   std::string bytes(8, ' ');
-  spool.discard_before(kBoundary - 1);
-  EXPECT_EQ(bytes.substr(0, spool.read(kBoundary - 2, bytes.data(), 8)), "ab");
-  spool.discard_before(kBoundary + 1);
-  EXPECT_EQ(bytes.substr(0, spool.read(kBoundary + 1, bytes.data(), 8)), "de");
-  EXPECT_THROW(spool.read(0, bytes.data(), 8), std::out_of_range);
+  buffer.discard_before(kBoundary - 1);
+  EXPECT_EQ(bytes.substr(0, buffer.read(kBoundary - 2, bytes.data(), 8)), "ab");
+  buffer.discard_before(kBoundary + 1);
+  EXPECT_EQ(bytes.substr(0, buffer.read(kBoundary + 1, bytes.data(), 8)), "de");
+  EXPECT_THROW(buffer.read(0, bytes.data(), 8), std::out_of_range);
 }
 
 }  // namespace

@@ -2,22 +2,22 @@
 
 #include <random>
 
-#include "sender/pacer.h"
 #include "sender/pack_row.h"
+#include "sender/rate_limiter.h"
 
 namespace streambox::send {
 namespace {
 
 class RandomRows {
  public:
-  RandomRows(const Load& load, const Sender& sender)
+  RandomRows(const GeneratorSpec& generator, const Sender& sender)
       : fields_(sender.fields()),
         timestamp_field_(sender.timestamp_field()),
-        keys_(load.keys),
-        random_(load.seed),
+        keys_(generator.keys),
+        random_(generator.seed),
         texts_(fields_.size()) {}
 
-  // Valid until the next call.
+  // The row is valid until the next call.
   const std::vector<Sender::Value>& next(Timestamp time) {
     row_.clear();
     for (size_t field = 0; field < fields_.size(); ++field) row_.push_back(draw(field, time));
@@ -51,9 +51,9 @@ class RandomRows {
     return texts_[field].assign("key-").append(std::to_string(below(keys_)));
   }
 
-  int64_t key_up_to(int64_t most) { return below(std::min(keys_, most + 1)); }
+  int64_t key_up_to(int64_t max_key) { return below(std::min(keys_, max_key + 1)); }
 
-  // Not a standard distribution, whose values differ from one C++ library to the next.
+  // This avoids the standard distributions, whose values differ from one C++ library to the next.
   int64_t below(int64_t limit) {
     return static_cast<int64_t>(__uint128_t{random_()} * limit >> 64);
   }
@@ -68,20 +68,21 @@ class RandomRows {
 
 }  // namespace
 
-void generate(const Load& load, std::optional<double> rate, Sender& sender, uint64_t unpaced) {
+void generate(const GeneratorSpec& generator, std::optional<double> rate, Sender& sender,
+              uint64_t unthrottled) {
   constexpr Timestamp kWatermarkInterval = 100;
   const double rows_a_second = rate.value_or(1e6);
-  const Timestamp start = load.start.value_or(millis_of(std::chrono::system_clock::now()));
-  RandomRows rows(load, sender);
-  Pacer pacer(sender, rows_a_second, unpaced);
+  const Timestamp start = generator.start.value_or(millis_of(std::chrono::system_clock::now()));
+  RandomRows rows(generator, sender);
+  RateLimiter limiter(sender, rows_a_second, unthrottled);
   Timestamp next_watermark = kMinTimestamp;
-  for (int64_t index = 0; index < load.rows; ++index) {
-    if (rate) pacer.await_turn();
+  for (int64_t index = 0; index < generator.rows; ++index) {
+    if (rate) limiter.acquire();
     const Timestamp time =
         start + static_cast<Timestamp>(static_cast<double>(index) * 1000 / rows_a_second);
     if (time >= next_watermark) {
       sender.watermark(time);
-      // On the round times, where windows end.
+      // Watermarks fall on round times, because that is where windows end.
       next_watermark = time - time % kWatermarkInterval + kWatermarkInterval;
     }
     const std::vector<Sender::Value>& row = rows.next(time);

@@ -49,29 +49,30 @@ bool Input::wait(std::chrono::milliseconds timeout) const {
   return ::poll(&request, 1, static_cast<int>(timeout.count())) != 0;
 }
 
-size_t Input::read(char* into, size_t most) {
+size_t Input::read(char* into, size_t max_bytes) {
   if (!preamble_.empty()) {
-    const size_t size = preamble_.copy(into, most);
+    const size_t size = preamble_.copy(into, max_bytes);
     preamble_.erase(0, size);
     return size;
   }
-  const size_t size =
-      spool_ && is_rereading() ? spool_->read(offset_, into, most) : read_descriptor(into, most);
+  const size_t size = replay_buffer_ && is_rereading()
+                          ? replay_buffer_->read(offset_, into, max_bytes)
+                          : read_descriptor(into, max_bytes);
   offset_ += size;
   return size;
 }
 
-size_t Input::read_descriptor(char* into, size_t most) {
+size_t Input::read_descriptor(char* into, size_t max_bytes) {
   for (;;) {
-    const ssize_t size = ::read(descriptor_, into, most);
-    if (size > 0 && spool_) spool_->append({into, static_cast<size_t>(size)});
+    const ssize_t size = ::read(descriptor_, into, max_bytes);
+    if (size > 0 && replay_buffer_) replay_buffer_->append({into, static_cast<size_t>(size)});
     if (size >= 0) return size;
     if (errno != EINTR) cannot_read(name_, errno);
   }
 }
 
 void Input::discard_before(uint64_t offset) {
-  if (spool_) spool_->discard_before(offset);
+  if (replay_buffer_) replay_buffer_->discard_before(offset);
 }
 
 void Input::rewind(uint64_t offset, std::string preamble) {

@@ -4,49 +4,51 @@
 #include <optional>
 #include <string>
 
-#include "sender/spool.h"
+#include "sender/replay_buffer.h"
 
 namespace streambox::send {
 
-// A file or standard input, opened before the job is troubled, that can be read again. Offsets
-// count from where it stood when it was opened. Throws std::system_error. Not thread-safe.
+// The file or standard input that streambox-send reads, and reads again for a replay. It is opened
+// before connecting, so that a wrong path does not disturb the job. Offsets count from the file
+// position at which it was opened. Throws std::system_error. Not thread-safe.
 class Input {
  public:
-  // Standard input if `path` is empty.
+  // Opens standard input if `path` is empty.
   explicit Input(const std::string& path);
   Input(const Input&) = delete;
   Input& operator=(const Input&) = delete;
   ~Input();
 
-  // Otherwise it is a pipe or a terminal, which can be read again only from its spool.
+  // If false, the input is a pipe or a terminal, which can be read again only from a ReplayBuffer.
   bool is_file() const { return start_.has_value(); }
-  // The absolute path of a file that still has one, or else nothing.
+  // The file's absolute path. It is empty for a pipe, or for a file that has been deleted.
   std::string path() const;
 
-  // Returns false if read() would still have to wait.
+  // Waits up to `timeout` for input. Returns false if read() would still have to wait.
   bool wait(std::chrono::milliseconds timeout) const;
-  // Waits for some bytes. 0 at the end.
-  size_t read(char* into, size_t most);
+  // Waits for some bytes, and returns how many it read. Returns 0 at the end of the input.
+  size_t read(char* into, size_t max_bytes);
   uint64_t offset() const { return offset_; }
 
-  // Has a pipe keep what it reads, until discard_before() lets it go. Call it before reading.
-  void start_spooling() { spool_.emplace(); }
-  bool is_spooling() const { return spool_.has_value(); }
+  // Makes a pipe keep what it reads in a ReplayBuffer, until discard_before() lets it go. It must
+  // be called before the first read.
+  void start_buffering() { replay_buffer_.emplace(); }
+  bool is_buffering() const { return replay_buffer_.has_value(); }
   void discard_before(uint64_t offset);
 
   // Makes read() give the preamble, and then the input from that offset on.
   void rewind(uint64_t offset, std::string preamble);
 
  private:
-  size_t read_descriptor(char* into, size_t most);
-  bool is_rereading() const { return spool_ && offset_ < spool_->end(); }
+  size_t read_descriptor(char* into, size_t max_bytes);
+  bool is_rereading() const { return replay_buffer_ && offset_ < replay_buffer_->end(); }
 
   const std::string name_;
   const int descriptor_;
   std::optional<off_t> start_;
   uint64_t offset_ = 0;
   std::string preamble_;
-  std::optional<Spool> spool_;
+  std::optional<ReplayBuffer> replay_buffer_;
 };
 
 }  // namespace streambox::send

@@ -14,7 +14,7 @@ std::optional<int64_t> word_for(const Field& field, const Sender::Value& value) 
     const auto* const given = std::get_if<double>(&value);
     if (given == nullptr && integer == nullptr) return std::nullopt;
     double real = given != nullptr ? *given : static_cast<double>(*integer);
-    // One that is too large is left for the job to refuse.
+    // A value that is too large for a FLOAT is sent unchanged, for the job to refuse.
     if (field.type == FieldType::kFloat && std::abs(real) <= std::numeric_limits<float>::max()) {
       real = static_cast<float>(real);
     }

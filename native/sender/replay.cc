@@ -1,17 +1,19 @@
 #include "sender/replay.h"
 
 #include "record/schema.h"
-#include "sender/pacer.h"
+#include "sender/rate_limiter.h"
 
 namespace streambox::send {
 namespace {
 
-// Keeps an ear on the job meanwhile, so that a quiet pipe does not hide its restart or failure.
+// Waits for input. Each flush also reads the job's messages, so that a quiet pipe does not hide the
+// job's restart or failure.
 void await_input(const Input& input, Sender& sender) {
   while (!input.wait(std::chrono::milliseconds(200))) sender.flush();
 }
 
-// Finds where records end, only to pace them. Judging them is left to the job.
+// Finds where records end, only so that they can be counted against the rate. Validating them is
+// left to the job.
 class RecordEnds {
  public:
   RecordEnds(Sender::Format format, const Sender& sender) : format_(format) {
@@ -57,9 +59,10 @@ void replay_at_once(Input& input, Sender& sender, const std::function<void(uint6
   }
 }
 
-void replay_at_rate(Input& input, const RecordEnds& ends, Pacer pacer, Sender& sender,
+void replay_at_rate(Input& input, const RecordEnds& ends, RateLimiter limiter, Sender& sender,
                     const std::function<void(uint64_t)>& on_sent) {
-  // Over any record that the job takes. What fills it with no end in sight goes as it is.
+  // The buffer is larger than any record that the job accepts. If it fills without a record's end,
+  // its contents are sent as they are.
   std::vector<char> buffer(size_t{2} << 20);
   std::string_view rest;
   for (;;) {
@@ -71,7 +74,7 @@ void replay_at_rate(Input& input, const RecordEnds& ends, Pacer pacer, Sender& s
       size_t length = ends.first(rest);
       if (length == 0 && rest.size() == buffer.size()) length = rest.size();
       if (length == 0) break;
-      pacer.await_turn();
+      limiter.acquire();
       sender.write(rest.substr(0, length));
       rest.remove_prefix(length);
     }
@@ -79,16 +82,17 @@ void replay_at_rate(Input& input, const RecordEnds& ends, Pacer pacer, Sender& s
     on_sent(input.offset() - rest.size());
     std::memmove(buffer.data(), rest.data(), rest.size());
   }
-  if (!rest.empty()) pacer.await_turn();
+  if (!rest.empty()) limiter.acquire();
   sender.write({buffer.data(), rest.size()});
 }
 
 }  // namespace
 
 void replay(Input& input, Sender::Format format, std::optional<double> rate, Sender& sender,
-            uint64_t unpaced, const std::function<void(uint64_t)>& on_sent) {
+            uint64_t unthrottled, const std::function<void(uint64_t)>& on_sent) {
   if (!rate) return replay_at_once(input, sender, on_sent);
-  replay_at_rate(input, RecordEnds(format, sender), Pacer(sender, *rate, unpaced), sender, on_sent);
+  replay_at_rate(input, RecordEnds(format, sender), RateLimiter(sender, *rate, unthrottled), sender,
+                 on_sent);
 }
 
 }  // namespace streambox::send

@@ -17,11 +17,11 @@ std::chrono::nanoseconds time_of(const std::function<void()>& action) {
   return std::chrono::steady_clock::now() - start;
 }
 
-Lines generated(const IngressSpec& spec, const send::Load& load) {
+Lines generated(const IngressSpec& spec, const send::GeneratorSpec& generator) {
   const TestJob job(spec);
   Sender sender = job.connect();
-  send::generate(load, std::nullopt, sender);
-  EXPECT_EQ(sender.finish().rows, load.rows);
+  send::generate(generator, std::nullopt, sender);
+  EXPECT_EQ(sender.finish().rows, generator.rows);
   return job.result().lines;
 }
 

@@ -76,7 +76,7 @@ TEST_P(Sending, ASenderThatIsWaitingForRoomHearsWhyTheJobFailed) {
   EXPECT_THAT([&] { sender.finish(); }, ThrowsMessage<Sender::Error>(HasSubstr("no column")));
 }
 
-TEST_P(Sending, OneThatDoesNotFinishIsLost) {
+TEST_P(Sending, ASenderThatDoesNotFinishIsLost) {
   const TestJob job(purchases(), GetParam());
   {
     const Sender sender = job.connect();

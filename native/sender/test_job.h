@@ -18,13 +18,13 @@ class TestJob {
     return {address_, {.format = format}};
   }
 
-  // These wait for the end.
+  // These three wait for the job to end.
   const std::string& failure() const { return ending_.get(); }
   const Transcript& result() const {
     EXPECT_EQ(failure(), "");
     return reader_.sink;
   }
-  // Each with the number of records that came before it.
+  // Returns each watermark, with the number of records that came before it.
   const std::vector<std::pair<Timestamp, size_t>>& watermarks() const {
     ending_.wait();
     return watermarks_;

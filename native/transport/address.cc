@@ -13,7 +13,7 @@
 namespace streambox {
 namespace {
 
-constexpr size_t kLongestName = 64;
+constexpr size_t kMaxNameBytes = 64;
 
 bool is_word(std::string_view text, std::string_view punctuation) {
   return !text.empty() && std::ranges::all_of(text, [&](char c) {
@@ -56,8 +56,8 @@ Address Address::parse(std::string_view text) {
       if (const auto address = parse_host_and_port(transport, rest)) return *address;
       throw refusal(prefix + "HOST:PORT");
     }
-    if (is_word(rest, "._-") && rest.size() <= kLongestName) return {transport, std::string(rest)};
-    throw refusal("shm://NAME, with a name of up to " + std::to_string(kLongestName) +
+    if (is_word(rest, "._-") && rest.size() <= kMaxNameBytes) return {transport, std::string(rest)};
+    throw refusal("shm://NAME, with a name of up to " + std::to_string(kMaxNameBytes) +
                   " letters, digits, dots, dashes and underscores");
   }
   throw refusal("shm://NAME, rdma://HOST:PORT or tcp://HOST:PORT");

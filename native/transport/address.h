@@ -11,15 +11,15 @@ namespace streambox {
 
 enum class Transport { kShm, kRdma, kTcp };
 
-// "shm", "rdma" or "tcp".
+// Returns "shm", "rdma" or "tcp".
 std::string_view scheme_of(Transport transport);
 
-// What this machine lacks for the transport, if anything.
+// Says what this machine lacks for the transport. Returns nothing if the transport is available.
 std::optional<std::string> why_unavailable(Transport transport);
 
 struct Address {
   Transport transport;
-  // For shared memory, the name. An IPv6 address has no brackets here.
+  // The host, or for shared memory the name. An IPv6 address has no brackets here.
   std::string host;
   uint16_t port = 0;
 
@@ -29,9 +29,10 @@ struct Address {
   std::string text() const;
   Address with_port(uint16_t chosen) const { return {transport, host, chosen}; }
 
-  // Prefers IPv4, so that both ends take a name to mean the same. Throws std::runtime_error.
+  // Looks the host up, and prefers IPv4 so that both ends resolve a name to the same address.
+  // Throws std::runtime_error.
   sockaddr_storage resolve() const;
-  // The same, with the host as digits.
+  // Resolves the host likewise, and returns this address with the host in numeric form.
   Address numeric() const;
 };
 

@@ -1,4 +1,5 @@
-// What every transport promises. RDMA takes part if STREAMBOX_RDMA_HOST is the address of a device.
+// The tests that every transport must pass. RDMA takes part if STREAMBOX_RDMA_HOST is the address
+// of a device.
 
 #include <sys/resource.h>
 
@@ -17,9 +18,9 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// Long enough for a thread to stop spinning and sleep. No test fails because it was not.
+// This is usually long enough for a thread to stop spinning and sleep. No test fails if it is not.
 constexpr auto kNap = 30ms;
-// More than any transport holds for a receiver.
+// This is more than any transport buffers for a receiver.
 constexpr size_t kPlentyBytes = size_t{6} << 20;
 
 std::vector<Transport> transports_to_test() {
@@ -48,7 +49,7 @@ class Contract : public testing::TestWithParam<Transport> {
 
   static std::string next(Channel& channel) { return channel.receive(SIZE_MAX).value(); }
 
-  // Returns once the sender is stuck, and gives what it throws.
+  // Returns once the sending thread is blocked. The future holds whatever that thread throws.
   std::future<void> fill_until_stuck(Channel& channel) {
     auto sender = std::async(std::launch::async, [this, &channel] {
       for (const std::string slot(channel.slot_bytes(), 'x'); bytes_sent < kPlentyBytes;) {
@@ -204,7 +205,8 @@ TEST_P(Contract, WakesAReceiverWhosePeerIsKilled) {
               throws_with<PeerLost>("the peer has gone"));
 }
 
-// A frozen process stands for a machine that has lost power, which shared memory cannot outlive.
+// A stopped process stands for a machine that has lost power. Shared memory need not detect that,
+// since both its ends are on one machine.
 TEST_P(Contract, GivesUpOnASilentPeerOnlyOverANetwork) {
   const std::unique_ptr<Channel> idle_client = std::move(client);
   const std::unique_ptr<Channel> idle_server = std::move(server);
@@ -236,7 +238,7 @@ TEST_P(Contract, RefusesCallsOutOfTurn) {
   EXPECT_THROW(client->reserve(), std::logic_error);
 }
 
-TEST_P(Contract, CallsAWatcherOnceForEachKindOfNews) {
+TEST_P(Contract, CallsAWatcherOnceForAFragmentAnEndOrALoss) {
   const auto watch_for = [](Channel& channel, const std::function<void()>& cause) {
     std::promise<std::thread::id> called;
     std::future<std::thread::id> caller = called.get_future();
@@ -272,7 +274,7 @@ TEST_P(Contract, WaitsForItsWatcherWhenDestroyed) {
     std::this_thread::sleep_for(kNap);
     has_returned = true;
   });
-  client->send("news");
+  client->send("data");
   has_begun.get_future().wait();
   server.reset();
   EXPECT_TRUE(has_returned);
@@ -284,7 +286,7 @@ TEST_P(Contract, MayBeDestroyedByItsOwnCallbacks) {
     server.reset();
     is_destroyed.set_value();
   });
-  client->send("news");
+  client->send("data");
   is_destroyed.get_future().wait();
   EXPECT_THROW(next(*client), PeerLost);
 
@@ -307,7 +309,8 @@ TEST_P(Contract, AbortsCallsThatWaitNowOrLater) {
   EXPECT_THROW(client->reserve(), PeerLost);
 }
 
-// Neither measure grows when the machine is busy. Spinning would fail one, and polling the other.
+// The test measures processor time and context switches, neither of which grows when the machine is
+// busy. Spinning would raise the first, and polling the second.
 TEST_P(Contract, UsesNoProcessorWhileIdle) {
   std::future<void> sender = fill_until_stuck(*client);
   client->watch([] {});

@@ -3,8 +3,8 @@
 namespace streambox {
 namespace {
 
-// Credits go back a quarter of the pool at a time.
-constexpr uint16_t kCreditsInPool = 4;
+// Credits are returned to the sender a quarter of the pool at a time.
+constexpr uint16_t kCreditBatchesPerPool = 4;
 
 uint16_t ahead_by(uint16_t leader, uint16_t follower) {
   return static_cast<uint16_t>(leader - follower);
@@ -19,69 +19,70 @@ CreditLink::CreditLink(const Address& address, size_t slot_bytes, uint16_t slots
       pool_(slot_bytes * slots),
       fragments_(slots) {}
 
-bool CreditLink::has_already(Need need) const {
-  return need == Need::kNews ? arrived_ != released_ || has_peer_closed_
-                             : ahead_by(sent_, credited_) < slots_;
+bool CreditLink::is_ready_without_polling(Readiness readiness) const {
+  return readiness == Readiness::kReadable ? arrived_ != released_ || has_peer_closed_
+                                           : ahead_by(sent_, credited_) < slots_;
 }
 
-bool CreditLink::has(Need need) {
-  if (has_already(need)) return true;
+bool CreditLink::is_ready(Readiness readiness) {
+  if (is_ready_without_polling(readiness)) return true;
   poll();
-  return has_already(need);
+  return is_ready_without_polling(readiness);
 }
 
 void CreditLink::commit(size_t bytes, bool ends_message) {
   const std::string_view payload(free_slot(), bytes);
-  transmit({ends_message ? Notice::Kind::kLastFragment : Notice::Kind::kFragment, sent_++},
-           payload);
+  transmit(
+      {ends_message ? PacketHeader::Kind::kLastFragment : PacketHeader::Kind::kFragment, sent_++},
+      payload);
 }
 
-void CreditLink::close() { transmit({Notice::Kind::kClose, sent_}, {}); }
+void CreditLink::close() { transmit({PacketHeader::Kind::kClose, sent_}, {}); }
 
 std::optional<Channel::Fragment> CreditLink::peek() {
-  if (!has(Need::kNews) || arrived_ == released_) return std::nullopt;
+  if (!is_ready(Readiness::kReadable) || arrived_ == released_) return std::nullopt;
   return fragments_[released_ % slots_];
 }
 
 void CreditLink::release() {
-  const uint16_t batch = slots_ / kCreditsInPool;
-  if (++released_ % batch == 0) transmit({Notice::Kind::kCredit, batch}, {});
+  const uint16_t batch = slots_ / kCreditBatchesPerPool;
+  if (++released_ % batch == 0) transmit({PacketHeader::Kind::kCredit, batch}, {});
 }
 
 bool CreditLink::has_ended() {
-  return has(Need::kNews) && has_peer_closed_ && arrived_ == released_;
+  return is_ready(Readiness::kReadable) && has_peer_closed_ && arrived_ == released_;
 }
 
-void CreditLink::deliver(Notice notice, std::string_view payload) {
+void CreditLink::deliver(PacketHeader header, std::string_view payload) {
   if (is_lost()) return;
   has_heard_ = true;
-  if (const std::string fault = fault_in(notice, payload.size()); !fault.empty()) {
-    lose("the peer sent " + fault);
-  } else if (notice.kind == Notice::Kind::kCredit) {
-    credited_ += notice.count;
-  } else if (notice.kind == Notice::Kind::kClose) {
+  if (const std::string fault = fault_in(header, payload.size()); !fault.empty()) {
+    mark_lost("the peer sent " + fault);
+  } else if (header.kind == PacketHeader::Kind::kCredit) {
+    credited_ += header.count;
+  } else if (header.kind == PacketHeader::Kind::kClose) {
     has_peer_closed_ = true;
   } else {
     char* const slot = next_slot();
     if (payload.data() != slot) payload.copy(slot, payload.size());
     fragments_[arrived_ % slots_] = {{slot, payload.size()},
-                                     notice.kind == Notice::Kind::kLastFragment};
+                                     header.kind == PacketHeader::Kind::kLastFragment};
     ++arrived_;
   }
 }
 
-std::string CreditLink::fault_in(Notice notice, size_t payload_bytes) const {
-  switch (notice.kind) {
-    case Notice::Kind::kCredit:
-      return notice.count > ahead_by(sent_, credited_) ? "credit for what it was not sent" : "";
-    case Notice::Kind::kFragment:
-    case Notice::Kind::kLastFragment:
+std::string CreditLink::fault_in(PacketHeader header, size_t payload_bytes) const {
+  switch (header.kind) {
+    case PacketHeader::Kind::kCredit:
+      return header.count > ahead_by(sent_, credited_) ? "credit for what it was not sent" : "";
+    case PacketHeader::Kind::kFragment:
+    case PacketHeader::Kind::kLastFragment:
       if (payload_bytes > slot_bytes_) return "a fragment that is larger than a slot";
       if (ahead_by(arrived_, released_) == slots_) return "a fragment without credit";
       [[fallthrough]];
-    case Notice::Kind::kClose:
+    case PacketHeader::Kind::kClose:
       if (has_peer_closed_) return "more after it had closed";
-      return notice.count != arrived_ ? "fragments of which one was lost or repeated" : "";
+      return header.count != arrived_ ? "fragments of which one was lost or repeated" : "";
     default:
       return "a notice of no known kind";
   }
@@ -91,9 +92,9 @@ void CreditLink::keep_alive(Channel::Deadline now) {
   if (is_lost()) return;
   if (std::exchange(has_heard_, false)) last_heard_ = now;
   if (now - last_heard_ < kMaxSilence) {
-    transmit({Notice::Kind::kCredit, 0}, {});
+    transmit({PacketHeader::Kind::kCredit, 0}, {});
   } else {
-    lose("the peer has said nothing for " + std::to_string(kMaxSilence.count()) + " s");
+    mark_lost("the peer has said nothing for " + std::to_string(kMaxSilence.count()) + " s");
   }
 }
 

@@ -4,53 +4,58 @@
 
 namespace streambox {
 
-// What one end of a network link tells the other. It fits the immediate data of an RDMA write.
-struct Notice {
+// The header of everything that one end of a network link sends the other. It fits in the immediate
+// data of an RDMA write.
+struct PacketHeader {
   enum class Kind : uint16_t {
     kFragment = 1,
     kLastFragment,
     kCredit,
     kClose,
-    // For TCP, which has no connection manager.
+    // The remaining kinds are only for TCP, which unlike RDMA has no connection manager.
     kHello,
     kWelcome,
     kHangUp,
   };
 
   Kind kind;
-  // For credit, how many slots. For a fragment or the close, how many fragments came before it.
+  // For kCredit, how many slots are granted. For a fragment or kClose, how many fragments came
+  // before it.
   uint16_t count = 0;
 };
 
-static_assert(sizeof(Notice) == 4);
+static_assert(sizeof(PacketHeader) == 4);
 
-// The protocol of RDMA and TCP. The receiver has a pool of slots that are filled in turn, and the
-// sender has a credit for each one that is free. So nothing queues anywhere but in the pool, and a
-// receiver that is behind never holds up credits or heartbeats. It takes no locks.
+// The credit-based flow control that RDMA and TCP share. The receiver has a pool of slots that are
+// filled in rotation, and the sender has a credit for each slot that is free. So data queues only
+// in the pool, and a receiver that is behind never delays credits or heartbeats. This class takes
+// no locks.
 class CreditLink : public Link {
  public:
-  static constexpr std::chrono::seconds kHeartbeatEvery{1};
+  static constexpr std::chrono::seconds kHeartbeatInterval{1};
 
   size_t slot_bytes() const final { return slot_bytes_; }
-  bool has(Need need) final;
+  bool is_ready(Readiness readiness) final;
   void commit(size_t bytes, bool ends_message) final;
   void close() final;
   std::optional<Channel::Fragment> peek() final;
   void release() final;
   bool has_ended() final;
 
-  // These two are for one thread at a time. The payload is copied unless it is in next_slot().
-  void deliver(Notice notice, std::string_view payload);
-  // Sends a heartbeat, or gives up on a peer that has sent none.
+  // Handles a packet from the peer. The payload is copied unless it is already in next_slot().
+  // Calls of deliver() and keep_alive() must not overlap.
+  void deliver(PacketHeader header, std::string_view payload);
+  // Sends a heartbeat, or marks the link as lost if the peer has been silent for kMaxSilence.
   void keep_alive(Channel::Deadline now);
 
  protected:
   // `slots` is a power of two.
   CreditLink(const Address& address, size_t slot_bytes, uint16_t slots);
 
-  // From any thread. A fragment's payload is the start of free_slot().
-  virtual void transmit(Notice notice, std::string_view payload) = 0;
-  // From any thread: a chance to deliver what has come, without the transport's thread.
+  // Sends a packet, from any thread. A fragment's payload is at the start of free_slot().
+  virtual void transmit(PacketHeader header, std::string_view payload) = 0;
+  // Lets the link deliver packets that have arrived, without waiting for the transport thread. It
+  // may be called from any thread.
   virtual void poll() {}
 
   const MappedPages& pool() const { return pool_; }
@@ -59,15 +64,15 @@ class CreditLink : public Link {
   uint16_t sent() const { return sent_; }
 
  private:
-  bool has_already(Need need) const;
-  std::string fault_in(Notice notice, size_t payload_bytes) const;
+  bool is_ready_without_polling(Readiness readiness) const;
+  std::string fault_in(PacketHeader header, size_t payload_bytes) const;
 
   const size_t slot_bytes_;
   const uint16_t slots_;
   const MappedPages pool_;
   std::vector<Channel::Fragment> fragments_;
 
-  // Counts of fragments, which wrap.
+  // These count fragments, modulo 2^16.
   std::atomic<uint16_t> sent_ = 0;
   std::atomic<uint16_t> credited_ = 0;
   std::atomic<uint16_t> arrived_ = 0;

@@ -44,27 +44,27 @@ MappedPages::MappedPages(size_t bytes, int flags, int fd)
 
 MappedPages::~MappedPages() { munmap(data_, bytes_); }
 
-Bell::Bell() : event_(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK), "make an eventfd") {}
+EventFd::EventFd() : event_(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK), "make an eventfd") {}
 
-void Bell::ring() const { eventfd_write(fd(), 1); }
+void EventFd::signal() const { eventfd_write(fd(), 1); }
 
-void Bell::silence() const {
-  eventfd_t rings = 0;
-  eventfd_read(fd(), &rings);
+void EventFd::clear() const {
+  eventfd_t count = 0;
+  eventfd_read(fd(), &count);
 }
 
-Ticker::Ticker(std::chrono::milliseconds period)
+PeriodicTimer::PeriodicTimer(std::chrono::milliseconds period)
     : timer_(timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK), "make a timer") {
   const itimerspec schedule{to_timespec(period), to_timespec(period)};
   if (timerfd_settime(fd(), 0, &schedule, nullptr) != 0) throw_errno("set a timer");
 }
 
-bool Ticker::has_ticked() const {
-  uint64_t ticks = 0;
-  return read(fd(), &ticks, sizeof ticks) > 0;
+bool PeriodicTimer::has_expired() const {
+  uint64_t expirations = 0;
+  return read(fd(), &expirations, sizeof expirations) > 0;
 }
 
-void Ticker::hasten(std::chrono::milliseconds delay) const {
+void PeriodicTimer::expire_within(std::chrono::milliseconds delay) const {
   itimerspec schedule{};
   timerfd_gettime(fd(), &schedule);
   const auto left = std::chrono::seconds(schedule.it_value.tv_sec) +

@@ -4,7 +4,7 @@
 #include <cstddef>
 #include <utility>
 
-// Owners of what the kernel hands out. Constructors throw std::system_error.
+// RAII owners of descriptors and memory mappings. Their constructors throw std::system_error.
 
 namespace streambox {
 
@@ -13,7 +13,7 @@ namespace streambox {
 
 class Descriptor {
  public:
-  // Takes the result of the system call that was to do `action`.
+  // Takes the result of the system call that was to do `action`, and throws if it is negative.
   Descriptor(int result, const char* action);
   Descriptor(Descriptor&& other) noexcept : fd_(std::exchange(other.fd_, -1)) {}
   ~Descriptor();
@@ -24,11 +24,11 @@ class Descriptor {
   int fd_;
 };
 
-// Page-aligned, and zero at first.
+// A memory mapping. It is page-aligned, and new pages are zero.
 class MappedPages {
  public:
   explicit MappedPages(size_t bytes);
-  // Shared with whoever else maps the file.
+  // Maps a file, whose pages are shared with every other process that maps it.
   MappedPages(size_t bytes, const Descriptor& file);
   MappedPages(const MappedPages&) = delete;
   ~MappedPages();
@@ -43,29 +43,29 @@ class MappedPages {
   const size_t bytes_;
 };
 
-// Readable from ring() until silence(). Thread-safe.
-class Bell {
+// An eventfd, whose descriptor is readable from signal() until clear(). Thread-safe.
+class EventFd {
  public:
-  Bell();
+  EventFd();
 
   int fd() const { return event_.fd(); }
-  void ring() const;
-  void silence() const;
+  void signal() const;
+  void clear() const;
 
  private:
   const Descriptor event_;
 };
 
-// Readable once a period. Thread-safe.
-class Ticker {
+// A timerfd, whose descriptor becomes readable once in each period. Thread-safe.
+class PeriodicTimer {
  public:
-  explicit Ticker(std::chrono::milliseconds period);
+  explicit PeriodicTimer(std::chrono::milliseconds period);
 
   int fd() const { return timer_.fd(); }
-  // Since it was last asked.
-  bool has_ticked() const;
-  // Has the next tick come no later than `delay` from now.
-  void hasten(std::chrono::milliseconds delay) const;
+  // Whether the timer has expired since the last call.
+  bool has_expired() const;
+  // Makes the timer next expire no later than `delay` from now.
+  void expire_within(std::chrono::milliseconds delay) const;
 
  private:
   const Descriptor timer_;

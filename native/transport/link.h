@@ -10,12 +10,12 @@
 
 namespace streambox {
 
-// What a transport implements: a connection that never waits. LinkChannel adds the waiting. Calls
-// come from one sending thread, one receiving thread and the transport's. They do not throw: a link
-// that meets a fault loses its peer.
+// The interface that each transport implements: a connection whose calls never wait. LinkChannel
+// adds the waiting. Calls come from one sending thread, one receiving thread and the transport
+// thread. They do not throw: a link that meets a fault marks itself as lost.
 class Link {
  public:
-  enum class Need { kNews, kRoom };
+  enum class Readiness { kReadable, kWritable };
 
   explicit Link(const Address& address) : address_(address.text()) {}
   virtual ~Link() = default;
@@ -23,59 +23,61 @@ class Link {
   const std::string& address() const { return address_; }
   virtual size_t slot_bytes() const = 0;
 
-  // News is a fragment or the end, and any thread may ask. Only the sender asks for room.
-  virtual bool has(Need need) = 0;
-  // Has a descriptor become readable, once, when has() next changes.
-  virtual void request_wake_up(Need need) = 0;
+  // A link is readable if it has a fragment or the peer has closed, which any thread may ask. It is
+  // writable if it has a free slot, which only the sending thread may ask.
+  virtual bool is_ready(Readiness readiness) = 0;
+  // Makes one of descriptors() become readable, once, when is_ready() next changes.
+  virtual void request_wake_up(Readiness readiness) = 0;
   virtual std::vector<int> descriptors() const = 0;
-  // On the transport's thread, when one of them is readable.
+  // Called on the transport thread when one of descriptors() is readable.
   virtual void on_wake_up() = 0;
 
-  // Only if there is room.
+  // free_slot() and commit() may be called only while the link is writable.
   virtual char* free_slot() = 0;
   virtual void commit(size_t bytes, bool ends_message) = 0;
   virtual void close() = 0;
 
   virtual std::optional<Channel::Fragment> peek() = 0;
-  // Only after a peek() that gave a fragment.
+  // It may be called only after a peek() that returned a fragment.
   virtual void release() = 0;
   virtual bool has_ended() = 0;
 
-  // From any thread. Only the first cause counts.
-  void lose(const std::string& cause) {
-    std::call_once(losing_, [&] {
-      loss_ = cause;
+  // Marks the link as lost, from any thread. Only the first cause is kept.
+  void mark_lost(const std::string& cause) {
+    std::call_once(lost_once_, [&] {
+      loss_cause_ = cause;
       is_lost_ = true;
     });
-    bell_.ring();
+    wake_event_.signal();
   }
   bool is_lost() const { return is_lost_; }
-  // Only once it is lost.
-  const std::string& loss() const { return loss_; }
+  // The cause of the loss. It may be read only once is_lost() is true.
+  const std::string& loss_cause() const { return loss_cause_; }
 
-  // Wakes the channel, as the descriptors do.
-  const Bell& bell() const { return bell_; }
+  // Signalling this event wakes the channel, as a readable descriptor does.
+  const EventFd& wake_event() const { return wake_event_; }
 
  private:
   const std::string address_;
-  const Bell bell_;
-  std::once_flag losing_;
-  std::string loss_;
+  const EventFd wake_event_;
+  std::once_flag lost_once_;
+  std::string loss_cause_;
   std::atomic<bool> is_lost_ = false;
 };
 
 using OnLink = std::function<void(std::unique_ptr<Link>)>;
 
-// An attempt to connect that is worth repeating.
-class NobodyListens : public std::runtime_error {
+// Thrown for a failed attempt to connect that is worth repeating, since a listener may yet appear.
+class ConnectionRefused : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
-// How long a peer may take over a handshake, or on a network say nothing at all.
+// How long a peer may take over a handshake, and how long a peer on a network may send nothing.
 inline constexpr std::chrono::seconds kMaxSilence(8);
 
-// Both ends show this. The number is raised with any change that an older peer would misread.
-inline constexpr std::string_view kGreeting = "streambox channel 1";
+// Both ends check this text in the handshake. Its number must be raised with any change that an
+// older peer would misread.
+inline constexpr std::string_view kProtocolBanner = "streambox channel 1";
 
 inline constexpr const char* kPeerHasGone = "the peer has gone";
 inline constexpr const char* kPeerIsForeign = "the peer is not StreamBox, or is another version";

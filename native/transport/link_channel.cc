@@ -5,8 +5,8 @@
 namespace streambox {
 namespace {
 
-// About what it costs to sleep and be woken. After the first part the processor is offered to
-// others, since the peer may be waiting for this very one.
+// A waiting thread spins for kSpin, which is about what it costs to sleep and be woken. After
+// kSpinAlone it yields as it spins, since the peer may be waiting for this very processor.
 constexpr std::chrono::microseconds kSpinAlone(3);
 constexpr std::chrono::microseconds kSpin(50);
 
@@ -14,7 +14,7 @@ constexpr const char* kAborted = "the channel was aborted";
 
 std::vector<int> all_descriptors(const Link& link) {
   std::vector<int> descriptors = link.descriptors();
-  descriptors.push_back(link.bell().fd());
+  descriptors.push_back(link.wake_event().fd());
   return descriptors;
 }
 
@@ -25,7 +25,7 @@ LinkChannel::LinkChannel(std::unique_ptr<Link> link)
 
 std::span<char> LinkChannel::reserve() {
   if (is_closed_) throw std::logic_error("reserve() after close()");
-  await(Link::Need::kRoom, Deadline::max());
+  await(Link::Readiness::kWritable, Deadline::max());
   if (link_->is_lost()) throw_loss();
   has_reserved_ = true;
   return {link_->free_slot(), link_->slot_bytes()};
@@ -47,7 +47,7 @@ std::optional<Channel::Fragment> LinkChannel::peek() {
   if (is_aborted_) throw_loss();
   if (!oldest_) oldest_ = link_->peek();
   if (oldest_ || !link_->is_lost()) return oldest_;
-  // More may have come between that look and the loss.
+  // More may have arrived between the first peek and the loss.
   oldest_ = link_->peek();
   if (!oldest_ && !link_->has_ended()) throw_loss();
   return oldest_;
@@ -62,63 +62,65 @@ void LinkChannel::release() {
 bool LinkChannel::has_ended() { return link_->has_ended(); }
 
 bool LinkChannel::wait(Deadline deadline) {
-  const bool has_news = await(Link::Need::kNews, deadline);
+  const bool is_readable = await(Link::Readiness::kReadable, deadline);
   if (is_aborted_) throw_loss();
-  return has_news;
+  return is_readable;
 }
 
-bool LinkChannel::await(Link::Need need, Deadline deadline) {
-  if (is_settled(need)) return true;
+bool LinkChannel::await(Link::Readiness readiness, Deadline deadline) {
+  if (is_ready_or_lost(readiness)) return true;
   const Deadline start = Deadline::clock::now();
   for (Deadline now = start; now < start + kSpin; now = Deadline::clock::now()) {
-    if (is_settled(need)) return true;
+    if (is_ready_or_lost(readiness)) return true;
     if (now >= deadline) return false;
     if (now > start + kSpinAlone) std::this_thread::yield();
   }
   std::unique_lock lock(mutex_);
-  return has_changed_.wait_until(lock, deadline, [&] { return is_settled_or_will_wake(need); });
+  return has_changed_.wait_until(lock, deadline,
+                                 [&] { return check_or_request_wake_up(readiness); });
 }
 
-// The second look finds what came before the request, for which there will be no wake-up.
-bool LinkChannel::is_settled_or_will_wake(Link::Need need) {
-  if (is_settled(need)) return true;
-  link_->request_wake_up(need);
-  return is_settled(need);
+// The second check finds a change that came just before the request, and so causes no wake-up.
+bool LinkChannel::check_or_request_wake_up(Link::Readiness readiness) {
+  if (is_ready_or_lost(readiness)) return true;
+  link_->request_wake_up(readiness);
+  return is_ready_or_lost(readiness);
 }
 
-void LinkChannel::watch(std::function<void()> on_news) {
+void LinkChannel::watch(std::function<void()> on_readable) {
   std::unique_lock lock(mutex_);
-  if (!is_settled_or_will_wake(Link::Need::kNews)) {
-    watcher_ = std::move(on_news);
+  if (!check_or_request_wake_up(Link::Readiness::kReadable)) {
+    watcher_ = std::move(on_readable);
     return;
   }
   watcher_ = nullptr;
   lock.unlock();
-  on_news();
+  on_readable();
 }
 
 void LinkChannel::on_wake_up() {
-  link_->bell().silence();
+  link_->wake_event().clear();
   link_->on_wake_up();
-  std::function<void()> on_news;
+  std::function<void()> on_readable;
   {
     const std::lock_guard lock(mutex_);
-    if (watcher_ && is_settled_or_will_wake(Link::Need::kNews)) on_news.swap(watcher_);
+    if (watcher_ && check_or_request_wake_up(Link::Readiness::kReadable))
+      on_readable.swap(watcher_);
   }
   has_changed_.notify_all();
-  // Last, since it may destroy the channel.
-  if (on_news) on_news();
+  // The callback comes last, since it may destroy the channel.
+  if (on_readable) on_readable();
 }
 
 void LinkChannel::abort() {
   is_aborted_ = true;
-  link_->lose(kAborted);
+  link_->mark_lost(kAborted);
   const std::lock_guard lock(mutex_);
   has_changed_.notify_all();
 }
 
 void LinkChannel::throw_loss() const {
-  throw PeerLost(link_->address() + ": " + (link_->is_lost() ? link_->loss() : kAborted));
+  throw PeerLost(link_->address() + ": " + (link_->is_lost() ? link_->loss_cause() : kAborted));
 }
 
 }  // namespace streambox

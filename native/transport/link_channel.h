@@ -7,7 +7,8 @@
 
 namespace streambox {
 
-// The part of a channel that every transport shares: spinning, sleeping, watching and aborting.
+// Makes a Link into a Channel by adding what every transport shares: spinning, sleeping, watching
+// and aborting.
 class LinkChannel final : public Channel {
  public:
   explicit LinkChannel(std::unique_ptr<Link> link);
@@ -23,32 +24,35 @@ class LinkChannel final : public Channel {
   void release() override;
   bool has_ended() override;
   bool wait(Deadline deadline) override;
-  void watch(std::function<void()> on_news) override;
+  void watch(std::function<void()> on_readable) override;
 
   void abort() override;
 
  private:
-  bool is_settled(Link::Need need) { return link_->is_lost() || link_->has(need); }
-  bool is_settled_or_will_wake(Link::Need need);
-  bool await(Link::Need need, Deadline deadline);
+  bool is_ready_or_lost(Link::Readiness readiness) {
+    return link_->is_lost() || link_->is_ready(readiness);
+  }
+  bool check_or_request_wake_up(Link::Readiness readiness);
+  bool await(Link::Readiness readiness, Deadline deadline);
   void on_wake_up();
   [[noreturn]] void throw_loss() const;
 
   const std::unique_ptr<Link> link_;
   std::atomic<bool> is_aborted_ = false;
 
-  // The sender's.
+  // Only the sending thread uses these two.
   alignas(64) bool has_reserved_ = false;
   bool is_closed_ = false;
 
-  // The receiver's.
+  // Only the receiving thread uses this.
   alignas(64) std::optional<Fragment> oldest_;
 
   std::mutex mutex_;
   std::condition_variable has_changed_;
   std::function<void()> watcher_;
 
-  // Last, so that it is the first to go.
+  // The subscription is declared last, so that its handler stops before other members are
+  // destroyed.
   const Subscription subscription_;
 };
 

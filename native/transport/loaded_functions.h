@@ -2,7 +2,8 @@
 
 #include "machine/shared_library.h"
 
-// In a struct derived from LoadedFunctions: a member with the name and the type of a function.
+// Declares, in a struct derived from LoadedFunctions, a pointer with the name and type of a library
+// function, and loads it.
 // NOLINTNEXTLINE(bugprone-macro-parentheses): the argument is a name to declare
 #define STREAMBOX_LOAD(function) \
   decltype(::function)* const function = load<decltype(::function)>(#function)
@@ -12,7 +13,7 @@ namespace streambox {
 // Functions of a library that may not be installed. Immutable.
 class LoadedFunctions {
  public:
-  // If not, none of them may be called.
+  // Whether every function was found. If not, none of them may be called.
   bool is_complete() const { return is_complete_; }
 
  protected:

@@ -28,9 +28,9 @@ int call_with_name(decltype(::connect) call, const Descriptor& socket, uid_t use
               static_cast<socklen_t>(offsetof(sockaddr_un, sun_path) + bytes));
 }
 
-// The greeting, and room for one descriptor.
+// A socket message that holds kProtocolBanner, and has room for one descriptor.
 struct FileMessage {
-  char text[kGreeting.size()] = {};
+  char text[kProtocolBanner.size()] = {};
   alignas(cmsghdr) char control[CMSG_SPACE(sizeof(int))] = {};
   iovec part{text, sizeof text};
   msghdr header{.msg_iov = &part,
@@ -52,7 +52,7 @@ LocalSocket LocalSocket::connect(uid_t user, const std::string& name) {
   Descriptor socket = new_local_socket();
   if (call_with_name(::connect, socket, user, name) == 0) return LocalSocket(std::move(socket));
   if (errno != ECONNREFUSED && errno != EAGAIN) throw_errno("connect");
-  throw NobodyListens("nothing listens there, on this machine and as this user");
+  throw ConnectionRefused("nothing listens there, on this machine and as this user");
 }
 
 std::optional<LocalSocket> LocalSocket::accept() const {
@@ -70,7 +70,7 @@ uid_t LocalSocket::peer_user() const {
 
 void LocalSocket::send_file(const Descriptor& file) const {
   FileMessage message;
-  kGreeting.copy(message.text, sizeof message.text);
+  kProtocolBanner.copy(message.text, sizeof message.text);
   cmsghdr* const rights = CMSG_FIRSTHDR(&message.header);
   rights->cmsg_len = CMSG_LEN(sizeof(int));
   rights->cmsg_level = SOL_SOCKET;
@@ -86,10 +86,10 @@ Descriptor LocalSocket::receive_file() const {
   do {
     ready = poll(&readable, 1, std::chrono::milliseconds(kMaxSilence).count());
   } while (ready < 0 && errno == EINTR);
-  if (ready == 0) throw NobodyListens("the listener does not answer");
+  if (ready == 0) throw ConnectionRefused("the listener does not answer");
   FileMessage message;
   if (recvmsg(fd(), &message.header, MSG_CMSG_CLOEXEC) <= 0) {
-    throw NobodyListens("the listener turned the connection away");
+    throw ConnectionRefused("the listener turned the connection away");
   }
   const cmsghdr* const rights = CMSG_FIRSTHDR(&message.header);
   if (rights == nullptr || rights->cmsg_type != SCM_RIGHTS) {
@@ -98,13 +98,13 @@ Descriptor LocalSocket::receive_file() const {
   int passed = -1;
   std::memcpy(&passed, CMSG_DATA(rights), sizeof passed);
   Descriptor file(passed, "receive the shared memory");
-  if (std::string_view(message.text, sizeof message.text) != kGreeting) {
+  if (std::string_view(message.text, sizeof message.text) != kProtocolBanner) {
     throw std::runtime_error(kPeerIsForeign);
   }
   return file;
 }
 
-// If the socket is full, the peer has wake-ups enough.
+// A failure is ignored: if the socket is full, the peer already has wake-ups to read.
 void LocalSocket::send_wake_up() const { send(fd(), "", 1, MSG_NOSIGNAL); }
 
 bool LocalSocket::take_wake_ups() const {

@@ -9,25 +9,26 @@
 
 namespace streambox {
 
-// A Unix socket in the abstract namespace, so nothing is left of it after a crash. That namespace
-// has no permissions: check peer_user(). Thread-safe. Calls throw std::runtime_error.
+// A Unix socket in the abstract namespace, so that no file is left behind after a crash. That
+// namespace has no permissions, so callers must check peer_user(). Thread-safe. Calls throw
+// std::runtime_error.
 class LocalSocket {
  public:
-  // Each user has names of their own.
+  // The socket's name includes the user's id, so that different users' names do not collide.
   static LocalSocket listen(uid_t user, const std::string& name);
-  // Throws NobodyListens.
+  // Throws ConnectionRefused.
   static LocalSocket connect(uid_t user, const std::string& name);
 
   int fd() const { return socket_.fd(); }
-  // Never waits.
+  // Returns nothing, without waiting, if no connection is pending.
   std::optional<LocalSocket> accept() const;
   uid_t peer_user() const;
 
-  // With the greeting.
+  // These two pass a file descriptor to the peer, together with kProtocolBanner.
   void send_file(const Descriptor& file) const;
   Descriptor receive_file() const;
 
-  // Neither waits nor throws. The second is false once the peer has gone.
+  // These two neither wait nor throw. take_wake_ups() returns false once the peer has gone.
   void send_wake_up() const;
   bool take_wake_ups() const;
 

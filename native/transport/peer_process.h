@@ -13,7 +13,8 @@
 
 namespace streambox {
 
-// The other end of a channel, for tests and benchmarks. It is killed when this is destroyed.
+// A child process that plays the other end of a channel in tests and benchmarks. The destructor
+// kills it.
 class PeerProcess {
  public:
   explicit PeerProcess(std::vector<std::string> command) {

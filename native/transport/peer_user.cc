@@ -14,7 +14,7 @@
 namespace streambox {
 namespace {
 
-// An IPv4 address is mapped, as it is in the socket of a peer that has both protocols.
+// An IPv4 address becomes an IPv4-mapped one, as it is in the socket of a dual-stack peer.
 sockaddr_in6 as_ipv6(const sockaddr_storage& address) {
   sockaddr_in6 ipv6{};
   std::memcpy(&ipv6, &address, sizeof ipv6);
@@ -70,7 +70,8 @@ std::vector<std::optional<uid_t>> socket_owners(std::istream& table, const socka
     uint64_t inode = 0;
     std::istringstream(line) >> other >> local >> remote >> other >> other >> other >> other >>
         user >> other >> inode;
-    // The kernel lists a socket that no process has any more as root's.
+    // The kernel lists a closed socket as root's, so such a socket is recognised by its lack of an
+    // inode.
     if ((local == listed || local == listed_ipv4) && remote.ends_with(port)) {
       owners.push_back(inode != 0 ? std::optional(user) : std::nullopt);
     }

@@ -13,27 +13,28 @@ namespace streambox {
 namespace {
 
 constexpr int kHandshakeMillis = std::chrono::milliseconds(kMaxSilence).count();
-// The most that the device can be asked for. For a receiver that is not ready it means for ever.
+// The highest retry count that the device accepts. As the count for a receiver that is not ready,
+// it means to retry for ever.
 constexpr uint8_t kMaxRetries = 7;
 
-rdma_conn_param parameters_with(const RdmaLink::Introduction& introduction) {
-  return {.private_data = &introduction,
-          .private_data_len = sizeof introduction,
+rdma_conn_param parameters_with(const RdmaLink::Handshake& handshake) {
+  return {.private_data = &handshake,
+          .private_data_len = sizeof handshake,
           .retry_count = kMaxRetries,
           .rnr_retry_count = kMaxRetries};
 }
 
-// Returns its private data.
+// Waits for the expected event, and returns that event's private data.
 std::string await_event(const ConnectionEvents& events, rdma_cm_event_type expected) {
   std::optional<ConnectionEvents::Event> event;
   for (pollfd readable{events.fd(), POLLIN}; !(event = events.next());) {
-    if (poll(&readable, 1, kHandshakeMillis) == 0) throw NobodyListens("there is no answer");
+    if (poll(&readable, 1, kHandshakeMillis) == 0) throw ConnectionRefused("there is no answer");
   }
   if (event->type == expected) return event->private_data;
   if (event->type == RDMA_CM_EVENT_ADDR_ERROR || event->type == RDMA_CM_EVENT_ROUTE_ERROR) {
     throw std::runtime_error("no RDMA device has a route to that host");
   }
-  throw NobodyListens(
+  throw ConnectionRefused(
       event->type == RDMA_CM_EVENT_REJECTED
           ? "nothing listens there, or it can lock no more memory (see its ulimit -l)"
           : "there is no answer (" + std::string(rdma_cm().rdma_event_str(event->type)) + ")");
@@ -52,7 +53,8 @@ class RdmaListener final : public Listener {
  private:
   uint16_t start_listening(const Address& address) const {
     sockaddr_storage local = address.resolve();
-    // The kernel would take it to mean every device, and so open the port to the whole fabric.
+    // The kernel would take a loopback address to mean every device, and so open the port to the
+    // whole fabric.
     if (const std::string host = address.numeric().host;
         host.starts_with("127.") || host == "::1") {
       throw std::runtime_error("RDMA has no loopback: give the address of a device");
@@ -70,7 +72,7 @@ class RdmaListener final : public Listener {
       try {
         if (event->type == RDMA_CM_EVENT_CONNECT_REQUEST) {
           answer(VerbsOwner<rdma_cm_id>(event->id), event->private_data);
-        } else if (auto pending = answered_.extract(event->id);
+        } else if (auto pending = unconfirmed_links_.extract(event->id);
                    pending && event->type == RDMA_CM_EVENT_ESTABLISHED) {
           pending.mapped()->events().adopt(event->id);
           on_link_(std::move(pending.mapped()));
@@ -83,19 +85,20 @@ class RdmaListener final : public Listener {
 
   void answer(VerbsOwner<rdma_cm_id> id, std::string_view private_data) {
     auto link = std::make_unique<RdmaLink>(address_, ConnectionEvents(), std::move(id));
-    link->meet(private_data);
-    const RdmaLink::Introduction introduction = link->introduce();
-    rdma_conn_param parameters = parameters_with(introduction);
+    link->set_peer_handshake(private_data);
+    const RdmaLink::Handshake handshake = link->local_handshake();
+    rdma_conn_param parameters = parameters_with(handshake);
     if (rdma_cm().rdma_accept(link->id(), &parameters) != 0) throw_errno("accept");
-    answered_.emplace(link->id(), std::move(link));
+    unconfirmed_links_.emplace(link->id(), std::move(link));
   }
 
   const OnLink on_link_;
   const ConnectionEvents events_;
   const VerbsOwner<rdma_cm_id> id_;
   const Address address_;
-  // Their peers cannot take a write until they have confirmed.
-  std::map<rdma_cm_id*, std::unique_ptr<RdmaLink>> answered_;
+  // Links that have been accepted but not yet established. They are held back because a peer cannot
+  // receive a write until it has confirmed the connection.
+  std::map<rdma_cm_id*, std::unique_ptr<RdmaLink>> unconfirmed_links_;
   const Subscription subscription_;
 };
 
@@ -133,10 +136,10 @@ std::unique_ptr<Link> connect_rdma(const Address& address) {
   await_event(events, RDMA_CM_EVENT_ROUTE_RESOLVED);
 
   auto link = std::make_unique<RdmaLink>(address, std::move(events), std::move(id));
-  const RdmaLink::Introduction introduction = link->introduce();
-  rdma_conn_param parameters = parameters_with(introduction);
+  const RdmaLink::Handshake handshake = link->local_handshake();
+  rdma_conn_param parameters = parameters_with(handshake);
   if (rdma_cm().rdma_connect(link->id(), &parameters) != 0) throw_errno("connect");
-  link->meet(await_event(link->events(), RDMA_CM_EVENT_ESTABLISHED));
+  link->set_peer_handshake(await_event(link->events(), RDMA_CM_EVENT_ESTABLISHED));
   return link;
 }
 

@@ -9,7 +9,7 @@ namespace streambox {
 
 std::optional<std::string> why_no_rdma();
 
-// Both throw std::runtime_error.
+// These two throw std::runtime_error.
 std::unique_ptr<Listener> listen_rdma(const Address& address, OnLink on_link);
 std::unique_ptr<Link> connect_rdma(const Address& address);
 

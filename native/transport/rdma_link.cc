@@ -10,15 +10,15 @@
 namespace streambox {
 namespace {
 
-// With its mirror that is 1 MiB of locked memory, of the 8 MiB that a process usually may have.
+// The pool and the send buffers together lock 1 MiB, of the 8 MiB that a process usually may lock.
 constexpr size_t kRdmaSlotBytes = size_t{32} << 10;
 constexpr uint16_t kRdmaSlots = 16;
-// For fragments, credits and heartbeats together.
+// The queues must hold fragments, credits and heartbeats together.
 constexpr uint32_t kQueueDepth = 4 * kRdmaSlots;
-// The device need not fetch a payload that is in the request itself.
+// A payload up to this size goes in the work request itself, so the device need not fetch it.
 constexpr uint32_t kWantedInlineBytes = 128;
 
-static_assert(sizeof(RdmaLink::Introduction) <= 56, "InfiniBand carries no more in a request");
+static_assert(sizeof(RdmaLink::Handshake) <= 56, "InfiniBand carries no more in a request");
 
 }  // namespace
 
@@ -51,7 +51,7 @@ RdmaLink::~RdmaLink() {
 }
 
 VerbsOwner<ibv_mr> RdmaLink::register_pages(const MappedPages& pages, int access) const {
-  // In brackets, or it would be the header's macro of that name.
+  // The function is in parentheses so that the header's macro of the same name is not expanded.
   return own_verbs((verbs().ibv_reg_mr)(domain_.get(), pages.data(), pages.size(), access),
                    "lock 1 MiB for an RDMA channel (see ulimit -l)");
 }
@@ -73,40 +73,41 @@ void RdmaLink::make_queue_pair() {
   throw_errno("make an RDMA queue pair");
 }
 
-RdmaLink::Introduction RdmaLink::introduce() const {
-  Introduction introduction;
-  // Its padding is sent too.
-  std::memset(&introduction, 0, sizeof introduction);
-  kGreeting.copy(introduction.greeting, sizeof introduction.greeting);
-  introduction.pool_key = pool_region_->rkey;
-  introduction.pool_address = reinterpret_cast<uintptr_t>(pool().data());
-  return introduction;
+RdmaLink::Handshake RdmaLink::local_handshake() const {
+  Handshake handshake;
+  // The struct's padding is sent too, so it is zeroed.
+  std::memset(&handshake, 0, sizeof handshake);
+  kProtocolBanner.copy(handshake.banner, sizeof handshake.banner);
+  handshake.pool_key = pool_region_->rkey;
+  handshake.pool_address = reinterpret_cast<uintptr_t>(pool().data());
+  return handshake;
 }
 
-void RdmaLink::meet(std::string_view private_data) {
-  if (private_data.size() < sizeof peer_ || !private_data.starts_with(kGreeting)) {
+void RdmaLink::set_peer_handshake(std::string_view private_data) {
+  if (private_data.size() < sizeof peer_ || !private_data.starts_with(kProtocolBanner)) {
     throw std::runtime_error(kPeerIsForeign);
   }
   std::memcpy(&peer_, private_data.data(), sizeof peer_);
 }
 
-// It has no buffer: a write with immediate data only uses it up.
+// The receive request has no buffer, since a write with immediate data consumes it without filling
+// one.
 void RdmaLink::post_receive() {
   ibv_recv_wr request{};
   ibv_recv_wr* refused = nullptr;
   if (const int error = ibv_post_recv(id_->qp, &request, &refused)) {
-    lose("the device refused a receive: " + std::generic_category().message(error));
+    mark_lost("the device refused a receive: " + std::generic_category().message(error));
   }
 }
 
-void RdmaLink::transmit(Notice notice, std::string_view payload) {
+void RdmaLink::transmit(PacketHeader header, std::string_view payload) {
   if (is_lost()) return;
   ibv_sge source{reinterpret_cast<uintptr_t>(payload.data()), static_cast<uint32_t>(payload.size()),
                  outgoing_region_->lkey};
   ibv_send_wr request{};
   request.opcode = IBV_WR_RDMA_WRITE_WITH_IMM;
-  request.imm_data = std::bit_cast<uint32_t>(notice);
-  request.wr.rdma.remote_addr = peer_.pool_address + offset_of(notice.count);
+  request.imm_data = std::bit_cast<uint32_t>(header);
+  request.wr.rdma.remote_addr = peer_.pool_address + offset_of(header.count);
   request.wr.rdma.rkey = peer_.pool_key;
   if (!payload.empty()) {
     request.sg_list = &source;
@@ -116,7 +117,7 @@ void RdmaLink::transmit(Notice notice, std::string_view payload) {
   ++unfinished_writes_;
   ibv_send_wr* refused = nullptr;
   if (const int error = ibv_post_send(id_->qp, &request, &refused)) {
-    lose("the device refused a write: " + std::generic_category().message(error));
+    mark_lost("the device refused a write: " + std::generic_category().message(error));
   }
 }
 
@@ -128,28 +129,29 @@ void RdmaLink::poll() {
     count = ibv_poll_cq(completions_.get(), batch.size(), batch.data());
     for (int i = 0; i < count && !is_lost(); ++i) on_completion(batch[i]);
   } while (count == batch.size());
-  if (count < 0 && !is_lost()) lose("the device's completion queue has failed");
+  if (count < 0 && !is_lost()) mark_lost("the device's completion queue has failed");
 }
 
 void RdmaLink::on_completion(const ibv_wc& completion) {
   if (completion.status != IBV_WC_SUCCESS) {
-    lose(std::string(kPeerHasGone) + " (" + verbs().ibv_wc_status_str(completion.status) + ")");
+    mark_lost(std::string(kPeerHasGone) + " (" + verbs().ibv_wc_status_str(completion.status) +
+              ")");
   } else if (completion.opcode == IBV_WC_RECV_RDMA_WITH_IMM) {
     post_receive();
-    deliver(std::bit_cast<Notice>(completion.imm_data), {next_slot(), completion.byte_len});
+    deliver(std::bit_cast<PacketHeader>(completion.imm_data), {next_slot(), completion.byte_len});
   } else if (completion.opcode == IBV_WC_RDMA_WRITE) {
     --unfinished_writes_;
   } else {
-    lose("the peer sent something other than a write");
+    mark_lost("the peer sent something other than a write");
   }
 }
 
-void RdmaLink::request_wake_up(Need) {
-  if (ibv_req_notify_cq(completions_.get(), 0) != 0) lose("the device refused to give notice");
+void RdmaLink::request_wake_up(Readiness) {
+  if (ibv_req_notify_cq(completions_.get(), 0) != 0) mark_lost("the device refused to give notice");
 }
 
 std::vector<int> RdmaLink::descriptors() const {
-  return {completion_events_->fd, events_.fd(), ticker_.fd()};
+  return {completion_events_->fd, events_.fd(), heartbeat_timer_.fd()};
 }
 
 void RdmaLink::on_wake_up() {
@@ -163,10 +165,11 @@ void RdmaLink::on_wake_up() {
     is_disconnected |=
         event->type == RDMA_CM_EVENT_DISCONNECTED || event->type == RDMA_CM_EVENT_DEVICE_REMOVAL;
   }
-  // Between the two, so that all which came before a disconnection is delivered.
+  // The poll comes after reading the events and before acting on them, so that everything that
+  // arrived before a disconnection is delivered.
   poll();
-  if (is_disconnected) lose(kPeerHasGone);
-  if (ticker_.has_ticked()) {
+  if (is_disconnected) mark_lost(kPeerHasGone);
+  if (heartbeat_timer_.has_expired()) {
     const std::lock_guard lock(polling_);
     keep_alive(Channel::Deadline::clock::now());
   }

@@ -1,4 +1,4 @@
-// What is particular to RDMA. Without a device, only the first test has anything to try.
+// Tests of what is particular to RDMA. Without a device, only the first has anything to check.
 
 #include <sys/resource.h>
 
@@ -43,7 +43,7 @@ TEST_F(Rdma, NamesTheLimitOnLockedMemoryAndRecovers) {
     while (channels.size() < kMaxMib) channels.push_back(connect(listener.address(), {}));
   };
   EXPECT_THAT(connect_many, throws_with<TransportError>("ulimit -l"));
-  // Both ends of each are in this process.
+  // Both ends of each channel are in this process, and each end locks 1 MiB.
   ASSERT_GE(channels.size(), (limit.rlim_cur >> 20) / 2 - 1);
   channels.erase(channels.begin());
   listener.take();

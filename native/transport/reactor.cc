@@ -20,7 +20,7 @@ thread_local bool is_reactor_thread = false;
 
 class Reactor {
  public:
-  // Never destroyed, since channels may still be in use while the process exits.
+  // The reactor is never destroyed, since channels may still be in use while the process exits.
   static Reactor& instance() {
     static Reactor& reactor = *new Reactor;
     return reactor;
@@ -45,7 +45,8 @@ class Reactor {
   }
 
  private:
-  // The thread inherits a mask of all signals, which are the program's business.
+  // The thread is started with all signals blocked, so that signals go to the program's own
+  // threads.
   Reactor() {
     sigset_t all;
     sigset_t before;

@@ -6,9 +6,10 @@
 
 namespace streambox {
 
-// While this lives, the process's one transport thread calls `handler` whenever one of the
-// descriptors becomes readable. The handler must read all that there is, and must not throw. It may
-// destroy its subscription. The descriptors must outlive that.
+// While a subscription lives, the process's one transport thread calls `handler` whenever one of
+// the descriptors becomes readable. Notification is edge-triggered, so the handler must read all
+// that is available. It must not throw, but may destroy its own subscription. The descriptors must
+// outlive the subscription.
 class Subscription {
  public:
   // Throws std::system_error.

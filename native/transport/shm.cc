@@ -12,10 +12,10 @@
 namespace streambox {
 namespace {
 
-// The listener writes to the first ring.
+// The file holds two rings. The listener writes to the first, and the peer to the second.
 constexpr size_t kSharedBytes = 2 * sizeof(ShmRing);
 
-// Sealed, since a file that the peer could shorten would kill this process with SIGBUS.
+// The file is sealed, since a peer that could shorten it could kill this process with SIGBUS.
 Descriptor make_shared_file() {
   Descriptor file(memfd_create("streambox-channel", MFD_CLOEXEC | MFD_ALLOW_SEALING),
                   "make shared memory");
@@ -52,19 +52,19 @@ class ShmLink final : public Link {
 
   size_t slot_bytes() const override { return ShmRing::kSlotBytes; }
 
-  bool has(Need need) override {
-    if (need == Need::kNews) return reader_.has_news();
-    return or_lose([this] { return writer_.has_room(); });
+  bool is_ready(Readiness readiness) override {
+    if (readiness == Readiness::kReadable) return reader_.is_readable();
+    return mark_lost_on_error([this] { return writer_.has_room(); });
   }
 
-  void request_wake_up(Need need) override {
-    need == Need::kNews ? reader_.request_wake_up() : writer_.request_wake_up();
+  void request_wake_up(Readiness readiness) override {
+    readiness == Readiness::kReadable ? reader_.request_wake_up() : writer_.request_wake_up();
   }
 
   std::vector<int> descriptors() const override { return {socket_.fd()}; }
 
   void on_wake_up() override {
-    if (!is_lost() && !socket_.take_wake_ups()) lose(kPeerHasGone);
+    if (!is_lost() && !socket_.take_wake_ups()) mark_lost(kPeerHasGone);
   }
 
   char* free_slot() override { return writer_.free_slot(); }
@@ -78,7 +78,7 @@ class ShmLink final : public Link {
   }
 
   std::optional<Channel::Fragment> peek() override {
-    return or_lose([this] { return reader_.peek(); });
+    return mark_lost_on_error([this] { return reader_.peek(); });
   }
 
   void release() override {
@@ -90,12 +90,12 @@ class ShmLink final : public Link {
  private:
   ShmRing& ring(size_t index) const { return reinterpret_cast<ShmRing*>(memory_.data())[index]; }
 
-  template <typename Look>
-  std::invoke_result_t<Look> or_lose(Look look) {
+  template <typename Action>
+  std::invoke_result_t<Action> mark_lost_on_error(Action action) {
     try {
-      return look();
+      return action();
     } catch (const std::runtime_error& fault) {
-      lose(fault.what());
+      mark_lost(fault.what());
       return {};
     }
   }
@@ -125,7 +125,7 @@ class ShmListener final : public Listener {
         peer->send_file(file);
         on_link_(std::make_unique<ShmLink>(address_, std::move(*peer), file, true));
       } catch (const std::exception&) {
-        // The socket closes, and it is the peer that reports being turned away.
+        // The socket closes, and the peer reports that it was refused.
       }
     }
   }

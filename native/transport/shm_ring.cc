@@ -10,14 +10,15 @@ constexpr size_t record_bytes(size_t fragment_bytes) {
   return (sizeof(ShmRing::Header) + fragment_bytes + kCacheLine - 1) / kCacheLine * kCacheLine;
 }
 
-constexpr size_t kLargestRecord = record_bytes(ShmRing::kSlotBytes);
-// A position that has skipped the end of the ring is ahead by more than it has written.
-constexpr size_t kMaxAhead = ShmRing::kBytes + kLargestRecord;
+constexpr size_t kMaxRecordBytes = record_bytes(ShmRing::kSlotBytes);
+// How far the writer's position may be ahead of the reader's. It exceeds the ring's size because a
+// position counts the bytes skipped at the end of the ring.
+constexpr size_t kMaxAhead = ShmRing::kBytes + kMaxRecordBytes;
 
 uint64_t position_after(uint64_t position, size_t fragment_bytes) {
   position += record_bytes(fragment_bytes);
   const size_t left = ShmRing::kBytes - position % ShmRing::kBytes;
-  return left < kLargestRecord ? position + left : position;
+  return left < kMaxRecordBytes ? position + left : position;
 }
 
 bool take_flag(std::atomic<uint32_t>& flag) { return flag != 0 && flag.exchange(0) != 0; }
@@ -26,7 +27,7 @@ bool take_flag(std::atomic<uint32_t>& flag) { return flag != 0 && flag.exchange(
 
 bool RingWriter::has_room() {
   const auto fits = [this] {
-    return position_ - released_seen_ + kLargestRecord <= ShmRing::kBytes;
+    return position_ - released_seen_ + kMaxRecordBytes <= ShmRing::kBytes;
   };
   if (fits()) return true;
   const uint64_t released = ring_.released;
@@ -65,7 +66,7 @@ std::optional<Channel::Fragment> RingReader::peek() {
     written_seen_ = written;
   }
   const char* const record = ring_.records + position % ShmRing::kBytes;
-  // Volatile, so that the length which is checked is the one which is used.
+  // The header is read as volatile, so that the length which is checked is the one which is used.
   const auto* const header = reinterpret_cast<const volatile ShmRing::Header*>(record);
   const uint32_t bytes = header->bytes;
   next_position_ = position_after(position, bytes);
@@ -79,7 +80,7 @@ std::optional<Channel::Fragment> RingReader::peek() {
 bool RingReader::release() {
   position_.store(next_position_, std::memory_order_relaxed);
   ring_.released = next_position_;
-  // A writer that sleeps is left until there is a good deal for it to do.
+  // A sleeping writer is woken only once half the ring is free, so that wake-ups are rare.
   return ring_.writer_sleeps != 0 && ring_.written - next_position_ <= ShmRing::kBytes / 2 &&
          take_flag(ring_.writer_sleeps);
 }

@@ -7,9 +7,9 @@
 
 namespace streambox {
 
-// One direction of a shared-memory channel, all zero at first. Fragments are packed, so small ones
-// take little of it, but one starts only where a whole slot would fit before the end. Positions
-// count bytes and never wrap.
+// The ring buffer for one direction of a shared-memory channel. It starts as all zeros. Fragments
+// are packed, so small ones take little room, but a fragment starts only where a whole slot would
+// fit before the end of the ring. Positions count bytes and never wrap.
 struct ShmRing {
   static constexpr size_t kBytes = size_t{2} << 20;
   static constexpr size_t kSlotBytes = size_t{64} << 10;
@@ -19,12 +19,14 @@ struct ShmRing {
     uint32_t ends_message;
   };
 
-  // Two cache lines apart, as the processor fetches them in pairs.
+  // The writer's and the reader's positions are two cache lines apart, as the processor fetches
+  // lines in pairs.
   alignas(128) std::atomic<uint64_t> written;
   std::atomic<uint32_t> is_closed;
   alignas(128) std::atomic<uint64_t> released;
-  // An end sets its flag and then looks at the other's position, and the other moves and then looks
-  // at the flag. All of that is sequentially consistent, so at least one of them sees the other.
+  // An end that is about to sleep sets its flag and then reads the other end's position. The other
+  // end advances its position and then reads the flag. All those accesses are sequentially
+  // consistent, so at least one end sees the other's write, and no wake-up is lost.
   alignas(128) std::atomic<uint32_t> reader_sleeps;
   std::atomic<uint32_t> writer_sleeps;
   alignas(128) char records[kBytes];
@@ -32,8 +34,9 @@ struct ShmRing {
 
 static_assert(std::atomic<uint64_t>::is_always_lock_free, "a lock would be private to a process");
 
-// The two ends keep their own positions, and trust nothing in the ring. They throw
-// std::runtime_error for what cannot be. Each is for one thread, and borrows the ring.
+// The writer and the reader keep their own positions, and trust nothing in the ring. They throw
+// std::runtime_error for an impossible position or length. Each is for one thread, and borrows the
+// ring.
 
 class alignas(128) RingWriter {
  public:
@@ -41,7 +44,7 @@ class alignas(128) RingWriter {
 
   bool has_room();
   char* free_slot() const;
-  // Both say whether the reader must be woken.
+  // These two return whether the reader must be woken.
   [[nodiscard]] bool commit(size_t bytes, bool ends_message);
   [[nodiscard]] bool close();
   void request_wake_up() { ring_.writer_sleeps = 1; }
@@ -57,12 +60,12 @@ class alignas(128) RingReader {
   explicit RingReader(ShmRing& ring) : ring_(ring) {}
 
   std::optional<Channel::Fragment> peek();
-  // Says whether the writer must be woken.
+  // Returns whether the writer must be woken.
   [[nodiscard]] bool release();
   bool has_ended() const { return ring_.is_closed != 0 && !has_fragment(); }
 
-  // These two are for any thread.
-  bool has_news() const { return has_fragment() || ring_.is_closed != 0; }
+  // These two may be called from any thread.
+  bool is_readable() const { return has_fragment() || ring_.is_closed != 0; }
   void request_wake_up() { ring_.reader_sleeps = 1; }
 
  private:

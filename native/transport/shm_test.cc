@@ -17,7 +17,8 @@
 namespace streambox {
 namespace {
 
-// Both ends on one mapping, which is the only way that ThreadSanitizer can follow them.
+// The writer and the reader use one mapping here, which is the only way that ThreadSanitizer can
+// follow them.
 class Ring : public testing::Test {
  protected:
   const MappedPages memory{sizeof(ShmRing)};
@@ -42,7 +43,7 @@ TEST_F(Ring, CarriesFragmentsOfEverySizeRoundManyTimes) {
     }
   });
   for (size_t i = 0; i < kFragments; ++i) {
-    while (!reader.has_news()) std::this_thread::yield();
+    while (!reader.is_readable()) std::this_thread::yield();
     EXPECT_TRUE(reader.peek().value().bytes == fragment(i)) << i;
     EXPECT_FALSE(reader.release());
   }
@@ -81,17 +82,17 @@ TEST_F(Ring, RefusesPositionsThatCannotBe) {
   EXPECT_THAT([&] { reader.peek(); }, throws_with<std::runtime_error>("outside the ring"));
 }
 
-// The test plays one end by hand.
+// These tests play one end of the connection themselves, without a Channel.
 class SharedMemory : public testing::Test {
  protected:
-  // By the raw system call, which changes only its own thread.
+  // The user is changed by the raw system call, which affects only the calling thread.
   static LocalSocket as_another_user(const std::function<LocalSocket()>& open) {
     std::future<LocalSocket> socket = std::async(std::launch::async, [&] {
       if (syscall(SYS_setresuid, -1, 65534, -1) != 0) throw_errno("change user");
       return open();
     });
     socket.wait();
-    // LeakSanitizer needs this, which a change of user clears.
+    // LeakSanitizer needs the dumpable flag, which a change of user clears.
     prctl(PR_SET_DUMPABLE, 1);
     return socket.get();
   }
@@ -114,8 +115,8 @@ TEST_F(SharedMemory, IsPrivateNamelessAndOfFixedSize) {
 TEST_F(SharedMemory, LosesAPeerThatScribbles) {
   TestListener listener(address);
   const LocalSocket socket = LocalSocket::connect(user, name);
-  const MappedPages rings(2 * sizeof(ShmRing), socket.receive_file());
-  std::memset(rings.data(), 0x55, rings.size());
+  const MappedPages count(2 * sizeof(ShmRing), socket.receive_file());
+  std::memset(count.data(), 0x55, count.size());
   const std::unique_ptr<Channel> channel = listener.take();
   EXPECT_THAT([&] { channel->receive(SIZE_MAX); }, throws_with<PeerLost>("outside the ring"));
   EXPECT_THROW(channel->reserve(), PeerLost);
@@ -142,7 +143,7 @@ TEST_F(SharedMemory, IsNeitherGivenToNorTakenFromAnotherUser) {
   {
     TestListener listener(address);
     const LocalSocket caller = as_another_user([&] { return LocalSocket::connect(user, name); });
-    EXPECT_THAT([&] { caller.receive_file(); }, throws_with<NobodyListens>("turned"));
+    EXPECT_THAT([&] { caller.receive_file(); }, throws_with<ConnectionRefused>("turned"));
     EXPECT_EQ(listener.waiting(), 0);
   }
   const LocalSocket squatter = as_another_user([&] { return LocalSocket::listen(user, name); });

@@ -16,17 +16,17 @@ class TcpLink final : public CreditLink {
 
   ~TcpLink() override { hub_->remove(route_); }
 
-  void request_wake_up(Need) override { hub_->request_wake_up(route_); }
-  // The hub rings the link's bell.
+  void request_wake_up(Readiness) override { hub_->request_wake_up(route_); }
+  // The link has no descriptors of its own. The hub signals the link's wake event instead.
   std::vector<int> descriptors() const override { return {}; }
   void on_wake_up() override {}
 
-  // ZeroMQ takes a copy, so one is enough.
+  // ZeroMQ copies each message, so one send buffer is enough.
   char* free_slot() override { return outgoing_.data(); }
 
  private:
-  void transmit(Notice notice, std::string_view payload) override {
-    if (!is_lost()) hub_->send(route_, notice, payload);
+  void transmit(PacketHeader header, std::string_view payload) override {
+    if (!is_lost()) hub_->send(route_, header, payload);
   }
 
   const MappedPages outgoing_{kTcpSlotBytes};
@@ -39,19 +39,19 @@ class TcpListener final : public Listener {
   TcpListener(const Address& address, OnLink on_link, LocalUsers users)
       : on_link_(std::move(on_link)),
         hub_(std::make_shared<TcpHub>(TcpHub::Role::kListens, address, kTcpSlotBytes, users)),
-        subscription_({hub_->doorbell().fd()}, [this] { accept_all(); }) {}
+        subscription_({hub_->accept_event().fd()}, [this] { accept_all(); }) {}
 
-  ~TcpListener() override { hub_->refuse_callers(); }
+  ~TcpListener() override { hub_->stop_accepting(); }
 
   std::string address() const override { return hub_->address().text(); }
 
  private:
   void accept_all() {
-    for (const std::string& route : hub_->take_callers()) {
+    for (const std::string& route : hub_->take_pending_routes()) {
       try {
         on_link_(std::make_unique<TcpLink>(hub_, route));
       } catch (const std::exception&) {
-        hub_->send(route, {Notice::Kind::kHangUp}, {});
+        hub_->send(route, {PacketHeader::Kind::kHangUp}, {});
       }
     }
   }
@@ -76,10 +76,10 @@ std::unique_ptr<Link> connect_tcp(const Address& address) {
   const auto hub = std::make_shared<TcpHub>(TcpHub::Role::kConnects, address, kTcpSlotBytes);
   auto link = std::make_unique<TcpLink>(hub, "");
   if (hub->await_welcome("")) return link;
-  if (link->loss() == kPeerIsForeign || link->loss() == TcpHub::kIsOfAnotherUser) {
-    throw std::runtime_error(link->loss());
+  if (link->loss_cause() == kPeerIsForeign || link->loss_cause() == TcpHub::kIsOfAnotherUser) {
+    throw std::runtime_error(link->loss_cause());
   }
-  throw NobodyListens(link->loss());
+  throw ConnectionRefused(link->loss_cause());
 }
 
 }  // namespace streambox

@@ -2,8 +2,8 @@
 
 #include "transport/link.h"
 
-// TCP through ZeroMQ: a listener is a ROUTER, and each of its peers a DEALER. A message is one
-// part, with a Notice and then its payload.
+// The TCP transport, which uses ZeroMQ. A listener is a ROUTER socket, and each of its peers is a
+// DEALER. A ZeroMQ message has one part, which holds a PacketHeader and then the payload.
 
 namespace streambox {
 
@@ -12,7 +12,8 @@ inline constexpr uint16_t kTcpSlots = 32;
 
 std::optional<std::string> why_no_tcp();
 
-// Both throw std::runtime_error. The port stays taken until the listener's links have gone too.
+// These two throw std::runtime_error. A listener's port stays bound until its links have been
+// destroyed too.
 std::unique_ptr<Listener> listen_tcp(const Address& address, OnLink on_link, LocalUsers users);
 std::unique_ptr<Link> connect_tcp(const Address& address);
 

@@ -8,61 +8,65 @@
 namespace streambox {
 namespace {
 
-// So that one busy socket does not keep the transport's thread from the others.
+// This limit keeps one busy socket from starving the others of the transport thread.
 constexpr int kMaxMessagesAtOnce = 64;
-// A ROUTER learns who has gone by failing to send to them, which starts a little after the event.
+// A ROUTER learns which peer has gone only by failing to send to it, and sends begin to fail a
+// little after the disconnection. So heartbeats are sent this long after one.
 constexpr std::chrono::milliseconds kProbeAfter(10);
-constexpr std::chrono::microseconds kPumpEvery(200);
+constexpr std::chrono::microseconds kPumpInterval(200);
 constexpr int kLingerMillis = 1000;
-constexpr const char* kNobodyListens = "nothing of StreamBox's listens there";
+constexpr const char* kNoListener = "nothing of StreamBox's listens there";
 
 }  // namespace
 
 TcpHub::TcpHub(Role role, const Address& address, size_t slot_bytes, LocalUsers users)
     : role_(role),
       checks_users_(users == LocalUsers::kOwnAndRoot && is_loopback(address.resolve())),
-      socket_(role == Role::kListens ? ZMQ_ROUTER : ZMQ_DEALER, sizeof(Notice) + slot_bytes),
+      socket_(role == Role::kListens ? ZMQ_ROUTER : ZMQ_DEALER, sizeof(PacketHeader) + slot_bytes),
       address_(address) {
   if (role == Role::kListens) {
     address_.port = socket_.bind(address);
   } else {
     socket_.connect(address);
   }
-  more_to_do_.ring();
-  subscription_.emplace(
-      std::vector{socket_.input_fd(), socket_.monitor_fd(), more_to_do_.fd(), ticker_.fd()},
-      [this] { pump(); });
+  more_to_do_.signal();
+  subscription_.emplace(std::vector{socket_.input_fd(), socket_.monitor_fd(), more_to_do_.fd(),
+                                    heartbeat_timer_.fd()},
+                        [this] { pump(); });
 }
 
-std::set<std::string> TcpHub::take_callers() {
+std::set<std::string> TcpHub::take_pending_routes() {
   const Lock lock(mutex_);
-  doorbell_.silence();
-  return std::exchange(callers_, {});
+  accept_event_.clear();
+  return std::exchange(pending_routes_, {});
 }
 
-void TcpHub::refuse_callers() {
+void TcpHub::stop_accepting() {
   const Lock lock(mutex_);
-  takes_callers_ = false;
-  for (const std::string& route : take_callers()) send(route, {Notice::Kind::kHangUp}, {});
+  is_accepting_ = false;
+  for (const std::string& route : take_pending_routes())
+    send(route, {PacketHeader::Kind::kHangUp}, {});
 }
 
 void TcpHub::add(const std::string& route, CreditLink& link) {
   const Lock lock(mutex_);
-  const Peer peer{.link = &link, .has_greeted = role_ == Role::kListens};
+  const Peer peer{.link = &link, .is_established = role_ == Role::kListens};
   if (!peers_.emplace(route, peer).second) throw std::runtime_error("the peer said hello twice");
-  send(route, {role_ == Role::kListens ? Notice::Kind::kWelcome : Notice::Kind::kHello}, kGreeting);
+  send(route, {role_ == Role::kListens ? PacketHeader::Kind::kWelcome : PacketHeader::Kind::kHello},
+       kProtocolBanner);
 }
 
 bool TcpHub::await_welcome(const std::string& route) {
   Lock lock(mutex_);
   const Peer& peer = peers_.at(route);
-  pump_until(lock, [&] { return peer.has_greeted || peer.link->is_lost(); });
-  if (!peer.has_greeted) peer.link->lose("there is no answer");
-  return peer.has_greeted;
+  pump_until(lock, [&] { return peer.is_established || peer.link->is_lost(); });
+  if (!peer.is_established) peer.link->mark_lost("there is no answer");
+  return peer.is_established;
 }
 
-// Closing a TCP connection on which more then arrives resets it, and the peer may lose what it has
-// not yet read. Hence the wait, which the transport's thread cannot afford.
+// If data arrives on a TCP connection that has been closed, the connection is reset, and the peer
+// may lose what it has not yet read. So this waits for the peer to hang up too. The transport
+// thread must not wait, so there the socket lingers instead.
 void TcpHub::remove(const std::string& route) {
   Lock lock(mutex_);
   Peer& peer = peers_.at(route);
@@ -75,30 +79,31 @@ void TcpHub::remove(const std::string& route) {
   peers_.erase(route);
 }
 
-// Does not count on the transport's thread, which may be waiting for a lock of the caller's.
+// This pumps the socket itself, because the transport thread may be waiting for a lock that the
+// caller holds.
 void TcpHub::pump_until(Lock& lock, const std::function<bool()>& is_done) {
   const Channel::Deadline deadline = Channel::Deadline::clock::now() + kMaxSilence;
   for (pump(); !is_done() && Channel::Deadline::clock::now() < deadline; pump()) {
     lock.unlock();
-    std::this_thread::sleep_for(kPumpEvery);
+    std::this_thread::sleep_for(kPumpInterval);
     lock.lock();
   }
 }
 
 void TcpHub::hang_up(const std::string& route, Peer& peer) {
-  if (!std::exchange(peer.was_hung_up_on, true)) send(route, {Notice::Kind::kHangUp}, {});
+  if (!std::exchange(peer.was_hung_up_on, true)) send(route, {PacketHeader::Kind::kHangUp}, {});
 }
 
-void TcpHub::send(const std::string& route, Notice notice, std::string_view payload) {
+void TcpHub::send(const std::string& route, PacketHeader header, std::string_view payload) {
   const Lock lock(mutex_);
   const auto peer = peers_.find(route);
   const bool is_known = peer != peers_.end();
   // Nothing may follow a message that was not sent.
-  if (is_known && peer->second.is_unreachable) return more_to_do_.ring();
+  if (is_known && peer->second.is_unreachable) return more_to_do_.signal();
   const bool is_sent =
-      socket_.send(route, {reinterpret_cast<const char*>(&notice), sizeof notice}, payload);
+      socket_.send(route, {reinterpret_cast<const char*>(&header), sizeof header}, payload);
   if (is_known && !is_sent) peer->second.is_unreachable = true;
-  if (socket_.has_input() || !is_sent) more_to_do_.ring();
+  if (socket_.has_input() || !is_sent) more_to_do_.signal();
 }
 
 void TcpHub::request_wake_up(const std::string& route) {
@@ -108,24 +113,24 @@ void TcpHub::request_wake_up(const std::string& route) {
 
 void TcpHub::pump() {
   const Lock lock(mutex_);
-  more_to_do_.silence();
-  if (ticker_.has_ticked()) {
+  more_to_do_.clear();
+  if (heartbeat_timer_.has_expired()) {
     for (auto& [route, peer] : peers_) peer.link->keep_alive(Channel::Deadline::clock::now());
   }
   if (socket_.has_lost_a_connection()) {
     if (role_ == Role::kListens) {
-      ticker_.hasten(kProbeAfter);
+      heartbeat_timer_.expire_within(kProbeAfter);
     } else {
       has_lost_its_connection_ = true;
     }
   }
   for (int count = 0; receive_one() || socket_.has_input(); ++count) {
-    if (count == kMaxMessagesAtOnce) return more_to_do_.ring();
+    if (count == kMaxMessagesAtOnce) return more_to_do_.signal();
   }
-  // Only now has all that they sent been delivered.
+  // Links are marked as lost only now, when everything that their peers sent has been delivered.
   for (auto& [route, peer] : peers_) {
     if ((peer.is_unreachable || has_lost_its_connection_) && !peer.link->is_lost()) {
-      peer.link->lose(peer.has_greeted ? kPeerHasGone : kNobodyListens);
+      peer.link->mark_lost(peer.is_established ? kPeerHasGone : kNoListener);
     }
   }
 }
@@ -138,39 +143,39 @@ bool TcpHub::receive_one() {
     route = part.bytes();
     socket_.receive(part);
   }
-  Notice notice{};
+  PacketHeader header{};
   std::string_view payload;
-  if (part.bytes().size() >= sizeof notice && !part.has_more()) {
-    std::memcpy(&notice, part.bytes().data(), sizeof notice);
-    payload = part.bytes().substr(sizeof notice);
+  if (part.bytes().size() >= sizeof header && !part.has_more()) {
+    std::memcpy(&header, part.bytes().data(), sizeof header);
+    payload = part.bytes().substr(sizeof header);
   }
   while (part.has_more() && socket_.receive(part)) {
   }
   if (const auto peer = peers_.find(route); peer != peers_.end()) {
-    on_notice(route, peer->second, notice, payload);
+    on_packet(route, peer->second, header, payload);
   } else {
-    on_stranger(route, notice, payload, part.source_socket());
+    on_unknown_route(route, header, payload, part.source_socket());
   }
   return true;
 }
 
-void TcpHub::on_notice(const std::string& route, Peer& peer, Notice notice,
+void TcpHub::on_packet(const std::string& route, Peer& peer, PacketHeader header,
                        std::string_view payload) {
-  if (notice.kind == Notice::Kind::kHangUp) {
+  if (header.kind == PacketHeader::Kind::kHangUp) {
     hang_up(route, peer);
     const std::string refusal(
         payload == kIsOfAnotherUser ? payload : "the listener turned the connection away");
-    peer.link->lose(peer.has_greeted ? kPeerHasGone : refusal);
-  } else if (peer.has_greeted) {
-    peer.link->deliver(notice, payload);
-    if (std::exchange(peer.wants_wake_up, false)) peer.link->bell().ring();
-  } else if (notice.kind == Notice::Kind::kWelcome && payload == kGreeting) {
-    peer.has_greeted = true;
-  } else if (notice.kind == Notice::Kind::kHello) {
+    peer.link->mark_lost(peer.is_established ? kPeerHasGone : refusal);
+  } else if (peer.is_established) {
+    peer.link->deliver(header, payload);
+    if (std::exchange(peer.wants_wake_up, false)) peer.link->wake_event().signal();
+  } else if (header.kind == PacketHeader::Kind::kWelcome && payload == kProtocolBanner) {
+    peer.is_established = true;
+  } else if (header.kind == PacketHeader::Kind::kHello) {
     // TCP connects a socket to itself if it happens to be given the free port that it is calling.
-    peer.link->lose(kNobodyListens);
+    peer.link->mark_lost(kNoListener);
   } else {
-    peer.link->lose(kPeerIsForeign);
+    peer.link->mark_lost(kPeerIsForeign);
   }
 }
 
@@ -181,19 +186,21 @@ bool TcpHub::admits(int socket) const {
                             is_own_user_or_root(peer, address_.port));
 }
 
-// That includes a peer whose connection was made anew: what it sent in between may be lost.
-void TcpHub::on_stranger(const std::string& route, Notice notice, std::string_view payload,
-                         int socket) {
-  if (notice.kind == Notice::Kind::kHello && !admits(socket)) {
-    send(route, {Notice::Kind::kHangUp}, kIsOfAnotherUser);
-  } else if (notice.kind == Notice::Kind::kHello && payload == kGreeting && takes_callers_) {
-    callers_.insert(route);
-    doorbell_.ring();
-  } else if (notice.kind == Notice::Kind::kHello && takes_callers_) {
-    // It is of another version, and will see as much.
-    send(route, {Notice::Kind::kWelcome}, kGreeting);
-  } else if (notice.kind != Notice::Kind::kHangUp) {
-    send(route, {Notice::Kind::kHangUp}, {});
+// Handles a packet from a peer that has no link. That includes a peer that ZeroMQ has reconnected,
+// which is hung up on because some of what it sent may have been lost.
+void TcpHub::on_unknown_route(const std::string& route, PacketHeader header,
+                              std::string_view payload, int socket) {
+  if (header.kind == PacketHeader::Kind::kHello && !admits(socket)) {
+    send(route, {PacketHeader::Kind::kHangUp}, kIsOfAnotherUser);
+  } else if (header.kind == PacketHeader::Kind::kHello && payload == kProtocolBanner &&
+             is_accepting_) {
+    pending_routes_.insert(route);
+    accept_event_.signal();
+  } else if (header.kind == PacketHeader::Kind::kHello && is_accepting_) {
+    // The peer is of another version, which it will see from the banner in this welcome.
+    send(route, {PacketHeader::Kind::kWelcome}, kProtocolBanner);
+  } else if (header.kind != PacketHeader::Kind::kHangUp) {
+    send(route, {PacketHeader::Kind::kHangUp}, {});
   }
 }
 

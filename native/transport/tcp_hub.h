@@ -9,55 +9,58 @@
 
 namespace streambox {
 
-// A ZeroMQ socket, and the links that share it: those of a listener, or the one that connected.
-// Each has a route, which is empty for the latter. Thread-safe.
+// Multiplexes links over one ZeroMQ socket: either all the links of a listener, or the one link
+// that connected. A link is identified by its route, which is the peer's ZeroMQ routing id at a
+// listener, and is empty at the end that connected. Thread-safe.
 class TcpHub {
  public:
   enum class Role { kListens, kConnects };
 
-  // Why a link that connects is lost, if it is not admitted.
+  // The cause of loss for a link that a listener refuses because of its user.
   static constexpr std::string_view kIsOfAnotherUser =
       "the listener admits only its own user and root; see --streamboxAllowOtherUsers";
 
   // Throws std::runtime_error.
   TcpHub(Role role, const Address& address, size_t slot_bytes, LocalUsers users = LocalUsers::kAll);
 
-  // With the port that was chosen.
+  // The address, with the port that was chosen if port 0 was asked for.
   const Address& address() const { return address_; }
 
-  // Rings when peers have said hello.
-  const Bell& doorbell() const { return doorbell_; }
-  std::set<std::string> take_callers();
-  // From now on.
-  void refuse_callers();
+  // This event is signalled when a new peer has sent its hello, and its route is pending.
+  const EventFd& accept_event() const { return accept_event_; }
+  std::set<std::string> take_pending_routes();
+  // Hangs up on the pending routes, and on every new peer from now on.
+  void stop_accepting();
 
-  // Borrows the link until remove(), and greets its peer.
+  // Borrows the link until remove(), and sends its peer a hello or a welcome.
   void add(const std::string& route, CreditLink& link);
-  // False if the link was lost first.
+  // Waits for the listener's welcome. Returns false if the link was lost first.
   bool await_welcome(const std::string& route);
-  // Hangs up. The peer's answer to that shows that all before it has arrived.
+  // Hangs up, and waits for the peer's answer, which shows that everything sent before has arrived.
   void remove(const std::string& route);
 
-  void send(const std::string& route, Notice notice, std::string_view payload);
-  // Has the link's bell ring when something next arrives for it.
+  void send(const std::string& route, PacketHeader header, std::string_view payload);
+  // Makes the hub signal the link's wake event when a packet next arrives for it.
   void request_wake_up(const std::string& route);
 
  private:
   struct Peer {
     CreditLink* link;
-    bool has_greeted = false;
+    bool is_established = false;
     bool was_hung_up_on = false;
     bool is_unreachable = false;
     bool wants_wake_up = false;
   };
 
-  // Links call send() from the calls that are made to them.
+  // The mutex is recursive because links call send() from within the hub's calls to them.
   using Lock = std::unique_lock<std::recursive_mutex>;
 
   void pump();
   bool receive_one();
-  void on_notice(const std::string& route, Peer& peer, Notice notice, std::string_view payload);
-  void on_stranger(const std::string& route, Notice notice, std::string_view payload, int socket);
+  void on_packet(const std::string& route, Peer& peer, PacketHeader header,
+                 std::string_view payload);
+  void on_unknown_route(const std::string& route, PacketHeader header, std::string_view payload,
+                        int socket);
   bool admits(int socket) const;
   void hang_up(const std::string& route, Peer& peer);
   void pump_until(Lock& lock, const std::function<bool()>& is_done);
@@ -68,15 +71,16 @@ class TcpHub {
   ZmqSocket socket_;
   Address address_;
   std::map<std::string, Peer> peers_;
-  std::set<std::string> callers_;
-  bool takes_callers_ = true;
-  // Only of one that connects.
+  std::set<std::string> pending_routes_;
+  bool is_accepting_ = true;
+  // This is set only in a hub that connects.
   bool has_lost_its_connection_ = false;
 
-  const Bell doorbell_;
-  const Bell more_to_do_;
-  const Ticker ticker_{CreditLink::kHeartbeatEvery};
-  // Last, so that it is the first to go.
+  const EventFd accept_event_;
+  const EventFd more_to_do_;
+  const PeriodicTimer heartbeat_timer_{CreditLink::kHeartbeatInterval};
+  // The subscription is declared last, so that its handler stops before other members are
+  // destroyed.
   std::optional<Subscription> subscription_;
 };
 

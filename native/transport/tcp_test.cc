@@ -9,15 +9,16 @@
 namespace streambox {
 namespace {
 
-using Kind = Notice::Kind;
+using Kind = PacketHeader::Kind;
 
-// A bare ZeroMQ socket, to break the protocol with. RDMA's is checked by the same code.
+// A bare ZeroMQ socket, with which a test can break the protocol. The checks are in CreditLink, so
+// these tests cover RDMA's too.
 class BareSocket : public ZmqSocket {
  public:
   explicit BareSocket(int type) : ZmqSocket(type, 2 * kTcpSlotBytes) {}
 
-  void say(Notice notice, std::string_view payload = {}, std::string_view route = {}) {
-    EXPECT_TRUE(send(route, {reinterpret_cast<const char*>(&notice), sizeof notice}, payload));
+  void say(PacketHeader header, std::string_view payload = {}, std::string_view route = {}) {
+    EXPECT_TRUE(send(route, {reinterpret_cast<const char*>(&header), sizeof header}, payload));
   }
 
   std::string hear() {
@@ -29,9 +30,9 @@ class BareSocket : public ZmqSocket {
   }
 
   Kind hear_kind() {
-    Notice notice{};
-    hear().copy(reinterpret_cast<char*>(&notice), sizeof notice);
-    return notice.kind;
+    PacketHeader header{};
+    hear().copy(reinterpret_cast<char*>(&header), sizeof header);
+    return header.kind;
   }
 };
 
@@ -39,12 +40,12 @@ class TcpGuards : public testing::Test {
  protected:
   TcpGuards() { peer.connect(Address::parse(listener.address())); }
 
-  void greet() {
-    peer.say({Kind::kHello}, kGreeting);
+  void handshake() {
+    peer.say({Kind::kHello}, kProtocolBanner);
     channel = listener.take();
   }
 
-  // Releases nothing until the peer has been lost, so that no credit is due to it.
+  // This releases no fragment until the peer has been lost, so that the peer is due no credit.
   void await_loss(const std::string& cause) {
     const std::string plenty((kTcpSlots + 1) * kTcpSlotBytes, 'x');
     EXPECT_THAT([&] { channel->send(plenty); }, throws_with<PeerLost>(cause));
@@ -62,58 +63,58 @@ class TcpGuards : public testing::Test {
 };
 
 TEST_F(TcpGuards, NoticeALostFragment) {
-  greet();
+  handshake();
   peer.say({Kind::kLastFragment, 0}, "good");
   peer.say({Kind::kLastFragment, 2}, "bad");
   expect_loss("lost or repeated", 1);
 }
 
 TEST_F(TcpGuards, NoticeARepeatedFragment) {
-  greet();
+  handshake();
   peer.say({Kind::kLastFragment, 0}, "good");
   peer.say({Kind::kLastFragment, 0}, "good");
   expect_loss("lost or repeated", 1);
 }
 
 TEST_F(TcpGuards, NoticeThatTheLastFragmentWasLost) {
-  greet();
+  handshake();
   peer.say({Kind::kClose, 1});
   expect_loss("lost or repeated", 0);
 }
 
 TEST_F(TcpGuards, RefuseAFragmentWithoutCredit) {
-  greet();
+  handshake();
   for (uint16_t i = 0; i <= kTcpSlots; ++i) peer.say({Kind::kLastFragment, i}, "good");
   expect_loss("without credit", kTcpSlots);
 }
 
 TEST_F(TcpGuards, RefuseCreditThatIsNotDue) {
-  greet();
+  handshake();
   peer.say({Kind::kCredit, kTcpSlots + 1});
   expect_loss("credit for what it was not sent", 0);
 }
 
-TEST_F(TcpGuards, RefuseWhatIsNotANotice) {
-  greet();
+TEST_F(TcpGuards, RefuseWhatIsNotAPacket) {
+  handshake();
   ASSERT_TRUE(peer.send("", "?", ""));
   expect_loss("no known kind", 0);
 }
 
 TEST_F(TcpGuards, DropAPeerWhoseFragmentIsLargerThanASlot) {
-  greet();
+  handshake();
   peer.say({Kind::kLastFragment, 0}, std::string(kTcpSlotBytes + 1, 'x'));
   expect_loss("the peer has gone", 0);
 }
 
 TEST_F(TcpGuards, TakeNothingAfterTheClose) {
-  greet();
+  handshake();
   peer.say({Kind::kClose, 0});
   peer.say({Kind::kLastFragment, 0}, "late");
   await_loss("after it had closed");
   EXPECT_EQ(channel->receive(4), std::nullopt);
 }
 
-// As a peer would if ZeroMQ had reconnected for it.
+// A peer would start in the middle if ZeroMQ had reconnected for it.
 TEST_F(TcpGuards, HangUpOnAPeerThatStartsInTheMiddle) {
   peer.say({Kind::kLastFragment, 5}, "stray");
   EXPECT_EQ(peer.hear_kind(), Kind::kHangUp);

@@ -12,14 +12,14 @@
 
 namespace streambox {
 
-// For what is sure to happen, however slow the machine.
+// A timeout for events that are sure to happen, however slow the machine.
 inline constexpr std::chrono::seconds kTestPatience(60);
 
 inline Channel::Deadline in(std::chrono::milliseconds time) {
   return Channel::Deadline::clock::now() + time;
 }
 
-// The address of a device, or null.
+// The address of an RDMA device to test with, or null if there is none.
 inline const char* rdma_host() {
   return std::getenv("STREAMBOX_RDMA_HOST");  // NOLINT(concurrency-mt-unsafe): nothing sets any
 }

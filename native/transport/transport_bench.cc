@@ -30,7 +30,8 @@ uint64_t sum_of_words(std::string_view bytes) {
   return std::accumulate(words, words + bytes.size() / sizeof *words, uint64_t{0});
 }
 
-// Shows `use` each fragment of a message where it lies. False at the end.
+// Calls `use` with each fragment of the next message, in place. Returns false if the channel has
+// ended.
 template <typename Use>
 bool read_message(Channel& channel, Use use) {
   for (bool is_whole = false; !is_whole; channel.release()) {
@@ -62,7 +63,7 @@ void add_up(Channel& channel) {
   }
 }
 
-// A process in one of those roles, and the channel to it.
+// A child process that echoes messages or adds them up, and the channel to it.
 class Peer {
  public:
   Peer(const std::string& address, const char* role)
@@ -87,7 +88,7 @@ class Peer {
   std::unique_ptr<Channel> channel_;
 };
 
-// Halves of round trips, in microseconds and in order.
+// Returns one-way latencies, taken as half of each round trip, in microseconds and sorted.
 std::vector<double> latencies(Channel& channel, const std::string& message, Seconds duration) {
   std::vector<double> micros;
   std::string returned;
@@ -102,7 +103,7 @@ std::vector<double> latencies(Channel& channel, const std::string& message, Seco
   return micros;
 }
 
-// Until the peer has read the last of them.
+// The time runs until the peer has read the last message.
 double messages_per_second(Channel& channel, const std::string& message, Seconds duration) {
   constexpr int kBetweenClockReadings = 32;
   const auto start = Clock::now();
@@ -140,7 +141,7 @@ double print_rows(const Address& address) {
   return medians[kSizes[0]];
 }
 
-// Empty if the transport cannot be had.
+// Returns nothing if the transport is not available.
 std::optional<double> report(Transport transport, const char* host) {
   std::optional<std::string> cause = why_unavailable(transport);
   if (!cause && host == nullptr) cause = "set STREAMBOX_RDMA_HOST to the address of a device";

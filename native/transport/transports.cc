@@ -8,7 +8,7 @@
 namespace streambox {
 namespace {
 
-constexpr std::chrono::milliseconds kRetryEvery(25);
+constexpr std::chrono::milliseconds kRetryInterval(25);
 
 struct Implementation {
   std::optional<std::string> (*why_unavailable)();
@@ -68,10 +68,10 @@ std::unique_ptr<Channel> connect(const std::string& address, std::chrono::millis
     if (parsed.transport != Transport::kShm && parsed.port == 0) {
       throw std::runtime_error("port 0 is only for listening");
     }
-    for (;; std::this_thread::sleep_for(kRetryEvery)) {
+    for (;; std::this_thread::sleep_for(kRetryInterval)) {
       try {
         return std::make_unique<LinkChannel>(implementation.connect(parsed));
-      } catch (const NobodyListens&) {
+      } catch (const ConnectionRefused&) {
         const auto waited = std::chrono::steady_clock::now() - start;
         if (std::chrono::duration_cast<std::chrono::milliseconds>(waited) >= patience) throw;
       }

@@ -82,7 +82,8 @@ VerbsOwner<Object> own_verbs(Object* result, const char* action) {
 
 void make_non_blocking(int fd);
 
-// Where the connection manager reports on its identifiers, which must be destroyed before it is.
+// The event channel on which the RDMA connection manager reports about connection identifiers. The
+// identifiers must be destroyed before it is.
 class ConnectionEvents {
  public:
   struct Event {
@@ -95,10 +96,10 @@ class ConnectionEvents {
 
   int fd() const { return channel_->fd; }
   VerbsOwner<rdma_cm_id> new_id() const;
-  // From other ConnectionEvents, with what is still to be reported of it.
+  // Moves an identifier here from another ConnectionEvents, together with its pending events.
   void adopt(rdma_cm_id* id) const;
 
-  // Never waits.
+  // Returns the next event, or nothing if there is none. It never waits.
   std::optional<Event> next() const;
 
  private:

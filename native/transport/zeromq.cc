@@ -10,9 +10,10 @@ namespace streambox {
 namespace {
 
 constexpr const char* kMonitorEndpoint = "inproc://monitor";
-// In effect never. With -1, ZeroMQ discards what had arrived when a connection ends.
+// This interval in effect turns reconnection off. With -1, which does so properly, ZeroMQ discards
+// what had arrived when a connection ends.
 constexpr int kReconnectAfterMillis = 1 << 30;
-// More than credits allow, and a bound on a peer that ignores them.
+// This is more than the credits allow, so it limits only a peer that ignores them.
 constexpr int kMaxQueuedMessages = 256;
 
 struct ZmqFunctions : LoadedFunctions {
@@ -37,8 +38,9 @@ struct ZmqFunctions : LoadedFunctions {
   STREAMBOX_LOAD(zmq_socket);
   STREAMBOX_LOAD(zmq_socket_monitor);
 
-  // The first context sets up globals and the last takes them down, with no lock between the two.
-  // This one is never ended. It has no sockets, and so no threads.
+  // ZeroMQ's first context sets up its globals and its last takes them down, with no lock between
+  // the two. This context is never ended, so that cannot race. It has no sockets, and so no
+  // threads.
   void* const first_context = is_complete() ? zmq_ctx_new() : nullptr;
 };
 
@@ -130,7 +132,7 @@ ZmqSocket::Handle ZmqSocket::open(int type) const {
   return socket;
 }
 
-// ZeroMQ would take a name that it is to bind for that of an interface.
+// The host is resolved here, because ZeroMQ's bind would take a host name for an interface's name.
 std::string ZmqSocket::endpoint_for(const Address& address) {
   const Address numeric = address.numeric();
   set_option(socket_.get(), ZMQ_IPV6, int{numeric.host.find(':') != std::string::npos});

@@ -11,10 +11,10 @@
 
 namespace streambox {
 
-// ZeroMQ is loaded at run time. Nothing else here may be used without it.
+// ZeroMQ is loaded at run time. Nothing else in this file may be used unless this returns true.
 bool has_zeromq();
 
-// One part of a message, which is kept until the next is received into it.
+// One part of a ZeroMQ message. Its bytes are valid until another part is received into it.
 class ZmqPart {
  public:
   ZmqPart();
@@ -23,7 +23,7 @@ class ZmqPart {
 
   std::string_view bytes();
   bool has_more() const;
-  // The descriptor that it came through, which ZeroMQ owns; or -1.
+  // The descriptor of the TCP socket that the part came through, which ZeroMQ owns, or -1.
   int source_socket() const;
 
  private:
@@ -38,21 +38,23 @@ class ZmqSocket {
   // A peer that sends a part of over `max_part_bytes` is disconnected.
   ZmqSocket(int type, size_t max_part_bytes);
 
-  // Returns the port.
+  // Returns the port that was bound.
   uint16_t bind(const Address& address);
   void connect(const Address& address);
-  // Has the destructor wait that long for what is still to be sent. Never throws.
+  // Makes the destructor wait up to that long for unsent messages. It never throws.
   void linger(int milliseconds);
 
-  // A ROUTER needs the `route` of a peer. False if that has gone, or has stopped reading.
+  // Sends `head` and `body` as one part. A ROUTER needs the `route` of a peer. Returns false if the
+  // peer has gone, or has stopped reading.
   bool send(std::string_view route, std::string_view head, std::string_view body);
-  // False if there is none.
+  // Returns false if no part has arrived.
   bool receive(ZmqPart& part);
   // Whether a connection has ended or failed, since this was last asked.
   bool has_lost_a_connection();
 
-  // Readable when the two calls above may have more to say. But any call can swallow that edge, so
-  // each must be followed by has_input().
+  // These descriptors become readable when receive() or has_lost_a_connection() may have something
+  // new. They are edge-triggered, and any call on the socket can consume the edge, so every call
+  // must be followed by has_input().
   int input_fd() const;
   int monitor_fd() const;
   bool has_input() const;

@@ -4,7 +4,7 @@
 
 #include "ingress/testing/transcript.h"
 
-// What the parsers' tests share.
+// Matchers, specs and byte strings that the parsers' tests share.
 
 namespace streambox::ingress {
 
@@ -13,8 +13,8 @@ using testing::HasSubstr;
 using testing::StartsWith;
 using Lines = std::vector<std::string>;
 
-inline auto IsBad(const std::string& place, const std::string& cause) {
-  return testing::AllOf(StartsWith("! " + place + ": "), HasSubstr(cause));
+inline auto IsBad(const std::string& location, const std::string& cause) {
+  return testing::AllOf(StartsWith("! " + location + ": "), HasSubstr(cause));
 }
 
 inline auto IsFatal(const std::string& cause) {
@@ -27,7 +27,7 @@ inline IngressSpec purchases() {
                   {"price", FieldType::kDouble}});
 }
 
-// A timestamp called t, and a field called v.
+// A spec whose schema has a timestamp called t, and a field called v.
 inline IngressSpec one_value(FieldType type, bool nullable = false) {
   return spec_of({{"t", FieldType::kDateTime}, {"v", type, nullable}});
 }

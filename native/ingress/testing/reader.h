@@ -19,7 +19,7 @@ inline std::string fresh_address(const std::string& transport) {
 // Reads an ingress as a job does: it sleeps on watch() whenever it has caught up.
 class Reader {
  public:
-  // `restored` is what a snapshot has of the first sender slots.
+  // `restored` has the positions to restore to the first sender slots.
   explicit Reader(const IngressSpec& spec, const std::vector<SlotPosition>& restored = {})
       : ingress(open_ingress(spec)), sink(spec) {
     for (uint32_t sender_slot = 0; sender_slot < restored.size(); ++sender_slot) {
@@ -33,16 +33,17 @@ class Reader {
     return position ? SlotPosition::decode(*position) : SlotPosition();
   }
 
-  // Returns the watermark once `is_done` holds for it.
+  // Reads a sender slot until `is_done` holds for its watermark, and returns that watermark.
   Timestamp read_until(uint32_t sender_slot, const std::function<bool(Timestamp)>& is_done) {
     for (;;) {
       const Source::ReadResult progress = ingress->read(sender_slot, size_t{1} << 16, sink);
       if (is_done(progress.watermark)) return progress.watermark;
       if (!progress.caught_up) continue;
-      const auto news = std::make_shared<std::promise<void>>();
-      ingress->watch(sender_slot, [news] { news->set_value(); });
-      if (news->get_future().wait_for(std::chrono::seconds(30)) == std::future_status::timeout) {
-        throw std::logic_error("no news came");
+      const auto readable = std::make_shared<std::promise<void>>();
+      ingress->watch(sender_slot, [readable] { readable->set_value(); });
+      if (readable->get_future().wait_for(std::chrono::seconds(30)) ==
+          std::future_status::timeout) {
+        throw std::logic_error("the source did not call back");
       }
     }
   }
@@ -51,7 +52,7 @@ class Reader {
     return read_until(sender_slot, [&](Timestamp) { return sink.lines.size() >= lines; });
   }
 
-  // Returns why the job failed, or nothing if the sender finished.
+  // Returns why the job failed, or an empty string if the sender finished.
   std::string read_to_end(uint32_t sender_slot = 0) {
     try {
       read_until(sender_slot, [](Timestamp watermark) { return watermark == kMaxTimestamp; });

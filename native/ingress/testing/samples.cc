@@ -15,7 +15,7 @@ struct Sample {
   bool is_null = false;
   int64_t word = 0;
   std::string bytes;
-  // How text spells it, without quotes.
+  // The value as text formats write it, without quotes.
   std::string text;
 };
 

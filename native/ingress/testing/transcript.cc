@@ -9,25 +9,27 @@
 namespace streambox::ingress {
 namespace {
 
-void promise(bool is_kept, const std::string& what) {
-  if (!is_kept) throw std::logic_error("broken promise: " + what);
+void check_contract(bool holds, const std::string& what) {
+  if (!holds) throw std::logic_error("broken contract: " + what);
 }
 
 }  // namespace
 
 void Transcript::on_rows(const PackedRows& rows) {
-  promise(rows.count > 0 && rows.count <= PackedRows::kMaxRows, "the size of a batch");
-  promise(std::bit_cast<uintptr_t>(rows.bytes.data()) % 8 == 0, "alignment");
-  promise(rows.starts.size() == (spec_.schema.row_bytes() ? 0 : rows.count + 1), "the starts");
+  check_contract(rows.count > 0 && rows.count <= PackedRows::kMaxRows, "the size of a batch");
+  check_contract(std::bit_cast<uintptr_t>(rows.bytes.data()) % 8 == 0, "alignment");
+  check_contract(rows.starts.size() == (spec_.schema.row_bytes() ? 0 : rows.count + 1),
+                 "the starts");
   ByteReader in(rows.bytes);
   for (size_t row = 0; row < rows.count; ++row) {
     std::string& line = lines.emplace_back();
     for (size_t field = 0; field < spec_.schema.fields.size(); ++field) {
       line.append(field == 0 ? "" : "|").append(describe(field, in));
     }
-    promise(rows.starts.empty() || rows.starts[row + 1] == in.since(rows.bytes).size(), "an end");
+    check_contract(rows.starts.empty() || rows.starts[row + 1] == in.since(rows.bytes).size(),
+                   "an end");
   }
-  promise(in.at_end(), "the count of rows");
+  check_contract(in.at_end(), "the count of rows");
   packed += rows.bytes;
 }
 
@@ -36,11 +38,11 @@ std::string Transcript::describe(size_t field, ByteReader& in) const {
   const std::optional<std::string_view> value = described.read(in);
   if (!value) return "null";
   if (!described.is_word()) {
-    promise(described.type != FieldType::kString || is_utf8(*value), "UTF-8");
+    check_contract(described.type != FieldType::kString || is_utf8(*value), "UTF-8");
     return std::string(*value);
   }
   const auto word = ByteReader(*value).number<int64_t>();
-  promise(WordRule(spec_, field).allows(word), "the range of " + described.name);
+  check_contract(WordRule(spec_, field).allows(word), "the range of " + described.name);
   if (!described.is_real()) return std::to_string(word);
   std::array<char, 32> text{};
   return {text.data(), std::to_chars(text.begin(), text.end(), std::bit_cast<double>(word)).ptr};
@@ -48,7 +50,7 @@ std::string Transcript::describe(size_t field, ByteReader& in) const {
 
 void Transcript::on_bad_record(std::string_view record, std::string_view reason,
                                std::string_view sender) {
-  promise(spec_.has_dead_letters && is_utf8(reason), "a dead letter");
+  check_contract(spec_.has_dead_letters && is_utf8(reason), "a dead letter");
   lines.push_back(std::string("! ").append(reason));
   bad_records.emplace_back(record);
   last_sender = sender;
@@ -59,12 +61,12 @@ IngressSpec spec_of(std::vector<Field> fields) {
 }
 
 Transcript transcribe(const IngressSpec& spec, Format format, std::string_view stream,
-                      size_t piece_bytes) {
+                      size_t chunk_bytes) {
   Transcript transcript(spec);
   const std::unique_ptr<Parser> parser = Parser::make(spec, format, "test");
   try {
-    for (size_t start = 0; start < stream.size(); start += piece_bytes) {
-      parser->feed(stream.substr(start, piece_bytes), transcript);
+    for (size_t start = 0; start < stream.size(); start += chunk_bytes) {
+      parser->feed(stream.substr(start, chunk_bytes), transcript);
     }
     parser->finish(transcript);
   } catch (const std::runtime_error& failure) {
@@ -76,11 +78,12 @@ Transcript transcribe(const IngressSpec& spec, Format format, std::string_view s
 std::vector<std::string> parse_every_way(const IngressSpec& spec, Format format,
                                          std::string_view stream) {
   const Transcript whole = transcribe(spec, format, stream, stream.size());
-  const size_t least = 1 + stream.size() / 100'000 * 1000;
-  for (const size_t piece_bytes : {least, least + 1, least + 6, least + 63}) {
-    const Transcript cut = transcribe(spec, format, stream, piece_bytes);
-    promise(cut.lines == whole.lines && cut.bad_records == whole.bad_records,
-            "the same result in pieces of " + std::to_string(piece_bytes));
+  const size_t min_chunk_bytes = 1 + stream.size() / 100'000 * 1000;
+  for (const size_t chunk_bytes :
+       {min_chunk_bytes, min_chunk_bytes + 1, min_chunk_bytes + 6, min_chunk_bytes + 63}) {
+    const Transcript cut = transcribe(spec, format, stream, chunk_bytes);
+    check_contract(cut.lines == whole.lines && cut.bad_records == whole.bad_records,
+                   "the same result in chunks of " + std::to_string(chunk_bytes));
   }
   return whole.lines;
 }

@@ -4,8 +4,8 @@
 
 namespace streambox::ingress {
 
-// A sink that writes down what it is given: a row as "1|ann|null", a bad record as "! REASON". It
-// throws std::logic_error if rows break a promise of PackedRows.
+// A sink that records what it is given as lines of text: a row as "1|ann|null", and a bad record as
+// "! REASON". It throws std::logic_error if a batch breaks the contract of PackedRows.
 class Transcript final : public RecordSink {
  public:
   explicit Transcript(IngressSpec spec) : spec_(std::move(spec)) {}
@@ -26,14 +26,16 @@ class Transcript final : public RecordSink {
   IngressSpec spec_;
 };
 
-// Its first field is the timestamp, and it has dead letters.
+// Returns a spec that has dead letters, and whose first field is the timestamp.
 IngressSpec spec_of(std::vector<Field> fields);
 
-// Feeds a whole stream in pieces of `piece_bytes`. A failure ends the lines, as "!! MESSAGE".
+// Parses a whole stream in chunks of `chunk_bytes`. A failure becomes the last line, as "!!
+// MESSAGE".
 Transcript transcribe(const IngressSpec& spec, Format format, std::string_view stream,
-                      size_t piece_bytes);
+                      size_t chunk_bytes);
 
-// The lines of a stream. Throws std::logic_error unless they are the same however it is cut.
+// Returns the transcript's lines for a stream. Throws std::logic_error if they depend on the size
+// of the chunks.
 std::vector<std::string> parse_every_way(const IngressSpec& spec, Format format,
                                          std::string_view stream);
 

@@ -1,4 +1,4 @@
-#include "cli/findings.h"
+#include "cli/system_info.h"
 
 #include <linux/magic.h>
 #include <sys/resource.h>
@@ -24,49 +24,48 @@ std::string chosen_in(const std::string& choices) {
   return open == std::string::npos ? "" : choices.substr(open + 1, choices.find(']') - open - 1);
 }
 
-void try_hbm(Findings& findings) {
-  const SurveyedNodes nodes(findings.memory);
-  findings.free_hbm_bytes = nodes.free_hbm_bytes();
+void try_hbm(SystemInfo& info) {
+  const SurveyedNodes nodes(info.memory);
+  info.free_hbm_bytes = nodes.free_hbm_bytes();
   for (size_t node = 0; node < nodes.count(); ++node) {
     MemoryTier* const hbm = nodes.hbm_near(node);
     if (std::byte* const page = hbm == nullptr ? nullptr : hbm->acquire(kSmallPageBytes)) {
       hbm->release(page, kSmallPageBytes);
-      findings.can_place_in_hbm = true;
+      info.can_place_in_hbm = true;
     }
   }
 }
 
 }  // namespace
 
-Findings Findings::of_this_machine() {
-  Findings findings{
+SystemInfo SystemInfo::of_this_machine() {
+  SystemInfo info{
       .instruction_set = std::string(active_instruction_set()),
       .widest_instruction_set = std::string(kpa_internal::supported_kernels().back()->name),
       .memory = MemorySurvey::of_this_machine(),
       .locked_memory_bytes = limit_on(RLIMIT_MEMLOCK),
       .file_bytes = limit_on(RLIMIT_FSIZE),
       .open_files = limit_on(RLIMIT_NOFILE)};
-  findings.read_system_files("/");
-  try_hbm(findings);
+  info.read_system_files("/");
+  try_hbm(info);
   if (const auto events = BandwidthCounters::events_in(BandwidthCounters::kDevices);
       !events.empty()) {
-    findings.counters =
-        BandwidthCounters(events).bytes() ? Counters::kReadable : Counters::kForbidden;
+    info.counters = BandwidthCounters(events).bytes() ? Counters::kReadable : Counters::kForbidden;
   }
   if (struct statfs disk{}; statfs(kDefaultSpillDirectory, &disk) == 0) {
-    findings.free_spill_bytes = disk.f_bavail * disk.f_bsize;
-    findings.spills_to_memory = disk.f_type == TMPFS_MAGIC || disk.f_type == RAMFS_MAGIC;
+    info.free_spill_bytes = disk.f_bavail * disk.f_bsize;
+    info.spills_to_memory = disk.f_type == TMPFS_MAGIC || disk.f_type == RAMFS_MAGIC;
   }
-  return findings;
+  return info;
 }
 
-void Findings::read_system_files(const std::filesystem::path& root) {
+void SystemInfo::read_system_files(const std::filesystem::path& root) {
   huge_pages = chosen_in(first_line(root / "sys/kernel/mm/transparent_hugepage/enabled"));
   container_memory_bytes = container_memory(root);
   mappings = number_in_file(root / "proc/sys/vm/max_map_count");
   for (const std::filesystem::path& device : entries_of(root / "sys/bus/dax/devices")) {
-    // Persistent memory is a DAX device too, but is on the NVDIMM bus. The kmem driver has made its
-    // device a NUMA node already.
+    // Persistent memory is a DAX device too, but it is on the NVDIMM bus, so it is left out. So is
+    // a device with the kmem driver, which has made it a NUMA node already.
     std::error_code missing;
     const std::string origin = std::filesystem::canonical(device, missing);
     if (origin.find("/hmem.") != std::string::npos &&

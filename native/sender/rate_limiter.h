@@ -6,23 +6,24 @@
 
 namespace streambox::send {
 
-// Holds a borrowed sender to a rate in records a second, counted from the first record after the
-// `unpaced` ones, which the job already has.
-class Pacer {
+// Limits a sender, which it borrows, to a rate in records a second. The first `unthrottled`
+// records, which the job already has, are not limited and do not count towards the rate.
+class RateLimiter {
  public:
-  Pacer(Sender& sender, double rate, uint64_t unpaced)
-      : sender_(sender), rate_(rate), unpaced_(unpaced) {}
+  RateLimiter(Sender& sender, double rate, uint64_t unthrottled)
+      : sender_(sender), rate_(rate), unthrottled_(unthrottled) {}
 
-  // Returns when the next record is due. Those before it are flushed rather than kept waiting.
-  void await_turn() {
-    if (unpaced_ > 0) {
-      --unpaced_;
+  // Returns when the next record is due. Before it sleeps it flushes the sender, so that earlier
+  // records are not delayed.
+  void acquire() {
+    if (unthrottled_ > 0) {
+      --unthrottled_;
       return;
     }
     if (records_ == 0) start_ = now_ = Clock::now();
     const std::chrono::duration<double> offset(static_cast<double>(records_++) / rate_);
     const Clock::time_point due = start_ + std::chrono::duration_cast<Clock::duration>(offset);
-    // The last reading of the clock will do for records that were already due then.
+    // The clock is not read again for a record that was already due at its last reading.
     if (due <= now_) return;
     now_ = Clock::now();
     if (due <= now_) return;
@@ -36,7 +37,7 @@ class Pacer {
 
   Sender& sender_;
   const double rate_;
-  uint64_t unpaced_;
+  uint64_t unthrottled_;
   uint64_t records_ = 0;
   Clock::time_point start_;
   Clock::time_point now_;

@@ -9,8 +9,10 @@
 
 namespace streambox {
 
-// What `streambox doctor` looks at, as plain values. An empty limit is none.
-struct Findings {
+// The facts about a machine that `streambox doctor` reports, as plain values. A limit that has no
+// value is unlimited.
+struct SystemInfo {
+  // Whether the memory controllers' bandwidth counters exist, and this user may read them.
   enum class Counters { kAbsent, kForbidden, kReadable };
 
   struct RdmaPort {
@@ -32,11 +34,12 @@ struct Findings {
 
   MemorySurvey memory;
   size_t free_hbm_bytes = 0;
-  // Whether a trial allocation got there.
+  // Whether a trial allocation was placed in HBM.
   bool can_place_in_hbm = false;
   std::vector<DaxDevice> dax_devices;
   Counters counters = Counters::kAbsent;
-  // The kernel's setting: always, madvise or never. Empty if it has none.
+  // The kernel's setting for transparent huge pages: always, madvise or never. It is empty if the
+  // kernel lacks them.
   std::string huge_pages;
 
   std::vector<RdmaPort> rdma_ports;
@@ -47,14 +50,14 @@ struct Findings {
   std::optional<size_t> open_files;
   std::optional<size_t> mappings;
 
-  // Of the default spill directory.
+  // These two describe the file system of the default spill directory.
   size_t free_spill_bytes = 0;
   bool spills_to_memory = false;
 
-  // Throws std::invalid_argument if STREAMBOX_ISA is wrong.
-  static Findings of_this_machine();
+  // Throws std::invalid_argument if the environment variable STREAMBOX_ISA has a bad value.
+  static SystemInfo of_this_machine();
 
-  // Fills in those that come from the sys and proc under `root`.
+  // Fills in the fields that come from /sys and /proc, which are read under `root`.
   void read_system_files(const std::filesystem::path& root);
 };
 

@@ -1,4 +1,4 @@
-#include "sender/spool.h"
+#include "sender/replay_buffer.h"
 
 #include <unistd.h>
 
@@ -10,7 +10,7 @@
 namespace streambox::send {
 namespace {
 
-[[noreturn]] void cannot_spool() {
+[[noreturn]] void throw_buffering_error() {
   const int error = errno;
   throw std::system_error(
       error, std::generic_category(),
@@ -20,36 +20,37 @@ namespace {
 int create_segment() {
   std::string path = std::filesystem::temp_directory_path() / "streambox-send-XXXXXX";
   const int descriptor = ::mkstemp(path.data());
-  if (descriptor < 0) cannot_spool();
+  if (descriptor < 0) throw_buffering_error();
   ::unlink(path.c_str());
   return descriptor;
 }
 
 }  // namespace
 
-Spool::~Spool() {
+ReplayBuffer::~ReplayBuffer() {
   for (const int segment : segments_) ::close(segment);
 }
 
-void Spool::append(std::string_view bytes) {
+void ReplayBuffer::append(std::string_view bytes) {
   while (!bytes.empty()) {
     if (end_ == start_ + segments_.size() * kSegmentBytes) segments_.push_back(create_segment());
     const size_t room = kSegmentBytes - end_ % kSegmentBytes;
     const ssize_t size = ::write(segments_.back(), bytes.data(), std::min(bytes.size(), room));
-    if (size < 0) cannot_spool();
+    if (size < 0) throw_buffering_error();
     bytes.remove_prefix(size);
     end_ += size;
   }
 }
 
-size_t Spool::read(uint64_t offset, char* into, size_t most) const {
+size_t ReplayBuffer::read(uint64_t offset, char* into, size_t max_bytes) const {
   const int segment = segments_.at((offset - start_) / kSegmentBytes);
-  const ssize_t size = ::pread(segment, into, most, static_cast<off_t>(offset % kSegmentBytes));
-  if (size <= 0) cannot_spool();
+  const ssize_t size =
+      ::pread(segment, into, max_bytes, static_cast<off_t>(offset % kSegmentBytes));
+  if (size <= 0) throw_buffering_error();
   return size;
 }
 
-void Spool::discard_before(uint64_t offset) {
+void ReplayBuffer::discard_before(uint64_t offset) {
   for (; start_ + kSegmentBytes <= std::min(offset, end_); start_ += kSegmentBytes) {
     ::close(segments_.front());
     segments_.pop_front();
