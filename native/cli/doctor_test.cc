@@ -44,22 +44,20 @@ Nothing to change.
 
 TEST(Doctor, EachFaultGetsItsOwnAdvice) {
   const std::pair<void (*)(SystemInfo&), const char*> cases[] = {
-      {[](SystemInfo& add_fact) { add_fact.instruction_set = "scalar"; }, "Unset STREAMBOX_ISA"},
-      {[](SystemInfo& add_fact) { add_fact.memory = {}; }, "Install hwloc"},
-      {[](SystemInfo& add_fact) { add_fact.memory.has_hbm_cache = true; },
-       "flat mode in the firmware"},
-      {[](SystemInfo& add_fact) { add_fact.can_place_in_hbm = false; }, "CAP_SYS_NICE"},
-      {[](SystemInfo& add_fact) { add_fact.counters = SystemInfo::Counters::kForbidden; },
-       "CAP_PERFMON"},
-      {[](SystemInfo& add_fact) {
-         add_fact.dax_devices = {{"dax0.0", 1 << 30}};
+      {[](SystemInfo& info) { info.instruction_set = "scalar"; }, "Unset STREAMBOX_ISA"},
+      {[](SystemInfo& info) { info.memory = {}; }, "Install hwloc"},
+      {[](SystemInfo& info) { info.memory.has_hbm_cache = true; }, "flat mode in the firmware"},
+      {[](SystemInfo& info) { info.can_place_in_hbm = false; }, "CAP_SYS_NICE"},
+      {[](SystemInfo& info) { info.counters = SystemInfo::Counters::kForbidden; }, "CAP_PERFMON"},
+      {[](SystemInfo& info) {
+         info.dax_devices = {{"dax0.0", 1 << 30}};
        },
        "system-ram dax0.0"},
-      {[](SystemInfo& add_fact) { add_fact.huge_pages = "never"; }, "echo madvise"},
-      {[](SystemInfo& add_fact) { add_fact.locked_memory_bytes = 8 << 20; }, "ulimit -l"},
-      {[](SystemInfo& add_fact) { add_fact.file_bytes = 1 << 30; }, "ulimit -f"},
-      {[](SystemInfo& add_fact) { add_fact.spills_to_memory = true; }, "/tmp is in memory"},
-      {[](SystemInfo& add_fact) { add_fact.free_spill_bytes = 1; }, "/tmp is nearly full"}};
+      {[](SystemInfo& info) { info.huge_pages = "never"; }, "echo madvise"},
+      {[](SystemInfo& info) { info.locked_memory_bytes = 8 << 20; }, "ulimit -l"},
+      {[](SystemInfo& info) { info.file_bytes = 1 << 30; }, "ulimit -f"},
+      {[](SystemInfo& info) { info.spills_to_memory = true; }, "/tmp is in memory"},
+      {[](SystemInfo& info) { info.free_spill_bytes = 1; }, "/tmp is nearly full"}};
   for (const auto& [spoil, wanted] : cases) {
     SystemInfo info = healthy_knights_landing();
     spoil(info);

@@ -115,8 +115,8 @@ TEST_F(SharedMemory, IsPrivateNamelessAndOfFixedSize) {
 TEST_F(SharedMemory, LosesAPeerThatScribbles) {
   TestListener listener(address);
   const LocalSocket socket = LocalSocket::connect(user, name);
-  const MappedPages count(2 * sizeof(ShmRing), socket.receive_file());
-  std::memset(count.data(), 0x55, count.size());
+  const MappedPages rings(2 * sizeof(ShmRing), socket.receive_file());
+  std::memset(rings.data(), 0x55, rings.size());
   const std::unique_ptr<Channel> channel = listener.take();
   EXPECT_THAT([&] { channel->receive(SIZE_MAX); }, throws_with<PeerLost>("outside the ring"));
   EXPECT_THROW(channel->reserve(), PeerLost);
