@@ -10,10 +10,10 @@ import org.apache.beam.sdk.values.Row;
 /**
  * A window of each key's last few rows: {@code ticks.apply(LastN.of(100).byFieldNames("symbol"))}.
  *
- * <p>Rows enter in order of event time, once the watermark has passed them. Each then gives a row
- * with its timestamp and the fields {@code key} and {@code rows}: the window, oldest first. A row
- * older than one that has already entered is late, and dropped. The input must be in the global
- * window.
+ * <p>Rows enter the window in order of event time, once the watermark has passed them. Each row
+ * that enters gives an output with its timestamp and two fields: {@code key}, and {@code rows},
+ * which is the window with the oldest row first. A row that is older than one that has already
+ * entered is late, and is dropped. The input must be in the global window.
  */
 public final class LastN extends PTransform<PCollection<Row>, PCollection<Row>> {
   private final int count;
@@ -30,16 +30,17 @@ public final class LastN extends PTransform<PCollection<Row>, PCollection<Row>> 
     this.keyFields = keyFields;
   }
 
-  /** A window has fewer until its key has had that many. */
+  /** Keeps the last {@code count} rows. A window has fewer rows until its key has had that many. */
   public static LastN of(int count) {
     return new LastN(count, 1, List.of());
   }
 
+  /** Names the fields of the key. */
   public LastN byFieldNames(String... names) {
     return new LastN(count, every, List.of(names));
   }
 
-  /** Emits the window only each time that so many more rows have entered it. */
+  /** Emits the window only after every {@code rows} rows that enter it, and not after each row. */
   public LastN every(int rows) {
     return new LastN(count, rows, keyFields);
   }

@@ -13,10 +13,10 @@ import org.apache.beam.sdk.values.Row;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Adds to each row the other fields of the one that it matches in a small table: {@code
- * events.apply(LookUp.in(schema, ads).on("ad_id", "id"))}. A row that matches none is dropped.
+ * Matches each row with a row of a small table, and adds the table row's other fields: {@code
+ * events.apply(LookUp.in(schema, ads).on("ad_id", "id"))}. A row that matches nothing is dropped.
  *
- * <p>The table has up to 100,000 rows, whose keys are all different, and none null.
+ * <p>The table may have up to 100,000 rows. Their keys must all be different, and must not be null.
  */
 public final class LookUp extends PTransform<PCollection<Row>, PCollection<Row>> {
   private final Schema schema;
@@ -38,6 +38,7 @@ public final class LookUp extends PTransform<PCollection<Row>, PCollection<Row>>
     this.keepsUnmatched = keepsUnmatched;
   }
 
+  /** Looks rows up in {@code table}, whose rows must have this schema. */
   public static LookUp in(Schema schema, Collection<Row> table) {
     for (Row row : table) {
       if (!row.getSchema().typesEqual(schema)) {
@@ -47,11 +48,12 @@ public final class LookUp extends PTransform<PCollection<Row>, PCollection<Row>>
     return new LookUp(schema, List.copyOf(table), List.of(), List.of(), false);
   }
 
-  /** Adds a field to the key, which has this name in the table too. */
+  /** Adds a field to the key. The field has the same name in the input and in the table. */
   public LookUp on(String field) {
     return on(field, field);
   }
 
+  /** Adds a field to the key, given its name in the input and its name in the table. */
   public LookUp on(String field, String tableField) {
     return new LookUp(
         schema,
@@ -61,7 +63,7 @@ public final class LookUp extends PTransform<PCollection<Row>, PCollection<Row>>
         keepsUnmatched);
   }
 
-  /** Keeps a row that matches none, with nulls for the table's fields. */
+  /** Keeps a row that matches nothing, with nulls for the table's fields. */
   public LookUp keepingUnmatched() {
     return new LookUp(schema, table, fields, tableFields, true);
   }

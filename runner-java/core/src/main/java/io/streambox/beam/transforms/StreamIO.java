@@ -22,12 +22,15 @@ import org.joda.time.Duration;
  * Reads rows and watermarks from {@code streambox-send}, or from programs that use the sender
  * library: {@code pipeline.apply(StreamIO.read("shm://clicks", schema).withSenders(4))}.
  *
- * <p>The job listens, and its input ends when every sender has finished. If it restarts from a
- * checkpoint, {@code streambox-send} replays what that lacks, and each record counts once. See
- * docs/ingress.md.
+ * <p>The job listens for senders, and its input ends when every sender has finished. If the job
+ * restarts from a checkpoint, {@code streambox-send} replays the records that came after the
+ * checkpoint, so each record counts once. See docs/ingress.md.
  */
 public final class StreamIO {
-  /** A record that could not be read, as it was sent; why; and the name of its sender. */
+  /**
+   * The schema of a dead letter: the unreadable record as it was sent, the reason, and the name of
+   * its sender.
+   */
   public static final Schema DEAD_LETTER_SCHEMA = IngressTransform.DEAD_LETTER_SCHEMA;
 
   private StreamIO() {}
@@ -36,7 +39,8 @@ public final class StreamIO {
    * Listens for senders of rows.
    *
    * @param address {@code shm://NAME}, {@code tcp://HOST:PORT} or {@code rdma://HOST:PORT}
-   * @param schema of integers, booleans, DATETIMEs, floats, doubles, strings and bytes
+   * @param schema the rows' schema, whose fields may be integers, booleans, DATETIMEs, floats,
+   *     doubles, strings and bytes
    */
   public static Read read(String address, Schema schema) {
     return new Read(IngressSettings.of(address, schema));
@@ -48,26 +52,30 @@ public final class StreamIO {
       super(settings);
     }
 
-    /** How many senders to wait for, 1 by default. The watermark is the least of theirs. */
+    /**
+     * Sets how many senders to wait for, which is 1 by default. The source's watermark is the
+     * minimum of the senders' watermarks.
+     */
     public Read withSenders(int senders) {
       return new Read(settings().withSenders(senders));
     }
 
     /**
-     * A DATETIME, or an INT64 of milliseconds since 1970, that is not nullable. The default is the
-     * first such DATETIME.
+     * Names the field that holds a row's timestamp. It must be a DATETIME, or an INT64 of
+     * milliseconds since 1970, and must not be nullable. The default is the first DATETIME that is
+     * not nullable.
      */
     public Read withTimestampField(String name) {
       return new Read(settings().withTimestampField(name));
     }
 
-    /** Has each sender's watermark also follow its latest timestamp, this far behind. */
+    /** Also advances each sender's watermark to its latest timestamp minus this delay. */
     public Read withMaxDelay(Duration delay) {
       return new Read(settings().withMaxDelay(delay));
     }
 
     /**
-     * The unit of a DATETIME that text or protobuf gives as a number. By default it is
+     * Sets the unit of a DATETIME that text or protobuf gives as a number. By default the unit is
      * milliseconds, and a number that looks like anything else, such as seconds or a spreadsheet's
      * date, is refused.
      */
@@ -76,36 +84,41 @@ public final class StreamIO {
     }
 
     /**
-     * The decimal separator of numbers in text, {@code '.'} or {@code ','}. The other may then
-     * separate thousands. By default either is read, and a number that is in doubt is refused.
+     * Sets the decimal separator of numbers in text, {@code '.'} or {@code ','}. The other
+     * character may then separate thousands. By default either is accepted, and an ambiguous number
+     * is refused.
      */
     public Read withDecimalSeparator(char separator) {
       return new Read(settings().withDecimalSeparator(separator));
     }
 
     /**
-     * Nullable fields that text may lack even though it has columns or keys that the schema does
-     * not. By default that is refused, since one of those may be the field under another name.
+     * Names nullable fields that text input may lack even when it has columns or keys that are not
+     * in the schema. By default that is refused, since an unknown column may be the missing field
+     * under another name.
      */
     public Read withOptionalFields(String... names) {
       return new Read(settings().withOptionalFields(List.of(names)));
     }
 
     /**
-     * An integer field's type in the senders' protobuf message, such as {@code "sint64"} or {@code
-     * "fixed32"}. By default it is {@code int32}, {@code int64}, {@code sfixed32} or {@code
-     * sfixed64}.
+     * Sets an integer field's type in the senders' protobuf message, such as {@code "sint64"} or
+     * {@code "fixed32"}. By default the field is read as {@code int32}, {@code int64}, {@code
+     * sfixed32} or {@code sfixed64}.
      */
     public Read withProtobufType(String field, String type) {
       return new Read(settings().withProtobufType(field, type));
     }
 
-    /** How long a lost sender has to come back under its name. By default the job fails at once. */
+    /**
+     * Sets how long a lost sender has to reconnect under the same name. By default the job fails at
+     * once.
+     */
     public Read withGracePeriod(Duration period) {
       return new Read(settings().withGracePeriod(period));
     }
 
-    /** Sets bad records aside instead of failing. Call it last. */
+    /** Sends bad records to a second output instead of failing the job. Call this method last. */
     public ReadWithDeadLetters withDeadLetters() {
       return new ReadWithDeadLetters(settings().withDeadLetters());
     }
@@ -145,7 +158,10 @@ public final class StreamIO {
       return rows;
     }
 
-    /** Of {@link #DEAD_LETTER_SCHEMA}, each stamped with the source's watermark when it came. */
+    /**
+     * Returns the bad records, with {@link #DEAD_LETTER_SCHEMA}. Each one's timestamp is the
+     * source's watermark when it arrived.
+     */
     public PCollection<Row> deadLetters() {
       return deadLetters;
     }

@@ -15,7 +15,8 @@ import org.jspecify.annotations.Nullable;
  * Exact percentiles and distinct counts for each key and window: {@code
  * Summarize.byFieldNames("host").percentile("millis", 99, "p99").countDistinct("user", "users")}.
  *
- * <p>A result has the key's fields and then one for each measure. Nulls are left out.
+ * <p>A result has the key's fields, and then a field for each percentile or count. Null values are
+ * ignored.
  */
 public final class Summarize extends PTransform<PCollection<Row>, PCollection<Row>> {
   private record Request(String field, @Nullable Double percentile, String name)
@@ -29,13 +30,15 @@ public final class Summarize extends PTransform<PCollection<Row>, PCollection<Ro
     this.requests = requests;
   }
 
+  /** Names the fields of the key. */
   public static Summarize byFieldNames(String... keyFields) {
     return new Summarize(List.of(keyFields), List.of());
   }
 
   /**
-   * The least of the field's values that at least {@code percentile} percent of them do not exceed,
-   * or null if it has none. NaN is the greatest of all.
+   * Adds a percentile: the smallest of the field's values that at least {@code percentile} percent
+   * of the values do not exceed. It is null if the field has no values. NaN counts as the largest
+   * value.
    */
   public Summarize percentile(String field, double percentile, String outputField) {
     if (!(percentile >= 0 && percentile <= 100)) {
@@ -45,11 +48,15 @@ public final class Summarize extends PTransform<PCollection<Row>, PCollection<Ro
         keyFields, Lists.plus(requests, new Request(field, percentile, outputField)));
   }
 
-  /** The 50th percentile, which is the lower of two in the middle. */
+  /**
+   * Adds the 50th percentile. Of an even number of values, that is the lower of the two in the
+   * middle.
+   */
   public Summarize median(String field, String outputField) {
     return percentile(field, 50, outputField);
   }
 
+  /** Adds the number of distinct values of the field. */
   public Summarize countDistinct(String field, String outputField) {
     return new Summarize(keyFields, Lists.plus(requests, new Request(field, null, outputField)));
   }

@@ -16,10 +16,10 @@ import org.joda.time.Duration;
  * Pairs rows that have equal keys and are near each other in event time: {@code
  * quotes.apply(TemporalJoin.with(trades, Duration.standardSeconds(1)).on("symbol"))}.
  *
- * <p>A pair has the fields {@code lhs} and {@code rhs}, bears the later timestamp, and is emitted
- * as soon as both rows have arrived. A row is kept until the watermark is more than the distance
- * past it, so a late row may miss some of its partners. Null keys match each other. Both inputs
- * must be in the global window.
+ * <p>A pair has the fields {@code lhs} and {@code rhs} and the later of the two timestamps, and is
+ * emitted as soon as both rows have arrived. A row is kept until the watermark is more than the
+ * join's distance past it, so a late row may miss some of its matches. Null keys match each other.
+ * Both inputs must be in the global window.
  */
 public final class TemporalJoin extends PTransform<PCollection<Row>, PCollection<Row>> {
   private final transient PCollection<Row> right;
@@ -38,7 +38,10 @@ public final class TemporalJoin extends PTransform<PCollection<Row>, PCollection
     this.rightFields = rightFields;
   }
 
-  /** Timestamps that are exactly {@code distance} apart are near enough. */
+  /**
+   * Joins the input with {@code right}. Rows match if their timestamps are at most {@code distance}
+   * apart.
+   */
   public static TemporalJoin with(PCollection<Row> right, Duration distance) {
     if (distance.getMillis() < 0) {
       throw new IllegalArgumentException("A join's distance cannot be negative: " + distance);
@@ -46,11 +49,12 @@ public final class TemporalJoin extends PTransform<PCollection<Row>, PCollection
     return new TemporalJoin(Objects.requireNonNull(right, "right"), distance, List.of(), List.of());
   }
 
-  /** Adds a field to the key, which has this name on both sides. */
+  /** Adds a field to the key. The field has the same name on both sides. */
   public TemporalJoin on(String field) {
     return on(field, field);
   }
 
+  /** Adds a field to the key, given its name on each side. */
   public TemporalJoin on(String leftField, String rightField) {
     return new TemporalJoin(
         right, distance, Lists.plus(leftFields, leftField), Lists.plus(rightFields, rightField));

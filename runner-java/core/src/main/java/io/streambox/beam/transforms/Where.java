@@ -29,7 +29,10 @@ public final class Where implements Serializable {
     this.field = Objects.requireNonNull(field, "field");
   }
 
-  /** A field of a nested row is named with dots, like {@code "value.count"}. */
+  /**
+   * Names the field to test. A field of a nested row is named with dots, like {@code
+   * "value.count"}.
+   */
   public static Where field(String name) {
     return new Where(name);
   }
@@ -68,7 +71,10 @@ public final class Where implements Serializable {
         schema -> new TestRows(Leaf.named(field, schema), RowTest.Kind.NOT_NULL, null));
   }
 
-  /** Not for floats or doubles. */
+  /**
+   * Keeps the rows whose field equals one of the operands. The field must not be a float or a
+   * double.
+   */
   public Condition isIn(Collection<?> operands) {
     List<Object> copy = List.copyOf(operands);
     return new Condition(
@@ -85,7 +91,7 @@ public final class Where implements Serializable {
     return new Condition(schema -> new TestRows(Leaf.named(field, schema), kind, operand));
   }
 
-  /** A field and its test. */
+  /** The transform that tests one field. */
   public static final class Condition extends PTransform<PCollection<Row>, PCollection<Row>> {
     private final transient Function<Schema, RowOperation> forSchema;
 

@@ -15,7 +15,10 @@ public final class JavaSerialization {
     return SerializableUtils.serializeToByteArray(value);
   }
 
-  /** The description names the value in the error, if the bytes cannot be read. */
+  /**
+   * Deserializes a value. {@code description} names the value in the error if the bytes cannot be
+   * read.
+   */
   public static Object fromBytes(byte[] bytes, String description) {
     return SerializableUtils.deserializeFromByteArray(bytes, description);
   }

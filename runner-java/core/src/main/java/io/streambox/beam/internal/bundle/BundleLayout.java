@@ -1,6 +1,9 @@
 package io.streambox.beam.internal.bundle;
 
-/** Offsets in a bundle. See docs/formats.md; native/record/bundle_layout.h is the other half. */
+/**
+ * The offsets and sizes within a bundle. They must match native/record/bundle_layout.h. See
+ * docs/formats.md.
+ */
 final class BundleLayout {
   static final int MAX_BYTES = 1 << 30;
 
@@ -12,7 +15,8 @@ final class BundleLayout {
   static final int ROW_VALUE = 16;
   static final int ROW_BYTES = 24;
 
-  // A row's first word holds its timestamp and the size of each field.
+  // A row's first word holds its timestamp, and the sizes of its key and value. The size IN_ARENA
+  // means that the field is too long for its word, and lies in the bundle's arena.
   static final int TIMESTAMP_SHIFT = 8;
   static final int KEY_SIZE_SHIFT = 4;
   static final int SIZE_MASK = 15;
@@ -32,7 +36,7 @@ final class BundleLayout {
     return HEADER_BYTES + row * ROW_BYTES;
   }
 
-  /** How a row or a span points into the arena. */
+  /** Packs the offset and length by which a row or a span refers to bytes in the bundle's arena. */
   static long reference(int offset, int length) {
     return (long) length << Integer.SIZE | offset;
   }

@@ -5,14 +5,20 @@ import io.streambox.beam.internal.engine.EncodedWindow;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 
-/** Reads one bundle in place, for as long as its task runs. For one thread. */
+/**
+ * Reads one bundle in place. The bundle is valid for as long as its task runs. A span is a run of
+ * rows that share a window and a pane. For one thread.
+ */
 public final class BundleReader {
   private final ByteBuffer bundle;
   private final int rowCount;
   private final int spanCount;
   private final ByteSource field;
 
-  /** The sources that this returns are all {@code scratch}, so each is good until the next call. */
+  /**
+   * Every ByteSource that this reader returns is {@code scratch}, so each is valid only until the
+   * next call.
+   */
   public BundleReader(ByteBuffer bundle, ByteSource scratch) {
     this.bundle = bundle;
     this.rowCount = bundle.getInt(BundleLayout.ROW_COUNT);
@@ -20,7 +26,7 @@ public final class BundleReader {
     this.field = scratch;
   }
 
-  /** The row after a span's last. */
+  /** Returns the index of the row after the span's last row. */
   public int spanEnd(int span) {
     return span + 1 == spanCount
         ? rowCount
@@ -50,7 +56,7 @@ public final class BundleReader {
     return field(row, BundleLayout.ROW_VALUE, 0);
   }
 
-  /** The value's bytes in an array that the caller may keep. */
+  /** Returns the value's bytes in an array that the caller may keep. */
   public byte[] copyValue(int row) {
     int offset = BundleLayout.rowOffset(row);
     int size = sizeCode(offset, 0);

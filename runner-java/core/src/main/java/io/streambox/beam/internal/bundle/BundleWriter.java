@@ -12,11 +12,15 @@ import java.util.ArrayList;
 import java.util.List;
 
 /**
- * Writes rows straight into the engine's slabs, and sends each as it fills. Slabs grow while they
- * keep filling and shrink when they stop, so a slow stream does not pin large ones. For one thread.
+ * Writes rows straight into slabs of the engine's memory, and sends each slab as a bundle when it
+ * is full. Rows grow from the front of a slab, and the arena, which holds long fields, grows from
+ * the back. A span is a run of rows that share a window and a pane.
+ *
+ * <p>Slabs get larger while they keep filling, and smaller when they do not, so a slow stream does
+ * not pin large slabs. For one thread.
  */
 public final class BundleWriter {
-  /** Where slabs come from and bundles go. */
+  /** Provides empty slabs, and takes finished bundles. */
   public interface Target {
     ByteBuffer allocate(int bytes);
 
@@ -39,7 +43,10 @@ public final class BundleWriter {
   private int rowsEnd;
   private int arenaBegin;
 
-  /** Bytes left for rows and their fields; zero while the next row must open a span. */
+  /**
+   * The bytes that are left for rows and their fields. It is zero when the next row must open a
+   * span.
+   */
   private int room;
 
   private Metadata metadata = Metadata.INITIAL;
@@ -51,7 +58,7 @@ public final class BundleWriter {
     this.maxSlabBytes = Math.max(maxSlabBytes, MIN_SLAB_BYTES);
   }
 
-  /** Sets the metadata of the rows that follow, which the span codec must be able to encode. */
+  /** Sets the metadata of the rows that follow. The span codec must be able to encode it. */
   public void setMetadata(Metadata next) {
     if (!next.equals(metadata)) {
       metadata = next;
@@ -95,7 +102,10 @@ public final class BundleWriter {
     return field.size() <= Field.INLINE_BYTES ? field.size() : BundleLayout.IN_ARENA;
   }
 
-  /** Rounded up to whole words, so that a short field can be copied a word at a time. */
+  /**
+   * Returns the space that a field takes in the arena. It is rounded up to whole words, so that a
+   * short field can be copied a word at a time.
+   */
   private static long arenaBytes(Field field) {
     return field.size() <= Field.INLINE_BYTES ? 0 : (field.size() + 7L) & ~7L;
   }
@@ -116,7 +126,10 @@ public final class BundleWriter {
     return BundleLayout.reference(arenaBegin - rowsEnd, size);
   }
 
-  /** Opens a span, in a new slab if this one cannot hold it and the row. */
+  /**
+   * Opens a span for the next row, in a new slab if the current slab cannot hold both the span and
+   * the row.
+   */
   private void makeRoom(long rowBytes) throws IOException {
     EncodedWindow window = spanCodec.encodeWindow(metadata.window());
     byte[] pane = SpanCodec.encodePane(metadata);
@@ -177,7 +190,7 @@ public final class BundleWriter {
       bundle.putLong(offset + BundleLayout.SPAN_PANE_BYTES, span.paneBytes());
       offset += SPAN_BYTES;
     }
-    // Let go first: the memory is the engine's from here on, even if sending throws.
+    // Drop the slab first, because the engine owns its memory from here on, even if sending throws.
     slab = NO_SLAB;
     spans.clear();
     spanOpen = false;

@@ -11,17 +11,19 @@ public final class EventTime {
   public static final long MAX = BoundedWindow.TIMESTAMP_MAX_VALUE.getMillis();
   public static final long END_OF_GLOBAL_WINDOW = GlobalWindow.INSTANCE.maxTimestamp().getMillis();
 
-  /** Long enough to carry any time past the end. */
+  /** A duration that is long enough to carry any timestamp to the end of time. */
   public static final long FOREVER = MAX - MIN;
 
   private EventTime() {}
 
-  /** A duration's length, cut to {@link #FOREVER} so that sums cannot overflow. */
+  /**
+   * Returns a duration in milliseconds, limited to {@link #FOREVER} so that sums cannot overflow.
+   */
   public static long lengthOf(Duration duration) {
     return Math.min(duration.getMillis(), FOREVER);
   }
 
-  /** The last watermark at which a window is open. */
+  /** Returns the last watermark at which a window still accepts records. */
   public static long expiry(long windowMaxTimestamp, long allowedLateness) {
     return Math.min(windowMaxTimestamp + allowedLateness, END_OF_GLOBAL_WINDOW);
   }

@@ -12,11 +12,12 @@ import org.apache.beam.sdk.values.WindowedValue;
 import org.jspecify.annotations.Nullable;
 
 /**
- * All that Beam knows of an element besides its value and timestamp. Runs of elements share one
- * instance, so a step can tell that nothing has changed with {@code ==}.
+ * Everything that Beam knows about an element besides its value and timestamp. Consecutive elements
+ * usually share one instance, so a step can tell with {@code ==} that nothing has changed.
  *
- * @param window the element's one window, unless it has an assigner
- * @param assigner if set, the element is in each of these windows that holds its timestamp
+ * @param window the element's only window, or null if the element has an assigner
+ * @param assigner if set, the element is in each of the assigner's windows that contains its
+ *     timestamp
  */
 public record Metadata(
     @Nullable BoundedWindow window,
@@ -24,10 +25,10 @@ public record Metadata(
     PaneInfo pane,
     Extras extras) {
 
-  /** What a source's records start with. */
+  /** The metadata of a record that a source has just read. */
   public static final Metadata INITIAL = of(GlobalWindow.INSTANCE);
 
-  /** The parts that few pipelines set. */
+  /** The parts of the metadata that few pipelines set. */
   public record Extras(
       @Nullable String recordId,
       @Nullable Long recordOffset,
@@ -57,6 +58,7 @@ public record Metadata(
     return new Metadata(window, null, PaneInfo.NO_FIRING, Extras.NONE);
   }
 
+  /** Returns the same pane and extras in another window. */
   public Metadata in(BoundedWindow other) {
     return new Metadata(other, null, pane, extras);
   }
@@ -65,11 +67,14 @@ public record Metadata(
     return new Metadata(window, assigner, pane, other);
   }
 
+  /**
+   * Returns the same pane and extras, with windows that follow from the timestamp by this assigner.
+   */
   public Metadata on(WindowAssigner other) {
     return new Metadata(null, other, pane, extras);
   }
 
-  /** The window of an element that is known not to have an assigner. */
+  /** Returns the window of an element that is known not to have an assigner. */
   public BoundedWindow onlyWindow() {
     return Objects.requireNonNull(window, "the element's windows have not been assigned");
   }

@@ -12,9 +12,15 @@ import org.apache.beam.sdk.transforms.windowing.BoundedWindow;
 import org.joda.time.Instant;
 import org.jspecify.annotations.Nullable;
 
-/** A window of a type that only another SDK knows. Two are equal if their encodings are. */
+/**
+ * A window of a type that only another SDK knows. Two such windows are equal if their encodings
+ * are.
+ */
 public final class OpaqueWindow extends BoundedWindow {
-  /** Beam's custom-window coder around a length-prefixed one. */
+  /**
+   * Has the encoding of Beam's custom-window coder around a length-prefixed coder: the maximum
+   * timestamp, and then the window's bytes.
+   */
   public static final Coder<OpaqueWindow> CODER = new WireCoder();
 
   final byte[] encoded;

@@ -6,12 +6,14 @@ import org.joda.time.Duration;
 import org.joda.time.Instant;
 import org.joda.time.format.PeriodFormat;
 
-/** Beam's rule for the timestamps that a DoFn may give its outputs and timers. */
+/**
+ * Checks the timestamps that a DoFn gives its outputs and timers, by Beam's rule for allowed skew.
+ */
 public final class OutputTimestamps {
   private final Duration allowedSkew;
   private final long allowedSkewMillis;
 
-  @SuppressWarnings("deprecation") // Deprecated, but still the DoFn's only way to say.
+  @SuppressWarnings("deprecation") // It is still the only way for a DoFn to allow skew.
   public OutputTimestamps(DoFn<?, ?> doFn) {
     this.allowedSkew = doFn.getAllowedTimestampSkew();
     this.allowedSkewMillis = EventTime.lengthOf(allowedSkew);
@@ -21,7 +23,10 @@ public final class OutputTimestamps {
     return check("Cannot output with timestamp", input, output);
   }
 
-  /** {@code refusal} is how the exception's message starts. */
+  /**
+   * Returns {@code output} in milliseconds, or throws an exception whose message starts with {@code
+   * refusal}.
+   */
   public long check(String refusal, long input, Instant output) {
     long millis = output.getMillis();
     if (millis < Math.max(input - allowedSkewMillis, EventTime.MIN) || millis > EventTime.MAX) {
@@ -30,7 +35,7 @@ public final class OutputTimestamps {
     return millis;
   }
 
-  /** Users' tests match on these words, which are the same on every Beam runner. */
+  /** Users' tests match this wording, which is the same on every Beam runner. */
   private IllegalArgumentException badTimestamp(String refusal, long input, Instant output) {
     return new IllegalArgumentException(
         String.format(

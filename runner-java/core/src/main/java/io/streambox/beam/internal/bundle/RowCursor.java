@@ -25,7 +25,7 @@ public final class RowCursor {
     this.spans = spans;
   }
 
-  /** Moves to the next row, if there is one. */
+  /** Moves to the next row, and returns false if there is none. */
   public boolean advance() throws IOException {
     return ++row < spanEnd || enterSpan();
   }
@@ -60,7 +60,7 @@ public final class RowCursor {
     return bundle().timestamp(row);
   }
 
-  /** Good until the next call for a key or value. */
+  /** Returns the row's key, which is valid until the next call for a key or a value. */
   public ByteSource key() {
     return bundle().key(row);
   }
@@ -69,7 +69,7 @@ public final class RowCursor {
     return bundle().value(row);
   }
 
-  /** The value's bytes in an array that the caller may keep. */
+  /** Returns the value's bytes in an array that the caller may keep. */
   public byte[] copyValue() {
     return bundle().copyValue(row);
   }

@@ -20,8 +20,8 @@ import org.joda.time.Instant;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Converts between an element's {@link Metadata} and the window and pane of a span, for one edge of
- * the plan. Thread-safe.
+ * Converts between an element's {@link Metadata} and the encoded window and pane of a span, for one
+ * edge of the plan. A span is a run of rows in a bundle that share those. Thread-safe.
  */
 public final class SpanCodec {
   private static final byte[] NO_BYTES = new byte[0];
@@ -33,7 +33,10 @@ public final class SpanCodec {
   private final int windowKind;
   private final @Nullable WindowAssigner assigner;
 
-  /** Spans may be left windowed by timestamp only on {@code assigner}. */
+  /**
+   * A span may leave its windows to follow from its rows' timestamps only if it has this {@code
+   * assigner}. All other windows must be explicit.
+   */
   @SuppressWarnings("unchecked")
   public SpanCodec(Coder<? extends BoundedWindow> windowCoder, @Nullable WindowAssigner assigner) {
     this.windowCoder = (Coder<BoundedWindow>) windowCoder;
@@ -42,7 +45,7 @@ public final class SpanCodec {
     this.assigner = assigner;
   }
 
-  /** Which kind of {@link EncodedWindow} the windows with this coder are. */
+  /** Returns the kind of {@link EncodedWindow} that is used for windows with this coder. */
   public static int kindOf(Coder<?> windowCoder) {
     if (windowCoder.getClass() == GlobalWindow.Coder.class) {
       return EncodedWindow.GLOBAL;
@@ -79,7 +82,8 @@ public final class SpanCodec {
     };
   }
 
-  // A custom WindowFn may give each element a span, and CoderUtils' streams take a lock a byte.
+  // This avoids CoderUtils, whose streams take a lock for each byte, because a custom WindowFn may
+  // give each element its own span.
   @SuppressWarnings("deprecation")
   private byte[] encodeCustom(BoundedWindow window) throws IOException {
     ByteSink bytes = new ByteSink();
@@ -97,7 +101,10 @@ public final class SpanCodec {
     return window;
   }
 
-  /** Beam's pane encoding, then the extras if there are any. A trace context does not travel. */
+  /**
+   * Returns Beam's encoding of the pane, followed by the extras if there are any. The trace context
+   * is not encoded, and so is lost.
+   */
   static byte[] encodePane(Metadata metadata) throws IOException {
     ByteSink bytes = new ByteSink();
     PaneInfo.PaneInfoCoder.INSTANCE.encode(metadata.pane(), bytes);

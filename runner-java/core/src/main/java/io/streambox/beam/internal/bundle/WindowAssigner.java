@@ -12,12 +12,17 @@ import org.joda.time.Instant;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Windows that follow from a timestamp, and need not be made objects until something looks at them.
+ * Describes windows that follow from a timestamp by arithmetic, so that they need not be made into
+ * objects until a step looks at them. Times are in milliseconds.
  *
- * @param sessions if so one starts every millisecond, and an element is only in its own
+ * @param sessions whether these are the windows of Sessions before merging. A window then starts
+ *     every millisecond, and an element is only in the window that starts at its timestamp
  */
 public record WindowAssigner(long size, long period, long offset, boolean sessions) {
-  /** Null unless these are Beam's own sessions, or fixed or sliding windows with no gaps. */
+  /**
+   * Returns null unless the WindowFn is Beam's own Sessions, or its fixed or sliding windows with
+   * no gaps between them.
+   */
   public static @Nullable WindowAssigner of(WindowFn<?, ?> windowFn) {
     if (windowFn instanceof FixedWindows fixed) {
       return of(fixed.getSize(), fixed.getSize(), fixed.getOffset());
@@ -37,8 +42,8 @@ public record WindowAssigner(long size, long period, long offset, boolean sessio
   }
 
   /**
-   * Whether Beam assigns this timestamp its windows by plain arithmetic. It rounds the other way
-   * before 1970, and cuts windows short at the end of time.
+   * Whether Beam's WindowFn gives this timestamp the windows that plain arithmetic does. Beam
+   * rounds the other way before 1970, and cuts windows short at the end of time.
    */
   public boolean covers(long timestamp) {
     return timestamp >= 0 && timestamp <= EventTime.END_OF_GLOBAL_WINDOW - size;
@@ -48,12 +53,15 @@ public record WindowAssigner(long size, long period, long offset, boolean sessio
     return size > period && !sessions;
   }
 
-  /** The start of the slice around a timestamp: the times that are in exactly the same windows. */
+  /**
+   * Returns the start of the slice that contains a timestamp. A slice is a range of times that are
+   * in exactly the same windows.
+   */
   public long sliceStart(long timestamp) {
     return Math.max(lastStart(timestamp), lastStart(timestamp - size) + size);
   }
 
-  /** The first time after that slice. */
+  /** Returns the first time after the slice that contains a timestamp. */
   public long sliceEnd(long timestamp) {
     return Math.min(lastStart(timestamp), lastStart(timestamp - size) + size) + period;
   }

@@ -1,4 +1,6 @@
-/** Reads and writes the engine's bundles, and what Beam knows of an element besides its value. */
+/**
+ * Reads and writes the engine's bundles, and represents an element's timestamp, windows and pane.
+ */
 @Internal
 package io.streambox.beam.internal.bundle;
 

@@ -6,7 +6,10 @@ import java.lang.invoke.VarHandle;
 import java.nio.ByteOrder;
 import java.util.Arrays;
 
-/** A growing byte array with no locks, always with a whole word of room past its end. */
+/**
+ * An output stream into a growing byte array, with no locks. There is always room for a 64-bit word
+ * past the contents, so a short value can be written or read as one word.
+ */
 public final class ByteSink extends OutputStream {
   static final VarHandle WORDS =
       MethodHandles.byteArrayViewVarHandle(long[].class, ByteOrder.LITTLE_ENDIAN);
@@ -24,7 +27,7 @@ public final class ByteSink extends OutputStream {
     return size;
   }
 
-  /** The backing array, whose first {@link #size} bytes are the contents. */
+  /** Returns the backing array, whose first {@link #size} bytes are the contents. */
   public byte[] array() {
     return bytes;
   }
@@ -33,7 +36,10 @@ public final class ByteSink extends OutputStream {
     return Arrays.copyOf(bytes, size);
   }
 
-  /** Eight bytes from an offset within the contents; those past the end are arbitrary. */
+  /**
+   * Returns eight bytes, little-endian, from an offset within the contents. Any bytes past the end
+   * are arbitrary.
+   */
   public long wordAt(int offset) {
     return (long) WORDS.get(bytes, offset);
   }
@@ -75,7 +81,7 @@ public final class ByteSink extends OutputStream {
     size += length;
   }
 
-  /** Puts a varint before what has been written since {@code start}, to say how long that is. */
+  /** Inserts a varint at {@code start} that gives the length of everything written since then. */
   void prefixWithLength(int start) {
     int length = size - start;
     int prefixBytes = Varints.sizeOf(length);

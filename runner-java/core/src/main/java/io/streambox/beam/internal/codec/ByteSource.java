@@ -6,7 +6,7 @@ import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.nio.charset.StandardCharsets;
 
-/** Reads from a byte array, with no locks. */
+/** An input stream over a byte array, with no locks. */
 public final class ByteSource extends InputStream {
   private byte[] bytes;
   private int position;
@@ -23,7 +23,7 @@ public final class ByteSource extends InputStream {
     this.limit = offset + size;
   }
 
-  /** A source with an array of its own, for {@link #load}. */
+  /** Creates an empty source with an array of its own, which {@link #load} fills. */
   public ByteSource() {
     this(new byte[64], 64);
   }
@@ -101,7 +101,7 @@ public final class ByteSource extends InputStream {
     }
   }
 
-  /** The next {@code length} bytes as a source of their own, which this one moves past. */
+  /** Consumes the next {@code length} bytes, and returns them as a separate source. */
   ByteSource readPart(int length) throws EOFException {
     return new ByteSource(bytes, take(length), length);
   }

@@ -6,20 +6,26 @@ import org.apache.beam.sdk.coders.CoderException;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A Beam coder, or a faster stand-in for one. Its encodings say where they end, so they can be laid
- * end to end. Thread-safe.
+ * Encodes and decodes values, either through a Beam coder or by faster code that gives the same
+ * values back. Encodings are self-delimiting, so they can be concatenated. Thread-safe.
  */
 public abstract class Codec {
   public abstract void write(@Nullable Object value, ByteSink out) throws IOException;
 
   public abstract @Nullable Object read(ByteSource in) throws IOException;
 
-  /** Whether no value of it can be changed in place. It may be slow, so ask once. */
+  /**
+   * Whether none of the codec's values can be changed in place. This may be slow, so callers should
+   * keep the result.
+   */
   public boolean isImmutable() {
     return false;
   }
 
-  /** Makes the encoding all of {@code field}. Overridden to build short ones in a register. */
+  /**
+   * Replaces the contents of {@code field} with the value's encoding. Subclasses override this to
+   * build short encodings in a register.
+   */
   public void encode(@Nullable Object value, Field field) throws IOException {
     write(value, field.begin());
     field.end();

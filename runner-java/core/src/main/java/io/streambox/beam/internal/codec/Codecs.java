@@ -17,9 +17,12 @@ import org.apache.beam.sdk.coders.VoidCoder;
 import org.apache.beam.sdk.transforms.join.UnionCoder;
 import org.jspecify.annotations.Nullable;
 
-/** Picks the codec for a coder. Only Beam's own classes are replaced, never a subclass. */
+/**
+ * Picks the codec for a coder. Faster code replaces only Beam's own coder classes, and never a
+ * subclass of them.
+ */
 public final class Codecs {
-  /** No bytes at all. */
+  /** Writes no bytes, and reads null. */
   public static final Codec NOTHING =
       new Codec() {
         @Override
@@ -44,8 +47,9 @@ public final class Codecs {
   private Codecs() {}
 
   /**
-   * A codec that writes exactly what {@code wireCoder} writes in the nested context. Keys are
-   * compared as bytes, so they must be the same bytes whichever path encodes them.
+   * Returns a codec that writes exactly what {@code wireCoder} writes in the nested context. Keys
+   * are compared as bytes, so a compiled stage and an SDK harness must encode a key to the same
+   * bytes.
    */
   public static Codec forKey(Coder<?> wireCoder) {
     Class<?> type = wireCoder.getClass();
@@ -69,7 +73,10 @@ public final class Codecs {
     return new CoderCodec(wireCoder);
   }
 
-  /** The quickest codec that gives back what {@code coder} would. */
+  /**
+   * Returns the fastest codec that decodes to the same values as {@code coder}. Its bytes may
+   * differ from the coder's.
+   */
   public static Codec forValue(Coder<?> coder) {
     Class<?> type = coder.getClass();
     if (type == VarLongCoder.class || type == BigEndianLongCoder.class) {
@@ -90,7 +97,7 @@ public final class Codecs {
     return new CoderCodec(coder);
   }
 
-  /** A 32-bit count and then the elements, as the engine writes a list. */
+  /** Returns a codec for a list as the engine writes it: a 32-bit count, and then the elements. */
   public static Codec listOf(Codec elements) {
     return new Codec() {
       @Override

@@ -1,6 +1,9 @@
 package io.streambox.beam.internal.codec;
 
-/** A key or value on its way into a row: one word if it is short, else bytes. Reused. */
+/**
+ * An encoded key or value that is about to be written to a row. An encoding of up to eight bytes is
+ * held as one word, and a longer one as bytes. One object is reused for all of a writer's rows.
+ */
 public final class Field {
   public static final int INLINE_BYTES = Long.BYTES;
 
@@ -30,12 +33,12 @@ public final class Field {
     return size;
   }
 
-  /** The field, if it is at most {@link #INLINE_BYTES} long. */
+  /** Returns the encoding, if it is at most {@link #INLINE_BYTES} long. */
   public long word() {
     return word;
   }
 
-  /** The field, if it is longer. */
+  /** Returns the encoding, if it is longer than {@link #INLINE_BYTES}. */
   public ByteSink bytes() {
     return sink;
   }

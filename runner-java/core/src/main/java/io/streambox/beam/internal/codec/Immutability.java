@@ -20,14 +20,17 @@ import org.apache.beam.sdk.values.Row;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Tells which values cannot be changed in place, and so need no copy to keep them apart. Where it
- * cannot tell, the answer is no. Thread-safe.
+ * Tells which values cannot be changed in place, and so can be shared without a copy. A value that
+ * cannot be shown to be immutable counts as mutable. Thread-safe.
  */
 public final class Immutability {
-  /** Marks a class of the runner's that is never changed, although its fields could be. */
+  /**
+   * Marks one of the runner's own classes whose objects are never changed, although their fields
+   * would allow it.
+   */
   public interface Declared {}
 
-  /** These are immutable by contract, although their fields do not show it. */
+  /** These classes are immutable by contract, although their fields do not show it. */
   private static final Set<Class<?>> KNOWN =
       Set.of(
           String.class,
@@ -102,7 +105,10 @@ public final class Immutability {
         : type.getTypeName().isPrimitiveType() && type.getTypeName() != Schema.TypeName.BYTES;
   }
 
-  /** A variable of this type may also hold a subclass. */
+  /**
+   * Whether every value of a variable of this type is immutable. Such a variable may also hold an
+   * object of a subclass.
+   */
   private static boolean isImmutableType(Class<?> type, Set<Class<?>> entered) {
     if (type.isPrimitive() || isImmutableByContract(type)) {
       return true;
@@ -111,7 +117,7 @@ public final class Immutability {
     return exact != null && hasImmutableInstances(exact, entered);
   }
 
-  /** The one subclass of an AutoValue class, or null if this is not such a class. */
+  /** Returns the generated subclass of an AutoValue class, or null if this is not such a class. */
   private static @Nullable Class<?> autoValueOf(Class<?> type) {
     int start = type.getName().lastIndexOf('.') + 1;
     String name =
@@ -125,7 +131,10 @@ public final class Immutability {
     }
   }
 
-  /** A class that has been entered already refers to itself, and is judged by its other fields. */
+  /**
+   * {@code entered} holds the classes that have been reached so far. A class that is reached again,
+   * as in a recursive type, is judged only by its other fields.
+   */
   private static boolean hasImmutableInstances(Class<?> type, Set<Class<?>> entered) {
     if (isImmutableByContract(type)) {
       return true;
@@ -139,7 +148,10 @@ public final class Immutability {
                             && isImmutableType(field.getType(), entered)));
   }
 
-  /** Protobuf is matched by name, since the user's copy is not the one that the runner has. */
+  /**
+   * Protobuf classes are matched by name, since the runner's copy of that library is shaded and is
+   * not the user's.
+   */
   private static boolean isImmutableByContract(Class<?> type) {
     for (Class<?> each = type; each != null; each = each.getSuperclass()) {
       if (each == Enum.class

@@ -4,7 +4,7 @@ import java.io.IOException;
 import org.apache.beam.sdk.values.KV;
 import org.jspecify.annotations.Nullable;
 
-/** KvCoder. */
+/** The codec for a KvCoder: the key's encoding, and then the value's. */
 final class KvCodec extends Codec {
   private final Codec keys;
   private final Codec values;
@@ -35,7 +35,7 @@ final class KvCodec extends Codec {
 
   @Override
   public void encode(@Nullable Object value, Field field) throws IOException {
-    // Two varints often fit a word, and cost little to encode again where they do not.
+    // Two varints often fit in one word. When they do not, encoding them again costs little.
     if (isOfVarints && value instanceof KV<?, ?> pair) {
       keys.encode(pair.getKey(), field);
       long keyWord = field.word();

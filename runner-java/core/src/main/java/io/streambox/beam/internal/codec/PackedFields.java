@@ -14,7 +14,10 @@ import org.joda.time.Instant;
 import org.joda.time.ReadableInstant;
 import org.jspecify.annotations.Nullable;
 
-/** How each of Beam's field types lies in a packed row. */
+/**
+ * Defines how each of Beam's field types is encoded in a packed row, which is the engine's format
+ * for rows with a schema. See docs/formats.md.
+ */
 public final class PackedFields {
   private PackedFields() {}
 
@@ -46,7 +49,10 @@ public final class PackedFields {
     };
   }
 
-  /** Such a row's fields lie among those of the row that holds it. */
+  /**
+   * Whether the type is a nested row that cannot be null. Its fields are then stored directly among
+   * the fields of the enclosing row.
+   */
   public static boolean isInlined(Schema.FieldType type) {
     return type.getTypeName() == Schema.TypeName.ROW && !type.getNullable();
   }
@@ -99,6 +105,7 @@ public final class PackedFields {
     };
   }
 
+  /** Prefixes another codec's encoding with its length as a varint. */
   private static final class Sized extends Codec {
     private final Codec contents;
 

@@ -7,7 +7,10 @@ import org.apache.beam.sdk.schemas.Schema;
 import org.apache.beam.sdk.values.Row;
 import org.jspecify.annotations.Nullable;
 
-/** A {@link Row} as the engine's packed row: its fields end to end. See docs/formats.md. */
+/**
+ * Encodes a {@link Row} as the engine's packed row, which is its fields' encodings concatenated.
+ * See docs/formats.md.
+ */
 public final class PackedRowCodec extends Codec {
   private final Schema schema;
   private final Codec[] fields;

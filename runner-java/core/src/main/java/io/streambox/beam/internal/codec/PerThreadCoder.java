@@ -10,8 +10,8 @@ import org.apache.beam.sdk.coders.StructuredCoder;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Gives each thread a copy of a coder. Beam asks that coders be thread-safe, but Flink gives each
- * subtask its own, so many that keep a scratch buffer have never been found out.
+ * Gives each thread its own copy of a coder. Beam requires coders to be thread-safe, but Flink
+ * gives each subtask a copy, so many coders with a scratch buffer work there unnoticed.
  */
 @SuppressWarnings("deprecation") // A coder may still override the methods that take a context.
 public final class PerThreadCoder<T extends @Nullable Object> extends StructuredCoder<T> {
@@ -23,15 +23,15 @@ public final class PerThreadCoder<T extends @Nullable Object> extends Structured
     this.copies = ThreadLocal.withInitial(() -> JavaSerialization.copy(original));
   }
 
-  /** A coder that does what this one does, and that any thread may use. */
+  /** Returns a coder that is equivalent to {@code coder}, and that any thread may use. */
   @SuppressWarnings("unchecked")
   public static <T extends @Nullable Object> Coder<T> of(Coder<?> coder) {
     return isStateless(coder) ? (Coder<T>) coder : new PerThreadCoder<>((Coder<T>) coder);
   }
 
   /**
-   * Beam's structured and atomic coders hold nothing but their parts. Its others hold functions of
-   * the user's.
+   * Beam's structured and atomic coders hold nothing but their component coders. Its other coders
+   * hold the user's functions, which may have state.
    */
   private static boolean isStateless(Coder<?> coder) {
     return coder.getClass().getName().startsWith("org.apache.beam.sdk.")

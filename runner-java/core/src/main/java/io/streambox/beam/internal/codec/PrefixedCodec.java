@@ -5,7 +5,10 @@ import org.apache.beam.sdk.coders.Coder;
 import org.apache.beam.sdk.coders.LengthPrefixCoder;
 import org.jspecify.annotations.Nullable;
 
-/** LengthPrefixCoder's encoding, which every key of a user's own type has, with no stream made. */
+/**
+ * Writes LengthPrefixCoder's encoding without that coder's intermediate stream. Every key of a
+ * user's own type has this encoding.
+ */
 @SuppressWarnings("deprecation") // The prefixed bytes are in Beam's outer context.
 final class PrefixedCodec extends Codec {
   private final Coder<?> original;

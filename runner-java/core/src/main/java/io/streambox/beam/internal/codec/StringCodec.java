@@ -4,7 +4,7 @@ import java.io.IOException;
 import java.nio.charset.StandardCharsets;
 import org.jspecify.annotations.Nullable;
 
-/** StringUtf8Coder's nested encoding: a varint length, then UTF-8. */
+/** Writes StringUtf8Coder's nested encoding: a varint length, and then UTF-8. */
 final class StringCodec extends Codec {
   static final StringCodec INSTANCE = new StringCodec();
 

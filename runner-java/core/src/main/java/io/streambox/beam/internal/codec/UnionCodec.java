@@ -7,7 +7,8 @@ import org.apache.beam.sdk.transforms.join.UnionCoder;
 import org.jspecify.annotations.Nullable;
 
 /**
- * UnionCoder's encoding, which CoGroupByKey's values have: which input it is from, then a value.
+ * Writes UnionCoder's encoding, which CoGroupByKey's values have: the index of the input that a
+ * value came from, and then the value.
  */
 final class UnionCodec extends Codec {
   private final Codec[] inputs;

@@ -4,9 +4,12 @@ import java.io.IOException;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
-/** The wire encodings of integer and void keys, built without a loop or a branch on their size. */
+/**
+ * Codecs for the wire encodings of integer and void keys. They build an encoding with no loop, and
+ * with no branch on its size.
+ */
 final class VarintCodecs {
-  /** VarLongCoder. */
+  /** The encoding of VarLongCoder. */
   static final Codec LONG =
       new ImmutableCodec() {
         @Override
@@ -32,7 +35,7 @@ final class VarintCodecs {
         }
       };
 
-  /** VarIntCoder behind a length prefix. */
+  /** The encoding of VarIntCoder inside a LengthPrefixCoder. */
   static final Codec PREFIXED_INTEGER =
       new ImmutableCodec() {
         @Override
@@ -56,7 +59,9 @@ final class VarintCodecs {
         }
       };
 
-  /** VoidCoder behind a length prefix: the key of every global combine. */
+  /**
+   * The encoding of VoidCoder inside a LengthPrefixCoder, which is the key of every global combine.
+   */
   static final Codec PREFIXED_VOID =
       new ImmutableCodec() {
         @Override

@@ -1,13 +1,14 @@
 package io.streambox.beam.internal.codec;
 
 /**
- * Varints of up to eight bytes as little-endian words, with no loop and no branch on their size.
+ * Converts between numbers and varints of up to eight bytes, held as little-endian words. It uses
+ * no loop, and no branch on the size.
  */
 final class Varints {
-  /** The bits of a number that fit in one word. */
+  /** How many bits of a number fit in a varint of eight bytes. */
   static final int WORD_BITS = 7 * Long.BYTES;
 
-  /** Set in each byte that has another after it. */
+  /** The top bit of each byte, which a varint sets in every byte but its last. */
   static final long CONTINUED = 0x8080808080808080L;
 
   private Varints() {}
@@ -16,12 +17,17 @@ final class Varints {
     return (Long.SIZE + 6 - Long.numberOfLeadingZeros(number | 1)) / 7;
   }
 
-  /** The encoding of a number of at most {@link #WORD_BITS}, given its size. */
+  /**
+   * Returns the varint for a number of at most {@link #WORD_BITS} bits, given the varint's size in
+   * bytes.
+   */
   static long encode(long number, int size) {
     return spread(number) | (CONTINUED & ((1L << (Byte.SIZE * (size - 1))) - 1));
   }
 
-  /** Moves each seven of the low {@link #WORD_BITS} into a byte. */
+  /**
+   * Moves each group of seven bits, among the low {@link #WORD_BITS} bits, into a byte of its own.
+   */
   static long spread(long number) {
     long bits = (number & 0x0fffffffL) | (number & 0x00fffffff0000000L) << 4;
     bits = (bits & 0x00003fff00003fffL) | (bits & 0x0fffc0000fffc000L) << 2;

@@ -4,7 +4,7 @@ import java.io.EOFException;
 import org.apache.beam.sdk.coders.CoderException;
 import org.jspecify.annotations.Nullable;
 
-/** A number as one 64-bit word, which is the form that the engine's aggregates work on. */
+/** Encodes a number as one 64-bit word, which is the form that the engine's aggregates work on. */
 public abstract class WordCodec extends Codec {
   public static final WordCodec LONG =
       new WordCodec() {
@@ -19,7 +19,9 @@ public abstract class WordCodec extends Codec {
         }
       };
 
-  /** Narrowing a 64-bit sum overflows just as adding ints does. */
+  /**
+   * The codec for ints. Narrowing a 64-bit sum on decoding overflows just as adding the ints would.
+   */
   public static final WordCodec INTEGER =
       new WordCodec() {
         @Override
@@ -33,7 +35,10 @@ public abstract class WordCodec extends Codec {
         }
       };
 
-  /** For the least or greatest of some ints, which over none is the end of the range of longs. */
+  /**
+   * The codec for the minimum or maximum of ints. Over no values the engine's result is the largest
+   * or smallest long, which is clamped to the range of an int.
+   */
   public static final WordCodec CLAMPED_INTEGER =
       new WordCodec() {
         @Override
@@ -47,7 +52,7 @@ public abstract class WordCodec extends Codec {
         }
       };
 
-  /** Takes any Number, as Beam's Mean does. */
+  /** The codec for doubles. It accepts any Number, as Beam's Mean does. */
   public static final WordCodec DOUBLE =
       new WordCodec() {
         @Override
@@ -61,7 +66,7 @@ public abstract class WordCodec extends Codec {
         }
       };
 
-  /** Writes 1 for any value, which makes a sum a count. */
+  /** Writes 1 for any value, so that the engine's sum is a count. */
   public static final WordCodec ONE =
       new WordCodec() {
         @Override

@@ -8,8 +8,9 @@ import org.apache.beam.sdk.coders.AtomicCoder;
 import org.apache.beam.sdk.coders.ByteArrayCoder;
 
 /**
- * One of the {@link Chunks} as state keeps it. A bare array would be watched for changes in place,
- * and copied on its way out.
+ * A chunk of records, laid out as {@link Chunks} says, in the form that is kept in state. It is
+ * declared immutable, because a bare array would be checked for changes in place and copied when it
+ * is output.
  */
 @SuppressWarnings("ArrayRecordComponent") // It is never compared or changed.
 record Chunk(byte[] bytes) implements Immutability.Declared {

@@ -21,7 +21,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Packs records into {@link Chunks} by destination, window and pane. All of a destination's input
- * passes through one key afterwards, which would limit the rate if it came record by record. For
+ * then passes through one key, which would limit the rate if the input came record by record. For
  * one thread.
  */
 public final class ChunkRecords implements Lifecycle {
@@ -56,7 +56,7 @@ public final class ChunkRecords implements Lifecycle {
     context.register(this);
   }
 
-  /** The step for pairs of a destination's hash and a record. */
+  /** Returns the step whose inputs are KVs of a destination's hash and a record. */
   public static StepFactory ofRecords(Codec codec) {
     UnaryOperator<Receiver> explode = ExplodeWindows.newSite();
     return (context, outputs) -> {
@@ -70,8 +70,8 @@ public final class ChunkRecords implements Lifecycle {
   }
 
   /**
-   * The step for the batches that Beam makes of a stream. Their panes say only how each batch came
-   * to be full, so they are left out.
+   * Returns the step whose inputs are the batches that Beam makes of a stream. A batch's pane says
+   * only why the batch was emitted, so it is dropped.
    */
   @SuppressWarnings("deprecation") // WriteFiles still uses this ShardedKey.
   public static StepFactory ofBatches(Codec codec) {

@@ -7,16 +7,17 @@ import java.nio.ByteBuffer;
 import org.apache.beam.sdk.transforms.windowing.PaneInfo;
 
 /**
- * The layout of chunks and their keys. Snapshots store both, so it must not change.
+ * The layout of a chunk, which is a batch of encoded records for one file, and of its key.
+ * Snapshots store both, so the layout must not change.
  *
  * <p>A chunk is a 32-bit count and that many records in their coder's nested encoding. Its key is
- * the 32-bit hash of their destination and their pane, and then a 64-bit file number once it has
- * one. Numbers are big-endian.
+ * the 32-bit hash of the records' destination, then their encoded pane, and then a 64-bit file
+ * number once the chunk has been assigned to a file. Numbers are big-endian.
  */
 final class Chunks {
   static final int HEADER_BYTES = Integer.BYTES;
 
-  /** Follows the last chunk of a file. */
+  /** The marker that follows the last chunk of a file. */
   static final byte[] END_OF_FILE = new byte[0];
 
   private Chunks() {}
@@ -33,8 +34,9 @@ final class Chunks {
   }
 
   /**
-   * How much a chunk adds to its file: a sum over its records, so that the total does not depend on
-   * how they were packed. A record counts for a byte even if its encoding is empty.
+   * Returns how much a chunk adds to its file's size. It is a sum over the records, so the total
+   * does not depend on how they were packed. Each record counts one byte more than its encoding,
+   * which may be empty.
    */
   static long sizeOf(byte[] chunk) {
     return (long) chunk.length - HEADER_BYTES + countOf(chunk);

@@ -13,8 +13,9 @@ import org.apache.beam.sdk.transforms.windowing.BoundedWindow;
 import org.apache.beam.sdk.values.KV;
 
 /**
- * Keeps a file's {@link Chunks} until the mark of its end, or the end of its window. What it
- * outputs reads them from the engine, so the next step must be in the same stage.
+ * Keeps a file's {@link Chunks} in state until the end-of-file marker arrives or the window ends.
+ * Its output reads the chunks from the engine on demand, so the next step must be in the same
+ * stage.
  */
 public final class CollectFileFn extends DoFn<KV<byte[], byte[]>, KV<byte[], Iterable<byte[]>>> {
   public static final String CHUNKS = "chunks";
@@ -44,7 +45,10 @@ public final class CollectFileFn extends DoFn<KV<byte[], byte[]>, KV<byte[], Ite
     }
   }
 
-  /** Late records may mark the end of a file that the end of its window has emptied already. */
+  /**
+   * Outputs the file, unless it is empty. Late records may bring the end-of-file marker for a file
+   * that was already output at the end of its window.
+   */
   @OnTimer(END_OF_WINDOW)
   public void flush(
       @Key byte[] key,

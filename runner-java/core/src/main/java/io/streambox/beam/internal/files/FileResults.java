@@ -6,11 +6,17 @@ import java.util.Objects;
 import org.apache.beam.sdk.io.FileBasedSink.FileResult;
 import org.apache.beam.sdk.transforms.windowing.PaneInfo;
 
-/** Steps that change what Beam records of a temporary file, and so the name that it will get. */
+/**
+ * Steps that change a FileResult, which is Beam's record of a temporary file, and so change the
+ * file's final name.
+ */
 public final class FileResults {
   private static final int UNKNOWN_SHARD = -1;
 
-  /** Leaves each file's number to be chosen once all of its destination's files are known. */
+  /**
+   * Removes each file's shard number, so that Beam chooses the numbers once all of the
+   * destination's files are known.
+   */
   public static final StepFactory DROP_SHARD =
       (context, outputs) ->
           (file, timestamp, metadata) ->
@@ -22,8 +28,9 @@ public final class FileResults {
                       metadata);
 
   /**
-   * Puts each of a list of files in the pane in which the list was gathered. Beam numbers each list
-   * from 0 but leaves its files in no pane, so a window's second firing would replace its first.
+   * Gives each file in a list the pane in which the list was gathered. Beam numbers each list's
+   * files from 0 but gives them no pane, so the files of a window's second firing would replace
+   * those of its first.
    */
   public static final StepFactory TAKE_PANE =
       (context, outputs) ->

@@ -9,9 +9,12 @@ import org.apache.beam.sdk.transforms.DoFn;
 import org.apache.beam.sdk.values.KV;
 
 /**
- * Adds a file's number to the key of each of a destination's {@link Chunks}, and marks the end of
- * each file but the last. A chunk is for the file in which it ends. So the number of files depends
- * only on the total size, and not on the order of the chunks.
+ * Assigns each of a destination's {@link Chunks} to a file, by adding the file's number to the
+ * chunk's key, and emits an end-of-file marker for each file but the last.
+ *
+ * <p>The destination's bytes are cut into files at fixed offsets, and a chunk goes to the file in
+ * which its last byte falls. So the number of files depends only on the total size, and not on the
+ * order of the chunks.
  */
 public final class NumberFilesFn extends DoFn<KV<byte[], byte[]>, KV<byte[], byte[]>> {
   public static final String SIZE = "size";

@@ -12,7 +12,8 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * The folder in which one WriteFiles, and no other, keeps its files until they have their names.
+ * The folder in which one WriteFiles keeps its files until they get their final names. No other
+ * transform uses it.
  */
 public final class TemporaryFolder {
   private static final Logger LOG = LoggerFactory.getLogger(TemporaryFolder.class);
@@ -24,8 +25,8 @@ public final class TemporaryFolder {
   }
 
   /**
-   * Removes it once its job has ended, unless it has files that a snapshot of the job may need. A
-   * failure is logged.
+   * Removes the folder after its job has ended. If the job may be resumed from a snapshot, a folder
+   * that still has files is kept. A failure is only logged.
    */
   public void remove(boolean mayBeResumed) {
     try {

@@ -16,8 +16,8 @@ import org.apache.beam.sdk.values.ShardedKey;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Turns a file's {@link Chunks} into the element that Beam's writer of shards takes, in the pane
- * that its records had. They are decoded only as the writer reaches them. Thread-safe.
+ * Turns a file's {@link Chunks} into the element that Beam's shard-writing DoFn takes, in the pane
+ * that the records had. The records are decoded only as the writer reaches them. Thread-safe.
  */
 public record UnpackFile(Codec codec) implements StepFactory {
   @Override
@@ -44,7 +44,10 @@ public record UnpackFile(Codec codec) implements StepFactory {
     return false;
   }
 
-  /** Each chunk has a record at least, so there is another as long as a chunk is left. */
+  /**
+   * Iterates over the records of all chunks. Every chunk has at least one record, so another chunk
+   * means another record.
+   */
   private static final class Records implements Iterator<@Nullable Object> {
     private final Codec codec;
     private final Iterator<byte[]> chunks;

@@ -13,8 +13,9 @@ import org.apache.beam.sdk.transforms.DoFn;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One of the private DoFns of Beam's WriteFiles that touch its temporary files, with the copy of
- * the transform that it was serialised with. All that depends on their layout is here.
+ * One of the private DoFns of Beam's WriteFiles that handle temporary files, with the copy of the
+ * transform that was serialised with it. All code that depends on those classes' private fields is
+ * here.
  */
 public record WriteFilesFn(DoFn<?, ?> doFn, Role role, WriteFiles<?, ?, ?> write) {
   private static final String PREFIX = WriteFiles.class.getName() + "$";
@@ -24,7 +25,7 @@ public record WriteFilesFn(DoFn<?, ?> doFn, Role role, WriteFiles<?, ?, ?> write
     WRITE_BUNDLES("WriteUnshardedTempFilesFn"),
     /** Writes a file for each element, which is a shard's key and its records. */
     WRITE_SHARDS("WriteShardsIntoTempFilesFn"),
-    /** Gives each of a list of files its final name. */
+    /** Gives each file in a list its final name. */
     FINALIZE("FinalizeTempFileBundles$FinalizeFn");
 
     private final String className;
@@ -34,7 +35,7 @@ public record WriteFilesFn(DoFn<?, ?> doFn, Role role, WriteFiles<?, ?, ?> write
     }
   }
 
-  /** Null for any other DoFn. */
+  /** Returns null if the DoFn is not one of those in {@link Role}. */
   public static @Nullable WriteFilesFn of(DoFn<?, ?> doFn) {
     for (Role role : Role.values()) {
       if (doFn.getClass().getName().equals(PREFIX + role.className)) {
@@ -56,23 +57,29 @@ public record WriteFilesFn(DoFn<?, ?> doFn, Role role, WriteFiles<?, ?, ?> write
         .anyMatch(name -> PrivateFields.read(write, name) != null);
   }
 
-  /** For {@link Role#WRITE_BUNDLES}: the DoFn that keys records by their destination's hash. */
+  /**
+   * Returns Beam's DoFn that keys records by their destination's hash. The role must be {@link
+   * Role#WRITE_BUNDLES}.
+   */
   public DoFn<?, ?> newDestinationFn() {
     Object destinationCoder = read(doFn, doFn.getClass(), "destinationCoder");
     return newFn("KeyByDestinationHash", write, recordCoder(), destinationCoder);
   }
 
-  /** A DoFn of {@link Role#WRITE_SHARDS} for the same files. */
+  /** Returns a DoFn with the role {@link Role#WRITE_SHARDS} for the same transform. */
   public DoFn<?, ?> newShardWriter() {
     return newFn(Role.WRITE_SHARDS.className, write, recordCoder());
   }
 
-  /** Not for {@link Role#FINALIZE}. */
+  /** Returns the coder of the records to write. The role must not be {@link Role#FINALIZE}. */
   public Coder<?> recordCoder() {
     return (Coder<?>) read(doFn, doFn.getClass(), "inputCoder");
   }
 
-  /** The random id that Beam chose for the temporary folder; null if the sink has named its own. */
+  /**
+   * Returns the random id that Beam chose for the temporary folder, or null if the sink has named
+   * its own folder.
+   */
   public @Nullable UUID folderId() {
     return folderKind().name().equals("NONE")
         ? null
@@ -80,8 +87,9 @@ public record WriteFilesFn(DoFn<?, ?> doFn, Role role, WriteFiles<?, ?, ?> write
   }
 
   /**
-   * Has this copy of the transform keep its temporary files in a folder of that id, from which all
-   * can then be removed. Beam's windowed writes would share one with every other job.
+   * Makes this copy of the transform keep its temporary files in a folder with this id, so that the
+   * whole folder can be removed later. Beam's windowed writes would otherwise share a folder with
+   * every other job.
    */
   public TemporaryFolder useFolder(UUID id) {
     set(operation(), "subdirUUID", id);

@@ -1,5 +1,6 @@
 /**
- * What the runner adds to Beam's WriteFiles, so that the same input gives the same files.
+ * The steps that the runner adds to Beam's WriteFiles, so that the same input always gives the same
+ * files.
  *
  * <p>Where sharding is left to the runner, Beam writes a file for each bundle, and bundles follow
  * the timing of tasks. Here each destination and window instead gets a file for each 64 MiB of its

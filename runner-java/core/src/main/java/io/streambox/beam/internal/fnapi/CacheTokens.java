@@ -11,8 +11,16 @@ import org.apache.beam.model.fnexecution.v1.BeamFnApi.ProcessBundleRequest.Cache
 import org.apache.beam.vendor.grpc.v1p69p0.com.google.protobuf.ByteString;
 import org.jspecify.annotations.Nullable;
 
-/** Tells a harness when what it has cached of one stage's state is still good. Thread-safe. */
+/**
+ * Issues the Fn API's cache tokens for one stage, which tell a harness whether the state and side
+ * inputs that it has cached are still valid. Thread-safe.
+ */
 final class CacheTokens {
+
+  /**
+   * The harness that ran a shard's last task, and the token under which it cached the shard's
+   * state.
+   */
   private record Lease(Harness harness, String token) {}
 
   private final StageDescription stage;
@@ -24,7 +32,7 @@ final class CacheTokens {
     this.forSideInputs = forSideInputsOf(stage);
   }
 
-  /** The harness that has the task's state in its cache, if any has. */
+  /** Returns the harness that has cached the state of the task's shard, or null if none has. */
   @Nullable Harness holderOf(Task task) {
     Lease lease = byShard.get(task.split());
     return lease == null ? null : lease.harness();
@@ -33,7 +41,8 @@ final class CacheTokens {
   List<CacheToken> forTask(Task task, Harness harness) {
     List<CacheToken> tokens = new ArrayList<>(forSideInputs);
     if (stage.keyed() != null) {
-      // A harness caches its own writes, so only a task that ran elsewhere outdates it.
+      // A harness caches its own writes, so its cache goes stale only when a task of the shard runs
+      // in another harness.
       Lease lease =
           byShard.compute(
               task.split(),
@@ -52,7 +61,8 @@ final class CacheTokens {
     List<CacheToken> tokens = new ArrayList<>();
     for (SideInput side : stage.sideInputs()) {
       if (side.isTriggered()) {
-        // A later bundle would go on from the cached pages of one pane into another.
+        // A triggered side input is not cached, or a later bundle could read the cached pages of
+        // one pane and continue into another pane.
         continue;
       }
       stage

@@ -11,11 +11,14 @@ import org.apache.beam.sdk.fn.stream.OutboundObserverFactory;
 import org.apache.beam.vendor.grpc.v1p69p0.io.grpc.stub.StreamObserver;
 
 /**
- * The stream of elements and timers to and from one harness. Unlike Beam's own service, no call
+ * The stream of elements and timers to and from one harness. Unlike in Beam's own service, no call
  * waits for a harness that may have died, and closing is not reported as an error. Thread-safe.
  */
 final class DataService extends BeamFnDataGrpc.BeamFnDataImplBase implements FnService {
-  /** Called on gRPC's thread. Blocking there holds back all of the harness's output. */
+  /**
+   * Receives one bundle's output, on gRPC's thread. Blocking that thread holds back all of the
+   * harness's output.
+   */
   interface Receiver {
     void accept(Elements.Data chunk);
 
@@ -29,12 +32,15 @@ final class DataService extends BeamFnDataGrpc.BeamFnDataImplBase implements FnS
     byInstruction.put(instructionId, receiver);
   }
 
-  /** What still arrives for the bundle is dropped. */
+  /** Stops delivery for a bundle. Any of its output that still arrives is dropped. */
   void unregister(String instructionId) {
     byInstruction.remove(instructionId);
   }
 
-  /** Blocks until the harness has connected and has room, or this is closed. */
+  /**
+   * Sends a message. Blocks until the harness has connected and has room for it, or this service is
+   * closed.
+   */
   void send(Elements message) {
     outbound.join().onNext(message);
   }

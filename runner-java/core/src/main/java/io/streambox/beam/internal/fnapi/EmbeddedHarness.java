@@ -26,8 +26,9 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Runs Java's SDK harness on a thread of this process. Unlike Beam's own factory for that, closing
- * it waits until the harness has torn its DoFns down, and leaves no thread behind.
+ * Runs Java's SDK harness on a thread of this process. Unlike with Beam's own embedded factory,
+ * closing the environment waits until the harness has torn its DoFns down, and leaves no thread
+ * behind.
  */
 final class EmbeddedHarness implements EnvironmentFactory.Provider {
   private static final Logger LOG = LoggerFactory.getLogger(EmbeddedHarness.class);
@@ -82,7 +83,7 @@ final class EmbeddedHarness implements EnvironmentFactory.Provider {
     throw new HarnessException("it ended before it had connected");
   }
 
-  @SuppressWarnings("try") // Never in a try-with-resources.
+  @SuppressWarnings("try") // It is never used in a try-with-resources.
   private record Running(
       RunnerApi.Environment getEnvironment,
       InstructionRequestHandler getInstructionRequestHandler,

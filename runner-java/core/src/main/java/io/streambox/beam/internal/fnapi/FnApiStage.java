@@ -11,14 +11,18 @@ import java.util.OptionalInt;
 import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
-/** A stage that runs in an SDK harness. Each task is one bundle there. */
+/** A stage that runs in an SDK harness. Each task is one bundle in the harness. */
 public final class FnApiStage implements Stage {
-  /** A harness samples its time coarsely, so its overhead is a moving average of about so many. */
+  /**
+   * A harness measures time by coarse sampling, so a bundle's overhead is taken as a moving average
+   * over about this many bundles.
+   */
   private static final int BUNDLES_AVERAGED = 16;
 
   /**
-   * A harness cannot be stopped between timers, and a snapshot waits for it. So it is sent as many
-   * as it has been firing in this time, and the rest are handed back.
+   * A harness cannot be stopped between timers, and a snapshot must wait for its bundle. So a
+   * bundle gets only as many timers as the harness has recently fired in this time, and the task's
+   * other timers are handed back.
    */
   private static final long TIMERS_NANOS = TimeUnit.SECONDS.toNanos(1);
 
@@ -99,7 +103,8 @@ public final class FnApiStage implements Stage {
       @Override
       public long progress() {
         HarnessBundle bundle = last;
-        // Starting a harness is not user code blocking, and one elsewhere may well be computing.
+        // Only a running bundle in this process can count as stalled. Starting a harness is not
+        // user code, and a harness in another process may be computing unseen.
         return bundle == null || !HarnessEnvironments.isInThisProcess(description.environment())
             ? System.nanoTime()
             : bundle.chunksReceived();
@@ -110,6 +115,7 @@ public final class FnApiStage implements Stage {
     };
   }
 
+  /** Runs the action, and attributes any exception that names no step to the stage as a whole. */
   private void attributeFailures(BundleMailbox.Action action) {
     try {
       action.run();

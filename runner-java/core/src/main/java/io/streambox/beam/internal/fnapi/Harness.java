@@ -56,7 +56,7 @@ final class Harness implements Closeable {
   private final AtomicLong instructions = new AtomicLong();
   private final Set<String> registered = new HashSet<>();
 
-  /** Closed last first. */
+  /** The servers, threads and processes to close, in the reverse order of their creation. */
   private final Deque<AutoCloseable> parts = new ArrayDeque<>();
 
   private final GrpcFnServer<DataService> data;
@@ -64,13 +64,16 @@ final class Harness implements Closeable {
   private final InstructionRequestHandler control;
   private volatile boolean disconnected;
 
-  /** Bundles that were begun, and are running or have failed. */
+  /**
+   * The number of bundles that were started and have not succeeded, because they are still running
+   * or have failed.
+   */
   final AtomicInteger unfinishedBundles = new AtomicInteger();
 
   /**
-   * Returns once the harness has connected.
+   * Starts the harness, and returns once it has connected.
    *
-   * @throws HarnessException saying why it did not
+   * @throws HarnessException if the harness did not start, with the reason
    */
   Harness(RunnerApi.Environment wanted, JobSettings settings) {
     executor = Executors.newCachedThreadPool(Daemons.named(id + "-data"));
@@ -97,7 +100,10 @@ final class Harness implements Closeable {
     }
   }
 
-  /** LOOPBACK is an external environment whose pool of workers is in this process. */
+  /**
+   * Turns LOOPBACK into an external environment, whose pool of workers is started in this process.
+   * Returns any other environment unchanged.
+   */
   private RunnerApi.Environment withWorkerPool(
       RunnerApi.Environment environment, JobSettings settings) throws IOException {
     if (!environment.getUrn().equals(Environments.ENVIRONMENT_LOOPBACK)) {
@@ -157,7 +163,10 @@ final class Harness implements Closeable {
     return running.getInstructionRequestHandler();
   }
 
-  /** A harness tears its DoFns down once it is hung up on, but Beam would kill it at once. */
+  /**
+   * Closes the control stream and waits for the harness's process to exit. A harness tears its
+   * DoFns down when that stream closes, but Beam would kill the process at once.
+   */
   private void awaitTeardown(RemoteEnvironment running) throws Exception {
     if (disconnected || unfinishedBundles.get() > 0) {
       return;
@@ -179,7 +188,11 @@ final class Harness implements Closeable {
     }
   }
 
-  /** Beam's factories wait for ever, and look at their process only when a wait times out. */
+  /**
+   * Returns a pool that gives up on a harness that has not connected in time. Beam's factories
+   * would wait for ever, and check whether their process is alive only when a wait times out, so
+   * each wait is kept short.
+   */
   private ControlClientPool clientsWithin(long seconds) {
     ControlClientPool clients = MapControlClientPool.create();
     AtomicLong waits = new AtomicLong();
@@ -227,7 +240,7 @@ final class Harness implements Closeable {
     return id + "-" + instructions.incrementAndGet();
   }
 
-  /** Tells the harness of a stage, unless it knows already. */
+  /** Sends the stage's descriptor to the harness, unless it has been sent before. */
   synchronized void register(StageDescription stage) {
     if (registered.add(stage.id())) {
       control.registerProcessBundleDescriptor(
@@ -251,7 +264,10 @@ final class Harness implements Closeable {
         "The SDK harness has died or lost its connection. Its own log may say why.");
   }
 
-  /** A harness that has died cannot be closed tidily, and the job has already said so. */
+  /**
+   * Failures are only logged. A harness that has died cannot be closed cleanly, and the job has
+   * already reported its death.
+   */
   @Override
   public void close() {
     while (!parts.isEmpty()) {

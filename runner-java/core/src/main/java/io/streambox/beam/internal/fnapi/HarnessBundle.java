@@ -23,8 +23,11 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * One task's exchange with a harness. gRPC's threads only queue what arrives; the task's thread
- * does all the rest, so the engine sees one caller for the task.
+ * Runs one task as a bundle in an SDK harness, and makes the Fn API's control requests for it:
+ * process, progress, split and finalize.
+ *
+ * <p>gRPC's threads only put what arrives in a {@link BundleMailbox}. The task's thread does
+ * everything else, so the engine sees one caller for the task.
  */
 final class HarnessBundle {
 
@@ -112,7 +115,10 @@ final class HarnessBundle {
     }
   }
 
-  /** An endless restriction would outlive its job in a harness that shares this process. */
+  /**
+   * Checkpoints the restriction of a bundle that is being abandoned. An unbounded restriction would
+   * otherwise outlive its job, in a harness that shares this process.
+   */
   private void stopReading(Residuals splits) {
     boolean interrupted = Thread.interrupted();
     try {
@@ -138,6 +144,10 @@ final class HarnessBundle {
     return streams.chunksReceived();
   }
 
+  /**
+   * Handles what arrives until all replies have come and all output streams have ended. Meanwhile
+   * it asks for progress and for splits when they are due.
+   */
   private void serve() throws Exception {
     CoarseClock clock = host.clock();
     long nextProgress = clock.deadlineIn(PROGRESS_MILLIS);
@@ -176,7 +186,10 @@ final class HarnessBundle {
     }
   }
 
-  /** Such a request fails harmlessly if the bundle has ended meanwhile, as one to split does. */
+  /**
+   * Asks for the bundle's metrics so far. Like a split request, this fails harmlessly if the bundle
+   * has ended meanwhile.
+   */
   private void requestProgress() {
     mailbox.request(
         InstructionRequest.newBuilder()
@@ -201,7 +214,10 @@ final class HarnessBundle {
     }
   }
 
-  /** The harness then finishes the element that it is at, and skips those after it. */
+  /**
+   * If a snapshot is waiting, asks the harness to finish its current element and skip the elements
+   * after it.
+   */
   private void requestStopIfAdvised() {
     int rows = task.rowCount();
     if (rows < 2 || unprocessed > 0 || engine.advise(task) != Engine.Advice.HAND_BACK) {
@@ -221,7 +237,10 @@ final class HarnessBundle {
                         unprocessed = (int) Math.max(0, rows - split.getFirstResidualElement())));
   }
 
-  /** How many of the task's last rows the harness has skipped, or of its timers it was not sent. */
+  /**
+   * Returns how much of the task is handed back: the last rows that the harness skipped, or the
+   * timers that were not sent to it.
+   */
   int unprocessed() {
     return unprocessed + (workItems == null ? 0 : workItems.unsentCount());
   }
@@ -243,7 +262,7 @@ final class HarnessBundle {
     HarnessMetrics.report(metrics, response != null, stage, host.metrics());
   }
 
-  /** How long the harness found its DoFns starting or finishing the bundle, by sampling. */
+  /** Returns how long the DoFns took to start and finish the bundle, which must have succeeded. */
   long overheadMillis() {
     return HarnessMetrics.overheadMillis(Objects.requireNonNull(response).getMonitoringInfosList());
   }

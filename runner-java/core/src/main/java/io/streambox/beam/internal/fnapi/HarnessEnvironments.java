@@ -17,7 +17,10 @@ import org.apache.beam.sdk.options.SdkHarnessOptions;
 import org.apache.beam.sdk.util.construction.Environments;
 import org.apache.beam.vendor.grpc.v1p69p0.com.google.protobuf.ByteString;
 
-/** The environment that a Java pipeline's own code is given. */
+/**
+ * Chooses the environment for a Java pipeline's own code, and knows how to start a harness in each
+ * kind of environment.
+ */
 public final class HarnessEnvironments {
   static final String EXTERNAL = "beam:env:external:v1";
   static final String PROCESS = "beam:env:process:v1";
@@ -28,8 +31,9 @@ public final class HarnessEnvironments {
   private HarnessEnvironments() {}
 
   /**
-   * In this process, unless {@code --defaultEnvironmentType} says otherwise and a harness is to be
-   * used. Beam's own default would be Docker.
+   * Returns the environment for a Java pipeline's own code. That is this process, unless the Fn API
+   * is forced and {@code --defaultEnvironmentType} says otherwise. Beam's own default would be
+   * Docker.
    */
   public static RunnerApi.Environment forJava(JobSettings settings) {
     PortablePipelineOptions options = settings.options().as(PortablePipelineOptions.class);
@@ -97,12 +101,15 @@ public final class HarnessEnvironments {
     }
   }
 
-  /** Java's harness leaves a thread waiting in the executor that it has put in its options. */
+  /** Stops the thread that Java's harness leaves waiting in the executor of its options. */
   static void stopThreads(PipelineOptions harnessOptions) {
     harnessOptions.as(ExecutorOptions.class).getScheduledExecutorService().shutdownNow();
   }
 
-  /** A harness shuts its options' executor down, and would take over this process's logging. */
+  /**
+   * Returns a copy of the options for a harness in this process. The harness shuts down the
+   * executor of its options, and by default would take over the process's logging.
+   */
   static PipelineOptions forHarnessInProcess(PipelineOptions options) {
     PipelineOptions copy =
         new SerializablePipelineOptions(new SerializablePipelineOptions(options).toString()).get();

@@ -6,13 +6,17 @@ import io.streambox.beam.internal.proto.Stage;
 import io.streambox.beam.internal.proto.TriggeredGrouping;
 
 /**
- * Sorts a plan's nodes so that none shares an SDK harness with a node that it may have to wait for.
- * Those are the nodes whose tasks take turns, and can run in a harness.
+ * Puts a plan's nodes in numbered groups, so that no node shares an SDK harness with a downstream
+ * node that it may have to wait for.
+ *
+ * <p>A thread cannot always help a node whose tasks run one at a time, and must then wait for it.
+ * Each such node that can run in a harness therefore gets a higher group than all the nodes
+ * upstream of it.
  */
 final class HarnessGroups {
   private HarnessGroups() {}
 
-  /** By node. */
+  /** Returns the group of each node, by the node's index in the plan. */
   static int[] of(Plan plan) {
     int[] groups = new int[plan.getNodesCount()];
     for (int id = 0; id < groups.length; id++) {

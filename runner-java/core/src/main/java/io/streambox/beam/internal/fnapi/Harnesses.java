@@ -19,13 +19,14 @@ import org.jspecify.annotations.Nullable;
 /**
  * A job's SDK harnesses, each started when it is first needed. Thread-safe.
  *
- * <p>Where a harness can use many cores, all threads' bundles share it, and its one data stream. A
+ * <p>Where a harness can use many cores, all threads' bundles share it and its one data stream. A
  * bundle whose thread is helping downstream stalls that stream, which is the back pressure on the
- * harness. So the bundles that the helper runs go to another harness, one deeper. A bundle may also
- * stall to wait for a node downstream, so those have harnesses of their own: see {@link
- * HarnessGroups}.
+ * harness. The bundles that the helping thread runs therefore go to another harness, chosen by the
+ * depth of that nesting. A bundle may also stall while it waits for a node downstream, so such
+ * nodes have harnesses of their own: see {@link HarnessGroups}.
  *
- * <p>Where it cannot, as in Python, each running bundle has a harness to itself.
+ * <p>Where a harness cannot use many cores, as in Python, each running bundle has a harness to
+ * itself.
  */
 public final class Harnesses implements Closeable {
   private record Key(RunnerApi.Environment environment, int group, int depth) {}
@@ -44,7 +45,8 @@ public final class Harnesses implements Closeable {
   }
 
   /**
-   * For one bundle. {@code preferred} is one that has cached what the bundle will read, if any has.
+   * Returns a harness for one bundle, to be released when the bundle has succeeded. {@code
+   * preferred} is the harness that has cached the state that the bundle will read, if there is one.
    */
   Harness acquire(
       RunnerApi.Environment environment, int node, int depth, @Nullable Harness preferred)
@@ -101,7 +103,7 @@ public final class Harnesses implements Closeable {
     }
   }
 
-  /** All at once, since each waits for its process to end. */
+  /** Closes the harnesses in parallel, since each one waits for its process to end. */
   @Override
   public void close() {
     List<Thread> closing =

@@ -15,7 +15,10 @@ import org.apache.beam.vendor.grpc.v1p69p0.io.grpc.BindableService;
 import org.apache.beam.vendor.grpc.v1p69p0.io.grpc.Server;
 import org.apache.beam.vendor.grpc.v1p69p0.io.grpc.netty.NettyServerBuilder;
 
-/** Makes gRPC servers that only this machine can reach. Beam's own listen on every interface. */
+/**
+ * Makes gRPC servers that only this machine can reach. Beam's own servers listen on every
+ * interface.
+ */
 final class LoopbackServers extends ServerFactory {
   /** Beam's harnesses ping more often than gRPC allows by default. */
   private static final int MIN_PING_SECONDS = 1;

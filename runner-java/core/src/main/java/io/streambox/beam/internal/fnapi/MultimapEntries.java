@@ -12,7 +12,10 @@ import org.apache.beam.vendor.grpc.v1p69p0.com.google.protobuf.ByteString;
 final class MultimapEntries {
   private MultimapEntries() {}
 
-  /** A harness appends values without their number, so they must be decoded to be counted. */
+  /**
+   * Encodes one entry. A harness appends values without a count, so they must be decoded to be
+   * counted.
+   */
   static ByteString encode(StateEntry entry, Coder<?> valueCoder) {
     ByteSource values = entry.values();
     int count = 0;

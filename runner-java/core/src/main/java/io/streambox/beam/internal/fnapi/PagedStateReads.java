@@ -8,17 +8,25 @@ import org.apache.beam.model.fnexecution.v1.BeamFnApi;
 import org.apache.beam.vendor.grpc.v1p69p0.com.google.protobuf.ByteString;
 
 /**
- * Answers a harness's reads a page at a time. A harness may keep a continuation token for a later
- * bundle, so a token is not a handle but a count of the bytes already read. For one thread.
+ * Serves a harness's state reads one page at a time. A harness may keep a continuation token for a
+ * later bundle, so a token cannot be a handle. It is the number of bytes that have already been
+ * read. For one thread.
  */
 final class PagedStateReads {
   private static final int PAGE_BYTES = 256 << 10;
 
   private record Position(BeamFnApi.StateKey key, long offset) {}
 
+  /**
+   * The iterators of unfinished reads, so that a read's next page need not skip over the earlier
+   * pages.
+   */
   private final Map<Position, Iterator<ByteString>> inProgress = new HashMap<>();
 
-  /** {@code chunks} are of whole values, and are asked for only if the read is not under way. */
+  /**
+   * Returns the page that the request's token points to. Each of {@code chunks} holds whole values.
+   * The supplier is called only if the read is not already in progress.
+   */
   BeamFnApi.StateGetResponse read(
       BeamFnApi.StateRequest request, Supplier<Iterable<ByteString>> chunks) {
     ByteString token = request.getGet().getContinuationToken();

@@ -6,16 +6,19 @@ import org.apache.beam.model.fnexecution.v1.BeamFnApi;
 import org.apache.beam.runners.fnexecution.control.InstructionRequestHandler;
 
 /**
- * Java's harness takes requests a moment before it can send replies, and silently drops a reply
- * that is ready sooner. That bundle would never end, so none is sent until an empty request is
- * answered.
+ * Waits until a harness can reply to requests. Java's harness accepts requests a moment before it
+ * can send replies, and silently drops a reply that is ready sooner. A bundle whose reply was
+ * dropped would never end, so no bundle is sent until an empty request has had a reply.
  */
 final class ReadinessProbe {
   private static final long REPEAT_MILLIS = 250;
 
   private ReadinessProbe() {}
 
-  /** An error counts as an answer. Throws {@link HarnessException} if none comes in time. */
+  /**
+   * Repeats the request until it gets a reply, which may be an error. Throws {@link
+   * HarnessException} if no reply comes in time.
+   */
   static void awaitReady(InstructionRequestHandler control, long seconds)
       throws InterruptedException {
     CountDownLatch replied = new CountDownLatch(1);

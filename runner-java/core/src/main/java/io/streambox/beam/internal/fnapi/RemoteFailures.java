@@ -6,7 +6,10 @@ import java.util.regex.Pattern;
 import org.apache.beam.sdk.util.UserCodeException;
 import org.jspecify.annotations.Nullable;
 
-/** A harness reports a failure as text. This makes of it what the caller would get in process. */
+/**
+ * Turns the text in which a harness reports a failure into the exception that the caller would have
+ * got from code in its own process.
+ */
 final class RemoteFailures {
   private static final String CAUSED_BY = "\nCaused by: ";
   private static final Pattern HEADLINE =
@@ -15,8 +18,9 @@ final class RemoteFailures {
   private RemoteFailures() {}
 
   /**
-   * A Java exception comes back with its class, message and causes if that class can be made here.
-   * The whole report is always in the result, or suppressed by it.
+   * Recreates a Java exception with its class, message and causes, if the class can be instantiated
+   * here. The whole report is always kept, as the result's message or in an exception that the
+   * result suppresses.
    */
   static Throwable parse(String report) {
     HarnessException whole = new HarnessException(report);

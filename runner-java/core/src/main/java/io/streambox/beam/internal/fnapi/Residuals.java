@@ -16,7 +16,10 @@ import org.apache.beam.sdk.coders.Coder;
 import org.apache.beam.vendor.grpc.v1p69p0.com.google.protobuf.ByteString;
 import org.jspecify.annotations.Nullable;
 
-/** Takes work back from a harness's bundle of restrictions. For the task's thread. */
+/**
+ * Decides when to split a bundle of restrictions that is running in a harness, and hands the
+ * residuals back to the engine. Only the task's thread may use it.
+ */
 final class Residuals {
   private static final double MIN_FRACTION_KEPT = 0x1p-30;
 
@@ -30,7 +33,9 @@ final class Residuals {
   private long nextSplitCheck;
   private boolean wantsCheckpoint;
 
-  /** The harness will process the elements before this one. */
+  /**
+   * The harness will process only the elements before this index. The others have been split off.
+   */
   private long elementLimit;
 
   Residuals(
@@ -50,9 +55,10 @@ final class Residuals {
     this.elementLimit = task.inputs().stream().mapToLong(Task.Input::rowCount).sum();
   }
 
-  /** The split to ask for now, if any. */
+  /** Returns the split to request now, or null if none is due. */
   @Nullable DesiredSplit dueSplit() {
-    // Elements that it gave up would not have been truncated.
+    // A draining task is not split, because the elements that it handed back would not have been
+    // truncated.
     if (clock.millis() < nextSplitCheck || task.has(Task.DRAINS)) {
       return null;
     }
@@ -63,8 +69,9 @@ final class Residuals {
   }
 
   /**
-   * The split to ask for next, if any, after that reply. Beam's trackers for a bounded source
-   * refuse to keep nothing, so they are asked to keep a little, and then more, until they agree.
+   * Returns the split to request after this reply, or null if there is none. Beam's trackers for a
+   * bounded source refuse to keep nothing, so they are asked to keep a little, and then more, until
+   * they agree.
    */
   @Nullable DesiredSplit retry(DesiredSplit asked, BeamFnApi.ProcessBundleSplitResponse reply) {
     double more = Math.max(MIN_FRACTION_KEPT, 4 * asked.getFractionOfRemainder());

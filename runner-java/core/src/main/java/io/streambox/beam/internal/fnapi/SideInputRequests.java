@@ -21,7 +21,10 @@ import org.apache.beam.sdk.values.KV;
 import org.apache.beam.vendor.grpc.v1p69p0.com.google.protobuf.ByteString;
 import org.apache.beam.vendor.grpc.v1p69p0.com.google.protobuf.UnsafeByteOperations;
 
-/** Finds the encoded values of a side input that a harness asks for. For the task's thread. */
+/**
+ * Finds the encoded values of the side inputs that a harness requests during one bundle. Only the
+ * task's thread may use it.
+ */
 final class SideInputRequests {
   private record Name(String tag, ByteString window) {}
 
@@ -29,7 +32,8 @@ final class SideInputRequests {
   private final Engine engine;
   private final Task task;
 
-  // A bundle keeps to the pane that it read first, so that all the pages it gets are of one.
+  // A bundle keeps reading the pane that it read first, so that all the pages that it gets belong
+  // to one pane.
   private final Map<Name, Pages> pages = new HashMap<>();
   private final Map<Name, Map<ByteString, List<ByteString>>> indexes = new HashMap<>();
 

@@ -8,12 +8,12 @@ import org.apache.beam.sdk.values.WindowedValue;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A transform for Java's SDK harness that passes elements and split requests on to a splittable
- * DoFn, but never reports the element in hand as complete.
+ * A transform for Java's SDK harness that forwards elements and split requests to a splittable
+ * DoFn, but never reports the current element as complete.
  *
- * <p>The harness does not ask a tracker to split once it reports no work remaining. A tracker of a
- * growing range reports just that whenever it has caught up with its estimate, or has none. Its
- * DoFn could then never be checkpointed, and the watermark would never move.
+ * <p>The harness does not ask a tracker to split once the tracker reports no work remaining. A
+ * tracker of a growing range reports just that whenever it has caught up with its estimate, or has
+ * no estimate. Its DoFn could then never be checkpointed, and the watermark would never move.
  *
  * <p>A harness finds this class as a service, so it can be used only where the runner's jar is
  * known to be on the harness's class path.
@@ -23,7 +23,10 @@ public final class SplitRelay implements PTransformRunnerFactory.Registrar {
   static final String INPUT = "in";
   static final String OUTPUT = "out";
 
-  /** Leaves a remainder that survives being added to the index of any element in a bundle. */
+  /**
+   * The remainder is large enough not to be rounded away when the harness adds this to the index of
+   * any element in a bundle.
+   */
   private static final double MAX_PROGRESS = 1 - 1e-6;
 
   @Override
@@ -38,7 +41,7 @@ public final class SplitRelay implements PTransformRunnerFactory.Registrar {
         context.getPTransform().getInputsOrThrow(INPUT), new Relay(next, (HandlesSplits) next));
   }
 
-  /** The harness asks for splits on another thread than it sends elements on. */
+  /** The harness requests splits on a different thread from the one that sends elements. */
   private record Relay(FnDataReceiver<WindowedValue<Object>> elements, HandlesSplits splits)
       implements FnDataReceiver<WindowedValue<Object>>, HandlesSplits {
     @Override

@@ -26,8 +26,8 @@ import org.apache.beam.vendor.grpc.v1p69p0.com.google.protobuf.UnsafeByteOperati
 import org.jspecify.annotations.Nullable;
 
 /**
- * Answers one bundle's requests for user state, side inputs and large groups. For the task's
- * thread.
+ * Serves one bundle's requests for user state, side inputs and large groups. Only the task's thread
+ * may use it.
  */
 final class StateRequests {
   private final SideInputRequests sideInputs;
@@ -90,7 +90,10 @@ final class StateRequests {
     };
   }
 
-  /** The engine's token for a group is its task, a colon, and its place among the task's inputs. */
+  /**
+   * Returns a large group's encoded values. The engine's token for a group is its task's id, a
+   * colon, and the group's index among the task's inputs.
+   */
   private Iterable<ByteString> group(String token) {
     String ofThisTask = task.id() + ":";
     if (!token.startsWith(ofThisTask)) {
@@ -116,7 +119,8 @@ final class StateRequests {
     }
     byte[] values = request.getAppend().getData().toByteArray();
     if (values.length == 0 && request.getStateKey().hasMultimapUserState()) {
-      // A set's members have an empty value, which on a stream is a byte of padding.
+      // A set's member has an empty value. It is stored as one byte of padding, so that it can be
+      // counted.
       values = new byte[1];
     }
     if (values.length > 0) {
@@ -140,7 +144,10 @@ final class StateRequests {
                 entry -> MultimapEntries.encode(entry, values)));
   }
 
-  /** A value is a varint sort key and then bytes behind their length, and is stored whole. */
+  /**
+   * Serves an ordered list. Each of its values is a varint sort key followed by length-prefixed
+   * bytes, and is stored whole, sort key included.
+   */
   private StateResponse.Builder handleOrderedList(
       StateRequest request, StateKey.OrderedListUserState list) throws IOException {
     StateVariable variable = variable(list.getKey(), list.getWindow(), list.getUserStateId());

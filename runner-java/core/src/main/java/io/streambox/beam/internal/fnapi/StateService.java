@@ -7,8 +7,8 @@ import org.apache.beam.sdk.fn.server.FnService;
 import org.apache.beam.sdk.fn.stream.SynchronizedStreamObserver;
 import org.apache.beam.vendor.grpc.v1p69p0.io.grpc.stub.StreamObserver;
 
-/** Beam's state service, made safe for answers that come from several threads. */
-@SuppressWarnings("try") // Never in a try-with-resources.
+/** Beam's state service, made safe for responses that come from several threads. */
+@SuppressWarnings("try") // It is never used in a try-with-resources.
 final class StateService extends BeamFnStateGrpc.BeamFnStateImplBase implements FnService {
   final GrpcStateService requests = GrpcStateService.create();
 

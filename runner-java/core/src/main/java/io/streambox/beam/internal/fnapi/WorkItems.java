@@ -26,7 +26,9 @@ import org.joda.time.Instant;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A task's work items, as a harness names them, and their timers both ways. For the task's thread.
+ * The work items of a stateful task that runs in a harness. It finds them by the key and window
+ * that the harness names, encodes the timers that fire, and records the timers that the harness
+ * sets. Only the task's thread may use it.
  */
 final class WorkItems {
   private record Name(ByteString key, BoundedWindow window) {}
@@ -41,7 +43,9 @@ final class WorkItems {
   private final Map<Name, WorkItem> workItems = new LinkedHashMap<>();
   private final Map<VariableName, StateVariable> variables = new HashMap<>();
 
-  /** A task of timers has only its first {@code maxTimers}. */
+  /**
+   * If the task has timers and no records, only its first {@code maxTimers} work items are taken.
+   */
   @SuppressWarnings("unchecked")
   WorkItems(StageDescription.Keyed keyed, Engine engine, Task task, int maxTimers)
       throws IOException {
@@ -62,6 +66,7 @@ final class WorkItems {
     return task.inputs().isEmpty() ? workItems.size() : 0;
   }
 
+  /** Returns how many of the task's work items were not taken, and must be handed back. */
   int unsentCount() {
     return task.workItems().stream().mapToInt(Task.Input::rowCount).sum() - workItems.size();
   }
@@ -94,7 +99,7 @@ final class WorkItems {
     return workItem;
   }
 
-  /** Adds the timers that fire, and the end of each family's stream. */
+  /** Adds the timers that fire to the message, and ends each timer family's stream. */
   void addTimers(String instructionId, Elements.Builder message) throws IOException {
     for (int family = 0; family < familyCount(); family++) {
       String id = keyed.layout().families().get(family).id();
@@ -111,7 +116,8 @@ final class WorkItems {
                   Instant.ofEpochMilli(timer.time()),
                   Instant.ofEpochMilli(timer.hold()),
                   PaneInfo.NO_FIRING,
-                  // Beam's timer coder has no field for this, so no harness could be told more.
+                  // Beam's timer coder has no field for this, so a harness cannot be told of a
+                  // drain.
                   CausedByDrain.NORMAL),
               encoded);
         }
@@ -150,7 +156,7 @@ final class WorkItems {
   void setTimers(Elements.Timers stream) throws IOException {
     int family = familyNumber(stream.getTimerFamilyId());
     TimeDomain domain = keyed.layout().families().get(family).domain();
-    // The harness goes by the wall clock, so on a scripted one only the delay can be kept.
+    // The harness uses the wall clock. On a TestStream's clock, only the timer's delay can be kept.
     boolean shifts = domain == TimeDomain.PROCESSING_TIME && keyed.testStreamClock();
     long shift = shifts ? task.processingTime() - System.currentTimeMillis() : 0;
     for (InputStream in = stream.getTimers().newInput(); in.available() > 0; ) {

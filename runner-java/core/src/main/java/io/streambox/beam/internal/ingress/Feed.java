@@ -8,12 +8,15 @@ import org.apache.beam.sdk.transforms.windowing.BoundedWindow;
 import org.joda.time.Instant;
 import org.jspecify.annotations.Nullable;
 
-/** Listens at an address, and gives what all its senders send as one sequence. Thread-safe. */
+/**
+ * A native listener at one address, which merges the records of all its senders into one sequence.
+ * It serves StreamIO's expansion to plain Beam, which other runners use. Thread-safe.
+ */
 final class Feed {
   static final class Element {
     final Instant timestamp;
 
-    /** A 0 and a packed row, or a 1 and a packed dead letter. */
+    /** A byte of 0 followed by a packed row, or a byte of 1 followed by a packed dead letter. */
     final byte[] bytes;
 
     private Element(ByteBuffer batch) {
@@ -29,14 +32,14 @@ final class Feed {
   private Instant watermarkAfterBatch = watermark;
   private long position;
 
-  /** Counts its elements from {@code position} on. */
+  /** Starts to listen. The count of elements starts at {@code position}. */
   Feed(Ingress ingress, long position) {
     this.position = position;
     NativeLibrary.load();
     handle = open(ingress.toByteArray());
   }
 
-  /** Null if nothing has arrived. Never waits. */
+  /** Returns the next element, or null if none has arrived. Never waits. */
   synchronized @Nullable Element next() {
     if (!batch.hasRemaining()) {
       watermark = watermarkAfterBatch;
@@ -51,12 +54,18 @@ final class Feed {
     return null;
   }
 
-  /** Holds for the element just given, and all that follow. */
+  /**
+   * Returns a watermark that holds for the element that was last returned, and for all later
+   * elements.
+   */
   synchronized Instant watermark() {
     return watermark;
   }
 
-  /** How many elements the source has given. */
+  /**
+   * Returns how many elements of the source have been returned, including those before this feed
+   * was opened.
+   */
   synchronized long position() {
     return position;
   }
@@ -65,11 +74,14 @@ final class Feed {
     dispose(handle);
   }
 
-  // In native/jni/feed_entry_points.cc.
+  // These methods are implemented in native/jni/feed_entry_points.cc.
 
   private static native long open(byte[] ingress);
 
-  /** The watermark after the batch; then each element's timestamp, 32-bit length and bytes. */
+  /**
+   * Returns a batch: the watermark that follows it, and then each element's timestamp, 32-bit
+   * length and bytes.
+   */
   private static native byte[] read(long handle);
 
   private static native void dispose(long handle);

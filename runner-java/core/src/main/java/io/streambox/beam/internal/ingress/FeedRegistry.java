@@ -9,24 +9,25 @@ import java.util.concurrent.Executor;
 import java.util.concurrent.TimeUnit;
 
 /**
- * The feeds that are open in this JVM. A runner may close a reader and make another whenever it
- * likes, and senders must stay connected meanwhile, so a feed outlives its reader for a time.
- * Thread-safe.
+ * Tracks the {@link Feed}s that are open in this JVM. A runner may close a reader and create
+ * another at any time, and senders must stay connected meanwhile, so a feed outlives its reader for
+ * a while. Thread-safe.
  */
 final class FeedRegistry {
   private static final Executor AFTER_LINGERING =
       CompletableFuture.delayedExecutor(30, TimeUnit.SECONDS);
 
-  /** The latest lease for each address. Its lock also guards their state. */
+  /** The latest lease for each address. This map's lock also guards the leases' fields. */
   private static final Map<String, Lease> LEASES = new HashMap<>();
 
   private FeedRegistry() {}
 
   /**
-   * Takes over the feed of the source's last reader, or else starts to listen.
+   * Takes over the feed of the source's previous reader, or else starts to listen.
    *
-   * @param position how many of the source's elements the runner has had
-   * @throws IllegalStateException if the feed has given more, which the runner has then lost
+   * @param position how many of the source's elements the runner has received
+   * @throws IllegalStateException if the feed has returned more elements than that, which means
+   *     that the runner has lost some
    */
   static Lease lease(UUID source, Ingress ingress, long position) {
     synchronized (LEASES) {
@@ -47,7 +48,10 @@ final class FeedRegistry {
     }
   }
 
-  /** One reader's use of a feed. It has no more say once another reader has taken over. */
+  /**
+   * One reader's use of a feed. Once another reader has taken the feed over, this lease can no
+   * longer close it.
+   */
   static final class Lease {
     private final UUID source;
     private final String address;

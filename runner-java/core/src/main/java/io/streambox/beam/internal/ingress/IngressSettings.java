@@ -15,10 +15,10 @@ import org.apache.beam.sdk.schemas.Schema.TypeName;
 import org.apache.beam.sdk.transforms.windowing.BoundedWindow;
 import org.joda.time.Duration;
 
-/** What a StreamIO transform was asked for, checked as it is given. Immutable. */
+/** The settings of a StreamIO transform. Each is validated when it is set. Immutable. */
 public final class IngressSettings implements Serializable {
   private static final Pattern ADDRESS = Pattern.compile("shm://.+|(tcp|rdma)://.+:\\d+");
-  // The engine's limits, in native/ingress.
+  // These match the engine's limits in native/ingress.
   private static final int MAX_SENDERS = 1024;
   private static final Duration LONGEST_GRACE = Duration.standardDays(365);
   private static final int NO_FIELD = -1;
@@ -149,7 +149,10 @@ public final class IngressSettings implements Serializable {
     return schema;
   }
 
-  /** Only now is it known that no timestamp field is going to be named. */
+  /**
+   * Returns the finished settings. A missing timestamp field is refused here, since until now the
+   * user could still name one.
+   */
   Ingress describe() {
     require(
         ingress.getTimestampField() != NO_FIELD,

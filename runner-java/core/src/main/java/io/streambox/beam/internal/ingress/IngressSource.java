@@ -15,9 +15,14 @@ import org.apache.beam.sdk.transforms.windowing.BoundedWindow;
 import org.joda.time.Instant;
 import org.jspecify.annotations.Nullable;
 
-/** One split that reads every sender. Its elements are {@link Feed.Element#bytes}. */
+/**
+ * The source in StreamIO's expansion to plain Beam. It has one split, which reads from every
+ * sender. Its elements are {@link Feed.Element#bytes}.
+ */
 final class IngressSource extends UnboundedSource<byte[], IngressSource.Mark> {
-  /** How far time had got, and how many elements had been read. Nothing can be read again. */
+  /**
+   * The watermark, and the number of elements that had been read. A reader cannot rewind to a mark.
+   */
   record Mark(Instant watermark, long position) implements CheckpointMark, Serializable {
     @Override
     public void finalizeCheckpoint() {}

@@ -13,7 +13,10 @@ import org.apache.beam.sdk.values.PCollection;
 import org.joda.time.ReadableInstant;
 import org.jspecify.annotations.Nullable;
 
-/** Checks on what users say about fields. Each throws IllegalArgumentException. */
+/**
+ * Validates the fields and values that users pass to the row transforms, and compares field values.
+ * A failed validation throws IllegalArgumentException.
+ */
 public final class Fields {
   private Fields() {}
 
@@ -27,7 +30,10 @@ public final class Fields {
     return Schema.builder().addFields(fields).build();
   }
 
-  /** As the Java type that the field's values have. An integer must fit exactly. */
+  /**
+   * Converts {@code given} to the Java type of the field's values. For an integer field, the number
+   * must fit exactly.
+   */
   public static Object valueFor(Leaf leaf, Object given) {
     Object value =
         given instanceof Number number && leaf.type().getTypeName().isNumericType()
@@ -66,7 +72,10 @@ public final class Fields {
     }
   }
 
-  /** Strings are in order of code point, and doubles as Double.compare has them. */
+  /**
+   * Compares two values of one field. Strings are ordered by code point, and doubles as {@link
+   * Double#compare} orders them.
+   */
   @SuppressWarnings("unchecked")
   static int compare(Object a, Object b) {
     if (a instanceof String || a instanceof byte[]) {

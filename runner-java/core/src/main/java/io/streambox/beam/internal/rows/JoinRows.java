@@ -80,7 +80,10 @@ public final class JoinRows extends RowOperation {
         .setRowSchema(pair);
   }
 
-  /** Puts each row in its own side's field, and leaves the other null. */
+  /**
+   * Keys one side's rows, and wraps each in a row of the schema {@code either}, with null in the
+   * other side's field.
+   */
   private PCollection<KV<Row, Row>> tag(
       PCollection<Row> rows, KeyFields key, Schema either, int side) {
     KeyFields common = new KeyFields(key.leaves(), leftKey.schema());

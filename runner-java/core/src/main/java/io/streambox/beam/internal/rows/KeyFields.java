@@ -13,14 +13,17 @@ import org.apache.beam.sdk.values.Row;
 import org.apache.beam.sdk.values.TypeDescriptors;
 import org.jspecify.annotations.Nullable;
 
-/** The fields by which rows are matched or grouped, and the schema of a row of just those. */
+/**
+ * The fields by which rows are matched or grouped, and the schema of a row that has only those
+ * fields.
+ */
 public record KeyFields(List<Leaf> leaves, Schema schema) implements Serializable {
   public static KeyFields named(List<String> names, Schema rows) {
     if (names.isEmpty()) {
       throw new IllegalArgumentException("No key fields were named");
     }
     List<Leaf> leaves = names.stream().map(name -> Leaf.named(name, rows)).toList();
-    // Beam cannot group by them either.
+    // Floats and doubles are refused, as Beam cannot group by them either.
     leaves.forEach(leaf -> leaf.require(!leaf.isReal(), "exact to be a key"));
     return new KeyFields(leaves, Fields.schemaOf(leaves.stream().map(Leaf::field).toList()));
   }

@@ -29,7 +29,10 @@ import org.apache.beam.sdk.values.PCollection;
 import org.apache.beam.sdk.values.Row;
 import org.joda.time.Instant;
 
-/** A window of each key's last few rows, in order of event time. */
+/**
+ * Emits a sliding window of each key's last {@code count} rows in event-time order, after every
+ * {@code every} rows.
+ */
 public final class LastRows extends RowOperation {
   public final KeyFields key;
   public final int count;
@@ -62,7 +65,7 @@ public final class LastRows extends RowOperation {
     @StateId("window")
     private final StateSpec<ValueState<List<Row>>> windowSpec;
 
-    /** How many rows have entered the window, and the time of the last. */
+    /** How many rows have entered the window in all, and the timestamp of the last one. */
     @StateId("entered")
     private final StateSpec<ValueState<KV<Long, Instant>>> enteredSpec =
         StateSpecs.value(KvCoder.of(VarLongCoder.of(), InstantCoder.of()));
@@ -105,7 +108,8 @@ public final class LastRows extends RowOperation {
         @StateId("entered") ValueState<KV<Long, Instant>> entered,
         OutputReceiver<Row> out) {
       List<Row> arrivals = RowsByTime.take(waiting, time);
-      // Any order would do for a tie, if it is the same on every run and every runner.
+      // Rows with equal timestamps may enter in any order, as long as it is the same on every run
+      // and every runner.
       arrivals.sort(
           Comparator.comparing(new PackedRowCodec(input)::toBytes, Arrays::compareUnsigned));
 

@@ -12,10 +12,12 @@ import org.apache.beam.sdk.values.Row;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A field of a packed row. The fields of a nested row that cannot be null are leaves themselves.
+ * A leaf field of a schema, which is one field of the engine's packed row. A nested row that cannot
+ * be null is flattened, so its own fields are the leaves.
  *
- * @param index among all the leaves of its schema
- * @param name its path, with dots
+ * @param index the position among all the leaves of the schema
+ * @param name the field's name, after the names of the enclosing rows and separated by dots
+ * @param path the field's index at each level of nesting
  */
 public record Leaf(int index, String name, List<Integer> path, Schema.Field field)
     implements Serializable {
@@ -38,7 +40,10 @@ public record Leaf(int index, String name, List<Integer> path, Schema.Field fiel
     }
   }
 
-  /** Throws IllegalArgumentException unless there is such a field, and of a primitive type. */
+  /**
+   * Finds a leaf by name. Throws IllegalArgumentException unless it exists and has a primitive
+   * type.
+   */
   public static Leaf named(String name, Schema schema) {
     List<Leaf> leaves = allOf(schema);
     Leaf leaf =
@@ -55,7 +60,10 @@ public record Leaf(int index, String name, List<Integer> path, Schema.Field fiel
     return leaf;
   }
 
-  /** Without their names, so that rows of the same types have equal descriptions. */
+  /**
+   * Describes the leaves' types to the engine. Names are left out, so that rows of the same types
+   * have equal descriptions.
+   */
   public static RowSchema describe(List<Leaf> leaves) {
     RowSchema.Builder schema = RowSchema.newBuilder();
     leaves.forEach(
@@ -83,10 +91,12 @@ public record Leaf(int index, String name, List<Integer> path, Schema.Field fiel
     return PackedFields.typeOf(type());
   }
 
+  /** Whether the field is a float or a double. */
   public boolean isReal() {
     return packedType() == RowSchema.Type.FLOAT || packedType() == RowSchema.Type.DOUBLE;
   }
 
+  /** Whether the field is a string or bytes. */
   public boolean isText() {
     return packedType() == RowSchema.Type.STRING || packedType() == RowSchema.Type.BYTES;
   }

@@ -11,7 +11,10 @@ import org.apache.beam.sdk.transforms.SerializableFunction;
 import org.apache.beam.sdk.values.Row;
 import org.jspecify.annotations.Nullable;
 
-/** Writes some fields of an element that has a schema, as a packed row. It cannot read them. */
+/**
+ * Writes some leaf fields of an element that has a schema, as a packed row. It cannot decode, since
+ * those fields do not make a whole element.
+ */
 public final class LeavesCodec extends Codec {
   private final SerializableFunction<Object, Row> toRow;
   private final List<Leaf> leaves;

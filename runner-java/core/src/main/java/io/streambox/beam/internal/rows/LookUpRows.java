@@ -27,17 +27,19 @@ public final class LookUpRows extends RowOperation {
   private final Schema added;
   private final boolean keepsUnmatched;
 
-  /** Both are packed rows. */
+  /** The table, from each key to the fields that it adds. Both are encoded as packed rows. */
   private final Map<ByteString, byte[]> entries = new LinkedHashMap<>();
 
-  /** {@code added} must be nullable throughout if it keeps the rows that match nothing. */
+  /** If {@code keepsUnmatched} is set, every field of {@code added} must be nullable. */
   public LookUpRows(KeyFields key, Schema added, boolean keepsUnmatched) {
     this.key = key;
     this.added = added;
     this.keepsUnmatched = keepsUnmatched;
   }
 
-  /** Adds an entry and returns true, unless there is one with that key. */
+  /**
+   * Adds an entry to the table. Returns false, and adds nothing, if the key already has an entry.
+   */
   public boolean put(List<Object> keyValues, List<@Nullable Object> addedValues) {
     List<@Nullable Object> exact = new ArrayList<>();
     key.leaves().forEach(leaf -> exact.add(Fields.valueFor(leaf, keyValues.get(exact.size()))));
@@ -60,7 +62,7 @@ public final class LookUpRows extends RowOperation {
     return Collections.nCopies(added.getFieldCount(), null);
   }
 
-  /** All but its key's columns. */
+  /** Describes the look-up to the engine. The caller must add the columns of the key. */
   public RowLookUp.Builder describe() {
     RowLookUp.Builder lookUp = RowLookUp.newBuilder().setSchema(Leaf.describe(Leaf.allOf(added)));
     entries.forEach(

@@ -5,11 +5,14 @@ import org.apache.beam.sdk.transforms.PTransform;
 import org.apache.beam.sdk.values.PCollection;
 import org.apache.beam.sdk.values.Row;
 
-/** A transform that travels whole in the pipeline's proto, for the translator to look at. */
+/**
+ * A row transform whose fields have been resolved against its input's schema. It is serialised
+ * whole into the pipeline's proto, so that the planner can run it natively.
+ */
 public abstract class RowOperation extends PTransform<PCollection<Row>, PCollection<Row>> {
   private Schema outputSchema = Schema.of();
 
-  /** Once it has been applied. */
+  /** Returns the schema of the output. It is known only once the transform has been applied. */
   public final Schema outputSchema() {
     return outputSchema;
   }
@@ -21,5 +24,6 @@ public abstract class RowOperation extends PTransform<PCollection<Row>, PCollect
     return output;
   }
 
+  /** Expands the transform into standard Beam transforms, which any runner can run. */
   abstract PCollection<Row> inPlainBeam(PCollection<Row> rows);
 }

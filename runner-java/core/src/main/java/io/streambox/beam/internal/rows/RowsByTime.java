@@ -14,8 +14,8 @@ import org.joda.time.Duration;
 import org.joda.time.Instant;
 
 /**
- * Rows in an ordered list, with one entry for each timestamp. Of several, the Flink runner would
- * keep only the last.
+ * Keeps rows in an OrderedListState, with one entry that lists all the rows of a timestamp. If a
+ * timestamp had several entries, the Flink runner would keep only the last.
  */
 final class RowsByTime {
   private RowsByTime() {}
@@ -30,7 +30,7 @@ final class RowsByTime {
     state.add(TimestampedValue.of(rows, time));
   }
 
-  /** Removes those of that time. */
+  /** Removes and returns the rows that have this timestamp. */
   static List<Row> take(OrderedListState<List<Row>> state, Instant time) {
     Instant next = time.plus(Duration.millis(1));
     List<Row> rows = new ArrayList<>();

@@ -11,11 +11,17 @@ import org.apache.beam.sdk.schemas.utils.SelectHelpers;
 import org.apache.beam.sdk.values.Row;
 import org.jspecify.annotations.Nullable;
 
-/** Finds which leaves Beam's own selection takes, by running it on a row of their numbers. */
+/**
+ * Finds which leaf fields one of Beam's field selections takes. It runs Beam's own selector on a
+ * row in which each leaf holds its own index.
+ */
 public final class Selection {
   private Selection() {}
 
-  /** Null if it reaches into an array, a map or a nullable row. */
+  /**
+   * Returns the selected leaves in order, or null if the selection reaches into an array, a map or
+   * a nullable row.
+   */
   public static @Nullable List<Leaf> of(FieldAccessDescriptor access, Schema schema) {
     FieldAccessDescriptor resolved = access.resolve(schema);
     if (!takesWholeLeaves(resolved, schema)) {
@@ -42,7 +48,10 @@ public final class Selection {
             });
   }
 
-  /** Names have their whole paths, since those that are selected must all differ. */
+  /**
+   * Builds the row of indexes. Each field is named after its whole path, since the selected fields
+   * must all have different names.
+   */
   private static Row numbered(Schema schema, String path, Iterator<Leaf> leaves) {
     Schema.Builder shape = Schema.builder();
     List<@Nullable Object> values = new ArrayList<>();

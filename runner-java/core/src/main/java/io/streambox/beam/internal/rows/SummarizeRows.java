@@ -16,9 +16,12 @@ import org.apache.beam.sdk.values.Row;
 import org.apache.beam.sdk.values.TypeDescriptors;
 import org.jspecify.annotations.Nullable;
 
-/** Percentiles and distinct counts of each key's rows in each window. */
+/** Computes percentiles and distinct counts of each key's rows in each window. */
 public final class SummarizeRows extends RowOperation {
-  /** Without a percentile it counts distinct values. */
+  /**
+   * One output field: a percentile of {@code field}, or a count of its distinct values if {@code
+   * percentile} is null.
+   */
   public record Measure(Leaf field, @Nullable Double percentile, String name)
       implements Serializable {
     public Measure {
@@ -41,7 +44,8 @@ public final class SummarizeRows extends RowOperation {
         return (long) distinct.size();
       }
       values.sort(Fields::compare);
-      // In whole millionths, since 99.9% of 41,000 is a little over 40,959 in doubles.
+      // The rank is computed in whole millionths of a percent, since in doubles 99.9% of 41,000 is
+      // a little over 40,959.
       long share = Math.round(percentile * 1e6);
       int rank = (int) -Math.floorDiv(-share * values.size(), 100_000_000L);
       return values.isEmpty() ? null : values.get(Math.min(Math.max(rank, 1), values.size()) - 1);

@@ -14,14 +14,14 @@ public final class TestRows extends RowOperation {
   private final RowTest.Kind kind;
   private final @Nullable Object operand;
 
-  /** {@code operand} is null for a test of being null, and only then. */
+  /** {@code operand} must be null if the test is for null or not null, and only then. */
   public TestRows(Leaf field, RowTest.Kind kind, @Nullable Object operand) {
     this.field = field;
     this.kind = kind;
     this.operand = operand == null ? null : Fields.valueFor(field, operand);
   }
 
-  /** All but its column. */
+  /** Describes the test to the engine. The caller must add the column to test. */
   public RowTest.Builder describe() {
     RowTest.Builder test = RowTest.newBuilder().setKind(kind);
     if (operand != null) {

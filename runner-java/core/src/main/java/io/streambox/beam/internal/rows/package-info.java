@@ -1,6 +1,6 @@
 /**
- * Internal: what the public row transforms become once their fields are known. Each expands to
- * plain Beam, and tells the translator how to run it natively instead.
+ * Internal: what the public row transforms become once their fields are known. Each class expands
+ * to plain Beam, and also tells the planner how to run it natively instead.
  */
 @NullMarked
 package io.streambox.beam.internal.rows;

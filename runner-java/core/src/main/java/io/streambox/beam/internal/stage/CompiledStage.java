@@ -17,34 +17,38 @@ import org.jspecify.annotations.Nullable;
 /** A fused graph of Java steps, which call each other directly. */
 public final class CompiledStage implements Stage {
   /**
-   * A step, and where its outputs go.
+   * A step, and the PCollections that it outputs.
    *
-   * @param id its place among all of the job's steps
+   * @param id the step's index among all of the job's steps
    */
   public record Step(int id, String name, StepFactory factory, List<Wire> outputs) {}
 
   /**
    * A PCollection within the stage.
    *
-   * @param readers the ids of the steps that read it, once for each time they do
+   * @param readers the ids of the steps that read the PCollection. A step that reads it twice is
+   *     listed twice
    */
   public record Wire(List<Integer> readers, FanOut fanOut) {}
 
-  /** Where the elements come from. It counts as a step, for metrics and failures. */
+  /** The input of the stage. It counts as a step in metrics and in failures. */
   public record Root(int id, String name, StageInput input, Wire output) {}
 
   final Root root;
   final List<Step> steps;
   final BundleDuration bundleDuration;
 
-  /** Each of {@code steps} comes after those that it reads. */
+  /**
+   * {@code steps} must be in topological order, with each step after the steps whose outputs it
+   * reads.
+   */
   public CompiledStage(Root root, List<Step> steps, BundleDuration bundleDuration) {
     this.bundleDuration = bundleDuration;
     this.root = root;
     this.steps = steps;
   }
 
-  /** Of its source, or whatever else its elements come from. */
+  /** Returns the name of the stage's source, or of whatever else its elements come from. */
   public String rootName() {
     return root.name();
   }

@@ -23,7 +23,11 @@ import java.util.function.Function;
 import org.apache.beam.sdk.transforms.DoFn;
 import org.jspecify.annotations.Nullable;
 
-/** One thread's instance of a compiled stage. Its steps are set up for the first task with data. */
+/**
+ * One thread's instance of a compiled stage. It creates and connects the steps when the first task
+ * with data arrives, runs tasks through them, and is their link to the engine. {@link
+ * BundleController} decides when bundles end.
+ */
 final class CompiledStageRunner implements Stage.Runner, StageContext {
   private final CompiledStage stage;
   private final Stage.Host host;
@@ -125,7 +129,8 @@ final class CompiledStageRunner implements Stage.Runner, StageContext {
     finalizers.add(
         () -> {
           try {
-            // If it had to wait it is on another thread, and this one has gone on to other things.
+            // A callback that had to wait runs on another thread. It must not change the current
+            // step of the owning thread, which has moved on.
             if (Thread.currentThread().equals(owner)) {
               step.enter();
             }

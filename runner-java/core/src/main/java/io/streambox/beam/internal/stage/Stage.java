@@ -19,21 +19,32 @@ import org.jspecify.annotations.Nullable;
 
 /** The user code of one node of the plan. Thread-safe. */
 public interface Stage extends Closeable {
-  /** One thread's instance. Its methods throw {@link StepFailure} for what user code threw. */
+  /**
+   * One thread's instance of the stage. When user code throws, its methods throw {@link
+   * StepFailure}.
+   */
   interface Runner {
-    /** Emits all of the task's output. The caller completes it. */
+    /**
+     * Runs the task and emits all of its output. The caller then completes the task in the engine.
+     */
     Outcome run(Task task);
 
-    /** What to run, on any thread, once the output of the task that it last ran is safe. */
+    /**
+     * Returns the callbacks of the last task. The caller runs them, on any thread, once that task's
+     * output is committed.
+     */
     List<Runnable> takeFinalizers();
 
-    /** Changes as it gets through a task. Any thread may ask, and may be told a little late. */
+    /**
+     * Returns a number that changes while a task makes progress, by which a stall is detected. Any
+     * thread may call this, and may see a slightly stale value.
+     */
     long progress();
 
     void teardown();
   }
 
-  /** What a thread brings to every stage that it runs. */
+  /** The services that a thread provides to every stage that it runs. */
   interface Host {
     Engine engine();
 
@@ -44,45 +55,52 @@ public interface Stage extends Closeable {
     ThreadMetrics metrics();
 
     /**
-     * Follows advice to help or wait for the work that {@code task} has piled up downstream, and
-     * returns the first advice that is neither.
+     * Follows the engine's advice to help with, or wait for, the work that {@code task} has queued
+     * downstream. Returns the first advice that is neither to help nor to wait.
      */
     Engine.Advice relieveDownstream(Task task, Engine.Advice advice);
 
     /**
-     * Runs a bundle in an SDK harness. The argument is how many this thread has open already, each
-     * of them paused while it helps downstream.
+     * Runs a bundle in an SDK harness. {@code bundle} is given the number of harness bundles that
+     * this thread already has open, each of which is paused while the thread helps downstream.
      */
     void inHarness(IntConsumer bundle);
   }
 
   Runner newRunner(Host host);
 
-  /** Present if it reads its tasks' inputs only through {@link Engine#toWire}, in this format. */
+  /**
+   * Present if the stage reads its tasks' inputs only through {@link Engine#toWire}, in this
+   * format.
+   */
   default OptionalInt inputWireFormat() {
     return OptionalInt.empty();
   }
 
   /**
-   * How far a source has been read, while the job is frozen. Null if there is nothing to store.
+   * Returns how far a source has been read, or null if there is nothing to store. It is called
+   * while the job is paused for a snapshot.
    *
-   * @param finalizers takes what to run once that is safe
+   * @param finalizers takes the actions to run once the snapshot is committed
    */
   default Stored.@Nullable SourcePosition position(Consumer<Runnable> finalizers) {
     return null;
   }
 
-  /** The position of a source that has been split for so many readers, and not read. */
+  /**
+   * Splits a source for this many readers, and returns its position before anything is read.
+   * Returns null if there is nothing to store.
+   */
   default Stored.@Nullable SourcePosition firstPosition(JobSettings settings, int readers) {
     return null;
   }
 
-  /** Null unless it reads a Beam source. */
+  /** Returns the progress of the stage's Beam source, or null if it does not read one. */
   default @Nullable ReadMeter meter() {
     return null;
   }
 
-  /** Before a source's first task. */
+  /** Sets the position from which a source resumes. Call it before the source's first task. */
   default void restore(Stored.SourcePosition position) {}
 
   /** Releases what the runners shared, once they have all been torn down. */

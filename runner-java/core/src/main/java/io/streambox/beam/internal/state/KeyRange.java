@@ -7,13 +7,13 @@ import java.util.SortedMap;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Some of a state variable's keys, which order as unsigned bytes.
+ * A range of the keys within one state variable. Keys are ordered as unsigned bytes.
  *
  * @param limit the first key after the range, or null if there is none
  */
 @SuppressWarnings("ArrayRecordComponent") // Never compared or changed.
 public record KeyRange(byte[] first, byte @Nullable [] limit) {
-  /** The key of a variable that is not a map or a list. */
+  /** The only key of a variable that is not a map, a set or an ordered list. */
   @SuppressWarnings("MutablePublicArray") // It is empty.
   public static final byte[] NO_KEY = new byte[0];
 
@@ -23,11 +23,14 @@ public record KeyRange(byte[] first, byte @Nullable [] limit) {
     return new KeyRange(key, Arrays.copyOf(key, key.length + 1));
   }
 
-  /** The keys of an ordered list from one sort key up to, but not including, another. */
+  /** Returns the keys of an ordered list from one sort key up to, but not including, another. */
   public static KeyRange ofSortKeys(long first, long limit) {
     return new KeyRange(sortKey(first), sortKey(Math.max(first, limit)));
   }
 
+  /**
+   * Encodes an ordered list's sort key so that the order of its bytes is the order of the numbers.
+   */
   public static byte[] sortKey(long value) {
     return ByteBuffer.allocate(Long.BYTES).putLong(value ^ Long.MIN_VALUE).array();
   }
@@ -36,6 +39,10 @@ public record KeyRange(byte[] first, byte @Nullable [] limit) {
     return ByteBuffer.wrap(key).getLong() ^ Long.MIN_VALUE;
   }
 
+  /**
+   * Returns the variable number in the address that ends the range. A range with no limit ends
+   * where the next variable starts.
+   */
   int limitVariable(int variable) {
     return limit == null ? variable + 1 : variable;
   }
@@ -44,7 +51,7 @@ public record KeyRange(byte[] first, byte @Nullable [] limit) {
     return limit == null ? NO_KEY : limit;
   }
 
-  /** A view of the part of the map that is in this range. */
+  /** Returns a view of the part of the map that is in this range. */
   public <V> SortedMap<byte[], V> of(NavigableMap<byte[], V> map) {
     return limit == null ? map.tailMap(first) : map.subMap(first, limit);
   }

@@ -8,21 +8,22 @@ import org.apache.beam.model.pipeline.v1.RunnerApi;
 import org.apache.beam.sdk.state.TimeDomain;
 
 /**
- * The numbers by which the engine knows a ParDo's state variables and timer families: their places
- * in these lists.
+ * The state variables and timer families of a ParDo. The engine knows each by its index in these
+ * lists.
  *
- * @param expiryFamily the family that stands for {@code @OnWindowExpiration}, or empty
+ * @param expiryFamily the id of the family that stands for {@code @OnWindowExpiration}, or empty if
+ *     the DoFn has no such method
  */
 public record Layout(List<String> variables, List<Family> families, String expiryFamily) {
-  /** A single timer is a family whose one tag is empty. */
+  /** A timer family. A plain timer is a family with one timer, whose tag is empty. */
   public record Family(String id, TimeDomain domain) {}
 
-  /** Puts the engine's name for a timer as the user knows it. */
+  /** Turns the engine's name for a timer into the id and tag that the user knows, for a message. */
   public String describeTimer(byte[] name) {
     String id = families.get(ByteBuffer.wrap(name).getChar()).id();
     int tagBytes = name.length - Mutations.NUMBER_BYTES;
     String tag = new String(name, Mutations.NUMBER_BYTES, tagBytes, StandardCharsets.UTF_8);
-    // Java's SDK adds these to the ids that the user wrote.
+    // Java's SDK adds these prefixes to the ids that the user wrote.
     return "'"
         + id.replaceFirst("^(ts|tfs)-", "")
         + (tag.isEmpty() ? "'" : "', tag '" + tag + "',");

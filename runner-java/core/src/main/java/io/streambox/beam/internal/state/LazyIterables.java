@@ -4,7 +4,10 @@ import com.google.common.collect.Iterators;
 import java.util.Iterator;
 import java.util.function.Function;
 
-/** Iterables that do their work afresh for each iteration, and only as far as it goes. */
+/**
+ * Transforms Iterables on demand. Each iteration applies the function again, and only to the
+ * elements that it reaches.
+ */
 public final class LazyIterables {
   private LazyIterables() {}
 

@@ -9,14 +9,20 @@ import java.nio.charset.StandardCharsets;
 import org.apache.beam.sdk.state.TimeDomain;
 
 /**
- * A task's changes to state and timers, which go to the engine together. See docs/formats.md for
- * the bytes. For one thread.
+ * A log of one task's changes to state and timers, which is sent to the engine in batches. See
+ * docs/formats.md for its encoding. For one thread.
  */
 public final class Mutations {
-  /** An address or a timer's name starts with the number of its variable or family. */
+  /**
+   * A state entry's address starts with the number of its variable, and a timer's name with the
+   * number of its family, in this many bytes.
+   */
   static final int NUMBER_BYTES = 2;
 
-  /** One number is kept back, to be the limit of the last variable's addresses. */
+  /**
+   * The most variables or families that a DoFn may have. One number is reserved to mark the end of
+   * the last variable's addresses.
+   */
   public static final int MAX_NUMBERS = 0xffff;
 
   private static final int SELECT_WORK_ITEM = 0;
@@ -68,7 +74,9 @@ public final class Mutations {
     return tag.isEmpty() ? KeyRange.NO_KEY : tag.getBytes(StandardCharsets.UTF_8);
   }
 
-  /** The result takes in all changes so far, and no later one. */
+  /**
+   * Reads state from the engine. The result reflects all the changes so far, and no later change.
+   */
   Pages query(int workItem, int variable, KeyRange range, Engine.Detail detail) {
     flush();
     byte[] first = address(variable, range.first());
@@ -76,7 +84,7 @@ public final class Mutations {
     return new Pages(engine, task, engine.queryState(task, workItem, first, limit, detail));
   }
 
-  /** Must be called before the task completes. */
+  /** Sends the log to the engine. It must be called before the task completes. */
   public void flush() {
     if (log.size() > 0) {
       engine.mutateState(task, log.toByteArray());

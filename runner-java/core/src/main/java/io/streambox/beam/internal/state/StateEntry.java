@@ -7,16 +7,19 @@ import java.util.ArrayList;
 import java.util.List;
 
 /**
- * A key of a state variable, and some whole values that are stored under it. Many values may come
- * as several entries in a row.
+ * One key of a state variable, and some whole encoded values that are stored under it. A key with
+ * many values may come as several consecutive entries.
  */
-@SuppressWarnings("ArrayRecordComponent") // Never compared, and too large to copy.
+@SuppressWarnings("ArrayRecordComponent") // It is never compared, and is too large to copy.
 public record StateEntry(byte[] key, byte[] bytes, int offset, int size) {
   public ByteSource values() {
     return new ByteSource(bytes, offset, size);
   }
 
-  /** Consumes one entry from a little-endian buffer over an array. */
+  /**
+   * Reads one entry from a little-endian buffer that is backed by an array. The entry's values stay
+   * in that array.
+   */
   static StateEntry read(ByteBuffer in) {
     int keyBytes = in.getInt();
     byte[] key = keyBytes == 0 ? KeyRange.NO_KEY : new byte[keyBytes];

@@ -13,8 +13,9 @@ import java.util.TreeMap;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One state variable during one work item: lists of encoded values, by key. A small one came with
- * the work item and is read from a copy here; a large one is read from the engine. For one thread.
+ * One state variable during one work item, as lists of encoded values by key. A small variable
+ * arrives inlined in the work item, and is read from a local copy. A large variable is read from
+ * the engine. Every change goes to the task's {@link Mutations}. For one thread.
  */
 public final class StateVariable {
   private static final int MAX_COPIED_BYTES = 16 << 10;
@@ -22,12 +23,18 @@ public final class StateVariable {
   private final WorkItem workItem;
   private final int number;
 
-  /** As it came with the work item. Null if it did not, or has been changed since. */
+  /**
+   * The bytes that arrived with the work item. Null if the variable was not inlined, or has since
+   * been changed or turned into {@link #copy}.
+   */
   private byte @Nullable [] inlined;
 
   private final int inlinedOffset;
   private final int inlinedSize;
+
+  /** The variable's current contents, for as long as they are known here and are small. */
   private @Nullable NavigableMap<byte[], ByteSink> copy;
+
   private int copiedBytes;
 
   StateVariable(WorkItem workItem, int number, byte @Nullable [] inlined, int offset, int size) {
@@ -38,7 +45,9 @@ public final class StateVariable {
     this.inlinedSize = size;
   }
 
-  /** The entries in order of key. Later changes do not affect them. */
+  /**
+   * Returns the entries in order of key. Later changes to the variable do not affect the result.
+   */
   public Iterable<StateEntry> read(KeyRange range, Engine.Detail detail) {
     NavigableMap<byte[], ByteSink> local = copy();
     if (local == null) {
@@ -64,7 +73,7 @@ public final class StateVariable {
     return !read(range, Engine.Detail.FIRST_KEY).iterator().hasNext();
   }
 
-  /** The value of a variable that has at most one, or null. */
+  /** Returns the value of a variable that has at most one value, or null if it has none. */
   public @Nullable ByteSource readValue() {
     if (inlined != null) {
       int headerBytes = 2 * Integer.BYTES;
@@ -76,7 +85,10 @@ public final class StateVariable {
     return entries.hasNext() ? entries.next().values() : null;
   }
 
-  /** Sets such a variable. It keeps no copy, since the caller has the value itself. */
+  /**
+   * Sets the value of a variable that has at most one value. No local copy is kept, since the
+   * caller caches the value itself.
+   */
   public void writeValue(ByteSink value) {
     workItem.mutations.write(
         workItem.index, number, KeyRange.NO_KEY, true, value.array(), value.size());
@@ -84,7 +96,7 @@ public final class StateVariable {
     copy = null;
   }
 
-  /** Takes the first {@code size} bytes of {@code values}. */
+  /** Appends the first {@code size} bytes of {@code values} to the key's list. */
   public void append(byte[] key, byte[] values, int size) {
     write(key, false, values, size);
   }

@@ -9,11 +9,12 @@ import org.apache.beam.sdk.state.TimeDomain;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A stateful stage's work item to one key and window, with either records or one timer. See
- * docs/formats.md for its row. For one thread, until its task completes.
+ * A stateful stage's unit of work for one key and window: some records, one timer, or the window's
+ * expiry. See docs/formats.md for the row that describes it. For one thread, and valid until its
+ * task completes.
  */
 public final class WorkItem {
-  /** The order is the engine's. */
+  /** What the work item is for. The order of the constants must match the engine's. */
   public enum Purpose {
     RECORDS,
     EVENT_TIMER,
@@ -22,9 +23,10 @@ public final class WorkItem {
   }
 
   /**
-   * A timer, which is known by its family's number and its tag.
+   * A timer, which is identified by its family's number and its tag.
    *
-   * @param hold its output timestamp; past the end of time if it has none
+   * @param time when the timer fires
+   * @param hold the timer's output timestamp, which is past the end of time if it has none
    */
   public record TimerData(int family, String tag, long time, long hold) {}
 
@@ -32,7 +34,7 @@ public final class WorkItem {
   private static final int NOT_INLINED = -1;
   private static final int CAUSED_BY_DRAIN = 0x80;
 
-  // These save allocating a ByteBuffer for each work item.
+  // These handles avoid allocating a ByteBuffer for each work item.
   private static final VarHandle NUMBERS =
       MethodHandles.byteArrayViewVarHandle(char[].class, ByteOrder.BIG_ENDIAN);
   private static final VarHandle INTS =
@@ -48,7 +50,7 @@ public final class WorkItem {
   private int recordCount;
   private @Nullable TimerData timer;
 
-  /** {@code index} is its place among the task's work items. */
+  /** {@code index} is the work item's position among its task's work items. */
   public WorkItem(Mutations mutations, int index, byte[] row) {
     this.mutations = mutations;
     this.index = index;
@@ -64,7 +66,7 @@ public final class WorkItem {
     variablesOffset = offset;
   }
 
-  /** Returns where it ends. */
+  /** Parses the timer at this offset of the row, and returns the offset after it. */
   private int readTimer(int offset) {
     int name = offset + Integer.BYTES;
     int tag = name + Mutations.NUMBER_BYTES;
@@ -91,13 +93,14 @@ public final class WorkItem {
     return recordCount;
   }
 
-  /** The timer that is firing. */
+  /** Returns the timer that is firing. */
   public TimerData timer() {
     return Objects.requireNonNull(timer, "the work item is not for a timer");
   }
 
   /**
-   * Call this once for each variable in a work item, since the result keeps track of its changes.
+   * Returns a state variable. Call this only once for each variable of a work item, since the
+   * result tracks the variable's changes.
    */
   public StateVariable variable(int number) {
     for (int offset = variablesOffset; offset < row.length; ) {

@@ -6,8 +6,9 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The accumulators of one window or slice, by the structural value of their key. Its user probes
- * the slots itself, so that a key's {@code equals} is called from a site that sees only one type.
+ * A hash table of the accumulators of one window or slice, by the structural value of their key.
+ * {@link FoldInputsStep} probes the slots itself, so that a key's {@code equals} is called from a
+ * site that sees only one type. For one thread.
  */
 final class Accumulators {
   static final class Entry {
@@ -24,18 +25,26 @@ final class Accumulators {
     }
   }
 
-  /** Past this many probes, keys' hash codes collide so often that they are of no use. */
+  /**
+   * Probing stops after this many slots, which limits the cost of keys whose hash codes collide.
+   */
   static final int MAX_PROBES = 64;
 
-  /** Any timestamp and metadata that put a row in the window or slice. */
+  /**
+   * With {@link #metadata}, what the accumulators are emitted with. Both come from one of the
+   * inputs, and so put a row in the right window or slice.
+   */
   final long timestamp;
 
   final Metadata metadata;
 
-  /** In order of arrival, which is also their order in memory. */
+  /** The entries in order of arrival, which is also their order in memory. */
   final List<Entry> entries = new ArrayList<>();
 
-  /** Open addressing, at most a quarter full: each collision costs a mispredicted branch. */
+  /**
+   * The table uses open addressing and is at most a quarter full, because each collision costs a
+   * mispredicted branch.
+   */
   @Nullable Entry[] slots = new Entry[4];
 
   Accumulators(long timestamp, Metadata metadata) {
@@ -47,7 +56,10 @@ final class Accumulators {
     return (int) ((hashCode * 0x9e3779b97f4a7c15L) >>> Integer.SIZE);
   }
 
-  /** From the hash's top bits, which spread consecutive keys most evenly. */
+  /**
+   * Returns the slot for a probe. It uses the hash's top bits, which spread consecutive keys most
+   * evenly.
+   */
   static int slotOf(int hash, int probe, int slotCount) {
     return ((hash >>> Integer.numberOfLeadingZeros(slotCount - 1)) + probe) & (slotCount - 1);
   }
@@ -62,7 +74,10 @@ final class Accumulators {
     entries.forEach(this::place);
   }
 
-  /** One that finds no slot is never found again, and its key gets another accumulator. */
+  /**
+   * Puts an entry in a free slot. If there is none, the entry is still emitted but is never found
+   * again, and its key gets another accumulator.
+   */
   private void place(Entry entry) {
     for (int probe = 0; probe < MAX_PROBES; probe++) {
       int slot = slotOf(entry.hash, probe, slots.length);

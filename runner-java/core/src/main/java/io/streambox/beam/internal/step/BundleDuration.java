@@ -3,20 +3,23 @@ package io.streambox.beam.internal.step;
 import java.util.concurrent.TimeUnit;
 
 /**
- * How long one job's unbounded sources should go on with a bundle while they have a backlog.
+ * Decides how long the bundles of one job's unbounded sources should last while the sources have a
+ * backlog.
  *
  * <p>Short bundles keep the watermark moving, but a sink that commits in {@code @FinishBundle} then
- * does little else. Bundles downstream are cut from what a source's bundle gave, so a DoFn anywhere
- * in the job lengthens those of all its sources. Thread-safe.
+ * does little else. A bundle downstream never holds more than a source's bundle gave it, so a
+ * costly DoFn anywhere in the job lengthens the bundles of all the job's sources. Thread-safe.
  */
 public final class BundleDuration {
-  /** Starting and finishing should take about a tenth of the time. */
+  /** Starting and finishing a bundle should take about a tenth of its time. */
   private static final long MILLIS_PER_MILLI_OF_OVERHEAD = 10;
 
   /** The Flink runner's default for {@code --maxBundleTimeMills}. */
   private static final long DEFAULT_MAX_MILLIS = 1000;
 
-  /** What a bundle cost is forgotten if none that costs as much follows within this. */
+  /**
+   * A bundle's overhead is forgotten if no bundle with as much overhead follows within this time.
+   */
   private static final long REMEMBERED_MILLIS = 10_000;
 
   private final boolean isSetByFlags;
@@ -32,8 +35,8 @@ public final class BundleDuration {
   }
 
   /**
-   * Takes note of a bundle whose DoFns have code to start or finish it, and of how long that took.
-   * As on Flink, such a bundle goes on to the user's limits if there are any.
+   * Records how long a bundle's {@code @StartBundle} and {@code @FinishBundle} methods took. As on
+   * Flink, bundles that have such methods run to the limits of the user's flags, if any were given.
    */
   public void noteOverhead(long nanos) {
     long wanted =
@@ -41,14 +44,14 @@ public final class BundleDuration {
             ? maxMillis
             : Math.min(
                 TimeUnit.NANOSECONDS.toMillis(MILLIS_PER_MILLI_OF_OVERHEAD * nanos), maxMillis);
-    // Of two threads that race here either may win, and the next bundle puts it right.
+    // If two threads race here either may win, and the next bundle corrects the value.
     if (wanted >= millis()) {
       millis = wanted;
       notedNanos = System.nanoTime();
     }
   }
 
-  /** Zero while nothing gains from a longer bundle. */
+  /** Returns how long a bundle should last, or zero while no step gains from a longer one. */
   public long millis() {
     long ageMillis = TimeUnit.NANOSECONDS.toMillis(System.nanoTime() - notedNanos);
     return ageMillis - millis < REMEMBERED_MILLIS ? millis : 0;

@@ -1,8 +1,9 @@
 package io.streambox.beam.internal.step;
 
 /**
- * Starts and finishes a stage's DoFn bundles, and tells the loop that feeds it when one is full.
- * For one thread.
+ * Lets the loop that reads a stage's input start DoFn bundles, and tells the loop when a bundle has
+ * reached its limit of elements or time. The check for each element is here; the subclass decides
+ * the limits. For one thread.
  */
 public abstract class BundleLimits {
   private final CoarseClock clock;
@@ -18,40 +19,50 @@ public abstract class BundleLimits {
   public abstract void startBundle();
 
   /**
-   * Asked before the first of a task's rows, and whenever {@link #countElement} has said no.
-   * Extends the bundle or starts another, unless the task is to hand back the rest of its rows.
+   * Extends the open bundle or starts another. Call it before a task's first row, and whenever
+   * {@link #countElement} has returned false. Returns false if the task must instead hand its
+   * remaining rows back to the engine.
    */
   public abstract boolean makeRoom();
 
-  /** Whether the task should end although its source has more. */
+  /** Whether the task should end although its source has more records. */
   public abstract boolean shouldYield();
 
   /**
-   * Asked once a bundle is full while there is more to read: whether it should go on all the same.
-   * If so it has been given more time.
+   * Gives a full bundle more time if it should go on, and returns whether it should. Call it only
+   * when there is more to read.
    */
   public abstract boolean extend();
 
-  /** Returns false if the bundle has had all the elements that it may. */
+  /**
+   * Moves the deadline to {@code millis} from now. Returns false if the bundle has reached its
+   * limit of elements.
+   */
   protected final boolean allowMore(long millis) {
     deadline = clock.deadlineIn(millis);
     return elementsLeft > 0;
   }
 
+  /** Sets the limits of a new bundle. */
   protected final void allow(long elements, long millis) {
     elementsAllowed = elementsLeft = elements;
     deadline = clock.deadlineIn(millis);
   }
 
+  /** Returns a number that changes as elements are processed, by which a stall can be detected. */
   public final long progress() {
     return elementsLeft + deadline;
   }
 
-  /** In this bundle. Another thread may be told a little late. */
+  /**
+   * Returns the number of elements in the open bundle. Another thread may see a slightly stale
+   * count.
+   */
   public final long elementsCounted() {
     return elementsAllowed - elementsLeft;
   }
 
+  /** Makes the next {@link #countElement} report that the bundle is full. */
   protected final void expireDeadline() {
     deadline = Long.MIN_VALUE;
   }

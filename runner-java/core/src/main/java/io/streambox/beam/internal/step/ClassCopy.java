@@ -15,13 +15,17 @@ import org.jspecify.annotations.Nullable;
  * calls to the user's function and to the next step would see many types and stay virtual. In a
  * copy that serves one step they see one type each, and a whole stage inlines into one loop.
  *
- * <p>A template is a class of this package with one constructor. It may not have lambdas or nested
- * classes, or name itself in a field or method signature: a hidden class cannot be named.
+ * <p>A template is a top-level class with one constructor. It may not have lambdas or nested
+ * classes, or name itself in a field or method signature, because the copy is a hidden class and
+ * cannot be named.
  */
 public final class ClassCopy<T> {
   private final Class<T> supertype;
 
-  /** Made when first needed, since a cluster's subtask runs few of the steps that it translates. */
+  /**
+   * The copy is made when it is first needed, since a cluster's subtask runs few of the steps that
+   * it translates.
+   */
   private final Supplier<Constructor<?>> constructor;
 
   public ClassCopy(Class<T> supertype, Class<? extends T> template) {
@@ -50,7 +54,8 @@ public final class ClassCopy<T> {
 
   private static Class<?> copy(Class<?> template) {
     try (InputStream in = template.getResourceAsStream(template.getSimpleName() + ".class")) {
-      // Under a class loader that does not show class files, the template is slower but right.
+      // A class loader may hide its class files. The shared template is then slower, but still
+      // correct.
       return in == null
           ? template
           : MethodHandles.privateLookupIn(template, MethodHandles.lookup())

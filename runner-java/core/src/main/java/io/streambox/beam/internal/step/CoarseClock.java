@@ -12,7 +12,7 @@ public final class CoarseClock {
   private final long originNanos = System.nanoTime();
   private volatile long millis;
 
-  /** Milliseconds since the clock was made, as of the last tick. */
+  /** Returns the milliseconds since the clock was made, as of the last tick. */
   public long millis() {
     return millis;
   }
@@ -26,7 +26,7 @@ public final class CoarseClock {
     millis = Math.max(millis, TimeUnit.NANOSECONDS.toMillis(System.nanoTime() - originNanos));
   }
 
-  /** Moves past every deadline, for good. This is how a stopped job ends its loops. */
+  /** Moves the clock past every deadline, permanently. This is how a stopped job ends its loops. */
   public synchronized void expire() {
     millis = Long.MAX_VALUE;
   }

@@ -13,13 +13,14 @@ import org.apache.beam.sdk.values.KV;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Copies the parts of a value that could be changed in place. Beam forbids such changes, but Flink
- * copies every element by default, so users' code makes them and is right there. Thread-safe.
+ * Copies the parts of a value that could be changed in place. Beam forbids changing an input or an
+ * output, but Flink copies every element by default, so user code that makes such changes works
+ * there and must work here. Thread-safe.
  */
 public interface Copier {
   @Nullable Object copy(@Nullable Object value);
 
-  /** Null if no value of the coder needs a copy, or if the job's flags turn copies off. */
+  /** Returns null if no value of the coder needs a copy, or if the job's flags turn copies off. */
   static @Nullable Copier of(Coder<?> coder, JobSettings settings) {
     return settings.flink().reusesObjects() || Immutability.of(coder) ? null : always(coder);
   }

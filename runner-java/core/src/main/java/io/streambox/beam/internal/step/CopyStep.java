@@ -4,8 +4,9 @@ import io.streambox.beam.internal.bundle.Metadata;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A {@link ClassCopy} template: passes on a copy of each element. If its coder cannot make one, the
- * step that output the element catches that and takes the blame.
+ * A {@link ClassCopy} template that passes on a copy of each element. If the coder fails to copy an
+ * element, the exception reaches the step that output the element, and is reported as that step's
+ * failure.
  */
 final class CopyStep implements Receiver {
   private final Copier copier;

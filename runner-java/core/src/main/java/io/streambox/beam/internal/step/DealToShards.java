@@ -13,14 +13,21 @@ import org.apache.beam.sdk.values.KV;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Gives each KV's key a shard, moving to the next after a batch's worth of records. Beam's default,
- * a shard for each thread, would leave a short batch in every one. Thread-safe.
+ * Gives each KV's key a shard for {@code GroupIntoBatches.withShardedKey}. A key's records go to
+ * one shard until they fill a batch, and then to the next shard. Beam's default, a shard for each
+ * thread, would leave a short batch in every shard. Thread-safe.
  */
 public final class DealToShards implements StepFactory {
-  /** Keys that share a counter only get batches that are less full. */
+  /**
+   * Keys are hashed to this many counters. Keys that share a counter only get batches that are less
+   * full.
+   */
   private static final int COUNTERS = 4096;
 
-  /** For batches that are limited by bytes or time instead. */
+  /**
+   * Limits a key's run of records in one shard, for batches that are limited by bytes or time and
+   * not by count.
+   */
   private static final long MAX_RECORDS_PER_SHARD = 1 << 16;
 
   private final Coder<@Nullable Object> keys;

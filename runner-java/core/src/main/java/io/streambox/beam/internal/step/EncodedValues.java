@@ -16,19 +16,25 @@ import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Values that stay encoded, and are decoded afresh by each iteration, so there may be more than the
- * heap could hold. Beam promises only an Iterable, but other runners give a list, and users' code
- * casts, sorts and serialises it. A change to this one first decodes it all. For one thread.
+ * A list of values that stay encoded and are decoded afresh by each iteration, so it may be larger
+ * than the heap. Beam promises only an Iterable, but other runners give a list, and user code
+ * casts, sorts and serialises it. Changing this list first decodes all of it. For one thread.
  */
-@SuppressWarnings("serial") // It is written as a plain list.
+@SuppressWarnings("serial") // It is serialised as a plain list.
 public final class EncodedValues extends AbstractList<@Nullable Object> implements Serializable {
   private final Codec codec;
   private final Pages pages;
+
+  /** All the values as objects, once the list has been changed or must keep its values. */
   private @Nullable List<@Nullable Object> materialized;
+
   private boolean keepsValues;
   private int size = -1;
 
-  /** The values of the page that was last read by index, and the index of the first. */
+  /**
+   * The values of the page that was last read by index. {@link #indexedFrom} is the index of the
+   * first of them.
+   */
   private List<@Nullable Object> indexed = List.of();
 
   private int indexedFrom;
@@ -39,14 +45,20 @@ public final class EncodedValues extends AbstractList<@Nullable Object> implemen
     this.pages = pages;
   }
 
-  /** A list whose values are decoded only once, so that a change to one of them stays. */
+  /**
+   * Returns a list whose values are decoded only once, so that a change made in place to a value is
+   * kept.
+   */
   static EncodedValues keepingValues(Codec codec, Pages pages) {
     EncodedValues values = new EncodedValues(codec, pages);
     values.keepsValues = true;
     return values;
   }
 
-  /** The same values for another reader, at no cost; or null once these may have been changed. */
+  /**
+   * Returns another list over the same encoded pages, which costs no copying. Returns null once
+   * this list's values may have been changed.
+   */
   public @Nullable EncodedValues freshCopy() {
     if (materialized != null) {
       return null;
@@ -144,7 +156,7 @@ public final class EncodedValues extends AbstractList<@Nullable Object> implemen
     private ByteSource bytes;
     private int remaining;
 
-    /** The index of the next value, in the list as this iterator has left it. */
+    /** The index of the next value, allowing for the values that this iterator has removed. */
     private int position;
 
     Decoder(Page first) {

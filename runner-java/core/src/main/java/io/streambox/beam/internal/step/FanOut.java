@@ -4,14 +4,17 @@ import java.util.ArrayList;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
-/** Gives each element to all that read its PCollection, in order. Thread-safe. */
+/** Gives each element of a PCollection to all the steps that read it, in order. Thread-safe. */
 public final class FanOut {
   private final List<ClassCopy<Receiver>> forks = new ArrayList<>();
 
   private final List<@Nullable Copier> copiers;
   private final ClassCopy<Receiver> copy = ClassCopy.ofReceiver(CopyStep.class);
 
-  /** {@code copiers} has an entry for each reader, which is null if it gets the element itself. */
+  /**
+   * {@code copiers} has an entry for each reader. The entry is null if that reader gets the element
+   * itself, and not a copy.
+   */
   public FanOut(List<@Nullable Copier> copiers) {
     this.copiers = copiers;
     for (int i = 1; i < copiers.size(); i++) {
@@ -23,7 +26,7 @@ public final class FanOut {
     return readers.isEmpty() ? Receiver.DISCARD : tree(readers, 0, readers.size());
   }
 
-  /** Balanced, so that thousands of readers do not make a deep stack. */
+  /** Builds a balanced tree of forks, so that thousands of readers do not make a deep stack. */
   private Receiver tree(List<Receiver> readers, int from, int to) {
     int middle = (from + to) / 2;
     if (middle > from) {

@@ -6,8 +6,8 @@ import org.apache.beam.sdk.coders.KvCoder;
 import org.jspecify.annotations.Nullable;
 
 /**
- * What a lifted CombineFn needs so as to keep no object that its producer may go on to change or
- * reuse. Each is null where no copy is needed.
+ * The copiers that a lifted CombineFn needs so that it keeps no object that the step upstream may
+ * later change or reuse. A copier is null where no copy is needed.
  */
 public record FoldCopiers(
     @Nullable Copier keys, @Nullable Copier inputs, @Nullable Copier accumulators) {

@@ -16,11 +16,13 @@ import org.apache.beam.sdk.values.KV;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A {@link ClassCopy} template: adds inputs to an accumulator for their key and window, and passes
- * those on at the end of the bundle. Sliding windows get one for each slice, not each window.
+ * A {@link ClassCopy} template that adds each input to an accumulator for its key and window, and
+ * emits the accumulators at the end of the bundle. Sliding windows get an accumulator for each
+ * slice, and not for each window.
  *
- * <p>Accumulators are also passed on after so many inputs. That number follows their encoded size,
- * so it grows while they stay small and shrinks for ones that keep their inputs.
+ * <p>To bound memory, the accumulators are also emitted after a number of inputs. That limit
+ * follows their encoded size, so it grows while they stay small and shrinks if they keep their
+ * inputs.
  */
 final class FoldInputsStep implements Receiver, Lifecycle {
   private static final long TARGET_BYTES = 8 << 20;
@@ -83,7 +85,8 @@ final class FoldInputsStep implements Receiver, Lifecycle {
           inputCopier == null
               ? fn.addInput(entry.accumulator, pair.getValue())
               : addMutable(entry.accumulator, pair.getValue(), inputCopier);
-      // Most update in place, and skipping the store spares the collector's barrier.
+      // Most CombineFns update in place, and skipping the store avoids the garbage collector's
+      // write barrier.
       if (updated != entry.accumulator) {
         entry.accumulator = updated;
       }
@@ -98,8 +101,9 @@ final class FoldInputsStep implements Receiver, Lifecycle {
   }
 
   /**
-   * An accumulator with only numbers and the like in it cannot hold the input, which spares the
-   * copy. The CombineFn may still return the input, or a part of it, as the accumulator.
+   * Adds a mutable input. An accumulator whose fields are all immutable, such as numbers, cannot
+   * keep a reference to the input, so the input needs no copy. The CombineFn may still return the
+   * input, or a part of it, as the new accumulator, which is then copied.
    */
   @SuppressWarnings("ReferenceEquality")
   private Object addMutable(Object accumulator, @Nullable Object input, Copier inputCopier) {
@@ -145,6 +149,10 @@ final class FoldInputsStep implements Receiver, Lifecycle {
     return fresh;
   }
 
+  /**
+   * Finds or creates the accumulators for an element's window or slice, and caches them for the
+   * next element.
+   */
   private Accumulators select(long timestamp, Metadata metadata) {
     WindowAssigner assigner = metadata.assigner();
     currentMetadata = metadata;
@@ -170,7 +178,7 @@ final class FoldInputsStep implements Receiver, Lifecycle {
     flush();
   }
 
-  /** Returns an estimate of the bytes that were held. */
+  /** Emits and forgets all the accumulators. Returns an estimate of the bytes that they took. */
   private long flush() throws IOException {
     long entries = 0;
     long sampled = 0;

@@ -3,7 +3,7 @@ package io.streambox.beam.internal.step;
 import io.streambox.beam.internal.bundle.Metadata;
 import org.jspecify.annotations.Nullable;
 
-/** A {@link ClassCopy} template: passes each element to two receivers. */
+/** A {@link ClassCopy} template that passes each element to two receivers. */
 final class ForkStep implements Receiver {
   private final Receiver first;
   private final Receiver second;

@@ -6,7 +6,10 @@ import org.apache.beam.sdk.transforms.ProcessFunction;
 import org.apache.beam.sdk.values.KV;
 import org.jspecify.annotations.Nullable;
 
-/** A {@link ClassCopy} template: calls the function of one of Beam's element-wise transforms. */
+/**
+ * A {@link ClassCopy} template that calls a function on each element, as one of Beam's element-wise
+ * transforms would.
+ */
 final class FunctionStep implements Receiver {
   private final StepContext context;
   private final ElementwiseFunction.Kind kind;
@@ -24,7 +27,7 @@ final class FunctionStep implements Receiver {
     this.next = next;
   }
 
-  // Each copy takes only one of these branches, and the JIT drops the others.
+  // Each copy of this class takes only one of these branches, and the JIT drops the others.
   @Override
   public void accept(@Nullable Object value, long timestamp, Metadata metadata) {
     try {

@@ -9,8 +9,15 @@ import io.streambox.beam.internal.engine.Task;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 
-/** Makes the Iterable of a group's values. See docs/formats.md for the row. */
+/**
+ * Makes the Iterable of a group's values from the row that a grouping emitted. See docs/formats.md
+ * for the row's layout.
+ */
 final class GroupDecoder {
+
+  /**
+   * In place of a count of values, this says that the values must be read from the engine in pages.
+   */
   private static final int PAGED = -1;
 
   private final StageContext stage;
@@ -23,7 +30,10 @@ final class GroupDecoder {
     this.hasMutableValues = !values.isImmutable();
   }
 
-  /** A small group is copied, so user code may keep it. A large one is read from the engine. */
+  /**
+   * A small group is copied out of the bundle, so user code may keep it. A large group is read from
+   * the engine as it is iterated.
+   */
   Iterable<?> decode(BundleReader bundle, int row, int input) {
     byte[] bytes = bundle.copyValue(row);
     int count = ByteBuffer.wrap(bytes).order(ByteOrder.LITTLE_ENDIAN).getInt();

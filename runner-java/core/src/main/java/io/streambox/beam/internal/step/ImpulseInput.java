@@ -5,7 +5,7 @@ import io.streambox.beam.internal.bundle.Metadata;
 import io.streambox.beam.internal.engine.Outcome;
 import io.streambox.beam.internal.engine.Task;
 
-/** Feeds a stage with Beam's Impulse: one empty byte array. */
+/** The input of a stage that starts with Beam's Impulse, which is one empty byte array. */
 public final class ImpulseInput implements StageInput {
   @Override
   public Processor newProcessor(StepContext context, BundleLimits bundles, Receiver first) {

@@ -6,7 +6,10 @@ import io.streambox.beam.internal.bundle.Metadata;
 import org.apache.beam.sdk.values.KV;
 import org.jspecify.annotations.Nullable;
 
-/** Turns an element into {@code KV<element, KV<restriction, estimator state>>}, for each split. */
+/**
+ * The first half of a splittable ParDo. It splits an element's initial restriction, and emits
+ * {@code KV<element, KV<restriction, estimator state>>} for each part.
+ */
 record InitialRestrictions(DoFnInstance instance, Receiver next) implements Receiver {
   @Override
   public void accept(@Nullable Object element, long timestamp, Metadata metadata) {

@@ -1,20 +1,25 @@
 package io.streambox.beam.internal.step;
 
-/** What a step does around its elements. A bundle here is Beam's: a unit of a DoFn's work. */
+/**
+ * What a step does before and after its elements. A bundle here is Beam's unit of a DoFn's work,
+ * and not the engine's block of rows.
+ */
 public interface Lifecycle {
   default void startBundle() throws Exception {}
 
-  /** Runs after the steps upstream have finished theirs, and may still output. */
+  /** Runs after the steps upstream have finished their bundles. The step may still output. */
   default void finishBundle() throws Exception {}
 
   default void teardown() throws Exception {}
 
-  /** Whether it runs code of the user's to start or finish a bundle. */
+  /** Whether the step runs user code to start or finish a bundle. */
   default boolean hasBundleMethods() {
     return false;
   }
 
-  /** Whether it passes on less for each input, the more inputs a bundle has. */
+  /**
+   * Whether the step emits less for each input when bundles are longer, as a lifted CombineFn does.
+   */
   default boolean gainsFromLongBundles() {
     return false;
   }

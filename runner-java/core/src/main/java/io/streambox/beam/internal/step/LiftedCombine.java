@@ -11,7 +11,10 @@ import org.apache.beam.sdk.transforms.Combine.CombineFn;
 import org.apache.beam.sdk.transforms.ProcessFunction;
 import org.apache.beam.sdk.values.KV;
 
-/** A user's CombineFn, split around the grouping: inputs are folded before it, merged after. */
+/**
+ * Makes the steps of a user's CombineFn that is split around its grouping. Inputs are added to
+ * accumulators before the grouping, and the accumulators are merged after it.
+ */
 public final class LiftedCombine {
   private static final int ACCUMULATORS_PER_MERGE = 256;
 
@@ -25,7 +28,10 @@ public final class LiftedCombine {
     this.accumulators = accumulators;
   }
 
-  /** Folds KVs into accumulators, and gives those to the step that {@code sink} makes. */
+  /**
+   * Returns the step that adds KVs to accumulators, and gives those to the step that {@code sink}
+   * makes.
+   */
   public StepFactory foldInto(StepFactory sink, FoldCopiers copiers) {
     ClassCopy<Receiver> fold = ClassCopy.ofReceiver(FoldInputsStep.class);
     return (context, outputs) ->
@@ -33,7 +39,10 @@ public final class LiftedCombine {
             context, newFn(), keyCoder, accumulators, copiers, sink.create(context, outputs));
   }
 
-  /** The same with an accumulator for each input, where the grouping must see every one. */
+  /**
+   * As {@link #foldInto}, but with a new accumulator for each input, for a grouping whose trigger
+   * must see every input.
+   */
   public StepFactory convertInto(StepFactory sink) {
     FunctionCallSite site = new FunctionCallSite();
     return (context, outputs) -> {
@@ -44,12 +53,15 @@ public final class LiftedCombine {
     };
   }
 
-  /** Turns each key's accumulators into its output. Each window has decoded copies of its own. */
+  /**
+   * Returns the step that merges each key's accumulators and extracts the output. Merging may
+   * change them, since each window has its own decoded copies.
+   */
   public StepFactory mergeAndExtract() {
     return mergeAnd(CombineFn::extractOutput);
   }
 
-  /** Turns each key's accumulators into one. */
+  /** Returns the step that merges each key's accumulators into one compacted accumulator. */
   public StepFactory mergeAndCompact() {
     return mergeAnd(CombineFn::compact);
   }

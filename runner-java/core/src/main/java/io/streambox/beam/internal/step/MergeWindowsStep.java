@@ -12,8 +12,9 @@ import org.apache.beam.sdk.transforms.windowing.WindowFn;
 import org.apache.beam.sdk.values.KV;
 
 /**
- * Answers a grouping's questions about windows, in the form of Beam's {@code merge_windows}
- * transform: those that stay, and then each new one with those that it replaces.
+ * Runs a custom WindowFn's {@code mergeWindows} for a grouping's merge requests. A result has the
+ * form of Beam's {@code merge_windows} transform: the windows that are not merged, and then each
+ * merged window with the windows that it replaces.
  */
 public final class MergeWindowsStep implements StepFactory {
   private final byte[] serializedFn;

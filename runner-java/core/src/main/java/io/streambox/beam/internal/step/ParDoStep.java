@@ -20,7 +20,10 @@ import org.apache.beam.sdk.transforms.DoFnSchemaInformation;
 
 /** Makes the steps that call a ParDo's DoFn through Beam's DoFnInvoker. Thread-safe. */
 public final class ParDoStep {
-  /** One of the ParDo's outputs. They are listed in the order of the step's, main first. */
+  /**
+   * One of the ParDo's outputs. Outputs are listed in the same order as the step's receivers, with
+   * the main output first.
+   */
   public record Output(String tag, Coder<?> coder) {}
 
   private final byte[] serializedFn;
@@ -37,7 +40,10 @@ public final class ParDoStep {
     this.hasFinishBundle = Signatures.hasFinishBundle(doFn);
   }
 
-  /** With side inputs, the step must be the first of its stage. */
+  /**
+   * Returns the step for a ParDo with no state or restrictions. If it has side inputs, it must be
+   * the first step of its stage.
+   */
   public StepFactory plain(SideInputs sideInputs) {
     Function<DoFnInstance, Receiver> processElement = DoFnInstance.newProcessElementSite();
     UnaryOperator<Receiver> explode =
@@ -52,7 +58,10 @@ public final class ParDoStep {
         return explode.apply(instance.sideInputs().guard(processElement.apply(instance)));
       }
 
-      /** A DoFn that buffers needs {@code @FinishBundle} to flush. */
+      /**
+       * Only a DoFn with {@code @FinishBundle} is taken to buffer its inputs, since it needs that
+       * method to flush them.
+       */
       @Override
       public boolean mayKeepInput() {
         return hasFinishBundle;
@@ -60,7 +69,7 @@ public final class ParDoStep {
     };
   }
 
-  /** For a stage fed by a {@link WorkItemInput}. */
+  /** Returns the step for a stateful ParDo. Its stage's input must be a {@link WorkItemInput}. */
   public StepFactory stateful(SideInputs sideInputs, Layout layout, long allowedLateness) {
     ClassCopy<Receiver> guard = ClassCopy.ofReceiver(StatefulOutputStep.class);
     Function<DoFnInstance, Receiver> processElement = DoFnInstance.newProcessElementSite();
@@ -80,7 +89,10 @@ public final class ParDoStep {
     };
   }
 
-  /** The first half of a splittable ParDo. Beam calls its methods outside of any bundle. */
+  /**
+   * Returns the first half of a splittable ParDo, which makes restrictions. Beam calls those
+   * methods outside of any bundle.
+   */
   public StepFactory initialRestrictions(SideInputs sideInputs) {
     UnaryOperator<Receiver> explode = ExplodeWindows.newSite();
     return (context, receivers) -> {
@@ -98,7 +110,10 @@ public final class ParDoStep {
     };
   }
 
-  /** The second half, which starts the splittable stage that {@code input} writes to. */
+  /**
+   * Returns the second half of a splittable ParDo, which processes restrictions and must be the
+   * first step of its stage. {@code input} writes rows in the format of that stage's input.
+   */
   public StepFactory processRestrictions(SideInputs sideInputs, RowSink input, boolean bounded) {
     return (context, receivers) -> {
       AtomicReference<ProcessRestrictions> step = new AtomicReference<>();

@@ -20,14 +20,18 @@ import org.joda.time.Instant;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Processes what {@link InitialRestrictions} made, and hands back to the engine what is left.
+ * The second half of a splittable ParDo. It processes the restrictions that {@link
+ * InitialRestrictions} made, and hands their residuals back to the engine.
  *
  * <p>A restriction is split from within a claim, on the DoFn's own thread, so neither its tracker
  * nor its estimator is ever used by two threads.
  */
 final class ProcessRestrictions extends ClaimListener implements Receiver {
 
-  /** Keeps a DoFn that resumes at once with nothing done from spinning. */
+  /**
+   * The minimum delay for a DoFn that claims nothing and asks to resume at once, which would
+   * otherwise spin.
+   */
   private static final long IDLE_DELAY_MILLIS = 1;
 
   private final DoFnInstance instance;
@@ -40,7 +44,10 @@ final class ProcessRestrictions extends ClaimListener implements Receiver {
 
   private @Nullable Run run;
 
-  /** A task that has had to give up some of one restriction gives up the ones after it whole. */
+  /**
+   * The last task in which a restriction had to be split. That task hands back its remaining
+   * restrictions without starting them.
+   */
   private @Nullable Task splitTask;
 
   private int elementsPerResidual;
@@ -48,6 +55,7 @@ final class ProcessRestrictions extends ClaimListener implements Receiver {
 
   private record Residual(Object value, long watermark) {}
 
+  /** One call of {@code @ProcessElement}, for one restriction. */
   private static final class Run {
     final RestrictionCall call;
     final long timestamp;
@@ -58,7 +66,10 @@ final class ProcessRestrictions extends ClaimListener implements Receiver {
     boolean hasClaimed;
     long nextSplitCheck;
 
-    /** What a checkpoint has left. It goes back once the DoFn has said when to resume. */
+    /**
+     * The residual of a checkpoint. It goes back to the engine once the DoFn has returned and said
+     * when to resume.
+     */
     @Nullable Residual checkpoint;
 
     Run(long startMillis, RestrictionCall call, long timestamp, Metadata metadata) {
@@ -72,8 +83,9 @@ final class ProcessRestrictions extends ClaimListener implements Receiver {
   }
 
   /**
-   * {@code input} is what writes the stage's input. If {@code holdsWindow}, the watermark stays
-   * within an unfinished element's window, so that its side inputs are kept.
+   * {@code input} writes rows in the format of the stage's input, which residuals also have. If
+   * {@code holdsWindow} is set, the watermark is held within an unfinished element's window, so
+   * that the window's side inputs are kept.
    */
   ProcessRestrictions(DoFnInstance instance, RowSink input, boolean bounded, boolean holdsWindow) {
     this.instance = instance;
@@ -86,7 +98,10 @@ final class ProcessRestrictions extends ClaimListener implements Receiver {
     instance.context().register(residuals);
   }
 
-  /** Lets the estimator of the element in hand see the timestamps that go to {@code output}. */
+  /**
+   * Wraps {@code output} so that the current restriction's watermark estimator observes the
+   * timestamps that go to it.
+   */
   static Receiver observed(Receiver output, Supplier<@Nullable WatermarkEstimator<?>> estimator) {
     return (value, timestamp, metadata) -> {
       if (estimator.get() instanceof TimestampObservingWatermarkEstimator<?> observer) {
@@ -125,6 +140,9 @@ final class ProcessRestrictions extends ClaimListener implements Receiver {
     }
   }
 
+  /**
+   * Hands a restriction that has not been started back to the engine, for any thread to process.
+   */
   private void shareUnstarted(@Nullable Object value, long timestamp, Metadata metadata) {
     residualDestination = bundle -> stage.engine().share(stage.task(), bundle, EventTime.MIN);
     residuals.receiver().accept(value, timestamp, metadata);
@@ -188,7 +206,10 @@ final class ProcessRestrictions extends ClaimListener implements Receiver {
     }
   }
 
-  /** The estimator is read first, so that it cannot have passed what the residual will output. */
+  /**
+   * Splits the restriction, and returns its residual or null. The estimator is read before the
+   * split, so that its watermark cannot have passed the residual's outputs.
+   */
   private @Nullable Residual split(Run current, double fraction) {
     RestrictionCall call = current.call;
     long estimate = current.estimator.currentWatermark().getMillis();

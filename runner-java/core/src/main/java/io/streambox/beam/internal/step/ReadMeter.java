@@ -6,20 +6,27 @@ import org.apache.beam.sdk.io.BoundedSource;
 import org.apache.beam.sdk.io.Source;
 import org.jspecify.annotations.Nullable;
 
-/** How far a source has been read. Thread-safe; it never waits for a task. */
+/**
+ * Measures how far a source has been read, for the job's status. Thread-safe, and never waits for a
+ * task.
+ */
 public final class ReadMeter {
   private final List<Split> splits = new CopyOnWriteArrayList<>();
   private volatile long estimatedBytes;
 
-  /** One split's part. Its records are counted by the bundle that is reading them. */
+  /**
+   * The progress of one split. The bundle that is reading the split counts its records, so there is
+   * no extra work for each record.
+   */
   static final class Split {
     private @Nullable BundleLimits bundle;
     private long records;
     private BoundedSource.@Nullable BoundedReader<?> reader;
 
-    /** Of the whole split: before its present reader, and as of the last look. */
+    /** The fraction of the whole split that was consumed before the present reader began. */
     private double base;
 
+    /** The fraction of the whole split that had been consumed when it was last measured. */
     private double fraction;
 
     synchronized void beginBundle(BundleLimits started) {
@@ -31,12 +38,18 @@ public final class ReadMeter {
       bundle = null;
     }
 
-    /** Once it has been started; null before it is closed. */
+    /**
+     * Sets the reader to measure. Call it once the reader has been started, and with null before
+     * the reader is closed.
+     */
     synchronized void setReader(Source.@Nullable Reader<?> started) {
       reader = started instanceof BoundedSource.BoundedReader<?> bounded ? bounded : null;
     }
 
-    /** Another reader will read on from this share of the present one's input. */
+    /**
+     * Records that the present reader stops at this fraction of its input. Another reader may
+     * continue from there.
+     */
     synchronized void markConsumedUpTo(double consumed) {
       reader = null;
       fraction = base = base + (1 - base) * consumed;
@@ -46,7 +59,10 @@ public final class ReadMeter {
       return records + (bundle == null ? 0 : bundle.elementsCounted());
     }
 
-    /** Beam lets any thread ask a bounded reader this. It may be closed meanwhile. */
+    /**
+     * Asks the reader for its progress. Beam lets any thread do that, but the reader may be closed
+     * meanwhile and throw.
+     */
     private double fraction() {
       BoundedSource.BoundedReader<?> asked;
       synchronized (this) {
@@ -83,12 +99,15 @@ public final class ReadMeter {
     return splits.stream().mapToLong(Split::records).sum();
   }
 
-  /** 0 if it is not known. */
+  /** Returns the source's estimated size, or 0 if that is not known. */
   public long estimatedBytes() {
     return estimatedBytes;
   }
 
-  /** Of a bounded source, whose splits are taken to be of one size. It calls their readers. */
+  /**
+   * Returns the fraction of a bounded source that has been read, taking all its splits to be of one
+   * size. It calls the splits' readers.
+   */
   public double fraction() {
     return splits.stream().mapToDouble(Split::fraction).average().orElse(0);
   }

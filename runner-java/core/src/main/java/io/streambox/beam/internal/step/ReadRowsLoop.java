@@ -11,7 +11,10 @@ import java.io.IOException;
 import org.apache.beam.sdk.values.KV;
 import org.jspecify.annotations.Nullable;
 
-/** A {@link ClassCopy} template: decodes a task's rows and passes them on. */
+/**
+ * A {@link ClassCopy} template that decodes a task's rows and passes them to the stage's first
+ * step.
+ */
 final class ReadRowsLoop implements StageInput.Processor {
   private final @Nullable Codec keys;
   private final Codec values;
@@ -57,7 +60,10 @@ final class ReadRowsLoop implements StageInput.Processor {
     return Outcome.NONE;
   }
 
-  /** Returns the first row that it did not pass on. */
+  /**
+   * Passes on the rows of one span. Returns the first row that was not passed on, which is {@code
+   * to} unless the task must stop.
+   */
   private int processRows(BundleReader bundle, int input, int from, int to, Metadata metadata)
       throws IOException {
     for (int row = from; row < to; row++) {

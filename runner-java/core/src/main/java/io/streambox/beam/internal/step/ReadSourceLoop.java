@@ -5,7 +5,7 @@ import io.streambox.beam.internal.bundle.Metadata;
 import java.io.IOException;
 import org.apache.beam.sdk.io.Source;
 
-/** A {@link ClassCopy} template. */
+/** A {@link ClassCopy} template that passes a Beam reader's records to the stage's first step. */
 final class ReadSourceLoop implements SourceLoop {
   private final StepContext context;
   private final BundleLimits bundles;

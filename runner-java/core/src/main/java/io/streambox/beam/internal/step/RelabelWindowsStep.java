@@ -6,7 +6,9 @@ import org.apache.beam.sdk.transforms.windowing.GlobalWindow;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A {@link ClassCopy} template: puts elements on an assigner, or with none, in the global window.
+ * A {@link ClassCopy} template that assigns windows by only replacing an element's metadata. The
+ * new metadata has the assigner, or the global window if there is no assigner. Elements for which
+ * that is not enough go to the {@code general} receiver.
  */
 final class RelabelWindowsStep implements Receiver {
   private final @Nullable WindowAssigner assigner;
@@ -28,7 +30,7 @@ final class RelabelWindowsStep implements Receiver {
   public void accept(@Nullable Object value, long timestamp, Metadata metadata) {
     if (metadata != source) {
       WindowAssigner previous = metadata.assigner();
-      // An element that is in several windows is assigned anew once for each.
+      // An element that is in several windows must be assigned again once for each of them.
       if (previous != null && previous.overlaps()) {
         general.accept(value, timestamp, metadata);
         return;

@@ -12,11 +12,14 @@ import org.apache.beam.runners.core.metrics.StringSetCell;
 import org.apache.beam.sdk.metrics.MetricName;
 import org.apache.beam.sdk.util.HistogramData;
 
-/** A harness's user metrics for one step, under the names that the user gave them. */
+/**
+ * The user metrics that a harness has reported for one step. Their names are reduced to the
+ * namespace and name that the user gave, so that they match the metrics of compiled steps.
+ */
 final class ReportedMetrics extends MetricsContainerImpl {
   ReportedMetrics(String step, Iterable<MetricsApi.MonitoringInfo> metrics) {
     super(step);
-    // Given a list, it would stop at the first that is empty.
+    // Given the whole list, update() would stop at the first metric that is empty.
     metrics.forEach(metric -> update(List.of(metric)));
   }
 

@@ -7,7 +7,7 @@ import org.jspecify.annotations.Nullable;
 /**
  * How the elements on one edge of the plan are laid out as rows.
  *
- * @param keys set if an element is a KV whose key goes in the row's key; otherwise the whole
+ * @param keys set if an element is a KV whose key goes in the row's key. If it is null, the whole
  *     element is the row's value
  */
 public record RowFormat(@Nullable Codec keys, Codec values, SpanCodec spans) {}

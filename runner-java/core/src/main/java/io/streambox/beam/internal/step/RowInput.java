@@ -1,6 +1,6 @@
 package io.streambox.beam.internal.step;
 
-/** Feeds a stage from the bundles that the engine gives it. */
+/** The input of a stage that reads the rows of the bundles that the engine gives it. */
 public final class RowInput implements StageInput {
   private final RowFormat format;
   private final boolean grouped;
@@ -15,7 +15,10 @@ public final class RowInput implements StageInput {
     return new RowInput(format, false);
   }
 
-  /** Each row is a key and all of its values, and becomes a KV with a lazy Iterable. */
+  /**
+   * Returns an input whose rows each hold a key and all of its values. A row becomes a KV whose
+   * Iterable decodes the values on demand.
+   */
   public static RowInput ofGroups(RowFormat format) {
     return new RowInput(format, true);
   }

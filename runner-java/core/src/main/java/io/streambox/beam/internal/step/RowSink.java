@@ -6,12 +6,17 @@ import java.nio.ByteBuffer;
 import java.util.List;
 import java.util.function.Consumer;
 
-/** The end of a stage: writes elements into bundles for one node of the plan. */
+/**
+ * The end of a stage, which encodes elements into bundles of rows for one node of the plan.
+ * Thread-safe.
+ */
 public final class RowSink {
-  /** Small enough to be in cache still when the engine reads it. */
+  /** A slab is small enough to still be in the processor's cache when the engine reads it. */
   private static final int MAX_SLAB_BYTES = 256 << 10;
 
-  /** All threads' open slabs for one edge take at most this part of the budget. */
+  /**
+   * Together, all threads' open slabs for one edge take at most the memory budget divided by this.
+   */
   private static final int BUDGET_DIVISOR = 32;
 
   private final RowFormat format;
@@ -21,7 +26,7 @@ public final class RowSink {
     this.format = format;
   }
 
-  /** The step that sends to the node at {@code port}. */
+  /** Returns the step that emits its bundles to the node at {@code port}. */
   public StepFactory to(int port) {
     return new StepFactory() {
       @Override
@@ -38,6 +43,10 @@ public final class RowSink {
     };
   }
 
+  /**
+   * One thread's writer. Elements go to {@code receiver}, and finishing the bundle sends the rows
+   * that are buffered.
+   */
   public record Writer(Receiver receiver, BundleWriter bundles) implements Lifecycle {
     @Override
     public void finishBundle() {
@@ -45,6 +54,10 @@ public final class RowSink {
     }
   }
 
+  /**
+   * Returns a writer that gives each bundle to {@code destination}, which takes over the bundle's
+   * memory.
+   */
   public Writer newWriter(StepContext context, Consumer<ByteBuffer> destination) {
     JobSettings settings = context.stage().settings();
     long share = settings.memoryBytes() / BUDGET_DIVISOR / settings.threads();

@@ -25,15 +25,17 @@ import org.apache.beam.sdk.transforms.windowing.BoundedWindow;
 import org.apache.beam.sdk.values.KV;
 
 /**
- * One side input of one stage. Each pane is decoded once, for all the threads that share this.
- * Thread-safe.
+ * One side input of one stage, with a cache of its decoded windows. Each pane is decoded once for
+ * all the threads that share this object. Thread-safe.
  */
 public final class SideInput {
   /**
-   * When the view's windows can be read, and for how long. See proto/plan.proto.
+   * Says when the view's windows can be read, and for how long they are kept. See proto/plan.proto.
    *
    * @param allowedLateness how long after its end a window of the view is complete
-   * @param triggered whether a window can be read from its first pane, and changes with each
+   * @param retention how long after its end a window of the view may still be needed
+   * @param triggered whether a window can be read from its first pane on, and changes with each
+   *     later pane
    */
   public record Timing(long allowedLateness, long retention, boolean triggered) {}
 
@@ -68,7 +70,10 @@ public final class SideInput {
     this.timing = timing;
   }
 
-  /** What one thread's DoFn should read. Values that it could change are not shared. */
+  /**
+   * Returns the side input that one thread's DoFn should read. If the DoFn could change the values
+   * in place, the thread gets a cache of its own.
+   */
   SideInput forOneThread() {
     return Immutability.of(elementCoder)
         ? this
@@ -91,7 +96,7 @@ public final class SideInput {
     return timing.triggered();
   }
 
-  /** Stays the same for as long as what can be read of the view does. */
+  /** Returns a counter that changes whenever a triggered view gets a new pane. */
   long updates(Task task) {
     return task.sideInputs().get(index).updates();
   }
@@ -120,11 +125,15 @@ public final class SideInput {
     }
   }
 
+  /** Returns the window's encoded values, from the engine. */
   public Pages read(BoundedWindow window, Engine engine, Task task) {
     return new Pages(engine, task, engine.readSideInput(task, index, encode(window)));
   }
 
-  /** What {@code decode} makes of the window's values. Every caller must pass the same function. */
+  /**
+   * Returns the result of {@code decode} on the window's values, which is cached until the window
+   * has a newer pane. Every caller must pass the same function.
+   */
   public Object decoded(
       BoundedWindow window, Engine engine, Task task, Function<Iterable<?>, Object> decode) {
     long version = version(window, engine, task);
@@ -140,7 +149,7 @@ public final class SideInput {
         .value();
   }
 
-  /** What the view's ViewFn takes. */
+  /** Decodes a window's values into the form that the view's ViewFn takes. */
   @SuppressWarnings("unchecked")
   Object materialize(Iterable<?> encoded) {
     List<Object> values = new ArrayList<>();

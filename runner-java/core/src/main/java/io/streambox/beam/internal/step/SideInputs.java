@@ -29,8 +29,9 @@ public final class SideInputs {
   private final @Nullable RowSink mainInput;
 
   /**
-   * {@code mainInput} is what writes the stage's input, which is also how it is handed back. It is
-   * null if the input has already waited for its side inputs.
+   * {@code mainInput} writes rows in the format of the stage's input, and is used to hand back the
+   * elements whose side inputs are not ready. It is null if the input has already waited for its
+   * side inputs.
    */
   public SideInputs(
       List<SideInput> sideInputs,
@@ -53,13 +54,19 @@ public final class SideInputs {
     return reader;
   }
 
-  /** The step that only waits, for a stage that cannot hand records back itself. */
+  /**
+   * Returns a step that only passes on the elements whose side inputs are ready. It goes before a
+   * stage that cannot hand elements back itself.
+   */
   public StepFactory gate() {
     UnaryOperator<Receiver> explode = ExplodeWindows.newSite();
     return (context, outputs) -> explode.apply(newReader(context).guard(outputs.get(0)));
   }
 
-  /** One thread's access. It remembers the last window, since neighbours usually share one. */
+  /**
+   * One thread's access to the side inputs. It caches the last window's values, since consecutive
+   * elements usually share a window.
+   */
   public final class Reader implements Lifecycle {
     private record Awaited(int sideInput, long windowMaxTimestamp) {}
 
@@ -67,7 +74,10 @@ public final class SideInputs {
     private final List<View> views = new ArrayList<>();
     private final Map<Awaited, RowSink.Writer> deferred = new HashMap<>();
 
-    /** Where this bundle's elements of a window go, for the last few windows. */
+    /**
+     * For recent windows of this bundle, where their elements go: to the DoFn, or back to the
+     * engine to wait.
+     */
     private final Map<BoundedWindow, Receiver> routes = new HashMap<>();
 
     private @Nullable BoundedWindow routedWindow;
@@ -80,7 +90,10 @@ public final class SideInputs {
       }
     }
 
-    /** Lets through only the elements whose side inputs can all be read. */
+    /**
+     * Wraps the DoFn's receiver so that it gets only the elements whose side inputs can all be
+     * read. The other elements are deferred.
+     */
     @SuppressWarnings("ReferenceEquality")
     public Receiver guard(Receiver doFn) {
       if (mainInput == null) {
@@ -166,11 +179,15 @@ public final class SideInputs {
     }
   }
 
+  /** One thread's functions for one side input, and the value that it last read. */
   private static final class View {
     final SideInput sideInput;
     final @Nullable WindowMappingFn<?> mapping;
 
-    /** Made when first needed, since a step that only waits may have another SDK's. */
+    /**
+     * The ViewFn is deserialized when it is first needed, because a step that only waits may have
+     * another SDK's, which Java cannot read.
+     */
     private final Supplier<ViewFn<Object, ?>> viewFn;
 
     private @Nullable BoundedWindow mainWindow;

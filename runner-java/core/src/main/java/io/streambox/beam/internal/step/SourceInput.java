@@ -18,7 +18,10 @@ import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Feeds a stage from a Beam source. */
+/**
+ * The input of a stage that reads a Beam source. It splits the source, and owns the splits and
+ * their readers.
+ */
 public final class SourceInput implements StageInput {
   private static final Logger LOG = LoggerFactory.getLogger(SourceInput.class);
   private static final int SPLITS_PER_THREAD = 4;
@@ -58,6 +61,10 @@ public final class SourceInput implements StageInput {
                 .read(task, context, bundles, records);
   }
 
+  /**
+   * Splits the source for this many readers, or takes its splits from the restored position if
+   * there is one.
+   */
   public Outcome split(JobSettings settings, int readers) throws Exception {
     Stored.SourcePosition position = restored;
     desiredSplits = position == null ? readers : position.getDesiredSplits();
@@ -86,14 +93,18 @@ public final class SourceInput implements StageInput {
     return bounded.split(Math.max(splitBytes, minBytes), settings.options());
   }
 
-  /** A source need not split the same way twice, so its stored splits come first. */
+  /**
+   * Restores the splits from a snapshot. A source need not split the same way twice, so it is split
+   * again only if the stored splits cannot be deserialized.
+   */
   private List<SourceSplit> resume(Stored.SourcePosition position, JobSettings settings)
       throws Exception {
     List<? extends Source<?>> sources;
     try {
       sources = position.getSplitsList().stream().map(this::deserialize).toList();
     } catch (IllegalArgumentException unreadable) {
-      // A cluster's subtask has only some of the marks, and does not know which.
+      // A cluster's subtask has the checkpoint marks of only some splits, and could not tell which
+      // of the new splits those are.
       sources =
           isUnboundedSource() && !settings.flink().isOnCluster()
               ? splitAfresh(settings)

@@ -3,11 +3,11 @@ package io.streambox.beam.internal.step;
 import java.io.IOException;
 import org.apache.beam.sdk.io.Source;
 
-/** Passes a reader's records on. */
+/** Passes a Beam reader's records to a stage's first step. */
 interface SourceLoop {
   /**
-   * Starts with the reader's current record. Returns true if the bundle filled first, and false if
-   * the reader failed to advance.
+   * Passes on records, starting with the reader's current one. Returns true if it stopped because
+   * the bundle is full, and false if the reader had no next record.
    */
   boolean readRecords(Source.Reader<?> reader) throws IOException;
 }

@@ -22,15 +22,16 @@ import org.apache.beam.sdk.options.PipelineOptions;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One split of a source, and its reader. It moves between threads from task to task, and the engine
- * gives it to only one at a time.
+ * One split of a source, and its reader. Successive tasks may read it on different threads, but the
+ * engine gives it to only one task at a time.
  */
 final class SourceSplit {
   private static final long MARK_EVERY_NANOS = TimeUnit.SECONDS.toNanos(1);
 
   /**
-   * A bounded reader is asked to stop after this share of what it has left, and then after twice as
-   * much, until it agrees. Its records may be slow to process, so it should keep few.
+   * For a snapshot, a bounded reader is asked to stop after this fraction of its remaining input.
+   * The fraction doubles until the reader agrees. It starts small because the snapshot waits for
+   * the records that the reader keeps.
    */
   private static final double MIN_FRACTION_KEPT = 0x1p-30;
 
@@ -41,10 +42,13 @@ final class SourceSplit {
   private @Nullable ByteString mark;
   private Source.@Nullable Reader<?> reader;
 
-  /** What a bounded reader has given up, to be read once it has ended. */
+  /** The input that a bounded reader has split off. It is read once that reader has ended. */
   private @Nullable BoundedSource<?> residual;
 
-  /** Of {@link #source}. A file gives the same records each time, so this is its position. */
+  /**
+   * How many records have been read from {@link #source}. A file gives the same records each time,
+   * so this count is its position in a snapshot.
+   */
   private long recordsRead;
 
   private boolean isExhausted;
@@ -52,6 +56,9 @@ final class SourceSplit {
   private boolean hasGivenLastMark;
   private long markedNanos = System.nanoTime();
 
+  /**
+   * The checkpoint marks whose records' output is committed, and which have yet to be finalized.
+   */
   private final Queue<UnboundedSource.CheckpointMark> committedMarks =
       new ConcurrentLinkedQueue<>();
 
@@ -110,7 +117,10 @@ final class SourceSplit {
     return outOfRecords(context, foundRecords);
   }
 
-  /** Returns whether the reader is at a record, which is the first that has not been read. */
+  /**
+   * Starts the reader, and skips the records that were read before the snapshot. Returns whether
+   * the reader is at an unread record.
+   */
   private boolean start(Source.Reader<?> opened, StepContext context) throws IOException {
     boolean more = opened.start();
     for (long skipped = 0; skipped < recordsRead; skipped++) {
@@ -125,7 +135,10 @@ final class SourceSplit {
     return more;
   }
 
-  /** Splits may share objects that are not thread-safe, so each reader gets a copy of its own. */
+  /**
+   * Splits may share objects that are not thread-safe, so each reader gets its own copy of the
+   * source.
+   */
   private Source.Reader<?> newReader(PipelineOptions options) throws IOException {
     Source<?> copy = JavaSerialization.copy(source);
     return copy instanceof UnboundedSource<?, ?> unbounded
@@ -140,8 +153,9 @@ final class SourceSplit {
   }
 
   /**
-   * A bounded reader that is not a file's has no position to store, but what it splits off has not
-   * been begun.
+   * Makes the reader end soon, and returns the rest of its input, or null if it cannot split. A
+   * bounded reader that does not read a file has no position to store, but the unread source that
+   * it splits off can be stored.
    */
   private @Nullable BoundedSource<?> splitOffResidual(BoundedSource.BoundedReader<?> bounded) {
     Double consumed = bounded.getFractionConsumed();
@@ -161,7 +175,8 @@ final class SourceSplit {
   private Outcome outOfRecords(StepContext context, boolean foundRecords) throws IOException {
     if (reader instanceof UnboundedSource.UnboundedReader<?> unbounded) {
       long watermark = unbounded.getWatermark().getMillis();
-      // The last records are acknowledged by one more task, once this one has passed them on.
+      // One more task finalizes the last checkpoint mark, after this task has emitted the last
+      // records.
       isExhausted = watermark >= EventTime.MAX;
       return isExhausted ? Outcome.NONE : Outcome.caughtUpAt(watermark, foundRecords);
     } else if (residual == null) {
@@ -175,7 +190,10 @@ final class SourceSplit {
     return Outcome.readTo(EventTime.MIN, true);
   }
 
-  /** An unbounded reader stays open until the job ends, since its last mark has yet to be safe. */
+  /**
+   * Ends the split. An unbounded reader stays open until the job ends, because its last checkpoint
+   * mark has yet to be finalized.
+   */
   private Outcome end(StepContext context) throws IOException {
     isDone = true;
     meter.markConsumedUpTo(1);
@@ -188,7 +206,10 @@ final class SourceSplit {
     return Outcome.readTo(EventTime.MAX, false);
   }
 
-  /** The end of time counts only once the reader has also run out of records. */
+  /**
+   * Returns the watermark of a reader that still has records. A watermark at the end of time is
+   * ignored until the reader has run out of records.
+   */
   private long watermarkWhileReading() {
     long watermark =
         reader instanceof UnboundedSource.UnboundedReader<?> unbounded
@@ -198,8 +219,9 @@ final class SourceSplit {
   }
 
   /**
-   * Lets the source forget what has been read, once the job has output all that came of it. Marks
-   * are taken even while earlier ones wait, since JMS and MQTT move their watermarks only then.
+   * In a job without checkpoints, takes a checkpoint mark, to be finalized once the job has output
+   * everything that came of the records so far. A mark is taken even while earlier marks wait,
+   * since JMS and MQTT move their watermarks only then.
    */
   private void markUnlessCheckpointing(StepContext context) {
     if (context.stage().settings().recovery().takesCheckpoints()
@@ -213,7 +235,10 @@ final class SourceSplit {
     }
   }
 
-  /** A mark may share objects with its reader, so one that is still reading acknowledges it. */
+  /**
+   * A mark may share objects with its reader. So while the split is still being read, the mark is
+   * queued for the reading task to finalize.
+   */
   private void onCommitted(UnboundedSource.CheckpointMark committed) {
     committedMarks.add(committed);
     if (isDone) {
@@ -227,7 +252,10 @@ final class SourceSplit {
     }
   }
 
-  /** While the job is frozen, when no bounded reader is open but a file's. */
+  /**
+   * Returns the split's position for a snapshot. The job is paused then, and the only bounded
+   * readers that are open read files.
+   */
   @SuppressWarnings("unchecked")
   synchronized Stored.SourcePosition.Split position(Consumer<Runnable> finalizers)
       throws IOException {
@@ -239,7 +267,7 @@ final class SourceSplit {
       UnboundedSource.CheckpointMark latest = unbounded.getCheckpointMark();
       Coder<Object> coder =
           (Coder<Object>) (Coder<?>) ((UnboundedSource<?, ?>) source).getCheckpointMarkCoder();
-      // Beam's own expansion lets a reader that has no position give no mark.
+      // Beam's own expansion of Read also lets a reader return no mark.
       if (latest != null) {
         ByteString.Output encoded = ByteString.newOutput();
         coder.encode(latest, encoded);

@@ -5,10 +5,12 @@ import io.streambox.beam.internal.engine.Task;
 import io.streambox.beam.internal.options.JobSettings;
 
 /**
- * When a splittable DoFn is asked to give up work: once for each slice of its running time.
+ * Decides when a running splittable DoFn is asked to split its restriction, and how much of it to
+ * keep. The decision is made again after each interval.
  *
- * @param checkpoints whether a slice ends its bundle, which is what moves the watermark
- * @param duration how long that bundle should last all the same
+ * @param checkpoints whether the restriction is checkpointed regularly. That ends its bundle, which
+ *     lets the watermark move
+ * @param duration how long a bundle should last before it is checkpointed
  */
 public record SplitPolicy(long intervalMillis, boolean checkpoints, BundleDuration duration) {
   private static final long MAX_INTERVAL_MILLIS = 100;
@@ -21,18 +23,25 @@ public record SplitPolicy(long intervalMillis, boolean checkpoints, BundleDurati
   }
 
   /**
-   * Elements that a task gives up go back in parts: enough to share, and few enough to schedule.
+   * Returns how many unstarted elements to hand back together. A task's elements should make enough
+   * residuals to share among threads, but few enough to schedule cheaply.
    */
   public static int elementsPerResidual(Task task) {
-    return task.inputs().stream().mapToInt(Task.Input::rowCount).sum() / MAX_RESIDUALS + 1;
+    return task.rowCount() / MAX_RESIDUALS + 1;
   }
 
-  /** The first slice starts at the first claim, and is long enough to repay the wait for that. */
+  /**
+   * The first interval starts at the first claim. It is lengthened by the wait for that claim, so
+   * that a DoFn that is slow to start still gets work done.
+   */
   long firstIntervalMillis(long millisToFirstClaim) {
     return intervalMillis + millisToFirstClaim;
   }
 
-  /** How much of what is left the task should still do: 0 to checkpoint, 1 not to split. */
+  /**
+   * Returns the fraction of the remaining work that the task should keep: 0 to checkpoint, or 1 not
+   * to split.
+   */
   public double fractionToKeep(Engine.Advice advice, long millisRun) {
     if ((checkpoints && millisRun >= duration.millis()) || advice == Engine.Advice.YIELD) {
       return 0;

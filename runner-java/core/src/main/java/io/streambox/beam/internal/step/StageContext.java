@@ -6,7 +6,10 @@ import io.streambox.beam.internal.options.JobSettings;
 import java.nio.ByteBuffer;
 import org.apache.beam.sdk.transforms.DoFn;
 
-/** What a step may ask of the stage instance that it is part of. For that instance's thread. */
+/**
+ * What a step may ask of the stage instance that it is part of. Only that instance's thread may use
+ * it.
+ */
 public interface StageContext {
   Engine engine();
 
@@ -19,13 +22,16 @@ public interface StageContext {
   /** The task that the stage is running. */
   Task task();
 
-  /** Sends a bundle on. Downstream work may be done before this returns. */
+  /** Emits a bundle to the engine. This thread may run downstream tasks before the call returns. */
   void emit(int port, ByteBuffer bundle);
 
-  /** Steps are made downstream first, which is the order in which their bundles start. */
+  /**
+   * Has the step told when bundles start and finish. Steps are created downstream first, and their
+   * bundles start in that order.
+   */
   void register(StepContext step, Lifecycle lifecycle);
 
-  /** Runs the callback once the task's output is safe. */
+  /** Runs the callback once the output of the current task is committed. */
   void afterCommit(StepContext step, DoFn.BundleFinalizer.Callback callback);
 
   /** Throws if the task has failed or the job has been stopped. */

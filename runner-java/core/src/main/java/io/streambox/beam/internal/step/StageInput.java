@@ -9,24 +9,35 @@ import org.jspecify.annotations.Nullable;
 
 /** Where a stage's elements come from. Thread-safe. */
 public interface StageInput {
-  /** One thread's way of running the stage's tasks. The caller finishes the last bundle. */
+  /**
+   * Runs the stage's tasks on one thread, by passing their elements to the first step. It starts
+   * bundles, but the caller finishes the last one.
+   */
   interface Processor {
     Outcome process(Task task) throws Exception;
   }
 
+  /** Creates one thread's processor, which passes elements to {@code first}. */
   Processor newProcessor(StepContext context, BundleLimits bundles, Receiver first);
 
-  /** Whether a task must end every so often, to report its watermark. */
+  /**
+   * Whether the input is an unbounded source, whose tasks must end regularly to report the
+   * watermark.
+   */
   default boolean isUnboundedSource() {
     return false;
   }
 
-  /** As a stage's. */
+  /**
+   * Returns how far a source has been read, for a snapshot, or null if there is nothing to store.
+   * {@code finalizers} takes the actions to run once that snapshot is committed.
+   */
   default Stored.@Nullable SourcePosition position(Consumer<Runnable> finalizers)
       throws IOException {
     return null;
   }
 
+  /** Sets the position from which a source resumes. It is called before the first task. */
   default void restore(Stored.SourcePosition position) {}
 
   /** Releases what the threads shared, once they have all stopped. */

@@ -5,8 +5,9 @@ import io.streambox.beam.internal.userstate.StateAndTimers;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A {@link ClassCopy} template: keeps the steps after a stateful DoFn from changing its state.
- * Changes in place to the objects in state are stored, and an output may contain such objects.
+ * A {@link ClassCopy} template that keeps the steps after a stateful DoFn from changing the DoFn's
+ * state. Changes made in place to objects from state are stored, and an output may contain such
+ * objects, so it is copied.
  */
 final class StatefulOutputStep implements Receiver {
   private final StateAndTimers stateAndTimers;
@@ -25,8 +26,9 @@ final class StatefulOutputStep implements Receiver {
       next.accept(copier.copy(value), timestamp, metadata);
       return;
     }
-    // The output may be a bag that has not been read yet, and is too large to copy. Any objects
-    // that state holds after this call are then the next step's own.
+    // State holds no objects, so there is nothing to protect yet, and the output may be an unread
+    // bag that is too large to copy. Any objects that state holds after this call were decoded for
+    // the next step, so their changes must not be stored.
     next.accept(value, timestamp, metadata);
     stateAndTimers.forgetReads();
   }

@@ -8,7 +8,10 @@ import io.streambox.beam.internal.state.WorkItem;
 import org.apache.beam.sdk.state.TimeDomain;
 import org.jspecify.annotations.Nullable;
 
-/** One thread's instance of a stateful ParDo. It is the first step of its stage. */
+/**
+ * One thread's instance of a stateful ParDo, which {@link WorkItemLoop} drives. It is the first
+ * step of its stage.
+ */
 final class StatefulParDo implements Receiver {
   private final DoFnInstance instance;
   private final Receiver elements;
@@ -18,7 +21,10 @@ final class StatefulParDo implements Receiver {
     this.elements = elements;
   }
 
-  /** For a caller that wants the call site to itself. */
+  /**
+   * Returns the receiver that calls {@code @ProcessElement}. Calling it directly avoids the call
+   * site in {@link #accept}, which all steps share.
+   */
   Receiver elements() {
     return elements;
   }
@@ -29,8 +35,8 @@ final class StatefulParDo implements Receiver {
   }
 
   /**
-   * Calls the DoFn, unless the work item is for records. {@code metadata} has the work item's
-   * window.
+   * Binds the DoFn's state to the work item's key and window. If the work item is a timer or the
+   * window's expiry, this also calls the DoFn for it. {@code metadata} has the work item's window.
    */
   void begin(
       Task task,
@@ -61,6 +67,7 @@ final class StatefulParDo implements Receiver {
     }
   }
 
+  /** Stores the work item's changes to state and timers. */
   void end() {
     try {
       instance.stateAndTimers().end();

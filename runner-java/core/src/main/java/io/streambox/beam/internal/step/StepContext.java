@@ -3,7 +3,10 @@ package io.streambox.beam.internal.step;
 import io.streambox.beam.internal.beam.UserCodeExceptions;
 import org.apache.beam.sdk.options.PipelineOptions;
 
-/** One thread's instance of a step: its name, and its way to the stage around it. */
+/**
+ * The context of one thread's instance of a step: the step's name, and access to the stage around
+ * it.
+ */
 public final class StepContext {
   private final int id;
   public final String name;
@@ -25,7 +28,10 @@ public final class StepContext {
     return stage.settings().options();
   }
 
-  /** Call before running the step's user code, so that the metrics it reports are the step's. */
+  /**
+   * Makes this the thread's current step. Call it before running the step's user code, so that
+   * metrics are attributed to the step.
+   */
   public void enter() {
     metrics.setStep(id);
   }
@@ -34,7 +40,10 @@ public final class StepContext {
     stage.register(this, lifecycle);
   }
 
-  /** Blames this step for {@code thrown}, unless it comes from a step downstream. */
+  /**
+   * Fails the task, and returns the exception to throw. The failure is attributed to this step,
+   * unless {@code thrown} comes from a step downstream.
+   */
   public StepFailure fail(Throwable thrown) {
     Throwable cause = UserCodeExceptions.unwrap(thrown);
     StepFailure failure =

@@ -7,17 +7,26 @@ public interface StepFactory {
   /** {@code outputs} has a receiver for each of the step's output PCollections. */
   Receiver create(StepContext context, List<Receiver> outputs) throws Exception;
 
-  /** False if the step only encodes its input, and so can share it with other steps. */
+  /**
+   * Returns false if the step only encodes its input, and so can share the same object with other
+   * steps.
+   */
   default boolean mayChangeInput() {
     return true;
   }
 
-  /** Whether it may still hold an element after the call that gave it, as a sink's buffer does. */
+  /**
+   * Whether the step may still hold an element after the call that passed it, as a sink's buffer
+   * does.
+   */
   default boolean mayKeepInput() {
     return false;
   }
 
-  /** False if it makes each output itself, so that no user's code has that object. */
+  /**
+   * Returns false if the step creates each output itself, so that no user code can change or reuse
+   * that object later.
+   */
   default boolean mayReuseOutput() {
     return true;
   }

@@ -13,9 +13,9 @@ import java.util.function.Consumer;
 import java.util.function.Predicate;
 import org.apache.beam.model.pipeline.v1.RunnerApi;
 
-/** Feeds a stage from one output of a TestStream, one event a task. */
+/** The input of a stage that reads one output of a TestStream. Each task plays one event. */
 public final class TestStreamInput implements StageInput {
-  /** Makes an element of its bytes in the script. */
+  /** Decodes one element of the TestStream. */
   public interface Decoder extends TestStreamEvents.Decoder {}
 
   private final TestStreamEvents events;

@@ -20,22 +20,25 @@ import org.apache.beam.sdk.util.HistogramData;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One thread's metrics, for all steps. It stays installed as the thread's container, and moving
- * between steps only stores a number. Cells are the thread's own, so counting never contends.
+ * One thread's user metrics, for all steps. It stays installed as the thread's MetricsContainer, so
+ * moving between steps only stores the step's number. Each thread has its own metric cells, so
+ * counting never contends.
  *
- * <p>Any thread may call {@link #addTo}; the rest is for the owner.
+ * <p>Any thread may call {@link #addTo} and {@link #stepName}. The other methods are for the thread
+ * that owns this object.
  */
 public final class ThreadMetrics implements MetricsContainer {
   private final List<String> stepNames;
   private final MetricsContainerStepMap committed = new MetricsContainerStepMap();
 
-  // What the running task has reported, by step. The owner changes these only under the lock.
+  // The metrics that the running task has reported, by step. The owning thread changes these three
+  // fields only while it holds the lock.
   private final @Nullable MetricsContainerImpl[] pending;
   private final List<Integer> pendingSteps = new ArrayList<>();
   private final Map<Integer, MetricsContainerImpl> interim = new HashMap<>();
   private int step;
 
-  // A step that counts usually does so for each element, and with one counter.
+  // The last counter is cached, since a step that counts usually uses one counter for each element.
   private @Nullable MetricsContainer lastContainer;
   private @Nullable MetricName lastName;
   private @Nullable Counter lastCounter;
@@ -45,16 +48,23 @@ public final class ThreadMetrics implements MetricsContainer {
     this.pending = new MetricsContainerImpl[stepNames.size()];
   }
 
+  /** Attributes the metrics that follow to the step with this id. */
   public void setStep(int id) {
     step = id;
   }
 
-  /** The compiled step that the thread entered last. Any thread may ask, and be told late. */
+  /**
+   * Returns the name of the compiled step that the thread entered last. Another thread may see a
+   * stale value.
+   */
   public String stepName() {
     return stepNames.get(step);
   }
 
-  /** Takes a harness's figures for a step in one bundle. They replace any that were not final. */
+  /**
+   * Records what a harness reports for one step of a bundle. The report replaces any earlier one
+   * for the step that was not final.
+   */
   public synchronized void report(
       int id, Iterable<MetricsApi.MonitoringInfo> metrics, boolean isFinal) {
     MetricsContainerImpl reported = new ReportedMetrics(stepNames.get(id), metrics);
@@ -75,13 +85,17 @@ public final class ThreadMetrics implements MetricsContainer {
     return container;
   }
 
-  /** The work that has been reported so far has succeeded. */
+  /**
+   * Marks the metrics that have been reported so far as committed, because their task has
+   * succeeded.
+   */
   public synchronized void commit() {
     addPendingTo(committed);
     pendingSteps.forEach(id -> pending[id] = null);
     pendingSteps.clear();
   }
 
+  /** Adds this thread's metrics to the totals of a job. */
   public synchronized void addTo(
       MetricsContainerStepMap allAttempted, MetricsContainerStepMap allCommitted) {
     allCommitted.updateAll(committed);

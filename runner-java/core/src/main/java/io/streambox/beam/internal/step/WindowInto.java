@@ -13,7 +13,10 @@ import org.apache.beam.sdk.transforms.windowing.WindowFn;
 import org.joda.time.Instant;
 import org.jspecify.annotations.Nullable;
 
-/** Window.into. Global, fixed and sliding windows only relabel an element's metadata. */
+/**
+ * Makes the step for {@code Window.into}. Where the windows follow from the timestamp, the step
+ * only replaces an element's metadata and does not call the WindowFn.
+ */
 public final class WindowInto implements StepFactory {
   private final byte[] serializedFn;
   private final @Nullable WindowAssigner assigner;
@@ -22,8 +25,8 @@ public final class WindowInto implements StepFactory {
   private final ClassCopy<Receiver> relabel = ClassCopy.ofReceiver(RelabelWindowsStep.class);
 
   /**
-   * If {@code isRegular}, an assigner also holds where Java's WindowFn departs from it, as in
-   * Python.
+   * If {@code isRegular} is set, the assigner's plain arithmetic is used even for the timestamps
+   * where Java's WindowFn departs from it. Python's WindowFns behave that way.
    */
   public WindowInto(WindowFn<?, ?> windowFn, boolean isRegular) {
     this.isRegular = isRegular;
@@ -32,7 +35,10 @@ public final class WindowInto implements StepFactory {
     global = windowFn.getClass() == GlobalWindows.class;
   }
 
-  /** Whether the windows are left for the engine to work out. */
+  /**
+   * Whether the elements leave this step without window objects, so that the engine works out their
+   * windows from their timestamps.
+   */
   public boolean isDeferred() {
     return assigner != null;
   }
@@ -55,7 +61,7 @@ public final class WindowInto implements StepFactory {
     public void accept(@Nullable Object value, long timestamp, Metadata metadata) {
       for (int copies = metadata.windowsAt(timestamp).size(); copies > 0; copies--) {
         for (IntervalWindow window : assigner.windowsOf(timestamp)) {
-          // Python cannot hold a time beyond these.
+          // Python cannot represent a time outside Beam's bounds.
           Instant start = Instant.ofEpochMilli(Math.max(window.start().getMillis(), EventTime.MIN));
           Instant end = Instant.ofEpochMilli(Math.min(window.end().getMillis(), EventTime.MAX));
           next.accept(value, timestamp, metadata.in(new IntervalWindow(start, end)));

@@ -1,6 +1,9 @@
 package io.streambox.beam.internal.step;
 
-/** Feeds a stage whose one first step is a stateful ParDo. */
+/**
+ * The input of a stage whose only first step is a stateful ParDo. Its tasks are lists of work
+ * items.
+ */
 public final class WorkItemInput implements StageInput {
   private final RowFormat format;
   private final ClassCopy<Processor> loop = new ClassCopy<>(Processor.class, WorkItemLoop.class);

@@ -14,11 +14,17 @@ import java.util.Objects;
 import org.apache.beam.sdk.values.KV;
 import org.jspecify.annotations.Nullable;
 
-/** A {@link ClassCopy} template: makes a stateful stage's work items. */
+/**
+ * A {@link ClassCopy} template that runs each work item of a stateful stage's task. A work item is
+ * for one key and window, and has either records or a timer.
+ */
 final class WorkItemLoop implements StageInput.Processor {
   private final Codec keys;
 
-  /** A key that could be changed in place is decoded for each of a work item's records. */
+  /**
+   * Whether a work item's records share one key object. A key that could be changed in place is
+   * decoded again for each record.
+   */
   private final boolean sharesKeys;
 
   private final Codec values;
@@ -29,7 +35,10 @@ final class WorkItemLoop implements StageInput.Processor {
   private final Receiver elements;
   private boolean bundleHasRoom;
 
-  /** The task's records, or if it has none its work items, that have yet to be begun. */
+  /**
+   * How many of the task's records have not been started. In a task with no records, it counts work
+   * items.
+   */
   private int unprocessed;
 
   WorkItemLoop(RowFormat format, Engine engine, BundleLimits bundles, StatefulParDo parDo) {
@@ -95,7 +104,10 @@ final class WorkItemLoop implements StageInput.Processor {
     parDo.end();
   }
 
-  /** If not, the rest of the task is handed back. */
+  /**
+   * Whether another element may be processed. If not, the rest of the task is handed back to the
+   * engine.
+   */
   private boolean hasRoom() {
     bundleHasRoom = bundleHasRoom || bundles.makeRoom();
     return bundleHasRoom;

@@ -10,7 +10,7 @@ import org.apache.beam.sdk.transforms.windowing.BoundedWindow;
 import org.apache.beam.sdk.values.KV;
 import org.jspecify.annotations.Nullable;
 
-/** A {@link ClassCopy} template: encodes elements as rows. */
+/** A {@link ClassCopy} template that encodes elements as the rows of a bundle. */
 final class WriteRowsStep implements Receiver {
   private final StepContext context;
   private final @Nullable Codec keys;

@@ -3,7 +3,7 @@ package io.streambox.beam.internal.threads;
 import java.util.concurrent.ThreadFactory;
 import java.util.function.Consumer;
 
-/** Threads that do not keep the JVM alive. */
+/** Creates daemon threads, which do not keep the JVM alive. */
 public final class Daemons {
   private Daemons() {}
 
@@ -15,7 +15,7 @@ public final class Daemons {
     };
   }
 
-  /** {@code onError} is given any Error that would have ended the thread. */
+  /** Starts a thread. {@code onError} is given any Error that would have ended the thread. */
   public static Thread start(String name, Runnable work, Consumer<Error> onError) {
     return start(
         name,

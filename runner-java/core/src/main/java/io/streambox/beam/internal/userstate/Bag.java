@@ -3,7 +3,7 @@ package io.streambox.beam.internal.userstate;
 import io.streambox.beam.internal.state.KeyRange;
 import org.apache.beam.sdk.state.BagState;
 
-/** Values in the order of their adding. */
+/** A BagState, whose values are kept in the order in which they were added. */
 final class Bag<T> extends CollectionState<T> implements BagState<T> {
   Bag(StoredValues<T> values) {
     super(ValueLists.of(values));

@@ -6,7 +6,10 @@ import org.apache.beam.sdk.state.ReadableState;
 import org.apache.beam.sdk.state.State;
 import org.jspecify.annotations.Nullable;
 
-/** A state object that serves one work item after another. For one thread. */
+/**
+ * A state object that is reused: it is bound to one work item's variable after another. For one
+ * thread.
+ */
 abstract class BoundState implements State {
   private @Nullable StateVariable variable;
 
@@ -18,7 +21,7 @@ abstract class BoundState implements State {
     variable = next;
   }
 
-  /** Stores what it has only kept in memory, and forgets the work item. */
+  /** Stores any changes that are only in memory, and detaches the state from the work item. */
   void unbind() {
     variable = null;
   }
@@ -30,19 +33,25 @@ abstract class BoundState implements State {
     return variable;
   }
 
-  /** Whether its values can be changed in place. */
+  /** Whether the state's values can be changed in place. */
   abstract boolean isMutable();
 
-  /** Whether it has mutable objects that it will store when it is unbound. */
+  /** Whether the state holds mutable objects, which will be stored when it is unbound. */
   abstract boolean holdsObjects();
 
-  /** Lets go of the objects that have been read from it, with any changes to them. */
+  /**
+   * Forgets the objects that have been read from the state. Changes made to them in place are not
+   * stored.
+   */
   void forgetReads() {}
 
-  /** It is about to be passed to another call of the DoFn in the same work item. */
+  /** Called before the state is passed to another call of the DoFn within the same work item. */
   void beginNextCall() {}
 
-  /** A read sees the state as it is then. There is nothing to gain by fetching early. */
+  /**
+   * Returns a ReadableState that reads when {@code read()} is called. Its {@code readLater()} does
+   * nothing, since prefetching gains nothing here.
+   */
   static <T extends @Nullable Object> ReadableState<T> onRead(Supplier<T> read) {
     return new ReadableState<>() {
       @Override

@@ -4,7 +4,7 @@ import io.streambox.beam.internal.state.KeyRange;
 import io.streambox.beam.internal.state.LazyIterables;
 import org.apache.beam.sdk.state.ReadableState;
 
-/** A variable that is a collection: a bag, a set, a map, a multimap or an ordered list. */
+/** State that is a collection: a bag, a set, a map, a multimap or an ordered list. */
 abstract class CollectionState<T> extends BoundState {
   final ValueLists<T> lists;
 

@@ -24,34 +24,43 @@ import org.jspecify.annotations.Nullable;
  * gives the same object, and {@link #flush} writes back those that were changed in place.
  *
  * <p>Between two flushes a stored list may be erased, but must not be changed in any other way. A
- * value can therefore be known by its position. For one thread.
+ * value can therefore be identified by its position. For one thread.
  */
 final class DecodedValues<T> {
-  /** State may be far larger than the heap. Past this, the oldest unchanged objects are let go. */
+  /**
+   * State may be far larger than the heap. Once the objects take more than this, the oldest
+   * unchanged ones are forgotten.
+   */
   static final long MAX_HEAP_BYTES =
       Runtime.getRuntime().maxMemory() / 16 / Runtime.getRuntime().availableProcessors();
 
-  /** However large they are, a DoFn can work on this many of the latest objects together. */
+  /**
+   * This many of the latest objects are kept however large they are, so that a DoFn can work on
+   * them together.
+   */
   private static final int MIN_OBJECTS = 8;
 
   private static final int OVERHEAD_BYTES = 192;
 
   private final StoredValues<T> values;
 
-  /** Oldest first. */
+  /** The objects that were read most recently, oldest first. */
   private Map<Position, Decoded<T>> recent = new LinkedHashMap<>();
 
   private long recentBytes;
 
-  /** Those that had been changed when their turn came to be let go. */
+  /**
+   * The objects that had been changed when they were evicted from {@link #recent}, and so must be
+   * kept until the flush.
+   */
   private Map<Position, Decoded<T>> changed = new HashMap<>();
 
   private boolean isCleared;
 
-  /** Positions from before a flush mean nothing after it. */
+  /** Counts the flushes. A position from before a flush is not valid after it. */
   private long flushes;
 
-  /** {@code offset} counts bytes from the start of the key's list. */
+  /** Identifies a stored value. {@code offset} counts bytes from the start of the key's list. */
   @SuppressWarnings("ArrayRecordComponent") // Compared by its contents, and never changed.
   private record Position(byte[] key, long offset) {
     @Override
@@ -84,7 +93,7 @@ final class DecodedValues<T> {
     this.values = values;
   }
 
-  /** An estimate of what it costs to keep one object. */
+  /** Estimates the heap that it takes to keep one object. */
   static long heapBytesOf(byte[] key, int encodedBytes) {
     return OVERHEAD_BYTES + key.length + 2L * encodedBytes;
   }
@@ -93,7 +102,10 @@ final class DecodedValues<T> {
     return recent.isEmpty();
   }
 
-  /** {@code entries} must have whole lists, and have been read since the last flush. */
+  /**
+   * Decodes the entries on demand. They must hold whole lists, and must have been read since the
+   * last flush.
+   */
   Iterable<ValueLists.Run<T>> decode(Iterable<StateEntry> entries) {
     long flushesBefore = flushes;
     return () -> {
@@ -167,7 +179,10 @@ final class DecodedValues<T> {
     }
   }
 
-  /** Saves looking for changes to the one value that a map had under this key. */
+  /**
+   * Records that a map's value under this key was replaced, so that the old object need not be
+   * checked for changes.
+   */
   void noteReplaced(byte[] key) {
     Decoded<T> replaced = find(new Position(key, 0));
     if (replaced != null) {
@@ -175,7 +190,7 @@ final class DecodedValues<T> {
     }
   }
 
-  /** Saves looking for changes to any value. */
+  /** Records that the variable was cleared, so that no object need be checked for changes. */
   void noteCleared() {
     isCleared = true;
   }
@@ -205,7 +220,8 @@ final class DecodedValues<T> {
   }
 
   /**
-   * Clearing a hash table costs its capacity, which one large work item would leave to all others.
+   * Forgets all the objects. The maps are replaced, because clearing a hash table takes time in
+   * proportion to its capacity, and one large work item would slow all later ones.
    */
   void forget() {
     if (!recent.isEmpty()) {
@@ -215,7 +231,10 @@ final class DecodedValues<T> {
     }
   }
 
-  /** A list that has been erased has no entries, and so stays erased. */
+  /**
+   * Writes a key's list again with the changed values in place. A list that has been erased has no
+   * entries, and so stays erased.
+   */
   private void rewrite(StateVariable variable, byte[] key, NavigableMap<Long, Decoded<T>> changes) {
     long start = 0;
     ByteSink patched = new ByteSink();

@@ -21,15 +21,18 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Lists of values that a DoFn can change in place. Flink's heap backend keeps the objects
- * themselves, so such a change needs no further write there, and programs rely on that.
+ * themselves, so there such a change needs no further write, and programs rely on that.
  *
- * <p>This class therefore keeps the objects that have been added until the work item ends, and only
- * then stores them. {@link DecodedValues} keeps those that have been read. For one thread.
+ * <p>This class therefore keeps the added objects until the work item ends, and only then stores
+ * them. {@link DecodedValues} keeps the objects that have been read. For one thread.
  */
 final class MutableValueLists<T> extends ValueLists<T> {
   private final DecodedValues<T> decoded;
 
-  /** Each list follows whatever the variable has stored under its key. */
+  /**
+   * The objects that were added and are not yet stored, by key. They come after the values that the
+   * variable has stored under the same key.
+   */
   private final NavigableMap<byte[], List<Added<T>>> added = new TreeMap<>(Arrays::compareUnsigned);
 
   private long addedBytes;
@@ -60,7 +63,8 @@ final class MutableValueLists<T> extends ValueLists<T> {
     if (addedBytes > DecodedValues.MAX_HEAP_BYTES) {
       flush(variable);
     }
-    // A DoFn that adds the same object again is reusing it as a buffer for another value.
+    // A DoFn that adds the same object again is reusing it as a buffer, so the earlier entry is
+    // restored from the encoding that it had then.
     if (lastAdded != null && lastAdded.value == value) {
       lastAdded.value = values.decode(new ByteSource(lastEncoding.array(), 0, lastEncoding.size()));
     }
@@ -125,7 +129,7 @@ final class MutableValueLists<T> extends ValueLists<T> {
     return new Run<>(key, objects);
   }
 
-  /** In order of key, and under one key with the older runs first. */
+  /** Merges the runs in order of key. Under one key, the older runs come first. */
   private static <T> Iterable<Run<T>> merge(Iterable<Run<T>> older, Iterable<Run<T>> newer) {
     record Ranked<T>(Run<T> run, int rank) {}
     Iterable<Ranked<T>> first = LazyIterables.map(older, run -> new Ranked<>(run, 0));
@@ -147,7 +151,10 @@ final class MutableValueLists<T> extends ValueLists<T> {
     decoded.forget();
   }
 
-  /** A flush within a call would lose what that call goes on to change, so this leaves it room. */
+  /**
+   * Flushes early, between calls. A flush within a call would lose the changes that the call then
+   * makes in place, so this leaves the next call room to add.
+   */
   @Override
   void flushIfLarge(StateVariable variable) {
     if (addedBytes > DecodedValues.MAX_HEAP_BYTES / 2) {

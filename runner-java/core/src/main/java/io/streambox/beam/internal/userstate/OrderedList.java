@@ -6,7 +6,7 @@ import org.apache.beam.sdk.state.OrderedListState;
 import org.apache.beam.sdk.values.TimestampedValue;
 import org.joda.time.Instant;
 
-/** Values under their timestamps. */
+/** An OrderedListState, which stores each value under its timestamp as the key. */
 final class OrderedList<T> extends CollectionState<T> implements OrderedListState<T> {
   OrderedList(StoredValues<T> values) {
     super(ValueLists.of(values));

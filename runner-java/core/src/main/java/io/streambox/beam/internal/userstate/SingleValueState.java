@@ -11,15 +11,16 @@ import org.apache.beam.sdk.transforms.Combine;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A variable with at most one value, which is decoded once a work item and encoded as that ends. As
- * on Flink's heap backend, a change that the DoFn makes in place is kept with no further write.
+ * State with at most one value, which is decoded once for each work item and encoded when the work
+ * item ends. As on Flink's heap backend, a change that the DoFn makes in place is kept with no
+ * further write.
  */
 abstract class SingleValueState<T> extends BoundState {
   private final StoredValues<T> values;
   private final boolean isMutable;
   private @Nullable T value;
 
-  /** What a mutable value was decoded from. */
+  /** The bytes that a mutable value was decoded from, by which a change in place is detected. */
   private byte @Nullable [] original;
 
   private boolean present;
@@ -126,7 +127,7 @@ abstract class SingleValueState<T> extends BoundState {
     }
 
     @Override
-    @SuppressWarnings("NullAway") // Null only if that is the user's accumulator.
+    @SuppressWarnings("NullAway") // It is null only if the accumulator is.
     public A getAccum() {
       return isPresent() ? get() : fn.createAccumulator();
     }
@@ -146,7 +147,10 @@ abstract class SingleValueState<T> extends BoundState {
       return fn.mergeAccumulators(accumulators);
     }
 
-    /** The output may share its insides with its accumulator, so it gets one of its own. */
+    /**
+     * The output may share objects with the accumulator, so it is extracted from a new accumulator
+     * into which the stored one is merged.
+     */
     @Override
     public O read() {
       return fn.extractOutput(mergeAccumulators(Arrays.asList(fn.createAccumulator(), getAccum())));

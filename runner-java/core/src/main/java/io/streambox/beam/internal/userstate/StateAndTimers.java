@@ -18,7 +18,10 @@ import org.apache.beam.sdk.transforms.CombineWithContext;
 import org.joda.time.Instant;
 import org.jspecify.annotations.Nullable;
 
-/** One DoFn instance's state and timers, for the key and window that it is visiting. */
+/**
+ * The state objects and timers of one DoFn instance. Between {@link #begin} and {@link #end} they
+ * refer to one work item's key and window. For one thread.
+ */
 public final class StateAndTimers {
   final OutputTimestamps timestamps;
   private final String[] variableIds;
@@ -26,7 +29,10 @@ public final class StateAndTimers {
   private final Layout.Family[] families;
   private final long allowedLateness;
 
-  /** By family. A plain timer is often set for every element, and only the last time counts. */
+  /**
+   * Each family's untagged timer, which is written only when the work item ends. A plain timer is
+   * often set for every element, and only the last setting counts.
+   */
   private final PendingTimer[] pendingTimers;
 
   private @Nullable WorkItem workItem;
@@ -69,6 +75,7 @@ public final class StateAndTimers {
     processingTime = task.processingTime();
   }
 
+  /** Writes the work item's changed state and pending timers to its task's log of mutations. */
   public void end() {
     for (BoundState variable : variables) {
       if (variable.isBound()) {
@@ -113,7 +120,7 @@ public final class StateAndTimers {
     return Arrays.stream(variables).anyMatch(BoundState::isMutable);
   }
 
-  /** Whether a change to some object that the DoFn has would be a change to its state. */
+  /** Whether the DoFn has objects whose change in place would change its state. */
   public boolean holdsObjects() {
     for (BoundState variable : variables) {
       if (variable.holdsObjects()) {
@@ -123,7 +130,10 @@ public final class StateAndTimers {
     return false;
   }
 
-  /** Lets go of the objects that have been read from collections, with any changes to them. */
+  /**
+   * Forgets the objects that have been read from collections. Changes made to them in place are not
+   * stored.
+   */
   public void forgetReads() {
     for (BoundState variable : variables) {
       variable.forgetReads();

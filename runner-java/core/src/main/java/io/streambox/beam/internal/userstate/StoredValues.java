@@ -11,7 +11,7 @@ import java.util.Iterator;
 import java.util.NoSuchElementException;
 import org.jspecify.annotations.Nullable;
 
-/** Encodes the values of one state variable. For one thread. */
+/** Encodes and decodes the values, or the user's keys, of one state variable. For one thread. */
 final class StoredValues<T extends @Nullable Object> {
   private final Codec codec;
   private final ByteSink encoded = new ByteSink();
@@ -24,7 +24,7 @@ final class StoredValues<T extends @Nullable Object> {
     return codec.isImmutable();
   }
 
-  /** Good until the next call. */
+  /** Returns the encoding in a buffer that is valid until the next call. */
   ByteSink encode(@Nullable T value) {
     encodeInto(value, encoded);
     return encoded;
@@ -35,7 +35,10 @@ final class StoredValues<T extends @Nullable Object> {
     return Arrays.equals(encoded.array(), 0, encoded.size(), bytes, 0, bytes.length);
   }
 
-  /** An empty encoding is padded to a byte, so that it can be counted. */
+  /**
+   * Replaces the contents of {@code out}. An empty encoding is padded to one byte, so that values
+   * can be counted.
+   */
   void encodeInto(@Nullable T value, ByteSink out) {
     out.clear();
     try {

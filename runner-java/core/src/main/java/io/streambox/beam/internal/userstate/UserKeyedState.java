@@ -15,8 +15,8 @@ import org.apache.beam.sdk.state.SetState;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A variable whose keys are the user's: a set, a map or a multimap. A key is encoded as it comes,
- * and decoded for each read, so a DoFn may reuse or change its object.
+ * State with keys that the user chooses: a set, a map or a multimap. A key is encoded as soon as it
+ * is passed in, and decoded for each read, so a DoFn may reuse or change its key object.
  */
 abstract class UserKeyedState<K, V> extends CollectionState<V> {
   final StoredValues<K> keys;

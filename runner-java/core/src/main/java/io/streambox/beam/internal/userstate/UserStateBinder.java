@@ -16,7 +16,7 @@ import org.apache.beam.sdk.transforms.Combine;
 import org.apache.beam.sdk.transforms.CombineWithContext;
 import org.apache.beam.sdk.transforms.windowing.TimestampCombiner;
 
-/** Makes the state object for a StateSpec. */
+/** Creates the state object for each of a DoFn's StateSpecs. */
 record UserStateBinder(CombineWithContext.Context combineContext) implements StateBinder {
   private static <T> StoredValues<T> values(Coder<T> coder) {
     return new StoredValues<>(Codecs.forValue(coder));
@@ -78,7 +78,7 @@ record UserStateBinder(CombineWithContext.Context combineContext) implements Sta
   }
 
   @Override
-  @SuppressWarnings("deprecation") // Still part of the interface.
+  @SuppressWarnings("deprecation") // The method is still part of the interface.
   public WatermarkHoldState bindWatermark(
       String id, StateSpec<WatermarkHoldState> spec, TimestampCombiner combiner) {
     throw new UnsupportedOperationException("Watermark holds are not state that a DoFn can have");

@@ -7,7 +7,10 @@ import org.joda.time.Duration;
 import org.joda.time.Instant;
 import org.jspecify.annotations.Nullable;
 
-/** A timer as one call of a DoFn sees it, with Beam's rules for its times. */
+/**
+ * A timer as one call of a DoFn sees it. It checks the firing and output timestamps by Beam's
+ * rules.
+ */
 final class UserTimer implements Timer {
   private static final long NO_OUTPUT = EventTime.MAX + 1;
 
@@ -21,7 +24,10 @@ final class UserTimer implements Timer {
   private @Nullable Instant outputTimestamp;
   private boolean hasOutput = true;
 
-  /** {@code inputTimestamp} is that of the element or timer that the call is for. */
+  /**
+   * {@code inputTimestamp} is the timestamp of the element or timer that the DoFn is being called
+   * for.
+   */
   UserTimer(StateAndTimers stateAndTimers, int family, String tag, long inputTimestamp) {
     this.stateAndTimers = stateAndTimers;
     this.family = family;
@@ -56,7 +62,7 @@ final class UserTimer implements Timer {
     return hold;
   }
 
-  /** Users' tests match on these words, which are the same on every Beam runner. */
+  /** Users' tests match this wording, which is the same on every Beam runner. */
   private IllegalArgumentException pastExpiry(String what, long time) {
     return new IllegalArgumentException(
         String.format(

@@ -10,11 +10,11 @@ import java.util.Iterator;
 
 /**
  * The contents of a bag, map, multimap or ordered list: lists of values, in order of encoded key.
- * This class is for immutable values, which it encodes as they come and does not keep. For one
- * thread.
+ * This class is for immutable values, which it encodes at once and does not keep. {@link
+ * MutableValueLists} is for the others. For one thread.
  */
 class ValueLists<T> {
-  /** Some of one key's values, in order. A long list comes as several runs in a row. */
+  /** Some of one key's values, in order. A long list comes as several consecutive runs. */
   @SuppressWarnings("ArrayRecordComponent") // Never compared or changed.
   record Run<T>(byte[] key, Iterator<T> values) {}
 
@@ -58,17 +58,19 @@ class ValueLists<T> {
         entry -> new Run<>(entry.key(), values.decodeAll(entry)));
   }
 
-  /** Whether it has objects that the DoFn could still change. */
+  /** Whether this holds objects that the DoFn could still change. */
   boolean holdsObjects() {
     return false;
   }
 
-  /** Lets go of the objects that have been read, with any changes to them. */
+  /** Forgets the objects that have been read. Changes made to them in place are not stored. */
   void forgetReads() {}
 
-  /** Called between two calls of the DoFn in one work item. */
+  /**
+   * Flushes if many objects are held. It is called between two calls of the DoFn in one work item.
+   */
   void flushIfLarge(StateVariable variable) {}
 
-  /** Stores whatever is only in its objects, and forgets them. */
+  /** Stores the additions and changes that exist only as objects, and forgets those objects. */
   void flush(StateVariable variable) {}
 }

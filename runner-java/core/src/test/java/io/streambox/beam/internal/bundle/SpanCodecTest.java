@@ -14,7 +14,7 @@ import org.joda.time.Instant;
 import org.junit.Test;
 
 public class SpanCodecTest {
-  // Windows are custom if their coder is not one of Beam's two.
+  // Windows are custom unless their coder is that of GlobalWindow or IntervalWindow.
   private static final SpanCodec CUSTOM =
       new SpanCodec(NullableCoder.of(IntervalWindow.getCoder()), null);
   private static final Metadata METADATA =

@@ -49,7 +49,7 @@ public class CodecsTest {
     ByteSource source = new ByteSource(bytes, 0);
     assertArrayEquals(new Object[] {value}, new Object[] {codec.read(source)});
     assertEquals(0, source.available());
-    // With bytes after it, which a codec may load and must ignore.
+    // More bytes follow the encoding. A codec may load them, and must ignore them.
     for (byte padding : new byte[] {0, -1}) {
       byte[] padded = Arrays.copyOf(bytes, bytes.length + 16);
       Arrays.fill(padded, bytes.length, padded.length, padding);

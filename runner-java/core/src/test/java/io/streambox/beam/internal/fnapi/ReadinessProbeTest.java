@@ -46,7 +46,7 @@ public class ReadinessProbeTest {
   }
 
   @Test
-  public void givesUpOnOneThatNeverDoes() {
+  public void givesUpOnAHarnessThatNeverReplies() {
     Exception failure =
         assertThrows(
             HarnessException.class,

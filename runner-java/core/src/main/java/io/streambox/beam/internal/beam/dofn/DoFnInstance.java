@@ -28,7 +28,10 @@ import org.apache.beam.sdk.values.TupleTag;
 import org.joda.time.Instant;
 import org.jspecify.annotations.Nullable;
 
-/** One thread's copy of a DoFn, from setup to teardown. */
+/**
+ * One thread's copy of a DoFn, from setup to teardown, with its invoker, outputs, side inputs and
+ * state.
+ */
 public final class DoFnInstance implements Lifecycle, DoFn.BundleFinalizer {
   final StepContext context;
   final DoFn<Object, Object> doFn;
@@ -39,7 +42,7 @@ public final class DoFnInstance implements Lifecycle, DoFn.BundleFinalizer {
 
   Receiver mainOutput;
 
-  /** The window that a stateful DoFn is visiting. */
+  /** The window of the work item that a stateful DoFn is processing. */
   private @Nullable BoundedWindow window;
 
   private @Nullable StateAndTimers stateAndTimers;
@@ -105,7 +108,7 @@ public final class DoFnInstance implements Lifecycle, DoFn.BundleFinalizer {
             combineContext);
   }
 
-  /** Sends one output to another receiver than it was made with. */
+  /** Replaces the receiver of one of the DoFn's outputs. */
   public void redirect(int output, Receiver receiver) {
     outputs.redirect(output, receiver);
     mainOutput = outputs.receiver(DoFnOutputs.MAIN);

@@ -16,7 +16,7 @@ import org.apache.beam.sdk.values.Row;
 import org.apache.beam.sdk.values.TupleTag;
 import org.jspecify.annotations.Nullable;
 
-/** The outputs of one DoFn instance. */
+/** The outputs of one DoFn instance, and the receivers that they go to. For one thread. */
 public final class DoFnOutputs {
   static final int MAIN = 0;
 
@@ -66,12 +66,16 @@ public final class DoFnOutputs {
         "Output with tag " + tags[output] + " must have a schema in order to receive Rows");
   }
 
+  /** Sends an element, and then makes the DoFn's step the current one again, for its metrics. */
   void send(int output, @Nullable Object value, long timestamp, Metadata metadata) {
     receivers[output].accept(value, timestamp, metadata);
     context.enter();
   }
 
-  /** Sends an element whose timestamp has been changed from {@code from}. Its windows stay. */
+  /**
+   * Sends an element whose timestamp the DoFn has changed from {@code from} to {@code to}. The
+   * element stays in the windows that it had at {@code from}.
+   */
   void sendMoved(int output, @Nullable Object value, long from, long to, Metadata metadata) {
     if (keepsWindows(metadata, from, to)) {
       send(output, value, to, metadata);
@@ -82,6 +86,10 @@ public final class DoFnOutputs {
     }
   }
 
+  /**
+   * Whether the metadata means the same windows at both timestamps. Windows that follow from the
+   * timestamp may not.
+   */
   static boolean keepsWindows(Metadata metadata, long from, long to) {
     WindowAssigner assigner = metadata.assigner();
     return assigner == null

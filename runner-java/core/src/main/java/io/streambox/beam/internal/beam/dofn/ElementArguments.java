@@ -19,7 +19,7 @@ import org.apache.beam.sdk.values.ValueKind;
 import org.joda.time.Instant;
 import org.jspecify.annotations.Nullable;
 
-/** Supplies the parameters of a DoFn's method from the element's context. */
+/** Supplies the parameters of a DoFn's method to Beam's invoker, from the element's context. */
 abstract class ElementArguments extends ElementContext
     implements DoFnInvoker.ArgumentProvider<Object, Object> {
 
@@ -130,7 +130,8 @@ abstract class ElementArguments extends ElementContext
     return instance.stateAndTimers().timerFamily(id, timestamp);
   }
 
-  // Beam allows the rest only in methods that get a subclass, or no element.
+  // Beam allows the remaining parameters only in methods that are given a subclass of this class,
+  // or that have no element.
 
   private static UnsupportedOperationException unavailable(String parameter) {
     return new UnsupportedOperationException(parameter + " is not available in this method");

@@ -22,8 +22,9 @@ import org.jspecify.annotations.Nullable;
 /**
  * A DoFn's view of one element, and all the ways that it can output.
  *
- * <p>One is made for each element. Where the DoFn inlines, the JIT never allocates it; and unlike a
- * reused one, it never makes the collector record a store into an old object.
+ * <p>A context is made for each element. Where the DoFn is inlined, the JIT never allocates it. A
+ * reused context would be slower, because the garbage collector records each store into an old
+ * object.
  */
 abstract class ElementContext extends DoFn<Object, Object>.ProcessContext
     implements DoFn.OutputReceiver<Object>, DoFn.MultiOutputReceiver {
@@ -138,7 +139,10 @@ abstract class ElementContext extends DoFn<Object, Object>.ProcessContext
     return rowReceiver(instance.outputs.indexOf(tag));
   }
 
-  /** A timer may have no timestamp, and then no outputs. */
+  /**
+   * Returns the timestamp for an output. It throws for a timer that was set with no output
+   * timestamp, which may not output.
+   */
   private long ownTimestamp() {
     return timestamp <= EventTime.MAX
         ? timestamp

@@ -7,8 +7,12 @@ import org.joda.time.Instant;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A {@link ClassCopy} template: calls a DoFn, and takes its main output. A hidden class can name
- * only itself, so one instance with no element is the step's receiver, and makes the others.
+ * A {@link ClassCopy} template that calls a DoFn's {@code @ProcessElement} method, and receives its
+ * main output.
+ *
+ * <p>The class has two roles, because both call sites must be in the copy and a hidden class can be
+ * named only by itself. One instance, with no element, is the step's receiver. That instance makes
+ * another for each element, as the arguments of the call.
  */
 final class ProcessElementCall extends ElementArguments implements Receiver {
   ProcessElementCall(

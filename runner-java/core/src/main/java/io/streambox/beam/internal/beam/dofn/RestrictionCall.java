@@ -9,7 +9,8 @@ import org.joda.time.Instant;
 import org.jspecify.annotations.Nullable;
 
 /**
- * What any method of a splittable DoFn is given for one element. It fills in as they are called.
+ * Calls the methods of a splittable DoFn for one element, and supplies their arguments. The
+ * restriction, tracker and estimator are filled in as those methods return them. For one thread.
  */
 public class RestrictionCall extends ElementArguments {
   private @Nullable Object restriction;

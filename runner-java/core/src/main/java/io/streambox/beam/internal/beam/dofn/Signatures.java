@@ -5,10 +5,7 @@ import org.apache.beam.sdk.state.StateSpec;
 import org.apache.beam.sdk.transforms.DoFn;
 import org.apache.beam.sdk.transforms.reflect.DoFnSignatures;
 
-/**
- * Answers questions about a DoFn's methods and annotations, from the signature that Beam parses and
- * caches.
- */
+/** Describes a DoFn's methods and annotations, from the signature that Beam parses and caches. */
 public final class Signatures {
   private Signatures() {}
 

@@ -14,13 +14,16 @@ import org.apache.beam.sdk.values.WindowedValue;
 import org.joda.time.Instant;
 import org.jspecify.annotations.Nullable;
 
-/** What an {@code @OnTimer} or {@code @OnWindowExpiration} method is given. */
+/** The arguments of one call of an {@code @OnTimer} or {@code @OnWindowExpiration} method. */
 final class TimerCall extends ElementArguments {
   private final String tag;
   private final long fireTimestamp;
   private final TimeDomain domain;
 
-  /** Outputs bear {@code timestamp}, which is past the end of time if there may be none. */
+  /**
+   * Outputs get {@code timestamp}. It is past the end of time if the timer has no output timestamp,
+   * and so may not output.
+   */
   TimerCall(
       DoFnInstance instance,
       Metadata metadata,

@@ -8,7 +8,10 @@ import java.util.function.UnaryOperator;
 public final class ExplodeWindows {
   private ExplodeWindows() {}
 
-  /** For one place in the job, which all threads share. */
+  /**
+   * Returns a function that wraps a receiver. Create one for each step of the job, and share it
+   * among the threads.
+   */
   public static UnaryOperator<Receiver> newSite() {
     ClassCopy<Receiver> explode = ClassCopy.ofReceiver(ExplodeWindowsStep.class);
     return next -> explode.newInstance(next);

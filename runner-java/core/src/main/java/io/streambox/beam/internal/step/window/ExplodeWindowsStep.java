@@ -6,11 +6,15 @@ import io.streambox.beam.internal.step.ClassCopy;
 import io.streambox.beam.internal.step.Receiver;
 import org.jspecify.annotations.Nullable;
 
-/** A {@link ClassCopy} template: passes an element on once for each of its windows, by name. */
+/**
+ * A {@link ClassCopy} template that passes an element on once for each of its windows, with that
+ * window as an object in its metadata.
+ */
 final class ExplodeWindowsStep implements Receiver {
   private final Receiver next;
 
-  // Neighbours are usually in one slice, or out of order on both sides of its edge.
+  // The windows of two slices are cached. Consecutive elements are usually in one slice, or out of
+  // order on both sides of its boundary.
   private SliceWindows latest = SliceWindows.NONE;
   private SliceWindows earlier = SliceWindows.NONE;
 

@@ -5,7 +5,11 @@ import io.streambox.beam.internal.bundle.WindowAssigner;
 import java.util.List;
 import org.apache.beam.sdk.transforms.windowing.IntervalWindow;
 
-/** The metadata, one for each window, of all elements in a slice that share theirs. Immutable. */
+/**
+ * The windows of one slice, which is a range of timestamps that are all in the same windows. It has
+ * a {@link Metadata} for each window, derived from the metadata that the slice's elements arrived
+ * with. Immutable.
+ */
 final class SliceWindows {
   static final SliceWindows NONE = new SliceWindows(Metadata.INITIAL, 0, 0, new Metadata[0]);
 
