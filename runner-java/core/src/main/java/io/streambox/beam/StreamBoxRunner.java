@@ -1,19 +1,15 @@
 package io.streambox.beam;
 
-import io.streambox.beam.internal.fnapi.HarnessEnvironments;
+import io.streambox.beam.internal.beam.job.BeamRelease;
+import io.streambox.beam.internal.beam.job.PortablePipeline;
 import io.streambox.beam.internal.job.Job;
 import io.streambox.beam.internal.job.Launcher;
-import io.streambox.beam.internal.options.BeamRelease;
 import io.streambox.beam.internal.options.JobSettings;
-import org.apache.beam.model.pipeline.v1.RunnerApi;
 import org.apache.beam.sdk.Pipeline;
 import org.apache.beam.sdk.PipelineResult;
 import org.apache.beam.sdk.PipelineRunner;
 import org.apache.beam.sdk.options.PipelineOptions;
 import org.apache.beam.sdk.testing.TestPipelineOptions;
-import org.apache.beam.sdk.util.construction.DefaultArtifactResolver;
-import org.apache.beam.sdk.util.construction.PipelineTranslation;
-import org.apache.beam.sdk.util.construction.SdkComponents;
 
 /**
  * Runs a Beam pipeline on the StreamBox engine. Its user code runs in this process. Select it with
@@ -45,12 +41,8 @@ public final class StreamBoxRunner extends PipelineRunner<PipelineResult> {
   public PipelineResult run(Pipeline pipeline) {
     BeamRelease.check();
     JobSettings settings = JobSettings.from(options);
-    SdkComponents components = SdkComponents.create();
-    String javaEnvironment = components.registerEnvironment(HarnessEnvironments.forJava(settings));
-    RunnerApi.Pipeline proto =
-        DefaultArtifactResolver.INSTANCE.resolveArtifacts(
-            PipelineTranslation.toProto(pipeline, components));
-    PipelineResult job = Launcher.launch(proto, javaEnvironment, settings, System.out::print);
+    PipelineResult job =
+        Launcher.launch(PortablePipeline.of(pipeline, settings), settings, System.out::print);
     if (job instanceof Job local) {
       local.showProgress();
     }

@@ -49,20 +49,20 @@ public final class FragmentEngine extends EmbeddedEngine {
 
   @Override
   public Advice advise(Task task) {
-    return inTime(task, super.advise(task));
+    return yieldIfOverdue(task, super.advise(task));
   }
 
   @Override
   public Advice emit(Task task, int port, ByteBuffer bundle) {
-    return inTime(task, super.emit(task, port, bundle));
+    return yieldIfOverdue(task, super.emit(task, port, bundle));
   }
 
   @Override
   public Advice emit(Task task, int port, Wire elements) {
-    return inTime(task, super.emit(task, port, elements));
+    return yieldIfOverdue(task, super.emit(task, port, elements));
   }
 
-  private Advice inTime(Task task, Advice advice) {
+  private Advice yieldIfOverdue(Task task, Advice advice) {
     boolean isOverdue =
         advice == Advice.CONTINUE
             && !task.has(Task.SEEKS_REST)

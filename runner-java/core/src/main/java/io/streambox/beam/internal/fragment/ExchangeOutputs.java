@@ -44,7 +44,7 @@ final class ExchangeOutputs {
     for (int exchangeOutput = plan.firstExchangeOutput();
         exchangeOutput < plan.size();
         exchangeOutput++) {
-      int reader = plan.wholeId(exchangeOutput);
+      int reader = plan.jobNodeId(exchangeOutput);
       for (int target = 0; target < targets.applyAsInt(reader); target++) {
         ByteBuffer address = ByteBuffer.allocate(ADDRESS_BYTES).order(ByteOrder.LITTLE_ENDIAN);
         network.send(reader, address.putInt(exchangeOutput).putInt(target).array());
@@ -56,7 +56,7 @@ final class ExchangeOutputs {
     return exchangeBuffer.length == ADDRESS_BYTES;
   }
 
-  boolean hasNews() {
+  boolean hasUnsentOutput() {
     return hasRows || hasNewWatermark();
   }
 
@@ -75,19 +75,19 @@ final class ExchangeOutputs {
   }
 
   /** Before a barrier. */
-  void empty() {
+  void flushAll() {
     send(engine.emptyExchangeOutputs());
     flush();
   }
 
   private long watermark() {
-    long least = engine.outputWatermark(plan.head());
+    long min = engine.outputWatermark(plan.head());
     for (int exchangeOutput = plan.firstExchangeOutput();
         exchangeOutput < plan.size();
         exchangeOutput++) {
-      least = Math.min(least, engine.outputWatermark(exchangeOutput));
+      min = Math.min(min, engine.outputWatermark(exchangeOutput));
     }
-    return least;
+    return min;
   }
 
   private void send(byte[][] exchangeBuffers) {
@@ -95,10 +95,10 @@ final class ExchangeOutputs {
       ByteBuffer header = ByteBuffer.wrap(exchangeBuffer).order(ByteOrder.LITTLE_ENDIAN);
       int exchangeOutput = header.getInt();
       // Rows that need not move go to the subtask that shares this one's slot.
-      if (plan.sendsWhole(exchangeOutput)) {
+      if (plan.forwardsLocally(exchangeOutput)) {
         header.putInt(subtask);
       }
-      network.send(plan.wholeId(exchangeOutput), exchangeBuffer);
+      network.send(plan.jobNodeId(exchangeOutput), exchangeBuffer);
     }
   }
 }

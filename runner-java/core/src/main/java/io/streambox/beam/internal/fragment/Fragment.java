@@ -26,15 +26,15 @@ public record Fragment(
   public enum Kind {
     SOURCE,
     /** A {@code TestStream}, each of whose events must leave before the next is played. */
-    SCRIPT,
+    TEST_STREAM,
     /** {@code StreamIO}, which listens at one address, and so has one subtask. */
-    LISTENER,
+    NATIVE_SOURCE,
     /** A splittable DoFn, or a step that waits for checkpoints, or one that has no input. */
-    SELF_PACED,
-    FED;
+    SELF_DRIVEN,
+    INPUT_DRIVEN;
 
     public boolean isSource() {
-      return this == SOURCE || this == SCRIPT || this == LISTENER;
+      return this == SOURCE || this == TEST_STREAM || this == NATIVE_SOURCE;
     }
   }
 

@@ -18,33 +18,34 @@ final class FragmentPlan {
    * For each node but the exchange inputs, its number in the whole plan, or that of an exchange
    * output's reader.
    */
-  private final List<Integer> wholeIds = new ArrayList<>();
+  private final List<Integer> jobNodeIds = new ArrayList<>();
 
   private final Fragment fragment;
   private final Plan.Builder plan;
 
-  FragmentPlan(Plan whole, Fragment fragment, Seat seat) {
+  FragmentPlan(Plan jobPlan, Fragment fragment, SubtaskContext context) {
     this.fragment = fragment;
     this.plan =
-        whole.toBuilder()
+        jobPlan.toBuilder()
             .clearNodes()
             .setIsFragment(true)
             .setTakesCheckpoints(false)
             .setThreads(1)
-            .setKeyGroups(seat.groupCount());
-    wholeIds.addAll(fragment.views());
-    wholeIds.addAll(fragment.nodes());
+            .setKeyGroups(context.keyGroupCount());
+    jobNodeIds.addAll(fragment.views());
+    jobNodeIds.addAll(fragment.nodes());
     for (Fragment.ExchangeInput exchangeInput : fragment.exchangeInputs()) {
       plan.addNodesBuilder()
-          .setName(whole.getNodes(exchangeInput.node()).getName())
+          .setName(jobPlan.getNodes(exchangeInput.node()).getName())
           .getSourceBuilder()
           .setIsFed(true);
     }
-    wholeIds.forEach(id -> plan.addNodes(renumbered(id, whole.getNodes(id))));
+    jobNodeIds.forEach(id -> plan.addNodes(renumbered(id, jobPlan.getNodes(id))));
     for (int reader : fragment.exchangeOutputs()) {
-      plan.addNodes(exchangeOutputTo(whole.getNodes(reader), seat.targets().applyAsInt(reader)));
+      plan.addNodes(
+          exchangeOutputTo(jobPlan.getNodes(reader), context.targets().applyAsInt(reader)));
     }
-    wholeIds.addAll(fragment.exchangeOutputs());
+    jobNodeIds.addAll(fragment.exchangeOutputs());
   }
 
   private Node.Builder renumbered(int id, Node original) {
@@ -88,12 +89,12 @@ final class FragmentPlan {
     return plan.setRestores(restores).build();
   }
 
-  int localId(int wholeId) {
-    return fragment.exchangeInputs().size() + wholeIds.indexOf(wholeId);
+  int localId(int jobNodeId) {
+    return fragment.exchangeInputs().size() + jobNodeIds.indexOf(jobNodeId);
   }
 
-  int wholeId(int localId) {
-    return wholeIds.get(localId - fragment.exchangeInputs().size());
+  int jobNodeId(int localId) {
+    return jobNodeIds.get(localId - fragment.exchangeInputs().size());
   }
 
   int head() {
@@ -108,7 +109,7 @@ final class FragmentPlan {
     return plan.getNodesCount();
   }
 
-  boolean sendsWhole(int exchangeOutput) {
+  boolean forwardsLocally(int exchangeOutput) {
     return plan.getNodes(exchangeOutput).getStage().getExchangeOutput().getRoute()
         == ExchangeOutput.Route.WHOLE;
   }

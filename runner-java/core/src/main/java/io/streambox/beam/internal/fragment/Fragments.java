@@ -100,13 +100,13 @@ public final class Fragments {
 
   private static Fragment.Kind kindOf(Node head) {
     if (head.hasSource()) {
-      return head.getSource().getIsTestStream() ? Fragment.Kind.SCRIPT : Fragment.Kind.SOURCE;
+      return head.getSource().getIsTestStream() ? Fragment.Kind.TEST_STREAM : Fragment.Kind.SOURCE;
     } else if (head.hasNativeSource()) {
-      return Fragment.Kind.LISTENER;
+      return Fragment.Kind.NATIVE_SOURCE;
     }
     Stage stage = head.getStage();
     return stage.getSplittable() || stage.getNeedsStableInput() || head.getInputsCount() == 0
-        ? Fragment.Kind.SELF_PACED
-        : Fragment.Kind.FED;
+        ? Fragment.Kind.SELF_DRIVEN
+        : Fragment.Kind.INPUT_DRIVEN;
   }
 }

@@ -15,15 +15,15 @@ final class StoredViews {
   }
 
   /** The one whose reader was furthest behind has every window that the others have. */
-  static StoredViews fullestOf(Iterable<byte[]> copies) throws IOException {
-    StoredViews fullest = new StoredViews(Long.MAX_VALUE);
+  static StoredViews mostCompleteOf(Iterable<byte[]> copies) throws IOException {
+    StoredViews mostComplete = new StoredViews(Long.MAX_VALUE);
     for (byte[] encoded : copies) {
       Stored.ViewCopy other = Stored.ViewCopy.parseFrom(encoded);
-      if (other.getWatermark() < fullest.copy.getWatermark()) {
-        fullest.copy.clear().mergeFrom(other);
+      if (other.getWatermark() < mostComplete.copy.getWatermark()) {
+        mostComplete.copy.clear().mergeFrom(other);
       }
     }
-    return fullest;
+    return mostComplete;
   }
 
   void add(String view, byte[] frames) {

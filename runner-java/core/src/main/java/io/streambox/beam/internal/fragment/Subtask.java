@@ -1,111 +1,113 @@
 package io.streambox.beam.internal.fragment;
 
+import java.util.concurrent.locks.LockSupport;
+import com.google.common.base.Throwables;
 import com.google.common.io.Closer;
-import io.streambox.beam.internal.engine.Engine;
+import io.streambox.beam.internal.beam.job.JobMetrics;
 import io.streambox.beam.internal.engine.FragmentEngine;
 import io.streambox.beam.internal.engine.Outcome;
 import io.streambox.beam.internal.engine.Task;
+import io.streambox.beam.internal.host.HostContext;
+import io.streambox.beam.internal.host.TaskLoop;
 import io.streambox.beam.internal.options.JobSettings;
 import io.streambox.beam.internal.proto.EngineStatus;
-import io.streambox.beam.internal.stage.Stage;
 import io.streambox.beam.internal.status.DropCounters;
 import io.streambox.beam.internal.status.EngineLog;
 import io.streambox.beam.internal.step.CoarseClock;
-import io.streambox.beam.internal.step.ThreadMetrics;
+import io.streambox.beam.internal.threads.Daemons;
 import io.streambox.beam.internal.translate.JobPlan;
 import java.io.Closeable;
 import java.io.IOException;
-import java.io.UncheckedIOException;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
-import java.util.HashMap;
+import java.util.ArrayList;
 import java.util.List;
-import java.util.Map;
 import java.util.Objects;
 import java.util.concurrent.CancellationException;
 import java.util.concurrent.TimeUnit;
-import java.util.concurrent.locks.LockSupport;
-import java.util.function.IntConsumer;
-import org.apache.beam.runners.core.metrics.MetricsContainerStepMap;
-import org.apache.beam.sdk.metrics.MetricsEnvironment;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One of the parallel instances of a fragment. It owns an engine, which it runs on the thread that
- * calls it, in turns that are short unless input has made them long. For that one thread.
+ * One of the parallel instances of a fragment. It owns an engine and a {@link TaskLoop}, and runs
+ * them on the thread of its Flink task. That thread has other duties, so {@link #work} returns
+ * after a short time slice, unless received input is still waiting. Not thread-safe.
  */
-public final class Subtask implements Stage.Host, Closeable {
-  /** From {@link #work}: only more input can bring more. */
+public final class Subtask implements Closeable {
+  /** What {@link #work} returns if only more input can bring more work. */
   public static final long NEVER = Long.MAX_VALUE;
 
-  private static final long TURN_NANOS = TimeUnit.MILLISECONDS.toNanos(10);
+  private static final long TIME_SLICE_NANOS = TimeUnit.MILLISECONDS.toNanos(10);
 
-  /** Neither a transport nor a snapshot's writer can wake this thread, so it looks this often. */
-  private static final long LOOK_NANOS = TimeUnit.MILLISECONDS.toNanos(2);
+  /** Neither a transport nor a snapshot's writer can wake this thread, so it polls them. */
+  private static final long POLL_INTERVAL_NANOS = TimeUnit.MILLISECONDS.toNanos(2);
 
-  /** Where its output goes. Both may block, which is the back pressure. */
+  /** Where a subtask's output goes. Both methods may block, which is the back pressure. */
   public interface Network {
-    /** {@code reader} is one of the fragment's exchange outputs. */
+    /** {@code reader} is one of {@link Fragment#exchangeOutputs}. */
     void send(int reader, byte[] exchangeBuffer);
 
     void sendWatermark(long watermark);
   }
 
-  public final SubtaskSnapshots snapshots;
+  public final SubtaskCheckpoints checkpoints;
   final Fragment fragment;
-  final Seat seat;
+  final SubtaskContext context;
   final JobPlan job;
   final FragmentPlan plan;
+  final FragmentEngine engine;
   final ExchangeOutputs exchangeOutputs;
-
+  final TaskLoop loop;
   private final JobSettings settings;
-  private final FragmentEngine engine;
-  private final ThreadMetrics metrics;
   private final CoarseClock clock = new CoarseClock();
-  private final Thread ticker = new Thread(this::tick, Thread.currentThread().getName() + " clock");
-  private final Map<Stage, Stage.Runner> runners = new HashMap<>();
   private final EngineLog engineLog = new EngineLog();
-  private final long flushNanos;
+  private final long flushIntervalNanos;
 
-  /** Null until a source has been told its own. */
-  private @Nullable List<byte[]> shares;
+  /** The splits that a source was assigned, or null until it has been told them. */
+  private @Nullable List<byte[]> splits;
 
   private long flushedNanos = System.nanoTime();
-  private boolean hasArrivals;
+  private boolean hasUnflushedInput;
   private boolean isOver;
   private boolean isDraining;
-  private int openHarnessBundles;
 
-  /** If it {@code restores}, that must be done before anything else. */
+  /** If {@code restores}, {@link SubtaskCheckpoints#restore} must come before any other work. */
   public Subtask(
-      ShippedJob shipped, Fragment fragment, Seat seat, boolean restores, Network network) {
+      SerializedJob serialized,
+      Fragment fragment,
+      SubtaskContext context,
+      boolean restores,
+      Network network) {
     this.fragment = fragment;
-    this.seat = seat;
-    this.settings = shipped.settings(seat);
-    this.job = shipped.translate(settings);
-    this.plan = new FragmentPlan(job.enginePlan(), fragment, seat);
+    this.context = context;
+    this.settings = serialized.settings(context);
+    this.job = serialized.translate(settings);
+    this.plan = new FragmentPlan(job.enginePlan(), fragment, context);
     this.engine = new FragmentEngine(plan.build(restores));
-    this.exchangeOutputs = new ExchangeOutputs(engine, plan, network, seat.index());
-    this.metrics = new ThreadMetrics(job.stepNames());
-    this.snapshots = new SubtaskSnapshots(this);
-    // A script's events must each be a bundle of their own.
-    boolean hasScript =
+    this.exchangeOutputs = new ExchangeOutputs(engine, plan, network, context.index());
+    HostContext host = new HostContext(job, settings, engine, clock);
+    this.checkpoints = new SubtaskCheckpoints(this, host);
+    this.loop = new TaskLoop(host, checkpoints.coordinator, new FragmentDeployment());
+    // Each event of a TestStream must be a bundle of its own, so nothing may be buffered.
+    boolean hasTestStream =
         job.enginePlan().getNodesList().stream()
             .anyMatch(node -> node.getSource().getIsTestStream());
-    this.flushNanos =
-        hasScript ? 0 : TimeUnit.MILLISECONDS.toNanos(settings.flink().watermarkMillis());
-    this.shares = fragment.kind().isSource() ? null : List.of();
+    this.flushIntervalNanos =
+        hasTestStream ? 0 : TimeUnit.MILLISECONDS.toNanos(settings.flink().watermarkMillis());
+    this.splits = fragment.kind().isSource() ? null : List.of();
     if (settings.recovery().beginsDraining()) {
       engine.drain();
     }
-    MetricsEnvironment.setMetricsSupported(true);
-    MetricsEnvironment.setCurrentContainer(metrics);
-    ticker.setDaemon(true);
-    ticker.start();
+    loop.installMetrics();
+    Daemons.start(Thread.currentThread().getName() + " clock", this::tick);
   }
 
+  /** Returns the index of the subtask that an exchange buffer is addressed to. */
   public static int targetOf(byte[] exchangeBuffer) {
     return ByteBuffer.wrap(exchangeBuffer).order(ByteOrder.LITTLE_ENDIAN).getInt(Integer.BYTES);
+  }
+
+  public JobSettings settings() {
+    return settings;
   }
 
   private void tick() {
@@ -115,20 +117,21 @@ public final class Subtask implements Stage.Host, Closeable {
     }
   }
 
-  /** Gives a source what {@link SourceShares} or a snapshot made. It reads nothing before. */
-  public void begin(List<byte[]> own) throws IOException {
-    shares = own;
-    if (!own.isEmpty()) {
-      job.sourceAt(fragment.head()).restore(SourceShares.join(own));
+  /** Gives a source its splits, as {@link SourceSplits} encodes them. It reads nothing before. */
+  public void begin(List<byte[]> assigned) throws IOException {
+    splits = assigned;
+    if (!assigned.isEmpty()) {
+      job.sourceAt(fragment.head()).restore(SourceSplits.join(assigned));
     }
   }
 
+  /** Returns false for a source that has yet to be given its splits. */
   public boolean hasBegun() {
-    return shares != null;
+    return splits != null;
   }
 
-  boolean hasShares() {
-    return shares != null && !shares.isEmpty();
+  boolean hasSplits() {
+    return splits != null && !splits.isEmpty();
   }
 
   /** Returns whether {@link #work} should be called now, and not only when it is next due. */
@@ -137,9 +140,9 @@ public final class Subtask implements Stage.Host, Closeable {
       drain();
       return true;
     }
-    boolean isFirst = !hasArrivals;
-    hasArrivals = true;
-    snapshots.awaitRoom();
+    boolean isFirst = !hasUnflushedInput;
+    hasUnflushedInput = true;
+    checkpoints.awaitMemory();
     return engine.receive(exchangeInput, exchangeBuffer) || isFirst;
   }
 
@@ -147,64 +150,53 @@ public final class Subtask implements Stage.Host, Closeable {
     engine.advance(exchangeInput, watermark);
   }
 
-  /** Ends its unbounded source or truncates its restrictions, and tells the subtasks after it. */
+  /** Ends an unbounded source or truncates restrictions, and tells the subtasks downstream. */
   public void drain() {
-    shares = Objects.requireNonNullElse(shares, List.of());
+    splits = Objects.requireNonNullElse(splits, List.of());
     if (!isDraining && !isOver) {
       isDraining = true;
-      exchangeOutputs.announceDrain(seat.targets());
+      exchangeOutputs.announceDrain(context.targets());
       engine.drain();
     }
   }
 
+  /** Whether the engine has finished all its work. */
   public boolean isOver() {
     return isOver;
   }
 
-  /** Takes a turn. Returns how many nanoseconds may pass before the next. */
+  /** Runs tasks for one time slice. Returns how many nanoseconds may pass before the next call. */
   public long work() {
-    if (shares == null) {
+    if (splits == null) {
       return NEVER;
     }
-    snapshots.completeIfSettled();
+    checkpoints.completeIfWritten();
     long start = System.nanoTime();
-    boolean isFlushDue = start - flushedNanos >= flushNanos;
+    boolean isFlushDue = start - flushedNanos >= flushIntervalNanos;
     if (isFlushDue) {
       flushExchangeInputs();
       flushedNanos = start;
     }
-    long wait = runTasks(start);
-    boolean isPassingOn = fragment.kind() == Fragment.Kind.FED && exchangeOutputs.hasNewWatermark();
-    if (isFlushDue || isPassingOn || isOver) {
+    TimeSlice slice = new TimeSlice(start);
+    loop.run(slice);
+    long wait = slice.waitNanos;
+    boolean forwardsWatermark =
+        fragment.kind() == Fragment.Kind.INPUT_DRIVEN && exchangeOutputs.hasNewWatermark();
+    if (isFlushDue || forwardsWatermark || isOver) {
       exchangeOutputs.flush();
     }
-    if (hasArrivals || exchangeOutputs.hasNews()) {
-      wait = Math.min(wait, Math.max(flushedNanos + flushNanos - System.nanoTime(), 1));
+    if (hasUnflushedInput || exchangeOutputs.hasUnsentOutput()) {
+      wait = Math.min(wait, Math.max(flushedNanos + flushIntervalNanos - System.nanoTime(), 1));
     }
-    boolean mustLook = snapshots.isOpen() || (fragment.kind() == Fragment.Kind.LISTENER && !isOver);
-    return mustLook ? Math.min(wait, LOOK_NANOS) : wait;
+    boolean mustPoll =
+        checkpoints.hasOpenSnapshot()
+            || (fragment.kind() == Fragment.Kind.NATIVE_SOURCE && !isOver);
+    return mustPoll ? Math.min(wait, POLL_INTERVAL_NANOS) : wait;
   }
 
   void flushExchangeInputs() {
     engine.flushExchangeInputs();
-    hasArrivals = false;
-  }
-
-  /** Input is never left waiting, since nothing else would hold back more of it. */
-  private long runTasks(long start) {
-    for (; ; ) {
-      FragmentEngine.Next next = poll();
-      Task task = next.task();
-      if (task == null) {
-        return next.waitNanos();
-      }
-      execute(task);
-      boolean canPause = fragment.kind().isSource() || task.kind() == Task.Kind.RESUME;
-      if (canPause
-          && (System.nanoTime() - start > TURN_NANOS || fragment.kind() == Fragment.Kind.SCRIPT)) {
-        return 0;
-      }
-    }
+    hasUnflushedInput = false;
   }
 
   FragmentEngine.Next poll() {
@@ -216,62 +208,46 @@ public final class Subtask implements Stage.Host, Closeable {
     return next;
   }
 
-  void execute(Task local) {
-    if (local.node() >= plan.firstExchangeOutput()) {
-      exchangeOutputs.ship(local);
-      engine.complete(local, Outcome.NONE);
-    } else if (local.kind() == Task.Kind.SPLIT_SOURCE && !hasShares()) {
-      engine.complete(local, Outcome.splitInto(0));
-    } else {
-      Task task = local.at(plan.wholeId(local.node()));
-      Stage.Runner runner =
-          runners.computeIfAbsent(job.stageFor(task), stage -> stage.newRunner(this));
-      engine.complete(task, runner.run(task));
-      runner.takeFinalizers().forEach(each -> snapshots.acknowledgeOnceSafe(local.node(), each));
-      metrics.commit();
-    }
-  }
-
-  /** Once all of its inputs have ended: runs it to its end, and tears its DoFns down. */
+  /** Runs the engine to its end and tears the DoFns down. All inputs must have ended. */
   public void finish() {
     while (!isOver) {
-      snapshots.complete();
+      checkpoints.completeOpenSnapshot();
       long wait = work();
       if (wait == NEVER && !isOver) {
-        snapshots.releaseUnstableInput();
+        checkpoints.releaseUnstableInput();
       } else if (!isOver) {
         LockSupport.parkNanos(wait);
       }
     }
-    exchangeOutputs.empty();
+    exchangeOutputs.flushAll();
     tearDown();
   }
 
-  /** Tears them all down, and throws what the first to fail threw. */
+  /** Tears all the stages down, and throws what the first one to fail threw. */
   private void tearDown() {
-    List<Stage.Runner> all = List.copyOf(runners.values());
-    runners.clear();
-    try (Closer closer = Closer.create()) {
-      all.forEach(runner -> closer.register(runner::teardown));
-    } catch (IOException e) {
-      throw new UncheckedIOException(e);
+    List<Throwable> failures = new ArrayList<>();
+    loop.tearDown(failures::add);
+    if (!failures.isEmpty()) {
+      Throwable first = failures.get(0);
+      failures.stream().filter(other -> !other.equals(first)).forEach(first::addSuppressed);
+      Throwables.throwIfUnchecked(first);
     }
-    metrics.commit();
+    loop.metrics().commit();
   }
 
-  /** A copy of what it has counted so far. Also logs what the engine has had to say. */
-  public MetricsContainerStepMap copyMetrics() {
-    MetricsContainerStepMap all = new MetricsContainerStepMap();
-    metrics.addTo(all, new MetricsContainerStepMap());
+  /** Returns a copy of the subtask's metrics so far. Also logs the engine's new messages. */
+  public JobMetrics copyMetrics() {
+    JobMetrics metrics = new JobMetrics();
+    metrics.add(loop.metrics());
     EngineStatus status = engine.status();
     engineLog.forward(status);
-    DropCounters.add(status.getNodes(plan.head()), fragment.name(), all);
-    return all;
+    DropCounters.add(status.getNodes(plan.head()), fragment.name(), metrics);
+    return metrics.attemptedAsCommitted();
   }
 
   @Override
   public void close() throws IOException {
-    // In reverse.
+    // A Closer runs these in reverse order, and goes on if one throws.
     try (Closer closer = Closer.create()) {
       closer.register(engine::close);
       job.resources().forEach(closer::register);
@@ -280,44 +256,59 @@ public final class Subtask implements Stage.Host, Closeable {
     }
   }
 
-  @Override
-  public Engine.Advice relieveDownstream(Task task, Engine.Advice first) {
-    Engine.Advice advice = first;
-    for (Task next;
-        advice == Engine.Advice.HELP_DOWNSTREAM && (next = engine.nextDownstream(task)) != null;
-        advice = engine.advise(task)) {
-      execute(next);
+  /**
+   * Supplies tasks until the engine has none, or the time slice is used up. The slice ends only
+   * after a source's or a restriction's task. Received input is never left waiting, since nothing
+   * else would keep more of it from arriving.
+   */
+  private final class TimeSlice implements TaskLoop.TaskSource {
+    private final long startNanos;
+    private boolean canEnd;
+
+    /** Once the slice has ended: how long until the engine may have another task. */
+    long waitNanos;
+
+    TimeSlice(long startNanos) {
+      this.startNanos = startNanos;
     }
-    // With one thread there is nobody to wait for.
-    return advice == Engine.Advice.YIELD ? advice : Engine.Advice.CONTINUE;
-  }
 
-  @Override
-  public void inHarness(IntConsumer bundle) {
-    try {
-      bundle.accept(openHarnessBundles++);
-    } finally {
-      openHarnessBundles--;
+    @Override
+    public @Nullable Task next() {
+      if (canEnd
+          && (System.nanoTime() - startNanos > TIME_SLICE_NANOS
+              || fragment.kind() == Fragment.Kind.TEST_STREAM)) {
+        return null;
+      }
+      FragmentEngine.Next next = poll();
+      Task task = next.task();
+      if (task == null) {
+        waitNanos = next.waitNanos();
+      } else {
+        canEnd = fragment.kind().isSource() || task.kind() == Task.Kind.RESUME;
+      }
+      return task;
     }
   }
 
-  @Override
-  public FragmentEngine engine() {
-    return engine;
-  }
+  /** A fragment's engine has one thread, its own node numbers, and exchange outputs. */
+  private final class FragmentDeployment implements TaskLoop.Deployment {
+    @Override
+    public int jobNodeId(int engineNode) {
+      return plan.jobNodeId(engineNode);
+    }
 
-  @Override
-  public JobSettings settings() {
-    return settings;
-  }
+    @Override
+    public @Nullable Outcome runWithoutStage(Task task) {
+      if (task.node() >= plan.firstExchangeOutput()) {
+        exchangeOutputs.ship(task);
+        return Outcome.NONE;
+      }
+      return task.kind() == Task.Kind.SPLIT_SOURCE && !hasSplits() ? Outcome.splitInto(0) : null;
+    }
 
-  @Override
-  public CoarseClock clock() {
-    return clock;
-  }
-
-  @Override
-  public ThreadMetrics metrics() {
-    return metrics;
+    @Override
+    public boolean hasOtherThreads() {
+      return false;
+    }
   }
 }

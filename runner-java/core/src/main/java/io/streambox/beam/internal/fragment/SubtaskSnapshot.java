@@ -34,10 +34,13 @@ public final class SubtaskSnapshot implements AutoCloseable {
   SubtaskSnapshot(long checkpoint, Subtask subtask, Task task) {
     this.checkpoint = checkpoint;
     this.task = task;
-    this.engine = subtask.engine();
+    this.engine = subtask.engine;
     this.page =
         engine.readSnapshotByGroup(
-            task, subtask.plan.head(), subtask.seat.firstGroup(), subtask.seat.lastGroup());
+            task,
+            subtask.plan.head(),
+            subtask.context.firstKeyGroup(),
+            subtask.context.lastKeyGroup());
   }
 
   /** Before the head's frames: gives each of the views' pages' node and frames. */

@@ -1,7 +1,10 @@
 package io.streambox.beam.internal.job;
 
+import io.streambox.beam.internal.beam.job.JobMetrics;
 import io.streambox.beam.internal.engine.Engine;
 import io.streambox.beam.internal.engine.EngineException;
+import io.streambox.beam.internal.host.CheckpointCoordinator;
+import io.streambox.beam.internal.host.HostContext;
 import io.streambox.beam.internal.options.JobSettings;
 import io.streambox.beam.internal.proto.EngineStatus;
 import io.streambox.beam.internal.proto.NodeStatus;
@@ -19,13 +22,11 @@ import java.util.TreeMap;
 import java.util.concurrent.CancellationException;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.TimeUnit;
-import java.util.function.BiFunction;
 import java.util.function.Consumer;
-import org.apache.beam.runners.core.metrics.MetricsContainerStepMap;
+import java.util.stream.IntStream;
 import org.apache.beam.sdk.PipelineResult.State;
 import org.apache.beam.sdk.metrics.MetricNameFilter;
 import org.apache.beam.sdk.metrics.MetricResult;
-import org.apache.beam.sdk.metrics.MetricResults;
 import org.apache.beam.sdk.metrics.MetricsFilter;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -51,12 +52,17 @@ final class Attempt {
   final String engineDescription;
   final CoarseClock clock = new CoarseClock();
 
-  final Workers workers;
-  final Snapshots snapshots;
+  final TaskThreads threads;
+  final HostContext context;
+  final CheckpointThread checkpointThread;
+  final CheckpointScheduler scheduler;
+  final FileSnapshotStorage storage;
+  final InputAcknowledger acknowledger;
+  final CheckpointCoordinator checkpoints;
   private final CountDownLatch released = new CountDownLatch(1);
 
   // Guarded by this.
-  private State verdict = State.RUNNING;
+  private State state = State.RUNNING;
   private @Nullable Throwable failure;
   private long stoppedNanos;
 
@@ -75,15 +81,25 @@ final class Attempt {
       JobPlan plan,
       JobSettings settings,
       Engine engine,
-      Origin origin,
+      RecoverySource recovery,
       @Nullable Restoration restoration,
       String name) {
     this.plan = plan;
     this.settings = settings;
     this.engine = engine;
     this.engineDescription = engine.describe();
-    this.workers = new Workers(this, name, this::release);
-    this.snapshots = new Snapshots(this, origin, restoration, name);
+    this.threads = new TaskThreads(this, name, this::release);
+    this.context = new HostContext(plan, settings, engine, clock);
+    this.checkpointThread = new CheckpointThread(name + "-snapshots", this::fail);
+    this.scheduler = new CheckpointScheduler(this);
+    this.storage = new FileSnapshotStorage(this, recovery, restoration);
+    this.acknowledger = new InputAcknowledger(this);
+    List<Integer> sources =
+        IntStream.range(0, plan.enginePlan().getNodesCount())
+            .filter(node -> plan.enginePlan().getNodes(node).hasSource())
+            .boxed()
+            .toList();
+    this.checkpoints = new CheckpointCoordinator(context, () -> sources, storage, acknowledger);
     if (restoration != null && restoration.snapshot().manifest().getWasDraining()) {
       engine.drain();
     }
@@ -91,7 +107,7 @@ final class Attempt {
 
   /** Keeps the clock ticking until it has ended. Returns why it failed, if it did. */
   @Nullable Throwable run() {
-    workers.start();
+    threads.start();
     while (!hasReleasedAll() && !(clock.hasExpired() && isPastGrace())) {
       try {
         tick();
@@ -104,17 +120,17 @@ final class Attempt {
     if (!hasReleasedAll()) {
       LOG.warn("User code is still running after the job was stopped; leaving it behind");
     }
-    snapshots.refuseSavepoints();
+    scheduler.refuseSavepoints();
     return end();
   }
 
   private void tick() throws InterruptedException {
     if (!released.await(CoarseClock.TICK_MILLIS, TimeUnit.MILLISECONDS)) {
       clock.tick();
-      workers.watchForWaits();
-      failIfTheEngineHas();
-      snapshots.requestCheckpointIfDue();
-      snapshots.acknowledgeWhatHasSettled();
+      threads.watchForWaits();
+      failIfEngineFailed();
+      scheduler.requestCheckpointIfDue();
+      acknowledger.poll();
     }
   }
 
@@ -125,7 +141,7 @@ final class Attempt {
   /** Does nothing once the attempt has been stopped, or has ended. */
   synchronized void withEngine(Consumer<Engine> call) {
     try {
-      if (engineOpen && verdict == State.RUNNING) {
+      if (engineOpen && state == State.RUNNING) {
         call.accept(engine);
       }
     } catch (EngineException e) {
@@ -142,11 +158,11 @@ final class Attempt {
   }
 
   synchronized boolean hasFinished() {
-    return verdict == State.DONE;
+    return state == State.DONE;
   }
 
   synchronized boolean hasFailed() {
-    return verdict == State.FAILED;
+    return state == State.FAILED;
   }
 
   void checkNotStopped() {
@@ -156,7 +172,7 @@ final class Attempt {
   }
 
   /** User code may be blocked, and then no call to the engine would find out. */
-  private synchronized void failIfTheEngineHas() {
+  private synchronized void failIfEngineFailed() {
     EngineException cause = engineOpen ? engine.failure() : null;
     if (cause != null) {
       fail(cause);
@@ -169,26 +185,26 @@ final class Attempt {
 
   private synchronized @Nullable Throwable end() {
     reserve = null;
-    if (verdict == State.RUNNING) {
-      verdict = State.DONE;
+    if (state == State.RUNNING) {
+      state = State.DONE;
     }
     return failure;
   }
 
   /** Only the first cause counts: stopping a job makes its other threads fail too. */
   synchronized void fail(Throwable cause) {
-    if (verdict == State.RUNNING) {
+    if (state == State.RUNNING) {
       failure = cause;
       stop(State.FAILED);
     }
   }
 
   synchronized boolean isSucceeding() {
-    return verdict == State.RUNNING;
+    return state == State.RUNNING;
   }
 
   synchronized void failInCleanUp(Throwable cause) {
-    if (verdict == State.RUNNING) {
+    if (state == State.RUNNING) {
       fail(cause);
     } else {
       LOG.warn("Clean-up failed after the job had been stopped", cause);
@@ -196,22 +212,22 @@ final class Attempt {
   }
 
   private synchronized void stop(State reason) {
-    if (verdict != State.RUNNING) {
+    if (state != State.RUNNING) {
       return;
     }
-    verdict = reason;
+    state = reason;
     stoppedNanos = System.nanoTime();
     clock.expire();
     reserve = null;
     if (engineOpen) {
       engine.stop();
     }
-    workers.interruptAll();
+    threads.interruptAll();
   }
 
   /** The last worker frees the engine, since until then one may be using its memory. */
   private void release() {
-    snapshots.close();
+    checkpointThread.close();
     for (AutoCloseable resource : plan.resources()) {
       try {
         resource.close();
@@ -241,7 +257,7 @@ final class Attempt {
                     DropCounters.DROPPED_DUE_TO_LATENESS.getNamespace(),
                     DropCounters.DROPPED_DUE_TO_LATENESS.getName()))
             .build();
-    for (MetricResult<Long> dropped : metrics().queryMetrics(late).getCounters()) {
+    for (MetricResult<Long> dropped : metrics().results().queryMetrics(late).getCounters()) {
       LOG.warn(
           "Step '{}' dropped {} late records", dropped.getKey().stepName(), dropped.getAttempted());
     }
@@ -266,32 +282,21 @@ final class Attempt {
                 recordsRead.put(key.node(), meter.records());
               }
             });
-    return new Observation(System.nanoTime(), engineStatus(), recordsRead, workers.stepsRunning());
+    return new Observation(System.nanoTime(), engineStatus(), recordsRead, threads.stepsRunning());
   }
 
   private String nameOf(int node) {
     return plan.enginePlan().getNodes(node).getName();
   }
 
-  MetricResults metrics() {
-    return withMetrics(MetricsContainerStepMap::asMetricResults);
-  }
-
-  synchronized <T> T withMetrics(
-      BiFunction<MetricsContainerStepMap, MetricsContainerStepMap, T> use) {
-    MetricsContainerStepMap attempted = new MetricsContainerStepMap();
-    MetricsContainerStepMap committed = new MetricsContainerStepMap();
+  synchronized JobMetrics metrics() {
+    JobMetrics metrics = new JobMetrics();
     List<NodeStatus> nodes = engineStatus().getNodesList();
     for (int node = 0; node < nodes.size(); node++) {
-      DropCounters.add(nodes.get(node), nameOf(node), committed);
+      DropCounters.add(nodes.get(node), nameOf(node), metrics);
     }
-    attempted.updateAll(committed);
-    workers.addMetricsTo(attempted, committed);
-    // Beam throws for a metric with no committed value, so one that is only attempted gets a zero.
-    MetricsContainerStepMap zeros = new MetricsContainerStepMap();
-    zeros.updateAll(attempted);
-    zeros.reset();
-    committed.updateAll(zeros);
-    return use.apply(attempted, committed);
+    threads.addMetricsTo(metrics);
+    metrics.addMissingCommitted();
+    return metrics;
   }
 }

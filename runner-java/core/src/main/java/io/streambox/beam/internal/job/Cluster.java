@@ -1,18 +1,14 @@
 package io.streambox.beam.internal.job;
 
+import io.streambox.beam.internal.beam.job.PortablePipeline;
 import io.streambox.beam.internal.options.JobSettings;
 import java.util.ServiceLoader;
 import java.util.function.Consumer;
-import org.apache.beam.model.pipeline.v1.RunnerApi;
 
 /** Runs jobs on a Flink cluster. The module streambox-flink provides it as a service. */
 public interface Cluster {
   /** As {@link Launcher#launch}. */
-  RunningJob submit(
-      RunnerApi.Pipeline pipeline,
-      String defaultEnvironment,
-      JobSettings settings,
-      Consumer<String> explanations);
+  RunningJob submit(PortablePipeline pipeline, JobSettings settings, Consumer<String> explanations);
 
   static Cluster find() {
     return ServiceLoader.load(Cluster.class, Cluster.class.getClassLoader())

@@ -43,7 +43,7 @@ final class ControlSocket implements Closeable {
   private final ServerSocketChannel listener;
 
   /** Read-locked by each request in hand, so that the JVM does not exit before its answer. */
-  private final ReadWriteLock answering = new ReentrantReadWriteLock();
+  private final ReadWriteLock responding = new ReentrantReadWriteLock();
 
   ControlSocket(Job job, JobSettings settings, int number) throws IOException {
     this.job = job;
@@ -89,20 +89,20 @@ final class ControlSocket implements Closeable {
   private void serve(SocketChannel client) {
     try (client) {
       byte[] request = Channels.newInputStream(client).readNBytes(MAX_REQUEST_BYTES);
-      answering.readLock().lock();
+      responding.readLock().lock();
       try {
-        String answer =
-            answer(List.of(new String(request, StandardCharsets.UTF_8).split("\0", -1)));
-        client.write(ByteBuffer.wrap(answer.getBytes(StandardCharsets.UTF_8)));
+        String response =
+            response(List.of(new String(request, StandardCharsets.UTF_8).split("\0", -1)));
+        client.write(ByteBuffer.wrap(response.getBytes(StandardCharsets.UTF_8)));
       } finally {
-        answering.readLock().unlock();
+        responding.readLock().unlock();
       }
     } catch (IOException e) {
       LOG.debug("A client has hung up", e);
     }
   }
 
-  private String answer(List<String> words) {
+  private String response(List<String> words) {
     try {
       return switch (words.get(0)) {
         case "describe" ->
@@ -129,11 +129,11 @@ final class ControlSocket implements Closeable {
   @Override
   public void close() throws IOException {
     listener.close();
-    answering.writeLock().lock();
+    responding.writeLock().lock();
     try {
       Files.deleteIfExists(path);
     } finally {
-      answering.writeLock().unlock();
+      responding.writeLock().unlock();
     }
   }
 }

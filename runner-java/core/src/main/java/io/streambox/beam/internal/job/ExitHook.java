@@ -1,8 +1,6 @@
 package io.streambox.beam.internal.job;
 
-import com.google.common.util.concurrent.Uninterruptibles;
 import java.util.List;
-import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.TimeUnit;
 import java.util.stream.Stream;
 import org.slf4j.Logger;
@@ -15,21 +13,24 @@ final class ExitHook {
   /** Kubernetes kills a process 30 s after it has asked it to stop. */
   private static final long MAX_WAITING_SECONDS = 25;
 
-  private static final long LOOK_EVERY_MILLIS = 250;
+  private static final long POLL_INTERVAL_MILLIS = 250;
 
   /** A thread with one of these on its stack is running a job's user code. */
   private static final List<String> CALLERS_OF_USER_CODE =
-      List.of(Worker.class.getName(), Snapshots.class.getName(), "org.apache.beam.fn.harness.");
+      List.of(
+          TaskThread.class.getName(),
+          CheckpointThread.class.getName(),
+          "org.apache.beam.fn.harness.");
 
   private final Thread thread;
 
   /** {@code suspend} asks for the checkpoint, after which the job counts {@code ended} down. */
-  ExitHook(String name, Runnable suspend, CountDownLatch ended) {
+  ExitHook(String name, Runnable suspend, JobResult result) {
     thread =
         new Thread(
             () -> {
               suspend.run();
-              await(ended);
+              await(result);
             },
             name);
   }
@@ -46,10 +47,9 @@ final class ExitHook {
     }
   }
 
-  private static void await(CountDownLatch ended) {
+  private static void await(JobResult result) {
     long deadline = System.nanoTime() + TimeUnit.SECONDS.toNanos(MAX_WAITING_SECONDS);
-    while (!Uninterruptibles.awaitUninterruptibly(
-        ended, LOOK_EVERY_MILLIS, TimeUnit.MILLISECONDS)) {
+    while (!result.awaitEndUnobserved(POLL_INTERVAL_MILLIS)) {
       // Its task will never end, and a checkpoint would wait for that.
       if (Thread.getAllStackTraces().values().stream().anyMatch(ExitHook::isUserCodeExiting)) {
         LOG.warn("Exiting without a last checkpoint, since a step has called System.exit");

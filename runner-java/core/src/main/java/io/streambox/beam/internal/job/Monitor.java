@@ -4,7 +4,7 @@ import com.google.common.util.concurrent.Uninterruptibles;
 import io.streambox.beam.internal.status.InputProgress;
 import io.streambox.beam.internal.status.JobStatus;
 import io.streambox.beam.internal.status.Observation;
-import io.streambox.beam.internal.status.PlanFigures;
+import io.streambox.beam.internal.status.PlanStats;
 import io.streambox.beam.internal.status.ProgressLine;
 import io.streambox.beam.internal.status.SnapshotLog;
 import io.streambox.beam.internal.status.StallWatch;
@@ -23,32 +23,32 @@ import org.slf4j.LoggerFactory;
  */
 final class Monitor {
   private static final Logger LOG = LoggerFactory.getLogger(Monitor.class);
-  private static final long LOOK_EVERY_MILLIS = 1000;
+  private static final long POLL_INTERVAL_MILLIS = 1000;
   private static final long FRESH_NANOS = TimeUnit.MILLISECONDS.toNanos(200);
 
   /** What is known of one attempt. Its lock guards its figures; stalls are the thread's alone. */
-  private static final class Watch {
+  private static final class AttemptView {
     final Attempt attempt;
     final int restarts;
-    private final PlanFigures figures;
+    private final PlanStats stats;
     private final StallWatch stalls;
     private final InputProgress progress;
     private @Nullable Observation last;
 
-    Watch(Attempt attempt, int restarts) {
+    AttemptView(Attempt attempt, int restarts) {
       this.attempt = attempt;
       this.restarts = restarts;
       this.progress = new InputProgress(attempt::fail);
-      this.figures = new PlanFigures(attempt.plan);
+      this.stats = new PlanStats(attempt.plan);
       this.stalls =
           new StallWatch(
               attempt.plan.enginePlan(), attempt.plan.layouts(), attempt.plan.isBounded());
     }
 
-    synchronized Observation look(boolean mustBeNew) {
+    synchronized Observation observe(boolean mustBeNew) {
       if (last == null || mustBeNew || System.nanoTime() - last.nanos() > FRESH_NANOS) {
         last = attempt.observe();
-        figures.add(last);
+        stats.add(last);
       }
       return last;
     }
@@ -59,7 +59,7 @@ final class Monitor {
   private final long startedAt = System.currentTimeMillis();
   private final long startedNanos = System.nanoTime();
   private final CountDownLatch ended = new CountDownLatch(1);
-  private volatile Watch watch;
+  private volatile AttemptView view;
   private volatile long endedNanos;
 
   /** Guarded by this. */
@@ -68,7 +68,7 @@ final class Monitor {
   Monitor(Attempt first, SnapshotLog snapshots) {
     this.jobName = first.settings.jobName();
     this.snapshots = snapshots;
-    this.watch = new Watch(first, 0);
+    this.view = new AttemptView(first, 0);
   }
 
   void start(String threadName, Consumer<Error> onError) {
@@ -76,7 +76,7 @@ final class Monitor {
   }
 
   void noteRestart(Attempt next) {
-    watch = new Watch(next, watch.restarts + 1);
+    view = new AttemptView(next, view.restarts + 1);
   }
 
   synchronized void showProgressOnTerminal() {
@@ -98,11 +98,14 @@ final class Monitor {
 
   private void run() {
     while (!Uninterruptibles.awaitUninterruptibly(
-        ended, LOOK_EVERY_MILLIS, TimeUnit.MILLISECONDS)) {
-      Watch current = watch;
-      Observation seen = current.look(false);
+        ended, POLL_INTERVAL_MILLIS, TimeUnit.MILLISECONDS)) {
+      AttemptView current = view;
+      Observation observation = current.observe(false);
       if (current.attempt.isSucceeding()) {
-        current.stalls.check(seen).ifPresent(report -> LOG.warn("Job '{}': {}", jobName, report));
+        current
+            .stalls
+            .check(observation)
+            .ifPresent(report -> LOG.warn("Job '{}': {}", jobName, report));
       }
       if (showsProgress()) {
         show(describe());
@@ -121,21 +124,21 @@ final class Monitor {
   }
 
   JobStatus.Run describe() {
-    Watch current = watch;
+    AttemptView current = view;
     boolean hasEnded = hasEnded();
     long nanos = hasEnded ? endedNanos : System.nanoTime();
     JobStatus.Progress progress = current.progress.of(current.attempt.plan);
     synchronized (current) {
-      current.look(hasEnded);
+      current.observe(hasEnded);
       return new JobStatus.Run(
           startedAt,
           TimeUnit.NANOSECONDS.toMillis(nanos - startedNanos),
           current.restarts,
           current.attempt.engineDescription,
-          current.figures.nodes(hasEnded),
-          current.figures.memory(),
+          current.stats.nodes(hasEnded),
+          current.stats.memory(),
           progress,
-          hasEnded ? List.of() : current.attempt.workers.waitingSteps.advice(),
+          hasEnded ? List.of() : current.attempt.threads.waitingSteps.advice(),
           snapshots.summary());
     }
   }

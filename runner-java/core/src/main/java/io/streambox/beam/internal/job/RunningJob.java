@@ -1,7 +1,10 @@
 package io.streambox.beam.internal.job;
 
-import org.apache.beam.model.jobmanagement.v1.JobApi;
+import io.streambox.beam.internal.beam.job.JobMetrics;
 import org.apache.beam.sdk.PipelineResult;
+import org.apache.beam.sdk.metrics.MetricQueryResults;
+import org.apache.beam.sdk.metrics.MetricResults;
+import org.apache.beam.sdk.metrics.MetricsFilter;
 
 /** A job that has started, in this process or on a cluster. Thread-safe. */
 public interface RunningJob extends PipelineResult {
@@ -11,6 +14,17 @@ public interface RunningJob extends PipelineResult {
   /** Ends its unbounded sources, so that all windows fire and it finishes. Does not wait. */
   void beginDraining();
 
-  /** As the Job API reports them. */
-  JobApi.MetricResults portableMetrics();
+  /** Returns a copy of the job's metrics as they are now. */
+  JobMetrics currentMetrics();
+
+  /** Each query on the returned object sees the job's latest values. */
+  @Override
+  default MetricResults metrics() {
+    return new MetricResults() {
+      @Override
+      public MetricQueryResults queryMetrics(MetricsFilter filter) {
+        return currentMetrics().results().queryMetrics(filter);
+      }
+    };
+  }
 }

@@ -2,6 +2,7 @@ package io.streambox.beam.internal.options;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
+import io.streambox.beam.internal.beam.options.OptionsJson;
 import java.beans.Introspector;
 import java.io.IOException;
 import java.lang.annotation.Annotation;
@@ -17,7 +18,6 @@ import java.util.TreeMap;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
-import org.apache.beam.runners.core.construction.SerializablePipelineOptions;
 import org.apache.beam.sdk.options.Default;
 import org.apache.beam.sdk.options.PipelineOptions;
 import org.jspecify.annotations.Nullable;
@@ -119,7 +119,7 @@ public final class FlinkFlags {
 
   /** The options as JSON, saying that they are on a cluster, and what that has chosen for them. */
   public static String forSubtasks(PipelineOptions options, ClusterChoices choices) {
-    JsonNode json = JobSettings.parse(new SerializablePipelineOptions(options).toString());
+    JsonNode json = JobSettings.parse(OptionsJson.write(options));
     ((ObjectNode) json.path("options"))
         .put("flinkMaster", THIS_CLUSTER)
         .put("parallelism", choices.parallelism())

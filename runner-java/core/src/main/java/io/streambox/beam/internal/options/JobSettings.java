@@ -4,17 +4,15 @@ import com.fasterxml.jackson.core.JsonProcessingException;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
 import io.streambox.beam.StreamBoxOptions;
+import io.streambox.beam.internal.beam.options.HarnessOptions;
+import io.streambox.beam.internal.beam.options.OptionsJson;
 import io.streambox.beam.internal.proto.Grouping;
 import io.streambox.beam.internal.proto.Hbm;
 import io.streambox.beam.internal.proto.Plan;
 import java.nio.file.Path;
 import java.util.Locale;
 import java.util.function.Function;
-import java.util.function.Supplier;
-import org.apache.beam.runners.core.construction.SerializablePipelineOptions;
 import org.apache.beam.sdk.options.PipelineOptions;
-import org.apache.beam.sdk.util.construction.PipelineOptionsTranslation;
-import org.apache.beam.vendor.grpc.v1p69p0.com.google.protobuf.Struct;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -33,7 +31,7 @@ import org.jspecify.annotations.Nullable;
  */
 public record JobSettings(
     PipelineOptions options,
-    Supplier<Struct> harnessOptions,
+    HarnessOptions harnessOptions,
     String jobName,
     @Nullable WorkerEndpoint worker,
     int parallelism,
@@ -66,16 +64,15 @@ public record JobSettings(
    * @throws IllegalArgumentException naming a flag whose value makes no sense
    */
   public static JobSettings from(PipelineOptions original) {
-    return from(original, PipelineOptionsTranslation::toProto);
+    return from(original, HarnessOptions::of);
   }
 
   /** The same, for options whose names would not survive a trip through Java's. */
   public static JobSettings from(
-      PipelineOptions original, Function<PipelineOptions, Struct> forHarness) {
+      PipelineOptions original, Function<PipelineOptions, HarnessOptions> forHarness) {
     // Deserialising is also what makes a RuntimeValueProvider accessible.
-    String json = new SerializablePipelineOptions(original).toString();
-    StreamBoxOptions options =
-        new SerializablePipelineOptions(json).get().as(StreamBoxOptions.class);
+    String json = OptionsJson.write(original);
+    StreamBoxOptions options = OptionsJson.read(json).as(StreamBoxOptions.class);
     JsonNode flags = parse(json).path("options");
     FlinkFlags flink = new FlinkFlags(flags);
     DesignSwitches switches = new DesignSwitches(options);
@@ -83,7 +80,7 @@ public record JobSettings(
     int uiPort = (int) inRange(flags, "streamboxUiPort", -1, 0, LAST_PORT);
     return new JobSettings(
         options,
-        () -> forHarness.apply(options),
+        forHarness.apply(options),
         flags.path("jobName").asText(""),
         WorkerEndpoint.from(options),
         (int)
@@ -130,24 +127,24 @@ public record JobSettings(
     }
   }
 
-  private static long positive(JsonNode flags, String name, long byDefault, long most) {
-    return inRange(flags, name, byDefault, 1, most);
+  private static long positive(JsonNode flags, String name, long byDefault, long max) {
+    return inRange(flags, name, byDefault, 1, max);
   }
 
   /** As in Flink, -1 asks for the default. */
-  static long inRange(JsonNode flags, String name, long byDefault, long least, long most) {
+  static long inRange(JsonNode flags, String name, long byDefault, long min, long max) {
     JsonNode flag = flags.path(name);
     if (flag.isTextual() && !flag.asText().matches("-?\\d{1,18}")) {
       throw new IllegalArgumentException("--" + name + " must be a whole number, but is " + flag);
     }
     long value = flag.asLong(-1);
-    return value == -1 ? byDefault : checked(name, value, least, most);
+    return value == -1 ? byDefault : checked(name, value, min, max);
   }
 
-  private static long checked(String name, long value, long least, long most) {
-    if (value < least || value > most) {
+  private static long checked(String name, long value, long min, long max) {
+    if (value < min || value > max) {
       throw new IllegalArgumentException(
-          "--" + name + " must be from " + least + " to " + most + ", but is " + value);
+          "--" + name + " must be from " + min + " to " + max + ", but is " + value);
     }
     return value;
   }

@@ -19,7 +19,7 @@ public record Recovery(
     @Nullable Path folder,
     long intervalMillis,
     @Nullable Path savepoint,
-    boolean dropsOwnerlessState,
+    boolean allowsNonRestoredState,
     boolean beginsDraining,
     @Nullable Long retries,
     long retryDelayMillis,

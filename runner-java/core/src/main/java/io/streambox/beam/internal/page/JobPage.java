@@ -62,7 +62,7 @@ public final class JobPage {
         jobs.retire(id, job.status());
         job = null;
       }
-      routes.awaitAnswersToActions();
+      routes.awaitActionResponses();
       if (routes.hasShownAJobWithin(LINGER_MILLIS)) {
         CompletableFuture.delayedExecutor(LINGER_MILLIS, TimeUnit.MILLISECONDS)
             .execute(JobPage.this::release);

@@ -1,7 +1,7 @@
 package io.streambox.beam.internal.page;
 
 import io.streambox.beam.internal.status.JobStatus;
-import io.streambox.beam.internal.status.NodeFigures;
+import io.streambox.beam.internal.status.NodeStats;
 import io.streambox.beam.internal.status.SnapshotLog;
 import io.streambox.beam.internal.status.UserMetric;
 import java.util.LinkedHashMap;
@@ -36,14 +36,14 @@ final class Prometheus {
       add("input_read_ratio", "The share of bounded input read", labels, progress.fraction());
     }
     for (int node = 0; node < run.nodes().size(); node++) {
-      NodeFigures figures = run.nodes().get(node);
-      addNode(labels + label("node", "" + node) + label("step", figures.name()), figures);
+      NodeStats stats = run.nodes().get(node);
+      addNode(labels + label("node", "" + node) + label("step", stats.name()), stats);
     }
     addMemory(labels, run.memory());
     addCheckpoints(labels, run.snapshots());
   }
 
-  private void addNode(String labels, NodeFigures node) {
+  private void addNode(String labels, NodeStats node) {
     add("records_in_total", "Records read or received", labels, node.recordsIn());
     add("records_out_total", "Records given to other nodes", labels, node.recordsOut());
     add("busy_threads", "Threads at work in the node", labels, node.busyThreads());

@@ -46,13 +46,13 @@ final class Routes implements HttpHandler {
       Map.of(
           "html", "text/html", "css", "text/css", "js", "text/javascript", "svg", "image/svg+xml");
 
-  private record Answer(int status, String type, String body) {
-    static Answer json(String body) {
-      return new Answer(200, JSON_TYPE, body);
+  private record Response(int status, String type, String body) {
+    static Response json(String body) {
+      return new Response(200, JSON_TYPE, body);
     }
 
-    static Answer refusal(int status, String reason) {
-      return new Answer(status, "text/plain", reason + "\n");
+    static Response refusal(int status, String reason) {
+      return new Response(status, "text/plain", reason + "\n");
     }
   }
 
@@ -74,7 +74,7 @@ final class Routes implements HttpHandler {
   }
 
   /** An action may end its job, and so the process, before it has been answered. */
-  void awaitAnswersToActions() {
+  void awaitActionResponses() {
     if (Uninterruptibles.tryLockUninterruptibly(acting.writeLock(), 1, TimeUnit.SECONDS)) {
       acting.writeLock().unlock();
     }
@@ -96,37 +96,37 @@ final class Routes implements HttpHandler {
 
   private void respond(HttpExchange exchange) throws IOException {
     try (exchange) {
-      Answer answer;
+      Response response;
       try {
-        answer = answer(exchange);
+        response = response(exchange);
       } catch (RuntimeException e) {
         LOG.warn("The job page could not answer a request", e);
-        answer = Answer.refusal(500, e.toString());
+        response = Response.refusal(500, e.toString());
       }
       Headers headers = exchange.getResponseHeaders();
-      headers.set("Content-Type", answer.type + "; charset=utf-8");
+      headers.set("Content-Type", response.type + "; charset=utf-8");
       headers.set("Content-Security-Policy", "default-src 'self'; frame-ancestors 'none'");
       headers.set("X-Content-Type-Options", "nosniff");
       headers.set("Cache-Control", "no-store");
-      byte[] body = answer.body.getBytes(UTF_8);
+      byte[] body = response.body.getBytes(UTF_8);
       boolean hasBody = body.length > 0 && !exchange.getRequestMethod().equals("HEAD");
-      exchange.sendResponseHeaders(answer.status, hasBody ? body.length : -1);
+      exchange.sendResponseHeaders(response.status, hasBody ? body.length : -1);
       if (hasBody) {
         exchange.getResponseBody().write(body);
       }
     }
   }
 
-  private Answer answer(HttpExchange exchange) throws IOException {
+  private Response response(HttpExchange exchange) throws IOException {
     if (!allowsOtherUsers
         && PeerUser.canBeKnown()
         && !PeerUser.isOwnOrRoot(exchange.getRemoteAddress(), exchange.getLocalAddress())) {
-      return Answer.refusal(403, PeerUser.REFUSAL);
+      return Response.refusal(403, PeerUser.REFUSAL);
     }
     String host = Objects.toString(exchange.getRequestHeaders().getFirst("Host"), "");
     // Another site could point a name of its own at loopback, and so be the page's origin.
     if (!LOOPBACK.matcher(host).matches()) {
-      return Answer.refusal(403, "This page answers only to localhost and 127.0.0.1");
+      return Response.refusal(403, "This page answers only to localhost and 127.0.0.1");
     }
     String path = Objects.toString(exchange.getRequestURI().getRawPath(), "");
     String method = exchange.getRequestMethod();
@@ -134,17 +134,17 @@ final class Routes implements HttpHandler {
     boolean isAction = job.matches() && job.group(2) != null;
     if (!method.matches(isAction ? "POST" : "GET|HEAD")) {
       exchange.getResponseHeaders().set("Allow", isAction ? "POST" : "GET, HEAD");
-      return Answer.refusal(405, "This address takes " + (isAction ? "POST" : "GET"));
+      return Response.refusal(405, "This address takes " + (isAction ? "POST" : "GET"));
     } else if (isAction) {
       return isFromElsewhere(exchange.getRequestHeaders(), host)
-          ? Answer.refusal(403, "Another site may not act on a job")
+          ? Response.refusal(403, "Another site may not act on a job")
           : act(Long.parseLong(job.group(1)), job.group(2), exchange);
     } else if (job.matches()) {
       return show(Long.parseLong(job.group(1)));
     }
     return switch (path) {
       case "/metrics" ->
-          new Answer(200, "text/plain; version=0.0.4", Prometheus.describe(jobs.statuses()));
+          new Response(200, "text/plain; version=0.0.4", Prometheus.describe(jobs.statuses()));
       case "/api/jobs" -> list();
       default -> file(path.equals("/") ? "/index.html" : path);
     };
@@ -158,42 +158,42 @@ final class Routes implements HttpHandler {
         || (site != null && !site.equals("same-origin"));
   }
 
-  private static Answer file(String path) throws IOException {
+  private static Response file(String path) throws IOException {
     Matcher name = FILE.matcher(path);
     try (InputStream file =
         name.matches() ? Routes.class.getResourceAsStream("files" + path) : null) {
       return file == null
-          ? Answer.refusal(404, "There is nothing at this address")
-          : new Answer(
+          ? Response.refusal(404, "There is nothing at this address")
+          : new Response(
               200,
               Objects.requireNonNull(FILE_TYPES.get(name.group(1))),
               new String(file.readAllBytes(), UTF_8));
     }
   }
 
-  private Answer list() {
+  private Response list() {
     ArrayNode all = JSON.createArrayNode();
     jobs.statuses()
         .forEach(
             (id, job) ->
                 all.addObject().put("id", id).put("name", job.name()).put("state", job.state()));
-    return Answer.json(all.toString());
+    return Response.json(all.toString());
   }
 
-  private Answer show(long id) {
+  private Response show(long id) {
     lastShownNanos = System.nanoTime();
     JobStatus status = jobs.status(id);
-    return status == null ? noSuchJob(id) : Answer.json(status.toJson());
+    return status == null ? noSuchJob(id) : Response.json(status.toJson());
   }
 
-  private static Answer noSuchJob(long id) {
-    return Answer.refusal(404, "There is no job " + id);
+  private static Response noSuchJob(long id) {
+    return Response.refusal(404, "There is no job " + id);
   }
 
-  private Answer act(long id, String action, HttpExchange exchange) throws IOException {
+  private Response act(long id, String action, HttpExchange exchange) throws IOException {
     WatchedJob job = jobs.running(id);
     if (job == null) {
-      return jobs.status(id) == null ? noSuchJob(id) : Answer.refusal(409, "The job has ended");
+      return jobs.status(id) == null ? noSuchJob(id) : Response.refusal(409, "The job has ended");
     }
     switch (action) {
       case "cancel" -> job.beginCancelling();
@@ -202,24 +202,25 @@ final class Routes implements HttpHandler {
         return savepoint(job, exchange.getRequestBody().readNBytes(MAX_BODY_BYTES));
       }
     }
-    return new Answer(202, JSON_TYPE, "{}");
+    return new Response(202, JSON_TYPE, "{}");
   }
 
-  private static Answer savepoint(WatchedJob job, byte[] body) throws IOException {
+  private static Response savepoint(WatchedJob job, byte[] body) throws IOException {
     try {
       JsonNode request = JSON.readTree(body);
       Path parent = Path.of(request.path("directory").asText());
       if (!parent.isAbsolute()) {
-        return Answer.refusal(400, "A savepoint needs a directory, as an absolute path");
+        return Response.refusal(400, "A savepoint needs a directory, as an absolute path");
       }
       Path folder = job.savepoint(parent, request.path("stop").asBoolean()).join();
-      return Answer.json(JSON.createObjectNode().put("path", folder.toString()).toString());
+      return Response.json(JSON.createObjectNode().put("path", folder.toString()).toString());
     } catch (JsonProcessingException e) {
-      return Answer.refusal(400, "The request is not JSON of at most " + MAX_BODY_BYTES + " bytes");
+      return Response.refusal(
+          400, "The request is not JSON of at most " + MAX_BODY_BYTES + " bytes");
     } catch (InvalidPathException e) {
-      return Answer.refusal(400, "The directory is not a path: " + e.getReason());
+      return Response.refusal(400, "The directory is not a path: " + e.getReason());
     } catch (CompletionException e) {
-      return Answer.refusal(
+      return Response.refusal(
           409, String.valueOf(Objects.requireNonNullElse(e.getCause(), e).getMessage()));
     }
   }

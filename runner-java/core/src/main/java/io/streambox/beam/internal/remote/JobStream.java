@@ -2,6 +2,8 @@ package io.streambox.beam.internal.remote;
 
 import com.google.common.util.concurrent.Uninterruptibles;
 import com.google.protobuf.ByteString;
+import io.streambox.beam.internal.beam.grpc.GrpcClient;
+import io.streambox.beam.internal.beam.grpc.GrpcException;
 import io.streambox.beam.internal.engine.Engine;
 import io.streambox.beam.internal.engine.EngineException;
 import io.streambox.beam.internal.options.WorkerEndpoint;
@@ -23,8 +25,6 @@ import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.atomic.AtomicReference;
-import org.apache.beam.vendor.grpc.v1p69p0.io.grpc.Status;
-import org.apache.beam.vendor.grpc.v1p69p0.io.grpc.stub.StreamObserver;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -40,7 +40,7 @@ final class JobStream implements AutoCloseable {
   final WorkerApi.Opened opened;
 
   private final WorkerChannel channel;
-  private final StreamObserver<WorkerApi.HostMessage> outbound;
+  private final GrpcClient.Sender<WorkerApi.HostMessage> outbound;
   private final CompletableFuture<WorkerApi.Opened> opening = new CompletableFuture<>();
   private final CountDownLatch closed = new CountDownLatch(1);
   private final AtomicLong lastCall = new AtomicLong();
@@ -66,7 +66,7 @@ final class JobStream implements AutoCloseable {
   private final WorkerApi.Transport transport;
 
   /** Guarded by {@code outbound}. */
-  private boolean hasHungUp;
+  private boolean isHalfClosed;
 
   JobStream(WorkerEndpoint endpoint, WorkerApi.Open open) {
     channel = new WorkerChannel(endpoint);
@@ -77,7 +77,7 @@ final class JobStream implements AutoCloseable {
           Uninterruptibles.getUninterruptibly(
               opening, WorkerChannel.MAX_SILENT_SECONDS, TimeUnit.SECONDS);
     } catch (ExecutionException | TimeoutException e) {
-      fail(channel.explain(Status.DEADLINE_EXCEEDED.asException()));
+      fail(channel.timedOut(e));
       EngineException cause = thrown();
       channel.close();
       throw cause;
@@ -116,7 +116,7 @@ final class JobStream implements AutoCloseable {
         () -> {
           try {
             while (true) {
-              onMessage(connected.receive());
+              dispatch(connected.receive());
             }
           } catch (RuntimeException | Error e) {
             loseWorker(e);
@@ -125,9 +125,7 @@ final class JobStream implements AutoCloseable {
   }
 
   private void loseWorker(Throwable cause) {
-    fail(
-        channel.explain(
-            Status.UNAVAILABLE.withDescription("its data channel").withCause(cause).asException()));
+    fail(channel.unreachable("its data channel: " + cause.getMessage(), cause));
   }
 
   /** For a person to read. */
@@ -143,7 +141,7 @@ final class JobStream implements AutoCloseable {
         WorkerApi.StatusRequest.newBuilder().setJob(opened.getJob()).build();
     try {
       while (!closed.await(CHECK_EVERY_MILLIS, TimeUnit.MILLISECONDS)) {
-        channel.status(request).getJobsList().forEach(job -> note(job.getEngineStatus()));
+        channel.status(request).getJobsList().forEach(job -> updateStatus(job.getEngineStatus()));
       }
     } catch (InterruptedException | RuntimeException | Error e) {
       fail(channel.explain(e));
@@ -152,7 +150,7 @@ final class JobStream implements AutoCloseable {
   }
 
   /** They come by two ways, and so not always in order. */
-  private synchronized void note(ByteString serialized) {
+  private synchronized void updateStatus(ByteString serialized) {
     EngineStatus next = Engine.parseStatus(serialized.asReadOnlyByteBuffer());
     EngineStatus last = status;
     if (last == null || next.getTakenNanos() >= last.getTakenNanos()) {
@@ -213,8 +211,8 @@ final class JobStream implements AutoCloseable {
 
   private void sendControl(WorkerApi.HostMessage message) {
     synchronized (outbound) {
-      if (!hasHungUp) {
-        outbound.onNext(message);
+      if (!isHalfClosed) {
+        outbound.send(message);
       }
     }
   }
@@ -262,10 +260,10 @@ final class JobStream implements AutoCloseable {
   @Override
   public void close() {
     synchronized (outbound) {
-      if (!hasHungUp) {
-        outbound.onCompleted();
+      if (!isHalfClosed) {
+        outbound.halfClose();
       }
-      hasHungUp = true;
+      isHalfClosed = true;
     }
     var unused =
         Uninterruptibles.awaitUninterruptibly(
@@ -274,10 +272,10 @@ final class JobStream implements AutoCloseable {
     closeDataChannel();
   }
 
-  private void onMessage(WorkerApi.WorkerMessage message) {
+  private void dispatch(WorkerApi.WorkerMessage message) {
     switch (message.getKindCase()) {
       case OPENED -> {
-        note(message.getOpened().getEngineStatus());
+        updateStatus(message.getOpened().getEngineStatus());
         opening.complete(message.getOpened());
       }
       case TASK -> tasks.add(Optional.of(message.getTask()));
@@ -293,7 +291,7 @@ final class JobStream implements AutoCloseable {
   }
 
   private void end(WorkerApi.Ended ended) {
-    note(ended.getEngineStatus());
+    updateStatus(ended.getEngineStatus());
     if (ended.getError().isEmpty()) {
       endedWell = failure.get() == null;
       endTasks();
@@ -302,21 +300,15 @@ final class JobStream implements AutoCloseable {
     }
   }
 
-  private final class Inbound implements StreamObserver<WorkerApi.WorkerMessage> {
+  private final class Inbound implements GrpcClient.Receiver<WorkerApi.WorkerMessage> {
     @Override
-    public void onNext(WorkerApi.WorkerMessage message) {
-      onMessage(message);
+    public void onMessage(WorkerApi.WorkerMessage message) {
+      dispatch(message);
     }
 
     @Override
-    public void onError(Throwable error) {
-      fail(channel.explain(error));
-      closed.countDown();
-    }
-
-    @Override
-    public void onCompleted() {
-      fail(new EngineException("the job has ended"));
+    public void onEnd(@Nullable GrpcException error) {
+      fail(error == null ? new EngineException("the job has ended") : channel.explain(error));
       closed.countDown();
     }
   }

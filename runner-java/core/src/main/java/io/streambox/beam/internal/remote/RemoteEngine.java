@@ -90,7 +90,7 @@ public final class RemoteEngine implements Engine {
 
   @Override
   public @Nullable Task nextDownstream(Task task) {
-    Reply reply = ask(task, call().setNextDownstream(NOTHING));
+    Reply reply = callAndWait(task, call().setNextDownstream(NOTHING));
     return reply.hasTask() ? begin(reply.getTask()) : null;
   }
 
@@ -125,7 +125,7 @@ public final class RemoteEngine implements Engine {
 
   @Override
   public Advice advise(Task task) {
-    Advice advice = ADVICE[ask(task, call().setAdvise(NOTHING)).getAdvice()];
+    Advice advice = ADVICE[callAndWait(task, call().setAdvise(NOTHING)).getAdvice()];
     find(task).advice = Advice.CONTINUE;
     return advice;
   }
@@ -147,7 +147,7 @@ public final class RemoteEngine implements Engine {
             .setFirstRow(firstRow)
             .setRowCount(rowCount)
             .setFormat(format);
-    return ask(task, call().setToWire(rows)).getWire().toByteArray();
+    return callAndWait(task, call().setToWire(rows)).getWire().toByteArray();
   }
 
   @Override
@@ -161,12 +161,13 @@ public final class RemoteEngine implements Engine {
   }
 
   private Advice emit(Task task, int port, Call.Rows.Builder rows) {
-    return tell(task, call().setEmit(Call.Emit.newBuilder().setPort(port).setRows(rows))).advice;
+    return callAsync(task, call().setEmit(Call.Emit.newBuilder().setPort(port).setRows(rows)))
+        .advice;
   }
 
   @Override
   public void defer(Task task, ByteBuffer bundle, int sideInput, long windowMaxTimestamp) {
-    tell(
+    callAsync(
         task,
         call()
             .setDefer(
@@ -178,25 +179,25 @@ public final class RemoteEngine implements Engine {
 
   @Override
   public void resumeLater(Task task, ByteBuffer bundle, long watermark, long delayMillis) {
-    tell(
+    callAsync(
         task, call().setResumeLater(handBack(rows(bundle), watermark).setDelayMillis(delayMillis)));
   }
 
   @Override
   public void resumeLater(Task task, Wire elements, long watermark, long delayMillis) {
-    tell(
+    callAsync(
         task,
         call().setResumeLater(handBack(rows(elements), watermark).setDelayMillis(delayMillis)));
   }
 
   @Override
   public void share(Task task, ByteBuffer bundle, long watermark) {
-    tell(task, call().setShare(handBack(rows(bundle), watermark)));
+    callAsync(task, call().setShare(handBack(rows(bundle), watermark)));
   }
 
   @Override
   public void share(Task task, Wire elements, long watermark) {
-    tell(task, call().setShare(handBack(rows(elements), watermark)));
+    callAsync(task, call().setShare(handBack(rows(elements), watermark)));
   }
 
   private static Call.HandBack.Builder handBack(Call.Rows.Builder rows, long watermark) {
@@ -214,12 +215,13 @@ public final class RemoteEngine implements Engine {
 
   @Override
   public Page readSideInput(Task task, int sideInput, EncodedWindow window) {
-    return askForPage(task, call().setReadSideInput(sideWindow(sideInput, window)));
+    return callForPage(task, call().setReadSideInput(sideWindow(sideInput, window)));
   }
 
   @Override
   public long sideInputVersion(Task task, int sideInput, EncodedWindow window) {
-    return ask(task, call().setSideInputVersion(sideWindow(sideInput, window))).getVersion();
+    return callAndWait(task, call().setSideInputVersion(sideWindow(sideInput, window)))
+        .getVersion();
   }
 
   private static Call.SideWindow.Builder sideWindow(int sideInput, EncodedWindow window) {
@@ -233,18 +235,18 @@ public final class RemoteEngine implements Engine {
 
   @Override
   public Page readGroup(Task task, int input) {
-    return askForPage(task, call().setReadGroup(input));
+    return callForPage(task, call().setReadGroup(input));
   }
 
   @Override
   public void mutateState(Task task, byte[] mutations) {
-    tell(task, call().setMutateState(wrap(mutations)));
+    callAsync(task, call().setMutateState(wrap(mutations)));
   }
 
   @Override
   @SuppressWarnings("EnumOrdinal") // The order is the engine's.
   public Page queryState(Task task, int workItem, byte[] first, byte[] limit, Detail detail) {
-    return askForPage(
+    return callForPage(
         task,
         call()
             .setQueryState(
@@ -257,7 +259,7 @@ public final class RemoteEngine implements Engine {
 
   @Override
   public Page nextPage(Task task, Page page) {
-    return askForPage(
+    return callForPage(
         task,
         call()
             .setReadPage(
@@ -266,7 +268,7 @@ public final class RemoteEngine implements Engine {
 
   @Override
   public void complete(Task task, Outcome outcome) {
-    tell(
+    callAsync(
         task,
         call()
             .setComplete(
@@ -293,12 +295,13 @@ public final class RemoteEngine implements Engine {
 
   @Override
   public Page readSnapshot(Task task) {
-    return askForPage(task, call().setReadSnapshot(NOTHING));
+    return callForPage(task, call().setReadSnapshot(NOTHING));
   }
 
   @Override
   public void restore(Task task, int node, byte[] frames) {
-    tell(task, call().setRestore(Call.Restore.newBuilder().setNode(node).setFrames(wrap(frames))));
+    callAsync(
+        task, call().setRestore(Call.Restore.newBuilder().setNode(node).setFrames(wrap(frames))));
   }
 
   @Override
@@ -323,34 +326,34 @@ public final class RemoteEngine implements Engine {
     return found;
   }
 
-  private Page askForPage(Task task, Call.Builder call) {
-    Reply.Page page = ask(task, call).getPage();
+  private Page callForPage(Task task, Call.Builder call) {
+    Reply.Page page = callAndWait(task, call).getPage();
     return new Page(
         page.getValues().toByteArray(), 0, page.getCount(), page.getHandle(), page.getNextCursor());
   }
 
-  private Reply ask(Task task, Call.Builder call) {
-    Running asking = find(task);
+  private Reply callAndWait(Task task, Call.Builder call) {
+    Running state = find(task);
     CompletableFuture<Reply> reply = stream.start(call.setTask(task.id()));
-    while (!asking.calls.isEmpty()) {
-      takeOldestReply(asking);
+    while (!state.calls.isEmpty()) {
+      takeOldestReply(state);
     }
     return stream.await(reply);
   }
 
-  private Running tell(Task task, Call.Builder call) {
-    Running telling = find(task);
+  private Running callAsync(Task task, Call.Builder call) {
+    Running state = find(task);
     int bytes = call.setTask(task.id()).build().getSerializedSize();
-    telling.calls.add(
+    state.calls.add(
         new Unanswered(stream.start(call).thenApply(reply -> failOnError(task, reply)), bytes));
-    telling.unansweredBytes += bytes;
-    while (!telling.calls.isEmpty()
-        && (telling.calls.peek().reply().isDone()
-            || telling.calls.size() > MAX_UNANSWERED_CALLS
-            || telling.unansweredBytes > MAX_UNANSWERED_BYTES)) {
-      takeOldestReply(telling);
+    state.unansweredBytes += bytes;
+    while (!state.calls.isEmpty()
+        && (state.calls.peek().reply().isDone()
+            || state.calls.size() > MAX_UNANSWERED_CALLS
+            || state.unansweredBytes > MAX_UNANSWERED_BYTES)) {
+      takeOldestReply(state);
     }
-    return telling;
+    return state;
   }
 
   private Reply failOnError(Task task, Reply reply) {

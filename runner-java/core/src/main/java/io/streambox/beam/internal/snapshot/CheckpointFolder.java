@@ -85,17 +85,17 @@ public final class CheckpointFolder implements Closeable {
   }
 
   /** Empty if there has never been one. Throws IOException if there are some, and none is whole. */
-  static Optional<StoredSnapshot> newestWholeIn(Path folder) throws IOException {
+  static Optional<StoredSnapshot> newestIntactIn(Path folder) throws IOException {
     List<String> faults = new ArrayList<>();
     for (Path file : StoredSnapshot.manifestsIn(folder)) {
       try {
-        StoredSnapshot whole = StoredSnapshot.verified(file);
+        StoredSnapshot intact = StoredSnapshot.verified(file);
         faults.forEach(
             fault ->
                 LOG.warn(
                     "Skipping a damaged checkpoint: {}. A source that has forgotten what it acknowledged cannot give that again",
                     fault));
-        return Optional.of(whole);
+        return Optional.of(intact);
       } catch (StoredSnapshot.NewerVersionException e) {
         throw e;
       } catch (IOException e) {
@@ -109,8 +109,8 @@ public final class CheckpointFolder implements Closeable {
   }
 
   /** The same, for this folder. What it returns is kept until there are newer ones. */
-  public Optional<StoredSnapshot> newestWhole() throws IOException {
-    Optional<StoredSnapshot> newest = newestWholeIn(path);
+  public Optional<StoredSnapshot> newestIntact() throws IOException {
+    Optional<StoredSnapshot> newest = newestIntactIn(path);
     if (newest.isEmpty()) {
       refuseDataWithoutManifest();
     }
@@ -159,7 +159,7 @@ public final class CheckpointFolder implements Closeable {
   }
 
   /** Whether the files that the newest checkpoint shares are mostly of no more use to it. */
-  public boolean isWasteful() throws IOException {
+  public boolean needsCompaction() throws IOException {
     StoredSnapshot newest = kept.getLast();
     long stored = 0;
     for (Path file : newest.stateHandles().map(newest::fileOf).distinct().toList()) {

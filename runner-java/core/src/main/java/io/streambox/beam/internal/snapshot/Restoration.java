@@ -27,16 +27,17 @@ public record Restoration(StoredSnapshot snapshot, Map<Integer, Stored.Manifest.
    * @throws IllegalArgumentException naming each step whose state cannot be restored
    */
   public static Restoration of(
-      StoredSnapshot snapshot, List<Stored.Manifest.Part> nodes, boolean dropsOwnerless) {
+      StoredSnapshot snapshot, List<Stored.Manifest.Part> nodes, boolean allowsNonRestoredState) {
     return new Restoration(
-        snapshot, match(snapshot.manifest(), nodes, dropsOwnerless, snapshot.file().toString()));
+        snapshot,
+        match(snapshot.manifest(), nodes, allowsNonRestoredState, snapshot.file().toString()));
   }
 
   /** The same for a manifest alone, which messages call {@code from}. */
   public static Map<Integer, Stored.Manifest.Part> match(
       Stored.Manifest manifest,
       List<Stored.Manifest.Part> nodes,
-      boolean dropsOwnerless,
+      boolean allowsNonRestoredState,
       String from) {
     Map<List<String>, Integer> byName = new HashMap<>();
     for (int node = 0; node < nodes.size(); node++) {
@@ -55,7 +56,7 @@ public record Restoration(StoredSnapshot snapshot, Map<Integer, Stored.Manifest.
       }
       if (node != null) {
         changes.forEach(change -> faults.add("'" + part.getStep() + "': " + change));
-      } else if (dropsOwnerless) {
+      } else if (allowsNonRestoredState) {
         LOG.warn("Dropping the state of '{}', which is not in this pipeline", part.getStep());
       } else {
         faults.add(
@@ -78,14 +79,14 @@ public record Restoration(StoredSnapshot snapshot, Map<Integer, Stored.Manifest.
   }
 
   private static List<String> changes(Stored.Manifest.Part stored, Stored.Manifest.Part now) {
-    Set<String> traits = new TreeSet<>(stored.getStateSchemaMap().keySet());
-    traits.addAll(now.getStateSchemaMap().keySet());
+    Set<String> properties = new TreeSet<>(stored.getStateSchemaMap().keySet());
+    properties.addAll(now.getStateSchemaMap().keySet());
     List<String> changes = new ArrayList<>();
-    for (String trait : traits) {
-      String was = stored.getStateSchemaOrDefault(trait, "none");
-      String is = now.getStateSchemaOrDefault(trait, "none");
+    for (String property : properties) {
+      String was = stored.getStateSchemaOrDefault(property, "none");
+      String is = now.getStateSchemaOrDefault(property, "none");
       if (!was.equals(is)) {
-        changes.add("its %s has changed from %s to %s".formatted(trait, was, is));
+        changes.add("its %s has changed from %s to %s".formatted(property, was, is));
       }
     }
     return changes;

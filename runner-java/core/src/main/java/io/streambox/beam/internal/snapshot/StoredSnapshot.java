@@ -131,7 +131,7 @@ public record StoredSnapshot(Path file, Stored.Manifest manifest) {
     if (!Files.isDirectory(path)) {
       return verified(path);
     }
-    return CheckpointFolder.newestWholeIn(path)
+    return CheckpointFolder.newestIntactIn(path)
         .orElseThrow(() -> new IOException(path + " has no StreamBox snapshot"));
   }
 
@@ -176,17 +176,18 @@ public record StoredSnapshot(Path file, Stored.Manifest manifest) {
         ByteBuffer bytes =
             ByteBuffer.allocate((int) Math.min(wanted, stateHandle.getLength() - done));
         fill(bytes, data, stateHandle, done);
-        long whole = 0;
-        while (whole + Integer.BYTES <= bytes.limit() && frameEnd(bytes, whole) <= bytes.limit()) {
-          whole = frameEnd(bytes, whole);
+        long completeBytes = 0;
+        while (completeBytes + Integer.BYTES <= bytes.limit()
+            && frameEnd(bytes, completeBytes) <= bytes.limit()) {
+          completeBytes = frameEnd(bytes, completeBytes);
         }
-        if (whole > 0) {
-          sink.accept(Arrays.copyOf(bytes.array(), (int) whole));
+        if (completeBytes > 0) {
+          sink.accept(Arrays.copyOf(bytes.array(), (int) completeBytes));
           wanted = READ_BYTES;
         } else if (bytes.limit() < wanted || (wanted = frameEnd(bytes, 0)) > Integer.MAX_VALUE) {
           throw new IOException(fileOf(stateHandle) + " has a frame that runs past its piece");
         }
-        done += whole;
+        done += completeBytes;
       }
     }
   }

@@ -1,7 +1,7 @@
 package io.streambox.beam.internal.status;
 
+import io.streambox.beam.internal.beam.job.JobMetrics;
 import io.streambox.beam.internal.proto.NodeStatus;
-import org.apache.beam.runners.core.metrics.MetricsContainerStepMap;
 import org.apache.beam.sdk.metrics.MetricName;
 
 /** Reports what the engine has dropped as Beam counters. */
@@ -17,12 +17,12 @@ public final class DropCounters {
   private DropCounters() {}
 
   /** Adds only the counters that are not zero. */
-  public static void add(NodeStatus node, String step, MetricsContainerStepMap metrics) {
+  public static void add(NodeStatus node, String step, JobMetrics metrics) {
     if (node.getLateRows() > 0) {
-      metrics.getContainer(step).getCounter(DROPPED_DUE_TO_LATENESS).inc(node.getLateRows());
+      metrics.addToCounter(step, DROPPED_DUE_TO_LATENESS, node.getLateRows());
     }
     if (node.getDroppedTimers() > 0) {
-      metrics.getContainer(step).getCounter(DROPPED_TIMERS).inc(node.getDroppedTimers());
+      metrics.addToCounter(step, DROPPED_TIMERS, node.getDroppedTimers());
     }
   }
 }

@@ -18,7 +18,7 @@ public final class InputProgress {
   private final Consumer<Error> onError;
 
   // Guarded by this.
-  private @Nullable Thread asking;
+  private @Nullable Thread poller;
   private double firstFraction = Double.NaN;
   private long firstNanos;
 
@@ -32,22 +32,22 @@ public final class InputProgress {
    * so another thread asks; if that is slow this gives the last answer.
    */
   public JobStatus.@Nullable Progress of(JobPlan plan) {
-    Thread started = startAsking(plan);
+    Thread started = startPolling(plan);
     if (started != null) {
       Uninterruptibles.joinUninterruptibly(started, MAX_WAIT_MILLIS, TimeUnit.MILLISECONDS);
     }
     return latest;
   }
 
-  private synchronized @Nullable Thread startAsking(JobPlan plan) {
-    if (asking != null && asking.isAlive()) {
+  private synchronized @Nullable Thread startPolling(JobPlan plan) {
+    if (poller != null && poller.isAlive()) {
       return null;
     }
-    asking = Daemons.start("streambox-progress", () -> latest = ask(plan), onError);
-    return asking;
+    poller = Daemons.start("streambox-progress", () -> latest = poll(plan), onError);
+    return poller;
   }
 
-  private JobStatus.@Nullable Progress ask(JobPlan plan) {
+  private JobStatus.@Nullable Progress poll(JobPlan plan) {
     double bytes = 0;
     double bytesRead = 0;
     for (int id = 0; id < plan.enginePlan().getNodesCount(); id++) {

@@ -30,7 +30,7 @@ public record JobStatus(
       long elapsedMillis,
       int restarts,
       String engine,
-      List<NodeFigures> nodes,
+      List<NodeStats> nodes,
       Memory memory,
       @Nullable Progress progress,
       List<String> advice,

@@ -56,19 +56,18 @@ public final class ProgressLine {
 
   /** It fits in 80 columns, since a line that wraps cannot be rewritten. */
   private static String describe(JobStatus.Run run) {
-    List<NodeFigures> sources =
-        run.nodes().stream().filter(node -> node.inputs().isEmpty()).toList();
+    List<NodeStats> sources = run.nodes().stream().filter(node -> node.inputs().isEmpty()).toList();
     // If those are only impulses, the busiest node is the best sign of how much is being read.
     if (sources.stream().allMatch(node -> node.recordsIn() <= 1)) {
       sources =
-          run.nodes().stream().max(Comparator.comparing(NodeFigures::recordsIn)).stream().toList();
+          run.nodes().stream().max(Comparator.comparing(NodeStats::recordsIn)).stream().toList();
     }
     String text =
         "StreamBox %s: %s records, %s/s"
             .formatted(
                 Units.duration(run.elapsedMillis() / 1000),
                 Units.count(sources.stream().mapToDouble(node -> (double) node.recordsIn()).sum()),
-                Units.count(sources.stream().mapToDouble(NodeFigures::inPerSecond).sum()));
+                Units.count(sources.stream().mapToDouble(NodeStats::inPerSecond).sum()));
     JobStatus.Progress progress = run.progress();
     if (progress == null) {
       return text;

@@ -23,15 +23,15 @@ public final class StallWatch {
   private static final long FIRST_REPORT_SECONDS = 60;
 
   /** Something that should keep changing. Reports of one stall come ever further apart. */
-  private static final class Standstill {
-    private List<Long> figures = List.of();
+  private static final class StallTimer {
+    private List<Long> values = List.of();
     private long sinceNanos;
     private long reportSeconds;
 
     /** How long it has lasted, if that should be reported now; or else 0. */
     long secondsToReport(List<Long> latest, long nanos) {
-      if (!latest.equals(figures)) {
-        figures = latest;
+      if (!latest.equals(values)) {
+        values = latest;
         sinceNanos = nanos;
         reportSeconds = FIRST_REPORT_SECONDS;
       }
@@ -51,8 +51,8 @@ public final class StallWatch {
   /** The nodes that an unbounded source feeds. */
   private final BitSet unbounded = new BitSet();
 
-  private final Standstill whole = new Standstill();
-  private final Map<Integer, Standstill> groupings = new HashMap<>();
+  private final StallTimer wholeJob = new StallTimer();
+  private final Map<Integer, StallTimer> groupings = new HashMap<>();
 
   public StallWatch(Plan plan, Map<Integer, Layout> layouts, boolean isBatch) {
     this.isBatch = isBatch;
@@ -69,21 +69,21 @@ public final class StallWatch {
   }
 
   /** What to tell the user now, if anything. */
-  public Optional<String> check(Observation seen) {
-    Holders holders = new Holders(plan, layouts, seen);
-    Optional<String> ofGrouping = checkGroupings(seen, holders);
-    List<Long> figures = new ArrayList<>(seen.recordsRead().values());
-    for (NodeStatus node : seen.engine().getNodesList()) {
-      figures.addAll(List.of(node.getWatermark(), node.getRowsOut(), node.getTasksDone()));
+  public Optional<String> check(Observation observation) {
+    WatermarkHolds holds = new WatermarkHolds(plan, layouts, observation);
+    Optional<String> ofGrouping = checkGroupings(observation, holds);
+    List<Long> values = new ArrayList<>(observation.recordsRead().values());
+    for (NodeStatus node : observation.engine().getNodesList()) {
+      values.addAll(List.of(node.getWatermark(), node.getRowsOut(), node.getTasksDone()));
     }
-    long seconds = whole.secondsToReport(figures, seen.nanos());
+    long seconds = wholeJob.secondsToReport(values, observation.nanos());
     if (seconds == 0) {
       return ofGrouping;
     }
     return Optional.of(
         IntStream.range(0, plan.getNodesCount())
-            .filter(id -> seen.engine().getNodes(id).getWatermark() < EventTime.MAX)
-            .mapToObj(id -> holders.of(id).reason())
+            .filter(id -> observation.engine().getNodes(id).getWatermark() < EventTime.MAX)
+            .mapToObj(id -> holds.of(id).reason())
             .distinct()
             .collect(
                 Collectors.joining(
@@ -92,24 +92,27 @@ public final class StallWatch {
                     "")));
   }
 
-  private Optional<String> checkGroupings(Observation seen, Holders holders) {
+  private Optional<String> checkGroupings(Observation observation, WatermarkHolds holds) {
     Optional<String> report = Optional.empty();
     for (int id = 0; id < plan.getNodesCount(); id++) {
       Node node = plan.getNodes(id);
       if (!node.hasGrouping() && !node.hasTriggeredGrouping()) {
         continue;
       }
-      NodeStatus status = seen.engine().getNodes(id);
+      NodeStatus status = observation.engine().getNodes(id);
       long seconds =
           groupings
-              .computeIfAbsent(id, absent -> new Standstill())
+              .computeIfAbsent(id, absent -> new StallTimer())
               .secondsToReport(
-                  List.of(status.getInputWatermark(), status.getRowsOut()), seen.nanos());
-      if (seconds > 0 && report.isEmpty() && status.getRowsIn() > 0 && shouldMove(id, seen)) {
+                  List.of(status.getInputWatermark(), status.getRowsOut()), observation.nanos());
+      if (seconds > 0
+          && report.isEmpty()
+          && status.getRowsIn() > 0
+          && shouldMove(id, observation)) {
         report =
             Optional.of(
                 "Step '%s' has output nothing for %s, since its watermark stands still. %s"
-                    .formatted(node.getName(), Units.duration(seconds), holders.of(id).reason()));
+                    .formatted(node.getName(), Units.duration(seconds), holds.of(id).reason()));
       }
     }
     return report;
@@ -119,8 +122,8 @@ public final class StallWatch {
    * In a batch it stands still for as long as the steps before it have work, and bounded input has
    * none until it has all been read.
    */
-  private boolean shouldMove(int id, Observation seen) {
-    long watermark = seen.engine().getNodes(id).getInputWatermark();
+  private boolean shouldMove(int id, Observation observation) {
+    long watermark = observation.engine().getNodes(id).getInputWatermark();
     return !isBatch
         && watermark < EventTime.MAX
         && (watermark > EventTime.MIN || unbounded.get(id));

@@ -14,14 +14,14 @@ import java.util.Set;
  */
 public final class WaitingSteps {
   /** They are a tenth of a second apart. */
-  private static final int LOOKS_PER_VERDICT = 30;
+  private static final int SAMPLES_PER_REPORT = 30;
 
   private final int parallelism;
 
   // Guarded by this.
   private final Map<String, Integer> waits = new HashMap<>();
   private final Set<String> reported = new HashSet<>();
-  private int looks;
+  private int samplesTaken;
   private List<String> advice = List.of();
 
   public WaitingSteps(int parallelism) {
@@ -34,12 +34,12 @@ public final class WaitingSteps {
    */
   public synchronized List<String> add(List<String> steps) {
     steps.forEach(step -> waits.merge(step, 1, Integer::sum));
-    if (++looks < LOOKS_PER_VERDICT) {
+    if (++samplesTaken < SAMPLES_PER_REPORT) {
       return List.of();
     }
     List<String> all = new ArrayList<>();
     List<String> fresh = new ArrayList<>();
-    int samples = LOOKS_PER_VERDICT * parallelism;
+    int samples = SAMPLES_PER_REPORT * parallelism;
     int total = waits.values().stream().mapToInt(Integer::intValue).sum();
     waits.forEach(
         (step, count) -> {
@@ -53,7 +53,7 @@ public final class WaitingSteps {
         });
     advice = all;
     waits.clear();
-    looks = 0;
+    samplesTaken = 0;
     return fresh;
   }
 

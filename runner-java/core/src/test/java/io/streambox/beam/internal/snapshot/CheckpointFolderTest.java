@@ -132,7 +132,7 @@ public class CheckpointFolderTest {
       Set<String> possible = Set.of("");
       for (int job = 0; job < 8; job++) {
         try (CheckpointFolder folder = CheckpointFolder.open(path)) {
-          Optional<StoredSnapshot> newest = folder.newestWhole();
+          Optional<StoredSnapshot> newest = folder.newestIntact();
           String found = newest.isEmpty() ? "" : contents(newest.get());
           assertTrue(seed + ": " + found + " is not in " + possible, possible.contains(found));
           possible = writeUntilAFault(folder, new FaultyDisk(random), "job" + job, found);
@@ -172,7 +172,7 @@ public class CheckpointFolderTest {
     Files.writeString(path.resolve("notes-1"), "the user's");
     try (CheckpointFolder folder = CheckpointFolder.open(path);
         SnapshotWriter out = writer(new Disk(), folder, Map.of())) {
-      folder.newestWhole();
+      folder.newestIntact();
       out.add(stateHandle(1, "c"));
       folder.add(out.publish());
     }
@@ -213,7 +213,7 @@ public class CheckpointFolderTest {
     Path path = withCheckpoints("only");
     Files.delete(path.resolve("manifest-1"));
     try (CheckpointFolder folder = CheckpointFolder.open(path)) {
-      String message = assertThrows(IOException.class, folder::newestWhole).getMessage();
+      String message = assertThrows(IOException.class, folder::newestIntact).getMessage();
       assertTrue(message, message.startsWith("it has data-1, but no manifest"));
     }
   }

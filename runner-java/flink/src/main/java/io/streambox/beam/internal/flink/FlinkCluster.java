@@ -1,8 +1,9 @@
 package io.streambox.beam.internal.flink;
 
+import io.streambox.beam.internal.beam.job.PortablePipeline;
 import io.streambox.beam.internal.fragment.Fragment;
 import io.streambox.beam.internal.fragment.Fragments;
-import io.streambox.beam.internal.fragment.ShippedJob;
+import io.streambox.beam.internal.fragment.SerializedJob;
 import io.streambox.beam.internal.job.Cluster;
 import io.streambox.beam.internal.job.RunningJob;
 import io.streambox.beam.internal.options.FlinkFlags;
@@ -11,7 +12,6 @@ import io.streambox.beam.internal.translate.Explanation;
 import io.streambox.beam.internal.translate.JobPlan;
 import java.util.List;
 import java.util.function.Consumer;
-import org.apache.beam.model.pipeline.v1.RunnerApi;
 import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
 import org.apache.flink.streaming.api.functions.sink.v2.DiscardingSink;
 
@@ -19,19 +19,16 @@ import org.apache.flink.streaming.api.functions.sink.v2.DiscardingSink;
 public final class FlinkCluster implements Cluster {
   @Override
   public RunningJob submit(
-      RunnerApi.Pipeline pipeline,
-      String defaultEnvironment,
-      JobSettings settings,
-      Consumer<String> explanations) {
+      PortablePipeline pipeline, JobSettings settings, Consumer<String> explanations) {
     StreamExecutionEnvironment flink = FlinkSettings.environmentFor(settings);
-    ShippedJob shipped =
-        new ShippedJob(
+    SerializedJob serialized =
+        new SerializedJob(
             pipeline,
-            defaultEnvironment,
             settings,
             new FlinkFlags.ClusterChoices(
-                flink.getParallelism(), flink.getCheckpointInterval(), JobLineage.assign(flink)));
-    JobPlan plan = shipped.translate(shipped.settings(null));
+                flink.getParallelism(), flink.getCheckpointInterval(), JobLineage.assign(flink)),
+            SavepointSchemas.read(flink));
+    JobPlan plan = serialized.translate(serialized.settings(null));
     List<Fragment> fragments = Fragments.of(plan);
     if (settings.explain()) {
       explanations.accept(explain(plan, fragments));
@@ -40,11 +37,11 @@ public final class FlinkCluster implements Cluster {
       // Flink refuses a job with no operators.
       flink.fromData(0).name("Nothing to do").sinkTo(new DiscardingSink<>());
     }
-    if (fragments.stream().anyMatch(fragment -> fragment.kind() == Fragment.Kind.SCRIPT)) {
+    if (fragments.stream().anyMatch(fragment -> fragment.kind() == Fragment.Kind.TEST_STREAM)) {
       // Between parallel subtasks, its records could overtake its watermarks.
       flink.setParallelism(1);
     }
-    new OperatorGraph(flink, shipped).addAll(fragments);
+    new OperatorGraph(flink, serialized).addAll(fragments);
     return FlinkJob.start(flink, settings, plan.temporaryFolders());
   }
 

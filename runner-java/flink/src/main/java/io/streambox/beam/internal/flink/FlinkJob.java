@@ -1,9 +1,9 @@
 package io.streambox.beam.internal.flink;
 
 import io.streambox.beam.internal.beam.JavaSerialization;
+import io.streambox.beam.internal.beam.job.JobMetrics;
 import io.streambox.beam.internal.files.TemporaryFolder;
-import io.streambox.beam.internal.job.JobFailedException;
-import io.streambox.beam.internal.job.ResultWatch;
+import io.streambox.beam.internal.job.JobResult;
 import io.streambox.beam.internal.job.RunningJob;
 import io.streambox.beam.internal.options.JobSettings;
 import io.streambox.beam.internal.step.StepFailure;
@@ -11,15 +11,7 @@ import java.net.URI;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.CountDownLatch;
-import org.apache.beam.model.jobmanagement.v1.JobApi;
-import org.apache.beam.model.pipeline.v1.MetricsApi;
-import org.apache.beam.runners.core.metrics.MetricsContainerStepMap;
-import org.apache.beam.sdk.metrics.MetricQueryResults;
-import org.apache.beam.sdk.metrics.MetricResults;
-import org.apache.beam.sdk.metrics.MetricsFilter;
 import org.apache.beam.sdk.state.State;
-import org.apache.beam.vendor.guava.v32_1_2_jre.com.google.common.base.Throwables;
 import org.apache.flink.configuration.DeploymentOptions;
 import org.apache.flink.core.execution.JobClient;
 import org.apache.flink.core.execution.SavepointFormatType;
@@ -38,11 +30,8 @@ final class FlinkJob implements RunningJob {
   private final JobClient client;
   private final @Nullable String savepoints;
   private final List<TemporaryFolder> temporaryFolders;
-  private final ResultWatch watch = new ResultWatch();
-  private final CountDownLatch ended = new CountDownLatch(1);
-  private volatile State verdict = State.RUNNING;
-  private volatile @Nullable Throwable failure;
-  private volatile @Nullable MetricsContainerStepMap lastMetrics;
+  private final JobResult result = new JobResult();
+  private volatile @Nullable JobMetrics lastMetrics;
 
   private FlinkJob(
       JobClient client, @Nullable String savepoints, List<TemporaryFolder> temporaryFolders) {
@@ -69,7 +58,7 @@ final class FlinkJob implements RunningJob {
           "Could not submit the job to Flink%s: %s"
               .formatted(
                   master == null ? "" : " at " + master.getAuthority(),
-                  Throwables.getRootCause(e).getMessage()),
+                  rootCauseOf(e).getMessage()),
           e);
     }
     LOG.info("Submitted the job to Flink as {}", job.client.getJobID());
@@ -91,24 +80,20 @@ final class FlinkJob implements RunningJob {
       Map<String, Object> totals = client.getJobExecutionResult().join().getAllAccumulatorResults();
       lastMetrics = metricsIn(totals);
       hasFinished = totals.getOrDefault(FragmentOperator.UNFINISHED_SUBTASKS, 0L).equals(0L);
-      verdict = State.DONE;
+      result.set(State.DONE, null);
     } catch (RuntimeException | Error e) {
       boolean wasCancelled =
           ExceptionUtils.findThrowable(e, JobCancellationException.class).isPresent();
-      failure = wasCancelled ? null : causeIn(e);
-      verdict = wasCancelled ? State.CANCELLED : State.FAILED;
+      result.set(wasCancelled ? State.CANCELLED : State.FAILED, wasCancelled ? null : causeIn(e));
     }
     try {
       for (TemporaryFolder folder : temporaryFolders) {
         folder.remove(!hasFinished);
       }
     } finally {
-      ended.countDown();
+      result.markEnded();
     }
-    Throwable cause = failure;
-    if (cause != null) {
-      watch.reportIfUnwatched(cause);
-    }
+    result.reportUnobservedFailure();
   }
 
   /** What a step threw, or else what Flink's many wrappers hold. */
@@ -128,14 +113,20 @@ final class FlinkJob implements RunningJob {
     return cause;
   }
 
-  private static MetricsContainerStepMap metricsIn(Map<String, Object> accumulators) {
-    return accumulators.get(FragmentMetrics.ACCUMULATOR) instanceof MetricsContainerStepMap metrics
-        ? metrics
-        : new MetricsContainerStepMap();
+  private static Throwable rootCauseOf(Throwable error) {
+    return ExceptionUtils.findThrowable(error, each -> each.getCause() == null).orElse(error);
   }
 
-  private MetricsContainerStepMap currentMetrics() {
-    MetricsContainerStepMap last = lastMetrics;
+  private static JobMetrics metricsIn(Map<String, Object> accumulators) {
+    return accumulators.get(FragmentMetrics.ACCUMULATOR) instanceof JobMetrics metrics
+        ? metrics
+        : new JobMetrics();
+  }
+
+  /** Asks the cluster, until the job ends. Attempted values are given as committed ones too. */
+  @Override
+  public JobMetrics currentMetrics() {
+    JobMetrics last = lastMetrics;
     return last != null ? last : metricsIn(client.getAccumulators().join());
   }
 
@@ -143,11 +134,8 @@ final class FlinkJob implements RunningJob {
     var unused =
         answer.exceptionally(
             error -> {
-              if (ended.getCount() > 0) {
-                LOG.warn(
-                    "Could not {} the job: {}",
-                    request,
-                    Throwables.getRootCause(error).getMessage());
+              if (!result.hasEnded()) {
+                LOG.warn("Could not {} the job: {}", request, rootCauseOf(error).getMessage());
               }
               return null;
             });
@@ -167,51 +155,24 @@ final class FlinkJob implements RunningJob {
 
   @Override
   public State getState() {
-    watch.noteWatched();
-    return verdict;
+    return result.observeState();
   }
 
   @Override
   public State cancel() {
-    if (ended.getCount() > 0) {
+    if (!result.hasEnded()) {
       beginCancelling();
     }
-    watch.await(ended, Long.MAX_VALUE);
-    return verdict;
+    return result.awaitFinalState();
   }
 
   @Override
   public State waitUntilFinish() {
-    watch.await(ended, Long.MAX_VALUE);
-    Throwable cause = failure;
-    if (cause != null) {
-      throw JobFailedException.of(cause);
-    }
-    return verdict;
+    return result.waitUntilFinish();
   }
 
   @Override
   public @Nullable State waitUntilFinish(org.joda.time.Duration duration) {
-    return watch.await(ended, duration.getMillis() < 1 ? Long.MAX_VALUE : duration.getMillis())
-        ? waitUntilFinish()
-        : null;
-  }
-
-  /** Each query asks the cluster. They are attempted values, and are given as committed too. */
-  @Override
-  public MetricResults metrics() {
-    return new MetricResults() {
-      @Override
-      public MetricQueryResults queryMetrics(MetricsFilter filter) {
-        MetricsContainerStepMap now = currentMetrics();
-        return MetricsContainerStepMap.asMetricResults(now, now).queryMetrics(filter);
-      }
-    };
-  }
-
-  @Override
-  public JobApi.MetricResults portableMetrics() {
-    Iterable<MetricsApi.MonitoringInfo> now = currentMetrics().getMonitoringInfos();
-    return JobApi.MetricResults.newBuilder().addAllAttempted(now).addAllCommitted(now).build();
+    return result.waitUntilFinish(duration);
   }
 }

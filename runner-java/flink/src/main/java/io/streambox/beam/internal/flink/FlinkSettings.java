@@ -1,6 +1,6 @@
 package io.streambox.beam.internal.flink;
 
-import io.streambox.beam.internal.beam.JavaSerialization;
+import io.streambox.beam.internal.beam.job.StagedFiles;
 import io.streambox.beam.internal.options.FlinkFlags;
 import io.streambox.beam.internal.options.JobSettings;
 import java.io.File;
@@ -11,7 +11,6 @@ import java.util.List;
 import java.util.Objects;
 import java.util.function.LongFunction;
 import org.apache.beam.sdk.options.FileStagingOptions;
-import org.apache.beam.sdk.util.construction.resources.PipelineResources;
 import org.apache.flink.api.common.RuntimeExecutionMode;
 import org.apache.flink.configuration.CheckpointingOptions;
 import org.apache.flink.configuration.ConfigOption;
@@ -111,7 +110,7 @@ final class FlinkSettings {
     if (savepoint != null) {
       config.set(StateRecoveryOptions.SAVEPOINT_PATH, asUri(savepoint));
     }
-    if (settings.recovery().dropsOwnerlessState()) {
+    if (settings.recovery().allowsNonRestoredState()) {
       config.set(StateRecoveryOptions.SAVEPOINT_IGNORE_UNCLAIMED_STATE, true);
     }
   }
@@ -161,13 +160,10 @@ final class FlinkSettings {
     List<String> files = settings.options().as(FileStagingOptions.class).getFilesToStage();
     if (files == null || files.isEmpty()) {
       files =
-          PipelineResources.detectClassPathResourcesToStage(
-                  JavaSerialization.userClassLoader(), settings.options())
-              .stream()
+          StagedFiles.onClasspath(settings.options()).stream()
               .filter(file -> !new File(file).getName().startsWith("flink-"))
               .toList();
     }
-    return PipelineResources.prepareFilesForStaging(files, System.getProperty("java.io.tmpdir"))
-        .toArray(String[]::new);
+    return StagedFiles.asJars(files).toArray(String[]::new);
   }
 }

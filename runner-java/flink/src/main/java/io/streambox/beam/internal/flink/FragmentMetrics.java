@@ -1,9 +1,9 @@
 package io.streambox.beam.internal.flink;
 
+import io.streambox.beam.internal.beam.job.JobMetrics;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.concurrent.atomic.AtomicReference;
-import org.apache.beam.runners.core.metrics.MetricsContainerStepMap;
 import org.apache.beam.sdk.metrics.MetricKey;
 import org.apache.beam.sdk.metrics.MetricQueryResults;
 import org.apache.flink.api.common.accumulators.Accumulator;
@@ -29,11 +29,10 @@ final class FragmentMetrics {
   }
 
   /** It takes {@code now} over. */
-  void publish(MetricsContainerStepMap now) {
+  void publish(JobMetrics now) {
     total.metrics = now;
     if (group != null) {
-      MetricQueryResults all =
-          MetricsContainerStepMap.asAttemptedOnlyMetricResults(now).allMetrics();
+      MetricQueryResults all = now.results().allMetrics();
       all.getCounters().forEach(counter -> show(group, counter.getKey(), counter.getAttempted()));
       all.getGauges()
           .forEach(gauge -> show(group, gauge.getKey(), gauge.getAttempted().getValue()));
@@ -58,29 +57,29 @@ final class FragmentMetrics {
   }
 
   /** Flink reads it on another thread, so what it holds is replaced and never changed. */
-  private static final class Total implements SimpleAccumulator<MetricsContainerStepMap> {
-    volatile MetricsContainerStepMap metrics = new MetricsContainerStepMap();
+  private static final class Total implements SimpleAccumulator<JobMetrics> {
+    volatile JobMetrics metrics = new JobMetrics();
 
     @Override
-    public void add(MetricsContainerStepMap more) {
-      MetricsContainerStepMap both = new MetricsContainerStepMap();
-      both.updateAll(metrics);
-      both.updateAll(more);
-      metrics = both;
+    public void add(JobMetrics more) {
+      JobMetrics both = new JobMetrics();
+      both.addAll(metrics);
+      both.addAll(more);
+      metrics = both.attemptedAsCommitted();
     }
 
     @Override
-    public MetricsContainerStepMap getLocalValue() {
+    public JobMetrics getLocalValue() {
       return metrics;
     }
 
     @Override
     public void resetLocal() {
-      metrics = new MetricsContainerStepMap();
+      metrics = new JobMetrics();
     }
 
     @Override
-    public void merge(Accumulator<MetricsContainerStepMap, MetricsContainerStepMap> other) {
+    public void merge(Accumulator<JobMetrics, JobMetrics> other) {
       add(other.getLocalValue());
     }
 

@@ -1,11 +1,11 @@
 package io.streambox.beam.internal.flink;
 
 import io.streambox.beam.internal.fragment.Fragment;
-import io.streambox.beam.internal.fragment.Seat;
-import io.streambox.beam.internal.fragment.ShippedJob;
+import io.streambox.beam.internal.fragment.SerializedJob;
 import io.streambox.beam.internal.fragment.Subtask;
+import io.streambox.beam.internal.fragment.SubtaskCheckpoints;
+import io.streambox.beam.internal.fragment.SubtaskContext;
 import io.streambox.beam.internal.fragment.SubtaskSnapshot;
-import io.streambox.beam.internal.fragment.SubtaskSnapshots;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -36,7 +36,7 @@ abstract class FragmentOperator extends AbstractStreamOperator<byte[]>
   private static final long PUBLISH_EVERY_MILLIS = 1000;
 
   final Fragment fragment;
-  private final ShippedJob job;
+  private final SerializedJob job;
   private final Map<Integer, OutputTag<byte[]>> tags = new HashMap<>();
 
   // Flink calls initializeState() before anything that needs these.
@@ -45,15 +45,16 @@ abstract class FragmentOperator extends AbstractStreamOperator<byte[]>
   private @Nullable FragmentMetrics beamMetrics;
 
   /** Between the two steps of a checkpoint. */
-  private @Nullable SubtaskSnapshot frozen;
+  private @Nullable SubtaskSnapshot pendingSnapshot;
 
   /** By a savepoint that stops the job, which must have all that the job has done. */
   private boolean isHalted;
 
   /** Of the earliest timer that has yet to fire. */
-  private long alarmMillis = Long.MAX_VALUE;
+  private long timerMillis = Long.MAX_VALUE;
 
-  FragmentOperator(StreamOperatorParameters<byte[]> parameters, ShippedJob job, Fragment fragment) {
+  FragmentOperator(
+      StreamOperatorParameters<byte[]> parameters, SerializedJob job, Fragment fragment) {
     super(parameters);
     this.job = job;
     this.fragment = fragment;
@@ -61,13 +62,13 @@ abstract class FragmentOperator extends AbstractStreamOperator<byte[]>
   }
 
   /** Has {@link #work} called soon. */
-  abstract void askForTurn();
+  abstract void scheduleWork();
 
   /** Its pacer may end. */
-  abstract void noteOver();
+  abstract void markFinished();
 
   /** Takes what is left of its source's splits, for the checkpoint that is being taken. */
-  void keep(List<byte[]> shares) {}
+  void storeSplits(List<byte[]> splits) {}
 
   final Subtask subtask() {
     return Objects.requireNonNull(subtask);
@@ -84,9 +85,10 @@ abstract class FragmentOperator extends AbstractStreamOperator<byte[]>
 
   @Override
   public void initializeState(StateInitializationContext context) throws Exception {
-    Seat seat = Seats.take(this, getContainingTask(), config, keyGroups());
-    subtask = new Subtask(job, fragment, seat, context.isRestored(), this);
-    state = new FragmentState(fragment, subtask.snapshots, context);
+    SubtaskContext subtaskContext =
+        SubtaskContexts.reserve(this, getContainingTask(), config, keyGroups());
+    subtask = new Subtask(job, fragment, subtaskContext, context.isRestored(), this);
+    state = new FragmentState(fragment, subtask.checkpoints, context);
   }
 
   @Override
@@ -114,29 +116,29 @@ abstract class FragmentOperator extends AbstractStreamOperator<byte[]>
     }
     long waitNanos = subtask().work();
     if (subtask().isOver()) {
-      noteOver();
+      markFinished();
     }
     workIn(waitNanos);
   }
 
   private void workIn(long nanos) {
     if (nanos == 0) {
-      askForTurn();
+      scheduleWork();
     } else if (nanos != Subtask.NEVER) {
       long due =
           getProcessingTimeService().getCurrentProcessingTime()
               + TimeUnit.NANOSECONDS.toMillis(nanos);
-      if (due < alarmMillis) {
-        alarmMillis = due;
-        var unused = getProcessingTimeService().registerTimer(due, this::onAlarm);
+      if (due < timerMillis) {
+        timerMillis = due;
+        var unused = getProcessingTimeService().registerTimer(due, this::onTimer);
       }
     }
   }
 
-  private void onAlarm(long due) {
-    if (due == alarmMillis) {
-      alarmMillis = Long.MAX_VALUE;
-      askForTurn();
+  private void onTimer(long due) {
+    if (due == timerMillis) {
+      timerMillis = Long.MAX_VALUE;
+      scheduleWork();
     }
   }
 
@@ -163,21 +165,21 @@ abstract class FragmentOperator extends AbstractStreamOperator<byte[]>
 
   @Override
   public void prepareSnapshotPreBarrier(long checkpoint) throws Exception {
-    abandonFrozen();
+    abandonPendingSnapshot();
     if (!subtask().hasBegun()) {
       return;
     }
-    SubtaskSnapshots.Frozen now = subtask().snapshots.freeze(checkpoint);
-    frozen = now.head();
+    SubtaskCheckpoints.SubtaskState now = subtask().checkpoints.snapshot(checkpoint);
+    pendingSnapshot = now.head();
     Objects.requireNonNull(state).setViews(now.views());
-    keep(now.shares());
+    storeSplits(now.splits());
     workIn(1);
   }
 
-  private void abandonFrozen() {
-    if (frozen != null) {
-      frozen.close();
-      frozen = null;
+  private void abandonPendingSnapshot() {
+    if (pendingSnapshot != null) {
+      pendingSnapshot.close();
+      pendingSnapshot = null;
     }
   }
 
@@ -191,33 +193,33 @@ abstract class FragmentOperator extends AbstractStreamOperator<byte[]>
             && type.getPostCheckpointAction() == SavepointType.PostCheckpointAction.SUSPEND;
     try {
       OperatorSnapshotFutures parts = super.snapshotState(checkpoint, time, options, storage);
-      if (frozen != null) {
+      if (pendingSnapshot != null) {
         parts.setKeyedStateRawFuture(
-            new RawState(frozen, storage, keyGroups())
+            new RawState(pendingSnapshot, storage, keyGroups())
                 .toAsyncSnapshotFutureTask(getContainingTask().getCancelables()));
-        frozen = null;
+        pendingSnapshot = null;
       }
       return parts;
     } finally {
-      abandonFrozen();
+      abandonPendingSnapshot();
     }
   }
 
   @Override
   public void notifyCheckpointComplete(long checkpoint) throws Exception {
     super.notifyCheckpointComplete(checkpoint);
-    subtask().snapshots.noteCompleted(checkpoint);
+    subtask().checkpoints.notifyCheckpointComplete(checkpoint);
   }
 
   @Override
   public void notifyCheckpointAborted(long checkpoint) throws Exception {
     super.notifyCheckpointAborted(checkpoint);
-    abandonFrozen();
+    abandonPendingSnapshot();
   }
 
   @Override
   public void finish() {
-    abandonFrozen();
+    abandonPendingSnapshot();
     subtask().finish();
     getRuntimeContext().getLongCounter(UNFINISHED_SUBTASKS).add(-1);
     publishMetrics();

@@ -1,7 +1,7 @@
 package io.streambox.beam.internal.flink;
 
 import io.streambox.beam.internal.fragment.Fragment;
-import io.streambox.beam.internal.fragment.SubtaskSnapshots;
+import io.streambox.beam.internal.fragment.SubtaskCheckpoints;
 import java.util.List;
 import org.apache.flink.api.common.state.BroadcastState;
 import org.apache.flink.api.common.state.ListState;
@@ -16,23 +16,22 @@ import org.jspecify.annotations.Nullable;
 
 /** Where a subtask's snapshots go in Flink's, but for its splits. For the task's thread. */
 final class FragmentState {
-  private static final String TRAITS = "traits";
+  /** The name of the broadcast state, and of its one key. Savepoints have it, so it stays. */
+  static final String STATE_SCHEMA = "traits";
 
-  private final SubtaskSnapshots snapshots;
-  private final BroadcastState<String, byte[]> traits;
+  private final SubtaskCheckpoints checkpoints;
+  private final BroadcastState<String, byte[]> stateSchema;
 
   /** Null if the fragment has none. */
   private final @Nullable ListState<byte[]> views;
 
   /** Restores the subtask, if there is anything to restore it from. */
-  FragmentState(Fragment fragment, SubtaskSnapshots snapshots, StateInitializationContext context)
+  FragmentState(
+      Fragment fragment, SubtaskCheckpoints checkpoints, StateInitializationContext context)
       throws Exception {
-    this.snapshots = snapshots;
+    this.checkpoints = checkpoints;
     OperatorStateStore store = context.getOperatorStateStore();
-    this.traits =
-        store.getBroadcastState(
-            new MapStateDescriptor<>(
-                TRAITS, StringSerializer.INSTANCE, BytePrimitiveArraySerializer.INSTANCE));
+    this.stateSchema = stateSchemaIn(store);
     this.views =
         fragment.views().isEmpty()
             ? null
@@ -41,18 +40,30 @@ final class FragmentState {
     if (context.isRestored()) {
       restore(context);
     }
-    traits.put(TRAITS, snapshots.traits());
+    stateSchema.put(STATE_SCHEMA, checkpoints.stateSchema());
+  }
+
+  private static BroadcastState<String, byte[]> stateSchemaIn(OperatorStateStore store)
+      throws Exception {
+    return store.getBroadcastState(
+        new MapStateDescriptor<>(
+            STATE_SCHEMA, StringSerializer.INSTANCE, BytePrimitiveArraySerializer.INSTANCE));
+  }
+
+  /** Returns the state schema in an operator's restored state, or null if it has none. */
+  static byte @Nullable [] readStateSchema(OperatorStateStore store) throws Exception {
+    return stateSchemaIn(store).get(STATE_SCHEMA);
   }
 
   private void restore(StateInitializationContext context) throws Exception {
     try {
-      if (traits.contains(TRAITS)) {
-        snapshots.checkStateSchema(traits.get(TRAITS));
+      if (stateSchema.contains(STATE_SCHEMA)) {
+        checkpoints.checkStateSchema(stateSchema.get(STATE_SCHEMA));
       }
     } catch (IllegalArgumentException doesNotFit) {
       throw new SuppressRestartsException(doesNotFit);
     }
-    snapshots.restore(
+    checkpoints.restore(
         views == null ? List.of() : views.get(),
         sink -> RawState.read(context.getRawKeyedStateInputs(), sink));
     setViews(List.of());

@@ -1,7 +1,7 @@
 package io.streambox.beam.internal.flink;
 
 import io.streambox.beam.internal.fragment.Fragment;
-import io.streambox.beam.internal.fragment.ShippedJob;
+import io.streambox.beam.internal.fragment.SerializedJob;
 import org.apache.flink.streaming.api.operators.AbstractStreamOperatorFactory;
 import org.apache.flink.streaming.api.operators.ChainingStrategy;
 import org.apache.flink.streaming.api.operators.StreamOperator;
@@ -9,14 +9,14 @@ import org.apache.flink.streaming.api.operators.StreamOperatorParameters;
 
 /** What Flink ships to a fragment's tasks. */
 final class OperatorFactory extends AbstractStreamOperatorFactory<byte[]> {
-  private final ShippedJob job;
+  private final SerializedJob job;
   private final Fragment fragment;
-  private final String meeting;
+  private final String coLocationKey;
 
-  OperatorFactory(ShippedJob job, Fragment fragment, String meeting) {
+  OperatorFactory(SerializedJob job, Fragment fragment, String coLocationKey) {
     this.job = job;
     this.fragment = fragment;
-    this.meeting = meeting;
+    this.coLocationKey = coLocationKey;
     setChainingStrategy(
         fragment.kind().isSource() ? ChainingStrategy.ALWAYS : ChainingStrategy.HEAD);
   }
@@ -28,7 +28,7 @@ final class OperatorFactory extends AbstractStreamOperatorFactory<byte[]> {
     return (T)
         (fragment.kind().isSource()
             ? new ReadingOperator(parameters, job, fragment)
-            : new ReceivingOperator(parameters, job, fragment, meeting));
+            : new ReceivingOperator(parameters, job, fragment, coLocationKey));
   }
 
   @Override

@@ -1,7 +1,7 @@
 package io.streambox.beam.internal.flink;
 
 import io.streambox.beam.internal.fragment.Fragment;
-import io.streambox.beam.internal.fragment.ShippedJob;
+import io.streambox.beam.internal.fragment.SerializedJob;
 import io.streambox.beam.internal.fragment.Subtask;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -35,10 +35,10 @@ final class OperatorGraph {
   private static final int OTHER_WEIGHT = 3;
 
   private final StreamExecutionEnvironment flink;
-  private final ShippedJob job;
+  private final SerializedJob job;
   private final Map<Integer, Transformation<byte[]>> byHead = new HashMap<>();
 
-  OperatorGraph(StreamExecutionEnvironment flink, ShippedJob job) {
+  OperatorGraph(StreamExecutionEnvironment flink, SerializedJob job) {
     this.flink = flink;
     this.job = job;
   }
@@ -54,10 +54,10 @@ final class OperatorGraph {
 
   /** Each operator is keyed, to be given a range of key groups, though no record has a key. */
   private Transformation<byte[]> add(Fragment fragment) {
-    String meeting = UUID.randomUUID().toString();
+    String coLocationKey = UUID.randomUUID().toString();
     boolean isSource = fragment.kind().isSource();
     Transformation<byte[]> operator =
-        isSource ? reading(fragment, meeting) : receiving(fragment, meeting);
+        isSource ? reading(fragment, coLocationKey) : receiving(fragment, coLocationKey);
     operator.setUid(fragment.id());
     operator.setMaxParallelism(maxParallelismOf(fragment));
     operator.declareManagedMemoryUseCaseAtOperatorScope(
@@ -66,47 +66,47 @@ final class OperatorGraph {
     return operator;
   }
 
-  private Transformation<byte[]> reading(Fragment fragment, String meeting) {
-    Transformation<Pacer> pacer = pacerOf(fragment, meeting);
-    OneInputTransformation<Pacer, byte[]> operator =
+  private Transformation<byte[]> reading(Fragment fragment, String coLocationKey) {
+    Transformation<DriverReader> driver = driverOf(fragment, coLocationKey);
+    OneInputTransformation<DriverReader, byte[]> operator =
         new OneInputTransformation<>(
-            pacer,
+            driver,
             "StreamBox",
-            new OperatorFactory(job, fragment, meeting),
+            new OperatorFactory(job, fragment, coLocationKey),
             EXCHANGE_BUFFERS,
-            pacer.getParallelism());
-    operator.setStateKeySelector(turn -> 0);
+            driver.getParallelism());
+    operator.setStateKeySelector(element -> 0);
     operator.setStateKeyType(Types.INT);
     return operator;
   }
 
-  private Transformation<byte[]> receiving(Fragment fragment, String meeting) {
+  private Transformation<byte[]> receiving(Fragment fragment, String coLocationKey) {
     KeyedMultipleInputTransformation<byte[]> operator =
         new KeyedMultipleInputTransformation<>(
             fragment.name(),
-            new OperatorFactory(job, fragment, meeting),
+            new OperatorFactory(job, fragment, coLocationKey),
             EXCHANGE_BUFFERS,
             flink.getParallelism(),
             Types.INT);
     fragment
         .exchangeInputs()
         .forEach(exchangeInput -> operator.addInput(streamInto(exchangeInput), null));
-    if (fragment.kind() == Fragment.Kind.SELF_PACED) {
-      Transformation<Pacer> pacer = pacerOf(fragment, meeting);
-      pacer.setCoLocationGroupKey(meeting);
-      operator.setCoLocationGroupKey(meeting);
-      operator.addInput(pacer, null);
+    if (fragment.kind() == Fragment.Kind.SELF_DRIVEN) {
+      Transformation<DriverReader> driver = driverOf(fragment, coLocationKey);
+      driver.setCoLocationGroupKey(coLocationKey);
+      operator.setCoLocationGroupKey(coLocationKey);
+      operator.addInput(driver, null);
     }
     return operator;
   }
 
-  private Transformation<Pacer> pacerOf(Fragment fragment, String meeting) {
+  private Transformation<DriverReader> driverOf(Fragment fragment, String coLocationKey) {
     return flink
         .fromSource(
-            new PacerSource(job, fragment, meeting),
+            new DriverSource(job, fragment, coLocationKey),
             WatermarkStrategy.noWatermarks(),
             fragment.name(),
-            new GenericTypeInfo<>(Pacer.class))
+            new GenericTypeInfo<>(DriverReader.class))
         .uid(fragment.id() + " splits")
         .setParallelism(Math.min(flink.getParallelism(), maxParallelismOf(fragment)))
         .setMaxParallelism(maxParallelismOf(fragment))
@@ -114,7 +114,7 @@ final class OperatorGraph {
   }
 
   private int maxParallelismOf(Fragment fragment) {
-    return fragment.kind() == Fragment.Kind.LISTENER ? 1 : flink.getMaxParallelism();
+    return fragment.kind() == Fragment.Kind.NATIVE_SOURCE ? 1 : flink.getMaxParallelism();
   }
 
   private Transformation<byte[]> streamInto(Fragment.ExchangeInput exchangeInput) {

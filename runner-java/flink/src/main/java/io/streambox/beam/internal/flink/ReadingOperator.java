@@ -1,7 +1,7 @@
 package io.streambox.beam.internal.flink;
 
 import io.streambox.beam.internal.fragment.Fragment;
-import io.streambox.beam.internal.fragment.ShippedJob;
+import io.streambox.beam.internal.fragment.SerializedJob;
 import java.io.IOException;
 import java.util.List;
 import org.apache.flink.streaming.api.operators.OneInputStreamOperator;
@@ -12,41 +12,42 @@ import org.jspecify.annotations.Nullable;
 
 /** A fragment whose head is a source. It is chained to its pacer, which gives it its turns. */
 final class ReadingOperator extends FragmentOperator
-    implements OneInputStreamOperator<Pacer, byte[]> {
+    implements OneInputStreamOperator<DriverReader, byte[]> {
   /** Null until its first turn. */
-  private @Nullable Pacer pacer;
+  private @Nullable DriverReader driver;
 
-  ReadingOperator(StreamOperatorParameters<byte[]> parameters, ShippedJob job, Fragment fragment) {
+  ReadingOperator(
+      StreamOperatorParameters<byte[]> parameters, SerializedJob job, Fragment fragment) {
     super(parameters, job, fragment);
   }
 
   @Override
-  public void processElement(StreamRecord<Pacer> turn) throws IOException {
-    pacer = turn.getValue();
+  public void processElement(StreamRecord<DriverReader> element) throws IOException {
+    driver = element.getValue();
     if (!subtask().hasBegun()) {
-      subtask().begin(pacer.shares());
+      subtask().begin(driver.splits());
     }
     work();
   }
 
   @Override
-  void askForTurn() {
-    if (pacer != null) {
-      pacer.wake();
+  void scheduleWork() {
+    if (driver != null) {
+      driver.wake();
     }
   }
 
   @Override
-  void noteOver() {
-    if (pacer != null) {
-      pacer.noteOver();
+  void markFinished() {
+    if (driver != null) {
+      driver.markFinished();
     }
   }
 
   @Override
-  void keep(List<byte[]> shares) {
-    if (pacer != null) {
-      pacer.setShares(shares);
+  void storeSplits(List<byte[]> splits) {
+    if (driver != null) {
+      driver.setSplits(splits);
     }
   }
 

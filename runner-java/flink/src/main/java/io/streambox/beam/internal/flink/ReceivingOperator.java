@@ -1,7 +1,7 @@
 package io.streambox.beam.internal.flink;
 
 import io.streambox.beam.internal.fragment.Fragment;
-import io.streambox.beam.internal.fragment.ShippedJob;
+import io.streambox.beam.internal.fragment.SerializedJob;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
@@ -22,18 +22,19 @@ final class ReceivingOperator extends FragmentOperator
     implements MultipleInputStreamOperator<byte[]> {
   private final MailboxExecutor mailbox;
   private final CompletableFuture<Void> over;
-  private final String meeting;
-  private boolean awaitsTurn;
+  private final String coLocationKey;
+  private boolean isWorkScheduled;
 
   ReceivingOperator(
       StreamOperatorParameters<byte[]> parameters,
-      ShippedJob job,
+      SerializedJob job,
       Fragment fragment,
-      String meeting) {
+      String coLocationKey) {
     super(parameters, job, fragment);
     this.mailbox = parameters.getMailboxExecutor();
-    this.meeting = meeting + " " + getRuntimeContext().getTaskInfo().getIndexOfThisSubtask();
-    this.over = Meetings.endOf(this.meeting);
+    this.coLocationKey =
+        coLocationKey + " " + getRuntimeContext().getTaskInfo().getIndexOfThisSubtask();
+    this.over = EndSignals.endOf(this.coLocationKey);
   }
 
   @Override
@@ -41,41 +42,42 @@ final class ReceivingOperator extends FragmentOperator
   public List<Input> getInputs() {
     List<Input> inputs = new ArrayList<>();
     while (inputs.size()
-        < fragment.exchangeInputs().size() + (fragment.kind() == Fragment.Kind.FED ? 0 : 1)) {
-      inputs.add(new Port(inputs.size()));
+        < fragment.exchangeInputs().size()
+            + (fragment.kind() == Fragment.Kind.INPUT_DRIVEN ? 0 : 1)) {
+      inputs.add(new OperatorInput(inputs.size()));
     }
     return inputs;
   }
 
   @Override
-  void askForTurn() {
-    if (!awaitsTurn) {
-      awaitsTurn = true;
-      mailbox.execute(MailboxExecutor.MailOptions.deferrable(), this::takeTurn, "a turn");
+  void scheduleWork() {
+    if (!isWorkScheduled) {
+      isWorkScheduled = true;
+      mailbox.execute(MailboxExecutor.MailOptions.deferrable(), this::runScheduledWork, "a turn");
     }
   }
 
-  private void takeTurn() {
-    awaitsTurn = false;
+  private void runScheduledWork() {
+    isWorkScheduled = false;
     work();
   }
 
   @Override
-  void noteOver() {
+  void markFinished() {
     over.complete(null);
   }
 
   @Override
   public void close() throws Exception {
-    Meetings.leave(meeting);
+    EndSignals.leave(coLocationKey);
     super.close();
   }
 
   /** Its watermark is its own, since a side input's must not hold back the main input's. */
-  private final class Port implements Input<byte[]> {
+  private final class OperatorInput implements Input<byte[]> {
     private final int exchangeInput;
 
-    Port(int exchangeInput) {
+    OperatorInput(int exchangeInput) {
       this.exchangeInput = exchangeInput;
     }
 

@@ -1,16 +1,17 @@
 package io.streambox.beam.internal.server;
 
+import io.streambox.beam.internal.beam.job.PortableMetrics;
+import io.streambox.beam.internal.beam.jobapi.Execution;
+import io.streambox.beam.internal.beam.jobapi.Submission;
+import io.streambox.beam.internal.process.ChildJvm;
+import io.streambox.beam.internal.process.Message;
 import io.streambox.beam.internal.status.JobStatus;
-import java.io.EOFException;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.List;
-import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
-import org.apache.beam.model.jobmanagement.v1.JobApi;
 import org.apache.beam.sdk.PipelineResult;
-import org.apache.beam.vendor.grpc.v1p69p0.com.google.protobuf.StringValue;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.LoggerFactory;
 
@@ -20,7 +21,7 @@ final class ChildExecution implements Execution {
   private final List<String> jvmOptions;
   private final CompletableFuture<ChildJvm> started = new CompletableFuture<>();
   private volatile boolean cancelled;
-  private volatile JobApi.MetricResults metrics = JobApi.MetricResults.getDefaultInstance();
+  private volatile PortableMetrics metrics = PortableMetrics.EMPTY;
   private volatile @Nullable JobStatus status;
 
   // Guarded by this.
@@ -35,26 +36,18 @@ final class ChildExecution implements Execution {
   @Override
   public PipelineResult.State run(Consumer<String> messages) throws Failure {
     try (ChildJvm child = new ChildJvm(ChildJob.class, submission.jars(), jvmOptions)) {
-      JobApi.PrepareJobRequest.newBuilder()
-          .setPipeline(submission.pipeline())
-          .setPipelineOptions(submission.flags())
-          .build()
-          .writeDelimitedTo(child.requests);
-      child.requests.flush();
+      new Message(ChildJob.SUBMIT, submission.toBytes()).writeTo(child.requests);
       started.complete(child);
-      for (int kind; (kind = child.answers.read()) >= 0; ) {
-        switch (kind) {
-          case ChildJob.METRICS ->
-              metrics =
-                  Objects.requireNonNullElse(
-                      JobApi.MetricResults.parseDelimitedFrom(child.answers), metrics);
-          case ChildJob.STATUS -> status = JobStatus.parse(readText(child));
-          case ChildJob.SAVED -> pendingSavepoint().complete(Path.of(readText(child)));
-          case ChildJob.NOT_SAVED -> failSavepoint(readText(child));
-          case ChildJob.TEXT -> messages.accept(readText(child));
-          case ChildJob.FAILURE -> throw new Failure(readText(child));
+      for (Message response; (response = Message.readFrom(child.responses)) != null; ) {
+        switch (response.kind()) {
+          case ChildJob.METRICS -> metrics = PortableMetrics.fromBytes(response.payload());
+          case ChildJob.STATUS -> status = JobStatus.parse(response.text());
+          case ChildJob.SAVED -> pendingSavepoint().complete(Path.of(response.text()));
+          case ChildJob.NOT_SAVED -> failSavepoint(response.text());
+          case ChildJob.TEXT -> messages.accept(response.text());
+          case ChildJob.FAILURE -> throw new Failure(response.text());
           default -> {
-            return PipelineResult.State.valueOf(readText(child));
+            return PipelineResult.State.valueOf(response.text());
           }
         }
       }
@@ -69,18 +62,10 @@ final class ChildExecution implements Execution {
     }
   }
 
-  private static String readText(ChildJvm child) throws IOException {
-    StringValue text = StringValue.parseDelimitedFrom(child.answers);
-    if (text == null) {
-      throw new EOFException(child.describeEnd());
-    }
-    return text.getValue();
-  }
-
   @Override
   public void cancel() {
     cancelled = true;
-    var unused = started.thenAccept(ChildJvm::hangUp);
+    var unused = started.thenAccept(ChildJvm::requestExit);
   }
 
   @Override
@@ -119,16 +104,14 @@ final class ChildExecution implements Execution {
 
   private synchronized void write(ChildJvm child, int kind, String text) {
     try {
-      child.requests.write(kind);
-      StringValue.of(text).writeDelimitedTo(child.requests);
-      child.requests.flush();
+      Message.ofText(kind, text).writeTo(child.requests);
     } catch (IOException e) {
       LoggerFactory.getLogger(ChildExecution.class).debug("The job has ended", e);
     }
   }
 
   @Override
-  public JobApi.MetricResults metrics() {
+  public PortableMetrics metrics() {
     return metrics;
   }
 

@@ -1,5 +1,9 @@
 package io.streambox.beam.internal.server;
 
+import io.streambox.beam.internal.beam.jobapi.Execution;
+import io.streambox.beam.internal.beam.jobapi.Submission;
+import io.streambox.beam.internal.process.ChildJvm;
+import io.streambox.beam.internal.process.Message;
 import io.streambox.beam.internal.status.JobStatus;
 import io.streambox.beam.internal.threads.Daemons;
 import java.io.IOException;
@@ -7,14 +11,12 @@ import java.nio.file.Path;
 import java.util.Objects;
 import java.util.concurrent.Executors;
 import java.util.concurrent.TimeUnit;
-import org.apache.beam.model.jobmanagement.v1.JobApi;
-import org.apache.beam.vendor.grpc.v1p69p0.com.google.protobuf.MessageLite;
-import org.apache.beam.vendor.grpc.v1p69p0.com.google.protobuf.StringValue;
 import org.slf4j.LoggerFactory;
 
 /** The program of a {@link ChildExecution}'s JVM. */
 public final class ChildJob {
   // After the job itself, each request is one of these and then a text: a savepoint's directory.
+  static final int SUBMIT = 'J';
   static final int DRAIN = 'D';
   static final int SAVEPOINT = 'S';
   static final int STOP = 'P';
@@ -47,10 +49,9 @@ public final class ChildJob {
   /** Runs the job that it is sent. It is cancelled if the server hangs up, or dies. */
   public static void main(String[] arguments) throws IOException, InterruptedException {
     ChildJvm.Parent server = ChildJvm.Parent.connect(arguments);
-    JobApi.PrepareJobRequest request =
-        JobApi.PrepareJobRequest.parseDelimitedFrom(server.requests());
-    LocalExecution job =
-        new LocalExecution(new Submission(request.getPipeline(), request.getPipelineOptions()));
+    Message submission =
+        Objects.requireNonNull(Message.readFrom(server.requests()), "The server sent no job");
+    LocalExecution job = new LocalExecution(Submission.fromBytes(submission.payload()));
     ChildJob child = new ChildJob(server, job);
     Thread running = Daemons.start("streambox-job", child::runAndReport);
     try {
@@ -64,12 +65,11 @@ public final class ChildJob {
   }
 
   private void serveRequests() throws IOException {
-    for (int kind; (kind = server.requests().read()) >= 0; ) {
-      String text = StringValue.parseDelimitedFrom(server.requests()).getValue();
-      switch (kind) {
+    for (Message request; (request = Message.readFrom(server.requests())) != null; ) {
+      switch (request.kind()) {
         case DRAIN -> job.drain();
         case WATCH -> isWatched = true;
-        default -> savepoint(Path.of(text), kind == STOP);
+        default -> savepoint(Path.of(request.text()), request.kind() == STOP);
       }
     }
   }
@@ -106,7 +106,7 @@ public final class ChildJob {
 
   private void report() {
     synchronized (reporting) {
-      send(METRICS, job.metrics());
+      send(new Message(METRICS, job.metrics().toBytes()));
       JobStatus status = isWatched ? job.status() : null;
       if (status != null) {
         send(STATUS, status.toJson());
@@ -115,14 +115,12 @@ public final class ChildJob {
   }
 
   private void send(int kind, String text) {
-    send(kind, StringValue.of(text));
+    send(Message.ofText(kind, text));
   }
 
-  private synchronized void send(int kind, MessageLite message) {
+  private synchronized void send(Message message) {
     try {
-      server.answers().write(kind);
-      message.writeDelimitedTo(server.answers());
-      server.answers().flush();
+      message.writeTo(server.responses());
     } catch (IOException e) {
       LoggerFactory.getLogger(ChildJob.class)
           .debug("The server has gone, so the job is being cancelled", e);

@@ -1,20 +1,16 @@
 package io.streambox.beam.internal.server;
 
+import io.streambox.beam.internal.beam.jobapi.Execution;
+import io.streambox.beam.internal.beam.jobapi.JobApiServer;
+import io.streambox.beam.internal.beam.jobapi.Submission;
 import java.io.IOException;
 import java.io.OutputStream;
-import java.util.List;
-import java.util.UUID;
-import org.apache.beam.runners.fnexecution.artifact.ArtifactStagingService;
-import org.apache.beam.runners.jobsubmission.InMemoryJobService;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /** The program {@code streambox-job-server}. */
 public final class JobServer {
   private static final Logger LOG = LoggerFactory.getLogger(JobServer.class);
-
-  /** Each keeps its pipeline. */
-  private static final int ENDED_JOBS_KEPT = 64;
 
   private JobServer() {}
 
@@ -38,47 +34,27 @@ public final class JobServer {
   }
 
   private static void start(ServerFlags flags) throws IOException {
-    Invoker invoker = new Invoker(flags);
-    StagingFolder folder = new StagingFolder(flags.artifactsDir);
-    Expansions expansions = new Expansions(flags);
-    Listeners listeners = new Listeners(flags.address(), flags.allowsOtherUsers);
-    Runtime.getRuntime()
-        .addShutdownHook(new Thread(() -> closeAll(invoker, expansions, listeners, folder)));
-
-    InMemoryJobService jobs =
-        InMemoryJobService.create(
-            listeners.listen(flags.artifactPort, new ArtifactStagingService(folder)),
-            preparation -> UUID.randomUUID().toString(),
-            folder::removeStagedArtifacts,
-            invoker,
-            ENDED_JOBS_KEPT);
-    String address =
-        listeners.listen(
-            flags.jobPort,
-            List.of(new DrainingJobService(jobs, invoker), expansions, expansions.jars()));
-    if (flags.expansionPort != null) {
-      LOG.info(
-          "Also serving expansions on {}",
-          listeners.listen(flags.expansionPort, List.of(expansions, expansions.jars())));
-    }
+    JobApiServer server = new JobApiServer(flags.toConfig(), job -> executionFor(job, flags));
+    Runtime.getRuntime().addShutdownHook(new Thread(server::close));
+    String address = server.start();
     if (!flags.address().isLoopbackAddress()) {
       LOG.warn(
           "Whoever can reach {} can run code as this user. Nothing is authenticated or encrypted",
           address);
     }
+    String page = server.pageAddress();
     System.out.println(
         "streambox-job-server is listening on "
             + address
-            + (invoker.page == null ? "" : " and has its page at " + invoker.page.address()));
+            + (page == null ? "" : " and has its page at " + page));
   }
 
-  private static void closeAll(AutoCloseable... parts) {
-    for (AutoCloseable part : parts) {
-      try {
-        part.close();
-      } catch (Exception e) {
-        LOG.warn("Could not stop tidily", e);
-      }
-    }
+  /**
+   * A job with Java code gets a JVM of its own, so that it cannot harm the server or other jobs.
+   */
+  private static Execution executionFor(Submission job, ServerFlags flags) {
+    return job.hasJavaCode()
+        ? new ChildExecution(job, flags.childJvmOptions)
+        : new LocalExecution(job);
   }
 }

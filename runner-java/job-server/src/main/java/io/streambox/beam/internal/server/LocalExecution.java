@@ -1,5 +1,8 @@
 package io.streambox.beam.internal.server;
 
+import io.streambox.beam.internal.beam.job.PortableMetrics;
+import io.streambox.beam.internal.beam.jobapi.Execution;
+import io.streambox.beam.internal.beam.jobapi.Submission;
 import io.streambox.beam.internal.job.Launcher;
 import io.streambox.beam.internal.job.RunningJob;
 import io.streambox.beam.internal.page.WatchedJob;
@@ -7,7 +10,6 @@ import io.streambox.beam.internal.status.JobStatus;
 import java.nio.file.Path;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
-import org.apache.beam.model.jobmanagement.v1.JobApi;
 import org.apache.beam.sdk.PipelineResult;
 import org.jspecify.annotations.Nullable;
 
@@ -23,12 +25,7 @@ final class LocalExecution implements Execution {
   @Override
   public PipelineResult.State run(Consumer<String> messages) throws Failure {
     try {
-      RunningJob job =
-          Launcher.launch(
-              submission.pipeline(),
-              submission.defaultEnvironment(),
-              PortableFlags.toSettings(submission.flags()),
-              messages);
+      RunningJob job = Launcher.launch(submission.pipeline(), submission.settings(), messages);
       started.complete(job);
       return job.waitUntilFinish();
     } catch (RuntimeException | LinkageError | StackOverflowError e) {
@@ -59,9 +56,7 @@ final class LocalExecution implements Execution {
   }
 
   @Override
-  public JobApi.MetricResults metrics() {
-    return started.isDone()
-        ? started.join().portableMetrics()
-        : JobApi.MetricResults.getDefaultInstance();
+  public PortableMetrics metrics() {
+    return started.isDone() ? started.join().currentMetrics().toPortable() : PortableMetrics.EMPTY;
   }
 }

@@ -1,5 +1,6 @@
 package io.streambox.beam.internal.server;
 
+import io.streambox.beam.internal.beam.jobapi.JobApiServer;
 import java.io.IOException;
 import java.io.PrintStream;
 import java.net.InetAddress;
@@ -136,10 +137,10 @@ final class ServerFlags {
     jars.replaceAll(Path::toAbsolutePath);
   }
 
-  private static void checkRange(String flag, int value, int least, int most) {
-    if (value < least || value > most) {
+  private static void checkRange(String flag, int value, int min, int max) {
+    if (value < min || value > max) {
       throw new IllegalArgumentException(
-          flag + " must be from " + least + " to " + most + ", but is " + value);
+          flag + " must be from " + min + " to " + max + ", but is " + value);
     }
   }
 
@@ -158,6 +159,21 @@ final class ServerFlags {
     } catch (UnknownHostException e) {
       throw new IllegalArgumentException("--job-host names the unknown host '" + host + "'", e);
     }
+  }
+
+  JobApiServer.Config toConfig() {
+    return new JobApiServer.Config(
+        address(),
+        jobPort,
+        artifactPort,
+        expansionPort,
+        uiPort,
+        allowsOtherUsers,
+        artifactsDir,
+        jars,
+        childJvmOptions,
+        maxJobs,
+        jobFlags);
   }
 
   static void printUsage(PrintStream out) {

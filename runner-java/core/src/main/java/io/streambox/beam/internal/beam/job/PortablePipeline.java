@@ -1,0 +1,67 @@
+package io.streambox.beam.internal.beam.job;
+
+import io.streambox.beam.internal.fnapi.HarnessEnvironments;
+import io.streambox.beam.internal.options.JobSettings;
+import io.streambox.beam.internal.proto.Stored;
+import io.streambox.beam.internal.translate.Connectors;
+import io.streambox.beam.internal.translate.JobPlan;
+import io.streambox.beam.internal.translate.PipelineTranslator;
+import io.streambox.beam.internal.translate.Requirements;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import org.apache.beam.model.pipeline.v1.RunnerApi;
+import org.apache.beam.sdk.Pipeline;
+import org.apache.beam.sdk.util.construction.DefaultArtifactResolver;
+import org.apache.beam.sdk.util.construction.PipelineTranslation;
+import org.apache.beam.sdk.util.construction.SdkComponents;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A pipeline in Beam's portable form, which hosts hold without looking inside. Immutable.
+ *
+ * @param defaultEnvironment the id of the environment for the transforms that name none
+ */
+public record PortablePipeline(RunnerApi.Pipeline proto, String defaultEnvironment) {
+  /** Converts a pipeline that was built in this process. */
+  public static PortablePipeline of(Pipeline pipeline, JobSettings settings) {
+    SdkComponents components = SdkComponents.create();
+    String javaEnvironment = components.registerEnvironment(HarnessEnvironments.forJava(settings));
+    return new PortablePipeline(
+        DefaultArtifactResolver.INSTANCE.resolveArtifacts(
+            PipelineTranslation.toProto(pipeline, components)),
+        javaEnvironment);
+  }
+
+  /** Reads what {@link #toBytes} wrote. */
+  public static PortablePipeline fromBytes(byte[] bytes, String defaultEnvironment) {
+    try {
+      return new PortablePipeline(RunnerApi.Pipeline.parseFrom(bytes), defaultEnvironment);
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
+  }
+
+  /** Serialises the pipeline, without {@link #defaultEnvironment}. */
+  public byte[] toBytes() {
+    return proto.toByteArray();
+  }
+
+  /** Throws UnsupportedOperationException if the pipeline declares a requirement that we lack. */
+  public void checkRequirements() {
+    Requirements.check(proto);
+  }
+
+  /** Describes how the pipeline's sources and sinks are configured, for a snapshot to store. */
+  public Stored.Connectors connectors() {
+    return Connectors.of(proto);
+  }
+
+  /**
+   * Plans the pipeline. Each call makes new stages, and the same arguments give the same nodes.
+   *
+   * @param restored describes the state that the job begins from, or is null if there is none
+   */
+  public JobPlan translate(JobSettings settings, Stored.@Nullable Manifest restored) {
+    return PipelineTranslator.translate(proto, defaultEnvironment, settings);
+  }
+}

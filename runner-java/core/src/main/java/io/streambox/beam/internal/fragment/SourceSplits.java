@@ -1,0 +1,45 @@
+package io.streambox.beam.internal.fragment;
+
+import io.streambox.beam.internal.options.JobSettings;
+import io.streambox.beam.internal.proto.Stored;
+import java.io.IOException;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A source's splits as a cluster deals and stores them. Each share is a {@code SourcePosition} with
+ * one split, or with none for a source that cannot be split.
+ */
+public final class SourceSplits {
+  private SourceSplits() {}
+
+  /** Splits the fragment's source, once for the whole job. None unless the host reads it. */
+  public static List<byte[]> first(SerializedJob job, Fragment fragment, int subtasks) {
+    if (fragment.kind() != Fragment.Kind.SOURCE && fragment.kind() != Fragment.Kind.TEST_STREAM) {
+      return List.of();
+    }
+    JobSettings settings = job.settings(null);
+    return of(job.translate(settings).sourceAt(fragment.head()).firstPosition(settings, subtasks));
+  }
+
+  static List<byte[]> of(Stored.@Nullable SourcePosition position) {
+    if (position == null) {
+      return List.of(new byte[0]);
+    } else if (position.getDesiredSplits() == 0) {
+      return List.of(position.toByteArray());
+    }
+    Stored.SourcePosition none = position.toBuilder().clearSplits().build();
+    return position.getSplitsList().stream()
+        .filter(split -> !split.getIsDone())
+        .map(split -> none.toBuilder().addSplits(split).build().toByteArray())
+        .toList();
+  }
+
+  static Stored.SourcePosition join(List<byte[]> splits) throws IOException {
+    Stored.SourcePosition.Builder all = Stored.SourcePosition.newBuilder();
+    for (byte[] split : splits) {
+      all.mergeFrom(split);
+    }
+    return all.build();
+  }
+}

@@ -1,0 +1,91 @@
+package io.streambox.beam.internal.job;
+
+import io.streambox.beam.StreamBoxOptions;
+import io.streambox.beam.internal.beam.job.PortablePipeline;
+import io.streambox.beam.internal.engine.EmbeddedEngine;
+import io.streambox.beam.internal.engine.Engine;
+import io.streambox.beam.internal.options.JobSettings;
+import io.streambox.beam.internal.options.WorkerEndpoint;
+import io.streambox.beam.internal.proto.Plan;
+import io.streambox.beam.internal.proto.WorkerApi;
+import io.streambox.beam.internal.remote.RemoteEngine;
+import io.streambox.beam.internal.snapshot.Restoration;
+import io.streambox.beam.internal.snapshot.StoredSnapshot;
+import io.streambox.beam.internal.translate.Explanation;
+import io.streambox.beam.internal.translate.JobPlan;
+import java.util.function.Consumer;
+
+/**
+ * Makes each attempt of an embedded job: chooses the snapshot to restore, plans the pipeline, and
+ * opens an engine in this process or on a worker. One thread at a time may use it.
+ */
+final class AttemptFactory {
+  private final PortablePipeline pipeline;
+  private final JobSettings settings;
+  private final RecoverySource recovery;
+  private final String name;
+  private final Consumer<String> explanations;
+
+  /**
+   * Makes a factory for one job.
+   *
+   * @param name begins the names of the attempts' threads
+   * @param explanations takes the text of {@code --streamboxExplain}
+   */
+  AttemptFactory(
+      PortablePipeline pipeline,
+      JobSettings settings,
+      RecoverySource recovery,
+      String name,
+      Consumer<String> explanations) {
+    this.pipeline = pipeline;
+    this.settings = settings;
+    this.recovery = recovery;
+    this.name = name;
+    this.explanations = explanations;
+  }
+
+  /** Returns an attempt that has not started. */
+  Attempt create() {
+    StoredSnapshot snapshot = recovery.nextSnapshot();
+    // Stages cannot be used twice, so each attempt translates the pipeline again. All of them plan
+    // for the manifest that the job began from, so they get the same plan.
+    JobPlan plan = pipeline.translate(settings, recovery.initialManifest());
+    Restoration restoration = snapshot == null ? null : recovery.match(snapshot, plan);
+    Engine engine = openEngine(plan, restoration != null);
+    if (settings.explain()) {
+      explanations.accept(Explanation.of(plan, engine.describe()));
+    }
+    return new Attempt(plan, settings, engine, recovery, restoration, name);
+  }
+
+  private Engine openEngine(JobPlan plan, boolean restores) {
+    Plan enginePlan = plan.enginePlan().toBuilder().setRestores(restores).build();
+    WorkerEndpoint worker = settings.worker();
+    return worker == null
+        ? new EmbeddedEngine(enginePlan)
+        : new RemoteEngine(worker, enginePlan, openRequest(plan));
+  }
+
+  private WorkerApi.Open.Builder openRequest(JobPlan plan) {
+    WorkerApi.Open.Builder open =
+        WorkerApi.Open.newBuilder()
+            .setJobName(settings.jobName())
+            .setAddsWorkerThreads(settings.addsSpareThreads())
+            .setTakesDefaultBudget(
+                settings.options().as(StreamBoxOptions.class).getStreamboxMemory() == null);
+    plan.stages()
+        .forEach(
+            (key, stage) ->
+                stage
+                    .inputWireFormat()
+                    .ifPresent(
+                        format ->
+                            open.addWireInputs(
+                                WorkerApi.Open.WireInput.newBuilder()
+                                    .setNode(key.node())
+                                    .setKind(WorkerApi.Task.Kind.valueOf(key.kind().name()))
+                                    .setFormat(format))));
+    return open;
+  }
+}

@@ -1,0 +1,160 @@
+package io.streambox.beam.internal.job;
+
+import com.google.common.util.concurrent.Uninterruptibles;
+import io.streambox.beam.internal.proto.Node;
+import io.streambox.beam.internal.snapshot.StoredSnapshot;
+import io.streambox.beam.internal.status.JobStatus;
+import java.util.List;
+import java.util.OptionalLong;
+import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.TimeUnit;
+import java.util.function.Consumer;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * Runs one attempt of a job after another, each from the last checkpoint, until one ends without
+ * failing or the {@link RestartStrategy} gives up. It remembers requests to cancel, drain or
+ * suspend the job, so that they also reach an attempt that starts later. Thread-safe.
+ */
+final class AttemptRunner {
+  private static final Logger LOG = LoggerFactory.getLogger(AttemptRunner.class);
+
+  private final Supplier<Attempt> newAttempt;
+  private final RecoverySource recovery;
+  private final RestartStrategy strategy;
+  private final FailureLog failures;
+
+  /** Ends the wait before a restart. */
+  private final CountDownLatch stopping = new CountDownLatch(1);
+
+  private volatile @Nullable Error fatal;
+
+  // Guarded by this.
+  private Attempt attempt;
+  private boolean isCancelled;
+  private boolean isDraining;
+  private boolean isSuspending;
+
+  /** Makes the first attempt, and throws whatever prevents that. */
+  AttemptRunner(Supplier<Attempt> newAttempt, RecoverySource recovery, FailureLog failures) {
+    this.newAttempt = newAttempt;
+    this.recovery = recovery;
+    this.failures = failures;
+    this.attempt = newAttempt.get();
+    this.strategy = new RestartStrategy(attempt.settings.recovery());
+  }
+
+  synchronized Attempt current() {
+    return attempt;
+  }
+
+  /**
+   * Runs the attempts on the calling thread. Returns why the last one failed, or null.
+   *
+   * @param onRestart is given each attempt after the first, before it starts
+   */
+  @Nullable Throwable run(Consumer<Attempt> onRestart) {
+    Throwable cause = current().run();
+    for (Attempt counted = null; cause != null && canRestart(); ) {
+      // A restart may fail before it has made an attempt. The old attempt's health counts once.
+      boolean wasHealthy = !current().equals(counted) && current().storage.wasHealthy();
+      counted = current();
+      long nowMillis = TimeUnit.NANOSECONDS.toMillis(System.nanoTime());
+      OptionalLong delay =
+          strategy.delayMillisAfter(
+              new RestartStrategy.Failure(cause, wasHealthy, inputPosition(), nowMillis));
+      if (delay.isEmpty()) {
+        break;
+      }
+      failures.add(cause);
+      LOG.warn(
+          "{}. Restarting in {} ms",
+          JobFailedException.of(cause).getMessage(),
+          delay.getAsLong(),
+          cause);
+      boolean isStopped =
+          Uninterruptibles.awaitUninterruptibly(stopping, delay.getAsLong(), TimeUnit.MILLISECONDS);
+      cause = isStopped ? fatal : restart(onRestart);
+    }
+    return cause;
+  }
+
+  /** Returns where in the job's input the next attempt would begin, or null at the start. */
+  private @Nullable Object inputPosition() {
+    StoredSnapshot checkpoint = recovery.checkpoint();
+    List<Node> nodes = current().plan.enginePlan().getNodesList();
+    return checkpoint == null
+        ? null
+        : checkpoint.positionOf(
+            node ->
+                node < nodes.size()
+                    && (nodes.get(node).getInputsCount() == 0
+                        || nodes.get(node).getStage().getSplittable()));
+  }
+
+  /** An attempt whose threads are stuck forbids a restart, as it might yet publish a checkpoint. */
+  private synchronized boolean canRestart() {
+    return !isSuspending && !attempt.scheduler.isSuspending() && attempt.hasReleasedAll();
+  }
+
+  /** Makes and runs the next attempt. Returns why that failed, or null. */
+  private @Nullable Throwable restart(Consumer<Attempt> onRestart) {
+    Attempt next;
+    try {
+      next = newAttempt.get();
+    } catch (RuntimeException | LinkageError e) {
+      return e;
+    }
+    onRestart.accept(next);
+    synchronized (this) {
+      attempt = next;
+      Error meanwhile = fatal;
+      if (meanwhile != null) {
+        next.fail(meanwhile);
+      } else if (isCancelled || isSuspending) {
+        next.cancel();
+      } else if (isDraining) {
+        next.drain();
+      }
+    }
+    return next.run();
+  }
+
+  /** Fails the job with no restart. This is for an Error on a thread that runs no task. */
+  void failFatally(Error error) {
+    fatal = error;
+    stopping.countDown();
+    current().fail(error);
+  }
+
+  /** Takes a last checkpoint, and then cancels the job. */
+  synchronized void suspend() {
+    isSuspending = true;
+    stopping.countDown();
+    attempt.scheduler.suspend();
+  }
+
+  synchronized void drain() {
+    isDraining = true;
+    attempt.drain();
+  }
+
+  synchronized void cancel() {
+    isCancelled = true;
+    stopping.countDown();
+    attempt.cancel();
+  }
+
+  /** Returns the {@link JobStatus#state} of a job that has not ended. */
+  synchronized String describeState() {
+    if (isCancelled) {
+      return "CANCELLING";
+    } else if (attempt.hasFailed()) {
+      return "FAILING";
+    }
+    return isDraining ? "DRAINING" : "RUNNING";
+  }
+}

@@ -1,0 +1,138 @@
+package io.streambox.beam.internal.job;
+
+import com.google.common.util.concurrent.Uninterruptibles;
+import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.TimeUnit;
+import org.apache.beam.sdk.PipelineResult.State;
+import org.joda.time.Duration;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * How a job has ended, and the waiting for that, as Beam's {@code PipelineResult} specifies them.
+ *
+ * <p>It also keeps a failure from passing for success. Many programs end in a bare {@code
+ * pipeline.run()}, because on other runners that call blocks and throws. So it records whether the
+ * program has observed the result, and reports a failure that nobody has observed.
+ *
+ * <p>Thread-safe. It must be made on the thread that submits the job.
+ */
+public final class JobResult {
+  private static final long POLL_INTERVAL_MILLIS = 50;
+
+  private final Thread submitter = Thread.currentThread();
+  private final CountDownLatch ended = new CountDownLatch(1);
+  private volatile State state = State.RUNNING;
+  private volatile @Nullable Throwable failure;
+  private volatile boolean isObserved;
+
+  /** Records the final state, and its cause if that is FAILED. Waiters go on waiting. */
+  public void set(State finalState, @Nullable Throwable cause) {
+    failure = cause;
+    state = finalState;
+  }
+
+  /** Releases the waiters, once the result has been set and the job has been cleaned up. */
+  public void markEnded() {
+    ended.countDown();
+  }
+
+  public boolean hasEnded() {
+    return ended.getCount() == 0;
+  }
+
+  /** Returns the state to the user's program, which has thereby observed the result. */
+  public State observeState() {
+    isObserved = true;
+    return state;
+  }
+
+  /** Waits for the end, and returns the final state even if the job has failed. */
+  public State awaitFinalState() {
+    await(Long.MAX_VALUE);
+    return state;
+  }
+
+  /** Waits for the end, and throws {@link JobFailedException} if the job has failed. */
+  public State waitUntilFinish() {
+    await(Long.MAX_VALUE);
+    return stateOrThrow();
+  }
+
+  /** As Beam specifies: null on a timeout, and a duration under a millisecond means no limit. */
+  public @Nullable State waitUntilFinish(Duration duration) {
+    long millis = duration.getMillis();
+    return await(millis < 1 ? Long.MAX_VALUE : millis) ? stateOrThrow() : null;
+  }
+
+  /** Returns the state for StreamBox's own use, which does not count as observing it. */
+  State stateUnobserved() {
+    return state;
+  }
+
+  /** Waits for StreamBox's own use, ignoring interrupts. Returns false on a timeout. */
+  boolean awaitEndUnobserved(long millis) {
+    return Uninterruptibles.awaitUninterruptibly(ended, millis, TimeUnit.MILLISECONDS);
+  }
+
+  /** Like {@link #waitUntilFinish()}, but for StreamBox's own use, and ignoring interrupts. */
+  State waitUntilFinishUnobserved() {
+    Uninterruptibles.awaitUninterruptibly(ended);
+    return stateOrThrow();
+  }
+
+  private boolean await(long millis) {
+    isObserved = true;
+    try {
+      return ended.await(millis, TimeUnit.MILLISECONDS);
+    } catch (InterruptedException e) {
+      Thread.currentThread().interrupt();
+      throw new IllegalStateException("Interrupted while waiting for the job", e);
+    }
+  }
+
+  private State stateOrThrow() {
+    Throwable cause = failure;
+    if (cause != null) {
+      throw JobFailedException.of(cause);
+    }
+    return state;
+  }
+
+  /**
+   * If the job has failed, and {@code main} returns without observing that, does what an uncaught
+   * exception in {@code main} would: prints the failure, and makes the process exit with status 1.
+   */
+  public void reportUnobservedFailure() {
+    Throwable cause = failure;
+    if (cause == null || !submitter.getName().equals("main")) {
+      return;
+    }
+    try {
+      while (!isObserved && submitter.isAlive()) {
+        submitter.join(POLL_INTERVAL_MILLIS);
+      }
+    } catch (InterruptedException e) {
+      return;
+    }
+    if (!isObserved) {
+      Thread self = Thread.currentThread();
+      // If the heap is full, either of the next two statements may throw. The process then exits.
+      boolean isLast = true;
+      try {
+        self.getUncaughtExceptionHandler().uncaughtException(self, JobFailedException.of(cause));
+        isLast =
+            Thread.getAllStackTraces().keySet().stream().noneMatch(JobResult::keepsProcessAlive);
+      } finally {
+        if (isLast) {
+          System.exit(1);
+        }
+      }
+    }
+  }
+
+  private static boolean keepsProcessAlive(Thread thread) {
+    return !thread.isDaemon()
+        && !thread.equals(Thread.currentThread())
+        && !thread.getName().equals("DestroyJavaVM");
+  }
+}

@@ -1,0 +1,224 @@
+package io.streambox.beam.internal.job;
+
+import io.streambox.beam.internal.access.OwnUser;
+import io.streambox.beam.internal.options.Recovery;
+import io.streambox.beam.internal.proto.Stored;
+import io.streambox.beam.internal.snapshot.CheckpointFolder;
+import io.streambox.beam.internal.snapshot.Restoration;
+import io.streambox.beam.internal.snapshot.StoredSnapshot;
+import io.streambox.beam.internal.status.SnapshotLog;
+import io.streambox.beam.internal.translate.Connectors;
+import io.streambox.beam.internal.translate.JobPlan;
+import java.io.Closeable;
+import java.io.IOException;
+import java.nio.file.AccessDeniedException;
+import java.nio.file.FileAlreadyExistsException;
+import java.nio.file.Files;
+import java.nio.file.NoSuchFileException;
+import java.nio.file.Path;
+import java.time.Instant;
+import java.util.List;
+import java.util.Objects;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** What each attempt of a job begins from. It owns the folder of checkpoints, if there is one. */
+final class RecoverySource implements Closeable {
+  private static final Logger LOG = LoggerFactory.getLogger(RecoverySource.class);
+
+  final @Nullable CheckpointFolder folder;
+  final SnapshotLog snapshotLog = new SnapshotLog();
+  final Supplier<Stored.Connectors> connectors;
+  private final Recovery flags;
+  private String beganFrom = "";
+  private Stored.@Nullable Manifest initialManifest;
+
+  /** Until an attempt has been made, the folder's checkpoints are those of an earlier run. */
+  private boolean hasBegun;
+
+  /** The newest that this run has taken or resumed from. */
+  private volatile @Nullable StoredSnapshot checkpoint;
+
+  RecoverySource(Recovery flags, Supplier<Stored.Connectors> connectors) {
+    this.connectors = connectors;
+    this.flags = flags;
+    try {
+      this.folder = flags.folder() == null ? null : CheckpointFolder.open(flags.folder());
+    } catch (IOException e) {
+      throw unusable("streamboxCheckpointDir", flags.folder(), e);
+    }
+  }
+
+  /** The path of the savepoint that the job began from, or empty. */
+  String beganFrom() {
+    return beganFrom;
+  }
+
+  @Nullable StoredSnapshot checkpoint() {
+    return checkpoint;
+  }
+
+  void recordCheckpoint(StoredSnapshot published) {
+    checkpoint = published;
+  }
+
+  /**
+   * Chooses the snapshot that the next attempt restores, or returns null if it starts without
+   * state. A savepoint gives way to the checkpoints of a job that began from it, so that one
+   * command line serves for every restart.
+   *
+   * @throws IllegalArgumentException if the snapshot that the job should begin from cannot be read
+   */
+  @Nullable StoredSnapshot nextSnapshot() {
+    Path savepoint = namesOwnFolder(flags.savepoint()) ? null : flags.savepoint();
+    StoredSnapshot resumed = hasBegun ? ownCheckpoint() : earlierRunsCheckpoint(savepoint);
+    checkpoint = resumed;
+    StoredSnapshot chosen = resumed != null || savepoint == null ? resumed : savepoint(savepoint);
+    if (chosen != null) {
+      beganFrom = savepoint != null ? savepoint.toString() : chosen.manifest().getBeganFrom();
+      if (!hasBegun) {
+        initialManifest = chosen.manifest();
+      }
+    }
+    hasBegun = true;
+    return chosen;
+  }
+
+  /** Returns the manifest of the snapshot that the first attempt restored, or null if none. */
+  Stored.@Nullable Manifest initialManifest() {
+    return initialManifest;
+  }
+
+  /**
+   * Matches the snapshot that {@link #nextSnapshot} chose to the nodes of a plan.
+   *
+   * @throws IllegalArgumentException naming each step whose state cannot be restored
+   */
+  Restoration match(StoredSnapshot chosen, JobPlan plan) {
+    Restoration restoration =
+        Restoration.of(chosen, plan.parts().get(), flags.allowsNonRestoredState());
+    // This is logged as a warning, so that it shows however quiet the logging is.
+    LOG.warn(
+        "Resuming from the {} {}, taken at {}{}",
+        checkpoint != null ? "checkpoint" : "savepoint",
+        chosen.file(),
+        Instant.ofEpochMilli(chosen.manifest().getTakenAt()),
+        chosen.manifest().getHadFinished()
+            ? ". That job had finished, so its steps have nothing more to do"
+            : "");
+    return restoration;
+  }
+
+  /** That is how a user asks to resume although the sources or sinks have changed. */
+  private boolean namesOwnFolder(@Nullable Path savepoint) {
+    try {
+      return folder != null && savepoint != null && Files.isSameFile(savepoint, folder.path);
+    } catch (IOException absent) {
+      return false;
+    }
+  }
+
+  /** Null if this run has yet to take or resume from any. */
+  private @Nullable StoredSnapshot ownCheckpoint() {
+    StoredSnapshot newest = checkpoint == null ? null : newestCheckpoint();
+    if (checkpoint != null && newest == null) {
+      throw unusable(
+          "streamboxCheckpointDir",
+          flags.folder(),
+          new IOException("the job's checkpoints have been removed"));
+    }
+    return newest;
+  }
+
+  /** Null unless this run is to go on from it. */
+  private @Nullable StoredSnapshot earlierRunsCheckpoint(@Nullable Path savepoint) {
+    StoredSnapshot newest = newestCheckpoint();
+    if (newest == null) {
+      return null;
+    }
+    Stored.Manifest manifest = newest.manifest();
+    if (manifest.getHadFinished()
+        || (savepoint != null && !savepoint.toString().equals(manifest.getBeganFrom()))) {
+      LOG.info("Not resuming from {}, whose job had finished or had another start", newest.file());
+      Objects.requireNonNull(folder).keepNone();
+      return null;
+    }
+    if (namesOwnFolder(flags.savepoint())) {
+      return newest;
+    }
+    refuseIfAnotherUsers(newest);
+    List<String> changes =
+        manifest.hasConnectors()
+            ? Connectors.changes(manifest.getConnectors(), connectors.get())
+            : List.of();
+    if (!changes.isEmpty()) {
+      throw new IllegalArgumentException(
+          """
+          %1$s has the checkpoints of an unfinished job with other sources or sinks:
+            - %2$s
+          To start afresh, use another directory or empty this one. To resume that job, whose sources go on as they were configured then, add --savepointPath=%1$s"""
+              .formatted(flags.folder(), String.join("\n  - ", changes)));
+    }
+    return newest;
+  }
+
+  /** A snapshot has serialised objects, so whoever wrote it could run code as this user. */
+  private void refuseIfAnotherUsers(StoredSnapshot snapshot) {
+    try {
+      if (!OwnUser.orRootOwns(snapshot.file())) {
+        throw new IOException(
+            "%s belongs to another user. If you trust it, add --savepointPath=%s"
+                .formatted(snapshot.file(), flags.folder()));
+      }
+    } catch (IOException e) {
+      throw unusable("streamboxCheckpointDir", flags.folder(), e);
+    }
+  }
+
+  private @Nullable StoredSnapshot newestCheckpoint() {
+    try {
+      return folder == null ? null : folder.newestIntact().orElse(null);
+    } catch (IOException e) {
+      throw unusable("streamboxCheckpointDir", flags.folder(), e);
+    }
+  }
+
+  private static StoredSnapshot savepoint(Path path) {
+    try {
+      return StoredSnapshot.at(path);
+    } catch (IOException e) {
+      throw unusable("savepointPath", path, e);
+    }
+  }
+
+  private static IllegalArgumentException unusable(
+      String flag, @Nullable Path path, IOException e) {
+    return new IllegalArgumentException(
+        "Cannot use --%s=%s: %s".formatted(flag, path, describe(e)), e);
+  }
+
+  /** Java's own messages for these are only the path. */
+  static String describe(IOException e) {
+    if (e instanceof NoSuchFileException) {
+      return e.getMessage() + " does not exist";
+    } else if (e instanceof AccessDeniedException) {
+      return "permission denied for " + e.getMessage();
+    }
+    return e instanceof FileAlreadyExistsException
+        ? e.getMessage() + " is in the way"
+        : String.valueOf(e.getMessage());
+  }
+
+  @Override
+  public void close() {
+    try {
+      if (folder != null) {
+        folder.close();
+      }
+    } catch (IOException e) {
+      LOG.warn("Could not unlock {}", flags.folder(), e);
+    }
+  }
+}

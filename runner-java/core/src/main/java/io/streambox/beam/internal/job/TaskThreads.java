@@ -1,0 +1,147 @@
+package io.streambox.beam.internal.job;
+
+import io.streambox.beam.internal.beam.job.JobMetrics;
+import io.streambox.beam.internal.status.WaitingSteps;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * A job's threads, each of which has its own instance of every DoFn that it runs. So their number
+ * is the parallelism, with two exceptions. User code that blocks them all for long may be waiting
+ * for another step, and then a spare is added, which the engine keeps from the stage that has them
+ * all. And a stage that takes spare threads has their number doubled, each for one task.
+ * Thread-safe.
+ */
+final class TaskThreads {
+  private static final Logger LOG = LoggerFactory.getLogger(TaskThreads.class);
+  private static final long POLL_INTERVAL_MILLIS = 100;
+  private static final long SPARE_AFTER_MILLIS = 5000;
+  private static final int MAX_SPARES = 4;
+  private static final long DOUBLE_AFTER_MILLIS = 200;
+  private static final int MAX_TEMPORARY_SPARES = 128;
+
+  final WaitingSteps waitingSteps;
+  private final Attempt attempt;
+  private final String name;
+  private final Runnable onAllExited;
+
+  // Guarded by this.
+  private final List<TaskThread> live = new ArrayList<>();
+  private final JobMetrics exitedMetrics = new JobMetrics();
+  private int started;
+
+  // The supervisor's.
+  private long nextPollMillis = POLL_INTERVAL_MILLIS;
+  private List<TaskThread.@Nullable Position> positions = List.of();
+  private long movedMillis;
+
+  TaskThreads(Attempt attempt, String name, Runnable onAllExited) {
+    this.attempt = attempt;
+    this.name = name;
+    this.onAllExited = onAllExited;
+    this.waitingSteps = new WaitingSteps(attempt.settings.threads());
+  }
+
+  void start() {
+    startMore(attempt.settings.threads(), false);
+  }
+
+  private void startMore(int count, boolean areTemporary) {
+    List<TaskThread> added = new ArrayList<>();
+    synchronized (this) {
+      // Once all have exited, the engine is closed.
+      for (int i = 0; i < count && (started == 0 || !live.isEmpty()); i++) {
+        added.add(new TaskThread(attempt, name + "-worker-" + started++, areTemporary));
+        live.add(added.get(i));
+      }
+    }
+    for (TaskThread thread : added) {
+      try {
+        thread.start();
+      } catch (OutOfMemoryError noMoreThreads) {
+        attempt.fail(noMoreThreads);
+        exited(thread);
+      }
+    }
+  }
+
+  /** Called often, by one thread. */
+  void watchForWaits() {
+    if (attempt.clock.hasExpired() || attempt.clock.millis() < nextPollMillis) {
+      return;
+    }
+    nextPollMillis = attempt.clock.deadlineIn(POLL_INTERVAL_MILLIS);
+    List<TaskThread> all;
+    synchronized (this) {
+      all = List.copyOf(live);
+    }
+    all.forEach(TaskThread::sample);
+    waitingSteps
+        .add(all.stream().map(TaskThread::waitingStep).filter(Objects::nonNull).toList())
+        .forEach(LOG::warn);
+    long blockedMillis = millisAllHaveBeenBlocked(all);
+    if (!attempt.settings.addsSpareThreads() || blockedMillis < DOUBLE_AFTER_MILLIS) {
+      return;
+    }
+    int spares = all.size() - attempt.settings.threads();
+    if (positions.stream().allMatch(this::takesSpareThreads)) {
+      startMore(Math.min(all.size(), MAX_TEMPORARY_SPARES - spares), true);
+    } else if (blockedMillis >= SPARE_AFTER_MILLIS && spares < MAX_SPARES) {
+      startMore(1, false);
+    }
+  }
+
+  private boolean takesSpareThreads(TaskThread.@Nullable Position position) {
+    return position != null
+        && attempt.plan.enginePlan().getNodes(position.node()).getStage().getTakesSpareThreads();
+  }
+
+  private long millisAllHaveBeenBlocked(List<TaskThread> all) {
+    List<TaskThread.@Nullable Position> now = all.stream().map(TaskThread::position).toList();
+    if (!now.equals(positions)
+        || now.contains(null)
+        || !all.stream().allMatch(TaskThread::isWaiting)) {
+      positions = now;
+      movedMillis = attempt.clock.millis();
+    }
+    return attempt.clock.millis() - movedMillis;
+  }
+
+  void exited(TaskThread thread) {
+    boolean isLast = false;
+    try {
+      synchronized (this) {
+        live.remove(thread);
+        isLast = live.isEmpty();
+        exitedMetrics.add(thread.metrics());
+      }
+    } catch (OutOfMemoryError e) {
+      attempt.fail(e);
+    }
+    if (isLast) {
+      onAllExited.run();
+    }
+  }
+
+  synchronized void interruptAll() {
+    live.forEach(TaskThread::interrupt);
+  }
+
+  /** The compiled step that each task is in, by the task's id. */
+  synchronized Map<Long, String> stepsRunning() {
+    Map<Long, String> steps = new HashMap<>();
+    live.forEach(thread -> thread.addStepTo(steps));
+    return steps;
+  }
+
+  synchronized void addMetricsTo(JobMetrics metrics) {
+    metrics.addAll(exitedMetrics);
+    live.forEach(thread -> metrics.add(thread.metrics()));
+  }
+}

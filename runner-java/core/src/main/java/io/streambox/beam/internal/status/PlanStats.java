@@ -1,0 +1,111 @@
+package io.streambox.beam.internal.status;
+
+import io.streambox.beam.internal.bundle.EventTime;
+import io.streambox.beam.internal.proto.Node;
+import io.streambox.beam.internal.proto.NodeStatus;
+import io.streambox.beam.internal.translate.Explanation;
+import io.streambox.beam.internal.translate.JobPlan;
+import java.util.ArrayDeque;
+import java.util.Deque;
+import java.util.List;
+import java.util.concurrent.TimeUnit;
+import java.util.function.ToDoubleFunction;
+import java.util.function.ToLongFunction;
+import java.util.stream.IntStream;
+
+/** Turns the last few seconds' observations of one attempt into figures. Not thread-safe. */
+public final class PlanStats {
+  private static final long SPAN_NANOS = TimeUnit.SECONDS.toNanos(5);
+
+  private final JobPlan plan;
+  private final Deque<Observation> recent = new ArrayDeque<>();
+
+  public PlanStats(JobPlan plan) {
+    this.plan = plan;
+  }
+
+  public void add(Observation observation) {
+    recent.add(observation);
+    while (recent.size() > 2 && observation.nanos() - recent.getFirst().nanos() > SPAN_NANOS) {
+      recent.removeFirst();
+    }
+  }
+
+  /** There must have been an observation. Those of a job that {@code hasEnded} have no rates. */
+  public List<NodeStats> nodes(boolean hasEnded) {
+    while (hasEnded && recent.size() > 1) {
+      recent.removeFirst();
+    }
+    WatermarkHolds holds = new WatermarkHolds(plan.enginePlan(), plan.layouts(), recent.getLast());
+    return IntStream.range(0, recent.getLast().engine().getNodesCount())
+        .mapToObj(id -> node(id, holds.of(id), hasEnded))
+        .toList();
+  }
+
+  private NodeStats node(int id, NodeStats.Holder holder, boolean hasEnded) {
+    Node node = plan.enginePlan().getNodes(id);
+    NodeStatus status = recent.getLast().engine().getNodes(id);
+    boolean isFinished = status.getWatermark() >= EventTime.MAX;
+    boolean isReadHere = recent.getLast().recordsRead().containsKey(id);
+    ToLongFunction<Observation> out = observation -> observation.engine().getNodes(id).getRowsOut();
+    ToLongFunction<Observation> in =
+        isReadHere
+            ? observation -> observation.recordsRead().getOrDefault(id, 0L)
+            : node.getInputsCount() == 0
+                ? out
+                : observation -> observation.engine().getNodes(id).getRowsIn();
+    ToLongFunction<Observation> engineClock = observation -> observation.engine().getTakenNanos();
+    return new NodeStats(
+        node.getName(),
+        Explanation.kindOf(node),
+        node.getInputsList().stream().map(input -> input.getNode()).distinct().toList(),
+        node.getStage().getSideInputsList().stream().map(side -> side.getView()).toList(),
+        plan.placements().get(id),
+        isFinished,
+        isFinished || status.getWatermark() <= EventTime.MIN ? null : status.getWatermark(),
+        holder,
+        in.applyAsLong(recent.getLast()),
+        out.applyAsLong(recent.getLast()),
+        rate(in, isReadHere ? Observation::nanos : engineClock),
+        rate(out, engineClock),
+        hasEnded ? 0 : mean(id, NodeStatus::getRunningTasks),
+        hasEnded ? 0 : mean(id, each -> each.getIsHeldBack() ? 1 : 0),
+        recent.stream()
+                .mapToLong(observation -> observation.engine().getNodes(id).getDelayNanos())
+                .max()
+                .orElse(0)
+            / 1e6);
+  }
+
+  /** A worker's figures are up to a second old, so they go by its own clock. */
+  private double rate(ToLongFunction<Observation> count, ToLongFunction<Observation> clock) {
+    long nanos = clock.applyAsLong(recent.getLast()) - clock.applyAsLong(recent.getFirst());
+    long added = count.applyAsLong(recent.getLast()) - count.applyAsLong(recent.getFirst());
+    return nanos <= 0 ? 0 : 1e9 * added / nanos;
+  }
+
+  private double mean(int id, ToDoubleFunction<NodeStatus> quantity) {
+    return recent.stream()
+        .map(observation -> observation.engine().getNodes(id))
+        .mapToDouble(quantity)
+        .average()
+        .orElse(0);
+  }
+
+  public JobStatus.Memory memory() {
+    var memory = recent.getLast().engine().getMemory();
+    Runtime jvm = Runtime.getRuntime();
+    return new JobStatus.Memory(
+        memory.getBudgetBytes(),
+        memory.getPeakBytes(),
+        Math.max(0, memory.getUsedBytes() - memory.getHbmBytes()),
+        memory.getHbmBytes(),
+        memory.getHbmBudgetBytes(),
+        memory.getDiskBytes(),
+        memory.getSpilledBytes(),
+        jvm.totalMemory() - jvm.freeMemory(),
+        jvm.maxMemory(),
+        memory.getKnobLow(),
+        memory.getKnobHigh());
+  }
+}

@@ -1,0 +1,120 @@
+package io.streambox.beam.internal.status;
+
+import io.streambox.beam.internal.bundle.EventTime;
+import io.streambox.beam.internal.proto.EngineStatus;
+import io.streambox.beam.internal.proto.Hold;
+import io.streambox.beam.internal.proto.Node;
+import io.streambox.beam.internal.proto.NodeStatus;
+import io.streambox.beam.internal.proto.Plan;
+import io.streambox.beam.internal.state.Layout;
+import java.time.Instant;
+import java.util.Map;
+import java.util.concurrent.TimeUnit;
+
+/** Follows a watermark upstream to what holds it, and puts that in words. */
+final class WatermarkHolds {
+  private final Plan plan;
+  private final Map<Integer, Layout> layouts;
+  private final Observation observation;
+
+  /** {@code layouts} are those of the stateful nodes. */
+  WatermarkHolds(Plan plan, Map<Integer, Layout> layouts, Observation observation) {
+    this.plan = plan;
+    this.layouts = layouts;
+    this.observation = observation;
+  }
+
+  NodeStats.Holder of(int id) {
+    if (observation.engine().getPhase() == EngineStatus.Phase.RESTORING) {
+      return new NodeStats.Holder(id, "The job is restoring its state.");
+    }
+    StringBuilder text = new StringBuilder();
+    int node = id;
+    while (leadsUpstream(status(node).getHold())) {
+      Hold hold = status(node).getHold();
+      if (hold.getKind() == Hold.Kind.SIDE_INPUT) {
+        text.append(
+            "Step %s waits for the side input %s. ".formatted(name(node), name(hold.getIndex())));
+      }
+      node = hold.getIndex();
+    }
+    text.append(cause(node)).append(task(status(node).getHold()));
+    if (observation.engine().getPhase() == EngineStatus.Phase.SNAPSHOTTING) {
+      text.append(" Reading has paused for a snapshot.");
+    } else if (status(node).getIsHeldBack()) {
+      text.append(" It is under back pressure.");
+    }
+    return new NodeStats.Holder(node, text.toString());
+  }
+
+  private static boolean leadsUpstream(Hold hold) {
+    return hold.getKind() == Hold.Kind.INPUT || hold.getKind() == Hold.Kind.SIDE_INPUT;
+  }
+
+  private String cause(int node) {
+    Hold hold = status(node).getHold();
+    return switch (hold.getKind()) {
+      case UNSPLIT -> "Source " + name(node) + " has not been split yet.";
+      case SPLIT ->
+          plan.getNodes(node).getSource().getBounded()
+              ? "Source " + name(node) + " has not been read to its end."
+              : split(node) + " is furthest behind: " + watermark(node) + ".";
+      case IDLE_SPLIT -> split(node) + " has no records: " + watermark(node) + ".";
+      case BUNDLE ->
+          "A bundle of step "
+              + name(node)
+              + (hold.getTask() == 0 ? " is queued." : " is being processed.");
+      case CHECKPOINT -> "Step " + name(node) + " needs stable input, and waits for a checkpoint.";
+      case TIMER -> timer(node) + " of step " + name(node) + " holds it at " + time(node) + ".";
+      case WINDOW -> "A window of step " + name(node) + " has records that it has yet to output.";
+      default -> "Nothing holds it.";
+    };
+  }
+
+  private String split(int node) {
+    Node spec = plan.getNodes(node);
+    int index = status(node).getHold().getIndex();
+    if (spec.hasStage()) {
+      return "A restriction of step " + name(node);
+    }
+    return (spec.hasNativeSource() ? "Sender #" + (index + 1) : "Split " + index)
+        + " of source "
+        + name(node);
+  }
+
+  private String timer(int node) {
+    Layout layout = layouts.get(node);
+    byte[] name = status(node).getHold().getTimer().toByteArray();
+    return layout == null || name.length == 0 ? "A timer" : "Timer " + layout.describeTimer(name);
+  }
+
+  private String task(Hold hold) {
+    long seconds = TimeUnit.NANOSECONDS.toSeconds(hold.getTaskNanos());
+    if (seconds == 0) {
+      return "";
+    }
+    String step = observation.stepsRunning().get(hold.getTask());
+    return " Its task has run for "
+        + Units.duration(seconds)
+        + (step == null ? "." : ", and is in step '" + step + "'.");
+  }
+
+  private String watermark(int node) {
+    return status(node).getWatermark() <= EventTime.MIN
+        ? "it has given no watermark"
+        : "its watermark is " + time(node);
+  }
+
+  private String time(int node) {
+    long millis = status(node).getWatermark();
+    return millis <= EventTime.MIN ? "the start of time" : Instant.ofEpochMilli(millis).toString();
+  }
+
+  private String name(int node) {
+    return "'" + plan.getNodes(node).getName() + "'";
+  }
+
+  private NodeStatus status(int node) {
+    return observation.engine().getNodes(node);
+  }
+}

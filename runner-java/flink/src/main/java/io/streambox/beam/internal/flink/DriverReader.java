@@ -1,0 +1,116 @@
+package io.streambox.beam.internal.flink;
+
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import org.apache.flink.api.connector.source.ReaderOutput;
+import org.apache.flink.api.connector.source.SourceEvent;
+import org.apache.flink.api.connector.source.SourceReader;
+import org.apache.flink.api.connector.source.SourceReaderContext;
+import org.apache.flink.core.io.InputStatus;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Keeps a fragment's task alive until that is over. If the operator is chained to it, it also gives
+ * that its turns, by emitting itself whenever the task has room for output and the operator has
+ * work. For the task's thread, but for {@link #markFinished}.
+ */
+final class DriverReader implements SourceReader<DriverReader, FragmentSplit> {
+  private final SourceReaderContext context;
+
+  /** Null if the operator is chained to it. */
+  private final @Nullable String coLocationKey;
+
+  private List<FragmentSplit> splits = new ArrayList<>();
+  private volatile CompletableFuture<Void> available = new CompletableFuture<>();
+  private boolean hasAllSplits;
+  private volatile boolean isOver;
+  private boolean hasReportedEnd;
+  private boolean mayEnd;
+
+  DriverReader(SourceReaderContext context, @Nullable String coLocationKey) {
+    this.coLocationKey =
+        coLocationKey == null ? null : coLocationKey + " " + context.getIndexOfSubtask();
+    this.context = context;
+  }
+
+  List<byte[]> splits() {
+    return splits.stream().map(split -> split.bytes).toList();
+  }
+
+  /** For the checkpoint that is being taken. */
+  void setSplits(List<byte[]> left) {
+    splits = left.stream().map(FragmentSplit::new).toList();
+  }
+
+  void wake() {
+    available.complete(null);
+  }
+
+  void markFinished() {
+    if (!isOver) {
+      isOver = true;
+      wake();
+    }
+  }
+
+  @Override
+  public InputStatus pollNext(ReaderOutput<DriverReader> output) {
+    if (mayEnd) {
+      return InputStatus.END_OF_INPUT;
+    }
+    if (available.isDone()) {
+      available = new CompletableFuture<>();
+      if (hasAllSplits && coLocationKey == null) {
+        output.collect(this);
+      }
+    }
+    if (isOver && !hasReportedEnd) {
+      hasReportedEnd = true;
+      context.sendSourceEventToCoordinator(FragmentSplitEnumerator.Signal.FINISHED);
+    }
+    // Even if it has been woken again, since the task then looks for room downstream.
+    return InputStatus.NOTHING_AVAILABLE;
+  }
+
+  @Override
+  public CompletableFuture<Void> isAvailable() {
+    return available;
+  }
+
+  @Override
+  public void addSplits(List<FragmentSplit> more) {
+    splits.addAll(more);
+  }
+
+  @Override
+  public void notifyNoMoreSplits() {
+    hasAllSplits = true;
+    wake();
+  }
+
+  @Override
+  public void handleSourceEvents(SourceEvent event) {
+    mayEnd = true;
+    wake();
+  }
+
+  @Override
+  public List<FragmentSplit> snapshotState(long checkpoint) {
+    return splits;
+  }
+
+  @Override
+  public void start() {
+    if (coLocationKey != null) {
+      var unused = EndSignals.endOf(coLocationKey).thenRun(this::markFinished);
+    }
+  }
+
+  @Override
+  public void close() {
+    if (coLocationKey != null) {
+      EndSignals.leave(coLocationKey);
+    }
+  }
+}

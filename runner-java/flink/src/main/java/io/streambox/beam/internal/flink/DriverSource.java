@@ -1,0 +1,67 @@
+package io.streambox.beam.internal.flink;
+
+import io.streambox.beam.internal.fragment.Fragment;
+import io.streambox.beam.internal.fragment.SerializedJob;
+import io.streambox.beam.internal.fragment.SourceSplits;
+import java.util.List;
+import org.apache.flink.api.connector.source.Boundedness;
+import org.apache.flink.api.connector.source.Source;
+import org.apache.flink.api.connector.source.SourceReader;
+import org.apache.flink.api.connector.source.SourceReaderContext;
+import org.apache.flink.api.connector.source.SplitEnumerator;
+import org.apache.flink.api.connector.source.SplitEnumeratorContext;
+import org.apache.flink.core.io.SimpleVersionedSerializer;
+
+/**
+ * The Flink source of a fragment that has work of its own. It deals and stores the splits, but the
+ * fragment's operator reads them, since only an operator can finish its output before a barrier.
+ * And only a source keeps a task taking checkpoints once its other inputs have ended.
+ */
+final class DriverSource implements Source<DriverReader, FragmentSplit, List<FragmentSplit>> {
+  private final SerializedJob job;
+  private final Fragment fragment;
+  private final String coLocationKey;
+
+  DriverSource(SerializedJob job, Fragment fragment, String coLocationKey) {
+    this.coLocationKey = coLocationKey;
+    this.job = job;
+    this.fragment = fragment;
+  }
+
+  @Override
+  public Boundedness getBoundedness() {
+    return Boundedness.CONTINUOUS_UNBOUNDED;
+  }
+
+  @Override
+  public SourceReader<DriverReader, FragmentSplit> createReader(SourceReaderContext context) {
+    return new DriverReader(context, fragment.kind().isSource() ? null : coLocationKey);
+  }
+
+  @Override
+  public SplitEnumerator<FragmentSplit, List<FragmentSplit>> createEnumerator(
+      SplitEnumeratorContext<FragmentSplit> context) {
+    return new FragmentSplitEnumerator(
+        context,
+        () ->
+            SourceSplits.first(job, fragment, context.currentParallelism()).stream()
+                .map(FragmentSplit::new)
+                .toList());
+  }
+
+  @Override
+  public SplitEnumerator<FragmentSplit, List<FragmentSplit>> restoreEnumerator(
+      SplitEnumeratorContext<FragmentSplit> context, List<FragmentSplit> unassigned) {
+    return new FragmentSplitEnumerator(context, () -> unassigned);
+  }
+
+  @Override
+  public SimpleVersionedSerializer<FragmentSplit> getSplitSerializer() {
+    return FragmentSplit.SERIALIZER;
+  }
+
+  @Override
+  public SimpleVersionedSerializer<List<FragmentSplit>> getEnumeratorCheckpointSerializer() {
+    return FragmentSplit.LIST_SERIALIZER;
+  }
+}

@@ -1,0 +1,89 @@
+package io.streambox.beam.internal.flink;
+
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.function.Supplier;
+import org.apache.flink.api.connector.source.SourceEvent;
+import org.apache.flink.api.connector.source.SplitEnumerator;
+import org.apache.flink.api.connector.source.SplitEnumeratorContext;
+import org.apache.flink.api.connector.source.SplitsAssignment;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Deals a source's splits to its subtasks in turn. It ends them all together, since Flink takes no
+ * checkpoint of an operator with side inputs while only some have ended. For Flink's one thread.
+ */
+final class FragmentSplitEnumerator implements SplitEnumerator<FragmentSplit, List<FragmentSplit>> {
+  /** A subtask says the first, and is told the second once all have. */
+  enum Signal implements SourceEvent {
+    FINISHED,
+    MAY_END
+  }
+
+  private final SplitEnumeratorContext<FragmentSplit> context;
+  private final Supplier<List<FragmentSplit>> first;
+  private final Map<Integer, List<FragmentSplit>> unassigned = new HashMap<>();
+  private final Set<Integer> over = new HashSet<>();
+  private final Set<Integer> ended = new HashSet<>();
+
+  FragmentSplitEnumerator(
+      SplitEnumeratorContext<FragmentSplit> context, Supplier<List<FragmentSplit>> first) {
+    this.context = context;
+    this.first = first;
+  }
+
+  /** Not sooner: splitting may be slow, and a dealer is made on the JobManager's main thread. */
+  @Override
+  public void start() {
+    List<FragmentSplit> splits = first.get();
+    for (int i = 0; i < splits.size(); i++) {
+      unassignedTo(i % context.currentParallelism()).add(splits.get(i));
+    }
+  }
+
+  private List<FragmentSplit> unassignedTo(int subtask) {
+    return unassigned.computeIfAbsent(subtask, absent -> new ArrayList<>());
+  }
+
+  @Override
+  public void addReader(int subtask) {
+    List<FragmentSplit> splits = unassigned.remove(subtask);
+    if (splits != null && !splits.isEmpty()) {
+      context.assignSplits(new SplitsAssignment<>(Map.of(subtask, splits)));
+    }
+    context.signalNoMoreSplits(subtask);
+  }
+
+  /** The subtask is being restarted. */
+  @Override
+  public void addSplitsBack(List<FragmentSplit> splits, int subtask) {
+    unassignedTo(subtask).addAll(splits);
+    over.remove(subtask);
+    ended.remove(subtask);
+  }
+
+  @Override
+  public void handleSourceEvent(int subtask, SourceEvent isOver) {
+    over.add(subtask);
+    if (over.size() == context.currentParallelism()) {
+      over.stream()
+          .filter(ended::add)
+          .forEach(each -> context.sendEventToSourceReader(each, Signal.MAY_END));
+    }
+  }
+
+  @Override
+  public List<FragmentSplit> snapshotState(long checkpoint) {
+    return unassigned.values().stream().flatMap(List::stream).toList();
+  }
+
+  @Override
+  public void handleSplitRequest(int subtask, @Nullable String host) {}
+
+  @Override
+  public void close() {}
+}

@@ -1,0 +1,57 @@
+package io.streambox.beam.internal.beam.jobapi;
+
+import org.apache.beam.model.jobmanagement.v1.JobApi;
+import org.apache.beam.model.jobmanagement.v1.JobServiceGrpc;
+import org.apache.beam.runners.jobsubmission.InMemoryJobService;
+import org.apache.beam.vendor.grpc.v1p69p0.io.grpc.BindableService;
+import org.apache.beam.vendor.grpc.v1p69p0.io.grpc.ServerServiceDefinition;
+import org.apache.beam.vendor.grpc.v1p69p0.io.grpc.stub.ServerCalls;
+import org.apache.beam.vendor.grpc.v1p69p0.io.grpc.stub.StreamObserver;
+
+/** Beam's Job service, with the {@code Drain} that it leaves out. */
+record DrainingJobService(InMemoryJobService jobs, Invoker invoker) implements BindableService {
+  @Override
+  public ServerServiceDefinition bindService() {
+    ServerServiceDefinition beams = jobs.bindService();
+    ServerServiceDefinition.Builder definition =
+        ServerServiceDefinition.builder(beams.getServiceDescriptor());
+    beams.getMethods().stream()
+        .filter(method -> !method.getMethodDescriptor().equals(JobServiceGrpc.getDrainMethod()))
+        .forEach(definition::addMethod);
+    return definition
+        .addMethod(JobServiceGrpc.getDrainMethod(), ServerCalls.asyncUnaryCall(this::drain))
+        .build();
+  }
+
+  private void drain(
+      JobApi.DrainJobRequest request, StreamObserver<JobApi.DrainJobResponse> reply) {
+    if (invoker.beginDraining(request.getJobId())) {
+      reply.onNext(responseWith(JobApi.JobState.Enum.DRAINING));
+      reply.onCompleted();
+      return;
+    }
+    // A job that has ended answers with how it did, as it does to Cancel.
+    jobs.getState(
+        JobApi.GetJobStateRequest.newBuilder().setJobId(request.getJobId()).build(),
+        new StreamObserver<>() {
+          @Override
+          public void onNext(JobApi.JobStateEvent event) {
+            reply.onNext(responseWith(event.getState()));
+          }
+
+          @Override
+          public void onError(Throwable error) {
+            reply.onError(error);
+          }
+
+          @Override
+          public void onCompleted() {
+            reply.onCompleted();
+          }
+        });
+  }
+
+  private static JobApi.DrainJobResponse responseWith(JobApi.JobState.Enum state) {
+    return JobApi.DrainJobResponse.newBuilder().setState(state).build();
+  }
+}

@@ -1,0 +1,79 @@
+package io.streambox.beam.internal.beam.jobapi;
+
+import io.streambox.beam.internal.beam.job.PortableMetrics;
+import io.streambox.beam.internal.engine.EngineException;
+import io.streambox.beam.internal.fnapi.HarnessException;
+import io.streambox.beam.internal.page.WatchedJob;
+import io.streambox.beam.internal.status.JobStatus;
+import java.nio.file.Path;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.Consumer;
+import org.apache.beam.sdk.Pipeline;
+import org.apache.beam.sdk.PipelineResult;
+import org.apache.beam.vendor.guava.v32_1_2_jre.com.google.common.base.Throwables;
+import org.jspecify.annotations.Nullable;
+
+/** One submitted job, wherever it runs. Thread-safe. */
+public interface Execution {
+  /** Why a job failed, as its client is told. */
+  final class Failure extends Exception {
+    public Failure(String report) {
+      super(report, null, false, false);
+    }
+
+    public static Failure of(Throwable thrown) {
+      if (thrown instanceof Failure failure) {
+        return failure;
+      }
+      Throwable cause = thrown.getCause();
+      if (thrown instanceof Pipeline.PipelineExecutionException && cause != null) {
+        // A harness's own trace is in the message already.
+        return new Failure(
+            thrown.getMessage()
+                + (cause instanceof HarnessException
+                    ? ""
+                    : "\n" + Throwables.getStackTraceAsString(cause)));
+      }
+      if (thrown instanceof IllegalArgumentException
+          || thrown instanceof UnsupportedOperationException
+          || thrown instanceof EngineException) {
+        return new Failure(thrown.getMessage() + (cause == null ? "" : ": " + cause));
+      }
+      return new Failure(Throwables.getStackTraceAsString(thrown));
+    }
+
+    @Override
+    @SuppressWarnings("OverrideThrowableToString") // Beam's service sends this to the client.
+    public String toString() {
+      return String.valueOf(getMessage());
+    }
+  }
+
+  /**
+   * Returns DONE or CANCELLED once the job has ended and freed what it held.
+   *
+   * @param messages takes what the client should be told meanwhile
+   */
+  PipelineResult.State run(Consumer<String> messages) throws Failure;
+
+  /** Does not wait, and may come before {@link #run}. */
+  void cancel();
+
+  /** Likewise. */
+  void drain();
+
+  /** As a {@link WatchedJob}'s. */
+  default CompletableFuture<Path> savepoint(Path parent, boolean stops) {
+    return CompletableFuture.failedFuture(new IllegalStateException("The job is not running here"));
+  }
+
+  PortableMetrics metrics();
+
+  /** Must come before {@link #run} if its status is wanted. */
+  default void watch() {}
+
+  /** Null until it has started, and for a job on a cluster. */
+  default @Nullable JobStatus status() {
+    return null;
+  }
+}

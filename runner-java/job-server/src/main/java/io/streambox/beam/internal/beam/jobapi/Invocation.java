@@ -1,0 +1,281 @@
+package io.streambox.beam.internal.beam.jobapi;
+
+import io.streambox.beam.internal.beam.job.PortableMetrics;
+import io.streambox.beam.internal.page.JobPage;
+import io.streambox.beam.internal.page.WatchedJob;
+import io.streambox.beam.internal.status.JobStatus;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.Consumer;
+import org.apache.beam.model.jobmanagement.v1.JobApi;
+import org.apache.beam.model.pipeline.v1.RunnerApi;
+import org.apache.beam.runners.fnexecution.provisioning.JobInfo;
+import org.apache.beam.runners.jobsubmission.JobInvocation;
+import org.apache.beam.runners.jobsubmission.PortablePipelineResult;
+import org.apache.beam.runners.jobsubmission.PortablePipelineRunner;
+import org.apache.beam.sdk.PipelineResult;
+import org.apache.beam.sdk.metrics.MetricResults;
+import org.apache.beam.sdk.state.State;
+import org.apache.beam.vendor.grpc.v1p69p0.io.grpc.StatusRuntimeException;
+import org.apache.beam.vendor.guava.v32_1_2_jre.com.google.common.util.concurrent.ListeningExecutorService;
+import org.apache.beam.vendor.guava.v32_1_2_jre.com.google.common.util.concurrent.Uninterruptibles;
+import org.joda.time.Duration;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * A job as Beam's Job service sees it. Unlike its base class it has metrics while it runs, says
+ * CANCELLED only once it has stopped, and can send any message. Thread-safe.
+ */
+final class Invocation extends JobInvocation implements WatchedJob {
+  private static final Logger LOG = LoggerFactory.getLogger(Invocation.class);
+  private static final long MAX_CANCELLING_SECONDS = 20;
+
+  private final String name;
+  private final Run run;
+  private final CountDownLatch ended = new CountDownLatch(1);
+
+  Invocation(
+      JobInfo info,
+      ListeningExecutorService executor,
+      RunnerApi.Pipeline pipeline,
+      Execution execution) {
+    this(info, executor, pipeline, new Run(execution));
+  }
+
+  private Invocation(
+      JobInfo info, ListeningExecutorService executor, RunnerApi.Pipeline pipeline, Run run) {
+    super(info, executor, pipeline, run);
+    this.name = info.jobName();
+    this.run = run;
+    addStateListener(
+        event -> {
+          if (isTerminated(event.getState())) {
+            LOG.info("Job {} is {}", getId(), event.getState());
+            ended.countDown();
+          }
+        });
+  }
+
+  boolean hasEnded() {
+    return ended.getCount() == 0;
+  }
+
+  /** Shows it on a page until it has ended, and then closes the listing. */
+  void showOn(JobPage.Listing listing) {
+    run.watch();
+    listing.show(this);
+    var unused = run.done.thenRun(listing::close);
+  }
+
+  @Override
+  public void beginDraining() {
+    run.drain();
+  }
+
+  @Override
+  public void beginCancelling() {
+    run.cancel();
+  }
+
+  @Override
+  public CompletableFuture<Path> savepoint(Path parent, boolean stops) {
+    Execution execution = run.current();
+    return execution != null
+        ? execution.savepoint(parent, stops)
+        : CompletableFuture.failedFuture(new IllegalStateException("The job has ended"));
+  }
+
+  @Override
+  public JobStatus status() {
+    return run.status(name);
+  }
+
+  @Override
+  @SuppressWarnings("UnsynchronizedOverridesSynchronized") // It waits for a change of state.
+  public void cancel() {
+    beginCancelling();
+    if (!Uninterruptibles.awaitUninterruptibly(ended, MAX_CANCELLING_SECONDS, TimeUnit.SECONDS)) {
+      LOG.warn("Job {} is still being cancelled", getId());
+    }
+  }
+
+  @Override
+  public JobApi.MetricResults getMetrics() {
+    return run.metrics().proto();
+  }
+
+  /**
+   * Starts from the present state. Given the past of an ended job, Beam's service would hang up
+   * after its first.
+   */
+  @Override
+  public synchronized void addStateListener(Consumer<JobApi.JobStateEvent> listener) {
+    Consumer<JobApi.JobStateEvent> guarded = ignoringDisconnects(listener);
+    AtomicBoolean isReplaying = new AtomicBoolean(true);
+    super.addStateListener(
+        event -> {
+          if (!isReplaying.get()) {
+            guarded.accept(event);
+          }
+        });
+    isReplaying.set(false);
+    guarded.accept(getStateEvent());
+  }
+
+  @Override
+  public synchronized void addMessageListener(Consumer<JobApi.JobMessage> listener) {
+    run.addListener(ignoringDisconnects(listener));
+    super.addMessageListener(ignoringDisconnects(listener));
+  }
+
+  /** One client that has gone must not keep the news from the rest. */
+  private static <T> Consumer<T> ignoringDisconnects(Consumer<T> listener) {
+    return event -> {
+      try {
+        listener.accept(event);
+      } catch (StatusRuntimeException | IllegalStateException e) {
+        LOG.debug("A client has stopped listening", e);
+      }
+    };
+  }
+
+  /** Lets go of the execution as it ends, since an invocation is kept long after. */
+  private static final class Run implements PortablePipelineRunner {
+    private final List<JobApi.JobMessage> messages = new ArrayList<>();
+    private final List<Consumer<JobApi.JobMessage>> listeners = new ArrayList<>();
+    private @Nullable Execution execution;
+    private PortableMetrics lastMetrics = PortableMetrics.EMPTY;
+    private volatile boolean isWatched;
+    private @Nullable JobStatus lastStatus;
+    private PipelineResult.State state = PipelineResult.State.RUNNING;
+    private JobStatus.@Nullable Failure failure;
+    final CompletableFuture<@Nullable Void> done = new CompletableFuture<>();
+
+    Run(Execution execution) {
+      this.execution = execution;
+    }
+
+    @Override
+    public PortablePipelineResult run(RunnerApi.Pipeline pipeline, JobInfo info)
+        throws Execution.Failure {
+      Execution running = Objects.requireNonNull(current());
+      PipelineResult.State end = PipelineResult.State.FAILED;
+      try {
+        end = running.run(this::publishMessage);
+        return new EndedJob(end, running.metrics().proto());
+      } catch (Execution.Failure e) {
+        noteFailure(e.toString());
+        throw e;
+      } finally {
+        forget(end, running.metrics(), isWatched ? running.status() : null);
+        done.complete(null);
+      }
+    }
+
+    void watch() {
+      isWatched = true;
+      Objects.requireNonNull(current()).watch();
+    }
+
+    private synchronized void noteFailure(String report) {
+      String[] parts = report.split("\n", 2);
+      failure =
+          new JobStatus.Failure(
+              System.currentTimeMillis(), parts[0], parts.length == 2 ? parts[1] : "");
+    }
+
+    /** A job may fail before it has a status of its own, or with the JVM that had it. */
+    JobStatus status(String name) {
+      Execution running = current();
+      JobStatus own = running == null ? null : running.status();
+      synchronized (this) {
+        JobStatus known = execution == null ? lastStatus : own;
+        if (known == null) {
+          known = new JobStatus(name, "RUNNING", null, List.of(), List.of());
+        }
+        if (execution != null || known.state().equals(state.name())) {
+          return known;
+        }
+        List<JobStatus.Failure> errors = new ArrayList<>(known.errors());
+        Optional.ofNullable(failure).ifPresent(errors::add);
+        return new JobStatus(known.name(), state.name(), known.run(), known.metrics(), errors);
+      }
+    }
+
+    private synchronized @Nullable Execution current() {
+      return execution;
+    }
+
+    private synchronized void forget(
+        PipelineResult.State end, PortableMetrics metrics, @Nullable JobStatus status) {
+      state = end;
+      lastMetrics = metrics;
+      lastStatus = status;
+      execution = null;
+    }
+
+    synchronized void cancel() {
+      if (execution != null) {
+        execution.cancel();
+      }
+    }
+
+    synchronized void drain() {
+      if (execution != null) {
+        execution.drain();
+      }
+    }
+
+    synchronized PortableMetrics metrics() {
+      return execution == null ? lastMetrics : execution.metrics();
+    }
+
+    /** As a warning, since SDKs show nothing less by default. */
+    private synchronized void publishMessage(String text) {
+      JobApi.JobMessage message =
+          JobApi.JobMessage.newBuilder()
+              .setMessageText(text)
+              .setImportance(JobApi.JobMessage.MessageImportance.JOB_MESSAGE_WARNING)
+              .build();
+      messages.add(message);
+      listeners.forEach(listener -> listener.accept(message));
+    }
+
+    synchronized void addListener(Consumer<JobApi.JobMessage> listener) {
+      messages.forEach(listener);
+      listeners.add(listener);
+    }
+  }
+
+  private record EndedJob(State getState, JobApi.MetricResults portableMetrics)
+      implements PortablePipelineResult {
+    @Override
+    public State cancel() {
+      return getState;
+    }
+
+    @Override
+    public State waitUntilFinish() {
+      return getState;
+    }
+
+    @Override
+    public State waitUntilFinish(Duration duration) {
+      return getState;
+    }
+
+    @Override
+    public MetricResults metrics() {
+      throw new UnsupportedOperationException("The Job API asks only for portable metrics");
+    }
+  }
+}

@@ -1,0 +1,101 @@
+package io.streambox.beam.internal.beam.jobapi;
+
+import java.io.IOException;
+import java.net.InetAddress;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.UUID;
+import java.util.function.Function;
+import org.apache.beam.runners.fnexecution.artifact.ArtifactStagingService;
+import org.apache.beam.runners.jobsubmission.InMemoryJobService;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** Serves Beam's Job, artifact staging and expansion APIs. Only {@link #close} is thread-safe. */
+public final class JobApiServer implements AutoCloseable {
+  private static final Logger LOG = LoggerFactory.getLogger(JobApiServer.class);
+
+  /** The number is limited because each ended job keeps its pipeline in memory. */
+  private static final int MAX_ENDED_JOBS = 64;
+
+  /**
+   * How the server is set up. A port of 0 means any that is free.
+   *
+   * @param expansionPort a second port for expansions, or null for none
+   * @param uiPort the job page's port, or null for no page
+   * @param allowsOtherUsers whether all users of this machine may connect on loopback
+   * @param artifactsDir where to keep the files that clients stage
+   * @param jars the Java transforms that the expansion service offers, besides Beam's own
+   * @param childJvmOptions the options of the JVM that expands Java transforms
+   * @param maxJobs how many jobs may run at once
+   * @param defaultJobFlags command-line flags for the jobs that do not set them
+   */
+  public record Config(
+      InetAddress address,
+      int jobPort,
+      int artifactPort,
+      @Nullable Integer expansionPort,
+      @Nullable Integer uiPort,
+      boolean allowsOtherUsers,
+      Path artifactsDir,
+      List<Path> jars,
+      List<String> childJvmOptions,
+      int maxJobs,
+      List<String> defaultJobFlags) {}
+
+  private final Config config;
+  private final Invoker invoker;
+  private final StagingFolder folder;
+  private final Expansions expansions;
+  private final GrpcServers servers;
+
+  /** {@code executions} decides how each submitted job is run. */
+  public JobApiServer(Config config, Function<Submission, Execution> executions)
+      throws IOException {
+    this.config = config;
+    this.invoker = new Invoker(config, executions);
+    this.folder = new StagingFolder(config.artifactsDir());
+    this.expansions = new Expansions(config);
+    this.servers = new GrpcServers(config.address(), config.allowsOtherUsers());
+  }
+
+  /** Starts listening. Returns the HOST:PORT to which clients submit jobs. */
+  public String start() throws IOException {
+    InMemoryJobService jobs =
+        InMemoryJobService.create(
+            servers.listen(config.artifactPort(), new ArtifactStagingService(folder)),
+            preparation -> UUID.randomUUID().toString(),
+            folder::removeStagedArtifacts,
+            invoker,
+            MAX_ENDED_JOBS);
+    String address =
+        servers.listen(
+            config.jobPort(),
+            List.of(new DrainingJobService(jobs, invoker), expansions, expansions.jars()));
+    Integer expansionPort = config.expansionPort();
+    if (expansionPort != null) {
+      LOG.info(
+          "Also serving expansions on {}",
+          servers.listen(expansionPort, List.of(expansions, expansions.jars())));
+    }
+    return address;
+  }
+
+  /** Returns the URL of the job page, or null if there is none. */
+  public @Nullable String pageAddress() {
+    return invoker.page == null ? null : invoker.page.address();
+  }
+
+  /** Cancels every job, stops listening, and removes the staged files. */
+  @Override
+  public void close() {
+    for (AutoCloseable part : List.of(invoker, expansions, servers, folder)) {
+      try {
+        part.close();
+      } catch (Exception e) {
+        LOG.warn("Could not stop tidily", e);
+      }
+    }
+  }
+}
