@@ -9,7 +9,10 @@ import java.nio.file.Path;
 public final class OwnUser {
   private OwnUser() {}
 
-  /** Java's own call gives root's for a user who has no name, as in many containers. */
+  /**
+   * Returns the user's id. On Linux it is read from /proc, because Java's own call returns root's
+   * id for a user who has no name, as in many containers.
+   */
   public static long id() throws IOException {
     return PeerUser.canBeKnown()
         ? Integer.toUnsignedLong((Integer) Files.getAttribute(Path.of("/proc/self"), "unix:uid"))

@@ -12,14 +12,18 @@ import org.apache.beam.vendor.grpc.v1p69p0.io.grpc.ServerTransportFilter;
 import org.apache.beam.vendor.grpc.v1p69p0.io.grpc.Status;
 
 /**
- * Has a gRPC server on loopback refuse the calls of all users but its own and root. Thread-safe.
+ * Makes a gRPC server on loopback refuse calls from all users except this process's user and root.
+ * Thread-safe.
  */
 public final class OwnUserOnly extends ServerTransportFilter implements ServerInterceptor {
   private static final Attributes.Key<Boolean> IS_ADMITTED = Attributes.Key.create("is-admitted");
 
   private OwnUserOnly() {}
 
-  /** Call it after adding any other interceptor, so that this one runs first. */
+  /**
+   * Adds the check to a server. Call this after adding any other interceptor, so that the check
+   * runs first.
+   */
   public static void guard(ServerBuilder<?> server) {
     if (PeerUser.canBeKnown()) {
       OwnUserOnly guard = new OwnUserOnly();

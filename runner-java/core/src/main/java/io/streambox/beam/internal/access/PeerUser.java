@@ -16,22 +16,25 @@ import java.util.Set;
 import java.util.stream.Stream;
 
 /**
- * Tells who is at the other end of a TCP connection on loopback. That end is a socket of this
- * machine too, and Linux lists its owner, so stock clients and tunnels need to show nothing.
- * native/transport/peer_user.cc does the same for the engine's listeners.
+ * Finds out which user is at the other end of a TCP connection on loopback. That end is also a
+ * socket of this machine, and Linux lists each socket's owner, so ordinary clients and tunnels need
+ * no credentials. native/transport/peer_user.cc does the same for the engine's listeners.
  */
 public final class PeerUser {
-  /** What a listener tells those that it turns away. */
+  /** The message for a client that is refused. */
   public static final String REFUSAL =
       "StreamBox admits only its own user and root here; see --streamboxAllowOtherUsers";
 
   private static final List<Path> TABLES =
       List.of(Path.of("/proc/net/tcp"), Path.of("/proc/net/tcp6"));
 
-  /** The tables change as they are read, so a line can be missed. */
+  /**
+   * The kernel's tables change while they are read, so a line can be missed, and they are read
+   * again.
+   */
   private static final int MAX_READS = 3;
 
-  // The columns of a table.
+  // The columns of a line in those tables.
   private static final int LOCAL = 1;
   private static final int REMOTE = 2;
   private static final int USER = 7;
@@ -39,12 +42,15 @@ public final class PeerUser {
 
   private PeerUser() {}
 
-  /** Other systems do not say who a peer is. */
+  /** Whether a peer's user can be found out, which is so only on Linux. */
   public static boolean canBeKnown() {
     return System.getProperty("os.name").equals("Linux");
   }
 
-  /** It is not if it has closed its socket already. */
+  /**
+   * Whether the peer is this process's user or root. A peer that has already closed its socket is
+   * neither.
+   */
   public static boolean isOwnOrRoot(InetSocketAddress peer, InetSocketAddress own) {
     try {
       List<OptionalLong> owners = new ArrayList<>();
@@ -62,7 +68,10 @@ public final class PeerUser {
     }
   }
 
-  /** A socket that no process has any more is listed as root's, but is nobody's. */
+  /**
+   * Returns the owners of the sockets in a table that match a connection. A socket that no process
+   * has open any more is listed as root's, but is returned as having no owner.
+   */
   static List<OptionalLong> ownersIn(
       Stream<String> table, InetSocketAddress peer, InetSocketAddress own) {
     Set<String> peerNames = asListed(peer);
@@ -79,7 +88,10 @@ public final class PeerUser {
         .toList();
   }
 
-  /** A socket that has both protocols is listed with its IPv4 address mapped. */
+  /**
+   * Returns the ways in which the tables may spell an address. A dual-stack socket is listed with
+   * its IPv4 address mapped to IPv6.
+   */
   private static Set<String> asListed(InetSocketAddress address) {
     byte[] host = address.getAddress().getAddress();
     if (host.length > Integer.BYTES) {
@@ -89,7 +101,7 @@ public final class PeerUser {
     return Set.of(asListed(host, address.getPort()), asListed(mapped, address.getPort()));
   }
 
-  /** The kernel prints an address a word at a time, each as it lies in memory. */
+  /** The kernel prints an address in 32-bit words, each in the machine's byte order. */
   private static String asListed(byte[] host, int port) {
     StringBuilder text = new StringBuilder();
     for (IntBuffer words = ByteBuffer.wrap(host).order(ByteOrder.nativeOrder()).asIntBuffer();

@@ -13,8 +13,8 @@ public final class PrivateFiles {
   private PrivateFiles() {}
 
   /**
-   * One that exists is left as it is. Its missing parents may hold other things, so are not
-   * private.
+   * Makes a private folder, and leaves one that exists as it is. Missing parents are made too, but
+   * are not private, since they may come to hold other things.
    */
   public static Path createFolder(Path folder) throws IOException {
     Path parent = folder.toAbsolutePath().getParent();
@@ -25,7 +25,7 @@ public final class PrivateFiles {
         folder, PosixFilePermissions.asFileAttribute(PosixFilePermissions.fromString("rwx------")));
   }
 
-  /** Opens it for writing. {@code creation} is {@code CREATE} or {@code CREATE_NEW}. */
+  /** Opens a private file for writing. {@code creation} is {@code CREATE} or {@code CREATE_NEW}. */
   public static FileChannel open(Path file, StandardOpenOption creation) throws IOException {
     return FileChannel.open(
         file,

@@ -11,7 +11,7 @@ import java.util.Iterator;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
-/** The engine in this process, over JNI. */
+/** An engine that runs in this process, and is called over JNI. */
 public sealed class EmbeddedEngine implements Engine permits FragmentEngine {
   private static final Task.Kind[] KINDS = Task.Kind.values();
   private static final Advice[] ADVICE = Advice.values();

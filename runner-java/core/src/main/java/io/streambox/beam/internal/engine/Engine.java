@@ -6,100 +6,154 @@ import java.nio.ByteBuffer;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One running plan. It does the native work, and hands out the tasks that need user code.
+ * One running plan. The engine does the native work, and hands out the tasks that need user code.
  *
  * <p>Thread-safe, though the calls for one task must not overlap. Every method throws {@link
- * EngineException} once the job has failed in the engine, or for a task that is no longer running.
- * A call that changes something may instead leave that to a later call. Buffers are the engine's
- * memory: a task's own are valid until it completes, and one that is lent until it is handed back.
+ * EngineException} once the job has failed in the engine, or if it is given a task that is no
+ * longer running. A method that changes something may instead leave that exception to a later call.
+ *
+ * <p>Buffers are the engine's memory. A task's input buffers are valid until the task completes. A
+ * buffer from {@link #allocate} is valid until it is passed back to the engine.
  */
 public interface Engine extends AutoCloseable {
-  /** What a task should do next. The order is the engine's. */
+  /**
+   * What a running task should do next. The constants are in the same order as in the native code.
+   */
   enum Advice {
     CONTINUE,
-    /** A node downstream is falling behind: run what {@link #nextDownstream} gives. */
+    /**
+     * A node downstream is falling behind, so the thread should run the task that {@link
+     * #nextDownstream} gives.
+     */
     HELP_DOWNSTREAM,
-    /** Stop reading soon. */
+    /** The task should stop reading soon. */
     YIELD,
-    /** A node downstream is falling behind and cannot be helped: pause, and ask again. */
+    /**
+     * A node downstream is falling behind and cannot be helped, so the task should pause and ask
+     * again.
+     */
     WAIT,
     /** Threads are idle, so a splittable stage should {@link #share} some of its work. */
     SHARE,
-    /** A snapshot is waiting: end the task soon, with {@link Outcome#handingBack} for the rest. */
+    /**
+     * A snapshot is waiting, so the task should end soon, and return its unprocessed rows with
+     * {@link Outcome#handingBack}.
+     */
     HAND_BACK
   }
 
-  /** How much of each entry a state query returns. The order is the engine's. */
+  /**
+   * How much of each entry a state query returns. The constants are in the same order as in the
+   * native code.
+   */
   enum Detail {
     VALUES,
     KEYS,
     FIRST_KEY
   }
 
-  /** Waits for a task, perhaps doing the engine's work meanwhile; null once the job is over. */
+  /**
+   * Waits for a task, and may do native work on this thread meanwhile. Returns null once the job is
+   * over.
+   */
   @Nullable Task next();
 
-  /** A task of a node that {@code task} has swamped, to run before going on; or null. */
+  /**
+   * Returns a task of a node that {@code task} has backlogged, which should run before {@code task}
+   * goes on, or null if there is none.
+   */
   @Nullable Task nextDownstream(Task task);
 
   Advice advise(Task task);
 
-  /** Lends at least {@code bytes} of little-endian memory to write a bundle in. */
+  /** Lends at least {@code bytes} of little-endian memory, in which to write a bundle. */
   ByteBuffer allocate(int bytes);
 
-  /** Encodes some rows of one of the task's inputs, counting from that input's first. */
+  /**
+   * Encodes some rows of one of the task's inputs in a wire format of the plan. {@code firstRow}
+   * counts from that input's first row.
+   */
   byte[] toWire(Task task, int input, int firstRow, int rowCount, int format);
 
   Advice emit(Task task, int port, ByteBuffer bundle);
 
   Advice emit(Task task, int port, Wire elements);
 
-  /** Hands back records until a side input's windows with the given end can be read. */
+  /**
+   * Gives records back to the engine, which keeps them until the side input's windows with the
+   * given end can be read.
+   */
   void defer(Task task, ByteBuffer bundle, int sideInput, long windowMaxTimestamp);
 
-  /** Hands back a splittable stage's work, to follow the task. It holds the watermark meanwhile. */
+  /**
+   * Gives a splittable stage's residual restrictions to the engine, to run after this task. They
+   * hold the watermark meanwhile.
+   */
   void resumeLater(Task task, ByteBuffer bundle, long watermark, long delayMillis);
 
   void resumeLater(Task task, Wire elements, long watermark, long delayMillis);
 
-  /** The same, to run beside the task. */
+  /**
+   * Like {@code resumeLater}, but the restrictions may run on other threads while this task goes
+   * on.
+   */
   void share(Task task, ByteBuffer bundle, long watermark);
 
   void share(Task task, Wire elements, long watermark);
 
-  /** The first page of a side input's window. */
+  /** Returns the first page of the values in a side input's window. */
   Page readSideInput(Task task, int sideInput, EncodedWindow window);
 
-  /** Rises with each pane of a triggered side input's window, from 0 before the first. */
+  /**
+   * Returns a number that rises with each pane of a triggered side input's window. It is 0 before
+   * the first pane.
+   */
   long sideInputVersion(Task task, int sideInput, EncodedWindow window);
 
-  /** The first page of the paged group that is one of the task's inputs. */
+  /** Returns the first page of the values of a large group, which is one of the task's inputs. */
   Page readGroup(Task task, int input);
 
-  /** Changes the state and timers of the task's work items. See docs/formats.md. */
+  /**
+   * Changes the state and timers of the task's work items. docs/formats.md describes the encoding.
+   */
   void mutateState(Task task, byte[] mutations);
 
-  /** The first page of a work item's entries from one address up to another, as they are now. */
+  /**
+   * Returns the first page of a work item's current state entries, from the address {@code first}
+   * up to {@code limit}.
+   */
   Page queryState(Task task, int workItem, byte[] first, byte[] limit, Detail detail);
 
-  /** The page after one that is not the last. */
+  /** Returns the page that follows {@code page}, which must not be the last. */
   Page nextPage(Task task, Page page);
 
   void complete(Task task, Outcome outcome);
 
-  /** Asks for a snapshot's task, with any of {@link Task#FULL_SNAPSHOT} and {@link Task#HALTS}. */
+  /**
+   * Asks the engine to issue a snapshot task. {@code flags} may have {@link Task#FULL_SNAPSHOT} and
+   * {@link Task#HALTS}.
+   */
   void requestSnapshot(int flags);
 
-  /** Its first page. The job then goes on, unless the task halts it. */
+  /**
+   * Returns the first page of a snapshot task's state. The job then goes on, unless the task has
+   * {@link Task#HALTS}.
+   */
   Page readSnapshot(Task task);
 
-  /** Takes some of a node's frames, each behind its length, in the order of their snapshot. */
+  /**
+   * Restores some of a node's frames, each preceded by its length. They must come in the order in
+   * which the snapshot gave them.
+   */
   void restore(Task task, int node, byte[] frames);
 
-  /** Tasks that read will have {@link Task#DRAINS} from now on. */
+  /** Begins draining: from now on, the tasks that read input have {@link Task#DRAINS}. */
   void drain();
 
-  /** Never waits, and works after a failure too. A worker's is up to a second old. */
+  /**
+   * Returns the engine's status without waiting, even after a failure. A remote engine's status is
+   * up to a second old.
+   */
   EngineStatus status();
 
   static EngineStatus parseStatus(ByteBuffer serialized) {
@@ -110,12 +164,14 @@ public interface Engine extends AutoCloseable {
     }
   }
 
-  /** Why the job cannot go on, if that is known before any call has thrown it. */
+  /**
+   * Returns why the job cannot go on, if that is known before any call has thrown it, or else null.
+   */
   default @Nullable EngineException failure() {
     return null;
   }
 
-  /** Where it runs and with what, for a person to read. */
+  /** Describes, for a person, where the engine runs and what resources it has. */
   String describe();
 
   static String describe(int threads, long memoryBytes, String instructionSet, String hbm) {

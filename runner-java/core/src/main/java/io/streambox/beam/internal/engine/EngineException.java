@@ -20,7 +20,7 @@ public final class EngineException extends RuntimeException {
     super(message, cause);
   }
 
-  /** The worker that has the engine cannot be reached, and may come back. */
+  /** Makes an exception for a worker that cannot be reached, and may come back. */
   public static EngineException workerAway(String message, Throwable cause) {
     EngineException away = new EngineException(message, cause);
     away.isWorkerAway = true;
@@ -31,7 +31,7 @@ public final class EngineException extends RuntimeException {
     return isWorkerAway;
   }
 
-  /** The same failure, with the stack of the thread that calls this. */
+  /** Returns the same failure, with the stack of the calling thread. */
   public EngineException copy() {
     EngineException copy = new EngineException(String.valueOf(getMessage()), getCause());
     copy.isWorkerAway = isWorkerAway;

@@ -6,20 +6,21 @@ import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
 /**
- * An embedded engine whose plan is a fragment. Its thread has other duties, so it never waits, and
- * it advises a read that has run for long to yield. For one thread, but for reading a snapshot.
+ * An embedded engine whose plan is one fragment of a job on Flink. Its thread has other duties, so
+ * it never waits for a task, and it advises a read that has run for long to yield. Only one thread
+ * may use it, except that another may read a snapshot's pages.
  *
- * <p>An exchange buffer starts with its exchange output's node and its target, 4 little-endian
- * bytes each. The native methods are in native/jni/fragment_entry_points.cc.
+ * <p>An exchange buffer starts with its exchange output's node and its target subtask, in 4
+ * little-endian bytes each. The native methods are in native/jni/fragment_entry_points.cc.
  */
 public final class FragmentEngine extends EmbeddedEngine {
   public static final int EXCHANGE_BUFFER_HEADER_BYTES = 8;
 
-  /** A checkpoint's barrier waits for the running task. */
+  /** Reads are limited in time because a checkpoint's barrier waits for the running task. */
   private static final long LONGEST_READ_NANOS = TimeUnit.MILLISECONDS.toNanos(500);
 
   /**
-   * A task, or else why there is none.
+   * The result of {@link #poll}: a task, or else the reason why there is none.
    *
    * @param waitNanos when to ask again, or {@code Long.MAX_VALUE} if only input can bring work
    */
@@ -72,12 +73,17 @@ public final class FragmentEngine extends EmbeddedEngine {
         : advice;
   }
 
-  /** The caller may have renumbered the task's node. */
+  /**
+   * Uses the node that {@link #poll} saw, because the caller may have renumbered the task's node.
+   */
   private boolean isSplittable(Task task) {
     return task.id() == polledTask && plan.getNodes(polledNode).getStage().getSplittable();
   }
 
-  /** Returns whether that made up a bundle, so that there is work to do. */
+  /**
+   * Adds rows from another subtask. Returns whether they completed a bundle, so that there is work
+   * to do.
+   */
   public boolean receive(int exchangeInput, byte[] exchangeBuffer) {
     return nativeReceive(session, exchangeInput, exchangeBuffer, EXCHANGE_BUFFER_HEADER_BYTES);
   }
@@ -97,12 +103,12 @@ public final class FragmentEngine extends EmbeddedEngine {
     return nativeShip(session, task.id());
   }
 
-  /** The exchange buffers that must be sent before this watermark is. */
+  /** Returns the exchange buffers that must be sent before this watermark is. */
   public byte[][] flushExchangeOutputs(long watermark) {
     return nativeFlushExchangeOutputs(session, false, watermark);
   }
 
-  /** Those that must be sent before a barrier is. */
+  /** Returns all the exchange buffers that have rows, which must be sent before a barrier is. */
   public byte[][] emptyExchangeOutputs() {
     return nativeFlushExchangeOutputs(session, true, 0);
   }

@@ -4,21 +4,21 @@ import java.nio.charset.StandardCharsets;
 import java.util.concurrent.atomic.AtomicBoolean;
 
 /**
- * Messages to and from another process, by shared memory, RDMA or TCP; see
- * native/transport/channel.h. Any thread may send, and one may receive. Failures are {@link
- * EngineException}s that name the address and the cause. Waits ignore interrupts.
+ * A connection that carries messages to and from another process, by shared memory, RDMA or TCP;
+ * see native/transport/channel.h. Any thread may send, and one thread may receive. Failures are
+ * {@link EngineException}s that name the address and the cause. Waits ignore interrupts.
  */
 public final class NativeChannel implements AutoCloseable {
   private final long id;
   private final AtomicBoolean isClosed = new AtomicBoolean();
 
-  /** Tries once. */
+  /** Connects to an address, and does not retry if that fails. */
   public NativeChannel(String address) {
     NativeLibrary.load();
     id = connect(address.getBytes(StandardCharsets.UTF_8));
   }
 
-  /** Throws unless this machine has the transport of such an address. */
+  /** Throws unless this machine supports the transport that the address names. */
   public static void checkAvailable(String address) {
     NativeLibrary.load();
     checkAvailable(address.getBytes(StandardCharsets.UTF_8));
@@ -28,14 +28,14 @@ public final class NativeChannel implements AutoCloseable {
 
   private static native long connect(byte[] address);
 
-  /** Waits while the peer is behind. */
+  /** Sends a message, and waits for room if the peer is behind. */
   public synchronized void send(byte[] message) {
     send(id, message);
   }
 
   private static native void send(long id, byte[] message);
 
-  /** False if nothing has begun to arrive in that time. */
+  /** Waits for a message to begin arriving. Returns false on a timeout. */
   public boolean await(int millis) {
     return await(id, millis);
   }
@@ -48,7 +48,10 @@ public final class NativeChannel implements AutoCloseable {
 
   private static native byte[] receive(long id, int maxBytes);
 
-  /** Makes the calls that are waiting throw. What is still on its way may be lost. */
+  /**
+   * Closes the channel, which makes the calls that are waiting throw. Messages that are still on
+   * their way may be lost.
+   */
   @Override
   public void close() {
     if (!isClosed.getAndSet(true)) {

@@ -12,7 +12,7 @@ import java.util.regex.Pattern;
 
 /** Unpacks the native libraries from the jar and loads them, once. */
 public final class NativeLibrary {
-  /** As the dynamic linker says it. */
+  /** The dynamic linker's message for a system library that is too old. */
   private static final Pattern LACKING_VERSION =
       Pattern.compile("(\\S+): version `(\\S+)' not found");
 
@@ -54,7 +54,10 @@ public final class NativeLibrary {
     loaded = true;
   }
 
-  /** The last of {@code names} is ours, and finds the others beside it. */
+  /**
+   * The last of {@code names} is StreamBox's library. The others are its dependencies, which it
+   * finds in its own directory.
+   */
   private static void unpackAndLoad(String folder, List<String> names) throws IOException {
     Path directory = Files.createTempDirectory("streambox-").toAbsolutePath();
     try {

@@ -4,20 +4,26 @@ import java.nio.ByteBuffer;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The JNI surface, implemented in native/jni/entry_points.cc. Each method does what its namesake in
- * {@link Engine} does, for the session that {@link #open} returned. None calls back into Java.
+ * The JNI surface, implemented in native/jni/entry_points.cc. Each method does what the method of
+ * the same name in {@link Engine} does, for the session that {@link #open} returned. None of them
+ * calls back into Java.
  *
- * <p>A task comes back as the words {@code id, node, kind, flags, epoch, split, watermark,
- * processing time}; then for its inputs and again for its work items, a count and that many {@code
- * first row, row count}; then {@code watermark, updates} for each side input. A page comes back as
- * its next cursor (8 bytes), its count (4), its handle (4) and its values.
+ * <p>A task is returned as an array of longs. It starts with {@code id, node, kind, flags, epoch,
+ * split, watermark, processing time}. Next come the number of its inputs and {@code first row, row
+ * count} for each, and then the same for its work items. It ends with {@code watermark, updates}
+ * for each side input.
+ *
+ * <p>A page is returned as its next cursor (8 bytes), its count (4), its handle (4) and its values.
  */
 final class NativeMethods {
   private NativeMethods() {}
 
   static native String instructionSet();
 
-  /** Empty if the job has no high-bandwidth memory, and asked for none. */
+  /**
+   * Describes the job's high-bandwidth memory. The text is empty if the job has none and asked for
+   * none.
+   */
   static native String describeHbm(long session);
 
   static native long open(byte[] plan);
@@ -26,14 +32,14 @@ final class NativeMethods {
 
   static native long @Nullable [] nextDownstream(long session, long task);
 
-  /** The task's inputs, and then its work items. */
+  /** Returns the bundles of the task's inputs, followed by those of its work items. */
   static native ByteBuffer[] bundles(long session, long task);
 
   static native int advise(long session, long task);
 
   static native ByteBuffer allocate(long session, int bytes);
 
-  /** Lends the bundles that some elements make. */
+  /** Decodes elements from a wire format, into bundles that are lent as {@link #allocate}'s are. */
   static native ByteBuffer[] fromWire(long session, int format, byte[] elements);
 
   static native byte[] toWire(
@@ -97,7 +103,7 @@ final class NativeMethods {
 
   static native void drain(long session);
 
-  /** A serialised {@code EngineStatus}. */
+  /** Returns a serialised {@code EngineStatus}. */
   static native byte[] status(long session);
 
   static native void stop(long session);

@@ -1,16 +1,17 @@
 package io.streambox.beam.internal.engine;
 
 /**
- * What a task has to report as it completes.
+ * What a task reports to the engine as it completes. Each kind of task uses only a few of the
+ * components.
  *
  * @param splitCount how many splits a source has
  * @param watermark a split's watermark, which is Beam's maximum timestamp once it is exhausted
  * @param caughtUp whether the split has no more records for now
- * @param clockAdvance how far a scripted source moves processing time
- * @param stored whether a snapshot is now the newest checkpoint
+ * @param clockAdvance how far a {@code TestStream} moves processing time, in milliseconds
+ * @param stored whether a snapshot task's snapshot is now the newest checkpoint
  * @param foundRecords whether a split that caught up had some records first
- * @param unprocessed how many of the last rows of its inputs a task hands back, or if it has no
- *     inputs, of its last work items
+ * @param unprocessed how many rows at the end of its inputs the task hands back unprocessed; or if
+ *     it has no inputs, how many of its last work items
  */
 public record Outcome(
     int splitCount,

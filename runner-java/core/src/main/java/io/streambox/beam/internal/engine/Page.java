@@ -1,9 +1,10 @@
 package io.streambox.beam.internal.engine;
 
 /**
- * Some encoded values, end to end from {@code offset}.
+ * One page of a sequence of encoded values that may be too large to read at once. The page's values
+ * lie end to end in {@code bytes}, from {@code offset}.
  *
- * @param handle names all of the values until the task completes, if there are more
+ * @param handle identifies the whole sequence until the task completes, if there are more pages
  * @param nextCursor where the next page is, or 0 if this is the last
  */
 @SuppressWarnings("ArrayRecordComponent") // Never compared, and too large to copy.

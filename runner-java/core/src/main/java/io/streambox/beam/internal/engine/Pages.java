@@ -4,9 +4,12 @@ import java.util.Iterator;
 import java.util.NoSuchElementException;
 import org.jspecify.annotations.Nullable;
 
-/** Values that the engine gives a page at a time. They can be read again and again. */
+/**
+ * A sequence of values that the engine gives a page at a time. It can be read any number of times,
+ * until the task completes.
+ */
 public record Pages(Engine engine, Task task, Page first) implements Iterable<Page> {
-  /** The page after one that is not the last. */
+  /** Returns the page that follows {@code page}, which must not be the last. */
   public Page after(Page page) {
     try {
       return engine.nextPage(task, page);

@@ -4,14 +4,15 @@ import java.nio.ByteBuffer;
 import java.util.List;
 
 /**
- * Work for user code.
+ * A unit of work that the engine asks its host to do, usually by running user code.
  *
- * @param node the index in the plan of the node that it is for
- * @param flags some of the constants here
+ * @param node the index in the plan of the node that the task is for
+ * @param flags a combination of this class's constants
  * @param epoch the watermark by which the task's records are judged late
- * @param split which split to read, or which shard of a stateful stage this is
+ * @param split which split to read, or which shard of a stateful stage the task is for
  * @param watermark the input watermark, as a stateful stage's user code sees it
- * @param workItems a stateful stage's, one a row. Its inputs are their records, in the same order
+ * @param workItems for a stateful stage, one row for each key and window to process. The task's
+ *     inputs are those work items' records, in the same order
  */
 public record Task(
     long id,
@@ -26,34 +27,37 @@ public record Task(
     List<Input> workItems,
     List<SideInputStatus> sideInputs) {
 
-  /** A source must end, or restrictions be truncated. Of a snapshot: the job was draining. */
+  /**
+   * The job is draining, so a source must end and restrictions must be truncated. On a snapshot
+   * task, it means that the snapshot is of a draining job.
+   */
   public static final int DRAINS = 1;
 
   /**
-   * A snapshot is waiting for this bounded split to end, or to be caught up at a position that can
-   * be stored.
+   * A snapshot is waiting for this bounded split to end, or to pause at a position that can be
+   * stored.
    */
   public static final int SEEKS_REST = 2;
 
-  /** The snapshot reuses no state handle. */
+  /** The snapshot must be complete in itself, and reuse no state handle of an earlier one. */
   public static final int FULL_SNAPSHOT = 4;
 
-  /** The job stays frozen until the snapshot's task has completed. */
+  /** The job stays paused until the snapshot task has completed. */
   public static final int HALTS = 8;
 
-  /** The job had finished. */
+  /** The snapshot is of a job that has finished. */
   public static final int ENDS_JOB = 16;
 
   public boolean has(int flag) {
     return (flags & flag) != 0;
   }
 
-  /** Of all its inputs. */
+  /** Returns the number of rows in all the task's inputs. */
   public int rowCount() {
     return inputs.stream().mapToInt(Input::rowCount).sum();
   }
 
-  /** The same task, in a plan that numbers its node so. */
+  /** Returns this task with another node number, for a plan that numbers its nodes differently. */
   public Task at(int otherNode) {
     return new Task(
         id,
@@ -69,16 +73,18 @@ public record Task(
         sideInputs);
   }
 
-  /** The order is the engine's. */
+  /** What a task is for. The constants are in the same order as in the native code. */
   public enum Kind {
     SPLIT_SOURCE,
     READ_SPLIT,
     PROCESS,
-    /** Process what an earlier task of a splittable stage handed back. */
+    /** Processes the residual restrictions of an earlier task of a splittable stage. */
     RESUME,
     MERGE_WINDOWS,
     MERGE_ACCUMULATORS,
-    /** These two are of no node. */
+    /**
+     * Restores the engine. This and {@link #SNAPSHOT} are for the whole plan, and not for one node.
+     */
     RESTORE,
     SNAPSHOT
   }
@@ -89,8 +95,8 @@ public record Task(
   /**
    * How far a side input has come.
    *
-   * @param watermark the windows that this closes can be read
-   * @param updates how many panes it has had, if it is triggered
+   * @param watermark the side input's watermark; the windows that it has closed can be read
+   * @param updates how many panes the side input has had, if it is triggered
    */
   public record SideInputStatus(long watermark, long updates) {}
 }

@@ -8,10 +8,14 @@ import java.nio.ByteOrder;
 import java.util.function.IntUnaryOperator;
 
 /**
- * Sends a subtask's exchange buffers, and each watermark after all that it covers. For one thread.
+ * Sends a subtask's exchange buffers to other subtasks, and sends each watermark only after all the
+ * rows that precede it. Not thread-safe.
  */
 final class ExchangeOutputs {
-  /** The exchange output's node and the target subtask, with which every exchange buffer starts. */
+  /**
+   * The size of the address that starts every exchange buffer: the exchange output's node, and the
+   * target subtask.
+   */
   private static final int ADDRESS_BYTES = 2 * Integer.BYTES;
 
   private final FragmentEngine engine;
@@ -34,11 +38,11 @@ final class ExchangeOutputs {
   }
 
   /**
-   * Sends each reader's subtasks an exchange buffer that is only an address. Flink ends an
-   * operator's input in the same way whether or not the job is draining, so this is how timers can
-   * tell.
+   * Tells every downstream subtask that the job is draining, with an exchange buffer that has an
+   * address and no rows. Flink ends an operator's input in the same way whether or not the job is
+   * draining, so timers could not otherwise tell.
    *
-   * @param targets the number of subtasks, by the reader's node
+   * @param targets gives the number of subtasks that run a node of the job's plan
    */
   void announceDrain(IntUnaryOperator targets) {
     for (int exchangeOutput = plan.firstExchangeOutput();
@@ -74,7 +78,7 @@ final class ExchangeOutputs {
     }
   }
 
-  /** Before a barrier. */
+  /** Sends all buffered rows, whatever the watermark. This must precede a checkpoint's barrier. */
   void flushAll() {
     send(engine.emptyExchangeOutputs());
     flush();

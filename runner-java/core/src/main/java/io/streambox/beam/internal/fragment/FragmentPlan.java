@@ -10,13 +10,14 @@ import java.util.ArrayList;
 import java.util.List;
 
 /**
- * A fragment as a plan of its own. Its nodes are the exchange inputs, in the fragment's order; the
- * views; the head and its followers; and the exchange outputs.
+ * A fragment as a plan of its own, for one subtask's engine. Its nodes have local numbers, in this
+ * order: a source for each exchange input, the views, the head and the stages that follow it, and a
+ * stage for each exchange output.
  */
 final class FragmentPlan {
   /**
-   * For each node but the exchange inputs, its number in the whole plan, or that of an exchange
-   * output's reader.
+   * The number in the job's plan of each local node after the exchange inputs. For an exchange
+   * output it is the number of the node that reads the output.
    */
   private final List<Integer> jobNodeIds = new ArrayList<>();
 

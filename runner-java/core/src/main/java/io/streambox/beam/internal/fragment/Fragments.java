@@ -10,7 +10,10 @@ import java.util.List;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
-/** Cuts a plan at its exchanges. A view is copied into each fragment that reads it. */
+/**
+ * Cuts a plan into fragments wherever rows must move between subtasks. A side-input view is copied
+ * into each fragment that reads it.
+ */
 public final class Fragments {
   private final JobPlan job;
   private final List<Node> nodes;
@@ -26,7 +29,7 @@ public final class Fragments {
     }
   }
 
-  /** Each comes after those that it reads. */
+  /** Returns the plan's fragments, each after the fragments that it reads. */
   public static List<Fragment> of(JobPlan job) {
     Fragments cut = new Fragments(job);
     List<Integer> heads =
@@ -36,7 +39,7 @@ public final class Fragments {
     return heads.stream().map(head -> cut.fragmentAt(head, exchangeInputs)).toList();
   }
 
-  /** How rows find their subtask on the way into a head. */
+  /** Returns how rows are assigned to subtasks on their way into a node. */
   static ExchangeOutput.Route routeInto(Node node) {
     Stage stage = node.getStage();
     if (node.hasView()) {

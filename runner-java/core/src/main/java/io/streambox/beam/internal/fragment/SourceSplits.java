@@ -7,13 +7,16 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A source's splits as a cluster deals and stores them. Each share is a {@code SourcePosition} with
- * one split, or with none for a source that cannot be split.
+ * Encodes a Beam source's splits for Flink to assign and store. Each one is a serialised {@code
+ * SourcePosition} with one split, or with none for a source that cannot be split.
  */
 public final class SourceSplits {
   private SourceSplits() {}
 
-  /** Splits the fragment's source, once for the whole job. None unless the host reads it. */
+  /**
+   * Splits the fragment's source, once for the whole job. Returns no splits unless the head is a
+   * source that Java reads.
+   */
   public static List<byte[]> first(SerializedJob job, Fragment fragment, int subtasks) {
     if (fragment.kind() != Fragment.Kind.SOURCE && fragment.kind() != Fragment.Kind.TEST_STREAM) {
       return List.of();

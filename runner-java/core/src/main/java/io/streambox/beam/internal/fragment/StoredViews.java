@@ -5,16 +5,25 @@ import io.streambox.beam.internal.proto.Stored;
 import java.io.IOException;
 import java.util.List;
 
-/** One subtask's copy of its fragment's views, as a cluster stores it. */
+/**
+ * One subtask's copy of its fragment's side-input views, in the form that Flink stores. Not
+ * thread-safe.
+ */
 final class StoredViews {
   private final Stored.ViewCopy.Builder copy = Stored.ViewCopy.newBuilder();
 
-  /** {@code watermark} is that of the step that reads them. */
+  /**
+   * Makes an empty copy. {@code watermark} is the output watermark of the step that reads the
+   * views.
+   */
   StoredViews(long watermark) {
     copy.setWatermark(watermark);
   }
 
-  /** The one whose reader was furthest behind has every window that the others have. */
+  /**
+   * Returns the copy with the lowest watermark. Its subtask had discarded the least, so it has
+   * every window that the other copies have.
+   */
   static StoredViews mostCompleteOf(Iterable<byte[]> copies) throws IOException {
     StoredViews mostComplete = new StoredViews(Long.MAX_VALUE);
     for (byte[] encoded : copies) {

@@ -1,6 +1,5 @@
 package io.streambox.beam.internal.fragment;
 
-import java.util.concurrent.locks.LockSupport;
 import com.google.common.base.Throwables;
 import com.google.common.io.Closer;
 import io.streambox.beam.internal.beam.job.JobMetrics;
@@ -25,6 +24,7 @@ import java.util.List;
 import java.util.Objects;
 import java.util.concurrent.CancellationException;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.locks.LockSupport;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -134,7 +134,10 @@ public final class Subtask implements Closeable {
     return splits != null && !splits.isEmpty();
   }
 
-  /** Returns whether {@link #work} should be called now, and not only when it is next due. */
+  /**
+   * Takes rows from another subtask. Returns whether {@link #work} should be called now, and not
+   * only when it is next due.
+   */
   public boolean receive(int exchangeInput, byte[] exchangeBuffer) {
     if (ExchangeOutputs.announcesDrain(exchangeBuffer)) {
       drain();

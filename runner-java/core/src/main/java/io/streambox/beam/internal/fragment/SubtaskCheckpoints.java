@@ -1,6 +1,5 @@
 package io.streambox.beam.internal.fragment;
 
-import java.util.concurrent.locks.LockSupport;
 import io.streambox.beam.internal.bundle.EventTime;
 import io.streambox.beam.internal.engine.FragmentEngine;
 import io.streambox.beam.internal.engine.Outcome;
@@ -18,6 +17,7 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.concurrent.CancellationException;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.locks.LockSupport;
 import java.util.function.Consumer;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;

@@ -3,10 +3,10 @@ package io.streambox.beam.internal.fragment;
 import java.util.function.IntUnaryOperator;
 
 /**
- * A subtask's place in a cluster.
+ * What Flink has assigned to one subtask.
  *
- * @param targets for each of its fragment's exchange outputs, how many subtasks read that
- * @param spillDirectory used unless the job names one
+ * @param targets gives the number of subtasks that read each of the fragment's exchange outputs
+ * @param spillDirectory where to spill, unless the job's flags name a directory
  */
 public record SubtaskContext(
     int index,

@@ -11,11 +11,12 @@ import java.util.concurrent.CountDownLatch;
 import java.util.function.BiConsumer;
 
 /**
- * A subtask as it stood at a barrier. The head's frames are read once, on any thread, while the
- * subtask goes on; closing it tells the subtask that they have been, or never will be.
+ * The state of a subtask's engine at a checkpoint's barrier. The head's frames are read once, on
+ * any thread, while the subtask goes on. Closing the snapshot tells the subtask that they have been
+ * read, or never will be.
  */
 public final class SubtaskSnapshot implements AutoCloseable {
-  /** A page's node and group. */
+  /** Each page starts with its node and its key group, in four bytes each. */
   private static final int PAGE_HEADER_BYTES = 8;
 
   /** Takes the head's frames, in order of key group. */
@@ -43,7 +44,10 @@ public final class SubtaskSnapshot implements AutoCloseable {
             subtask.context.lastKeyGroup());
   }
 
-  /** Before the head's frames: gives each of the views' pages' node and frames. */
+  /**
+   * Gives {@code sink} the local node and the frames of each page of the views. This must come
+   * before {@link #readHead}.
+   */
   void readViews(BiConsumer<Integer, byte[]> sink) {
     for (; page.offset() < page.bytes().length; page = engine.nextPage(task, page)) {
       sink.accept(

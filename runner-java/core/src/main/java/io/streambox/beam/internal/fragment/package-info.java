@@ -1,4 +1,7 @@
-/** Cuts a plan at its exchanges, and runs each part as a cluster's subtask. */
+/**
+ * The Flink host, without Flink's classes: cuts a plan into fragments, and runs each as the
+ * subtasks of an operator.
+ */
 @Internal
 package io.streambox.beam.internal.fragment;
 

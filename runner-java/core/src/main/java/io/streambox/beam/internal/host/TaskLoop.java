@@ -1,7 +1,5 @@
 package io.streambox.beam.internal.host;
 
-import java.util.concurrent.locks.LockSupport;
-import org.apache.beam.sdk.metrics.MetricsEnvironment;
 import io.streambox.beam.internal.engine.Engine;
 import io.streambox.beam.internal.engine.Outcome;
 import io.streambox.beam.internal.engine.Task;
@@ -12,8 +10,10 @@ import io.streambox.beam.internal.step.ThreadMetrics;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.locks.LockSupport;
 import java.util.function.Consumer;
 import java.util.function.IntConsumer;
+import org.apache.beam.sdk.metrics.MetricsEnvironment;
 import org.jspecify.annotations.Nullable;
 
 /**

@@ -33,8 +33,9 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * One run of a job's plan, from its start or from a snapshot. It owns the engine and the worker
- * threads. Thread-safe.
+ * One run of an embedded job's plan, from the start or from a snapshot. It owns the engine, the
+ * task threads and the checkpoint thread. The job's supervisor thread calls {@link #run}.
+ * Thread-safe.
  */
 final class Attempt {
   private static final Logger LOG = LoggerFactory.getLogger(Attempt.class);
@@ -42,7 +43,10 @@ final class Attempt {
   /** How long a stopped job waits for user code that ignores its interrupt. */
   private static final long GRACE_NANOS = TimeUnit.SECONDS.toNanos(10);
 
-  /** A collector frees the heap by the region, and this is two of G1's. */
+  /**
+   * The size of {@link #reserve}. A collector frees the heap a region at a time, and this is two of
+   * G1's regions.
+   */
   private static final int RESERVE_BYTES =
       (int) Math.min(Math.max(Runtime.getRuntime().maxMemory() / 1024, 2 << 20), 64 << 20);
 
@@ -67,7 +71,8 @@ final class Attempt {
   private long stoppedNanos;
 
   /**
-   * It is let go when the attempt stops, so that there is heap to stop with if none else is left.
+   * This memory is dropped when the attempt stops, so that the attempt can clean up even if the
+   * heap is full.
    */
   @SuppressWarnings("UnusedVariable")
   private byte @Nullable [] reserve = new byte[RESERVE_BYTES];
@@ -76,7 +81,10 @@ final class Attempt {
   private @Nullable EngineStatus lastStatus;
   private final EngineLog engineLog = new EngineLog();
 
-  /** Takes over {@code engine}, which runs the plan. */
+  /**
+   * Takes ownership of {@code engine}, which runs the plan. {@code restoration} is null if the
+   * attempt starts without state.
+   */
   Attempt(
       JobPlan plan,
       JobSettings settings,
@@ -105,7 +113,10 @@ final class Attempt {
     }
   }
 
-  /** Keeps the clock ticking until it has ended. Returns why it failed, if it did. */
+  /**
+   * Starts the task threads, and advances the clock until the attempt has ended. Returns why it
+   * failed, or null.
+   */
   @Nullable Throwable run() {
     threads.start();
     while (!hasReleasedAll() && !(clock.hasExpired() && isPastGrace())) {
@@ -138,7 +149,7 @@ final class Attempt {
     return released.getCount() == 0;
   }
 
-  /** Does nothing once the attempt has been stopped, or has ended. */
+  /** Calls the engine, unless the attempt has been stopped or has ended. */
   synchronized void withEngine(Consumer<Engine> call) {
     try {
       if (engineOpen && state == State.RUNNING) {
@@ -171,7 +182,10 @@ final class Attempt {
     }
   }
 
-  /** User code may be blocked, and then no call to the engine would find out. */
+  /**
+   * Polls for a failure of the engine. If all user code is blocked, no other call would discover
+   * one.
+   */
   private synchronized void failIfEngineFailed() {
     EngineException cause = engineOpen ? engine.failure() : null;
     if (cause != null) {
@@ -191,7 +205,10 @@ final class Attempt {
     return failure;
   }
 
-  /** Only the first cause counts: stopping a job makes its other threads fail too. */
+  /**
+   * Fails the attempt. Only the first cause is kept, because stopping a job makes its other threads
+   * fail too.
+   */
   synchronized void fail(Throwable cause) {
     if (state == State.RUNNING) {
       failure = cause;
@@ -225,7 +242,10 @@ final class Attempt {
     threads.interruptAll();
   }
 
-  /** The last worker frees the engine, since until then one may be using its memory. */
+  /**
+   * Frees the plan's resources and the engine. The last task thread to exit calls this, since until
+   * then a thread may be using the engine's memory.
+   */
   private void release() {
     checkpointThread.close();
     for (AutoCloseable resource : plan.resources()) {
@@ -263,7 +283,7 @@ final class Attempt {
     }
   }
 
-  /** Once the engine is closed, its last. */
+  /** Returns the engine's status, or its last status once it has been closed. */
   private synchronized EngineStatus engineStatus() {
     if (engineOpen) {
       lastStatus = engine.status();

@@ -7,7 +7,10 @@ import java.util.function.Consumer;
 
 /** Runs jobs on a Flink cluster. The module streambox-flink provides it as a service. */
 public interface Cluster {
-  /** As {@link Launcher#launch}. */
+  /**
+   * Submits a job, and returns without waiting for it. The parameters are those of {@link
+   * Launcher#launch}.
+   */
   RunningJob submit(PortablePipeline pipeline, JobSettings settings, Consumer<String> explanations);
 
   static Cluster find() {

@@ -27,9 +27,10 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * How the {@code streambox} command reaches a job: a socket in a folder that only its user can
- * enter. A request is words that each end in a zero byte. An answer is {@code +} or {@code -}, and
- * then text. native/cli/jobs.cc is the other half.
+ * The Unix socket by which the {@code streambox} command reaches a job. It is in a folder that only
+ * the job's user can enter. A request is a list of words that each end in a zero byte. A response
+ * is {@code +} for success or {@code -} for failure, followed by text. The client is
+ * native/cli/jobs.cc. Each connection gets a thread of its own.
  */
 final class ControlSocket implements Closeable {
   private static final Logger LOG = LoggerFactory.getLogger(ControlSocket.class);
@@ -42,7 +43,10 @@ final class ControlSocket implements Closeable {
   private final Path path;
   private final ServerSocketChannel listener;
 
-  /** Read-locked by each request in hand, so that the JVM does not exit before its answer. */
+  /**
+   * Each request in progress holds the read lock, so that the JVM does not exit before the response
+   * has been sent.
+   */
   private final ReadWriteLock responding = new ReentrantReadWriteLock();
 
   ControlSocket(Job job, JobSettings settings, int number) throws IOException {
@@ -125,7 +129,7 @@ final class ControlSocket implements Closeable {
     return "+" + job.awaitEnd();
   }
 
-  /** Call it once the job has ended. */
+  /** Removes the socket, once the responses in progress have been sent. The job must have ended. */
   @Override
   public void close() throws IOException {
     listener.close();

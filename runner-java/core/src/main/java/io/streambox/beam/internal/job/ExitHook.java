@@ -15,7 +15,9 @@ final class ExitHook {
 
   private static final long POLL_INTERVAL_MILLIS = 250;
 
-  /** A thread with one of these on its stack is running a job's user code. */
+  /**
+   * Prefixes of class names. A thread with such a class on its stack is running a job's user code.
+   */
   private static final List<String> CALLERS_OF_USER_CODE =
       List.of(
           TaskThread.class.getName(),
@@ -24,7 +26,10 @@ final class ExitHook {
 
   private final Thread thread;
 
-  /** {@code suspend} asks for the checkpoint, after which the job counts {@code ended} down. */
+  /**
+   * {@code suspend} asks for the checkpoint, after which the job ends and says so in {@code
+   * result}.
+   */
   ExitHook(String name, Runnable suspend, JobResult result) {
     thread =
         new Thread(
@@ -50,7 +55,7 @@ final class ExitHook {
   private static void await(JobResult result) {
     long deadline = System.nanoTime() + TimeUnit.SECONDS.toNanos(MAX_WAITING_SECONDS);
     while (!result.awaitEndUnobserved(POLL_INTERVAL_MILLIS)) {
-      // Its task will never end, and a checkpoint would wait for that.
+      // A task that has called System.exit never ends, and a checkpoint would wait for that task.
       if (Thread.getAllStackTraces().values().stream().anyMatch(ExitHook::isUserCodeExiting)) {
         LOG.warn("Exiting without a last checkpoint, since a step has called System.exit");
         return;

@@ -1,6 +1,5 @@
 package io.streambox.beam.internal.job;
 
-import java.util.concurrent.locks.LockSupport;
 import io.streambox.beam.internal.access.PrivateFiles;
 import io.streambox.beam.internal.engine.Page;
 import io.streambox.beam.internal.engine.Task;
@@ -22,6 +21,7 @@ import java.util.Objects;
 import java.util.UUID;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.concurrent.locks.LockSupport;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;

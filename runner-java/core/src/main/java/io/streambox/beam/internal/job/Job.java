@@ -1,6 +1,5 @@
 package io.streambox.beam.internal.job;
 
-import org.apache.beam.sdk.metrics.MetricsEnvironment;
 import com.google.common.base.Suppliers;
 import io.streambox.beam.internal.beam.job.JobMetrics;
 import io.streambox.beam.internal.beam.job.PortablePipeline;
@@ -14,6 +13,7 @@ import java.nio.file.Path;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Consumer;
+import org.apache.beam.sdk.metrics.MetricsEnvironment;
 import org.joda.time.Duration;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -112,7 +112,7 @@ public final class Job implements RunningJob, WatchedJob {
   private void supervise(@Nullable ControlSocket control) {
     Throwable cause = null;
     try {
-      cause = attempts.run(monitor::noteRestart);
+      cause = attempts.run(monitor::onRestart);
     } catch (Throwable e) {
       cause = e;
       attempts.current().fail(e);

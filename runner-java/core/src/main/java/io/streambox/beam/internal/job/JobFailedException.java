@@ -3,7 +3,10 @@ package io.streambox.beam.internal.job;
 import io.streambox.beam.internal.step.StepFailure;
 import org.apache.beam.sdk.Pipeline;
 
-/** What {@code waitUntilFinish} throws. Its cause is what the step threw, unwrapped. */
+/**
+ * The exception that {@code waitUntilFinish} throws for a failed job. Its cause is what the step
+ * threw, without StreamBox's wrappers.
+ */
 public final class JobFailedException extends Pipeline.PipelineExecutionException {
   private final String message;
 

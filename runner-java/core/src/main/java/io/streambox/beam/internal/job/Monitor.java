@@ -18,15 +18,19 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Looks at a job every second, to keep its figures, report a stall and show its progress. It has a
- * thread of its own, so as never to hold up the job's clock. Thread-safe.
+ * Observes a job every second, to keep its statistics, report a stall and show its progress. It has
+ * a thread of its own, so that it never delays the supervisor, which advances the job's clock.
+ * Thread-safe.
  */
 final class Monitor {
   private static final Logger LOG = LoggerFactory.getLogger(Monitor.class);
   private static final long POLL_INTERVAL_MILLIS = 1000;
   private static final long FRESH_NANOS = TimeUnit.MILLISECONDS.toNanos(200);
 
-  /** What is known of one attempt. Its lock guards its figures; stalls are the thread's alone. */
+  /**
+   * What the monitor knows of one attempt. This object's lock guards {@code stats} and {@code
+   * last}. Only the monitor's thread uses {@code stalls}.
+   */
   private static final class AttemptView {
     final Attempt attempt;
     final int restarts;
@@ -75,7 +79,7 @@ final class Monitor {
     Daemons.start(threadName, this::run, onError);
   }
 
-  void noteRestart(Attempt next) {
+  void onRestart(Attempt next) {
     view = new AttemptView(next, view.restarts + 1);
   }
 

@@ -24,7 +24,10 @@ import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** What each attempt of a job begins from. It owns the folder of checkpoints, if there is one. */
+/**
+ * Chooses the snapshot from which each attempt of a job begins. It owns the job's checkpoint
+ * folder, if there is one. An attempt's threads use it only between the calls that make attempts.
+ */
 final class RecoverySource implements Closeable {
   private static final Logger LOG = LoggerFactory.getLogger(RecoverySource.class);
 
@@ -35,10 +38,13 @@ final class RecoverySource implements Closeable {
   private String beganFrom = "";
   private Stored.@Nullable Manifest initialManifest;
 
-  /** Until an attempt has been made, the folder's checkpoints are those of an earlier run. */
+  /**
+   * False until the first attempt's snapshot has been chosen. Until then, any checkpoints in the
+   * folder are those of an earlier run.
+   */
   private boolean hasBegun;
 
-  /** The newest that this run has taken or resumed from. */
+  /** The newest checkpoint that this run has taken or resumed from. */
   private volatile @Nullable StoredSnapshot checkpoint;
 
   RecoverySource(Recovery flags, Supplier<Stored.Connectors> connectors) {
@@ -111,7 +117,10 @@ final class RecoverySource implements Closeable {
     return restoration;
   }
 
-  /** That is how a user asks to resume although the sources or sinks have changed. */
+  /**
+   * Whether {@code --savepointPath} names the checkpoint folder. That is how a user asks to resume
+   * although the sources or sinks have changed.
+   */
   private boolean namesOwnFolder(@Nullable Path savepoint) {
     try {
       return folder != null && savepoint != null && Files.isSameFile(savepoint, folder.path);
@@ -120,7 +129,9 @@ final class RecoverySource implements Closeable {
     }
   }
 
-  /** Null if this run has yet to take or resume from any. */
+  /**
+   * Returns the newest intact checkpoint, or null if this run has not taken or resumed from any.
+   */
   private @Nullable StoredSnapshot ownCheckpoint() {
     StoredSnapshot newest = checkpoint == null ? null : newestCheckpoint();
     if (checkpoint != null && newest == null) {
@@ -132,7 +143,10 @@ final class RecoverySource implements Closeable {
     return newest;
   }
 
-  /** Null unless this run is to go on from it. */
+  /**
+   * Returns the newest checkpoint that an earlier run left, or null if this run should not resume
+   * from it.
+   */
   private @Nullable StoredSnapshot earlierRunsCheckpoint(@Nullable Path savepoint) {
     StoredSnapshot newest = newestCheckpoint();
     if (newest == null) {
@@ -199,7 +213,7 @@ final class RecoverySource implements Closeable {
         "Cannot use --%s=%s: %s".formatted(flag, path, describe(e)), e);
   }
 
-  /** Java's own messages for these are only the path. */
+  /** Describes a file error. For the commonest ones, Java's own message is only the path. */
   static String describe(IOException e) {
     if (e instanceof NoSuchFileException) {
       return e.getMessage() + " does not exist";

@@ -18,12 +18,12 @@ import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Decides whether and when a job that has failed starts again. For one thread.
+ * Decides whether and when a job that has failed starts again. Not thread-safe.
  *
- * <p>A number of retries is Flink's fixed-delay strategy. Without one, the delay doubles with each
- * failure until an attempt has been healthy. Something that is away gets many minutes to come back.
- * But a bad record fails again each time that the job gets to it, so a step that keeps failing from
- * the same position in the input soon ends the job.
+ * <p>If the user gives a number of retries, this is Flink's fixed-delay strategy. Otherwise the
+ * delay doubles with each failure, until an attempt has been healthy. A service that is unreachable
+ * gets many minutes to come back. But a bad record fails again each time that the job reaches it,
+ * so a step that keeps failing from the same position in the input soon ends the job.
  */
 final class RestartStrategy {
   private static final long SHORTEST_SECOND_DELAY_MILLIS = 100;
@@ -31,11 +31,14 @@ final class RestartStrategy {
   private static final long LONGEST_UNHEALTHY_MILLIS = TimeUnit.MINUTES.toMillis(15);
   private static final int MAX_RESTARTS_FOR_A_MESSAGE = 3;
 
-  /** A message may have the time in it, and so never be the same. */
+  /**
+   * There is a limit for each step too, because a message may include the time and so never repeat.
+   */
   private static final int MAX_RESTARTS_FOR_A_STEP = 6;
 
   /**
-   * An attempt that has run for this long was not in an outage, although it had no checkpoint due.
+   * An attempt that has run for this long counts as healthy, even if no checkpoint was due in that
+   * time.
    */
   private static final long LONG_RUN_MILLIS = TimeUnit.MINUTES.toMillis(5);
 
@@ -47,7 +50,8 @@ final class RestartStrategy {
           SQLRecoverableException.class);
 
   /**
-   * Many clients have a TimeoutException of their own, and Python's and Go's errors are only text.
+   * Recognises an outage by its text. Many clients have a TimeoutException class of their own, and
+   * Python's and Go's errors arrive only as text.
    */
   private static final Pattern OUTAGE_IN_WORDS =
       Pattern.compile(
@@ -56,9 +60,10 @@ final class RestartStrategy {
   /**
    * How an attempt ended.
    *
-   * @param wasHealthy whether it had run for a while, and then taken a checkpoint
-   * @param position equal for two attempts if the next would read the same input; null at the start
-   * @param atMillis on any steady clock
+   * @param wasHealthy whether the attempt ran for a while, and then took a checkpoint
+   * @param position where in the input the next attempt would begin, for comparing with other
+   *     failures; null at the start of the input
+   * @param atMillis the time of the failure, on any monotonic clock
    */
   record Failure(Throwable cause, boolean wasHealthy, @Nullable Object position, long atMillis) {}
 
@@ -66,11 +71,11 @@ final class RestartStrategy {
   private long restarts;
   private long restartedAtMillis;
 
-  // Since the last healthy attempt.
+  // These two are reset after each healthy attempt.
   private long nextDelayMillis;
   private long unhealthySinceMillis;
 
-  /** How often each step has failed, and with each message, from this position. */
+  /** How often each step has failed from {@link #position}, in all and with each message. */
   private final Map<List<String>, Integer> repeats = new HashMap<>();
 
   private @Nullable Object position;
@@ -79,7 +84,7 @@ final class RestartStrategy {
     this.flags = flags;
   }
 
-  /** How long to wait before the next attempt. Empty if there is to be none. */
+  /** Returns how long to wait before the next attempt, or empty if the job should fail. */
   OptionalLong delayMillisAfter(Failure failure) {
     List<Throwable> causes = Throwables.getCausalChain(failure.cause());
     Long retries = flags.retries();
@@ -108,7 +113,8 @@ final class RestartStrategy {
   }
 
   private static boolean isOutage(Throwable cause) {
-    // The earlier lines of a harness's report quote the user's code.
+    // Only the last line is searched, since the earlier lines of a harness's report quote the
+    // user's code.
     String lastLine =
         cause.toString().lines().reduce("", (earlier, line) -> line.isBlank() ? earlier : line);
     return OUTAGE_IN_WORDS.matcher(lastLine).find()

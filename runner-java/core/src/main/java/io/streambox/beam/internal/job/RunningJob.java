@@ -8,10 +8,12 @@ import org.apache.beam.sdk.metrics.MetricsFilter;
 
 /** A job that has started, in this process or on a cluster. Thread-safe. */
 public interface RunningJob extends PipelineResult {
-  /** Cancels it without waiting. */
+  /** Cancels the job, and does not wait for it to end. */
   void beginCancelling();
 
-  /** Ends its unbounded sources, so that all windows fire and it finishes. Does not wait. */
+  /**
+   * Ends the job's unbounded sources, so that all windows fire and the job finishes. Does not wait.
+   */
   void beginDraining();
 
   /** Returns a copy of the job's metrics as they are now. */

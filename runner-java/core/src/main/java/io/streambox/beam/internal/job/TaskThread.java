@@ -1,12 +1,12 @@
 package io.streambox.beam.internal.job;
 
-import java.lang.management.ThreadMXBean;
-import java.lang.management.ThreadInfo;
 import io.streambox.beam.internal.engine.Task;
 import io.streambox.beam.internal.host.TaskLoop;
 import io.streambox.beam.internal.stage.CompiledStage;
 import io.streambox.beam.internal.step.ThreadMetrics;
 import java.lang.management.ManagementFactory;
+import java.lang.management.ThreadInfo;
+import java.lang.management.ThreadMXBean;
 import java.util.Map;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;

@@ -12,11 +12,13 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * A job's threads, each of which has its own instance of every DoFn that it runs. So their number
- * is the parallelism, with two exceptions. User code that blocks them all for long may be waiting
- * for another step, and then a spare is added, which the engine keeps from the stage that has them
- * all. And a stage that takes spare threads has their number doubled, each for one task.
- * Thread-safe.
+ * The task threads of one attempt. Each has its own instance of every DoFn that it runs, so their
+ * number is the job's parallelism, with two exceptions. Thread-safe.
+ *
+ * <p>User code that blocks all the threads for a long time may be waiting for another step. A spare
+ * thread is then added, which the engine keeps away from the stage that has all the others. And if
+ * all the threads are blocked in a stage that takes spare threads, their number is doubled with
+ * temporary threads, which each run one task.
  */
 final class TaskThreads {
   private static final Logger LOG = LoggerFactory.getLogger(TaskThreads.class);
@@ -36,7 +38,7 @@ final class TaskThreads {
   private final JobMetrics exitedMetrics = new JobMetrics();
   private int started;
 
-  // The supervisor's.
+  // Only the supervisor's thread uses these.
   private long nextPollMillis = POLL_INTERVAL_MILLIS;
   private List<TaskThread.@Nullable Position> positions = List.of();
   private long movedMillis;
@@ -55,7 +57,7 @@ final class TaskThreads {
   private void startMore(int count, boolean areTemporary) {
     List<TaskThread> added = new ArrayList<>();
     synchronized (this) {
-      // Once all have exited, the engine is closed.
+      // Once all the threads have exited the engine is closed, so no more may start.
       for (int i = 0; i < count && (started == 0 || !live.isEmpty()); i++) {
         added.add(new TaskThread(attempt, name + "-worker-" + started++, areTemporary));
         live.add(added.get(i));
@@ -71,7 +73,10 @@ final class TaskThreads {
     }
   }
 
-  /** Called often, by one thread. */
+  /**
+   * Samples the threads, reports steps that mostly wait, and adds spare threads if all are blocked.
+   * The supervisor calls this at every tick.
+   */
   void watchForWaits() {
     if (attempt.clock.hasExpired() || attempt.clock.millis() < nextPollMillis) {
       return;
@@ -133,7 +138,7 @@ final class TaskThreads {
     live.forEach(TaskThread::interrupt);
   }
 
-  /** The compiled step that each task is in, by the task's id. */
+  /** Returns the name of the compiled step that each running task is in, by the task's id. */
   synchronized Map<Long, String> stepsRunning() {
     Map<Long, String> steps = new HashMap<>();
     live.forEach(thread -> thread.addStepTo(steps));

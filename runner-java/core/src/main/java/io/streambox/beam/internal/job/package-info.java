@@ -1,4 +1,7 @@
-/** Lends threads to the engine for the life of one job. */
+/**
+ * The embedded host: runs a job from this process, lending threads to its engine and restarting it
+ * after failures.
+ */
 @Internal
 package io.streambox.beam.internal.job;
 

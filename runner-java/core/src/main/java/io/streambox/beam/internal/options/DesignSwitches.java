@@ -1,11 +1,13 @@
 package io.streambox.beam.internal.options;
 
-import io.streambox.beam.internal.proto.Grouping;
 import io.streambox.beam.internal.proto.Plan;
 import org.apache.beam.sdk.options.ExperimentalOptions;
 import org.apache.beam.sdk.options.PipelineOptions;
 
-/** The values of {@code --experiments} that turn a part of the design off, to measure its worth. */
+/**
+ * The values of {@code --experiments} that turn a part of the scheduler's design off, so that
+ * benchmarks can measure what that part is worth.
+ */
 record DesignSwitches(PipelineOptions options) {
   Plan.Scheduling scheduling() {
     if (has("streambox_epochs_in_order")) {

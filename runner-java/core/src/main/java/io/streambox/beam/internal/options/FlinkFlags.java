@@ -22,11 +22,14 @@ import org.apache.beam.sdk.options.Default;
 import org.apache.beam.sdk.options.PipelineOptions;
 import org.jspecify.annotations.Nullable;
 
-/** The Flink runner's flags that a job was given, read by name. docs/flink.md has the table. */
+/**
+ * The flags of Beam's Flink runner that a job was given. They are read by name, because that
+ * runner's options class may be absent. docs/flink.md lists them.
+ */
 public final class FlinkFlags {
   private static final String AUTO = "[auto]";
 
-  /** Stands for the master in the options that subtasks get. */
+  /** The value of {@code --flinkMaster} in the options that subtasks get. */
   private static final String THIS_CLUSTER = "[cluster]";
 
   private static final long DEFAULT_WATERMARK_MILLIS = 10;
@@ -49,7 +52,7 @@ public final class FlinkFlags {
   private static final String LINEAGE = "streamboxJobLineage";
 
   /**
-   * What a cluster's settings, and not the flags, may have decided.
+   * The settings that a cluster's configuration may have decided, where the flags did not.
    *
    * @param checkpointMillis -1 if the job takes no checkpoints
    * @param lineage see {@link #lineage}
@@ -61,7 +64,8 @@ public final class FlinkFlags {
   private final boolean isOnCluster;
 
   /**
-   * Throws IllegalArgumentException for a flag that could be ignored only by breaking a promise.
+   * Reads the flags. Throws IllegalArgumentException for one that StreamBox can neither honour nor
+   * safely ignore.
    */
   FlinkFlags(JsonNode flags) {
     this.flags = flags;
@@ -91,7 +95,7 @@ public final class FlinkFlags {
     }
   }
 
-  /** Whether this is the program of {@code flink run}, which has chosen the cluster. */
+  /** Whether {@code flink run} started this program, and so has chosen the cluster. */
   private static boolean isStartedByFlink() {
     try {
       return !(Boolean)
@@ -106,7 +110,7 @@ public final class FlinkFlags {
   private boolean configuresCheckpoints() {
     String folder = text("flinkConfDir");
     try {
-      // The key may be written with dots, or nested.
+      // In config.yaml the interval's key may be written with dots, or nested.
       return folder != null
           && Pattern.compile(
                   "(?m)^[^#\\n]*checkpointing(\\.|:\\s*\\n(?:\\s+.*\\n)*?\\s+)interval\\s*:")
@@ -117,7 +121,10 @@ public final class FlinkFlags {
     }
   }
 
-  /** The options as JSON, saying that they are on a cluster, and what that has chosen for them. */
+  /**
+   * Returns the options as JSON for the subtasks, marked as being on a cluster and with the
+   * cluster's choices filled in.
+   */
   public static String forSubtasks(PipelineOptions options, ClusterChoices choices) {
     JsonNode json = JobSettings.parse(OptionsJson.write(options));
     ((ObjectNode) json.path("options"))
@@ -132,7 +139,7 @@ public final class FlinkFlags {
     return isOnCluster;
   }
 
-  /** Null unless the master is one. */
+  /** Returns the address in {@code --flinkMaster}, or null if that flag is not an address. */
   public @Nullable URI address() {
     Matcher parts = ADDRESS.matcher(master);
     if (!parts.matches()) {
@@ -146,7 +153,7 @@ public final class FlinkFlags {
     return flags.hasNonNull(name) ? flags.get(name).asText() : null;
   }
 
-  /** Null if it was not given, or is -1. */
+  /** Returns a flag's value, or null if the flag was not given or is -1. */
   public @Nullable Long number(String name) {
     long value = JobSettings.inRange(flags, name, -1, 0, Long.MAX_VALUE);
     return value == -1 ? null : value;
@@ -161,7 +168,10 @@ public final class FlinkFlags {
     return isOn("objectReuse") || isOn("fasterCopy");
   }
 
-  /** On a cluster, an id that the job shares with those that resume from its checkpoints. */
+  /**
+   * Returns an id that a job on a cluster shares with the jobs that resume from its checkpoints, or
+   * null if it has none.
+   */
   public @Nullable String lineage() {
     return text(LINEAGE);
   }
@@ -175,7 +185,10 @@ public final class FlinkFlags {
     return Objects.requireNonNullElse(number("autoWatermarkInterval"), DEFAULT_WATERMARK_MILLIS);
   }
 
-  /** Where checkpoints go, or null. The Flink runner's path alone does not turn them on. */
+  /**
+   * Returns where checkpoints go, or null. Without a cluster, {@code --stateBackendStoragePath}
+   * alone does not turn checkpoints on.
+   */
   public @Nullable String checkpointPath() {
     String ours = text("streamboxCheckpointDir");
     return ours == null && (isOnCluster || number("checkpointingInterval") != null)
@@ -183,7 +196,10 @@ public final class FlinkFlags {
         : ours;
   }
 
-  /** A line for each flag that was given a value of its own, and has no effect. */
+  /**
+   * Returns a warning for each flag that was given a value other than its default, and has no
+   * effect.
+   */
   public List<String> notices() {
     Map<String, String> reasons = new TreeMap<>();
     for (Method getter : FlinkNamedOptions.class.getDeclaredMethods()) {

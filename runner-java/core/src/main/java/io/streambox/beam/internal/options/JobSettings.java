@@ -18,16 +18,19 @@ import org.jspecify.annotations.Nullable;
 /**
  * A job's flags, checked and with their defaults filled in.
  *
- * @param options what user code sees: a copy, so that later changes do not reach a running job
- * @param harnessOptions the same for an SDK harness
- * @param worker null if the engine is embedded
- * @param parallelism how many threads an embedded job has, or subtasks a cluster's operator
- * @param addsSpareThreads false if the user has said how much may run at once
- * @param maxBundleSize {@code Long.MAX_VALUE} if there is no limit
- * @param maxBundleMillis likewise
+ * @param options the options that user code sees. They are a copy, so that later changes do not
+ *     reach a running job
+ * @param harnessOptions the options that an SDK harness sees
+ * @param worker where the engine runs, or null if it is embedded
+ * @param parallelism how many threads an embedded job has, or how many subtasks each operator has
+ *     on a cluster
+ * @param addsSpareThreads whether threads may be added when all are blocked; false if the user gave
+ *     {@code --parallelism}
+ * @param maxBundleSize the limit on a bundle's elements, or {@code Long.MAX_VALUE} for none
+ * @param maxBundleMillis the limit on a bundle's duration, or {@code Long.MAX_VALUE} for none
  * @param blocksOnRun whether Beam's {@code --blockOnRun} was given, and not just left at its
  *     default
- * @param uiPort null if there is no job page
+ * @param uiPort the job page's port, or null if there is no page
  */
 public record JobSettings(
     PipelineOptions options,
@@ -67,10 +70,14 @@ public record JobSettings(
     return from(original, HarnessOptions::of);
   }
 
-  /** The same, for options whose names would not survive a trip through Java's. */
+  /**
+   * Like {@link #from(PipelineOptions)}, with the caller's own form of the options for harnesses.
+   * Another SDK's flags might not keep their names if they were converted to Java's and back.
+   */
   public static JobSettings from(
       PipelineOptions original, Function<PipelineOptions, HarnessOptions> forHarness) {
-    // Deserialising is also what makes a RuntimeValueProvider accessible.
+    // The options are copied through JSON. Deserialising is also what makes a RuntimeValueProvider
+    // accessible.
     String json = OptionsJson.write(original);
     StreamBoxOptions options = OptionsJson.read(json).as(StreamBoxOptions.class);
     JsonNode flags = parse(json).path("options");
@@ -110,7 +117,10 @@ public record JobSettings(
         flink);
   }
 
-  /** How many share one engine and its memory. On a cluster each subtask has its own. */
+  /**
+   * Returns how many threads share one engine and its memory. On a cluster each subtask has an
+   * engine of its own.
+   */
   public int threads() {
     return flink.isOnCluster() ? 1 : parallelism;
   }
@@ -131,7 +141,7 @@ public record JobSettings(
     return inRange(flags, name, byDefault, 1, max);
   }
 
-  /** As in Flink, -1 asks for the default. */
+  /** Reads a numeric flag and checks its range. As in Flink, -1 asks for the default. */
   static long inRange(JsonNode flags, String name, long byDefault, long min, long max) {
     JsonNode flag = flags.path(name);
     if (flag.isTextual() && !flag.asText().matches("-?\\d{1,18}")) {

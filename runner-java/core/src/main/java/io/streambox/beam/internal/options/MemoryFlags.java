@@ -51,7 +51,7 @@ final class MemoryFlags {
     return Map.copyOf(units);
   }
 
-  /** Negative unless it is a number in one of the units. */
+  /** Parses a number followed by one of the units. Returns a negative value for any other text. */
   private static long quantity(@Nullable String flag, Map<String, Long> units) {
     Matcher parts = QUANTITY.matcher(String.valueOf(flag).trim().toLowerCase(Locale.ROOT));
     Long unit = parts.matches() ? units.get(parts.group(2)) : null;
@@ -80,7 +80,10 @@ final class MemoryFlags {
     return bytes;
   }
 
-  /** It is made only if it is needed, so its nearest ancestor stands for it. */
+  /**
+   * Returns the spill directory. That is made only when it is needed, so its nearest existing
+   * ancestor is checked in its place.
+   */
   static Path spillDirectory(@Nullable String flag) {
     if (flag == null) {
       return Path.of(System.getProperty("java.io.tmpdir")).toAbsolutePath();

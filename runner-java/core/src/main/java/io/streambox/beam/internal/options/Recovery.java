@@ -7,12 +7,12 @@ import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The flags about surviving a failure, checked.
+ * The checked flags about checkpoints, savepoints and restarts.
  *
- * @param folder null if the job takes no checkpoints, or a cluster keeps them
- * @param savepoint null unless the job is to begin from one, and to read it itself
- * @param retries null for the default strategy of a job with checkpoints
- * @param tolerableCheckpointFailures how many may fail in a row without failing the job
+ * @param folder where checkpoints go; null if the job takes none, or if a cluster keeps them
+ * @param savepoint the savepoint to begin from; null if there is none, or if a cluster reads it
+ * @param retries how often to restart; null for the default strategy of a job with checkpoints
+ * @param tolerableCheckpointFailures how many checkpoints may fail in a row without failing the job
  */
 public record Recovery(
     boolean takesCheckpoints,
@@ -61,7 +61,10 @@ public record Recovery(
             Integer.MAX_VALUE));
   }
 
-  /** Flink's users write a local path as a URI. */
+  /**
+   * Parses a local path, which may be a {@code file:} URI, since that is how Flink's users write
+   * one.
+   */
   private static @Nullable Path path(String flag, @Nullable String value) {
     if (value == null) {
       return null;

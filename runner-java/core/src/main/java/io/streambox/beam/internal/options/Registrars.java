@@ -9,7 +9,7 @@ import org.apache.beam.sdk.options.PipelineOptions;
 import org.apache.beam.sdk.options.PipelineOptionsRegistrar;
 import org.apache.beam.sdk.runners.PipelineRunnerRegistrar;
 
-/** How Beam finds the runner and its flags. */
+/** The services through which Beam finds the runner and its flags. */
 public final class Registrars {
   private Registrars() {}
 
@@ -21,7 +21,10 @@ public final class Registrars {
     }
   }
 
-  /** Makes our flags parse, and those that we share with Flink if it is not here to. */
+  /**
+   * Registers StreamBox's flags. It also registers the Flink runner's flags that StreamBox reads,
+   * unless that runner is present to do so.
+   */
   public static final class Options implements PipelineOptionsRegistrar {
     @Override
     public Iterable<Class<? extends PipelineOptions>> getPipelineOptions() {

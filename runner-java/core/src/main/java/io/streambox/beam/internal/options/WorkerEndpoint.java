@@ -11,17 +11,17 @@ import java.util.Locale;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Where a {@code streambox-worker} listens, and what it takes to get in.
+ * Where a {@code streambox-worker} listens, and how to authenticate with it.
  *
  * @param authority the certificates to trust, or null for the JVM's own
- * @param transports those to try for a job's data, in order
+ * @param transports the transports to try for a job's data, in order
  */
 public record WorkerEndpoint(
     HostAndPort address,
     @Nullable Path authority,
     @Nullable Path tokenFile,
     List<Transport> transports) {
-  /** Null if the engine is to be embedded. */
+  /** Reads the flags. Returns null if they name no worker, so that the engine is embedded. */
   static @Nullable WorkerEndpoint from(StreamBoxOptions options) {
     List<Transport> transports = transports(options.getStreamboxTransport());
     String flag = options.getStreamboxWorker();
@@ -69,7 +69,7 @@ public record WorkerEndpoint(
     return flag == null ? null : Path.of(flag);
   }
 
-  /** Only a connection that stays on this machine may be in the clear. */
+  /** Whether to use TLS. Only a connection that stays on this machine may be unencrypted. */
   public boolean usesTls() {
     String host = address.getHost();
     boolean isLoopback =

@@ -6,7 +6,10 @@ import java.util.SortedMap;
 import java.util.TreeMap;
 import org.jspecify.annotations.Nullable;
 
-/** A page's jobs, by number. Of one that has ended it keeps only the last status. Thread-safe. */
+/**
+ * The jobs on one page, by their numbers. For a job that has ended it keeps only the last status.
+ * Thread-safe.
+ */
 final class JobList {
   private static final int MAX_ENDED_JOBS = 64;
 

@@ -14,16 +14,19 @@ import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Serves the jobs of this process that name one port. It never keeps the JVM alive. It closes with
- * its last listing, unless a job has failed and so has an error to show. Thread-safe.
+ * The HTTP server for the jobs of this process that name the same port. It never keeps the JVM
+ * alive. It stops when its last {@link Listing} is closed, unless a job has failed and so has an
+ * error to show. Thread-safe.
  */
 public final class JobPage {
   private static final int THREADS = 8;
 
-  /** Long enough for a browser that is watching to see how the last job ended. */
+  /**
+   * How long the page outlasts a job, so that a browser that is watching sees how the job ended.
+   */
   private static final long LINGER_MILLIS = 3000;
 
-  /** By port. Its lock guards the pages' counts too. */
+  /** The open pages, by port. This map's lock also guards each page's count of listings. */
   private static final Map<Integer, JobPage> OPEN = new HashMap<>();
 
   private final JobList jobs = new JobList();
@@ -33,7 +36,7 @@ public final class JobPage {
   private final int port;
   private int listings;
 
-  /** Keeps a page open, and may show one job there. */
+  /** A reference to a page, which keeps the page open and may show one job on it. */
   public final class Listing implements AutoCloseable {
     private @Nullable WatchedJob job;
     private long id;
@@ -55,7 +58,7 @@ public final class JobPage {
       id = jobs.add(shown);
     }
 
-    /** Once, when its job has ended. */
+    /** Releases the page. Call this once, after the listing's job has ended. */
     @Override
     public synchronized void close() {
       if (job != null) {
@@ -82,12 +85,14 @@ public final class JobPage {
     threads = Executors.newFixedThreadPool(THREADS, Daemons.named("streambox-page"));
     server.setExecutor(threads);
     server.createContext("/", routes);
-    // The server's own thread is a daemon only if the one that starts it is.
+    // The server is started from a daemon thread, since its own thread is a daemon only if its
+    // starter is.
     CompletableFuture.runAsync(server::start, threads).join();
   }
 
   /**
-   * Opens the page at a port, unless this process already has; 0 is any that is free.
+   * Returns a new listing on the page at a port, and opens that page unless this process already
+   * has. Port 0 means any that is free.
    *
    * @throws IllegalArgumentException if the port cannot be used
    */

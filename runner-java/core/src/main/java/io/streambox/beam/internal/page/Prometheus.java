@@ -8,9 +8,14 @@ import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.SortedMap;
 
-/** Jobs' figures in Prometheus's text format. Its own client would add to users' classpaths. */
+/**
+ * Writes jobs' statistics in Prometheus's text format. Prometheus's own client library is not used,
+ * since it would add to users' classpaths.
+ */
 final class Prometheus {
-  /** The format wants each family's samples together. */
+  /**
+   * The text of each metric family, by name. The format requires a family's samples to be together.
+   */
   private final Map<String, StringBuilder> families = new LinkedHashMap<>();
 
   private Prometheus() {}
@@ -92,7 +97,7 @@ final class Prometheus {
             });
   }
 
-  /** Gauges, all of them: even Beam's counters can go down. */
+  /** Every user metric is exported as a gauge, since even Beam's counters can go down. */
   private void addUserMetric(String job, UserMetric metric) {
     String labels =
         job

@@ -35,7 +35,10 @@ final class Routes implements HttpHandler {
   private static final int MAX_BODY_BYTES = 8192;
   private static final String JSON_TYPE = "application/json";
 
-  /** With any port, since it may be reached through a tunnel. */
+  /**
+   * The Host headers that are accepted. Any port is allowed, since the page may be reached through
+   * a tunnel.
+   */
   private static final Pattern LOOPBACK =
       Pattern.compile("(?i)(localhost|127\\.0\\.0\\.1|\\[::1])(:\\d+)?");
 
@@ -60,7 +63,7 @@ final class Routes implements HttpHandler {
   private final JobList jobs;
   private volatile @Nullable Long lastShownNanos;
 
-  /** Read-locked by each action in hand. */
+  /** Each action in progress (cancel, drain or savepoint) holds the read lock. */
   private final ReadWriteLock acting = new ReentrantReadWriteLock();
 
   Routes(JobList jobs, boolean allowsOtherUsers) {
@@ -73,7 +76,10 @@ final class Routes implements HttpHandler {
     return last != null && System.nanoTime() - last < TimeUnit.MILLISECONDS.toNanos(millis);
   }
 
-  /** An action may end its job, and so the process, before it has been answered. */
+  /**
+   * Waits briefly for the actions in progress. An action may end its job, and so the process,
+   * before its response has been sent.
+   */
   void awaitActionResponses() {
     if (Uninterruptibles.tryLockUninterruptibly(acting.writeLock(), 1, TimeUnit.SECONDS)) {
       acting.writeLock().unlock();
@@ -124,7 +130,8 @@ final class Routes implements HttpHandler {
       return Response.refusal(403, PeerUser.REFUSAL);
     }
     String host = Objects.toString(exchange.getRequestHeaders().getFirst("Host"), "");
-    // Another site could point a name of its own at loopback, and so be the page's origin.
+    // This prevents DNS rebinding: another site could point a name of its own at loopback, and so
+    // share the page's origin.
     if (!LOOPBACK.matcher(host).matches()) {
       return Response.refusal(403, "This page answers only to localhost and 127.0.0.1");
     }
@@ -150,7 +157,10 @@ final class Routes implements HttpHandler {
     };
   }
 
-  /** A browser says where each POST is from. Other programs say nothing. */
+  /**
+   * Whether a request is cross-site. A browser says where each POST comes from. Other programs send
+   * neither header, and are allowed.
+   */
   private static boolean isFromElsewhere(Headers headers, String host) {
     String origin = headers.getFirst("Origin");
     String site = headers.getFirst("Sec-Fetch-Site");

@@ -13,8 +13,8 @@ public interface WatchedJob {
   void beginDraining();
 
   /**
-   * Writes a savepoint in a new folder within {@code parent}, and gives that folder. If it {@code
-   * stops}, the job is then cancelled, having done nothing since.
+   * Writes a savepoint in a new folder within {@code parent}, and gives that folder. If {@code
+   * stops} is true the job is then cancelled, having done nothing since the savepoint.
    */
   CompletableFuture<Path> savepoint(Path parent, boolean stops);
 }

@@ -13,16 +13,20 @@ import java.util.Locale;
 import java.util.function.Supplier;
 
 /**
- * What carries a job's tasks and calls in place of its gRPC stream. Any thread may send, and one
- * may receive. Failures are {@link EngineException}s.
+ * A connection by shared memory, RDMA or TCP, which carries a job's tasks and calls in place of its
+ * gRPC stream. Any thread may send, and one thread may receive. Failures are {@link
+ * EngineException}s.
  */
 final class DataChannel implements AutoCloseable {
-  /** What the worker knows this channel by. */
+  /** The random, single-use token by which the worker identifies this channel. */
   final ByteString ticket;
 
   private final NativeChannel channel;
 
-  /** Asks for no invitation if this machine lacks the transport. */
+  /**
+   * Connects to the address in the worker's invitation. If this machine lacks the transport, it
+   * throws without calling {@code invite}.
+   */
   DataChannel(Transport transport, HostAndPort worker, Supplier<WorkerApi.Invitation> invite) {
     NativeChannel.checkAvailable(address(transport, "any", worker));
     WorkerApi.Invitation invitation = invite.get();
@@ -61,7 +65,7 @@ final class DataChannel implements AutoCloseable {
   WorkerApi.WorkerMessage receive() {
     CodedInputStream bytes =
         UnsafeByteOperations.unsafeWrap(channel.receive(Integer.MAX_VALUE)).newCodedInput();
-    // So that bundles are read where they lie.
+    // With aliasing, bundles are read in place instead of being copied.
     bytes.enableAliasing(true);
     try {
       return WorkerApi.WorkerMessage.parseFrom(bytes);
@@ -70,7 +74,7 @@ final class DataChannel implements AutoCloseable {
     }
   }
 
-  /** Makes the calls that are waiting throw. */
+  /** Closes the channel, which makes the calls that are waiting throw. */
   @Override
   public void close() {
     channel.close();

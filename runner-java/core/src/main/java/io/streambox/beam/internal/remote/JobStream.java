@@ -28,9 +28,9 @@ import java.util.concurrent.atomic.AtomicReference;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One job's stream to a worker, its data channel, and a thread that checks that the worker is
- * alive. Thread-safe. Waits ignore interrupts, as the embedded engine's do; they all end if the
- * worker is lost.
+ * One job's connection to a worker. It owns the gRPC stream, the data channel, and a thread that
+ * checks that the worker is alive. Thread-safe. Waits ignore interrupts, as the embedded engine's
+ * do, but they all end if the worker is lost.
  */
 final class JobStream implements AutoCloseable {
   private static final long CHECK_EVERY_MILLIS = 1000;
@@ -47,20 +47,25 @@ final class JobStream implements AutoCloseable {
   private final Map<Long, CompletableFuture<WorkerApi.Reply>> unanswered =
       new ConcurrentHashMap<>();
 
-  /** An empty one says that there will be no more, and is left for the next thread to find. */
+  /**
+   * The tasks that have arrived. An empty element means that there will be no more, and each thread
+   * that takes it puts it back for the next.
+   */
   private final BlockingQueue<Optional<WorkerApi.Task>> tasks = new LinkedBlockingQueue<>();
 
   private final AtomicReference<@Nullable EngineException> failure = new AtomicReference<>();
   private volatile @Nullable EngineStatus status;
   private volatile boolean over;
 
-  /** If so, losing the worker no longer matters. */
+  /**
+   * Whether the job has ended without an error, after which losing the worker no longer matters.
+   */
   private volatile boolean endedWell;
 
-  /** Null while the stream carries everything. */
+  /** The data channel, or null while the gRPC stream carries everything. */
   private volatile @Nullable DataChannel data;
 
-  /** Why each that was tried before the one in use was not taken. */
+  /** Why each transport that was tried before the one in use could not be used. */
   private final List<String> refusedTransports = new ArrayList<>();
 
   private final WorkerApi.Transport transport;
@@ -128,14 +133,17 @@ final class JobStream implements AutoCloseable {
     fail(channel.unreachable("its data channel: " + cause.getMessage(), cause));
   }
 
-  /** For a person to read. */
+  /** Says, for a person, which transport is in use and why any better ones are not. */
   String describeTransport() {
     StringBuilder text = new StringBuilder("over " + DataChannel.nameOf(transport));
     refusedTransports.forEach(refusal -> text.append("\n    not ").append(refusal));
     return text.toString();
   }
 
-  /** gRPC's own pings may not be this frequent, and a large message holds up the job's stream. */
+  /**
+   * Polls the worker's status, which also shows that the worker is alive. gRPC's own pings may not
+   * be sent this often, and on the job's stream a large message could delay the reply.
+   */
   private void watch() {
     WorkerApi.StatusRequest request =
         WorkerApi.StatusRequest.newBuilder().setJob(opened.getJob()).build();
@@ -149,7 +157,10 @@ final class JobStream implements AutoCloseable {
     }
   }
 
-  /** They come by two ways, and so not always in order. */
+  /**
+   * Keeps the newest status. Statuses arrive both on the stream and by polling, and so not always
+   * in order.
+   */
   private synchronized void updateStatus(ByteString serialized) {
     EngineStatus next = Engine.parseStatus(serialized.asReadOnlyByteBuffer());
     EngineStatus last = status;
@@ -158,12 +169,15 @@ final class JobStream implements AutoCloseable {
     }
   }
 
-  /** Up to a second old until the job has ended. */
+  /** Returns the engine's status, which is up to a second old until the job has ended. */
   EngineStatus status() {
     return Objects.requireNonNull(status);
   }
 
-  /** Null once the job is over. */
+  /**
+   * Grants the worker a credit for one task, and waits for a task. Returns null once the job is
+   * over.
+   */
   WorkerApi.@Nullable Task awaitTask() {
     if (!over) {
       send(CREDIT);
@@ -205,7 +219,8 @@ final class JobStream implements AutoCloseable {
     try {
       connected.send(message);
     } catch (EngineException e) {
-      // The thread that receives is first given what the worker had to say, and then reports this.
+      // The receiving thread reports the broken channel, after it has read what the worker sent
+      // first, which may say why.
     }
   }
 
@@ -228,7 +243,7 @@ final class JobStream implements AutoCloseable {
     tasks.add(Optional.empty());
   }
 
-  /** Only the first cause counts. */
+  /** Fails the job and wakes all the waiting threads. Only the first cause is kept. */
   void fail(EngineException cause) {
     failure.compareAndSet(null, cause);
     endTasks();
@@ -239,7 +254,7 @@ final class JobStream implements AutoCloseable {
     closeDataChannel();
   }
 
-  /** That also frees the threads that are waiting to send. */
+  /** Closing the data channel also wakes the threads that are waiting to send. */
   private void closeDataChannel() {
     DataChannel connected = data;
     if (connected != null) {
@@ -251,12 +266,12 @@ final class JobStream implements AutoCloseable {
     return endedWell ? null : failure.get();
   }
 
-  /** With the stack of the thread that finds out. */
+  /** Returns the job's failure, with the stack of the calling thread. */
   private EngineException thrown() {
     return Objects.requireNonNull(failure.get()).copy();
   }
 
-  /** Returns once the worker has freed the job's memory, or has been given up on. */
+  /** Closes the stream, and returns once the worker has freed the job's memory or has timed out. */
   @Override
   public void close() {
     synchronized (outbound) {

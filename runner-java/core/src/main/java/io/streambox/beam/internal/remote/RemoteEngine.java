@@ -26,12 +26,12 @@ import java.util.concurrent.ConcurrentHashMap;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The engine in a {@code streambox-worker}. A call that returns nothing does not wait for its
- * reply, and neither does an emit, whose advice is therefore a few bundles old. If such a call
+ * An engine that runs in a {@code streambox-worker}. A call that returns nothing does not wait for
+ * its reply. Neither does {@code emit}, whose advice is therefore a few bundles old. If such a call
  * fails, so does the job.
  */
 public final class RemoteEngine implements Engine {
-  /** How far a task may run ahead of the worker. */
+  /** With {@link #MAX_UNANSWERED_BYTES}, limits how far a task may run ahead of the worker. */
   private static final int MAX_UNANSWERED_CALLS = 8;
 
   private static final long MAX_UNANSWERED_BYTES = 4 << 20;
@@ -41,7 +41,7 @@ public final class RemoteEngine implements Engine {
 
   private record Unanswered(CompletableFuture<Reply> reply, int bytes) {}
 
-  /** For the thread that runs the task. */
+  /** The calls that a running task has in flight. Only the thread that runs the task uses it. */
   private static final class Running {
     final WorkerApi.Task message;
     final Deque<Unanswered> calls = new ArrayDeque<>();
@@ -58,7 +58,7 @@ public final class RemoteEngine implements Engine {
   private final JobStream stream;
   private final Map<Long, Running> running = new ConcurrentHashMap<>();
 
-  /** {@code open} needs neither the plan nor the version. */
+  /** Opens a job on the worker. This adds the plan and the protocol's version to {@code open}. */
   public RemoteEngine(WorkerEndpoint endpoint, Plan plan, WorkerApi.Open.Builder open) {
     this.plan = plan;
     this.endpoint = endpoint;
@@ -280,7 +280,8 @@ public final class RemoteEngine implements Engine {
                     .setStored(outcome.stored())
                     .setFoundRecords(outcome.foundRecords())
                     .setUnprocessed(outcome.unprocessed())));
-    // What follows may acknowledge input, so all that came before must have been taken.
+    // The caller may acknowledge input next, so the worker must have accepted all the task's
+    // earlier calls.
     Running done = find(task);
     while (done.calls.size() > 1) {
       takeOldestReply(done);
@@ -313,7 +314,10 @@ public final class RemoteEngine implements Engine {
     return Call.newBuilder();
   }
 
-  /** Safe because a call is encoded before it returns. */
+  /**
+   * Wraps the bytes without copying them. That is safe because each call is encoded before its
+   * method returns.
+   */
   private static ByteString wrap(byte[] bytes) {
     return UnsafeByteOperations.unsafeWrap(bytes);
   }

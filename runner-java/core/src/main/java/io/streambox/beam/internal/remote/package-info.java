@@ -1,4 +1,4 @@
-/** The engine on a worker, over gRPC. */
+/** The client for an engine that runs in a {@code streambox-worker}. */
 @Internal
 package io.streambox.beam.internal.remote;
 

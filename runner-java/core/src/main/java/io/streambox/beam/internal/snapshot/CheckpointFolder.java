@@ -24,16 +24,22 @@ import java.util.stream.Stream;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** A job's checkpoints. It holds the folder's lock until it is closed. For one thread at a time. */
+/**
+ * The folder of a job's checkpoints. It holds the folder's lock until it is closed. One thread at a
+ * time may use it.
+ */
 public final class CheckpointFolder implements Closeable {
   private static final Logger LOG = LoggerFactory.getLogger(CheckpointFolder.class);
 
-  /** The older is there in case the newer is damaged. */
+  /** How many checkpoints are kept. The older one is there in case the newer one is damaged. */
   private static final int KEPT = 2;
 
   private static final Pattern OURS = Pattern.compile("(manifest|data|unpublished)-\\d{1,18}");
 
-  /** To close any channel to a locked file would release its lock, so none is opened twice. */
+  /**
+   * The folders that this JVM has locked. Closing any channel to a locked file would release its
+   * lock, so no lock file is opened twice.
+   */
   private static final Set<Path> LOCKED_BY_THIS_JVM = ConcurrentHashMap.newKeySet();
 
   public final Path path;
@@ -47,7 +53,7 @@ public final class CheckpointFolder implements Closeable {
     this.lastNumber = ourFiles().stream().mapToLong(StoredSnapshot::numberOf).max().orElse(0);
   }
 
-  /** Makes the folder if need be. Throws IOException if another job has it. */
+  /** Locks the folder, and makes it if need be. Throws IOException if another job has locked it. */
   public static CheckpointFolder open(Path folder) throws IOException {
     Path real = PrivateFiles.createFolder(folder).toRealPath();
     IOException inUse = new IOException("another running job is using it");
@@ -71,8 +77,8 @@ public final class CheckpointFolder implements Closeable {
   }
 
   /**
-   * A random id that stays with the folder, and so with a job from one run to the next. The caller
-   * has the folder open.
+   * Returns a random id that stays with the folder, and so with a job from one run to the next. The
+   * caller must have the folder open.
    */
   public static String idOf(Path folder) throws IOException {
     Path file = folder.resolve("id");
@@ -84,7 +90,10 @@ public final class CheckpointFolder implements Closeable {
     return Files.readString(file);
   }
 
-  /** Empty if there has never been one. Throws IOException if there are some, and none is whole. */
+  /**
+   * Returns the newest undamaged snapshot in a folder, or empty if the folder has no snapshots.
+   * Throws IOException if all of them are damaged.
+   */
   static Optional<StoredSnapshot> newestIntactIn(Path folder) throws IOException {
     List<String> faults = new ArrayList<>();
     for (Path file : StoredSnapshot.manifestsIn(folder)) {
@@ -108,7 +117,10 @@ public final class CheckpointFolder implements Closeable {
     return Optional.empty();
   }
 
-  /** The same, for this folder. What it returns is kept until there are newer ones. */
+  /**
+   * Like {@link #newestIntactIn}, for this folder. The checkpoint that it returns is kept until
+   * there are newer ones.
+   */
   public Optional<StoredSnapshot> newestIntact() throws IOException {
     Optional<StoredSnapshot> newest = newestIntactIn(path);
     if (newest.isEmpty()) {
@@ -119,7 +131,10 @@ public final class CheckpointFolder implements Closeable {
     return newest;
   }
 
-  /** To start afresh would do again, and then overwrite, all that those checkpoints had done. */
+  /**
+   * Throws if the folder has checkpoint data whose manifest has been lost. Starting afresh would
+   * repeat all the work that those checkpoints had saved, and then overwrite them.
+   */
   private void refuseDataWithoutManifest() throws IOException {
     for (Path file : ourFiles()) {
       if (!Files.exists(StoredSnapshot.unpublishedFile(path, StoredSnapshot.numberOf(file)))) {
@@ -130,7 +145,7 @@ public final class CheckpointFolder implements Closeable {
     }
   }
 
-  /** Has the next checkpoint replace all that are there. */
+  /** Makes the next checkpoint replace all those that are in the folder. */
   public void keepNone() {
     kept.clear();
   }
@@ -139,7 +154,10 @@ public final class CheckpointFolder implements Closeable {
     return ++lastNumber;
   }
 
-  /** Notes a checkpoint that has been published, and removes all that the last few do not need. */
+  /**
+   * Records a checkpoint that has been published, and removes the files that the kept checkpoints
+   * do not need.
+   */
   public void add(StoredSnapshot published) throws IOException {
     kept.addLast(published);
     if (kept.size() > KEPT) {
@@ -150,7 +168,7 @@ public final class CheckpointFolder implements Closeable {
       needed.add(snapshot.file());
       snapshot.stateHandles().map(snapshot::fileOf).forEach(needed::add);
     }
-    // Manifests go first, so that a crash here leaves none without its data.
+    // Manifests are removed first, so that a crash here leaves no manifest without its data.
     for (Path file : ourFiles().stream().sorted(Comparator.reverseOrder()).toList()) {
       if (!needed.contains(file)) {
         Files.deleteIfExists(file);
@@ -158,7 +176,10 @@ public final class CheckpointFolder implements Closeable {
     }
   }
 
-  /** Whether the files that the newest checkpoint shares are mostly of no more use to it. */
+  /**
+   * Whether less than half of the data files that the newest checkpoint refers to is still used by
+   * it. A full checkpoint would then free space.
+   */
   public boolean needsCompaction() throws IOException {
     StoredSnapshot newest = kept.getLast();
     long stored = 0;

@@ -9,9 +9,12 @@ import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
 import java.nio.file.StandardOpenOption;
 
-/** The changes that writing a snapshot makes, any of which may fail or be cut short by a crash. */
+/**
+ * The file operations that write a snapshot. Tests override them, since any one may fail or be cut
+ * short by a crash.
+ */
 public class Disk {
-  /** The file must not exist. */
+  /** Creates a file, which must not exist, and opens it for writing. */
   protected FileChannel create(Path file) throws IOException {
     return PrivateFiles.open(file, StandardOpenOption.CREATE_NEW);
   }
@@ -30,7 +33,7 @@ public class Disk {
     Files.move(from, to, StandardCopyOption.ATOMIC_MOVE);
   }
 
-  /** Makes the names in it durable. */
+  /** Makes the folder's entries durable, such as a file's new name. */
   final void syncFolder(Path folder) throws IOException {
     try (FileChannel names = FileChannel.open(folder)) {
       sync(names);

@@ -13,9 +13,9 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * A snapshot, matched to a plan.
+ * A snapshot whose parts have been matched to the nodes of a plan.
  *
- * @param parts by the node that each is for
+ * @param parts the part to restore into each node, by the node's number
  */
 public record Restoration(StoredSnapshot snapshot, Map<Integer, Stored.Manifest.Part> parts) {
   private static final Logger LOG = LoggerFactory.getLogger(Restoration.class);
@@ -23,7 +23,7 @@ public record Restoration(StoredSnapshot snapshot, Map<Integer, Stored.Manifest.
   /**
    * Matches parts to nodes by their steps and roles.
    *
-   * @param nodes each one's step, role and traits
+   * @param nodes the step, role and state schema of each node of the plan
    * @throws IllegalArgumentException naming each step whose state cannot be restored
    */
   public static Restoration of(
@@ -33,7 +33,7 @@ public record Restoration(StoredSnapshot snapshot, Map<Integer, Stored.Manifest.
         match(snapshot.manifest(), nodes, allowsNonRestoredState, snapshot.file().toString()));
   }
 
-  /** The same for a manifest alone, which messages call {@code from}. */
+  /** Like {@link #of}, for a manifest alone. Error messages call the snapshot {@code from}. */
   public static Map<Integer, Stored.Manifest.Part> match(
       Stored.Manifest manifest,
       List<Stored.Manifest.Part> nodes,

@@ -15,12 +15,15 @@ import java.util.zip.CRC32C;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Writes one snapshot: its new state handles to a data file, and then the manifest, whose rename
- * publishes it. Closing it before that removes what it wrote. The manifest's file is made first, so
- * that data which a crash has left can be told from data whose manifest was lost. For one thread.
+ * Writes one snapshot: first its new state handles, to a data file, and then its manifest. Renaming
+ * the manifest publishes the snapshot, and closing the writer before that removes what it wrote.
+ * Not thread-safe.
+ *
+ * <p>The manifest's file is made first, under its unpublished name, so that data which a crash has
+ * left can be told from data whose manifest was lost.
  */
 public final class SnapshotWriter implements Closeable {
-  // The first byte of each record in the engine's pages.
+  // The kinds of record in the engine's pages. A record's first byte is its kind.
   private static final int FRAME = 0;
   private static final int REUSED_STATE_HANDLE = 2;
   private static final int PROGRESS_STATE_HANDLE = 3;
@@ -40,7 +43,10 @@ public final class SnapshotWriter implements Closeable {
   private boolean isPublished;
 
   /**
-   * @param manifest has a part for each node of the plan, as yet with no state handles
+   * Begins the snapshot that has the given number in a folder.
+   *
+   * @param manifest the manifest so far, which has a part for each node of the plan but no state
+   *     handles
    * @param earlier the state handles of the last snapshot in this folder, by the engine's ids
    */
   public SnapshotWriter(
@@ -65,7 +71,10 @@ public final class SnapshotWriter implements Closeable {
     }
   }
 
-  /** Takes one of the engine's pages. */
+  /**
+   * Writes the frames in one of the engine's pages, and adds the page's state handles to the
+   * manifest.
+   */
   public void add(ByteBuffer page) throws IOException {
     page.order(ByteOrder.LITTLE_ENDIAN);
     ByteBuffer frames = ByteBuffer.allocate(page.remaining());
@@ -97,13 +106,14 @@ public final class SnapshotWriter implements Closeable {
             .setFirstKeyGroup(page.getInt())
             .setLastKeyGroup(page.getInt());
     if (kind == REUSED_STATE_HANDLE) {
-      open.clear().mergeFrom(Objects.requireNonNull(earlier.get(id), "an unknown piece is reused"));
+      open.clear()
+          .mergeFrom(Objects.requireNonNull(earlier.get(id), "an unknown state handle is reused"));
     }
     stateHandles.put(id, open);
     crc.reset();
   }
 
-  /** Returns once it would survive a loss of power. */
+  /** Publishes the snapshot, and returns once the snapshot would survive a loss of power. */
   public StoredSnapshot publish() throws IOException {
     disk.sync(data);
     Stored.Manifest built = manifest.build();
@@ -117,7 +127,7 @@ public final class SnapshotWriter implements Closeable {
     return new StoredSnapshot(file, built);
   }
 
-  /** By the engine's ids, for the next snapshot to reuse. */
+  /** Returns this snapshot's state handles by the engine's ids, for the next snapshot to reuse. */
   public Map<Long, Stored.Manifest.StateHandle> stateHandles() {
     Map<Long, Stored.Manifest.StateHandle> built = new HashMap<>();
     stateHandles.forEach((id, stateHandle) -> built.put(id, stateHandle.build()));

@@ -19,9 +19,12 @@ import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import java.util.zip.CRC32C;
 
-/** A snapshot on disk, by its manifest's file. */
+/**
+ * A checkpoint or savepoint on disk. {@code file} is its manifest's file, which has the data files
+ * beside it.
+ */
 public record StoredSnapshot(Path file, Stored.Manifest manifest) {
-  /** Covers the manifest and the engine's frames. */
+  /** The version of the stored format, which covers both the manifest and the engine's frames. */
   public static final int VERSION = 2;
 
   private static final byte[] MAGIC = "StreamBox snapshot\n".getBytes(StandardCharsets.US_ASCII);
@@ -29,7 +32,9 @@ public record StoredSnapshot(Path file, Stored.Manifest manifest) {
   private static final int READ_BYTES = 1 << 20;
   private static final Pattern MANIFEST = Pattern.compile("manifest-(\\d{1,18})");
 
-  /** The snapshot is whole, but this release cannot read it. */
+  /**
+   * The snapshot is undamaged, but a later release wrote it, in a format that this one cannot read.
+   */
   public static final class NewerVersionException extends IOException {
     NewerVersionException(Path file, int version) {
       super(
@@ -37,7 +42,7 @@ public record StoredSnapshot(Path file, Stored.Manifest manifest) {
     }
   }
 
-  /** Takes whole frames, each behind its length. */
+  /** Takes one or more complete frames of the engine's state, each preceded by its length. */
   public interface FrameSink {
     void accept(byte[] frames);
   }
@@ -54,7 +59,7 @@ public record StoredSnapshot(Path file, Stored.Manifest manifest) {
     return folder.resolve("data-" + number);
   }
 
-  /** Newest first. */
+  /** Returns the manifest files in a folder, newest first. */
   static List<Path> manifestsIn(Path folder) throws IOException {
     try (Stream<Path> files = Files.list(folder)) {
       return files
@@ -64,7 +69,7 @@ public record StoredSnapshot(Path file, Stored.Manifest manifest) {
     }
   }
 
-  /** Of a file whose name ends in one. */
+  /** Returns the number at the end of a manifest's or a data file's name. */
   static long numberOf(Path file) {
     return Long.parseLong(file.getFileName().toString().replaceAll("\\D", ""));
   }
@@ -88,7 +93,10 @@ public record StoredSnapshot(Path file, Stored.Manifest manifest) {
     return (int) crc.getValue();
   }
 
-  /** Reads the manifest alone. Throws IOException, naming the fault, unless that is whole. */
+  /**
+   * Reads the manifest, and none of the data. Throws IOException, naming the fault, if the manifest
+   * is damaged.
+   */
   public static StoredSnapshot read(Path file) throws IOException {
     ByteBuffer bytes = ByteBuffer.wrap(Files.readAllBytes(file)).order(ByteOrder.LITTLE_ENDIAN);
     if (bytes.limit() < HEADER_BYTES
@@ -104,7 +112,10 @@ public record StoredSnapshot(Path file, Stored.Manifest manifest) {
     return new StoredSnapshot(file, Stored.Manifest.parseFrom(bytes));
   }
 
-  /** Also reads all of its data, and throws unless that is whole. */
+  /**
+   * Like {@link #read}, but also reads all of the snapshot's data, and throws if any of that is
+   * damaged.
+   */
   public static StoredSnapshot verified(Path file) throws IOException {
     StoredSnapshot snapshot = read(file);
     ByteBuffer buffer = ByteBuffer.allocateDirect(READ_BYTES);
@@ -126,7 +137,10 @@ public record StoredSnapshot(Path file, Stored.Manifest manifest) {
     return snapshot;
   }
 
-  /** A savepoint's folder or manifest, or the newest whole checkpoint in a folder of those. */
+  /**
+   * Reads and verifies the snapshot that a user has named: a manifest, a savepoint's folder, or a
+   * checkpoint folder, whose newest intact checkpoint is taken.
+   */
   public static StoredSnapshot at(Path path) throws IOException {
     if (!Files.isDirectory(path)) {
       return verified(path);
@@ -135,7 +149,10 @@ public record StoredSnapshot(Path file, Stored.Manifest manifest) {
         .orElseThrow(() -> new IOException(path + " has no StreamBox snapshot"));
   }
 
-  /** Equal for two snapshots if the nodes that read input are at the same place in it. */
+  /**
+   * Returns a value that is equal for two snapshots if their reading nodes are at the same position
+   * in the input.
+   */
   public List<Object> positionOf(IntPredicate isReader) {
     List<Object> position = new ArrayList<>();
     IntStream.range(0, manifest.getPartsCount())
@@ -185,7 +202,8 @@ public record StoredSnapshot(Path file, Stored.Manifest manifest) {
           sink.accept(Arrays.copyOf(bytes.array(), (int) completeBytes));
           wanted = READ_BYTES;
         } else if (bytes.limit() < wanted || (wanted = frameEnd(bytes, 0)) > Integer.MAX_VALUE) {
-          throw new IOException(fileOf(stateHandle) + " has a frame that runs past its piece");
+          throw new IOException(
+              fileOf(stateHandle) + " has a frame that runs past its state handle");
         }
         done += completeBytes;
       }

@@ -4,7 +4,7 @@ import io.streambox.beam.internal.beam.job.JobMetrics;
 import io.streambox.beam.internal.proto.NodeStatus;
 import org.apache.beam.sdk.metrics.MetricName;
 
-/** Reports what the engine has dropped as Beam counters. */
+/** Reports the late records and the timers that the engine has dropped, as Beam counters. */
 public final class DropCounters {
   /** The counter that Beam's other runners report late records in. */
   public static final MetricName DROPPED_DUE_TO_LATENESS =
@@ -16,7 +16,7 @@ public final class DropCounters {
 
   private DropCounters() {}
 
-  /** Adds only the counters that are not zero. */
+  /** Adds one node's counts to {@code metrics}, leaving out any that are zero. */
   public static void add(NodeStatus node, String step, JobMetrics metrics) {
     if (node.getLateRows() > 0) {
       metrics.addToCounter(step, DROPPED_DUE_TO_LATENESS, node.getLateRows());

@@ -28,8 +28,9 @@ public final class InputProgress {
   }
 
   /**
-   * Null unless all that the plan reads is of a known size. A reader is user code, and may block,
-   * so another thread asks; if that is slow this gives the last answer.
+   * Returns the progress, or null unless all the plan's input is of a known size. A reader is user
+   * code and may block, so another thread queries the readers. If that thread is slow, this returns
+   * the previous result.
    */
   public JobStatus.@Nullable Progress of(JobPlan plan) {
     Thread started = startPolling(plan);
@@ -66,7 +67,10 @@ public final class InputProgress {
     return bytes > 0 ? at(bytesRead / bytes, System.nanoTime()) : null;
   }
 
-  /** The rate is taken from the first look, which leaves out starting and restoring. */
+  /**
+   * Estimates the time left. The rate is measured from the first sample that shows progress, which
+   * leaves out starting and restoring.
+   */
   synchronized JobStatus.Progress at(double fraction, long nanos) {
     if (Double.isNaN(firstFraction) && fraction > 0) {
       firstFraction = fraction;

@@ -8,12 +8,13 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
- * All that the job page shows of a job. Times are milliseconds since 1970.
+ * All that the job page shows of a job. Times are milliseconds since 1970. The names of the
+ * components, here and in the nested records, are the keys of the documented JSON.
  *
  * @param state RUNNING, DRAINING, CANCELLING, FAILING (before any restart), DONE, CANCELLED or
  *     FAILED
- * @param run null unless the job runs on an engine that this can see
- * @param errors the latest, oldest first
+ * @param run the latest attempt, or null if the job has not started or runs on a Flink cluster
+ * @param errors the latest failures, oldest first
  */
 public record JobStatus(
     String name, String state, @Nullable Run run, List<UserMetric> metrics, List<Failure> errors) {
@@ -21,9 +22,9 @@ public record JobStatus(
   /**
    * The job's latest attempt.
    *
-   * @param engine where it runs, in words
-   * @param progress null unless all of its input is of a known size
-   * @param advice what would make it faster, in sentences
+   * @param engine where the engine runs, in words
+   * @param progress null unless all of the job's input is of a known size
+   * @param advice sentences that say what would make the job faster
    */
   public record Run(
       long startedAt,
@@ -36,7 +37,10 @@ public record JobStatus(
       List<String> advice,
       SnapshotLog.Summary snapshots) {}
 
-  /** In bytes. The knob is the shares of low and high tasks' slabs that go to HBM. */
+  /**
+   * The job's use of memory and disk, in bytes. {@code knobLow} and {@code knobHigh} are the
+   * fractions of low- and high-urgency tasks' allocations that go to high-bandwidth memory.
+   */
   public record Memory(
       long budget,
       long peak,
@@ -60,7 +64,9 @@ public record JobStatus(
     }
   }
 
-  /** Not made until a job is watched, since it is slow to start. */
+  /**
+   * Holds the JSON mapper, which is slow to make and so is not made until a job's status is wanted.
+   */
   private static final class Json {
     static final ObjectMapper MAPPER = new ObjectMapper();
   }

@@ -5,14 +5,18 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One node of a running plan. Its id is its place in the plan.
+ * The statistics of one node of a running plan. The names of the components are the keys of the
+ * documented JSON.
  *
- * @param watermark of its output; null before it has one, and once it has finished
- * @param recordsIn for a source, what its readers have read
- * @param recordsOut what it has given to other nodes
- * @param busyThreads a mean over the last few seconds, as is the next
- * @param backPressure the share of the time for which it has had to wait for later nodes or memory
- * @param delayMillis the longest that its watermark has lately taken to follow the sources'
+ * @param watermark the node's output watermark; null before it has one, and once the node has
+ *     finished
+ * @param recordsIn how many records the node has received, or for a source, has read
+ * @param recordsOut how many records the node has given to other nodes
+ * @param busyThreads the mean number of threads in the node over the last few seconds
+ * @param backPressure the fraction of the last few seconds for which the node had to wait for later
+ *     nodes or for memory
+ * @param delayMillis the longest that the node's watermark has lately taken to follow the sources'
+ *     watermark
  */
 public record NodeStats(
     String name,
@@ -31,6 +35,6 @@ public record NodeStats(
     double backPressure,
     double delayMillis) {
 
-  /** What keeps a watermark where it is: in which node, and in words. */
+  /** The node that is holding a watermark back, and the reason in words. */
   public record Holder(int node, String reason) {}
 }

@@ -4,10 +4,10 @@ import io.streambox.beam.internal.proto.EngineStatus;
 import java.util.Map;
 
 /**
- * One look at an attempt.
+ * A sample of one attempt's state at one moment.
  *
- * @param nanos on this process's clock
- * @param recordsRead by the sources that Java reads, by node
+ * @param nanos when the sample was taken, by {@link System#nanoTime}
+ * @param recordsRead how many records each source that Java reads has read, by node
  * @param stepsRunning the compiled step that each task is in, by the task's id
  */
 public record Observation(

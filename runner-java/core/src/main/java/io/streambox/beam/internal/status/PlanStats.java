@@ -13,7 +13,10 @@ import java.util.function.ToDoubleFunction;
 import java.util.function.ToLongFunction;
 import java.util.stream.IntStream;
 
-/** Turns the last few seconds' observations of one attempt into figures. Not thread-safe. */
+/**
+ * Turns the last few seconds' observations of one attempt into rates and other statistics. Not
+ * thread-safe.
+ */
 public final class PlanStats {
   private static final long SPAN_NANOS = TimeUnit.SECONDS.toNanos(5);
 
@@ -31,7 +34,10 @@ public final class PlanStats {
     }
   }
 
-  /** There must have been an observation. Those of a job that {@code hasEnded} have no rates. */
+  /**
+   * Returns each node's statistics. There must have been an observation. If the job {@code
+   * hasEnded}, all rates are zero.
+   */
   public List<NodeStats> nodes(boolean hasEnded) {
     while (hasEnded && recent.size() > 1) {
       recent.removeFirst();
@@ -77,7 +83,10 @@ public final class PlanStats {
             / 1e6);
   }
 
-  /** A worker's figures are up to a second old, so they go by its own clock. */
+  /**
+   * Returns a count's growth in a second. A worker's counts are up to a second old, so {@code
+   * clock} must be the clock of whoever counted.
+   */
   private double rate(ToLongFunction<Observation> count, ToLongFunction<Observation> clock) {
     long nanos = clock.applyAsLong(recent.getLast()) - clock.applyAsLong(recent.getFirst());
     long added = count.applyAsLong(recent.getLast()) - count.applyAsLong(recent.getFirst());

@@ -9,12 +9,18 @@ import java.util.List;
 import java.util.concurrent.atomic.AtomicReference;
 import org.jspecify.annotations.Nullable;
 
-/** One line on a terminal, which one job at a time keeps rewriting. Not thread-safe. */
+/**
+ * A line of progress on a terminal, which is rewritten in place. Only one job of a process shows
+ * its line at a time. Not thread-safe.
+ */
 public final class ProgressLine {
-  /** Shorter jobs show none. */
+  /** A job shows no line until it has run for this long. */
   public static final long AFTER_MILLIS = 5_000;
 
-  /** The cursor goes back, so that whatever else is printed starts its line there. */
+  /**
+   * Erases the rest of the line and returns the cursor to its start, so that other output
+   * overwrites the line.
+   */
   private static final String END = "\033[K\r";
 
   private static final AtomicReference<@Nullable ProgressLine> SHOWN = new AtomicReference<>();
@@ -25,7 +31,7 @@ public final class ProgressLine {
     this.terminal = terminal;
   }
 
-  /** Null unless standard error is a terminal that can rewrite a line. */
+  /** Returns null unless standard error is a terminal that can rewrite a line. */
   public static @Nullable ProgressLine onTerminal() {
     String kind = System.getenv("TERM");
     try {
@@ -54,10 +60,11 @@ public final class ProgressLine {
     }
   }
 
-  /** It fits in 80 columns, since a line that wraps cannot be rewritten. */
+  /** Returns text that fits in 80 columns, since a line that wraps cannot be rewritten. */
   private static String describe(JobStatus.Run run) {
     List<NodeStats> sources = run.nodes().stream().filter(node -> node.inputs().isEmpty()).toList();
-    // If those are only impulses, the busiest node is the best sign of how much is being read.
+    // If the sources are only impulses, the busiest node is the best sign of how much is being
+    // read.
     if (sources.stream().allMatch(node -> node.recordsIn() <= 1)) {
       sources =
           run.nodes().stream().max(Comparator.comparing(NodeStats::recordsIn)).stream().toList();

@@ -11,14 +11,15 @@ public final class SnapshotLog {
   private static final int MAX_KEPT = 10;
 
   /**
-   * One that has been published.
+   * A snapshot that has been published. The names of the components are keys of the documented
+   * JSON.
    *
-   * @param millis from freezing the job until the snapshot was published
-   * @param bytes with the state handles that it shares with earlier ones
+   * @param millis the time from the snapshot's barrier until it was published
+   * @param bytes its size, including the state handles that it shares with earlier snapshots
    */
   public record Entry(boolean savepoint, long takenAt, long millis, long bytes, String path) {}
 
-  /** The latest are oldest first. */
+  /** The number of checkpoints so far, and the latest checkpoints and savepoints, oldest first. */
   public record Summary(long checkpoints, List<Entry> latest) {}
 
   private final Deque<Entry> latest = new ArrayDeque<>();

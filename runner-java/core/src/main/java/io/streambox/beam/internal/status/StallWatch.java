@@ -16,19 +16,25 @@ import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 
 /**
- * Notices when one attempt has stalled: nothing moves, or a grouping takes records and outputs none
- * while its watermark stands still. Not thread-safe.
+ * Notices when one attempt has stalled. Either no record or watermark moves anywhere, or a grouping
+ * has records and outputs none while its watermark stands still. Not thread-safe.
  */
 public final class StallWatch {
   private static final long FIRST_REPORT_SECONDS = 60;
 
-  /** Something that should keep changing. Reports of one stall come ever further apart. */
+  /**
+   * Times how long some values that should keep changing have not changed. Each report of one stall
+   * comes twice as late as the last.
+   */
   private static final class StallTimer {
     private List<Long> values = List.of();
     private long sinceNanos;
     private long reportSeconds;
 
-    /** How long it has lasted, if that should be reported now; or else 0. */
+    /**
+     * Returns how many seconds the stall has lasted if that should be reported now, and otherwise
+     * 0.
+     */
     long secondsToReport(List<Long> latest, long nanos) {
       if (!latest.equals(values)) {
         values = latest;
@@ -48,8 +54,11 @@ public final class StallWatch {
   private final boolean isBatch;
   private final Map<Integer, Layout> layouts;
 
-  /** The nodes that an unbounded source feeds. */
-  private final BitSet unbounded = new BitSet();
+  /**
+   * The nodes that an unbounded source feeds. This does not tell whether the job is a batch, since
+   * the plan does not say which splittable DoFns are unbounded.
+   */
+  private final BitSet fedByUnboundedSource = new BitSet();
 
   private final StallTimer wholeJob = new StallTimer();
   private final Map<Integer, StallTimer> groupings = new HashMap<>();
@@ -60,15 +69,16 @@ public final class StallWatch {
     this.layouts = layouts;
     for (int id = 0; id < plan.getNodesCount(); id++) {
       Node node = plan.getNodes(id);
-      unbounded.set(
+      fedByUnboundedSource.set(
           id,
           node.hasNativeSource()
               || (node.hasSource() && !node.getSource().getBounded())
-              || node.getInputsList().stream().anyMatch(input -> unbounded.get(input.getNode())));
+              || node.getInputsList().stream()
+                  .anyMatch(input -> fedByUnboundedSource.get(input.getNode())));
     }
   }
 
-  /** What to tell the user now, if anything. */
+  /** Returns the warning that the user should be given now, if any. */
   public Optional<String> check(Observation observation) {
     WatermarkHolds holds = new WatermarkHolds(plan, layouts, observation);
     Optional<String> ofGrouping = checkGroupings(observation, holds);
@@ -119,13 +129,14 @@ public final class StallWatch {
   }
 
   /**
-   * In a batch it stands still for as long as the steps before it have work, and bounded input has
-   * none until it has all been read.
+   * Whether a grouping's input watermark ought to be advancing. In a batch it stands still for as
+   * long as the steps before the grouping have work. In a stream, a branch with bounded input has
+   * no watermark until all of that has been read.
    */
   private boolean shouldMove(int id, Observation observation) {
     long watermark = observation.engine().getNodes(id).getInputWatermark();
     return !isBatch
         && watermark < EventTime.MAX
-        && (watermark > EventTime.MIN || unbounded.get(id));
+        && (watermark > EventTime.MIN || fedByUnboundedSource.get(id));
   }
 }

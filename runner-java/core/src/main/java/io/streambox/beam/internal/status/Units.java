@@ -2,7 +2,7 @@ package io.streambox.beam.internal.status;
 
 import java.util.Locale;
 
-/** Quantities, for people. */
+/** Formats durations and counts for people to read. */
 final class Units {
   private Units() {}
 

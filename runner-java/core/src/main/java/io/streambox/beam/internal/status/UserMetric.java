@@ -1,5 +1,6 @@
 package io.streambox.beam.internal.status;
 
+import io.streambox.beam.internal.beam.job.JobMetrics;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
@@ -13,7 +14,8 @@ import org.apache.beam.sdk.metrics.MetricResult;
 /**
  * A Beam metric's attempted value.
  *
- * @param values its numbers, by what each is; a counter or gauge has only {@link #VALUE}
+ * @param values the metric's numbers by their names, such as "sum"; a counter or a gauge has only
+ *     {@link #VALUE}
  */
 public record UserMetric(
     String step, String namespace, String name, String kind, Map<String, Long> values) {
@@ -37,7 +39,7 @@ public record UserMetric(
                     "max", each.getMax()));
     add(all, "set", results.getStringSets(), set -> sizeOf(set.getStringSet().size()));
     add(all, "trie", results.getBoundedTries(), trie -> sizeOf(trie.getResult().size()));
-    add(all, "histogram", results.getHistograms(), each -> Map.of("count", each.getTotalCount()));
+    add(all, "histogram", JobMetrics.histogramCounts(results), count -> Map.of("count", count));
     all.sort(
         Comparator.comparing(UserMetric::step)
             .thenComparing(UserMetric::namespace)

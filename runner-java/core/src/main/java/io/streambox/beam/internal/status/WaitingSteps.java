@@ -9,11 +9,11 @@ import java.util.Set;
 
 /**
  * Notices when a job's threads spend most of their time waiting inside one step, as for a service's
- * replies. More threads would then help, but each is another instance of every DoFn, so that is the
- * user's to choose. Thread-safe.
+ * replies. More threads would then help, but each thread has another instance of every DoFn, so
+ * this only advises the user to add them. Thread-safe.
  */
 public final class WaitingSteps {
-  /** They are a tenth of a second apart. */
+  /** Samples are a tenth of a second apart, so the advice is renewed every three seconds. */
   private static final int SAMPLES_PER_REPORT = 30;
 
   private final int parallelism;
@@ -29,8 +29,8 @@ public final class WaitingSteps {
   }
 
   /**
-   * Takes one look at the threads, as the step that each of those that are waiting is in. Returns
-   * any advice that it has not given before.
+   * Adds one sample, which lists the step of each thread that is waiting. Returns any advice that
+   * has not been given before.
    */
   public synchronized List<String> add(List<String> steps) {
     steps.forEach(step -> waits.merge(step, 1, Integer::sum));
@@ -43,7 +43,8 @@ public final class WaitingSteps {
     int total = waits.values().stream().mapToInt(Integer::intValue).sum();
     waits.forEach(
         (step, count) -> {
-          // Several steps may wait in turn, so none need have most of the time by itself.
+          // Several steps may wait one after another, so a step is reported if it has a quarter of
+          // the waiting.
           if (2 * total > samples && 4 * count >= total) {
             all.add(describe(step));
             if (reported.add(step)) {
@@ -63,7 +64,7 @@ public final class WaitingSteps {
         .formatted(step, parallelism);
   }
 
-  /** As of the last few seconds. */
+  /** Returns the advice that applies to the last few seconds. */
   public synchronized List<String> advice() {
     return advice;
   }

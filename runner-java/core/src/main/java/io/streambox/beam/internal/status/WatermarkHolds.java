@@ -11,13 +11,18 @@ import java.time.Instant;
 import java.util.Map;
 import java.util.concurrent.TimeUnit;
 
-/** Follows a watermark upstream to what holds it, and puts that in words. */
+/**
+ * Follows a node's watermark upstream to whatever is holding it back, and describes that for the
+ * user.
+ */
 final class WatermarkHolds {
   private final Plan plan;
   private final Map<Integer, Layout> layouts;
   private final Observation observation;
 
-  /** {@code layouts} are those of the stateful nodes. */
+  /**
+   * {@code layouts} are the state layouts of the stateful nodes, which give their timers' names.
+   */
   WatermarkHolds(Plan plan, Map<Integer, Layout> layouts, Observation observation) {
     this.plan = plan;
     this.layouts = layouts;

@@ -1,4 +1,4 @@
-/** What a running job is doing and waiting for, as figures and in words. */
+/** What a running job is doing and what it is waiting for, as statistics and in words. */
 @Internal
 package io.streambox.beam.internal.status;
 

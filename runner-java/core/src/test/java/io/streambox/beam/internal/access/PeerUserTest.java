@@ -14,7 +14,10 @@ import java.util.OptionalLong;
 import java.util.stream.Stream;
 import org.junit.Test;
 
-/** test_other_users.py connects as a second user. */
+/**
+ * Tests the parsing of the kernel's tables. test_other_users.py tests a real connection from a
+ * second user.
+ */
 public class PeerUserTest {
   private static final InetSocketAddress PEER =
       new InetSocketAddress(InetAddress.getLoopbackAddress(), 0xabcd);

@@ -42,7 +42,8 @@ public class RestartStrategyTest {
   }
 
   /**
-   * The delays, up to the failure that ends the job or the fiftieth. Each attempt fails at once.
+   * Returns the restart delays, up to the failure that ends the job or the fiftieth failure. Each
+   * attempt fails as soon as it starts.
    */
   private List<Long> delays(
       IntFunction<Throwable> cause, IntPredicate wasHealthy, IntFunction<Object> position) {

@@ -29,7 +29,7 @@ public class CheckpointFolderTest {
   /** Stands for the death of the process, after which nothing is cleaned up. */
   private static final class Crash extends RuntimeException {}
 
-  /** One of its calls fails, a write having done part of its work. */
+  /** A disk on which one call fails. If that call is a write, it first writes part of its bytes. */
   private static final class FaultyDisk extends Disk {
     private final Random random;
     private final boolean crashes;
@@ -76,7 +76,10 @@ public class CheckpointFolderTest {
     }
   }
 
-  /** A page of the engine's with one state handle of one frame; or of none, if it is reused. */
+  /**
+   * Makes an engine's page with one state handle. The handle has one frame, or none if it is
+   * reused.
+   */
   private static ByteBuffer stateHandle(long id, String frame) {
     ByteBuffer page = ByteBuffer.allocate(32 + frame.length()).order(ByteOrder.LITTLE_ENDIAN);
     page.put((byte) (frame.isEmpty() ? 2 : 1)).putInt(0).putLong(id).putInt(0).putInt(7);
@@ -125,7 +128,7 @@ public class CheckpointFolderTest {
   }
 
   @Test
-  public void whateverFailsTheNewestThatWasPublishedIsWhole() throws IOException {
+  public void whateverFailsTheNewestThatWasPublishedIsIntact() throws IOException {
     for (int seed = 0; seed < 40; seed++) {
       Random random = new Random(seed);
       Path path = temporary.newFolder().toPath();
@@ -141,7 +144,10 @@ public class CheckpointFolderTest {
     }
   }
 
-  /** Returns what the newest checkpoint may then have. */
+  /**
+   * Writes checkpoints until the disk fails. Returns the contents that the newest checkpoint may
+   * then have.
+   */
   private static Set<String> writeUntilAFault(
       CheckpointFolder folder, Disk disk, String shared, String before) throws IOException {
     Map<Long, Stored.Manifest.StateHandle> earlier = Map.of();
@@ -199,7 +205,7 @@ public class CheckpointFolderTest {
   }
 
   @Test
-  public void ifNoneIsWholeEachFaultIsNamed() throws IOException {
+  public void ifNoneIsIntactEachFaultIsNamed() throws IOException {
     Path path = withCheckpoints("old", "new");
     Files.delete(path.resolve("data-1"));
     Files.writeString(path.resolve("manifest-2"), "");

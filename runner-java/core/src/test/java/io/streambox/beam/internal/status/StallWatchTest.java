@@ -22,7 +22,10 @@ public class StallWatchTest {
   private static final String IDLE =
       "Split 3 of source 'Read' has no records: its watermark is 1970-01-01T00:00:05Z.";
 
-  /** What is reported at which second of five minutes, for a source and a grouping. */
+  /**
+   * Returns the warnings by the second at which they come, over five minutes of a plan with a
+   * source and a grouping.
+   */
   private static Map<Long, String> reports(
       boolean bounded, LongUnaryOperator records, LongUnaryOperator watermark) {
     Plan plan =
@@ -67,14 +70,14 @@ public class StallWatchTest {
   }
 
   @Test
-  public void soIsAGroupingThatFillsWhileItsWatermarkStandsStill() {
+  public void aGroupingThatFillsWhileItsWatermarkStandsStillIsReported() {
     assertEquals(
         "Step 'Count' has output nothing for 1 min 0 s, since its watermark stands still. " + IDLE,
         reports(false, second -> second, second -> 5000).get(60L));
   }
 
   @Test
-  public void aJobThatMovesIsNot() {
+  public void aJobThatMovesIsNotReported() {
     assertEquals(Map.of(), reports(false, second -> 10, second -> second / 50));
     assertEquals(Map.of(), reports(true, second -> second, second -> EventTime.MIN));
     assertEquals(Map.of(), reports(true, second -> second, second -> 5000));

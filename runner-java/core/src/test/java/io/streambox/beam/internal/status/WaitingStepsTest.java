@@ -10,10 +10,12 @@ import org.junit.Test;
 public class WaitingStepsTest {
   private final WaitingSteps steps = new WaitingSteps(2);
 
-  /** What is logged over a minute in which the same threads are always waiting. */
+  /**
+   * Returns the advice that is logged over a minute in which the same threads are always waiting.
+   */
   private List<String> logged(String... waiting) {
     return IntStream.range(0, 600)
-        .mapToObj(look -> steps.add(List.of(waiting)))
+        .mapToObj(sample -> steps.add(List.of(waiting)))
         .flatMap(List::stream)
         .toList();
   }
@@ -30,7 +32,7 @@ public class WaitingStepsTest {
   }
 
   @Test
-  public void soAreTwoThatWaitInTurn() {
+  public void twoStepsThatWaitOneAfterAnotherAreBothReported() {
     assertEquals(2, logged("Fetch", "Store").size());
   }
 

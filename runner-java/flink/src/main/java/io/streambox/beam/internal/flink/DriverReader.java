@@ -11,14 +11,19 @@ import org.apache.flink.core.io.InputStatus;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Keeps a fragment's task alive until that is over. If the operator is chained to it, it also gives
- * that its turns, by emitting itself whenever the task has room for output and the operator has
- * work. For the task's thread, but for {@link #markFinished}.
+ * The reader of a {@link DriverSource}. It keeps a fragment's Flink task alive until the subtask
+ * has finished. If the fragment's operator is chained to it, it also makes the operator work, by
+ * emitting itself whenever the operator has work and the task has room for output.
+ *
+ * <p>Only the task's thread may use it, except for {@link #markFinished}.
  */
 final class DriverReader implements SourceReader<DriverReader, FragmentSplit> {
   private final SourceReaderContext context;
 
-  /** Null if the operator is chained to it. */
+  /**
+   * The key of the operator's signal in {@link EndSignals}, or null if the operator is chained to
+   * this reader.
+   */
   private final @Nullable String coLocationKey;
 
   private List<FragmentSplit> splits = new ArrayList<>();
@@ -38,7 +43,9 @@ final class DriverReader implements SourceReader<DriverReader, FragmentSplit> {
     return splits.stream().map(split -> split.bytes).toList();
   }
 
-  /** For the checkpoint that is being taken. */
+  /**
+   * Replaces the splits with what is left to read of them, for the checkpoint that is being taken.
+   */
   void setSplits(List<byte[]> left) {
     splits = left.stream().map(FragmentSplit::new).toList();
   }
@@ -69,7 +76,8 @@ final class DriverReader implements SourceReader<DriverReader, FragmentSplit> {
       hasReportedEnd = true;
       context.sendSourceEventToCoordinator(FragmentSplitEnumerator.Signal.FINISHED);
     }
-    // Even if it has been woken again, since the task then looks for room downstream.
+    // This is returned even if the reader has been woken again, because only then does the task
+    // check for room downstream.
     return InputStatus.NOTHING_AVAILABLE;
   }
 

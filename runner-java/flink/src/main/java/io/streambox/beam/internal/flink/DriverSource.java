@@ -13,9 +13,12 @@ import org.apache.flink.api.connector.source.SplitEnumeratorContext;
 import org.apache.flink.core.io.SimpleVersionedSerializer;
 
 /**
- * The Flink source of a fragment that has work of its own. It deals and stores the splits, but the
- * fragment's operator reads them, since only an operator can finish its output before a barrier.
- * And only a source keeps a task taking checkpoints once its other inputs have ended.
+ * The Flink source that drives a fragment with work of its own, such as a Beam source or a
+ * splittable DoFn. It has no records.
+ *
+ * <p>It assigns and stores a Beam source's splits, but the fragment's operator reads them, since
+ * only an operator can flush its output before a barrier. A fragment with no splits needs it too,
+ * since only a source keeps a task taking checkpoints once the task's other inputs have ended.
  */
 final class DriverSource implements Source<DriverReader, FragmentSplit, List<FragmentSplit>> {
   private final SerializedJob job;

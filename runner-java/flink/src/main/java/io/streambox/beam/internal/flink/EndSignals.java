@@ -5,9 +5,10 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 
 /**
- * How an operator tells a pacer in another task of its slot that it is over. They cannot be one
- * task: Flink does not restore a source that is chained to an operator with several inputs.
- * Thread-safe.
+ * Lets an operator tell its {@link DriverReader}, which is in another task of the same slot, that
+ * the subtask has finished. The two cannot be one task, since Flink does not restore a source that
+ * is chained to an operator with several inputs. A signal's key is the pair's co-location key and
+ * subtask index. Thread-safe.
  */
 final class EndSignals {
   private static final Map<String, CompletableFuture<Void>> ENDS = new ConcurrentHashMap<>();
@@ -18,7 +19,10 @@ final class EndSignals {
     return ENDS.computeIfAbsent(coLocationKey, absent -> new CompletableFuture<>());
   }
 
-  /** The two are restarted together, and only once both have left. */
+  /**
+   * Forgets a signal. Flink restarts the operator and its reader together, and only once both have
+   * closed and called this.
+   */
   static void leave(String coLocationKey) {
     ENDS.remove(coLocationKey);
   }

@@ -27,7 +27,7 @@ public final class FlinkCluster implements Cluster {
             settings,
             new FlinkFlags.ClusterChoices(
                 flink.getParallelism(), flink.getCheckpointInterval(), JobLineage.assign(flink)),
-            SavepointSchemas.read(flink));
+            SavepointSchemas.read(flink.getConfiguration()));
     JobPlan plan = serialized.translate(serialized.settings(null));
     List<Fragment> fragments = Fragments.of(plan);
     if (settings.explain()) {
@@ -38,7 +38,7 @@ public final class FlinkCluster implements Cluster {
       flink.fromData(0).name("Nothing to do").sinkTo(new DiscardingSink<>());
     }
     if (fragments.stream().anyMatch(fragment -> fragment.kind() == Fragment.Kind.TEST_STREAM)) {
-      // Between parallel subtasks, its records could overtake its watermarks.
+      // With parallel subtasks, a TestStream's records could overtake its watermarks.
       flink.setParallelism(1);
     }
     new OperatorGraph(flink, serialized).addAll(fragments);

@@ -40,7 +40,7 @@ final class FlinkJob implements RunningJob {
     this.savepoints = savepoints == null ? null : FlinkSettings.asUri(savepoints);
   }
 
-  /** Throws IllegalArgumentException if the cluster does not take the job. */
+  /** Submits the job. Throws IllegalArgumentException if the cluster does not accept it. */
   static FlinkJob start(
       StreamExecutionEnvironment flink,
       JobSettings settings,
@@ -65,7 +65,8 @@ final class FlinkJob implements RunningJob {
     Thread follower = new Thread(job::follow, "streambox-flink-" + job.client.getJobID());
     follower.setDaemon(!settings.flink().isAttached());
     follower.start();
-    // Flink's command exits as soon as the program returns.
+    // The flink run command exits as soon as the program returns, so an attached job is awaited
+    // here.
     if (master == null
         && settings.flink().isAttached()
         && flink.getConfiguration().get(DeploymentOptions.ATTACHED)) {
@@ -96,7 +97,10 @@ final class FlinkJob implements RunningJob {
     result.reportUnobservedFailure();
   }
 
-  /** What a step threw, or else what Flink's many wrappers hold. */
+  /**
+   * Returns the failure of a step, if one is in the chain of causes, or else the innermost cause
+   * inside Flink's wrappers.
+   */
   private static Throwable causeIn(Throwable wrapped) {
     Throwable cause = wrapped;
     while (!(cause instanceof StepFailure)) {

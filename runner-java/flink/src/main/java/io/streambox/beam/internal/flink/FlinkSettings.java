@@ -26,10 +26,14 @@ import org.apache.flink.configuration.StateRecoveryOptions;
 import org.apache.flink.core.execution.CheckpointingMode;
 import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
 
-/** Turns a job's flags into Flink's configuration. What they leave unsaid is the cluster's. */
+/**
+ * Turns a job's flags into Flink's configuration. Whatever the flags do not set is left to the
+ * cluster.
+ */
 final class FlinkSettings {
   /**
-   * Flink's own default. It does not follow the parallelism, so that savepoints can be rescaled.
+   * Flink's own default maximum parallelism. It is fixed, and does not follow the parallelism, so
+   * that savepoints can be rescaled.
    */
   private static final int DEFAULT_KEY_GROUPS = 128;
 
@@ -41,7 +45,8 @@ final class FlinkSettings {
     String folder =
         Objects.requireNonNullElse(
             flags.text("flinkConfDir"), Objects.toString(System.getenv("FLINK_CONF_DIR"), ""));
-    // Flink's command has read that variable already, and its own options come after that.
+    // Under flink run, Flink has read FLINK_CONF_DIR already, and reading it again would override
+    // that command's own options.
     if (!folder.isEmpty() && (flags.address() != null || flags.text("flinkConfDir") != null)) {
       config.addAll(GlobalConfiguration.loadConfiguration(folder));
     }
@@ -59,7 +64,7 @@ final class FlinkSettings {
         master == null
             ? StreamExecutionEnvironment.getExecutionEnvironment(config)
             : StreamExecutionEnvironment.createRemoteEnvironment(
-                master.getHost(), master.getPort(), config, jarsToShip(settings));
+                master.getHost(), master.getPort(), config, jarsToUpload(settings));
     if (flink.getMaxParallelism() < 1) {
       flink.setMaxParallelism(DEFAULT_KEY_GROUPS);
     }
@@ -140,7 +145,7 @@ final class FlinkSettings {
 
   private void setWhatTheOperatorsNeed() {
     config.set(ExecutionOptions.RUNTIME_MODE, RuntimeExecutionMode.STREAMING);
-    // A pacer hands its operator an object, not a copy.
+    // A DriverReader must hand its operator the reader itself, and not a copy.
     config.set(PipelineOptions.OPERATOR_CHAINING, true);
     config.set(PipelineOptions.OBJECT_REUSE, true);
     config.set(PipelineOptions.GENERIC_TYPES, true);
@@ -149,14 +154,18 @@ final class FlinkSettings {
     config.set(CheckpointingOptions.ENABLE_UNALIGNED, false);
     config.set(CheckpointingOptions.MAX_CONCURRENT_CHECKPOINTS, 1);
     config.set(CheckpointingOptions.ENABLE_CHECKPOINTS_AFTER_TASKS_FINISH, true);
-    // It holds nothing, and another would take memory from the engines.
+    // The state backend holds no keyed state, and any other backend would take managed memory from
+    // the engines.
     config.set(StateBackendOptions.STATE_BACKEND, "hashmap");
     config.set(
         ExecutionOptions.BUFFER_TIMEOUT, Duration.ofMillis(Math.max(flags.watermarkMillis(), 1)));
   }
 
-  /** The cluster has Flink's own. Folders are zipped. */
-  private static String[] jarsToShip(JobSettings settings) {
+  /**
+   * Returns the jars to send to the cluster. Flink's own jars are left out, since the cluster has
+   * them, and folders are made into jars.
+   */
+  private static String[] jarsToUpload(JobSettings settings) {
     List<String> files = settings.options().as(FileStagingOptions.class).getFilesToStage();
     if (files == null || files.isEmpty()) {
       files =

@@ -13,8 +13,8 @@ import org.apache.flink.metrics.MetricGroup;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Shows a subtask's Beam metrics among Flink's, and sends them to the client. For the task's
- * thread.
+ * Shows a subtask's Beam metrics among Flink's metrics, and sends them to the client in an
+ * accumulator. Only the task's thread may use it.
  */
 final class FragmentMetrics {
   static final String ACCUMULATOR = "Beam metrics";
@@ -28,7 +28,7 @@ final class FragmentMetrics {
     group = shows ? context.getMetricGroup() : null;
   }
 
-  /** It takes {@code now} over. */
+  /** Publishes the subtask's latest metrics. The caller must not change {@code now} afterwards. */
   void publish(JobMetrics now) {
     total.metrics = now;
     if (group != null) {
@@ -56,7 +56,9 @@ final class FragmentMetrics {
         .set(value);
   }
 
-  /** Flink reads it on another thread, so what it holds is replaced and never changed. */
+  /**
+   * The accumulator. Flink reads it on another thread, so its value is replaced and never changed.
+   */
   private static final class Total implements SimpleAccumulator<JobMetrics> {
     volatile JobMetrics metrics = new JobMetrics();
 

@@ -27,10 +27,16 @@ import org.apache.flink.util.IOUtils;
 import org.apache.flink.util.OutputTag;
 import org.jspecify.annotations.Nullable;
 
-/** Runs a {@link Subtask} on its Flink task's thread. */
+/**
+ * A Flink operator that runs one {@link Subtask}. All of its methods run on its Flink task's
+ * thread.
+ */
 abstract class FragmentOperator extends AbstractStreamOperator<byte[]>
     implements BoundedMultiInput, Subtask.Network {
-  /** Counts those that a savepoint has stopped, in a job that Flink reports as finished. */
+  /**
+   * The name of an accumulator that counts the subtasks that have not finished. Flink reports a job
+   * that a savepoint has stopped as finished, and this tells the two apart.
+   */
   static final String UNFINISHED_SUBTASKS = "Unfinished subtasks";
 
   private static final long PUBLISH_EVERY_MILLIS = 1000;
@@ -39,18 +45,23 @@ abstract class FragmentOperator extends AbstractStreamOperator<byte[]>
   private final SerializedJob job;
   private final Map<Integer, OutputTag<byte[]>> tags = new HashMap<>();
 
-  // Flink calls initializeState() before anything that needs these.
+  // Flink calls initializeState() and open(), which set these, before anything that needs them.
   private @Nullable Subtask subtask;
   private @Nullable FragmentState state;
   private @Nullable FragmentMetrics beamMetrics;
 
-  /** Between the two steps of a checkpoint. */
+  /**
+   * The engine's snapshot, between {@link #prepareSnapshotPreBarrier} and {@code snapshotState}.
+   */
   private @Nullable SubtaskSnapshot pendingSnapshot;
 
-  /** By a savepoint that stops the job, which must have all that the job has done. */
+  /**
+   * Whether a savepoint that stops the job has been taken. No more work may then be done, since the
+   * savepoint must include all of it.
+   */
   private boolean isHalted;
 
-  /** Of the earliest timer that has yet to fire. */
+  /** When the earliest processing-time timer that has yet to fire is due. */
   private long timerMillis = Long.MAX_VALUE;
 
   FragmentOperator(
@@ -61,13 +72,13 @@ abstract class FragmentOperator extends AbstractStreamOperator<byte[]>
     fragment.exchangeOutputs().forEach(reader -> tags.put(reader, OperatorGraph.tagOf(reader)));
   }
 
-  /** Has {@link #work} called soon. */
+  /** Arranges for {@link #work} to be called soon. */
   abstract void scheduleWork();
 
-  /** Its pacer may end. */
+  /** Tells the operator's {@link DriverReader}, if it has one, that the subtask has finished. */
   abstract void markFinished();
 
-  /** Takes what is left of its source's splits, for the checkpoint that is being taken. */
+  /** Takes what is left to read of the source's splits, for the checkpoint that is being taken. */
   void storeSplits(List<byte[]> splits) {}
 
   final Subtask subtask() {
@@ -142,7 +153,10 @@ abstract class FragmentOperator extends AbstractStreamOperator<byte[]>
     }
   }
 
-  /** A pacer ends before its subtask is over only if the job is being drained. */
+  /**
+   * Inputs are numbered from 1, and a driver's comes last. A driver ends before its subtask has
+   * finished only if the job is being drained.
+   */
   @Override
   public void endInput(int number) {
     if (number <= fragment.exchangeInputs().size()) {
@@ -183,7 +197,10 @@ abstract class FragmentOperator extends AbstractStreamOperator<byte[]>
     }
   }
 
-  /** The head is written while the task goes on. */
+  /**
+   * Adds the head's state to the checkpoint. Flink writes it on another thread, while the task goes
+   * on.
+   */
   @Override
   public OperatorSnapshotFutures snapshotState(
       long checkpoint, long time, CheckpointOptions options, CheckpointStreamFactory storage)

@@ -10,7 +10,7 @@ import org.apache.flink.core.io.SimpleVersionedSerializer;
 import org.apache.flink.core.memory.DataInputDeserializer;
 import org.apache.flink.core.memory.DataOutputSerializer;
 
-/** A split of a Beam source, with its position, as Flink deals and stores it. */
+/** A split of a Beam source, with its position, in the form that Flink assigns and stores. */
 final class FragmentSplit implements SourceSplit {
   static final SimpleVersionedSerializer<FragmentSplit> SERIALIZER =
       new SimpleVersionedSerializer<>() {
@@ -58,7 +58,9 @@ final class FragmentSplit implements SourceSplit {
     this.bytes = bytes;
   }
 
-  /** Flink's record of what it has dealt needs no two to have the same. */
+  /**
+   * The id is a hash of the contents, since Flink's record of assigned splits needs distinct ids.
+   */
   @Override
   public String splitId() {
     return UUID.nameUUIDFromBytes(bytes).toString();

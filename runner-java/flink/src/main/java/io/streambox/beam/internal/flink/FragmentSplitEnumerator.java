@@ -14,11 +14,12 @@ import org.apache.flink.api.connector.source.SplitsAssignment;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Deals a source's splits to its subtasks in turn. It ends them all together, since Flink takes no
- * checkpoint of an operator with side inputs while only some have ended. For Flink's one thread.
+ * Assigns a source's splits to its subtasks, round-robin. It also ends all the subtasks together,
+ * since Flink takes no checkpoint of an operator with side inputs while only some of its subtasks
+ * have ended. Flink calls it on one thread.
  */
 final class FragmentSplitEnumerator implements SplitEnumerator<FragmentSplit, List<FragmentSplit>> {
-  /** A subtask says the first, and is told the second once all have. */
+  /** Each reader sends {@code FINISHED}, and is sent {@code MAY_END} once all the readers have. */
   enum Signal implements SourceEvent {
     FINISHED,
     MAY_END
@@ -36,7 +37,10 @@ final class FragmentSplitEnumerator implements SplitEnumerator<FragmentSplit, Li
     this.first = first;
   }
 
-  /** Not sooner: splitting may be slow, and a dealer is made on the JobManager's main thread. */
+  /**
+   * Splits the source. The constructor does not, because splitting may be slow and the constructor
+   * runs on the JobManager's main thread.
+   */
   @Override
   public void start() {
     List<FragmentSplit> splits = first.get();
@@ -58,7 +62,7 @@ final class FragmentSplitEnumerator implements SplitEnumerator<FragmentSplit, Li
     context.signalNoMoreSplits(subtask);
   }
 
-  /** The subtask is being restarted. */
+  /** Flink calls this when it restarts a subtask. */
   @Override
   public void addSplitsBack(List<FragmentSplit> splits, int subtask) {
     unassignedTo(subtask).addAll(splits);

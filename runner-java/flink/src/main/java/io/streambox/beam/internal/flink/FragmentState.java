@@ -14,18 +14,25 @@ import org.apache.flink.runtime.execution.SuppressRestartsException;
 import org.apache.flink.runtime.state.StateInitializationContext;
 import org.jspecify.annotations.Nullable;
 
-/** Where a subtask's snapshots go in Flink's, but for its splits. For the task's thread. */
+/**
+ * The Flink state in which a subtask's state schema and side-input views are kept, and from which
+ * the subtask is restored. {@link RawState} writes the head's state, and {@link DriverReader} keeps
+ * the splits. Only the task's thread may use it.
+ */
 final class FragmentState {
-  /** The name of the broadcast state, and of its one key. Savepoints have it, so it stays. */
+  /**
+   * The name of the broadcast state, and of its one key. Savepoints store this name, so it must not
+   * change.
+   */
   static final String STATE_SCHEMA = "traits";
 
   private final SubtaskCheckpoints checkpoints;
   private final BroadcastState<String, byte[]> stateSchema;
 
-  /** Null if the fragment has none. */
+  /** The subtasks' copies of the side-input views, or null if the fragment has no side inputs. */
   private final @Nullable ListState<byte[]> views;
 
-  /** Restores the subtask, if there is anything to restore it from. */
+  /** Registers the state, and restores the subtask if Flink has a snapshot for it. */
   FragmentState(
       Fragment fragment, SubtaskCheckpoints checkpoints, StateInitializationContext context)
       throws Exception {

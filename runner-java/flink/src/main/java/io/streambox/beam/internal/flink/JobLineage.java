@@ -11,9 +11,9 @@ import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
 import org.jspecify.annotations.Nullable;
 
 /**
- * An id that a job shares with those that resume from its retained checkpoints, so that they find
- * its file sinks' temporary folders. It is the first half of Flink's job id, which is in the path
- * of each checkpoint and so needs no storing.
+ * An id that a job shares with the jobs that resume from its retained checkpoints, so that they
+ * find its file sinks' temporary folders. It is the first half of Flink's job id, which is in the
+ * path of each checkpoint and so need not be stored.
  */
 final class JobLineage {
   private static final Pattern CHECKPOINT =
@@ -23,7 +23,8 @@ final class JobLineage {
   private JobLineage() {}
 
   /**
-   * Chooses the job's id. Returns null if it takes no checkpoints, or its deployment has chosen.
+   * Chooses Flink's id for the job, and returns the lineage. Returns null if the job takes no
+   * checkpoints, or if its deployment has already fixed the id.
    */
   static @Nullable String assign(StreamExecutionEnvironment flink) {
     if (flink.getCheckpointInterval() < 0

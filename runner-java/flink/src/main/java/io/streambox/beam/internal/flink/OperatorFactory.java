@@ -7,7 +7,10 @@ import org.apache.flink.streaming.api.operators.ChainingStrategy;
 import org.apache.flink.streaming.api.operators.StreamOperator;
 import org.apache.flink.streaming.api.operators.StreamOperatorParameters;
 
-/** What Flink ships to a fragment's tasks. */
+/**
+ * Makes a fragment's operator. Flink serialises this factory, and sends it to each of the
+ * fragment's tasks.
+ */
 final class OperatorFactory extends AbstractStreamOperatorFactory<byte[]> {
   private final SerializedJob job;
   private final Fragment fragment;

@@ -30,7 +30,8 @@ final class OperatorGraph {
   private static final TypeInformation<byte[]> EXCHANGE_BUFFERS =
       PrimitiveArrayTypeInfo.BYTE_PRIMITIVE_ARRAY_TYPE_INFO;
 
-  // Shares of a slot's managed memory. A source only has rows on their way out.
+  // The weights by which operators divide a slot's managed memory. A source needs less, as it holds
+  // only rows that are on their way out.
   private static final int SOURCE_WEIGHT = 1;
   private static final int OTHER_WEIGHT = 3;
 
@@ -43,7 +44,10 @@ final class OperatorGraph {
     this.job = job;
   }
 
-  /** Of the exchange buffers for one node of the plan. */
+  /**
+   * Returns the tag of the side output that carries the exchange buffers for one node of the job's
+   * plan.
+   */
   static OutputTag<byte[]> tagOf(int reader) {
     return new OutputTag<>("to " + reader, EXCHANGE_BUFFERS);
   }
@@ -52,7 +56,10 @@ final class OperatorGraph {
     fragments.forEach(fragment -> byHead.put(fragment.head(), add(fragment)));
   }
 
-  /** Each operator is keyed, to be given a range of key groups, though no record has a key. */
+  /**
+   * Adds a fragment's operator. It is declared as keyed, so that Flink gives each subtask a range
+   * of key groups, though no record has a Flink key.
+   */
   private Transformation<byte[]> add(Fragment fragment) {
     String coLocationKey = UUID.randomUUID().toString();
     boolean isSource = fragment.kind().isSource();

@@ -18,8 +18,9 @@ import org.apache.flink.runtime.state.KeyedStateHandle;
 import org.apache.flink.runtime.state.SnapshotResult;
 
 /**
- * A head's frames as Flink's raw keyed state. Each key group is the format's version, some runs of
- * frames that are each behind a length, and a length of 0; all of 4 big-endian bytes.
+ * Writes and reads the state of a fragment's head as Flink's raw keyed state. Each key group starts
+ * with the format's version. Then come runs of frames, each preceded by its length, and last a
+ * length of 0. The version and the lengths are 4 big-endian bytes each.
  */
 final class RawState extends AsyncSnapshotCallable<SnapshotResult<KeyedStateHandle>> {
   private final SubtaskSnapshot snapshot;
@@ -27,7 +28,10 @@ final class RawState extends AsyncSnapshotCallable<SnapshotResult<KeyedStateHand
   private final KeyGroupRangeOffsets offsets;
   private int openGroup = -1;
 
-  /** It closes the snapshot, even if it is cancelled before it is called. */
+  /**
+   * Takes ownership of the snapshot, and closes it even if the writing is cancelled before it
+   * starts.
+   */
   RawState(SubtaskSnapshot snapshot, CheckpointStreamFactory storage, KeyGroupRange groups) {
     this.snapshot = snapshot;
     this.storage = storage;

@@ -10,10 +10,13 @@ import org.apache.flink.streaming.api.watermark.Watermark;
 import org.apache.flink.streaming.runtime.streamrecord.StreamRecord;
 import org.jspecify.annotations.Nullable;
 
-/** A fragment whose head is a source. It is chained to its pacer, which gives it its turns. */
+/**
+ * The operator of a fragment whose head is a source. It is chained to a {@link DriverReader}, and
+ * works for one time slice each time that the reader emits an element.
+ */
 final class ReadingOperator extends FragmentOperator
     implements OneInputStreamOperator<DriverReader, byte[]> {
-  /** Null until its first turn. */
+  /** The reader that drives this operator, or null until the reader has first emitted itself. */
   private @Nullable DriverReader driver;
 
   ReadingOperator(
@@ -51,7 +54,7 @@ final class ReadingOperator extends FragmentOperator
     }
   }
 
-  /** The pacer's means nothing. */
+  /** Ignores the driver's watermark, which means nothing. The subtask sends its own watermarks. */
   @Override
   public void processWatermark(Watermark watermark) {}
 

@@ -15,8 +15,8 @@ import org.apache.flink.streaming.runtime.streamrecord.StreamRecord;
 import org.apache.flink.streaming.runtime.watermarkstatus.WatermarkStatus;
 
 /**
- * A fragment whose input is exchange buffers. If it has work besides, its last input is a pacer in
- * the same slot, which sends it only barriers.
+ * The operator of a fragment whose input is exchange buffers. If the fragment also has work of its
+ * own, its last input is a {@link DriverSource} in the same slot, which sends it only barriers.
  */
 final class ReceivingOperator extends FragmentOperator
     implements MultipleInputStreamOperator<byte[]> {
@@ -53,7 +53,8 @@ final class ReceivingOperator extends FragmentOperator
   void scheduleWork() {
     if (!isWorkScheduled) {
       isWorkScheduled = true;
-      mailbox.execute(MailboxExecutor.MailOptions.deferrable(), this::runScheduledWork, "a turn");
+      mailbox.execute(
+          MailboxExecutor.MailOptions.deferrable(), this::runScheduledWork, "StreamBox's work");
     }
   }
 
@@ -73,7 +74,10 @@ final class ReceivingOperator extends FragmentOperator
     super.close();
   }
 
-  /** Its watermark is its own, since a side input's must not hold back the main input's. */
+  /**
+   * One of the operator's inputs. Each has its own watermark, since a side input's must not hold
+   * back the main input's.
+   */
   private final class OperatorInput implements Input<byte[]> {
     private final int exchangeInput;
 
@@ -96,7 +100,10 @@ final class ReceivingOperator extends FragmentOperator
       }
     }
 
-    /** No subtask is ever idle: one that has no splits sends the last watermark instead. */
+    /**
+     * Does nothing, as no subtask is ever idle. One that has no splits sends the final watermark
+     * instead.
+     */
     @Override
     public void processWatermarkStatus(WatermarkStatus status) {}
 

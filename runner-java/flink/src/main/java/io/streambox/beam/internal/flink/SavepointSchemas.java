@@ -4,6 +4,7 @@ import java.io.DataInputStream;
 import java.util.ArrayList;
 import java.util.List;
 import org.apache.flink.api.common.ExecutionConfig;
+import org.apache.flink.configuration.ReadableConfig;
 import org.apache.flink.configuration.StateRecoveryOptions;
 import org.apache.flink.core.fs.CloseableRegistry;
 import org.apache.flink.runtime.checkpoint.Checkpoints;
@@ -14,7 +15,6 @@ import org.apache.flink.runtime.state.DefaultOperatorStateBackendBuilder;
 import org.apache.flink.runtime.state.OperatorStateBackend;
 import org.apache.flink.runtime.state.OperatorStateHandle;
 import org.apache.flink.runtime.state.filesystem.AbstractFsCheckpointStorageAccess;
-import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -34,13 +34,13 @@ final class SavepointSchemas {
    * begin from. Returns none if there is no such snapshot, or if only the cluster can read it. The
    * job is then planned as a new one is, and a subtask refuses any state that does not fit.
    */
-  static List<byte[]> read(StreamExecutionEnvironment flink) {
-    String path = flink.getConfiguration().get(StateRecoveryOptions.SAVEPOINT_PATH);
+  static List<byte[]> read(ReadableConfig config) {
+    String path = config.get(StateRecoveryOptions.SAVEPOINT_PATH);
     if (path == null) {
       return List.of();
     }
     try {
-      return read(path);
+      return readAt(path);
     } catch (Exception | LinkageError e) {
       LOG.info(
           "Planning the job without the savepoint {}, which cannot be read here: {}",
@@ -50,7 +50,7 @@ final class SavepointSchemas {
     }
   }
 
-  private static List<byte[]> read(String path) throws Exception {
+  private static List<byte[]> readAt(String path) throws Exception {
     ClassLoader classes = SavepointSchemas.class.getClassLoader();
     CompletedCheckpointStorageLocation location =
         AbstractFsCheckpointStorageAccess.resolveCheckpointPointer(path);

@@ -12,13 +12,16 @@ import org.apache.flink.streaming.api.graph.StreamConfig;
 import org.apache.flink.streaming.runtime.tasks.StreamTask;
 import org.apache.flink.util.OutputTag;
 
-/** Finds out from Flink what a subtask has been given. */
+/** Finds out from Flink which key groups, memory and output channels a subtask has been given. */
 final class SubtaskContexts {
   private static final long MIN_MEMORY_BYTES = 2 << 20;
 
   private SubtaskContexts() {}
 
-  /** Reserves the seat's memory for {@code owner}, which must release it. */
+  /**
+   * Returns the subtask's context, and reserves its managed memory for {@code owner}, which must
+   * release that.
+   */
   static SubtaskContext reserve(
       Object owner, StreamTask<?, ?> task, StreamConfig operator, KeyGroupRange groups)
       throws MemoryReservationException {
@@ -38,14 +41,16 @@ final class SubtaskContexts {
                   .formatted(operator.getOperatorName(), bytes >> 10, MIN_MEMORY_BYTES >> 20)));
     }
     environment.getMemoryManager().reserveMemory(owner, bytes);
-    // A scheduler may have changed the parallelism since the job was planned.
+    // The numbers of downstream subtasks are read from the outputs, since a scheduler may have
+    // changed the parallelism after the job was planned.
     List<OutputTag<?>> tags =
         task.getConfiguration().getVertexNonChainedOutputs(classes).stream()
             .<OutputTag<?>>map(NonChainedOutput::getOutputTag)
             .toList();
     return new SubtaskContext(
         environment.getTaskInfo().getIndexOfThisSubtask(),
-        // The job's, since rows are routed by it even from an operator that has only one group.
+        // This is the job's number of key groups, by which even an operator with only one group
+        // routes its rows.
         environment.getExecutionConfig().getMaxParallelism(),
         groups.getStartKeyGroup(),
         groups.getEndKeyGroup(),

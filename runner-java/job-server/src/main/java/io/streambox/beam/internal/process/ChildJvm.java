@@ -24,11 +24,15 @@ import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
 /**
- * A JVM that runs users' Java code for the server. It is sent requests on its standard input, ends
- * when that closes, and answers over a socket, since user code may print.
+ * A JVM that runs users' Java code for the job server. It reads requests from its standard input,
+ * and exits when that closes. It responds over a Unix socket, since user code may print to standard
+ * output.
  */
 public final class ChildJvm implements Closeable {
-  /** Long enough for a job to give up on user code that ignores its cancellation. */
+  /**
+   * How long a child has to exit. It is long enough for a job to give up on user code that ignores
+   * its cancellation.
+   */
   public static final long MAX_EXIT_SECONDS = 15;
 
   private static final String SOCKET_FILE = "socket";
@@ -38,7 +42,7 @@ public final class ChildJvm implements Closeable {
   public final OutputStream requests;
   private final Process process;
 
-  /** The child's ends of the two streams. */
+  /** The child's ends of the two streams, which connect it to its parent. */
   public record Parent(InputStream requests, OutputStream responses) {
     public static Parent connect(String[] arguments) throws IOException {
       InputStream requests = System.in;
@@ -51,7 +55,10 @@ public final class ChildJvm implements Closeable {
     }
   }
 
-  /** The server's own classes come before {@code jars}, so that Beam's are all of one version. */
+  /**
+   * Starts the JVM, and waits for it to connect. The server's own classpath comes before {@code
+   * jars}, so that all of Beam's classes are of one version.
+   */
   public ChildJvm(Class<?> main, List<Path> jars, List<String> options) throws IOException {
     Path folder = Files.createTempDirectory("streambox-child-");
     try (ServerSocketChannel listener = ServerSocketChannel.open(StandardProtocolFamily.UNIX)) {
@@ -76,7 +83,10 @@ public final class ChildJvm implements Closeable {
     }
   }
 
-  /** In a file, since it may be longer than an argument can be. */
+  /**
+   * Writes the classpath to an argument file, since it may be longer than a command-line argument
+   * can be.
+   */
   private static Path writeClasspath(Path folder, List<Path> jars) throws IOException {
     String classpath =
         Stream.concat(
@@ -108,7 +118,7 @@ public final class ChildJvm implements Closeable {
     return process.isAlive();
   }
 
-  /** Asks it to end, and kills it if it does not. Does not wait. */
+  /** Asks the child to exit, and kills it later if it has not. Does not wait. */
   public void requestExit() {
     CompletableFuture.delayedExecutor(MAX_EXIT_SECONDS, TimeUnit.SECONDS)
         .execute(process::destroyForcibly);
@@ -119,7 +129,7 @@ public final class ChildJvm implements Closeable {
     }
   }
 
-  /** Ends it if need be. */
+  /** Ends the child if it is still running, waits for that, and describes its exit status. */
   public String describeEnd() {
     requestExit();
     return "it exited with status " + process.onExit().join().exitValue();

@@ -13,16 +13,19 @@ import java.util.concurrent.Executors;
 import java.util.concurrent.TimeUnit;
 import org.slf4j.LoggerFactory;
 
-/** The program of a {@link ChildExecution}'s JVM. */
+/**
+ * The program that runs one job in the JVM of a {@link ChildExecution}. The two exchange {@link
+ * Message}s.
+ */
 public final class ChildJob {
-  // After the job itself, each request is one of these and then a text: a savepoint's directory.
+  // The kinds of request. SUBMIT comes first, with the job. SAVEPOINT and STOP carry a directory.
   static final int SUBMIT = 'J';
   static final int DRAIN = 'D';
   static final int SAVEPOINT = 'S';
   static final int STOP = 'P';
   static final int WATCH = 'W';
 
-  // Each answer is one of these, and then a message.
+  // The kinds of response. METRICS carries the job's metrics, and the others carry text.
   static final int TEXT = 'T';
   static final int METRICS = 'M';
   static final int STATUS = 'J';
@@ -36,7 +39,7 @@ public final class ChildJob {
   private final ChildJvm.Parent server;
   private final LocalExecution job;
 
-  /** Keeps an older report from overtaking the last. */
+  /** This lock keeps a periodic report from being sent after a newer, final one. */
   private final Object reporting = new Object();
 
   private volatile boolean isWatched;
@@ -46,7 +49,10 @@ public final class ChildJob {
     this.job = job;
   }
 
-  /** Runs the job that it is sent. It is cancelled if the server hangs up, or dies. */
+  /**
+   * Runs the job that the server sends. The job is cancelled if the server closes this JVM's
+   * standard input, or dies.
+   */
   public static void main(String[] arguments) throws IOException, InterruptedException {
     ChildJvm.Parent server = ChildJvm.Parent.connect(arguments);
     Message submission =
@@ -59,7 +65,7 @@ public final class ChildJob {
       job.cancel();
       running.join(TimeUnit.SECONDS.toMillis(ChildJvm.MAX_EXIT_SECONDS));
     } finally {
-      // User code may have left threads behind.
+      // The exit is explicit because user code may have left threads running.
       System.exit(0);
     }
   }

@@ -83,10 +83,13 @@ final class ServerFlags {
   @Option(name = "--help", aliases = "-h", help = true, usage = "Print this")
   boolean showsHelp;
 
-  /** For jobs that do not set them. */
+  /** Default flags, for the jobs that do not set them. */
   final List<String> jobFlags = new ArrayList<>();
 
-  /** Throws {@link IllegalArgumentException}, naming the flag. */
+  /**
+   * Parses the command line. Throws {@link IllegalArgumentException}, naming any flag that is
+   * wrong.
+   */
   static ServerFlags parse(String... arguments) {
     ServerFlags flags = new ServerFlags();
     List<String> own = new ArrayList<>();
@@ -96,7 +99,8 @@ final class ServerFlags {
       } else if (argument.matches(JOB_FLAG)) {
         flags.jobFlags.add(argument);
       } else {
-        // args4j would cut a value at its own equals sign.
+        // Each flag is split from its value here, because args4j would cut a value that has an
+        // equals sign of its own.
         own.addAll(List.of(argument.split("=", argument.startsWith("--") ? 2 : 1)));
       }
     }
@@ -107,7 +111,7 @@ final class ServerFlags {
     }
     flags.check();
     if (flags.allowsOtherUsers) {
-      // Their pools of harnesses run as them too.
+      // Jobs must admit other users too, since those users' pools of harnesses run as those users.
       flags.jobFlags.add("--streamboxAllowOtherUsers");
     }
     return flags;

@@ -1,4 +1,4 @@
-/** Serves Beam's Job, artifact and expansion APIs. */
+/** The program {@code streambox-job-server}: its command line, and how it runs each job. */
 @Internal
 package io.streambox.beam.internal.server;
 

@@ -6,7 +6,10 @@ import java.util.regex.Pattern;
 import org.apache.beam.sdk.util.ReleaseInfo;
 import org.slf4j.LoggerFactory;
 
-/** Checks the release of Beam that is on the classpath. The runner uses some of its internals. */
+/**
+ * Checks the release of Beam that is on the classpath, since the runner depends on some of Beam's
+ * internals.
+ */
 public final class BeamRelease {
   static final int MINOR = 77;
 
@@ -14,7 +17,10 @@ public final class BeamRelease {
 
   private BeamRelease() {}
 
-  /** Throws {@link UnsupportedOperationException} for one that lacks what the runner calls. */
+  /**
+   * Throws {@link UnsupportedOperationException} for a release that is too old, and warns about one
+   * that is newer than was tested.
+   */
   public static void check() {
     warningFor(ReleaseInfo.getReleaseInfo().getSdkVersion())
         .ifPresent(LoggerFactory.getLogger(BeamRelease.class)::warn);

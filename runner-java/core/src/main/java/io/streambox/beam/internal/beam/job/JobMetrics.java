@@ -2,10 +2,15 @@ package io.streambox.beam.internal.beam.job;
 
 import io.streambox.beam.internal.step.ThreadMetrics;
 import java.io.Serializable;
+import java.util.ArrayList;
+import java.util.List;
 import org.apache.beam.model.jobmanagement.v1.JobApi;
 import org.apache.beam.runners.core.metrics.MetricsContainerStepMap;
 import org.apache.beam.sdk.metrics.MetricName;
+import org.apache.beam.sdk.metrics.MetricQueryResults;
+import org.apache.beam.sdk.metrics.MetricResult;
 import org.apache.beam.sdk.metrics.MetricResults;
+import org.apache.beam.sdk.util.HistogramData;
 
 /**
  * The Beam metrics of a job, or of some of its threads, by step. Each has an attempted value, and a
@@ -54,6 +59,15 @@ public final class JobMetrics implements Serializable {
 
   public MetricResults results() {
     return MetricsContainerStepMap.asMetricResults(attempted, committed);
+  }
+
+  /** Returns how many values each histogram has. Beam's class for a histogram is internal. */
+  public static List<MetricResult<Long>> histogramCounts(MetricQueryResults results) {
+    List<MetricResult<Long>> counts = new ArrayList<>();
+    results
+        .getHistograms()
+        .forEach(each -> counts.add(each.transform(HistogramData::getTotalCount)));
+    return counts;
   }
 
   public PortableMetrics toPortable() {

@@ -1,4 +1,4 @@
-// Cancel, drain and savepoint, each behind a question.
+// The buttons that cancel, drain or save a job. Each asks the user to confirm first.
 
 import { byId, setText } from "./dom.js";
 

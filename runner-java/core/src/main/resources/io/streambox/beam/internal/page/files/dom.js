@@ -15,7 +15,8 @@ export function shape(tag, attributes) {
   return made;
 }
 
-// Leaving what has not changed alone keeps the user's selection, and what they have opened.
+// Content that has not changed is left alone, which keeps the user's selection and any open
+// sections.
 export function setText(target, text) {
   if (target.textContent !== text) target.textContent = text;
 }

@@ -1,4 +1,4 @@
-// The plan, as layers of cards with edges behind them.
+// Draws the plan as layers of cards, one for each node, with the edges behind them.
 
 import { element, renderIfChanged, shape } from "./dom.js";
 import { count, duration, instant, percent } from "./units.js";
@@ -28,7 +28,7 @@ export class Graph {
     this.#drawEdges();
   }
 
-  // Once a second.
+  // Adds each node's latest rate to its history. This is called once a second.
   recordRates() {
     this.#cards.forEach((card, id) => {
       card.rates = [...card.rates, this.#nodes[id].inPerSecond].slice(-HISTORY);
@@ -78,7 +78,8 @@ export class Graph {
   }
 }
 
-// A node comes after all that it reads. It goes under its first input, so that few edges cross.
+// A node is in a layer below all the nodes that it reads. It goes under its first input, so that
+// few edges cross.
 function layersOf(nodes) {
   const depths = [];
   const layers = [];

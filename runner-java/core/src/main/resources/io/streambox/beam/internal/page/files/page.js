@@ -33,7 +33,8 @@ function showSection(name, render, data) {
   if (data) renderIfChanged(section.lastElementChild, data, render);
 }
 
-// Until the user chooses, it is the last of those that are furthest behind.
+// The node that is selected until the user chooses one: the last of those with the lowest
+// watermark.
 function slowestNode(nodes) {
   const time = (node) => (node.finished ? Infinity : (node.watermark ?? -Infinity));
   return nodes.reduce(
@@ -108,7 +109,8 @@ async function refresh() {
   if (id === undefined) return showNotice("empty", "No job has been submitted yet.");
   const job = await get(`api/jobs/${id}`);
   if (location.hash !== asked) return;
-  // Or a job that is submitted next would take this one's place under the user's hand.
+  // The job's id goes in the URL, so that a job that is submitted later does not replace the one on
+  // screen.
   history.replaceState(null, "", `#${id}`);
   showJob(id, job);
 }

@@ -1,4 +1,4 @@
-// Each of these makes the contents of one section.
+// Each function here makes the contents of one section of the page.
 
 import { element } from "./dom.js";
 import { bytes, duration, instant, percent } from "./units.js";

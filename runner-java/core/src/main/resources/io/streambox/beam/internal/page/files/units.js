@@ -17,7 +17,7 @@ export function duration(millis) {
   return `${Math.floor(seconds / 3600)} h ${Math.floor(seconds / 60) % 60} min`;
 }
 
-// Beam's times go further than JavaScript's.
+// Beam's timestamps have a wider range than JavaScript's dates.
 export function instant(millis) {
   const date = new Date(millis);
   return Number.isNaN(date.getTime()) ? `${millis} ms` : date.toISOString();

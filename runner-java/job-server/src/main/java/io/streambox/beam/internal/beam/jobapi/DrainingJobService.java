@@ -8,7 +8,7 @@ import org.apache.beam.vendor.grpc.v1p69p0.io.grpc.ServerServiceDefinition;
 import org.apache.beam.vendor.grpc.v1p69p0.io.grpc.stub.ServerCalls;
 import org.apache.beam.vendor.grpc.v1p69p0.io.grpc.stub.StreamObserver;
 
-/** Beam's Job service, with the {@code Drain} that it leaves out. */
+/** Beam's Job service, with the {@code Drain} method that Beam's implementation leaves out. */
 record DrainingJobService(InMemoryJobService jobs, Invoker invoker) implements BindableService {
   @Override
   public ServerServiceDefinition bindService() {
@@ -30,7 +30,7 @@ record DrainingJobService(InMemoryJobService jobs, Invoker invoker) implements B
       reply.onCompleted();
       return;
     }
-    // A job that has ended answers with how it did, as it does to Cancel.
+    // For a job that has ended, the response is its final state, as it is for Cancel.
     jobs.getState(
         JobApi.GetJobStateRequest.newBuilder().setJobId(request.getJobId()).build(),
         new StreamObserver<>() {

@@ -13,9 +13,9 @@ import org.apache.beam.sdk.PipelineResult;
 import org.apache.beam.vendor.guava.v32_1_2_jre.com.google.common.base.Throwables;
 import org.jspecify.annotations.Nullable;
 
-/** One submitted job, wherever it runs. Thread-safe. */
+/** The running of one submitted job, in the server's JVM or elsewhere. Thread-safe. */
 public interface Execution {
-  /** Why a job failed, as its client is told. */
+  /** Why a job failed. The message is the whole report that the client gets. */
   final class Failure extends Exception {
     public Failure(String report) {
       super(report, null, false, false);
@@ -27,7 +27,7 @@ public interface Execution {
       }
       Throwable cause = thrown.getCause();
       if (thrown instanceof Pipeline.PipelineExecutionException && cause != null) {
-        // A harness's own trace is in the message already.
+        // A harness's stack trace is in the message already.
         return new Failure(
             thrown.getMessage()
                 + (cause instanceof HarnessException
@@ -50,29 +50,29 @@ public interface Execution {
   }
 
   /**
-   * Returns DONE or CANCELLED once the job has ended and freed what it held.
+   * Runs the job. Returns DONE or CANCELLED once the job has ended and freed its resources.
    *
    * @param messages takes what the client should be told meanwhile
    */
   PipelineResult.State run(Consumer<String> messages) throws Failure;
 
-  /** Does not wait, and may come before {@link #run}. */
+  /** Cancels the job without waiting. It may be called before {@link #run}. */
   void cancel();
 
-  /** Likewise. */
+  /** Drains the job without waiting. It may be called before {@link #run}. */
   void drain();
 
-  /** As a {@link WatchedJob}'s. */
+  /** Takes a savepoint, as {@link WatchedJob#savepoint} does. */
   default CompletableFuture<Path> savepoint(Path parent, boolean stops) {
     return CompletableFuture.failedFuture(new IllegalStateException("The job is not running here"));
   }
 
   PortableMetrics metrics();
 
-  /** Must come before {@link #run} if its status is wanted. */
+  /** Says that {@link #status} will be wanted. It must be called before {@link #run}. */
   default void watch() {}
 
-  /** Null until it has started, and for a job on a cluster. */
+  /** Returns null until the job has started, and always for a job on a Flink cluster. */
   default @Nullable JobStatus status() {
     return null;
   }

@@ -25,12 +25,13 @@ import org.jspecify.annotations.Nullable;
 import org.slf4j.LoggerFactory;
 
 /**
- * The expansion service. Expanding runs users' code, so that is done in a JVM whose program is
- * {@link #main}: started when first needed, and again if it dies. Thread-safe.
+ * The expansion service. Expanding a transform runs users' code, so requests are forwarded to a
+ * child JVM, whose program is {@link #main}. That JVM is started when it is first needed, and again
+ * if it dies. Thread-safe.
  */
 public final class Expansions extends ExpansionServiceGrpc.ExpansionServiceImplBase
     implements AutoCloseable {
-  // Each request to the child is one of these, and then a message.
+  // Each request to the child is one of these bytes, followed by a length-delimited message.
   private static final int EXPAND = 'X';
   private static final int DISCOVER = 'D';
 
@@ -116,7 +117,10 @@ public final class Expansions extends ExpansionServiceGrpc.ExpansionServiceImplB
     }
   }
 
-  /** Serves the extra jars, and unlike its base class no other file. */
+  /**
+   * Returns an artifact service for the server's {@code --jar} files. Unlike Beam's own, it serves
+   * no other file.
+   */
   ArtifactRetrievalService jars() {
     return new ArtifactRetrievalService() {
       @Override
@@ -143,7 +147,7 @@ public final class Expansions extends ExpansionServiceGrpc.ExpansionServiceImplB
     }
   }
 
-  /** Answers requests until the server hangs up. */
+  /** The child JVM's program, which serves requests until the server closes its standard input. */
   public static void main(String[] arguments) throws IOException {
     ChildJvm.Parent server = ChildJvm.Parent.connect(arguments);
     PipelineOptionsFactory.register(ExpansionServiceOptions.class);
@@ -151,7 +155,8 @@ public final class Expansions extends ExpansionServiceGrpc.ExpansionServiceImplB
         PipelineOptionsFactory.fromArgs(
                 "--javaClassLookupAllowlistFile=*", "--defaultEnvironmentType=EMBEDDED")
             .as(PortablePipelineOptions.class);
-    // Given nothing to stage, it would hash the whole classpath.
+    // Any small file will do. With no files to stage, Beam's service would hash the whole
+    // classpath.
     options.setFilesToStage(
         List.of(Path.of(System.getProperty("java.home"), "release").toString()));
     ExpansionService service = new ExpansionService(options);
@@ -171,7 +176,7 @@ public final class Expansions extends ExpansionServiceGrpc.ExpansionServiceImplB
       LoggerFactory.getLogger(Expansions.class).error("An expansion failed", e);
       System.exit(1);
     }
-    // User code may have left threads behind.
+    // The exit is explicit because user code may have left threads running.
     System.exit(0);
   }
 

@@ -27,7 +27,9 @@ import org.apache.beam.vendor.guava.v32_1_2_jre.com.google.common.base.Ascii;
 import org.apache.beam.vendor.guava.v32_1_2_jre.com.google.common.base.Throwables;
 import org.apache.beam.vendor.guava.v32_1_2_jre.com.google.common.net.HostAndPort;
 
-/** Makes the job server's gRPC servers, on its address alone. For one thread. */
+/**
+ * Starts and owns the job server's gRPC servers, which all listen on one address. Not thread-safe.
+ */
 final class GrpcServers implements AutoCloseable {
   private static final int LARGEST_MESSAGE_BYTES = 256 << 20;
 
@@ -40,14 +42,15 @@ final class GrpcServers implements AutoCloseable {
     this.address = address;
   }
 
-  /** Returns the HOST:PORT that clients should use. */
+  /** Starts a server for some services. Returns the HOST:PORT that clients should use. */
   String listen(int port, List<? extends BindableService> services) throws IOException {
     NettyServerBuilder builder =
         NettyServerBuilder.forAddress(new InetSocketAddress(address, port))
             .maxInboundMessageSize(LARGEST_MESSAGE_BYTES)
             .permitKeepAliveTime(1, TimeUnit.SECONDS);
     for (BindableService service : services) {
-      // Messages are then parsed where an interceptor can see that fail.
+      // With useInputStreamMessages, messages are parsed where the interceptor can see a parsing
+      // failure.
       builder.addService(
           ServerInterceptors.intercept(
               ServerInterceptors.useInputStreamMessages(service.bindService()),
@@ -98,7 +101,7 @@ final class GrpcServers implements AutoCloseable {
     return started.get(started.size() - 1);
   }
 
-  /** Gives clients a moment to hear how their jobs ended. */
+  /** Stops the servers, giving clients a moment to hear how their jobs ended. */
   @Override
   public void close() {
     started.forEach(Server::shutdown);
@@ -111,7 +114,10 @@ final class GrpcServers implements AutoCloseable {
     }
   }
 
-  /** Beam's services give a refusal only a cause, which gRPC does not send. */
+  /**
+   * Describes a failed call by its cause. Beam's services often set only the cause, which gRPC does
+   * not send to the client.
+   */
   private static final class CauseDescriber implements ServerInterceptor {
     @Override
     public <I, O> ServerCall.Listener<I> interceptCall(

@@ -32,8 +32,8 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * A job as Beam's Job service sees it. Unlike its base class it has metrics while it runs, says
- * CANCELLED only once it has stopped, and can send any message. Thread-safe.
+ * A job as Beam's Job service sees it. Unlike its base class, it has metrics while it runs, reports
+ * CANCELLED only once the job has stopped, and can send the client any message. Thread-safe.
  */
 final class Invocation extends JobInvocation implements WatchedJob {
   private static final Logger LOG = LoggerFactory.getLogger(Invocation.class);
@@ -69,7 +69,7 @@ final class Invocation extends JobInvocation implements WatchedJob {
     return ended.getCount() == 0;
   }
 
-  /** Shows it on a page until it has ended, and then closes the listing. */
+  /** Shows the job on a page, and closes the listing once the job has ended. */
   void showOn(JobPage.Listing listing) {
     run.watch();
     listing.show(this);
@@ -114,8 +114,8 @@ final class Invocation extends JobInvocation implements WatchedJob {
   }
 
   /**
-   * Starts from the present state. Given the past of an ended job, Beam's service would hang up
-   * after its first.
+   * Gives the listener the present state and all later ones. If the earlier states of an ended job
+   * were replayed, Beam's service would close the stream after the first.
    */
   @Override
   public synchronized void addStateListener(Consumer<JobApi.JobStateEvent> listener) {
@@ -137,7 +137,10 @@ final class Invocation extends JobInvocation implements WatchedJob {
     super.addMessageListener(ignoringDisconnects(listener));
   }
 
-  /** One client that has gone must not keep the news from the rest. */
+  /**
+   * Wraps a listener, so that a client that has disconnected does not keep events from the other
+   * clients.
+   */
   private static <T> Consumer<T> ignoringDisconnects(Consumer<T> listener) {
     return event -> {
       try {
@@ -148,7 +151,10 @@ final class Invocation extends JobInvocation implements WatchedJob {
     };
   }
 
-  /** Lets go of the execution as it ends, since an invocation is kept long after. */
+  /**
+   * Runs the execution for Beam's service. It drops the execution as soon as that ends, since an
+   * invocation is kept long afterwards.
+   */
   private static final class Run implements PortablePipelineRunner {
     private final List<JobApi.JobMessage> messages = new ArrayList<>();
     private final List<Consumer<JobApi.JobMessage>> listeners = new ArrayList<>();
@@ -173,7 +179,7 @@ final class Invocation extends JobInvocation implements WatchedJob {
         end = running.run(this::publishMessage);
         return new EndedJob(end, running.metrics().proto());
       } catch (Execution.Failure e) {
-        noteFailure(e.toString());
+        recordFailure(e.toString());
         throw e;
       } finally {
         forget(end, running.metrics(), isWatched ? running.status() : null);
@@ -186,14 +192,17 @@ final class Invocation extends JobInvocation implements WatchedJob {
       Objects.requireNonNull(current()).watch();
     }
 
-    private synchronized void noteFailure(String report) {
+    private synchronized void recordFailure(String report) {
       String[] parts = report.split("\n", 2);
       failure =
           new JobStatus.Failure(
               System.currentTimeMillis(), parts[0], parts.length == 2 ? parts[1] : "");
     }
 
-    /** A job may fail before it has a status of its own, or with the JVM that had it. */
+    /**
+     * Returns the job's status. It is filled in here if the job failed before it had a status, or
+     * died with the JVM that had it.
+     */
     JobStatus status(String name) {
       Execution running = current();
       JobStatus own = running == null ? null : running.status();
@@ -239,7 +248,10 @@ final class Invocation extends JobInvocation implements WatchedJob {
       return execution == null ? lastMetrics : execution.metrics();
     }
 
-    /** As a warning, since SDKs show nothing less by default. */
+    /**
+     * Sends text to the job's clients. It is sent as a warning, since SDKs show nothing less severe
+     * by default.
+     */
     private synchronized void publishMessage(String text) {
       JobApi.JobMessage message =
           JobApi.JobMessage.newBuilder()

@@ -19,14 +19,20 @@ import org.apache.beam.vendor.grpc.v1p69p0.com.google.protobuf.Value;
 import org.apache.beam.vendor.guava.v32_1_2_jre.com.google.common.util.concurrent.ListeningExecutorService;
 import org.jspecify.annotations.Nullable;
 
-/** Decides where each job runs, and keeps count of those that are running. Thread-safe. */
+/**
+ * Turns each job that Beam's Job service accepts into an {@link Invocation}, and keeps track of the
+ * running ones. Thread-safe.
+ */
 final class Invoker extends JobInvoker implements AutoCloseable {
   private final JobApiServer.Config config;
   private final Function<Submission, Execution> executions;
   private final Struct defaults;
   private final List<Invocation> running = new ArrayList<>();
 
-  /** Keeps the page open between jobs. */
+  /**
+   * The server's own listing, which keeps the job page open between jobs, or null if there is no
+   * page.
+   */
   final JobPage.@Nullable Listing page;
 
   Invoker(JobApiServer.Config config, Function<Submission, Execution> executions) {
@@ -86,7 +92,7 @@ final class Invoker extends JobInvoker implements AutoCloseable {
     }
   }
 
-  /** Returns false if no such job is running. */
+  /** Begins to drain a job. Returns false if no job with that id is running. */
   synchronized boolean beginDraining(String id) {
     List<Invocation> found =
         running.stream().filter(job -> job.getId().equals(id) && !job.hasEnded()).toList();
@@ -101,7 +107,10 @@ final class Invoker extends JobInvoker implements AutoCloseable {
     running.forEach(Invocation::cancel);
   }
 
-  /** As a job that fails, since Beam's service removes staged files only when a job ends. */
+  /**
+   * Refuses a job by running it as one that fails, since Beam's service removes a job's staged
+   * files only when the job ends.
+   */
   private record Refusal(String reason) implements Execution {
     @Override
     public PipelineResult.State run(Consumer<String> messages) throws Failure {

@@ -19,7 +19,7 @@ import org.apache.beam.vendor.grpc.v1p69p0.com.google.protobuf.StructOrBuilder;
 import org.apache.beam.vendor.grpc.v1p69p0.com.google.protobuf.Value;
 import org.apache.beam.vendor.guava.v32_1_2_jre.com.google.common.base.CaseFormat;
 
-/** A job's flags as the Job API carries them. */
+/** Works on a job's flags in the form that the Job API carries: a struct whose keys are URNs. */
 final class PortableFlags {
   private static final String PREFIX = PipelineOptionsTranslation.PIPELINE_OPTIONS_URN_PREFIX;
   private static final String STREAMBOX_PREFIX = PREFIX + "streambox";
@@ -28,13 +28,19 @@ final class PortableFlags {
   private static final String WORKER_CA = STREAMBOX_PREFIX + "_worker_ca:v1";
   private static final String TOKEN_FILE = STREAMBOX_PREFIX + "_worker_token_file:v1";
 
-  /** The other flags that the server may have defaults for, with what SDKs send for none. */
+  /**
+   * The Flink runner's flags that the server may have defaults for, each with the value that SDKs
+   * send if the user gave none.
+   */
   private static final Map<String, String> FLINK_FLAGS =
       Map.of(PREFIX + "flink_master:v1", "[auto]", PREFIX + "parallelism:v1", "-1");
 
   private PortableFlags() {}
 
-  /** Throws {@link IllegalArgumentException} for a flag that no job could have. */
+  /**
+   * Converts the server's default flags for jobs. Throws {@link IllegalArgumentException} for a
+   * flag that no job could have.
+   */
   static Struct parse(List<String> flags) {
     if (flags.isEmpty()) {
       return Struct.getDefaultInstance();
@@ -55,8 +61,8 @@ final class PortableFlags {
   }
 
   /**
-   * Also lets any SDK's users spell our flags as Java's do. The default token is for the default
-   * worker alone.
+   * Adds the server's defaults to a job's flags, and accepts StreamBox's flags in Java's camel case
+   * from any SDK. The server's token is kept only if the job uses the server's default worker.
    */
   static Struct withDefaults(Struct given, Struct defaults) {
     Struct.Builder merged = defaults.toBuilder();
@@ -94,7 +100,10 @@ final class PortableFlags {
     return flags.getFieldsOrDefault(key, Value.getDefaultInstance()).getStringValue();
   }
 
-  /** To trust other certificates is to let another machine answer at the same address. */
+  /**
+   * Whether a job's worker differs from the server's. Other certificates count too, since trusting
+   * them lets another machine answer at the same address.
+   */
   private static boolean namesOtherWorker(StructOrBuilder flags, Struct defaults) {
     return !text(flags, WORKER).equals(text(defaults, WORKER))
         || !text(flags, WORKER_CA).equals(text(defaults, WORKER_CA));
@@ -110,7 +119,10 @@ final class PortableFlags {
         && Files.isSameFile(named, own);
   }
 
-  /** A job that names the server's own page, or any, is on it already. */
+  /**
+   * Removes a job's request for the server's own page, or for a page on any port, since the job is
+   * on the server's page already.
+   */
   static Struct withoutUiPort(Struct flags, int serversPort) {
     String key = STREAMBOX_PREFIX + "_ui_port:v1";
     Value port = flags.getFieldsOrDefault(key, Value.getDefaultInstance());
@@ -127,7 +139,10 @@ final class PortableFlags {
         || value.getStringValue().equals(FLINK_FLAGS.get(key));
   }
 
-  /** Other SDKs pass on flags that they do not know, so only this can catch a typing mistake. */
+  /**
+   * Refuses a misspelt StreamBox flag. Other SDKs pass on the flags that they do not know, so
+   * nothing else would catch it.
+   */
   private static void refuseUnknown(Struct flags) {
     Set<String> known = new TreeSet<>();
     for (Method method : StreamBoxOptions.class.getDeclaredMethods()) {
@@ -145,7 +160,7 @@ final class PortableFlags {
 
   static JobSettings toSettings(Struct flags) {
     refuseUnknown(flags);
-    // The client's runner is a class that need not be here.
+    // The runner is replaced, since the client's runner class may not be on this classpath.
     Value runner = Value.newBuilder().setStringValue(StreamBoxRunner.class.getName()).build();
     return JobSettings.from(
         PipelineOptionsTranslation.fromProto(

@@ -8,7 +8,9 @@ import org.apache.beam.runners.fnexecution.artifact.ArtifactStagingService;
 import org.apache.beam.vendor.guava.v32_1_2_jre.com.google.common.io.MoreFiles;
 import org.apache.beam.vendor.guava.v32_1_2_jre.com.google.common.io.RecursiveDeleteOption;
 
-/** A private folder for the files that clients stage, with one inside for each job. Thread-safe. */
+/**
+ * A private folder for the files that clients stage, with a subfolder for each job. Thread-safe.
+ */
 final class StagingFolder implements ArtifactStagingService.ArtifactDestinationProvider, Closeable {
   private final Path root;
 
@@ -22,7 +24,7 @@ final class StagingFolder implements ArtifactStagingService.ArtifactDestinationP
     }
   }
 
-  /** The token is the server's own, but the name is the client's. */
+  /** The server made the token, but the client chose the name, so the name is sanitised. */
   @Override
   public ArtifactStagingService.ArtifactDestination getDestination(String token, String name)
       throws IOException {

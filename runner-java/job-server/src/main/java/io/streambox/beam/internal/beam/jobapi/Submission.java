@@ -16,7 +16,10 @@ import org.apache.beam.runners.fnexecution.artifact.ArtifactRetrievalService;
 import org.apache.beam.sdk.util.construction.Environments;
 import org.apache.beam.vendor.grpc.v1p69p0.com.google.protobuf.Struct;
 
-/** A pipeline as a client has sent it, with its environments settled. */
+/**
+ * A job that a client has submitted: its pipeline, with one environment chosen wherever several
+ * were offered, and its flags. Immutable.
+ */
 public final class Submission {
   private static final String JAVA_SDK = "beam:version:sdk_base:apache/beam_java";
   private static final String JAVA_IMAGE = "apache/beam_java";
@@ -63,7 +66,11 @@ public final class Submission {
     return new Submission(resolved.build(), flags);
   }
 
-  /** Beam's own Java image is what an SDK names when its user has chosen nothing. */
+  /**
+   * Chooses among the environments that are offered, preferring any to Docker. Beam's own Java
+   * image is replaced by an embedded harness, since SDKs name that image when the user has chosen
+   * nothing.
+   */
   private static RunnerApi.Environment resolve(RunnerApi.Environment offered) throws IOException {
     List<RunnerApi.Environment> choices = Environments.expandAnyOfEnvironments(offered);
     RunnerApi.Environment chosen =
@@ -97,7 +104,7 @@ public final class Submission {
         || JavaCode.isIn(pipeline.getComponents());
   }
 
-  /** The staged files of its Java environments. */
+  /** Returns the staged files of the pipeline's Java environments. */
   public List<Path> jars() throws IOException {
     List<Path> jars = new ArrayList<>();
     for (RunnerApi.Environment environment : environments().values()) {
@@ -114,7 +121,8 @@ public final class Submission {
   }
 
   /**
-   * The id of the one for transforms that name none. Only Java leaves it out of any that matter.
+   * Returns the id of the environment for transforms that name none. A Java environment is
+   * preferred, since only Java's SDK omits the environment from transforms that need one.
    */
   private String defaultEnvironment() {
     return environments().entrySet().stream()
