@@ -3,26 +3,29 @@
 namespace streambox {
 namespace {
 
-// With less HBM in use there is no cause to spare it, however idle DRAM is.
+// Below this fraction of HBM in use, there is no reason to spare HBM, however idle DRAM is.
 constexpr double kAmpleHbm = 0.5;
-// Just below the reserve, and below where more traffic would only queue.
-constexpr double kShortHbm = 0.8;
-constexpr double kShortDram = 0.85;
+// HBM is scarce just before only the urgent tasks' reserve is left. DRAM is scarce just before more
+// traffic would only queue.
+constexpr double kScarceHbm = 0.8;
+constexpr double kScarceDram = 0.85;
 constexpr double kTolerance = 0.05;
+// High-urgency tasks stay in HBM once the output delay is above this fraction of its target.
 constexpr double kMaxDelay = 0.9;
-// Other processes may keep DRAM busy for ever, and only reading on frees HBM.
+// A pause must end, because other processes may keep DRAM busy for ever, and only reading more
+// input closes windows and frees HBM.
 constexpr uint32_t kMaxPausedSamples = 10;
 
 }  // namespace
 
 void DemandBalance::step(const Sample& sample) {
   turn_knob(sample);
-  throttle(sample.hbm_use >= kShortHbm - kTolerance && sample.dram_load >= kShortDram);
+  throttle(sample.hbm_use >= kScarceHbm - kTolerance && sample.dram_load >= kScarceDram);
 }
 
-// High tasks leave HBM after Low ones, and come back before them.
+// High-urgency tasks leave HBM after low-urgency ones, and come back before them.
 void DemandBalance::turn_knob(const Sample& sample) {
-  const double balanced_use = std::clamp(sample.dram_load, kAmpleHbm, kShortHbm);
+  const double balanced_use = std::clamp(sample.dram_load, kAmpleHbm, kScarceHbm);
   if (sample.hbm_use > balanced_use + kTolerance) {
     if (knob_.low > 0) {
       --knob_.low;
@@ -39,15 +42,15 @@ void DemandBalance::turn_knob(const Sample& sample) {
 }
 
 // Sources pause only once heavy tasks are down to one at a time.
-void DemandBalance::throttle(bool both_are_short) {
+void DemandBalance::throttle(bool both_are_scarce) {
   const uint32_t step = std::max<uint32_t>(threads_ / Knob::kSteps, 1);
   paused_samples_ = pauses_sources() ? paused_samples_ + 1 : 0;
-  if (!both_are_short) {
-    allowance_ = std::min(allowance_ + step, threads_);
-  } else if (allowance_ > 1) {
-    allowance_ = allowance_ > step ? allowance_ - step : 1;
+  if (!both_are_scarce) {
+    heavy_task_limit_ = std::min(heavy_task_limit_ + step, threads_);
+  } else if (heavy_task_limit_ > 1) {
+    heavy_task_limit_ = heavy_task_limit_ > step ? heavy_task_limit_ - step : 1;
   } else {
-    allowance_ = paused_samples_ == kMaxPausedSamples ? 1 : 0;
+    heavy_task_limit_ = paused_samples_ == kMaxPausedSamples ? 1 : 0;
   }
 }
 

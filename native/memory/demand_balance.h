@@ -7,35 +7,38 @@
 
 namespace streambox {
 
-// Trades HBM's capacity against DRAM's bandwidth, one step for each sample, so that neither runs
-// out while the other has room. If both do, it throttles. Not thread-safe.
+// The controller of StreamBox-HBM, which trades the capacity of high-bandwidth memory (HBM) against
+// the bandwidth of DRAM. For each sample it moves the Knob by one step, so that neither resource
+// runs out while the other has room. If both run out, it throttles the job. Not thread-safe.
 class DemandBalance {
  public:
-  // Each is a share: of the budget, of the peak bandwidth, and of the target output delay.
+  // The HBM in use as a fraction of its budget, DRAM traffic as a fraction of peak bandwidth, and
+  // the output delay as a fraction of its target.
   struct Sample {
     double hbm_use;
     double dram_load;
     double delay;
   };
 
-  explicit DemandBalance(uint32_t threads) : threads_(threads), allowance_(threads) {}
+  explicit DemandBalance(uint32_t threads) : threads_(threads), heavy_task_limit_(threads) {}
 
   void step(const Sample& sample);
 
   Knob knob() const { return knob_; }
 
-  bool is_throttling() const { return allowance_ < threads_; }
-  // While it is throttling.
-  uint32_t max_heavy_tasks() const { return std::max<uint32_t>(allowance_, 1); }
-  bool pauses_sources() const { return allowance_ == 0; }
+  bool is_throttling() const { return heavy_task_limit_ < threads_; }
+  // How many tasks that are heavy on DRAM bandwidth may run at once while is_throttling().
+  uint32_t max_heavy_tasks() const { return std::max<uint32_t>(heavy_task_limit_, 1); }
+  bool pauses_sources() const { return heavy_task_limit_ == 0; }
 
  private:
   void turn_knob(const Sample& sample);
-  void throttle(bool both_are_short);
+  void throttle(bool both_are_scarce);
 
   const uint32_t threads_;
   Knob knob_;
-  uint32_t allowance_;
+  // It equals `threads_` when nothing is throttled, and 0 when the sources are paused too.
+  uint32_t heavy_task_limit_;
   uint32_t paused_samples_ = 0;
 };
 

@@ -14,7 +14,7 @@ std::byte* map(size_t bytes) {
   return block == MAP_FAILED ? nullptr : static_cast<std::byte*>(block);
 }
 
-// Only aligned ranges get them, so this maps more and gives back both ends.
+// Only aligned address ranges get huge pages, so this maps more than it needs and unmaps both ends.
 std::byte* map_huge_pages(size_t bytes) {
   std::byte* const mapped = map(bytes + kHugePageBytes);
   if (mapped == nullptr) return nullptr;
@@ -28,14 +28,14 @@ std::byte* map_huge_pages(size_t bytes) {
 class DramTier final : public MemoryTier {
  public:
   std::byte* acquire(size_t bytes) override {
-    if (bytes < kSmallestMappedBytes) {
+    if (bytes < kMinMappedBytes) {
       return static_cast<std::byte*>(std::aligned_alloc(kCacheLineBytes, bytes));
     }
     return map_pages(bytes);
   }
 
   void release(std::byte* block, size_t bytes) noexcept override {
-    if (bytes < kSmallestMappedBytes) {
+    if (bytes < kMinMappedBytes) {
       std::free(block);
     } else {
       unmap_pages(block, bytes);
@@ -52,7 +52,7 @@ std::byte* map_pages(size_t bytes) {
 void unmap_pages(std::byte* block, size_t bytes) { munmap(block, bytes); }
 
 MemoryTier& dram_tier() {
-  // Never destroyed: a host's threads may still run while the process exits.
+  // The tier is never destroyed, because a host's threads may still run while the process exits.
   static auto* const tier = new DramTier;
   return *tier;
 }

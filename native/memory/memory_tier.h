@@ -8,7 +8,7 @@ inline constexpr size_t kCacheLineBytes = 64;
 inline constexpr size_t kSmallPageBytes = size_t{4} << 10;
 inline constexpr size_t kHugePageBytes = size_t{2} << 20;
 // Larger blocks bypass malloc, so that releasing one really shrinks the process.
-inline constexpr size_t kSmallestMappedBytes = size_t{64} << 10;
+inline constexpr size_t kMinMappedBytes = size_t{64} << 10;
 
 // A kind of memory that slabs are drawn from. Implementations are thread-safe and keep no job's
 // budget: that is the SlabAllocator's job.
@@ -22,11 +22,11 @@ class MemoryTier {
   virtual void release(std::byte* block, size_t bytes) noexcept = 0;
 };
 
-// Ordinary memory. Lives as long as the process.
+// Returns the tier of ordinary memory, which lives as long as the process.
 MemoryTier& dram_tier();
 
-// For tiers: untouched pages, huge ones if the kernel gives them and `bytes` fills one. May be
-// null.
+// Helpers for implementations of MemoryTier. map_pages() returns untouched pages, or null if the
+// system refuses. They are huge pages if `bytes` fills one and the kernel grants them.
 std::byte* map_pages(size_t bytes);
 void unmap_pages(std::byte* block, size_t bytes);
 

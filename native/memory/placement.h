@@ -6,36 +6,36 @@
 #include <optional>
 #include <utility>
 
-// What decides whether a slab is in high-bandwidth memory (HBM) or in DRAM.
+// The settings and tags that decide whether a slab is in high-bandwidth memory (HBM) or in DRAM.
 
 namespace streambox {
 
-// What a slab is for.
+// The kind of data structure that a slab is allocated for. A KPA is a key-pointer array.
 enum class Structure : uint8_t { kRecords, kKpas, kWindows, kHashTables, kAggregates };
 
 enum class Placement : uint8_t {
-  // By the urgency of the task that asks, and the knob.
+  // The slab's tier depends on the urgency of the allocating task and on the Knob.
   kBalanced,
-  // For as long as there is room.
+  // The slab goes to HBM whenever there is room.
   kHbm,
   kDram,
 };
 
 struct HbmSettings {
-  // By default, a share of what is free.
+  // If this is not set, MemoryPolicy derives the budget from the free HBM.
   std::optional<size_t> budget_bytes;
-  // By Structure.
+  // The placement of each Structure, in the order of that enum.
   std::array<Placement, 5> placements = {Placement::kDram, Placement::kBalanced, Placement::kDram,
                                          Placement::kBalanced, Placement::kDram};
 
   Placement& of(Structure structure) { return placements[static_cast<size_t>(structure)]; }
 };
 
-// How soon output will wait for a task: now, within two windows, or later.
+// How soon the job's output will wait for a task: now, within two windows, or later.
 enum class Urgency : uint8_t { kUrgent, kHigh, kLow };
 
-// The shares of Low and of High tasks' slabs that go to HBM, in steps of 0.05.
-// Aligned so that it can be atomic without a lock.
+// The demand-balance knob of StreamBox-HBM: the fractions of low-urgency and of high-urgency tasks'
+// slabs that go to HBM, in steps of 0.05. It is aligned so that it can be atomic without a lock.
 struct alignas(2) Knob {
   static constexpr uint8_t kSteps = 20;
 
@@ -45,7 +45,7 @@ struct alignas(2) Knob {
   bool operator==(const Knob&) const = default;
 };
 
-// Tags what this thread allocates while it lives.
+// Sets the urgency of all that the calling thread allocates, for as long as the scope lives.
 class UrgencyScope {
  public:
   explicit UrgencyScope(Urgency urgency) : outer_(std::exchange(of_thread(), urgency)) {}

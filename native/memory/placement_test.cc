@@ -8,7 +8,7 @@
 namespace streambox {
 namespace {
 
-class Placing : public testing::Test {
+class PlacementTest : public testing::Test {
  protected:
   static constexpr size_t kSlabBytes = 64 << 10;
 
@@ -34,7 +34,7 @@ class Placing : public testing::Test {
   std::vector<Slab> slabs;
 };
 
-TEST_F(Placing, KpasGoToHbmAndRecordsToDramUnlessOverridden) {
+TEST_F(PlacementTest, KpasGoToHbmAndRecordsToDramUnlessOverridden) {
   start();
   EXPECT_EQ(allocator->hbm_budget_bytes() >> 20, 95);
   EXPECT_EQ(take(5, Urgency::kLow), 5);
@@ -50,7 +50,7 @@ TEST_F(Placing, KpasGoToHbmAndRecordsToDramUnlessOverridden) {
   EXPECT_EQ(take(5, Urgency::kLow, Structure::kRecords), 5);
 }
 
-TEST_F(Placing, TheKnobSetsEachTagsShare) {
+TEST_F(PlacementTest, TheKnobSetsEachTagsShare) {
   start();
   allocator->set_knob({5, 15});
   EXPECT_NEAR(take(200, Urgency::kLow), 50, 2);
@@ -60,7 +60,7 @@ TEST_F(Placing, TheKnobSetsEachTagsShare) {
   EXPECT_EQ(take(20, Urgency::kUrgent), 20);
 }
 
-TEST_F(Placing, OnlyUrgentTasksGetTheReserveAndNoneGetsPastTheBudget) {
+TEST_F(PlacementTest, OnlyUrgentTasksGetTheReserveAndNoneGetsPastTheBudget) {
   start({.budget_bytes = 2 * 100 * kSlabBytes});
   EXPECT_EQ(take(150, Urgency::kHigh), 90);
   EXPECT_EQ(take(150, Urgency::kUrgent), 10);
@@ -69,16 +69,16 @@ TEST_F(Placing, OnlyUrgentTasksGetTheReserveAndNoneGetsPastTheBudget) {
   EXPECT_EQ(allocator->hbm_bytes(), 100 * kSlabBytes);
   slabs.clear();
   EXPECT_EQ(allocator->hbm_use(), 0);
-  // Kept slabs make way for those of another size.
+  // Cached slabs make way for slabs of another size.
   EXPECT_TRUE(machine.hbm[0].contains(allocator->allocate(4 << 20, Structure::kKpas).data()));
 }
 
-TEST_F(Placing, ABudgetOfZeroUsesNoHbm) {
+TEST_F(PlacementTest, ABudgetOfZeroUsesNoHbm) {
   start({.budget_bytes = 0});
   EXPECT_EQ(take(5, Urgency::kUrgent), 0);
 }
 
-TEST_F(Placing, ANodeThatOthersHaveFilledIsLeftAloneForAWhile) {
+TEST_F(PlacementTest, ANodeThatOthersHaveFilledIsLeftAloneForAWhile) {
   start();
   machine.hbm[0].capacity_bytes = kHugePageBytes;
   EXPECT_EQ(take(100, Urgency::kHigh), kHugePageBytes / kSlabBytes);
@@ -89,7 +89,7 @@ TEST_F(Placing, ANodeThatOthersHaveFilledIsLeftAloneForAWhile) {
   EXPECT_EQ(take(100, Urgency::kHigh), 100);
 }
 
-TEST_F(Placing, ASlabIsReusedOnlyOnItsOwnNode) {
+TEST_F(PlacementTest, ASlabIsReusedOnlyOnItsOwnNode) {
   start();
   for (const Structure structure : {Structure::kRecords, Structure::kKpas}) {
     machine.current = 0;
@@ -105,7 +105,7 @@ TEST_F(Placing, ASlabIsReusedOnlyOnItsOwnNode) {
   }
 }
 
-TEST_F(Placing, KeptSlabsOfBothTiersCountAgainstTheBudget) {
+TEST_F(PlacementTest, CachedSlabsOfBothTiersCountAgainstTheBudget) {
   allocator.emplace(dram, 8 << 20, machine);
   allocator->allocate(3 << 20, Structure::kKpas);
   EXPECT_EQ(machine.hbm[0].held_bytes, 3 << 20);

@@ -6,7 +6,8 @@
 #include <sanitizer/asan_interface.h>
 #endif
 
-// Tells AddressSanitizer, where it is on, about memory that is ours but must not be touched.
+// In builds with AddressSanitizer, these mark and unmark memory that an allocator of ours owns but
+// has not handed out, so that any access to it is reported.
 
 namespace streambox {
 

@@ -8,8 +8,8 @@ namespace streambox {
 
 inline void prefetch_line(const void* address) {
   __builtin_prefetch(address);
-  // Without this, GCC finds that a function that only prefetches has no effect, and drops its
-  // calls.
+  // Without this statement, GCC finds that a function that only prefetches has no effect, and drops
+  // the calls to it.
   asm volatile("");
 }
 
@@ -19,7 +19,7 @@ inline void prefetch_bytes(const void* start, size_t size) {
   prefetch_line(bytes + size - 1);
 }
 
-// Asks for every cache line of an object.
+// Prefetches every cache line of an object.
 template <typename T>
 void prefetch_object(const T* object) {
   prefetch_bytes(object, sizeof(T));

@@ -8,7 +8,7 @@
 namespace streambox {
 namespace {
 
-constexpr size_t kLargestBudgetBytes = size_t{1} << 60;
+constexpr size_t kMaxBudgetBytes = size_t{1} << 60;
 constexpr size_t kReservePercent = MemoryPolicy::kHbmReservePercent;
 
 [[noreturn]] void throw_over_budget(size_t wanted, size_t used, size_t budget) {
@@ -21,21 +21,19 @@ constexpr size_t kReservePercent = MemoryPolicy::kHbmReservePercent;
 
 Slab::~Slab() {
   if (owner_ == nullptr) return;
-  // Its user may have poisoned parts of it, as a pool does its free blocks.
+  // The slab's user may have poisoned parts of it, as a Pool does with its free blocks.
   unpoison(data_, size_);
   owner_->recycle(*this);
 }
 
 SlabAllocator::SlabAllocator(MemoryTier& dram, size_t budget_bytes, const MemoryNodes& nodes,
                              const HbmSettings& hbm)
-    : machine_(nodes),
-      budget_bytes_(std::min(budget_bytes, kLargestBudgetBytes)),
-      hbm_settings_(hbm) {
+    : machine_(nodes), budget_bytes_(std::min(budget_bytes, kMaxBudgetBytes)), hbm_settings_(hbm) {
   size_t nodes_with_hbm = 0;
   for (size_t index = 0; index < nodes.count(); ++index) {
     nodes_.emplace_back(
         index, dram,
-        Carver::Limits{kSmallestMappedBytes, policy().huge_page_arena_bytes() / nodes.count()});
+        HugePageArena::Limits{kMinMappedBytes, policy().huge_page_arena_bytes() / nodes.count()});
     nodes_with_hbm += nodes.hbm_near(index) != nullptr ? 1 : 0;
   }
   if (nodes_with_hbm == 0) return;
@@ -55,10 +53,10 @@ SlabAllocator::SlabAllocator(MemoryTier& dram, size_t budget_bytes, const Memory
 
 Slab SlabAllocator::allocate(size_t bytes, Structure structure) {
   if (bytes > budget_bytes_) throw_over_budget(bytes, used_bytes(), budget_bytes_);
-  const size_t size = Shelf::slab_bytes(bytes);
+  const size_t size = SizeClassPool::slab_bytes(bytes);
   charge(size);
   Node& node = nodes_[machine_.of_this_thread()];
-  if (!node.hbm.empty() && size >= kSmallestHbmSlabBytes && belongs_in_hbm(structure)) {
+  if (!node.hbm.empty() && size >= kMinHbmSlabBytes && belongs_in_hbm(structure)) {
     if (Slab slab = take_hbm(node, size); slab.data() != nullptr) return slab;
   }
   try {
@@ -80,7 +78,8 @@ void SlabAllocator::charge(size_t bytes) {
   }
 }
 
-// Multiples of the golden ratio are as good as random draws, and meet the share sooner.
+// Multiples of the golden ratio serve as random numbers here, and converge on the knob's fraction
+// sooner.
 bool SlabAllocator::belongs_in_hbm(Structure structure) {
   const Placement placement = hbm_settings_.of(structure);
   if (placement != Placement::kBalanced) return placement == Placement::kHbm;
@@ -93,7 +92,7 @@ bool SlabAllocator::belongs_in_hbm(Structure structure) {
 Slab SlabAllocator::take_hbm(Node& node, size_t bytes) {
   for (HbmPool& pool : node.hbm) {
     if (std::byte* const block = pool.take(bytes, [this] { trim_to_budget(); })) {
-      return {this, &pool.shelf(), block, bytes};
+      return {this, &pool.slabs(), block, bytes};
     }
     if (UrgencyScope::current() != Urgency::kUrgent) break;
   }
@@ -102,7 +101,7 @@ Slab SlabAllocator::take_hbm(Node& node, size_t bytes) {
 
 std::byte* SlabAllocator::take_dram(Node& node, size_t bytes) {
   if (hbm_budget_bytes_ > 0) dram_bytes_allocated_.fetch_add(bytes, std::memory_order_relaxed);
-  if (std::byte* const block = node.dram.take_kept(bytes)) return block;
+  if (std::byte* const block = node.dram.take_cached(bytes)) return block;
   trim_to_budget();
   if (std::byte* const block = node.dram.take_new(bytes)) return block;
   throw OutOfMemory("the system refused " + std::to_string(bytes) + " bytes of memory");
@@ -111,14 +110,14 @@ std::byte* SlabAllocator::take_dram(Node& node, size_t bytes) {
 void SlabAllocator::trim_to_budget() {
   for (;;) {
     size_t held = used_bytes();
-    Shelf* fullest = &nodes_[0].dram;
-    const auto count = [&](Shelf& shelf) {
-      held += shelf.kept_bytes();
-      if (shelf.kept_bytes() > fullest->kept_bytes()) fullest = &shelf;
+    SizeClassPool* fullest = &nodes_[0].dram;
+    const auto count = [&](SizeClassPool& slabs) {
+      held += slabs.cached_bytes();
+      if (slabs.cached_bytes() > fullest->cached_bytes()) fullest = &slabs;
     };
     for (Node& node : nodes_) {
       count(node.dram);
-      for (HbmPool& pool : node.hbm) count(pool.shelf());
+      for (HbmPool& pool : node.hbm) count(pool.slabs());
     }
     if (held <= budget_bytes_ || !fullest->release_one()) return;
   }
@@ -126,9 +125,9 @@ void SlabAllocator::trim_to_budget() {
 
 void SlabAllocator::recycle(const Slab& slab) noexcept {
   Node& node = nodes_[slab.node()];
-  if (slab.shelf_ == &node.dram) node.dram.keep(slab.data_, slab.size_);
+  if (slab.pool_ == &node.dram) node.dram.cache(slab.data_, slab.size_);
   for (HbmPool& pool : node.hbm) {
-    if (slab.shelf_ == &pool.shelf()) pool.give_back(slab.data_, slab.size_);
+    if (slab.pool_ == &pool.slabs()) pool.release(slab.data_, slab.size_);
   }
   used_bytes_ -= slab.size_;
 }

@@ -33,40 +33,42 @@ class Slab {
 
   std::byte* data() const { return data_; }
   size_t size() const { return size_; }
-  // Which of the MemoryNodes it is on, or near. It must not be empty.
-  size_t node() const { return shelf_->node(); }
+  // The index in MemoryNodes of the NUMA node that the slab is on or near. The slab must not be
+  // empty.
+  size_t node() const { return pool_->node(); }
 
  private:
   friend class SlabAllocator;
-  Slab(SlabAllocator* owner, Shelf* shelf, std::byte* data, size_t size)
-      : owner_(owner), shelf_(shelf), data_(data), size_(size) {}
+  Slab(SlabAllocator* owner, SizeClassPool* pool, std::byte* data, size_t size)
+      : owner_(owner), pool_(pool), data_(data), size_(size) {}
 
   void swap(Slab& other) noexcept {
     std::swap(owner_, other.owner_);
-    std::swap(shelf_, other.shelf_);
+    std::swap(pool_, other.pool_);
     std::swap(data_, other.data_);
     std::swap(size_, other.size_);
   }
 
   SlabAllocator* owner_ = nullptr;
-  Shelf* shelf_ = nullptr;
+  SizeClassPool* pool_ = nullptr;
   std::byte* data_ = nullptr;
   size_t size_ = 0;
 };
 
-// Hands out a job's slabs, from the DRAM or HBM nearest to the thread that asks. Slabs in use never
-// exceed the budget, and kept ones are given back to their tier before the two together would. What
-// does not fit the HBM budget, which is part of the other, goes to DRAM. Thread-safe; borrows the
-// tier and the nodes.
+// Allocates a job's slabs, from the DRAM or high-bandwidth memory (HBM) nearest to the calling
+// thread, and enforces the job's memory budget. The slabs in use never exceed the budget, and
+// cached slabs are released before the two together would. The HBM budget is a part of the job's
+// budget, and a slab that does not fit it goes to DRAM. Thread-safe; borrows the tier and the
+// nodes.
 class SlabAllocator {
  public:
-  // Smaller ones are better served by the caches.
-  static constexpr size_t kSmallestHbmSlabBytes = kSmallPageBytes;
+  // Smaller slabs stay in DRAM, since the processor's caches serve them better than HBM would.
+  static constexpr size_t kMinHbmSlabBytes = kSmallPageBytes;
 
   SlabAllocator(MemoryTier& dram, size_t budget_bytes,
                 const MemoryNodes& nodes = MemoryNodes::uniform(), const HbmSettings& hbm = {});
 
-  // Returns at least `bytes`, or throws OutOfMemory.
+  // Returns a slab of at least `bytes`, or throws OutOfMemory.
   Slab allocate(size_t bytes, Structure structure = Structure::kRecords);
 
   size_t budget_bytes() const { return budget_bytes_; }
@@ -74,29 +76,31 @@ class SlabAllocator {
   size_t used_bytes() const { return used_bytes_.load(std::memory_order_relaxed); }
   size_t peak_bytes() const { return peak_bytes_.load(std::memory_order_relaxed); }
 
-  // 0 if it uses none, and then the rest have no meaning.
+  // This is 0 if the allocator uses no HBM, and the next three functions then have no meaning.
   size_t hbm_budget_bytes() const { return hbm_budget_bytes_; }
-  // The part of used_bytes() that is there.
+  // The part of used_bytes() that is in HBM.
   size_t hbm_bytes() const;
-  // From 0 to 1, on the node where it is highest.
+  // The fraction of HBM in use, from 0 to 1, on the NUMA node where that is highest.
   double hbm_use() const;
-  // The size of all the slabs that it has handed out from DRAM.
+  // The total size of all the slabs ever allocated from DRAM.
   uint64_t dram_bytes_allocated() const { return dram_bytes_allocated_; }
 
   Knob knob() const { return knob_; }
   void set_knob(Knob knob) { knob_ = knob; }
-  // HBM that was refused is not asked for again until this has been called, a little each time.
+  // After the system has refused HBM, the allocator stops asking for that much. Each call lets it
+  // ask for a little more.
   void retry_refused_hbm();
 
  private:
   friend class Slab;
 
   struct Node {
-    Node(size_t index, MemoryTier& tier, const Carver::Limits& limits)
+    Node(size_t index, MemoryTier& tier, const HugePageArena::Limits& limits)
         : dram(index, tier, limits) {}
 
-    Shelf dram;
-    // None, or the one for all tasks and then the reserve.
+    SizeClassPool dram;
+    // This is empty if the node has no HBM. Otherwise it has the pool for all tasks, and then the
+    // reserve for urgent tasks.
     std::deque<HbmPool> hbm;
   };
 

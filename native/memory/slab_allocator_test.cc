@@ -57,7 +57,7 @@ TEST(SlabAllocator, RefusesPastTheBudgetAndRecovers) {
   EXPECT_EQ(allocator.peak_bytes(), 8192);
 }
 
-TEST(SlabAllocator, KeptSlabsCountAgainstTheBudget) {
+TEST(SlabAllocator, CachedSlabsCountAgainstTheBudget) {
   CountingTier tier;
   {
     SlabAllocator allocator(tier, 1 << 20);

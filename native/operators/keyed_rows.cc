@@ -11,7 +11,8 @@
 namespace streambox {
 namespace {
 
-// Enough that threads seldom wait for the same shard; few enough that its batches stay long.
+// This is enough shards that threads seldom wait for the same one, and few enough that each shard's
+// batches stay long.
 constexpr uint32_t kShardsPerThread = 2;
 
 // Calls `on_window` with the maximum timestamp of each window that a span's row is in.
@@ -32,7 +33,7 @@ class WindowEnds {
   }
 
  private:
-  // Neighbours are usually in one slice, which saves dividing for each.
+  // Consecutive rows are usually in the same window slice, which saves a division for each row.
   void find_slice(Timestamp timestamp) {
     if (!windowing_.assigner) {
       throw std::invalid_argument("rows are windowed by timestamp, but the plan gives no windows");
@@ -53,7 +54,8 @@ class WindowEnds {
   Timestamp period_ = 1;
 };
 
-// Numbers distinct keys in order of first appearance. A sort would need its ties put back in order.
+// A hash table that numbers distinct keys in order of first appearance. Grouping by a sort instead
+// would have to put each key's rows back in their order of arrival.
 class KeyNumbers {
  public:
   KeyNumbers(SlabAllocator& allocator, size_t max_keys)
@@ -62,7 +64,8 @@ class KeyNumbers {
     std::ranges::fill(slots_, kEmpty);
   }
 
-  // Numbering a key takes two dependent loads, so each is asked for a few rows after the last.
+  // Numbering a key takes two dependent loads, so the second is prefetched a few rows after the
+  // first.
   void prefetch_ahead(std::span<const KeyedRow> rows, size_t current) const {
     constexpr size_t kLead = 8;
     if (current + 2 * kLead >= rows.size()) return;
@@ -70,7 +73,7 @@ class KeyNumbers {
     prefetch_line(&firsts_[std::min(slots_[home(rows[current + kLead].key)], count_)]);
   }
 
-  // Unless it is told that the key may be long, it does not read the row.
+  // Returns the number of the entry's key. It reads the row only if the key `may_be_long`.
   uint32_t number_of(const KeyedRow& entry, bool may_be_long) {
     const bool is_inline = !may_be_long || entry.row->has_inline_key();
     for (size_t slot = home(entry.key);; slot = home(slot + 1)) {
@@ -86,9 +89,10 @@ class KeyNumbers {
     }
   }
 
-  // The numbers, in about the order of their keys' low words; the high word chose the shard. That
-  // is not the order of any table's slots, or some neighbours would crowd the next node's table.
-  // Call it last.
+  // Returns the numbers, roughly sorted by the low 32 bits of their resident keys; the high bits
+  // chose the shard. That order differs from any hash table's order of slots, since otherwise
+  // consecutive keys would cluster in the next node's table. Call this last, as it overwrites the
+  // slots.
   std::span<const uint32_t> take_in_order() {
     const size_t buckets = count_ / kKeysPerBucket + 1;
     const auto bucket_of = [&](uint32_t number) {
@@ -110,7 +114,8 @@ class KeyNumbers {
   size_t home(uint64_t key) const { return key & (slots_.size() - 1); }
 
   SlabArray<uint32_t> slots_;
-  // The row is null for an inline key, which its resident key identifies.
+  // The first row of each number. The row is null for an inline key, which its resident key
+  // identifies.
   SlabArray<KeyPointer> firsts_;
   uint32_t count_ = 0;
 };
@@ -130,17 +135,17 @@ uint32_t Sharding::shard_of(uint64_t resident_key) const {
   return key_group(resident_key, key_groups) * shards / key_groups;
 }
 
-RoutedBundle::RoutedBundle(SlabAllocator& allocator, const BundleSlice& bundle_slice,
+RoutedBundle::RoutedBundle(SlabAllocator& allocator, const BundleSlice& slice,
                            const Windowing& windowing, Sharding sharding)
-    : bundle_(bundle_slice.bundle), starts_(sharding.shards + 2) {
-  const Kpa kpa = extract(allocator, bundle_, bundle_slice.rows, Column::kKey);
+    : bundle_(slice.bundle), starts_(sharding.shards + 2) {
+  const Kpa kpa = extract(allocator, bundle_, slice.rows, Column::kKey);
   SlabArray<uint32_t> shards(allocator, kpa.size());
   for (size_t i = 0; i < kpa.size(); ++i) shards[i] = sharding.shard_of(kpa.entries[i].key);
   const auto for_each_entry = [&](auto on_entry) {
     WindowEnds ends(windowing);
     size_t i = 0;
     for (const Span& span : bundle_->spans()) {
-      for (const Row& row : bundle_slice.rows_in(span)) {
+      for (const Row& row : slice.rows_in(span)) {
         ends.for_each(span, row.timestamp(), [&](Timestamp end) {
           on_entry(shards[i], KeyedRow{kpa.entries[i].key, &row, &span, end});
         });
@@ -148,7 +153,8 @@ RoutedBundle::RoutedBundle(SlabAllocator& allocator, const BundleSlice& bundle_s
       }
     }
   };
-  // Counting two places on leaves each shard's start in place once its rows have been written.
+  // Each shard's rows are counted two elements further on, so that writing the rows leaves each
+  // shard's start in its own element.
   for_each_entry([&](uint32_t shard, const KeyedRow&) { ++starts_[shard + 2]; });
   std::partial_sum(starts_.begin(), starts_.end(), starts_.begin());
   rows_ = SlabArray<KeyedRow>(allocator, starts_.back());
@@ -156,10 +162,9 @@ RoutedBundle::RoutedBundle(SlabAllocator& allocator, const BundleSlice& bundle_s
       [&](uint32_t shard, const KeyedRow& entry) { rows_[starts_[shard + 1]++] = entry; });
 }
 
-Batch::RowRange all_rows_of(SlabAllocator& allocator, const BundleSlice& bundle_slice,
-                            Timestamp epoch) {
+Batch::RowRange all_rows_of(SlabAllocator& allocator, const BundleSlice& slice, Timestamp epoch) {
   const auto routed =
-      std::make_shared<const RoutedBundle>(allocator, bundle_slice, Windowing{}, Sharding{1, 1});
+      std::make_shared<const RoutedBundle>(allocator, slice, Windowing{}, Sharding{1, 1});
   return {routed, routed->rows_of(0), epoch};
 }
 
@@ -176,9 +181,9 @@ std::vector<BundleRef> split_by_shard(SlabAllocator& allocator, const Bundle& bu
     size_t bytes = sizeof(BundleHeader);
     const Span* last = nullptr;
     for (const auto& [span, row] : rows[shard]) {
-      // The writer wants room for one more span than it writes.
+      // BundleWriter needs room for one more span than it writes.
       if (span != std::exchange(last, span)) {
-        bytes += 2 * (sizeof(SpanRecord) + span->window.encoded.size() + span->pane.size());
+        bytes += 2 * BundleWriter::span_bytes(span->window, span->pane);
       }
       bytes += BundleWriter::row_bytes(row->key().size(), row->value().size());
     }
@@ -195,42 +200,43 @@ std::vector<BundleRef> split_by_shard(SlabAllocator& allocator, const Bundle& bu
 KeyRuns::KeyRuns(SlabAllocator& allocator, std::span<const Batch::RowRange> row_ranges,
                  const Windowing& windowing) {
   size_t total = 0;
-  for (const Batch::RowRange& row_range : row_ranges) total += row_range.rows.size();
+  for (const Batch::RowRange& range : row_ranges) total += range.rows.size();
   if (total == 0) return;
 
   constexpr uint32_t kLate = UINT32_MAX;
   KeyNumbers numbers(allocator, total);
   SlabArray<uint32_t> run_of(allocator, total);
-  // For each number, first how many rows it has and then where the next of them goes.
-  std::vector<uint32_t> places;
+  // For each key's number, this holds first how many rows the key has, and then where its next row
+  // goes.
+  std::vector<uint32_t> offsets;
   size_t i = 0;
-  for (const Batch::RowRange& row_range : row_ranges) {
-    const bool may_be_long = row_range.owner->bundle()->has_long_keys();
-    for (const KeyedRow& entry : row_range.rows) {
-      numbers.prefetch_ahead(row_range.rows, &entry - row_range.rows.data());
-      const bool late = windowing.is_closed(entry.window_max_timestamp, row_range.epoch);
+  for (const Batch::RowRange& range : row_ranges) {
+    const bool may_be_long = range.owner->bundle()->has_long_keys();
+    for (const KeyedRow& entry : range.rows) {
+      numbers.prefetch_ahead(range.rows, &entry - range.rows.data());
+      const bool late = windowing.is_closed(entry.window_max_timestamp, range.epoch);
       const uint32_t run = run_of[i++] = late ? kLate : numbers.number_of(entry, may_be_long);
       if (late) {
         ++late_rows_;
-      } else if (run == places.size()) {
-        places.push_back(1);
+      } else if (run == offsets.size()) {
+        offsets.push_back(1);
       } else {
-        ++places[run];
+        ++offsets[run];
       }
     }
   }
 
-  ends_.reserve(places.size());
+  ends_.reserve(offsets.size());
   uint32_t end = 0;
   for (const uint32_t run : numbers.take_in_order()) {
-    end += std::exchange(places[run], end);
+    end += std::exchange(offsets[run], end);
     ends_.push_back(end);
   }
   rows_ = SlabArray<KeyedRow>(allocator, total - late_rows_);
   i = 0;
-  for (const Batch::RowRange& row_range : row_ranges) {
-    for (const KeyedRow& entry : row_range.rows) {
-      if (const uint32_t run = run_of[i++]; run != kLate) rows_[places[run]++] = entry;
+  for (const Batch::RowRange& range : row_ranges) {
+    for (const KeyedRow& entry : range.rows) {
+      if (const uint32_t run = run_of[i++]; run != kLate) rows_[offsets[run]++] = entry;
     }
   }
 }

@@ -10,12 +10,12 @@
 #include "record/bundle_slice.h"
 #include "window/panes.h"
 
-// The way from a bundle to the shard that owns each row's key, and from there to runs of one key.
-// Both steps keep the rows of a key in the order in which they arrived.
+// Routes the rows of a bundle to the shards that own their keys, and groups a shard's rows into
+// runs of one key. Both steps keep the rows of a key in the order in which they arrived.
 
 namespace streambox {
 
-// A key-pointer entry for a row in one of its windows.
+// A pointer to a row in one of its windows, with the row's resident key.
 struct KeyedRow {
   uint64_t key;
   const Row* row;
@@ -31,7 +31,7 @@ struct KeyedRow {
   Window window(const Windowing& windowing) const;
 };
 
-// Asks for the first few.
+// Prefetches the rows of the first few entries.
 inline void prefetch_rows(std::span<const KeyedRow> entries) {
   constexpr size_t kMaxRows = 8;
   for (size_t i = 0; i < std::min(entries.size(), kMaxRows); ++i) prefetch_object(entries[i].row);
@@ -50,7 +50,7 @@ inline bool is_in_earlier_window(const KeyedRow& a, const KeyedRow& b, const Win
          std::pair(b.window_start(windowing), std::string_view(b.span->window.encoded));
 }
 
-// Each shard is a range of whole key groups.
+// How a keyed node divides its keys among shards. Each shard is a range of whole key groups.
 struct Sharding {
   uint32_t key_groups;
   uint32_t shards;
@@ -59,12 +59,14 @@ struct Sharding {
   uint32_t shard_of(uint64_t resident_key) const;
 };
 
-// A bundle slice's rows, by shard. Keeps their bundle alive. Immutable.
+// The rows of a bundle slice, grouped by shard, with an entry for each window of each row. It keeps
+// their bundle alive. Immutable.
 class RoutedBundle {
  public:
-  // Throws std::invalid_argument if rows are windowed by timestamp and `windowing` cannot say how.
-  RoutedBundle(SlabAllocator& allocator, const BundleSlice& bundle_slice,
-               const Windowing& windowing, Sharding sharding);
+  // Throws std::invalid_argument if rows are windowed by timestamp, and `windowing` has neither an
+  // assigner nor a session gap.
+  RoutedBundle(SlabAllocator& allocator, const BundleSlice& slice, const Windowing& windowing,
+               Sharding sharding);
 
   std::span<const KeyedRow> rows_of(uint32_t shard) const {
     return {rows_.data() + starts_[shard], rows_.data() + starts_[shard + 1]};
@@ -78,18 +80,20 @@ class RoutedBundle {
   std::vector<size_t> starts_;
 };
 
-// Copies a bundle's rows into one bundle for each shard. Those of a shard with no rows are null.
+// Copies a bundle's rows into one bundle for each shard. A shard that has no rows gets null.
 std::vector<BundleRef> split_by_shard(SlabAllocator& allocator, const Bundle& bundle,
                                       Sharding sharding);
 
-// What one task of a shard has to do: attend to what is due by `clocks`, and take `row_ranges`.
+// The input of one task of a shard: it fires the timers that are due by `clocks`, and processes
+// `row_ranges`.
 struct Batch {
   struct RowRange {
     std::shared_ptr<const RoutedBundle> owner;
     std::span<const KeyedRow> rows;
     // The rows are late if their window is closed at this watermark.
     Timestamp epoch;
-    // Unless it is 0, the row ranges in a row that share this should be taken together.
+    // Consecutive ranges with the same id, other than 0, come from one Beam bundle and should be
+    // processed in the same task.
     uint64_t bundle_id = 0;
   };
 
@@ -97,12 +101,13 @@ struct Batch {
   std::vector<RowRange> row_ranges;
 };
 
-// All of a bundle slice's rows, which are of one shard and name their windows.
-Batch::RowRange all_rows_of(SlabAllocator& allocator, const BundleSlice& bundle_slice,
-                            Timestamp epoch);
+// Returns a range of all the slice's rows. They must be of one shard, and their spans must name
+// their windows.
+Batch::RowRange all_rows_of(SlabAllocator& allocator, const BundleSlice& slice, Timestamp epoch);
 
-// Rows with each key's together. Keys come in much the same order in every batch, so state that one
-// batch allocates is read by the next nearly in order of address. Borrows the rows' bundles.
+// Groups rows into one run for each key, and drops the late rows. Keys come in much the same order
+// in every batch, so state that one batch allocates is read by the next nearly in order of address.
+// Borrows the rows' bundles.
 class KeyRuns {
  public:
   KeyRuns(SlabAllocator& allocator, std::span<const Batch::RowRange> row_ranges,
@@ -117,7 +122,7 @@ class KeyRuns {
     return {rows_.data() + (run == 0 ? 0 : ends_[run - 1]), rows_.data() + ends_[run]};
   }
 
-  // For a caller that is at `run`, and looks each run's key up in a StateTable.
+  // Prefetches for a loop that is at `run`, and looks up each run's key in a StateTable.
   template <typename Table>
   void prefetch_ahead(size_t run, const Table& table) {
     constexpr size_t kRowLead = 8;

@@ -50,7 +50,7 @@ TEST_F(KeyRunsTest, KeysKeepTheirPlaceInBatchesOfAnySize) {
   }
 }
 
-// The next node may get only those, and its tables probe by the lowest bits.
+// The next node may get only a few consecutive keys, and its hash tables probe by the lowest bits.
 TEST_F(KeyRunsTest, NeighboursDoNotCrowdATable) {
   constexpr size_t kNeighbours = 1000;
   constexpr size_t kSlots = 2048;

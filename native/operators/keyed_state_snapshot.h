@@ -1,133 +1,98 @@
 #pragma once
 
 #include <array>
+#include <functional>
+#include <string>
+#include <string_view>
+#include <utility>
 #include <vector>
 
 #include "snapshot/frames.h"
-#include "state/cold_keys.h"
+#include "state/spilled_key_store.h"
 #include "state/state_table.h"
 
-// Keyed state as the state handles of a snapshot. A key is its bytes and its window states, and
-// replaces any earlier version of itself. So each run on disk is a state handle, oldest first, and
-// then come the keys in memory, a state handle for each range of them.
+// Writes a shard's keyed state as the state handles of an incremental snapshot. On restore, a key
+// replaces any earlier version of itself. So each spilled run is one state handle, oldest first,
+// and the keys in memory follow, with one state handle for each range of resident keys.
 
 namespace streambox {
 
-// Frames of keys. A key whose logs share chunks with the job has a frame to itself, after those, so
-// that frames can be split by key without being understood.
-class KeyFrames {
+// Packs serialised keys into frames. A key that refers to chunks gets a frame of its own, directly
+// after the frames of those chunks, so that a snapshot can be split by key without parsing the
+// keys' state. Not thread-safe.
+class KeyFrameWriter {
  public:
-  // For the next key's logs.
+  // Turns the bytes of a finished frame into Frames that the snapshot can read later.
+  using StoreFrame = std::function<Frames(std::string frame)>;
+
+  // Where the next key must pin its chunks as it is serialised.
   PinnedChunks& chunks() { return chunks_; }
+  void add(std::string_view key, std::string_view window_states);
 
-  void add(std::string_view key, std::string_view window_states) {
-    std::string own = begin_frame(FrameKind::kKeys);
-    std::string& frame = chunks_.was_ever_used() ? own : frame_;
-    put_short_sized(frame, key);
-    put_short_sized(frame, window_states);
-    if (&frame == &frame_) return;
-    lone_bytes_ += own.size();
-    lone_.emplace_back(chunks_.take_all(), std::move(own));
-  }
+  bool empty() const { return shared_frame_.size() == sizeof(FrameKind) && own_frames_.empty(); }
+  bool is_full() const { return shared_frame_.size() + own_frame_bytes_ >= kFrameBytes; }
 
-  bool empty() const { return frame_.size() == sizeof(FrameKind) && lone_.empty(); }
-  bool is_full() const { return frame_.size() + lone_bytes_ >= kFrameBytes; }
-
-  // `keep` turns the frame's bytes into Frames.
-  template <typename Keep>
-  Frames take(Keep keep) {
-    std::vector<Frames> frames;
-    for (auto& [chunks, frame] : std::exchange(lone_, {})) {
-      frames.push_back(chunk_frames(std::move(chunks)));
-      frames.push_back(keep(std::move(frame)));
-    }
-    lone_bytes_ = 0;
-    frames.push_back(keep(std::exchange(frame_, begin_frame(FrameKind::kKeys))));
-    return concatenate(std::move(frames));
-  }
+  // Returns the frames of all keys added since the last call.
+  Frames take(const StoreFrame& store);
 
  private:
   PinnedChunks chunks_{PinnedChunks::Pins::kAll};
-  std::string frame_ = begin_frame(FrameKind::kKeys);
-  std::vector<std::pair<std::vector<ChunkRef>, std::string>> lone_;
-  size_t lone_bytes_ = 0;
+  std::string shared_frame_ = begin_frame(FrameKind::kKeys);
+  // The keys that have a frame of their own, each with its chunks.
+  std::vector<std::pair<std::vector<ChunkRef>, std::string>> own_frames_;
+  size_t own_frame_bytes_ = 0;
 };
 
-// `pinned` has the chunks that the run's handles stand for. It is null if there never were any, and
-// then window states are copied as they are.
-template <typename Contents>
-Frames cold_frames(SlabAllocator& allocator, ColdRun::Frozen run,
-                   const std::shared_ptr<const PinnedChunks>& pinned) {
-  const auto rewrite = [&allocator, pinned](std::string_view window_states, PinnedChunks& shared) {
-    std::string out;
-    Pool pool(allocator);
-    PinnedChunks handles = PinnedChunks::view_of(*pinned);
-    for (ByteReader in(window_states); !in.at_end();) {
-      Window::restore(in).save(out);
-      NextTimers::restore(in).save(out);
-      Contents contents(pool);
-      contents.restore(in, handles);
-      contents.save(out, shared);
-    }
-    return out;
-  };
-  return [run = std::move(run), pinned, rewrite, ready = concatenate({})]() mutable {
-    if (std::string frame = ready(); !frame.empty()) return frame;
-    KeyFrames keys;
-    const auto add = [&](const ColdKey& key) {
-      keys.add(key.bytes, pinned ? rewrite(key.window_states, keys.chunks()) : key.window_states);
-    };
-    while (!keys.is_full() && run.read_page(add)) continue;
-    if (keys.empty()) return std::string();
-    ready = keys.take([](std::string frame) { return one_frame([frame] { return frame; }); });
-    return ready();
-  };
-}
+// The type of reserialize_key<Contents>.
+using ReserializeKey = std::string (*)(SlabAllocator& allocator, std::string_view window_states,
+                                       const PinnedChunks& from, PinnedChunks& to);
 
-// The state handles of a table's keys, and what they were called last time. Not thread-safe.
-class HotStateHandles {
+// Adds a state handle for each run of `store`, or reuses the last snapshot's if the run has not
+// changed. The runs are read later, as the snapshot is written. `pinned` has the chunks that the
+// runs refer to.
+void snapshot_spilled_keys(const SpilledKeyStore& store, const PinnedChunks& pinned,
+                           ReserializeKey reserialize, SlabAllocator& allocator,
+                           Snapshot& snapshot);
+
+// For each range of resident keys, the state handle that had its in-memory keys in the last
+// snapshot, or 0 if there were none.
+using RangeStateHandles = std::array<StateHandleId, kDirtyRanges>;
+
+// Copies the in-memory keys of a StateTable's dirty ranges into one snapshot, and reuses the state
+// handles of the other ranges. Not thread-safe; borrows all of its arguments.
+class InMemoryKeysSnapshot {
  public:
-  // Copies the keys of the ranges that have changed. `save` takes a key and its PinnedChunks, and
-  // returns its window states.
-  template <typename Table, typename Save>
-  void snapshot_state(Table& table, Save save, SlabAllocator& allocator, SpillArea* spill,
-                      Snapshot& snapshot) {
-    const uint64_t touched = std::exchange(table.touched_ranges, 0);
-    std::array<bool, kTouchRanges> is_reused{};
-    for (size_t range = 0; range < kTouchRanges; ++range) {
-      is_reused[range] = (touched >> range & 1) == 0 && snapshot.reuse(ids_[range], keys_of(range));
-    }
-    const auto keep = [&](const std::string& frame) {
-      return one_frame([chunk = make_chunk(allocator, spill, frame, 1)] {
-        std::string bytes(chunk->size(), '\0');
-        chunk->copy_to(bytes.data());
-        return bytes;
-      });
-    };
-    std::vector<KeyFrames> open(kTouchRanges);
-    std::vector<std::vector<Frames>> frames(kTouchRanges);
-    table.for_each_key([&](auto& key) {
-      const size_t range = touch_range(key.resident());
-      if (is_reused[range]) return;
-      open[range].add(key.bytes, save(key, open[range].chunks()));
-      if (open[range].is_full()) frames[range].push_back(open[range].take(keep));
-    });
-    for (size_t range = 0; range < kTouchRanges; ++range) {
-      if (is_reused[range]) continue;
-      if (!open[range].empty()) frames[range].push_back(open[range].take(keep));
-      ids_[range] = frames[range].empty()
-                        ? 0
-                        : snapshot.add(concatenate(std::move(frames[range])), keys_of(range));
-    }
+  // The copies go to `spill`, if that is not null and memory is short.
+  InMemoryKeysSnapshot(RangeStateHandles& handles, uint64_t dirty_ranges, SlabAllocator& allocator,
+                       SpillArea* spill, Snapshot& snapshot);
+
+  // Offer every key of the table. If the key must be copied, this calls `serialize` with the
+  // PinnedChunks to use, and that returns the key's serialised windows.
+  template <typename Serialize>
+  void offer(const StateKey& key, Serialize serialize) {
+    Range& range = ranges_[dirty_range_of(key.resident())];
+    if (range.is_reused) return;
+    range.writer.add(key.bytes, serialize(range.writer.chunks()));
+    if (range.writer.is_full()) flush(range);
   }
+
+  // Adds the new state handles to the snapshot, and records them in `handles`.
+  void finish();
 
  private:
-  static KeyRange keys_of(size_t range) {
-    constexpr uint64_t kWidth = UINT64_MAX / kTouchRanges + 1;
-    return {range * kWidth, range * kWidth + (kWidth - 1)};
-  }
+  struct Range {
+    bool is_reused = false;
+    KeyFrameWriter writer;
+    std::vector<Frames> frames;
+  };
 
-  std::array<StateHandleId, kTouchRanges> ids_{};
+  void flush(Range& range);
+
+  RangeStateHandles& handles_;
+  SlabAllocator& allocator_;
+  SpillArea* const spill_;
+  Snapshot& snapshot_;
+  std::vector<Range> ranges_;
 };
 
 }  // namespace streambox

@@ -10,30 +10,33 @@
 
 namespace streambox {
 
-// How one shard of a keyed operator may use the disk. Without an area it keeps all in memory.
+// How one shard of a keyed operator may use the disk. If `area` is null, the shard keeps everything
+// in memory.
 struct ShardSpilling {
   SpillArea* area = nullptr;
-  // Of the whole node.
+  // How many shards and threads the whole node has. They share the spill policy's limits.
   uint32_t shards = 1;
   uint32_t threads = 1;
 };
 
-// A shard's state, as whoever schedules the shard sees it. For use between the shard's tasks.
+// The interface through which a keyed node spills, snapshots and restores one shard's state. Call
+// it only between the shard's tasks.
 class ShardMemory {
  public:
   virtual ~ShardMemory() = default;
 
-  // About how much spill() would free, or 0 if that is too little to be worth a task.
+  // About how much memory spill() would free, or 0 if that is too little to be worth a task.
   virtual size_t spillable_bytes() const = 0;
   virtual void spill() = 0;
   virtual bool has_spilled() const = 0;
 
   virtual void snapshot_state(Snapshot& snapshot) = 0;
-  // Replaces all that it has of the key. Throws std::invalid_argument for malformed window states.
+  // Replaces all the state of one key. Throws std::invalid_argument for malformed window states.
   virtual void restore_state(uint64_t resident, std::string_view key,
                              std::string_view window_states, PinnedChunks& chunks) = 0;
 
-  // The rows at the end of the last batch that there was no room for. They must come next.
+  // Returns the rows at the end of the last batch that its task did not process. They must come
+  // first in the shard's next batch.
   virtual std::vector<Batch::RowRange> take_leftovers() = 0;
 };
 

@@ -10,20 +10,23 @@
 namespace streambox {
 namespace {
 
-// Each costs an entry outside the budget, and a piece in every snapshot.
+// Each expired window costs an entry outside the memory budget, and a state handle in every
+// snapshot.
 constexpr size_t kMaxExpiredWindows = size_t{1} << 16;
 // A pane that is read in pages does not say how large it is, but it is at least about this.
 constexpr size_t kPagedPaneBytes = size_t{1} << 20;
-// In a snapshot, this pane's window is no window, but the range of those that were discarded.
+// In a snapshot, this pane index marks a frame whose window is not a real one, but the interval of
+// the discarded windows' ends.
 constexpr int64_t kDiscardedPane = -1;
 
 }  // namespace
 
-// Pages on disk, and then rows in memory. A cursor into the rows has kInRows set, and is otherwise
-// a piece's index in its high half and a row's in its low half.
+// The values of one window: pages on disk, and then segments of bundles in memory. A cursor into
+// the segments has the kInRows bit set, a segment's index in the rest of its high half, and a row's
+// index in its low half.
 class SideInputStore::WindowValues final : public PagedValues {
  public:
-  struct Piece {
+  struct Segment {
     BundleRef bundle;
     std::span<const Row> rows;
     // Whether each row is a packed group of values.
@@ -40,16 +43,16 @@ class SideInputStore::WindowValues final : public PagedValues {
     }
   };
 
-  const std::vector<Piece>& pieces() const { return pieces_; }
+  const std::vector<Segment>& segments() const { return segments_; }
   size_t held_bytes() const { return held_bytes_; }
 
-  void add(const Piece& piece) {
-    pieces_.push_back(piece);
-    held_bytes_ += piece.held_bytes();
+  void add(const Segment& segment) {
+    segments_.push_back(segment);
+    held_bytes_ += segment.held_bytes();
   }
 
-  // Leaves the pieces, for with_spilled() to count.
-  void write_pieces(SpillArea& area) {
+  // Writes the segments to disk. It keeps them too, so that with_spilled() can count them.
+  void write_segments(SpillArea& area) {
     uint64_t cursor = kInRows;
     do {
       const Page page = read(cursor);
@@ -58,30 +61,32 @@ class SideInputStore::WindowValues final : public PagedValues {
     } while (cursor != 0);
   }
 
-  // A copy in which what `first` has written takes the place of as many pieces.
+  // Returns a copy in which the pages that `first` has written replace as many leading segments as
+  // `first` has.
   std::shared_ptr<WindowValues> with_spilled(const WindowValues& first) const {
     auto copy = std::make_shared<WindowValues>();
     copy->spilled_ = spilled_;
     copy->spilled_.add_all(first.spilled_);
-    for (size_t i = first.pieces_.size(); i < pieces_.size(); ++i) copy->add(pieces_[i]);
+    for (size_t i = first.segments_.size(); i < segments_.size(); ++i) copy->add(segments_[i]);
     return copy;
   }
 
   Page read(uint64_t cursor) const override {
     if (cursor < kInRows && spilled_.count() > 0) {
       Page page = spilled_.read(cursor);
-      if (page.next_cursor == 0 && !pieces_.empty()) page.next_cursor = kInRows;
+      if (page.next_cursor == 0 && !segments_.empty()) page.next_cursor = kInRows;
       return page;
     }
     Page page;
     size_t row = static_cast<uint32_t>(cursor);
-    for (size_t piece = (cursor & ~kInRows) >> 32; piece < pieces_.size(); ++piece, row = 0) {
-      for (; row < pieces_[piece].rows.size(); ++row) {
+    for (size_t segment = (cursor & ~kInRows) >> 32; segment < segments_.size();
+         ++segment, row = 0) {
+      for (; row < segments_[segment].rows.size(); ++row) {
         if (page.is_full()) {
-          page.next_cursor = kInRows | piece << 32 | row;
+          page.next_cursor = kInRows | segment << 32 | row;
           return page;
         }
-        pieces_[piece].add_row_to(page, row);
+        segments_[segment].add_row_to(page, row);
       }
     }
     return page;
@@ -91,16 +96,16 @@ class SideInputStore::WindowValues final : public PagedValues {
   static constexpr uint64_t kInRows = uint64_t{1} << 62;
 
   SpilledValues spilled_;
-  std::vector<Piece> pieces_;
+  std::vector<Segment> segments_;
   size_t held_bytes_ = 0;
 };
 
 void SideInputStore::Spill::write(SpillArea& area) {
-  for (const Part& part : parts_) part.taken->write_pieces(area);
+  for (const Part& part : parts_) part.taken->write_segments(area);
 }
 
-void SideInputStore::add(const BundleSlice& bundle_slice, Timestamp epoch) {
-  for (const Span& span : bundle_slice.bundle->spans()) {
+void SideInputStore::add(const BundleSlice& slice, Timestamp epoch) {
+  for (const Span& span : slice.bundle->spans()) {
     if (span.window.kind == Window::Kind::kByTimestamp) {
       throw std::invalid_argument("a side input's rows must name their window");
     }
@@ -111,12 +116,12 @@ void SideInputStore::add(const BundleSlice& bundle_slice, Timestamp epoch) {
     Entry& entry = entry_of(span.window);
     entry.state_handle = 0;
     if (contents_ != ViewContents::kAllRows) {
-      replace(entry, bundle_slice, span);
+      replace(entry, slice, span);
       continue;
     }
     if (!entry.own) set_values(entry, std::make_shared<WindowValues>());
-    entry.own->add({bundle_slice.bundle, span.rows});
-    const size_t bytes = entry.own->pieces().back().held_bytes();
+    entry.own->add({slice.bundle, span.rows});
+    const size_t bytes = entry.own->segments().back().held_bytes();
     held_bytes_ += bytes;
     resize(span.window, entry, entry.bytes + bytes);
   }
@@ -139,17 +144,18 @@ void SideInputStore::set_values(Entry& entry, std::shared_ptr<WindowValues> own)
   entry.values = entry.own = std::move(own);
 }
 
-// A stage on the way here may have reordered the panes.
-void SideInputStore::replace(Entry& entry, const BundleSlice& bundle_slice, const Span& span) {
+// Replaces a window's values with a newer pane. An older pane is ignored, since a stage upstream
+// may have reordered the panes.
+void SideInputStore::replace(Entry& entry, const BundleSlice& slice, const Span& span) {
   ByteReader pane(span.pane);
   const int64_t index = Pane::read(pane).index;
   if (entry.values && index < entry.pane_index) return;
-  if (bundle_slice.paged) {
+  if (slice.paged) {
     set_values(entry, nullptr);
-    entry.values = bundle_slice.paged;
+    entry.values = slice.paged;
   } else {
     const auto latest = std::make_shared<WindowValues>();
-    latest->add({bundle_slice.bundle, span.rows.last(1), contents_ == ViewContents::kLatestGroup});
+    latest->add({slice.bundle, span.rows.last(1), contents_ == ViewContents::kLatestGroup});
     set_values(entry, latest);
   }
   resize(span.window, entry, entry.own ? entry.own->held_bytes() : kPagedPaneBytes);
@@ -214,11 +220,11 @@ SideInputStore::Spill SideInputStore::begin_spill(size_t bytes) const {
   size_t taken_bytes = 0;
   for (auto it = windows_.rbegin(); it != windows_.rend() && taken_bytes < bytes; ++it) {
     const auto& [window, entry] = *it;
-    if (!entry.own || entry.own->pieces().empty()) continue;
+    if (!entry.own || entry.own->segments().empty()) continue;
     const auto taken = std::make_shared<WindowValues>();
-    for (const WindowValues::Piece& piece : entry.own->pieces()) {
-      taken->add(piece);
-      if ((taken_bytes += piece.held_bytes()) >= bytes) break;
+    for (const WindowValues::Segment& segment : entry.own->segments()) {
+      taken->add(segment);
+      if ((taken_bytes += segment.held_bytes()) >= bytes) break;
     }
     spill.parts_.push_back({window, entry.values, taken});
   }
@@ -237,7 +243,7 @@ void SideInputStore::snapshot_state(Snapshot& snapshot) {
     std::string header = begin_frame(FrameKind::kViewValues);
     window.save(header);
     put_number(header, entry.pane_index);
-    // More may be added to its own values.
+    // The window's own values are copied, because more may be added while the snapshot is written.
     entry.state_handle = snapshot.add(page_frames(
         header, entry.own ? std::make_shared<const WindowValues>(*entry.own) : entry.values));
   }
@@ -256,7 +262,8 @@ void SideInputStore::restore_state(SlabAllocator& allocator, ByteReader& frame) 
   if (contents_ == ViewContents::kLatestRow || contents_ == ViewContents::kLatestGroup) {
     entry.version = ++updates_;
   }
-  // A count and then values, which is also what a packed group is.
+  // The rest of the frame is a count and then values, which is also the form of a packed group.
+  // This checks that the count is there.
   ByteReader(frame).number<uint32_t>();
   BundleWriter page(allocator, 0, [&](const BundleRef& bundle) {
     entry.own->add({bundle, bundle->rows(), true});
@@ -267,7 +274,7 @@ void SideInputStore::restore_state(SlabAllocator& allocator, ByteReader& frame) 
   page.flush();
 }
 
-// Readers may be in the old values, so those are replaced and not changed.
+// Other threads may be reading the old values, so those are replaced and not changed.
 void SideInputStore::end_spill(const Spill& written) {
   for (const Spill::Part& part : written.parts_) {
     const auto found = windows_.find(part.window);

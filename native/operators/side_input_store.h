@@ -12,11 +12,12 @@
 
 namespace streambox {
 
-// proto/plan.proto says what these mean.
+// Which of its rows a side input keeps. View.Contents in proto/plan.proto describes each choice.
 enum class ViewContents { kAllRows, kLatestRow, kLatestGroup, kLastRow };
 
-// The values of a side input, by window. It keeps the bundles they arrived in until they are
-// spilled. Not thread-safe, but what values() returns is, once the window has closed or had a pane.
+// The values of a side input, by window. The store keeps the bundles that they arrived in until
+// they are spilled. It is not thread-safe, but what values() returns is, once the window has closed
+// or has had a pane.
 class SideInputStore {
   class WindowValues;
 
@@ -32,7 +33,8 @@ class SideInputStore {
 
     struct Part {
       Window window;
-      // What the window had, and a copy of the state handles of it that are to be written.
+      // `source` is the window's values when the spill began. `taken` has the segments of those
+      // values that are to be written.
       std::shared_ptr<const PagedValues> source;
       std::shared_ptr<WindowValues> taken;
     };
@@ -45,33 +47,37 @@ class SideInputStore {
       : windowing_(windowing), contents_(contents) {}
 
   // Every span must name its window. Rows whose window is closed at `epoch` are dropped.
-  void add(const BundleSlice& bundle_slice, Timestamp epoch);
+  void add(const BundleSlice& slice, Timestamp epoch);
 
-  // Empty for a window that got no rows. Spilling leaves their order as it is. Throws
-  // std::out_of_range for a window that may have been discarded.
+  // Returns a window's values, which are empty if it got no rows. Spilling does not change their
+  // order. Throws std::out_of_range for a window that may have been discarded.
   std::shared_ptr<const PagedValues> values(const Window& window) const;
 
-  // How many panes there have been, and that count as of a window's latest, or of the latest among
-  // the windows with one end. All are 0 if only closed windows can be read.
+  // updates() counts the panes that the side input has had. version() is that count as of a
+  // window's latest pane, and latest_version() is the highest version among the windows with one
+  // end. All are 0 if only closed windows can be read.
   uint64_t updates() const { return updates_; }
   uint64_t version(const Window& window) const;
   uint64_t latest_version(Timestamp window_max_timestamp) const;
 
-  // Those windows are kept for late records, but the oldest are discarded while together they have
-  // over `max_bytes`, in memory or on disk, or are very many.
+  // Expired windows are kept for late records, but the oldest are discarded while together they
+  // take over `max_bytes`, in memory or on disk, or are very many.
   void expire_windows_ending_before(Timestamp timestamp, size_t max_bytes);
   void clear();
 
-  // Its values' shares of the bundles that they are in. Unless that is 0 there is a last window.
+  // The memory of the values, counted as their share of the bundles that they are in.
+  // last_window_end() may be called only if this is not 0.
   size_t held_bytes() const { return held_bytes_; }
   Timestamp last_window_end() const { return windows_.rbegin()->first.max_timestamp; }
 
-  // Takes about `bytes` from the last windows. One spill must end before the next begins.
+  // Chooses about `bytes` of values to spill, from the windows that end last. One spill must end
+  // before the next begins.
   Spill begin_spill(size_t bytes) const;
   void end_spill(const Spill& written);
 
   void snapshot_state(Snapshot& snapshot);
-  // Adds the values of a FrameKind::kViewValues. Throws std::invalid_argument.
+  // Adds the values in a frame of FrameKind::kViewValues. Throws std::invalid_argument if it is
+  // malformed.
   void restore_state(SlabAllocator& allocator, ByteReader& frame);
 
   const Windowing& windowing() const { return windowing_; }
@@ -79,19 +85,19 @@ class SideInputStore {
 
  private:
   struct Entry {
-    // The same as `values`, unless those are a paged group.
+    // This points to the same object as `values`, or is null if the values are a paged group.
     std::shared_ptr<WindowValues> own;
     std::shared_ptr<const PagedValues> values;
     uint64_t version = 0;
     int64_t pane_index = 0;
     StateHandleId state_handle = 0;
-    // Of its values, wherever they are now.
+    // The size of the window's values, whether they are in memory or on disk.
     size_t bytes = 0;
   };
 
   Entry& entry_of(const Window& window);
   void resize(const Window& window, Entry& entry, size_t bytes);
-  void replace(Entry& entry, const BundleSlice& bundle_slice, const Span& span);
+  void replace(Entry& entry, const BundleSlice& slice, const Span& span);
   void set_values(Entry& entry, std::shared_ptr<WindowValues> own);
 
   const Windowing windowing_;
@@ -102,7 +108,7 @@ class SideInputStore {
   Timestamp expired_before_ = kMinTimestamp;
   size_t expired_count_ = 0;
   size_t expired_bytes_ = 0;
-  // From the end of the first window that was discarded to that of the last.
+  // The interval from the end of the first window that was discarded to the end of the last.
   std::optional<Window> discarded_;
   uint64_t updates_ = 0;
   uint64_t late_rows_ = 0;

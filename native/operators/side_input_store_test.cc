@@ -110,7 +110,7 @@ TEST_F(SideInputStoreTest, TheNewestExpiredWindowsAreKeptWithinALimit) {
   store.expire_windows_ending_before(100, 2 * one_window);
   EXPECT_THROW(bytes_in(first), std::out_of_range);
   EXPECT_EQ(bytes_in(second) + bytes_in(third), "bc");
-  // It is older still, but is known to have had no rows.
+  // This window is older still, but is known to have had no rows.
   EXPECT_EQ(bytes_in(Window::interval(-10, 0)), "");
 }
 

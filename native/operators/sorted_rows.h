@@ -7,22 +7,22 @@
 
 namespace streambox {
 
-// Rows that a shard has put aside until their time comes. To whoever schedules the shard, this is
-// the memory of those rows and of the shard's window states together.
+// Rows that a shard has deferred until a given time, in an external sort by that time. It wraps the
+// shard's keyed state, so that the shard's node sees one ShardMemory for both.
 //
-// Not thread-safe; borrows the allocator, the area and the window states.
+// Not thread-safe; borrows the allocator, the spill area and the keyed state.
 class SortedRows final : public ShardMemory {
  public:
   SortedRows(SlabAllocator& allocator, const ShardSpilling& spilling, const Windowing& windowing,
-             ShardMemory& window_states)
+             ShardMemory& keyed_state)
       : allocator_(allocator),
         spilling_(spilling),
         windowing_(windowing),
-        window_states_(window_states),
+        keyed_state_(keyed_state),
         sorter_(allocator, spilling.area) {}
 
   bool empty() const { return sorter_.empty(); }
-  // There must be a row.
+  // Returns the time of the earliest row. There must be a row.
   Timestamp earliest() const { return sorter_.earliest(); }
 
   void add(Timestamp time, const KeyedRow& row) {
@@ -31,8 +31,8 @@ class SortedRows final : public ShardMemory {
     sorter_.add(time, span_);
   }
 
-  // The earliest rows, in order, for as long as their times are due. Their windows are never
-  // closed.
+  // Removes and returns the earliest rows, in order, for as long as their times are due. They are
+  // returned in the earliest epoch, so none of them counts as late.
   std::vector<Batch::RowRange> take(const std::function<bool(Timestamp)>& is_due, size_t max_rows,
                                     size_t max_bytes) {
     std::string spans;
@@ -46,29 +46,27 @@ class SortedRows final : public ShardMemory {
   }
 
   size_t spillable_bytes() const override {
-    return window_states_.spillable_bytes() + spillable_row_bytes();
+    return keyed_state_.spillable_bytes() + spillable_row_bytes();
   }
 
-  // The rows go first, because the very next row may need any of the window states back.
-  void spill() override { spillable_row_bytes() > 0 ? sorter_.spill() : window_states_.spill(); }
+  // The rows are spilled first, because the very next row may need any of the keyed state back.
+  void spill() override { spillable_row_bytes() > 0 ? sorter_.spill() : keyed_state_.spill(); }
 
-  bool has_spilled() const override {
-    return window_states_.has_spilled() || sorter_.has_spilled();
-  }
+  bool has_spilled() const override { return keyed_state_.has_spilled() || sorter_.has_spilled(); }
 
-  // They are stored as rows in the node's queue, in the epoch of their own time. No row is late in
-  // that, and the shard's watermark need not go back for them.
+  // The rows are stored as input queued for the node, in the epoch of their own time. No row is
+  // late in that epoch, and the shard's watermark need not go back for them.
   void snapshot_state(Snapshot& snapshot) override {
-    window_states_.snapshot_state(snapshot);
+    keyed_state_.snapshot_state(snapshot);
     sorter_.snapshot_joined(queued_rows_header, snapshot);
   }
 
   void restore_state(uint64_t resident, std::string_view key, std::string_view window_states,
                      PinnedChunks& chunks) override {
-    window_states_.restore_state(resident, key, window_states, chunks);
+    keyed_state_.restore_state(resident, key, window_states, chunks);
   }
 
-  std::vector<Batch::RowRange> take_leftovers() override { return window_states_.take_leftovers(); }
+  std::vector<Batch::RowRange> take_leftovers() override { return keyed_state_.take_leftovers(); }
 
  private:
   static constexpr size_t kMaxTakenBytes = size_t{1} << 20;
@@ -83,9 +81,9 @@ class SortedRows final : public ShardMemory {
   SlabAllocator& allocator_;
   const ShardSpilling spilling_;
   const Windowing windowing_;
-  ShardMemory& window_states_;
+  ShardMemory& keyed_state_;
   TimeSorter sorter_;
-  // Kept only to save allocating it for each row.
+  // This buffer is a member only to save allocating it for each row.
   std::string span_;
 };
 

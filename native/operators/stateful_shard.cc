@@ -1,518 +1,271 @@
 #include "operators/stateful_shard.h"
 
 #include <algorithm>
+#include <utility>
 
-#include "record/bundle_writer.h"
-#include "record/pane.h"
+#include "operators/state_mutations.h"
+#include "operators/work_item_writer.h"
 
 namespace streambox {
 namespace {
 
-constexpr size_t kPrefetchLead = 8;
-// Their window states and rows are still in cache from being found when they are written.
+// Work items are written this many at a time, so that their states and rows are still in cache from
+// being looked up.
 constexpr size_t kWorkItemsKeptInCache = 256;
 constexpr size_t kMaxDueWorkItems = 8192;
-constexpr size_t kMaxSortedRows = 64 << 10;
-// Larger state is read only if the user's code asks for it.
-constexpr size_t kLargestInlinedVariableBytes = 1024;
-constexpr size_t kMaxInlinedBytes = size_t{4} << 20;
-// About what the open result of a query keeps, if the state is changed after it.
+// About how much memory a query's open result keeps, if the state is changed after the query.
 constexpr size_t kLazyQueryBytes = 2 * EntryRun::kPageBytes;
-constexpr size_t kLargestWorkItemSlabBytes = size_t{256} << 10;
 
-// A saved window state has a byte that means nothing in a snapshot, where it is 0, or 1 in older
-// ones. A window state that is spilled keeps its tag there, with this added.
-constexpr uint8_t kSpilledTag = 0x80;
-static_assert(UnfiredPanes::kLastTag < kSpilledTag);
-
-Timestamp sort_time(const KeyedRow& row) {
-  return std::min(row.row->timestamp(), row.window_max_timestamp);
+// Prefetches, in stages, what a loop that is at `current` needs to reschedule or erase later
+// states.
+void prefetch_later_states(std::span<DoFnState* const> states, size_t current) {
+  constexpr size_t kLead = WorkingSet::kPrefetchLead;
+  if (current + 2 * kLead >= states.size()) return;
+  prefetch_object(states[current + 2 * kLead]);
+  const DoFnState& soon = *states[current + kLead];
+  soon.prefetch();
+  prefetch_object(&soon.window());
+  prefetch_object(&soon.key());
+  const DoFnState& sooner = *states[current + kLead / 2];
+  sooner.variables.prefetch_further();
+  sooner.prefetch_neighbour();
 }
-
-enum class Purpose : uint8_t { kRecords = 0, kEventTimer = 1, kProcessingTimer = 2, kExpiry = 3 };
-// Added to a purpose.
-constexpr uint8_t kCausedByDrain = 0x80;
-
-enum class Mutation : uint8_t {
-  kSelectWorkItem = 0,
-  kAppend = 1,
-  kReplace = 2,
-  kErase = 3,
-  kSetEventTimer = 4,
-  kSetProcessingTimer = 5,
-  kClearTimer = 6,
-};
 
 }  // namespace
-
-void StatefulShard::Contents::save(std::string& out, PinnedChunks& pinned) const {
-  state.save(out, pinned);
-  timers.save(out);
-  const bool saves_tag = unfired_since != UnfiredPanes::kNoTag && !pinned.is_for_snapshot();
-  if (saves_tag) pinned.note_local_bytes();
-  put_number(out, static_cast<uint8_t>(saves_tag ? kSpilledTag + unfired_since : 0));
-  put_number(out, firings_since_review);
-}
-
-void StatefulShard::Contents::restore(ByteReader& in, PinnedChunks& pinned) {
-  state.restore(in, pinned);
-  timers.restore(in);
-  if (const auto byte = in.number<uint8_t>(); byte > kSpilledTag) {
-    unfired_since = static_cast<UnfiredPanes::Tag>(byte - kSpilledTag);
-  }
-  firings_since_review = in.number<uint8_t>();
-}
-
-class StatefulShard::WorkItemWriter {
- public:
-  WorkItemWriter(StatefulShard& shard, size_t expected_rows)
-      : shard_(shard),
-        headers_(new_writer(expected_rows, work_items_.headers)),
-        records_(new_writer(expected_rows, work_items_.records)) {}
-
-  void add_records(WindowState& window_state, std::span<const KeyedRow> rows) {
-    std::string_view pane = rows[0].span->pane;
-    records_.continue_span(window_state.window(), pane);
-    for (const KeyedRow& entry : rows) {
-      // Equal panes are mostly at one address.
-      if (entry.span->pane.data() != pane.data() || entry.span->pane.size() != pane.size()) {
-        pane = entry.span->pane;
-        records_.continue_span(window_state.window(), pane);
-      }
-      records_.append_copy(*entry.row);
-    }
-    start(Purpose::kRecords, false);
-    put_number(header_, static_cast<uint32_t>(rows.size()));
-    finish(window_state, rows[0].row->key());
-  }
-
-  void add_timer(WindowState& window_state, TimeDomain domain, bool is_caused_by_drain) {
-    const auto [name, timer] = window_state.timers.take_earliest(domain);
-    if (timer.holds_watermark() && window_state.unfired_since != UnfiredPanes::kNoTag) {
-      shard_.fired_.push_back(&window_state);
-    }
-    start(domain == TimeDomain::kEvent ? Purpose::kEventTimer : Purpose::kProcessingTimer,
-          is_caused_by_drain);
-    put_sized(header_, name);
-    put_number(header_, timer.time);
-    put_number(header_, timer.hold);
-    finish(window_state, window_state.key().bytes);
-  }
-
-  void add_expiry(WindowState& window_state, bool is_caused_by_drain) {
-    start(Purpose::kExpiry, is_caused_by_drain);
-    finish(window_state, window_state.key().bytes);
-  }
-
-  WorkItems take() {
-    headers_.flush();
-    records_.flush();
-    return std::move(work_items_);
-  }
-
- private:
-  BundleWriter new_writer(size_t expected_rows, std::vector<BundleSlice>& bundle_slices) const {
-    return {shard_.allocator_,
-            std::min(4 * sizeof(Row) * (expected_rows + 4), kLargestWorkItemSlabBytes),
-            [&bundle_slices](BundleRef bundle) { bundle_slices.emplace_back(std::move(bundle)); }};
-  }
-
-  void start(Purpose purpose, bool is_caused_by_drain) {
-    header_.assign(1, static_cast<char>(static_cast<uint8_t>(purpose) |
-                                        (is_caused_by_drain ? kCausedByDrain : 0)));
-  }
-
-  void finish(WindowState& window_state, std::string_view key) {
-    window_state.state.write_small(
-        header_, header_bytes_ < kMaxInlinedBytes ? kLargestInlinedVariableBytes : 0);
-    header_bytes_ += header_.size();
-    headers_.continue_span(window_state.window(), kNoPane);
-    headers_.append(0, key, header_);
-    shard_.visited_.push_back(&window_state);
-  }
-
-  StatefulShard& shard_;
-  WorkItems work_items_;
-  BundleWriter headers_;
-  BundleWriter records_;
-  std::string header_;
-  size_t header_bytes_ = 0;
-};
 
 StatefulShard::WorkItems StatefulShard::begin(const Batch& batch, const JobState& job) {
   job_ = job;
   clocks_ = batch.clocks;
-  if (!batch.row_ranges.empty()) {
-    if (!rules_.sorts_by_time)
-      return work_item_rows(window_states_.admit(batch.row_ranges, rules_.windowing));
-    hold_for_sorting(batch.row_ranges);
+  if (batch.row_ranges.empty()) {
+    const std::vector<Batch::RowRange> sorted = admit_sorted_rows();
+    return sorted.empty() ? begin_timers() : begin_records(sorted);
+  }
+  if (rules_.sorts_by_time) {
+    sorted_input_.add(batch.row_ranges);
     return {};
   }
-  const std::vector<Batch::RowRange> sorted = release_sorted_rows();
-  return sorted.empty() ? work_item_due() : work_item_rows(sorted);
+  return begin_records(table_.admit(batch.row_ranges, rules_.windowing));
 }
 
-StatefulShard::WorkItems StatefulShard::work_item_rows(
-    std::span<const Batch::RowRange> row_ranges) {
-  KeyRuns runs(allocator_, row_ranges, rules_.windowing);
+std::vector<Batch::RowRange> StatefulShard::admit_sorted_rows() {
+  const std::vector<Batch::RowRange> due =
+      sorted_input_.take_due(clocks_.watermark, table_.max_rows(), table_.task_bytes());
+  std::vector<Batch::RowRange> admitted = table_.admit(due, rules_.windowing);
+  sorted_input_.add(table_.take_leftovers());
+  return admitted;
+}
+
+StatefulShard::WorkItems StatefulShard::begin_records(std::span<const Batch::RowRange> ranges) {
+  KeyRuns runs(allocator_, ranges, rules_.windowing);
   late_rows_ += runs.late_rows();
   events_ = runs.row_count();
-  work_items_have_rows_ = true;
+  working_set_.begin_task(/*has_records=*/true);
   loops_.count_records(events_);
-  struct WorkItem {
+
+  struct Pending {
     Timestamp window_end;
-    WindowState* window_state;
+    DoFnState* state;
     std::span<const KeyedRow> rows;
   };
-  std::vector<WorkItem> work_items;
-  WorkItemWriter out(*this, events_);
-  const auto write_work_items = [&] {
+  std::vector<Pending> pending;
+  WorkItems work_items;
+  WorkItemWriter out(allocator_, events_, work_items.headers, work_items.records);
+  const auto write_pending = [&] {
     // With a window's work items together, the host decodes that window once for them all.
-    if (!std::ranges::is_sorted(work_items, {}, &WorkItem::window_end)) {
-      std::ranges::stable_sort(work_items, {}, &WorkItem::window_end);
+    if (!std::ranges::is_sorted(pending, {}, &Pending::window_end)) {
+      std::ranges::stable_sort(pending, {}, &Pending::window_end);
     }
-    for (size_t i = 0; i < work_items.size(); ++i) {
-      if (i + kPrefetchLead < work_items.size()) {
-        work_items[i + kPrefetchLead].window_state->state.prefetch_further();
+    for (size_t i = 0; i < pending.size(); ++i) {
+      if (i + WorkingSet::kPrefetchLead < pending.size()) {
+        pending[i + WorkingSet::kPrefetchLead].state->variables.prefetch_further();
       }
-      WindowState& window_state = *work_items[i].window_state;
-      if (window_state.unfired_since == UnfiredPanes::kNoTag && can_output_later(window_state))
-        unsettle(window_state);
-      out.add_records(window_state, work_items[i].rows);
+      DoFnState& state = *pending[i].state;
+      if (buffers_.may_start_buffering(state)) working_set_.mark_changed(state);
+      out.add_records(state, pending[i].rows);
+      working_set_.add_work_item(state);
     }
-    work_items.clear();
+    pending.clear();
   };
   for (size_t i = 0; i < runs.size(); ++i) {
-    runs.prefetch_ahead(i, *window_states_);
-    auto& key = window_states_->find_or_add(runs[i][0].key, runs[i][0].row->key());
+    runs.prefetch_ahead(i, *table_);
+    auto& key = table_->find_or_add(runs[i][0].key, runs[i][0].row->key());
     for_each_window(runs[i], rules_.windowing, [&](std::span<const KeyedRow> rows) {
-      const auto [window_state, is_new] =
-          window_states_->find_or_add(key, rows[0].window(rules_.windowing));
-      if (is_new) unsettle(window_state);
-      window_state.prefetch();
-      work_items.push_back({rows[0].window_max_timestamp, &window_state, rows});
+      const auto [state, is_new] = table_->find_or_add(key, rows[0].window(rules_.windowing));
+      if (is_new) working_set_.mark_changed(state);
+      state.prefetch();
+      pending.push_back({rows[0].window_max_timestamp, &state, rows});
     });
-    if (work_items.size() >= kWorkItemsKeptInCache) write_work_items();
+    if (pending.size() >= kWorkItemsKeptInCache) write_pending();
   }
-  write_work_items();
-  return out.take();
+  write_pending();
+  out.flush();
+  return work_items;
 }
 
-StatefulShard::WorkItems StatefulShard::work_item_due() {
-  const bool input_has_ended = clocks_.watermark > kEndOfGlobalWindow;
-  window_states_.load_due(clocks_);
-  const std::vector<WindowState*> due =
-      window_states_->take_due(clocks_, std::min(kMaxDueWorkItems, window_states_.max_rows()));
+StatefulShard::WorkItems StatefulShard::begin_timers() {
+  table_.load_due(clocks_);
+  const std::vector<DoFnState*> due =
+      table_->take_due(clocks_, std::min(kMaxDueWorkItems, table_.max_rows()));
   events_ = due.size();
-  work_items_have_rows_ = false;
-  WorkItemWriter out(*this, events_);
+  working_set_.begin_task(/*has_records=*/false);
+  WorkItems work_items;
+  WorkItemWriter out(allocator_, events_, work_items.headers, work_items.records);
   for (size_t i = 0; i < due.size(); ++i) {
-    prefetch_ahead(due, i);
-    WindowState* const window_state = due[i];
-    const Timestamp window_end = window_state->window().max_timestamp;
-    window_state->is_closed = rules_.windowing.is_closed(window_end, clocks_.watermark);
-    const bool is_closed_by_drain =
-        window_state->is_closed && is_due_to_drain(rules_.windowing.expiry(window_end));
-    const TimerSet& timers = window_state->timers;
-    if (const Timestamp time = timers.earliest(TimeDomain::kEvent); time < clocks_.watermark) {
-      // Only the global window has no end to stop a loop. A drain must end one there even if it
-      // was the input's own end that set the loop off.
-      const bool is_drained = is_due_to_drain(time) || job_.drained_at == kMaxTimestamp;
-      if (is_drained && window_end >= kEndOfGlobalWindow)
-        window_state->looping_domain = TimeDomain::kEvent;
-      out.add_timer(*window_state, TimeDomain::kEvent, is_due_to_drain(time));
-    } else if (timers.earliest(TimeDomain::kProcessing) < clocks_.processing_time ||
-               ((input_has_ended || is_closed_by_drain) &&
-                timers.has_any(TimeDomain::kProcessing))) {
-      if (window_state->is_closed) window_state->looping_domain = TimeDomain::kProcessing;
-      out.add_timer(*window_state, TimeDomain::kProcessing, is_closed_by_drain);
-    } else if (rules_.reports_expiry) {
-      window_state->has_expired = true;
-      out.add_expiry(*window_state, is_closed_by_drain);
+    prefetch_later_states(due, i);
+    DoFnState& state = *due[i];
+    if (write_due_work_item(state, out)) {
+      working_set_.add_work_item(state);
+      working_set_.mark_changed(state);
     } else {
-      erase(*window_state);
-      continue;
+      erase(state);
     }
-    unsettle(*window_state);
   }
-  return out.take();
+  out.flush();
+  return work_items;
+}
+
+// Event-time timers fire first, then processing-time timers, and last the window's expiry.
+bool StatefulShard::write_due_work_item(DoFnState& state, WorkItemWriter& out) {
+  const bool input_has_ended = clocks_.watermark > kEndOfGlobalWindow;
+  const Timestamp window_end = state.window().max_timestamp;
+  state.is_closed = rules_.windowing.is_closed(window_end, clocks_.watermark);
+  const bool is_closed_by_drain =
+      state.is_closed && is_due_to_drain(rules_.windowing.expiry(window_end));
+  const TimerSet& timers = state.timers;
+  if (const Timestamp time = timers.earliest(TimeDomain::kEvent); time < clocks_.watermark) {
+    // Only the global window has no end to stop a loop of event-time timers. A drain must end such
+    // a loop even if it was the input's own end that set the loop off.
+    const bool is_drained = is_due_to_drain(time) || job_.drained_at == kMaxTimestamp;
+    if (is_drained && window_end >= kEndOfGlobalWindow) state.looping_domain = TimeDomain::kEvent;
+    fire_earliest_timer(state, TimeDomain::kEvent, is_due_to_drain(time), out);
+  } else if (timers.earliest(TimeDomain::kProcessing) < clocks_.processing_time ||
+             ((input_has_ended || is_closed_by_drain) && timers.has_any(TimeDomain::kProcessing))) {
+    if (state.is_closed) state.looping_domain = TimeDomain::kProcessing;
+    fire_earliest_timer(state, TimeDomain::kProcessing, is_closed_by_drain, out);
+  } else if (rules_.reports_expiry) {
+    state.has_expired = true;
+    out.add_expiry(state, is_closed_by_drain);
+  } else {
+    return false;
+  }
+  return true;
+}
+
+void StatefulShard::fire_earliest_timer(DoFnState& state, TimeDomain domain,
+                                        bool is_caused_by_drain, WorkItemWriter& out) {
+  const auto [name, timer] = state.timers.take_earliest(domain);
+  buffers_.note_timer_firing(state, timer);
+  out.add_timer(state, name, timer, is_caused_by_drain);
 }
 
 bool StatefulShard::is_due_to_drain(Timestamp time) const {
   return job_.drained_at && time >= *job_.drained_at;
 }
 
-// A row is released once no earlier one can be accepted, which is when a window that ended at its
-// time would close.
-void StatefulShard::hold_for_sorting(std::span<const Batch::RowRange> row_ranges) {
-  for (const Batch::RowRange& row_range : row_ranges) {
-    for (const KeyedRow& row : row_range.rows) {
-      if (rules_.windowing.is_closed(sort_time(row), row_range.epoch)) {
-        ++late_rows_;
-      } else {
-        unsorted_.add(sort_time(row), row);
-      }
-    }
-  }
-}
-
-std::vector<Batch::RowRange> StatefulShard::release_sorted_rows() {
-  const auto is_due = [this](Timestamp time) {
-    return rules_.windowing.is_closed(time, clocks_.watermark);
-  };
-  const std::vector<Batch::RowRange> due = unsorted_.take(
-      is_due, std::min(kMaxSortedRows, window_states_.max_rows()), window_states_.task_bytes());
-  std::vector<Batch::RowRange> admitted = window_states_.admit(due, rules_.windowing);
-  hold_for_sorting(window_states_.take_leftovers());
-  return admitted;
-}
-
-void StatefulShard::take_back(const WorkItems& work_items, size_t count) {
-  if (!work_items_have_rows_) {
-    size_t work_item = visited_.size() - std::min(count, visited_.size());
-    const std::set<WindowState*> unmade(visited_.begin() + static_cast<ptrdiff_t>(work_item),
-                                        visited_.end());
-    std::erase_if(fired_, [&](WindowState* window_state) { return unmade.contains(window_state); });
-    for (const BundleSlice& headers : last_rows(work_items.headers, count)) {
-      for (const Row& header : headers.rows)
-        take_back_timer(*visited_[work_item++], header.value());
-    }
-    return;
-  }
-  std::vector<Batch::RowRange> row_ranges;
-  for (const BundleSlice& records : last_rows(work_items.records, count)) {
-    row_ranges.push_back(
-        all_rows_of(allocator_, records, rules_.sorts_by_time ? kMinTimestamp : clocks_.watermark));
-    events_ -= records.rows.size();
-  }
-  if (rules_.sorts_by_time) return hold_for_sorting(row_ranges);
-  window_states_.give_back(row_ranges);
-}
-
-void StatefulShard::take_back_timer(WindowState& window_state, std::string_view work_item) {
-  ByteReader in(work_item);
-  const auto purpose = static_cast<Purpose>(in.number<uint8_t>() & ~kCausedByDrain);
-  window_state.has_expired = false;
-  window_state.looping_domain.reset();
-  if (purpose == Purpose::kExpiry) return;
-  const std::string_view name = in.sized();
-  window_state.timers.set(
-      name, {purpose == Purpose::kEventTimer ? TimeDomain::kEvent : TimeDomain::kProcessing,
-             in.number<Timestamp>(), in.number<Timestamp>()});
-}
-
-void StatefulShard::end() {
-  note_flushes();
-  for (size_t i = 0; i < unsettled_.size(); ++i) {
-    prefetch_ahead(unsettled_, i);
-    WindowState* const window_state = unsettled_[i];
-    window_state->is_unsettled = false;
-    const bool waits_for_clock = window_state->looping_domain &&
-                                 review_loop(*window_state) == TimerLoops::Verdict::kFireOnTime;
-    const TimerSet& timers = window_state->timers;
-    const bool is_spent =
-        timers.empty() && (window_state->is_closed || window_state->state.empty());
-    if (window_state->has_expired || (is_spent && !rules_.reports_expiry)) {
-      erase(*window_state);
-      continue;
-    }
-    update_unfired(*window_state);
-    const Timestamp window_end = window_state->window().max_timestamp;
-    // A window that waits has closed already, so only a hold keeps the job from finishing.
-    const Timestamp expiry = waits_for_clock ? kMaxTimestamp : rules_.windowing.expiry(window_end);
-    const bool holds_window = waits_for_clock || rules_.reports_expiry;
-    const Timestamp window_hold =
-        rules_.expiry_may_be_late && !waits_for_clock ? expiry : window_end;
-    window_states_->schedule(*window_state,
-                             {std::min(timers.earliest(TimeDomain::kEvent), expiry),
-                              timers.earliest(TimeDomain::kProcessing),
-                              std::min(timers.hold(), holds_window ? window_hold : kMaxTimestamp)});
-  }
-  unsettled_.clear();
-  set_by_loops_.clear();
-  visited_.clear();
-  window_states_.end_task(std::exchange(events_, 0),
-                          std::exchange(lazy_queries_, 0) * kLazyQueryBytes);
-}
-
-bool StatefulShard::can_output_later(const WindowState& window_state) const {
-  return rules_.reports_expiry || window_state.timers.holds_watermark();
-}
-
-bool StatefulShard::has_collected_values(const WindowState& window_state) const {
-  return std::ranges::any_of(rules_.collections, [&](uint32_t number) {
-    const std::string variable{static_cast<char>(number >> 8), static_cast<char>(number)};
-    return window_state.state.count_bytes(variable, 1) > 0;
-  });
-}
-
-void StatefulShard::note_flushes() {
-  for (WindowState* const window_state : fired_) {
-    if (!has_collected_values(*window_state)) unfired_.note_fired(window_state->unfired_since);
-  }
-  fired_.clear();
-  for (const auto& [window_state, variable, bytes] : cleared_) {
-    if (window_state->state.count_bytes(variable, bytes) < bytes)
-      unfired_.note_fired(window_state->unfired_since);
-  }
-  cleared_.clear();
-}
-
-void StatefulShard::update_unfired(WindowState& window_state) {
-  if (window_state.state.empty() || !can_output_later(window_state)) {
-    unfired_.note_fired(window_state.unfired_since);
-  } else if (work_items_have_rows_) {
-    unfired_.note_rows(window_state.unfired_since);
-  }
-}
-
-void StatefulShard::prefetch_ahead(std::span<WindowState* const> window_states, size_t current) {
-  if (current + 2 * kPrefetchLead >= window_states.size()) return;
-  prefetch_object(window_states[current + 2 * kPrefetchLead]);
-  const WindowState& soon = *window_states[current + kPrefetchLead];
-  soon.prefetch();
-  prefetch_object(&soon.window());
-  prefetch_object(&soon.key());
-  const WindowState& sooner = *window_states[current + kPrefetchLead / 2];
-  sooner.state.prefetch_further();
-  sooner.prefetch_neighbour();
-}
-
-void StatefulShard::unsettle(WindowState& window_state) {
-  if (!std::exchange(window_state.is_unsettled, true)) unsettled_.push_back(&window_state);
-}
-
-void StatefulShard::erase(WindowState& window_state) {
-  unfired_.note_fired(window_state.unfired_since);
-  dropped_timers_.expired += window_state.timers.size();
-  if (!loops_.empty()) loops_.forget(loop_id(window_state));
-  auto& key = window_state.key();
-  window_states_->erase(window_state);
-  window_states_->erase_if_empty(key);
-}
-
 void StatefulShard::mutate(std::string_view mutations) {
-  ByteReader in(mutations);
-  WindowState* window_state = nullptr;
-  while (!in.at_end()) {
-    const auto mutation = in.number<Mutation>();
-    if (mutation == Mutation::kSelectWorkItem) {
-      const auto work_item = in.number<uint32_t>();
-      window_state = &visited(work_item);
-      // WorkItems are mostly changed in order.
-      if (work_item + 2 * kPrefetchLead < visited_.size()) {
-        prefetch_object(visited_[work_item + 2 * kPrefetchLead]);
-        visited_[work_item + kPrefetchLead]->state.prefetch();
-        visited_[work_item + kPrefetchLead / 2]->state.prefetch_further();
-      }
-      continue;
-    }
-    if (window_state == nullptr) throw std::invalid_argument("a mutation is of no visit");
-    const std::string_view name = in.sized();
-    if (mutation == Mutation::kAppend) {
-      window_state->state.append(name, in.sized());
-    } else if (mutation == Mutation::kReplace) {
-      window_state->state.replace(name, in.sized());
-    } else if (mutation == Mutation::kErase) {
-      erase_state(*window_state, {name, in.sized()});
-    } else if (mutation == Mutation::kClearTimer) {
-      clear_timer(*window_state, name);
-    } else if (mutation == Mutation::kSetEventTimer || mutation == Mutation::kSetProcessingTimer) {
-      const Timer timer{
-          mutation == Mutation::kSetEventTimer ? TimeDomain::kEvent : TimeDomain::kProcessing,
-          in.number<Timestamp>(), in.number<Timestamp>()};
-      set_timer(*window_state, name, timer);
-    } else {
-      throw std::invalid_argument("a mutation is of no known kind");
-    }
-  }
-  window_states_.shed_if_outgrown(visited_);
-}
-
-void StatefulShard::erase_state(WindowState& window_state, UserState::Range range) {
-  const bool is_whole_variable = range.first.size() == UserState::kVariableBytes &&
-                                 range.limit.size() == UserState::kVariableBytes;
-  if (work_items_have_rows_ && is_whole_variable && unfired_.is_older(window_state.unfired_since)) {
-    const size_t bytes = window_state.state.count_bytes(range.first);
-    if (window_state.state.count_bytes({}, 2 * bytes) < 2 * bytes) {
-      cleared_.push_back({&window_state, std::string(range.first), bytes});
-    }
-  }
-  window_state.state.erase(range, area_);
-  unsettle(window_state);
-}
-
-void StatefulShard::set_timer(WindowState& window_state, std::string_view name, Timer timer) {
-  if (!window_state.timers.set(name, timer)) return;
-  if (window_state.looping_domain) set_by_loops_[&window_state].emplace(name);
-  unsettle(window_state);
-}
-
-void StatefulShard::clear_timer(WindowState& window_state, std::string_view name) {
-  window_state.timers.clear(name);
-  if (window_state.looping_domain) set_by_loops_[&window_state].erase(std::string(name));
-  unsettle(window_state);
-}
-
-// Only what this firing has set is dropped. The window state's other timers may yet work off a
-// backlog.
-TimerLoops::Verdict StatefulShard::review_loop(WindowState& window_state) {
-  using enum TimerLoops::Verdict;
-  const TimeDomain domain = std::exchange(window_state.looping_domain, std::nullopt).value();
-  const auto set = set_by_loops_.find(&window_state);
-  if (set == set_by_loops_.end() || set->second.empty()) return kFireAtOnce;
-  if (++window_state.firings_since_review < TimerLoops::kFiringsPerReview) return kFireAtOnce;
-  TimerLoops::Firing firing{.domain = domain,
-                            .next_time = window_state.timers.earliest(TimeDomain::kProcessing),
-                            .now = job_.now};
-  for (const std::string& name : set->second) firing.names_set += name;
-  if (!job_.has_test_stream) firing.processing_time = clocks_.processing_time;
-  const TimerLoops::Verdict verdict =
-      loops_.review(loop_id(window_state), window_state.state, firing);
-  window_state.firings_since_review = verdict == kFireAtOnce ? 0 : TimerLoops::kFiringsPerReview;
-  if (verdict == kDrop) {
-    for (const std::string& name : set->second) window_state.timers.clear(name);
-    dropped_timers_.looping += set->second.size();
-  }
-  return verdict;
-}
-
-// A window state's address changes when it is spilled.
-std::string StatefulShard::loop_id(const WindowState& window_state) {
-  std::string id;
-  window_state.window().save(id);
-  return id.append(window_state.key().bytes);
+  apply_mutations(mutations, working_set_, buffers_, loops_, area_);
+  table_.spill_if_over_budget(working_set_.work_items());
 }
 
 std::shared_ptr<const PagedValues> StatefulShard::query(uint32_t work_item, UserState::Range range,
                                                         UserState::Detail detail) {
-  UserState& state = visited(work_item).state;
-  std::shared_ptr<const PagedValues> result = state.query(range, detail, area_);
-  if (state.has_runs() && !range.is_point() && detail != UserState::Detail::kFirstAddress) {
+  UserState& variables = working_set_.state_of(work_item).variables;
+  std::shared_ptr<const PagedValues> result = variables.query(range, detail, area_);
+  if (variables.has_runs() && !range.is_point() && detail != UserState::Detail::kFirstAddress) {
     ++lazy_queries_;
   }
   return result;
 }
 
-StatefulShard::WindowState& StatefulShard::visited(uint32_t work_item) const {
-  if (work_item >= visited_.size()) throw std::invalid_argument("the task has no such visit");
-  return *visited_[work_item];
+void StatefulShard::take_back(const WorkItems& work_items, size_t count) {
+  if (working_set_.has_records()) {
+    take_back_records(work_items.records, count);
+  } else {
+    take_back_timers(work_items.headers, count);
+  }
+}
+
+void StatefulShard::take_back_records(std::span<const BundleSlice> records, size_t count) {
+  const Timestamp epoch = rules_.sorts_by_time ? kMinTimestamp : clocks_.watermark;
+  std::vector<Batch::RowRange> ranges;
+  for (const BundleSlice& slice : last_rows(records, count)) {
+    ranges.push_back(all_rows_of(allocator_, slice, epoch));
+    events_ -= slice.rows.size();
+  }
+  if (rules_.sorts_by_time) {
+    sorted_input_.add(ranges);
+  } else {
+    table_.requeue(ranges);
+  }
+}
+
+void StatefulShard::take_back_timers(std::span<const BundleSlice> headers, size_t count) {
+  const std::span<DoFnState* const> all = working_set_.work_items();
+  const std::span<DoFnState* const> states = all.last(std::min(count, all.size()));
+  buffers_.note_timers_not_fired(states);
+  size_t next = 0;
+  for (const BundleSlice& slice : last_rows(headers, count)) {
+    for (const Row& header : slice.rows) {
+      DoFnState& state = *states[next++];
+      state.has_expired = false;
+      state.looping_domain.reset();
+      if (const auto timer = WorkItemWriter::read_timer(header.value())) {
+        state.timers.set(timer->first, timer->second);
+      }
+    }
+  }
+}
+
+void StatefulShard::end() {
+  buffers_.note_flushes();
+  const std::span<DoFnState* const> changed = working_set_.changed();
+  for (size_t i = 0; i < changed.size(); ++i) {
+    prefetch_later_states(changed, i);
+    changed[i]->is_changed = false;
+    reschedule_or_erase(*changed[i]);
+  }
+  working_set_.end_task();
+  loops_.end_task();
+  table_.end_task(std::exchange(events_, 0), std::exchange(lazy_queries_, 0) * kLazyQueryBytes);
+}
+
+void StatefulShard::reschedule_or_erase(DoFnState& state) {
+  bool waits_for_clock = false;
+  if (state.looping_domain) {
+    std::optional<Timestamp> processing_time;
+    if (!job_.has_test_stream) processing_time = clocks_.processing_time;
+    waits_for_clock =
+        loops_.review(state, processing_time, job_.now) == TimerLoops::Decision::kFireOnTime;
+  }
+  const TimerSet& timers = state.timers;
+  const bool is_unneeded = timers.empty() && (state.is_closed || state.variables.empty());
+  if (state.has_expired || (is_unneeded && !rules_.reports_expiry)) return erase(state);
+
+  buffers_.update(state, working_set_.has_records());
+  const Timestamp window_end = state.window().max_timestamp;
+  // A window whose timers wait for the clock has closed already, so only a watermark hold keeps the
+  // job from finishing.
+  const Timestamp expiry = waits_for_clock ? kMaxTimestamp : rules_.windowing.expiry(window_end);
+  const bool holds_window = waits_for_clock || rules_.reports_expiry;
+  const Timestamp window_hold = rules_.expiry_may_be_late && !waits_for_clock ? expiry : window_end;
+  table_->schedule(state, {std::min(timers.earliest(TimeDomain::kEvent), expiry),
+                           timers.earliest(TimeDomain::kProcessing),
+                           std::min(timers.hold(), holds_window ? window_hold : kMaxTimestamp)});
+}
+
+void StatefulShard::erase(DoFnState& state) {
+  buffers_.forget(state);
+  loops_.forget(state);
+  expired_timers_ += state.timers.size();
+  auto& key = state.key();
+  table_->erase(state);
+  table_->erase_if_empty(key);
 }
 
 std::string_view StatefulShard::holding_timer() const {
-  const WindowState* const window_state = window_states_->window_state_with_earliest_hold();
-  if (window_state == nullptr || window_state->timers.hold() != next_timers().hold) return {};
-  return window_state->timers.name_of_hold();
-}
-
-NextTimers StatefulShard::next_timers() const {
-  NextTimers next_timers = window_states_.next_timers();
-  if (!unsorted_.empty()) {
-    const Timestamp earliest = unsorted_.earliest();
-    next_timers.event_time = std::min(next_timers.event_time, rules_.windowing.expiry(earliest));
-    next_timers.hold = std::min({next_timers.hold, next_timers.event_time, earliest});
-  }
-  return next_timers;
+  const DoFnState* const state = table_->earliest_holder();
+  if (state == nullptr || state->timers.hold() != next_timers().hold) return {};
+  return state->timers.name_of_hold();
 }
 
 }  // namespace streambox

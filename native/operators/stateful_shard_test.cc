@@ -272,7 +272,7 @@ TEST_F(StatefulShardTest, AClosedWindowGoesWithItsLastTimer) {
   EXPECT_EQ(shard->next_timers().event_time, kMaxTimestamp);
 }
 
-TEST_F(StatefulShardTest, EachOfManyKeysIsVisitedInOrderOfWindowWithItsOwnRecords) {
+TEST_F(StatefulShardTest, EachOfManyKeysGetsWorkItemsInOrderOfWindowWithItsOwnRecords) {
   constexpr size_t kKeys = 1000;
   start({.windowing = {WindowAssigner(10, 10, 0)}});
   std::vector<Element> rows;

@@ -12,8 +12,8 @@ struct Blob {
   explicit Blob(Pool& pool) : bytes(&pool) {}
 
   size_t spill_values(SpillArea& /*area*/) const { return bytes.size(); }
-  void save(std::string& out, PinnedChunks& /*parked*/) const { put_sized(out, bytes); }
-  void restore(ByteReader& in, PinnedChunks& /*parked*/) { bytes = in.sized(); }
+  void save(std::string& out, PinnedChunks& /*pinned*/) const { put_sized(out, bytes); }
+  void restore(ByteReader& in, PinnedChunks& /*pinned*/) { bytes = in.sized(); }
 
   std::pmr::string bytes;
 };
@@ -24,22 +24,21 @@ TEST(TieredStateTable, ATaskLoadsNoMoreThanItsShareHoweverItsRowsAreDivided) {
   SlabAllocator allocator(dram_tier(), 64 << 20);
   const ScratchDirectory directory;
   SpillArea area(directory.path, SpillPolicy::for_budget(8 << 20, 1));
-  TieredStateTable<Blob> window_states(allocator, {&area});
+  TieredStateTable<Blob> table(allocator, {&area});
   std::vector<Batch::RowRange> row_ranges;
   for (size_t number = 0; number < kKeys; ++number) {
     row_ranges.push_back(batch_of(allocator, {{0, field_of(number)}}, {}, {}).row_ranges.at(0));
     const KeyedRow& row = row_ranges.back().rows[0];
-    auto& window_state =
-        window_states->find_or_add(window_states->find_or_add(row.key, row.row->key()), {}).first;
-    window_state.bytes.resize(kKeyBytes);
-    window_states->schedule(window_state, {kEndOfGlobalWindow});
+    auto& state = table->find_or_add(table->find_or_add(row.key, row.row->key()), {}).first;
+    state.bytes.resize(kKeyBytes);
+    table->schedule(state, {kEndOfGlobalWindow});
   }
-  window_states.spill();
+  table.spill();
 
-  const size_t admitted = window_states.admit(row_ranges, {}).size();
-  EXPECT_THAT(admitted, testing::AllOf(testing::Ge(1),
-                                       testing::Le(1 + window_states.task_bytes() / kKeyBytes)));
-  EXPECT_EQ(window_states.take_leftovers().size(), kKeys - admitted);
+  const size_t admitted = table.admit(row_ranges, {}).size();
+  EXPECT_THAT(admitted,
+              testing::AllOf(testing::Ge(1), testing::Le(1 + table.task_bytes() / kKeyBytes)));
+  EXPECT_EQ(table.take_leftovers().size(), kKeys - admitted);
 }
 
 }  // namespace

@@ -5,9 +5,10 @@
 namespace streambox {
 namespace {
 
-constexpr size_t kLargestSorterPageBytes = size_t{64} << 10;
+constexpr size_t kMaxSorterPageBytes = size_t{64} << 10;
 constexpr size_t kPagesSortedAtOnce = 4;
-// Each run on disk has a page in memory while it is read, so runs of like size are merged.
+// Each run on disk has a page in memory while it is read, so their number is limited by merging
+// runs of similar size.
 constexpr size_t kRunsMergedAtOnce = 16;
 
 }  // namespace
@@ -48,8 +49,8 @@ class TimeSorter::RunWriter {
 TimeSorter::TimeSorter(SlabAllocator& allocator, SpillArea* area)
     : allocator_(allocator),
       area_(area),
-      page_bytes_(std::min(kLargestSorterPageBytes,
-                           area != nullptr ? area->policy().tile_bytes : SIZE_MAX)) {}
+      page_bytes_(
+          std::min(kMaxSorterPageBytes, area != nullptr ? area->policy().tile_bytes : SIZE_MAX)) {}
 
 void TimeSorter::add(Timestamp time, std::string_view entry) {
   unsorted_.emplace_back(time, unsorted_bytes_.size());
@@ -76,7 +77,7 @@ void TimeSorter::add_run(Run run) {
   const size_t first = runs_.size() - kRunsMergedAtOnce;
   size_t later_bytes = 0;
   for (size_t later = first + 1; later < runs_.size(); ++later) later_bytes += runs_[later].bytes;
-  // New runs in memory must not have those on disk rewritten for their sake.
+  // Runs on disk are not rewritten just to merge them with new runs in memory.
   if (runs_[first].is_spilled == runs_.back().is_spilled && 2 * runs_[first].bytes <= later_bytes) {
     merge_from(first, runs_[first].is_spilled);
   }

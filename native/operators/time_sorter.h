@@ -9,7 +9,7 @@
 namespace streambox {
 
 // An external merge sort that is read while it is written: entries are added in any order, and
-// taken in order of time. Those of one time keep the order in which they were added.
+// taken in order of time. Entries with the same time keep the order in which they were added.
 //
 // Not thread-safe; borrows the allocator and any area. Any call may throw SpillError.
 class TimeSorter {
@@ -19,7 +19,7 @@ class TimeSorter {
   void add(Timestamp time, std::string_view entry);
 
   bool empty() const { return runs_.empty() && unsorted_.empty(); }
-  // kNoTime if it is empty.
+  // Returns the time of the earliest entry, or kNoTime if there is none.
   Timestamp earliest() const;
   static constexpr Timestamp kNoTime = INT64_MAX;
   // Removes the earliest entry, which must exist, and appends it to `out`.
@@ -27,27 +27,27 @@ class TimeSorter {
 
   // The memory that spill() would free.
   size_t spillable_bytes() const;
-  // There must be an area.
+  // The sorter must have a spill area.
   void spill();
   bool has_spilled() const { return !runs_.empty() && runs_.front().is_spilled; }
 
-  // Adds frames that are each a header, for the time of the first, and then some entries end to
-  // end.
+  // Adds the entries to a snapshot, many to a frame. Each frame starts with what `header` returns
+  // for the time of its first entry.
   void snapshot_joined(std::string (*header)(Timestamp), Snapshot& snapshot);
-  // Adds each entry as a frame.
+  // Adds the entries to a snapshot, each as a frame of its own.
   void snapshot_singly(Snapshot& snapshot);
 
  private:
-  // A page has times and sized entries, in turn.
+  // A sorted run. Each entry in its pages is a time, a varint length and the entry's bytes.
   struct Run {
     struct Page {
       Timestamp first;
       ChunkRef entries;
     };
 
-    // The first is at the back, so that each is freed once it has been read.
+    // The pages in reverse order, so that each can be popped and freed once it has been read.
     std::vector<Page> pages;
-    // How much of that one has been read.
+    // How many bytes of pages.back() have been read.
     size_t offset = 0;
     size_t bytes = 0;
     bool is_spilled = false;
@@ -59,6 +59,7 @@ class TimeSorter {
   class RunWriter;
   using FramesOfPage = std::function<Frames(std::string page)>;
 
+  // Sorts the newest entries into a run in memory.
   void seal();
   void add_run(Run run);
   void merge_from(size_t first_run, bool spills);
@@ -69,10 +70,11 @@ class TimeSorter {
   SlabAllocator& allocator_;
   SpillArea* const area_;
   const size_t page_bytes_;
-  // Oldest first, and so those on disk before the rest. None is empty.
+  // The runs, oldest first, so those on disk come before the rest. No run is empty.
   std::vector<Run> runs_;
 
-  // The newest entries, each sized, with their times and offsets.
+  // The entries that are in no run yet: their length-prefixed bytes, and the time and offset of
+  // each.
   std::string unsorted_bytes_;
   std::vector<std::pair<Timestamp, size_t>> unsorted_;
   Timestamp earliest_unsorted_ = kNoTime;

@@ -9,7 +9,8 @@
 
 namespace streambox {
 
-// Values in order of time, and then of their bytes. Not thread-safe; borrows its memory.
+// A multiset of timestamped values, ordered by time and then by their bytes. Not thread-safe;
+// borrows its memory.
 class Timeline {
  public:
   struct Entry {
@@ -28,7 +29,7 @@ class Timeline {
   auto end() const { return entries_.end(); }
   auto first_from(Timestamp timestamp) const { return entries_.lower_bound({timestamp, {}}); }
 
-  // Quickest in order.
+  // Adding is quickest when values arrive in order.
   void add(Timestamp timestamp, std::string_view value) {
     entries_.insert(end(), {timestamp, std::pmr::string(value, entries_.get_allocator())});
     value_bytes_ += value.size();
@@ -39,7 +40,7 @@ class Timeline {
     entries_.erase(entries_.begin());
   }
 
-  // About how much memory it takes.
+  // About how much memory the timeline takes.
   size_t held_bytes() const { return size() * kEntryBytes + value_bytes_; }
 
   void save(std::string& out) const {

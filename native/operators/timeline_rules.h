@@ -7,15 +7,17 @@
 #include "operators/timeline.h"
 #include "record/pane.h"
 
-// What a TimelineShard does for one key. A rule has `Contents` for a TieredStateTable, and:
-//   add(contents, row, out), which returns false for a row that is late;
-//   advance(contents, key, watermark, out), which does some of what that makes due;
-//   next_due(contents), which is the end of the global window at the latest.
+// The rules that say what a TimelineShard does for one key. A rule has a `Contents` type for a
+// TieredStateTable, and three functions:
+//   add(contents, row, out) takes a row, and returns false if the row is late;
+//   advance(contents, key, watermark, out) does some of the work that the watermark makes due;
+//   next_due(contents) returns when the key is next due, by the end of the global window.
 
 namespace streambox {
 
-// A symmetric join: each row is paired with those of the other side that are near enough in time,
-// and then kept for those still to come. Its value's first word says which side it is on.
+// A symmetric join: each row is paired with the rows of the other side that are near enough in
+// time, and is then kept for rows still to come. The first word of a row's value says which side it
+// is on.
 class JoinRule {
  public:
   struct Contents {
@@ -25,10 +27,10 @@ class JoinRule {
     size_t spill_values(SpillArea& /*area*/) const {
       return sides[0].held_bytes() + sides[1].held_bytes();
     }
-    void save(std::string& out, PinnedChunks& /*parked*/) const {
+    void save(std::string& out, PinnedChunks& /*pinned*/) const {
       for (const Timeline& side : sides) side.save(out);
     }
-    void restore(ByteReader& in, PinnedChunks& /*parked*/) {
+    void restore(ByteReader& in, PinnedChunks& /*pinned*/) {
       for (Timeline& side : sides) side.restore(in);
     }
 
@@ -71,8 +73,9 @@ class JoinRule {
   std::string pair_;
 };
 
-// Rows wait until the watermark has passed them, and then enter the key's window in order. A result
-// is a varint length, a 32-bit count, and the window's values, oldest first.
+// A sliding window of a key's last `count` rows, with a result for every `every` rows. Rows wait
+// until the watermark has passed them, and then enter the window in order of time. A result is a
+// varint length, a 32-bit count, and the window's values, oldest first.
 class LastRowsRule {
  public:
   struct Contents {
@@ -82,24 +85,26 @@ class LastRowsRule {
     size_t spill_values(SpillArea& /*area*/) const {
       return waiting.held_bytes() + window.capacity();
     }
-    void save(std::string& out, PinnedChunks& /*parked*/) const {
+    void save(std::string& out, PinnedChunks& /*pinned*/) const {
       waiting.save(out);
       put_short_sized(out, held());
       put_varint(out, entered);
       put_number(out, latest);
     }
-    void restore(ByteReader& in, PinnedChunks& /*parked*/) {
+    void restore(ByteReader& in, PinnedChunks& /*pinned*/) {
       waiting.restore(in);
       window = in.short_sized();
       entered = in.varint();
       latest = in.number<Timestamp>();
     }
-    std::string_view held() const { return std::string_view(window).substr(left_bytes); }
+    std::string_view held() const { return std::string_view(window).substr(expired_bytes); }
 
     Timeline waiting;
-    // Sized values. Those at the front that have left the window are erased now and then.
+    // The window's values, each behind a 32-bit length. The first `expired_bytes` are values that
+    // have left the window, and are erased now and then.
     std::pmr::string window;
-    size_t left_bytes = 0;
+    size_t expired_bytes = 0;
+    // How many rows have ever entered the window, and the timestamp of the latest.
     uint64_t entered = 0;
     Timestamp latest = kMinTimestamp;
   };
@@ -112,7 +117,8 @@ class LastRowsRule {
     return true;
   }
 
-  // One row at a time, since each may give a large result. With none left, the input has ended.
+  // Advances by one row, since each row may give a large result. If it is called with no row
+  // waiting, the input has ended.
   void advance(Contents& contents, std::string_view key, Timestamp /*watermark*/,
                GroupWriter& out) {
     if (contents.waiting.empty()) {
@@ -139,9 +145,9 @@ class LastRowsRule {
     contents.window.append(bytes_of(static_cast<uint32_t>(row.value.size()))).append(row.value);
     contents.latest = row.timestamp;
     if (++contents.entered <= count_) return;
-    contents.left_bytes += sizeof(uint32_t) + ByteReader(contents.held()).number<uint32_t>();
-    if (contents.left_bytes > contents.held().size()) {
-      contents.window.erase(0, std::exchange(contents.left_bytes, 0));
+    contents.expired_bytes += sizeof(uint32_t) + ByteReader(contents.held()).number<uint32_t>();
+    if (contents.expired_bytes > contents.held().size()) {
+      contents.window.erase(0, std::exchange(contents.expired_bytes, 0));
     }
   }
 

@@ -9,39 +9,39 @@ namespace streambox {
 namespace {
 
 template <typename Rule>
-class RuledShard final : public TimelineShard {
+class TimelineShardWithRule final : public TimelineShard {
  public:
-  RuledShard(SlabAllocator& allocator, Rule rule, const ShardSpilling& spilling)
-      : allocator_(allocator), rule_(std::move(rule)), window_states_(allocator, spilling) {}
+  TimelineShardWithRule(SlabAllocator& allocator, Rule rule, const ShardSpilling& spilling)
+      : allocator_(allocator), rule_(std::move(rule)), table_(allocator, spilling) {}
 
   void process(const Batch& batch, const BundleSliceSink& results) override {
-    if (batch.row_ranges.empty()) window_states_.load_due(batch.clocks);
-    std::vector<Batch::RowRange> row_ranges = window_states_.admit(batch.row_ranges, {});
+    if (batch.row_ranges.empty()) table_.load_due(batch.clocks);
+    std::vector<Batch::RowRange> row_ranges = table_.admit(batch.row_ranges, {});
     size_t rows = 0;
-    for (const Batch::RowRange& row_range : row_ranges) rows += row_range.rows.size();
-    GroupWriter out(allocator_, row_ranges.empty() ? window_states_->key_count() : rows, results);
-    for (WindowState* due = nullptr; out.sent_bytes() < window_states_.task_bytes() &&
-                                     (due = window_states_->next_due(batch.clocks));) {
+    for (const Batch::RowRange& range : row_ranges) rows += range.rows.size();
+    GroupWriter out(allocator_, row_ranges.empty() ? table_->key_count() : rows, results);
+    for (WindowState* due = nullptr;
+         out.sent_bytes() < table_.task_bytes() && (due = table_->next_due(batch.clocks));) {
       rule_.advance(*due, due->key().bytes, batch.clocks.watermark, out);
-      settle(*due);
+      reschedule_or_erase(*due);
     }
-    // One row may match many, so they are taken in order of arrival until there is enough output.
-    auto row_range = row_ranges.begin();
+    // One row may match many others, so rows are added one at a time, in order of arrival, until
+    // the task has enough output.
+    auto range = row_ranges.begin();
     size_t added = 0;
-    for (; row_range != row_ranges.end() && out.sent_bytes() < window_states_.task_bytes();
-         ++added) {
-      add(row_range->rows.front(), row_range->epoch, out);
-      row_range->rows = row_range->rows.subspan(1);
-      if (row_range->rows.empty()) ++row_range;
+    for (; range != row_ranges.end() && out.sent_bytes() < table_.task_bytes(); ++added) {
+      add(range->rows.front(), range->epoch, out);
+      range->rows = range->rows.subspan(1);
+      if (range->rows.empty()) ++range;
     }
-    window_states_.give_back({row_range, row_ranges.end()});
+    table_.requeue({range, row_ranges.end()});
     out.flush();
-    window_states_.end_task(added);
+    table_.end_task(added);
   }
 
-  NextTimers next_timers() const override { return window_states_.next_timers(); }
+  NextTimers next_timers() const override { return table_.next_timers(); }
   uint64_t late_rows() const override { return late_rows_; }
-  ShardMemory& memory() override { return window_states_; }
+  ShardMemory& memory() override { return table_; }
 
  private:
   using WindowState = typename StateTable<typename Rule::Contents>::WindowState;
@@ -51,24 +51,24 @@ class RuledShard final : public TimelineShard {
       ++late_rows_;
       return;
     }
-    WindowState& window_state =
-        window_states_->find_or_add(window_states_->find_or_add(entry.key, entry.row->key()), {})
-            .first;
-    late_rows_ += rule_.add(window_state, *entry.row, out) ? 0 : 1;
-    settle(window_state);
+    WindowState& state =
+        table_->find_or_add(table_->find_or_add(entry.key, entry.row->key()), {}).first;
+    late_rows_ += rule_.add(state, *entry.row, out) ? 0 : 1;
+    reschedule_or_erase(state);
   }
 
-  void settle(WindowState& window_state) {
-    if (!window_state.empty())
-      return window_states_->schedule(window_state, {rule_.next_due(window_state)});
-    auto& key = window_state.key();
-    window_states_->erase(window_state);
-    window_states_->erase_if_empty(key);
+  void reschedule_or_erase(WindowState& state) {
+    if (!state.empty()) {
+      return table_->schedule(state, {rule_.next_due(state)});
+    }
+    auto& key = state.key();
+    table_->erase(state);
+    table_->erase_if_empty(key);
   }
 
   SlabAllocator& allocator_;
   Rule rule_;
-  TieredStateTable<typename Rule::Contents> window_states_;
+  TieredStateTable<typename Rule::Contents> table_;
   uint64_t late_rows_ = 0;
 };
 
@@ -81,12 +81,13 @@ std::unique_ptr<TimelineShard> TimelineShard::make(SlabAllocator& allocator,
     if (join->distance < 0 || join->distance > kForever) {
       throw std::invalid_argument("a join's distance is out of range");
     }
-    return std::make_unique<RuledShard<JoinRule>>(allocator, JoinRule(join->distance), spilling);
+    return std::make_unique<TimelineShardWithRule<JoinRule>>(allocator, JoinRule(join->distance),
+                                                             spilling);
   }
   const auto& last = std::get<TimelinesSpec::LastRows>(spec.rule);
   if (last.count == 0 || last.every == 0) throw std::invalid_argument("a count of rows is zero");
-  return std::make_unique<RuledShard<LastRowsRule>>(allocator, LastRowsRule(last.count, last.every),
-                                                    spilling);
+  return std::make_unique<TimelineShardWithRule<LastRowsRule>>(
+      allocator, LastRowsRule(last.count, last.every), spilling);
 }
 
 }  // namespace streambox

@@ -8,7 +8,7 @@
 
 namespace streambox {
 
-// proto/plan.proto says what these mean.
+// The message Timelines in proto/plan.proto describes each field.
 struct TimelinesSpec {
   struct Join {
     Timestamp distance = 0;
@@ -22,8 +22,9 @@ struct TimelinesSpec {
   std::variant<Join, LastRows> rule;
 };
 
-// One shard of an operator that keeps each key's rows in order of time, in the global window. Not
-// thread-safe. Malformed rows throw std::invalid_argument.
+// One shard of an operator that keeps each key's rows in order of time, in the global window: a
+// temporal join, or a sliding window of a key's last rows. Not thread-safe. Malformed rows throw
+// std::invalid_argument.
 class TimelineShard {
  public:
   // Throws std::invalid_argument for a rule that is out of range.
@@ -31,8 +32,8 @@ class TimelineShard {
                                              const ShardSpilling& spilling = {});
   virtual ~TimelineShard() = default;
 
-  // Attends to what is due, and then adds the batch's rows. A shard that can spill may leave some
-  // of either for another call.
+  // Handles the keys that the watermark has made due, and then adds the batch's rows. A shard that
+  // can spill may leave some of either for another call.
   virtual void process(const Batch& batch, const BundleSliceSink& results) = 0;
 
   virtual NextTimers next_timers() const = 0;

@@ -11,7 +11,7 @@
 namespace streambox {
 namespace {
 
-// With and without a spill between tasks.
+// Each test runs with and without a spill between tasks.
 class Timelines : public testing::TestWithParam<bool> {
  protected:
   void start(TimelinesSpec spec) { shard = TimelineShard::make(allocator, spec, {&area}); }
@@ -34,7 +34,8 @@ class Timelines : public testing::TestWithParam<bool> {
     }
   }
 
-  // Out of order by up to 30 ms, and never late. Each value is a side and a serial number.
+  // The rows are out of order by up to 30 ms, and never late. Each value is a side and a serial
+  // number.
   std::vector<Element> feed_random_rows() {
     std::mt19937 random(7);
     const std::vector<std::string> keys = colliding_keys(3);

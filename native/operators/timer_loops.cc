@@ -20,56 +20,56 @@ bool any_has_shrunk(const Summaries& before, const Summaries& after) {
 
 }  // namespace
 
-TimerLoops::Verdict TimerLoops::review(const std::string& loop, const UserState& state,
-                                       const Firing& firing) {
+TimerLoops::Decision TimerLoops::review(const std::string& loop, const UserState& state,
+                                        const Firing& firing) {
   const auto [found, is_new] = loops_.try_emplace(loop);
   Loop& known = found->second;
   known.firings_since_summary += kFiringsPerReview;
   if (known.reviews_to_skip > 0) {
     --known.reviews_to_skip;
-    return Verdict::kFireAtOnce;
+    return Decision::kFireAtOnce;
   }
   const Summaries before = std::exchange(known.variables, state.summarize());
   const uint64_t firings = std::exchange(known.firings_since_summary, 0);
   if (is_new) known.own_allowance = state.count_bytes({});
   const bool set_other_timers =
       std::exchange(known.names_set, firing.names_set) != firing.names_set;
-  Verdict verdict = Verdict::kFireAtOnce;
+  Decision decision = Decision::kFireAtOnce;
   if (is_new || any_has_shrunk(before, known.variables)) {
     known.end_of_grace.reset();
   } else if (before != known.variables || set_other_timers || firing.domain == TimeDomain::kEvent) {
     // The time of an event-time timer is itself a cursor.
-    verdict = draw_on_allowance(known, firings, firing.now);
+    decision = draw_on_allowance(known, firings, firing.now);
   } else {
-    verdict = wait_for_clock(known, firing);
+    decision = wait_for_clock(known, firing);
   }
-  if (verdict == Verdict::kFireAtOnce) {
+  if (decision == Decision::kFireAtOnce) {
     size_t entries = 0;
     for (const UserState::Summary& variable : known.variables) entries += variable.entries;
     known.reviews_to_skip = entries / kEntriesPerSkippedReview;
   }
-  return verdict;
+  return decision;
 }
 
-TimerLoops::Verdict TimerLoops::draw_on_allowance(Loop& loop, uint64_t firings, RealTime now) {
+TimerLoops::Decision TimerLoops::draw_on_allowance(Loop& loop, uint64_t firings, RealTime now) {
   if (loop.own_allowance >= firings) {
     loop.own_allowance -= firings;
-    return Verdict::kFireAtOnce;
+    return Decision::kFireAtOnce;
   }
   if (drawn_firings_ == 0) first_drawn_ = now;
   drawn_firings_ += firings;
   const bool is_used_up =
       drawn_firings_ >
       records_ + (now - first_drawn_ > kGracePeriod ? kMinAllowance : kMaxAllowance);
-  return is_used_up ? Verdict::kDrop : Verdict::kFireAtOnce;
+  return is_used_up ? Decision::kDrop : Decision::kFireAtOnce;
 }
 
-TimerLoops::Verdict TimerLoops::wait_for_clock(Loop& loop, const Firing& firing) {
-  if (loop.variables.empty() || !firing.processing_time) return Verdict::kDrop;
+TimerLoops::Decision TimerLoops::wait_for_clock(Loop& loop, const Firing& firing) {
+  if (loop.variables.empty() || !firing.processing_time) return Decision::kDrop;
   if (!loop.end_of_grace) loop.end_of_grace = *firing.processing_time + kGracePeriod.count();
   return std::max(firing.next_time, *firing.processing_time) < *loop.end_of_grace
-             ? Verdict::kFireOnTime
-             : Verdict::kDrop;
+             ? Decision::kFireOnTime
+             : Decision::kDrop;
 }
 
 void TimerLoops::count_records(size_t count) {

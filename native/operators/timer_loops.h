@@ -37,23 +37,27 @@ class TimerLoops {
   static constexpr uint64_t kMinAllowance = 10'000;
   static constexpr uint64_t kMaxAllowance = 1'000'000;
 
-  enum class Verdict { kFireAtOnce, kFireOnTime, kDrop };
+  // Whether the loop's next timer fires without waiting for its time, fires at its time, or is
+  // dropped.
+  enum class Decision { kFireAtOnce, kFireOnTime, kDrop };
 
   // The firing that is being reviewed.
   struct Firing {
     TimeDomain domain;
-    // The names of the timers that it set, end to end. A tag can carry a position, as state can.
+    // The names of the timers that the firing set, end to end. A timer's tag can carry a position,
+    // as state can.
     std::string names_set;
     // The time of the earliest processing-time timer that is now set.
     Timestamp next_time;
-    // Empty if a script moves processing time, so that it cannot be waited for.
+    // This is empty if a TestStream moves processing time, since the loop then cannot wait for the
+    // clock.
     std::optional<Timestamp> processing_time;
     RealTime now;
   };
 
   // `loop` identifies the key and window. Call this after every kFiringsPerReview firings that set
-  // a timer, or after the very next one if the last verdict was not kFireAtOnce.
-  Verdict review(const std::string& loop, const UserState& state, const Firing& firing);
+  // a timer, or after the very next one if the last decision was not kFireAtOnce.
+  Decision review(const std::string& loop, const UserState& state, const Firing& firing);
 
   bool empty() const { return loops_.empty(); }
   void forget(const std::string& loop) { loops_.erase(loop); }
@@ -69,14 +73,16 @@ class TimerLoops {
     // Summarising takes time for each entry, so large state is looked at less often.
     size_t reviews_to_skip = 0;
     uint64_t firings_since_summary = 0;
-    // It is never renewed, or a heartbeat that adds to its state would have no end.
+    // The firings that the loop may have before it draws on the shared allowance. This is never
+    // renewed, or a heartbeat that adds to its state would have no end.
     uint64_t own_allowance = 0;
-    // In processing time. It is set when the state is first found unchanged since it last shrank.
+    // The processing time at which the grace period ends. It is set when the state is first found
+    // unchanged since it last shrank.
     std::optional<Timestamp> end_of_grace;
   };
 
-  Verdict draw_on_allowance(Loop& loop, uint64_t firings, RealTime now);
-  static Verdict wait_for_clock(Loop& loop, const Firing& firing);
+  Decision draw_on_allowance(Loop& loop, uint64_t firings, RealTime now);
+  static Decision wait_for_clock(Loop& loop, const Firing& firing);
 
   std::unordered_map<std::string, Loop> loops_;
   uint64_t records_ = 0;

@@ -9,7 +9,7 @@ namespace {
 
 using enum TimeDomain;
 
-// One key's timers, after the input has ended.
+// Fires one key's timers after the input has ended.
 class TimerLoopTest : public StatefulShardTest {
  protected:
   static constexpr Timestamp kNow = 1000;
@@ -132,7 +132,7 @@ TEST_F(TimerLoopTest, EachRecordEarnsAFiringHoweverManyThereAre) {
   TimerLoops loops;
   loops.count_records(kRecords);
   uint64_t firings = 0;
-  while (loops.review("k", state, {.domain = kEvent}) == TimerLoops::Verdict::kFireAtOnce) {
+  while (loops.review("k", state, {.domain = kEvent}) == TimerLoops::Decision::kFireAtOnce) {
     firings += TimerLoops::kFiringsPerReview;
   }
   EXPECT_EQ(firings, kRecords + TimerLoops::kMaxAllowance + TimerLoops::kFiringsPerReview);

@@ -6,23 +6,24 @@
 
 namespace streambox {
 
-// Counts the windows that have rows in no pane yet, by the generation in which the first of those
-// came. Its owner begins a generation to find out when all the rows before it have been fired. To a
-// stateful stage, a pane is what its DoFn has buffered.
+// Counts the windows that have rows which are in no fired pane yet, by the generation in which the
+// first such row arrived. The owner begins a new generation to find out when all the rows before it
+// have been fired, and so may be acknowledged to their source. For a stateful stage, the unfired
+// rows are those that its DoFn has buffered.
 //
-// Each window keeps a tag, which stands for its generation, or is kNoTag. One that loses its tag by
-// going to disk stays counted. Not thread-safe.
+// Each window keeps a tag that stands for its generation, or kNoTag if it has no unfired rows. A
+// window that loses its tag by being spilled stays counted. Not thread-safe.
 class UnfiredPanes {
  public:
   using Generation = uint32_t;
   static constexpr Generation kNone = UINT32_MAX;
 
-  // Tags are used again in turn, since a generation waits for those before it to end.
+  // Tags can be reused in rotation, since a generation waits for those before it to end.
   using Tag = uint8_t;
   static constexpr Tag kNoTag = 0;
   static constexpr Tag kLastTag = 127;
 
-  // Does nothing if that is the present one.
+  // Starts a generation. Does nothing if `generation` is already the current one.
   void begin(Generation generation) {
     if (std::exchange(generation_, generation) == generation) return;
     older_ += std::exchange(newest_, 0);
@@ -42,13 +43,14 @@ class UnfiredPanes {
     tag = kNoTag;
   }
 
-  // The older of the two is kept.
+  // Merges the tags of two windows that merge, keeping the older tag in `into`.
   void merge(Tag& into, Tag& other) {
     if (into == kNoTag || is_older(other)) std::swap(into, other);
     note_fired(other);
   }
 
-  // All that are before the present generation count as the one just before.
+  // Returns the oldest generation that has unfired rows, or kNone. All the generations before the
+  // current one count as the one just before it.
   Generation oldest() const {
     if (older_ > 0) return generation_ - 1;
     return newest_ > 0 ? generation_ : kNone;

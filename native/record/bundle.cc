@@ -14,15 +14,15 @@ void require(bool condition, const char* fault) {
   if (!condition) throw std::invalid_argument(std::string("malformed bundle: ") + fault);
 }
 
-// A short field in the arena would give one key two resident keys.
+// A short field must not be in the arena, or one key could have two different resident keys.
 bool is_valid_long_field(uint64_t word, uint32_t size_code, size_t bytes_from_row) {
   const uint64_t length = word >> 32;
   return size_code == Row::kInArena && length > Row::kInlineBytes &&
          static_cast<uint32_t>(word) + length <= bytes_from_row;
 }
 
-// Nearly every pane is one byte. At the ends of their slabs, those would share one set of the
-// cache.
+// Nearly every pane is one byte, and this gives equal ones the same static address. Left at the
+// ends of their slabs, they would all compete for one set of the processor's cache.
 std::string_view interned(std::string_view pane) {
   static constexpr auto kBytes = [] {
     std::array<char, 256> bytes{};
@@ -47,20 +47,21 @@ Bundle::Bundle(Slab slab) : slab_(std::move(slab)) {
   read_spans(header.span_count);
 }
 
-// Rows of two whole words are common, and have nothing to check but their timestamps.
+// This is the fast path for rows whose key and value are each one whole word, which have nothing to
+// check but their timestamps. Returns false if any row is of another form.
 bool Bundle::scan_word_rows() {
   const int64_t sizes = Row::of_words(0, 0, 0).head;
   if (rows_.empty() || (rows_[0].head & 0xff) != sizes) return false;
-  int64_t least = INT64_MAX;
-  int64_t greatest = INT64_MIN;
+  int64_t min_head = INT64_MAX;
+  int64_t max_head = INT64_MIN;
   int64_t differences = 0;
   for (const Row& row : rows_) {
-    least = std::min(least, row.head);
-    greatest = std::max(greatest, row.head);
+    min_head = std::min(min_head, row.head);
+    max_head = std::max(max_head, row.head);
     differences |= row.head ^ sizes;
   }
-  min_timestamp_ = Row{least}.timestamp();
-  max_timestamp_ = Row{greatest}.timestamp();
+  min_timestamp_ = Row{min_head}.timestamp();
+  max_timestamp_ = Row{max_head}.timestamp();
   return (differences & 0xff) == 0;
 }
 

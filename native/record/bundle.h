@@ -34,11 +34,13 @@ class Bundle {
   const std::vector<Span>& spans() const { return spans_; }
   std::span<const std::byte> bytes() const { return {slab_.data(), slab_.size()}; }
 
+  // The NUMA node that the bundle's slab is on.
   size_t memory_node() const { return slab_.node(); }
 
-  // Bounds on the rows' timestamps.
+  // The earliest and the latest of the rows' timestamps.
   Timestamp min_timestamp() const { return min_timestamp_; }
   Timestamp max_timestamp() const { return max_timestamp_; }
+  // Whether any key is too long to be inline in its row.
   bool has_long_keys() const { return has_long_keys_; }
 
  private:

@@ -10,7 +10,8 @@
 
 namespace streambox {
 
-// Values too many to hand over at once. Immutable, so any thread may read any page, repeatedly.
+// A sequence of values that is too long to hand over at once, and so is read in pages. Immutable,
+// so any thread may read any page, repeatedly.
 class PagedValues {
  public:
   static constexpr size_t kPageBytes = size_t{256} << 10;
@@ -22,7 +23,7 @@ class PagedValues {
     // Where the next page starts, or 0 after the last.
     uint64_t next_cursor = 0;
 
-    // Counting a byte a value bounds a page of empty values too.
+    // Each value counts as one more byte, so that a page of empty values fills up too.
     bool is_full() const { return bytes.size() + count >= kPageBytes; }
     void add(std::string_view value) {
       bytes += value;
@@ -36,8 +37,9 @@ class PagedValues {
   virtual Page read(uint64_t cursor) const = 0;
 };
 
-// A group's value is a 32-bit count and then the values end to end, or just this for a group whose
-// values are in its bundle slice's pages.
+// A group is all the values of one key and window. In a row it is packed as a 32-bit count and then
+// the values end to end. A larger group has only this marker in its row, and its values are in
+// BundleSlice::paged.
 inline constexpr uint32_t kPagedGroup = UINT32_MAX;
 inline constexpr size_t kLargestPackedGroupBytes = size_t{1} << 20;
 
@@ -46,12 +48,13 @@ constexpr bool can_be_packed(size_t value_bytes, size_t value_count) {
   return value_bytes <= kLargestPackedGroupBytes && value_count <= kLargestPackedGroupBytes;
 }
 
-// What passes along an edge of the plan: some rows of a bundle, kept alive by the bundle slice.
+// What passes along an edge of the plan: consecutive rows of a bundle. The slice keeps the bundle
+// alive.
 struct BundleSlice {
   explicit BundleSlice(BundleRef whole, std::shared_ptr<const PagedValues> values = nullptr)
       : bundle(std::move(whole)), rows(bundle->rows()), paged(std::move(values)) {}
 
-  // Those of its rows that are in one of the bundle's spans.
+  // Returns the rows of the slice that are in `span`, which is one of its bundle's spans.
   std::span<const Row> rows_in(const Span& span) const {
     const Row* const begin = std::max(span.rows.data(), rows.data());
     const Row* const end = std::min(span.rows.data() + span.rows.size(), rows.data() + rows.size());
@@ -60,27 +63,25 @@ struct BundleSlice {
 
   BundleRef bundle;
   std::span<const Row> rows;
-  // Set when the one row is a group whose values are paged.
+  // This is set when the slice's only row is a group whose values are paged.
   std::shared_ptr<const PagedValues> paged;
 };
 
-// Calls `on_span` with the bundle slice's part of each span.
+// Calls `on_span` with the slice's part of each span that it overlaps.
 template <typename OnSpan>
-void for_each_span(const BundleSlice& bundle_slice, OnSpan on_span) {
-  for (const Span& span : bundle_slice.bundle->spans()) {
-    const std::span<const Row> rows = bundle_slice.rows_in(span);
+void for_each_span(const BundleSlice& slice, OnSpan on_span) {
+  for (const Span& span : slice.bundle->spans()) {
+    const std::span<const Row> rows = slice.rows_in(span);
     if (!rows.empty()) on_span(Span{rows, span.window, span.pane});
   }
 }
 
-// The last `count` rows of some bundle slices, or as many as there are.
-inline std::vector<BundleSlice> last_rows(std::span<const BundleSlice> bundle_slices,
-                                          size_t count) {
+// Returns the last `count` rows of a sequence of slices, or all the rows if there are fewer.
+inline std::vector<BundleSlice> last_rows(std::span<const BundleSlice> slices, size_t count) {
   std::vector<BundleSlice> last;
-  for (auto bundle_slice = bundle_slices.rbegin();
-       bundle_slice != bundle_slices.rend() && count > 0; ++bundle_slice) {
-    last.push_back(*bundle_slice);
-    last.back().rows = bundle_slice->rows.last(std::min(count, bundle_slice->rows.size()));
+  for (auto slice = slices.rbegin(); slice != slices.rend() && count > 0; ++slice) {
+    last.push_back(*slice);
+    last.back().rows = slice->rows.last(std::min(count, slice->rows.size()));
     count -= last.back().rows.size();
   }
   std::ranges::reverse(last);
@@ -89,10 +90,11 @@ inline std::vector<BundleSlice> last_rows(std::span<const BundleSlice> bundle_sl
 
 using BundleSliceSink = std::function<void(BundleSlice)>;
 
-// For work with several outputs.
+// Receives the bundles of work that has several outputs. `port` is the index of the output.
 using PortSink = std::function<void(uint32_t port, BundleRef)>;
 
-// A piece of native work. It may run on any thread, beside others of its phase.
+// A unit of native work, which gives its output to the sink. It may run on any thread, in parallel
+// with the other work of its phase.
 using Work = std::function<void(const BundleSliceSink&)>;
 
 }  // namespace streambox

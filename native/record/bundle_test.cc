@@ -16,14 +16,15 @@ using testing::ThrowsMessage;
 
 constexpr size_t kGoldenSlabBytes = 192;
 
-// From the start of the slab.
+// These bytes begin at the start of the slab.
 constexpr std::string_view kGoldenFront =
     "02000000 02000000"                                   // rows, spans
     "12e8030000000000 6b00000000000000 7677000000000000"  // time 1000, both fields inline
     "fffeffffffffffff 9300000009000000 890000000a000000"  // time -2, both in the arena
     "00000000 01000000 e803000000000000 cf07000000000000 c0000000 00000000 bf000000 01000000"
     "01000000 02000000 0000000000000000 fbffffffffffffff bd000000 02000000 bc000000 01000000";
-// Up to its end: the second row's value and key, its pane and window, and the first row's pane.
+// These bytes end at the end of the slab. They are the second row's value and key, its pane and
+// window, and the first row's pane.
 constexpr std::string_view kGoldenArena =
     "long value"
     "long key!"

@@ -30,25 +30,23 @@ void BundleWriter::flush() {
   sink_(std::make_shared<const Bundle>(std::move(slab_)));
 }
 
-// Reached only when the row needs a new span, a new slab or both.
+// This is called only when the next row needs a new span, a new slab or both.
 void BundleWriter::make_room(size_t needed_bytes) {
-  const size_t span_bytes = sizeof(SpanRecord) + window_.encoded.size() + pane_.size();
-  if (needed_bytes + span_bytes > room_) {
+  const size_t new_span_bytes = span_bytes(window_, pane_);
+  if (needed_bytes + new_span_bytes > room_) {
     flush();
-    const size_t least = sizeof(BundleHeader) + span_bytes + needed_bytes;
-    if (least > kMaxBundleBytes) {
+    const size_t min_bytes = sizeof(BundleHeader) + new_span_bytes + needed_bytes;
+    if (min_bytes > kMaxBundleBytes) {
       throw std::length_error("a record of " + std::to_string(needed_bytes) +
                               " bytes is over the limit of 1 GiB");
     }
-    slab_ = allocator_.allocate(std::max(least, slab_bytes_), structure_);
+    slab_ = allocator_.allocate(std::max(min_bytes, slab_bytes_), structure_);
     arena_begin_ = slab_.size();
     room_ = slab_.size() - sizeof(BundleHeader);
   }
-  spans_.push_back({row_count_, static_cast<uint32_t>(window_.kind), window_.start,
-                    window_.max_timestamp, store(window_.encoded),
-                    static_cast<uint32_t>(window_.encoded.size()), store(pane_),
-                    static_cast<uint32_t>(pane_.size())});
-  room_ -= span_bytes;
+  spans_.push_back(SpanRecord::make(row_count_, window_, pane_,
+                                    [this](std::string_view bytes) { return store(bytes); }));
+  room_ -= new_span_bytes;
   span_open_ = true;
 }
 

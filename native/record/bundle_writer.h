@@ -14,8 +14,8 @@ namespace streambox {
 
 using BundleSink = std::function<void(BundleRef)>;
 
-// Packs rows into bundles and hands each to a sink as it fills. Rows not flushed are discarded
-// with the writer. For one thread at a time.
+// Packs rows into bundles, and hands each bundle to a sink as it fills. Rows that have not been
+// flushed are discarded with the writer. Not thread-safe; borrows the allocator.
 class BundleWriter {
  public:
   // Slabs are `slab_bytes` long, or longer for a row that needs it.
@@ -25,7 +25,8 @@ class BundleWriter {
   // Sets the window and pane of the rows that follow. They start as the global window and no pane.
   void start_span(Window window, std::string_view pane);
 
-  // The same, but stays in the current span if it has that window and pane.
+  // Does what start_span() does, but stays in the current span if that has the same window and
+  // pane.
   void continue_span(const Window& window, std::string_view pane) {
     if (window != window_ || pane != pane_) start_span(window, pane);
   }
@@ -33,6 +34,11 @@ class BundleWriter {
   // The room that a row takes in a bundle.
   static size_t row_bytes(size_t key_bytes, size_t value_bytes) {
     return sizeof(Row) + arena_bytes(key_bytes) + arena_bytes(value_bytes);
+  }
+
+  // The room that a span takes in a bundle, besides its rows.
+  static size_t span_bytes(const Window& window, std::string_view pane) {
+    return sizeof(SpanRecord) + window.encoded.size() + pane.size();
   }
 
   void append(Timestamp timestamp, std::string_view key, std::string_view value) {
@@ -59,16 +65,17 @@ class BundleWriter {
     return place(*row, row->value_word, value_bytes);
   }
 
-  // Appends from one to `most` rows, which the caller must set to have no field in the arena.
-  std::span<Row> append_word_rows(size_t most) {
+  // Appends between one and `max_count` uninitialised rows. The caller must fill them with rows
+  // whose key and value are both inline.
+  std::span<Row> append_word_rows(size_t max_count) {
     if (sizeof(Row) > room_ || !span_open_) make_room(sizeof(Row));
-    const size_t count = std::min(most, room_ / sizeof(Row));
+    const size_t count = std::min(max_count, room_ / sizeof(Row));
     room_ -= count * sizeof(Row);
     row_count_ += static_cast<uint32_t>(count);
     return {rows() + row_count_ - count, count};
   }
 
-  // For the slabs that follow the current one.
+  // Sets the size of the slabs after the current one.
   void set_slab_bytes(size_t bytes) { slab_bytes_ = bytes; }
 
   // Hands over the rows written so far, if any.
@@ -97,7 +104,7 @@ class BundleWriter {
   char* place(const Row& row, uint64_t& word, size_t bytes) {
     if (bytes <= Row::kInlineBytes) return reinterpret_cast<char*>(&word);
     char* field = take_from_arena(bytes);
-    word = bytes << 32 | static_cast<uint64_t>(field - reinterpret_cast<const char*>(&row));
+    word = Row::arena_word(bytes, field - reinterpret_cast<const char*>(&row));
     return field;
   }
 

@@ -9,7 +9,8 @@
 
 #include "record/row.h"
 
-// Reading and writing the pieces that byte formats are made of.
+// Functions that read and write the numbers and length-prefixed strings of which our byte formats
+// are made.
 
 namespace streambox {
 
@@ -21,7 +22,7 @@ class ByteReader {
   bool at_end() const { return rest_.empty(); }
   std::string_view rest() const { return rest_; }
 
-  // What has been consumed since rest() gave `earlier`.
+  // Returns the bytes that have been consumed since rest() returned `earlier`.
   std::string_view since(std::string_view earlier) const {
     return earlier.substr(0, earlier.size() - rest_.size());
   }
@@ -33,7 +34,7 @@ class ByteReader {
     return taken;
   }
 
-  // Little-endian.
+  // Reads a little-endian number.
   template <typename Number>
   Number number() {
     if constexpr (std::is_same_v<Number, bool>) return number<uint8_t>() != 0;
@@ -42,9 +43,9 @@ class ByteReader {
     return value;
   }
 
-  // A 32-bit length, and that many bytes.
+  // Reads a 32-bit length, and returns that many bytes.
   std::string_view sized() { return take(number<uint32_t>()); }
-  // The same with a varint for the length.
+  // Reads a varint length, and returns that many bytes.
   std::string_view short_sized() { return take(varint()); }
 
   uint64_t varint() {

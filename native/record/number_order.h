@@ -7,14 +7,15 @@
 
 namespace streambox {
 
-// From any address, aligned or not.
+// Reads eight bytes from any address, aligned or not.
 inline uint64_t load_word(const char* bytes) {
   uint64_t word = 0;
   std::memcpy(&word, bytes, sizeof word);
   return word;
 }
 
-// Maps a word to one that sorts, unsigned, as Java's Long.compare or Double.compare would have it.
+// Maps a number's bits to a word whose unsigned order is that of Java's Double.compare, if
+// `is_real`, or else of Long.compare.
 inline uint64_t order_key(uint64_t word, bool is_real) {
   constexpr uint64_t kSign = uint64_t{1} << 63;
   if (!is_real) return word ^ kSign;

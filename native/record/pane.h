@@ -20,10 +20,11 @@ struct Pane {
   bool is_first = true;
   bool is_last = true;
   int64_t index = 0;
-  // Among the panes that are not early; -1 for those that are.
+  // The pane's index among the panes that are not early, or -1 for an early pane.
   int64_t on_time_index = 0;
 
-  // In Beam's encoding. Skips any element metadata that follows.
+  // These two use the encoding of Beam's PaneInfoCoder. read() skips any element metadata that
+  // follows the pane.
   static Pane read(ByteReader& in);
   std::string encode() const;
 

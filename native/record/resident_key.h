@@ -5,8 +5,9 @@
 
 #include "record/row.h"
 
-// The 64 bits that stand for a key in a KPA, and the key group they fall in. Stored state is laid
-// out by these functions, so they are frozen; proto/key_vectors.tsv pins them.
+// A resident key is the 64 bits that stand for a key in key-pointer arrays (KPAs) and hash tables,
+// and it determines the key's key group. Stored state is laid out by these functions, so they must
+// never change. proto/key_vectors.tsv pins their results.
 
 namespace streambox {
 
@@ -38,12 +39,12 @@ struct KeyRange {
   uint64_t last = UINT64_MAX;
 };
 
-// Groups are consecutive ranges of resident keys, so a sorted KPA is also sorted by group.
+// Key groups are consecutive ranges of resident keys, so a sorted KPA is also sorted by key group.
 constexpr uint32_t key_group(uint64_t resident, uint32_t group_count) {
   return static_cast<uint32_t>(((resident >> 32) * group_count) >> 32);
 }
 
-// The least resident key of `group`, which is below `group_count`.
+// Returns the smallest resident key of `group`, which must be less than `group_count`.
 constexpr uint64_t first_key_of_group(uint32_t group, uint32_t group_count) {
   return (((uint64_t{group} << 32) + group_count - 1) / group_count) << 32;
 }

@@ -10,10 +10,10 @@ namespace streambox {
 
 static_assert(std::endian::native == std::endian::little, "bundles are little-endian");
 
-// One record, as laid out in a bundle (docs/formats.md). A field of up to eight bytes sits in its
-// word, zero-padded; a longer one sits in the bundle's arena, and its word holds the length and
-// the distance from the row. So a row means something only where it lies: pass it by reference,
-// and keep its bundle alive.
+// One record, as laid out in a bundle (docs/formats.md). A key or value of up to eight bytes is
+// inline in its word, padded with zeros. A longer one is in the bundle's arena, and its word holds
+// its length and its distance from the row. So a row is valid only at its place in the bundle: pass
+// it by reference, and keep the bundle alive.
 struct Row {
   static constexpr uint32_t kInlineBytes = 8;
   static constexpr uint32_t kInArena = 15;
@@ -26,6 +26,9 @@ struct Row {
   static Row of_words(Timestamp timestamp, uint64_t key, uint64_t value) {
     return {timestamp * 256 + int64_t{kInlineBytes} * 16 + kInlineBytes, key, value};
   }
+
+  // The word of a field that is in the arena, `distance` bytes after the start of its row.
+  static uint64_t arena_word(uint64_t length, uint64_t distance) { return length << 32 | distance; }
 
   Timestamp timestamp() const { return head >> 8; }
   uint32_t key_size_code() const { return static_cast<uint32_t>(head >> 4) & 15; }

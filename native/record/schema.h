@@ -10,8 +10,8 @@
 #include "record/byte_io.h"
 
 // A packed row is its fields end to end, with nothing between (docs/formats.md). A nullable field
-// starts with a byte that is 1 if the rest is there, and otherwise 0. Java's PackedRowCodec is the
-// other half.
+// starts with a byte that is 1 if a value follows, and otherwise 0. Java's PackedRowCodec must
+// agree with this file.
 
 namespace streambox {
 
@@ -42,7 +42,7 @@ struct Field {
   bool is_real() const { return type == FieldType::kFloat || type == FieldType::kDouble; }
   bool is_plain_word() const { return is_word() && !nullable; }
 
-  // Consumes the field, and returns its word or its bytes; nothing if it is null.
+  // Consumes the field, and returns its word or its bytes. Returns nothing if the field is null.
   std::optional<std::string_view> read(ByteReader& in) const {
     if (nullable && in.number<uint8_t>() == 0) return std::nullopt;
     return is_word() ? in.take(sizeof(uint64_t)) : in.short_sized();
@@ -52,7 +52,7 @@ struct Field {
 struct Schema {
   std::vector<Field> fields;
 
-  // Empty unless all rows are of one length.
+  // Returns the length of every row, or nothing if rows can differ in length.
   std::optional<size_t> row_bytes() const {
     if (!std::ranges::all_of(fields, &Field::is_plain_word)) return std::nullopt;
     return fields.size() * sizeof(uint64_t);

@@ -15,9 +15,11 @@ struct Window {
   enum class Kind : uint32_t {
     kGlobal = 0,
     kInterval = 1,
-    // Known only by its encoding and its maximum timestamp.
+    // A window of a user's WindowFn, which the engine knows only by its encoding and its maximum
+    // timestamp.
     kCustom = 2,
-    // Not assigned yet: each row is in whichever fixed or sliding windows hold its timestamp.
+    // Windows have not been assigned yet: each row is in whichever fixed or sliding windows hold
+    // its timestamp, or starts a session there.
     kByTimestamp = 3,
   };
 

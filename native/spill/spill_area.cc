@@ -8,9 +8,9 @@
 namespace streambox {
 namespace {
 
-constexpr size_t kSmallestSlotBytes = 256;
+constexpr size_t kMinSlotBytes = 256;
 
-size_t slot_power(size_t size) { return std::bit_width(std::max(size, kSmallestSlotBytes) - 1); }
+size_t slot_size_log2(size_t size) { return std::bit_width(std::max(size, kMinSlotBytes) - 1); }
 
 }  // namespace
 
@@ -21,7 +21,7 @@ Tile::Tile(Tile&& other) noexcept
       checksum_(other.checksum_) {}
 
 Tile::~Tile() {
-  if (area_ != nullptr) area_->give_back(offset_, size_);
+  if (area_ != nullptr) area_->free_slot(offset_, size_);
 }
 
 void Tile::read(char* out) const {
@@ -43,27 +43,28 @@ SpillArea::SpillArea(std::string directory, const SpillPolicy& policy)
 }
 
 Tile SpillArea::write(std::string_view bytes) {
-  Tile tile(*this, take_slot(bytes.size()), bytes.size(), XXH3_64bits(bytes.data(), bytes.size()));
+  Tile tile(*this, allocate_slot(bytes.size()), bytes.size(),
+            XXH3_64bits(bytes.data(), bytes.size()));
   file_->write(tile.offset_, bytes);
   written_bytes_ += bytes.size();
   return tile;
 }
 
-uint64_t SpillArea::take_slot(size_t size) {
+uint64_t SpillArea::allocate_slot(size_t size) {
   const std::lock_guard lock(mutex_);
   if (!file_) file_.emplace(directory_);
   ++tile_count_;
   held_bytes_ += size;
-  std::vector<uint64_t>& slots = free_slots_[slot_power(size)];
-  if (slots.empty()) return std::exchange(end_, end_ + (uint64_t{1} << slot_power(size)));
+  std::vector<uint64_t>& slots = free_slots_[slot_size_log2(size)];
+  if (slots.empty()) return std::exchange(end_, end_ + (uint64_t{1} << slot_size_log2(size)));
   const uint64_t offset = slots.back();
   slots.pop_back();
   return offset;
 }
 
-void SpillArea::give_back(uint64_t offset, size_t size) noexcept {
+void SpillArea::free_slot(uint64_t offset, size_t size) noexcept {
   const std::lock_guard lock(mutex_);
-  free_slots_[slot_power(size)].push_back(offset);
+  free_slots_[slot_size_log2(size)].push_back(offset);
   held_bytes_ -= size;
   if (--tile_count_ > 0) return;
   free_slots_ = {};

@@ -14,7 +14,8 @@ namespace streambox {
 
 class SpillArea;
 
-// Sole owner of some bytes on disk. Any thread may read it. Must not outlive its area.
+// A block of bytes in a job's spill file, whose space is freed when the Tile is destroyed. Any
+// thread may read it. It must not outlive its SpillArea.
 class Tile {
  public:
   Tile(Tile&& other) noexcept;
@@ -23,9 +24,10 @@ class Tile {
 
   size_t size() const { return size_; }
 
-  // Fills size() bytes. Throws SpillError unless they are those that were written.
+  // Reads size() bytes into `out`. Throws SpillError unless they match the checksum of what was
+  // written.
   void read(char* out) const;
-  // Has the disk start on it, without waiting.
+  // Asks the kernel to read the tile ahead, and does not wait.
   void begin_reading() const;
 
  private:
@@ -39,10 +41,11 @@ class Tile {
   const uint64_t checksum_;
 };
 
-// A job's room on disk: one file, made when it is first needed, whose space is reused. Thread-safe.
+// A job's space on disk: one file, which is created when it is first needed and whose freed space
+// is reused. Thread-safe.
 class SpillArea {
  public:
-  // Removes what crashed jobs have left in the directory.
+  // Removes the spill files that crashed jobs have left in the directory.
   SpillArea(std::string directory, const SpillPolicy& policy);
 
   const SpillPolicy& policy() const { return policy_; }
@@ -51,17 +54,18 @@ class SpillArea {
   Tile write(std::string_view bytes);
 
   uint64_t written_bytes() const { return written_bytes_; }
-  // In tiles that still exist.
+  // The size of the tiles that still exist.
   uint64_t held_bytes() const { return held_bytes_; }
 
-  // How many tasks are reading ranges back. Guarded by whoever schedules them.
+  // How many tasks are reading spilled key ranges back. The lock of whoever schedules those tasks
+  // guards it.
   size_t running_readers = 0;
 
  private:
   friend class Tile;
 
-  uint64_t take_slot(size_t size);
-  void give_back(uint64_t offset, size_t size) noexcept;
+  uint64_t allocate_slot(size_t size);
+  void free_slot(uint64_t offset, size_t size) noexcept;
 
   const std::string directory_;
   const SpillPolicy policy_;
@@ -69,11 +73,12 @@ class SpillArea {
   std::atomic<uint64_t> held_bytes_ = 0;
 
   std::mutex mutex_;
-  // Set before any tile exists, and so read without the lock.
+  // The file is opened before any tile exists, so tiles use it without the lock.
   std::optional<SpillFile> file_;
   uint64_t end_ = 0;
   size_t tile_count_ = 0;
-  // Offsets, by the power of two that is their size. A slot's unwritten part takes no disk.
+  // The offsets of the free slots, indexed by the base-2 logarithm of their size. The unwritten
+  // part of a slot takes no disk space.
   std::array<std::vector<uint64_t>, 64> free_slots_;
 };
 

@@ -31,7 +31,8 @@ void remove_unless_held(const std::filesystem::path& path) {
 
 }  // namespace
 
-// Another job may take the file for abandoned before it is locked. It then works without a name.
+// Another job may take the new file for abandoned, and remove it before it is locked. The open file
+// then still works, without a name.
 SpillFile::SpillFile(const std::string& directory)
     : path_(directory + "/" + std::string(kFilePrefix) + "XXXXXX") {
   std::error_code error;
@@ -84,7 +85,7 @@ void SpillFile::begin_reading(uint64_t offset, size_t size) const {
                 POSIX_FADV_WILLNEED);
 }
 
-// If it fails, the space is only kept for longer.
+// A failure is ignored, since it only means that the disk space is kept for longer.
 void SpillFile::truncate() const noexcept { std::ignore = ftruncate(descriptor_, 0); }
 
 }  // namespace streambox

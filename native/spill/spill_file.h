@@ -8,22 +8,22 @@
 
 namespace streambox {
 
-// The message has the file's path and the cause.
+// A failure to write or read spilled data. The message has the file's path and the cause.
 class SpillError : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
-// A new file that only this user can read. It is locked for as long as this lives, and then
-// removed. Thread-safe. Failures throw SpillError.
+// A temporary file that only this user can read. The file is locked for as long as this object
+// lives, and is then removed. Thread-safe. Failures throw SpillError.
 class SpillFile {
  public:
-  // Makes the directory if need be.
+  // Creates the directory if it does not exist.
   explicit SpillFile(const std::string& directory);
   SpillFile(const SpillFile&) = delete;
   SpillFile& operator=(const SpillFile&) = delete;
   ~SpillFile();
 
-  // Removes those of this user's that no living process holds.
+  // Removes this user's spill files that no living process has locked.
   static void remove_abandoned(const std::string& directory);
 
   const std::string& path() const { return path_; }
@@ -31,6 +31,7 @@ class SpillFile {
   // Returns once the kernel has the bytes, which it writes out while the caller goes on.
   void write(uint64_t offset, std::string_view bytes) const;
   void read(uint64_t offset, std::span<char> bytes) const;
+  // Asks the kernel to read ahead, and does not wait.
   void begin_reading(uint64_t offset, size_t size) const;
   void truncate() const noexcept;
 

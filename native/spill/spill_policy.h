@@ -38,15 +38,15 @@ struct SpillPolicy {
   // `spilling_nodes` is how many nodes of the plan may spill.
   static SpillPolicy for_budget(size_t budget, uint32_t threads, size_t spilling_nodes = 1) {
     constexpr size_t kTilesPerRange = 256;
-    constexpr size_t kSmallestTileBytes = size_t{2} << 10;
-    constexpr size_t kSmallestGoodTileBytes = size_t{16} << 10;
-    constexpr size_t kLargestTileBytes = size_t{256} << 10;
+    constexpr size_t kMinTileBytes = size_t{2} << 10;
+    constexpr size_t kMinEfficientTileBytes = size_t{16} << 10;
+    constexpr size_t kMaxTileBytes = size_t{256} << 10;
     const MemoryPolicy memory(budget);
     const size_t read_bytes = memory.spill_read_bytes();
     const size_t readers =
-        std::clamp<size_t>(read_bytes / kTilesPerRange / kSmallestGoodTileBytes, 1, threads);
+        std::clamp<size_t>(read_bytes / kTilesPerRange / kMinEfficientTileBytes, 1, threads);
     const size_t tile = std::clamp(std::bit_floor(read_bytes / readers / kTilesPerRange),
-                                   kSmallestTileBytes, kLargestTileBytes);
+                                   kMinTileBytes, kMaxTileBytes);
     return {.pressure_bytes = memory.pressure_bytes(),
             .alarm_bytes = memory.back_pressure_bytes(),
             .min_batch_bytes = memory.min_spill_batch_bytes(spilling_nodes),

@@ -8,8 +8,8 @@
 
 namespace streambox {
 
-// Values whose pages are tiles, which copies of it share. Add them all before sharing it between
-// threads. Adding and reading may throw SpillError.
+// Paged values on disk, with a tile for each page. Copies of the object share the tiles. Add all
+// the values before sharing it between threads. Adding and reading may throw SpillError.
 class SpilledValues final : public PagedValues {
  public:
   void add(SpillArea& area, const Page& page);
@@ -21,12 +21,12 @@ class SpilledValues final : public PagedValues {
   Page read(uint64_t cursor) const override;
 
  private:
-  struct Piece {
+  struct SpilledPage {
     std::shared_ptr<const Tile> tile;
     uint32_t count;
   };
 
-  std::vector<Piece> pieces_;
+  std::vector<SpilledPage> pages_;
   size_t size_ = 0;
   size_t count_ = 0;
 };

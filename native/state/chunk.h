@@ -12,8 +12,8 @@
 
 namespace streambox {
 
-// Whole values, end to end, in a slab or a tile that it owns. Immutable, so it may be shared
-// between threads.
+// Whole encoded values, end to end, either in a slab of memory or in a tile on disk, which the
+// chunk owns. Immutable, so it may be shared between threads.
 class Chunk {
  public:
   Chunk(SlabAllocator& allocator, std::string_view values, uint32_t count);
@@ -25,9 +25,9 @@ class Chunk {
   bool is_spilled() const { return tile_.has_value(); }
   size_t held_bytes() const { return slab_.size(); }
 
-  // Unless it is spilled.
+  // The chunk must not be spilled.
   std::string_view bytes() const { return {reinterpret_cast<const char*>(slab_.data()), size_}; }
-  // Returns the end of the copy. May throw SpillError.
+  // Copies the values from memory or disk, and returns the end of the copy. May throw SpillError.
   char* copy_to(char* out) const;
   void begin_reading() const {
     if (tile_) tile_->begin_reading();
@@ -42,11 +42,11 @@ class Chunk {
 
 using ChunkRef = std::shared_ptr<const Chunk>;
 
-// In memory, unless that is short and there is a disk.
+// Makes a chunk in memory, or on disk if memory is short and `spill` is not null.
 ChunkRef make_chunk(SlabAllocator& allocator, SpillArea* spill, std::string_view values,
                     uint32_t count);
 
-// Chunks, read in pages. Add them all before sharing it.
+// Presents a list of chunks as paged values. Add all the chunks before sharing it between threads.
 class ChunkPages final : public PagedValues {
  public:
   void add(ChunkRef chunk) { chunks_.push_back(std::move(chunk)); }
@@ -57,17 +57,19 @@ class ChunkPages final : public PagedValues {
   std::vector<ChunkRef> chunks_;
 };
 
-// Owns the spilled chunks of logs that are themselves on disk, where a handle stands for each. Not
-// thread-safe.
+// Keeps chunks alive while the state that refers to them is serialised. The serialised bytes hold a
+// handle in place of each pinned chunk's values. Not thread-safe.
 class PinnedChunks {
  public:
-  // A snapshot shares the chunks that are in memory too.
+  // Which chunks to pin and not copy. Spilling pins only the chunks that are already on disk. A
+  // snapshot pins those in memory too.
   enum class Pins { kSpilled, kAll };
 
   explicit PinnedChunks(Pins pins = Pins::kSpilled) : pins_(pins) {}
-  // Their handles count from 0.
+  // Pins `chunks`, with handles that count from 0.
   explicit PinnedChunks(std::vector<ChunkRef> chunks) : chunks_(std::move(chunks)) {}
-  // One whose take() leaves `others` as they are, and gives null for a handle that is spent.
+  // Returns a view whose take() leaves `others` unchanged, and returns null for a handle that has
+  // already been taken from `others`.
   static PinnedChunks view_of(const PinnedChunks& others) {
     PinnedChunks view;
     view.viewed_ = &others;
@@ -77,16 +79,17 @@ class PinnedChunks {
   bool is_for_snapshot() const { return pins_ == Pins::kAll; }
   bool wants(const Chunk& chunk) const { return is_for_snapshot() || chunk.is_spilled(); }
 
-  // If so, what was saved with it has bytes that only this job can read, and so cannot be copied
-  // into a snapshot as it is.
-  bool was_ever_used() const { return has_local_bytes_ || !chunks_.empty(); }
-  // For such bytes that are not a handle.
-  void note_local_bytes() { has_local_bytes_ = true; }
+  // Whether state that was serialised with this object may have bytes, such as handles, that only
+  // this running job can interpret. Such state cannot be copied into a snapshot as it is.
+  bool has_job_local_bytes() const { return noted_job_local_bytes_ || !chunks_.empty(); }
+  // Call this on writing job-local bytes other than a handle.
+  void note_job_local_bytes() { noted_job_local_bytes_ = true; }
 
   uint64_t pin(ChunkRef chunk);
-  // Throws std::invalid_argument for a handle that stands for none.
+  // Unpins and returns a chunk. Throws std::invalid_argument for an unknown handle.
   ChunkRef take(uint64_t handle);
-  // In the order of their handles. None may have been taken.
+  // Unpins and returns all the chunks, in the order of their handles. None may have been taken
+  // before.
   std::vector<ChunkRef> take_all() { return std::exchange(chunks_, {}); }
 
   // The size of all the chunks that have been taken.
@@ -98,7 +101,7 @@ class PinnedChunks {
   std::vector<ChunkRef> chunks_;
   std::vector<uint64_t> free_handles_;
   size_t taken_bytes_ = 0;
-  bool has_local_bytes_ = false;
+  bool noted_job_local_bytes_ = false;
 };
 
 }  // namespace streambox

@@ -18,7 +18,7 @@ std::string first_address_in(std::string_view page) {
   return std::string(ByteReader(page).short_sized());
 }
 
-// The shortest prefix of `address` that sorts after `previous`.
+// Returns the shortest prefix of `address` that sorts after `previous`.
 std::string_view separator(std::string_view previous, std::string_view address) {
   const auto differs = std::ranges::mismatch(address, previous).in1;
   return address.substr(0, differs - address.begin() + 1);
@@ -46,19 +46,19 @@ size_t EntryRun::page_at(const Table& table, std::string_view address) {
   return std::max<size_t>(next - table.begin(), 1) - 1;
 }
 
-void EntryRun::count_in(const Page& page) {
+void EntryRun::add_to_totals(const Page& page) {
   bytes_ += page.entries->size();
   held_bytes_ += page.entries->held_bytes();
 }
 
-void EntryRun::count_out(const Page& page) {
+void EntryRun::remove_from_totals(const Page& page) {
   bytes_ -= page.entries->size();
   held_bytes_ -= page.entries->held_bytes();
 }
 
 void EntryRun::add_table(Table table) {
   if (table.empty()) return;
-  for (const Page& page : table) count_in(page);
+  for (const Page& page : table) add_to_totals(page);
   if (!empty() && tables_.back()->size() + table.size() <= kPagesPerTable) {
     table.insert(table.begin(), tables_.back()->begin(), tables_.back()->end());
     tables_.pop_back();
@@ -71,8 +71,8 @@ void EntryRun::append(const EntryRun& later) {
   last_ = later.last_;
 }
 
-std::unique_ptr<EntryRun::Table> EntryRun::without(const Page& page, AddressRange range,
-                                                   const Storage& storage) {
+std::unique_ptr<EntryRun::Table> EntryRun::page_without(const Page& page, AddressRange range,
+                                                        const Storage& storage) {
   std::vector<char> buffer;
   const std::string_view entries = read_page(*page.entries, buffer);
   ByteReader in(entries);
@@ -105,14 +105,14 @@ void EntryRun::erase(AddressRange range, const Storage& storage) {
       const Page& page = table[next];
       const bool is_covered = page.first >= range.first && next + 1 < table.size() &&
                               table[next + 1].first <= range.limit;
-      const auto rest = is_covered ? std::make_unique<Table>() : without(page, range, storage);
+      const auto rest = is_covered ? std::make_unique<Table>() : page_without(page, range, storage);
       if (!rest) {
         if (changed) changed->push_back(page);
         continue;
       }
       if (!changed) changed.emplace(table.begin(), table.begin() + static_cast<ptrdiff_t>(next));
-      count_out(page);
-      for (const Page& smaller : *rest) count_in(changed->emplace_back(smaller));
+      remove_from_totals(page);
+      for (const Page& smaller : *rest) add_to_totals(changed->emplace_back(smaller));
     }
     if (changed) {
       changed->insert(changed->end(), table.begin() + static_cast<ptrdiff_t>(next), table.end());
@@ -156,7 +156,7 @@ EntryRun EntryRun::restore(ByteReader& in, PinnedChunks& pinned) {
   run.last_ = in.short_sized();
   Table table;
   for (std::string_view first; !(first = in.short_sized()).empty();) {
-    // There is none for a version of a key that has since been replaced.
+    // The chunk is missing if these bytes are a version of a key that has since been replaced.
     if (ChunkRef entries = pinned.take(in.varint())) {
       table.push_back({std::string(first), std::move(entries)});
     }
@@ -192,7 +192,8 @@ bool EntryRun::Cursor::Position::step() {
 }
 
 void EntryRun::Cursor::step() {
-  // The current one is the last with its address, so that is still valid for all before it.
+  // `current_` is the last position with its address, so that address stays valid while the
+  // positions before it are stepped.
   bool any_has_ended = false;
   for (Position* position = positions_.data(); position <= current_; ++position) {
     if (position->address == current_->address && !position->step()) {
@@ -214,7 +215,8 @@ void EntryRun::Cursor::choose() {
 }
 
 void EntryRun::Writer::add(std::string_view address, std::string_view values) {
-  // A page that passed this size by a little would take twice the room.
+  // The page ends before the entry, because a page slightly over its size would take up to twice
+  // the room.
   constexpr size_t kMaxLengthBytes = 10;
   if (page_.size() + address.size() + values.size() + kMaxLengthBytes > page_bytes_) end_page();
   if (page_.empty()) {

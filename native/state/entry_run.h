@@ -16,22 +16,22 @@ struct AddressRange {
   std::string_view first;
   std::string_view limit;
 
-  // Whether it has room for only one.
+  // Whether the range can contain only one address, which is `first`.
   bool is_point() const {
     return limit.size() == first.size() + 1 && limit.back() == '\0' && limit.starts_with(first);
   }
 };
 
-// Some entries of one key's maps, sets and ordered lists, in order of address and packed in pages
-// that may be on disk. Pages and the tables that list them are never changed, only replaced. So a
-// copy is cheap, and is not affected by what happens to the original.
+// A sorted run of entries from one key's maps, sets and ordered lists, in order of address and
+// packed in pages that may be on disk. Pages and the tables that list them are never changed, only
+// replaced. So a copy of a run is cheap, and is not affected by changes to the original.
 //
 // Not thread-safe, but different copies may be on different threads. Any call may throw SpillError.
 class EntryRun {
  public:
   static constexpr size_t kPageBytes = size_t{16} << 10;
 
-  // Where new pages go. With an area they go to disk whenever memory is short.
+  // Where new pages go. If `area` is not null, they go to disk whenever memory is short.
   struct Storage {
     SlabAllocator& allocator;
     SpillArea* area;
@@ -46,7 +46,7 @@ class EntryRun {
   size_t held_bytes() const { return held_bytes_; }
 
   bool precedes(const EntryRun& other) const { return last_ < other.first(); }
-  // Takes the entries of a run that it precedes.
+  // Adds the entries of `later`, which this run must precede.
   void append(const EntryRun& later);
   void erase(AddressRange range, const Storage& storage);
   void spill(SpillArea& area);
@@ -60,32 +60,34 @@ class EntryRun {
   struct Page {
     // A lower bound of the page's addresses, which is above all those of the page before.
     std::string first;
-    // Sized addresses and sized values, in turn.
+    // Each entry is its address and then its values, both behind a varint length.
     ChunkRef entries;
   };
   using Table = std::vector<Page>;
 
   const std::string& first() const { return tables_.front()->front().first; }
-  // Of the last table, or page, that starts at or before the address; or else 0.
+  // These two return the index of the last table, or page, that starts at or before the address, or
+  // else 0.
   size_t table_at(std::string_view address) const;
   static size_t page_at(const Table& table, std::string_view address);
   void add_table(Table table);
-  void count_in(const Page& page);
-  void count_out(const Page& page);
+  void add_to_totals(const Page& page);
+  void remove_from_totals(const Page& page);
+  // Returns what is left of the page once `range` is erased, as a table of one page or none.
   // Returns null if the page has nothing in the range.
-  static std::unique_ptr<Table> without(const Page& page, AddressRange range,
-                                        const Storage& storage);
+  static std::unique_ptr<Table> page_without(const Page& page, AddressRange range,
+                                             const Storage& storage);
 
-  // None is empty.
+  // The index of the pages, in tables of up to kPagesPerTable. No table is empty.
   std::vector<std::shared_ptr<const Table>> tables_;
-  // No address is later.
+  // An upper bound on the run's addresses.
   std::string last_;
   size_t bytes_ = 0;
   size_t held_bytes_ = 0;
 };
 
-// Goes through several runs as if they were merged. Where they share an address, the entry of the
-// last one counts. It borrows the runs, and what it gives lasts until its next step.
+// Iterates over several runs as if they were merged. Where runs share an address, the last run's
+// entry wins. The cursor borrows the runs, and an entry is valid until the next step.
 class EntryRun::Cursor {
  public:
   Cursor(std::span<const EntryRun> runs, std::string_view first);
@@ -115,7 +117,7 @@ class EntryRun::Cursor {
   Position* current_ = nullptr;
 };
 
-// Makes a run of entries that it is given in order.
+// Builds a run from entries that are added in order of address.
 class EntryRun::Writer {
  public:
   explicit Writer(const Storage& storage) : storage_(storage) {}

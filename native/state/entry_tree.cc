@@ -6,10 +6,12 @@ namespace streambox {
 namespace {
 
 constexpr size_t kTreeNodeBytes = 32;
-// The most that a query copies rather than flush. Once there are runs, it has them to read anyway.
+// A query that would copy more than this from the logs flushes them instead. The limit is lower
+// once there are runs, since the query must then read runs anyway.
 constexpr size_t kMaxCopiedBytes = size_t{32} << 10;
 constexpr size_t kMaxCopiedBytesBesideRuns = size_t{2} << 10;
-// Less than this many tiles of entries is cheap enough to move with its key.
+// Entries that fill fewer tiles than this are not flushed, since they are cheap to move with their
+// key.
 constexpr size_t kMinFlushedTiles = 4;
 
 }  // namespace
@@ -46,13 +48,13 @@ void EntryTree::erase(AddressRange range, SpillArea* area) {
 }
 
 bool EntryTree::would_copy_too_much(AddressRange range) const {
-  const size_t most = has_runs() ? kMaxCopiedBytesBesideRuns : kMaxCopiedBytes;
+  const size_t max_bytes = has_runs() ? kMaxCopiedBytesBesideRuns : kMaxCopiedBytes;
   size_t bytes = 0;
   for (auto log = logs_.lower_bound(range.first);
-       log != logs_.end() && log->first < range.limit && bytes <= most; ++log) {
+       log != logs_.end() && log->first < range.limit && bytes <= max_bytes; ++log) {
     if (belongs_in_run(*log)) bytes += log->first.size() + log->second.size();
   }
-  return bytes > most;
+  return bytes > max_bytes;
 }
 
 std::shared_ptr<const PagedValues> EntryTree::query(AddressRange range, StateDetail detail,
@@ -91,7 +93,7 @@ void EntryTree::flush(SpillArea* area) {
 }
 
 // Each run is kept over twice the size of the next, so an entry is seldom rewritten and a look-up
-// reads few pages. Entries that come in order are not rewritten once they fill pages.
+// reads few pages. Entries that arrive in order are not rewritten once they fill pages.
 void EntryTree::add_run(EntryRun run, const EntryRun::Storage& storage) {
   runs_.push_back(std::move(run));
   while (runs_.size() > 1 && !runs_.back().empty()) {
@@ -113,9 +115,9 @@ void EntryTree::add_run(EntryRun run, const EntryRun::Storage& storage) {
 
 void EntryTree::recount_runs() {
   std::erase_if(runs_, [](const EntryRun& run) { return run.empty(); });
-  pool().count_out(std::exchange(run_bytes_, 0));
+  pool().remove_external_bytes(std::exchange(run_bytes_, 0));
   for (const EntryRun& run : runs_) run_bytes_ += run.held_bytes();
-  pool().count_in(run_bytes_);
+  pool().add_external_bytes(run_bytes_);
 }
 
 size_t EntryTree::spill_values(SpillArea& area) {

@@ -11,21 +11,22 @@
 
 namespace streambox {
 
-// The state of one key and window once it has outgrown a block: a log-structured merge tree.
+// The user state of one key and window once it has outgrown PackedEntries, as a log-structured
+// merge tree.
 //
-// Entries are written to logs in a search tree. When there are many and memory is short, or a query
-// would have to copy them all, those of maps, sets and ordered lists are flushed to a sorted run.
-// An entry hides any older one at its address. Erasing goes through to every run, so there are no
-// tombstones for a queue's reader to skip. Bags, values and long entries always stay logs, whose
-// chunks spill by themselves.
+// New entries are written to value logs in a search tree, which is the memtable. When there are
+// many and memory is short, or a query would have to copy them all, the entries of maps, sets and
+// ordered lists are flushed to a sorted run. An entry shadows any older one at its address. Erasing
+// rewrites every run, so there are no tombstones for the reader of a queue to skip. Bags, values
+// and long entries always stay in logs, whose chunks spill by themselves.
 //
-// Not thread-safe; borrows its pool. An area may be null. Any call may throw SpillError.
+// Not thread-safe; borrows its pool. Any `area` pointer may be null. Any call may throw SpillError.
 class EntryTree {
  public:
   explicit EntryTree(Pool& pool) : logs_(&pool) {}
   EntryTree(const EntryTree&) = delete;
   EntryTree& operator=(const EntryTree&) = delete;
-  ~EntryTree() { pool().count_out(run_bytes_); }
+  ~EntryTree() { pool().remove_external_bytes(run_bytes_); }
 
   bool empty() const { return logs_.empty() && runs_.empty(); }
   bool has_runs() const { return !runs_.empty(); }
@@ -34,16 +35,16 @@ class EntryTree {
     if (!logs_.empty()) prefetch_object(&*logs_.begin());
   }
 
-  // Calls `on_entry` from `first` on, until it returns false. Returns false if so. An entry lasts
-  // only for its call.
+  // Calls `on_entry` for each entry from the address `first` on, and stops when that returns false.
+  // Returns whether it reached the end. An entry is valid only during its call.
   template <typename OnEntry>
   bool scan(std::string_view first, OnEntry on_entry) const {
     EntryRun::Cursor stored(runs_, first);
     for (auto log = logs_.lower_bound(first);; ++log) {
       for (; !stored.at_end() && (log == logs_.end() || stored.address() <= log->first);
            stored.step()) {
-        const bool is_hidden = log != logs_.end() && stored.address() == log->first;
-        if (!is_hidden && !on_entry(StateEntry{stored.address(), {}, stored.values()})) {
+        const bool is_shadowed = log != logs_.end() && stored.address() == log->first;
+        if (!is_shadowed && !on_entry(StateEntry{stored.address(), {}, stored.values()})) {
           return false;
         }
       }
@@ -52,14 +53,15 @@ class EntryTree {
     }
   }
 
-  // With the values that are there.
+  // Both return the log at `address`, which they create if need be. log_at() keeps the values that
+  // the address already has, and empty_log_at() discards them.
   ValueLog& log_at(std::string_view address);
   ValueLog& empty_log_at(std::string_view address);
   void erase(AddressRange range, SpillArea* area);
 
   std::shared_ptr<const PagedValues> query(AddressRange range, StateDetail detail, SpillArea* area);
 
-  // As those of a ValueLog. A run is saved as an entry with an empty address.
+  // These mean what they do in ValueLog. A run is saved as an entry with an empty address.
   size_t spill_values(SpillArea& area);
   void save(std::string& out, PinnedChunks& pinned) const;
   void restore_run(ByteReader& in, PinnedChunks& pinned);
@@ -79,9 +81,9 @@ class EntryTree {
   void recount_runs();
 
   Logs logs_;
-  // Oldest first. None is empty.
+  // The sorted runs, oldest first. No run is empty.
   std::vector<EntryRun> runs_;
-  // What the pool has been told that they hold.
+  // The memory of the runs, as last reported to the pool.
   size_t run_bytes_ = 0;
 };
 

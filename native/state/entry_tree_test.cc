@@ -10,7 +10,7 @@
 namespace streambox {
 namespace {
 
-// One key's state, as it is flushed to runs, spilled, saved and restored.
+// Follows one key's state as it is flushed to runs, spilled, saved and restored.
 class StateInRuns : public testing::Test {
  protected:
   using Model = std::map<std::string, std::string>;
@@ -87,7 +87,7 @@ TEST_F(StateInRuns, AgreesWithAMapAndNoChangeAffectsAnEarlierQuery) {
   EXPECT_EQ(area.held_bytes(), 0);
 }
 
-// What a run saves of itself is its index, which the memory budget does not count.
+// A run saves only its index, which the memory budget does not count.
 TEST_F(StateInRuns, TheIndexIsSmallHoweverLongTheAddressesAre) {
   const std::string padding(300, 'x');
   for (const bool shares_prefix : {false, true}) {

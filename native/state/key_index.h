@@ -8,9 +8,9 @@
 
 namespace streambox {
 
-// Finds items by their resident key, which several may share. Unlike a standard hash map's, its
-// probes are at addresses that are known in advance, so they can be prefetched. Not thread-safe;
-// borrows the items.
+// An open-addressing hash table that finds items by their resident key, which several items may
+// share. Unlike a standard hash map, it probes addresses that are known in advance, so they can be
+// prefetched. Not thread-safe; borrows the items.
 template <typename Item>
 class KeyIndex {
  public:
@@ -20,7 +20,7 @@ class KeyIndex {
 
   void prefetch(uint64_t resident) const { prefetch_line(&slots_[home(resident)]); }
 
-  // The first item with this resident key that `matches`, or null.
+  // Returns the first item with this resident key for which `matches` is true, or null.
   template <typename Matches>
   Item* find(uint64_t resident, Matches matches) const {
     for (size_t i = home(resident); slots_[i].item != nullptr; i = next(i)) {
@@ -35,7 +35,7 @@ class KeyIndex {
     ++size_;
   }
 
-  // The item must be there.
+  // The item must be in the index.
   void erase(uint64_t resident, const Item& item) {
     size_t hole = home(resident);
     while (slots_[hole].item != &item) hole = next(hole);
@@ -65,7 +65,8 @@ class KeyIndex {
 
   static constexpr size_t kMinSlots = 8;
 
-  // The high bits choose the shard, so they vary little here.
+  // This uses the low bits, because the high bits choose the shard and so vary little within one
+  // index.
   size_t home(uint64_t resident) const { return resident & (slots_.size() - 1); }
   size_t next(size_t slot) const { return home(slot + 1); }
   size_t distance(size_t from, size_t to) const { return home(to - from); }

@@ -6,11 +6,12 @@
 
 namespace streambox {
 
-// A few short values by address, end to end and in order of address. A lone number lies within the
-// object, and any more are in one block. Not thread-safe; borrows its memory.
+// A small sorted map from addresses to short values, packed end to end in one string. A lone number
+// fits within the object itself, and anything more takes one block of memory. Not thread-safe;
+// borrows its memory.
 class PackedEntries {
  public:
-  // Each length is one byte.
+  // The limit on the whole string, which lets each length be one byte.
   static constexpr size_t kMaxBytes = UINT8_MAX;
 
   explicit PackedEntries(std::pmr::memory_resource* memory) : bytes_(memory) {}
@@ -24,11 +25,12 @@ class PackedEntries {
   bool append(std::string_view address, std::string_view values);
   bool replace(std::string_view address, std::string_view values);
 
-  // The addresses from `first` up to, but not including, `limit`.
+  // Erases the addresses from `first` up to, but not including, `limit`.
   void erase(std::string_view first, std::string_view limit);
   void clear();
 
-  // Calls on_entry(address, values) from `first` on, until it returns false. Returns false if so.
+  // Calls on_entry(address, values) for each entry from the address `first` on, and stops when that
+  // returns false. Returns whether it reached the end.
   template <typename OnEntry>
   bool scan(std::string_view first, OnEntry on_entry) const {
     for (size_t at = lower_bound(first); at < bytes_.size(); at = end_of(at)) {
@@ -38,7 +40,7 @@ class PackedEntries {
   }
 
  private:
-  // An entry is the length of its address, that of its values, and then both.
+  // An entry is the length of its address, the length of its values, the address, and the values.
   static constexpr size_t kHeaderBytes = 2;
 
   size_t length_at(size_t at) const { return static_cast<uint8_t>(bytes_[at]); }

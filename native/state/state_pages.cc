@@ -6,9 +6,10 @@ namespace streambox {
 namespace {
 
 // A result of several pages stays in memory until its task ends, and a DoFn may query for each of
-// the task's elements. So what had to be copied anyway comes in large pages.
-constexpr size_t kLargestPageBytes = size_t{8} << 20;
-// Of runs, the host may want only the first entry. Each page is four times the one before.
+// the task's elements. So entries that had to be copied anyway are returned in large pages.
+constexpr size_t kMaxResultPageBytes = size_t{8} << 20;
+// When a result reads sorted runs, the host may want only the first entry. So the first page is
+// small, and each of the next few is four times the one before.
 constexpr size_t kFirstPageBytes = size_t{4} << 10;
 constexpr uint64_t kGrowingPages = 3;
 
@@ -26,7 +27,7 @@ PagedValues::Page StatePages::read(uint64_t cursor) const {
   Page page;
   if (cursor >= starts_.size()) return page;
   const size_t max_bytes =
-      runs_.empty() ? kLargestPageBytes : kFirstPageBytes << 2 * std::min(cursor, kGrowingPages);
+      runs_.empty() ? kMaxResultPageBytes : kFirstPageBytes << 2 * std::min(cursor, kGrowingPages);
   if (std::optional<Start> next = fill(page.bytes, max_bytes, starts_[cursor])) {
     page.next_cursor = cursor + 1;
     if (page.next_cursor == starts_.size()) starts_.push_back(std::move(*next));
@@ -58,12 +59,12 @@ std::optional<StatePages::Start> StatePages::fill(std::string& page, size_t max_
   }
 }
 
-// Values are on disk for want of memory, so they make pages of the usual size at most.
+// Values are on disk because memory is short, so they make pages of at most the usual size.
 size_t StatePages::put_chunks(std::string& page, const Copy& entry, size_t first) {
   size_t next = first;
   for (; next < entry.chunks.size(); ++next) {
     const Chunk& chunk = *entry.chunks[next];
-    if (page.size() >= (chunk.is_spilled() ? kPageBytes : kLargestPageBytes)) {
+    if (page.size() >= (chunk.is_spilled() ? kPageBytes : kMaxResultPageBytes)) {
       chunk.begin_reading();
       break;
     }

@@ -12,7 +12,7 @@ namespace streambox {
 // An address starts with the number of its state variable.
 inline constexpr size_t kVariableBytes = 2;
 
-// The values at one address, borrowed.
+// The values at one address of user state. All the members are borrowed.
 struct StateEntry {
   std::string_view address;
   std::span<const ChunkRef> chunks;
@@ -26,17 +26,20 @@ inline void put_entry_header(std::string& out, std::string_view address, size_t 
   put_number(out, static_cast<uint32_t>(value_bytes));
 }
 
+// What a query returns: the entries with their values, only their addresses, or only the first
+// address. The host sends these numbers.
 enum class StateDetail { kValues = 0, kAddresses = 1, kFirstAddress = 2 };
 
-// The result of a query: a range of state as it was at one moment. It shares the runs and reads
-// them only as far as its pages are asked for, so the first entry of a large map is cheap. Add all
-// entries before sharing it; it is then thread-safe.
+// The result of a query: a range of user state as it was at one moment. It shares the sorted runs,
+// and reads them only as far as its pages are asked for, so the first entry of a large map is
+// cheap. Add all the entries before sharing it; it is then thread-safe.
 class StatePages final : public PagedValues {
  public:
   StatePages(AddressRange range, StateDetail detail)
       : limit_(range.limit), detail_(detail), starts_{{std::string(range.first)}} {}
 
-  // In order of address. It hides what the runs have at its address.
+  // Copies an entry, which shadows what the runs have at its address. Add entries in order of
+  // address.
   void add(const StateEntry& entry);
   void set_runs(std::vector<EntryRun> runs) { runs_ = std::move(runs); }
 
@@ -55,9 +58,10 @@ class StatePages final : public PagedValues {
     size_t chunk = 0;
   };
 
-  // Returns where the next page begins, unless this is the last.
+  // Fills `page`, and returns where the next page begins, or nothing if this page is the last.
   std::optional<Start> fill(std::string& page, size_t max_bytes, const Start& start) const;
-  // Returns how many of its chunks have then been written.
+  // Writes the entry's chunks from `first` on until the page is full, and returns the index of the
+  // first chunk that is not written.
   static size_t put_chunks(std::string& page, const Copy& entry, size_t first);
   static void put_entry(std::string& page, std::string_view address, std::string_view values);
 
@@ -67,7 +71,7 @@ class StatePages final : public PagedValues {
   std::vector<EntryRun> runs_;
 
   mutable std::mutex mutex_;
-  // By cursor, as far as they are known.
+  // The start of each page that has been reached so far, indexed by cursor.
   mutable std::vector<Start> starts_;
 };
 

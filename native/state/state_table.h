@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <map>
 #include <memory>
@@ -17,15 +18,39 @@
 
 namespace streambox {
 
-// A table notes which of this many even ranges of resident keys have changed.
-inline constexpr size_t kTouchRanges = 64;
-constexpr size_t touch_range(uint64_t resident) {
-  return resident / (UINT64_MAX / kTouchRanges + 1);
+// For incremental snapshots, a table divides the resident keys into this many equal ranges, and
+// notes which of the ranges may have changed.
+inline constexpr size_t kDirtyRanges = 64;
+constexpr size_t dirty_range_of(uint64_t resident) {
+  return resident / (UINT64_MAX / kDirtyRanges + 1);
 }
 
-// What an operator keeps for each key and window of a shard, and when each needs attention.
-// `Contents` is made from a Pool&. Keys and window states stay where they are until they are
-// erased. Not thread-safe.
+// The part of a StateTable's key that does not depend on the table's contents.
+class StateKey {
+ public:
+  StateKey(Pool& pool, uint64_t resident_key, std::string_view key_bytes)
+      : bytes(key_bytes, &pool), resident_(resident_key) {}
+
+  uint64_t resident() const { return resident_; }
+  // This is greater for a key that StateTable::find_or_add() has returned more recently.
+  uint64_t last_use() const { return last_use_; }
+
+  const std::pmr::string bytes;
+  // Whether an older version of the key may be on disk. If so, the key is kept even when it has no
+  // windows, as a tombstone, so that the older version does not come back.
+  bool shadows_spilled = false;
+
+ private:
+  template <typename Contents>
+  friend class StateTable;
+
+  const uint64_t resident_;
+  uint64_t last_use_ = 0;
+};
+
+// The in-memory keyed state of one shard: what an operator keeps for each key and window, and when
+// each of those is next due. `Contents` must be constructible from a Pool&. Keys and window states
+// keep their addresses until they are erased. Not thread-safe.
 template <typename Contents>
 class StateTable {
  public:
@@ -33,31 +58,22 @@ class StateTable {
 
   using Windows = std::pmr::map<Window, WindowState>;
 
-  class Key {
+  class Key : public StateKey {
    public:
-    Key(Pool& pool, uint64_t resident, std::string_view key_bytes)
-        : bytes(key_bytes, &pool), windows(&pool), resident_(resident) {}
+    Key(Pool& pool, uint64_t resident_key, std::string_view key_bytes)
+        : StateKey(pool, resident_key, key_bytes), windows(&pool) {}
 
-    uint64_t resident() const { return resident_; }
-    // Greater for a key that find_or_add() has given more recently.
-    uint64_t last_use() const { return last_use_; }
-
-    const std::pmr::string bytes;
-    // Add and erase only through the table.
+    // Add and erase windows only through the table.
     Windows windows;
-    // If so it is kept even without window states, or an older version of it elsewhere would count
-    // again.
-    bool hides_older = false;
 
    private:
     friend StateTable;
 
-    const uint64_t resident_;
-    uint64_t last_use_ = 0;
-    // The window state that it is most likely to need next, or null.
+    // The window that this key is most likely to need next, or null.
     typename Windows::value_type* recent_ = nullptr;
   };
 
+  // The contents for one key and window, which also know that key and window.
   class WindowState : public Contents {
    public:
     WindowState(Pool& pool, Key& key) : Contents(pool), key_(&key) {}
@@ -65,8 +81,8 @@ class StateTable {
     Key& key() const { return *key_; }
     const Window& window() const { return *window_; }
 
-    // Asks for what erasing it changes besides itself and its key: the key's latest window state's
-    // links.
+    // Prefetches what erasing this state changes besides the state and its key: the tree links of
+    // the key's most recent window.
     void prefetch_neighbour() const {
       if (key_->recent_ != nullptr) prefetch_links(key_->recent_);
     }
@@ -91,8 +107,8 @@ class StateTable {
   size_t live_bytes() const { return pool_.live_bytes(); }
   size_t held_bytes() const { return pool_.held_bytes(); }
 
-  // A key, its window states and their contents are three dependent loads, so each is asked for
-  // a few keys after the last. `on_key` must not erase any.
+  // Calls `on_key` for every key; it must not erase any. A key, its window states and their
+  // contents are three dependent loads, so each is prefetched a few keys after the one before.
   template <typename OnKey>
   void for_each_key(OnKey on_key) {
     constexpr size_t kLead = 4;
@@ -113,9 +129,9 @@ class StateTable {
     for (size_t i = 0; i < 3 * kLead; ++i) push(nullptr);
   }
 
-  // For a caller that is at `current` of `count` keys, whose resident keys `resident_at` gives.
-  // Reaching a window state takes three dependent loads, so each is asked for a few keys after the
-  // last.
+  // Prefetches for a loop that is at index `current` of `count` keys, whose resident keys
+  // `resident_at` returns. Reaching a window state takes three dependent loads, so each is
+  // prefetched a few keys after the one before.
   template <typename ResidentAt>
   void prefetch_ahead(size_t current, size_t count, ResidentAt resident_at) const {
     constexpr size_t kLead = 4;
@@ -132,7 +148,7 @@ class StateTable {
 
   Key* find(uint64_t resident, std::string_view bytes) {
     return keys_.find(resident, [bytes](const Key& known) {
-      // A short key is known by its resident key, which saves reading it.
+      // The resident key identifies a short key, which saves reading the key's bytes.
       return known.bytes.size() == bytes.size() &&
              (bytes.size() <= Row::kInlineBytes || known.bytes == bytes);
     });
@@ -148,81 +164,83 @@ class StateTable {
       key = made.release();
     }
     key->last_use_ = ++uses_;
-    touch(*key);
+    mark_dirty(*key);
     return *key;
   }
 
-  // Also returns whether the window state is new.
+  // Returns the key's state for the window, and whether that state is new.
   std::pair<WindowState&, bool> find_or_add(Key& key, const Window& window) {
     if (key.recent_ != nullptr && key.recent_->first == window) return {key.recent_->second, false};
-    const auto [window_state, is_new] = key.windows.try_emplace(window, pool_, key);
-    window_state->second.window_ = &window_state->first;
-    key.recent_ = &*window_state;
-    return {window_state->second, is_new};
+    const auto [state, is_new] = key.windows.try_emplace(window, pool_, key);
+    state->second.window_ = &state->first;
+    key.recent_ = &*state;
+    return {state->second, is_new};
   }
 
-  // The window state's key must have no other in `window`.
-  void move(WindowState& window_state, const Window& window) {
-    Key& key = window_state.key();
-    auto node = key.windows.extract(window_state.window());
+  // Moves a state to another window, in which its key must have no state yet.
+  void move(WindowState& state, const Window& window) {
+    Key& key = state.key();
+    auto node = key.windows.extract(state.window());
     node.key() = window;
     key.recent_ = &*key.windows.insert(std::move(node)).position;
   }
 
-  // Leaves the key, even if it has no other window state.
-  void erase(WindowState& window_state) {
-    schedule(window_state, {});
-    Key& key = window_state.key();
-    key.windows.erase(key.windows.find(window_state.window()));
+  // Erases a state but not its key, even if the key has no other state.
+  void erase(WindowState& state) {
+    schedule(state, {});
+    Key& key = state.key();
+    key.windows.erase(key.windows.find(state.window()));
     key.recent_ = key.windows.empty() ? nullptr : &*key.windows.rbegin();
   }
 
   void erase_if_empty(Key& key) {
-    if (key.windows.empty() && !key.hides_older) erase(key);
+    if (key.windows.empty() && !key.shadows_spilled) erase(key);
   }
 
   void erase(Key& key) {
-    for (auto& [window, window_state] : key.windows) schedule(window_state, {});
+    for (auto& [window, state] : key.windows) schedule(state, {});
     keys_.erase(key.resident_, key);
     allocator().delete_object(&key);
   }
 
-  // A window state's event time holds the watermark too, so most need no other hold.
-  void schedule(WindowState& window_state, const NextTimers& next_timers) {
-    by_event_time_.set(window_state, next_timers.event_time);
-    by_processing_time_.set(window_state, next_timers.processing_time);
-    by_hold_.set(window_state,
+  // Sets when a state is next due. Its event time holds the watermark too, so a hold is recorded
+  // only if it is earlier than that.
+  void schedule(WindowState& state, const NextTimers& next_timers) {
+    by_event_time_.set(state, next_timers.event_time);
+    by_processing_time_.set(state, next_timers.processing_time);
+    by_hold_.set(state,
                  next_timers.hold < next_timers.event_time ? next_timers.hold : kMaxTimestamp);
   }
 
-  // With no hold unless it is before the event time.
-  NextTimers scheduled(WindowState& window_state) const {
-    return {by_event_time_.time_of(window_state), by_processing_time_.time_of(window_state),
-            by_hold_.time_of(window_state)};
+  // Returns what schedule() recorded, which has a hold only if that is before the event time.
+  NextTimers scheduled(WindowState& state) const {
+    return {by_event_time_.time_of(state), by_processing_time_.time_of(state),
+            by_hold_.time_of(state)};
   }
 
-  // Of such holds; or null.
-  const WindowState* window_state_with_earliest_hold() const {
+  // Returns the state with the earliest recorded hold, or null if no state has one.
+  const WindowState* earliest_holder() const {
     return by_hold_.earliest() < kMaxTimestamp ? &by_hold_.first() : nullptr;
   }
 
-  // A window state whose next timers is due, earliest first; or null.
+  // Returns the earliest state that is due by `clocks`, or null. Event time comes before processing
+  // time.
   WindowState* next_due(Clocks clocks) {
     WindowState* const due = first_due(clocks);
-    if (due != nullptr) touch(due->key());
+    if (due != nullptr) mark_dirty(due->key());
     return due;
   }
 
-  // Unschedules and returns up to `most` of them.
-  std::vector<WindowState*> take_due(Clocks clocks, size_t most) {
+  // Unschedules and returns up to `max_count` of the states that are due, earliest first.
+  std::vector<WindowState*> take_due(Clocks clocks, size_t max_count) {
     std::vector<WindowState*> due;
-    for (WindowState* window_state = nullptr;
-         due.size() < most && (window_state = first_due(clocks)) != nullptr;) {
-      schedule(*window_state, {});
-      due.push_back(window_state);
+    for (WindowState* state = nullptr;
+         due.size() < max_count && (state = first_due(clocks)) != nullptr;) {
+      schedule(*state, {});
+      due.push_back(state);
     }
-    // In a loop of its own, the keys' cache misses overlap.
-    for (const WindowState* window_state : due) touch(window_state->key());
+    // This is a separate loop so that the cache misses on the keys overlap.
+    for (const WindowState* state : due) mark_dirty(state->key());
     return due;
   }
 
@@ -231,9 +249,9 @@ class StateTable {
             std::min(by_hold_.earliest(), by_event_time_.earliest())};
   }
 
-  // A bit for each range with a key that find_or_add(), next_due() or take_due() has given. For its
-  // user to clear.
-  uint64_t touched_ranges = 0;
+  // A bit for each of the kDirtyRanges, set when find_or_add(), next_due() or take_due() returns a
+  // key or state in that range. The table's user clears it.
+  uint64_t dirty_ranges = 0;
 
  private:
   // A map's node has its links just before its entry.
@@ -243,7 +261,8 @@ class StateTable {
     prefetch_line(entry);
   }
 
-  // The two that can be found without a load. Few keys have more.
+  // Calls `on_entry` for the key's first and most recent windows, which can be found without
+  // another load. Few keys have more windows.
   template <typename OnEntry>
   static void for_likely_window_states(const Key* key, OnEntry on_entry) {
     if (key == nullptr || key->windows.empty()) return;
@@ -257,12 +276,12 @@ class StateTable {
                                                                    : nullptr;
   }
 
-  void touch(const Key& key) { touched_ranges |= uint64_t{1} << touch_range(key.resident()); }
+  void mark_dirty(const Key& key) { dirty_ranges |= uint64_t{1} << dirty_range_of(key.resident()); }
   std::pmr::polymorphic_allocator<> allocator() { return &pool_; }
 
   template <size_t Index>
-  static uint32_t& position(WindowState& window_state) {
-    return window_state.positions_[Index];
+  static uint32_t& position(WindowState& state) {
+    return state.positions_[Index];
   }
 
   Pool pool_;

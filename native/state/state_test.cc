@@ -16,7 +16,7 @@ namespace {
 
 class State : public testing::Test {
  protected:
-  // Starts with its own length, as canonical_group() needs.
+  // The value starts with its own length, as canonical_group() needs.
   std::string random_value() {
     const auto size = random.pick<size_t>({1, 9, 120});
     return static_cast<char>(size) + std::string(size - 1, static_cast<char>(random.next()));
@@ -92,7 +92,7 @@ Entries parse_entries(std::string_view variable, std::string_view bytes) {
   return entries;
 }
 
-// With the parameter as the size of the longest values, since short ones are kept in another way.
+// The parameter is the size of the longest values, since short values are stored in another way.
 class StateQueries : public State, public testing::WithParamInterface<size_t> {};
 INSTANTIATE_TEST_SUITE_P(Sizes, StateQueries, testing::Values(1, 3, 700));
 
@@ -236,7 +236,7 @@ TEST_F(State, TimersAgreeWithAMap) {
   std::map<std::string, Timer> model;
   size_t names = 0;
   for (int step = 0; step < 5000; ++step) {
-    // A set with one name is kept differently from one that has had more.
+    // A set that has had only one timer is stored differently from one that has had more.
     if (step % 100 == 0) {
       owner = std::make_unique<TimerSet>(&pool);
       model.clear();
@@ -303,7 +303,7 @@ TEST_F(State, AHeapFindsTheEarliestAsTimesChange) {
 TEST(KeyIndex, FindsWhatIsThereThroughClustersAndErasures) {
   Random random(3);
   std::array<int, 200> items{};
-  // Few distinct keys, at both ends of the table, so that clusters wrap round.
+  // There are few distinct keys, at both ends of the table, so that clusters wrap round.
   const auto resident_of = [](size_t item) { return item % 23 - 11; };
   KeyIndex<int> index(std::pmr::new_delete_resource());
   for (int step = 0; step < 1000; ++step) {

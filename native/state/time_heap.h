@@ -11,8 +11,9 @@ namespace streambox {
 
 inline constexpr uint32_t kNotInHeap = UINT32_MAX;
 
-// Items by a time that can change. Each item keeps its own position, in the member that
-// `position_of` gives, starting as kNotInHeap. Not thread-safe; borrows the items.
+// An intrusive min-heap of items, ordered by a time that can change. Each item stores its own
+// position in the heap, in the member that `position_of` returns, which must start as kNotInHeap.
+// Not thread-safe; borrows the items.
 template <typename Item, uint32_t& (*position_of)(Item&)>
 class TimeHeap {
  public:
@@ -25,7 +26,7 @@ class TimeHeap {
     return position_of(item) == kNotInHeap ? kMaxTimestamp : heap_[position_of(item)].time;
   }
 
-  // kMaxTimestamp takes the item out.
+  // Adds the item or changes its time. A time of kMaxTimestamp removes the item.
   void set(Item& item, Timestamp time) {
     const uint32_t position = position_of(item);
     if (time < kMaxTimestamp) {
@@ -35,7 +36,8 @@ class TimeHeap {
       position_of(item) = kNotInHeap;
       const Entry last = heap_.back();
       heap_.pop_back();
-      // Taking the earliest, one after another, moves these next.
+      // A caller that removes one earliest item after another will soon move the entries at the
+      // end, so their items are prefetched.
       if (heap_.size() > kArity) prefetch_line(&position_of(*heap_[heap_.size() - kArity].item));
       if (position < heap_.size()) place(position, last);
     }
@@ -55,12 +57,12 @@ class TimeHeap {
       hole = fill(hole, (hole - 1) / kArity);
     }
     for (size_t first = hole * kArity + 1; first < heap_.size(); first = hole * kArity + 1) {
-      size_t least = first;
+      size_t min_child = first;
       for (size_t child = first + 1; child < first + kArity && child < heap_.size(); ++child) {
-        if (heap_[child].time < heap_[least].time) least = child;
+        if (heap_[child].time < heap_[min_child].time) min_child = child;
       }
-      if (heap_[least].time >= entry.time) break;
-      hole = fill(hole, least);
+      if (heap_[min_child].time >= entry.time) break;
+      hole = fill(hole, min_child);
     }
     heap_[hole] = entry;
     position_of(*entry.item) = static_cast<uint32_t>(hole);

@@ -15,7 +15,8 @@ enum class TimeDomain : uint8_t { kEvent = 0, kProcessing = 1 };
 struct Timer {
   TimeDomain domain;
   Timestamp time;
-  // The timestamp of its outputs, which it holds the watermark at. Later than any, if it has none.
+  // The timestamp of the timer's outputs, at which it holds the watermark. It is at least
+  // kMaxTimestamp for a timer that has no output timestamp.
   Timestamp hold;
 
   bool holds_watermark() const { return hold < kMaxTimestamp; }
@@ -26,7 +27,7 @@ struct Timer {
 // The timers of one key and window, by name. Not thread-safe; borrows its memory.
 class TimerSet {
  public:
-  explicit TimerSet(std::pmr::memory_resource* memory) : only_name_(memory) {}
+  explicit TimerSet(std::pmr::memory_resource* memory) : single_name_(memory) {}
   TimerSet(const TimerSet&) = delete;
   TimerSet& operator=(const TimerSet&) = delete;
   ~TimerSet();
@@ -40,36 +41,38 @@ class TimerSet {
   void clear(std::string_view name);
 
   bool has_any(TimeDomain domain) const;
-  // kMaxTimestamp if there is none.
+  // Returns the time of the domain's earliest timer, or kMaxTimestamp if there is none.
   Timestamp earliest(TimeDomain domain) const;
-  // Whether any timer does, however late.
+  // Whether any timer holds the watermark, at however late a time.
   bool holds_watermark() const {
-    return only_ ? only_->holds_watermark() : many_ != nullptr && any_of_many_holds();
+    return single_ ? single_->holds_watermark() : index_ != nullptr && any_indexed_timer_holds();
   }
-  // The least hold, leaving out those that the timer's own event time implies.
+  // Returns the earliest hold, or kMaxTimestamp. It leaves out holds that are not before their
+  // timer's own event time, since that time holds the watermark already.
   Timestamp hold() const;
-  // Of the timer that has it, which must exist.
+  // Returns the name of the timer that has hold(). There must be such a timer.
   std::string_view name_of_hold() const;
 
-  // Removes the earliest, which must exist. Those for one time go in order of name.
+  // Removes the domain's earliest timer, which must exist, and returns it with its name. Timers for
+  // the same time go in order of name.
   std::pair<std::string, Timer> take_earliest(TimeDomain domain);
 
-  // About how much memory it takes beyond its own size.
+  // About how much memory the set takes beyond its own size.
   size_t held_bytes() const;
 
   void save(std::string& out) const;
   void restore(ByteReader& in);
 
  private:
-  class Many;
+  class Index;
 
-  bool any_of_many_holds() const;
+  bool any_indexed_timer_holds() const;
 
-  // Most sets never have a second timer, and so need no memory beside this.
-  std::pmr::string only_name_;
-  std::optional<Timer> only_;
-  // Owned. Once there is one, it has them all.
-  Many* many_ = nullptr;
+  // Most sets never have a second timer, so a single timer is stored inline.
+  std::pmr::string single_name_;
+  std::optional<Timer> single_;
+  // The set owns this index. It is made for the second timer, and from then on has all the timers.
+  Index* index_ = nullptr;
 };
 
 }  // namespace streambox

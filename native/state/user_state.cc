@@ -11,7 +11,8 @@ void check_address(std::string_view address) {
   }
 }
 
-// A number with its top byte set is negative or a double, so it would not stop at zero.
+// Reads a value as a count that a loop might count down. A number with its top byte set is negative
+// or a double, so it would not stop at zero.
 std::optional<uint64_t> as_count(std::string_view value) {
   constexpr uint64_t kMaxCount = UINT64_MAX >> 8;
   uint64_t count = 0;
@@ -97,7 +98,7 @@ void UserState::write_small(std::string& out, size_t max_bytes_each) const {
     std::memcpy(out.data() + start - sizeof size, &size, sizeof size);
     return fits;
   };
-  // The rest of a large variable is skipped by starting again from the next.
+  // The rest of a large variable is skipped by scanning again from the next variable's number.
   for (bool is_done = scan({}, write_if_small); !is_done;) {
     const auto next =
         static_cast<uint16_t>(__builtin_bswap16(ByteReader(variable).number<uint16_t>()) + 1);

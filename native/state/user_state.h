@@ -11,13 +11,15 @@
 
 namespace streambox {
 
-// The state of one key and window: logs of values, in order of address. An address is the two-byte
-// number of a state variable and then, within a map or list, a key. Every kind of Beam state is a
-// use of this. docs/formats.md has the bytes. Not thread-safe; borrows its pool.
+// The state variables of one key and window, as logs of values in order of address. An address is
+// the two-byte number of a state variable and then, within a map, set or ordered list, a key. Every
+// kind of Beam state is stored this way, and docs/formats.md has the bytes. Not thread-safe;
+// borrows its pool.
 class UserState {
  public:
   static constexpr size_t kVariableBytes = streambox::kVariableBytes;
-  // In place of a variable's size, when it must be read with a query.
+  // write_small() writes this in place of a variable's size, if the host must read the variable
+  // with a query.
   static constexpr uint32_t kNotInlined = UINT32_MAX;
 
   using Range = AddressRange;
@@ -27,12 +29,12 @@ class UserState {
   struct Summary {
     std::string variable;
     size_t entries = 0;
-    // Of its addresses and values.
+    // The size of the variable's addresses and values.
     size_t bytes = 0;
-    // Set if all that it holds could be one small count. Read as little-endian, both a varint and
-    // an 8-byte number fall as their value does.
+    // This is set if the variable's whole contents could be one small count. Read as little-endian,
+    // both a varint and an 8-byte number decrease when their value does.
     std::optional<uint64_t> count;
-    // Of a long log, this covers only the end.
+    // A hash of the contents. For a long log, it covers only the end.
     size_t hash = 0;
 
     bool operator==(const Summary&) const = default;
@@ -44,15 +46,17 @@ class UserState {
   ~UserState() { drop_tree(); }
 
   bool empty() const { return tree_ == nullptr && packed_.empty(); }
-  // If so, a query of a range may keep pages in memory for as long as its result is open.
+  // Whether some entries are in sorted runs. If so, a query of a range may keep pages in memory for
+  // as long as its result is open.
   bool has_runs() const { return tree_ != nullptr && tree_->has_runs(); }
 
-  // Asks for the memory that it reads first.
+  // Prefetches the memory that any access reads first.
   void prefetch() const {
     prefetch_line(tree_ != nullptr ? static_cast<const void*>(tree_) : packed_.bytes().data());
   }
 
-  // Asks for what it reads next, if there is more. Call it a while after prefetch().
+  // Prefetches the memory that an access reads next, if there is more. Call it a while after
+  // prefetch().
   void prefetch_further() const {
     if (tree_ != nullptr) tree_->prefetch();
   }
@@ -60,22 +64,25 @@ class UserState {
   // Both throw std::invalid_argument for an address that names no variable.
   void append(std::string_view address, std::string_view values);
   void replace(std::string_view address, std::string_view values);
-  // This and query() may rewrite pages, which go to the area if there is one and memory is short.
+  // erase() and query() may rewrite pages, which go to `area` if that is not null and memory is
+  // short.
   void erase(Range range, SpillArea* area = nullptr);
 
-  // Entries as they are now, which later changes do not affect.
+  // Returns the entries in the range as they are now. Later changes do not affect the result.
   std::shared_ptr<const PagedValues> query(Range range, Detail detail, SpillArea* area = nullptr);
 
   // Writes each variable that is not empty, with its entries if they fit in `max_bytes_each`.
   void write_small(std::string& out, size_t max_bytes_each) const;
 
-  // Of the addresses that begin with `prefix`, and their values. It stops counting at `enough`.
+  // Returns the size of the addresses that begin with `prefix`, and of their values. It stops
+  // counting once it reaches `enough`.
   size_t count_bytes(std::string_view prefix, size_t enough = SIZE_MAX) const;
 
-  // One for each variable that is not empty. Takes time for each entry.
+  // Returns a summary of each variable that is not empty. It takes time in proportion to the number
+  // of entries.
   std::vector<Summary> summarize() const;
 
-  // As those of a ValueLog.
+  // These three mean what they do in ValueLog.
   size_t spill_values(SpillArea& area);
   void save(std::string& out, PinnedChunks& pinned) const;
   void restore(ByteReader& in, PinnedChunks& pinned);
@@ -83,7 +90,8 @@ class UserState {
  private:
   Pool& pool() const { return *static_cast<Pool*>(packed_.memory()); }
 
-  // Calls `on_entry` from `first` on, until it returns false. Returns false if so.
+  // Calls `on_entry` for each entry from the address `first` on, and stops when that returns false.
+  // Returns whether it reached the end.
   template <typename OnEntry>
   bool scan(std::string_view first, OnEntry on_entry) const;
   EntryTree& tree();
@@ -91,7 +99,8 @@ class UserState {
 
   // Most state is a few short values, and reaching it should not take a cache miss for each.
   PackedEntries packed_;
-  // Owned. It has all the entries from when they outgrow `packed_` until none is left.
+  // This object owns the tree, which has all the entries from when they outgrow `packed_` until
+  // none is left.
   EntryTree* tree_ = nullptr;
 };
 

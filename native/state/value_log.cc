@@ -5,10 +5,11 @@
 namespace streambox {
 namespace {
 
-enum class SavedPiece : uint8_t { kEnd, kValues, kPinnedChunk };
+// The tag before each part of a saved log. Snapshots store these numbers.
+enum class PartTag : uint8_t { kEnd, kValues, kPinnedChunk };
 
 void put_values(std::string& out, std::string_view values, uint32_t count) {
-  put_number(out, SavedPiece::kValues);
+  put_number(out, PartTag::kValues);
   put_varint(out, count);
   put_short_sized(out, values);
 }
@@ -18,7 +19,7 @@ void put_values(std::string& out, std::string_view values, uint32_t count) {
 void ValueLog::seal() {
   if (tail_count_ == 0) return;
   sealed_.push_back(std::make_shared<const Chunk>(pool().allocator(), tail_, tail_count_));
-  pool().count_in(sealed_.back()->held_bytes());
+  pool().add_external_bytes(sealed_.back()->held_bytes());
   tail_.clear();
   tail_.shrink_to_fit();
   tail_count_ = 0;
@@ -50,7 +51,7 @@ size_t ValueLog::bytes_in_chunk_slabs() const {
 
 void ValueLog::drop_chunks() {
   if (sealed_.empty()) return;
-  pool().count_out(bytes_in_chunk_slabs());
+  pool().remove_external_bytes(bytes_in_chunk_slabs());
   sealed_.clear();
 }
 
@@ -89,34 +90,34 @@ size_t ValueLog::spill_values(SpillArea& area) {
 void ValueLog::save(std::string& out, PinnedChunks& pinned) const {
   for (const ChunkRef& chunk : sealed_) {
     if (pinned.wants(*chunk)) {
-      put_number(out, SavedPiece::kPinnedChunk);
+      put_number(out, PartTag::kPinnedChunk);
       put_varint(out, pinned.pin(chunk));
     } else {
       put_values(out, chunk->bytes(), chunk->count());
     }
   }
   if (tail_count_ > 0) put_values(out, tail_, tail_count_);
-  put_number(out, SavedPiece::kEnd);
+  put_number(out, PartTag::kEnd);
 }
 
 void ValueLog::save_one(std::string& out, std::string_view value) {
   put_values(out, value, 1);
-  put_number(out, SavedPiece::kEnd);
+  put_number(out, PartTag::kEnd);
 }
 
 void ValueLog::restore(ByteReader& in, PinnedChunks& pinned) {
-  for (SavedPiece piece{}; (piece = in.number<SavedPiece>()) != SavedPiece::kEnd;) {
-    if (piece == SavedPiece::kValues) {
+  for (PartTag tag{}; (tag = in.number<PartTag>()) != PartTag::kEnd;) {
+    if (tag == PartTag::kValues) {
       const auto count = static_cast<uint32_t>(in.varint());
       add(in.short_sized(), count);
       continue;
     }
     ChunkRef chunk = pinned.take(in.varint());
-    // A version of a key that has since been replaced.
+    // The chunk is missing if these bytes are a version of a key that has since been replaced.
     if (!chunk) continue;
     seal();
     sealed_.push_back(std::move(chunk));
-    pool().count_in(sealed_.back()->held_bytes());
+    pool().add_external_bytes(sealed_.back()->held_bytes());
     size_ += sealed_.back()->size();
     count_ += sealed_.back()->count();
   }

@@ -12,8 +12,8 @@
 
 namespace streambox {
 
-// Encoded values, in the order they were added. All but the newest are in chunks, so a snapshot
-// copies little however long the log is. Not thread-safe; borrows its pool.
+// An append-only list of encoded values. All but the newest values are in immutable chunks, so a
+// snapshot copies little however long the log is. Not thread-safe; borrows its pool.
 class ValueLog {
  public:
   // A log of this size is worth a place of its own on disk, however large tiles are.
@@ -23,7 +23,7 @@ class ValueLog {
   ValueLog(ValueLog&&) = default;
   ~ValueLog() { drop_chunks(); }
 
-  // `count` of them, end to end.
+  // Appends `count` values, which `values` has end to end.
   void add(std::string_view values, uint32_t count = 1) {
     tail_ += values;
     size_ += values.size();
@@ -46,18 +46,19 @@ class ValueLog {
   // Moves the tail into a chunk.
   void seal();
 
-  // Moves the values to disk if they are long or would fill a tile. Returns the memory that it then
-  // takes.
+  // Moves the values to disk if those in memory are long or would fill a tile. Returns about how
+  // much memory the log then takes.
   size_t spill_values(SpillArea& area);
 
-  // What save() writes can be restored once, into an empty log.
+  // save() copies small values, and pins the chunks that `pinned` wants. restore() unpins those
+  // chunks, so the bytes can be restored only once. The log must be empty before restore().
   void save(std::string& out, PinnedChunks& pinned) const;
   void restore(ByteReader& in, PinnedChunks& pinned);
-  // What save() would write for a log of that one value.
+  // Writes what save() would write for a log of only that value.
   static void save_one(std::string& out, std::string_view value);
 
  private:
-  // Just under a slab's size, so that a chunk of small values fills one.
+  // This is just under a size class of slabs, so that a chunk of small values fills its slab.
   static constexpr size_t kChunkBytes = 4000;
 
   Pool& pool() const { return *static_cast<Pool*>(tail_.get_allocator().resource()); }

@@ -45,7 +45,7 @@ class StatefulShardTest : public testing::Test {
     return work_items;
   }
 
-  // Runs tasks for as long as the next timers asks for them, as the engine does.
+  // Runs tasks for as long as the shard has a timer that is due, as the engine does.
   std::vector<WorkItem> run_due(Clocks clocks, const OnWorkItem& on_work_item = nullptr) {
     std::vector<WorkItem> work_items;
     for (int tasks = 0; shard->next_timers().event_time < clocks.watermark ||
@@ -59,7 +59,7 @@ class StatefulShardTest : public testing::Test {
 
   void mutate(const Mutations& mutations) { shard->mutate(mutations.bytes()); }
 
-  // On a work item by one row in the global window.
+  // Applies the mutations in a task of one row, in the global window.
   void mutate_global(const Mutations& mutations) {
     run_task({{0, "k"}}, {0, 0}, [&](const WorkItem&, uint32_t) { mutate(mutations); });
   }

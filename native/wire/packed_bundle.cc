@@ -22,28 +22,27 @@ uint32_t append(std::string& out, std::string_view bytes) {
 }
 
 uint64_t append_field(std::string& out, size_t row_offset, std::string_view field) {
-  return uint64_t{field.size()} << 32 | (append(out, field) - row_offset);
+  return Row::arena_word(field.size(), append(out, field) - row_offset);
 }
 
 }  // namespace
 
-std::string pack(const BundleSlice& bundle_slice) {
-  const Row* const first = bundle_slice.rows.data();
-  const Row* const end = first + bundle_slice.rows.size();
+std::string pack(const BundleSlice& slice) {
+  const Row* const first = slice.rows.data();
+  const Row* const end = first + slice.rows.size();
   std::vector<const Span*> spans;
-  for (const Span& span : bundle_slice.bundle->spans()) {
+  for (const Span& span : slice.bundle->spans()) {
     if (span.rows.data() < end && span.rows.data() + span.rows.size() > first) {
       spans.push_back(&span);
     }
   }
   std::string out(
-      sizeof(BundleHeader) + bundle_slice.rows.size_bytes() + spans.size() * sizeof(SpanRecord),
-      '\0');
-  store(out, 0,
-        BundleHeader{static_cast<uint32_t>(bundle_slice.rows.size()),
-                     static_cast<uint32_t>(spans.size())});
+      sizeof(BundleHeader) + slice.rows.size_bytes() + spans.size() * sizeof(SpanRecord), '\0');
+  store(
+      out, 0,
+      BundleHeader{static_cast<uint32_t>(slice.rows.size()), static_cast<uint32_t>(spans.size())});
   size_t offset = sizeof(BundleHeader);
-  for (const Row& row : bundle_slice.rows) {
+  for (const Row& row : slice.rows) {
     store(out, offset,
           Row{row.head, row.has_inline_key() ? row.key_word : append_field(out, offset, row.key()),
               row.has_inline_value() ? row.value_word : append_field(out, offset, row.value())});
@@ -54,15 +53,13 @@ std::string pack(const BundleSlice& bundle_slice) {
     }
   }
   for (const Span* span : spans) {
-    const Window& window = span->window;
+    const auto first_row = static_cast<uint32_t>(std::max(span->rows.data(), first) - first);
     store(out, offset,
-          SpanRecord{static_cast<uint32_t>(std::max(span->rows.data(), first) - first),
-                     static_cast<uint32_t>(window.kind), window.start, window.max_timestamp,
-                     append(out, window.encoded), static_cast<uint32_t>(window.encoded.size()),
-                     append(out, span->pane), static_cast<uint32_t>(span->pane.size())});
+          SpanRecord::make(first_row, span->window, span->pane,
+                           [&](std::string_view bytes) { return append(out, bytes); }));
     offset += sizeof(SpanRecord);
   }
-  // The host reads fields a word at a time.
+  // The host reads fields a word at a time, so the last field needs padding.
   out.append(sizeof(uint64_t), '\0');
   return out;
 }

@@ -5,13 +5,15 @@
 
 #include "record/bundle_slice.h"
 
-// Bundles as they cross a network: in the layout of a slab, so the host reads them where they lie.
+// Bundles as they cross a network. They keep the layout of a slab (record/bundle_layout.h), so the
+// host reads them in place, with the code that reads any other bundle.
 namespace streambox {
 
-// Only the bundle slice's rows, and none of the slab's unused bytes.
-std::string pack(const BundleSlice& bundle_slice);
+// Returns a bundle of only the slice's rows, without the slab's unused bytes. Throws
+// std::length_error if that is over kMaxBundleBytes.
+std::string pack(const BundleSlice& slice);
 
-// Throws std::invalid_argument for a malformed one.
+// Copies a packed bundle into a slab. Throws std::invalid_argument if it is malformed.
 BundleRef unpack(std::string_view bytes, SlabAllocator& allocator);
 
 }  // namespace streambox

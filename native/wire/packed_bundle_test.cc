@@ -21,9 +21,9 @@ class PackedBundle : public testing::Test {
 TEST_F(PackedBundle, HasJustTheRowsOfItsBundleSlice) {
   for (size_t first = 0; first < elements.size(); ++first) {
     for (size_t end = first + 1; end <= elements.size(); ++end) {
-      BundleSlice bundle_slice(bundle);
-      bundle_slice.rows = bundle_slice.rows.subspan(first, end - first);
-      const std::string packed = pack(bundle_slice);
+      BundleSlice slice(bundle);
+      slice.rows = slice.rows.subspan(first, end - first);
+      const std::string packed = pack(slice);
       const BundleRef copy = unpack(packed, allocator);
       EXPECT_LT(packed.size(), 500);
       EXPECT_THAT(unpack(*copy, copy->rows()),

@@ -3,14 +3,16 @@
 namespace streambox {
 namespace {
 
-// Or a few bytes could ask for any amount of work.
+// Without a limit on elements that take no bytes, a few bytes of input could ask for any amount of
+// work.
 constexpr size_t kMaxEmptyElements = 256;
 
 template <typename ReadBlock>
 void read_blocks(ByteReader& in, ReadBlock read_block) {
   const auto count = static_cast<int32_t>(__builtin_bswap32(in.number<uint32_t>()));
   if (count >= 0) return read_block(count);
-  // The length was not known in advance, so it comes in blocks, the last of them empty.
+  // The writer did not know the iterable's length in advance, so its elements come in blocks, and
+  // an empty block ends it.
   while (const uint64_t block = in.varint()) {
     if (static_cast<int64_t>(block) < 0) {
       throw std::invalid_argument("an iterable continues in state, which is not supported");

@@ -8,19 +8,20 @@
 
 namespace streambox {
 
-// As much as the engine knows of a Beam coder: how to find where a value ends.
+// The structure of a Beam coder's encoding. The engine does not decode values, so all it needs to
+// know of a coder is how to find where a value ends.
 struct Shape {
   enum class Kind {
-    // `size` bytes.
+    // A value is `size` bytes.
     kFixed,
     kVarint,
-    // A varint, and that many bytes.
+    // A value is a varint length, and that many bytes.
     kLengthPrefixed,
-    // Each of `parts` in turn.
+    // A value is one value of each of `parts` in turn.
     kSequence,
-    // Any number of the one part.
+    // A value is an iterable of values of the one part.
     kIterable,
-    // A byte, and the one part unless that is 0.
+    // A value is a byte, and then a value of the one part unless that byte is 0.
     kNullable,
   };
 

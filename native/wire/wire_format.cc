@@ -35,7 +35,8 @@ void write_group(std::string& out, std::string_view group, const PagedValues* pa
       count += page.count;
       cursor = page.next_cursor;
       if (std::max<size_t>(out.size() - count_offset, count) > max_bytes) {
-        // Beam's marks for a count that is not known, and for a token in place of further values.
+        // These are Beam's markers for an unknown count, and for a token in place of further
+        // values.
         out.resize(count_offset);
         put_number(out, int32_t{-1});
         put_varint(out, UINT64_MAX);
@@ -47,8 +48,8 @@ void write_group(std::string& out, std::string_view group, const PagedValues* pa
   std::memcpy(out.data() + count_offset, &big_endian, sizeof big_endian);
 }
 
-// The windows and pane that follow an element's timestamp.
-std::string encode_placement(const Span& span) {
+// Encodes the windows and the pane, which follow an element's timestamp.
+std::string encode_windows_and_pane(const Span& span) {
   std::string bytes;
   put_number(bytes, __builtin_bswap32(1));
   write_window(bytes, span.window);
@@ -61,7 +62,8 @@ std::string encode_placement(const Span& span) {
 Window read_window(ByteReader& in, Window::Kind kind) {
   if (kind == Window::Kind::kGlobal) return Window::global();
   const Timestamp time = read_time(in);
-  // Far enough from overflow for any sum of times, and beyond any window of a valid timestamp.
+  // This bound is far enough from overflow for any sum of times, and beyond any window of a valid
+  // timestamp.
   constexpr Timestamp kFurthest = 4 * kMaxTimestamp;
   if (time < -kFurthest || time > kFurthest) {
     throw std::invalid_argument("a window's end is out of range");
@@ -92,8 +94,8 @@ void write_window(std::string& out, const Window& window) {
 
 void WireFormat::decode(std::string_view elements, BundleWriter& out) const {
   ByteReader in(elements);
-  // Neighbours usually have the same windows and pane, which are then parsed once.
-  std::string_view placement;
+  // Consecutive elements usually have the same windows and pane, which are then parsed only once.
+  std::string_view windows_and_pane;
   std::vector<Window> in_windows;
   std::string pane;
   while (!in.at_end()) {
@@ -101,14 +103,14 @@ void WireFormat::decode(std::string_view elements, BundleWriter& out) const {
     if (timestamp < kMinTimestamp || timestamp > kMaxTimestamp) {
       throw std::invalid_argument("a timestamp is out of range");
     }
-    if (!placement.empty() && in.rest().starts_with(placement)) {
-      in.take(placement.size());
+    if (!windows_and_pane.empty() && in.rest().starts_with(windows_and_pane)) {
+      in.take(windows_and_pane.size());
     } else {
       const std::string_view start = in.rest();
       in_windows.clear();
       read_iterable(in, [&] { in_windows.push_back(read_window(in, windows)); });
       pane = Pane::read(in).encode();
-      placement = in.since(start);
+      windows_and_pane = in.since(start);
     }
     const std::string_view key_bytes = key ? key->take(in) : std::string_view();
     const std::string_view value_bytes = value.take(in);
@@ -119,18 +121,16 @@ void WireFormat::decode(std::string_view elements, BundleWriter& out) const {
   }
 }
 
-std::string WireFormat::encode(const BundleSlice& bundle_slice,
-                               std::string_view group_token) const {
+std::string WireFormat::encode(const BundleSlice& slice, std::string_view group_token) const {
   std::string out;
-  for_each_span(bundle_slice, [&](const Span& span) {
-    const std::string placement = encode_placement(span);
+  for_each_span(slice, [&](const Span& span) {
+    const std::string windows_and_pane = encode_windows_and_pane(span);
     for (const Row& row : span.rows) {
       write_time(out, row.timestamp());
-      out += placement;
+      out += windows_and_pane;
       out += row.key();
       if (grouped) {
-        write_group(out, row.value(), bundle_slice.paged.get(), largest_sent_group_bytes,
-                    group_token);
+        write_group(out, row.value(), slice.paged.get(), largest_sent_group_bytes, group_token);
       } else {
         out += row.value();
       }

@@ -12,17 +12,18 @@
 
 namespace streambox {
 
-// A custom window is its maximum timestamp and then its length-prefixed encoding.
+// These two use Beam's window coders. A custom window is its maximum timestamp and then its
+// length-prefixed encoding.
 Window read_window(ByteReader& in, Window::Kind kind);
 void write_window(std::string& out, const Window& window);
 
 // How the windowed values of one PCollection correspond to rows. Immutable.
 struct WireFormat {
   Window::Kind windows = Window::Kind::kGlobal;
-  // Set if an element is a KV whose key is the row's key.
+  // This is set if an element is a KV whose key becomes the row's key.
   std::optional<Shape> key;
   Shape value;
-  // Whether a row's value is a group, which is an iterable on the wire. Only for encoding.
+  // Whether a row's value is a group, which is an iterable on the wire. Only encode() uses this.
   bool grouped = false;
   size_t largest_sent_group_bytes = size_t{8} << 20;
 
@@ -31,7 +32,7 @@ struct WireFormat {
 
   // The rows' spans must name their windows. A group of over largest_sent_group_bytes becomes a
   // state-backed iterable, which has only the token by which the harness can ask for its values.
-  std::string encode(const BundleSlice& bundle_slice, std::string_view group_token = {}) const;
+  std::string encode(const BundleSlice& slice, std::string_view group_token = {}) const;
 };
 
 }  // namespace streambox

@@ -105,11 +105,9 @@ TEST_F(Wire, AnyRangeOfRowsSurvivesARoundTrip) {
     const WireFormat format = random_format(random);
     std::vector<Element> elements(12);
     for (Element& element : elements) element = random_element(format, random);
-    BundleSlice bundle_slice = bundle_slice_of(elements);
-    bundle_slice.rows = bundle_slice.rows.subspan(random.below(4), 9);
-    ASSERT_EQ(decode(format, format.encode(bundle_slice)),
-              unpack(*bundle_slice.bundle, bundle_slice.rows))
-        << seed;
+    BundleSlice slice = bundle_slice_of(elements);
+    slice.rows = slice.rows.subspan(random.below(4), 9);
+    ASSERT_EQ(decode(format, format.encode(slice)), unpack(*slice.bundle, slice.rows)) << seed;
   }
 }
 
@@ -208,9 +206,9 @@ TEST_F(Wire, AGroupThatIsTooLargeToSendIsOnlyAToken) {
 }
 
 TEST_F(Wire, RefusesToEncodeRowsWindowedByTimestamp) {
-  const BundleSlice bundle_slice =
+  const BundleSlice slice =
       bundle_slice_of({{0, "", "", Window::by_timestamp(), std::string(kNoPane)}});
-  EXPECT_THROW(WireFormat{}.encode(bundle_slice), std::invalid_argument);
+  EXPECT_THROW(WireFormat{}.encode(slice), std::invalid_argument);
 }
 
 }  // namespace

@@ -1,4 +1,4 @@
-#include "state/cold_run.h"
+#include "state/spilled_key_run.h"
 
 #include <algorithm>
 #include <cmath>
@@ -8,28 +8,30 @@
 namespace streambox {
 namespace {
 
-// At most, a key's fields besides its bytes and its window states.
-constexpr size_t kColdKeyHeaderBytes = 48;
+// An upper bound on the size of a key's fields, besides its bytes and its window states.
+constexpr size_t kKeyHeaderBytes = 48;
 
 }  // namespace
 
-ByteReader ColdRun::Page::read(std::string& buffer) const {
+ByteReader SpilledKeyRun::Page::read(std::string& buffer) const {
   if (buffer.size() < tile.size()) buffer.resize(tile.size());
   tile.read(buffer.data());
   return ByteReader({buffer.data(), tile.size()});
 }
 
-ColdKey ColdRun::read_key(ByteReader& in, const NextTimers& page_next_timers) {
-  const ColdKey key{in.number<uint64_t>(), in.short_sized(), NextTimers::restore(in),
-                    in.short_sized()};
-  return key.next_timers.has_any_before(page_next_timers) ? ColdKey{key.resident, key.bytes} : key;
+SpilledKey SpilledKeyRun::read_key(ByteReader& in, const NextTimers& page_timers) {
+  const SpilledKey key{in.number<uint64_t>(), in.short_sized(), NextTimers::restore(in),
+                       in.short_sized()};
+  return key.next_timers.has_any_before(page_timers) ? SpilledKey{key.resident, key.bytes} : key;
 }
 
-ColdRun::Frozen::Frozen(std::shared_ptr<const ColdRun> run) : run_(std::move(run)) {
+SpilledKeyRun::SnapshotReader::SnapshotReader(std::shared_ptr<const SpilledKeyRun> run)
+    : run_(std::move(run)) {
   for (const Page& page : run_->pages_) next_timers_.push_back(page.next_timers);
 }
 
-bool ColdRun::Frozen::read_page(const std::function<void(const ColdKey&)>& on_key) {
+bool SpilledKeyRun::SnapshotReader::read_page(
+    const std::function<void(const SpilledKey&)>& on_key) {
   if (next_page_ == next_timers_.size()) return false;
   std::string buffer;
   for (ByteReader in = run_->pages_[next_page_].read(buffer); !in.at_end();) {
@@ -39,7 +41,7 @@ bool ColdRun::Frozen::read_page(const std::function<void(const ColdKey&)>& on_ke
   return true;
 }
 
-void ColdRun::Cursor::step() {
+void SpilledKeyRun::Cursor::step() {
   key_.reset();
   if (in_.at_end()) {
     if (next_page_ == run_.pages_.size()) return;
@@ -48,7 +50,8 @@ void ColdRun::Cursor::step() {
   key_ = run_.pages_[next_page_ - 1].next_key(in_);
 }
 
-ColdRun::ColdRun(SlabAllocator& allocator, SpillArea& area, size_t page_bytes, size_t filter_bytes)
+SpilledKeyRun::SpilledKeyRun(SlabAllocator& allocator, SpillArea& area, size_t page_bytes,
+                             size_t filter_bytes)
     : area_(area),
       page_bytes_(page_bytes),
       pool_(allocator),
@@ -56,10 +59,10 @@ ColdRun::ColdRun(SlabAllocator& allocator, SpillArea& area, size_t page_bytes, s
   std::ranges::fill(filter_, 0);
 }
 
-// Keys with one resident key share a page, so a look-up needs only one.
-void ColdRun::add(const ColdKey& key) {
+// Keys with the same resident key share a page, so that a look-up reads only one page.
+void SpilledKeyRun::add(const SpilledKey& key) {
   if (key.resident != last_resident_ &&
-      unwritten_.size() + kColdKeyHeaderBytes + key.bytes.size() + key.window_states.size() >
+      unwritten_.size() + kKeyHeaderBytes + key.bytes.size() + key.window_states.size() >
           page_bytes_) {
     end_page();
   }
@@ -69,22 +72,22 @@ void ColdRun::add(const ColdKey& key) {
   put_short_sized(unwritten_, key.bytes);
   key.next_timers.save(unwritten_);
   put_short_sized(unwritten_, key.window_states);
-  unwritten_next_timers_.include(key.next_timers);
+  unwritten_timers_.include(key.next_timers);
   ++key_count_;
   if (filter_.empty()) return;
   const auto [word, bits] = filter_word_and_bits(key.resident);
   filter_[word] |= bits;
 }
 
-void ColdRun::end_page() {
+void SpilledKeyRun::end_page() {
   if (unwritten_.empty()) return;
   pages_.push_back(
-      {first_resident_, std::exchange(unwritten_next_timers_, {}), area_.write(unwritten_)});
+      {first_resident_, std::exchange(unwritten_timers_, {}), area_.write(unwritten_)});
   bytes_ += unwritten_.size();
   unwritten_.clear();
 }
 
-void ColdRun::finish() {
+void SpilledKeyRun::finish() {
   end_page();
   unwritten_.shrink_to_fit();
   pages_per_block_ = 1 + static_cast<size_t>(std::sqrt(pages_.size()));
@@ -93,7 +96,7 @@ void ColdRun::finish() {
   summarise_run();
 }
 
-void ColdRun::summarise_block(size_t block) {
+void SpilledKeyRun::summarise_block(size_t block) {
   blocks_[block] = {};
   const size_t end = std::min((block + 1) * pages_per_block_, pages_.size());
   for (size_t page = block * pages_per_block_; page < end; ++page) {
@@ -101,20 +104,20 @@ void ColdRun::summarise_block(size_t block) {
   }
 }
 
-void ColdRun::summarise_run() {
+void SpilledKeyRun::summarise_run() {
   next_timers_ = {};
   for (const NextTimers& block : blocks_) next_timers_.include(block);
 }
 
 // A shard's resident keys have their high bits in common, so they are scrambled again.
-std::pair<size_t, uint64_t> ColdRun::filter_word_and_bits(uint64_t resident) const {
+std::pair<size_t, uint64_t> SpilledKeyRun::filter_word_and_bits(uint64_t resident) const {
   const uint64_t hash = scramble(resident);
   const auto bit = [hash](int number) { return uint64_t{1} << (hash >> (6 * number) & 63); };
   return {(hash >> 24) % filter_.size(), bit(0) | bit(1) | bit(2) | bit(3)};
 }
 
-std::optional<ColdKey> ColdRun::find(uint64_t resident, std::string_view bytes,
-                                     std::string& buffer) const {
+std::optional<SpilledKey> SpilledKeyRun::find(uint64_t resident, std::string_view bytes,
+                                              std::string& buffer) const {
   if (!filter_.empty()) {
     const auto [word, bits] = filter_word_and_bits(resident);
     if ((filter_[word] & bits) != bits) return std::nullopt;
@@ -123,15 +126,15 @@ std::optional<ColdKey> ColdRun::find(uint64_t resident, std::string_view bytes,
   if (after == pages_.begin()) return std::nullopt;
   const Page& page = *std::prev(after);
   for (ByteReader in = page.read(buffer); !in.at_end();) {
-    const ColdKey key = page.next_key(in);
+    const SpilledKey key = page.next_key(in);
     if (key.resident > resident) break;
     if (key.resident == resident && key.bytes == bytes) return key;
   }
   return std::nullopt;
 }
 
-void ColdRun::take_page(const NextTimers& limits,
-                        const std::function<void(const ColdKey&)>& on_key) {
+void SpilledKeyRun::take_page(const NextTimers& limits,
+                              const std::function<void(const SpilledKey&)>& on_key) {
   const auto is_due = [&](const NextTimers& next_timers) {
     return next_timers.has_any_before(limits);
   };
@@ -141,7 +144,7 @@ void ColdRun::take_page(const NextTimers& limits,
   std::string buffer;
   NextTimers rest;
   for (ByteReader in = page.read(buffer); !in.at_end();) {
-    const ColdKey key = page.next_key(in);
+    const SpilledKey key = page.next_key(in);
     if (is_due(key.next_timers)) {
       on_key(key);
     } else {

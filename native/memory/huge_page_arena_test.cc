@@ -1,4 +1,4 @@
-#include "memory/carver.h"
+#include "memory/huge_page_arena.h"
 
 #include <gtest/gtest.h>
 
@@ -10,15 +10,15 @@
 namespace streambox {
 namespace {
 
-TEST(Carver, BlocksNeverOverlapAndEveryPageGoesBack) {
+TEST(HugePageArena, BlocksNeverOverlapAndEveryPageGoesBack) {
   SimulatedTier tier;
-  Carver carver(tier, {});
+  HugePageArena arena(tier, {});
   Random random(1);
   std::map<std::byte*, size_t> blocks;
   for (int step = 0; step < 3000 || !blocks.empty(); ++step) {
     if (step < 3000 && blocks.size() < 1 + random.below(100)) {
       const size_t bytes = random.pick<size_t>({128, 4096, 6144, 65536, 393216, 3 << 19, 2 << 20});
-      const auto [block, is_new] = blocks.emplace(carver.acquire(bytes), bytes);
+      const auto [block, is_new] = blocks.emplace(arena.acquire(bytes), bytes);
       ASSERT_TRUE(is_new && tier.contains(block->first) && tier.contains(block->first + bytes - 1));
       if (const auto next = std::next(block); next != blocks.end()) {
         ASSERT_LE(block->first + bytes, next->first);
@@ -29,23 +29,23 @@ TEST(Carver, BlocksNeverOverlapAndEveryPageGoesBack) {
     } else {
       const auto block =
           blocks.extract(std::next(blocks.begin(), random.between(0, std::ssize(blocks) - 1)));
-      carver.release(block.key(), block.mapped());
+      arena.release(block.key(), block.mapped());
     }
   }
   EXPECT_EQ(tier.held_bytes, 0);
 }
 
-TEST(Carver, FillsAHugePageAndThenKeepsToItsLimits) {
+TEST(HugePageArena, FillsAHugePageAndThenKeepsToItsLimits) {
   constexpr size_t kBytes = kHugePageBytes / 4;
   SimulatedTier tier;
-  Carver carver(tier, {.max_carved_bytes = kHugePageBytes, .max_bytes = 6 * kBytes});
+  HugePageArena arena(tier, {.max_arena_bytes = kHugePageBytes, .max_bytes = 6 * kBytes});
   std::vector<std::byte*> blocks;
-  while (std::byte* const block = carver.acquire(kBytes)) blocks.push_back(block);
+  while (std::byte* const block = arena.acquire(kBytes)) blocks.push_back(block);
   ASSERT_EQ(blocks.size(), 6);
   EXPECT_EQ(reinterpret_cast<uintptr_t>(blocks[0]) % kHugePageBytes, 0);
   EXPECT_EQ(blocks[3], blocks[0] + 3 * kBytes);
   EXPECT_EQ(tier.requests, 3);
-  for (std::byte* const block : blocks) carver.release(block, kBytes);
+  for (std::byte* const block : blocks) arena.release(block, kBytes);
 }
 
 }  // namespace

@@ -1,4 +1,4 @@
-#include "state/cold_keys.h"
+#include "state/spilled_key_store.h"
 
 #include <algorithm>
 #include <deque>
@@ -8,66 +8,69 @@ namespace {
 
 constexpr size_t kDiskPageBytes = 4096;
 constexpr size_t kFilterBitsPerKey = 12;
-// With fewer, most look-ups would pass the filter anyway.
+// A run gets no Bloom filter if it would have fewer bits than this for each key, since most
+// look-ups would pass the filter anyway.
 constexpr size_t kMinFilterBitsPerKey = 3;
-// A run is merged once those after it are this many times its size. So a byte is rewritten once for
-// each tripling of the state.
+// A run is merged once the newer runs together are this many times its size. So a byte is rewritten
+// once each time the state triples.
 constexpr size_t kMergeRatio = 2;
 
 }  // namespace
 
-NextTimers ColdKeys::next_timers() const {
+NextTimers SpilledKeyStore::next_timers() const {
   NextTimers next_timers;
   for (const auto& run : runs_) next_timers.include(run->next_timers());
   return next_timers;
 }
 
-std::optional<ColdKey> ColdKeys::find(uint64_t resident, std::string_view bytes) {
+std::optional<SpilledKey> SpilledKeyStore::find(uint64_t resident, std::string_view bytes) {
   for (size_t run = runs_.size(); run-- > 0;) {
-    if (const std::optional<ColdKey> key = runs_[run]->find(resident, bytes, buffer_)) {
+    if (const std::optional<SpilledKey> key = runs_[run]->find(resident, bytes, buffer_)) {
       return key->window_states.empty() ? std::nullopt : key;
     }
   }
   return std::nullopt;
 }
 
-bool ColdKeys::take_some(const NextTimers& limits,
-                         const std::function<void(const ColdKey&)>& on_key) {
+bool SpilledKeyStore::take_some(const NextTimers& limits,
+                                const std::function<void(const SpilledKey&)>& on_key) {
   const auto due = std::ranges::find_if(
       runs_, [&](const auto& run) { return run->next_timers().has_any_before(limits); });
   if (due == runs_.end()) return false;
-  (*due)->take_page(limits, [&](const ColdKey& key) {
+  (*due)->take_page(limits, [&](const SpilledKey& key) {
     const auto has_key = [&](const auto& run) {
       return run->find(key.resident, key.bytes, buffer_).has_value();
     };
     if (std::none_of(due + 1, runs_.end(), has_key)) on_key(key);
   });
-  drop_spent_runs();
+  drop_empty_runs();
   return true;
 }
 
-// Every window state has an event time, so these have none. A later one may still hide older
-// versions.
-void ColdKeys::drop_spent_runs() {
+// Every window state has an event time, so a run without one has only tombstones. Only the oldest
+// runs can be dropped, since a newer run's tombstones may still shadow older versions of their
+// keys.
+void SpilledKeyStore::drop_empty_runs() {
   while (!runs_.empty() && runs_.front()->next_timers().event_time == kMaxTimestamp) {
     runs_.erase(runs_.begin());
   }
 }
 
-std::unique_ptr<ColdRun> ColdKeys::new_run(size_t max_keys) const {
+std::unique_ptr<SpilledKeyRun> SpilledKeyStore::new_run(size_t max_keys) const {
   size_t stored_bytes = 0;
   for (const auto& run : runs_) stored_bytes += run->bytes();
   const size_t unit = std::min(kDiskPageBytes, area_.policy().tile_bytes);
-  const size_t max_pages = 1 + index_bytes_ / ColdRun::index_bytes_per_page();
+  const size_t max_pages = 1 + index_bytes_ / SpilledKeyRun::index_bytes_per_page();
   const size_t page_bytes = (1 + stored_bytes / max_pages / unit) * unit;
   const size_t filter_bytes = std::min(max_keys * kFilterBitsPerKey / 8, index_bytes_ / 4);
   const bool is_worthwhile = 8 * filter_bytes >= max_keys * kMinFilterBitsPerKey;
-  return std::make_unique<ColdRun>(allocator_, area_, page_bytes, is_worthwhile ? filter_bytes : 0);
+  return std::make_unique<SpilledKeyRun>(allocator_, area_, page_bytes,
+                                         is_worthwhile ? filter_bytes : 0);
 }
 
-void ColdKeys::write(size_t count, const std::function<ColdKey(size_t)>& key_at) {
+void SpilledKeyStore::write(size_t count, const std::function<SpilledKey(size_t)>& key_at) {
   if (count == 0) return;
-  std::unique_ptr<ColdRun> run = new_run(count);
+  std::unique_ptr<SpilledKeyRun> run = new_run(count);
   for (size_t i = 0; i < count; ++i) run->add(key_at(i));
   run->finish();
   runs_.push_back(std::move(run));
@@ -78,32 +81,33 @@ void ColdKeys::write(size_t count, const std::function<ColdKey(size_t)>& key_at)
     if (newer_bytes >= kMergeRatio * runs_[i]->bytes()) oldest = i;
   }
   if (oldest < runs_.size()) merge_from(oldest);
-  drop_spent_runs();
+  drop_empty_runs();
 }
 
-void ColdKeys::merge_from(size_t oldest) {
-  std::deque<ColdRun::Cursor> newest_first;
+void SpilledKeyStore::merge_from(size_t oldest) {
+  std::deque<SpilledKeyRun::Cursor> newest_first;
   size_t max_keys = 0;
   for (size_t i = oldest; i < runs_.size(); ++i) {
     newest_first.emplace_front(*runs_[i]);
     max_keys += runs_[i]->key_count();
   }
-  std::unique_ptr<ColdRun> merged = new_run(max_keys);
+  std::unique_ptr<SpilledKeyRun> merged = new_run(max_keys);
   for (;;) {
-    ColdRun::Cursor* least = nullptr;
-    for (ColdRun::Cursor& cursor : newest_first) {
+    SpilledKeyRun::Cursor* smallest = nullptr;
+    for (SpilledKeyRun::Cursor& cursor : newest_first) {
       if (cursor.key() == nullptr) continue;
-      if (least == nullptr || cursor.key()->order() < least->key()->order()) least = &cursor;
+      if (smallest == nullptr || cursor.key()->order() < smallest->key()->order())
+        smallest = &cursor;
     }
-    if (least == nullptr) break;
-    const ColdKey& key = *least->key();
+    if (smallest == nullptr) break;
+    const SpilledKey& key = *smallest->key();
     if (oldest > 0 || !key.window_states.empty()) merged->add(key);
-    for (ColdRun::Cursor& older : newest_first) {
-      if (&older != least && older.key() != nullptr && older.key()->order() == key.order()) {
+    for (SpilledKeyRun::Cursor& older : newest_first) {
+      if (&older != smallest && older.key() != nullptr && older.key()->order() == key.order()) {
         older.step();
       }
     }
-    least->step();
+    smallest->step();
   }
   merged->finish();
   runs_.resize(oldest);

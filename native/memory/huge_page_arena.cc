@@ -1,4 +1,4 @@
-#include "memory/carver.h"
+#include "memory/huge_page_arena.h"
 
 #include <algorithm>
 
@@ -9,13 +9,13 @@ size_t units_of(size_t bytes) { return (bytes + kSmallPageBytes - 1) / kSmallPag
 
 }  // namespace
 
-std::byte* Carver::acquire(size_t bytes) {
+std::byte* HugePageArena::acquire(size_t bytes) {
   std::unique_lock lock(mutex_);
-  if (bytes < limits_.smallest_cut_bytes || bytes >= kHugePageBytes) {
+  if (bytes < limits_.min_block_bytes || bytes >= kHugePageBytes) {
     return pass_through(lock, bytes);
   }
-  if (std::byte* const block = cut(units_of(bytes))) return block;
-  if ((pages_.size() + 1) * kHugePageBytes > limits_.max_carved_bytes ||
+  if (std::byte* const block = allocate_in_page(units_of(bytes))) return block;
+  if ((pages_.size() + 1) * kHugePageBytes > limits_.max_arena_bytes ||
       held_bytes_ + kHugePageBytes > limits_.max_bytes) {
     return pass_through(lock, bytes);
   }
@@ -26,12 +26,12 @@ std::byte* Carver::acquire(size_t bytes) {
   return page;
 }
 
-// The other tier may take a while, so the lock is let go meanwhile.
-std::byte* Carver::pass_through(std::unique_lock<std::mutex>& lock, size_t bytes) {
+// The other tier may be slow, so the lock is released while it works.
+std::byte* HugePageArena::pass_through(std::unique_lock<std::mutex>& lock, size_t bytes) {
   if (bytes > limits_.max_bytes - held_bytes_) return nullptr;
   held_bytes_ += bytes;
   std::byte* block = nullptr;
-  const auto settle = [&] {
+  const auto relock = [&] {
     lock.lock();
     if (block == nullptr) held_bytes_ -= bytes;
   };
@@ -39,25 +39,25 @@ std::byte* Carver::pass_through(std::unique_lock<std::mutex>& lock, size_t bytes
   try {
     block = tier_.acquire(bytes);
   } catch (...) {
-    settle();
+    relock();
     throw;
   }
-  settle();
+  relock();
   return block;
 }
 
-std::byte* Carver::cut(size_t units) {
-  const auto tightest = by_longest_gap_.lower_bound({units, nullptr});
-  if (tightest == by_longest_gap_.end()) return nullptr;
-  const auto page = pages_.find(tightest->second);
+std::byte* HugePageArena::allocate_in_page(size_t units) {
+  const auto best_fit = by_longest_gap_.lower_bound({units, nullptr});
+  if (best_fit == by_longest_gap_.end()) return nullptr;
+  const auto page = pages_.find(best_fit->second);
   size_t end = 0;
   for (size_t gap = 0; gap < units; ++end) gap = page->second.used[end] ? 0 : gap + 1;
   mark(page, end - units, units, true);
   return page->first + (end - units) * kSmallPageBytes;
 }
 
-// It reuses the set's node, since releasing must not allocate.
-void Carver::mark(HugePages::iterator page, size_t first, size_t units, bool used) {
+// This reuses the set's node, since release() must not allocate.
+void HugePageArena::mark(HugePages::iterator page, size_t first, size_t units, bool used) {
   HugePage& state = page->second;
   auto entry = by_longest_gap_.extract({state.longest_gap, page->first});
   for (size_t unit = first; unit < first + units; ++unit) state.used[unit] = used;
@@ -70,7 +70,7 @@ void Carver::mark(HugePages::iterator page, size_t first, size_t units, bool use
   by_longest_gap_.insert(std::move(entry));
 }
 
-void Carver::release(std::byte* block, size_t bytes) noexcept {
+void HugePageArena::release(std::byte* block, size_t bytes) noexcept {
   std::unique_lock lock(mutex_);
   auto page = pages_.upper_bound(block);
   if (page != pages_.begin() && std::less()(block, (--page)->first + kHugePageBytes)) {

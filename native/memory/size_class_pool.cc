@@ -1,4 +1,4 @@
-#include "memory/shelf.h"
+#include "memory/size_class_pool.h"
 
 #include <bit>
 #include <cstring>
@@ -9,53 +9,53 @@ namespace streambox {
 namespace {
 
 size_t class_bytes(size_t size_class) {
-  const size_t power = Shelf::kSmallestSlabBytes << (size_class / 2);
+  const size_t power = SizeClassPool::kMinSlabBytes << (size_class / 2);
   return size_class % 2 == 0 ? power : power + power / 2;
 }
 
 size_t class_of(size_t bytes) {
-  if (bytes <= Shelf::kSmallestSlabBytes) return 0;
-  const size_t power_class = 2 * std::bit_width((bytes - 1) / Shelf::kSmallestSlabBytes);
+  if (bytes <= SizeClassPool::kMinSlabBytes) return 0;
+  const size_t power_class = 2 * std::bit_width((bytes - 1) / SizeClassPool::kMinSlabBytes);
   return bytes <= class_bytes(power_class - 1) ? power_class - 1 : power_class;
 }
 
 }  // namespace
 
-size_t Shelf::slab_bytes(size_t bytes) { return class_bytes(class_of(bytes)); }
+size_t SizeClassPool::slab_bytes(size_t bytes) { return class_bytes(class_of(bytes)); }
 
-Shelf::~Shelf() {
+SizeClassPool::~SizeClassPool() {
   for (size_t size_class = 0; size_class < free_lists_.size(); ++size_class) {
     const size_t bytes = class_bytes(size_class);
-    while (std::byte* const block = take_kept(bytes)) carver_.release(block, bytes);
+    while (std::byte* const block = take_cached(bytes)) arena_.release(block, bytes);
   }
 }
 
-std::byte* Shelf::take_kept(size_t bytes) {
+std::byte* SizeClassPool::take_cached(size_t bytes) {
   FreeList& list = free_lists_[class_of(bytes)];
   const std::lock_guard lock(list.mutex);
   std::byte* const block = list.head;
   if (block != nullptr) {
     unpoison(block, bytes);
     std::memcpy(&list.head, block, sizeof list.head);
-    kept_bytes_ -= bytes;
+    cached_bytes_ -= bytes;
   }
   return block;
 }
 
-void Shelf::keep(std::byte* block, size_t bytes) noexcept {
+void SizeClassPool::cache(std::byte* block, size_t bytes) noexcept {
   FreeList& list = free_lists_[class_of(bytes)];
   const std::lock_guard lock(list.mutex);
   std::memcpy(block, &list.head, sizeof list.head);
   poison(block, bytes);
   list.head = block;
-  kept_bytes_ += bytes;
+  cached_bytes_ += bytes;
 }
 
-bool Shelf::release_one() {
-  for (size_t above = class_of(kept_bytes_) + 1; above > 0; --above) {
+bool SizeClassPool::release_one() {
+  for (size_t above = class_of(cached_bytes_) + 1; above > 0; --above) {
     const size_t bytes = class_bytes(above - 1);
-    if (std::byte* const block = take_kept(bytes)) {
-      carver_.release(block, bytes);
+    if (std::byte* const block = take_cached(bytes)) {
+      arena_.release(block, bytes);
       return true;
     }
   }

@@ -1,4 +1,4 @@
-#include "state/cold_keys.h"
+#include "state/spilled_key_store.h"
 
 #include <gmock/gmock.h>
 
@@ -12,7 +12,7 @@
 namespace streambox {
 namespace {
 
-class ColdKeysTest : public testing::Test {
+class SpilledKeyStoreTest : public testing::Test {
  protected:
   using Name = std::pair<uint64_t, std::string>;
   struct Version {
@@ -24,16 +24,16 @@ class ColdKeysTest : public testing::Test {
   // Each resident key is shared by two keys.
   static Name name_of(size_t number) { return {scramble(number / 2), std::to_string(number)}; }
 
-  static void write(ColdKeys& cold, const Keys& keys) {
+  static void write(SpilledKeyStore& store, const Keys& keys) {
     auto next = keys.begin();
-    cold.write(keys.size(), [&](size_t) {
+    store.write(keys.size(), [&](size_t) {
       const auto& [name, version] = *next++;
-      return ColdKey{name.first, name.second, version.next_timers, version.window_states};
+      return SpilledKey{name.first, name.second, version.next_timers, version.window_states};
     });
   }
 
-  static std::string window_states_of(ColdKeys& cold, const Name& name) {
-    return std::string(cold.find(name.first, name.second).value_or(ColdKey{}).window_states);
+  static std::string window_states_of(SpilledKeyStore& store, const Name& name) {
+    return std::string(store.find(name.first, name.second).value_or(SpilledKey{}).window_states);
   }
 
   const ScratchDirectory directory;
@@ -41,12 +41,12 @@ class ColdKeysTest : public testing::Test {
   SpillArea area{directory.path, SpillPolicy::for_budget(4 << 20, 1)};
 };
 
-TEST_F(ColdKeysTest, AgreeWithAMap) {
+TEST_F(SpilledKeyStoreTest, AgreeWithAMap) {
   constexpr size_t kKeys = 300;
   for (uint64_t seed = 0; seed < 8 && !HasFailure(); ++seed) {
     SCOPED_TRACE(seed);
     Random random(seed);
-    ColdKeys cold(allocator, area, random.pick<size_t>({64, 1 << 20}));
+    SpilledKeyStore store(allocator, area, random.pick<size_t>({64, 1 << 20}));
     Keys model;
     for (Timestamp now = 0; now < 400; now += 10) {
       const auto later = [&] { return now + random.between(0, 150); };
@@ -57,11 +57,11 @@ TEST_F(ColdKeysTest, AgreeWithAMap) {
         if (random.one_in(30)) version.window_states.resize(5000);
         changes[name_of(random.below(kKeys))] = random.one_in(5) ? Version{} : version;
       }
-      write(cold, changes);
+      write(store, changes);
       for (const auto& [name, version] : changes) model[name] = version;
 
       const NextTimers limits{now, now - 5, now + 5};
-      while (cold.take_some(limits, [&](const ColdKey& key) {
+      while (store.take_some(limits, [&](const SpilledKey& key) {
         const Version version = std::exchange(model[{key.resident, std::string(key.bytes)}], {});
         EXPECT_EQ(key.window_states, version.window_states);
         EXPECT_TRUE(version.next_timers.has_any_before(limits));
@@ -69,39 +69,39 @@ TEST_F(ColdKeysTest, AgreeWithAMap) {
       }
       for (size_t number = 0; number < kKeys; ++number) {
         const Version& version = model[name_of(number)];
-        ASSERT_EQ(window_states_of(cold, name_of(number)), version.window_states);
-        ASSERT_FALSE(version.next_timers.has_any_before(cold.next_timers()));
+        ASSERT_EQ(window_states_of(store, name_of(number)), version.window_states);
+        ASSERT_FALSE(version.next_timers.has_any_before(store.next_timers()));
       }
-      ASSERT_FALSE(cold.next_timers().has_any_before(limits));
+      ASSERT_FALSE(store.next_timers().has_any_before(limits));
     }
-    EXPECT_TRUE(cold.empty());
+    EXPECT_TRUE(store.empty());
     EXPECT_EQ(allocator.used_bytes(), 0);
   }
 }
 
-TEST_F(ColdKeysTest, TheIndexStaysSmallAndKeysAreSeldomRewritten) {
+TEST_F(SpilledKeyStoreTest, TheIndexStaysSmallAndKeysAreSeldomRewritten) {
   constexpr size_t kIndexBytes = 32 << 10;
   constexpr size_t kRuns = 81;
   constexpr size_t kKeysPerRun = 200;
   constexpr size_t kWindowStateBytes = 1000;
-  ColdKeys cold(allocator, area, kIndexBytes);
+  SpilledKeyStore store(allocator, area, kIndexBytes);
   for (size_t run = 0; run < kRuns; ++run) {
     Keys keys;
     for (size_t i = 0; i < kKeysPerRun; ++i) {
       keys[name_of(run * kKeysPerRun + i)] = {{0}, std::string(kWindowStateBytes, 'c')};
     }
-    write(cold, keys);
+    write(store, keys);
     ASSERT_LT(allocator.used_bytes(), 4 * kIndexBytes);
   }
   EXPECT_LT(area.written_bytes(), 6 * kRuns * kKeysPerRun * kWindowStateBytes);
 }
 
-TEST_F(ColdKeysTest, ACorruptPageIsReportedWithItsFile) {
-  ColdKeys cold(allocator, area, 1 << 20);
-  write(cold, {{name_of(1), {{0}, "cells"}}});
+TEST_F(SpilledKeyStoreTest, ACorruptPageIsReportedWithItsFile) {
+  SpilledKeyStore store(allocator, area, 1 << 20);
+  write(store, {{name_of(1), {{0}, "state"}}});
   const std::string path = directory.files().at(0);
   std::fstream(path).seekp(10).put('!');
-  EXPECT_THAT([&] { window_states_of(cold, name_of(1)); },
+  EXPECT_THAT([&] { window_states_of(store, name_of(1)); },
               testing::ThrowsMessage<SpillError>(testing::HasSubstr(path + " is corrupt")));
 }
 

@@ -1,0 +1,49 @@
+#include "operators/buffered_rows_tracker.h"
+
+#include <algorithm>
+#include <set>
+
+namespace streambox {
+
+void BufferedRowsTracker::note_timers_not_fired(std::span<DoFnState* const> states) {
+  const std::set<DoFnState*> not_fired(states.begin(), states.end());
+  std::erase_if(fired_, [&](DoFnState* state) { return not_fired.contains(state); });
+}
+
+void BufferedRowsTracker::note_erasing(DoFnState& state, UserState::Range range) {
+  const bool is_whole_variable = range.first.size() == UserState::kVariableBytes &&
+                                 range.limit.size() == UserState::kVariableBytes;
+  if (!is_whole_variable || !unfired_.is_older(state.unfired_since)) return;
+  const size_t bytes = state.variables.count_bytes(range.first);
+  if (state.variables.count_bytes({}, 2 * bytes) < 2 * bytes) {
+    cleared_.push_back({&state, std::string(range.first), bytes});
+  }
+}
+
+void BufferedRowsTracker::note_flushes() {
+  for (DoFnState* const state : fired_) {
+    if (!has_collected_values(*state)) forget(*state);
+  }
+  fired_.clear();
+  for (const auto& [state, variable, bytes] : cleared_) {
+    if (state->variables.count_bytes(variable, bytes) < bytes) forget(*state);
+  }
+  cleared_.clear();
+}
+
+void BufferedRowsTracker::update(DoFnState& state, bool task_had_records) {
+  if (state.variables.empty() || !can_output_later(state)) {
+    forget(state);
+  } else if (task_had_records) {
+    unfired_.note_rows(state.unfired_since);
+  }
+}
+
+bool BufferedRowsTracker::has_collected_values(const DoFnState& state) const {
+  return std::ranges::any_of(collections_, [&](uint32_t number) {
+    const std::string variable{static_cast<char>(number >> 8), static_cast<char>(number)};
+    return state.variables.count_bytes(variable, 1) > 0;
+  });
+}
+
+}  // namespace streambox

@@ -1,0 +1,31 @@
+#include "operators/key_eviction.h"
+
+#include <functional>
+
+namespace streambox {
+
+size_t select_keys_to_evict(SlabArray<EvictionCandidate>& candidates, size_t live_bytes,
+                            const StateKey* must_stay, const SpillPolicy& policy) {
+  // A quarter of the table stays, up to half a spill batch.
+  const size_t target_bytes = std::min(live_bytes, 2 * policy.max_batch_bytes) / 4;
+  std::ranges::sort(candidates, std::greater(), &EvictionCandidate::sort_key);
+  size_t remaining_bytes = 0;
+  size_t evicted = 0;
+  for (const EvictionCandidate candidate : candidates) {
+    const bool is_tombstone = candidate.bytes == 0;
+    const bool is_too_large_to_move = candidate.bytes > policy.max_key_bytes;
+    if (!is_tombstone &&
+        (remaining_bytes < target_bytes || is_too_large_to_move || candidate.key == must_stay)) {
+      remaining_bytes += candidate.bytes;
+    } else {
+      candidates[evicted++] = {candidate.key, candidate.key->resident(), candidate.bytes};
+    }
+  }
+  candidates.truncate(evicted);
+  std::ranges::sort(candidates, [](const EvictionCandidate& a, const EvictionCandidate& b) {
+    return a.sort_key != b.sort_key ? a.sort_key < b.sort_key : a.key->bytes < b.key->bytes;
+  });
+  return remaining_bytes;
+}
+
+}  // namespace streambox

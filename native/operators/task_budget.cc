@@ -1,0 +1,55 @@
+#include "operators/task_budget.h"
+
+namespace streambox {
+
+// All threads' tasks together may take one spill batch: half for the keys that they load, and half
+// for what they add to those keys.
+TaskBudget::TaskBudget(const ShardSpilling& spilling) {
+  if (spilling.area == nullptr) return;
+  bytes_ = std::max<size_t>(spilling.area->policy().max_batch_bytes / 2 / spilling.threads, 1);
+}
+
+std::vector<Batch::RowRange> TaskBudget::admit(std::span<const Batch::RowRange> ranges,
+                                               const LoadKeys& load_keys) {
+  std::vector<Batch::RowRange> admitted;
+  size_t rows = 0;
+  for (const Batch::RowRange& range : ranges) {
+    // More rows of the first key add little state, and that key's trigger must see the whole of a
+    // Beam bundle, so the limit on rows does not apply to them.
+    const bool continues_first_key = range.bundle_id != 0 &&
+                                     range.rows.front().key == ranges[0].rows[0].key &&
+                                     range.rows.back().key == ranges[0].rows[0].key;
+    const size_t room = continues_first_key ? SIZE_MAX : max_rows() - std::min(rows, max_rows());
+    size_t count = unprocessed_.empty() ? std::min(range.rows.size(), room) : 0;
+    if (count > 0) {
+      Batch::RowRange prefix{range.owner, range.rows.first(count), range.epoch};
+      count = load_keys(prefix);
+      prefix.rows = range.rows.first(count);
+      if (count > 0) admitted.push_back(std::move(prefix));
+    }
+    rows += count;
+    if (count < range.rows.size()) {
+      unprocessed_.push_back({range.owner, range.rows.subspan(count), range.epoch});
+    }
+  }
+  return admitted;
+}
+
+void TaskBudget::requeue(std::span<const Batch::RowRange> ranges) {
+  unprocessed_.insert(unprocessed_.begin(), ranges.begin(), ranges.end());
+}
+
+void TaskBudget::note_spilled(size_t live_bytes) {
+  spilled_bytes_ += bytes_;
+  baseline_bytes_ = live_bytes;
+}
+
+// The estimate rises at once, but falls by at most half for each task.
+void TaskBudget::end_task(size_t rows, size_t live_bytes, size_t retained_bytes) {
+  if (rows == 0) return;
+  const size_t growth = live_bytes - std::min(live_bytes, baseline_bytes_) +
+                        std::exchange(spilled_bytes_, 0) + retained_bytes;
+  bytes_per_row_ = std::max({kWindowStateBytes, growth / rows, bytes_per_row_ / 2});
+}
+
+}  // namespace streambox

@@ -1,0 +1,39 @@
+#include "operators/timer_loop_breaker.h"
+
+#include <utility>
+
+namespace streambox {
+
+// Only the timers that this firing has set are dropped, since the other timers of the key and
+// window may still be working off a backlog.
+TimerLoops::Decision TimerLoopBreaker::review(DoFnState& state,
+                                              std::optional<Timestamp> processing_time,
+                                              TimerLoops::RealTime now) {
+  using enum TimerLoops::Decision;
+  const TimeDomain domain = std::exchange(state.looping_domain, std::nullopt).value();
+  const auto found = names_set_.find(&state);
+  if (found == names_set_.end() || found->second.empty()) return kFireAtOnce;
+  if (++state.firings_since_review < TimerLoops::kFiringsPerReview) return kFireAtOnce;
+  const auto& names = found->second;
+  TimerLoops::Firing firing{.domain = domain,
+                            .next_time = state.timers.earliest(TimeDomain::kProcessing),
+                            .processing_time = processing_time,
+                            .now = now};
+  for (const std::string& name : names) firing.names_set += name;
+  const TimerLoops::Decision decision = loops_.review(loop_id(state), state.variables, firing);
+  state.firings_since_review = decision == kFireAtOnce ? 0 : TimerLoops::kFiringsPerReview;
+  if (decision == kDrop) {
+    for (const std::string& name : names) state.timers.clear(name);
+    dropped_timers_ += names.size();
+  }
+  return decision;
+}
+
+// A state's address changes when it is spilled, so a loop is identified by its window and key.
+std::string TimerLoopBreaker::loop_id(const DoFnState& state) {
+  std::string id;
+  state.window().save(id);
+  return id.append(state.key().bytes);
+}
+
+}  // namespace streambox

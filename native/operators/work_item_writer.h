@@ -1,0 +1,51 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "operators/keyed_rows.h"
+#include "operators/state_and_timers.h"
+#include "record/bundle_writer.h"
+
+namespace streambox {
+
+// Encodes the work items of one task of a stateful stage, as docs/formats.md describes. Each work
+// item is a header row, which carries the key's small state variables, and any records.
+//
+// Not thread-safe; borrows the allocator and the two vectors that it appends to.
+class WorkItemWriter {
+ public:
+  // `expected_rows` only sizes the slabs.
+  WorkItemWriter(SlabAllocator& allocator, size_t expected_rows, std::vector<BundleSlice>& headers,
+                 std::vector<BundleSlice>& records);
+
+  // `rows` must not be empty.
+  void add_records(const DoFnState& state, std::span<const KeyedRow> rows);
+  void add_timer(const DoFnState& state, std::string_view name, const Timer& timer,
+                 bool is_caused_by_drain);
+  void add_expiry(const DoFnState& state, bool is_caused_by_drain);
+  void flush();
+
+  // Reads back the name and timer from a header that add_timer() wrote. The name borrows `header`.
+  // Returns nothing for any other kind of work item.
+  static std::optional<std::pair<std::string_view, Timer>> read_timer(std::string_view header);
+
+ private:
+  // The host reads these numbers.
+  enum class Purpose : uint8_t { kRecords = 0, kEventTimer = 1, kProcessingTimer = 2, kExpiry = 3 };
+
+  void start_header(Purpose purpose, bool is_caused_by_drain);
+  void finish_header(const DoFnState& state, std::string_view key);
+
+  BundleWriter headers_;
+  BundleWriter records_;
+  // The header being written, and the size of all the headers before it.
+  std::string header_;
+  size_t header_bytes_ = 0;
+};
+
+}  // namespace streambox

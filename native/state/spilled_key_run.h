@@ -1,0 +1,135 @@
+#pragma once
+
+#include <deque>
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "memory/pool.h"
+#include "memory/slab_array.h"
+#include "record/byte_io.h"
+#include "record/resident_key.h"
+#include "spill/spill_area.h"
+#include "window/next_timers.h"
+
+namespace streambox {
+
+// A key and all its serialised state, as borrowed bytes. A key with no window states is a
+// tombstone, which only shadows older versions of the key.
+struct SpilledKey {
+  uint64_t resident = 0;
+  std::string_view bytes;
+  // The earliest timers of the key's windows. A hold is recorded only if it is before its window's
+  // event time.
+  NextTimers next_timers;
+  std::string_view window_states;
+
+  auto order() const { return std::pair(resident, bytes); }
+};
+
+// A sorted run of keys on disk, in pages. Memory holds a Bloom filter of the keys, and each page's
+// first key and earliest timers, so that neither a look-up nor a timer reads a page needlessly.
+//
+// Pages are never rewritten. Taking a page's due keys only raises the earliest timers that are
+// recorded for the page, and a key with a timer or hold before those then reads as a tombstone.
+//
+// Not thread-safe; borrows the allocator and the area. Reading and writing may throw SpillError.
+class SpilledKeyRun {
+ public:
+  // Iterates over a run's keys in order. Each key is valid until the next step.
+  class Cursor {
+   public:
+    explicit Cursor(const SpilledKeyRun& run) : run_(run) { step(); }
+    Cursor(const Cursor&) = delete;
+
+    // Returns null at the end of the run.
+    const SpilledKey* key() const { return key_ ? &*key_ : nullptr; }
+    void step();
+
+   private:
+    const SpilledKeyRun& run_;
+    size_t next_page_ = 0;
+    std::string buffer_;
+    ByteReader in_{{}};
+    std::optional<SpilledKey> key_;
+  };
+
+  // Reads a run as it was when the reader was made. Another thread may use the reader while the
+  // shard goes on using the run.
+  class SnapshotReader {
+   public:
+    explicit SnapshotReader(std::shared_ptr<const SpilledKeyRun> run);
+
+    // Passes the next page's keys to `on_key`. Returns false if there are no more pages.
+    bool read_page(const std::function<void(const SpilledKey&)>& on_key);
+
+   private:
+    std::shared_ptr<const SpilledKeyRun> run_;
+    std::vector<NextTimers> next_timers_;
+    size_t next_page_ = 0;
+  };
+
+  SpilledKeyRun(SlabAllocator& allocator, SpillArea& area, size_t page_bytes, size_t filter_bytes);
+
+  // Add the keys in order, and call finish() before any other function.
+  void add(const SpilledKey& key);
+  void finish();
+
+  size_t bytes() const { return bytes_; }
+  size_t key_count() const { return key_count_; }
+  const NextTimers& next_timers() const { return next_timers_; }
+
+  // The result borrows `buffer`.
+  std::optional<SpilledKey> find(uint64_t resident, std::string_view bytes,
+                                 std::string& buffer) const;
+
+  // Removes the keys of one page that have a timer or hold before `limits`, and passes them to
+  // `on_key`. The run must have such a key.
+  void take_page(const NextTimers& limits, const std::function<void(const SpilledKey&)>& on_key);
+
+  KeyRange keys() const { return {pages_.front().first_resident, last_resident_}; }
+  // The run's state handle in the last snapshot, or 0 if the run has changed since.
+  uint64_t state_handle = 0;
+
+  // The memory that the index takes for each page.
+  static size_t index_bytes_per_page() { return sizeof(Page); }
+
+ private:
+  struct Page {
+    uint64_t first_resident;
+    NextTimers next_timers;
+    Tile tile;
+
+    ByteReader read(std::string& buffer) const;
+    SpilledKey next_key(ByteReader& in) const { return read_key(in, next_timers); }
+  };
+
+  static SpilledKey read_key(ByteReader& in, const NextTimers& page_timers);
+  void end_page();
+  std::pair<size_t, uint64_t> filter_word_and_bits(uint64_t resident) const;
+  void summarise_block(size_t block);
+  void summarise_run();
+
+  SpillArea& area_;
+  const size_t page_bytes_;
+  Pool pool_;
+  std::pmr::deque<Page> pages_{&pool_};
+  // A Bloom filter with all of a key's bits in one word. It is empty if the run has no filter.
+  SlabArray<uint64_t> filter_;
+  // The earliest timers of each block of consecutive pages, so that finding a due page need not
+  // scan all the pages.
+  std::vector<NextTimers> blocks_;
+  size_t pages_per_block_ = 1;
+  NextTimers next_timers_;
+  size_t bytes_ = 0;
+  size_t key_count_ = 0;
+
+  // The page that is being written.
+  std::string unwritten_;
+  uint64_t first_resident_ = 0;
+  uint64_t last_resident_ = 0;
+  NextTimers unwritten_timers_;
+};
+
+}  // namespace streambox
