@@ -1,7 +1,7 @@
 package io.streambox.beam;
 
 import io.streambox.beam.internal.beam.job.BeamRelease;
-import io.streambox.beam.internal.beam.job.PortablePipeline;
+import io.streambox.beam.internal.beam.job.SubmittedPipeline;
 import io.streambox.beam.internal.job.Job;
 import io.streambox.beam.internal.job.Launcher;
 import io.streambox.beam.internal.options.JobSettings;
@@ -42,7 +42,7 @@ public final class StreamBoxRunner extends PipelineRunner<PipelineResult> {
     BeamRelease.check();
     JobSettings settings = JobSettings.from(options);
     PipelineResult job =
-        Launcher.launch(PortablePipeline.of(pipeline, settings), settings, System.out::print);
+        Launcher.launch(SubmittedPipeline.of(pipeline, settings), settings, System.out::print);
     if (job instanceof Job local) {
       local.showProgress();
     }

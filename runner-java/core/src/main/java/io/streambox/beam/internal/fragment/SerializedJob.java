@@ -1,7 +1,7 @@
 package io.streambox.beam.internal.fragment;
 
 import io.streambox.beam.StreamBoxOptions;
-import io.streambox.beam.internal.beam.job.PortablePipeline;
+import io.streambox.beam.internal.beam.job.SubmittedPipeline;
 import io.streambox.beam.internal.beam.options.HarnessOptions;
 import io.streambox.beam.internal.beam.options.OptionsJson;
 import io.streambox.beam.internal.options.FlinkFlags;
@@ -35,7 +35,7 @@ public final class SerializedJob implements Serializable {
    *     that the job begins from
    */
   public SerializedJob(
-      PortablePipeline pipeline,
+      SubmittedPipeline pipeline,
       JobSettings settings,
       FlinkFlags.ClusterChoices choices,
       List<byte[]> restoredSchemas) {
@@ -75,7 +75,7 @@ public final class SerializedJob implements Serializable {
   }
 
   public JobPlan translate(JobSettings settings) {
-    return PortablePipeline.fromBytes(pipeline, defaultEnvironment)
+    return SubmittedPipeline.fromBytes(pipeline, defaultEnvironment)
         .translate(settings, restoredManifest.length == 0 ? null : parse(restoredManifest));
   }
 }

@@ -1,7 +1,7 @@
 package io.streambox.beam.internal.job;
 
 import io.streambox.beam.StreamBoxOptions;
-import io.streambox.beam.internal.beam.job.PortablePipeline;
+import io.streambox.beam.internal.beam.job.SubmittedPipeline;
 import io.streambox.beam.internal.engine.EmbeddedEngine;
 import io.streambox.beam.internal.engine.Engine;
 import io.streambox.beam.internal.options.JobSettings;
@@ -20,7 +20,7 @@ import java.util.function.Consumer;
  * opens an engine in this process or on a worker. One thread at a time may use it.
  */
 final class AttemptFactory {
-  private final PortablePipeline pipeline;
+  private final SubmittedPipeline pipeline;
   private final JobSettings settings;
   private final RecoverySource recovery;
   private final String name;
@@ -33,7 +33,7 @@ final class AttemptFactory {
    * @param explanations takes the text of {@code --streamboxExplain}
    */
   AttemptFactory(
-      PortablePipeline pipeline,
+      SubmittedPipeline pipeline,
       JobSettings settings,
       RecoverySource recovery,
       String name,

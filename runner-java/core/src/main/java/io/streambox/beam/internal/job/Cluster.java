@@ -1,6 +1,6 @@
 package io.streambox.beam.internal.job;
 
-import io.streambox.beam.internal.beam.job.PortablePipeline;
+import io.streambox.beam.internal.beam.job.SubmittedPipeline;
 import io.streambox.beam.internal.options.JobSettings;
 import java.util.ServiceLoader;
 import java.util.function.Consumer;
@@ -11,7 +11,8 @@ public interface Cluster {
    * Submits a job, and returns without waiting for it. The parameters are those of {@link
    * Launcher#launch}.
    */
-  RunningJob submit(PortablePipeline pipeline, JobSettings settings, Consumer<String> explanations);
+  RunningJob submit(
+      SubmittedPipeline pipeline, JobSettings settings, Consumer<String> explanations);
 
   static Cluster find() {
     return ServiceLoader.load(Cluster.class, Cluster.class.getClassLoader())

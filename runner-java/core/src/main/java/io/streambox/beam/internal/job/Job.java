@@ -2,7 +2,7 @@ package io.streambox.beam.internal.job;
 
 import com.google.common.base.Suppliers;
 import io.streambox.beam.internal.beam.job.JobMetrics;
-import io.streambox.beam.internal.beam.job.PortablePipeline;
+import io.streambox.beam.internal.beam.job.SubmittedPipeline;
 import io.streambox.beam.internal.options.JobSettings;
 import io.streambox.beam.internal.page.JobPage;
 import io.streambox.beam.internal.page.WatchedJob;
@@ -40,7 +40,7 @@ public final class Job implements RunningJob, WatchedJob {
   private final JobPage.@Nullable Listing listing;
 
   private Job(
-      PortablePipeline pipeline,
+      SubmittedPipeline pipeline,
       JobSettings settings,
       RecoverySource recovery,
       Consumer<String> explanations,
@@ -59,7 +59,7 @@ public final class Job implements RunningJob, WatchedJob {
    * closes {@code listing}, its entry on the job page, when it ends.
    */
   static Job start(
-      PortablePipeline pipeline,
+      SubmittedPipeline pipeline,
       JobSettings settings,
       Consumer<String> explanations,
       JobPage.@Nullable Listing listing) {

@@ -1,6 +1,6 @@
 package io.streambox.beam.internal.job;
 
-import io.streambox.beam.internal.beam.job.PortablePipeline;
+import io.streambox.beam.internal.beam.job.SubmittedPipeline;
 import io.streambox.beam.internal.options.JobSettings;
 import io.streambox.beam.internal.page.JobPage;
 import java.util.function.Consumer;
@@ -19,7 +19,7 @@ public final class Launcher {
    * @param explanations takes the text of {@code --streamboxExplain}, and the job page's address
    */
   public static RunningJob launch(
-      PortablePipeline pipeline, JobSettings settings, Consumer<String> explanations) {
+      SubmittedPipeline pipeline, JobSettings settings, Consumer<String> explanations) {
     pipeline.checkRequirements();
     settings.flink().notices().forEach(LOG::warn);
     Integer port = settings.uiPort();

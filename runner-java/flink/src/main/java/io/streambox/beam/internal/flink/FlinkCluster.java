@@ -1,6 +1,6 @@
 package io.streambox.beam.internal.flink;
 
-import io.streambox.beam.internal.beam.job.PortablePipeline;
+import io.streambox.beam.internal.beam.job.SubmittedPipeline;
 import io.streambox.beam.internal.fragment.Fragment;
 import io.streambox.beam.internal.fragment.Fragments;
 import io.streambox.beam.internal.fragment.SerializedJob;
@@ -19,7 +19,7 @@ import org.apache.flink.streaming.api.functions.sink.v2.DiscardingSink;
 public final class FlinkCluster implements Cluster {
   @Override
   public RunningJob submit(
-      PortablePipeline pipeline, JobSettings settings, Consumer<String> explanations) {
+      SubmittedPipeline pipeline, JobSettings settings, Consumer<String> explanations) {
     StreamExecutionEnvironment flink = FlinkSettings.environmentFor(settings);
     SerializedJob serialized =
         new SerializedJob(

@@ -1,6 +1,6 @@
 package io.streambox.beam.internal.beam.jobapi;
 
-import io.streambox.beam.internal.beam.job.PortablePipeline;
+import io.streambox.beam.internal.beam.job.SubmittedPipeline;
 import io.streambox.beam.internal.options.JobSettings;
 import io.streambox.beam.internal.translate.JavaCode;
 import java.io.IOException;
@@ -48,8 +48,8 @@ public final class Submission {
   }
 
   /** Throws IllegalArgumentException if the pipeline has no environment. */
-  public PortablePipeline pipeline() {
-    return new PortablePipeline(pipeline, defaultEnvironment());
+  public SubmittedPipeline pipeline() {
+    return new SubmittedPipeline(pipeline, defaultEnvironment());
   }
 
   /** Throws IllegalArgumentException, naming a flag that is unknown or has a bad value. */

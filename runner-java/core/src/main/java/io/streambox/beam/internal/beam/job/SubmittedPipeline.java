@@ -21,21 +21,21 @@ import org.jspecify.annotations.Nullable;
  *
  * @param defaultEnvironment the id of the environment for the transforms that name none
  */
-public record PortablePipeline(RunnerApi.Pipeline proto, String defaultEnvironment) {
+public record SubmittedPipeline(RunnerApi.Pipeline proto, String defaultEnvironment) {
   /** Converts a pipeline that was built in this process. */
-  public static PortablePipeline of(Pipeline pipeline, JobSettings settings) {
+  public static SubmittedPipeline of(Pipeline pipeline, JobSettings settings) {
     SdkComponents components = SdkComponents.create();
     String javaEnvironment = components.registerEnvironment(HarnessEnvironments.forJava(settings));
-    return new PortablePipeline(
+    return new SubmittedPipeline(
         DefaultArtifactResolver.INSTANCE.resolveArtifacts(
             PipelineTranslation.toProto(pipeline, components)),
         javaEnvironment);
   }
 
   /** Reads what {@link #toBytes} wrote. */
-  public static PortablePipeline fromBytes(byte[] bytes, String defaultEnvironment) {
+  public static SubmittedPipeline fromBytes(byte[] bytes, String defaultEnvironment) {
     try {
-      return new PortablePipeline(RunnerApi.Pipeline.parseFrom(bytes), defaultEnvironment);
+      return new SubmittedPipeline(RunnerApi.Pipeline.parseFrom(bytes), defaultEnvironment);
     } catch (IOException e) {
       throw new UncheckedIOException(e);
     }
