@@ -1,6 +1,6 @@
 package io.streambox.beam.internal.job;
 
-import java.util.List;
+import io.streambox.beam.internal.beam.job.BeamClasses;
 import java.util.concurrent.TimeUnit;
 import java.util.stream.Stream;
 import org.slf4j.Logger;
@@ -14,15 +14,6 @@ final class ExitHook {
   private static final long MAX_WAITING_SECONDS = 25;
 
   private static final long POLL_INTERVAL_MILLIS = 250;
-
-  /**
-   * Prefixes of class names. A thread with such a class on its stack is running a job's user code.
-   */
-  private static final List<String> CALLERS_OF_USER_CODE =
-      List.of(
-          TaskThread.class.getName(),
-          CheckpointThread.class.getName(),
-          "org.apache.beam.fn.harness.");
 
   private final Thread thread;
 
@@ -72,8 +63,13 @@ final class ExitHook {
                 call ->
                     call.getClassName().equals(Runtime.class.getName())
                         && call.getMethodName().equals("exit"))
-        && Stream.of(stack)
-            .map(StackTraceElement::getClassName)
-            .anyMatch(caller -> CALLERS_OF_USER_CODE.stream().anyMatch(caller::startsWith));
+        && Stream.of(stack).map(StackTraceElement::getClassName).anyMatch(ExitHook::callsUserCode);
+  }
+
+  /** Whether a thread with this class on its stack is running a job's user code. */
+  private static boolean callsUserCode(String className) {
+    return className.equals(TaskThread.class.getName())
+        || className.equals(CheckpointThread.class.getName())
+        || BeamClasses.isInHarness(className);
   }
 }

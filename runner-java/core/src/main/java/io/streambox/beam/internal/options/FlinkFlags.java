@@ -202,7 +202,10 @@ public final class FlinkFlags {
    */
   public List<String> notices() {
     Map<String, String> reasons = new TreeMap<>();
-    for (Method getter : FlinkNamedOptions.class.getDeclaredMethods()) {
+    for (Method getter : FlinkNamedOptions.class.getMethods()) {
+      if (getter.getDeclaringClass() != FlinkNamedOptions.class) {
+        continue;
+      }
       String name = Introspector.decapitalize(getter.getName().replaceFirst("^(get|is)", ""));
       FlinkNamedOptions.HasNoEffect mark =
           getter.getAnnotation(FlinkNamedOptions.HasNoEffect.class);

@@ -2,7 +2,7 @@ package io.streambox.beam.internal.options;
 
 import io.streambox.beam.StreamBoxOptions;
 import io.streambox.beam.StreamBoxRunner;
-import io.streambox.beam.internal.beam.JavaSerialization;
+import io.streambox.beam.internal.beam.job.BeamClasses;
 import java.util.List;
 import org.apache.beam.sdk.PipelineRunner;
 import org.apache.beam.sdk.options.PipelineOptions;
@@ -28,8 +28,7 @@ public final class Registrars {
   public static final class Options implements PipelineOptionsRegistrar {
     @Override
     public Iterable<Class<? extends PipelineOptions>> getPipelineOptions() {
-      String flinkOptions = "org/apache/beam/runners/flink/FlinkPipelineOptions.class";
-      return JavaSerialization.userClassLoader().getResource(flinkOptions) != null
+      return BeamClasses.hasFlinkRunner()
           ? List.of(StreamBoxOptions.class)
           : List.of(StreamBoxOptions.class, FlinkNamedOptions.class);
     }

@@ -1,5 +1,6 @@
 package io.streambox.beam.internal.status;
 
+import io.streambox.beam.internal.beam.job.BeamClasses;
 import io.streambox.beam.internal.beam.job.JobMetrics;
 import io.streambox.beam.internal.proto.NodeStatus;
 import org.apache.beam.sdk.metrics.MetricName;
@@ -7,9 +8,7 @@ import org.apache.beam.sdk.metrics.MetricName;
 /** Reports the late records and the timers that the engine has dropped, as Beam counters. */
 public final class DropCounters {
   /** The counter that Beam's other runners report late records in. */
-  public static final MetricName DROPPED_DUE_TO_LATENESS =
-      MetricName.named(
-          "org.apache.beam.runners.core.LateDataDroppingDoFnRunner", "droppedDueToLateness");
+  public static final MetricName DROPPED_DUE_TO_LATENESS = BeamClasses.lateRecordsCounter();
 
   private static final MetricName DROPPED_TIMERS =
       MetricName.named("io.streambox", "droppedTimers");
