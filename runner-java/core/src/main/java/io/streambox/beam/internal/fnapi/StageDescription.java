@@ -18,14 +18,15 @@ import org.apache.beam.sdk.util.construction.PTransformTranslation;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A stage, as a harness is told of it and as the runner serves it.
+ * A stage that runs in an SDK harness: what the harness is told, and what the runner needs in order
+ * to serve the stage's requests.
  *
- * @param descriptor all but the ports, whose address depends on the harness
- * @param outputs by the id of the port's transform
- * @param steps by the id of the transform
- * @param sideInputs of the first ParDo, which is the only one that can have any
+ * @param descriptor the stage without its ports, whose addresses depend on the harness
+ * @param outputs the output ports, by the id of each port's transform
+ * @param steps the user's steps, by the id of each step's transform
+ * @param sideInputs the side inputs of the first ParDo, which is the only one that can have any
  * @param keyed set if that ParDo is stateful
- * @param splittable set if it processes restrictions
+ * @param splittable set if that ParDo processes restrictions
  */
 public record StageDescription(
     String name,
@@ -41,29 +42,29 @@ public record StageDescription(
   static final String INPUT_TRANSFORM = "streambox/input";
 
   /**
-   * Where elements enter or leave.
+   * A place where elements enter or leave the stage.
    *
-   * @param coderId of the windowed values
-   * @param wireFormat the same, as an index in the plan
-   * @param enginePort where an output is emitted
+   * @param coderId the id of the coder of the windowed values
+   * @param wireFormat the index of the same encoding among the wire formats of the engine's plan
+   * @param enginePort the engine's port to which an output is emitted
    */
   public record Port(String collection, String coderId, int wireFormat, int enginePort) {}
 
   /**
    * One of the harness's transforms.
    *
-   * @param id its place among all of the job's steps
-   * @param userClass what shows in a stack trace that passes through it, or empty
+   * @param id the step's index among all of the job's steps
+   * @param userClass the class that shows in a stack trace through the step, or empty if unknown
    */
   public record Step(int id, String name, String userClass) {}
 
   /**
-   * What it takes to serve state and timers.
+   * What the runner needs in order to serve a stateful ParDo's state and timers.
    *
    * @param mapValues the coder of each map's or multimap's values, by the id of the state
-   * @param keys the wire coder
+   * @param keys the wire coder of the keys
    * @param wireWindows the coder of windows in timers; state requests use the WindowFn's own
-   * @param testStreamClock whether a TestStream moves processing time, unknown to the harness
+   * @param testStreamClock whether a TestStream moves processing time, which the harness cannot see
    */
   public record Keyed(
       String transformId,
@@ -75,10 +76,10 @@ public record StageDescription(
       boolean testStreamClock) {}
 
   /**
-   * What it takes to take work back.
+   * What the runner needs in order to take back the unfinished work of a splittable ParDo.
    *
-   * @param residuals how the harness encodes what it hands back
-   * @param wire how the engine takes it; null if that is the same
+   * @param residuals the coder in which the harness hands work back
+   * @param wire the coder in which the engine takes that work, or null if it is the same coder
    */
   public record Splittable(boolean bounded, Coder<?> residuals, @Nullable Coder<?> wire) {}
 
@@ -86,7 +87,7 @@ public record StageDescription(
     return descriptor.getId();
   }
 
-  /** The same splittable stage, with a step before it that truncates its restrictions. */
+  /** Returns this splittable stage with a first step that truncates its restrictions. */
   StageDescription truncating() {
     String truncated = "streambox/truncated";
     BeamFnApi.ProcessBundleDescriptor.Builder longer =
@@ -171,7 +172,10 @@ public record StageDescription(
         .build();
   }
 
-  /** A harness does not say which transform failed, but the deepest in its report is the one. */
+  /**
+   * Returns the name of the step that failed. A harness does not say which that was, so it is taken
+   * to be the step whose class is nearest the top of the root cause's stack trace.
+   */
   String blame(String report) {
     String trace = report.substring(Math.max(report.lastIndexOf("\nCaused by: "), 0));
     return steps.values().stream()

@@ -16,7 +16,7 @@ import org.apache.beam.sdk.values.Row;
 import org.apache.beam.sdk.values.TupleTag;
 import org.apache.beam.sdk.values.TupleTagList;
 
-/** The base of StreamIO's transforms, which keeps their workings out of the public API. */
+/** The base class of StreamIO's transforms, which keeps their workings out of the public API. */
 public abstract class IngressTransform<OutputT extends POutput>
     extends PTransform<PBegin, OutputT> {
   public static final Schema DEAD_LETTER_SCHEMA =
@@ -26,8 +26,9 @@ public abstract class IngressTransform<OutputT extends POutput>
           .addStringField("sender")
           .build();
 
-  protected static final TupleTag<Row> ROWS = new TupleTag<>("rows");
-  protected static final TupleTag<Row> DEAD_LETTERS = new TupleTag<>("deadLetters");
+  protected static final TupleTag<Row> ROWS = new TupleTag<>(IngressTransforms.ROWS_TAG);
+  protected static final TupleTag<Row> DEAD_LETTERS =
+      new TupleTag<>(IngressTransforms.DEAD_LETTERS_TAG);
 
   private final IngressSettings settings;
 
@@ -39,7 +40,10 @@ public abstract class IngressTransform<OutputT extends POutput>
     return settings;
   }
 
-  /** Has {@link #ROWS}, and {@link #DEAD_LETTERS} if they were asked for. */
+  /**
+   * Applies the plain Beam transforms that any runner can run. The result has {@link #ROWS}, and
+   * {@link #DEAD_LETTERS} too if the user has asked for those.
+   */
   protected final PCollectionTuple expandToBeam(PBegin input) {
     Ingress ingress = settings.describe();
     TupleTagList others =
@@ -56,8 +60,8 @@ public abstract class IngressTransform<OutputT extends POutput>
     return outputs;
   }
 
-  // The codecs are made in setup().
-  @SuppressWarnings("NullAway.Init")
+  /** Decodes the source's records, whose first byte is 0 for a row and 1 for a dead letter. */
+  @SuppressWarnings("NullAway.Init") // The codecs are made in setup().
   static final class UnpackFn extends DoFn<byte[], Row> {
     private final Schema schema;
     private transient PackedRowCodec rows;

@@ -2,12 +2,18 @@ package io.streambox.beam.internal.ingress;
 
 import io.streambox.beam.internal.proto.Ingress;
 
-/** What the translator needs to put the engine's own source in place of StreamIO's expansion. */
+/** Gives the planner what it needs to replace StreamIO's expansion by the engine's own source. */
 public final class IngressTransforms {
+  /** The tag of the output that has the rows. */
+  public static final String ROWS_TAG = "rows";
+
+  /** The tag of the output that has the bad records, if the user has asked for those. */
+  public static final String DEAD_LETTERS_TAG = "deadLetters";
+
   private IngressTransforms() {}
 
-  /** Takes a {@code StreamIO.Read} or a {@code StreamIO.ReadWithDeadLetters}. */
-  public static Ingress describe(Object transform) {
-    return ((IngressTransform<?>) transform).settings().describe();
+  /** Returns the settings of a {@code StreamIO.Read} or {@code StreamIO.ReadWithDeadLetters}. */
+  public static Ingress describe(IngressTransform<?> transform) {
+    return transform.settings().describe();
   }
 }

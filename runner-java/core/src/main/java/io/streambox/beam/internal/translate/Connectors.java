@@ -21,16 +21,16 @@ import org.apache.beam.sdk.util.construction.DisplayDataTranslation;
 import org.apache.beam.sdk.util.construction.PTransformTranslation;
 
 /**
- * Describes how a pipeline's sources and sinks are configured, so that a checkpoint can be told to
- * be of another job. That is their display data, which connectors fill with their paths, topics and
- * queries. A Java source or file sink that shows none, and every file source, is described by the
- * {@link FieldValues} of its first DoFn or its sink too.
+ * Describes how a pipeline's sources and sinks are configured, so that a checkpoint of another job
+ * can be recognised. The description is their display data, which connectors fill with their paths,
+ * topics and queries. A Java source or file sink that has no display data, and every file source,
+ * is also described by the {@link FieldValues} of its first DoFn or of its sink.
  *
  * <p>A job that has only been restarted or rebuilt must have the same description. So the names of
  * classes and functions, ids that are drawn at random, and credentials are left out.
  */
 public final class Connectors {
-  /** Such a value is a class, a function, an object's address or a UUID. */
+  /** Matches a value that is a class, a function, an object's address or a UUID. */
   private static final Pattern CHANGES_BY_ITSELF =
       Pattern.compile(
           "(?s)([a-z]\\w*\\.){2,}[A-Z][\\w$]*|.*(\\$\\$Lambda|<lambda|@\\p{XDigit}{5,8}\\b| at 0x"
@@ -40,7 +40,10 @@ public final class Connectors {
       Pattern.compile(
           "(?i)fn|class|source|sink|.*(Fn|_fn|coder|password|secret|token|credential|jaas).*");
 
-  /** A connector in the middle of a pipeline, such as a sink whose results are read, shows one. */
+  /**
+   * Matches the key of a display item that says where data is. Such an item reveals a connector in
+   * the middle of a pipeline, such as a sink whose results are read.
+   */
   private static final Pattern IS_LOCATION =
       Pattern.compile(
           "(?i)path(String)?|outputDirectory|file_?pattern|filePrefix|jdbcUrl|table|topics?|statement|query");
@@ -49,7 +52,7 @@ public final class Connectors {
       Pattern.compile(
           "(?i)(?<=//)[^/@:]*:[^/@]*@|(?<=[?&;])\\w*(password|pwd|secret|token)=[^&;]*");
 
-  /** As Java and Python name the step that follows a PeriodicImpulse's Create. */
+  /** The names that Java and Python give to the step after a PeriodicImpulse's Create. */
   private static final List<String> PERIODIC_PARTS = List.of("/PeriodicSequence", "/GenSequence");
 
   private final RunnerApi.Components components;
@@ -73,7 +76,7 @@ public final class Connectors {
     Connectors connectors = new Connectors(pipeline.getComponents());
     try {
       for (String root : pipeline.getRootTransformIdsList()) {
-        connectors.workItem(root, false);
+        connectors.visit(root, false);
       }
     } catch (IOException e) {
       throw new UncheckedIOException("Could not describe the pipeline's sources and sinks", e);
@@ -81,8 +84,8 @@ public final class Connectors {
     return connectors.described.build();
   }
 
-  /** Returns whether the transform is a sink or has one inside. */
-  private boolean workItem(String id, boolean isInShownSource) throws IOException {
+  /** Describes a transform and its parts, and returns whether it is a sink or contains one. */
+  private boolean visit(String id, boolean isInShownSource) throws IOException {
     RunnerApi.PTransform transform = components.getTransformsOrThrow(id);
     if (isPeriodicImpulse(transform)) {
       return false;
@@ -95,7 +98,7 @@ public final class Connectors {
                 && transform.getOutputsMap().values().stream().noneMatch(read::contains));
     boolean isShown = isInShownSource || (isSource && !shown.isEmpty());
     for (String part : transform.getSubtransformsList()) {
-      isSink |= workItem(part, isShown);
+      isSink |= visit(part, isShown);
     }
     Stored.Connectors.Step.Builder step = Stored.Connectors.Step.newBuilder();
     if (isSource || isSink || shown.keySet().stream().anyMatch(IS_LOCATION.asMatchPredicate())) {
@@ -105,7 +108,7 @@ public final class Connectors {
     if (sink != null && sink.getTempDirectoryProvider().isAccessible()) {
       step.putShown("its directory", sink.getTempDirectoryProvider().get().toString());
     }
-    // A file source shows its path, but not all of how it reads that.
+    // A file source shows its path, but not all the settings with which it reads the files.
     Object configured =
         isSource && (!isShown || shown.containsKey("filePattern"))
             ? JavaCode.doFnIn(transform)
@@ -119,7 +122,10 @@ public final class Connectors {
     return isSink;
   }
 
-  /** It starts from the time at which the pipeline was built. Beam gives it no URN. */
+  /**
+   * A PeriodicImpulse is left out, because it starts from the time at which the pipeline was built.
+   * Beam gives it no URN, so it is recognised by the names of its parts.
+   */
   private boolean isPeriodicImpulse(RunnerApi.PTransform transform) {
     return transform.getInputsCount() == 0
         && transform.getSubtransformsList().stream()
@@ -136,7 +142,9 @@ public final class Connectors {
         && (IS_LOCATION.matcher(name).matches() || !CHANGES_BY_ITSELF.matcher(value).matches());
   }
 
-  /** Items of one key, which come from nested components in no order, are joined. */
+  /**
+   * Items that share a key are sorted and joined, since nested components give them in no order.
+   */
   private static Map<String, String> displayDataOf(RunnerApi.PTransform transform)
       throws IOException {
     Map<String, Set<String>> values = new TreeMap<>();
@@ -164,7 +172,7 @@ public final class Connectors {
     };
   }
 
-  /** A sentence for each setting that is not as it was, naming the outermost step that has it. */
+  /** Returns a sentence for each changed setting, which names the outermost step that has it. */
   public static List<String> changes(Stored.Connectors stored, Stored.Connectors now) {
     Map<String, String> stepsByChange = new LinkedHashMap<>();
     Stored.Connectors.Step none = Stored.Connectors.Step.getDefaultInstance();

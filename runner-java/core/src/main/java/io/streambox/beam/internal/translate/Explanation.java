@@ -6,11 +6,11 @@ import java.util.Locale;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
-/** The text that {@code --streamboxExplain} prints. */
+/** Writes the text that {@code --streamboxExplain} prints. */
 public final class Explanation {
   private Explanation() {}
 
-  /** {@code where} describes the engine, or the cluster. */
+  /** Returns the text for a job. {@code where} describes the engine or cluster that runs it. */
   public static String of(JobPlan job, String where) {
     Plan plan = job.enginePlan();
     StringBuilder text = new StringBuilder("StreamBox plan: " + where + System.lineSeparator());

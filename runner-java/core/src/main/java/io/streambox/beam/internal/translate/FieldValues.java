@@ -18,36 +18,38 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Fingerprints the plain values that a serialisable object holds, by the path of fields that leads
- * to each. Unlike its serialised bytes, these stay the same when its classes are compiled again.
- * The values themselves are not kept, since they may be large or secret.
+ * to each. Unlike the object's serialised bytes, the fingerprints stay the same when its classes
+ * are compiled again. The values themselves are not kept, since they may be large or secret.
  */
 final class FieldValues {
-  private static final int DEEPEST = 8;
+  private static final int MAX_DEPTH = 8;
 
-  private final BiPredicate<String, String> counts;
+  private final BiPredicate<String, String> isIncluded;
   private final Map<String, Long> fingerprints = new HashMap<>();
   private final Set<Object> enclosing = Collections.newSetFromMap(new IdentityHashMap<>());
 
-  private FieldValues(BiPredicate<String, String> counts) {
-    this.counts = counts;
+  private FieldValues(BiPredicate<String, String> isIncluded) {
+    this.isIncluded = isIncluded;
   }
 
-  /** {@code counts} is asked about the name and text of each value. */
-  static Map<String, Long> of(Object root, BiPredicate<String, String> counts) {
-    FieldValues values = new FieldValues(counts);
+  /**
+   * {@code isIncluded} is given the field name and the text of each value, and may leave it out.
+   */
+  static Map<String, Long> of(Object root, BiPredicate<String, String> isIncluded) {
+    FieldValues values = new FieldValues(isIncluded);
     values.add("", "", root);
     return values.fingerprints;
   }
 
   private void add(String path, String name, @Nullable Object value) {
     if (value instanceof byte[] bytes) {
-      note(path, bytes);
+      addFingerprint(path, bytes);
     } else if (value == null || isPlain(value)) {
       String text = String.valueOf(value);
-      if (counts.test(name, text)) {
-        note(path, text.getBytes(StandardCharsets.UTF_8));
+      if (isIncluded.test(name, text)) {
+        addFingerprint(path, text.getBytes(StandardCharsets.UTF_8));
       }
-    } else if (!(value instanceof Coder) && enclosing.size() < DEEPEST && enclosing.add(value)) {
+    } else if (!(value instanceof Coder) && enclosing.size() < MAX_DEPTH && enclosing.add(value)) {
       addParts(path, name, value);
       enclosing.remove(value);
     }
@@ -84,7 +86,7 @@ final class FieldValues {
     for (Class<?> type = value.getClass(); type != null; type = type.getSuperclass()) {
       for (Field field : type.getDeclaredFields()) {
         boolean isSerialised = (field.getModifiers() & (Modifier.STATIC | Modifier.TRANSIENT)) == 0;
-        // The JDK's own classes keep theirs closed.
+        // The fields of the JDK's own classes cannot be opened, and are left out.
         if (isSerialised && field.trySetAccessible()) {
           add(
               path.isEmpty() ? field.getName() : path + "." + field.getName(),
@@ -103,7 +105,7 @@ final class FieldValues {
     }
   }
 
-  private void note(String path, byte[] bytes) {
+  private void addFingerprint(String path, byte[] bytes) {
     fingerprints.merge(path, Hashing.farmHashFingerprint64().hashBytes(bytes).asLong(), Long::sum);
   }
 }

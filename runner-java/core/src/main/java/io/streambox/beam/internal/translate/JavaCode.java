@@ -13,12 +13,15 @@ import org.jspecify.annotations.Nullable;
 /** Finds the parts of a pipeline that are serialised Java objects. */
 public final class JavaCode {
   private static final String COMBINE_FN = "beam:combinefn:javasdk:v1";
-  static final String CODER = "beam:coders:javasdk:0.1";
+
+  /** The URN of a coder that is a serialised Java object. */
+  public static final String CODER = "beam:coders:javasdk:0.1";
 
   private JavaCode() {}
 
   /**
-   * Loads none. If not, the pipeline can be translated and run without any of its author's classes.
+   * Returns whether the pipeline has any such object, without loading one. A pipeline that has none
+   * can be translated and run without any of its author's classes.
    */
   public static boolean isIn(RunnerApi.Components pipeline) {
     return pipeline.getTransformsMap().values().stream().anyMatch(JavaCode::isIn)
@@ -33,7 +36,7 @@ public final class JavaCode {
                         .equals(WindowingStrategyTranslation.SERIALIZED_JAVA_WINDOWFN_URN));
   }
 
-  /** Whether it is a ParDo or a Combine whose function is Java's. */
+  /** Returns whether the transform is a ParDo or a Combine whose function is Java's. */
   public static boolean isIn(RunnerApi.PTransform transform) {
     RunnerApi.FunctionSpec spec = transform.getSpec();
     try {
@@ -50,14 +53,14 @@ public final class JavaCode {
     }
   }
 
-  /** Loads the DoFn, if this is a ParDo and that is Java's. */
+  /** Loads the transform's DoFn, or returns null unless it is a ParDo of Java's. */
   static @Nullable DoFn<?, ?> doFnIn(RunnerApi.PTransform leaf) throws IOException {
     return leaf.getSpec().getUrn().equals(PTransformTranslation.PAR_DO_TRANSFORM_URN) && isIn(leaf)
         ? ParDoTranslation.getDoFn(RunnerApi.ParDoPayload.parseFrom(leaf.getSpec().getPayload()))
         : null;
   }
 
-  /** Loads the sink, if this is a WriteFiles. */
+  /** Loads the transform's sink, or returns null unless it is a WriteFiles. */
   static @Nullable FileBasedSink<?, ?, ?> sinkIn(RunnerApi.PTransform transform)
       throws IOException {
     RunnerApi.FunctionSpec spec = transform.getSpec();
@@ -72,11 +75,11 @@ public final class JavaCode {
         : null;
   }
 
-  static boolean isIn(RunnerApi.ParDoPayload parDo) {
+  private static boolean isIn(RunnerApi.ParDoPayload parDo) {
     return parDo.getDoFn().getUrn().equals(ParDoTranslation.CUSTOM_JAVA_DO_FN_URN);
   }
 
-  static boolean isIn(RunnerApi.CombinePayload combine) {
+  private static boolean isIn(RunnerApi.CombinePayload combine) {
     return combine.getCombineFn().getUrn().equals(COMBINE_FN);
   }
 }

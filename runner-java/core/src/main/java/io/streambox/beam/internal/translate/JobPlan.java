@@ -16,15 +16,16 @@ import java.util.function.Supplier;
 import java.util.stream.Collectors;
 
 /**
- * A translated pipeline.
+ * A planned job: what the engine runs, and the stages that the host runs for it.
  *
- * @param resources to be closed once the job's threads have stopped
- * @param temporaryFolders of its file sinks, to be removed once the job has ended for good
- * @param stepNames by step id
- * @param placements where each transform runs, by node
- * @param layouts of the stateful nodes
- * @param parts how a snapshot knows each node
- * @param isBounded whether all of its input is
+ * @param resources what must be closed once the job's threads have stopped
+ * @param temporaryFolders the folders of the file sinks, to be removed once the job has ended for
+ *     good
+ * @param stepNames the name of each step, by step id
+ * @param placements the lines that EXPLAIN prints under each node
+ * @param layouts the numbering of each stateful DoFn's state and timers, by node
+ * @param parts the identity and state format under which a snapshot stores each node
+ * @param isBounded whether all of the job's input is bounded
  */
 public record JobPlan(
     Plan enginePlan,
@@ -36,14 +37,17 @@ public record JobPlan(
     Map<Integer, Layout> layouts,
     Supplier<List<Stored.Manifest.Part>> parts,
     boolean isBounded) {
-  /** A grouping may have a stage for each kind of question. Any other node has one for all. */
+  /**
+   * Identifies a stage. A grouping may have a stage for each kind of merge request, while any other
+   * node has one stage for all of its tasks.
+   */
   public record StageKey(int node, Task.Kind kind) {
-    static StageKey of(int node) {
+    private static StageKey of(int node) {
       return new StageKey(node, Task.Kind.PROCESS);
     }
   }
 
-  /** The nodes of which some output goes on to another. */
+  /** Returns the nodes that have an output which another node reads. */
   public Set<Integer> nodesWithReaders() {
     return enginePlan.getNodesList().stream()
         .flatMap(reader -> reader.getInputsList().stream())
@@ -56,9 +60,10 @@ public record JobPlan(
   }
 
   public Stage stageFor(Task task) {
-    boolean isQuestion =
+    boolean isMergeRequest =
         task.kind() == Task.Kind.MERGE_WINDOWS || task.kind() == Task.Kind.MERGE_ACCUMULATORS;
     return Objects.requireNonNull(
-        stages.get(isQuestion ? new StageKey(task.node(), task.kind()) : StageKey.of(task.node())));
+        stages.get(
+            isMergeRequest ? new StageKey(task.node(), task.kind()) : StageKey.of(task.node())));
   }
 }

@@ -1,139 +1,67 @@
 package io.streambox.beam.internal.translate;
 
+import io.streambox.beam.internal.beam.pipeline.TranslatedPipeline;
+import io.streambox.beam.internal.logical.LogicalPlan;
+import io.streambox.beam.internal.logical.StoredState;
+import io.streambox.beam.internal.lower.Lowering;
+import io.streambox.beam.internal.optimize.Optimizer;
 import io.streambox.beam.internal.options.JobSettings;
-import java.io.IOException;
-import java.io.UncheckedIOException;
-import java.util.ArrayDeque;
-import java.util.ArrayList;
-import java.util.Deque;
-import java.util.HashMap;
-import java.util.HashSet;
-import java.util.LinkedHashMap;
+import io.streambox.beam.internal.proto.Stored;
 import java.util.List;
-import java.util.Map;
-import java.util.Objects;
-import java.util.Set;
 import org.apache.beam.model.pipeline.v1.RunnerApi;
+import org.jspecify.annotations.Nullable;
 
-/** Walks a pipeline and gives each transform to the translator for its URN. */
+/**
+ * Plans a job. It reads the pipeline into a logical plan, applies the optimizer's rules to that,
+ * and lowers the result to the engine's plan and the stages.
+ */
 public final class PipelineTranslator {
-  /** Read has no URN, so every composite that no other translator knows is offered to this. */
-  private static final TransformTranslator READ = new ReadTranslator();
-
-  /** These are offered every transform first, while rows can still be kept out of Java. */
-  private static final TransformTranslator OUR_ROWS = new RowOperationTranslator();
-
-  private static final TransformTranslator BEAM_ROWS = new SchemaTransformTranslator();
-
-  static final List<TransformTranslator> REGISTRY =
-      List.of(
-          READ,
-          new ImpulseTranslator(),
-          new TestStreamTranslator(),
-          new ParDoTranslator(),
-          new FlattenTranslator(),
-          new WindowIntoTranslator(),
-          new GroupByKeyTranslator(),
-          new CombineTranslator(),
-          new SdkStepTranslator(),
-          new ReshuffleTranslator(),
-          new ShardedBatchesTranslator(),
-          BEAM_ROWS,
-          OUR_ROWS);
-
-  private static final Map<String, TransformTranslator> BY_URN = new HashMap<>();
-
-  static {
-    REGISTRY.forEach(translator -> translator.urns().forEach(urn -> BY_URN.put(urn, translator)));
-  }
-
-  private final Translation job;
-  private final Deque<RunnerApi.PTransform> pending = new ArrayDeque<>();
-  private final Set<String> refusedOutputs = new HashSet<>();
-
-  /** Not every SDK lists a transform after those that it reads. By the input that each lacks. */
-  private final Map<String, List<RunnerApi.PTransform>> waiting = new LinkedHashMap<>();
-
-  private PipelineTranslator(Translation job) {
-    this.job = job;
-  }
+  private PipelineTranslator() {}
 
   /**
-   * Code whose environment is {@code EMBEDDED} is this JVM's.
+   * Plans a job that may be restored from a snapshot which the caller cannot see. Every operator
+   * gets its {@linkplain StoredState#keepingOriginalFormats original state format}.
    *
-   * @param defaultEnvironment the id of the environment for transforms that name none
+   * @param defaultEnvironment the id of the environment for transforms that name none. Code whose
+   *     environment is {@code EMBEDDED} belongs to this JVM.
    * @throws UnsupportedOperationException naming all that the pipeline needs and the runner lacks
    */
   public static JobPlan translate(
       RunnerApi.Pipeline pipeline, String defaultEnvironment, JobSettings settings) {
-    Translation job = new Translation(pipeline.getComponents(), defaultEnvironment, settings);
-    translateAll(pipeline.getRootTransformIdsList(), job);
-    return job.finish();
+    return plan(
+        pipeline, defaultEnvironment, settings, StoredState.keepingOriginalFormats(List.of()));
   }
 
-  static void translateAll(List<String> ids, Translation job) {
-    PipelineTranslator walk = new PipelineTranslator(job);
-    walk.visitNext(ids.stream().map(job.components::transform).toList());
-    while (!walk.pending.isEmpty()) {
-      walk.visit(walk.pending.pop());
-    }
-    walk.waiting.forEach(
-        (input, readers) ->
-            job.refuse(readers.get(0), "reading '" + input + "', which nothing before it makes"));
+  /**
+   * Plans a job whose starting point is known. An operator that is in the snapshot keeps the format
+   * of its state, and any other operator gets the best format there is.
+   *
+   * <p>A job on a Flink cluster keeps the original formats even so. Its savepoints may be where
+   * only the cluster can read them, and the planning for their restore would then have to guess.
+   *
+   * @param restored the manifest of the snapshot that the job begins from, or null if it has none
+   * @throws UnsupportedOperationException naming all that the pipeline needs and the runner lacks
+   */
+  public static JobPlan translate(
+      RunnerApi.Pipeline pipeline,
+      String defaultEnvironment,
+      JobSettings settings,
+      Stored.@Nullable Manifest restored) {
+    List<Stored.Manifest.Part> parts = restored == null ? List.of() : restored.getPartsList();
+    StoredState stored =
+        settings.flink().isOnCluster()
+            ? StoredState.keepingOriginalFormats(parts)
+            : StoredState.of(parts);
+    return plan(pipeline, defaultEnvironment, settings, stored);
   }
 
-  private void visitNext(List<RunnerApi.PTransform> transforms) {
-    for (int i = transforms.size() - 1; i >= 0; i--) {
-      pending.push(transforms.get(i));
-    }
-  }
-
-  private void visit(RunnerApi.PTransform transform) {
-    String urn = transform.getSpec().getUrn();
-    boolean hasParts = transform.getSubtransformsCount() > 0;
-    for (String input : transform.getInputsMap().values()) {
-      if ((BY_URN.containsKey(urn) || !hasParts)
-          && !job.produces(input)
-          && !refusedOutputs.contains(input)) {
-        waiting.computeIfAbsent(input, absent -> new ArrayList<>()).add(transform);
-        return;
-      }
-    }
-    if (!offer(transform)) {
-      if (hasParts) {
-        visitNext(
-            transform.getSubtransformsList().stream().map(job.components::transform).toList());
-        return;
-      } else if (!returnsItsInputs(transform)) {
-        job.refuse(transform, "the primitive transform '" + urn + "'");
-      }
-    }
-    for (String output : transform.getOutputsMap().values()) {
-      if (!job.produces(output)) {
-        refusedOutputs.add(output);
-      }
-      visitNext(Objects.requireNonNullElse(waiting.remove(output), List.of()));
-    }
-  }
-
-  private boolean offer(RunnerApi.PTransform transform) {
-    try {
-      if (OUR_ROWS.translate(transform, job) || BEAM_ROWS.translate(transform, job)) {
-        return true;
-      }
-      TransformTranslator translator = BY_URN.get(transform.getSpec().getUrn());
-      if (translator == null) {
-        return READ.translate(transform, job);
-      }
-      transform.getInputsMap().values().forEach(job.rowPlans::handToJava);
-      return translator.translate(transform, job);
-    } catch (IOException e) {
-      throw new UncheckedIOException("Could not translate " + transform.getUniqueName(), e);
-    }
-  }
-
-  /** A composite that does nothing has no parts, but is no primitive either. */
-  static boolean returnsItsInputs(RunnerApi.PTransform transform) {
-    return transform.getInputsMap().values().containsAll(transform.getOutputsMap().values());
+  private static JobPlan plan(
+      RunnerApi.Pipeline proto,
+      String defaultEnvironment,
+      JobSettings settings,
+      StoredState stored) {
+    TranslatedPipeline pipeline = TranslatedPipeline.read(proto, defaultEnvironment, settings);
+    LogicalPlan optimized = Optimizer.optimize(pipeline.plan(), settings, stored);
+    return Lowering.lower(optimized, pipeline, settings, stored);
   }
 }

@@ -6,8 +6,8 @@ import org.apache.beam.model.pipeline.v1.RunnerApi;
 import org.apache.beam.sdk.util.construction.ParDoTranslation;
 
 /**
- * An SDK lists the features that a runner would otherwise overlook, and so run wrongly. A pipeline
- * that lists one which is not known here must be refused.
+ * Checks a pipeline's requirements. Those are the features that an SDK lists because a runner could
+ * overlook them, and so run the pipeline wrongly. A pipeline with an unknown one must be refused.
  */
 public final class Requirements {
   private static final Set<String> MET =
@@ -21,7 +21,7 @@ public final class Requirements {
 
   private Requirements() {}
 
-  /** Throws {@link UnsupportedOperationException}, naming those that are not met. */
+  /** Throws {@link UnsupportedOperationException}, naming the requirements that are not met. */
   public static void check(RunnerApi.Pipeline pipeline) {
     List<String> unknown =
         pipeline.getRequirementsList().stream().filter(urn -> !MET.contains(urn)).toList();

@@ -1,4 +1,4 @@
-/** Turns Beam's portable pipeline into the engine's plan and the stages that go with it. */
+/** The planner's entry point, and the planned job that it gives to a host. */
 @Internal
 package io.streambox.beam.internal.translate;
 

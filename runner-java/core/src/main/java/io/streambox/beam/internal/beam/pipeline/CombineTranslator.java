@@ -1,0 +1,105 @@
+package io.streambox.beam.internal.beam.pipeline;
+
+import io.streambox.beam.internal.beam.JavaSerialization;
+import io.streambox.beam.internal.logical.Aggregate;
+import io.streambox.beam.internal.logical.Edge;
+import io.streambox.beam.internal.logical.Operator;
+import io.streambox.beam.internal.logical.SdkFunction;
+import io.streambox.beam.internal.translate.JavaCode;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.List;
+import org.apache.beam.model.pipeline.v1.RunnerApi;
+import org.apache.beam.sdk.transforms.Combine.CombineFn;
+import org.apache.beam.sdk.util.construction.PTransformTranslation;
+import org.jspecify.annotations.Nullable;
+
+/** Translates Combine.perKey, and so the global combines, which Beam builds from it. */
+final class CombineTranslator implements TransformTranslator {
+  @Override
+  public List<String> urns() {
+    return List.of(
+        PTransformTranslation.COMBINE_PER_KEY_TRANSFORM_URN,
+        PTransformTranslation.COMBINE_GLOBALLY_TRANSFORM_URN);
+  }
+
+  @Override
+  public List<Capability> capabilities() {
+    List<Capability> lines = new ArrayList<>(BuiltInAggregates.CAPABILITIES);
+    lines.add(
+        Capability.userCode(
+            "Any other `CombineFn`",
+            "Lifted, unless windows merge, a trigger counts elements or panes take their elements' timestamps"));
+    lines.add(Capability.userCode("`CombineFnWithContext`", "Applied to whole groups"));
+    return lines;
+  }
+
+  @Override
+  public @Nullable List<Operator> translate(RunnerApi.PTransform transform, Translation translation)
+      throws IOException {
+    Components components = translation.components;
+    RunnerApi.FunctionSpec spec = transform.getSpec();
+    if (spec.getUrn().equals(PTransformTranslation.COMBINE_GLOBALLY_TRANSFORM_URN)) {
+      notePartsOfGlobalCombine(transform, components.onlyOutput(transform), translation);
+      return null;
+    }
+    RunnerApi.CombinePayload payload = RunnerApi.CombinePayload.parseFrom(spec.getPayload());
+    CombineFn<?, ?, ?> javaFn = null;
+    if (!JavaCode.isIn(transform)) {
+      noteIfPartOfPythonsGlobalCombine(transform, translation);
+    } else if (JavaSerialization.fromBytes(
+            payload.getCombineFn().getPayload().toByteArray(), "CombineFn")
+        instanceof CombineFn<?, ?, ?> fn) {
+      javaFn = fn;
+    } else {
+      // A function that takes a context needs a window, and an accumulator here may span several.
+      return null;
+    }
+    Edge input = components.onlyInput(transform);
+    Aggregate.Combiner combiner =
+        new Aggregate.Combiner(
+            new SdkFunction(
+                components.environmentOf(transform),
+                javaFn == null ? "" : javaFn.getClass().getName(),
+                TransformPayload.unary(spec.getUrn(), spec.getPayload())),
+            javaFn,
+            components.coders.typeOf(payload.getAccumulatorCoderId()),
+            javaFn == null ? null : BuiltInAggregates.recognize(javaFn, input.type().value()),
+            components.leavesOf(transform).stream().anyMatch(CombineTranslator::isPrecombine));
+    return List.of(
+        new Aggregate(
+            transform.getUniqueName(),
+            combiner,
+            Aggregate.Strategy.UNLIFTED,
+            input.panes(),
+            input,
+            components.onlyOutput(transform)));
+  }
+
+  private static boolean isPrecombine(RunnerApi.PTransform leaf) {
+    return leaf.getSpec()
+        .getUrn()
+        .equals(PTransformTranslation.COMBINE_PER_KEY_PRECOMBINE_TRANSFORM_URN);
+  }
+
+  private static void notePartsOfGlobalCombine(
+      RunnerApi.PTransform composite, Edge result, Translation translation) {
+    for (RunnerApi.PTransform part : translation.components.partsOf(composite)) {
+      translation.globalCombineResults.put(part.getUniqueName(), result);
+      notePartsOfGlobalCombine(part, result, translation);
+    }
+  }
+
+  /** Python's global combine has no URN, but ends with a step that drops its one key. */
+  private static void noteIfPartOfPythonsGlobalCombine(
+      RunnerApi.PTransform perKey, Translation translation) {
+    Components components = translation.components;
+    components
+        .readersOf(components.onlyOutput(perKey))
+        .filter(reader -> reader.getUniqueName().endsWith("/UnKey"))
+        .forEach(
+            unKey ->
+                translation.globalCombineResults.put(
+                    perKey.getUniqueName(), components.onlyOutput(unKey)));
+  }
+}

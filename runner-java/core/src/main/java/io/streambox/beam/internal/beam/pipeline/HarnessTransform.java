@@ -1,0 +1,51 @@
+package io.streambox.beam.internal.beam.pipeline;
+
+import io.streambox.beam.internal.fnapi.StageDescription;
+import io.streambox.beam.internal.logical.Edge;
+import io.streambox.beam.internal.logical.Environment;
+import java.util.List;
+import org.apache.beam.model.pipeline.v1.RunnerApi;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A transform for an SDK harness, which has yet to be joined to its main input and its outputs.
+ * {@link HarnessTransforms} makes these, and {@link HarnessStageBuilder} joins them into stages.
+ */
+public final class HarnessTransform {
+  final RunnerApi.PTransform proto;
+  final String inputTag;
+
+  /** In the order in which the outputs are given to {@link HarnessStageBuilder#addTransform}. */
+  final List<String> outputTags;
+
+  /** The edges that {@link #proto} names as its side inputs. */
+  final List<Edge> sideInputs;
+
+  final String userClass;
+  final StageDescription.@Nullable Keyed keyed;
+  final StageDescription.@Nullable Splittable splittable;
+  private final Environment environment;
+
+  HarnessTransform(
+      RunnerApi.PTransform proto,
+      String inputTag,
+      List<String> outputTags,
+      List<Edge> sideInputs,
+      Environment environment,
+      String userClass,
+      StageDescription.@Nullable Keyed keyed,
+      StageDescription.@Nullable Splittable splittable) {
+    this.proto = proto;
+    this.inputTag = inputTag;
+    this.outputTags = outputTags;
+    this.sideInputs = sideInputs;
+    this.environment = environment;
+    this.userClass = userClass;
+    this.keyed = keyed;
+    this.splittable = splittable;
+  }
+
+  public Environment environment() {
+    return environment;
+  }
+}

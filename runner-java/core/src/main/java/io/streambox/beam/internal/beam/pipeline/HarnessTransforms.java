@@ -1,0 +1,255 @@
+package io.streambox.beam.internal.beam.pipeline;
+
+import com.google.common.collect.Iterables;
+import com.google.common.collect.Sets;
+import io.streambox.beam.internal.bundle.SpanCodec;
+import io.streambox.beam.internal.fnapi.StageDescription;
+import io.streambox.beam.internal.logical.DoFnSpec;
+import io.streambox.beam.internal.logical.Edge;
+import io.streambox.beam.internal.logical.ElementType;
+import io.streambox.beam.internal.logical.Environment;
+import io.streambox.beam.internal.logical.SdkFunction;
+import io.streambox.beam.internal.logical.SideInputRef;
+import io.streambox.beam.internal.logical.UserFn;
+import io.streambox.beam.internal.logical.UserState;
+import io.streambox.beam.internal.logical.WindowSpec;
+import io.streambox.beam.internal.state.Layout;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import org.apache.beam.model.pipeline.v1.RunnerApi;
+import org.apache.beam.sdk.coders.Coder;
+import org.apache.beam.sdk.util.construction.PTransformTranslation;
+import org.apache.beam.sdk.util.construction.ParDoTranslation;
+import org.apache.beam.sdk.util.construction.SdkComponents;
+import org.apache.beam.sdk.values.TupleTag;
+import org.apache.beam.sdk.values.WindowedValues;
+import org.apache.beam.vendor.grpc.v1p69p0.com.google.protobuf.ByteString;
+import org.jspecify.annotations.Nullable;
+
+/** Turns the functions of one pipeline's logical plan into transforms for SDK harnesses. */
+public final class HarnessTransforms {
+  private static final String STATEFUL_TRANSFORM_ID = "streambox/stateful";
+
+  /** The steps into which Beam's model splits a CombineFn. */
+  public enum CombinePhase {
+    /** Folds a bundle's inputs into an accumulator for each key. */
+    PRECOMBINE(PTransformTranslation.COMBINE_PER_KEY_PRECOMBINE_TRANSFORM_URN),
+    /** Makes an accumulator of each input. */
+    CONVERT_TO_ACCUMULATORS(
+        PTransformTranslation.COMBINE_PER_KEY_CONVERT_TO_ACCUMULATORS_TRANSFORM_URN),
+    MERGE_ACCUMULATORS(PTransformTranslation.COMBINE_PER_KEY_MERGE_ACCUMULATORS_TRANSFORM_URN),
+    EXTRACT_OUTPUTS(PTransformTranslation.COMBINE_PER_KEY_EXTRACT_OUTPUTS_TRANSFORM_URN);
+
+    private final String urn;
+
+    CombinePhase(String urn) {
+      this.urn = urn;
+    }
+  }
+
+  private final Components components;
+
+  HarnessTransforms(Components components) {
+    this.components = components;
+  }
+
+  /** {@code rootId} is the step id of the stage's input, which no other stage has. */
+  public HarnessStageBuilder newStage(int rootId, String name, Environment environment) {
+    return new HarnessStageBuilder(components, rootId, name, environment);
+  }
+
+  /** Returns the transform that runs a function which has one input and no side inputs. */
+  public HarnessTransform call(SdkFunction function) {
+    return call(
+        TransformPayload.unwrap(function.payload()), function.environment(), function.userClass());
+  }
+
+  public HarnessTransform combine(SdkFunction combineFn, CombinePhase phase) {
+    RunnerApi.PTransform.Builder transform =
+        TransformPayload.unwrap(combineFn.payload()).toBuilder();
+    transform.getSpecBuilder().setUrn(phase.urn);
+    return call(transform.build(), combineFn.environment(), combineFn.userClass());
+  }
+
+  /** Returns a transform that changes no element, so that its output can have another coder. */
+  public HarnessTransform identity(Environment environment) {
+    return call(
+        TransformPayload.unary(PTransformTranslation.FLATTEN_TRANSFORM_URN, ByteString.EMPTY)
+            .proto(),
+        environment,
+        "");
+  }
+
+  private static HarnessTransform call(
+      RunnerApi.PTransform proto, Environment environment, String userClass) {
+    String inputTag = Iterables.getOnlyElement(proto.getInputsMap().keySet());
+    return new HarnessTransform(
+        proto,
+        inputTag,
+        List.copyOf(proto.getOutputsMap().keySet()),
+        List.of(),
+        environment,
+        userClass,
+        null,
+        null);
+  }
+
+  /** Returns the transform of a ParDo that is neither stateful nor splittable. */
+  public HarnessTransform parDo(UserFn parDo) {
+    return part(
+        parDo,
+        PTransformTranslation.PAR_DO_TRANSFORM_URN,
+        payloadOf(parDo),
+        outputTagsOf(parDo),
+        null,
+        null);
+  }
+
+  /**
+   * Returns the transform of a stateful ParDo, whose input must have keys of their wire type. A
+   * harness names a key in state requests and timers as those coders encode it, and the engine
+   * knows a key by its wire encoding.
+   *
+   * @param testStreamClock whether a TestStream moves the job's processing time
+   */
+  public HarnessTransform statefulParDo(UserFn parDo, UserState state, boolean testStreamClock) {
+    WindowSpec windowing = parDo.input().windowing();
+    ElementType keys = parDo.input().type().key().wire();
+    ElementType windows = windowing.windowType().wireWindow();
+    RunnerApi.ParDoPayload.Builder payload = payloadOf(parDo);
+    for (Layout.Family family : state.timerFamilies()) {
+      payload.putTimerFamilySpecs(
+          family.id(),
+          payload.getTimerFamilySpecsOrThrow(family.id()).toBuilder()
+              .setTimerFamilyCoderId(components.coders.timer(keys, windows))
+              .build());
+    }
+    Map<String, Coder<?>> mapValues = new HashMap<>();
+    for (UserState.Variable variable : state.variables()) {
+      if (variable.kind() == UserState.Kind.MAP || variable.kind() == UserState.Kind.MULTIMAP) {
+        mapValues.put(variable.id(), variable.types().get(1).coder());
+      }
+    }
+    StageDescription.Keyed keyed =
+        new StageDescription.Keyed(
+            STATEFUL_TRANSFORM_ID,
+            state.layout(),
+            mapValues,
+            keys.coder(),
+            new SpanCodec(windowing.fn().windowCoder(), null),
+            windows.windowCoder(),
+            testStreamClock);
+    return part(
+        parDo,
+        PTransformTranslation.PAR_DO_TRANSFORM_URN,
+        payload,
+        outputTagsOf(parDo),
+        keyed,
+        null);
+  }
+
+  /** Returns the first part of a splittable ParDo, which gives each element its restriction. */
+  public HarnessTransform pairWithRestriction(UserFn parDo) {
+    return part(
+        parDo,
+        PTransformTranslation.SPLITTABLE_PAIR_WITH_RESTRICTION_URN,
+        payloadOf(parDo),
+        List.of("out"),
+        null,
+        null);
+  }
+
+  /** Returns the second part of a splittable ParDo, which splits and sizes the restrictions. */
+  public HarnessTransform splitAndSize(UserFn parDo) {
+    return part(
+        parDo,
+        PTransformTranslation.SPLITTABLE_SPLIT_AND_SIZE_RESTRICTIONS_URN,
+        payloadOf(parDo),
+        List.of("out"),
+        null,
+        null);
+  }
+
+  /** Returns the last part of a splittable ParDo, whose input has the type {@code sized}. */
+  public HarnessTransform processRestrictions(UserFn parDo, ElementType sized, boolean bounded) {
+    ElementType windows = parDo.input().windowing().windowType();
+    ElementType wireWindows = windows.wireWindow();
+    StageDescription.Splittable splittable =
+        new StageDescription.Splittable(
+            bounded,
+            WindowedValues.getFullCoder(sized.coder(), windows.windowCoder()),
+            wireWindows.encodesLike(windows)
+                ? null
+                : WindowedValues.getFullCoder(sized.coder(), wireWindows.windowCoder()));
+    return part(
+        parDo,
+        PTransformTranslation.SPLITTABLE_PROCESS_SIZED_ELEMENTS_AND_RESTRICTIONS_URN,
+        payloadOf(parDo),
+        outputTagsOf(parDo),
+        null,
+        splittable);
+  }
+
+  private static List<String> outputTagsOf(UserFn parDo) {
+    return List.copyOf(parDo.taggedOutputs().keySet());
+  }
+
+  private static RunnerApi.ParDoPayload.Builder payloadOf(UserFn parDo) {
+    RunnerApi.ParDoPayload.Builder payload;
+    try {
+      payload =
+          RunnerApi.ParDoPayload.newBuilder()
+              .mergeFrom(TransformPayload.unwrap(parDo.fn().payload()).getSpec().getPayload());
+    } catch (IOException e) {
+      throw new UncheckedIOException("Could not translate " + parDo.name(), e);
+    }
+    DoFnSpec.JavaDoFn java = parDo.fn().java();
+    if (java != null && java.replacesPayload()) {
+      payload.setDoFn(
+          ParDoTranslation.translateDoFn(
+              java.doFn(),
+              new TupleTag<>(java.mainOutputTag()),
+              java.views(),
+              java.schemas(),
+              SdkComponents.create()));
+    }
+    PythonSideInputs.followUpdates(payload, parDo.sideInputs());
+    return payload;
+  }
+
+  private static HarnessTransform part(
+      UserFn parDo,
+      String urn,
+      RunnerApi.ParDoPayload.Builder payload,
+      List<String> outputTags,
+      StageDescription.@Nullable Keyed keyed,
+      StageDescription.@Nullable Splittable splittable) {
+    RunnerApi.PTransform original = TransformPayload.unwrap(parDo.fn().payload());
+    RunnerApi.PTransform.Builder transform = original.toBuilder().clearSubtransforms();
+    transform.getSpecBuilder().setUrn(urn).setPayload(payload.build().toByteString());
+    List<Edge> sideInputs = new ArrayList<>();
+    for (SideInputRef side : parDo.sideInputs()) {
+      // A harness decodes a side input with its PCollection's coder, which must be the wire's.
+      Edge onWire = side.data().derive(side.tag() + " for " + urn, side.data().type().wire());
+      transform.putInputs(side.tag(), onWire.id());
+      sideInputs.add(onWire);
+    }
+    String inputTag =
+        Iterables.getOnlyElement(
+            Sets.difference(original.getInputsMap().keySet(), payload.getSideInputsMap().keySet()));
+    DoFnSpec.JavaDoFn java = parDo.fn().java();
+    return new HarnessTransform(
+        transform.build(),
+        inputTag,
+        outputTags,
+        sideInputs,
+        parDo.fn().environment(),
+        java == null ? "" : java.doFn().getClass().getName(),
+        keyed,
+        splittable);
+  }
+}

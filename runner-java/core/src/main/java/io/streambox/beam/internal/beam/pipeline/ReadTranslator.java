@@ -1,0 +1,108 @@
+package io.streambox.beam.internal.beam.pipeline;
+
+import com.google.common.collect.Iterables;
+import io.streambox.beam.internal.beam.PrivateFields;
+import io.streambox.beam.internal.logical.Edge;
+import io.streambox.beam.internal.logical.Operator;
+import io.streambox.beam.internal.logical.Scan;
+import io.streambox.beam.internal.step.SourceInput;
+import java.io.IOException;
+import java.util.List;
+import org.apache.beam.model.pipeline.v1.RunnerApi;
+import org.apache.beam.sdk.io.BoundedSource;
+import org.apache.beam.sdk.io.Read;
+import org.apache.beam.sdk.io.Source;
+import org.apache.beam.sdk.io.UnboundedSource;
+import org.apache.beam.sdk.transforms.DoFn;
+import org.apache.beam.sdk.values.ValueWithRecordId;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Translates Read. Beam expands a Read to an Impulse, a DoFn that outputs the source, and a
+ * splittable DoFn that reads the source. An unbounded Read ends with a DoFn that strips record ids.
+ * This class recognises that chain, so that the runner can drive the source directly.
+ *
+ * <p>For a source whose records need deduplication Beam adds a Deduplicate too, but leaves its
+ * output unused. Such a Read keeps its expansion, with the Deduplicate put into the chain.
+ */
+final class ReadTranslator implements TransformTranslator {
+  private static final String OUTPUT_SOURCE = Read.class.getName() + "$OutputSingleSource";
+  private static final int BOUNDED_LEAVES = 3;
+  private static final int UNBOUNDED_LEAVES = 4;
+
+  @Override
+  public List<String> urns() {
+    return List.of();
+  }
+
+  @Override
+  public List<Capability> capabilities() {
+    return List.of(
+        Capability.userCode(
+            "`Read`, bounded and unbounded",
+            "Driven directly, unless its records need deduplication; then, and in a harness, it is a splittable DoFn"));
+  }
+
+  @Override
+  public @Nullable List<Operator> translate(RunnerApi.PTransform transform, Translation translation)
+      throws IOException {
+    Components components = translation.components;
+    // A composite that only wraps a Read is expanded, so that metrics bear the Read's usual name.
+    List<RunnerApi.PTransform> leaves =
+        transform.getSubtransformsCount() > 1 ? components.leavesOf(transform) : List.of();
+    Source<?> source =
+        leaves.size() < BOUNDED_LEAVES ? null : sourceIn(components.doFnIn(leaves.get(1)));
+    if (source instanceof UnboundedSource<?, ?> unbounded && unbounded.requiresDeduping()) {
+      return deduplicated(components.partsOf(transform), leaves, translation);
+    } else if (source == null
+        || !isExactlyRead(source, leaves, components)
+        || components.environmentOf(transform).usesHarness()) {
+      return null;
+    }
+    return List.of(
+        new Scan(
+            transform.getUniqueName(),
+            source instanceof BoundedSource ? Scan.Kind.BOUNDED : Scan.Kind.UNBOUNDED,
+            () -> new SourceInput(source),
+            components.onlyOutput(Iterables.getLast(leaves))));
+  }
+
+  private static @Nullable List<Operator> deduplicated(
+      List<RunnerApi.PTransform> parts, List<RunnerApi.PTransform> leaves, Translation translation)
+      throws IOException {
+    if (parts.size() != UNBOUNDED_LEAVES + 1
+        || !endsByStrippingIds(leaves, translation.components)) {
+      return null;
+    }
+    List<Operator> operators = translation.translateParts(parts.subList(0, UNBOUNDED_LEAVES));
+    Edge deduplicated = translation.components.onlyOutput(parts.get(UNBOUNDED_LEAVES - 1));
+    operators.add(
+        ParDoTranslator.read(Iterables.getLast(leaves), translation).withInput(deduplicated));
+    return operators;
+  }
+
+  private static @Nullable Source<?> sourceIn(@Nullable DoFn<?, ?> doFn) {
+    return doFn != null
+            && doFn.getClass().getName().equals(OUTPUT_SOURCE)
+            && PrivateFields.read(doFn, "source") instanceof Source<?> source
+        ? source
+        : null;
+  }
+
+  /** The DoFn that outputs the source is private to Read, so the leaves around it are Read's. */
+  private static boolean isExactlyRead(
+      Source<?> source, List<RunnerApi.PTransform> leaves, Components components)
+      throws IOException {
+    return source instanceof UnboundedSource
+        ? leaves.size() == UNBOUNDED_LEAVES && endsByStrippingIds(leaves, components)
+        : leaves.size() == BOUNDED_LEAVES;
+  }
+
+  /** Returns whether the last leaf takes the records straight from the DoFn that reads them. */
+  private static boolean endsByStrippingIds(
+      List<RunnerApi.PTransform> leaves, Components components) throws IOException {
+    RunnerApi.PTransform last = Iterables.getLast(leaves);
+    return last.getInputsMap().values().containsAll(leaves.get(2).getOutputsMap().values())
+        && components.doFnIn(last) instanceof ValueWithRecordId.StripIdsDoFn;
+  }
+}

@@ -1,0 +1,113 @@
+package io.streambox.beam.internal.beam.pipeline;
+
+import com.google.common.collect.Iterables;
+import io.streambox.beam.internal.beam.JavaSerialization;
+import io.streambox.beam.internal.ingress.IngressTransform;
+import io.streambox.beam.internal.ingress.IngressTransforms;
+import io.streambox.beam.internal.logical.Edge;
+import io.streambox.beam.internal.logical.Operator;
+import io.streambox.beam.internal.logical.RowOperator;
+import io.streambox.beam.internal.logical.RowTransform;
+import io.streambox.beam.internal.proto.Ingress;
+import io.streambox.beam.internal.proto.RowSchema;
+import io.streambox.beam.internal.rows.JoinRows;
+import io.streambox.beam.internal.rows.LastRows;
+import io.streambox.beam.internal.rows.Leaf;
+import io.streambox.beam.internal.rows.LookUpRows;
+import io.streambox.beam.internal.rows.RowOperation;
+import io.streambox.beam.internal.rows.SummarizeRows;
+import io.streambox.beam.internal.rows.TestRows;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import org.apache.beam.model.pipeline.v1.RunnerApi;
+import org.jspecify.annotations.Nullable;
+
+/** Translates the transforms of {@code io.streambox.beam.transforms}. */
+final class RowTransformTranslator implements TransformTranslator {
+  @Override
+  public List<String> urns() {
+    return List.of(RowTransformRegistrar.URN);
+  }
+
+  @Override
+  public List<Capability> capabilities() {
+    return List.of(
+        Capability.builtIn("`StreamIO.read`, `Summarize`, `TemporalJoin`, `LastN`", "Java only"),
+        Capability.builtIn("`Where`, `LookUp`", "Java only. Compiled if Java makes their input"));
+  }
+
+  @Override
+  public @Nullable List<Operator> translate(
+      RunnerApi.PTransform transform, Translation translation) {
+    Components components = translation.components;
+    if (!components.isJavaComposite(transform)
+        || components.environmentOf(transform).usesHarness()) {
+      return null;
+    }
+    Object payload =
+        JavaSerialization.fromBytes(transform.getSpec().getPayload().toByteArray(), "transform");
+    RowOperator operator =
+        payload instanceof RowOperation operation
+            ? operatorFor(operation, transform, components)
+            : scanFor((IngressTransform<?>) payload, transform, components);
+    return operator == null
+        ? null
+        : List.of(new RowTransform(operator, translation.expansionOf(transform)));
+  }
+
+  /** Returns null if the user has given the output a coder of other elements than rows. */
+  private static @Nullable RowOperator operatorFor(
+      RowOperation operation, RunnerApi.PTransform transform, Components components) {
+    String name = transform.getUniqueName();
+    Edge output = components.onlyOutput(transform);
+    if (!output.holdsRows(Leaf.describe(Leaf.allOf(operation.outputSchema())))) {
+      return null;
+    } else if (operation instanceof JoinRows join) {
+      Map<String, String> inputs = new HashMap<>(transform.getInputsMap());
+      Edge right = components.edge(Objects.requireNonNull(inputs.remove(JoinRows.RIGHT)));
+      Edge left = components.edge(Iterables.getOnlyElement(inputs.values()));
+      return new RowOperator.TemporalJoin(
+          name,
+          left,
+          join.leftKey.leaves(),
+          right,
+          join.rightKey.leaves(),
+          join.distanceMillis,
+          output);
+    }
+    Edge input = components.onlyInput(transform);
+    if (operation instanceof SummarizeRows summarize) {
+      return new RowOperator.Summarize(
+          name, summarize.key.leaves(), summarize.measures, input, output);
+    } else if (operation instanceof LastRows last) {
+      return new RowOperator.LastN(name, last.key.leaves(), last.count, last.every, input, output);
+    } else if (operation instanceof TestRows test) {
+      return new RowOperator.Filter(name, test.field, test.describe().build(), input, output);
+    }
+    LookUpRows lookUp = (LookUpRows) operation;
+    return new RowOperator.LookUp(
+        name, lookUp.key.leaves(), lookUp.describe().build(), input, output);
+  }
+
+  /** Returns null if the user has given either output a coder of other elements than rows. */
+  private static @Nullable RowOperator scanFor(
+      IngressTransform<?> read, RunnerApi.PTransform transform, Components components) {
+    Ingress ingress = IngressTransforms.describe(read);
+    String deadLettersId = transform.getOutputsMap().get(IngressTransforms.DEAD_LETTERS_TAG);
+    Edge deadLetters = deadLettersId == null ? null : components.edge(deadLettersId);
+    Edge rows =
+        deadLetters == null
+            ? components.onlyOutput(transform)
+            : components.edge(transform.getOutputsOrThrow(IngressTransforms.ROWS_TAG));
+    RowSchema.Builder fieldTypes = ingress.getSchema().toBuilder();
+    fieldTypes.getFieldsBuilderList().forEach(RowSchema.Field.Builder::clearName);
+    return rows.holdsRows(fieldTypes.build())
+            && (deadLetters == null
+                || deadLetters.holdsRows(
+                    Leaf.describe(Leaf.allOf(IngressTransform.DEAD_LETTER_SCHEMA))))
+        ? new RowOperator.IngressScan(transform.getUniqueName(), ingress, rows, deadLetters)
+        : null;
+  }
+}

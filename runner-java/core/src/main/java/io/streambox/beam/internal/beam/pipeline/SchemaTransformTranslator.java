@@ -1,0 +1,147 @@
+package io.streambox.beam.internal.beam.pipeline;
+
+import com.google.common.collect.Iterables;
+import io.streambox.beam.internal.beam.PrivateFields;
+import io.streambox.beam.internal.logical.AggregateCall;
+import io.streambox.beam.internal.logical.AggregateFunction;
+import io.streambox.beam.internal.logical.DoFnSpec;
+import io.streambox.beam.internal.logical.Edge;
+import io.streambox.beam.internal.logical.Operator;
+import io.streambox.beam.internal.logical.RowOperator;
+import io.streambox.beam.internal.logical.RowTransform;
+import io.streambox.beam.internal.logical.UserFn;
+import io.streambox.beam.internal.rows.Leaf;
+import io.streambox.beam.internal.rows.Selection;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.List;
+import org.apache.beam.model.pipeline.v1.RunnerApi;
+import org.apache.beam.sdk.schemas.FieldAccessDescriptor;
+import org.apache.beam.sdk.schemas.Schema;
+import org.apache.beam.sdk.schemas.transforms.Group;
+import org.apache.beam.sdk.schemas.transforms.Select;
+import org.apache.beam.sdk.transforms.Distinct;
+import org.apache.beam.sdk.transforms.DoFn;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Recognises Beam's own transforms on rows that the engine has operators for. Select, Group and
+ * Distinct have no URNs, so they are known by their private DoFns. If a release of Beam lays those
+ * out differently, the transforms are simply not recognised, and run as their expansions.
+ */
+final class SchemaTransformTranslator implements TransformTranslator {
+  /** Group and Distinct each have three parts, which make keys, combine, and drop the keys. */
+  private static final int COMBINING_PARTS = 3;
+
+  @Override
+  public List<String> urns() {
+    return List.of();
+  }
+
+  @Override
+  public List<Capability> capabilities() {
+    return List.of(
+        Capability.builtIn(
+            "`Select`, `Window.into`, `Flatten` and `Distinct` of rows that are in the engine",
+            "They stay there"),
+        Capability.builtIn(
+            "`Group.byFieldNames(...).aggregateField(...)`",
+            "With `Count`, `Sum`, `Min`, `Max` and `Mean`; with several, only in windows that fire once"));
+  }
+
+  /** Returns the operator that does the same as the ParDo, or null unless that is a Select. */
+  static @Nullable RowOperator asProject(UserFn parDo) {
+    DoFnSpec.JavaDoFn java = parDo.fn().java();
+    Object selector =
+        java != null
+                && !parDo.fn().usesHarness()
+                && java.doFn().getClass().getEnclosingClass() == Select.class
+            ? PrivateFields.read(java.doFn(), "rowSelector")
+            : null;
+    return selector != null
+            && PrivateFields.read(selector, "fieldAccessDescriptor")
+                instanceof FieldAccessDescriptor selection
+        ? new RowOperator.Project(
+            parDo.name(), selection, parDo.input(), Iterables.getOnlyElement(parDo.outputs()))
+        : null;
+  }
+
+  @Override
+  public @Nullable List<Operator> translate(RunnerApi.PTransform transform, Translation translation)
+      throws IOException {
+    Components components = translation.components;
+    if (transform.getInputsCount() != 1
+        || transform.getOutputsCount() != 1
+        || transform.getSubtransformsCount() != COMBINING_PARTS
+        || components.environmentOf(transform).usesHarness()) {
+      return null;
+    }
+    Edge input = components.onlyInput(transform);
+    Edge output = components.onlyOutput(transform);
+    Schema schema = input.schema();
+    // A user's composite that merely ends with a Group or a Distinct has its DoFn a level deeper.
+    RunnerApi.PTransform last = Iterables.getLast(components.partsOf(transform));
+    DoFn<?, ?> doFn =
+        last.getSubtransformsCount() == 1 && last.getOutputsMap().containsValue(output.id())
+            ? components.doFnIn(components.partsOf(last).get(0))
+            : null;
+    if (schema == null || doFn == null) {
+      return null;
+    }
+    String name = transform.getUniqueName();
+    Class<?> owner = doFn.getClass().getEnclosingClass();
+    RowOperator operator = null;
+    if (owner == Distinct.class) {
+      operator = new RowOperator.FieldAggregate(name, input.fields(), List.of(), input, output);
+    } else if (owner == Group.CombineFieldsByFields.class) {
+      Object group = PrivateFields.read(doFn, "this$0");
+      List<Leaf> key = selected(field(group, "byFields"), "fieldAccessDescriptor", schema);
+      List<AggregateCall> calls = callsOf(field(group, "schemaAggregateFn"), schema);
+      operator =
+          key == null || calls == null
+              ? null
+              : new RowOperator.FieldAggregate(name, key, calls, input, output);
+    }
+    return operator == null
+        ? null
+        : List.of(new RowTransform(operator, translation.expansionOf(transform)));
+  }
+
+  /** Returns null unless every aggregation is a built-in function of at most one field. */
+  private static @Nullable List<AggregateCall> callsOf(
+      @Nullable Object schemaAggregateFn, Schema schema) {
+    if (!(field(schemaAggregateFn, "fieldAggregations") instanceof List<?> aggregations)) {
+      return null;
+    }
+    List<AggregateCall> calls = new ArrayList<>();
+    for (Object aggregation : aggregations) {
+      Object combineFn = field(aggregation, "fn");
+      AggregateFunction function =
+          combineFn == null ? null : BuiltInAggregates.recognizeForField(combineFn);
+      if (function == null) {
+        return null;
+      } else if (function.argument() == AggregateFunction.Argument.IGNORED) {
+        calls.add(new AggregateCall(function, null));
+        continue;
+      }
+      List<Leaf> fields = selected(aggregation, "fieldsToAggregate", schema);
+      if (fields == null || fields.size() != 1) {
+        return null;
+      }
+      calls.add(new AggregateCall(function, fields.get(0)));
+    }
+    return calls;
+  }
+
+  /** Returns the fields of a row that the FieldAccessDescriptor in a private field selects. */
+  private static @Nullable List<Leaf> selected(
+      @Nullable Object holder, String name, Schema schema) {
+    return field(holder, name) instanceof FieldAccessDescriptor selection
+        ? Selection.of(selection, schema)
+        : null;
+  }
+
+  private static @Nullable Object field(@Nullable Object holder, String name) {
+    return holder == null ? null : PrivateFields.read(holder, name);
+  }
+}

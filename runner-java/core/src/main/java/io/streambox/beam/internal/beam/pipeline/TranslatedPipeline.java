@@ -1,0 +1,42 @@
+package io.streambox.beam.internal.beam.pipeline;
+
+import io.streambox.beam.internal.files.TemporaryFolder;
+import io.streambox.beam.internal.logical.LogicalPlan;
+import io.streambox.beam.internal.logical.Operator;
+import io.streambox.beam.internal.options.JobSettings;
+import java.util.List;
+import org.apache.beam.model.pipeline.v1.RunnerApi;
+
+/**
+ * A pipeline that has been read from Beam's portable proto.
+ *
+ * @param plan the logical plan, before any rule has been applied
+ * @param harnessTransforms describes the plan's functions to SDK harnesses
+ * @param temporaryFolders the folders of the file sinks, to be removed once the job has ended
+ */
+public record TranslatedPipeline(
+    LogicalPlan plan, HarnessTransforms harnessTransforms, List<TemporaryFolder> temporaryFolders) {
+  /**
+   * Reads the pipeline. Code whose environment is {@code EMBEDDED} belongs to this JVM.
+   *
+   * @param defaultEnvironment the id of the environment for transforms that name none
+   * @throws UnsupportedOperationException naming all that the pipeline needs and the runner lacks
+   */
+  public static TranslatedPipeline read(
+      RunnerApi.Pipeline pipeline, String defaultEnvironment, JobSettings settings) {
+    Components components =
+        new Components(pipeline.getComponents(), defaultEnvironment, settings.forcesFnApi());
+    Translation translation = new Translation(components, settings);
+    List<Operator> operators = translation.translateRoots(pipeline.getRootTransformIdsList());
+    LogicalPlan.Properties properties =
+        new LogicalPlan.Properties(
+            components.environment(""),
+            components.usesHarness(),
+            components.isBounded(),
+            translation.globalCombineResults);
+    return new TranslatedPipeline(
+        new LogicalPlan(operators, properties),
+        new HarnessTransforms(components),
+        translation.sinkFolders.all());
+  }
+}

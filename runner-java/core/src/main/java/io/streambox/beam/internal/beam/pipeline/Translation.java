@@ -1,0 +1,165 @@
+package io.streambox.beam.internal.beam.pipeline;
+
+import io.streambox.beam.internal.logical.Edge;
+import io.streambox.beam.internal.logical.LogicalPlan;
+import io.streambox.beam.internal.logical.Operator;
+import io.streambox.beam.internal.options.JobSettings;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.Deque;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.LinkedHashMap;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.Set;
+import org.apache.beam.model.pipeline.v1.RunnerApi;
+import org.jspecify.annotations.Nullable;
+
+/** One walk over a pipeline, which gives each transform to the translator for its URN. */
+final class Translation {
+  // Beam gives the transforms of these two translators no URNs, so both are offered every composite
+  // that no other translator knows.
+  private static final TransformTranslator READ = new ReadTranslator();
+  private static final TransformTranslator SCHEMA_TRANSFORMS = new SchemaTransformTranslator();
+
+  /** Every translator, in the order of the manual's table. */
+  static final List<TransformTranslator> REGISTRY =
+      List.of(
+          READ,
+          new ImpulseTranslator(),
+          new TestStreamTranslator(),
+          new ParDoTranslator(),
+          new FlattenTranslator(),
+          new WindowIntoTranslator(),
+          new GroupByKeyTranslator(),
+          new CombineTranslator(),
+          new SdkStepTranslator(),
+          new ReshuffleTranslator(),
+          new ShardedBatchesTranslator(),
+          SCHEMA_TRANSFORMS,
+          new RowTransformTranslator());
+
+  private static final Map<String, TransformTranslator> BY_URN = new HashMap<>();
+
+  static {
+    REGISTRY.forEach(translator -> translator.urns().forEach(urn -> BY_URN.put(urn, translator)));
+  }
+
+  final Components components;
+  final SinkFolders sinkFolders;
+  final boolean onCluster;
+
+  /** Becomes {@link LogicalPlan.Properties#globalCombineResults}. */
+  final Map<String, Edge> globalCombineResults = new HashMap<>();
+
+  private final Set<String> unsupported = new LinkedHashSet<>();
+
+  Translation(Components components, JobSettings settings) {
+    this.components = components;
+    this.sinkFolders = new SinkFolders(settings);
+    this.onCluster = settings.flink().isOnCluster();
+  }
+
+  /**
+   * Translates the whole pipeline. Not every SDK lists a transform after those that it reads, so a
+   * transform waits until all of its inputs have been made.
+   *
+   * @throws UnsupportedOperationException naming every transform that was refused
+   */
+  List<Operator> translateRoots(List<String> ids) {
+    List<Operator> operators = new ArrayList<>();
+    Set<String> made = new HashSet<>();
+    Map<String, List<RunnerApi.PTransform>> waitingByInput = new LinkedHashMap<>();
+    Deque<RunnerApi.PTransform> pending = new ArrayDeque<>(components.transforms(ids));
+    while (!pending.isEmpty()) {
+      RunnerApi.PTransform transform = pending.pop();
+      Optional<String> missing =
+          transform.getInputsMap().values().stream()
+              .filter(input -> !made.contains(input))
+              .findFirst();
+      if (missing.isPresent()
+          && (isLeaf(transform) || BY_URN.containsKey(transform.getSpec().getUrn()))) {
+        waitingByInput.computeIfAbsent(missing.get(), absent -> new ArrayList<>()).add(transform);
+        continue;
+      }
+      // The parts of any other composite wait one by one, since some of them may be ready.
+      List<Operator> translated = missing.isPresent() ? null : translateWhole(transform);
+      if (translated == null) {
+        pushAll(components.partsOf(transform), pending);
+        continue;
+      }
+      operators.addAll(translated);
+      for (String output : transform.getOutputsMap().values()) {
+        made.add(output);
+        pushAll(Objects.requireNonNullElse(waitingByInput.remove(output), List.of()), pending);
+      }
+    }
+    waitingByInput.forEach(
+        (input, readers) ->
+            refuse(readers.get(0), "reading '" + input + "', which nothing before it makes"));
+    if (!unsupported.isEmpty()) {
+      throw new UnsupportedOperationException(
+          "StreamBoxRunner cannot run this pipeline, because it does not support:\n  - "
+              + String.join("\n  - ", unsupported));
+    }
+    return operators;
+  }
+
+  private static void pushAll(
+      List<RunnerApi.PTransform> transforms, Deque<RunnerApi.PTransform> pending) {
+    for (int i = transforms.size() - 1; i >= 0; i--) {
+      pending.push(transforms.get(i));
+    }
+  }
+
+  /** Translates some parts of a Java composite, which lists each part after those that it reads. */
+  List<Operator> translateParts(List<RunnerApi.PTransform> parts) {
+    List<Operator> operators = new ArrayList<>();
+    for (RunnerApi.PTransform part : parts) {
+      List<Operator> translated = translateWhole(part);
+      operators.addAll(translated != null ? translated : expansionOf(part));
+    }
+    return operators;
+  }
+
+  /** Translates all the parts of a Java composite. */
+  List<Operator> expansionOf(RunnerApi.PTransform composite) {
+    return translateParts(components.partsOf(composite));
+  }
+
+  /** Returns null for a composite that no translator takes as a whole. */
+  private @Nullable List<Operator> translateWhole(RunnerApi.PTransform transform) {
+    String urn = transform.getSpec().getUrn();
+    TransformTranslator translator =
+        BY_URN.getOrDefault(urn, transform.getInputsCount() == 0 ? READ : SCHEMA_TRANSFORMS);
+    List<Operator> operators;
+    try {
+      operators = translator.translate(transform, this);
+    } catch (IOException e) {
+      throw new UncheckedIOException("Could not translate " + transform.getUniqueName(), e);
+    }
+    if (operators != null || !isLeaf(transform)) {
+      return operators;
+    }
+    // A composite that only returns its inputs has no parts, but is not a primitive either.
+    if (!transform.getInputsMap().values().containsAll(transform.getOutputsMap().values())) {
+      refuse(transform, "the primitive transform '" + urn + "'");
+    }
+    return List.of();
+  }
+
+  private static boolean isLeaf(RunnerApi.PTransform transform) {
+    return transform.getSubtransformsCount() == 0;
+  }
+
+  /** Notes a feature that the runner lacks. The walk goes on, to find any others. */
+  void refuse(RunnerApi.PTransform transform, String feature) {
+    unsupported.add(transform.getUniqueName() + ": " + feature);
+  }
+}

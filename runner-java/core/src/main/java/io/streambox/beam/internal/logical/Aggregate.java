@@ -1,0 +1,56 @@
+package io.streambox.beam.internal.logical;
+
+import org.apache.beam.sdk.transforms.Combine.CombineFn;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A Combine.perKey.
+ *
+ * @param panes the input's pane policy, unless a rule has changed it for this operator
+ */
+public record Aggregate(
+    String name, Combiner combiner, Strategy strategy, PanePolicy panes, Edge input, Edge output)
+    implements Operator.Unary, Stateful {
+  /** How an aggregate is computed. */
+  public enum Strategy {
+    /** The general form: each element becomes an accumulator, and the engine groups those. */
+    UNLIFTED,
+    /** The stage before the grouping folds many elements into each accumulator. */
+    LIFTED,
+    /** The engine computes the built-in function. It stores its own state, not accumulators. */
+    NATIVE
+  }
+
+  /**
+   * The user's CombineFn.
+   *
+   * @param javaFn the function as a Java object, or null if it is another SDK's
+   * @param builtIn the engine's equivalent of the function, or null if it has none
+   * @param splitBySdk whether the pipeline's SDK has already split the combine into its phases
+   */
+  public record Combiner(
+      SdkFunction portableFn,
+      @Nullable CombineFn<?, ?, ?> javaFn,
+      ElementType accumulatorType,
+      @Nullable AggregateFunction builtIn,
+      boolean splitBySdk) {}
+
+  public Aggregate withStrategy(Strategy other) {
+    return new Aggregate(name, combiner, other, panes, input, output);
+  }
+
+  public Aggregate withPanes(PanePolicy other) {
+    return new Aggregate(name, combiner, strategy, other, input, output);
+  }
+
+  /** Returns the keyed accumulators, which are what the aggregate stores unless it is native. */
+  public Edge accumulators() {
+    ElementType type = ElementType.kv(input.type().key(), combiner.accumulatorType());
+    return input.derive("accumulators of " + output.id(), type);
+  }
+
+  @Override
+  public StateId stateId() {
+    return new StateId(name, StateId.Role.GROUPS);
+  }
+}

@@ -1,0 +1,9 @@
+package io.streambox.beam.internal.logical;
+
+/**
+ * Adds a shard to the key of each KV, for {@code GroupIntoBatches.withShardedKey}.
+ *
+ * @param batchSize how many elements of a key go to one shard before the next shard has its turn
+ */
+public record AssignShards(String name, long batchSize, Edge input, Edge output)
+    implements Operator.Unary {}

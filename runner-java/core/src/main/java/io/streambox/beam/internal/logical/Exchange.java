@@ -1,0 +1,40 @@
+package io.streambox.beam.internal.logical;
+
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A Reshuffle or a Redistribute. On one machine it only ends the stage, so that the engine can
+ * share the elements among the threads. On a cluster it also moves them between subtasks.
+ *
+ * @param microseconds null unless the elements' timestamps have microseconds that must be kept
+ * @param expansion Beam's own implementation, which groups by key. It is empty unless the keys are
+ *     {@link Keys#CHOSEN_BY_USER}.
+ */
+public record Exchange(
+    String name,
+    Keys keys,
+    @Nullable MicrosecondFns microseconds,
+    List<Operator> expansion,
+    Edge input,
+    Edge output)
+    implements Operator.Unary {
+  /** What the elements' keys mean to the exchange. */
+  public enum Keys {
+    /** The elements are not KVs, or the transform redistributes them arbitrarily. */
+    NONE,
+    /** The elements are KVs, but Python's and Go's Reshuffle do not route them by their keys. */
+    NOT_ROUTED,
+    /** Each element has been given a random key, only so that it can be moved. */
+    RANDOM,
+    CHOSEN_BY_USER
+  }
+
+  public Exchange {
+    expansion = List.copyOf(expansion);
+  }
+
+  public Exchange withOutput(Edge other) {
+    return new Exchange(name, keys, microseconds, expansion, input, other);
+  }
+}

@@ -1,0 +1,18 @@
+package io.streambox.beam.internal.logical;
+
+/**
+ * A GroupByKey.
+ *
+ * @param panes the input's pane policy, unless a rule has changed it for this operator
+ */
+public record GroupBy(String name, PanePolicy panes, Edge input, Edge output)
+    implements Operator.Unary, Stateful {
+  public GroupBy withPanes(PanePolicy other) {
+    return new GroupBy(name, other, input, output);
+  }
+
+  @Override
+  public StateId stateId() {
+    return new StateId(name, StateId.Role.GROUPS);
+  }
+}

@@ -1,0 +1,59 @@
+package io.streambox.beam.internal.logical;
+
+import io.streambox.beam.internal.bundle.EventTime;
+import io.streambox.beam.internal.proto.Trigger;
+import io.streambox.beam.internal.proto.TriggeredGrouping;
+
+/**
+ * When a window's panes are emitted, and what they hold.
+ *
+ * @param firesOnlyOnTime whether the trigger waits for the end of the window and has neither early
+ *     nor late firings
+ * @param allowedLateness in milliseconds, and at most {@link EventTime#FOREVER}
+ * @param emitsEmptyOnTimePane whether the on-time pane is emitted even if it has no new element
+ * @param emitsEmptyLastPane whether a pane is emitted as the window expires, even if it is empty
+ */
+public record PanePolicy(
+    Trigger trigger,
+    boolean firesOnlyOnTime,
+    long allowedLateness,
+    boolean accumulates,
+    TriggeredGrouping.OutputTime outputTime,
+    boolean emitsEmptyOnTimePane,
+    boolean emitsEmptyLastPane) {
+  /** The policy of a PCollection whose trigger has never been set. */
+  public static final PanePolicy DEFAULT =
+      new PanePolicy(
+          Trigger.getDefaultInstance(),
+          false,
+          0,
+          false,
+          TriggeredGrouping.OutputTime.END_OF_WINDOW,
+          true,
+          false);
+
+  public PanePolicy withTrigger(Trigger other) {
+    return new PanePolicy(
+        other,
+        firesOnlyOnTime,
+        allowedLateness,
+        accumulates,
+        outputTime,
+        emitsEmptyOnTimePane,
+        emitsEmptyLastPane);
+  }
+
+  public PanePolicy withoutEmptyPanes() {
+    return new PanePolicy(
+        trigger, firesOnlyOnTime, allowedLateness, accumulates, outputTime, false, false);
+  }
+
+  public boolean hasDefaultTrigger() {
+    return trigger.getKind() == Trigger.Kind.DEFAULT;
+  }
+
+  /** Returns whether a pane's timestamp depends on those of its elements. */
+  public boolean usesElementTimestamps() {
+    return outputTime != TriggeredGrouping.OutputTime.END_OF_WINDOW;
+  }
+}

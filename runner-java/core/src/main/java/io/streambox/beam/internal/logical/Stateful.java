@@ -1,0 +1,17 @@
+package io.streambox.beam.internal.logical;
+
+/**
+ * An operator whose state a snapshot stores. The state's identity comes from the operator's name
+ * alone, so it is the same whichever physical form the operator is given.
+ */
+public sealed interface Stateful extends Operator
+    permits Aggregate,
+        GroupBy,
+        Scan,
+        RowOperator.IngressScan,
+        RowOperator.FieldAggregate,
+        RowOperator.Summarize,
+        RowOperator.TemporalJoin,
+        RowOperator.LastN {
+  StateId stateId();
+}

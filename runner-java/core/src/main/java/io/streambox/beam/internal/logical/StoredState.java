@@ -1,0 +1,76 @@
+package io.streambox.beam.internal.logical;
+
+import io.streambox.beam.internal.proto.Stored;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+
+/**
+ * What planning knows of the snapshot that a job will be restored from. A rule asks this before it
+ * changes how an operator's state is stored, so that a better plan never refuses an old snapshot.
+ */
+public final class StoredState {
+  /** For a job that starts from nothing, which leaves planning free to choose every format. */
+  public static final StoredState NONE = of(List.of());
+
+  private final Map<List<String>, Stored.Manifest.Part> partsByStepAndRole = new HashMap<>();
+  private final Set<String> steps = new HashSet<>();
+  private final boolean allowsNewFormats;
+
+  private StoredState(List<Stored.Manifest.Part> parts, boolean allowsNewFormats) {
+    this.allowsNewFormats = allowsNewFormats;
+    for (Stored.Manifest.Part part : parts) {
+      partsByStepAndRole.put(List.of(part.getStep(), part.getRole()), part);
+      steps.add(part.getStep());
+    }
+  }
+
+  /** For a job whose snapshots planning can always see. These are its snapshot's parts. */
+  public static StoredState of(List<Stored.Manifest.Part> parts) {
+    return new StoredState(parts, true);
+  }
+
+  /**
+   * For a job that may be restored, now or later, from a snapshot which planning cannot see. Every
+   * operator then gets the format that all releases have given it, so that any such snapshot fits.
+   *
+   * @param parts as much of the snapshot as planning does see, which may be nothing
+   */
+  public static StoredState keepingOriginalFormats(List<Stored.Manifest.Part> parts) {
+    return new StoredState(parts, false);
+  }
+
+  /** Returns whether state that is not in the snapshot may get a better format than it used to. */
+  public boolean allowsNewFormats() {
+    return allowsNewFormats;
+  }
+
+  /** Returns whether the snapshot has any node that is named after this operator. */
+  public boolean hasNodeOf(Operator operator) {
+    return steps.contains(operator.name());
+  }
+
+  /** Returns whether the snapshot holds the aggregate's state as its CombineFn's accumulators. */
+  public boolean holdsAccumulatorsOf(Aggregate aggregate) {
+    String step = aggregate.stateId().step();
+    String role = aggregate.stateId().role().storedName();
+    String operation = property(step, role, StateFormat.OPERATION);
+    return (operation.equals(StateFormat.ACCUMULATORS) || operation.equals(StateFormat.ALL_VALUES))
+        && property(step, role, StateFormat.CODER)
+            .replace(StateFormat.WIRE_ENCODED, "")
+            .equals(TypeDescriptions.of(aggregate.accumulators().type().coder()));
+  }
+
+  /** Returns whether the snapshot's node of this step and role has wire-encoded values. */
+  public boolean isWireEncoded(String step, String role) {
+    return property(step, role, StateFormat.CODER).contains(StateFormat.WIRE_ENCODED);
+  }
+
+  /** Returns the empty string if the snapshot has no such node, or the node no such property. */
+  private String property(String step, String role, String property) {
+    Stored.Manifest.Part part = partsByStepAndRole.get(List.of(step, role));
+    return part == null ? "" : part.getStateSchemaOrDefault(property, "");
+  }
+}

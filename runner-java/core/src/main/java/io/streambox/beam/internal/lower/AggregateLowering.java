@@ -1,0 +1,184 @@
+package io.streambox.beam.internal.lower;
+
+import io.streambox.beam.internal.beam.JavaSerialization;
+import io.streambox.beam.internal.beam.pipeline.HarnessTransforms;
+import io.streambox.beam.internal.engine.Task;
+import io.streambox.beam.internal.logical.Aggregate;
+import io.streambox.beam.internal.logical.AggregateFunction;
+import io.streambox.beam.internal.logical.Edge;
+import io.streambox.beam.internal.logical.ElementType;
+import io.streambox.beam.internal.step.FoldCopiers;
+import io.streambox.beam.internal.step.LiftedCombine;
+import io.streambox.beam.internal.step.RowInput;
+import io.streambox.beam.internal.step.RowSink;
+import io.streambox.beam.internal.step.StepFactory;
+import io.streambox.beam.internal.translate.Placement;
+import java.util.List;
+import java.util.Objects;
+import java.util.function.BiConsumer;
+import java.util.function.Function;
+import org.apache.beam.sdk.coders.KvCoder;
+import org.apache.beam.sdk.transforms.Combine.CombineFn;
+
+/** Lowers a combine: to a native aggregate, or to its CombineFn's steps around a grouping. */
+final class AggregateLowering {
+  private static final String MERGES = "merges accumulators";
+  private static final String MERGES_EARLY = "merges an open window's accumulators";
+
+  private final Aggregate aggregate;
+  private final Aggregate.Combiner combiner;
+  private final String name;
+  private final Lowering lowering;
+  private final PhysicalGraph graph;
+
+  AggregateLowering(Aggregate aggregate, Lowering lowering) {
+    this.aggregate = aggregate;
+    this.combiner = aggregate.combiner();
+    this.name = aggregate.name();
+    this.lowering = lowering;
+    this.graph = lowering.graph;
+  }
+
+  void add() {
+    if (aggregate.strategy() == Aggregate.Strategy.NATIVE) {
+      addNative(Objects.requireNonNull(combiner.builtIn()));
+    } else if (combiner.portableFn().environment().usesHarness()) {
+      addInHarness();
+    } else {
+      addCompiled(
+          Objects.requireNonNull(
+              combiner.javaFn(), "Only a Java CombineFn can be in the environment EMBEDDED"));
+    }
+  }
+
+  private GroupingNode addGrouping(GroupingNode.Operation operation) {
+    return GroupingNode.add(
+        aggregate.stateId(), aggregate.input().withPanes(aggregate.panes()), operation, lowering);
+  }
+
+  private void addNative(AggregateFunction function) {
+    Edge input = graph.readableByJava(name, aggregate.input());
+    GroupingNode grouping = addGrouping(GroupingNode.Operation.of(function));
+    RowChannel pairs = RowChannel.toKeyedNode(grouping.node, input);
+    grouping.node.declareLazily(encodings -> encodings.stateFormatOf(pairs));
+    graph.addCompiledWrite(
+        Placement.compiled(name, "writes rows"),
+        encodings -> new RowSink(encodings.formatOf(pairs, function.inputs())).to(grouping.node.id),
+        input,
+        grouping.node);
+    graph.addCompiledReader(
+        grouping.addResultNode(),
+        encodings -> RowInput.of(encodings.formatOf(pairs, function.results())),
+        aggregate.output());
+  }
+
+  private void addCompiled(CombineFn<?, ?, ?> fn) {
+    Edge input = graph.readableByJava(name, aggregate.input());
+    GroupingNode grouping = addGrouping(GroupingNode.Operation.ACCUMULATORS);
+    RowChannel accumulators = RowChannel.toKeyedNode(grouping.node, aggregate.accumulators());
+    byte[] serializedFn = JavaSerialization.toBytes(fn);
+    Function<Encodings, LiftedCombine> steps =
+        encodings ->
+            new LiftedCombine(
+                serializedFn,
+                input.type().key().coder(),
+                encodings.formatOf(accumulators).values());
+    grouping.node.declareLazily(encodings -> encodings.stateFormatOf(accumulators));
+    graph.addCompiledWrite(
+        Placement.compiled(
+            name,
+            howInputsAreAdded()
+                + ": "
+                + combiner.portableFn().userClass()
+                + " is not a native aggregate"),
+        encodings -> {
+          StepFactory sink = new RowSink(encodings.formatOf(accumulators)).to(grouping.node.id);
+          return isLifted()
+              ? steps.apply(encodings).foldInto(sink, copiers())
+              : steps.apply(encodings).convertInto(sink);
+        },
+        input,
+        grouping.node);
+    addEarlyMerging(
+        grouping,
+        (requests, results) ->
+            graph.addCompiled(
+                Placement.compiled(name, MERGES_EARLY),
+                steps.andThen(LiftedCombine::mergeAndCompact),
+                requests,
+                List.of(results)));
+    graph.addCompiled(
+        Placement.compiled(name, MERGES),
+        steps.andThen(LiftedCombine::mergeAndExtract),
+        readGroups(grouping, accumulators),
+        aggregate.outputs());
+  }
+
+  private FoldCopiers copiers() {
+    return FoldCopiers.of(
+        (KvCoder<?, ?>) aggregate.input().type().coder(),
+        combiner.accumulatorType().coder(),
+        lowering.settings);
+  }
+
+  private void addInHarness() {
+    Edge accumulators = aggregate.accumulators();
+    addPhase(
+        isLifted()
+            ? HarnessTransforms.CombinePhase.PRECOMBINE
+            : HarnessTransforms.CombinePhase.CONVERT_TO_ACCUMULATORS,
+        howInputsAreAdded(),
+        aggregate.input(),
+        accumulators);
+    GroupingNode grouping = addGrouping(GroupingNode.Operation.ACCUMULATORS);
+    RowChannel rows = RowChannel.toKeyedNode(grouping.node, accumulators);
+    graph.addWrite(Placement.compiled(name, "writes rows"), rows);
+    addEarlyMerging(
+        grouping,
+        (requests, results) ->
+            addPhase(
+                HarnessTransforms.CombinePhase.MERGE_ACCUMULATORS,
+                MERGES_EARLY,
+                requests,
+                results));
+    Edge merged = graph.newEdge(aggregate.output(), accumulators.type());
+    addPhase(
+        HarnessTransforms.CombinePhase.MERGE_ACCUMULATORS,
+        MERGES,
+        readGroups(grouping, rows),
+        merged);
+    addPhase(
+        HarnessTransforms.CombinePhase.EXTRACT_OUTPUTS,
+        "extracts outputs",
+        merged,
+        aggregate.output());
+  }
+
+  private void addPhase(HarnessTransforms.CombinePhase phase, String detail, Edge from, Edge to) {
+    lowering.addToHarness(
+        name, detail, lowering.harness.combine(combiner.portableFn(), phase), from, List.of(to));
+  }
+
+  private boolean isLifted() {
+    return aggregate.strategy() == Aggregate.Strategy.LIFTED;
+  }
+
+  private String howInputsAreAdded() {
+    return isLifted() ? "lifted" : "not lifted, since the windowing needs each element";
+  }
+
+  /** A triggered grouping asks the host to merge an open window's accumulators once it has many. */
+  private void addEarlyMerging(GroupingNode grouping, BiConsumer<Edge, Edge> addStep) {
+    if (grouping.isTriggered()) {
+      ElementType type = combiner.accumulatorType();
+      grouping.addMergeStage(Task.Kind.MERGE_ACCUMULATORS, aggregate.input(), type, type, addStep);
+    }
+  }
+
+  /** Starts the stage after the grouping, and returns its edge of grouped accumulators. */
+  private Edge readGroups(GroupingNode grouping, RowChannel accumulators) {
+    Edge groups = graph.newEdge(aggregate.output(), accumulators.data().type().grouped());
+    graph.addReader(grouping.addResultNode(), accumulators.grouped(), groups);
+    return groups;
+  }
+}

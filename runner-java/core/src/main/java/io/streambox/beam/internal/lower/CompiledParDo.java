@@ -1,0 +1,87 @@
+package io.streambox.beam.internal.lower;
+
+import io.streambox.beam.internal.logical.DoFnSpec;
+import io.streambox.beam.internal.logical.Edge;
+import io.streambox.beam.internal.logical.UserFn;
+import io.streambox.beam.internal.logical.UserState;
+import io.streambox.beam.internal.step.LibraryFunction;
+import io.streambox.beam.internal.step.ParDoStep;
+import io.streambox.beam.internal.step.RowSink;
+import io.streambox.beam.internal.step.SideInputs;
+import io.streambox.beam.internal.step.StepFactory;
+import io.streambox.beam.internal.translate.Placement;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.List;
+import java.util.function.Function;
+
+/** Lowers a Java ParDo to compiled steps. */
+final class CompiledParDo extends ParDoLowering {
+  private final DoFnSpec.JavaDoFn java;
+
+  /** The tags of the outputs in the order in which the step has them, with the main tag first. */
+  private final List<String> tags;
+
+  CompiledParDo(UserFn parDo, Lowering lowering) {
+    super(parDo, lowering);
+    java = parDo.fn().requireJava();
+    tags = new ArrayList<>(parDo.taggedOutputs().keySet());
+    Collections.swap(tags, 0, tags.indexOf(java.mainOutputTag()));
+  }
+
+  @Override
+  void addSteps() {
+    StepFactory direct = sideInputs.isEmpty() ? LibraryFunction.stepFor(java.doFn()) : null;
+    if (direct != null) {
+      addLastStep("function called directly", encodings -> direct, parDo.input());
+      return;
+    }
+    ParDoStep steps =
+        new ParDoStep(
+            java.doFn(),
+            java.schemas(),
+            tags.stream()
+                .map(tag -> new ParDoStep.Output(tag, parDo.output(tag).type().coder()))
+                .toList());
+    UserState state = parDo.fn().state();
+    if (state != null) {
+      long allowedLateness = parDo.input().panes().allowedLateness();
+      addLastStep(
+          "stateful",
+          encodings ->
+              steps.stateful(sideInputs.forJava(null, encodings), state.layout(), allowedLateness),
+          startStatefulStage(parDo.input(), state));
+      return;
+    }
+    StageStart waiting = sideInputs.isEmpty() ? null : startWaitingStage(name, parDo.input());
+    Edge input = waiting == null ? parDo.input() : waiting.elements();
+    Function<Encodings, SideInputs> awaited =
+        encodings -> sideInputs.forJava(waiting == null ? null : waiting.rows(), encodings);
+    DoFnSpec.Restrictions restrictions = parDo.fn().restrictions();
+    if (restrictions == null) {
+      addLastStep("", awaited.andThen(steps::plain), input);
+      return;
+    }
+    Edge paired = newPairedEdge(input, restrictions);
+    graph.addCompiled(
+        Placement.compiled(name, "makes restrictions"),
+        awaited.andThen(steps::initialRestrictions),
+        input,
+        List.of(paired));
+    StageStart start = startSplittableStage(paired);
+    addLastStep(
+        "splittable",
+        encodings ->
+            steps.processRestrictions(
+                sideInputs.forJava(null, encodings),
+                new RowSink(encodings.formatOf(start.rows())),
+                restrictions.bounded()),
+        start.elements());
+  }
+
+  /** Adds the step that makes the ParDo's outputs. */
+  private void addLastStep(String detail, Function<Encodings, StepFactory> step, Edge input) {
+    graph.addCompiled(
+        Placement.compiled(name, detail), step, input, tags.stream().map(parDo::output).toList());
+  }
+}

@@ -1,0 +1,99 @@
+package io.streambox.beam.internal.lower;
+
+import io.streambox.beam.internal.bundle.SpanCodec;
+import io.streambox.beam.internal.codec.Codec;
+import io.streambox.beam.internal.codec.Codecs;
+import io.streambox.beam.internal.logical.ElementType;
+import io.streambox.beam.internal.logical.StateFormat;
+import io.streambox.beam.internal.logical.StoredState;
+import io.streambox.beam.internal.logical.WindowSpec;
+import io.streambox.beam.internal.step.RowFormat;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Set;
+import java.util.stream.Stream;
+
+/**
+ * How the rows of each node are encoded.
+ *
+ * <p>A key is always in its wire encoding, so that every path groups alike. A value is in its wire
+ * encoding only where it has to be: if a harness writes or reads the node's rows, or if the
+ * snapshot to be restored has them so. Any other value uses the quickest codec for its coder.
+ */
+final class Encodings {
+  private final Set<EngineNode> wireEncoded;
+
+  private Encodings(Set<EngineNode> wireEncoded) {
+    this.wireEncoded = wireEncoded;
+  }
+
+  /** {@code pipelineUsesHarness} says whether any transform's environment is a harness. */
+  static Encodings choose(PhysicalGraph graph, StoredState stored, boolean pipelineUsesHarness) {
+    Set<EngineNode> wireEncoded = new HashSet<>();
+    for (EngineNode node : graph.nodes()) {
+      // In the original format, a single harness makes every value of the job wire-encoded.
+      if (stored.isWireEncoded(node.name(), node.storedRole)
+          || (pipelineUsesHarness && !stored.allowsNewFormats())) {
+        wireEncoded.add(node);
+      }
+    }
+    for (PhysicalGraph.Root root : graph.roots()) {
+      boolean inHarness = graph.harnessOf(root) != null;
+      // Java holds a foreign value as its wire bytes already, so no codec would be quicker.
+      channelsOf(root, graph)
+          .filter(
+              channel ->
+                  channel.use() != RowChannel.Use.WINDOWS
+                      && (inHarness || (pipelineUsesHarness && channel.data().type().foreign())))
+          .forEach(channel -> wireEncoded.add(channel.node()));
+    }
+    return new Encodings(wireEncoded);
+  }
+
+  /** Returns the channels of a stage's input and outputs, and of a harness's side inputs. */
+  private static Stream<RowChannel> channelsOf(PhysicalGraph.Root root, PhysicalGraph graph) {
+    List<RowChannel> channels = new ArrayList<>();
+    for (PhysicalGraph.Step step : graph.stepsOf(root)) {
+      if (step.code() instanceof StepCode.Write write) {
+        channels.add(write.rows());
+      } else if (step.code() instanceof StepCode.Portable portable) {
+        channels.addAll(portable.sideInputs().channels());
+      }
+    }
+    return Stream.concat(Stream.ofNullable(root.rows()), channels.stream());
+  }
+
+  private boolean isWireEncoded(RowChannel rows) {
+    return rows.use() == RowChannel.Use.WINDOWS || wireEncoded.contains(rows.node());
+  }
+
+  /** Returns how a compiled step writes or reads the rows. */
+  RowFormat formatOf(RowChannel rows) {
+    ElementType value = rows.valueType();
+    return formatOf(
+        rows,
+        isWireEncoded(rows) ? Codecs.forKey(value.wire().coder()) : Codecs.forValue(value.coder()));
+  }
+
+  /** Does the same for values in a layout that the engine computes on, which has its own codec. */
+  RowFormat formatOf(RowChannel rows, Codec values) {
+    ElementType key = rows.keyType();
+    WindowSpec windowing = rows.data().windowing();
+    boolean namesWindows =
+        switch (rows.use()) {
+          case KEYED -> false;
+          case QUEUE -> isWireEncoded(rows);
+          case LOOK_UP, WINDOWS -> true;
+        };
+    return new RowFormat(
+        key == null ? null : Codecs.forKey(key.wire().coder()),
+        values,
+        new SpanCodec(windowing.fn().windowCoder(), namesWindows ? null : windowing.assigner()));
+  }
+
+  /** Returns the part of a node's state format that describes these rows. */
+  StateFormat stateFormatOf(RowChannel rows) {
+    return StateFormat.ofElements(rows.data(), isWireEncoded(rows) ? StateFormat.WIRE_ENCODED : "");
+  }
+}

@@ -1,0 +1,136 @@
+package io.streambox.beam.internal.lower;
+
+import io.streambox.beam.internal.beam.pipeline.HarnessTransform;
+import io.streambox.beam.internal.beam.pipeline.HarnessTransforms;
+import io.streambox.beam.internal.logical.DoFnSpec;
+import io.streambox.beam.internal.logical.Edge;
+import io.streambox.beam.internal.logical.ElementType;
+import io.streambox.beam.internal.logical.MicrosecondFns;
+import io.streambox.beam.internal.logical.UserFn;
+import io.streambox.beam.internal.logical.UserState;
+import io.streambox.beam.internal.options.Recovery;
+import io.streambox.beam.internal.proto.Stage;
+import io.streambox.beam.internal.translate.Placement;
+import java.util.List;
+
+/** Lowers a ParDo to transforms for an SDK harness. */
+final class HarnessParDo extends ParDoLowering {
+  private final HarnessTransforms harness;
+
+  HarnessParDo(UserFn parDo, Lowering lowering) {
+    super(parDo, lowering);
+    this.harness = lowering.harness;
+  }
+
+  @Override
+  void addSteps() {
+    UserState state = parDo.fn().state();
+    if (state != null) {
+      addStateful(state);
+      return;
+    }
+    Edge input = parDo.input();
+    if (parDo.needs().contains(UserFn.Need.STABLE_INPUT_AND_SIDE_INPUTS)) {
+      input = afterCheckpoint(input);
+    }
+    if (!sideInputs.isEmpty()) {
+      MicrosecondFns microseconds = parDo.fn().microseconds();
+      input =
+          microseconds == null
+              ? startReadingStage(name, input)
+              : startReadingStage(microseconds, input);
+    }
+    DoFnSpec.Restrictions restrictions = parDo.fn().restrictions();
+    if (restrictions != null) {
+      addSplittable(input, restrictions);
+    } else {
+      add("", harness.parDo(parDo), input, parDo.outputs());
+    }
+  }
+
+  /** Returns the elements as they start a stage that can read the side inputs. */
+  private Edge startReadingStage(String stageName, Edge input) {
+    return graph.enqueue(
+        stageName,
+        "to where side inputs are read",
+        sideInputs.newStage(),
+        whenSideInputsAreReady(stageName, input));
+  }
+
+  /** Does the same, with each element's timestamp carried beside it in microseconds. */
+  private Edge startReadingStage(MicrosecondFns microseconds, Edge input) {
+    Edge pairs = graph.newEdge(input, MicrosecondFns.pairsOf(input));
+    lowering.addToHarness(
+        name,
+        MicrosecondFns.ATTACH_DETAIL,
+        harness.call(microseconds.attach()),
+        input,
+        List.of(pairs));
+    Edge restored = graph.newEdge(input, input.type());
+    // This step is the first of its stage, so it is the one that is given the side inputs.
+    add(
+        MicrosecondFns.RESTORE_DETAIL,
+        harness.call(microseconds.restore()),
+        startReadingStage(name + "/Microseconds", pairs),
+        List.of(restored));
+    Recovery recovery = lowering.settings.recovery();
+    if (recovery.folder() == null && recovery.savepoint() == null) {
+      return restored;
+    }
+    // A snapshot may hold waiting elements that have no timestamp beside them, as when no step read
+    // timestamps at the time. They are restored to a stage that has no other input.
+    Edge fromSnapshot = startReadingStage(name, flatten(input, List.of()));
+    return flatten(input, List.of(restored, fromSnapshot));
+  }
+
+  private Edge flatten(Edge like, List<Edge> inputs) {
+    Edge output = graph.newEdge(like, like.type());
+    graph.addFlatten(Placement.compiled(name, "takes restored elements"), inputs, output);
+    return output;
+  }
+
+  /** Holds the elements until a checkpoint has both them and the side inputs that they read. */
+  private Edge afterCheckpoint(Edge input) {
+    Edge ready = sideInputs.isEmpty() ? input : startReadingStage(name + "/AwaitSideInputs", input);
+    return graph.enqueue(
+        name + "/AwaitCheckpoint",
+        "to wait for a checkpoint",
+        Stage.newBuilder().setNeedsStableInput(true).setDrainsUnstableInput(true),
+        ready);
+  }
+
+  private void addStateful(UserState state) {
+    ElementType declared = parDo.input().type();
+    Edge pairs =
+        graph.newEdge(parDo.input(), ElementType.kv(declared.key().wire(), declared.value()));
+    graph.addFlatten(
+        Placement.compiled(name, "takes keys as the engine does"), parDo.inputs(), pairs);
+    add(
+        "stateful",
+        harness.statefulParDo(parDo, state, lowering.hasTestStream),
+        startStatefulStage(pairs, state),
+        parDo.outputs());
+  }
+
+  private void addSplittable(Edge input, DoFnSpec.Restrictions restrictions) {
+    Edge paired = newPairedEdge(input, restrictions);
+    // The harness encodes residuals with this edge's coder, and the engine must be able to parse
+    // those, so the coder is a wire coder.
+    Edge sized = graph.newEdge(input, ElementType.kv(paired.type(), ElementType.DOUBLE).wire());
+    add("makes restrictions", harness.pairWithRestriction(parDo), input, List.of(paired));
+    add("splits restrictions", harness.splitAndSize(parDo), paired, List.of(sized));
+    add(
+        "splittable",
+        harness.processRestrictions(parDo, sized.type(), restrictions.bounded()),
+        startSplittableStage(sized).elements(),
+        parDo.outputs());
+  }
+
+  private void add(String detail, HarnessTransform transform, Edge input, List<Edge> outputs) {
+    graph.addPortable(
+        lowering.inHarness(name, detail),
+        new StepCode.Portable(transform, sideInputs),
+        input,
+        outputs);
+  }
+}

@@ -1,0 +1,188 @@
+package io.streambox.beam.internal.lower;
+
+import com.google.common.base.Suppliers;
+import io.streambox.beam.internal.beam.pipeline.HarnessStageBuilder;
+import io.streambox.beam.internal.beam.pipeline.HarnessTransforms;
+import io.streambox.beam.internal.files.TemporaryFolder;
+import io.streambox.beam.internal.fnapi.FnApiStage;
+import io.streambox.beam.internal.fnapi.Harnesses;
+import io.streambox.beam.internal.fnapi.StageDescription;
+import io.streambox.beam.internal.logical.Edge;
+import io.streambox.beam.internal.logical.Environment;
+import io.streambox.beam.internal.logical.LogicalPlan;
+import io.streambox.beam.internal.logical.UserFn;
+import io.streambox.beam.internal.options.JobSettings;
+import io.streambox.beam.internal.proto.Node;
+import io.streambox.beam.internal.proto.Output;
+import io.streambox.beam.internal.proto.Plan;
+import io.streambox.beam.internal.stage.Stage;
+import io.streambox.beam.internal.state.Layout;
+import io.streambox.beam.internal.step.BundleDuration;
+import io.streambox.beam.internal.translate.JobPlan;
+import java.io.Closeable;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.Set;
+
+/**
+ * Turns a finished {@link PhysicalGraph} into the engine's plan and the stages. It is used once.
+ */
+final class JobAssembler {
+  /** The input of a stage is not emitted to any of the engine's ports. */
+  private static final int NO_PORT = -1;
+
+  private final PhysicalGraph graph;
+  private final Encodings encodings;
+  private final HarnessTransforms harness;
+  private final JobSettings settings;
+  private final Plan.Builder plan = Plan.newBuilder();
+
+  JobAssembler(
+      PhysicalGraph graph, Encodings encodings, HarnessTransforms harness, JobSettings settings) {
+    this.graph = graph;
+    this.encodings = encodings;
+    this.harness = harness;
+    this.settings = settings;
+  }
+
+  JobPlan assemble(LogicalPlan logical, List<TemporaryFolder> temporaryFolders) {
+    BundleDuration bundleDuration =
+        new BundleDuration(settings.maxBundleSize(), settings.maxBundleMillis());
+    StageCompiler compiler = new StageCompiler(graph, encodings, settings, bundleDuration);
+    Map<JobPlan.StageKey, Stage> stages = new HashMap<>();
+    Map<JobPlan.StageKey, StageDescription> harnessStages = new HashMap<>();
+    for (PhysicalGraph.Root root : graph.roots()) {
+      JobPlan.StageKey key = new JobPlan.StageKey(root.node().id, root.kind());
+      Environment environment = graph.harnessOf(root);
+      if (environment == null) {
+        stages.put(key, compiler.compile(root));
+      } else {
+        harnessStages.put(key, describe(root, environment));
+        limitBundles(root.node().spec);
+      }
+      attachSteps(root, environment != null);
+    }
+    keepOrderForStatefulStages();
+    Plan built = buildPlan(logical);
+
+    Harnesses harnesses = new Harnesses(settings, built);
+    harnessStages.forEach(
+        (key, stage) -> stages.put(key, new FnApiStage(stage, harnesses, bundleDuration)));
+    List<Closeable> resources = new ArrayList<>(stages.values());
+    resources.add(harnesses);
+    List<EngineNode> nodes = graph.nodes();
+    Map<Integer, Layout> layouts = new HashMap<>();
+    nodes.forEach(
+        node -> Optional.ofNullable(node.layout).ifPresent(layout -> layouts.put(node.id, layout)));
+    return new JobPlan(
+        built,
+        stages,
+        resources,
+        temporaryFolders,
+        graph.stepNames(),
+        nodes.stream().map(node -> node.placements).toList(),
+        layouts,
+        Suppliers.memoize(
+            () -> nodes.stream().map(node -> node.toManifestPart(encodings)).toList()),
+        logical.properties().bounded());
+  }
+
+  private Plan buildPlan(LogicalPlan logical) {
+    graph.nodes().forEach(node -> plan.addNodes(node.spec));
+    return plan.setVersion(Plan.Version.CURRENT)
+        .setThreads(settings.threads())
+        .setMemoryBudgetBytes(settings.memoryBytes())
+        .setSpillDirectory(settings.spillDirectory().toString())
+        .setHbm(settings.hbm())
+        .setTargetDelay(settings.targetDelayMillis())
+        .setScheduling(settings.scheduling())
+        .setKeyGroups(settings.keyGroups())
+        .setAlignsSnapshots(
+            logical
+                .operatorsOf(UserFn.class)
+                .anyMatch(parDo -> parDo.needs().contains(UserFn.Need.ALIGNED_SNAPSHOTS)))
+        .setTakesCheckpoints(settings.recovery().takesCheckpoints() && !graph.nodes().isEmpty())
+        .build();
+  }
+
+  /** Lists a stage's steps under its node, and makes that node an input of those they write to. */
+  private void attachSteps(PhysicalGraph.Root root, boolean inHarness) {
+    for (PhysicalGraph.Step step : graph.stepsOf(root)) {
+      root.node().placements.add(inHarness ? step.placement().inHarness() : step.placement());
+      EngineNode target = step.target();
+      if (target != null) {
+        target.spec.addInputs(target.portFrom(root.node()));
+      }
+    }
+  }
+
+  /** Describes a stage for its harness, and adds the wire formats of its ports to the plan. */
+  private StageDescription describe(PhysicalGraph.Root root, Environment environment) {
+    HarnessStageBuilder stage = harness.newStage(root.id(), root.node().name(), environment);
+    HarnessStageBuilder.Port input =
+        port(root.output(), Objects.requireNonNull(root.rows()), NO_PORT);
+    Set<String> edgesInStage = new HashSet<>(Set.of(root.output().id()));
+    SideInputPlan sideInputs = null;
+    for (PhysicalGraph.Step step : graph.stepsOf(root)) {
+      String name = step.placement().step();
+      if (step.code() instanceof StepCode.Write write) {
+        stage.addOutput(step.id(), port(write.rows().data(), write.rows(), write.port()));
+      } else if (step.code() instanceof StepCode.Portable portable) {
+        stage.addTransform(
+            step.id(), name, portable.transform(), step.inputs().get(0), step.outputs());
+        sideInputs = sideInputs == null ? portable.sideInputs() : sideInputs;
+      } else {
+        List<Edge> inputs =
+            step.inputs().stream().filter(edge -> edgesInStage.contains(edge.id())).toList();
+        stage.addFlatten(step.id(), name, inputs, step.outputs().get(0));
+      }
+      step.outputs().forEach(output -> edgesInStage.add(output.id()));
+    }
+    return stage.build(input, sideInputs == null ? List.of() : sideInputs.forHarness(encodings));
+  }
+
+  private HarnessStageBuilder.Port port(Edge edge, RowChannel rows, int enginePort) {
+    plan.addWireFormats(WireFormats.of(rows));
+    return new HarnessStageBuilder.Port(
+        edge,
+        rows.data(),
+        rows.form() == RowChannel.Form.GROUPS,
+        plan.getWireFormatsCount() - 1,
+        enginePort);
+  }
+
+  /** A harness gets each task as one bundle, so {@code --maxBundleSize} must limit the tasks. */
+  private void limitBundles(Node.Builder node) {
+    // A stage that already has a limit takes one row at a time, which no flag can lower.
+    if (node.hasStage()
+        && node.getStage().getMaxTaskRows() == 0
+        && settings.maxBundleSize() < Long.MAX_VALUE) {
+      node.getStageBuilder().setMaxTaskRows(settings.maxBundleSize());
+    }
+  }
+
+  /**
+   * Beam promises a stateful DoFn each key's elements in order, so the stages upstream of one must
+   * keep that order. Elsewhere, keeping it would only cost time.
+   */
+  private void keepOrderForStatefulStages() {
+    List<EngineNode> nodes = graph.nodes();
+    for (int id = nodes.size() - 1; id >= 0; id--) {
+      Node.Builder node = nodes.get(id).spec;
+      if (!node.getStage().hasState() && node.getStage().getOrderValue() == 0) {
+        continue;
+      }
+      for (Output input : node.getInputsList()) {
+        EngineNode producer = nodes.get(input.getNode());
+        if (producer.orderOnDemand != null) {
+          producer.spec.getStageBuilder().setOrder(producer.orderOnDemand);
+        }
+      }
+    }
+  }
+}

@@ -1,0 +1,132 @@
+package io.streambox.beam.internal.lower;
+
+import com.google.common.collect.Iterables;
+import io.streambox.beam.internal.codec.Codec;
+import io.streambox.beam.internal.codec.PackedRowCodec;
+import io.streambox.beam.internal.logical.Edge;
+import io.streambox.beam.internal.logical.RowOperator;
+import io.streambox.beam.internal.logical.StateFormat;
+import io.streambox.beam.internal.proto.Output;
+import io.streambox.beam.internal.proto.RowColumn;
+import io.streambox.beam.internal.proto.RowPlan;
+import io.streambox.beam.internal.rows.Leaf;
+import io.streambox.beam.internal.rows.LeavesCodec;
+import io.streambox.beam.internal.step.RowInput;
+import io.streambox.beam.internal.step.RowSink;
+import io.streambox.beam.internal.translate.Placement;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.function.Function;
+import java.util.function.UnaryOperator;
+import org.apache.beam.sdk.schemas.SchemaCoder;
+
+/** Keeps track of the edges whose rows are in the engine, and moves rows in and out of it. */
+final class NativeRows {
+  private final PhysicalGraph graph;
+
+  /** The branches that lead to each such edge, by its id. An edge after a Flatten has several. */
+  private final Map<String, List<OpenBranch>> branches = new HashMap<>();
+
+  NativeRows(PhysicalGraph graph) {
+    this.graph = graph;
+  }
+
+  void put(Edge edge, OpenBranch branch) {
+    branches.put(edge.id(), List.of(branch));
+  }
+
+  /** Makes an operator's output by applying {@code step} to every branch of its native inputs. */
+  void extend(RowOperator operator, String detail, UnaryOperator<OpenBranch> step) {
+    List<OpenBranch> inputs =
+        operator.inputs().stream()
+            .flatMap(input -> Objects.requireNonNull(branches.get(input.id())).stream())
+            .toList();
+    inputs.stream()
+        .map(OpenBranch::node)
+        .distinct()
+        .forEach(node -> node.placements.add(Placement.inEngine(operator.name(), detail)));
+    branches.put(
+        Iterables.getOnlyElement(operator.outputs()).id(), inputs.stream().map(step).toList());
+  }
+
+  /**
+   * Returns the branches through which the operator {@code reader} can read some fields of an edge.
+   * If Java makes the edge, a step is added that writes just those fields to the engine.
+   */
+  List<OpenBranch> read(String reader, Edge edge, List<Leaf> needed) {
+    List<OpenBranch> existing = branches.get(edge.id());
+    if (existing != null) {
+      return existing;
+    }
+    List<Leaf> written = needed.stream().distinct().toList();
+    Edge input = graph.readableByJava(reader, edge);
+    EngineNode node = graph.addQueue(reader);
+    Codec codec = new LeavesCodec((SchemaCoder<?>) edge.type().coder(), written);
+    node.declareLazily(encodings -> StateFormat.ofElements(edge, " as " + namesOf(written)));
+    graph.addCompiledWrite(
+        Placement.compiled(reader, "writes rows"),
+        encodings -> new RowSink(encodings.formatOf(packedRows(node, input), codec)).to(node.id),
+        input,
+        node);
+    OpenBranch branch =
+        OpenBranch.startRowPlan(node, RowPlan.newBuilder().setValues(Leaf.describe(written)));
+    // The fields that were not written are never read, but must keep their places.
+    List<RowColumn> columns =
+        new ArrayList<>(Collections.nCopies(edge.fields().size(), OpenBranch.constant(0)));
+    written.forEach(leaf -> columns.set(leaf.index(), branch.columns().get(written.indexOf(leaf))));
+    return List.of(branch.withColumns(columns));
+  }
+
+  /** Ends each of an edge's branches at a later node, which gets rows of this key and value. */
+  void write(
+      Edge edge,
+      List<OpenBranch> open,
+      EngineNode target,
+      List<Leaf> key,
+      Function<OpenBranch, List<RowColumn>> valueOf) {
+    for (OpenBranch branch : open) {
+      List<RowColumn> value = valueOf.apply(branch);
+      branch
+          .addToPlan()
+          .accept(
+              branch.branch().toBuilder()
+                  .setPort(target.id)
+                  .addAllKey(branch.columnsOf(key))
+                  .addAllValue(value)
+                  .build());
+      List<Integer> fields = value.stream().map(branch::fieldIndexOf).toList();
+      target.declareLazily(
+          encodings -> StateFormat.ofElements(edge, " by " + namesOf(key) + " as " + fields));
+      Output port = target.portFrom(branch.node());
+      if (!target.spec.getInputsList().contains(port)) {
+        target.spec.addInputs(port);
+      }
+    }
+  }
+
+  /** Makes an edge whose rows are in the engine start a compiled stage, unless it does already. */
+  void handToHost(Edge edge) {
+    List<OpenBranch> open = branches.get(edge.id());
+    if (open == null || graph.makes(edge)) {
+      return;
+    }
+    EngineNode node = graph.addQueue(edge.name());
+    write(edge, open, node, List.of(), OpenBranch::columns);
+    Codec codec = new PackedRowCodec(Objects.requireNonNull(edge.schema()));
+    graph.addCompiledReader(
+        node, encodings -> RowInput.of(encodings.formatOf(packedRows(node, edge), codec)), edge);
+  }
+
+  /** No harness sees packed rows, so they can leave their windows for the engine to assign. */
+  private static RowChannel packedRows(EngineNode node, Edge edge) {
+    return new RowChannel(node, edge, RowChannel.Form.ELEMENTS, RowChannel.Use.KEYED);
+  }
+
+  private static List<String> namesOf(List<Leaf> fields) {
+    return fields.stream().map(Leaf::name).toList();
+  }
+}

@@ -1,0 +1,128 @@
+package io.streambox.beam.internal.lower;
+
+import io.streambox.beam.internal.logical.DoFnSpec;
+import io.streambox.beam.internal.logical.Edge;
+import io.streambox.beam.internal.logical.ElementType;
+import io.streambox.beam.internal.logical.StateId;
+import io.streambox.beam.internal.logical.UserFn;
+import io.streambox.beam.internal.logical.UserState;
+import io.streambox.beam.internal.proto.Stage;
+import io.streambox.beam.internal.proto.StateRules;
+import io.streambox.beam.internal.translate.Placement;
+import java.util.List;
+import java.util.stream.IntStream;
+
+/**
+ * Lowers a ParDo. This class has what a ParDo needs of the engine wherever its DoFn runs, and its
+ * two subclasses add the steps. A ParDo with side inputs, state or restrictions starts a stage.
+ */
+abstract sealed class ParDoLowering permits CompiledParDo, HarnessParDo {
+  /**
+   * The elements that start a stage, and the channel through which the stage can hand them back.
+   */
+  record StageStart(Edge elements, RowChannel rows) {}
+
+  final UserFn parDo;
+  final String name;
+  final Lowering lowering;
+  final PhysicalGraph graph;
+  final SideInputPlan sideInputs;
+
+  ParDoLowering(UserFn parDo, Lowering lowering) {
+    this.parDo = parDo;
+    this.name = parDo.name();
+    this.lowering = lowering;
+    this.graph = lowering.graph;
+    this.sideInputs = SideInputPlan.of(parDo, lowering.views);
+  }
+
+  static void add(UserFn parDo, Lowering lowering) {
+    (parDo.fn().usesHarness()
+            ? new HarnessParDo(parDo, lowering)
+            : new CompiledParDo(parDo, lowering))
+        .addSteps();
+    if (parDo.needs().contains(UserFn.Need.THREAD_FOR_EACH_ELEMENT)) {
+      for (EngineNode node : lowering.graph.nodesMaking(parDo.input())) {
+        if (node.spec.hasStage()) {
+          node.spec.getStageBuilder().setTakesSpareThreads(true).setMaxTaskRows(1);
+        }
+      }
+    }
+  }
+
+  abstract void addSteps();
+
+  private StageStart startStage(StateId stateId, String reason, Stage.Builder stage, Edge input) {
+    Edge elements = graph.newEdge(input, input.type());
+    return new StageStart(elements, graph.passThrough(stateId, reason, stage, input, elements));
+  }
+
+  /** Starts a compiled stage that reads the side inputs, and hands back what is not ready. */
+  StageStart startWaitingStage(String stageName, Edge input) {
+    return startStage(
+        StateId.queue(stageName), "to wait for side inputs", sideInputs.newStage(), input);
+  }
+
+  /**
+   * Returns the elements of {@code input}, each once its windows of the side inputs can be read.
+   * This goes before a stage that cannot hand elements back: a stateful one, or one in a harness.
+   */
+  Edge whenSideInputsAreReady(String stageName, Edge input) {
+    if (!sideInputs.becomeReadyByWindow()) {
+      return input;
+    }
+    StageStart waiting = startWaitingStage(stageName, input);
+    Edge ready = graph.newEdge(input, input.type());
+    graph.addCompiled(
+        Placement.compiled(stageName, "waits for side inputs"),
+        encodings -> sideInputs.forJava(waiting.rows(), encodings).gate(),
+        waiting.elements(),
+        List.of(ready));
+    return ready;
+  }
+
+  /** Sends KVs to the node that keeps their state, and returns them as they start its stage. */
+  Edge startStatefulStage(Edge pairs, UserState state) {
+    List<UserState.Variable> variables = state.variables();
+    StateRules.Builder rules =
+        StateRules.newBuilder()
+            .setWindowing(Windowings.expiring(pairs))
+            .setBounded(pairs.bounded())
+            .setReportsExpiry(!state.expiryFamily().isEmpty())
+            .setExpiryMayBeLate(state.expiryMayBeLate())
+            .setSortsByTime(state.sortsByTime())
+            .addAllCollections(
+                IntStream.range(0, variables.size())
+                    .filter(number -> variables.get(number).isCollection())
+                    .boxed()
+                    .toList());
+    StageStart start =
+        startStage(
+            parDo.stateId(),
+            "to their keys' state",
+            sideInputs.newStage().setState(rules),
+            whenSideInputsAreReady(name, pairs));
+    EngineNode node = start.rows().node();
+    node.layout = state.layout();
+    node.placements.add(Placement.inEngine(name, "keeps state and timers"));
+    // Snapshots label the runner's own DoFns by their environment too, though they are compiled.
+    boolean inHarness = parDo.fn().environment().usesHarness();
+    node.declareLazily(
+        encodings -> state.format(inHarness).withLateness(pairs.panes().allowedLateness()));
+    return start.elements();
+  }
+
+  /** Starts the stage that processes a splittable DoFn's restrictions. */
+  StageStart startSplittableStage(Edge restrictions) {
+    return startStage(
+        parDo.stateId(),
+        "to share restrictions among the threads",
+        sideInputs.newStage().setSplittable(true),
+        restrictions);
+  }
+
+  /** Returns a new edge of {@code KV<element, KV<restriction, watermark estimator state>>}. */
+  Edge newPairedEdge(Edge input, DoFnSpec.Restrictions restrictions) {
+    return graph.newEdge(input, ElementType.kv(parDo.input().type(), restrictions.type()));
+  }
+}

@@ -1,0 +1,57 @@
+package io.streambox.beam.internal.lower;
+
+import io.streambox.beam.internal.logical.Edge;
+import io.streambox.beam.internal.logical.ElementType;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The rows by which an edge's elements go into a node of the engine, or come out of it. {@link
+ * Encodings} says how their values are encoded, once it is known where every step runs.
+ *
+ * @param node the node that stores the rows. All channels of one node have the same encoding.
+ * @param data the elements, which for {@link Form#GROUPS} are the KVs before they were grouped
+ */
+record RowChannel(EngineNode node, Edge data, Form form, Use use) {
+  /** How an element is divided between a row's key and its value. */
+  enum Form {
+    /** The row has no key, and its value is the whole element. */
+    ELEMENTS,
+    /** The element is a KV, whose key and value are the row's. */
+    PAIRS,
+    /** The row is a key and all of that key's values, as a grouping gives them out. */
+    GROUPS
+  }
+
+  /** What the node does with the rows, which decides whether they must name their windows. */
+  enum Use {
+    /** It keeps them by key and window, and can assign standard windows itself. */
+    KEYED,
+    /** It passes them on as they are, so they must name their windows if a harness is involved. */
+    QUEUE,
+    /** It serves them to the host by window, or is asking the host to merge them. */
+    LOOK_UP,
+    /** Their values are windows, which the engine parses. So they are always wire-encoded. */
+    WINDOWS
+  }
+
+  static RowChannel toKeyedNode(EngineNode node, Edge pairs) {
+    return new RowChannel(node, pairs, Form.PAIRS, Use.KEYED);
+  }
+
+  static RowChannel toQueue(EngineNode node, Edge data, Form form) {
+    return new RowChannel(node, data, form, Use.QUEUE);
+  }
+
+  /** Returns the channel by which a grouping gives these KVs back as groups. */
+  RowChannel grouped() {
+    return new RowChannel(node, data, Form.GROUPS, use);
+  }
+
+  @Nullable ElementType keyType() {
+    return form == Form.ELEMENTS ? null : data.type().key();
+  }
+
+  ElementType valueType() {
+    return form == Form.ELEMENTS ? data.type() : data.type().value();
+  }
+}

@@ -1,0 +1,154 @@
+package io.streambox.beam.internal.lower;
+
+import io.streambox.beam.internal.bundle.EventTime;
+import io.streambox.beam.internal.bundle.WindowAssigner;
+import io.streambox.beam.internal.logical.DoFnSpec;
+import io.streambox.beam.internal.logical.Edge;
+import io.streambox.beam.internal.logical.ElementType;
+import io.streambox.beam.internal.logical.SideInputRef;
+import io.streambox.beam.internal.logical.UserFn;
+import io.streambox.beam.internal.proto.SideInput.EarliestNeed;
+import io.streambox.beam.internal.proto.Stage;
+import io.streambox.beam.internal.step.RowSink;
+import io.streambox.beam.internal.step.SideInput;
+import io.streambox.beam.internal.step.SideInputs;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.function.UnaryOperator;
+import org.apache.beam.sdk.values.PCollectionView;
+import org.jspecify.annotations.Nullable;
+
+/** The side inputs of one ParDo, as each of the stages that read or wait for them needs them. */
+final class SideInputPlan {
+  static final SideInputPlan NONE = new SideInputPlan(List.of(), Map.of());
+
+  /**
+   * One side input.
+   *
+   * @param retention how long after its end a window of the view may still be needed
+   * @param earliestNeed lets the engine hold back a bundle that cannot be ready, if it can tell
+   */
+  private record Use(
+      SideInputRef side,
+      ViewNodes.ViewNode view,
+      long retention,
+      @Nullable EarliestNeed earliestNeed) {
+    /** If so the engine holds back all input until the view is ready, and none is handed back. */
+    boolean needsWholeView() {
+      return side.data().windowing().isGlobal() || (side.data().bounded() && !view.triggered());
+    }
+  }
+
+  private final List<Use> uses;
+  private final Map<String, PCollectionView<?>> javaViews;
+
+  private SideInputPlan(List<Use> uses, Map<String, PCollectionView<?>> javaViews) {
+    this.uses = uses;
+    this.javaViews = javaViews;
+  }
+
+  /** Plans the ParDo's side inputs, and adds the nodes that hold them. */
+  static SideInputPlan of(UserFn parDo, ViewNodes views) {
+    Edge main = parDo.input();
+    // In a harness, a splittable DoFn's watermark may pass windows that the DoFn still needs.
+    boolean keepsAllWindows =
+        main.bounded()
+            || main.windowing().isGlobal()
+            || (parDo.fn().restrictions() != null && parDo.fn().usesHarness());
+    List<Use> uses = new ArrayList<>();
+    for (SideInputRef side : parDo.sideInputs()) {
+      ViewNodes.ViewNode view = views.nodeFor(side);
+      boolean bounded = side.data().bounded();
+      // A window of the view is needed until every main window that maps to it has expired.
+      long retention =
+          keepsAllWindows || bounded
+              ? EventTime.FOREVER
+              : Math.min(side.lookback() + main.panes().allowedLateness(), EventTime.FOREVER);
+      uses.add(
+          new Use(
+              side,
+              view,
+              retention,
+              bounded || view.triggered() ? null : earliestNeed(main, side)));
+    }
+    DoFnSpec.JavaDoFn java = parDo.fn().java();
+    return new SideInputPlan(uses, java == null ? Map.of() : java.views());
+  }
+
+  private static @Nullable EarliestNeed earliestNeed(Edge main, SideInputRef side) {
+    WindowAssigner assigner = main.windowing().assigner();
+    return assigner == null || assigner.sessions()
+        ? null
+        : EarliestNeed.newBuilder()
+            .setReaderAssigner(Windowings.describe(assigner))
+            .setLookback(side.lookback())
+            .build();
+  }
+
+  boolean isEmpty() {
+    return uses.isEmpty();
+  }
+
+  /** Returns whether some elements may be ready to process while others still have to wait. */
+  boolean becomeReadyByWindow() {
+    return !uses.stream().allMatch(Use::needsWholeView);
+  }
+
+  List<RowChannel> channels() {
+    return uses.stream().map(use -> use.view().rows()).toList();
+  }
+
+  /** Returns a stage of the engine's plan that reads the side inputs. */
+  Stage.Builder newStage() {
+    Stage.Builder stage = Stage.newBuilder();
+    for (Use use : uses) {
+      var side =
+          stage
+              .addSideInputsBuilder()
+              .setView(use.view().node().id)
+              .setNeedsWholeView(use.needsWholeView())
+              .setRetention(use.retention());
+      if (use.earliestNeed() != null && !use.needsWholeView()) {
+        side.setEarliestNeed(use.earliestNeed());
+      }
+    }
+    return stage;
+  }
+
+  /**
+   * Returns the side inputs for a compiled step.
+   *
+   * @param handBack the channel of the stage's input, through which the step hands back elements
+   *     whose side inputs are not ready. It is null if the elements have waited for them already.
+   */
+  SideInputs forJava(@Nullable RowChannel handBack, Encodings encodings) {
+    return isEmpty()
+        ? SideInputs.NONE
+        : new SideInputs(
+            newReaders(UnaryOperator.identity(), encodings),
+            javaViews,
+            handBack == null ? null : new RowSink(encodings.formatOf(handBack)));
+  }
+
+  List<SideInput> forHarness(Encodings encodings) {
+    return newReaders(ElementType::wire, encodings);
+  }
+
+  private List<SideInput> newReaders(
+      UnaryOperator<ElementType> typeForReader, Encodings encodings) {
+    List<SideInput> readers = new ArrayList<>();
+    for (Use use : uses) {
+      ViewNodes.ViewNode view = use.view();
+      readers.add(
+          new SideInput(
+              readers.size(),
+              use.side().tag(),
+              use.side().view(),
+              typeForReader.apply(use.side().data().type()).coder(),
+              encodings.formatOf(view.rows()),
+              new SideInput.Timing(view.allowedLateness(), use.retention(), view.triggered())));
+    }
+    return readers;
+  }
+}

@@ -1,0 +1,120 @@
+package io.streambox.beam.internal.lower;
+
+import com.google.common.base.Suppliers;
+import io.streambox.beam.internal.codec.Immutability;
+import io.streambox.beam.internal.logical.Edge;
+import io.streambox.beam.internal.options.JobSettings;
+import io.streambox.beam.internal.stage.CompiledStage;
+import io.streambox.beam.internal.step.BundleDuration;
+import io.streambox.beam.internal.step.Copier;
+import io.streambox.beam.internal.step.FanOut;
+import io.streambox.beam.internal.step.RowSink;
+import io.streambox.beam.internal.step.SourceInput;
+import io.streambox.beam.internal.step.StageInput;
+import io.streambox.beam.internal.step.StepFactory;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Builds the compiled stages, and decides which steps get a copy of each element. Of the readers of
+ * an edge that run the user's code, only one gets a mutable object itself. Even that reader gets a
+ * copy if it buffers elements that their producer may reuse.
+ */
+final class StageCompiler {
+  private final PhysicalGraph graph;
+  private final Encodings encodings;
+  private final JobSettings settings;
+  private final BundleDuration bundleDuration;
+
+  // Both maps are keyed by step id. A step that is in several stages is made only once, so that the
+  // JIT compiles it only once too.
+  private final Map<Integer, StepFactory> factories = new HashMap<>();
+  private final Map<Integer, CompiledStage.Step> compiledSteps = new HashMap<>();
+
+  StageCompiler(
+      PhysicalGraph graph,
+      Encodings encodings,
+      JobSettings settings,
+      BundleDuration bundleDuration) {
+    this.graph = graph;
+    this.encodings = encodings;
+    this.settings = settings;
+    this.bundleDuration = bundleDuration;
+  }
+
+  CompiledStage compile(PhysicalGraph.Root root) {
+    StageInput input = root.input().apply(encodings);
+    // Rows are decoded afresh, but a source's reader may give the same object again and again.
+    CompiledStage.Wire output = connect(root.output(), false, input instanceof SourceInput);
+    return new CompiledStage(
+        new CompiledStage.Root(root.id(), root.node().name(), input, output),
+        graph.stepsOf(root).stream()
+            .map(step -> compiledSteps.computeIfAbsent(step.id(), id -> compile(step)))
+            .toList(),
+        bundleDuration);
+  }
+
+  private CompiledStage.Step compile(PhysicalGraph.Step step) {
+    StepFactory factory = factoryOf(step);
+    return new CompiledStage.Step(
+        step.id(),
+        step.placement().step(),
+        factory,
+        step.outputs().stream()
+            .map(output -> connect(output, mayShareObjects(output, step), factory.mayReuseOutput()))
+            .toList());
+  }
+
+  private StepFactory factoryOf(PhysicalGraph.Step step) {
+    return factories.computeIfAbsent(
+        step.id(),
+        id -> {
+          if (step.code() instanceof StepCode.Compiled compiled) {
+            return compiled.factory().apply(encodings);
+          } else if (step.code() instanceof StepCode.Write write) {
+            return new RowSink(encodings.formatOf(write.rows())).to(write.port());
+          }
+          // A Flatten costs nothing: its producers call its readers directly.
+          return (context, outputs) -> outputs.get(0);
+        });
+  }
+
+  /** A DoFn may give one object to several of its outputs, by itself or as a part of another. */
+  private boolean mayShareObjects(Edge output, PhysicalGraph.Step step) {
+    return step.outputs().stream()
+        .anyMatch(
+            other ->
+                !other.id().equals(output.id())
+                    && !graph.readersOf(other).isEmpty()
+                    && !Immutability.of(other.type().coder()));
+  }
+
+  /**
+   * Joins an edge to its readers. Readers that only encode an element go first, so that the last of
+   * the other readers can have the original.
+   *
+   * @param isShared whether the readers of another edge may see the same objects
+   * @param mayBeReused whether the producer may change an element after it has emitted it
+   */
+  private CompiledStage.Wire connect(Edge edge, boolean isShared, boolean mayBeReused) {
+    List<PhysicalGraph.Step> readers = new ArrayList<>(graph.readersOf(edge));
+    readers.sort(Comparator.comparing(reader -> factoryOf(reader).mayChangeInput()));
+    Supplier<@Nullable Copier> copier =
+        Suppliers.memoize(() -> Copier.of(edge.type().coder(), settings));
+    List<@Nullable Copier> copiers = new ArrayList<>();
+    for (PhysicalGraph.Step reader : readers) {
+      StepFactory factory = factoryOf(reader);
+      boolean isLastToSeeIt = !isShared && copiers.size() == readers.size() - 1;
+      boolean needsCopy =
+          (factory.mayChangeInput() && !isLastToSeeIt) || (mayBeReused && factory.mayKeepInput());
+      copiers.add(needsCopy ? copier.get() : null);
+    }
+    return new CompiledStage.Wire(
+        readers.stream().map(PhysicalGraph.Step::id).toList(), new FanOut(copiers));
+  }
+}

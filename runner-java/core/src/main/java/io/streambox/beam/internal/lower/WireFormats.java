@@ -1,0 +1,51 @@
+package io.streambox.beam.internal.lower;
+
+import io.streambox.beam.internal.bundle.SpanCodec;
+import io.streambox.beam.internal.logical.ElementType;
+import io.streambox.beam.internal.proto.Shape;
+import io.streambox.beam.internal.proto.WireFormat;
+import java.util.List;
+import org.apache.beam.sdk.values.KV;
+
+/** Tells the engine how to find the parts of an element in Beam's wire format. */
+public final class WireFormats {
+  private WireFormats() {}
+
+  static WireFormat of(RowChannel rows) {
+    WireFormat.Builder format =
+        WireFormat.newBuilder()
+            .setWindowsValue(SpanCodec.kindOf(rows.data().windowing().fn().windowCoder()))
+            .setValue(shapeOf(rows.valueType()))
+            .setGrouped(rows.form() == RowChannel.Form.GROUPS);
+    ElementType key = rows.keyType();
+    if (key != null) {
+      format.setKey(shapeOf(key));
+    }
+    return format.build();
+  }
+
+  /** Returns the shape of the type's {@linkplain ElementType#wire wire encoding}. */
+  public static Shape shapeOf(ElementType type) {
+    Shape.Builder shape = Shape.newBuilder();
+    List<Shape> parts = type.components().stream().map(WireFormats::shapeOf).toList();
+    Shape.Builder timestamp = Shape.newBuilder().setSize(Long.BYTES);
+    return (switch (type.kind()) {
+          case GLOBAL_WINDOW -> shape.setSize(0);
+          case BOOLEAN -> shape.setSize(1);
+          case DOUBLE -> shape.setSize(Double.BYTES);
+          case VARINT -> shape.setKind(Shape.Kind.VARINT);
+          case KV -> shape.setKind(Shape.Kind.SEQUENCE).addAllParts(parts);
+          case ITERABLE -> shape.setKind(Shape.Kind.ITERABLE).addAllParts(parts);
+          case NULLABLE -> shape.setKind(Shape.Kind.NULLABLE).addAllParts(parts);
+          case INTERVAL_WINDOW ->
+              shape
+                  .setKind(Shape.Kind.SEQUENCE)
+                  .addParts(timestamp)
+                  .addParts(shapeOf(ElementType.VARINT));
+          case CUSTOM_WINDOW ->
+              shape.setKind(Shape.Kind.SEQUENCE).addParts(timestamp).addAllParts(parts);
+          case BYTES, STRING, LENGTH_PREFIX, OTHER -> shape.setKind(Shape.Kind.LENGTH_PREFIXED);
+        })
+        .build();
+  }
+}

@@ -1,0 +1,27 @@
+package io.streambox.beam.internal.optimize;
+
+import io.streambox.beam.internal.logical.Aggregate;
+import io.streambox.beam.internal.logical.Edge;
+import io.streambox.beam.internal.logical.GroupBy;
+import io.streambox.beam.internal.logical.LogicalPlan;
+import io.streambox.beam.internal.logical.Operator;
+import io.streambox.beam.internal.logical.PanePolicy;
+
+/**
+ * Stops a global combine from emitting empty panes if its result is read only as a side input. A
+ * triggered side input is its latest pane, so an empty pane would replace the singleton's value
+ * with the CombineFn's identity.
+ */
+record DropEmptyPanesOfViews() implements Rule {
+  @Override
+  public LogicalPlan apply(LogicalPlan plan) {
+    return plan.map(
+            Aggregate.class, combine -> combine.withPanes(panesOf(combine, combine.panes(), plan)))
+        .map(GroupBy.class, group -> group.withPanes(panesOf(group, group.panes(), plan)));
+  }
+
+  private static PanePolicy panesOf(Operator grouping, PanePolicy panes, LogicalPlan plan) {
+    Edge result = plan.properties().globalCombineResults().get(grouping.name());
+    return result != null && plan.consumersOf(result).isEmpty() ? panes.withoutEmptyPanes() : panes;
+  }
+}

@@ -1,0 +1,151 @@
+package io.streambox.beam.internal.optimize;
+
+import io.streambox.beam.internal.codec.Codec;
+import io.streambox.beam.internal.codec.Codecs;
+import io.streambox.beam.internal.files.ChunkRecords;
+import io.streambox.beam.internal.files.CollectFileFn;
+import io.streambox.beam.internal.files.FileResults;
+import io.streambox.beam.internal.files.NumberFilesFn;
+import io.streambox.beam.internal.files.UnpackFile;
+import io.streambox.beam.internal.files.WriteFilesFn;
+import io.streambox.beam.internal.logical.DoFnSpec;
+import io.streambox.beam.internal.logical.Edge;
+import io.streambox.beam.internal.logical.ElementType;
+import io.streambox.beam.internal.logical.Environment;
+import io.streambox.beam.internal.logical.HostStep;
+import io.streambox.beam.internal.logical.Operator;
+import io.streambox.beam.internal.logical.Union;
+import io.streambox.beam.internal.logical.UserFn;
+import io.streambox.beam.internal.logical.UserState;
+import io.streambox.beam.internal.state.Layout;
+import io.streambox.beam.internal.step.StepFactory;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import org.apache.beam.sdk.coders.ShardedKeyCoder;
+import org.apache.beam.sdk.coders.VarIntCoder;
+import org.apache.beam.sdk.state.TimeDomain;
+import org.apache.beam.sdk.transforms.DoFn;
+import org.apache.beam.sdk.transforms.DoFnSchemaInformation;
+
+/**
+ * Makes the operators that divide a write's records into files by their size, for {@link
+ * PlanFileWrites}. The package {@link io.streambox.beam.internal.files} describes the method.
+ *
+ * @param environment the environment that is given to the runner's own DoFns
+ */
+record FileCutter(Environment environment) {
+  private static final String OUTPUT_TAG = "out";
+
+  /** Java's SDK puts this before the id of a single timer, to make the id of its family. */
+  private static final String TIMER_PREFIX = "ts-";
+
+  /** Returns the operators that replace Beam's ParDo that writes a file for each bundle. */
+  List<Operator> replaceBundleWriter(UserFn original, WriteFilesFn fn) {
+    String name = original.name();
+    String mainTag = original.fn().requireJava().mainOutputTag();
+    Edge records = original.input();
+    Edge results = original.output(mainTag);
+    Edge keyed =
+        records.derive(
+            "keyed for " + results.id(),
+            ElementType.kv(ElementType.ofJava(VarIntCoder.of()), records.type()));
+    UserFn keying =
+        original
+            .withFn(original.fn().withDoFn(fn.newDestinationFn()))
+            .withOutputs(
+                (tag, output) ->
+                    tag.equals(mainTag) ? keyed : output.derive("from keying", output.type()));
+    Edge shards =
+        keyed.derive(
+            "shards",
+            ElementType.kv(
+                ElementType.ofJava(ShardedKeyCoder.of(VarIntCoder.of())),
+                ElementType.iterable(records.type())));
+    UserFn writing =
+        original
+            .withName(name + "/Write")
+            .withFn(original.fn().withDoFn(fn.newShardWriter()))
+            .withInput(shards)
+            .withOutputs((tag, output) -> output.derive("from writing", output.type()));
+
+    List<Operator> operators = new ArrayList<>(List.of(keying));
+    operators.addAll(cut(name, ChunkRecords.ofRecords(codecOf(fn)), fn, keyed, shards));
+    operators.add(writing);
+    operators.add(
+        new HostStep(
+            name,
+            "leaves files to be numbered at the end",
+            FileResults.DROP_SHARD,
+            writing.output(mainTag),
+            results));
+    // Either of the two ParDos may report a bad record.
+    original
+        .taggedOutputs()
+        .forEach(
+            (tag, output) -> {
+              if (!tag.equals(mainTag)) {
+                operators.add(
+                    new Union(
+                        name,
+                        "passes on '" + tag + "'",
+                        List.of(keying.output(tag), writing.output(tag)),
+                        output));
+              }
+            });
+    return operators;
+  }
+
+  /** Returns Beam's ParDo that writes a file for each batch, after operators that recut those. */
+  List<Operator> recutBatches(UserFn writer, WriteFilesFn fn) {
+    Edge batches = writer.input();
+    Edge shards = batches.derive("shards", batches.type());
+    List<Operator> operators =
+        new ArrayList<>(
+            cut(writer.name(), ChunkRecords.ofBatches(codecOf(fn)), fn, batches, shards));
+    operators.add(writer.withInput(shards));
+    return operators;
+  }
+
+  private static Codec codecOf(WriteFilesFn fn) {
+    return Codecs.forKey(fn.recordCoder());
+  }
+
+  /**
+   * Returns the operators that give {@code shards} one element for each file.
+   *
+   * @param pack the step that encodes the elements of {@code input} into chunks
+   */
+  private List<Operator> cut(
+      String name, StepFactory pack, WriteFilesFn fn, Edge input, Edge shards) {
+    Edge chunks = input.derive("chunks", ElementType.kv(ElementType.BYTES, ElementType.BYTES));
+    Edge numbered = input.derive("numbered chunks", chunks.type());
+    Edge files = input.derive("files", chunks.type().grouped());
+    UserState.Variable size =
+        new UserState.Variable(
+            NumberFilesFn.SIZE, UserState.Kind.READ_MODIFY_WRITE, List.of(ElementType.VARINT));
+    UserState.Variable bag =
+        new UserState.Variable(
+            CollectFileFn.CHUNKS, UserState.Kind.BAG, List.of(ElementType.BYTES));
+    Layout.Family endOfWindow =
+        new Layout.Family(TIMER_PREFIX + CollectFileFn.END_OF_WINDOW, TimeDomain.EVENT_TIME);
+    UserState numbering = new UserState(List.of(size), List.of(), "", false, false, null);
+    UserState collecting =
+        new UserState(List.of(bag), List.of(endOfWindow), "", false, false, input);
+    return List.of(
+        new HostStep(name, "packs records", pack, input, chunks),
+        statefulParDo(name + "/NumberFiles", new NumberFilesFn(), numbering, chunks, numbered),
+        statefulParDo(name + "/CollectFiles", new CollectFileFn(), collecting, numbered, files),
+        new HostStep(name, "unpacks a file's records", new UnpackFile(codecOf(fn)), files, shards));
+  }
+
+  /** {@code state} must agree with what the DoFn's annotations declare. */
+  private UserFn statefulParDo(
+      String name, DoFn<?, ?> doFn, UserState state, Edge input, Edge output) {
+    DoFnSpec.JavaDoFn java =
+        new DoFnSpec.JavaDoFn(doFn, OUTPUT_TAG, DoFnSchemaInformation.create(), Map.of(), false);
+    DoFnSpec spec = new DoFnSpec(environment, java, null, state, null, null);
+    return new UserFn(name, spec, input, List.of(), Map.of(OUTPUT_TAG, output), Set.of());
+  }
+}

@@ -1,0 +1,160 @@
+package io.streambox.beam.internal.optimize;
+
+import io.streambox.beam.internal.files.FileResults;
+import io.streambox.beam.internal.files.WriteFilesFn;
+import io.streambox.beam.internal.logical.Buffer;
+import io.streambox.beam.internal.logical.DoFnSpec;
+import io.streambox.beam.internal.logical.Edge;
+import io.streambox.beam.internal.logical.GroupBy;
+import io.streambox.beam.internal.logical.HostStep;
+import io.streambox.beam.internal.logical.LogicalPlan;
+import io.streambox.beam.internal.logical.Operator;
+import io.streambox.beam.internal.logical.UserFn;
+import io.streambox.beam.internal.logical.UserState;
+import io.streambox.beam.internal.logical.Window;
+import io.streambox.beam.internal.proto.Trigger;
+import java.util.ArrayList;
+import java.util.EnumSet;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Adds to Beam's WriteFiles what Beam leaves to a runner: how many files there are, and that a file
+ * gets its name only once a restart cannot change it. {@link FileCutter} adds the operators that
+ * divide records into files.
+ */
+record PlanFileWrites(boolean takesCheckpoints) implements Rule {
+  @Override
+  public LogicalPlan apply(LogicalPlan plan) {
+    LogicalPlan prompt = fireForEachFile(releaseBatchesOnTime(plan));
+    FileCutter cutter = new FileCutter(plan.properties().defaultEnvironment());
+    return prompt.replace(
+        UserFn.class,
+        parDo -> {
+          WriteFilesFn fn = writeFnOf(parDo);
+          if (fn == null) {
+            return List.of(parDo);
+          }
+          return switch (fn.role()) {
+            case WRITE_BUNDLES -> cutter.replaceBundleWriter(parDo, fn);
+            case WRITE_SHARDS ->
+                shouldCutBySize(fn, parDo.input())
+                    ? cutter.recutBatches(parDo, fn)
+                    : List.of(parDo);
+            case FINALIZE -> awaitRenaming(parDo, fn);
+          };
+        });
+  }
+
+  private static @Nullable WriteFilesFn writeFnOf(UserFn parDo) {
+    DoFnSpec.JavaDoFn java = parDo.fn().java();
+    return java == null ? null : WriteFilesFn.of(java.doFn());
+  }
+
+  /** For such a write Beam makes batches with GroupIntoBatches, and then groups their files. */
+  private static boolean isAutoSharded(WriteFilesFn fn, Edge input) {
+    return !input.bounded() && fn.leavesShardsToRunner();
+  }
+
+  /**
+   * Beam cuts a stream into files by the clock. Where the files get their names only at the end of
+   * their window, that gains nothing, and makes their number a matter of timing.
+   */
+  private static boolean shouldCutBySize(WriteFilesFn fn, Edge batches) {
+    return isAutoSharded(fn, batches)
+        && !fn.hasBatchSettings()
+        && (batches.firesOnce() || batches.panes().hasDefaultTrigger());
+  }
+
+  /**
+   * GroupIntoBatches has an {@code @OnWindowExpiration}, which would keep a window's files back for
+   * all of the allowed lateness. Its timers hold the watermark for whatever it still has.
+   */
+  private static LogicalPlan releaseBatchesOnTime(LogicalPlan plan) {
+    Set<String> batchers = stepsBeforeAutoSharded(WriteFilesFn.Role.WRITE_SHARDS, plan);
+    return plan.map(
+        UserFn.class,
+        parDo -> {
+          UserState state = parDo.fn().state();
+          return state != null && batchers.contains(parDo.name())
+              ? parDo.withFn(parDo.fn().withState(state.withLateExpiry()))
+              : parDo;
+        });
+  }
+
+  /**
+   * The user's trigger counts records, but Beam applies it to the files that they have been written
+   * to, so it might never fire. It is made to fire for each file instead.
+   */
+  private static LogicalPlan fireForEachFile(LogicalPlan plan) {
+    Set<String> gatherers = stepsBeforeAutoSharded(WriteFilesFn.Role.FINALIZE, plan);
+    return plan.map(
+        GroupBy.class,
+        group ->
+            gatherers.contains(group.name())
+                ? group.withPanes(group.panes().withTrigger(countingToOne(group.panes().trigger())))
+                : group);
+  }
+
+  private static Trigger countingToOne(Trigger trigger) {
+    return trigger.toBuilder()
+        .setElementCount(Math.min(trigger.getElementCount(), 1))
+        .clearParts()
+        .addAllParts(trigger.getPartsList().stream().map(PlanFileWrites::countingToOne).toList())
+        .build();
+  }
+
+  /**
+   * Finds the DoFns of this role in auto-sharded writes, and returns the name of the nearest
+   * operator upstream of each that does more than transform single elements.
+   */
+  private static Set<String> stepsBeforeAutoSharded(WriteFilesFn.Role role, LogicalPlan plan) {
+    Set<String> names = new HashSet<>();
+    for (UserFn parDo : plan.operatorsOf(UserFn.class).toList()) {
+      WriteFilesFn fn = writeFnOf(parDo);
+      if (fn != null && fn.role() == role && isAutoSharded(fn, parDo.input())) {
+        Operator producer = plan.producerOf(parDo.input());
+        while (producer instanceof Window
+            || (producer instanceof UserFn step && step.isElementWise())) {
+          producer = plan.producerOf(producer.inputs().get(0));
+        }
+        names.add(producer.name());
+      }
+    }
+    return names;
+  }
+
+  /**
+   * A file that is named before a checkpoint has it would be written again after a restart, perhaps
+   * with other records and under another name. Beam counts on its Reshuffle to prevent that.
+   */
+  private List<Operator> awaitRenaming(UserFn finalize, WriteFilesFn fn) {
+    // These steps are the runner's, so they are named beside Beam's ParDo and not as parts of it.
+    String name = finalize.name().substring(0, Math.max(finalize.name().lastIndexOf('/'), 0));
+    List<Operator> operators = new ArrayList<>();
+    Set<Buffer.Guarantee> guarantees = EnumSet.noneOf(Buffer.Guarantee.class);
+    Edge files = finalize.input();
+    if (isAutoSharded(fn, files)) {
+      Edge named = files.derive("named by pane", files.type());
+      operators.add(new HostStep(name, "names files by pane", FileResults.TAKE_PANE, files, named));
+      files = named;
+      // An accumulating pane lists the files of the panes before it, so two panes must not be
+      // renamed at once.
+      guarantees.add(Buffer.Guarantee.PRODUCER_ORDER);
+    }
+    if (takesCheckpoints) {
+      guarantees.add(Buffer.Guarantee.STABLE_INPUT);
+      guarantees.add(Buffer.Guarantee.RELEASED_BY_DRAIN);
+    }
+    if (!guarantees.isEmpty()) {
+      Edge released = files.derive("released", files.type());
+      String reason = takesCheckpoints ? "to wait for a checkpoint" : "to keep panes in order";
+      operators.add(new Buffer(name + "/AwaitRenaming", reason, guarantees, files, released));
+      files = released;
+    }
+    operators.add(finalize.withInput(files));
+    return operators;
+  }
+}

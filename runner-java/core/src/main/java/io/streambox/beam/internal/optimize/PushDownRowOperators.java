@@ -1,0 +1,210 @@
+package io.streambox.beam.internal.optimize;
+
+import com.google.common.collect.Sets;
+import io.streambox.beam.internal.bundle.WindowAssigner;
+import io.streambox.beam.internal.logical.AggregateCall;
+import io.streambox.beam.internal.logical.AggregateFunction;
+import io.streambox.beam.internal.logical.Edge;
+import io.streambox.beam.internal.logical.LogicalPlan;
+import io.streambox.beam.internal.logical.Operator;
+import io.streambox.beam.internal.logical.RowOperator;
+import io.streambox.beam.internal.logical.RowTransform;
+import io.streambox.beam.internal.logical.Stateful;
+import io.streambox.beam.internal.logical.StoredState;
+import io.streambox.beam.internal.logical.Union;
+import io.streambox.beam.internal.logical.Window;
+import io.streambox.beam.internal.logical.WindowSpec;
+import io.streambox.beam.internal.proto.RowSchema;
+import io.streambox.beam.internal.rows.Leaf;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
+import java.util.function.IntPredicate;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
+import org.apache.beam.sdk.transforms.windowing.GlobalWindows;
+import org.apache.beam.sdk.transforms.windowing.SlidingWindows;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Chooses, for each transform on rows, between the engine and the transform's expansion in Java.
+ *
+ * <p>An operator that keeps state is worth running natively wherever its input comes from. One that
+ * only looks at each row is native only if its input is in the engine already, because encoding a
+ * row costs more than testing it in Java. A transform whose expansion has nodes in the snapshot
+ * stays expanded, so that their state can be restored.
+ */
+record PushDownRowOperators(StoredState stored) implements Rule {
+  /** The engine's limit on the aggregates of one grouping. */
+  private static final int MAX_AGGREGATE_CALLS = 64;
+
+  /**
+   * What the rule knows of an edge whose rows are in the engine.
+   *
+   * @param inSlidingWindows whether sliding windows have been assigned since the last engine node.
+   *     A row is then still one row, though it is in several windows.
+   * @param convertedFields the indexes of the fields that are converted as they are read. The
+   *     engine can apply only one conversion to a field between two nodes.
+   */
+  private record NativeRows(boolean inSlidingWindows, Set<Integer> convertedFields) {
+    static final NativeRows STORED = new NativeRows(false, Set.of());
+
+    NativeRows union(NativeRows other) {
+      return new NativeRows(
+          inSlidingWindows || other.inSlidingWindows,
+          Sets.union(convertedFields, other.convertedFields).immutableCopy());
+    }
+  }
+
+  @Override
+  public LogicalPlan apply(LogicalPlan plan) {
+    Map<String, NativeRows> nativeEdges = new HashMap<>();
+    return plan.replace(Operator.class, operator -> rewrite(operator, nativeEdges));
+  }
+
+  /** Adds the outputs to {@code nativeEdges}, which is keyed by edge id, if they stay native. */
+  private List<Operator> rewrite(Operator operator, Map<String, NativeRows> nativeEdges) {
+    RowOperator candidate = candidateFor(operator);
+    NativeRows outputs = candidate == null ? null : outputsOf(candidate, nativeEdges);
+    if (candidate != null && outputs != null) {
+      candidate.outputs().forEach(output -> nativeEdges.put(output.id(), outputs));
+      return List.of(candidate);
+    } else if (operator instanceof RowTransform transform) {
+      List<Operator> expanded = new ArrayList<>();
+      transform.expansion().forEach(part -> expanded.addAll(rewrite(part, nativeEdges)));
+      return expanded;
+    }
+    return List.of(operator);
+  }
+
+  private @Nullable RowOperator candidateFor(Operator operator) {
+    if (operator instanceof RowTransform transform) {
+      return isStoredExpanded(transform) ? null : transform.operator();
+    } else if (operator instanceof Window window) {
+      return new RowOperator.AssignWindows(window.name(), window.input(), window.output());
+    } else if (operator instanceof Union union && !union.inputs().isEmpty()) {
+      return new RowOperator.UnionAll(union.name(), union.inputs(), union.output());
+    }
+    return null;
+  }
+
+  private boolean isStoredExpanded(RowTransform transform) {
+    return transform.expansion().stream()
+        .anyMatch(
+            part ->
+                stored.hasNodeOf(part)
+                    || (part instanceof RowTransform inner && isStoredExpanded(inner)));
+  }
+
+  /** Returns what the operator's outputs would be like, or null if it should not be native. */
+  private static @Nullable NativeRows outputsOf(
+      RowOperator operator, Map<String, NativeRows> nativeEdges) {
+    if (operator instanceof RowOperator.FieldAggregate aggregate) {
+      return aggregated(aggregate, nativeEdges.get(aggregate.input().id()));
+    } else if (operator instanceof Stateful) {
+      return NativeRows.STORED;
+    }
+    NativeRows inputs = NativeRows.STORED;
+    for (Edge input : operator.inputs()) {
+      NativeRows rows = nativeEdges.get(input.id());
+      if (rows == null) {
+        return null;
+      }
+      inputs = inputs.union(rows);
+    }
+    if (operator instanceof RowOperator.Project project) {
+      return projected(project, inputs);
+    } else if (operator instanceof RowOperator.AssignWindows window) {
+      return windowed(window, inputs);
+    } else if (operator instanceof RowOperator.UnionAll union) {
+      return canUnite(union) ? inputs : null;
+    }
+    return inputs;
+  }
+
+  private static @Nullable NativeRows projected(RowOperator.Project project, NativeRows input) {
+    List<Leaf> selected = project.selected();
+    if (selected == null || !project.output().holdsRows(Leaf.describe(selected))) {
+      return null;
+    }
+    return new NativeRows(
+        input.inSlidingWindows(),
+        indexesWhere(
+            selected.size(), i -> input.convertedFields().contains(selected.get(i).index())));
+  }
+
+  private static @Nullable NativeRows windowed(RowOperator.AssignWindows window, NativeRows input) {
+    WindowSpec windowing = window.output().windowing();
+    boolean isStandard =
+        windowing.assigner() != null || windowing.fn().getClass() == GlobalWindows.class;
+    // A row that is in several windows already would have to come out once for each of them.
+    if (!isStandard || input.inSlidingWindows() || !keepsFields(window.input(), window.output())) {
+      return null;
+    }
+    return new NativeRows(windowing.fn() instanceof SlidingWindows, input.convertedFields());
+  }
+
+  /** Beam can flatten sessions of different gaps, but a native row does not carry its own gap. */
+  private static boolean canUnite(RowOperator.UnionAll union) {
+    WindowAssigner assigner = union.output().windowing().assigner();
+    return union.inputs().stream()
+        .allMatch(
+            input ->
+                keepsFields(input, union.output())
+                    && Objects.equals(input.windowing().assigner(), assigner));
+  }
+
+  private static boolean keepsFields(Edge input, Edge output) {
+    return output.holdsRows(Leaf.describe(input.fields()));
+  }
+
+  /** {@code input} is null if Java makes the aggregate's input. */
+  private static @Nullable NativeRows aggregated(
+      RowOperator.FieldAggregate aggregate, @Nullable NativeRows input) {
+    List<AggregateCall> calls = aggregate.calls();
+    // Distinct is a grouping that keeps only its keys, provided that a window has only one pane.
+    if (calls.isEmpty() && (input == null || !aggregate.input().closesOnce())) {
+      return null;
+    }
+    if (calls.size() > MAX_AGGREGATE_CALLS
+        || (calls.size() > 1 && !UseNativeAggregates.allowsWideAggregates(aggregate.input()))) {
+      return null;
+    }
+    Set<Integer> converted = input == null ? Set.of() : input.convertedFields();
+    RowSchema.Builder fields = Leaf.describe(aggregate.key()).toBuilder();
+    calls.forEach(call -> fields.addFieldsBuilder().setType(call.resultType()));
+    if (!calls.stream().allMatch(call -> canRead(call, converted))
+        || !aggregate.output().holdsRows(fields.build())) {
+      return null;
+    }
+    int keyFields = aggregate.key().size();
+    return new NativeRows(
+        false,
+        indexesWhere(
+            fields.getFieldsCount(),
+            i -> i >= keyFields && calls.get(i - keyFields).narrowsResult()));
+  }
+
+  /** A null, or a field of another type, is left to Beam's function, which throws for it. */
+  private static boolean canRead(AggregateCall call, Set<Integer> convertedFields) {
+    Leaf field = call.field();
+    if (field == null) {
+      return true;
+    }
+    boolean hasRightType =
+        call.function().argument() == AggregateFunction.Argument.COUNTED_DOUBLE
+            ? field.type().getTypeName().isNumericType()
+                && field.packedType() != RowSchema.Type.OPAQUE
+            : field.packedType() == call.resultType();
+    return hasRightType
+        && !field.type().getNullable()
+        && !(call.convertsField() && convertedFields.contains(field.index()));
+  }
+
+  private static Set<Integer> indexesWhere(int count, IntPredicate test) {
+    return IntStream.range(0, count).filter(test).boxed().collect(Collectors.toSet());
+  }
+}

@@ -1,0 +1,151 @@
+package io.streambox.beam.internal.optimize;
+
+import static io.streambox.beam.internal.optimize.Plans.JAVA;
+import static io.streambox.beam.internal.optimize.Plans.LONG_PAIRS;
+import static io.streambox.beam.internal.optimize.Plans.PYTHON;
+import static io.streambox.beam.internal.optimize.Plans.apply;
+import static io.streambox.beam.internal.optimize.Plans.combine;
+import static io.streambox.beam.internal.optimize.Plans.firingEvery;
+import static io.streambox.beam.internal.optimize.Plans.parDo;
+import static io.streambox.beam.internal.optimize.Plans.plan;
+import static io.streambox.beam.internal.optimize.Plans.snapshot;
+import static io.streambox.beam.internal.optimize.Plans.stream;
+import static org.junit.Assert.assertEquals;
+import static org.junit.Assert.assertFalse;
+import static org.junit.Assert.assertTrue;
+
+import io.streambox.beam.internal.codec.Codecs;
+import io.streambox.beam.internal.codec.WordCodec;
+import io.streambox.beam.internal.logical.Aggregate;
+import io.streambox.beam.internal.logical.AggregateFunction;
+import io.streambox.beam.internal.logical.Edge;
+import io.streambox.beam.internal.logical.ElementType;
+import io.streambox.beam.internal.logical.LogicalPlan;
+import io.streambox.beam.internal.logical.PanePolicy;
+import io.streambox.beam.internal.logical.StateFormat;
+import io.streambox.beam.internal.logical.StoredState;
+import io.streambox.beam.internal.proto.Grouping;
+import io.streambox.beam.internal.proto.Grouping.Reduction;
+import io.streambox.beam.internal.proto.Trigger;
+import io.streambox.beam.internal.proto.TriggeredGrouping;
+import java.util.List;
+import java.util.Map;
+import org.apache.beam.sdk.transforms.windowing.Sessions;
+import org.joda.time.Duration;
+import org.junit.Test;
+
+/** The rules that decide how a combine is computed. */
+public class AggregateRulesTest {
+  private static final AggregateFunction SUM =
+      AggregateFunction.of(
+          "sum",
+          Reduction.SUM_INTEGER,
+          AggregateFunction.Argument.SAME_AS_RESULT,
+          WordCodec.LONG,
+          WordCodec.LONG);
+  private static final AggregateFunction TOP =
+      new AggregateFunction(
+          "top 3",
+          "LARGEST 3",
+          Grouping.newBuilder().setTop(Grouping.Top.newBuilder().setCount(3)).build(),
+          AggregateFunction.Argument.SAME_AS_RESULT,
+          WordCodec.LONG,
+          Codecs.listOf(WordCodec.LONG));
+  private static final Edge PAIRS = stream("pairs", LONG_PAIRS);
+
+  private static Aggregate.Strategy strategy(Rule rule, Aggregate combine) {
+    return ((Aggregate) apply(rule, combine).get(0)).strategy();
+  }
+
+  private static boolean becomesNative(Aggregate combine, StoredState stored) {
+    return strategy(new UseNativeAggregates(stored), combine) == Aggregate.Strategy.NATIVE;
+  }
+
+  private static boolean isLifted(Edge input) {
+    return strategy(new LiftCombines(), combine(input, JAVA, null)) == Aggregate.Strategy.LIFTED;
+  }
+
+  @Test
+  public void onlyABuiltInFunctionOfThisJvmBecomesNative() {
+    assertTrue(becomesNative(combine(PAIRS, JAVA, SUM), StoredState.NONE));
+    assertTrue(becomesNative(combine(firingEvery(5, PAIRS), JAVA, SUM), StoredState.NONE));
+    assertFalse(becomesNative(combine(PAIRS, JAVA, null), StoredState.NONE));
+    assertFalse(becomesNative(combine(PAIRS, PYTHON, SUM), StoredState.NONE));
+  }
+
+  @Test
+  public void aTriggeredTopKeepsItsOriginalFormatWhereSnapshotsCannotBeSeen() {
+    StoredState unseen = StoredState.keepingOriginalFormats(List.of());
+    assertTrue(becomesNative(combine(PAIRS, JAVA, TOP), unseen));
+    assertFalse(becomesNative(combine(firingEvery(5, PAIRS), JAVA, TOP), unseen));
+  }
+
+  @Test
+  public void aCombineWhoseAccumulatorsAreStoredStaysInTheHost() {
+    Aggregate sum = combine(PAIRS, JAVA, SUM);
+    for (String operation : List.of(StateFormat.ALL_VALUES, StateFormat.ACCUMULATORS)) {
+      for (String encoding : List.of("", StateFormat.WIRE_ENCODED)) {
+        StateFormat format =
+            StateFormat.ofElements(sum.accumulators(), encoding)
+                .with(StateFormat.OPERATION, operation);
+        assertFalse(becomesNative(sum, snapshot(sum.name(), format)));
+        assertTrue(becomesNative(sum, snapshot("Another step", format)));
+      }
+    }
+  }
+
+  @Test
+  public void storedStateOfAnyOtherFormDoesNotKeepACombineInTheHost() {
+    Aggregate sum = combine(PAIRS, JAVA, SUM);
+    StateFormat nativeSums =
+        StateFormat.ofElements(PAIRS, "").with(StateFormat.OPERATION, SUM.storedName());
+    StateFormat otherAccumulators =
+        StateFormat.ofElements(
+                stream("other", ElementType.kv(ElementType.VARINT, ElementType.BYTES)), "")
+            .with(StateFormat.OPERATION, StateFormat.ACCUMULATORS);
+    assertTrue(becomesNative(sum, snapshot(sum.name(), nativeSums)));
+    assertTrue(becomesNative(sum, snapshot(sum.name(), otherAccumulators)));
+  }
+
+  @Test
+  public void aCombineIsLiftedUnlessItsPanesNeedEachElement() {
+    assertTrue(isLifted(PAIRS));
+    assertTrue(isLifted(firingEvery(1, PAIRS)));
+    assertFalse(isLifted(firingEvery(2, PAIRS)));
+    assertFalse(
+        isLifted(stream("sessions", LONG_PAIRS, Sessions.withGapDuration(Duration.millis(5)))));
+    assertFalse(
+        isLifted(
+            PAIRS.withPanes(
+                new PanePolicy(
+                    Trigger.getDefaultInstance(),
+                    false,
+                    0,
+                    false,
+                    TriggeredGrouping.OutputTime.EARLIEST,
+                    true,
+                    false))));
+  }
+
+  @Test
+  public void aNativeAggregateIsNotLifted() {
+    Aggregate sum = combine(PAIRS, JAVA, SUM).withStrategy(Aggregate.Strategy.NATIVE);
+    assertEquals(Aggregate.Strategy.NATIVE, strategy(new LiftCombines(), sum));
+  }
+
+  @Test
+  public void aGlobalCombineLosesItsEmptyPanesUnlessItIsAMainInput() {
+    Aggregate sum = combine(PAIRS, JAVA, SUM);
+    LogicalPlan.Properties global =
+        new LogicalPlan.Properties(JAVA, false, false, Map.of(sum.name(), sum.output()));
+    assertFalse(emitsEmptyPanes(new LogicalPlan(List.of(sum), global)));
+    assertTrue(emitsEmptyPanes(new LogicalPlan(List.of(sum, parDo("Read", sum.output())), global)));
+    assertTrue(emitsEmptyPanes(plan(sum)));
+  }
+
+  private static boolean emitsEmptyPanes(LogicalPlan plan) {
+    return ((Aggregate) new DropEmptyPanesOfViews().apply(plan).operators().get(0))
+        .panes()
+        .emitsEmptyOnTimePane();
+  }
+}

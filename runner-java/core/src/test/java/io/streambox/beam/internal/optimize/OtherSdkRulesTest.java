@@ -1,0 +1,110 @@
+package io.streambox.beam.internal.optimize;
+
+import static io.streambox.beam.internal.optimize.Plans.LONG_PAIRS;
+import static io.streambox.beam.internal.optimize.Plans.PICKLED;
+import static io.streambox.beam.internal.optimize.Plans.PYTHON;
+import static io.streambox.beam.internal.optimize.Plans.apply;
+import static io.streambox.beam.internal.optimize.Plans.bounded;
+import static io.streambox.beam.internal.optimize.Plans.combine;
+import static io.streambox.beam.internal.optimize.Plans.group;
+import static io.streambox.beam.internal.optimize.Plans.kinds;
+import static io.streambox.beam.internal.optimize.Plans.parDo;
+import static io.streambox.beam.internal.optimize.Plans.stream;
+import static io.streambox.beam.internal.optimize.Plans.window;
+import static org.junit.Assert.assertEquals;
+import static org.junit.Assert.assertFalse;
+import static org.junit.Assert.assertTrue;
+
+import io.streambox.beam.internal.logical.Edge;
+import io.streambox.beam.internal.logical.ElementType;
+import io.streambox.beam.internal.logical.Environment;
+import io.streambox.beam.internal.logical.GroupBy;
+import io.streambox.beam.internal.logical.Operator;
+import io.streambox.beam.internal.logical.Recode;
+import io.streambox.beam.internal.logical.Union;
+import io.streambox.beam.internal.logical.UserFn;
+import io.streambox.beam.internal.logical.Window;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Set;
+import java.util.function.Function;
+import org.junit.Test;
+
+/** The rules for pipelines that have another SDK's code. */
+public class OtherSdkRulesTest {
+  private static boolean assignsInHarness(
+      Rule rule, Environment environment, ElementType type, Function<Edge, Operator> consumer) {
+    Edge windowed = stream("windowed", type);
+    return ((Window)
+            apply(
+                    rule,
+                    window(environment, bounded("input", type), windowed),
+                    consumer.apply(windowed))
+                .get(0))
+        .inHarness();
+  }
+
+  @Test
+  public void theRunnerAssignsPythonsWindowsOnlyForElementsThatAreSureToBeEncoded() {
+    Rule rule = new AssignPythonWindowsInRunner(false);
+    ElementType objects = ElementType.kv(ElementType.VARINT, PICKLED);
+    assertFalse(assignsInHarness(rule, PYTHON, objects, Plans::group));
+    assertFalse(assignsInHarness(rule, PYTHON, LONG_PAIRS, edge -> combine(edge, PYTHON, null)));
+    assertTrue(assignsInHarness(rule, PYTHON, objects, edge -> combine(edge, PYTHON, null)));
+    assertTrue(assignsInHarness(rule, PYTHON, objects, edge -> parDo("Map", edge)));
+    assertTrue(assignsInHarness(rule, new Environment("go", true, false), objects, Plans::group));
+    assertTrue(
+        assignsInHarness(new AssignPythonWindowsInRunner(true), PYTHON, objects, Plans::group));
+  }
+
+  @Test
+  public void onlyTheFlattenInputsWithAnotherCoderAreRecoded() {
+    Edge same = bounded("same", PICKLED);
+    Edge other = bounded("other", ElementType.VARINT);
+    List<Operator> operators =
+        apply(
+            new RecodeForeignElements(),
+            new Union("Flatten", "", List.of(same, other), bounded("out", PICKLED)));
+    Recode recode = (Recode) operators.get(0);
+    assertEquals(other, recode.input());
+    assertEquals(PICKLED, recode.output().type());
+    assertEquals(List.of(same, recode.output()), operators.get(1).inputs());
+
+    Union ofJava = new Union("Flatten", "", List.of(other), bounded("out", ElementType.DOUBLE));
+    assertEquals(List.of(ofJava), apply(new RecodeForeignElements(), ofJava));
+  }
+
+  @Test
+  public void groupsAreRecodedIfTheOutputHasAForeignCoderOfItsOwn() {
+    GroupBy usual = group(bounded("pairs", ElementType.kv(PICKLED, PICKLED)));
+    assertEquals(List.of(usual), apply(new RecodeForeignElements(), usual));
+    Edge pickled = bounded("out", PICKLED);
+    List<Operator> operators =
+        apply(
+            new RecodeForeignElements(),
+            new GroupBy("Group", usual.panes(), usual.input(), pickled));
+    assertEquals(List.of("GroupBy", "Recode"), kinds(operators));
+    assertEquals(usual.output().type(), operators.get(0).outputs().get(0).type());
+    assertEquals(List.of(pickled), operators.get(1).outputs());
+  }
+
+  private static List<Set<UserFn.Need>> needs(boolean takesCheckpoints, String... names) {
+    Operator[] parDos =
+        Arrays.stream(names)
+            .map(name -> parDo(name, bounded("files", PICKLED)))
+            .toArray(Operator[]::new);
+    return apply(new ProtectPythonFileWrites(takesCheckpoints), parDos).stream()
+        .map(parDo -> ((UserFn) parDo).needs())
+        .toList();
+  }
+
+  @Test
+  public void pythonRenamesABatchsFilesAfterACheckpointAndAStreamsBetweenSnapshots() {
+    String finalize = "Write/WriteImpl/FinalizeWrite";
+    assertEquals(List.of(Set.of(UserFn.Need.STABLE_INPUT_AND_SIDE_INPUTS)), needs(true, finalize));
+    assertEquals(List.of(Set.of()), needs(false, finalize));
+    assertEquals(
+        List.of(Set.of(UserFn.Need.ALIGNED_SNAPSHOTS), Set.of()),
+        needs(true, "Write/WriteImpl/WriteWindowedBundles", finalize));
+  }
+}

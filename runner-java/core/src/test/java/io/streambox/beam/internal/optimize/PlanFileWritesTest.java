@@ -1,0 +1,87 @@
+package io.streambox.beam.internal.optimize;
+
+import static org.junit.Assert.assertEquals;
+
+import io.streambox.beam.internal.beam.pipeline.TestPipelines;
+import io.streambox.beam.internal.logical.Buffer;
+import io.streambox.beam.internal.logical.GroupBy;
+import io.streambox.beam.internal.logical.HostStep;
+import io.streambox.beam.internal.logical.LogicalPlan;
+import io.streambox.beam.internal.logical.UserFn;
+import io.streambox.beam.internal.logical.UserState;
+import java.util.List;
+import java.util.Objects;
+import java.util.Set;
+import java.util.function.Consumer;
+import org.apache.beam.sdk.Pipeline;
+import org.apache.beam.sdk.io.GenerateSequence;
+import org.apache.beam.sdk.io.TextIO;
+import org.apache.beam.sdk.transforms.Create;
+import org.apache.beam.sdk.transforms.ToString;
+import org.apache.beam.sdk.transforms.windowing.AfterPane;
+import org.apache.beam.sdk.transforms.windowing.FixedWindows;
+import org.apache.beam.sdk.transforms.windowing.Repeatedly;
+import org.apache.beam.sdk.transforms.windowing.Window;
+import org.joda.time.Duration;
+import org.junit.Test;
+
+/** This rule recognises Beam's private DoFns, so its plans are read from real pipelines. */
+public class PlanFileWritesTest {
+  private static LogicalPlan read(Consumer<Pipeline> steps) {
+    return TestPipelines.read(steps).plan();
+  }
+
+  private static void writeBatch(Pipeline pipeline) {
+    pipeline.apply(Create.of("line")).apply(TextIO.write().to("/unused/out"));
+  }
+
+  private static void writeStream(Pipeline pipeline) {
+    pipeline
+        .apply(GenerateSequence.from(0))
+        .apply(ToString.elements())
+        .apply(
+            Window.<String>into(FixedWindows.of(Duration.standardMinutes(1)))
+                .triggering(Repeatedly.forever(AfterPane.elementCountAtLeast(100)))
+                .withAllowedLateness(Duration.ZERO)
+                .discardingFiredPanes())
+        .apply(TextIO.write().to("/unused/out").withWindowedWrites());
+  }
+
+  private static List<Set<Buffer.Guarantee>> queues(LogicalPlan plan) {
+    return plan.operatorsOf(Buffer.class).map(Buffer::guarantees).toList();
+  }
+
+  @Test
+  public void aBatchIsCutIntoFilesAndRenamedAfterACheckpointIfThereAreAny() {
+    LogicalPlan batch = read(PlanFileWritesTest::writeBatch);
+    LogicalPlan planned = new PlanFileWrites(false).apply(batch);
+    assertEquals(
+        List.of(
+            "packs records", "unpacks a file's records", "leaves files to be numbered at the end"),
+        planned.operatorsOf(HostStep.class).map(HostStep::detail).toList());
+    assertEquals(List.of(), queues(planned));
+    assertEquals(
+        List.of(Set.of(Buffer.Guarantee.STABLE_INPUT, Buffer.Guarantee.RELEASED_BY_DRAIN)),
+        queues(new PlanFileWrites(true).apply(batch)));
+  }
+
+  @Test
+  public void aStreamsFilesAreReleasedOneByOneAndInOrder() {
+    LogicalPlan planned = new PlanFileWrites(false).apply(read(PlanFileWritesTest::writeStream));
+    assertEquals(
+        List.of(1L),
+        planned
+            .operatorsOf(GroupBy.class)
+            .map(group -> group.panes().trigger().getParts(0).getElementCount())
+            .toList());
+    assertEquals(
+        List.of(true),
+        planned
+            .operatorsOf(UserFn.class)
+            .map(parDo -> parDo.fn().state())
+            .filter(Objects::nonNull)
+            .map(UserState::expiryMayBeLate)
+            .toList());
+    assertEquals(List.of(Set.of(Buffer.Guarantee.PRODUCER_ORDER)), queues(planned));
+  }
+}
