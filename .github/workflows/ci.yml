@@ -43,3 +43,4 @@ jobs:
           path: |
             **/target/surefire-reports
             build/screenshots
+            build/*.log
