@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <string>
 
-// The senders of the ingress benchmarks, and the loop that they are held against. Each prints its
+// The senders of the ingress benchmarks, and the loop that they are compared with. Each prints its
 // findings as lines of a name and some numbers. A rate is in records a second, or 0 for no limit.
 
 namespace streambox::load {
@@ -26,7 +26,7 @@ inline int64_t due_nanos(int64_t start_nanos, uint64_t record, uint64_t rate) {
 void run_fused_ysb(uint64_t records);
 // Prints "closed" for each window, with its number and when its watermark was sent.
 void send_ysb(const std::string& address, uint64_t records, uint64_t rate);
-// One thread takes turns on all the feeds. Each quote bears the time at which it was due.
+// One thread takes turns on all the feeds. Each quote carries the time at which it was due.
 void send_quotes(const std::string& address, uint32_t feeds, uint64_t records, uint64_t rate);
 
 }  // namespace streambox::load

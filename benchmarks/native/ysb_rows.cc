@@ -23,7 +23,7 @@ struct AdEvent {
   int64_t user, page, ad, ad_type, event_type, time, ip_address;
 };
 
-// The rows of one window, far more than a cache holds. Each later window has them again.
+// Returns the rows of one window, far more than a cache holds. Each later window repeats them.
 std::vector<AdEvent> first_window(uint64_t records) {
   std::mt19937_64 random(1);  // NOLINT(cert-msc51-cpp): both sides must see the same rows
   std::vector<AdEvent> events(std::min(records, kRecordsPerWindow));
@@ -38,7 +38,8 @@ std::vector<AdEvent> first_window(uint64_t records) {
 
 }  // namespace
 
-// With all that a person would know: that ads are dense, and that a count can be added blindly.
+// YSB as one hand-written loop. It uses what its author would know: ad ids are dense, and a count
+// can be added without a branch.
 void run_fused_ysb(uint64_t records) {
   const std::vector<AdEvent> events = first_window(records);
   std::array<uint8_t, kAds> campaign_of{};

@@ -13,7 +13,7 @@ WIDEST_LINEAR_RANGE = 20
 
 
 def bars(table: dict[str, Any]) -> Figure:
-    """A group of bars for each row, with whiskers from the least to the most of the rounds."""
+    """A group of bars for each row, with whiskers from the minimum to the maximum of the rounds."""
     rows, charted = table["rows"], table["chart"]["columns"]
     figure = Figure(figsize=(8, 1.2 + 0.13 * len(rows) * (len(charted) + 1)), layout="constrained")
     axes = figure.subplots()

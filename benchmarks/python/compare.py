@@ -50,7 +50,8 @@ def _flags(runner: str, port: int) -> list[str]:
         flags += [
             *(f"--parallelism={cores}", f"--sdk_worker_parallelism={cores}"),
             "--experiments=use_loopback_process_worker=true",
-            # With --disable_metrics as well, its job server never reports the end.
+            # --disable_metrics is left out, because with it Flink's job server never reports that
+            # the job has ended.
             *("--faster_copy", "--object_reuse"),
             *("--max_bundle_size=1000000", "--max_bundle_time_mills=10000"),
             "--credential_factory_class=org.apache.beam.sdk.extensions.gcp.auth.NoopCredentialFactory",
@@ -59,7 +60,7 @@ def _flags(runner: str, port: int) -> list[str]:
 
 
 def _time_job(runner: str, workload: str, records: int, folder: str) -> float:
-    """From starting the runner's server until the program has exited."""
+    """Returns the seconds from starting the runner's server until the program has exited."""
     port = free_port()
     with tempfile.TemporaryFile() as log, contextlib.ExitStack() as processes:
         start = time.monotonic()
@@ -113,7 +114,7 @@ def main() -> None:
     )
     parser.add_argument("--workload", action="append", choices=("wordcount", "combine"))
     settings = parser.parse_args()
-    # So that the other runners' harnesses can import the job's modules.
+    # This is set so that the other runners' harnesses can import the job's modules.
     os.environ["PYTHONPATH"] = os.pathsep.join([str(_HERE), *sys.path])
     print(f"{len(os.sched_getaffinity(0))} cores, Python {sys.version.split()[0]}")
     for workload in settings.workload or ("wordcount", "combine"):

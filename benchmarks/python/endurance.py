@@ -1,4 +1,7 @@
-"""Runs many jobs through one job server and worker, and times how soon each misses the other."""
+"""Runs many jobs through one job server and worker.
+
+It also times how soon each of the two detects that the other has gone.
+"""
 
 import argparse
 import contextlib
@@ -19,10 +22,11 @@ from apache_beam.testing.util import assert_that, equal_to
 from processes import ROOT, await_port, free_port, running, verdict
 
 _MAX_GROWTH = 1.1
-# Idle threads of pools come and go.
+# The growth that is allowed, because thread pools start and stop idle threads.
 _SLACK = 4
 _MAX_SECONDS_TO_NOTICE = 10
-# As in the memory measure of `quick`, so that using the heap does not pass for growth.
+# The heap is touched at the start, as in the memory measure of `quick`, so that its first use does
+# not look like growth.
 _HEAP = "-Xms192m -Xmx192m -XX:+AlwaysPreTouch"
 _KEYS = 10_000
 

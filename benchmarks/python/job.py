@@ -54,7 +54,7 @@ class ReadPartition(beam.DoFn):
 
 
 class WriteLines(beam.DoFn):
-    """Unlike Beam's file sink, it is the same for batch and streaming."""
+    """Writes lines in the same way in batch and streaming, which Beam's file sink does not."""
 
     def __init__(self, folder: str) -> None:
         self._folder = Path(folder)

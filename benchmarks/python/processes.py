@@ -20,7 +20,10 @@ def free_port() -> int:
 
 @contextlib.contextmanager
 def running(command: Sequence[str | Path], log: IO[bytes]) -> Iterator[subprocess.Popen[bytes]]:
-    """Ends it and its children, which would otherwise spoil the next measurement."""
+    """Runs a command for the length of the context.
+
+    It then ends the process and its children, which would otherwise spoil the next measurement.
+    """
     with subprocess.Popen(command, stdout=log, stderr=log, start_new_session=True) as process:
         try:
             yield process

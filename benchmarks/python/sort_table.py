@@ -15,7 +15,7 @@ def spread(rates: list[float]) -> dict[str, float]:
 
 
 def tabulate(report: dict[str, Any]) -> dict[str, Any]:
-    """Of our kernels, the engine uses the last."""
+    """Builds the table. The engine uses the last of our kernels that the report lists."""
     rates: dict[str, dict[int, list[float]]] = defaultdict(lambda: defaultdict(list))
     for run in sorted(report["benchmarks"], key=lambda each: each["family_index"]):
         if run.get("error_occurred"):

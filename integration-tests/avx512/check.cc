@@ -6,7 +6,7 @@
 #include "kpa/kernels/kernels.h"
 #include "record/resident_key.h"
 
-// The compiler may call these.
+// The compiler may emit calls of these functions, and there is no C library to supply them.
 extern "C" void* memmove(void* to, const void* from, size_t size) {
   auto* out = static_cast<volatile char*>(to);
   const auto* in = static_cast<const char*>(from);

@@ -14,7 +14,7 @@ def pipeline(*flags):
 
 
 def stock_pipeline(endpoint, *flags):
-    """One that Beam's own client submits to a job server, without our package."""
+    """A pipeline that Beam's own client submits to a job server, without our package."""
     client = ["--runner=PortableRunner", "--environment_type=LOOPBACK"]
     return beam.Pipeline(options=PipelineOptions([*client, f"--job_endpoint={endpoint}", *flags]))
 
@@ -53,6 +53,6 @@ def start_endless(*flags):
 
 
 def until(condition):
-    """The test's own timeout bounds the wait."""
+    """Waits for the condition to hold. The test's own timeout bounds the wait."""
     while not condition():
         time.sleep(0.05)

@@ -23,7 +23,7 @@ class Broker:
         self._process = None
 
     def start(self):
-        """Returns once it takes records."""
+        """Returns once the broker accepts records."""
         self._process = subprocess.Popen(self._command)
         while True:
             assert self._process.poll() is None, "The broker has exited"
@@ -35,7 +35,7 @@ class Broker:
         self._process.wait()
 
     def send(self, topic, records):
-        """Each is a partition, a time in milliseconds, a key and a value."""
+        """Each record is a partition, a time in milliseconds, a key and a value."""
         producer = kafka.KafkaProducer(bootstrap_servers=self.address, enable_idempotence=True)
         with contextlib.closing(producer):
             receipts = [
@@ -46,7 +46,7 @@ class Broker:
                 receipt.get()
 
     def await_values(self, topic, wanted):
-        """Returns all the values that the topic had by the time that it had these."""
+        """Reads the topic until it has seen the wanted values, and returns all that it read."""
         consumer = kafka.KafkaConsumer(bootstrap_servers=self.address, auto_offset_reset="earliest")
         with contextlib.closing(consumer):
             consumer.assign([kafka.TopicPartition(topic, n) for n in range(PARTITIONS)])

@@ -37,19 +37,19 @@ def _serving(*command):
 
 
 def job_server(*flags, prefix=()):
-    """A context whose value is the process, with its ``address``, and any ``page``'s."""
+    """A context manager that yields the process, with the attributes ``address`` and ``page``."""
     return _serving(
         *prefix, program("streambox-job-server"), "--job-port=0", "--exit-with-stdin", *flags
     )
 
 
 def worker(*flags, prefix=()):
-    """``prefix`` is a command that runs the rest of its line."""
+    """Like ``job_server``. ``prefix`` is a wrapper command, such as ``as_user`` returns."""
     return _serving(*prefix, program("streambox-worker"), "--listen=127.0.0.1:0", *flags)
 
 
 def as_user(user):
-    """A prefix. The program may still read the tests' files."""
+    """A command prefix that runs a program as a user, who may still read the tests' files."""
     return [
         "setpriv",
         f"--reuid={user}",
@@ -59,13 +59,13 @@ def as_user(user):
 
 
 def tunnel(user, port):
-    """Whoever connects to its ``address`` reaches the port as that user."""
+    """Starts a proxy. A client of the proxy's ``address`` reaches the port as that user."""
     return _serving(sys.executable, Path(__file__).with_name("tunnel.py"), str(user), str(port))
 
 
 @contextlib.contextmanager
 def flink_cluster():
-    """Of two slots."""
+    """Starts a Flink cluster that has two slots."""
     module = ROOT / "benchmarks"
     libraries = (module / "target" / "streambox.classpath").read_text().strip()
     classpath = f"{module / 'target' / 'benchmarks.jar'}:{libraries}"
@@ -74,6 +74,6 @@ def flink_cluster():
         try:
             yield process
         finally:
-            # It then stops its own processes.
+            # The launcher stops the cluster's processes when its standard input closes.
             process.stdin.close()
             process.wait()

@@ -1,4 +1,4 @@
-"""Runs the manual's examples, and checks its links. StreamIOTest runs the one in C++."""
+"""Runs the manual's examples, and checks its links. StreamIOTest runs the C++ example."""
 
 import re
 import shlex
@@ -21,7 +21,7 @@ def example(language, page=GUIDE):
 
 
 def flags_after(command):
-    """Those that the guide gives that command."""
+    """The flags that the guide passes to the command."""
     (line,) = re.findall(rf"{re.escape(command)}(.*)", GUIDE.read_text())
     return shlex.split(line.strip('"'))
 

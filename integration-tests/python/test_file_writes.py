@@ -40,7 +40,8 @@ def tf_records(file):
         return [int(r) for r in iter(lambda: tfrecordio._TFRecordUtil.read_record(stream), None)]
 
 
-# How a number becomes a record, how those are written under a folder, and how a file is read.
+# For each format: how a number becomes a record, how records are written under a folder, and how a
+# file is read.
 FORMATS = {
     "text": (str, lambda out: beam.io.WriteToText(f"{out}/output"), lines),
     "avro": (
@@ -210,7 +211,10 @@ def once(folder, event):
 
 
 def add_crashing_writes(p, folder, streaming, crash):
-    """Each write, as it reports its first file, and the source, halfway, call ``crash`` once."""
+    """Adds writes that call ``crash`` once each, as they report their first file.
+
+    The source also calls ``crash`` once, halfway through its input.
+    """
 
     class Blocks(beam.RestrictionProvider):
         def initial_restriction(self, element):
@@ -288,7 +292,7 @@ def test_restarts_leave_each_record_once_and_nothing_else(tmp_path, streaming):
 
 
 def run_until_killed(folder, streaming):
-    """The program of the test below. To crash is to kill its job server."""
+    """The program that the test below runs. It crashes by killing its job server."""
     from streambox import _session
 
     server = _session.current().job_server()._process.pid

@@ -10,13 +10,14 @@ pytestmark = [pytest.mark.full, pytest.mark.timeout(900)]
 _PROGRAM = ROOT / "build" / "go" / "primitives.test"
 
 _NOT_RUN = {
-    # It never ends unless it is drained, so it has a server of its own below.
+    # This test never ends unless its job is drained, so test_draining runs it on its own server.
     "TestDrain",
-    # It uses up the machine's memory, and expects a heap dump. Beam's container makes those.
+    # This test uses up the machine's memory and expects a heap dump, which only Beam's container
+    # makes.
     "TestOomParDo",
 }
 
-# They still run, and must fail with these words.
+# These tests still run, and must fail with these messages.
 _KNOWN_FAILURES = {
     # It expects a second pane from a trigger that does not repeat. Beam's integration.go keeps it
     # from every runner.

@@ -58,7 +58,7 @@ class Events:
 
 @contextlib.contextmanager
 def java_job(*flags):
-    """It is killed on leaving."""
+    """Runs the Java job, and kills it when the context ends."""
     jars = [ROOT / "dist/lib/*", MODULE / "target/dependency/*", MODULE / "target/kafka-job.jar"]
     command = [
         "java",

@@ -1,4 +1,4 @@
-"""Who gets in on loopback. StreamIOTest has the same for StreamIO's listeners."""
+"""Which local users may connect on loopback. StreamIOTest covers StreamIO's listeners."""
 
 import contextlib
 import os
@@ -19,7 +19,7 @@ from apache_beam.testing.util import assert_that, equal_to
 
 pytestmark = pytest.mark.skipif(os.geteuid() != 0, reason="only root can be two users")
 
-# Neither has a name, as in many containers.
+# Neither user id has a name, as in many containers.
 OWNER, OTHER = 54321, 54322
 REFUSAL = "admits only its own user and root"
 _MODULES = (
@@ -58,7 +58,7 @@ def protocol_at(address):
 
 
 def grpc_answers(address):
-    """By the service and method, for those that are there."""
+    """The answer to a call of each gRPC method that the address serves, by service and method."""
     answers = {}
     with grpc.insecure_channel(address) as channel:
         for method in METHODS:

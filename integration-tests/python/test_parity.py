@@ -65,7 +65,7 @@ def with_side_input(p, elements):
 
 
 def equal_keys(p):
-    """Pickle encodes these differently, since one holds the same object twice."""
+    """Equal keys that pickle encodes differently, since one holds the same object twice."""
     return (
         p
         | beam.Create(range(4))

@@ -24,7 +24,7 @@ PERIOD = 60
 
 
 def add_queries(pipeline, folder, count):
-    """Each result becomes an empty file, whose name says all about it."""
+    """Each result becomes an empty file, whose name describes the result in full."""
 
     class Numbers(beam.RestrictionProvider):
         def initial_restriction(self, element):
@@ -117,7 +117,7 @@ def test_killed_harnesses_change_no_result(tmp_path, kills):
     moments = random.Random(3)
     for kill in range(kills):
         jobs.until(lambda: any((tmp_path / "harnesses").iterdir()))
-        # Every third is as soon as the harness has its first restored work.
+        # Every third kill comes as soon as the harness has its first restored work.
         time.sleep(0 if kill % 3 == 2 else moments.uniform(0.1, 0.9))
         for harness in (tmp_path / "harnesses").iterdir():
             harness.unlink()

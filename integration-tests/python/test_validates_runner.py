@@ -41,7 +41,7 @@ def _marked_tests():
 
 _TESTS = list(_marked_tests())
 
-# They still run, and must fail with these words.
+# These tests still run, and must fail with these messages.
 _KNOWN_FAILURES = {
     # It expects a side input to hold all the panes of a window, and to wait for the last. In the
     # model it holds the latest, from the first. Beam's own marks on it, no_sickbay_batch and

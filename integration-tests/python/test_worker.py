@@ -67,7 +67,7 @@ class Client:
         return self.api.HostMessage(open={"version": version, "plan": plan}).SerializeToString()
 
     def refusal(self, *frames):
-        """Sends the frames without hanging up, and returns why the worker did."""
+        """Sends the frames, keeps the stream open, and returns why the worker closed it."""
         outgoing = queue.SimpleQueue()
         for frame in frames:
             outgoing.put(frame)
@@ -164,7 +164,7 @@ def test_losing_the_host_frees_the_job(how, transport, worker, client):
     flags = f"--streamboxWorker={worker.address}", f"--streamboxTransport={transport}"
     with servers.job_server(*flags) as server:
         result = jobs.start_endless(f"--job_endpoint={server.address}")
-        result.is_known = True
+        result.outcome_seen = True
         jobs.until(lambda: client.status().memory_held_bytes > 0)
         server.send_signal(signal.Signals[how])
 

@@ -1,6 +1,7 @@
 """Adds display data to the sources and sinks that show none of their configuration.
 
-The runner compares it with a checkpoint's, so as not to resume a job that had other input.
+The runner compares a pipeline's display data with the data that a checkpoint recorded, so that it
+does not resume a job that had other input.
 """
 
 import functools
@@ -23,7 +24,7 @@ def add(pipeline: beam.Pipeline) -> None:
 
 def _items_of(transform: Any) -> dict[str, str]:
     if isinstance(transform, beam.Create):
-        # Their order may be that of a set.
+        # The values are sorted because they may come from a set, whose order differs between runs.
         text = str(sorted(map(_stable_text, transform.values)))
         return {"digest_of_values": hashlib.sha256(text.encode()).hexdigest()[:16]}
     if isinstance(transform, fileio.MatchFiles):
@@ -38,7 +39,10 @@ def _items_of(transform: Any) -> dict[str, str]:
 
 
 def _stable_text(value: object) -> str:
-    """It is the same in every process, which the `repr` of a set or of an object need not be."""
+    """Describes a value in the same way in every process.
+
+    `repr` does not: a set's order and an object's address differ between processes.
+    """
     if isinstance(value, str | bytes):
         return repr(value)
     if isinstance(value, list | tuple):

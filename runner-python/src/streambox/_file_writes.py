@@ -1,7 +1,7 @@
 """Edits Beam's file writes, so that their files and temporary folders do not depend on timing.
 
-Beam's own steps stay wherever they can, under their own names, since a snapshot finds its state by
-those. They still name, rename and report the files.
+Beam's own steps stay wherever they can, under their own names, because a snapshot finds state by
+step name. Those steps still name, rename and report the files.
 """
 
 import functools
@@ -42,7 +42,10 @@ def rewrite(pipeline: beam.Pipeline, options: PipelineOptions) -> None:
 
 
 def _uses_temp_folder(sink: object) -> bool:
-    """Otherwise nothing is known of where it writes, or of what its initialisation returns."""
+    """Whether the sink creates its temporary folder as ``FileBasedSink`` does.
+
+    If it does not, we know neither where it writes nor what its initialisation returns.
+    """
     base = filebasedsink.FileBasedSink
     return isinstance(sink, base) and all(
         getattr(type(sink), method) is getattr(base, method)
@@ -91,7 +94,8 @@ def _rewrite_write_to_files(
             segments = write_bundles.outputs[bundle_writer.WRITTEN_FILES]
             label = f"{write.full_label}/RemoveSpoolFolders"
             last = (segments, files) | label >> _RemoveSpoolFolders()
-    # The windows' folders are inside this one, and of two removals at once, one would fail.
+    # The windows' folders are inside the write's folder, so they must be removed first. If both
+    # removals ran at once, one would fail.
     _ = last | f"{write.full_label}/{_REMOVAL}" >> _RemoveAtEnd(folder)
 
 
@@ -107,8 +111,8 @@ def _shard_files(
     write_bundles.transform = beam.ParDo(
         shards.SpoolForFiles(records, bundle_writer.destination_fn, tag, folder, window_coder)
     )
-    # With no writers for bundles, Beam gives each destination the number of shards that was asked,
-    # and tells file_naming the pane. Otherwise the pane that it gives is None.
+    # If max_writers_per_bundle is 0, Beam gives each destination the requested number of shards,
+    # and passes the pane to file_naming. Otherwise it passes None as the pane.
     is_grouped = not bundle_writer.max_num_writers_per_bundle
     count_for = (
         functools.partial(min, group_writer.shards)
@@ -121,14 +125,17 @@ def _shard_files(
 
 
 def _own_folder(given: str, write_id: str) -> str:
-    """A folder that the user gave may be shared, so the write gets its own inside that."""
+    """Names a temporary folder that only this write uses.
+
+    A folder that the user gave may be shared, so the write's folder goes inside it.
+    """
     name = f".temp{write_id}"
     chosen = _CHOSEN_FOLDER.search(given)
     return given[: chosen.start()] + name if chosen else str(FileSystems.join(given, name))
 
 
 def _has_one_pane(records: beam.PCollection) -> bool:
-    """Whether a grouping outputs each of the records' windows once, and as it is."""
+    """Whether a grouping of the records would fire each window once, without merging it."""
     windowing = records.windowing
     return (
         not windowing.windowfn.is_merging()
@@ -138,7 +145,11 @@ def _has_one_pane(records: beam.PCollection) -> bool:
 
 
 class _WriteShardsBefore(beam.PTransform):
-    """Replaces a step that takes written files, now that its first input is segments."""
+    """Wraps a step of Beam's that takes written files.
+
+    After the rewrite that step's first input holds segments (see ``_steps/shards.py``), so this
+    transform first writes the segments to files.
+    """
 
     def __init__(
         self, step: AppliedPTransform, count_for: Callable[[int], int], write: beam.PTransform
@@ -160,7 +171,7 @@ class _WriteShardsBefore(beam.PTransform):
         return ((files, *others) if others else files) | "Files" >> self._step
 
 
-def _nothing_of(elements: beam.PCollection) -> beam.PCollection:
+def _empty_with_watermark_of(elements: beam.PCollection) -> beam.PCollection:
     """An empty PCollection with the same watermark, for a step that must wait for the elements."""
     return elements | "Discard" >> beam.FlatMap(lambda _: ()).with_output_types(str)
 
@@ -173,8 +184,9 @@ class _RemoveAtEnd(beam.PTransform):
         self._folder = folder
 
     def expand(self, files: beam.PCollection) -> beam.PCollection:
-        end = _nothing_of(files) | beam.WindowInto(beam.window.GlobalWindows())
-        # As an element, the folder would pass through a savepoint, and so to another job.
+        end = _empty_with_watermark_of(files) | beam.WindowInto(beam.window.GlobalWindows())
+        # The folder's name is an argument and not an element. An element would be stored in a
+        # savepoint, and a job restored from that savepoint would remove this job's folder.
         remove = beam.Map(temp_folders.remove_after, self._folder, beam.pvalue.AsIter(end))
         return files.pipeline | beam.Impulse() | "Remove" >> remove
 
@@ -186,7 +198,7 @@ class _RemoveSpoolFolders(beam.PTransform):
         segments, files = inputs
         folders = segments | "Folders" >> beam.FlatMap(shards.spool_folder).with_output_types(str)
         return (
-            (folders, _nothing_of(files))
+            (folders, _empty_with_watermark_of(files))
             | beam.Flatten()
             | beam.combiners.ToSet().without_defaults()
             | "Remove" >> beam.Map(temp_folders.remove)

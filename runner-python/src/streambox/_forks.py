@@ -5,6 +5,10 @@ from typing import IO, Any
 
 
 def close_in_forks(pipe: IO[Any] | None) -> None:
-    """A helper ends when its input closes, which a copy in a `multiprocessing` child would stop."""
+    """Closes the pipe in every fork of this process.
+
+    A helper process exits when its standard input closes. A copy of the pipe in a `multiprocessing`
+    child would keep it open.
+    """
     if pipe is not None:
         os.register_at_fork(after_in_child=pipe.close)

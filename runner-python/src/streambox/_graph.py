@@ -7,7 +7,7 @@ from apache_beam.pipeline import AppliedPTransform, PipelineVisitor, PTransformO
 
 
 def nodes(pipeline: beam.Pipeline) -> list[AppliedPTransform]:
-    """Every transform, composites included. Each leaf comes after the leaves that it reads."""
+    """Returns every transform, composites included. Each leaf follows the leaves that it reads."""
     found = []
 
     class Collect(PipelineVisitor):
@@ -22,7 +22,7 @@ def nodes(pipeline: beam.Pipeline) -> list[AppliedPTransform]:
 
 
 def dofn_of(node: AppliedPTransform) -> Any:
-    """None unless the node is a ParDo."""
+    """Returns the node's DoFn, or None if the node is not a ParDo."""
     return node.transform.dofn if isinstance(node.transform, beam.ParDo) else None
 
 

@@ -23,8 +23,8 @@ _LOG = logging.getLogger(__name__)
 class Harnesses:
     """Owns a process that has imported Beam once, and forks a harness for each request.
 
-    A harness then starts in milliseconds rather than seconds. This process cannot be the one to
-    fork, since it has gRPC's threads.
+    A harness then starts in milliseconds rather than seconds. The submitting process cannot fork
+    harnesses itself, because it has started gRPC's threads.
     """
 
     def __init__(self) -> None:
@@ -42,25 +42,29 @@ class Harnesses:
                 ],
                 stdin=subprocess.PIPE,
                 pass_fds=[listener.fileno()],
-                env=_variables() | {"PYTHONPATH": os.pathsep.join(_import_path())},
+                env=_environment_variables() | {"PYTHONPATH": os.pathsep.join(_import_path())},
                 start_new_session=True,
             )
         close_in_forks(self._process.stdin)
 
     def command(self, save_main_session: bool) -> str:
-        """For one job, whose harnesses get this process's present folder, variables and path."""
+        """Returns the path of a script that starts a harness for one job.
+
+        The job's harnesses get this process's current working folder, environment variables and
+        import path.
+        """
         job = Path(tempfile.mkdtemp(dir=self._folder))
         # For cloudpickle a session is only the coders and schemas that have been registered.
         if save_main_session or pickler.is_currently_cloudpickle():
             _save_session(job / "staged" / names.PICKLED_MAIN_SESSION_FILE, save_main_session)
         _save_main_classes(job / "main")
-        surroundings = {
+        settings = {
             "folder": os.getcwd(),
-            "variables": _variables(),
+            "variables": _environment_variables(),
             "import_path": _import_path(),
             "log_level": logging.getLogger().getEffectiveLevel(),
         }
-        (job / "surroundings.json").write_text(json.dumps(surroundings))
+        (job / "settings.json").write_text(json.dumps(settings))
         words = [
             sys.executable,
             "-I",
@@ -94,7 +98,10 @@ def _save_session(file: Path, is_required: bool) -> None:
 
 
 def _save_main_classes(folder: Path) -> None:
-    """Beam's fallback coder pickles an element's class by name, which a harness must then find."""
+    """Saves the classes of ``__main__`` for the harnesses to load.
+
+    Beam's fallback coder pickles an element's class by name, so a harness must be able to find it.
+    """
     folder.mkdir()
     for name, value in list(vars(sys.modules["__main__"]).items()):
         if isinstance(value, type) and value.__module__ == "__main__" and name.isidentifier():
@@ -104,8 +111,8 @@ def _save_main_classes(folder: Path) -> None:
                 _LOG.debug("Harnesses will lack the class %s", name, exc_info=True)
 
 
-def _variables() -> dict[str, str]:
-    # gRPC's handlers for a fork can abort a process that a DoFn starts.
+def _environment_variables() -> dict[str, str]:
+    # gRPC's fork handlers can abort a process that a DoFn starts, so they are off by default.
     return {"GRPC_ENABLE_FORK_SUPPORT": "0", **os.environ}
 
 

@@ -12,7 +12,11 @@ from streambox._options import StreamBoxOptions
 
 
 def job_id(options: PipelineOptions) -> str:
-    """No other job has it. It is kept for a resume, if the checkpoint directory is within reach."""
+    """Returns an id that no other job has.
+
+    If this process can reach the checkpoint directory, the id is stored there, so that a resumed
+    job gets the same id.
+    """
     fresh = str(uuid.uuid4())
     flags = options.view_as(StreamBoxOptions).get_all_options(retain_unknown_options=True)
     folder = _checkpoint_folder(flags)
@@ -24,25 +28,30 @@ def job_id(options: PipelineOptions) -> str:
 
 
 def _checkpoint_folder(flags: dict[str, Any]) -> Path | None:
-    """None unless the job is sure to resume from a directory of this machine."""
+    """Returns the job's checkpoint directory, or None unless it is certainly on this machine."""
     masters = (flags["flink_master"], flags.get("flinkMaster"))
     if any(master not in (None, "[auto]", "[local]") for master in masters):
         return None
     has_own_server = not flags["job_endpoint"]
     given = flags["streambox_checkpoint_dir"]
-    # Another server may have a cluster of its own, where many jobs share Flink's path.
+    # Flink's flag counts only with a private job server. Any other server may submit to a Flink
+    # cluster, where many jobs share that path.
     if not given and has_own_server and str(flags["checkpointing_interval"] or -1) != "-1":
         given = flags["state_backend_storage_path"]
     path = re.sub(r"^file:(//)?", "", str(given or ""))
     if not path.strip() or "://" in path:
         return None
-    # With the default environment a server is on this machine, but has its own working folder.
+    # With the default environment any job server is on this machine. It has its own working folder,
+    # though, so only an absolute path names the same directory for both.
     is_here = has_own_server or (not flags["environment_type"] and Path(path).is_absolute())
     return Path(path) if is_here else None
 
 
 def _stored_id(folder: Path, fresh: str) -> str:
-    """Java's sinks use the same file, through ``CheckpointFolder.idOf``."""
+    """Returns the stored id, after storing ``fresh`` if there is none.
+
+    The Java runner's file sinks read and write the same file.
+    """
     file = folder / "id"
     if not file.exists():
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)

@@ -21,7 +21,8 @@ _INSTALL_JAVA = (
     f"'apt install openjdk-{_OLDEST_JAVA}-jre-headless', and put it on PATH or set JAVA_HOME."
 )
 _READY = re.compile(r"streambox-job-server is listening on (\S+)")
-# It only passes bytes along, so a quick start is worth more than the optimising compiler.
+# For Python pipelines the server only passes bytes along, so a quick start is worth more than the
+# optimising compiler.
 _JVM_OPTIONS = (
     "-XX:TieredStopAtLevel=1",
     "-XX:+UseSerialGC",
@@ -50,7 +51,10 @@ def _explain_exit(java: str, status: int) -> str:
 
 
 class PrivateJobServer:
-    """Starts without waiting. It stops when its standard input closes, so it cannot outlive us."""
+    """Owns a job server's process. The constructor does not wait for the server to listen.
+
+    The server exits when its standard input closes, so it cannot outlive this process.
+    """
 
     def __init__(self, jars: tuple[str, ...]) -> None:
         for jar in jars:
@@ -81,7 +85,7 @@ class PrivateJobServer:
         threading.Thread(target=self._read_output, name="streambox-job-server", daemon=True).start()
 
     def _read_output(self) -> None:
-        """What follows the address is what Java transforms print."""
+        """Reads the server's address, and then forwards whatever Java transforms print."""
         for line in self._process.stdout or ():
             ready = None if self._address.done() else _READY.match(line)
             if ready:

@@ -11,7 +11,11 @@ from apache_beam.coders import coder_impl
 
 
 class LargeGroup:
-    """It is read afresh for each pass, until something needs all of its values in memory."""
+    """The values of one key, which the harness fetches from the runner in pages.
+
+    Each iteration fetches them again, until an operation such as indexing loads them all into
+    memory.
+    """
 
     def __init__(self, head: Iterable[Any], tail: Iterable[Any]) -> None:
         self._parts = head, tail
@@ -68,6 +72,6 @@ class LargeGroup:
 
 
 def install() -> None:
-    """In a harness, before it decodes anything."""
+    """Makes Beam's coders return a LargeGroup. A harness calls this before it decodes anything."""
     coder_impl._ConcatSequence = LargeGroup
     coder_impl.FastPrimitivesCoderImpl.register_iterable_like_type(LargeGroup)

@@ -20,7 +20,7 @@ _WITH_VALUES = {
     "worker_token_file": "A file that holds the worker's token.",
     "transport": "What carries records to and from the worker: auto, shm, rdma or tcp.",
 }
-_NAMED_AS_FLINKS = {
+_FLINK_COMPATIBLE = {
     "checkpointing_interval": "Milliseconds between checkpoints.",
     "number_of_execution_retries": "How many times a job that fails is restarted.",
     "execution_retry_delay": "Milliseconds to wait before a restart.",
@@ -42,7 +42,11 @@ def _spellings(name: str) -> tuple[str, str]:
 
 
 class StreamBoxOptions(PipelineOptions):
-    """Each may be spelt as in Python, ``--streambox_memory``, or Java, ``--streamboxMemory``."""
+    """The runner's flags.
+
+    Each flag may be spelt as in Python, ``--streambox_memory``, or as in Java,
+    ``--streamboxMemory``.
+    """
 
     @classmethod
     def _add_argparse_args(cls, parser: argparse.ArgumentParser) -> None:
@@ -50,5 +54,5 @@ class StreamBoxOptions(PipelineOptions):
             parser.add_argument(*_spellings(name), nargs="?", const=True, help=meaning)
         for name, meaning in _WITH_VALUES.items():
             parser.add_argument(*_spellings(f"streambox_{name}"), help=meaning)
-        for name, meaning in _NAMED_AS_FLINKS.items():
+        for name, meaning in _FLINK_COMPATIBLE.items():
             parser.add_argument(*_spellings(name), help=meaning)

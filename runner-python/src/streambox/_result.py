@@ -13,19 +13,19 @@ _QUIET_SECONDS = 5
 
 
 class Result(runner.PipelineResult):
-    """Beam's portable result, which also knows whether its user has seen how the job ended."""
+    """Beam's portable result, which also records whether the user has seen how the job ended."""
 
     def __init__(self, portable: portable_runner.PipelineResult) -> None:
         super().__init__(runner.PipelineState.RUNNING)
         self._portable = portable
         self._last_state: str = runner.PipelineState.RUNNING
-        self.is_known = False
+        self.outcome_seen = False
 
     @property
     def state(self) -> str:
         if not runner.PipelineState.is_terminal(self._last_state):
             self._last_state = self._ask_state()
-        self.is_known |= runner.PipelineState.is_terminal(self._last_state)
+        self.outcome_seen |= runner.PipelineState.is_terminal(self._last_state)
         return self._last_state
 
     def _ask_state(self) -> str:
@@ -42,19 +42,21 @@ class Result(runner.PipelineResult):
     def wait_until_finish(self, duration: float | None = None) -> str:
         """As Beam specifies, ``duration`` is in milliseconds, and none or 0 means no limit."""
         try:
-            # Beam's own timed wait leaves threads behind that take the next wait's events.
+            # Beam's own timed wait leaves threads behind, which would consume the next wait's
+            # events. So a timed wait polls the state instead.
             if (
                 not duration or self._ends_within(duration / 1000)
             ) and self.state != runner.PipelineState.CANCELLED:
                 self._last_state = self._portable.wait_until_finish()
         except RuntimeError:
-            # Beam raises for a job that is cancelled meanwhile, as from its page.
-            self.is_known = True
+            # Beam also raises if the job is cancelled during the wait, such as from the job page.
+            self.outcome_seen = True
             if self.state != runner.PipelineState.CANCELLED:
                 raise
         except BaseException:
-            # An interrupt too: whoever gave it does not want to wait again at exit.
-            self.is_known = True
+            # This includes KeyboardInterrupt. A user who interrupts a wait does not want another at
+            # exit.
+            self.outcome_seen = True
             raise
         return self.state
 
@@ -67,7 +69,10 @@ class Result(runner.PipelineResult):
         return True
 
     def await_at_exit(self) -> None:
-        """Starts no thread, which Python may by then forbid."""
+        """Waits for the job as the interpreter exits, and raises if the job failed.
+
+        It starts no thread, because Python may forbid new threads by then.
+        """
         if not self._ends_within(_QUIET_SECONDS):
             print("Waiting for the pipeline to end. Ctrl-C cancels it.", file=sys.stderr)
             self._ends_within(float("inf"))
@@ -78,10 +83,10 @@ class Result(runner.PipelineResult):
             raise RuntimeError("The pipeline failed: " + [text for text in reports if text][-1])
 
     def cancel(self) -> None:
-        self.is_known = True
+        self.outcome_seen = True
         self._portable.cancel()
 
     def metrics(self) -> Any:
-        """As they are now. Beam's own would keep the first answer for ever."""
+        """Returns the current metrics. Beam's own result would cache its first answer for ever."""
         self._portable._metrics = None
         return self._portable.metrics()

@@ -77,7 +77,8 @@ class StreamBoxRunner(portable_runner.PortableRunner):
                 stacklevel=2,
             )
         if not options.view_as(PortableOptions).job_endpoint:
-            # Started now, it loads while the pipeline is translated.
+            # The job server is started early, so that its JVM loads while the pipeline is
+            # translated.
             _session.current().job_server()
         if _can_add_steps(options):
             _file_writes.rewrite(pipeline, options)
@@ -90,7 +91,8 @@ class StreamBoxRunner(portable_runner.PortableRunner):
     ) -> runner.PipelineResult:
         debug = options.view_as(DebugOptions)
         if debug.lookup_experiment("pre_optimize") is None:
-            # Or Beam would split combiners, and the engine could not see them.
+            # Beam's optimiser would split each combiner into phases, which the runner could not
+            # recognise as a native aggregate.
             debug.add_experiment("pre_optimize=none")
         result = Result(super().run_portable_pipeline(pipeline, options))
         _session.current().watch(result)
@@ -101,7 +103,11 @@ class StreamBoxRunner(portable_runner.PortableRunner):
 
 
 def _can_add_steps(options: PipelineOptions) -> bool:
-    """Dill pickles our DoFns by name, which only this interpreter is sure to know."""
+    """Whether the harnesses will be able to unpickle the DoFns that this package adds.
+
+    Cloudpickle pickles them by value. Dill pickles them by name, and only this interpreter is sure
+    to have the package installed.
+    """
     environment = options.view_as(PortableOptions).environment_type
     return bool(pickler.is_currently_cloudpickle()) or environment in (None, "LOOPBACK")
 
@@ -115,7 +121,11 @@ def _is_bounded(components: beam_runner_api_pb2.Components) -> bool:
 
 class _Submitter(portable_runner.JobServiceHandle):
     def get_pipeline_options(self) -> Any:
-        """Beam's own adds a value for each of Java's flags, which harnesses warn of."""
+        """Encodes only the flags that Python knows or the user gave.
+
+        Beam's own method adds a value for each of the job server's Java flags, and harnesses warn
+        of those.
+        """
         return self.encode_pipeline_options(
             self.options.get_all_options(retain_unknown_options=True)
         )
@@ -129,4 +139,4 @@ class _Connection(job_server.JobServer):
         return beam_job_api_pb2_grpc.JobServiceStub(self._server.channel())
 
     def stop(self) -> None:
-        """The server outlives the job, for its metrics and for the next."""
+        """Leaves the server running, to serve this job's metrics and to run the next job."""

@@ -12,7 +12,10 @@ from streambox._result import Result
 
 
 class Session:
-    """Starts each when it is first needed, and again if it has died. Thread-safe."""
+    """Owns the job servers and the process that forks harnesses. Thread-safe.
+
+    Each process is started when it is first needed, and again if it has died.
+    """
 
     def __init__(self) -> None:
         self._pid = os.getpid()
@@ -38,18 +41,21 @@ class Session:
 
     def watch(self, result: Result) -> None:
         with self._lock:
-            self._unawaited = [earlier for earlier in self._unawaited if not earlier.is_known]
+            self._unawaited = [earlier for earlier in self._unawaited if not earlier.outcome_seen]
             self._unawaited.append(result)
             self._earlier_error = _last_error()
 
     def end(self) -> None:
-        """A job that nobody has waited for is waited for here, so that its failure is not lost."""
+        """Stops the processes as the interpreter exits.
+
+        It first waits for each job that the user has not waited for, so that no failure is lost.
+        """
         if os.getpid() != self._pid:
             return
         succeeded = True
         try:
             if _last_error() is self._earlier_error:
-                outcomes = [_succeeds(job) for job in self._unawaited if not job.is_known]
+                outcomes = [_succeeds(job) for job in self._unawaited if not job.outcome_seen]
                 succeeded = all(outcomes)
         finally:
             for server in self._servers.values():
@@ -63,7 +69,7 @@ class Session:
 
 
 def _last_error() -> object:
-    """Python sets this when a program, or a line typed at it, ends in an exception."""
+    """Returns the last exception that ended the program or an interactive statement, if any."""
     return getattr(sys, "last_value", None)
 
 

@@ -1,8 +1,8 @@
 """Finds the steps at which a pipeline would notice that timestamps lose their microseconds.
 
 Elements leave the harness at a Reshuffle, and before a ParDo with side inputs, and Beam's wire
-format has only milliseconds. Python's own runner keeps microseconds at both. Keeping them takes two
-more DoFns, so the job server is given those only where a later step reads the timestamp.
+format has only milliseconds. Python's own runner keeps microseconds at both. Keeping microseconds
+takes two more DoFns, so a step is annotated with them only where a later step reads the timestamp.
 """
 
 import apache_beam as beam
@@ -14,7 +14,7 @@ from apache_beam.transforms.core import DoFnInfo
 from streambox import _graph
 from streambox._steps import microseconds
 
-# The job server's Microseconds.java reads these annotations.
+# The job server's planner reads these annotations, and puts the two DoFns around the step's input.
 _ANNOTATIONS = {
     "streambox:attach_microseconds:v1": microseconds.Attach,
     "streambox:restore_microseconds:v1": microseconds.Restore,
@@ -22,7 +22,8 @@ _ANNOTATIONS = {
 
 
 def keep_microseconds(pipeline: beam.Pipeline) -> None:
-    # The PCollections whose timestamps are read before Python's own runner would cut them too.
+    # The PCollections whose timestamps a later step reads, with no step in between at which
+    # Python's own runner would also truncate them.
     read: set[beam.PCollection] = set()
     for node in reversed(_graph.nodes(pipeline)):
         is_reshuffle = isinstance(node.transform, beam.Reshuffle) and not _is_in_create(node)

@@ -1,7 +1,7 @@
 """Usage: forker.py LISTENING_DESCRIPTOR FOLDER
 
 Forks an SDK harness for each connection from request.py, until standard input closes. Then it
-removes the folder. It must never start gRPC itself, which does not survive a fork.
+removes the folder. This process must never start gRPC, whose threads do not survive a fork.
 """
 
 import argparse
@@ -40,9 +40,10 @@ from streambox import _large_groups
 
 _Generator = random.Random | numpy.random.BitGenerator
 
-# For DoFns to be torn down, once a failed or cancelled job has let the harness go.
+# How long DoFns have to be torn down after a failed or cancelled job has released the harness.
 _GRACE_SECONDS = 5
-# The session is optional, and the submitting process has warned of the flags.
+# These warnings are hidden because the main session file is optional, and the submitting process
+# has already warned of unknown flags.
 _NEEDLESS_WARNINGS = (
     "No session file found",
     "Discarding unparseable args",
@@ -64,40 +65,40 @@ def _read_request(requester: socket.socket) -> argparse.Namespace:
     return parser.parse_known_args([os.fsdecode(word) for word in words[:-2].split(b"\0")])[0]
 
 
-def _is_hang_up(error: BaseException | None) -> bool:
-    """The job server has ended the job, and says why itself."""
+def _is_disconnect(error: BaseException | None) -> bool:
+    """Whether the error means only that the job server ended the job. The server reports why."""
     codes = (grpc.StatusCode.CANCELLED, grpc.StatusCode.UNAVAILABLE)
     return isinstance(error, grpc.Call) and error.code() in codes
 
 
-def _is_news(record: logging.LogRecord) -> bool:
+def _is_worth_logging(record: logging.LogRecord) -> bool:
     is_beams = record.name.startswith("apache_beam.runners.worker.")
-    if is_beams and record.exc_info and _is_hang_up(record.exc_info[1]):
+    if is_beams and record.exc_info and _is_disconnect(record.exc_info[1]):
         return False
     return not str(record.msg).startswith(_NEEDLESS_WARNINGS)
 
 
-def _report_unless_hung_up(failure: threading.ExceptHookArgs) -> None:
+def _report_unless_disconnected(failure: threading.ExceptHookArgs) -> None:
     is_beams = failure.thread is not None and failure.thread.name.startswith("read_")
-    if not (is_beams and _is_hang_up(failure.exc_value)):
+    if not (is_beams and _is_disconnect(failure.exc_value)):
         threading.__excepthook__(failure)
 
 
-def _enter_surroundings(job: Path) -> None:
-    surroundings = json.loads((job / "surroundings.json").read_text())
-    os.chdir(surroundings["folder"])
+def _apply_process_settings(job: Path) -> None:
+    settings = json.loads((job / "settings.json").read_text())
+    os.chdir(settings["folder"])
     os.environ.clear()
-    os.environ.update(surroundings["variables"])
-    sys.path[:] = surroundings["import_path"]
+    os.environ.update(settings["variables"])
+    sys.path[:] = settings["import_path"]
     to_stderr = logging.StreamHandler()
-    to_stderr.setLevel(surroundings["log_level"])
-    to_stderr.addFilter(_is_news)
-    threading.excepthook = _report_unless_hung_up
+    to_stderr.setLevel(settings["log_level"])
+    to_stderr.addFilter(_is_worth_logging)
+    threading.excepthook = _report_unless_disconnected
     logging.basicConfig(handlers=[to_stderr], force=True)
 
 
-def _stand_in_for_main(classes: Path) -> None:
-    """Gives __main__ the classes that the user's has, each as it is first asked for."""
+def _install_lazy_main(classes: Path) -> None:
+    """Replaces __main__ with a module that loads each of the user's main classes on first use."""
 
     def load(name: str) -> object:
         if not (classes / name).is_file():
@@ -109,8 +110,8 @@ def _stand_in_for_main(classes: Path) -> None:
 
 
 def _run_harness(request: argparse.Namespace) -> None:
-    _enter_surroundings(request.job)
-    _stand_in_for_main(request.job / "main")
+    _apply_process_settings(request.job)
+    _install_lazy_main(request.job / "main")
     with grpc.insecure_channel(
         request.provision_endpoint, [("grpc.enable_http_proxy", 0)]
     ) as channel:
@@ -135,18 +136,18 @@ def _find_generators() -> list[_Generator]:
 
 
 def _reseed(generators: list[_Generator]) -> None:
-    """Draws afresh what the imports drew at random, which all forks would otherwise share."""
+    """Reseeds the random state that the imports made, which all forks would otherwise share."""
     for generator in generators:
         if isinstance(generator, random.Random):
             generator.seed()
         else:
             generator.state = type(generator)().state
-    # A shard's id is this and a thread's id, which is also the same in every fork.
+    # A shard's id is this prefix and a thread's id, and threads have the same ids in every fork.
     GroupIntoBatches.WithShardedKey._shard_id_prefix = uuid.uuid4().bytes
 
 
 def _exit(status: int) -> NoReturn:
-    """Without waiting for user code's threads."""
+    """Exits without waiting for the threads that user code has started."""
     for stream in (sys.stdout, sys.stderr):
         with contextlib.suppress(OSError, ValueError):
             stream.flush()
@@ -168,7 +169,7 @@ def _become_harness(requester: socket.socket) -> NoReturn:
         threading.Thread(target=_exit_soon_after, args=(requester,), daemon=True).start()
         _run_harness(request)
     except grpc.RpcError:
-        # The job server has hung up, and knows why.
+        # The job server has closed the connection, and reports the reason itself.
         pass
     except BaseException:
         traceback.print_exc()
@@ -182,7 +183,8 @@ def main() -> None:
     listener = socket.socket(fileno=int(sys.argv[1]))
     _large_groups.install()
     generators = _find_generators()
-    # Or the children's collections would go through all of Beam, and copy its pages.
+    # Without this, each child's garbage collections would touch all of Beam's objects, and so copy
+    # the pages that the child shares with this process.
     gc.freeze()
     logging.disable(logging.NOTSET)
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)

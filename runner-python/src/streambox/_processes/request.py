@@ -1,7 +1,7 @@
 """Usage: request.py SOCKET JOB_FOLDER --id=ID --provision_endpoint=ADDRESS
 
-Asks forker.py for a harness, and stands for it: each ends when the other does. It imports next to
-nothing, so that it starts at once.
+Asks forker.py for a harness, and is that harness's proxy for the job server: each of the two
+processes ends when the other does. This script imports almost nothing, so it starts at once.
 """
 
 import os

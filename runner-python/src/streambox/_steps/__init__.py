@@ -1,7 +1,7 @@
 """DoFns that the runner adds to a pipeline.
 
 They are pickled by value, because a harness in a container or on a cluster need not have this
-package. So these modules import nothing from the rest of it.
+package. For the same reason, these modules import nothing from the rest of the package.
 """
 
 from apache_beam.internal.cloudpickle import cloudpickle

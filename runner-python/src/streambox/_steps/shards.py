@@ -19,27 +19,32 @@ from apache_beam.io.filesystem import CompressionTypes
 from apache_beam.io.filesystems import FileSystems
 from apache_beam.utils.windowed_value import WindowedValue
 
-# Encoded records; or the path, offset and length of the part of a spool file that holds them.
+# A segment's encoded records, or the path, offset and length of the part of a spool file that holds
+# them.
 Content = bytes | tuple[str, int, int]
-# With the number of rows in it.
+# Some content, and the number of rows in it.
 Segment = tuple[Content, int]
-# The rows to take from each segment: from the first number, up to the second.
+# For each segment of one output file: its content, and the start and stop of the rows to take.
 Shard = list[tuple[Content, int, int]]
 
 _GLOBAL_WINDOW = beam.window.GlobalWindow()
 _MAX_ROWS_IN_ONE_SHARD = 100_000
 _MAX_BUFFERED_BYTES = 8 << 20
-# Below this, records take little more room than saying where they are, and are not worth a file.
+# Smaller content stays in its segment, since it takes little more room than a file's path would.
 _MAX_INLINE_BYTES = 1024
 
 
 def shard_count(rows: int, limit: float = math.inf) -> int:
-    """Grows as the square root, so that a large output has both more files and longer ones."""
+    """Returns the number of files for this many rows.
+
+    The number grows as the square root of the rows, so a large output has both more files and
+    longer ones.
+    """
     return int(min(limit, math.ceil(math.sqrt(rows / _MAX_ROWS_IN_ONE_SHARD))))
 
 
 class ExactCoder(beam.coders.Coder):
-    """For records that Beam would not have encoded, and that must come back as they were.
+    """Encodes records that Beam would not have encoded, and which must come back unchanged.
 
     The coder of their type may change them, as from a ``Row`` to a named tuple, or from an int to a
     float. So ``typed`` is used only for a record that cannot be pickled.
@@ -160,7 +165,9 @@ class _Spool(beam.DoFn):
 
 
 class SpoolForSink(_Spool):
-    """For ``iobase.Write``. The one destination is the sink's temporary folder."""
+    """Spools the records of an ``iobase.Write``. The one destination is the sink's temporary
+    folder.
+    """
 
     def process(self, record: Any, folder: str) -> Iterable[Any]:
         self._folder = folder
@@ -171,9 +178,9 @@ class SpoolForSink(_Spool):
 
 
 class SpoolForFiles(_Spool):
-    """For ``fileio.WriteToFiles``. Its outputs have the tag ``tag``.
+    """Spools the records of a ``fileio.WriteToFiles``. Its outputs have the tag ``tag``.
 
-    With a ``window_coder`` each window has a folder of its own, to be removed when it is done.
+    With a ``window_coder`` each window has a folder of its own, removed once it is written.
     """
 
     def __init__(
@@ -233,7 +240,10 @@ def divide(
 
 
 def write_to_sink(pair: tuple[str, Shard], records: RecordFormat, sink: Any) -> Iterator[Any]:
-    """Outputs what the sink's writers return. A sink that limits a file's size may need several."""
+    """Writes a shard with the sink's writers, and outputs what each writer returns.
+
+    A sink that limits the size of a file may need several writers for one shard.
+    """
     folder, shard = pair
     writer = None
     for record in records.read(shard):
@@ -251,11 +261,14 @@ def write_to_file(
     pair: tuple[Any, Shard],
     records: RecordFormat,
     writer: Any,
-    tells_pane: bool,
+    passes_pane: bool,
     window: Any = beam.DoFn.WindowParam,
     pane: Any = beam.DoFn.PaneInfoParam,
 ) -> Iterator[Any]:
-    """``writer`` is the DoFn with which ``WriteToFiles`` writes a group of records to a file."""
+    """Writes a shard to a file.
+
+    ``writer`` is the DoFn with which ``WriteToFiles`` writes a group of records.
+    """
     destination, shard = pair
     group = (destination, -1), records.read(shard)
-    yield from writer.process(group, window, pane if tells_pane else None)
+    yield from writer.process(group, window, pane if passes_pane else None)

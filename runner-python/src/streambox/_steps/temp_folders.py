@@ -17,7 +17,7 @@ def create_for_sink(
 ) -> str:
     """Does what ``FileBasedSink.initialize_write`` does, but gives the same folder on a retry.
 
-    The sink removes that folder when it finalises, and with it what a killed attempt left there.
+    The sink removes the folder when it finalises, along with any files that a killed attempt left.
     """
     stem = sink._create_temp_dir(sink.file_path_prefix.get()).rpartition("-")[0]
     identity = f"{write_id} {window} {window.max_timestamp().micros} {pane.index}"
@@ -28,7 +28,7 @@ def create_for_sink(
 
 
 def remove_after(_: object, folder: str, _awaited: object) -> None:
-    """A side input, as the last argument, makes the step wait."""
+    """Removes a folder. ``_awaited`` is a side input, whose only use is to make this step wait."""
     remove([folder])
 
 

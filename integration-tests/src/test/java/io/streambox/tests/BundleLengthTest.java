@@ -53,7 +53,10 @@ public class BundleLengthTest {
     }
   }
 
-  /** Runs until a commit has had so many records, which short bundles never would. */
+  /**
+   * Runs until a commit has had the given number of records, which never happens with short
+   * bundles.
+   */
   private static void awaitCommitOf(
       long records, SinkFn sink, UnaryOperator<PCollection<Long>> between, String... flags)
       throws Exception {
@@ -73,7 +76,7 @@ public class BundleLengthTest {
   }
 
   @Test
-  public void soDoesOneInALaterStage() throws Exception {
+  public void aCostlyCommitInALaterStageGetsLongBundles() throws Exception {
     awaitCommitOf(
         150,
         new SinkFn(100),

@@ -24,7 +24,7 @@ import org.junit.Test;
 import org.junit.rules.TemporaryFolder;
 import org.junit.rules.Timeout;
 
-/** However a job goes, its program exits, with a status that says how. */
+/** Whatever becomes of a job, its program exits, with a status that says how the job ended. */
 public class ExitStatusTest {
   @Rule public final Timeout timeout = Timeout.seconds(300);
   @Rule public final TemporaryFolder checkpoints = new TemporaryFolder();
@@ -32,8 +32,8 @@ public class ExitStatusTest {
   private Process process;
 
   /**
-   * Its one step does what its first argument says. It ends in a bare {@code run()}, unless it
-   * fills the heap.
+   * A program whose one step does what the first argument says. It calls {@code run()} and does not
+   * wait for the job, unless the step is to fill the heap.
    */
   public static final class Program {
     private static final Map<Long, String> CACHE = new TreeMap<>();
@@ -61,7 +61,7 @@ public class ExitStatusTest {
     private Program() {}
   }
 
-  /** Returns what it printed. */
+  /** Runs the program, checks its exit status, and returns what it printed. */
   private String assertExits(int status, String... arguments) throws Exception {
     List<String> command =
         new ArrayList<>(
@@ -101,7 +101,7 @@ public class ExitStatusTest {
   }
 
   @Test
-  public void soIsAHeapThatStaysFull() throws Exception {
+  public void aHeapThatStaysFullIsAFailure() throws Exception {
     assertThat(assertExits(1, "fill", withCheckpoints()), containsString("OutOfMemoryError"));
   }
 

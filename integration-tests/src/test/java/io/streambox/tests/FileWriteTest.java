@@ -65,7 +65,7 @@ public class FileWriteTest extends InBothModes {
     out = scratch.newFolder().toPath();
   }
 
-  /** They take turns in three minutes. */
+  /** The lines are spread in rotation over three minutes of event time. */
   private static PCollection<String> lines(Pipeline p) {
     return p.apply(
             GenerateSequence.from(0)
@@ -80,7 +80,7 @@ public class FileWriteTest extends InBothModes {
     assertEquals(PipelineResult.State.DONE, pipeline.run().waitUntilFinish());
   }
 
-  /** A temporary folder that was left would be among them. */
+  /** Returns the names in the output folder, including any temporary folder that was left there. */
   private List<String> names() throws IOException {
     try (Stream<Path> files = Files.list(out)) {
       return files.map(file -> file.getFileName().toString()).sorted().toList();
@@ -184,7 +184,7 @@ public class FileWriteTest extends InBothModes {
     assertHasEachLineOnce(4);
   }
 
-  /** Ten seconds of processing time pass after each tenth of them. */
+  /** Ten seconds of processing time pass after each tenth of the stream's lines. */
   private static PCollection<String> stream(Pipeline p, int minutes) {
     TestStream.Builder<String> script = TestStream.create(StringUtf8Coder.of());
     for (int from = 0; from < COUNT; from += COUNT / 10) {

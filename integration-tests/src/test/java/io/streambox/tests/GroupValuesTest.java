@@ -24,11 +24,11 @@ import org.junit.Rule;
 import org.junit.Test;
 import org.junit.rules.Timeout;
 
-/** A group's values do what the list that other runners give would do. */
+/** A group's values behave like the list that other runners give. */
 public class GroupValuesTest {
   @Rule public final Timeout timeout = Timeout.seconds(300);
 
-  /** The larger is read from the engine in pages. */
+  /** The larger group is read from the engine in pages. */
   private static final List<Integer> SIZES = List.of(150, 400_000);
 
   private static List<Long> upTo(int size) {

@@ -66,7 +66,7 @@ public class HarnessTest {
   @Rule public final Timeout timeout = Timeout.seconds(300);
   @Rule public final TemporaryFolder folder = new TemporaryFolder();
 
-  /** Reports through metrics, which is the way back from another process. */
+  /** Reports through metrics, because metrics can reach the test from another process. */
   @SuppressWarnings("unused") // Beam finds the spec by reflection.
   private static final class TotalFn extends DoFn<KV<String, Long>, Void> {
     @StateId("total")

@@ -54,7 +54,10 @@ import org.junit.Test;
 import org.junit.rules.TemporaryFolder;
 import org.junit.rules.Timeout;
 
-/** What the job page says of real jobs, and does to them. test_job_page.py has the browser. */
+/**
+ * What the job page reports about real jobs, and how it controls them. test_job_page.py tests the
+ * page in a browser.
+ */
 public class JobPageTest {
   private static final Semaphore GATE = new Semaphore(0);
 
@@ -85,7 +88,9 @@ public class JobPageTest {
     }
   }
 
-  /** Its second split stops at 5 s, and its first at 70 s. */
+  /**
+   * Reads a source whose second split goes idle at 5 s of event time, and whose first does at 70 s.
+   */
   private static PCollection<String> words(Pipeline pipeline, String name) {
     return pipeline
         .apply(

@@ -206,7 +206,7 @@ public class MutableObjectsTest {
     long number;
   }
 
-  /** Its accumulator has no room for an object, but is the input itself. */
+  /** A CombineFn whose accumulator is the input object itself, and not a copy. */
   private static final class LargestFn extends Combine.CombineFn<Box, Box, Long> {
     @Override
     public Box createAccumulator() {
@@ -250,7 +250,7 @@ public class MutableObjectsTest {
                     .apply(Combine.globally(new LargestFn()))));
   }
 
-  /** Fails if two threads ever use it. */
+  /** An object that fails if two threads ever use it. */
   private static final class Owned implements Serializable {
     private final transient AtomicReference<Thread> owner = new AtomicReference<>();
 

@@ -53,7 +53,10 @@ public class MutableStateTest {
 
   @Rule public final Timeout timeout = Timeout.seconds(300);
 
-  /** The numbers from 1 under one key, in bundles of three, so that visits have several. */
+  /**
+   * The numbers from 1 under one key, in bundles of three, so that each of the key's work items has
+   * several records.
+   */
   private static PCollection<KV<String, Long>> numbers(Pipeline pipeline, int bundles) {
     TestStream.Builder<KV<String, Long>> stream =
         TestStream.create(KvCoder.of(StringUtf8Coder.of(), VarLongCoder.of()));
@@ -167,14 +170,16 @@ public class MutableStateTest {
     }
   }
 
-  /** The lists outgrow what comes with a visit. */
+  /** The lists grow larger than the state that the engine sends along with a work item. */
   @Test
   public void everyKindOfStateKeepsChangesMadeInPlace() {
     String whole = LongStream.rangeClosed(1, 900).boxed().toList().toString();
     assertEquals(Collections.nCopies(6, whole), outputsOf(new WriteOnceFn(), 300));
   }
 
-  /** Each number starts a list, is added to all that are there, and removes those it fills. */
+  /**
+   * Each number starts a list, is added to every stored list, and removes the lists that it fills.
+   */
   private static final class ChangeWhileIteratingFn extends DoFn<KV<String, Long>, String> {
     @StateId("map")
     private final StateSpec<MapState<Long, List<Long>>> mapSpec =

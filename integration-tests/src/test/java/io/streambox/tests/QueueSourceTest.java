@@ -45,7 +45,8 @@ public class QueueSourceTest extends InBothModes {
     Outputs<Long> counts = Outputs.of(countsOfTens(pipeline, queue));
     PipelineResult job = pipeline.run();
     Runs.await(() -> queue.marked() == 2);
-    // Some readers move their watermark only as they give a mark, so none may wait for the last.
+    // Some readers move their watermark only as they give a mark, so the runner must take a new
+    // mark without waiting for the previous one to be acknowledged.
     queue.publish(3L);
     Runs.await(() -> queue.marked() == 3);
     queue.advanceTo(10);

@@ -93,7 +93,7 @@ public class RowPlanTest {
 
   private interface Queries extends Function<PCollection<Row>, List<PCollection<?>>> {}
 
-  /** Some are before 1970, where Beam's windows are irregular. */
+  /** Some events are before 1970, where Beam's windows are irregular. */
   private static List<Row> events() {
     Random random = new Random(5);
     List<Row> rows = new ArrayList<>();
@@ -124,7 +124,9 @@ public class RowPlanTest {
             .withCoder(RowCoder.of(EVENT)));
   }
 
-  /** Labels each result with its query and all that it bears, so that one run can do many. */
+  /**
+   * Labels each result with its query, timestamp and window, so that one job can run many queries.
+   */
   private static PCollection<String> describe(List<PCollection<?>> results) {
     PCollectionList<String> all = PCollectionList.empty(results.get(0).getPipeline());
     for (PCollection<?> result : results) {
@@ -329,7 +331,8 @@ public class RowPlanTest {
                       Select.<Row>fieldNames("lhs.name", "rhs.name")
                           .withOutputSchema(
                               Schema.builder().addStringField("a").addStringField("b").build()))
-                  // Until they are coded, Beam's own rows have random names in place of those.
+                  // Until they are coded, Beam's own rows have random field names in place of "a"
+                  // and "b".
                   .apply(Select.fieldNames("b", "a")),
               rows.apply(LastN.of(3).byFieldNames("name")),
               flagged.apply(LastN.of(4).byFieldNames("level", "name").every(2)));

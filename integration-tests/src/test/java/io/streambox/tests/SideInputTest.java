@@ -119,7 +119,7 @@ public class SideInputTest extends InBothModes {
     }
   }
 
-  /** Mostly it stops within the first page, which leaves a harness with a token for the next. */
+  /** This usually stops within the first page, which leaves a harness with a token for the next. */
   private static boolean startsWithWholeElements(Iterable<String> view) {
     LockSupport.parkNanos(10_000_000);
     return StreamSupport.stream(view.spliterator(), false)

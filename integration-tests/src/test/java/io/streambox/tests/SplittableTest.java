@@ -55,7 +55,10 @@ public class SplittableTest extends InBothModes {
     FINALIZED.set(0);
   }
 
-  /** Counts up to its element, with each number as a timestamp and the watermark at the last. */
+  /**
+   * Counts up to its element, with each number as its own timestamp, and the watermark at the
+   * latest number.
+   */
   private abstract static class CountFn extends DoFn<Long, Long> {
     @GetInitialRestriction
     public OffsetRange everything(@Element Long limit) {
@@ -74,7 +77,10 @@ public class SplittableTest extends InBothModes {
     }
   }
 
-  /** Dawdles until a part of its range has been started elsewhere, and never offers any. */
+  /**
+   * Runs slowly until another thread has started on a part of its range. It never checkpoints
+   * itself, so the runner must split it.
+   */
   private static final class WaitForHelpFn extends CountFn {
     @ProcessElement
     public void process(RestrictionTracker<OffsetRange, Long> tracker, OutputReceiver<Long> out)
@@ -100,7 +106,10 @@ public class SplittableTest extends InBothModes {
     run.assertPlaced(where, "Count", "splittable");
   }
 
-  /** The first element is slow enough to be split, which makes its task give up those after it. */
+  /**
+   * The first element is slow enough to be split, which makes its task give up the elements after
+   * it.
+   */
   private static final class SlowThenQuickFn extends DoFn<Long, Long> {
     @GetInitialRestriction
     public OffsetRange steps(@Element Long number) {
@@ -172,7 +181,10 @@ public class SplittableTest extends InBothModes {
     }
   }
 
-  /** A checkpoint takes a slab of at least a kilobyte, so keeping them would pass the budget. */
+  /**
+   * A checkpoint takes a slab of at least a kilobyte, so keeping every checkpoint would exceed the
+   * budget.
+   */
   @Test
   public void selfCheckpointsLeakNothingAndAreEachFinalized() {
     long count = 3000;

@@ -118,7 +118,10 @@ public class StreamIOTest {
     assertEquals(PipelineResult.State.DONE, job.waitUntilFinish());
   }
 
-  /** Returns how a sender of that user fared, and how many rows the job then had. */
+  /**
+   * Returns the exit status and output of another user's sender, and how many rows the job then
+   * had.
+   */
   private String sendAsAnotherUser() throws Exception {
     assumeTrue("only root can be two users", System.getProperty("user.name").equals("root"));
     try (ServerSocket probe = new ServerSocket(0, 1, InetAddress.getLoopbackAddress())) {
@@ -127,7 +130,7 @@ public class StreamIOTest {
     Outputs<Row> rows = Outputs.of(pipeline.apply(StreamIO.read(address, PURCHASE)));
     PipelineResult job = pipeline.run();
     String input = file("a.csv", "time,user,price\n2024-01-31 09:30:00,a,1\n");
-    // It may still read the test's files.
+    // The other user may still read the test's files.
     try (Program sender =
         new Program(
             new ProcessBuilder(

@@ -129,7 +129,7 @@ public class TimerLoopTest extends InBothModes {
     assertEquals(400, Collections.frequency(run.outputs().values(), -1L));
   }
 
-  /** Its state does not change while it polls the clock. */
+  /** A DoFn whose timer polls the clock without changing any state. */
   private static final class ReleaseLaterFn extends DoFn<KV<String, Long>, Long> {
     @StateId("due")
     private final StateSpec<ValueState<Long>> dueSpec = StateSpecs.value();
@@ -163,7 +163,7 @@ public class TimerLoopTest extends InBothModes {
     assertEquals(List.of(1L), run.outputs().values());
   }
 
-  /** Flushes for ever, whether or not it has anything. */
+  /** Flushes for ever, whether or not it has anything buffered. */
   private static final class HeartbeatFn extends DoFn<KV<String, Long>, Long> {
     @StateId("buffer")
     private final StateSpec<BagState<Long>> bufferSpec = StateSpecs.bag();

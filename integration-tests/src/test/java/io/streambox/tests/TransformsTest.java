@@ -209,7 +209,7 @@ public class TransformsTest {
 
   @Test
   public void aCombineFnMayMutateItsAccumulators() {
-    // In natural order it would run in the engine.
+    // With the natural order, this Top would run in the engine.
     SerializableComparator<Long> order = Long::compareUnsigned;
     assertParity(p -> stream(p, 9).apply(sliding()).apply("Top", Top.perKey(3, order)))
         .assertPlaced("compiled", "Top", "lifted");

@@ -4,7 +4,8 @@ import io.streambox.benchmarks.source.SplitMix;
 
 /**
  * An order-independent summary of (window, key, value) results: their number and the sum of their
- * hashes. A sum, because under exclusive-or a result delivered twice would cancel itself.
+ * hashes. The hashes are added because, under exclusive-or, a result delivered twice would cancel
+ * itself.
  */
 public record Digest(long results, long checksum) {
   public static final Digest EMPTY = new Digest(0, 0);
@@ -13,7 +14,9 @@ public record Digest(long results, long checksum) {
     return new Digest(results + other.results, checksum + other.checksum);
   }
 
-  /** Throws unless this, a pipeline's output, equals what the reference computed. */
+  /**
+   * Throws unless this digest of a pipeline's output equals the digest that the reference computed.
+   */
   public void verify(Digest expected, String what) {
     if (!equals(expected)) {
       throw new WrongOutputException(what + " produced " + this + "; expected " + expected);

@@ -25,12 +25,12 @@ import org.joda.time.Instant;
 
 /**
  * Adds up a {@link Digest} in the pipeline's own state, so that a result that is made again after a
- * failure counts once. It is written as the stream ends.
+ * failure counts once. The digest is written to a {@link SharedFolder} when the stream ends.
  */
 @SuppressWarnings("UnusedVariable") // Beam finds the specs by reflection.
 public final class DigestInPipeline<K> extends PTransform<PCollection<KV<K, Long>>, PDone> {
-  /** Behind no watermark but the last. */
-  private static final Instant LATE_ENOUGH =
+  /** A timestamp that only the watermark at the end of the stream passes. */
+  private static final Instant END_OF_STREAM =
       GlobalWindow.INSTANCE.maxTimestamp().minus(Duration.standardDays(1));
 
   private final SharedFolder folder;
@@ -60,7 +60,7 @@ public final class DigestInPipeline<K> extends PTransform<PCollection<KV<K, Long
     }
   }
 
-  /** Gives a count and a checksum for each bundle, so that little goes to the one key. */
+  /** Outputs one count and checksum for each bundle, so that few records go to the single key. */
   static final class FoldFn extends DoFn<Long, KV<Integer, KV<Long, Long>>> {
     private long results;
     private long checksum;
@@ -74,7 +74,7 @@ public final class DigestInPipeline<K> extends PTransform<PCollection<KV<K, Long
     @FinishBundle
     public void finishBundle(FinishBundleContext context) {
       if (results > 0) {
-        context.output(KV.of(0, KV.of(results, checksum)), LATE_ENOUGH, GlobalWindow.INSTANCE);
+        context.output(KV.of(0, KV.of(results, checksum)), END_OF_STREAM, GlobalWindow.INSTANCE);
       }
       results = checksum = 0;
     }
@@ -104,7 +104,7 @@ public final class DigestInPipeline<K> extends PTransform<PCollection<KV<K, Long
           KV.of(
               sum.getKey() + part.getValue().getKey(),
               sum.getValue() + part.getValue().getValue()));
-      end.set(LATE_ENOUGH);
+      end.set(END_OF_STREAM);
     }
 
     @OnTimer("end")

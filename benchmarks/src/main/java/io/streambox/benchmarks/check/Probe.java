@@ -15,17 +15,18 @@ import java.util.concurrent.ConcurrentHashMap;
  * Watches both ends of one run: when its records were read, and what came out when.
  *
  * <p>Runners copy sources and DoFns by serialising them. A probe deserialises to its original, so
- * it works wherever the pipeline stays in this JVM, Flink's mini-cluster included. It is called
- * once a window or a bundle, never once a record.
+ * it works wherever the pipeline stays in this JVM, Flink's mini-cluster included. Its methods are
+ * thread-safe, and are called once for each window or bundle, never for each record.
  */
 public final class Probe implements SourceListener, AutoCloseable {
   private static final Map<UUID, Probe> OPEN = new ConcurrentHashMap<>();
 
   private final UUID id = UUID.randomUUID();
-  private final Gate gate;
+  private final Throttle throttle;
   private final Map<Long, Long> watermarkNanosByWindowEnd = new HashMap<>();
 
-  // Not a TreeMap: after Beam's options have used that class, compiling it takes a core seconds.
+  // This is not a TreeMap because, after Beam's options have used that class, the JIT spends
+  // seconds of one core compiling it.
   private final Map<Long, Duration> delayByWindowEnd = new HashMap<>();
 
   private boolean started;
@@ -35,16 +36,16 @@ public final class Probe implements SourceListener, AutoCloseable {
   private long recordsRead;
   private Digest digest = Digest.EMPTY;
 
-  private Probe(Gate gate) {
-    this.gate = gate;
+  private Probe(Throttle throttle) {
+    this.throttle = throttle;
   }
 
   public static Probe open() {
-    return open(Gate.open());
+    return open(Throttle.unlimited());
   }
 
-  public static Probe open(Gate gate) {
-    Probe probe = new Probe(gate);
+  public static Probe open(Throttle throttle) {
+    Probe probe = new Probe(throttle);
     OPEN.put(probe.id, probe);
     return probe;
   }
@@ -61,15 +62,17 @@ public final class Probe implements SourceListener, AutoCloseable {
 
   @Override
   public synchronized void onWatermarkPassed(long windowEndMillis, long recordsSinceLastReport) {
-    // The source's watermark is its slowest reader's, so the last report stands.
+    // The source's watermark is that of its slowest reader, so the last report replaces earlier
+    // ones.
     watermarkNanosByWindowEnd.put(
-        windowEndMillis, firstRecordNanos + gate.timeOfWatermark(windowEndMillis, elapsedNanos()));
+        windowEndMillis,
+        firstRecordNanos + throttle.timeOfWatermark(windowEndMillis, elapsedNanos()));
     recordsRead += recordsSinceLastReport;
   }
 
   @Override
   public synchronized long readableUntil(long index) {
-    return gate.readableUntil(index, elapsedNanos());
+    return throttle.readableUntil(index, elapsedNanos());
   }
 
   private long elapsedNanos() {
@@ -91,7 +94,9 @@ public final class Probe implements SourceListener, AutoCloseable {
     return digest;
   }
 
-  /** Lags the truth by less than a window. */
+  /**
+   * Returns the number of records read. Readers report once a window, so it lags by up to a window.
+   */
   public synchronized long recordsRead() {
     return recordsRead;
   }
@@ -107,8 +112,9 @@ public final class Probe implements SourceListener, AutoCloseable {
   }
 
   /**
-   * For each window with results since the previous call, in order, the time from the source's
-   * watermark passing its end to the latest of them.
+   * Returns a delay for each window that has had results since the previous call, in window order.
+   * The delay runs from the source's watermark passing the window's end to the window's latest
+   * result.
    */
   public synchronized List<Duration> takeOutputDelays() {
     List<Duration> delays =

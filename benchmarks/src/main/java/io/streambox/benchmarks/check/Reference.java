@@ -14,7 +14,7 @@ import java.util.stream.Stream;
 
 /** Computes expected output without Beam, holding one window for each core at a time. */
 public final class Reference {
-  /** The records of one window, generated as they are visited. */
+  /** The records of one window, which are generated again for each iteration. */
   public record Records<T>(GeneratedStream<T> stream, long startMillis, long endMillis) {
     public void forEach(Consumer<T> action) {
       forEachWithTime((record, millis) -> action.accept(record));
@@ -43,7 +43,7 @@ public final class Reference {
     }
   }
 
-  /** A workload's meaning for one window, in plain Java. */
+  /** Computes a workload's results for one window, in plain Java. */
   public interface Model<T, K> {
     void compute(Records<T> records, ObjLongConsumer<K> results);
   }

@@ -43,7 +43,7 @@ public record SharedFolder(String path) implements SourceListener {
     }
   }
 
-  /** Has sources stop, with a window open, a little over a million records in. */
+  /** Makes the sources pause after a little over a million records, while a window is open. */
   public void hold() {
     writeOnce("hold", "");
   }
@@ -79,14 +79,14 @@ public record SharedFolder(String path) implements SourceListener {
     writeOnce("end", System.currentTimeMillis() + " " + digest.results() + " " + digest.checksum());
   }
 
-  /** Also forgets it, for another run to give its own. */
+  /** Returns the digest and deletes its file, so that another run can write its own. */
   public Digest takeDigest() {
     long[] end = read("end");
     file("end").toFile().delete();
     return new Digest(end[1], end[2]);
   }
 
-  /** From the first record to the last result. */
+  /** Returns the time from the first record to the last result. */
   public double seconds() {
     return (read("end")[0] - read("start")[0]) / 1e3;
   }

@@ -33,7 +33,10 @@ public final class DataStreamJob {
   private static final TypeInformation<Tuple2<Long, Long>> PAIRS =
       Types.TUPLE(Types.LONG, Types.LONG);
 
-  /** The two of the Flink runner's flags that it reads. Beam requires the same defaults. */
+  /**
+   * The two flags of the Flink runner that this job reads. Beam requires that they have the same
+   * defaults as in the runner's own options.
+   */
   public interface FlinkFlags extends PipelineOptions {
     @Default.Integer(-1)
     Integer getParallelism();

@@ -15,8 +15,11 @@ import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
 import org.apache.flink.streaming.api.functions.source.legacy.RichParallelSourceFunction;
 import org.apache.flink.streaming.api.watermark.Watermark;
 
-/** A {@link GeneratedSource} as Flink's quickest kind of source: a loop of its own. */
-@SuppressWarnings("deprecation") // Its successor is polled for each record.
+/**
+ * Wraps a {@link GeneratedSource} as a SourceFunction. That is Flink's quickest kind of source,
+ * because it runs its own loop.
+ */
+@SuppressWarnings("deprecation") // The newer Source API is polled for each record.
 final class GeneratedFunction<T> extends RichParallelSourceFunction<T> {
   private static final int RECORDS_PER_WATERMARK = 65_536;
 

@@ -13,7 +13,8 @@ import java.util.Map;
 
 /**
  * Runs workloads, and returns no measurement whose output was wrong. The reference is computed
- * here, after the job's JVM has gone, so it needs none of that heap and later rounds reuse it.
+ * here, after the job's JVM has gone, so that it uses none of the job's heap and later rounds can
+ * reuse it.
  */
 final class CheckedRuns {
   private static final long SEED = 1;

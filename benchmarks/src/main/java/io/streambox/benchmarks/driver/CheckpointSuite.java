@@ -16,23 +16,25 @@ final class CheckpointSuite implements Suite {
 
   @Override
   public void run(Settings settings, Launcher launcher) {
-    Experiments lab = new Experiments(settings, launcher);
-    lab.ifWanted("throughput", () -> cost(lab));
+    Experiments experiments = new Experiments(settings, launcher);
+    experiments.ifWanted("throughput", () -> cost(experiments));
     if (settings.measures().contains("startup")) {
       new RestoreTime(launcher, settings.rounds()).report();
     }
   }
 
-  private static Table cost(Experiments lab) {
-    Map<Workload<?, ?>, List<Series>> played =
-        lab.play(
-            lab.chosen(List.of(new SumPerKey(), new StatefulSum())),
+  private static Table cost(Experiments experiments) {
+    Map<Workload<?, ?>, List<Series>> measured =
+        experiments.runRounds(
+            experiments.chosen(List.of(new SumPerKey(), new StatefulSum())),
             each ->
-                List.of(lab.timed(Trial.ours(each)), new Series(() -> checkpointed(lab, each))));
+                List.of(
+                    experiments.timed(Trial.ours(each)),
+                    new Series(() -> checkpointed(experiments, each))));
     Table table =
         Table.ofRates(
-            "checkpoints", "A checkpoint every second", List.of("without", "with"), played);
-    played.forEach(
+            "checkpoints", "A checkpoint every second", List.of("without", "with"), measured);
+    measured.forEach(
         (workload, series) ->
             table.wantAtMost(
                 workload.name() + ", share lost",
@@ -41,11 +43,11 @@ final class CheckpointSuite implements Suite {
     return table;
   }
 
-  private static Measurement checkpointed(Experiments lab, Workload<?, ?> workload) {
+  private static Measurement checkpointed(Experiments experiments, Workload<?, ?> workload) {
     try (ScratchFolder folder = ScratchFolder.make()) {
-      return lab.runs.run(
+      return experiments.runs.run(
           Trial.ours(workload)
-              .lasting(lab.settings.seconds())
+              .lasting(experiments.settings.seconds())
               .with(
                   "--streamboxCheckpointDir=" + folder.path(),
                   "--checkpointingInterval=1000",

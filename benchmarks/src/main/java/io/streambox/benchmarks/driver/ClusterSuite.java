@@ -15,7 +15,10 @@ final class ClusterSuite implements Suite {
   static final List<String> WORKLOADS =
       List.of("ysb", "wordcount", "sum", "median", "sessions", "stateful");
 
-  /** Each run ships its classes and compiles them anew, so ours start at a length that may do. */
+  /**
+   * The length of StreamBox's first run, in windows. Each run ships and compiles its classes again,
+   * which makes calibration runs costly, so these lengths are chosen to be long enough already.
+   */
   private static final Map<String, Integer> FIRST_WINDOWS =
       Map.of("ysb", 250, "wordcount", 70, "sum", 110, "median", 60, "sessions", 16, "stateful", 12);
 

@@ -2,9 +2,14 @@ package io.streambox.benchmarks.driver;
 
 import java.util.List;
 
-/** The last columns of a table of rates: what StreamBox and Flink spent on them. */
+/**
+ * The last columns of a table of rates: the processor time and memory that StreamBox and Flink
+ * used.
+ */
 final class Costs {
-  /** Throughput runs touch their whole heap at the start, so only the rest tells them apart. */
+  /**
+   * Throughput runs touch their whole heap at the start, so only their memory off the heap differs.
+   */
   static final List<String> COLUMNS =
       List.of("our CPU µs a record", "Flink's", "our peak MiB off the heap", "Flink's");
 

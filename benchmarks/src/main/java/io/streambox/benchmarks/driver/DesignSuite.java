@@ -13,7 +13,10 @@ import java.util.Map;
 import java.util.function.UnaryOperator;
 import java.util.stream.Stream;
 
-/** The papers' experiments on their own design: StreamBox against itself, by switches. */
+/**
+ * The papers' experiments on the engine's design. Each compares StreamBox with itself under other
+ * flags or other input.
+ */
 final class DesignSuite implements Suite {
   private static final int MAX_DISPLACED_PERCENT = 40;
   private static final double MAX_LOST_TO_DISORDER = 0.07;
@@ -31,17 +34,17 @@ final class DesignSuite implements Suite {
 
   @Override
   public void run(Settings settings, Launcher launcher) {
-    Experiments lab = new Experiments(settings, launcher);
+    Experiments experiments = new Experiments(settings, launcher);
     List<Workload<?, ?>> some =
-        lab.chosen(List.of(new WordCount(), new SumPerKey(), new MedianPerKey()));
-    lab.ifWanted("grouping", () -> grouping(lab));
-    lab.ifWanted("placement", () -> placement(lab, some));
-    lab.ifWanted("disorder", () -> disorder(lab, some));
-    lab.ifWanted("watermarks", () -> watermarks(lab, some));
-    lab.ifWanted("scheduling", () -> scheduling(lab, some));
+        experiments.chosen(List.of(new WordCount(), new SumPerKey(), new MedianPerKey()));
+    experiments.ifWanted("grouping", () -> grouping(experiments));
+    experiments.ifWanted("placement", () -> placement(experiments, some));
+    experiments.ifWanted("disorder", () -> disorder(experiments, some));
+    experiments.ifWanted("watermarks", () -> watermarks(experiments, some));
+    experiments.ifWanted("scheduling", () -> scheduling(experiments, some));
   }
 
-  private static Table grouping(Experiments lab) {
+  private static Table grouping(Experiments experiments) {
     List<Workload<?, ?>> sums = new ArrayList<>();
     for (int keys : Workloads.KEY_COUNTS) {
       Collections.addAll(sums, SumPerKey.over(keys, false), SumPerKey.over(keys, true));
@@ -51,10 +54,13 @@ final class DesignSuite implements Suite {
             .map(mode -> Switch.of(mode, "--streamboxGrouping=" + mode))
             .toList();
     return rates(
-        "grouping", "Sorting against hashing, by keys and skew", modes, play(lab, sums, modes));
+        "grouping",
+        "Sorting against hashing, by keys and skew",
+        modes,
+        runRounds(experiments, sums, modes));
   }
 
-  private static Table placement(Experiments lab, List<Workload<?, ?>> workloads) {
+  private static Table placement(Experiments experiments, List<Workload<?, ?>> workloads) {
     List<Switch> places =
         List.of(
             Switch.of("by the engine"),
@@ -65,19 +71,19 @@ final class DesignSuite implements Suite {
         "placement",
         "Placement, which changes nothing on a machine without HBM",
         places,
-        play(lab, workloads, places));
+        runRounds(experiments, workloads, places));
   }
 
-  private static Table disorder(Experiments lab, List<Workload<?, ?>> workloads) {
+  private static Table disorder(Experiments experiments, List<Workload<?, ?>> workloads) {
     List<Switch> shares =
         Stream.of(0, MAX_DISPLACED_PERCENT / 2, MAX_DISPLACED_PERCENT)
             .map(
                 percent ->
                     Switch.timing(percent + "%", timing -> timing.withDisplacedPercent(percent)))
             .toList();
-    Map<Workload<?, ?>, List<Series>> played = play(lab, workloads, shares);
-    Table table = rates("disorder", "The share of records that are out of order", shares, played);
-    played.forEach(
+    Map<Workload<?, ?>, List<Series>> measured = runRounds(experiments, workloads, shares);
+    Table table = rates("disorder", "The share of records that are out of order", shares, measured);
+    measured.forEach(
         (workload, series) ->
             table.wantAtMost(
                 workload.name() + ", share lost",
@@ -86,7 +92,7 @@ final class DesignSuite implements Suite {
     return table;
   }
 
-  private static Table watermarks(Experiments lab, List<Workload<?, ?>> workloads) {
+  private static Table watermarks(Experiments experiments, List<Workload<?, ?>> workloads) {
     List<Switch> epochs =
         List.of(
             Switch.of("1,000", "--maxBundleSize=1000"),
@@ -94,10 +100,13 @@ final class DesignSuite implements Suite {
             Switch.timing("1 million", timing -> timing.withWatermarkStepMillis(1_000)),
             Switch.timing("10 million", timing -> timing.withWatermarkStepMillis(10_000)));
     return rates(
-        "watermarks", "The records between two watermarks", epochs, play(lab, workloads, epochs));
+        "watermarks",
+        "The records between two watermarks",
+        epochs,
+        runRounds(experiments, workloads, epochs));
   }
 
-  private static Table scheduling(Experiments lab, List<Workload<?, ?>> workloads) {
+  private static Table scheduling(Experiments experiments, List<Workload<?, ?>> workloads) {
     List<Switch> orders =
         List.of(
             Switch.of("as usual"),
@@ -108,7 +117,7 @@ final class DesignSuite implements Suite {
             "scheduling",
             "Scheduling, at full load",
             List.of("workload", "tasks", "M records/s", "p50 delay, ms", "p99 delay, ms"));
-    play(lab, workloads, orders)
+    runRounds(experiments, workloads, orders)
         .forEach(
             (workload, series) -> {
               for (int i = 0; i < orders.size(); i++) {
@@ -124,19 +133,22 @@ final class DesignSuite implements Suite {
     return table;
   }
 
-  private static Map<Workload<?, ?>, List<Series>> play(
-      Experiments lab, List<Workload<?, ?>> workloads, List<Switch> switches) {
-    return lab.play(
+  private static Map<Workload<?, ?>, List<Series>> runRounds(
+      Experiments experiments, List<Workload<?, ?>> workloads, List<Switch> switches) {
+    return experiments.runRounds(
         workloads,
         workload ->
             switches.stream()
-                .map(each -> lab.timed(each.change.apply(Trial.ours(workload))))
+                .map(each -> experiments.timed(each.change.apply(Trial.ours(workload))))
                 .toList());
   }
 
   private static Table rates(
-      String name, String title, List<Switch> switches, Map<Workload<?, ?>, List<Series>> played) {
+      String name,
+      String title,
+      List<Switch> switches,
+      Map<Workload<?, ?>, List<Series>> measured) {
     List<String> headings = switches.stream().map(Switch::name).toList();
-    return Table.ofRates(name, title, headings, played);
+    return Table.ofRates(name, title, headings, measured);
   }
 }

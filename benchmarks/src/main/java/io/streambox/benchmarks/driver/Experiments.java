@@ -7,7 +7,7 @@ import java.util.Map;
 import java.util.function.Function;
 import java.util.function.Supplier;
 
-/** What a suite's experiments share. */
+/** Runs a suite's experiments, and holds the settings and launcher that they share. */
 final class Experiments {
   final Settings settings;
   final CheckedRuns runs;
@@ -20,7 +20,7 @@ final class Experiments {
     this.launcher = launcher;
   }
 
-  /** Those that the command line asks for. */
+  /** Returns those of the workloads that the command line asks for. */
   List<Workload<?, ?>> chosen(List<Workload<?, ?>> workloads) {
     return workloads.stream().filter(each -> settings.workloads().contains(each.name())).toList();
   }
@@ -37,27 +37,28 @@ final class Experiments {
     }
   }
 
-  /** A stream for as long as a run must last. */
+  /** Returns a series of runs whose stream ends after the number of seconds in the settings. */
   Series timed(Trial trial) {
     return runs.series(trial.lasting(settings.seconds()));
   }
 
   /**
-   * Runs each row's series in turn, round after round, so that drift in the machine's speed falls
-   * on all. A row whose job fails is left out, so that the others' figures are not lost.
+   * Runs each row's series in turn, round after round, so that drift in the machine's speed affects
+   * all of them alike. A row whose job fails is left out, so that the other rows' figures are not
+   * lost.
    */
-  <R> Map<R, List<Series>> play(List<R> rows, Function<R, List<Series>> seriesOf) {
-    Map<R, List<Series>> played = new LinkedHashMap<>();
-    rows.forEach(row -> played.put(row, seriesOf.apply(row)));
+  <R> Map<R, List<Series>> runRounds(List<R> rows, Function<R, List<Series>> seriesOf) {
+    Map<R, List<Series>> measured = new LinkedHashMap<>();
+    rows.forEach(row -> measured.put(row, seriesOf.apply(row)));
     for (int round = 0; round < settings.rounds(); round++) {
-      played.values().removeIf(row -> !playRound(row));
+      measured.values().removeIf(row -> !runRound(row));
     }
-    return played;
+    return measured;
   }
 
-  private boolean playRound(List<Series> row) {
+  private boolean runRound(List<Series> row) {
     try {
-      row.forEach(Series::playRound);
+      row.forEach(Series::runRound);
       return true;
     } catch (JobFailedException e) {
       System.err.println("error: " + e.getMessage());

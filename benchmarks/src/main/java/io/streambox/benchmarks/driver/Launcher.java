@@ -43,7 +43,7 @@ final class Launcher {
     return new Launcher(module, count, count, timeout, isForCluster);
   }
 
-  /** Its StreamBox jobs have streambox-flink too. */
+  /** Returns a launcher whose StreamBox jobs also have streambox-flink on their classpath. */
   Launcher forCluster(int parallelism) {
     return new Launcher(module, cores, parallelism, timeout, true);
   }
@@ -52,7 +52,7 @@ final class Launcher {
     return module;
   }
 
-  /** Where {@code scripts/bench} builds it. */
+  /** Returns the path of the load generator, which {@code scripts/bench} builds. */
   Path loadProgram() {
     return module.resolveSibling("build/bench/benchmarks/native/ingress_load");
   }
@@ -63,7 +63,8 @@ final class Launcher {
   }
 
   /**
-   * Writes Flink's usual settings and some more in a folder, and returns the flag that names it.
+   * Writes Flink's usual settings and the given extra lines to a folder, and returns the flag that
+   * names the folder.
    */
   String configureFlink(Path folder, List<String> more) {
     try {
@@ -113,7 +114,7 @@ final class Launcher {
     command.addAll(jvmFlags);
     command.addAll(List.of("-cp", classpath(runner), job, "--parallelism=" + threads));
     for (String flag : runner.flags(module)) {
-      // The job's own value of a flag comes first.
+      // A flag that the job gives overrides the runner's default for it.
       if (jobFlags.stream().noneMatch(own -> own.startsWith(flag.replaceFirst("=.*", "=")))) {
         command.add(flag);
       }

@@ -44,7 +44,9 @@ public final class LocalCluster implements AutoCloseable {
   private final String classpath;
   private final List<Process> processes = new ArrayList<>();
 
-  /** {@code module} is the benchmarks' folder, once they have been built. */
+  /**
+   * Starts the cluster. {@code module} is the folder of the benchmarks, which must have been built.
+   */
   LocalCluster(Path module, int slotsEach) {
     int restPort = Machine.freePort();
     address = "127.0.0.1:" + restPort;
@@ -66,7 +68,7 @@ public final class LocalCluster implements AutoCloseable {
     }
   }
 
-  /** Runs one until its standard input ends, given the benchmarks' folder. */
+  /** Runs a cluster until standard input ends. The argument is the folder of the benchmarks. */
   public static void main(String[] args) throws IOException {
     try (LocalCluster cluster = new LocalCluster(Path.of(args[0]), 1)) {
       System.out.println("Flink is listening on " + cluster.address);
@@ -74,7 +76,7 @@ public final class LocalCluster implements AutoCloseable {
     }
   }
 
-  /** One of Flink's own programs. */
+  /** Returns the command for one of Flink's own programs, configured for this cluster. */
   ProcessBuilder program(String mainClass, String... jvmFlags) {
     List<String> command =
         new ArrayList<>(
@@ -82,7 +84,7 @@ public final class LocalCluster implements AutoCloseable {
     command.addAll(List.of(jvmFlags));
     command.addAll(
         List.of(
-            // Flink's own scripts open these, among others.
+            // Flink's own scripts open these packages, among others.
             "--add-opens=java.base/java.util=ALL-UNNAMED",
             "--add-opens=java.base/java.lang=ALL-UNNAMED",
             "-Xmx2g",
@@ -115,7 +117,7 @@ public final class LocalCluster implements AutoCloseable {
     startTaskManager();
   }
 
-  /** What its programs have printed. */
+  /** Returns all that the cluster's programs have printed. */
   String log() {
     try {
       return Files.readString(folder.path().resolve("log"));
@@ -124,7 +126,7 @@ public final class LocalCluster implements AutoCloseable {
     }
   }
 
-  /** From Flink's REST API. Missing if that does not answer. */
+  /** Gets a path of Flink's REST API. Returns a missing node if the API does not answer. */
   JsonNode get(String path) {
     ObjectMapper json = new ObjectMapper();
     try {

@@ -26,7 +26,10 @@ final class Machine {
             cpuModel(), coresUsed, cores(), System.getProperty("java.vm.name"), Runtime.version());
   }
 
-  /** The words to put before a command to confine it, GC and JIT threads too, to some cores. */
+  /**
+   * Returns a command prefix that confines a process, with its GC and JIT threads, to this many
+   * cores.
+   */
   static List<String> confineTo(int cores) {
     return cores == cores()
         ? List.of()

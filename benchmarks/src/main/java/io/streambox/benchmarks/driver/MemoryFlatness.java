@@ -5,7 +5,8 @@ import java.util.List;
 
 /** StreamBox's peak resident size on one stream, and on one ten times as long. */
 final class MemoryFlatness {
-  // Touched at start, or the heap's first use would pass for growth. Small, or it would hide some.
+  // The heap is touched at the start, or its first use would look like growth. It is small, so that
+  // it cannot hide real growth.
   static final List<String> JVM_FLAGS =
       List.of("-Xms128m", "-Xmx128m", "-XX:+AlwaysPreTouch", "-XX:+UseParallelGC");
   private static final long SHORT_RECORDS = 20_000_000;

@@ -7,16 +7,24 @@ import io.streambox.benchmarks.workloads.Workload;
 import java.util.ArrayList;
 import java.util.List;
 
-/** Groupings and state of ten times their budget, beside the same in memory. */
+/**
+ * Compares jobs whose groupings or state are ten times the memory budget with the same jobs in
+ * memory.
+ */
 final class MemorySuite implements Suite {
   static final long BUDGET_MIB = 64;
   static final long HELD_BYTES = 10 * (BUDGET_MIB << 20);
 
-  /** Enough to load and compile the same code, and to hold next to nothing. */
-  static final long FEW_BYTES = HELD_BYTES / 400;
+  /**
+   * The input of the baseline job, which loads and compiles the same code but holds almost no data.
+   */
+  static final long BASELINE_BYTES = HELD_BYTES / 400;
 
-  /** With a share of 0, the rate has no target. */
-  private record Case(Workload<?, ?> workload, int bytesPerRecord, double leastRateShare) {}
+  /**
+   * {@code minRateShare} is the share of the in-memory rate to keep while spilling, or 0 for no
+   * target.
+   */
+  private record Case(Workload<?, ?> workload, int bytesPerRecord, double minRateShare) {}
 
   private static final List<Case> CASES =
       List.of(
@@ -51,7 +59,8 @@ final class MemorySuite implements Suite {
     Workload<?, ?> workload = each.workload();
     long records = HELD_BYTES / each.bytesPerRecord();
     long idleBytes =
-        measure(runs, workload, FEW_BYTES / each.bytesPerRecord(), SPILLING).peakResidentBytes();
+        measure(runs, workload, BASELINE_BYTES / each.bytesPerRecord(), SPILLING)
+            .peakResidentBytes();
     List<Measurement> inMemory = new ArrayList<>();
     List<Measurement> spilling = new ArrayList<>();
     for (int round = 0; round < rounds; round++) {
@@ -78,10 +87,10 @@ final class MemorySuite implements Suite {
         BUDGET_MIB,
         slow,
         share,
-        each.leastRateShare() == 0
+        each.minRateShare() == 0
             ? ""
             : ", target %.2f  %s"
-                .formatted(each.leastRateShare(), Verdict.of(share >= each.leastRateShare())),
+                .formatted(each.minRateShare(), Verdict.of(share >= each.minRateShare())),
         budgets,
         MAX_BUDGETS,
         Verdict.of(budgets <= MAX_BUDGETS));

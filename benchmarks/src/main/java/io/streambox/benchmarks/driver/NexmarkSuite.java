@@ -9,12 +9,18 @@ import java.util.List;
 
 /** Beam's Nexmark queries in streaming. Both runners get the same events, and must agree. */
 final class NexmarkSuite implements Suite {
-  /** Of event time, at the generator's default rate. */
+  /**
+   * The events in ten seconds of event time, at the generator's default rate. A run has a multiple
+   * of this.
+   */
   private static final long EVENTS_PER_WINDOW = 100_000;
 
   private static final long MIN_WINDOWS = 30;
 
-  /** At the end of input Flink fires this query's last panes again, empty, so it is no oracle. */
+  /**
+   * At the end of input Flink fires this query's last panes again, empty, so its output cannot
+   * serve as the reference.
+   */
   private static final String WRONG_ON_FLINK = "q10";
 
   private static final double MIN_MEAN_RATIO = 4;
@@ -22,11 +28,11 @@ final class NexmarkSuite implements Suite {
 
   @Override
   public void run(Settings settings, Launcher launcher) {
-    Experiments lab = new Experiments(settings, launcher);
-    lab.ifWanted("throughput", () -> measure(lab, launcher));
+    Experiments experiments = new Experiments(settings, launcher);
+    experiments.ifWanted("throughput", () -> measure(experiments, launcher));
   }
 
-  private static Table measure(Experiments lab, Launcher launcher) {
+  private static Table measure(Experiments experiments, Launcher launcher) {
     Table table =
         Table.withCosts(
             "nexmark",
@@ -41,9 +47,12 @@ final class NexmarkSuite implements Suite {
     table.chart("M events/s", List.of("Flink", "StreamBox", "generator"));
     List<Double> ratios = new ArrayList<>();
     List<Double> shares = new ArrayList<>();
-    lab.play(
-            NexmarkQueries.NAMES.stream().filter(lab.settings.workloads()::contains).toList(),
-            query -> seriesOf(launcher, query, lab.settings.seconds()))
+    experiments
+        .runRounds(
+            NexmarkQueries.NAMES.stream()
+                .filter(experiments.settings.workloads()::contains)
+                .toList(),
+            query -> seriesOf(launcher, query, experiments.settings.seconds()))
         .forEach(
             (query, series) -> {
               Series flink = series.get(0);
@@ -72,7 +81,10 @@ final class NexmarkSuite implements Suite {
     return table;
   }
 
-  /** Flink on enough events to last; then StreamBox on the same, and the generator alone. */
+  /**
+   * Returns three series: Flink on enough events to last for {@code seconds}, StreamBox on the same
+   * events, and the generator alone.
+   */
   private static List<Series> seriesOf(Launcher launcher, String query, int seconds) {
     RunSizer sizer = new RunSizer(seconds, MIN_WINDOWS, EVENTS_PER_WINDOW);
     Series flink =
@@ -99,7 +111,7 @@ final class NexmarkSuite implements Suite {
     if (ours.digest().results() == 0) {
       throw new WrongOutputException(query + " produced nothing");
     }
-    boolean isCompared = NexmarkQueries.hasOneRightOutput(query) && !query.equals(WRONG_ON_FLINK);
+    boolean isCompared = NexmarkQueries.isDeterministic(query) && !query.equals(WRONG_ON_FLINK);
     if (isCompared) {
       ours.digest().verify(flinks.digest(), query + ", unlike Flink's,");
     }

@@ -5,9 +5,15 @@ import io.streambox.benchmarks.workloads.Workload;
 import java.util.List;
 import java.util.function.UnaryOperator;
 
-/** From when a window's closing watermark is due to be read, until its last result. */
+/**
+ * Measures output delay: the time from when the watermark that closes a window is due to be read,
+ * until that window's last result.
+ */
 final class OutputDelay {
-  /** So that a run has enough of them. */
+  /**
+   * Event time runs this many times faster than real time, so that a run has enough windows to
+   * measure.
+   */
   private static final int WINDOWS_PER_SECOND = 10;
 
   /** Windows are this many times smaller than usual, so that the Flink runner keeps up. */
@@ -17,14 +23,17 @@ final class OutputDelay {
   private static final double MAX_OF_FLINKS = 0.1;
   private static final double PAPERS_MILLIS = 50;
 
-  /** Its flags for throughput would have it hold results for seconds. */
-  private static final String[] PROMPT_FLINK = {
+  /**
+   * Flags for low latency on Flink. Its flags for throughput would make it hold results for
+   * seconds.
+   */
+  private static final String[] LOW_LATENCY_FLINK = {
     "--maxBundleTimeMills=10", "--autoWatermarkInterval=10"
   };
 
   private OutputDelay() {}
 
-  static Table of(Experiments lab, List<Workload<?, ?>> workloads) {
+  static Table of(Experiments experiments, List<Workload<?, ?>> workloads) {
     Table table =
         new Table(
             "delay",
@@ -40,7 +49,8 @@ final class OutputDelay {
                 "p50 at that",
                 "p99 at that"));
     table.chart("ms", List.of("Flink p99", "StreamBox p99"));
-    lab.play(lab.chosen(workloads), each -> seriesOf(lab, each))
+    experiments
+        .runRounds(experiments.chosen(workloads), each -> seriesOf(experiments, each))
         .forEach(
             (workload, series) ->
                 addRow(table, workload, series.get(0), series.get(1), series.get(3)));
@@ -85,26 +95,30 @@ final class OutputDelay {
     return WINDOWS_PER_SECOND * thinned(workload).recordsPerWindow() * workload.streamCount();
   }
 
-  /** Ours and Flink's at the common rate; then ours at its peak, and at half of that. */
-  private static List<Series> seriesOf(Experiments lab, Workload<?, ?> workload) {
-    // Twice as long, since the first third is left out.
-    int seconds = 2 * lab.settings.seconds();
+  /**
+   * Returns four series: StreamBox and Flink at the common rate, StreamBox at its peak rate, and
+   * StreamBox at half of its peak rate.
+   */
+  private static List<Series> seriesOf(Experiments experiments, Workload<?, ?> workload) {
+    // These runs are twice as long as usual, because their first third is left out as warm-up.
+    int seconds = 2 * experiments.settings.seconds();
     UnaryOperator<Trial> paced =
         trial ->
             trial
                 .withTiming(thinned(workload))
                 .with("--rate=" + commonRate(workload))
                 .lasting(seconds);
-    Series peak = lab.timed(Trial.ours(workload));
+    Series peak = experiments.timed(Trial.ours(workload));
     return List.of(
-        lab.runs.series(paced.apply(Trial.ours(workload))),
-        lab.runs.series(paced.apply(new Trial(workload, Runner.FLINK).with(PROMPT_FLINK))),
+        experiments.runs.series(paced.apply(Trial.ours(workload))),
+        experiments.runs.series(
+            paced.apply(new Trial(workload, Runner.FLINK).with(LOW_LATENCY_FLINK))),
         peak,
         new Series(
             () ->
-                lab.runs.run(
+                experiments.runs.run(
                     Trial.ours(workload)
                         .with("--rate=" + Math.round(peak.latest().recordsPerSecond() / 2))
-                        .lasting(lab.settings.seconds()))));
+                        .lasting(experiments.settings.seconds()))));
   }
 }

@@ -18,23 +18,24 @@ final class PapersSuite implements Suite {
 
   @Override
   public void run(Settings settings, Launcher launcher) {
-    Experiments lab = new Experiments(settings, launcher);
-    Throughput throughput = new Throughput(lab);
-    Scaling scaling = new Scaling(lab);
+    Experiments experiments = new Experiments(settings, launcher);
+    Throughput throughput = new Throughput(experiments);
+    Scaling scaling = new Scaling(experiments);
     List<Workload<?, ?>> all = Workloads.ofThePapers();
     List<Goal> goals = all.stream().map(each -> new Goal(each, MIN_RATIO)).toList();
     List<Workload<?, ?>> oneOfEachKind =
         List.of(new Ysb(), new SumPerKey(), new MedianPerKey(), new StatefulSum());
-    lab.ifWanted("throughput", () -> throughput.streaming("streaming", goals, MIN_MEAN_RATIO));
-    lab.ifWanted("batch", () -> throughput.batch(all, MIN_MEAN_RATIO_IN_BATCH));
-    lab.ifWanted(
+    experiments.ifWanted(
+        "throughput", () -> throughput.streaming("streaming", goals, MIN_MEAN_RATIO));
+    experiments.ifWanted("batch", () -> throughput.batch(all, MIN_MEAN_RATIO_IN_BATCH));
+    experiments.ifWanted(
         "datastream",
         () ->
             throughput.againstDataStream(
                 List.of(new Ysb(), new SumPerKey()), MIN_RATIO_TO_DATA_STREAM));
-    lab.ifWanted("cores", () -> scaling.withCores(all));
-    lab.ifWanted("delay", () -> OutputDelay.of(lab, all));
-    lab.ifWanted("growth", () -> scaling.withSize(oneOfEachKind));
-    lab.ifWanted("memory", () -> scaling.memoryAgainstFlink(all));
+    experiments.ifWanted("cores", () -> scaling.withCores(all));
+    experiments.ifWanted("delay", () -> OutputDelay.of(experiments, all));
+    experiments.ifWanted("growth", () -> scaling.withSize(oneOfEachKind));
+    experiments.ifWanted("memory", () -> scaling.memoryAgainstFlink(all));
   }
 }

@@ -22,11 +22,12 @@ final class QuickSuite implements Suite {
 
   @Override
   public void run(Settings settings, Launcher launcher) {
-    Experiments lab = new Experiments(settings, launcher);
-    lab.ifWanted("throughput", () -> new Throughput(lab).streaming("quick", GOALS, 0));
+    Experiments experiments = new Experiments(settings, launcher);
+    experiments.ifWanted(
+        "throughput", () -> new Throughput(experiments).streaming("quick", GOALS, 0));
     if (settings.measures().contains("memory")) {
       // The median keeps every record until its window closes, so it has the most to leak.
-      MemoryFlatness.report(lab.runs, new MedianPerKey());
+      MemoryFlatness.report(experiments.runs, new MedianPerKey());
     }
     if (settings.measures().contains("startup")) {
       StartUp.report(launcher, settings.rounds());

@@ -18,13 +18,13 @@ final class RestoreTime {
   private static final String ROW = "%-16s %-20s %-20s %-20s%n";
 
   /** {@code backend} is Flink's name for where it keeps state. */
-  private record Contender(String name, Runner runner, String backend) {}
+  private record Variant(String name, Runner runner, String backend) {}
 
-  private static final Contender OURS = new Contender("StreamBox", Runner.STREAMBOX, "");
-  private static final List<Contender> THEIRS =
+  private static final Variant OURS = new Variant("StreamBox", Runner.STREAMBOX, "");
+  private static final List<Variant> THEIRS =
       List.of(
-          new Contender("Flink, heap", Runner.FLINK, "hashmap"),
-          new Contender("Flink, RocksDB", Runner.FLINK, "rocksdb"));
+          new Variant("Flink, heap", Runner.FLINK, "hashmap"),
+          new Variant("Flink, RocksDB", Runner.FLINK, "rocksdb"));
 
   private final Launcher launcher;
   private final int rounds;
@@ -50,56 +50,56 @@ final class RestoreTime {
   }
 
   /** Returns the seconds until the first keys of the large state. */
-  private double reportRow(Contender contender) {
-    List<Report> small = restorations(contender, RestoreJob.FIRST_KEYS);
-    List<Report> large = restorations(contender, KEYS);
+  private double reportRow(Variant variant) {
+    List<Report> small = restorations(variant, RestoreJob.FIRST_KEYS);
+    List<Report> large = restorations(variant, KEYS);
     Spread first = Spread.of(large, run -> run.number("first"));
     System.out.printf(
         ROW,
-        contender.name,
+        variant.name,
         Spread.of(small, run -> run.number("first")),
         first,
         Spread.of(large, run -> run.number("all")));
     return first.median();
   }
 
-  private List<Report> restorations(Contender contender, int keys) {
+  private List<Report> restorations(Variant variant, int keys) {
     try (ScratchFolder scratch = ScratchFolder.make()) {
       Path folder = scratch.path();
-      run(contender, keys, folder, INTERVAL, storing(contender, folder));
+      run(variant, keys, folder, INTERVAL, storing(variant, folder));
       List<Report> reports = new ArrayList<>();
       while (reports.size() < rounds) {
-        Report report = run(contender, keys, folder, "--restores", restoring(contender, folder));
+        Report report = run(variant, keys, folder, "--restores", restoring(variant, folder));
         if (report.number("right") != keys) {
           throw new WrongOutputException(
-              "%s restored %s of %d keys".formatted(contender.name, report.word("right"), keys));
+              "%s restored %s of %d keys".formatted(variant.name, report.word("right"), keys));
         }
         reports.add(report);
       }
       return reports;
     } catch (IOException e) {
-      throw new JobFailedException("could not configure " + contender.name, e);
+      throw new JobFailedException("could not configure " + variant.name, e);
     }
   }
 
-  private Report run(Contender contender, int keys, Path folder, String mode, String storage) {
+  private Report run(Variant variant, int keys, Path folder, String mode, String storage) {
     // A job that crashes leaves its temporary files behind.
     List<String> jvmFlags =
         List.of("-Xms4g", "-Xmx4g", "-XX:+UseParallelGC", "-Djava.io.tmpdir=" + folder);
     List<String> flags = List.of("--keys=" + keys, mode, storage);
-    return new Report(launcher.run(contender.runner, jvmFlags, RestoreJob.class, flags).output());
+    return new Report(launcher.run(variant.runner, jvmFlags, RestoreJob.class, flags).output());
   }
 
-  private String storing(Contender contender, Path folder) {
+  private String storing(Variant variant, Path folder) {
     Path checkpoints = folder.resolve("checkpoints");
-    return contender.runner == Runner.STREAMBOX
+    return variant.runner == Runner.STREAMBOX
         ? "--streamboxCheckpointDir=" + checkpoints
-        : configureFlink(contender, folder, "execution.checkpointing.dir: " + checkpoints.toUri());
+        : configureFlink(variant, folder, "execution.checkpointing.dir: " + checkpoints.toUri());
   }
 
-  private String restoring(Contender contender, Path folder) throws IOException {
+  private String restoring(Variant variant, Path folder) throws IOException {
     Path checkpoints = folder.resolve("checkpoints");
-    if (contender.runner == Runner.STREAMBOX) {
+    if (variant.runner == Runner.STREAMBOX) {
       return "--savepointPath=" + checkpoints;
     }
     try (Stream<Path> files = Files.walk(checkpoints)) {
@@ -108,15 +108,15 @@ final class RestoreTime {
               .filter(file -> file.endsWith("_metadata"))
               .max(Comparator.comparingLong(file -> file.toFile().lastModified()))
               .orElseThrow(() -> new IOException("there is no checkpoint in " + checkpoints));
-      return configureFlink(contender, folder, "execution.state-recovery.path: " + newest.toUri());
+      return configureFlink(variant, folder, "execution.state-recovery.path: " + newest.toUri());
     }
   }
 
-  private String configureFlink(Contender contender, Path folder, String setting) {
+  private String configureFlink(Variant variant, Path folder, String setting) {
     return launcher.configureFlink(
         folder,
         List.of(
-            "state.backend.type: " + contender.backend,
+            "state.backend.type: " + variant.backend,
             "execution.checkpointing.incremental: true",
             setting));
   }

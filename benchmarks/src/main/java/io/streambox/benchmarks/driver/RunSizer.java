@@ -5,7 +5,8 @@ import java.util.function.LongFunction;
 
 /** Finds, and remembers between rounds, a stream length that keeps a job busy for long enough. */
 final class RunSizer {
-  // Timings drift, and a longer run is a little faster for being better compiled.
+  // A run aims this far beyond the minimum, because timings drift and a longer run is better
+  // compiled and so a little faster.
   private static final double MARGIN = 1.3;
 
   // A shorter run is mostly JIT warm-up, and predicts nothing about a long one.
@@ -22,8 +23,8 @@ final class RunSizer {
   }
 
   /** Skips calibration runs that are known to be too short. */
-  RunSizer atLeast(long leastRecords) {
-    records = Math.max(records, leastRecords);
+  RunSizer atLeast(long minRecords) {
+    records = Math.max(records, minRecords);
     return this;
   }
 

@@ -7,7 +7,10 @@ import java.util.List;
 /** The runners compared. */
 enum Runner {
   STREAMBOX("StreamBox", "streambox"),
-  /** On Flink's classpath, which has the Google Cloud options that Nexmark's queries ask for. */
+  /**
+   * StreamBox on the Flink runner's classpath, which has the Google Cloud options that Nexmark's
+   * queries ask for.
+   */
   STREAMBOX_FOR_NEXMARK("StreamBox", "flink"),
   FLINK("Flink", "flink"),
   FLINK_1_20("Flink 1.20", "flink-1.20"),
@@ -25,19 +28,26 @@ enum Runner {
     this.classpathName = classpathName;
   }
 
-  /** The class that runs a workload on it. The driver cannot load one that needs Flink. */
+  /**
+   * Returns the name of the class that runs a workload on this runner. It is a name because the
+   * driver cannot load a class that needs Flink.
+   */
   String job() {
     return this == DATA_STREAM
         ? "io.streambox.benchmarks.datastream.DataStreamJob"
         : WorkloadJob.class.getName();
   }
 
-  /** Its pipeline options besides {@code --parallelism}, given the benchmarks directory. */
+  /**
+   * Returns this runner's pipeline options, except {@code --parallelism}. {@code module} is the
+   * folder of the benchmarks.
+   */
   List<String> flags(Path module) {
     if (this == STREAMBOX) {
       return List.of("--runner=StreamBoxRunner");
     } else if (this == STREAMBOX_FOR_NEXMARK) {
-      // Its events are mutable and fan out, and Flink is told not to copy them either.
+      // Nexmark's events are mutable and have several readers, so without --objectReuse they would
+      // be copied. Flink is given the same flag.
       return List.of("--runner=StreamBoxRunner", "--objectReuse", NO_CREDENTIALS);
     }
     return List.of(

@@ -9,7 +9,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.stream.IntStream;
 
-/** How StreamBox's time and memory follow the cores, the records and the keys. */
+/** Measures how StreamBox's time and memory scale with the numbers of cores, records and keys. */
 final class Scaling {
   private static final double MIN_GAIN_OF_TWO_CORES = 1.7;
   private static final double MAX_GROWTH = 12;
@@ -21,29 +21,31 @@ final class Scaling {
   /** The second workload gets {@code factor} times as many records as the first has read. */
   private record Growth(String what, Workload<?, ?> before, Workload<?, ?> after, int factor) {}
 
-  private final Experiments lab;
+  private final Experiments experiments;
 
-  Scaling(Experiments lab) {
-    this.lab = lab;
+  Scaling(Experiments experiments) {
+    this.experiments = experiments;
   }
 
-  /** On 1, 2, 4 and so on, up to all that the suite has. */
+  /** Measures on 1, 2, 4 and more cores, up to all the cores that the suite may use. */
   Table withCores(List<Workload<?, ?>> workloads) {
-    int most = lab.settings.cores();
+    int maxCores = experiments.settings.cores();
     List<Integer> counts =
-        IntStream.concat(IntStream.iterate(1, n -> n < most, n -> 2 * n), IntStream.of(most))
+        IntStream.concat(
+                IntStream.iterate(1, n -> n < maxCores, n -> 2 * n), IntStream.of(maxCores))
             .boxed()
             .toList();
     List<String> headings = counts.stream().map(n -> n + (n == 1 ? " core" : " cores")).toList();
-    Map<Workload<?, ?>, List<Series>> played =
-        lab.play(
-            lab.chosen(workloads),
-            each -> counts.stream().map(n -> lab.timed(Trial.ours(each).onCores(n))).toList());
-    Table table = Table.ofRates("cores", "StreamBox by cores", headings, played);
+    Map<Workload<?, ?>, List<Series>> measured =
+        experiments.runRounds(
+            experiments.chosen(workloads),
+            each ->
+                counts.stream().map(n -> experiments.timed(Trial.ours(each).onCores(n))).toList());
+    Table table = Table.ofRates("cores", "StreamBox by cores", headings, measured);
     table.chartAsCurves("M records/s", headings);
-    if (most > 1) {
+    if (maxCores > 1) {
       Map<String, Double> gains = new LinkedHashMap<>();
-      played.forEach(
+      measured.forEach(
           (each, series) -> gains.put(each.name(), series.get(1).timesTheRateOf(series.get(0))));
       gains.put("Geometric mean", Spread.geometricMean(gains.values()));
       gains.forEach(
@@ -55,10 +57,10 @@ final class Scaling {
 
   Table withSize(List<Workload<?, ?>> workloads) {
     List<Growth> growths = new ArrayList<>();
-    for (Workload<?, ?> each : lab.chosen(workloads)) {
+    for (Workload<?, ?> each : experiments.chosen(workloads)) {
       growths.add(new Growth(each.name() + ", records", each, each, 10));
     }
-    if (lab.settings.workloads().contains("sum")) {
+    if (experiments.settings.workloads().contains("sum")) {
       growths.add(new Growth("sum, keys", new SumPerKey(), SumPerKey.over(1_000_000, false), 1));
     }
     Table table =
@@ -67,7 +69,8 @@ final class Scaling {
             "StreamBox with ten times as many, and default JVM flags",
             List.of(
                 "of what", "seconds before", "seconds after", "peak MiB before", "peak MiB after"));
-    lab.play(growths, this::beforeAndAfter)
+    experiments
+        .runRounds(growths, this::beforeAndAfter)
         .forEach(
             (growth, series) -> {
               List<Spread> seconds =
@@ -83,11 +86,12 @@ final class Scaling {
   }
 
   private List<Series> beforeAndAfter(Growth growth) {
-    Series before = lab.runs.series(plain(growth.before).lasting(SHORTER_SECONDS));
+    Series before = experiments.runs.series(plain(growth.before).lasting(SHORTER_SECONDS));
     Trial after = plain(growth.after);
     return List.of(
         before,
-        new Series(() -> lab.runs.run(after.over(growth.factor * before.latest().records()))));
+        new Series(
+            () -> experiments.runs.run(after.over(growth.factor * before.latest().records()))));
   }
 
   Table memoryAgainstFlink(List<Workload<?, ?>> workloads) {
@@ -97,12 +101,13 @@ final class Scaling {
             "Peak resident size with default JVM flags, in MiB",
             List.of("workload", "StreamBox", "Flink"));
     table.chart("MiB", List.of("Flink", "StreamBox"));
-    lab.play(
-            lab.chosen(workloads),
+    experiments
+        .runRounds(
+            experiments.chosen(workloads),
             each ->
                 List.of(
-                    lab.timed(plain(each)),
-                    lab.timed(new Trial(each, Runner.FLINK).inJvm(List.of()))))
+                    experiments.timed(plain(each)),
+                    experiments.timed(new Trial(each, Runner.FLINK).inJvm(List.of()))))
         .forEach(
             (workload, series) -> {
               Spread ours = series.get(0).peakMebibytes();

@@ -6,7 +6,7 @@ import java.util.List;
 import java.util.function.Supplier;
 import java.util.function.ToDoubleFunction;
 
-/** One job, measured once a round. */
+/** The measurements of one job, which is run once in each round. */
 final class Series {
   private final Supplier<Measurement> job;
   private final List<Measurement> rounds = new ArrayList<>();
@@ -15,7 +15,7 @@ final class Series {
     this.job = job;
   }
 
-  void playRound() {
+  void runRound() {
     rounds.add(job.get());
   }
 
@@ -27,7 +27,7 @@ final class Series {
     return Spread.of(rounds, quantity);
   }
 
-  /** In millions of records a second. */
+  /** Returns the throughput, in millions of records a second. */
   Spread rate() {
     return of(run -> run.recordsPerSecond() / 1e6);
   }

@@ -21,7 +21,6 @@ record Settings(int rounds, int seconds, int cores, List<String> workloads, List
           "delay",
           "growth",
           "grouping",
-          "records",
           "placement",
           "disorder",
           "watermarks",

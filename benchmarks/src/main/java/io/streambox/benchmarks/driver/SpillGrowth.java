@@ -9,7 +9,7 @@ import java.util.List;
 
 /** How the time and memory of each {@link SpillCase} grow with its input. */
 final class SpillGrowth {
-  /** For twice the input. */
+  /** How many times as long a job may take when its input is doubled. */
   private static final double MAX_TIME_RATIO = 2.5;
 
   private SpillGrowth() {}
@@ -26,7 +26,8 @@ final class SpillGrowth {
         continue;
       }
       double idleBytes =
-          run(launcher, each, MemorySuite.FEW_BYTES / SpillCase.BYTES_PER_RECORD).number("peak");
+          run(launcher, each, MemorySuite.BASELINE_BYTES / SpillCase.BYTES_PER_RECORD)
+              .number("peak");
       List<Report> half = new ArrayList<>();
       List<Report> whole = new ArrayList<>();
       for (int round = 0; round < settings.rounds(); round++) {

@@ -5,7 +5,7 @@ import java.math.MathContext;
 import java.util.Collection;
 import java.util.function.ToDoubleFunction;
 
-/** One quantity over the rounds. */
+/** The median and range of one quantity over the rounds of a measurement. */
 record Spread(double median, double min, double max) {
   static <T> Spread of(Collection<T> rounds, ToDoubleFunction<T> quantity) {
     double[] sorted = rounds.stream().mapToDouble(quantity).sorted().toArray();
@@ -18,7 +18,7 @@ record Spread(double median, double min, double max) {
     return min < max ? brief(median) + " (" + brief(min) + "-" + brief(max) + ")" : brief(median);
   }
 
-  /** To three significant digits. */
+  /** Formats a number to three significant digits. */
   static String brief(double number) {
     return Double.isFinite(number)
         ? new BigDecimal(number).round(new MathContext(3)).toPlainString()

@@ -19,7 +19,7 @@ final class Table {
   /** A figure, and the bound that it should keep. */
   record Target(String measure, double value, String bound, Verdict verdict) {}
 
-  /** Some columns: as a group of bars for each row, or else as a curve for each row. */
+  /** The columns to chart. Each row becomes a group of bars, or a curve if {@code isCurves}. */
   record Chart(String unit, List<String> columns, boolean isCurves) {}
 
   private final String name;
@@ -35,22 +35,25 @@ final class Table {
     this.columns = columns;
   }
 
-  /** One whose rows are added by {@link #addWithCosts}. */
+  /** Returns a table whose rows are added by {@link #addWithCosts}. */
   static Table withCosts(String name, String title, String... columns) {
     return new Table(
         name, title, Stream.concat(Stream.of(columns), Costs.COLUMNS.stream()).toList());
   }
 
-  /** A row for each workload, with a rate for each heading. */
+  /** Returns a table with a row for each workload, and a rate under each heading. */
   static Table ofRates(
-      String name, String title, List<String> headings, Map<Workload<?, ?>, List<Series>> played) {
+      String name,
+      String title,
+      List<String> headings,
+      Map<Workload<?, ?>, List<Series>> measured) {
     Table table =
         new Table(
             name,
             title + ", in M records/s",
             Stream.concat(Stream.of("workload"), headings.stream()).toList());
     table.chart("M records/s", headings);
-    played.forEach(
+    measured.forEach(
         (workload, series) ->
             table.add(
                 Stream.concat(Stream.of(workload.name()), series.stream().map(Series::rate))
@@ -58,7 +61,7 @@ final class Table {
     return table;
   }
 
-  /** Each is text, a number or a {@link Spread}. */
+  /** Adds a row. Each cell is text, a number or a {@link Spread}. */
   void add(Object... cells) {
     if (cells.length != columns.size()) {
       throw new IllegalArgumentException(Arrays.toString(cells) + " does not fit " + columns);
@@ -78,17 +81,20 @@ final class Table {
     chart = new Chart(unit, charted, true);
   }
 
-  void wantAtLeast(String measure, double value, double least) {
+  void wantAtLeast(String measure, double value, double min) {
     targets.add(
-        new Target(measure, value, "at least " + Spread.brief(least), Verdict.of(value >= least)));
+        new Target(measure, value, "at least " + Spread.brief(min), Verdict.of(value >= min)));
   }
 
-  void wantAtMost(String measure, double value, double most) {
+  void wantAtMost(String measure, double value, double max) {
     targets.add(
-        new Target(measure, value, "at most " + Spread.brief(most), Verdict.of(value <= most)));
+        new Target(measure, value, "at most " + Spread.brief(max), Verdict.of(value <= max)));
   }
 
-  /** A table that has no rows was not asked for. */
+  /**
+   * Prints the table and stores it in the folder. A table with no rows is skipped, since none of
+   * its workloads was asked for.
+   */
   void publish(Settings settings, Path folder) {
     if (rows.isEmpty()) {
       return;

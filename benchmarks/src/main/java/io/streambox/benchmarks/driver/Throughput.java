@@ -6,7 +6,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.function.LongSupplier;
 
-/** Records a second, on StreamBox and on its peers. */
+/** Measures records a second, on StreamBox and on Flink. */
 final class Throughput {
   /** A workload, and how many times Flink's rate StreamBox should reach on it. */
   record Goal(Workload<?, ?> workload, int ratio) {}
@@ -14,20 +14,21 @@ final class Throughput {
   private static final String UNIT = "M records/s";
 
   /**
-   * Each of a batch's sorting shuffles takes 16 MiB of the 64 that Flink has in process. A stream
-   * needs no more, and these would count against its memory.
+   * Larger network buffers for Flink's batch jobs, where each sorting shuffle takes 16 MiB of the
+   * 64 MiB that an in-process Flink has. Streaming jobs keep the default, because they need no more
+   * and the buffers would count against their memory.
    */
   private static final List<String> BUFFERS_FOR_BATCH =
       List.of("taskmanager.memory.network.min: 256m", "taskmanager.memory.network.max: 256m");
 
-  private final Experiments lab;
+  private final Experiments experiments;
 
-  Throughput(Experiments lab) {
-    this.lab = lab;
+  Throughput(Experiments experiments) {
+    this.experiments = experiments;
   }
 
-  /** With a {@code leastMean} of 0, only each workload has a target. */
-  Table streaming(String name, List<Goal> goals, double leastMean) {
+  /** {@code minMean} is the target for the geometric mean of the ratios, or 0 for none. */
+  Table streaming(String name, List<Goal> goals, double minMean) {
     Table table =
         Table.withCosts(
             name,
@@ -41,15 +42,16 @@ final class Throughput {
             "plain loop");
     table.chart(UNIT, List.of("Flink", "StreamBox", "plain loop"));
     List<Double> ratios = new ArrayList<>();
-    lab.play(
+    experiments
+        .runRounds(
             goals.stream()
-                .filter(goal -> lab.settings.workloads().contains(goal.workload.name()))
+                .filter(goal -> experiments.settings.workloads().contains(goal.workload.name()))
                 .toList(),
             goal ->
                 List.of(
-                    lab.timed(Trial.ours(goal.workload)),
-                    lab.timed(new Trial(goal.workload, Runner.FLINK)),
-                    lab.runs.ceiling(goal.workload)))
+                    experiments.timed(Trial.ours(goal.workload)),
+                    experiments.timed(new Trial(goal.workload, Runner.FLINK)),
+                    experiments.runs.ceiling(goal.workload)))
         .forEach(
             (goal, series) -> {
               Series ours = series.get(0);
@@ -67,13 +69,13 @@ final class Throughput {
                   Verdict.of(ratio >= goal.ratio),
                   series.get(2).rate());
             });
-    if (leastMean > 0) {
-      table.wantAtLeast("Geometric mean", Spread.geometricMean(ratios), leastMean);
+    if (minMean > 0) {
+      table.wantAtLeast("Geometric mean", Spread.geometricMean(ratios), minMean);
     }
     return table;
   }
 
-  Table batch(List<Workload<?, ?>> workloads, double leastMean) {
+  Table batch(List<Workload<?, ?>> workloads, double minMean) {
     Table table =
         Table.withCosts(
             "batch",
@@ -87,7 +89,8 @@ final class Throughput {
             "Flink's");
     table.chart(UNIT, List.of("Flink 1.20", "Flink 2.0", "StreamBox"));
     List<Double> ratios = new ArrayList<>();
-    lab.play(lab.chosen(workloads), this::batchSeries)
+    experiments
+        .runRounds(experiments.chosen(workloads), this::batchSeries)
         .forEach(
             (workload, series) -> {
               Series ours = series.get(2);
@@ -107,7 +110,7 @@ final class Throughput {
                   ours.millionsOfRecords(),
                   faster.millionsOfRecords());
             });
-    table.wantAtLeast("Geometric mean", Spread.geometricMean(ratios), leastMean);
+    table.wantAtLeast("Geometric mean", Spread.geometricMean(ratios), minMean);
     return table;
   }
 
@@ -119,40 +122,48 @@ final class Throughput {
         batchOn(Runner.STREAMBOX, workload, () -> 10 * older.latest().records()));
   }
 
-  /** A batch that lasts the runner for as long as a run must. */
-  private Series batchOn(Runner runner, Workload<?, ?> workload, LongSupplier leastRecords) {
+  /**
+   * Returns a series of batch runs, with enough input to keep the runner busy for the required
+   * time.
+   */
+  private Series batchOn(Runner runner, Workload<?, ?> workload, LongSupplier minRecords) {
     Trial trial = inBatch(new Trial(workload, runner));
     long perWindow = (long) workload.timing().recordsPerWindow() * workload.streamCount();
-    RunSizer sizer = new RunSizer(lab.settings.seconds(), 2, perWindow);
+    RunSizer sizer = new RunSizer(experiments.settings.seconds(), 2, perWindow);
     return new Series(
-        () -> sizer.atLeast(leastRecords.getAsLong()).measure(n -> lab.runs.run(trial.over(n))));
+        () ->
+            sizer
+                .atLeast(minRecords.getAsLong())
+                .measure(n -> experiments.runs.run(trial.over(n))));
   }
 
   private Trial inBatch(Trial trial) {
     if (trial.runner() == Runner.STREAMBOX) {
       return trial.with("--bounded");
     }
-    Path folder = lab.launcher.module().resolve("target/flink-batch");
-    return trial.with("--bounded", lab.launcher.configureFlink(folder, BUFFERS_FOR_BATCH));
+    Path folder = experiments.launcher.module().resolve("target/flink-batch");
+    return trial.with("--bounded", experiments.launcher.configureFlink(folder, BUFFERS_FOR_BATCH));
   }
 
-  Table againstDataStream(List<Workload<?, ?>> workloads, double leastRatio) {
+  Table againstDataStream(List<Workload<?, ?>> workloads, double minRatio) {
     Table table =
         new Table(
             "datastream",
             "Against the same job written by hand for Flink's DataStream API, in " + UNIT,
             List.of("workload", "StreamBox", "DataStream"));
     table.chart(UNIT, List.of("DataStream", "StreamBox"));
-    lab.play(
-            lab.chosen(workloads),
+    experiments
+        .runRounds(
+            experiments.chosen(workloads),
             each ->
                 List.of(
-                    lab.timed(Trial.ours(each)), lab.timed(new Trial(each, Runner.DATA_STREAM))))
+                    experiments.timed(Trial.ours(each)),
+                    experiments.timed(new Trial(each, Runner.DATA_STREAM))))
         .forEach(
             (workload, series) -> {
               table.add(workload.name(), series.get(0).rate(), series.get(1).rate());
               table.wantAtLeast(
-                  workload.name(), series.get(0).timesTheRateOf(series.get(1)), leastRatio);
+                  workload.name(), series.get(0).timesTheRateOf(series.get(1)), minRatio);
             });
     return table;
   }

@@ -8,7 +8,7 @@ import java.util.stream.Stream;
 /**
  * One way to run a workload.
  *
- * @param cores 0 for as many as the suite has
+ * @param cores how many cores the job may use, or 0 for all that the suite has
  */
 record Trial(
     Workload<?, ?> workload,
@@ -20,7 +20,10 @@ record Trial(
 
   static final int HEAP_MIB = 2_048;
 
-  /** For throughput. Without conditional marks, threads contend for the collector's card table. */
+  /**
+   * The JVM flags for throughput runs. Without conditional card marks, threads contend for the
+   * garbage collector's card table.
+   */
   static final List<String> JVM_FLAGS =
       List.of(
           "-Xms" + HEAP_MIB + "m",

@@ -9,7 +9,10 @@ import java.util.Objects;
 import java.util.function.Function;
 import java.util.function.LongSupplier;
 
-/** What no runner could beat: a workload's generator, and its code that sees every record. */
+/**
+ * Measures the rate that no runner could exceed. It runs only a workload's generator and the
+ * workload's per-record code, in a plain loop.
+ */
 public final class CeilingJob<T> implements LongSupplier {
   private static final int RECORDS_PER_STEP = 4_096;
 
@@ -29,7 +32,7 @@ public final class CeilingJob<T> implements LongSupplier {
 
   @Override
   public long getAsLong() {
-    // Results are kept for a while, so that the JIT cannot leave them unmade.
+    // Results are kept for a while, so that the JIT cannot optimise them away.
     Object[] results = new Object[RECORDS_PER_STEP];
     for (int i = 0; i < results.length; i++, next++) {
       results[i] = code.apply(stream.record(next, stream.eventTimeMillis(next)));

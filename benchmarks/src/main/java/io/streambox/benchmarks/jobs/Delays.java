@@ -3,11 +3,16 @@ package io.streambox.benchmarks.jobs;
 import java.time.Duration;
 import java.util.List;
 
-/** Of a run's windows, each from its closing watermark to its last result. */
+/**
+ * The output delays of a run's windows. A window's delay runs from the watermark that closes it to
+ * its last result.
+ */
 public record Delays(int windows, double medianMillis, double p99Millis) {
   public static final Delays NONE = new Delays(0, Double.NaN, Double.NaN);
 
-  /** The first third is left out, as the JIT's warm-up. */
+  /**
+   * Summarises delays that are in window order. The first third is left out as the JIT's warm-up.
+   */
   static Delays of(List<Duration> inOrder) {
     long[] sorted =
         inOrder.stream().skip(inOrder.size() / 3).mapToLong(Duration::toNanos).sorted().toArray();

@@ -5,7 +5,8 @@ public final class FlinkJobServer {
   private FlinkJobServer() {}
 
   public static void main(String[] args) throws ReflectiveOperationException {
-    // Flink is kept from the compiler, so that nothing else here can come to need it.
+    // The Flink runner is not on the compile classpath, so that no other class here can depend on
+    // it.
     Class<?> driver = Class.forName("org.apache.beam.runners.flink.FlinkJobServerDriver");
     ((Runnable) driver.getMethod("fromParams", String[].class).invoke(null, (Object) args)).run();
   }

@@ -7,7 +7,10 @@ import java.util.concurrent.CompletableFuture;
 import org.apache.beam.sdk.Pipeline;
 import org.apache.beam.sdk.PipelineResult;
 
-/** A job that ran to its end beside its sender: what that printed, and the job's processor time. */
+/**
+ * The outcome of a job that the load generator fed to its end: what the generator printed, and the
+ * job's processor time.
+ */
 record LoadedRun(Report sender, java.time.Duration cpuTime) {
   static LoadedRun of(Pipeline pipeline, String load, String... moreArguments) {
     LoadOptions options = pipeline.getOptions().as(LoadOptions.class);

@@ -25,7 +25,7 @@ public final class MarketDataJob {
   public static final int FEEDS = 4;
   public static final int ENGINES = 8;
 
-  // As in market_feeds.cc.
+  // These must match the constants in market_feeds.cc.
   private static final long SYMBOLS = 4000;
   private static final long QUOTES_PER_REPORT = 1600;
 

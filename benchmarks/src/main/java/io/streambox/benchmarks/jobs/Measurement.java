@@ -24,12 +24,15 @@ public record Measurement(
           + " windows=%d p50=%.3f p99=%.3f";
   private static final Pattern PATTERN = Pattern.compile(FORMAT.replaceAll("%\\S+", "(\\\\S+)"));
 
-  /** Of a run that was watched from outside its process. */
+  /**
+   * Describes a run that was watched from outside its process, so only its time and output are
+   * known.
+   */
   public Measurement(long records, double seconds, Digest digest) {
     this(records, seconds, Double.NaN, 0, digest, Delays.NONE);
   }
 
-  /** Of a run in this process, which has just ended. */
+  /** Describes a run in this process, which has just ended. */
   public static Measurement of(long records, Probe probe) {
     return new Measurement(
         records,

@@ -16,7 +16,10 @@ public final class PlainLoop {
 
   private PlainLoop() {}
 
-  /** Each thread gets a step of its own, which does some records and says how many. */
+  /**
+   * Measures the rate after a warm-up. Each thread gets a step of its own, which processes some
+   * records and returns how many.
+   */
   public static Measurement measure(Supplier<LongSupplier> newStep) {
     AtomicLong done = new AtomicLong();
     onEveryCore(
@@ -28,7 +31,10 @@ public final class PlainLoop {
     return new Measurement(done.get(), TIMED_NANOS / 1e9, Digest.EMPTY);
   }
 
-  /** The same for a set number of records, and with the warm-up timed too, as a job's is. */
+  /**
+   * Like {@link #measure}, but for a fixed number of records, and the warm-up is timed too, as it
+   * is in a real job.
+   */
   public static Measurement measureFromCold(long records, Supplier<LongSupplier> newStep) {
     AtomicLong done = new AtomicLong();
     long startNanos = System.nanoTime();

@@ -25,7 +25,7 @@ public record Report(String text) {
     }
   }
 
-  /** What follows the name, on each line that has it. */
+  /** Returns the words after the name, for each line that starts with the name. */
   public List<List<String>> all(String name) {
     return text.lines()
         .map(line -> List.of(line.split(" ", -1)))
@@ -45,7 +45,10 @@ public record Report(String text) {
     return Double.parseDouble(word(name));
   }
 
-  /** Prints a line each for the median and the 99th percentile. There must be some. */
+  /**
+   * Prints a line each for the median and the 99th percentile of the delays, which must not be
+   * empty.
+   */
   static void printDelays(LongStream nanos) {
     long[] sorted = nanos.sorted().toArray();
     for (int percentile : List.of(50, 99)) {

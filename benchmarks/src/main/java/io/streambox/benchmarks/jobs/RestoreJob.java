@@ -22,13 +22,17 @@ import org.apache.beam.sdk.values.KV;
 import org.apache.beam.sdk.values.TypeDescriptors;
 
 /**
- * Gives each key a value of state, and crashes once a checkpoint has them all. Run again from that
- * checkpoint, it reads each value back, and prints how soon it had read the first few and all.
+ * Gives each key a value of state, and crashes once a checkpoint has them all. When it is run again
+ * from that checkpoint, it reads each value back, and prints how long it took to read the first few
+ * keys and all keys.
  */
 public final class RestoreJob {
   public static final int VALUE_BYTES = 1000;
 
-  /** Enough that every one of a runner's tasks has some. */
+  /**
+   * The number of keys that count as the first few. It is large enough that each of a runner's
+   * tasks has some.
+   */
   public static final int FIRST_KEYS = 1000;
 
   private static final Semaphore KEYS_READ = new Semaphore(0);
@@ -77,7 +81,7 @@ public final class RestoreJob {
     Runtime.getRuntime().halt(0);
   }
 
-  /** On a thread of its own, since Flink's {@code run} blocks. */
+  /** Runs the pipeline on another thread, because the Flink runner's {@code run} blocks. */
   private static void runUntilHalted(Pipeline pipeline) {
     new Thread(
             () -> {

@@ -26,7 +26,7 @@ import org.joda.time.Instant;
 
 /** YSB on rows from a sender, with no Java before its sink. Prints a {@link Report}. */
 public final class RowYsbJob {
-  // As in ysb_rows.cc.
+  // These must match the constants in ysb_rows.cc.
   private static final long CAMPAIGNS = 100;
   private static final long ADS = 1000;
   private static final long VIEW = 0;

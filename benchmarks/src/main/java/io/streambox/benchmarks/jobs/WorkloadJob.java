@@ -1,7 +1,7 @@
 package io.streambox.benchmarks.jobs;
 
-import io.streambox.benchmarks.check.Gate;
 import io.streambox.benchmarks.check.Probe;
+import io.streambox.benchmarks.check.Throttle;
 import io.streambox.benchmarks.source.Input;
 import io.streambox.benchmarks.source.Timing;
 import io.streambox.benchmarks.workloads.Workload;
@@ -18,7 +18,7 @@ import org.jspecify.annotations.Nullable;
 
 /** Runs one workload on the runner that the flags name, and prints a {@link Measurement}. */
 public final class WorkloadJob {
-  /** As the length of a stream that is ended in another way. */
+  /** The number of records for a stream that is ended by a time limit or by cancelling its job. */
   static final long ENDLESS = 1L << 40;
 
   /** The flags besides the runner's own. */
@@ -110,11 +110,12 @@ public final class WorkloadJob {
     if (options.getBounded() && (isTimed || options.getRate() > 0)) {
       throw new IllegalArgumentException("--bounded takes --records, and no --seconds or --rate");
     }
-    Gate gate = new Gate(timing, options.getSeconds(), options.getRate() / workload.streamCount());
-    try (Probe probe = Probe.open(gate)) {
+    Throttle throttle =
+        new Throttle(timing, options.getSeconds(), options.getRate() / workload.streamCount());
+    try (Probe probe = Probe.open(throttle)) {
       execution.run(
           new Input(options.getSeed(), isTimed ? ENDLESS : options.getRecords(), timing), probe);
-      long records = isTimed ? gate.length() * workload.streamCount() : options.getRecords();
+      long records = isTimed ? throttle.length() * workload.streamCount() : options.getRecords();
       Measurement measurement = Measurement.of(records, probe);
       if (options.getVerify()) {
         measurement

@@ -13,13 +13,13 @@ import org.apache.beam.sdk.transforms.DoFn;
 /** Folds each bundle of a query's results into a {@link Probe}. */
 final class DigestNexmarkFn extends DoFn<KnownSize, Void> {
   private final Probe probe;
-  private final boolean isCutByTheClock;
+  private final boolean usesProcessingTime;
   private long results;
   private long checksum;
 
-  DigestNexmarkFn(Probe probe, boolean isCutByTheClock) {
+  DigestNexmarkFn(Probe probe, boolean usesProcessingTime) {
     this.probe = probe;
-    this.isCutByTheClock = isCutByTheClock;
+    this.usesProcessingTime = usesProcessingTime;
   }
 
   @ProcessElement
@@ -28,7 +28,7 @@ final class DigestNexmarkFn extends DoFn<KnownSize, Void> {
       JsonNode fields = NexmarkUtils.MAPPER.valueToTree(result);
       long bidder = fields.get("personId").asLong();
       long bids = fields.get("bidsPerSession").asLong();
-      if (isCutByTheClock) {
+      if (usesProcessingTime) {
         add(bidder, bids);
       } else {
         add(SplitMix.at(bidder, bids), 1);

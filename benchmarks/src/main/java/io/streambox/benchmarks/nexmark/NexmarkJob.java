@@ -32,15 +32,19 @@ public final class NexmarkJob {
     System.out.println(options.getWorkload().equals(GENERATOR) ? generate(options) : run(options));
   }
 
-  /** A job has loaded the generator's classes by its first event, so one step goes untimed. */
+  /**
+   * Times the generator alone. A real job has loaded the generator's classes before its first
+   * event, so one step is run here before the clock starts.
+   */
   private static Measurement generate(WorkloadJob.Options options) {
     var unused = generator().getAsLong();
     return PlainLoop.measureFromCold(options.getRecords(), NexmarkJob::generator);
   }
 
   /**
-   * Beam's defaults, but with a generator for each core and none of its own metrics. Query 3 keeps
-   * its state to the end, or what it joins would depend on when a runner passes watermarks on.
+   * Returns Beam's default configuration, but with a generator for each core and without Nexmark's
+   * own metrics. Query 3 keeps its state until the end, because otherwise its results would depend
+   * on when a runner propagates watermarks.
    */
   private static NexmarkConfiguration settings(long events) {
     NexmarkConfiguration settings = NexmarkConfiguration.DEFAULT.copy();
@@ -70,12 +74,12 @@ public final class NexmarkJob {
       if (query.needsSideInput()) {
         query.setSideInput(NexmarkUtils.prepareSideInput(pipeline, settings));
       }
-      boolean isCutByTheClock = NexmarkQueries.isCutByTheClock(options.getWorkload());
+      boolean usesProcessingTime = NexmarkQueries.usesProcessingTime(options.getWorkload());
       pipeline
           .apply("Generate", NexmarkUtils.streamEventsSource(settings))
           .apply("StartClock", ParDo.of(new StartClockFn(probe)))
           .apply(query)
-          .apply("Digest", ParDo.of(new DigestNexmarkFn(probe, isCutByTheClock)));
+          .apply("Digest", ParDo.of(new DigestNexmarkFn(probe, usesProcessingTime)));
       WorkloadJob.runToItsEnd(pipeline);
       return Measurement.of(options.getRecords(), probe);
     }

@@ -29,18 +29,22 @@ public final class NexmarkQueries {
   private NexmarkQueries() {}
 
   /** Query 6 fires for each element, in the order of arrival, so its panes differ between runs. */
-  public static boolean hasOneRightOutput(String name) {
+  public static boolean isDeterministic(String name) {
     return !name.equals("q6");
   }
 
-  /** Query 12 cuts a bidder's count by processing time, so only its total can be compared. */
-  static boolean isCutByTheClock(String name) {
+  /**
+   * Query 12 counts a bidder's bids in processing-time windows, so only the bidder's total can be
+   * compared.
+   */
+  static boolean usesProcessingTime(String name) {
     return name.equals("q12");
   }
 
   /**
-   * These merge a bid into any later auction that it names. A generator's first bids name the last
-   * auctions of the one before, so they count only on a runner whose watermark never moves.
+   * These queries merge a bid into any later auction that it names. One generator's first bids name
+   * the last auctions of the previous generator, so with several generators those bids would count
+   * only on a runner whose watermark never moves.
    */
   static boolean needsOneGenerator(String name) {
     return List.of("q4", "q6", "q9").contains(name);

@@ -50,7 +50,7 @@ public final class GeneratedBatch<T> extends OffsetBasedSource<T> {
     return stream.coder();
   }
 
-  /** Not an OffsetBasedReader, which takes a lock for each record. */
+  /** This does not extend OffsetBasedReader, because that class takes a lock for each record. */
   private final class Reader extends BoundedReader<T> {
     private final long end = getEndOffset();
     private long next = getStartOffset();

@@ -19,10 +19,12 @@ final class GeneratedReader<T> extends UnboundedSource.UnboundedReader<T> {
   private long nextReportIndex;
   private long readableUntil;
 
-  /** The lesser of those two. */
+  /**
+   * The lesser of nextReportIndex and readableUntil, so that advance() needs only one comparison.
+   */
   private long nextStopIndex;
 
-  // Held in a field, as a real reader must, so the JIT cannot optimise the record away.
+  // The record is kept in a field, as in a real reader, so that the JIT cannot optimise it away.
   private @Nullable T current;
   private long currentMillis;
 
@@ -51,7 +53,7 @@ final class GeneratedReader<T> extends UnboundedSource.UnboundedReader<T> {
   @Override
   public boolean advance() {
     long index = nextIndex;
-    if (index >= nextStopIndex && !mayGoOn()) {
+    if (index >= nextStopIndex && !canContinue()) {
       current = null;
       return false;
     }
@@ -61,7 +63,7 @@ final class GeneratedReader<T> extends UnboundedSource.UnboundedReader<T> {
     return true;
   }
 
-  private boolean mayGoOn() {
+  private boolean canContinue() {
     if (nextIndex >= stream.length()) {
       readableUntil = SourceListener.ENDED;
     } else if (nextIndex >= readableUntil) {
@@ -77,7 +79,8 @@ final class GeneratedReader<T> extends UnboundedSource.UnboundedReader<T> {
     return true;
   }
 
-  // Reported as it happens, not when the runner asks: slow polling is part of a runner's delay.
+  // The watermark is reported when it moves and not when the runner asks for it, because slow
+  // polling is part of a runner's delay.
   private void reportWatermark() {
     listener.onWatermarkPassed(openWindowEndMillis, (nextIndex - reportedIndex) / stride);
     reportedIndex = nextIndex;
@@ -110,7 +113,8 @@ final class GeneratedReader<T> extends UnboundedSource.UnboundedReader<T> {
     return Instant.ofEpochMilli(millis - millis % stream.timing().watermarkStepMillis());
   }
 
-  // Covers the current record too, which the runner may not have emitted yet.
+  // The watermark is held back for the current record too, which the runner may not have emitted
+  // yet.
   private long watermarkMillis() {
     return stream.timing().watermarkMillis(Math.max(0, nextIndex - stride));
   }

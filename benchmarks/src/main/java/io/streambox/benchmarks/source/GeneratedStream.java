@@ -12,7 +12,7 @@ public final class GeneratedStream<T> implements Serializable {
   private final long length;
   private final Timing timing;
 
-  // The timing's, without a division or a second load for each record.
+  // These are copied from the timing, to save a division and a second load for each record.
   private final int microsApart;
   private final int displacedPercent;
 
@@ -28,8 +28,11 @@ public final class GeneratedStream<T> implements Serializable {
     displacedPercent = timing.displacedPercent();
   }
 
-  /** The same random bits and times, made into other records. */
-  public <U> GeneratedStream<U> madeBy(RecordGenerator<U> other) {
+  /**
+   * Returns a stream with the same random bits and timestamps, whose records another generator
+   * makes.
+   */
+  public <U> GeneratedStream<U> withGenerator(RecordGenerator<U> other) {
     return new GeneratedStream<>(other, seed, length, timing);
   }
 
@@ -49,14 +52,17 @@ public final class GeneratedStream<T> implements Serializable {
     long random = SplitMix.at(seed, 2 * index);
     int displacement =
         SplitMix.below(2 * MAX_DISPLACEMENT_MILLIS + 1, random >>> 32) - MAX_DISPLACEMENT_MILLIS;
-    // A mask, because a branch on random bits would be mispredicted.
+    // This is a mask and not a condition, because a branch on random bits would be mispredicted.
     int displaced = (SplitMix.below(100, random) - displacedPercent) >> 31;
     return Timing.START_MILLIS
         + index * microsApart / Timing.MICROS_PER_MILLI
         + (displacement & displaced);
   }
 
-  /** Takes the record's {@link #eventTimeMillis}, which every caller already has. */
+  /**
+   * Generates the record at an index. The caller passes its {@link #eventTimeMillis}, which every
+   * caller has already computed.
+   */
   public T record(long index, long eventTimeMillis) {
     return generator.generate(SplitMix.at(seed, 2 * index + 1), eventTimeMillis);
   }

@@ -1,4 +1,7 @@
 package io.streambox.benchmarks.source;
 
-/** What a workload reads: {@code records} in all, shared evenly by its streams. */
+/**
+ * The input of a workload. It has {@code records} in all, divided evenly among the workload's
+ * streams.
+ */
 public record Input(long seed, long records, Timing timing) {}

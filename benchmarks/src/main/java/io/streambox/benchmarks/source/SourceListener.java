@@ -2,9 +2,11 @@ package io.streambox.benchmarks.source;
 
 import java.io.Serializable;
 
-/** Hears from every reader of a {@link GeneratedSource}, on the reader's thread. */
+/** Receives progress from every reader of a {@link GeneratedSource}, on the reader's thread. */
 public interface SourceListener extends Serializable {
-  /** The stream is cut short before that index. */
+  /**
+   * The value of {@link #readableUntil} that ends the stream before the index that was asked about.
+   */
   long ENDED = -1;
 
   /** A reader is about to produce its first record, or its first since a checkpoint. */
@@ -14,8 +16,8 @@ public interface SourceListener extends Serializable {
   void onWatermarkPassed(long windowEndMillis, long recordsSinceLastReport);
 
   /**
-   * The first index that a reader must ask again for, or {@link #ENDED}. If that is not beyond
-   * {@code index}, the reader has no record for now.
+   * Returns the index at which the reader must call this again, or {@link #ENDED}. If the result is
+   * not greater than {@code index}, the reader has no record for now.
    */
   default long readableUntil(long index) {
     return Long.MAX_VALUE;

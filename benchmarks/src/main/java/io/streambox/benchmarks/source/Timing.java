@@ -4,10 +4,11 @@ import java.io.Serializable;
 import java.util.stream.Stream;
 
 /**
- * How a stream lies in event time, which is counted in windows of one second.
+ * How a stream's records are spread over event time. Rates are given for windows of one second.
  *
  * @param recordsPerWindow a divisor of a million
- * @param displacedPercent how many records are moved from their place in order, by up to 100 ms
+ * @param displacedPercent the percentage of records whose timestamps are moved out of order, by up
+ *     to 100 ms
  * @param watermarkStepMillis a reader's watermark is a multiple of this
  */
 public record Timing(int recordsPerWindow, int displacedPercent, int watermarkStepMillis)

@@ -8,7 +8,8 @@ import org.apache.beam.sdk.coders.Coder;
 record AdEventGenerator(int ads) implements RecordGenerator<AdEvent> {
   @Override
   public AdEvent generate(long random, long eventTimeMillis) {
-    // The ad and the event type come from separate bits. No query reads the overlapping rest.
+    // The ad and the event type come from separate bits. The other fields share bits, but no query
+    // reads them.
     return new AdEvent(
         /* userId= */ random >>> 8,
         /* pageId= */ random >>> 40,

@@ -25,6 +25,6 @@ final class AveragePerKey extends OneStreamWorkload<KV<Long, Long>, Long> {
   @Override
   Digest reference(GeneratedStream<KV<Long, Long>> stream) {
     return Reference.<KV<Long, Long>, Long>overFixedWindows(
-        stream, (records, results) -> Totals.of(records, SumPerKey.KEYS).giveMeans(results));
+        stream, (records, results) -> Totals.of(records, SumPerKey.KEYS).emitMeans(results));
   }
 }

@@ -7,7 +7,10 @@ import org.apache.beam.sdk.transforms.join.CoGbkResult;
 import org.apache.beam.sdk.values.KV;
 import org.apache.beam.sdk.values.PCollection;
 
-/** CoGroupByKey with groups of a hundred: one side's sum less the other's. */
+/**
+ * A CoGroupByKey with groups of about a hundred values. Each key's result is its left sum minus its
+ * right sum.
+ */
 final class CoGroupedSums extends TwoStreamWorkload {
   private static final int KEYS = 10_000;
   private static final Sides<Long> SIDES = new Sides<>();

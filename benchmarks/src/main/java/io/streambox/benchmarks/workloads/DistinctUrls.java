@@ -36,7 +36,7 @@ final class DistinctUrls extends OneStreamWorkload<KV<Long, Long>, Long> {
   @Override
   Digest reference(GeneratedStream<KV<Long, Long>> stream) {
     return Reference.<KV<Long, Long>, Long>overFixedWindows(
-        stream.madeBy(VISITS.narrow()),
+        stream.withGenerator(VISITS.narrow()),
         (visits, results) -> {
           BitSet seen = new BitSet(VISITS.keys());
           visits.forEach(visit -> seen.set(visit.getKey().intValue()));

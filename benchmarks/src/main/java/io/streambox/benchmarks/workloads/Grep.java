@@ -21,7 +21,7 @@ import org.apache.beam.sdk.values.PCollection;
 
 /** Every occurrence of a string in lines of 1 KB, in sliding windows. Nothing is grouped. */
 final class Grep extends OneStreamWorkload<String, Long> {
-  /** About one line in ten has it. */
+  /** About one line in ten contains this word. */
   private static final String WANTED = WordGenerator.wordOfRank(100);
 
   Grep() {
@@ -40,7 +40,7 @@ final class Grep extends OneStreamWorkload<String, Long> {
     return Grep::occurrences;
   }
 
-  /** The line's hash and the offset, for each. */
+  /** Returns the line's hash and the offset of the match, for each match. */
   private static List<KV<Long, Long>> occurrences(String line) {
     List<KV<Long, Long>> found = new ArrayList<>();
     for (int at = line.indexOf(WANTED); at >= 0; at = line.indexOf(WANTED, at + 1)) {

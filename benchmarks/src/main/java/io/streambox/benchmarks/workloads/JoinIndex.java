@@ -4,7 +4,10 @@ import io.streambox.benchmarks.check.Reference;
 import java.util.Arrays;
 import org.apache.beam.sdk.values.KV;
 
-/** For references: one window's records, chained by their small keys. */
+/**
+ * An index for the reference implementations of joins. It chains one window's records by key, and
+ * keys must be small integers.
+ */
 final class JoinIndex {
   interface Match {
     void accept(long value, long millis);

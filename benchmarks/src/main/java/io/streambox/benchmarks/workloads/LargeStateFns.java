@@ -13,7 +13,8 @@ import org.apache.beam.sdk.values.TimestampedValue;
 import org.joda.time.Instant;
 
 /**
- * DoFns that keep every record of a {@link SpillCase} in one variable, and add them up at the end.
+ * DoFns that keep every record of a {@link SpillCase} in one state variable, and add them up at the
+ * end.
  */
 @SuppressWarnings("UnusedVariable") // Beam finds the specs by reflection.
 final class LargeStateFns {

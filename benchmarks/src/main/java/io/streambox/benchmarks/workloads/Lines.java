@@ -22,12 +22,12 @@ enum Lines implements RecordGenerator<String> {
   @SuppressWarnings("ImmutableEnumChecker") // Never changed.
   private final String[] pool;
 
-  Lines(int leastBytes, int count) {
-    SplittableRandom random = new SplittableRandom(leastBytes);
+  Lines(int minBytes, int count) {
+    SplittableRandom random = new SplittableRandom(minBytes);
     pool = new String[count];
     for (int i = 0; i < count; i++) {
       StringJoiner line = new StringJoiner(" ");
-      while (line.length() < leastBytes) {
+      while (line.length() < minBytes) {
         line.add(WordGenerator.wordOfRank(ZipfRankGenerator.rank(random.nextLong())));
       }
       pool[i] = line.toString();
@@ -44,19 +44,22 @@ enum Lines implements RecordGenerator<String> {
     return StringUtf8Coder.of();
   }
 
-  /** What the queries use. */
+  /** Splits a line for the queries. The reference implementations split lines with other code. */
   static List<String> words(String line) {
     return Arrays.asList(line.split(" ", -1));
   }
 
-  /** For references: how often each line occurs, so that it need be read only once. */
+  /**
+   * Counts how often each line occurs, so that a reference implementation need split each only
+   * once.
+   */
   static Map<String, Integer> countLines(Reference.Records<String> lines) {
     Map<String, Integer> counts = new HashMap<>();
     lines.forEach(line -> counts.merge(line, 1, Integer::sum));
     return counts;
   }
 
-  /** For references. */
+  /** Counts each word of a window, for the reference implementations. */
   static Map<String, Long> countWords(Reference.Records<String> lines) {
     Map<String, Long> counts = new HashMap<>();
     countLines(lines)

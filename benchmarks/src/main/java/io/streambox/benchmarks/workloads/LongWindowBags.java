@@ -18,7 +18,10 @@ import org.apache.beam.sdk.transforms.windowing.Window;
 import org.apache.beam.sdk.values.KV;
 import org.apache.beam.sdk.values.PCollection;
 
-/** {@link LongWindowGroups} by hand: each record is padded and added to its key's bag of state. */
+/**
+ * The query of {@link LongWindowGroups} as a stateful DoFn: each record is padded and added to its
+ * key's bag of state.
+ */
 public final class LongWindowBags extends OneStreamWorkload<KV<Long, Long>, Long> {
   public static final int BYTES_PER_RECORD = 160;
 

@@ -14,7 +14,7 @@ import org.apache.beam.sdk.values.KV;
 import org.apache.beam.sdk.values.PCollection;
 import org.joda.time.Duration;
 
-/** Groups every record in windows of 100 million, and then adds up each group. */
+/** Groups every record in windows of 100 million records, and then adds up each group. */
 public final class LongWindowGroups extends OneStreamWorkload<KV<Long, Long>, Long> {
   private static final long WINDOW_MILLIS = 100 * Timing.WINDOW_MILLIS;
 
@@ -55,7 +55,7 @@ public final class LongWindowGroups extends OneStreamWorkload<KV<Long, Long>, Lo
     }
   }
 
-  /** Each record adds at least 1, so a key with none has a sum of 0. */
+  /** Each record adds at least 1, so only a key with no records has a sum of 0. */
   @Override
   Digest reference(GeneratedStream<KV<Long, Long>> stream) {
     Map<Long, long[]> sumsByWindow = new HashMap<>();

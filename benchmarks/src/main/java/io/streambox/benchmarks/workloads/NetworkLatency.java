@@ -44,6 +44,6 @@ final class NetworkLatency extends OneStreamWorkload<KV<KV<Integer, Integer>, In
   @Override
   Digest reference(GeneratedStream<KV<KV<Integer, Integer>, Integer>> stream) {
     return Reference.<KV<KV<Integer, Integer>, Integer>, Long>overFixedWindows(
-        stream, (pings, results) -> PINGS.totals(pings).giveMeans(results));
+        stream, (pings, results) -> PINGS.totals(pings).emitMeans(results));
   }
 }

@@ -23,7 +23,10 @@ record PairKeyGenerator(int firsts, int seconds)
     return KvCoder.of(KvCoder.of(VarIntCoder.of(), VarIntCoder.of()), VarIntCoder.of());
   }
 
-  /** For references. Each key is numbered {@code first * seconds + second}. */
+  /**
+   * Totals a window by key, for the reference implementations. Each key is numbered {@code first *
+   * seconds + second}.
+   */
   Totals totals(Reference.Records<KV<KV<Integer, Integer>, Integer>> records) {
     Totals totals = new Totals(firsts * seconds);
     records.forEach(

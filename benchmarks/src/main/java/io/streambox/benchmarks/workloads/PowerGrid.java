@@ -19,7 +19,10 @@ import org.apache.beam.sdk.values.PCollectionView;
 
 /** The houses with the most plugs whose mean load is above that of all plugs. */
 final class PowerGrid extends OneStreamWorkload<KV<KV<Integer, Integer>, Integer>, Long> {
-  /** About the houses and plugs of the DEBS 2014 challenge, which the paper replays. */
+  /**
+   * These are about the numbers of houses and plugs in the DEBS 2014 challenge, whose data the
+   * paper replays.
+   */
   private static final PairKeyGenerator SAMPLES = new PairKeyGenerator(40, 53);
 
   PowerGrid() {
@@ -40,13 +43,13 @@ final class PowerGrid extends OneStreamWorkload<KV<KV<Integer, Integer>, Integer
                 MapElements.into(longs())
                     .via((KV<KV<Integer, Integer>, Double> plug) -> (long) plug.getKey().getKey()))
             .apply(Count.perElement());
-    PCollectionView<Double> belowTheMost =
+    PCollectionView<Double> belowTheMax =
         highPlugs
             .apply(
                 "OneFewer",
                 MapElements.into(doubles()).via((KV<Long, Long> house) -> house.getValue() - 1.0))
             .apply(Max.doublesGlobally().asSingletonView());
-    return highPlugs.apply("TopHouses", AboveFn.of(belowTheMost));
+    return highPlugs.apply("TopHouses", AboveFn.of(belowTheMax));
   }
 
   @Override
@@ -61,11 +64,11 @@ final class PowerGrid extends OneStreamWorkload<KV<KV<Integer, Integer>, Integer
               .keys()
               .filter(plug -> plugs.mean(plug) > meanLoad)
               .forEach(plug -> houses.add(plug / SAMPLES.seconds(), 1));
-          long most = LongStream.of(houses.counts).max().orElseThrow();
+          long max = LongStream.of(houses.counts).max().orElseThrow();
           houses
               .keys()
-              .filter(house -> houses.counts[house] == most)
-              .forEach(house -> results.accept((long) house, most));
+              .filter(house -> houses.counts[house] == max)
+              .forEach(house -> results.accept((long) house, max));
         });
   }
 }

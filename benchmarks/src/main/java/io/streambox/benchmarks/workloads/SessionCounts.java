@@ -12,7 +12,7 @@ import org.apache.beam.sdk.values.KV;
 import org.apache.beam.sdk.values.PCollection;
 import org.joda.time.Duration;
 
-/** The number of records in each session of each key. A session has twelve on average. */
+/** The number of records in each session of each key. A session has twelve records on average. */
 public final class SessionCounts extends OneStreamWorkload<KV<Long, Long>, Long> {
   private static final int KEYS = 100_000;
   private static final long GAP_MILLIS = 250;

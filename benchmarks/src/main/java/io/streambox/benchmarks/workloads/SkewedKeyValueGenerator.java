@@ -7,7 +7,10 @@ import org.apache.beam.sdk.coders.KvCoder;
 import org.apache.beam.sdk.coders.VarLongCoder;
 import org.apache.beam.sdk.values.KV;
 
-/** Keys in [0, keys) with Zipf's frequencies, in steps: each octave is equally likely. */
+/**
+ * Keys in [0, keys) with Zipf's frequencies, approximated in steps: each octave (a range of keys
+ * twice as long as the one before) is equally likely.
+ */
 record SkewedKeyValueGenerator(int keys) implements RecordGenerator<KV<Long, Long>> {
   @Override
   public KV<Long, Long> generate(long random, long eventTimeMillis) {

@@ -50,7 +50,10 @@ final class SlidingVariance extends OneStreamWorkload<KV<Long, Long>, Long> {
     long squares;
   }
 
-  /** The variance times the count squared. It wraps round, and so is exact in any order. */
+  /**
+   * Computes the variance times the count squared. Its integer arithmetic wraps round, so the
+   * result is the same in any order.
+   */
   static final class VarianceFn extends Combine.CombineFn<Long, Moments, Long> {
     @Override
     public Moments createAccumulator() {

@@ -34,24 +34,24 @@ import org.joda.time.Duration;
 import org.joda.time.Instant;
 
 /**
- * Batch pipelines that must hold all of their input at once, each in another part of the engine. A
- * record starts with its number, and each pipeline gives parts of the sum of those.
+ * Batch pipelines that must hold all of their input at once, each in another part of the engine.
+ * Each record starts with its own number, and each pipeline outputs partial sums of those numbers.
  */
 public enum SpillCase {
-  /** Each record waits for the mean of all. */
+  /** Each record waits for a side input, which is the mean of all records. */
   SIDEWAIT,
   WAITON,
-  /** For a DoFn with {@code @RequiresTimeSortedInput}. */
+  /** The records wait for a DoFn with {@code @RequiresTimeSortedInput}. */
   SORTED,
-  /** For one with {@code @RequiresStableInput}, in a job with checkpoints. */
+  /** The records wait for a DoFn with {@code @RequiresStableInput}, in a job with checkpoints. */
   STABLE,
-  /** One key's map, of which each record also reads an earlier entry. */
+  /** The records go into one key's MapState, and each also reads an earlier entry. */
   HOTMAP,
   HOTSET,
   HOTLIST,
   /** One key, with a session for each record. */
   HOTSESSIONS,
-  /** The same sessions, of a thousand keys. */
+  /** A session for each record, spread over a thousand keys. */
   SESSIONSOFMANY,
   /** A window for each record. */
   WINDOWS,
@@ -63,7 +63,7 @@ public enum SpillCase {
   public static final int BYTES_PER_RECORD = 160;
   private static final long OVERLAPS = 10_000;
 
-  /** As the command line has it. */
+  /** Returns the name of this case on the command line. */
   public String label() {
     return name().toLowerCase(Locale.ROOT);
   }
@@ -72,7 +72,7 @@ public enum SpillCase {
     return Stream.of(values()).map(SpillCase::label).toList();
   }
 
-  /** Those that it needs. It may use the folder. */
+  /** Returns the runner flags that this case needs. The job may write to the folder. */
   public List<String> flags(Path folder) {
     return switch (this) {
       case STABLE -> List.of("--streamboxCheckpointDir=" + folder);
@@ -182,7 +182,10 @@ public enum SpillCase {
     }
   }
 
-  /** It gives less than a record's number if that record comes too soon. */
+  /**
+   * Outputs each record's number, or a smaller number if the record arrives out of order, which
+   * makes the sum wrong.
+   */
   @SuppressWarnings("UnusedVariable") // Beam finds the specs by reflection.
   static final class SortedFn extends DoFn<KV<Integer, byte[]>, Long> {
     @StateId("seen")

@@ -17,7 +17,10 @@ import org.apache.beam.sdk.transforms.windowing.Window;
 import org.apache.beam.sdk.values.KV;
 import org.apache.beam.sdk.values.PCollection;
 
-/** {@link SumPerKey} by hand: each record reads and writes state, and sets a timer. */
+/**
+ * The query of {@link SumPerKey} as a stateful DoFn: each record reads and writes state, and sets a
+ * timer.
+ */
 public final class StatefulSum extends OneStreamWorkload<KV<Long, Long>, Long> {
   public StatefulSum() {
     super("stateful", new KeyValueGenerator(SumPerKey.KEYS));

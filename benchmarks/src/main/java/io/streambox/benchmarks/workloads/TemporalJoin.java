@@ -14,9 +14,9 @@ import org.joda.time.Duration;
 import org.joda.time.Instant;
 
 /**
- * StreamBox's join: each pair with one 64-bit key and under half a second between them. Windows of
- * twice that distance overlap by half, and a pair belongs to the one whose first half has its
- * earlier record.
+ * The StreamBox paper's join: each pair of records that have the same 64-bit key and are under half
+ * a second apart. Windows of twice that distance overlap by half, and a pair belongs to the one
+ * whose first half has its earlier record.
  */
 final class TemporalJoin extends TwoStreamWorkload {
   private static final WideKeyValueGenerator PAIRS = new WideKeyValueGenerator(500_000);
@@ -70,11 +70,12 @@ final class TemporalJoin extends TwoStreamWorkload {
   @Override
   Digest reference(GeneratedStream<KV<Long, Long>> left, GeneratedStream<KV<Long, Long>> right) {
     return Reference.<KV<Long, Long>, Long>overSlidingWindows(
-        left.madeBy(PAIRS.narrow()),
+        left.withGenerator(PAIRS.narrow()),
         2 * DISTANCE_MILLIS,
         DISTANCE_MILLIS,
         (lefts, results) -> {
-          JoinIndex rights = new JoinIndex(lefts.of(right.madeBy(PAIRS.narrow())), PAIRS.keys());
+          JoinIndex rights =
+              new JoinIndex(lefts.of(right.withGenerator(PAIRS.narrow())), PAIRS.keys());
           lefts.forEachWithTime(
               (record, millis) ->
                   rights.forEachOf(

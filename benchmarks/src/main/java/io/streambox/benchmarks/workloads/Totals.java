@@ -6,7 +6,9 @@ import java.util.stream.IntStream;
 import java.util.stream.LongStream;
 import org.apache.beam.sdk.values.KV;
 
-/** For references: a sum and a count for each of some small keys. */
+/**
+ * A sum and a count for each key, for the reference implementations. Keys must be small integers.
+ */
 final class Totals {
   final long[] sums;
   final long[] counts;
@@ -27,22 +29,25 @@ final class Totals {
     counts[key]++;
   }
 
-  /** Those that have records. */
+  /** Returns the keys that have records. */
   IntStream keys() {
     return IntStream.range(0, counts.length).filter(key -> counts[key] > 0);
   }
 
-  /** Exactly what any order of adding doubles gives, while the sum is under 2^53. */
+  /**
+   * Returns a key's mean. While the sum is under 2^53, adding doubles in any order gives exactly
+   * this.
+   */
   double mean(int key) {
     return (double) sums[key] / counts[key];
   }
 
-  /** Each as the bits of its double. */
-  void giveMeans(ObjLongConsumer<Long> results) {
+  /** Passes each key's mean to the consumer, as the bits of the double. */
+  void emitMeans(ObjLongConsumer<Long> results) {
     keys().forEach(key -> results.accept((long) key, Double.doubleToLongBits(mean(key))));
   }
 
-  /** Not a number if there are no records. */
+  /** Returns the mean over all keys, or NaN if there are no records. */
   double meanOfAll() {
     return (double) LongStream.of(sums).sum() / LongStream.of(counts).sum();
   }

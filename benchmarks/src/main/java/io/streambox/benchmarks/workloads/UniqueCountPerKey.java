@@ -14,7 +14,7 @@ import org.apache.beam.sdk.transforms.windowing.Window;
 import org.apache.beam.sdk.values.KV;
 import org.apache.beam.sdk.values.PCollection;
 
-/** How many different values each key has. A key's 100 records draw on 64. */
+/** How many different values each key has. A key has about 100 records, with 64 possible values. */
 final class UniqueCountPerKey extends OneStreamWorkload<KV<Long, Long>, Long> {
   private static final int KEYS = 10_000;
 

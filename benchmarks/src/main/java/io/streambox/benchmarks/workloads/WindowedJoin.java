@@ -9,7 +9,10 @@ import org.apache.beam.sdk.transforms.join.CoGbkResult;
 import org.apache.beam.sdk.values.KV;
 import org.apache.beam.sdk.values.PCollection;
 
-/** StreamBox-HBM's temporal join: each pair with one key in one window, about one a left record. */
+/**
+ * The StreamBox-HBM paper's temporal join: each pair of records with the same key and window. There
+ * is about one pair for each left record.
+ */
 final class WindowedJoin extends TwoStreamWorkload {
   private static final int KEYS = 500_000;
   private static final Sides<Long> SIDES = new Sides<>();

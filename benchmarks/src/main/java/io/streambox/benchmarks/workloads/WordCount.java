@@ -21,9 +21,10 @@ public final class WordCount extends OneStreamWorkload<String, String> {
 
   @Override
   Digest reference(GeneratedStream<String> stream) {
-    // Counting ranks spares the cache misses of a map of strings, most of the time it would take.
+    // Counting ranks avoids a map of strings, whose cache misses would take most of the reference's
+    // time.
     return Reference.<Integer, String>overFixedWindows(
-        stream.madeBy(new ZipfRankGenerator()),
+        stream.withGenerator(new ZipfRankGenerator()),
         (ranks, results) -> {
           int[] counts = new int[ZipfRankGenerator.MAX_RANK + 1];
           ranks.forEach(rank -> counts[rank]++);

@@ -15,15 +15,18 @@ import org.apache.beam.sdk.values.KV;
 import org.apache.beam.sdk.values.PCollection;
 import org.joda.time.Duration;
 
-/** StreamBox's word count: lines of about 19 words are split, and counted in sliding windows. */
+/**
+ * The StreamBox paper's word count: lines of about 19 words are split, and counted in sliding
+ * windows.
+ */
 final class WordCountOfLines extends OneStreamWorkload<String, String> {
-  /** The paper's are of 30 s, which would take the Flink runner minutes to fill. */
+  /** The paper's windows last 30 s, which would take the Flink runner minutes to fill. */
   static final long WINDOW_MILLIS = 3 * Timing.WINDOW_MILLIS;
 
   static final SlidingWindows WINDOWS =
       SlidingWindows.of(Duration.millis(WINDOW_MILLIS)).every(ONE_SECOND.getSize());
 
-  /** About a million words a window. */
+  /** A timing that gives about a million words in each second. */
   static final Timing OF_LINES = Timing.USUAL.withRecordsPerWindow(50_000);
 
   WordCountOfLines() {

@@ -50,15 +50,15 @@ public abstract class Workload<T, K> {
 
   abstract PCollection<KV<K, Long>> query(List<PCollection<T>> streams);
 
-  /** Must call none of the code that {@link #query} runs. */
+  /** Computes the expected output. It must call none of the code that {@link #query} runs. */
   abstract Digest reference(List<GeneratedStream<T>> streams);
 
-  /** Of each of its streams, unless a run chooses another. */
+  /** Returns the timing of each of the workload's streams, which a run may override. */
   public Timing timing() {
     return Timing.USUAL;
   }
 
-  /** The query's own functions that see every record, with no runner between them. */
+  /** Returns the query's per-record functions composed directly, to be timed without a runner. */
   public Function<T, ?> codeForEachRecord() {
     return Function.identity();
   }
@@ -82,7 +82,9 @@ public abstract class Workload<T, K> {
     results(pipeline.begin(), input, probe).apply("Digest", ParDo.of(new DigestResultsFn<>(probe)));
   }
 
-  /** The same, for tasks in other processes. */
+  /**
+   * Like {@link #addTo}, for a job whose tasks run in other processes and so cannot reach a probe.
+   */
   public final PTransform<PBegin, PDone> reportingTo(SharedFolder folder, Input input) {
     return new PTransform<>() {
       @Override

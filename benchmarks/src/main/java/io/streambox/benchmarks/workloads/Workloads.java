@@ -7,12 +7,15 @@ import java.util.stream.Stream;
 
 /** Every workload, by the name that the command line uses. */
 public final class Workloads {
-  /** For {@link SumPerKey#over}, in the experiments on grouping. */
+  /** The numbers of keys that the experiments on grouping pass to {@link SumPerKey#over}. */
   public static final List<Integer> KEY_COUNTS = List.of(100, 10_000, 1_000_000);
 
   private Workloads() {}
 
-  /** The ten of StreamBox-HBM, the six of StreamBox, and four that use more of Beam. */
+  /**
+   * Returns the ten workloads of the StreamBox-HBM paper, the six of the StreamBox paper, and four
+   * that use more of Beam.
+   */
   public static List<Workload<?, ?>> ofThePapers() {
     return List.of(
         new Ysb(),

@@ -22,9 +22,10 @@ public final class ExperimentsTest {
   @Test
   public void failedRowIsReportedAfterTheOthersAreStored() throws IOException {
     Launcher launcher = new Launcher(folder.newFolder().toPath(), 1, Duration.ZERO);
-    Experiments lab = new Experiments(Settings.parse(List.of("--rounds=2"), 1), launcher);
+    Experiments experiments = new Experiments(Settings.parse(List.of("--rounds=2"), 1), launcher);
 
-    assertThrows(JobFailedException.class, () -> lab.ifWanted("batch", () -> measure(lab)));
+    assertThrows(
+        JobFailedException.class, () -> experiments.ifWanted("batch", () -> measure(experiments)));
 
     assertEquals(List.of("first", "failing", "last", "first", "last"), started);
     assertEquals(
@@ -35,9 +36,10 @@ public final class ExperimentsTest {
             .toString());
   }
 
-  private Table measure(Experiments lab) {
+  private Table measure(Experiments experiments) {
     Table table = new Table("rows", "Rows", List.of("row"));
-    lab.play(List.of("first", "failing", "last"), row -> List.of(new Series(() -> run(row))))
+    experiments
+        .runRounds(List.of("first", "failing", "last"), row -> List.of(new Series(() -> run(row))))
         .keySet()
         .forEach(table::add);
     return table;

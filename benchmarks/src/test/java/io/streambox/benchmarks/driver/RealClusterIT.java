@@ -94,7 +94,10 @@ public final class RealClusterIT {
     return cluster.get("jobs/" + job + "/checkpoints").path("counts");
   }
 
-  /** Leaves it in the middle of each stream, with a checkpoint of that. */
+  /**
+   * Submits the job, and returns once it is paused in the middle of each stream and has a
+   * checkpoint there.
+   */
   private CompletableFuture<?> submitAndHold(String folder, int parallelism) {
     folders(folder).forEach(SharedFolder::hold);
     CompletableFuture<?> job = submit(parallelism, folder, "--numberOfExecutionRetries=20");

@@ -26,7 +26,10 @@ import org.junit.Rule;
 import org.junit.Test;
 import org.junit.rules.TemporaryFolder;
 
-/** In this module because no other has Flink's runner. StreamIOTest covers the details. */
+/**
+ * Tests StreamIO on the Flink runner, which is on this module's test classpath. StreamIOTest covers
+ * the details.
+ */
 public final class StreamIOOnFlinkSuite {
   private static final Queue<String> RESULTS = new ConcurrentLinkedQueue<>();
 

@@ -18,7 +18,7 @@ public final class WorkloadJobTest {
   private static final long SEED = 5;
   private static final long RECORDS = Long.getLong("streambox.records", 300);
 
-  /** With fewer, its two streams may have no key in common. */
+  /** With fewer records, a join's two streams may have no key in common. */
   private static final long JOINED_RECORDS = 6_000;
 
   @Parameterized.Parameter public String name;
@@ -31,7 +31,7 @@ public final class WorkloadJobTest {
   @Test
   public void agreesWithTheReferenceOnTheDirectRunner() {
     long records = name.endsWith("join") ? JOINED_RECORDS : RECORDS;
-    // It is quicker in batch, and has the same answers.
+    // The DirectRunner is quicker in batch, and the results are the same.
     check(new Input(SEED, records, Timing.USUAL), "--runner=DirectRunner", "--bounded");
   }
 

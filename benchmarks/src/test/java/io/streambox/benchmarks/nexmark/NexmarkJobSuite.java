@@ -16,7 +16,7 @@ public final class NexmarkJobSuite {
 
   @Parameterized.Parameters(name = "{0}")
   public static List<String> queries() {
-    return NexmarkQueries.NAMES.stream().filter(NexmarkQueries::hasOneRightOutput).toList();
+    return NexmarkQueries.NAMES.stream().filter(NexmarkQueries::isDeterministic).toList();
   }
 
   @Test
@@ -27,7 +27,7 @@ public final class NexmarkJobSuite {
   }
 
   private Digest digestOn(String runner) {
-    // Those two keep so few events that they need more to have any result.
+    // Queries 2 and 3 keep so few events that they need more input to have any result.
     int events = List.of("q2", "q3").contains(query) ? 5_000 : 500;
     String[] flags = {"--runner=" + runner, "--workload=" + query, "--records=" + events};
     return NexmarkJob.run(WorkloadJob.parse(flags)).digest();

@@ -28,7 +28,7 @@ import org.junit.runners.model.RunnerBuilder;
 
 /** Runs one category of Beam's own tests, out of its published jar. */
 public final class BeamSuite extends Suite {
-  /** Which tests, and how many that must come to, so that none can drop out unnoticed. */
+  /** Selects the tests, and states how many there must be, so that none can drop out unnoticed. */
   @Retention(RetentionPolicy.RUNTIME)
   public @interface Selects {
     Class<?> category();
@@ -59,7 +59,10 @@ public final class BeamSuite extends Suite {
     keep("a sample", test -> test.getDisplayName().hashCode() % selection.sampleEvery() == 0);
   }
 
-  /** Loads no others, since some do not link against a later SDK. */
+  /**
+   * Loads only the classes that have the category, since some of the others do not link against a
+   * later SDK.
+   */
   private static Class<?>[] classesWith(Class<?> category) {
     try (ScanResult scan =
         new ClassGraph()

@@ -62,9 +62,9 @@ final class KnownFailures extends RunNotifier {
   }
 
   /**
-   * This one is not run, since its job would go on after its timeout. It reads 2^31 records for a
-   * limited time, but BoundedReadFromUnboundedSource looks at the clock only when its source has
-   * none ready. It times out on the DirectRunner too.
+   * Matches the one test that is not run, since its job would go on after its timeout. It reads
+   * 2^31 records for a limited time, but BoundedReadFromUnboundedSource looks at the clock only
+   * when its source has none ready. It times out on the DirectRunner too.
    */
   static boolean neverEnds(Description test) {
     return nameOf(test).endsWith(".BoundedReadFromUnboundedSourceTest.testTimeBound");

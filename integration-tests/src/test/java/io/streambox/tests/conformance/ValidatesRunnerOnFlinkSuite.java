@@ -13,7 +13,7 @@ import org.junit.runner.RunWith;
     except = {
       UsesExternalService.class,
       UsesSdkHarnessEnvironment.class,
-      // Each subtask has a clock of its own, which a script in another cannot move.
+      // Each subtask has a clock of its own, which a TestStream in another subtask cannot move.
       UsesTestStreamWithProcessingTime.class
     },
     exceptMethods = {
@@ -21,7 +21,8 @@ import org.junit.runner.RunWith;
       "testBoundedSourceMetricsInSplit",
       // It needs every batch to be full, and each subtask's share of the input leaves a remainder.
       "testWithShardedKeyInGlobalWindow",
-      // It needs several bundles, and all its input may arrive before its side input and be one.
+      // It needs several bundles, and all its input may arrive before its side input and so become
+      // one bundle.
       "testBundleFinalizationWithSideInputs",
       // A hundred of its elements each block for 10 s, and a subtask has one thread.
       "testTriggeredLatestSingleton",

@@ -5,7 +5,10 @@ import org.apache.beam.sdk.testing.UsesSdkHarnessEnvironment;
 import org.apache.beam.sdk.testing.ValidatesRunner;
 import org.junit.runner.RunWith;
 
-/** A fixed part of {@link ValidatesRunnerTest}, for where the whole would take too long. */
+/**
+ * A fixed sample of {@link ValidatesRunnerTest}, for configurations in which the whole suite would
+ * take too long.
+ */
 @RunWith(BeamSuite.class)
 @BeamSuite.Selects(
     category = ValidatesRunner.class,

@@ -6,8 +6,8 @@ import org.apache.beam.sdk.testing.ValidatesRunner;
 import org.junit.runner.RunWith;
 
 /**
- * Beam's conformance suite. Those left out need another SDK's expansion service, a key service, or
- * Beam's own container image.
+ * Beam's conformance suite. The tests that are left out need another SDK's expansion service, a key
+ * service, or Beam's own container image.
  */
 @RunWith(BeamSuite.class)
 @BeamSuite.Selects(

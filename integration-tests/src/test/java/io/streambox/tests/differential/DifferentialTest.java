@@ -13,8 +13,8 @@ import org.junit.runner.RunWith;
 import org.junit.runners.Parameterized;
 
 /**
- * Random pipelines over scripted input give what the DirectRunner gives, however they are run. Set
- * {@code streambox.seeds} for more of them, or {@code streambox.seed} to replay one.
+ * Random pipelines over a TestStream give what the DirectRunner gives, however they are run. Set
+ * {@code streambox.seeds} for more pipelines, or {@code streambox.seed} to replay one.
  */
 @RunWith(Parameterized.class)
 public class DifferentialTest {

@@ -17,12 +17,18 @@ import java.util.stream.Stream;
 
 /** Two sets of keys that stand for the same numbers. */
 enum Keys {
-  /** Short and long, so that both kinds of resident key occur. */
+  /**
+   * Short and long keys, so that some fit in a KPA entry and others are represented there by a
+   * hash.
+   */
   ORDINARY(
       Stream.of("", "a", "7 bytes", "8 bytes!", "a key of many more bytes")
           .map(key -> key.getBytes(StandardCharsets.UTF_8))
           .toList()),
-  /** All with one hash, which the native tests of the same vectors prove. */
+  /**
+   * Keys that all have the same hash. The native tests check that, with the same file of test
+   * vectors.
+   */
   COLLIDING(readLargestCollision());
 
   static final int COUNT = 5;

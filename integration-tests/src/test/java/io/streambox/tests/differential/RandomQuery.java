@@ -61,7 +61,8 @@ final class RandomQuery {
   private final String summary;
 
   /**
-   * Otherwise, whether a pane is on time depends on how far other keys have let the output come.
+   * Whether ON_TIME and LATE are compared. If false, a pane's timing depends on how far other keys'
+   * holds have let the output watermark advance.
    */
   private final boolean exactTiming;
 
@@ -112,7 +113,8 @@ final class RandomQuery {
     } else if (operator == Operator.STATE) {
       window = window.withAllowedLateness(windows.lateness()).discardingFiredPanes();
     }
-    // Whether a late record's timestamp counts depends on how far the output has come.
+    // Whether a late record's timestamp counts depends on how far the output watermark has
+    // advanced.
     if (!late && mayMerge && operator != Operator.REGROUP) {
       window = window.withTimestampCombiner(pick(random, TimestampCombiner.values()));
     }

@@ -61,10 +61,10 @@ final class RandomWindows {
   }
 
   /**
-   * Beam refuses one that may finish before its window expires. Two more kinds are left out because
-   * the DirectRunner departs from the model. It does not reset the parts of a composite early or
-   * late trigger, which then fires on every element; and where windows merge, it lets the later
-   * parts of an AfterEach count elements before their turn.
+   * Draws a trigger. Beam refuses any trigger that may finish before its window expires. Two more
+   * kinds are left out because the DirectRunner departs from the model. It does not reset the parts
+   * of a composite early or late trigger, which then fires on every element; and where windows
+   * merge, it lets the later parts of an AfterEach count elements before their turn.
    */
   Trigger trigger(WindowFn<?, ?> windowFn) {
     boolean hasEnd = !(windowFn instanceof GlobalWindows);
@@ -124,7 +124,7 @@ final class RandomWindows {
     }
   }
 
-  /** The same for sessions. */
+  /** Like sessions, but not a class that the runner knows. */
   private static final class UsersSessions extends WindowFn<Object, IntervalWindow> {
     private final Duration gap;
 

@@ -17,7 +17,7 @@ import org.joda.time.Instant;
 
 /** Random input: records out of order, among moves of the watermark and of processing time. */
 final class Script {
-  /** Processing time moves in these, and delays end half way between two. */
+  /** Processing time moves in steps of this length, and delays end halfway between two steps. */
   static final Duration TICK = Duration.standardMinutes(10);
 
   private sealed interface Event {}

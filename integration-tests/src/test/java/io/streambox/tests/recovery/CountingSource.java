@@ -1,12 +1,12 @@
 package io.streambox.tests.recovery;
 
-import java.util.concurrent.ConcurrentLinkedQueue;
-import java.util.Optional;
-import java.util.Queue;
 import java.io.Serializable;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
+import java.util.Queue;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.atomic.AtomicLongArray;
 import java.util.stream.IntStream;
@@ -25,26 +25,34 @@ import org.joda.time.Instant;
  * limit that its test raises, and notes what has been acknowledged.
  */
 final class CountingSource extends UnboundedSource<Long, CountingSource.Mark> {
-  // The stored snapshots have it serialised.
+  // The stored snapshots hold this source in Java's serialisation.
   private static final long serialVersionUID = 1;
   private static final int SPLITS = 2;
 
-  /** Shared by a test and the copies of its source. */
+  /**
+   * The limit and the acknowledged positions, which a test shares with every copy of its source.
+   */
   static final class Gate {
     final AtomicLong limit = new AtomicLong();
     final AtomicLongArray acknowledged = new AtomicLongArray(SPLITS);
     final AtomicLongArray marked = new AtomicLongArray(SPLITS);
     volatile boolean ends;
 
-    /** Each is run once, by the thread that writes checkpoints, when it has just finished one. */
+    /**
+     * Each action is run once, by the thread that writes checkpoints, when it has just finished
+     * one.
+     */
     final Queue<Runnable> betweenCheckpoints = new ConcurrentLinkedQueue<>();
 
-    /** Whether all that has been let through is acknowledged. */
+    /** Whether every number below the limit has been acknowledged. */
     boolean isAcknowledged() {
       return hasReachedLimit(acknowledged);
     }
 
-    /** Whether it has all been read, and the runner has taken marks of that. */
+    /**
+     * Whether every number below the limit has been read, and the runner has taken checkpoint marks
+     * that cover them.
+     */
     boolean isMarked() {
       return hasReachedLimit(marked);
     }
@@ -68,7 +76,7 @@ final class CountingSource extends UnboundedSource<Long, CountingSource.Mark> {
     return Read.from(new CountingSource(gate, 0));
   }
 
-  /** Takes the place of any earlier one of that name. */
+  /** Makes a gate, which replaces any earlier gate of that name. */
   static Gate newGate(String name) {
     GATES.put(name, new Gate());
     return GATES.get(name);

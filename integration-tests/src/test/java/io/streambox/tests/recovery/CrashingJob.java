@@ -24,7 +24,7 @@ public final class CrashingJob {
   public static void main(String[] args) {
     CountingSource.Gate gate = CountingSource.newGate("crash");
     gate.limit.set(Math.abs(Long.parseLong(args[1])));
-    // A negative count makes a job that reads as many, and then waits.
+    // A negative count makes a job that reads as many numbers, and then waits instead of ending.
     gate.ends = Long.parseLong(args[1]) > 0;
     String file = args[0];
     Pipeline pipeline = Runs.pipeline(Arrays.copyOfRange(args, 2, args.length));
@@ -44,7 +44,7 @@ public final class CrashingJob {
     return number;
   }
 
-  /** In one write, so that a line is whole or absent. */
+  /** Appends a line in one write, so that a line is whole or absent. */
   private static boolean append(String file, String line) {
     try (OutputStream out = new FileOutputStream(file, true)) {
       out.write((line + "\n").getBytes(StandardCharsets.UTF_8));

@@ -19,7 +19,7 @@ import org.apache.beam.sdk.transforms.ParDo;
 import org.apache.beam.sdk.values.PCollection;
 import org.apache.beam.sdk.values.TypeDescriptors;
 
-/** Failures that pass. Those in steps are for jobs whose tasks are in this JVM. */
+/** Transient failures. The failures in steps work only for jobs whose tasks are in this JVM. */
 final class Faults {
   static final AtomicInteger FAILURES_LEFT = new AtomicInteger();
   static final Queue<Long> SEEN = new ConcurrentLinkedQueue<>();
@@ -41,8 +41,9 @@ final class Faults {
   }
 
   /**
-   * Puts files in the way of a running job's next checkpoints. The first that succeeds removes
-   * them. Returns false if the job has yet to take any, or was too quick.
+   * Puts files in the way of a running job's next checkpoints. The first checkpoint that succeeds
+   * removes the files. Returns false if the job has yet to take a checkpoint, or took the next one
+   * too soon.
    */
   static boolean failCheckpoints(Path folder, int count) {
     OptionalLong newest = numbered(folder, "manifest-").mapToLong(Faults::numberOf).max();
@@ -73,7 +74,10 @@ final class Faults {
     return Long.parseLong(file.getName().replaceFirst(".*-", ""));
   }
 
-  /** Draws a random number for each, for a step that needs stable input and may fail midway. */
+  /**
+   * Draws a random number for each input, and passes it to a step that needs stable input and may
+   * fail midway.
+   */
   static PCollection<String> drawnAndSeen(PCollection<Long> numbers) {
     return numbers
         .apply(

@@ -132,7 +132,10 @@ public class OnFlinkTest {
     return json.readTree(URI.create(job + "/vertices/" + task + "/metrics").toURL()).toString();
   }
 
-  /** Flink gives a savepoint up if a task ends as it begins, as those of bounded input soon do. */
+  /**
+   * Flink abandons a savepoint if a task ends as the savepoint begins, and the tasks that read
+   * bounded input end soon after a job starts.
+   */
   private static void awaitCheckpointsWithNoTaskEnding() throws InterruptedException {
     long running = -1;
     for (long enough = Long.MAX_VALUE, taken = 0; taken < enough; Thread.sleep(20)) {
@@ -148,7 +151,7 @@ public class OnFlinkTest {
     }
   }
 
-  /** Returns the flag that restores it. */
+  /** Stops the job with a savepoint, and returns the flag that restores that savepoint. */
   private String stopWithSavepoint(PipelineResult job) throws InterruptedException {
     awaitCheckpointsWithNoTaskEnding();
     String path =
@@ -184,7 +187,7 @@ public class OnFlinkTest {
     assertEquals(embedded(), results());
   }
 
-  /** To store one of a new version, run this with {@code -Dstreambox.storeSnapshot}. */
+  /** To store a savepoint of a new version, run this with {@code -Dstreambox.storeSnapshot}. */
   @Test
   public void eachStoredVersionStillRestores() throws Exception {
     PipelineResult first = start(Queries::over, checkpointing(2));
@@ -314,7 +317,8 @@ public class OnFlinkTest {
         SEEN.add(digit);
         context.output(10 * context.element() + digit);
       }
-      // Longer than a turn, so that its task is never idle.
+      // This is longer than one of the operator's mailbox actions may run, so the task is never
+      // idle.
       LockSupport.parkNanos(TimeUnit.MILLISECONDS.toNanos(15));
       return ProcessContinuation.resume();
     }

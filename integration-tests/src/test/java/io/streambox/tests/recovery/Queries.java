@@ -56,7 +56,7 @@ final class Queries {
 
   private Queries() {}
 
-  /** Each result is a line that says all about it. */
+  /** Each result is a line with its query's name, its value and its timestamp. */
   static PCollection<String> over(PCollection<Long> numbers) {
     PCollection<KV<String, Long>> pairs =
         numbers.apply(

@@ -96,8 +96,8 @@ public class RecoveryTest {
   }
 
   /**
-   * Leaves it with half of the input read. Only a checkpoint can acknowledge all of that, since
-   * some is in open windows.
+   * Starts a job, and returns once it has read half of the input. Only a checkpoint can acknowledge
+   * all of that half, since some of it is in open windows.
    */
   private Started readHalf(Function<PCollection<Long>, PCollection<String>> query, String... flags)
       throws Exception {
@@ -131,7 +131,7 @@ public class RecoveryTest {
   }
 
   @Test
-  public void soDoesOneInAHarnessAndOnAWorker() throws Exception {
+  public void aJobInAHarnessAndOnAWorkerResumes() throws Exception {
     try (Worker worker = new Worker()) {
       Started first = readHalf(Queries::over, checkpointing(Runs.FN_API, worker.flag()));
       first.job.cancel();
@@ -155,13 +155,13 @@ public class RecoveryTest {
     Runs.await(gate::isAcknowledged);
     second.job.cancel();
 
-    // Its own checkpoints now come first.
+    // The job's own checkpoints now take precedence, so the savepoint is no longer needed.
     Files.move(savepoint, savepoint.resolveSibling("moved"));
     Started third = finish(edited, flags);
     assertEquals(sorted(finish(Queries::over)), sorted(first, second, third));
   }
 
-  /** To store one of a new version, run this with {@code -Dstreambox.storeSnapshot}. */
+  /** To store a savepoint of a new version, run this with {@code -Dstreambox.storeSnapshot}. */
   @Test
   public void eachStoredVersionStillRestores() throws Exception {
     Started first = readHalf(Queries::over, "--parallelism=1");
@@ -221,7 +221,7 @@ public class RecoveryTest {
   }
 
   @Test
-  public void soAreCalendarWindowsOfAnotherLength() throws Exception {
+  public void calendarWindowsOfAnotherLengthAreRefused() throws Exception {
     IntFunction<Function<PCollection<Long>, PCollection<String>>> daily =
         days ->
             numbers ->
@@ -308,7 +308,7 @@ public class RecoveryTest {
   }
 
   @Test
-  public void butARecordThatAlwaysFailsEndsTheJob() throws Exception {
+  public void aRecordThatAlwaysFailsEndsTheJob() throws Exception {
     FAILURES_LEFT.set(Integer.MAX_VALUE);
     Started run = readHalf(RecoveryTest::faulty, checkpointing());
     gate.limit.set(ALL);
@@ -352,7 +352,7 @@ public class RecoveryTest {
   }
 
   @Test
-  public void butNoMoreThanTheFlagAllows() throws Exception {
+  public void moreFailedCheckpointsThanTheFlagAllowsRestartTheJob() throws Exception {
     assertEquals(1, runWithFailedCheckpoints(2, "--tolerableCheckpointFailureNumber=1"));
   }
 
@@ -375,7 +375,7 @@ public class RecoveryTest {
     Started run =
         start(
             RecoveryTest::faulty, "--numberOfExecutionRetries=1", "--executionRetryDelay=3600000");
-    // Its threads end as it fails.
+    // The job's threads end when it fails.
     Runs.await(
         () ->
             FAILURES_LEFT.get() == 0
@@ -393,7 +393,7 @@ public class RecoveryTest {
             "--streamboxCheckpointDir=" + folder,
             "--checkpointingInterval=3600000",
             "--executionRetryDelay=0");
-    // In the way of its last checkpoint.
+    // This file is in the way of the job's last checkpoint.
     Files.createFile(folder.resolve("data-1"));
     run.job.savepoint(temporary.newFolder().toPath(), true).get();
     String message =
@@ -452,7 +452,7 @@ public class RecoveryTest {
     String folder = "--streamboxCheckpointDir=" + temporary.getRoot();
     Started run = start(counted("Tally", "k", 100), folder, "--checkpointingInterval=3600000");
     Runs.await(() -> run.outputs.values().size() == HALF / 100);
-    // Longer than a job without checkpoints waits.
+    // This is longer than a job without checkpoints waits before it acknowledges.
     Thread.sleep(1500);
     run.job.savepoint(temporary.newFolder().toPath(), false).get();
     assertEquals("[0, 0]", gate.acknowledged.toString());

@@ -118,8 +118,8 @@ public class SignalsTest {
   }
 
   /**
-   * At once, which is in its restore; or while it runs, when it is writing a snapshot much of the
-   * time.
+   * A kill comes either at once, which is during the job's restore, or later, when the job is
+   * writing a snapshot for much of the time.
    */
   private static long millisBeforeKill(int kill, Random random) {
     return kill % 3 == 2 ? random.nextInt(40) : 300 + random.nextInt(500);

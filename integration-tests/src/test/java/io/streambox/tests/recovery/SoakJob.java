@@ -33,9 +33,9 @@ import org.apache.beam.sdk.values.TypeDescriptors;
 import org.joda.time.Duration;
 
 /**
- * The program that {@link SoakSuite} troubles. It reads numbers at a steady pace, through windows,
- * state and a side input, into files. It takes its folder, when the stream began, the count, and
- * then flags.
+ * The program that {@link SoakSuite} runs and injects failures into. It reads numbers at a steady
+ * pace, through windows, state and a side input, into files. Its arguments are its folder, the time
+ * at which the stream began, the count of numbers, and then the job's flags.
  */
 public final class SoakJob {
   static final long PER_SECOND = 2000;
@@ -117,7 +117,7 @@ public final class SoakJob {
     }
   }
 
-  /** It throws once for each time that the file {@code fail} is made. */
+  /** This DoFn throws once for each time that the file {@code fail} is made. */
   static final class DescribeFn extends DoFn<Long, String> {
     private final File order;
 

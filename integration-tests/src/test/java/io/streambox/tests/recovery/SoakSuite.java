@@ -92,7 +92,10 @@ public class SoakSuite {
               proc.resolve("fd").toFile().list().length));
     }
 
-    /** The first third of its life is for warming up, and the last is compared with the second. */
+    /**
+     * The first third of the process's life is for warming up, and the last third is compared with
+     * the second.
+     */
     void assertFlat(String what, ToLongFunction<Footprint> figure, long slack) {
       int third = footprints.size() / 3;
       long before = median(footprints.subList(third, 2 * third), figure);
@@ -125,7 +128,7 @@ public class SoakSuite {
     Collections.addAll(
         job.command,
         Path.of(System.getProperty("java.home"), "bin", "java").toString(),
-        // So that using the heap does not pass for growth.
+        // The heap is touched at the start, so that its first use does not look like growth.
         "-Xms128m",
         "-Xmx128m",
         "-XX:+AlwaysPreTouch",

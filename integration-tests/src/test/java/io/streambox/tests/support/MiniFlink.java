@@ -65,7 +65,7 @@ public final class MiniFlink {
     return LOOPBACK + ":" + cluster.getRestAddress().join().getPort();
   }
 
-  /** One that will run on this cluster. */
+  /** Returns a pipeline that will run on this cluster. */
   public Pipeline pipeline(String... others) {
     Stream<String> all =
         Stream.of(flags(), List.of("--runner=StreamBoxRunner"), List.of(others))
@@ -73,7 +73,10 @@ public final class MiniFlink {
     return Pipeline.create(PipelineOptionsFactory.fromArgs(all.toArray(String[]::new)).create());
   }
 
-  /** They ship no classes, so the tasks use this JVM's. */
+  /**
+   * Returns the flags that submit a job here. They ship no classes, so the tasks use this JVM's
+   * classes.
+   */
   public List<String> flags() {
     return List.of("--flinkMaster=" + address(), "--filesToStage=" + emptyJar);
   }

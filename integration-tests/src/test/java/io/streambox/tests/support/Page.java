@@ -20,7 +20,7 @@ public final class Page {
 
   public final int port;
 
-  /** At a port that is free now. */
+  /** Chooses a port for the page that is free now. */
   public Page() throws IOException {
     try (ServerSocket probe = new ServerSocket(0, 0, InetAddress.getLoopbackAddress())) {
       port = probe.getLocalPort();

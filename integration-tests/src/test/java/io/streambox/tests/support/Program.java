@@ -6,7 +6,7 @@ import java.nio.charset.StandardCharsets;
 import java.util.ArrayList;
 import java.util.List;
 
-/** A short-lived process that says little. Closing it kills it. */
+/** A short-lived process whose output fits in a pipe. Closing this object kills the process. */
 public final class Program implements AutoCloseable {
   private final Process process;
 
@@ -31,7 +31,10 @@ public final class Program implements AutoCloseable {
     return this;
   }
 
-  /** Ends its input and waits. Returns its exit status and its output, like {@code "0: Done"}. */
+  /**
+   * Closes the process's input and waits for it to exit. Returns its exit status and its output,
+   * like {@code "0: Done"}.
+   */
   public String finish() throws IOException, InterruptedException {
     process.getOutputStream().close();
     String output = new String(process.getInputStream().readAllBytes(), StandardCharsets.UTF_8);

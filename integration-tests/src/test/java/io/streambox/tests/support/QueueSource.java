@@ -17,7 +17,8 @@ import org.apache.beam.sdk.transforms.windowing.BoundedWindow;
 import org.joda.time.Instant;
 
 /**
- * Reads a message queue that its test fills. A message is a number, its own timestamp and its id.
+ * Reads a message queue that its test fills. A message is a number, which also serves as its
+ * timestamp and its id.
  */
 public final class QueueSource extends UnboundedSource<Long, QueueSource.Mark> {
   private static final Map<UUID, Queue> QUEUES = new ConcurrentHashMap<>();
@@ -30,7 +31,7 @@ public final class QueueSource extends UnboundedSource<Long, QueueSource.Mark> {
     volatile boolean givesMarks = true;
   }
 
-  /** Covers so many messages. */
+  /** A checkpoint mark that covers the first {@code count} messages. */
   public record Mark(UUID queue, int count) implements CheckpointMark, Serializable {
     @Override
     public void finalizeCheckpoint() {
@@ -51,7 +52,7 @@ public final class QueueSource extends UnboundedSource<Long, QueueSource.Mark> {
     return this;
   }
 
-  /** The reader reports it once it has read all that there is. */
+  /** Sets the watermark, which the reader reports once it has read every message. */
   public QueueSource advanceTo(long watermark) {
     QUEUES.get(id).watermark = Instant.ofEpochMilli(watermark);
     return this;

@@ -82,7 +82,7 @@ public final class RowYsb {
     }
   }
 
-  /** Only steps named Sink or Gather may be Java's. */
+  /** Only steps named Sink or Gather may run in Java. */
   public static void assertNativeBeforeSink(String plan) {
     List<String> steps =
         plan.lines().filter(line -> line.startsWith("    ")).map(String::strip).toList();

@@ -16,7 +16,7 @@ import org.joda.time.Instant;
 
 /** An unbounded source whose splits each play a script of records and watermarks. */
 public final class ScriptedSource<T> extends UnboundedSource<T, UnboundedSource.CheckpointMark> {
-  /** A record at a time, or with no value, a watermark. */
+  /** A record with its timestamp, or a watermark if the value is null. */
   public record Event<T>(T value, long millis) implements Serializable {}
 
   private static final long IDLE = Long.MAX_VALUE;
@@ -54,7 +54,7 @@ public final class ScriptedSource<T> extends UnboundedSource<T, UnboundedSource.
 
   @Override
   public UnboundedReader<T> createReader(PipelineOptions options, CheckpointMark mark) {
-    return new Player(
+    return new ScriptReader(
         mark == null ? new Position(0, BoundedWindow.TIMESTAMP_MIN_VALUE) : (Position) mark);
   }
 
@@ -74,13 +74,15 @@ public final class ScriptedSource<T> extends UnboundedSource<T, UnboundedSource.
     public void finalizeCheckpoint() {}
   }
 
-  /** Runs out of records at each watermark, which makes any runner take note of it there. */
-  private final class Player extends UnboundedReader<T> {
+  /**
+   * Runs out of records at each watermark, which makes any runner read the watermark at that point.
+   */
+  private final class ScriptReader extends UnboundedReader<T> {
     private final List<Event<T>> script = scripts.get(0);
     private int next;
     private Instant watermark;
 
-    Player(Position position) {
+    ScriptReader(Position position) {
       next = position.next();
       watermark = position.watermark();
     }

@@ -27,7 +27,7 @@ public final class VirtualKnlJob {
   private static final AtomicReference<Census> CENSUS = new AtomicReference<>();
   private static final LongAdder RIGHT_GROUPS = new LongAdder();
 
-  /** In pages. */
+  /** How many pages of KPAs and of records are in each kind of memory. */
   private record Census(long kpasInDram, long kpasInHbm, long recordsInDram, long recordsInHbm) {
     static Census take(String program) throws IOException {
       Process process =
@@ -47,7 +47,8 @@ public final class VirtualKnlJob {
     long hbmPages = (Long.parseLong(args[1]) << 20) / PAGE_BYTES;
 
     Census small = group(args[0], hbmPages / 8);
-    // KPAs of less than a page stay in DRAM, and neighbours there can pass for a page of one.
+    // KPAs of less than a page stay in DRAM, and several neighbours there can look like one page of
+    // a KPA.
     check(
         small.kpasInHbm() >= hbmPages / 10 && small.kpasInDram() <= small.kpasInHbm() / 200,
         "KPAs are in HBM");

@@ -13,7 +13,10 @@ public final class Worker extends Server {
         Stream.concat(Stream.of("--listen=127.0.0.1:0"), Stream.of(flags)).toList());
   }
 
-  /** The one for every job of this JVM, if it was given {@code -Dstreambox.throughWorker=true}. */
+  /**
+   * Returns the worker that every job of this JVM uses, if the JVM was given {@code
+   * -Dstreambox.throughWorker=true}.
+   */
   public static synchronized Optional<Worker> shared() {
     if (shared == null && Boolean.getBoolean("streambox.throughWorker")) {
       shared = new Worker();

@@ -75,7 +75,10 @@ public final class CountAndCopy {
     System.out.println(pipeline.run().waitUntilFinish());
   }
 
-  /** KafkaIO's own policy follows the clock while it is idle, and the records are from the past. */
+  /**
+   * A timestamp policy that ignores the clock. KafkaIO's own policy follows the clock while a
+   * partition is idle, which would make these records from the past late.
+   */
   static final class InOrder extends TimestampPolicy<String, String> {
     private Instant latest;
 

@@ -18,11 +18,13 @@ final class Case {
 
   /** What is known of the names of a case's files. */
   enum Sharding {
-    /** The runner chooses few shards, and the same ones each time. */
+    /** The runner chooses the number of shards, which must be small and the same in every run. */
     BY_RUNNER,
-    /** The program chooses, so the names are the Flink runner's. */
+    /** The program sets the number of shards, so the names must equal the Flink runner's. */
     FIXED,
-    /** They depend on how often a trigger fires, or on which shards get one of a few records. */
+    /**
+     * The names depend on how often a trigger fires, or on which shards get one of a few records.
+     */
     UNCERTAIN
   }
 
@@ -89,7 +91,8 @@ final class Case {
   }
 
   /**
-   * Also runs it with kills on 8 threads, in these modes. It must read through {@link Job#read}.
+   * Also runs the case on 8 threads and kills it, in these modes. The case must read its input
+   * through {@link Job#read}.
    */
   Case killedIn(Mode... some) {
     killedIn.addAll(List.of(some));
@@ -107,7 +110,10 @@ final class Case {
     return this;
   }
 
-  /** Its sink is not transactional, so it may repeat records after a kill, and only then. */
+  /**
+   * Says that the case's sink is not transactional, so it may repeat records after a kill, and only
+   * then.
+   */
   Case atLeastOnce() {
     atLeastOnce = true;
     return this;
@@ -122,13 +128,13 @@ final class Case {
     return this;
   }
 
-  /** Removes from both outputs what the program leaves to chance. */
+  /** Sets a function that removes nondeterministic details from both runners' outputs. */
   Case normalizedBy(UnaryOperator<List<String>> function) {
     normalizer = function;
     return this;
   }
 
-  /** What a finished job wrote, in order. */
+  /** Returns the records that a finished job wrote, normalised and sorted. */
   List<String> outputOf(Job job) throws Exception {
     return normalizer.apply(reader.read(job)).stream().sorted().toList();
   }

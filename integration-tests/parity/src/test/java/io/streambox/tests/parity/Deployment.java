@@ -56,17 +56,20 @@ enum Deployment {
     return new ArrayList<>(List.of("--runner=StreamBoxRunner", "--parallelism=" + parallelism));
   }
 
-  /** With these a job takes checkpoints in the folder, and resumes from the newest there. */
+  /**
+   * Returns the flags with which a job takes checkpoints in the folder, and resumes from the newest
+   * there.
+   */
   abstract List<String> checkpointFlags(Path folder);
 
-  /** The complete ones. Their names end in a dash and a number that counts up. */
+  /** Returns the complete checkpoints. Their names end in a dash and a number that counts up. */
   abstract Stream<File> checkpoints(Path folder);
 
   Optional<File> newestCheckpoint(Path folder) {
     return checkpoints(folder).max(Comparator.comparingLong(Deployment::number));
   }
 
-  /** Zero if there is none. */
+  /** Returns zero if there is no checkpoint. */
   long newestCheckpointNumber(Path folder) {
     return newestCheckpoint(folder).map(Deployment::number).orElse(0L);
   }
@@ -75,7 +78,7 @@ enum Deployment {
     return Long.parseLong(checkpoint.getName().replaceFirst(".*-", ""));
   }
 
-  /** None if it is not a folder, or if the running job has just removed it. */
+  /** Returns no files if the path is not a folder, or if the running job has just removed it. */
   private static Stream<File> children(File folder) {
     return Stream.ofNullable(folder.listFiles()).flatMap(Arrays::stream);
   }

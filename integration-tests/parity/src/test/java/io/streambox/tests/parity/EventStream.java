@@ -11,7 +11,7 @@ import org.apache.beam.sdk.options.PipelineOptions;
 import org.apache.beam.sdk.transforms.windowing.BoundedWindow;
 import org.joda.time.Instant;
 
-/** The {@link Events} as an unbounded source that can be resumed, has none late, and ends. */
+/** The {@link Events} as an unbounded source. It can be resumed, has no late events, and ends. */
 final class EventStream extends UnboundedSource<String, EventStream.Mark> {
   private static final int SPLITS = 4;
   private static final int BURST = 100;
@@ -70,7 +70,10 @@ final class EventStream extends UnboundedSource<String, EventStream.Mark> {
       return advance();
     }
 
-    /** It has nothing after each burst, so that windows close while the stream goes on. */
+    /**
+     * The reader reports no record after each burst, so that windows close while the stream goes
+     * on.
+     */
     @Override
     public boolean advance() {
       if (next >= Events.COUNT || ++polls % BURST == 0) {

@@ -42,7 +42,7 @@ final class Events {
     return word.toString();
   }
 
-  /** No event from this one on is earlier. */
+  /** Returns a time that neither this event nor any later event is before. */
   static Instant watermarkBefore(int id) {
     return Instant.ofEpochMilli(START + (long) id * STEP_MILLIS);
   }

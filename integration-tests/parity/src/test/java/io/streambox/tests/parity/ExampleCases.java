@@ -30,7 +30,8 @@ final class ExampleCases {
   static List<Case> all() {
     return List.of(
         Case.ofMain("TfIdf", TfIdf::main, job -> inputAndOutput(Inputs.documents(), job)),
-        // It gives each line a random time in one hour, so only each word's total is certain.
+        // This example gives each line a random time in one hour, so only each word's total is
+        // certain.
         Case.ofMain(
                 "WindowedWordCount",
                 WindowedWordCount::main,
@@ -76,7 +77,10 @@ final class ExampleCases {
     job.write(tags.apply(ComputeTopCompletions.top(10, recursive)).apply(ToString.elements()));
   }
 
-  /** Its panes accumulate and are fired by the clock, so only each key's highest is certain. */
+  /**
+   * LeaderBoard's panes accumulate and fire in processing time, so only each key's highest score is
+   * certain.
+   */
   private static Case leaderBoard(String name, UnaryOperator<PCollection<String>> scores) {
     return Case.of(name, job -> job.write(scores.apply(job.events())))
         .sharding(Sharding.UNCERTAIN)

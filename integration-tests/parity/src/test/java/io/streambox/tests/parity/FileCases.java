@@ -262,7 +262,10 @@ final class FileCases {
         .apply(windowedText(job).withNumShards(2));
   }
 
-  /** Counts the lines in a window's files, which gives too few unless it waits for them all. */
+  /**
+   * Counts the lines in a window's files, which gives too few lines unless the step waits until all
+   * the files are written.
+   */
   private static void countFilesOnceWritten(Job job) {
     String folder = job.output().resolveSibling("waited-for").toString();
     PCollection<String> events = job.windowedEvents();

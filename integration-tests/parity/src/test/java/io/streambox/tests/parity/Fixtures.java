@@ -51,7 +51,7 @@ final class Fixtures {
     return System.getProperty(PREFIX + name);
   }
 
-  /** Gives another JVM what has been set up so far. */
+  /** Returns the flags that tell another JVM of the fixtures that have been set up so far. */
   static List<String> jvmFlags() {
     return System.getProperties().stringPropertyNames().stream()
         .filter(name -> name.startsWith(PREFIX))
@@ -59,7 +59,10 @@ final class Fixtures {
         .toList();
   }
 
-  /** In the temporary directory, which scripts/test makes for the suite and then removes. */
+  /**
+   * Makes a folder in the temporary directory, which integration-tests/parity/run makes for the
+   * suite and then removes.
+   */
   static Path newFolder(String prefix) throws IOException {
     return Files.createTempDirectory(prefix);
   }

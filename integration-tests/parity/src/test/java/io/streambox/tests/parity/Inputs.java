@@ -17,7 +17,10 @@ import org.apache.beam.sdk.io.Compression;
 
 /** The files that cases read. */
 final class Inputs {
-  /** More than the threads, so that a batch job has splits left when it takes a checkpoint. */
+  /**
+   * There are more files than threads, so that a batch job has splits left when it takes a
+   * checkpoint.
+   */
   private static final int EVENT_FILES = 24;
 
   private Inputs() {}
@@ -54,7 +57,7 @@ final class Inputs {
               out.write(part(i, parts));
             }
           }
-          // Beam reads this kind and cannot write it.
+          // Beam can read ZIP files but cannot write them.
           try (ZipOutputStream zip =
               new ZipOutputStream(Files.newOutputStream(folder.resolve("events.zip")))) {
             zip.putNextEntry(new ZipEntry("events.csv"));

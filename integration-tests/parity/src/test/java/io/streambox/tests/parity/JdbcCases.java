@@ -50,7 +50,10 @@ final class JdbcCases {
     return JdbcIO.DataSourceConfiguration.create("org.postgresql.Driver", Postgres.url());
   }
 
-  /** Returns the statement that {@link #bind} fills in. With no key, a repeated row would show. */
+  /**
+   * Creates a table, and returns the INSERT statement that {@link #bind} fills in. The table has no
+   * primary key, so a row that is written twice shows up twice.
+   */
   private static String createTable(String name) {
     String sql = "CREATE TABLE IF NOT EXISTS " + name + " (id bigint, hour bigint, line text)";
     Fixtures.prepareForRun(() -> Postgres.execute(sql));
@@ -90,9 +93,12 @@ final class JdbcCases {
         });
   }
 
-  /** Counts a window's rows, which gives too few unless it waits for them all to be committed. */
+  /**
+   * Counts a window's rows, which gives too few unless the step waits until all the rows are
+   * committed.
+   */
   private static void countRowsOnceWritten(Job job) {
-    // In batch JdbcIO moves its input to the global window, and so fails on any other.
+    // In batch JdbcIO moves its input to the global window, and so fails on windowed input.
     PCollection<String> events = job.mode == STREAMING ? job.windowedEvents() : job.events();
     PCollection<Void> written = events.apply(insert(job).withResults());
     job.write(

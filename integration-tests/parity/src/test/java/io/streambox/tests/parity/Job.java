@@ -47,7 +47,7 @@ final class Job {
     return flags;
   }
 
-  /** A name for the table or topic that it writes. */
+  /** Returns a name for the table or topic that the job writes. */
   String id() {
     return folder.getFileName().toString();
   }
@@ -56,7 +56,7 @@ final class Job {
     return folder.resolve("output");
   }
 
-  /** How the names of its files begin. */
+  /** Returns the path prefix of the job's output files. */
   String prefix() {
     return output().resolve("part").toString();
   }
@@ -78,7 +78,10 @@ final class Job {
         : read(Read.from(new EventStream()));
   }
 
-  /** No lateness is the default, but {@code Wait.on} refuses windows that do not state theirs. */
+  /**
+   * Returns the events in fixed windows. An allowed lateness of zero is the default, but {@code
+   * Wait.on} refuses windows that do not state it.
+   */
   PCollection<String> windowedEvents() {
     return events()
         .apply(Window.<String>into(FixedWindows.of(WINDOW)).withAllowedLateness(Duration.ZERO));

@@ -11,8 +11,8 @@ import org.apache.beam.sdk.transforms.ParDo;
 import org.apache.beam.sdk.values.PCollection;
 
 /**
- * Steps that hold a job where it is to be killed, and say so on standard output. A system property
- * chooses the point, so every attempt at a job has the same pipeline and flags.
+ * Steps that pause a job at the point where it is to be killed, and report that on standard output.
+ * A system property chooses the point, so every attempt at a job has the same pipeline and flags.
  */
 final class KillPoints {
   enum Point {

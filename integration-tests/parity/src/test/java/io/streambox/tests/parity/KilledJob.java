@@ -17,7 +17,7 @@ import org.slf4j.LoggerFactory;
 record KilledJob(Case tested, Mode mode, Deployment deployment, int parallelism, Path folder) {
   private static final int KILLED_STATUS = 128 + 9;
 
-  /** Takes the components of the record. */
+  /** Runs the attempt that is to be killed. The arguments are the components of this record. */
   public static void main(String[] args) {
     try {
       new KilledJob(
@@ -30,7 +30,8 @@ record KilledJob(Case tested, Mode mode, Deployment deployment, int parallelism,
     } catch (Exception | AssertionError e) {
       LoggerFactory.getLogger(KilledJob.class).error("The job failed", e);
     }
-    // It should have been killed by now, and Flink's threads would keep it alive.
+    // This JVM should have been killed by now. Without an exit, Flink's threads would keep it
+    // alive.
     System.exit(1);
   }
 
@@ -66,7 +67,8 @@ record KilledJob(Case tested, Mode mode, Deployment deployment, int parallelism,
       Callable<Boolean> stalled = () -> Files.readString(log).contains(KillPoints.STALLED);
       if (point == Point.READING) {
         await(jvm, log, () -> Files.readString(log).contains(KillPoints.SLOWED));
-        // The next checkpoint may have begun before the first record, but not the one after it.
+        // The next checkpoint may have begun before the first record, but the checkpoint after that
+        // cannot have.
         long wanted = deployment.newestCheckpointNumber(checkpoints()) + 2;
         await(
             jvm,

@@ -51,12 +51,15 @@ final class OutputFiles {
     }
   }
 
-  /** What is left names the destination, window and pane, on which all runners must agree. */
+  /**
+   * Removes the shard from a file's name. What is left names the destination, window and pane, on
+   * which all runners must agree.
+   */
   static String withoutShard(String name) {
     return SHARD.matcher(name).replaceFirst("");
   }
 
-  /** Each record follows its file's name {@link #withoutShard} and a tab. */
+  /** Returns every record, each prefixed with its file's name {@link #withoutShard} and a tab. */
   static List<String> records(Path folder, Format format) throws IOException {
     List<String> records = new ArrayList<>();
     for (String name : names(folder)) {

@@ -27,7 +27,10 @@ import org.junit.runners.Parameterized;
 /** Connectors and Beam's examples give the Flink runner's output, however they are run. */
 @RunWith(Parameterized.class)
 public class ParitySuite {
-  /** These need no server, and none of the libraries in the Maven profile {@code full}. */
+  /**
+   * The cases that the default test run includes. They need no server, and none of the libraries in
+   * the Maven profile {@code full}.
+   */
   private static final List<String> SAMPLE =
       List.of(
           "FileIO.write batch embedded 1",
@@ -38,10 +41,13 @@ public class ParitySuite {
           "Wait.onFiles streaming embedded 8",
           "HourlyTeamScore batch embedded 8");
 
-  /** For one destination and window. The largest case writes 150 MB. */
+  /** The limit on shards for one destination and window. The largest case writes 150 MB. */
   private static final int MAX_SHARDS = 4;
 
-  /** The names from a further run without kills, which serves the variant with kills too. */
+  /**
+   * The file names from a second run without kills. The variant with kills is compared with the
+   * same run.
+   */
   private static final Map<Variant, List<String>> OTHER_NAMES = new ConcurrentHashMap<>();
 
   record Variant(Case tested, Mode mode, Deployment deployment, int parallelism, boolean killed) {
@@ -75,7 +81,10 @@ public class ParitySuite {
   @Rule(order = 1)
   public final Timeout timeout = new Timeout(5, TimeUnit.MINUTES);
 
-  /** The sample, or those in whose names the pattern {@code streambox.cases} is found. */
+  /**
+   * Returns the sample, or the variants whose names contain a match of the pattern in {@code
+   * streambox.cases}.
+   */
   @Parameterized.Parameters(name = "{0}")
   public static List<Variant> chosen() {
     String pattern = System.getProperty("streambox.cases", "");

@@ -87,7 +87,7 @@ final class Postgres {
     run(folder, command);
   }
 
-  /** Returns what it printed. */
+  /** Runs a command to its end, and returns what it printed. */
   private static String run(Path folder, List<String> command) {
     try {
       Process process =

@@ -10,7 +10,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 
-/** What a case gives on the Flink runner, which runs it once in each mode. */
+/** The output of a case on the Flink runner. Each case is run there once in each mode. */
 record Reference(List<String> records, Path folder) {
   private static final Map<String, Reference> CACHE = new ConcurrentHashMap<>();
 

@@ -41,7 +41,10 @@ public final class GameTransforms {
             .apply(new GameStats.CalculateSpammyUsers()));
   }
 
-  /** The total with which a team passes a threshold depends on the order, so it is rounded down. */
+  /**
+   * The total with which a team passes a threshold depends on the order of its events, so the total
+   * is rounded down.
+   */
   public static PCollection<String> thresholdsPassed(PCollection<String> lines) {
     return parse(lines)
         .apply(WithKeys.of(GameActionInfo::getTeam).withKeyType(strings()))

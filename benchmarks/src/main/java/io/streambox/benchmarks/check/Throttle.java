@@ -5,47 +5,50 @@ import io.streambox.benchmarks.source.Timing;
 import java.util.concurrent.TimeUnit;
 
 /**
- * Paces a stream's readers, and ends it at the same whole window for all of them. Times are in
- * nanoseconds since the first record. Not thread-safe.
+ * Limits the rate of a stream's readers, and ends the stream after the same whole window for all of
+ * them. Times are in nanoseconds since the first record. Not thread-safe.
  */
-public final class Gate {
+public final class Throttle {
   private static final long NANOS_PER_MILLI = 1_000_000;
 
   private final Timing timing;
-  private final long leastNanos;
+  private final long minNanos;
   private final long recordsPerSecond;
   private long length;
 
   /**
-   * @param leastSeconds the stream ends with the window that is begun by then; 0 to let it run out
-   * @param recordsPerSecond 0 for as many as the runner takes
+   * @param minSeconds the stream ends with the window that it is in after this long; 0 to read the
+   *     stream to its own end
+   * @param recordsPerSecond the rate limit, or 0 for as many records as the runner takes
    */
-  public Gate(Timing timing, int leastSeconds, long recordsPerSecond) {
+  public Throttle(Timing timing, int minSeconds, long recordsPerSecond) {
     this.timing = timing;
-    this.leastNanos = leastSeconds == 0 ? Long.MAX_VALUE : TimeUnit.SECONDS.toNanos(leastSeconds);
+    this.minNanos = minSeconds == 0 ? Long.MAX_VALUE : TimeUnit.SECONDS.toNanos(minSeconds);
     this.recordsPerSecond = recordsPerSecond;
     this.length = timing.recordsPerWindow();
   }
 
-  static Gate open() {
-    return new Gate(Timing.USUAL, 0, 0);
+  static Throttle unlimited() {
+    return new Throttle(Timing.USUAL, 0, 0);
   }
 
   long readableUntil(long index, long nanos) {
     while (index >= length) {
-      if (nanos >= leastNanos) {
+      if (nanos >= minNanos) {
         return SourceListener.ENDED;
       }
       length += timing.recordsPerWindow();
     }
-    // By whole milliseconds, or a reader that keeps up would ask for every record.
+    // The limit moves by whole milliseconds. Otherwise a reader that keeps up would call this for
+    // every record.
     return recordsPerSecond == 0
         ? length
         : Math.min(length, nanos / NANOS_PER_MILLI * recordsPerSecond / 1_000);
   }
 
   /**
-   * When a watermark counts as sent: as it was due, if the stream is paced, so a backlog counts.
+   * Returns the time at which the watermark for a window's end counts as sent. With a rate limit
+   * that is the time at which it was due, so that a backlog counts as delay.
    */
   long timeOfWatermark(long windowEndMillis, long readAtNanos) {
     if (recordsPerSecond == 0) {
@@ -55,7 +58,7 @@ public final class Gate {
     return -Math.floorDiv(-records * 1_000, recordsPerSecond) * NANOS_PER_MILLI;
   }
 
-  /** Of a stream that this has ended. */
+  /** Returns the number of records in the stream, once the time limit has ended it. */
   public long length() {
     return length;
   }
