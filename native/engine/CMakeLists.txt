@@ -1,8 +1,12 @@
 streambox_library(engine
-  SOURCES ack_tracker.cc deferred_records.cc engine.cc engine_claims.cc engine_snapshots.cc fragment.cc
-          grouping_node.cc host_calls.cc ingress_node.cc keyed_node.cc memory_governor.cc nodes.cc
-          bundle_slice_store.cc plan.cc scheduler.cc source_admission.cc splits.cc stage_node.cc status_board.cc topology.cc
+  SOURCES ack_tracker.cc bundle_slice_store.cc checkpoint_coordinator.cc deferred_records.cc engine.cc
+          fragment.cc grouping_node.cc host_calls.cc job_monitor.cc job_state.cc keyed_node.cc
+          memory_governor.cc native_source_node.cc nodes.cc open_source.cc output_router.cc plan.cc
+          progress_tracker.cc ready_queue.cc scheduler.cc scheduling_policy.cc source_admission.cc
+          splits.cc splittable_node.cc stage_node.cc state_access.cc stateful_node.cc topology.cc
+          triggered_node.cc
   DEPENDS streambox_exchange streambox_ingress streambox_progress streambox_rows)
+target_compile_options(streambox_engine PRIVATE $<$<CXX_COMPILER_ID:Clang>:-Wthread-safety>)
 
 # Protobuf stops here: the rest of the engine sees only the structs of plan.h and status.h.
 find_package(Protobuf REQUIRED)
@@ -12,7 +16,7 @@ add_library(streambox_proto STATIC ${PLAN_SOURCES})
 # Generated files repeat private names.
 set_target_properties(streambox_proto PROPERTIES UNITY_BUILD OFF)
 target_include_directories(streambox_proto SYSTEM PUBLIC ${CMAKE_CURRENT_BINARY_DIR})
-# Whatever links this also links a protobuf: the lite one, unless gRPC brings the whole.
+# Whatever links this also links a protobuf: the lite one, unless gRPC brings the full one.
 target_include_directories(streambox_proto SYSTEM PUBLIC ${Protobuf_INCLUDE_DIRS})
 
 streambox_library(plan_decoder SOURCES plan_decoder.cc rows_decoder.cc status_encoder.cc
@@ -22,10 +26,10 @@ target_link_libraries(streambox_plan_decoder PRIVATE streambox_proto)
 streambox_test(engine
   SOURCES ack_tracker_test.cc back_pressure_test.cc engine_test.cc fragment_test.cc hybrid_memory_test.cc keyed_test.cc
           large_state_test.cc native_source_test.cc plan_test.cc resumption_test.cc
-          scheduling_test.cc simulation_test.cc snapshot_test.cc status_test.cc 
+          scaling_test.cc scheduling_test.cc simulation_test.cc snapshot_test.cc status_test.cc
           unaligned_test.cc waiting_rows_test.cc whole_bundles_test.cc
   DEPENDS streambox_plan_decoder streambox_proto streambox_sender streambox_simulation
           streambox_test_keyed protobuf::libprotobuf-lite)
 
-streambox_benchmark(scaling SOURCES lock_census.cc scaling_bench.cc
+streambox_benchmark(scaling SOURCES lock_profile.cc scaling_bench.cc
                     DEPENDS streambox_engine -Wl,--wrap=pthread_mutex_lock,--wrap=pthread_mutex_unlock)

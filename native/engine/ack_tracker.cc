@@ -7,7 +7,8 @@
 namespace streambox {
 namespace {
 
-// Past this a node's latest position replaces the one before, which can only delay the latter.
+// With this many pending, a node's latest position replaces the one before. That can only delay an
+// acknowledgement.
 constexpr size_t kMaxPendingPositions = 64;
 
 Timestamp latest_window_end(const Span& span, Timestamp latest_row, const Windowing& windowing) {
@@ -44,11 +45,11 @@ void AckTracker::note_deposit(NodeId producer, NodeId consumer, Timestamp epoch,
   latest.latest_epoch = std::max(latest.latest_epoch, std::min(epoch, kMaxTimestamp - 1));
 }
 
-void AckTracker::update(const RunningTasks& running, TaskId next_task) {
+void AckTracker::update(const RunningTasks& running) {
   ++round_;
-  std::vector<TaskId> first_running(nodes_.size(), next_task);
-  for (const auto& [id, task] : running) {
-    if (!task.is_of_no_node()) first_running[task.node] = std::min(first_running[task.node], id);
+  std::vector<TaskId> first_running(nodes_.size(), running.last_id() + 1);
+  for (const auto& [id, task] : running.all()) {
+    if (!task->is_job_wide()) first_running[task->node] = std::min(first_running[task->node], id);
   }
   // Consumers go first, so that one round settles a job that holds nothing.
   for (auto id = static_cast<NodeId>(nodes_.size()); id-- > 0;) {
@@ -65,9 +66,10 @@ void AckTracker::update(const RunningTasks& running, TaskId next_task) {
 bool AckTracker::try_to_pass_marker(NodeId id) {
   Progress& progress = progress_[id];
   RowMarker& marker = progress.marker.value();
-  const Splits* splits = nodes_[id]->splits();
-  const bool has_restrictions_left = splits != nullptr && splits->watermark() <= marker.latest_hold;
-  if (has_restrictions_left || !nodes_[id]->has_passed_on(marker)) return false;
+  SplitReader* const reader = nodes_[id].split_reader;
+  const bool has_restrictions_left =
+      reader != nullptr && reader->splits().watermark() <= marker.latest_hold;
+  if (has_restrictions_left || !nodes_[id].node->has_passed_on(marker)) return false;
   progress.passed_round = progress.marker_round;
   progress.marker.reset();
   return true;

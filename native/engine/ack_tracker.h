@@ -6,6 +6,7 @@
 
 #include "engine/nodes.h"
 #include "engine/plan.h"
+#include "engine/running_tasks.h"
 #include "engine/topology.h"
 
 namespace streambox {
@@ -15,7 +16,8 @@ namespace streambox {
 //
 // Rows are not followed one by one. Each update is a round, and each node is asked whether it has
 // passed on all that it had been given by some round. What it passed on went to its consumers in a
-// later round, so the node is settled up to the first once they are up to the second.
+// later round, so the node is settled up to the earlier round once its consumers are settled up to
+// the later one.
 //
 // Not thread-safe; borrows all that it is given.
 class AckTracker {
@@ -25,15 +27,17 @@ class AckTracker {
 
   void note_deposit(NodeId producer, NodeId consumer, Timestamp epoch, const Bundle& bundle);
 
-  // This looks into the nodes. No task that has yet to start will have an id below `next_task`.
-  void update(const RunningTasks& running, TaskId next_task);
+  // Runs one round. It reads every node, so none may be being captured or restored.
+  void update(const RunningTasks& running);
 
+  // The input of the node's tasks with lesser ids may be acknowledged.
   TaskId first_unsettled_task(NodeId node) const { return progress_[node].settled.first_task; }
 
  private:
   using Round = uint64_t;
 
-  // How far a node has come: through the rows that it had by a round, and the tasks before one.
+  // How far a node has come: through the rows that it had by `round`, and through the tasks before
+  // `first_task`.
   struct Position {
     Round round = 0;
     TaskId first_task = 0;
@@ -46,13 +50,13 @@ class AckTracker {
   };
 
   struct Progress {
-    // For all the rows that it has been given.
+    // Stands for all the rows that the node has been given.
     RowMarker latest;
-    // For those that it had been given by `marker_round`, until it has passed them on.
+    // Stands for the rows that the node had by `marker_round`, until it has passed them on.
     std::optional<RowMarker> marker;
     Round marker_round = 0;
     Round passed_round = 0;
-    // The first round after its latest output.
+    // The first round after the node's latest output.
     Round output_round = 0;
     std::deque<Pending> pending;
     Position settled;

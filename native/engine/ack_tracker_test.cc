@@ -8,7 +8,9 @@ namespace {
 
 class Acks : public TestEngine {
  protected:
-  bool is_settled(TaskId read) { return read < engine->status().nodes[0].first_unsettled_task; }
+  bool is_settled(TaskId read) {
+    return read < engine->monitor().status().nodes[0].first_unsettled_task;
+  }
 
   // Also does the native work that follows, which leaves the host's next task in `next`.
   TaskId read(const std::vector<Element>& rows, Timestamp watermark = kMinTimestamp) {
@@ -99,24 +101,25 @@ class StatefulAcks : public Acks {
   }
 
   // Each work item that follows from the read makes these changes.
-  TaskId work_item(const std::vector<Element>& rows, Timestamp watermark,
-                   const Mutations& changes) {
+  TaskId read_and_mutate(const std::vector<Element>& rows, Timestamp watermark,
+                         const Mutations& changes) {
     const TaskId id = read(rows, watermark);
     clock += std::chrono::seconds(1);
     if (next->kind == TaskKind::kReadSplit) step(watermark);
     while (next->kind != TaskKind::kReadSplit) {
-      if (!next->work_items.empty()) engine->state(next->id).mutate(changes.bytes());
+      if (!next->work_items().empty())
+        engine->state_access().user_state(next->id).mutate(changes.bytes());
       step();
     }
-    // As a host does, this asks between any two reads.
-    engine->status();
+    // A host polls the status between any two reads, which runs a round of the AckTracker.
+    engine->monitor().status();
     return id;
   }
 
   TaskId process(Timestamp time, const Mutations& changes) {
-    return work_item({{time, "k"}}, time, changes);
+    return read_and_mutate({{time, "k"}}, time, changes);
   }
-  void advance(Timestamp watermark) { work_item({}, watermark, Mutations(0)); }
+  void advance(Timestamp watermark) { read_and_mutate({}, watermark, Mutations(0)); }
 
   static Mutations add(Timer timer) {
     return Mutations(0).append("v0", "a record").set_timer("flush", timer);
@@ -169,9 +172,9 @@ TEST_F(StatefulAcks, WaitForStateThatIsKeptForTheWindowsExpiry) {
 
 TEST_F(StatefulAcks, WaitForRecordsThatAreSortedAndThenBuffered) {
   begin_with({.sorts_by_time = true});
-  const TaskId first = work_item({{5, "k"}}, 1, Mutations(0));
+  const TaskId first = read_and_mutate({{5, "k"}}, 1, Mutations(0));
   advance(2);
-  work_item({}, 6, add(at(kMinute)));
+  read_and_mutate({}, 6, add(at(kMinute)));
   EXPECT_FALSE(is_settled(first));
   advance(kMinute + 1);
   EXPECT_TRUE(is_settled(first));
@@ -194,7 +197,7 @@ TEST_F(StatefulAcks, FollowAFullBatchButNotABufferThatIsRewritten) {
 TEST_F(StatefulAcks, WaitPastAFiringThatKeepsTheHold) {
   begin_with({});
   const TaskId first = process(1, add({TimeDomain::kEvent, 5, 1}));
-  work_item({}, 6, Mutations(0).set_timer("flush", {TimeDomain::kEvent, 10, 1}));
+  read_and_mutate({}, 6, Mutations(0).set_timer("flush", {TimeDomain::kEvent, 10, 1}));
   EXPECT_FALSE(is_settled(first));
   advance(11);
   EXPECT_TRUE(is_settled(first));
@@ -204,10 +207,10 @@ TEST_F(StatefulAcks, WaitWhileFiringsWorkOffACollectionButNotForACountBesideIt) 
   begin_with({.collections = {'v' << 8 | '0'}});
   const TaskId first = process(1, add(at(5)).append("v0", "another").replace("v1", "count"));
   advance(2);
-  work_item({}, 6,
-            Mutations(0).erase("v0", "v1").append("v0", "another").set_timer("flush", at(10)));
+  read_and_mutate(
+      {}, 6, Mutations(0).erase("v0", "v1").append("v0", "another").set_timer("flush", at(10)));
   EXPECT_FALSE(is_settled(first));
-  work_item({}, 11, Mutations(0).erase("v0", "v1").set_timer("flush", at(15)));
+  read_and_mutate({}, 11, Mutations(0).erase("v0", "v1").set_timer("flush", at(15)));
   EXPECT_TRUE(is_settled(first));
 }
 

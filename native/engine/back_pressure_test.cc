@@ -4,12 +4,11 @@ namespace streambox {
 namespace {
 
 using enum TaskKind;
-using Advice = Engine::Advice;
 
 class BackPressure : public TestEngine {
  protected:
-  static constexpr size_t kMore = kBudgetBytes / 4;
-  static constexpr size_t kMost = kBudgetBytes * 3 / 4;
+  static constexpr size_t kModerateBytes = kBudgetBytes / 4;
+  static constexpr size_t kScarceBytes = kBudgetBytes * 3 / 4;
 
   void TearDown() override { use_memory(0); }
 
@@ -22,7 +21,7 @@ class BackPressure : public TestEngine {
   void advance_splits(const std::vector<Timestamp>& watermarks) {
     std::vector<const Task*> reads(watermarks.size());
     for (const Task*& read : reads) read = engine->claim().task;
-    for (const Task* read : reads) finish(*read, watermarks[read->node + read->split]);
+    for (const Task* read : reads) finish(*read, watermarks[read->node + read->split()]);
   }
 
  private:
@@ -33,16 +32,16 @@ TEST_F(BackPressure, ASplitThatRunsAheadIsPausedSoonerAsMemoryFills) {
   start({source(), grouping({{0, 0}})});
   split({3});
   advance_splits({100, 120, 121});
-  use_memory(kMost);
-  EXPECT_EQ(claim_read().split, 0);
+  use_memory(kScarceBytes);
+  EXPECT_EQ(claim_read().split(), 0);
   EXPECT_TRUE(is_idle());
-  use_memory(kMore);
-  EXPECT_EQ(claim_read().split, 1);
+  use_memory(kModerateBytes);
+  EXPECT_EQ(claim_read().split(), 1);
   EXPECT_TRUE(is_idle());
   use_memory(0);
   const Task& ahead = claim_read();
   EXPECT_EQ(emit(ahead, {one(121)}), Advice::kContinue);
-  use_memory(kMore);
+  use_memory(kModerateBytes);
   EXPECT_EQ(emit(ahead, {one(121)}), Advice::kYield);
 }
 
@@ -52,10 +51,10 @@ TEST_F(BackPressure, OthersMayRunAheadOfAnIdleSplitUntilMemoryIsScarce) {
   const Task& idle = claim_read();
   finish(claim_read(), 1000);
   engine->complete(idle.id, {.watermark = 0, .caught_up = true});
-  use_memory(kMost);
+  use_memory(kScarceBytes);
   EXPECT_TRUE(is_idle());
-  use_memory(kMore);
-  EXPECT_EQ(claim_read().split, 1);
+  use_memory(kModerateBytes);
+  EXPECT_EQ(claim_read().split(), 1);
 }
 
 TEST_F(BackPressure, AnIdleSplitIsNotWaitedForWhereItsWatermarkWouldFreeNothing) {
@@ -64,8 +63,8 @@ TEST_F(BackPressure, AnIdleSplitIsNotWaitedForWhereItsWatermarkWouldFreeNothing)
   const Task& idle = claim_read();
   finish(claim_read(), 1000);
   engine->complete(idle.id, {.watermark = 0, .caught_up = true});
-  use_memory(kMost);
-  EXPECT_EQ(claim_read().split, 1);
+  use_memory(kScarceBytes);
+  EXPECT_EQ(claim_read().split(), 1);
 }
 
 TEST_F(BackPressure, AMainInputThatWaitsForAWholeViewIsPaused) {
@@ -73,7 +72,7 @@ TEST_F(BackPressure, AMainInputThatWaitsForAWholeViewIsPaused) {
   split({1, 1});
   const Task& main = claim_read(0);
   const Task& side = claim_read(1);
-  use_memory(kMore);
+  use_memory(kModerateBytes);
   EXPECT_EQ(emit(main, {one(0)}), Advice::kYield);
   finish(main);
   EXPECT_TRUE(is_idle());
@@ -85,7 +84,7 @@ TEST_F(BackPressure, AMainInputThatWaitsForAWholeViewIsPaused) {
 TEST_F(BackPressure, ASourceThatAlsoFeedsTheAwaitedViewIsNotPaused) {
   start({source(), view(0), stage(0, {{1, true}})});
   split({1});
-  use_memory(kMost);
+  use_memory(kScarceBytes);
   const Task& read = claim_read();
   EXPECT_EQ(emit(read, {one(0)}), Advice::kContinue);
   finish(read, 50);
@@ -96,20 +95,20 @@ TEST_F(BackPressure, ASideInputThatRunsAheadOfItsReaderIsPausedUntilItIsAwaited)
   start({source(), source(), view(1), stage(0, {{2, false, 0}})});
   split({1, 1});
   advance_splits({0, 1000});
-  use_memory(kMore);
+  use_memory(kModerateBytes);
   const Task& main = claim_read(0);
   EXPECT_TRUE(is_idle());
 
   emit(main, {one(2000)});
   finish(main);
   const Task& process = claim(kProcess, 3);
-  engine->defer(process.id, process.inputs[0].bundle, 0, 2009);
+  engine->defer(process.id, process.inputs()[0].bundle, 0, 2009);
   finish(process);
   claim_read(1);
   EXPECT_TRUE(is_idle());
 }
 
-TEST_F(BackPressure, AProducerIsAskedToHelpAStageThatItHasSwamped) {
+TEST_F(BackPressure, AProducerIsAskedToHelpAStageThatItHasBacklogged) {
   start({source(), stage(0)}, 1);
   split({1});
   const Task& read = claim_read();
@@ -132,7 +131,7 @@ TEST_F(BackPressure, AThreadBeyondThePlansDoesNotJoinAStageThatHasThemAll) {
   EXPECT_TRUE(is_idle());
 }
 
-TEST_F(BackPressure, UnlessTheStageTakesSpares) {
+TEST_F(BackPressure, AStageThatTakesSpareThreadsGetsMoreThanThePlans) {
   start({source(), {"wait", {{0, 0}}, StageSpec{.max_task_rows = 1, .takes_spare_threads = true}}},
         1);
   split({1});
@@ -165,7 +164,7 @@ TEST_F(BackPressure, ALongStreamWithAFastSplitFinishesWithinASmallBudget) {
   split({2});
   std::array<Timestamp, 2> times{};
   const auto read = [&](const Task& task) {
-    Timestamp& time = times[task.split];
+    Timestamp& time = times[task.split()];
     emit(task, std::vector(kRowsPerRead, one(time)));
     time += 2;
     finish(task, time == kEnd ? kMaxTimestamp : time);
@@ -178,7 +177,7 @@ TEST_F(BackPressure, ALongStreamWithAFastSplitFinishesWithinASmallBudget) {
     if (next.task != nullptr && next.task->kind == kProcess) {
       for (const Element& group : inputs_of(*next.task)) values += number_in<uint32_t>(group.value);
       finish(*next.task);
-    } else if (next.task != nullptr && next.task->split == 0) {
+    } else if (next.task != nullptr && next.task->split() == 0) {
       slow = next.task;
     } else if (next.task != nullptr) {
       read(*next.task);

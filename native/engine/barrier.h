@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <optional>
 #include <utility>
 
@@ -9,43 +10,44 @@ namespace streambox {
 
 // Where a job is in restoring itself or taking a snapshot. Not thread-safe.
 //
-// Once a snapshot is wanted, reading pauses and processing time stands still. The job freezes when
-// all that can still be done has been, goes on as soon as the host has noted its own state, and is
-// written meanwhile. The next waits for that.
+// Once a snapshot is requested, the barrier aligns: reading pauses, processing time stands still,
+// and all the work that can still be done is done. The nodes' state is then captured. The job goes
+// on as soon as the host has noted its own state, and the snapshot is written meanwhile. The next
+// snapshot waits until that one has been written.
 //
 // Emptying the queue of a slow step could take hours, so after a short time the barrier becomes
 // unaligned, as Flink's do. The host's stages then end their tasks and get no more, nothing waits
-// for them, and the snapshot has their queues.
+// for them, and the snapshot stores their queues.
 class Barrier {
  public:
-  enum class Phase { kUnrestored, kRestoring, kRunning, kFrozen, kWriting };
+  enum class Phase { kUnrestored, kRestoring, kRunning, kCapturing, kWriting };
 
   explicit Barrier(bool restores) : phase(restores ? Phase::kUnrestored : Phase::kRunning) {}
 
   bool admits_tasks() const { return phase == Phase::kRunning || phase == Phase::kWriting; }
-  bool is_gathering() const { return wanted_ && phase == Phase::kRunning; }
-  bool is_wanted() const { return wanted_.has_value(); }
+  bool is_requested() const { return requested_flags_.has_value(); }
+  bool is_aligning() const { return is_requested() && phase == Phase::kRunning; }
 
-  // Requests that wait together are met by one snapshot, with all their TaskFlags. A job that has
-  // halted, and is asked to halt again, must do no more in between: the first snapshot lacks that.
+  // Requests that wait together are met by one snapshot, which has all their TaskFlags. A job that
+  // has halted, and is asked to halt again, must do no work in between, because the first snapshot
+  // would lack that work.
   void request(uint32_t flags) {
-    wanted_ = wanted_.value_or(0) | flags;
-    stays_halted_ |= phase == Phase::kFrozen && (flags & kHalts) != 0;
+    requested_flags_ = requested_flags_.value_or(0) | flags;
+    stays_halted_ |= phase == Phase::kCapturing && (flags & kHalts) != 0;
   }
 
   bool is_unaligned() const { return is_unaligned_; }
-  // Whether the last snapshot was.
+  // Whether the last snapshot was unaligned.
   bool was_unaligned() const { return was_unaligned_; }
 
-  // Call it often while gathering, if the snapshot may be unaligned.
+  // Call it often while the barrier is aligning, if the snapshot may be unaligned.
   void note_time(Instant now) {
-    if (!gathering_since_) gathering_since_ = now;
-    is_unaligned_ =
-        !flooding_task_ && (stays_halted_ || now - *gathering_since_ >= kAlignedTimeout);
+    if (!aligning_since_) aligning_since_ = now;
+    is_unaligned_ = !flooding_task_ && (stays_halted_ || now - *aligning_since_ >= kAlignedTimeout);
   }
 
-  // One element may have no end of output. Back pressure comes back until its task has completed,
-  // or it would fill the disk.
+  // An unaligned barrier lifts back pressure, but one element may produce endless output, which
+  // would fill the disk. So after `max_bytes` the barrier is aligned until that task has completed.
   void note_host_output(TaskId task, size_t bytes, size_t max_bytes) {
     if (!is_unaligned_ || (unaligned_bytes_ += bytes) <= max_bytes) return;
     flooding_task_ = task;
@@ -56,30 +58,32 @@ class Barrier {
     if (flooding_task_ == task) flooding_task_.reset();
   }
 
-  // Returns its flags.
-  uint32_t snapshot_state() {
-    phase = Phase::kFrozen;
+  // Ends the alignment. Returns the flags that the snapshot was requested with.
+  uint32_t begin_capture() {
+    phase = Phase::kCapturing;
     was_unaligned_ = std::exchange(is_unaligned_, false);
-    gathering_since_.reset();
+    aligning_since_.reset();
     stays_halted_ = false;
     unaligned_bytes_ = 0;
-    return std::exchange(wanted_, std::nullopt).value_or(0);
+    return std::exchange(requested_flags_, std::nullopt).value_or(0);
   }
 
   Phase phase;
   // Whether the last snapshot is now the job's newest checkpoint.
   bool was_stored = false;
+  // Whether that checkpoint records that the job has finished.
   bool has_stored_end = false;
   bool is_draining = false;
 
  private:
   static constexpr std::chrono::milliseconds kAlignedTimeout{100};
 
-  std::optional<uint32_t> wanted_;
-  std::optional<Instant> gathering_since_;
+  std::optional<uint32_t> requested_flags_;
+  std::optional<Instant> aligning_since_;
   bool stays_halted_ = false;
   bool is_unaligned_ = false;
   bool was_unaligned_ = false;
+  // What the host's tasks have emitted since the barrier became unaligned.
   size_t unaligned_bytes_ = 0;
   std::optional<TaskId> flooding_task_;
 };

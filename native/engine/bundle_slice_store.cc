@@ -10,7 +10,7 @@ bool holds_pages_in_memory(const BundleSlice& bundle_slice) {
          dynamic_cast<const SpilledValues*>(bundle_slice.paged.get()) == nullptr;
 }
 
-// The size of a paged group is not known, but it is too large to pack.
+// The size of a paged group is not known, only that it is too large to pack.
 size_t bytes_held_by(const BundleSlice& bundle_slice) {
   return bundle_slice.bundle->bytes().size() +
          (holds_pages_in_memory(bundle_slice) ? kLargestPackedGroupBytes : 0);
@@ -43,7 +43,7 @@ struct BundleSliceStore::Slot {
   // One of these two is set.
   std::optional<BundleSlice> bundle_slice;
   std::shared_ptr<const OnDisk> on_disk;
-  // In the last snapshot, where it was in this epoch.
+  // The slot's state handle in the last snapshot, and the epoch that it was queued in then.
   StateHandleId state_handle = 0;
   Timestamp state_handle_epoch = kMinTimestamp;
 };
@@ -114,8 +114,9 @@ Work BundleSliceStore::begin_spill() {
   }
   swept_size_ = std::min(swept_size_, in_memory_.size());
   return [this, &spills](const BundleSliceSink&) {
-    for (Spill& spill : spills)
+    for (Spill& spill : spills) {
       spill.written = write(std::exchange(spill.bundle_slice, {}).value());
+    }
   };
 }
 
@@ -152,8 +153,9 @@ void BundleSliceStore::end_spill() {
 void BundleSliceStore::snapshot_state(const std::vector<Queued>& queued, Snapshot& snapshot) const {
   const auto frames_of = [this](Timestamp epoch, const Handle& handle) -> Frames {
     return [epoch, load = loader(handle), frames = Frames()]() mutable {
-      if (!frames)
+      if (!frames) {
         frames = bundle_slice_frames(queued_rows_header(epoch), std::exchange(load, {})());
+      }
       return frames();
     };
   };

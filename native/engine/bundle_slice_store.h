@@ -10,10 +10,10 @@
 namespace streambox {
 
 // Keeps the bundle slices that wait in one node's queues, and moves them to disk when memory is
-// short. A queue holds handles, so it neither knows nor cares where the rows are.
+// short. A queue holds handles, so it need not know where the rows are.
 //
 // Unless it says otherwise, every call is made under the engine's lock. It borrows the allocator
-// and any area, and must outlive its handles.
+// and any spill area, and must outlive its handles.
 class BundleSliceStore {
   struct Slot;
 
@@ -28,7 +28,7 @@ class BundleSliceStore {
     bool is_paged() const;
     bool is_on_memory_node(size_t node) const;
 
-    // Leaves the rest in this.
+    // Returns a handle for the first rows, and leaves the rest in this one.
     Handle take_first(size_t rows);
 
    private:
@@ -53,13 +53,15 @@ class BundleSliceStore {
   static BundleSlice in_memory(const Handle& handle);
   Loader loader(const Handle& handle) const;
 
-  // As OperatorNode::coldest(). Rows that are about to be read go only if there are very many.
+  // As Spillable::coldest(). Rows that are about to be read are spilled only if there are very
+  // many.
   std::optional<Timestamp> coldest(bool is_being_read) const;
   // The work writes the newest bundle slices, and end_spill() then frees their memory.
   Work begin_spill();
   void end_spill();
 
-  // Adds them in order. Those on disk are written only once.
+  // Adds the queued rows to the snapshot in order. Rows on disk are written to one snapshot only,
+  // and later snapshots reuse that state handle.
   void snapshot_state(const std::vector<Queued>& queued, Snapshot& snapshot) const;
 
  private:
@@ -80,7 +82,7 @@ class BundleSliceStore {
   SpillArea* const area_;
   // A task may drop the last handle of a slot, outside the lock.
   std::atomic<size_t> held_bytes_ = 0;
-  // Oldest first. Those that have gone are swept out each time that this doubles.
+  // Oldest first. Expired entries are swept out each time that the vector doubles in size.
   std::vector<std::weak_ptr<Slot>> in_memory_;
   size_t swept_size_ = 0;
   std::optional<std::vector<Spill>> spilling_;

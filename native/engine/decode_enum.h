@@ -5,7 +5,8 @@
 
 namespace streambox {
 
-// For an enumeration whose values are the proto's, from 0 to `last`.
+// Converts a proto's enum value to an enumeration with the same numbers, from 0 to `last`. Throws
+// std::invalid_argument, naming `what`, for any other value.
 template <typename Enum>
 Enum decode_enum(int value, Enum last, const char* what) {
   if (value < 0 || value > static_cast<int>(last)) {

@@ -1,6 +1,8 @@
 #include "engine/deferred_records.h"
 
 #include <algorithm>
+#include <stdexcept>
+#include <utility>
 
 namespace streambox {
 namespace {
@@ -17,15 +19,18 @@ Timestamp earliest_time_in(const Bundle& bundle) {
 }  // namespace
 
 void DeferredRecords::add(const Task& task, BundleRef bundle, SideInputs::Awaited awaited) {
-  file({task.epoch, task.lane, {}, task.side_input_updates.at(awaited.side_input)},
-       std::move(bundle), awaited);
+  if (awaited.side_input >= task.side_inputs().size()) {
+    throw std::out_of_range("the stage has no such side input");
+  }
+  insert({task.epoch, task.ordering_key, {}, task.side_inputs()[awaited.side_input].updates},
+         std::move(bundle), awaited);
 }
 
 void DeferredRecords::add_unseen(Timestamp epoch, BundleRef bundle, SideInputs::Awaited awaited) {
-  file({epoch, 0, {}, UINT64_MAX}, std::move(bundle), awaited);
+  insert({epoch, 0, {}, UINT64_MAX}, std::move(bundle), awaited);
 }
 
-void DeferredRecords::file(Entry entry, BundleRef bundle, SideInputs::Awaited awaited) {
+void DeferredRecords::insert(Entry entry, BundleRef bundle, SideInputs::Awaited awaited) {
   Waiting& waiting = waiting_[awaited.side_input];
   // Waiting records hold the watermark only as far back as their own times, not their epoch's.
   entry.epoch = std::max(entry.epoch, earliest_time_in(*bundle));
@@ -36,7 +41,7 @@ void DeferredRecords::file(Entry entry, BundleRef bundle, SideInputs::Awaited aw
 }
 
 std::vector<DeferredRecords::Entry> DeferredRecords::take_ready(
-    const SideInputs& side_inputs, const std::function<bool(uint64_t lane)>& is_busy) {
+    const SideInputs& side_inputs, const std::function<bool(uint64_t ordering_key)>& is_busy) {
   std::vector<Entry> ready;
   for (size_t side = 0; side < waiting_.size(); ++side) {
     auto& [entries, updates_seen_by_all] = waiting_[side];
@@ -49,7 +54,7 @@ std::vector<DeferredRecords::Entry> DeferredRecords::take_ready(
       if (!closed && !has_new_panes) break;
       if (!closed && view.store().latest_version(window_end) <= entry.updates) {
         ++it;
-      } else if (is_busy(entry.lane)) {
+      } else if (is_busy(entry.ordering_key)) {
         updates_seen_by_all = std::min(updates_seen_by_all, entry.updates);
         ++it;
       } else {

@@ -16,9 +16,9 @@ class DeferredRecords {
  public:
   struct Entry {
     Timestamp epoch;
-    uint64_t lane;
+    uint64_t ordering_key;
     BundleSliceStore::Handle rows;
-    // Of the view, when the stage last looked.
+    // How many panes the view had had when the stage last tried these rows.
     uint64_t updates;
   };
 
@@ -31,10 +31,10 @@ class DeferredRecords {
   // For a bundle that no task has seen, of a stage that keeps no order.
   void add_unseen(Timestamp epoch, BundleRef bundle, SideInputs::Awaited awaited);
 
-  // Removes those whose window may now be read, unless their lane is busy. Those that waited for
-  // one window are in the order in which they were added.
+  // Removes the entries whose window can now be read, unless a task is running for their ordering
+  // key. Entries that waited for one window are in the order in which they were added.
   std::vector<Entry> take_ready(const SideInputs& side_inputs,
-                                const std::function<bool(uint64_t lane)>& is_busy);
+                                const std::function<bool(uint64_t ordering_key)>& is_busy);
 
   template <typename OnEntry>
   void for_each(OnEntry on_entry) const {
@@ -50,11 +50,11 @@ class DeferredRecords {
  private:
   struct Waiting {
     std::multimap<Timestamp, Entry> by_window_end;
-    // No entry can be ready on account of a pane unless the view has had more than this.
+    // No entry can be ready on account of a pane unless the view has had more panes than this.
     uint64_t updates_seen_by_all = 0;
   };
 
-  void file(Entry entry, BundleRef bundle, SideInputs::Awaited awaited);
+  void insert(Entry entry, BundleRef bundle, SideInputs::Awaited awaited);
 
   BundleSliceStore& store_;
   std::vector<Waiting> waiting_;

@@ -8,7 +8,9 @@
 
 namespace streambox {
 
-// Times how long a node's output takes to follow the sources' watermark. Not thread-safe.
+// Times how long a node's output takes to follow the sources' watermark. A lap starts when the
+// output falls behind that watermark, and ends when the output reaches the value that the watermark
+// had then. Call read() whenever either moves. Not thread-safe.
 class DelayStopwatch {
  public:
   DelayStopwatch(const Plan& plan, NodeId node) : node_(node) {
@@ -16,11 +18,12 @@ class DelayStopwatch {
     if (grouping != nullptr) allowed_lateness_ = grouping->windowing.allowed_lateness;
   }
 
-  // A lap that has just ended counts too, or a job that is always behind would seem to catch up.
+  // Returns the current delay. A lap that has just ended counts too, or a job that is always behind
+  // would seem to catch up.
   Instant::duration read(const WatermarkGraph& watermarks, Instant now) {
     const Timestamp reached = watermarks.output(node_) + allowed_lateness_;
     const Timestamp frontier = watermarks.frontier(node_);
-    // It falls when a splittable stage gets a restriction.
+    // The frontier falls when a splittable stage gets a restriction.
     goal_ = std::min(goal_, frontier);
     const Instant::duration lap = now - started_.value_or(now);
     if (!started_ || reached >= goal_) {
@@ -33,7 +36,7 @@ class DelayStopwatch {
     return std::max(started_ ? lap : Instant::duration(), last_lap_);
   }
 
-  // Of those that read() has seen in the last period or two.
+  // The longest lap that read() has seen in the last period or two.
   Instant::duration longest_recent_lap() const { return std::max(longest_, longest_before_); }
 
  private:
@@ -41,9 +44,10 @@ class DelayStopwatch {
 
   void note(Instant::duration lap, Instant now) {
     if (now >= period_end_) {
-      longest_before_ = now < period_end_ + kPeriod ? longest_ : Instant::duration();
+      const bool is_next_period = now < period_end_ + kPeriod;
+      longest_before_ = is_next_period ? longest_ : Instant::duration();
       longest_ = {};
-      period_end_ = now + kPeriod;
+      period_end_ = (is_next_period ? period_end_ : now) + kPeriod;
     }
     longest_ = std::max(longest_, lap);
   }

@@ -42,7 +42,7 @@ TEST_F(EngineTest, StopEndsTheJobWithWorkQueuedAndRunning) {
   engine->stop();
   EXPECT_TRUE(woke_all);
   EXPECT_TRUE(engine->next().over);
-  EXPECT_EQ(emit(read, {one(2)}), Engine::Advice::kYield);
+  EXPECT_EQ(emit(read, {one(2)}), Advice::kYield);
   EXPECT_EQ(engine->next_downstream(read.id), nullptr);
   finish(read);
   EXPECT_TRUE(engine->next().over);
@@ -60,8 +60,8 @@ TEST_F(EngineTest, AStaleTaskIdIsRefusedEverywhere) {
   EXPECT_THAT([&] { engine->emit(stale, 0, bundle); }, is_refused);
   EXPECT_THAT([&] { engine->defer(stale, bundle, 0, 0); }, is_refused);
   EXPECT_THAT([&] { engine->next_downstream(stale); }, is_refused);
-  EXPECT_THAT([&] { engine->side_input(stale, 0, Window::global()); }, is_refused);
-  EXPECT_THAT([&] { engine->paged_group(stale, 0); }, is_refused);
+  EXPECT_THAT([&] { engine->state_access().side_input(stale, 0, Window::global()); }, is_refused);
+  EXPECT_THAT([&] { engine->state_access().paged_group(stale, 0); }, is_refused);
 }
 
 TEST_F(EngineTest, AStageReadsAPagedGroupThroughItsTask) {
@@ -73,11 +73,12 @@ TEST_F(EngineTest, AStageReadsAPagedGroupThroughItsTask) {
   emit(read, {large, large, one(0, "small")});
   finish(read, kMaxTimestamp);
   const Task& task = run_until(2);
-  ASSERT_EQ(task.inputs.size(), 2);
-  const size_t paged = task.inputs[0].rows[0].key() == "large" ? 0 : 1;
-  EXPECT_TRUE(read_all(*engine->paged_group(task.id, paged)).bytes == large.value + large.value);
-  EXPECT_THROW(engine->paged_group(task.id, 1 - paged), std::invalid_argument);
-  EXPECT_THROW(engine->paged_group(task.id, 2), std::out_of_range);
+  ASSERT_EQ(task.inputs().size(), 2);
+  const size_t paged = task.inputs()[0].rows[0].key() == "large" ? 0 : 1;
+  EXPECT_TRUE(read_all(*engine->state_access().paged_group(task.id, paged)).bytes ==
+              large.value + large.value);
+  EXPECT_THROW(engine->state_access().paged_group(task.id, 1 - paged), std::invalid_argument);
+  EXPECT_THROW(engine->state_access().paged_group(task.id, 2), std::out_of_range);
 }
 
 using EarlyDeferral = TestEngine;
@@ -88,7 +89,7 @@ TEST_F(EarlyDeferral, ABundleWaitsUnseenForTheFirstWindowThatAnyOfItsRowsMayNeed
   split({1, 1});
   const Task& main = claim_read(0);
   const Task* side = &claim_read(1);
-  // Their own windows end at 39 and 59.
+  // The rows' own windows end at 39 and 59.
   const std::vector<Element> rows{{25, "a", "", Window::by_timestamp()},
                                   {45, "b", "", Window::by_timestamp()}};
   emit(main, rows);
@@ -97,7 +98,7 @@ TEST_F(EarlyDeferral, ABundleWaitsUnseenForTheFirstWindowThatAnyOfItsRowsMayNeed
   finish(*side, 29);
   side = &claim_read(1);
   EXPECT_TRUE(is_idle());
-  EXPECT_EQ(engine->watermark(3), 25);
+  EXPECT_EQ(engine->monitor().watermark(3), 25);
   finish(*side, 30);
   // A stage's first few rows are a task each.
   for (const Element& row : rows) EXPECT_THAT(inputs_of(claim(kProcess, 3)), ElementsAre(row));
@@ -122,16 +123,18 @@ TEST_F(SideInputs, ADeferredRecordReturnsWhenItsWindowClosesAndIsNotLate) {
   emit(*main, {one(15)});
   finish(*main, kMaxTimestamp);
   const Task& early = claim(kProcess, 3);
-  EXPECT_THROW(engine->side_input(early.id, 0, one(15).window), std::invalid_argument);
-  engine->defer(early.id, early.inputs[0].bundle, 0, 19);
+  EXPECT_THROW(engine->state_access().side_input(early.id, 0, one(15).window),
+               std::invalid_argument);
+  engine->defer(early.id, early.inputs()[0].bundle, 0, 19);
   finish(early);
 
   emit(*side, {one(12)});
   finish(*side, 19);
   finish(claim_read(1), 20);
   const Task& again = claim(kProcess, 3);
-  EXPECT_THAT(again.side_input_watermarks, ElementsAre(20));
-  EXPECT_EQ(read_all(*engine->side_input(again.id, 0, one(15).window)).bytes, one(12).value);
+  EXPECT_THAT(again.side_inputs(), ElementsAre(testing::Field(&SideInputStatus::watermark, 20)));
+  EXPECT_EQ(read_all(*engine->state_access().side_input(again.id, 0, one(15).window)).bytes,
+            one(12).value);
   emit(again, inputs_of(again));
   finish(again);
   EXPECT_EQ(inputs_of(run_until(5)).size(), 1);
@@ -169,11 +172,12 @@ TEST_F(SideInputs, ALargeWindowIsFreedOnceItsReaderIsPastItsRetention) {
 }
 
 TEST_F(SideInputs, OnlyAStageHasThemAndOnlyThoseInThePlan) {
-  EXPECT_THROW(engine->side_input(main->id, 0, Window::global()), std::invalid_argument);
+  EXPECT_THROW(engine->state_access().side_input(main->id, 0, Window::global()),
+               std::invalid_argument);
   emit(*main, {one(0)});
   const Task& task = claim(kProcess, 3);
-  EXPECT_THROW(engine->side_input(task.id, 1, Window::global()), std::out_of_range);
-  EXPECT_THROW(engine->defer(task.id, task.inputs[0].bundle, 1, 9), std::out_of_range);
+  EXPECT_THROW(engine->state_access().side_input(task.id, 1, Window::global()), std::out_of_range);
+  EXPECT_THROW(engine->defer(task.id, task.inputs()[0].bundle, 1, 9), std::out_of_range);
 }
 
 }  // namespace

@@ -6,7 +6,8 @@
 
 namespace streambox {
 
-// A source that is never read: the host gives it rows and watermarks as they arrive.
+// A source that is never read: the host gives it rows and watermarks as they arrive from the
+// cluster's other subtasks.
 class ExchangeInputNode final : public Node {
  public:
   Timestamp watermark() const { return watermark_; }
@@ -14,8 +15,7 @@ class ExchangeInputNode final : public Node {
     watermark_ = std::clamp(watermark, watermark_, kMaxTimestamp);
   }
 
-  Timestamp advance(Clocks /*upstream*/) override { return watermark_; }
-  void retire(const Task& /*task*/, const Outcome& /*outcome*/, Instant /*now*/) override {}
+  Timestamp advance(Timestamp /*input_watermark*/) override { return watermark_; }
 
  private:
   Timestamp watermark_ = kMinTimestamp;

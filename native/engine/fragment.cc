@@ -4,12 +4,12 @@
 #include <utility>
 
 #include "engine/rows_node.h"
+#include "memory/memory_policy.h"
 
 namespace streambox {
 namespace {
 
-// The exchange outputs' tables share this much of the budget, up to what would miss every cache.
-constexpr size_t kFoldingBudgetDivisor = 8;
+// An exchange output's pre-aggregation table gains nothing from growing past what caches hold.
 constexpr size_t kMaxFoldingBytes = size_t{32} << 20;
 
 }  // namespace
@@ -21,7 +21,8 @@ Fragment::Fragment(Engine& engine) : engine_(engine) {
     if (plan.nodes[id].is_exchange_input()) {
       inboxes_.try_emplace(id, engine.allocator(), max_row_slab_bytes(plan));
     } else if (const ExchangeOutputSpec* exchange_output = plan.nodes[id].exchange_output()) {
-      const size_t share = plan.memory_budget_bytes / kFoldingBudgetDivisor / exchange_outputs;
+      const size_t share =
+          MemoryPolicy(plan.memory_budget_bytes).exchange_aggregation_bytes() / exchange_outputs;
       partitioners_.try_emplace(
           id, engine.allocator(), *exchange_output, plan.key_groups,
           std::min(share, kMaxFoldingBytes),
@@ -58,7 +59,7 @@ void Fragment::flush_exchange_inputs() {
 
 std::vector<Fragment::ExchangeBuffer> Fragment::ship(TaskId task_id) {
   const Task& task = engine_.task(task_id);
-  for (const BundleSlice& input : task.inputs) partitioners_.at(task.node).add(input);
+  for (const BundleSlice& input : task.inputs()) partitioners_.at(task.node).add(input);
   return std::exchange(outgoing_, {});
 }
 
@@ -82,7 +83,7 @@ std::shared_ptr<const PagedValues> Fragment::read_snapshot(TaskId task, NodeId h
   const bool is_keyed =
       node.is_keyed() || (stage != nullptr && stage->order == StageSpec::Order::kByKey);
   return std::make_shared<GroupedSnapshot>(
-      engine_.read_snapshot(task),
+      engine_.checkpoints().read_snapshot(task),
       GroupedSnapshot::Layout{head, is_keyed, plan.key_groups, first_group, last_group},
       engine_.allocator(), engine_.spill_area());
 }

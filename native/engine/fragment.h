@@ -9,9 +9,11 @@
 
 namespace streambox {
 
-// The ends of an engine whose plan is a fragment of a cluster's job: an Inbox for each exchange
-// input, and a Partitioner for each exchange output. For one thread at a time; borrows the engine.
-// A node that is not of the kind that a call needs throws std::out_of_range.
+// Connects an engine to a cluster's network, when its plan is one fragment of the cluster's job. It
+// has an Inbox for each exchange input, which joins exchange buffers into bundles, and a
+// Partitioner for each exchange output, which divides rows among the target subtasks. For one
+// thread at a time; borrows the engine. A node that is not of the kind that a call needs throws
+// std::out_of_range.
 class Fragment {
  public:
   struct ExchangeBuffer {
@@ -22,17 +24,19 @@ class Fragment {
 
   explicit Fragment(Engine& engine);
 
-  // Returns whether that made up a bundle, which the engine now has.
+  // Returns whether the buffer completed a bundle, which the engine now has.
   bool receive(NodeId exchange_input, std::string exchange_buffer);
   void advance(NodeId exchange_input, Timestamp watermark);
   void flush_exchange_inputs();
 
   // Takes the inputs of an exchange output's task. Returns the exchange buffers that are full.
   std::vector<ExchangeBuffer> ship(TaskId task);
-  // Returns all that must be sent before the watermark is, or with none, before a barrier.
+  // Returns the exchange buffers that must be sent before the watermark is. Without a watermark, it
+  // returns all of them, as a checkpoint barrier requires.
   std::vector<ExchangeBuffer> flush_exchange_outputs(std::optional<Timestamp> watermark);
 
-  // Like Engine::read_snapshot(), for a subtask that owns these groups.
+  // Like CheckpointCoordinator::read_snapshot(), but sorted by key group, for a subtask that owns
+  // these key groups. `head` is the node at which the fragment starts.
   std::shared_ptr<const PagedValues> read_snapshot(TaskId task, NodeId head, uint32_t first_group,
                                                    uint32_t last_group);
 

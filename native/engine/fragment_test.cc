@@ -17,12 +17,15 @@ class Fragments : public TestEngine {
   static constexpr NodeId kHead = 1;
   using Sums = std::map<std::string, int64_t>;
 
-  // The head's results, or the bags that its timers read, are added to `sums`.
+  // Opens the engine of one subtask, and restores its key groups.
   void open(uint32_t new_subtask, uint32_t new_subtasks) {
     fragment.reset();
     engine.reset();
     std::tie(subtask, subtasks) = std::pair(new_subtask, new_subtasks);
-    Plan plan{{{"inlet", {}, SourceSpec{.is_fed = true}}, head, stage(kHead)}, 1, kBudget, kGroups};
+    Plan plan{{{"exchange input", {}, SourceSpec{.is_fed = true}}, head, stage(kHead)},
+              1,
+              kBudget,
+              kGroups};
     plan.spill_directory = directory.path;
     plan.restores = !restored.empty();
     plan.is_fragment = true;
@@ -31,20 +34,21 @@ class Fragments : public TestEngine {
     if (restored.empty()) return;
     const Task& restoring = claim(TaskKind::kRestore, 0);
     for (const auto& [group, frames] : restored) {
-      if (owns(group)) engine->restore(restoring.id, kHead, frames);
+      if (owns(group)) engine->checkpoints().restore(restoring.id, kHead, frames);
     }
     finish(restoring);
   }
 
   bool owns(uint32_t group) const { return owner_of(group, kGroups, subtasks) == subtask; }
 
-  // Returns a snapshot's task, or null once there is nothing to do.
+  // Runs tasks until it can return a snapshot's task, or null once there is nothing to do. The
+  // results of the head node, or the bags that its timers read, are added to `sums`.
   const Task* settle() {
     const Task* task = nullptr;
     while ((task = engine->next().task) != nullptr && task->kind != TaskKind::kSnapshot) {
-      if (task->state != nullptr) {
+      if (task->state() != nullptr) {
         keep_in_bags(
-            *task->state, read_work_items(task->work_items, task->inputs),
+            *task->state(), read_work_items(task->work_items(), task->inputs()),
             [this](const std::string& key, std::string_view bag) { sums[key] += std::ssize(bag); });
       } else {
         for (const Element& row : inputs_of(*task)) {
@@ -56,7 +60,7 @@ class Fragments : public TestEngine {
     return task;
   }
 
-  // Those of them that are this subtask's.
+  // Feeds the rows whose keys this subtask owns, and then the watermark.
   void feed(const std::vector<Element>& rows, Timestamp watermark) {
     for (const Element& row : rows) {
       if (!owns(cluster_group(resident_key(row.key), kGroups))) continue;
@@ -70,7 +74,7 @@ class Fragments : public TestEngine {
   }
 
   void snapshot() {
-    engine->request_snapshot(kFullSnapshot);
+    engine->checkpoints().request_snapshot(kFullSnapshot);
     const Task& task = *settle();
     const auto first_of = [this](uint32_t index) {
       return (index * kGroups + subtasks - 1) / subtasks;

@@ -2,16 +2,71 @@
 
 #include <algorithm>
 #include <stdexcept>
+#include <utility>
+
+#include "engine/spill_task.h"
 
 namespace streambox {
 
-void GroupingNode::deposit(Timestamp epoch, Delivery delivery) {
-  containers_.deposit(epoch, std::move(delivery.bundle_slice.bundle));
+// Adds one bundle to its windows.
+class GroupingNode::IngestTask final : public Task {
+ public:
+  IngestTask(const TaskContext& context, GroupingNode& owner, Timestamp bundle_epoch,
+             BundleRef bundle)
+      : Task(TaskKind::kIngest, context, bundle_epoch), owner_(owner), bundle_(std::move(bundle)) {
+    urgency = owner_.grouping_.urgency_of(*bundle_, context.frontier);
+  }
+
+ private:
+  std::optional<Outcome> run(const TaskOutput& /*output*/) override {
+    owner_.grouping_.ingest(bundle_, epoch);
+    return Outcome{};
+  }
+
+  void retire(const Outcome& /*outcome*/, Instant /*now*/) override {
+    owner_.containers_.end_consuming(epoch);
+  }
+
+  GroupingNode& owner_;
+  const BundleRef bundle_;
+};
+
+// Does one piece of the current phase of the node's Closing.
+class GroupingNode::CloseTask final : public Task {
+ public:
+  CloseTask(const TaskContext& context, GroupingNode& owner, Work work)
+      : Task(TaskKind::kClose, context, owner.closing_->hold()),
+        owner_(owner),
+        work_(std::move(work)) {
+    urgency = Urgency::kUrgent;
+    ++owner_.running_closing_tasks_;
+    if (owner_.closing_->is_large()) ++owner_.spill_->running_readers;
+  }
+
+ private:
+  std::optional<Outcome> run(const TaskOutput& output) override {
+    work_(output.results);
+    return Outcome{};
+  }
+
+  void retire(const Outcome& /*outcome*/, Instant /*now*/) override {
+    --owner_.running_closing_tasks_;
+    if (owner_.closing_->is_large()) --owner_.spill_->running_readers;
+  }
+
+  GroupingNode& owner_;
+  const Work work_;
+};
+
+void GroupingNode::deposit(Timestamp epoch, RoutedInput input) {
+  containers_.deposit(epoch, std::move(input.bundle_slice.bundle));
 }
 
-Timestamp GroupingNode::advance(Clocks upstream) {
+// A paused node finishes its Closing but begins no other. The results of overlapping windows can be
+// far larger than their state, so the snapshot should store the state.
+Timestamp GroupingNode::advance(Timestamp input_watermark) {
   while (unclaimed_closing_work_.empty() && running_closing_tasks_ == 0) {
-    if (!closing_) closing_ = grouping_.close(closable_until(upstream.watermark));
+    if (!closing_ && !is_paused()) closing_ = grouping_.close(closable_until(input_watermark));
     if (!closing_) break;
     for (Work& work : closing_->next_phase()) unclaimed_closing_work_.push_back(std::move(work));
     if (unclaimed_closing_work_.empty()) closing_.reset();
@@ -25,9 +80,9 @@ Hold GroupingNode::earliest_hold() const {
   return windows < kMaxTimestamp ? Hold{Hold::Kind::kWindow, windows} : Hold{};
 }
 
-Timestamp GroupingNode::closable_until(Timestamp upstream) const {
-  return std::min(
-      {upstream, containers_.hold(), spill_holds_.empty() ? kMaxTimestamp : *spill_holds_.begin()});
+Timestamp GroupingNode::closable_until(Timestamp input_watermark) const {
+  return std::min({input_watermark, containers_.hold(),
+                   spill_holds_.empty() ? kMaxTimestamp : *spill_holds_.begin()});
 }
 
 bool GroupingNode::can_run_closing_work() const {
@@ -35,59 +90,47 @@ bool GroupingNode::can_run_closing_work() const {
          (!closing_->is_large() || spill_->running_readers < spill_->policy().max_readers);
 }
 
-// Closing comes first: its windows ended before any epoch that is still to be ingested began.
-std::optional<Timestamp> GroupingNode::next_epoch() const {
-  if (can_run_closing_work()) return closing_->hold();
-  if (backlog() > 0) return containers_.oldest_epoch();
-  return std::nullopt;
-}
-
-void GroupingNode::claim(Task& task) {
-  if (!can_run_closing_work()) {
-    claim_ingest(task);
-    return;
+// Closing comes first, because its windows ended before any epoch that is still to be ingested
+// began. A large Closing is volatile because all groupings share one limit on disk readers.
+Readiness GroupingNode::readiness() const {
+  const bool is_large = closing_ && closing_->is_large();
+  Readiness readiness{.has_large_results = is_large, .is_volatile = is_large};
+  if (can_run_closing_work()) {
+    readiness.next_epoch = closing_->hold();
+  } else if (backlog() > 0) {
+    readiness.next_epoch = containers_.oldest_epoch();
+    readiness.is_dram_heavy = true;
   }
-  task.kind = TaskKind::kClose;
-  task.urgency = Urgency::kUrgent;
-  task.epoch = closing_->hold();
-  task.work = std::move(unclaimed_closing_work_.front());
+  return readiness;
+}
+
+std::unique_ptr<Task> GroupingNode::claim(const TaskContext& context) {
+  if (!can_run_closing_work()) return claim_ingest(context);
+  Work work = std::move(unclaimed_closing_work_.front());
   unclaimed_closing_work_.pop_front();
-  ++running_closing_tasks_;
-  if (closing_->is_large()) ++spill_->running_readers;
+  return std::make_unique<CloseTask>(context, *this, std::move(work));
 }
 
-void GroupingNode::claim_ingest(Task& task) {
-  task.kind = TaskKind::kIngest;
-  task.epoch = containers_.oldest_epoch();
-  containers_.begin_consuming(task.epoch);
+std::unique_ptr<Task> GroupingNode::claim_ingest(const TaskContext& context) {
+  const Timestamp epoch = containers_.oldest_epoch();
+  containers_.begin_consuming(epoch);
   containers_.prefer(
-      [&](const BundleRef& bundle) { return bundle->memory_node() == task.memory_node; });
-  task.urgency = grouping_.urgency_of(*containers_.oldest(), task.target_watermark);
-  task.is_dram_heavy = true;
-  task.work = [this, bundle = containers_.take_oldest(),
-               epoch = task.epoch](const BundleSliceSink&) { grouping_.ingest(bundle, epoch); };
+      [&](const BundleRef& bundle) { return bundle->memory_node() == context.memory_node; });
+  return std::make_unique<IngestTask>(context, *this, epoch, containers_.take_oldest());
 }
 
-void GroupingNode::claim_spill(Task& task) {
+std::unique_ptr<Task> GroupingNode::claim_spill(const TaskContext& context) {
   Grouping::Spill spill = grouping_.begin_spill();
-  task.epoch = *spill_holds_.insert(spill.hold);
-  task.work = std::move(spill.work);
+  const auto hold = spill_holds_.insert(spill.hold);
+  return std::make_unique<SpillTask>(
+      context, std::move(spill.work), [this, hold] { spill_holds_.erase(hold); }, spill.hold);
 }
 
 void GroupingNode::snapshot_state(Snapshot& snapshot) {
-  if (closing_ || backlog() > 0) throw std::logic_error("a grouping was frozen with work to do");
-  grouping_.snapshot_state(snapshot);
-}
-
-void GroupingNode::retire(const Task& task, const Outcome& /*outcome*/, Instant /*now*/) {
-  if (task.kind == TaskKind::kClose) {
-    --running_closing_tasks_;
-    if (closing_->is_large()) --spill_->running_readers;
-  } else if (task.kind == TaskKind::kSpill) {
-    spill_holds_.erase(spill_holds_.find(task.epoch));
-  } else {
-    containers_.end_consuming(task.epoch);
+  if (closing_ || backlog() > 0) {
+    throw std::logic_error("a grouping still had work to do when its snapshot was taken");
   }
+  grouping_.snapshot_state(snapshot);
 }
 
 }  // namespace streambox

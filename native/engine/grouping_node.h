@@ -2,50 +2,57 @@
 
 #include <deque>
 #include <memory>
+#include <optional>
 #include <set>
 
 #include "engine/node.h"
+#include "engine/nodes.h"
 #include "engine/plan.h"
 #include "operators/grouping.h"
 #include "progress/containers.h"
 
 namespace streambox {
 
-// Schedules a Grouping. Bundles of any epoch are ingested in parallel, and beside them one Closing
-// at a time fires the windows that no unconsumed epoch can add to.
-class GroupingNode final : public OperatorNode {
+// Schedules a Grouping, whose windows fire once. Bundles of any epoch are ingested in parallel.
+// Beside them, one Closing at a time fires the windows that no unconsumed epoch can add to.
+class GroupingNode final : public Node,
+                           public Consumer,
+                           public Schedulable,
+                           public Spillable,
+                           public Checkpointed {
  public:
-  GroupingNode(SlabAllocator& allocator, const GroupingSpec& spec, const Plan& plan,
-               SpillArea* spill)
-      : grouping_(allocator, spec, plan.threads, plan.key_groups, spill), spill_(spill) {}
+  GroupingNode(const GroupingSpec& spec, const Plan& plan, const NodeServices& services)
+      : grouping_(services.allocator, spec, plan.threads, plan.key_groups, services.spill),
+        spill_(services.spill) {}
 
-  void deposit(Timestamp epoch, Delivery delivery) override;
-  Timestamp advance(Clocks upstream) override;
+  Timestamp advance(Timestamp input_watermark) override;
   Hold earliest_hold() const override;
+  Dropped dropped() const override { return {.late_rows = grouping_.late_rows()}; }
 
-  std::optional<Timestamp> next_epoch() const override;
-  void claim(Task& task) override;
-  void retire(const Task& task, const Outcome& outcome, Instant now) override;
-  uint64_t late_rows() const override { return grouping_.late_rows(); }
+  void deposit(Timestamp epoch, RoutedInput input) override;
+
+  Readiness readiness() const override;
+  std::unique_ptr<Task> claim(const TaskContext& context) override;
 
   std::optional<Timestamp> coldest() const override { return grouping_.coldest(); }
-  void claim_spill(Task& task) override;
-  bool has_large_results() const override { return closing_ && closing_->is_large(); }
+  std::unique_ptr<Task> claim_spill(const TaskContext& context) override;
 
   void snapshot_state(Snapshot& snapshot) override;
-  void restore_state(FrameKind kind, ByteReader& frame, RestoreContext& /*thaw*/) override {
+  void restore_state(FrameKind kind, ByteReader& frame, RestoreContext& /*context*/) override {
     grouping_.restore_state(kind, frame);
   }
 
-  bool is_dram_heavy() const override { return !can_run_closing_work(); }
-  size_t backlog() const override { return containers_.unclaimed_count(); }
-
-  // Like claim(), but never a closing task. There must be a backlog.
-  void claim_ingest(Task& task);
+  // How many bundles are waiting to be ingested.
+  size_t backlog() const { return containers_.unclaimed_count(); }
+  // Like claim(), but it never gives a closing task. There must be a backlog.
+  std::unique_ptr<Task> claim_ingest(const TaskContext& context);
 
  private:
+  class IngestTask;
+  class CloseTask;
+
   bool can_run_closing_work() const;
-  Timestamp closable_until(Timestamp upstream) const;
+  Timestamp closable_until(Timestamp input_watermark) const;
 
   Grouping grouping_;
   SpillArea* const spill_;

@@ -7,7 +7,8 @@
 
 namespace streambox {
 
-// Something that keeps a watermark from passing a time. proto/status.proto says what these mean.
+// Something that keeps a watermark from passing a time. proto/status.proto describes the kinds and
+// fields.
 struct Hold {
   enum class Kind {
     kNothing = 0,
@@ -27,7 +28,7 @@ struct Hold {
   uint32_t index = 0;
   std::string timer;
 
-  // Of equals, the first stays.
+  // Keeps the earlier of the two holds, or this one if they are equal.
   void include(Hold other) {
     if (other.time < time) *this = std::move(other);
   }

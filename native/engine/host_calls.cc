@@ -9,17 +9,17 @@
 namespace streambox {
 namespace {
 
-// A small element grows most: by a row, and perhaps a span.
+// How much larger elements may be once decoded. A small element grows most, since it gains a row
+// and perhaps a span.
 constexpr size_t kDecodedGrowth = 4;
-constexpr size_t kLargestDecodedSlabBytes = size_t{256} << 10;
+constexpr size_t kMaxDecodedSlabBytes = size_t{256} << 10;
 // A century, which is as good as never and cannot overflow the clock.
-constexpr int64_t kLongestDelayMillis = 100LL * 365 * 24 * 60 * 60 * 1000;
+constexpr int64_t kMaxDelayMillis = 100LL * 365 * 24 * 60 * 60 * 1000;
 
 void decode(Engine& engine, size_t format, std::string_view elements,
             const std::function<void(BundleRef)>& on_bundle) {
   BundleWriter writer(engine.allocator(),
-                      std::min(kDecodedGrowth * elements.size(), kLargestDecodedSlabBytes),
-                      on_bundle);
+                      std::min(kDecodedGrowth * elements.size(), kMaxDecodedSlabBytes), on_bundle);
   engine.plan().wire_formats.at(format).decode(elements, writer);
   writer.flush();
 }
@@ -46,7 +46,7 @@ std::string group_token(TaskId task, size_t input) {
 
 std::string to_wire(Engine& engine, TaskId task, size_t input, uint32_t first_row,
                     uint32_t row_count, size_t format) {
-  BundleSlice bundle_slice = engine.task(task).inputs.at(input);
+  BundleSlice bundle_slice = engine.task(task).input(input);
   if (size_t{first_row} + row_count > bundle_slice.rows.size()) {
     throw std::invalid_argument("the input has no such rows");
   }
@@ -57,7 +57,8 @@ std::string to_wire(Engine& engine, TaskId task, size_t input, uint32_t first_ro
 OpenPages open_pages(Engine& engine, TaskId task,
                      const std::shared_ptr<const PagedValues>& values) {
   PagedValues::Page first = values->read(0);
-  const uint32_t handle = first.next_cursor == 0 ? 0 : engine.keep_open(task, values);
+  const uint32_t handle =
+      first.next_cursor == 0 ? 0 : engine.state_access().keep_open(task, values);
   return {std::move(first), handle};
 }
 
@@ -70,7 +71,7 @@ Window checked_window(uint32_t kind, Timestamp start, Timestamp max_timestamp,
 }
 
 Instant::duration residual_delay(int64_t millis) {
-  return std::chrono::milliseconds(std::clamp<int64_t>(millis, 0, kLongestDelayMillis));
+  return std::chrono::milliseconds(std::clamp<int64_t>(millis, 0, kMaxDelayMillis));
 }
 
 }  // namespace streambox

@@ -8,22 +8,25 @@
 
 #include "engine/engine.h"
 
-// What every host does around the engine's calls. The arguments come from outside, so each is
-// checked, and a wrong one throws std::invalid_argument or std::out_of_range. Thread-safe.
+// Helpers that the JNI and worker hosts share around the engine's calls. The arguments come from
+// outside, so each is checked, and a wrong one throws std::invalid_argument or std::out_of_range.
+// Thread-safe.
 namespace streambox {
 
+// Decodes elements in Beam's wire format. `format` is an index into the plan's wire formats.
 std::vector<BundleRef> from_wire(Engine& engine, size_t format, std::string_view elements);
 
-// Each bundle is emitted, and so may spill, before the next is decoded. A harness's chunk can be
-// many megabytes, and has a row for each window of each element.
+// Decodes and emits elements. Each bundle is emitted, and so may spill, before the next is decoded.
+// An SDK harness's chunk can be many megabytes, and has a row for each window of each element.
 Advice emit_wire(Engine& engine, TaskId task, uint32_t port, size_t format,
                  std::string_view elements);
 
-// What a harness asks for the rest of a large group by: the task, a colon and the input's index. A
-// harness may cache what it reads by this, so no two groups of a job have the same.
+// The continuation token with which an SDK harness asks for the rest of a large group: the task's
+// id, a colon and the input's index. A harness may cache by token, so no two groups of a job share
+// one.
 std::string group_token(TaskId task, size_t input);
 
-// Some rows of one of a task's inputs, counting from that input's first.
+// Encodes some rows of one of a task's inputs, counting from that input's first.
 std::string to_wire(Engine& engine, TaskId task, size_t input, uint32_t first_row,
                     uint32_t row_count, size_t format);
 
@@ -33,6 +36,7 @@ struct OpenPages {
   uint32_t handle;
 };
 
+// Reads the first page, and keeps the values open if there are more.
 OpenPages open_pages(Engine& engine, TaskId task, const std::shared_ptr<const PagedValues>& values);
 
 Window checked_window(uint32_t kind, Timestamp start, Timestamp max_timestamp, std::string encoded);

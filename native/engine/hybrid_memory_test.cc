@@ -10,7 +10,7 @@ namespace {
 class HybridMemory : public TestEngine {
  protected:
   static constexpr size_t kHbmBytes = 16 << 20;
-  // Their KPA is the smallest that goes to HBM.
+  // The key-pointer array (KPA) of this many rows is the smallest that goes to HBM.
   static constexpr size_t kBundleRows = 256;
   static constexpr size_t kKpaBytes = kBundleRows * sizeof(KeyPointer);
 
@@ -77,7 +77,7 @@ TEST_F(HybridMemory, AThreadTakesTheBundlesOfItsOwnNodeFirst) {
   start_counting(8, 2);
   split({1});
   const Task& read = claim_read();
-  // Their urgency tells them apart.
+  // The urgency of their tasks tells the two bundles apart.
   emit_bundle(read, 9000);
   machine->current = 1;
   emit_bundle(read, 0);
@@ -86,7 +86,7 @@ TEST_F(HybridMemory, AThreadTakesTheBundlesOfItsOwnNodeFirst) {
   EXPECT_EQ(claim(TaskKind::kIngest, 1).urgency, Urgency::kLow);
 }
 
-TEST_F(HybridMemory, SoDoesAStageThatKeepsNoOrder) {
+TEST_F(HybridMemory, AStageThatKeepsNoOrderTakesTheBundlesOfItsOwnNodeFirst) {
   machine.emplace(kHbmBytes, 2);
   engine = std::make_unique<Engine>(Plan{{source(), stage(0)}, 8, 1 << 20, 128}, *this, dram_tier(),
                                     *machine);
@@ -103,7 +103,8 @@ TEST_F(HybridMemory, SoDoesAStageThatKeepsNoOrder) {
 TEST_F(HybridMemory, WithBothShortIngestIsThrottledAndThenTheSourcesArePaused) {
   has_counters = true;
   start_counting(2);
-  EXPECT_EQ(engine->describe_hbm(), "16 MiB of HBM, DRAM bandwidth from the memory controllers");
+  EXPECT_EQ(engine->monitor().describe_hbm(),
+            "16 MiB of HBM, DRAM bandwidth from the memory controllers");
   split({1});
   const Task& read = claim_read();
   const std::vector<Slab> ballast = fill_hbm();
@@ -147,7 +148,7 @@ TEST_F(HybridMemory, HighTasksLeaveHbmOnlyWhileOutputIsOnTime) {
     for (int sample = 0; sample < 150; ++sample) {
       if (sample == 95) ballast = fill_hbm();
       tick();
-      engine->claim_native();
+      engine->claim(/*host_has_room=*/false);
     }
     EXPECT_EQ(engine->allocator().knob(), (is_late ? Knob{0, 20} : Knob{0, 0}));
   }
@@ -157,11 +158,11 @@ TEST_F(HybridMemory, HighTasksLeaveHbmOnlyWhileOutputIsOnTime) {
 // not take then is not offered again.
 class Figure10 : public HybridMemory {
  protected:
-  // Over the last second of a phase.
+  // Figures for the last second of a phase.
   struct Steady {
     double peak_hbm_use = 0;
     double mean_dram_load = 0;
-    // Of the offered rows, and of their KPAs.
+    // The share of the offered rows that was taken, and the share of their KPAs that went to HBM.
     double share_taken = 0;
     double share_in_hbm = 0;
   };
@@ -242,7 +243,7 @@ TEST_F(Figure10, AsIngressRisesKpasShiftToDramAndThenBack) {
     EXPECT_GT(steady.mean_dram_load, before.mean_dram_load);
     before = steady;
   }
-  // Both are nearly full, and the source is held back.
+  // HBM and DRAM bandwidth are both nearly used up, and the source is held back.
   EXPECT_GT(std::min(before.peak_hbm_use, before.mean_dram_load), 0.75);
   EXPECT_LT(before.share_taken, 0.95);
   expect_all_in_hbm(run(2, 4096));

@@ -8,11 +8,11 @@
 
 namespace streambox {
 
-// The input of a keyed node that cannot be in its shards' inboxes yet, because those are full or
-// the node is waiting for a side input. Here it can spill. One task at a time takes the oldest of
-// it, and routes that to the shards.
+// The input of a keyed node that cannot be in its shards' queues yet, because those are full or the
+// node is waiting for a side input. Unlike those queues, the overflow can spill. One task at a time
+// takes its oldest rows, and routes them to the shards.
 //
-// Used under the engine's lock; borrows the allocator and any area.
+// Used under the engine's lock; borrows the allocator and any spill area.
 class InputOverflow {
  public:
   struct Routed {
@@ -33,13 +33,14 @@ class InputOverflow {
     queue_.deposit(epoch, store_.add(std::move(bundle_slice)));
   }
 
-  // These two count the rows that are being routed.
+  // These two include the rows that are being routed.
   bool empty() const { return queue_.unclaimed_count() == 0 && !routing_epoch_; }
   Timestamp hold() const { return queue_.hold(); }
 
   bool can_route() const { return queue_.unclaimed_count() > 0 && !routing_epoch_; }
 
-  // How many rows can be routed at once. Each has an entry for every one of its sliding windows.
+  // How many rows can be routed at once. Each row gets an entry for every one of its sliding
+  // windows.
   size_t max_routed_rows(const Bundle& bundle) const {
     const bool has_engine_windows = std::ranges::any_of(bundle.spans(), [](const Span& span) {
       return span.window.kind == Window::Kind::kByTimestamp;
@@ -47,7 +48,8 @@ class InputOverflow {
     return has_engine_windows && overlap() > 1 ? max_rows_to_assign() : SIZE_MAX;
   }
 
-  // The oldest rows must not be of an epoch after the last.
+  // Takes the oldest rows, up to `last_epoch`, and returns the work that routes them. The oldest
+  // queued epoch must be at most `last_epoch`.
   Work begin_routing(Timestamp last_epoch) {
     routing_epoch_ = queue_.oldest_epoch();
     queue_.begin_consuming(*routing_epoch_);
@@ -100,7 +102,7 @@ class InputOverflow {
   BundleSliceStore store_;
   Containers<BundleSliceStore::Handle> queue_;
   std::optional<Timestamp> routing_epoch_;
-  // The running task's alone.
+  // Only the running task uses this, until end_routing().
   std::vector<Routed> routed_;
 };
 

@@ -3,17 +3,18 @@
 #include <algorithm>
 #include <set>
 
+#include "engine/spill_task.h"
+#include "memory/memory_policy.h"
+
 namespace streambox {
 namespace {
 
-// The longer a batch, the more rows share the cost of visiting a key.
-constexpr size_t kSwampingBytesPerThread = size_t{8} << 20;
-constexpr Timestamp kLongestGatheringMillis = 100;
-constexpr size_t kSwampingBudgetDivisor = 32;
-constexpr size_t kCloggingFactor = 3;
-// Producers wait long before the inboxes have this part of the budget, unless they cannot.
-constexpr size_t kOverflowBudgetDivisor = 8;
-constexpr size_t kLargestBatchBytes = size_t{8} << 20;
+// The longer a batch, the more rows share the cost of looking up a key's state.
+constexpr size_t kBacklogBytesPerThread = size_t{8} << 20;
+constexpr size_t kMaxBatchBytes = size_t{8} << 20;
+constexpr Timestamp kMaxBatchingMillis = 100;
+// The node is blocked once it has this many times a backlog, and no shard can start a task.
+constexpr size_t kBlockingFactor = 3;
 
 // The row range's share of the memory that it keeps alive.
 size_t bytes_of(const Batch::RowRange& row_range) {
@@ -22,13 +23,14 @@ size_t bytes_of(const Batch::RowRange& row_range) {
          bundle_bytes * row_range.rows.size() / row_range.owner->row_count();
 }
 
+// Whether both are parts of one Beam bundle, which a task must take whole.
 bool is_continued_by(const Batch::RowRange& row_range, const Batch::RowRange& next) {
   return row_range.bundle_id != 0 && next.bundle_id == row_range.bundle_id &&
          next.epoch == row_range.epoch;
 }
 
-// Each row names its window, since its others may have been taken already.
-Frames waiting_frames(std::vector<Batch::RowRange> row_ranges, const Windowing& windowing) {
+// Each row is written with its window, since the row's other windows may have been processed.
+Frames queued_frames(std::vector<Batch::RowRange> row_ranges, const Windowing& windowing) {
   return [row_ranges = std::move(row_ranges), &windowing, next = size_t{0}]() mutable {
     if (next == row_ranges.size()) return std::string();
     const Timestamp epoch = row_ranges[next].epoch;
@@ -46,73 +48,133 @@ Frames waiting_frames(std::vector<Batch::RowRange> row_ranges, const Windowing& 
 
 }  // namespace
 
-KeyedNode::KeyedNode(SlabAllocator& allocator, const Windowing& windowing, bool bounded,
-                     const Plan& plan, SpillArea* spill)
-    : allocator_(allocator),
+// Moves the oldest rows of the overflow to the shards' queues.
+class KeyedNode::RouteOverflowTask final : public Task {
+ public:
+  RouteOverflowTask(const TaskContext& context, KeyedNode& owner, Timestamp last_epoch)
+      : Task(TaskKind::kIngest, context, owner.overflow_.hold()),
+        owner_(owner),
+        route_(owner.overflow_.begin_routing(last_epoch)) {}
+
+ private:
+  std::optional<Outcome> run(const TaskOutput& output) override {
+    route_(output.results);
+    return Outcome{};
+  }
+
+  void retire(const Outcome& /*outcome*/, Instant /*now*/) override {
+    for (const InputOverflow::Routed& routed : owner_.overflow_.end_routing()) {
+      owner_.add_to_queues(routed.epoch, routed.rows, 0);
+    }
+  }
+
+  KeyedNode& owner_;
+  const Work route_;
+};
+
+KeyedNode::KeyedNode(const Windowing& windowing, bool bounded, const Plan& plan,
+                     const NodeServices& services)
+    : allocator_(services.allocator),
+      processing_time_(services.processing_time),
       windowing_(windowing),
       bounded_(bounded),
       sharding_(Sharding::for_threads(plan.threads, plan.key_groups)),
-      spilling_{spill, sharding_.shards, plan.threads},
-      swamping_bytes_(std::min(kSwampingBytesPerThread * plan.threads,
-                               allocator.budget_bytes() / kSwampingBudgetDivisor)),
+      spilling_{services.spill, sharding_.shards, plan.threads},
+      backlog_bytes_(std::min(kBacklogBytesPerThread * plan.threads,
+                              MemoryPolicy(allocator_.budget_bytes()).keyed_backlog_bytes())),
       shards_(sharding_.shards),
-      overflow_(allocator, spill, windowing, sharding_, swamping_bytes_) {}
+      index_(sharding_.shards),
+      overflow_(allocator_, services.spill, windowing, sharding_, backlog_bytes_) {
+  for (uint32_t index = 0; index < shard_count(); ++index) reindex(index);
+}
 
-void KeyedNode::address(Delivery& delivery) const {
-  const BundleSlice& bundle_slice = delivery.bundle_slice;
+void KeyedNode::partition(RoutedInput& input) const {
+  const BundleSlice& bundle_slice = input.bundle_slice;
   if (bundle_slice.rows.size() > overflow_.max_routed_rows(*bundle_slice.bundle)) return;
-  delivery.routed =
+  input.routed =
       std::make_shared<const RoutedBundle>(allocator_, bundle_slice, windowing_, sharding_);
 }
 
-// The parts of one of Beam's bundles must stay together, and there is a limit to them already. So
-// they overflow only if their rows are in too many sliding windows to be routed at once.
-void KeyedNode::deposit(Timestamp epoch, Delivery delivery) {
+// The parts of one Beam bundle must stay together, and WithheldOutputs already limits their size.
+// So they overflow only if their rows are in too many sliding windows to be routed at once.
+void KeyedNode::deposit(Timestamp epoch, RoutedInput input) {
   if (bounded_) epoch = kMinTimestamp;
-  if (!delivery.routed || (delivery.bundle_id == 0 && must_overflow())) {
-    return overflow_.add(epoch, std::move(delivery.bundle_slice));
+  if (!input.routed || (input.bundle_id == 0 && must_overflow())) {
+    return overflow_.add(epoch, std::move(input.bundle_slice));
   }
-  add_to_inboxes(epoch, delivery.routed, delivery.bundle_id);
+  add_to_queues(epoch, input.routed, input.bundle_id);
 }
 
-// Once some rows have overflowed the next do too, to keep their order.
+// Once some rows have overflowed, later rows do too, so that their order is kept.
 bool KeyedNode::must_overflow() const {
   return !overflow_.empty() ||
          (spilling_.area != nullptr &&
-          (is_blocked() || queued_bytes_ > allocator_.budget_bytes() / kOverflowBudgetDivisor));
+          (awaits_side_input() ||
+           queued_bytes_ > MemoryPolicy(allocator_.budget_bytes()).keyed_input_queue_bytes()));
 }
 
-// The inboxes may be full of rows that wait for the very epochs that have overflowed.
+// The shards' queues may be full of rows that wait for the very epochs that have overflowed.
 bool KeyedNode::can_route_overflow() const {
-  if (!overflow_.can_route() || is_blocked()) return false;
-  return queued_bytes_ <= swamping_bytes_ ||
-         (overflow_.hold() <= input_watermark_ && !any_is_running() && !most_urgent_shard());
+  if (!overflow_.can_route() || awaits_side_input()) return false;
+  return queued_bytes_ <= backlog_bytes_ || (overflow_.hold() <= input_watermark_ &&
+                                             running_shards_ == 0 && !has_work(index_.of_all()));
 }
 
-bool KeyedNode::any_is_running() const {
-  return std::ranges::any_of(shards_, [](const Shard& shard) { return shard.running.has_value(); });
-}
-
-void KeyedNode::add_to_inboxes(Timestamp epoch, const std::shared_ptr<const RoutedBundle>& rows,
-                               uint64_t bundle_id) {
-  for (uint32_t shard = 0; shard < shard_count(); ++shard) {
-    Batch::RowRange row_range{rows, rows->rows_of(shard), epoch, bundle_id};
-    if (row_range.rows.empty()) continue;
+void KeyedNode::add_to_queues(Timestamp epoch, const std::shared_ptr<const RoutedBundle>& rows,
+                              uint64_t bundle_id) {
+  for (uint32_t index = 0; index < shard_count(); ++index) {
+    if (rows->rows_of(index).empty()) continue;
+    Batch::RowRange row_range{rows, rows->rows_of(index), epoch, bundle_id};
     queued_bytes_ += bytes_of(row_range);
-    if (shards_[shard].inbox.unclaimed_count() == 0) {
-      shards_[shard].gathering_since = upstream_.processing_time;
-    }
-    shards_[shard].inbox.deposit(epoch, std::move(row_range));
+    Shard& shard = shards_[index];
+    const bool was_empty = shard.queue.unclaimed_count() == 0;
+    const bool is_oldest = was_empty || epoch < shard.queue.oldest_epoch();
+    if (was_empty) shard.queued_at = processing_time_;
+    shard.queue.deposit(epoch, std::move(row_range));
+    if (is_oldest) reindex(index);
   }
 }
 
-Timestamp KeyedNode::advance(Clocks upstream) {
-  input_watermark_ =
-      bounded_ && upstream.watermark < kMaxTimestamp ? kMinTimestamp : upstream.watermark;
-  upstream_ = {std::min(input_watermark_, overflow_.hold()), upstream.processing_time};
-  Timestamp hold = kMaxTimestamp;
-  for (const Shard& shard : shards_) hold = std::min(hold, shard.running.value_or(hold_of(shard)));
-  return hold;
+void KeyedNode::reindex(uint32_t index) {
+  const Shard& shard = shards_[index];
+  const NextTimers& timers = shard.status.next_timers;
+  const Timestamp rows_epoch = shard.queue.hold();
+  const Timestamp event_timer =
+      timers.event_time < rows_epoch ? timers.event_time : ShardTimes::kNever;
+  ShardTimes times{.hold = shard.running.value_or(std::min(rows_epoch, timers.hold)),
+                   .alarm = timers.processing_time};
+  if (shard.has_spilled) times.spilled_event_timer = event_timer;
+  if (!shard.running) {
+    // A follow-up is indexed as a timer that is due at any watermark.
+    times.event_timer = shard.status.has_follow_up ? INT64_MIN : event_timer;
+    times.processing_timer = timers.processing_time;
+  }
+  if (!shard.running && shard.queue.unclaimed_count() > 0) {
+    times.rows_epoch = rows_epoch;
+    times.rows_event_timer = timers.event_time;
+    times.rows_queued_at = shard.queued_at;
+  }
+  index_.set(index, times);
+}
+
+Timestamp KeyedNode::advance(Timestamp input_watermark) {
+  input_watermark_ = bounded_ && input_watermark < kMaxTimestamp ? kMinTimestamp : input_watermark;
+  shards_watermark_ = std::min(input_watermark_, overflow_.hold());
+  const bool any_is_idle = running_shards_ < shard_count();
+  return std::min(index_.of_all().hold, any_is_idle ? shards_watermark_ : kMaxTimestamp);
+}
+
+// Timers that are already due need no alarm, so while there are any the index does not help.
+Timestamp KeyedNode::next_alarm() const {
+  if (index_.of_all().alarm >= processing_time_) {
+    return std::min(index_.of_all().alarm, kMaxTimestamp);
+  }
+  Timestamp next = kMaxTimestamp;
+  for (const Shard& shard : shards_) {
+    const Timestamp time = shard.status.next_timers.processing_time;
+    if (time >= processing_time_) next = std::min(next, time);
+  }
+  return next;
 }
 
 Hold KeyedNode::earliest_hold() const {
@@ -120,15 +182,21 @@ Hold KeyedNode::earliest_hold() const {
   hold.include({Hold::Kind::kBundle, overflow_.hold()});
   for (const Shard& shard : shards_) {
     hold.include({kind_of_holds(), shard.status.next_timers.hold, 0, shard.status.holding_timer});
-    hold.include({Hold::Kind::kBundle, shard.running.value_or(shard.inbox.hold())});
+    hold.include({Hold::Kind::kBundle, shard.running.value_or(shard.queue.hold())});
   }
   return hold;
+}
+
+Node::Dropped KeyedNode::dropped() const {
+  Dropped dropped;
+  for (const Shard& shard : shards_) dropped.late_rows += shard.status.late_rows;
+  return dropped;
 }
 
 Timestamp KeyedNode::earliest_queued_epoch() const {
   Timestamp epoch = overflow_.hold();
   for (const Shard& shard : shards_) {
-    epoch = std::min(epoch, shard.running.value_or(shard.inbox.hold()));
+    epoch = std::min(epoch, shard.running.value_or(shard.queue.hold()));
   }
   return epoch;
 }
@@ -145,149 +213,150 @@ bool KeyedNode::has_fired(RowMarker& marker, Timestamp expiry) {
 }
 
 Timestamp KeyedNode::watermark_of(const Shard& shard) const {
-  return std::min(upstream_.watermark, shard.inbox.hold());
+  return std::min(shards_watermark_, shard.queue.hold());
 }
 
 Timestamp KeyedNode::hold_of(const Shard& shard) const {
   return std::min(watermark_of(shard), shard.status.next_timers.hold);
 }
 
-Timestamp KeyedNode::next_alarm() const {
-  Timestamp next = kMaxTimestamp;
-  for (const Shard& shard : shards_) {
-    const Timestamp time = shard.status.next_timers.processing_time;
-    if (time >= upstream_.processing_time) next = std::min(next, time);
-  }
-  return next;
+bool KeyedNode::has_due_timer(const ShardTimes& times) const {
+  return times.event_timer < shards_watermark_ || times.processing_timer < processing_time_;
+}
+
+// Whether any of the shards needs a task. It agrees with need_of(), which says what for.
+bool KeyedNode::has_work(const ShardTimes& times) const {
+  return has_due_timer(times) || times.rows_epoch <= shards_watermark_;
 }
 
 KeyedNode::Need KeyedNode::need_of(const Shard& shard) const {
-  if (shard.running) return Need::kNothing;
   if (shard.status.has_follow_up) return Need::kFollowUp;
   const NextTimers& next_timers = shard.status.next_timers;
-  if (next_timers.event_time < watermark_of(shard)) return Need::kWhatIsDue;
+  if (next_timers.event_time < watermark_of(shard)) return Need::kTimers;
   const bool has_rows =
-      shard.inbox.unclaimed_count() > 0 && shard.inbox.hold() <= upstream_.watermark;
-  if (next_timers.processing_time < upstream_.processing_time &&
-      (shard.last_took_rows || !has_rows)) {
-    return Need::kWhatIsDue;
-  }
-  return has_rows ? Need::kRows : Need::kNothing;
+      shard.queue.unclaimed_count() > 0 && shard.queue.hold() <= shards_watermark_;
+  const bool has_timers = next_timers.processing_time < processing_time_;
+  return has_rows && !(has_timers && shard.last_took_rows) ? Need::kRows : Need::kTimers;
 }
 
-// The search starts after the last shard served, so that equals take turns.
-std::optional<uint32_t> KeyedNode::most_urgent_shard() const {
-  if (is_blocked()) return std::nullopt;
-  std::optional<uint32_t> best;
-  for (uint32_t step = 1; step <= shard_count(); ++step) {
-    const uint32_t shard = (last_claimed_ + step) % shard_count();
-    if (need_of(shards_[shard]) != Need::kNothing &&
-        (!best || watermark_of(shards_[shard]) < watermark_of(shards_[*best]))) {
-      best = shard;
-    }
-  }
-  return best;
+// The shard with work whose watermark is furthest behind. The search starts after the shard that
+// was claimed last, so that equals take turns. Some shard must have work.
+uint32_t KeyedNode::most_urgent_shard() const {
+  const Timestamp oldest = index_.of_all().rows_epoch;
+  const auto is_most_urgent = [&](const ShardTimes& times) {
+    return oldest < shards_watermark_ ? times.rows_epoch == oldest : has_work(times);
+  };
+  return index_.find((last_claimed_ + 1) % shard_count(), is_most_urgent).value();
 }
 
 std::optional<Timestamp> KeyedNode::next_epoch() const {
-  const std::optional<uint32_t> shard = most_urgent_shard();
-  if (shard) return watermark_of(shards_[*shard]);
+  if (has_work(index_.of_all()) && !awaits_side_input()) {
+    return std::min(index_.of_all().rows_epoch, shards_watermark_);
+  }
   return can_route_overflow() ? std::optional(overflow_.hold()) : std::nullopt;
 }
 
-OperatorNode::Load KeyedNode::load() const {
-  if (queued_bytes_ <= swamping_bytes_ && overflow_.empty()) return Load::kLight;
-  if (next_epoch()) return Load::kSwamped;
-  const bool is_far_behind =
-      queued_bytes_ > kCloggingFactor * swamping_bytes_ || !overflow_.empty();
-  return is_far_behind && any_is_running() ? Load::kClogged : Load::kLight;
-}
-
-bool KeyedNode::is_gathering() const {
-  const auto can_wait = [this](const Shard& shard) {
-    const Need need = need_of(shard);
-    return need == Need::kNothing ||
-           (need == Need::kRows && shard.status.next_timers.event_time >= upstream_.watermark &&
-            shard.status.next_timers.processing_time >= upstream_.processing_time &&
-            upstream_.processing_time < shard.gathering_since + kLongestGatheringMillis);
-  };
-  return queued_bytes_ <= swamping_bytes_ && overflow_.empty() &&
-         upstream_.watermark < kMaxTimestamp && std::ranges::all_of(shards_, can_wait);
-}
-
-void KeyedNode::claim(Task& task) {
-  if (can_route_overflow()) {
-    task.kind = TaskKind::kIngest;
-    task.split = kOverflow;
-    task.epoch = overflow_.hold();
-    // Full inboxes get only rows that a shard can take now.
-    task.work =
-        overflow_.begin_routing(queued_bytes_ > swamping_bytes_ ? input_watermark_ : INT64_MAX);
-    return;
+Readiness KeyedNode::readiness() const {
+  Readiness readiness{.next_epoch = next_epoch(),
+                      .has_large_results = index_.of_all().spilled_event_timer < shards_watermark_};
+  if (readiness.next_epoch && (queued_bytes_ > backlog_bytes_ || !overflow_.empty())) {
+    readiness.load = Load::kBacklogged;
+  } else if (running_shards_ > 0 &&
+             (queued_bytes_ > kBlockingFactor * backlog_bytes_ || !overflow_.empty())) {
+    readiness.load = Load::kBlocked;
   }
-  task.lane = task.split = last_claimed_ = most_urgent_shard().value();
-  Shard& shard = shards_[task.split];
-  if (must_spill_first(shard)) return start_spill(task, task.split);
-  const Need need = need_of(shard);
-  Batch batch{{watermark_of(shard), task.clocks.processing_time}, {}};
-  task.clocks = batch.clocks;
-  shard.running = task.epoch = hold_of(shard);
-  if (need != Need::kFollowUp) shard.last_took_rows = need == Need::kRows;
-  if (need == Need::kRows) take_rows(shard, batch);
-  task.urgency = need == Need::kWhatIsDue ? Urgency::kUrgent : Urgency::kHigh;
-  assign(task, std::move(batch));
+  if (is_paused() && !runs_while_paused()) readiness.next_epoch.reset();
+  return readiness;
 }
 
-// Later epochs join the batch for as long as nothing falls due between them.
+// Rows may wait for more as long as no timer is due or waits behind them, and not for long.
+bool KeyedNode::is_batching() const {
+  const auto cannot_wait = [this](const ShardTimes& times) {
+    return has_due_timer(times) ||
+           (times.rows_epoch <= shards_watermark_ &&
+            (times.rows_event_timer < shards_watermark_ ||
+             times.rows_queued_at <= processing_time_ - kMaxBatchingMillis));
+  };
+  return queued_bytes_ <= backlog_bytes_ && overflow_.empty() &&
+         shards_watermark_ < kMaxTimestamp && !index_.find(0, cannot_wait);
+}
+
+std::unique_ptr<Task> KeyedNode::claim(const TaskContext& context) {
+  if (can_route_overflow()) {
+    // Queues that are already full get only the rows that a shard can take now.
+    return std::make_unique<RouteOverflowTask>(
+        context, *this, queued_bytes_ > backlog_bytes_ ? input_watermark_ : INT64_MAX);
+  }
+  const uint32_t index = last_claimed_ = most_urgent_shard();
+  Shard& shard = shards_[index];
+  if (must_spill_first(shard)) return spill_shard(context, index);
+  const Need need = need_of(shard);
+  Batch batch{{watermark_of(shard), context.processing_time}, {}};
+  const Timestamp epoch = acquire(index);
+  if (need != Need::kFollowUp) shard.last_took_rows = need == Need::kRows;
+  if (need == Need::kRows) {
+    take_rows(shard, batch);
+    reindex(index);
+  }
+  const Urgency urgency = need == Need::kTimers ? Urgency::kUrgent : Urgency::kHigh;
+  return make_task({context, *this, index, epoch, urgency, std::move(batch)});
+}
+
+// Later epochs join the batch for as long as no timer falls due between them.
 void KeyedNode::take_rows(Shard& shard, Batch& batch) {
-  const Timestamp last_epoch = std::min(upstream_.watermark, shard.status.next_timers.event_time);
+  const Timestamp last_epoch = std::min(shards_watermark_, shard.status.next_timers.event_time);
   size_t bytes = 0;
   do {
-    batch.row_ranges.push_back(shard.inbox.take_oldest());
+    batch.row_ranges.push_back(shard.queue.take_oldest());
     bytes += bytes_of(batch.row_ranges.back());
-  } while (shard.inbox.unclaimed_count() > 0 &&
-           (is_continued_by(batch.row_ranges.back(), shard.inbox.oldest()) ||
-            (bytes < std::min(kLargestBatchBytes, swamping_bytes_) &&
-             shard.inbox.oldest_epoch() <= last_epoch)));
+  } while (shard.queue.unclaimed_count() > 0 &&
+           (is_continued_by(batch.row_ranges.back(), shard.queue.oldest()) ||
+            (bytes < std::min(kMaxBatchBytes, backlog_bytes_) &&
+             shard.queue.oldest_epoch() <= last_epoch)));
   queued_bytes_ -= bytes;
 }
 
-void KeyedNode::refresh(uint32_t index) {
+Timestamp KeyedNode::acquire(uint32_t index) {
+  const Timestamp epoch = hold_of(shards_[index]);
+  shards_[index].running = epoch;
+  ++running_shards_;
+  reindex(index);
+  return epoch;
+}
+
+void KeyedNode::release(uint32_t index) {
+  Shard& shard = shards_[index];
+  shard.running.reset();
+  --running_shards_;
+  refresh_status(index);
+  note_task_ended(index);
+  std::vector<Batch::RowRange> leftovers = memory_of(index).take_leftovers();
+  for (; !leftovers.empty(); leftovers.pop_back()) {
+    queued_bytes_ += bytes_of(leftovers.back());
+    shard.queue.deposit_first(leftovers.back().epoch, leftovers.back());
+  }
+  reindex(index);
+}
+
+void KeyedNode::refresh_status(uint32_t index) {
   Shard& shard = shards_[index];
   const ShardMemory& memory = memory_of(index);
   shard.status = status_of(index);
   shard.has_spilled = memory.has_spilled();
   spillable_bytes_ -= shard.spillable_bytes;
-  // A follow-up is about cells that must stay where they are.
+  // A follow-up refers to window states in memory, so they must not be spilled before it has run.
   shard.spillable_bytes = shard.status.has_follow_up ? 0 : memory.spillable_bytes();
   spillable_bytes_ += shard.spillable_bytes;
 }
 
-void KeyedNode::retire(const Task& task, const Outcome& /*outcome*/, Instant /*now*/) {
-  if (task.split == kOverflow) {
-    if (task.kind == TaskKind::kSpill) return overflow_.store().end_spill();
-    for (const auto& [epoch, rows] : overflow_.end_routing()) add_to_inboxes(epoch, rows, 0);
-    return;
-  }
-  Shard& shard = shards_[task.split];
-  shard.running.reset();
-  refresh(task.split);
-  note_task_ended(task.split);
-  std::vector<Batch::RowRange> leftovers = memory_of(task.split).take_leftovers();
-  for (; !leftovers.empty(); leftovers.pop_back()) {
-    queued_bytes_ += bytes_of(leftovers.back());
-    shard.inbox.deposit_first(leftovers.back().epoch, leftovers.back());
-  }
-}
-
-// One that has less than the average would make small runs, and free little.
+// A shard that holds less than the average would make small runs on disk, and free little memory.
 bool KeyedNode::is_worth_spilling(const Shard& shard) const {
   return !shard.running && shard.spillable_bytes > 0 &&
          shard.spillable_bytes >= spillable_bytes_ / shard_count();
 }
 
 // However many spills are running, a shard must not go on growing while memory is short. The larger
-// shards may all be busy, so past the alarm a small one goes too.
+// shards may all be busy, so past the alarm threshold a small shard is spilled too.
 bool KeyedNode::must_spill_first(const Shard& shard) const {
   if (shard.spillable_bytes == 0) return false;
   const SpillPolicy& policy = spilling_.area->policy();
@@ -295,52 +364,44 @@ bool KeyedNode::must_spill_first(const Shard& shard) const {
          (is_worth_spilling(shard) ? policy.pressure_bytes : policy.alarm_bytes);
 }
 
-// Any key may be needed at any time, so all other memory is colder.
+// Any key's state may be needed at any time, so every other node's data counts as colder.
 std::optional<Timestamp> KeyedNode::coldest() const {
   if (const std::optional<Timestamp> queued = overflow_.store().coldest(false)) return queued;
   const auto is_worthwhile = [this](const Shard& shard) { return is_worth_spilling(shard); };
   return std::ranges::any_of(shards_, is_worthwhile) ? std::optional(kMinTimestamp) : std::nullopt;
 }
 
-void KeyedNode::claim_spill(Task& task) {
+std::unique_ptr<Task> KeyedNode::claim_spill(const TaskContext& context) {
   if (overflow_.store().coldest(false)) {
-    task.split = kOverflow;
-    task.work = overflow_.store().begin_spill();
-    return;
+    return std::make_unique<SpillTask>(context, overflow_.store().begin_spill(),
+                                       [this] { overflow_.store().end_spill(); });
   }
   const auto largest = std::ranges::max_element(
       shards_, {}, [](const Shard& shard) { return shard.running ? 0 : shard.spillable_bytes; });
-  start_spill(task, static_cast<uint32_t>(largest - shards_.begin()));
+  return spill_shard(context, static_cast<uint32_t>(largest - shards_.begin()));
 }
 
-void KeyedNode::start_spill(Task& task, uint32_t shard) {
-  task.kind = TaskKind::kSpill;
-  task.split = shard;
-  shards_[shard].running = task.epoch = hold_of(shards_[shard]);
-  task.work = [&memory = memory_of(shard)](const BundleSliceSink&) { memory.spill(); };
-}
-
-bool KeyedNode::has_large_results() const {
-  return std::ranges::any_of(shards_, [this](const Shard& shard) {
-    return shard.has_spilled && shard.status.next_timers.event_time < watermark_of(shard);
-  });
+std::unique_ptr<Task> KeyedNode::spill_shard(const TaskContext& context, uint32_t index) {
+  return std::make_unique<SpillTask>(
+      context, [&memory = memory_of(index)](const BundleSliceSink&) { memory.spill(); },
+      [this, index] { release(index); }, acquire(index));
 }
 
 void KeyedNode::snapshot_state(Snapshot& snapshot) {
   for (uint32_t shard = 0; shard < shard_count(); ++shard) {
     snapshot.add_later(
         [&memory = memory_of(shard)](Snapshot& part) { memory.snapshot_state(part); });
-    std::vector<Batch::RowRange> waiting;
-    shards_[shard].inbox.for_each(
-        [&](Timestamp, const Batch::RowRange& row_range) { waiting.push_back(row_range); });
-    if (!waiting.empty()) snapshot.add(waiting_frames(std::move(waiting), windowing_));
+    std::vector<Batch::RowRange> queued;
+    shards_[shard].queue.for_each(
+        [&](Timestamp, const Batch::RowRange& row_range) { queued.push_back(row_range); });
+    if (!queued.empty()) snapshot.add(queued_frames(std::move(queued), windowing_));
   }
   overflow_.snapshot_state(snapshot);
 }
 
-void KeyedNode::restore_state(FrameKind kind, ByteReader& frame, RestoreContext& restore) {
-  if (kind != FrameKind::kKeys) return Node::restore_state(kind, frame, restore);
-  PinnedChunks chunks = restore.take_chunks();
+void KeyedNode::restore_state(FrameKind kind, ByteReader& frame, RestoreContext& context) {
+  if (kind != FrameKind::kKeys) reject_frame_kind();
+  PinnedChunks chunks = context.take_chunks();
   std::set<uint32_t> changed;
   while (!frame.at_end()) {
     const std::string_view key = frame.short_sized();
@@ -348,13 +409,10 @@ void KeyedNode::restore_state(FrameKind kind, ByteReader& frame, RestoreContext&
     const uint32_t shard = *changed.insert(sharding_.shard_of(resident)).first;
     memory_of(shard).restore_state(resident, key, frame.short_sized(), chunks);
   }
-  for (const uint32_t shard : changed) refresh(shard);
-}
-
-uint64_t KeyedNode::late_rows() const {
-  uint64_t rows = 0;
-  for (const Shard& shard : shards_) rows += shard.status.late_rows;
-  return rows;
+  for (const uint32_t shard : changed) {
+    refresh_status(shard);
+    reindex(shard);
+  }
 }
 
 }  // namespace streambox

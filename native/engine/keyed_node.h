@@ -1,125 +1,208 @@
 #pragma once
 
+#include <memory>
 #include <optional>
+#include <string>
+#include <utility>
 #include <vector>
 
 #include "engine/input_overflow.h"
 #include "engine/node.h"
+#include "engine/nodes.h"
 #include "engine/plan.h"
+#include "engine/shard_index.h"
 #include "operators/shard_memory.h"
 #include "operators/unfired_panes.h"
 #include "progress/containers.h"
 
 namespace streambox {
 
-// Schedules an operator that keeps state by key. Its keys are in shards, each with one task at a
-// time. A shard takes its epochs in order: before an epoch's rows, it attends to all that the
-// epoch's watermark makes due. Shards do not wait for each other.
-class KeyedNode : public OperatorNode {
+// Schedules an operator that keeps state by key. The keys are divided into shards, and each shard
+// has one task at a time. A shard takes its epochs in order: before an epoch's rows, it fires all
+// the timers that the epoch's watermark makes due. Shards do not wait for each other.
+//
+// A subclass owns the operator's shards, and creates the tasks that run them.
+class KeyedNode : public Node,
+                  public Consumer,
+                  public Schedulable,
+                  public Spillable,
+                  public Checkpointed {
  public:
-  bool needs_addressing() const final { return true; }
-  void address(Delivery& delivery) const final;
-  void deposit(Timestamp epoch, Delivery delivery) final;
-  Timestamp advance(Clocks upstream) final;
-  Hold earliest_hold() const final;
+  Timestamp advance(Timestamp input_watermark) final;
   Timestamp next_alarm() const final;
-  Load load() const final;
-  std::optional<Timestamp> next_epoch() const final;
-  void claim(Task& task) final;
-  bool is_gathering() const final;
-  void retire(const Task& task, const Outcome& outcome, Instant now) final;
-  uint64_t late_rows() const final;
+  Hold earliest_hold() const final;
+  Dropped dropped() const override;
+
+  bool needs_partitioning() const final { return true; }
+  void partition(RoutedInput& input) const final;
+  void deposit(Timestamp epoch, RoutedInput input) final;
+
+  Readiness readiness() const final;
+  std::unique_ptr<Task> claim(const TaskContext& context) final;
+  bool is_batching() const final;
+
   std::optional<Timestamp> coldest() const final;
-  void claim_spill(Task& task) final;
-  bool has_large_results() const final;
+  std::unique_ptr<Task> claim_spill(const TaskContext& context) final;
+
   void snapshot_state(Snapshot& snapshot) final;
-  void restore_state(FrameKind kind, ByteReader& frame, RestoreContext& restore) final;
+  void restore_state(FrameKind kind, ByteReader& frame, RestoreContext& context) final;
 
  protected:
-  // What a shard's operator has to say between tasks.
-  struct Status {
+  // What a shard's operator reports between tasks.
+  struct ShardStatus {
     NextTimers next_timers;
     uint64_t late_rows = 0;
-    // It wants a task with an empty batch before any other.
+    // Whether the shard needs a task with an empty batch before it takes any other.
     bool has_follow_up = false;
-    // The name of a timer whose output timestamp is the next timers's hold, if there is one.
+    // The name of a timer whose output timestamp is `next_timers.hold`, if there is one.
     std::string holding_timer;
     UnfiredPanes::Generation oldest_unfired_generation = UnfiredPanes::kNone;
   };
 
-  // With bounded input nothing is late, so the watermark stands still until the input has ended.
-  KeyedNode(SlabAllocator& allocator, const Windowing& windowing, bool bounded, const Plan& plan,
-            SpillArea* spill);
+  // The work that claim() has chosen for one shard.
+  struct Assignment {
+    const TaskContext& context;
+    KeyedNode& owner;
+    uint32_t shard;
+    Timestamp epoch;
+    Urgency urgency;
+    Batch batch;
+  };
+
+  // A task that has exclusive use of one shard until it completes.
+  class ShardTask : public Task {
+   public:
+    uint32_t split() const final { return shard_; }
+    Timestamp watermark() const final { return watermark_; }
+
+   protected:
+    ShardTask(TaskKind task_kind, const Assignment& assignment)
+        : Task(task_kind, assignment.context, assignment.epoch),
+          owner_(assignment.owner),
+          shard_(assignment.shard),
+          watermark_(assignment.batch.clocks.watermark) {
+      ordering_key = assignment.shard;
+      urgency = assignment.urgency;
+    }
+
+   private:
+    void retire(const Outcome& /*outcome*/, Instant /*now*/) final { owner_.release(shard_); }
+
+    KeyedNode& owner_;
+    const uint32_t shard_;
+    const Timestamp watermark_;
+  };
+
+  // Puts a batch through a shard whose operator needs no user code.
+  template <typename Operator>
+  class NativeBatchTask final : public ShardTask {
+   public:
+    NativeBatchTask(Assignment assignment, Operator& shard)
+        : ShardTask(TaskKind::kIngest, assignment),
+          operator_(shard),
+          batch_(std::move(assignment.batch)) {}
+
+   private:
+    std::optional<Outcome> run(const TaskOutput& output) override {
+      operator_.process(batch_, output.results);
+      return Outcome{};
+    }
+
+    Operator& operator_;
+    const Batch batch_;
+  };
+
+  // Bounded input has no late rows, so the shards' watermark stands still until the input has
+  // ended.
+  KeyedNode(const Windowing& windowing, bool bounded, const Plan& plan,
+            const NodeServices& services);
 
   uint32_t shard_count() const { return sharding_.shards; }
   const ShardSpilling& spilling() const { return spilling_; }
   bool has_queued_rows() const { return queued_bytes_ > 0 || !overflow_.empty(); }
 
-  // The one that a shard's UnfiredPanes must begin before each task.
+  // The generation that a shard's UnfiredPanes must begin before each task.
   UnfiredPanes::Generation generation() const { return generation_; }
   // Whether the marker's rows have left the queues, and the panes that they joined have fired. A
-  // shard whose every event time is after `expiry` is taken to have none of those panes.
+  // shard whose event-time timers are all after `expiry` is taken to have none of those panes.
   bool has_fired(RowMarker& marker, Timestamp expiry = kMaxTimestamp);
 
-  // What the holds of its shards' next timers are.
-  virtual Hold::Kind kind_of_holds() const { return Hold::Kind::kWindow; }
-  virtual bool is_blocked() const { return false; }
-  virtual void note_task_ended(uint32_t /*shard*/) {}
-  // Fills in how the task's shard will do the batch.
-  virtual void assign(Task& task, Batch batch) = 0;
-  virtual Status status_of(uint32_t shard) const = 0;
+  virtual std::unique_ptr<Task> make_task(Assignment assignment) = 0;
+  virtual ShardStatus status_of(uint32_t shard) const = 0;
   virtual ShardMemory& memory_of(uint32_t shard) = 0;
+  // How the job's status describes a hold that comes from a shard's timers.
+  virtual Hold::Kind kind_of_holds() const { return Hold::Kind::kWindow; }
+  // Whether no row can be processed until a side input is ready.
+  virtual bool awaits_side_input() const { return false; }
+  // Whether the node still starts tasks while it is paused for an unaligned barrier.
+  virtual bool runs_while_paused() const = 0;
+  virtual void note_task_ended(uint32_t /*shard*/) {}
 
  private:
-  // In place of a shard, for a task that routes or spills the overflow.
-  static constexpr uint32_t kOverflow = UINT32_MAX;
+  class RouteOverflowTask;
 
-  enum class Need { kNothing, kFollowUp, kWhatIsDue, kRows };
+  // What a shard's next task is for.
+  enum class Need { kNothing, kFollowUp, kTimers, kRows };
 
   struct Shard {
-    Containers<Batch::RowRange> inbox;
-    Status status;
-    // As of its last task.
+    Containers<Batch::RowRange> queue;
+    // These three are as of the shard's last task.
+    ShardStatus status;
     size_t spillable_bytes = 0;
     bool has_spilled = false;
     // The running task's epoch.
     std::optional<Timestamp> running;
     // Lets rows and processing-time timers take turns.
     bool last_took_rows = true;
-    // In processing time, when its inbox last ceased to be empty.
-    Timestamp gathering_since = kMinTimestamp;
+    // The processing time at which the queue last ceased to be empty.
+    Timestamp queued_at = kMinTimestamp;
   };
 
   bool must_overflow() const;
-  void add_to_inboxes(Timestamp epoch, const std::shared_ptr<const RoutedBundle>& rows,
-                      uint64_t bundle_id);
   bool can_route_overflow() const;
-  bool any_is_running() const;
-  // No row that is queued, or in a task, has an earlier one.
+  void add_to_queues(Timestamp epoch, const std::shared_ptr<const RoutedBundle>& rows,
+                     uint64_t bundle_id);
+  // No row that is queued, or in a task, has an earlier epoch.
   Timestamp earliest_queued_epoch() const;
+
+  // Must follow every change to a shard.
+  void reindex(uint32_t index);
   Timestamp watermark_of(const Shard& shard) const;
   Timestamp hold_of(const Shard& shard) const;
+  bool has_due_timer(const ShardTimes& times) const;
+  bool has_work(const ShardTimes& times) const;
   Need need_of(const Shard& shard) const;
-  std::optional<uint32_t> most_urgent_shard() const;
+  uint32_t most_urgent_shard() const;
+  std::optional<Timestamp> next_epoch() const;
   void take_rows(Shard& shard, Batch& batch);
-  void refresh(uint32_t index);
+
+  // Marks the shard as running, and returns the epoch of its task.
+  Timestamp acquire(uint32_t index);
+  void release(uint32_t index);
+  void refresh_status(uint32_t index);
+
   bool is_worth_spilling(const Shard& shard) const;
   bool must_spill_first(const Shard& shard) const;
-  void start_spill(Task& task, uint32_t shard);
+  std::unique_ptr<Task> spill_shard(const TaskContext& context, uint32_t index);
 
   SlabAllocator& allocator_;
+  // The processing time at which watermarks last advanced.
+  const Timestamp& processing_time_;
   const Windowing windowing_;
   const bool bounded_;
   const Sharding sharding_;
   const ShardSpilling spilling_;
-  const size_t swamping_bytes_;
+  // With more than this in the shards' queues, the node is backlogged.
+  const size_t backlog_bytes_;
   std::vector<Shard> shards_;
+  ShardIndex index_;
   InputOverflow overflow_;
   Timestamp input_watermark_ = kMinTimestamp;
-  // As the shards see it, so its watermark has not passed the overflow.
-  Clocks upstream_{kMinTimestamp, kMinTimestamp};
+  // The input watermark as the shards see it, which does not pass the rows in the overflow.
+  Timestamp shards_watermark_ = kMinTimestamp;
   size_t queued_bytes_ = 0;
   size_t spillable_bytes_ = 0;
+  uint32_t running_shards_ = 0;
   uint32_t last_claimed_ = 0;
   UnfiredPanes::Generation generation_ = 1;
 };

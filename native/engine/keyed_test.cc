@@ -81,14 +81,14 @@ class KeyedJob {
     }
     if (task.kind == TaskKind::kSnapshot) {
       checkpoint_ = {splits_, keys_};
-      store_.store(*engine_->read_snapshot(task.id));
+      store_.store(*engine_->checkpoints().read_snapshot(task.id));
       return {.stored = true};
     }
     if (task.node == kRead) return read(task);
-    std::vector<Element> inputs = elements_of(task.inputs);
+    std::vector<Element> inputs = elements_of(task.inputs());
     if (task.node == kSessions) {
-      const bool of_windows = task.kind == TaskKind::kMergeWindows;
-      emit(task, 0, of_windows ? merge_overlapping_windows(inputs) : merge_sums(inputs));
+      const bool merges_windows = task.kind == TaskKind::kMergeWindows;
+      emit(task, 0, merges_windows ? merge_overlapping_windows(inputs) : merge_sums(inputs));
     } else if (task.node == kRelay) {
       emit(task, 0, inputs);
     } else if (task.node == kBuffer) {
@@ -112,7 +112,7 @@ class KeyedJob {
       ASSERT_EQ(key.buffers, wanted_buffers);
       ASSERT_EQ(key.sessions, key.wanted_sessions);
     }
-    EXPECT_EQ(engine_->late_rows(kSessions) + engine_->late_rows(kBuffer), 0);
+    EXPECT_EQ(engine_->monitor().late_rows(kSessions) + engine_->monitor().late_rows(kBuffer), 0);
   }
 
  private:
@@ -159,20 +159,20 @@ class KeyedJob {
   }
 
   Outcome read(const Task& task) {
-    if (splits_[task.split].empty()) return {.watermark = kMaxTimestamp};
-    Read next = std::move(splits_[task.split].back());
-    splits_[task.split].pop_back();
+    if (splits_[task.split()].empty()) return {.watermark = kMaxTimestamp};
+    Read next = std::move(splits_[task.split()].back());
+    splits_[task.split()].pop_back();
     emit(task, 1, next.rows);
     for (Element& row : next.rows) row.window = Window::by_timestamp();
     emit(task, 0, next.rows);
-    return {.watermark = next.watermark, .caught_up = (task.flags & kSeeksRest) != 0};
+    return {.watermark = next.watermark, .caught_up = (task.flags & kBlocksSnapshot) != 0};
   }
 
   void buffer(const Task& task) {
-    StatefulShard& state = engine_->state(task.id);
+    StatefulShard& state = engine_->state_access().user_state(task.id);
     std::vector<Element> outputs;
     uint32_t number = 0;
-    for (const WorkItem& work_item : read_work_items(task.work_items, task.inputs)) {
+    for (const WorkItem& work_item : read_work_items(task.work_items(), task.inputs())) {
       Mutations mutations(number);
       for (const Element& row : work_item.records) {
         const Timestamp slot = slot_of(row);
@@ -180,7 +180,7 @@ class KeyedJob {
             .set_timer(field_of(slot), {TimeDomain::kEvent, slot + kSlot - 1, row.timestamp});
       }
       if (work_item.purpose == WorkItem::Purpose::kEventTimer) {
-        EXPECT_GT(task.clocks.watermark, work_item.timer.time);
+        EXPECT_GT(task.watermark(), work_item.timer.time);
         const std::string first = "v0" + work_item.timer_name;
         const std::string limit = first + '\0';
         const auto values = state.query(number, {first, limit}, UserState::Detail::kValues);
@@ -228,7 +228,7 @@ TEST_F(KeyedNodes, AgreeWithTheModelUnderRandomInterleavingsAndCrashes) {
       // The later threads are slow, so that their tasks are overtaken.
       Thread& thread = threads[random.below(1 + random.below(thread_count))];
       clock += std::chrono::milliseconds(random.below(3));
-      if (seed % 2 == 1 && random.one_in(50)) job.engine().request_snapshot(0);
+      if (seed % 2 == 1 && random.one_in(50)) job.engine().checkpoints().request_snapshot(0);
       if (crashes_left > 0 && job.has_checkpoint() && random.one_in(200)) {
         --crashes_left;
         job.crash(random.pick<uint32_t>({1, 2, 5}));
@@ -261,7 +261,7 @@ void serve(KeyedJob& job, ParkingHost& host) {
     const Outcome outcome = job.run(*next.task);
     // This interleaves the threads even on one core.
     if (next.task->id % 8 == 0) std::this_thread::yield();
-    if (next.task->id % 64 == 0) engine.request_snapshot(0);
+    if (next.task->id % 64 == 0) engine.checkpoints().request_snapshot(0);
     engine.complete(next.task->id, outcome);
   }
 }

@@ -62,7 +62,8 @@ class LargeState : public TestEngine {
   void run_bags(Input bags) {
     run({source(true), {"bag", {{0, 0}}, StageSpec{.state = StateRules{.bounded = true}}}}, bags,
         [this](const Task& task) {
-          keep_in_bags(engine->state(task.id), read_work_items(task.work_items, task.inputs),
+          keep_in_bags(engine->state_access().user_state(task.id),
+                       read_work_items(task.work_items(), task.inputs()),
                        [this](const std::string& key, std::string_view values) {
                          check_values(key, values);
                        });
@@ -73,8 +74,8 @@ class LargeState : public TestEngine {
   void run_panes(Input groups) {
     run({source(true), {"group", {{0, 0}}, TriggeredSpec{.bounded = true}}, stage(1)}, groups,
         [this](const Task& task) {
-          for (size_t index = 0; index < task.inputs.size(); ++index) {
-            const BundleSlice& bundle_slice = task.inputs[index];
+          for (size_t index = 0; index < task.inputs().size(); ++index) {
+            const BundleSlice& bundle_slice = task.inputs()[index];
             for (const Element& pane : unpack(*bundle_slice.bundle, bundle_slice.rows)) {
               check_values(pane.key, bundle_slice.paged ? read_all(*bundle_slice.paged).bytes
                                                         : pane.value.substr(sizeof(uint32_t)));
@@ -130,16 +131,16 @@ TEST_F(LargeState, SmallShardsSpillWhileTheLargestIsBusy) {
         continue;
       }
       uint32_t number = 0;
-      for (const WorkItem& work_item : read_work_items(task->work_items, task->inputs)) {
+      for (const WorkItem& work_item : read_work_items(task->work_items(), task->inputs())) {
         Mutations mutations(number++);
         for (const Element& row : work_item.records) mutations.append("v0", row.value);
-        engine->state(task->id).mutate(mutations.bytes());
+        engine->state_access().user_state(task->id).mutate(mutations.bytes());
       }
     }
     engine->complete(task->id, {.split_count = 1});
   }
   EXPECT_TRUE(first_shard_is_busy);
-  EXPECT_GT(engine->spilled_bytes(), kLargeBudget);
+  EXPECT_GT(engine->monitor().spilled_bytes(), kLargeBudget);
 }
 
 TEST_F(LargeState, ManySmallPanes) { run_panes({.keys = 10'000, .value_bytes = 1000}); }
@@ -151,7 +152,7 @@ TEST_F(LargeState, ASideInput) {
        {"view", {{0, 0}}, ViewSpec{}},
        {"read view", {{0, 1}}, StageSpec{{{1, true}}}}},
       {.keys = 1, .value_bytes = 1000}, [this](const Task& task) {
-        const auto values = engine->side_input(task.id, 0, Window::global());
+        const auto values = engine->state_access().side_input(task.id, 0, Window::global());
         check_values("first reading", read_all(*values).bytes);
         check_values("second reading", read_all(*values).bytes);
       });
@@ -173,7 +174,7 @@ TEST_F(LargeState, ManyNodesThatEachHoldLittle) {
     engine->emit(reading.id, static_cast<uint32_t>(row % kGroupings),
                  pack(engine->allocator(), rows));
   }
-  EXPECT_GT(engine->spilled_bytes(), 2 * kBudget);
+  EXPECT_GT(engine->monitor().spilled_bytes(), 2 * kBudget);
 }
 
 }  // namespace

@@ -9,8 +9,9 @@ using Seconds = std::chrono::duration<double>;
 
 // A slab is taken to be written once and read once.
 constexpr uint64_t kPassesPerSlab = 2;
-// Traffic comes in bursts, and pausing the sources would otherwise look like an idle machine.
-constexpr Seconds kLoadMemory = 4 * MemoryGovernor::kSamplePeriod;
+// DRAM load is averaged over this time. Traffic comes in bursts, and pausing the sources would
+// otherwise look like an idle machine.
+constexpr Seconds kLoadAveragingTime = 4 * MemoryGovernor::kSamplePeriod;
 
 }  // namespace
 
@@ -33,7 +34,7 @@ void MemoryGovernor::sample(Instant now) {
   const uint64_t before = std::exchange(last_traffic_bytes_, traffic).value_or(traffic);
   const double load = static_cast<double>(traffic - std::min(before, traffic)) / elapsed.count() /
                       machine_.peak_dram_bytes_per_second();
-  dram_load_ += (load - dram_load_) * std::min(elapsed / kLoadMemory, 1.0);
+  dram_load_ += (load - dram_load_) * std::min(elapsed / kLoadAveragingTime, 1.0);
   balance_.step(
       {allocator_.hbm_use(), dram_load_, Seconds(output_delay(now)) / plan_.target_delay});
   allocator_.set_knob(balance_.knob());

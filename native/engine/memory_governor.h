@@ -11,8 +11,8 @@
 
 namespace streambox {
 
-// Samples a job's use of HBM and DRAM and its output delay, and applies the DemandBalance. Without
-// HBM it does nothing. Not thread-safe; borrows all that it is given.
+// Samples a job's use of high-bandwidth memory (HBM) and DRAM and its output delay, and applies the
+// DemandBalance. Without HBM it does nothing. Not thread-safe; borrows all that it is given.
 class MemoryGovernor {
  public:
   static constexpr auto kSamplePeriod = std::chrono::milliseconds(10);
@@ -20,24 +20,26 @@ class MemoryGovernor {
   MemoryGovernor(const Plan& plan, const WatermarkGraph& watermarks, const MemoryNodes& machine,
                  SlabAllocator& allocator);
 
-  // The engine has no thread to keep time with, so this is called whenever it is asked for work.
+  // The engine has no thread to keep time with, so it calls this whenever it is asked for work or
+  // given output.
   void sample_if_due(Host& host) {
     if (allocator_.hbm_budget_bytes() == 0) return;
     if (const Instant now = host.now(); now >= last_sample_ + kSamplePeriod) sample(now);
   }
-  // When work that is being held back may be let go.
+  // The next time at which throttled work might be admitted.
   Instant next_change() const {
     return balance_.is_throttling() ? last_sample_ + kSamplePeriod : Instant::max();
   }
 
   bool pauses_sources() const { return balance_.pauses_sources(); }
+  // A heavy task is one that is limited by DRAM bandwidth.
   bool admits_heavy_task() const {
     return !balance_.is_throttling() || heavy_tasks_ < balance_.max_heavy_tasks();
   }
   void begin_heavy_task() { ++heavy_tasks_; }
   void end_heavy_task() { --heavy_tasks_; }
 
-  // For people. Empty if there is no HBM and none was asked for.
+  // A line for the job's log. It is empty if there is no HBM and none was asked for.
   std::string describe() const;
 
  private:

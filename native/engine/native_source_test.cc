@@ -33,7 +33,7 @@ class NativeSources : public testing::Test {
     for (;;) {
       const Engine::Next next = engine->next();
       if (next.task != nullptr || next.over) return next.task;
-      // Only a sender can wake it.
+      // Only a sender can wake the job.
       EXPECT_EQ(next.deadline, Instant::max());
       host.park_until(next.deadline);
     }
@@ -42,7 +42,7 @@ class NativeSources : public testing::Test {
   std::vector<Element> await_results() {
     std::vector<Element> results;
     if (const Task* task = await_task()) {
-      for (const BundleSlice& input : task->inputs) {
+      for (const BundleSlice& input : task->inputs()) {
         std::ranges::move(unpack(*input.bundle, input.rows), std::back_inserter(results));
       }
       engine->complete(task->id, {});
@@ -66,7 +66,7 @@ TEST_F(NativeSources, AWindowWaitsForEverySenderAndLateRowsAreDropped) {
     Sender behind(address);
     behind.append({int64_t{2}, int64_t{7}});
     behind.finish();
-    // Its finish has been taken, so the watermark is now this one's alone.
+    // `behind` has finished, so the watermark now depends on `ahead` alone.
     ahead.watermark(20);
     ahead.append({int64_t{3}, int64_t{7}});
     ahead.finish();
@@ -75,7 +75,7 @@ TEST_F(NativeSources, AWindowWaitsForEverySenderAndLateRowsAreDropped) {
   ASSERT_EQ(results.size(), 1);
   EXPECT_EQ(number_in<int64_t>(results[0].value), 2);
   EXPECT_EQ(await_task(), nullptr);
-  EXPECT_EQ(engine->late_rows(1), 1);
+  EXPECT_EQ(engine->monitor().late_rows(1), 1);
 }
 
 TEST_F(NativeSources, SendersComingAndGoingAreLogged) {
@@ -89,7 +89,7 @@ TEST_F(NativeSources, SendersComingAndGoingAreLogged) {
   const auto entry = [](LogLevel level, const char* text) {
     return testing::FieldsAre(testing::_, level, testing::StartsWith(text));
   };
-  EXPECT_THAT(engine->status().log,
+  EXPECT_THAT(engine->monitor().status().log,
               testing::UnorderedElementsAre(
                   entry(LogLevel::kInfo, "Step 'receive': sender 'first' has connected"),
                   entry(LogLevel::kWarning, "Step 'receive': a sender was refused: it expects 1"),
@@ -104,11 +104,12 @@ TEST_F(NativeSources, AHostWithNoRoomHoldsTheSenderBack) {
     for (int64_t row = 0; row < kRows; ++row) sender.append({row, row});
     sender.finish();
   });
-  // As a worker does when the host has granted no credit.
+  // This claims only native tasks, as a worker does when the host has granted no credit.
   while (sending.wait_for(std::chrono::milliseconds(300)) == std::future_status::timeout) {
-    const Task* task = engine->claim_native().task;
+    const Task* task = engine->claim(/*host_has_room=*/false).task;
     if (task == nullptr && engine->allocator().used_bytes() > 0) break;
-    for (; task != nullptr; task = engine->claim_native().task) engine->execute(*task);
+    for (; task != nullptr; task = engine->claim(/*host_has_room=*/false).task)
+      engine->execute(*task);
   }
   EXPECT_LT(engine->allocator().peak_bytes(), kBudget / 4);
 
@@ -130,8 +131,8 @@ TEST_F(NativeSources, ARestoredJobKnowsWhoHadFinishedAndWhatTheOthersHadSent) {
       return sender;
     });
     EXPECT_EQ(await_results().size(), 1);
-    engine->request_snapshot(0);
-    store.store(*engine->read_snapshot(await_task()->id));
+    engine->checkpoints().request_snapshot(0);
+    store.store(*engine->checkpoints().read_snapshot(await_task()->id));
   }
 
   start(2, true);

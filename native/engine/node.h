@@ -2,132 +2,197 @@
 
 #include <memory>
 #include <optional>
+#include <stdexcept>
+#include <vector>
 
 #include "engine/hold.h"
+#include "engine/splits.h"
 #include "engine/task.h"
 #include "snapshot/frames.h"
+
+// The interfaces through which the engine drives the nodes of a running plan. Every node is a Node,
+// and implements whichever of the other roles it has. Unless a comment says otherwise, each call is
+// made under the engine's lock, so none may take long; the real work goes into tasks.
 
 namespace streambox {
 
 class RoutedBundle;
 class SideInputs;
-class Splits;
 
-// Stands for all the rows that had been deposited in a node at some moment.
+// Stands for all the rows that a node had been given at some moment. See AckTracker.
 struct RowMarker {
   Timestamp latest_epoch = kMinTimestamp;
-  // None of them can hold the watermark at a later time.
+  // None of the rows can hold the watermark at a later time than this.
   Timestamp latest_hold = kMinTimestamp;
-  // For the node's own use.
+  // The generation of unfired panes that the rows joined. A keyed node sets it; 0 means not yet.
   uint32_t generation = 0;
 };
 
-// A node of a running plan, as the engine drives it. Unless it says otherwise, every call is made
-// under the engine's lock, so none may take long; the real work goes into tasks.
+// A node's part in tracking progress.
 class Node {
  public:
+  struct Dropped {
+    uint64_t late_rows = 0;
+    uint64_t timers = 0;
+  };
+
   virtual ~Node() = default;
 
-  // Takes note of the time, and of how far the node's inputs have come. Returns the earliest epoch
-  // that it may still emit in on account of what it holds, or kMaxTimestamp.
-  virtual Timestamp advance(Clocks upstream) = 0;
+  // Tells the node its input watermark. Returns the node's watermark hold: the earliest epoch in
+  // which it may still emit because of what it holds, or kMaxTimestamp.
+  //
+  // It is called only after something has changed: the node's own state, an input's watermark or a
+  // side input, or processing time has passed next_alarm().
+  virtual Timestamp advance(Timestamp input_watermark) = 0;
 
-  // What gives advance() its result, leaving out any splits.
+  // The processing time of the node's next timer that is not yet due, or kMaxTimestamp.
+  virtual Timestamp next_alarm() const { return kMaxTimestamp; }
+
+  // Explains the hold that advance() returns, leaving out the node's splits.
   virtual Hold earliest_hold() const { return {}; }
 
-  // Whether no queue or unfired pane of the node still has any of the marker's rows. It is asked
-  // about one marker until the answer is yes, and may be slow to say so.
+  // Whether all of the marker's rows have left the node's queues and unfired panes. The caller asks
+  // about one marker until the answer is yes. The yes may come late, but never early.
   virtual bool has_passed_on(RowMarker& marker) {
     return earliest_hold().time > marker.latest_hold;
   }
 
-  // Ends a task that this node gave out. Its outputs have all been deposited.
-  virtual void retire(const Task& task, const Outcome& outcome, Instant now) = 0;
-
-  // advance() must be called once processing time has passed this.
-  virtual Timestamp next_alarm() const { return kMaxTimestamp; }
-
-  virtual uint64_t late_rows() const { return 0; }
-  virtual uint64_t dropped_timers() const { return 0; }
-
-  // The job is draining, and reading has come as far as `frontier`. It may be called again later.
-  virtual void note_drain(Timestamp /*frontier*/) {}
-
-  // These two are called without the lock, while nothing else runs. restore_state() takes the rest
-  // of one frame, and throws std::invalid_argument if that is malformed or not of this kind of
-  // node.
-  virtual void snapshot_state(Snapshot& /*snapshot*/) {}
-  virtual void restore_state(FrameKind /*kind*/, ByteReader& /*frame*/, RestoreContext& /*thaw*/) {
-    throw std::invalid_argument("a frame is of another kind of node");
-  }
-  // The last snapshot has become a checkpoint.
-  virtual void note_checkpoint() {}
-  // Of rows that wait for that.
-  virtual size_t unstable_bytes() const { return 0; }
-
-  // Null unless the node has any.
-  virtual Splits* splits() { return nullptr; }
-  // For one whose splits the engine reads: wakes those that have news, and makes a task native.
-  virtual void collect_news(Instant /*now*/) {}
-  virtual void prepare_read(Task& /*task*/) {}
-  // It must not call the host after this.
-  virtual void stop() {}
-  virtual const SideInputs* side_inputs() const { return nullptr; }
-  // Whether records are waiting for that side input.
-  virtual bool awaits(size_t /*side_input*/) const { return false; }
+  virtual Dropped dropped() const { return {}; }
 };
 
 // A bundle slice on its way into a node.
-struct Delivery {
-  // For rows from a snapshot, which come before all others.
-  static constexpr uint64_t kRestoredLane = UINT64_MAX;
+struct RoutedInput {
+  // The ordering key of rows from a snapshot. They are processed before all others.
+  static constexpr uint64_t kRestoredKey = UINT64_MAX;
 
   BundleSlice bundle_slice;
-  // The producer's node and lane, as one number.
-  uint64_t lane = 0;
-  // What address() made of it, if anything.
+  // Combines the producing node and its task's ordering key.
+  uint64_t ordering_key = 0;
+  // The result of Consumer::partition(): a keyed node sets `routed`, and a stage sets `by_shard`.
   std::shared_ptr<const RoutedBundle> routed;
   std::vector<BundleRef> by_shard;
-  // Unless it is 0, the deliveries in a row that share this are parts of one of Beam's bundles.
+  // Consecutive inputs that share an id other than 0 are parts of one Beam bundle.
   uint64_t bundle_id = 0;
 };
 
-// A node with inputs.
-class OperatorNode : public Node {
+// A node that has inputs.
+class Consumer {
  public:
-  enum class Load {
-    kLight,
-    // Producers should run some of its tasks before they go on.
-    kSwamped,
-    // Much is queued behind tasks that are already running, so producers can only wait.
-    kClogged,
-  };
+  // Whether each input must go through partition() before deposit().
+  virtual bool needs_partitioning() const { return false; }
+  // Divides the input's rows by shard. It is called outside the lock, on any thread.
+  virtual void partition(RoutedInput& /*input*/) const {}
+  virtual void deposit(Timestamp epoch, RoutedInput input) = 0;
 
-  // Whether a delivery must go through address(), which is called outside the lock, on any thread.
-  virtual bool needs_addressing() const { return false; }
-  virtual void address(Delivery& /*delivery*/) const {}
-  virtual void deposit(Timestamp epoch, Delivery delivery) = 0;
+ protected:
+  ~Consumer() = default;
+};
 
-  virtual Load load() const { return Load::kLight; }
+// How far a node has fallen behind its producers.
+enum class Load {
+  kLight,
+  // Much input is ready to run, so producers should run some of the node's tasks before they go on.
+  kBacklogged,
+  // Much input is queued behind tasks that are already running, so producers can only wait.
+  kBlocked,
+};
 
+// What the scheduler needs to know about a node. The ReadyQueue caches it until the node changes.
+struct Readiness {
   // The epoch of the task that claim() would give, if there is one.
-  virtual std::optional<Timestamp> next_epoch() const = 0;
-  virtual void claim(Task& task) = 0;
-  // Whether its tasks would be cheaper for waiting until more has been read, and can afford to.
-  virtual bool is_gathering() const { return false; }
+  std::optional<Timestamp> next_epoch;
+  Load load = Load::kLight;
+  // Whether that task is limited by DRAM bandwidth, and can wait.
+  bool is_dram_heavy = false;
+  // Whether the node's next tasks produce more output than memory could hold at once.
+  bool has_large_results = false;
+  // Whether the fields above depend on something outside the node, such as the memory in use, and
+  // so must not be cached.
+  bool is_volatile = false;
+};
 
-  // Whether claim() would give a task that is bound by DRAM's bandwidth, and that can wait.
-  virtual bool is_dram_heavy() const { return false; }
-  // How many bundles are waiting for such tasks.
-  virtual size_t backlog() const { return 0; }
+// A node that turns its queued input into tasks.
+class Schedulable {
+ public:
+  virtual Readiness readiness() const = 0;
+  // The node's readiness must have a next epoch.
+  virtual std::unique_ptr<Task> claim(const TaskContext& context) = 0;
+  // Whether the node's tasks would be cheaper if they waited for more input, and can afford to.
+  virtual bool is_batching() const { return false; }
 
-  // If it has enough in memory to be worth spilling: the event time at which the coldest is needed.
-  virtual std::optional<Timestamp> coldest() const { return std::nullopt; }
-  virtual void claim_spill(Task& /*task*/) {}
-  // Whether its next tasks give out more than memory could hold at once.
-  virtual bool has_large_results() const { return false; }
-  // Whether it has no rows to take, and could as well fire what is due after a snapshot.
-  virtual bool has_only_panes_to_fire() const { return false; }
+  // Every node is paused while a checkpoint barrier is unaligned. A paused node starts no work that
+  // the snapshot can store instead, such as queued rows for user code, or windows yet to fire.
+  void set_paused(bool is_paused) { is_paused_ = is_paused; }
+
+ protected:
+  ~Schedulable() = default;
+
+  bool is_paused() const { return is_paused_; }
+
+ private:
+  bool is_paused_ = false;
+};
+
+// A node whose tasks read splits: a source, or a splittable stage with its residuals.
+class SplitReader {
+ public:
+  virtual Splits& splits() = 0;
+  virtual std::unique_ptr<Task> claim_split(const TaskContext& context,
+                                            const Splits::Candidate& candidate) = 0;
+
+ protected:
+  ~SplitReader() = default;
+};
+
+// A stage, which may have side inputs.
+class SideInputReader {
+ public:
+  virtual const SideInputs& side_inputs() const = 0;
+  // Whether any records are waiting for the side input with this index.
+  virtual bool awaits(size_t side_input) const = 0;
+
+ protected:
+  ~SideInputReader() = default;
+};
+
+// A node that can move data to disk.
+class Spillable {
+ public:
+  // The event time at which the node's coldest data will be needed. Empty if the node has too
+  // little in memory to be worth spilling.
+  virtual std::optional<Timestamp> coldest() const = 0;
+  virtual std::unique_ptr<Task> claim_spill(const TaskContext& context) = 0;
+
+ protected:
+  ~Spillable() = default;
+};
+
+// A node that has state in snapshots.
+class Checkpointed {
+ public:
+  // These two are called outside the lock, while no other task runs. restore_state() takes the rest
+  // of one frame, and throws std::invalid_argument if the frame is malformed or of the wrong kind.
+  virtual void snapshot_state(Snapshot& snapshot) = 0;
+  virtual void restore_state(FrameKind kind, ByteReader& frame, RestoreContext& context) = 0;
+  // Tells the node that the last snapshot has become a checkpoint.
+  virtual void note_checkpoint() {}
+
+ protected:
+  ~Checkpointed() = default;
+};
+
+[[noreturn]] inline void reject_frame_kind() {
+  throw std::invalid_argument("a frame is of another kind of node");
+}
+
+// A node that behaves differently once the job is being drained.
+class Drainable {
+ public:
+  // `frontier` is the least watermark of the sources upstream. It may be called more than once.
+  virtual void note_drain(Timestamp frontier) = 0;
+
+ protected:
+  ~Drainable() = default;
 };
 
 }  // namespace streambox

@@ -1,10 +1,15 @@
 #include "engine/nodes.h"
 
+#include <concepts>
+#include <utility>
+
 #include "engine/exchange_input_node.h"
 #include "engine/grouping_node.h"
-#include "engine/ingress_node.h"
+#include "engine/native_source_node.h"
+#include "engine/open_source.h"
 #include "engine/rows_node.h"
 #include "engine/source_node.h"
+#include "engine/splittable_node.h"
 #include "engine/stage_node.h"
 #include "engine/stateful_node.h"
 #include "engine/timeline_node.h"
@@ -13,75 +18,75 @@
 namespace streambox {
 namespace {
 
-std::unique_ptr<Node> make_node(const NodeSpec& node, const Nodes& earlier, const Plan& plan,
-                                const NodeServices& services) {
-  const auto& [allocator, spill, host, log] = services;
-  if (node.is_exchange_input()) return std::make_unique<ExchangeInputNode>();
-  if (const auto* source = std::get_if<SourceSpec>(&node.kind)) {
-    return std::make_unique<SourceNode>(*source);
-  }
-  if (const auto* source = std::get_if<NativeSourceSpec>(&node.kind)) {
-    return std::make_unique<IngressNode>(allocator, *source, plan, host, log.sink_for(node.name));
-  }
-  if (const auto* timelines = std::get_if<TimelinesSpec>(&node.kind)) {
-    return std::make_unique<TimelineNode>(allocator, *timelines, plan, spill);
-  }
-  if (const auto* grouping = std::get_if<GroupingSpec>(&node.kind)) {
-    return std::make_unique<GroupingNode>(allocator, *grouping, plan, spill);
-  }
-  if (const auto* triggered = std::get_if<TriggeredSpec>(&node.kind)) {
-    return std::make_unique<TriggeredNode>(allocator, *triggered, plan, spill);
-  }
-  if (const auto* view = std::get_if<ViewSpec>(&node.kind)) {
-    return std::make_unique<ViewNode>(allocator, *view, spill);
-  }
-  const auto& stage = std::get<StageSpec>(node.kind);
-  if (stage.rows) return std::make_unique<RowsNode>(allocator, stage, plan);
-  SideInputs side_inputs;
-  for (const SideInputSpec& side : stage.side_inputs) {
-    side_inputs.add(static_cast<ViewNode&>(*earlier[side.view]), side);
-  }
-  if (stage.state) {
-    return std::make_unique<StatefulNode>(allocator, *stage.state, std::move(side_inputs), plan,
-                                          spill, log.sink_for(node.name));
-  }
-  return std::make_unique<StageNode>(allocator, stage, std::move(side_inputs), plan, spill);
+// Creates a node, and finds its roles from its static type.
+template <typename Concrete, typename... Arguments>
+NodeRoles make_with_roles(Arguments&&... arguments) {
+  auto node = std::make_unique<Concrete>(std::forward<Arguments>(arguments)...);
+  const auto bind = [&node]<typename Role>(Role*& role) {
+    if constexpr (std::derived_from<Concrete, Role>) role = node.get();
+  };
+  NodeRoles roles;
+  bind(roles.consumer);
+  bind(roles.schedulable);
+  bind(roles.split_reader);
+  bind(roles.side_input_reader);
+  bind(roles.spillable);
+  bind(roles.checkpointed);
+  bind(roles.drainable);
+  bind(roles.exchange_input);
+  bind(roles.grouping);
+  bind(roles.native_source);
+  bind(roles.stage);
+  bind(roles.view);
+  roles.node = std::move(node);
+  return roles;
 }
 
-// A node that takes epochs in order waits for its watermark to reach them, so it must be given none
-// that lie beyond a lasting hold.
-WatermarkGraph::Holds holds_of(NodeId id, const Plan& plan, const Topology& topology) {
-  const NodeSpec& node = plan.nodes[id];
-  if (node.is_splittable()) return WatermarkGraph::Holds::kLikeASource;
-  const auto* stage = std::get_if<StageSpec>(&node.kind);
-  const auto* grouping = std::get_if<GroupingSpec>(&node.kind);
-  const bool may_wait =
-      (stage != nullptr && (!stage->side_inputs.empty() || stage->needs_stable_input)) ||
-      (grouping != nullptr && grouping->windowing.allowed_lateness > 0);
-  bool lasting = node.is_keyed();
-  for (NodeId later = id + 1; may_wait && later < plan.nodes.size(); ++later) {
-    lasting |= plan.nodes[later].is_keyed() && topology.depends_on(later, id);
+NodeRoles make_node(const NodeSpec& node, const Nodes& earlier, const Plan& plan,
+                    const NodeServices& services) {
+  if (node.is_exchange_input()) return make_with_roles<ExchangeInputNode>();
+  if (const auto* source = std::get_if<SourceSpec>(&node.kind)) {
+    return make_with_roles<SourceNode>(*source);
   }
-  return lasting ? WatermarkGraph::Holds::kLasting : WatermarkGraph::Holds::kPassing;
+  if (const auto* source = std::get_if<NativeSourceSpec>(&node.kind)) {
+    return make_with_roles<NativeSourceNode>(
+        open_source(*source, plan, services.log.sink_for(node.name)), *source, plan, services);
+  }
+  if (const auto* timelines = std::get_if<TimelinesSpec>(&node.kind)) {
+    return make_with_roles<TimelineNode>(*timelines, plan, services);
+  }
+  if (const auto* grouping = std::get_if<GroupingSpec>(&node.kind)) {
+    return make_with_roles<GroupingNode>(*grouping, plan, services);
+  }
+  if (const auto* triggered = std::get_if<TriggeredSpec>(&node.kind)) {
+    return make_with_roles<TriggeredNode>(*triggered, plan, services);
+  }
+  if (const auto* view = std::get_if<ViewSpec>(&node.kind)) {
+    return make_with_roles<ViewNode>(*view, services);
+  }
+  const auto& stage = std::get<StageSpec>(node.kind);
+  if (stage.rows) return make_with_roles<RowsNode>(stage, plan, services.allocator);
+  SideInputs side_inputs;
+  for (const SideInputSpec& side : stage.side_inputs) {
+    side_inputs.add(*earlier[side.view].view, side);
+  }
+  if (stage.state) {
+    return make_with_roles<StatefulNode>(*stage.state, std::move(side_inputs), plan, services,
+                                         services.log.sink_for(node.name));
+  }
+  if (stage.splittable) {
+    return make_with_roles<SplittableNode>(stage, std::move(side_inputs), plan, services.allocator,
+                                           services.spill);
+  }
+  return make_with_roles<StageNode>(stage, std::move(side_inputs), plan, services.allocator,
+                                    services.spill);
 }
 
 }  // namespace
 
-Nodes make_nodes(const Plan& plan, const Topology& topology, const NodeServices& services,
-                 WatermarkGraph& watermarks) {
+Nodes make_nodes(const Plan& plan, const NodeServices& services) {
   Nodes nodes;
-  for (NodeId id = 0; id < plan.nodes.size(); ++id) {
-    const NodeSpec& node = plan.nodes[id];
-    nodes.push_back(make_node(node, nodes, plan, services));
-    if (node.is_source()) {
-      watermarks.add_source();
-      continue;
-    }
-    std::vector<NodeId> inputs;
-    inputs.reserve(node.inputs.size());
-    for (const OutputSpec& input : node.inputs) inputs.push_back(input.node);
-    watermarks.add_operator(std::move(inputs), holds_of(id, plan, topology));
-  }
+  for (const NodeSpec& node : plan.nodes) nodes.push_back(make_node(node, nodes, plan, services));
   return nodes;
 }
 

@@ -1,4 +1,4 @@
-// Work that waits for its time: residuals, processing-time timers and scripts.
+// Work that waits for its time: residuals, processing-time timers and TestStreams.
 
 #include "engine/test_engine.h"
 #include "testing/keyed.h"
@@ -41,7 +41,7 @@ class Residuals : public TestEngine {
   }
 };
 
-TEST_F(Residuals, OneHoldsTheWatermarkUntilItIsResumedAfterItsDelay) {
+TEST_F(Residuals, AResidualHoldsTheWatermarkUntilItIsResumedAfterItsDelay) {
   const Task& first = start_element();
   emit(first, {one(5), one(15)});
   engine->resume_later(first.id, residual("rest", 10, 50ms));
@@ -79,7 +79,7 @@ TEST_F(Residuals, SharedWorkRunsBesideItsTaskWhileThreadsAreIdle) {
   EXPECT_EQ(engine->advise(first.id), Advice::kShare);
   engine->share(first.id, residual("half", 0));
   const Task& second = claim(kResume, 1);
-  EXPECT_NE(second.lane, first.lane);
+  EXPECT_NE(second.ordering_key, first.ordering_key);
   EXPECT_EQ(engine->advise(first.id), Advice::kContinue);
   emit(first, {one(1)});
   finish(first);
@@ -129,7 +129,7 @@ TEST_F(Residuals, OtherStagesCannotHandBackWorkOrReachState) {
   const TaskId task = claim(kProcess, 1).id;
   EXPECT_THROW(engine->resume_later(task, residual("rest", 0)), std::invalid_argument);
   EXPECT_THROW(engine->share(task, residual("rest", 0)), std::invalid_argument);
-  EXPECT_THROW(engine->state(task), std::invalid_argument);
+  EXPECT_THROW(engine->state_access().user_state(task), std::invalid_argument);
 }
 
 class ProcessingTime : public TestEngine {
@@ -157,7 +157,7 @@ TEST_F(ProcessingTime, AnAlarmWakesAnIdleJobOnceItsTimeHasPassed) {
   EXPECT_EQ(engine->next().deadline, Instant::max());
 }
 
-TEST_F(ProcessingTime, KeyedRowsGatherOnlyWhileASourceHasMoreAndNotForLong) {
+TEST_F(ProcessingTime, KeyedRowsAreBatchedOnlyWhileASourceHasMoreAndNotForLong) {
   start_delayed_sums(false);
   const auto read_one = [&](bool caught_up) {
     const Task& read = claim_read();
@@ -172,10 +172,10 @@ TEST_F(ProcessingTime, KeyedRowsGatherOnlyWhileASourceHasMoreAndNotForLong) {
   EXPECT_FALSE(engine->execute(claim(TaskKind::kIngest, 1)));
 }
 
-TEST_F(ProcessingTime, AScriptMovesTheClockAndPlaysOnlyWhenTheJobIsIdle) {
+TEST_F(ProcessingTime, ATestStreamMovesTheClockAndPlaysOnlyWhenTheJobIsIdle) {
   start_delayed_sums(true);
   const Task& first = claim_read();
-  EXPECT_EQ(first.clocks.processing_time, kMinTimestamp);
+  EXPECT_EQ(first.processing_time, kMinTimestamp);
   emit(first, {one(0)});
   finish(first);
   const Task& ingest = claim(kIngest, 1);
@@ -189,7 +189,7 @@ TEST_F(ProcessingTime, AScriptMovesTheClockAndPlaysOnlyWhenTheJobIsIdle) {
   EXPECT_THAT(inputs_of(sum), is_sum(1));
   EXPECT_TRUE(is_idle());
   finish(sum);
-  EXPECT_EQ(claim_read().clocks.processing_time, kMinTimestamp + 101);
+  EXPECT_EQ(claim_read().processing_time, kMinTimestamp + 101);
 }
 
 TEST_F(ProcessingTime, RowsAndATimerThatIsAlwaysDueTakeTurns) {
@@ -200,9 +200,9 @@ TEST_F(ProcessingTime, RowsAndATimerThatIsAlwaysDueTakeTurns) {
   for (int turn = 0; turn < 4; ++turn) {
     emit(read, {one(0)});
     const Task& task = run_until(1);
-    purposes.push_back(read_work_items(task.work_items, task.inputs).at(0).purpose);
-    const Timer timer{TimeDomain::kProcessing, task.clocks.processing_time, 0};
-    engine->state(task.id).mutate(Mutations(0).set_timer("", timer).bytes());
+    purposes.push_back(read_work_items(task.work_items(), task.inputs()).at(0).purpose);
+    const Timer timer{TimeDomain::kProcessing, task.processing_time, 0};
+    engine->state_access().user_state(task.id).mutate(Mutations(0).set_timer("", timer).bytes());
     clock += 1ms;
     finish(task);
   }

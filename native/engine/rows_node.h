@@ -1,37 +1,54 @@
 #pragma once
 
+#include <algorithm>
+#include <memory>
+#include <optional>
+
 #include "engine/stage_node.h"
+#include "memory/memory_policy.h"
 #include "rows/row_program.h"
 
 namespace streambox {
 
-// Small enough to be in cache still when the next node reads it, and for all threads' open slabs
-// for one edge to be a small part of the budget.
+// The size of the slabs that row plans write. A slab is small enough to still be in cache when the
+// next node reads it, and all threads' open slabs for one edge take a small part of the budget.
 inline size_t max_row_slab_bytes(const Plan& plan) {
-  return std::min(size_t{256} << 10, plan.memory_budget_bytes / 32 / plan.threads);
+  return std::min(size_t{256} << 10,
+                  MemoryPolicy(plan.memory_budget_bytes).row_slab_bytes(plan.threads));
 }
 
-// A stage whose tasks the engine runs itself. Its rows never wait for long, and so never spill.
+// A stage that is a row plan, so the engine runs its tasks itself. Its rows never wait for long,
+// and so they never spill.
 class RowsNode final : public StageNode {
  public:
-  RowsNode(SlabAllocator& allocator, const StageSpec& spec, const Plan& plan)
-      : StageNode(allocator, spec, {}, plan, nullptr),
+  RowsNode(const StageSpec& spec, const Plan& plan, SlabAllocator& allocator)
+      : StageNode(spec, {}, plan, allocator, nullptr),
         allocator_(allocator),
         slab_bytes_(max_row_slab_bytes(plan)),
         program_(spec.rows.value()) {}
 
-  void claim(Task& task) override {
-    StageNode::claim(task);
-    task.kind = TaskKind::kRunRows;
-    task.run = [this, &task](const PortSink& sink) {
-      RowRunner runner(program_, allocator_, slab_bytes_, sink);
-      for (const BundleSlice& input : task.inputs) runner.add(input);
-      runner.flush();
-      return Outcome{};
-    };
+  std::unique_ptr<Task> claim(const TaskContext& context) override {
+    return std::make_unique<RunRowsTask>(context, *this, take_rows(context.memory_node));
   }
 
  private:
+  class RunRowsTask final : public ProcessTask {
+   public:
+    RunRowsTask(const TaskContext& context, RowsNode& owner, const TakenRows& rows)
+        : ProcessTask(context, owner, rows, TaskKind::kRunRows), rows_node_(owner) {}
+
+   private:
+    std::optional<Outcome> run(const TaskOutput& output) override {
+      RowRunner runner(rows_node_.program_, rows_node_.allocator_, rows_node_.slab_bytes_,
+                       output.emit);
+      for (const BundleSlice& bundle_slice : inputs()) runner.add(bundle_slice);
+      runner.flush();
+      return Outcome{};
+    }
+
+    const RowsNode& rows_node_;
+  };
+
   SlabAllocator& allocator_;
   const size_t slab_bytes_;
   const RowProgram program_;

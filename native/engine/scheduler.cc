@@ -1,267 +1,182 @@
 #include "engine/scheduler.h"
 
 #include <algorithm>
-#include <functional>
+#include <chrono>
+#include <utility>
 
-#include "engine/side_inputs.h"
+#include "engine/grouping_node.h"
+#include "engine/native_source_node.h"
 
 namespace streambox {
+namespace {
 
-Scheduler::Scheduler(const Plan& plan, const Topology& topology, const Nodes& nodes,
-                     const WatermarkGraph& watermarks, const SlabAllocator& allocator,
-                     const MemoryGovernor& governor, const Barrier& barrier,
-                     const std::vector<uint32_t>& stage_tasks)
-    : plan_(plan),
-      topology_(topology),
-      nodes_(nodes),
-      allocator_(allocator),
-      governor_(governor),
-      barrier_(barrier),
-      stage_tasks_(stage_tasks),
-      admission_(plan, topology, watermarks, allocator) {
-  for (NodeId id = 0; id < nodes.size(); ++id) {
-    if (nodes[id]->splits() != nullptr) readers_.push_back(id);
-    const auto* stage = std::get_if<StageSpec>(&plan.nodes[id].kind);
-    if (stage != nullptr && stage->needs_stable_input) stable_stages_.push_back(id);
-  }
+// The wall clock may be set, so a long wait for a processing-time timer is taken in steps.
+constexpr Timestamp kMaxAlarmWaitMillis = 1000;
+
+}  // namespace
+
+Scheduler::Scheduler(JobState& job)
+    : job_(job), native_sources_(nodes_with(job.nodes, &NodeRoles::native_source)) {}
+
+const Task* Scheduler::claim(Instant now, bool host_has_room) {
+  job_.mutex.assume_held();
+  job_.governor.sample_if_due(job_.host);
+  for (const NodeId id : native_sources_) job_.nodes[id].native_source->wake_readable_splits(now);
+  if (const Task* spill = claim_spill(false)) return spill;
+  return job_.plan.scheduling == Plan::Scheduling::kNoPriority
+             ? claim_round_robin(now, host_has_room)
+             : claim_most_urgent(now, host_has_room);
 }
 
-bool Scheduler::is_at_barrier() const {
-  if (!barrier_.is_gathering()) return false;
-  for (NodeId id = 0; id < nodes_.size(); ++id) {
-    if (!plan_.nodes[id].is_source() && has_no_room_for_results(id)) return false;
-  }
-  return true;
+// Work in flight comes before reading more, since it is what output waits for and it frees memory.
+const Task* Scheduler::claim_most_urgent(Instant now, bool host_has_room) {
+  const SchedulingPolicy& policy = job_.policy();
+  const std::optional<NodeId> node =
+      host_has_room ? policy.next_node(now) : policy.next_native_node();
+  if (!node) return claim_read(now, host_has_room);
+  if (must_wait_for_older_epochs(job_.ready.of(*node).next_epoch.value())) return nullptr;
+  // A grouping's results may be going to a queue that nothing reads, faster than that can spill.
+  if (job_.plan.nodes[*node].is_grouping() && must_wait_for_spills()) return nullptr;
+  return claim_from(*node, false);
 }
 
-// What a snapshot still holds cannot be spilled.
-bool Scheduler::waits_for_snapshot() const {
-  if (barrier_.phase != Barrier::Phase::kWriting) return is_at_barrier();
-  return allocator_.used_bytes() > allocator_.budget_bytes() / 8 * 5;
-}
-
-std::optional<NodeId> Scheduler::next_operator(Instant now) const {
-  const std::optional<NodeId> node = most_urgent_operator([](NodeId) { return true; });
-  if (node && operator_at(*node).is_gathering() && has_unread_backlog(now)) {
-    return most_urgent_operator([this](NodeId id) { return !operator_at(id).is_gathering(); });
-  }
-  return node;
-}
-
-// The host is busy, so more rows are on their way to a node that is gathering, and a node that has
-// swamped a stage must wait for it.
-std::optional<NodeId> Scheduler::next_native_operator() const {
-  return most_urgent_operator([this](NodeId id) {
-    return !plan_.nodes[id].needs_host() && !operator_at(id).is_gathering() && !swamped_by(id);
-  });
-}
-
-std::optional<NodeId> Scheduler::coldest_operator() const {
-  std::optional<NodeId> best;
-  std::optional<Timestamp> latest;
-  for (NodeId id = 0; id < nodes_.size(); ++id) {
-    if (plan_.nodes[id].is_source()) continue;
-    if (const std::optional<Timestamp> needed = operator_at(id).coldest(); needed > latest) {
-      best = id;
-      latest = needed;
+// The baseline that benchmarks compare the urgency order with.
+const Task* Scheduler::claim_round_robin(Instant now, bool host_has_room) {
+  const size_t node_count = job_.plan.nodes.size();
+  for (size_t step = 1; step <= node_count; ++step) {
+    const auto id = static_cast<NodeId>((job_.running.last_id() + step) % node_count);
+    if (job_.plan.nodes[id].is_source()) {
+      if (const Task* read = claim_read(now, host_has_room)) return read;
+    } else if (host_has_room && job_.policy().admits(id)) {
+      return claim_from(id, false);
     }
   }
-  return best;
+  return claim_most_urgent(now, host_has_room);
 }
 
-bool Scheduler::has_unread_backlog(Instant now) const {
-  const std::optional<Read> read = next_read(now, false);
-  return read && !nodes_[read->node]->splits()->has_caught_up_split();
+const Task* Scheduler::claim_downstream(NodeId producer) {
+  job_.mutex.assume_held();
+  const std::optional<NodeId> node = job_.policy().node_to_help(producer);
+  return node ? claim_from(*node, true) : nullptr;
 }
 
-// The oldest epoch is what the next window's output waits for. Within it, the work furthest
-// downstream is nearest to being output.
-template <typename Predicate>
-std::optional<NodeId> Scheduler::most_urgent_operator(Predicate is_eligible) const {
-  std::optional<NodeId> best;
-  Timestamp best_epoch = kMaxTimestamp;
-  for (NodeId id = 0; id < nodes_.size(); ++id) {
-    if (plan_.nodes[id].is_source()) continue;
-    const std::optional<Timestamp> epoch = admitted_epoch(id);
-    if (epoch && *epoch <= best_epoch && is_eligible(id)) {
-      best = id;
-      best_epoch = *epoch;
-    }
+const Task* Scheduler::claim_from(NodeId node, bool nested) {
+  Task& task = start(job_.nodes[node].schedulable->claim(context_for(node, nested)));
+  if (task.restrictions() != nullptr) mark_if_draining(task);
+  return &task;
+}
+
+const Task* Scheduler::claim_read(Instant now, bool host_has_room) {
+  if (must_wait_for_spills()) return nullptr;
+  const SchedulingPolicy& policy = job_.policy();
+  const std::optional<SchedulingPolicy::Read> read =
+      host_has_room ? policy.next_read(now, job_.running.empty()) : policy.next_native_read(now);
+  if (!read || must_wait_for_older_epochs(job_.progress.watermarks().output(read->node))) {
+    return nullptr;
   }
-  return best;
+  SplitReader& reader = *job_.nodes[read->node].split_reader;
+  Task& task = start(reader.claim_split(context_for(read->node, false), read->split));
+  mark_if_draining(task);
+  if (job_.is_at_barrier()) task.flags |= kBlocksSnapshot;
+  return &task;
 }
 
-// A splittable stage's elements are reads, and under the same back pressure.
-std::optional<Timestamp> Scheduler::admitted_epoch(NodeId id) const {
-  const std::optional<Timestamp> epoch = operator_at(id).next_epoch();
-  if (epoch && plan_.nodes[id].is_host_stage() &&
-      (barrier_.is_unaligned() || has_all_threads(id) || would_back_up(id))) {
-    return std::nullopt;
+const Task* Scheduler::claim_spill(bool nested) {
+  job_.mutex.assume_held();
+  if (!job_.spill || job_.allocator.used_bytes() <= job_.spill->policy().pressure_bytes) {
+    return nullptr;
   }
-  if (epoch && feeds_full_stage(id)) return std::nullopt;
-  if (barrier_.is_unaligned() && operator_at(id).has_only_panes_to_fire()) return std::nullopt;
-  if (epoch && plan_.nodes[id].is_splittable() && *epoch > read_limit(id)) return std::nullopt;
-  if (!governor_.admits_heavy_task() && operator_at(id).is_dram_heavy()) return std::nullopt;
-  return epoch && has_no_room_for_results(id) ? std::nullopt : epoch;
-}
-
-// A window may be far larger than memory, so its results must not window buffer up before a stage
-// that is waiting for a side input, unless some side input needs them.
-bool Scheduler::has_no_room_for_results(NodeId id) const {
-  if (barrier_.is_unaligned() || !operator_at(id).has_large_results() ||
-      allocator_.used_bytes() <= allocator_.budget_bytes() / 2) {
-    return false;
+  if (job_.running.spills() >= SpillPolicy::kMaxWriters) return nullptr;
+  const std::optional<NodeId> node = job_.policy().coldest_node();
+  if (!node) return nullptr;
+  if (!std::exchange(has_spilled_, true)) {
+    job_.log.sink_for(job_.plan.nodes[*node].name)(
+        LogLevel::kInfo,
+        "memory is short, so the job has begun to use " + job_.plan.spill_directory);
   }
-  bool feeds_waiting_stage = false;
-  for (const SourceAdmission::Wait& wait : side_input_waits()) {
-    if (topology_.depends_on(wait.view, id)) return false;
-    feeds_waiting_stage |= topology_.depends_on(wait.stage, id);
+  return &start(job_.nodes[*node].spillable->claim_spill(context_for(*node, nested)));
+}
+
+const Task* Scheduler::claim_inline_ingest(NodeId producer, uint32_t port) {
+  job_.mutex.assume_held();
+  if (!job_.governor.admits_heavy_task()) return nullptr;
+  const uint32_t threads = job_.plan.threads;
+  const size_t idle_threads = threads - std::min(job_.running.busy_threads(), threads);
+  for (const Topology::Edge& edge : job_.topology.consumers(producer, port)) {
+    GroupingNode* const grouping = job_.nodes[edge.consumer].grouping;
+    if (grouping == nullptr || grouping->backlog() <= idle_threads) continue;
+    return &start(grouping->claim_ingest(context_for(edge.consumer, true)));
   }
-  return feeds_waiting_stage;
+  return nullptr;
 }
 
-template <typename Predicate>
-std::optional<Scheduler::Read> Scheduler::most_urgent_read(Instant now,
-                                                           Predicate is_eligible) const {
-  std::optional<Read> best;
-  for (const NodeId id : readers_) {
-    if (!is_eligible(plan_.nodes[id]) || must_not_receive(id) || would_back_up(id) ||
-        feeds_full_stage(id)) {
-      continue;
-    }
-    const Splits& splits = *nodes_[id]->splits();
-    const auto split =
-        is_at_barrier() ? splits.restless_candidate() : splits.candidate(now, read_limit(id));
-    if (split && (!best || *split < best->split)) best = {id, *split};
-  }
-  return best;
+TaskContext Scheduler::context_for(NodeId node, bool nested) {
+  return {.id = job_.running.new_id(),
+          .node = node,
+          .started = job_.host.now(),
+          .processing_time = job_.processing_time(),
+          .nested = nested,
+          .memory_node = job_.machine.of_this_thread(),
+          .frontier = job_.progress.watermarks().frontier(node)};
 }
 
-std::optional<Scheduler::Read> Scheduler::next_read(Instant now, bool nothing_is_running) const {
-  const std::optional<Read> read = most_urgent_read(now, std::not_fn(&NodeSpec::has_test_stream));
-  return read || !nothing_is_running
-             ? read
-             : most_urgent_read(now, std::mem_fn(&NodeSpec::has_test_stream));
+Task& Scheduler::start(std::unique_ptr<Task> task) {
+  job_.progress.note_changed(task->node);
+  if (is_dram_heavy(*task)) job_.governor.begin_heavy_task();
+  return job_.running.add(std::move(task));
 }
 
-std::optional<Scheduler::Read> Scheduler::next_native_read(Instant now) const {
-  return most_urgent_read(now, std::not_fn(&NodeSpec::needs_host));
+std::unique_ptr<Task> Scheduler::remove(TaskId id) {
+  job_.mutex.assume_held();
+  std::unique_ptr<Task> task = job_.running.remove(id);
+  if (is_dram_heavy(*task)) job_.governor.end_heavy_task();
+  return task;
 }
 
-// Nothing between a native source and a host's stage ever waits for room, so the source must.
-bool Scheduler::must_not_receive(NodeId source) const {
-  if (!plan_.nodes[source].is<NativeSourceSpec>()) return false;
-  for (NodeId id = source + 1; id < nodes_.size(); ++id) {
-    if (plan_.nodes[id].is_source() || !topology_.depends_on(id, source)) continue;
-    const OperatorNode::Load load = operator_at(id).load();
-    if (load == OperatorNode::Load::kClogged ||
-        (load == OperatorNode::Load::kSwamped && (has_all_threads(id) || admitted_epoch(id)))) {
-      return true;
-    }
-  }
-  return feeds_throttled_backlog(source);
+// Ingesting sorts a bundle, which is limited by DRAM bandwidth.
+bool Scheduler::is_dram_heavy(const Task& task) const {
+  return task.kind == TaskKind::kIngest && job_.nodes[task.node].grouping != nullptr;
 }
 
-bool Scheduler::awaits_senders() const {
-  return std::ranges::any_of(readers_, [this](NodeId id) {
-    return plan_.nodes[id].is<NativeSourceSpec>() && nodes_[id]->splits()->has_caught_up_split();
-  });
+// A restriction is truncated once, however often its residual is handed back.
+void Scheduler::mark_if_draining(Task& task) const {
+  if (!job_.barrier.is_draining) return;
+  Task::Restrictions* const restrictions = task.restrictions();
+  if (restrictions != nullptr && std::exchange(restrictions->is_truncated, true)) return;
+  task.flags |= kDrains;
 }
 
-std::vector<SourceAdmission::Wait> Scheduler::side_input_waits() const {
-  std::vector<SourceAdmission::Wait> waits;
-  for (NodeId id = 0; id < nodes_.size(); ++id) {
-    const auto* stage = std::get_if<StageSpec>(&plan_.nodes[id].kind);
-    for (size_t side = 0; stage != nullptr && side < stage->side_inputs.size(); ++side) {
-      if (nodes_[id]->awaits(side)) waits.push_back({id, stage->side_inputs[side].view});
-    }
-  }
-  return waits;
-}
-
-Timestamp Scheduler::read_limit(NodeId reader) const {
-  if (governor_.pauses_sources() || waits_for_snapshot()) return kMinTimestamp - 1;
-  if (admission_.admits_everything()) return kMaxTimestamp;
-  const bool any_caught_up = std::ranges::any_of(
-      readers_, [&](NodeId id) { return nodes_[id]->splits()->has_caught_up_split(); });
-  return admission_.limit(reader, side_input_waits(), any_caught_up);
-}
-
-Instant Scheduler::next_poll(Instant now) const {
-  Instant next = Instant::max();
-  for (const NodeId id : readers_) {
-    next = std::min(next, nodes_[id]->splits()->next_poll(now).value_or(Instant::max()));
-  }
-  return next;
-}
-
-std::optional<NodeId> Scheduler::swamped_by(NodeId producer) const {
-  for (const NodeId id : topology_.burdened_by(producer)) {
-    if (operator_at(id).load() == OperatorNode::Load::kSwamped && admitted_epoch(id)) return id;
-  }
-  return std::nullopt;
-}
-
-bool Scheduler::feeds_throttled_backlog(NodeId producer) const {
-  return !governor_.admits_heavy_task() &&
-         std::ranges::any_of(topology_.consumers(producer), [this](const Topology::Edge& edge) {
-           return operator_at(edge.consumer).backlog() > plan_.threads;
+// This waits only under Scheduling::kEpochsInOrder, the baseline for out-of-order processing.
+bool Scheduler::must_wait_for_older_epochs(Timestamp epoch) const {
+  return job_.plan.scheduling == Plan::Scheduling::kEpochsInOrder &&
+         std::ranges::any_of(job_.running.all(), [epoch](const auto& entry) {
+           return !entry.second->is_job_wide() && entry.second->epoch < epoch;
          });
 }
 
-bool Scheduler::is_clogged(NodeId producer) const {
-  return std::ranges::any_of(topology_.burdened_by(producer), [this](NodeId id) {
-    return operator_at(id).load() == OperatorNode::Load::kClogged;
-  });
+bool Scheduler::must_wait_for_spills() const {
+  return job_.running.spills() > 0 &&
+         job_.allocator.used_bytes() > job_.spill->policy().alarm_bytes;
 }
 
-bool Scheduler::has_all_threads(NodeId id) const {
-  const auto* stage = std::get_if<StageSpec>(&plan_.nodes[id].kind);
-  return stage_tasks_[id] >= plan_.threads && stage != nullptr && !stage->takes_spare_threads;
+Advice Scheduler::advise(Task& task, bool threads_are_idle) {
+  job_.mutex.assume_held();
+  if (job_.is_over) return Advice::kYield;
+  // Nothing that these tasks emit goes downstream.
+  if (task.is_job_wide() || task.merge_results() != nullptr) return Advice::kContinue;
+  const Advice advice = job_.policy().advise(task, threads_are_idle);
+  const bool would_go_on = advice == Advice::kContinue || advice == Advice::kShare;
+  return would_go_on && must_wait_for_spills() ? Advice::kWait : advice;
 }
 
-// Only a thread beyond the plan's can find this so, and it may not help that stage.
-bool Scheduler::feeds_full_stage(NodeId producer) const {
-  return std::ranges::any_of(topology_.burdened_by(producer), [this](NodeId id) {
-    return has_all_threads(id) && operator_at(id).load() == OperatorNode::Load::kSwamped;
-  });
-}
-
-bool Scheduler::must_wait(NodeId producer) const {
-  return feeds_throttled_backlog(producer) || is_clogged(producer) || feeds_full_stage(producer);
-}
-
-// A task that starts now would emit and then wait. Each unaligned snapshot ends that wait, so the
-// queue would grow by a bundle every time.
-bool Scheduler::would_back_up(NodeId producer) const {
-  return barrier_.was_unaligned() && is_clogged(producer);
-}
-
-bool Scheduler::holds_back(NodeId producer) const {
-  const Splits* splits = nodes_[producer]->splits();
-  return swamped_by(producer) || must_wait(producer) || must_not_receive(producer) ||
-         (splits != nullptr && !is_at_barrier() && splits->watermark() < kMaxTimestamp &&
-          splits->watermark() > read_limit(producer));
-}
-
-Advice Scheduler::advise(const Task& task, bool threads_are_idle) const {
-  if (task.is_question()) return Advice::kContinue;
-  const Splits* splits = nodes_[task.node]->splits();
-  if (barrier_.is_unaligned()) {
-    if (splits == nullptr && plan_.nodes[task.node].is_host_stage()) return Advice::kHandBack;
-  } else if (swamped_by(task.node)) {
-    return Advice::kHelpDownstream;
-  } else if (must_wait(task.node)) {
-    return Advice::kWait;
-  }
-  if (splits == nullptr || task.kind == TaskKind::kSplitSource) return Advice::kContinue;
-  if ((task.flags & kSeeksRest) != 0 || task.is_truncated) return Advice::kContinue;
-  const bool is_source = task.kind == TaskKind::kReadSplit;
-  if (barrier_.is_draining && !(is_source && (task.flags & kDrains) != 0)) return Advice::kYield;
-  if ((is_source ? splits->watermark_of(task.split) : task.epoch) > read_limit(task.node)) {
-    return Advice::kYield;
-  }
-  return !is_source && threads_are_idle ? Advice::kShare : Advice::kContinue;
+Instant Scheduler::next_deadline(Instant now, Timestamp processing_time, bool host_has_room) {
+  job_.mutex.assume_held();
+  if (!host_has_room) return job_.governor.next_change();
+  const Instant deadline = std::min(job_.policy().next_poll(now), job_.governor.next_change());
+  const Timestamp alarm = job_.progress.next_alarm();
+  if (alarm == kMaxTimestamp || job_.clock.follows_test_stream()) return deadline;
+  const Timestamp wait = std::min(alarm + 1 - processing_time, kMaxAlarmWaitMillis);
+  return std::min(deadline, now + std::chrono::milliseconds(wait));
 }
 
 }  // namespace streambox

@@ -1,106 +1,55 @@
 #pragma once
 
-#include <optional>
+#include <memory>
 #include <vector>
 
-#include "engine/barrier.h"
-#include "engine/memory_governor.h"
-#include "engine/nodes.h"
-#include "engine/source_admission.h"
-#include "engine/splits.h"
+#include "engine/advice.h"
+#include "engine/job_state.h"
 
 namespace streambox {
 
-// What a running task should do next.
-enum class Advice {
-  kContinue = 0,
-  // A node downstream is falling behind: run what Engine::next_downstream() gives.
-  kHelpDownstream = 1,
-  // End the task when that is convenient: it is under back pressure, or the job is over.
-  kYield = 2,
-  // A node downstream is falling behind and cannot be helped: pause, and ask again.
-  kWait = 3,
-  // Threads are idle, so a splittable stage should hand back part of its work.
-  kShare = 4,
-  // A snapshot is waiting: end the task soon, and report the rest of its input as unprocessed.
-  kHandBack = 5,
-};
-
-// Chooses what runs next. It changes nothing. Not thread-safe; borrows all that it is given.
+// Starts the tasks that the SchedulingPolicy chooses, and keeps count of them until they end.
+// Each claim returns a task that is now running, or null if there is none to start.
+//
+// The caller must hold the job's lock. It borrows the job's state.
 class Scheduler {
  public:
-  struct Read {
-    NodeId node;
-    Splits::Candidate split;
-  };
+  explicit Scheduler(JobState& job);
 
-  Scheduler(const Plan& plan, const Topology& topology, const Nodes& nodes,
-            const WatermarkGraph& watermarks, const SlabAllocator& allocator,
-            const MemoryGovernor& governor, const Barrier& barrier,
-            const std::vector<uint32_t>& stage_tasks);
+  // The most urgent task. If the host has no room for a task of its own, only a native one.
+  const Task* claim(Instant now, bool host_has_room);
+  // A task of a node that the producer has backlogged, to run inside the producer's task.
+  const Task* claim_downstream(NodeId producer);
+  // A spill, if memory is short.
+  const Task* claim_spill(bool nested);
+  // An ingest of what the producer has just emitted to a port, if no idle thread would take it. The
+  // producer's thread then runs it while the bundle is still in cache.
+  const Task* claim_inline_ingest(NodeId producer, uint32_t port);
 
-  const std::vector<NodeId>& readers() const { return readers_; }
-  const std::vector<NodeId>& stable_stages() const { return stable_stages_; }
+  // Takes a task that has done its work out of the running tasks, and hands it to the caller.
+  std::unique_ptr<Task> remove(TaskId id);
 
-  // Whether reading has paused for a snapshot. A window that is partly output puts that off.
-  bool is_at_barrier() const;
+  Advice advise(Task& task, bool threads_are_idle);
 
-  // The node whose OperatorNode::claim() gives the most urgent task.
-  std::optional<NodeId> next_operator(Instant now) const;
-
-  // Of the task that a node would give, if it may have one now.
-  std::optional<Timestamp> admitted_epoch(NodeId id) const;
-
-  // next_operator() among the nodes that never need the host.
-  std::optional<NodeId> next_native_operator() const;
-  // The node whose memory is needed last, of those that can spill any.
-  std::optional<NodeId> coldest_operator() const;
-
-  // A scripted source is read only when all that it has played so far has taken effect.
-  std::optional<Read> next_read(Instant now, bool nothing_is_running) const;
-  std::optional<Read> next_native_read(Instant now) const;
-  Instant next_poll(Instant now) const;
-  // Whether a native source is asleep until something arrives.
-  bool awaits_senders() const;
-
-  // A node that the producer should help before it goes on.
-  std::optional<NodeId> swamped_by(NodeId producer) const;
-  Advice advise(const Task& task, bool threads_are_idle) const;
-  // Whether the node is under back pressure.
-  bool holds_back(NodeId producer) const;
+  // When a thread that found no task should ask again, even if nothing wakes it.
+  Instant next_deadline(Instant now, Timestamp processing_time, bool host_has_room);
 
  private:
-  OperatorNode& operator_at(NodeId id) const { return static_cast<OperatorNode&>(*nodes_[id]); }
-  template <typename Predicate>
-  std::optional<NodeId> most_urgent_operator(Predicate is_eligible) const;
-  template <typename Predicate>
-  std::optional<Read> most_urgent_read(Instant now, Predicate is_eligible) const;
-  // A host adds threads when all of its own are blocked. Those are for the other stages.
-  bool has_all_threads(NodeId id) const;
-  bool must_not_receive(NodeId source) const;
-  bool has_unread_backlog(Instant now) const;
-  std::vector<SourceAdmission::Wait> side_input_waits() const;
-  bool has_no_room_for_results(NodeId id) const;
-  bool feeds_throttled_backlog(NodeId producer) const;
-  bool is_clogged(NodeId producer) const;
-  bool feeds_full_stage(NodeId producer) const;
-  bool must_wait(NodeId producer) const;
-  bool would_back_up(NodeId producer) const;
-  bool waits_for_snapshot() const;
-  Timestamp read_limit(NodeId reader) const;
+  const Task* claim_most_urgent(Instant now, bool host_has_room) REQUIRES(job_.mutex);
+  const Task* claim_round_robin(Instant now, bool host_has_room) REQUIRES(job_.mutex);
+  const Task* claim_from(NodeId node, bool nested) REQUIRES(job_.mutex);
+  const Task* claim_read(Instant now, bool host_has_room) REQUIRES(job_.mutex);
 
-  const Plan& plan_;
-  const Topology& topology_;
-  const Nodes& nodes_;
-  const SlabAllocator& allocator_;
-  const MemoryGovernor& governor_;
-  const Barrier& barrier_;
-  // How many tasks of kProcess are running, by node.
-  const std::vector<uint32_t>& stage_tasks_;
-  const SourceAdmission admission_;
-  // The nodes that have splits.
-  std::vector<NodeId> readers_;
-  std::vector<NodeId> stable_stages_;
+  TaskContext context_for(NodeId node, bool nested) REQUIRES(job_.mutex);
+  Task& start(std::unique_ptr<Task> task) REQUIRES(job_.mutex);
+  void mark_if_draining(Task& task) const REQUIRES(job_.mutex);
+  bool is_dram_heavy(const Task& task) const REQUIRES(job_.mutex);
+  bool must_wait_for_older_epochs(Timestamp epoch) const REQUIRES(job_.mutex);
+  bool must_wait_for_spills() const REQUIRES(job_.mutex);
+
+  JobState& job_;
+  const std::vector<NodeId> native_sources_;
+  bool has_spilled_ GUARDED_BY(job_.mutex) = false;
 };
 
 }  // namespace streambox

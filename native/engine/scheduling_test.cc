@@ -40,8 +40,8 @@ class Scheduling : public TestEngine {
     std::map<std::pair<NodeId, uint32_t>, int> reads;
     for (const Instant end = clock + 10s; clock < end;) {
       const Task& task = *engine->claim().task;
-      const int count = task.kind == kReadSplit ? ++reads[{task.node, task.split}] : 0;
-      const bool is_stuck = task.node == 0 && task.split == 0;
+      const int count = task.kind == kReadSplit ? ++reads[{task.node, task.split()}] : 0;
+      const bool is_stuck = task.node == 0 && task.split() == 0;
       const bool ends = task.node == 1 && count == 2;
       clock += slice;
       engine->complete(task.id, {.split_count = 3,
@@ -111,7 +111,7 @@ TEST_F(Scheduling, ARecordIsLateByItsOwnEpochEvenIfItsWindowIsStillOpen) {
   emit(newer, {one(15)});
   emit(older, {one(15)});
   EXPECT_EQ(engine->next().task, nullptr);
-  EXPECT_EQ(engine->late_rows(2), 1);
+  EXPECT_EQ(engine->monitor().late_rows(2), 1);
 }
 
 TEST_F(Scheduling, ARecordIsNotLateWhileAnotherSourceHoldsItsWindowOpen) {
@@ -124,7 +124,7 @@ TEST_F(Scheduling, ARecordIsNotLateWhileAnotherSourceHoldsItsWindowOpen) {
   claim_read(1);
   emit(claim_read(0), {one(9), one(10), one(11)});
   EXPECT_EQ(engine->next().task, nullptr);
-  EXPECT_EQ(engine->late_rows(2), 1);
+  EXPECT_EQ(engine->monitor().late_rows(2), 1);
 }
 
 TEST_F(Scheduling, ALargeWindowClosesAsParallelTasksOverDisjointKeyGroups) {
@@ -205,15 +205,15 @@ TEST_F(Scheduling, AnEmitIngestsItsBundleWhenNoOtherThreadIsFree) {
   split({1});
   finish(claim_read(), 10);
   emit(claim_read(), {one(0)});
-  EXPECT_EQ(engine->late_rows(1), 1);
+  EXPECT_EQ(engine->monitor().late_rows(1), 1);
 }
 
 TEST_F(Scheduling, TheSplitFurthestBehindIsReadFirst) {
   start({source()});
   split({3});
   const std::vector<const Task*> reads = {&claim_read(), &claim_read(), &claim_read()};
-  for (const Task* read : reads) finish(*read, std::array{20, 30, 10}[read->split]);
-  for (const uint32_t split : {2, 0, 1}) EXPECT_EQ(claim_read().split, split);
+  for (const Task* read : reads) finish(*read, std::array{20, 30, 10}[read->split()]);
+  for (const uint32_t split : {2, 0, 1}) EXPECT_EQ(claim_read().split(), split);
 }
 
 TEST_F(Scheduling, AnIdleSplitIsPolledLessOftenUntilItHasRecords) {

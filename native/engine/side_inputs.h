@@ -6,10 +6,10 @@
 
 namespace streambox {
 
-// The views that one node reads, which outlive it. Not thread-safe.
+// The side inputs of one stage. It borrows their views. Not thread-safe.
 class SideInputs {
  public:
-  // A window of one of them, by its end.
+  // A side input window that records are waiting for, identified by its end.
   struct Awaited {
     size_t side_input;
     Timestamp window_max_timestamp;
@@ -22,7 +22,7 @@ class SideInputs {
   // Throws std::out_of_range for an index that the node does not have.
   ViewNode& view(size_t index) const { return *inputs_.at(index).view; }
 
-  // Whether no record can be processed yet on account of that one.
+  // Whether no record can be processed yet because this side input is not ready.
   bool blocks_everything(size_t index) const {
     ViewNode& blocking = view(index);
     return inputs_[index].spec.needs_whole_view && !blocking.is_closed(kMaxTimestamp) &&
@@ -47,12 +47,14 @@ class SideInputs {
     return std::nullopt;
   }
 
-  // Tells a task what can be read.
-  void describe_to(Task& task) const {
+  // How much of each side input a task that starts now can read.
+  std::vector<SideInputStatus> statuses() const {
+    std::vector<SideInputStatus> all;
+    all.reserve(inputs_.size());
     for (const Input& input : inputs_) {
-      task.side_input_watermarks.push_back(input.view->watermark());
-      task.side_input_updates.push_back(input.view->store().updates());
+      all.push_back({input.view->watermark(), input.view->store().updates()});
     }
+    return all;
   }
 
  private:

@@ -100,9 +100,9 @@ TEST(Simulation, WithOneSplitWhatIsLateOwesNothingToScheduling) {
   for_each_seed(40, [](uint64_t seed) {
     Scenario scenario = random_scenario(seed, kFewRecords, SplitCount::kOnlyOne);
     scenario.threads = 1;
-    const Answers alone = simulate(scenario, seed);
+    const JobResults alone = simulate(scenario, seed);
     scenario.threads = 16;
-    const Answers together = simulate(scenario, seed + 1);
+    const JobResults together = simulate(scenario, seed + 1);
     EXPECT_EQ(alone.late_rows, together.late_rows);
     EXPECT_TRUE(alone.processed == together.processed);
   });
@@ -135,7 +135,7 @@ TEST_P(RealThreads, SmallJobsAgreeWithTheModel) {
   for_each_seed(15, [](uint64_t seed) { run(seed, kFewRecords); });
 }
 
-TEST_P(RealThreads, TheSwitchesOfTheDesignExperimentsChangeNoAnswer) {
+TEST_P(RealThreads, TheSwitchesOfTheDesignExperimentsChangeNoResult) {
   for_each_seed(6, [](uint64_t seed) {
     Scenario scenario = random_scenario(seed, kFewRecords);
     scenario.threads = GetParam();

@@ -1,4 +1,4 @@
-// What a snapshot has, reuses and waits for. The simulations crash whole jobs.
+// What a snapshot contains, reuses and waits for. simulation_test.cc covers crashes of whole jobs.
 
 #include <thread>
 
@@ -22,7 +22,7 @@ class LargeSnapshots : public Snapshots, public testing::WithParamInterface<size
 TEST_P(LargeSnapshots, SpilledGroupsAreWrittenOnceAndRestoredWithinTheBudget) {
   const std::vector<NodeSpec> nodes{source(), {"group", {{0, 0}}, GroupingSpec{}}, stage(1)};
   on_process = [this](const Task& task) {
-    for (const BundleSlice& bundle_slice : task.inputs) {
+    for (const BundleSlice& bundle_slice : task.inputs()) {
       for (const Row& row : bundle_slice.rows) {
         subtract(bundle_slice.paged ? read_all(*bundle_slice.paged).bytes : row.value().substr(4));
       }
@@ -42,7 +42,8 @@ TEST_P(LargeSnapshots, SpilledGroupsAreWrittenOnceAndRestoredWithinTheBudget) {
 TEST_P(LargeSnapshots, SpilledBagsAreWrittenOnceAndRestoredWithinTheBudget) {
   const std::vector<NodeSpec> nodes{source(), {"bag", {{0, 0}}, StageSpec{.state = StateRules{}}}};
   on_process = [this](const Task& task) {
-    keep_in_bags(engine->state(task.id), read_work_items(task.work_items, task.inputs),
+    keep_in_bags(engine->state_access().user_state(task.id),
+                 read_work_items(task.work_items(), task.inputs()),
                  [this](const std::string&, std::string_view values) { subtract(values); });
   };
   fill_and_checkpoint_twice(nodes);
@@ -55,13 +56,13 @@ TEST_P(LargeSnapshots, SpilledBagsAreWrittenOnceAndRestoredWithinTheBudget) {
 
 INSTANTIATE_TEST_SUITE_P(Keys, LargeSnapshots, testing::Values(1, 100, 4000));
 
-class SharedFreezing : public Snapshots {
+class SharedCapture : public Snapshots {
  protected:
   static constexpr uint32_t kThreads = 4;
 
   // Returns how many tasks the other threads had.
   int checkpoint_beside_idle_threads() {
-    engine->request_snapshot(kFullSnapshot);
+    engine->checkpoints().request_snapshot(kFullSnapshot);
     const Task& task = claim(TaskKind::kSnapshot, 0);
     std::atomic<int> helped = 0;
     std::vector<std::jthread> helpers;
@@ -74,16 +75,17 @@ class SharedFreezing : public Snapshots {
     }
     EXPECT_TRUE(engine->execute(task));
     helpers.clear();
-    store.store(*engine->read_snapshot(task.id));
+    store.store(*engine->checkpoints().read_snapshot(task.id));
     engine->complete(task.id, {.stored = true});
     return helped;
   }
 };
 
-TEST_F(SharedFreezing, IdleThreadsTakeShardsAndTheSnapshotIsWhole) {
+TEST_F(SharedCapture, IdleThreadsTakeShardsAndTheSnapshotIsComplete) {
   const std::vector<NodeSpec> nodes{source(), {"bag", {{0, 0}}, StageSpec{.state = StateRules{}}}};
   on_process = [this](const Task& task) {
-    keep_in_bags(engine->state(task.id), read_work_items(task.work_items, task.inputs),
+    keep_in_bags(engine->state_access().user_state(task.id),
+                 read_work_items(task.work_items(), task.inputs()),
                  [this](const std::string&, std::string_view values) { subtract(values); });
   };
   open(nodes, 4 * kBudgetBytes, kThreads);
@@ -101,10 +103,10 @@ TEST_F(Snapshots, TheJobGoesOnWhileOneIsWrittenAndDoesNotChangeIt) {
   const std::vector<NodeSpec> nodes{source(), grouping({{0, 0}}), stage(1)};
   open(nodes);
   read({one(1)});
-  engine->request_snapshot(0);
+  engine->checkpoints().request_snapshot(0);
   const Task& writing = until(TaskKind::kSnapshot);
   EXPECT_TRUE(is_idle());
-  auto snapshot = engine->read_snapshot(writing.id);
+  auto snapshot = engine->checkpoints().read_snapshot(writing.id);
   read({one(2)}, 10);
   read({});
   EXPECT_EQ(number_in<int64_t>(processed.at(0).value), 2);
@@ -125,7 +127,7 @@ TEST_F(Snapshots, AClosedWindowStaysClosedThoughItsSourceStartsAgain) {
   read({one(2)}, kMaxTimestamp);
   store_next();
   EXPECT_EQ(processed.size(), 1);
-  EXPECT_EQ(engine->late_rows(1), 1);
+  EXPECT_EQ(engine->monitor().late_rows(1), 1);
 }
 
 TEST_F(Snapshots, StableInputWaitsForACheckpointThatHasIt) {
@@ -133,33 +135,33 @@ TEST_F(Snapshots, StableInputWaitsForACheckpointThatHasIt) {
                                     {"stable", {{0, 0}}, StageSpec{.needs_stable_input = true}}};
   open(nodes);
   read({one(1)});
-  engine->request_snapshot(0);
+  engine->checkpoints().request_snapshot(0);
   const Task& failing = until(TaskKind::kSnapshot);
-  engine->read_snapshot(failing.id);
+  engine->checkpoints().read_snapshot(failing.id);
   finish(failing);
-  engine->request_snapshot(0);
+  engine->checkpoints().request_snapshot(0);
   const Task& writing = until(TaskKind::kSnapshot);
-  store.store(*engine->read_snapshot(writing.id));
+  store.store(*engine->checkpoints().read_snapshot(writing.id));
   read({one(2)});
   read({});
   EXPECT_THAT(processed, testing::IsEmpty());
   engine->complete(writing.id, {.stored = true});
   read({}, kMaxTimestamp);
   EXPECT_THAT(processed, testing::ElementsAre(one(1)));
-  // With nothing else to do, it does not wait to be asked.
+  // With nothing else to do, the engine requests a checkpoint itself.
   store_next();
   store_next();
   EXPECT_THAT(processed, testing::ElementsAre(one(1), one(2)));
 }
 
-TEST_F(Snapshots, ABoundedSplitIsReadUntilItRests) {
+TEST_F(Snapshots, ABoundedSplitIsReadUntilItCatchesUp) {
   open({source(true), stage(0)});
   const Task& running = claim_read();
-  engine->request_snapshot(0);
+  engine->checkpoints().request_snapshot(0);
   EXPECT_EQ(engine->advise(running.id), Advice::kYield);
   finish(running);
   const Task& last = claim_read();
-  EXPECT_EQ(last.flags, kSeeksRest);
+  EXPECT_EQ(last.flags, kBlocksSnapshot);
   EXPECT_EQ(engine->advise(last.id), Advice::kContinue);
   engine->complete(last.id, {.caught_up = true});
   EXPECT_EQ(claim(TaskKind::kSnapshot, 0).flags, 0);
@@ -173,7 +175,7 @@ TEST_F(Snapshots, ARestrictionIsTruncatedOnceEvenAcrossARestart) {
   const auto rest = [this] {
     return Residual{pack(engine->allocator(), std::vector{one(1)}), kMinTimestamp};
   };
-  engine->drain();
+  engine->checkpoints().drain();
   EXPECT_EQ(engine->advise(running.id), Advice::kYield);
   engine->resume_later(running.id, rest());
   finish(running);
@@ -187,7 +189,7 @@ TEST_F(Snapshots, ARestrictionIsTruncatedOnceEvenAcrossARestart) {
   checkpoint();
 
   reopen(nodes);
-  engine->drain();
+  engine->checkpoints().drain();
   EXPECT_EQ(claim(TaskKind::kResume, 1).flags, 0);
 }
 
@@ -200,7 +202,7 @@ TEST_F(Snapshots, AMalformedFrameFailsTheJobByName) {
   put_sized(frames, begin_frame(FrameKind::kGroupRows) + '\0' + "\5ab");
   const Task& restoring = claim(TaskKind::kRestore, 0);
   EXPECT_THAT(
-      [&] { engine->restore(restoring.id, 1, frames); },
+      [&] { engine->checkpoints().restore(restoring.id, 1, frames); },
       testing::ThrowsMessage<JobFailed>(testing::HasSubstr("'group' could not be restored")));
 }
 
@@ -208,7 +210,7 @@ TEST_F(Snapshots, DrainingDoesNotWaitOutTheDelayOfACallThatWasInFlight) {
   open({source(), {"split", {{0, 0}}, StageSpec{.splittable = true}}});
   read({one(1)}, kMaxTimestamp);
   const Task& running = claim(TaskKind::kProcess, 1);
-  engine->drain();
+  engine->checkpoints().drain();
   engine->resume_later(running.id, {pack(engine->allocator(), std::vector{one(1)}), kMinTimestamp,
                                     std::chrono::hours(1)});
   finish(running);

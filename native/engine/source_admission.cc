@@ -2,12 +2,9 @@
 
 #include <algorithm>
 
+#include "memory/memory_policy.h"
+
 namespace streambox {
-namespace {
-
-constexpr size_t kLittleMemoryBytes = size_t{64} << 20;
-
-}  // namespace
 
 SourceAdmission::SourceAdmission(const Plan& plan, const Topology& topology,
                                  const WatermarkGraph& watermarks, const SlabAllocator& allocator)
@@ -25,7 +22,7 @@ SourceAdmission::SourceAdmission(const Plan& plan, const Topology& topology,
 }
 
 bool SourceAdmission::admits_everything() const {
-  return allocator_.used_bytes() < std::min(kLittleMemoryBytes, allocator_.budget_bytes() / 4);
+  return allocator_.used_bytes() < MemoryPolicy(allocator_.budget_bytes()).unthrottled_read_bytes();
 }
 
 Timestamp SourceAdmission::limit(NodeId source, const std::vector<Wait>& waits,
@@ -38,7 +35,8 @@ Timestamp SourceAdmission::limit(NodeId source, const std::vector<Wait>& waits,
            });
   });
   if (!awaited && std::ranges::any_of(waits, feeds, &Wait::stage)) return kMinTimestamp - 1;
-  const bool scarce = allocator_.used_bytes() > allocator_.budget_bytes() / 2;
+  const bool scarce =
+      allocator_.used_bytes() > MemoryPolicy(allocator_.budget_bytes()).pressure_bytes();
   if (holders_[source].empty() || (any_caught_up && !scarce)) return kMaxTimestamp;
   Timestamp limit = kMinTimestamp;
   for (const Holder& holder : holders_[source]) {
@@ -51,7 +49,7 @@ Timestamp SourceAdmission::limit(NodeId source, const std::vector<Wait>& waits,
 }
 
 // A view is kept whole for a reader that retains it for ever, so there is no use in waiting for
-// that.
+// such a reader.
 Timestamp SourceAdmission::slowest_reader(NodeId view) const {
   Timestamp slowest = kMaxTimestamp;
   for (const Topology::SideEdge& reader : topology_.readers(view)) {

@@ -11,9 +11,8 @@ namespace streambox {
 // Back pressure: which splits may be read, given how much memory is in use.
 //
 //   Little:  all of them.
-//   More:    not those more than two windows ahead of the others, whose records could only window
-//   buffer
-//            up, nor those whose records are waiting for a side input.
+//   More:    not those more than two windows ahead of the others, whose records could only pile up,
+//            nor those whose records are waiting for a side input.
 //   Most:    only those that some window is waiting for, since reading them is what frees memory.
 //
 // A side input's splits count as ahead of the stages that read it, unless one is waiting for them.
@@ -41,7 +40,8 @@ class SourceAdmission {
   struct Holder {
     NodeId node;
     Timestamp tolerated_lead;
-    // Otherwise waiting for a slow watermark might free nothing, and stall the job for ever.
+    // Whether the node's windows are fixed, sliding or sessions. If not, waiting for a slow
+    // watermark might free nothing, and stall the job for ever.
     bool has_regular_windows;
   };
 
@@ -50,7 +50,7 @@ class SourceAdmission {
   const Topology& topology_;
   const WatermarkGraph& watermarks_;
   const SlabAllocator& allocator_;
-  // By source.
+  // The holders that each source feeds.
   std::vector<std::vector<Holder>> holders_;
 };
 

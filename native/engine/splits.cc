@@ -8,29 +8,30 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr Instant::duration kShortestPoll = 1ms;
-constexpr Instant::duration kLongestPoll = 16ms;
+constexpr Instant::duration kMinPoll = 1ms;
+constexpr Instant::duration kMaxPoll = 16ms;
 constexpr Instant::duration kIdleAfter = 1s;
 // Keeps a split whose watermark is stuck from starving the others.
 constexpr Instant::duration kOverdueAfter = 200ms;
-// With more than this ready, the choice is among those that have waited longest or lag furthest.
+// With more splits than this ready, the choice is among those that have waited longest or that lag
+// furthest.
 constexpr size_t kMaxConsidered = 64;
 
-// The interval adds to output delay, so it grows only while a split has nothing at all.
+// The poll interval adds to output delay, so it grows only while a split has nothing at all.
 Instant::duration next_poll_interval(Instant::duration last, const Outcome& outcome) {
   if (!outcome.caught_up) return Instant::duration::zero();
-  return outcome.found_records ? kShortestPoll : std::clamp(2 * last, kShortestPoll, kLongestPoll);
+  return outcome.found_records ? kMinPoll : std::clamp(2 * last, kMinPoll, kMaxPoll);
 }
 
 }  // namespace
 
 Timestamp Splits::watermark() const {
-  if (stage_ != Stage::kReading || next_split_ < split_count_) return kMinTimestamp;
+  if (phase_ != Phase::kReading || next_split_ < split_count_) return kMinTimestamp;
   return by_watermark_.empty() ? kMaxTimestamp : by_watermark_.begin()->first;
 }
 
 Hold Splits::hold(Instant now) const {
-  if (stage_ != Stage::kReading) return {Hold::Kind::kUnsplit, kMinTimestamp};
+  if (phase_ != Phase::kReading) return {Hold::Kind::kUnsplit, kMinTimestamp};
   if (by_watermark_.empty()) {
     return next_split_ < split_count_ ? Hold{Hold::Kind::kSplit, kMinTimestamp, next_split_}
                                       : Hold{};
@@ -62,7 +63,7 @@ std::optional<Splits::Candidate> Splits::candidate(Instant now, Timestamp limit)
     for (size_t i = 0; i < kMaxConsidered; ++i) consider((lagging++)->second);
   }
   if (!best && kMinTimestamp <= limit &&
-      (stage_ == Stage::kUnsplit || next_split_ < split_count_)) {
+      (phase_ == Phase::kUnsplit || next_split_ < split_count_)) {
     best = ready(last_served_, kMinTimestamp, std::nullopt);
   }
   return best;
@@ -82,11 +83,18 @@ Splits::Split Splits::take_running(Id id) {
   return split;
 }
 
-void Splits::begin(uint32_t count, Instant now) {
-  stage_ = Stage::kReading;
+bool Splits::try_begin_splitting() {
+  if (phase_ != Phase::kUnsplit) return false;
+  phase_ = Phase::kSplitting;
+  return true;
+}
+
+void Splits::end_splitting(uint32_t count, Instant now) {
+  phase_ = Phase::kReading;
   split_count_ = count;
-  for (; origin_ != Origin::kBoundedSource && next_split_ < split_count_; ++next_split_) {
-    add(next_split_, {.ready_at = now, .lane = next_split_});
+  last_served_ = now;
+  for (; kind_ != Kind::kBoundedSource && next_split_ < split_count_; ++next_split_) {
+    add(next_split_, {.ready_at = now, .ordering_key = next_split_});
   }
 }
 
@@ -99,16 +107,19 @@ bool Splits::wake(Id id, Instant now) {
   return true;
 }
 
-void Splits::add_residual(const Residual& residual, uint64_t lane, Instant now) {
-  // A long job wraps round, and may still be running a split from the time before.
-  while (open_.contains(next_residual_)) ++next_residual_;
-  add(next_residual_++, {residual.watermark, false, now + residual.delay, residual.delay,
-                         residual.rows, lane, residual.is_truncated});
+void Splits::add_residuals(std::span<const Residual> residuals, uint64_t ordering_key,
+                           Instant now) {
+  for (const Residual& residual : residuals) {
+    // In a long job the ids wrap round, and a split from the round before may still be open.
+    while (open_.contains(next_residual_)) ++next_residual_;
+    add(next_residual_++, {residual.watermark, false, now + residual.delay, residual.delay,
+                           residual.rows, ordering_key, residual.is_truncated});
+  }
 }
 
-// Tasks' ids count up from 1, and are the other lanes.
+// The other ordering keys are task ids, which count up from 1, so these count down.
 void Splits::add_restored(const Residual& residual) {
-  add_residual(residual, UINT32_MAX - uint64_t{next_residual_}, Instant());
+  add_residuals({&residual, 1}, UINT32_MAX - uint64_t{next_residual_}, Instant());
 }
 
 std::vector<Residual> Splits::residuals() const {
@@ -120,8 +131,8 @@ std::vector<Residual> Splits::residuals() const {
   return all;
 }
 
-std::optional<Splits::Candidate> Splits::restless_candidate() const {
-  if (origin_ != Origin::kBoundedSource) return std::nullopt;
+std::optional<Splits::Candidate> Splits::candidate_blocking_snapshot() const {
+  if (kind_ != Kind::kBoundedSource) return std::nullopt;
   for (const auto& [ready_at, id] : waiting_) {
     const Split& split = open_.at(id);
     if (split.poll_interval == 0s) return Candidate{ready_at, split.watermark, ready_at, id};
@@ -130,8 +141,8 @@ std::optional<Splits::Candidate> Splits::restless_candidate() const {
 }
 
 void Splits::end() {
-  *this = Splits(origin_);
-  stage_ = Stage::kReading;
+  *this = Splits(kind_);
+  phase_ = Phase::kReading;
 }
 
 void Splits::wake_untruncated(Instant now) {
@@ -140,41 +151,29 @@ void Splits::wake_untruncated(Instant now) {
   }
 }
 
-void Splits::claim(const Candidate& candidate, Task& task) {
-  task.epoch = watermark();
-  if (stage_ == Stage::kUnsplit) {
-    stage_ = Stage::kSplitting;
-    task.kind = TaskKind::kSplitSource;
-    return;
-  }
-  task.split = candidate.id ? *candidate.id : next_split_++;
-  if (!candidate.id) add(task.split, {.lane = task.split});
-  Split& split = open_.at(task.split);
-  waiting_.erase({split.ready_at, task.split});
+Splits::Lease Splits::acquire(const Candidate& candidate) {
+  const Timestamp node_watermark = watermark();
+  const Id id = candidate.id ? *candidate.id : next_split_++;
+  if (!candidate.id) add(id, {.ordering_key = id});
+  Split& split = open_.at(id);
+  waiting_.erase({split.ready_at, id});
   split.running = true;
-  task.kind = split.residual ? TaskKind::kResume : TaskKind::kReadSplit;
-  task.lane = split.lane;
-  if (split.residual) {
-    task.epoch = split.watermark;
-    task.inputs.emplace_back(split.residual);
-    task.is_truncated = split.is_truncated;
-  }
+  return {id, split.residual ? split.watermark : node_watermark, split.ordering_key, split.residual,
+          split.is_truncated};
 }
 
-void Splits::retire(const Task& task, const Outcome& outcome, Instant now) {
+void Splits::release(Id id, const Outcome& outcome, Instant now) {
   last_served_ = now;
-  if (task.kind == TaskKind::kSplitSource) return begin(outcome.split_count, now);
-  Split split = take_running(task.split);
-  has_finished_sender_ |= origin_ == Origin::kSenderSlots && outcome.watermark >= kMaxTimestamp;
+  Split split = take_running(id);
   if (split.residual || outcome.watermark >= kMaxTimestamp) return;
   split.running = false;
   split.watermark = std::max(split.watermark, outcome.watermark);
   split.poll_interval = next_poll_interval(split.poll_interval, outcome);
   split.empty_since = outcome.caught_up && !outcome.found_records ? std::min(split.empty_since, now)
                                                                   : Instant::max();
-  const bool sleeps = origin_ == Origin::kSenderSlots && outcome.caught_up;
+  const bool sleeps = kind_ == Kind::kNativeSource && outcome.caught_up;
   split.ready_at = sleeps ? Instant::max() : now + split.poll_interval;
-  add(task.split, std::move(split));
+  add(id, std::move(split));
 }
 
 std::optional<Instant> Splits::next_poll(Instant now) const {

@@ -2,6 +2,7 @@
 
 #include <optional>
 #include <set>
+#include <span>
 #include <tuple>
 #include <unordered_map>
 #include <utility>
@@ -12,30 +13,31 @@
 
 namespace streambox {
 
-// The state handles of reading that a node has to get done: a source's splits, or what is left of a
-// splittable stage's elements. A split is read by one task at a time, and the node's watermark is
-// the least of its splits'. Not thread-safe.
+// The reading that one node has to get done: a source's splits, or the residuals of a splittable
+// stage, which are scheduled as splits too. One task at a time reads a split, and the node's
+// watermark is the least of its splits' watermarks. Not thread-safe.
 class Splits {
  public:
   using Id = uint32_t;
 
-  enum class Origin {
-    // One task asks the host how many there are.
+  enum class Kind {
+    // For these two, a task asks the host how many splits there are. A split that has caught up is
+    // polled.
     kBoundedSource,
     kUnboundedSource,
-    // They come from begin(). One that has caught up waits for wake().
-    kSenderSlots,
-    // They come from add_residual().
-    kStage,
+    // A split that has caught up sleeps until wake() is called.
+    kNativeSource,
+    // The splits come from add_residuals().
+    kResiduals,
   };
 
-  // A task that could start now. The least is the most urgent: the split furthest behind in event
-  // time, unless another has been passed over for too long. Equals take turns.
+  // A task that could start now. The least candidate is the most urgent: the split furthest behind
+  // in event time, unless another has been passed over for too long. Equals take turns.
   struct Candidate {
     Instant overdue_since;
     Timestamp watermark;
     Instant ready_at;
-    // Empty for work that is not yet begun.
+    // Empty if the task would divide the source, or open a split that has not been read yet.
     std::optional<Id> id;
 
     bool operator<(const Candidate& other) const {
@@ -44,71 +46,84 @@ class Splits {
     }
   };
 
-  explicit Splits(Origin origin)
-      : origin_(origin), stage_(origin == Origin::kStage ? Stage::kReading : Stage::kUnsplit) {}
+  // A split that one task has exclusive use of, until release().
+  struct Lease {
+    Id id;
+    Timestamp epoch;
+    uint64_t ordering_key;
+    // These two are for a residual.
+    BundleRef residual;
+    bool is_truncated;
+  };
+
+  explicit Splits(Kind kind)
+      : kind_(kind), phase_(kind == Kind::kResiduals ? Phase::kReading : Phase::kUnsplit) {}
 
   Timestamp watermark() const;
+  Timestamp watermark_of(Id open_split) const { return open_.at(open_split).watermark; }
+  // Names the split that holds the watermark.
   Hold hold(Instant now) const;
 
-  void begin(uint32_t count, Instant now);
-  // For a source that had ended before the job was restored.
+  // Returns true the first time only. The caller must then find out how many splits there are, and
+  // call end_splitting().
+  bool try_begin_splitting();
+  void end_splitting(uint32_t count, Instant now);
+  // Drops all splits, for a source that had ended before the job was restored.
   void end();
-  void wake_untruncated(Instant now);
-  // Returns false, and does nothing, if the split is running.
-  bool wake(Id id, Instant now);
-  void add_residual(const Residual& residual, uint64_t lane, Instant now);
 
+  void add_residuals(std::span<const Residual> residuals, uint64_t ordering_key, Instant now);
   void add_restored(const Residual& residual);
+  // The residuals that are not running.
   std::vector<Residual> residuals() const;
 
-  // A bounded source's split that has been begun and has not caught up. A snapshot must wait for
-  // it.
-  std::optional<Candidate> restless_candidate() const;
   // Considers only splits whose watermark is at most `limit`.
   std::optional<Candidate> candidate(Instant now, Timestamp limit) const;
-  void claim(const Candidate& candidate, Task& task);
-  void retire(const Task& task, const Outcome& outcome, Instant now);
+  // A bounded source's split that has been opened and has not caught up. Its reader cannot be
+  // stored, so a snapshot must wait for it.
+  std::optional<Candidate> candidate_blocking_snapshot() const;
+  Lease acquire(const Candidate& candidate);
+  void release(Id id, const Outcome& outcome, Instant now);
 
-  // When the next split that had no records is due to be asked again.
+  // Makes the split ready now. Returns false, and does nothing, if the split is running.
+  bool wake(Id id, Instant now);
+  // Wakes every split that a drain has yet to truncate.
+  void wake_untruncated(Instant now);
+  // When the next split that had no records is due to be read again.
   std::optional<Instant> next_poll(Instant now) const;
-  // Whether a sender slot has ended since the last call. Its sender then waits for a checkpoint.
-  bool take_finished_sender() { return std::exchange(has_finished_sender_, false); }
   bool has_caught_up_split() const { return caught_up_count_ > 0; }
-  Timestamp watermark_of(Id open_split) const { return open_.at(open_split).watermark; }
 
  private:
-  enum class Stage { kUnsplit, kSplitting, kReading };
+  enum class Phase { kUnsplit, kSplitting, kReading };
 
   struct Split {
     Timestamp watermark = kMinTimestamp;
     bool running = false;
     Instant ready_at;
-    // Zero unless its last read ran out of records.
+    // Zero unless the split's last read ran out of records.
     Instant::duration poll_interval{};
     BundleRef residual;
-    uint64_t lane = 0;
+    uint64_t ordering_key = 0;
     bool is_truncated = false;
-    // Since when its reads have found no records at all.
+    // Since when the split's reads have found no records at all.
     Instant empty_since = Instant::max();
   };
 
   void add(Id id, Split split);
   Split take_running(Id id);
 
-  Origin origin_;
-  Stage stage_;
-  // Splits begun and not exhausted. A bounded source begins each only when a thread is free, since
-  // it may have very many.
+  Kind kind_;
+  Phase phase_;
+  // The splits that have been opened and are not exhausted. A bounded source may have very many, so
+  // it opens each only when a thread is free.
   std::unordered_map<Id, Split> open_;
   std::set<std::pair<Timestamp, Id>> by_watermark_;
-  // Those that are not running, by when they may.
+  // The open splits that are not running, by the time at which each may run.
   std::set<std::pair<Instant, Id>> waiting_;
   size_t caught_up_count_ = 0;
-  bool has_finished_sender_ = false;
   uint32_t split_count_ = 0;
   uint32_t next_split_ = 0;
   uint32_t next_residual_ = 0;
-  // When the last task ended. Work that is not yet begun has waited since then.
+  // When the node's last read ended. Splits that are not yet open count as waiting since then.
   Instant last_served_ = Instant::min();
 };
 

@@ -1,60 +1,107 @@
 #include "engine/stage_node.h"
 
 #include <algorithm>
+#include <iterator>
+#include <utility>
+
+#include "engine/spill_task.h"
 
 namespace streambox {
 namespace {
 
-// Queued rows are cut into this many tasks a thread, so that a few slow records (file names, say)
-// spread over all threads, but not into tasks too short to be worth scheduling.
+// Queued rows are divided into this many tasks for each thread, so that a few slow records (file
+// names, say) spread over all threads, but not into tasks too short to be worth scheduling.
 constexpr size_t kTasksPerThread = 2;
-constexpr double kShortestTaskSeconds = 500e-6;
+constexpr double kMinTaskSeconds = 500e-6;
 constexpr size_t kFewRows = 256;
-constexpr size_t kScarceBudgetDivisor = 4;
 constexpr size_t kMaxBundleSlicesPerTask = 64;
-// Each is large, and a harness is sent copies of all of its task's at once.
+// Paged groups are large, and an SDK harness is sent copies of all of a task's groups at once.
 constexpr size_t kMaxPagedGroupsPerTask = 2;
-// All threads may together load this part of the budget from disk.
-constexpr size_t kLoadedBudgetDivisor = 32;
-constexpr size_t kCloggingBundleSlicesPerThread = 32;
+// The stage is blocked once this many bundle slices for each thread wait behind running tasks.
+constexpr size_t kBlockingSlicesPerThread = 32;
 
 }  // namespace
 
-StageNode::StageNode(SlabAllocator& allocator, const StageSpec& spec, SideInputs side_inputs,
-                     const Plan& plan, SpillArea* spill)
+StageNode::ProcessTask::ProcessTask(const TaskContext& context, StageNode& owner,
+                                    const TakenRows& rows, TaskKind task_kind)
+    : Task(task_kind, context, rows.epoch),
+      owner_(owner),
+      queue_(rows.queue),
+      side_inputs_(owner.side_inputs_.statuses()) {
+  if (owner.is_ordered()) ordering_key = rows.queue;
+  if (std::ranges::none_of(rows.handles, &BundleSliceStore::Handle::is_spilled)) {
+    std::ranges::transform(rows.handles, std::back_inserter(inputs_), BundleSliceStore::in_memory);
+    return;
+  }
+  loaders_.reserve(rows.handles.size());
+  for (const BundleSliceStore::Handle& handle : rows.handles) {
+    loaders_.push_back(owner.store_.loader(handle));
+  }
+}
+
+std::optional<Outcome> StageNode::ProcessTask::run(const TaskOutput& /*output*/) {
+  for (const BundleSliceStore::Loader& load : std::exchange(loaders_, {})) {
+    inputs_.push_back(load());
+  }
+  return std::nullopt;
+}
+
+void StageNode::ProcessTask::retire(const Outcome& outcome, Instant now) {
+  const auto queue = owner_.queues_.find(queue_);
+  size_t rows = 0;
+  for (const BundleSlice& bundle_slice : inputs_) rows += bundle_slice.rows.size();
+  std::vector<BundleSlice> unprocessed = last_rows(inputs_, outcome.unprocessed);
+  for (; !unprocessed.empty(); unprocessed.pop_back()) {
+    const BundleSliceStore::Handle left = owner_.store_.add(unprocessed.back());
+    rows -= left.row_count();
+    owner_.queue_for(queue_, left).deposit_first(epoch, left);
+  }
+  queue->second.containers.end_consuming(epoch);
+  queue->second.busy = false;
+  if (owner_.is_ordered() && queue->second.containers.unclaimed_count() == 0) {
+    owner_.queues_.erase(queue);
+  }
+  const std::chrono::duration<double> elapsed = now - started;
+  if (elapsed.count() > 0) owner_.rows_per_second_ = static_cast<double>(rows) / elapsed.count();
+}
+
+StageNode::StageNode(const StageSpec& spec, SideInputs side_inputs, const Plan& plan,
+                     SlabAllocator& allocator, SpillArea* spill)
     : allocator_(allocator),
+      memory_policy_(allocator.budget_bytes()),
       threads_(plan.threads),
       order_(spec.order),
+      runs_on_host_(!spec.rows),
       sharding_(Sharding::for_threads(plan.threads, plan.key_groups)),
       side_inputs_(std::move(side_inputs)),
       store_(allocator, spill),
       deferred_(store_, side_inputs_.size()),
       max_task_rows_(spec.max_task_rows),
-      needs_stable_input_(spec.needs_stable_input) {
-  if (spec.splittable) residuals_.emplace(Splits::Origin::kStage);
+      needs_stable_input_(spec.needs_stable_input) {}
+
+void StageNode::partition(RoutedInput& input) const {
+  input.by_shard = split_by_shard(allocator_, *input.bundle_slice.bundle, sharding_);
 }
 
-void StageNode::address(Delivery& delivery) const {
-  delivery.by_shard = split_by_shard(allocator_, *delivery.bundle_slice.bundle, sharding_);
-}
-
-void StageNode::deposit(Timestamp epoch, Delivery delivery) {
-  const bool is_stable = !needs_stable_input_ || delivery.lane == Delivery::kRestoredLane;
-  if (is_stable && defer_if_none_can_run(epoch, delivery.bundle_slice)) return;
-  const auto add = [&](uint64_t lane, BundleSlice bundle_slice) {
+void StageNode::deposit(Timestamp epoch, RoutedInput input) {
+  const bool is_stable = !needs_stable_input_ || input.ordering_key == RoutedInput::kRestoredKey;
+  if (is_stable && defer_if_none_can_run(epoch, input.bundle_slice)) return;
+  const auto add = [&](uint64_t ordering_key, BundleSlice bundle_slice) {
     const BundleSliceStore::Handle rows = store_.add(std::move(bundle_slice));
-    if (is_stable) return make_room(lane, rows).containers.deposit(epoch, rows);
+    if (is_stable) return queue_for(ordering_key, rows).deposit(epoch, rows);
     unstable_bytes_ += rows.bytes();
     unstable_hold_ = std::min(unstable_hold_, epoch);
-    unstable_.push_back({epoch, lane, rows});
+    unstable_.push_back({epoch, ordering_key, rows});
   };
-  if (order_ != StageSpec::Order::kByKey)
-    add(is_ordered() ? delivery.lane : 0, delivery.bundle_slice);
-  for (size_t shard = 0; shard < delivery.by_shard.size(); ++shard) {
-    if (delivery.by_shard[shard]) add(shard, BundleSlice(delivery.by_shard[shard]));
+  if (order_ != StageSpec::Order::kByKey) {
+    add(is_ordered() ? input.ordering_key : 0, input.bundle_slice);
+  }
+  for (size_t shard = 0; shard < input.by_shard.size(); ++shard) {
+    if (input.by_shard[shard]) add(shard, BundleSlice(input.by_shard[shard]));
   }
 }
 
+// The stage would only decode such a bundle in order to hand all of its records back.
 bool StageNode::defer_if_none_can_run(Timestamp epoch, const BundleSlice& bundle_slice) {
   if (is_ordered() || bundle_slice.paged ||
       bundle_slice.rows.size() < bundle_slice.bundle->rows().size()) {
@@ -66,76 +113,32 @@ bool StageNode::defer_if_none_can_run(Timestamp epoch, const BundleSlice& bundle
   return awaited.has_value();
 }
 
-void StageNode::note_checkpoint() {
-  for (; frozen_unstable_ > 0; --frozen_unstable_, unstable_.pop_front()) {
-    const auto& [epoch, lane, rows] = unstable_.front();
-    unstable_bytes_ -= rows.bytes();
-    make_room(lane, rows).containers.deposit(epoch, rows);
-  }
-  unstable_hold_ = kMaxTimestamp;
-  for (const Unstable& rest : unstable_) unstable_hold_ = std::min(unstable_hold_, rest.epoch);
-}
-
-std::optional<Timestamp> StageNode::coldest() const {
-  return store_.coldest(deferred_.empty() && unstable_.empty() &&
-                        !side_inputs_.any_blocks_everything());
-}
-
-void StageNode::snapshot_state(Snapshot& snapshot) {
-  std::vector<BundleSliceStore::Queued> queued;
-  const auto add = [&](Timestamp epoch, const BundleSliceStore::Handle& rows) {
-    queued.emplace_back(epoch, rows);
-  };
-  deferred_.for_each([&](const DeferredRecords::Entry& entry) { add(entry.epoch, entry.rows); });
-  // From the last, which is the restored lane.
-  for (auto lane = lanes_.rbegin(); lane != lanes_.rend(); ++lane) {
-    lane->second.containers.for_each(add);
-  }
-  for (const Unstable& waiting : unstable_) add(waiting.epoch, waiting.rows);
-  frozen_unstable_ = unstable_.size();
-  store_.snapshot_state(queued, snapshot);
-  std::vector<Frames> frames;
-  for (const Residual& residual : residuals_ ? residuals_->residuals() : std::vector<Residual>()) {
-    std::string header = begin_frame(FrameKind::kResidual);
-    put_number(header, residual.watermark);
-    put_number(header, residual.is_truncated);
-    frames.push_back(bundle_slice_frames(header, BundleSlice(residual.rows)));
-  }
-  if (!frames.empty()) snapshot.add(concatenate(std::move(frames)));
-}
-
-void StageNode::restore_state(FrameKind kind, ByteReader& frame, RestoreContext& restore) {
-  if (kind != FrameKind::kResidual || !residuals_) return Node::restore_state(kind, frame, restore);
-  const Timestamp watermark =
-      std::clamp(frame.number<Timestamp>(), kMinTimestamp, kEndOfGlobalWindow);
-  const bool is_truncated = frame.number<bool>();
-  residuals_->add_restored({restore.read_bundle_slice(frame).bundle, watermark, {}, is_truncated});
-}
-
-StageNode::Lane& StageNode::make_room(uint64_t lane, const BundleSliceStore::Handle& rows) {
+Containers<BundleSliceStore::Handle>& StageNode::queue_for(uint64_t ordering_key,
+                                                           const BundleSliceStore::Handle& rows) {
   unclaimed_rows_ += rows.row_count();
   peak_unclaimed_rows_ = std::max(peak_unclaimed_rows_, unclaimed_rows_);
-  return lanes_[lane];
+  return queues_[ordering_key].containers;
 }
 
-Timestamp StageNode::advance(Clocks /*upstream*/) {
+Timestamp StageNode::advance(Timestamp /*input_watermark*/) {
+  if (side_inputs_.size() == 0) return earliest_hold().time;
   const std::vector<DeferredRecords::Entry> ready =
-      deferred_.take_ready(side_inputs_, [this](uint64_t id) {
-        const auto lane = lanes_.find(id);
-        return lane != lanes_.end() && lane->second.busy;
+      deferred_.take_ready(side_inputs_, [this](uint64_t ordering_key) {
+        const auto queue = queues_.find(ordering_key);
+        return queue != queues_.end() && queue->second.busy;
       });
-  // They came before all that is still queued in their lane.
+  // Deferred records arrived before everything that is still queued under their ordering key.
   for (auto entry = ready.rbegin(); entry != ready.rend(); ++entry) {
-    auto& queue = make_room(is_ordered() ? entry->lane : 0, entry->rows).containers;
+    auto& queue = queue_for(is_ordered() ? entry->ordering_key : 0, entry->rows);
     queue.deposit_first(is_ordered() ? std::min(entry->epoch, queue.hold()) : entry->epoch,
                         entry->rows);
   }
-  return std::min(earliest_hold().time, residuals_ ? residuals_->watermark() : kMaxTimestamp);
+  return earliest_hold().time;
 }
 
 Hold StageNode::earliest_hold() const {
   Timestamp bundles = deferred_.hold();
-  for (const auto& [id, lane] : lanes_) bundles = std::min(bundles, lane.containers.hold());
+  for (const auto& [key, queue] : queues_) bundles = std::min(bundles, queue.containers.hold());
   if (unstable_hold_ < bundles) return {Hold::Kind::kCheckpoint, unstable_hold_};
   return bundles < kMaxTimestamp ? Hold{Hold::Kind::kBundle, bundles} : Hold{};
 }
@@ -145,124 +148,139 @@ bool StageNode::awaits(size_t side_input) const {
          (unclaimed_rows_ > 0 && side_inputs_.blocks_everything(side_input));
 }
 
-OperatorNode::Load StageNode::load() const {
-  if (side_inputs_.any_blocks_everything() || may_have_few_slow_rows()) return Load::kLight;
-  size_t claimable = 0;
-  size_t stuck = 0;
-  for (const auto& [id, lane] : lanes_) {
-    (lane.busy ? stuck : claimable) += lane.containers.unclaimed_count();
+// User code may be slow, so a paused stage leaves its queues to the snapshot. A row plan goes on.
+Readiness StageNode::readiness() const {
+  if (unclaimed_rows_ == 0 || side_inputs_.any_blocks_everything()) return {};
+  Readiness readiness{.load = load_of_queues()};
+  if (readiness.load != Load::kLight && has_few_untimed_rows()) {
+    readiness.is_volatile = true;
+    if (may_have_few_slow_rows()) readiness.load = Load::kLight;
   }
-  if (claimable > threads_) return Load::kSwamped;
-  return stuck > kCloggingBundleSlicesPerThread * threads_ ? Load::kClogged : Load::kLight;
+  if (is_paused() && runs_on_host_) return readiness;
+  const auto queue = most_urgent_queue();
+  if (queue != queues_.end()) readiness.next_epoch = queue->second.containers.oldest_epoch();
+  return readiness;
 }
 
-StageNode::Lanes::const_iterator StageNode::most_urgent_lane() const {
-  // Whose they were is not known, so no producer's rows may overtake them.
-  if (const auto restored = lanes_.find(Delivery::kRestoredLane); restored != lanes_.end()) {
-    return restored->second.busy ? lanes_.end() : restored;
+Load StageNode::load_of_queues() const {
+  size_t claimable = 0;
+  size_t blocked = 0;
+  for (const auto& [key, queue] : queues_) {
+    (queue.busy ? blocked : claimable) += queue.containers.unclaimed_count();
   }
-  auto best = lanes_.end();
-  for (auto it = lanes_.begin(); it != lanes_.end(); ++it) {
-    const Lane& lane = it->second;
-    if (lane.busy || lane.containers.unclaimed_count() == 0) continue;
-    if (best == lanes_.end() ||
-        lane.containers.oldest_epoch() < best->second.containers.oldest_epoch()) {
+  if (claimable > threads_) return Load::kBacklogged;
+  return blocked > kBlockingSlicesPerThread * threads_ ? Load::kBlocked : Load::kLight;
+}
+
+StageNode::Queues::const_iterator StageNode::most_urgent_queue() const {
+  // A snapshot does not say which producer restored rows came from, so no rows may overtake them.
+  if (const auto restored = queues_.find(RoutedInput::kRestoredKey); restored != queues_.end()) {
+    return restored->second.busy ? queues_.end() : restored;
+  }
+  auto best = queues_.end();
+  for (auto it = queues_.begin(); it != queues_.end(); ++it) {
+    const Queue& queue = it->second;
+    if (queue.busy || queue.containers.unclaimed_count() == 0) continue;
+    if (best == queues_.end() ||
+        queue.containers.oldest_epoch() < best->second.containers.oldest_epoch()) {
       best = it;
     }
   }
   return best;
 }
 
-std::optional<Timestamp> StageNode::next_epoch() const {
-  if (unclaimed_rows_ == 0 || side_inputs_.any_blocks_everything()) return std::nullopt;
-  const auto lane = most_urgent_lane();
-  if (lane == lanes_.end()) return std::nullopt;
-  return lane->second.containers.oldest_epoch();
+bool StageNode::has_few_untimed_rows() const {
+  return rows_per_second_ == 0 && threads_ > 1 && peak_unclaimed_rows_ <= kFewRows;
 }
 
-// Until a task has ended there is no telling. Such rows are best run one to a task, and a producer
-// that stopped to help with one would keep the rest from other threads.
+// Until a task has completed, the cost of a row is unknown. A few slow rows are best run one to a
+// task, and a producer that stopped to help with one would keep the rest from the other threads.
 bool StageNode::may_have_few_slow_rows() const {
-  return rows_per_second_ == 0 && threads_ > 1 && peak_unclaimed_rows_ <= kFewRows &&
-         allocator_.used_bytes() < allocator_.budget_bytes() / kScarceBudgetDivisor;
+  return has_few_untimed_rows() && allocator_.used_bytes() < memory_policy_.low_usage_bytes();
 }
 
 size_t StageNode::rows_per_task() const {
   if (may_have_few_slow_rows()) return 1;
   const size_t tasks = threads_ == 1 ? 1 : kTasksPerThread * threads_;
   return std::max((peak_unclaimed_rows_ + tasks - 1) / tasks,
-                  static_cast<size_t>(rows_per_second_ * kShortestTaskSeconds));
+                  static_cast<size_t>(rows_per_second_ * kMinTaskSeconds));
 }
 
-void StageNode::claim(Task& task) {
-  const uint64_t id = most_urgent_lane()->first;
-  Lane& lane = lanes_[id];
-  lane.busy = is_ordered();
-  if (is_ordered()) task.lane = id;
-  task.kind = TaskKind::kProcess;
-  task.epoch = lane.containers.oldest_epoch();
-  lane.containers.begin_consuming(task.epoch);
-  const std::vector<BundleSliceStore::Handle> taken = take_rows(lane.containers, task);
-  if (std::ranges::none_of(taken, &BundleSliceStore::Handle::is_spilled)) {
-    std::ranges::transform(taken, std::back_inserter(task.inputs), BundleSliceStore::in_memory);
-    return;
-  }
-  std::vector<BundleSliceStore::Loader> loaders;
-  loaders.reserve(taken.size());
-  for (const BundleSliceStore::Handle& rows : taken) loaders.push_back(store_.loader(rows));
-  task.prepare = [loaders = std::move(loaders)](Task& self, const BundleSliceSink&) {
-    for (const BundleSliceStore::Loader& load : loaders) self.inputs.push_back(load());
-  };
+std::unique_ptr<Task> StageNode::claim(const TaskContext& context) {
+  return std::make_unique<ProcessTask>(context, *this, take_rows(context.memory_node));
 }
 
-std::vector<BundleSliceStore::Handle> StageNode::take_rows(
-    Containers<BundleSliceStore::Handle>& queue, const Task& task) {
-  const size_t max_loaded_bytes = allocator_.budget_bytes() / kLoadedBudgetDivisor / threads_;
+StageNode::TakenRows StageNode::take_rows(size_t memory_node) {
+  const uint64_t key = most_urgent_queue()->first;
+  Queue& queue = queues_[key];
+  queue.busy = is_ordered();
+  Containers<BundleSliceStore::Handle>& containers = queue.containers;
+  TakenRows taken{key, containers.oldest_epoch(), {}};
+  containers.begin_consuming(taken.epoch);
+
+  const size_t max_loaded_bytes = memory_policy_.task_load_bytes(threads_);
   size_t wanted = std::min(is_ordered() ? SIZE_MAX : rows_per_task(), max_task_rows_);
   size_t loaded_bytes = 0;
   size_t paged_groups = 0;
-  std::vector<BundleSliceStore::Handle> taken;
   do {
     if (!is_ordered()) {
-      queue.prefer([&](const BundleSliceStore::Handle& rows) {
-        return rows.is_on_memory_node(task.memory_node);
+      containers.prefer([&](const BundleSliceStore::Handle& rows) {
+        return rows.is_on_memory_node(memory_node);
       });
     }
-    taken.push_back(queue.oldest().row_count() <= wanted ? queue.take_oldest()
-                                                         : queue.oldest().take_first(wanted));
-    wanted -= taken.back().row_count();
-    unclaimed_rows_ -= taken.back().row_count();
-    loaded_bytes += taken.back().is_spilled() ? taken.back().bytes() : 0;
-    paged_groups += taken.back().is_paged() ? 1 : 0;
+    const BundleSliceStore::Handle& rows = taken.handles.emplace_back(
+        containers.oldest().row_count() <= wanted ? containers.take_oldest()
+                                                  : containers.oldest().take_first(wanted));
+    wanted -= rows.row_count();
+    unclaimed_rows_ -= rows.row_count();
+    loaded_bytes += rows.is_spilled() ? rows.bytes() : 0;
+    paged_groups += rows.is_paged() ? 1 : 0;
   } while (wanted > 0 && paged_groups < kMaxPagedGroupsPerTask && loaded_bytes < max_loaded_bytes &&
-           taken.size() < kMaxBundleSlicesPerTask && queue.unclaimed_count() > 0 &&
-           queue.oldest_epoch() == task.epoch);
+           taken.handles.size() < kMaxBundleSlicesPerTask && containers.unclaimed_count() > 0 &&
+           containers.oldest_epoch() == taken.epoch);
   if (unclaimed_rows_ == 0) peak_unclaimed_rows_ = 0;
   return taken;
 }
 
-void StageNode::retire(const Task& task, const Outcome& outcome, Instant now) {
-  if (task.kind == TaskKind::kSpill) return store_.end_spill();
-  if (residuals_) {
-    for (const Residual& residual : task.residuals) {
-      residuals_->add_residual(residual, task.lane, now);
-    }
-    if (task.kind == TaskKind::kResume) return residuals_->retire(task, outcome, now);
+std::optional<Timestamp> StageNode::coldest() const {
+  return store_.coldest(deferred_.empty() && unstable_.empty() &&
+                        !side_inputs_.any_blocks_everything());
+}
+
+std::unique_ptr<Task> StageNode::claim_spill(const TaskContext& context) {
+  return std::make_unique<SpillTask>(context, store_.begin_spill(), [this] { store_.end_spill(); });
+}
+
+void StageNode::snapshot_state(Snapshot& snapshot) {
+  std::vector<BundleSliceStore::Queued> queued;
+  const auto add = [&](Timestamp epoch, const BundleSliceStore::Handle& rows) {
+    queued.emplace_back(epoch, rows);
+  };
+  deferred_.for_each([&](const DeferredRecords::Entry& entry) { add(entry.epoch, entry.rows); });
+  // In reverse, so that the queue of restored rows, which has the greatest key, comes first.
+  for (auto queue = queues_.rbegin(); queue != queues_.rend(); ++queue) {
+    queue->second.containers.for_each(add);
   }
-  const auto lane = lanes_.find(is_ordered() ? task.lane : 0);
-  size_t rows = 0;
-  for (const BundleSlice& input : task.inputs) rows += input.rows.size();
-  std::vector<BundleSlice> unprocessed = last_rows(task.inputs, outcome.unprocessed);
-  for (; !unprocessed.empty(); unprocessed.pop_back()) {
-    const BundleSliceStore::Handle left = store_.add(unprocessed.back());
-    rows -= left.row_count();
-    make_room(lane->first, left).containers.deposit_first(task.epoch, left);
+  for (const Unstable& waiting : unstable_) add(waiting.epoch, waiting.rows);
+  unstable_in_snapshot_ = unstable_.size();
+  store_.snapshot_state(queued, snapshot);
+}
+
+// Queued rows are the stage's only state, and the CheckpointCoordinator restores them through
+// deposit().
+void StageNode::restore_state(FrameKind /*kind*/, ByteReader& /*frame*/,
+                              RestoreContext& /*context*/) {
+  reject_frame_kind();
+}
+
+void StageNode::note_checkpoint() {
+  for (; unstable_in_snapshot_ > 0; --unstable_in_snapshot_, unstable_.pop_front()) {
+    const auto& [epoch, ordering_key, rows] = unstable_.front();
+    unstable_bytes_ -= rows.bytes();
+    queue_for(ordering_key, rows).deposit(epoch, rows);
   }
-  lane->second.containers.end_consuming(task.epoch);
-  lane->second.busy = false;
-  if (is_ordered() && lane->second.containers.unclaimed_count() == 0) lanes_.erase(lane);
-  const std::chrono::duration<double> elapsed = now - task.started;
-  if (elapsed.count() > 0) rows_per_second_ = static_cast<double>(rows) / elapsed.count();
+  unstable_hold_ = kMaxTimestamp;
+  for (const Unstable& rest : unstable_) unstable_hold_ = std::min(unstable_hold_, rest.epoch);
 }
 
 }  // namespace streambox

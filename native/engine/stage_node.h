@@ -2,92 +2,144 @@
 
 #include <deque>
 #include <map>
+#include <memory>
 #include <optional>
+#include <span>
+#include <vector>
 
+#include "engine/bundle_slice_store.h"
 #include "engine/deferred_records.h"
 #include "engine/node.h"
+#include "engine/plan.h"
 #include "engine/side_inputs.h"
-#include "engine/splits.h"
+#include "memory/memory_policy.h"
 #include "operators/keyed_rows.h"
 #include "progress/containers.h"
 
 namespace streambox {
 
-// Queues the input of a stage that the host runs, and shares it out among tasks. If the stage must
-// keep an order, its input is in lanes, and each lane has one task at a time.
-class StageNode : public OperatorNode {
+// Queues the input of a stateless stage, and divides it among tasks. A stage that must keep its
+// input in order has a queue for each ordering key, and each queue has one task at a time. Any
+// other stage has a single queue.
+class StageNode : public Node,
+                  public Consumer,
+                  public Schedulable,
+                  public SideInputReader,
+                  public Spillable,
+                  public Checkpointed {
  public:
-  StageNode(SlabAllocator& allocator, const StageSpec& spec, SideInputs side_inputs,
-            const Plan& plan, SpillArea* spill);
+  // `spill` is null if the queues may not move to disk.
+  StageNode(const StageSpec& spec, SideInputs side_inputs, const Plan& plan,
+            SlabAllocator& allocator, SpillArea* spill);
 
-  bool needs_addressing() const override { return order_ == StageSpec::Order::kByKey; }
-  void address(Delivery& delivery) const override;
-  void deposit(Timestamp epoch, Delivery delivery) override;
-  Timestamp advance(Clocks upstream) override;
-  Hold earliest_hold() const override;
-  Load load() const override;
-  std::optional<Timestamp> next_epoch() const override;
-  void claim(Task& task) override;
-  void retire(const Task& task, const Outcome& outcome, Instant now) override;
+  Timestamp advance(Timestamp input_watermark) override;
+  Hold earliest_hold() const final;
 
-  std::optional<Timestamp> coldest() const override;
-  void claim_spill(Task& task) override { task.work = store_.begin_spill(); }
+  bool needs_partitioning() const final { return order_ == StageSpec::Order::kByKey; }
+  void partition(RoutedInput& input) const final;
+  void deposit(Timestamp epoch, RoutedInput input) final;
+
+  Readiness readiness() const final;
+  std::unique_ptr<Task> claim(const TaskContext& context) override;
+
+  const SideInputs& side_inputs() const final { return side_inputs_; }
+  bool awaits(size_t side_input) const final;
+
+  std::optional<Timestamp> coldest() const final;
+  std::unique_ptr<Task> claim_spill(const TaskContext& context) final;
 
   void snapshot_state(Snapshot& snapshot) override;
-  void restore_state(FrameKind kind, ByteReader& frame, RestoreContext& restore) override;
-  void note_checkpoint() override;
-  size_t unstable_bytes() const override { return unstable_bytes_; }
+  void restore_state(FrameKind kind, ByteReader& frame, RestoreContext& context) override;
+  void note_checkpoint() final;
 
-  Splits* splits() override { return residuals_ ? &*residuals_ : nullptr; }
-  const SideInputs* side_inputs() const override { return &side_inputs_; }
-  bool awaits(size_t side_input) const override;
+  // The size of the input that waits for a checkpoint because the stage requires stable input.
+  size_t unstable_bytes() const { return unstable_bytes_; }
 
+  // Takes back records that `task` could not process, until a side input's window can be read.
   void defer(const Task& task, BundleRef bundle, SideInputs::Awaited awaited) {
     deferred_.add(task, std::move(bundle), awaited);
   }
 
+ protected:
+  // The rows that one task takes from a queue.
+  struct TakenRows {
+    uint64_t queue;
+    Timestamp epoch;
+    std::vector<BundleSliceStore::Handle> handles;
+  };
+
+  // Runs the stage over rows from one of its queues. If any are on disk, run() loads them first.
+  class ProcessTask : public Task {
+   public:
+    ProcessTask(const TaskContext& context, StageNode& owner, const TakenRows& rows,
+                TaskKind task_kind = TaskKind::kProcess);
+
+    std::span<const BundleSlice> inputs() const final { return inputs_; }
+    std::span<const SideInputStatus> side_inputs() const final { return side_inputs_; }
+
+   protected:
+    void retire(const Outcome& outcome, Instant now) override;
+
+   private:
+    std::optional<Outcome> run(const TaskOutput& output) override;
+
+    StageNode& owner_;
+    const uint64_t queue_;
+    const std::vector<SideInputStatus> side_inputs_;
+    std::vector<BundleSliceStore::Loader> loaders_;
+    std::vector<BundleSlice> inputs_;
+  };
+
+  // Takes the next task's rows from the most urgent queue.
+  TakenRows take_rows(size_t memory_node);
+
  private:
-  struct Lane {
+  struct Queue {
     Containers<BundleSliceStore::Handle> containers;
+    // Whether a task of an ordered stage is working on this queue.
     bool busy = false;
   };
+  // Rows that may not be processed until a checkpoint contains them.
   struct Unstable {
     Timestamp epoch;
-    uint64_t lane;
+    uint64_t ordering_key;
     BundleSliceStore::Handle rows;
   };
-  using Lanes = std::map<uint64_t, Lane>;
+  using Queues = std::map<uint64_t, Queue>;
 
   bool is_ordered() const { return order_ != StageSpec::Order::kAny; }
   bool defer_if_none_can_run(Timestamp epoch, const BundleSlice& bundle_slice);
-  Lane& make_room(uint64_t lane, const BundleSliceStore::Handle& rows);
-  std::vector<BundleSliceStore::Handle> take_rows(Containers<BundleSliceStore::Handle>& queue,
-                                                  const Task& task);
-  Lanes::const_iterator most_urgent_lane() const;
+  // Counts the rows as queued, and returns the containers that the caller must put them in.
+  Containers<BundleSliceStore::Handle>& queue_for(uint64_t ordering_key,
+                                                  const BundleSliceStore::Handle& rows);
+  Queues::const_iterator most_urgent_queue() const;
+  Load load_of_queues() const;
+  bool has_few_untimed_rows() const;
   bool may_have_few_slow_rows() const;
   size_t rows_per_task() const;
 
   SlabAllocator& allocator_;
+  const MemoryPolicy memory_policy_;
   const uint32_t threads_;
   const StageSpec::Order order_;
+  const bool runs_on_host_;
   const Sharding sharding_;
   const SideInputs side_inputs_;
-  // Before all that has its handles.
+  // Declared before every member that holds its handles.
   BundleSliceStore store_;
   DeferredRecords deferred_;
-  std::optional<Splits> residuals_;
-  Lanes lanes_;
+  Queues queues_;
   const size_t max_task_rows_;
   const bool needs_stable_input_;
-  // In order of arrival. The first few were in the last snapshot.
+  // In order of arrival. The first `unstable_in_snapshot_` entries were in the last snapshot.
   std::deque<Unstable> unstable_;
-  size_t frozen_unstable_ = 0;
+  size_t unstable_in_snapshot_ = 0;
   size_t unstable_bytes_ = 0;
   Timestamp unstable_hold_ = kMaxTimestamp;
   size_t unclaimed_rows_ = 0;
-  // The most rows queued since the queue was last empty.
+  // The most rows that have been queued since the queues were last empty.
   size_t peak_unclaimed_rows_ = 0;
-  // From the last task; zero until one has run.
+  // The throughput of the last task, or zero until a task has completed.
   double rows_per_second_ = 0;
 };
 

@@ -6,7 +6,7 @@
 
 namespace streambox {
 
-// As a serialised proto/status.proto EngineStatus.
+// Serialises the status as the EngineStatus message of proto/status.proto.
 std::string encode_status(const EngineStatus& status);
 
 }  // namespace streambox

@@ -10,7 +10,7 @@ class Statuses : public TestEngine {
  protected:
   using Kind = Hold::Kind;
 
-  NodeStatus of(NodeId node) { return engine->status().nodes.at(node); }
+  NodeStatus of(NodeId node) { return engine->monitor().status().nodes.at(node); }
   std::pair<Kind, uint32_t> hold_of(NodeId node) {
     const Hold hold = of(node).hold;
     return {hold.kind, hold.index};
@@ -27,7 +27,7 @@ TEST_F(Statuses, NameTheSplitThatIsFurthestBehindAndWhetherItIsIdle) {
   EXPECT_EQ(of(0).hold.kind, Kind::kUnsplit);
   split({3});
   const std::vector<const Task*> reads = {&claim_read(), &claim_read(), &claim_read()};
-  for (const Task* task : reads) finish(*task, std::array{20, 10, 30}[task->split]);
+  for (const Task* task : reads) finish(*task, std::array{20, 10, 30}[task->split()]);
   EXPECT_EQ(hold_of(0), std::pair(Kind::kSplit, 1U));
   EXPECT_EQ(hold_of(1), std::pair(Kind::kInput, 0U));
 
@@ -37,8 +37,8 @@ TEST_F(Statuses, NameTheSplitThatIsFurthestBehindAndWhetherItIsIdle) {
   EXPECT_EQ(hold_of(0), std::pair(Kind::kIdleSplit, 1U));
   EXPECT_EQ(of(1).watermark, 10);
 
-  // It may have found a record, and be stuck on that.
-  while (claim_read().split != 1) {
+  // A split with a slow read in progress is not idle: the read may be stuck on a record.
+  while (claim_read().split() != 1) {
   }
   clock += 1s;
   EXPECT_EQ(hold_of(0), std::pair(Kind::kSplit, 1U));
@@ -100,7 +100,8 @@ TEST_F(Statuses, NameTheTimerWithTheEarliestOutputTimestamp) {
   emit(reading, {{1, "k", "v", Window::global()}});
   engine->complete(reading.id, {.watermark = 50, .caught_up = true});
   const Task& work_item = run_until(1);
-  engine->state(work_item.id)
+  engine->state_access()
+      .user_state(work_item.id)
       .mutate(Mutations(0)
                   .set_timer("later", {TimeDomain::kEvent, 100, 20})
                   .set_timer("flush", {TimeDomain::kEvent, 200, 10})
@@ -124,7 +125,7 @@ TEST_F(Statuses, CountRowsAndTimeOutputFromTheSourcesWatermark) {
     if (rows == 2) clock += 5ms;
     finish(task);
   }
-  const std::vector<NodeStatus> nodes = engine->status().nodes;
+  const std::vector<NodeStatus> nodes = engine->monitor().status().nodes;
   EXPECT_EQ(nodes[0].rows_out, 3);
   EXPECT_EQ(nodes[1].rows_in, 3);
   EXPECT_EQ(nodes[1].rows_out, 2);
@@ -142,7 +143,7 @@ TEST_F(Statuses, ASplittableStageIsNotLateForAnInputThatHasEnded) {
   emit(restricting, {one(1)});
   finish(restricting);
   const Task& reading = claim(TaskKind::kProcess, 2);
-  engine->resume_later(reading.id, {reading.inputs[0].bundle, 50, 1h});
+  engine->resume_later(reading.id, {reading.inputs()[0].bundle, 50, 1h});
   finish(reading);
   clock += 5s;
   EXPECT_EQ(of(2).watermark, 50);

@@ -1,152 +1,221 @@
 #pragma once
 
 #include <cstdint>
-#include <functional>
-#include <memory>
-#include <unordered_map>
+#include <optional>
+#include <span>
+#include <stdexcept>
 #include <vector>
 
 #include "engine/host.h"
+#include "memory/placement.h"
 #include "progress/watermark_graph.h"
 #include "record/bundle_slice.h"
-#include "window/panes.h"
 
 namespace streambox {
 
 class StatefulShard;
 
-// Never reused within a job, so a stale one is always recognised.
+// Task ids count up from 1 and are never reused within a job, so a stale one is always recognised.
 using TaskId = uint64_t;
 
+// The numbers of the host's kinds are part of the JNI and worker protocols.
 enum class TaskKind {
-  // For the host:
+  // Tasks that the host runs, because they need user code or the host's storage:
+
+  // Divides a source into splits.
   kSplitSource = 0,
   kReadSplit = 1,
+  // Runs a stage over some of its input.
   kProcess = 2,
-  // Like kProcess, with what an earlier task of a splittable stage left over.
+  // Runs a splittable stage over a residual that an earlier task left.
   kResume = 3,
-  // A grouping's questions. What the host emits is the answer.
+  // A grouping's merge requests. The rows that the host emits are the merge results.
   kMergeWindows = 4,
   kMergeAccumulators = 5,
-  // These two are of no node. Nothing else runs until the first has completed.
+  // Loads a snapshot. No other task runs until this one has completed.
   kRestore = 6,
   kSnapshot = 7,
-  // For the engine:
+
+  // Native tasks, which the engine runs itself:
+
+  // Adds input to a grouping or a native keyed node.
   kIngest,
+  // Computes the results of windows that have closed.
   kClose,
   kSpill,
-  kReceive,
+  kReadNativeSplit,
+  // Runs a row plan.
   kRunRows,
-  // Of no node either. It runs beside a kSnapshot.
-  kHelpFreeze,
+  // Captures part of the state for a kSnapshot task, on a thread that would otherwise be idle.
+  kHelpSnapshot,
 };
 
-// Bits, as the host gets them.
+// The bits of Task::flags. Their values are part of the JNI and worker protocols.
 enum TaskFlags : uint32_t {
   kNoFlags = 0,
   // A source must end now, and a splittable stage must truncate the task's restrictions. On a
-  // snapshot: the job was draining.
+  // snapshot task it means that the job was draining.
   kDrains = 1,
-  // A snapshot is waiting for this bounded split to end, or to be caught up with no open reader.
-  kSeeksRest = 2,
-  // The snapshot reuses no state handle.
+  // A snapshot is waiting for this bounded split to end, or to catch up and close its reader.
+  kBlocksSnapshot = 2,
+  // The snapshot must not refer to state handles of the previous checkpoint.
   kFullSnapshot = 4,
-  // The job stays frozen until the snapshot's task has completed.
+  // The job stays paused until the snapshot task has completed.
   kHalts = 8,
-  // The job had finished.
+  // The job had finished when the snapshot was taken.
   kEndsJob = 16,
 };
 
-// What is left of some of a splittable stage's elements.
+// The unfinished part of some of a splittable stage's elements.
 struct Residual {
   BundleRef rows;
-  // It holds the stage's watermark here.
+  // The residual holds the stage's output watermark at this time.
   Timestamp watermark;
+  // How long to wait before resuming it.
   Instant::duration delay;
+  // Whether a drain has already truncated its restrictions.
   bool is_truncated = false;
 };
 
-// What a task has to report as it completes.
+// What a task reports as it completes.
 struct Outcome {
   // From kSplitSource.
   uint32_t split_count = 0;
-  // From kReadSplit: the split's watermark, which is kMaxTimestamp once it is exhausted, and
-  // whether it ran out of records for now.
+  // From kReadSplit: the split's watermark, which is kMaxTimestamp once the split is exhausted, and
+  // whether the split has run out of records for now.
   Timestamp watermark = kMinTimestamp;
   bool caught_up = false;
-  // From a scripted source: how far to move processing time.
+  // From a TestStream: how far to advance processing time.
   Timestamp clock_advance = 0;
-  // From kSnapshot: it is now the job's newest checkpoint.
+  // From kSnapshot: whether the snapshot is now the job's newest checkpoint.
   bool stored = false;
-  // Beside caught_up: it did find some records first, so more are likely soon.
+  // With `caught_up`: the read found some records before it ran out, so more are likely soon.
   bool found_records = false;
-  // From a task that was advised to hand back: how many of the last rows of its inputs it has not
-  // begun. If it has no inputs, how many of its last work items.
+  // From a task that was advised to hand back: how many rows at the end of its inputs it has not
+  // begun. For a task without inputs, it counts work items instead.
   uint32_t unprocessed = 0;
 };
 
-// A unit of work. The engine owns it, and it stays valid until it is completed.
-struct Task {
+// How much of a side input a task can read.
+struct SideInputStatus {
+  // Windows that this watermark closes can be read.
+  Timestamp watermark;
+  // How many panes a triggered side input has had.
+  uint64_t updates;
+};
+
+// What the scheduler knows as it starts a task. A node builds the task from this.
+struct TaskContext {
   TaskId id = 0;
   NodeId node = 0;
-  TaskKind kind = TaskKind::kProcess;
-  uint32_t flags = 0;
-  // Its restrictions have been truncated, by it or before, so it has only to finish them.
-  bool is_truncated = false;
-  // Holds the watermark until the task completes. Outputs inherit it.
-  Timestamp epoch = kMinTimestamp;
   Instant started;
-  // Whether it runs inside another task, on that one's thread.
+  Timestamp processing_time = kMinTimestamp;
   bool nested = false;
-  // A node's tasks in one lane run one after another, so their outputs have an order to keep.
-  uint64_t lane = 0;
-
-  // Of the thread that claimed it.
+  // The NUMA node of the thread that is claiming the task.
   size_t memory_node = 0;
-  // How far reading has come. Output is waiting for the windows that this closes.
-  Timestamp target_watermark = kMinTimestamp;
-  Urgency urgency = Urgency::kHigh;
-  bool is_dram_heavy = false;
-
-  // Which split of a source, or which shard of a node that has keys.
-  uint32_t split = 0;
-  std::vector<BundleSlice> inputs;
-  // For each of a stage's side inputs: windows that this watermark closes can be read.
-  std::vector<Timestamp> side_input_watermarks;
-  // And how many panes it has had, if it is triggered.
-  std::vector<uint64_t> side_input_updates;
-
-  // Of a stateful stage: the time as its user code sees it, and a row for each key and window.
-  Clocks clocks{kMinTimestamp, kMinTimestamp};
-  std::vector<BundleSlice> work_items;
-  StatefulShard* state = nullptr;
-
-  // Native steps, run outside the engine's lock: before the host gets the task, and as it ends.
-  std::function<void(Task&, const BundleSliceSink&)> prepare;
-  Work work;
-  // Instead of those, for a native task that emits and reports as a host would.
-  std::function<Outcome(const PortSink&)> run;
-
-  // The outcome's, for `work` to see.
-  uint32_t unprocessed = 0;
-  // Until the host starts to read it.
-  std::shared_ptr<const PagedValues> snapshot;
-  std::vector<BundleSlice> answers;
-  // What a splittable stage has handed back, to be resumed once the task has completed.
-  std::vector<Residual> residuals;
-  // What the host is reading page by page. A handle is an index here.
-  std::vector<std::shared_ptr<const PagedValues>> open_values;
-
-  bool is_native() const { return kind >= TaskKind::kIngest; }
-  bool is_of_no_node() const {
-    return kind == TaskKind::kRestore || kind == TaskKind::kSnapshot ||
-           kind == TaskKind::kHelpFreeze;
-  }
-  bool is_question() const {
-    return kind == TaskKind::kMergeWindows || kind == TaskKind::kMergeAccumulators;
-  }
+  // The least watermark of the sources upstream. Output waits for the windows that this closes.
+  Timestamp frontier = kMinTimestamp;
 };
 
-using RunningTasks = std::unordered_map<TaskId, Task>;
+// Where the native part of a task sends its output.
+struct TaskOutput {
+  // Queues results for the consumers of port 0.
+  BundleSliceSink results;
+  // Emits as a host does, so the thread may also run the consumers' native work.
+  PortSink emit;
+};
+
+// A unit of work. Each kind has a subclass, which is defined beside the node that creates it.
+//
+// A task goes through up to four steps: run(), the host's part, finish() and retire(). The engine
+// owns the task, which stays valid until it is completed. One thread at a time may use it, but the
+// data members and split() may be read by any thread that holds the engine's lock.
+class Task {
+ public:
+  // What a task of a splittable stage knows about its restrictions.
+  struct Restrictions {
+    // Whether this task or an earlier one has truncated them, so that they only have to finish.
+    bool is_truncated = false;
+    // What the host has handed back, to be resumed once the task has completed.
+    std::vector<Residual> residuals;
+  };
+
+  Task(const Task&) = delete;
+  Task& operator=(const Task&) = delete;
+  virtual ~Task() = default;
+
+  bool is_native() const { return kind >= TaskKind::kIngest; }
+  // Whether the task belongs to the job as a whole. Its `node` is then meaningless.
+  bool is_job_wide() const {
+    return kind == TaskKind::kRestore || kind == TaskKind::kSnapshot ||
+           kind == TaskKind::kHelpSnapshot;
+  }
+
+  // What the host is given, besides the data members.
+
+  // The split of a source, or the shard of a keyed node.
+  virtual uint32_t split() const { return 0; }
+  virtual std::span<const BundleSlice> inputs() const { return {}; }
+  virtual std::span<const SideInputStatus> side_inputs() const { return {}; }
+  // For a stateful stage: a row that describes each work item.
+  virtual std::span<const BundleSlice> work_items() const { return {}; }
+  // For a keyed node: the input watermark as user code sees it.
+  virtual Timestamp watermark() const { return kMinTimestamp; }
+
+  // Throws std::out_of_range if the task has no such input.
+  const BundleSlice& input(size_t index) const {
+    if (index >= inputs().size()) throw std::out_of_range("the task has no such input");
+    return inputs()[index];
+  }
+
+  // What the host's calls can reach. Each is null for the kinds of task that lack it.
+
+  virtual StatefulShard* state() const { return nullptr; }
+  virtual Restrictions* restrictions() { return nullptr; }
+  virtual std::vector<BundleSlice>* merge_results() { return nullptr; }
+
+  const TaskId id;
+  const NodeId node;
+  const TaskKind kind;
+  // The task holds its node's watermark here until it completes. Its outputs inherit the epoch.
+  const Timestamp epoch;
+  const Instant started;
+  const Timestamp processing_time;
+  // Whether the task runs inside another task, on that task's thread.
+  const bool nested;
+  uint32_t flags = kNoFlags;
+  // A node's tasks that share an ordering key run one after another, and an ordered stage
+  // downstream keeps their outputs in that order.
+  uint64_t ordering_key;
+  // Decides whether the task's allocations go to high-bandwidth memory.
+  Urgency urgency = Urgency::kHigh;
+
+ protected:
+  Task(TaskKind task_kind, const TaskContext& context, Timestamp task_epoch = kMinTimestamp)
+      : id(context.id),
+        node(context.node),
+        kind(task_kind),
+        epoch(task_epoch),
+        started(context.started),
+        processing_time(context.processing_time),
+        nested(context.nested),
+        ordering_key(context.id) {}
+
+ private:
+  friend class Engine;
+
+  // Does the engine's part of the task, outside the lock. Returns the outcome if that completes the
+  // task, or nothing if the host has a part to do.
+  virtual std::optional<Outcome> run(const TaskOutput& /*output*/) { return std::nullopt; }
+
+  // Applies what the host has done, outside the lock. It is called only if needs_finish().
+  virtual bool needs_finish() const { return false; }
+  virtual void finish(const Outcome& /*outcome*/, const TaskOutput& /*output*/) {}
+
+  // Updates the task's node, under the lock. All of the task's outputs have been queued by then.
+  virtual void retire(const Outcome& outcome, Instant now) = 0;
+
+  bool has_run_ = false;
+};
 
 }  // namespace streambox

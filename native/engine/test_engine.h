@@ -78,7 +78,7 @@ class TestEngine : public testing::Test, public Host {
     }
   }
 
-  Engine::Advice emit(const Task& task, const std::vector<Element>& elements) {
+  Advice emit(const Task& task, const std::vector<Element>& elements) {
     return engine->emit(task.id, 0, pack(engine->allocator(), elements));
   }
   void finish(const Task& task, Timestamp watermark = kMinTimestamp) {
@@ -96,7 +96,7 @@ class TestEngine : public testing::Test, public Host {
 
   static std::vector<Element> inputs_of(const Task& task) {
     std::vector<Element> elements;
-    for (const BundleSlice& input : task.inputs) {
+    for (const BundleSlice& input : task.inputs()) {
       std::ranges::move(unpack(*input.bundle, input.rows), std::back_inserter(elements));
     }
     return elements;

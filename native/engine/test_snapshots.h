@@ -34,7 +34,7 @@ class Snapshots : public TestEngine {
     }
   }
 
-  // Runs all else that there is, until the engine gives a task of this kind.
+  // Runs all other tasks until the engine gives a task of this kind.
   const Task& until(TaskKind kind) {
     for (;;) {
       const Task* task = engine->next().task;
@@ -54,16 +54,17 @@ class Snapshots : public TestEngine {
 
   void store_next() {
     const Task& task = until(TaskKind::kSnapshot);
-    store.store(*engine->read_snapshot(task.id));
+    store.store(*engine->checkpoints().read_snapshot(task.id));
     engine->complete(task.id, {.stored = true});
   }
 
   void checkpoint(uint32_t flags = 0) {
-    engine->request_snapshot(flags);
+    engine->checkpoints().request_snapshot(flags);
     store_next();
   }
 
-  // Four budgets of values, each with its number first.
+  // Reads values that add up to four times the budget. Each starts with its number, which is added
+  // to `sum`.
   void read_values(size_t budget, size_t keys) {
     for (size_t row = 0; row < 4 * budget / kValueBytes;) {
       std::vector<Element> rows;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <utility>
 #include <vector>
 
 #include "engine/keyed_node.h"
@@ -8,31 +9,32 @@
 
 namespace streambox {
 
-// Runs a TimelineShard for each shard.
+// A keyed node that keeps each key's rows in order of time, as a temporal join does. It runs a
+// TimelineShard for each shard, and never needs the host.
 class TimelineNode final : public KeyedNode {
  public:
-  TimelineNode(SlabAllocator& allocator, const TimelinesSpec& spec, const Plan& plan,
-               SpillArea* spill)
-      : KeyedNode(allocator, {}, spec.bounded, plan, spill) {
+  TimelineNode(const TimelinesSpec& spec, const Plan& plan, const NodeServices& services)
+      : KeyedNode({}, spec.bounded, plan, services) {
     for (uint32_t shard = 0; shard < shard_count(); ++shard) {
-      shards_.push_back(TimelineShard::make(allocator, spec, spilling()));
+      operators_.push_back(TimelineShard::make(services.allocator, spec, spilling()));
     }
   }
 
  private:
-  void assign(Task& task, Batch batch) override {
-    task.kind = TaskKind::kIngest;
-    task.work = [&shard = *shards_[task.split], batch = std::move(batch)](
-                    const BundleSliceSink& results) { shard.process(batch, results); };
+  std::unique_ptr<Task> make_task(Assignment assignment) override {
+    TimelineShard& shard = *operators_[assignment.shard];
+    return std::make_unique<NativeBatchTask<TimelineShard>>(std::move(assignment), shard);
   }
 
-  Status status_of(uint32_t shard) const override {
-    return {shards_[shard]->next_timers(), shards_[shard]->late_rows()};
+  ShardStatus status_of(uint32_t shard) const override {
+    return {operators_[shard]->next_timers(), operators_[shard]->late_rows()};
   }
 
-  ShardMemory& memory_of(uint32_t shard) override { return shards_[shard]->memory(); }
+  ShardMemory& memory_of(uint32_t shard) override { return operators_[shard]->memory(); }
+  bool runs_while_paused() const override { return true; }
 
-  std::vector<std::unique_ptr<TimelineShard>> shards_;
+  // By shard.
+  std::vector<std::unique_ptr<TimelineShard>> operators_;
 };
 
 }  // namespace streambox

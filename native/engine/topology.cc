@@ -17,7 +17,8 @@ void add_all(std::vector<NodeId>& sorted, const std::vector<NodeId>& more) {
 Topology::Topology(const Plan& plan)
     : consumers_(plan.nodes.size()),
       readers_(plan.nodes.size()),
-      burdened_by_(plan.nodes.size()),
+      views_read_by_(plan.nodes.size()),
+      queues_filled_by_(plan.nodes.size()),
       main_sources_(plan.nodes.size()),
       ancestors_(plan.nodes.size()) {
   for (NodeId id = 0; id < plan.nodes.size(); ++id) {
@@ -35,21 +36,23 @@ Topology::Topology(const Plan& plan)
     if (const auto* stage = std::get_if<StageSpec>(&node.kind)) {
       for (const SideInputSpec& side : stage->side_inputs) {
         readers_[side.view].push_back({id, side.retention});
+        views_read_by_[id].push_back(side.view);
         descend_from(side.view);
       }
     }
   }
   for (NodeId id = static_cast<NodeId>(plan.nodes.size()); id-- > 0;) {
-    const auto burden = [&burdened = burdened_by_[id]](NodeId other) {
-      if (std::ranges::find(burdened, other) == burdened.end()) burdened.push_back(other);
+    const auto add = [&filled = queues_filled_by_[id]](NodeId other) {
+      if (std::ranges::find(filled, other) == filled.end()) filled.push_back(other);
     };
     for (const Edge& edge : consumers_[id]) {
       const NodeSpec& consumer = plan.nodes[edge.consumer];
       if (consumer.is<TriggeredSpec>() || consumer.is<TimelinesSpec>() || consumer.is_row_plan()) {
-        for (const NodeId further : burdened_by_[edge.consumer]) burden(further);
+        for (const NodeId further : queues_filled_by_[edge.consumer]) add(further);
       }
-      burden(edge.consumer);
+      add(edge.consumer);
     }
+    std::ranges::stable_sort(consumers_[id], {}, &Edge::port);
   }
 }
 

@@ -1,13 +1,14 @@
 #pragma once
 
 #include <algorithm>
+#include <span>
 #include <vector>
 
 #include "engine/plan.h"
 
 namespace streambox {
 
-// Who feeds whom in a valid plan. Immutable.
+// The edges of a valid plan, indexed in both directions. Immutable.
 class Topology {
  public:
   struct Edge {
@@ -22,12 +23,21 @@ class Topology {
 
   explicit Topology(const Plan& plan);
 
-  const std::vector<Edge>& consumers(NodeId node) const { return consumers_[node]; }
-  const std::vector<SideEdge>& readers(NodeId view) const { return readers_[view]; }
+  // The edges from all of the node's ports, or from one.
+  std::span<const Edge> consumers(NodeId node) const { return consumers_[node]; }
+  std::span<const Edge> consumers(NodeId node, uint32_t port) const {
+    const std::vector<Edge>& edges = consumers_[node];
+    return {std::ranges::lower_bound(edges, port, {}, &Edge::port),
+            std::ranges::upper_bound(edges, port, {}, &Edge::port)};
+  }
 
-  // The nodes whose queues the node's tasks fill, furthest downstream first. Its tasks also do the
-  // work of a native keyed node or row plan, so that is those after one too.
-  const std::vector<NodeId>& burdened_by(NodeId node) const { return burdened_by_[node]; }
+  // The stages that read a view as a side input, and the views that a stage reads, by index.
+  const std::vector<SideEdge>& readers(NodeId view) const { return readers_[view]; }
+  const std::vector<NodeId>& views_read_by(NodeId stage) const { return views_read_by_[stage]; }
+
+  // The nodes whose queues the node's tasks fill, furthest downstream first. A task that helps a
+  // native keyed node or a row plan also fills the queues after that node, so those are included.
+  const std::vector<NodeId>& queues_filled_by(NodeId node) const { return queues_filled_by_[node]; }
 
   // The sources and splittable stages whose records reach the node through main inputs, in order.
   const std::vector<NodeId>& main_sources(NodeId node) const { return main_sources_[node]; }
@@ -38,9 +48,11 @@ class Topology {
   }
 
  private:
+  // Each node's edges are sorted by port.
   std::vector<std::vector<Edge>> consumers_;
   std::vector<std::vector<SideEdge>> readers_;
-  std::vector<std::vector<NodeId>> burdened_by_;
+  std::vector<std::vector<NodeId>> views_read_by_;
+  std::vector<std::vector<NodeId>> queues_filled_by_;
   std::vector<std::vector<NodeId>> main_sources_;
   std::vector<std::vector<NodeId>> ancestors_;
 };

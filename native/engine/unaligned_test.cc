@@ -13,9 +13,9 @@ class Unaligned : public Snapshots {
     return rows;
   }
 
-  // The task is slow, and leaves that much of its work once it is told to.
+  // The task is slow, and leaves `unprocessed` rows or work items when it is advised to hand back.
   void checkpoint_during(const Task& task, uint32_t unprocessed) {
-    engine->request_snapshot(0);
+    engine->checkpoints().request_snapshot(0);
     EXPECT_EQ(engine->advise(task.id), Advice::kContinue);
     clock += std::chrono::seconds(1);
     EXPECT_EQ(engine->advise(task.id), Advice::kHandBack);
@@ -46,7 +46,7 @@ TEST_F(Unaligned, RowsThatAreHandedBackAreProcessedOnceAndInOrder) {
       clock += std::chrono::seconds(1);
       if (slow.is_keyed()) read({}, 10);
       checkpoint_during(until(TaskKind::kProcess), 3);
-      EXPECT_LT(engine->watermark(1), 3);
+      EXPECT_LT(engine->monitor().watermark(1), 3);
       if (restarts) open({source(), slow}, kBudgetBytes, 1);
       EXPECT_THAT(finish_job(), testing::ElementsAre(2, 3, 4));
     }
@@ -56,9 +56,9 @@ TEST_F(Unaligned, RowsThatAreHandedBackAreProcessedOnceAndInOrder) {
 TEST_F(Unaligned, TimersThatAreHandedBackFireLater) {
   open({source(), stateful()}, kBudgetBytes, 1);
   on_process = [this](const Task& task) {
-    for (uint32_t work_item = 0; work_item < read_work_items(task.work_items, task.inputs).size();
-         ++work_item) {
-      engine->state(task.id).mutate(
+    for (uint32_t work_item = 0;
+         work_item < read_work_items(task.work_items(), task.inputs()).size(); ++work_item) {
+      engine->state_access().user_state(task.id).mutate(
           Mutations(work_item).set_timer("t", {TimeDomain::kEvent, 5, 5}).bytes());
     }
   };
@@ -67,13 +67,13 @@ TEST_F(Unaligned, TimersThatAreHandedBackFireLater) {
   read({}, 1);
   read({}, 10);
   const Task& firing = until(TaskKind::kProcess);
-  const std::vector<WorkItem> due = read_work_items(firing.work_items, firing.inputs);
+  const std::vector<WorkItem> due = read_work_items(firing.work_items(), firing.inputs());
   ASSERT_EQ(due.size(), 3);
   checkpoint_during(firing, 2);
 
   std::set<std::string> fired;
   on_process = [&](const Task& task) {
-    for (const WorkItem& work_item : read_work_items(task.work_items, task.inputs)) {
+    for (const WorkItem& work_item : read_work_items(task.work_items(), task.inputs())) {
       EXPECT_EQ(work_item.timer, due[0].timer);
       EXPECT_TRUE(fired.insert(work_item.key).second);
     }
@@ -87,13 +87,13 @@ TEST_F(Unaligned, NothingIsProcessedBetweenASavepointThatHaltsAndTheLastCheckpoi
   open({source(), stage(0)}, kBudgetBytes, 1);
   read(numbered(5));
   const Task& slow = until(TaskKind::kProcess);
-  engine->request_snapshot(kFullSnapshot | kHalts);
+  engine->checkpoints().request_snapshot(kFullSnapshot | kHalts);
   engine->advise(slow.id);
   clock += std::chrono::seconds(1);
   engine->complete(slow.id, {.unprocessed = 3});
   const Task& savepoint = until(TaskKind::kSnapshot);
-  engine->read_snapshot(savepoint.id);
-  engine->request_snapshot(kHalts);
+  engine->checkpoints().read_snapshot(savepoint.id);
+  engine->checkpoints().request_snapshot(kHalts);
   finish(savepoint);
   store_next();
   EXPECT_THAT(processed, testing::IsEmpty());
@@ -108,7 +108,7 @@ TEST_F(Unaligned, WindowsThatHaveYetToCloseAreStoredAsTheyAre) {
   for (auto first = rows.begin(); first != rows.end(); first += 100) read({first, first + 100});
   read({}, kWindows);
   checkpoint_during(until(TaskKind::kProcess), 1);
-  EXPECT_LT(engine->watermark(1), kWindows);
+  EXPECT_LT(engine->monitor().watermark(1), kWindows);
 
   open(nodes, kBudgetBytes, 1);
   EXPECT_THAT(finish_job(), testing::Contains(kWindows - 1).Times(1));
@@ -117,7 +117,7 @@ TEST_F(Unaligned, WindowsThatHaveYetToCloseAreStoredAsTheyAre) {
 TEST_F(Unaligned, BackPressureReturnsIfOneElementHasNoEndOfOutput) {
   open({source(), stage(0)}, kSmallBudget, 1);
   const Task& reading = until(TaskKind::kReadSplit);
-  engine->request_snapshot(0);
+  engine->checkpoints().request_snapshot(0);
   engine->advise(reading.id);
   clock += std::chrono::seconds(1);
   const std::vector<Element> rows{{0, "k", std::string(kSmallBudget / 64, '.')}};

@@ -26,9 +26,10 @@ class TenBudgets : public Snapshots {
       }
       read(rows);
     }
-    EXPECT_GT(engine->status().memory.disk_bytes, 5 * kSmallBudget);
+    EXPECT_GT(engine->monitor().status().memory.disk_bytes, 5 * kSmallBudget);
     read({}, kMaxTimestamp);
-    while (engine->watermark(static_cast<NodeId>(nodes.size() - 1)) < kMaxTimestamp) store_next();
+    while (engine->monitor().watermark(static_cast<NodeId>(nodes.size() - 1)) < kMaxTimestamp)
+      store_next();
     EXPECT_EQ(sum, 0);
   }
 
@@ -41,10 +42,11 @@ class TenBudgets : public Snapshots {
     for (const Element& row : inputs_of(task)) subtract(row.value);
   }
 
-  // It is fed by a port that gives nothing, so it can be read only once the source has ended.
+  // This view is fed by a port that gives nothing, so it can be read only once the source has
+  // ended.
   static NodeSpec late_view() { return {"view", {{0, 1}}, ViewSpec{}}; }
 
-  // How many rows in a row are a millisecond apart.
+  // Rows are a millisecond apart, but for a longer gap after every so many.
   size_t gap_every = SIZE_MAX;
 };
 
@@ -55,7 +57,7 @@ TEST_F(TenBudgets, WaitForAWholeView) {
 
 TEST_F(TenBudgets, AreHandedBackUntilAWindowOfAViewCanBeRead) {
   on_process = [this](const Task& task) {
-    if (task.side_input_watermarks[0] == kMaxTimestamp) return subtract_inputs(task);
+    if (task.side_inputs()[0].watermark == kMaxTimestamp) return subtract_inputs(task);
     engine->defer(task.id, pack(engine->allocator(), inputs_of(task)), 0, kEndOfGlobalWindow);
   };
   run({source(), late_view(), stage(0, {{1}})});
@@ -72,7 +74,7 @@ TEST_F(TenBudgets, WaitInOrderForTheViewOfAStatefulStage) {
 
 TEST_F(TenBudgets, CloseIntoAStageThatNeedsStableInput) {
   on_process = [this](const Task& task) {
-    for (const BundleSlice& bundle_slice : task.inputs) {
+    for (const BundleSlice& bundle_slice : task.inputs()) {
       for (const Row& row : bundle_slice.rows) subtract(row.value().substr(sizeof(uint32_t)));
     }
   };
@@ -108,12 +110,12 @@ TEST_F(TenBudgets, AreOneKeysSessions) {
 
 TEST_F(TenBudgets, AreOneKeysMap) {
   on_process = [this](const Task& task) {
-    StatefulShard& state = engine->state(task.id);
+    StatefulShard& state = engine->state_access().user_state(task.id);
     Mutations changes(0);
     for (const Element& row : inputs_of(task)) {
       changes.replace("v0" + field_of(row.timestamp), row.value);
     }
-    if (!task.inputs.empty()) return state.mutate(changes.bytes());
+    if (!task.inputs().empty()) return state.mutate(changes.bytes());
     const auto entries = state.query(0, {"v0", "v1"}, UserState::Detail::kValues);
     for (const auto& [key, value] : read_entries(read_all(*entries).bytes)) subtract(value);
   };

@@ -28,7 +28,7 @@ TEST_F(WholeBundles, ATasksRowsAreInOnePaneWhateverOtherTasksDo) {
   start_with_budget(kBudgetBytes);
   const Task& slow = claim_read();
   const Task& quick = claim_read();
-  // These are more than a batch would otherwise have.
+  // These are more rows than a batch would otherwise have.
   emit(slow, ones(30'000));
   emit(quick, ones(1));
   finish(quick, kMaxTimestamp);

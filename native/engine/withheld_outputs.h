@@ -9,19 +9,20 @@
 
 namespace streambox {
 
-// What running tasks have emitted for nodes that take whole bundles. It cannot be spilled, so past
-// a limit the output of the task that has the most is let go early. Not thread-safe.
+// What running tasks have emitted for nodes that take whole bundles, so that no trigger fires in
+// the middle of a bundle. It cannot be spilled, so past
+// a limit the output of the task that has the most is released early. Not thread-safe.
 class WithheldOutputs {
  public:
   struct Output {
     NodeId consumer;
-    Delivery delivery;
+    RoutedInput input;
   };
 
   explicit WithheldOutputs(size_t max_bytes) : max_bytes_(max_bytes) {}
 
   void add(TaskId producer, Output output) {
-    const size_t bytes = output.delivery.bundle_slice.bundle->bytes().size();
+    const size_t bytes = output.input.bundle_slice.bundle->bytes().size();
     Entry& entry = by_task_[producer];
     entry.outputs.push_back(std::move(output));
     entry.bytes += bytes;
@@ -30,14 +31,14 @@ class WithheldOutputs {
 
   bool is_full() const { return bytes_ > max_bytes_; }
 
-  // There must be one.
+  // Some output must be withheld.
   TaskId largest_producer() const {
     return std::ranges::max_element(by_task_, {},
                                     [](const auto& task) { return task.second.bytes; })
         ->first;
   }
 
-  // In the order in which they were added.
+  // Returns the task's outputs in the order in which they were added.
   std::vector<Output> take(TaskId producer) {
     auto entry = by_task_.extract(producer);
     if (!entry) return {};

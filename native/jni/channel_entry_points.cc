@@ -26,7 +26,7 @@ CHANNEL_METHOD(jlong, connect, jbyteArray address) {
                  [&] { return Handles<Channel>::all().add(connect(from_java(env, address), {})); });
 }
 
-// As Channel::send() does, but straight from the Java heap into the slots.
+// Sends as Channel::send() does, but copies straight from the Java heap into the channel's slots.
 CHANNEL_METHOD(void, send, jlong id, jbyteArray message) {
   guarded(env, [&] {
     const std::shared_ptr<Channel> channel = Handles<Channel>::all().find(id);

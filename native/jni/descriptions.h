@@ -2,12 +2,13 @@
 
 #include <jni.h>
 
+#include <span>
 #include <vector>
 
 #include "engine/host_calls.h"
 #include "jni/java_calls.h"
 
-// Tasks and pages as Java reads them. NativeMethods has their layouts.
+// Encodes tasks and pages as arrays for Java. NativeMethods.java documents the layouts.
 
 namespace streambox {
 
@@ -39,19 +40,19 @@ inline jlongArray describe(JNIEnv* env, const Task* task) {
                               static_cast<jlong>(task->kind),
                               task->flags,
                               task->epoch,
-                              task->split,
-                              task->clocks.watermark,
-                              task->clocks.processing_time};
-  for (const std::vector<BundleSlice>* bundle_slices : {&task->inputs, &task->work_items}) {
-    words.push_back(static_cast<jlong>(bundle_slices->size()));
-    for (const BundleSlice& bundle_slice : *bundle_slices) {
+                              task->split(),
+                              task->watermark(),
+                              task->processing_time};
+  for (const std::span<const BundleSlice> bundle_slices : {task->inputs(), task->work_items()}) {
+    words.push_back(static_cast<jlong>(bundle_slices.size()));
+    for (const BundleSlice& bundle_slice : bundle_slices) {
       words.push_back(bundle_slice.rows.data() - bundle_slice.bundle->rows().data());
       words.push_back(static_cast<jlong>(bundle_slice.rows.size()));
     }
   }
-  for (size_t side = 0; side < task->side_input_watermarks.size(); ++side) {
-    words.push_back(task->side_input_watermarks[side]);
-    words.push_back(static_cast<jlong>(task->side_input_updates[side]));
+  for (const SideInputStatus& side_input : task->side_inputs()) {
+    words.push_back(side_input.watermark);
+    words.push_back(static_cast<jlong>(side_input.updates));
   }
   return to_java(env, words);
 }

@@ -14,7 +14,7 @@
 namespace streambox {
 namespace {
 
-// Or the overloads here would hide it.
+// Without this, the overload below would hide those in the enclosing namespace.
 using streambox::to_java;
 
 Window window_from_java(JNIEnv* env, jint kind, jlong start, jlong max_timestamp,
@@ -60,7 +60,7 @@ NATIVE_METHOD(jlong, open, jbyteArray plan) {
 
 NATIVE_METHOD(jstring, describeHbm, jlong session) {
   return guarded(env, [&] {
-    return env->NewStringUTF(Session::find(session)->engine().describe_hbm().c_str());
+    return env->NewStringUTF(Session::find(session)->engine().monitor().describe_hbm().c_str());
   });
 }
 
@@ -81,8 +81,8 @@ NATIVE_METHOD(jobjectArray, bundles, jlong session, jlong task_id) {
     const std::shared_ptr<Session> open = Session::find(session);
     const Task& task = open->engine().task(task_id);
     std::vector<BundleRef> bundles;
-    for (const std::vector<BundleSlice>* bundle_slices : {&task.inputs, &task.work_items}) {
-      for (const BundleSlice& bundle_slice : *bundle_slices) bundles.push_back(bundle_slice.bundle);
+    for (const std::span<const BundleSlice> bundle_slices : {task.inputs(), task.work_items()}) {
+      for (const BundleSlice& bundle_slice : bundle_slices) bundles.push_back(bundle_slice.bundle);
     }
     return to_java(env, bundles);
   });
@@ -146,7 +146,7 @@ NATIVE_METHOD(jbyteArray, readSideInput, jlong session, jlong task, jint side_in
     const std::shared_ptr<Session> open = Session::find(session);
     const Window window = window_from_java(env, kind, start, max_timestamp, encoded);
     return first_page(env, open->engine(), task,
-                      open->engine().side_input(task, side_input, window));
+                      open->engine().state_access().side_input(task, side_input, window));
   });
 }
 
@@ -154,38 +154,42 @@ NATIVE_METHOD(jlong, sideInputVersion, jlong session, jlong task, jint side_inpu
               jlong start, jlong max_timestamp, jbyteArray encoded) {
   return guarded(env, [&] {
     const Window window = window_from_java(env, kind, start, max_timestamp, encoded);
-    return static_cast<jlong>(
-        Session::find(session)->engine().side_input_version(task, side_input, window));
+    return static_cast<jlong>(Session::find(session)->engine().state_access().side_input_version(
+        task, side_input, window));
   });
 }
 
 NATIVE_METHOD(jbyteArray, readGroup, jlong session, jlong task, jint input) {
   return guarded(env, [&] {
     const std::shared_ptr<Session> open = Session::find(session);
-    return first_page(env, open->engine(), task, open->engine().paged_group(task, input));
+    return first_page(env, open->engine(), task,
+                      open->engine().state_access().paged_group(task, input));
   });
 }
 
 NATIVE_METHOD(jbyteArray, readPage, jlong session, jlong task, jint handle, jlong cursor) {
   return guarded(env, [&] {
     const std::shared_ptr<Session> open = Session::find(session);
-    return to_java(env, open->engine().open_values(task, handle)->read(cursor), handle);
+    return to_java(env, open->engine().state_access().open_values(task, handle)->read(cursor),
+                   handle);
   });
 }
 
 NATIVE_METHOD(void, mutateState, jlong session, jlong task, jbyteArray mutations) {
-  guarded(env,
-          [&] { Session::find(session)->engine().state(task).mutate(from_java(env, mutations)); });
+  guarded(env, [&] {
+    Session::find(session)->engine().state_access().user_state(task).mutate(
+        from_java(env, mutations));
+  });
 }
 
 NATIVE_METHOD(jbyteArray, queryState, jlong session, jlong task, jint work_item, jbyteArray first,
               jbyteArray limit, jint detail) {
   return guarded(env, [&] {
     const std::shared_ptr<Session> open = Session::find(session);
-    return first_page(
-        env, open->engine(), task,
-        open->engine().state(task).query(work_item, {from_java(env, first), from_java(env, limit)},
-                                         static_cast<UserState::Detail>(detail)));
+    return first_page(env, open->engine(), task,
+                      open->engine().state_access().user_state(task).query(
+                          work_item, {from_java(env, first), from_java(env, limit)},
+                          static_cast<UserState::Detail>(detail)));
   });
 }
 
@@ -215,28 +219,29 @@ NATIVE_METHOD(void, complete, jlong session, jlong task, jint split_count, jlong
 }
 
 NATIVE_METHOD(void, requestSnapshot, jlong session, jint flags) {
-  guarded(env, [&] { Session::find(session)->engine().request_snapshot(flags); });
+  guarded(env, [&] { Session::find(session)->engine().checkpoints().request_snapshot(flags); });
 }
 
 NATIVE_METHOD(jbyteArray, readSnapshot, jlong session, jlong task) {
   return guarded(env, [&] {
     const std::shared_ptr<Session> open = Session::find(session);
-    return first_page(env, open->engine(), task, open->engine().read_snapshot(task));
+    return first_page(env, open->engine(), task, open->engine().checkpoints().read_snapshot(task));
   });
 }
 
 NATIVE_METHOD(void, restore, jlong session, jlong task, jint node, jbyteArray frames) {
-  guarded(env,
-          [&] { Session::find(session)->engine().restore(task, node, from_java(env, frames)); });
+  guarded(env, [&] {
+    Session::find(session)->engine().checkpoints().restore(task, node, from_java(env, frames));
+  });
 }
 
 NATIVE_METHOD(void, drain, jlong session) {
-  guarded(env, [&] { Session::find(session)->engine().drain(); });
+  guarded(env, [&] { Session::find(session)->engine().checkpoints().drain(); });
 }
 
 NATIVE_METHOD(jbyteArray, status, jlong session) {
   return guarded(env, [&] {
-    return to_java(env, {}, encode_status(Session::find(session)->engine().status()));
+    return to_java(env, {}, encode_status(Session::find(session)->engine().monitor().status()));
   });
 }
 

@@ -8,28 +8,31 @@
 namespace streambox {
 namespace {
 
-// Merges an ingress's sender slots into batches for Java. For one thread at a time.
+// Merges the splits of an ingress into batches of records for Java's UnboundedSource. For one
+// thread at a time.
 class JavaFeed final : RecordSink {
  public:
   explicit JavaFeed(IngressSpec spec)
       : spec_(std::move(spec)),
-        ingress_(Ingress::open(spec_)),
-        watermarks_(spec_.senders, kMinTimestamp) {}
+        source_(open_ingress(spec_)),
+        watermarks_(spec_.senders, kMinTimestamp) {
+    source_->start();
+  }
 
-  // Empty only if every sender is caught up with. Valid until the next call.
+  // The batch is empty only if every split has caught up. It is valid until the next call.
   std::string_view read() {
     constexpr size_t kBatchBytes = size_t{128} << 10;
     batch_.clear();
-    // A round goes on from the sender slot where the last one filled its batch, so that none is
+    // A round goes on from the split where the last round filled its batch, so that none is
     // starved.
     bool caught_up = false;
     while (!caught_up && batch_.empty()) {
       caught_up = true;
       for (size_t turn = 0; turn < spec_.senders && batch_.size() < kBatchBytes; ++turn) {
-        const Ingress::Progress progress = ingress_->read(sender_slot_, kBatchBytes, *this);
-        watermarks_[sender_slot_] = progress.watermark;
-        caught_up &= progress.caught_up;
-        sender_slot_ = (sender_slot_ + 1) % spec_.senders;
+        const Source::ReadResult result = source_->read(split_, kBatchBytes, *this);
+        watermarks_[split_] = result.watermark;
+        caught_up &= result.caught_up;
+        split_ = (split_ + 1) % spec_.senders;
       }
     }
     watermark_ = std::ranges::min(watermarks_);
@@ -67,10 +70,10 @@ class JavaFeed final : RecordSink {
   }
 
   const IngressSpec spec_;
-  const std::unique_ptr<Ingress> ingress_;
+  const std::unique_ptr<Source> source_;
   std::vector<Timestamp> watermarks_;
   Timestamp watermark_ = kMinTimestamp;
-  uint32_t sender_slot_ = 0;
+  uint32_t split_ = 0;
   std::string batch_;
 };
 

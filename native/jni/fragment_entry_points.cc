@@ -77,7 +77,8 @@ FRAGMENT_METHOD(jobjectArray, nativeFlushExchangeOutputs, jboolean all, jlong wa
 }
 
 FRAGMENT_METHOD(jlong, nativeWatermark, jint node) {
-  return guarded(env, [&]() -> jlong { return Session::find(session)->engine().watermark(node); });
+  return guarded(
+      env, [&]() -> jlong { return Session::find(session)->engine().monitor().watermark(node); });
 }
 
 FRAGMENT_METHOD(jboolean, nativeIsShortOfMemory) {

@@ -8,7 +8,7 @@
 #include <string_view>
 #include <type_traits>
 
-// What every native method needs of the JVM.
+// Helpers that every native method uses to exchange bytes and exceptions with the JVM.
 
 namespace streambox {
 

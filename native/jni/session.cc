@@ -18,7 +18,7 @@ std::shared_ptr<Session> Session::find(int64_t id) { return Handles<Session>::al
 
 void Session::close(int64_t id) {
   Handles<Session>::all().remove(id);
-  // Or what a large job took from malloc would stay with the process.
+  // Without a trim, the memory that a large job took from malloc would stay with the process.
   malloc_trim(0);
 }
 

@@ -23,17 +23,17 @@ class Session {
   explicit Session(Plan plan) : engine_(std::move(plan), host_, dram_tier(), this_machine()) {}
 
   Engine& engine() { return engine_; }
-  // For one thread at a time.
+  // Only one thread at a time may use the fragment.
   Fragment& fragment() { return fragment_; }
 
-  // Waits for a task for Java. Null once the job is over.
+  // Waits for a task for Java. Returns null once the job is over.
   const Task* await_task();
 
   // Lends Java a slab to write a bundle in, and takes it back by its address.
   std::span<std::byte> lend_slab(size_t bytes);
   BundleRef seal(const void* address);
 
-  // Lends Java the bundles that some of Beam's wire format makes. seal() takes each back too.
+  // Decodes elements in Beam's wire format, and lends Java the bundles. seal() takes each back too.
   std::vector<BundleRef> lend_decoded(size_t wire_format, std::string_view elements);
 
  private:

@@ -14,12 +14,13 @@ enum class LogLevel { kInfo = 0, kWarning = 1 };
 // May be called from any thread.
 using LogSink = std::function<void(LogLevel, std::string)>;
 
-// A job's latest messages. The engine never calls its host, so the host fetches them and writes
+// A job's latest messages. The engine never calls into Java, so the host fetches them and writes
 // them to its own log. Thread-safe.
 class JobLog {
  public:
   struct Entry {
-    // From 1, so that a reader can tell what it has seen, and how much it has missed.
+    // Entries are numbered from 1, so that a reader can tell what it has seen, and how much it has
+    // missed.
     uint64_t number;
     LogLevel level;
     std::string text;
@@ -33,7 +34,7 @@ class JobLog {
     entries_.push_back({++count_, level, std::move(text)});
   }
 
-  // Borrows this log.
+  // Returns a sink that puts the step's name before each message. The sink borrows this log.
   LogSink sink_for(const std::string& step) {
     return [this, prefix = "Step '" + step + "': "](LogLevel level, const std::string& text) {
       add(level, prefix + text);

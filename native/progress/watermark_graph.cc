@@ -1,6 +1,7 @@
 #include "progress/watermark_graph.h"
 
 #include <algorithm>
+#include <tuple>
 #include <utility>
 
 namespace streambox {
@@ -24,8 +25,9 @@ void WatermarkGraph::restore(NodeId node, Timestamp input, Timestamp output) {
   progress.output = is_first ? output : std::min(progress.output, output);
 }
 
-void WatermarkGraph::update(NodeId node, Timestamp hold) {
+bool WatermarkGraph::update(NodeId node, Timestamp hold) {
   Progress& progress = nodes_[node];
+  const std::tuple before{progress.output, progress.frontier, progress.output_horizon};
   progress.output = std::max(progress.output, std::min(upstream(node), hold));
   progress.frontier = progress.holds == Holds::kLikeASource ? hold : kMaxTimestamp;
   progress.input_horizon = kMaxTimestamp;
@@ -36,7 +38,8 @@ void WatermarkGraph::update(NodeId node, Timestamp hold) {
   progress.frontier = std::max(progress.frontier, progress.output);
   progress.input_horizon = std::max(progress.input_horizon, progress.restored_input);
   progress.output_horizon =
-      progress.holds == Holds::kPassing ? progress.input_horizon : progress.output;
+      progress.holds == Holds::kTransient ? progress.input_horizon : progress.output;
+  return before != std::tie(progress.output, progress.frontier, progress.output_horizon);
 }
 
 Timestamp WatermarkGraph::epoch_at(NodeId producer, NodeId consumer, Timestamp epoch) const {

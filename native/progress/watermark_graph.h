@@ -11,32 +11,34 @@ namespace streambox {
 using NodeId = uint32_t;
 
 // The watermarks of a dataflow graph, apart from its records. All of them only rise. Update nodes
-// in order, so that each sees its inputs' new values. Not thread-safe.
+// in order of id, so that each sees its inputs' new values. Not thread-safe.
 class WatermarkGraph {
  public:
   // What may keep an operator's output watermark behind its input's.
   enum class Holds {
     // Only work in flight.
-    kPassing,
-    // Also what it keeps, such as timers, for any length of time.
+    kTransient,
+    // Also what the operator keeps, such as timers, for any length of time.
     kLasting,
-    // Lasting holds that are released by reading on.
+    // Lasting holds that are released by reading more, as a splittable DoFn's are.
     kLikeASource,
   };
 
   // Adds the next node. A source has no inputs, and its hold is its own watermark.
   void add_source();
-  void add_operator(std::vector<NodeId> inputs, Holds holds = Holds::kPassing);
+  void add_operator(std::vector<NodeId> inputs, Holds holds = Holds::kTransient);
 
-  // Neither of the node's watermarks will be earlier again, even if it has gained an input. Of
-  // several calls, for the subtasks whose keys it has taken over, the earliest counts.
+  // Sets floors for the node's watermarks from a snapshot, which hold even if the node has gained
+  // an input. After rescaling there is a call for each subtask whose keys the node has taken over,
+  // and the earliest values count.
   void restore(NodeId node, Timestamp input, Timestamp output);
 
   // The least output watermark among the node's inputs.
   Timestamp upstream(NodeId node) const;
 
-  // Raises the node's output watermark as far as its inputs and `hold` allow.
-  void update(NodeId node, Timestamp hold);
+  // Raises the node's output watermark as far as its inputs and `hold` allow. Returns whether
+  // anything changed that the node's consumers depend on, so that they must be updated too.
+  bool update(NodeId node, Timestamp hold);
 
   Timestamp output(NodeId node) const { return nodes_[node].output; }
 

@@ -74,7 +74,7 @@ void RestoreContext::add_chunk(ByteReader& frame) {
 PinnedChunks RestoreContext::take_chunks() { return PinnedChunks(std::exchange(chunks_, {})); }
 
 BundleRef read_spans(SlabAllocator& allocator, std::string_view spans) {
-  // Twice over, to learn how large a slab holds it all.
+  // The spans are read twice: first to learn how large a slab they need, and then to copy them.
   const auto read = [](ByteReader in, auto on_span, auto on_row) {
     while (!in.at_end()) {
       const Window window = Window::restore(in);

@@ -10,10 +10,10 @@
 
 namespace streambox {
 
-// A frame's first byte. These are stored, so their numbers are frozen.
+// A frame's first byte. These are stored, so their numbers must never change.
 enum class FrameKind : uint8_t {
   kWatermarks = 0,
-  // Some values, for the next frame that is not a chunk.
+  // Values that belong to the next frame that is not a chunk.
   kChunk = 1,
   kKeys = 2,
   kClosedWindows = 3,
@@ -23,24 +23,24 @@ enum class FrameKind : uint8_t {
   kQueuedRows = 7,
   kResidual = 8,
   kTestStreamTime = 9,
-  kSenderSlot = 10,
+  kSplitPosition = 10,
 };
 
-// Where there is a choice, a frame ends soon after this.
+// A frame that can be divided ends soon after it reaches this size.
 inline constexpr size_t kFrameBytes = size_t{64} << 10;
 
 inline std::string begin_frame(FrameKind kind) { return std::string(bytes_of(kind)); }
 
-// Spans follow it.
+// The start of a kQueuedRows frame. Spans from put_span() follow it.
 inline std::string queued_rows_header(Timestamp epoch) {
   return begin_frame(FrameKind::kQueuedRows).append(bytes_of(epoch));
 }
 
-// Each of these in turn.
+// The frames of each part in turn.
 Frames concatenate(std::vector<Frames> parts);
-// Made only when it is read.
+// A single frame, which is made only when it is read.
 Frames one_frame(std::function<std::string()> make);
-// A frame for each page: the header, a count and the values. There is at least one.
+// A frame for each page: the header, a count and the values. There is at least one frame.
 Frames page_frames(std::string header, std::shared_ptr<const PagedValues> values);
 Frames chunk_frames(std::vector<ChunkRef> chunks);
 
@@ -48,21 +48,23 @@ Frames chunk_frames(std::vector<ChunkRef> chunks);
 Frames bundle_slice_frames(std::string header, BundleSlice bundle_slice);
 void put_span(std::string& out, const Window& window, std::string_view pane,
               std::span<const Row> rows);
-// Takes spans end to end. Throws std::invalid_argument if they are malformed or have no rows.
+// Makes a bundle of spans that put_span() wrote end to end. Throws std::invalid_argument if they
+// are malformed or have no rows.
 BundleRef read_spans(SlabAllocator& allocator, std::string_view spans);
 
 // What restoring frames needs: somewhere to put their contents, and the chunks that have come since
-// the last frame of another kind. Not thread-safe; borrows the allocator and any area.
+// the last frame of another kind. Not thread-safe; borrows the allocator and any spill area.
 class RestoreContext {
  public:
   RestoreContext(SlabAllocator& allocator, SpillArea* spill)
       : allocator_(allocator), spill_(spill) {}
 
   void add_chunk(ByteReader& frame);
-  // Their handles count from 0.
+  // Hands over the chunks that have come so far. Their handles count from 0.
   PinnedChunks take_chunks();
 
-  // The rest of a frame of bundle_slice_frames(). Throws std::invalid_argument if it has no rows.
+  // Reads the rest of a frame from bundle_slice_frames(). Throws std::invalid_argument if it has no
+  // rows.
   BundleSlice read_bundle_slice(ByteReader& frame);
 
  private:

@@ -24,15 +24,15 @@ StateHandleId Snapshot::add(Frames frames, KeyRange keys) {
 }
 
 void Snapshot::add_later(std::function<void(Snapshot&)> snapshot_state) {
-  auto part = std::make_unique<Snapshot>(last_id_, reuses_, key_groups_);
+  auto part = std::make_unique<Snapshot>(last_id_, is_incremental_, key_groups_);
   part->begin_node(node_);
-  chores_.emplace_back(
+  deferred_work_.emplace_back(
       [snapshot_state = std::move(snapshot_state), into = part.get()] { snapshot_state(*into); });
   unread_.push_back({{}, nullptr, std::move(part)});
 }
 
 bool Snapshot::reuse(StateHandleId id, KeyRange keys) {
-  if (!reuses_ || id == 0) return false;
+  if (!is_incremental_ || id == 0) return false;
   push(Kind::kReusedStateHandle, id, keys, nullptr);
   return true;
 }

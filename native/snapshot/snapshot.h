@@ -20,36 +20,41 @@ namespace streambox {
 // and none of that changes, so it may run on any thread while the job goes on.
 using Frames = std::function<std::string()>;
 
-// Names a state handle for as long as its contents stay the same. 0 is none.
+// Names a state handle for as long as its contents stay the same. 0 means no state handle.
 using StateHandleId = uint64_t;
 
-// StateHandles of the nodes' state, in the order in which they must be restored. They are added
-// while the job is frozen, and then read once, in order; each frees what it held as it is read.
+// The nodes' state, as a list of state handles in the order in which they must be restored. A state
+// handle is a sequence of frames that is stored and reused as a unit. They are added while the job
+// is paused, and then read once, in order; each frees what it held as it is read.
 class Snapshot final : public PagedValues {
  public:
-  // It borrows `last_id`. If it `reuses`, the host still has all the state handles of the one
-  // before.
-  Snapshot(std::atomic<StateHandleId>& last_id, bool reuses, uint32_t key_groups)
-      : last_id_(last_id), reuses_(reuses), key_groups_(key_groups) {}
+  // It borrows `last_id`. An incremental snapshot may refer to the state handles of the previous
+  // snapshot, which the host must still have.
+  Snapshot(std::atomic<StateHandleId>& last_id, bool is_incremental, uint32_t key_groups)
+      : last_id_(last_id), is_incremental_(is_incremental), key_groups_(key_groups) {}
 
-  // Whose the state handles that follow are.
+  // The state handles that are added from now on belong to this node.
   void begin_node(uint32_t node) { node_ = node; }
 
   StateHandleId add(Frames frames, KeyRange keys = {});
-  // Adds the state handle by its name alone, if the host has it. Set `id` to 0 when its contents
-  // change.
+  // Adds the state handle by its id alone, if the host has it, and returns whether it did. The
+  // caller must set its `id` to 0 when the contents change.
   bool reuse(StateHandleId id, KeyRange keys = {});
   void add_or_reuse(StateHandleId& id, const std::function<Frames()>& snapshot_state,
                     KeyRange keys = {}) {
     if (!reuse(id, keys)) id = add(snapshot_state(), keys);
   }
-  // One frame that says only how far the node has come, and that nobody would miss.
+  // Adds one frame that only says how far the node has come. The host does not count such a frame
+  // as state of the node.
   void add_progress(std::string frame);
 
-  // Keeps this place for the state handles that `snapshot_state` adds. That becomes a chore, which
-  // may run beside the others, and must have been done before the snapshot is read.
+  // Keeps this place for the state handles that `snapshot_state` adds. The call is deferred, and
+  // take_deferred_work() hands it out. Such calls may run in parallel, and must all be done before
+  // the snapshot is read.
   void add_later(std::function<void(Snapshot&)> snapshot_state);
-  std::vector<std::function<void()>> take_chores() { return std::exchange(chores_, {}); }
+  std::vector<std::function<void()>> take_deferred_work() {
+    return std::exchange(deferred_work_, {});
+  }
 
   // Any cursor gives the next page.
   Page read(uint64_t cursor) const override;
@@ -67,18 +72,18 @@ class Snapshot final : public PagedValues {
   struct StateHandle {
     std::string header;
     Frames frames;
-    // Instead of those, from add_later().
+    // A placeholder from add_later() has this instead of a header and frames.
     std::unique_ptr<Snapshot> later;
   };
 
   void push(Kind kind, StateHandleId id, KeyRange keys, Frames frames);
 
   std::atomic<StateHandleId>& last_id_;
-  const bool reuses_;
+  const bool is_incremental_;
   const uint32_t key_groups_;
   uint32_t node_ = 0;
   mutable std::deque<StateHandle> unread_;
-  std::vector<std::function<void()>> chores_;
+  std::vector<std::function<void()>> deferred_work_;
 };
 
 // The frames in the pages of a snapshot that reuses no state handle. Not thread-safe.
@@ -86,13 +91,13 @@ class SnapshotFrames {
  public:
   explicit SnapshotFrames(std::shared_ptr<const PagedValues> pages) : pages_(std::move(pages)) {}
 
-  // Valid until the next call. Empty at the end.
+  // The frame is valid until the next call. Returns nothing at the end.
   std::optional<std::string_view> next();
-  // Whose that was.
+  // The node that the last frame belongs to.
   uint32_t node() const { return node_; }
 
  private:
-  // Null once the last has been read.
+  // Null once the last page has been read.
   std::shared_ptr<const PagedValues> pages_;
   std::string page_;
   ByteReader rest_{{}};

@@ -17,7 +17,8 @@ inline SpillPolicy eager_spill_policy(Random& random) {
           .max_key_bytes = random.pick<size_t>({2048, SIZE_MAX})};
 }
 
-// The same, for a test that needs each batch of up to a thousand rows to be taken whole.
+// Like eager_spill_policy(), for a test that needs each batch of up to a thousand rows to be taken
+// whole.
 inline SpillPolicy whole_batch_spill_policy(Random& random) {
   SpillPolicy policy = eager_spill_policy(random);
   policy.max_batch_bytes = size_t{64} << 20;

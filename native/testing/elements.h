@@ -25,10 +25,11 @@ struct Element {
 std::ostream& operator<<(std::ostream& out, const Window& window);
 std::ostream& operator<<(std::ostream& out, const Element& element);
 
-// One bundle of all the elements, in a slab of at least `min_bytes`. There must be some.
+// One bundle of all the elements, in a slab of at least `min_bytes`. There must be at least one
+// element.
 BundleRef pack(SlabAllocator& allocator, std::span<const Element> elements, size_t min_bytes = 0);
 
-// `rows` lie within the bundle.
+// `rows` must lie within the bundle.
 std::vector<Element> unpack(const Bundle& bundle, std::span<const Row> rows);
 
 std::string to_hex(std::string_view bytes);
@@ -46,7 +47,8 @@ T number_in(std::string_view field) {
   return value;
 }
 
-// The eight-byte key whose resident key is `resident`. Given a long key's hash, it collides.
+// The eight-byte key whose resident key is `resident`. Given a long key's hash, it makes a key that
+// collides with the long one.
 std::string key_resident_at(uint64_t resident);
 
 }  // namespace streambox

@@ -6,7 +6,7 @@
 
 namespace streambox {
 
-// Ordinary memory that refuses one request, and counts what is out. For one thread at a time.
+// Ordinary memory that refuses one request, and counts the bytes in use. For one thread at a time.
 class FailingTier final : public MemoryTier {
  public:
   // Requests are numbered from 0.

@@ -55,7 +55,7 @@ HostedJob::HostedJob(const Scenario& scenario, Host& host, MemoryTier& memory,
 HostedJob::Position HostedJob::position() {
   Position position{.late_rows = earlier_late_rows_};
   for (NodeId id = 0; id < splits_.size(); ++id) {
-    position.late_rows[id] += engine_->late_rows(id);
+    position.late_rows[id] += engine_->monitor().late_rows(id);
     position.known_watermarks.push_back(known_watermark(id));
     auto& splits = position.splits.emplace_back();
     for (const Split& split : splits_[id]) {
@@ -90,7 +90,7 @@ Timestamp HostedJob::known_watermark(NodeId source) const {
   return least;
 }
 
-Answers HostedJob::verify(const std::vector<const Journal*>& journals) {
+JobResults HostedJob::verify(const std::vector<const Journal*>& journals) {
   Journal all(scenario_.nodes.size());
   for (const Journal* journal : journals) all.add(*journal);
   for (NodeId id = 0; id < scenario_.nodes.size(); ++id) {
@@ -100,26 +100,26 @@ Answers HostedJob::verify(const std::vector<const Journal*>& journals) {
       }
     }
   }
-  Answers answers = model_answers(scenario_, all.readings);
+  JobResults expected = model_results(scenario_, all.readings);
   const std::vector<uint64_t> late_rows = position().late_rows;
   for (NodeId id = 0; id < scenario_.nodes.size(); ++id) {
     std::sort(all.processed[id].begin(), all.processed[id].end());
-    compare(id, all.processed[id], answers.processed[id]);
-    if (late_rows[id] != answers.late_rows[id]) {
+    compare(id, all.processed[id], expected.processed[id]);
+    if (late_rows[id] != expected.late_rows[id]) {
       throw std::runtime_error("node " + std::to_string(id) + " counted " +
                                std::to_string(late_rows[id]) + " late rows, and the model " +
-                               std::to_string(answers.late_rows[id]));
+                               std::to_string(expected.late_rows[id]));
     }
   }
   if (const size_t held = engine_->allocator().used_bytes(); held != 0) {
     throw std::runtime_error(std::to_string(held) + " bytes are in use after the job");
   }
-  return answers;
+  return expected;
 }
 
 // A task's outputs are worked out as it starts, and then sent a bundle at a time.
 struct Worker::Frame {
-  struct Partitioner {
+  struct PendingOutput {
     // A port, or else the side input that the elements wait for, and the end of its window.
     size_t index;
     std::optional<Timestamp> awaited;
@@ -128,24 +128,24 @@ struct Worker::Frame {
   };
 
   const Task& task;
-  std::vector<Partitioner> partitioners;
+  std::vector<PendingOutput> outputs;
   Outcome outcome;
   bool should_help = false;
 
   void produce(const Scenario::Node& node, const Element& element) {
     for (size_t port = 0; port < node.ports.size(); ++port) {
       if (auto output = node.ports[port].apply(element)) {
-        partitioner(port, std::nullopt).push_back(std::move(*output));
+        output_for(port, std::nullopt).push_back(std::move(*output));
       }
     }
   }
 
-  std::vector<Element>& partitioner(size_t index, std::optional<Timestamp> awaited) {
-    for (Partitioner& box : partitioners) {
-      if (box.index == index && box.awaited == awaited) return box.elements;
+  std::vector<Element>& output_for(size_t index, std::optional<Timestamp> awaited) {
+    for (PendingOutput& pending : outputs) {
+      if (pending.index == index && pending.awaited == awaited) return pending.elements;
     }
-    partitioners.push_back({index, awaited});
-    return partitioners.back().elements;
+    outputs.push_back({index, awaited});
+    return outputs.back().elements;
   }
 };
 
@@ -159,7 +159,7 @@ void Worker::start(const Task& task) {
   Frame& frame = *frames_.back();
   frame.outcome.split_count = static_cast<uint32_t>(job_.scenario().nodes[task.node].splits.size());
   if (task.kind == TaskKind::kReadSplit) plan_read(frame);
-  // Its rows may have yet to be read from disk.
+  // The task's rows may have yet to be read from disk.
   if (task.kind == TaskKind::kProcess && job_.engine().execute(task)) plan_process(frame);
 }
 
@@ -172,7 +172,7 @@ void Worker::step() {
     const Task* downstream = job_.engine().next_downstream(frame.task.id);
     frame.should_help = downstream != nullptr;
     if (downstream != nullptr) start(*downstream);
-  } else if (!frame.partitioners.empty()) {
+  } else if (!frame.outputs.empty()) {
     send_some(frame);
   } else {
     finish(frame);
@@ -185,15 +185,15 @@ void Worker::step() {
 void Worker::plan_read(Frame& frame) {
   const Scenario& scenario = job_.scenario();
   const NodeId id = frame.task.node;
-  const std::vector<Event>& events = scenario.nodes[id].splits.at(frame.task.split);
-  HostedJob::Split& split = job_.split(id, frame.task.split);
+  const std::vector<Event>& events = scenario.nodes[id].splits.at(frame.task.split());
+  HostedJob::Split& split = job_.split(id, frame.task.split());
   if (split.reported_watermark == kMaxTimestamp && !std::exchange(split.had_ended, false)) {
     throw std::runtime_error("a split was read after its end");
   }
   const SourceWatermarks sources = [&](NodeId source) { return job_.known_watermark(source); };
-  const size_t most =
+  const size_t max_events =
       split.reported_watermark == kMaxTimestamp ? 1 : 5 * scenario.max_rows_per_bundle;
-  for (size_t left = random_.below(most); left > 0; --left) {
+  for (size_t left = random_.below(max_events); left > 0; --left) {
     if (split.next_event == events.size()) {
       split.reported_watermark = kMaxTimestamp;
       break;
@@ -202,14 +202,14 @@ void Worker::plan_read(Frame& frame) {
     if (event.kind == Event::Kind::kWatermark) split.reported_watermark = event.time;
     frame.outcome.caught_up = event.kind == Event::Kind::kIdle;
     if (event.kind != Event::Kind::kRecord) break;
-    const Reading reading{{event.time, field_of(frame.task.split), field_of(split.next_event)},
+    const Reading reading{{event.time, field_of(frame.task.split()), field_of(split.next_event)},
                           split.reported_watermark};
     if (!is_lateness_settled(scenario, id, reading, sources)) continue;
     journal_.readings[id].push_back(reading);
     frame.produce(scenario.nodes[id], reading.element);
   }
   frame.outcome.watermark = split.reported_watermark;
-  frame.outcome.caught_up |= (frame.task.flags & kSeeksRest) != 0 && random_.one_in(2);
+  frame.outcome.caught_up |= (frame.task.flags & kBlocksSnapshot) != 0 && random_.one_in(2);
 }
 
 void Worker::plan_process(Frame& frame) {
@@ -224,13 +224,14 @@ void Worker::plan_process(Frame& frame) {
       const SideInputSpec& side = stage.side_inputs[i];
       const Window window = scenario.side_window(side, element.timestamp);
       if (!side.needs_whole_view &&
-          !model_is_closed(scenario.nodes[side.view], window, task.side_input_watermarks.at(i))) {
-        frame.partitioner(i, window.max_timestamp).push_back(element);
+          !model_is_closed(scenario.nodes[side.view], window, task.side_inputs()[i].watermark)) {
+        frame.output_for(i, window.max_timestamp).push_back(element);
         return false;
       }
       const auto [found, is_new] = digests.try_emplace({i, window});
       if (is_new) {
-        const PagedValues::Page values = read_all(*job_.engine().side_input(task.id, i, window));
+        const PagedValues::Page values =
+            read_all(*job_.engine().state_access().side_input(task.id, i, window));
         found->second = digest(canonical_group(values.count, values.bytes));
       }
       joined += field_of(found->second);
@@ -238,9 +239,9 @@ void Worker::plan_process(Frame& frame) {
     element.value += joined;
     return true;
   };
-  // It sometimes hands the rest back, as it would for a snapshot.
+  // The stage sometimes hands the rest back, as it would for a snapshot.
   size_t rows_left = random_.one_in(4) ? 1 + random_.below(8) : SIZE_MAX;
-  for (size_t input = 0; input < task.inputs.size(); ++input) {
+  for (size_t input = 0; input < task.inputs().size(); ++input) {
     for (Element& element : elements_of(task, input)) {
       if (rows_left == 0) {
         ++frame.outcome.unprocessed;
@@ -255,13 +256,14 @@ void Worker::plan_process(Frame& frame) {
 }
 
 std::vector<Element> Worker::elements_of(const Task& task, size_t input) {
-  const BundleSlice& bundle_slice = task.inputs[input];
+  const BundleSlice& bundle_slice = task.inputs()[input];
   std::vector<Element> elements = unpack(*bundle_slice.bundle, bundle_slice.rows);
   if (!job_.scenario().reads_groups(task.node)) return elements;
   for (Element& element : elements) {
     PagedValues::Page group{element.value.substr(sizeof group.count),
                             number_in<uint32_t>(element.value)};
-    if (group.count == kPagedGroup) group = read_all(*job_.engine().paged_group(task.id, input));
+    if (group.count == kPagedGroup)
+      group = read_all(*job_.engine().state_access().paged_group(task.id, input));
     element.value = canonical_group(group.count, group.bytes);
   }
   return elements;
@@ -270,25 +272,25 @@ std::vector<Element> Worker::elements_of(const Task& task, size_t input) {
 // Advice is only advice, so it is sometimes ignored.
 void Worker::send_some(Frame& frame) {
   Engine& engine = job_.engine();
-  const auto box =
-      frame.partitioners.begin() + random_.between(0, std::ssize(frame.partitioners) - 1);
-  const size_t count = std::min(box->elements.size() - box->sent,
+  const auto pending = frame.outputs.begin() + random_.between(0, std::ssize(frame.outputs) - 1);
+  const size_t count = std::min(pending->elements.size() - pending->sent,
                                 1 + random_.below(job_.scenario().max_rows_per_bundle));
-  BundleRef bundle = pack(engine.allocator(), std::span(box->elements).subspan(box->sent, count));
-  if (box->awaited) {
-    engine.defer(frame.task.id, std::move(bundle), box->index, *box->awaited);
+  BundleRef bundle =
+      pack(engine.allocator(), std::span(pending->elements).subspan(pending->sent, count));
+  if (pending->awaited) {
+    engine.defer(frame.task.id, std::move(bundle), pending->index, *pending->awaited);
   } else {
-    const Engine::Advice advice =
-        engine.emit(frame.task.id, static_cast<uint32_t>(box->index), std::move(bundle));
-    frame.should_help = advice == Engine::Advice::kHelpDownstream && !random_.one_in(4);
+    const Advice advice =
+        engine.emit(frame.task.id, static_cast<uint32_t>(pending->index), std::move(bundle));
+    frame.should_help = advice == Advice::kHelpDownstream && !random_.one_in(4);
   }
-  box->sent += count;
-  if (box->sent == box->elements.size()) frame.partitioners.erase(box);
+  pending->sent += count;
+  if (pending->sent == pending->elements.size()) frame.outputs.erase(pending);
 }
 
 void Worker::finish(Frame& frame) {
   HostedJob::Split* split = frame.task.kind == TaskKind::kReadSplit
-                                ? &job_.split(frame.task.node, frame.task.split)
+                                ? &job_.split(frame.task.node, frame.task.split())
                                 : nullptr;
   job_.engine().complete(frame.task.id, frame.outcome);
   if (split != nullptr) {

@@ -26,20 +26,22 @@ struct Journal {
 class HostedJob {
  public:
   struct Split {
-    // For the task that is reading the split.
+    // Only the task that is reading the split uses these two.
     size_t next_event = 0;
     Timestamp reported_watermark = kMinTimestamp;
-    // For any thread: a reported watermark that the engine has taken in.
+    // Any thread may read this: a reported watermark that the engine has taken in.
     std::atomic<Timestamp> known_watermark = kMinTimestamp;
-    // A restored engine does not know that it has.
+    // Whether the split had ended before the restart. A restored engine does not know that, and may
+    // read the split once more.
     bool had_ended = false;
   };
 
-  // What the host knows at a snapshot, but for its journals.
+  // What the host knows at a snapshot, apart from its journals.
   struct Position {
     std::vector<std::vector<std::pair<size_t, Timestamp>>> splits;
     std::vector<uint64_t> late_rows;
-    // Behind the splits' own while some have not been read since the last restart.
+    // By source. Each is behind its splits' watermarks while some splits have not been read since
+    // the last restart.
     std::vector<Timestamp> known_watermarks;
   };
 
@@ -47,7 +49,7 @@ class HostedJob {
             bool takes_checkpoints = false);
 
   Position position();
-  // With a new engine, which has yet to be restored if the job had started.
+  // Starts a new engine at a position. If `restores`, the engine waits for a snapshot.
   void restart(const Position& from, bool restores);
 
   const Scenario& scenario() const { return scenario_; }
@@ -57,9 +59,9 @@ class HostedJob {
   // The engine's watermark for the source is at least this.
   Timestamp known_watermark(NodeId source) const;
 
-  // For a job that has finished. Returns the model's answers, and throws std::runtime_error if the
-  // engine gave others or still holds memory.
-  Answers verify(const std::vector<const Journal*>& journals);
+  // Checks a job that has finished. Returns the model's results, and throws std::runtime_error if
+  // the engine gave other results or still holds memory.
+  JobResults verify(const std::vector<const Journal*>& journals);
 
  private:
   const Scenario& scenario_;
@@ -67,12 +69,12 @@ class HostedJob {
   MemoryTier& memory_;
   const bool takes_checkpoints_;
   std::optional<Engine> engine_;
-  // Counted by earlier engines.
+  // The late rows that the engines before the last restart counted, by node.
   std::vector<uint64_t> earlier_late_rows_;
   std::vector<std::deque<Split>> splits_;
 };
 
-// One of the host's threads, as a machine that makes about one call to the engine a step.
+// One of the host's threads, as a state machine that makes about one call to the engine a step.
 class Worker {
  public:
   Worker(HostedJob& job, uint64_t seed);

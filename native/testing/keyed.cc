@@ -44,14 +44,14 @@ std::string merge_overlapping(std::string_view group) {
     if (merge.second.size() == 1) unmerged.push_back(merge.first);
     return merge.second.size() == 1;
   });
-  std::string answer;
-  put_windows(answer, unmerged);
-  put_count(answer, merges.size());
+  std::string result;
+  put_windows(result, unmerged);
+  put_count(result, merges.size());
   for (const auto& [merged, parts] : merges) {
-    write_window(answer, merged);
-    put_windows(answer, parts);
+    write_window(result, merged);
+    put_windows(result, parts);
   }
-  return answer;
+  return result;
 }
 
 }  // namespace
@@ -90,14 +90,14 @@ int64_t sum_of_group(std::string_view group) {
   return sum;
 }
 
-std::vector<Element> merge_overlapping_windows(std::vector<Element> questions) {
-  for (Element& question : questions) question.value = merge_overlapping(question.value);
-  return questions;
+std::vector<Element> merge_overlapping_windows(std::vector<Element> requests) {
+  for (Element& request : requests) request.value = merge_overlapping(request.value);
+  return requests;
 }
 
-std::vector<Element> merge_sums(std::vector<Element> questions) {
-  for (Element& question : questions) question.value = field_of(sum_of_group(question.value));
-  return questions;
+std::vector<Element> merge_sums(std::vector<Element> requests) {
+  for (Element& request : requests) request.value = field_of(sum_of_group(request.value));
+  return requests;
 }
 
 void WindowSums::add(const std::string& key, Window window, int64_t value) {

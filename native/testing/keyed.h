@@ -12,25 +12,26 @@
 #include "state/timer_set.h"
 #include "testing/elements.h"
 
-// The host's side of triggered groupings and stateful stages, and a model of the former.
+// The host's side of triggered groupings and stateful stages, and a model of a triggered grouping.
 
 namespace streambox {
 
 // Pairs of a long and a short key that share a resident key.
 std::vector<std::string> colliding_keys(size_t pairs);
 
-// For the only shard. The rows are in the epoch of the watermark.
+// Makes a batch for an operator with one shard. The rows are in the epoch of the watermark.
 Batch batch_of(SlabAllocator& allocator, const std::vector<Element>& elements,
                const Windowing& windowing, Clocks clocks);
 
 std::vector<Element> elements_of(std::span<const BundleSlice> bundle_slices);
 
-// Of a packed group of 64-bit integers.
+// The sum of a packed group of 64-bit integers.
 int64_t sum_of_group(std::string_view group);
 
-// Answers to a grouping's questions, for intervals that merge if they overlap and for sums.
-std::vector<Element> merge_overlapping_windows(std::vector<Element> questions);
-std::vector<Element> merge_sums(std::vector<Element> questions);
+// The results of a grouping's merge requests: for intervals that merge if they overlap, and for
+// accumulators that are sums.
+std::vector<Element> merge_overlapping_windows(std::vector<Element> requests);
+std::vector<Element> merge_sums(std::vector<Element> requests);
 
 // Sums by key and window, kept in the plainest way.
 class WindowSums {
@@ -56,7 +57,7 @@ struct WorkItem {
   std::vector<Element> records;
   std::string timer_name;
   Timer timer{};
-  // As UserState::write_small() wrote it.
+  // The state that is sent inline with the work item, in its encoded form.
   std::string small_state;
   bool is_caused_by_drain = false;
 };

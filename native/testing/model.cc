@@ -71,18 +71,18 @@ class Model {
  public:
   Model(const Scenario& scenario, const std::vector<std::vector<Reading>>& readings)
       : scenario_(scenario), produced_(readings), views_(readings.size()) {
-    answers_.processed.resize(readings.size());
-    answers_.late_rows.resize(readings.size());
+    expected_.processed.resize(readings.size());
+    expected_.late_rows.resize(readings.size());
   }
 
-  Answers run() {
+  JobResults run() {
     for (NodeId id = 0; id < scenario_.nodes.size(); ++id) {
       const Kind kind = scenario_.nodes[id].kind;
       if (kind == Kind::kStage) run_stage(id);
       if (kind == Kind::kGrouping) run_grouping(id);
       if (kind == Kind::kView) run_view(id);
     }
-    return std::move(answers_);
+    return std::move(expected_);
   }
 
  private:
@@ -110,9 +110,9 @@ class Model {
         if (is_new) found->second = digest(all_of({}));
         element.value += field_of(found->second);
       }
-      answers_.processed[id].push_back(element);
+      expected_.processed[id].push_back(element);
     }
-    std::sort(answers_.processed[id].begin(), answers_.processed[id].end());
+    std::sort(expected_.processed[id].begin(), expected_.processed[id].end());
   }
 
   Groups group(NodeId id) {
@@ -121,7 +121,7 @@ class Model {
     for (const auto& [element, watermark] : inputs_of(id)) {
       for (const Window& window : windows_of(node, element)) {
         if (model_is_closed(node, window, watermark)) {
-          ++answers_.late_rows[id];
+          ++expected_.late_rows[id];
         } else {
           groups[{window, node.kind == Kind::kView ? "" : element.key}].push_back(element.value);
         }
@@ -149,7 +149,7 @@ class Model {
   const Scenario& scenario_;
   std::vector<std::vector<Reading>> produced_;
   std::vector<std::map<Window, uint64_t>> views_;
-  Answers answers_;
+  JobResults expected_;
 };
 
 // Side inputs change which window of a mixed port an element gets, and whether a filter keeps it,
@@ -172,7 +172,8 @@ bool is_settled_at(const Scenario& scenario, NodeId id, const Reading& reading,
 
 }  // namespace
 
-Answers model_answers(const Scenario& scenario, const std::vector<std::vector<Reading>>& readings) {
+JobResults model_results(const Scenario& scenario,
+                         const std::vector<std::vector<Reading>>& readings) {
   return Model(scenario, readings).run();
 }
 

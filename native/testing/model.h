@@ -15,15 +15,16 @@ struct Reading {
   Timestamp watermark;
 };
 
-// By node.
-struct Answers {
+// A job's results, by node.
+struct JobResults {
   // What each stage processed, sorted, with groups in canonical form and side inputs appended.
   std::vector<std::vector<Element>> processed;
   std::vector<uint64_t> late_rows;
 };
 
 // `readings` is by node, and empty except for sources.
-Answers model_answers(const Scenario& scenario, const std::vector<std::vector<Reading>>& readings);
+JobResults model_results(const Scenario& scenario,
+                         const std::vector<std::vector<Reading>>& readings);
 
 bool model_is_closed(const Scenario::Node& node, const Window& window, Timestamp watermark);
 

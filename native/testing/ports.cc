@@ -6,7 +6,8 @@
 namespace streambox {
 namespace {
 
-// The empty key, then keys of many lengths. Each fourth has the resident key of the one before.
+// The empty key, then keys of many lengths. Every fourth key has the resident key of the one
+// before.
 std::string key_number(size_t number) {
   if (number == 0) return "";
   const auto long_key = [](size_t n) { return std::string(9 + n % 50, 'k') + std::to_string(n); };

@@ -14,7 +14,7 @@ namespace streambox {
 // wrong input changes everything downstream. It keeps the timestamp.
 struct Port {
   enum class Values {
-    // Empty, or starting with their own length.
+    // Values that are empty, or start with their own length.
     kBytes,
     kIntegers,
     // Whole numbers, whose sum is the same in any order.
@@ -27,13 +27,13 @@ struct Port {
     kByTimestamp,
     kInterval,
     kCustom,
-    // Any of the four before, by element.
+    // One of the four kinds above, chosen for each element.
     kMixed,
   };
 
   Values values = Values::kBytes;
   Windows windows = Windows::kKept;
-  // Of interval and custom windows.
+  // These two are for interval and custom windows.
   Timestamp window_size = 1;
   Timestamp window_offset = 0;
   size_t key_count = 1;

@@ -20,8 +20,8 @@ class Random {
 
   size_t below(size_t bound) { return next() % bound; }
   // Both ends are included.
-  int64_t between(int64_t least, int64_t most) {
-    return least + static_cast<int64_t>(below(most - least + 1));
+  int64_t between(int64_t min, int64_t max) {
+    return min + static_cast<int64_t>(below(max - min + 1));
   }
   bool one_in(size_t chances) { return below(chances) == 0; }
 

@@ -14,8 +14,9 @@ using Windows = Port::Windows;
 // How far a node's records can be behind their epoch.
 struct Lag {
   Timestamp of_any = 0;
-  // Of those made from the result of a window that was opened by a late record. Such a result is
-  // behind by an amount that depends on scheduling, so windows downstream must wait that long.
+  // The lag of the records made from the result of a window that was opened by a late record. Such
+  // a result is behind by an amount that depends on scheduling, so windows downstream must wait
+  // that long.
   Timestamp of_results = 0;
 };
 

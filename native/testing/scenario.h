@@ -28,7 +28,7 @@ struct Scenario {
   struct Node {
     Kind kind;
     std::vector<OutputSpec> inputs;
-    // Of a source or stage.
+    // The outputs of a source or stage.
     std::vector<Port> ports;
 
     bool bounded = false;
@@ -37,7 +37,7 @@ struct Scenario {
     // A stage appends a digest of each side input to each value, before its ports see it.
     std::vector<SideInputSpec> side_inputs;
 
-    // Of a grouping or view.
+    // The rest are for a grouping or a view.
     std::optional<AssignerSpec> assigner;
     Timestamp allowed_lateness = 0;
     std::optional<Aggregate> aggregate;

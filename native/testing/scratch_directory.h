@@ -9,7 +9,7 @@
 
 namespace streambox {
 
-// A new, empty directory, which goes with this.
+// A new, empty directory, which is removed when this object is destroyed.
 class ScratchDirectory {
  public:
   ScratchDirectory() {

@@ -8,7 +8,8 @@
 
 namespace streambox {
 
-// Ordinary memory that stands for a tier of some size, and knows which blocks are its. Thread-safe.
+// Ordinary memory that stands for a tier of some size, and knows which blocks it has given out.
+// Thread-safe.
 class SimulatedTier final : public MemoryTier {
  public:
   explicit SimulatedTier(size_t bytes = SIZE_MAX) : capacity_bytes(bytes) {}
@@ -36,7 +37,7 @@ class SimulatedTier final : public MemoryTier {
     return std::less<const void*>()(address, block->first + block->second);
   }
 
-  // For when no other thread uses it.
+  // These may be used only while no other thread uses the tier.
   size_t capacity_bytes;
   size_t held_bytes = 0;
   size_t requests = 0;

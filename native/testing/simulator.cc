@@ -31,7 +31,7 @@ class Simulator final : public Host {
   // A snapshot must not outlive its engine.
   ~Simulator() override { threads_.clear(); }
 
-  Answers run() {
+  JobResults run() {
     const bool uses_ballast = random_.one_in(2);
     for (size_t steps = 0; Thread* thread = choose_thread(); ++steps) {
       if (steps == kMaxSteps) throw std::runtime_error("the job does not end");
@@ -45,15 +45,16 @@ class Simulator final : public Host {
         ask_for_work(*thread);
       }
       if (random_.one_in(8)) check_that_no_sleeper_has_work();
-      if (crashes_ && random_.one_in(40 + steps / 8)) job_.engine().request_snapshot(0);
+      if (crashes_ && random_.one_in(40 + steps / 8))
+        job_.engine().checkpoints().request_snapshot(0);
       if (crashes_ && random_.one_in(60 + steps)) crash();
     }
     ballast_.clear();
     std::vector<const Journal*> journals{&earlier_};
     for (const Thread& thread : threads_) journals.push_back(&thread.worker.journal());
-    Answers answers = job_.verify(journals);
-    for (const Lull& lull : lulls_) verify_fired_in_time(lull, answers);
-    return answers;
+    JobResults expected = job_.verify(journals);
+    for (const IdleMoment& moment : idle_moments_) verify_fired_in_time(moment, expected);
+    return expected;
   }
 
   Instant now() override { return now_; }
@@ -81,18 +82,19 @@ class Simulator final : public Host {
     bool is_busy() const { return worker.is_busy() || barrier_task != nullptr; }
 
     Worker worker;
-    // Of restoring or of a snapshot; and once that has been frozen, what it is writing.
+    // The thread's restore or snapshot task; and once the snapshot has been captured, the snapshot
+    // and the host's state that goes with it.
     const Task* barrier_task = nullptr;
     std::shared_ptr<const PagedValues> snapshot;
     std::optional<Checkpoint> writing;
-    // It takes one in this many of its turns, so that others overtake its tasks.
+    // The thread takes one in this many of its turns, so that others overtake its tasks.
     size_t slowness;
     Instant asleep_until;
     bool has_ended = false;
   };
 
   // A moment when a stage and everything before it had nothing to do.
-  struct Lull {
+  struct IdleMoment {
     NodeId stage;
     Timestamp watermark;
     size_t processed;
@@ -119,7 +121,7 @@ class Simulator final : public Host {
       engine.execute(task);
       thread.writing = {job_.position(), earlier_};
       for (const Thread& other : threads_) thread.writing->journal.add(other.worker.journal());
-      thread.snapshot = engine.read_snapshot(task.id);
+      thread.snapshot = engine.checkpoints().read_snapshot(task.id);
       return;
     }
     if (!random_.one_in(10)) return;
@@ -138,7 +140,7 @@ class Simulator final : public Host {
     engine.complete(std::exchange(thread.barrier_task, nullptr)->id, {.stored = is_stored});
   }
 
-  // Null once all have ended.
+  // Returns null once all threads have ended.
   Thread* choose_thread() {
     for (;;) {
       std::vector<Thread*> awake;
@@ -162,8 +164,9 @@ class Simulator final : public Host {
     const Engine::Next next = job_.engine().claim();
     const bool is_alone = std::ranges::none_of(threads_, &Thread::is_busy);
     if (next.over && !is_alone) throw std::runtime_error("the job ended while a task was running");
-    if (is_alone && (next.task == nullptr || next.task->kind == TaskKind::kReadSplit)) note_lull();
-    if (next.task != nullptr && next.task->is_of_no_node()) {
+    if (is_alone && (next.task == nullptr || next.task->kind == TaskKind::kReadSplit))
+      note_idle_moment();
+    if (next.task != nullptr && next.task->is_job_wide()) {
       thread.barrier_task = next.task;
     } else if (next.task != nullptr) {
       thread.worker.start(*next.task);
@@ -187,13 +190,14 @@ class Simulator final : public Host {
     if (sleeper == nullptr) return;
     sleeper->asleep_until = now_;
     const Task* task = ask_for_work(*sleeper);
-    if (task != nullptr && task->kind != TaskKind::kSpill && !task->is_of_no_node() &&
+    if (task != nullptr && task->kind != TaskKind::kSpill && !task->is_job_wide() &&
         scenario_.nodes[task->node].kind != Kind::kSource) {
       throw std::runtime_error("no thread was woken for node " + std::to_string(task->node));
     }
   }
 
-  // Takes the engine through each degree of back pressure, and leaves the job room to run.
+  // Allocates unused memory, or ballast. That takes the engine through each degree of back
+  // pressure, and leaves the job room to run.
   void change_ballast() {
     ballast_.clear();
     for (size_t left = random_.pick({0, 5, 9}); left > 0; --left) {
@@ -216,7 +220,7 @@ class Simulator final : public Host {
            });
   }
 
-  void note_lull() {
+  void note_idle_moment() {
     if (crashes_) return;
     // Short of memory, a job that spills keeps results back from a stage that cannot take them yet.
     const SlabAllocator& memory = job_.engine().allocator();
@@ -227,38 +231,40 @@ class Simulator final : public Host {
       const NodeId producer = stage.inputs[0].node;
       if (scenario_.nodes[producer].kind != Kind::kGrouping) continue;
       if (!waits_only_for_sources(producer)) continue;
-      Lull lull{id, slowest_watermark(scenario_, id,
-                                      [&](NodeId source) { return job_.known_watermark(source); })};
+      IdleMoment moment{id, slowest_watermark(scenario_, id, [&](NodeId source) {
+                          return job_.known_watermark(source);
+                        })};
       for (const Thread& thread : threads_) {
-        lull.processed += thread.worker.journal().processed[id].size();
+        moment.processed += thread.worker.journal().processed[id].size();
       }
-      lulls_.push_back(lull);
+      idle_moments_.push_back(moment);
     }
   }
 
-  void verify_fired_in_time(const Lull& lull, const Answers& answers) const {
-    const Scenario::Node& grouping = scenario_.nodes[scenario_.nodes[lull.stage].inputs[0].node];
+  void verify_fired_in_time(const IdleMoment& moment, const JobResults& expected) const {
+    const Scenario::Node& grouping = scenario_.nodes[scenario_.nodes[moment.stage].inputs[0].node];
     // Results sort by their timestamp, which is their window's end.
-    const std::vector<Element>& results = answers.processed[lull.stage];
+    const std::vector<Element>& results = expected.processed[moment.stage];
     const auto is_due = [&](const Element& result) {
-      return model_is_closed(grouping, result.window, lull.watermark);
+      return model_is_closed(grouping, result.window, moment.watermark);
     };
     const size_t due = std::ranges::partition_point(results, is_due) - results.begin();
-    if (lull.processed == due) return;
-    throw std::runtime_error("at watermark " + std::to_string(lull.watermark) + ", node " +
-                             std::to_string(lull.stage) + " had " + std::to_string(lull.processed) +
-                             " results where " + std::to_string(due) + " were due");
+    if (moment.processed == due) return;
+    throw std::runtime_error("at watermark " + std::to_string(moment.watermark) + ", node " +
+                             std::to_string(moment.stage) + " had " +
+                             std::to_string(moment.processed) + " results where " +
+                             std::to_string(due) + " were due");
   }
 
   const Scenario& scenario_;
   const bool crashes_;
   Random random_;
   Instant now_ = Instant() + 1h;
-  // Before the job, whose engine may wake them as it is made.
+  // Declared before the job, whose engine may wake the threads as it is made.
   std::deque<Thread> threads_;
   HostedJob job_;
   std::vector<Slab> ballast_;
-  std::vector<Lull> lulls_;
+  std::vector<IdleMoment> idle_moments_;
   SnapshotStore store_;
   Checkpoint checkpoint_;
   // What was done before the last crash, up to its checkpoint.
@@ -267,11 +273,11 @@ class Simulator final : public Host {
 
 }  // namespace
 
-Answers simulate(const Scenario& scenario, uint64_t seed, MemoryTier& memory) {
+JobResults simulate(const Scenario& scenario, uint64_t seed, MemoryTier& memory) {
   return Simulator(scenario, seed, memory, false).run();
 }
 
-Answers simulate_crashes(const Scenario& scenario, uint64_t seed) {
+JobResults simulate_crashes(const Scenario& scenario, uint64_t seed) {
   return Simulator(scenario, seed, dram_tier(), true).run();
 }
 

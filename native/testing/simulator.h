@@ -2,21 +2,22 @@
 
 #include "testing/model.h"
 
-// Two ways to run a scenario on the engine and check it against the model. Both return the answers,
+// Two ways to run a scenario on the engine and check it against the model. Both return the results,
 // and throw an exception that says what went wrong if there is a difference.
 
 namespace streambox {
 
-// On this thread, one step at a time, with every choice drawn from `seed`: which of the scenario's
-// threads moves next, how the clock runs, and how much memory seems to be in use. Also checks that
-// no wake-up is lost, and that windows fire as soon as their watermark has passed.
-Answers simulate(const Scenario& scenario, uint64_t seed, MemoryTier& memory = dram_tier());
+// Runs on this thread, one step at a time, with every choice drawn from `seed`: which of the
+// scenario's threads moves next, how the clock runs, and how much memory seems to be in use. Also
+// checks that no wake-up is lost, and that windows fire as soon as their watermark has passed.
+JobResults simulate(const Scenario& scenario, uint64_t seed, MemoryTier& memory = dram_tier());
 
-// The same with checkpoints, some of which fail, and with crashes at any step: in a task, in the
-// writing of a snapshot, or in a restore. What was done since the last checkpoint is forgotten.
-Answers simulate_crashes(const Scenario& scenario, uint64_t seed);
+// Like simulate(), but with checkpoints, some of which fail, and with crashes at any step: in a
+// task, in the writing of a snapshot, or in a restore. What was done since the last checkpoint is
+// forgotten.
+JobResults simulate_crashes(const Scenario& scenario, uint64_t seed);
 
-// On as many real threads as the scenario has.
-Answers run_on_threads(const Scenario& scenario, uint64_t seed);
+// Runs on as many real threads as the scenario has.
+JobResults run_on_threads(const Scenario& scenario, uint64_t seed);
 
 }  // namespace streambox

@@ -28,8 +28,9 @@ void SnapshotStore::store(const PagedValues& snapshot) {
 
 void SnapshotStore::restore(Engine& engine, const Task& task) const {
   for (const StateHandle& state_handle : state_handles_) {
-    for (const std::string& frame : state_handle.frames)
-      engine.restore(task.id, state_handle.node, frame);
+    for (const std::string& frame : state_handle.frames) {
+      engine.checkpoints().restore(task.id, state_handle.node, frame);
+    }
   }
 }
 

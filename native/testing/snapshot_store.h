@@ -13,12 +13,13 @@ class SnapshotStore {
  public:
   bool empty() const { return state_handles_.empty(); }
 
-  // Throws std::out_of_range if the snapshot reuses a state handle that the last did not have.
+  // Throws std::out_of_range if the snapshot reuses a state handle that the previous checkpoint did
+  // not have.
   void store(const PagedValues& snapshot);
-  // Does not complete the task.
+  // Passes the newest checkpoint to a kRestore task, which it does not complete.
   void restore(Engine& engine, const Task& task) const;
 
-  // Of the newest.
+  // The bytes that the newest checkpoint wrote, and its size with the state handles that it reuses.
   size_t written_bytes() const { return written_bytes_; }
   size_t total_bytes() const;
 

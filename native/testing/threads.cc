@@ -26,7 +26,7 @@ void serve(Engine& engine, ParkingHost& host, Worker& worker) {
 
 }  // namespace
 
-Answers run_on_threads(const Scenario& scenario, uint64_t seed) {
+JobResults run_on_threads(const Scenario& scenario, uint64_t seed) {
   ParkingHost host;
   HostedJob job(scenario, host, dram_tier());
   std::deque<Worker> workers;

@@ -22,7 +22,7 @@ streambox_library(worker
   DEPENDS streambox_flags streambox_machine streambox_plan_decoder streambox_transport
           streambox_worker_proto TBB::tbb PkgConfig::HWLOC)
 
-add_executable(streambox-worker exchange.cc main.cc service.cc)
+add_executable(streambox-worker job_connection.cc main.cc service.cc)
 target_compile_options(streambox-worker PRIVATE ${STREAMBOX_WARNINGS})
 target_compile_definitions(streambox-worker PRIVATE STREAMBOX_RELEASE="${PROJECT_VERSION}")
 target_link_libraries(streambox-worker PRIVATE streambox_worker)

@@ -59,7 +59,8 @@ class Arenas::Arena {
   };
 
   const size_t size_;
-  // Shared, since the last work may be counted after its caller has gone on to destroy this.
+  // The counter is shared, since the last piece of work may decrement it after the arena has been
+  // destroyed.
   const std::shared_ptr<std::atomic<size_t>> unfinished_ = std::make_shared<std::atomic<size_t>>(0);
   tbb::task_arena arena_;
   Pinner pinner_;

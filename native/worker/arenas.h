@@ -15,7 +15,7 @@ class Arenas final : public Executor {
   explicit Arenas(const CpuLayout& layout);
   ~Arenas() override;
 
-  // Goes to the arena that has the least to do for its size.
+  // The work goes to the arena that has the least to do for its size.
   void enqueue(std::function<void()> work) override;
   uint32_t thread_count() const override { return thread_count_; }
 

@@ -47,12 +47,12 @@ void Calls::describe(const Task& task, proto::Task& out) const {
   out.set_kind(static_cast<proto::Task::Kind>(task.kind));
   out.set_flags(task.flags);
   out.set_epoch(task.epoch);
-  out.set_split(task.split);
-  out.set_watermark(task.clocks.watermark);
-  out.set_processing_time(task.clocks.processing_time);
+  out.set_split(task.split());
+  out.set_watermark(task.watermark());
+  out.set_processing_time(task.processing_time);
   const auto format = wire_inputs_.find(
       {task.node, task.kind == TaskKind::kResume ? TaskKind::kProcess : task.kind});
-  for (const BundleSlice& bundle_slice : task.inputs) {
+  for (const BundleSlice& bundle_slice : task.inputs()) {
     proto::Task::Input& input = add_input(*out.mutable_inputs(), bundle_slice);
     if (format == wire_inputs_.end()) {
       input.set_bundle(pack(bundle_slice));
@@ -61,13 +61,13 @@ void Calls::describe(const Task& task, proto::Task& out) const {
           bundle_slice, group_token(task.id, out.inputs_size() - 1)));
     }
   }
-  for (const BundleSlice& bundle_slice : task.work_items) {
+  for (const BundleSlice& bundle_slice : task.work_items()) {
     add_input(*out.mutable_work_items(), bundle_slice).set_bundle(pack(bundle_slice));
   }
-  for (size_t side = 0; side < task.side_input_watermarks.size(); ++side) {
+  for (const SideInputStatus& side_input : task.side_inputs()) {
     proto::Task::SideInputStatus& status = *out.add_side_inputs();
-    status.set_watermark(task.side_input_watermarks[side]);
-    status.set_updates(task.side_input_updates[side]);
+    status.set_watermark(side_input.watermark);
+    status.set_updates(side_input.updates);
   }
 }
 
@@ -111,33 +111,35 @@ void Calls::perform(const proto::Call& call, proto::Reply& reply) const {
     }
     case proto::Call::kReadSideInput: {
       const proto::Call::SideWindow& side = call.read_side_input();
-      return reply_with_pages(task, engine_.side_input(task, side.side_input(), window_of(side)),
-                              reply);
+      return reply_with_pages(
+          task, engine_.state_access().side_input(task, side.side_input(), window_of(side)), reply);
     }
     case proto::Call::kSideInputVersion: {
       const proto::Call::SideWindow& side = call.side_input_version();
       return reply.set_version(
-          engine_.side_input_version(task, side.side_input(), window_of(side)));
+          engine_.state_access().side_input_version(task, side.side_input(), window_of(side)));
     }
     case proto::Call::kReadGroup:
-      return reply_with_pages(task, engine_.paged_group(task, call.read_group()), reply);
+      return reply_with_pages(task, engine_.state_access().paged_group(task, call.read_group()),
+                              reply);
     case proto::Call::kMutateState:
-      return engine_.state(task).mutate(call.mutate_state());
+      return engine_.state_access().user_state(task).mutate(call.mutate_state());
     case proto::Call::kQueryState: {
       const proto::Call::QueryState& query = call.query_state();
       if (query.detail() > static_cast<uint32_t>(UserState::Detail::kFirstAddress)) {
         throw std::invalid_argument("unknown detail of a state query");
       }
-      return reply_with_pages(
-          task,
-          engine_.state(task).query(query.work_item(), {query.first(), query.limit()},
-                                    static_cast<UserState::Detail>(query.detail())),
-          reply);
+      return reply_with_pages(task,
+                              engine_.state_access().user_state(task).query(
+                                  query.work_item(), {query.first(), query.limit()},
+                                  static_cast<UserState::Detail>(query.detail())),
+                              reply);
     }
     case proto::Call::kReadPage: {
       const proto::Call::ReadPage& page = call.read_page();
-      return reply_with(engine_.open_values(task, page.handle())->read(page.cursor()),
-                        page.handle(), reply);
+      return reply_with(
+          engine_.state_access().open_values(task, page.handle())->read(page.cursor()),
+          page.handle(), reply);
     }
     case proto::Call::kComplete: {
       const proto::Call::Complete& end = call.complete();
@@ -146,9 +148,9 @@ void Calls::perform(const proto::Call& call, proto::Reply& reply) const {
                  end.stored(), end.found_records(), end.unprocessed()});
     }
     case proto::Call::kReadSnapshot:
-      return reply_with_pages(task, engine_.read_snapshot(task), reply);
+      return reply_with_pages(task, engine_.checkpoints().read_snapshot(task), reply);
     case proto::Call::kRestore:
-      return engine_.restore(task, call.restore().node(), call.restore().frames());
+      return engine_.checkpoints().restore(task, call.restore().node(), call.restore().frames());
     case proto::Call::KIND_NOT_SET:
       throw std::invalid_argument("a call is of no known kind");
   }

@@ -17,7 +17,7 @@ class Calls {
 
   void describe(const Task& task, proto::Task& out) const;
 
-  // Throws what the engine does.
+  // Throws whatever the engine throws.
   void perform(const proto::Call& call, proto::Reply& reply) const;
 
  private:

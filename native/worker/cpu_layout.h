@@ -13,14 +13,16 @@ class CpuLayout {
  public:
   struct Node {
     unsigned id;
-    // The system's numbers for them. Each core's first comes before any core's second.
+    // The system's numbers for the node's processors. Each core's first hardware thread comes
+    // before any core's second.
     std::vector<unsigned> cpus;
   };
 
-  // Of this machine, or of one in hwloc's synthetic notation. Throws std::runtime_error.
+  // Describes this machine, or one given in hwloc's synthetic notation. Throws std::runtime_error.
   explicit CpuLayout(const char* synthetic = nullptr);
 
-  // Each processor is in one. High-bandwidth memory has none of its own, so it is not listed.
+  // Each processor is in exactly one node. High-bandwidth memory has no processors of its own, so
+  // it is not listed.
   const std::vector<Node>& nodes() const { return nodes_; }
   size_t memory_bytes() const;
 

@@ -11,7 +11,7 @@ namespace {
 
 constexpr size_t kSecretBytes = 32;
 
-// In hexadecimal digits.
+// Returns a random secret in hexadecimal digits.
 std::string new_secret() {
   std::string secret(kSecretBytes, '\0');
   if (getentropy(secret.data(), secret.size()) != 0) throw_errno("get random bytes");
@@ -29,7 +29,7 @@ DataPorts::DataPorts(const WorkerSettings& settings)
 DataPorts::~DataPorts() {
   listeners_.clear();
   std::unique_lock lock(mutex_);
-  const auto callers = std::exchange(callers_, {});
+  const auto pending = std::exchange(pending_connections_, {});
   lock.unlock();
 }
 
@@ -45,7 +45,7 @@ proto::Invitation DataPorts::invite(uint64_t job, proto::Transport transport) {
   invitation.set_receipt(new_secret());
   forget(job);
   const std::lock_guard lock(mutex_);
-  guests_by_job_.emplace(job, Guest{invitation, {transport}});
+  invited_jobs_.emplace(job, InvitedJob{invitation, {transport}});
   return invitation;
 }
 
@@ -71,57 +71,59 @@ std::string DataPorts::address_of(proto::Transport transport) {
   return listener->address();
 }
 
-// Only the transport's thread takes callers away, so this one is still there to be watched.
+// Only the transport's thread removes pending connections, so the new one is still there to be
+// watched once the lock has been released.
 void DataPorts::on_connection(proto::Transport transport, std::unique_ptr<Channel> channel) {
   Channel& newest = *channel;
   std::unique_lock lock(mutex_);
-  const uint64_t caller = ++last_caller_;
-  callers_[caller] = std::move(channel);
-  const auto dropped =
-      callers_.extract(callers_.size() > kMaxCallers ? callers_.begin()->first : 0);
+  const uint64_t connection_id = ++last_connection_;
+  pending_connections_[connection_id] = std::move(channel);
+  const auto dropped = pending_connections_.extract(
+      pending_connections_.size() > kMaxPendingConnections ? pending_connections_.begin()->first
+                                                           : 0);
   lock.unlock();
-  newest.watch([this, caller, transport] { on_first_news(caller, transport); });
+  newest.watch([this, connection_id, transport] { on_first_message(connection_id, transport); });
 }
 
-void DataPorts::on_first_news(uint64_t caller, proto::Transport transport) {
+void DataPorts::on_first_message(uint64_t connection_id, proto::Transport transport) {
   std::unique_ptr<Channel> channel;
   const std::lock_guard lock(mutex_);
-  auto found = callers_.extract(caller);
+  auto found = pending_connections_.extract(connection_id);
   if (!found) return;
   channel = std::move(found.mapped());
   try {
     const std::optional<Channel::Fragment> shown = channel->peek();
     if (!shown || !shown->ends_message || shown->bytes.size() != kSecretBytes) return;
-    for (auto& [job, guest] : guests_by_job_) {
-      if (guest.admitted.channel == nullptr && guest.admitted.transport == transport &&
-          equal_in_constant_time(shown->bytes, guest.invitation.ticket())) {
+    for (auto& [job, invited] : invited_jobs_) {
+      if (invited.admitted.channel == nullptr && invited.admitted.transport == transport &&
+          equal_in_constant_time(shown->bytes, invited.invitation.ticket())) {
         channel->release();
-        // It cannot wait, since nothing has been sent before.
-        channel->send(guest.invitation.receipt());
-        guest.admitted.channel = std::move(channel);
+        // This send cannot block, since nothing has been sent on the channel before.
+        channel->send(invited.invitation.receipt());
+        invited.admitted.channel = std::move(channel);
         return;
       }
     }
   } catch (const PeerLost&) {
-    // A caller that has gone needs no turning away.
+    // The peer has already disconnected, so there is nobody to refuse.
   }
 }
 
 DataPorts::Admitted DataPorts::take(uint64_t job, std::string_view ticket) {
   const std::lock_guard lock(mutex_);
-  const auto guest = guests_by_job_.find(job);
-  if (guest == guests_by_job_.end() || guest->second.admitted.channel == nullptr ||
-      !equal_in_constant_time(ticket, guest->second.invitation.ticket())) {
+  const auto invited = invited_jobs_.find(job);
+  if (invited == invited_jobs_.end() || invited->second.admitted.channel == nullptr ||
+      !equal_in_constant_time(ticket, invited->second.invitation.ticket())) {
     throw std::invalid_argument("no data channel has shown that ticket");
   }
-  return std::move(guests_by_job_.extract(guest).mapped().admitted);
+  return std::move(invited_jobs_.extract(invited).mapped().admitted);
 }
 
 void DataPorts::forget(uint64_t job) {
   std::unique_lock lock(mutex_);
-  const auto guest = guests_by_job_.extract(job);
+  const auto invited = invited_jobs_.extract(job);
   lock.unlock();
-  if (guest && guest.mapped().admitted.channel) guest.mapped().admitted.channel->abort();
+  if (invited && invited.mapped().admitted.channel) invited.mapped().admitted.channel->abort();
 }
 
 }  // namespace streambox

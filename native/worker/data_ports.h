@@ -10,11 +10,13 @@
 namespace streambox {
 
 // Where hosts connect their jobs' data channels. A transport has one listener for all jobs, opened
-// when the first asks for it. Only a caller that shows a ticket gets as far as a job. Thread-safe.
+// when the first job asks for it. A host asks for an invitation over gRPC, which has a one-time
+// secret, the ticket. A connection is pending until it sends a ticket, and only then reaches a job.
+// Thread-safe.
 class DataPorts {
  public:
-  // Past this, the one that has kept silent longest is dropped.
-  static constexpr size_t kMaxCallers = 32;
+  // With more pending connections than this, the oldest is dropped.
+  static constexpr size_t kMaxPendingConnections = 32;
 
   struct Admitted {
     proto::Transport transport;
@@ -24,32 +26,34 @@ class DataPorts {
   explicit DataPorts(const WorkerSettings& settings);
   ~DataPorts();
 
-  // In place of any that the job has. Throws, with the cause, if the transport cannot be had.
+  // Replaces any earlier invitation of the job. Throws, with the cause, if the transport is not
+  // available.
   proto::Invitation invite(uint64_t job, proto::Transport transport);
-  // Throws std::invalid_argument unless a caller has shown this ticket, and it is the job's.
+  // Hands over the job's channel. Throws std::invalid_argument unless a connection has sent this
+  // ticket, and it is the job's.
   Admitted take(uint64_t job, std::string_view ticket);
   // Withdraws the job's invitation.
   void forget(uint64_t job);
 
  private:
-  struct Guest {
+  struct InvitedJob {
     proto::Invitation invitation;
     Admitted admitted;
   };
 
   std::string address_of(proto::Transport transport);
   void on_connection(proto::Transport transport, std::unique_ptr<Channel> channel);
-  void on_first_news(uint64_t caller, proto::Transport transport);
+  void on_first_message(uint64_t connection_id, proto::Transport transport);
 
   const std::string host_and_port_;
   const bool may_use_network_;
   const LocalUsers users_;
 
-  // Channels are destroyed outside it, since that waits for their callbacks.
+  // Channels are destroyed outside this lock, since destroying one waits for their callbacks.
   std::mutex mutex_;
-  std::map<uint64_t, Guest> guests_by_job_;
-  std::map<uint64_t, std::unique_ptr<Channel>> callers_;
-  uint64_t last_caller_ = 0;
+  std::map<uint64_t, InvitedJob> invited_jobs_;
+  std::map<uint64_t, std::unique_ptr<Channel>> pending_connections_;
+  uint64_t last_connection_ = 0;
 
   std::mutex opening_;
   std::map<proto::Transport, std::unique_ptr<Listener>> listeners_;

@@ -49,7 +49,7 @@ TEST_P(WorkerDataPorts, TurnAwayATicketThatIsWrongOrWithdrawn) {
 }
 
 TEST_P(WorkerDataPorts, DropTheOldestOfTooManySilentCallers) {
-  std::vector<std::unique_ptr<Channel>> callers(DataPorts::kMaxCallers + 1);
+  std::vector<std::unique_ptr<Channel>> callers(DataPorts::kMaxPendingConnections + 1);
   for (std::unique_ptr<Channel>& caller : callers) caller = call(invitation);
   EXPECT_THROW(callers[0]->receive(0), PeerLost);
   callers[1]->send(invitation.ticket());

@@ -8,6 +8,7 @@
 #include "engine/status_encoder.h"
 #include "kpa/instruction_set.h"
 #include "machine/this_machine.h"
+#include "memory/memory_policy.h"
 
 namespace streambox {
 namespace {
@@ -33,7 +34,9 @@ Plan plan_for(const proto::Open& open, const Executor& executor, const LimitedTi
   if (open.adds_worker_threads()) {
     plan.threads = std::min(plan.threads + executor.thread_count(), Plan::kMaxThreads);
   }
-  if (open.takes_default_budget()) plan.memory_budget_bytes = memory.limit_bytes() / 2;
+  if (open.takes_default_budget()) {
+    plan.memory_budget_bytes = MemoryPolicy::default_budget_bytes(memory.limit_bytes());
+  }
   if (plan.memory_budget_bytes > memory.limit_bytes()) {
     throw std::invalid_argument(
         "--streamboxMemory asks for " + std::to_string(plan.memory_budget_bytes) +
@@ -57,8 +60,8 @@ Job::Job(uint64_t id, const proto::Open& open, Executor& executor, LimitedTier& 
   opened.set_threads(engine_.plan().threads);
   opened.set_memory_budget_bytes(engine_.plan().memory_budget_bytes);
   opened.set_instruction_set(std::string(active_instruction_set()));
-  opened.set_hbm(engine_.describe_hbm());
-  opened.set_engine_status(encode_status(engine_.status()));
+  opened.set_hbm(engine_.monitor().describe_hbm());
+  opened.set_engine_status(encode_status(engine_.monitor().status()));
   send(std::move(message));
   is_waking_ = false;
 }
@@ -93,10 +96,10 @@ void Job::receive(proto::HostMessage message) {
     case proto::HostMessage::kStop:
       return engine_.stop();
     case proto::HostMessage::kRequestSnapshot:
-      engine_.request_snapshot(message.request_snapshot());
+      engine_.checkpoints().request_snapshot(message.request_snapshot());
       return wake_one();
     case proto::HostMessage::kDrain:
-      engine_.drain();
+      engine_.checkpoints().drain();
       return wake_one();
     default:
       throw std::invalid_argument("a message is malformed, or of a kind that cannot follow Open");
@@ -185,7 +188,7 @@ void Job::run_a_task() {
 // of the host's threads are waiting for.
 Engine::Next Job::claim(bool& took_credit) {
   const Lock lock(claiming_);
-  const Engine::Next next = credits_ > 0 ? engine_.claim() : engine_.claim_native();
+  const Engine::Next next = engine_.claim(/*host_has_room=*/credits_ > 0);
   took_credit = next.task != nullptr && !next.task->is_native();
   if (took_credit) --credits_;
   return next;
@@ -212,7 +215,7 @@ void Job::run_next_call(TaskId task) {
   std::deque<proto::Call>& queue = calls_.at(task);
   const proto::Call call = std::move(queue.front());
   lock.unlock();
-  send(answer(call));
+  send(reply_to(call));
   lock.lock();
   backlog_bytes_ -= weight(call);
   queue.pop_front();
@@ -224,7 +227,7 @@ void Job::run_next_call(TaskId task) {
   if (call.has_complete() || call.has_emit() || call.has_read_snapshot()) wake_one();
 }
 
-proto::WorkerMessage Job::answer(const proto::Call& call) {
+proto::WorkerMessage Job::reply_to(const proto::Call& call) {
   proto::WorkerMessage message;
   proto::Reply& reply = *message.mutable_reply();
   reply.set_call(call.id());
@@ -235,7 +238,7 @@ proto::WorkerMessage Job::answer(const proto::Call& call) {
   } catch (const std::exception& error) {
     reply.set_error(error.what());
   }
-  // Only the host's threads can take a share.
+  // Only the host's threads can take the work that a splittable stage shares.
   if (reply.advice() == static_cast<uint32_t>(Advice::kShare) && credits_ == 0) {
     reply.set_advice(static_cast<uint32_t>(Advice::kContinue));
   }
@@ -259,7 +262,7 @@ void Job::end(const std::string& error) {
   }
   proto::WorkerMessage message;
   message.mutable_ended()->set_error(error);
-  message.mutable_ended()->set_engine_status(encode_status(engine_.status()));
+  message.mutable_ended()->set_engine_status(encode_status(engine_.monitor().status()));
   send(std::move(message));
 }
 
@@ -274,10 +277,10 @@ void Job::describe(proto::WorkerStatus::Job& status) {
   status.set_memory_budget_bytes(engine_.allocator().budget_bytes());
   status.set_memory_used_bytes(engine_.allocator().used_bytes());
   status.set_memory_peak_bytes(engine_.allocator().peak_bytes());
-  status.set_spilled_bytes(engine_.spilled_bytes());
+  status.set_spilled_bytes(engine_.monitor().spilled_bytes());
   status.set_tasks_sent(tasks_sent_);
   status.set_bytes_received(bytes_received_);
-  status.set_engine_status(encode_status(engine_.status()));
+  status.set_engine_status(encode_status(engine_.monitor().status()));
   const Lock lock(mutex_);
   status.set_state(state_);
 }

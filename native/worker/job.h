@@ -25,19 +25,20 @@ class Job final : SystemHost {
   // Throws std::invalid_argument for a plan that is malformed or too large.
   Job(uint64_t id, const proto::Open& open, Executor& executor, LimitedTier& memory,
       const std::string& spill_directory);
-  // Waits for work that is on a thread.
+  // Waits for the job's work that is running or queued on the executor.
   ~Job() override;
 
-  // Waits while too much of what came before is still to be done or sent. Throws
-  // std::invalid_argument for a message that the protocol does not allow.
+  // Takes a message from the host. It blocks while too many earlier messages are still to be
+  // handled or sent. Throws std::invalid_argument for a message that the protocol does not allow.
   void receive(proto::HostMessage message);
 
-  // For one thread, which also keeps the job's alarms. Empty once the job has been closed.
+  // Waits for the next message to send, and returns nothing once the job has been closed. Only one
+  // thread may call it, and that thread also wakes the job at its deadlines.
   std::optional<proto::WorkerMessage> await_outgoing();
 
-  // Only the first cause counts.
+  // Ends the job with an error. Only the first cause is reported.
   void fail(const std::string& cause);
-  // Drops what has not been done or sent.
+  // Drops the calls that have not been handled, and the messages that have not been sent.
   void close();
 
   uint64_t id() const { return id_; }
@@ -55,7 +56,7 @@ class Job final : SystemHost {
   Engine::Next claim(bool& took_credit);
   void add_call(proto::Call call);
   void run_next_call(TaskId task);
-  proto::WorkerMessage answer(const proto::Call& call);
+  proto::WorkerMessage reply_to(const proto::Call& call);
   void send(proto::WorkerMessage message);
   void end(const std::string& error);
 
@@ -67,7 +68,8 @@ class Job final : SystemHost {
   std::mutex mutex_;
   std::condition_variable has_outgoing_;
   std::condition_variable has_progressed_;
-  // By each task that the host has been given. The front one is running or on the executor.
+  // The pending calls of each task that the host has been given. The front call is running or on
+  // the executor.
   std::unordered_map<TaskId, std::deque<proto::Call>> calls_;
   std::deque<proto::WorkerMessage> outgoing_;
   size_t backlog_bytes_ = 0;
@@ -76,11 +78,13 @@ class Job final : SystemHost {
   proto::WorkerStatus::Job::State state_ = proto::WorkerStatus::Job::RUNNING;
   bool closed_ = false;
 
-  // Makes one step of spending a credit and claiming, so no thread gives up for want of one that
-  // is about to come back.
+  // The host grants a credit for each of its idle threads. This lock makes claiming a task and
+  // spending a credit one step, so that no thread gives up for want of a credit that is about to
+  // come back.
   std::mutex claiming_;
   std::atomic<uint32_t> credits_ = 0;
-  // Set at first, so that nothing is enqueued while the engine is being made.
+  // Whether a wake-up is queued on the executor. It is true at first, so that nothing is enqueued
+  // while the engine is being made.
   std::atomic<bool> is_waking_ = true;
   std::atomic<uint64_t> tasks_sent_ = 0;
   std::atomic<uint64_t> bytes_received_ = 0;

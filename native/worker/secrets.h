@@ -5,7 +5,7 @@
 
 namespace streambox {
 
-// Takes as long whichever byte differs. The secret is not empty.
+// Compares in a time that does not reveal which byte differs. The secret must not be empty.
 inline bool equal_in_constant_time(std::string_view given, std::string_view secret) {
   size_t difference = given.size() ^ secret.size();
   for (size_t i = 0; i < given.size(); ++i) {

@@ -12,13 +12,13 @@
 #include "transport/peer_user.h"
 #include "worker.grpc.pb.h"
 #include "worker/arenas.h"
-#include "worker/exchange.h"
+#include "worker/job_connection.h"
 #include "worker/secrets.h"
 
 namespace streambox {
 namespace {
 
-// A host that stops answering pings is dropped after the two together.
+// A host that stops answering pings is dropped after the sum of these two times.
 constexpr int kPingEveryMillis = 1000;
 constexpr int kPingTimeoutMillis = 7000;
 constexpr std::chrono::seconds kShutdownGrace(2);
@@ -76,7 +76,8 @@ class WorkerServer::Service final : public proto::Worker::Service {
     server_->GetHealthCheckService()->Shutdown();
     {
       const std::lock_guard lock(mutex_);
-      for (const auto& [id, exchange] : jobs_) exchange->job().fail("the worker is shutting down");
+      for (const auto& [id, connection] : jobs_)
+        connection->job().fail("the worker is shutting down");
     }
     server_->Shutdown(std::chrono::system_clock::now() + kShutdownGrace);
     server_->Wait();
@@ -105,14 +106,14 @@ class WorkerServer::Service final : public proto::Worker::Service {
                   std::to_string(proto::Open::CURRENT)};
     }
     grpc::Status status = run_job(first.open(), *context, *stream);
-    // Or what a large job took from malloc would stay with the process.
+    // Without a trim, the memory that a large job took from malloc would stay with the process.
     malloc_trim(0);
     return status;
   }
 
   grpc::Status Invite(grpc::ServerContext* context, const proto::InvitationRequest* request,
                       proto::Invitation* invitation) override {
-    return with_job(*context, request->job(), [&](Exchange&) -> grpc::Status {
+    return with_job(*context, request->job(), [&](JobConnection&) -> grpc::Status {
       try {
         *invitation = data_ports_.invite(request->job(), request->transport());
         return grpc::Status::OK;
@@ -134,32 +135,33 @@ class WorkerServer::Service final : public proto::Worker::Service {
       arena.mutable_cpus()->Add(node.cpus.begin(), node.cpus.end());
     }
     const std::lock_guard lock(mutex_);
-    for (const auto& [id, exchange] : jobs_) {
-      if (!request->has_job() || request->job() == id) exchange->describe(*status->add_jobs());
+    for (const auto& [id, connection] : jobs_) {
+      if (!request->has_job() || request->job() == id) connection->describe(*status->add_jobs());
     }
     return grpc::Status::OK;
   }
 
   grpc::Status Cancel(grpc::ServerContext* context, const proto::CancelRequest* request,
                       proto::Nothing*) override {
-    return with_job(*context, request->job(), [](Exchange& exchange) {
-      exchange.job().fail("the job was cancelled at the worker");
+    return with_job(*context, request->job(), [](JobConnection& connection) {
+      connection.job().fail("the job was cancelled at the worker");
       return grpc::Status::OK;
     });
   }
 
  private:
-  // Lets other calls find a job for as long as this lives.
-  class Listing {
+  // Lets other calls find a job for as long as this object lives.
+  class Registration {
    public:
-    Listing(Service& service, uint64_t id, Exchange& exchange) : service_(service), id_(id) {
+    Registration(Service& service, uint64_t id, JobConnection& connection)
+        : service_(service), id_(id) {
       const std::lock_guard lock(service.mutex_);
       if (service.jobs_.size() >= kMaxJobs) {
         throw std::length_error("it already has " + std::to_string(kMaxJobs) + " jobs");
       }
-      service.jobs_[id] = &exchange;
+      service.jobs_[id] = &connection;
     }
-    ~Listing() {
+    ~Registration() {
       const std::lock_guard lock(service_.mutex_);
       service_.jobs_.erase(id_);
     }
@@ -170,7 +172,7 @@ class WorkerServer::Service final : public proto::Worker::Service {
   };
 
   grpc::Status with_job(const grpc::ServerContext& context, uint64_t id,
-                        const std::function<grpc::Status(Exchange&)>& act) {
+                        const std::function<grpc::Status(JobConnection&)>& act) {
     if (!is_authorized(context)) return refusal();
     const std::lock_guard lock(mutex_);
     const auto found = jobs_.find(id);
@@ -184,10 +186,10 @@ class WorkerServer::Service final : public proto::Worker::Service {
     try {
       const uint64_t id = ++last_job_;
       Job job(id, open, arenas_, memory_, spill_directory_);
-      Exchange exchange(job, context, stream, data_ports_, max_frame_bytes_);
-      const Listing listing(*this, id, exchange);
-      exchange.run();
-      // gRPC does not tell these apart.
+      JobConnection connection(job, context, stream, data_ports_, max_frame_bytes_);
+      const Registration registration(*this, id, connection);
+      connection.run();
+      // gRPC reports a malformed message in the same way as the end of the stream.
       if (!job.has_ended()) {
         throw std::invalid_argument("a message is malformed, or the stream ended before its job");
       }
@@ -229,7 +231,7 @@ class WorkerServer::Service final : public proto::Worker::Service {
   LimitedTier memory_;
   std::atomic<uint64_t> last_job_ = 0;
   std::mutex mutex_;
-  std::map<uint64_t, Exchange*> jobs_;
+  std::map<uint64_t, JobConnection*> jobs_;
   int port_ = 0;
   std::unique_ptr<grpc::Server> server_;
 };

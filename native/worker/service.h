@@ -9,13 +9,13 @@ namespace streambox {
 // The worker's gRPC server, with its threads, its memory and its jobs.
 class WorkerServer {
  public:
-  // Serves from here on. Throws std::runtime_error if it cannot listen.
+  // Starts to serve. Throws std::runtime_error if it cannot listen.
   explicit WorkerServer(const WorkerSettings& settings);
   // Fails the jobs that are running, and waits until they are gone.
   ~WorkerServer();
 
   int port() const;
-  // Its processors and memory, for a person to read.
+  // Describes the worker's processors and memory, for a person to read.
   std::string describe() const;
 
  private:

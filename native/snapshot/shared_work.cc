@@ -1,33 +1,33 @@
-#include "snapshot/chores.h"
+#include "snapshot/shared_work.h"
 
 namespace streambox {
 
-bool Chores::any_untaken() const {
+bool SharedWork::any_untaken() const {
   const std::lock_guard lock(mutex_);
-  return taken_ < chores_.size();
+  return taken_ < parts_.size();
 }
 
-void Chores::help() {
+void SharedWork::help() {
   std::unique_lock lock(mutex_);
-  while (taken_ < chores_.size()) {
-    const std::function<void()>& chore = chores_[taken_++];
+  while (taken_ < parts_.size()) {
+    const std::function<void()>& part = parts_[taken_++];
     lock.unlock();
     std::exception_ptr failure;
     try {
-      chore();
+      part();
     } catch (...) {
       failure = std::current_exception();
     }
     lock.lock();
     if (!failure_) failure_ = std::move(failure);
-    if (++done_ == chores_.size()) all_done_.notify_all();
+    if (++done_ == parts_.size()) all_done_.notify_all();
   }
 }
 
-void Chores::finish() {
+void SharedWork::finish() {
   help();
   std::unique_lock lock(mutex_);
-  all_done_.wait(lock, [this] { return done_ == chores_.size(); });
+  all_done_.wait(lock, [this] { return done_ == parts_.size(); });
   if (failure_) std::rethrow_exception(failure_);
 }
 

@@ -1,4 +1,4 @@
-#include "engine/lock_census.h"
+#include "engine/lock_profile.h"
 
 #include <pthread.h>
 
@@ -43,13 +43,13 @@ extern "C" int __wrap_pthread_mutex_unlock(pthread_mutex_t* mutex) {
 }
 // NOLINTEND(bugprone-reserved-identifier,readability-identifier-naming)
 
-streambox::LockCensus streambox::LockCensus::take() {
-  LockCensus census;
+streambox::LockProfile streambox::LockProfile::take() {
+  LockProfile profile;
   for (const auto& [mutex, holds] : holds_by_mutex()) {
-    census.acquisitions += holds.count;
-    census.busiest_held = std::max(census.busiest_held, holds.total);
-    census.longest_hold = std::max(census.longest_hold, holds.longest);
+    profile.acquisitions += holds.count;
+    profile.busiest_held = std::max(profile.busiest_held, holds.total);
+    profile.longest_hold = std::max(profile.longest_hold, holds.longest);
   }
   holds_by_mutex().clear();
-  return census;
+  return profile;
 }

@@ -12,12 +12,12 @@ using HostStream = grpc::ServerReaderWriter<proto::WorkerMessage, proto::HostMes
 
 // Carries one job's messages: on its gRPC stream, and on a data channel once the host has named
 // one. Borrows all that it is given. Any thread may call job() and describe().
-class Exchange {
+class JobConnection {
  public:
-  Exchange(Job& job, grpc::ServerContext& context, HostStream& stream, DataPorts& ports,
-           size_t max_message_bytes);
+  JobConnection(Job& job, grpc::ServerContext& context, HostStream& stream, DataPorts& ports,
+                size_t max_message_bytes);
   // Closes the job, and waits for its own threads.
-  ~Exchange();
+  ~JobConnection();
 
   // Reads the stream until the host hangs up or is lost. Throws what Job::receive() does.
   void run();

@@ -8,15 +8,15 @@
 
 namespace streambox {
 
-struct LockCensus {
+struct LockProfile {
   uint64_t acquisitions = 0;
-  // Of the mutex that was held for longest in all, which is what caps the speed-up.
+  // The total time for which the busiest mutex was held, which is what limits the speed-up.
   std::chrono::nanoseconds busiest_held{};
-  // Of any mutex, at one time. It includes whatever the kernel did meanwhile.
+  // The longest single hold of any mutex. It includes whatever the kernel did meanwhile.
   std::chrono::nanoseconds longest_hold{};
 
-  // Of all that has happened since the last call.
-  static LockCensus take();
+  // Returns the profile of all that has happened since the last call.
+  static LockProfile take();
 };
 
 }  // namespace streambox

@@ -1,22 +1,22 @@
-#include "worker/exchange.h"
+#include "worker/job_connection.h"
 
 namespace streambox {
 
-Exchange::Exchange(Job& job, grpc::ServerContext& context, HostStream& stream, DataPorts& ports,
-                   size_t max_message_bytes)
+JobConnection::JobConnection(Job& job, grpc::ServerContext& context, HostStream& stream,
+                             DataPorts& ports, size_t max_message_bytes)
     : job_(job),
       context_(context),
       stream_(stream),
       ports_(ports),
       max_message_bytes_(max_message_bytes) {}
 
-Exchange::~Exchange() {
+JobConnection::~JobConnection() {
   job_.close();
   if (channel_ != nullptr) channel_->abort();
   ports_.forget(job_.id());
 }
 
-void Exchange::run() {
+void JobConnection::run() {
   writer_ = std::jthread([this] { write_all(); });
   for (proto::HostMessage message; stream_.Read(&message); message.Clear()) {
     if (message.has_use_channel()) {
@@ -27,12 +27,12 @@ void Exchange::run() {
   }
 }
 
-void Exchange::describe(proto::WorkerStatus::Job& status) const {
+void JobConnection::describe(proto::WorkerStatus::Job& status) const {
   job_.describe(status);
   status.set_transport(transport_);
 }
 
-void Exchange::use_channel(std::string_view ticket) {
+void JobConnection::use_channel(std::string_view ticket) {
   if (channel_ != nullptr) throw std::invalid_argument("the job already has a data channel");
   DataPorts::Admitted admitted = ports_.take(job_.id(), ticket);
   channel_ = std::move(admitted.channel);
@@ -40,7 +40,7 @@ void Exchange::use_channel(std::string_view ticket) {
   channel_reader_ = std::jthread([this] { read_channel(); });
 }
 
-void Exchange::read_channel() {
+void JobConnection::read_channel() {
   try {
     while (const std::optional<std::string> bytes = channel_->receive(max_message_bytes_)) {
       proto::HostMessage message;
@@ -52,9 +52,9 @@ void Exchange::read_channel() {
   }
 }
 
-void Exchange::write_all() {
+void JobConnection::write_all() {
   while (const std::optional<proto::WorkerMessage> message = job_.await_outgoing()) {
-    // A job that has lost its channel has only its end left to tell.
+    // Once the data channel has failed, only the message that ends the job is sent, over gRPC.
     if (transport_ != proto::GRPC && (write_to_channel(*message) || !message->has_ended())) {
       continue;
     }
@@ -65,7 +65,7 @@ void Exchange::write_all() {
   }
 }
 
-bool Exchange::write_to_channel(const proto::WorkerMessage& message) {
+bool JobConnection::write_to_channel(const proto::WorkerMessage& message) {
   try {
     channel_->send(message.SerializeAsString());
     return true;

@@ -1,0 +1,79 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <string_view>
+#include <vector>
+
+#include "engine/job_state.h"
+#include "snapshot/frames.h"
+#include "snapshot/shared_work.h"
+
+namespace streambox {
+
+// Takes a job's snapshots, restores the job from one, and drains it. Barrier describes the phases.
+//
+// A snapshot reaches the host as a kSnapshot task. The engine's part of that task captures every
+// node's state; the host then notes its sources' positions, and calls read_snapshot(). To restore,
+// the host passes the stored frames to restore() within a kRestore task.
+//
+// The public methods are thread-safe. It borrows the job's state.
+class CheckpointCoordinator {
+ public:
+  // `spill_while_short` runs spill tasks on the calling thread, which does not hold the lock.
+  CheckpointCoordinator(JobState& job, std::function<void()> spill_while_short);
+
+  // Asks for a kSnapshot task. `flags` may have kFullSnapshot and kHalts.
+  void request_snapshot(uint32_t flags);
+  // Call it once, when the host has noted its own state. The job goes on, unless the task kHalts.
+  std::shared_ptr<const PagedValues> read_snapshot(TaskId task);
+  // Takes some of a node's frames, each behind its length, in the order of their snapshot.
+  void restore(TaskId task, NodeId node, std::string_view frames);
+
+  // From now on, every task that reads has the flag kDrains.
+  void drain();
+
+ private:
+  // The Engine makes the calls below, with the job's lock held.
+  friend class Engine;
+
+  // While the job admits no other tasks: the restore task, a share of a snapshot's work, or null.
+  const Task* claim_while_paused(bool host_has_room);
+  // Reading must have paused at the barrier, and no task may be running.
+  const Task* claim_snapshot();
+  // Requests a checkpoint if something is waiting for one, and should not wait for the host's next.
+  void request_if_awaited(bool is_idle);
+  // Makes the barrier unaligned once alignment has taken too long. Call it often.
+  void time_alignment();
+  void note_host_output(const Task& task, size_t bytes);
+  void note_completed(Task& task);
+
+  class RestoreTask;
+  class SnapshotTask;
+  class HelpSnapshotTask;
+
+  TaskContext new_context(bool nested) REQUIRES(job_.mutex);
+  void wake_splits_to_drain() REQUIRES(job_.mutex);
+  void end_snapshot(uint32_t flags, bool is_stored);
+  void resume();
+
+  void capture(uint32_t flags);
+  void add_node(Snapshot& snapshot, NodeId id) const;
+  void restore_frame(NodeId id, ByteReader frame);
+
+  JobState& job_;
+  const std::function<void()> spill_while_short_;
+  std::vector<NodeId> native_sources_;
+  std::vector<NodeId> stages_needing_stable_input_;
+  // Only the thread of the kRestore task uses it.
+  RestoreContext restore_context_;
+  std::atomic<StateHandleId> last_state_handle_ = 0;
+  // The parts of the current capture that idle threads may take.
+  std::weak_ptr<SharedWork> capture_work_ GUARDED_BY(job_.mutex);
+  // The captured snapshot, until the host starts to read it.
+  std::shared_ptr<const PagedValues> captured_ GUARDED_BY(job_.mutex);
+};
+
+}  // namespace streambox

@@ -1,0 +1,89 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+#include "engine/ack_tracker.h"
+#include "engine/barrier.h"
+#include "engine/host.h"
+#include "engine/memory_governor.h"
+#include "engine/mutex.h"
+#include "engine/nodes.h"
+#include "engine/plan.h"
+#include "engine/processing_clock.h"
+#include "engine/progress_tracker.h"
+#include "engine/ready_queue.h"
+#include "engine/running_tasks.h"
+#include "engine/scheduling_policy.h"
+#include "engine/status.h"
+#include "engine/topology.h"
+#include "log/job_log.h"
+
+namespace streambox {
+
+// Thrown when the job cannot go on. The message says why, and in which step.
+class JobFailed : public std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+// The state of a running job, which the parts of an Engine share, and the one lock that guards it.
+// The members before the mutex are immutable or thread-safe. It borrows the host and the memory.
+struct JobState {
+  // Throws std::invalid_argument for an invalid plan, and TransportError if a native source cannot
+  // listen.
+  JobState(Plan job_plan, Host& job_host, MemoryTier& dram, const MemoryNodes& memory_nodes);
+
+  // Returns the policy, once its ReadyQueue is up to date. No node may be outside the lock, being
+  // restored or captured.
+  const SchedulingPolicy& policy() REQUIRES(mutex);
+  // Whether reading has paused for a snapshot.
+  bool is_at_barrier() REQUIRES(mutex);
+  Timestamp processing_time() REQUIRES(mutex);
+
+  // Propagates watermarks from the nodes that have changed, and ends the job if it has finished.
+  void advance_watermarks() REQUIRES(mutex);
+  // Whether every watermark has reached the end of time, and no spill is still being written.
+  bool is_finished() const REQUIRES(mutex);
+
+  // The thread that wakes does the same if it finds a task, so one call reaches as many as needed.
+  void wake_if_any_idle() REQUIRES(mutex);
+  // Makes every thread stop asking for tasks.
+  void end() REQUIRES(mutex);
+  // Ends the job, and throws JobFailed with the message of its first failure.
+  [[noreturn]] void fail(const std::string& message) REQUIRES(mutex);
+
+  const Plan plan;
+  Host& host;
+  const MemoryNodes& machine;
+  JobLog log;
+  SlabAllocator allocator;
+  // Null if the plan has no spill directory.
+  const std::unique_ptr<SpillArea> spill;
+  const Topology topology;
+
+  Mutex mutex;
+  // The processing time at which watermarks last advanced, which is the time that nodes go by.
+  Timestamp propagated_time GUARDED_BY(mutex) = kMinTimestamp;
+  const Nodes nodes GUARDED_BY(mutex);
+  ReadyQueue ready GUARDED_BY(mutex);
+  ProgressTracker progress GUARDED_BY(mutex);
+  ProcessingClock clock GUARDED_BY(mutex);
+  MemoryGovernor governor GUARDED_BY(mutex);
+  Barrier barrier GUARDED_BY(mutex);
+  AckTracker acks GUARDED_BY(mutex);
+  // By node. The counters are always current; the JobMonitor fills in the rest on demand.
+  std::vector<NodeStatus> statuses GUARDED_BY(mutex);
+  // Declared after the nodes, which its tasks refer to.
+  RunningTasks running GUARDED_BY(mutex);
+  // Whether the job has finished, failed or been stopped.
+  bool is_over GUARDED_BY(mutex) = false;
+  std::optional<std::string> failure GUARDED_BY(mutex);
+
+ private:
+  const SchedulingPolicy policy_ GUARDED_BY(mutex);
+};
+
+}  // namespace streambox

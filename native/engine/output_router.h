@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstdint>
+
+#include "engine/job_state.h"
+#include "engine/withheld_outputs.h"
+
+namespace streambox {
+
+// Carries a node's output along the plan's edges, into the queues of its consumers. The caller must
+// hold the job's lock. It borrows the job's state.
+class OutputRouter {
+ public:
+  // The task that has made some output. An exchange input has no tasks, so its `task` is 0.
+  struct Producer {
+    NodeId node;
+    Timestamp epoch;
+    uint64_t ordering_key = 0;
+    TaskId task = 0;
+
+    static Producer of(const Task& task) {
+      return {task.node, task.epoch, task.ordering_key, task.id};
+    }
+  };
+
+  explicit OutputRouter(JobState& job);
+
+  // Releases the lock for as long as it takes to partition the rows for a keyed consumer.
+  void route(const Producer& producer, uint32_t port, const BundleSlice& bundle_slice);
+  // Queues the output that was withheld until the task's bundle was whole.
+  void release_withheld(const Task& task);
+
+ private:
+  void deposit(const Producer& producer, NodeId consumer, RoutedInput input) REQUIRES(job_.mutex);
+
+  JobState& job_;
+  WithheldOutputs withheld_ GUARDED_BY(job_.mutex);
+};
+
+}  // namespace streambox

@@ -1,0 +1,110 @@
+#include "engine/stateful_node.h"
+
+#include <algorithm>
+#include <span>
+#include <string>
+#include <utility>
+
+namespace streambox {
+
+// Has the host run a stateful DoFn over a list of work items. Each work item is for one key and
+// window, and has either its records or one timer.
+class StatefulNode::WorkItemsTask final : public ShardTask {
+ public:
+  WorkItemsTask(Assignment assignment, StatefulNode& owner)
+      : ShardTask(TaskKind::kProcess, assignment),
+        state_(owner.operators_[assignment.shard]),
+        job_{started, owner.has_test_stream_, owner.drained_at_},
+        side_inputs_(owner.side_inputs_.statuses()),
+        batch_(std::move(assignment.batch)) {}
+
+  std::span<const BundleSlice> inputs() const override { return work_items_.records; }
+  std::span<const BundleSlice> work_items() const override { return work_items_.headers; }
+  std::span<const SideInputStatus> side_inputs() const override { return side_inputs_; }
+  StatefulShard* state() const override { return &state_; }
+
+ private:
+  std::optional<Outcome> run(const TaskOutput& /*output*/) override {
+    // The work items copy the batch's rows, which are freed on return.
+    const Batch batch = std::move(batch_);
+    work_items_ = state_.begin(batch, job_);
+    const bool has_nothing = work_items_.records.empty() && work_items_.headers.empty();
+    return has_nothing ? std::optional(Outcome{}) : std::nullopt;
+  }
+
+  bool needs_finish() const override { return true; }
+  void finish(const Outcome& outcome, const TaskOutput& /*output*/) override {
+    if (outcome.unprocessed > 0) state_.take_back(work_items_, outcome.unprocessed);
+    state_.end();
+  }
+
+  StatefulShard& state_;
+  const StatefulShard::JobState job_;
+  const std::vector<SideInputStatus> side_inputs_;
+  Batch batch_;
+  StatefulShard::WorkItems work_items_;
+};
+
+StatefulNode::StatefulNode(const StateRules& rules, SideInputs side_inputs, const Plan& plan,
+                           const NodeServices& services, LogSink log)
+    : KeyedNode(rules.windowing, rules.bounded, plan, services),
+      side_inputs_(std::move(side_inputs)),
+      log_(std::move(log)),
+      is_bounded_(rules.bounded),
+      sorts_by_time_(rules.sorts_by_time),
+      has_test_stream_(std::ranges::any_of(plan.nodes, &NodeSpec::has_test_stream)),
+      dropped_(shard_count()) {
+  for (uint32_t shard = 0; shard < shard_count(); ++shard) {
+    operators_.emplace_back(services.allocator, rules, spilling());
+  }
+}
+
+// A DoFn may move its timer's hold past rows that it still buffers, so the holds are not enough.
+bool StatefulNode::has_passed_on(RowMarker& marker) {
+  const bool is_past_holds = KeyedNode::has_passed_on(marker);
+  // Rows that wait to be sorted by time have yet to join a generation.
+  if (sorts_by_time_ && !is_past_holds) return false;
+  return has_fired(marker) && is_past_holds;
+}
+
+Node::Dropped StatefulNode::dropped() const {
+  return {KeyedNode::dropped().late_rows, all_dropped_.looping + all_dropped_.expired};
+}
+
+void StatefulNode::note_drain(Timestamp frontier) {
+  if (drained_at_) return;
+  drained_at_ = is_bounded_ || frontier > kEndOfGlobalWindow ? kMaxTimestamp : frontier;
+}
+
+std::unique_ptr<Task> StatefulNode::make_task(Assignment assignment) {
+  operators_[assignment.shard].unfired_panes().begin(generation());
+  return std::make_unique<WorkItemsTask>(std::move(assignment), *this);
+}
+
+KeyedNode::ShardStatus StatefulNode::status_of(uint32_t shard) const {
+  const StatefulShard& state = operators_[shard];
+  return {.next_timers = state.next_timers(),
+          .late_rows = state.late_rows(),
+          .holding_timer = std::string(state.holding_timer()),
+          .oldest_unfired_generation = state.unfired_panes().oldest()};
+}
+
+// Counts dropped timers. Each cause is logged once.
+void StatefulNode::note_task_ended(uint32_t shard) {
+  const StatefulShard::DroppedTimers now = operators_[shard].dropped_timers();
+  const StatefulShard::DroppedTimers before = std::exchange(dropped_[shard], now);
+  if (all_dropped_.looping == 0 && now.looping > 0) {
+    log_(LogLevel::kWarning,
+         "a timer was dropped so that the job can end. It kept setting itself after the input had "
+         "ended, and its state was not shrinking. The counter droppedTimers has the total");
+  }
+  if (all_dropped_.expired == 0 && now.expired > 0) {
+    log_(LogLevel::kInfo,
+         "a timer was dropped because its window expired before it was due, as Beam's model "
+         "requires. The counter droppedTimers has the total");
+  }
+  all_dropped_.looping += now.looping - before.looping;
+  all_dropped_.expired += now.expired - before.expired;
+}
+
+}  // namespace streambox
