@@ -41,8 +41,8 @@ class Node {
   // Tells the node its input watermark. Returns the node's watermark hold: the earliest epoch in
   // which it may still emit because of what it holds, or kMaxTimestamp.
   //
-  // It is called only after something has changed: the node's own state, an input's watermark or a
-  // side input, or processing time has passed next_alarm().
+  // It is called only after something has changed: the node's queues or holds, an input's watermark
+  // or a side input, or processing time has passed next_alarm().
   virtual Timestamp advance(Timestamp input_watermark) = 0;
 
   // The processing time of the node's next timer that is not yet due, or kMaxTimestamp.

@@ -18,8 +18,8 @@ namespace streambox {
 // Propagates watermarks through a running plan. It visits only the nodes that have changed, and
 // goes on downstream only as far as their watermarks move.
 //
-// Whoever changes a node must call note_changed(), which also tells the ReadyQueue. Not
-// thread-safe; borrows all that it is given.
+// Whoever changes a node's input or holds must call note_changed(), which also tells the
+// ReadyQueue. Not thread-safe; borrows all that it is given.
 class ProgressTracker {
  public:
   // The nodes read `processing_time`, and propagate() sets it.

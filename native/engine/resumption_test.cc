@@ -135,11 +135,11 @@ TEST_F(Residuals, OtherStagesCannotHandBackWorkOrReachState) {
 class ProcessingTime : public TestEngine {
  protected:
   // Node 2 takes a sum 100 ms after its first element.
-  void start_delayed_sums(bool is_test_stream) {
+  void start_delayed_sums(bool is_test_stream, uint32_t splits = 1) {
     const TriggeredSpec sums{.panes = {repeatedly(after_delay(100))},
                              .aggregate = Aggregate::kSumInteger};
     start({{"read", {}, SourceSpec{false, is_test_stream}}, {"sum", {{0, 0}}, sums}, stage(1)});
-    split({1});
+    split({splits});
   }
 };
 
@@ -155,6 +155,20 @@ TEST_F(ProcessingTime, AnAlarmWakesAnIdleJobOnceItsTimeHasPassed) {
   clock += 1ms;
   EXPECT_THAT(inputs_of(run_until(2)), is_sum(2));
   EXPECT_EQ(engine->next().deadline, Instant::max());
+}
+
+TEST_F(ProcessingTime, ATimerThatWasDueGetsItsAlarmBackIfTheClockIsSetBack) {
+  start_delayed_sums(false, 2);
+  const Task& first = claim_read();
+  const Task& second = claim_read();
+  emit(first, {one(0)});
+  EXPECT_EQ(engine->next().deadline, clock + 101ms);
+  clock += 101ms;
+  finish(first, kMaxTimestamp);
+  clock -= 51ms;
+  finish(second);
+  claim_read();
+  EXPECT_EQ(engine->claim().deadline, clock + 51ms);
 }
 
 TEST_F(ProcessingTime, KeyedRowsAreBatchedOnlyWhileASourceHasMoreAndNotForLong) {

@@ -73,20 +73,24 @@ void on_64_workers(benchmark::State& state, decltype(NodeSpec::kind) kind, uint6
   }
 }
 
-// Runs a plan of 200 nodes and one of 3 over the same input, and keeps the best time of each.
+// Runs a plan of 200 nodes and two plans of 3 over the same input, and keeps the best time of each.
 void with_200_nodes(benchmark::State& state, PlanShape shape) {
   constexpr Timestamp kMillis = 2000;
   constexpr uint64_t kKeys = 100;
   double best_small = std::numeric_limits<double>::max();
+  double best_small_chain = best_small;
   double best_large = best_small;
   while (state.KeepRunning()) {
     const Measurement small = measure(kThreeNodes.nodes(), kMillis, kKeys);
+    const Measurement small_chain = measure(kThreeNodeChain.nodes(), kMillis, kKeys);
     const Measurement large = measure(shape.nodes(), kMillis, kKeys);
     best_small = std::min(best_small, small.serial_us_a_bundle());
+    best_small_chain = std::min(best_small_chain, small_chain.serial_us_a_bundle());
     best_large = std::min(best_large, large.serial_us_a_bundle());
     state.counters["serial_us_a_bundle_3_nodes"] = best_small;
     state.counters["serial_us_a_bundle_200_nodes"] = best_large;
     state.counters["ratio"] = best_large / best_small;
+    state.counters["ratio_to_3_node_chain"] = best_large / best_small_chain;
     state.counters["serial_us_a_bundle_read"] = best_large * large.bundles / large.bundles_read;
     state.counters["visits_a_bundle_3_nodes"] = small.node_visits / small.bundles;
     state.counters["visits_a_bundle_200_nodes"] = large.node_visits / large.bundles;

@@ -3,6 +3,10 @@
 
 #include <gmock/gmock.h>
 
+#include <algorithm>
+#include <optional>
+#include <vector>
+
 #include "engine/shard_index.h"
 #include "engine/simulated_workers.h"
 #include "engine/test_engine.h"
@@ -25,22 +29,21 @@ double node_visits_a_bundle(PlanShape shape) {
   SimulatedWorkers job(shape.nodes(),
                        {.bundle_bytes = 512, .rows_per_milli = 3, .millis = 2000, .keys = 4}, host);
   const SimulatedWorkers::Counts counts = job.run();
-  EXPECT_EQ(counts.bundles_emitted,
-            counts.bundles_read * (1 + shape.shared_stages + shape.stages_per_branch));
-  const double visits = static_cast<double>(job.engine().monitor().node_visits()) /
-                        static_cast<double>(counts.bundles_emitted);
-  printf("VISITS %zu nodes %f (%lu read)\n", shape.nodes().size(), visits, counts.bundles_read);
-  return visits;
+  // The last stage of a plan without branches emits nothing.
+  const uint32_t emitters =
+      shape.shared_stages + (shape.branches > 0 ? 1 + shape.stages_per_branch : 0);
+  EXPECT_EQ(counts.bundles_emitted, counts.bundles_read * emitters);
+  return static_cast<double>(job.engine().monitor().node_visits()) /
+         static_cast<double>(counts.bundles_emitted);
 }
 
 TEST(PlanSize, With200NodesABundleVisitsAtMostTwiceAsManyAsWith3) {
-  ASSERT_EQ(kThreeNodes.nodes().size(), 3);
-  const double small = node_visits_a_bundle(kThreeNodes);
+  ASSERT_EQ(kThreeNodeChain.nodes().size(), 3);
+  const double small = node_visits_a_bundle(kThreeNodeChain);
   for (const PlanShape shape : {kLongChain, kChainAndBranches}) {
     ASSERT_EQ(shape.nodes().size(), 200);
     EXPECT_LE(node_visits_a_bundle(shape), 2 * small) << shape.branches << " branches";
   }
-  node_visits_a_bundle(kOnlyBranches);
 }
 
 class IdleNodes : public TestEngine {

@@ -34,7 +34,9 @@ const Task* Scheduler::claim_most_urgent(Instant now, bool host_has_room) {
   const std::optional<NodeId> node =
       host_has_room ? policy.next_node(now) : policy.next_native_node();
   if (!node) return claim_read(now, host_has_room);
-  if (must_wait_for_older_epochs(job_.ready.of(*node).next_epoch.value())) return nullptr;
+  if (keeps_epochs_in_order() && has_running_task_before(job_.ready.of(*node).next_epoch.value())) {
+    return nullptr;
+  }
   // A grouping's results may be going to a queue that nothing reads, faster than that can spill.
   if (job_.plan.nodes[*node].is_grouping() && must_wait_for_spills()) return nullptr;
   return claim_from(*node, false);
@@ -71,7 +73,9 @@ const Task* Scheduler::claim_read(Instant now, bool host_has_room) {
   const SchedulingPolicy& policy = job_.policy();
   const std::optional<SchedulingPolicy::Read> read =
       host_has_room ? policy.next_read(now, job_.running.empty()) : policy.next_native_read(now);
-  if (!read || must_wait_for_older_epochs(job_.progress.watermarks().output(read->node))) {
+  if (!read) return nullptr;
+  if (keeps_epochs_in_order() &&
+      has_running_task_before(job_.progress.watermarks().output(read->node))) {
     return nullptr;
   }
   SplitReader& reader = *job_.nodes[read->node].split_reader;
@@ -120,8 +124,9 @@ TaskContext Scheduler::context_for(NodeId node, bool nested) {
           .frontier = job_.progress.watermarks().frontier(node)};
 }
 
+// A task takes over the watermark hold of the work that it has claimed, so no watermark moves.
 Task& Scheduler::start(std::unique_ptr<Task> task) {
-  job_.progress.note_changed(task->node);
+  job_.ready.invalidate(task->node);
   if (is_dram_heavy(*task)) job_.governor.begin_heavy_task();
   return job_.running.add(std::move(task));
 }
@@ -146,12 +151,10 @@ void Scheduler::mark_if_draining(Task& task) const {
   task.flags |= kDrains;
 }
 
-// This waits only under Scheduling::kEpochsInOrder, the baseline for out-of-order processing.
-bool Scheduler::must_wait_for_older_epochs(Timestamp epoch) const {
-  return job_.plan.scheduling == Plan::Scheduling::kEpochsInOrder &&
-         std::ranges::any_of(job_.running.all(), [epoch](const auto& entry) {
-           return !entry.second->is_job_wide() && entry.second->epoch < epoch;
-         });
+bool Scheduler::has_running_task_before(Timestamp epoch) const {
+  return std::ranges::any_of(job_.running.all(), [epoch](const auto& entry) {
+    return !entry.second->is_job_wide() && entry.second->epoch < epoch;
+  });
 }
 
 bool Scheduler::must_wait_for_spills() const {

@@ -44,7 +44,11 @@ class Scheduler {
   Task& start(std::unique_ptr<Task> task) REQUIRES(job_.mutex);
   void mark_if_draining(Task& task) const REQUIRES(job_.mutex);
   bool is_dram_heavy(const Task& task) const REQUIRES(job_.mutex);
-  bool must_wait_for_older_epochs(Timestamp epoch) const REQUIRES(job_.mutex);
+  // This is the baseline that benchmarks compare out-of-order processing of epochs with.
+  bool keeps_epochs_in_order() const {
+    return job_.plan.scheduling == Plan::Scheduling::kEpochsInOrder;
+  }
+  bool has_running_task_before(Timestamp epoch) const REQUIRES(job_.mutex);
   bool must_wait_for_spills() const REQUIRES(job_.mutex);
 
   JobState& job_;

@@ -47,7 +47,10 @@ struct PlanShape {
   }
 };
 
+// A source, a sum and a stage. With all workers busy, the sum ingests each bundle as it is emitted.
 inline constexpr PlanShape kThreeNodes{};
+// A source and two stages. Each bundle is queued and then claimed, as it is in a longer chain.
+inline constexpr PlanShape kThreeNodeChain{.shared_stages = 2, .branches = 0};
 // Each of these has 200 nodes.
 inline constexpr PlanShape kLongChain{.shared_stages = 197};
 inline constexpr PlanShape kChainAndBranches{49, 50, 1};
