@@ -121,10 +121,4 @@ std::unique_ptr<Ingress> open_ingress(const IngressSpec& spec, LogSink log) {
   return std::make_unique<ingress::ListeningIngress>(spec, std::move(log));
 }
 
-std::unique_ptr<Ingress> Ingress::open(const IngressSpec& spec, bool is_held, LogSink log) {
-  auto listening = std::make_unique<ingress::ListeningIngress>(spec, std::move(log));
-  if (!is_held) listening->admit_senders();
-  return listening;
-}
-
 }  // namespace streambox

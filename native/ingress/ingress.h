@@ -21,22 +21,6 @@ class Ingress : public Source {
  public:
   // The address that it listens at, with the port that was chosen if the spec asked for port 0.
   virtual std::string address() const = 0;
-
-  // The engine's calls, until it reads through Source.
-  using Progress = ReadResult;
-  using Standing = SlotPosition;
-  using Source::restore;
-  static std::unique_ptr<Ingress> open(
-      const IngressSpec& spec, bool is_held = false,
-      LogSink log = [](LogLevel, const std::string&) {});
-  Standing snapshot_state(uint32_t split) {
-    const std::optional<std::string> position = snapshot_position(split);
-    return position ? Standing::decode(*position) : Standing();
-  }
-  void restore(uint32_t split, const Standing& standing) { restore(split, standing.encode()); }
-  void note_checkpoint() { commit(); }
-  void note_drain() { begin_drain(); }
-  void admit_senders() { start(); }
 };
 
 // Begins to listen. Throws std::invalid_argument for a bad spec, and TransportError if it cannot
