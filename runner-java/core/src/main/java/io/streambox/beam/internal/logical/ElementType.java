@@ -126,7 +126,7 @@ public record ElementType(
   }
 
   private boolean hasSameDefinitionAs(ElementType other) {
-    return declaration == null || other.declaration == null
+    return (declaration == null || other.declaration == null)
         ? coder.equals(other.coder)
         : declaration.fingerprint().equals(other.declaration.fingerprint());
   }

@@ -44,7 +44,7 @@ final class Encodings {
       channelsOf(root, graph)
           .filter(
               channel ->
-                  channel.use() != RowChannel.Use.WINDOWS
+                  channel.use() != RowChannel.Use.MERGE_WINDOWS
                       && (inHarness || (pipelineUsesHarness && channel.data().type().foreign())))
           .forEach(channel -> wireEncoded.add(channel.node()));
     }
@@ -65,7 +65,7 @@ final class Encodings {
   }
 
   private boolean isWireEncoded(RowChannel rows) {
-    return rows.use() == RowChannel.Use.WINDOWS || wireEncoded.contains(rows.node());
+    return rows.use() == RowChannel.Use.MERGE_WINDOWS || wireEncoded.contains(rows.node());
   }
 
   /** Returns how a compiled step writes or reads the rows. */
@@ -82,9 +82,9 @@ final class Encodings {
     WindowSpec windowing = rows.data().windowing();
     boolean namesWindows =
         switch (rows.use()) {
-          case KEYED -> false;
+          case COMPUTED -> false;
           case QUEUE -> isWireEncoded(rows);
-          case LOOK_UP, WINDOWS -> true;
+          case SERVED, MERGE_WINDOWS -> true;
         };
     return new RowFormat(
         key == null ? null : Codecs.forKey(key.wire().coder()),

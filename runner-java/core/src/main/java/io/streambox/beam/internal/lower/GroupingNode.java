@@ -203,7 +203,7 @@ final class GroupingNode {
       BiConsumer<Edge, Edge> addStep) {
     PhysicalGraph graph = lowering.graph;
     RowChannel.Use use =
-        kind == Task.Kind.MERGE_WINDOWS ? RowChannel.Use.WINDOWS : RowChannel.Use.LOOK_UP;
+        kind == Task.Kind.MERGE_WINDOWS ? RowChannel.Use.MERGE_WINDOWS : RowChannel.Use.SERVED;
     Edge global =
         new Edge(
             input.id(),

@@ -123,7 +123,7 @@ final class NativeRows {
 
   /** No harness sees packed rows, so they can leave their windows for the engine to assign. */
   private static RowChannel packedRows(EngineNode node, Edge edge) {
-    return new RowChannel(node, edge, RowChannel.Form.ELEMENTS, RowChannel.Use.KEYED);
+    return new RowChannel(node, edge, RowChannel.Form.ELEMENTS, RowChannel.Use.COMPUTED);
   }
 
   private static List<String> namesOf(List<Leaf> fields) {

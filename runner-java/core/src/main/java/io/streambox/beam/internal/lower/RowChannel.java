@@ -24,18 +24,18 @@ record RowChannel(EngineNode node, Edge data, Form form, Use use) {
 
   /** What the node does with the rows, which decides whether they must name their windows. */
   enum Use {
-    /** It keeps them by key and window, and can assign standard windows itself. */
-    KEYED,
-    /** It passes them on as they are, so they must name their windows if a harness is involved. */
+    /** The node groups the rows or runs a row plan, and can assign standard windows itself. */
+    COMPUTED,
+    /** The node only passes the rows on, so they must name their windows if a harness sees them. */
     QUEUE,
-    /** It serves them to the host by window, or is asking the host to merge them. */
-    LOOK_UP,
-    /** Their values are windows, which the engine parses. So they are always wire-encoded. */
-    WINDOWS
+    /** The rows are a side input or a request to merge accumulators, and name their windows. */
+    SERVED,
+    /** The rows are a request to merge windows. The engine parses those, in the wire encoding. */
+    MERGE_WINDOWS
   }
 
   static RowChannel toKeyedNode(EngineNode node, Edge pairs) {
-    return new RowChannel(node, pairs, Form.PAIRS, Use.KEYED);
+    return new RowChannel(node, pairs, Form.PAIRS, Use.COMPUTED);
   }
 
   static RowChannel toQueue(EngineNode node, Edge data, Form form) {

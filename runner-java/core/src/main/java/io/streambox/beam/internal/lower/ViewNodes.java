@@ -90,7 +90,7 @@ final class ViewNodes {
             data.name(), triggered ? "latest pane kept as a side input" : "kept as a side input"));
     RowChannel rows =
         new RowChannel(
-            panes != null ? panes : node, data, RowChannel.Form.ELEMENTS, RowChannel.Use.LOOK_UP);
+            panes != null ? panes : node, data, RowChannel.Form.ELEMENTS, RowChannel.Use.SERVED);
     lowering.graph.addWrite(Placement.compiled(data.name(), "writes rows"), rows);
     return new ViewNode(node, rows, triggered);
   }
