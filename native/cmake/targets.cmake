@@ -19,8 +19,6 @@ function(streambox_test name)
   add_executable(${name}_test ${ARG_SOURCES})
   # Test bodies are slow to optimise and gain nothing from it.
   target_compile_options(${name}_test PRIVATE ${STREAMBOX_WARNINGS} -O0)
-  # GoogleTest is slow to parse.
-  set_target_properties(${name}_test PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
   target_link_libraries(${name}_test PRIVATE ${ARG_DEPENDS} GTest::gmock GTest::gtest_main)
   add_test(NAME ${name} COMMAND ${name}_test WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
   set_tests_properties(${name} PROPERTIES TIMEOUT 900)

@@ -5,6 +5,11 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
+# Each target is compiled as one file, because most of a build's time would otherwise go on parsing
+# the same headers.
+option(CMAKE_UNITY_BUILD "Compile each target as one file" ON)
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
+
 # The archive carries its programs' libraries there. An old-style path serves those libraries too.
 set(CMAKE_BUILD_RPATH $ORIGIN/../native)
 add_link_options(-Wl,--disable-new-dtags)

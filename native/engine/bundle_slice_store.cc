@@ -13,7 +13,7 @@ bool holds_pages_in_memory(const BundleSlice& bundle_slice) {
 // The size of a paged group is not known, only that it is too large to pack.
 size_t bytes_held_by(const BundleSlice& bundle_slice) {
   return bundle_slice.bundle->bytes().size() +
-         (holds_pages_in_memory(bundle_slice) ? kLargestPackedGroupBytes : 0);
+         (holds_pages_in_memory(bundle_slice) ? kMaxPackedGroupBytes : 0);
 }
 
 BundleSlice rows_of(BundleSlice bundle_slice, size_t first, size_t count) {

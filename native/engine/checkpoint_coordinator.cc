@@ -46,10 +46,14 @@ class CheckpointCoordinator::SnapshotTask final : public Task {
   }
 
   void retire(const Outcome& outcome, Instant /*now*/) override {
+    owner_.job_.mutex.assume_held();
+    unread_ = std::exchange(owner_.captured_, nullptr);
     owner_.end_snapshot(flags, outcome.stored);
   }
 
   CheckpointCoordinator& owner_;
+  // A snapshot that the host never read is freed with the task, which is outside the lock.
+  std::shared_ptr<const PagedValues> unread_;
 };
 
 // Captures shards of keyed nodes on an idle thread, beside a SnapshotTask.
@@ -248,7 +252,6 @@ std::shared_ptr<const PagedValues> CheckpointCoordinator::read_snapshot(TaskId t
 
 void CheckpointCoordinator::end_snapshot(uint32_t flags, bool is_stored) {
   job_.mutex.assume_held();
-  captured_.reset();
   resume();
   job_.barrier.was_stored = is_stored;
   if (!is_stored) return;

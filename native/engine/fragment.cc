@@ -19,7 +19,7 @@ Fragment::Fragment(Engine& engine) : engine_(engine) {
   const size_t exchange_outputs = std::ranges::count_if(plan.nodes, &NodeSpec::exchange_output);
   for (NodeId id = 0; id < plan.nodes.size(); ++id) {
     if (plan.nodes[id].is_exchange_input()) {
-      inboxes_.try_emplace(id, engine.allocator(), max_row_slab_bytes(plan));
+      assemblers_.try_emplace(id, engine.allocator(), max_row_slab_bytes(plan));
     } else if (const ExchangeOutputSpec* exchange_output = plan.nodes[id].exchange_output()) {
       const size_t share =
           MemoryPolicy(plan.memory_budget_bytes).exchange_aggregation_bytes() / exchange_outputs;
@@ -35,15 +35,15 @@ Fragment::Fragment(Engine& engine) : engine_(engine) {
 }
 
 bool Fragment::receive(NodeId exchange_input, std::string exchange_buffer) {
-  Inbox& inbox = inboxes_.at(exchange_input);
-  inbox.add(std::move(exchange_buffer));
-  if (!inbox.is_full()) return false;
+  BundleAssembler& assembler = assemblers_.at(exchange_input);
+  assembler.add(std::move(exchange_buffer));
+  if (!assembler.is_full()) return false;
   flush(exchange_input);
   return true;
 }
 
 void Fragment::flush(NodeId exchange_input) {
-  inboxes_.at(exchange_input).flush([&](BundleRef bundle) {
+  assemblers_.at(exchange_input).flush([&](BundleRef bundle) {
     engine_.feed(exchange_input, std::move(bundle));
   });
 }
@@ -54,7 +54,7 @@ void Fragment::advance(NodeId exchange_input, Timestamp watermark) {
 }
 
 void Fragment::flush_exchange_inputs() {
-  for (const auto& [exchange_input, inbox] : inboxes_) flush(exchange_input);
+  for (const auto& [exchange_input, assembler] : assemblers_) flush(exchange_input);
 }
 
 std::vector<Fragment::ExchangeBuffer> Fragment::ship(TaskId task_id) {

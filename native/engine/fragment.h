@@ -10,7 +10,7 @@
 namespace streambox {
 
 // Connects an engine to a cluster's network, when its plan is one fragment of the cluster's job. It
-// has an Inbox for each exchange input, which joins exchange buffers into bundles, and a
+// has a BundleAssembler for each exchange input, which joins exchange buffers into bundles, and a
 // Partitioner for each exchange output, which divides rows among the target subtasks. For one
 // thread at a time; borrows the engine. A node that is not of the kind that a call needs throws
 // std::out_of_range.
@@ -44,7 +44,7 @@ class Fragment {
   void flush(NodeId exchange_input);
 
   Engine& engine_;
-  std::map<NodeId, Inbox> inboxes_;
+  std::map<NodeId, BundleAssembler> assemblers_;
   std::map<NodeId, Partitioner> partitioners_;
   std::vector<ExchangeBuffer> outgoing_;
 };

@@ -3,7 +3,7 @@
 #include "engine/fragment.h"
 
 #include "engine/test_engine.h"
-#include "exchange/cluster_group.h"
+#include "exchange/flink_key_group.h"
 #include "testing/keyed.h"
 #include "testing/scratch_directory.h"
 
@@ -22,7 +22,7 @@ class Fragments : public TestEngine {
     fragment.reset();
     engine.reset();
     std::tie(subtask, subtasks) = std::pair(new_subtask, new_subtasks);
-    Plan plan{{{"exchange input", {}, SourceSpec{.is_fed = true}}, head, stage(kHead)},
+    Plan plan{{{"exchange input", {}, SourceSpec{.is_exchange_input = true}}, head, stage(kHead)},
               1,
               kBudget,
               kGroups};
@@ -39,7 +39,9 @@ class Fragments : public TestEngine {
     finish(restoring);
   }
 
-  bool owns(uint32_t group) const { return owner_of(group, kGroups, subtasks) == subtask; }
+  bool owns(uint32_t group) const {
+    return subtask_of_key_group(group, kGroups, subtasks) == subtask;
+  }
 
   // Runs tasks until it can return a snapshot's task, or null once there is nothing to do. The
   // results of the head node, or the bags that its timers read, are added to `sums`.
@@ -63,7 +65,7 @@ class Fragments : public TestEngine {
   // Feeds the rows whose keys this subtask owns, and then the watermark.
   void feed(const std::vector<Element>& rows, Timestamp watermark) {
     for (const Element& row : rows) {
-      if (!owns(cluster_group(resident_key(row.key), kGroups))) continue;
+      if (!owns(flink_key_group(resident_key(row.key), kGroups))) continue;
       ExchangeBufferWriter exchange_buffer;
       exchange_buffer.start_span(row.window, row.pane);
       exchange_buffer.append(row.timestamp, row.key, row.value);

@@ -31,16 +31,16 @@ class GroupingNode::IngestTask final : public Task {
   const BundleRef bundle_;
 };
 
-// Does one piece of the current phase of the node's Closing.
+// Does one piece of the current phase of the node's WindowFiring.
 class GroupingNode::CloseTask final : public Task {
  public:
   CloseTask(const TaskContext& context, GroupingNode& owner, Work work)
-      : Task(TaskKind::kClose, context, owner.closing_->hold()),
+      : Task(TaskKind::kClose, context, owner.firing_->hold()),
         owner_(owner),
         work_(std::move(work)) {
     urgency = Urgency::kUrgent;
-    ++owner_.running_closing_tasks_;
-    if (owner_.closing_->is_large()) ++owner_.spill_->running_readers;
+    ++owner_.running_firing_tasks_;
+    if (owner_.firing_->is_large()) ++owner_.spill_->running_readers;
   }
 
  private:
@@ -50,8 +50,8 @@ class GroupingNode::CloseTask final : public Task {
   }
 
   void retire(const Outcome& /*outcome*/, Instant /*now*/) override {
-    --owner_.running_closing_tasks_;
-    if (owner_.closing_->is_large()) --owner_.spill_->running_readers;
+    --owner_.running_firing_tasks_;
+    if (owner_.firing_->is_large()) --owner_.spill_->running_readers;
   }
 
   GroupingNode& owner_;
@@ -62,20 +62,20 @@ void GroupingNode::deposit(Timestamp epoch, RoutedInput input) {
   containers_.deposit(epoch, std::move(input.bundle_slice.bundle));
 }
 
-// A paused node finishes its Closing but begins no other. The results of overlapping windows can be
+// A paused node finishes its firing but begins no other. The results of overlapping windows can be
 // far larger than their state, so the snapshot should store the state.
 Timestamp GroupingNode::advance(Timestamp input_watermark) {
-  while (unclaimed_closing_work_.empty() && running_closing_tasks_ == 0) {
-    if (!closing_ && !is_paused()) closing_ = grouping_.close(closable_until(input_watermark));
-    if (!closing_) break;
-    for (Work& work : closing_->next_phase()) unclaimed_closing_work_.push_back(std::move(work));
-    if (unclaimed_closing_work_.empty()) closing_.reset();
+  while (unclaimed_firing_work_.empty() && running_firing_tasks_ == 0) {
+    if (!firing_ && !is_paused()) firing_ = grouping_.close(closable_until(input_watermark));
+    if (!firing_) break;
+    for (Work& work : firing_->next_phase()) unclaimed_firing_work_.push_back(std::move(work));
+    if (unclaimed_firing_work_.empty()) firing_.reset();
   }
   return earliest_hold().time;
 }
 
 Hold GroupingNode::earliest_hold() const {
-  const Timestamp windows = std::min(grouping_.hold(), closing_ ? closing_->hold() : kMaxTimestamp);
+  const Timestamp windows = std::min(grouping_.hold(), firing_ ? firing_->hold() : kMaxTimestamp);
   if (containers_.hold() < windows) return {Hold::Kind::kBundle, containers_.hold()};
   return windows < kMaxTimestamp ? Hold{Hold::Kind::kWindow, windows} : Hold{};
 }
@@ -85,18 +85,18 @@ Timestamp GroupingNode::closable_until(Timestamp input_watermark) const {
                    spill_holds_.empty() ? kMaxTimestamp : *spill_holds_.begin()});
 }
 
-bool GroupingNode::can_run_closing_work() const {
-  return !unclaimed_closing_work_.empty() &&
-         (!closing_->is_large() || spill_->running_readers < spill_->policy().max_readers);
+bool GroupingNode::can_run_firing_work() const {
+  return !unclaimed_firing_work_.empty() &&
+         (!firing_->is_large() || spill_->running_readers < spill_->policy().max_readers);
 }
 
-// Closing comes first, because its windows ended before any epoch that is still to be ingested
-// began. A large Closing is volatile because all groupings share one limit on disk readers.
+// Firing comes first, because its windows ended before any epoch that is still to be ingested
+// began. A large firing is volatile because all groupings share one limit on disk readers.
 Readiness GroupingNode::readiness() const {
-  const bool is_large = closing_ && closing_->is_large();
+  const bool is_large = firing_ && firing_->is_large();
   Readiness readiness{.has_large_results = is_large, .is_volatile = is_large};
-  if (can_run_closing_work()) {
-    readiness.next_epoch = closing_->hold();
+  if (can_run_firing_work()) {
+    readiness.next_epoch = firing_->hold();
   } else if (backlog() > 0) {
     readiness.next_epoch = containers_.oldest_epoch();
     readiness.is_dram_heavy = true;
@@ -105,9 +105,9 @@ Readiness GroupingNode::readiness() const {
 }
 
 std::unique_ptr<Task> GroupingNode::claim(const TaskContext& context) {
-  if (!can_run_closing_work()) return claim_ingest(context);
-  Work work = std::move(unclaimed_closing_work_.front());
-  unclaimed_closing_work_.pop_front();
+  if (!can_run_firing_work()) return claim_ingest(context);
+  Work work = std::move(unclaimed_firing_work_.front());
+  unclaimed_firing_work_.pop_front();
   return std::make_unique<CloseTask>(context, *this, std::move(work));
 }
 
@@ -127,7 +127,7 @@ std::unique_ptr<Task> GroupingNode::claim_spill(const TaskContext& context) {
 }
 
 void GroupingNode::snapshot_state(Snapshot& snapshot) {
-  if (closing_ || backlog() > 0) {
+  if (firing_ || backlog() > 0) {
     throw std::logic_error("a grouping still had work to do when its snapshot was taken");
   }
   grouping_.snapshot_state(snapshot);

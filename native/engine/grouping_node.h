@@ -14,7 +14,7 @@
 namespace streambox {
 
 // Schedules a Grouping, whose windows fire once. Bundles of any epoch are ingested in parallel.
-// Beside them, one Closing at a time fires the windows that no unconsumed epoch can add to.
+// Beside them, one WindowFiring at a time fires the windows that no unconsumed epoch can add to.
 class GroupingNode final : public Node,
                            public Consumer,
                            public Schedulable,
@@ -51,15 +51,15 @@ class GroupingNode final : public Node,
   class IngestTask;
   class CloseTask;
 
-  bool can_run_closing_work() const;
+  bool can_run_firing_work() const;
   Timestamp closable_until(Timestamp input_watermark) const;
 
   Grouping grouping_;
   SpillArea* const spill_;
   Containers<BundleRef> containers_;
-  std::unique_ptr<Closing> closing_;
-  std::deque<Work> unclaimed_closing_work_;
-  size_t running_closing_tasks_ = 0;
+  std::unique_ptr<WindowFiring> firing_;
+  std::deque<Work> unclaimed_firing_work_;
+  size_t running_firing_tasks_ = 0;
   // Windows cannot close while some of their runs are on the way to disk.
   std::multiset<Timestamp> spill_holds_;
 };

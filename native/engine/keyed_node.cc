@@ -330,7 +330,7 @@ void KeyedNode::release(uint32_t index) {
   --running_shards_;
   refresh_status(index);
   note_task_ended(index);
-  std::vector<Batch::RowRange> leftovers = memory_of(index).take_leftovers();
+  std::vector<Batch::RowRange> leftovers = memory_of(index).take_unprocessed_rows();
   for (; !leftovers.empty(); leftovers.pop_back()) {
     queued_bytes_ += bytes_of(leftovers.back());
     shard.queue.deposit_first(leftovers.back().epoch, leftovers.back());
@@ -361,7 +361,7 @@ bool KeyedNode::must_spill_first(const Shard& shard) const {
   if (shard.spillable_bytes == 0) return false;
   const SpillPolicy& policy = spilling_.area->policy();
   return allocator_.used_bytes() >
-         (is_worth_spilling(shard) ? policy.pressure_bytes : policy.alarm_bytes);
+         (is_worth_spilling(shard) ? policy.pressure_bytes : policy.back_pressure_bytes);
 }
 
 // Any key's state may be needed at any time, so every other node's data counts as colder.
@@ -404,10 +404,10 @@ void KeyedNode::restore_state(FrameKind kind, ByteReader& frame, RestoreContext&
   PinnedChunks chunks = context.take_chunks();
   std::set<uint32_t> changed;
   while (!frame.at_end()) {
-    const std::string_view key = frame.short_sized();
+    const std::string_view key = frame.varint_sized();
     const uint64_t resident = resident_key(key);
     const uint32_t shard = *changed.insert(sharding_.shard_of(resident)).first;
-    memory_of(shard).restore_state(resident, key, frame.short_sized(), chunks);
+    memory_of(shard).restore_state(resident, key, frame.varint_sized(), chunks);
   }
   for (const uint32_t shard : changed) {
     refresh_status(shard);

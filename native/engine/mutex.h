@@ -11,12 +11,17 @@
 #define STREAMBOX_THREAD_SAFETY(attribute)
 #endif
 
-// The member may be used only while the mutex is held.
+// The member may be used only while the mutex is held. Abseil, which gRPC includes, may have
+// defined this macro and the last one already, with the same meanings.
+#ifndef GUARDED_BY
 #define GUARDED_BY(mutex) STREAMBOX_THREAD_SAFETY(guarded_by(mutex))
+#endif
 // The caller must hold the mutex.
 #define REQUIRES(mutex) STREAMBOX_THREAD_SAFETY(requires_capability(mutex))
 // The function uses guarded members without the mutex. Its comment must say why that is safe.
+#ifndef NO_THREAD_SAFETY_ANALYSIS
 #define NO_THREAD_SAFETY_ANALYSIS STREAMBOX_THREAD_SAFETY(no_thread_safety_analysis)
+#endif
 
 namespace streambox {
 

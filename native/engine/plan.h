@@ -23,7 +23,7 @@ namespace streambox {
 struct SourceSpec {
   bool bounded = false;
   bool is_test_stream = false;
-  bool is_fed = false;
+  bool is_exchange_input = false;
 };
 
 struct NativeSourceSpec {
@@ -88,7 +88,9 @@ struct NodeSpec {
   bool has_test_stream() const {
     return is<SourceSpec>() && std::get<SourceSpec>(kind).is_test_stream;
   }
-  bool is_exchange_input() const { return is<SourceSpec>() && std::get<SourceSpec>(kind).is_fed; }
+  bool is_exchange_input() const {
+    return is<SourceSpec>() && std::get<SourceSpec>(kind).is_exchange_input;
+  }
   bool is_splittable() const { return is<StageSpec>() && std::get<StageSpec>(kind).splittable; }
   // Whether the node keeps state in shards of keys, and takes its epochs in order.
   bool is_keyed() const {

@@ -11,7 +11,7 @@
 namespace streambox {
 namespace {
 
-constexpr size_t kLargestSentGroupBytes = size_t{64} << 20;
+constexpr size_t kMaxSentGroupBytes = size_t{64} << 20;
 
 using streambox::decode;
 
@@ -168,7 +168,7 @@ NodeSpec decode(const proto::Node& message) {
   }
   if (message.has_source()) {
     node.kind = SourceSpec{message.source().bounded(), message.source().is_test_stream(),
-                           message.source().is_fed()};
+                           message.source().is_exchange_input()};
   } else if (message.has_stage()) {
     node.kind = decode(message.stage());
   } else if (message.has_grouping()) {
@@ -225,9 +225,9 @@ Plan decode_plan(std::string_view bytes) {
   for (const proto::WireFormat& format : message.wire_formats()) {
     // An SDK harness makes a list of a group that is sent whole, and user code may rely on that. So
     // a group is sent in pages only if it is too large for its share of memory.
-    size_t& largest = plan.wire_formats.emplace_back(decode(format)).largest_sent_group_bytes;
+    size_t& largest = plan.wire_formats.emplace_back(decode(format)).max_sent_group_bytes;
     largest = std::clamp(MemoryPolicy(plan.memory_budget_bytes).harness_group_bytes(plan.threads),
-                         largest, kLargestSentGroupBytes);
+                         largest, kMaxSentGroupBytes);
   }
   return plan;
 }

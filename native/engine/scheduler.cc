@@ -159,7 +159,7 @@ bool Scheduler::has_running_task_before(Timestamp epoch) const {
 
 bool Scheduler::must_wait_for_spills() const {
   return job_.running.spills() > 0 &&
-         job_.allocator.used_bytes() > job_.spill->policy().alarm_bytes;
+         job_.allocator.used_bytes() > job_.spill->policy().back_pressure_bytes;
 }
 
 Advice Scheduler::advise(Task& task, bool threads_are_idle) {

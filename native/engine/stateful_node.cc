@@ -34,7 +34,7 @@ class StatefulNode::WorkItemsTask final : public ShardTask {
 
   bool needs_finish() const override { return true; }
   void finish(const Outcome& outcome, const TaskOutput& /*output*/) override {
-    if (outcome.unprocessed > 0) state_.take_back(work_items_, outcome.unprocessed);
+    if (outcome.unprocessed > 0) state_.requeue(work_items_, outcome.unprocessed);
     state_.end();
   }
 

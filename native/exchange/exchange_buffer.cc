@@ -7,7 +7,7 @@ namespace streambox {
 namespace {
 
 constexpr size_t kExchangeBufferHeaderBytes = sizeof(uint64_t);
-constexpr size_t kLongestVarint = 10;
+constexpr size_t kMaxVarint = 10;
 
 char* write_varint(char* out, uint64_t value) {
   for (; value >= 0x80; value >>= 7) *out++ = static_cast<char>(value | 0x80);
@@ -29,8 +29,8 @@ void read_rows(ByteReader& in, BundleWriter& out) {
     if (time < kMinTimestamp || time > kMaxTimestamp) {
       throw std::invalid_argument("a timestamp is out of range");
     }
-    const std::string_view key = in.short_sized();
-    out.append(time, key, in.short_sized());
+    const std::string_view key = in.varint_sized();
+    out.append(time, key, in.varint_sized());
   }
 }
 
@@ -45,7 +45,7 @@ void ExchangeBufferWriter::start_span(const Window& window, std::string_view pan
   end_span();
   std::string head(size_ == 0 ? kExchangeBufferHeaderBytes : 0, '\0');
   window.save(head);
-  put_short_sized(head, pane);
+  put_varint_sized(head, pane);
   count_offset_ = size_ + head.size();
   put_number(head, count_);
   size_ += head.copy(make_room(head.size()), head.size());
@@ -55,7 +55,7 @@ void ExchangeBufferWriter::start_span(const Window& window, std::string_view pan
 void ExchangeBufferWriter::append(Timestamp timestamp, std::string_view key,
                                   std::string_view value) {
   const int64_t step = timestamp - std::exchange(last_timestamp_, timestamp);
-  char* out = make_room(3 * kLongestVarint + key.size() + value.size());
+  char* out = make_room(3 * kMaxVarint + key.size() + value.size());
   out = write_varint(out, static_cast<uint64_t>(step) << 1 ^ static_cast<uint64_t>(step >> 63));
   size_ = write_field(write_field(out, key), value) - bytes_.data();
   bundle_bytes_ += BundleWriter::row_bytes(key.size(), value.size());
@@ -76,20 +76,20 @@ std::string ExchangeBufferWriter::take() {
   return std::exchange(bytes_, {});
 }
 
-void Inbox::add(std::string exchange_buffer) {
+void BundleAssembler::add(std::string exchange_buffer) {
   waiting_bytes_ +=
       std::min<uint64_t>(ByteReader(exchange_buffer).number<uint64_t>(), kMaxBundleBytes);
   waiting_.push_back(std::move(exchange_buffer));
 }
 
-void Inbox::flush(const BundleSink& sink) {
+void BundleAssembler::flush(const BundleSink& sink) {
   const size_t bytes = sizeof(BundleHeader) + std::exchange(waiting_bytes_, 0);
   BundleWriter out(allocator_, std::min(bytes, 2 * bundle_bytes_), sink);
   for (const std::string& exchange_buffer : std::exchange(waiting_, {})) {
     ByteReader in(exchange_buffer);
     for (in.take(kExchangeBufferHeaderBytes); !in.at_end();) {
       const Window window = Window::restore(in);
-      out.continue_span(window, in.short_sized());
+      out.continue_span(window, in.varint_sized());
       read_rows(in, out);
     }
   }

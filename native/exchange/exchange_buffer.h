@@ -6,7 +6,7 @@
 #include "record/bundle_writer.h"
 
 // An exchange buffer is a string of rows on their way from one fragment of a plan to another,
-// between the subtasks of a cluster. docs/formats.md gives its layout.
+// between the subtasks of a cluster. docs/dev/formats.md gives its layout.
 
 namespace streambox {
 
@@ -37,9 +37,9 @@ class ExchangeBufferWriter {
 
 // The receiving side of an exchange. It joins exchange buffers, which are small, into bundles. Not
 // thread-safe; borrows the allocator.
-class Inbox {
+class BundleAssembler {
  public:
-  Inbox(SlabAllocator& allocator, size_t bundle_bytes)
+  BundleAssembler(SlabAllocator& allocator, size_t bundle_bytes)
       : allocator_(allocator), bundle_bytes_(bundle_bytes) {}
 
   void add(std::string exchange_buffer);

@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "exchange/cluster_group.h"
+#include "exchange/flink_key_group.h"
 #include "exchange/partitioner.h"
 #include "testing/elements.h"
 
@@ -31,12 +31,12 @@ class Exchange : public testing::Test {
 
   // Returns the rows that the target has been sent since the last call.
   std::vector<Element> received_by(uint32_t target) {
-    Inbox inbox(allocator, 1 << 20);
+    BundleAssembler assembler(allocator, 1 << 20);
     for (std::string& exchange_buffer : std::exchange(exchange_buffers[target], {})) {
-      inbox.add(std::move(exchange_buffer));
+      assembler.add(std::move(exchange_buffer));
     }
     std::vector<Element> rows;
-    inbox.flush([&](const BundleRef& bundle) {
+    assembler.flush([&](const BundleRef& bundle) {
       ++bundle_count;
       std::ranges::move(unpack(*bundle, bundle->rows()), std::back_inserter(rows));
     });
@@ -44,7 +44,7 @@ class Exchange : public testing::Test {
   }
 
   static uint32_t owner(std::string_view key) {
-    return owner_of(cluster_group(resident_key(key), kGroups), kGroups, kTargets);
+    return subtask_of_key_group(flink_key_group(resident_key(key), kGroups), kGroups, kTargets);
   }
 
   static Element counted(Timestamp time, int64_t count, std::string key = "k") {

@@ -6,7 +6,7 @@
 #include <utility>
 #include <vector>
 
-#include "exchange/cluster_group.h"
+#include "exchange/flink_key_group.h"
 
 namespace streambox {
 namespace {
@@ -94,10 +94,10 @@ class GroupedSnapshot::Sorter {
         return sort_pairs(in.since(frame), in);
       case FrameKind::kKeys:
         return chunks_.empty() ? sort_pairs(in.since(frame), in)
-                               : add_whole(group_of(in.short_sized()), frame);
+                               : add_whole(group_of(in.varint_sized()), frame);
       case FrameKind::kGroupValues:
         Window::restore(in);
-        return add_whole(group_of(in.short_sized()), frame);
+        return add_whole(group_of(in.varint_sized()), frame);
       case FrameKind::kQueuedRows:
         in.number<Timestamp>();
         return layout_.is_keyed ? sort_spans(in.since(frame), in) : add_whole(groups_[0], frame);
@@ -111,8 +111,8 @@ class GroupedSnapshot::Sorter {
   void sort_pairs(std::string_view header, ByteReader in) {
     while (!in.at_end()) {
       const std::string_view rest = in.rest();
-      Group& group = group_of(in.short_sized());
-      in.short_sized();
+      Group& group = group_of(in.varint_sized());
+      in.varint_sized();
       add_part(group, header, in.since(rest));
     }
   }
@@ -122,13 +122,13 @@ class GroupedSnapshot::Sorter {
     while (!in.at_end()) {
       const std::string_view span = in.rest();
       Window::restore(in);
-      in.short_sized();
+      in.varint_sized();
       const std::string start = std::string(in.since(span)) + '\1';
       for (uint64_t left = in.varint(); left > 0; --left) {
         const std::string_view row = in.rest();
         in.number<Timestamp>();
-        Group& group = group_of(in.short_sized());
-        in.short_sized();
+        Group& group = group_of(in.varint_sized());
+        in.varint_sized();
         add_part(group, header, std::string(start).append(in.since(row)));
       }
     }
@@ -136,7 +136,7 @@ class GroupedSnapshot::Sorter {
 
   Group& group_of(std::string_view key) {
     const uint32_t index =
-        cluster_group(resident_key(key), layout_.group_count) - layout_.first_group;
+        flink_key_group(resident_key(key), layout_.group_count) - layout_.first_group;
     if (index >= groups_.size()) throw std::logic_error("a key is in another subtask's group");
     return groups_[index];
   }

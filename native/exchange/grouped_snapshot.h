@@ -13,7 +13,7 @@ namespace streambox {
 //
 //   - the frames of the views, which are in no group;
 //   - one empty page. Reading is quick up to here, and the next read does the sorting;
-//   - the frames of the head, by cluster_group(). Each group can be restored without the others.
+//   - the frames of the head, by flink_key_group(). Each group can be restored without the others.
 //
 // The snapshot is read once, in order, on any thread. It borrows the allocator and any spill area.
 class GroupedSnapshot final : public PagedValues {

@@ -2,7 +2,7 @@
 
 #include <stdexcept>
 
-#include "exchange/cluster_group.h"
+#include "exchange/flink_key_group.h"
 
 namespace streambox {
 namespace {
@@ -117,7 +117,8 @@ void Partitioner::send_first_pre_aggregation() {
 
 uint32_t Partitioner::target_of(const Row& row) {
   if (spec_.route == ExchangeOutputSpec::Route::kByKey) {
-    return owner_of(cluster_group(resident_key(row), key_groups_), key_groups_, spec_.targets);
+    return subtask_of_key_group(flink_key_group(resident_key(row), key_groups_), key_groups_,
+                                spec_.targets);
   }
   if (spec_.route == ExchangeOutputSpec::Route::kSingleTarget) return 0;
   return last_round_robin_target_ = (last_round_robin_target_ + 1) % spec_.targets;

@@ -8,13 +8,31 @@
 namespace streambox {
 namespace {
 
-// CLI11 records this as the value of a switch that was given without one.
-constexpr std::string_view kSwitchIsOn = "true";
+bool has_flag(const std::vector<Flag>& flags, std::string_view name, Flag::Kind kind) {
+  return std::ranges::any_of(
+      flags, [&](const Flag& flag) { return flag.kind == kind && flag.name == name; });
+}
 
 bool takes_value(const std::vector<Flag>& flags, std::string_view name) {
-  return std::ranges::any_of(flags, [&](const Flag& flag) {
-    return flag.kind == Flag::Kind::kValue && flag.name == name;
-  });
+  return has_flag(flags, name, Flag::Kind::kValue);
+}
+
+// Returns the arguments that are not the value of the flag before them.
+std::vector<std::string_view> without_values(std::span<const std::string_view> arguments,
+                                             const std::vector<Flag>& flags) {
+  std::vector<std::string_view> rest;
+  for (size_t i = 0; i < arguments.size(); i += takes_value(flags, arguments[i]) ? 2 : 1) {
+    rest.push_back(arguments[i]);
+  }
+  return rest;
+}
+
+// CLI11 would turn a switch on if its value were empty, as an unset shell variable leaves it.
+void refuse_value_of_switch(std::string_view argument, const std::vector<Flag>& flags) {
+  const std::string_view name = argument.substr(0, argument.find('='));
+  if (name == argument || !has_flag(flags, name, Flag::Kind::kSwitch)) return;
+  throw std::invalid_argument(std::string(name) + " must be given without a value, but is '" +
+                              std::string(argument.substr(name.size() + 1)) + "'");
 }
 
 [[noreturn]] void refuse_missing_value(std::string_view flag) {
@@ -42,13 +60,7 @@ std::vector<std::string> to_cli11_words(std::span<const std::string_view> argume
 
 void apply_flag(const Flag& flag, const std::vector<std::string>& values) {
   if (values.empty()) return;
-  if (flag.kind == Flag::Kind::kValue) return flag.apply(flag.name, values.back());
-  for (const std::string& value : values) {
-    if (value == kSwitchIsOn) continue;
-    throw std::invalid_argument(flag.name + " must be given without a value, but is '" + value +
-                                "'");
-  }
-  flag.apply(flag.name, "");
+  flag.apply(flag.name, flag.kind == Flag::Kind::kValue ? values.back() : "");
 }
 
 }  // namespace
@@ -60,7 +72,19 @@ Flag switch_flag(std::string name, bool& is_given) {
 
 ParsedArguments parse_flags(std::span<const std::string_view> arguments,
                             const std::vector<Flag>& flags, ValueSyntax syntax) {
+  const std::vector<std::string_view> names = without_values(arguments, flags);
+  if (std::ranges::any_of(names, [](auto name) { return name == "-h" || name == "--help"; })) {
+    return {.shows_help = true};
+  }
+  for (const std::string_view argument : names) {
+    refuse_value_of_switch(argument, flags);
+    if (syntax == ValueSyntax::kAfterEquals && takes_value(flags, argument)) {
+      refuse_missing_value(argument);
+    }
+  }
   CLI::App app;
+  // CLI11's own help flag would match any word that starts with "-h", such as a job's name.
+  app.set_help_flag();
   app.allow_extras();
   for (const Flag& flag : flags) {
     (flag.kind == Flag::Kind::kValue ? app.add_option(flag.name) : app.add_flag(flag.name))
@@ -68,19 +92,11 @@ ParsedArguments parse_flags(std::span<const std::string_view> arguments,
   }
   try {
     app.parse(to_cli11_words(arguments, flags));
-  } catch (const CLI::CallForHelp&) {
-    return {.shows_help = true};
   } catch (const CLI::ArgumentMismatch&) {
-    if (app.count("--help") > 0) return {.shows_help = true};
     // Any word will do as a value, so only the last argument can lack one.
     refuse_missing_value(arguments.back());
   } catch (const CLI::ParseError& error) {
     throw std::invalid_argument(error.what());
-  }
-  if (syntax == ValueSyntax::kAfterEquals) {
-    for (const std::string_view argument : arguments) {
-      if (takes_value(flags, argument)) refuse_missing_value(argument);
-    }
   }
   for (const Flag& flag : flags) apply_flag(flag, app.get_option(flag.name)->results());
   return {.rest = app.remaining()};

@@ -52,6 +52,7 @@ TEST_F(Flags, HelpComesBeforeAnyMistake) {
   EXPECT_TRUE(parse({"--stop=no", "-h"}).shows_help);
   EXPECT_TRUE(parse({"--help", "--name"}).shows_help);
   EXPECT_FALSE(parse({}).shows_help);
+  EXPECT_THAT(parse({"--name", "-h", "-hourly"}).rest, ElementsAre("-hourly"));
 }
 
 TEST_F(Flags, AMissingOrUnwantedValueIsNamed) {
@@ -61,7 +62,9 @@ TEST_F(Flags, AMissingOrUnwantedValueIsNamed) {
   EXPECT_THAT([&] { parse({"--name"}); }, is_refused("--name needs a value"));
   const auto parse_spaced_value = [&] { parse({"--name", "a"}, ValueSyntax::kAfterEquals); };
   EXPECT_THAT(parse_spaced_value, is_refused("--name needs a value, as in --name=X"));
-  EXPECT_THAT([&] { parse({"--stop=false"}); }, is_refused("--stop must be given without a value"));
+  for (const char* argument : {"--stop=false", "--stop=true", "--stop=", "--stop={}"}) {
+    EXPECT_THAT([&] { parse({argument}); }, is_refused("--stop must be given without a value"));
+  }
   EXPECT_FALSE(stops);
 }
 

@@ -2,7 +2,16 @@
 
 // The names of months, AM and PM are English, whatever the process's locale.
 #define ONLY_C_LOCALE 1
+// Once it has inlined the library's parser, GCC warns of a value that is unset only if reading it
+// failed, in which case the result is discarded.
+#ifndef __clang__
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wmaybe-uninitialized"
+#endif
 #include <date/date.h>
+#ifndef __clang__
+#pragma GCC diagnostic pop
+#endif
 
 #include <algorithm>
 #include <vector>

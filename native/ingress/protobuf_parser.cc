@@ -30,7 +30,7 @@ WireValue read_wire_value(ByteReader& in, uint64_t tag) {
     case WireType::kFixed32:
       return {type, in.number<int32_t>()};
     case WireType::kSized:
-      return {type, 0, in.short_sized()};
+      return {type, 0, in.varint_sized()};
     default:
       throw BadRecord("it has wire type " + std::to_string(tag & 7) + ", which is not in use");
   }

@@ -92,7 +92,7 @@ Welcome Welcome::decode(std::string_view body) {
   welcome.timestamp_field = in.number<uint32_t>();
   while (!in.at_end()) {
     Field& field = welcome.schema.fields.emplace_back();
-    field.name = in.short_sized();
+    field.name = in.varint_sized();
     field.type = read_enum(in, FieldType::kBytes, "field type");
     field.nullable = in.number<uint8_t>() != 0;
   }
@@ -107,7 +107,7 @@ std::string Welcome::encode() const {
   put_number(body, records_taken);
   put_number(body, timestamp_field);
   for (const Field& field : schema.fields) {
-    put_short_sized(body, field.name);
+    put_varint_sized(body, field.name);
     put_number(body, static_cast<uint8_t>(field.type));
     put_number(body, static_cast<uint8_t>(field.nullable));
   }

@@ -6,7 +6,7 @@ namespace streambox {
 
 SlotPosition SlotPosition::decode(std::string_view bytes) {
   ByteReader in(bytes);
-  SlotPosition position{std::string(in.short_sized()), in.number<bool>(), in.number<uint64_t>(),
+  SlotPosition position{std::string(in.varint_sized()), in.number<bool>(), in.number<uint64_t>(),
                         in.number<uint64_t>()};
   // Snapshots from before senders could replay end here.
   position.input = in.at_end() ? InputProgress{position.rows + position.bad_records}
@@ -16,7 +16,7 @@ SlotPosition SlotPosition::decode(std::string_view bytes) {
 
 std::string SlotPosition::encode() const {
   std::string bytes;
-  put_short_sized(bytes, name);
+  put_varint_sized(bytes, name);
   put_number(bytes, has_finished);
   put_number(bytes, rows);
   put_number(bytes, bad_records);

@@ -85,7 +85,8 @@ FRAGMENT_METHOD(jboolean, nativeIsShortOfMemory) {
   return guarded(env, [&]() -> jboolean {
     Engine& engine = Session::find(session)->engine();
     const SpillArea* const spill = engine.spill_area();
-    return spill != nullptr && engine.allocator().used_bytes() > spill->policy().alarm_bytes;
+    return spill != nullptr &&
+           engine.allocator().used_bytes() > spill->policy().back_pressure_bytes;
   });
 }
 

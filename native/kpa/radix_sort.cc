@@ -64,8 +64,8 @@ bool is_sorted(KpaView entries) {
 
 // Sorts at most a block of entries, touching no memory beyond them. `to` may be where they lie.
 void sort_short(const Kernels& kernels, KpaView from, KeyPointer* to) {
-  std::array<KeyPointer, kLargestBlock> padded;
-  std::array<KeyPointer, kLargestBlock> sorted;
+  std::array<KeyPointer, kMaxBlock> padded;
+  std::array<KeyPointer, kMaxBlock> sorted;
   std::fill_n(padded.begin(), kernels.block_size, KeyPointer{UINT64_MAX, nullptr});
   std::copy(from.begin(), from.end(), padded.begin());
   kernels.sort_block(padded.data(), sorted.data());

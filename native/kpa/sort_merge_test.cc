@@ -64,7 +64,7 @@ class GuardedEntries {
   std::span<KeyPointer> entries() const { return entries_; }
 
  private:
-  static constexpr size_t kGuardBytes = kLargestBlock * sizeof(KeyPointer);
+  static constexpr size_t kGuardBytes = kMaxBlock * sizeof(KeyPointer);
   static constexpr char kFill = 0x5a;
 
   SlabArray<char> bytes_;
@@ -142,7 +142,7 @@ class SortMergeTest : public testing::TestWithParam<const Kernels*> {
 
 TEST_P(SortMergeTest, SortsEverySmallSize) {
   for (const Skew& skew : kSkews) {
-    for (size_t size = 0; size <= 4 * kLargestBlock + 2; ++size) {
+    for (size_t size = 0; size <= 4 * kMaxBlock + 2; ++size) {
       check_sort(skew, size, any_offset());
     }
   }

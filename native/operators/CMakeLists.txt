@@ -1,5 +1,5 @@
 streambox_library(operators
-  SOURCES aggregate_function.cc buffered_rows_tracker.cc closing.cc group_results.cc group_writer.cc
+  SOURCES aggregate_function.cc buffered_rows_tracker.cc window_firing.cc group_results.cc group_writer.cc
           grouping.cc grouping_policy.cc grouping_snapshot.cc key_eviction.cc keyed_rows.cc
           keyed_state_snapshot.cc large_groups.cc side_input_store.cc sorted_runs.cc spilled_run.cc
           state_and_timers.cc state_mutations.cc stateful_shard.cc task_budget.cc

@@ -41,8 +41,8 @@ class LargeStates : public testing::TestWithParam<GroupingMode> {
     EXPECT_GT(area.written_bytes(), 0);
 
     std::vector<BundleSlice> bundle_slices;
-    const std::unique_ptr<Closing> closing = grouping.close(kMaxTimestamp);
-    for (std::vector<Work> phase; !(phase = closing->next_phase()).empty();) {
+    const std::unique_ptr<WindowFiring> firing = grouping.close(kMaxTimestamp);
+    for (std::vector<Work> phase; !(phase = firing->next_phase()).empty();) {
       for (const Work& work : phase) {
         work([&](BundleSlice out) { bundle_slices.push_back(std::move(out)); });
       }

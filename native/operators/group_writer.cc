@@ -6,8 +6,8 @@ namespace streambox {
 namespace {
 
 constexpr size_t kBytesPerResult = 96;
-constexpr size_t kSmallestSlabBytes = size_t{1} << 10;
-constexpr size_t kLargestSlabBytes = size_t{256} << 10;
+constexpr size_t kMinSlabBytes = size_t{1} << 10;
+constexpr size_t kMaxSlabBytes = size_t{256} << 10;
 
 }  // namespace
 
@@ -15,8 +15,7 @@ GroupWriter::GroupWriter(SlabAllocator& allocator, size_t expected_rows,
                          const BundleSliceSink& sink)
     : allocator_(allocator),
       sink_(sink),
-      writer_(allocator,
-              std::clamp(expected_rows * kBytesPerResult, kSmallestSlabBytes, kLargestSlabBytes),
+      writer_(allocator, std::clamp(expected_rows * kBytesPerResult, kMinSlabBytes, kMaxSlabBytes),
               [this](BundleRef bundle) {
                 sent_bytes_ += bundle->bytes().size();
                 sink_(BundleSlice(std::move(bundle)));

@@ -15,7 +15,7 @@ namespace {
 constexpr size_t kMaxPartsPerClosing = 8192;
 
 // A larger hash table misses every cache, and sorting is then as quick.
-constexpr size_t kLargestTableBytes = size_t{64} << 20;
+constexpr size_t kMaxTableBytes = size_t{64} << 20;
 constexpr size_t kMaxUnfoldedBytes = size_t{160} << 20;
 
 constexpr size_t kMaxWindowBuffersFromOverflow = 2048;
@@ -243,7 +243,7 @@ void Grouping::hash_into(WindowBuffer& window_buffer, const IncomingRows& rows) 
   if (!table) table = context_.aggregate->new_table(context_.allocator);
   rows.add_to(*table);
   const size_t share = context_.allocator.policy().slice_aggregation_bytes() / context_.threads;
-  if (table->held_bytes() > std::min(share, kLargestTableBytes) / 2) {
+  if (table->held_bytes() > std::min(share, kMaxTableBytes) / 2) {
     context_.empty_table_into(window_buffer, *table);
   } else {
     window_buffer.return_table(std::move(table));
@@ -262,7 +262,7 @@ void Grouping::compact_if_grown(WindowBuffer& window_buffer) {
   window_buffer.add_compacted(runs.compact(context_.allocator, KeyRange{}, *context_.aggregate));
 }
 
-std::unique_ptr<Closing> Grouping::close(Timestamp watermark) {
+std::unique_ptr<WindowFiring> Grouping::close(Timestamp watermark) {
   const std::lock_guard lock(mutex_);
   const Timestamp overflow_end = earliest_overflow_;
   std::vector<ClosedWindow> windows;
@@ -275,11 +275,11 @@ std::unique_ptr<Closing> Grouping::close(Timestamp watermark) {
     });
     windows.push_back(std::move(*closed));
   }
-  if (!windows.empty()) return std::make_unique<Closing>(context_, std::move(windows));
+  if (!windows.empty()) return std::make_unique<WindowFiring>(context_, std::move(windows));
   if (overflow_end == TimeSorter::kNoTime || !windowing_.is_closed(overflow_end, watermark)) {
     return nullptr;
   }
-  return std::make_unique<Closing>(
+  return std::make_unique<WindowFiring>(
       context_, overflow_end,
       [this, watermark](const BundleSliceSink&) { take_from_overflow(watermark); });
 }

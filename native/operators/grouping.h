@@ -5,9 +5,9 @@
 #include <mutex>
 #include <optional>
 
-#include "operators/closing.h"
 #include "operators/grouping_context.h"
 #include "operators/time_sorter.h"
+#include "operators/window_firing.h"
 #include "snapshot/frames.h"
 #include "window/window_table.h"
 
@@ -23,8 +23,8 @@ struct GroupingSpec {
 
 // Appends a row's key and value to a snapshot frame of kind kGroupRows.
 inline void put_pair(std::string& frame, const Row& row) {
-  put_short_sized(frame, row.key());
-  put_short_sized(frame, row.value());
+  put_varint_sized(frame, row.key());
+  put_varint_sized(frame, row.value());
 }
 
 // GroupByKey and the native aggregates, for windows that do not merge and that fire once. Each
@@ -61,7 +61,7 @@ class Grouping {
 
   // Removes the earliest windows that `watermark` closes, and returns the work of firing them, or
   // null if there are none. That work must not outlive this object.
-  std::unique_ptr<Closing> close(Timestamp watermark);
+  std::unique_ptr<WindowFiring> close(Timestamp watermark);
 
   // The earliest timestamp that an open window's results will bear, or kMaxTimestamp.
   Timestamp hold() const;

@@ -35,7 +35,7 @@ struct GroupingContext {
   // and they cannot spill meanwhile.
   size_t max_compactable_bytes() const {
     if (spill == nullptr) return SIZE_MAX;
-    const size_t alarm = spill->policy().alarm_bytes;
+    const size_t alarm = spill->policy().back_pressure_bytes;
     return (alarm - std::min(alarm, allocator.used_bytes())) / 2;
   }
 

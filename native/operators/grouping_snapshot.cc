@@ -58,7 +58,7 @@ Frames spilled_frames(const GroupingContext& context, const std::string& locatio
   }};
   run->large_groups().for_each([&](std::string_view key, const SpilledValues& values) {
     std::string header = begin_frame(FrameKind::kGroupValues) + location;
-    put_short_sized(header, key);
+    put_varint_sized(header, key);
     frames.push_back(page_frames(header, std::shared_ptr<const PagedValues>(run, &values)));
   });
   return concatenate(std::move(frames));
@@ -114,7 +114,7 @@ void Grouping::restore_state(FrameKind kind, ByteReader& frame) {
     std::unique_lock lock(mutex_);
     const std::shared_ptr<WindowBuffer> window_buffer = open_windows_.at(window_or_slice);
     lock.unlock();
-    const std::string_view key = frame.short_sized();
+    const std::string_view key = frame.varint_sized();
     const auto count = frame.number<uint32_t>();
     context_.add_spilled(*window_buffer,
                          std::make_shared<const SpilledRun>(
@@ -131,15 +131,15 @@ void Grouping::restore_state(FrameKind kind, ByteReader& frame) {
 void Grouping::add_pairs(WindowBuffer& window_buffer, std::string_view pairs) {
   size_t bytes = sizeof(BundleHeader) + sizeof(SpanRecord);
   for (ByteReader rows(pairs); !rows.at_end();) {
-    const size_t key_bytes = rows.short_sized().size();
-    bytes += BundleWriter::row_bytes(key_bytes, rows.short_sized().size());
+    const size_t key_bytes = rows.varint_sized().size();
+    bytes += BundleWriter::row_bytes(key_bytes, rows.varint_sized().size());
   }
   const size_t max_bytes = std::min(kRestoredSlabBytes, context_.max_task_bytes());
   BundleWriter out(context_.allocator, std::min(bytes, max_bytes),
                    [&](const BundleRef& bundle) { add_bundle(window_buffer, bundle); });
   for (ByteReader rows(pairs); !rows.at_end();) {
-    const std::string_view key = rows.short_sized();
-    out.append(0, key, rows.short_sized());
+    const std::string_view key = rows.varint_sized();
+    out.append(0, key, rows.varint_sized());
   }
   out.flush();
 }

@@ -40,7 +40,7 @@ class OutOfLineStates {
   State start(const Row& row) {
     const size_t state_words = kernel_.state_words();
     if (chunks_.empty() || used_words_ + state_words > chunks_.back().size()) {
-      const size_t words = std::min(held_bytes_, kLargestChunkBytes) / sizeof(uint64_t);
+      const size_t words = std::min(held_bytes_, kMaxChunkBytes) / sizeof(uint64_t);
       chunks_.emplace_back(allocator_, std::max(words, state_words), Structure::kHashTables);
       held_bytes_ += chunks_.back().size() * sizeof(uint64_t);
       used_words_ = 0;
@@ -62,7 +62,7 @@ class OutOfLineStates {
   size_t held_bytes() const { return held_bytes_; }
 
  private:
-  static constexpr size_t kLargestChunkBytes = size_t{256} << 10;
+  static constexpr size_t kMaxChunkBytes = size_t{256} << 10;
 
   SlabAllocator& allocator_;
   const Kernel& kernel_;
@@ -119,7 +119,7 @@ class HashAggregateTable final : public AggregateTable {
   static constexpr size_t kSparseSlotsPerKey = 16;
   static constexpr size_t kBusyRowsPerSlot = 64;
   static constexpr size_t kPrefetchDistance = 16;
-  static constexpr size_t kLargestKeyChunkBytes = size_t{1} << 20;
+  static constexpr size_t kMaxKeyChunkBytes = size_t{1} << 20;
 
   struct Slot {
     // The key itself if it is inline (up to 8 bytes), and otherwise its hash.
@@ -194,9 +194,8 @@ class HashAggregateTable final : public AggregateTable {
     const auto size = static_cast<uint32_t>(key.size());
     const size_t needed = sizeof size + size;
     if (key_chunks_.empty() || chunk_used_ + needed > key_chunks_.back().size()) {
-      key_chunks_.push_back(
-          allocator_.allocate(std::max(needed, std::min(long_key_bytes_, kLargestKeyChunkBytes)),
-                              Structure::kHashTables));
+      key_chunks_.push_back(allocator_.allocate(
+          std::max(needed, std::min(long_key_bytes_, kMaxKeyChunkBytes)), Structure::kHashTables));
       chunk_used_ = 0;
     }
     std::byte* stored = key_chunks_.back().data() + chunk_used_;

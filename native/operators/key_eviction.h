@@ -75,7 +75,7 @@ void compact_table(std::optional<StateTable<Contents>>& table, PinnedChunks& pin
   for (Key* key : keys) {
     std::string header;
     put_number(header, key->resident());
-    put_short_sized(header, key->bytes);
+    put_varint_sized(header, key->bytes);
     put_number(header, key->shadows_spilled);
     saved.emplace_back(header).append(serialize_key(*table, *key, buffer, pinned).window_states);
   }
@@ -84,7 +84,7 @@ void compact_table(std::optional<StateTable<Contents>>& table, PinnedChunks& pin
   for (const std::string_view bytes : saved) {
     ByteReader in(bytes);
     const auto resident = in.number<uint64_t>();
-    Key& key = table->find_or_add(resident, in.short_sized());
+    Key& key = table->find_or_add(resident, in.varint_sized());
     key.shadows_spilled = in.number<bool>();
     deserialize_key(*table, key, in.rest(), pinned);
   }

@@ -35,8 +35,8 @@ Frames spilled_key_frames(SpilledKeyRun::SnapshotReader run,
 void KeyFrameWriter::add(std::string_view key, std::string_view window_states) {
   std::string own_frame = begin_frame(FrameKind::kKeys);
   std::string& frame = chunks_.has_job_local_bytes() ? own_frame : shared_frame_;
-  put_short_sized(frame, key);
-  put_short_sized(frame, window_states);
+  put_varint_sized(frame, key);
+  put_varint_sized(frame, window_states);
   if (&frame == &shared_frame_) return;
   own_frame_bytes_ += own_frame.size();
   own_frames_.emplace_back(chunks_.take_all(), std::move(own_frame));

@@ -29,8 +29,8 @@ void LargeGroups::add_all(const LargeGroups& other, KeyRange range) {
 size_t LargeGroups::result_bytes() const {
   size_t bytes = 0;
   for (const auto& [keys, values] : groups_) {
-    bytes += BundleWriter::row_bytes(keys.second.size(),
-                                     std::min(values.size(), kLargestPackedGroupBytes));
+    bytes +=
+        BundleWriter::row_bytes(keys.second.size(), std::min(values.size(), kMaxPackedGroupBytes));
   }
   return bytes;
 }

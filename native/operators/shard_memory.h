@@ -37,7 +37,7 @@ class ShardMemory {
 
   // Returns the rows at the end of the last batch that its task did not process. They must come
   // first in the shard's next batch.
-  virtual std::vector<Batch::RowRange> take_leftovers() = 0;
+  virtual std::vector<Batch::RowRange> take_unprocessed_rows() = 0;
 };
 
 }  // namespace streambox

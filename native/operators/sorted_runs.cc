@@ -16,10 +16,10 @@ constexpr size_t kChunkEntries = 16 << 10;
 constexpr size_t kChunkEntriesPerRun = 64;
 
 constexpr size_t kBundleOverheadBytes = sizeof(BundleHeader) + sizeof(SpanRecord);
-constexpr size_t kLargestRunBytes = size_t{8} << 20;
+constexpr size_t kMaxRunBytes = size_t{8} << 20;
 
 BundleWriter run_writer(SlabAllocator& allocator, size_t expected_bytes, std::vector<Kpa>& runs) {
-  return {allocator, std::min(kBundleOverheadBytes + expected_bytes, kLargestRunBytes),
+  return {allocator, std::min(kBundleOverheadBytes + expected_bytes, kMaxRunBytes),
           [&](const BundleRef& bundle) {
             runs.push_back(extract(allocator, bundle, bundle->rows(), Column::kKey));
           },

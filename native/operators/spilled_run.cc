@@ -117,7 +117,7 @@ std::vector<KeyRange> split_to_fit(const SpilledRuns& runs, const SpillPolicy& p
 LoadedRange::LoadedRange(const GroupingContext& context, const SpilledRuns& spilled, KeyRange range)
     : large(*context.spill) {
   for (const auto& run : spilled) {
-    for (const SpilledRun::RowTile& at : run->tiles_in(range)) at.tile.begin_reading();
+    for (const SpilledRun::RowTile& at : run->tiles_in(range)) at.tile.read_ahead();
   }
   SlabAllocator& allocator = context.allocator;
   BundleWriter edges(allocator, kTilesPerEdgeBundle * context.spill->policy().tile_bytes,

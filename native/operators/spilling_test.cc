@@ -53,8 +53,8 @@ class Spilling : public testing::Test {
                         .second);
       }
     };
-    while (const std::unique_ptr<Closing> closing = grouping->close(watermark)) {
-      for (auto phase = closing->next_phase(); !phase.empty(); phase = closing->next_phase()) {
+    while (const std::unique_ptr<WindowFiring> firing = grouping->close(watermark)) {
+      for (auto phase = firing->next_phase(); !phase.empty(); phase = firing->next_phase()) {
         for (Work& work : phase) std::exchange(work, nullptr)(sink);
       }
     }

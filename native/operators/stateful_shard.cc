@@ -51,7 +51,7 @@ std::vector<Batch::RowRange> StatefulShard::admit_sorted_rows() {
   const std::vector<Batch::RowRange> due =
       sorted_input_.take_due(clocks_.watermark, table_.max_rows(), table_.task_bytes());
   std::vector<Batch::RowRange> admitted = table_.admit(due, rules_.windowing);
-  sorted_input_.add(table_.take_leftovers());
+  sorted_input_.add(table_.take_unprocessed_rows());
   return admitted;
 }
 
@@ -177,7 +177,7 @@ std::shared_ptr<const PagedValues> StatefulShard::query(uint32_t work_item, User
   return result;
 }
 
-void StatefulShard::take_back(const WorkItems& work_items, size_t count) {
+void StatefulShard::requeue(const WorkItems& work_items, size_t count) {
   if (working_set_.has_records()) {
     take_back_records(work_items.records, count);
   } else {

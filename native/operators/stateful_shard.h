@@ -77,7 +77,7 @@ class StatefulShard {
   WorkItems begin(const Batch& batch, const JobState& job);
   // Requeues the last `count` records or, in a task of timers, the last `count` work items, which
   // the host did not get to. Call this just before end().
-  void take_back(const WorkItems& work_items, size_t count);
+  void requeue(const WorkItems& work_items, size_t count);
   void end();
 
   // These two throw std::invalid_argument for malformed bytes or an unknown work item.

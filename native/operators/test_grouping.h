@@ -32,8 +32,8 @@ class TestGrouping {
                         std::back_inserter(fired.elements));
       fired.bundle_slices.push_back(std::move(bundle_slice));
     };
-    while (const std::unique_ptr<Closing> closing = grouping.close(watermark)) {
-      for (auto phase = closing->next_phase(); !phase.empty(); phase = closing->next_phase()) {
+    while (const std::unique_ptr<WindowFiring> firing = grouping.close(watermark)) {
+      for (auto phase = firing->next_phase(); !phase.empty(); phase = firing->next_phase()) {
         for (const Work& work : phase) work(sink);
       }
     }

@@ -51,7 +51,7 @@ class TieredStateTable final : public ShardMemory {
   size_t max_rows() const { return budget_.max_rows(); }
 
   // Starts a task of rows. Returns as many of the first rows as fit the task, with their keys
-  // loaded. take_leftovers() returns the others.
+  // loaded. take_unprocessed_rows() returns the others.
   std::vector<Batch::RowRange> admit(std::span<const Batch::RowRange> ranges,
                                      const Windowing& windowing) {
     const size_t before = loaded_bytes();
@@ -168,7 +168,9 @@ class TieredStateTable final : public ShardMemory {
     table_->erase_if_empty(key);
   }
 
-  std::vector<Batch::RowRange> take_leftovers() override { return budget_.take_unprocessed(); }
+  std::vector<Batch::RowRange> take_unprocessed_rows() override {
+    return budget_.take_unprocessed();
+  }
 
   // If this is set, it validates the contents of each restored window, and a restore fails unless
   // it returns true.

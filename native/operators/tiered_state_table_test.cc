@@ -38,7 +38,7 @@ TEST(TieredStateTable, ATaskLoadsNoMoreThanItsShareHoweverItsRowsAreDivided) {
   const size_t admitted = table.admit(row_ranges, {}).size();
   EXPECT_THAT(admitted,
               testing::AllOf(testing::Ge(1), testing::Le(1 + table.task_bytes() / kKeyBytes)));
-  EXPECT_EQ(table.take_leftovers().size(), kKeys - admitted);
+  EXPECT_EQ(table.take_unprocessed_rows().size(), kKeys - admitted);
 }
 
 }  // namespace

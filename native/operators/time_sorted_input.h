@@ -3,7 +3,7 @@
 #include <span>
 #include <vector>
 
-#include "operators/sorted_rows.h"
+#include "operators/deferred_rows.h"
 
 namespace streambox {
 
@@ -30,7 +30,7 @@ class TimeSortedInput {
 
  private:
   const Windowing windowing_;
-  SortedRows rows_;
+  DeferredRows rows_;
   uint64_t late_rows_ = 0;
 };
 

@@ -21,7 +21,7 @@ class TimeSorter::RunWriter {
     constexpr size_t kMaxHeaderBytes = sizeof time + 5;
     if (page_.size() + kMaxHeaderBytes + entry.size() > sorter_.page_bytes_) end_page();
     put_number(page_, time);
-    put_short_sized(page_, entry);
+    put_varint_sized(page_, entry);
   }
 
   Run finish() {
@@ -54,7 +54,7 @@ TimeSorter::TimeSorter(SlabAllocator& allocator, SpillArea* area)
 
 void TimeSorter::add(Timestamp time, std::string_view entry) {
   unsorted_.emplace_back(time, unsorted_bytes_.size());
-  put_short_sized(unsorted_bytes_, entry);
+  put_varint_sized(unsorted_bytes_, entry);
   earliest_unsorted_ = std::min(earliest_unsorted_, time);
   if (unsorted_bytes_.size() >= kPagesSortedAtOnce * page_bytes_) seal();
 }
@@ -65,7 +65,7 @@ void TimeSorter::seal() {
   std::ranges::sort(unsorted_);
   RunWriter out(*this, false);
   for (const auto& [time, offset] : std::exchange(unsorted_, {})) {
-    out.add(time, ByteReader(std::string_view(bytes).substr(offset)).short_sized());
+    out.add(time, ByteReader(std::string_view(bytes).substr(offset)).varint_sized());
   }
   earliest_unsorted_ = kNoTime;
   add_run(out.finish());
@@ -114,7 +114,7 @@ Timestamp TimeSorter::take_from(size_t first_run, std::string& out) {
   }
   ByteReader in(page.entries->bytes().substr(run->offset));
   const auto time = in.number<Timestamp>();
-  out += in.short_sized();
+  out += in.varint_sized();
   const size_t offset = page.entries->size() - in.rest().size();
   run->bytes -= offset - run->offset;
   run->state_handle = 0;
@@ -162,7 +162,7 @@ void TimeSorter::snapshot_joined(std::string (*header)(Timestamp), Snapshot& sna
   snapshot_state(
       [header](const std::string& page) {
         std::string frame = header(ByteReader(page).number<Timestamp>());
-        for (ByteReader in(page); !in.at_end(); frame += in.short_sized()) in.number<Timestamp>();
+        for (ByteReader in(page); !in.at_end(); frame += in.varint_sized()) in.number<Timestamp>();
         return one_frame([frame] { return frame; });
       },
       snapshot);
@@ -175,7 +175,7 @@ void TimeSorter::snapshot_singly(Snapshot& snapshot) {
           ByteReader in(std::string_view(page).substr(offset));
           if (in.at_end()) return std::string();
           in.number<Timestamp>();
-          std::string frame(in.short_sized());
+          std::string frame(in.varint_sized());
           offset = page.size() - in.rest().size();
           return frame;
         };

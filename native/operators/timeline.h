@@ -47,14 +47,14 @@ class Timeline {
     put_varint(out, size());
     for (const Entry& entry : entries_) {
       put_number(out, entry.timestamp);
-      put_short_sized(out, entry.value);
+      put_varint_sized(out, entry.value);
     }
   }
 
   void restore(ByteReader& in) {
     for (uint64_t count = in.varint(); count > 0; --count) {
       const auto timestamp = in.number<Timestamp>();
-      add(timestamp, in.short_sized());
+      add(timestamp, in.varint_sized());
     }
   }
 

@@ -87,13 +87,13 @@ class LastRowsRule {
     }
     void save(std::string& out, PinnedChunks& /*pinned*/) const {
       waiting.save(out);
-      put_short_sized(out, held());
+      put_varint_sized(out, held());
       put_varint(out, entered);
       put_number(out, latest);
     }
     void restore(ByteReader& in, PinnedChunks& /*pinned*/) {
       waiting.restore(in);
-      window = in.short_sized();
+      window = in.varint_sized();
       entered = in.varint();
       latest = in.number<Timestamp>();
     }
@@ -132,7 +132,7 @@ class LastRowsRule {
     put_number(values_, static_cast<uint32_t>(std::min<uint64_t>(contents.entered, count_)));
     for (ByteReader in(contents.held()); !in.at_end();) values_ += in.sized();
     result_.clear();
-    put_short_sized(result_, values_);
+    put_varint_sized(result_, values_);
     out.write({global_, kNoPane, contents.latest}, key, result_);
   }
 

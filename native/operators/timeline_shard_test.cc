@@ -30,7 +30,7 @@ class Timelines : public testing::TestWithParam<bool> {
     if (rows.empty()) return;
     for (Batch batch = batch_of(allocator, rows, {}, clocks); !batch.row_ranges.empty();) {
       process(batch);
-      batch.row_ranges = shard->memory().take_leftovers();
+      batch.row_ranges = shard->memory().take_unprocessed_rows();
     }
   }
 
@@ -99,7 +99,7 @@ TEST_P(Timelines, OneTaskOfAJoinGivesLittleHoweverManyRowsMatch) {
   Batch batch = batch_of(allocator, rights, {}, {0, 0});
   process(batch);
   EXPECT_LT(results.size(), kRows * kRows / 2);
-  while (!(batch.row_ranges = shard->memory().take_leftovers()).empty()) process(batch);
+  while (!(batch.row_ranges = shard->memory().take_unprocessed_rows()).empty()) process(batch);
   EXPECT_EQ(results.size(), kRows * kRows);
 }
 
@@ -120,7 +120,7 @@ TEST_P(Timelines, LastRowsSlideInOrderOfTime) {
     std::string array = field_of(count);
     for (const std::string& value : std::span(values).last(count)) array += value;
     expected.push_back(result(row.timestamp, row.key, ""));
-    put_short_sized(expected.back().value, array);
+    put_varint_sized(expected.back().value, array);
   }
   expect_results(expected);
 }

@@ -167,8 +167,8 @@ class TriggeredAggregates : public testing::Test {
       ByteReader in(*frame);
       EXPECT_EQ(in.number<FrameKind>(), FrameKind::kKeys);
       while (!in.at_end()) {
-        const std::string key(in.short_sized());
-        saved[key] = in.short_sized();
+        const std::string key(in.varint_sized());
+        saved[key] = in.varint_sized();
       }
     }
     return saved;

@@ -38,7 +38,8 @@ TriggeredGrouping::TriggeredGrouping(SlabAllocator& allocator, const TriggeredSp
 }
 
 bool TriggeredGrouping::is_compatible(const TriggeredWindow& restored) const {
-  return panes_.is_compatible(restored.panes) &&
+  // An aggregate keeps no values, so any that are stored are the state of some other operation.
+  return panes_.is_compatible(restored.panes) && (!aggregate_ || restored.values.count() == 0) &&
          restored.aggregate.size() == std::max(state_words_, AggregateState::kInlineWords);
 }
 
@@ -179,7 +180,11 @@ bool TriggeredGrouping::evaluate_trigger(WindowState& window_state, GroupWriter&
   if (result.discard_contents) {
     window_state.values.clear();
     window_state.merged_accumulator_bytes = 0;
-    if (aggregate_) aggregate_->initialize(window_state.aggregate.data());
+    if (aggregate_) {
+      // The words that the aggregate leaves unused are not stored if they are zero.
+      std::fill_n(window_state.aggregate.data(), window_state.aggregate.size(), 0);
+      aggregate_->initialize(window_state.aggregate.data());
+    }
   }
   table_->schedule(window_state,
                    panes_.next_timers(window_state.panes, window_state.window(), clocks_));
@@ -217,7 +222,7 @@ std::vector<Batch::RowRange> TriggeredGrouping::take_deferred_rows(Timestamp wat
   const std::vector<Batch::RowRange> due = deferred_.take(
       [&](Timestamp start) { return start < watermark; }, table_.max_rows(), table_.task_bytes());
   std::vector<Batch::RowRange> admitted = table_.admit(due, spec_.windowing);
-  for (const Batch::RowRange& row_range : table_.take_leftovers()) {
+  for (const Batch::RowRange& row_range : table_.take_unprocessed_rows()) {
     for (const KeyedRow& row : row_range.rows) {
       deferred_.add(row.window_start(spec_.windowing), row);
     }

@@ -9,8 +9,8 @@
 #include <vector>
 
 #include "operators/aggregate_function.h"
+#include "operators/deferred_rows.h"
 #include "operators/group_writer.h"
-#include "operators/sorted_rows.h"
 #include "operators/tiered_state_table.h"
 #include "operators/triggered_window.h"
 #include "operators/unfired_panes.h"
@@ -119,7 +119,7 @@ class TriggeredGrouping {
   // Zero if there is no aggregate.
   const size_t state_words_;
   TieredStateTable<TriggeredWindow> table_;
-  SortedRows deferred_;
+  DeferredRows deferred_;
   // How many windows one key can have and still be small enough to spill.
   const size_t max_windows_per_key_;
   Clocks clocks_{kMinTimestamp, kMinTimestamp};

@@ -27,13 +27,13 @@ void for_each_merge_result(std::span<const BundleSlice> merge_results,
     for (const Row& row : bundle_slice.rows) {
       const uint64_t number = ByteReader(row.key()).varint();
       if (number >= subjects.size() || subjects[number] == nullptr) {
-        throw std::invalid_argument("the host answered a question that was not asked");
+        throw std::invalid_argument("the host gave a merge result that was not requested");
       }
       on_result(*std::exchange(subjects[number], nullptr), row.value());
     }
   }
   if (std::ranges::any_of(subjects, [](const Subject* subject) { return subject != nullptr; })) {
-    throw std::invalid_argument("the host left a question unanswered");
+    throw std::invalid_argument("the host left a merge request unanswered");
   }
   subjects.clear();
 }

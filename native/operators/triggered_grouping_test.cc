@@ -285,7 +285,7 @@ TEST_F(TriggeredGroupingTest, MergingAccumulatorsKeepsAWindowSmall) {
 
 TEST_F(TriggeredGroupingTest, ALargeGroupIsPagedAndUnchangedByLaterRows) {
   start({.panes = {.trigger = {TriggerSpec::Kind::kAlways}, .accumulates = true}});
-  const std::vector<Element> rows(kLargestPackedGroupBytes / 1000 + 1,
+  const std::vector<Element> rows(kMaxPackedGroupBytes / 1000 + 1,
                                   {0, "k", std::string(1000, 'v')});
   const std::vector<BundleSlice> first = only_process(rows, {0, 0});
   const std::vector<BundleSlice> second = only_process({{0, "k", "last"}}, {0, 0});
@@ -322,8 +322,8 @@ TEST_F(TriggeredGroupingTest, RefusesMalformedMergeResults) {
                 ThrowsMessage<std::invalid_argument>(HasSubstr(fault)));
   };
   expect_refusal("unanswered", [](auto& merge_results) { merge_results.clear(); });
-  expect_refusal("not asked", [](auto& merge_results) { merge_results[0].key = "\x01"; });
-  expect_refusal("not asked",
+  expect_refusal("not requested", [](auto& merge_results) { merge_results[0].key = "\x01"; });
+  expect_refusal("not requested",
                  [](auto& merge_results) { merge_results.push_back(merge_results[0]); });
   // The last byte is the length of the last window merged.
   expect_refusal("not given", [](auto& merge_results) { ++merge_results[0].value.back(); });

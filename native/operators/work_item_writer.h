@@ -13,8 +13,8 @@
 
 namespace streambox {
 
-// Encodes the work items of one task of a stateful stage, as docs/formats.md describes. Each work
-// item is a header row, which carries the key's small state variables, and any records.
+// Encodes the work items of one task of a stateful stage, as docs/dev/formats.md describes. Each
+// work item is a header row, which carries the key's small state variables, and any records.
 //
 // Not thread-safe; borrows the allocator and the two vectors that it appends to.
 class WorkItemWriter {

@@ -8,7 +8,7 @@
 #include "record/window.h"
 
 // A bundle's slab holds a header, the rows, the span table, unused room, and then the arena of long
-// fields, which ends where the slab does. docs/formats.md describes the layout, and Java's
+// fields, which ends where the slab does. docs/dev/formats.md describes the layout, and Java's
 // BundleLayout must agree with this file.
 
 namespace streambox {

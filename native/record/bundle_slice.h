@@ -41,11 +41,11 @@ class PagedValues {
 // the values end to end. A larger group has only this marker in its row, and its values are in
 // BundleSlice::paged.
 inline constexpr uint32_t kPagedGroup = UINT32_MAX;
-inline constexpr size_t kLargestPackedGroupBytes = size_t{1} << 20;
+inline constexpr size_t kMaxPackedGroupBytes = size_t{1} << 20;
 
 // Empty values count as a byte each, as they do in a page.
 constexpr bool can_be_packed(size_t value_bytes, size_t value_count) {
-  return value_bytes <= kLargestPackedGroupBytes && value_count <= kLargestPackedGroupBytes;
+  return value_bytes <= kMaxPackedGroupBytes && value_count <= kMaxPackedGroupBytes;
 }
 
 // What passes along an edge of the plan: consecutive rows of a bundle. The slice keeps the bundle

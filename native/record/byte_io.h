@@ -46,7 +46,7 @@ class ByteReader {
   // Reads a 32-bit length, and returns that many bytes.
   std::string_view sized() { return take(number<uint32_t>()); }
   // Reads a varint length, and returns that many bytes.
-  std::string_view short_sized() { return take(varint()); }
+  std::string_view varint_sized() { return take(varint()); }
 
   uint64_t varint() {
     uint64_t value = 0;
@@ -78,7 +78,7 @@ inline void put_varint(std::string& out, uint64_t value) {
   out += static_cast<char>(value);
 }
 
-inline void put_short_sized(std::string& out, std::string_view bytes) {
+inline void put_varint_sized(std::string& out, std::string_view bytes) {
   put_varint(out, bytes.size());
   out += bytes;
 }

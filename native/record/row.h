@@ -10,7 +10,7 @@ namespace streambox {
 
 static_assert(std::endian::native == std::endian::little, "bundles are little-endian");
 
-// One record, as laid out in a bundle (docs/formats.md). A key or value of up to eight bytes is
+// One record, as laid out in a bundle (docs/dev/formats.md). A key or value of up to eight bytes is
 // inline in its word, padded with zeros. A longer one is in the bundle's arena, and its word holds
 // its length and its distance from the row. So a row is valid only at its place in the bundle: pass
 // it by reference, and keep the bundle alive.

@@ -9,9 +9,9 @@
 
 #include "record/byte_io.h"
 
-// A packed row is its fields end to end, with nothing between (docs/formats.md). A nullable field
-// starts with a byte that is 1 if a value follows, and otherwise 0. Java's PackedRowCodec must
-// agree with this file.
+// A packed row is its fields end to end, with nothing between (docs/dev/formats.md). A nullable
+// field starts with a byte that is 1 if a value follows, and otherwise 0. Java's PackedRowCodec
+// must agree with this file.
 
 namespace streambox {
 
@@ -45,7 +45,7 @@ struct Field {
   // Consumes the field, and returns its word or its bytes. Returns nothing if the field is null.
   std::optional<std::string_view> read(ByteReader& in) const {
     if (nullable && in.number<uint8_t>() == 0) return std::nullopt;
-    return is_word() ? in.take(sizeof(uint64_t)) : in.short_sized();
+    return is_word() ? in.take(sizeof(uint64_t)) : in.varint_sized();
   }
 };
 

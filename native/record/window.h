@@ -42,14 +42,14 @@ struct Window {
     if (kind == Kind::kGlobal) return;
     put_number(out, max_timestamp);
     put_number(out, start);
-    put_short_sized(out, encoded);
+    put_varint_sized(out, encoded);
   }
   static Window restore(ByteReader& in) {
     const auto saved_kind = static_cast<Kind>(in.number<uint8_t>());
     if (saved_kind > Kind::kByTimestamp) throw std::invalid_argument("unknown kind of window");
     if (saved_kind == Kind::kGlobal) return global();
     return {in.number<Timestamp>(), in.number<Timestamp>(), saved_kind,
-            std::string(in.short_sized())};
+            std::string(in.varint_sized())};
   }
 
   // NOLINTNEXTLINE(modernize-use-nullptr): objects to the compiler's own comparison with 0

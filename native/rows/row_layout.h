@@ -7,8 +7,8 @@
 
 namespace streambox {
 
-// Finds the fields of packed rows, whose layout docs/formats.md gives. Only check() is safe on a
-// row that may be malformed. Immutable.
+// Finds the fields of packed rows, whose layout docs/dev/formats.md gives. Only check() is safe on
+// a row that may be malformed. Immutable.
 class RowLayout {
  public:
   explicit RowLayout(Schema schema)

@@ -18,7 +18,7 @@ using Conversion = ColumnSpec::Conversion;
 std::string word(int64_t value) { return field_of(value); }
 std::string text(std::string_view value) {
   std::string packed;
-  put_short_sized(packed, value);
+  put_varint_sized(packed, value);
   return packed;
 }
 std::string some(const std::string& field) { return '\1' + field; }

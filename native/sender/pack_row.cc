@@ -40,7 +40,7 @@ bool pack_field(const Field& field, const Sender::Value& value, std::string& pac
     return word.has_value();
   }
   const auto* const bytes = std::get_if<std::string_view>(&value);
-  if (bytes != nullptr) put_short_sized(packed, *bytes);
+  if (bytes != nullptr) put_varint_sized(packed, *bytes);
   return bytes != nullptr;
 }
 

@@ -32,7 +32,7 @@ class RecordEnds {
     ByteReader in(bytes);
     try {
       if (format_ == Sender::Format::kProtobuf) {
-        in.short_sized();
+        in.varint_sized();
       } else {
         for (const Field& field : fields_) field.read(in);
       }

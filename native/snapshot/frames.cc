@@ -43,12 +43,12 @@ Frames chunk_frames(std::vector<ChunkRef> chunks) {
 void put_span(std::string& out, const Window& window, std::string_view pane,
               std::span<const Row> rows) {
   window.save(out);
-  put_short_sized(out, pane);
+  put_varint_sized(out, pane);
   put_varint(out, rows.size());
   for (const Row& row : rows) {
     put_number(out, row.timestamp());
-    put_short_sized(out, row.key());
-    put_short_sized(out, row.value());
+    put_varint_sized(out, row.key());
+    put_varint_sized(out, row.value());
   }
 }
 
@@ -78,11 +78,11 @@ BundleRef read_spans(SlabAllocator& allocator, std::string_view spans) {
   const auto read = [](ByteReader in, auto on_span, auto on_row) {
     while (!in.at_end()) {
       const Window window = Window::restore(in);
-      on_span(window, in.short_sized());
+      on_span(window, in.varint_sized());
       for (uint64_t left = in.varint(); left > 0; --left) {
         const auto timestamp = in.number<Timestamp>();
-        const std::string_view key = in.short_sized();
-        on_row(timestamp, key, in.short_sized());
+        const std::string_view key = in.varint_sized();
+        on_row(timestamp, key, in.varint_sized());
       }
     }
   };

@@ -12,7 +12,7 @@
 #include "record/bundle_slice.h"
 #include "record/resident_key.h"
 
-// A job's state as it stood at a barrier. docs/snapshots.md has the bytes.
+// A job's state as it stood at a barrier. docs/dev/snapshots.md has the bytes.
 
 namespace streambox {
 

@@ -6,7 +6,7 @@ namespace streambox {
 
 std::string dead_letter(std::string_view record, std::string_view reason, std::string_view origin) {
   std::string row;
-  for (const std::string_view field : {record, reason, origin}) put_short_sized(row, field);
+  for (const std::string_view field : {record, reason, origin}) put_varint_sized(row, field);
   return row;
 }
 

@@ -33,8 +33,8 @@ void Tile::read(char* out) const {
   }
 }
 
-void Tile::begin_reading() const {
-  if (size_ > 0) area_->file_->begin_reading(offset_, size_);
+void Tile::read_ahead() const {
+  if (size_ > 0) area_->file_->read_ahead(offset_, size_);
 }
 
 SpillArea::SpillArea(std::string directory, const SpillPolicy& policy)

@@ -28,7 +28,7 @@ class Tile {
   // written.
   void read(char* out) const;
   // Asks the kernel to read the tile ahead, and does not wait.
-  void begin_reading() const;
+  void read_ahead() const;
 
  private:
   friend class SpillArea;

@@ -80,7 +80,7 @@ void SpillFile::read(uint64_t offset, std::span<char> bytes) const {
   }
 }
 
-void SpillFile::begin_reading(uint64_t offset, size_t size) const {
+void SpillFile::read_ahead(uint64_t offset, size_t size) const {
   posix_fadvise(descriptor_, static_cast<off_t>(offset), static_cast<off_t>(size),
                 POSIX_FADV_WILLNEED);
 }

@@ -32,7 +32,7 @@ class SpillFile {
   void write(uint64_t offset, std::string_view bytes) const;
   void read(uint64_t offset, std::span<char> bytes) const;
   // Asks the kernel to read ahead, and does not wait.
-  void begin_reading(uint64_t offset, size_t size) const;
+  void read_ahead(uint64_t offset, size_t size) const;
   void truncate() const noexcept;
 
  private:

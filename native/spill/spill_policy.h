@@ -15,7 +15,7 @@ struct SpillPolicy {
   // With more memory than this in use, the coldest data goes to disk.
   size_t pressure_bytes;
   // With more memory than this in use, producers wait for the running spills.
-  size_t alarm_bytes;
+  size_t back_pressure_bytes;
   // How much memory one spill task frees.
   size_t min_batch_bytes;
   size_t max_batch_bytes;
@@ -48,7 +48,7 @@ struct SpillPolicy {
     const size_t tile = std::clamp(std::bit_floor(read_bytes / readers / kTilesPerRange),
                                    kMinTileBytes, kMaxTileBytes);
     return {.pressure_bytes = memory.pressure_bytes(),
-            .alarm_bytes = memory.back_pressure_bytes(),
+            .back_pressure_bytes = memory.back_pressure_bytes(),
             .min_batch_bytes = memory.min_spill_batch_bytes(spilling_nodes),
             .max_batch_bytes = memory.max_spill_batch_bytes(),
             .tile_bytes = tile,

@@ -24,7 +24,7 @@ PagedValues::Page SpilledValues::read(uint64_t cursor) const {
   }
   if (cursor < pages_.size()) {
     page.next_cursor = cursor;
-    pages_[cursor].tile->begin_reading();
+    pages_[cursor].tile->read_ahead();
   }
   return page;
 }

@@ -36,7 +36,7 @@ PagedValues::Page ChunkPages::read(uint64_t cursor) const {
   }
   if (cursor < chunks_.size()) {
     page.next_cursor = cursor;
-    chunks_[cursor]->begin_reading();
+    chunks_[cursor]->read_ahead();
   }
   return page;
 }

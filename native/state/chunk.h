@@ -29,8 +29,8 @@ class Chunk {
   std::string_view bytes() const { return {reinterpret_cast<const char*>(slab_.data()), size_}; }
   // Copies the values from memory or disk, and returns the end of the copy. May throw SpillError.
   char* copy_to(char* out) const;
-  void begin_reading() const {
-    if (tile_) tile_->begin_reading();
+  void read_ahead() const {
+    if (tile_) tile_->read_ahead();
   }
 
  private:

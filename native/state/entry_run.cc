@@ -15,7 +15,7 @@ std::string_view read_page(const Chunk& chunk, std::vector<char>& buffer) {
 }
 
 std::string first_address_in(std::string_view page) {
-  return std::string(ByteReader(page).short_sized());
+  return std::string(ByteReader(page).varint_sized());
 }
 
 // Returns the shortest prefix of `address` that sorts after `previous`.
@@ -77,8 +77,8 @@ std::unique_ptr<EntryRun::Table> EntryRun::page_without(const Page& page, Addres
   const std::string_view entries = read_page(*page.entries, buffer);
   ByteReader in(entries);
   const auto skip_until = [&in](std::string_view address) {
-    for (ByteReader next = in; !next.at_end() && next.short_sized() < address; in = next) {
-      next.short_sized();
+    for (ByteReader next = in; !next.at_end() && next.varint_sized() < address; in = next) {
+      next.varint_sized();
     }
   };
   skip_until(range.first);
@@ -141,21 +141,21 @@ void EntryRun::spill(SpillArea& area) {
 }
 
 void EntryRun::save(std::string& out, PinnedChunks& pinned) const {
-  put_short_sized(out, last_);
+  put_varint_sized(out, last_);
   for (const auto& table : tables_) {
     for (const Page& page : *table) {
-      put_short_sized(out, page.first);
+      put_varint_sized(out, page.first);
       put_varint(out, pinned.pin(page.entries));
     }
   }
-  put_short_sized(out, {});
+  put_varint_sized(out, {});
 }
 
 EntryRun EntryRun::restore(ByteReader& in, PinnedChunks& pinned) {
   EntryRun run;
-  run.last_ = in.short_sized();
+  run.last_ = in.varint_sized();
   Table table;
-  for (std::string_view first; !(first = in.short_sized()).empty();) {
+  for (std::string_view first; !(first = in.varint_sized()).empty();) {
     // The chunk is missing if these bytes are a version of a key that has since been replaced.
     if (ChunkRef entries = pinned.take(in.varint())) {
       table.push_back({std::string(first), std::move(entries)});
@@ -186,8 +186,8 @@ bool EntryRun::Cursor::Position::step() {
     }
     rest = ByteReader(read_page(*(*run->tables_[table])[next_page++].entries, buffer));
   }
-  address = rest.short_sized();
-  values = rest.short_sized();
+  address = rest.varint_sized();
+  values = rest.varint_sized();
   return true;
 }
 
@@ -224,8 +224,8 @@ void EntryRun::Writer::add(std::string_view address, std::string_view values) {
     separator_ = run_.last_.empty() ? address : separator(run_.last_, address);
     page_bytes_ = run_.last_.empty() ? kPageBytes : page_bytes_for(separator_);
   }
-  put_short_sized(page_, address);
-  put_short_sized(page_, values);
+  put_varint_sized(page_, address);
+  put_varint_sized(page_, values);
   run_.last_ = address;
 }
 

@@ -140,11 +140,11 @@ size_t EntryTree::spill_values(SpillArea& area) {
 void EntryTree::save(std::string& out, PinnedChunks& pinned) const {
   put_varint(out, runs_.size() + logs_.size());
   for (const EntryRun& run : runs_) {
-    put_short_sized(out, {});
+    put_varint_sized(out, {});
     run.save(out, pinned);
   }
   for (const auto& [address, log] : logs_) {
-    put_short_sized(out, address);
+    put_varint_sized(out, address);
     log.save(out, pinned);
   }
 }

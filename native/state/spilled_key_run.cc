@@ -20,8 +20,8 @@ ByteReader SpilledKeyRun::Page::read(std::string& buffer) const {
 }
 
 SpilledKey SpilledKeyRun::read_key(ByteReader& in, const NextTimers& page_timers) {
-  const SpilledKey key{in.number<uint64_t>(), in.short_sized(), NextTimers::restore(in),
-                       in.short_sized()};
+  const SpilledKey key{in.number<uint64_t>(), in.varint_sized(), NextTimers::restore(in),
+                       in.varint_sized()};
   return key.next_timers.has_any_before(page_timers) ? SpilledKey{key.resident, key.bytes} : key;
 }
 
@@ -69,9 +69,9 @@ void SpilledKeyRun::add(const SpilledKey& key) {
   if (unwritten_.empty()) first_resident_ = key.resident;
   last_resident_ = key.resident;
   put_number(unwritten_, key.resident);
-  put_short_sized(unwritten_, key.bytes);
+  put_varint_sized(unwritten_, key.bytes);
   key.next_timers.save(unwritten_);
-  put_short_sized(unwritten_, key.window_states);
+  put_varint_sized(unwritten_, key.window_states);
   unwritten_timers_.include(key.next_timers);
   ++key_count_;
   if (filter_.empty()) return;

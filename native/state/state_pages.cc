@@ -65,7 +65,7 @@ size_t StatePages::put_chunks(std::string& page, const Copy& entry, size_t first
   for (; next < entry.chunks.size(); ++next) {
     const Chunk& chunk = *entry.chunks[next];
     if (page.size() >= (chunk.is_spilled() ? kPageBytes : kMaxResultPageBytes)) {
-      chunk.begin_reading();
+      chunk.read_ahead();
       break;
     }
     put_entry_header(page, entry.address, chunk.size());

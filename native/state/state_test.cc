@@ -215,7 +215,7 @@ TEST_F(State, StateThatWasSavedAsALogOfManyValuesIsRestored) {
   std::string saved;
   PinnedChunks pinned;
   put_varint(saved, 1);
-  put_short_sized(saved, "\1\1");
+  put_varint_sized(saved, "\1\1");
   log.save(saved, pinned);
   UserState state(pool);
   ByteReader in(saved);

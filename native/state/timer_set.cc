@@ -14,7 +14,7 @@ bool holds_early(const Timer& timer) {
 }
 
 void put_timer(std::string& out, std::string_view name, const Timer& timer) {
-  put_short_sized(out, name);
+  put_varint_sized(out, name);
   put_number(out, timer.domain);
   put_number(out, timer.time);
   put_number(out, timer.hold);
@@ -143,7 +143,7 @@ void TimerSet::save(std::string& out) const {
 
 void TimerSet::restore(ByteReader& in) {
   for (uint64_t left = in.varint(); left > 0; --left) {
-    const std::string_view name = in.short_sized();
+    const std::string_view name = in.varint_sized();
     set(name, {in.number<TimeDomain>(), in.number<Timestamp>(), in.number<Timestamp>()});
   }
 }

@@ -149,7 +149,7 @@ void UserState::save(std::string& out, PinnedChunks& pinned) const {
   if (tree_ != nullptr) return tree_->save(out, pinned);
   put_varint(out, packed_.count());
   packed_.scan({}, [&](std::string_view address, std::string_view values) {
-    put_short_sized(out, address);
+    put_varint_sized(out, address);
     ValueLog::save_one(out, values);
     return true;
   });
@@ -157,7 +157,7 @@ void UserState::save(std::string& out, PinnedChunks& pinned) const {
 
 void UserState::restore(ByteReader& in, PinnedChunks& pinned) {
   for (uint64_t left = in.varint(); left > 0; --left) {
-    const std::string_view address = in.short_sized();
+    const std::string_view address = in.varint_sized();
     if (address.empty()) {
       tree().restore_run(in, pinned);
       continue;

@@ -13,7 +13,7 @@ namespace streambox {
 
 // The state variables of one key and window, as logs of values in order of address. An address is
 // the two-byte number of a state variable and then, within a map, set or ordered list, a key. Every
-// kind of Beam state is stored this way, and docs/formats.md has the bytes. Not thread-safe;
+// kind of Beam state is stored this way, and docs/dev/formats.md has the bytes. Not thread-safe;
 // borrows its pool.
 class UserState {
  public:

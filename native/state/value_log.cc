@@ -11,7 +11,7 @@ enum class PartTag : uint8_t { kEnd, kValues, kPinnedChunk };
 void put_values(std::string& out, std::string_view values, uint32_t count) {
   put_number(out, PartTag::kValues);
   put_varint(out, count);
-  put_short_sized(out, values);
+  put_varint_sized(out, values);
 }
 
 }  // namespace
@@ -109,7 +109,7 @@ void ValueLog::restore(ByteReader& in, PinnedChunks& pinned) {
   for (PartTag tag{}; (tag = in.number<PartTag>()) != PartTag::kEnd;) {
     if (tag == PartTag::kValues) {
       const auto count = static_cast<uint32_t>(in.varint());
-      add(in.short_sized(), count);
+      add(in.varint_sized(), count);
       continue;
     }
     ChunkRef chunk = pinned.take(in.varint());

@@ -8,7 +8,7 @@ namespace streambox {
 // A policy that makes even a small job spill, in many runs, ranges and short batches.
 inline SpillPolicy eager_spill_policy(Random& random) {
   return {.pressure_bytes = random.pick<size_t>({0, 4096, 65536}),
-          .alarm_bytes = random.pick<size_t>({0, SIZE_MAX}),
+          .back_pressure_bytes = random.pick<size_t>({0, SIZE_MAX}),
           .min_batch_bytes = 1,
           .max_batch_bytes = random.pick<size_t>({1, 2048, 65536}),
           .tile_bytes = 512,

@@ -149,7 +149,7 @@ std::vector<WorkItem> read_work_items(std::span<const BundleSlice> headers,
     work_item.small_state = in.rest();
     work_items.push_back(std::move(work_item));
   }
-  if (next_row != rows.size()) throw std::runtime_error("some records are of no visit");
+  if (next_row != rows.size()) throw std::runtime_error("some records are of no work item");
   return work_items;
 }
 

@@ -40,7 +40,7 @@ void write_group(std::string& out, std::string_view group, const PagedValues* pa
         out.resize(count_offset);
         put_number(out, int32_t{-1});
         put_varint(out, UINT64_MAX);
-        return put_short_sized(out, token);
+        return put_varint_sized(out, token);
       }
     } while (cursor != 0);
   }
@@ -130,7 +130,7 @@ std::string WireFormat::encode(const BundleSlice& slice, std::string_view group_
       out += windows_and_pane;
       out += row.key();
       if (grouped) {
-        write_group(out, row.value(), slice.paged.get(), largest_sent_group_bytes, group_token);
+        write_group(out, row.value(), slice.paged.get(), max_sent_group_bytes, group_token);
       } else {
         out += row.value();
       }

@@ -7,10 +7,6 @@ export ROOT
 # So that another checkout, such as pip's, finds what this one has compiled.
 export CCACHE_BASEDIR=$ROOT
 
-# Each CMake target as one file. Most of a build's time otherwise goes on parsing the same headers.
-# shellcheck disable=SC2034
-UNITY_BUILD=(-DCMAKE_UNITY_BUILD=ON -DCMAKE_UNITY_BUILD_BATCH_SIZE=0)
-
 say() { printf '==> %s\n' "$*" >&2; }
 
 die() {

@@ -40,7 +40,7 @@ inline std::string words(std::initializer_list<int64_t> values) {
 
 inline std::string sized(std::string_view bytes) {
   std::string out;
-  put_short_sized(out, bytes);
+  put_varint_sized(out, bytes);
   return out;
 }
 

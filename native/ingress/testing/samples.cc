@@ -54,7 +54,7 @@ Sample draw_sample(const Field& field, size_t row, Random& random) {
 void put_binary(const Field& field, const Sample& sample, std::string& out) {
   if (field.nullable) out += sample.is_null ? '\0' : '\1';
   if (sample.is_null) return;
-  field.is_word() ? put_number(out, sample.word) : put_short_sized(out, sample.bytes);
+  field.is_word() ? put_number(out, sample.word) : put_varint_sized(out, sample.bytes);
 }
 
 void put_json(const Field& field, const Sample& sample, std::string& out) {
@@ -88,7 +88,7 @@ void put_record(const Schema& schema, Format format, size_t row, Random& random,
       put_binary(field, sample, out);
     } else if (format == Format::kProtobuf) {
       put_protobuf(field, static_cast<int>(index + 1), sample, message);
-      if (is_last) put_short_sized(out, message);
+      if (is_last) put_varint_sized(out, message);
     } else if (format == Format::kJsonLines) {
       out += index == 0 ? '{' : ',';
       put_json(field, sample, out);

@@ -107,7 +107,7 @@ V sort_groups(const V& entries) {
 
 template <typename V>
 [[gnu::flatten]] void bitonic_sort_block(const KeyPointer* from, KeyPointer* to) {
-  static_assert(V::kLanes <= kLargestBlock);
+  static_assert(V::kLanes <= kMaxBlock);
   sort_groups<V::kLanes>(V::load(from)).store(to);
 }
 

@@ -9,12 +9,12 @@
 
 namespace streambox::kpa_internal {
 
-inline constexpr size_t kLargestBlock = 32;
+inline constexpr size_t kMaxBlock = 32;
 
 struct Kernels {
   const char* name;
 
-  // How many entries sort_block takes: at most kLargestBlock.
+  // How many entries sort_block takes: at most kMaxBlock.
   size_t block_size;
 
   // Sorts block_size entries into `to`, which does not overlap them. Trailing entries with the key

@@ -1,20 +1,16 @@
 package io.streambox.tests.plans;
 
-import io.streambox.beam.internal.fnapi.HarnessEnvironments;
+import io.streambox.beam.internal.beam.job.SubmittedPipeline;
+import io.streambox.beam.internal.lower.Explanation;
+import io.streambox.beam.internal.lower.JobPlan;
 import io.streambox.beam.internal.options.JobSettings;
-import io.streambox.beam.internal.translate.Explanation;
-import io.streambox.beam.internal.translate.JobPlan;
-import io.streambox.beam.internal.translate.PipelineTranslator;
 import java.io.Closeable;
 import java.io.IOException;
 import java.io.UncheckedIOException;
-import org.apache.beam.model.pipeline.v1.RunnerApi;
 import org.apache.beam.sdk.Pipeline;
 import org.apache.beam.sdk.PipelineResult;
 import org.apache.beam.sdk.PipelineRunner;
 import org.apache.beam.sdk.options.PipelineOptions;
-import org.apache.beam.sdk.util.construction.PipelineTranslation;
-import org.apache.beam.sdk.util.construction.SdkComponents;
 
 /**
  * A runner that plans a pipeline as StreamBoxRunner does, and throws the plan instead of running
@@ -44,10 +40,7 @@ public final class PlanOnlyRunner extends PipelineRunner<PipelineResult> {
   @Override
   public PipelineResult run(Pipeline pipeline) {
     JobSettings settings = JobSettings.from(options);
-    SdkComponents components = SdkComponents.create();
-    String environment = components.registerEnvironment(HarnessEnvironments.forJava(settings));
-    RunnerApi.Pipeline proto = PipelineTranslation.toProto(pipeline, components);
-    JobPlan plan = PipelineTranslator.translate(proto, environment, settings);
+    JobPlan plan = SubmittedPipeline.of(pipeline, settings).translate(settings, null);
     String explanation = Explanation.of(plan, "not run");
     try {
       for (Closeable resource : plan.resources()) {

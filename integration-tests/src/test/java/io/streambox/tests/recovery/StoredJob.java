@@ -30,6 +30,7 @@ record StoredJob(String name, int firstVersion, Consumer<Pipeline> steps, List<S
   static final long FIRST_SENDERS_ROWS = 40;
 
   private static final String STREAM_IO = "stream-io";
+  private static final String ACCUMULATING = "accumulating";
 
   /** Called for each record that the source gives. Only {@link SnapshotWriter} sets it. */
   static volatile Runnable onRecord = () -> {};
@@ -51,7 +52,7 @@ record StoredJob(String name, int firstVersion, Consumer<Pipeline> steps, List<S
     List<String> shortBundles = List.of("--maxBundleSize=5");
     jobs.addAll(
         List.of(
-            of("accumulating", StoredInput::testStream, StoredQueries::inAccumulatingPanes),
+            of(ACCUMULATING, StoredInput::testStream, StoredQueries::inAccumulatingPanes),
             of("discarding", StoredInput::testStream, StoredQueries::inDiscardingPanes),
             of("schemas", StoredInput::unbounded, StoredQueries::schemas),
             of("sql", StoredInput::unbounded, StoredQueries::sql),
@@ -60,6 +61,13 @@ record StoredJob(String name, int firstVersion, Consumer<Pipeline> steps, List<S
             new StoredJob(
                 "bounded", 1, read(StoredInput::bounded, StoredQueries::aggregates), shortBundles),
             new StoredJob("file", 2, read(StoredInput::file, StoredQueries::sums), shortBundles),
+            // Here Top and several aggregates have native state, and not a CombineFn's
+            // accumulators.
+            new StoredJob(
+                "sessions-native",
+                2,
+                read(StoredInput::testStream, StoredQueries::inSessions),
+                List.of()),
             new StoredJob(
                 "large-map",
                 2,
@@ -108,7 +116,9 @@ record StoredJob(String name, int firstVersion, Consumer<Pipeline> steps, List<S
 
   /** Restores a savepoint at another parallelism, and returns what the rest of the input gives. */
   List<String> resume(Path savepoint) throws IOException, InterruptedException {
-    PipelineResult job = start(ALL, "--savepointPath=" + savepoint, "--parallelism=3");
+    // Several threads may divide a bundle, and a count trigger then fires with fewer rows.
+    int threads = name.equals(ACCUMULATING) ? 1 : 3;
+    PipelineResult job = start(ALL, "--savepointPath=" + savepoint, "--parallelism=" + threads);
     try {
       if (hasSenders()) {
         // Version 1 has no fingerprint of a sender's input, so the sender says what the job has.

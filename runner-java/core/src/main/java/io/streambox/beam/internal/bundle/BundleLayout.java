@@ -2,7 +2,7 @@ package io.streambox.beam.internal.bundle;
 
 /**
  * The offsets and sizes within a bundle. They must match native/record/bundle_layout.h. See
- * docs/formats.md.
+ * docs/dev/formats.md.
  */
 final class BundleLayout {
   static final int MAX_BYTES = 1 << 30;

@@ -16,7 +16,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Defines how each of Beam's field types is encoded in a packed row, which is the engine's format
- * for rows with a schema. See docs/formats.md.
+ * for rows with a schema. See docs/dev/formats.md.
  */
 public final class PackedFields {
   private PackedFields() {}

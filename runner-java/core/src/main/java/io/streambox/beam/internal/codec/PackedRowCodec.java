@@ -9,7 +9,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Encodes a {@link Row} as the engine's packed row, which is its fields' encodings concatenated.
- * See docs/formats.md.
+ * See docs/dev/formats.md.
  */
 public final class PackedRowCodec extends Codec {
   private final Schema schema;

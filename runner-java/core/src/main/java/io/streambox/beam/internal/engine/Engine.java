@@ -114,7 +114,8 @@ public interface Engine extends AutoCloseable {
   Page readGroup(Task task, int input);
 
   /**
-   * Changes the state and timers of the task's work items. docs/formats.md describes the encoding.
+   * Changes the state and timers of the task's work items. docs/dev/formats.md describes the
+   * encoding.
    */
   void mutateState(Task task, byte[] mutations);
 

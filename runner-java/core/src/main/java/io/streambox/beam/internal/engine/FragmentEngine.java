@@ -17,7 +17,7 @@ public final class FragmentEngine extends EmbeddedEngine {
   public static final int EXCHANGE_BUFFER_HEADER_BYTES = 8;
 
   /** Reads are limited in time because a checkpoint's barrier waits for the running task. */
-  private static final long LONGEST_READ_NANOS = TimeUnit.MILLISECONDS.toNanos(500);
+  private static final long MAX_READ_NANOS = TimeUnit.MILLISECONDS.toNanos(500);
 
   /**
    * The result of {@link #poll}: a task, or else the reason why there is none.
@@ -66,8 +66,8 @@ public final class FragmentEngine extends EmbeddedEngine {
   private Advice yieldIfOverdue(Task task, Advice advice) {
     boolean isOverdue =
         advice == Advice.CONTINUE
-            && !task.has(Task.SEEKS_REST)
-            && System.nanoTime() - polledNanos > LONGEST_READ_NANOS;
+            && !task.has(Task.BLOCKS_SNAPSHOT)
+            && System.nanoTime() - polledNanos > MAX_READ_NANOS;
     return isOverdue && (task.kind() == Task.Kind.READ_SPLIT || isSplittable(task))
         ? Advice.YIELD
         : advice;

@@ -37,7 +37,7 @@ public record Task(
    * A snapshot is waiting for this bounded split to end, or to pause at a position that can be
    * stored.
    */
-  public static final int SEEKS_REST = 2;
+  public static final int BLOCKS_SNAPSHOT = 2;
 
   /** The snapshot must be complete in itself, and reuse no state handle of an earlier one. */
   public static final int FULL_SNAPSHOT = 4;

@@ -1,7 +1,7 @@
 package io.streambox.beam.internal.fnapi;
 
 import io.streambox.beam.internal.engine.Task;
-import io.streambox.beam.internal.step.SideInput;
+import io.streambox.beam.internal.step.sideinput.SideInput;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;

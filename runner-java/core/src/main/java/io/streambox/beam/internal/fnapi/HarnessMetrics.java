@@ -1,6 +1,6 @@
 package io.streambox.beam.internal.fnapi;
 
-import io.streambox.beam.internal.step.ThreadMetrics;
+import io.streambox.beam.internal.beam.metrics.ThreadMetrics;
 import java.util.List;
 import java.util.Set;
 import java.util.stream.Collectors;

@@ -1,7 +1,7 @@
 package io.streambox.beam.internal.fnapi;
 
 import com.google.common.net.HostAndPort;
-import io.streambox.beam.internal.access.OwnUserOnly;
+import io.streambox.beam.internal.beam.grpc.OwnUserOnly;
 import io.streambox.beam.internal.options.JobSettings;
 import java.io.IOException;
 import java.net.InetAddress;

@@ -8,7 +8,7 @@ import io.streambox.beam.internal.engine.Wire;
 import io.streambox.beam.internal.stage.Stage;
 import io.streambox.beam.internal.step.BundleDuration;
 import io.streambox.beam.internal.step.CoarseClock;
-import io.streambox.beam.internal.step.SplitPolicy;
+import io.streambox.beam.internal.step.pardo.SplitPolicy;
 import java.io.IOException;
 import org.apache.beam.model.fnexecution.v1.BeamFnApi;
 import org.apache.beam.model.fnexecution.v1.BeamFnApi.ProcessBundleSplitRequest.DesiredSplit;

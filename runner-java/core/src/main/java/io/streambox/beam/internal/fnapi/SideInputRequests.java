@@ -5,7 +5,7 @@ import io.streambox.beam.internal.engine.Engine;
 import io.streambox.beam.internal.engine.Pages;
 import io.streambox.beam.internal.engine.Task;
 import io.streambox.beam.internal.state.LazyIterables;
-import io.streambox.beam.internal.step.SideInput;
+import io.streambox.beam.internal.step.sideinput.SideInput;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.util.ArrayList;

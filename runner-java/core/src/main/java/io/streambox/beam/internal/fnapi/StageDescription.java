@@ -2,7 +2,7 @@ package io.streambox.beam.internal.fnapi;
 
 import io.streambox.beam.internal.bundle.SpanCodec;
 import io.streambox.beam.internal.state.Layout;
-import io.streambox.beam.internal.step.SideInput;
+import io.streambox.beam.internal.step.sideinput.SideInput;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
@@ -136,8 +136,8 @@ public record StageDescription(
         descriptor.toBuilder()
             .setStateApiServiceDescriptor(state)
             .setTimerApiServiceDescriptor(data);
-    boolean relaysSplits = splittable != null && HarnessEnvironments.isInThisProcess(environment);
-    String received = relaysSplits ? addSplitRelay(whole) : input.collection();
+    boolean forwardsSplits = splittable != null && HarnessEnvironments.isInThisProcess(environment);
+    String received = forwardsSplits ? addSplitForwarder(whole) : input.collection();
     whole.putTransforms(
         INPUT_TRANSFORM,
         RemoteGrpcPortRead.readFromPort(address.apply(input), received).toPTransform());
@@ -150,8 +150,11 @@ public record StageDescription(
     return whole.build();
   }
 
-  /** Puts a {@link SplitRelay} before the stage's input, and returns the collection it reads. */
-  private String addSplitRelay(BeamFnApi.ProcessBundleDescriptor.Builder whole) {
+  /**
+   * Puts a {@link SplitRequestForwarder} before the stage's input, and returns the collection it
+   * reads.
+   */
+  private String addSplitForwarder(BeamFnApi.ProcessBundleDescriptor.Builder whole) {
     String received = "streambox/received";
     String relay = "streambox/relay";
     whole.putPcollections(received, inputNamed(received));
@@ -159,9 +162,9 @@ public record StageDescription(
         relay,
         RunnerApi.PTransform.newBuilder()
             .setUniqueName(relay)
-            .setSpec(RunnerApi.FunctionSpec.newBuilder().setUrn(SplitRelay.URN))
-            .putInputs(SplitRelay.INPUT, received)
-            .putOutputs(SplitRelay.OUTPUT, input.collection())
+            .setSpec(RunnerApi.FunctionSpec.newBuilder().setUrn(SplitRequestForwarder.URN))
+            .putInputs(SplitRequestForwarder.INPUT, received)
+            .putOutputs(SplitRequestForwarder.OUTPUT, input.collection())
             .build());
     return received;
   }

@@ -7,7 +7,7 @@ import io.streambox.beam.internal.engine.Task;
 import io.streambox.beam.internal.state.KeyRange;
 import io.streambox.beam.internal.state.LazyIterables;
 import io.streambox.beam.internal.state.StateVariable;
-import io.streambox.beam.internal.step.SideInput;
+import io.streambox.beam.internal.step.sideinput.SideInput;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.io.InputStream;

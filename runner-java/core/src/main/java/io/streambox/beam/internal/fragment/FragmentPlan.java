@@ -39,7 +39,7 @@ final class FragmentPlan {
       plan.addNodesBuilder()
           .setName(jobPlan.getNodes(exchangeInput.node()).getName())
           .getSourceBuilder()
-          .setIsFed(true);
+          .setIsExchangeInput(true);
     }
     jobNodeIds.forEach(id -> plan.addNodes(renumbered(id, jobPlan.getNodes(id))));
     for (int reader : fragment.exchangeOutputs()) {
@@ -68,7 +68,7 @@ final class FragmentPlan {
     ExchangeOutput.Builder exchangeOutput =
         ExchangeOutput.newBuilder().setRoute(Fragments.routeInto(reader));
     exchangeOutput.setTargets(
-        exchangeOutput.getRoute() == ExchangeOutput.Route.WHOLE ? 1 : targets);
+        exchangeOutput.getRoute() == ExchangeOutput.Route.SINGLE_TARGET ? 1 : targets);
     if (reader.hasGrouping()) {
       exchangeOutput.setGrouping(reader.getGrouping());
     }
@@ -112,7 +112,7 @@ final class FragmentPlan {
 
   boolean forwardsLocally(int exchangeOutput) {
     return plan.getNodes(exchangeOutput).getStage().getExchangeOutput().getRoute()
-        == ExchangeOutput.Route.WHOLE;
+        == ExchangeOutput.Route.SINGLE_TARGET;
   }
 
   boolean drainsUnstableInput() {

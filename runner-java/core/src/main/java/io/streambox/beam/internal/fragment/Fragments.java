@@ -1,11 +1,11 @@
 package io.streambox.beam.internal.fragment;
 
+import io.streambox.beam.internal.lower.JobPlan;
 import io.streambox.beam.internal.proto.ExchangeOutput;
 import io.streambox.beam.internal.proto.Node;
 import io.streambox.beam.internal.proto.SideInput;
 import io.streambox.beam.internal.proto.Stage;
 import io.streambox.beam.internal.proto.Stored;
-import io.streambox.beam.internal.translate.JobPlan;
 import java.util.List;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
@@ -43,16 +43,16 @@ public final class Fragments {
   static ExchangeOutput.Route routeInto(Node node) {
     Stage stage = node.getStage();
     if (node.hasView()) {
-      return ExchangeOutput.Route.WHOLE;
+      return ExchangeOutput.Route.SINGLE_TARGET;
     } else if (!node.hasStage() || stage.hasState() || stage.getOrder() == Stage.Order.BY_KEY) {
       return ExchangeOutput.Route.BY_KEY;
     }
-    return stage.getSplittable() ? ExchangeOutput.Route.DEALT : stage.getRedistribution();
+    return stage.getSplittable() ? ExchangeOutput.Route.ROUND_ROBIN : stage.getRedistribution();
   }
 
   private static boolean canFollow(Node node) {
     return node.hasStage()
-        && routeInto(node) == ExchangeOutput.Route.WHOLE
+        && routeInto(node) == ExchangeOutput.Route.SINGLE_TARGET
         && node.getStage().getSideInputsCount() == 0
         && !node.getStage().getNeedsStableInput();
   }

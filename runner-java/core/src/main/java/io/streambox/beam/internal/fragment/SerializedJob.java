@@ -4,14 +4,10 @@ import io.streambox.beam.StreamBoxOptions;
 import io.streambox.beam.internal.beam.job.SubmittedPipeline;
 import io.streambox.beam.internal.beam.options.HarnessOptions;
 import io.streambox.beam.internal.beam.options.OptionsJson;
+import io.streambox.beam.internal.lower.JobPlan;
 import io.streambox.beam.internal.options.FlinkFlags;
 import io.streambox.beam.internal.options.JobSettings;
-import io.streambox.beam.internal.proto.Stored;
-import io.streambox.beam.internal.translate.JobPlan;
-import java.io.IOException;
 import java.io.Serializable;
-import java.io.UncheckedIOException;
-import java.util.List;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
@@ -25,42 +21,12 @@ public final class SerializedJob implements Serializable {
   private final String options;
   private final byte[] harnessOptions;
 
-  /** A {@code Manifest} of the state that the job begins from, or empty if that is not known. */
-  private final byte[] restoredManifest;
-
-  /**
-   * Serialises a job.
-   *
-   * @param restoredSchemas each operator's {@link SubtaskCheckpoints#stateSchema} in the savepoint
-   *     that the job begins from
-   */
   public SerializedJob(
-      SubmittedPipeline pipeline,
-      JobSettings settings,
-      FlinkFlags.ClusterChoices choices,
-      List<byte[]> restoredSchemas) {
+      SubmittedPipeline pipeline, JobSettings settings, FlinkFlags.ClusterChoices choices) {
     this.pipeline = pipeline.toBytes();
     this.defaultEnvironment = pipeline.defaultEnvironment();
     this.options = FlinkFlags.forSubtasks(settings.options(), choices);
     this.harnessOptions = settings.harnessOptions().toBytes();
-    // Each operator that reads a view stores that view's part, so there may be duplicates.
-    this.restoredManifest =
-        Stored.Manifest.newBuilder()
-            .addAllParts(
-                restoredSchemas.stream()
-                    .flatMap(schema -> parse(schema).getPartsList().stream())
-                    .distinct()
-                    .toList())
-            .build()
-            .toByteArray();
-  }
-
-  private static Stored.Manifest parse(byte[] manifest) {
-    try {
-      return Stored.Manifest.parseFrom(manifest);
-    } catch (IOException e) {
-      throw new UncheckedIOException(e);
-    }
   }
 
   /** Returns the settings of one subtask. {@code context} is null for a caller that only plans. */
@@ -75,7 +41,6 @@ public final class SerializedJob implements Serializable {
   }
 
   public JobPlan translate(JobSettings settings) {
-    return SubmittedPipeline.fromBytes(pipeline, defaultEnvironment)
-        .translate(settings, restoredManifest.length == 0 ? null : parse(restoredManifest));
+    return SubmittedPipeline.fromBytes(pipeline, defaultEnvironment).translate(settings, null);
   }
 }

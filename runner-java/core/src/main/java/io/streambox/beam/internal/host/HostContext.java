@@ -1,9 +1,9 @@
 package io.streambox.beam.internal.host;
 
 import io.streambox.beam.internal.engine.Engine;
+import io.streambox.beam.internal.lower.JobPlan;
 import io.streambox.beam.internal.options.JobSettings;
 import io.streambox.beam.internal.step.CoarseClock;
-import io.streambox.beam.internal.translate.JobPlan;
 
 /**
  * What all the threads that serve one engine share. The host owns these objects, and closes them.

@@ -1,12 +1,12 @@
 package io.streambox.beam.internal.host;
 
+import io.streambox.beam.internal.beam.metrics.ThreadMetrics;
 import io.streambox.beam.internal.engine.Engine;
 import io.streambox.beam.internal.engine.Outcome;
 import io.streambox.beam.internal.engine.Task;
 import io.streambox.beam.internal.options.JobSettings;
 import io.streambox.beam.internal.stage.Stage;
 import io.streambox.beam.internal.step.CoarseClock;
-import io.streambox.beam.internal.step.ThreadMetrics;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.concurrent.TimeUnit;

@@ -20,7 +20,7 @@ public final class IngressSettings implements Serializable {
   private static final Pattern ADDRESS = Pattern.compile("shm://.+|(tcp|rdma)://.+:\\d+");
   // These match the engine's limits in native/ingress.
   private static final int MAX_SENDERS = 1024;
-  private static final Duration LONGEST_GRACE = Duration.standardDays(365);
+  private static final Duration MAX_GRACE = Duration.standardDays(365);
   private static final int NO_FIELD = -1;
   private static final Set<TypeName> COUNTS =
       Set.of(TypeName.BYTE, TypeName.INT16, TypeName.INT32, TypeName.INT64, TypeName.DATETIME);
@@ -136,7 +136,7 @@ public final class IngressSettings implements Serializable {
 
   public IngressSettings withGracePeriod(Duration period) {
     require(
-        period.getMillis() >= 0 && !period.isLongerThan(LONGEST_GRACE),
+        period.getMillis() >= 0 && !period.isLongerThan(MAX_GRACE),
         "the grace period must be from 0 to 365 days, not " + period);
     return new IngressSettings(schema, ingress.toBuilder().setGracePeriod(period.getMillis()));
   }

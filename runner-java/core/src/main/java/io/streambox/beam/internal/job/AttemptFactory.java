@@ -4,6 +4,8 @@ import io.streambox.beam.StreamBoxOptions;
 import io.streambox.beam.internal.beam.job.SubmittedPipeline;
 import io.streambox.beam.internal.engine.EmbeddedEngine;
 import io.streambox.beam.internal.engine.Engine;
+import io.streambox.beam.internal.lower.Explanation;
+import io.streambox.beam.internal.lower.JobPlan;
 import io.streambox.beam.internal.options.JobSettings;
 import io.streambox.beam.internal.options.WorkerEndpoint;
 import io.streambox.beam.internal.proto.Plan;
@@ -11,8 +13,6 @@ import io.streambox.beam.internal.proto.WorkerApi;
 import io.streambox.beam.internal.remote.RemoteEngine;
 import io.streambox.beam.internal.snapshot.Restoration;
 import io.streambox.beam.internal.snapshot.StoredSnapshot;
-import io.streambox.beam.internal.translate.Explanation;
-import io.streambox.beam.internal.translate.JobPlan;
 import java.util.function.Consumer;
 
 /**

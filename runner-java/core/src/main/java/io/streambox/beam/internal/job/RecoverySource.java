@@ -1,14 +1,14 @@
 package io.streambox.beam.internal.job;
 
 import io.streambox.beam.internal.access.OwnUser;
+import io.streambox.beam.internal.beam.pipeline.Connectors;
+import io.streambox.beam.internal.lower.JobPlan;
 import io.streambox.beam.internal.options.Recovery;
 import io.streambox.beam.internal.proto.Stored;
 import io.streambox.beam.internal.snapshot.CheckpointFolder;
 import io.streambox.beam.internal.snapshot.Restoration;
 import io.streambox.beam.internal.snapshot.StoredSnapshot;
 import io.streambox.beam.internal.status.SnapshotLog;
-import io.streambox.beam.internal.translate.Connectors;
-import io.streambox.beam.internal.translate.JobPlan;
 import java.io.Closeable;
 import java.io.IOException;
 import java.nio.file.AccessDeniedException;

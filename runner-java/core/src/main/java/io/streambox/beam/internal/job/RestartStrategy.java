@@ -27,8 +27,8 @@ import org.jspecify.annotations.Nullable;
  */
 final class RestartStrategy {
   private static final long SHORTEST_SECOND_DELAY_MILLIS = 100;
-  private static final long LONGEST_DELAY_MILLIS = 30_000;
-  private static final long LONGEST_UNHEALTHY_MILLIS = TimeUnit.MINUTES.toMillis(15);
+  private static final long MAX_DELAY_MILLIS = 30_000;
+  private static final long MAX_UNHEALTHY_MILLIS = TimeUnit.MINUTES.toMillis(15);
   private static final int MAX_RESTARTS_FOR_A_MESSAGE = 3;
 
   /**
@@ -101,14 +101,14 @@ final class RestartStrategy {
       nextDelayMillis = flags.retryDelayMillis();
       unhealthySinceMillis = failure.atMillis();
     }
-    if (failure.atMillis() - unhealthySinceMillis > LONGEST_UNHEALTHY_MILLIS
+    if (failure.atMillis() - unhealthySinceMillis > MAX_UNHEALTHY_MILLIS
         || (causes.stream().noneMatch(RestartStrategy::isOutage) && keepsRepeating(failure))) {
       return OptionalLong.empty();
     }
     restartedAtMillis = failure.atMillis() + nextDelayMillis;
     long delay = nextDelayMillis;
     long doubled = Math.max(2 * delay, SHORTEST_SECOND_DELAY_MILLIS);
-    nextDelayMillis = Math.max(delay, Math.min(doubled, LONGEST_DELAY_MILLIS));
+    nextDelayMillis = Math.max(delay, Math.min(doubled, MAX_DELAY_MILLIS));
     return OptionalLong.of(delay);
   }
 

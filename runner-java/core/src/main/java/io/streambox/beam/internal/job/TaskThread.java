@@ -1,9 +1,9 @@
 package io.streambox.beam.internal.job;
 
+import io.streambox.beam.internal.beam.metrics.ThreadMetrics;
 import io.streambox.beam.internal.engine.Task;
 import io.streambox.beam.internal.host.TaskLoop;
 import io.streambox.beam.internal.stage.CompiledStage;
-import io.streambox.beam.internal.step.ThreadMetrics;
 import java.lang.management.ManagementFactory;
 import java.lang.management.ThreadInfo;
 import java.lang.management.ThreadMXBean;

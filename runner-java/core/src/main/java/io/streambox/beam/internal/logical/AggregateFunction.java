@@ -57,6 +57,7 @@ public record AggregateFunction(
 
   /** Returns whether the result has several words, as that of Top does. */
   public boolean isWide() {
-    return spec.getWideReductionCase() != Grouping.WideReductionCase.WIDEREDUCTION_NOT_SET;
+    return spec.getParameterizedAggregateCase()
+        != Grouping.ParameterizedAggregateCase.PARAMETERIZEDAGGREGATE_NOT_SET;
   }
 }

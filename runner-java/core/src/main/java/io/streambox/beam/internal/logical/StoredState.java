@@ -15,6 +15,12 @@ public final class StoredState {
   /** For a job that starts from nothing, which leaves planning free to choose every format. */
   public static final StoredState NONE = of(List.of());
 
+  /**
+   * For a job that may be restored, now or later, from a snapshot which planning cannot see. Every
+   * operator then gets the format that the first release gave it, so that any such snapshot fits.
+   */
+  public static final StoredState ORIGINAL_FORMATS = new StoredState(List.of(), false);
+
   private final Map<List<String>, Stored.Manifest.Part> partsByStepAndRole = new HashMap<>();
   private final Set<String> steps = new HashSet<>();
   private final boolean allowsNewFormats;
@@ -30,16 +36,6 @@ public final class StoredState {
   /** For a job whose snapshots planning can always see. These are its snapshot's parts. */
   public static StoredState of(List<Stored.Manifest.Part> parts) {
     return new StoredState(parts, true);
-  }
-
-  /**
-   * For a job that may be restored, now or later, from a snapshot which planning cannot see. Every
-   * operator then gets the format that all releases have given it, so that any such snapshot fits.
-   *
-   * @param parts as much of the snapshot as planning does see, which may be nothing
-   */
-  public static StoredState keepingOriginalFormats(List<Stored.Manifest.Part> parts) {
-    return new StoredState(parts, false);
   }
 
   /** Returns whether state that is not in the snapshot may get a better format than it used to. */
@@ -66,6 +62,12 @@ public final class StoredState {
   /** Returns whether the snapshot's node of this step and role has wire-encoded values. */
   public boolean isWireEncoded(String step, String role) {
     return property(step, role, StateFormat.CODER).contains(StateFormat.WIRE_ENCODED);
+  }
+
+  /** Returns whether the snapshot has this state, with values that only Java can read or write. */
+  public boolean isJavaEncoded(StateId id) {
+    String coder = property(id.step(), id.role().storedName(), StateFormat.CODER);
+    return !coder.isEmpty() && !coder.contains(StateFormat.WIRE_ENCODED);
   }
 
   /** Returns the empty string if the snapshot has no such node, or the node no such property. */

@@ -7,7 +7,7 @@ import io.streambox.beam.internal.logical.ElementType;
 import io.streambox.beam.internal.logical.StateFormat;
 import io.streambox.beam.internal.logical.StoredState;
 import io.streambox.beam.internal.logical.WindowSpec;
-import io.streambox.beam.internal.step.RowFormat;
+import io.streambox.beam.internal.step.rowio.RowFormat;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
@@ -33,8 +33,10 @@ final class Encodings {
     Set<EngineNode> wireEncoded = new HashSet<>();
     for (EngineNode node : graph.nodes()) {
       // In the original format, a single harness makes every value of the job wire-encoded.
+      // Side inputs keep that format, because a harness that is added later reads them directly.
+      boolean followsJob = !stored.allowsNewFormats() || node.spec.hasView();
       if (stored.isWireEncoded(node.name(), node.storedRole)
-          || (pipelineUsesHarness && !stored.allowsNewFormats())) {
+          || (pipelineUsesHarness && followsJob)) {
         wireEncoded.add(node);
       }
     }

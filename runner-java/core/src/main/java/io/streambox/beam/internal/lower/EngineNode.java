@@ -7,7 +7,6 @@ import io.streambox.beam.internal.proto.Output;
 import io.streambox.beam.internal.proto.Stage;
 import io.streambox.beam.internal.proto.Stored;
 import io.streambox.beam.internal.state.Layout;
-import io.streambox.beam.internal.translate.Placement;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Function;

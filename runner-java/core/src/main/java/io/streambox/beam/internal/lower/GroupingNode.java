@@ -15,8 +15,7 @@ import io.streambox.beam.internal.proto.Node;
 import io.streambox.beam.internal.proto.Trigger;
 import io.streambox.beam.internal.proto.TriggeredGrouping;
 import io.streambox.beam.internal.proto.Windowing;
-import io.streambox.beam.internal.step.MergeWindowsStep;
-import io.streambox.beam.internal.translate.Placement;
+import io.streambox.beam.internal.step.window.MergeWindowsStep;
 import java.util.List;
 import java.util.function.BiConsumer;
 import java.util.stream.Collectors;
@@ -115,11 +114,6 @@ final class GroupingNode {
 
   private static EngineNode addTriggered(
       StateId stateId, Edge input, Operation operation, PhysicalGraph graph) {
-    if (operation.spec().getWideReductionCase()
-        != Grouping.WideReductionCase.WIDEREDUCTION_NOT_SET) {
-      throw new IllegalArgumentException(
-          "Cannot lower '" + operation.detail() + "' to a triggered grouping");
-    }
     PanePolicy panes = input.panes();
     TriggeredGrouping.Builder grouping =
         TriggeredGrouping.newBuilder()
@@ -133,6 +127,11 @@ final class GroupingNode {
             .setAccumulates(panes.accumulates())
             .setEmitsEmptyOnTimePane(panes.emitsEmptyOnTimePane())
             .setEmitsEmptyLastPane(panes.emitsEmptyLastPane());
+    if (operation.spec().hasTop()) {
+      grouping.setTop(operation.spec().getTop());
+    } else if (operation.spec().hasColumns()) {
+      grouping.clearReduction().setColumns(operation.spec().getColumns());
+    }
     EngineNode node =
         graph.addNode(
             stateId,

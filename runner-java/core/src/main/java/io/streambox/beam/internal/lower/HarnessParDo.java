@@ -10,7 +10,6 @@ import io.streambox.beam.internal.logical.UserFn;
 import io.streambox.beam.internal.logical.UserState;
 import io.streambox.beam.internal.options.Recovery;
 import io.streambox.beam.internal.proto.Stage;
-import io.streambox.beam.internal.translate.Placement;
 import java.util.List;
 
 /** Lowers a ParDo to transforms for an SDK harness. */

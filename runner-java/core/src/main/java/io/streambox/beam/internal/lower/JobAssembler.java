@@ -18,7 +18,6 @@ import io.streambox.beam.internal.proto.Plan;
 import io.streambox.beam.internal.stage.Stage;
 import io.streambox.beam.internal.state.Layout;
 import io.streambox.beam.internal.step.BundleDuration;
-import io.streambox.beam.internal.translate.JobPlan;
 import java.io.Closeable;
 import java.util.ArrayList;
 import java.util.HashMap;

@@ -28,11 +28,9 @@ import io.streambox.beam.internal.proto.ExchangeOutput;
 import io.streambox.beam.internal.proto.Node;
 import io.streambox.beam.internal.proto.Source;
 import io.streambox.beam.internal.proto.Stage;
-import io.streambox.beam.internal.step.DealToShards;
+import io.streambox.beam.internal.step.AssignShardedKeys;
 import io.streambox.beam.internal.step.StepFactory;
-import io.streambox.beam.internal.step.WindowInto;
-import io.streambox.beam.internal.translate.JobPlan;
-import io.streambox.beam.internal.translate.Placement;
+import io.streambox.beam.internal.step.window.WindowInto;
 import java.util.List;
 import java.util.Set;
 
@@ -40,16 +38,19 @@ import java.util.Set;
 public final class Lowering {
   final JobSettings settings;
   final HarnessTransforms harness;
-  final PhysicalGraph graph = new PhysicalGraph();
+  final PhysicalGraph graph;
   final ViewNodes views = new ViewNodes(this);
 
   /** Whether a TestStream moves the job's processing time. */
   final boolean hasTestStream;
 
   private final RowOperatorLowering rowOperators;
-  private final NativeRows nativeRows = new NativeRows(graph);
+  private final NativeRows nativeRows;
 
-  private Lowering(LogicalPlan plan, HarnessTransforms harness, JobSettings settings) {
+  private Lowering(
+      LogicalPlan plan, HarnessTransforms harness, JobSettings settings, StoredState stored) {
+    this.graph = new PhysicalGraph(stored);
+    this.nativeRows = new NativeRows(graph);
     this.settings = settings;
     this.harness = harness;
     this.hasTestStream =
@@ -66,7 +67,7 @@ public final class Lowering {
    */
   public static JobPlan lower(
       LogicalPlan plan, TranslatedPipeline pipeline, JobSettings settings, StoredState stored) {
-    Lowering lowering = new Lowering(plan, pipeline.harnessTransforms(), settings);
+    Lowering lowering = new Lowering(plan, pipeline.harnessTransforms(), settings, stored);
     plan.operators().forEach(lowering::add);
     Encodings encodings = Encodings.choose(lowering.graph, stored, plan.properties().usesHarness());
     return new JobAssembler(lowering.graph, encodings, lowering.harness, settings)
@@ -102,7 +103,7 @@ public final class Lowering {
       addBuffer(buffer);
     } else if (operator instanceof AssignShards shards) {
       StepFactory step =
-          new DealToShards(
+          new AssignShardedKeys(
               shards.input().type().key().coder(), shards.batchSize(), settings.parallelism());
       graph.addCompiled(
           Placement.compiled(shards.name(), "deals records to shards"),
@@ -178,15 +179,17 @@ public final class Lowering {
   }
 
   private void addGroupBy(GroupBy group) {
+    Edge input = graph.writableAsStored(group.stateId(), group.input());
     GroupingNode grouping =
         GroupingNode.add(
             group.stateId(),
             group.input().withPanes(group.panes()),
             GroupingNode.Operation.allValues("groups"),
             this);
-    RowChannel pairs = RowChannel.toKeyedNode(grouping.node, group.input());
+    RowChannel pairs = RowChannel.toKeyedNode(grouping.node, input);
     graph.addWrite(Placement.compiled(group.name(), "writes rows"), pairs);
     graph.addReader(grouping.addResultNode(), pairs.grouped(), group.output());
+    graph.readAsStored(group.stateId(), group.output());
   }
 
   private void addExchange(Exchange exchange) {
@@ -195,7 +198,7 @@ public final class Lowering {
     Stage.Builder stage =
         Stage.newBuilder()
             .setRedistribution(
-                routesByKey ? ExchangeOutput.Route.BY_KEY : ExchangeOutput.Route.DEALT);
+                routesByKey ? ExchangeOutput.Route.BY_KEY : ExchangeOutput.Route.ROUND_ROBIN);
     EngineNode node =
         graph.addNode(StateId.queue(exchange.name()), Node.newBuilder().setStage(stage));
     node.placements.add(Placement.inEngine(exchange.name(), "shared among the threads"));
@@ -219,7 +222,7 @@ public final class Lowering {
       stage.setOrder(Stage.Order.BY_PRODUCER);
     }
     if (guarantees.contains(Buffer.Guarantee.REDISTRIBUTED)) {
-      stage.setRedistribution(ExchangeOutput.Route.DEALT);
+      stage.setRedistribution(ExchangeOutput.Route.ROUND_ROBIN);
     }
     graph.passThrough(
         StateId.queue(buffer.name()), buffer.reason(), stage, buffer.input(), buffer.output());

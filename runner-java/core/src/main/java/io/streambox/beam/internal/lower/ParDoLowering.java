@@ -8,7 +8,6 @@ import io.streambox.beam.internal.logical.UserFn;
 import io.streambox.beam.internal.logical.UserState;
 import io.streambox.beam.internal.proto.Stage;
 import io.streambox.beam.internal.proto.StateRules;
-import io.streambox.beam.internal.translate.Placement;
 import java.util.List;
 import java.util.stream.IntStream;
 

@@ -5,14 +5,14 @@ import io.streambox.beam.internal.logical.Edge;
 import io.streambox.beam.internal.logical.ElementType;
 import io.streambox.beam.internal.logical.Environment;
 import io.streambox.beam.internal.logical.StateId;
+import io.streambox.beam.internal.logical.StoredState;
 import io.streambox.beam.internal.proto.Node;
 import io.streambox.beam.internal.proto.Stage;
-import io.streambox.beam.internal.step.RowFormat;
-import io.streambox.beam.internal.step.RowInput;
 import io.streambox.beam.internal.step.StageInput;
 import io.streambox.beam.internal.step.StepFactory;
-import io.streambox.beam.internal.step.WorkItemInput;
-import io.streambox.beam.internal.translate.Placement;
+import io.streambox.beam.internal.step.pardo.WorkItemInput;
+import io.streambox.beam.internal.step.rowio.RowFormat;
+import io.streambox.beam.internal.step.rowio.RowInput;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Collection;
@@ -80,7 +80,12 @@ final class PhysicalGraph {
   /** Where each root's stage runs, by root id, once that is decided. Empty means compiled. */
   private final Map<Integer, Optional<Environment>> harnesses = new HashMap<>();
 
+  private final StoredState stored;
   private int addedEdges;
+
+  PhysicalGraph(StoredState stored) {
+    this.stored = stored;
+  }
 
   List<EngineNode> nodes() {
     return nodes;
@@ -125,14 +130,15 @@ final class PhysicalGraph {
    */
   RowChannel passThrough(
       StateId stateId, String reason, Stage.Builder stage, Edge input, Edge output) {
+    Edge written = stage.hasState() ? writableAsStored(stateId, input) : input;
     EngineNode node = addNode(stateId, Node.newBuilder().setStage(stage));
     if (!stage.getSplittable() && !stage.hasState()) {
       node.orderOnDemand = Stage.Order.BY_PRODUCER;
     }
     RowChannel rows =
         stage.hasState()
-            ? RowChannel.toKeyedNode(node, input)
-            : RowChannel.toQueue(node, input, RowChannel.Form.ELEMENTS);
+            ? RowChannel.toKeyedNode(node, written)
+            : RowChannel.toQueue(node, written, RowChannel.Form.ELEMENTS);
     addWrite(Placement.compiled(stateId.step(), "writes rows, " + reason), rows);
     addReader(node, rows, output);
     return rows;
@@ -238,6 +244,21 @@ final class PhysicalGraph {
     Edge readable =
         readableIn(Optional.of(code.transform().environment()), placement.step(), input);
     addStep(placement, code, List.of(readable), outputs, null);
+  }
+
+  /**
+   * Returns the edge's elements where they can be written to the node with this state. If the
+   * snapshot has that state in Java's encoding, a harness that is new before it must not write it.
+   */
+  Edge writableAsStored(StateId stateId, Edge edge) {
+    return stored.isJavaEncoded(stateId) ? readableByJava(stateId.step(), edge) : edge;
+  }
+
+  /** Likewise, has Java read a node's results, so that a new harness gets them through a queue. */
+  void readAsStored(StateId stateId, Edge results) {
+    if (stored.isJavaEncoded(stateId)) {
+      rootsFeeding(results).forEach(root -> harnesses.put(root, Optional.empty()));
+    }
   }
 
   /** Returns the edge's elements where the compiled step {@code reader} can read them. */

@@ -17,7 +17,6 @@ import io.streambox.beam.internal.proto.RowSummary;
 import io.streambox.beam.internal.proto.Timelines;
 import io.streambox.beam.internal.rows.Leaf;
 import io.streambox.beam.internal.rows.SummarizeRows;
-import io.streambox.beam.internal.translate.Placement;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;

@@ -6,7 +6,6 @@ import io.streambox.beam.internal.logical.StateFormat;
 import io.streambox.beam.internal.logical.StateId;
 import io.streambox.beam.internal.proto.Node;
 import io.streambox.beam.internal.proto.View;
-import io.streambox.beam.internal.translate.Placement;
 import java.util.HashMap;
 import java.util.Map;
 

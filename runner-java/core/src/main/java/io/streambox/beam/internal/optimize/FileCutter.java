@@ -1,5 +1,6 @@
 package io.streambox.beam.internal.optimize;
 
+import io.streambox.beam.internal.beam.dofn.WriteFilesFn;
 import io.streambox.beam.internal.codec.Codec;
 import io.streambox.beam.internal.codec.Codecs;
 import io.streambox.beam.internal.files.ChunkRecords;
@@ -7,7 +8,6 @@ import io.streambox.beam.internal.files.CollectFileFn;
 import io.streambox.beam.internal.files.FileResults;
 import io.streambox.beam.internal.files.NumberFilesFn;
 import io.streambox.beam.internal.files.UnpackFile;
-import io.streambox.beam.internal.files.WriteFilesFn;
 import io.streambox.beam.internal.logical.DoFnSpec;
 import io.streambox.beam.internal.logical.Edge;
 import io.streambox.beam.internal.logical.ElementType;

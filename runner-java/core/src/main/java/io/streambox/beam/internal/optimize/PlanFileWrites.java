@@ -1,7 +1,7 @@
 package io.streambox.beam.internal.optimize;
 
+import io.streambox.beam.internal.beam.dofn.WriteFilesFn;
 import io.streambox.beam.internal.files.FileResults;
-import io.streambox.beam.internal.files.WriteFilesFn;
 import io.streambox.beam.internal.logical.Buffer;
 import io.streambox.beam.internal.logical.DoFnSpec;
 import io.streambox.beam.internal.logical.Edge;

@@ -100,7 +100,7 @@ record PushDownRowOperators(StoredState stored) implements Rule {
   }
 
   /** Returns what the operator's outputs would be like, or null if it should not be native. */
-  private static @Nullable NativeRows outputsOf(
+  private @Nullable NativeRows outputsOf(
       RowOperator operator, Map<String, NativeRows> nativeEdges) {
     if (operator instanceof RowOperator.FieldAggregate aggregate) {
       return aggregated(aggregate, nativeEdges.get(aggregate.input().id()));
@@ -162,7 +162,7 @@ record PushDownRowOperators(StoredState stored) implements Rule {
   }
 
   /** {@code input} is null if Java makes the aggregate's input. */
-  private static @Nullable NativeRows aggregated(
+  private @Nullable NativeRows aggregated(
       RowOperator.FieldAggregate aggregate, @Nullable NativeRows input) {
     List<AggregateCall> calls = aggregate.calls();
     // Distinct is a grouping that keeps only its keys, provided that a window has only one pane.
@@ -170,7 +170,8 @@ record PushDownRowOperators(StoredState stored) implements Rule {
       return null;
     }
     if (calls.size() > MAX_AGGREGATE_CALLS
-        || (calls.size() > 1 && !UseNativeAggregates.allowsWideAggregates(aggregate.input()))) {
+        || (calls.size() > 1
+            && !UseNativeAggregates.allowsWideAggregates(aggregate.input(), stored))) {
       return null;
     }
     Set<Integer> converted = input == null ? Set.of() : input.convertedFields();

@@ -11,6 +11,12 @@ import io.streambox.beam.internal.logical.StoredState;
  * state than a CombineFn does, so a combine whose accumulators are in the snapshot stays as it is.
  */
 record UseNativeAggregates(StoredState stored) implements Rule {
+  /**
+   * A triggered grouping reserves a Top's full size for each key and window. Past this count, short
+   * sessions would take far more memory than their accumulators do.
+   */
+  private static final int MAX_TRIGGERED_TOP = 64;
+
   @Override
   public LogicalPlan apply(LogicalPlan plan) {
     return plan.map(
@@ -23,7 +29,9 @@ record UseNativeAggregates(StoredState stored) implements Rule {
     AggregateFunction builtIn = aggregate.combiner().builtIn();
     return builtIn != null
         && !aggregate.combiner().portableFn().environment().usesHarness()
-        && (!builtIn.isWide() || allowsWideAggregates(aggregate.input()))
+        && (!builtIn.isWide() || allowsWideAggregates(aggregate.input(), stored))
+        && (aggregate.input().closesOnce()
+            || builtIn.spec().getTop().getCount() <= MAX_TRIGGERED_TOP)
         && !stored.holdsAccumulatorsOf(aggregate);
   }
 
@@ -31,11 +39,10 @@ record UseNativeAggregates(StoredState stored) implements Rule {
    * Returns whether the engine is to compute an aggregate of several words over this input: a Top,
    * or several functions of one key. {@link PushDownRowOperators} asks this too.
    *
-   * <p>A case that is added here changes the state format of pipelines that exist already. So it
-   * must also require {@link StoredState#allowsNewFormats}, since the rules can keep a snapshot's
-   * general form only if they can see that snapshot.
+   * <p>The first release stored accumulators for these in triggered and session windows, so they
+   * are native there only if the rules can see the snapshot whose format they may have to keep.
    */
-  static boolean allowsWideAggregates(Edge input) {
-    return input.closesOnce();
+  static boolean allowsWideAggregates(Edge input, StoredState stored) {
+    return input.closesOnce() || stored.allowsNewFormats();
   }
 }

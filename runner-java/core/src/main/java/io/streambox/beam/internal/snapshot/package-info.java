@@ -1,4 +1,4 @@
-/** Internal: checkpoints and savepoints as files. docs/snapshots.md describes their format. */
+/** Internal: checkpoints and savepoints as files. docs/dev/snapshots.md describes their format. */
 @NullMarked
 package io.streambox.beam.internal.snapshot;
 

@@ -1,14 +1,14 @@
 package io.streambox.beam.internal.stage;
 
+import io.streambox.beam.internal.beam.metrics.ThreadMetrics;
 import io.streambox.beam.internal.engine.Engine;
 import io.streambox.beam.internal.engine.Outcome;
 import io.streambox.beam.internal.engine.Task;
 import io.streambox.beam.internal.options.JobSettings;
 import io.streambox.beam.internal.proto.Stored;
 import io.streambox.beam.internal.step.CoarseClock;
-import io.streambox.beam.internal.step.ReadMeter;
 import io.streambox.beam.internal.step.StepFailure;
-import io.streambox.beam.internal.step.ThreadMetrics;
+import io.streambox.beam.internal.step.source.ReadMeter;
 import java.io.Closeable;
 import java.io.IOException;
 import java.util.List;

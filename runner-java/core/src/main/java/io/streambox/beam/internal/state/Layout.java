@@ -1,10 +1,8 @@
 package io.streambox.beam.internal.state;
 
-import io.streambox.beam.internal.beam.dofn.StateLayouts;
 import java.nio.ByteBuffer;
 import java.nio.charset.StandardCharsets;
 import java.util.List;
-import org.apache.beam.model.pipeline.v1.RunnerApi;
 import org.apache.beam.sdk.state.TimeDomain;
 
 /**
@@ -27,9 +25,5 @@ public record Layout(List<String> variables, List<Family> families, String expir
     return "'"
         + id.replaceFirst("^(ts|tfs)-", "")
         + (tag.isEmpty() ? "'" : "', tag '" + tag + "',");
-  }
-
-  public static Layout of(RunnerApi.ParDoPayload payload) {
-    return StateLayouts.of(payload);
   }
 }

@@ -10,7 +10,7 @@ import org.apache.beam.sdk.state.TimeDomain;
 
 /**
  * A log of one task's changes to state and timers, which is sent to the engine in batches. See
- * docs/formats.md for its encoding. For one thread.
+ * docs/dev/formats.md for its encoding. For one thread.
  */
 public final class Mutations {
   /**

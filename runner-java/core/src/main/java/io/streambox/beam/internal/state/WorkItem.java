@@ -10,8 +10,8 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * A stateful stage's unit of work for one key and window: some records, one timer, or the window's
- * expiry. See docs/formats.md for the row that describes it. For one thread, and valid until its
- * task completes.
+ * expiry. See docs/dev/formats.md for the row that describes it. For one thread, and valid until
+ * its task completes.
  */
 public final class WorkItem {
   /** What the work item is for. The order of the constants must match the engine's. */

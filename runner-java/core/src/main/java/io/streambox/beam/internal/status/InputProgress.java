@@ -1,10 +1,10 @@
 package io.streambox.beam.internal.status;
 
 import com.google.common.util.concurrent.Uninterruptibles;
+import io.streambox.beam.internal.lower.JobPlan;
 import io.streambox.beam.internal.proto.Node;
-import io.streambox.beam.internal.step.ReadMeter;
+import io.streambox.beam.internal.step.source.ReadMeter;
 import io.streambox.beam.internal.threads.Daemons;
-import io.streambox.beam.internal.translate.JobPlan;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;

@@ -1,6 +1,6 @@
 package io.streambox.beam.internal.status;
 
-import io.streambox.beam.internal.translate.Placement;
+import io.streambox.beam.internal.lower.Placement;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 

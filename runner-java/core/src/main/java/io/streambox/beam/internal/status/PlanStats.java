@@ -1,10 +1,10 @@
 package io.streambox.beam.internal.status;
 
 import io.streambox.beam.internal.bundle.EventTime;
+import io.streambox.beam.internal.lower.Explanation;
+import io.streambox.beam.internal.lower.JobPlan;
 import io.streambox.beam.internal.proto.Node;
 import io.streambox.beam.internal.proto.NodeStatus;
-import io.streambox.beam.internal.translate.Explanation;
-import io.streambox.beam.internal.translate.JobPlan;
 import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.List;

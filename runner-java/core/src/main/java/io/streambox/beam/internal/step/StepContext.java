@@ -1,6 +1,7 @@
 package io.streambox.beam.internal.step;
 
 import io.streambox.beam.internal.beam.UserCodeExceptions;
+import io.streambox.beam.internal.beam.metrics.ThreadMetrics;
 import org.apache.beam.sdk.options.PipelineOptions;
 
 /**

@@ -74,8 +74,23 @@ public class AggregateRulesTest {
   }
 
   @Test
+  public void aTriggeredTopIsNativeUnlessItIsLarge() {
+    AggregateFunction large =
+        new AggregateFunction(
+            "top 65",
+            "LARGEST 65",
+            Grouping.newBuilder().setTop(Grouping.Top.newBuilder().setCount(65)).build(),
+            TOP.argument(),
+            TOP.inputs(),
+            TOP.results());
+    assertTrue(becomesNative(combine(firingEvery(5, PAIRS), JAVA, TOP), StoredState.NONE));
+    assertTrue(becomesNative(combine(PAIRS, JAVA, large), StoredState.NONE));
+    assertFalse(becomesNative(combine(firingEvery(5, PAIRS), JAVA, large), StoredState.NONE));
+  }
+
+  @Test
   public void aTriggeredTopKeepsItsOriginalFormatWhereSnapshotsCannotBeSeen() {
-    StoredState unseen = StoredState.keepingOriginalFormats(List.of());
+    StoredState unseen = StoredState.ORIGINAL_FORMATS;
     assertTrue(becomesNative(combine(PAIRS, JAVA, TOP), unseen));
     assertFalse(becomesNative(combine(firingEvery(5, PAIRS), JAVA, TOP), unseen));
   }

@@ -6,10 +6,10 @@ import io.streambox.beam.internal.fragment.Fragments;
 import io.streambox.beam.internal.fragment.SerializedJob;
 import io.streambox.beam.internal.job.Cluster;
 import io.streambox.beam.internal.job.RunningJob;
+import io.streambox.beam.internal.lower.Explanation;
+import io.streambox.beam.internal.lower.JobPlan;
 import io.streambox.beam.internal.options.FlinkFlags;
 import io.streambox.beam.internal.options.JobSettings;
-import io.streambox.beam.internal.translate.Explanation;
-import io.streambox.beam.internal.translate.JobPlan;
 import java.util.List;
 import java.util.function.Consumer;
 import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
@@ -26,8 +26,7 @@ public final class FlinkCluster implements Cluster {
             pipeline,
             settings,
             new FlinkFlags.ClusterChoices(
-                flink.getParallelism(), flink.getCheckpointInterval(), JobLineage.assign(flink)),
-            SavepointSchemas.read(flink.getConfiguration()));
+                flink.getParallelism(), flink.getCheckpointInterval(), JobLineage.assign(flink)));
     JobPlan plan = serialized.translate(serialized.settings(null));
     List<Fragment> fragments = Fragments.of(plan);
     if (settings.explain()) {

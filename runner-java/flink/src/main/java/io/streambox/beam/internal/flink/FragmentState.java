@@ -24,7 +24,7 @@ final class FragmentState {
    * The name of the broadcast state, and of its one key. Savepoints store this name, so it must not
    * change.
    */
-  static final String STATE_SCHEMA = "traits";
+  private static final String STATE_SCHEMA = "traits";
 
   private final SubtaskCheckpoints checkpoints;
   private final BroadcastState<String, byte[]> stateSchema;

@@ -1,6 +1,6 @@
 package io.streambox.beam.internal.beam.job;
 
-import io.streambox.beam.internal.step.ThreadMetrics;
+import io.streambox.beam.internal.beam.metrics.ThreadMetrics;
 import java.io.Serializable;
 import java.util.ArrayList;
 import java.util.List;

@@ -1,12 +1,11 @@
 package io.streambox.beam.internal.beam.job;
 
+import io.streambox.beam.internal.beam.pipeline.Connectors;
+import io.streambox.beam.internal.beam.pipeline.Requirements;
 import io.streambox.beam.internal.fnapi.HarnessEnvironments;
+import io.streambox.beam.internal.lower.JobPlan;
 import io.streambox.beam.internal.options.JobSettings;
 import io.streambox.beam.internal.proto.Stored;
-import io.streambox.beam.internal.translate.Connectors;
-import io.streambox.beam.internal.translate.JobPlan;
-import io.streambox.beam.internal.translate.PipelineTranslator;
-import io.streambox.beam.internal.translate.Requirements;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import org.apache.beam.model.pipeline.v1.RunnerApi;
@@ -62,6 +61,6 @@ public record SubmittedPipeline(RunnerApi.Pipeline proto, String defaultEnvironm
    * @param restored describes the state that the job begins from, or is null if there is none
    */
   public JobPlan translate(JobSettings settings, Stored.@Nullable Manifest restored) {
-    return PipelineTranslator.translate(proto, defaultEnvironment, settings);
+    return Planner.plan(proto, defaultEnvironment, settings, restored);
   }
 }

@@ -4,7 +4,6 @@ import com.google.common.collect.ImmutableBiMap;
 import com.google.common.hash.Hashing;
 import io.streambox.beam.internal.beam.JavaSerialization;
 import io.streambox.beam.internal.logical.ElementType;
-import io.streambox.beam.internal.translate.JavaCode;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.util.HashMap;

@@ -5,7 +5,6 @@ import io.streambox.beam.internal.logical.Aggregate;
 import io.streambox.beam.internal.logical.Edge;
 import io.streambox.beam.internal.logical.Operator;
 import io.streambox.beam.internal.logical.SdkFunction;
-import io.streambox.beam.internal.translate.JavaCode;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;

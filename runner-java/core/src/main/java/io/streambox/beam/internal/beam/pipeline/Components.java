@@ -4,7 +4,6 @@ import com.google.common.collect.Iterables;
 import io.streambox.beam.internal.logical.DoFnSpec;
 import io.streambox.beam.internal.logical.Edge;
 import io.streambox.beam.internal.logical.Environment;
-import io.streambox.beam.internal.translate.JavaCode;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.HashMap;

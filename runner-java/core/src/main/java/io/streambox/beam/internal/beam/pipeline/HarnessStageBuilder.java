@@ -4,7 +4,7 @@ import io.streambox.beam.internal.fnapi.StageDescription;
 import io.streambox.beam.internal.logical.Edge;
 import io.streambox.beam.internal.logical.ElementType;
 import io.streambox.beam.internal.logical.Environment;
-import io.streambox.beam.internal.step.SideInput;
+import io.streambox.beam.internal.step.sideinput.SideInput;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;

@@ -2,7 +2,7 @@ package io.streambox.beam.internal.beam.pipeline;
 
 import io.streambox.beam.internal.logical.Operator;
 import io.streambox.beam.internal.logical.Scan;
-import io.streambox.beam.internal.step.ImpulseInput;
+import io.streambox.beam.internal.step.source.ImpulseInput;
 import java.util.List;
 import org.apache.beam.model.pipeline.v1.RunnerApi;
 import org.apache.beam.sdk.util.construction.PTransformTranslation;

@@ -1,8 +1,8 @@
 package io.streambox.beam.internal.beam.pipeline;
 
 import io.streambox.beam.internal.beam.ViewSpec;
+import io.streambox.beam.internal.beam.dofn.WriteFilesFn;
 import io.streambox.beam.internal.bundle.EventTime;
-import io.streambox.beam.internal.files.WriteFilesFn;
 import io.streambox.beam.internal.logical.DoFnSpec;
 import io.streambox.beam.internal.logical.Edge;
 import io.streambox.beam.internal.logical.Environment;
@@ -18,6 +18,7 @@ import io.streambox.beam.internal.state.Mutations;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.Collection;
+import java.util.Comparator;
 import java.util.EnumSet;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -234,6 +235,8 @@ final class ParDoTranslator implements TransformTranslator {
               lookback,
               new ViewSpec(proto)));
     }
+    // Beam generates the tags, so their order would depend on what else this JVM has built.
+    sideInputs.sort(Comparator.comparing(sideInput -> sideInput.data().name()));
     return sideInputs;
   }
 

@@ -5,7 +5,7 @@ import io.streambox.beam.internal.beam.PrivateFields;
 import io.streambox.beam.internal.logical.Edge;
 import io.streambox.beam.internal.logical.Operator;
 import io.streambox.beam.internal.logical.Scan;
-import io.streambox.beam.internal.step.SourceInput;
+import io.streambox.beam.internal.step.source.SourceInput;
 import java.io.IOException;
 import java.util.List;
 import org.apache.beam.model.pipeline.v1.RunnerApi;

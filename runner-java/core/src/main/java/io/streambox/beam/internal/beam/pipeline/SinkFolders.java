@@ -1,7 +1,7 @@
 package io.streambox.beam.internal.beam.pipeline;
 
+import io.streambox.beam.internal.beam.dofn.WriteFilesFn;
 import io.streambox.beam.internal.files.TemporaryFolder;
-import io.streambox.beam.internal.files.WriteFilesFn;
 import io.streambox.beam.internal.options.JobSettings;
 import io.streambox.beam.internal.snapshot.CheckpointFolder;
 import java.io.IOException;

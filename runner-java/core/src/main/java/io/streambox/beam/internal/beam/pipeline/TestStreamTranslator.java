@@ -6,7 +6,7 @@ import io.streambox.beam.internal.logical.ElementType;
 import io.streambox.beam.internal.logical.Operator;
 import io.streambox.beam.internal.logical.Recode;
 import io.streambox.beam.internal.logical.Scan;
-import io.streambox.beam.internal.step.TestStreamInput;
+import io.streambox.beam.internal.step.source.TestStreamInput;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;

@@ -1,6 +1,6 @@
 package io.streambox.beam.internal.beam.jobapi;
 
-import io.streambox.beam.internal.access.OwnUserOnly;
+import io.streambox.beam.internal.beam.grpc.OwnUserOnly;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
@@ -31,7 +31,7 @@ import org.apache.beam.vendor.guava.v32_1_2_jre.com.google.common.net.HostAndPor
  * Starts and owns the job server's gRPC servers, which all listen on one address. Not thread-safe.
  */
 final class GrpcServers implements AutoCloseable {
-  private static final int LARGEST_MESSAGE_BYTES = 256 << 20;
+  private static final int MAX_MESSAGE_BYTES = 256 << 20;
 
   private final InetAddress address;
   private final boolean checksUsers;
@@ -46,7 +46,7 @@ final class GrpcServers implements AutoCloseable {
   String listen(int port, List<? extends BindableService> services) throws IOException {
     NettyServerBuilder builder =
         NettyServerBuilder.forAddress(new InetSocketAddress(address, port))
-            .maxInboundMessageSize(LARGEST_MESSAGE_BYTES)
+            .maxInboundMessageSize(MAX_MESSAGE_BYTES)
             .permitKeepAliveTime(1, TimeUnit.SECONDS);
     for (BindableService service : services) {
       // With useInputStreamMessages, messages are parsed where the interceptor can see a parsing

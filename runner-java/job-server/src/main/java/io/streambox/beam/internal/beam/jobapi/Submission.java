@@ -1,8 +1,8 @@
 package io.streambox.beam.internal.beam.jobapi;
 
 import io.streambox.beam.internal.beam.job.SubmittedPipeline;
+import io.streambox.beam.internal.beam.pipeline.JavaCode;
 import io.streambox.beam.internal.options.JobSettings;
-import io.streambox.beam.internal.translate.JavaCode;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayList;

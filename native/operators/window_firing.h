@@ -1,0 +1,62 @@
+#pragma once
+
+#include <vector>
+
+#include "operators/grouping_context.h"
+#include "window/window_table.h"
+
+namespace streambox {
+
+using ClosedWindow = WindowTable<WindowBuffer>::ClosedWindow;
+
+// The work of firing some closed windows, in phases of parallel tasks:
+//   1. turn the aggregate tables into sorted runs;
+//   2. fill the windows' new blocks of slices (see WindowTable), a level at a time;
+//   3. spill the rest of each window that has partly spilled, or is too large to merge in memory;
+//   4. fold each slice that later windows share to one partial result for each key;
+//   5. merge and reduce each window, a large one by key range and small ones together.
+//
+// Not thread-safe; borrows the context. The tasks that it returns own what they read, so the last
+// task frees the windows. A grouping has only one of these at a time, since consecutive windows can
+// share slices.
+class WindowFiring {
+ public:
+  // `windows` is not empty, and is in closing order.
+  WindowFiring(const GroupingContext& context, std::vector<ClosedWindow> windows);
+
+  // Fires nothing, and has `preparation` as its only task. That task must run before a window that
+  // ends at `end` can close.
+  WindowFiring(const GroupingContext& context, Timestamp end, Work preparation);
+
+  // The earliest timestamp that the results will bear.
+  Timestamp hold() const { return hold_; }
+
+  // Whether any window has spilled, or is larger than a spill batch. The caller limits how many
+  // tasks of such windows run at once.
+  bool is_large() const { return is_large_; }
+
+  // Returns the tasks of the next phase, or none at the end. Call it only once all the tasks of the
+  // phase before have run.
+  std::vector<Work> next_phase();
+
+ private:
+  enum class Phase { kEmptyTables, kFillBlocks, kSpillRest, kCompactSlices, kWriteResults, kDone };
+
+  std::vector<Work> empty_tables() const;
+  // Returns no tasks once all the blocks are filled.
+  std::vector<Work> fill_lowest_blocks();
+  std::vector<Work> spill_rest() const;
+  std::vector<Work> compact_shared_slices() const;
+  std::vector<Work> write_results();
+  // Splits all keys into a range for each task, given the size of the tasks' input.
+  std::vector<KeyRange> ranges_for(size_t rows, size_t bytes = 0) const;
+
+  const GroupingContext& context_;
+  std::vector<ClosedWindow> windows_;
+  Work preparation_;
+  const Timestamp hold_;
+  const bool is_large_;
+  Phase phase_ = Phase::kEmptyTables;
+};
+
+}  // namespace streambox

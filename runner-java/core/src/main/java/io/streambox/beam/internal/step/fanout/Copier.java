@@ -1,0 +1,53 @@
+package io.streambox.beam.internal.step.fanout;
+
+import io.streambox.beam.internal.codec.ByteSource;
+import io.streambox.beam.internal.codec.Codec;
+import io.streambox.beam.internal.codec.Codecs;
+import io.streambox.beam.internal.codec.Immutability;
+import io.streambox.beam.internal.options.JobSettings;
+import io.streambox.beam.internal.step.rowio.EncodedValues;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import org.apache.beam.sdk.coders.Coder;
+import org.apache.beam.sdk.coders.KvCoder;
+import org.apache.beam.sdk.values.KV;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Copies the parts of a value that could be changed in place. Beam forbids changing an input or an
+ * output, but Flink copies every element by default, so user code that makes such changes works
+ * there and must work here. Thread-safe.
+ */
+public interface Copier {
+  @Nullable Object copy(@Nullable Object value);
+
+  /** Returns null if no value of the coder needs a copy, or if the job's flags turn copies off. */
+  static @Nullable Copier of(Coder<?> coder, JobSettings settings) {
+    return settings.flink().reusesObjects() || Immutability.of(coder) ? null : always(coder);
+  }
+
+  private static Copier always(Coder<?> coder) {
+    if (Immutability.of(coder)) {
+      return value -> value;
+    } else if (coder instanceof KvCoder<?, ?> kv) {
+      Copier keys = always(kv.getKeyCoder());
+      Copier values = always(kv.getValueCoder());
+      return value ->
+          value instanceof KV<?, ?> pair
+              ? KV.of(keys.copy(pair.getKey()), values.copy(pair.getValue()))
+              : value;
+    }
+    Codec codec = Codecs.forValue(coder);
+    return value -> {
+      if (value == null || Immutability.ofInstances(value.getClass())) {
+        return value;
+      }
+      EncodedValues group = value instanceof EncodedValues encoded ? encoded.freshCopy() : null;
+      try {
+        return group != null ? group : codec.read(new ByteSource(codec.toBytes(value), 0));
+      } catch (IOException e) {
+        throw new UncheckedIOException(e);
+      }
+    };
+  }
+}

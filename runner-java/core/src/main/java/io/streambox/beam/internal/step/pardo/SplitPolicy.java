@@ -1,0 +1,52 @@
+package io.streambox.beam.internal.step.pardo;
+
+import io.streambox.beam.internal.engine.Engine;
+import io.streambox.beam.internal.engine.Task;
+import io.streambox.beam.internal.options.JobSettings;
+import io.streambox.beam.internal.step.BundleDuration;
+
+/**
+ * Decides when a running splittable DoFn is asked to split its restriction, and how much of it to
+ * keep. The decision is made again after each interval.
+ *
+ * @param checkpoints whether the restriction is checkpointed regularly. That ends its bundle, which
+ *     lets the watermark move
+ * @param duration how long a bundle should last before it is checkpointed
+ */
+public record SplitPolicy(long intervalMillis, boolean checkpoints, BundleDuration duration) {
+  private static final long MAX_INTERVAL_MILLIS = 100;
+  private static final int MAX_RESIDUALS = 64;
+
+  public static SplitPolicy of(boolean bounded, JobSettings settings, BundleDuration duration) {
+    long limit = settings.maxBundleMillis();
+    return new SplitPolicy(
+        Math.min(limit, MAX_INTERVAL_MILLIS), !bounded || limit <= MAX_INTERVAL_MILLIS, duration);
+  }
+
+  /**
+   * Returns how many unstarted elements to hand back together. A task's elements should make enough
+   * residuals to share among threads, but few enough to schedule cheaply.
+   */
+  public static int elementsPerResidual(Task task) {
+    return task.rowCount() / MAX_RESIDUALS + 1;
+  }
+
+  /**
+   * The first interval starts at the first claim. It is lengthened by the wait for that claim, so
+   * that a DoFn that is slow to start still gets work done.
+   */
+  long firstIntervalMillis(long millisToFirstClaim) {
+    return intervalMillis + millisToFirstClaim;
+  }
+
+  /**
+   * Returns the fraction of the remaining work that the task should keep: 0 to checkpoint, or 1 not
+   * to split.
+   */
+  public double fractionToKeep(Engine.Advice advice, long millisRun) {
+    if ((checkpoints && millisRun >= duration.millis()) || advice == Engine.Advice.YIELD) {
+      return 0;
+    }
+    return advice == Engine.Advice.SHARE && !checkpoints ? 0.5 : 1;
+  }
+}

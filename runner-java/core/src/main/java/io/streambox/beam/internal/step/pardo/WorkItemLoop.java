@@ -1,0 +1,120 @@
+package io.streambox.beam.internal.step.pardo;
+
+import io.streambox.beam.internal.bundle.Metadata;
+import io.streambox.beam.internal.bundle.RowCursor;
+import io.streambox.beam.internal.bundle.SpanCodec;
+import io.streambox.beam.internal.codec.Codec;
+import io.streambox.beam.internal.engine.Engine;
+import io.streambox.beam.internal.engine.Outcome;
+import io.streambox.beam.internal.engine.Task;
+import io.streambox.beam.internal.state.Mutations;
+import io.streambox.beam.internal.state.WorkItem;
+import io.streambox.beam.internal.step.BundleLimits;
+import io.streambox.beam.internal.step.ClassCopy;
+import io.streambox.beam.internal.step.Receiver;
+import io.streambox.beam.internal.step.StageInput;
+import io.streambox.beam.internal.step.rowio.RowFormat;
+import java.io.IOException;
+import java.util.Objects;
+import org.apache.beam.sdk.values.KV;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A {@link ClassCopy} template that runs each work item of a stateful stage's task. A work item is
+ * for one key and window, and has either records or a timer.
+ */
+final class WorkItemLoop implements StageInput.Processor {
+  private final Codec keys;
+
+  /**
+   * Whether a work item's records share one key object. A key that could be changed in place is
+   * decoded again for each record.
+   */
+  private final boolean sharesKeys;
+
+  private final Codec values;
+  private final SpanCodec spans;
+  private final Engine engine;
+  private final BundleLimits bundles;
+  private final StatefulParDo parDo;
+  private final Receiver elements;
+  private boolean bundleHasRoom;
+
+  /**
+   * How many of the task's records have not been started. In a task with no records, it counts work
+   * items.
+   */
+  private int unprocessed;
+
+  WorkItemLoop(RowFormat format, Engine engine, BundleLimits bundles, StatefulParDo parDo) {
+    this.keys = Objects.requireNonNull(format.keys());
+    this.sharesKeys = keys.isImmutable();
+    this.values = format.values();
+    this.spans = format.spans();
+    this.engine = engine;
+    this.bundles = bundles;
+    this.parDo = parDo;
+    this.elements = parDo.elements();
+  }
+
+  @Override
+  public Outcome process(Task task) throws IOException {
+    Mutations mutations = new Mutations(engine, task);
+    RowCursor workItems = new RowCursor(task.workItems(), spans);
+    RowCursor records = new RowCursor(task.inputs(), spans);
+    bundleHasRoom = false;
+    Metadata metadata = null;
+    long windowMaxTimestamp = 0;
+    unprocessed =
+        (task.inputs().isEmpty() ? task.workItems() : task.inputs())
+            .stream().mapToInt(Task.Input::rowCount).sum();
+    for (int index = 0; workItems.advance() && hasRoom(); index++) {
+      if (!workItems.metadata().equals(metadata)) {
+        metadata = workItems.metadata();
+        windowMaxTimestamp = metadata.onlyWindow().maxTimestamp().getMillis();
+      }
+      WorkItem workItem = new WorkItem(mutations, index, workItems.copyValue());
+      processWorkItem(
+          task,
+          workItem,
+          keys.read(workItems.key()),
+          workItems.metadata(),
+          windowMaxTimestamp,
+          records);
+    }
+    mutations.flush();
+    return Outcome.handingBack(unprocessed);
+  }
+
+  private void processWorkItem(
+      Task task,
+      WorkItem workItem,
+      @Nullable Object key,
+      Metadata metadata,
+      long windowMaxTimestamp,
+      RowCursor records)
+      throws IOException {
+    parDo.begin(task, workItem, key, metadata, windowMaxTimestamp);
+    if (workItem.recordCount() == 0) {
+      unprocessed--;
+      bundleHasRoom = bundles.countElement();
+    }
+    for (int left = workItem.recordCount(); left > 0 && hasRoom() && records.advance(); left--) {
+      unprocessed--;
+      Object ownKey = sharesKeys ? key : keys.read(records.key());
+      elements.accept(
+          KV.of(ownKey, values.read(records.value())), records.timestamp(), records.metadata());
+      bundleHasRoom = bundles.countElement();
+    }
+    parDo.end();
+  }
+
+  /**
+   * Whether another element may be processed. If not, the rest of the task is handed back to the
+   * engine.
+   */
+  private boolean hasRoom() {
+    bundleHasRoom = bundleHasRoom || bundles.makeRoom();
+    return bundleHasRoom;
+  }
+}

@@ -1,0 +1,13 @@
+package io.streambox.beam.internal.step.rowio;
+
+import io.streambox.beam.internal.bundle.SpanCodec;
+import io.streambox.beam.internal.codec.Codec;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * How the elements on one edge of the plan are laid out as rows.
+ *
+ * @param keys set if an element is a KV whose key goes in the row's key. If it is null, the whole
+ *     element is the row's value
+ */
+public record RowFormat(@Nullable Codec keys, Codec values, SpanCodec spans) {}

@@ -1,0 +1,73 @@
+package io.streambox.beam.internal.step.rowio;
+
+import io.streambox.beam.internal.bundle.BundleWriter;
+import io.streambox.beam.internal.bundle.Metadata;
+import io.streambox.beam.internal.bundle.SpanCodec;
+import io.streambox.beam.internal.codec.Codec;
+import io.streambox.beam.internal.codec.Field;
+import io.streambox.beam.internal.step.ClassCopy;
+import io.streambox.beam.internal.step.Receiver;
+import io.streambox.beam.internal.step.StepContext;
+import java.io.IOException;
+import org.apache.beam.sdk.transforms.windowing.BoundedWindow;
+import org.apache.beam.sdk.values.KV;
+import org.jspecify.annotations.Nullable;
+
+/** A {@link ClassCopy} template that encodes elements as the rows of a bundle. */
+final class WriteRowsStep implements Receiver {
+  private final StepContext context;
+  private final @Nullable Codec keys;
+  private final Codec values;
+  private final SpanCodec spans;
+  private final BundleWriter bundles;
+  private final Field key = new Field();
+  private final Field value = new Field();
+
+  private @Nullable Metadata current;
+
+  WriteRowsStep(StepContext context, RowFormat format, BundleWriter bundles) {
+    this.context = context;
+    this.keys = format.keys();
+    this.values = format.values();
+    this.spans = format.spans();
+    this.bundles = bundles;
+  }
+
+  @Override
+  @SuppressWarnings("ReferenceEquality")
+  public void accept(@Nullable Object element, long timestamp, Metadata metadata) {
+    try {
+      if (keys == null) {
+        values.encode(element, value);
+      } else {
+        KV<?, ?> pair = (KV<?, ?>) Codec.notNull(element, "KV");
+        keys.encode(pair.getKey(), key);
+        values.encode(pair.getValue(), value);
+      }
+      if (metadata == current) {
+        bundles.append(timestamp, key, value);
+      } else {
+        appendInNewSpan(timestamp, metadata);
+      }
+    } catch (Throwable e) {
+      throw context.fail(e);
+    }
+  }
+
+  @Override
+  public boolean mayChangeInput() {
+    return false;
+  }
+
+  private void appendInNewSpan(long timestamp, Metadata metadata) throws IOException {
+    if (spans.canEncode(metadata)) {
+      current = metadata;
+      bundles.setMetadata(metadata);
+      bundles.append(timestamp, key, value);
+      return;
+    }
+    for (BoundedWindow window : metadata.windowsAt(timestamp)) {
+      appendInNewSpan(timestamp, metadata.in(window));
+    }
+  }
+}

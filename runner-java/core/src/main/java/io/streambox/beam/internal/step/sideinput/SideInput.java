@@ -1,0 +1,164 @@
+package io.streambox.beam.internal.step.sideinput;
+
+import io.streambox.beam.internal.beam.ViewSpec;
+import io.streambox.beam.internal.bundle.EventTime;
+import io.streambox.beam.internal.bundle.SpanCodec;
+import io.streambox.beam.internal.codec.Immutability;
+import io.streambox.beam.internal.codec.PerThreadCoder;
+import io.streambox.beam.internal.engine.EncodedWindow;
+import io.streambox.beam.internal.engine.Engine;
+import io.streambox.beam.internal.engine.Pages;
+import io.streambox.beam.internal.engine.Task;
+import io.streambox.beam.internal.step.rowio.EncodedValues;
+import io.streambox.beam.internal.step.rowio.RowFormat;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Function;
+import org.apache.beam.sdk.coders.Coder;
+import org.apache.beam.sdk.coders.KvCoder;
+import org.apache.beam.sdk.transforms.Materializations;
+import org.apache.beam.sdk.transforms.windowing.BoundedWindow;
+import org.apache.beam.sdk.values.KV;
+
+/**
+ * One side input of one stage, with a cache of its decoded windows. Each pane is decoded once for
+ * all the threads that share this object. Thread-safe.
+ */
+public final class SideInput {
+  /**
+   * Says when the view's windows can be read, and for how long they are kept. See proto/plan.proto.
+   *
+   * @param allowedLateness how long after its end a window of the view is complete
+   * @param retention how long after its end a window of the view may still be needed
+   * @param triggered whether a window can be read from its first pane on, and changes with each
+   *     later pane
+   */
+  public record Timing(long allowedLateness, long retention, boolean triggered) {}
+
+  private record Decoded(long version, Object value) {}
+
+  private final String tag;
+  private final Timing timing;
+  private final int index;
+  private final ViewSpec view;
+  private final Coder<?> elementCoder;
+  private final RowFormat rows;
+  private final Map<BoundedWindow, Decoded> decoded = new ConcurrentHashMap<>();
+
+  /** {@code index} is the side input's position in the list that the plan gives for its stage. */
+  public SideInput(
+      int index, String tag, ViewSpec view, Coder<?> elementCoder, RowFormat rows, Timing timing) {
+    this.index = index;
+    this.tag = tag;
+    this.view = view;
+    this.elementCoder = elementCoder;
+    this.rows = rows;
+    this.timing = timing;
+  }
+
+  /**
+   * Returns the side input that one thread's DoFn should read. If the DoFn could change the values
+   * in place, the thread gets a cache of its own.
+   */
+  SideInput forOneThread() {
+    return Immutability.of(elementCoder)
+        ? this
+        : new SideInput(index, tag, view, elementCoder, rows, timing);
+  }
+
+  public String tag() {
+    return tag;
+  }
+
+  public Coder<?> elementCoder() {
+    return elementCoder;
+  }
+
+  public SpanCodec windows() {
+    return rows.spans();
+  }
+
+  public boolean isTriggered() {
+    return timing.triggered();
+  }
+
+  /** Returns a counter that changes whenever a triggered view gets a new pane. */
+  long updates(Task task) {
+    return task.sideInputs().get(index).updates();
+  }
+
+  ViewSpec view() {
+    return view;
+  }
+
+  boolean isReadable(BoundedWindow window, Engine engine, Task task) {
+    long expiry = EventTime.expiry(window.maxTimestamp().getMillis(), timing.allowedLateness());
+    return task.sideInputs().get(index).watermark() > expiry || version(window, engine, task) > 0;
+  }
+
+  private long version(BoundedWindow window, Engine engine, Task task) {
+    return timing.triggered() ? engine.sideInputVersion(task, index, encode(window)) : 0;
+  }
+
+  /** Whether only a late record could still need the window. */
+  private boolean isExpired(BoundedWindow window, Task task) {
+    return window.maxTimestamp().getMillis() + timing.retention() < task.epoch();
+  }
+
+  public void forgetExpiredWindows(Task task) {
+    if (timing.retention() < EventTime.FOREVER) {
+      decoded.keySet().removeIf(window -> isExpired(window, task));
+    }
+  }
+
+  /** Returns the window's encoded values, from the engine. */
+  public Pages read(BoundedWindow window, Engine engine, Task task) {
+    return new Pages(engine, task, engine.readSideInput(task, index, encode(window)));
+  }
+
+  /**
+   * Returns the result of {@code decode} on the window's values, which is cached until the window
+   * has a newer pane. Every caller must pass the same function.
+   */
+  public Object decoded(
+      BoundedWindow window, Engine engine, Task task, Function<Iterable<?>, Object> decode) {
+    long version = version(window, engine, task);
+    return decoded
+        .compute(
+            window,
+            (same, known) ->
+                known != null && known.version() >= version
+                    ? known
+                    : new Decoded(
+                        version,
+                        decode.apply(new EncodedValues(rows.values(), read(window, engine, task)))))
+        .value();
+  }
+
+  /** Decodes a window's values into the form that the view's ViewFn takes. */
+  @SuppressWarnings("unchecked")
+  Object materialize(Iterable<?> encoded) {
+    List<Object> values = new ArrayList<>();
+    encoded.forEach(values::add);
+    if (view.isMultimap()) {
+      return ViewSpec.multimapView(
+          PerThreadCoder.of(((KvCoder<?, ?>) elementCoder).getKeyCoder()),
+          (List<KV<Object, Object>>) (List<?>) values);
+    }
+    List<Object> unmodifiable = Collections.unmodifiableList(values);
+    return (Materializations.IterableView<Object>) () -> unmodifiable;
+  }
+
+  private EncodedWindow encode(BoundedWindow window) {
+    try {
+      return rows.spans().encodeWindow(window);
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
+  }
+}

@@ -1,0 +1,236 @@
+package io.streambox.beam.internal.step.sideinput;
+
+import com.google.common.base.Suppliers;
+import io.streambox.beam.internal.engine.Task;
+import io.streambox.beam.internal.step.Lifecycle;
+import io.streambox.beam.internal.step.Receiver;
+import io.streambox.beam.internal.step.StageContext;
+import io.streambox.beam.internal.step.StepContext;
+import io.streambox.beam.internal.step.StepFactory;
+import io.streambox.beam.internal.step.rowio.RowSink;
+import io.streambox.beam.internal.step.window.ExplodeWindows;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.function.Supplier;
+import java.util.function.UnaryOperator;
+import org.apache.beam.sdk.transforms.ViewFn;
+import org.apache.beam.sdk.transforms.windowing.BoundedWindow;
+import org.apache.beam.sdk.transforms.windowing.WindowMappingFn;
+import org.apache.beam.sdk.values.PCollectionView;
+import org.jspecify.annotations.Nullable;
+
+/** The side inputs of a ParDo. Thread-safe. */
+public final class SideInputs {
+
+  public static final SideInputs NONE = new SideInputs(List.of(), Map.of(), null);
+
+  private static final int MAX_ROUTES = 64;
+
+  private final List<SideInput> sideInputs;
+  private final Map<String, PCollectionView<?>> viewsByName;
+  private final @Nullable RowSink mainInput;
+
+  /**
+   * {@code mainInput} writes rows in the format of the stage's input, and is used to hand back the
+   * elements whose side inputs are not ready. It is null if the input has already waited for its
+   * side inputs.
+   */
+  public SideInputs(
+      List<SideInput> sideInputs,
+      Map<String, PCollectionView<?>> viewsByName,
+      @Nullable RowSink mainInput) {
+    this.sideInputs = sideInputs;
+    this.viewsByName = viewsByName;
+    this.mainInput = mainInput;
+  }
+
+  public boolean isEmpty() {
+    return sideInputs.isEmpty();
+  }
+
+  public Reader newReader(StepContext context) throws IOException {
+    Reader reader = new Reader(context);
+    if (!isEmpty()) {
+      context.register(reader);
+    }
+    return reader;
+  }
+
+  /**
+   * Returns a step that only passes on the elements whose side inputs are ready. It goes before a
+   * stage that cannot hand elements back itself.
+   */
+  public StepFactory gate() {
+    UnaryOperator<Receiver> explode = ExplodeWindows.newSite();
+    return (context, outputs) -> explode.apply(newReader(context).guard(outputs.get(0)));
+  }
+
+  /**
+   * One thread's access to the side inputs. It caches the last window's values, since consecutive
+   * elements usually share a window.
+   */
+  public final class Reader implements Lifecycle {
+    private record Awaited(int sideInput, long windowMaxTimestamp) {}
+
+    private final StepContext context;
+    private final List<View> views = new ArrayList<>();
+    private final Map<Awaited, RowSink.Writer> deferred = new HashMap<>();
+
+    /**
+     * For recent windows of this bundle, where their elements go: to the DoFn, or back to the
+     * engine to wait.
+     */
+    private final Map<BoundedWindow, Receiver> routes = new HashMap<>();
+
+    private @Nullable BoundedWindow routedWindow;
+    private Receiver route = Receiver.DISCARD;
+
+    private Reader(StepContext context) throws IOException {
+      this.context = context;
+      for (SideInput sideInput : sideInputs) {
+        views.add(new View(sideInput.forOneThread()));
+      }
+    }
+
+    /**
+     * Wraps the DoFn's receiver so that it gets only the elements whose side inputs can all be
+     * read. The other elements are deferred.
+     */
+    @SuppressWarnings("ReferenceEquality")
+    public Receiver guard(Receiver doFn) {
+      if (mainInput == null) {
+        return doFn;
+      }
+      return (value, timestamp, metadata) -> {
+        if (metadata.window() != routedWindow) {
+          try {
+            if (routes.size() == MAX_ROUTES) {
+              routes.clear();
+            }
+            route = routes.computeIfAbsent(metadata.onlyWindow(), window -> routeFor(window, doFn));
+          } catch (Throwable e) {
+            throw context.fail(e);
+          }
+          routedWindow = metadata.onlyWindow();
+        }
+        route.accept(value, timestamp, metadata);
+      };
+    }
+
+    private Receiver routeFor(BoundedWindow mainWindow, Receiver doFn) {
+      Task task = context.stage().task();
+      for (int i = 0; i < views.size(); i++) {
+        View view = views.get(i);
+        if (view.mapping == null) {
+          continue;
+        }
+        BoundedWindow window = view.mapping.getSideInputWindow(mainWindow);
+        if (!view.sideInput.isReadable(window, context.stage().engine(), task)) {
+          Awaited awaited = new Awaited(i, window.maxTimestamp().getMillis());
+          return deferred.computeIfAbsent(awaited, this::newDeferral).receiver();
+        }
+      }
+      return doFn;
+    }
+
+    private RowSink.Writer newDeferral(Awaited awaited) {
+      StageContext stage = context.stage();
+      return Objects.requireNonNull(mainInput)
+          .newWriter(
+              context,
+              bundle ->
+                  stage
+                      .engine()
+                      .defer(
+                          stage.task(), bundle, awaited.sideInput(), awaited.windowMaxTimestamp()));
+    }
+
+    @Override
+    public void startBundle() {
+      routedWindow = null;
+      routes.clear();
+      for (View view : views) {
+        view.refresh(context.stage().task());
+      }
+    }
+
+    @Override
+    public void finishBundle() {
+      deferred.values().forEach(RowSink.Writer::finishBundle);
+      deferred.clear();
+    }
+
+    public PCollectionView<?> viewNamed(String name) {
+      PCollectionView<?> view = viewsByName.get(name);
+      if (view == null) {
+        throw new IllegalArgumentException("The ParDo has no side input named " + name);
+      }
+      return view;
+    }
+
+    @SuppressWarnings("deprecation") // Beam has no other way to identify a view.
+    public @Nullable Object get(PCollectionView<?> wanted, @Nullable BoundedWindow mainWindow) {
+      String tag = wanted.getTagInternal().getId();
+      for (View view : views) {
+        if (view.sideInput.tag().equals(tag)) {
+          return view.in(Objects.requireNonNull(mainWindow), context.stage());
+        }
+      }
+      throw new IllegalArgumentException(
+          "calling sideInput() with unknown view; did you forget to pass it to withSideInputs()?");
+    }
+  }
+
+  /** One thread's functions for one side input, and the value that it last read. */
+  private static final class View {
+    final SideInput sideInput;
+    final @Nullable WindowMappingFn<?> mapping;
+
+    /**
+     * The ViewFn is deserialized when it is first needed, because a step that only waits may have
+     * another SDK's, which Java cannot read.
+     */
+    private final Supplier<ViewFn<Object, ?>> viewFn;
+
+    private @Nullable BoundedWindow mainWindow;
+    private @Nullable BoundedWindow window;
+    private @Nullable Object value;
+    private long updates;
+
+    View(SideInput sideInput) throws IOException {
+      this.sideInput = sideInput;
+      this.mapping = sideInput.view().newWindowMappingFn();
+      this.viewFn = Suppliers.memoize(sideInput.view()::newViewFn);
+    }
+
+    void refresh(Task task) {
+      sideInput.forgetExpiredWindows(task);
+      if (sideInput.updates(task) != updates) {
+        updates = sideInput.updates(task);
+        mainWindow = window = null;
+      }
+    }
+
+    @SuppressWarnings("ReferenceEquality")
+    @Nullable Object in(BoundedWindow main, StageContext stage) {
+      if (main != mainWindow) {
+        BoundedWindow mapped = Objects.requireNonNull(mapping).getSideInputWindow(main);
+        if (!mapped.equals(window)) {
+          value =
+              viewFn
+                  .get()
+                  .apply(
+                      sideInput.decoded(
+                          mapped, stage.engine(), stage.task(), sideInput::materialize));
+          window = mapped;
+        }
+        mainWindow = main;
+      }
+      return value;
+    }
+  }
+}

@@ -1,0 +1,13 @@
+package io.streambox.beam.internal.step.source;
+
+import java.io.IOException;
+import org.apache.beam.sdk.io.Source;
+
+/** Passes a Beam reader's records to a stage's first step. */
+interface SourceLoop {
+  /**
+   * Passes on records, starting with the reader's current one. Returns true if it stopped because
+   * the bundle is full, and false if the reader had no next record.
+   */
+  boolean readRecords(Source.Reader<?> reader) throws IOException;
+}
