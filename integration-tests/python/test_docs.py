@@ -10,7 +10,7 @@ import pytest
 from servers import ROOT
 
 GUIDE = ROOT / "docs" / "getting-started.md"
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = sorted([*ROOT.glob("*.md"), *(ROOT / "docs").rglob("*.md")])
 JARS = ROOT / "dist" / "lib" / "*"
 RUNNER_JAR = next((ROOT / "dist" / "lib").glob("streambox-runner-*.jar"))
 
