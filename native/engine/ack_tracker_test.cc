@@ -107,8 +107,9 @@ class StatefulAcks : public Acks {
     clock += std::chrono::seconds(1);
     if (next->kind == TaskKind::kReadSplit) step(watermark);
     while (next->kind != TaskKind::kReadSplit) {
-      if (!next->work_items().empty())
+      if (!next->work_items().empty()) {
         engine->state_access().user_state(next->id).mutate(changes.bytes());
+      }
       step();
     }
     // A host polls the status between any two reads, which runs a round of the AckTracker.

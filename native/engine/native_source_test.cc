@@ -108,8 +108,9 @@ TEST_F(NativeSources, AHostWithNoRoomHoldsTheSenderBack) {
   while (sending.wait_for(std::chrono::milliseconds(300)) == std::future_status::timeout) {
     const Task* task = engine->claim(/*host_has_room=*/false).task;
     if (task == nullptr && engine->allocator().used_bytes() > 0) break;
-    for (; task != nullptr; task = engine->claim(/*host_has_room=*/false).task)
+    for (; task != nullptr; task = engine->claim(/*host_has_room=*/false).task) {
       engine->execute(*task);
+    }
   }
   EXPECT_LT(engine->allocator().peak_bytes(), kBudget / 4);
 

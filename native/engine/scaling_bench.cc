@@ -42,7 +42,7 @@ struct Measurement {
   Micros work;
   LockProfile locks;
 
-  double serial_us_a_bundle() const { return Micros(locks.busiest_held).count() / bundles; }
+  double serial_us_per_bundle() const { return Micros(locks.busiest_held).count() / bundles; }
 };
 
 Measurement measure(const std::vector<NodeSpec>& nodes, Timestamp millis, uint64_t keys) {
@@ -64,9 +64,9 @@ void on_64_workers(benchmark::State& state, decltype(NodeSpec::kind) kind, uint6
   Micros longest_hold = Micros::max();
   while (state.KeepRunning()) {
     const Measurement run = measure(nodes, 6000, keys);
-    state.counters["locks_a_bundle"] = static_cast<double>(run.locks.acquisitions) / run.bundles;
-    state.counters["work_us_a_bundle"] = run.work.count() / run.bundles;
-    state.counters["serial_us_a_bundle"] = run.serial_us_a_bundle();
+    state.counters["locks_per_bundle"] = static_cast<double>(run.locks.acquisitions) / run.bundles;
+    state.counters["work_us_per_bundle"] = run.work.count() / run.bundles;
+    state.counters["serial_us_per_bundle"] = run.serial_us_per_bundle();
     longest_hold = std::min(longest_hold, Micros(run.locks.longest_hold));
     state.counters["longest_serial_us"] = longest_hold.count();
     state.counters["cap_in_cores"] = run.work / run.locks.busiest_held;
@@ -84,9 +84,9 @@ void with_200_nodes(benchmark::State& state, PlanShape shape) {
     const Measurement small = measure(kThreeNodes.nodes(), kMillis, kKeys);
     const Measurement small_chain = measure(kThreeNodeChain.nodes(), kMillis, kKeys);
     const Measurement large = measure(shape.nodes(), kMillis, kKeys);
-    best_small = std::min(best_small, small.serial_us_a_bundle());
-    best_small_chain = std::min(best_small_chain, small_chain.serial_us_a_bundle());
-    best_large = std::min(best_large, large.serial_us_a_bundle());
+    best_small = std::min(best_small, small.serial_us_per_bundle());
+    best_small_chain = std::min(best_small_chain, small_chain.serial_us_per_bundle());
+    best_large = std::min(best_large, large.serial_us_per_bundle());
     state.counters["serial_us_a_bundle_3_nodes"] = best_small;
     state.counters["serial_us_a_bundle_200_nodes"] = best_large;
     state.counters["ratio"] = best_large / best_small;

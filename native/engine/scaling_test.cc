@@ -24,7 +24,7 @@ class SteppingClockHost final : public PollingHost {
   Instant now_ = Instant() + std::chrono::hours(1);
 };
 
-double node_visits_a_bundle(PlanShape shape) {
+double node_visits_per_bundle(PlanShape shape) {
   SteppingClockHost host;
   SimulatedWorkers job(shape.nodes(),
                        {.bundle_bytes = 512, .rows_per_milli = 3, .millis = 2000, .keys = 4}, host);
@@ -39,10 +39,10 @@ double node_visits_a_bundle(PlanShape shape) {
 
 TEST(PlanSize, With200NodesABundleVisitsAtMostTwiceAsManyAsWith3) {
   ASSERT_EQ(kThreeNodeChain.nodes().size(), 3);
-  const double small = node_visits_a_bundle(kThreeNodeChain);
+  const double small = node_visits_per_bundle(kThreeNodeChain);
   for (const PlanShape shape : {kLongChain, kChainAndBranches}) {
     ASSERT_EQ(shape.nodes().size(), 200);
-    EXPECT_LE(node_visits_a_bundle(shape), 2 * small) << shape.branches << " branches";
+    EXPECT_LE(node_visits_per_bundle(shape), 2 * small) << shape.branches << " branches";
   }
 }
 

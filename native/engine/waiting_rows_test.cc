@@ -28,8 +28,9 @@ class TenBudgets : public Snapshots {
     }
     EXPECT_GT(engine->monitor().status().memory.disk_bytes, 5 * kSmallBudget);
     read({}, kMaxTimestamp);
-    while (engine->monitor().watermark(static_cast<NodeId>(nodes.size() - 1)) < kMaxTimestamp)
+    while (engine->monitor().watermark(static_cast<NodeId>(nodes.size() - 1)) < kMaxTimestamp) {
       store_next();
+    }
     EXPECT_EQ(sum, 0);
   }
 

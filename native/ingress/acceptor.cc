@@ -113,8 +113,9 @@ std::optional<Acceptor::Time> Acceptor::advance_handshake(PendingConnection& pen
   try {
     if (pending.check) return check_replay(pending);
     if (!pending.hello) pending.hello = read_hello(channel);
-    if (pending.hello && channel.peek())
+    if (pending.hello && channel.peek()) {
       throw std::invalid_argument("it did not wait for a welcome");
+    }
     if (channel.has_ended()) return std::nullopt;
     const Time deadline = pending.arrived + (pending.hello ? spec_.grace_period : kHelloTimeout);
     if (!pending.hello && now >= deadline) {

@@ -44,8 +44,9 @@ class FixedWidthParser final : public Parser {
         row_bytes_(fields().size() * sizeof(int64_t)),
         rules_(word_rules(spec)) {
     for (size_t field = 0; field < rules_.size(); ++field) {
-      if (field != spec.timestamp_field && !rules_[field].allows_all())
+      if (field != spec.timestamp_field && !rules_[field].allows_all()) {
         range_checked_fields_.push_back(field);
+      }
     }
   }
 

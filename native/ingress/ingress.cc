@@ -55,8 +55,9 @@ class ListeningIngress final : public Ingress {
     listener_.reset();
     acceptor_.stop();
     const std::string reason = reason_for_ending();
-    for (SenderSlot& slot : slots_)
+    for (SenderSlot& slot : slots_) {
       slot.disconnect(reason, spec_.recovery != IngressSpec::Recovery::kNone);
+    }
   }
 
   std::string address() const override { return listener_->address(); }

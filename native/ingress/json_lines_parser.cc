@@ -148,11 +148,11 @@ class JsonLinesParser final : public LineParser {
     }
     const bool is_time = field.type == FieldType::kDateTime;
     if (int64_t integer; value.get(integer) == simdjson::SUCCESS) {
-      return is_time ? times.from_count(integer) : integer;
+      return is_time ? times.from_epoch_number(integer) : integer;
     }
     double real;
     if (value.get(real) != simdjson::SUCCESS) return std::nullopt;
-    if (is_time) return times.from_count(real);
+    if (is_time) return times.from_epoch_number(real);
     // From 2^53 on, a double may not be the integer that was written.
     if (real != std::trunc(real) || std::abs(real) >= 0x1p53) return std::nullopt;
     return static_cast<int64_t>(real);

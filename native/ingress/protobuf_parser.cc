@@ -109,7 +109,7 @@ class ProtobufParser final : public BufferedParser {
     } else if (described.type == FieldType::kDateTime) {
       const std::optional<Timestamp> time =
           is_sized ? from_timestamp_message(value.bytes)
-                   : times_[field].from_count(integer_of(field, value));
+                   : times_[field].from_epoch_number(integer_of(field, value));
       if (!time) refuse_field(described, "is not a valid google.protobuf.Timestamp or count");
       if (is_sized) times_[field].note_date();
       builder().put_word(field, *time);

@@ -56,7 +56,7 @@ const char* expectation(const Field& field) {
 TextValues::TextValues(const IngressSpec& spec, RowBuilder& builder)
     : spec_(spec), builder_(builder), numbers_(spec.decimal_separator), times_(time_fields(spec)) {}
 
-void TextValues::put_any(size_t field, std::string_view text) {
+void TextValues::parse_and_put(size_t field, std::string_view text) {
   const Field& described = spec_.schema.fields[field];
   if (described.type == FieldType::kString) return builder_.put_bytes(field, text);
   text = trimmed(text);
@@ -92,11 +92,11 @@ std::optional<Timestamp> TextValues::time(size_t field, std::string_view text) {
   TimeField& times = times_[field];
   const bool is_dashed = text.size() > 4 && text[4] == '-';
   if (is_dashed || !NumberParser::is_number(text)) return times.from_text(text);
-  if (const auto count = numbers_.integer(described, text)) return times.from_count(*count);
+  if (const auto count = numbers_.integer(described, text)) return times.from_epoch_number(*count);
   // An exponent is refused, because a spreadsheet that writes 1.7E+12 has rounded the time away.
   if (text.find_first_of("eE") != std::string_view::npos) return std::nullopt;
   const std::optional<double> count = numbers_.real(described, text);
-  return count ? times.from_count(*count) : std::nullopt;
+  return count ? times.from_epoch_number(*count) : std::nullopt;
 }
 
 }  // namespace streambox::ingress

@@ -24,15 +24,15 @@ class TextValues {
     const bool is_time = type == FieldType::kDateTime;
     std::optional<int64_t> word =
         is_time || type <= FieldType::kInt64 ? few_digits(text) : std::nullopt;
-    if (word && is_time) word = times_[field].from_count(*word);
-    word ? builder_.put_word(field, *word) : put_any(field, text);
+    if (word && is_time) word = times_[field].from_epoch_number(*word);
+    word ? builder_.put_word(field, *word) : parse_and_put(field, text);
   }
 
   TimeField& time_field(size_t field) { return times_[field]; }
 
   // Whether the text is a date or a number. This has no effect on how values are read.
   bool is_time(std::string_view text) {
-    return NumberParser::is_number(trimmed(text)) || probe_.parse(trimmed(text));
+    return NumberParser::is_number(trimmed(text)) || date_detector_.parse(trimmed(text));
   }
 
  private:
@@ -47,7 +47,7 @@ class TextValues {
     return count;
   }
 
-  void put_any(size_t field, std::string_view text);
+  void parse_and_put(size_t field, std::string_view text);
   bool put_word(size_t field, std::string_view text);
   std::optional<Timestamp> time(size_t field, std::string_view text);
 
@@ -55,7 +55,7 @@ class TextValues {
   RowBuilder& builder_;
   NumberParser numbers_;
   std::vector<TimeField> times_;
-  DateParser probe_;
+  DateParser date_detector_;
   std::string scratch_;
 };
 

@@ -42,7 +42,7 @@ std::optional<Timestamp> from_epoch(double count, std::chrono::nanoseconds unit)
   return from_epoch(static_cast<int64_t>(micros), std::chrono::microseconds(1));
 }
 
-std::optional<Timestamp> TimeField::from_count(double count) {
+std::optional<Timestamp> TimeField::from_epoch_number(double count) {
   const std::optional<Timestamp> time = from_epoch(count, spec_.epoch_unit);
   if (time && spec_.epoch_unit_is_assumed) check_unit(count);
   return time;

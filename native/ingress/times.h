@@ -31,7 +31,7 @@ class TimeField {
     return time;
   }
 
-  std::optional<Timestamp> from_count(int64_t count) {
+  std::optional<Timestamp> from_epoch_number(int64_t count) {
     if (!spec_.epoch_unit_is_assumed) return from_epoch(count, spec_.epoch_unit);
     if (count >= kUsualMillisFrom && count < kUsualMillisUntil) [[likely]] {
       note_date();
@@ -41,7 +41,7 @@ class TimeField {
     return count;
   }
 
-  std::optional<Timestamp> from_count(double count);
+  std::optional<Timestamp> from_epoch_number(double count);
 
   // Records that the field has had a value that is certainly a calendar time.
   void note_date() { origin_ = Origin::kCalendar; }

@@ -88,7 +88,7 @@ void Grouping::ingest(const BundleRef& bundle, Timestamp epoch) {
   }
 }
 
-Urgency Grouping::urgency_of(const Bundle& bundle, Timestamp target_watermark) const {
+Urgency Grouping::urgency_of(const Bundle& bundle, Timestamp frontier) const {
   const std::optional<WindowAssigner>& assigner = windowing_.assigner;
   const Window& first_window = bundle.spans().front().window;
   Timestamp end = first_window.max_timestamp;
@@ -101,8 +101,8 @@ Urgency Grouping::urgency_of(const Bundle& bundle, Timestamp target_watermark) c
   if (assigner && first_window.kind == Window::Kind::kByTimestamp) {
     end = assigner->first_start(bundle.min_timestamp()) + assigner->size() - 1;
   }
-  if (windowing_.is_closed(end, target_watermark)) return Urgency::kUrgent;
-  return windowing_.is_closed(end, target_watermark + 2 * period) ? Urgency::kHigh : Urgency::kLow;
+  if (windowing_.is_closed(end, frontier)) return Urgency::kUrgent;
+  return windowing_.is_closed(end, frontier + 2 * period) ? Urgency::kHigh : Urgency::kLow;
 }
 
 void Grouping::ingest_by_timestamp(const BundleRef& bundle, const RowRanges& rows,

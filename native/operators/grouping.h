@@ -57,7 +57,7 @@ class Grouping {
   void ingest(const BundleRef& bundle, Timestamp epoch);
 
   // How urgent it is to ingest the bundle, judged by how soon its earliest window closes.
-  Urgency urgency_of(const Bundle& bundle, Timestamp target_watermark) const;
+  Urgency urgency_of(const Bundle& bundle, Timestamp frontier) const;
 
   // Removes the earliest windows that `watermark` closes, and returns the work of firing them, or
   // null if there are none. That work must not outlive this object.

@@ -53,8 +53,9 @@ class StatefulModel : public StatefulShardTest {
       window_state.timers.erase(work_item.timer_name);
     }
     Mutations mutations(number);
-    for (size_t count = random.below(4); count > 0; --count)
+    for (size_t count = random.below(4); count > 0; --count) {
       change(window_state, work_item.window, mutations);
+    }
     mutate(mutations);
   }
 
@@ -153,8 +154,9 @@ TEST_F(StatefulModel, WorkItemsAgreeWithMaps) {
         }
       }
       run_task(rows, clocks, on_work_item);
-      for (const auto& [place, window_state] : window_states)
+      for (const auto& [place, window_state] : window_states) {
         ASSERT_THAT(window_state.unseen, IsEmpty());
+      }
       advance({clocks.watermark + random.between(0, 12),
                clocks.processing_time + random.between(0, 4)});
     }

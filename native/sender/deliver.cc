@@ -56,8 +56,9 @@ class Delivery {
 
   Sender::Receipt run() {
     auto connection = std::make_unique<Connection>(command_.address, command_.options, replay_);
-    if (input_ && !input_->is_file() && connection->terms().may_reconnect)
+    if (input_ && !input_->is_file() && connection->terms().may_reconnect) {
       input_->start_buffering();
+    }
     const bool can_replay = !input_ || input_->is_file() || input_->is_buffering();
     for (;;) {
       try {

@@ -54,8 +54,9 @@ void put_span(std::string& out, const Window& window, std::string_view pane,
 
 Frames bundle_slice_frames(std::string header, BundleSlice bundle_slice) {
   std::vector<Frames> parts;
-  if (bundle_slice.paged)
+  if (bundle_slice.paged) {
     parts.push_back(page_frames(begin_frame(FrameKind::kChunk), bundle_slice.paged));
+  }
   parts.push_back(
       one_frame([frame = std::move(header), bundle_slice = std::move(bundle_slice)]() mutable {
         for_each_span(bundle_slice, [&](const Span& span) {

@@ -96,8 +96,9 @@ void SpilledKeyStore::merge_from(size_t oldest) {
     SpilledKeyRun::Cursor* smallest = nullptr;
     for (SpilledKeyRun::Cursor& cursor : newest_first) {
       if (cursor.key() == nullptr) continue;
-      if (smallest == nullptr || cursor.key()->order() < smallest->key()->order())
+      if (smallest == nullptr || cursor.key()->order() < smallest->key()->order()) {
         smallest = &cursor;
+      }
     }
     if (smallest == nullptr) break;
     const SpilledKey& key = *smallest->key();

@@ -262,8 +262,9 @@ std::vector<Element> Worker::elements_of(const Task& task, size_t input) {
   for (Element& element : elements) {
     PagedValues::Page group{element.value.substr(sizeof group.count),
                             number_in<uint32_t>(element.value)};
-    if (group.count == kPagedGroup)
+    if (group.count == kPagedGroup) {
       group = read_all(*job_.engine().state_access().paged_group(task.id, input));
+    }
     element.value = canonical_group(group.count, group.bytes);
   }
   return elements;

@@ -11,8 +11,9 @@ Plan Scenario::plan() const {
               .scheduling = scheduling};
   for (const Node& node : nodes) {
     Windowing windowing{.allowed_lateness = node.allowed_lateness};
-    if (node.assigner)
+    if (node.assigner) {
       windowing.assigner.emplace(node.assigner->size, node.assigner->period, node.assigner->offset);
+    }
     NodeSpec spec{"node " + std::to_string(result.nodes.size()), node.inputs,
                   SourceSpec{node.bounded}};
     if (node.kind == Kind::kStage) {

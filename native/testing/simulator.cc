@@ -45,8 +45,9 @@ class Simulator final : public Host {
         ask_for_work(*thread);
       }
       if (random_.one_in(8)) check_that_no_sleeper_has_work();
-      if (crashes_ && random_.one_in(40 + steps / 8))
+      if (crashes_ && random_.one_in(40 + steps / 8)) {
         job_.engine().checkpoints().request_snapshot(0);
+      }
       if (crashes_ && random_.one_in(60 + steps)) crash();
     }
     ballast_.clear();
@@ -164,8 +165,9 @@ class Simulator final : public Host {
     const Engine::Next next = job_.engine().claim();
     const bool is_alone = std::ranges::none_of(threads_, &Thread::is_busy);
     if (next.over && !is_alone) throw std::runtime_error("the job ended while a task was running");
-    if (is_alone && (next.task == nullptr || next.task->kind == TaskKind::kReadSplit))
+    if (is_alone && (next.task == nullptr || next.task->kind == TaskKind::kReadSplit)) {
       note_idle_moment();
+    }
     if (next.task != nullptr && next.task->is_job_wide()) {
       thread.barrier_task = next.task;
     } else if (next.task != nullptr) {

@@ -104,8 +104,9 @@ void LinkChannel::on_wake_up() {
   std::function<void()> on_readable;
   {
     const std::lock_guard lock(mutex_);
-    if (watcher_ && check_or_request_wake_up(Link::Readiness::kReadable))
+    if (watcher_ && check_or_request_wake_up(Link::Readiness::kReadable)) {
       on_readable.swap(watcher_);
+    }
   }
   has_changed_.notify_all();
   // The callback comes last, since it may destroy the channel.

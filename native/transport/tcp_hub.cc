@@ -44,8 +44,9 @@ std::set<std::string> TcpHub::take_pending_routes() {
 void TcpHub::stop_accepting() {
   const Lock lock(mutex_);
   is_accepting_ = false;
-  for (const std::string& route : take_pending_routes())
+  for (const std::string& route : take_pending_routes()) {
     send(route, {PacketHeader::Kind::kHangUp}, {});
+  }
 }
 
 void TcpHub::add(const std::string& route, CreditLink& link) {

@@ -76,8 +76,9 @@ class WorkerServer::Service final : public proto::Worker::Service {
     server_->GetHealthCheckService()->Shutdown();
     {
       const std::lock_guard lock(mutex_);
-      for (const auto& [id, connection] : jobs_)
+      for (const auto& [id, connection] : jobs_) {
         connection->job().fail("the worker is shutting down");
+      }
     }
     server_->Shutdown(std::chrono::system_clock::now() + kShutdownGrace);
     server_->Wait();

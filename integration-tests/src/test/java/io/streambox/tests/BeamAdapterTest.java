@@ -20,6 +20,7 @@ import java.util.Set;
 import java.util.TreeMap;
 import java.util.TreeSet;
 import java.util.regex.Pattern;
+import java.util.stream.Stream;
 import org.apache.beam.sdk.transforms.Filter;
 import org.junit.BeforeClass;
 import org.junit.Test;
@@ -63,8 +64,12 @@ public class BeamAdapterTest {
 
   @BeforeClass
   public static void readClasses() throws IOException {
-    try (ScanResult scan =
-        new ClassGraph().acceptPaths(ROOT).rejectPaths(INTERNAL + "shaded").scan()) {
+    // The job server's classes are not on the classpath of these tests.
+    List<String> modules =
+        Stream.of("core", "flink", "job-server")
+            .map(name -> "../runner-java/" + name + "/target/classes")
+            .toList();
+    try (ScanResult scan = new ClassGraph().overrideClasspath(modules).acceptPaths(ROOT).scan()) {
       for (Resource file : scan.getResourcesWithExtension("class")) {
         CLASSES.put(file.getPath(), asText(file.load()));
       }

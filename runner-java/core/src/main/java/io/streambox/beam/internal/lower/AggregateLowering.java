@@ -59,7 +59,7 @@ final class AggregateLowering {
     Edge input = graph.readableByJava(name, aggregate.input());
     GroupingNode grouping = addGrouping(GroupingNode.Operation.of(function));
     RowChannel pairs = RowChannel.toKeyedNode(grouping.node, input);
-    grouping.node.declareLazily(encodings -> encodings.stateFormatOf(pairs));
+    grouping.node.declareStateFormatLazily(encodings -> encodings.stateFormatOf(pairs));
     graph.addCompiledWrite(
         Placement.compiled(name, "writes rows"),
         encodings -> new RowSink(encodings.formatOf(pairs, function.inputs())).to(grouping.node.id),
@@ -82,7 +82,7 @@ final class AggregateLowering {
                 serializedFn,
                 input.type().key().coder(),
                 encodings.formatOf(accumulators).values());
-    grouping.node.declareLazily(encodings -> encodings.stateFormatOf(accumulators));
+    grouping.node.declareStateFormatLazily(encodings -> encodings.stateFormatOf(accumulators));
     graph.addCompiledWrite(
         Placement.compiled(
             name,

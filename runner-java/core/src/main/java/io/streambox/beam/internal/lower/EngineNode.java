@@ -54,18 +54,18 @@ final class EngineNode {
   }
 
   /** Adds properties to the format of the node's state. */
-  void declare(StateFormat format) {
-    declareLazily(encodings -> format);
+  void declareStateFormat(StateFormat format) {
+    declareStateFormatLazily(encodings -> format);
   }
 
-  void declareLazily(Function<Encodings, StateFormat> format) {
+  void declareStateFormatLazily(Function<Encodings, StateFormat> format) {
     formats.add(format);
   }
 
   /** Makes this node take the results of a node that keeps rows, and stores them as that does. */
   void readResultsOf(EngineNode keeper) {
     spec.addInputs(Output.newBuilder().setNode(keeper.id));
-    declareLazily(keeper::format);
+    declareStateFormatLazily(keeper::format);
   }
 
   /** Returns the output of {@code writer} that leads to this node. Its port is this node's id. */

@@ -105,7 +105,7 @@ final class GroupingNode {
     EngineNode node = lowering.graph.addNode(stateId, Node.newBuilder().setGrouping(grouping));
     node.placements.add(
         Placement.inEngine(node.name(), operation.detail() + ", by sort and merge"));
-    node.declare(
+    node.declareStateFormat(
         StateFormat.of(StateFormat.OPERATION, operation.storedName())
             .with("trigger", "once")
             .withLateness(windowing.getAllowedLateness()));
@@ -142,7 +142,7 @@ final class GroupingNode {
     node.placements.add(
         Placement.inEngine(
             node.name(), operation.detail() + (inSessions ? ", in sessions" : ", with triggers")));
-    node.declare(
+    node.declareStateFormat(
         StateFormat.of(
                 StateFormat.OPERATION,
                 operation.ofAccumulators() ? StateFormat.ACCUMULATORS : operation.storedName())

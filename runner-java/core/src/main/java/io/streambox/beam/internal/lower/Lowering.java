@@ -152,7 +152,7 @@ public final class Lowering {
             .setBounded(bounded)
             .setIsTestStream(scan.kind() == Scan.Kind.TEST_STREAM);
     EngineNode node = graph.addNode(scan.stateId(), Node.newBuilder().setSource(source));
-    node.declare(StateFormat.of("boundedness", bounded ? "bounded" : "unbounded"));
+    node.declareStateFormat(StateFormat.of("boundedness", bounded ? "bounded" : "unbounded"));
     String detail =
         switch (scan.kind()) {
           case IMPULSE -> "";

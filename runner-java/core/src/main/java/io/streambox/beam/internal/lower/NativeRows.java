@@ -65,7 +65,8 @@ final class NativeRows {
     Edge input = graph.readableByJava(reader, edge);
     EngineNode node = graph.addQueue(reader);
     Codec codec = new LeavesCodec((SchemaCoder<?>) edge.type().coder(), written);
-    node.declareLazily(encodings -> StateFormat.ofElements(edge, " as " + namesOf(written)));
+    node.declareStateFormatLazily(
+        encodings -> StateFormat.ofElements(edge, " as " + namesOf(written)));
     graph.addCompiledWrite(
         Placement.compiled(reader, "writes rows"),
         encodings -> new RowSink(encodings.formatOf(packedRows(node, input), codec)).to(node.id),
@@ -98,7 +99,7 @@ final class NativeRows {
                   .addAllValue(value)
                   .build());
       List<Integer> fields = value.stream().map(branch::fieldIndexOf).toList();
-      target.declareLazily(
+      target.declareStateFormatLazily(
           encodings -> StateFormat.ofElements(edge, " by " + namesOf(key) + " as " + fields));
       Output port = target.portFrom(branch.node());
       if (!target.spec.getInputsList().contains(port)) {

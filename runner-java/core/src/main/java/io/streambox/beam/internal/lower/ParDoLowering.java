@@ -106,7 +106,7 @@ abstract sealed class ParDoLowering permits CompiledParDo, HarnessParDo {
     node.placements.add(Placement.inEngine(name, "keeps state and timers"));
     // Snapshots label the runner's own DoFns by their environment too, though they are compiled.
     boolean inHarness = parDo.fn().environment().usesHarness();
-    node.declareLazily(
+    node.declareStateFormatLazily(
         encodings -> state.format(inHarness).withLateness(pairs.panes().allowedLateness()));
     return start.elements();
   }

@@ -194,7 +194,7 @@ final class PhysicalGraph {
   /** Adds the step that writes a channel's elements to its node, in a stage of either kind. */
   void addWrite(Placement placement, RowChannel rows) {
     EngineNode node = rows.node();
-    node.declareLazily(encodings -> encodings.stateFormatOf(rows));
+    node.declareStateFormatLazily(encodings -> encodings.stateFormatOf(rows));
     addStep(placement, new StepCode.Write(rows, node.id), List.of(rows.data()), List.of(), node);
   }
 

@@ -218,7 +218,7 @@ final class RowOperatorLowering {
     EngineNode node =
         lowering.graph.addNode(operator.stateId(), Node.newBuilder().setTimelines(timelines));
     node.placements.add(Placement.inEngine(operator.name(), detail));
-    node.declare(StateFormat.of(StateFormat.OPERATION, storedOperation));
+    node.declareStateFormat(StateFormat.of(StateFormat.OPERATION, storedOperation));
     return node;
   }
 

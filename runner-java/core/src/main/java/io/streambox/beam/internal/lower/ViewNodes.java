@@ -78,7 +78,7 @@ final class ViewNodes {
     EngineNode node =
         lowering.graph.addNode(
             new StateId(data.name(), StateId.Role.VIEW), Node.newBuilder().setView(view));
-    node.declare(StateFormat.of(StateFormat.OPERATION, contents.name()));
+    node.declareStateFormat(StateFormat.of(StateFormat.OPERATION, contents.name()));
     if (panes != null) {
       node.readResultsOf(panes);
     }

@@ -102,7 +102,7 @@ public final class CheckpointFolder implements Closeable {
         faults.forEach(
             fault ->
                 LOG.warn(
-                    "Skipping a damaged checkpoint: {}. A source that has forgotten what it acknowledged cannot give that again",
+                    "Skipping a damaged checkpoint: {}. Records that were acknowledged since the checkpoint before it are lost, unless their source can replay them",
                     fault));
         return Optional.of(intact);
       } catch (StoredSnapshot.NewerVersionException e) {
