@@ -18,20 +18,21 @@
 
 namespace streambox {
 
-// Sorts by key, in O(n log n) for any keys. Not stable. Borrows a little more memory than
-// the entries take.
+// Sorts by key, in O(n log n) for any keys. Not stable. Its scratch space is a little larger than
+// the entries.
 void sort(SlabAllocator& allocator, Kpa& kpa);
 
 // Merges two sorted KPAs of one column. The result keeps the bundles of both alive. Not stable.
 Kpa merge(SlabAllocator& allocator, const Kpa& left, const Kpa& right);
 
 // Merges any number of sorted runs, some perhaps empty. The caller keeps the rows alive. Not
-// stable. For more than two runs, borrows memory as sorting the result would.
+// stable. For more than two runs, it takes as much scratch space as sorting the result would.
 SlabArray<KeyPointer> merge(SlabAllocator& allocator, std::span<const KpaView> runs);
 
 // Returns the entries with first_key <= key <= last_key.
 KpaView key_range(KpaView sorted, uint64_t first_key, uint64_t last_key);
 
+// The entries of one key range, as partition() returns them.
 struct KpaPart {
   // Where the part's range starts, whether or not an entry has that key.
   uint64_t first_key;
@@ -76,7 +77,7 @@ Kpa select(SlabAllocator& allocator, const Kpa& kpa, Keep keep) {
 
 // Calls on_match(left_row, right_row), which writes the new records, for each pair of rows with
 // equal keys, in order of resident key. Both KPAs are sorted, and hold the same column. For
-// Column::kKey it is the full keys that must be equal.
+// Column::kKey the rows' full keys must be equal, and not only their resident keys.
 template <typename OnMatch>
 void join(const Kpa& left, const Kpa& right, OnMatch on_match) {
   assert(left.column == right.column);

@@ -16,7 +16,8 @@ KpaView merge_tree(const Kernels& kernels, std::span<const KpaView> runs, std::s
                    std::span<KeyPointer> spare) {
   if (runs.size() == 1) return runs.front();
 
-  // Halving the entries rather than the runs spares a long run from being copied at every level.
+  // The runs are split so that each side has about half the entries, rather than half the runs.
+  // That saves copying a long run at every level.
   size_t split = 1;
   size_t left_size = runs.front().size();
   while (split + 1 < runs.size() && 2 * left_size + runs[split].size() < to.size()) {

@@ -16,8 +16,9 @@ KpaPart copy_part(SlabAllocator& allocator, const Kpa& whole, uint64_t first_key
   return part;
 }
 
-// Every key lies in one of the kRanges ranges from `start`, and the last of them holds a key.
-// Comparing a key with each boundary is quicker than dividing it, and takes no branch.
+// Splits a KPA into kRanges consecutive key ranges of `width`, from `start`. Requires that every
+// key is in one of those ranges, and that the last range is not empty. Comparing a key with each
+// boundary is quicker than dividing it, and takes no branch.
 template <size_t kRanges>
 void split_few(SlabAllocator& allocator, const Kpa& kpa, uint64_t start, uint64_t width,
                std::vector<KpaPart>& parts) {
@@ -41,7 +42,8 @@ void split_few(SlabAllocator& allocator, const Kpa& kpa, uint64_t start, uint64_
   }
 }
 
-// Sorting makes the cost independent of how many empty ranges lie between the keys.
+// Splits a KPA into any number of key ranges of `width`. Sorting makes the cost independent of how
+// many empty ranges lie between the keys.
 void split_many(SlabAllocator& allocator, const Kpa& kpa, uint64_t start, uint64_t width,
                 std::vector<KpaPart>& parts) {
   Kpa sorted = copy_part(allocator, kpa, start, kpa.view()).kpa;

@@ -6,15 +6,17 @@
 #include <numeric>
 
 // A most-significant-digit radix sort. A pass scatters a range into buckets in scratch space. Small
-// buckets are sorted back into place by the kernel, several to a block, and each large one gets a
-// pass of its own. Digits are cut from the span between a range's least and greatest keys, so
-// common prefixes cost nothing. A pass is linear in its range and narrows that span by at least
-// two bits, so no keys can make the sort worse than linear, with a factor bounded by the key width.
+// buckets are sorted back into place by Kernels::sort_block, which takes a fixed-size block of
+// entries that may hold several buckets. Each large bucket gets a pass of its own. Digits are taken
+// from the difference between a range's least and greatest keys, so common prefixes cost nothing. A
+// pass is linear in its range and narrows that difference by at least two bits, so no keys can make
+// the sort worse than linear, with a factor bounded by the key width.
 
 namespace streambox::kpa_internal {
 namespace {
 
-// Buckets of 2 to 4 entries pack into blocks with little waste, and seldom outgrow one.
+// The base-2 logarithm of the bucket size to aim for. Buckets of 2 to 4 entries pack into blocks
+// with little waste, and seldom outgrow one.
 constexpr int kBucketSizeBits = 2;
 // A range that needs a wider digit than this has outgrown the second-level cache. It is first cut
 // by a narrow digit, since scattering to many places in memory is slow.
@@ -26,6 +28,7 @@ struct Range {
   size_t size;
 };
 
+// Maps an entry to its bucket in one pass.
 struct Digit {
   uint64_t min_key;
   int shift;
@@ -108,8 +111,9 @@ class RadixSorter {
     for (size_t i = entries.size(); i-- > 0;) to[--starts[digit(entries[i])]] = entries[i];
   }
 
-  // A block starts where a bucket does, and finishes every bucket that lies wholly within it. What
-  // it writes for the bucket that it cuts short is overwritten later.
+  // Sorts the buckets from scratch space back into place. Each block starts at the start of a
+  // bucket, and sorting it finishes every bucket that lies wholly within it. The output for a
+  // bucket that crosses the block's end is overwritten later.
   void sort_buckets(Range range, Digit digit) {
     const KpaView from(&scratch_[range.begin], range.size);
     KeyPointer* to = &entries_[range.begin];

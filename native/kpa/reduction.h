@@ -12,8 +12,8 @@
 
 namespace streambox {
 
-// Entries in order of resident key. If they have any entry of a key, they have all of that key's.
-// Whoever reduces them may reorder the entries that have the same resident key.
+// Entries in order of resident key. They include either all of a key's entries or none. Whoever
+// reduces them may reorder the entries that have the same resident key.
 struct SortedEntries {
   std::span<KeyPointer> entries;
   // Whether any key may be longer than 8 bytes, so that its resident key is only a hash.
@@ -22,8 +22,8 @@ struct SortedEntries {
 
 namespace kpa_internal {
 
-// Calls on_group for each full key of a tie (see ties.h). Only a real hash collision costs more
-// than one scan.
+// Calls on_group for each distinct full key in `tie`, which is a run of entries with the same
+// resident key. Only a real hash collision costs more than one scan.
 template <typename OnGroup>
 void split_tie(std::span<KeyPointer> tie, OnGroup& on_group) {
   size_t count = count_same_key(tie);
@@ -40,8 +40,8 @@ void split_tie(std::span<KeyPointer> tie, OnGroup& on_group) {
 }  // namespace kpa_internal
 
 // Calls on_group(KpaView) once for each distinct key, in order of resident key. With
-// `has_long_keys`, entries that tie are told apart by Row::key(), which may reorder them; without
-// it, only `on_group` reads rows.
+// `has_long_keys`, entries with the same resident key are told apart by Row::key(), which may
+// reorder them; without it, only `on_group` reads rows.
 template <typename OnGroup>
 void reduce_keyed(std::span<KeyPointer> sorted, bool has_long_keys, OnGroup on_group) {
   // Prefetching more rows than this at once would push the first ones out of the cache again.

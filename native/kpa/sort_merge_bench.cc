@@ -39,7 +39,8 @@ std::vector<Entries> make_inputs(size_t size, uint64_t distinct) {
   return inputs;
 }
 
-// Times produce(turn, output), and checks the last output.
+// Times produce(allocator, turn, output), where `turn` is the index of an input, and checks the
+// last output.
 template <typename Produce>
 void measure(benchmark::State& state, const std::vector<Entries>& inputs, Produce produce) {
   SlabAllocator allocator(dram_tier(), kBudgetBytes);

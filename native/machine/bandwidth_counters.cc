@@ -14,8 +14,8 @@
 namespace streambox {
 namespace {
 
-// The event that counts reads and writes together on Knights Landing, for which the kernel names no
-// events.
+// The event that counts DRAM reads and writes (CAS commands) together on Intel's Knights Landing,
+// for which the kernel names no events.
 constexpr uint64_t kKnightsLandingCasCount = 0x0303;
 
 bool is_controller(const std::string& name) {
@@ -24,6 +24,8 @@ bool is_controller(const std::string& name) {
          name.find_first_not_of("0123456789", kPrefix.size()) == std::string::npos;
 }
 
+// Returns the perf_event_attr::config values of the events that count a memory controller's reads
+// and writes, or an empty list if they cannot be parsed.
 std::vector<uint64_t> configs_of(const std::filesystem::path& controller) {
   if (entries_of(controller / "events").empty()) return {kKnightsLandingCasCount};
   std::vector<uint64_t> configs;

@@ -11,8 +11,8 @@
 
 namespace streambox {
 
-// The node is only preferred, because binding to a full node would get the process killed. Once
-// every page has been touched, MPOL_MF_STRICT reports whether they all landed on the node.
+// The NUMA node is only preferred, because binding to a full node would get the process killed.
+// Once every page has been touched, MPOL_MF_STRICT reports whether they all landed on the node.
 std::byte* HbmTier::acquire(size_t bytes) {
   std::byte* const block = map_pages(bytes);
   if (block == nullptr) return nullptr;

@@ -11,8 +11,8 @@
 
 namespace streambox {
 
-// memkind has no call that lists the nodes. But it binds memory of the kind MEMKIND_HBW_ALL to all
-// of them, so this reads the policy of one small allocation.
+// memkind has no call that lists the NUMA nodes of high-bandwidth memory. But it binds memory of
+// the kind MEMKIND_HBW_ALL to all of them, so this reads the policy of one small allocation.
 std::optional<std::vector<unsigned>> memkind_hbm_nodes() {
   static const SharedLibrary memkind("libmemkind.so.0");
   auto* const kind = memkind.find<void*>("MEMKIND_HBW_ALL");

@@ -13,10 +13,13 @@
 namespace streambox {
 namespace {
 
-// A node with at least this multiple of DRAM's bandwidth is taken for HBM. HBM has about five times
-// DRAM's bandwidth, and other nodes without processors have less than DRAM's.
+// A NUMA node with at least this multiple of DRAM's bandwidth is taken for high-bandwidth memory
+// (HBM). HBM has about five times DRAM's bandwidth, and other nodes without processors have less
+// than DRAM's.
 constexpr double kMinBandwidthRatio = 1.5;
 
+// The functions of the hwloc library, which is loaded at run time. They are null if it is not
+// installed.
 struct Hwloc {
   const SharedLibrary library{"libhwloc.so.15"};
 
@@ -96,7 +99,8 @@ MemorySurvey MemorySurvey::of_this_machine() {
 
 MemorySurvey MemorySurvey::of(hwloc_topology* topology, const std::vector<unsigned>& listed_hbm,
                               bool is_forced) {
-  // hwloc lists a cluster's ordinary memory before the other kinds that are near the same cores.
+  // Among the NUMA nodes that are near the same cores, hwloc lists ordinary memory first. So the
+  // first node to claim a processor is that processor's ordinary memory.
   std::vector<hwloc_obj_t> all = objects_of(topology, HWLOC_OBJ_NUMANODE);
   std::ranges::stable_sort(all, {}, [](hwloc_obj_t node) { return cpus_of(node).size(); });
   MemorySurvey survey{.has_hbm_cache = has_memory_side_cache(topology)};
@@ -112,6 +116,7 @@ MemorySurvey MemorySurvey::of(hwloc_topology* topology, const std::vector<unsign
   survey.has_sub_numa_clusters =
       ordinary.size() > std::max<size_t>(objects_of(topology, HWLOC_OBJ_PACKAGE).size(), 1);
 
+  // For each HBM node, how many ordinary nodes have been assigned to it.
   std::map<hwloc_obj_t, size_t> users;
   for (size_t index = 0; index < ordinary.size(); ++index) {
     Node& home = survey.nodes[index];

@@ -10,12 +10,12 @@
 
 namespace streambox {
 
-// The MemoryNodes that the engine uses on a surveyed machine. The survey must have at least one
-// node. Thread-safe.
+// The NUMA nodes and high-bandwidth memory (HBM) that a MemorySurvey found, in the form that the
+// engine allocates from. The survey must have at least one node. Thread-safe.
 class SurveyedNodes final : public MemoryNodes {
  public:
-  // The peak assumed when the firmware reports none. It is that of Knights Landing, whose firmware
-  // does not.
+  // The peak DRAM bandwidth to assume when the firmware reports none. It is that of Intel's Knights
+  // Landing, whose firmware does not report it.
   static constexpr double kAssumedDramBytesPerSecond = 80e9;
 
   explicit SurveyedNodes(const MemorySurvey& survey);
@@ -38,7 +38,7 @@ class SurveyedNodes final : public MemoryNodes {
 };
 
 // Returns this machine's memory nodes, which live as long as the process. The first call surveys
-// the machine, unless it has just one node and the user has named no HBM.
+// the machine, unless it has just one node and the user has not set MEMKIND_HBW_NODES.
 const MemoryNodes& this_machine();
 
 }  // namespace streambox

@@ -3,17 +3,21 @@
 namespace streambox {
 namespace {
 
-// Below this fraction of HBM in use, there is no reason to spare HBM, however idle DRAM is.
+// Below this fraction of high-bandwidth memory (HBM) in use, there is no reason to spare HBM,
+// however idle DRAM is.
 constexpr double kAmpleHbm = 0.5;
-// HBM is scarce just before only the urgent tasks' reserve is left. DRAM is scarce just before more
-// traffic would only queue.
+// HBM counts as scarce at this fraction of its budget, when little is left but the reserve for
+// urgent tasks.
 constexpr double kScarceHbm = 0.8;
+// DRAM counts as scarce at this fraction of its peak bandwidth, just before more traffic would only
+// queue.
 constexpr double kScarceDram = 0.85;
+// The knob does not move while HBM use is within this distance of the balanced level.
 constexpr double kTolerance = 0.05;
 // High-urgency tasks stay in HBM once the output delay is above this fraction of its target.
 constexpr double kMaxDelay = 0.9;
-// A pause must end, because other processes may keep DRAM busy for ever, and only reading more
-// input closes windows and frees HBM.
+// The sources pause for at most this many samples in a row. A pause must end, because other
+// processes may keep DRAM busy for ever, and only reading more input closes windows and frees HBM.
 constexpr uint32_t kMaxPausedSamples = 10;
 
 }  // namespace
@@ -41,7 +45,8 @@ void DemandBalance::turn_knob(const Sample& sample) {
   }
 }
 
-// Sources pause only once heavy tasks are down to one at a time.
+// Lowers the limit on tasks that are heavy on DRAM bandwidth while both HBM and DRAM are scarce,
+// and otherwise raises it. Sources pause only once that limit is down to one.
 void DemandBalance::throttle(bool both_are_scarce) {
   const uint32_t step = std::max<uint32_t>(threads_ / Knob::kSteps, 1);
   paused_samples_ = pauses_sources() ? paused_samples_ + 1 : 0;

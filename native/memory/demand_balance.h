@@ -8,8 +8,9 @@
 namespace streambox {
 
 // The controller of StreamBox-HBM, which trades the capacity of high-bandwidth memory (HBM) against
-// the bandwidth of DRAM. For each sample it moves the Knob by one step, so that neither resource
-// runs out while the other has room. If both run out, it throttles the job. Not thread-safe.
+// the bandwidth of DRAM. For each sample it moves the Knob, which is the fraction of new slabs that
+// go to HBM, by up to one step, so that neither resource runs out while the other has room. If both
+// run out, it throttles the job. Not thread-safe.
 class DemandBalance {
  public:
   // The HBM in use as a fraction of its budget, DRAM traffic as a fraction of peak bandwidth, and
@@ -37,7 +38,8 @@ class DemandBalance {
 
   const uint32_t threads_;
   Knob knob_;
-  // It equals `threads_` when nothing is throttled, and 0 when the sources are paused too.
+  // The limit on tasks that are heavy on DRAM bandwidth. It equals `threads_` when nothing is
+  // throttled, and 0 when the sources are paused too.
   uint32_t heavy_task_limit_;
   uint32_t paused_samples_ = 0;
 };

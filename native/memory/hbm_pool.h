@@ -11,6 +11,7 @@ namespace streambox {
 // borrows the tier.
 class HbmPool {
  public:
+  // `node` is the index of the NUMA node that the HBM is near.
   HbmPool(size_t node, MemoryTier& tier, size_t budget_bytes)
       : slabs_(node, tier, {.max_bytes = budget_bytes}),
         budget_bytes_(budget_bytes),

@@ -56,7 +56,8 @@ std::byte* HugePageArena::allocate_in_page(size_t units) {
   return page->first + (end - units) * kSmallPageBytes;
 }
 
-// This reuses the set's node, since release() must not allocate.
+// Marks `units` units from `first` as used or free, and re-sorts the page by its longest gap. It
+// reuses the page's node in the std::set, since release() must not allocate.
 void HugePageArena::mark(HugePages::iterator page, size_t first, size_t units, bool used) {
   HugePage& state = page->second;
   auto entry = by_longest_gap_.extract({state.longest_gap, page->first});

@@ -19,11 +19,11 @@ class HugePageArena final : public MemoryTier {
   struct Limits {
     // Smaller blocks are passed through.
     size_t min_block_bytes = kSmallPageBytes;
-    // The most that its huge pages may add up to. A page with even one block in use cannot be
-    // released, so this bounds what fragmentation can waste.
+    // The most that the arena's huge pages may add up to. A page with even one block in use cannot
+    // be released, so this bounds what fragmentation can waste.
     size_t max_arena_bytes = SIZE_MAX;
-    // The most that it may hold of the other tier, counting blocks that it passed through. It
-    // refuses any request beyond that.
+    // The most memory that the arena may take from the other tier, counting blocks that were passed
+    // through. The arena refuses any request beyond that.
     size_t max_bytes = SIZE_MAX;
   };
 
@@ -38,6 +38,7 @@ class HugePageArena final : public MemoryTier {
 
   struct HugePage {
     std::bitset<kUnits> used;
+    // The length of the longest run of free units.
     size_t longest_gap = kUnits;
   };
   using HugePages = std::map<std::byte*, HugePage>;

@@ -27,6 +27,7 @@ class MemoryNodes {
   virtual double peak_dram_bytes_per_second() const { return 0; }
   virtual std::optional<uint64_t> counted_dram_bytes() const { return std::nullopt; }
 
+  // Returns the description of a machine with one node and no HBM.
   static const MemoryNodes& uniform() {
     static const auto* const nodes = new MemoryNodes;
     return *nodes;

@@ -6,8 +6,9 @@
 
 namespace streambox {
 
-// Every fraction of a job's memory budget. The SlabAllocator enforces the budget itself; these
-// limits make the engine spill, flush or apply back pressure before an allocation would fail.
+// Defines all the limits that are fractions of a job's memory budget. The SlabAllocator enforces
+// the budget itself; these limits make the engine spill, flush or apply back pressure before an
+// allocation would fail.
 //
 // A threshold is compared with all the memory in use. A share limits one consumer. Shares are
 // ceilings, not reservations, so they need not add up to the budget. An immutable value.
@@ -15,15 +16,17 @@ class MemoryPolicy {
  public:
   explicit constexpr MemoryPolicy(size_t budget_bytes) : budget_(budget_bytes) {}
 
-  // The budget of a job that names none on a worker. It leaves the other half to other jobs.
+  // The budget of a job that runs on a worker and sets no budget of its own. It leaves the other
+  // half to other jobs.
   static constexpr size_t default_budget_bytes(size_t worker_limit_bytes) {
     return worker_limit_bytes / 2;
   }
 
   // Thresholds.
 
-  // Below this, memory may be traded for speed: a producer need not help its consumer, and a key
-  // may open any number of windows. The memory in use can double before anything spills.
+  // Below this, memory may be traded for speed: a producer need not stop to run its consumer's
+  // tasks, and a key may open any number of windows. The memory in use can double before anything
+  // spills.
   constexpr size_t low_usage_bytes() const { return budget_ / 4; }
 
   // Below this, no source is held back for being ahead in event time. It is capped so that a large
@@ -69,8 +72,9 @@ class MemoryPolicy {
   // beyond this go to an overflow queue that can spill.
   constexpr size_t keyed_input_queue_bytes() const { return budget_ / 8; }
 
-  // Output that running tasks withhold so that a trigger sees their bundles whole. It cannot spill,
-  // so beyond this the largest is released early.
+  // Output that running tasks withhold until they complete, so that a trigger cannot fire in the
+  // middle of a Beam bundle. It cannot spill, so beyond this limit the largest withheld output is
+  // released early.
   constexpr size_t withheld_output_bytes() const { return budget_ / 8; }
 
   // Rows that wait for a checkpoint because their DoFn requires stable input. Beyond this the
@@ -118,7 +122,8 @@ class MemoryPolicy {
 
   // High-bandwidth memory (HBM). The HBM budget is a part of the job's budget.
 
-  // The kernel keeps part of a NUMA node, and kills a process that is bound to a full one.
+  // The default leaves a quarter of the free HBM unused, because the kernel keeps part of a NUMA
+  // node, and kills a process that is bound to a full one.
   static constexpr size_t default_hbm_budget_bytes(size_t free_hbm_bytes) {
     return free_hbm_bytes / 100 * 75;
   }

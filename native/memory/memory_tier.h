@@ -7,11 +7,12 @@ namespace streambox {
 inline constexpr size_t kCacheLineBytes = 64;
 inline constexpr size_t kSmallPageBytes = size_t{4} << 10;
 inline constexpr size_t kHugePageBytes = size_t{2} << 20;
-// Larger blocks bypass malloc, so that releasing one really shrinks the process.
+// Blocks of at least this size come from mmap and not from malloc, so that releasing one really
+// shrinks the process.
 inline constexpr size_t kMinMappedBytes = size_t{64} << 10;
 
-// A kind of memory that slabs are drawn from. Implementations are thread-safe and keep no job's
-// budget: that is the SlabAllocator's job.
+// A kind of memory that slabs are drawn from. Implementations are thread-safe and do not enforce a
+// job's budget, which the SlabAllocator does.
 class MemoryTier {
  public:
   virtual ~MemoryTier() = default;

@@ -24,8 +24,8 @@ class Pool final : public std::pmr::memory_resource {
   size_t live_bytes() const { return small_bytes_ + other_bytes_; }
   size_t held_bytes() const { return slab_bytes_ + other_bytes_; }
 
-  // These make both counts include slabs that the pool's users allocate directly, because those
-  // slabs may outlive the pool.
+  // The pool's users allocate some slabs directly, because those slabs may outlive the pool. These
+  // two functions add such slabs to both counts above, and remove them.
   void add_external_bytes(size_t bytes) { other_bytes_ += bytes; }
   void remove_external_bytes(size_t bytes) { other_bytes_ -= bytes; }
 

@@ -31,6 +31,7 @@ class SizeClassPool {
   std::byte* take_cached(size_t bytes);
   std::byte* take_new(size_t bytes) { return arena_.acquire(bytes); }
 
+  // Keeps a freed slab for reuse.
   void cache(std::byte* block, size_t bytes) noexcept;
   // Releases the largest cached slab to the tier. Returns false if no slab was cached.
   bool release_one();

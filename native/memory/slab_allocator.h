@@ -58,8 +58,8 @@ class Slab {
 // Allocates a job's slabs, from the DRAM or high-bandwidth memory (HBM) nearest to the calling
 // thread, and enforces the job's memory budget. The slabs in use never exceed the budget, and
 // cached slabs are released before the two together would. The HBM budget is a part of the job's
-// budget, and a slab that does not fit it goes to DRAM. Thread-safe; borrows the tier and the
-// nodes.
+// budget, and a slab that does not fit it goes to DRAM. Thread-safe; borrows the DRAM tier and the
+// description of the NUMA nodes.
 class SlabAllocator {
  public:
   // Smaller slabs stay in DRAM, since the processor's caches serve them better than HBM would.
@@ -104,10 +104,12 @@ class SlabAllocator {
     std::deque<HbmPool> hbm;
   };
 
+  // Adds to the bytes in use, or throws OutOfMemory if that would exceed the budget.
   void charge(size_t bytes);
   bool belongs_in_hbm(Structure structure);
   Slab take_hbm(Node& node, size_t bytes);
   std::byte* take_dram(Node& node, size_t bytes);
+  // Releases cached slabs until they and the slabs in use together fit the budget.
   void trim_to_budget();
   void recycle(const Slab& slab) noexcept;
 
@@ -121,6 +123,7 @@ class SlabAllocator {
   std::atomic<size_t> peak_bytes_ = 0;
   std::atomic<uint64_t> dram_bytes_allocated_ = 0;
   std::atomic<Knob> knob_ = Knob{};
+  // The state of the pseudo-random sequence that belongs_in_hbm() compares with the knob.
   std::atomic<uint32_t> draws_ = 0;
 };
 

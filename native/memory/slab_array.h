@@ -16,7 +16,8 @@ class SlabArray {
 
  public:
   SlabArray() = default;
-  // Most are KPAs, or what it takes to sort, merge and route them.
+  // `structure` decides which kind of memory the slab goes to. Most arrays are KPAs, or scratch
+  // space for sorting, merging and routing KPAs, hence the default.
   SlabArray(SlabAllocator& allocator, size_t size, Structure structure = Structure::kKpas)
       : slab_(size == 0 ? Slab() : allocator.allocate(size * sizeof(T), structure)), size_(size) {}
   SlabArray(SlabArray&& other) noexcept

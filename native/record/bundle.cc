@@ -14,15 +14,18 @@ void require(bool condition, const char* fault) {
   if (!condition) throw std::invalid_argument(std::string("malformed bundle: ") + fault);
 }
 
-// A short field must not be in the arena, or one key could have two different resident keys.
+// Checks a field that is stored outside its row, in the arena at the end of the slab.
+// `bytes_from_row` is the distance from the row to the slab's end. A short field must not be in the
+// arena, or one key could have two different resident keys.
 bool is_valid_long_field(uint64_t word, uint32_t size_code, size_t bytes_from_row) {
   const uint64_t length = word >> 32;
   return size_code == Row::kInArena && length > Row::kInlineBytes &&
          static_cast<uint32_t>(word) + length <= bytes_from_row;
 }
 
-// Nearly every pane is one byte, and this gives equal ones the same static address. Left at the
-// ends of their slabs, they would all compete for one set of the processor's cache.
+// Returns a one-byte pane as a view of a static table, and any other pane unchanged. Nearly every
+// pane is one byte. Left at the ends of their slabs, those bytes would all compete for one set of
+// the processor's cache.
 std::string_view interned(std::string_view pane) {
   static constexpr auto kBytes = [] {
     std::array<char, 256> bytes{};

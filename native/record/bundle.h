@@ -23,7 +23,7 @@ class Bundle;
 using BundleRef = std::shared_ptr<const Bundle>;
 
 // An immutable batch of rows in one slab, which returns to its allocator with the last reference.
-// Any thread may read it. Rows, fields and spans are valid while a reference is held.
+// The bundle may be read by any thread. Rows, fields and spans are valid while a reference is held.
 class Bundle {
  public:
   // Takes over a slab written in the bundle layout. Checks every count, offset and length in it,
@@ -44,6 +44,8 @@ class Bundle {
   bool has_long_keys() const { return has_long_keys_; }
 
  private:
+  // These two check the rows and find the range of their timestamps. scan_word_rows() is the fast
+  // path, and returns false unless every key and value is exactly one word.
   bool scan_word_rows();
   void scan_rows();
   void read_spans(size_t span_count);

@@ -38,12 +38,13 @@ class PagedValues {
 };
 
 // A group is all the values of one key and window. In a row it is packed as a 32-bit count and then
-// the values end to end. A larger group has only this marker in its row, and its values are in
-// BundleSlice::paged.
+// the values end to end. A group that exceeds kMaxPackedGroupBytes has only this marker in its row,
+// and its values are in BundleSlice::paged.
 inline constexpr uint32_t kPagedGroup = UINT32_MAX;
 inline constexpr size_t kMaxPackedGroupBytes = size_t{1} << 20;
 
-// Empty values count as a byte each, as they do in a page.
+// Whether a group is small enough to be packed in a row. The count is limited too, because values
+// may be empty.
 constexpr bool can_be_packed(size_t value_bytes, size_t value_count) {
   return value_bytes <= kMaxPackedGroupBytes && value_count <= kMaxPackedGroupBytes;
 }
@@ -94,7 +95,7 @@ using BundleSliceSink = std::function<void(BundleSlice)>;
 using PortSink = std::function<void(uint32_t port, BundleRef)>;
 
 // A unit of native work, which gives its output to the sink. It may run on any thread, in parallel
-// with the other work of its phase.
+// with the other units that were created with it.
 using Work = std::function<void(const BundleSliceSink&)>;
 
 }  // namespace streambox

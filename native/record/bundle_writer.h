@@ -14,8 +14,9 @@ namespace streambox {
 
 using BundleSink = std::function<void(BundleRef)>;
 
-// Packs rows into bundles, and hands each bundle to a sink as it fills. Rows that have not been
-// flushed are discarded with the writer. Not thread-safe; borrows the allocator.
+// Packs rows into bundles, and hands each bundle to a sink as it fills. Rows grow from the front of
+// a slab, and long fields from its end, in the arena. Rows that have not been flushed are discarded
+// with the writer. Not thread-safe; borrows the allocator.
 class BundleWriter {
  public:
   // Slabs are `slab_bytes` long, or longer for a row that needs it.
@@ -66,7 +67,7 @@ class BundleWriter {
   }
 
   // Appends between one and `max_count` uninitialised rows. The caller must fill them with rows
-  // whose key and value are both inline.
+  // whose key and value are both inline, that is, of at most eight bytes.
   std::span<Row> append_word_rows(size_t max_count) {
     if (sizeof(Row) > room_ || !span_open_) make_room(sizeof(Row));
     const size_t count = std::min(max_count, room_ / sizeof(Row));
@@ -101,6 +102,8 @@ class BundleWriter {
     return reinterpret_cast<char*>(slab_.data()) + arena_begin_;
   }
 
+  // Returns where to write a field of `row`. That is `word` itself for a short field. A long field
+  // gets room in the arena, and `word` is set to point there.
   char* place(const Row& row, uint64_t& word, size_t bytes) {
     if (bytes <= Row::kInlineBytes) return reinterpret_cast<char*>(&word);
     char* field = take_from_arena(bytes);
@@ -109,6 +112,7 @@ class BundleWriter {
   }
 
   void make_room(size_t needed_bytes);
+  // Copies bytes into the arena, and returns their offset in the slab.
   uint32_t store(std::string_view bytes);
 
   SlabAllocator& allocator_;
@@ -118,12 +122,14 @@ class BundleWriter {
 
   Window window_;
   std::string pane_;
+  // Whether `spans_` already has a record for the current window and pane.
   bool span_open_ = false;
 
   Slab slab_;
   std::vector<SpanRecord> spans_;
   uint32_t row_count_ = 0;
   size_t arena_begin_ = 0;
+  // The bytes of the current slab that are still free.
   size_t room_ = 0;
 };
 

@@ -3,7 +3,8 @@
 namespace streambox {
 namespace {
 
-// The first byte is: has metadata (1 bit), how many indices follow (3), timing (2), last, first.
+// From its top bit down, an encoded pane's first byte holds: whether metadata follows (1 bit), how
+// many indices follow (3 bits), the timing (2 bits), is_last and is_first.
 constexpr uint8_t kHasMetadata = 0x80;
 constexpr int kIndicesShift = 4;
 constexpr int kTimingShift = 2;

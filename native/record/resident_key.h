@@ -21,7 +21,8 @@ constexpr uint64_t scramble(uint64_t word) {
 uint64_t hash_long_key(std::string_view key);
 
 // No key's encoding is a prefix of another's, so two inline keys are equal exactly when their
-// resident keys are. A tie that involves a longer key needs a full comparison.
+// resident keys are. An inline key is one of at most eight bytes. If either key is longer, equal
+// resident keys still need a comparison of the full keys.
 inline uint64_t resident_key(const Row& row) {
   return row.has_inline_key() ? scramble(row.key_word) : hash_long_key(row.key());
 }

@@ -11,9 +11,9 @@ namespace streambox {
 static_assert(std::endian::native == std::endian::little, "bundles are little-endian");
 
 // One record, as laid out in a bundle (docs/dev/formats.md). A key or value of up to eight bytes is
-// inline in its word, padded with zeros. A longer one is in the bundle's arena, and its word holds
-// its length and its distance from the row. So a row is valid only at its place in the bundle: pass
-// it by reference, and keep the bundle alive.
+// inline in its word, padded with zeros. A longer one is in the arena at the end of the bundle's
+// slab, and its word holds its length and its distance from the row. So a row is valid only at its
+// place in the bundle: pass it by reference, and keep the bundle alive.
 struct Row {
   static constexpr uint32_t kInlineBytes = 8;
   static constexpr uint32_t kInArena = 15;
@@ -23,6 +23,7 @@ struct Row {
   uint64_t key_word;
   uint64_t value_word;
 
+  // Makes a row whose key and value are each exactly eight bytes.
   static Row of_words(Timestamp timestamp, uint64_t key, uint64_t value) {
     return {timestamp * 256 + int64_t{kInlineBytes} * 16 + kInlineBytes, key, value};
   }

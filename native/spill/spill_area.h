@@ -50,20 +50,23 @@ class SpillArea {
 
   const SpillPolicy& policy() const { return policy_; }
 
-  // Throws SpillError.
+  // Writes the bytes to a new tile. Throws SpillError.
   Tile write(std::string_view bytes);
 
+  // The total that has ever been written.
   uint64_t written_bytes() const { return written_bytes_; }
   // The size of the tiles that still exist.
   uint64_t held_bytes() const { return held_bytes_; }
 
-  // How many tasks are reading spilled key ranges back. The lock of whoever schedules those tasks
-  // guards it.
+  // How many tasks are reading spilled key ranges back. The scheduler of those tasks guards this
+  // count with its own lock.
   size_t running_readers = 0;
 
  private:
   friend class Tile;
 
+  // A slot is the range of the file that holds one tile, and its size is a power of two. Returns
+  // the offset of a slot for `size` bytes.
   uint64_t allocate_slot(size_t size);
   void free_slot(uint64_t offset, size_t size) noexcept;
 

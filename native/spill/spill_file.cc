@@ -18,6 +18,7 @@ constexpr std::string_view kFilePrefix = "streambox-spill-";
                    std::generic_category().message(error) + "; see --streamboxSpillDir");
 }
 
+// Removes the file if it is a regular file of this user that no process has locked.
 void remove_unless_held(const std::filesystem::path& path) {
   const int descriptor = open(path.c_str(), O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
   if (descriptor < 0) return;

@@ -23,11 +23,12 @@ struct SpillPolicy {
   static constexpr size_t kMaxWriters = 2;
   // The size of a tile, the unit in which a sorted run is written and read.
   size_t tile_bytes;
-  // How much one task reads back from disk, and how many tasks may do so at once.
+  // How much one task reads back from disk, as one range of keys, and how many tasks may do so at
+  // once.
   size_t range_bytes;
   size_t max_readers;
-  // For each keyed node: what the index of its state on disk may take, and the most that one key
-  // may take and still be moved there.
+  // For each keyed node: the most memory for the index of its state on disk, and the size of the
+  // largest key's state that may be moved to disk.
   size_t state_index_bytes = SIZE_MAX;
   size_t max_key_bytes = SIZE_MAX;
 

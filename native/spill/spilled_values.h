@@ -8,13 +8,15 @@
 
 namespace streambox {
 
-// Paged values on disk, with a tile for each page. Copies of the object share the tiles. Add all
-// the values before sharing it between threads. Adding and reading may throw SpillError.
+// A sequence of encoded values on disk that is read in pages, with a tile for each page that was
+// added. Copies of the object share the tiles. Add all the values before sharing it between
+// threads. Adding and reading may throw SpillError.
 class SpilledValues final : public PagedValues {
  public:
   void add(SpillArea& area, const Page& page);
   void add_all(const SpilledValues& other);
 
+  // size() is the length of the values in bytes, and count() is their number.
   size_t size() const { return size_; }
   size_t count() const { return count_; }
 

@@ -20,12 +20,14 @@ class Chunk {
   Chunk(SpillArea& area, std::string_view values, uint32_t count)
       : tile_(area.write(values)), size_(values.size()), count_(count) {}
 
+  // size() is the length of the values in bytes, and count() is their number.
   size_t size() const { return size_; }
   uint32_t count() const { return count_; }
   bool is_spilled() const { return tile_.has_value(); }
+  // The memory that the chunk takes, which is 0 if it is spilled.
   size_t held_bytes() const { return slab_.size(); }
 
-  // The chunk must not be spilled.
+  // Requires that the chunk is in memory.
   std::string_view bytes() const { return {reinterpret_cast<const char*>(slab_.data()), size_}; }
   // Copies the values from memory or disk, and returns the end of the copy. May throw SpillError.
   char* copy_to(char* out) const;
@@ -46,7 +48,8 @@ using ChunkRef = std::shared_ptr<const Chunk>;
 ChunkRef make_chunk(SlabAllocator& allocator, SpillArea* spill, std::string_view values,
                     uint32_t count);
 
-// Presents a list of chunks as paged values. Add all the chunks before sharing it between threads.
+// Reads a list of chunks a page at a time. A cursor is the index of a page's first chunk. Add all
+// the chunks before sharing it between threads.
 class ChunkPages final : public PagedValues {
  public:
   void add(ChunkRef chunk) { chunks_.push_back(std::move(chunk)); }
@@ -61,8 +64,8 @@ class ChunkPages final : public PagedValues {
 // handle in place of each pinned chunk's values. Not thread-safe.
 class PinnedChunks {
  public:
-  // Which chunks to pin and not copy. Spilling pins only the chunks that are already on disk. A
-  // snapshot pins those in memory too.
+  // Which chunks are pinned instead of being copied into the serialised bytes. Spilling pins only
+  // the chunks that are already on disk. A snapshot pins those in memory too.
   enum class Pins { kSpilled, kAll };
 
   explicit PinnedChunks(Pins pins = Pins::kSpilled) : pins_(pins) {}
@@ -77,6 +80,7 @@ class PinnedChunks {
   }
 
   bool is_for_snapshot() const { return pins_ == Pins::kAll; }
+  // Whether the chunk should be pinned instead of copied.
   bool wants(const Chunk& chunk) const { return is_for_snapshot() || chunk.is_spilled(); }
 
   // Whether state that was serialised with this object may have bytes, such as handles, that only
@@ -85,11 +89,12 @@ class PinnedChunks {
   // Call this on writing job-local bytes other than a handle.
   void note_job_local_bytes() { noted_job_local_bytes_ = true; }
 
+  // Keeps the chunk alive, and returns its handle.
   uint64_t pin(ChunkRef chunk);
   // Unpins and returns a chunk. Throws std::invalid_argument for an unknown handle.
   ChunkRef take(uint64_t handle);
-  // Unpins and returns all the chunks, in the order of their handles. None may have been taken
-  // before.
+  // Unpins and returns all the chunks, in the order of their handles. Requires that take() has not
+  // been called.
   std::vector<ChunkRef> take_all() { return std::exchange(chunks_, {}); }
 
   // The size of all the chunks that have been taken.

@@ -6,7 +6,8 @@
 namespace streambox {
 namespace {
 
-// The result borrows the chunk or the buffer.
+// Returns the page's entries, which are read into `buffer` if they are on disk. The result borrows
+// the chunk or the buffer.
 std::string_view read_page(const Chunk& chunk, std::vector<char>& buffer) {
   if (!chunk.is_spilled()) return chunk.bytes();
   buffer.resize(chunk.size());
@@ -24,7 +25,8 @@ std::string_view separator(std::string_view previous, std::string_view address) 
   return address.substr(0, differs - address.begin() + 1);
 }
 
-// The index is outside the memory budget, so a page with a long separator is made larger.
+// Returns the size limit of a page that is indexed under `separator`. The index is not charged to
+// the memory budget, so a long separator gets a larger page, to keep the index small.
 size_t page_bytes_for(std::string_view separator) {
   constexpr size_t kPageBytesPerIndexByte = 256;
   constexpr size_t kMaxPageBytes = size_t{256} << 10;
@@ -215,12 +217,13 @@ void EntryRun::Cursor::choose() {
 }
 
 void EntryRun::Writer::add(std::string_view address, std::string_view values) {
-  // The page ends before the entry, because a page slightly over its size would take up to twice
-  // the room.
+  // An entry that might not fit starts a new page. Allocations are rounded up, so a page slightly
+  // over its limit would take up to twice the room.
   constexpr size_t kMaxLengthBytes = 10;
   if (page_.size() + address.size() + values.size() + kMaxLengthBytes > page_bytes_) end_page();
   if (page_.empty()) {
-    // Only the first page has its whole address, which precedes() compares.
+    // The first page is indexed under its whole first address, because precedes() compares that.
+    // Later pages need only a prefix.
     separator_ = run_.last_.empty() ? address : separator(run_.last_, address);
     page_bytes_ = run_.last_.empty() ? kPageBytes : page_bytes_for(separator_);
   }

@@ -42,15 +42,18 @@ class EntryRun {
 
   bool empty() const { return tables_.empty(); }
   size_t bytes() const { return bytes_; }
-  // The memory that its pages take.
+  // The memory that the run's pages take. Unlike bytes(), it leaves out the pages on disk.
   size_t held_bytes() const { return held_bytes_; }
 
+  // Whether all of this run's addresses are below all of `other`'s.
   bool precedes(const EntryRun& other) const { return last_ < other.first(); }
   // Adds the entries of `later`, which this run must precede.
   void append(const EntryRun& later);
   void erase(AddressRange range, const Storage& storage);
   void spill(SpillArea& area);
 
+  // save() writes the index of the pages, with a handle from `pinned` in place of each page's
+  // entries. restore() takes the pages back from `pinned`.
   void save(std::string& out, PinnedChunks& pinned) const;
   static EntryRun restore(ByteReader& in, PinnedChunks& pinned);
 
@@ -60,7 +63,7 @@ class EntryRun {
   struct Page {
     // A lower bound of the page's addresses, which is above all those of the page before.
     std::string first;
-    // Each entry is its address and then its values, both behind a varint length.
+    // Each entry is its address and then its values, each preceded by a varint length.
     ChunkRef entries;
   };
   using Table = std::vector<Page>;
@@ -90,6 +93,7 @@ class EntryRun {
 // entry wins. The cursor borrows the runs, and an entry is valid until the next step.
 class EntryRun::Cursor {
  public:
+  // Starts at the first entry whose address is at least `first`.
   Cursor(std::span<const EntryRun> runs, std::string_view first);
 
   bool at_end() const { return current_ == nullptr; }
@@ -98,6 +102,8 @@ class EntryRun::Cursor {
   void step();
 
  private:
+  // The cursor's place in one run. `rest` is the unread part of the current page, and `buffer`
+  // holds that page if it came from disk.
   struct Position {
     const EntryRun* run;
     size_t table;
@@ -111,6 +117,7 @@ class EntryRun::Cursor {
     bool step();
   };
 
+  // Points `current_` at the position with the least address, preferring the last run.
   void choose();
 
   std::vector<Position> positions_;
@@ -132,6 +139,7 @@ class EntryRun::Writer {
   EntryRun run_;
   Table table_;
   std::string page_;
+  // The lower bound under which the page being written will be indexed.
   std::string separator_;
   size_t page_bytes_ = kPageBytes;
 };

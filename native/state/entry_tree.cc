@@ -5,17 +5,20 @@
 namespace streambox {
 namespace {
 
+// What a node of std::map takes besides its key and value.
 constexpr size_t kTreeNodeBytes = 32;
-// A query that would copy more than this from the logs flushes them instead. The limit is lower
-// once there are runs, since the query must then read runs anyway.
+// A query that would copy more than this from the memtable's logs flushes them to a sorted run
+// instead. The limit is lower once there are runs, since the query must then read runs anyway.
 constexpr size_t kMaxCopiedBytes = size_t{32} << 10;
 constexpr size_t kMaxCopiedBytesBesideRuns = size_t{2} << 10;
-// Entries that fill fewer tiles than this are not flushed, since they are cheap to move with their
-// key.
+// Spilling does not flush entries that fill fewer tiles than this, since they are cheap to write to
+// disk with the rest of their key's state.
 constexpr size_t kMinFlushedTiles = 4;
 
 }  // namespace
 
+// Whether the log is a short entry of a map, set or ordered list. Only those kinds of state have an
+// address that is longer than the variable's number.
 bool EntryTree::belongs_in_run(const Logs::value_type& log) {
   return log.first.size() > kVariableBytes && log.second.size() < ValueLog::kLongBytes;
 }

@@ -11,8 +11,8 @@
 
 namespace streambox {
 
-// The user state of one key and window once it has outgrown PackedEntries, as a log-structured
-// merge tree.
+// The user state of one key and window once it is too large to pack in one short string, as a
+// log-structured merge tree.
 //
 // New entries are written to value logs in a search tree, which is the memtable. When there are
 // many and memory is short, or a query would have to copy them all, the entries of maps, sets and
@@ -20,7 +20,8 @@ namespace streambox {
 // rewrites every run, so there are no tombstones for the reader of a queue to skip. Bags, values
 // and long entries always stay in logs, whose chunks spill by themselves.
 //
-// Not thread-safe; borrows its pool. Any `area` pointer may be null. Any call may throw SpillError.
+// Not thread-safe; borrows its pool. New pages of runs go to `area` when memory is short, unless
+// that pointer is null. Any call may throw SpillError.
 class EntryTree {
  public:
   explicit EntryTree(Pool& pool) : logs_(&pool) {}
@@ -61,9 +62,13 @@ class EntryTree {
 
   std::shared_ptr<const PagedValues> query(AddressRange range, StateDetail detail, SpillArea* area);
 
-  // These mean what they do in ValueLog. A run is saved as an entry with an empty address.
+  // Moves the runs and the long logs to disk, after flushing the memtable if that is large. Returns
+  // about how much memory the tree then takes.
   size_t spill_values(SpillArea& area);
+  // Writes the number of runs and logs, and then each of them after its address. A run has an empty
+  // address. Chunks that are kept in `pinned` are written as handles.
   void save(std::string& out, PinnedChunks& pinned) const;
+  // Reads one run that save() wrote, whose empty address has already been consumed.
   void restore_run(ByteReader& in, PinnedChunks& pinned);
 
  private:
@@ -78,6 +83,7 @@ class EntryTree {
   bool would_copy_too_much(AddressRange range) const;
   void flush(SpillArea* area);
   void add_run(EntryRun run, const EntryRun::Storage& storage);
+  // Drops the empty runs, and reports the memory of the others to the pool.
   void recount_runs();
 
   Logs logs_;

@@ -9,8 +9,8 @@
 namespace streambox {
 
 // An open-addressing hash table that finds items by their resident key, which several items may
-// share. Unlike a standard hash map, it probes addresses that are known in advance, so they can be
-// prefetched. Not thread-safe; borrows the items.
+// share. Unlike a standard hash map, it probes memory locations that are known in advance, so they
+// can be prefetched. Not thread-safe; borrows the items.
 template <typename Item>
 class KeyIndex {
  public:
@@ -65,8 +65,8 @@ class KeyIndex {
 
   static constexpr size_t kMinSlots = 8;
 
-  // This uses the low bits, because the high bits choose the shard and so vary little within one
-  // index.
+  // Returns the slot at which probing for a key starts. It uses the key's low bits, because the
+  // high bits choose the shard and so vary little within one index.
   size_t home(uint64_t resident) const { return resident & (slots_.size() - 1); }
   size_t next(size_t slot) const { return home(slot + 1); }
   size_t distance(size_t from, size_t to) const { return home(to - from); }

@@ -6,9 +6,9 @@
 
 namespace streambox {
 
-// A small sorted map from addresses to short values, packed end to end in one string. A lone number
-// fits within the object itself, and anything more takes one block of memory. Not thread-safe;
-// borrows its memory.
+// A small sorted map from addresses to short values, packed end to end in one string. A single
+// entry that holds one number fits within the object itself, and anything more takes one block of
+// memory. Not thread-safe; borrows its memory.
 class PackedEntries {
  public:
   // The limit on the whole string, which lets each length be one byte.
@@ -21,7 +21,8 @@ class PackedEntries {
   size_t count() const;
   std::string_view bytes() const { return bytes_; }
 
-  // Both return false, and change nothing, if there is no room.
+  // append() adds to the values at `address`, and replace() overwrites them. Both return false, and
+  // change nothing, if the string would exceed kMaxBytes.
   bool append(std::string_view address, std::string_view values);
   bool replace(std::string_view address, std::string_view values);
 

@@ -109,7 +109,8 @@ void SpilledKeyRun::summarise_run() {
   for (const NextTimers& block : blocks_) next_timers_.include(block);
 }
 
-// A shard's resident keys have their high bits in common, so they are scrambled again.
+// Returns the index of a key's word in the Bloom filter, and the key's four bits in that word. A
+// shard's resident keys have their high bits in common, so they are hashed again.
 std::pair<size_t, uint64_t> SpilledKeyRun::filter_word_and_bits(uint64_t resident) const {
   const uint64_t hash = scramble(resident);
   const auto bit = [hash](int number) { return uint64_t{1} << (hash >> (6 * number) & 63); };

@@ -19,20 +19,23 @@ namespace streambox {
 // tombstone, which only shadows older versions of the key.
 struct SpilledKey {
   uint64_t resident = 0;
+  // The encoded key.
   std::string_view bytes;
-  // The earliest timers of the key's windows. A hold is recorded only if it is before its window's
-  // event time.
+  // The earliest timers of the key's windows. A watermark hold is recorded only if it is before its
+  // window's next event-time timer.
   NextTimers next_timers;
   std::string_view window_states;
 
+  // Keys are sorted by this value.
   auto order() const { return std::pair(resident, bytes); }
 };
 
 // A sorted run of keys on disk, in pages. Memory holds a Bloom filter of the keys, and each page's
 // first key and earliest timers, so that neither a look-up nor a timer reads a page needlessly.
 //
-// Pages are never rewritten. Taking a page's due keys only raises the earliest timers that are
-// recorded for the page, and a key with a timer or hold before those then reads as a tombstone.
+// Pages are never rewritten. To remove the keys that are due, take_page() only raises the earliest
+// timers that memory holds for their page. From then on, a key with a timer or watermark hold
+// before those times is read as a tombstone.
 //
 // Not thread-safe; borrows the allocator and the area. Reading and writing may throw SpillError.
 class SpilledKeyRun {
@@ -70,6 +73,7 @@ class SpilledKeyRun {
     size_t next_page_ = 0;
   };
 
+  // `filter_bytes` is the size of the Bloom filter, or 0 for no filter.
   SpilledKeyRun(SlabAllocator& allocator, SpillArea& area, size_t page_bytes, size_t filter_bytes);
 
   // Add the keys in order, and call finish() before any other function.
@@ -80,16 +84,17 @@ class SpilledKeyRun {
   size_t key_count() const { return key_count_; }
   const NextTimers& next_timers() const { return next_timers_; }
 
-  // The result borrows `buffer`.
+  // Looks up the key whose encoding is `bytes`. The result borrows `buffer`, and may be a
+  // tombstone.
   std::optional<SpilledKey> find(uint64_t resident, std::string_view bytes,
                                  std::string& buffer) const;
 
   // Removes the keys of one page that have a timer or hold before `limits`, and passes them to
-  // `on_key`. The run must have such a key.
+  // `on_key`. Requires that the run has such a key.
   void take_page(const NextTimers& limits, const std::function<void(const SpilledKey&)>& on_key);
 
   KeyRange keys() const { return {pages_.front().first_resident, last_resident_}; }
-  // The run's state handle in the last snapshot, or 0 if the run has changed since.
+  // The id under which the last snapshot stored this run, or 0 if the run has changed since.
   uint64_t state_handle = 0;
 
   // The memory that the index takes for each page.

@@ -47,9 +47,9 @@ bool SpilledKeyStore::take_some(const NextTimers& limits,
   return true;
 }
 
-// Every window state has an event time, so a run without one has only tombstones. Only the oldest
-// runs can be dropped, since a newer run's tombstones may still shadow older versions of their
-// keys.
+// Every window state is due at some event time, so a run in which nothing is ever due has only
+// tombstones. Only the oldest runs can be dropped, since a newer run's tombstones may still shadow
+// older versions of their keys.
 void SpilledKeyStore::drop_empty_runs() {
   while (!runs_.empty() && runs_.front()->next_timers().event_time == kMaxTimestamp) {
     runs_.erase(runs_.begin());

@@ -12,8 +12,8 @@ namespace streambox {
 // newest last. Not thread-safe; borrows the allocator and the spill area. Any call may throw
 // SpillError.
 //
-// An embedded store would bring threads and caches that the budget does not cover, and would need a
-// second index, of timers.
+// An embedded store such as RocksDB would bring threads and caches that the budget does not cover,
+// and would need a second index, of timers.
 class SpilledKeyStore {
  public:
   // The store keeps its in-memory index within about `index_bytes`, by making pages larger as it
@@ -24,8 +24,8 @@ class SpilledKeyStore {
   bool empty() const { return runs_.empty(); }
   const std::vector<std::shared_ptr<SpilledKeyRun>>& runs() const { return runs_; }
 
-  // A lower bound on the timers and holds of all keys. It may be too early, because replaced
-  // versions of keys still count.
+  // A lower bound on the timers and watermark holds of all keys. It may be too early, because
+  // replaced versions of keys still count.
   NextTimers next_timers() const;
 
   // Returns a key's latest version, or nothing if there is none or it is a tombstone. The result is

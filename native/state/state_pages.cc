@@ -59,7 +59,8 @@ std::optional<StatePages::Start> StatePages::fill(std::string& page, size_t max_
   }
 }
 
-// Values are on disk because memory is short, so they make pages of at most the usual size.
+// A chunk on disk means that memory is short, so it ends a page that has reached kPageBytes. Chunks
+// in memory fill the page up to kMaxResultPageBytes.
 size_t StatePages::put_chunks(std::string& page, const Copy& entry, size_t first) {
   size_t next = first;
   for (; next < entry.chunks.size(); ++next) {

@@ -20,7 +20,9 @@ struct StateEntry {
   std::string_view tail;
 };
 
-// As the host reads it, an entry is its address within the variable and then some of its values.
+// Writes what precedes an entry's values in a page for the host: the entry's address without the
+// variable's number, and the size of the values. A long entry is sent in pieces, each with this
+// header.
 inline void put_entry_header(std::string& out, std::string_view address, size_t value_bytes) {
   put_sized(out, address.substr(kVariableBytes));
   put_number(out, static_cast<uint32_t>(value_bytes));

@@ -50,7 +50,7 @@ class StateKey {
 
 // The in-memory keyed state of one shard: what an operator keeps for each key and window, and when
 // each of those is next due. `Contents` must be constructible from a Pool&. Keys and window states
-// keep their addresses until they are erased. Not thread-safe.
+// do not move in memory until they are erased. Not thread-safe.
 template <typename Contents>
 class StateTable {
  public:
@@ -73,7 +73,7 @@ class StateTable {
     typename Windows::value_type* recent_ = nullptr;
   };
 
-  // The contents for one key and window, which also know that key and window.
+  // The contents for one key and window, with references to that key and window.
   class WindowState : public Contents {
    public:
     WindowState(Pool& pool, Key& key) : Contents(pool), key_(&key) {}
@@ -92,6 +92,7 @@ class StateTable {
 
     Key* key_;
     const Window* window_ = nullptr;
+    // This state's position in each of the table's three heaps.
     uint32_t positions_[3] = {kNotInHeap, kNotInHeap, kNotInHeap};
   };
 
@@ -104,10 +105,11 @@ class StateTable {
   }
 
   size_t key_count() const { return keys_.size(); }
+  // live_bytes() is the memory in use, and held_bytes() also counts the pool's free blocks.
   size_t live_bytes() const { return pool_.live_bytes(); }
   size_t held_bytes() const { return pool_.held_bytes(); }
 
-  // Calls `on_key` for every key; it must not erase any. A key, its window states and their
+  // Calls `on_key`, which must not erase keys, for every key. A key, its window states and their
   // contents are three dependent loads, so each is prefetched a few keys after the one before.
   template <typename OnKey>
   void for_each_key(OnKey on_key) {
@@ -203,8 +205,9 @@ class StateTable {
     allocator().delete_object(&key);
   }
 
-  // Sets when a state is next due. Its event time holds the watermark too, so a hold is recorded
-  // only if it is earlier than that.
+  // Sets when a state is next due. The state's event-time timer already holds the watermark, so
+  // `next_timers.hold` is recorded only if it is earlier than that timer. An empty NextTimers
+  // unschedules the state.
   void schedule(WindowState& state, const NextTimers& next_timers) {
     by_event_time_.set(state, next_timers.event_time);
     by_processing_time_.set(state, next_timers.processing_time);
@@ -223,8 +226,8 @@ class StateTable {
     return by_hold_.earliest() < kMaxTimestamp ? &by_hold_.first() : nullptr;
   }
 
-  // Returns the earliest state that is due by `clocks`, or null. Event time comes before processing
-  // time.
+  // Returns the earliest state that is due by `clocks`, or null. States that are due in event time
+  // come before those that are due in processing time.
   WindowState* next_due(Clocks clocks) {
     WindowState* const due = first_due(clocks);
     if (due != nullptr) mark_dirty(due->key());
@@ -250,7 +253,7 @@ class StateTable {
   }
 
   // A bit for each of the kDirtyRanges, set when find_or_add(), next_due() or take_due() returns a
-  // key or state in that range. The table's user clears it.
+  // key or state in that range. The table's user clears the bits.
   uint64_t dirty_ranges = 0;
 
  private:

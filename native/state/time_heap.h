@@ -52,6 +52,7 @@ class TimeHeap {
   // Four children fill a cache line, and halve the number of items that a move touches.
   static constexpr size_t kArity = 4;
 
+  // Sifts `entry` up or down from the vacant position `hole`, and stores it where it belongs.
   void place(size_t hole, Entry entry) {
     while (hole > 0 && entry.time < heap_[(hole - 1) / kArity].time) {
       hole = fill(hole, (hole - 1) / kArity);
@@ -68,6 +69,7 @@ class TimeHeap {
     position_of(*entry.item) = static_cast<uint32_t>(hole);
   }
 
+  // Moves the entry at `from` into `hole`, and returns the position that is now vacant.
   size_t fill(size_t hole, size_t from) {
     heap_[hole] = heap_[from];
     position_of(*heap_[hole].item) = static_cast<uint32_t>(hole);

@@ -8,7 +8,8 @@
 namespace streambox {
 namespace {
 
-// Whether the timer holds the watermark earlier than its own firing time does.
+// Whether the timer holds the watermark before its firing time. For a processing-time timer, any
+// hold counts as early.
 bool holds_early(const Timer& timer) {
   return timer.hold < (timer.domain == TimeDomain::kEvent ? timer.time : kMaxTimestamp);
 }

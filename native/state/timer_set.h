@@ -47,10 +47,11 @@ class TimerSet {
   bool holds_watermark() const {
     return single_ ? single_->holds_watermark() : index_ != nullptr && any_indexed_timer_holds();
   }
-  // Returns the earliest hold, or kMaxTimestamp. It leaves out holds that are not before their
-  // timer's own event time, since that time holds the watermark already.
+  // Returns the earliest watermark hold, or kMaxTimestamp. It leaves out an event-time timer's hold
+  // unless that is before the firing time, since the firing time holds the watermark already.
   Timestamp hold() const;
-  // Returns the name of the timer that has hold(). There must be such a timer.
+  // Returns the name of the timer whose hold is the result of hold(). Requires that there is such a
+  // timer.
   std::string_view name_of_hold() const;
 
   // Removes the domain's earliest timer, which must exist, and returns it with its name. Timers for

@@ -11,8 +11,9 @@ void check_address(std::string_view address) {
   }
 }
 
-// Reads a value as a count that a loop might count down. A number with its top byte set is negative
-// or a double, so it would not stop at zero.
+// Reads a value as a counter that a DoFn might be counting down to zero, or returns nothing if it
+// cannot be one. A number whose top byte is not zero is taken to be negative or a double, which
+// would not stop at zero.
 std::optional<uint64_t> as_count(std::string_view value) {
   constexpr uint64_t kMaxCount = UINT64_MAX >> 8;
   uint64_t count = 0;

@@ -25,14 +25,15 @@ class UserState {
   using Range = AddressRange;
   using Detail = StateDetail;
 
-  // Enough of one variable to tell later whether it has shrunk, or changed at all.
+  // A digest of one variable. Comparing two digests shows whether the variable has shrunk, or
+  // changed at all.
   struct Summary {
     std::string variable;
     size_t entries = 0;
     // The size of the variable's addresses and values.
     size_t bytes = 0;
-    // This is set if the variable's whole contents could be one small count. Read as little-endian,
-    // both a varint and an 8-byte number decrease when their value does.
+    // The variable's bytes as a little-endian number, if they could be one small counter. Whether
+    // the counter is a varint or an 8-byte number, this decreases when the counter does.
     std::optional<uint64_t> count;
     // A hash of the contents. For a long log, it covers only the end.
     size_t hash = 0;
@@ -61,7 +62,8 @@ class UserState {
     if (tree_ != nullptr) tree_->prefetch();
   }
 
-  // Both throw std::invalid_argument for an address that names no variable.
+  // append() adds to the values at `address`, and replace() overwrites them. Both throw
+  // std::invalid_argument for an address that is too short to name a variable.
   void append(std::string_view address, std::string_view values);
   void replace(std::string_view address, std::string_view values);
   // erase() and query() may rewrite pages, which go to `area` if that is not null and memory is
@@ -71,7 +73,8 @@ class UserState {
   // Returns the entries in the range as they are now. Later changes do not affect the result.
   std::shared_ptr<const PagedValues> query(Range range, Detail detail, SpillArea* area = nullptr);
 
-  // Writes each variable that is not empty, with its entries if they fit in `max_bytes_each`.
+  // Writes the number of each variable that is not empty, and then the size of its entries and the
+  // entries themselves if they fit in `max_bytes_each`. This saves the host a query.
   void write_small(std::string& out, size_t max_bytes_each) const;
 
   // Returns the size of the addresses that begin with `prefix`, and of their values. It stops
@@ -82,8 +85,10 @@ class UserState {
   // of entries.
   std::vector<Summary> summarize() const;
 
-  // These three mean what they do in ValueLog.
+  // Moves large values to disk, and returns about how much memory the state then takes.
   size_t spill_values(SpillArea& area);
+  // save() keeps chunks in `pinned`, and writes handles for them. restore() unpins those chunks, so
+  // the bytes can be restored only once.
   void save(std::string& out, PinnedChunks& pinned) const;
   void restore(ByteReader& in, PinnedChunks& pinned);
 
@@ -94,6 +99,7 @@ class UserState {
   // Returns whether it reached the end.
   template <typename OnEntry>
   bool scan(std::string_view first, OnEntry on_entry) const;
+  // Returns the tree. If there is none, it makes one and moves the packed entries into it.
   EntryTree& tree();
   void drop_tree();
 

@@ -16,7 +16,8 @@ namespace streambox {
 // snapshot copies little however long the log is. Not thread-safe; borrows its pool.
 class ValueLog {
  public:
-  // A log of this size is worth a place of its own on disk, however large tiles are.
+  // A log of at least this size counts as long. It is spilled to tiles of its own, even if it is
+  // smaller than the usual tile.
   static constexpr size_t kLongBytes = size_t{32} << 10;
 
   explicit ValueLog(Pool& pool) : sealed_(&pool), tail_(&pool) {}
@@ -36,6 +37,7 @@ class ValueLog {
   void absorb(ValueLog& other);
   void clear();
 
+  // size() is the length of the values in bytes, and count() is their number.
   size_t size() const { return size_; }
   size_t count() const { return count_; }
 
@@ -50,15 +52,17 @@ class ValueLog {
   // much memory the log then takes.
   size_t spill_values(SpillArea& area);
 
-  // save() copies small values, and pins the chunks that `pinned` wants. restore() unpins those
-  // chunks, so the bytes can be restored only once. The log must be empty before restore().
+  // save() pins the chunks that `pinned` asks for, writes handles for them, and copies all other
+  // values. restore() unpins those chunks, so the bytes can be restored only once. The log must be
+  // empty before restore().
   void save(std::string& out, PinnedChunks& pinned) const;
   void restore(ByteReader& in, PinnedChunks& pinned);
   // Writes what save() would write for a log of only that value.
   static void save_one(std::string& out, std::string_view value);
 
  private:
-  // This is just under a size class of slabs, so that a chunk of small values fills its slab.
+  // The tail becomes a chunk at this size. It is just under a size class of slabs, so that a chunk
+  // of small values fills its slab.
   static constexpr size_t kChunkBytes = 4000;
 
   Pool& pool() const { return *static_cast<Pool*>(tail_.get_allocator().resource()); }

@@ -21,6 +21,8 @@ uint32_t append(std::string& out, std::string_view bytes) {
   return offset;
 }
 
+// Appends a long field of the row at `row_offset`, and returns the word by which that row points to
+// the field.
 uint64_t append_field(std::string& out, size_t row_offset, std::string_view field) {
   return Row::arena_word(field.size(), append(out, field) - row_offset);
 }
@@ -70,7 +72,8 @@ BundleRef unpack(std::string_view bytes, SlabAllocator& allocator) {
   }
   Slab slab = allocator.allocate(bytes.size());
   std::memcpy(slab.data(), bytes.data(), bytes.size());
-  // Offsets are checked against the slab, so the rest of it must hold nothing of another job's.
+  // Offsets are checked against the slab, so a row could point past the copied bytes. The rest of
+  // the slab is zeroed so that it cannot reveal another job's data.
   std::memset(slab.data() + bytes.size(), 0, slab.size() - bytes.size());
   return std::make_shared<const Bundle>(std::move(slab));
 }

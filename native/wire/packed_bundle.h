@@ -9,7 +9,7 @@
 // host reads them in place, with the code that reads any other bundle.
 namespace streambox {
 
-// Returns a bundle of only the slice's rows, without the slab's unused bytes. Throws
+// Returns a bundle of only the bundle slice's rows, without the slab's unused bytes. Throws
 // std::length_error if that is over kMaxBundleBytes.
 std::string pack(const BundleSlice& slice);
 

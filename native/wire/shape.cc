@@ -7,6 +7,8 @@ namespace {
 // work.
 constexpr size_t kMaxEmptyElements = 256;
 
+// Reads the counts of an iterable in Beam's encoding, and calls read_block(count) to consume each
+// block of elements.
 template <typename ReadBlock>
 void read_blocks(ByteReader& in, ReadBlock read_block) {
   const auto count = static_cast<int32_t>(__builtin_bswap32(in.number<uint32_t>()));

@@ -18,6 +18,9 @@ void write_time(std::string& out, Timestamp time) {
   put_number(out, __builtin_bswap64(static_cast<uint64_t>(time) ^ kTimeOffset));
 }
 
+// Writes all the values of a key and window as a Beam iterable. `group` is a 32-bit count and the
+// values, or else the marker kPagedGroup, in which case the values are in `pages`. Paged values of
+// over `max_bytes` are replaced by `token`, with which the SDK harness asks for them.
 void write_group(std::string& out, std::string_view group, const PagedValues* pages,
                  size_t max_bytes, std::string_view token) {
   ByteReader in(group);

@@ -23,15 +23,17 @@ struct WireFormat {
   // This is set if an element is a KV whose key becomes the row's key.
   std::optional<Shape> key;
   Shape value;
-  // Whether a row's value is a group, which is an iterable on the wire. Only encode() uses this.
+  // Whether a row's value is a group (all the values of a key and window), which is an iterable on
+  // the wire. Only encode() uses this.
   bool grouped = false;
   size_t max_sent_group_bytes = size_t{8} << 20;
 
   // Writes a row for each window of each element. Does not flush.
   void decode(std::string_view elements, BundleWriter& out) const;
 
-  // The rows' spans must name their windows. A group of over max_sent_group_bytes becomes a
-  // state-backed iterable, which has only the token by which the harness can ask for its values.
+  // Encodes the rows as elements. Requires that their windows have been assigned. A group of over
+  // max_sent_group_bytes becomes a state-backed iterable, which has only `group_token`, by which
+  // the harness can ask for its values.
   std::string encode(const BundleSlice& slice, std::string_view group_token = {}) const;
 };
 

@@ -8,14 +8,14 @@
 
 namespace streambox {
 
-// A TBB arena for each NUMA node, with a thread pinned to each processor. Borrows the layout. All
-// work must have finished before it is destroyed.
+// An executor that has a thread pool (a oneTBB task arena) for each NUMA node, with a thread pinned
+// to each processor. Borrows the layout. All work must have finished before it is destroyed.
 class Arenas final : public Executor {
  public:
   explicit Arenas(const CpuLayout& layout);
   ~Arenas() override;
 
-  // The work goes to the arena that has the least to do for its size.
+  // The work goes to the arena that has the least unfinished work per thread.
   void enqueue(std::function<void()> work) override;
   uint32_t thread_count() const override { return thread_count_; }
 

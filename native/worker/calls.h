@@ -8,8 +8,9 @@
 
 namespace streambox {
 
-// Turns tasks into messages, and a host's calls into the engine's. Borrows the engine.
-// Thread-safe, though the calls for one task must not overlap.
+// Translates between the worker's protocol and the engine. It turns tasks into messages for the
+// host, and performs the host's Call messages on the engine. Borrows the engine. Thread-safe,
+// though the calls for one task must not overlap.
 class Calls {
  public:
   // Throws std::invalid_argument if `open` names a wire format that the plan lacks.
@@ -26,6 +27,8 @@ class Calls {
                         proto::Reply& reply) const;
 
   Engine& engine_;
+  // For the tasks whose inputs the host wants in Beam's wire format: the index of that format in
+  // the plan.
   std::map<std::pair<NodeId, TaskKind>, uint32_t> wire_inputs_;
 };
 

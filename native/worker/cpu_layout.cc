@@ -25,7 +25,8 @@ hwloc_topology_t load_topology(const char* synthetic) {
   return topology;
 }
 
-// Takes the node's processors out of `unclaimed`.
+// Returns those of the NUMA node's processors that are in `unclaimed`, and removes them from that
+// set.
 std::vector<unsigned> claim_cpus(hwloc_topology_t topology, hwloc_obj_t node,
                                  hwloc_bitmap_t unclaimed) {
   std::vector<hwloc_obj_t> units;
@@ -50,7 +51,8 @@ CpuLayout::CpuLayout(const char* synthetic)
   if (hwloc_get_cpubind(topology_.get(), unclaimed.get(), HWLOC_CPUBIND_PROCESS) != 0) {
     hwloc_bitmap_fill(unclaimed.get());
   }
-  // hwloc lists a cluster's ordinary memory before the other kinds that are near the same cores.
+  // Among the NUMA nodes that are near the same cores, hwloc lists ordinary memory first, so that
+  // node claims the processors.
   for (hwloc_obj_t node = nullptr;
        (node = hwloc_get_next_obj_by_type(topology_.get(), HWLOC_OBJ_NUMANODE, node));) {
     std::vector<unsigned> cpus = claim_cpus(topology_.get(), node, unclaimed.get());

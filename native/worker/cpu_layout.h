@@ -24,6 +24,7 @@ class CpuLayout {
   // Each processor is in exactly one node. High-bandwidth memory has no processors of its own, so
   // it is not listed.
   const std::vector<Node>& nodes() const { return nodes_; }
+  // The machine's memory, or the container's limit if that is lower.
   size_t memory_bytes() const;
 
   // Best effort: a thread that cannot be pinned still runs.

@@ -56,7 +56,7 @@ std::string DataPorts::address_of(proto::Transport transport) {
   if (transport != proto::SHM && !may_use_network_) {
     throw std::runtime_error("it has TLS, and was not started with --allow-unencrypted-data");
   }
-  const std::lock_guard lock(opening_);
+  const std::lock_guard lock(listeners_mutex_);
   std::unique_ptr<Listener>& listener = listeners_[transport];
   if (listener == nullptr) {
     listener = listen(

@@ -9,15 +9,16 @@
 
 namespace streambox {
 
-// Where hosts connect their jobs' data channels. A transport has one listener for all jobs, opened
-// when the first job asks for it. A host asks for an invitation over gRPC, which has a one-time
-// secret, the ticket. A connection is pending until it sends a ticket, and only then reaches a job.
-// Thread-safe.
+// Accepts the data channels that hosts connect, which carry a job's messages in place of its gRPC
+// stream. A transport has one listener for all jobs, opened when the first job asks for it. Over
+// gRPC, a host asks for an invitation, which contains a one-time secret called the ticket. A
+// connection is pending until it sends a ticket, and only then reaches a job. Thread-safe.
 class DataPorts {
  public:
   // With more pending connections than this, the oldest is dropped.
   static constexpr size_t kMaxPendingConnections = 32;
 
+  // A connection that has sent a valid ticket.
   struct Admitted {
     proto::Transport transport;
     std::unique_ptr<Channel> channel;
@@ -41,6 +42,7 @@ class DataPorts {
     Admitted admitted;
   };
 
+  // Returns the address of the transport's listener, which it opens if need be.
   std::string address_of(proto::Transport transport);
   void on_connection(proto::Transport transport, std::unique_ptr<Channel> channel);
   void on_first_message(uint64_t connection_id, proto::Transport transport);
@@ -55,7 +57,7 @@ class DataPorts {
   std::map<uint64_t, std::unique_ptr<Channel>> pending_connections_;
   uint64_t last_connection_ = 0;
 
-  std::mutex opening_;
+  std::mutex listeners_mutex_;
   std::map<proto::Transport, std::unique_ptr<Listener>> listeners_;
 };
 

@@ -13,12 +13,13 @@
 namespace streambox {
 namespace {
 
+// Further calls from the host wait while the pending calls and unsent messages take this much.
 constexpr size_t kMaxBacklogBytes = size_t{64} << 20;
 // What a queued message takes besides its contents.
 constexpr size_t kMessageOverheadBytes = 256;
 constexpr uint32_t kMaxCredits = 2 * Plan::kMaxThreads;
 
-size_t weight(const google::protobuf::MessageLite& message) {
+size_t queued_bytes_of(const google::protobuf::MessageLite& message) {
   return message.ByteSizeLong() + kMessageOverheadBytes;
 }
 
@@ -117,7 +118,7 @@ std::optional<proto::WorkerMessage> Job::await_outgoing() {
     } else if (!outgoing_.empty()) {
       proto::WorkerMessage message = std::move(outgoing_.front());
       outgoing_.pop_front();
-      backlog_bytes_ -= weight(message);
+      backlog_bytes_ -= queued_bytes_of(message);
       has_progressed_.notify_all();
       return message;
     } else if (alarm_ == Instant::max()) {
@@ -136,7 +137,7 @@ void Job::send(proto::WorkerMessage message) {
     calls_.try_emplace(task.id());
     ++tasks_sent_;
   }
-  backlog_bytes_ += weight(message);
+  backlog_bytes_ += queued_bytes_of(message);
   outgoing_.push_back(std::move(message));
   has_outgoing_.notify_one();
 }
@@ -184,10 +185,11 @@ void Job::run_a_task() {
   wake_one();
 }
 
-// A task for the host is never claimed without a credit: queued here, it could be the one that all
-// of the host's threads are waiting for.
+// A task for the host is claimed only with a credit, which stands for an idle thread of the host.
+// Otherwise the task would wait in a queue here, and could be the one that all of the host's
+// threads are waiting for.
 Engine::Next Job::claim(bool& took_credit) {
-  const Lock lock(claiming_);
+  const Lock lock(claim_mutex_);
   const Engine::Next next = engine_.claim(/*host_has_room=*/credits_ > 0);
   took_credit = next.task != nullptr && !next.task->is_native();
   if (took_credit) --credits_;
@@ -203,7 +205,7 @@ void Job::add_call(proto::Call call) {
     throw std::invalid_argument("a call is for task " + std::to_string(task) +
                                 ", which the host does not have");
   }
-  backlog_bytes_ += weight(call);
+  backlog_bytes_ += queued_bytes_of(call);
   queue->second.push_back(std::move(call));
   if (queue->second.size() > 1) return;
   lock.unlock();
@@ -217,13 +219,14 @@ void Job::run_next_call(TaskId task) {
   lock.unlock();
   send(reply_to(call));
   lock.lock();
-  backlog_bytes_ -= weight(call);
+  backlog_bytes_ -= queued_bytes_of(call);
   queue.pop_front();
   const bool has_more = !queue.empty();
   if (!has_more && call.has_complete()) calls_.erase(task);
   lock.unlock();
   if (has_more) enqueue([this, task] { run_next_call(task); });
-  // The engine counts the host's threads as its own, so it may think that none is idle.
+  // These calls can make new work ready. The engine counts the host's threads as its own, so it may
+  // think that no thread is idle, and not wake one itself.
   if (call.has_complete() || call.has_emit() || call.has_read_snapshot()) wake_one();
 }
 

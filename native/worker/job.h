@@ -15,9 +15,9 @@
 
 namespace streambox {
 
-// One job on the worker, between the messages of its stream and its engine. All of its work is done
-// on the executor's threads, a task at a time so that jobs take turns. Thread-safe; borrows the
-// executor and the memory.
+// One job on the worker. It owns the job's engine, applies the host's messages to that engine, and
+// queues the messages for the host. All of its work is done on the executor's threads, a task at a
+// time so that jobs take turns. Thread-safe; borrows the executor and the memory.
 class Job final : SystemHost {
  public:
   static constexpr size_t kMaxPlanBytes = size_t{16} << 20;
@@ -64,7 +64,8 @@ class Job final : SystemHost {
   const std::string name_;
   Executor& executor_;
 
-  // The engine calls wake_one() under its lock, so this is never held while calling the engine.
+  // The engine calls wake_one() under its lock, so this mutex is never held while calling the
+  // engine.
   std::mutex mutex_;
   std::condition_variable has_outgoing_;
   std::condition_variable has_progressed_;
@@ -72,16 +73,19 @@ class Job final : SystemHost {
   // the executor.
   std::unordered_map<TaskId, std::deque<proto::Call>> calls_;
   std::deque<proto::WorkerMessage> outgoing_;
+  // The size of the pending calls and of the outgoing messages.
   size_t backlog_bytes_ = 0;
+  // How many of this job's functions are queued or running on the executor.
   size_t unfinished_work_ = 0;
+  // When the engine next needs to be woken, or Instant::max() if it has no deadline.
   Instant alarm_ = Instant::max();
   proto::WorkerStatus::Job::State state_ = proto::WorkerStatus::Job::RUNNING;
   bool closed_ = false;
 
-  // The host grants a credit for each of its idle threads. This lock makes claiming a task and
-  // spending a credit one step, so that no thread gives up for want of a credit that is about to
-  // come back.
-  std::mutex claiming_;
+  // A credit lets the worker send one task to the host, which grants one for each of its idle
+  // threads. This lock makes claiming a task and spending a credit one step, so that no thread
+  // gives up for want of a credit that is about to come back.
+  std::mutex claim_mutex_;
   std::atomic<uint32_t> credits_ = 0;
   // Whether a wake-up is queued on the executor. It is true at first, so that nothing is enqueued
   // while the engine is being made.

@@ -16,10 +16,11 @@ class JobConnection {
  public:
   JobConnection(Job& job, grpc::ServerContext& context, HostStream& stream, DataPorts& ports,
                 size_t max_message_bytes);
-  // Closes the job, and waits for its own threads.
+  // Closes the job, and waits for this connection's threads.
   ~JobConnection();
 
-  // Reads the stream until the host hangs up or is lost. Throws what Job::receive() does.
+  // Reads the stream until the host hangs up or is lost. Throws std::invalid_argument for a message
+  // that the protocol does not allow.
   void run();
 
   Job& job() const { return job_; }

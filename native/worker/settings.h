@@ -25,10 +25,13 @@ struct WorkerSettings {
   std::string token;
   // The port for jobs' data over RDMA and TCP, or 0 for any free port.
   uint16_t data_port = 0;
+  // Whether jobs' data may use RDMA or TCP, which are not encrypted, even though gRPC uses TLS.
   bool allows_unencrypted_data = false;
   bool allows_other_users = false;
+  // The limit for all jobs together. By default it is three quarters of the machine's memory.
   std::optional<size_t> memory_bytes;
-  // The default fits a bundle of the largest size, with the message around it.
+  // The size of the largest message that the worker accepts. The default fits a bundle of the
+  // largest size, with the message around it.
   size_t max_frame_bytes = (size_t{1} << 30) + (1 << 20);
   std::string spill_directory = "/tmp";
   bool shows_help = false;

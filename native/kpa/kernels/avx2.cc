@@ -5,8 +5,10 @@
 namespace streambox::kpa_internal {
 namespace {
 
-// A vector of four entries, with the methods that bitonic.h describes. AVX2 compares only signed
-// numbers, so keys are held with their top bit flipped.
+// A vector of four KPA entries for bitonic sort and merge. swapped<d>() exchanges each entry i with
+// entry i ^ d, and ordered<d>() does so only where the pair is out of order. lesser(), greater()
+// and count_less() compare two vectors entry by entry. AVX2 compares only signed numbers, so keys
+// are held with their top bit flipped.
 struct Avx2 {
   static constexpr int kLanes = 4;
 

@@ -2,13 +2,16 @@
 
 #include "kpa/kernels/bitonic.h"
 
-// Uses AVX-512F alone, which Knights Landing shares with every later processor that has AVX-512.
-// The including file declares the intrinsics first, real or emulated, and gets a private copy.
+// Uses AVX-512F alone, which Intel's Knights Landing (Xeon Phi) shares with every later processor
+// that has AVX-512. The including file declares the intrinsics first, real or emulated, and gets a
+// private copy.
 
 namespace streambox::kpa_internal {
 namespace {
 
-// A vector of eight entries, with the methods that bitonic.h describes.
+// A vector of eight KPA entries for bitonic sort and merge. swapped<d>() exchanges each entry i
+// with entry i ^ d, and ordered<d>() does so only where the pair is out of order. lesser(),
+// greater() and count_less() compare two vectors entry by entry.
 struct Avx512 {
   static constexpr int kLanes = 8;
 

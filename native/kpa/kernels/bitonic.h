@@ -20,9 +20,9 @@
 
 namespace streambox::kpa_internal {
 
-// A vector is loaded by interleaving two registers of entries, the cheapest way to part keys from
-// pointers. This is the lane where that leaves entry `index`. It only moves the index's bits, so
-// entries i and i ^ d lie in lanes l and l ^ lane_of(d).
+// A vector is loaded by interleaving two registers of entries, the cheapest way to separate keys
+// from pointers. This returns the lane in which that leaves entry `index`. The mapping only
+// permutes the index's bits, so entries i and i ^ d lie in lanes l and l ^ lane_of(d).
 constexpr int lane_of(int index, int lanes) { return index * 2 % lanes + index * 2 / lanes; }
 
 // Returns a mask with a bit for each lane that holds the later entry of a pair i and i ^ distance.
@@ -111,9 +111,10 @@ template <typename V>
   sort_groups<V::kLanes>(V::load(from)).store(to);
 }
 
-// Laying the head of one run against the reversed head of the other picks out the least entries of
-// the two, in bitonic order. The next step needs only to know how many each run gave, so it does
-// not wait for them to be sorted, and those not picked cost nothing but a second load.
+// Merges two sorted runs. Comparing the head of one run with the reversed head of the other picks
+// out the least entries of the two, in bitonic order. The next step needs only to know how many
+// entries each run gave, so it does not wait for them to be sorted. The entries that were not
+// picked are simply loaded again.
 template <typename V>
 [[gnu::flatten]] void bitonic_merge(const KeyPointer* left, const KeyPointer* left_end,
                                     const KeyPointer* right, const KeyPointer* right_end,

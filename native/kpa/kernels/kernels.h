@@ -9,6 +9,7 @@
 
 namespace streambox::kpa_internal {
 
+// The most KPA entries that any kernel sorts at once.
 inline constexpr size_t kMaxBlock = 32;
 
 struct Kernels {
