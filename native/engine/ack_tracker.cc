@@ -7,8 +7,8 @@
 namespace streambox {
 namespace {
 
-// With this many pending, a node's latest position replaces the one before. That can only delay an
-// acknowledgement.
+// Once a node has this many pending positions, its latest position replaces the one before. That
+// can only delay an acknowledgement.
 constexpr size_t kMaxPendingPositions = 64;
 
 Timestamp latest_window_end(const Span& span, Timestamp latest_row, const Windowing& windowing) {
@@ -18,8 +18,8 @@ Timestamp latest_window_end(const Span& span, Timestamp latest_row, const Window
              : latest_row + windowing.session_gap - 1;
 }
 
-// The latest time at which the node could hold the watermark for the bundle's sake, once it is out
-// of the queue. A DoFn that buffers rows in the global window does so with a timer at their time.
+// The latest time at which the node could hold the watermark for the bundle's rows, once they have
+// left its queue. A DoFn that buffers rows in the global window does so with a timer at their time.
 Timestamp latest_hold_of(const NodeSpec& node, const Bundle& bundle) {
   const Windowing* windowing = node.windowing();
   if (windowing == nullptr) return node.is_splittable() ? bundle.max_timestamp() : kMinTimestamp;
@@ -39,7 +39,7 @@ void AckTracker::note_deposit(NodeId producer, NodeId consumer, Timestamp epoch,
                               const Bundle& bundle) {
   progress_[producer].output_round = round_ + 1;
   RowMarker& latest = progress_[consumer].latest;
-  // A node that holds nothing says kMaxTimestamp, which must be later than any marker.
+  // A node that holds nothing reports a hold of kMaxTimestamp, which must be later than any marker.
   const Timestamp hold = std::max(epoch, latest_hold_of(plan_.nodes[consumer], bundle));
   latest.latest_hold = std::max(latest.latest_hold, std::min(hold, kMaxTimestamp - 1));
   latest.latest_epoch = std::max(latest.latest_epoch, std::min(epoch, kMaxTimestamp - 1));

@@ -11,13 +11,14 @@
 
 namespace streambox {
 
-// Works out which tasks' input a job without checkpoints may acknowledge to its source: those of
-// which nothing is left in any queue or unfired pane.
+// Works out which input a job without checkpoints may acknowledge to its source. A task's input may
+// be acknowledged once the task is settled, which means that it has completed and none of its
+// output is left in any queue or unfired pane.
 //
-// Rows are not followed one by one. Each update is a round, and each node is asked whether it has
-// passed on all that it had been given by some round. What it passed on went to its consumers in a
-// later round, so the node is settled up to the earlier round once its consumers are settled up to
-// the later one.
+// Rows are not followed one by one. Each call of update() is a round, and each node is asked
+// whether it has passed on all that it had been given by some round. What it passed on went to its
+// consumers in a later round, so the node is settled up to the earlier round once its consumers are
+// settled up to the later one.
 //
 // Not thread-safe; borrows all that it is given.
 class AckTracker {
@@ -25,9 +26,11 @@ class AckTracker {
   AckTracker(const Plan& plan, const Topology& topology, const Nodes& nodes)
       : plan_(plan), topology_(topology), nodes_(nodes), progress_(nodes.size()) {}
 
+  // Records that `producer` has put the bundle in the queue of `consumer`, in this epoch.
   void note_deposit(NodeId producer, NodeId consumer, Timestamp epoch, const Bundle& bundle);
 
-  // Runs one round. It reads every node, so none may be being captured or restored.
+  // Runs one round. It reads every node, so it must not be called while a snapshot is being
+  // captured or restored.
   void update(const RunningTasks& running);
 
   // The input of the node's tasks with lesser ids may be acknowledged.
@@ -50,11 +53,12 @@ class AckTracker {
   };
 
   struct Progress {
-    // Stands for all the rows that the node has been given.
+    // The latest epoch and watermark hold of all the rows that the node has been given.
     RowMarker latest;
-    // Stands for the rows that the node had by `marker_round`, until it has passed them on.
+    // A copy of `latest` from `marker_round`. It is kept until the node has passed those rows on.
     std::optional<RowMarker> marker;
     Round marker_round = 0;
+    // The node has passed on all the rows that it had by this round.
     Round passed_round = 0;
     // The first round after the node's latest output.
     Round output_round = 0;

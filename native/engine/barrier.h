@@ -22,14 +22,16 @@ class Barrier {
  public:
   enum class Phase { kUnrestored, kRestoring, kRunning, kCapturing, kWriting };
 
+  // `restores` says whether the job starts from a snapshot.
   explicit Barrier(bool restores) : phase(restores ? Phase::kUnrestored : Phase::kRunning) {}
 
   bool admits_tasks() const { return phase == Phase::kRunning || phase == Phase::kWriting; }
   bool is_requested() const { return requested_flags_.has_value(); }
   bool is_aligning() const { return is_requested() && phase == Phase::kRunning; }
 
-  // Requests that wait together are met by one snapshot, which has all their TaskFlags. A job that
-  // has halted, and is asked to halt again, must do no work in between, because the first snapshot
+  // Requests a snapshot. Requests that wait together are met by one snapshot, which has all their
+  // TaskFlags. The flag kHalts keeps the job paused until its snapshot task completes. A job that
+  // is asked to halt again during that pause must do no work in between, because the first snapshot
   // would lack that work.
   void request(uint32_t flags) {
     requested_flags_ = requested_flags_.value_or(0) | flags;
@@ -40,14 +42,16 @@ class Barrier {
   // Whether the last snapshot was unaligned.
   bool was_unaligned() const { return was_unaligned_; }
 
-  // Call it often while the barrier is aligning, if the snapshot may be unaligned.
+  // Makes the barrier unaligned once alignment has taken too long. Call it often while the barrier
+  // is aligning, if the snapshot may be unaligned.
   void note_time(Instant now) {
     if (!aligning_since_) aligning_since_ = now;
     is_unaligned_ = !flooding_task_ && (stays_halted_ || now - *aligning_since_ >= kAlignedTimeout);
   }
 
   // An unaligned barrier lifts back pressure, but one element may produce endless output, which
-  // would fill the disk. So after `max_bytes` the barrier is aligned until that task has completed.
+  // would fill the disk. So once the host's tasks have emitted more than `max_bytes`, the barrier
+  // is aligned again until the task that passed the limit has completed.
   void note_host_output(TaskId task, size_t bytes, size_t max_bytes) {
     if (!is_unaligned_ || (unaligned_bytes_ += bytes) <= max_bytes) return;
     flooding_task_ = task;
@@ -80,11 +84,13 @@ class Barrier {
 
   std::optional<uint32_t> requested_flags_;
   std::optional<Instant> aligning_since_;
+  // Whether the job was asked to halt during a capture. The next barrier is then unaligned at once.
   bool stays_halted_ = false;
   bool is_unaligned_ = false;
   bool was_unaligned_ = false;
   // What the host's tasks have emitted since the barrier became unaligned.
   size_t unaligned_bytes_ = 0;
+  // The running task whose output passed the limit of note_host_output(), if there is one.
   std::optional<TaskId> flooding_task_;
 };
 

@@ -10,7 +10,8 @@ bool holds_pages_in_memory(const BundleSlice& bundle_slice) {
          dynamic_cast<const SpilledValues*>(bundle_slice.paged.get()) == nullptr;
 }
 
-// The size of a paged group is not known, only that it is too large to pack.
+// A paged group is one key's values that are too large for a bundle. Its exact size is not known,
+// so it counts as the largest group that a bundle may hold.
 size_t bytes_held_by(const BundleSlice& bundle_slice) {
   return bundle_slice.bundle->bytes().size() +
          (holds_pages_in_memory(bundle_slice) ? kMaxPackedGroupBytes : 0);
@@ -159,6 +160,7 @@ void BundleSliceStore::snapshot_state(const std::vector<Queued>& queued, Snapsho
       return frames();
     };
   };
+  // Rows that are in memory, or partly consumed, are written again to every snapshot.
   std::vector<Frames> changing;
   const auto add_changing = [&] {
     if (!changing.empty()) snapshot.add(concatenate(std::exchange(changing, {})));

@@ -25,7 +25,9 @@ class BundleSliceStore {
     // The memory that the whole bundle slice takes, or would once it was loaded.
     size_t bytes() const;
     bool is_spilled() const;
+    // Whether the bundle slice is a paged group: one key's values, too large to fit in a bundle.
     bool is_paged() const;
+    // Whether the rows are in the memory of this NUMA node.
     bool is_on_memory_node(size_t node) const;
 
     // Returns a handle for the first rows, and leaves the rest in this one.
@@ -49,19 +51,20 @@ class BundleSliceStore {
       : allocator_(allocator), area_(area) {}
 
   Handle add(BundleSlice bundle_slice);
-  // The handle must not be spilled.
+  // Returns the handle's rows. Requires that they have not been spilled.
   static BundleSlice in_memory(const Handle& handle);
   Loader loader(const Handle& handle) const;
 
-  // As Spillable::coldest(). Rows that are about to be read are spilled only if there are very
-  // many.
+  // Returns kMaxTimestamp, which ranks these rows first for spilling, or nothing if no spill should
+  // start. If the queue `is_being_read`, its rows are spilled only if there are very many.
   std::optional<Timestamp> coldest(bool is_being_read) const;
-  // The work writes the newest bundle slices, and end_spill() then frees their memory.
+  // Returns work that writes the newest bundle slices to disk, and end_spill() then frees their
+  // memory.
   Work begin_spill();
   void end_spill();
 
   // Adds the queued rows to the snapshot in order. Rows on disk are written to one snapshot only,
-  // and later snapshots reuse that state handle.
+  // and later snapshots reuse that state handle (the snapshot's stored copy, not a Handle).
   void snapshot_state(const std::vector<Queued>& queued, Snapshot& snapshot) const;
 
  private:

@@ -94,8 +94,9 @@ void CheckpointCoordinator::request_snapshot(uint32_t flags) {
   job_.wake_if_any_idle();
 }
 
-// Rows that need stable input must not wait for the host's next interval if there are many, or if
-// nothing else is left to do. Nor must the upstream system of a native split that has ended.
+// Rows that need stable input must not wait for the host's next periodic checkpoint if there are
+// many, or if nothing else is left to do. A checkpoint is also requested when a native source's
+// split has ended, since the system that sent its records may be waiting for one.
 void CheckpointCoordinator::request_if_awaited(bool is_idle) {
   job_.mutex.assume_held();
   if (!job_.plan.takes_checkpoints || job_.barrier.phase != Barrier::Phase::kRunning) return;
@@ -131,8 +132,8 @@ void CheckpointCoordinator::note_completed(Task& task) {
   job_.mutex.assume_held();
   job_.barrier.note_completed(task.id);
   if (!job_.barrier.is_draining) return;
-  // A read that was running when the drain began was not woken with the other splits. During a
-  // job-wide task, no split was.
+  // A read that was running when the drain began was not woken with the other splits. If the drain
+  // began during a snapshot or restore task, no split was woken.
   const Task::Restrictions* restrictions = task.restrictions();
   const bool has_drained =
       (task.flags & kDrains) != 0 || (restrictions != nullptr && restrictions->is_truncated);
@@ -149,7 +150,8 @@ void CheckpointCoordinator::drain() {
 }
 
 void CheckpointCoordinator::wake_splits_to_drain() {
-  // Otherwise another thread may be capturing or restoring the nodes, outside the lock.
+  // While the barrier admits no tasks, another thread may be capturing or restoring the nodes,
+  // outside the lock.
   if (!job_.barrier.admits_tasks()) return;
   for (NodeId id = 0; id < job_.nodes.size(); ++id) {
     const NodeRoles& roles = job_.nodes[id];
@@ -169,8 +171,8 @@ TaskContext CheckpointCoordinator::new_context(bool nested) {
           .nested = nested};
 }
 
-// Restore and snapshot tasks do not keep a thread from the job for long. They count as nested, so
-// that their thread does not count as busy.
+// Restore and snapshot tasks do not occupy a thread for long. They are marked as nested, like tasks
+// that run inside another task, so that their thread does not count as busy.
 const Task* CheckpointCoordinator::claim_while_paused(bool host_has_room) {
   job_.mutex.assume_held();
   if (job_.barrier.phase == Barrier::Phase::kUnrestored && host_has_room) {
@@ -223,7 +225,8 @@ void CheckpointCoordinator::add_node(Snapshot& snapshot,
   std::string frame = begin_frame(FrameKind::kWatermarks);
   put_number(frame, spec.is_source() ? kMinTimestamp : watermarks.upstream(id));
   put_number(frame, watermarks.output(id));
-  // That a source has ended is state, and not mere progress: forgetting it would read it again.
+  // That a source has ended is state, and not mere progress: a job that was restored without it
+  // would read the source again.
   if (spec.is_source() && watermarks.output(id) == kMaxTimestamp) {
     snapshot.add(one_frame([frame] { return frame; }));
   } else {

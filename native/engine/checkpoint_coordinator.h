@@ -13,7 +13,9 @@
 
 namespace streambox {
 
-// Takes a job's snapshots, restores the job from one, and drains it. Barrier describes the phases.
+// Takes a job's snapshots, restores the job from one, and drains it. For a snapshot, reading pauses
+// at a barrier while the nodes' state is captured, and the host then writes that state while the
+// job goes on.
 //
 // A snapshot reaches the host as a kSnapshot task. The engine's part of that task captures every
 // node's state; the host then notes its sources' positions, and calls read_snapshot(). To restore,
@@ -25,25 +27,33 @@ class CheckpointCoordinator {
   // `spill_while_short` runs spill tasks on the calling thread, which does not hold the lock.
   CheckpointCoordinator(JobState& job, std::function<void()> spill_while_short);
 
-  // Asks for a kSnapshot task. `flags` may have kFullSnapshot and kHalts.
+  // Asks for a kSnapshot task. `flags` may have kFullSnapshot, to reuse nothing of the previous
+  // checkpoint, and kHalts, to keep the job paused until the task completes.
   void request_snapshot(uint32_t flags);
-  // Call it once, when the host has noted its own state. The job goes on, unless the task kHalts.
+  // Returns the captured snapshot. Call it once, when the host has noted its own state. The job
+  // then goes on, unless the task has the flag kHalts.
   std::shared_ptr<const PagedValues> read_snapshot(TaskId task);
-  // Takes some of a node's frames, each behind its length, in the order of their snapshot.
+  // Restores some of a node's frames. Each frame is preceded by its length, and they must come in
+  // the order of their snapshot.
   void restore(TaskId task, NodeId node, std::string_view frames);
 
-  // From now on, every task that reads has the flag kDrains.
+  // Begins to drain the job. From now on, every task that reads a split has the flag kDrains, which
+  // tells it to end the split or truncate its restrictions.
   void drain();
 
  private:
   // The Engine makes the calls below, with the job's lock held.
   friend class Engine;
 
-  // While the job admits no other tasks: the restore task, a share of a snapshot's work, or null.
+  // Starts a task while the job admits no ordinary ones. Returns the restore task, a task that
+  // helps to capture a snapshot, or null. `host_has_room` says whether the host can take a task
+  // now.
   const Task* claim_while_paused(bool host_has_room);
-  // Reading must have paused at the barrier, and no task may be running.
+  // Starts the snapshot task. Requires that reading has paused at the barrier, and no task is
+  // running.
   const Task* claim_snapshot();
-  // Requests a checkpoint if something is waiting for one, and should not wait for the host's next.
+  // Requests a checkpoint if something is waiting for one, and should not wait for the host's next
+  // periodic one. `is_idle` says that the job has nothing else to do.
   void request_if_awaited(bool is_idle);
   // Makes the barrier unaligned once alignment has taken too long. Call it often.
   void time_alignment();

@@ -16,23 +16,27 @@ class DeferredRecords {
  public:
   struct Entry {
     Timestamp epoch;
+    // Rows that share an ordering key must be processed in order.
     uint64_t ordering_key;
     BundleSliceStore::Handle rows;
-    // How many panes the view had had when the stage last tried these rows.
+    // How many panes the side input had received when the stage last tried these rows.
     uint64_t updates;
   };
 
   DeferredRecords(BundleSliceStore& store, size_t side_input_count)
       : store_(store), waiting_(side_input_count) {}
 
-  // Throws std::out_of_range for a side input that the stage does not have.
+  // Adds records that `task` has handed back. Throws std::out_of_range for a side input that the
+  // stage does not have.
   void add(const Task& task, BundleRef bundle, SideInputs::Awaited awaited);
 
-  // For a bundle that no task has seen, of a stage that keeps no order.
+  // Adds a bundle that no task has tried yet. Requires that the stage does not keep its input in
+  // order.
   void add_unseen(Timestamp epoch, BundleRef bundle, SideInputs::Awaited awaited);
 
-  // Removes the entries whose window can now be read, unless a task is running for their ordering
-  // key. Entries that waited for one window are in the order in which they were added.
+  // Removes and returns the entries whose window can now be read, unless a task is running for
+  // their ordering key. Entries that waited for one window are in the order in which they were
+  // added.
   std::vector<Entry> take_ready(const SideInputs& side_inputs,
                                 const std::function<bool(uint64_t ordering_key)>& is_busy);
 
@@ -45,12 +49,14 @@ class DeferredRecords {
 
   bool empty() const { return epochs_.empty(); }
   bool any_await(size_t side_input) const { return !waiting_[side_input].by_window_end.empty(); }
+  // The watermark hold: the earliest epoch of any entry, or kMaxTimestamp.
   Timestamp hold() const { return epochs_.empty() ? kMaxTimestamp : *epochs_.begin(); }
 
  private:
   struct Waiting {
     std::multimap<Timestamp, Entry> by_window_end;
-    // No entry can be ready on account of a pane unless the view has had more panes than this.
+    // No entry can be ready on account of a pane unless the side input has had more panes than
+    // this.
     uint64_t updates_seen_by_all = 0;
   };
 

@@ -36,8 +36,8 @@ class DelayStopwatch {
     return std::max(started_ ? lap : Instant::duration(), last_lap_);
   }
 
-  // The longest lap that read() has seen in the last period or two.
-  Instant::duration longest_recent_lap() const { return std::max(longest_, longest_before_); }
+  // The longest lap that read() has seen in the current period of kPeriod or the one before.
+  Instant::duration longest_recent_lap() const { return std::max(longest_, longest_in_last_period_); }
 
  private:
   static constexpr std::chrono::seconds kPeriod{1};
@@ -45,7 +45,7 @@ class DelayStopwatch {
   void note(Instant::duration lap, Instant now) {
     if (now >= period_end_) {
       const bool is_next_period = now < period_end_ + kPeriod;
-      longest_before_ = is_next_period ? longest_ : Instant::duration();
+      longest_in_last_period_ = is_next_period ? longest_ : Instant::duration();
       longest_ = {};
       period_end_ = (is_next_period ? period_end_ : now) + kPeriod;
     }
@@ -55,11 +55,12 @@ class DelayStopwatch {
   NodeId node_;
   Timestamp allowed_lateness_ = 0;
   std::optional<Instant> started_;
+  // The watermark that the node's output must reach to end the current lap.
   Timestamp goal_ = kMinTimestamp;
   Instant::duration last_lap_{};
   Instant period_end_;
   Instant::duration longest_{};
-  Instant::duration longest_before_{};
+  Instant::duration longest_in_last_period_{};
 };
 
 }  // namespace streambox

@@ -21,7 +21,8 @@ Task::Restrictions& restrictions_of(Task& task) {
   return *restrictions;
 }
 
-// A residual's hold may not go back, nor reach the end of time, where the job counts as finished.
+// Prepares a residual that the task hands back. Its watermark hold may not precede the task's
+// epoch, nor reach the end of time, where the job counts as finished.
 Residual residual_of(Task& task, Residual residual) {
   residual.watermark = std::min(std::max(residual.watermark, task.epoch), kEndOfGlobalWindow);
   residual.is_truncated = restrictions_of(task).is_truncated;
@@ -112,12 +113,12 @@ bool Engine::execute(const Task& task) {
   Task& own = const_cast<Task&>(task);
   if (std::exchange(own.has_run_, true)) return true;
   std::optional<Outcome> outcome;
-  run_step(task, [&](const TaskOutput& output) { outcome = own.run(output); });
+  run_native_part(task, [&](const TaskOutput& output) { outcome = own.run(output); });
   if (outcome) complete(task.id, *outcome);
   return !outcome;
 }
 
-void Engine::run_step(const Task& task, const std::function<void(const TaskOutput&)>& step) {
+void Engine::run_native_part(const Task& task, const std::function<void(const TaskOutput&)>& step) {
   const UrgencyScope scope(task.urgency);
   const TaskOutput output{
       .results =
@@ -216,7 +217,8 @@ void Engine::share(TaskId task_id, Residual residual) {
   const MutexLock lock(job_.mutex);
   Task& splittable = job_.running.at(task_id);
   const Residual shared = residual_of(splittable, std::move(residual));
-  // An id that no task will have is an ordering key of the residual's own.
+  // The residual gets an unused task id as its ordering key, so it need not wait for any other
+  // task.
   job_.nodes[splittable.node].split_reader->splits().add_residuals(
       {&shared, 1}, job_.running.new_id(), job_.host.now());
   job_.progress.note_changed(splittable.node);
@@ -231,7 +233,7 @@ void Engine::complete(TaskId task_id, const Outcome& outcome) {
   Task& done = job_.running.at(task_id);
   if (done.needs_finish()) {
     const MutexUnlock unlock(job_.mutex);
-    run_step(done, [&](const TaskOutput& output) { done.finish(outcome, output); });
+    run_native_part(done, [&](const TaskOutput& output) { done.finish(outcome, output); });
   }
   router_.release_withheld(done);
   owned = scheduler_.remove(task_id);

@@ -17,9 +17,9 @@
 
 namespace streambox {
 
-// Runs one plan on threads that the host lends; it has none of its own. This class is the task
-// loop: a thread claims a task, runs it, emits its output and completes it. Snapshots, state and
-// status are reached through checkpoints(), state_access() and monitor().
+// Runs one plan on threads that the host lends; the engine has no threads of its own. This class is
+// the task loop: a thread claims a task, runs it, emits its output and completes it. Snapshots,
+// state and status are reached through checkpoints(), state_access() and monitor().
 //
 // Thread-safe, though the calls for one task must not overlap. One lock covers scheduling and
 // progress, and is taken a few times for each bundle; tasks run outside it. The host and the memory
@@ -54,30 +54,34 @@ class Engine {
   // host or there is none. Throws JobFailed, on every thread, once the job has failed.
   Next next();
 
-  // next() in single steps. claim() takes the most urgent task of any kind, or only a native task
-  // if the host has no room for one of its own. execute() does the engine's part of the task. It
-  // returns true if the host's part is left; otherwise the task is complete.
+  // These two are the parts of next(). claim() takes the most urgent task of any kind, or only a
+  // native task if `host_has_room` is false because the host cannot run another task now. execute()
+  // does the engine's part of the task. It returns true if the host's part is left; otherwise the
+  // task is complete.
   Next claim(bool host_has_room = true);
   bool execute(const Task& task);
 
-  // A task of a node that `task` has backlogged, to run before `task` goes on; or null.
+  // Returns a task of a backlogged node downstream of `task`, which the host must run before `task`
+  // goes on. Returns null if there is none.
   const Task* next_downstream(TaskId task);
   Advice advise(TaskId task);
   const Task& task(TaskId id);
 
-  // Sends a bundle to the consumers of one of the task's ports. If they are native and no other
-  // thread is free, their work is done here, while the bundle is in cache.
+  // Sends a bundle to the consumers of one of the node's output ports. If they are native and no
+  // other thread is free, their work is done here, while the bundle is in cache.
   Advice emit(TaskId task, uint32_t port, BundleRef bundle);
   // Hands back records that need a window of a side input that cannot be read yet.
   void defer(TaskId task, BundleRef bundle, size_t side_input, Timestamp window_max_timestamp);
-  // These hand back work of a splittable stage: to follow this task, or to run beside it.
+  // These hand back a residual of a splittable stage. resume_later() has it run after this task has
+  // completed, and share() lets another thread start on it now.
   void resume_later(TaskId task, Residual residual);
   void share(TaskId task, Residual residual);
 
-  // May be called from any thread.
+  // Ends a running task. It may be called from any thread.
   void complete(TaskId task, const Outcome& outcome);
 
-  // These give an exchange input rows, in the epoch of its last watermark, or its next watermark.
+  // An exchange input is a source whose rows come from other subtasks. feed() gives it rows, in the
+  // epoch of its last watermark, and advance_exchange_input() gives it its next watermark.
   void feed(NodeId exchange_input, BundleRef bundle);
   void advance_exchange_input(NodeId exchange_input, Timestamp watermark);
 
@@ -89,9 +93,10 @@ class Engine {
   bool awaits_external_event() REQUIRES(job_.mutex);
   std::string describe_stall() const REQUIRES(job_.mutex);
 
-  // Runs a native step of a task outside the lock, and fails the job if the step throws.
-  void run_step(const Task& task, const std::function<void(const TaskOutput&)>& step);
-  // Runs spill tasks inside the calling thread's own task. The lock must not be held.
+  // Runs a native part of a task outside the lock, and fails the job if that part throws.
+  void run_native_part(const Task& task, const std::function<void(const TaskOutput&)>& step);
+  // While memory is short, runs spill tasks inside the calling thread's own task. The lock must not
+  // be held.
   void spill_while_short();
 
   ExchangeInputNode& exchange_input_at(NodeId id) REQUIRES(job_.mutex);

@@ -10,7 +10,7 @@ namespace streambox {
 namespace {
 
 // An exchange output's pre-aggregation table gains nothing from growing past what caches hold.
-constexpr size_t kMaxFoldingBytes = size_t{32} << 20;
+constexpr size_t kMaxPreAggregationBytes = size_t{32} << 20;
 
 }  // namespace
 
@@ -25,7 +25,7 @@ Fragment::Fragment(Engine& engine) : engine_(engine) {
           MemoryPolicy(plan.memory_budget_bytes).exchange_aggregation_bytes() / exchange_outputs;
       partitioners_.try_emplace(
           id, engine.allocator(), *exchange_output, plan.key_groups,
-          std::min(share, kMaxFoldingBytes),
+          std::min(share, kMaxPreAggregationBytes),
           [this, id](uint32_t target, std::string bytes) {
             outgoing_.push_back({id, target, std::move(bytes)});
           },

@@ -16,6 +16,7 @@ namespace streambox {
 // std::out_of_range.
 class Fragment {
  public:
+  // An exchange buffer to send. `target` is the index of the subtask that it goes to.
   struct ExchangeBuffer {
     NodeId exchange_output;
     uint32_t target;
@@ -26,17 +27,20 @@ class Fragment {
 
   // Returns whether the buffer completed a bundle, which the engine now has.
   bool receive(NodeId exchange_input, std::string exchange_buffer);
+  // Gives the engine the exchange input's buffered rows, and then its next watermark.
   void advance(NodeId exchange_input, Timestamp watermark);
   void flush_exchange_inputs();
 
-  // Takes the inputs of an exchange output's task. Returns the exchange buffers that are full.
+  // Divides the input rows of an exchange output's task among the target subtasks. Returns the
+  // exchange buffers that are full.
   std::vector<ExchangeBuffer> ship(TaskId task);
   // Returns the exchange buffers that must be sent before the watermark is. Without a watermark, it
   // returns all of them, as a checkpoint barrier requires.
   std::vector<ExchangeBuffer> flush_exchange_outputs(std::optional<Timestamp> watermark);
 
-  // Like CheckpointCoordinator::read_snapshot(), but sorted by key group, for a subtask that owns
-  // these key groups. `head` is the node at which the fragment starts.
+  // Returns the snapshot that the task has captured, sorted by key group. The subtask owns the key
+  // groups from `first_group` to `last_group`, inclusive. `head` is the node at which the fragment
+  // starts.
   std::shared_ptr<const PagedValues> read_snapshot(TaskId task, NodeId head, uint32_t first_group,
                                                    uint32_t last_group);
 

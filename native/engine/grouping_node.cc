@@ -62,8 +62,9 @@ void GroupingNode::deposit(Timestamp epoch, RoutedInput input) {
   containers_.deposit(epoch, std::move(input.bundle_slice.bundle));
 }
 
-// A paused node finishes its firing but begins no other. The results of overlapping windows can be
-// far larger than their state, so the snapshot should store the state.
+// A node that is paused for an unaligned snapshot finishes its firing but begins no other. The
+// results of overlapping windows can be far larger than their state, so the snapshot should store
+// the state.
 Timestamp GroupingNode::advance(Timestamp input_watermark) {
   while (unclaimed_firing_work_.empty() && running_firing_tasks_ == 0) {
     if (!firing_ && !is_paused()) firing_ = grouping_.close(closable_until(input_watermark));
@@ -91,7 +92,8 @@ bool GroupingNode::can_run_firing_work() const {
 }
 
 // Firing comes first, because its windows ended before any epoch that is still to be ingested
-// began. A large firing is volatile because all groupings share one limit on disk readers.
+// began. A firing is large if a window has spilled or is larger than a spill batch. Its readiness
+// is then volatile (not cached), because all groupings share one limit on disk readers.
 Readiness GroupingNode::readiness() const {
   const bool is_large = firing_ && firing_->is_large();
   Readiness readiness{.has_large_results = is_large, .is_volatile = is_large};

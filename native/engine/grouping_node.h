@@ -13,8 +13,9 @@
 
 namespace streambox {
 
-// Schedules a Grouping, whose windows fire once. Bundles of any epoch are ingested in parallel.
-// Beside them, one WindowFiring at a time fires the windows that no unconsumed epoch can add to.
+// Schedules a Grouping, whose windows fire once. Bundles of any epoch are ingested in parallel. To
+// ingest a bundle is to add its rows to their windows. Meanwhile, one WindowFiring at a time
+// computes and emits the results of the windows that no unconsumed epoch can add to.
 class GroupingNode final : public Node,
                            public Consumer,
                            public Schedulable,
@@ -44,7 +45,8 @@ class GroupingNode final : public Node,
 
   // How many bundles are waiting to be ingested.
   size_t backlog() const { return containers_.unclaimed_count(); }
-  // Like claim(), but it never gives a closing task. There must be a backlog.
+  // Returns a task that ingests a waiting bundle, even if windows are ready to fire. Requires that
+  // backlog() is not 0.
   std::unique_ptr<Task> claim_ingest(const TaskContext& context);
 
  private:
@@ -60,7 +62,8 @@ class GroupingNode final : public Node,
   std::unique_ptr<WindowFiring> firing_;
   std::deque<Work> unclaimed_firing_work_;
   size_t running_firing_tasks_ = 0;
-  // Windows cannot close while some of their runs are on the way to disk.
+  // The watermark hold of each running spill. Windows cannot close while some of their sorted runs
+  // are on the way to disk.
   std::multiset<Timestamp> spill_holds_;
 };
 

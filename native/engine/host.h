@@ -19,8 +19,8 @@ class Host {
   // Processing time, in milliseconds since 1970.
   virtual Timestamp wall_time() = 0;
 
-  // There may be work: have one idle thread ask again. If none is asleep yet, the next that would
-  // sleep must ask again instead.
+  // There may be work: have one idle thread ask the engine for a task again. If none is asleep yet,
+  // the next that would sleep must ask again instead.
   virtual void wake_one() = 0;
 
   // The job is over: no thread may sleep from now on.

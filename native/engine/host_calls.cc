@@ -9,8 +9,8 @@
 namespace streambox {
 namespace {
 
-// How much larger elements may be once decoded. A small element grows most, since it gains a row
-// and perhaps a span.
+// The factor by which elements may grow when they are decoded. A small element grows most, since it
+// gains a row and perhaps a span.
 constexpr size_t kDecodedGrowth = 4;
 constexpr size_t kMaxDecodedSlabBytes = size_t{256} << 10;
 // A century, which is as good as never and cannot overflow the clock.

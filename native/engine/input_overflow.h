@@ -20,7 +20,7 @@ class InputOverflow {
     std::shared_ptr<const RoutedBundle> rows;
   };
 
-  // A task routes about `batch_bytes`.
+  // One task routes about `batch_bytes` of rows. `area` is null if the job cannot spill.
   InputOverflow(SlabAllocator& allocator, SpillArea* area, const Windowing& windowing,
                 Sharding sharding, size_t batch_bytes)
       : allocator_(allocator),
@@ -39,8 +39,8 @@ class InputOverflow {
 
   bool can_route() const { return queue_.unclaimed_count() > 0 && !routing_epoch_; }
 
-  // How many rows can be routed at once. Each row gets an entry for every one of its sliding
-  // windows.
+  // How many of the bundle's rows can be routed at once. There is a limit only for sliding windows,
+  // where a row takes an entry in a shard's queue for every one of its windows.
   size_t max_routed_rows(const Bundle& bundle) const {
     const bool has_engine_windows = std::ranges::any_of(bundle.spans(), [](const Span& span) {
       return span.window.kind == Window::Kind::kByTimestamp;
@@ -48,8 +48,8 @@ class InputOverflow {
     return has_engine_windows && overlap() > 1 ? max_rows_to_assign() : SIZE_MAX;
   }
 
-  // Takes the oldest rows, up to `last_epoch`, and returns the work that routes them. The oldest
-  // queued epoch must be at most `last_epoch`.
+  // Takes the oldest rows, up to `last_epoch`, and returns the work that routes them. Requires that
+  // the oldest queued epoch is at most `last_epoch`.
   Work begin_routing(Timestamp last_epoch) {
     routing_epoch_ = queue_.oldest_epoch();
     queue_.begin_consuming(*routing_epoch_);
@@ -90,6 +90,7 @@ class InputOverflow {
   }
 
  private:
+  // How many windows each row is in.
   size_t overlap() const { return windowing_.assigner ? windowing_.assigner->overlap() : 1; }
   size_t max_rows_to_assign() const {
     return std::max<size_t>(batch_bytes_ / sizeof(KeyedRow) / overlap(), 1);

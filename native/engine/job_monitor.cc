@@ -9,8 +9,9 @@
 namespace streambox {
 namespace {
 
-// A task in the epoch that its input is still in holds nothing back yet. It is blamed all the same
-// once it has run this long, since back pressure from it is then what stops that input.
+// A task whose epoch equals its node's input watermark holds nothing back yet. The status names it
+// as the hold all the same once it has run this long, since back pressure from the task is then
+// what stops the input watermark.
 constexpr std::chrono::seconds kSlowTask(1);
 
 const Task* oldest_task_at(const Hold& hold, NodeId node, const RunningTasks& running) {

@@ -47,7 +47,8 @@ const SchedulingPolicy& JobState::policy() {
 
 bool JobState::is_at_barrier() { return barrier.is_aligning() && policy().is_at_barrier(); }
 
-// Time stands still at a barrier, or timers that set timers could delay the snapshot for ever.
+// Processing time stands still at a snapshot's barrier, or timers that set timers could delay the
+// snapshot for ever.
 Timestamp JobState::processing_time() {
   if (!is_at_barrier()) clock.tick();
   return clock.time();

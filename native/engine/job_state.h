@@ -36,8 +36,8 @@ struct JobState {
   // listen.
   JobState(Plan job_plan, Host& job_host, MemoryTier& dram, const MemoryNodes& memory_nodes);
 
-  // Returns the policy, once its ReadyQueue is up to date. No node may be outside the lock, being
-  // restored or captured.
+  // Brings the ReadyQueue up to date, and returns the scheduling policy. It must not be called
+  // while the nodes are being restored or captured, which happens outside the lock.
   const SchedulingPolicy& policy() REQUIRES(mutex);
   // Whether reading has paused for a snapshot.
   bool is_at_barrier() REQUIRES(mutex);
@@ -48,7 +48,8 @@ struct JobState {
   // Whether every watermark has reached the end of time, and no spill is still being written.
   bool is_finished() const REQUIRES(mutex);
 
-  // The thread that wakes does the same if it finds a task, so one call reaches as many as needed.
+  // Wakes one idle thread, if there is any. That thread wakes another if it finds a task, so one
+  // call reaches as many threads as are needed.
   void wake_if_any_idle() REQUIRES(mutex);
   // Makes every thread stop asking for tasks.
   void end() REQUIRES(mutex);
@@ -65,7 +66,7 @@ struct JobState {
   const Topology topology;
 
   Mutex mutex;
-  // The processing time at which watermarks last advanced, which is the time that nodes go by.
+  // The processing time at which watermarks last advanced, which the nodes use as the current time.
   Timestamp propagated_time GUARDED_BY(mutex) = kMinTimestamp;
   const Nodes nodes GUARDED_BY(mutex);
   ReadyQueue ready GUARDED_BY(mutex);
@@ -74,7 +75,8 @@ struct JobState {
   MemoryGovernor governor GUARDED_BY(mutex);
   Barrier barrier GUARDED_BY(mutex);
   AckTracker acks GUARDED_BY(mutex);
-  // By node. The counters are always current; the JobMonitor fills in the rest on demand.
+  // Indexed by node id. The counters are always current; the JobMonitor fills in the rest on
+  // demand.
   std::vector<NodeStatus> statuses GUARDED_BY(mutex);
   // Declared after the nodes, which its tasks refer to.
   RunningTasks running GUARDED_BY(mutex);

@@ -12,11 +12,13 @@ namespace {
 // The longer a batch, the more rows share the cost of looking up a key's state.
 constexpr size_t kBacklogBytesPerThread = size_t{8} << 20;
 constexpr size_t kMaxBatchBytes = size_t{8} << 20;
+// The longest that queued rows wait for more rows to join their batch.
 constexpr Timestamp kMaxBatchingMillis = 100;
-// The node is blocked once it has this many times a backlog, and no shard can start a task.
+// The node is blocked once its queues hold this many times `backlog_bytes_`, and no shard can start
+// a task.
 constexpr size_t kBlockingFactor = 3;
 
-// The row range's share of the memory that it keeps alive.
+// The bytes of the row range's own entries, and its share of the bundle that it keeps alive.
 size_t bytes_of(const Batch::RowRange& row_range) {
   const size_t bundle_bytes = row_range.owner->bundle()->bytes().size();
   return row_range.rows.size_bytes() +
@@ -29,7 +31,8 @@ bool is_continued_by(const Batch::RowRange& row_range, const Batch::RowRange& ne
          next.epoch == row_range.epoch;
 }
 
-// Each row is written with its window, since the row's other windows may have been processed.
+// Returns a snapshot's frames for queued rows. Each row is written with its window, since the row's
+// other windows may have been processed.
 Frames queued_frames(std::vector<Batch::RowRange> row_ranges, const Windowing& windowing) {
   return [row_ranges = std::move(row_ranges), &windowing, next = size_t{0}]() mutable {
     if (next == row_ranges.size()) return std::string();
@@ -95,8 +98,9 @@ void KeyedNode::partition(RoutedInput& input) const {
       std::make_shared<const RoutedBundle>(allocator_, bundle_slice, windowing_, sharding_);
 }
 
-// The parts of one Beam bundle must stay together, and WithheldOutputs already limits their size.
-// So they overflow only if their rows are in too many sliding windows to be routed at once.
+// The parts of one Beam bundle must stay together, and their size was limited while they waited for
+// their task to complete. So they go to the overflow, which is the input queue that can spill, only
+// if their rows are in too many sliding windows to be routed at once.
 void KeyedNode::deposit(Timestamp epoch, RoutedInput input) {
   if (bounded_) epoch = kMinTimestamp;
   if (!input.routed || (input.bundle_id == 0 && must_overflow())) {
@@ -113,7 +117,9 @@ bool KeyedNode::must_overflow() const {
            queued_bytes_ > MemoryPolicy(allocator_.budget_bytes()).keyed_input_queue_bytes()));
 }
 
-// The shards' queues may be full of rows that wait for the very epochs that have overflowed.
+// Rows normally leave the overflow only while the shards' queues have room. But those queues may be
+// full of rows that wait for the very epochs that have overflowed, so rows also leave if no shard
+// has anything to do.
 bool KeyedNode::can_route_overflow() const {
   if (!overflow_.can_route() || awaits_side_input()) return false;
   return queued_bytes_ <= backlog_bytes_ || (overflow_.hold() <= input_watermark_ &&
@@ -145,7 +151,8 @@ void KeyedNode::reindex(uint32_t index) {
                    .alarm = timers.processing_time};
   if (shard.has_spilled) times.spilled_event_timer = event_timer;
   if (!shard.running) {
-    // A follow-up is indexed as a timer that is due at any watermark.
+    // A follow-up, which is a task that must run before the shard's others, is indexed as a timer
+    // that is due at any watermark.
     times.event_timer = shard.status.has_follow_up ? INT64_MIN : event_timer;
     times.processing_timer = timers.processing_time;
   }
@@ -164,7 +171,8 @@ Timestamp KeyedNode::advance(Timestamp input_watermark) {
   return std::min(index_.of_all().hold, any_is_idle ? shards_watermark_ : kMaxTimestamp);
 }
 
-// Timers that are already due need no alarm, so while there are any the index does not help.
+// Returns the time of the next processing-time timer that is not yet due. The index has only the
+// earliest timer, so if that one is due the shards must be scanned.
 Timestamp KeyedNode::next_alarm() const {
   if (index_.of_all().alarm >= processing_time_) {
     return std::min(index_.of_all().alarm, kMaxTimestamp);
@@ -224,7 +232,8 @@ bool KeyedNode::has_due_timer(const ShardTimes& times) const {
   return times.event_timer < shards_watermark_ || times.processing_timer < processing_time_;
 }
 
-// Whether any of the shards needs a task. It agrees with need_of(), which says what for.
+// Whether any of the shards needs a task. It must agree with need_of(), which says what a shard's
+// task is for.
 bool KeyedNode::has_work(const ShardTimes& times) const {
   return has_due_timer(times) || times.rows_epoch <= shards_watermark_;
 }
@@ -240,7 +249,7 @@ KeyedNode::Need KeyedNode::need_of(const Shard& shard) const {
 }
 
 // The shard with work whose watermark is furthest behind. The search starts after the shard that
-// was claimed last, so that equals take turns. Some shard must have work.
+// was claimed last, so that equals take turns. Requires that some shard has work.
 uint32_t KeyedNode::most_urgent_shard() const {
   const Timestamp oldest = index_.of_all().rows_epoch;
   const auto is_most_urgent = [&](const ShardTimes& times) {
@@ -269,7 +278,8 @@ Readiness KeyedNode::readiness() const {
   return readiness;
 }
 
-// Rows may wait for more as long as no timer is due or waits behind them, and not for long.
+// Queued rows may wait for more rows to join their batch, for up to kMaxBatchingMillis, as long as
+// no timer is due or waits behind them.
 bool KeyedNode::is_batching() const {
   const auto cannot_wait = [this](const ShardTimes& times) {
     return has_due_timer(times) ||
@@ -356,7 +366,7 @@ bool KeyedNode::is_worth_spilling(const Shard& shard) const {
 }
 
 // However many spills are running, a shard must not go on growing while memory is short. The larger
-// shards may all be busy, so past the alarm threshold a small shard is spilled too.
+// shards may all be busy, so past the back pressure threshold a small shard is spilled too.
 bool KeyedNode::must_spill_first(const Shard& shard) const {
   if (shard.spillable_bytes == 0) return false;
   const SpillPolicy& policy = spilling_.area->policy();
@@ -364,7 +374,8 @@ bool KeyedNode::must_spill_first(const Shard& shard) const {
          (is_worth_spilling(shard) ? policy.pressure_bytes : policy.back_pressure_bytes);
 }
 
-// Any key's state may be needed at any time, so every other node's data counts as colder.
+// Any key's state may be needed at any time, so it is ranked to be spilled after every other node's
+// data.
 std::optional<Timestamp> KeyedNode::coldest() const {
   if (const std::optional<Timestamp> queued = overflow_.store().coldest(false)) return queued;
   const auto is_worthwhile = [this](const Shard& shard) { return is_worth_spilling(shard); };

@@ -52,10 +52,12 @@ class KeyedNode : public Node,
   struct ShardStatus {
     NextTimers next_timers;
     uint64_t late_rows = 0;
-    // Whether the shard needs a task with an empty batch before it takes any other.
+    // Whether the shard needs a follow-up: a task with no rows, such as a merge of accumulators,
+    // that must run before any other.
     bool has_follow_up = false;
     // The name of a timer whose output timestamp is `next_timers.hold`, if there is one.
     std::string holding_timer;
+    // The oldest generation that still has rows in a pane that has not fired.
     UnfiredPanes::Generation oldest_unfired_generation = UnfiredPanes::kNone;
   };
 
@@ -121,10 +123,11 @@ class KeyedNode : public Node,
   const ShardSpilling& spilling() const { return spilling_; }
   bool has_queued_rows() const { return queued_bytes_ > 0 || !overflow_.empty(); }
 
-  // The generation that a shard's UnfiredPanes must begin before each task.
+  // The current generation. A subclass must pass it to the shard's UnfiredPanes before each task.
   UnfiredPanes::Generation generation() const { return generation_; }
-  // Whether the marker's rows have left the queues, and the panes that they joined have fired. A
-  // shard whose event-time timers are all after `expiry` is taken to have none of those panes.
+  // Whether the rows that the node had when `marker` was made have left the queues, and the panes
+  // that they joined have fired. A shard whose event-time timers are all after `expiry` is taken to
+  // have none of those panes.
   bool has_fired(RowMarker& marker, Timestamp expiry = kMaxTimestamp);
 
   virtual std::unique_ptr<Task> make_task(Assignment assignment) = 0;
@@ -136,6 +139,7 @@ class KeyedNode : public Node,
   virtual bool awaits_side_input() const { return false; }
   // Whether the node still starts tasks while it is paused for an unaligned barrier.
   virtual bool runs_while_paused() const = 0;
+  // Called under the engine's lock after each of the shard's tasks.
   virtual void note_task_ended(uint32_t /*shard*/) {}
 
  private:
@@ -150,7 +154,7 @@ class KeyedNode : public Node,
     ShardStatus status;
     size_t spillable_bytes = 0;
     bool has_spilled = false;
-    // The running task's epoch.
+    // The running task's epoch, or nothing if the shard is idle.
     std::optional<Timestamp> running;
     // Lets rows and processing-time timers take turns.
     bool last_took_rows = true;
@@ -158,6 +162,7 @@ class KeyedNode : public Node,
     Timestamp queued_at = kMinTimestamp;
   };
 
+  // Whether new input must wait in `overflow_`, which can spill, instead of in the shards' queues.
   bool must_overflow() const;
   bool can_route_overflow() const;
   void add_to_queues(Timestamp epoch, const std::shared_ptr<const RoutedBundle>& rows,
@@ -165,7 +170,7 @@ class KeyedNode : public Node,
   // No row that is queued, or in a task, has an earlier epoch.
   Timestamp earliest_queued_epoch() const;
 
-  // Must follow every change to a shard.
+  // Updates the shard's entry in `index_`. It must be called after every change to a shard.
   void reindex(uint32_t index);
   Timestamp watermark_of(const Shard& shard) const;
   Timestamp hold_of(const Shard& shard) const;

@@ -10,7 +10,8 @@ namespace streambox {
 
 struct LockProfile {
   uint64_t acquisitions = 0;
-  // The total time for which the busiest mutex was held, which is what limits the speed-up.
+  // The total time for which the busiest mutex was held, which is what limits the speed-up from
+  // more threads.
   std::chrono::nanoseconds busiest_held{};
   // The longest single hold of any mutex. It includes whatever the kernel did meanwhile.
   std::chrono::nanoseconds longest_hold{};

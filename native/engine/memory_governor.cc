@@ -7,7 +7,8 @@ namespace {
 
 using Seconds = std::chrono::duration<double>;
 
-// A slab is taken to be written once and read once.
+// Where DRAM traffic is estimated from allocations, a slab is taken to be written once and read
+// once.
 constexpr uint64_t kPassesPerSlab = 2;
 // DRAM load is averaged over this time. Traffic comes in bursts, and pausing the sources would
 // otherwise look like an idle machine.

@@ -11,8 +11,10 @@
 
 namespace streambox {
 
-// Samples a job's use of high-bandwidth memory (HBM) and DRAM and its output delay, and applies the
-// DemandBalance. Without HBM it does nothing. Not thread-safe; borrows all that it is given.
+// Samples a job's use of high-bandwidth memory (HBM) and DRAM and its output delay, and gives the
+// samples to a DemandBalance. That controller moves the knob, and throttles the job if HBM capacity
+// and DRAM bandwidth both run out. Without HBM it does nothing. Not thread-safe; borrows all that
+// it is given.
 class MemoryGovernor {
  public:
   static constexpr auto kSamplePeriod = std::chrono::milliseconds(10);
@@ -51,12 +53,14 @@ class MemoryGovernor {
   const WatermarkGraph& watermarks_;
   const MemoryNodes& machine_;
   SlabAllocator& allocator_;
+  // Whether DRAM traffic is read from the memory controllers' counters, rather than estimated.
   const bool has_counters_;
   DemandBalance balance_;
   // One for each grouping.
   std::vector<DelayStopwatch> stopwatches_;
   Instant last_sample_;
   std::optional<uint64_t> last_traffic_bytes_;
+  // A moving average of DRAM traffic, as a fraction of the machine's peak bandwidth.
   double dram_load_ = 0;
   uint32_t heavy_tasks_ = 0;
 };

@@ -12,7 +12,7 @@
 #endif
 
 // The member may be used only while the mutex is held. Abseil, which gRPC includes, may have
-// defined this macro and the last one already, with the same meanings.
+// defined this macro and NO_THREAD_SAFETY_ANALYSIS already, with the same meanings.
 #ifndef GUARDED_BY
 #define GUARDED_BY(mutex) STREAMBOX_THREAD_SAFETY(guarded_by(mutex))
 #endif

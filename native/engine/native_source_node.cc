@@ -10,9 +10,11 @@
 namespace streambox {
 namespace {
 
-// A read is long enough to be worth a task, and short enough for its output to stay in cache.
+// A read takes up to this many slabs of records. That is long enough to be worth a task, and short
+// enough for its output to stay in cache.
 constexpr size_t kSlabsPerRead = 4;
-// A busy source's next records come sooner than a thread could sleep and wake.
+// How long a read spins on an empty split. A busy source's next records come sooner than a thread
+// could sleep and wake.
 constexpr auto kMaxSpin = std::chrono::microseconds(20);
 
 }  // namespace
@@ -42,7 +44,7 @@ class NativeSourceNode::SplitSink final : public RecordSink {
     dead_letters_.flush();
   }
 
-  // Whether the task has had any records, or the split's watermark has moved to reach this one.
+  // Whether the task has had any records, or `watermark` differs from the one in the previous call.
   bool has_progressed(Timestamp watermark) {
     return std::exchange(watermark_, watermark) != watermark || has_records_;
   }

@@ -15,9 +15,9 @@
 
 namespace streambox {
 
-// Reads a Source without the host. A task runs the node's row plan over the records where the
-// source has them, without copying them first. A split that has caught up is never polled: it
-// sleeps until the source reports that it is readable.
+// Reads a Source without the host. A task runs the node's row plan over the records in the source's
+// own buffers, without copying them first. A split that has caught up is never polled: it sleeps
+// until the source reports that it is readable.
 class NativeSourceNode final : public Node,
                                public SplitReader,
                                public Checkpointed,
@@ -40,10 +40,10 @@ class NativeSourceNode final : public Node,
 
   void note_drain(Timestamp /*frontier*/) override { source_->begin_drain(); }
 
-  // Lets the splits be scheduled that the source has reported as readable.
+  // Wakes the splits that the source has reported as readable, so that they can be scheduled.
   void wake_readable_splits(Instant now);
-  // Whether a split has ended since the last call. Its upstream system may then be waiting for a
-  // checkpoint.
+  // Whether a split has ended since the last call. The system that sent the split's records may
+  // then be waiting for a checkpoint.
   bool take_ended_split() { return std::exchange(has_ended_split_, false); }
   // After this the node does not call the host.
   void stop();
@@ -61,7 +61,7 @@ class NativeSourceNode final : public Node,
   const RowProgram rows_;
   const RowProgram dead_letters_;
   Splits splits_{Splits::Kind::kNativeSource};
-  // By split. Each is made by the split's first task.
+  // Indexed by split. Each sink is made by the split's first task.
   std::vector<std::unique_ptr<SplitSink>> sinks_;
   bool has_started_ = false;
   bool has_ended_split_ = false;

@@ -19,7 +19,8 @@ namespace streambox {
 class RoutedBundle;
 class SideInputs;
 
-// Stands for all the rows that a node had been given at some moment. See AckTracker.
+// Summarises all the rows that a node had been given at some moment. The engine uses it to ask
+// whether the node has passed those rows on, so that they can be acknowledged to their source.
 struct RowMarker {
   Timestamp latest_epoch = kMinTimestamp;
   // None of the rows can hold the watermark at a later time than this.
@@ -52,7 +53,8 @@ class Node {
   virtual Hold earliest_hold() const { return {}; }
 
   // Whether all of the marker's rows have left the node's queues and unfired panes. The caller asks
-  // about one marker until the answer is yes. The yes may come late, but never early.
+  // about one marker until the answer is true. The answer may stay false for a while after the rows
+  // have left, but is never true before.
   virtual bool has_passed_on(RowMarker& marker) {
     return earliest_hold().time > marker.latest_hold;
   }
@@ -66,7 +68,8 @@ struct RoutedInput {
   static constexpr uint64_t kRestoredKey = UINT64_MAX;
 
   BundleSlice bundle_slice;
-  // Combines the producing node and its task's ordering key.
+  // An ordered stage processes inputs that share this key in order. It combines the producing node
+  // and its task's ordering key.
   uint64_t ordering_key = 0;
   // The result of Consumer::partition(): a keyed node sets `routed`, and a stage sets `by_shard`.
   std::shared_ptr<const RoutedBundle> routed;
@@ -115,7 +118,7 @@ struct Readiness {
 class Schedulable {
  public:
   virtual Readiness readiness() const = 0;
-  // The node's readiness must have a next epoch.
+  // Returns the node's next task. Requires that readiness() has a `next_epoch`.
   virtual std::unique_ptr<Task> claim(const TaskContext& context) = 0;
   // Whether the node's tasks would be cheaper if they waited for more input, and can afford to.
   virtual bool is_batching() const { return false; }
@@ -158,8 +161,9 @@ class SideInputReader {
 // A node that can move data to disk.
 class Spillable {
  public:
-  // The event time at which the node's coldest data will be needed. Empty if the node has too
-  // little in memory to be worth spilling.
+  // The event time at which the node's coldest data, which is the data that it needs last, will be
+  // needed. The node with the latest time spills first. Empty if the node has too little in memory
+  // to be worth spilling.
   virtual std::optional<Timestamp> coldest() const = 0;
   virtual std::unique_ptr<Task> claim_spill(const TaskContext& context) = 0;
 
@@ -188,7 +192,8 @@ class Checkpointed {
 // A node that behaves differently once the job is being drained.
 class Drainable {
  public:
-  // `frontier` is the least watermark of the sources upstream. It may be called more than once.
+  // Tells the node that the job is draining, and may be called more than once. `frontier` is the
+  // least watermark of the sources upstream.
   virtual void note_drain(Timestamp frontier) = 0;
 
  protected:

@@ -16,7 +16,8 @@ class NativeSourceNode;
 class StageNode;
 class ViewNode;
 
-// A node of a running plan, with a pointer to it for each role that it has. The others are null.
+// A node of a running plan, with a pointer to it for each role that it has. The pointers for the
+// other roles are null.
 struct NodeRoles {
   std::unique_ptr<Node> node;
 
@@ -50,10 +51,10 @@ struct NodeServices {
   const Timestamp& processing_time;
 };
 
-// The plan must be valid.
+// Creates the plan's nodes. Requires that the plan has passed validate().
 Nodes make_nodes(const Plan& plan, const NodeServices& services);
 
-// The ids of the nodes that have a role, in order.
+// The ids of the nodes that have the given role, in ascending order.
 template <typename Role>
 std::vector<NodeId> nodes_with(const Nodes& nodes, Role* NodeRoles::*role) {
   std::vector<NodeId> ids;

@@ -16,7 +16,8 @@ void OutputRouter::route(const Producer& producer, uint32_t port, const BundleSl
   job_.statuses[producer.node].rows_out += bundle_slice.rows.size();
   for (const Topology::Edge& edge : job_.topology.consumers(producer.node, port)) {
     const Consumer& consumer = *job_.nodes[edge.consumer].consumer;
-    // If two producers get the same key by chance, their rows only run one after another.
+    // If two producers get the same ordering key by chance, the only effect is that their rows are
+    // not processed in parallel.
     RoutedInput input{bundle_slice, producer.ordering_key * plan.nodes.size() + producer.node};
     if (consumer.needs_partitioning()) {
       const MutexUnlock unlock(job_.mutex);
@@ -26,7 +27,8 @@ void OutputRouter::route(const Producer& producer, uint32_t port, const BundleSl
     if (!plan.nodes[edge.consumer].takes_whole_bundles) {
       deposit(producer, edge.consumer, std::move(input));
     } else if (plan.nodes[producer.node].is_exchange_input()) {
-      // No task starts between the parts of an exchange buffer, so they all get the same id.
+      // No task starts between the parts of an exchange buffer, so they all get the same id, and
+      // count as one Beam bundle.
       input.bundle_id = job_.running.last_id() + 1;
       deposit(producer, edge.consumer, std::move(input));
     } else {

@@ -25,9 +25,11 @@ class OutputRouter {
 
   explicit OutputRouter(JobState& job);
 
-  // Releases the lock for as long as it takes to partition the rows for a keyed consumer.
+  // Sends the rows to every consumer of one of the producer's output ports. It releases the lock
+  // for as long as it takes to partition the rows for a keyed consumer.
   void route(const Producer& producer, uint32_t port, const BundleSlice& bundle_slice);
-  // Queues the output that was withheld until the task's bundle was whole.
+  // Queues the output that was withheld for consumers that must get a task's output, which is one
+  // Beam bundle, all at once.
   void release_withheld(const Task& task);
 
  private:

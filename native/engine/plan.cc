@@ -11,6 +11,7 @@ void require(bool condition, const std::string& subject, const std::string& faul
 
 bool is_duration(Timestamp value) { return value >= 0 && value <= kForever; }
 
+// Whether the node can read the output of a grouping.
 bool takes_groups(const NodeSpec& node) {
   if (const auto* view = std::get_if<ViewSpec>(&node.kind)) {
     return view->contents == ViewContents::kLatestGroup;

@@ -16,53 +16,66 @@
 #include "rows/row_plan.h"
 #include "wire/wire_format.h"
 
-// A plan as plain values. proto/plan.proto says what the fields mean.
+// A plan as plain values. It mirrors proto/plan.proto, which has the details. Times and durations
+// are in milliseconds.
 
 namespace streambox {
 
 struct SourceSpec {
   bool bounded = false;
   bool is_test_stream = false;
+  // Whether the source's rows come from other subtasks, in exchange buffers.
   bool is_exchange_input = false;
 };
 
 struct NativeSourceSpec {
   IngressSpec ingress;
   std::vector<BranchSpec> branches;
+  // The row plan for records that cannot be parsed.
   RowPlan dead_letters;
 };
 
 struct SideInputSpec {
+  // A promise that no record needs a side input window that ends more than `lookback` before the
+  // record's own window does. `reader_assigner` gives the records' own windows.
   struct EarliestNeed {
     WindowAssigner reader_assigner;
     Timestamp lookback = 0;
   };
 
+  // The node that collects the side input.
   NodeId view = 0;
+  // Whether no record can be processed before the whole side input, or its first pane, is there.
   bool needs_whole_view = false;
+  // How long after its end a side input window may be needed by a record that is not late.
   Timestamp retention = kForever;
   std::optional<EarliestNeed> earliest_need;
 };
 
 struct StageSpec {
+  // Which records must be processed in order of arrival: none, each producer's, or each key's.
   enum class Order { kAny, kByProducer, kByKey };
 
   std::vector<SideInputSpec> side_inputs;
   Order order = Order::kAny;
   bool splittable = false;
   std::optional<StateRules> state;
+  // If this is set, the engine runs it instead of calling the host.
   std::optional<RowPlan> rows;
   bool needs_stable_input = false;
   std::optional<ExchangeOutputSpec> exchange_output;
   size_t max_task_rows = SIZE_MAX;
+  // Whether the stage may run more tasks at once than the plan has threads, if the host adds some.
   bool takes_spare_threads = false;
 };
 
+// A view is a node that collects a side input.
 struct ViewSpec {
   Windowing windowing;
   ViewContents contents = ViewContents::kAllRows;
 };
 
+// One of a node's numbered outputs.
 struct OutputSpec {
   NodeId node = 0;
   uint32_t port = 0;
@@ -74,6 +87,8 @@ struct NodeSpec {
   std::variant<SourceSpec, StageSpec, GroupingSpec, TriggeredSpec, ViewSpec, NativeSourceSpec,
                TimelinesSpec>
       kind;
+  // Whether the node gets all of an upstream task's output at once, so that no trigger fires in the
+  // middle of a Beam bundle.
   bool takes_whole_bundles = false;
 
   template <typename Kind>
@@ -131,11 +146,14 @@ struct Plan {
   // If this is not set, the policy is derived from the memory budget.
   std::optional<SpillPolicy> spill_policy;
   HbmSettings hbm;
+  // How long output may take to follow the sources' watermark.
   std::chrono::milliseconds target_delay{1000};
+  // Whether the job starts from a snapshot.
   bool restores = false;
   bool takes_checkpoints = false;
   bool is_fragment = false;
   Scheduling scheduling = Scheduling::kUrgentFirst;
+  // Whether a snapshot always waits for the stages to empty their queues, and is never unaligned.
   bool aligns_snapshots = false;
 };
 

@@ -11,6 +11,7 @@
 namespace streambox {
 namespace {
 
+// A group that is larger than this always goes to an SDK harness in pages, whatever the budget.
 constexpr size_t kMaxSentGroupBytes = size_t{64} << 20;
 
 using streambox::decode;
@@ -120,6 +121,7 @@ TriggerSpec decode(const proto::Trigger& message) {
 }
 
 TriggeredSpec decode(const proto::TriggeredGrouping& message) {
+  // On bounded input, Reshuffle's trigger (ALWAYS) fires only at the end, as in a batch runner.
   const bool waits_for_end =
       message.bounded() && message.trigger().kind() == proto::Trigger::ALWAYS;
   return {

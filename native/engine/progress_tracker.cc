@@ -7,8 +7,9 @@
 namespace streambox {
 namespace {
 
-// A keyed node takes epochs in order and waits for its watermark to reach them, so it must be given
-// no epoch that lies beyond a lasting hold upstream.
+// Classifies the node's watermark holds. A lasting hold is one that can stay after all work in
+// flight is done. A keyed node takes epochs in order and waits for its watermark to reach them, so
+// it must be given no epoch that lies beyond a lasting hold upstream.
 WatermarkGraph::Holds holds_of(NodeId id, const Plan& plan, const Topology& topology) {
   const NodeSpec& node = plan.nodes[id];
   if (node.is_splittable()) return WatermarkGraph::Holds::kLikeASource;
@@ -48,7 +49,8 @@ ProgressTracker::ProgressTracker(const Plan& plan, const Topology& topology, con
   note_all_changed();
 }
 
-// A change to a view may make its windows readable, so the stages that read it change with it.
+// A change to a view, which is a node that collects a side input, may make its windows readable, so
+// the stages that read it change with it.
 void ProgressTracker::note_changed(NodeId id) {
   enqueue(id);
   for (const Topology::SideEdge& reader : topology_.readers(id)) enqueue(reader.stage);
@@ -72,7 +74,8 @@ void ProgressTracker::set_paused(bool is_paused) {
 }
 
 void ProgressTracker::propagate(Timestamp processing_time, Instant now) {
-  // If the wall clock has been set back, timers that were due are no longer, and need new alarms.
+  // If the wall clock has been set back, timers that were due are no longer due, and must be
+  // scheduled again.
   if (processing_time < processing_time_) note_all_changed();
   processing_time_ = processing_time;
   for (const auto& [alarm, id] : alarms_) {

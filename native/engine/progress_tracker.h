@@ -29,7 +29,8 @@ class ProgressTracker {
   void note_changed(NodeId id);
   void note_all_changed();
 
-  // Pauses or resumes every node for an unaligned barrier. See Schedulable::set_paused().
+  // Pauses or resumes every node for an unaligned barrier. A paused node starts no work that the
+  // snapshot can store instead.
   void set_paused(bool is_paused);
 
   // Brings all watermarks up to date, and expires the side input windows that no stage can need.
@@ -54,6 +55,7 @@ class ProgressTracker {
  private:
   struct Tracked {
     DelayStopwatch stopwatch;
+    // The time of the node's next processing-time timer that is not yet due.
     Timestamp alarm = kMaxTimestamp;
     bool is_pending = false;
     bool is_finished = false;
@@ -74,7 +76,8 @@ class ProgressTracker {
   // most once in a propagation, after all of its inputs.
   std::priority_queue<NodeId, std::vector<NodeId>, std::greater<>> pending_;
   std::set<std::pair<Timestamp, NodeId>> alarms_;
-  // The views that the current propagation has visited, or whose readers it has moved.
+  // The side input nodes that the current propagation has visited, or whose readers' watermarks it
+  // has moved.
   std::set<NodeId> views_to_expire_;
   size_t unfinished_nodes_;
   bool is_paused_ = false;

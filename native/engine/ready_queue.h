@@ -29,7 +29,8 @@ class ReadyQueue {
 
   // Notes that the node's readiness may have changed.
   void invalidate(NodeId id);
-  // Asks the invalidated and the volatile nodes for their readiness.
+  // Asks for the readiness of the invalidated nodes, and of the volatile ones, whose readiness
+  // depends on something outside the node.
   void refresh();
 
   const Readiness& of(NodeId id) const {
@@ -37,8 +38,9 @@ class ReadyQueue {
     return cached_[id].readiness;
   }
   const std::set<Entry>& by_urgency() const { return by_urgency_; }
-  // The nodes whose load is not light.
+  // The nodes that are backlogged or blocked.
   const std::set<NodeId>& overloaded() const { return overloaded_; }
+  // The nodes whose next tasks produce more output than memory could hold at once.
   const std::set<NodeId>& with_large_results() const { return with_large_results_; }
 
   // How many times a node's readiness has been computed or looked up.

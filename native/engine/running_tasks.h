@@ -29,7 +29,7 @@ class RunningTasks {
     return *tasks_.emplace(id, std::move(task)).first->second;
   }
 
-  // The task must be running.
+  // Removes the task, and returns it. Requires that the task is running.
   std::unique_ptr<Task> remove(TaskId id) {
     std::unique_ptr<Task> task = std::move(tasks_.extract(id).mapped());
     count(*task, -1);
@@ -51,7 +51,8 @@ class RunningTasks {
   // Nested tasks share a thread with another task, and so are not counted here.
   uint32_t busy_threads() const { return busy_threads_; }
   uint32_t spills() const { return spills_; }
-  // How many of the node's tasks are of kind kProcess.
+  // How many of the node's tasks are of kind kProcess, in which the host runs a stage over its
+  // input.
   uint32_t process_tasks(NodeId node) const { return process_tasks_[node]; }
 
  private:

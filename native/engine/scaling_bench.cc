@@ -1,5 +1,5 @@
 // Measures what would limit a job on 64 cores: the serial time, for which the busiest lock is held.
-// simulated_workers.h describes the simulation.
+// One thread plays 64 workers, which take turns to call the engine.
 //
 // Figures are for each bundle that the source or a stage emits, so a bundle that passes along a
 // chain counts once at every step. `serial_us_a_bundle_read` divides by the source's bundles only.
@@ -60,7 +60,8 @@ Measurement measure(const std::vector<NodeSpec>& nodes, Timestamp millis, uint64
 void on_64_workers(benchmark::State& state, decltype(NodeSpec::kind) kind, uint64_t keys) {
   std::vector<NodeSpec> nodes{{"read", {}, SourceSpec{}}, {"keyed", {{0, 0}}, std::move(kind)}};
   if (nodes.back().is_grouping()) nodes.push_back({"results", {{1, 0}}, StageSpec{}});
-  // Every run does the same, so the least of their longest holds is one that was not interrupted.
+  // Every run does the same work, so the least of the runs' longest lock holds is one that was not
+  // interrupted.
   Micros longest_hold = Micros::max();
   while (state.KeepRunning()) {
     const Measurement run = measure(nodes, 6000, keys);

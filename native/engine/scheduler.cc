@@ -10,7 +10,7 @@
 namespace streambox {
 namespace {
 
-// The wall clock may be set, so a long wait for a processing-time timer is taken in steps.
+// The wall clock may be adjusted, so a long wait for a processing-time timer is taken in steps.
 constexpr Timestamp kMaxAlarmWaitMillis = 1000;
 
 }  // namespace
@@ -37,12 +37,13 @@ const Task* Scheduler::claim_most_urgent(Instant now, bool host_has_room) {
   if (keeps_epochs_in_order() && has_running_task_before(job_.ready.of(*node).next_epoch.value())) {
     return nullptr;
   }
-  // A grouping's results may be going to a queue that nothing reads, faster than that can spill.
+  // A grouping's results may be going to a queue that nothing reads, faster than that queue can
+  // spill.
   if (job_.plan.nodes[*node].is_grouping() && must_wait_for_spills()) return nullptr;
   return claim_from(*node, false);
 }
 
-// The baseline that benchmarks compare the urgency order with.
+// Lets the nodes take turns. Benchmarks use this as the baseline for scheduling by urgency.
 const Task* Scheduler::claim_round_robin(Instant now, bool host_has_room) {
   const size_t node_count = job_.plan.nodes.size();
   for (size_t step = 1; step <= node_count; ++step) {
@@ -143,7 +144,8 @@ bool Scheduler::is_dram_heavy(const Task& task) const {
   return task.kind == TaskKind::kIngest && job_.nodes[task.node].grouping != nullptr;
 }
 
-// A restriction is truncated once, however often its residual is handed back.
+// While the job drains, flags the task to end its split or truncate its restrictions. A restriction
+// is truncated once, however often its residual is handed back.
 void Scheduler::mark_if_draining(Task& task) const {
   if (!job_.barrier.is_draining) return;
   Task::Restrictions* const restrictions = task.restrictions();

@@ -16,14 +16,16 @@ class Scheduler {
  public:
   explicit Scheduler(JobState& job);
 
-  // The most urgent task. If the host has no room for a task of its own, only a native one.
+  // The most urgent task. If `host_has_room` is false, the host cannot run another task now, and
+  // only a native task is started.
   const Task* claim(Instant now, bool host_has_room);
   // A task of a node that the producer has backlogged, to run inside the producer's task.
   const Task* claim_downstream(NodeId producer);
-  // A spill, if memory is short.
+  // A spill, if memory is short. `nested` says that it will run inside the calling thread's own
+  // task.
   const Task* claim_spill(bool nested);
-  // An ingest of what the producer has just emitted to a port, if no idle thread would take it. The
-  // producer's thread then runs it while the bundle is still in cache.
+  // A task that adds to a grouping what the producer has just emitted to an output port, if no idle
+  // thread would take it. The producer's thread then runs it while the bundle is still in cache.
   const Task* claim_inline_ingest(NodeId producer, uint32_t port);
 
   // Takes a task that has done its work out of the running tasks, and hands it to the caller.
@@ -44,7 +46,8 @@ class Scheduler {
   Task& start(std::unique_ptr<Task> task) REQUIRES(job_.mutex);
   void mark_if_draining(Task& task) const REQUIRES(job_.mutex);
   bool is_dram_heavy(const Task& task) const REQUIRES(job_.mutex);
-  // This is the baseline that benchmarks compare out-of-order processing of epochs with.
+  // Whether no task may start while one of an older epoch is running. Benchmarks use this mode as
+  // the baseline for out-of-order processing of epochs.
   bool keeps_epochs_in_order() const {
     return job_.plan.scheduling == Plan::Scheduling::kEpochsInOrder;
   }

@@ -34,7 +34,8 @@ bool SchedulingPolicy::is_at_barrier() const {
                               [this](NodeId id) { return has_no_room_for_results(id); });
 }
 
-// Memory that a snapshot still refers to cannot be freed by spilling.
+// Whether reading must wait for a snapshot: at its barrier, or while it is being written and memory
+// is short. Memory that a snapshot still refers to cannot be freed by spilling.
 bool SchedulingPolicy::waits_for_snapshot() const {
   if (barrier_.phase != Barrier::Phase::kWriting) return is_at_barrier();
   return allocator_.used_bytes() > memory_policy_.back_pressure_bytes();
@@ -57,8 +58,9 @@ std::optional<NodeId> SchedulingPolicy::next_node(Instant now) const {
   return node;
 }
 
-// The host is busy, so more rows are on their way to any node that is batching. A node that has
-// backlogged a stage cannot help that stage without the host, and so must wait for it.
+// This is called when the host is busy, so more rows are on their way to any node that is batching,
+// which means waiting for more input. A node that has backlogged a stage cannot help that stage
+// without the host, and so must wait for it.
 std::optional<NodeId> SchedulingPolicy::next_native_node() const {
   return most_urgent_node([this](NodeId id) {
     return !plan_.nodes[id].needs_host() && !nodes_[id].schedulable->is_batching() &&
@@ -76,7 +78,8 @@ bool SchedulingPolicy::admits(NodeId id) const {
 }
 
 // A window may be far larger than memory, so its results must not pile up before a stage that is
-// waiting for a side input, unless some side input needs them. The node must have large results.
+// waiting for a side input, unless some side input needs them. Requires that the node's readiness
+// has `has_large_results`.
 bool SchedulingPolicy::has_no_room_for_results(NodeId id) const {
   if (barrier_.is_unaligned() || allocator_.used_bytes() <= memory_policy_.pressure_bytes()) {
     return false;
@@ -206,9 +209,9 @@ bool SchedulingPolicy::feeds_throttled_backlog(NodeId producer) const {
          });
 }
 
-// Before a blocked node, a read or a host's task that starts now would emit and then wait. That is
-// harmless unless snapshots are unaligned: each one ends the wait, so the queue would grow by a
-// bundle every time.
+// A read or a host's task that starts now and feeds a blocked node would emit and then wait. That
+// is harmless unless snapshots are unaligned: each snapshot ends the wait, so the queue would grow
+// by a bundle every time.
 bool SchedulingPolicy::may_start_producing(NodeId producer) const {
   if (feeds(producer, Pressure::kSaturated)) return false;
   const NodeSpec& spec = plan_.nodes[producer];

@@ -30,7 +30,8 @@ class SchedulingPolicy {
                    const RunningTasks& running, const SlabAllocator& allocator,
                    const MemoryGovernor& governor, const Barrier& barrier);
 
-  // Whether reading has paused for a snapshot. A window that is partly output delays the pause.
+  // Whether reading has paused for a snapshot. The pause is delayed while a large window's results
+  // are held back for lack of memory.
   bool is_at_barrier() const;
 
   // The node whose Schedulable::claim() gives the most urgent task.
@@ -42,7 +43,8 @@ class SchedulingPolicy {
   // Of the nodes that have something to spill, the one whose data is needed last.
   std::optional<NodeId> coldest_node() const;
 
-  // A TestStream is read only when all of its events so far have taken effect.
+  // The most urgent split that may be read now. A TestStream is read only when all of its events so
+  // far have taken effect.
   std::optional<Read> next_read(Instant now, bool nothing_is_running) const;
   std::optional<Read> next_native_read(Instant now) const;
   // When the next split that had no records is due to be read again.
@@ -73,6 +75,7 @@ class SchedulingPolicy {
   std::optional<Read> most_urgent_read(Instant now, Predicate is_eligible) const;
   Splits& splits_of(NodeId reader) const { return nodes_[reader].split_reader->splits(); }
 
+  // Whether the stage is running as many tasks as the plan has threads, and may not run more.
   bool has_all_threads(NodeId id) const;
   Pressure pressure_of(NodeId id) const;
   bool feeds(NodeId producer, Pressure pressure) const;
@@ -81,6 +84,7 @@ class SchedulingPolicy {
   bool must_wait(NodeId producer) const;
   bool must_pause_native_source(NodeId source) const;
 
+  // Whether a split can be read now, of a source that has not caught up with its input.
   bool has_unread_backlog(Instant now) const;
   bool has_no_room_for_results(NodeId id) const;
   std::vector<SourceAdmission::Wait> side_input_waits() const;

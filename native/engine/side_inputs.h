@@ -6,7 +6,8 @@
 
 namespace streambox {
 
-// The side inputs of one stage. It borrows their views. Not thread-safe.
+// The side inputs of one stage. It borrows their views, which are the nodes that collect them. Not
+// thread-safe.
 class SideInputs {
  public:
   // A side input window that records are waiting for, identified by its end.
@@ -36,7 +37,8 @@ class SideInputs {
     return false;
   }
 
-  // A window that must close before any of the bundle's records can be processed, if one is known.
+  // A side input window that must close before any of the bundle's records can be processed, if one
+  // is known.
   std::optional<Awaited> awaited_by_all_of(const Bundle& bundle) const {
     for (size_t index = 0; index < size(); ++index) {
       const auto& need = inputs_[index].spec.earliest_need;

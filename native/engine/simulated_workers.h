@@ -12,10 +12,10 @@
 #include "record/bundle_writer.h"
 #include "record/pane.h"
 
-// Runs a job as 64 workers would, but on one thread, for the scaling benchmark and its test. The
-// workers take turns, a call to the engine at a time, so the scheduler has as much in flight as it
-// would on 64 cores. User code costs only the writing of rows, which makes the engine's lock weigh
-// more than it does in a real job.
+// Runs a job as 64 worker threads would, but on one thread, for the scaling benchmark and its test.
+// The workers take turns, a call to the engine at a time, so the scheduler has as much in flight as
+// it would on 64 cores. User code costs only the writing of rows, which makes the engine's lock
+// weigh more than it does in a real job.
 
 namespace streambox {
 
@@ -72,6 +72,7 @@ class PollingHost : public Host {
 
 class SimulatedWorkers {
  public:
+  // The source writes `millis` of event time, with `keys` distinct keys.
   struct Input {
     size_t bundle_bytes;
     uint64_t rows_per_milli;
@@ -111,7 +112,7 @@ class SimulatedWorkers {
   // As many as a Java source writes between two watermarks.
   static constexpr size_t kBundlesPerRead = 4;
 
-  struct Frame {
+  struct RunningTask {
     const Task* task;
     // How many bundles the task has read, or how many of its inputs it has passed on.
     size_t done = 0;
@@ -120,7 +121,7 @@ class SimulatedWorkers {
 
   struct Worker {
     // Each task but the first runs inside the one before.
-    std::vector<Frame> stack;
+    std::vector<RunningTask> stack;
     bool is_asleep = false;
   };
 
@@ -138,43 +139,43 @@ class SimulatedWorkers {
       if (next.task != nullptr) worker.stack.push_back({next.task});
       return !next.over;
     }
-    Frame& frame = worker.stack.back();
-    const Task& task = *frame.task;
-    if (frame.advice == Advice::kHelpDownstream || frame.advice == Advice::kWait) {
+    RunningTask& running_task = worker.stack.back();
+    const Task& task = *running_task.task;
+    if (running_task.advice == Advice::kHelpDownstream || running_task.advice == Advice::kWait) {
       const Task* nested = engine_.next_downstream(task.id);
-      frame.advice = engine_.advise(task.id);
+      running_task.advice = engine_.advise(task.id);
       if (nested != nullptr) worker.stack.push_back({nested});
     } else if (!engine_.execute(task) ||
-               !(task.kind == TaskKind::kReadSplit ? read_on(frame) : process_on(frame))) {
+               !(task.kind == TaskKind::kReadSplit ? read_on(running_task) : process_on(running_task))) {
       worker.stack.pop_back();
     }
     return true;
   }
 
   // These two emit one bundle and return true, or complete the task and return false.
-  bool read_on(Frame& frame) {
+  bool read_on(RunningTask& running_task) {
     const bool has_ended = time() >= input_.millis;
-    if (has_ended || frame.advice == Advice::kYield || frame.done == kBundlesPerRead) {
-      engine_.complete(frame.task->id, {.watermark = has_ended ? kMaxTimestamp : time()});
+    if (has_ended || running_task.advice == Advice::kYield || running_task.done == kBundlesPerRead) {
+      engine_.complete(running_task.task->id, {.watermark = has_ended ? kMaxTimestamp : time()});
       return false;
     }
-    rows_read_ += emit(frame, [this](std::span<Row> rows) {
+    rows_read_ += emit(running_task, [this](std::span<Row> rows) {
       for (Row& row : rows) row = Row::of_words(time(), random_() % input_.keys, 1);
     });
-    ++frame.done;
+    ++running_task.done;
     ++counts_.bundles_read;
     return true;
   }
 
   // The engine may divide a bundle among tasks. The task that has its first row passes all of it
   // on, so that every bundle in the plan has the same size.
-  bool process_on(Frame& frame) {
-    const Task& task = *frame.task;
-    while (outputs_[task.node].ports > 0 && frame.done < task.inputs().size()) {
-      const BundleSlice& input = task.input(frame.done++);
+  bool process_on(RunningTask& running_task) {
+    const Task& task = *running_task.task;
+    while (outputs_[task.node].ports > 0 && running_task.done < task.inputs().size()) {
+      const BundleSlice& input = task.input(running_task.done++);
       const std::span<const Row> all = input.bundle->rows();
       if (input.rows.data() != all.data()) continue;
-      emit(frame, [all](std::span<Row> rows) { std::ranges::copy(all, rows.begin()); });
+      emit(running_task, [all](std::span<Row> rows) { std::ranges::copy(all, rows.begin()); });
       return true;
     }
     engine_.complete(task.id, {.split_count = kSimulatedWorkers});
@@ -183,11 +184,11 @@ class SimulatedWorkers {
 
   // Returns how many rows the bundle has.
   template <typename Fill>
-  size_t emit(Frame& frame, Fill fill) {
-    Outputs& outputs = outputs_[frame.task->node];
+  size_t emit(RunningTask& running_task, Fill fill) {
+    Outputs& outputs = outputs_[running_task.task->node];
     BundleWriter writer(engine_.allocator(), input_.bundle_bytes, [&](BundleRef bundle) {
-      frame.advice =
-          engine_.emit(frame.task->id, outputs.bundles++ % outputs.ports, std::move(bundle));
+      running_task.advice =
+          engine_.emit(running_task.task->id, outputs.bundles++ % outputs.ports, std::move(bundle));
     });
     writer.start_span(Window::by_timestamp(), kNoPane);
     const std::span<Row> rows = writer.append_word_rows(SIZE_MAX);

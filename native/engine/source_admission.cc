@@ -28,7 +28,8 @@ bool SourceAdmission::admits_everything() const {
 Timestamp SourceAdmission::limit(NodeId source, const std::vector<Wait>& waits,
                                  bool any_caught_up) const {
   const auto feeds = [&](NodeId node) { return topology_.depends_on(node, source); };
-  // Reading more cannot complete a view that is itself behind a waiting stage.
+  // A view is a node that collects a side input. Reading more cannot complete one that is itself
+  // downstream of a waiting stage.
   const bool awaited = std::ranges::any_of(waits, [&](const Wait& wait) {
     return feeds(wait.view) && std::ranges::none_of(waits, [&](const Wait& other) {
              return topology_.depends_on(wait.view, other.stage);

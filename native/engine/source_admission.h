@@ -20,7 +20,8 @@ namespace streambox {
 // all that it is given.
 class SourceAdmission {
  public:
-  // A stage that has records waiting for a view.
+  // A stage that has records waiting for a side input, and the node (view) that collects that
+  // input.
   struct Wait {
     NodeId stage;
     NodeId view;
@@ -31,20 +32,23 @@ class SourceAdmission {
 
   bool admits_everything() const;
 
-  // The source's splits may be read while their watermark is at most this. A source that has
-  // caught up with its input cannot be hurried, so while one has, others may run ahead of it.
+  // The source's splits may be read while their watermark is at most this. A source that has caught
+  // up with its input cannot be hurried, so while `any_caught_up` is true, other sources may run
+  // ahead of it.
   Timestamp limit(NodeId source, const std::vector<Wait>& waits, bool any_caught_up) const;
 
  private:
   // A node that keeps records until the watermark passes them.
   struct Holder {
     NodeId node;
+    // How far a split may run ahead of the node's frontier while memory is not scarce.
     Timestamp tolerated_lead;
     // Whether the node's windows are fixed, sliding or sessions. If not, waiting for a slow
     // watermark might free nothing, and stall the job for ever.
     bool has_regular_windows;
   };
 
+  // The least frontier of the stages that read this side input and let its windows expire.
   Timestamp slowest_reader(NodeId view) const;
 
   const Topology& topology_;

@@ -9,7 +9,7 @@
 namespace streambox {
 
 // Writes some of a node's data to disk. `write` runs outside the engine's lock, and `on_written`
-// then runs under it, to free the memory.
+// then runs under it, to free the memory. The task holds its node's watermark at `hold`.
 class SpillTask final : public Task {
  public:
   SpillTask(const TaskContext& context, Work write, std::function<void()> on_written,

@@ -10,8 +10,10 @@ using namespace std::chrono_literals;
 
 constexpr Instant::duration kMinPoll = 1ms;
 constexpr Instant::duration kMaxPoll = 16ms;
+// The job's status reports a split as idle once its reads have found nothing for this long.
 constexpr Instant::duration kIdleAfter = 1s;
-// Keeps a split whose watermark is stuck from starving the others.
+// A split that has been ready for this long goes first. That keeps a split whose watermark is stuck
+// from starving the others.
 constexpr Instant::duration kOverdueAfter = 200ms;
 // With more splits than this ready, the choice is among those that have waited longest or that lag
 // furthest.
@@ -117,7 +119,8 @@ void Splits::add_residuals(std::span<const Residual> residuals, uint64_t orderin
   }
 }
 
-// The other ordering keys are task ids, which count up from 1, so these count down.
+// The ordering keys of other residuals are task ids, which count up from 1, so the keys of restored
+// residuals count down to avoid them.
 void Splits::add_restored(const Residual& residual) {
   add_residuals({&residual, 1}, UINT32_MAX - uint64_t{next_residual_}, Instant());
 }

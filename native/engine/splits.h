@@ -34,6 +34,7 @@ class Splits {
   // A task that could start now. The least candidate is the most urgent: the split furthest behind
   // in event time, unless another has been passed over for too long. Equals take turns.
   struct Candidate {
+    // Equal to `ready_at` if the split has been passed over for too long, or else Instant::max().
     Instant overdue_since;
     Timestamp watermark;
     Instant ready_at;
@@ -51,7 +52,7 @@ class Splits {
     Id id;
     Timestamp epoch;
     uint64_t ordering_key;
-    // These two are for a residual.
+    // These two are set only for a residual: its rows, and whether a drain has truncated it.
     BundleRef residual;
     bool is_truncated;
   };
@@ -64,19 +65,22 @@ class Splits {
   // Names the split that holds the watermark.
   Hold hold(Instant now) const;
 
-  // Returns true the first time only. The caller must then find out how many splits there are, and
-  // call end_splitting().
+  // Returns true only the first time, for a source that has yet to be split. The caller must then
+  // find out how many splits there are, and call end_splitting().
   bool try_begin_splitting();
   void end_splitting(uint32_t count, Instant now);
   // Drops all splits, for a source that had ended before the job was restored.
   void end();
 
+  // Adds each residual as a split. An ordered stage downstream keeps the output of tasks that share
+  // an `ordering_key` in order.
   void add_residuals(std::span<const Residual> residuals, uint64_t ordering_key, Instant now);
   void add_restored(const Residual& residual);
   // The residuals that are not running.
   std::vector<Residual> residuals() const;
 
-  // Considers only splits whose watermark is at most `limit`.
+  // Returns the most urgent task that could start now. It considers only splits whose watermark is
+  // at most `limit`.
   std::optional<Candidate> candidate(Instant now, Timestamp limit) const;
   // A bounded source's split that has been opened and has not caught up. Its reader cannot be
   // stored, so a snapshot must wait for it.

@@ -15,7 +15,8 @@ constexpr size_t kTasksPerThread = 2;
 constexpr double kMinTaskSeconds = 500e-6;
 constexpr size_t kFewRows = 256;
 constexpr size_t kMaxBundleSlicesPerTask = 64;
-// Paged groups are large, and an SDK harness is sent copies of all of a task's groups at once.
+// A paged group is one key's values that are too large for a bundle, and an SDK harness is sent
+// copies of all of a task's groups at once.
 constexpr size_t kMaxPagedGroupsPerTask = 2;
 // The stage is blocked once this many bundle slices for each thread wait behind running tasks.
 constexpr size_t kBlockingSlicesPerThread = 32;
@@ -101,7 +102,8 @@ void StageNode::deposit(Timestamp epoch, RoutedInput input) {
   }
 }
 
-// The stage would only decode such a bundle in order to hand all of its records back.
+// Sets the bundle aside if all of its records need a side input window that is not ready, and
+// returns whether it did. The stage would only decode such a bundle in order to hand it back.
 bool StageNode::defer_if_none_can_run(Timestamp epoch, const BundleSlice& bundle_slice) {
   if (is_ordered() || bundle_slice.paged ||
       bundle_slice.rows.size() < bundle_slice.bundle->rows().size()) {
@@ -148,7 +150,8 @@ bool StageNode::awaits(size_t side_input) const {
          (unclaimed_rows_ > 0 && side_inputs_.blocks_everything(side_input));
 }
 
-// User code may be slow, so a paused stage leaves its queues to the snapshot. A row plan goes on.
+// User code may be slow, so a stage that is paused for an unaligned snapshot leaves its queues to
+// the snapshot. A row plan goes on.
 Readiness StageNode::readiness() const {
   if (unclaimed_rows_ == 0 || side_inputs_.any_blocks_everything()) return {};
   Readiness readiness{.load = load_of_queues()};
@@ -194,7 +197,8 @@ bool StageNode::has_few_untimed_rows() const {
 }
 
 // Until a task has completed, the cost of a row is unknown. A few slow rows are best run one to a
-// task, and a producer that stopped to help with one would keep the rest from the other threads.
+// task, and a producer that stopped to help with one of those tasks would keep the rest from the
+// other threads.
 bool StageNode::may_have_few_slow_rows() const {
   return has_few_untimed_rows() && allocator_.used_bytes() < memory_policy_.low_usage_bytes();
 }

@@ -19,8 +19,8 @@
 namespace streambox {
 
 // Queues the input of a stateless stage, and divides it among tasks. A stage that must keep its
-// input in order has a queue for each ordering key, and each queue has one task at a time. Any
-// other stage has a single queue.
+// input in order has a queue for each ordering key, which stands for one producer or one shard of
+// keys, and each queue has one task at a time. Any other stage has a single queue.
 class StageNode : public Node,
                   public Consumer,
                   public Schedulable,
@@ -90,7 +90,8 @@ class StageNode : public Node,
     std::vector<BundleSlice> inputs_;
   };
 
-  // Takes the next task's rows from the most urgent queue.
+  // Takes the next task's rows from the most urgent queue. It prefers rows that are in the memory
+  // of the NUMA node `memory_node`.
   TakenRows take_rows(size_t memory_node);
 
  private:
@@ -114,6 +115,8 @@ class StageNode : public Node,
                                                   const BundleSliceStore::Handle& rows);
   Queues::const_iterator most_urgent_queue() const;
   Load load_of_queues() const;
+  // Whether several threads could share only a few queued rows, whose cost no task has measured
+  // yet.
   bool has_few_untimed_rows() const;
   bool may_have_few_slow_rows() const;
   size_t rows_per_task() const;

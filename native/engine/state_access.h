@@ -21,7 +21,8 @@ class StateAccess {
   explicit StateAccess(JobState& job) : job_(job) {}
 
   std::shared_ptr<const PagedValues> side_input(TaskId task, size_t index, const Window& window);
-  // Rises with each pane of a triggered side input's window. It is 0 before the first pane.
+  // Returns a number that rises with each pane of a triggered side input's window. It is 0 before
+  // the first pane.
   uint64_t side_input_version(TaskId task, size_t index, const Window& window);
 
   // The values of an input that is one group, too large to be packed in a bundle.

@@ -59,7 +59,9 @@ StatefulNode::StatefulNode(const StateRules& rules, SideInputs side_inputs, cons
   }
 }
 
-// A DoFn may move its timer's hold past rows that it still buffers, so the holds are not enough.
+// Whether the rows that the node had when `marker` was made may be acknowledged. A DoFn may move
+// its timer's watermark hold past rows that it still buffers, so the holds alone do not show this,
+// and the rows' generation must have fired too.
 bool StatefulNode::has_passed_on(RowMarker& marker) {
   const bool is_past_holds = KeyedNode::has_passed_on(marker);
   // Rows that wait to be sorted by time have yet to join a generation.

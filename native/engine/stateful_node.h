@@ -37,7 +37,8 @@ class StatefulNode final : public KeyedNode, public SideInputReader, public Drai
   ShardMemory& memory_of(uint32_t shard) override { return operators_[shard].memory(); }
   Hold::Kind kind_of_holds() const override { return Hold::Kind::kTimer; }
   bool awaits_side_input() const override { return side_inputs_.any_blocks_everything(); }
-  // User code may be slow, so the snapshot stores the queued rows and due timers instead.
+  // The stage starts no task during an unaligned barrier. User code may be slow, so the snapshot
+  // stores the queued rows and due timers instead.
   bool runs_while_paused() const override { return false; }
   void note_task_ended(uint32_t shard) override;
 
@@ -48,7 +49,7 @@ class StatefulNode final : public KeyedNode, public SideInputReader, public Drai
   const bool has_test_stream_;
   // How far the sources had been read when the job began to drain.
   std::optional<Timestamp> drained_at_;
-  // By shard, as of each shard's last task.
+  // The timers that each shard had dropped by the end of its last task.
   std::vector<StatefulShard::DroppedTimers> dropped_;
   StatefulShard::DroppedTimers all_dropped_;
   // By shard.

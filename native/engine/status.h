@@ -6,13 +6,14 @@
 #include "engine/task.h"
 #include "log/job_log.h"
 
-// A running job's status, as plain values. proto/status.proto says what the fields mean.
+// A running job's status, as plain values. It mirrors proto/status.proto.
 
 namespace streambox {
 
 struct NodeStatus {
   Timestamp input_watermark = kMinTimestamp;
   Timestamp watermark = kMinTimestamp;
+  // What holds the output watermark back, and the running task that does so, or 0.
   Hold hold;
   TaskId holding_task = 0;
   Instant::duration holding_task_age{};
@@ -20,10 +21,15 @@ struct NodeStatus {
   uint64_t rows_out = 0;
   uint64_t late_rows = 0;
   uint64_t dropped_timers = 0;
+  // Completed tasks, leaving out those that may only have polled for input.
   uint64_t tasks_done = 0;
+  // The node's tasks with lower ids have completed, and none of their output is left in any queue
+  // or unfired pane.
   TaskId first_unsettled_task = 0;
   uint32_t running_tasks = 0;
+  // Whether the node is under back pressure, or is waiting for memory.
   bool is_held_back = false;
+  // The longest that the node's watermark has lately taken to follow the sources' watermark.
   Instant::duration delay{};
 };
 
@@ -36,6 +42,7 @@ struct EngineStatus {
     size_t peak_bytes;
     size_t hbm_budget_bytes;
     size_t hbm_bytes;
+    // What is on disk now, and the total that the job has ever written there.
     uint64_t disk_bytes;
     uint64_t spilled_bytes;
     Knob knob;

@@ -18,7 +18,7 @@ class StatefulShard;
 // Task ids count up from 1 and are never reused within a job, so a stale one is always recognised.
 using TaskId = uint64_t;
 
-// The numbers of the host's kinds are part of the JNI and worker protocols.
+// The numbers of the kinds that the host runs are part of the JNI and worker protocols.
 enum class TaskKind {
   // Tasks that the host runs, because they need user code or the host's storage:
 
@@ -85,7 +85,7 @@ struct Outcome {
   // whether the split has run out of records for now.
   Timestamp watermark = kMinTimestamp;
   bool caught_up = false;
-  // From a TestStream: how far to advance processing time.
+  // From a TestStream: how far to advance processing time, in milliseconds.
   Timestamp clock_advance = 0;
   // From kSnapshot: whether the snapshot is now the job's newest checkpoint.
   bool stored = false;
@@ -119,7 +119,7 @@ struct TaskContext {
 
 // Where the native part of a task sends its output.
 struct TaskOutput {
-  // Queues results for the consumers of port 0.
+  // Queues results for the consumers of the node's first output, which is port 0.
   BundleSliceSink results;
   // Emits as a host does, so the thread may also run the consumers' native work.
   PortSink emit;
@@ -127,7 +127,7 @@ struct TaskOutput {
 
 // A unit of work. Each kind has a subclass, which is defined beside the node that creates it.
 //
-// A task goes through up to four steps: run(), the host's part, finish() and retire(). The engine
+// A task goes through up to four phases: run(), the host's part, finish() and retire(). The engine
 // owns the task, which stays valid until it is completed. One thread at a time may use it, but the
 // data members and split() may be read by any thread that holds the engine's lock.
 class Task {

@@ -8,7 +8,8 @@
 
 namespace streambox {
 
-// The edges of a valid plan, indexed in both directions. Immutable.
+// The edges of a valid plan, indexed in both directions. A port is one of a node's numbered
+// outputs, and a view is a node that collects a side input. Immutable.
 class Topology {
  public:
   struct Edge {
@@ -18,6 +19,7 @@ class Topology {
 
   struct SideEdge {
     NodeId stage;
+    // How long after its end a side input window may be needed by a record that is not late.
     Timestamp retention;
   };
 
@@ -39,7 +41,8 @@ class Topology {
   // native keyed node or a row plan also fills the queues after that node, so those are included.
   const std::vector<NodeId>& queues_filled_by(NodeId node) const { return queues_filled_by_[node]; }
 
-  // The sources and splittable stages whose records reach the node through main inputs, in order.
+  // The sources and splittable stages whose records reach the node through main inputs, sorted by
+  // id.
   const std::vector<NodeId>& main_sources(NodeId node) const { return main_sources_[node]; }
 
   // Whether `ancestor`'s output reaches the node, through main or side inputs.

@@ -86,9 +86,10 @@ TriggeredNode::TriggeredNode(const TriggeredSpec& spec, const Plan& plan,
   }
 }
 
-// Panes may fire long before their windows end, so the watermark does not show that they have. A
-// shard that has spilled no longer counts its unfired panes, but it too has passed the rows on once
-// their windows have expired.
+// Whether the rows that the node had when `marker` was made have all been output. Panes may fire
+// long before their windows end, so the watermark does not show that they have. A shard that has
+// spilled no longer counts its unfired panes, but it too has passed the rows on once their windows
+// have expired.
 bool TriggeredNode::has_passed_on(RowMarker& marker) {
   return has_fired(marker, merges_ ? kMaxTimestamp - 1 : windowing_.expiry(marker.latest_hold));
 }
@@ -108,7 +109,8 @@ KeyedNode::ShardStatus TriggeredNode::status_of(uint32_t shard) const {
   return {.next_timers = grouping.next_timers(),
           .late_rows = grouping.late_rows(),
           .has_follow_up = grouping.needs_accumulator_merge(),
-          // Deferred rows have yet to join a generation, so they count as older than any.
+          // Rows that the grouping has set aside have yet to join a generation, so they count as
+          // older than any.
           .oldest_unfired_generation =
               grouping.has_deferred_rows() ? 0 : grouping.unfired_panes().oldest()};
 }

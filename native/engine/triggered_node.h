@@ -25,7 +25,8 @@ class TriggeredNode final : public KeyedNode {
   std::unique_ptr<Task> make_task(Assignment assignment) override;
   ShardStatus status_of(uint32_t shard) const override;
   ShardMemory& memory_of(uint32_t shard) override { return operators_[shard].memory(); }
-  // Once the queued rows have been taken, the panes that are due can fire after the snapshot.
+  // During an unaligned barrier the node runs only until its queued rows have been taken. The panes
+  // that are due can fire after the snapshot.
   bool runs_while_paused() const override { return has_queued_rows(); }
 
   const Windowing windowing_;

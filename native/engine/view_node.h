@@ -56,12 +56,14 @@ class ViewNode final : public Node, public Consumer, public Spillable, public Ch
   bool is_closed(Timestamp window_max_timestamp) const {
     return store_.windowing().is_closed(window_max_timestamp, watermark_);
   }
+  // Whether the window has closed, or has had a pane from a trigger.
   bool is_readable(const Window& window) const {
     return is_closed(window.max_timestamp) || store_.version(window) > 0;
   }
 
-  // Only late records can still need the windows that end before `timestamp`. At kMaxTimestamp
-  // every reader has finished, so all windows are dropped.
+  // Marks the windows that end before `timestamp` as expired. Only late records can still need
+  // them, so they are kept only up to a share of the budget. At kMaxTimestamp every reader has
+  // finished, so all windows are dropped.
   void expire_windows_ending_before(Timestamp timestamp) {
     if (timestamp == kMaxTimestamp) return store_.clear();
     store_.expire_windows_ending_before(

@@ -9,9 +9,9 @@
 
 namespace streambox {
 
-// What running tasks have emitted for nodes that take whole bundles, so that no trigger fires in
-// the middle of a bundle. It cannot be spilled, so past
-// a limit the output of the task that has the most is released early. Not thread-safe.
+// Holds what running tasks have emitted for nodes that must get a task's output all at once, so
+// that no trigger fires in the middle of a Beam bundle. This output cannot be spilled, so once
+// is_full() the caller releases that of the task that has the most. Not thread-safe.
 class WithheldOutputs {
  public:
   struct Output {
@@ -31,7 +31,8 @@ class WithheldOutputs {
 
   bool is_full() const { return bytes_ > max_bytes_; }
 
-  // Some output must be withheld.
+  // Returns the task with the most bytes withheld. Requires that at least one output is being
+  // withheld.
   TaskId largest_producer() const {
     return std::ranges::max_element(by_task_, {},
                                     [](const auto& task) { return task.second.bytes; })

@@ -26,7 +26,8 @@ CHANNEL_METHOD(jlong, connect, jbyteArray address) {
                  [&] { return Handles<Channel>::all().add(connect(from_java(env, address), {})); });
 }
 
-// Sends as Channel::send() does, but copies straight from the Java heap into the channel's slots.
+// Sends one message. It copies the bytes straight from the Java heap into the channel's send
+// buffers (slots), and uses as many of those as the message needs.
 CHANNEL_METHOD(void, send, jlong id, jbyteArray message) {
   guarded(env, [&] {
     const std::shared_ptr<Channel> channel = Handles<Channel>::all().find(id);

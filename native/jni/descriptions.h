@@ -33,6 +33,8 @@ inline jlongArray to_java(JNIEnv* env, const std::vector<jlong>& words) {
   return array;
 }
 
+// Returns the task's fields, the first row and row count of each input and work item bundle slice,
+// and each side input's status. Returns null for a null task.
 inline jlongArray describe(JNIEnv* env, const Task* task) {
   if (task == nullptr) return nullptr;
   std::vector<jlong> words = {static_cast<jlong>(task->id),

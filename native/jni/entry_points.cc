@@ -52,7 +52,8 @@ NATIVE_METHOD(jstring, instructionSet) {
 
 NATIVE_METHOD(jlong, open, jbyteArray plan) {
   return guarded(env, [&] {
-    // A bad choice of kernels is better reported now than by the first sort.
+    // This throws if the instruction set that was chosen for the sort kernels cannot be used, which
+    // is better reported now than by the first sort.
     active_instruction_set();
     return Session::open(decode_plan(from_java(env, plan)));
   });

@@ -8,8 +8,8 @@
 namespace streambox {
 namespace {
 
-// Merges the splits of an ingress into batches of records for Java's UnboundedSource. For one
-// thread at a time.
+// Merges the splits of a `StreamIO` listener, one for each sender slot, into batches of records for
+// Java's UnboundedSource. For one thread at a time.
 class JavaFeed final : RecordSink {
  public:
   explicit JavaFeed(IngressSpec spec)
@@ -19,7 +19,8 @@ class JavaFeed final : RecordSink {
     source_->start();
   }
 
-  // The batch is empty only if every split has caught up. It is valid until the next call.
+  // Returns the next batch of records. The batch is empty only if every split has caught up. It is
+  // valid until the next call.
   std::string_view read() {
     constexpr size_t kBatchBytes = size_t{128} << 10;
     batch_.clear();

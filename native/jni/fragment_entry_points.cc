@@ -37,6 +37,8 @@ jlong nanos_until(Instant deadline) {
       Java_io_streambox_beam_internal_engine_FragmentEngine_##name( \
           JNIEnv* env, jclass, jlong session __VA_OPT__(, ) __VA_ARGS__)
 
+// Returns a task's description, or null if the job is over, or else an array of one element: the
+// nanoseconds until Java should poll again.
 FRAGMENT_METHOD(jlongArray, nativePoll) {
   return guarded(env, [&] {
     const std::shared_ptr<Session> open = Session::find(session);

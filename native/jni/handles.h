@@ -9,8 +9,8 @@
 
 namespace streambox {
 
-// The objects of one type that Java holds. It names each by a number that is never reused, so using
-// a closed one is an error rather than a crash. Thread-safe.
+// The objects of one type that Java holds. Java names each by a number that is never reused, so
+// using a closed one is an error rather than a crash. Thread-safe.
 template <typename Object>
 class Handles {
  public:
@@ -26,7 +26,7 @@ class Handles {
     return last_id_;
   }
 
-  // Throws std::invalid_argument for one that is not open.
+  // Throws std::invalid_argument if no object has this id, or the object has been removed.
   std::shared_ptr<Object> find(int64_t id) {
     const std::shared_lock lock(mutex_);
     const auto found = objects_.find(id);

@@ -15,14 +15,16 @@ namespace streambox {
 // A JNI call failed, and has already raised its exception in Java.
 struct JavaExceptionPending {};
 
+// Returns the result of a JNI call, or throws JavaExceptionPending if that is null.
 template <typename Reference>
 Reference checked(Reference reference) {
   if (reference == nullptr) throw JavaExceptionPending{};
   return reference;
 }
 
-// ThrowNew takes modified UTF-8, and would cut the message at a character such as an emoji. So Java
-// is given the bytes to decode.
+// Raises an EngineException in Java, unless an exception is already pending. ThrowNew takes
+// modified UTF-8, and would cut the message at a character such as an emoji. So Java is given the
+// bytes to decode.
 inline void raise(JNIEnv* env, std::string_view message) {
   if (env->ExceptionCheck()) return;
   jclass type = env->FindClass("io/streambox/beam/internal/engine/EngineException");

@@ -29,7 +29,8 @@ class Session {
   // Waits for a task for Java. Returns null once the job is over.
   const Task* await_task();
 
-  // Lends Java a slab to write a bundle in, and takes it back by its address.
+  // lend_slab() lends Java a slab to write a bundle in. seal() takes the slab back by its address,
+  // and returns it as an immutable bundle.
   std::span<std::byte> lend_slab(size_t bytes);
   BundleRef seal(const void* address);
 

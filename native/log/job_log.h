@@ -11,7 +11,7 @@ namespace streambox {
 
 enum class LogLevel { kInfo = 0, kWarning = 1 };
 
-// May be called from any thread.
+// Receives log messages. It may be called from any thread.
 using LogSink = std::function<void(LogLevel, std::string)>;
 
 // A job's latest messages. The engine never calls into Java, so the host fetches them and writes

@@ -10,7 +10,8 @@
 
 namespace streambox {
 
-// One operator's cascading containers: its input, sorted into epochs.
+// One node's input, in a container for each epoch. The StreamBox paper calls these cascading
+// containers.
 //
 // An epoch is named by the watermark that opened it, and a task's outputs inherit that name, which
 // is how containers cascade downstream. Naming epochs by their opening watermark rather than their
@@ -34,11 +35,13 @@ class Containers {
 
   size_t unclaimed_count() const { return unclaimed_count_; }
 
-  // The oldest epoch with an unclaimed item, and that item. There must be one.
+  // The oldest epoch with an unclaimed item, and that item. Both require that some item is
+  // unclaimed.
   Timestamp oldest_epoch() const { return unclaimed_.begin()->first; }
   Item& oldest() { return unclaimed_.begin()->second.front(); }
 
-  // Makes one of the oldest epoch's first few items the oldest, if any of them is preferred.
+  // Moves the first preferred item of the oldest epoch to the front, so that it is taken next. Only
+  // the first kMaxItemsSearched items are considered.
   template <typename Predicate>
   void prefer(Predicate is_preferred) {
     std::deque<Item>& items = unclaimed_.begin()->second;
@@ -56,7 +59,7 @@ class Containers {
     return item;
   }
 
-  // Calls visit(epoch, item) for each that is unclaimed, oldest first.
+  // Calls visit(epoch, item) for each unclaimed item, oldest first.
   template <typename Visit>
   void for_each(Visit visit) const {
     for (const auto& [epoch, items] : unclaimed_) {
@@ -64,7 +67,8 @@ class Containers {
     }
   }
 
-  // Bracket the work on items taken from `epoch`. Deposit its outputs before it ends.
+  // Call these before and after the work on items taken from `epoch`, to hold the watermark there.
+  // Deposit that work's outputs downstream before calling end_consuming().
   void begin_consuming(Timestamp epoch) { ++consuming_[epoch]; }
   void end_consuming(Timestamp epoch) {
     const auto tasks = consuming_.find(epoch);

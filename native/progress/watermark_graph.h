@@ -10,8 +10,9 @@ namespace streambox {
 // A node's position in the plan. Nodes come after all that they read.
 using NodeId = uint32_t;
 
-// The watermarks of a dataflow graph, apart from its records. All of them only rise. Update nodes
-// in order of id, so that each sees its inputs' new values. Not thread-safe.
+// Tracks the watermarks of a dataflow graph, without seeing its records. Input and output
+// watermarks only rise. Update nodes in order of id, so that each sees its inputs' new values. Not
+// thread-safe.
 class WatermarkGraph {
  public:
   // What may keep an operator's output watermark behind its input's.
@@ -30,7 +31,7 @@ class WatermarkGraph {
 
   // Sets floors for the node's watermarks from a snapshot, which hold even if the node has gained
   // an input. After rescaling there is a call for each subtask whose keys the node has taken over,
-  // and the earliest values count.
+  // and the earliest values are kept.
   void restore(NodeId node, Timestamp input, Timestamp output);
 
   // The least output watermark among the node's inputs.
@@ -46,9 +47,10 @@ class WatermarkGraph {
   Timestamp frontier(NodeId node) const { return nodes_[node].frontier; }
 
   // The epoch that a bundle from `producer`'s epoch `epoch` joins at `consumer`. It is never behind
-  // the consumer's input watermark, so a record that is on time in its epoch finds its window
-  // open. It is never ahead of where that watermark would be if all work in flight were done, so a
-  // record is late only where Beam's joint watermark would make it so, whatever the scheduling.
+  // the consumer's input watermark, so a record that is on time in its epoch finds its window open.
+  // It is never ahead of where that watermark would be if all work in flight were done, so a record
+  // is late only where Beam's input watermark, the least over all inputs, would make it so,
+  // whatever the scheduling.
   Timestamp epoch_at(NodeId producer, NodeId consumer, Timestamp epoch) const;
 
  private:

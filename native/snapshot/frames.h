@@ -13,7 +13,7 @@ namespace streambox {
 // A frame's first byte. These are stored, so their numbers must never change.
 enum class FrameKind : uint8_t {
   kWatermarks = 0,
-  // Values that belong to the next frame that is not a chunk.
+  // A chunk of values. It belongs to the next frame of any other kind.
   kChunk = 1,
   kKeys = 2,
   kClosedWindows = 3,
@@ -36,7 +36,7 @@ inline std::string queued_rows_header(Timestamp epoch) {
   return begin_frame(FrameKind::kQueuedRows).append(bytes_of(epoch));
 }
 
-// The frames of each part in turn.
+// Joins several sequences of frames into one, in order.
 Frames concatenate(std::vector<Frames> parts);
 // A single frame, which is made only when it is read.
 Frames one_frame(std::function<std::string()> make);
@@ -44,7 +44,8 @@ Frames one_frame(std::function<std::string()> make);
 Frames page_frames(std::string header, std::shared_ptr<const PagedValues> values);
 Frames chunk_frames(std::vector<ChunkRef> chunks);
 
-// The header and the bundle slice's spans, after the chunks of its paged group if it is one.
+// The header and the bundle slice's spans, in one frame. If the bundle slice is a group that is too
+// large for a bundle, chunk frames with the group's values come first.
 Frames bundle_slice_frames(std::string header, BundleSlice bundle_slice);
 void put_span(std::string& out, const Window& window, std::string_view pane,
               std::span<const Row> rows);
@@ -60,7 +61,8 @@ class RestoreContext {
       : allocator_(allocator), spill_(spill) {}
 
   void add_chunk(ByteReader& frame);
-  // Hands over the chunks that have come so far. Their handles count from 0.
+  // Hands over the chunks that have come so far. The frame that they belong to refers to them by
+  // position, from 0.
   PinnedChunks take_chunks();
 
   // Reads the rest of a frame from bundle_slice_frames(). Throws std::invalid_argument if it has no

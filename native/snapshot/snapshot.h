@@ -12,7 +12,7 @@
 #include "record/bundle_slice.h"
 #include "record/resident_key.h"
 
-// A job's state as it stood at a barrier. docs/dev/snapshots.md has the bytes.
+// A job's state as it stood at a barrier. docs/dev/snapshots.md describes its encoding.
 
 namespace streambox {
 
@@ -24,18 +24,21 @@ using Frames = std::function<std::string()>;
 using StateHandleId = uint64_t;
 
 // The nodes' state, as a list of state handles in the order in which they must be restored. A state
-// handle is a sequence of frames that is stored and reused as a unit. They are added while the job
-// is paused, and then read once, in order; each frees what it held as it is read.
+// handle is a sequence of frames that is stored and reused as a unit. State handles are added while
+// the job is paused, and then read once, in order; each frees what it held as it is read.
 class Snapshot final : public PagedValues {
  public:
-  // It borrows `last_id`. An incremental snapshot may refer to the state handles of the previous
-  // snapshot, which the host must still have.
+  // It borrows `last_id`, the counter from which new state handles get their ids. An incremental
+  // snapshot may refer to the state handles of the previous snapshot, which the host must still
+  // have.
   Snapshot(std::atomic<StateHandleId>& last_id, bool is_incremental, uint32_t key_groups)
       : last_id_(last_id), is_incremental_(is_incremental), key_groups_(key_groups) {}
 
   // The state handles that are added from now on belong to this node.
   void begin_node(uint32_t node) { node_ = node; }
 
+  // Adds a new state handle, and returns its id. `keys` is the range of resident keys that it
+  // covers.
   StateHandleId add(Frames frames, KeyRange keys = {});
   // Adds the state handle by its id alone, if the host has it, and returns whether it did. The
   // caller must set its `id` to 0 when the contents change.
@@ -56,7 +59,7 @@ class Snapshot final : public PagedValues {
     return std::exchange(deferred_work_, {});
   }
 
-  // Any cursor gives the next page.
+  // Returns the next unread page, whatever the cursor is.
   Page read(uint64_t cursor) const override;
 
  private:
@@ -86,7 +89,8 @@ class Snapshot final : public PagedValues {
   std::vector<std::function<void()>> deferred_work_;
 };
 
-// The frames in the pages of a snapshot that reuses no state handle. Not thread-safe.
+// Reads the frames back out of a snapshot's pages. Requires that the snapshot reuses no state
+// handle. Not thread-safe.
 class SnapshotFrames {
  public:
   explicit SnapshotFrames(std::shared_ptr<const PagedValues> pages) : pages_(std::move(pages)) {}
