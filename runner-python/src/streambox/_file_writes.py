@@ -2,6 +2,10 @@
 
 Beam's own steps stay wherever they can, under their own names, because a snapshot finds state by
 step name. Those steps still name, rename and report the files.
+
+Beam writes a file for each of its bundles. After the rewrite, a bundle instead spools its encoded
+records to a temporary file, and outputs *segments* that say where they are. The segments are then
+grouped and divided into *shards*, each of which becomes an output file.
 """
 
 import functools
@@ -24,7 +28,7 @@ from streambox._steps import shards, temp_folders
 
 # How WriteToFiles names the folder that it chooses when it is given none.
 _CHOSEN_FOLDER = re.compile(r"\.temp[0-9a-f-]{36}$")
-_REMOVAL = "RemoveTempFolder"
+_REMOVAL_LABEL = "RemoveTempFolder"
 
 
 def rewrite(pipeline: beam.Pipeline, options: PipelineOptions) -> None:
@@ -54,6 +58,7 @@ def _uses_temp_folder(sink: object) -> bool:
 
 
 def _name_sinks_folder(initialize: AppliedPTransform, write_id: str) -> None:
+    """Makes the sink's initialisation derive its temporary folder's name from ``write_id``."""
     arguments: Any = getattr(initialize.transform, "args", ())
     if len(arguments) == 1 and _uses_temp_folder(arguments[0]):
         initialize.transform = beam.Map(temp_folders.create_for_sink, arguments[0], write_id)
@@ -64,6 +69,7 @@ def _coder_of_input(node: AppliedPTransform) -> beam.coders.Coder:
 
 
 def _shard_sink(pipeline: beam.Pipeline, write_bundles: AppliedPTransform) -> None:
+    """Rewrites an ``iobase.Write`` to spool its records, and then write them in shards."""
     sink = write_bundles.transform.dofn.sink
     # The step has a side input, so Beam's own write also passes its records through this coder.
     coder = _coder_of_input(write_bundles)
@@ -77,13 +83,18 @@ def _shard_sink(pipeline: beam.Pipeline, write_bundles: AppliedPTransform) -> No
 def _rewrite_write_to_files(
     pipeline: beam.Pipeline, write_bundles: AppliedPTransform, write_id: str
 ) -> None:
+    """Gives a ``WriteToFiles`` a private temporary folder, which is removed at the end.
+
+    If each window fires only once, the write is also made to spool its records and write them in
+    shards.
+    """
     write = write_bundles.parent.parent
     bundle_writer = write_bundles.transform.dofn
-    is_rewritten = f"{write.full_label}/{_REMOVAL}" in pipeline.applied_labels
+    is_rewritten = f"{write.full_label}/{_REMOVAL_LABEL}" in pipeline.applied_labels
     if is_rewritten or not isinstance(bundle_writer.base_path, StaticValueProvider):
         return
     group_writer = _graph.dofn_of(_graph.part_of(write, "ParDo(_WriteShardedRecordsFn)"))
-    folder = _own_folder(bundle_writer.base_path.get(), write_id)
+    folder = _private_folder(bundle_writer.base_path.get(), write_id)
     bundle_writer.base_path = group_writer.base_path = StaticValueProvider(str, folder)
     (files,) = write.outputs.values()
     last = files
@@ -96,12 +107,16 @@ def _rewrite_write_to_files(
             last = (segments, files) | label >> _RemoveSpoolFolders()
     # The windows' folders are inside the write's folder, so they must be removed first. If both
     # removals ran at once, one would fail.
-    _ = last | f"{write.full_label}/{_REMOVAL}" >> _RemoveAtEnd(folder)
+    _ = last | f"{write.full_label}/{_REMOVAL_LABEL}" >> _RemoveAtEnd(folder)
 
 
 def _shard_files(
     pipeline: beam.Pipeline, write_bundles: AppliedPTransform, group_writer: Any
 ) -> None:
+    """Rewrites a ``WriteToFiles`` to spool its records, and then write them in shards.
+
+    ``group_writer`` is the DoFn with which Beam writes a group of records to one file.
+    """
     bundle_writer = write_bundles.transform.dofn
     source = write_bundles.inputs[0]
     records = shards.RecordFormat(shards.ExactCoder(_coder_of_input(write_bundles)))
@@ -124,7 +139,7 @@ def _shard_files(
     _graph.replace(pipeline, flatten, _WriteShardsBefore(flatten, count_for, write_shard))
 
 
-def _own_folder(given: str, write_id: str) -> str:
+def _private_folder(given: str, write_id: str) -> str:
     """Names a temporary folder that only this write uses.
 
     A folder that the user gave may be shared, so the write's folder goes inside it.
@@ -147,8 +162,9 @@ def _has_one_pane(records: beam.PCollection) -> bool:
 class _WriteShardsBefore(beam.PTransform):
     """Wraps a step of Beam's that takes written files.
 
-    After the rewrite that step's first input holds segments (see ``_steps/shards.py``), so this
-    transform first writes the segments to files.
+    After the rewrite that step's first input holds segments, so this transform first writes the
+    segments to files. ``count_for`` gives the number of shards for a number of rows, and ``write``
+    writes one shard.
     """
 
     def __init__(

@@ -1,4 +1,4 @@
-"""Keeps this process's forks from holding its helpers' pipes open."""
+"""Keeps this process's forks from holding open the pipes to the subprocesses that it started."""
 
 import os
 from typing import IO, Any
@@ -7,7 +7,7 @@ from typing import IO, Any
 def close_in_forks(pipe: IO[Any] | None) -> None:
     """Closes the pipe in every fork of this process.
 
-    A helper process exits when its standard input closes. A copy of the pipe in a `multiprocessing`
+    Each subprocess exits when its standard input closes. A copy of the pipe in a `multiprocessing`
     child would keep it open.
     """
     if pipe is not None:

@@ -54,7 +54,8 @@ class Harnesses:
         import path.
         """
         job = Path(tempfile.mkdtemp(dir=self._folder))
-        # For cloudpickle a session is only the coders and schemas that have been registered.
+        # With cloudpickle, Beam's saved session holds only the coders and schemas that have been
+        # registered, so it is saved even if the user did not ask for it.
         if save_main_session or pickler.is_currently_cloudpickle():
             _save_session(job / "staged" / names.PICKLED_MAIN_SESSION_FILE, save_main_session)
         _save_main_classes(job / "main")

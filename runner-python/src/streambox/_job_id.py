@@ -34,15 +34,17 @@ def _checkpoint_folder(flags: dict[str, Any]) -> Path | None:
         return None
     has_own_server = not flags["job_endpoint"]
     given = flags["streambox_checkpoint_dir"]
-    # Flink's flag counts only with a private job server. Any other server may submit to a Flink
-    # cluster, where many jobs share that path.
+    # A job with no --job_endpoint has its own job server, which this process starts. Flink's
+    # --state_backend_storage_path counts only then. Any other server may submit to a Flink cluster,
+    # where many jobs share that path.
     if not given and has_own_server and str(flags["checkpointing_interval"] or -1) != "-1":
         given = flags["state_backend_storage_path"]
     path = re.sub(r"^file:(//)?", "", str(given or ""))
     if not path.strip() or "://" in path:
         return None
-    # With the default environment any job server is on this machine. It has its own working folder,
-    # though, so only an absolute path names the same directory for both.
+    # Without --environment_type the job server runs a local script to start harnesses, so it must
+    # be on this machine. It has its own working folder, though, so only an absolute path names the
+    # same directory for both processes.
     is_here = has_own_server or (not flags["environment_type"] and Path(path).is_absolute())
     return Path(path) if is_here else None
 

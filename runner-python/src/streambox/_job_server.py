@@ -22,7 +22,7 @@ _INSTALL_JAVA = (
 )
 _READY = re.compile(r"streambox-job-server is listening on (\S+)")
 # For Python pipelines the server only passes bytes along, so a quick start is worth more than the
-# optimising compiler.
+# JVM's optimising JIT compiler.
 _JVM_OPTIONS = (
     "-XX:TieredStopAtLevel=1",
     "-XX:+UseSerialGC",

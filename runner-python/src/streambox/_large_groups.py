@@ -1,7 +1,8 @@
-"""Lets a group that the runner sends in pages be used as the list that a smaller one is.
+"""Lets user code treat a large group from a GroupByKey as a list.
 
-Beam's class for such a group can only be iterated, but pipelines that were written on other runners
-take its length, index it and sort it.
+A small group reaches user code as a list, but the runner sends a large group in pages. Beam's class
+for such a group can only be iterated, but pipelines that were written on other runners take its
+length, index it and sort it.
 """
 
 from collections.abc import Iterable, Iterator
@@ -18,6 +19,7 @@ class LargeGroup:
     """
 
     def __init__(self, head: Iterable[Any], tail: Iterable[Any]) -> None:
+        # The head came inside the element, and the tail is fetched from the runner.
         self._parts = head, tail
         self._length: int | None = None
         self._loaded: list[Any] | None = None

@@ -4,7 +4,8 @@ import argparse
 
 from apache_beam.options.pipeline_options import PipelineOptions
 
-_WITH_VALUES = {
+# Each of these names is given the prefix "streambox_".
+_STREAMBOX_FLAGS_WITH_VALUES = {
     "ui_port": "The loopback port for the job page and its Prometheus metrics.",
     "memory": "The engine's memory budget, such as 4g.",
     "spill_dir": "The directory for what does not fit the memory budget.",
@@ -20,6 +21,7 @@ _WITH_VALUES = {
     "worker_token_file": "A file that holds the worker's token.",
     "transport": "What carries records to and from the worker: auto, shm, rdma or tcp.",
 }
+# These flags have the names that Beam's Flink runner uses.
 _FLINK_COMPATIBLE = {
     "checkpointing_interval": "Milliseconds between checkpoints.",
     "number_of_execution_retries": "How many times a job that fails is restarted.",
@@ -52,7 +54,7 @@ class StreamBoxOptions(PipelineOptions):
     def _add_argparse_args(cls, parser: argparse.ArgumentParser) -> None:
         for name, meaning in _SWITCHES.items():
             parser.add_argument(*_spellings(name), nargs="?", const=True, help=meaning)
-        for name, meaning in _WITH_VALUES.items():
+        for name, meaning in _STREAMBOX_FLAGS_WITH_VALUES.items():
             parser.add_argument(*_spellings(f"streambox_{name}"), help=meaning)
         for name, meaning in _FLINK_COMPATIBLE.items():
             parser.add_argument(*_spellings(name), help=meaning)

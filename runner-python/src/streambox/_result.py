@@ -9,6 +9,7 @@ from apache_beam.runners import runner
 from apache_beam.runners.portability import portable_runner
 
 _POLL_SECONDS = 0.05
+# How long to wait for a job at exit before telling the user that the program is waiting.
 _QUIET_SECONDS = 5
 
 
@@ -54,8 +55,8 @@ class Result(runner.PipelineResult):
             if self.state != runner.PipelineState.CANCELLED:
                 raise
         except BaseException:
-            # This includes KeyboardInterrupt. A user who interrupts a wait does not want another at
-            # exit.
+            # This includes KeyboardInterrupt. A user who interrupts a wait does not want the
+            # program to wait for the job again as it exits.
             self.outcome_seen = True
             raise
         return self.state

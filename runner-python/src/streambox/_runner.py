@@ -37,8 +37,8 @@ def expansion_service(jars: Iterable[str | os.PathLike[str]] = ()) -> str:
 class StreamBoxRunner(portable_runner.PortableRunner):
     """Runs a pipeline on a job server of its own, or on the one at ``--job_endpoint``.
 
-    Unless ``--environment_type`` is given, user code runs in processes of this interpreter, one a
-    core. A program that ends while its job is running waits for the job.
+    Unless ``--environment_type`` is given, user code runs in processes of this interpreter, one
+    for each core. A program that ends while its job is running waits for the job.
     """
 
     _is_interactive = False
@@ -132,6 +132,8 @@ class _Submitter(portable_runner.JobServiceHandle):
 
 
 class _Connection(job_server.JobServer):
+    """Presents a job server that this process shares among its jobs as Beam's ``JobServer``."""
+
     def __init__(self, server: PrivateJobServer) -> None:
         self._server = server
 

@@ -23,7 +23,7 @@ class Session:
         self._servers: dict[tuple[str, ...], PrivateJobServer] = {}
         self._harnesses: Harnesses | None = None
         self._unawaited: list[Result] = []
-        self._earlier_error = _last_error()
+        self._error_before_last_job = _last_error()
 
     def job_server(self, jars: tuple[str, ...] = ()) -> PrivateJobServer:
         with self._lock:
@@ -40,21 +40,25 @@ class Session:
             return self._harnesses
 
     def watch(self, result: Result) -> None:
+        """Records a submitted job, to be awaited at exit unless the user sees its outcome first."""
         with self._lock:
             self._unawaited = [earlier for earlier in self._unawaited if not earlier.outcome_seen]
             self._unawaited.append(result)
-            self._earlier_error = _last_error()
+            self._error_before_last_job = _last_error()
 
     def end(self) -> None:
         """Stops the processes as the interpreter exits.
 
         It first waits for each job that the user has not waited for, so that no failure is lost.
         """
+        # A fork inherits this exit handler, but does not own the processes.
         if os.getpid() != self._pid:
             return
         succeeded = True
         try:
-            if _last_error() is self._earlier_error:
+            # The jobs are not awaited if an exception has gone uncaught since the last one was
+            # submitted.
+            if _last_error() is self._error_before_last_job:
                 outcomes = [_succeeds(job) for job in self._unawaited if not job.outcome_seen]
                 succeeded = all(outcomes)
         finally:

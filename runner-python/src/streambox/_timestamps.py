@@ -22,6 +22,7 @@ _ANNOTATIONS = {
 
 
 def keep_microseconds(pipeline: beam.Pipeline) -> None:
+    """Annotates each step that would lose microseconds that a later step reads."""
     # The PCollections whose timestamps a later step reads, with no step in between at which
     # Python's own runner would also truncate them.
     read: set[beam.PCollection] = set()
@@ -36,11 +37,15 @@ def keep_microseconds(pipeline: beam.Pipeline) -> None:
 
 
 def _is_in_create(reshuffle: AppliedPTransform) -> bool:
-    """Create gives its elements their timestamps only after its Reshuffle."""
+    """Whether the Reshuffle is part of a Create, which assigns timestamps only after it."""
     return bool(reshuffle.full_label.endswith("/MaybeReshuffle/Reshuffle"))
 
 
 def _passes_microseconds(node: AppliedPTransform) -> bool:
+    """Whether the node is a Flatten, or a ParDo that is neither stateful nor splittable.
+
+    Those are the steps, besides Reshuffle, through which a timestamp's microseconds are followed.
+    """
     dofn = _graph.dofn_of(node)
     if dofn is None:
         return isinstance(node.transform, beam.Flatten)

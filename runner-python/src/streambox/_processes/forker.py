@@ -40,7 +40,8 @@ from streambox import _large_groups
 
 _Generator = random.Random | numpy.random.BitGenerator
 
-# How long DoFns have to be torn down after a failed or cancelled job has released the harness.
+# How long DoFns have to be torn down once request.py has exited, which happens when the job server
+# kills it after a job has failed or been cancelled.
 _GRACE_SECONDS = 5
 # These warnings are hidden because the main session file is optional, and the submitting process
 # has already warned of unknown flags.
@@ -52,6 +53,7 @@ _NEEDLESS_WARNINGS = (
 
 
 def _read_request(requester: socket.socket) -> argparse.Namespace:
+    """Reads request.py's arguments, which are separated by a NUL byte and end with two."""
     words = b""
     while not words.endswith(b"\0\0"):
         more = requester.recv(4096)
@@ -79,12 +81,14 @@ def _is_worth_logging(record: logging.LogRecord) -> bool:
 
 
 def _report_unless_disconnected(failure: threading.ExceptHookArgs) -> None:
+    """Reports a thread's uncaught exception, unless one of Beam's gRPC readers was disconnected."""
     is_beams = failure.thread is not None and failure.thread.name.startswith("read_")
     if not (is_beams and _is_disconnect(failure.exc_value)):
         threading.__excepthook__(failure)
 
 
 def _apply_process_settings(job: Path) -> None:
+    """Adopts the folder, variables, import path and log level that the user's program saved."""
     settings = json.loads((job / "settings.json").read_text())
     os.chdir(settings["folder"])
     os.environ.clear()
@@ -142,7 +146,8 @@ def _reseed(generators: list[_Generator]) -> None:
             generator.seed()
         else:
             generator.state = type(generator)().state
-    # A shard's id is this prefix and a thread's id, and threads have the same ids in every fork.
+    # GroupIntoBatches makes the id in a sharded key from this prefix and a thread's id, and threads
+    # have the same ids in every fork.
     GroupIntoBatches.WithShardedKey._shard_id_prefix = uuid.uuid4().bytes
 
 
@@ -155,6 +160,7 @@ def _exit(status: int) -> NoReturn:
 
 
 def _exit_soon_after(requester: socket.socket) -> None:
+    """Waits until request.py closes its connection, and exits after a grace period."""
     with contextlib.suppress(OSError):
         requester.recv(1)
     time.sleep(_GRACE_SECONDS)
@@ -175,6 +181,7 @@ def _become_harness(requester: socket.socket) -> NoReturn:
         traceback.print_exc()
         _exit(1)
     with contextlib.suppress(OSError):
+        # This byte tells request.py to exit with a status of 0.
         requester.sendall(b"\0")
     _exit(0)
 

@@ -9,6 +9,8 @@ from apache_beam.utils.windowed_value import WindowedValue
 
 
 class Attach(beam.DoFn):
+    """Pairs each element with its timestamp in microseconds."""
+
     def process(
         self, element: Any, timestamp: Any = beam.DoFn.TimestampParam
     ) -> Iterator[tuple[Any, int]]:
@@ -16,6 +18,8 @@ class Attach(beam.DoFn):
 
 
 class Restore(beam.DoFn):
+    """Undoes ``Attach``, and gives the element its exact timestamp again."""
+
     def process(
         self,
         pair: tuple[Any, int],

@@ -1,9 +1,12 @@
 """Writes records to a number of files that depends only on how many records there are.
 
-Beam's writes make a file for each bundle, and the number of bundles depends on timing. Here each
+Beam's writes make a file for each Beam bundle, and the number of those depends on timing. Here each
 bundle spools its encoded records to a temporary file instead, and outputs *segments* that say where
 they are. Once all of a destination's segments are known, they are divided into shards of equal
 size, and each shard becomes a file. Only the segments are grouped, so no group grows with the data.
+
+In this module a *shard* is the rows of one output file. A *row* is a record, or one row of a record
+that is an Arrow table.
 """
 
 import collections
@@ -56,6 +59,7 @@ class ExactCoder(beam.coders.Coder):
 
     def encode(self, record: Any) -> bytes:
         try:
+            # The first byte says which coder was used: "a" for any value, or "t" for typed.
             return b"a" + bytes(self._any.encode(record))
         except Exception:
             # Pickling runs the record's own code, which may raise anything.
@@ -211,6 +215,7 @@ class SpoolForFiles(_Spool):
 
 
 def spool_folder(pair: tuple[Any, Segment]) -> Iterator[str]:
+    """Outputs the folder of the segment's spool file, or nothing if its content is inline."""
     _, (content, _) = pair
     if not isinstance(content, bytes):
         yield FileSystems.split(content[0])[0]
@@ -270,5 +275,7 @@ def write_to_file(
     ``writer`` is the DoFn with which ``WriteToFiles`` writes a group of records.
     """
     destination, shard = pair
+    # The writer takes a group whose key is a destination and a shard number. The number is a
+    # placeholder.
     group = (destination, -1), records.read(shard)
     yield from writer.process(group, window, pane if passes_pane else None)

@@ -17,7 +17,7 @@ def create_for_sink(
 ) -> str:
     """Does what ``FileBasedSink.initialize_write`` does, but gives the same folder on a retry.
 
-    The sink removes the folder when it finalises, along with any files that a killed attempt left.
+    The sink removes the folder when it finalises, along with any files that a killed run left.
     """
     stem = sink._create_temp_dir(sink.file_path_prefix.get()).rpartition("-")[0]
     identity = f"{write_id} {window} {window.max_timestamp().micros} {pane.index}"

@@ -13,7 +13,8 @@ import org.apache.beam.sdk.values.Row;
  * <p>Rows enter the window in order of event time, once the watermark has passed them. Each row
  * that enters gives an output with its timestamp and two fields: {@code key}, and {@code rows},
  * which is the window with the oldest row first. A row that is older than one that has already
- * entered is late, and is dropped. The input must be in the global window.
+ * entered is late, and is dropped. This sliding window of rows is not a Beam window, and the input
+ * must be in Beam's global window.
  */
 public final class LastN extends PTransform<PCollection<Row>, PCollection<Row>> {
   private final int count;

@@ -46,7 +46,7 @@ public final class StreamIO {
     return new Read(IngressSettings.of(address, schema));
   }
 
-  /** Gives an unbounded collection of rows. A bad record fails the job. */
+  /** Gives an unbounded collection of rows. A record that cannot be read as a row fails the job. */
   public static final class Read extends IngressTransform<PCollection<Row>> {
     private Read(IngressSettings settings) {
       super(settings);

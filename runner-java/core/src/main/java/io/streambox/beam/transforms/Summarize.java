@@ -19,6 +19,10 @@ import org.jspecify.annotations.Nullable;
  * ignored.
  */
 public final class Summarize extends PTransform<PCollection<Row>, PCollection<Row>> {
+  /**
+   * One output field, called {@code name}. It is a percentile of {@code field}, or the number of
+   * its distinct values if {@code percentile} is null.
+   */
   private record Request(String field, @Nullable Double percentile, String name)
       implements Serializable {}
 

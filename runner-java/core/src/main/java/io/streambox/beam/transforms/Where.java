@@ -79,6 +79,8 @@ public final class Where implements Serializable {
     List<Object> copy = List.copyOf(operands);
     return new Condition(
         schema -> {
+          // This is a look-up in a table of the operands, which adds no fields and drops the rows
+          // that match nothing.
           LookUpRows set =
               new LookUpRows(KeyFields.named(List.of(field), schema), Schema.of(), false);
           copy.forEach(operand -> set.put(List.of(operand), List.of()));

@@ -12,10 +12,10 @@ import org.apache.beam.model.fnexecution.v1.BeamFnApi.InstructionRequest;
 import org.apache.beam.model.fnexecution.v1.BeamFnApi.InstructionResponse;
 
 /**
- * Carries everything that a harness sends for one bundle from gRPC's threads to the task's thread,
- * as actions for that thread to run. It also sends the bundle's control requests, whose replies
- * arrive the same way. Any thread may call {@link #put}; the other methods are for one thread at a
- * time.
+ * Carries everything that an SDK harness sends for one Beam bundle from gRPC's threads to the
+ * task's thread, as actions for that thread to run. It also sends the bundle's control requests,
+ * whose replies arrive the same way. Any thread may call {@link #put}; the other methods are for
+ * one thread at a time.
  */
 final class BundleMailbox {
   interface Action {
@@ -48,6 +48,7 @@ final class BundleMailbox {
    */
   void runNext() throws Exception {
     Action action = actions.poll(POLL_MILLIS, TimeUnit.MILLISECONDS);
+    // The job's clock expires when the job is stopped.
     if (clock.hasExpired()) {
       throw new CancellationException("The job has been stopped");
     } else if (action != null) {
@@ -84,8 +85,8 @@ final class BundleMailbox {
   }
 
   /**
-   * Beam's client turns an error in a reply into an exception, which this turns back. Any other
-   * exception means that no reply came.
+   * Recovers the harness's error reply from the exception into which Beam's control client turned
+   * it. Any other exception means that no reply came, so this throws to report the harness as lost.
    */
   private static InstructionResponse toReply(Throwable error) {
     Matcher reported =

@@ -15,9 +15,11 @@ import org.apache.beam.vendor.grpc.v1p69p0.com.google.protobuf.UnsafeByteOperati
 import org.jspecify.annotations.Nullable;
 
 /**
- * The data and timer streams of one bundle: sends a task's input to the harness, and passes the
- * harness's output to the engine. gRPC's threads call the {@code accept} methods, which only put
- * chunks in the mailbox. The task's thread does the rest.
+ * The Fn API data and timer streams of one Beam bundle. This class sends a task's input to the SDK
+ * harness, and passes the harness's output to the engine. gRPC's threads call the {@code accept}
+ * methods, which only put the output in the mailbox. The task's thread does the rest.
+ *
+ * <p>A chunk here is one piece of a stream: some encoded elements or timers.
  */
 final class BundleStreams implements DataService.Receiver {
   /**
@@ -32,7 +34,10 @@ final class BundleStreams implements DataService.Receiver {
   private final Stage.Host host;
   private final Engine engine;
   private final Task task;
+
+  /** The task's work items, or null if the stage is not stateful. */
   private final @Nullable WorkItems workItems;
+
   private final BundleMailbox mailbox;
   private final Semaphore roomForChunks = new Semaphore(MAX_QUEUED_CHUNKS);
   private final AtomicLong chunksReceived = new AtomicLong();
@@ -73,7 +78,7 @@ final class BundleStreams implements DataService.Receiver {
     harness.data().unregister(instructionId);
   }
 
-  /** Counts the chunks of output so far. Any thread may call this. */
+  /** Returns how many chunks of output have arrived so far. Any thread may call this. */
   long chunksReceived() {
     return chunksReceived.get();
   }
@@ -126,13 +131,13 @@ final class BundleStreams implements DataService.Receiver {
     queue(() -> receive(timers));
   }
 
-  private void queue(BundleMailbox.Action receipt) {
+  private void queue(BundleMailbox.Action handleChunk) {
     roomForChunks.acquireUninterruptibly();
     chunksReceived.incrementAndGet();
     mailbox.put(
         () -> {
           roomForChunks.release();
-          receipt.run();
+          handleChunk.run();
         });
   }
 

@@ -18,13 +18,15 @@ import org.jspecify.annotations.Nullable;
 final class CacheTokens {
 
   /**
-   * The harness that ran a shard's last task, and the token under which it cached the shard's
-   * state.
+   * The harness that ran the last task of one of a stateful stage's shards, and the token under
+   * which it cached the shard's state.
    */
   private record Lease(Harness harness, String token) {}
 
   private final StageDescription stage;
   private final List<CacheToken> forSideInputs;
+
+  /** The leases by shard. A stateful task's {@code split()} is the number of its shard. */
   private final Map<Integer, Lease> byShard = new ConcurrentHashMap<>();
 
   CacheTokens(StageDescription stage) {
@@ -38,6 +40,7 @@ final class CacheTokens {
     return lease == null ? null : lease.harness();
   }
 
+  /** Returns the tokens to send with the task, and records that this harness will run it. */
   List<CacheToken> forTask(Task task, Harness harness) {
     List<CacheToken> tokens = new ArrayList<>(forSideInputs);
     if (stage.keyed() != null) {
@@ -61,8 +64,9 @@ final class CacheTokens {
     List<CacheToken> tokens = new ArrayList<>();
     for (SideInput side : stage.sideInputs()) {
       if (side.isTriggered()) {
-        // A triggered side input is not cached, or a later bundle could read the cached pages of
-        // one pane and continue into another pane.
+        // A side input that may fire several panes is not cached. Otherwise a later Beam bundle
+        // could start to read the cached pages of one pane, and get the remaining pages from
+        // another pane.
         continue;
       }
       stage

@@ -16,7 +16,7 @@ import org.apache.beam.vendor.grpc.v1p69p0.io.grpc.stub.StreamObserver;
  */
 final class DataService extends BeamFnDataGrpc.BeamFnDataImplBase implements FnService {
   /**
-   * Receives one bundle's output, on gRPC's thread. Blocking that thread holds back all of the
+   * Receives one Beam bundle's output, on gRPC's thread. Blocking that thread holds back all of the
    * harness's output.
    */
   interface Receiver {
@@ -28,6 +28,7 @@ final class DataService extends BeamFnDataGrpc.BeamFnDataImplBase implements FnS
   private final Map<String, Receiver> byInstruction = new ConcurrentHashMap<>();
   private final CompletableFuture<StreamObserver<Elements>> outbound = new CompletableFuture<>();
 
+  /** Delivers the output of the Beam bundle with this instruction id to the receiver. */
   void register(String instructionId, Receiver receiver) {
     byInstruction.put(instructionId, receiver);
   }

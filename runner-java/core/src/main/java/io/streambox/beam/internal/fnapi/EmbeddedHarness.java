@@ -83,6 +83,10 @@ final class EmbeddedHarness implements EnvironmentFactory.Provider {
     throw new HarnessException("it ended before it had connected");
   }
 
+  /**
+   * A harness that has connected. The first two components are named so that their accessors
+   * implement {@link RemoteEnvironment}.
+   */
   @SuppressWarnings("try") // It is never used in a try-with-resources.
   private record Running(
       RunnerApi.Environment getEnvironment,

@@ -11,21 +11,23 @@ import java.util.OptionalInt;
 import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
-/** A stage that runs in an SDK harness. Each task is one bundle in the harness. */
+/** A stage that runs in an SDK harness. Each task is one Beam bundle in the harness. */
 public final class FnApiStage implements Stage {
   /**
-   * A harness measures time by coarse sampling, so a bundle's overhead is taken as a moving average
-   * over about this many bundles.
+   * A bundle's overhead is the time that its DoFns take to start and finish it. A harness measures
+   * time by coarse sampling, so the overhead is taken as a moving average over about this many
+   * bundles.
    */
   private static final int BUNDLES_AVERAGED = 16;
 
   /**
-   * A harness cannot be stopped between timers, and a snapshot must wait for its bundle. So a
-   * bundle gets only as many timers as the harness has recently fired in this time, and the task's
-   * other timers are handed back.
+   * How long a bundle of timers should take at most. A harness cannot be stopped between timers,
+   * and a snapshot must wait for the running bundle. So a bundle gets only as many timers as the
+   * harness can fire in this time at its recent rate, and the task's other timers are handed back.
    */
-  private static final long TIMERS_NANOS = TimeUnit.SECONDS.toNanos(1);
+  private static final long MAX_TIMER_BUNDLE_NANOS = TimeUnit.SECONDS.toNanos(1);
 
+  /** The first limit on the number of timers in a bundle, and the lowest that the limit goes. */
   private static final int MIN_TIMERS = 32;
 
   private final StageDescription description;
@@ -44,7 +46,7 @@ public final class FnApiStage implements Stage {
   @Override
   public Runner newRunner(Host host) {
     return new Runner() {
-      private volatile @Nullable HarnessBundle last;
+      private volatile @Nullable HarnessBundle lastBundle;
       private long overheadNanos;
       private int maxTimers = MIN_TIMERS;
 
@@ -52,14 +54,14 @@ public final class FnApiStage implements Stage {
       public Outcome run(Task task) {
 
         host.inHarness(
-            depth ->
+            nestingDepth ->
                 attributeFailures(
                     () -> {
                       Harness harness =
                           harnesses.acquire(
                               description.environment(),
                               task.node(),
-                              depth,
+                              nestingDepth,
                               cacheTokens.holderOf(task));
                       HarnessBundle bundle =
                           new HarnessBundle(
@@ -69,20 +71,24 @@ public final class FnApiStage implements Stage {
                               bundleDuration,
                               task,
                               maxTimers);
-                      last = bundle;
+                      lastBundle = bundle;
                       long startNanos = System.nanoTime();
                       bundle.run(cacheTokens.forTask(task, harness));
-                      noteTimers(bundle.timerCount(), System.nanoTime() - startNanos);
+                      adjustMaxTimers(bundle.timerCount(), System.nanoTime() - startNanos);
                       harnesses.release(description.environment(), harness);
                       noteOverhead(TimeUnit.MILLISECONDS.toNanos(bundle.overheadMillis()));
                     }));
-        return Outcome.handingBack(Objects.requireNonNull(last).unprocessed());
+        return Outcome.handingBack(Objects.requireNonNull(lastBundle).unprocessed());
       }
 
-      private void noteTimers(int count, long nanos) {
-        long fitting = count * TIMERS_NANOS / nanos;
-        if (count == maxTimers || (count > 0 && fitting < count)) {
-          maxTimers = (int) Math.max(MIN_TIMERS, Math.min(fitting, Integer.MAX_VALUE));
+      /**
+       * Adjusts the limit on timers after a bundle has fired {@code count} of them in {@code
+       * nanos}. The limit changes only if the bundle reached it or took too long.
+       */
+      private void adjustMaxTimers(int count, long nanos) {
+        long timersThatFit = count * MAX_TIMER_BUNDLE_NANOS / nanos;
+        if (count == maxTimers || (count > 0 && timersThatFit < count)) {
+          maxTimers = (int) Math.max(MIN_TIMERS, Math.min(timersThatFit, Integer.MAX_VALUE));
         }
       }
 
@@ -93,8 +99,8 @@ public final class FnApiStage implements Stage {
 
       @Override
       public List<Runnable> takeFinalizers() {
-        HarnessBundle bundle = Objects.requireNonNull(last);
-        last = null;
+        HarnessBundle bundle = Objects.requireNonNull(lastBundle);
+        lastBundle = null;
         return bundle.needsFinalizing()
             ? List.of(() -> attributeFailures(bundle::finalizeBundle))
             : List.of();
@@ -102,9 +108,10 @@ public final class FnApiStage implements Stage {
 
       @Override
       public long progress() {
-        HarnessBundle bundle = last;
-        // Only a running bundle in this process can count as stalled. Starting a harness is not
-        // user code, and a harness in another process may be computing unseen.
+        HarnessBundle bundle = lastBundle;
+        // The host detects a stall when this number stops changing, so returning the time rules a
+        // stall out. Only a running bundle in this process can count as stalled. Starting a harness
+        // is not user code, and a harness in another process may be computing unseen.
         return bundle == null || !HarnessEnvironments.isInThisProcess(description.environment())
             ? System.nanoTime()
             : bundle.chunksReceived();

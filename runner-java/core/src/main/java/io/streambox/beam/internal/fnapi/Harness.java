@@ -48,16 +48,18 @@ import org.slf4j.LoggerFactory;
 final class Harness implements Closeable {
   private static final Logger LOG = LoggerFactory.getLogger(Harness.class);
   private static final long MAX_TEARDOWN_SECONDS = 60;
-  private static final AtomicInteger COUNT = new AtomicInteger();
+  private static final AtomicInteger HARNESS_COUNT = new AtomicInteger();
   private static final java.time.Duration CONNECTION_POLL = java.time.Duration.ofSeconds(1);
 
+  /** The threads that send input to the harness. */
   final ExecutorService executor;
-  private final String id = "streambox-harness-" + COUNT.incrementAndGet();
-  private final AtomicLong instructions = new AtomicLong();
-  private final Set<String> registered = new HashSet<>();
+
+  private final String id = "streambox-harness-" + HARNESS_COUNT.incrementAndGet();
+  private final AtomicLong instructionCount = new AtomicLong();
+  private final Set<String> registeredStageIds = new HashSet<>();
 
   /** The servers, threads and processes to close, in the reverse order of their creation. */
-  private final Deque<AutoCloseable> parts = new ArrayDeque<>();
+  private final Deque<AutoCloseable> resources = new ArrayDeque<>();
 
   private final GrpcFnServer<DataService> data;
   private final GrpcFnServer<StateService> state;
@@ -65,7 +67,7 @@ final class Harness implements Closeable {
   private volatile boolean disconnected;
 
   /**
-   * The number of bundles that were started and have not succeeded, because they are still running
+   * The number of Beam bundles that were started and have not succeeded, because they are still running
    * or have failed.
    */
   final AtomicInteger unfinishedBundles = new AtomicInteger();
@@ -77,7 +79,7 @@ final class Harness implements Closeable {
    */
   Harness(RunnerApi.Environment wanted, JobSettings settings) {
     executor = Executors.newCachedThreadPool(Daemons.named(id + "-data"));
-    parts.push(executor::shutdownNow);
+    resources.push(executor::shutdownNow);
     try {
       PipelineOptions options = settings.options();
       RunnerApi.Environment environment = withWorkerPool(wanted, settings);
@@ -110,7 +112,7 @@ final class Harness implements Closeable {
       return environment;
     }
     PipelineOptions copy = HarnessEnvironments.forHarnessInProcess(settings.options());
-    parts.push(() -> HarnessEnvironments.stopThreads(copy));
+    resources.push(() -> HarnessEnvironments.stopThreads(copy));
     GrpcFnServer<?> pool = serve(new ExternalWorkerService(copy), new LoopbackServers(settings));
     return RunnerApi.Environment.newBuilder()
         .setUrn(HarnessEnvironments.EXTERNAL)
@@ -127,7 +129,7 @@ final class Harness implements Closeable {
       throws Exception {
     ServerFactory servers = HarnessEnvironments.serversFor(environment, settings);
     HeaderAccessor headers = GrpcContextHeaderAccessorProvider.getHeaderAccessor();
-    ControlClientPool clients = clientsWithin(settings.harnessStartSeconds());
+    ControlClientPool clients = clientPoolWithTimeout(settings.harnessStartSeconds());
     GrpcFnServer<FnApiControlClientPoolService> controls =
         serve(
             FnApiControlClientPoolService.offeringClientsToPool(clients.getSink(), headers),
@@ -156,16 +158,17 @@ final class Harness implements Closeable {
                 clients,
                 IdGenerators.incrementingLongs())
             .createEnvironment(environment, id);
-    parts.push(running);
+    resources.push(running);
     if (environment.getUrn().equals(HarnessEnvironments.PROCESS)) {
-      parts.push(() -> awaitTeardown(running));
+      resources.push(() -> awaitTeardown(running));
     }
     return running.getInstructionRequestHandler();
   }
 
   /**
    * Closes the control stream and waits for the harness's process to exit. A harness tears its
-   * DoFns down when that stream closes, but Beam would kill the process at once.
+   * DoFns down when that stream closes, but Beam would kill the process at once. Does nothing if
+   * the harness has disconnected or has an unfinished bundle.
    */
   private void awaitTeardown(RemoteEnvironment running) throws Exception {
     if (disconnected || unfinishedBundles.get() > 0) {
@@ -193,7 +196,7 @@ final class Harness implements Closeable {
    * would wait for ever, and check whether their process is alive only when a wait times out, so
    * each wait is kept short.
    */
-  private ControlClientPool clientsWithin(long seconds) {
+  private ControlClientPool clientPoolWithTimeout(long seconds) {
     ControlClientPool clients = MapControlClientPool.create();
     AtomicLong waits = new AtomicLong();
     return new ControlClientPool() {
@@ -223,8 +226,8 @@ final class Harness implements Closeable {
   private <T extends FnService> GrpcFnServer<T> serve(T service, ServerFactory servers)
       throws IOException {
     GrpcFnServer<T> server = GrpcFnServer.allocatePortAndCreateFor(service, servers);
-    parts.push(() -> server.getServer().shutdownNow());
-    parts.push(service);
+    resources.push(() -> server.getServer().shutdownNow());
+    resources.push(service);
     return server;
   }
 
@@ -237,12 +240,12 @@ final class Harness implements Closeable {
   }
 
   String newInstructionId() {
-    return id + "-" + instructions.incrementAndGet();
+    return id + "-" + instructionCount.incrementAndGet();
   }
 
   /** Sends the stage's descriptor to the harness, unless it has been sent before. */
   synchronized void register(StageDescription stage) {
-    if (registered.add(stage.id())) {
+    if (registeredStageIds.add(stage.id())) {
       control.registerProcessBundleDescriptor(
           stage.toDescriptor(data.getApiServiceDescriptor(), state.getApiServiceDescriptor()));
     }
@@ -265,14 +268,14 @@ final class Harness implements Closeable {
   }
 
   /**
-   * Failures are only logged. A harness that has died cannot be closed cleanly, and the job has
-   * already reported its death.
+   * Stops the harness and its servers. Failures are only logged, since a harness that has died
+   * cannot be closed cleanly, and the job has already reported its death.
    */
   @Override
   public void close() {
-    while (!parts.isEmpty()) {
+    while (!resources.isEmpty()) {
       try {
-        parts.pop().close();
+        resources.pop().close();
       } catch (Exception e) {
         LOG.debug("Could not close a part of {}", id, e);
       }

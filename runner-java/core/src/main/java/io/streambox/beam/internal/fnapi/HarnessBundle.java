@@ -23,7 +23,7 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Runs one task as a bundle in an SDK harness, and makes the Fn API's control requests for it:
+ * Runs one task as a Beam bundle in an SDK harness, and makes the Fn API's control requests for it:
  * process, progress, split and finalize.
  *
  * <p>gRPC's threads only put what arrives in a {@link BundleMailbox}. The task's thread does
@@ -33,9 +33,10 @@ final class HarnessBundle {
 
   private static final Logger LOG = LoggerFactory.getLogger(HarnessBundle.class);
 
+  /** How long to wait for the harness to checkpoint a bundle that is being abandoned. */
   private static final long MAX_STOPPING_MILLIS = 2000;
 
-  private static final long PROGRESS_MILLIS = 500;
+  private static final long PROGRESS_INTERVAL_MILLIS = 500;
   private static final long ADVICE_INTERVAL_MILLIS = 100;
 
   private final StageDescription stage;
@@ -46,12 +47,25 @@ final class HarnessBundle {
   private final String id;
   private final BundleMailbox mailbox;
   private final BundleStreams streams;
+
+  /** The task's work items, or null if the stage is not stateful. */
   private final @Nullable WorkItems workItems;
+
+  /** Decides when to split the bundle. It is null unless the stage runs a splittable DoFn. */
   private final @Nullable Residuals residuals;
 
+  /** How many rows at the end of the task's input the harness has agreed to skip. */
   private int unprocessed;
+
+  /**
+   * The harness's response to the request to process the bundle, or null until that has succeeded.
+   */
   private BeamFnApi.@Nullable ProcessBundleResponse response;
 
+  /**
+   * Prepares the bundle. If the task only fires timers, at most {@code maxTimers} of them are sent
+   * to the harness.
+   */
   HarnessBundle(
       StageDescription stage,
       Harness harness,
@@ -110,7 +124,7 @@ final class HarnessBundle {
       streams.close();
       state.deregister();
       if (residuals != null && response == null) {
-        stopReading(residuals);
+        checkpointAbandonedBundle(residuals);
       }
     }
   }
@@ -119,7 +133,7 @@ final class HarnessBundle {
    * Checkpoints the restriction of a bundle that is being abandoned. An unbounded restriction would
    * otherwise outlive its job, in a harness that shares this process.
    */
-  private void stopReading(Residuals splits) {
+  private void checkpointAbandonedBundle(Residuals splits) {
     boolean interrupted = Thread.interrupted();
     try {
       harness
@@ -150,7 +164,7 @@ final class HarnessBundle {
    */
   private void serve() throws Exception {
     CoarseClock clock = host.clock();
-    long nextProgress = clock.deadlineIn(PROGRESS_MILLIS);
+    long nextProgress = clock.deadlineIn(PROGRESS_INTERVAL_MILLIS);
     long nextAdvice = clock.deadlineIn(ADVICE_INTERVAL_MILLIS);
     while (mailbox.awaitedReplies() > 0 || streams.awaitsOutput()) {
       mailbox.runNext();
@@ -159,7 +173,7 @@ final class HarnessBundle {
         continue;
       }
       if (clock.millis() >= nextProgress) {
-        nextProgress = clock.deadlineIn(PROGRESS_MILLIS);
+        nextProgress = clock.deadlineIn(PROGRESS_INTERVAL_MILLIS);
         requestProgress();
       } else if (residuals != null) {
         requestSplit(residuals, residuals.dueSplit());
@@ -179,7 +193,7 @@ final class HarnessBundle {
   private void finish(InstructionResponse reply) throws IOException {
     throwIfFailed(reply);
     response = reply.getProcessBundle();
-    report(response.getMonitoringInfosList());
+    reportMetrics(response.getMonitoringInfosList());
     for (BeamFnApi.DelayedBundleApplication residual : response.getResidualRootsList()) {
       Objects.requireNonNull(residuals, "The SDK harness checkpointed a stage that cannot")
           .resumeLater(residual);
@@ -197,11 +211,12 @@ final class HarnessBundle {
                 BeamFnApi.ProcessBundleProgressRequest.newBuilder().setInstructionId(id)),
         reply -> {
           if (response == null) {
-            report(reply.getProcessBundleProgress().getMonitoringInfosList());
+            reportMetrics(reply.getProcessBundleProgress().getMonitoringInfosList());
           }
         });
   }
 
+  /** Requests the split, unless it is null or the bundle has ended. */
   private void requestSplit(
       Residuals splits, BeamFnApi.ProcessBundleSplitRequest.@Nullable DesiredSplit split) {
     if (split != null && response == null) {
@@ -215,8 +230,8 @@ final class HarnessBundle {
   }
 
   /**
-   * If a snapshot is waiting, asks the harness to finish its current element and skip the elements
-   * after it.
+   * Asks the harness to finish its current element and skip the elements after it, if the engine
+   * advises the task to hand back its input. The engine does so when a snapshot is waiting.
    */
   private void requestStopIfAdvised() {
     int rows = task.rowCount();
@@ -258,7 +273,7 @@ final class HarnessBundle {
                 .putDesiredSplits(StageDescription.INPUT_TRANSFORM, split));
   }
 
-  private void report(List<MetricsApi.MonitoringInfo> metrics) {
+  private void reportMetrics(List<MetricsApi.MonitoringInfo> metrics) {
     HarnessMetrics.report(metrics, response != null, stage, host.metrics());
   }
 

@@ -31,9 +31,9 @@ public final class HarnessEnvironments {
   private HarnessEnvironments() {}
 
   /**
-   * Returns the environment for a Java pipeline's own code. That is this process, unless the Fn API
-   * is forced and {@code --defaultEnvironmentType} says otherwise. Beam's own default would be
-   * Docker.
+   * Returns the environment for a Java pipeline's own code. That is this process, unless {@code
+   * --streamboxStages=fnapi} forces all stages into SDK harnesses and {@code
+   * --defaultEnvironmentType} names another environment. Beam's own default would be Docker.
    */
   public static RunnerApi.Environment forJava(JobSettings settings) {
     PortablePipelineOptions options = settings.options().as(PortablePipelineOptions.class);
@@ -56,6 +56,7 @@ public final class HarnessEnvironments {
     };
   }
 
+  /** Whether one harness of this environment can process several Beam bundles in parallel. */
   static boolean usesManyCores(RunnerApi.Environment environment) {
     return isInThisProcess(environment) || environment.getCapabilitiesList().contains(MANY_CORES);
   }
@@ -107,8 +108,9 @@ public final class HarnessEnvironments {
   }
 
   /**
-   * Returns a copy of the options for a harness in this process. The harness shuts down the
-   * executor of its options, and by default would take over the process's logging.
+   * Returns a copy of the options for a harness in this process. A copy is needed because the
+   * harness shuts down the executor of its options. The copy turns off logging over the Fn API,
+   * with which the harness would take over the process's logging.
    */
   static PipelineOptions forHarnessInProcess(PipelineOptions options) {
     PipelineOptions copy =

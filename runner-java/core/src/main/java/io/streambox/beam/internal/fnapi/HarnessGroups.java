@@ -9,7 +9,9 @@ import io.streambox.beam.internal.proto.TriggeredGrouping;
  * Puts a plan's nodes in numbered groups, so that no node shares an SDK harness with a downstream
  * node that it may have to wait for.
  *
- * <p>A thread cannot always help a node whose tasks run one at a time, and must then wait for it.
+ * <p>A thread whose output has backlogged a node downstream normally helps by running that node's
+ * tasks. If the node's tasks run one at a time, the thread may have to wait instead, and meanwhile
+ * it does not read its harness's output, which stalls everything else in that harness.
  * Each such node that can run in a harness therefore gets a higher group than all the nodes
  * upstream of it.
  */
@@ -28,6 +30,11 @@ final class HarnessGroups {
     return groups;
   }
 
+  /**
+   * Whether the node may run user code in tasks that must wait for each other. That is so for a
+   * stateful stage, a stage that takes its input in order, and a triggered grouping with merge
+   * requests.
+   */
   private static boolean runsSerially(Node node) {
     TriggeredGrouping grouping = node.getTriggeredGrouping();
     return node.getStage().hasState()

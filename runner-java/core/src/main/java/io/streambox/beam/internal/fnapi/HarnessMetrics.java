@@ -8,7 +8,7 @@ import org.apache.beam.model.pipeline.v1.MetricsApi;
 import org.apache.beam.runners.core.metrics.MonitoringInfoConstants;
 import org.apache.beam.runners.core.metrics.MonitoringInfoEncodings;
 
-/** Reads the monitoring infos that a harness reports for a bundle. */
+/** Reads the monitoring infos that a harness reports for a Beam bundle. */
 final class HarnessMetrics {
   private static final String USER_URN_PREFIX = "beam:metric:user:";
   private static final Set<String> OVERHEAD_URNS =
@@ -33,10 +33,10 @@ final class HarnessMetrics {
             Collectors.groupingBy(
                 metric -> metric.getLabelsOrDefault(MonitoringInfoConstants.Labels.PTRANSFORM, "")))
         .forEach(
-            (transform, ofStep) -> {
+            (transform, stepMetrics) -> {
               StageDescription.Step step = stage.steps().get(transform);
               if (step != null) {
-                target.report(step.id(), ofStep, isFinal);
+                target.report(step.id(), stepMetrics, isFinal);
               }
             });
   }

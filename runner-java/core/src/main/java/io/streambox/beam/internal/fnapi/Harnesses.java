@@ -19,41 +19,47 @@ import org.jspecify.annotations.Nullable;
 /**
  * A job's SDK harnesses, each started when it is first needed. Thread-safe.
  *
- * <p>Where a harness can use many cores, all threads' bundles share it and its one data stream. A
- * bundle whose thread is helping downstream stalls that stream, which is the back pressure on the
- * harness. The bundles that the helping thread runs therefore go to another harness, chosen by the
- * depth of that nesting. A bundle may also stall while it waits for a node downstream, so such
- * nodes have harnesses of their own: see {@link HarnessGroups}.
+ * <p>If a harness can use many cores, the Beam bundles of all threads share it and its one data
+ * stream. While a bundle's thread helps a backlogged node downstream by running that node's tasks,
+ * it does not read the stream. That stalls the stream, and so puts back pressure on the harness.
+ * The nested bundles that the helping thread runs must therefore go to another harness, so each
+ * depth of nesting has its own. A bundle also stalls the stream while it waits for a node
+ * downstream whose tasks run one at a time. So {@link HarnessGroups} puts such a node in a
+ * different group from the nodes upstream, and each group has its own harnesses.
  *
- * <p>Where a harness cannot use many cores, as in Python, each running bundle has a harness to
- * itself.
+ * <p>If a harness cannot use many cores, as in Python, each running bundle has a harness to itself.
  */
 public final class Harnesses implements Closeable {
   private record Key(RunnerApi.Environment environment, int group, int depth) {}
 
   private final JobSettings settings;
-  private final int[] groups;
+  private final int[] groupByNode;
   private final Queue<Harness> started = new ConcurrentLinkedQueue<>();
   private final Map<Key, Harness> shared = new ConcurrentHashMap<>();
   private final Map<RunnerApi.Environment, Deque<Harness>> idle = new ConcurrentHashMap<>();
   private final Lock startingShared = new ReentrantLock();
+
+  /** Why a harness did not start, or null. Once this is set, no more harnesses are started. */
   private volatile @Nullable HarnessException failure;
 
   public Harnesses(JobSettings settings, Plan plan) {
-    this.groups = HarnessGroups.of(plan);
+    this.groupByNode = HarnessGroups.of(plan);
     this.settings = settings;
   }
 
   /**
-   * Returns a harness for one bundle, to be released when the bundle has succeeded. {@code
-   * preferred} is the harness that has cached the state that the bundle will read, if there is one.
+   * Returns a harness for one bundle, to be released when the bundle has succeeded.
+   *
+   * @param node the index in the plan of the bundle's node
+   * @param depth how many bundles the calling thread already has open
+   * @param preferred the harness that has cached the state that the bundle will read, or null
    */
   Harness acquire(
       RunnerApi.Environment environment, int node, int depth, @Nullable Harness preferred)
       throws InterruptedException {
     Harness harness =
         HarnessEnvironments.usesManyCores(environment)
-            ? acquireShared(new Key(environment, groups[node], depth))
+            ? acquireShared(new Key(environment, groupByNode[node], depth))
             : acquireExclusive(environment, preferred);
     harness.unfinishedBundles.incrementAndGet();
     return harness;

@@ -13,8 +13,9 @@ final class MultimapEntries {
   private MultimapEntries() {}
 
   /**
-   * Encodes one entry. A harness appends values without a count, so they must be decoded to be
-   * counted.
+   * Encodes one entry as its key, the number of its values, and the values. A harness appends
+   * values without a count, so they must be decoded to be counted. A value whose encoding is empty
+   * is stored as one byte of padding, which is counted but left out of the result.
    */
   static ByteString encode(StateEntry entry, Coder<?> valueCoder) {
     ByteSource values = entry.values();

@@ -8,9 +8,9 @@ import org.apache.beam.model.fnexecution.v1.BeamFnApi;
 import org.apache.beam.vendor.grpc.v1p69p0.com.google.protobuf.ByteString;
 
 /**
- * Serves a harness's state reads one page at a time. A harness may keep a continuation token for a
- * later bundle, so a token cannot be a handle. It is the number of bytes that have already been
- * read. For one thread.
+ * Serves an SDK harness's state reads one page at a time. A harness may keep a continuation token
+ * for a later Beam bundle, so a token cannot refer to an object in this process. It is instead the
+ * number of bytes that have already been read, in decimal. Not thread-safe.
  */
 final class PagedStateReads {
   private static final int PAGE_BYTES = 256 << 10;

@@ -7,7 +7,7 @@ import org.apache.beam.runners.fnexecution.control.InstructionRequestHandler;
 
 /**
  * Waits until a harness can reply to requests. Java's harness accepts requests a moment before it
- * can send replies, and silently drops a reply that is ready sooner. A bundle whose reply was
+ * can send replies, and silently drops a reply that is ready sooner. A Beam bundle whose reply was
  * dropped would never end, so no bundle is sent until an empty request has had a reply.
  */
 final class ReadinessProbe {

@@ -12,6 +12,8 @@ import org.jspecify.annotations.Nullable;
  */
 final class RemoteFailures {
   private static final String CAUSED_BY = "\nCaused by: ";
+
+  /** Matches the start of a Java stack trace, and captures the exception's class and message. */
   private static final Pattern HEADLINE =
       Pattern.compile("([\\w.$]+)(?:: (.*?))?\n\t(?:at|\\.\\.\\.) ", Pattern.DOTALL);
 
@@ -26,6 +28,8 @@ final class RemoteFailures {
     HarnessException whole = new HarnessException(report);
     Throwable thrown = null;
     String[] chain = report.split(CAUSED_BY, -1);
+    // The chain is rebuilt from the root cause outwards, up to Beam's wrapper for failures of user
+    // code.
     for (int i = chain.length - 1;
         i >= 0 && !chain[i].startsWith(UserCodeException.class.getName());
         i--) {

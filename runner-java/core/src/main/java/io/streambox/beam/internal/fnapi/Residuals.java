@@ -17,10 +17,12 @@ import org.apache.beam.vendor.grpc.v1p69p0.com.google.protobuf.ByteString;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Decides when to split a bundle of restrictions that is running in a harness, and hands the
- * residuals back to the engine. Only the task's thread may use it.
+ * Decides when to split a splittable DoFn's Beam bundle that is running in an SDK harness, and
+ * hands the residual restrictions back to the engine. To checkpoint here means to split so that the
+ * bundle keeps none of its remaining work. Only the task's thread may use this class.
  */
 final class Residuals {
+  /** The fraction of the remaining work to keep in the first retry of a refused checkpoint. */
   private static final double MIN_FRACTION_KEPT = 0x1p-30;
 
   private final StageDescription.Splittable splittable;
@@ -30,7 +32,7 @@ final class Residuals {
   private final SplitPolicy splitPolicy;
   private final Task task;
   private final long startMillis;
-  private long nextSplitCheck;
+  private long nextSplitCheckMillis;
   private boolean wantsCheckpoint;
 
   /**
@@ -51,18 +53,18 @@ final class Residuals {
     this.splitPolicy = SplitPolicy.of(splittable.bounded(), host.settings(), duration);
     this.startMillis = clock.millis();
     this.task = task;
-    this.nextSplitCheck = clock.deadlineIn(splitPolicy.intervalMillis());
+    this.nextSplitCheckMillis = clock.deadlineIn(splitPolicy.intervalMillis());
     this.elementLimit = task.inputs().stream().mapToLong(Task.Input::rowCount).sum();
   }
 
   /** Returns the split to request now, or null if none is due. */
   @Nullable DesiredSplit dueSplit() {
-    // A draining task is not split, because the elements that it handed back would not have been
-    // truncated.
-    if (clock.millis() < nextSplitCheck || task.has(Task.DRAINS)) {
+    // While the job drains, the harness truncates each restriction as it reaches it. Such a task is
+    // not split, because the elements that it handed back would not have been truncated.
+    if (clock.millis() < nextSplitCheckMillis || task.has(Task.DRAINS)) {
       return null;
     }
-    nextSplitCheck = clock.deadlineIn(splitPolicy.intervalMillis());
+    nextSplitCheckMillis = clock.deadlineIn(splitPolicy.intervalMillis());
     double kept = splitPolicy.fractionToKeep(engine.advise(task), clock.millis() - startMillis);
     wantsCheckpoint = kept == 0;
     return kept == 1 ? null : keeping(kept);
@@ -74,11 +76,12 @@ final class Residuals {
    * they agree.
    */
   @Nullable DesiredSplit retry(DesiredSplit asked, BeamFnApi.ProcessBundleSplitResponse reply) {
-    double more = Math.max(MIN_FRACTION_KEPT, 4 * asked.getFractionOfRemainder());
+    double largerFraction = Math.max(MIN_FRACTION_KEPT, 4 * asked.getFractionOfRemainder());
     boolean wasRefused = reply.getResidualRootsCount() + reply.getChannelSplitsCount() == 0;
-    return wantsCheckpoint && splittable.bounded() && wasRefused && more < 1 ? keeping(more) : null;
+    return wantsCheckpoint && splittable.bounded() && wasRefused && largerFraction < 1 ? keeping(largerFraction) : null;
   }
 
+  /** Returns the split that asks the harness to keep none of its remaining work. */
   DesiredSplit checkpoint() {
     return keeping(0);
   }
@@ -90,6 +93,11 @@ final class Residuals {
         .build();
   }
 
+  /**
+   * Hands back what the harness has split off. The residuals of a split that kept nothing resume
+   * later. Other residuals, and elements that the harness has not begun, may run on other threads
+   * while this task goes on.
+   */
   void acceptSplit(DesiredSplit asked, BeamFnApi.ProcessBundleSplitResponse split)
       throws IOException {
     for (BeamFnApi.DelayedBundleApplication residual : split.getResidualRootsList()) {
@@ -104,18 +112,22 @@ final class Residuals {
     }
   }
 
+  /**
+   * Hands back the elements from index {@code first} up to the element limit, for other threads to
+   * run. The index counts across all of the task's inputs.
+   */
   private void shareElementsFrom(long first) {
-    int part = SplitPolicy.elementsPerResidual(task);
-    long start = 0;
+    int elementsPerBatch = SplitPolicy.elementsPerResidual(task);
+    long rowsBeforeInput = 0;
     for (int input = 0; input < task.inputs().size(); input++) {
       int rows = task.inputs().get(input).rowCount();
-      long end = Math.min(elementLimit - start, rows);
-      for (long row = Math.max(first - start, 0); row < end; row += part) {
+      long end = Math.min(elementLimit - rowsBeforeInput, rows);
+      for (long row = Math.max(first - rowsBeforeInput, 0); row < end; row += elementsPerBatch) {
         byte[] elements =
-            engine.toWire(task, input, (int) row, (int) Math.min(part, end - row), wireFormat);
+            engine.toWire(task, input, (int) row, (int) Math.min(elementsPerBatch, end - row), wireFormat);
         engine.share(task, new Wire(wireFormat, elements), EventTime.MIN);
       }
-      start += rows;
+      rowsBeforeInput += rows;
     }
     elementLimit = Math.min(elementLimit, first);
   }

@@ -22,11 +22,12 @@ import org.apache.beam.vendor.grpc.v1p69p0.com.google.protobuf.ByteString;
 import org.apache.beam.vendor.grpc.v1p69p0.com.google.protobuf.UnsafeByteOperations;
 
 /**
- * Finds the encoded values of the side inputs that a harness requests during one bundle. Only the
+ * Finds the encoded values of the side inputs that a harness requests during one Beam bundle. Only the
  * task's thread may use it.
  */
 final class SideInputRequests {
-  private record Name(String tag, ByteString window) {}
+  /** Identifies a side input in one window, by the side input's tag and the encoded window. */
+  private record SideInputWindow(String tag, ByteString window) {}
 
   private final List<SideInput> sideInputs;
   private final Engine engine;
@@ -34,8 +35,8 @@ final class SideInputRequests {
 
   // A bundle keeps reading the pane that it read first, so that all the pages that it gets belong
   // to one pane.
-  private final Map<Name, Pages> pages = new HashMap<>();
-  private final Map<Name, Map<ByteString, List<ByteString>>> indexes = new HashMap<>();
+  private final Map<SideInputWindow, Pages> pages = new HashMap<>();
+  private final Map<SideInputWindow, Map<ByteString, List<ByteString>>> indexes = new HashMap<>();
 
   SideInputRequests(List<SideInput> sideInputs, Engine engine, Task task) {
     this.sideInputs = sideInputs;
@@ -48,7 +49,7 @@ final class SideInputRequests {
     SideInput side = find(key.getSideInputId());
     return LazyIterables.map(
         pages.computeIfAbsent(
-            new Name(side.tag(), key.getWindow()),
+            new SideInputWindow(side.tag(), key.getWindow()),
             absent -> side.read(windowOf(side, key.getWindow()), engine, task)),
         page -> UnsafeByteOperations.unsafeWrap(page.bytes()).substring(page.offset()));
   }
@@ -62,9 +63,10 @@ final class SideInputRequests {
   }
 
   private Map<ByteString, List<ByteString>> index(String tag, ByteString window) {
-    return indexes.computeIfAbsent(new Name(tag, window), absent -> latestIndex(tag, window));
+    return indexes.computeIfAbsent(new SideInputWindow(tag, window), absent -> latestIndex(tag, window));
   }
 
+  /** Returns the encoded values by encoded key, in the latest pane of a multimap side input. */
   @SuppressWarnings("unchecked")
   private Map<ByteString, List<ByteString>> latestIndex(String tag, ByteString window) {
     SideInput side = find(tag);

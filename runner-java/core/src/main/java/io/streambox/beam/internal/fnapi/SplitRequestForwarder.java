@@ -24,8 +24,8 @@ public final class SplitRequestForwarder implements PTransformRunnerFactory.Regi
   static final String OUTPUT = "out";
 
   /**
-   * The remainder is large enough not to be rounded away when the harness adds this to the index of
-   * any element in a bundle.
+   * The most progress that is reported for an element. Its gap to 1 is large enough not to be
+   * rounded away when the harness adds the progress to the index of any element in a Beam bundle.
    */
   private static final double MAX_PROGRESS = 1 - 1e-6;
 

@@ -25,8 +25,8 @@ import org.jspecify.annotations.Nullable;
  * @param outputs the output ports, by the id of each port's transform
  * @param steps the user's steps, by the id of each step's transform
  * @param sideInputs the side inputs of the first ParDo, which is the only one that can have any
- * @param keyed set if that ParDo is stateful
- * @param splittable set if that ParDo processes restrictions
+ * @param keyed null unless that ParDo is stateful
+ * @param splittable null unless that ParDo processes a splittable DoFn's restrictions
  */
 public record StageDescription(
     String name,
@@ -44,6 +44,7 @@ public record StageDescription(
   /**
    * A place where elements enter or leave the stage.
    *
+   * @param collection the id of the elements' PCollection in the descriptor
    * @param coderId the id of the coder of the windowed values
    * @param wireFormat the index of the same encoding among the wire formats of the engine's plan
    * @param enginePort the engine's port to which an output is emitted
@@ -61,9 +62,12 @@ public record StageDescription(
   /**
    * What the runner needs in order to serve a stateful ParDo's state and timers.
    *
+   * @param layout the ParDo's state variables and timer families, in the order that numbers them
    * @param mapValues the coder of each map's or multimap's values, by the id of the state
    * @param keys the wire coder of the keys
-   * @param wireWindows the coder of windows in timers; state requests use the WindowFn's own
+   * @param spans decodes the window and pane of a span of the engine's rows
+   * @param wireWindows the wire coder of windows in timers. State requests use the WindowFn's own
+   *     coder instead
    * @param testStreamClock whether a TestStream moves processing time, which the harness cannot see
    */
   public record Keyed(
@@ -90,7 +94,7 @@ public record StageDescription(
   /** Returns this splittable stage with a first step that truncates its restrictions. */
   StageDescription truncating() {
     String truncated = "streambox/truncated";
-    BeamFnApi.ProcessBundleDescriptor.Builder longer =
+    BeamFnApi.ProcessBundleDescriptor.Builder withTruncation =
         descriptor.toBuilder()
             .setId(id() + "/truncating")
             .putPcollections(truncated, inputNamed(truncated));
@@ -103,14 +107,14 @@ public record StageDescription(
                     .forEach(
                         (tag, collection) -> {
                           if (collection.equals(input.collection())) {
-                            longer.putTransforms(
+                            withTruncation.putTransforms(
                                 id, process.toBuilder().putInputs(tag, truncated).build());
-                            longer.putTransforms(
+                            withTruncation.putTransforms(
                                 id + "/truncate", truncationFor(process, truncated));
                           }
                         }));
     return new StageDescription(
-        name, environment, longer.build(), input, outputs, steps, sideInputs, keyed, splittable);
+        name, environment, withTruncation.build(), input, outputs, steps, sideInputs, keyed, splittable);
   }
 
   private static RunnerApi.PTransform truncationFor(RunnerApi.PTransform process, String output) {
@@ -124,6 +128,9 @@ public record StageDescription(
         .build();
   }
 
+  /**
+   * Returns the whole descriptor, with ports that connect to one harness's data and state services.
+   */
   BeamFnApi.ProcessBundleDescriptor toDescriptor(
       Endpoints.ApiServiceDescriptor data, Endpoints.ApiServiceDescriptor state) {
     Function<Port, BeamFnApi.RemoteGrpcPort> address =

@@ -26,8 +26,9 @@ import org.apache.beam.vendor.grpc.v1p69p0.com.google.protobuf.UnsafeByteOperati
 import org.jspecify.annotations.Nullable;
 
 /**
- * Serves one bundle's requests for user state, side inputs and large groups. Only the task's thread
- * may use it.
+ * Serves one Beam bundle's requests for user state, side inputs and large groups. A large group is
+ * the values of one key from a grouping, when they are too many to send in the element, so that the
+ * SDK harness reads them as a state-backed iterable. Only the task's thread may use this class.
  */
 final class StateRequests {
   private final SideInputRequests sideInputs;
@@ -112,6 +113,9 @@ final class StateRequests {
         .variable(key, window, id);
   }
 
+  /**
+   * Reads, clears or appends to a list of values: a bag, or the values of one key in a multimap.
+   */
   private StateResponse.Builder handleList(
       StateRequest request, StateVariable variable, byte[] key) {
     if (!request.hasAppend()) {

@@ -31,37 +31,40 @@ import org.jspecify.annotations.Nullable;
  * sets. Only the task's thread may use it.
  */
 final class WorkItems {
-  private record Name(ByteString key, BoundedWindow window) {}
+  /** Identifies a work item by its encoded key and its window. */
+  private record KeyAndWindow(ByteString key, BoundedWindow window) {}
 
-  private record VariableName(Name workItem, String id) {}
+  private record VariableName(KeyAndWindow workItem, String id) {}
 
   private final StageDescription.Keyed keyed;
   private final Task task;
-  private final Coder<Object> keys;
-  private final Coder<Timer<Object>> timers;
+  private final Coder<Object> keyCoder;
+  private final Coder<Timer<Object>> timerCoder;
   private final Mutations mutations;
-  private final Map<Name, WorkItem> workItems = new LinkedHashMap<>();
+  private final Map<KeyAndWindow, WorkItem> workItems = new LinkedHashMap<>();
   private final Map<VariableName, StateVariable> variables = new HashMap<>();
 
   /**
-   * If the task has timers and no records, only its first {@code maxTimers} work items are taken.
+   * Reads the task's work items. If the task has timers and no records, only its first {@code
+   * maxTimers} work items are taken.
    */
   @SuppressWarnings("unchecked")
   WorkItems(StageDescription.Keyed keyed, Engine engine, Task task, int maxTimers)
       throws IOException {
     this.keyed = keyed;
     this.task = task;
-    this.keys = (Coder<Object>) keyed.keys();
-    this.timers = Timer.Coder.of(keys, keyed.wireWindows());
+    this.keyCoder = (Coder<Object>) keyed.keys();
+    this.timerCoder = Timer.Coder.of(keyCoder, keyed.wireWindows());
     this.mutations = new Mutations(engine, task);
     int maxWorkItems = task.inputs().isEmpty() ? maxTimers : Integer.MAX_VALUE;
     for (RowCursor rows = new RowCursor(task.workItems(), keyed.spans());
         workItems.size() < maxWorkItems && rows.advance(); ) {
-      Name name = new Name(ByteString.readFrom(rows.key()), rows.metadata().onlyWindow());
+      KeyAndWindow name = new KeyAndWindow(ByteString.readFrom(rows.key()), rows.metadata().onlyWindow());
       workItems.put(name, new WorkItem(mutations, workItems.size(), rows.copyValue()));
     }
   }
 
+  /** Returns how many work items were taken from a task of timers, or 0 if the task has records. */
   int timerCount() {
     return task.inputs().isEmpty() ? workItems.size() : 0;
   }
@@ -71,12 +74,13 @@ final class WorkItems {
     return task.workItems().stream().mapToInt(Task.Input::rowCount).sum() - workItems.size();
   }
 
+  /** Returns the number of the ParDo's timer families. */
   int familyCount() {
     return keyed.layout().families().size();
   }
 
   StateVariable variable(ByteString key, ByteString window, String id) throws IOException {
-    Name name = new Name(key, keyed.spans().windowCoder().decode(window.newInput()));
+    KeyAndWindow name = new KeyAndWindow(key, keyed.spans().windowCoder().decode(window.newInput()));
     int number = keyed.layout().variables().indexOf(id);
     if (number < 0) {
       throw new HarnessException("The SDK harness asked for the unknown state '" + id + "'");
@@ -90,7 +94,7 @@ final class WorkItems {
         keyed.mapValues().get(map), () -> "The state '" + map + "' is not a map");
   }
 
-  private WorkItem find(Name name) {
+  private WorkItem find(KeyAndWindow name) {
     WorkItem workItem = workItems.get(name);
     if (workItem == null) {
       throw new HarnessException(
@@ -104,11 +108,11 @@ final class WorkItems {
     for (int family = 0; family < familyCount(); family++) {
       String id = keyed.layout().families().get(family).id();
       ByteString.Output encoded = ByteString.newOutput();
-      for (Map.Entry<Name, WorkItem> workItem : workItems.entrySet()) {
+      for (Map.Entry<KeyAndWindow, WorkItem> workItem : workItems.entrySet()) {
         WorkItem.TimerData timer = timerOf(workItem.getValue(), workItem.getKey().window());
         if (timer != null && timer.family() == family) {
-          Object key = keys.decode(workItem.getKey().key().newInput());
-          timers.encode(
+          Object key = keyCoder.decode(workItem.getKey().key().newInput());
+          timerCoder.encode(
               Timer.of(
                   key,
                   timer.tag(),
@@ -116,8 +120,8 @@ final class WorkItems {
                   Instant.ofEpochMilli(timer.time()),
                   Instant.ofEpochMilli(timer.hold()),
                   PaneInfo.NO_FIRING,
-                  // Beam's timer coder has no field for this, so a harness cannot be told of a
-                  // drain.
+                  // Beam's timer coder has no field for this argument, so a harness cannot be told
+                  // that a timer fires because of a drain.
                   CausedByDrain.NORMAL),
               encoded);
         }
@@ -134,6 +138,10 @@ final class WorkItems {
     }
   }
 
+  /**
+   * Returns the timer that the work item fires, or null if it has records instead. A window's
+   * expiry is sent as a timer at the end of the window.
+   */
   private WorkItem.@Nullable TimerData timerOf(WorkItem workItem, BoundedWindow window) {
     long end = Math.min(window.maxTimestamp().getMillis(), EventTime.MAX);
     return switch (workItem.purpose()) {
@@ -156,15 +164,16 @@ final class WorkItems {
   void setTimers(Elements.Timers stream) throws IOException {
     int family = familyNumber(stream.getTimerFamilyId());
     TimeDomain domain = keyed.layout().families().get(family).domain();
-    // The harness uses the wall clock. On a TestStream's clock, only the timer's delay can be kept.
+    // The harness sets processing-time timers by the wall clock. If a TestStream controls
+    // processing time, a timer is shifted so that it has the same delay on the TestStream's clock.
     boolean shifts = domain == TimeDomain.PROCESSING_TIME && keyed.testStreamClock();
     long shift = shifts ? task.processingTime() - System.currentTimeMillis() : 0;
     for (InputStream in = stream.getTimers().newInput(); in.available() > 0; ) {
-      Timer<Object> timer = timers.decode(in);
+      Timer<Object> timer = timerCoder.decode(in);
       ByteString.Output key = ByteString.newOutput();
-      keys.encode(timer.getUserKey(), key);
+      keyCoder.encode(timer.getUserKey(), key);
       for (BoundedWindow window : timer.getWindows()) {
-        WorkItem workItem = find(new Name(key.toByteString(), window));
+        WorkItem workItem = find(new KeyAndWindow(key.toByteString(), window));
         if (timer.getClearBit()) {
           workItem.clearTimer(family, timer.getDynamicTimerTag());
         } else {
@@ -179,6 +188,7 @@ final class WorkItems {
     }
   }
 
+  /** Sends the buffered changes to state and timers to the engine. */
   void flush() {
     mutations.flush();
   }

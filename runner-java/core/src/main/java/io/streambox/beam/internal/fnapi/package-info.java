@@ -1,6 +1,6 @@
 /**
  * Stages that run in an SDK harness, over Beam's Fn API. The engine encodes and decodes the
- * elements. This package passes chunks of them along, and serves the harness's requests.
+ * elements. This package passes the encoded bytes along, and serves the harness's requests.
  */
 @Internal
 package io.streambox.beam.internal.fnapi;

@@ -16,7 +16,10 @@ final class Feed {
   static final class Element {
     final Instant timestamp;
 
-    /** A byte of 0 followed by a packed row, or a byte of 1 followed by a packed dead letter. */
+    /**
+     * A byte of 0 followed by a packed row, or a byte of 1 followed by a packed dead letter, which
+     * describes a record that could not be read.
+     */
     final byte[] bytes;
 
     private Element(ByteBuffer batch) {
@@ -26,8 +29,12 @@ final class Feed {
     }
   }
 
+  /** The handle of the native listener. */
   private final long handle;
+
+  /** The elements that have been read from the listener and not yet returned. */
   private ByteBuffer batch = ByteBuffer.allocate(0);
+
   private Instant watermark = BoundedWindow.TIMESTAMP_MIN_VALUE;
   private Instant watermarkAfterBatch = watermark;
   private long position;

@@ -14,7 +14,8 @@ import java.util.concurrent.TimeUnit;
  * a while. Thread-safe.
  */
 final class FeedRegistry {
-  private static final Executor AFTER_LINGERING =
+  /** Delays the closing of a released feed, so that another reader has time to take it over. */
+  private static final Executor DELAYED_CLOSER =
       CompletableFuture.delayedExecutor(30, TimeUnit.SECONDS);
 
   /** The latest lease for each address. This map's lock also guards the leases' fields. */
@@ -25,6 +26,7 @@ final class FeedRegistry {
   /**
    * Takes over the feed of the source's previous reader, or else starts to listen.
    *
+   * @param source the id of the {@link IngressSource}, which all of its readers share
    * @param position how many of the source's elements the runner has received
    * @throws IllegalStateException if the feed has returned more elements than that, which means
    *     that the runner has lost some
@@ -32,11 +34,11 @@ final class FeedRegistry {
   static Lease lease(UUID source, Ingress ingress, long position) {
     synchronized (LEASES) {
       Lease last = LEASES.get(ingress.getAddress());
-      boolean continues = last != null && last.source.equals(source);
-      if (last != null && !continues && last.isReleased) {
+      boolean isSameSource = last != null && last.source.equals(source);
+      if (last != null && !isSameSource && last.isReleased) {
         last.closeFeed();
       }
-      Feed feed = last != null && continues ? last.feed : new Feed(ingress, position);
+      Feed feed = last != null && isSameSource ? last.feed : new Feed(ingress, position);
       if (feed.position() > position) {
         throw new IllegalStateException(
             "StreamIO at %s was restarted without its last %d records, and only StreamBoxRunner can have senders replay them"
@@ -68,11 +70,15 @@ final class FeedRegistry {
       return feed;
     }
 
+    /**
+     * Ends this reader's use. The feed is closed after a delay, unless it has been taken over by
+     * then.
+     */
     void release() {
       synchronized (LEASES) {
         isReleased = true;
       }
-      AFTER_LINGERING.execute(this::closeFeed);
+      DELAYED_CLOSER.execute(this::closeFeed);
     }
 
     void closeFeed() {

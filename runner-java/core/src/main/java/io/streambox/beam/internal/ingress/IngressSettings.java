@@ -22,7 +22,9 @@ public final class IngressSettings implements Serializable {
   private static final int MAX_SENDERS = 1024;
   private static final Duration MAX_GRACE = Duration.standardDays(365);
   private static final int NO_FIELD = -1;
-  private static final Set<TypeName> COUNTS =
+
+  /** The types of the fields that protobuf may send as integers. */
+  private static final Set<TypeName> INTEGER_TYPES =
       Set.of(TypeName.BYTE, TypeName.INT16, TypeName.INT32, TypeName.INT64, TypeName.DATETIME);
 
   private final Schema schema;
@@ -46,9 +48,9 @@ public final class IngressSettings implements Serializable {
                   + " DATETIME, FLOAT, DOUBLE, STRING and BYTES",
               field.getName(), field.getType()));
     }
-    int firstTime =
+    int firstDateTimeField =
         IntStream.range(0, fields.size())
-            .filter(index -> isPlain(fields.get(index), TypeName.DATETIME))
+            .filter(index -> isNonNullable(fields.get(index), TypeName.DATETIME))
             .findFirst()
             .orElse(NO_FIELD);
     return new IngressSettings(
@@ -57,7 +59,7 @@ public final class IngressSettings implements Serializable {
             .setAddress(address)
             .setSchema(PackedFields.describe(schema))
             .setSenders(1)
-            .setTimestampField(firstTime)
+            .setTimestampField(firstDateTimeField)
             .setEpochUnitNanos(TimeUnit.MILLISECONDS.toNanos(1))
             .setEpochUnitIsAssumed(true));
   }
@@ -72,11 +74,12 @@ public final class IngressSettings implements Serializable {
   public IngressSettings withTimestampField(String name) {
     Schema.Field field = field(name);
     require(
-        isPlain(field, TypeName.DATETIME) || isPlain(field, TypeName.INT64),
+        isNonNullable(field, TypeName.DATETIME) || isNonNullable(field, TypeName.INT64),
         "timestamp field '" + name + "' must be a DATETIME or an INT64, and not nullable");
     return new IngressSettings(schema, ingress.toBuilder().setTimestampField(schema.indexOf(name)));
   }
 
+  /** Makes each sender's watermark also follow its latest timestamp, this far behind. */
   public IngressSettings withMaxDelay(Duration delay) {
     require(
         delay.getMillis() >= 0
@@ -87,6 +90,7 @@ public final class IngressSettings implements Serializable {
     return new IngressSettings(schema, ingress.toBuilder().setMaxDelay(delay.getMillis()));
   }
 
+  /** Sets the unit of a DATETIME that is sent as a number, which counts from the Unix epoch. */
   public IngressSettings withEpochUnit(TimeUnit unit) {
     return new IngressSettings(
         schema, ingress.toBuilder().setEpochUnitNanos(unit.toNanos(1)).clearEpochUnitIsAssumed());
@@ -105,6 +109,10 @@ public final class IngressSettings implements Serializable {
                     : Ingress.DecimalSeparator.COMMA));
   }
 
+  /**
+   * Names nullable fields that text input may lack even when it has columns or keys that are not in
+   * the schema.
+   */
   public IngressSettings withOptionalFields(List<String> names) {
     Ingress.Builder changed = ingress.toBuilder();
     for (String name : names) {
@@ -117,7 +125,7 @@ public final class IngressSettings implements Serializable {
 
   public IngressSettings withProtobufType(String name, String type) {
     require(
-        COUNTS.contains(field(name).getType().getTypeName()),
+        INTEGER_TYPES.contains(field(name).getType().getTypeName()),
         "field '" + name + "' is not an integer or a DATETIME, so it cannot be a " + type);
     Ingress.IntegerEncoding encoding =
         switch (type) {
@@ -134,6 +142,7 @@ public final class IngressSettings implements Serializable {
     return new IngressSettings(schema, changed);
   }
 
+  /** Sets how long a lost sender has to reconnect before the job fails. */
   public IngressSettings withGracePeriod(Duration period) {
     require(
         period.getMillis() >= 0 && !period.isLongerThan(MAX_GRACE),
@@ -168,7 +177,7 @@ public final class IngressSettings implements Serializable {
     return schema.getField(name);
   }
 
-  private static boolean isPlain(Schema.Field field, TypeName type) {
+  private static boolean isNonNullable(Schema.Field field, TypeName type) {
     return field.getType().getTypeName() == type && !field.getType().getNullable();
   }
 

@@ -17,7 +17,8 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * The source in StreamIO's expansion to plain Beam. It has one split, which reads from every
- * sender. Its elements are {@link Feed.Element#bytes}.
+ * sender. Each element is a byte of 0 followed by a packed row, or a byte of 1 followed by a packed
+ * dead letter.
  */
 final class IngressSource extends UnboundedSource<byte[], IngressSource.Mark> {
   /**
@@ -28,7 +29,9 @@ final class IngressSource extends UnboundedSource<byte[], IngressSource.Mark> {
     public void finalizeCheckpoint() {}
   }
 
+  /** Identifies this source across serialisation, so that a new reader can take over its feed. */
   private final UUID id = UUID.randomUUID();
+
   private final Ingress ingress;
 
   IngressSource(Ingress ingress) {

@@ -12,29 +12,32 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * The reader of a {@link DriverSource}. It keeps a fragment's Flink task alive until the subtask
- * has finished. If the fragment's operator is chained to it, it also makes the operator work, by
- * emitting itself whenever the operator has work and the task has room for output.
+ * has finished. If the fragment's operator is chained to it, it also gives the operator its turns
+ * to run. It does so by emitting this reader object as a record, whenever the operator has work and
+ * the Flink task has room for output.
  *
- * <p>Only the task's thread may use it, except for {@link #markFinished}.
+ * <p>Only the Flink task's thread may use it, except for {@link #markFinished}.
  */
 final class DriverReader implements SourceReader<DriverReader, FragmentSplit> {
   private final SourceReaderContext context;
 
   /**
-   * The key of the operator's signal in {@link EndSignals}, or null if the operator is chained to
-   * this reader.
+   * The key in {@link EndSignals} under which the operator signals that it has finished, or null if
+   * the operator is chained to this reader.
    */
-  private final @Nullable String coLocationKey;
+  private final @Nullable String endSignalKey;
 
   private List<FragmentSplit> splits = new ArrayList<>();
   private volatile CompletableFuture<Void> available = new CompletableFuture<>();
   private boolean hasAllSplits;
-  private volatile boolean isOver;
-  private boolean hasReportedEnd;
+  private volatile boolean isSubtaskFinished;
+  private boolean hasReportedFinish;
+
+  /** Whether the enumerator has said that all of the fragment's subtasks have finished. */
   private boolean mayEnd;
 
   DriverReader(SourceReaderContext context, @Nullable String coLocationKey) {
-    this.coLocationKey =
+    this.endSignalKey =
         coLocationKey == null ? null : coLocationKey + " " + context.getIndexOfSubtask();
     this.context = context;
   }
@@ -46,17 +49,19 @@ final class DriverReader implements SourceReader<DriverReader, FragmentSplit> {
   /**
    * Replaces the splits with what is left to read of them, for the checkpoint that is being taken.
    */
-  void setSplits(List<byte[]> left) {
-    splits = left.stream().map(FragmentSplit::new).toList();
+  void setSplits(List<byte[]> remainingSplits) {
+    splits = remainingSplits.stream().map(FragmentSplit::new).toList();
   }
 
+  /** Makes Flink poll this reader again. */
   void wake() {
     available.complete(null);
   }
 
+  /** Records that the subtask has finished its work. The next poll tells the enumerator. */
   void markFinished() {
-    if (!isOver) {
-      isOver = true;
+    if (!isSubtaskFinished) {
+      isSubtaskFinished = true;
       wake();
     }
   }
@@ -68,16 +73,16 @@ final class DriverReader implements SourceReader<DriverReader, FragmentSplit> {
     }
     if (available.isDone()) {
       available = new CompletableFuture<>();
-      if (hasAllSplits && coLocationKey == null) {
+      if (hasAllSplits && endSignalKey == null) {
         output.collect(this);
       }
     }
-    if (isOver && !hasReportedEnd) {
-      hasReportedEnd = true;
+    if (isSubtaskFinished && !hasReportedFinish) {
+      hasReportedFinish = true;
       context.sendSourceEventToCoordinator(FragmentSplitEnumerator.Signal.FINISHED);
     }
-    // This is returned even if the reader has been woken again, because only then does the task
-    // check for room downstream.
+    // NOTHING_AVAILABLE is returned even if the reader has been woken again, because Flink checks
+    // for room downstream only after that status.
     return InputStatus.NOTHING_AVAILABLE;
   }
 
@@ -97,6 +102,7 @@ final class DriverReader implements SourceReader<DriverReader, FragmentSplit> {
     wake();
   }
 
+  /** Lets this reader end. The enumerator's only event says that all the subtasks have finished. */
   @Override
   public void handleSourceEvents(SourceEvent event) {
     mayEnd = true;
@@ -110,15 +116,15 @@ final class DriverReader implements SourceReader<DriverReader, FragmentSplit> {
 
   @Override
   public void start() {
-    if (coLocationKey != null) {
-      var unused = EndSignals.endOf(coLocationKey).thenRun(this::markFinished);
+    if (endSignalKey != null) {
+      var unused = EndSignals.endOf(endSignalKey).thenRun(this::markFinished);
     }
   }
 
   @Override
   public void close() {
-    if (coLocationKey != null) {
-      EndSignals.leave(coLocationKey);
+    if (endSignalKey != null) {
+      EndSignals.leave(endSignalKey);
     }
   }
 }

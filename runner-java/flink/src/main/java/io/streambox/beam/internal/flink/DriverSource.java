@@ -13,16 +13,19 @@ import org.apache.flink.api.connector.source.SplitEnumeratorContext;
 import org.apache.flink.core.io.SimpleVersionedSerializer;
 
 /**
- * The Flink source that drives a fragment with work of its own, such as a Beam source or a
- * splittable DoFn. It has no records.
+ * The Flink source that drives a fragment that has work to do even when no input arrives, such as a
+ * Beam source or a splittable DoFn. It emits no data.
  *
  * <p>It assigns and stores a Beam source's splits, but the fragment's operator reads them, since
- * only an operator can flush its output before a barrier. A fragment with no splits needs it too,
- * since only a source keeps a task taking checkpoints once the task's other inputs have ended.
+ * only an operator can flush its output before a checkpoint barrier. A fragment with no splits
+ * needs this source too, since only a source keeps a Flink task taking checkpoints once the task's
+ * other inputs have ended.
  */
 final class DriverSource implements Source<DriverReader, FragmentSplit, List<FragmentSplit>> {
   private final SerializedJob job;
   private final Fragment fragment;
+
+  /** The name of the Flink co-location group that keeps this source in its operator's slot. */
   private final String coLocationKey;
 
   DriverSource(SerializedJob job, Fragment fragment, String coLocationKey) {

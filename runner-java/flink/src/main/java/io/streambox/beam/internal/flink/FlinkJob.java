@@ -28,16 +28,21 @@ final class FlinkJob implements RunningJob {
   private static final Logger LOG = LoggerFactory.getLogger(FlinkJob.class);
 
   private final JobClient client;
-  private final @Nullable String savepoints;
+  private final @Nullable String savepointDirectory;
+
+  /** The temporary folders of the job's file sinks. */
   private final List<TemporaryFolder> temporaryFolders;
+
   private final JobResult result = new JobResult();
+
+  /** The job's final metrics, or null unless it has ended successfully. */
   private volatile @Nullable JobMetrics lastMetrics;
 
   private FlinkJob(
-      JobClient client, @Nullable String savepoints, List<TemporaryFolder> temporaryFolders) {
+      JobClient client, @Nullable String savepointDirectory, List<TemporaryFolder> temporaryFolders) {
     this.temporaryFolders = temporaryFolders;
     this.client = client;
-    this.savepoints = savepoints == null ? null : FlinkSettings.asUri(savepoints);
+    this.savepointDirectory = savepointDirectory == null ? null : FlinkSettings.asUri(savepointDirectory);
   }
 
   /** Submits the job. Throws IllegalArgumentException if the cluster does not accept it. */
@@ -62,9 +67,9 @@ final class FlinkJob implements RunningJob {
           e);
     }
     LOG.info("Submitted the job to Flink as {}", job.client.getJobID());
-    Thread follower = new Thread(job::follow, "streambox-flink-" + job.client.getJobID());
-    follower.setDaemon(!settings.flink().isAttached());
-    follower.start();
+    Thread awaiter = new Thread(job::awaitEnd, "streambox-flink-" + job.client.getJobID());
+    awaiter.setDaemon(!settings.flink().isAttached());
+    awaiter.start();
     // The flink run command exits as soon as the program returns, so an attached job is awaited
     // here.
     if (master == null
@@ -75,7 +80,8 @@ final class FlinkJob implements RunningJob {
     return job;
   }
 
-  private void follow() {
+  /** Waits for the job to end, records its result, and cleans up its temporary folders. */
+  private void awaitEnd() {
     boolean hasFinished = false;
     try {
       Map<String, Object> totals = client.getJobExecutionResult().join().getAllAccumulatorResults();
@@ -89,6 +95,7 @@ final class FlinkJob implements RunningJob {
     }
     try {
       for (TemporaryFolder folder : temporaryFolders) {
+        // A job that did not finish may be resumed, so a folder that still has files is then kept.
         folder.remove(!hasFinished);
       }
     } finally {
@@ -127,7 +134,10 @@ final class FlinkJob implements RunningJob {
         : new JobMetrics();
   }
 
-  /** Asks the cluster, until the job ends. Attempted values are given as committed ones too. */
+  /**
+   * Returns the final metrics if the job is done, and otherwise asks the cluster for the current
+   * ones. Attempted values are also reported as committed values.
+   */
   @Override
   public JobMetrics currentMetrics() {
     JobMetrics last = lastMetrics;
@@ -150,11 +160,11 @@ final class FlinkJob implements RunningJob {
     warnIfItFails("cancel", client.cancel());
   }
 
-  /** Flink drains a job only as it takes a savepoint. */
+  /** Stops the job with a savepoint, since that is the only way in which Flink drains a job. */
   @Override
   public void beginDraining() {
     warnIfItFails(
-        "drain", client.stopWithSavepoint(true, savepoints, SavepointFormatType.CANONICAL));
+        "drain", client.stopWithSavepoint(true, savepointDirectory, SavepointFormatType.CANONICAL));
   }
 
   @Override

@@ -32,8 +32,8 @@ import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
  */
 final class FlinkSettings {
   /**
-   * Flink's own default maximum parallelism. It is fixed, and does not follow the parallelism, so
-   * that savepoints can be rescaled.
+   * The maximum parallelism if none is configured, which is also Flink's own default. It is fixed,
+   * and does not follow the parallelism, so that savepoints can be rescaled.
    */
   private static final int DEFAULT_KEY_GROUPS = 128;
 
@@ -50,8 +50,8 @@ final class FlinkSettings {
     if (!folder.isEmpty() && (flags.address() != null || flags.text("flinkConfDir") != null)) {
       config.addAll(GlobalConfiguration.loadConfiguration(folder));
     }
-    setNumber("parallelism", CoreOptions.DEFAULT_PARALLELISM, Math::toIntExact);
-    setNumber("maxParallelism", PipelineOptions.MAX_PARALLELISM, Math::toIntExact);
+    copyNumericFlag("parallelism", CoreOptions.DEFAULT_PARALLELISM, Math::toIntExact);
+    copyNumericFlag("maxParallelism", PipelineOptions.MAX_PARALLELISM, Math::toIntExact);
     setCheckpoints(settings);
     setRestarts();
     setWhatTheOperatorsNeed();
@@ -76,7 +76,7 @@ final class FlinkSettings {
     return flink;
   }
 
-  private <T> void setNumber(String flag, ConfigOption<T> option, LongFunction<T> convert) {
+  private <T> void copyNumericFlag(String flag, ConfigOption<T> option, LongFunction<T> convert) {
     Long given = flags.number(flag);
     if (given != null) {
       config.set(option, convert.apply(given));
@@ -94,13 +94,13 @@ final class FlinkSettings {
       config.set(CheckpointingOptions.CHECKPOINT_STORAGE, "filesystem");
       config.set(CheckpointingOptions.CHECKPOINTS_DIRECTORY, asUri(path));
     }
-    setNumber(
+    copyNumericFlag(
         "checkpointTimeoutMillis", CheckpointingOptions.CHECKPOINTING_TIMEOUT, Duration::ofMillis);
-    setNumber(
+    copyNumericFlag(
         "minPauseBetweenCheckpoints",
         CheckpointingOptions.MIN_PAUSE_BETWEEN_CHECKPOINTS,
         Duration::ofMillis);
-    setNumber(
+    copyNumericFlag(
         "tolerableCheckpointFailureNumber",
         CheckpointingOptions.TOLERABLE_FAILURE_NUMBER,
         Math::toIntExact);
@@ -133,11 +133,11 @@ final class FlinkSettings {
       config.set(
           RestartStrategyOptions.RESTART_STRATEGY_FIXED_DELAY_ATTEMPTS, Math.toIntExact(retries));
     }
-    setNumber(
+    copyNumericFlag(
         "executionRetryDelay",
         RestartStrategyOptions.RESTART_STRATEGY_FIXED_DELAY_DELAY,
         Duration::ofMillis);
-    setNumber(
+    copyNumericFlag(
         "executionRetryDelay",
         RestartStrategyOptions.RESTART_STRATEGY_EXPONENTIAL_DELAY_INITIAL_BACKOFF,
         Duration::ofMillis);
@@ -145,17 +145,19 @@ final class FlinkSettings {
 
   private void setWhatTheOperatorsNeed() {
     config.set(ExecutionOptions.RUNTIME_MODE, RuntimeExecutionMode.STREAMING);
-    // A DriverReader must hand its operator the reader itself, and not a copy.
+    // A DriverReader emits itself as a record, and its operator must get that very object and not a
+    // copy.
     config.set(PipelineOptions.OPERATOR_CHAINING, true);
     config.set(PipelineOptions.OBJECT_REUSE, true);
     config.set(PipelineOptions.GENERIC_TYPES, true);
-    // Rescaling relies on every subtask's having had the same watermarks and side inputs.
+    // Checkpoints must be aligned, because rescaling requires that all of an operator's subtasks
+    // had received the same watermarks and side inputs when they took their snapshots.
     config.set(CheckpointingOptions.CHECKPOINTING_CONSISTENCY_MODE, CheckpointingMode.EXACTLY_ONCE);
     config.set(CheckpointingOptions.ENABLE_UNALIGNED, false);
     config.set(CheckpointingOptions.MAX_CONCURRENT_CHECKPOINTS, 1);
     config.set(CheckpointingOptions.ENABLE_CHECKPOINTS_AFTER_TASKS_FINISH, true);
-    // The state backend holds no keyed state, and any other backend would take managed memory from
-    // the engines.
+    // The engines hold the keyed state, so Flink's state backend holds none. Any other backend
+    // would take managed memory from the engines.
     config.set(StateBackendOptions.STATE_BACKEND, "hashmap");
     config.set(
         ExecutionOptions.BUFFER_TIMEOUT, Duration.ofMillis(Math.max(flags.watermarkMillis(), 1)));

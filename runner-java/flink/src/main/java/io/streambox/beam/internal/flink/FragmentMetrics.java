@@ -14,18 +14,21 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Shows a subtask's Beam metrics among Flink's metrics, and sends them to the client in an
- * accumulator. Only the task's thread may use it.
+ * accumulator. Only the Flink task's thread may use it.
  */
 final class FragmentMetrics {
   static final String ACCUMULATOR = "Beam metrics";
 
   private final Total total = new Total();
-  private final @Nullable MetricGroup group;
-  private final Map<MetricKey, AtomicReference<Object>> shown = new HashMap<>();
 
-  FragmentMetrics(RuntimeContext context, boolean shows) {
+  /** The Flink metric group for the Beam metrics, or null if they are not shown in Flink. */
+  private final @Nullable MetricGroup group;
+
+  private final Map<MetricKey, AtomicReference<Object>> gaugeValues = new HashMap<>();
+
+  FragmentMetrics(RuntimeContext context, boolean showsInFlink) {
     context.addAccumulator(ACCUMULATOR, total);
-    group = shows ? context.getMetricGroup() : null;
+    group = showsInFlink ? context.getMetricGroup() : null;
   }
 
   /** Publishes the subtask's latest metrics. The caller must not change {@code now} afterwards. */
@@ -42,7 +45,7 @@ final class FragmentMetrics {
   }
 
   private void show(MetricGroup parent, MetricKey key, Object value) {
-    shown
+    gaugeValues
         .computeIfAbsent(
             key,
             absent -> {

@@ -28,8 +28,8 @@ import org.apache.flink.util.OutputTag;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A Flink operator that runs one {@link Subtask}. All of its methods run on its Flink task's
- * thread.
+ * A Flink operator that runs one {@link Subtask}, which is one parallel instance of a fragment with
+ * its engine. All of the operator's methods run on its Flink task's thread.
  */
 abstract class FragmentOperator extends AbstractStreamOperator<byte[]>
     implements BoundedMultiInput, Subtask.Network {
@@ -43,7 +43,12 @@ abstract class FragmentOperator extends AbstractStreamOperator<byte[]>
 
   final Fragment fragment;
   private final SerializedJob job;
-  private final Map<Integer, OutputTag<byte[]>> tags = new HashMap<>();
+
+  /**
+   * The tag of the side output for each downstream node that reads from this fragment, by the
+   * node's index in the job's plan.
+   */
+  private final Map<Integer, OutputTag<byte[]>> tagByReadingNode = new HashMap<>();
 
   // Flink calls initializeState() and open(), which set these, before anything that needs them.
   private @Nullable Subtask subtask;
@@ -62,14 +67,14 @@ abstract class FragmentOperator extends AbstractStreamOperator<byte[]>
   private boolean isHalted;
 
   /** When the earliest processing-time timer that has yet to fire is due. */
-  private long timerMillis = Long.MAX_VALUE;
+  private long nextTimerMillis = Long.MAX_VALUE;
 
   FragmentOperator(
       StreamOperatorParameters<byte[]> parameters, SerializedJob job, Fragment fragment) {
     super(parameters);
     this.job = job;
     this.fragment = fragment;
-    fragment.exchangeOutputs().forEach(reader -> tags.put(reader, OperatorGraph.tagOf(reader)));
+    fragment.exchangeOutputs().forEach(readingNode -> tagByReadingNode.put(readingNode, OperatorGraph.tagOf(readingNode)));
   }
 
   /** Arranges for {@link #work} to be called soon. */
@@ -78,7 +83,10 @@ abstract class FragmentOperator extends AbstractStreamOperator<byte[]>
   /** Tells the operator's {@link DriverReader}, if it has one, that the subtask has finished. */
   abstract void markFinished();
 
-  /** Takes what is left to read of the source's splits, for the checkpoint that is being taken. */
+  /**
+   * Stores the unread remainder of the source's splits in the checkpoint that is being taken. Only
+   * the operator of a source has splits.
+   */
   void storeSplits(List<byte[]> splits) {}
 
   final Subtask subtask() {
@@ -112,7 +120,7 @@ abstract class FragmentOperator extends AbstractStreamOperator<byte[]>
         getProcessingTimeService()
             .scheduleWithFixedDelay(
                 time -> publishMetrics(), PUBLISH_EVERY_MILLIS, PUBLISH_EVERY_MILLIS);
-    workIn(1);
+    scheduleWorkIn(1);
   }
 
   private void publishMetrics() {
@@ -121,6 +129,7 @@ abstract class FragmentOperator extends AbstractStreamOperator<byte[]>
     }
   }
 
+  /** Lets the subtask run the engine's tasks for a short while, and schedules the next call. */
   final void work() {
     if (isHalted) {
       return;
@@ -129,38 +138,43 @@ abstract class FragmentOperator extends AbstractStreamOperator<byte[]>
     if (subtask().isOver()) {
       markFinished();
     }
-    workIn(waitNanos);
+    scheduleWorkIn(waitNanos);
   }
 
-  private void workIn(long nanos) {
+  /**
+   * Schedules a call of {@link #work} after a delay. A delay of 0 needs no timer, and any other
+   * delay, however short, goes through Flink's timer service.
+   */
+  private void scheduleWorkIn(long nanos) {
     if (nanos == 0) {
       scheduleWork();
     } else if (nanos != Subtask.NEVER) {
       long due =
           getProcessingTimeService().getCurrentProcessingTime()
               + TimeUnit.NANOSECONDS.toMillis(nanos);
-      if (due < timerMillis) {
-        timerMillis = due;
+      if (due < nextTimerMillis) {
+        nextTimerMillis = due;
         var unused = getProcessingTimeService().registerTimer(due, this::onTimer);
       }
     }
   }
 
   private void onTimer(long due) {
-    if (due == timerMillis) {
-      timerMillis = Long.MAX_VALUE;
+    if (due == nextTimerMillis) {
+      nextTimerMillis = Long.MAX_VALUE;
       scheduleWork();
     }
   }
 
   /**
-   * Inputs are numbered from 1, and a driver's comes last. A driver ends before its subtask has
-   * finished only if the job is being drained.
+   * Ends one input. Inputs are numbered from 1, and the driver's input comes after those that carry
+   * exchange buffers. A driver ends before its subtask has finished only if the job is being
+   * drained.
    */
   @Override
-  public void endInput(int number) {
-    if (number <= fragment.exchangeInputs().size()) {
-      subtask().advance(number - 1, Long.MAX_VALUE);
+  public void endInput(int inputNumber) {
+    if (inputNumber <= fragment.exchangeInputs().size()) {
+      subtask().advance(inputNumber - 1, Long.MAX_VALUE);
     } else {
       subtask().drain();
     }
@@ -168,8 +182,8 @@ abstract class FragmentOperator extends AbstractStreamOperator<byte[]>
   }
 
   @Override
-  public void send(int reader, byte[] exchangeBuffer) {
-    output.collect(tags.get(reader), new StreamRecord<>(exchangeBuffer));
+  public void send(int readingNode, byte[] exchangeBuffer) {
+    output.collect(tagByReadingNode.get(readingNode), new StreamRecord<>(exchangeBuffer));
   }
 
   @Override
@@ -187,7 +201,7 @@ abstract class FragmentOperator extends AbstractStreamOperator<byte[]>
     pendingSnapshot = now.head();
     Objects.requireNonNull(state).setViews(now.views());
     storeSplits(now.splits());
-    workIn(1);
+    scheduleWorkIn(1);
   }
 
   private void abandonPendingSnapshot() {
@@ -198,8 +212,8 @@ abstract class FragmentOperator extends AbstractStreamOperator<byte[]>
   }
 
   /**
-   * Adds the head's state to the checkpoint. Flink writes it on another thread, while the task goes
-   * on.
+   * Adds the state of the fragment's head node to the checkpoint. Flink writes it on another
+   * thread, while the Flink task goes on.
    */
   @Override
   public OperatorSnapshotFutures snapshotState(

@@ -58,9 +58,7 @@ final class FragmentSplit implements SourceSplit {
     this.bytes = bytes;
   }
 
-  /**
-   * The id is a hash of the contents, since Flink's record of assigned splits needs distinct ids.
-   */
+  /** Returns a hash of the contents, since Flink's record of assigned splits needs distinct ids. */
   @Override
   public String splitId() {
     return UUID.nameUUIDFromBytes(bytes).toString();

@@ -26,15 +26,15 @@ final class FragmentSplitEnumerator implements SplitEnumerator<FragmentSplit, Li
   }
 
   private final SplitEnumeratorContext<FragmentSplit> context;
-  private final Supplier<List<FragmentSplit>> first;
+  private final Supplier<List<FragmentSplit>> initialSplits;
   private final Map<Integer, List<FragmentSplit>> unassigned = new HashMap<>();
-  private final Set<Integer> over = new HashSet<>();
-  private final Set<Integer> ended = new HashSet<>();
+  private final Set<Integer> finishedSubtasks = new HashSet<>();
+  private final Set<Integer> subtasksToldToEnd = new HashSet<>();
 
   FragmentSplitEnumerator(
-      SplitEnumeratorContext<FragmentSplit> context, Supplier<List<FragmentSplit>> first) {
+      SplitEnumeratorContext<FragmentSplit> context, Supplier<List<FragmentSplit>> initialSplits) {
     this.context = context;
-    this.first = first;
+    this.initialSplits = initialSplits;
   }
 
   /**
@@ -43,7 +43,7 @@ final class FragmentSplitEnumerator implements SplitEnumerator<FragmentSplit, Li
    */
   @Override
   public void start() {
-    List<FragmentSplit> splits = first.get();
+    List<FragmentSplit> splits = initialSplits.get();
     for (int i = 0; i < splits.size(); i++) {
       unassignedTo(i % context.currentParallelism()).add(splits.get(i));
     }
@@ -66,16 +66,16 @@ final class FragmentSplitEnumerator implements SplitEnumerator<FragmentSplit, Li
   @Override
   public void addSplitsBack(List<FragmentSplit> splits, int subtask) {
     unassignedTo(subtask).addAll(splits);
-    over.remove(subtask);
-    ended.remove(subtask);
+    finishedSubtasks.remove(subtask);
+    subtasksToldToEnd.remove(subtask);
   }
 
   @Override
-  public void handleSourceEvent(int subtask, SourceEvent isOver) {
-    over.add(subtask);
-    if (over.size() == context.currentParallelism()) {
-      over.stream()
-          .filter(ended::add)
+  public void handleSourceEvent(int subtask, SourceEvent finishedSignal) {
+    finishedSubtasks.add(subtask);
+    if (finishedSubtasks.size() == context.currentParallelism()) {
+      finishedSubtasks.stream()
+          .filter(subtasksToldToEnd::add)
           .forEach(each -> context.sendEventToSourceReader(each, Signal.MAY_END));
     }
   }

@@ -15,9 +15,10 @@ import org.apache.flink.runtime.state.StateInitializationContext;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The Flink state in which a subtask's state schema and side-input views are kept, and from which
- * the subtask is restored. {@link RawState} writes the head's state, and {@link DriverReader} keeps
- * the splits. Only the task's thread may use it.
+ * The Flink operator state that keeps a subtask's state schema and the contents of its side inputs,
+ * which are called views here. This class also restores the subtask. {@link RawState} writes the
+ * state of the fragment's head, and {@link DriverReader} keeps the source's splits. Only the Flink
+ * task's thread may use this class.
  */
 final class FragmentState {
   /**
@@ -76,6 +77,10 @@ final class FragmentState {
     setViews(List.of());
   }
 
+  /**
+   * Sets this subtask's copy of the views for the next checkpoint. It is empty if another subtask's
+   * copy will do.
+   */
   void setViews(List<byte[]> copy) throws Exception {
     if (views != null) {
       views.update(copy);

@@ -11,14 +11,15 @@ import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
 import org.jspecify.annotations.Nullable;
 
 /**
- * An id that a job shares with the jobs that resume from its retained checkpoints, so that they
- * find its file sinks' temporary folders. It is the first half of Flink's job id, which is in the
- * path of each checkpoint and so need not be stored.
+ * Chooses a job's lineage: an id that the job shares with the jobs that resume from its retained
+ * checkpoints, so that they find its file sinks' temporary folders. The lineage is the first half
+ * of Flink's job id, which is in the path of each checkpoint and so need not be stored.
  */
 final class JobLineage {
+  /** Matches the end of a checkpoint's path, and captures the first half of the job id in it. */
   private static final Pattern CHECKPOINT =
       Pattern.compile("/(\\p{XDigit}{16})\\p{XDigit}{16}/chk-\\d+(/(_metadata)?)?$");
-  private static final int DIGITS = 16;
+  private static final int LINEAGE_HEX_DIGITS = 16;
 
   private JobLineage() {}
 
@@ -34,11 +35,11 @@ final class JobLineage {
     String restored = flink.getConfiguration().get(StateRecoveryOptions.SAVEPOINT_PATH);
     Matcher checkpoint = CHECKPOINT.matcher(Objects.requireNonNullElse(restored, ""));
     String random = JobID.generate().toHexString();
-    String lineage = checkpoint.find() ? checkpoint.group(1) : random.substring(0, DIGITS);
+    String lineage = checkpoint.find() ? checkpoint.group(1) : random.substring(0, LINEAGE_HEX_DIGITS);
     flink.configure(
         new Configuration()
             .set(
-                PipelineOptionsInternal.PIPELINE_FIXED_JOB_ID, lineage + random.substring(DIGITS)));
+                PipelineOptionsInternal.PIPELINE_FIXED_JOB_ID, lineage + random.substring(LINEAGE_HEX_DIGITS)));
     return lineage;
   }
 }

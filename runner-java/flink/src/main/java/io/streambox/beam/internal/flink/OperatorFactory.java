@@ -14,6 +14,8 @@ import org.apache.flink.streaming.api.operators.StreamOperatorParameters;
 final class OperatorFactory extends AbstractStreamOperatorFactory<byte[]> {
   private final SerializedJob job;
   private final Fragment fragment;
+
+  /** The name of the Flink co-location group that keeps the operator in its driver's slot. */
   private final String coLocationKey;
 
   OperatorFactory(SerializedJob job, Fragment fragment, String coLocationKey) {

@@ -37,6 +37,8 @@ final class OperatorGraph {
 
   private final StreamExecutionEnvironment flink;
   private final SerializedJob job;
+
+  /** Each fragment's operator, by the index in the job's plan of the fragment's head. */
   private final Map<Integer, Transformation<byte[]>> byHead = new HashMap<>();
 
   OperatorGraph(StreamExecutionEnvironment flink, SerializedJob job) {
@@ -48,8 +50,8 @@ final class OperatorGraph {
    * Returns the tag of the side output that carries the exchange buffers for one node of the job's
    * plan.
    */
-  static OutputTag<byte[]> tagOf(int reader) {
-    return new OutputTag<>("to " + reader, EXCHANGE_BUFFERS);
+  static OutputTag<byte[]> tagOf(int readingNode) {
+    return new OutputTag<>("to " + readingNode, EXCHANGE_BUFFERS);
   }
 
   void addAll(List<Fragment> fragments) {
@@ -64,7 +66,7 @@ final class OperatorGraph {
     String coLocationKey = UUID.randomUUID().toString();
     boolean isSource = fragment.kind().isSource();
     Transformation<byte[]> operator =
-        isSource ? reading(fragment, coLocationKey) : receiving(fragment, coLocationKey);
+        isSource ? readingOperator(fragment, coLocationKey) : receivingOperator(fragment, coLocationKey);
     operator.setUid(fragment.id());
     operator.setMaxParallelism(maxParallelismOf(fragment));
     operator.declareManagedMemoryUseCaseAtOperatorScope(
@@ -73,7 +75,8 @@ final class OperatorGraph {
     return operator;
   }
 
-  private Transformation<byte[]> reading(Fragment fragment, String coLocationKey) {
+  /** Makes the operator of a fragment whose head is a source. Its only input is its driver. */
+  private Transformation<byte[]> readingOperator(Fragment fragment, String coLocationKey) {
     Transformation<DriverReader> driver = driverOf(fragment, coLocationKey);
     OneInputTransformation<DriverReader, byte[]> operator =
         new OneInputTransformation<>(
@@ -87,7 +90,11 @@ final class OperatorGraph {
     return operator;
   }
 
-  private Transformation<byte[]> receiving(Fragment fragment, String coLocationKey) {
+  /**
+   * Makes the operator of a fragment that receives exchange buffers. If the fragment has work to do
+   * even when no input arrives, it also gets a driver in the same slot.
+   */
+  private Transformation<byte[]> receivingOperator(Fragment fragment, String coLocationKey) {
     KeyedMultipleInputTransformation<byte[]> operator =
         new KeyedMultipleInputTransformation<>(
             fragment.name(),
@@ -121,6 +128,7 @@ final class OperatorGraph {
   }
 
   private int maxParallelismOf(Fragment fragment) {
+    // The native source is StreamIO, which listens at one address and so has one subtask.
     return fragment.kind() == Fragment.Kind.NATIVE_SOURCE ? 1 : flink.getMaxParallelism();
   }
 

@@ -19,13 +19,15 @@ import org.apache.flink.runtime.state.SnapshotResult;
 
 /**
  * Writes and reads the state of a fragment's head as Flink's raw keyed state. Each key group starts
- * with the format's version. Then come runs of frames, each preceded by its length, and last a
+ * with the format's version. Then come batches of frames, each preceded by its length in bytes, and last a
  * length of 0. The version and the lengths are 4 big-endian bytes each.
  */
 final class RawState extends AsyncSnapshotCallable<SnapshotResult<KeyedStateHandle>> {
   private final SubtaskSnapshot snapshot;
   private final CheckpointStreamFactory storage;
   private final KeyGroupRangeOffsets offsets;
+
+  /** The key group that is being written, or -1 before the first. */
   private int openGroup = -1;
 
   /**

@@ -11,8 +11,9 @@ import org.apache.flink.streaming.runtime.streamrecord.StreamRecord;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The operator of a fragment whose head is a source. It is chained to a {@link DriverReader}, and
- * works for one time slice each time that the reader emits an element.
+ * The operator of a fragment whose head is a source. It is chained to a {@link DriverReader}, whose
+ * only record is the reader object itself. Each time that record arrives, the operator runs the
+ * engine's tasks for a short while.
  */
 final class ReadingOperator extends FragmentOperator
     implements OneInputStreamOperator<DriverReader, byte[]> {
@@ -58,6 +59,9 @@ final class ReadingOperator extends FragmentOperator
   @Override
   public void processWatermark(Watermark watermark) {}
 
+  /**
+   * Returns false, since the operator is keyed only to get key groups, and its records have no key.
+   */
   @Override
   public boolean hasKeyContext1() {
     return false;

@@ -15,14 +15,18 @@ import org.apache.flink.streaming.runtime.streamrecord.StreamRecord;
 import org.apache.flink.streaming.runtime.watermarkstatus.WatermarkStatus;
 
 /**
- * The operator of a fragment whose input is exchange buffers. If the fragment also has work of its
- * own, its last input is a {@link DriverSource} in the same slot, which sends it only barriers.
+ * The operator of a fragment whose input is exchange buffers. If the fragment has work to do even
+ * when no input arrives, as a splittable DoFn does, its last input is a {@link DriverSource} in the
+ * same slot, which sends it only checkpoint barriers.
  */
 final class ReceivingOperator extends FragmentOperator
     implements MultipleInputStreamOperator<byte[]> {
   private final MailboxExecutor mailbox;
-  private final CompletableFuture<Void> over;
-  private final String coLocationKey;
+
+  /** Completing this tells the driver, if there is one, that the subtask has finished. */
+  private final CompletableFuture<Void> endSignal;
+
+  private final String endSignalKey;
   private boolean isWorkScheduled;
 
   ReceivingOperator(
@@ -32,9 +36,9 @@ final class ReceivingOperator extends FragmentOperator
       String coLocationKey) {
     super(parameters, job, fragment);
     this.mailbox = parameters.getMailboxExecutor();
-    this.coLocationKey =
+    this.endSignalKey =
         coLocationKey + " " + getRuntimeContext().getTaskInfo().getIndexOfThisSubtask();
-    this.over = EndSignals.endOf(this.coLocationKey);
+    this.endSignal = EndSignals.endOf(this.endSignalKey);
   }
 
   @Override
@@ -65,20 +69,23 @@ final class ReceivingOperator extends FragmentOperator
 
   @Override
   void markFinished() {
-    over.complete(null);
+    endSignal.complete(null);
   }
 
   @Override
   public void close() throws Exception {
-    EndSignals.leave(coLocationKey);
+    EndSignals.leave(endSignalKey);
     super.close();
   }
 
   /**
-   * One of the operator's inputs. Each has its own watermark, since a side input's must not hold
-   * back the main input's.
+   * One of the operator's inputs. Each has its own watermark, since a side input's watermark must
+   * not hold back the main input's.
    */
   private final class OperatorInput implements Input<byte[]> {
+    /**
+     * The index among the fragment's exchange inputs. The driver's input has the index after them.
+     */
     private final int exchangeInput;
 
     OperatorInput(int exchangeInput) {
@@ -101,8 +108,8 @@ final class ReceivingOperator extends FragmentOperator
     }
 
     /**
-     * Does nothing, as no subtask is ever idle. One that has no splits sends the final watermark
-     * instead.
+     * Does nothing, as no subtask ever marks itself idle. A source's subtask that has no splits
+     * sends the final watermark instead.
      */
     @Override
     public void processWatermarkStatus(WatermarkStatus status) {}

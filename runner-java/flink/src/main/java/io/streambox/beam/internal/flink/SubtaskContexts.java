@@ -26,13 +26,13 @@ final class SubtaskContexts {
       Object owner, StreamTask<?, ?> task, StreamConfig operator, KeyGroupRange groups)
       throws MemoryReservationException {
     Environment environment = task.getEnvironment();
-    ClassLoader classes = environment.getUserCodeClassLoader().asClassLoader();
+    ClassLoader classLoader = environment.getUserCodeClassLoader().asClassLoader();
     double fraction =
         operator.getManagedMemoryFractionOperatorUseCaseOfSlot(
             ManagedMemoryUseCase.OPERATOR,
             environment.getJobConfiguration(),
             environment.getTaskManagerInfo().getConfiguration(),
-            classes);
+            classLoader);
     long bytes = fraction == 0 ? 0 : environment.getMemoryManager().computeMemorySize(fraction);
     if (bytes < MIN_MEMORY_BYTES) {
       throw new SuppressRestartsException(
@@ -44,19 +44,19 @@ final class SubtaskContexts {
     // The numbers of downstream subtasks are read from the outputs, since a scheduler may have
     // changed the parallelism after the job was planned.
     List<OutputTag<?>> tags =
-        task.getConfiguration().getVertexNonChainedOutputs(classes).stream()
+        task.getConfiguration().getVertexNonChainedOutputs(classLoader).stream()
             .<OutputTag<?>>map(NonChainedOutput::getOutputTag)
             .toList();
     return new SubtaskContext(
         environment.getTaskInfo().getIndexOfThisSubtask(),
-        // This is the job's number of key groups, by which even an operator with only one group
-        // routes its rows.
+        // This is the job's number of key groups, and not the operator's. Even an operator whose
+        // own maximum parallelism is 1 routes its output rows by the job's key groups.
         environment.getExecutionConfig().getMaxParallelism(),
         groups.getStartKeyGroup(),
         groups.getEndKeyGroup(),
-        reader ->
+        readingNode ->
             environment
-                .getWriter(tags.indexOf(OperatorGraph.tagOf(reader)))
+                .getWriter(tags.indexOf(OperatorGraph.tagOf(readingNode)))
                 .getNumberOfSubpartitions(),
         bytes,
         environment.getTaskManagerInfo().getTmpWorkingDirectory().getPath());

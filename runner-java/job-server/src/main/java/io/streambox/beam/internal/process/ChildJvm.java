@@ -44,6 +44,10 @@ public final class ChildJvm implements Closeable {
 
   /** The child's ends of the two streams, which connect it to its parent. */
   public record Parent(InputStream requests, OutputStream responses) {
+    /**
+     * Connects to the parent, given the arguments of the child's {@code main}. It also replaces
+     * {@code System.in}, so that user code cannot consume the requests.
+     */
     public static Parent connect(String[] arguments) throws IOException {
       InputStream requests = System.in;
       System.setIn(InputStream.nullInputStream());

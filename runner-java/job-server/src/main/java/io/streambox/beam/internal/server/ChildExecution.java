@@ -24,7 +24,8 @@ final class ChildExecution implements Execution {
   private volatile PortableMetrics metrics = PortableMetrics.EMPTY;
   private volatile @Nullable JobStatus status;
 
-  // Guarded by this.
+  // The latest savepoint, which is done unless one is being taken. It and hasEnded are guarded by
+  // this object's lock.
   private CompletableFuture<Path> savepoint = CompletableFuture.completedFuture(Path.of(""));
   private boolean hasEnded;
 
@@ -47,6 +48,7 @@ final class ChildExecution implements Execution {
           case ChildJob.TEXT -> messages.accept(response.text());
           case ChildJob.FAILURE -> throw new Failure(response.text());
           default -> {
+            // The remaining kind is END, which carries the name of the job's final state.
             return PipelineResult.State.valueOf(response.text());
           }
         }

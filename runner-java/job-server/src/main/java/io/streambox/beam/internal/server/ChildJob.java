@@ -18,14 +18,19 @@ import org.slf4j.LoggerFactory;
  * Message}s.
  */
 public final class ChildJob {
-  // The kinds of request. SUBMIT comes first, with the job. SAVEPOINT and STOP carry a directory.
+  // The kinds of request. SUBMIT comes first, with the job. SAVEPOINT carries the directory in
+  // which to write a savepoint. STOP does too, and stops the job after the savepoint. WATCH asks
+  // for STATUS responses.
   static final int SUBMIT = 'J';
   static final int DRAIN = 'D';
   static final int SAVEPOINT = 'S';
   static final int STOP = 'P';
   static final int WATCH = 'W';
 
-  // The kinds of response. METRICS carries the job's metrics, and the others carry text.
+  // The kinds of response. METRICS carries the job's encoded metrics, and the others carry text.
+  // TEXT is a message for the client, and STATUS is the job's status as JSON. SAVED is a
+  // savepoint's folder, and NOT_SAVED is the reason why a savepoint failed. The job's outcome is
+  // either END, with the name of its final state, or FAILURE, with a report.
   static final int TEXT = 'T';
   static final int METRICS = 'M';
   static final int STATUS = 'J';

@@ -50,7 +50,8 @@ public final class JobServer {
   }
 
   /**
-   * A job with Java code gets a JVM of its own, so that it cannot harm the server or other jobs.
+   * Chooses where a job runs. A job with Java code gets a JVM of its own, so that it cannot harm
+   * the server or other jobs.
    */
   private static Execution executionFor(Submission job, ServerFlags flags) {
     return job.hasJavaCode()

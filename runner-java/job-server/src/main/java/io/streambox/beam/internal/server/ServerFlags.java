@@ -18,6 +18,7 @@ import org.kohsuke.args4j.ParserProperties;
 
 /** The job server's command line. Not changed once parsed. */
 final class ServerFlags {
+  /** Matches the arguments that are defaults for jobs, as opposed to the server's own flags. */
   private static final String JOB_FLAG =
       "(?s)--(streambox(?!UiPort|AllowOtherUsers)|flinkMaster=|parallelism=).*";
   private static final int LAST_PORT = 65535;
@@ -111,7 +112,8 @@ final class ServerFlags {
     }
     flags.check();
     if (flags.allowsOtherUsers) {
-      // Jobs must admit other users too, since those users' pools of harnesses run as those users.
+      // Jobs must admit other users too, since an SDK harness that another user's program starts
+      // runs as that user, and must connect to its job.
       flags.jobFlags.add("--streamboxAllowOtherUsers");
     }
     return flags;

@@ -12,10 +12,10 @@ import org.apache.beam.vendor.grpc.v1p69p0.io.grpc.stub.StreamObserver;
 record DrainingJobService(InMemoryJobService jobs, Invoker invoker) implements BindableService {
   @Override
   public ServerServiceDefinition bindService() {
-    ServerServiceDefinition beams = jobs.bindService();
+    ServerServiceDefinition beamDefinition = jobs.bindService();
     ServerServiceDefinition.Builder definition =
-        ServerServiceDefinition.builder(beams.getServiceDescriptor());
-    beams.getMethods().stream()
+        ServerServiceDefinition.builder(beamDefinition.getServiceDescriptor());
+    beamDefinition.getMethods().stream()
         .filter(method -> !method.getMethodDescriptor().equals(JobServiceGrpc.getDrainMethod()))
         .forEach(definition::addMethod);
     return definition

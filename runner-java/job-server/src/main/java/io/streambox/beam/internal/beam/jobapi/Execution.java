@@ -3,7 +3,6 @@ package io.streambox.beam.internal.beam.jobapi;
 import io.streambox.beam.internal.beam.job.PortableMetrics;
 import io.streambox.beam.internal.engine.EngineException;
 import io.streambox.beam.internal.fnapi.HarnessException;
-import io.streambox.beam.internal.page.WatchedJob;
 import io.streambox.beam.internal.status.JobStatus;
 import java.nio.file.Path;
 import java.util.concurrent.CompletableFuture;
@@ -21,6 +20,10 @@ public interface Execution {
       super(report, null, false, false);
     }
 
+    /**
+     * Returns the report for an exception. The stack trace is left out for the kinds of exception
+     * whose message is enough for the user.
+     */
     public static Failure of(Throwable thrown) {
       if (thrown instanceof Failure failure) {
         return failure;
@@ -62,17 +65,26 @@ public interface Execution {
   /** Drains the job without waiting. It may be called before {@link #run}. */
   void drain();
 
-  /** Takes a savepoint, as {@link WatchedJob#savepoint} does. */
+  /**
+   * Writes a savepoint in a new folder within {@code parent}, and gives that folder. If {@code
+   * stops} is true, the job is then cancelled, having done nothing since the savepoint.
+   */
   default CompletableFuture<Path> savepoint(Path parent, boolean stops) {
     return CompletableFuture.failedFuture(new IllegalStateException("The job is not running here"));
   }
 
   PortableMetrics metrics();
 
-  /** Says that {@link #status} will be wanted. It must be called before {@link #run}. */
+  /**
+   * Asks the execution to keep its {@link #status} up to date. It must be called before {@link
+   * #run}.
+   */
   default void watch() {}
 
-  /** Returns null until the job has started, and always for a job on a Flink cluster. */
+  /**
+   * Returns the status that the job's web page shows. It is null until the job has started, and
+   * always for a job on a Flink cluster.
+   */
   default @Nullable JobStatus status() {
     return null;
   }

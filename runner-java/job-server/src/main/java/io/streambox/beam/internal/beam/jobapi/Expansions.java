@@ -38,7 +38,7 @@ public final class Expansions extends ExpansionServiceGrpc.ExpansionServiceImplB
   private final JobApiServer.Config config;
   private final List<RunnerApi.ArtifactInformation> artifacts;
 
-  /** Changed only under this object's lock. */
+  /** The child JVM, or null if there is none. It is changed only under this object's lock. */
   private volatile @Nullable ChildJvm child;
 
   Expansions(JobApiServer.Config config) {
@@ -53,8 +53,8 @@ public final class Expansions extends ExpansionServiceGrpc.ExpansionServiceImplB
     ExpansionApi.ExpansionResponse.Builder response = ExpansionApi.ExpansionResponse.newBuilder();
     try {
       response.mergeFrom(callChild(EXPAND, request, ExpansionApi.ExpansionResponse.parser()));
-      // A job's JVM has the rest of the child's classpath already, so only the extra jars need
-      // travel.
+      // The JVM that runs a job has the rest of the child's classpath already, so each new
+      // environment lists only the server's --jar files as its dependencies.
       for (Map.Entry<String, RunnerApi.Environment> entry :
           response.getComponents().getEnvironmentsMap().entrySet()) {
         if (!request.getComponents().containsEnvironments(entry.getKey())) {
@@ -155,8 +155,8 @@ public final class Expansions extends ExpansionServiceGrpc.ExpansionServiceImplB
         PipelineOptionsFactory.fromArgs(
                 "--javaClassLookupAllowlistFile=*", "--defaultEnvironmentType=EMBEDDED")
             .as(PortablePipelineOptions.class);
-    // Any small file will do. With no files to stage, Beam's service would hash the whole
-    // classpath.
+    // With no files to stage, Beam's service would hash the whole classpath, so it is given one
+    // small file. Which file does not matter, since the server replaces the dependencies.
     options.setFilesToStage(
         List.of(Path.of(System.getProperty("java.home"), "release").toString()));
     ExpansionService service = new ExpansionService(options);

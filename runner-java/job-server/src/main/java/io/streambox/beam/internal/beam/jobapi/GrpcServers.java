@@ -34,11 +34,11 @@ final class GrpcServers implements AutoCloseable {
   private static final int MAX_MESSAGE_BYTES = 256 << 20;
 
   private final InetAddress address;
-  private final boolean checksUsers;
+  private final boolean refusesOtherUsers;
   private final List<Server> started = new ArrayList<>();
 
   GrpcServers(InetAddress address, boolean allowsOtherUsers) {
-    this.checksUsers = address.isLoopbackAddress() && !allowsOtherUsers;
+    this.refusesOtherUsers = address.isLoopbackAddress() && !allowsOtherUsers;
     this.address = address;
   }
 
@@ -56,7 +56,7 @@ final class GrpcServers implements AutoCloseable {
               ServerInterceptors.useInputStreamMessages(service.bindService()),
               new CauseDescriber()));
     }
-    if (checksUsers) {
+    if (refusesOtherUsers) {
       OwnUserOnly.guard(builder);
     }
     try {
@@ -75,7 +75,7 @@ final class GrpcServers implements AutoCloseable {
         address.isAnyLocalAddress()
             ? InetAddress.getLocalHost().getHostName()
             : address.getHostAddress();
-    return HostAndPort.fromParts(host, last().getPort()).toString();
+    return HostAndPort.fromParts(host, lastStarted().getPort()).toString();
   }
 
   <T extends FnService> GrpcFnServer<T> listen(int port, T service) throws IOException {
@@ -87,7 +87,7 @@ final class GrpcServers implements AutoCloseable {
               List<BindableService> services, Endpoints.ApiServiceDescriptor.Builder url)
               throws IOException {
             url.setUrl(listen(port, services));
-            return last();
+            return lastStarted();
           }
 
           @Override
@@ -97,7 +97,7 @@ final class GrpcServers implements AutoCloseable {
         });
   }
 
-  private Server last() {
+  private Server lastStarted() {
     return started.get(started.size() - 1);
   }
 
@@ -122,7 +122,7 @@ final class GrpcServers implements AutoCloseable {
     @Override
     public <I, O> ServerCall.Listener<I> interceptCall(
         ServerCall<I, O> call, Metadata headers, ServerCallHandler<I, O> next) {
-      ServerCall<I, O> naming =
+      ServerCall<I, O> describingCall =
           new ForwardingServerCall.SimpleForwardingServerCall<>(call) {
             @Override
             public void close(Status status, Metadata trailers) {
@@ -137,13 +137,13 @@ final class GrpcServers implements AutoCloseable {
             }
           };
       return new ForwardingServerCallListener.SimpleForwardingServerCallListener<>(
-          next.startCall(naming, headers)) {
+          next.startCall(describingCall, headers)) {
         @Override
         public void onMessage(I message) {
           try {
             super.onMessage(message);
           } catch (StatusRuntimeException e) {
-            naming.close(e.getStatus(), new Metadata());
+            describingCall.close(e.getStatus(), new Metadata());
             throw e;
           }
         }

@@ -69,7 +69,10 @@ final class Invocation extends JobInvocation implements WatchedJob {
     return ended.getCount() == 0;
   }
 
-  /** Shows the job on a page, and closes the listing once the job has ended. */
+  /**
+   * Shows the job on the server's web page through its entry there, and closes that entry once the
+   * job has ended.
+   */
   void showOn(JobPage.Listing listing) {
     run.watch();
     listing.show(this);
@@ -160,7 +163,10 @@ final class Invocation extends JobInvocation implements WatchedJob {
     private final List<Consumer<JobApi.JobMessage>> listeners = new ArrayList<>();
     private @Nullable Execution execution;
     private PortableMetrics lastMetrics = PortableMetrics.EMPTY;
+
+    /** Whether the web page shows the job, in which case its last status is kept. */
     private volatile boolean isWatched;
+
     private @Nullable JobStatus lastStatus;
     private PipelineResult.State state = PipelineResult.State.RUNNING;
     private JobStatus.@Nullable Failure failure;
@@ -182,7 +188,7 @@ final class Invocation extends JobInvocation implements WatchedJob {
         recordFailure(e.toString());
         throw e;
       } finally {
-        forget(end, running.metrics(), isWatched ? running.status() : null);
+        recordEndAndDropExecution(end, running.metrics(), isWatched ? running.status() : null);
         done.complete(null);
       }
     }
@@ -200,8 +206,8 @@ final class Invocation extends JobInvocation implements WatchedJob {
     }
 
     /**
-     * Returns the job's status. It is filled in here if the job failed before it had a status, or
-     * died with the JVM that had it.
+     * Returns the job's status. If the job failed before it had a status, or its JVM died, the
+     * status is completed from the final state and the failure that were recorded here.
      */
     JobStatus status(String name) {
       Execution running = current();
@@ -224,7 +230,7 @@ final class Invocation extends JobInvocation implements WatchedJob {
       return execution;
     }
 
-    private synchronized void forget(
+    private synchronized void recordEndAndDropExecution(
         PipelineResult.State end, PortableMetrics metrics, @Nullable JobStatus status) {
       state = end;
       lastMetrics = metrics;
@@ -268,6 +274,10 @@ final class Invocation extends JobInvocation implements WatchedJob {
     }
   }
 
+  /**
+   * The result of a job that has ended. The components are named so that their accessors implement
+   * the interface.
+   */
   private record EndedJob(State getState, JobApi.MetricResults portableMetrics)
       implements PortablePipelineResult {
     @Override

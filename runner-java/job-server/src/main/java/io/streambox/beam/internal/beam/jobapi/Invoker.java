@@ -26,12 +26,15 @@ import org.jspecify.annotations.Nullable;
 final class Invoker extends JobInvoker implements AutoCloseable {
   private final JobApiServer.Config config;
   private final Function<Submission, Execution> executions;
+
+  /** The server's default flags for jobs. */
   private final Struct defaults;
+
   private final List<Invocation> running = new ArrayList<>();
 
   /**
-   * The server's own listing, which keeps the job page open between jobs, or null if there is no
-   * page.
+   * The server's own entry on the web page that shows jobs, or null if there is no page. The page
+   * is served while it has any entry, so this one keeps it open between jobs.
    */
   final JobPage.@Nullable Listing page;
 
@@ -100,7 +103,7 @@ final class Invoker extends JobInvoker implements AutoCloseable {
     return !found.isEmpty();
   }
 
-  /** Cancels every job. */
+  /** Cancels all the jobs at once, and then waits a limited time for each to end. */
   @Override
   public synchronized void close() {
     running.forEach(Invocation::beginCancelling);

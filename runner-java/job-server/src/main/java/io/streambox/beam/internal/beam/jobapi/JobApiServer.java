@@ -16,14 +16,14 @@ import org.slf4j.LoggerFactory;
 public final class JobApiServer implements AutoCloseable {
   private static final Logger LOG = LoggerFactory.getLogger(JobApiServer.class);
 
-  /** The number is limited because each ended job keeps its pipeline in memory. */
+  /** How many ended jobs are remembered. Each one keeps its pipeline in memory. */
   private static final int MAX_ENDED_JOBS = 64;
 
   /**
    * How the server is set up. A port of 0 means any that is free.
    *
    * @param expansionPort a second port for expansions, or null for none
-   * @param uiPort the job page's port, or null for no page
+   * @param uiPort the port of the web page that shows jobs, or null for no page
    * @param allowsOtherUsers whether all users of this machine may connect on loopback
    * @param artifactsDir where to keep the files that clients stage
    * @param jars the Java transforms that the expansion service offers, besides Beam's own
@@ -50,7 +50,10 @@ public final class JobApiServer implements AutoCloseable {
   private final Expansions expansions;
   private final GrpcServers servers;
 
-  /** {@code executions} decides how each submitted job is run. */
+  /**
+   * Prepares a server, which does not listen yet. {@code executions} decides how each submitted job
+   * is run.
+   */
   public JobApiServer(Config config, Function<Submission, Execution> executions)
       throws IOException {
     this.config = config;

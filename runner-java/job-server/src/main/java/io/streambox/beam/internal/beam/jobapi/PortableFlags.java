@@ -62,7 +62,8 @@ final class PortableFlags {
 
   /**
    * Adds the server's defaults to a job's flags, and accepts StreamBox's flags in Java's camel case
-   * from any SDK. The server's token is kept only if the job uses the server's default worker.
+   * from any SDK. The server's token file holds the secret that authenticates a job to a worker.
+   * The job inherits that file only if it uses the server's default worker.
    */
   static Struct withDefaults(Struct given, Struct defaults) {
     Struct.Builder merged = defaults.toBuilder();
@@ -82,13 +83,13 @@ final class PortableFlags {
                     CaseFormat.LOWER_CAMEL.to(CaseFormat.LOWER_UNDERSCORE, key), value);
               }
             });
-    if (namesOtherWorker(merged, defaults) && !hasOwn(given, TOKEN_FILE)) {
+    if (namesOtherWorker(merged, defaults) && !isGiven(given, TOKEN_FILE)) {
       merged.removeFields(TOKEN_FILE);
     }
     return merged.build();
   }
 
-  private static boolean hasOwn(Struct given, String key) {
+  private static boolean isGiven(Struct given, String key) {
     return given.getFieldsMap().entrySet().stream()
         .anyMatch(
             flag ->
@@ -101,8 +102,9 @@ final class PortableFlags {
   }
 
   /**
-   * Whether a job's worker differs from the server's. Other certificates count too, since trusting
-   * them lets another machine answer at the same address.
+   * Whether a job's worker differs from the server's default worker. Different CA certificates
+   * count as a different worker, since trusting them lets another machine answer at the same
+   * address.
    */
   private static boolean namesOtherWorker(StructOrBuilder flags, Struct defaults) {
     return !text(flags, WORKER).equals(text(defaults, WORKER))
@@ -120,8 +122,8 @@ final class PortableFlags {
   }
 
   /**
-   * Removes a job's request for the server's own page, or for a page on any port, since the job is
-   * on the server's page already.
+   * Removes a job's flag for the port of its web page, if that is the port of the server's page or
+   * is 0 for any port. The server's page shows the job already.
    */
   static Struct withoutUiPort(Struct flags, int serversPort) {
     String key = STREAMBOX_PREFIX + "_ui_port:v1";
@@ -133,6 +135,7 @@ final class PortableFlags {
         : flags;
   }
 
+  /** Whether the value is one that an SDK sends for a flag that the user did not give. */
   private static boolean isUnset(String key, Value value) {
     return value.hasNullValue()
         || value.getNumberValue() == -1

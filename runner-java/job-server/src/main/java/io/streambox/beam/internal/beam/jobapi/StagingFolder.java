@@ -24,7 +24,10 @@ final class StagingFolder implements ArtifactStagingService.ArtifactDestinationP
     }
   }
 
-  /** The server made the token, but the client chose the name, so the name is sanitised. */
+  /**
+   * Creates the file for an artifact, in the subfolder that is named by the job's staging token.
+   * The server made the token, but the client chose the name, so the name is sanitised.
+   */
   @Override
   public ArtifactStagingService.ArtifactDestination getDestination(String token, String name)
       throws IOException {

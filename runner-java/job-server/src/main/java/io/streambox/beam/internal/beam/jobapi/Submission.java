@@ -47,12 +47,15 @@ public final class Submission {
         .toByteArray();
   }
 
-  /** Throws IllegalArgumentException if the pipeline has no environment. */
+  /** Returns the pipeline. Throws IllegalArgumentException if it has no environment. */
   public SubmittedPipeline pipeline() {
     return new SubmittedPipeline(pipeline, defaultEnvironment());
   }
 
-  /** Throws IllegalArgumentException, naming a flag that is unknown or has a bad value. */
+  /**
+   * Parses the job's flags. Throws IllegalArgumentException, naming a flag that is unknown or has a
+   * bad value.
+   */
   public JobSettings settings() {
     return PortableFlags.toSettings(flags);
   }
