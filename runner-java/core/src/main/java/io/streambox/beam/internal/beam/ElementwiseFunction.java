@@ -22,8 +22,8 @@ public record ElementwiseFunction(Kind kind, ProcessFunction<?, ?> function) {
   }
 
   /**
-   * Returns null for any other DoFn, or if this release of Beam lays the transforms out
-   * differently.
+   * Returns the function in a DoFn of one of those four transforms. Returns null for any other
+   * DoFn, or if this release of Beam has changed the transforms' private fields.
    */
   public static @Nullable ElementwiseFunction find(DoFn<?, ?> doFn) {
     ElementwiseFunction map = inside(doFn, MapElements.class, "fn", Kind.MAP);

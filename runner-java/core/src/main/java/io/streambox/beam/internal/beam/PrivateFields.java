@@ -9,15 +9,16 @@ public final class PrivateFields {
   private PrivateFields() {}
 
   /**
-   * Returns null if the object's class declares no such field. The caller should then take its
-   * general path.
+   * Returns the value of a field, or null if the object's class declares no such field or it cannot
+   * be read. The caller should then do without its fast path.
    */
   public static @Nullable Object read(Object object, String name) {
     return read(object, object.getClass(), name);
   }
 
   /**
-   * As {@link #read(Object, String)}, for a field that the superclass {@code declarer} declares.
+   * Returns the value of a field that the class {@code declarer} declares, or null if there is no
+   * such field or it cannot be read.
    */
   public static @Nullable Object read(Object object, Class<?> declarer, String name) {
     try {

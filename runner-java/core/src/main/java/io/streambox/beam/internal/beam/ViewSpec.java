@@ -25,9 +25,7 @@ public final class ViewSpec {
     this.proto = proto;
   }
 
-  /**
-   * Deserializes a new copy of the ViewFn. Only a Java DoFn's side input has one that can be read.
-   */
+  /** Deserializes a new copy of the ViewFn. Requires that the side input is a Java DoFn's. */
   @SuppressWarnings("unchecked")
   public ViewFn<Object, ?> newViewFn() {
     try {

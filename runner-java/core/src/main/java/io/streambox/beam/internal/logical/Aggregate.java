@@ -6,7 +6,8 @@ import org.jspecify.annotations.Nullable;
 /**
  * A Combine.perKey.
  *
- * @param panes the input's pane policy, unless a rule has changed it for this operator
+ * @param strategy how the aggregate is computed, which the optimizer chooses
+ * @param panes the input's pane policy, unless an optimizer rule has changed it for this operator
  */
 public record Aggregate(
     String name, Combiner combiner, Strategy strategy, PanePolicy panes, Edge input, Edge output)
@@ -24,6 +25,7 @@ public record Aggregate(
   /**
    * The user's CombineFn.
    *
+   * @param portableFn the function in the form in which an SDK harness runs it
    * @param javaFn the function as a Java object, or null if it is another SDK's
    * @param builtIn the engine's equivalent of the function, or null if it has none
    * @param splitBySdk whether the pipeline's SDK has already split the combine into its phases
@@ -43,7 +45,10 @@ public record Aggregate(
     return new Aggregate(name, combiner, strategy, other, input, output);
   }
 
-  /** Returns the keyed accumulators, which are what the aggregate stores unless it is native. */
+  /**
+   * Returns an edge of KVs of a key and an accumulator. The aggregate stores those KVs unless it is
+   * native.
+   */
   public Edge accumulators() {
     ElementType type = ElementType.kv(input.type().key(), combiner.accumulatorType());
     return input.derive("accumulators of " + output.id(), type);

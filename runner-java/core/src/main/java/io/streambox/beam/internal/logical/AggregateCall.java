@@ -8,7 +8,8 @@ import org.jspecify.annotations.Nullable;
 /**
  * An aggregate function applied to one field of a row.
  *
- * @param field null if the function ignores its argument, as a count does
+ * @param field the function's argument, or null if the function ignores its argument, as a count
+ *     does
  */
 public record AggregateCall(AggregateFunction function, @Nullable Leaf field) {
   /** Returns the type of the field that the call adds to the output. */
@@ -19,7 +20,9 @@ public record AggregateCall(AggregateFunction function, @Nullable Leaf field) {
     return function.results().equals(WordCodec.LONG) ? RowSchema.Type.INT64 : RowSchema.Type.INT32;
   }
 
-  /** Returns whether the engine, which aggregates 64-bit words, must narrow the result. */
+  /**
+   * Returns whether the engine, which aggregates 64-bit words, must narrow the result to 32 bits.
+   */
   public boolean narrowsResult() {
     return resultType() == RowSchema.Type.INT32;
   }

@@ -7,11 +7,12 @@ import io.streambox.beam.internal.proto.Grouping;
 
 /**
  * An aggregate function that the engine computes. Planning knows a function only through this
- * record, so a new one needs nothing but an entry in the adapter's {@code BuiltInAggregates}.
+ * record, so a new one needs nothing but an entry in {@code BuiltInAggregates}.
  *
  * @param name what EXPLAIN calls the function
  * @param storedName what a {@link StateFormat} calls the function, which must never change
  * @param spec the fields of the engine's grouping that select the function
+ * @param argument what the function takes when it is applied to a field of a row
  * @param inputs turns an input into the word that the engine takes
  * @param results turns the engine's result into what the CombineFn would have returned
  */
@@ -38,8 +39,8 @@ public record AggregateFunction(
     /** The field has the type of the result. */
     SAME_AS_RESULT,
     /**
-     * The field is any number, and is converted to a double. Beside other functions it takes two
-     * columns: the number and a count of 1.
+     * The field is any number, and is converted to a double. In a grouping that computes several
+     * functions, this function takes two columns: the number and a count of 1.
      */
     COUNTED_DOUBLE
   }

@@ -13,9 +13,11 @@ import org.jspecify.annotations.Nullable;
  * @param java the DoFn as a Java object, or null if it is another SDK's
  * @param payload the ParDo as a harness knows it. It is null for the runner's own DoFns, which are
  *     always compiled because a harness may not have the runner's classes.
- * @param state null unless the DoFn has state or timers, or takes its input in order of time
- * @param restrictions null unless the DoFn is splittable
- * @param microseconds null unless the input's timestamps have microseconds that must be kept
+ * @param state the DoFn's state and timers. It is null unless the DoFn has some, or takes its input
+ *     in order of time
+ * @param restrictions describes the DoFn's restrictions, and is null unless the DoFn is splittable
+ * @param microseconds the functions that carry microseconds through the engine. It is null unless
+ *     the input's timestamps have microseconds that must be kept
  */
 public record DoFnSpec(
     Environment environment,
@@ -27,6 +29,7 @@ public record DoFnSpec(
   /**
    * A Java DoFn, with what Beam serialises beside it.
    *
+   * @param schemas converts an element to the types of the DoFn's schema parameters
    * @param views the side inputs that the DoFn takes as parameters, by their ids
    * @param replacesPayload whether the DoFn differs from the one that is serialised in the payload
    */

@@ -15,7 +15,7 @@ import org.jspecify.annotations.Nullable;
  * pipeline, or one that planning has added. Edges are identified by their ids.
  *
  * @param name the PCollection's name, for messages and for naming the nodes that hold its elements
- * @param coderEnvironment an environment that can run the coder, if that is foreign to Java
+ * @param coderEnvironment an environment that can run the coder, if the coder is foreign to Java
  */
 public record Edge(
     String id,
@@ -41,7 +41,10 @@ public record Edge(
     return windowing.panes();
   }
 
-  /** Returns whether each window has one pane, which holds all that came before it closed. */
+  /**
+   * Returns whether each window has one pane, with every element that arrived before the window
+   * closed.
+   */
   public boolean firesOnce() {
     PanePolicy panes = panes();
     return panes.trigger().getKind() == Trigger.Kind.NEVER

@@ -21,8 +21,9 @@ import org.apache.beam.sdk.values.KV;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The type of an edge's elements, given by the coder that defines which value must come back after
- * an element has been stored or sent. A codec may be any faster way to that same value.
+ * The type of an edge's elements, which their coder defines. An element that is stored or sent must
+ * come back as the value that the coder would decode. The runner may use a faster encoding, called
+ * a codec, that gives the same value.
  *
  * @param components the types of the coder's parts, such as a KV's key and value
  * @param coder the coder that Java uses. It reads the foreign parts of a value as byte arrays.
@@ -133,7 +134,7 @@ public record ElementType(
 
   /**
    * Returns the wire type: this type with a length before every part whose end the engine could not
-   * otherwise find. Elements cross the Fn API in this encoding. Keys are in it on every path, so
+   * otherwise find. Elements cross the Fn API in this encoding. Keys always use this encoding, so
    * that compiled steps and harnesses group them alike.
    */
   public ElementType wire() {

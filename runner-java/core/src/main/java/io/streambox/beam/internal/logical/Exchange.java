@@ -7,7 +7,8 @@ import org.jspecify.annotations.Nullable;
  * A Reshuffle or a Redistribute. On one machine it only ends the stage, so that the engine can
  * share the elements among the threads. On a cluster it also moves them between subtasks.
  *
- * @param microseconds null unless the elements' timestamps have microseconds that must be kept
+ * @param microseconds the functions that carry microseconds through the engine. It is null unless
+ *     the elements' timestamps have microseconds that must be kept
  * @param expansion Beam's own implementation, which groups by key. It is empty unless the keys are
  *     {@link Keys#CHOSEN_BY_USER}.
  */
@@ -27,6 +28,8 @@ public record Exchange(
     NOT_ROUTED,
     /** Each element has been given a random key, only so that it can be moved. */
     RANDOM,
+
+    /** The elements are KVs whose keys the user chose, and are routed by those keys. */
     CHOSEN_BY_USER
   }
 

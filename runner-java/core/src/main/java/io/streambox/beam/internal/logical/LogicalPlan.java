@@ -9,12 +9,12 @@ import java.util.stream.Stream;
 /**
  * A whole pipeline, as operators and the edges between them.
  *
- * @param operators each comes after the operators that make its inputs and side inputs. The
- *     engine's nodes are numbered in this order.
+ * @param operators the plan's operators, each of which comes after the operators that make its
+ *     inputs and side inputs. The engine's nodes are numbered in this order.
  */
 public record LogicalPlan(List<Operator> operators, Properties properties) {
   /**
-   * Facts about the pipeline that belong to no single operator. Rules do not change them.
+   * Facts about the pipeline that belong to no single operator. The optimizer does not change them.
    *
    * @param defaultEnvironment the environment of the transforms that name none
    * @param usesHarness whether any transform's environment runs in an SDK harness
@@ -47,7 +47,7 @@ public record LogicalPlan(List<Operator> operators, Properties properties) {
     return new LogicalPlan(replaced, properties);
   }
 
-  /** Does the same as {@link #replace}, for a rule that gives one operator for each. */
+  /** Returns a plan in which {@code rule} replaces each operator of this type by one operator. */
   public <T extends Operator> LogicalPlan map(Class<T> type, Function<T, Operator> rule) {
     return replace(type, operator -> List.of(rule.apply(operator)));
   }

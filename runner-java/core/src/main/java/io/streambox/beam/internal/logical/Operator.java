@@ -2,7 +2,7 @@ package io.streambox.beam.internal.logical;
 
 import java.util.List;
 
-/** A node of the logical plan. Every operator is an immutable record. */
+/** One operation of the logical plan. Every operator is an immutable record. */
 public sealed interface Operator
     permits Operator.Unary, Stateful, Union, UserFn, HarnessStep, RowTransform, RowOperator {
   /** Returns the unique name of the transform that the operator stands for, or is a part of. */

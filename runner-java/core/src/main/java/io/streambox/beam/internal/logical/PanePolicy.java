@@ -10,6 +10,8 @@ import io.streambox.beam.internal.proto.TriggeredGrouping;
  * @param firesOnlyOnTime whether the trigger waits for the end of the window and has neither early
  *     nor late firings
  * @param allowedLateness in milliseconds, and at most {@link EventTime#FOREVER}
+ * @param accumulates whether a pane also holds the elements of the window's earlier panes
+ * @param outputTime how a pane's timestamp is chosen, as Beam's TimestampCombiner says
  * @param emitsEmptyOnTimePane whether the on-time pane is emitted even if it has no new element
  * @param emitsEmptyLastPane whether a pane is emitted as the window expires, even if it is empty
  */

@@ -42,7 +42,10 @@ public sealed interface RowOperator extends Operator {
     }
   }
 
-  /** Keeps the rows whose field passes the test. Lowering fills in the test's column. */
+  /**
+   * Keeps the rows whose field passes the test. The test's column is left unset here, and is set
+   * from {@code field} when the plan is lowered.
+   */
   record Filter(String name, Leaf field, RowTest test, Edge input, Edge output)
       implements UnaryRows {}
 
@@ -62,7 +65,7 @@ public sealed interface RowOperator extends Operator {
   /** Assigns the output's windows, which are global, fixed, sliding or sessions. */
   record AssignWindows(String name, Edge input, Edge output) implements UnaryRows {}
 
-  /** Flattens inputs that are all in the engine. */
+  /** A Flatten whose inputs are all rows in the engine. */
   record UnionAll(String name, List<Edge> inputs, Edge output) implements RowOperator {
     @Override
     public List<Edge> outputs() {

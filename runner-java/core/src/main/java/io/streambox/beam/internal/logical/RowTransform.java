@@ -4,7 +4,8 @@ import java.util.List;
 
 /**
  * A transform that has two equivalent forms: an operator on rows, which the engine may be able to
- * run, and the transform's own expansion, which can always be run. A rule chooses between them.
+ * run, and the transform's own expansion, which can always be run. The optimizer chooses between
+ * them.
  */
 public record RowTransform(RowOperator operator, List<Operator> expansion) implements Operator {
   public RowTransform {

@@ -12,7 +12,8 @@ import java.util.TreeSet;
  * snapshot stores the description beside the state, and a restore is refused if any property
  * differs. So the texts must not depend on a run, and must not change between releases.
  *
- * @param properties each property's values. It has several if several edges feed one node.
+ * @param properties each property's values. A property has several values if several edges feed one
+ *     node.
  */
 public record StateFormat(Map<String, Set<String>> properties) {
   public static final StateFormat EMPTY = new StateFormat(Map.of());
@@ -26,7 +27,10 @@ public record StateFormat(Map<String, Set<String>> properties) {
   /** The operation of a triggered grouping that has the host merge a CombineFn's accumulators. */
   public static final String ACCUMULATORS = "ACCUMULATORS";
 
-  /** Follows the description of a coder whose values are stored in their wire encoding. */
+  /**
+   * The suffix that is added to the description of a coder whose values are stored in their wire
+   * encoding.
+   */
   public static final String WIRE_ENCODED = " for a harness";
 
   static final String CODER = "coder";
@@ -42,7 +46,8 @@ public record StateFormat(Map<String, Set<String>> properties) {
   /**
    * Returns the format of the stored elements of an edge.
    *
-   * @param encoding how the elements are stored, if not simply as their coder gives them back
+   * @param encoding a suffix for the coder's description that names a special encoding, such as
+   *     {@link #WIRE_ENCODED}. It is empty for the default encoding.
    */
   public static StateFormat ofElements(Edge elements, String encoding) {
     return of(CODER, TypeDescriptions.of(elements.type().coder()) + encoding)

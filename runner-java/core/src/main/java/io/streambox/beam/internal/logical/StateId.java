@@ -3,8 +3,9 @@ package io.streambox.beam.internal.logical;
 import java.util.Locale;
 
 /**
- * The name by which a snapshot, and Flink's operator uid, know some state. These names are stored,
- * so they must never depend on a run, on a release or on the rules that were applied.
+ * The name that identifies some state, both in a snapshot and in the uid of a Flink operator. These
+ * names are stored, so they must never depend on a run, on a release or on the optimizer rules that
+ * were applied.
  *
  * @param step the unique name of the transform that owns the state
  * @param role which of that transform's kinds of state this is

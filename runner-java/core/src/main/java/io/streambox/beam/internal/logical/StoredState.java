@@ -8,8 +8,9 @@ import java.util.Map;
 import java.util.Set;
 
 /**
- * What planning knows of the snapshot that a job will be restored from. A rule asks this before it
- * changes how an operator's state is stored, so that a better plan never refuses an old snapshot.
+ * What planning knows of the snapshot that a job will be restored from. An optimizer rule consults
+ * this object before it changes how an operator's state is stored, so that the optimized job can
+ * still restore an old snapshot.
  */
 public final class StoredState {
   /** For a job that starts from nothing, which leaves planning free to choose every format. */
@@ -17,7 +18,8 @@ public final class StoredState {
 
   /**
    * For a job that may be restored, now or later, from a snapshot which planning cannot see. Every
-   * operator then gets the format that the first release gave it, so that any such snapshot fits.
+   * operator then gets the format that StreamBox's first release gave it, so that any such snapshot
+   * fits.
    */
   public static final StoredState ORIGINAL_FORMATS = new StoredState(List.of(), false);
 
@@ -33,12 +35,18 @@ public final class StoredState {
     }
   }
 
-  /** For a job whose snapshots planning can always see. These are its snapshot's parts. */
+  /**
+   * Describes the snapshot that has these parts, for a job whose snapshots planning can always
+   * read.
+   */
   public static StoredState of(List<Stored.Manifest.Part> parts) {
     return new StoredState(parts, true);
   }
 
-  /** Returns whether state that is not in the snapshot may get a better format than it used to. */
+  /**
+   * Returns whether state that is not in the snapshot may get a format that StreamBox's first
+   * release did not use.
+   */
   public boolean allowsNewFormats() {
     return allowsNewFormats;
   }
@@ -70,7 +78,10 @@ public final class StoredState {
     return !coder.isEmpty() && !coder.contains(StateFormat.WIRE_ENCODED);
   }
 
-  /** Returns the empty string if the snapshot has no such node, or the node no such property. */
+  /**
+   * Returns a property of a node's stored state format, or the empty string if the snapshot has no
+   * such node or property.
+   */
   private String property(String step, String role, String property) {
     Stored.Manifest.Part part = partsByStepAndRole.get(List.of(step, role));
     return part == null ? "" : part.getStateSchemaOrDefault(property, "");

@@ -30,7 +30,7 @@ public record UserFn(
     STABLE_INPUT_AND_SIDE_INPUTS,
     /** No snapshot may hold its outputs in a queue, so the job's snapshots must be aligned. */
     ALIGNED_SNAPSHOTS,
-    /** It blocks on each element for a set time, so all elements must be processed at once. */
+    /** It blocks on each element for a set time, so the elements must be processed concurrently. */
     THREAD_FOR_EACH_ELEMENT
   }
 

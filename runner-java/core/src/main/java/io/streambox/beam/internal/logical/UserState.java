@@ -8,14 +8,15 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * The state variables and timers of a stateful DoFn. Both lists are sorted by id, and the engine
- * knows a variable or a timer family by its index there.
+ * knows a variable or a timer family by its index in its list.
  *
  * @param expiryFamily the timer family that stands for {@code @OnWindowExpiration}, or empty
  * @param sortsByTime whether the DoFn requires its input in order of time
  * @param expiryMayBeLate whether {@code @OnWindowExpiration} holds the watermark only at a window's
- *     expiry. Otherwise it holds it at the window's end, so that its output is on time.
- * @param packedElements set if the variables' byte arrays are the encoded elements of this edge,
- *     and so cannot be restored once that edge's coder has changed
+ *     expiry. Otherwise the watermark is held at the window's end, so that the method's output is
+ *     on time.
+ * @param packedElements the edge whose encoded elements the variables hold as byte arrays, or null
+ *     if there is none. Such state cannot be restored once that edge's coder has changed.
  */
 public record UserState(
     List<Variable> variables,

@@ -11,7 +11,8 @@ import org.jspecify.annotations.Nullable;
  * @param strategyId the id by which a harness knows the strategy
  * @param fn the WindowFn, which is a {@link ForeignWindowFn} if only another SDK can run it
  * @param windowType the type of the windows
- * @param mergeFn the function that merges the windows, or null unless they have yet to be merged
+ * @param mergeFn the function that merges the windows, or null if the windows never merge or have
+ *     been merged already
  */
 public record WindowSpec(
     String strategyId,

@@ -21,7 +21,10 @@ import org.apache.beam.sdk.transforms.Combine.CombineFn;
 
 /** Lowers a combine: to a native aggregate, or to its CombineFn's steps around a grouping. */
 final class AggregateLowering {
+  /** What EXPLAIN says of the step that merges the accumulators of a window that has fired. */
   private static final String MERGES = "merges accumulators";
+
+  /** What EXPLAIN says of the step that merges accumulators before their window fires. */
   private static final String MERGES_EARLY = "merges an open window's accumulators";
 
   private final Aggregate aggregate;
@@ -113,6 +116,7 @@ final class AggregateLowering {
         aggregate.outputs());
   }
 
+  /** Returns what copies the mutable objects that a lifted combine keeps between elements. */
   private FoldCopiers copiers() {
     return FoldCopiers.of(
         (KvCoder<?, ?>) aggregate.input().type().coder(),
@@ -166,7 +170,10 @@ final class AggregateLowering {
     return isLifted() ? "lifted" : "not lifted, since the windowing needs each element";
   }
 
-  /** A triggered grouping asks the host to merge an open window's accumulators once it has many. */
+  /**
+   * Adds the stage that merges an open window's accumulators, which a triggered grouping requests
+   * once it has many. {@code addStep} adds the step from the requests to their results.
+   */
   private void addEarlyMerging(GroupingNode grouping, BiConsumer<Edge, Edge> addStep) {
     if (grouping.isTriggered()) {
       ElementType type = combiner.accumulatorType();

@@ -30,9 +30,10 @@ final class CompiledParDo extends ParDoLowering {
 
   @Override
   void addSteps() {
-    StepFactory direct = sideInputs.isEmpty() ? LibraryFunction.stepFor(java.doFn()) : null;
-    if (direct != null) {
-      addLastStep("function called directly", encodings -> direct, parDo.input());
+    // The function in a library transform, such as MapElements, is called without its DoFn.
+    StepFactory directCall = sideInputs.isEmpty() ? LibraryFunction.stepFor(java.doFn()) : null;
+    if (directCall != null) {
+      addLastStep("function called directly", encodings -> directCall, parDo.input());
       return;
     }
     ParDoStep steps =

@@ -17,9 +17,10 @@ import java.util.stream.Stream;
 /**
  * How the rows of each node are encoded.
  *
- * <p>A key is always in its wire encoding, so that every path groups alike. A value is in its wire
- * encoding only where it has to be: if a harness writes or reads the node's rows, or if the
- * snapshot to be restored has them so. Any other value uses the quickest codec for its coder.
+ * <p>A key is always in its wire encoding, so that compiled steps and harnesses group keys alike. A
+ * value is in its wire encoding only where it has to be: if a harness writes or reads the node's
+ * rows, or if the snapshot to be restored has the values in that encoding. Any other value uses the
+ * quickest codec for its coder.
  */
 final class Encodings {
   private final Set<EngineNode> wireEncoded;
@@ -28,15 +29,19 @@ final class Encodings {
     this.wireEncoded = wireEncoded;
   }
 
-  /** {@code pipelineUsesHarness} says whether any transform's environment is a harness. */
+  /**
+   * Chooses the nodes whose values are wire-encoded. {@code pipelineUsesHarness} says whether any
+   * transform's environment is a harness.
+   */
   static Encodings choose(PhysicalGraph graph, StoredState stored, boolean pipelineUsesHarness) {
     Set<EngineNode> wireEncoded = new HashSet<>();
     for (EngineNode node : graph.nodes()) {
-      // In the original format, a single harness makes every value of the job wire-encoded.
-      // Side inputs keep that format, because a harness that is added later reads them directly.
-      boolean followsJob = !stored.allowsNewFormats() || node.spec.hasView();
+      // In the format of StreamBox's first release, a single harness makes every value of the job
+      // wire-encoded. Side inputs keep that format, because a harness that is added later reads
+      // them directly.
+      boolean usesOriginalFormat = !stored.allowsNewFormats() || node.spec.hasView();
       if (stored.isWireEncoded(node.name(), node.storedRole)
-          || (pipelineUsesHarness && followsJob)) {
+          || (pipelineUsesHarness && usesOriginalFormat)) {
         wireEncoded.add(node);
       }
     }
@@ -78,11 +83,15 @@ final class Encodings {
         isWireEncoded(rows) ? Codecs.forKey(value.wire().coder()) : Codecs.forValue(value.coder()));
   }
 
-  /** Does the same for values in a layout that the engine computes on, which has its own codec. */
+  /**
+   * Returns how a compiled step writes or reads the rows, with {@code values} as the codec of their
+   * values. This is for values that the engine computes on, whose layout it dictates.
+   */
   RowFormat formatOf(RowChannel rows, Codec values) {
     ElementType key = rows.keyType();
     WindowSpec windowing = rows.data().windowing();
-    boolean namesWindows =
+    // Rows either carry their encoded windows, or leave them to be computed from their timestamps.
+    boolean carriesWindows =
         switch (rows.use()) {
           case COMPUTED -> false;
           case QUEUE -> isWireEncoded(rows);
@@ -91,7 +100,7 @@ final class Encodings {
     return new RowFormat(
         key == null ? null : Codecs.forKey(key.wire().coder()),
         values,
-        new SpanCodec(windowing.fn().windowCoder(), namesWindows ? null : windowing.assigner()));
+        new SpanCodec(windowing.fn().windowCoder(), carriesWindows ? null : windowing.assigner()));
   }
 
   /** Returns the part of a node's state format that describes these rows. */

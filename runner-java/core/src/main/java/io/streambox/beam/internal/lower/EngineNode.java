@@ -30,7 +30,10 @@ final class EngineNode {
   /** What EXPLAIN lists under the node. */
   final List<Placement> placements = new ArrayList<>();
 
-  /** The order that the node's stage can keep, if a stateful stage downstream needs an order. */
+  /**
+   * The order that the node's stage is made to keep if a stateful stage downstream needs its input
+   * in order. It is null if the stage has no order to keep.
+   */
   Stage.@Nullable Order orderOnDemand;
 
   /** The numbering of the state variables and timers, if this is a stateful DoFn's node. */
@@ -62,10 +65,12 @@ final class EngineNode {
     formats.add(format);
   }
 
-  /** Makes this node take the results of a node that keeps rows, and stores them as that does. */
-  void readResultsOf(EngineNode keeper) {
-    spec.addInputs(Output.newBuilder().setNode(keeper.id));
-    declareStateFormatLazily(keeper::format);
+  /**
+   * Makes this node read the results of {@code producer}, and gives it that node's state format.
+   */
+  void readResultsOf(EngineNode producer) {
+    spec.addInputs(Output.newBuilder().setNode(producer.id));
+    declareStateFormatLazily(producer::format);
   }
 
   /** Returns the output of {@code writer} that leads to this node. Its port is this node's id. */

@@ -27,7 +27,10 @@ import org.apache.beam.sdk.transforms.windowing.Sessions;
  * and window, and may send the host requests to merge windows or accumulators.
  */
 final class GroupingNode {
-  /** Accumulators pile up in a window longer than this, so they are merged while it is open. */
+  /**
+   * Accumulators pile up in a long window. If a stream's windows are longer than this, the
+   * accumulators are merged while their window is open.
+   */
   private static final long MAX_UNMERGED_WINDOW_MILLIS = 10_000;
 
   /**
@@ -89,7 +92,10 @@ final class GroupingNode {
     return grouping;
   }
 
-  /** In a stream, the stage before the grouping makes an accumulator for each key and bundle. */
+  /**
+   * Returns whether the input is a stream whose windows may be long. Accumulators pile up in those,
+   * since the stage before the grouping makes one for each key in each Beam bundle.
+   */
   private static boolean staysOpenForLong(Edge input) {
     WindowAssigner assigner = input.windowing().assigner();
     return !input.bounded() && (assigner == null || assigner.size() > MAX_UNMERGED_WINDOW_MILLIS);
@@ -164,7 +170,10 @@ final class GroupingNode {
         : TriggeredGrouping.Merging.BY_HOST;
   }
 
-  /** Leaves out the trigger's counts and delays, which may change without changing its state. */
+  /**
+   * Describes a trigger for the state format. This leaves out the trigger's counts and delays,
+   * which may change without changing its state.
+   */
   private static String shapeOf(Trigger trigger) {
     return trigger.getKind().name()
         + (trigger.getPartsCount() == 0
@@ -192,6 +201,8 @@ final class GroupingNode {
    * and the values to merge, and its result is a KV with the same number.
    *
    * @param input the grouping's input
+   * @param valueType the type of each value in a request
+   * @param resultType the type of a result's value
    * @param addStep adds the step that turns the edge of the requests into that of the results
    */
   void addMergeStage(
@@ -223,8 +234,8 @@ final class GroupingNode {
   private void addWindowMerging(Edge input, SdkFunction mergeFn) {
     ElementType window = input.windowing().windowType().wireWindow();
     ElementType windows = ElementType.iterable(window);
-    // As Beam's model has it: the windows that stay, and each new window with those that it
-    // replaces.
+    // Beam's model defines the result: the windows that did not merge, and each new window with
+    // those that it replaces.
     ElementType result =
         ElementType.kv(windows, ElementType.iterable(ElementType.kv(window, windows)));
     addMergeStage(

@@ -47,7 +47,10 @@ final class HarnessParDo extends ParDoLowering {
     }
   }
 
-  /** Returns the elements as they start a stage that can read the side inputs. */
+  /**
+   * Queues the elements for a new stage that can read the side inputs, and returns that stage's
+   * input edge.
+   */
   private Edge startReadingStage(String stageName, Edge input) {
     return graph.enqueue(
         stageName,
@@ -56,7 +59,10 @@ final class HarnessParDo extends ParDoLowering {
         whenSideInputsAreReady(stageName, input));
   }
 
-  /** Does the same, with each element's timestamp carried beside it in microseconds. */
+  /**
+   * Starts a stage that can read the side inputs, and returns its elements. Each element's
+   * timestamp passes through the queue beside it, in microseconds.
+   */
   private Edge startReadingStage(MicrosecondFns microseconds, Edge input) {
     Edge pairs = graph.newEdge(input, MicrosecondFns.pairsOf(input));
     lowering.addToHarness(
@@ -76,8 +82,8 @@ final class HarnessParDo extends ParDoLowering {
     if (recovery.folder() == null && recovery.savepoint() == null) {
       return restored;
     }
-    // A snapshot may hold waiting elements that have no timestamp beside them, as when no step read
-    // timestamps at the time. They are restored to a stage that has no other input.
+    // A snapshot may hold queued elements without their microseconds, for example if no step read
+    // timestamps when it was taken. They are restored to a stage that has no other input.
     Edge fromSnapshot = startReadingStage(name, flatten(input, List.of()));
     return flatten(input, List.of(restored, fromSnapshot));
   }
@@ -88,7 +94,7 @@ final class HarnessParDo extends ParDoLowering {
     return output;
   }
 
-  /** Holds the elements until a checkpoint has both them and the side inputs that they read. */
+  /** Holds the elements until both they and the side inputs that they read are in a checkpoint. */
   private Edge afterCheckpoint(Edge input) {
     Edge ready = sideInputs.isEmpty() ? input : startReadingStage(name + "/AwaitSideInputs", input);
     return graph.enqueue(

@@ -32,7 +32,7 @@ import java.util.Set;
  * Turns a finished {@link PhysicalGraph} into the engine's plan and the stages. It is used once.
  */
 final class JobAssembler {
-  /** The input of a stage is not emitted to any of the engine's ports. */
+  /** The port number for a stage's input, which is not emitted to any of the engine's ports. */
   private static final int NO_PORT = -1;
 
   private final PhysicalGraph graph;
@@ -109,7 +109,10 @@ final class JobAssembler {
         .build();
   }
 
-  /** Lists a stage's steps under its node, and makes that node an input of those they write to. */
+  /**
+   * Lists a stage's steps under its node, and makes that node an input of each node that the steps
+   * write to.
+   */
   private void attachSteps(PhysicalGraph.Root root, boolean inHarness) {
     for (PhysicalGraph.Step step : graph.stepsOf(root)) {
       root.node().placements.add(inHarness ? step.placement().inHarness() : step.placement());
@@ -155,7 +158,10 @@ final class JobAssembler {
         enginePort);
   }
 
-  /** A harness gets each task as one bundle, so {@code --maxBundleSize} must limit the tasks. */
+  /**
+   * Limits the rows of the node's tasks to {@code --maxBundleSize}, because a harness gets each
+   * task as one Beam bundle.
+   */
   private void limitBundles(Node.Builder node) {
     // A stage that already has a limit takes one row at a time, which no flag can lower.
     if (node.hasStage()

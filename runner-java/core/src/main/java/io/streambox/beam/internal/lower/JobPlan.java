@@ -19,8 +19,8 @@ import java.util.stream.Collectors;
  * A planned job: what the engine runs, and the stages that the host runs for it.
  *
  * @param resources what must be closed once the job's threads have stopped
- * @param temporaryFolders the folders of the file sinks, to be removed once the job has ended for
- *     good
+ * @param temporaryFolders the folders of the file sinks, to be removed once the job has ended and
+ *     will not be resumed
  * @param stepNames the name of each step, by step id
  * @param placements the lines that EXPLAIN prints under each node
  * @param layouts the numbering of each stateful DoFn's state and timers, by node

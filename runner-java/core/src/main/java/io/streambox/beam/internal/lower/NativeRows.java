@@ -74,14 +74,19 @@ final class NativeRows {
         node);
     OpenBranch branch =
         OpenBranch.startRowPlan(node, RowPlan.newBuilder().setValues(Leaf.describe(written)));
-    // The fields that were not written are never read, but must keep their places.
+    // The fields that were not written are never read, but need placeholders, since columns are
+    // found by field index.
     List<RowColumn> columns =
         new ArrayList<>(Collections.nCopies(edge.fields().size(), OpenBranch.constant(0)));
     written.forEach(leaf -> columns.set(leaf.index(), branch.columns().get(written.indexOf(leaf))));
     return List.of(branch.withColumns(columns));
   }
 
-  /** Ends each of an edge's branches at a later node, which gets rows of this key and value. */
+  /**
+   * Ends each of an edge's {@code open} branches at the node {@code target}. That node gets rows
+   * whose key is the fields {@code key}, and whose value is the columns that {@code valueOf}
+   * returns for the branch.
+   */
   void write(
       Edge edge,
       List<OpenBranch> open,
@@ -121,7 +126,10 @@ final class NativeRows {
         node, encodings -> RowInput.of(encodings.formatOf(packedRows(node, edge), codec)), edge);
   }
 
-  /** No harness sees packed rows, so they can leave their windows for the engine to assign. */
+  /**
+   * Returns the channel for an edge's packed rows. No harness sees those, so they need not carry
+   * windows that the engine can assign.
+   */
   private static RowChannel packedRows(EngineNode node, Edge edge) {
     return new RowChannel(node, edge, RowChannel.Form.ELEMENTS, RowChannel.Use.COMPUTED);
   }

@@ -22,9 +22,12 @@ import org.apache.beam.sdk.transforms.windowing.WindowFn;
  * A branch of a node's row plan that does not yet end at another node. It is one way by which rows
  * reach an edge without leaving the engine. No field is copied until the branch is given an end.
  *
+ * @param node the node that runs the branch
  * @param addToPlan adds the branch to the node's row plan, once the branch has an end
+ * @param branch the filters, look-ups and window assignment so far
  * @param columns where the branch finds each {@link Leaf} of the edge's schema
- * @param parts how many parts a row has so far: its value, its key, and one for each look-up
+ * @param parts how many sources of columns there are so far: the row's value, its key, and the
+ *     entry that each look-up finds
  */
 record OpenBranch(
     EngineNode node,
@@ -110,8 +113,8 @@ record OpenBranch(
   }
 
   /**
-   * Returns the index of the field that a column reads, converted or not. A constant, such as the
-   * side of a join, gives a number below 0.
+   * Returns the index of the field that a column reads, converted or not. For a constant column,
+   * such as the one that marks the side of a join, it returns -1 minus the constant.
    */
   int fieldIndexOf(RowColumn column) {
     return column.getConversion() == RowColumn.Conversion.CONSTANT

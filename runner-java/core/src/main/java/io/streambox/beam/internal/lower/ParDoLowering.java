@@ -12,8 +12,9 @@ import java.util.List;
 import java.util.stream.IntStream;
 
 /**
- * Lowers a ParDo. This class has what a ParDo needs of the engine wherever its DoFn runs, and its
- * two subclasses add the steps. A ParDo with side inputs, state or restrictions starts a stage.
+ * Lowers a ParDo. This class adds the engine's nodes, which are the same whether the DoFn is
+ * compiled or in an SDK harness. Its two subclasses add the steps. A ParDo with side inputs, state
+ * or restrictions starts a stage.
  */
 abstract sealed class ParDoLowering permits CompiledParDo, HarnessParDo {
   /**
@@ -56,7 +57,10 @@ abstract sealed class ParDoLowering permits CompiledParDo, HarnessParDo {
     return new StageStart(elements, graph.passThrough(stateId, reason, stage, input, elements));
   }
 
-  /** Starts a compiled stage that reads the side inputs, and hands back what is not ready. */
+  /**
+   * Starts a compiled stage that reads the side inputs, and hands back the elements whose side
+   * inputs are not ready.
+   */
   StageStart startWaitingStage(String stageName, Edge input) {
     return startStage(
         StateId.queue(stageName), "to wait for side inputs", sideInputs.newStage(), input);
@@ -80,7 +84,7 @@ abstract sealed class ParDoLowering permits CompiledParDo, HarnessParDo {
     return ready;
   }
 
-  /** Sends KVs to the node that keeps their state, and returns them as they start its stage. */
+  /** Sends KVs to a new node that keeps their state, and returns the input edge of its stage. */
   Edge startStatefulStage(Edge pairs, UserState state) {
     List<UserState.Variable> variables = state.variables();
     StateRules.Builder rules =
@@ -104,7 +108,8 @@ abstract sealed class ParDoLowering permits CompiledParDo, HarnessParDo {
     EngineNode node = start.rows().node();
     node.layout = state.layout();
     node.placements.add(Placement.inEngine(name, "keeps state and timers"));
-    // Snapshots label the runner's own DoFns by their environment too, though they are compiled.
+    // The state format goes by the DoFn's environment, even for the runner's own DoFns, which are
+    // always compiled.
     boolean inHarness = parDo.fn().environment().usesHarness();
     node.declareStateFormatLazily(
         encodings -> state.format(inHarness).withLateness(pairs.panes().allowedLateness()));

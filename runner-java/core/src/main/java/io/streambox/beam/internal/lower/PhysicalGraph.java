@@ -73,11 +73,15 @@ final class PhysicalGraph {
   private final List<Root> roots = new ArrayList<>();
   private final List<String> stepNames = new ArrayList<>();
 
-  // Both of these maps are keyed by the id of an edge. The second has the ids of roots.
+  // The steps that read each edge, and the ids of the roots whose stages make it. Both maps are
+  // keyed by the id of the edge.
   private final Map<String, List<Step>> readers = new HashMap<>();
   private final Map<String, Set<Integer>> feedingRoots = new HashMap<>();
 
-  /** Where each root's stage runs, by root id, once that is decided. Empty means compiled. */
+  /**
+   * Where each root's stage runs, by root id, once that is decided. An empty Optional means that
+   * the stage is compiled.
+   */
   private final Map<Integer, Optional<Environment>> harnesses = new HashMap<>();
 
   private final StoredState stored;
@@ -126,7 +130,7 @@ final class PhysicalGraph {
    * Sends the elements of {@code input} through a new stage node. They start that node's stage as
    * {@code output}. Returns the channel, through which the stage can also hand elements back.
    *
-   * @param reason completes "writes rows, " in EXPLAIN
+   * @param reason why the node is needed. EXPLAIN prints it after "writes rows, ".
    */
   RowChannel passThrough(
       StateId stateId, String reason, Stage.Builder stage, Edge input, Edge output) {
@@ -144,7 +148,7 @@ final class PhysicalGraph {
     return rows;
   }
 
-  /** Does the same as {@link #passThrough} for a queue, and returns a new edge as its output. */
+  /** Sends the elements through a new queue, and returns the input edge of the stage after it. */
   Edge enqueue(String name, String reason, Stage.Builder stage, Edge input) {
     Edge output = newEdge(input, input.type());
     passThrough(StateId.queue(name), reason, stage, input, output);
@@ -209,10 +213,11 @@ final class PhysicalGraph {
   }
 
   /**
-   * Adds a compiled step that writes to a node in a way of its own. The caller declares what the
-   * rows are in the node's state format.
+   * Adds a compiled step that writes to a node with the given {@code sink}. The caller must add the
+   * encoding of the rows to the node's state format.
    *
-   * @param input what {@link #readableByJava} returned, before {@code node} was added
+   * @param input an edge that {@link #readableByJava} returned. That call may add a queue, so it
+   *     must come before {@code node} is added.
    */
   void addCompiledWrite(
       Placement placement, Function<Encodings, StepFactory> sink, Edge input, EngineNode node) {
@@ -247,21 +252,29 @@ final class PhysicalGraph {
   }
 
   /**
-   * Returns the edge's elements where they can be written to the node with this state. If the
-   * snapshot has that state in Java's encoding, a harness that is new before it must not write it.
+   * Returns an edge with the same elements, from which the node with this state can be written. If
+   * the snapshot has that state in Java's encoding, the writer must be compiled, even if a harness
+   * has since been added upstream.
    */
   Edge writableAsStored(StateId stateId, Edge edge) {
     return stored.isJavaEncoded(stateId) ? readableByJava(stateId.step(), edge) : edge;
   }
 
-  /** Likewise, has Java read a node's results, so that a new harness gets them through a queue. */
+  /**
+   * Makes the stages that read a node's results compiled, if the snapshot has the node's state in
+   * Java's encoding. A harness that has since been added downstream then gets the results through a
+   * queue.
+   */
   void readAsStored(StateId stateId, Edge results) {
     if (stored.isJavaEncoded(stateId)) {
       rootsFeeding(results).forEach(root -> harnesses.put(root, Optional.empty()));
     }
   }
 
-  /** Returns the edge's elements where the compiled step {@code reader} can read them. */
+  /**
+   * Returns an edge with the same elements that the compiled step {@code reader} can read. It is
+   * {@code edge} itself, unless the elements must first leave a harness through a queue.
+   */
   Edge readableByJava(String reader, Edge edge) {
     return readableIn(Optional.empty(), reader, edge);
   }

@@ -22,13 +22,21 @@ record RowChannel(EngineNode node, Edge data, Form form, Use use) {
     GROUPS
   }
 
-  /** What the node does with the rows, which decides whether they must name their windows. */
+  /**
+   * What the node does with the rows, which decides whether they must carry their encoded windows.
+   * Otherwise the windows may be computed from the rows' timestamps.
+   */
   enum Use {
-    /** The node groups the rows or runs a row plan, and can assign standard windows itself. */
+    /**
+     * The node groups the rows or runs a row plan, and can assign fixed, sliding and session
+     * windows.
+     */
     COMPUTED,
-    /** The node only passes the rows on, so they must name their windows if a harness sees them. */
+    /**
+     * The node only passes the rows on, so they must carry their windows if a harness sees them.
+     */
     QUEUE,
-    /** The rows are a side input or a request to merge accumulators, and name their windows. */
+    /** The rows are a side input or a request to merge accumulators, and carry their windows. */
     SERVED,
     /** The rows are a request to merge windows. The engine parses those, in the wire encoding. */
     MERGE_WINDOWS

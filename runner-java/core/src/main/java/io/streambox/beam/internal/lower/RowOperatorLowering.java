@@ -25,7 +25,7 @@ import java.util.function.UnaryOperator;
 import java.util.stream.Stream;
 
 /**
- * Lowers the operators on rows. An operator that looks at each row alone becomes a step of the row
+ * Lowers the operators on rows. An operator that looks at each row alone becomes a part of the row
  * plan of the node that feeds it. An operator that keeps state becomes a node.
  */
 final class RowOperatorLowering {
@@ -142,7 +142,10 @@ final class RowOperatorLowering {
     return columns;
   }
 
-  /** A sum of ints wraps around as it does in Java, while a minimum or maximum is clamped. */
+  /**
+   * Returns the column of a call's result, narrowed to 32 bits if need be. A sum of ints wraps
+   * around as it does in Java, while a minimum or maximum is clamped.
+   */
   private static RowColumn resultOf(AggregateCall call, RowColumn word) {
     if (!call.narrowsResult()) {
       return word;
@@ -198,7 +201,10 @@ final class RowOperatorLowering {
     readTimelines(node, 0, join.output());
   }
 
-  /** The first word of a row that goes to a join is 0 for the left side and 1 for the right. */
+  /**
+   * Returns the branch's columns after a constant that marks the join's side: 0 for the left and 1
+   * for the right.
+   */
   private static List<RowColumn> withSide(int side, OpenBranch branch) {
     return Stream.concat(Stream.of(OpenBranch.constant(side)), branch.columns().stream()).toList();
   }
@@ -222,7 +228,10 @@ final class RowOperatorLowering {
     return node;
   }
 
-  /** The first {@code keyFields} fields of the output are in the key of the node's results. */
+  /**
+   * Adds the node that turns the results of a timeline node into the rows of {@code output}. The
+   * first {@code keyFields} fields of the output are in the key of the node's results.
+   */
   private void readTimelines(EngineNode node, int keyFields, Edge output) {
     List<Leaf> fields = output.fields();
     RowPlan.Builder plan =

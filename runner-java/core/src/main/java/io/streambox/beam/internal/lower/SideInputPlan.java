@@ -19,22 +19,29 @@ import java.util.function.UnaryOperator;
 import org.apache.beam.sdk.values.PCollectionView;
 import org.jspecify.annotations.Nullable;
 
-/** The side inputs of one ParDo, as each of the stages that read or wait for them needs them. */
+/** Describes the side inputs of one ParDo to each stage that reads them or waits for them. */
 final class SideInputPlan {
   static final SideInputPlan NONE = new SideInputPlan(List.of(), Map.of());
 
   /**
    * One side input.
    *
-   * @param retention how long after its end a window of the view may still be needed
-   * @param earliestNeed lets the engine hold back a bundle that cannot be ready, if it can tell
+   * @param view the node that holds the side input
+   * @param retention for how many milliseconds after its end a window of the view may still be
+   *     needed
+   * @param earliestNeed tells the engine the earliest window of the view that a row can need, so
+   *     that it can hold back rows which the stage would only hand back. It is null if that is not
+   *     known.
    */
   private record Use(
       SideInputRef side,
       ViewNodes.ViewNode view,
       long retention,
       @Nullable EarliestNeed earliestNeed) {
-    /** If so the engine holds back all input until the view is ready, and none is handed back. */
+    /**
+     * Returns whether no element can be processed until the whole view, or its first pane, has
+     * arrived. The engine then holds back all input, so that none is handed back.
+     */
     boolean needsWholeView() {
       return side.data().windowing().isGlobal() || (side.data().bounded() && !view.triggered());
     }

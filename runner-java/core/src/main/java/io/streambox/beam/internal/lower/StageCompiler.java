@@ -84,7 +84,10 @@ final class StageCompiler {
         });
   }
 
-  /** A DoFn may give one object to several of its outputs, by itself or as a part of another. */
+  /**
+   * Returns whether the readers of another of the step's outputs may see this output's objects. A
+   * DoFn may give one object to several of its outputs, by itself or as a part of another object.
+   */
   private boolean mayShareObjects(Edge output, PhysicalGraph.Step step) {
     return step.outputs().stream()
         .anyMatch(

@@ -45,9 +45,10 @@ final class ViewNodes {
   }
 
   /**
-   * A bounded view is read only when it is complete, and a triggered view is its input's latest
-   * pane. Beam makes a singleton with a global combine, so each of a singleton's elements is a pane
-   * already. Other elements must be grouped into panes.
+   * Chooses what the node keeps for each window. A bounded view is read only when it is complete,
+   * and a triggered view holds its input's latest pane. Beam makes a singleton with a global
+   * combine, so each of a singleton's elements is a pane already. Other elements must be grouped
+   * into panes.
    */
   private static View.Contents contentsOf(Edge data, boolean singleton) {
     if (data.firesOnce()) {

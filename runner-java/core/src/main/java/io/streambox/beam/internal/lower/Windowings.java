@@ -12,6 +12,8 @@ final class Windowings {
 
   /** Returns the windowing of a node that fires each window once, as the window closes. */
   static Windowing closing(Edge input) {
+    // A stream's window closes once its allowed lateness has passed, or at its end if the trigger
+    // fires only on time. Bounded input has no late data, so its windows stay open until it ends.
     long delay = input.panes().firesOnlyOnTime() ? 0 : input.panes().allowedLateness();
     return withLateness(input, input.bounded() ? EventTime.FOREVER : delay);
   }

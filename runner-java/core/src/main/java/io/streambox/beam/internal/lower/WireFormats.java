@@ -7,7 +7,7 @@ import io.streambox.beam.internal.proto.WireFormat;
 import java.util.List;
 import org.apache.beam.sdk.values.KV;
 
-/** Tells the engine how to find the parts of an element in Beam's wire format. */
+/** Tells the engine how to find the parts of an element in its wire encoding. */
 public final class WireFormats {
   private WireFormats() {}
 

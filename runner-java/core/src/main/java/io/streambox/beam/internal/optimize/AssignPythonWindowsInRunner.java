@@ -8,9 +8,11 @@ import io.streambox.beam.internal.logical.Operator;
 import io.streambox.beam.internal.logical.Window;
 
 /**
- * Takes the assignment of standard windows away from Python, which needs longer to assign a window
- * than to send an element to the runner and read it back. That is done only for elements that are
- * about to be grouped, because only those are sure to be encodable.
+ * Has the runner assign fixed, sliding and session windows in place of Python, which needs longer
+ * to assign a window than to send an element to the runner and read it back. That is done only for
+ * elements that are about to be grouped, because only those are sure to be encodable.
+ *
+ * @param forcesFnApi whether {@code --streamboxStages=fnapi} is set, which turns this rule off
  */
 record AssignPythonWindowsInRunner(boolean forcesFnApi) implements Rule {
   @Override
@@ -31,8 +33,10 @@ record AssignPythonWindowsInRunner(boolean forcesFnApi) implements Rule {
   }
 
   /**
-   * A lifted combine encodes only accumulators, so its inputs are safe only if they are numbers. A
-   * combine that the SDK has split stays in one stage with its windows, as the SDK planned it.
+   * Returns whether the consumer's input is sure to be encodable, and may leave the harness. A
+   * lifted combine encodes only accumulators, so its inputs are sure to be encodable only if they
+   * are numbers. A combine that the SDK has split stays in one stage with its window assignment, as
+   * the SDK planned it.
    */
   private static boolean canEncodeInput(Operator consumer) {
     return consumer instanceof GroupBy

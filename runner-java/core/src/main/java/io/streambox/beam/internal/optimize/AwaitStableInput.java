@@ -9,8 +9,8 @@ import java.util.Set;
 import java.util.concurrent.atomic.AtomicInteger;
 
 /**
- * Holds the input of a DoFn with {@code @RequiresStableInput} until a checkpoint has it. A job that
- * takes no checkpoints has none to wait for.
+ * Holds the input of a DoFn with {@code @RequiresStableInput} until that input is in a checkpoint.
+ * The rule does nothing for a job that takes no checkpoints.
  */
 record AwaitStableInput(boolean takesCheckpoints) implements Rule {
   @Override

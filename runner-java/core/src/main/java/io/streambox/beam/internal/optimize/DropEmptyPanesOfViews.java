@@ -8,9 +8,9 @@ import io.streambox.beam.internal.logical.Operator;
 import io.streambox.beam.internal.logical.PanePolicy;
 
 /**
- * Stops a global combine from emitting empty panes if its result is read only as a side input. A
- * triggered side input is its latest pane, so an empty pane would replace the singleton's value
- * with the CombineFn's identity.
+ * Stops a global combine from emitting empty panes if its result is read only as a side input. The
+ * value of a triggered side input is its latest pane, so an empty pane would replace the
+ * singleton's value with the CombineFn's identity.
  */
 record DropEmptyPanesOfViews() implements Rule {
   @Override

@@ -31,7 +31,10 @@ import org.apache.beam.sdk.transforms.DoFnSchemaInformation;
 
 /**
  * Makes the operators that divide a write's records into files by their size, for {@link
- * PlanFileWrites}. The package {@link io.streambox.beam.internal.files} describes the method.
+ * PlanFileWrites}. The operators encode the records into chunks, give each chunk the number of a
+ * file, collect each file's chunks, and decode them for Beam's writer.
+ *
+ * <p>In this class a shard is Beam's term for the records of one output file.
  *
  * @param environment the environment that is given to the runner's own DoFns
  */
@@ -41,7 +44,9 @@ record FileCutter(Environment environment) {
   /** Java's SDK puts this before the id of a single timer, to make the id of its family. */
   private static final String TIMER_PREFIX = "ts-";
 
-  /** Returns the operators that replace Beam's ParDo that writes a file for each bundle. */
+  /**
+   * Returns the operators that replace Beam's ParDo that writes a file for each of Beam's bundles.
+   */
   List<Operator> replaceBundleWriter(UserFn original, WriteFilesFn fn) {
     String name = original.name();
     String mainTag = original.fn().requireJava().mainOutputTag();
@@ -97,7 +102,10 @@ record FileCutter(Environment environment) {
     return operators;
   }
 
-  /** Returns Beam's ParDo that writes a file for each batch, after operators that recut those. */
+  /**
+   * Returns operators that regroup Beam's batches by size, followed by {@code writer}, which is
+   * Beam's ParDo that writes a file for each batch.
+   */
   List<Operator> recutBatches(UserFn writer, WriteFilesFn fn) {
     Edge batches = writer.input();
     Edge shards = batches.derive("shards", batches.type());
@@ -140,7 +148,10 @@ record FileCutter(Environment environment) {
         new HostStep(name, "unpacks a file's records", new UnpackFile(codecOf(fn)), files, shards));
   }
 
-  /** {@code state} must agree with what the DoFn's annotations declare. */
+  /**
+   * Returns a ParDo of one of the runner's own DoFns. {@code state} must agree with what the DoFn's
+   * annotations declare.
+   */
   private UserFn statefulParDo(
       String name, DoFn<?, ?> doFn, UserState state, Edge input, Edge output) {
     DoFnSpec.JavaDoFn java =

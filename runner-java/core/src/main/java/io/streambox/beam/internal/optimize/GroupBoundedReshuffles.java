@@ -8,8 +8,8 @@ import java.util.List;
 
 /**
  * Replaces a Reshuffle of bounded input by Beam's expansion, which groups, if the user chose the
- * keys. Connectors rely on that to get all of a key's values in one bundle. For example, WriteFiles
- * numbers a window's files by how many it sees together.
+ * keys. Connectors rely on that grouping to get all of a key's values in one Beam bundle. For
+ * example, WriteFiles numbers a window's files by how many it sees together.
  */
 record GroupBoundedReshuffles(boolean onCluster) implements Rule {
   @Override

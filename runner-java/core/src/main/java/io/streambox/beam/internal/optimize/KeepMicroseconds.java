@@ -16,9 +16,9 @@ import java.util.Set;
  * surrounds each Reshuffle with the steps that keep them. Lowering does the same for the queue in
  * front of a ParDo with side inputs.
  *
- * <p>On a cluster the microseconds are cut, as Flink's runner cuts them. Keeping them changes the
- * coder of the queued elements, and a Flink operator could then not be restored from a snapshot
- * that was taken without them.
+ * <p>On a cluster the microseconds are dropped, as Beam's Flink runner drops them. Keeping them
+ * changes the coder of the queued elements, and a Flink operator could then not be restored from a
+ * snapshot that was taken without them.
  */
 record KeepMicroseconds(boolean onCluster) implements Rule {
   @Override

@@ -5,7 +5,7 @@ import io.streambox.beam.internal.logical.LogicalPlan;
 import io.streambox.beam.internal.proto.Trigger;
 
 /**
- * Has a CombineFn fold its inputs in the stage before the grouping, so that fewer rows reach the
+ * Makes a CombineFn fold its inputs in the stage before the grouping, so that fewer rows reach the
  * engine. The grouping stores accumulators either way, so this does not change the state's format.
  */
 record LiftCombines() implements Rule {

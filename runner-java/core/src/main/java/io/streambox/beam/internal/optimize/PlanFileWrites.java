@@ -28,9 +28,9 @@ import org.jspecify.annotations.Nullable;
 record PlanFileWrites(boolean takesCheckpoints) implements Rule {
   @Override
   public LogicalPlan apply(LogicalPlan plan) {
-    LogicalPlan prompt = fireForEachFile(releaseBatchesOnTime(plan));
+    LogicalPlan withoutDelays = fireForEachFile(releaseBatchesOnTime(plan));
     FileCutter cutter = new FileCutter(plan.properties().defaultEnvironment());
-    return prompt.replace(
+    return withoutDelays.replace(
         UserFn.class,
         parDo -> {
           WriteFilesFn fn = writeFnOf(parDo);
@@ -53,14 +53,19 @@ record PlanFileWrites(boolean takesCheckpoints) implements Rule {
     return java == null ? null : WriteFilesFn.of(java.doFn());
   }
 
-  /** For such a write Beam makes batches with GroupIntoBatches, and then groups their files. */
+  /**
+   * Returns whether the write is of a stream, and leaves the number of files to the runner. For
+   * such a write Beam makes batches with GroupIntoBatches, writes a file for each batch, and then
+   * groups the files.
+   */
   private static boolean isAutoSharded(WriteFilesFn fn, Edge input) {
     return !input.bounded() && fn.leavesShardsToRunner();
   }
 
   /**
-   * Beam cuts a stream into files by the clock. Where the files get their names only at the end of
-   * their window, that gains nothing, and makes their number a matter of timing.
+   * Returns whether to regroup a stream's batches into files by size. Beam also ends a batch after
+   * some processing time. Where the files get their names only at the end of their window, that
+   * gains nothing, and makes the number of files depend on timing.
    */
   private static boolean shouldCutBySize(WriteFilesFn fn, Edge batches) {
     return isAutoSharded(fn, batches)
@@ -69,11 +74,13 @@ record PlanFileWrites(boolean takesCheckpoints) implements Rule {
   }
 
   /**
-   * GroupIntoBatches has an {@code @OnWindowExpiration}, which would keep a window's files back for
-   * all of the allowed lateness. Its timers hold the watermark for whatever it still has.
+   * Stops the GroupIntoBatches of each auto-sharded write from holding the watermark at a window's
+   * end. It does so for its {@code @OnWindowExpiration}, which would delay the window's files for
+   * all of the allowed lateness. Its timers still hold the watermark for the records that it
+   * buffers.
    */
   private static LogicalPlan releaseBatchesOnTime(LogicalPlan plan) {
-    Set<String> batchers = stepsBeforeAutoSharded(WriteFilesFn.Role.WRITE_SHARDS, plan);
+    Set<String> batchers = producersBeforeAutoSharded(WriteFilesFn.Role.WRITE_SHARDS, plan);
     return plan.map(
         UserFn.class,
         parDo -> {
@@ -85,11 +92,12 @@ record PlanFileWrites(boolean takesCheckpoints) implements Rule {
   }
 
   /**
-   * The user's trigger counts records, but Beam applies it to the files that they have been written
-   * to, so it might never fire. It is made to fire for each file instead.
+   * Lowers the element counts to 1 in the trigger of the GroupByKey that gathers an auto-sharded
+   * write's files. The user's trigger is meant to count records, but Beam applies it to the files
+   * that they have been written to, so it might never fire.
    */
   private static LogicalPlan fireForEachFile(LogicalPlan plan) {
-    Set<String> gatherers = stepsBeforeAutoSharded(WriteFilesFn.Role.FINALIZE, plan);
+    Set<String> gatherers = producersBeforeAutoSharded(WriteFilesFn.Role.FINALIZE, plan);
     return plan.map(
         GroupBy.class,
         group ->
@@ -110,7 +118,7 @@ record PlanFileWrites(boolean takesCheckpoints) implements Rule {
    * Finds the DoFns of this role in auto-sharded writes, and returns the name of the nearest
    * operator upstream of each that does more than transform single elements.
    */
-  private static Set<String> stepsBeforeAutoSharded(WriteFilesFn.Role role, LogicalPlan plan) {
+  private static Set<String> producersBeforeAutoSharded(WriteFilesFn.Role role, LogicalPlan plan) {
     Set<String> names = new HashSet<>();
     for (UserFn parDo : plan.operatorsOf(UserFn.class).toList()) {
       WriteFilesFn fn = writeFnOf(parDo);
@@ -127,8 +135,10 @@ record PlanFileWrites(boolean takesCheckpoints) implements Rule {
   }
 
   /**
-   * A file that is named before a checkpoint has it would be written again after a restart, perhaps
-   * with other records and under another name. Beam counts on its Reshuffle to prevent that.
+   * Returns the ParDo that renames files, after any operators that must prepare or hold back its
+   * input. A file that is renamed before it is in a checkpoint would be written again after a
+   * restart, perhaps with other records and under another name. Beam counts on its Reshuffle to
+   * prevent that.
    */
   private List<Operator> awaitRenaming(UserFn finalize, WriteFilesFn fn) {
     // These steps are the runner's, so they are named beside Beam's ParDo and not as parts of it.

@@ -11,8 +11,8 @@ import java.util.stream.Collectors;
  *
  * <p>Those writes make temporary files, and later rename them. A restart that repeated the renaming
  * with other files, or in another order, would overwrite or double the output, and a restart that
- * repeated the step before would delete it. Python's SDK cannot ask for stable input, so the steps
- * are recognised by the labels that Beam gives them.
+ * repeated the step just before the renaming would delete the output. Python's SDK cannot ask for
+ * stable input, so the steps are recognised by the labels that Beam gives them.
  */
 record ProtectPythonFileWrites(boolean takesCheckpoints) implements Rule {
   private static final String WRITE_TO_FILES = "/ParDo(_MoveTempFilesIntoFinalDestinationFn)";

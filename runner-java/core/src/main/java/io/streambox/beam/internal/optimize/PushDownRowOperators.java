@@ -46,11 +46,12 @@ record PushDownRowOperators(StoredState stored) implements Rule {
    *
    * @param inSlidingWindows whether sliding windows have been assigned since the last engine node.
    *     A row is then still one row, though it is in several windows.
-   * @param convertedFields the indexes of the fields that are converted as they are read. The
-   *     engine can apply only one conversion to a field between two nodes.
+   * @param convertedFields the indexes of the fields that are converted to another numeric type as
+   *     they are read. The engine can apply only one conversion to a field between two nodes.
    */
   private record NativeRows(boolean inSlidingWindows, Set<Integer> convertedFields) {
-    static final NativeRows STORED = new NativeRows(false, Set.of());
+    /** Rows as a node emits them, with no windows assigned and no fields converted since. */
+    static final NativeRows FROM_NODE = new NativeRows(false, Set.of());
 
     NativeRows union(NativeRows other) {
       return new NativeRows(
@@ -65,7 +66,10 @@ record PushDownRowOperators(StoredState stored) implements Rule {
     return plan.replace(Operator.class, operator -> rewrite(operator, nativeEdges));
   }
 
-  /** Adds the outputs to {@code nativeEdges}, which is keyed by edge id, if they stay native. */
+  /**
+   * Returns the operators that replace {@code operator}. If its outputs stay in the engine, they
+   * are added to {@code nativeEdges}, which is keyed by edge id.
+   */
   private List<Operator> rewrite(Operator operator, Map<String, NativeRows> nativeEdges) {
     RowOperator candidate = candidateFor(operator);
     NativeRows outputs = candidate == null ? null : outputsOf(candidate, nativeEdges);
@@ -105,9 +109,9 @@ record PushDownRowOperators(StoredState stored) implements Rule {
     if (operator instanceof RowOperator.FieldAggregate aggregate) {
       return aggregated(aggregate, nativeEdges.get(aggregate.input().id()));
     } else if (operator instanceof Stateful) {
-      return NativeRows.STORED;
+      return NativeRows.FROM_NODE;
     }
-    NativeRows inputs = NativeRows.STORED;
+    NativeRows inputs = NativeRows.FROM_NODE;
     for (Edge input : operator.inputs()) {
       NativeRows rows = nativeEdges.get(input.id());
       if (rows == null) {
@@ -147,7 +151,10 @@ record PushDownRowOperators(StoredState stored) implements Rule {
     return new NativeRows(windowing.fn() instanceof SlidingWindows, input.convertedFields());
   }
 
-  /** Beam can flatten sessions of different gaps, but a native row does not carry its own gap. */
+  /**
+   * Returns whether all inputs have the output's fields and windows. Beam can flatten sessions of
+   * different gaps, but a native row does not carry its own gap.
+   */
   private static boolean canUnite(RowOperator.UnionAll union) {
     WindowAssigner assigner = union.output().windowing().assigner();
     return union.inputs().stream()
@@ -161,7 +168,10 @@ record PushDownRowOperators(StoredState stored) implements Rule {
     return output.holdsRows(Leaf.describe(input.fields()));
   }
 
-  /** {@code input} is null if Java makes the aggregate's input. */
+  /**
+   * Returns what the aggregate's output would be like, or null if it should not be native. {@code
+   * input} is null if Java makes the aggregate's input.
+   */
   private @Nullable NativeRows aggregated(
       RowOperator.FieldAggregate aggregate, @Nullable NativeRows input) {
     List<AggregateCall> calls = aggregate.calls();
@@ -189,7 +199,10 @@ record PushDownRowOperators(StoredState stored) implements Rule {
             i -> i >= keyFields && calls.get(i - keyFields).narrowsResult()));
   }
 
-  /** A null, or a field of another type, is left to Beam's function, which throws for it. */
+  /**
+   * Returns whether the engine can read the call's field. A nullable field, or a field of another
+   * type, is left to Beam's function, which throws for a value that it cannot take.
+   */
   private static boolean canRead(AggregateCall call, Set<Integer> convertedFields) {
     Leaf field = call.field();
     if (field == null) {

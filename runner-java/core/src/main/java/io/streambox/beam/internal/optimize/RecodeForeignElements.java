@@ -54,7 +54,10 @@ record RecodeForeignElements() implements Rule {
     return operators;
   }
 
-  /** {@code produced} is the type in which the operator's results leave the engine. */
+  /**
+   * Returns the operator, followed by a {@link Recode} if its output needs one. {@code produced} is
+   * the type in which the operator's results leave the engine.
+   */
   private static List<Operator> recodeOutput(
       Operator.Unary operator, ElementType produced, Function<Edge, Operator> withOutput) {
     Edge output = operator.output();

@@ -7,8 +7,9 @@ import io.streambox.beam.internal.logical.LogicalPlan;
 import io.streambox.beam.internal.logical.StoredState;
 
 /**
- * Has the engine compute a combine whose function it has built in. A native aggregate stores other
- * state than a CombineFn does, so a combine whose accumulators are in the snapshot stays as it is.
+ * Has the engine compute a combine whose function it has built in. A native aggregate stores its
+ * state in a different format from a CombineFn, so a combine whose accumulators are in the snapshot
+ * stays as it is.
  */
 record UseNativeAggregates(StoredState stored) implements Rule {
   /**
@@ -39,8 +40,9 @@ record UseNativeAggregates(StoredState stored) implements Rule {
    * Returns whether the engine is to compute an aggregate of several words over this input: a Top,
    * or several functions of one key. {@link PushDownRowOperators} asks this too.
    *
-   * <p>The first release stored accumulators for these in triggered and session windows, so they
-   * are native there only if the rules can see the snapshot whose format they may have to keep.
+   * <p>StreamBox's first release stored accumulators for these in triggered and session windows, so
+   * they are native there only if the rules can see the snapshot whose format they may have to
+   * keep.
    */
   static boolean allowsWideAggregates(Edge input, StoredState stored) {
     return input.closesOnce() || stored.allowsNewFormats();

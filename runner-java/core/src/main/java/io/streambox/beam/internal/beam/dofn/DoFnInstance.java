@@ -36,6 +36,8 @@ public final class DoFnInstance implements Lifecycle, DoFn.BundleFinalizer {
   final StepContext context;
   final DoFn<Object, Object> doFn;
   final DoFnInvoker<Object, Object> invoker;
+
+  /** Converts an element to the type of each of the DoFn's schema parameters. */
   final List<SerializableFunction<?, ?>> elementConverters;
   final DoFnOutputs outputs;
   final SideInputs.Reader sideInputs;
@@ -64,9 +66,10 @@ public final class DoFnInstance implements Lifecycle, DoFn.BundleFinalizer {
   }
 
   /**
-   * Returns a factory of receivers that call {@code @ProcessElement}. Create one for each step of
-   * the job, and share it among the threads: it has its own copy of {@link ProcessElementCall}, in
-   * which the JIT sees only that step's DoFn.
+   * Returns a factory of receivers that call {@code @ProcessElement}. Create one factory for each
+   * step of the job, and share it among the threads. Each factory has its own copy of the class
+   * {@link ProcessElementCall}, so that the JIT sees only that step's DoFn at the call site, and
+   * can inline it.
    */
   public static Function<DoFnInstance, Receiver> newProcessElementSite() {
     ClassCopy<Receiver> call = ClassCopy.ofReceiver(ProcessElementCall.class);
@@ -83,7 +86,7 @@ public final class DoFnInstance implements Lifecycle, DoFn.BundleFinalizer {
 
   /**
    * Creates the state objects and timers of a stateful DoFn. Call it once, before the first work
-   * item.
+   * item. {@code allowedLateness} is in milliseconds.
    */
   public void addState(Layout layout, long allowedLateness) {
     CombineWithContext.Context combineContext =

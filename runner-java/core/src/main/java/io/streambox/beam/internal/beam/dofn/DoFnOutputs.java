@@ -87,8 +87,8 @@ public final class DoFnOutputs {
   }
 
   /**
-   * Whether the metadata means the same windows at both timestamps. Windows that follow from the
-   * timestamp may not.
+   * Whether the metadata means the same windows at both timestamps. That may be false if the
+   * metadata has an assigner, which computes the windows from the timestamp.
    */
   static boolean keepsWindows(Metadata metadata, long from, long to) {
     WindowAssigner assigner = metadata.assigner();

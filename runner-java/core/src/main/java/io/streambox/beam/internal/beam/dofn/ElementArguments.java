@@ -130,8 +130,8 @@ abstract class ElementArguments extends ElementContext
     return instance.stateAndTimers().timerFamily(id, timestamp);
   }
 
-  // Beam allows the remaining parameters only in methods that are given a subclass of this class,
-  // or that have no element.
+  // Beam allows the remaining parameters only in methods for timers or restrictions, whose
+  // arguments come from a subclass, and in methods that have no element.
 
   private static UnsupportedOperationException unavailable(String parameter) {
     return new UnsupportedOperationException(parameter + " is not available in this method");

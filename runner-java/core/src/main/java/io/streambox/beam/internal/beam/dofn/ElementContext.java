@@ -20,7 +20,7 @@ import org.joda.time.Instant;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A DoFn's view of one element, and all the ways that it can output.
+ * The context through which a DoFn reads one element and emits its outputs.
  *
  * <p>A context is made for each element. Where the DoFn is inlined, the JIT never allocates it. A
  * reused context would be slower, because the garbage collector records each store into an old
@@ -90,7 +90,7 @@ abstract class ElementContext extends DoFn<Object, Object>.ProcessContext
 
   @Override
   public <T> void output(TupleTag<T> tag, T value) {
-    instance.outputs.send(instance.outputs.indexOf(tag), value, ownTimestamp(), metadata);
+    instance.outputs.send(instance.outputs.indexOf(tag), value, defaultOutputTimestamp(), metadata);
   }
 
   @Override
@@ -140,10 +140,10 @@ abstract class ElementContext extends DoFn<Object, Object>.ProcessContext
   }
 
   /**
-   * Returns the timestamp for an output. It throws for a timer that was set with no output
-   * timestamp, which may not output.
+   * Returns the timestamp for an output that names none. A timer that was set with no output
+   * timestamp may not output. Its {@code timestamp} is past the end of time, so the check throws.
    */
-  private long ownTimestamp() {
+  private long defaultOutputTimestamp() {
     return timestamp <= EventTime.MAX
         ? timestamp
         : instance.outputs.timestamps.check(timestamp, timestamp());
@@ -153,12 +153,12 @@ abstract class ElementContext extends DoFn<Object, Object>.ProcessContext
     return new Output<>(output, instance.outputs.fromRow(output));
   }
 
-  private void send(int output, @Nullable Object value, WindowedValue<?> where) {
-    long to = instance.outputs.timestamps.check(timestamp, where.getTimestamp());
-    Metadata.Extras extras = Metadata.Extras.of(where);
-    for (BoundedWindow window : where.getWindows()) {
+  private void send(int output, @Nullable Object value, WindowedValue<?> windowed) {
+    long to = instance.outputs.timestamps.check(timestamp, windowed.getTimestamp());
+    Metadata.Extras extras = Metadata.Extras.of(windowed);
+    for (BoundedWindow window : windowed.getWindows()) {
       instance.outputs.send(
-          output, value, to, new Metadata(window, null, where.getPaneInfo(), extras));
+          output, value, to, new Metadata(window, null, windowed.getPaneInfo(), extras));
     }
   }
 
@@ -173,7 +173,7 @@ abstract class ElementContext extends DoFn<Object, Object>.ProcessContext
 
     @Override
     public void output(T value) {
-      instance.outputs.send(index, convert(value), ownTimestamp(), metadata);
+      instance.outputs.send(index, convert(value), defaultOutputTimestamp(), metadata);
     }
 
     @Override

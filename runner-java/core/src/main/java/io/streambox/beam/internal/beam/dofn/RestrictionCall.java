@@ -25,8 +25,8 @@ public class RestrictionCall extends ElementArguments {
 
   /**
    * Asks the DoFn for the element's initial restriction and watermark estimator state, and has it
-   * split the restriction. Each part is passed to {@link #output(Object)}, which the caller
-   * overrides.
+   * split the restriction. Each part is passed to {@link #output(Object)}, which the caller must
+   * override in a subclass.
    */
   public final void splitInitialRestriction() {
     restriction = instance.invoker.invokeGetInitialRestriction(this);

@@ -21,8 +21,12 @@ final class TimerCall extends ElementArguments {
   private final TimeDomain domain;
 
   /**
-   * Outputs get {@code timestamp}. It is past the end of time if the timer has no output timestamp,
-   * and so may not output.
+   * Creates the arguments of one call.
+   *
+   * @param timestamp the timestamp of the outputs. It is past the end of time if the timer has no
+   *     output timestamp, and so may not output.
+   * @param fireTimestamp the time for which the timer was set, in milliseconds
+   * @param tag the timer's tag in its family, or the id of a timer that has no family
    */
   TimerCall(
       DoFnInstance instance,

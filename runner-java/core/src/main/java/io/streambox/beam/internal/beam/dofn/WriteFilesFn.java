@@ -22,9 +22,12 @@ public record WriteFilesFn(DoFn<?, ?> doFn, Role role, WriteFiles<?, ?, ?> write
   private static final String PREFIX = WriteFiles.class.getName() + "$";
 
   public enum Role {
-    /** Writes a file for each bundle and destination. */
+    /** Writes a file for each Beam bundle and destination. */
     WRITE_BUNDLES("WriteUnshardedTempFilesFn"),
-    /** Writes a file for each element, which is a shard's key and its records. */
+    /**
+     * Writes a file for each element, which is the key of one of WriteFiles' shards and its
+     * records.
+     */
     WRITE_SHARDS("WriteShardsIntoTempFilesFn"),
     /** Gives each file in a list its final name. */
     FINALIZE("FinalizeTempFileBundles$FinalizeFn");

@@ -66,7 +66,10 @@ public final class GrpcClient implements AutoCloseable {
   private final String service;
   private final ManagedChannel channel;
 
-  /** {@code service} is the service's full name. The connection is made by the first call. */
+  /**
+   * Creates a client. {@code service} is the service's full name. The connection is made by the
+   * first call.
+   */
   public GrpcClient(String host, int port, String service, Security security) throws IOException {
     this.service = service;
     Metadata headers = new Metadata();
@@ -151,7 +154,10 @@ public final class GrpcClient implements AutoCloseable {
         .build();
   }
 
-  /** gRPC's own marshaller takes only the Protocol Buffers that Beam vendors, and not ours. */
+  /**
+   * Encodes and parses StreamBox's messages. gRPC's own marshaller takes only messages of the
+   * Protocol Buffers library that Beam vendors.
+   */
   private record Marshaller<T extends MessageLite>(Parser<T> parser)
       implements MethodDescriptor.Marshaller<T> {
     @Override

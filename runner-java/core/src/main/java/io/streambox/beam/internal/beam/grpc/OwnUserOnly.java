@@ -22,8 +22,8 @@ public final class OwnUserOnly extends ServerTransportFilter implements ServerIn
   private OwnUserOnly() {}
 
   /**
-   * Adds the check to a server. Call this after adding any other interceptor, so that the check
-   * runs first.
+   * Adds the check to a server, unless this system cannot tell which user owns a connection. Call
+   * this after adding any other interceptor, so that the check runs first.
    */
   public static void guard(ServerBuilder<?> server) {
     if (PeerUser.canBeKnown()) {
@@ -32,7 +32,7 @@ public final class OwnUserOnly extends ServerTransportFilter implements ServerIn
     }
   }
 
-  /** The peer is looked up once for each connection. */
+  /** Looks up the peer's user once for each connection, and records whether it is admitted. */
   @Override
   public Attributes transportReady(Attributes connection) {
     boolean isAdmitted =

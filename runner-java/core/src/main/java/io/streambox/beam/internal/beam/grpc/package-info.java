@@ -1,5 +1,6 @@
 /**
- * Clients and guards for the gRPC that Beam vendors, behind the JDK's types and StreamBox's own.
+ * A client and an access check for the gRPC that Beam vendors. They let other packages use gRPC
+ * without naming the vendored classes.
  */
 @Internal
 package io.streambox.beam.internal.beam.grpc;

@@ -11,6 +11,7 @@ import org.slf4j.LoggerFactory;
  * internals.
  */
 public final class BeamRelease {
+  /** The minor version of the Beam 2 release that the runner is built for and tested with. */
   static final int MINOR = 77;
 
   private static final Pattern BEAM_2 = Pattern.compile("2\\.(\\d{1,9})\\..*");

@@ -38,13 +38,16 @@ public final class JobMetrics implements Serializable {
     committed.updateAll(other.committed);
   }
 
-  /** Adds to both values of a counter. */
+  /** Adds to both the attempted and the committed value of a counter. */
   public void addToCounter(String step, MetricName name, long amount) {
     attempted.getContainer(step).getCounter(name).inc(amount);
     committed.getContainer(step).getCounter(name).inc(amount);
   }
 
-  /** Gives a committed zero to each metric that is only attempted, for which Beam would throw. */
+  /**
+   * Gives a committed value of zero to each metric that has only an attempted value. Beam would
+   * otherwise throw when asked for the committed value.
+   */
   public void addMissingCommitted() {
     MetricsContainerStepMap zeros = new MetricsContainerStepMap();
     zeros.updateAll(attempted);

@@ -22,8 +22,9 @@ public final class Planner {
    * Plans a job. An operator that is in the snapshot keeps the format of its state, and any other
    * operator gets the best format there is.
    *
-   * <p>A job on a Flink cluster keeps the original formats even so. Its savepoints may be where
-   * only the cluster can read them, and the planning for their restore would then have to guess.
+   * <p>A job on a Flink cluster always gets the formats of StreamBox's first release instead. Its
+   * savepoints may be stored where only the cluster can read them, so the planner could not find
+   * out which formats they have.
    *
    * @param defaultEnvironment the id of the environment for transforms that name none. Code whose
    *     environment is {@code EMBEDDED} belongs to this JVM.

@@ -31,12 +31,13 @@ public final class ThreadMetrics implements MetricsContainer {
   private final List<String> stepNames;
   private final MetricsContainerStepMap committed = new MetricsContainerStepMap();
 
-  // The metrics that the running task has reported, by step. The owning thread changes these three
-  // fields only while it holds the lock.
+  // The metrics that the running task has reported, by step id. pendingSteps lists the ids that
+  // have a container in pending, and interim has a harness's latest reports that are not final. The
+  // owning thread changes these three fields only while it holds this object's lock.
   private final @Nullable MetricsContainerImpl[] pending;
   private final List<Integer> pendingSteps = new ArrayList<>();
   private final Map<Integer, MetricsContainerImpl> interim = new HashMap<>();
-  private int step;
+  private int currentStep;
 
   // The last counter is cached, since a step that counts usually uses one counter for each element.
   private @Nullable MetricsContainer lastContainer;
@@ -50,7 +51,7 @@ public final class ThreadMetrics implements MetricsContainer {
 
   /** Attributes the metrics that follow to the step with this id. */
   public void setStep(int id) {
-    step = id;
+    currentStep = id;
   }
 
   /**
@@ -58,12 +59,12 @@ public final class ThreadMetrics implements MetricsContainer {
    * stale value.
    */
   public String stepName() {
-    return stepNames.get(step);
+    return stepNames.get(currentStep);
   }
 
   /**
-   * Records what a harness reports for one step of a bundle. The report replaces any earlier one
-   * for the step that was not final.
+   * Records what a harness reports for the step {@code id} in a Beam bundle. The report replaces
+   * any earlier one for the step that was not final.
    */
   public synchronized void report(
       int id, Iterable<MetricsApi.MonitoringInfo> metrics, boolean isFinal) {
@@ -109,8 +110,8 @@ public final class ThreadMetrics implements MetricsContainer {
   }
 
   private MetricsContainer current() {
-    MetricsContainerImpl container = pending[step];
-    return container != null ? container : pendingFor(step);
+    MetricsContainerImpl container = pending[currentStep];
+    return container != null ? container : pendingFor(currentStep);
   }
 
   @Override

@@ -15,7 +15,10 @@ public final class HarnessOptions {
     this.struct = struct;
   }
 
-  /** The conversion is put off until it is needed, since most Java jobs start no harness. */
+  /**
+   * Wraps Java options. Their conversion is put off until it is needed, since most Java jobs start
+   * no harness.
+   */
   public static HarnessOptions of(PipelineOptions options) {
     return new HarnessOptions(() -> PipelineOptionsTranslation.toProto(options));
   }

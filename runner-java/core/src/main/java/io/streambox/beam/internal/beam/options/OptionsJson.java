@@ -11,7 +11,10 @@ public final class OptionsJson {
     return new SerializablePipelineOptions(options).toString();
   }
 
-  /** Also registers Beam's file systems, and makes each {@code RuntimeValueProvider} accessible. */
+  /**
+   * Parses the options. This also registers Beam's file systems, and makes each {@code
+   * RuntimeValueProvider} accessible.
+   */
   public static PipelineOptions read(String json) {
     return new SerializablePipelineOptions(json).get();
   }

@@ -76,7 +76,10 @@ final class BuiltInAggregates {
         : recognizeForField(combineFn);
   }
 
-  /** Does the same for a function of a row's field, which must have a result of one word. */
+  /**
+   * Returns the engine's equivalent of a CombineFn over a row's field, or null if it has none. Only
+   * functions whose result is one word are recognised.
+   */
   static @Nullable AggregateFunction recognizeForField(Object combineFn) {
     return BY_CLASS.get(combineFn.getClass());
   }

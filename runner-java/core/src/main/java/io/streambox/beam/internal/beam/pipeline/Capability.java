@@ -7,19 +7,25 @@ package io.streambox.beam.internal.beam.pipeline;
  * @param withFnApi where the feature runs with {@code --streamboxStages=fnapi}
  */
 record Capability(String feature, String byDefault, String withFnApi, String note) {
+  /** Describes a feature that the engine always runs. */
   static Capability inEngine(String feature, String note) {
     return new Capability(feature, "native", "native", note);
   }
 
-  /** For user code that the engine has an equivalent of, unless a harness is asked to run it. */
+  /**
+   * Describes user code that the engine has an equivalent of, which runs natively unless a harness
+   * is asked to run it.
+   */
   static Capability builtIn(String feature, String note) {
     return new Capability(feature, "native", "fnapi", note);
   }
 
+  /** Describes user code that is compiled, unless a harness is asked to run it. */
   static Capability userCode(String feature, String note) {
     return new Capability(feature, "compiled", "fnapi", note);
   }
 
+  /** Describes a step of the runner's own, which is always compiled. */
   static Capability inRunner(String feature, String note) {
     return new Capability(feature, "compiled", "compiled", note);
   }

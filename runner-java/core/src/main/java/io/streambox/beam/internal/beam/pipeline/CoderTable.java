@@ -53,7 +53,11 @@ final class CoderTable {
   private final Map<String, ElementType> types = new HashMap<>();
   private final Map<RunnerApi.Coder, String> addedIds = new HashMap<>();
 
-  /** Unless {@code runsJava}, no Java code will look at a value, so values are not decoded. */
+  /**
+   * Creates the table. {@code runsJava} says whether the pipeline has any Java code. If it has
+   * none, strings and non-standard coders are treated as foreign, so that their values are not
+   * decoded.
+   */
   CoderTable(RunnerApi.Components components, boolean runsJava) {
     this.protos = new HashMap<>(components.getCodersMap());
     this.javaCoders = RehydratedComponents.forComponents(components);

@@ -51,7 +51,8 @@ final class CombineTranslator implements TransformTranslator {
         instanceof CombineFn<?, ?, ?> fn) {
       javaFn = fn;
     } else {
-      // A function that takes a context needs a window, and an accumulator here may span several.
+      // A CombineFnWithContext needs a window, and an accumulator here may span several. So the
+      // transform runs as its expansion.
       return null;
     }
     Edge input = components.onlyInput(transform);
@@ -89,7 +90,10 @@ final class CombineTranslator implements TransformTranslator {
     }
   }
 
-  /** Python's global combine has no URN, but ends with a step that drops its one key. */
+  /**
+   * Records the result of the Python global combine that {@code perKey} is a part of, if there is
+   * one. Such a combine has no URN, but ends with a step that drops its one key.
+   */
   private static void noteIfPartOfPythonsGlobalCombine(
       RunnerApi.PTransform perKey, Translation translation) {
     Components components = translation.components;

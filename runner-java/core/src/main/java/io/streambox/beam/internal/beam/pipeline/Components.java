@@ -34,7 +34,7 @@ final class Components {
   private final boolean forcesFnApi;
 
   /** The primitive transforms that make or read each PCollection, by the PCollection's id. */
-  private final Map<String, List<RunnerApi.PTransform>> primitivesAround = new HashMap<>();
+  private final Map<String, List<RunnerApi.PTransform>> primitivesByCollection = new HashMap<>();
 
   private final IdentityHashMap<RunnerApi.PTransform, DoFnSpec.JavaDoFn> javaDoFns =
       new IdentityHashMap<>();
@@ -55,7 +55,7 @@ final class Components {
                 transform.getOutputsMap().values().stream())
             .forEach(
                 id ->
-                    primitivesAround
+                    primitivesByCollection
                         .computeIfAbsent(id, absent -> new ArrayList<>())
                         .add(transform));
       }
@@ -81,14 +81,16 @@ final class Components {
     return Iterables.getLast(leavesOf(transform));
   }
 
-  /** Returns whether Java's SDK built the composite, which must end with a ParDo. */
+  /**
+   * Returns whether Java's SDK built the composite. Requires that the composite ends with a ParDo.
+   */
   boolean isJavaComposite(RunnerApi.PTransform composite) {
     return JavaCode.isIn(lastLeafOf(composite));
   }
 
   /** Returns the primitive transform that makes the PCollection. */
   RunnerApi.PTransform producerOf(Edge edge) {
-    return primitivesAround.getOrDefault(edge.id(), List.of()).stream()
+    return primitivesByCollection.getOrDefault(edge.id(), List.of()).stream()
         .filter(transform -> !transform.getInputsMap().containsValue(edge.id()))
         .findFirst()
         .orElseThrow();
@@ -100,7 +102,10 @@ final class Components {
         .filter(reader -> reader.getInputsMap().containsValue(edge.id()));
   }
 
-  /** Returns the transform's DoFn, or null unless it is a ParDo of Java's. */
+  /**
+   * Returns the transform's DoFn and what is serialised with it, or null unless the transform is a
+   * Java ParDo.
+   */
   DoFnSpec.@Nullable JavaDoFn javaDoFnIn(RunnerApi.PTransform transform) throws IOException {
     DoFnSpec.JavaDoFn java = javaDoFns.get(transform);
     if (java == null
@@ -121,7 +126,7 @@ final class Components {
     return java;
   }
 
-  /** Returns only the DoFn object of {@link #javaDoFnIn}. */
+  /** Returns the transform's DoFn object, or null unless the transform is a Java ParDo. */
   @Nullable DoFn<?, ?> doFnIn(RunnerApi.PTransform transform) throws IOException {
     DoFnSpec.JavaDoFn java = javaDoFnIn(transform);
     return java == null ? null : java.doFn();
@@ -176,7 +181,7 @@ final class Components {
     Environment windowsEnvironment = environment(strategies.environmentIdOf(strategy));
     // A harness that makes or reads the elements is sure to know their coder.
     Environment coderEnvironment =
-        primitivesAround.getOrDefault(id, List.of()).stream()
+        primitivesByCollection.getOrDefault(id, List.of()).stream()
             .map(RunnerApi.PTransform::getEnvironmentId)
             .filter(named -> !named.isEmpty())
             .sorted()

@@ -31,7 +31,7 @@ import org.apache.beam.sdk.util.construction.PTransformTranslation;
  */
 public final class Connectors {
   /** Matches a value that is a class, a function, an object's address or a UUID. */
-  private static final Pattern CHANGES_BY_ITSELF =
+  private static final Pattern IS_UNSTABLE_VALUE =
       Pattern.compile(
           "(?s)([a-z]\\w*\\.){2,}[A-Z][\\w$]*|.*(\\$\\$Lambda|<lambda|@\\p{XDigit}{5,8}\\b| at 0x"
               + "|\\p{XDigit}{8}(-\\p{XDigit}{4}){3}-\\p{XDigit}{12}).*");
@@ -56,18 +56,18 @@ public final class Connectors {
   private static final List<String> PERIODIC_PARTS = List.of("/PeriodicSequence", "/GenSequence");
 
   private final RunnerApi.Components components;
-  private final Set<String> read = new HashSet<>();
-  private final Set<String> impulses = new HashSet<>();
+  private final Set<String> consumedCollections = new HashSet<>();
+  private final Set<String> impulseOutputs = new HashSet<>();
   private final Stored.Connectors.Builder described = Stored.Connectors.newBuilder();
 
   private Connectors(RunnerApi.Components components) {
     this.components = components;
     for (RunnerApi.PTransform transform : components.getTransformsMap().values()) {
       if (transform.getSubtransformsCount() == 0) {
-        read.addAll(transform.getInputsMap().values());
+        consumedCollections.addAll(transform.getInputsMap().values());
       }
       if (transform.getSpec().getUrn().equals(PTransformTranslation.IMPULSE_TRANSFORM_URN)) {
-        impulses.addAll(transform.getOutputsMap().values());
+        impulseOutputs.addAll(transform.getOutputsMap().values());
       }
     }
   }
@@ -84,33 +84,38 @@ public final class Connectors {
     return connectors.described.build();
   }
 
-  /** Describes a transform and its parts, and returns whether it is a sink or contains one. */
-  private boolean visit(String id, boolean isInShownSource) throws IOException {
+  /**
+   * Describes a transform and its parts, and returns whether it is a sink or contains one.
+   *
+   * @param isInDisplayedSource whether the transform is a part of a source that has display data
+   */
+  private boolean visit(String id, boolean isInDisplayedSource) throws IOException {
     RunnerApi.PTransform transform = components.getTransformsOrThrow(id);
     if (isPeriodicImpulse(transform)) {
       return false;
     }
-    Map<String, String> shown = displayDataOf(transform);
-    boolean isSource = impulses.containsAll(transform.getInputsMap().values());
+    Map<String, String> displayData = displayDataOf(transform);
+    boolean isSource = impulseOutputs.containsAll(transform.getInputsMap().values());
     boolean isSink =
         transform.getSpec().getUrn().equals(PTransformTranslation.WRITE_FILES_TRANSFORM_URN)
             || (isParDo(transform)
-                && transform.getOutputsMap().values().stream().noneMatch(read::contains));
-    boolean isShown = isInShownSource || (isSource && !shown.isEmpty());
+                && transform.getOutputsMap().values().stream().noneMatch(consumedCollections::contains));
+    boolean isDisplayedSource = isInDisplayedSource || (isSource && !displayData.isEmpty());
     for (String part : transform.getSubtransformsList()) {
-      isSink |= visit(part, isShown);
+      isSink |= visit(part, isDisplayedSource);
     }
     Stored.Connectors.Step.Builder step = Stored.Connectors.Step.newBuilder();
-    if (isSource || isSink || shown.keySet().stream().anyMatch(IS_LOCATION.asMatchPredicate())) {
-      step.putAllShown(shown);
+    if (isSource || isSink || displayData.keySet().stream().anyMatch(IS_LOCATION.asMatchPredicate())) {
+      step.putAllShown(displayData);
     }
-    FileBasedSink<?, ?, ?> sink = shown.isEmpty() ? JavaCode.sinkIn(transform) : null;
+    FileBasedSink<?, ?, ?> sink = displayData.isEmpty() ? JavaCode.sinkIn(transform) : null;
     if (sink != null && sink.getTempDirectoryProvider().isAccessible()) {
       step.putShown("its directory", sink.getTempDirectoryProvider().get().toString());
     }
-    // A file source shows its path, but not all the settings with which it reads the files.
+    // A file source's display data has its path, but not all the settings with which it reads the
+    // files.
     Object configured =
-        isSource && (!isShown || shown.containsKey("filePattern"))
+        isSource && (!isDisplayedSource || displayData.containsKey("filePattern"))
             ? JavaCode.doFnIn(transform)
             : sink;
     if (configured != null) {
@@ -139,11 +144,12 @@ public final class Connectors {
 
   private static boolean isStable(String name, String value) {
     return !IS_CODE_OR_SECRET.matcher(name).matches()
-        && (IS_LOCATION.matcher(name).matches() || !CHANGES_BY_ITSELF.matcher(value).matches());
+        && (IS_LOCATION.matcher(name).matches() || !IS_UNSTABLE_VALUE.matcher(value).matches());
   }
 
   /**
-   * Items that share a key are sorted and joined, since nested components give them in no order.
+   * Returns the transform's stable display items, by key. Items that share a key are sorted and
+   * joined, since nested components give them in no order.
    */
   private static Map<String, String> displayDataOf(RunnerApi.PTransform transform)
       throws IOException {
@@ -153,7 +159,7 @@ public final class Connectors {
         RunnerApi.LabelledPayload item = RunnerApi.LabelledPayload.parseFrom(data.getPayload());
         String key = item.getKey().isEmpty() ? item.getLabel() : item.getKey();
         String value = valueOf(item);
-        // Create shows only how many values it has.
+        // Create is left out, since its display data says only how many values it has.
         if (isStable(key, value) && !item.getNamespace().startsWith(Create.class.getName())) {
           values.computeIfAbsent(key, absent -> new TreeSet<>()).add(value);
         }

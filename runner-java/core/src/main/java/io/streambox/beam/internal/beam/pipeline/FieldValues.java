@@ -26,6 +26,8 @@ final class FieldValues {
 
   private final BiPredicate<String, String> isIncluded;
   private final Map<String, Long> fingerprints = new HashMap<>();
+
+  /** The objects on the path to the current value, which detect cycles and limit the depth. */
   private final Set<Object> enclosing = Collections.newSetFromMap(new IdentityHashMap<>());
 
   private FieldValues(BiPredicate<String, String> isIncluded) {
@@ -33,7 +35,10 @@ final class FieldValues {
   }
 
   /**
-   * {@code isIncluded} is given the field name and the text of each value, and may leave it out.
+   * Returns the fingerprints of the values in {@code root}, by their paths.
+   *
+   * @param isIncluded takes a field's name and its value as text, and returns false to leave the
+   *     value out
    */
   static Map<String, Long> of(Object root, BiPredicate<String, String> isIncluded) {
     FieldValues values = new FieldValues(isIncluded);
@@ -66,7 +71,10 @@ final class FieldValues {
         || value instanceof org.joda.time.ReadableInstant;
   }
 
-  /** The parts of a collection share its path, and their order does not count. */
+  /**
+   * Adds the contents of a value that is not plain. The elements of a collection share its path,
+   * and their order does not count.
+   */
   private void addParts(String path, String name, Object value) {
     if (value instanceof ValueProvider.StaticValueProvider<?> given) {
       add(path, name, given.get());

@@ -21,8 +21,9 @@ public final class HarnessStageBuilder {
    * Where elements cross between the engine and the harness.
    *
    * @param edge the edge that the elements belong to in the stage
-   * @param rows the elements as the engine has them. This has the type of a group's KVs if {@code
-   *     grouped} is set.
+   * @param rows the edge whose type the engine's rows have. If {@code grouped} is set, that is the
+   *     type of the KVs before they were grouped.
+   * @param grouped whether each element is a key with all of its values
    * @param wireFormat the index of the rows' wire format in the engine's plan
    * @param enginePort the engine's port to which an output is emitted
    */
@@ -36,7 +37,7 @@ public final class HarnessStageBuilder {
   private final Map<String, RunnerApi.PCollection> collections = new HashMap<>();
   private final Map<String, StageDescription.Port> outputs = new HashMap<>();
   private final Map<String, StageDescription.Step> steps = new HashMap<>();
-  private @Nullable HarnessTransform first;
+  private @Nullable HarnessTransform firstTransform;
 
   HarnessStageBuilder(Components components, int rootId, String name, Environment environment) {
     this.components = components;
@@ -60,12 +61,15 @@ public final class HarnessStageBuilder {
     String id = transform.keyed == null ? transformId(stepId) : transform.keyed.transformId();
     transforms.put(id, proto.build());
     steps.put(id, new StageDescription.Step(stepId, stepName, transform.userClass));
-    if (first == null) {
-      first = transform;
+    if (firstTransform == null) {
+      firstTransform = transform;
     }
   }
 
-  /** {@code inputs} has only those of the Flatten's inputs that are made in this stage. */
+  /**
+   * Adds a Flatten. {@code inputs} has only those of the Flatten's inputs that are made in this
+   * stage.
+   */
   public void addFlatten(int stepId, String stepName, List<Edge> inputs, Edge output) {
     RunnerApi.PTransform.Builder flatten =
         RunnerApi.PTransform.newBuilder()
@@ -82,11 +86,14 @@ public final class HarnessStageBuilder {
     outputs.put(transformId(stepId), describe(port));
   }
 
-  /** {@code sideInputs} are those of the first transform, which is the only one to have any. */
+  /**
+   * Returns the stage's description. {@code sideInputs} are those of the first transform, which is
+   * the only one to have any.
+   */
   public StageDescription build(Port input, List<SideInput> sideInputs) {
     HarnessTransform head =
         Objects.requireNonNull(
-            first, "A stage is in a harness only for the sake of some transform");
+            firstTransform, "A stage is in a harness only for the sake of some transform");
     StageDescription.Port inputPort = describe(input);
     // The coders are put in last, since describing anything else may add more of them.
     BeamFnApi.ProcessBundleDescriptor descriptor =

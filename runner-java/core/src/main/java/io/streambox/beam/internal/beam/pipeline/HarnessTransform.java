@@ -15,14 +15,22 @@ public final class HarnessTransform {
   final RunnerApi.PTransform proto;
   final String inputTag;
 
-  /** In the order in which the outputs are given to {@link HarnessStageBuilder#addTransform}. */
+  /**
+   * The outputs' tags, in the order in which the outputs are given to {@link
+   * HarnessStageBuilder#addTransform}.
+   */
   final List<String> outputTags;
 
   /** The edges that {@link #proto} names as its side inputs. */
   final List<Edge> sideInputs;
 
+  /** The name of the class of the user's function, or empty if it is unknown. */
   final String userClass;
+
+  /** Describes the state and timers of a stateful ParDo. It is null for any other transform. */
   final StageDescription.@Nullable Keyed keyed;
+
+  /** Describes a splittable ParDo's residuals. It is null unless this processes restrictions. */
   final StageDescription.@Nullable Splittable splittable;
   private final Environment environment;
 

@@ -36,7 +36,7 @@ public final class HarnessTransforms {
 
   /** The steps into which Beam's model splits a CombineFn. */
   public enum CombinePhase {
-    /** Folds a bundle's inputs into an accumulator for each key. */
+    /** Folds a Beam bundle's inputs into an accumulator for each key. */
     PRECOMBINE(PTransformTranslation.COMBINE_PER_KEY_PRECOMBINE_TRANSFORM_URN),
     /** Makes an accumulator of each input. */
     CONVERT_TO_ACCUMULATORS(
@@ -57,7 +57,10 @@ public final class HarnessTransforms {
     this.components = components;
   }
 
-  /** {@code rootId} is the step id of the stage's input, which no other stage has. */
+  /**
+   * Returns a builder for one stage. {@code rootId} is the step id of the stage's input, which no
+   * other stage has.
+   */
   public HarnessStageBuilder newStage(int rootId, String name, Environment environment) {
     return new HarnessStageBuilder(components, rootId, name, environment);
   }
@@ -100,7 +103,7 @@ public final class HarnessTransforms {
 
   /** Returns the transform of a ParDo that is neither stateful nor splittable. */
   public HarnessTransform parDo(UserFn parDo) {
-    return part(
+    return parDoTransform(
         parDo,
         PTransformTranslation.PAR_DO_TRANSFORM_URN,
         payloadOf(parDo),
@@ -110,9 +113,9 @@ public final class HarnessTransforms {
   }
 
   /**
-   * Returns the transform of a stateful ParDo, whose input must have keys of their wire type. A
-   * harness names a key in state requests and timers as those coders encode it, and the engine
-   * knows a key by its wire encoding.
+   * Returns the transform of a stateful ParDo, whose input must have keys of their wire type. That
+   * is because a harness encodes the key in state requests and timers with the input's key coder,
+   * and the engine knows a key by its wire encoding.
    *
    * @param testStreamClock whether a TestStream moves the job's processing time
    */
@@ -143,7 +146,7 @@ public final class HarnessTransforms {
             new SpanCodec(windowing.fn().windowCoder(), null),
             windows.windowCoder(),
             testStreamClock);
-    return part(
+    return parDoTransform(
         parDo,
         PTransformTranslation.PAR_DO_TRANSFORM_URN,
         payload,
@@ -154,7 +157,7 @@ public final class HarnessTransforms {
 
   /** Returns the first part of a splittable ParDo, which gives each element its restriction. */
   public HarnessTransform pairWithRestriction(UserFn parDo) {
-    return part(
+    return parDoTransform(
         parDo,
         PTransformTranslation.SPLITTABLE_PAIR_WITH_RESTRICTION_URN,
         payloadOf(parDo),
@@ -165,7 +168,7 @@ public final class HarnessTransforms {
 
   /** Returns the second part of a splittable ParDo, which splits and sizes the restrictions. */
   public HarnessTransform splitAndSize(UserFn parDo) {
-    return part(
+    return parDoTransform(
         parDo,
         PTransformTranslation.SPLITTABLE_SPLIT_AND_SIZE_RESTRICTIONS_URN,
         payloadOf(parDo),
@@ -174,7 +177,13 @@ public final class HarnessTransforms {
         null);
   }
 
-  /** Returns the last part of a splittable ParDo, whose input has the type {@code sized}. */
+  /**
+   * Returns the last part of a splittable ParDo, which processes the restrictions.
+   *
+   * @param sized the type of its input, which is an element with its restriction and that
+   *     restriction's size
+   * @param bounded whether every restriction is a finite amount of work
+   */
   public HarnessTransform processRestrictions(UserFn parDo, ElementType sized, boolean bounded) {
     ElementType windows = parDo.input().windowing().windowType();
     ElementType wireWindows = windows.wireWindow();
@@ -185,7 +194,7 @@ public final class HarnessTransforms {
             wireWindows.encodesLike(windows)
                 ? null
                 : WindowedValues.getFullCoder(sized.coder(), wireWindows.windowCoder()));
-    return part(
+    return parDoTransform(
         parDo,
         PTransformTranslation.SPLITTABLE_PROCESS_SIZED_ELEMENTS_AND_RESTRICTIONS_URN,
         payloadOf(parDo),
@@ -221,7 +230,7 @@ public final class HarnessTransforms {
     return payload;
   }
 
-  private static HarnessTransform part(
+  private static HarnessTransform parDoTransform(
       UserFn parDo,
       String urn,
       RunnerApi.ParDoPayload.Builder payload,
@@ -233,7 +242,8 @@ public final class HarnessTransforms {
     transform.getSpecBuilder().setUrn(urn).setPayload(payload.build().toByteString());
     List<Edge> sideInputs = new ArrayList<>();
     for (SideInputRef side : parDo.sideInputs()) {
-      // A harness decodes a side input with its PCollection's coder, which must be the wire's.
+      // A harness decodes a side input with its PCollection's coder, so that must be the coder of
+      // the wire encoding.
       Edge onWire = side.data().derive(side.tag() + " for " + urn, side.data().type().wire());
       transform.putInputs(side.tag(), onWire.id());
       sideInputs.add(onWire);

@@ -135,7 +135,10 @@ final class ParDoTranslator implements TransformTranslator {
         needs);
   }
 
-  /** Another SDK's DoFn does not say, so it is judged by its outputs. */
+  /**
+   * Returns whether each element of a splittable DoFn is a finite amount of work. Another SDK's
+   * DoFn does not declare that, so it counts as bounded if all of its outputs are.
+   */
   private static boolean isBoundedPerElement(
       DoFnSpec.@Nullable JavaDoFn java, Collection<Edge> outputs) {
     return java == null
@@ -235,7 +238,8 @@ final class ParDoTranslator implements TransformTranslator {
               lookback,
               new ViewSpec(proto)));
     }
-    // Beam generates the tags, so their order would depend on what else this JVM has built.
+    // The side inputs are sorted by name. Beam generates the tags, so their order would depend on
+    // what else this JVM has built.
     sideInputs.sort(Comparator.comparing(sideInput -> sideInput.data().name()));
     return sideInputs;
   }
@@ -249,8 +253,9 @@ final class ParDoTranslator implements TransformTranslator {
   }
 
   /**
-   * The runner cannot call another SDK's window mapping. But only Java lets its users choose one,
-   * so another SDK's mapping is the default for its WindowFn.
+   * Replaces a side input's window mapping by the default of {@code windowFn}. The runner cannot
+   * call another SDK's window mapping. But only Java lets its users choose one, so another SDK's
+   * mapping is the default for its WindowFn.
    */
   private static RunnerApi.SideInput withDefaultMapping(
       RunnerApi.SideInput proto, WindowFn<?, ?> windowFn) {

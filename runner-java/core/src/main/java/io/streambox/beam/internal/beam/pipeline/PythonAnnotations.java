@@ -14,7 +14,10 @@ final class PythonAnnotations {
 
   private PythonAnnotations() {}
 
-  /** Returns null unless the transform's input has timestamps whose microseconds matter. */
+  /**
+   * Returns the functions that keep the microseconds of the input's timestamps, or null if the
+   * transform is not annotated as needing them.
+   */
   static @Nullable MicrosecondFns microsecondFns(
       RunnerApi.PTransform transform, Components components) {
     if (!transform.containsAnnotations(ATTACH_MICROSECONDS)) {

@@ -18,9 +18,9 @@ import org.apache.beam.vendor.grpc.v1p69p0.com.google.protobuf.ByteString;
  * Makes Python's harness read a side input in the global window again when it is updated.
  *
  * <p>The harness keeps the first value for ever if the side input's window mapping is Beam's own
- * function for the global window. So the harness is given another function that does the same. An
- * experiment would also turn that caching off, but a job server cannot set one in a LOOPBACK
- * harness.
+ * function for the global window. So the harness is given another function that does the same. One
+ * of Beam's {@code --experiments} would also turn that caching off, but a job server cannot set one
+ * in a LOOPBACK harness.
  */
 final class PythonSideInputs {
   private static final String PICKLED_MAPPING = "beam:window_mapping_fn:pickled_python:v1";
@@ -36,7 +36,10 @@ final class PythonSideInputs {
 
   private PythonSideInputs() {}
 
-  /** Replaces the window mapping of each such side input in the ParDo's payload. */
+  /**
+   * Replaces the window mapping of each unbounded Python side input in the global window, in the
+   * ParDo's payload.
+   */
   static void followUpdates(RunnerApi.ParDoPayload.Builder payload, List<SideInputRef> sideInputs) {
     for (SideInputRef side : sideInputs) {
       RunnerApi.SideInput.Builder proto = payload.getSideInputsOrThrow(side.tag()).toBuilder();

@@ -27,6 +27,7 @@ import org.jspecify.annotations.Nullable;
  */
 final class ReadTranslator implements TransformTranslator {
   private static final String OUTPUT_SOURCE = Read.class.getName() + "$OutputSingleSource";
+  // How many primitive transforms, or leaves, Beam's expansion of each kind of Read has.
   private static final int BOUNDED_LEAVES = 3;
   private static final int UNBOUNDED_LEAVES = 4;
 
@@ -67,6 +68,10 @@ final class ReadTranslator implements TransformTranslator {
             components.onlyOutput(Iterables.getLast(leaves))));
   }
 
+  /**
+   * Returns the Read's expansion with its Deduplicate before the DoFn that strips record ids, or
+   * null if the expansion is not as expected.
+   */
   private static @Nullable List<Operator> deduplicated(
       List<RunnerApi.PTransform> parts, List<RunnerApi.PTransform> leaves, Translation translation)
       throws IOException {
@@ -89,7 +94,10 @@ final class ReadTranslator implements TransformTranslator {
         : null;
   }
 
-  /** The DoFn that outputs the source is private to Read, so the leaves around it are Read's. */
+  /**
+   * Returns whether the leaves are those of one Read and nothing else. The DoFn that outputs the
+   * source is private to Read, so the leaves around it are sure to be Read's.
+   */
   private static boolean isExactlyRead(
       Source<?> source, List<RunnerApi.PTransform> leaves, Components components)
       throws IOException {

@@ -57,7 +57,10 @@ final class RowTransformTranslator implements TransformTranslator {
         : List.of(new RowTransform(operator, translation.expansionOf(transform)));
   }
 
-  /** Returns null if the user has given the output a coder of other elements than rows. */
+  /**
+   * Returns the operator for an operation on rows, or null if the user has given the output a coder
+   * that is not for those rows.
+   */
   private static @Nullable RowOperator operatorFor(
       RowOperation operation, RunnerApi.PTransform transform, Components components) {
     String name = transform.getUniqueName();
@@ -91,7 +94,10 @@ final class RowTransformTranslator implements TransformTranslator {
         name, lookUp.key.leaves(), lookUp.describe().build(), input, output);
   }
 
-  /** Returns null if the user has given either output a coder of other elements than rows. */
+  /**
+   * Returns the operator for a StreamIO read, or null if the user has given either output a coder
+   * that is not for its rows.
+   */
   private static @Nullable RowOperator scanFor(
       IngressTransform<?> read, RunnerApi.PTransform transform, Components components) {
     Ingress ingress = IngressTransforms.describe(read);

@@ -107,7 +107,10 @@ final class SchemaTransformTranslator implements TransformTranslator {
         : List.of(new RowTransform(operator, translation.expansionOf(transform)));
   }
 
-  /** Returns null unless every aggregation is a built-in function of at most one field. */
+  /**
+   * Returns the calls for a Group's aggregations, or null unless every aggregation is a built-in
+   * function of at most one field.
+   */
   private static @Nullable List<AggregateCall> callsOf(
       @Nullable Object schemaAggregateFn, Schema schema) {
     if (!(field(schemaAggregateFn, "fieldAggregations") instanceof List<?> aggregations)) {

@@ -40,6 +40,7 @@ final class SinkFolders {
       return;
     }
     Path checkpoints = settings.recovery().folder();
+    // The lineage is an id that a job shares with the jobs that resume from its checkpoints.
     String lineage =
         checkpoints != null ? CheckpointFolder.idOf(checkpoints) : settings.flink().lineage();
     if (lineage != null && !stableIds.containsKey(chosen)) {

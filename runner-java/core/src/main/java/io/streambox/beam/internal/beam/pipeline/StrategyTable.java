@@ -36,7 +36,9 @@ final class StrategyTable {
         protos.get(id), () -> "The pipeline has no windowing strategy " + id);
   }
 
-  /** {@code environment} is the one that {@link #environmentIdOf} names. */
+  /**
+   * Returns the strategy with this id. {@code environment} must be the strategy's own environment.
+   */
   WindowSpec windowSpec(String id, Environment environment) {
     return specs.computeIfAbsent(id, absent -> read(id, environment));
   }
@@ -57,7 +59,11 @@ final class StrategyTable {
     return new WindowSpec(id, fn, windowType, mergeFn, panesOf(strategy));
   }
 
-  /** Java cannot tell when a foreign window ends, so a harness must say wherever it names one. */
+  /**
+   * Returns the type of the strategy's windows. Java cannot tell when a foreign window ends, so
+   * such a window gets its wire type, in which a harness writes the maximum timestamp before the
+   * window.
+   */
   private ElementType windowTypeOf(RunnerApi.WindowingStrategy strategy) {
     ElementType declared = coders.typeOf(strategy.getWindowCoderId());
     return declared.foreign() ? declared.wireWindow() : declared;

@@ -73,8 +73,8 @@ final class TestStreamTranslator implements TransformTranslator {
           tag -> (outputs.containsKey(tag) ? tag : outputs.firstKey()).equals(entry.getKey());
       Edge output = components.edge(entry.getValue());
       ElementType type = isFromGo ? output.type() : components.coders.typeOf(payload.getCoderId());
-      // Java cannot find the parts of a foreign element. So it sends each whole, behind its length,
-      // to a harness that decodes it.
+      // Java cannot find the parts of a foreign element. So it sends each element as a whole, with
+      // a length prefix, to a harness that decodes it.
       boolean sendsWhole = type.foreign() && !startsWithLength(type, isFromGo);
       Edge sent = sendsWhole ? output.derive("whole", type.lengthPrefixed()) : output;
       TestStreamEvents.Decoder decoder =
@@ -92,7 +92,10 @@ final class TestStreamTranslator implements TransformTranslator {
     return operators;
   }
 
-  /** Bytes and strings have a length only in the nested context, in which Go encodes elements. */
+  /**
+   * Returns whether the type's encoding starts with its length. Bytes and strings have a length
+   * only in the nested context, in which Go encodes elements.
+   */
   private static boolean startsWithLength(ElementType type, boolean isNested) {
     return type.kind() == ElementType.Kind.LENGTH_PREFIX
         || (isNested
@@ -105,7 +108,10 @@ final class TestStreamTranslator implements TransformTranslator {
         : bytes -> CoderUtils.decodeFromByteString(coder, bytes);
   }
 
-  /** Go's tests expect a trigger to see each element on its own, as it does on Flink. */
+  /**
+   * Splits each event that adds elements into an event for each element. Go's tests expect a
+   * trigger to see each element on its own, as it does on Flink.
+   */
   private static List<Event> oneElementPerEvent(List<Event> events) {
     List<Event> split = new ArrayList<>();
     for (Event event : events) {

@@ -7,8 +7,8 @@ import org.apache.beam.vendor.grpc.v1p69p0.com.google.protobuf.ByteString;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A transform's proto, as the logical plan carries it. Its tags are kept, but its PCollections are
- * replaced by the plan's edges when a stage is described to a harness.
+ * A transform's proto, as the logical plan carries it. The tags of its inputs and outputs are kept,
+ * but its PCollections are replaced by the plan's edges when a stage is described to a harness.
  */
 record TransformPayload(RunnerApi.PTransform proto) implements SdkPayload {
   /** Returns a transform of the runner's own making, with one input and one output. */

@@ -55,7 +55,7 @@ final class Translation {
   final SinkFolders sinkFolders;
   final boolean onCluster;
 
-  /** Becomes {@link LogicalPlan.Properties#globalCombineResults}. */
+  /** The output of each global combine, by the name of each transform that is a part of it. */
   final Map<String, Edge> globalCombineResults = new HashMap<>();
 
   private final Set<String> unsupported = new LinkedHashSet<>();
@@ -133,7 +133,9 @@ final class Translation {
     return translateParts(components.partsOf(composite));
   }
 
-  /** Returns null for a composite that no translator takes as a whole. */
+  /**
+   * Returns the transform's operators, or null for a composite that no translator takes as a whole.
+   */
   private @Nullable List<Operator> translateWhole(RunnerApi.PTransform transform) {
     String urn = transform.getSpec().getUrn();
     TransformTranslator translator =
