@@ -12,6 +12,7 @@ namespace {
 constexpr size_t kMebibyte = size_t{1} << 20;
 constexpr size_t kGibibyte = size_t{1} << 30;
 
+// The text that `streambox doctor` prints: facts by topic, and then the changes that it recommends.
 class Report {
  public:
   // A topic is named only on its first line.
@@ -45,7 +46,7 @@ std::string count_text(std::optional<size_t> count) {
   return count ? std::to_string(*count) : "unlimited";
 }
 
-void report_kernels(const SystemInfo& info, Report& report) {
+void report_instruction_set(const SystemInfo& info, Report& report) {
   report.add_fact("Instruction set", info.instruction_set);
   report.advise_if(info.instruction_set != info.widest_instruction_set,
                    "Unset STREAMBOX_ISA: this processor runs " + info.widest_instruction_set + ".");
@@ -65,7 +66,7 @@ void report_bandwidth(const SystemInfo& info, Report& report) {
                    "kernel.perf_event_paranoid=0, or grant CAP_PERFMON.");
 }
 
-void report_tiers(const SystemInfo& info, Report& report) {
+void report_dram_and_hbm(const SystemInfo& info, Report& report) {
   const MemorySurvey& memory = info.memory;
   if (memory.nodes.empty()) {
     report.add_fact("Memory", "taken to be one node of DRAM");
@@ -103,6 +104,8 @@ void report_tiers(const SystemInfo& info, Report& report) {
   if (has_hbm) report_bandwidth(info, report);
 }
 
+// Reports special-purpose memory that Linux exposes as direct-access (DAX) devices, which the
+// engine cannot use until they are made NUMA nodes.
 void report_dax(const SystemInfo& info, Report& report) {
   for (const SystemInfo::DaxDevice& device : info.dax_devices) {
     if (device.bytes == 0) continue;
@@ -154,7 +157,7 @@ void report_limits(const SystemInfo& info, Report& report) {
 std::string diagnose(const SystemInfo& info) {
   Report report;
   for (const auto section :
-       {report_kernels, report_tiers, report_dax, report_huge_pages, report_rdma, report_limits}) {
+       {report_instruction_set, report_dram_and_hbm, report_dax, report_huge_pages, report_rdma, report_limits}) {
     section(info, report);
   }
   return report.text();

@@ -23,6 +23,8 @@ std::filesystem::path jobs_folder() {
   return named != nullptr ? named : "/tmp/streambox-jobs-" + std::to_string(getuid());
 }
 
+// A connection to a job's Unix socket, for one request. A request is a list of strings, each ended
+// by a zero byte. An answer is '+' and the result, or another character and an error message.
 class JobConnection {
  public:
   // `seconds` is the timeout for the answer, and 0 means none.
@@ -39,6 +41,7 @@ class JobConnection {
   JobConnection& operator=(const JobConnection&) = delete;
   ~JobConnection() { close(socket_); }
 
+  // Whether the socket's file exists but no process listens at it, as after a job was killed.
   bool is_abandoned() const { return error_ == ECONNREFUSED; }
 
   // Sends a request and returns the answer, which is empty if none came.
@@ -57,6 +60,7 @@ class JobConnection {
 
  private:
   const int socket_;
+  // The errno from connecting, or 0 if that succeeded.
   int error_;
 };
 
@@ -75,6 +79,7 @@ std::vector<RunningJob> running_jobs() {
     if (!entry.is_socket(gone)) continue;
     const JobConnection connection(entry, kDescribeTimeoutSeconds);
     if (connection.is_abandoned()) std::filesystem::remove(entry, gone);
+    // The result is the job's name, a zero byte, and its checkpoint directory.
     const std::string answer = connection.exchange({"describe"});
     if (const size_t end = answer.find('\0'); end != std::string::npos) {
       jobs.push_back({entry, answer.substr(1, end - 1), answer.substr(end + 1)});

@@ -18,12 +18,13 @@ std::optional<size_t> limit_on(decltype(RLIMIT_NOFILE) resource) {
   return limit.rlim_cur;
 }
 
-// The kernel lists its choices, with the present one in brackets.
+// Returns the current value of a kernel setting that is written like "always [madvise] never".
 std::string chosen_in(const std::string& choices) {
   const size_t open = choices.find('[');
   return open == std::string::npos ? "" : choices.substr(open + 1, choices.find(']') - open - 1);
 }
 
+// Records how much high-bandwidth memory (HBM) is free, and whether a page can be allocated in it.
 void try_hbm(SystemInfo& info) {
   const SurveyedNodes nodes(info.memory);
   info.free_hbm_bytes = nodes.free_hbm_bytes();

@@ -29,6 +29,8 @@ struct SystemInfo {
     size_t bytes;
   };
 
+  // The SIMD instruction set that the engine uses, and the widest that it could use on this
+  // processor.
   std::string instruction_set;
   std::string widest_instruction_set;
 
@@ -44,6 +46,8 @@ struct SystemInfo {
 
   std::vector<RdmaPort> rdma_ports;
 
+  // These five are limits: on the memory of the process's cgroup, on locked memory, on the size of
+  // a file, on the number of open files, and on the number of memory mappings.
   std::optional<size_t> container_memory_bytes;
   std::optional<size_t> locked_memory_bytes;
   std::optional<size_t> file_bytes;

@@ -40,8 +40,9 @@ void refuse_value_of_switch(std::string_view argument, const std::vector<Flag>& 
   throw std::invalid_argument(name + " needs a value, as in " + name + "=X");
 }
 
-// CLI11 wants the arguments last first. It would also take the word after `--flag=` as the value,
-// so that an unset shell variable swallowed the next argument. The empty value is spelled out.
+// Returns the arguments in reverse order, as the CLI11 library wants them. `--flag=` becomes the
+// flag and an empty argument. Otherwise CLI11 would take the next argument as the value, so that an
+// unset shell variable would swallow it.
 std::vector<std::string> to_cli11_words(std::span<const std::string_view> arguments,
                                         const std::vector<Flag>& flags) {
   std::vector<std::string> words;

@@ -20,7 +20,8 @@ struct Flag {
   Kind kind = Kind::kValue;
 };
 
-// A flag that takes no value, and sets `is_given`, which it borrows.
+// Returns a flag that takes no value, and sets `is_given` to true when it is given. `is_given` must
+// outlive the flag.
 Flag switch_flag(std::string name, bool& is_given);
 
 // Whether a value must be written as `--flag=value`, or may also be written as `--flag value`.

@@ -11,6 +11,8 @@ constexpr std::chrono::seconds kHelloTimeout(10);
 // How many connections may be pending at once, in addition to one for each sender slot.
 constexpr size_t kSparePendingConnections = 64;
 
+// Reads the Hello message that opens a connection. Returns nothing if it has not arrived, and
+// throws std::invalid_argument if the first message is not a valid Hello.
 std::optional<Hello> read_hello(Channel& channel) {
   const std::optional<Channel::Fragment> fragment = channel.peek();
   if (!fragment) return std::nullopt;
@@ -142,6 +144,8 @@ std::optional<Acceptor::Time> Acceptor::advance_handshake(PendingConnection& pen
   return std::nullopt;
 }
 
+// Starts to compare a replay (input that a sender sends again) with the input that the finished
+// sender of `slot` had sent.
 void Acceptor::begin_check(PendingConnection& pending, SenderSlot& slot, const Hello& hello,
                            const Replay& replay) {
   const InputProgress taken = slot.status().input;
@@ -182,7 +186,8 @@ void Acceptor::admit(SenderSlot& slot, std::unique_ptr<Channel>& channel, const 
   }
   const uint64_t taken = has_same_name ? status.taken.rows + status.taken.bad_records : 0;
   channel->send(Welcome{spec_.schema, spec_.timestamp_field, taken}.encode());
-  // A default name changes with the host and the path, so a new one does not prove a new input.
+  // A sender's default name is made from its machine's name and its file's path, so a new default
+  // name does not prove that the input is new.
   const bool may_be_renamed = hello.replay && hello.replay->has_default_name && !has_same_name;
   slot.admit(std::move(channel), hello,
              may_be_renamed ? other_inputs(slot) : std::vector<OtherInput>());
@@ -231,12 +236,14 @@ SenderSlot& Acceptor::find_empty_slot(const Hello& hello) {
   std::vector<SenderSlot*> unnamed;
   std::vector<SenderSlot*> named;
   std::string names;
+  // The end of the error message, which names the lost senders that may still reconnect.
   std::string lost;
   bool has_replays = hello.replay.has_value();
   for (SenderSlot& slot : slots_) {
     const SenderSlot::Status status = slot.status();
     if (status.state == SenderSlot::State::kLost) lost += ". It waits for '" + status.name + "'";
     if (status.state != SenderSlot::State::kEmpty) continue;
+    // The fingerprint of the parser's settings is nonzero only if the slot's sender could replay.
     has_replays |= status.input.settings != 0;
     (status.name.empty() ? unnamed : named).push_back(&slot);
     if (!status.name.empty()) names += (names.empty() ? "'" : ", '") + status.name + "'";

@@ -10,10 +10,10 @@
 
 namespace streambox::ingress {
 
-// Performs the handshake with each new connection, assigns its sender to a sender slot, ends grace
-// periods, and destroys the channels of connections that are over. It does all that on a thread of
-// its own, so that a sender gets an answer even while back pressure keeps the job from reading.
-// Thread-safe.
+// Performs the handshake with each new connection, assigns its sender to a sender slot, and
+// destroys the channels of connections that are over. It also ends each grace period, which is the
+// time that a lost sender has to reconnect. It does all that on a thread of its own, so that a
+// sender gets an answer even while back pressure keeps the job from reading. Thread-safe.
 class Acceptor {
  public:
   // Borrows all three arguments, which must outlive the acceptor.
@@ -38,9 +38,11 @@ class Acceptor {
   struct PendingConnection {
     std::unique_ptr<Channel> channel;
     Time arrived;
+    // The sender's first message, once it has arrived.
     std::optional<Hello> hello;
-    // These two are set while the connection replays the input of a sender that has finished. No
-    // task reads a finished sender slot, so the acceptor compares that replay itself.
+    // These two are set while the connection replays (sends again) the input of a sender that has
+    // finished. No task reads a finished sender slot, so the acceptor itself compares that replay
+    // with what the job took.
     SenderSlot* finished_slot = nullptr;
     std::unique_ptr<ReplayCheck> check;
   };
@@ -55,11 +57,13 @@ class Acceptor {
   std::optional<Time> advance_handshake(PendingConnection& pending, Time now);
   std::optional<Time> check_replay(PendingConnection& pending);
 
-  // Returns null if the sender must wait for its previous connection to end. Throws
-  // std::invalid_argument to refuse the sender.
+  // Chooses the sender's slot. If a connection of the same name has not yet ended and `may_wait` is
+  // set, it returns null, and the sender must wait. Throws std::invalid_argument to refuse the
+  // sender.
   SenderSlot* find_slot(const Hello& hello, bool may_wait);
   // Chooses a slot for a sender whose name no sender slot has.
   SenderSlot& find_empty_slot(const Hello& hello);
+  // Answers the sender's Hello, and moves `channel` into the slot.
   void admit(SenderSlot& slot, std::unique_ptr<Channel>& channel, const Hello& hello);
   void begin_check(PendingConnection& pending, SenderSlot& slot, const Hello& hello,
                    const Replay& replay);

@@ -19,6 +19,7 @@ void BufferedParser::finish(RecordSink& sink) {
   check_end();
 }
 
+// Parses and removes the complete records in the buffer. `at_end` says that the stream has ended.
 void BufferedParser::parse_pending(bool at_end, RecordSink& sink) {
   sink_ = &sink;
   const size_t size = pending_.size();
@@ -60,6 +61,8 @@ void BufferedParser::fail_stream(const std::string& problem) {
   throw std::runtime_error(location() + ": " + problem);
 }
 
+// Reads a varint length that may have several bytes. Returns the varint's size in bytes, or 0 if it
+// is incomplete.
 size_t BufferedParser::read_long_length(std::string_view rest, size_t& length) {
   constexpr size_t kMaxVarintBytes = 5;
   constexpr size_t kMaxPlausibleLength = size_t{1} << 30;

@@ -28,7 +28,7 @@ class BufferedParser : public Parser {
   // Consumes the next record, or other item such as a line break, from the front of `rest`, which
   // is not empty. Returns the item's length, or 0 to wait for more bytes. The length may reach into
   // bytes that have yet to arrive, which are then dropped. It must not return 0 if `rest` is longer
-  // than kMaxRecordBytes, or if `at_end` is set.
+  // than kMaxRecordBytes, or if `at_end` is set. `at_end` says that the stream ends with `rest`.
   virtual size_t parse(std::string_view rest, bool at_end) = 0;
 
   // Called once the whole stream has been parsed. Throws std::runtime_error if it was invalid.
@@ -61,6 +61,8 @@ class BufferedParser : public Parser {
     if (builder_.is_full()) flush();
   }
 
+  // These two report a bad record, which becomes a dead letter if the pipeline has those, and
+  // otherwise makes them throw std::runtime_error.
   void reject(std::string_view record, const std::string& problem);
   void reject_oversized(std::string_view record);
   // Fails the whole stream, for a problem that leaves no way to find the next record.
@@ -79,10 +81,13 @@ class BufferedParser : public Parser {
  private:
   size_t read_long_length(std::string_view rest, size_t& length);
   void parse_pending(bool at_end, RecordSink& sink);
+  // Gives the rows that have been built to the sink.
   void flush();
 
   RowBuilder builder_;
+  // The bytes that have been fed but not yet parsed.
   std::string pending_;
+  // How many bytes that parse() has already consumed are still to arrive.
   size_t bytes_to_drop_ = 0;
   // The sink is valid only during parse_pending().
   RecordSink* sink_ = nullptr;

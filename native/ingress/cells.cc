@@ -74,10 +74,10 @@ size_t Cells::filled_size() const {
   return size;
 }
 
-std::string_view Cells::undoubled(std::string_view text) {
-  undoubled_.clear();
-  for (size_t at = 0; at < text.size(); at += text[at] == '"' ? 2 : 1) undoubled_ += text[at];
-  return undoubled_;
+std::string_view Cells::unescape_quotes(std::string_view text) {
+  unescaped_.clear();
+  for (size_t at = 0; at < text.size(); at += text[at] == '"' ? 2 : 1) unescaped_ += text[at];
+  return unescaped_;
 }
 
 }  // namespace streambox::ingress

@@ -6,8 +6,9 @@
 
 namespace streambox::ingress {
 
-// One record of delimited text, split into cells that borrow it. Quoting is as in RFC 4180, except
-// that spaces may surround the quotes, and a quote inside a bare cell is an ordinary character.
+// One record of delimited text, split into cells that point into that text. Quoting is as in RFC
+// 4180, except that spaces may surround the quotes, and a quote inside an unquoted cell is an
+// ordinary character.
 class Cells {
  public:
   struct Cell {
@@ -25,8 +26,9 @@ class Cells {
     kTextAfterQuote,
   };
 
-  // Splits the record at the front of `text`. If the record spans several lines and has more than
-  // `max_cells` cells, it is taken to result from a stray quote.
+  // Splits the record at the front of `text`. `at_end` says that no more text will follow. A record
+  // that spans several lines and has text beyond its first `max_cells` cells is taken to result
+  // from a stray quote, and gives kUnclosedQuote.
   Outcome split(std::string_view text, char delimiter, bool at_end, size_t max_cells);
 
   // A faster split() for a complete line that has no quote in it.
@@ -41,15 +43,15 @@ class Cells {
 
   // A cell's text, with doubled quotes made single. It is valid until the next call.
   std::string_view value(size_t index) {
-    return cells_[index].has_doubled_quotes ? undoubled(cells_[index].text) : cells_[index].text;
+    return cells_[index].has_doubled_quotes ? unescape_quotes(cells_[index].text) : cells_[index].text;
   }
 
  private:
-  std::string_view undoubled(std::string_view text);
+  std::string_view unescape_quotes(std::string_view text);
 
   std::vector<Cell> cells_;
   size_t length_ = 0;
-  std::string undoubled_;
+  std::string unescaped_;
 };
 
 }  // namespace streambox::ingress

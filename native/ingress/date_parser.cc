@@ -45,8 +45,9 @@ size_t count_digits(std::string_view text) {
   return std::ranges::find_if_not(text, is_digit) - text.begin();
 }
 
-// Rejects what the date library would wrongly accept. It would split 2024-01-011:00 into a day and
-// an hour, and take an offset that has no sign or has over 59 minutes.
+// Checks a date and time whose seconds have been removed, for what the date library would wrongly
+// accept. The library would split 2024-01-011:00 into a day and an hour, and take an offset that
+// has no sign or has over 59 minutes.
 bool has_valid_time_of_day(std::string_view minute_text) {
   const size_t colon = minute_text.find(':');
   if (colon == std::string_view::npos) return true;
@@ -80,6 +81,8 @@ std::optional<Timestamp> DateParser::parse(std::string_view text) {
   // Second 60 is a leap second.
   constexpr int kMaxMillis = 60'999;
   if (text.size() > kMaxTextBytes) return std::nullopt;
+  // The text before the seconds, and the text after them. The library's result for those two parts
+  // is cached, and the seconds are added to it.
   std::string_view before = text;
   std::string_view after;
   int millis = 0;

@@ -20,13 +20,14 @@ class DateParser {
   std::optional<Timestamp> parse(std::string_view text);
 
  private:
+  // These two parse minute_text_, in any known format or in the given one.
   std::optional<Timestamp> parse_minute();
   std::optional<Timestamp> parse_minute_as(const std::string& format);
 
   // The last text without its seconds, and the time that it stands for.
   std::string minute_text_;
   std::optional<Timestamp> minute_;
-  // The format that last fitted is tried first.
+  // The index of the format that last matched, which is tried first.
   size_t last_format_ = 0;
   std::istringstream stream_;
 };

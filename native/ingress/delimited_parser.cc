@@ -10,6 +10,10 @@
 namespace streambox::ingress {
 namespace {
 
+// Parses CSV and similar text. In its methods, `line` is the first line of a record, and `text` is
+// the input from the start of that line on. `is_text_final` says that the record must end within
+// `text`, because the stream ends there or the size limit is reached. The methods that return a
+// size_t return how many bytes they consumed, or 0 to wait for more input.
 class DelimitedParser final : public LineParser {
  public:
   DelimitedParser(const IngressSpec& spec, std::string sender, bool has_header)
@@ -18,6 +22,7 @@ class DelimitedParser final : public LineParser {
         headers_(spec),
         values_(spec, builder()) {}
 
+  // A parser that takes over in mid-stream must first be fed the delimiter and the header.
   std::optional<ResumePoint> resume_point() const override {
     std::optional<ResumePoint> point = LineParser::resume_point();
     if (!point || layout_.columns.empty()) return std::nullopt;
@@ -32,6 +37,7 @@ class DelimitedParser final : public LineParser {
   struct Title {
     std::string location;
     std::string text;
+    // The result of trying to read the row as the header.
     Header as_header;
   };
 
@@ -42,10 +48,10 @@ class DelimitedParser final : public LineParser {
   size_t parse_record(std::string_view line, std::string_view rest, bool at_end) override {
     // One byte beyond the limit is needed to tell whether a record of exactly the limit ends there.
     const std::string_view text = rest.substr(0, kMaxRecordBytes + 1);
-    const bool is_all = at_end || text.size() > kMaxRecordBytes;
-    if (!layout_.columns.empty()) return read_record(line, text, is_all);
+    const bool is_text_final = at_end || text.size() > kMaxRecordBytes;
+    if (!layout_.columns.empty()) return read_record(line, text, is_text_final);
     if (read_separator_line(line) || is_empty_row(line)) return line.size();
-    return has_header_ ? read_header(text, is_all) : read_first_record(line, text, is_all);
+    return has_header_ ? read_header(text, is_text_final) : read_first_record(line, text, is_text_final);
   }
 
   void check_end() override {
@@ -58,21 +64,21 @@ class DelimitedParser final : public LineParser {
       line = line.substr(1, line.size() - 2);
     }
     if (line.size() != 5 || !equals_in_any_case(line.substr(0, 4), "sep=")) return false;
-    candidates_ = std::string(1, line.back());
+    candidate_delimiters_ = std::string(1, line.back());
     return true;
   }
 
   bool is_empty_row(std::string_view line) const {
-    return line.find_first_not_of(candidates_ + ' ') == std::string_view::npos;
+    return line.find_first_not_of(candidate_delimiters_ + ' ') == std::string_view::npos;
   }
 
-  size_t read_header(std::string_view text, bool is_all) {
-    const std::optional<Header> header = headers_.read(text, candidates_, is_all);
+  size_t read_header(std::string_view text, bool is_text_final) {
+    const std::optional<Header> header = headers_.read(text, candidate_delimiters_, is_text_final);
     if (!header) return 0;
     const std::string_view row = text.substr(0, header->length);
     if (!is_utf8(row)) fail_stream(not_utf8(row));
     if (header->is_certain || header->error.empty()) {
-      adopt(*header, row);
+      use_header(*header, row);
       for (const Title& title : std::exchange(titles_, {})) check_not_a_record(title);
     } else {
       titles_.push_back({location(), std::string(row), *header});
@@ -88,7 +94,8 @@ class DelimitedParser final : public LineParser {
     throw std::runtime_error(nearest.location + ": " + nearest.as_header.error);
   }
 
-  // Titles are skipped, so a record that was mistaken for one would be lost silently.
+  // Fails the stream if a title looks like a record. Titles are skipped, so a record that was
+  // mistaken for one would be lost silently.
   void check_not_a_record(const Title& title) {
     const Outcome outcome = cells_.split(title.text, layout_.delimiter, true, SIZE_MAX);
     if (outcome != Outcome::kSplit || !values_.is_time(time_cell())) return;
@@ -98,23 +105,25 @@ class DelimitedParser final : public LineParser {
                              " looks like a record, but it is above the header");
   }
 
-  // Files that are joined end to end repeat the header, perhaps with the columns in another order.
+  // Returns whether `row` is another header or "sep=" line, and if so applies it. Files that are
+  // joined end to end repeat the header, perhaps with the columns in another order.
   bool read_repeated_header(std::string_view row) {
     if (read_separator_line(row)) return true;
     if (!has_header_) return false;
     const std::optional<Header> header =
-        headers_.read(row, candidates_ + std::string(kUsualDelimiters), true);
+        headers_.read(row, candidate_delimiters_ + std::string(kUsualDelimiters), true);
     if (!header || header->length != row.size()) return false;
     if (!header->is_certain && !header->error.empty()) return false;
-    adopt(*header, row);
+    use_header(*header, row);
     return true;
   }
 
-  size_t read_first_record(std::string_view line, std::string_view text, bool is_all) {
+  // Reads the first record of text that has no header, and detects the delimiter from it.
+  size_t read_first_record(std::string_view line, std::string_view text, bool is_text_final) {
     const size_t width = fields().size();
     std::optional<char> best;
-    for (const char candidate : candidates_) {
-      const Outcome outcome = cells_.split(text, candidate, is_all, width);
+    for (const char candidate : candidate_delimiters_) {
+      const Outcome outcome = cells_.split(text, candidate, is_text_final, width);
       if (outcome == Outcome::kCut) return 0;
       if (outcome != Outcome::kSplit || cells_.size() < width || cells_.filled_size() > width) {
         continue;
@@ -133,15 +142,15 @@ class DelimitedParser final : public LineParser {
     for (size_t field = 0; field < width; ++field) {
       in_order.columns.emplace_back().offer({field, true}, field);
     }
-    adopt({.layout = std::move(in_order)}, "");
-    return read_record(line, text, is_all);
+    use_header({.layout = std::move(in_order)}, "");
+    return read_record(line, text, is_text_final);
   }
 
-  void adopt(const Header& header, std::string_view row) {
+  void use_header(const Header& header, std::string_view row) {
     if (!header.error.empty()) fail_stream(header.error);
     layout_ = header.layout;
     header_row_ = row;
-    mismatch_ = header.mismatch;
+    mismatch_error_ = header.mismatch;
     values_.presume_decimal_separator(layout_.delimiter == ';' ? ',' : '.');
   }
 
@@ -151,15 +160,16 @@ class DelimitedParser final : public LineParser {
     return column < cells_.size() ? cells_[column].text : "";
   }
 
+  // Whether the row that was split last has no time in its timestamp cell, and so may be a header.
   bool may_be_header() {
     const std::string_view time = time_cell();
     return time.empty() || (!is_digit(time.front()) && !values_.is_time(time));
   }
 
-  size_t read_record(std::string_view line, std::string_view text, bool is_all) {
+  size_t read_record(std::string_view line, std::string_view text, bool is_text_final) {
     const Outcome outcome = line.find('"') == std::string_view::npos
                                 ? cells_.split_bare(line, layout_.delimiter)
-                                : cells_.split(text, layout_.delimiter, is_all, layout_.max_cells);
+                                : cells_.split(text, layout_.delimiter, is_text_final, layout_.max_cells);
     if (outcome == Outcome::kCut) return 0;
     // Only the first line is rejected, so that a stray quote takes no good records with it.
     if (outcome != Outcome::kSplit || cells_.length() > kMaxRecordBytes) {
@@ -177,9 +187,9 @@ class DelimitedParser final : public LineParser {
                        std::to_string(cells_.size()));
       return line.size();
     }
-    // The mismatch is reported only at the first record, which may show that the text is not UTF-8.
-    // That is the first thing for the user to put right.
-    if (!mismatch_.empty()) fail_stream(is_utf8(row) ? mismatch_ : not_utf8(row));
+    // A misnamed column is reported only at the first record, which may show that the text is not
+    // UTF-8. That is the first thing for the user to put right.
+    if (!mismatch_error_.empty()) fail_stream(is_utf8(row) ? mismatch_error_ : not_utf8(row));
     add_row(row, [this] {
       for (size_t field = 0; field < layout_.columns.size(); ++field) put_field(field);
     });
@@ -200,13 +210,14 @@ class DelimitedParser final : public LineParser {
   HeaderReader headers_;
   TextValues values_;
   Cells cells_;
-  std::string candidates_{kUsualDelimiters};
+  std::string candidate_delimiters_{kUsualDelimiters};
   std::vector<Title> titles_;
-  // The layout has no columns until the delimiter is known.
+  // The delimiter, and the column of each field. It has no columns until the delimiter is known.
   Layout layout_;
   std::string header_row_;
-  // The Header::mismatch of the current header.
-  std::string mismatch_;
+  // The error to report if the current header lacks a nullable field and has unused columns. It is
+  // empty otherwise.
+  std::string mismatch_error_;
 };
 
 }  // namespace

@@ -30,7 +30,8 @@ class FieldNames {
 
  private:
   std::unordered_map<std::string, size_t> exact_;
-  // Fields by their loose_name(). An entry is empty if several fields have that loose name.
+  // Field indexes by name, in lower case and without spaces, underscores or hyphens. An entry is
+  // empty if several fields' names are the same in that form.
   std::unordered_map<std::string, std::optional<size_t>> loose_;
 };
 
@@ -39,6 +40,7 @@ class FieldNames {
 template <typename Value>
 class FieldBinding {
  public:
+  // Binds `value`, unless its name matched loosely and an earlier one matched exactly.
   void offer(const FieldNames::Match& match, const Value& value) {
     if (value_ && is_exact_ && !match.is_exact) return;
     is_ambiguous_ = value_ && is_exact_ == match.is_exact;

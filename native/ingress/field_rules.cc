@@ -5,6 +5,7 @@
 namespace streambox::ingress {
 namespace {
 
+// Returns the least and the greatest value that the field may hold.
 std::pair<int64_t, int64_t> bounds_of(const IngressSpec& spec, size_t field) {
   if (field == spec.timestamp_field) return {kMinTimestamp, kEndOfGlobalWindow - 1};
   switch (spec.schema.fields[field].type) {
@@ -30,14 +31,14 @@ void refuse_field(const Field& field, const std::string& problem) {
 WordRule::WordRule(const IngressSpec& spec, size_t field) : field_(&spec.schema.fields[field]) {
   const auto [min_value, max_value] = bounds_of(spec, field);
   min_ = static_cast<uint64_t>(min_value);
-  span_ = rank(max_value);
+  max_rank_ = rank(max_value);
 }
 
 void WordRule::refuse(int64_t word) const {
   if (field_->type == FieldType::kFloat) refuse_field(*field_, "is a double that no FLOAT equals");
   refuse_field(*field_, "is " + std::to_string(word) + ", outside its range of " +
                             std::to_string(word_of_rank(0)) + " to " +
-                            std::to_string(word_of_rank(span_)));
+                            std::to_string(word_of_rank(max_rank_)));
 }
 
 std::vector<WordRule> word_rules(const IngressSpec& spec) {

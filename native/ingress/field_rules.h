@@ -29,16 +29,18 @@ class WordRule {
   WordRule(const IngressSpec& spec, size_t field);
 
   const Field& field() const { return *field_; }
-  bool allows_all() const { return span_ == UINT64_MAX && field_->type != FieldType::kFloat; }
+  bool allows_all() const { return max_rank_ == UINT64_MAX && field_->type != FieldType::kFloat; }
 
-  // A word's rank is its distance above the field's minimum. The word is within both bounds if its
-  // rank is at most span(), which takes one unsigned comparison.
+  // A word's rank is its distance above the field's minimum, and span() is the rank of the field's
+  // maximum. So a word is within both bounds if its rank is at most span(), which takes one
+  // unsigned comparison.
   uint64_t rank(int64_t word) const { return static_cast<uint64_t>(word) - min_; }
-  uint64_t span() const { return span_; }
+  uint64_t span() const { return max_rank_; }
   int64_t word_of_rank(uint64_t rank) const { return static_cast<int64_t>(rank + min_); }
 
+  // A FLOAT is stored as the bits of a double, which must be NaN or exact in single precision.
   bool allows(int64_t word) const {
-    if (field_->type != FieldType::kFloat) return rank(word) <= span_;
+    if (field_->type != FieldType::kFloat) return rank(word) <= max_rank_;
     const auto real = std::bit_cast<double>(word);
     return static_cast<float>(real) == real || std::isnan(real);
   }
@@ -53,7 +55,7 @@ class WordRule {
 
   const Field* field_;
   uint64_t min_;
-  uint64_t span_;
+  uint64_t max_rank_;
 };
 
 // Returns a rule for each field of the schema. The rules borrow the spec.

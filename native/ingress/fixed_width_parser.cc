@@ -13,8 +13,9 @@ int64_t word_at(const char* address) {
   return word;
 }
 
-// Returns the greatest WordRule::rank() in a column. For the timestamp column, that gives both the
-// range check and the maximum timestamp.
+// Returns the greatest rank among `count` words that are `stride` bytes apart. A word's rank is its
+// unsigned distance above its field's minimum, and rule.span() is the greatest valid rank. For the
+// timestamp column, the result gives both the range check and the maximum timestamp.
 uint64_t max_rank(const WordRule& rule, const char* column, size_t stride, size_t count) {
   // The rows were last written by another core or a network card, so this pass is the one that
   // brings them into the cache.
@@ -37,6 +38,7 @@ uint64_t max_rank(const WordRule& rule, const char* column, size_t stride, size_
   return std::ranges::max(maxima);
 }
 
+// Parses packed rows whose fields are all eight bytes, and validates them a column at a time.
 class FixedWidthParser final : public Parser {
  public:
   FixedWidthParser(const IngressSpec& spec, std::string sender)
@@ -51,30 +53,30 @@ class FixedWidthParser final : public Parser {
   }
 
   void feed(std::string_view bytes, RecordSink& sink) override {
-    if (!partial_.empty()) {
-      const std::string_view rest_of_row = bytes.substr(0, row_bytes_ - partial_.size());
-      partial_ += rest_of_row;
+    if (!partial_row_.empty()) {
+      const std::string_view rest_of_row = bytes.substr(0, row_bytes_ - partial_row_.size());
+      partial_row_ += rest_of_row;
       bytes.remove_prefix(rest_of_row.size());
-      if (partial_.size() < row_bytes_) return;
-      emit_batch(aligned(partial_), sink);
+      if (partial_row_.size() < row_bytes_) return;
+      emit_batch(aligned(partial_row_), sink);
     }
     while (bytes.size() >= row_bytes_) {
       const size_t count = std::min(bytes.size() / row_bytes_, PackedRows::kMaxRows);
       emit_batch(aligned(bytes.substr(0, count * row_bytes_)), sink);
       bytes.remove_prefix(count * row_bytes_);
     }
-    partial_ = bytes;
+    partial_row_ = bytes;
   }
 
   void finish(RecordSink& sink) override {
-    if (partial_.empty()) return;
-    refuse_row(partial_,
-               "the stream ends after " + std::to_string(partial_.size()) + " of its " +
+    if (partial_row_.empty()) return;
+    refuse_row(partial_row_,
+               "the stream ends after " + std::to_string(partial_row_.size()) + " of its " +
                    std::to_string(row_bytes_) + " bytes",
                sink);
   }
 
-  std::optional<ResumePoint> resume_point() const override { return ResumePoint{partial_.size()}; }
+  std::optional<ResumePoint> resume_point() const override { return ResumePoint{partial_row_.size()}; }
 
  private:
   std::string_view aligned(std::string_view rows) {
@@ -82,6 +84,7 @@ class FixedWidthParser final : public Parser {
     return copied(rows);
   }
 
+  // Returns an aligned copy of the rows, which is valid until the next call.
   std::string_view copied(std::string_view rows) {
     copy_.resize(rows.size() / sizeof(int64_t));
     std::memmove(copy_.data(), rows.data(), rows.size());
@@ -96,13 +99,13 @@ class FixedWidthParser final : public Parser {
     const size_t count = rows.size() / row_bytes_;
     if (count == 0) return true;
     const WordRule& times = rules_[spec().timestamp_field];
-    const uint64_t max_timestamp =
+    const uint64_t max_time_rank =
         max_rank(times, column(rows, spec().timestamp_field), row_bytes_, count);
-    if (max_timestamp > times.span()) return false;
+    if (max_time_rank > times.span()) return false;
     for (const size_t field : range_checked_fields_) {
       if (!is_valid_column(rules_[field], column(rows, field), count)) return false;
     }
-    emit_rows({.bytes = rows, .count = count}, times.word_of_rank(max_timestamp), sink);
+    emit_rows({.bytes = rows, .count = count}, times.word_of_rank(max_time_rank), sink);
     return true;
   }
 
@@ -118,6 +121,7 @@ class FixedWidthParser final : public Parser {
   // Checks each row of a batch that has a bad one. Emits the runs of good rows, and the bad records
   // between them, in order.
   void emit_around_bad_rows(std::string_view rows, RecordSink& sink) {
+    // The offset at which the current run of good rows starts.
     size_t run = 0;
     for (size_t start = 0; start < rows.size(); start += row_bytes_) {
       const std::string_view row = rows.substr(start, row_bytes_);
@@ -147,7 +151,7 @@ class FixedWidthParser final : public Parser {
   const std::vector<WordRule> rules_;
   // The fields besides the timestamp that do not allow every word.
   std::vector<size_t> range_checked_fields_;
-  std::string partial_;
+  std::string partial_row_;
   std::vector<int64_t> copy_;
 };
 

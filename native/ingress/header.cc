@@ -30,6 +30,7 @@ std::optional<Header> HeaderReader::read(std::string_view text, std::string_view
   return best;
 }
 
+// Matches the headings of the row that was split last to the schema's fields.
 Header HeaderReader::match_cells(char delimiter) {
   Layout layout{.delimiter = delimiter, .width = cells_.filled_size(), .max_cells = cells_.size()};
   layout.columns.resize(spec_.schema.fields.size());
@@ -47,6 +48,9 @@ Header HeaderReader::match_cells(char delimiter) {
   return {std::move(layout), cells_.length(), named, is_certain};
 }
 
+// Sets header.error if a field has two columns or a required field has none. Sets header.mismatch
+// if only nullable fields lack a column while some columns are unused, which suggests a misnamed
+// column.
 void HeaderReader::find_errors(Header& header, std::string_view row) {
   std::string required;
   std::string nullable;

@@ -28,9 +28,10 @@ struct Header {
   Layout layout;
   // The length of the row in bytes, without its last line break.
   size_t length = 0;
+  // How many of the schema's fields have a heading in the row.
   size_t fields_named = 0;
-  // Whether the row names the timestamp field and at least one other. Such a row is taken for a
-  // header and not a title, even if it has an error.
+  // Whether the row names the timestamp field and at least one other. Such a row is taken for the
+  // header even if it has an error, and not for a title line above the header.
   bool is_certain = false;
   // Why no record can be read under this header. It is empty if the header is usable.
   std::string error;
@@ -45,7 +46,8 @@ class HeaderReader {
   explicit HeaderReader(const IngressSpec& spec) : spec_(spec), names_(spec.schema) {}
 
   // Reads the row at the front of `text` with whichever delimiter makes it name the most fields.
-  // Returns nothing if more text is needed to tell where the row ends.
+  // Returns nothing if more text is needed to tell where the row ends. `at_end` says that no more
+  // will follow.
   std::optional<Header> read(std::string_view text, std::string_view delimiters, bool at_end);
 
  private:

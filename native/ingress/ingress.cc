@@ -39,6 +39,8 @@ const IngressSpec& checked(const IngressSpec& spec) {
   return spec;
 }
 
+// Implements the source that senders push records to. The acceptor gives each new connection a
+// sender slot, and each call for a split is forwarded to the sender slot of that number.
 class ListeningIngress final : public Ingress {
  public:
   ListeningIngress(const IngressSpec& spec, LogSink log)

@@ -20,8 +20,8 @@ bool starts_with_surrogate(std::string_view text, unsigned first) {
   return unit >= first && unit < first + 1024;
 }
 
-// Appends the escape at the front of `rest` to `out`, or a mark if it is a lone surrogate. Returns
-// its length in `rest`.
+// Appends the escape at the front of `rest` to `out`, or U+FFFF (kLoneSurrogateMark) if it is a
+// lone surrogate. Returns its length in `rest`.
 size_t copy_escape(std::string_view rest, std::string& out) {
   const bool is_high = starts_with_surrogate(rest, kHighSurrogates);
   const bool is_pair =
@@ -54,6 +54,8 @@ size_t copy_number(std::string_view rest, std::string& out) {
 
 }  // namespace
 
+// Rewrites the valid JSON that simdjson refuses: it quotes numbers that overflow, and replaces
+// escapes of lone surrogates.
 std::string with_extremes_replaced(std::string_view json) {
   std::string out;
   for (bool is_in_string = false; !json.empty();) {

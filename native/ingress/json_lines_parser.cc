@@ -23,7 +23,7 @@ class JsonLinesParser final : public LineParser {
         values_(spec, builder()),
         bindings_(fields().size()) {
     for (size_t field = 0; field < fields().size(); ++field) {
-      if (fields()[field].nullable && !spec.is_optional(field)) unseen_.emplace(field, "");
+      if (fields()[field].nullable && !spec.is_optional(field)) unseen_fields_.emplace(field, "");
     }
   }
 
@@ -79,13 +79,15 @@ class JsonLinesParser final : public LineParser {
     return keys_[position].match;
   }
 
+  // Finds the field for a key, and marks that field as seen. A key that matches no field is
+  // remembered for each unseen field whose name it resembles.
   std::optional<FieldNames::Match> look_up(std::string_view name) {
     const std::optional<FieldNames::Match> match = names_.find(name);
     if (match) {
-      unseen_.erase(match->field);
+      unseen_fields_.erase(match->field);
       return match;
     }
-    for (auto& [field, similar_key] : unseen_) {
+    for (auto& [field, similar_key] : unseen_fields_) {
       if (FieldNames::resembles(name, fields()[field])) similar_key = name;
     }
     return std::nullopt;
@@ -95,7 +97,7 @@ class JsonLinesParser final : public LineParser {
   // key that resembles a field's name is reported as a misnaming only if the whole stream has ended
   // without the field's own key.
   void check_end() override {
-    for (const auto& [field, similar_key] : unseen_) {
+    for (const auto& [field, similar_key] : unseen_fields_) {
       if (!similar_key.empty()) throw std::runtime_error(misnamed(field, similar_key));
     }
   }
@@ -105,9 +107,11 @@ class JsonLinesParser final : public LineParser {
            " is not used. Rename the key, or name the field in withOptionalFields()";
   }
 
+  // Puts a null for a field that the record lacks. It fails the stream at once if the field has
+  // never been seen and a key was its name with a remark in brackets, such as "price (EUR)".
   void put_missing(size_t field) {
-    const auto unseen = unseen_.find(field);
-    if (unseen != unseen_.end() && !unseen->second.empty() &&
+    const auto unseen = unseen_fields_.find(field);
+    if (unseen != unseen_fields_.end() && !unseen->second.empty() &&
         FieldNames::annotates(unseen->second, fields()[field])) {
       throw BadStream(misnamed(field, unseen->second));
     }
@@ -140,6 +144,8 @@ class JsonLinesParser final : public LineParser {
     builder().put_word(field, *word);
   }
 
+  // Converts a JSON boolean or number for a boolean, integer or time field. Returns nothing if the
+  // value does not suit the field.
   static std::optional<int64_t> word_of(Element value, const Field& field, TimeField& times) {
     if (!field.is_word()) return std::nullopt;
     if (value.is_bool()) {
@@ -169,10 +175,12 @@ class JsonLinesParser final : public LineParser {
   TextValues values_;
   simdjson::dom::parser json_;
   std::vector<FieldBinding<Element>> bindings_;
+  // The key that was last seen at each position in an object.
   std::vector<Key> keys_;
   // The nullable fields that no record has had yet, each with any unused key that resembles it.
-  std::map<size_t, std::string> unseen_;
-  // Whether the line that is being read went through with_extremes_replaced().
+  std::map<size_t, std::string> unseen_fields_;
+  // Whether simdjson refused the current line at first, so that it was parsed again with its
+  // overflowing numbers quoted and its lone surrogates replaced by kLoneSurrogateMark.
   bool has_extremes_ = false;
 };
 

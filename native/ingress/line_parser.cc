@@ -18,12 +18,12 @@ size_t LineParser::parse(std::string_view rest, bool at_end) {
   const std::string_view line = rest.substr(0, line_length(rest));
   if (is_in_oversized_line_) return line.size();
   if (line.size() == rest.size() && !at_end && line.size() <= kMaxRecordBytes) {
-    searched_ = line.size();
+    searched_bytes_ = line.size();
     return 0;
   }
   // A zero byte at the very start shows that the stream is not UTF-8 text. Such a stream has no
   // lines to set aside as dead letters, so it fails as a whole.
-  if (line_ == 1 && line.substr(0, 4).find('\0') != std::string_view::npos) {
+  if (line_number_ == 1 && line.substr(0, 4).find('\0') != std::string_view::npos) {
     fail_stream(not_utf8(line.substr(0, 4)));
   }
   if (line.size() > kMaxRecordBytes) {
@@ -49,8 +49,9 @@ std::string LineParser::explain(std::string_view record, const std::string& prob
 }
 
 size_t LineParser::line_length(std::string_view rest) {
-  // strcspn is vectorised. It also stops at a zero, such as the one after `rest`.
-  size_t length = std::exchange(searched_, 0);
+  // The search skips what an earlier call has searched. It uses strcspn, which is vectorised, and
+  // which also stops at a zero byte, such as the one that the base class puts after `rest`.
+  size_t length = std::exchange(searched_bytes_, 0);
   for (;; ++length) {
     length += std::strcspn(rest.data() + length, "\r\n");
     if (length == rest.size() || rest[length] != '\0') return length;
@@ -59,7 +60,7 @@ size_t LineParser::line_length(std::string_view rest) {
 
 void LineParser::count_lines(std::string_view text) {
   for (const char c : text) {
-    if (c == '\r' || (c == '\n' && !follows_carriage_return_)) ++line_;
+    if (c == '\r' || (c == '\n' && !follows_carriage_return_)) ++line_number_;
     follows_carriage_return_ = c == '\r';
   }
 }

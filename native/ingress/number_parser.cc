@@ -39,6 +39,7 @@ bool is_group(std::string_view text) {
   return text.size() == 3 && std::ranges::all_of(text, is_digit);
 }
 
+// Whether the separator at offset `at` could separate either decimals or thousands, as in 1.234.
 bool is_ambiguous(std::string_view number, size_t at) {
   return is_group(number.substr(at + 1)) && starts_with_group(number, at);
 }
@@ -68,7 +69,8 @@ std::string plain_number(std::string_view number, char decimal) {
   return plain;
 }
 
-// Spreadsheets and data frames write 12 as 12.0.
+// Parses an integer that may have a fraction of zeros, since spreadsheets and data frames write 12
+// as 12.0.
 std::optional<int64_t> read_whole_number(std::string_view number) {
   const size_t at = find_separator(number);
   if (at != kNone && number.find_first_not_of('0', at + 1) != kNone) return std::nullopt;
@@ -85,7 +87,7 @@ bool NumberParser::is_number(std::string_view text) {
 std::optional<int64_t> NumberParser::integer(const Field& field, std::string_view text) {
   const size_t at = find_separator(text);
   if (at == kNone) return whole_text_as<int64_t>(text);
-  if (declared_ != 0) return read_whole_number(plain_number(text, declared_));
+  if (declared_separator_ != 0) return read_whole_number(plain_number(text, declared_separator_));
   if (is_ambiguous(text, at)) return std::nullopt;
   const std::optional<int64_t> value = read_whole_number(text);
   if (value) note_separator(text[at], field, text);
@@ -96,11 +98,11 @@ std::optional<double> NumberParser::real(const Field& field, std::string_view te
   const size_t at = find_separator(text);
   if (at == kNone) return whole_text_as<double>(text);
   const char separator = text[at];
-  if (declared_ != 0 && declared_ != separator) {
-    return whole_text_as<double>(plain_number(text, declared_));
+  if (declared_separator_ != 0 && declared_separator_ != separator) {
+    return whole_text_as<double>(plain_number(text, declared_separator_));
   }
   const std::optional<double> value = read_fraction(text, at);
-  if (declared_ != 0) return value;
+  if (declared_separator_ != 0) return value;
   if (!value) {
     // A number such as 1.234,5 is refused, but it still shows the stream's convention.
     const char decimal = other_separator(separator);
@@ -127,7 +129,7 @@ void NumberParser::note_separator(char separator, const Field& field, std::strin
 }
 
 void NumberParser::take_as_fraction(char separator, const Field& field, std::string_view text) {
-  if (has_shown(other_separator(separator)) || (!has_shown(separator) && separator != presumed_)) {
+  if (has_shown(other_separator(separator)) || (!has_shown(separator) && separator != presumed_separator_)) {
     refuse_field(field, "is " + excerpt(text) + ", whose " + separator_name(separator) +
                             " may separate thousands or decimals" + kSeparatorAdvice);
   }

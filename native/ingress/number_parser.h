@@ -19,10 +19,10 @@ namespace streambox::ingress {
 class NumberParser {
  public:
   // `declared` is the decimal separator, or 0 if the pipeline names none.
-  explicit NumberParser(char declared) : declared_(declared) {}
+  explicit NumberParser(char declared) : declared_separator_(declared) {}
 
   // Sets the separator to presume until the stream has shown one. The default is the point.
-  void presume(char separator) { presumed_ = separator; }
+  void presume(char separator) { presumed_separator_ = separator; }
 
   // Both return nothing for text that is not a number of that kind. `field` is used only in
   // messages.
@@ -34,11 +34,15 @@ class NumberParser {
 
  private:
   bool& has_shown(char separator) { return separator == '.' ? has_shown_point_ : has_shown_comma_; }
+  // Records that `text` shows `separator` to be the decimal separator. Throws if an earlier
+  // ambiguous number was read with the other one.
   void note_separator(char separator, const Field& field, std::string_view text);
+  // Accepts the ambiguous number `text` as a fraction. Throws BadRecord if the stream has shown the
+  // other separator, or if this one has been neither shown nor presumed.
   void take_as_fraction(char separator, const Field& field, std::string_view text);
 
-  char declared_;
-  char presumed_ = '.';
+  char declared_separator_;
+  char presumed_separator_ = '.';
   // Whether each separator has been seen in a number that is not ambiguous.
   bool has_shown_point_ = false;
   bool has_shown_comma_ = false;

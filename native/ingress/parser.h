@@ -9,8 +9,8 @@
 
 namespace streambox::ingress {
 
-// Turns one sender's stream of bytes, which may be cut into chunks anywhere, into packed rows. Not
-// thread-safe.
+// Turns one sender's stream of bytes, which may arrive in pieces that are cut anywhere, into packed
+// rows. Not thread-safe.
 class Parser {
  public:
   // A record longer than this is a bad record, and its dead letter holds only this much of it.
@@ -26,11 +26,12 @@ class Parser {
   struct ResumePoint {
     // How many bytes have been fed since the end of that record.
     size_t unparsed_bytes = 0;
-    // What the new parser must be fed first.
+    // What the new parser must be fed first, such as the header of delimited text.
     std::string preamble;
   };
 
-  // `spec` is borrowed for the parser's life.
+  // `spec` is borrowed for the parser's life. `sender` is the name that dead letters give as their
+  // origin.
   static std::unique_ptr<Parser> make(const IngressSpec& spec, Format format, std::string sender);
 
   Parser(const IngressSpec& spec, std::string sender) : spec_(spec), sender_(std::move(sender)) {}

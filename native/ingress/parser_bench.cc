@@ -12,8 +12,9 @@ namespace streambox::ingress {
 namespace {
 
 constexpr size_t kRows = 50'000;
+// The size of one of a channel's buffers, which is the most that a parser is fed at once.
 constexpr size_t kSlotBytes = size_t{64} << 10;
-constexpr std::chrono::milliseconds kTimeForEach(600);
+constexpr std::chrono::milliseconds kTimePerFormat(600);
 
 struct CountingSink final : RecordSink {
   void on_rows(const PackedRows& batch) override { rows += batch.count; }
@@ -49,7 +50,7 @@ void report(const char* title, const IngressSpec& spec) {
       throw std::runtime_error(std::string(name) + " gave the wrong rows");
     }
     std::vector<double> times;
-    for (const auto end = std::chrono::steady_clock::now() + kTimeForEach;
+    for (const auto end = std::chrono::steady_clock::now() + kTimePerFormat;
          times.empty() || std::chrono::steady_clock::now() < end;) {
       times.push_back(seconds_to_parse(spec, format, stream));
     }

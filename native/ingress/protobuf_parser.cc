@@ -11,6 +11,7 @@
 namespace streambox::ingress {
 namespace {
 
+// kSized is protobuf's length-delimited type, and kAbsent marks a field that the message lacks.
 enum class WireType { kVarint = 0, kFixed64 = 1, kSized = 2, kFixed32 = 5, kAbsent = 8 };
 
 struct WireValue {
@@ -36,7 +37,8 @@ WireValue read_wire_value(ByteReader& in, uint64_t tag) {
   }
 }
 
-// Finds the last value of each field number from 1 up, and passes over those with higher numbers.
+// Stores the last value of field number N in values[N - 1], and skips the fields whose numbers are
+// beyond `values`.
 void read_message(std::string_view message, std::span<WireValue> values) {
   std::ranges::fill(values, WireValue());
   uint64_t number = 0;
@@ -81,6 +83,8 @@ class ProtobufParser final : public BufferedParser {
  private:
   using Encoding = IngressSpec::IntegerEncoding;
 
+  // Consumes one length-prefixed message from the front of `rest`. Returns its size with the
+  // prefix, or 0 to wait for more bytes. `at_end` says that no more will come.
   size_t parse(std::string_view rest, bool at_end) override {
     size_t length = 0;
     const size_t start = read_length(rest, length);

@@ -59,11 +59,13 @@ struct Message {
   std::string encode() const;
 };
 
-// Describes how a sender replays its input. The job drops the records that it already has.
+// Describes how a sender replays its input, which means sending it again after a restart or a lost
+// connection. The job drops the records that it already has.
 struct Replay {
   // How many records of the input come before the first one that this connection sends.
   uint64_t first_record = 0;
-  // If false, the input is a pipe, which may go on from where another of the same name left off.
+  // Whether the input is a regular file. If not, it is a pipe, which may go on from where another
+  // of the same name left off.
   bool is_file = false;
   // Whether the user gave no name, so that the sender made one up.
   bool has_default_name = false;
@@ -135,6 +137,7 @@ struct Receipt {
   std::string encode() const;
 };
 
+// Encodes a Failure or an Interruption, cutting `reason` short to fit in kMaxReplyBytes.
 std::string encode_failure(std::string_view reason, MessageKind kind = MessageKind::kFailure);
 
 }  // namespace streambox::ingress

@@ -12,10 +12,13 @@ bool ReplayCheck::read(Channel& channel) {
   if (message.kind != MessageKind::kFinish) return false;
   parser_->finish(filter_.into(*this));
   filter_.finish();
+  // The filter drops the records that the job has. If it is still dropping, the replay was too
+  // short.
   if (filter_.is_dropping()) refuse();
   return true;
 }
 
+// The filter passes on only records that the job lacks, and a finished sender's input has none.
 void ReplayCheck::on_rows(const PackedRows& /*rows*/) { refuse(); }
 
 void ReplayCheck::on_bad_record(std::string_view /*record*/, std::string_view /*reason*/,
@@ -24,7 +27,7 @@ void ReplayCheck::on_bad_record(std::string_view /*record*/, std::string_view /*
 }
 
 void ReplayCheck::refuse() const {
-  throw WrongInput("a sender of this name has finished with " + std::to_string(records_) +
+  throw WrongInput("a sender of this name has finished with " + std::to_string(records_taken_) +
                    " records, and this input is not just those. Send only what the job lacks, "
                    "under another --name");
 }

@@ -6,14 +6,16 @@
 
 namespace streambox::ingress {
 
-// Checks that a replay is exactly the input of a sender that has already finished, whose process
-// may have died before it got its receipt. No record of the replay reaches the job. It borrows the
-// spec, and is not thread-safe.
+// Checks that a replay (input that is sent again) is exactly the input of a sender that has already
+// finished, whose process may have died before it got the job's final receipt. No record of the
+// replay reaches the job. It borrows the spec, and is not thread-safe.
 class ReplayCheck final : private RecordSink {
  public:
+  // `hello` and `replay` are what the new connection said of itself, and `taken` is what the job
+  // took from the finished sender.
   ReplayCheck(const IngressSpec& spec, const Hello& hello, const Replay& replay,
               const InputProgress& taken)
-      : records_(taken.records),
+      : records_taken_(taken.records),
         parser_(Parser::make(spec, hello.format, hello.name)),
         filter_(spec, replay, taken, true) {}
 
@@ -28,7 +30,7 @@ class ReplayCheck final : private RecordSink {
                      std::string_view sender) override;
   [[noreturn]] void refuse() const;
 
-  const uint64_t records_;
+  const uint64_t records_taken_;
   const std::unique_ptr<Parser> parser_;
   ReplayFilter filter_;
 };

@@ -26,7 +26,8 @@ uint64_t fingerprint_of(const IngressSpec& spec) {
   return fingerprint_of(settings);
 }
 
-// The default name of a pipe is random, so only the process that made it up can have used it.
+// Whether no other process can have used the sender's name. That is so for the default name of a
+// pipe, which is random.
 bool has_unique_name(const Replay& replay) { return replay.has_default_name && !replay.is_file; }
 
 }  // namespace
@@ -37,24 +38,24 @@ ReplayFilter::ReplayFilter(const IngressSpec& spec, const Replay& replay,
     : spec_(spec),
       replay_(replay),
       has_same_name_(has_same_name),
-      settings_(fingerprint_of(spec)),
+      settings_fingerprint_(fingerprint_of(spec)),
       others_(std::move(others)),
       taken_(taken),
-      is_trusted_(taken.records == 0 || (has_same_name && has_unique_name(replay)) ||
+      trusts_count_(taken.records == 0 || (has_same_name && has_unique_name(replay)) ||
                   (!can_compare(taken) && replay.skip == taken.records)),
       records_to_drop_(taken.records > 0 ? taken.records : replay.skip.value_or(0)),
       position_(replay.first_record),
-      first_(can_compare(taken) ? taken.first : 0),
+      first_fingerprint_(can_compare(taken) ? taken.first : 0),
       hash_(replay.hash) {}
 
 template <typename RecordAt>
 size_t ReplayFilter::count_records(size_t count, RecordAt record_at) {
   if (position_ == 0) {
-    first_ = fingerprint_of(record_at(0));
+    first_fingerprint_ = fingerprint_of(record_at(0));
     check_first_against_others();
     if (taken_.records > 0 && !is_same_input()) {
       is_new_input_ = true;
-      is_trusted_ = true;
+      trusts_count_ = true;
       records_to_drop_ = replay_.skip.value_or(0);
     }
   }
@@ -74,13 +75,13 @@ size_t ReplayFilter::count_records(size_t count, RecordAt record_at) {
   if (position_ + dropped == records_to_drop_) check_dropped();
   add_to_hash(dropped, count);
   position_ += count;
-  if (!is_dropping()) taken_ = {position_, first_, hash_, settings_};
+  if (!is_dropping()) taken_ = {position_, first_fingerprint_, hash_, settings_fingerprint_};
   return dropped;
 }
 
 void ReplayFilter::check_first_against_others() const {
   for (const OtherInput& other : others_) {
-    if (can_compare(other.taken) ? other.taken.first == first_ : !other.has_finished) {
+    if (can_compare(other.taken) ? other.taken.first == first_fingerprint_ : !other.has_finished) {
       throw WrongInput("it already has " + std::to_string(other.taken.records) + " records from '" +
                        other.name + "', and this may be the same input. If it is, give --name=" +
                        other.name + ". Other input needs a new --name");
@@ -89,16 +90,17 @@ void ReplayFilter::check_first_against_others() const {
 }
 
 bool ReplayFilter::is_same_input() const {
-  if (is_trusted_) return true;
-  // The user may run the same command again, so --skip does not override what the job has already
-  // taken from that command.
+  if (trusts_count_) return true;
+  // With --skip=0 the user declares that the job has none of this input. But the user may run the
+  // same command again, so --skip does not override what the job has already taken from that
+  // command.
   const bool is_declared_new = replay_.skip == 0U;
   const bool has_new_name = !has_same_name_ && !replay_.has_default_name;
   if (!can_compare(taken_)) {
     if (is_declared_new && (has_new_name || taken_.settings == 0)) return false;
     refuse_as_incomparable();
   }
-  if (first_ == taken_.first) {
+  if (first_fingerprint_ == taken_.first) {
     if (replay_.skip > taken_.records) refuse("has a --skip of more than that");
     return !is_declared_new || !has_new_name;
   }
@@ -108,7 +110,7 @@ bool ReplayFilter::is_same_input() const {
 }
 
 void ReplayFilter::check_dropped() {
-  if (std::exchange(has_checked_dropped_, true) || is_trusted_ || hash_ == taken_.hash) return;
+  if (std::exchange(has_checked_dropped_, true) || trusts_count_ || hash_ == taken_.hash) return;
   if (!can_compare(taken_)) refuse_as_incomparable();
   refuse("differs in at least one of them");
 }
@@ -122,7 +124,8 @@ void ReplayFilter::on_rows(const PackedRows& rows) {
   if (dropped < rows.count) pass_on(rows, dropped);
 }
 
-// The rows are copied, because a batch must be aligned.
+// Gives the sink the rows from index `first` on. They are copied, because a batch must start at an
+// aligned address.
 void ReplayFilter::pass_on(const PackedRows& rows, size_t first) {
   const size_t start = start_of(rows, first);
   const std::vector<char> bytes(rows.bytes.begin() + start, rows.bytes.end());

@@ -56,7 +56,9 @@ class ReplayFilter final : public RecordSink {
   bool can_resume() const {
     return !is_dropping() || (has_same_name_ && !is_new_input_ && can_compare(taken_));
   }
+  // What the job has taken through the sender slot, including the records passed on so far.
   const InputProgress& taken() const { return taken_; }
+  // How many rows and bad records have been dropped.
   const Receipt& dropped() const { return dropped_; }
   // Whether the replay turned out to be a different input from the one that the sender slot had.
   bool is_new_input() const { return is_new_input_; }
@@ -65,13 +67,17 @@ class ReplayFilter final : public RecordSink {
   // Counts and hashes the next `count` records, and returns how many of the first of them to drop.
   template <typename RecordAt>
   size_t count_records(size_t count, RecordAt record_at);
+  // Whether the fingerprint of `input` is known, and was made with the current settings.
   bool can_compare(const InputProgress& input) const {
-    return input.first != 0 && input.settings == settings_;
+    return input.first != 0 && input.settings == settings_fingerprint_;
   }
   void check_first_against_others() const;
   // Judges by the first record whether this is the input that the sender slot has a part of.
   bool is_same_input() const;
+  // Throws WrongInput unless the dropped records hash the same as those that the job took. Only the
+  // first call checks.
   void check_dropped();
+  // Gives the sink the rows from index `first` on.
   void pass_on(const PackedRows& rows, size_t first);
   size_t start_of(const PackedRows& rows, size_t row) const;
   [[noreturn]] void refuse(const std::string& difference) const;
@@ -81,16 +87,16 @@ class ReplayFilter final : public RecordSink {
   const Replay replay_;
   const bool has_same_name_;
   // A fingerprint of the settings that decide what row a record becomes.
-  const uint64_t settings_;
+  const uint64_t settings_fingerprint_;
   const std::vector<OtherInput> others_;
   InputProgress taken_;
   // Whether records are dropped by their count alone, without comparing hashes.
-  bool is_trusted_;
+  bool trusts_count_;
   uint64_t records_to_drop_;
   // These three describe the input that is being sent: how many records have been seen, the
   // fingerprint of the first, and the running hash of them all.
   uint64_t position_;
-  uint64_t first_;
+  uint64_t first_fingerprint_;
   uint64_t hash_;
   bool has_checked_dropped_ = false;
   Receipt dropped_;

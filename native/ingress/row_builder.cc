@@ -31,7 +31,7 @@ void RowBuilder::put_null(size_t field, const char* cause) {
 
 PackedRows RowBuilder::rows() const {
   PackedRows rows{.bytes = {buffer_.data(), starts_.back()}, .count = count()};
-  if (!has_one_width_) rows.starts = starts_;
+  if (!is_fixed_width_) rows.starts = starts_;
   return rows;
 }
 

@@ -16,7 +16,7 @@ class RowBuilder {
   explicit RowBuilder(const IngressSpec& spec)
       : rules_(word_rules(spec)),
         timestamp_field_(spec.timestamp_field),
-        has_one_width_(spec.schema.row_bytes().has_value()) {}
+        is_fixed_width_(spec.schema.row_bytes().has_value()) {}
 
   const WordRule& rule(size_t field) const { return rules_[field]; }
 
@@ -30,7 +30,8 @@ class RowBuilder {
   // Rounds the value to single precision if the field is a FLOAT.
   void put_real(size_t field, double real);
   void put_bytes(size_t field, std::string_view bytes);
-  // `cause` says what the record had instead, such as "is empty".
+  // Throws BadRecord unless the field is nullable. `cause` is for that message, and says what the
+  // record had in place of a value, such as "is empty".
   void put_null(size_t field, const char* cause);
 
   // Puts a whole packed row, which the caller has checked, instead of its fields one by one.
@@ -56,6 +57,7 @@ class RowBuilder {
  private:
   static constexpr size_t kFullBytes = size_t{256} << 10;
 
+  // Writes the byte that precedes a nullable field's value, and says that it is not null.
   void mark_present(size_t field) {
     if (rules_[field].field().nullable) append("\1");
   }
@@ -68,9 +70,10 @@ class RowBuilder {
 
   const std::vector<WordRule> rules_;
   const size_t timestamp_field_;
-  const bool has_one_width_;
+  const bool is_fixed_width_;
   std::vector<char> buffer_;
   size_t size_ = 0;
+  // The offset in buffer_ of each finished row, and then of the row that is being built.
   std::vector<uint32_t> starts_ = {0};
   Timestamp timestamp_ = kMinTimestamp;
   Timestamp max_timestamp_ = kMinTimestamp;

@@ -6,16 +6,16 @@ namespace streambox::ingress {
 
 Source::ReadResult SenderSlot::read(size_t max_bytes, RecordSink& sink) {
   if (!channel_ && !adopt_channel()) return {watermark_, true};
-  Step step = Step::kMore;
+  ReadOutcome outcome = ReadOutcome::kMore;
   try {
     acknowledge_if_durable();
     size_t bytes_read = 0;
     do {
-      step = read_message(bytes_read, sink);
-    } while (step == Step::kMore && bytes_read < max_bytes);
+      outcome = read_message(bytes_read, sink);
+    } while (outcome == ReadOutcome::kMore && bytes_read < max_bytes);
   } catch (const WrongInput& wrong) {
     refuse_sender(wrong.what());
-    step = Step::kCaughtUp;
+    outcome = ReadOutcome::kCaughtUp;
   } catch (const std::exception& error) {
     std::unique_lock lock(mutex_);
     const std::string failure = "sender " + label() + " at " + spec_.address + ": " + error.what();
@@ -25,7 +25,7 @@ Source::ReadResult SenderSlot::read(size_t max_bytes, RecordSink& sink) {
     disconnect(std::string("the job failed: ") + error.what(), false);
     throw std::runtime_error(failure);
   }
-  return {watermark_, step == Step::kCaughtUp};
+  return {watermark_, outcome == ReadOutcome::kCaughtUp};
 }
 
 bool SenderSlot::adopt_channel() {
@@ -39,7 +39,7 @@ bool SenderSlot::adopt_channel() {
   if (hello_.replay) {
     filter_ =
         std::make_unique<ReplayFilter>(spec_, *hello_.replay, status_.input,
-                                       hello_.name == previous_status_.name, std::move(others_));
+                                       hello_.name == previous_status_.name, std::move(other_inputs_));
   }
   channel_ = std::move(admitted_channel_);
   return true;
@@ -55,9 +55,9 @@ std::optional<Channel::Fragment> SenderSlot::peek() {
   }
 }
 
-SenderSlot::Step SenderSlot::read_message(size_t& bytes_read, RecordSink& sink) {
+SenderSlot::ReadOutcome SenderSlot::read_message(size_t& bytes_read, RecordSink& sink) {
   const std::optional<Channel::Fragment> fragment = peek();
-  if (!fragment) return Step::kCaughtUp;
+  if (!fragment) return ReadOutcome::kCaughtUp;
   if (!fragment->ends_message || fragment->bytes.size() < sizeof(MessageKind)) {
     throw std::runtime_error("it broke the protocol with a message of the wrong length");
   }
@@ -69,15 +69,15 @@ SenderSlot::Step SenderSlot::read_message(size_t& bytes_read, RecordSink& sink) 
       channel_->release();
       advance_watermark(spec_.max_delay ? parser_->counts().max_timestamp - *spec_.max_delay
                                         : kMinTimestamp);
-      return Step::kMore;
+      return ReadOutcome::kMore;
     case MessageKind::kWatermark:
       advance_watermark(ByteReader(message.body).number<Timestamp>());
       channel_->release();
-      return Step::kWatermark;
+      return ReadOutcome::kWatermark;
     case MessageKind::kMark:
       channel_->release();
       on_mark();
-      return Step::kMore;
+      return ReadOutcome::kMore;
     case MessageKind::kFinish:
       channel_->release();
       return finish(sink);
@@ -100,6 +100,8 @@ SenderSlot::Durability SenderSlot::durability_of_new_records() const {
                                                                : Durability::kDurable;
 }
 
+// Handles a Mark, by which a sender asks from where it could replay (send again) its input. The
+// answer is held back until the records before the Mark are durable.
 void SenderSlot::on_mark() {
   if (!filter_ || acknowledgement_) throw std::runtime_error("it broke the protocol with a mark");
   std::optional<Parser::ResumePoint> point =
@@ -122,7 +124,7 @@ void SenderSlot::acknowledge_if_durable() {
   acknowledgement_.reset();
 }
 
-SenderSlot::Step SenderSlot::finish(RecordSink& sink) {
+SenderSlot::ReadOutcome SenderSlot::finish(RecordSink& sink) {
   parser_->finish(filtered(sink));
   if (filter_) filter_->finish();
   watermark_ = kMaxTimestamp;
@@ -136,7 +138,7 @@ SenderSlot::Step SenderSlot::finish(RecordSink& sink) {
   lock.unlock();
   send_receipt(std::move(channel_));
   end_connection();
-  return Step::kCaughtUp;
+  return ReadOutcome::kCaughtUp;
 }
 
 void SenderSlot::send_receipt(std::unique_ptr<Channel> channel) {
@@ -190,8 +192,8 @@ void SenderSlot::on_connection_lost(const std::string& cause) {
   end_connection();
 }
 
-// The job has taken nothing from this connection, so the slot can go on waiting for the right
-// input.
+// Turns away a sender that replays the wrong input. The job has taken nothing from this connection,
+// so the slot can go on waiting for the right input.
 void SenderSlot::refuse_sender(const std::string& reason) {
   std::unique_lock lock(mutex_);
   log_(LogLevel::kWarning, "sender " + label() + " was refused: " + reason);
@@ -271,14 +273,15 @@ void SenderSlot::admit(std::unique_ptr<Channel> channel, const Hello& hello,
   std::unique_lock lock(mutex_);
   previous_status_ = status_;
   status_.state = State::kConnected;
-  // A replay may prove to be the same input under another name.
+  // A different sender starts its counts from zero, unless it replays: a replay may prove to be the
+  // same input under another name.
   if (!hello.replay && (hello.name.empty() || hello.name != status_.name)) {
     status_.taken = {};
     status_.input = {};
   }
   status_.name = hello.name;
   hello_ = hello;
-  others_ = std::move(others);
+  other_inputs_ = std::move(others);
   admitted_channel_ = std::move(channel);
   log_(LogLevel::kInfo, "sender " + label() + " has connected");
   lock.unlock();

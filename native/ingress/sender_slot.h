@@ -21,8 +21,8 @@ class SenderSlot {
  public:
   using Time = std::chrono::steady_clock::time_point;
 
-  // A slot is kLost while its sender has a grace period to come back in, and kClosed once the
-  // sender has finished or has failed the job.
+  // A slot is kLost during the grace period, the time that a disconnected sender has to come back
+  // in. It is kClosed once the sender has finished or has failed the job.
   enum class State { kEmpty, kConnected, kLost, kClosed };
 
   struct Status {
@@ -32,6 +32,8 @@ class SenderSlot {
     Time grace_deadline;
     // What the job took over connections that have ended, including those before it was restored.
     Receipt taken;
+    // The count and the hashes of the records taken, with which a replay (input that is sent again)
+    // is compared.
     InputProgress input;
     bool has_finished = false;
     // Whether the slot was restored from a snapshot.
@@ -47,7 +49,8 @@ class SenderSlot {
              const LogSink& log)
       : spec_(spec), index_(index), close_connection_(std::move(close_connection)), log_(log) {}
 
-  // These six implement the methods of Source for one split.
+  // These six implement the methods of Source for one split. commit() says that the last position
+  // returned by snapshot_position() is now in a durable checkpoint.
   Source::ReadResult read(size_t max_bytes, RecordSink& sink);
   void watch(std::function<void()> on_readable);
   SlotPosition snapshot_position();
@@ -61,25 +64,30 @@ class SenderSlot {
   // that may be the same input as one of `others` will be refused when it is read.
   void admit(std::unique_ptr<Channel> channel, const Hello& hello, std::vector<OtherInput> others);
   void expire_grace_period();
-  // Sends a finished sender its receipt, now or as soon as the job is sure to keep its records.
+  // Sends a finished sender its receipt, which has the counts of what the job took. It does so now
+  // or as soon as the job is sure to keep those records.
   void send_receipt(std::unique_ptr<Channel> channel);
 
   // The message that read() throws, or an empty string if the slot has not failed.
   std::string failure() const;
   // Tells the sender, if one is connected, why the job is ending, and closes its connection. The
-  // slot's reader must have stopped, or be the caller.
+  // slot's reader must have stopped, or be the caller. If `may_restart` is set, a sender that can
+  // replay is told that the job may come back, unless the job is being drained.
   void disconnect(std::string_view reason, bool may_restart);
 
  private:
-  enum class Step { kMore, kWatermark, kCaughtUp };
-  // How far the records before the sender's last Mark or Finish message have got towards a
-  // checkpoint.
+  // The result of reading one message: reading may go on, must pause at a watermark, or has nothing
+  // left to read.
+  enum class ReadOutcome { kMore, kWatermark, kCaughtUp };
+  // How far the records before the sender's last Mark (a request for an acknowledgement) or Finish
+  // message have got towards a checkpoint.
   enum class Durability { kRead, kSnapshotted, kDurable };
 
+  // Takes over the connection that the acceptor has admitted. Returns false if there is none.
   bool adopt_channel();
   std::optional<Channel::Fragment> peek();
-  Step read_message(size_t& bytes_read, RecordSink& sink);
-  Step finish(RecordSink& sink);
+  ReadOutcome read_message(size_t& bytes_read, RecordSink& sink);
+  ReadOutcome finish(RecordSink& sink);
   void on_mark();
   void acknowledge_if_durable();
   void on_connection_lost(const std::string& cause);
@@ -95,6 +103,7 @@ class SenderSlot {
   std::string drain_message() const;
   // The sender's name, or else its number, for use in messages. The caller holds the lock.
   std::string label() const;
+  // Calls the callback that watch() was given, if it has not been called yet.
   void notify();
 
   const IngressSpec& spec_;
@@ -107,8 +116,9 @@ class SenderSlot {
   Status status_;
   // The channel of a sender that the acceptor has admitted and the reader has not yet adopted.
   std::unique_ptr<Channel> admitted_channel_;
+  // The first message of the latest sender to be admitted.
   Hello hello_;
-  std::vector<OtherInput> others_;
+  std::vector<OtherInput> other_inputs_;
   // The status from before the current sender was admitted. It is put back if that sender is
   // refused.
   Status previous_status_;
@@ -126,7 +136,8 @@ class SenderSlot {
   // Only the slot's reader uses the remaining members.
   std::unique_ptr<Channel> channel_;
   std::unique_ptr<Parser> parser_;
-  // The filter is null unless the sender can replay its input.
+  // The filter drops the records that the job already has. It is null unless the sender can replay
+  // its input.
   std::unique_ptr<ReplayFilter> filter_;
   // The answer to a Mark message, held back until the records before that message are durable.
   std::optional<Acknowledgement> acknowledgement_;

@@ -8,7 +8,8 @@ SlotPosition SlotPosition::decode(std::string_view bytes) {
   ByteReader in(bytes);
   SlotPosition position{std::string(in.varint_sized()), in.number<bool>(), in.number<uint64_t>(),
                         in.number<uint64_t>()};
-  // Snapshots from before senders could replay end here.
+  // A position in the older format ends here. It has no hashes of the input, so only the count of
+  // records is known.
   position.input = in.at_end() ? InputProgress{position.rows + position.bad_records}
                                : in.number<InputProgress>();
   return position;

@@ -6,8 +6,8 @@
 
 namespace streambox {
 
-// How much of a replaying sender's input the job has taken. Snapshots hold this struct's bytes, so
-// its layout must not change.
+// How much the job has taken of the input of a sender that can send that input again. Snapshots
+// hold this struct's bytes, so its layout must not change.
 struct InputProgress {
   uint64_t records = 0;
   // A fingerprint of the first of those records, a running hash of them all, and a fingerprint of
@@ -22,7 +22,7 @@ struct SlotPosition {
   // The name of the sender that has the slot. It is empty if that sender gave none.
   std::string name;
   bool has_finished = false;
-  // The counts for the sender's receipt.
+  // How many rows and bad records the job has taken, which the sender is told when it finishes.
   uint64_t rows = 0;
   uint64_t bad_records = 0;
   InputProgress input;

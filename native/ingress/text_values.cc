@@ -25,20 +25,21 @@ bool decode_base64(std::string_view text, std::string& bytes) {
   for (int padding = 0; padding < 2 && text.ends_with('='); ++padding) text.remove_suffix(1);
   bytes.clear();
   uint32_t bits = 0;
-  int held = 0;
+  int held_bits = 0;
   for (const char c : text) {
     const int digit = base64_digit(c);
     if (digit < 0) return false;
     bits = bits << 6 | digit;
-    held += 6;
-    if (held >= 8) {
-      held -= 8;
-      bytes += static_cast<char>(bits >> held);
+    held_bits += 6;
+    if (held_bits >= 8) {
+      held_bits -= 8;
+      bytes += static_cast<char>(bits >> held_bits);
     }
   }
-  return held < 6;
+  return held_bits < 6;
 }
 
+// Describes what the field accepts, for an error message.
 const char* expectation(const Field& field) {
   if (field.type == FieldType::kBoolean) return "true or false";
   if (field.type == FieldType::kDateTime) {
@@ -61,7 +62,7 @@ void TextValues::parse_and_put(size_t field, std::string_view text) {
   if (described.type == FieldType::kString) return builder_.put_bytes(field, text);
   text = trimmed(text);
   if (described.type == FieldType::kBytes) {
-    if (decode_base64(text, scratch_)) return builder_.put_bytes(field, scratch_);
+    if (decode_base64(text, decoded_bytes_)) return builder_.put_bytes(field, decoded_bytes_);
   } else if (text.empty()) {
     return builder_.put_null(field, "is empty");
   } else if (put_word(field, text)) {
@@ -90,8 +91,8 @@ bool TextValues::put_word(size_t field, std::string_view text) {
 std::optional<Timestamp> TextValues::time(size_t field, std::string_view text) {
   const Field& described = spec_.schema.fields[field];
   TimeField& times = times_[field];
-  const bool is_dashed = text.size() > 4 && text[4] == '-';
-  if (is_dashed || !NumberParser::is_number(text)) return times.from_text(text);
+  const bool starts_like_iso_date = text.size() > 4 && text[4] == '-';
+  if (starts_like_iso_date || !NumberParser::is_number(text)) return times.from_text(text);
   if (const auto count = numbers_.integer(described, text)) return times.from_epoch_number(*count);
   // An exponent is refused, because a spreadsheet that writes 1.7E+12 has rounded the time away.
   if (text.find_first_of("eE") != std::string_view::npos) return std::nullopt;

@@ -16,6 +16,7 @@ constexpr int64_t kNanosPerMilli = 1'000'000;
 // serial date, it would be in 1927 or before.
 constexpr double kSmallCountsUntil = 10'000;
 
+// Formats a number for an error message, without an exponent unless it is very large or very small.
 std::string written(double number) {
   std::array<char, 32> text{};
   const auto format = std::abs(number) < 1e20 && std::abs(number) > 1e-6

@@ -20,7 +20,9 @@ std::optional<Timestamp> from_epoch(double count, std::chrono::nanoseconds unit)
 //
 // A number does not show its unit. Unless the pipeline names one, a number is taken as milliseconds
 // since 1970 only if it is unlikely to be anything else, such as seconds or a spreadsheet's days.
-// Any other number throws BadRecord, or BadStream if it is the first value of the timestamp field.
+// Any other number throws BadRecord, which invalidates one record. If it is the first value of the
+// timestamp field it throws BadStream, which fails the job. An "epoch number" here is a count of
+// units since 1970.
 class TimeField {
  public:
   TimeField(const IngressSpec& spec, size_t field) : spec_(spec), field_(field) {}
@@ -55,7 +57,9 @@ class TimeField {
   static constexpr int64_t kUsualMillisFrom = 2101'00'00'00'00;
   static constexpr int64_t kUsualMillisUntil = 10'000'000'000'000;
 
+  // Throws if `count` is unlikely to be milliseconds, and otherwise updates origin_.
   void check_unit(double count);
+  // Returns what `count` looks like other than milliseconds, such as "seconds", or null if nothing.
   const char* other_meaning(double count) const;
 
   const IngressSpec& spec_;

@@ -97,6 +97,8 @@ std::optional<Format> format_called(std::string name) {
   return found == formats.end() ? std::nullopt : std::optional(found->second);
 }
 
+// Returns the format that --format or else the file's extension names, and refuses the flags that
+// do not apply to it. `file` is empty for standard input.
 Format choose_format(const InputFlags& flags, const std::string& file) {
   const std::string extension = std::filesystem::path(file).extension();
   const std::optional<Format> format =

@@ -50,15 +50,16 @@ Sender::Connection::Connection(const std::string& address, const Options& option
     fields_.push_back({field.name, static_cast<Type>(field.type), field.nullable});
   }
   capacity_ = channel_->slot_bytes() - sizeof(MessageKind);
-  // A slot is made to hold a whole number of rows, so that the job can read them without a copy.
+  // A slot (one of the channel's buffers) is filled with a whole number of rows, so that the job
+  // can read them without a copy.
   const size_t row_bytes = welcome_.schema.row_bytes().value_or(1);
   if (format_ == Format::kBinary && row_bytes <= capacity_) capacity_ -= capacity_ % row_bytes;
 }
 
 void Sender::Connection::handshake(const ingress::Hello& hello,
                                    std::chrono::milliseconds patience) {
-  // The answer always gets this long, so that a patience of 0 means one attempt to connect, and not
-  // a handshake that must fail.
+  // `patience` is how long to wait for the job. Its answer always gets at least this long, so that
+  // a patience of 0 means one attempt to connect, and not a handshake that must fail.
   constexpr std::chrono::milliseconds kMinWait(2000);
   const auto deadline = std::chrono::steady_clock::now() + std::max(patience, kMinWait);
   channel_->send(hello.encode());

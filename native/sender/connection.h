@@ -9,28 +9,33 @@
 namespace streambox {
 
 // Thrown when the job or the connection to it has gone, and may come back. Only a sender that
-// replays its input gets this kind of error.
+// replays its input, which means that it can send that input again, gets this kind of error.
 class Interrupted : public Sender::Error {
  public:
   explicit Interrupted(const std::string& message) : Error(message) {}
 };
 
-// The sender's half of ingress/protocol.h, for one connection. Sender forwards its methods to those
-// of the same names here, and documents them. Not thread-safe.
+// The sender's side of one connection to a job. It performs the handshake, puts records in the
+// channel's fixed-size buffers (slots), and reads the job's replies. It implements the public
+// Sender's methods of the same names. Not thread-safe.
 class __attribute__((visibility("hidden"))) Sender::Connection {
  public:
   Connection(const std::string& address, const Options& options,
              const std::optional<ingress::Replay>& replay = std::nullopt);
 
+  // The job's answer to the handshake, which has its schema.
   const ingress::Welcome& welcome() const { return welcome_; }
   const std::vector<Field>& fields() const { return fields_; }
 
   void append(std::span<const Value> row);
   void write(std::string_view bytes);
+  // reserve() returns the free part of the current slot, and commit() adds the first `bytes` of it
+  // to the stream. A slot is sent when it is full, or by flush().
   std::span<char> reserve();
   void commit(size_t bytes);
   void watermark(Timestamp time);
   void flush();
+  // Ends the stream, and waits for the job's receipt, which has the counts of what it took.
   Receipt finish();
 
   // The remaining public methods are for a sender that replays its input.

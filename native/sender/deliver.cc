@@ -19,8 +19,9 @@ namespace {
 using Clock = std::chrono::steady_clock;
 using Connection = Sender::Connection;
 
-// A file has the same name in every run on one machine, so that a second run resumes the first.
-// Nothing tells one pipe from another, so each gets a name of its own.
+// Makes a name for a sender that the user has not named. `path` is empty unless the input is a
+// file. A file has the same name in every run on one machine, so that a second run resumes the
+// first. Nothing tells one pipe from another, so each gets a random name.
 std::string default_name(const std::string& path) {
   constexpr size_t kMaxShownBytes = 100;
   std::ostringstream name;
@@ -38,6 +39,8 @@ std::string default_name(const std::string& path) {
   return name.str();
 }
 
+// Sends one input to a job. When the connection is interrupted, it reconnects and replays the input
+// (sends it again) from a position that the job has acknowledged, or from the start.
 class Delivery {
  public:
   Delivery(CommandLine command, std::ostream& notes) : command_(std::move(command)), notes_(notes) {
@@ -72,7 +75,8 @@ class Delivery {
   }
 
  private:
-  // A place from which the input can be replayed.
+  // A place from which the input can be replayed: the count and the hash of the records before it,
+  // its offset in bytes, and what must be sent first, such as the header of delimited text.
   struct Position {
     uint64_t records = 0;
     uint64_t hash = 0;
@@ -83,11 +87,11 @@ class Delivery {
   std::unique_ptr<Connection> reconnect(const std::string& cause) {
     constexpr std::chrono::milliseconds kPause(100);
     replay_.is_reconnecting = true;
-    replay_.first_record = older_.records;
-    replay_.hash = older_.hash;
-    if (input_) input_->rewind(older_.offset, older_.preamble);
-    newer_ = older_;
-    marked_offset_ = older_.offset;
+    replay_.first_record = older_position_.records;
+    replay_.hash = older_position_.hash;
+    if (input_) input_->rewind(older_position_.offset, older_position_.preamble);
+    newer_position_ = older_position_;
+    marked_offset_ = older_position_.offset;
     awaits_acknowledgement_ = false;
     for (const Clock::time_point deadline = Clock::now() + command_.options.patience;;) {
       try {
@@ -113,6 +117,7 @@ class Delivery {
              << command_.options.name << "', and will not take those again\n";
     }
     const bool is_same_input = replay_.is_file || replay_.is_reconnecting;
+    // The job will drop this many records, so --rate does not apply to them.
     const uint64_t unthrottled =
         std::max(is_same_input ? taken : 0, command_.skip.value_or(0)) - replay_.first_record;
     if (input_) {
@@ -133,10 +138,10 @@ class Delivery {
             connection.take_acknowledgement()) {
       awaits_acknowledgement_ = false;
       if (acknowledged->can_resume) {
-        older_ = std::exchange(
-            newer_, {acknowledged->records, acknowledged->hash,
+        older_position_ = std::exchange(
+            newer_position_, {acknowledged->records, acknowledged->hash,
                      marked_offset_ - acknowledged->unparsed_bytes, acknowledged->preamble});
-        input.discard_before(older_.offset);
+        input.discard_before(older_position_.offset);
       }
     }
     if (awaits_acknowledgement_ || offset < marked_offset_ + kMinBytesBetweenMarks) return;
@@ -146,13 +151,15 @@ class Delivery {
   }
 
   CommandLine command_;
+  // Where messages for the user go.
   std::ostream& notes_;
   std::optional<Input> input_;
   ingress::Replay replay_;
   // The last two positions that the job acknowledged. A replay starts from the older, because a job
   // whose newest checkpoint is damaged falls back on the one before it.
-  Position older_;
-  Position newer_;
+  Position older_position_;
+  Position newer_position_;
+  // The input's offset at the last mark, which is a request for an acknowledgement.
   uint64_t marked_offset_ = 0;
   bool awaits_acknowledgement_ = false;
 };

@@ -13,7 +13,7 @@ class RandomRows {
   RandomRows(const GeneratorSpec& generator, const Sender& sender)
       : fields_(sender.fields()),
         timestamp_field_(sender.timestamp_field()),
-        keys_(generator.keys),
+        key_count_(generator.keys),
         random_(generator.seed),
         texts_(fields_.size()) {}
 
@@ -27,12 +27,12 @@ class RandomRows {
  private:
   Sender::Value draw(size_t field, Timestamp time) {
     using Type = Sender::Type;
-    if (fields_[field].nullable && below(10) == 0) return std::nullopt;
+    if (fields_[field].nullable && random_below(10) == 0) return std::nullopt;
     switch (field == timestamp_field_ ? Type::kDateTime : fields_[field].type) {
       case Type::kDateTime:
         return time;
       case Type::kBoolean:
-        return below(2) == 1;
+        return random_below(2) == 1;
       case Type::kByte:
         return key_up_to(INT8_MAX);
       case Type::kInt16:
@@ -40,27 +40,27 @@ class RandomRows {
       case Type::kInt32:
         return key_up_to(INT32_MAX);
       case Type::kInt64:
-        return below(keys_);
+        return random_below(key_count_);
       case Type::kFloat:
       case Type::kDouble:
-        return static_cast<double>(below(100'000)) / 100;
+        return static_cast<double>(random_below(100'000)) / 100;
       case Type::kString:
       case Type::kBytes:
         break;
     }
-    return texts_[field].assign("key-").append(std::to_string(below(keys_)));
+    return texts_[field].assign("key-").append(std::to_string(random_below(key_count_)));
   }
 
-  int64_t key_up_to(int64_t max_key) { return below(std::min(keys_, max_key + 1)); }
+  int64_t key_up_to(int64_t max_key) { return random_below(std::min(key_count_, max_key + 1)); }
 
   // This avoids the standard distributions, whose values differ from one C++ library to the next.
-  int64_t below(int64_t limit) {
+  int64_t random_below(int64_t limit) {
     return static_cast<int64_t>(__uint128_t{random_()} * limit >> 64);
   }
 
   const std::vector<Sender::Field>& fields_;
   const size_t timestamp_field_;
-  const int64_t keys_;
+  const int64_t key_count_;
   std::mt19937_64 random_;
   std::vector<std::string> texts_;
   std::vector<Sender::Value> row_;
@@ -70,7 +70,7 @@ class RandomRows {
 
 void generate(const GeneratorSpec& generator, std::optional<double> rate, Sender& sender,
               uint64_t unthrottled) {
-  constexpr Timestamp kWatermarkInterval = 100;
+  constexpr Timestamp kWatermarkIntervalMillis = 100;
   const double rows_a_second = rate.value_or(1e6);
   const Timestamp start = generator.start.value_or(millis_of(std::chrono::system_clock::now()));
   RandomRows rows(generator, sender);
@@ -83,7 +83,7 @@ void generate(const GeneratorSpec& generator, std::optional<double> rate, Sender
     if (time >= next_watermark) {
       sender.watermark(time);
       // Watermarks fall on round times, because that is where windows end.
-      next_watermark = time - time % kWatermarkInterval + kWatermarkInterval;
+      next_watermark = time - time % kWatermarkIntervalMillis + kWatermarkIntervalMillis;
     }
     const std::vector<Sender::Value>& row = rows.next(time);
     sender.append(row.data(), row.size());

@@ -8,6 +8,7 @@ namespace streambox::send {
 // The values of --generate, --keys, --seed and --start.
 struct GeneratorSpec {
   int64_t rows = 0;
+  // How many distinct values each integer or string field takes.
   int64_t keys = 1000;
   int64_t seed = 1;
   // The first row's timestamp. The default is the current time.

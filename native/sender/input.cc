@@ -31,7 +31,7 @@ Input::Input(const std::string& path)
     : name_(path.empty() ? "standard input" : path), descriptor_(open_for_reading(path)) {
   struct stat status {};
   if (::fstat(descriptor_, &status) == 0 && S_ISREG(status.st_mode)) {
-    start_ = ::lseek(descriptor_, 0, SEEK_CUR);
+    start_in_file_ = ::lseek(descriptor_, 0, SEEK_CUR);
   }
 }
 
@@ -76,7 +76,7 @@ void Input::discard_before(uint64_t offset) {
 }
 
 void Input::rewind(uint64_t offset, std::string preamble) {
-  if (start_ && ::lseek(descriptor_, *start_ + static_cast<off_t>(offset), SEEK_SET) < 0) {
+  if (start_in_file_ && ::lseek(descriptor_, *start_in_file_ + static_cast<off_t>(offset), SEEK_SET) < 0) {
     cannot_read(name_, errno);
   }
   offset_ = offset;

@@ -20,7 +20,7 @@ class Input {
   ~Input();
 
   // If false, the input is a pipe or a terminal, which can be read again only from a ReplayBuffer.
-  bool is_file() const { return start_.has_value(); }
+  bool is_file() const { return start_in_file_.has_value(); }
   // The file's absolute path. It is empty for a pipe, or for a file that has been deleted.
   std::string path() const;
 
@@ -36,7 +36,8 @@ class Input {
   bool is_buffering() const { return replay_buffer_.has_value(); }
   void discard_before(uint64_t offset);
 
-  // Makes read() give the preamble, and then the input from that offset on.
+  // Makes read() give `preamble`, such as the header of delimited text, and then the input from
+  // `offset` on.
   void rewind(uint64_t offset, std::string preamble);
 
  private:
@@ -45,7 +46,8 @@ class Input {
 
   const std::string name_;
   const int descriptor_;
-  std::optional<off_t> start_;
+  // The file position at which the input was opened. It is set only for a regular file.
+  std::optional<off_t> start_in_file_;
   uint64_t offset_ = 0;
   std::string preamble_;
   std::optional<ReplayBuffer> replay_buffer_;

@@ -8,6 +8,8 @@
 namespace streambox {
 namespace {
 
+// Returns the eight bytes that encode a number, a boolean or a time. Returns nothing if the value's
+// type does not suit the field.
 std::optional<int64_t> word_for(const Field& field, const Sender::Value& value) {
   const auto* const integer = std::get_if<int64_t>(&value);
   if (field.is_real()) {
@@ -30,6 +32,7 @@ std::optional<int64_t> word_for(const Field& field, const Sender::Value& value) 
   return std::nullopt;
 }
 
+// Appends one field to `packed`. Returns false if the value's type does not suit the field.
 bool pack_field(const Field& field, const Sender::Value& value, std::string& packed) {
   const bool is_null = std::holds_alternative<std::nullopt_t>(value);
   if (field.nullable) packed += is_null ? '\0' : '\1';

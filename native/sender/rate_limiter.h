@@ -20,16 +20,16 @@ class RateLimiter {
       --unthrottled_;
       return;
     }
-    if (records_ == 0) start_ = now_ = Clock::now();
+    if (records_ == 0) start_ = last_clock_reading_ = Clock::now();
     const std::chrono::duration<double> offset(static_cast<double>(records_++) / rate_);
     const Clock::time_point due = start_ + std::chrono::duration_cast<Clock::duration>(offset);
     // The clock is not read again for a record that was already due at its last reading.
-    if (due <= now_) return;
-    now_ = Clock::now();
-    if (due <= now_) return;
+    if (due <= last_clock_reading_) return;
+    last_clock_reading_ = Clock::now();
+    if (due <= last_clock_reading_) return;
     sender_.flush();
     std::this_thread::sleep_until(due);
-    now_ = Clock::now();
+    last_clock_reading_ = Clock::now();
   }
 
  private:
@@ -40,7 +40,7 @@ class RateLimiter {
   uint64_t unthrottled_;
   uint64_t records_ = 0;
   Clock::time_point start_;
-  Clock::time_point now_;
+  Clock::time_point last_clock_reading_;
 };
 
 }  // namespace streambox::send

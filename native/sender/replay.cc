@@ -47,7 +47,7 @@ class RecordEnds {
   std::vector<Field> fields_;
 };
 
-void replay_at_once(Input& input, Sender& sender, const std::function<void(uint64_t)>& on_sent) {
+void replay_unthrottled(Input& input, Sender& sender, const std::function<void(uint64_t)>& on_sent) {
   for (;;) {
     await_input(input, sender);
     const Sender::Space space = sender.reserve();
@@ -90,7 +90,7 @@ void replay_at_rate(Input& input, const RecordEnds& ends, RateLimiter limiter, S
 
 void replay(Input& input, Sender::Format format, std::optional<double> rate, Sender& sender,
             uint64_t unthrottled, const std::function<void(uint64_t)>& on_sent) {
-  if (!rate) return replay_at_once(input, sender, on_sent);
+  if (!rate) return replay_unthrottled(input, sender, on_sent);
   replay_at_rate(input, RecordEnds(format, sender), RateLimiter(sender, *rate, unthrottled), sender,
                  on_sent);
 }

@@ -8,8 +8,8 @@
 
 namespace streambox {
 
-// A batch of well-formed rows in the packed encoding of record/schema.h, borrowed for the length
-// of a call. Their timestamps are within Beam's bounds, and before the end of the global window.
+// A batch of well-formed packed rows, borrowed for the length of a call. Their timestamps are
+// within Beam's bounds, and before the end of the global window.
 struct PackedRows {
   // A batch is kept small so that it stays in the L1 cache between the passes made over it.
   static constexpr size_t kMaxRows = 256;

@@ -15,7 +15,8 @@ namespace {
 
 constexpr size_t kMaxNameBytes = 64;
 
-bool is_word(std::string_view text, std::string_view punctuation) {
+// Whether `text` is not empty, and has only letters, digits and characters of `punctuation`.
+bool is_token(std::string_view text, std::string_view punctuation) {
   return !text.empty() && std::ranges::all_of(text, [&](char c) {
     return std::isalnum(static_cast<unsigned char>(c)) != 0 ||
            punctuation.find(c) != std::string_view::npos;
@@ -31,7 +32,7 @@ std::optional<Address> parse_host_and_port(Transport transport, std::string_view
   uint16_t port = 0;
   const char* const end = text.data() + text.size();
   const auto [rest, error] = std::from_chars(text.data() + colon + 1, end, port);
-  if (!is_word(host, is_ipv6 ? ":.%" : "._-") || error != std::errc() || rest != end) {
+  if (!is_token(host, is_ipv6 ? ":.%" : "._-") || error != std::errc() || rest != end) {
     return std::nullopt;
   }
   return Address{transport, std::string(host), port};
@@ -56,7 +57,7 @@ Address Address::parse(std::string_view text) {
       if (const auto address = parse_host_and_port(transport, rest)) return *address;
       throw refusal(prefix + "HOST:PORT");
     }
-    if (is_word(rest, "._-") && rest.size() <= kMaxNameBytes) return {transport, std::string(rest)};
+    if (is_token(rest, "._-") && rest.size() <= kMaxNameBytes) return {transport, std::string(rest)};
     throw refusal("shm://NAME, with a name of up to " + std::to_string(kMaxNameBytes) +
                   " letters, digits, dots, dashes and underscores");
   }

@@ -15,7 +15,8 @@
 
 namespace streambox {
 
-// The message names the address and the cause.
+// Thrown when listening, connecting or a channel fails. Its message names the address and the
+// cause.
 class TransportError : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
@@ -36,8 +37,9 @@ class Channel {
  public:
   using Deadline = std::chrono::steady_clock::time_point;
 
-  // A fragment is read in place, in memory that a faulty peer could still write to. A length in it
-  // must therefore be read only once.
+  // A piece of a message, which is unrelated to a fragment of a plan. It is read in place, in
+  // memory that a faulty peer could still write to. A length in it must therefore be read only
+  // once.
   struct Fragment {
     // The first byte is aligned to 8 bytes.
     std::string_view bytes;

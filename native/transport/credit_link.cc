@@ -6,6 +6,7 @@ namespace {
 // Credits are returned to the sender a quarter of the pool at a time.
 constexpr uint16_t kCreditBatchesPerPool = 4;
 
+// Returns the difference of two counters that wrap at 2^16.
 uint16_t ahead_by(uint16_t leader, uint16_t follower) {
   return static_cast<uint16_t>(leader - follower);
 }
@@ -55,7 +56,7 @@ bool CreditLink::has_ended() {
 
 void CreditLink::deliver(PacketHeader header, std::string_view payload) {
   if (is_lost()) return;
-  has_heard_ = true;
+  has_heard_since_heartbeat_ = true;
   if (const std::string fault = fault_in(header, payload.size()); !fault.empty()) {
     mark_lost("the peer sent " + fault);
   } else if (header.kind == PacketHeader::Kind::kCredit) {
@@ -71,6 +72,7 @@ void CreditLink::deliver(PacketHeader header, std::string_view payload) {
   }
 }
 
+// Says how a packet breaks the protocol, or returns an empty string if it does not.
 std::string CreditLink::fault_in(PacketHeader header, size_t payload_bytes) const {
   switch (header.kind) {
     case PacketHeader::Kind::kCredit:
@@ -90,8 +92,9 @@ std::string CreditLink::fault_in(PacketHeader header, size_t payload_bytes) cons
 
 void CreditLink::keep_alive(Channel::Deadline now) {
   if (is_lost()) return;
-  if (std::exchange(has_heard_, false)) last_heard_ = now;
+  if (std::exchange(has_heard_since_heartbeat_, false)) last_heard_ = now;
   if (now - last_heard_ < kMaxSilence) {
+    // A credit for no slots serves as the heartbeat.
     transmit({PacketHeader::Kind::kCredit, 0}, {});
   } else {
     mark_lost("the peer has said nothing for " + std::to_string(kMaxSilence.count()) + " s");

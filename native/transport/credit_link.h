@@ -5,7 +5,8 @@
 namespace streambox {
 
 // The header of everything that one end of a network link sends the other. It fits in the immediate
-// data of an RDMA write.
+// data of an RDMA write. A fragment here is a piece of a message that fits in one slot, which is a
+// fixed-size buffer.
 struct PacketHeader {
   enum class Kind : uint16_t {
     kFragment = 1,
@@ -58,6 +59,8 @@ class CreditLink : public Link {
   // may be called from any thread.
   virtual void poll() {}
 
+  // The slots that this end receives into. offset_of() gives the place of a fragment in a pool, by
+  // its sequence number, and next_slot() is where the next one will arrive.
   const MappedPages& pool() const { return pool_; }
   size_t offset_of(uint16_t fragment) const { return fragment % slots_ * slot_bytes_; }
   char* next_slot() const { return pool_.data() + offset_of(arrived_); }
@@ -72,14 +75,15 @@ class CreditLink : public Link {
   const MappedPages pool_;
   std::vector<Channel::Fragment> fragments_;
 
-  // These count fragments, modulo 2^16.
+  // These count fragments, modulo 2^16: those sent, those whose credit the peer has returned, those
+  // that have arrived, and those that the reader has released.
   std::atomic<uint16_t> sent_ = 0;
   std::atomic<uint16_t> credited_ = 0;
   std::atomic<uint16_t> arrived_ = 0;
   std::atomic<uint16_t> released_ = 0;
 
   std::atomic<bool> has_peer_closed_ = false;
-  bool has_heard_ = true;
+  bool has_heard_since_heartbeat_ = true;
   Channel::Deadline last_heard_;
 };
 

@@ -12,7 +12,8 @@ namespace streambox {
 
 // The interface that each transport implements: a connection whose calls never wait. LinkChannel
 // adds the waiting. Calls come from one sending thread, one receiving thread and the transport
-// thread. They do not throw: a link that meets a fault marks itself as lost.
+// thread. They do not throw: a link that meets a fault marks itself as lost. A message travels as
+// fragments, each of which fits in a slot, one of the link's fixed-size buffers.
 class Link {
  public:
   enum class Readiness { kReadable, kWritable };
@@ -35,11 +36,15 @@ class Link {
   // free_slot() and commit() may be called only while the link is writable.
   virtual char* free_slot() = 0;
   virtual void commit(size_t bytes, bool ends_message) = 0;
+  // Ends the sending direction.
   virtual void close() = 0;
 
+  // Returns the oldest fragment that has not been released, if there is one.
   virtual std::optional<Channel::Fragment> peek() = 0;
-  // It may be called only after a peek() that returned a fragment.
+  // Frees the oldest fragment's slot. It may be called only after a peek() that returned a
+  // fragment.
   virtual void release() = 0;
+  // Whether the peer has closed, and all that it sent has been released.
   virtual bool has_ended() = 0;
 
   // Marks the link as lost, from any thread. Only the first cause is kept.

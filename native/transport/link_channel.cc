@@ -6,8 +6,8 @@ namespace streambox {
 namespace {
 
 // A waiting thread spins for kSpin, which is about what it costs to sleep and be woken. After
-// kSpinAlone it yields as it spins, since the peer may be waiting for this very processor.
-constexpr std::chrono::microseconds kSpinAlone(3);
+// kSpinWithoutYield it yields as it spins, since the peer may be waiting for this very processor.
+constexpr std::chrono::microseconds kSpinWithoutYield(3);
 constexpr std::chrono::microseconds kSpin(50);
 
 constexpr const char* kAborted = "the channel was aborted";
@@ -45,17 +45,17 @@ void LinkChannel::close() {
 
 std::optional<Channel::Fragment> LinkChannel::peek() {
   if (is_aborted_) throw_loss();
-  if (!oldest_) oldest_ = link_->peek();
-  if (oldest_ || !link_->is_lost()) return oldest_;
+  if (!peeked_fragment_) peeked_fragment_ = link_->peek();
+  if (peeked_fragment_ || !link_->is_lost()) return peeked_fragment_;
   // More may have arrived between the first peek and the loss.
-  oldest_ = link_->peek();
-  if (!oldest_ && !link_->has_ended()) throw_loss();
-  return oldest_;
+  peeked_fragment_ = link_->peek();
+  if (!peeked_fragment_ && !link_->has_ended()) throw_loss();
+  return peeked_fragment_;
 }
 
 void LinkChannel::release() {
-  if (!oldest_) throw std::logic_error("release() without a fragment");
-  oldest_.reset();
+  if (!peeked_fragment_) throw std::logic_error("release() without a fragment");
+  peeked_fragment_.reset();
   link_->release();
 }
 
@@ -73,14 +73,15 @@ bool LinkChannel::await(Link::Readiness readiness, Deadline deadline) {
   for (Deadline now = start; now < start + kSpin; now = Deadline::clock::now()) {
     if (is_ready_or_lost(readiness)) return true;
     if (now >= deadline) return false;
-    if (now > start + kSpinAlone) std::this_thread::yield();
+    if (now > start + kSpinWithoutYield) std::this_thread::yield();
   }
   std::unique_lock lock(mutex_);
   return has_changed_.wait_until(lock, deadline,
                                  [&] { return check_or_request_wake_up(readiness); });
 }
 
-// The second check finds a change that came just before the request, and so causes no wake-up.
+// Returns whether the link is ready or lost, and if not, asks it for a wake-up. It then checks
+// again, because a change that came just before the request causes no wake-up.
 bool LinkChannel::check_or_request_wake_up(Link::Readiness readiness) {
   if (is_ready_or_lost(readiness)) return true;
   link_->request_wake_up(readiness);
@@ -90,10 +91,10 @@ bool LinkChannel::check_or_request_wake_up(Link::Readiness readiness) {
 void LinkChannel::watch(std::function<void()> on_readable) {
   std::unique_lock lock(mutex_);
   if (!check_or_request_wake_up(Link::Readiness::kReadable)) {
-    watcher_ = std::move(on_readable);
+    on_readable_ = std::move(on_readable);
     return;
   }
-  watcher_ = nullptr;
+  on_readable_ = nullptr;
   lock.unlock();
   on_readable();
 }
@@ -104,8 +105,8 @@ void LinkChannel::on_wake_up() {
   std::function<void()> on_readable;
   {
     const std::lock_guard lock(mutex_);
-    if (watcher_ && check_or_request_wake_up(Link::Readiness::kReadable)) {
-      on_readable.swap(watcher_);
+    if (on_readable_ && check_or_request_wake_up(Link::Readiness::kReadable)) {
+      on_readable.swap(on_readable_);
     }
   }
   has_changed_.notify_all();

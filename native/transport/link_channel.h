@@ -7,8 +7,8 @@
 
 namespace streambox {
 
-// Makes a Link into a Channel by adding what every transport shares: spinning, sleeping, watching
-// and aborting.
+// Makes a Link into a Channel by adding what every transport shares: waiting by spinning and then
+// sleeping, calling back when the link is readable, and aborting.
 class LinkChannel final : public Channel {
  public:
   explicit LinkChannel(std::unique_ptr<Link> link);
@@ -45,11 +45,11 @@ class LinkChannel final : public Channel {
   bool is_closed_ = false;
 
   // Only the receiving thread uses this.
-  alignas(64) std::optional<Fragment> oldest_;
+  alignas(64) std::optional<Fragment> peeked_fragment_;
 
   std::mutex mutex_;
   std::condition_variable has_changed_;
-  std::function<void()> watcher_;
+  std::function<void()> on_readable_;
 
   // The subscription is declared last, so that its handler stops before other members are
   // destroyed.

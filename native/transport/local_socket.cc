@@ -18,7 +18,7 @@ Descriptor new_local_socket() {
   return {socket(AF_UNIX, SOCK_STREAM | kSocketFlags, 0), "make a Unix socket"};
 }
 
-// `call` is bind or connect.
+// Calls `call`, which is bind or connect, with the abstract socket address for `user` and `name`.
 int call_with_name(decltype(::connect) call, const Descriptor& socket, uid_t user,
                    const std::string& name) {
   sockaddr_un address{.sun_family = AF_UNIX};

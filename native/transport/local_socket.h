@@ -24,11 +24,13 @@ class LocalSocket {
   std::optional<LocalSocket> accept() const;
   uid_t peer_user() const;
 
-  // These two pass a file descriptor to the peer, together with kProtocolBanner.
+  // These two pass a file descriptor to the peer, together with the text that names the protocol's
+  // version, which receive_file() checks.
   void send_file(const Descriptor& file) const;
   Descriptor receive_file() const;
 
-  // These two neither wait nor throw. take_wake_ups() returns false once the peer has gone.
+  // A wake-up is one byte that makes the peer's socket readable. take_wake_ups() discards those
+  // that have arrived, and returns false once the peer has gone. These two neither wait nor throw.
   void send_wake_up() const;
   bool take_wake_ups() const;
 

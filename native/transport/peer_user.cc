@@ -32,7 +32,8 @@ std::string hex_digits(uint32_t number, int width) {
   return text.str();
 }
 
-// The kernel prints an address a word at a time, each as it lies in memory.
+// Formats an address and port as /proc/net/tcp6 lists them. The kernel prints an address 32 bits at
+// a time, each as it lies in memory.
 std::string as_listed(const sockaddr_in6& address) {
   std::array<uint32_t, 4> words{};
   std::memcpy(words.data(), &address.sin6_addr, sizeof words);

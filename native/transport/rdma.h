@@ -7,6 +7,7 @@
 
 namespace streambox {
 
+// Says what this machine lacks for RDMA, or returns nothing if RDMA is available.
 std::optional<std::string> why_no_rdma();
 
 // These two throw std::runtime_error.

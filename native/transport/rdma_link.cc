@@ -10,7 +10,8 @@
 namespace streambox {
 namespace {
 
-// The pool and the send buffers together lock 1 MiB, of the 8 MiB that a process usually may lock.
+// The size and the number of a link's receive buffers (slots), which make up its pool. The pool and
+// the send buffers together lock 1 MiB, of the 8 MiB that a process usually may lock.
 constexpr size_t kRdmaSlotBytes = size_t{32} << 10;
 constexpr uint16_t kRdmaSlots = 16;
 // The queues must hold fragments, credits and heartbeats together.
@@ -122,7 +123,7 @@ void RdmaLink::transmit(PacketHeader header, std::string_view payload) {
 }
 
 void RdmaLink::poll() {
-  const std::lock_guard lock(polling_);
+  const std::lock_guard lock(poll_mutex_);
   std::array<ibv_wc, kRdmaSlots> batch;
   int count = 0;
   do {
@@ -170,7 +171,7 @@ void RdmaLink::on_wake_up() {
   poll();
   if (is_disconnected) mark_lost(kPeerHasGone);
   if (heartbeat_timer_.has_expired()) {
-    const std::lock_guard lock(polling_);
+    const std::lock_guard lock(poll_mutex_);
     keep_alive(Channel::Deadline::clock::now());
   }
 }

@@ -5,12 +5,13 @@
 
 namespace streambox {
 
-// A reliable connection between two queue pairs. A fragment is one RDMA write into the peer's pool
-// of slots, with its PacketHeader as immediate data. Credits are written back the same way, with no
-// payload.
+// A reliable connection between two queue pairs. A fragment (a piece of a message) is one RDMA
+// write into the peer's pool of fixed-size receive buffers (slots), with its PacketHeader as
+// immediate data. Flow-control credits are written back the same way, with no payload.
 class RdmaLink final : public CreditLink {
  public:
-  // The private data of a request to connect, and of its answer.
+  // The private data of a request to connect, and of its answer: the text that names the protocol's
+  // version, and the remote key and the address of this end's pool.
   struct Handshake {
     char banner[kProtocolBanner.size()];
     uint32_t pool_key;
@@ -58,7 +59,7 @@ class RdmaLink final : public CreditLink {
 
   std::atomic<uint32_t> unfinished_writes_ = 0;
   // This lock keeps completions in order, whichever thread polls for them.
-  std::mutex polling_;
+  std::mutex poll_mutex_;
 };
 
 }  // namespace streambox

@@ -18,6 +18,8 @@ namespace {
 
 thread_local bool is_reactor_thread = false;
 
+// The epoll loop of the process's one transport thread. It calls a handler when one of that
+// handler's descriptors becomes readable.
 class Reactor {
  public:
   // The reactor is never destroyed, since channels may still be in use while the process exits.
@@ -41,7 +43,7 @@ class Reactor {
     std::unique_lock lock(mutex_);
     for (const int fd : descriptors) epoll_ctl(epoll_.fd(), EPOLL_CTL_DEL, fd, nullptr);
     handlers_.erase(id);
-    if (!is_reactor_thread) has_returned_.wait(lock, [&] { return running_ != id; });
+    if (!is_reactor_thread) has_returned_.wait(lock, [&] { return running_id_ != id; });
   }
 
  private:
@@ -70,11 +72,11 @@ class Reactor {
     const auto found = handlers_.find(id);
     if (found == handlers_.end()) return;
     const std::shared_ptr<std::function<void()>> handler = found->second;
-    running_ = id;
+    running_id_ = id;
     lock.unlock();
     (*handler)();
     lock.lock();
-    running_ = 0;
+    running_id_ = 0;
     has_returned_.notify_all();
   }
 
@@ -83,7 +85,8 @@ class Reactor {
   std::condition_variable has_returned_;
   std::unordered_map<uint64_t, std::shared_ptr<std::function<void()>>> handlers_;
   uint64_t last_id_ = 0;
-  uint64_t running_ = 0;
+  // The id of the handler that is running, or 0 if none is.
+  uint64_t running_id_ = 0;
 };
 
 }  // namespace

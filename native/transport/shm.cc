@@ -41,6 +41,8 @@ void check_same_user(const LocalSocket& socket) {
   }
 }
 
+// A link over two ring buffers in shared memory. Its Unix socket carries only wake-ups, and closes
+// when the peer has gone.
 class ShmLink final : public Link {
  public:
   ShmLink(const Address& address, LocalSocket socket, const Descriptor& file, bool is_listener)

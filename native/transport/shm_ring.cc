@@ -5,6 +5,8 @@
 namespace streambox {
 namespace {
 
+// The size of a record of the ring, which is a header and a fragment (a piece of a message), padded
+// to whole cache lines.
 constexpr size_t record_bytes(size_t fragment_bytes) {
   constexpr size_t kCacheLine = 64;
   return (sizeof(ShmRing::Header) + fragment_bytes + kCacheLine - 1) / kCacheLine * kCacheLine;
@@ -15,6 +17,8 @@ constexpr size_t kMaxRecordBytes = record_bytes(ShmRing::kSlotBytes);
 // position counts the bytes skipped at the end of the ring.
 constexpr size_t kMaxAhead = ShmRing::kBytes + kMaxRecordBytes;
 
+// Returns where the next record starts. It skips to the start of the ring if the largest record
+// would not fit before the end.
 uint64_t position_after(uint64_t position, size_t fragment_bytes) {
   position += record_bytes(fragment_bytes);
   const size_t left = ShmRing::kBytes - position % ShmRing::kBytes;

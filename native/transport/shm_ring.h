@@ -7,9 +7,10 @@
 
 namespace streambox {
 
-// The ring buffer for one direction of a shared-memory channel. It starts as all zeros. Fragments
-// are packed, so small ones take little room, but a fragment starts only where a whole slot would
-// fit before the end of the ring. Positions count bytes and never wrap.
+// The ring buffer for one direction of a shared-memory channel. It starts as all zeros. It holds
+// fragments (pieces of messages) of up to kSlotBytes, each after a Header. Fragments are packed, so
+// small ones take little room, but a fragment starts only where the largest would fit before the
+// end of the ring. Positions count bytes and never wrap.
 struct ShmRing {
   static constexpr size_t kBytes = size_t{2} << 20;
   static constexpr size_t kSlotBytes = size_t{64} << 10;
@@ -52,6 +53,7 @@ class alignas(128) RingWriter {
  private:
   ShmRing& ring_;
   uint64_t position_ = 0;
+  // The reader's position when it was last read from the ring.
   uint64_t released_seen_ = 0;
 };
 
@@ -73,7 +75,9 @@ class alignas(128) RingReader {
 
   ShmRing& ring_;
   std::atomic<uint64_t> position_ = 0;
+  // The position after the fragment that peek() last returned.
   uint64_t next_position_ = 0;
+  // The writer's position when it was last read from the ring.
   uint64_t written_seen_ = 0;
 };
 

@@ -5,6 +5,8 @@
 namespace streambox {
 namespace {
 
+// One TCP connection. The hub owns the ZeroMQ socket, which all of a listener's links share.
+// `route` identifies the peer on that socket, and is empty at the end that connected.
 class TcpLink final : public CreditLink {
  public:
   TcpLink(std::shared_ptr<TcpHub> hub, std::string route)

@@ -7,9 +7,11 @@
 
 namespace streambox {
 
+// The size and the number of each link's receive buffers (slots).
 inline constexpr size_t kTcpSlotBytes = size_t{64} << 10;
 inline constexpr uint16_t kTcpSlots = 32;
 
+// Says what this machine lacks for this transport, or returns nothing if it is available.
 std::optional<std::string> why_no_tcp();
 
 // These two throw std::runtime_error. A listener's port stays bound until its links have been

@@ -10,9 +10,9 @@ namespace {
 
 // This limit keeps one busy socket from starving the others of the transport thread.
 constexpr int kMaxMessagesAtOnce = 64;
-// A ROUTER learns which peer has gone only by failing to send to it, and sends begin to fail a
-// little after the disconnection. So heartbeats are sent this long after one.
-constexpr std::chrono::milliseconds kProbeAfter(10);
+// A listener's ZeroMQ ROUTER socket learns which peer has gone only by failing to send to it, and
+// sends begin to fail a little after the disconnection. So heartbeats are sent this long after one.
+constexpr std::chrono::milliseconds kHeartbeatAfterDisconnect(10);
 constexpr std::chrono::microseconds kPumpInterval(200);
 constexpr int kLingerMillis = 1000;
 constexpr const char* kNoListener = "nothing of StreamBox's listens there";
@@ -80,8 +80,8 @@ void TcpHub::remove(const std::string& route) {
   peers_.erase(route);
 }
 
-// This pumps the socket itself, because the transport thread may be waiting for a lock that the
-// caller holds.
+// Handles the socket's input until `is_done` holds or kMaxSilence has passed. It does so on the
+// calling thread, because the transport thread may be waiting for a lock that the caller holds.
 void TcpHub::pump_until(Lock& lock, const std::function<bool()>& is_done) {
   const Channel::Deadline deadline = Channel::Deadline::clock::now() + kMaxSilence;
   for (pump(); !is_done() && Channel::Deadline::clock::now() < deadline; pump()) {
@@ -120,7 +120,7 @@ void TcpHub::pump() {
   }
   if (socket_.has_lost_a_connection()) {
     if (role_ == Role::kListens) {
-      heartbeat_timer_.expire_within(kProbeAfter);
+      heartbeat_timer_.expire_within(kHeartbeatAfterDisconnect);
     } else {
       has_lost_its_connection_ = true;
     }

@@ -48,6 +48,7 @@ class TcpHub {
     CreditLink* link;
     bool is_established = false;
     bool was_hung_up_on = false;
+    // Whether a send to the peer has failed.
     bool is_unreachable = false;
     bool wants_wake_up = false;
   };
@@ -55,12 +56,15 @@ class TcpHub {
   // The mutex is recursive because links call send() from within the hub's calls to them.
   using Lock = std::unique_lock<std::recursive_mutex>;
 
+  // Does the socket's pending work: it sends heartbeats, delivers the packets that have arrived,
+  // and marks the links of peers that have gone as lost.
   void pump();
   bool receive_one();
   void on_packet(const std::string& route, Peer& peer, PacketHeader header,
                  std::string_view payload);
   void on_unknown_route(const std::string& route, PacketHeader header, std::string_view payload,
                         int socket);
+  // Whether the user at the other end of this TCP socket may connect.
   bool admits(int socket) const;
   void hang_up(const std::string& route, Peer& peer);
   void pump_until(Lock& lock, const std::function<bool()>& is_done);
@@ -77,6 +81,7 @@ class TcpHub {
   bool has_lost_its_connection_ = false;
 
   const EventFd accept_event_;
+  // Signalling this event makes the transport thread call pump() again.
   const EventFd more_to_do_;
   const PeriodicTimer heartbeat_timer_{CreditLink::kHeartbeatInterval};
   // The subscription is declared last, so that its handler stops before other members are

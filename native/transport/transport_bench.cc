@@ -23,6 +23,7 @@ constexpr size_t kSizes[] = {64, 1 << 10, 16 << 10, 64 << 10, 1 << 20};
 constexpr Seconds kWarmUp(0.1);
 constexpr Seconds kMeasureFor(0.6);
 constexpr Seconds kStartWithin(10);
+// The target is for TCP's median latency to be at least this many times that of shared memory.
 constexpr double kTargetRatio = 10;
 
 uint64_t sum_of_words(std::string_view bytes) {
@@ -105,11 +106,11 @@ std::vector<double> latencies(Channel& channel, const std::string& message, Seco
 
 // The time runs until the peer has read the last message.
 double messages_per_second(Channel& channel, const std::string& message, Seconds duration) {
-  constexpr int kBetweenClockReadings = 32;
+  constexpr int kMessagesPerClockReading = 32;
   const auto start = Clock::now();
   uint64_t count = 0;
-  for (; Clock::now() - start < duration; count += kBetweenClockReadings) {
-    for (int i = 0; i < kBetweenClockReadings; ++i) channel.send(message);
+  for (; Clock::now() - start < duration; count += kMessagesPerClockReading) {
+    for (int i = 0; i < kMessagesPerClockReading; ++i) channel.send(message);
   }
   channel.send("");
   if (channel.receive(SIZE_MAX) != std::to_string(count * sum_of_words(message))) {
@@ -118,7 +119,8 @@ double messages_per_second(Channel& channel, const std::string& message, Seconds
   return static_cast<double>(count) / Seconds(Clock::now() - start).count();
 }
 
-// Returns the median latency of the smallest size.
+// Measures one transport, and prints a line for each message size. Returns the median latency of
+// the smallest size, in microseconds.
 double print_rows(const Address& address) {
   std::map<size_t, double> medians;
   const std::string scheme(scheme_of(address.transport));
@@ -141,7 +143,9 @@ double print_rows(const Address& address) {
   return medians[kSizes[0]];
 }
 
-// Returns nothing if the transport is not available.
+// Prints a transport's figures, and returns its median latency for the smallest size. Returns
+// nothing if the transport is not available. `host` is a host name, or the name of a shared-memory
+// address.
 std::optional<double> report(Transport transport, const char* host) {
   std::optional<std::string> cause = why_unavailable(transport);
   if (!cause && host == nullptr) cause = "set STREAMBOX_RDMA_HOST to the address of a device";

@@ -16,6 +16,7 @@ struct Implementation {
   std::unique_ptr<Link> (*connect)(const Address&);
 };
 
+// Adapts the listen function of a transport that has no setting for which local users may connect.
 template <auto Listen>
 std::unique_ptr<Listener> ignoring_users(const Address& address, OnLink on_link, LocalUsers) {
   return Listen(address, std::move(on_link));
@@ -33,6 +34,7 @@ Implementation implementation_of(Transport transport) {
   throw std::logic_error("there is no such transport");
 }
 
+// Returns the transport's functions. Throws std::runtime_error if this machine lacks the transport.
 Implementation available(Transport transport) {
   if (const auto cause = why_unavailable(transport)) throw std::runtime_error(*cause);
   return implementation_of(transport);

@@ -13,7 +13,8 @@ constexpr const char* kMonitorEndpoint = "inproc://monitor";
 // This interval in effect turns reconnection off. With -1, which does so properly, ZeroMQ discards
 // what had arrived when a connection ends.
 constexpr int kReconnectAfterMillis = 1 << 30;
-// This is more than the credits allow, so it limits only a peer that ignores them.
+// This is more than a link's flow-control credits allow, so it limits only a peer that ignores
+// them.
 constexpr int kMaxQueuedMessages = 256;
 
 struct ZmqFunctions : LoadedFunctions {
@@ -90,7 +91,8 @@ void end_context(void* context) {
   succeeds_uninterrupted([&] { return zmq().zmq_ctx_term(context); });
 }
 
-// A monitor whose reader has gone would block ZeroMQ's thread at the next event.
+// Stops the socket's monitor first, because a monitor whose reader has gone would block ZeroMQ's
+// thread at the next event.
 void close_socket(void* socket) {
   zmq().zmq_socket_monitor(socket, nullptr, 0);
   zmq().zmq_close(socket);
