@@ -29,8 +29,7 @@ public final class PeerUser {
       List.of(Path.of("/proc/net/tcp"), Path.of("/proc/net/tcp6"));
 
   /**
-   * The kernel's tables change while they are read, so a line can be missed, and they are read
-   * again.
+   * How many times the kernel's socket tables are read before giving up. They change while they are read, so one reading can miss a line.
    */
   private static final int MAX_READS = 3;
 
@@ -101,7 +100,7 @@ public final class PeerUser {
     return Set.of(asListed(host, address.getPort()), asListed(mapped, address.getPort()));
   }
 
-  /** The kernel prints an address in 32-bit words, each in the machine's byte order. */
+  /** Formats an address as the kernel does: in 32-bit words, each in the machine's byte order. */
   private static String asListed(byte[] host, int port) {
     StringBuilder text = new StringBuilder();
     for (IntBuffer words = ByteBuffer.wrap(host).order(ByteOrder.nativeOrder()).asIntBuffer();

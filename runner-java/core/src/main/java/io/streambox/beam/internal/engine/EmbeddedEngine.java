@@ -16,6 +16,7 @@ public sealed class EmbeddedEngine implements Engine permits FragmentEngine {
   private static final Task.Kind[] KINDS = Task.Kind.values();
   private static final Advice[] ADVICE = Advice.values();
 
+  /** The handle of the native engine, which every native call takes. */
   final long session;
   final Plan plan;
 
@@ -44,40 +45,44 @@ public sealed class EmbeddedEngine implements Engine permits FragmentEngine {
     return toTask(NativeMethods.nextDownstream(session, task.id()));
   }
 
+  /**
+   * Decodes a task from the longs that native code returns for it, in the order of the task's
+   * components. Returns null for null.
+   */
   final @Nullable Task toTask(long @Nullable [] description) {
     if (description == null) {
       return null;
     }
-    LongBuffer words = LongBuffer.wrap(description);
-    long id = words.get();
+    LongBuffer fields = LongBuffer.wrap(description);
+    long id = fields.get();
     Iterator<ByteBuffer> bundles = Arrays.asList(NativeMethods.bundles(session, id)).iterator();
     return new Task(
         id,
-        (int) words.get(),
-        KINDS[(int) words.get()],
-        (int) words.get(),
-        words.get(),
-        (int) words.get(),
-        words.get(),
-        words.get(),
-        toInputs(words, bundles),
-        toInputs(words, bundles),
-        toSideInputs(words));
+        (int) fields.get(),
+        KINDS[(int) fields.get()],
+        (int) fields.get(),
+        fields.get(),
+        (int) fields.get(),
+        fields.get(),
+        fields.get(),
+        toInputs(fields, bundles),
+        toInputs(fields, bundles),
+        toSideInputs(fields));
   }
 
-  private static List<Task.Input> toInputs(LongBuffer words, Iterator<ByteBuffer> bundles) {
+  private static List<Task.Input> toInputs(LongBuffer fields, Iterator<ByteBuffer> bundles) {
     List<Task.Input> inputs = new ArrayList<>();
-    for (long count = words.get(); count > 0; count--) {
+    for (long count = fields.get(); count > 0; count--) {
       ByteBuffer bundle = bundles.next().order(ByteOrder.LITTLE_ENDIAN);
-      inputs.add(new Task.Input(bundle, (int) words.get(), (int) words.get()));
+      inputs.add(new Task.Input(bundle, (int) fields.get(), (int) fields.get()));
     }
     return inputs;
   }
 
-  private static List<Task.SideInputStatus> toSideInputs(LongBuffer words) {
+  private static List<Task.SideInputStatus> toSideInputs(LongBuffer fields) {
     List<Task.SideInputStatus> sideInputs = new ArrayList<>();
-    while (words.hasRemaining()) {
-      sideInputs.add(new Task.SideInputStatus(words.get(), words.get()));
+    while (fields.hasRemaining()) {
+      sideInputs.add(new Task.SideInputStatus(fields.get(), fields.get()));
     }
     return sideInputs;
   }

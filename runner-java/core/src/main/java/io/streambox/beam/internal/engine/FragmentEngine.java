@@ -6,12 +6,10 @@ import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
 /**
- * An embedded engine whose plan is one fragment of a job on Flink. Its thread has other duties, so
- * it never waits for a task, and it advises a read that has run for long to yield. Only one thread
+ * An embedded engine whose plan is one fragment of a job on Flink. Its thread has other duties, so this engine never waits for a task, and it advises a task that has been reading input for too long to yield. Only one thread
  * may use it, except that another may read a snapshot's pages.
  *
- * <p>An exchange buffer starts with its exchange output's node and its target subtask, in 4
- * little-endian bytes each. The native methods are in native/jni/fragment_entry_points.cc.
+ * <p>An exchange input is a node that receives rows from other subtasks, and an exchange output is a node that sends rows to them. An exchange buffer starts with the number of its exchange output and the index of its target subtask, in 4 little-endian bytes each. The native methods are in native/jni/fragment_entry_points.cc.
  */
 public final class FragmentEngine extends EmbeddedEngine {
   public static final int EXCHANGE_BUFFER_HEADER_BYTES = 8;
@@ -35,17 +33,17 @@ public final class FragmentEngine extends EmbeddedEngine {
   }
 
   public Next poll() {
-    long[] words = nativePoll(session);
+    long[] description = nativePoll(session);
     polledNanos = System.nanoTime();
-    if (words == null) {
+    if (description == null) {
       return new Next(null, true, Long.MAX_VALUE);
     }
-    if (words.length == 1) {
-      return new Next(null, false, words[0]);
+    if (description.length == 1) {
+      return new Next(null, false, description[0]);
     }
-    polledTask = words[0];
-    polledNode = (int) words[1];
-    return new Next(toTask(words), false, 0);
+    polledTask = description[0];
+    polledNode = (int) description[1];
+    return new Next(toTask(description), false, 0);
   }
 
   @Override
@@ -74,7 +72,8 @@ public final class FragmentEngine extends EmbeddedEngine {
   }
 
   /**
-   * Uses the node that {@link #poll} saw, because the caller may have renumbered the task's node.
+   * Whether the task is the one that was last polled, and runs a splittable DoFn. This uses the
+   * node that {@link #poll} saw, because the caller may have renumbered the task's node.
    */
   private boolean isSplittable(Task task) {
     return task.id() == polledTask && plan.getNodes(polledNode).getStage().getSplittable();
@@ -88,10 +87,12 @@ public final class FragmentEngine extends EmbeddedEngine {
     return nativeReceive(session, exchangeInput, exchangeBuffer, EXCHANGE_BUFFER_HEADER_BYTES);
   }
 
+  /** Advances the watermark of an exchange input. */
   public void advance(int exchangeInput, long watermark) {
     nativeAdvance(session, exchangeInput, watermark);
   }
 
+  /** Passes on the received rows that have not yet filled a bundle. */
   public void flushExchangeInputs() {
     nativeFlushExchangeInputs(session);
   }
@@ -121,7 +122,12 @@ public final class FragmentEngine extends EmbeddedEngine {
     return nativeIsShortOfMemory(session);
   }
 
-  /** Like {@link #readSnapshot}, in the pages that native/exchange/grouped_snapshot.h describes. */
+  /**
+   * Like {@link #readSnapshot}, but with the state sorted by key group. Each page has a node (4
+   * bytes), a key group (4 bytes) and some frames. The side inputs' pages come first, then one
+   * empty page, and then those of the node {@code head}. The subtask owns the key groups from
+   * {@code firstGroup} to {@code lastGroup}, inclusive.
+   */
   public Page readSnapshotByGroup(Task task, int head, int firstGroup, int lastGroup) {
     return toPage(nativeReadSnapshot(session, task.id(), head, firstGroup, lastGroup));
   }

@@ -9,9 +9,8 @@ package io.streambox.beam.internal.engine;
  * @param caughtUp whether the split has no more records for now
  * @param clockAdvance how far a {@code TestStream} moves processing time, in milliseconds
  * @param stored whether a snapshot task's snapshot is now the newest checkpoint
- * @param foundRecords whether a split that caught up had some records first
- * @param unprocessed how many rows at the end of its inputs the task hands back unprocessed; or if
- *     it has no inputs, how many of its last work items
+ * @param foundRecords whether the task read any records before its split caught up
+ * @param unprocessed how many rows at the end of its inputs the task hands back unprocessed; or, if it has no inputs, how many of its last work items it hands back
  */
 public record Outcome(
     int splitCount,

@@ -4,6 +4,7 @@ package io.streambox.beam.internal.engine;
  * One page of a sequence of encoded values that may be too large to read at once. The page's values
  * lie end to end in {@code bytes}, from {@code offset}.
  *
+ * @param count how many values the page has
  * @param handle identifies the whole sequence until the task completes, if there are more pages
  * @param nextCursor where the next page is, or 0 if this is the last
  */

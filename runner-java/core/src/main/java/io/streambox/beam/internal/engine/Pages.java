@@ -5,7 +5,7 @@ import java.util.NoSuchElementException;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A sequence of values that the engine gives a page at a time. It can be read any number of times,
+ * A sequence of values that the engine gives a page (a batch of encoded values) at a time. It can be read any number of times,
  * until the task completes.
  */
 public record Pages(Engine engine, Task task, Page first) implements Iterable<Page> {

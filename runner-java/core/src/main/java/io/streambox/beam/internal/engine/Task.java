@@ -34,12 +34,12 @@ public record Task(
   public static final int DRAINS = 1;
 
   /**
-   * A snapshot is waiting for this bounded split to end, or to pause at a position that can be
+   * A snapshot is waiting for the bounded split that this task reads to end, or to pause at a position that can be
    * stored.
    */
   public static final int BLOCKS_SNAPSHOT = 2;
 
-  /** The snapshot must be complete in itself, and reuse no state handle of an earlier one. */
+  /** The snapshot must be complete in itself, and refer to no data of an earlier one. */
   public static final int FULL_SNAPSHOT = 4;
 
   /** The job stays paused until the snapshot task has completed. */

@@ -13,17 +13,16 @@ import java.util.function.IntUnaryOperator;
  */
 final class ExchangeOutputs {
   /**
-   * The size of the address that starts every exchange buffer: the exchange output's node, and the
-   * target subtask.
+   * The size of the header that starts every exchange buffer. It has the number of the exchange output (the node that sends the rows), and the index of the target subtask.
    */
-  private static final int ADDRESS_BYTES = 2 * Integer.BYTES;
+  private static final int HEADER_BYTES = 2 * Integer.BYTES;
 
   private final FragmentEngine engine;
   private final FragmentPlan plan;
   private final Subtask.Network network;
   private final int subtask;
   private long sentWatermark = EventTime.MIN;
-  private boolean hasRows;
+  private boolean hasUnflushedRows;
 
   ExchangeOutputs(FragmentEngine engine, FragmentPlan plan, Subtask.Network network, int subtask) {
     this.engine = engine;
@@ -32,15 +31,15 @@ final class ExchangeOutputs {
     this.subtask = subtask;
   }
 
+  /** Runs an exchange output's task: buffers its rows, and sends the buffers that are full. */
   void ship(Task task) {
-    hasRows = true;
+    hasUnflushedRows = true;
     send(engine.ship(task));
   }
 
   /**
-   * Tells every downstream subtask that the job is draining, with an exchange buffer that has an
-   * address and no rows. Flink ends an operator's input in the same way whether or not the job is
-   * draining, so timers could not otherwise tell.
+   * Tells every downstream subtask that the job is draining, with an exchange buffer that has a header and no rows. Flink ends an operator's input in the same way whether or not the job is
+   * draining, so a step with timers could not otherwise tell that it is.
    *
    * @param targets gives the number of subtasks that run a node of the job's plan
    */
@@ -50,18 +49,18 @@ final class ExchangeOutputs {
         exchangeOutput++) {
       int reader = plan.jobNodeId(exchangeOutput);
       for (int target = 0; target < targets.applyAsInt(reader); target++) {
-        ByteBuffer address = ByteBuffer.allocate(ADDRESS_BYTES).order(ByteOrder.LITTLE_ENDIAN);
-        network.send(reader, address.putInt(exchangeOutput).putInt(target).array());
+        ByteBuffer header = ByteBuffer.allocate(HEADER_BYTES).order(ByteOrder.LITTLE_ENDIAN);
+        network.send(reader, header.putInt(exchangeOutput).putInt(target).array());
       }
     }
   }
 
   static boolean announcesDrain(byte[] exchangeBuffer) {
-    return exchangeBuffer.length == ADDRESS_BYTES;
+    return exchangeBuffer.length == HEADER_BYTES;
   }
 
   boolean hasUnsentOutput() {
-    return hasRows || hasNewWatermark();
+    return hasUnflushedRows || hasNewWatermark();
   }
 
   boolean hasNewWatermark() {
@@ -71,7 +70,7 @@ final class ExchangeOutputs {
   void flush() {
     long watermark = watermark();
     send(engine.flushExchangeOutputs(watermark));
-    hasRows = false;
+    hasUnflushedRows = false;
     if (watermark > sentWatermark) {
       sentWatermark = watermark;
       network.sendWatermark(watermark >= EventTime.MAX ? Long.MAX_VALUE : watermark);
@@ -98,7 +97,7 @@ final class ExchangeOutputs {
     for (byte[] exchangeBuffer : exchangeBuffers) {
       ByteBuffer header = ByteBuffer.wrap(exchangeBuffer).order(ByteOrder.LITTLE_ENDIAN);
       int exchangeOutput = header.getInt();
-      // Rows that need not move go to the subtask that shares this one's slot.
+      // Rows that need not move go to the subtask that shares this one's Flink slot.
       if (plan.forwardsLocally(exchangeOutput)) {
         header.putInt(subtask);
       }

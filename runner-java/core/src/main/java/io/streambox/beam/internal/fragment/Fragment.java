@@ -10,7 +10,7 @@ import java.util.List;
  *
  * @param id the operator's uid, which stays the same in an edited pipeline as long as the head
  *     keeps its name
- * @param nodes the head, and the stages that follow it with no exchange
+ * @param nodes the head, and the stages that follow it within the same subtask
  * @param views the nodes that hold the head's side inputs
  * @param exchangeInputs the inputs from other fragments: those of the views, and then the head's if
  *     it has any

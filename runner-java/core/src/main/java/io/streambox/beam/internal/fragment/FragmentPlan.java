@@ -11,8 +11,7 @@ import java.util.List;
 
 /**
  * A fragment as a plan of its own, for one subtask's engine. Its nodes have local numbers, in this
- * order: a source for each exchange input, the views, the head and the stages that follow it, and a
- * stage for each exchange output.
+ * order: a source for each exchange input, the views, the head and the stages that follow it, and a stage for each exchange output. An exchange input receives rows from other fragments, an exchange output sends rows to them, and a view holds a side input.
  */
 final class FragmentPlan {
   /**
@@ -110,11 +109,19 @@ final class FragmentPlan {
     return plan.getNodesCount();
   }
 
+  /**
+   * Whether an exchange output's rows may go to any subtask, and so can stay in this Flink slot.
+   * {@code exchangeOutput} is its local node number.
+   */
   boolean forwardsLocally(int exchangeOutput) {
     return plan.getNodes(exchangeOutput).getStage().getExchangeOutput().getRoute()
         == ExchangeOutput.Route.SINGLE_TARGET;
   }
 
+  /**
+   * Whether a drain may give the head rows that no checkpoint covers, although the head requires
+   * stable input.
+   */
   boolean drainsUnstableInput() {
     return plan.getNodes(head()).getStage().getDrainsUnstableInput();
   }

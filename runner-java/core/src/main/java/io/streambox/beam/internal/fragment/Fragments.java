@@ -17,6 +17,8 @@ import java.util.stream.Stream;
 public final class Fragments {
   private final JobPlan job;
   private final List<Node> nodes;
+
+  /** For each node, the head of the fragment that the node is in. */
   private final int[] headOf;
 
   private Fragments(JobPlan job) {
@@ -25,7 +27,7 @@ public final class Fragments {
     this.headOf = new int[nodes.size()];
     for (int id = 0; id < nodes.size(); id++) {
       List<Integer> producers = producersOf(id);
-      headOf[id] = producers.size() == 1 && canFollow(nodes.get(id)) ? producers.get(0) : id;
+      headOf[id] = producers.size() == 1 && canJoinProducersFragment(nodes.get(id)) ? producers.get(0) : id;
     }
   }
 
@@ -39,7 +41,10 @@ public final class Fragments {
     return heads.stream().map(head -> cut.fragmentAt(head, exchangeInputs)).toList();
   }
 
-  /** Returns how rows are assigned to subtasks on their way into a node. */
+  /**
+   * Returns how rows are assigned to subtasks on their way into a node. {@code SINGLE_TARGET} means
+   * that the engine does not partition them, and the host forwards or broadcasts them.
+   */
   static ExchangeOutput.Route routeInto(Node node) {
     Stage stage = node.getStage();
     if (node.hasView()) {
@@ -50,7 +55,8 @@ public final class Fragments {
     return stage.getSplittable() ? ExchangeOutput.Route.ROUND_ROBIN : stage.getRedistribution();
   }
 
-  private static boolean canFollow(Node node) {
+  /** Whether a node can run in the same fragment as the node that feeds it. */
+  private static boolean canJoinProducersFragment(Node node) {
     return node.hasStage()
         && routeInto(node) == ExchangeOutput.Route.SINGLE_TARGET
         && node.getStage().getSideInputsCount() == 0
@@ -61,6 +67,7 @@ public final class Fragments {
     return IntStream.range(0, nodes.size()).boxed();
   }
 
+  /** Returns the heads of the fragments that feed a node. */
   private List<Integer> producersOf(int id) {
     return nodes.get(id).getInputsList().stream()
         .map(input -> headOf[input.getNode()])
@@ -97,6 +104,10 @@ public final class Fragments {
             .toList());
   }
 
+  /**
+   * Returns an id for a node that survives edits to the pipeline: its step's name, and its role,
+   * which tells the nodes of one step apart.
+   */
   static String idOf(Stored.Manifest.Part part) {
     return part.getStep() + " (" + part.getRole() + ")";
   }

@@ -13,7 +13,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * All that a subtask needs to plan the pipeline for itself, in a form that Flink can send to the
- * cluster. The client and every subtask, after any restart too, get the same plan from it.
+ * cluster. The client and every subtask get the same plan from it, even after a restart.
  */
 public final class SerializedJob implements Serializable {
   private final byte[] pipeline;

@@ -25,19 +25,24 @@ public final class SourceSplits {
     return of(job.translate(settings).sourceAt(fragment.head()).firstPosition(settings, subtasks));
   }
 
+  /**
+   * Encodes each unfinished split of a position separately. A null position, or one that has no
+   * {@code desired_splits} because it is not that of an unbounded source, becomes a single entry.
+   */
   static List<byte[]> of(Stored.@Nullable SourcePosition position) {
     if (position == null) {
       return List.of(new byte[0]);
     } else if (position.getDesiredSplits() == 0) {
       return List.of(position.toByteArray());
     }
-    Stored.SourcePosition none = position.toBuilder().clearSplits().build();
+    Stored.SourcePosition withoutSplits = position.toBuilder().clearSplits().build();
     return position.getSplitsList().stream()
         .filter(split -> !split.getIsDone())
-        .map(split -> none.toBuilder().addSplits(split).build().toByteArray())
+        .map(split -> withoutSplits.toBuilder().addSplits(split).build().toByteArray())
         .toList();
   }
 
+  /** Merges encoded splits into one position, which is the reverse of {@link #of}. */
   static Stored.SourcePosition join(List<byte[]> splits) throws IOException {
     Stored.SourcePosition.Builder all = Stored.SourcePosition.newBuilder();
     for (byte[] split : splits) {

@@ -38,12 +38,12 @@ public final class Subtask implements Closeable {
 
   private static final long TIME_SLICE_NANOS = TimeUnit.MILLISECONDS.toNanos(10);
 
-  /** Neither a transport nor a snapshot's writer can wake this thread, so it polls them. */
+  /** Neither {@code StreamIO}'s connections nor the thread that writes a snapshot can wake this thread, so it polls them at this interval. */
   private static final long POLL_INTERVAL_NANOS = TimeUnit.MILLISECONDS.toNanos(2);
 
   /** Where a subtask's output goes. Both methods may block, which is the back pressure. */
   public interface Network {
-    /** {@code reader} is one of {@link Fragment#exchangeOutputs}. */
+    /** Sends rows to the node {@code reader} of another fragment, numbered as in the job's plan. */
     void send(int reader, byte[] exchangeBuffer);
 
     void sendWatermark(long watermark);
@@ -70,7 +70,7 @@ public final class Subtask implements Closeable {
   private boolean isOver;
   private boolean isDraining;
 
-  /** If {@code restores}, {@link SubtaskCheckpoints#restore} must come before any other work. */
+  /** Makes a subtask and opens its engine. If {@code restores}, the caller must call {@link SubtaskCheckpoints#restore} before any other work. */
   public Subtask(
       SerializedJob serialized,
       Fragment fragment,
@@ -87,7 +87,7 @@ public final class Subtask implements Closeable {
     HostContext host = new HostContext(job, settings, engine, clock);
     this.checkpoints = new SubtaskCheckpoints(this, host);
     this.loop = new TaskLoop(host, checkpoints.coordinator, new FragmentDeployment());
-    // Each event of a TestStream must be a bundle of its own, so nothing may be buffered.
+    // Each event of a TestStream must travel in a bundle of its own, so nothing may be buffered.
     boolean hasTestStream =
         job.enginePlan().getNodesList().stream()
             .anyMatch(node -> node.getSource().getIsTestStream());
@@ -117,7 +117,7 @@ public final class Subtask implements Closeable {
     }
   }
 
-  /** Gives a source its splits, as {@link SourceSplits} encodes them. It reads nothing before. */
+  /** Gives a source its splits, as {@link SourceSplits} encodes them. The source reads nothing until this has been called. */
   public void begin(List<byte[]> assigned) throws IOException {
     splits = assigned;
     if (!assigned.isEmpty()) {
@@ -135,7 +135,7 @@ public final class Subtask implements Closeable {
   }
 
   /**
-   * Takes rows from another subtask. Returns whether {@link #work} should be called now, and not
+   * Takes rows from another subtask. {@code exchangeInput} is an index into {@link Fragment#exchangeInputs}. Returns whether {@link #work} should be called now, and not
    * only when it is next due.
    */
   public boolean receive(int exchangeInput, byte[] exchangeBuffer) {
@@ -143,17 +143,18 @@ public final class Subtask implements Closeable {
       drain();
       return true;
     }
-    boolean isFirst = !hasUnflushedInput;
+    boolean isFirstSinceFlush = !hasUnflushedInput;
     hasUnflushedInput = true;
     checkpoints.awaitMemory();
-    return engine.receive(exchangeInput, exchangeBuffer) || isFirst;
+    return engine.receive(exchangeInput, exchangeBuffer) || isFirstSinceFlush;
   }
 
+  /** Advances the watermark of one of the inputs from other fragments. */
   public void advance(int exchangeInput, long watermark) {
     engine.advance(exchangeInput, watermark);
   }
 
-  /** Ends an unbounded source or truncates restrictions, and tells the subtasks downstream. */
+  /** Begins to drain: ends an unbounded source, or truncates a splittable DoFn's restrictions, and tells the subtasks downstream to drain too. */
   public void drain() {
     splits = Objects.requireNonNullElse(splits, List.of());
     if (!isDraining && !isOver) {
@@ -260,15 +261,13 @@ public final class Subtask implements Closeable {
   }
 
   /**
-   * Supplies tasks until the engine has none, or the time slice is used up. The slice ends only
-   * after a source's or a restriction's task. Received input is never left waiting, since nothing
-   * else would keep more of it from arriving.
+   * Supplies tasks until the engine has none, or the time slice is used up. The time is checked only after a task that reads a source or resumes a splittable DoFn's restrictions. Rows from other subtasks are always processed to the end, because occupying the thread is the only back pressure on them.
    */
   private final class TimeSlice implements TaskLoop.TaskSource {
     private final long startNanos;
     private boolean canEnd;
 
-    /** Once the slice has ended: how long until the engine may have another task. */
+    /** How long until the engine may have another task. It is valid once the time slice has ended. */
     long waitNanos;
 
     TimeSlice(long startNanos) {
@@ -293,7 +292,7 @@ public final class Subtask implements Closeable {
     }
   }
 
-  /** A fragment's engine has one thread, its own node numbers, and exchange outputs. */
+  /** Adapts the task loop to a fragment's engine, which has one thread, its own node numbers, and exchange outputs (nodes that send rows to other subtasks). */
   private final class FragmentDeployment implements TaskLoop.Deployment {
     @Override
     public int jobNodeId(int engineNode) {

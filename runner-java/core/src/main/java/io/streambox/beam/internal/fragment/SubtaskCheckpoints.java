@@ -32,7 +32,7 @@ public final class SubtaskCheckpoints {
    * What Flink must store of a subtask at a checkpoint.
    *
    * @param head the state of the fragment's head, or null if the subtask has finished
-   * @param views the subtask's copy of its side inputs, or nothing if another subtask's will do
+   * @param views the subtask's copy of its side inputs, or an empty list if the first subtask's copy has all that this one has
    * @param splits what is left to read of the subtask's source splits
    */
   public record SubtaskState(
@@ -50,7 +50,7 @@ public final class SubtaskCheckpoints {
   private final FragmentEngine engine;
   private final FlinkStorage storage = new FlinkStorage();
 
-  /** The snapshot whose task the engine still counts as running, if any. */
+  /** The open snapshot, if any: the one whose snapshot task has not yet been completed. */
   private @Nullable SubtaskSnapshot open;
 
   SubtaskCheckpoints(Subtask subtask, HostContext host) {
@@ -64,7 +64,7 @@ public final class SubtaskCheckpoints {
             new UntrackedOutputs());
   }
 
-  /** Snapshots a subtask that has begun. Call this before the barrier goes downstream. */
+  /** Snapshots the subtask, which must have been given its splits if it is a source. Call this before the barrier goes downstream. */
   public SubtaskState snapshot(long checkpointId) {
     completeOpenSnapshot();
     subtask.flushExchangeInputs();
@@ -109,8 +109,7 @@ public final class SubtaskCheckpoints {
   }
 
   /**
-   * Completes the open snapshot's task if Flink has written the snapshot. A step that needs stable
-   * input gets its rows as that task completes, so then the whole checkpoint must be complete too.
+   * Completes the open snapshot's task if Flink has written the snapshot. Completing that task releases the rows of a {@code @RequiresStableInput} step, so a fragment with such a step also waits until the whole checkpoint is complete.
    */
   void completeIfWritten() {
     if (open != null
@@ -129,7 +128,10 @@ public final class SubtaskCheckpoints {
     }
   }
 
-  /** If memory is short, waits for the open snapshot's writer: what it holds cannot be spilled. */
+  /**
+   * If memory is short, waits until Flink has written the open snapshot, because the state that a
+   * snapshot holds cannot be spilled.
+   */
   void awaitMemory() {
     if (open != null && engine.isShortOfMemory()) {
       awaitWriter(open);
@@ -147,7 +149,7 @@ public final class SubtaskCheckpoints {
 
   /**
    * Gives a step that needs stable input its rows without a checkpoint, if the user allows that.
-   * When Flink drains a job, it takes the last checkpoint only after the last output.
+   * This is needed because, when Flink drains a job, it takes the last checkpoint only after the last output.
    */
   void releaseUnstableInput() {
     if (!subtask.plan.drainsUnstableInput()
@@ -169,14 +171,14 @@ public final class SubtaskCheckpoints {
         .toList();
   }
 
-  /** Returns a {@code Manifest} that says how the head's and the views' state is encoded. */
+  /** Returns a {@code Manifest} that says how the state of the head and of its side inputs is encoded. */
   public byte[] stateSchema() {
     Stored.Manifest.Builder schema = Stored.Manifest.newBuilder();
     parts().forEach(part -> schema.addParts(part.toBuilder().setHasState(true)));
     return schema.build().toByteArray();
   }
 
-  /** Throws IllegalArgumentException, naming each step whose stored state does not fit. */
+  /** Throws IllegalArgumentException, naming each step whose stored state is incompatible with this plan. {@code stored} is what {@link #stateSchema} returned when the snapshot was taken. */
   public void checkStateSchema(byte[] stored) throws IOException {
     Restoration.match(
         Stored.Manifest.parseFrom(stored),
@@ -197,7 +199,11 @@ public final class SubtaskCheckpoints {
 
   private record RestoredState(StoredViews views, HeadFrames head) {}
 
-  /** Flink brings a restore's state and a checkpoint's id, so each is set just for its task. */
+  /**
+   * Connects the coordinator to Flink's state. Flink supplies the state to restore or the
+   * checkpoint's id with each call, so each field is set only while its restore or snapshot task
+   * runs.
+   */
   private final class FlinkStorage implements SnapshotStorage {
     @Nullable RestoredState restored;
     @Nullable BarrierWriter writer;
@@ -223,7 +229,7 @@ public final class SubtaskCheckpoints {
     }
   }
 
-  /** Copies the splits and views at once, and leaves the head for Flink's own thread to read. */
+  /** Copies the source splits and the side inputs at the barrier, and leaves the head's state for Flink's asynchronous snapshot thread to read. */
   private final class BarrierWriter implements SnapshotStorage.Writer {
     private final long checkpointId;
     private final Task task;
@@ -262,8 +268,7 @@ public final class SubtaskCheckpoints {
     /**
      * Whether this subtask may hold side-input windows that the first subtask has discarded. All
      * subtasks receive the same side inputs, but one whose output watermark is behind its input's
-     * has discarded less. Just after a restore the output watermark is ahead of the input's, and
-     * nothing can be told, so that counts too.
+     * has discarded less. Just after a restore the output watermark is ahead of the input's, and it is unknown what has been discarded, so this returns true then too.
      */
     private boolean mayBeBehind() {
       List<Fragment.ExchangeInput> inputs = subtask.fragment.exchangeInputs();

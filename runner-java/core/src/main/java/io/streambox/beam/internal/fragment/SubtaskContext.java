@@ -5,7 +5,9 @@ import java.util.function.IntUnaryOperator;
 /**
  * What Flink has assigned to one subtask.
  *
- * @param targets gives the number of subtasks that read each of the fragment's exchange outputs
+ * @param index the subtask's index among those of its operator
+ * @param lastKeyGroup the last of the subtask's key groups, inclusive
+ * @param targets given a node that this fragment sends rows to, numbered as in the job's plan, returns how many subtasks run that node
  * @param spillDirectory where to spill, unless the job's flags name a directory
  */
 public record SubtaskContext(

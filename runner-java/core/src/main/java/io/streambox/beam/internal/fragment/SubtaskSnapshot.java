@@ -16,7 +16,7 @@ import java.util.function.BiConsumer;
  * read, or never will be.
  */
 public final class SubtaskSnapshot implements AutoCloseable {
-  /** Each page starts with its node and its key group, in four bytes each. */
+  /** The engine returns a snapshot in pages, which are batches of frames. Each starts with its node and its key group, in four bytes each. The side inputs' pages come first, then one empty page, and then the head's pages. */
   private static final int PAGE_HEADER_BYTES = 8;
 
   /** Takes the head's frames, in order of key group. */
@@ -45,8 +45,8 @@ public final class SubtaskSnapshot implements AutoCloseable {
   }
 
   /**
-   * Gives {@code sink} the local node and the frames of each page of the views. This must come
-   * before {@link #readHead}.
+   * Gives {@code sink} the frames of each page of the side-input views, with the view's node number
+   * in the fragment's plan. This must be called before {@link #readHead}.
    */
   void readViews(BiConsumer<Integer, byte[]> sink) {
     for (; page.offset() < page.bytes().length; page = engine.nextPage(task, page)) {

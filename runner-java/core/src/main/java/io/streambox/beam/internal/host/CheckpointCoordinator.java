@@ -16,7 +16,7 @@ import java.util.function.Supplier;
  * Acknowledgements are called finalizers: they are sources' checkpoint marks and DoFns' bundle
  * finalizers. Thread-safe.
  *
- * <p>A checkpoint has the same steps in both hosts:
+ * <p>A checkpoint has the same sequence in the embedded host and in the Flink host:
  *
  * <ol>
  *   <li>The host triggers it with {@link Engine#requestSnapshot}, on a timer or at Flink's barrier.
@@ -28,7 +28,10 @@ import java.util.function.Supplier;
  * </ol>
  */
 public final class CheckpointCoordinator {
-  /** The id of a snapshot that a crash would not go back to, and that so acknowledges nothing. */
+  /**
+   * The id of a snapshot, such as a savepoint, that the job would not restart from after a crash.
+   * Such a snapshot acknowledges no input.
+   */
   public static final long NO_CHECKPOINT = Long.MAX_VALUE;
 
   private final HostContext context;
@@ -38,7 +41,7 @@ public final class CheckpointCoordinator {
   private final Finalizers finalizers = new Finalizers();
   private final AtomicLong lastCompletedId = new AtomicLong(Long.MIN_VALUE);
 
-  /** {@code sources} gives the source nodes of the job's plan that this host is reading. */
+  /** Makes a coordinator. {@code sources} gives the source nodes that this host is reading, numbered as in the job's plan. */
   public CheckpointCoordinator(
       HostContext context,
       Supplier<List<Integer>> sources,
@@ -60,12 +63,19 @@ public final class CheckpointCoordinator {
     writer.start(beginCheckpoint(writer.checkpointId(), task.id()));
   }
 
-  /** Begins a checkpoint of an engine that has finished, which has only finalizers to cover. */
+  /**
+   * Begins a checkpoint of an engine that has finished. There is no state to write, so this only
+   * assigns the waiting finalizers to the checkpoint.
+   */
   public void snapshotFinished(long checkpointId) {
     var unused = beginCheckpoint(checkpointId, Long.MAX_VALUE);
   }
 
-  /** Returns the sources' positions. Their checkpoint marks count as finalizers of the task. */
+  /**
+   * Returns the sources' positions by node, and assigns all waiting finalizers to the checkpoint,
+   * unless that is {@link #NO_CHECKPOINT}. The sources' checkpoint marks are first added as
+   * finalizers of the task {@code taskId}.
+   */
   private Map<Integer, Stored.SourcePosition> beginCheckpoint(long checkpointId, long taskId) {
     Map<Integer, Stored.SourcePosition> positions = new TreeMap<>();
     for (int node : sources.get()) {
@@ -94,24 +104,24 @@ public final class CheckpointCoordinator {
 
   /**
    * Lets the engine release what the snapshot holds. If the checkpoint is durable, the engine also
-   * releases the rows that were waiting to become stable input.
+   * releases the rows that it was withholding from {@code @RequiresStableInput} steps.
    */
   public void completeSnapshot(Task task, long checkpointId) {
     context.engine().complete(task, isComplete(checkpointId) ? Outcome.STORED : Outcome.NONE);
   }
 
   /** Completes a stage's task, and runs the task's finalizers now or keeps them for later. */
-  void completeStageTask(Task task, Outcome outcome, List<Runnable> ofTask) {
-    if (ofTask.isEmpty()) {
+  void completeStageTask(Task task, Outcome outcome, List<Runnable> taskFinalizers) {
+    if (taskFinalizers.isEmpty()) {
       context.engine().complete(task, outcome);
     } else if (context.settings().recovery().takesCheckpoints() || outputs.isTracked(task.node())) {
       // They are added first, so that a snapshot that follows the task is sure to cover them.
-      ofTask.forEach(finalizer -> finalizers.add(task.node(), task.id(), finalizer));
+      taskFinalizers.forEach(finalizer -> finalizers.add(task.node(), task.id(), finalizer));
       context.engine().complete(task, outcome);
     } else {
       context.engine().complete(task, outcome);
       if (!outputs.hasUntrackedOutput(task.node())) {
-        ofTask.forEach(Runnable::run);
+        taskFinalizers.forEach(Runnable::run);
       }
     }
   }
@@ -121,12 +131,18 @@ public final class CheckpointCoordinator {
     return finalizers.hasUnassigned();
   }
 
-  /** Without checkpoints: takes the finalizers of the tasks whose output has left the engine. */
+  /**
+   * Removes and returns the finalizers of the tasks whose output has been fully processed. This is
+   * for a job without checkpoints.
+   */
   public List<Runnable> takeSafeFinalizers(EngineStatus status) {
     return finalizers.takeUnassigned(node -> status.getNodes(node).getFirstUnsettledTask());
   }
 
-  /** Without checkpoints: takes all finalizers, once the job has finished or been saved. */
+  /**
+   * Removes and returns all the waiting finalizers. This is for a job without checkpoints, once it
+   * has finished or is stopping at a savepoint.
+   */
   public List<Runnable> takeAllFinalizers() {
     return finalizers.takeUnassigned(node -> Long.MAX_VALUE);
   }

@@ -9,7 +9,7 @@ import java.util.function.IntToLongFunction;
 import java.util.function.Predicate;
 
 /**
- * The acknowledgements that are waiting for their tasks' output to be safe: sources' checkpoint
+ * The acknowledgements that are waiting for their tasks' output to be checkpointed or fully processed: sources' checkpoint
  * marks, and DoFns' bundle finalizers. They are returned in the order in which they were added.
  * Thread-safe.
  */
@@ -44,7 +44,10 @@ final class Finalizers {
     return taken;
   }
 
-  /** Removes and returns the unassigned finalizers of the tasks before each node's limit. */
+  /**
+   * Removes and returns the finalizers that no checkpoint covers, and whose task's id is less than
+   * the limit that {@code taskLimitOfNode} gives for the task's node.
+   */
   synchronized List<Runnable> takeUnassigned(IntToLongFunction taskLimitOfNode) {
     Predicate<Pending> isSafe = each -> each.task < taskLimitOfNode.applyAsLong(each.node);
     List<Runnable> taken = unassigned.stream().filter(isSafe).map(Pending::finalizer).toList();

@@ -11,7 +11,7 @@ import java.util.Map;
 public interface SnapshotStorage {
   /** Takes a snapshot's frames, which are the engine's serialised state. */
   interface FrameSink {
-    /** {@code frames} are whole frames of one of the engine's nodes, each behind its length. */
+    /** Takes one or more complete frames of a node, each preceded by its length. */
     void accept(int engineNode, byte[] frames);
   }
 
@@ -21,7 +21,7 @@ public interface SnapshotStorage {
     long checkpointId();
 
     /**
-     * Begins to read the engine's state, which lets the job go on. The writing may continue on
+     * Begins to read the engine's state, which lets the paused job resume. The writing may continue on
      * another thread, after which the host calls {@link CheckpointCoordinator#completeSnapshot}.
      *
      * @param positions how far each source has been read, by its node in the job's plan

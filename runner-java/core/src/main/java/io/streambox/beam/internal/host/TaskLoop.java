@@ -35,12 +35,15 @@ public final class TaskLoop implements Stage.Host {
    * How the engine is deployed: with the job's whole plan or a fragment, on many threads or one.
    */
   public interface Deployment {
-    /** Returns the number in the job's plan of one of the engine's nodes. */
+    /** Converts a node's number in the engine's plan to its number in the whole job's plan. */
     default int jobNodeId(int engineNode) {
       return engineNode;
     }
 
-    /** Runs a task that needs no stage, such as an exchange's. Returns null for any other task. */
+    /**
+     * Runs a task that needs no stage, such as one that sends rows to other subtasks, and returns
+     * its outcome. Returns null, without running it, for any other task.
+     */
     default @Nullable Outcome runWithoutStage(Task task) {
       return null;
     }
@@ -57,6 +60,8 @@ public final class TaskLoop implements Stage.Host {
   private final Deployment deployment;
   private final ThreadMetrics metrics;
   private final Map<Stage, Stage.Runner> runners = new HashMap<>();
+
+  /** How many Beam bundles this thread has open in SDK harnesses. Nested tasks open several. */
   private int openHarnessBundles;
   private volatile @Nullable RunningTask running;
 
@@ -104,7 +109,7 @@ public final class TaskLoop implements Stage.Host {
   private void runStage(Task task) {
     Stage stage = context.plan().stageFor(task);
     Stage.Runner runner = runners.computeIfAbsent(stage, absent -> absent.newRunner(this));
-    // Tasks nest when one of them relieves the nodes downstream of it.
+    // Tasks nest when a task pauses to run the tasks of a backlogged node downstream of it.
     RunningTask outer = running;
     running = new RunningTask(task.id(), task.node(), stage, runner);
     Outcome outcome = runner.run(task);
@@ -136,6 +141,10 @@ public final class TaskLoop implements Stage.Host {
     }
   }
 
+  /**
+   * Runs or waits for the tasks of backlogged nodes downstream for as long as the engine advises
+   * that, and returns what the task should do next.
+   */
   @Override
   public Engine.Advice relieveDownstream(Task task, Engine.Advice first) {
     for (Engine.Advice advice = first; ; advice = engine().advise(task)) {
@@ -154,7 +163,10 @@ public final class TaskLoop implements Stage.Host {
     }
   }
 
-  /** The task is hidden meanwhile, so that back pressure is not taken for blocked user code. */
+  /**
+   * Sleeps briefly. Meanwhile {@link #runningTask} returns null, so that back pressure is not
+   * mistaken for blocked user code.
+   */
   private void pause() {
     RunningTask paused = running;
     running = null;

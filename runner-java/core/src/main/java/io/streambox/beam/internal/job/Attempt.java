@@ -44,8 +44,7 @@ final class Attempt {
   private static final long GRACE_NANOS = TimeUnit.SECONDS.toNanos(10);
 
   /**
-   * The size of {@link #reserve}. A collector frees the heap a region at a time, and this is two of
-   * G1's regions.
+   * The size of {@link #reserve}. The garbage collector frees the heap a region at a time, so this is the size of two of G1's regions.
    */
   private static final int RESERVE_BYTES =
       (int) Math.min(Math.max(Runtime.getRuntime().maxMemory() / 1024, 2 << 20), 64 << 20);
@@ -63,6 +62,8 @@ final class Attempt {
   final FileSnapshotStorage storage;
   final InputAcknowledger acknowledger;
   final CheckpointCoordinator checkpoints;
+
+  /** Counted down once all the task threads have exited and the engine has been closed. */
   private final CountDownLatch released = new CountDownLatch(1);
 
   // Guarded by this.
@@ -83,7 +84,7 @@ final class Attempt {
 
   /**
    * Takes ownership of {@code engine}, which runs the plan. {@code restoration} is null if the
-   * attempt starts without state.
+   * attempt starts without state. {@code name} is the prefix of the names of its threads.
    */
   Attempt(
       JobPlan plan,
@@ -145,6 +146,9 @@ final class Attempt {
     }
   }
 
+  /**
+   * Whether all the task threads have exited, and the engine and the plan's resources are closed.
+   */
   boolean hasReleasedAll() {
     return released.getCount() == 0;
   }
@@ -176,6 +180,7 @@ final class Attempt {
     return state == State.FAILED;
   }
 
+  /** Throws if the attempt has been cancelled or has failed, either of which expires its clock. */
   void checkNotStopped() {
     if (clock.hasExpired()) {
       throw new CancellationException("The job has been stopped");
@@ -216,6 +221,7 @@ final class Attempt {
     }
   }
 
+  /** Whether the attempt is still running, and has neither failed nor been cancelled. */
   synchronized boolean isSucceeding() {
     return state == State.RUNNING;
   }

@@ -29,7 +29,7 @@ final class AttemptFactory {
   /**
    * Makes a factory for one job.
    *
-   * @param name begins the names of the attempts' threads
+   * @param name the prefix of the names of the attempts' threads
    * @param explanations takes the text of {@code --streamboxExplain}
    */
   AttemptFactory(
@@ -48,8 +48,9 @@ final class AttemptFactory {
   /** Returns an attempt that has not started. */
   Attempt create() {
     StoredSnapshot snapshot = recovery.nextSnapshot();
-    // Stages cannot be used twice, so each attempt translates the pipeline again. All of them plan
-    // for the manifest that the job began from, so they get the same plan.
+    // Stages cannot be used twice, so each attempt translates the pipeline again. The plan depends
+    // on the manifest of the snapshot to restore, so every attempt passes the manifest that the job
+    // began from, and gets the same plan.
     JobPlan plan = pipeline.translate(settings, recovery.initialManifest());
     Restoration restoration = snapshot == null ? null : recovery.match(snapshot, plan);
     Engine engine = openEngine(plan, restoration != null);

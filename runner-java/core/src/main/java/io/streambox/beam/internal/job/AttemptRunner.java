@@ -27,7 +27,7 @@ final class AttemptRunner {
   private final RestartStrategy strategy;
   private final FailureLog failures;
 
-  /** Ends the wait before a restart. */
+  /** Counted down when the job is asked to stop, which cuts short the delay before a restart. */
   private final CountDownLatch stopping = new CountDownLatch(1);
 
   private volatile @Nullable Error fatal;
@@ -58,10 +58,11 @@ final class AttemptRunner {
    */
   @Nullable Throwable run(Consumer<Attempt> onRestart) {
     Throwable cause = current().run();
-    for (Attempt counted = null; cause != null && canRestart(); ) {
-      // A restart may fail before it has made an attempt. The old attempt's health counts once.
-      boolean wasHealthy = !current().equals(counted) && current().storage.wasHealthy();
-      counted = current();
+    for (Attempt lastCounted = null; cause != null && canRestart(); ) {
+      // An attempt was healthy if it ran for a while and then took a checkpoint. If a restart fails
+      // before it has made a new attempt, the old attempt must not be counted as healthy again.
+      boolean wasHealthy = !current().equals(lastCounted) && current().storage.wasHealthy();
+      lastCounted = current();
       long nowMillis = TimeUnit.NANOSECONDS.toMillis(System.nanoTime());
       OptionalLong delay =
           strategy.delayMillisAfter(
@@ -95,7 +96,10 @@ final class AttemptRunner {
                         || nodes.get(node).getStage().getSplittable()));
   }
 
-  /** An attempt whose threads are stuck forbids a restart, as it might yet publish a checkpoint. */
+  /**
+   * Whether a restart is allowed. It is not if the job is stopping at a snapshot, or if some
+   * threads of the failed attempt are still running, since they might yet publish a checkpoint.
+   */
   private synchronized boolean canRestart() {
     return !isSuspending && !attempt.scheduler.isSuspending() && attempt.hasReleasedAll();
   }
@@ -111,9 +115,9 @@ final class AttemptRunner {
     onRestart.accept(next);
     synchronized (this) {
       attempt = next;
-      Error meanwhile = fatal;
-      if (meanwhile != null) {
-        next.fail(meanwhile);
+      Error fatalDuringRestart = fatal;
+      if (fatalDuringRestart != null) {
+        next.fail(fatalDuringRestart);
       } else if (isCancelled || isSuspending) {
         next.cancel();
       } else if (isDraining) {

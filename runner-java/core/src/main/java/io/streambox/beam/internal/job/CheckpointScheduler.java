@@ -37,7 +37,7 @@ final class CheckpointScheduler {
   private boolean needsFullSnapshot;
   private long dueNanos;
 
-  /** Only the supervisor's thread uses this. */
+  /** When to warn that a checkpoint is overdue. Only the job's supervisor thread uses this. */
   private long warnAtMillis;
 
   CheckpointScheduler(Attempt attempt) {
@@ -48,7 +48,10 @@ final class CheckpointScheduler {
     this.dueNanos = System.nanoTime() + intervalNanos;
   }
 
-  /** The supervisor calls this at every tick. */
+  /**
+   * Asks the engine for a checkpoint if one is due and none is pending. The job's supervisor thread
+   * calls this at every tick of the attempt's clock.
+   */
   void requestCheckpointIfDue() {
     warnIfOverdue();
     int flags;
@@ -92,7 +95,7 @@ final class CheckpointScheduler {
     return request.result;
   }
 
-  /** Asks for a last checkpoint, after which the attempt is cancelled without doing any more. */
+  /** Asks for a last checkpoint, after which the attempt is cancelled without processing any more records. */
   void suspend() {
     synchronized (this) {
       isSuspending = true;
@@ -117,7 +120,7 @@ final class CheckpointScheduler {
         : null;
   }
 
-  /** Allows the next checkpoint, which is a full one if {@code needsCompaction}. */
+  /** Allows the next checkpoint, which is a full one if {@code needsCompaction}, that is, if the checkpoint files are mostly obsolete data. */
   synchronized void onCheckpointStored(boolean needsCompaction) {
     awaitsCheckpoint = false;
     needsFullSnapshot = needsCompaction;
@@ -141,7 +144,7 @@ final class CheckpointScheduler {
     return isSuspending && takesCheckpoints;
   }
 
-  /** Fails the pending savepoint and all later ones. The attempt has ended, if not its threads. */
+  /** Fails the pending savepoint and all later ones. It is called once the attempt has ended, although some of its threads may still be running. */
   synchronized void refuseSavepoints() {
     isClosed = true;
     if (savepoint != null) {

@@ -28,7 +28,7 @@ import org.slf4j.LoggerFactory;
 
 /**
  * The Unix socket by which the {@code streambox} command reaches a job. It is in a folder that only
- * the job's user can enter. A request is a list of words that each end in a zero byte. A response
+ * the job's user can enter. A request is a command and its arguments, as strings that each end in a zero byte. A response
  * is {@code +} for success or {@code -} for failure, followed by text. The client is
  * native/cli/jobs.cc. Each connection gets a thread of its own.
  */
@@ -106,15 +106,15 @@ final class ControlSocket implements Closeable {
     }
   }
 
-  private String response(List<String> words) {
+  private String response(List<String> arguments) {
     try {
-      return switch (words.get(0)) {
+      return switch (arguments.get(0)) {
         case "describe" ->
             "+" + settings.jobName() + "\0" + Objects.toString(settings.recovery().folder(), "");
         case "cancel" -> endAfter(job::beginCancelling);
         case "drain" -> endAfter(job::beginDraining);
         case "savepoint", "stop" ->
-            "+" + job.savepoint(Path.of(words.get(1)), words.get(0).equals("stop")).join();
+            "+" + job.savepoint(Path.of(arguments.get(1)), arguments.get(0).equals("stop")).join();
         default -> "-this job does not know that command";
       };
     } catch (CompletionException e) {

@@ -18,8 +18,9 @@ final class ExitHook {
   private final Thread thread;
 
   /**
-   * {@code suspend} asks for the checkpoint, after which the job ends and says so in {@code
-   * result}.
+   * Makes a shutdown hook whose thread has the given name. The hook runs {@code suspend}, which
+   * asks the job to take a checkpoint and then end, and waits until {@code result} shows that it
+   * has ended.
    */
   ExitHook(String name, Runnable suspend, JobResult result) {
     thread =

@@ -6,7 +6,7 @@ import java.util.Deque;
 import java.util.List;
 import java.util.Objects;
 
-/** A job's latest failures, over all its attempts, for the job page. Thread-safe. */
+/** A job's latest failures, over all its attempts, for the job's web page. Thread-safe. */
 final class FailureLog {
   private static final int MAX_KEPT = 10;
 

@@ -36,7 +36,10 @@ final class FileSnapshotStorage implements SnapshotStorage {
   /** A checkpoint that begins this long after the restore shows that the restart has worked. */
   private static final long HEALTHY_AFTER_MILLIS = 5000;
 
-  /** The pause is needed since the engine retries at once a checkpoint that it is waiting for. */
+  /**
+   * The longest pause after a checkpoint has failed. Without a pause, an engine that is waiting for
+   * a checkpoint would retry it at once.
+   */
   private static final long MAX_PAUSE_AFTER_FAILURE_MILLIS = 1000;
 
   private final Attempt attempt;
@@ -51,7 +54,7 @@ final class FileSnapshotStorage implements SnapshotStorage {
   private Map<Long, Stored.Manifest.StateHandle> lastStateHandles = Map.of();
   private long failuresInARow;
 
-  /** {@code restoration} is null if the attempt starts without state. */
+  /** Makes the storage for one attempt. {@code restoration} is null if the attempt starts without state. */
   FileSnapshotStorage(Attempt attempt, RecoverySource recovery, @Nullable Restoration restoration) {
     this.attempt = attempt;
     this.recovery = recovery;
@@ -89,7 +92,7 @@ final class FileSnapshotStorage implements SnapshotStorage {
     return savepoint == null ? new CheckpointWriter(task) : new SavepointWriter(task, savepoint);
   }
 
-  /** Copies one snapshot from the engine to a folder. */
+  /** Copies one snapshot from the engine to a folder, a page (a batch of frames) at a time. */
   private abstract class FolderWriter implements Writer {
     final Task task;
     final Stored.Manifest.Builder manifest;
@@ -107,7 +110,10 @@ final class FileSnapshotStorage implements SnapshotStorage {
               .addAllParts(attempt.plan.parts().get());
     }
 
-    /** Runs on the checkpoint thread. It must complete the task, or else stop the attempt. */
+    /**
+     * Writes the snapshot, on the checkpoint thread. It must complete the snapshot task, or else
+     * stop the attempt.
+     */
     abstract void write(Page firstPage);
 
     @Override
@@ -129,7 +135,7 @@ final class FileSnapshotStorage implements SnapshotStorage {
     }
   }
 
-  /** Writes a checkpoint, which reuses the state handles of the last one that have not changed. */
+  /** Writes a checkpoint, which reuses the previous one's state handles (ranges of its data files) where the state has not changed. */
   private final class CheckpointWriter extends FolderWriter {
     private final long id = lastCheckpointId.incrementAndGet();
     private final boolean showsHealth =
@@ -178,7 +184,11 @@ final class FileSnapshotStorage implements SnapshotStorage {
       }
     }
 
-    /** A failed checkpoint's finalizers wait for the next checkpoint, which is a full one. */
+    /**
+     * Lets the job go on after a failed checkpoint, or throws if too many have failed in a row or
+     * the job was to stop at this one. The input that the failed checkpoint covered is acknowledged
+     * by the next checkpoint, which is a full one.
+     */
     private void tolerateOrThrow(UncheckedIOException failure) {
       Recovery flags = attempt.settings.recovery();
       attempt.checkNotStopped();
@@ -203,7 +213,7 @@ final class FileSnapshotStorage implements SnapshotStorage {
       this.request = request;
     }
 
-    /** After a crash the job would go back to its last checkpoint, and not to this savepoint. */
+    /** Returns no checkpoint's id, so that this savepoint acknowledges no input. After a crash the job would restart from its last checkpoint, and not from this savepoint. */
     @Override
     public long checkpointId() {
       return CheckpointCoordinator.NO_CHECKPOINT;

@@ -7,17 +7,18 @@ import java.util.Set;
 import java.util.concurrent.Future;
 
 /**
- * Acknowledges the input of an embedded job that takes no checkpoints, once all that came of that
- * input has gone through the job. It does nothing for a job with checkpoints. Thread-safe.
+ * Acknowledges the input of an embedded job that takes no checkpoints, once all the output that was derived from that input has been fully processed. It does so by running finalizers, which are sources' checkpoint marks and DoFns' bundle finalizers. This class does nothing for a job with checkpoints. Thread-safe.
  */
 final class InputAcknowledger implements OutputTracking {
   private static final long POLL_INTERVAL_MILLIS = 50;
 
   private final Attempt attempt;
   private final boolean takesCheckpoints;
+
+  /** The nodes whose output another node reads. */
   private final Set<Integer> nodesWithReaders;
 
-  /** Only the supervisor's thread uses this. */
+  /** Only the job's supervisor thread, which calls {@link #poll}, uses this. */
   private long nextPollMillis;
 
   InputAcknowledger(Attempt attempt) {
@@ -31,13 +32,16 @@ final class InputAcknowledger implements OutputTracking {
     return nodesWithReaders.contains(node);
   }
 
-  /** One engine runs the whole plan, so it can follow every row. */
+  /** One engine runs the whole plan, so it knows when every row has been processed. */
   @Override
   public boolean hasUntrackedOutput(int node) {
     return false;
   }
 
-  /** Starts the finalizers that have become safe. The supervisor calls this at every tick. */
+  /**
+   * Starts the finalizers of the tasks whose output has been fully processed. The job's supervisor
+   * thread calls this at every tick of the attempt's clock.
+   */
   void poll() {
     if (takesCheckpoints
         || !attempt.checkpoints.hasUnassignedFinalizers()

@@ -20,7 +20,7 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * A job that runs in this process, as its program, its page and the {@code streambox} command see
+ * A job that runs in this process, as the user's program, the job's web page and the {@code streambox} command see
  * it. It owns what outlasts each attempt, and a supervisor thread, which runs the attempts and
  * keeps the JVM alive until the job has ended. Thread-safe.
  */
@@ -55,7 +55,7 @@ public final class Job implements RunningJob, WatchedJob {
   }
 
   /**
-   * Starts a job, or throws whatever keeps its first attempt from being made. A job that starts
+   * Starts a job, or throws whatever prevents its first attempt from being created. {@code explanations} takes the text of {@code --streamboxExplain}. A job that starts
    * closes {@code listing}, its entry on the job page, when it ends.
    */
   static Job start(
@@ -108,7 +108,10 @@ public final class Job implements RunningJob, WatchedJob {
     attempts.failFatally(error);
   }
 
-  /** Whatever is thrown, even with no heap left, the job gets a result and its waiters return. */
+  /**
+   * Runs the attempts and then cleans up, on the supervisor thread. Whatever is thrown, even with
+   * no heap left, the job gets a result and the threads that wait for it return.
+   */
   private void supervise(@Nullable ControlSocket control) {
     Throwable cause = null;
     try {
@@ -219,7 +222,10 @@ public final class Job implements RunningJob, WatchedJob {
     return result.waitUntilFinish(duration);
   }
 
-  /** Waits like {@link #waitUntilFinish()}, but not on behalf of the user's program. */
+  /**
+   * Waits like {@link #waitUntilFinish()}, but does not count as the user's program having seen the
+   * result. A failure that the program never sees is therefore still reported at exit.
+   */
   State awaitEnd() {
     return result.waitUntilFinishUnobserved();
   }

@@ -8,10 +8,10 @@ import org.joda.time.Duration;
 import org.jspecify.annotations.Nullable;
 
 /**
- * How a job has ended, and the waiting for that, as Beam's {@code PipelineResult} specifies them.
+ * Holds a job's final state and lets threads wait for it, as Beam's {@code PipelineResult} specifies.
  *
  * <p>It also keeps a failure from passing for success. Many programs end in a bare {@code
- * pipeline.run()}, because on other runners that call blocks and throws. So it records whether the
+ * pipeline.run()}, because on other runners that call blocks and throws. So this class records whether the
  * program has observed the result, and reports a failure that nobody has observed.
  *
  * <p>Thread-safe. It must be made on the thread that submits the job.
@@ -25,7 +25,7 @@ public final class JobResult {
   private volatile @Nullable Throwable failure;
   private volatile boolean isObserved;
 
-  /** Records the final state, and its cause if that is FAILED. Waiters go on waiting. */
+  /** Records the final state, and its cause if that is FAILED. Waiting threads are not released until {@link #markEnded}. */
   public void set(State finalState, @Nullable Throwable cause) {
     failure = cause;
     state = finalState;
@@ -58,7 +58,7 @@ public final class JobResult {
     return stateOrThrow();
   }
 
-  /** As Beam specifies: null on a timeout, and a duration under a millisecond means no limit. */
+  /** Like {@link #waitUntilFinish()}, but returns null on a timeout. As Beam specifies, a duration under a millisecond means no limit. */
   public @Nullable State waitUntilFinish(Duration duration) {
     long millis = duration.getMillis();
     return await(millis < 1 ? Long.MAX_VALUE : millis) ? stateOrThrow() : null;
@@ -69,12 +69,12 @@ public final class JobResult {
     return state;
   }
 
-  /** Waits for StreamBox's own use, ignoring interrupts. Returns false on a timeout. */
+  /** Waits for the job to end, ignoring interrupts. This does not count as observing the result. Returns false on a timeout. */
   boolean awaitEndUnobserved(long millis) {
     return Uninterruptibles.awaitUninterruptibly(ended, millis, TimeUnit.MILLISECONDS);
   }
 
-  /** Like {@link #waitUntilFinish()}, but for StreamBox's own use, and ignoring interrupts. */
+  /** Like {@link #waitUntilFinish()}, but ignores interrupts and does not count as observing the result. */
   State waitUntilFinishUnobserved() {
     Uninterruptibles.awaitUninterruptibly(ended);
     return stateOrThrow();
@@ -100,7 +100,7 @@ public final class JobResult {
 
   /**
    * If the job has failed, and {@code main} returns without observing that, does what an uncaught
-   * exception in {@code main} would: prints the failure, and makes the process exit with status 1.
+   * exception in {@code main} would: prints the failure, and exits with status 1 unless another thread is keeping the process alive.
    */
   public void reportUnobservedFailure() {
     Throwable cause = failure;
@@ -117,13 +117,13 @@ public final class JobResult {
     if (!isObserved) {
       Thread self = Thread.currentThread();
       // If the heap is full, either of the next two statements may throw. The process then exits.
-      boolean isLast = true;
+      boolean isLastThread = true;
       try {
         self.getUncaughtExceptionHandler().uncaughtException(self, JobFailedException.of(cause));
-        isLast =
+        isLastThread =
             Thread.getAllStackTraces().keySet().stream().noneMatch(JobResult::keepsProcessAlive);
       } finally {
-        if (isLast) {
+        if (isLastThread) {
           System.exit(1);
         }
       }

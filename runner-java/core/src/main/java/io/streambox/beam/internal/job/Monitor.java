@@ -19,13 +19,15 @@ import org.slf4j.LoggerFactory;
 
 /**
  * Observes a job every second, to keep its statistics, report a stall and show its progress. It has
- * a thread of its own, so that it never delays the supervisor, which advances the job's clock.
+ * a thread of its own, so that it never delays the job's supervisor thread, which advances the job's clock.
  * Thread-safe.
  */
 final class Monitor {
   private static final Logger LOG = LoggerFactory.getLogger(Monitor.class);
   private static final long POLL_INTERVAL_MILLIS = 1000;
-  private static final long FRESH_NANOS = TimeUnit.MILLISECONDS.toNanos(200);
+
+  /** An observation is reused until it is this old. */
+  private static final long MAX_OBSERVATION_AGE_NANOS = TimeUnit.MILLISECONDS.toNanos(200);
 
   /**
    * What the monitor knows of one attempt. This object's lock guards {@code stats} and {@code
@@ -50,7 +52,7 @@ final class Monitor {
     }
 
     synchronized Observation observe(boolean mustBeNew) {
-      if (last == null || mustBeNew || System.nanoTime() - last.nanos() > FRESH_NANOS) {
+      if (last == null || mustBeNew || System.nanoTime() - last.nanos() > MAX_OBSERVATION_AGE_NANOS) {
         last = attempt.observe();
         stats.add(last);
       }

@@ -26,13 +26,15 @@ import org.slf4j.LoggerFactory;
 
 /**
  * Chooses the snapshot from which each attempt of a job begins. It owns the job's checkpoint
- * folder, if there is one. An attempt's threads use it only between the calls that make attempts.
+ * folder, if there is one. It needs no lock, because an attempt's threads never use it while the next attempt is being created.
  */
 final class RecoverySource implements Closeable {
   private static final Logger LOG = LoggerFactory.getLogger(RecoverySource.class);
 
   final @Nullable CheckpointFolder folder;
   final SnapshotLog snapshotLog = new SnapshotLog();
+
+  /** Describes how the pipeline's sources and sinks are configured. */
   final Supplier<Stored.Connectors> connectors;
   private final Recovery flags;
   private String beganFrom = "";
@@ -72,8 +74,7 @@ final class RecoverySource implements Closeable {
 
   /**
    * Chooses the snapshot that the next attempt restores, or returns null if it starts without
-   * state. A savepoint gives way to the checkpoints of a job that began from it, so that one
-   * command line serves for every restart.
+   * state. If the folder has checkpoints of a job that began from the requested savepoint, the newest of them is chosen instead, so that the same command line works for every restart.
    *
    * @throws IllegalArgumentException if the snapshot that the job should begin from cannot be read
    */
@@ -162,7 +163,7 @@ final class RecoverySource implements Closeable {
     if (namesOwnFolder(flags.savepoint())) {
       return newest;
     }
-    refuseIfAnotherUsers(newest);
+    refuseIfOwnedByAnotherUser(newest);
     List<String> changes =
         manifest.hasConnectors()
             ? Connectors.changes(manifest.getConnectors(), connectors.get())
@@ -178,8 +179,11 @@ final class RecoverySource implements Closeable {
     return newest;
   }
 
-  /** A snapshot has serialised objects, so whoever wrote it could run code as this user. */
-  private void refuseIfAnotherUsers(StoredSnapshot snapshot) {
+  /**
+   * Throws unless this user or root owns the snapshot. A snapshot has serialised Java objects, so
+   * whoever wrote it could run code as this user.
+   */
+  private void refuseIfOwnedByAnotherUser(StoredSnapshot snapshot) {
     try {
       if (!OwnUser.orRootOwns(snapshot.file())) {
         throw new IOException(

@@ -21,18 +21,27 @@ import org.jspecify.annotations.Nullable;
  * Decides whether and when a job that has failed starts again. Not thread-safe.
  *
  * <p>If the user gives a number of retries, this is Flink's fixed-delay strategy. Otherwise the
- * delay doubles with each failure, until an attempt has been healthy. A service that is unreachable
- * gets many minutes to come back. But a bad record fails again each time that the job reaches it,
+ * delay doubles with each failure, until an attempt has been healthy, which means that it ran for a while and then took a checkpoint. A service that is unreachable
+ * (an outage) gets many minutes to come back. But a bad record fails again each time that the job reaches it,
  * so a step that keeps failing from the same position in the input soon ends the job.
  */
 final class RestartStrategy {
-  private static final long SHORTEST_SECOND_DELAY_MILLIS = 100;
+  /** The least that a delay grows to, so that doubling works even if the first delay is zero. */
+  private static final long MIN_DOUBLED_DELAY_MILLIS = 100;
   private static final long MAX_DELAY_MILLIS = 30_000;
+
+  /** The job fails once it has kept failing for this long with no healthy attempt. */
   private static final long MAX_UNHEALTHY_MILLIS = TimeUnit.MINUTES.toMillis(15);
+
+  /**
+   * How many restarts are allowed for one step's failures with the same error message, from the
+   * same position in the input.
+   */
   private static final int MAX_RESTARTS_FOR_A_MESSAGE = 3;
 
   /**
-   * There is a limit for each step too, because a message may include the time and so never repeat.
+   * The same limit for all of a step's failures, whatever their messages. It is needed because a
+   * message may include the time, and so never repeat.
    */
   private static final int MAX_RESTARTS_FOR_A_STEP = 6;
 
@@ -75,7 +84,10 @@ final class RestartStrategy {
   private long nextDelayMillis;
   private long unhealthySinceMillis;
 
-  /** How often each step has failed from {@link #position}, in all and with each message. */
+  /**
+   * How often steps have failed from {@link #position}. The key {@code [step]} counts all of a
+   * step's failures, and {@code [step, message]} counts those with one error message.
+   */
   private final Map<List<String>, Integer> repeats = new HashMap<>();
 
   private @Nullable Object position;
@@ -107,13 +119,13 @@ final class RestartStrategy {
     }
     restartedAtMillis = failure.atMillis() + nextDelayMillis;
     long delay = nextDelayMillis;
-    long doubled = Math.max(2 * delay, SHORTEST_SECOND_DELAY_MILLIS);
+    long doubled = Math.max(2 * delay, MIN_DOUBLED_DELAY_MILLIS);
     nextDelayMillis = Math.max(delay, Math.min(doubled, MAX_DELAY_MILLIS));
     return OptionalLong.of(delay);
   }
 
   private static boolean isOutage(Throwable cause) {
-    // Only the last line is searched, since the earlier lines of a harness's report quote the
+    // Only the last line is searched, since the earlier lines of an SDK harness's traceback quote the
     // user's code.
     String lastLine =
         cause.toString().lines().reduce("", (earlier, line) -> line.isBlank() ? earlier : line);
@@ -122,6 +134,7 @@ final class RestartStrategy {
         || OUTAGES.stream().anyMatch(kind -> kind.isInstance(cause));
   }
 
+  /** Counts the failure, and returns whether its step has now exceeded a limit on restarts. */
   private boolean keepsRepeating(Failure failure) {
     if (failure.wasHealthy() || !Objects.equals(position, failure.position())) {
       repeats.clear();
@@ -129,8 +142,8 @@ final class RestartStrategy {
     }
     String step = failure.cause() instanceof StepFailure inStep ? inStep.step() : "";
     String message = Throwables.getRootCause(failure.cause()).toString();
-    int ofStep = repeats.merge(List.of(step), 1, Integer::sum);
-    int ofMessage = repeats.merge(List.of(step, message), 1, Integer::sum);
-    return ofStep > MAX_RESTARTS_FOR_A_STEP || ofMessage > MAX_RESTARTS_FOR_A_MESSAGE;
+    int stepFailures = repeats.merge(List.of(step), 1, Integer::sum);
+    int messageFailures = repeats.merge(List.of(step, message), 1, Integer::sum);
+    return stepFailures > MAX_RESTARTS_FOR_A_STEP || messageFailures > MAX_RESTARTS_FOR_A_MESSAGE;
   }
 }

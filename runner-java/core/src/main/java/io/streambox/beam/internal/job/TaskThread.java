@@ -16,10 +16,13 @@ import org.jspecify.annotations.Nullable;
  * the job is over, and lets the job's supervisor see whether it is computing or waiting.
  */
 final class TaskThread {
-  /** A thread that has used less than one part in this many of a processor may be waiting. */
+  /** A thread may be waiting if its CPU time is less than the elapsed time divided by this. */
   private static final int IDLE_DIVISOR = 4;
 
-  /** Where a thread is in user code. Two are equal if it has stayed at one element between them. */
+  /**
+   * Where a thread is in user code. {@code progress} changes as the task processes elements, so two
+   * samples are equal if the thread has stayed at one element between them.
+   */
   record Position(long task, int node, long progress) {}
 
   private final Attempt attempt;
@@ -27,7 +30,7 @@ final class TaskThread {
   private final TaskLoop loop;
   private final Thread thread;
 
-  /** Made in advance, because the heap may be full by the time that the thread exits. */
+  /** This callback is allocated in advance, because the heap may be full by the time that the thread exits. */
   private final Consumer<Throwable> onTearDownFailure;
 
   private boolean hasTakenTask;
@@ -40,7 +43,7 @@ final class TaskThread {
   private long lastSampleNanos = System.nanoTime();
   private boolean isWaiting;
 
-  /** A temporary thread exits after its first task. */
+  /** Makes a thread without starting it. If {@code isTemporary}, it exits after its first task. */
   TaskThread(Attempt attempt, String name, boolean isTemporary) {
     this.attempt = attempt;
     this.isTemporary = isTemporary;
@@ -84,7 +87,7 @@ final class TaskThread {
     hasTakenTask = true;
     Task task = attempt.engine.next();
     if (task == null && attempt.isSucceeding()) {
-      // The job has finished. Finalizers may need their DoFns, so they run before the teardown.
+      // The job has finished. Bundle finalizers may need their DoFns, so they run before teardown.
       attempt.acknowledger.acknowledgeAll();
     }
     return task;
@@ -107,7 +110,7 @@ final class TaskThread {
     }
   }
 
-  /** Returns null unless the thread is in user code. Any thread may call this. */
+  /** Returns the thread's position, or null unless it is in user code. Any thread may call this. */
   @Nullable Position position() {
     TaskLoop.RunningTask now = loop.runningTask();
     return now == null ? null : new Position(now.id(), now.node(), now.runner().progress());

@@ -12,13 +12,9 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * The task threads of one attempt. Each has its own instance of every DoFn that it runs, so their
- * number is the job's parallelism, with two exceptions. Thread-safe.
+ * The task threads of one attempt. Each has its own instance of every DoFn that it runs, so their number is the job's parallelism, except that spare threads may be added. Thread-safe.
  *
- * <p>User code that blocks all the threads for a long time may be waiting for another step. A spare
- * thread is then added, which the engine keeps away from the stage that has all the others. And if
- * all the threads are blocked in a stage that takes spare threads, their number is doubled with
- * temporary threads, which each run one task.
+ * <p>User code that blocks all the threads for a long time may be waiting for another step. One spare thread is then added, and the engine gives it no task of a stage that already occupies all the regular threads. The plan exempts some stages from that limit ({@code takes_spare_threads}). If all the threads are blocked in such stages, their number is doubled with temporary threads, which each run one task.
  */
 final class TaskThreads {
   private static final Logger LOG = LoggerFactory.getLogger(TaskThreads.class);
@@ -38,10 +34,10 @@ final class TaskThreads {
   private final JobMetrics exitedMetrics = new JobMetrics();
   private int started;
 
-  // Only the supervisor's thread uses these.
+  // Only the job's supervisor thread, which runs the attempt's clock, uses these.
   private long nextPollMillis = POLL_INTERVAL_MILLIS;
   private List<TaskThread.@Nullable Position> positions = List.of();
-  private long movedMillis;
+  private long lastActiveMillis;
 
   TaskThreads(Attempt attempt, String name, Runnable onAllExited) {
     this.attempt = attempt;
@@ -75,7 +71,7 @@ final class TaskThreads {
 
   /**
    * Samples the threads, reports steps that mostly wait, and adds spare threads if all are blocked.
-   * The supervisor calls this at every tick.
+   * The job's supervisor thread calls this at every tick of the attempt's clock.
    */
   void watchForWaits() {
     if (attempt.clock.hasExpired() || attempt.clock.millis() < nextPollMillis) {
@@ -107,15 +103,16 @@ final class TaskThreads {
         && attempt.plan.enginePlan().getNodes(position.node()).getStage().getTakesSpareThreads();
   }
 
+  /** Returns how long all the threads have been waiting in user code, each at the same element. */
   private long millisAllHaveBeenBlocked(List<TaskThread> all) {
     List<TaskThread.@Nullable Position> now = all.stream().map(TaskThread::position).toList();
     if (!now.equals(positions)
         || now.contains(null)
         || !all.stream().allMatch(TaskThread::isWaiting)) {
       positions = now;
-      movedMillis = attempt.clock.millis();
+      lastActiveMillis = attempt.clock.millis();
     }
-    return attempt.clock.millis() - movedMillis;
+    return attempt.clock.millis() - lastActiveMillis;
   }
 
   void exited(TaskThread thread) {

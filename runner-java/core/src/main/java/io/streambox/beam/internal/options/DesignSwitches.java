@@ -5,8 +5,7 @@ import org.apache.beam.sdk.options.ExperimentalOptions;
 import org.apache.beam.sdk.options.PipelineOptions;
 
 /**
- * The values of {@code --experiments} that turn a part of the scheduler's design off, so that
- * benchmarks can measure what that part is worth.
+ * The values of {@code --experiments} that turn off a feature of the scheduler, so that benchmarks can measure its effect. The features are processing epochs out of order, and running urgent tasks first.
  */
 record DesignSwitches(PipelineOptions options) {
   Plan.Scheduling scheduling() {

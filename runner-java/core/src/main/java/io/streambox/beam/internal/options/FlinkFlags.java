@@ -55,7 +55,7 @@ public final class FlinkFlags {
    * The settings that a cluster's configuration may have decided, where the flags did not.
    *
    * @param checkpointMillis -1 if the job takes no checkpoints
-   * @param lineage see {@link #lineage}
+   * @param lineage an id that the job shares with the jobs that resume from its checkpoints, or null
    */
   public record ClusterChoices(int parallelism, long checkpointMillis, @Nullable String lineage) {}
 
@@ -180,7 +180,7 @@ public final class FlinkFlags {
     return flags.path("attachedMode").asBoolean(true);
   }
 
-  /** How long rows and watermarks may wait at an exchange. */
+  /** How long rows and watermarks may be buffered between subtasks, in milliseconds. */
   public long watermarkMillis() {
     return Objects.requireNonNullElse(number("autoWatermarkInterval"), DEFAULT_WATERMARK_MILLIS);
   }
@@ -190,10 +190,10 @@ public final class FlinkFlags {
    * alone does not turn checkpoints on.
    */
   public @Nullable String checkpointPath() {
-    String ours = text("streamboxCheckpointDir");
-    return ours == null && (isOnCluster || number("checkpointingInterval") != null)
+    String checkpointDir = text("streamboxCheckpointDir");
+    return checkpointDir == null && (isOnCluster || number("checkpointingInterval") != null)
         ? text("stateBackendStoragePath")
-        : ours;
+        : checkpointDir;
   }
 
   /**
@@ -207,13 +207,13 @@ public final class FlinkFlags {
         continue;
       }
       String name = Introspector.decapitalize(getter.getName().replaceFirst("^(get|is)", ""));
-      FlinkNamedOptions.HasNoEffect mark =
+      FlinkNamedOptions.HasNoEffect annotation =
           getter.getAnnotation(FlinkNamedOptions.HasNoEffect.class);
       if (text(name) == null || isDefault(getter, flags.get(name))) {
         continue;
       }
-      if (mark != null) {
-        reasons.put(name, mark.value());
+      if (annotation != null) {
+        reasons.put(name, annotation.value());
       } else if (!isOnCluster && ONLY_ON_A_CLUSTER.contains(name)) {
         reasons.put(name, "the job is not on a Flink cluster");
       }
@@ -240,14 +240,14 @@ public final class FlinkFlags {
         .anyMatch(given.asText()::equals);
   }
 
-  private static @Nullable String defaultIn(Annotation mark) {
-    if (mark instanceof Default.Boolean value) {
+  private static @Nullable String defaultIn(Annotation annotation) {
+    if (annotation instanceof Default.Boolean value) {
       return String.valueOf(value.value());
-    } else if (mark instanceof Default.Integer value) {
+    } else if (annotation instanceof Default.Integer value) {
       return String.valueOf(value.value());
-    } else if (mark instanceof Default.Long value) {
+    } else if (annotation instanceof Default.Long value) {
       return String.valueOf(value.value());
     }
-    return mark instanceof Default.String value ? value.value() : null;
+    return annotation instanceof Default.String value ? value.value() : null;
   }
 }

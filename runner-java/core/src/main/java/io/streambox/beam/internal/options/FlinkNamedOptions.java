@@ -15,7 +15,7 @@ import org.jspecify.annotations.Nullable;
  */
 @Description("StreamBox flags that are named as the Flink runner's are")
 public interface FlinkNamedOptions extends PipelineOptions {
-  /** The flag is accepted with a notice, which gives this reason. */
+  /** Marks a flag that is accepted but ignored. The value is the reason, which a warning shows. */
   @Retention(RetentionPolicy.RUNTIME)
   @interface HasNoEffect {
     String value();

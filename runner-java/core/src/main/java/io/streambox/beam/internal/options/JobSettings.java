@@ -26,11 +26,13 @@ import org.jspecify.annotations.Nullable;
  *     on a cluster
  * @param addsSpareThreads whether threads may be added when all are blocked; false if the user gave
  *     {@code --parallelism}
- * @param maxBundleSize the limit on a bundle's elements, or {@code Long.MAX_VALUE} for none
- * @param maxBundleMillis the limit on a bundle's duration, or {@code Long.MAX_VALUE} for none
+ * @param hbm the budget of high-bandwidth memory, and which data structures go there
+ * @param maxBundleSize the limit on a Beam bundle's elements, or {@code Long.MAX_VALUE} for none
+ * @param maxBundleMillis the limit on a Beam bundle's duration, or {@code Long.MAX_VALUE} for none
  * @param blocksOnRun whether Beam's {@code --blockOnRun} was given, and not just left at its
  *     default
- * @param uiPort the job page's port, or null if there is no page
+ * @param forcesFnApi whether stages run in an SDK harness even if they could be compiled
+ * @param uiPort the port of the job's web page, or null if there is no page
  */
 public record JobSettings(
     PipelineOptions options,
@@ -71,7 +73,7 @@ public record JobSettings(
   }
 
   /**
-   * Like {@link #from(PipelineOptions)}, with the caller's own form of the options for harnesses.
+   * Like {@link #from(PipelineOptions)}, but {@code forHarness} supplies the options that SDK harnesses see.
    * Another SDK's flags might not keep their names if they were converted to Java's and back.
    */
   public static JobSettings from(

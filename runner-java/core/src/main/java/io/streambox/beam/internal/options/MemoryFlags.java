@@ -15,7 +15,7 @@ import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Reads the flags about memory and its tiers. A value that makes no sense throws an {@link
+ * Reads the flags about memory: the budget, spilling, high-bandwidth memory (HBM) and the target delay. A value that makes no sense throws an {@link
  * IllegalArgumentException} that names its flag.
  */
 final class MemoryFlags {
@@ -81,8 +81,7 @@ final class MemoryFlags {
   }
 
   /**
-   * Returns the spill directory. That is made only when it is needed, so its nearest existing
-   * ancestor is checked in its place.
+   * Returns the spill directory, or throws if it cannot be written to. The directory is made only when it is needed, so its nearest existing ancestor is checked in its place.
    */
   static Path spillDirectory(@Nullable String flag) {
     if (flag == null) {
@@ -119,6 +118,7 @@ final class MemoryFlags {
     return hbm.build();
   }
 
+  /** Parses an entry of {@code --streamboxPlacement}, which says where one data structure goes. */
   private static Hbm.Override override(String text) {
     String[] parts = text.toLowerCase(Locale.ROOT).split("=", 2);
     Hbm.Structure structure = STRUCTURES.get(parts[0].trim());

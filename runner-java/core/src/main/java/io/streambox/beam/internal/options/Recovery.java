@@ -11,7 +11,8 @@ import org.jspecify.annotations.Nullable;
  *
  * @param folder where checkpoints go; null if the job takes none, or if a cluster keeps them
  * @param savepoint the savepoint to begin from; null if there is none, or if a cluster reads it
- * @param retries how often to restart; null for the default strategy of a job with checkpoints
+ * @param beginsDraining whether the job drains as soon as it starts
+ * @param retries how many times to restart; null for the default strategy of a job with checkpoints
  * @param tolerableCheckpointFailures how many checkpoints may fail in a row without failing the job
  */
 public record Recovery(
@@ -30,12 +31,12 @@ public record Recovery(
   private static final long MAX_MILLIS = TimeUnit.DAYS.toMillis(365);
 
   static Recovery from(StreamBoxOptions options, JsonNode flags, FlinkFlags flink) {
-    boolean isOurs = options.getStreamboxCheckpointDir() != null;
+    boolean hasCheckpointDir = options.getStreamboxCheckpointDir() != null;
     Path folder =
         flink.isOnCluster()
             ? null
             : path(
-                isOurs ? "streamboxCheckpointDir" : "stateBackendStoragePath",
+                hasCheckpointDir ? "streamboxCheckpointDir" : "stateBackendStoragePath",
                 flink.checkpointPath());
     long interval = JobSettings.inRange(flags, "checkpointingInterval", -1, 1, MAX_MILLIS);
     if (folder == null && interval != -1 && !flink.isOnCluster()) {
@@ -44,7 +45,7 @@ public record Recovery(
     }
     long retries = JobSettings.inRange(flags, "numberOfExecutionRetries", -1, 0, Integer.MAX_VALUE);
     return new Recovery(
-        isOurs || interval != -1,
+        hasCheckpointDir || interval != -1,
         folder,
         interval == -1 ? DEFAULT_INTERVAL_MILLIS : interval,
         flink.isOnCluster() ? null : path("savepointPath", flink.text("savepointPath")),

@@ -13,7 +13,7 @@ import org.jspecify.annotations.Nullable;
 /**
  * Where a {@code streambox-worker} listens, and how to authenticate with it.
  *
- * @param authority the certificates to trust, or null for the JVM's own
+ * @param authority the file of CA certificates to trust, or null for the JVM's own
  * @param transports the transports to try for a job's data, in order
  */
 public record WorkerEndpoint(

@@ -7,7 +7,7 @@ import java.util.TreeMap;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The jobs on one page, by their numbers. For a job that has ended it keeps only the last status.
+ * The jobs on one web page, by their numbers. For a job that has ended it keeps only the last status.
  * Thread-safe.
  */
 final class JobList {
@@ -15,13 +15,14 @@ final class JobList {
 
   private final NavigableMap<Long, WatchedJob> running = new TreeMap<>();
   private final NavigableMap<Long, JobStatus> ended = new TreeMap<>();
-  private long count;
+  private long lastId;
 
   synchronized long add(WatchedJob job) {
-    running.put(++count, job);
-    return count;
+    running.put(++lastId, job);
+    return lastId;
   }
 
+  /** Replaces a job that has ended with its last status. */
   synchronized void retire(long id, JobStatus last) {
     running.remove(id);
     ended.put(id, last);
@@ -45,12 +46,12 @@ final class JobList {
 
   SortedMap<Long, JobStatus> statuses() {
     SortedMap<Long, JobStatus> all;
-    SortedMap<Long, WatchedJob> asked;
+    SortedMap<Long, WatchedJob> stillRunning;
     synchronized (this) {
       all = new TreeMap<>(ended);
-      asked = new TreeMap<>(running);
+      stillRunning = new TreeMap<>(running);
     }
-    asked.forEach((id, job) -> all.put(id, job.status()));
+    stillRunning.forEach((id, job) -> all.put(id, job.status()));
     return all;
   }
 

@@ -14,7 +14,7 @@ import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The HTTP server for the jobs of this process that name the same port. It never keeps the JVM
+ * The HTTP server of the web page that shows this process's jobs. Jobs with the same {@code --streamboxUiPort} share one page. It never keeps the JVM
  * alive. It stops when its last {@link Listing} is closed, unless a job has failed and so has an
  * error to show. Thread-safe.
  */

@@ -28,7 +28,7 @@ import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Answers the page's requests; docs/job-page.md lists them. Thread-safe. */
+/** Answers the HTTP requests of the jobs' web page: for its static files, for jobs' statuses and Prometheus metrics, and to cancel, drain or take a savepoint of a job. Thread-safe. */
 final class Routes implements HttpHandler {
   private static final Logger LOG = LoggerFactory.getLogger(Routes.class);
   private static final ObjectMapper JSON = new ObjectMapper();
@@ -143,7 +143,7 @@ final class Routes implements HttpHandler {
       exchange.getResponseHeaders().set("Allow", isAction ? "POST" : "GET, HEAD");
       return Response.refusal(405, "This address takes " + (isAction ? "POST" : "GET"));
     } else if (isAction) {
-      return isFromElsewhere(exchange.getRequestHeaders(), host)
+      return isCrossSite(exchange.getRequestHeaders(), host)
           ? Response.refusal(403, "Another site may not act on a job")
           : act(Long.parseLong(job.group(1)), job.group(2), exchange);
     } else if (job.matches()) {
@@ -158,10 +158,10 @@ final class Routes implements HttpHandler {
   }
 
   /**
-   * Whether a request is cross-site. A browser says where each POST comes from. Other programs send
+   * Whether a request is cross-site. A browser says where each POST comes from, in the Origin or Sec-Fetch-Site header. Other programs send
    * neither header, and are allowed.
    */
-  private static boolean isFromElsewhere(Headers headers, String host) {
+  private static boolean isCrossSite(Headers headers, String host) {
     String origin = headers.getFirst("Origin");
     String site = headers.getFirst("Sec-Fetch-Site");
     return (origin != null && !origin.equals("http://" + host))

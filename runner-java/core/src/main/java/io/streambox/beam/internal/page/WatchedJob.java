@@ -4,7 +4,7 @@ import io.streambox.beam.internal.status.JobStatus;
 import java.nio.file.Path;
 import java.util.concurrent.CompletableFuture;
 
-/** A job as its page sees it. Thread-safe; only {@link #status} may wait. */
+/** A job as its web page sees it. Thread-safe; only {@link #status} may wait. */
 public interface WatchedJob {
   JobStatus status();
 

@@ -1,4 +1,4 @@
-/** The job page and its metrics, over HTTP. */
+/** Serves a job's web page and its metrics over HTTP. */
 @Internal
 package io.streambox.beam.internal.page;
 

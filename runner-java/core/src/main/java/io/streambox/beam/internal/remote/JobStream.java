@@ -28,12 +28,14 @@ import java.util.concurrent.atomic.AtomicReference;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One job's connection to a worker. It owns the gRPC stream, the data channel, and a thread that
+ * One job's connection to a worker. It owns the gRPC stream, the data channel (a faster connection that carries tasks and calls in place of that stream), and a thread that
  * checks that the worker is alive. Thread-safe. Waits ignore interrupts, as the embedded engine's
  * do, but they all end if the worker is lost.
  */
 final class JobStream implements AutoCloseable {
   private static final long CHECK_EVERY_MILLIS = 1000;
+
+  /** The message that allows the worker to send one more task. */
   private static final WorkerApi.HostMessage CREDIT =
       WorkerApi.HostMessage.newBuilder().setCredit(WorkerApi.Nothing.getDefaultInstance()).build();
 
@@ -43,7 +45,7 @@ final class JobStream implements AutoCloseable {
   private final GrpcClient.Sender<WorkerApi.HostMessage> outbound;
   private final CompletableFuture<WorkerApi.Opened> opening = new CompletableFuture<>();
   private final CountDownLatch closed = new CountDownLatch(1);
-  private final AtomicLong lastCall = new AtomicLong();
+  private final AtomicLong lastCallId = new AtomicLong();
   private final Map<Long, CompletableFuture<WorkerApi.Reply>> unanswered =
       new ConcurrentHashMap<>();
 
@@ -55,12 +57,12 @@ final class JobStream implements AutoCloseable {
 
   private final AtomicReference<@Nullable EngineException> failure = new AtomicReference<>();
   private volatile @Nullable EngineStatus status;
-  private volatile boolean over;
+  private volatile boolean hasNoMoreTasks;
 
   /**
    * Whether the job has ended without an error, after which losing the worker no longer matters.
    */
-  private volatile boolean endedWell;
+  private volatile boolean hasEndedWithoutError;
 
   /** The data channel, or null while the gRPC stream carries everything. */
   private volatile @Nullable DataChannel data;
@@ -83,15 +85,15 @@ final class JobStream implements AutoCloseable {
               opening, WorkerChannel.MAX_SILENT_SECONDS, TimeUnit.SECONDS);
     } catch (ExecutionException | TimeoutException e) {
       fail(channel.timedOut(e));
-      EngineException cause = thrown();
+      EngineException cause = copyOfFailure();
       channel.close();
       throw cause;
     }
     Daemons.start("streambox-worker-watchdog", this::watch);
-    transport = takeFirstTransport(endpoint);
+    transport = connectFirstUsableTransport(endpoint);
   }
 
-  private WorkerApi.Transport takeFirstTransport(WorkerEndpoint endpoint) {
+  private WorkerApi.Transport connectFirstUsableTransport(WorkerEndpoint endpoint) {
     for (WorkerApi.Transport choice : endpoint.transports()) {
       try {
         if (choice != WorkerApi.Transport.GRPC) {
@@ -179,7 +181,7 @@ final class JobStream implements AutoCloseable {
    * over.
    */
   WorkerApi.@Nullable Task awaitTask() {
-    if (!over) {
+    if (!hasNoMoreTasks) {
       send(CREDIT);
     }
     Optional<WorkerApi.Task> task = Uninterruptibles.takeUninterruptibly(tasks);
@@ -187,16 +189,16 @@ final class JobStream implements AutoCloseable {
       tasks.add(task);
     }
     if (failure() != null) {
-      throw thrown();
+      throw copyOfFailure();
     }
-    return over ? null : task.orElse(null);
+    return hasNoMoreTasks ? null : task.orElse(null);
   }
 
   CompletableFuture<WorkerApi.Reply> start(WorkerApi.Call.Builder call) {
     CompletableFuture<WorkerApi.Reply> reply = new CompletableFuture<>();
-    unanswered.put(call.setId(lastCall.incrementAndGet()).getId(), reply);
+    unanswered.put(call.setId(lastCallId.incrementAndGet()).getId(), reply);
     if (failure.get() != null) {
-      throw thrown();
+      throw copyOfFailure();
     }
     send(WorkerApi.HostMessage.newBuilder().setCall(call).build());
     return reply;
@@ -205,7 +207,7 @@ final class JobStream implements AutoCloseable {
   WorkerApi.Reply await(CompletableFuture<WorkerApi.Reply> pending) {
     WorkerApi.Reply reply = pending.join();
     if (reply.hasError()) {
-      throw failure.get() != null ? thrown() : new EngineException(reply.getError());
+      throw failure.get() != null ? copyOfFailure() : new EngineException(reply.getError());
     }
     return reply;
   }
@@ -239,7 +241,7 @@ final class JobStream implements AutoCloseable {
   }
 
   private void endTasks() {
-    over = true;
+    hasNoMoreTasks = true;
     tasks.add(Optional.empty());
   }
 
@@ -249,12 +251,12 @@ final class JobStream implements AutoCloseable {
     endTasks();
     opening.completeExceptionally(cause);
     WorkerApi.Reply reply =
-        WorkerApi.Reply.newBuilder().setError(String.valueOf(thrown().getMessage())).build();
+        WorkerApi.Reply.newBuilder().setError(String.valueOf(copyOfFailure().getMessage())).build();
     unanswered.values().forEach(call -> call.complete(reply));
     closeDataChannel();
   }
 
-  /** Closing the data channel also wakes the threads that are waiting to send. */
+  /** Closes the data channel, if any, which also wakes the threads that are waiting to send. */
   private void closeDataChannel() {
     DataChannel connected = data;
     if (connected != null) {
@@ -263,11 +265,11 @@ final class JobStream implements AutoCloseable {
   }
 
   @Nullable EngineException failure() {
-    return endedWell ? null : failure.get();
+    return hasEndedWithoutError ? null : failure.get();
   }
 
   /** Returns the job's failure, with the stack of the calling thread. */
-  private EngineException thrown() {
+  private EngineException copyOfFailure() {
     return Objects.requireNonNull(failure.get()).copy();
   }
 
@@ -308,7 +310,7 @@ final class JobStream implements AutoCloseable {
   private void end(WorkerApi.Ended ended) {
     updateStatus(ended.getEngineStatus());
     if (ended.getError().isEmpty()) {
-      endedWell = failure.get() == null;
+      hasEndedWithoutError = failure.get() == null;
       endTasks();
     } else {
       fail(new EngineException(ended.getError()));

@@ -27,11 +27,11 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * An engine that runs in a {@code streambox-worker}. A call that returns nothing does not wait for
- * its reply. Neither does {@code emit}, whose advice is therefore a few bundles old. If such a call
+ * its reply. Neither does {@code emit}, which therefore returns the advice from the reply to an earlier call. If such a call
  * fails, so does the job.
  */
 public final class RemoteEngine implements Engine {
-  /** With {@link #MAX_UNANSWERED_BYTES}, limits how far a task may run ahead of the worker. */
+  /** With {@link #MAX_UNANSWERED_BYTES}, limits the calls that a task may have sent without a reply. */
   private static final int MAX_UNANSWERED_CALLS = 8;
 
   private static final long MAX_UNANSWERED_BYTES = 4 << 20;
@@ -39,16 +39,16 @@ public final class RemoteEngine implements Engine {
   private static final Task.Kind[] KINDS = Task.Kind.values();
   private static final Advice[] ADVICE = Advice.values();
 
-  private record Unanswered(CompletableFuture<Reply> reply, int bytes) {}
+  private record UnansweredCall(CompletableFuture<Reply> reply, int bytes) {}
 
   /** The calls that a running task has in flight. Only the thread that runs the task uses it. */
-  private static final class Running {
+  private static final class RunningTask {
     final WorkerApi.Task message;
-    final Deque<Unanswered> calls = new ArrayDeque<>();
+    final Deque<UnansweredCall> calls = new ArrayDeque<>();
     long unansweredBytes;
     Advice advice = Advice.CONTINUE;
 
-    Running(WorkerApi.Task message) {
+    RunningTask(WorkerApi.Task message) {
       this.message = message;
     }
   }
@@ -56,7 +56,7 @@ public final class RemoteEngine implements Engine {
   private final Plan plan;
   private final WorkerEndpoint endpoint;
   private final JobStream stream;
-  private final Map<Long, Running> running = new ConcurrentHashMap<>();
+  private final Map<Long, RunningTask> running = new ConcurrentHashMap<>();
 
   /** Opens a job on the worker. This adds the plan and the protocol's version to {@code open}. */
   public RemoteEngine(WorkerEndpoint endpoint, Plan plan, WorkerApi.Open.Builder open) {
@@ -95,7 +95,7 @@ public final class RemoteEngine implements Engine {
   }
 
   private Task begin(WorkerApi.Task task) {
-    running.put(task.getId(), new Running(task));
+    running.put(task.getId(), new RunningTask(task));
     return new Task(
         task.getId(),
         task.getNode(),
@@ -282,7 +282,7 @@ public final class RemoteEngine implements Engine {
                     .setUnprocessed(outcome.unprocessed())));
     // The caller may acknowledge input next, so the worker must have accepted all the task's
     // earlier calls.
-    Running done = find(task);
+    RunningTask done = find(task);
     while (done.calls.size() > 1) {
       takeOldestReply(done);
     }
@@ -322,8 +322,8 @@ public final class RemoteEngine implements Engine {
     return UnsafeByteOperations.unsafeWrap(bytes);
   }
 
-  private Running find(Task task) {
-    Running found = running.get(task.id());
+  private RunningTask find(Task task) {
+    RunningTask found = running.get(task.id());
     if (found == null) {
       throw new EngineException("task " + task.id() + " is not running");
     }
@@ -337,7 +337,7 @@ public final class RemoteEngine implements Engine {
   }
 
   private Reply callAndWait(Task task, Call.Builder call) {
-    Running state = find(task);
+    RunningTask state = find(task);
     CompletableFuture<Reply> reply = stream.start(call.setTask(task.id()));
     while (!state.calls.isEmpty()) {
       takeOldestReply(state);
@@ -345,11 +345,11 @@ public final class RemoteEngine implements Engine {
     return stream.await(reply);
   }
 
-  private Running callAsync(Task task, Call.Builder call) {
-    Running state = find(task);
+  private RunningTask callAsync(Task task, Call.Builder call) {
+    RunningTask state = find(task);
     int bytes = call.setTask(task.id()).build().getSerializedSize();
     state.calls.add(
-        new Unanswered(stream.start(call).thenApply(reply -> failOnError(task, reply)), bytes));
+        new UnansweredCall(stream.start(call).thenApply(reply -> failOnError(task, reply)), bytes));
     state.unansweredBytes += bytes;
     while (!state.calls.isEmpty()
         && (state.calls.peek().reply().isDone()
@@ -369,8 +369,8 @@ public final class RemoteEngine implements Engine {
     return reply;
   }
 
-  private void takeOldestReply(Running task) {
-    Unanswered oldest = task.calls.remove();
+  private void takeOldestReply(RunningTask task) {
+    UnansweredCall oldest = task.calls.remove();
     task.unansweredBytes -= oldest.bytes();
     Reply reply = stream.await(oldest.reply());
     if (reply.hasAdvice()) {

@@ -26,9 +26,9 @@ public final class WorkerChannel implements AutoCloseable {
   public WorkerChannel(WorkerEndpoint endpoint) {
     this.endpoint = endpoint;
     try {
-      Path authority = endpoint.authority();
-      if (authority != null) {
-        checkCertificates(authority);
+      Path caFile = endpoint.authority();
+      if (caFile != null) {
+        checkCertificates(caFile);
       }
       Path tokenFile = endpoint.tokenFile();
       client =
@@ -37,20 +37,20 @@ public final class WorkerChannel implements AutoCloseable {
               endpoint.address().getPort(),
               "streambox.proto.Worker",
               new GrpcClient.Security(
-                  endpoint.usesTls(), authority, tokenFile == null ? null : readToken(tokenFile)));
+                  endpoint.usesTls(), caFile, tokenFile == null ? null : readToken(tokenFile)));
     } catch (IOException e) {
       throw new UncheckedIOException("Could not read the worker's certificates or token", e);
     }
   }
 
-  private static void checkCertificates(Path authority) throws IOException {
-    try (InputStream pem = Files.newInputStream(authority)) {
+  private static void checkCertificates(Path caFile) throws IOException {
+    try (InputStream pem = Files.newInputStream(caFile)) {
       if (CertificateFactory.getInstance("X.509").generateCertificates(pem).isEmpty()) {
         throw new CertificateException("it is empty");
       }
     } catch (CertificateException e) {
       throw new IllegalArgumentException(
-          "--streamboxWorkerCa must hold certificates in PEM, but " + authority + " does not", e);
+          "--streamboxWorkerCa must hold certificates in PEM, but " + caFile + " does not", e);
     }
   }
 
@@ -73,7 +73,7 @@ public final class WorkerChannel implements AutoCloseable {
         "Run", WorkerApi.HostMessage.parser(), WorkerApi.WorkerMessage.parser(), inbound);
   }
 
-  /** Asks where to connect a job's data channel. Throws {@link EngineException} on a refusal. */
+  /** Asks where to connect a job's data channel, which is a faster connection that carries its tasks in place of the gRPC stream. Throws {@link EngineException} on a refusal. */
   WorkerApi.Invitation invite(long job, WorkerApi.Transport transport) {
     try {
       return client.call(

@@ -32,9 +32,9 @@ public final class CheckpointFolder implements Closeable {
   private static final Logger LOG = LoggerFactory.getLogger(CheckpointFolder.class);
 
   /** How many checkpoints are kept. The older one is there in case the newer one is damaged. */
-  private static final int KEPT = 2;
+  private static final int MAX_KEPT = 2;
 
-  private static final Pattern OURS = Pattern.compile("(manifest|data|unpublished)-\\d{1,18}");
+  private static final Pattern SNAPSHOT_FILE_NAME = Pattern.compile("(manifest|data|unpublished)-\\d{1,18}");
 
   /**
    * The folders that this JVM has locked. Closing any channel to a locked file would release its
@@ -50,7 +50,7 @@ public final class CheckpointFolder implements Closeable {
   private CheckpointFolder(Path path, FileChannel lock) throws IOException {
     this.path = path;
     this.lock = lock;
-    this.lastNumber = ourFiles().stream().mapToLong(StoredSnapshot::numberOf).max().orElse(0);
+    this.lastNumber = snapshotFiles().stream().mapToLong(StoredSnapshot::numberOf).max().orElse(0);
   }
 
   /** Locks the folder, and makes it if need be. Throws IOException if another job has locked it. */
@@ -136,7 +136,7 @@ public final class CheckpointFolder implements Closeable {
    * repeat all the work that those checkpoints had saved, and then overwrite them.
    */
   private void refuseDataWithoutManifest() throws IOException {
-    for (Path file : ourFiles()) {
+    for (Path file : snapshotFiles()) {
       if (!Files.exists(StoredSnapshot.unpublishedFile(path, StoredSnapshot.numberOf(file)))) {
         throw new IOException(
             "it has %s, but no manifest. Put that back, or empty the directory to start afresh"
@@ -150,6 +150,7 @@ public final class CheckpointFolder implements Closeable {
     kept.clear();
   }
 
+  /** Returns the number for the next checkpoint's file names. */
   public long nextNumber() {
     return ++lastNumber;
   }
@@ -160,7 +161,7 @@ public final class CheckpointFolder implements Closeable {
    */
   public void add(StoredSnapshot published) throws IOException {
     kept.addLast(published);
-    if (kept.size() > KEPT) {
+    if (kept.size() > MAX_KEPT) {
       kept.removeFirst();
     }
     Set<Path> needed = new HashSet<>();
@@ -169,7 +170,7 @@ public final class CheckpointFolder implements Closeable {
       snapshot.stateHandles().map(snapshot::fileOf).forEach(needed::add);
     }
     // Manifests are removed first, so that a crash here leaves no manifest without its data.
-    for (Path file : ourFiles().stream().sorted(Comparator.reverseOrder()).toList()) {
+    for (Path file : snapshotFiles().stream().sorted(Comparator.reverseOrder()).toList()) {
       if (!needed.contains(file)) {
         Files.deleteIfExists(file);
       }
@@ -177,8 +178,7 @@ public final class CheckpointFolder implements Closeable {
   }
 
   /**
-   * Whether less than half of the data files that the newest checkpoint refers to is still used by
-   * it. A full checkpoint would then free space.
+   * Whether the newest checkpoint uses less than half of the bytes in the data files that it refers to. A full checkpoint would then free space.
    */
   public boolean needsCompaction() throws IOException {
     StoredSnapshot newest = kept.getLast();
@@ -190,9 +190,9 @@ public final class CheckpointFolder implements Closeable {
         > 2 * newest.stateHandles().mapToLong(Stored.Manifest.StateHandle::getLength).sum();
   }
 
-  private List<Path> ourFiles() throws IOException {
+  private List<Path> snapshotFiles() throws IOException {
     try (Stream<Path> files = Files.list(path)) {
-      return files.filter(file -> OURS.matcher(file.getFileName().toString()).matches()).toList();
+      return files.filter(file -> SNAPSHOT_FILE_NAME.matcher(file.getFileName().toString()).matches()).toList();
     }
   }
 

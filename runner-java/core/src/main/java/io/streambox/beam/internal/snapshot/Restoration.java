@@ -21,7 +21,7 @@ public record Restoration(StoredSnapshot snapshot, Map<Integer, Stored.Manifest.
   private static final Logger LOG = LoggerFactory.getLogger(Restoration.class);
 
   /**
-   * Matches parts to nodes by their steps and roles.
+   * Matches parts to nodes by their step names and roles. A role tells the nodes of one step apart.
    *
    * @param nodes the step, role and state schema of each node of the plan
    * @throws IllegalArgumentException naming each step whose state cannot be restored

@@ -15,15 +15,17 @@ import java.util.zip.CRC32C;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Writes one snapshot: first its new state handles, to a data file, and then its manifest. Renaming
+ * Writes one snapshot: first its new frames, to a data file, and then its manifest. The manifest lists state handles, each of which is a range of this data file or of an earlier snapshot's. Renaming
  * the manifest publishes the snapshot, and closing the writer before that removes what it wrote.
  * Not thread-safe.
  *
- * <p>The manifest's file is made first, under its unpublished name, so that data which a crash has
- * left can be told from data whose manifest was lost.
+ * <p>The manifest's file is made first, under its unpublished name, so that the data of a write that crashed can be told apart from the data of a published snapshot whose manifest was lost.
  */
 public final class SnapshotWriter implements Closeable {
-  // The kinds of record in the engine's pages. A record's first byte is its kind.
+  // The engine returns a snapshot in pages, which are sequences of records. A record's first byte
+  // is its kind. Any record but a frame begins a state handle: a new one (kind 1), one that is
+  // reused from the last snapshot, or one that only says how far its node has come, and so does not
+  // count as state.
   private static final int FRAME = 0;
   private static final int REUSED_STATE_HANDLE = 2;
   private static final int PROGRESS_STATE_HANDLE = 3;
@@ -38,7 +40,9 @@ public final class SnapshotWriter implements Closeable {
 
   private final Map<Long, Stored.Manifest.StateHandle.Builder> stateHandles = new HashMap<>();
   private final CRC32C crc = new CRC32C();
-  private Stored.Manifest.StateHandle.@Nullable Builder open;
+
+  /** The state handle that frames are being added to. */
+  private Stored.Manifest.StateHandle.@Nullable Builder currentHandle;
   private long dataBytes;
   private boolean isPublished;
 
@@ -89,7 +93,7 @@ public final class SnapshotWriter implements Closeable {
       crc.update(page.slice(page.position(), length));
       page.position(page.position() + length);
       dataBytes += length;
-      Stored.Manifest.StateHandle.Builder stateHandle = Objects.requireNonNull(open);
+      Stored.Manifest.StateHandle.Builder stateHandle = Objects.requireNonNull(currentHandle);
       stateHandle.setLength(stateHandle.getLength() + length).setCrc32C((int) crc.getValue());
     }
     disk.write(data, frames.flip());
@@ -99,17 +103,17 @@ public final class SnapshotWriter implements Closeable {
     Stored.Manifest.Part.Builder part = manifest.getPartsBuilder(page.getInt());
     part.setHasState(part.getHasState() || kind != PROGRESS_STATE_HANDLE);
     long id = page.getLong();
-    open =
+    currentHandle =
         part.addStateHandlesBuilder()
             .setFile(number)
             .setOffset(dataBytes)
             .setFirstKeyGroup(page.getInt())
             .setLastKeyGroup(page.getInt());
     if (kind == REUSED_STATE_HANDLE) {
-      open.clear()
+      currentHandle.clear()
           .mergeFrom(Objects.requireNonNull(earlier.get(id), "an unknown state handle is reused"));
     }
-    stateHandles.put(id, open);
+    stateHandles.put(id, currentHandle);
     crc.reset();
   }
 

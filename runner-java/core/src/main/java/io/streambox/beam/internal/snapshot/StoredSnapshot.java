@@ -20,8 +20,7 @@ import java.util.stream.Stream;
 import java.util.zip.CRC32C;
 
 /**
- * A checkpoint or savepoint on disk. {@code file} is its manifest's file, which has the data files
- * beside it.
+ * A checkpoint or savepoint on disk. {@code file} is its manifest's file, which has the data files beside it. The manifest lists state handles, each of which is a range of a data file that holds frames.
  */
 public record StoredSnapshot(Path file, Stored.Manifest manifest) {
   /** The version of the stored format, which covers both the manifest and the engine's frames. */
@@ -150,8 +149,7 @@ public record StoredSnapshot(Path file, Stored.Manifest manifest) {
   }
 
   /**
-   * Returns a value that is equal for two snapshots if their reading nodes are at the same position
-   * in the input.
+   * Returns a value that is equal for two snapshots if they are at the same position in the job's input. {@code isReader} selects, by number, the nodes that read input.
    */
   public List<Object> positionOf(IntPredicate isReader) {
     List<Object> position = new ArrayList<>();
@@ -175,6 +173,7 @@ public record StoredSnapshot(Path file, Stored.Manifest manifest) {
     return file.resolveSibling(dataFile(Path.of(""), stateHandle.getFile()));
   }
 
+  /** Fills {@code buffer} with a state handle's bytes, starting {@code from} bytes into it. */
   private void fill(
       ByteBuffer buffer, FileChannel data, Stored.Manifest.StateHandle stateHandle, long from)
       throws IOException {
@@ -185,6 +184,7 @@ public record StoredSnapshot(Path file, Stored.Manifest manifest) {
     }
   }
 
+  /** Gives {@code sink} all the frames of a state handle, in order and in batches. */
   public void readFrames(Stored.Manifest.StateHandle stateHandle, FrameSink sink)
       throws IOException {
     try (FileChannel data = FileChannel.open(fileOf(stateHandle))) {

@@ -8,6 +8,7 @@ import org.slf4j.LoggerFactory;
 public final class EngineLog {
   private static final Logger LOG = LoggerFactory.getLogger("io.streambox.engine");
 
+  /** The sequence number of the last message that was logged. */
   private long lastNumber;
 
   public void forward(EngineStatus status) {

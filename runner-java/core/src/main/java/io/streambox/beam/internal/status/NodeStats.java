@@ -5,9 +5,11 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The statistics of one node of a running plan. The names of the components are the keys of the
- * documented JSON.
+ * The statistics of one node of a running plan. The names of the components are the keys of the JSON that the job's web page serves.
  *
+ * @param inputs the numbers of the nodes that feed this one
+ * @param sideInputs the numbers of the nodes that hold its side inputs
+ * @param steps the transforms that the node runs, and where each runs
  * @param watermark the node's output watermark; null before it has one, and once the node has
  *     finished
  * @param recordsIn how many records the node has received, or for a source, has read

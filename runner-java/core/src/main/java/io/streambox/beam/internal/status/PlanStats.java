@@ -18,7 +18,7 @@ import java.util.stream.IntStream;
  * thread-safe.
  */
 public final class PlanStats {
-  private static final long SPAN_NANOS = TimeUnit.SECONDS.toNanos(5);
+  private static final long HISTORY_NANOS = TimeUnit.SECONDS.toNanos(5);
 
   private final JobPlan plan;
   private final Deque<Observation> recent = new ArrayDeque<>();
@@ -29,7 +29,7 @@ public final class PlanStats {
 
   public void add(Observation observation) {
     recent.add(observation);
-    while (recent.size() > 2 && observation.nanos() - recent.getFirst().nanos() > SPAN_NANOS) {
+    while (recent.size() > 2 && observation.nanos() - recent.getFirst().nanos() > HISTORY_NANOS) {
       recent.removeFirst();
     }
   }
@@ -52,10 +52,10 @@ public final class PlanStats {
     Node node = plan.enginePlan().getNodes(id);
     NodeStatus status = recent.getLast().engine().getNodes(id);
     boolean isFinished = status.getWatermark() >= EventTime.MAX;
-    boolean isReadHere = recent.getLast().recordsRead().containsKey(id);
+    boolean isReadByJava = recent.getLast().recordsRead().containsKey(id);
     ToLongFunction<Observation> out = observation -> observation.engine().getNodes(id).getRowsOut();
     ToLongFunction<Observation> in =
-        isReadHere
+        isReadByJava
             ? observation -> observation.recordsRead().getOrDefault(id, 0L)
             : node.getInputsCount() == 0
                 ? out
@@ -72,7 +72,7 @@ public final class PlanStats {
         holder,
         in.applyAsLong(recent.getLast()),
         out.applyAsLong(recent.getLast()),
-        rate(in, isReadHere ? Observation::nanos : engineClock),
+        rate(in, isReadByJava ? Observation::nanos : engineClock),
         rate(out, engineClock),
         hasEnded ? 0 : mean(id, NodeStatus::getRunningTasks),
         hasEnded ? 0 : mean(id, each -> each.getIsHeldBack() ? 1 : 0),
@@ -84,8 +84,8 @@ public final class PlanStats {
   }
 
   /**
-   * Returns a count's growth in a second. A worker's counts are up to a second old, so {@code
-   * clock} must be the clock of whoever counted.
+   * Returns a count's growth per second. A worker's counts are up to a second old, so {@code
+   * clock} must give the time, in nanoseconds, in the process that did the counting.
    */
   private double rate(ToLongFunction<Observation> count, ToLongFunction<Observation> clock) {
     long nanos = clock.applyAsLong(recent.getLast()) - clock.applyAsLong(recent.getFirst());

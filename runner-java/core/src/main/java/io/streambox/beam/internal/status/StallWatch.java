@@ -23,8 +23,7 @@ public final class StallWatch {
   private static final long FIRST_REPORT_SECONDS = 60;
 
   /**
-   * Times how long some values that should keep changing have not changed. Each report of one stall
-   * comes twice as late as the last.
+   * Measures how long some values that should keep changing have stayed the same. A stall is reported again each time that its duration has doubled.
    */
   private static final class StallTimer {
     private List<Long> values = List.of();
@@ -55,7 +54,7 @@ public final class StallWatch {
   private final Map<Integer, Layout> layouts;
 
   /**
-   * The nodes that an unbounded source feeds. This does not tell whether the job is a batch, since
+   * The nodes that an unbounded source feeds. This cannot replace {@link #isBatch}, since
    * the plan does not say which splittable DoFns are unbounded.
    */
   private final BitSet fedByUnboundedSource = new BitSet();
@@ -81,14 +80,14 @@ public final class StallWatch {
   /** Returns the warning that the user should be given now, if any. */
   public Optional<String> check(Observation observation) {
     WatermarkHolds holds = new WatermarkHolds(plan, layouts, observation);
-    Optional<String> ofGrouping = checkGroupings(observation, holds);
+    Optional<String> groupingWarning = checkGroupings(observation, holds);
     List<Long> values = new ArrayList<>(observation.recordsRead().values());
     for (NodeStatus node : observation.engine().getNodesList()) {
       values.addAll(List.of(node.getWatermark(), node.getRowsOut(), node.getTasksDone()));
     }
     long seconds = wholeJob.secondsToReport(values, observation.nanos());
     if (seconds == 0) {
-      return ofGrouping;
+      return groupingWarning;
     }
     return Optional.of(
         IntStream.range(0, plan.getNodesCount())
@@ -130,8 +129,7 @@ public final class StallWatch {
 
   /**
    * Whether a grouping's input watermark ought to be advancing. In a batch it stands still for as
-   * long as the steps before the grouping have work. In a stream, a branch with bounded input has
-   * no watermark until all of that has been read.
+   * long as the steps before the grouping have work. In a streaming job, a grouping whose input is all bounded has no watermark until all of that input has been read.
    */
   private boolean shouldMove(int id, Observation observation) {
     long watermark = observation.engine().getNodes(id).getInputWatermark();

@@ -9,8 +9,7 @@ import java.util.Set;
 
 /**
  * Notices when a job's threads spend most of their time waiting inside one step, as for a service's
- * replies. More threads would then help, but each thread has another instance of every DoFn, so
- * this only advises the user to add them. Thread-safe.
+ * replies. More threads would then help, but each thread has another instance of every DoFn, so this class only recommends that the user add them. Its advice is text for the user, and is unrelated to the engine's advice to tasks. Thread-safe.
  */
 public final class WaitingSteps {
   /** Samples are a tenth of a second apart, so the advice is renewed every three seconds. */
@@ -19,7 +18,7 @@ public final class WaitingSteps {
   private final int parallelism;
 
   // Guarded by this.
-  private final Map<String, Integer> waits = new HashMap<>();
+  private final Map<String, Integer> waitingSamplesByStep = new HashMap<>();
   private final Set<String> reported = new HashSet<>();
   private int samplesTaken;
   private List<String> advice = List.of();
@@ -33,29 +32,29 @@ public final class WaitingSteps {
    * has not been given before.
    */
   public synchronized List<String> add(List<String> steps) {
-    steps.forEach(step -> waits.merge(step, 1, Integer::sum));
+    steps.forEach(step -> waitingSamplesByStep.merge(step, 1, Integer::sum));
     if (++samplesTaken < SAMPLES_PER_REPORT) {
       return List.of();
     }
     List<String> all = new ArrayList<>();
-    List<String> fresh = new ArrayList<>();
+    List<String> notYetReported = new ArrayList<>();
     int samples = SAMPLES_PER_REPORT * parallelism;
-    int total = waits.values().stream().mapToInt(Integer::intValue).sum();
-    waits.forEach(
+    int total = waitingSamplesByStep.values().stream().mapToInt(Integer::intValue).sum();
+    waitingSamplesByStep.forEach(
         (step, count) -> {
-          // Several steps may wait one after another, so a step is reported if it has a quarter of
-          // the waiting.
+          // The threads must have waited for more than half of the time. Several steps may wait one
+          // after another, so each step that has at least a quarter of the waiting is reported.
           if (2 * total > samples && 4 * count >= total) {
             all.add(describe(step));
             if (reported.add(step)) {
-              fresh.add(describe(step));
+              notYetReported.add(describe(step));
             }
           }
         });
     advice = all;
-    waits.clear();
+    waitingSamplesByStep.clear();
     samplesTaken = 0;
-    return fresh;
+    return notYetReported;
   }
 
   private String describe(String step) {

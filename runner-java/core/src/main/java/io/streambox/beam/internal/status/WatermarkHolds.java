@@ -21,7 +21,7 @@ final class WatermarkHolds {
   private final Observation observation;
 
   /**
-   * {@code layouts} are the state layouts of the stateful nodes, which give their timers' names.
+   * Explains the watermarks in one observation. {@code layouts} describe each stateful node's state variables and timers, and are used to name the timers.
    */
   WatermarkHolds(Plan plan, Map<Integer, Layout> layouts, Observation observation) {
     this.plan = plan;
@@ -29,6 +29,7 @@ final class WatermarkHolds {
     this.observation = observation;
   }
 
+  /** Returns the node that is holding back the watermark of the node {@code id}, and the reason. */
   NodeStats.Holder of(int id) {
     if (observation.engine().getPhase() == EngineStatus.Phase.RESTORING) {
       return new NodeStats.Holder(id, "The job is restoring its state.");
@@ -52,6 +53,7 @@ final class WatermarkHolds {
     return new NodeStats.Holder(node, text.toString());
   }
 
+  /** Whether the watermark is held by an upstream node, whose number is then the hold's index. */
   private static boolean leadsUpstream(Hold hold) {
     return hold.getKind() == Hold.Kind.INPUT || hold.getKind() == Hold.Kind.SIDE_INPUT;
   }
