@@ -7,7 +7,7 @@ namespace streambox {
 namespace {
 
 constexpr size_t kExchangeBufferHeaderBytes = sizeof(uint64_t);
-constexpr size_t kMaxVarint = 10;
+constexpr size_t kMaxVarintLength = 10;
 
 char* write_varint(char* out, uint64_t value) {
   for (; value >= 0x80; value >>= 7) *out++ = static_cast<char>(value | 0x80);
@@ -20,6 +20,8 @@ char* write_field(char* out, std::string_view field) {
   return out + field.copy(out, field.size());
 }
 
+// Copies one span's rows, which follow a 32-bit count. Each is the difference from the previous
+// timestamp as a zigzag varint, and then the key and the value, each after a varint length.
 void read_rows(ByteReader& in, BundleWriter& out) {
   uint64_t timestamp = 0;
   for (auto left = in.number<uint32_t>(); left > 0; --left) {
@@ -55,7 +57,7 @@ void ExchangeBufferWriter::start_span(const Window& window, std::string_view pan
 void ExchangeBufferWriter::append(Timestamp timestamp, std::string_view key,
                                   std::string_view value) {
   const int64_t step = timestamp - std::exchange(last_timestamp_, timestamp);
-  char* out = make_room(3 * kMaxVarint + key.size() + value.size());
+  char* out = make_room(3 * kMaxVarintLength + key.size() + value.size());
   out = write_varint(out, static_cast<uint64_t>(step) << 1 ^ static_cast<uint64_t>(step >> 63));
   size_ = write_field(write_field(out, key), value) - bytes_.data();
   bundle_bytes_ += BundleWriter::row_bytes(key.size(), value.size());

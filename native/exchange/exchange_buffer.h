@@ -31,7 +31,8 @@ class ExchangeBufferWriter {
   size_t count_offset_ = 0;
   uint32_t count_ = 0;
   Timestamp last_timestamp_ = 0;
-  // The room that the rows will need in a bundle. It is the buffer's header.
+  // How many bytes the rows will need in a bundle. take() writes this number as the buffer's
+  // header.
   uint64_t bundle_bytes_ = 0;
 };
 
@@ -39,6 +40,7 @@ class ExchangeBufferWriter {
 // thread-safe; borrows the allocator.
 class BundleAssembler {
  public:
+  // is_full() is true once the waiting rows would fill a bundle of `bundle_bytes`.
   BundleAssembler(SlabAllocator& allocator, size_t bundle_bytes)
       : allocator_(allocator), bundle_bytes_(bundle_bytes) {}
 

@@ -5,8 +5,9 @@
 namespace streambox {
 
 // Returns a key's Flink key group. Savepoints are stored by these groups, so this function must
-// never change. The resident key is scrambled once more, so that any range of groups spreads over
-// all resident keys. An engine's sorts, shards and key ranges rely on that spread.
+// never change. `resident` is the resident key, which is hashed once more, so that any range of
+// groups spreads over all resident keys. An engine's sorts, shards and key ranges rely on that
+// spread.
 constexpr uint32_t flink_key_group(uint64_t resident, uint32_t group_count) {
   return key_group(scramble(resident), group_count);
 }

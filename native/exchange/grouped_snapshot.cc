@@ -52,6 +52,8 @@ class GroupedSnapshot::Sorter {
   }
 
  private:
+  // Whether the frames of the views (side inputs) are being read, or the head's frames have yet to
+  // be sorted, or they have been.
   enum class Phase { kViews, kUnsorted, kSorted };
 
   struct Group {
@@ -78,6 +80,7 @@ class GroupedSnapshot::Sorter {
     return page_of(layout_.head, number, frames);
   }
 
+  // Adds one of the head's frames to its key group, or splits it among groups if it has many keys.
   void sort(std::string_view frame) {
     ByteReader in(frame);
     switch (in.number<FrameKind>()) {
@@ -108,6 +111,8 @@ class GroupedSnapshot::Sorter {
     }
   }
 
+  // Splits a frame's keys and values among their key groups. `header` is the start of the frame,
+  // which each group's frame repeats.
   void sort_pairs(std::string_view header, ByteReader in) {
     while (!in.at_end()) {
       const std::string_view rest = in.rest();
@@ -123,6 +128,7 @@ class GroupedSnapshot::Sorter {
       const std::string_view span = in.rest();
       Window::restore(in);
       in.varint_sized();
+      // This is the span's window and pane, and then a row count of 1.
       const std::string start = std::string(in.since(span)) + '\1';
       for (uint64_t left = in.varint(); left > 0; --left) {
         const std::string_view row = in.rest();
@@ -186,8 +192,10 @@ class GroupedSnapshot::Sorter {
   Phase phase_ = Phase::kViews;
   std::vector<Group> groups_;
   size_t next_group_ = 0;
-  // The frames that say how far the head has come. Every group ends with a copy of them.
+  // The frames that have the head's watermarks and say which of its windows have closed. Every
+  // group ends with a copy of them.
   std::string progress_;
+  // Frames of chunks that wait for the next key's frame, which says what group they belong in.
   std::vector<ChunkRef> chunks_;
   size_t stored_bytes_ = 0;
   uint64_t unkeyed_count_ = 0;

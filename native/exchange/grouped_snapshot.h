@@ -7,9 +7,9 @@
 namespace streambox {
 
 // A fragment's full snapshot, sorted by key group as a cluster stores it. Only two kinds of node in
-// a fragment have state: its head, which is the first node that takes its main input, and the views
-// before the head. Each page has a node (4 bytes), a key group (4 bytes) and some frames, each
-// after its length. The pages come in this order:
+// a fragment have state: its head, which is the first node that takes its main input, and the
+// views, which keep side inputs and come before the head. Each page has a node (4 bytes), a key
+// group (4 bytes) and some frames, each after its length. The pages come in this order:
 //
 //   - the frames of the views, which are in no group;
 //   - one empty page. Reading is quick up to here, and the next read does the sorting;

@@ -17,7 +17,8 @@ std::unique_ptr<const AggregateFunction> hashable_aggregate(
   return aggregate && aggregate->can_hash() ? std::move(aggregate) : nullptr;
 }
 
-// Reads all the pages of a group, and packs them into one value, as a smaller group would be.
+// Reads all the pages of a large GroupByKey result, and packs them into one value, as a smaller
+// result would be: a 32-bit count, and then the values.
 std::string packed_group(const PagedValues& values) {
   std::string group(sizeof(uint32_t), '\0');
   uint32_t count = 0;

@@ -11,27 +11,31 @@
 
 namespace streambox {
 
-// ExchangeOutput in proto/plan.proto says what these fields mean.
+// The settings of a Partitioner, from the message ExchangeOutput in proto/plan.proto.
 struct ExchangeOutputSpec {
+  // How a row's target is chosen. With kSingleTarget all rows go to target 0, and the host may send
+  // them anywhere.
   enum class Route { kSingleTarget, kByKey, kRoundRobin };
 
   Route route = Route::kSingleTarget;
   uint32_t targets = 1;
+  // The node that receives the rows, if that is a grouping.
   std::optional<GroupingSpec> grouping;
 };
 
 // The sending side of an exchange. It splits rows among its targets, which are the subtasks of the
 // next fragment. Rows for a native aggregate are first pre-aggregated to one row for each key and
-// slice, for as long as that pays.
+// slice, for as long as that reduces the rows enough.
 //
 // Not thread-safe; borrows the allocator.
 class Partitioner {
  public:
   using Sink = std::function<void(uint32_t target, std::string exchange_buffer)>;
 
-  // The hash tables for pre-aggregation may take `table_bytes`. With `keeps_bundles_whole` there
-  // are no tables, and an exchange buffer may instead grow to that size before it is sent ahead of
-  // a flush.
+  // The hash tables for pre-aggregation may take `table_bytes`. `keeps_bundles_whole` is for rows
+  // that go to a triggered grouping, whose triggers must not fire in the middle of a Beam bundle.
+  // There are then no tables, and an exchange buffer may instead grow to that size before it is
+  // sent ahead of a flush.
   Partitioner(SlabAllocator& allocator, const ExchangeOutputSpec& spec, uint32_t key_groups,
               size_t table_bytes, Sink sink, bool keeps_bundles_whole = false);
 
@@ -64,6 +68,7 @@ class Partitioner {
   void pre_aggregate_by_slice(const Span& span);
   void pre_aggregate(const FlushOrder& order, const Span& span);
   void send_first_pre_aggregation();
+  // Appends each row to its target's buffer. `timestamp`, if given, replaces the rows' own.
   void route(const Span& span, std::optional<Timestamp> timestamp = std::nullopt);
   uint32_t target_of(const Row& row);
   void send_buffers();

@@ -10,8 +10,10 @@
 namespace streambox {
 namespace {
 
-// A monoid's state has a size that is known at compile time. So it can be kept in registers while
-// a key's rows are folded, and in the slot itself in a hash table.
+// scratch_state() returns room for one state, and table_states() returns the storage for a hash
+// table's states. A MonoidKernel, such as a sum's, has a state whose size is known at compile time.
+// So it can be kept in registers while a key's rows are folded, and in the slot itself in a hash
+// table.
 template <typename Monoid>
 auto scratch_state(const MonoidKernel<Monoid>&) {
   return std::array<uint64_t, MonoidKernel<Monoid>::state_words()>();
@@ -32,7 +34,8 @@ auto table_states(SlabAllocator& allocator, const Kernel& kernel) {
   return OutOfLineStates<Kernel>(allocator, kernel);
 }
 
-// The only implementation of AggregateFunction. `Kernel` is one of the kernels of aggregates.h.
+// The only implementation of AggregateFunction. `Kernel` is a class from aggregates.h that has one
+// aggregate's arithmetic as non-virtual methods, so that they are inlined into these loops.
 template <typename Kernel>
 class KernelFunction final : public AggregateFunction {
  public:
@@ -87,13 +90,13 @@ class KernelFunction final : public AggregateFunction {
 };
 
 template <typename Kernel>
-std::unique_ptr<const AggregateFunction> function_of(const Kernel& kernel) {
+std::unique_ptr<const AggregateFunction> wrap_as_function(const Kernel& kernel) {
   return std::make_unique<KernelFunction<Kernel>>(kernel);
 }
 
-std::unique_ptr<const AggregateFunction> function_of(Aggregate aggregate) {
+std::unique_ptr<const AggregateFunction> wrap_as_function(Aggregate aggregate) {
   return with_monoid(aggregate,
-                     []<typename Monoid>(Monoid) { return function_of(MonoidKernel<Monoid>()); });
+                     []<typename Monoid>(Monoid) { return wrap_as_function(MonoidKernel<Monoid>()); });
 }
 
 }  // namespace
@@ -101,7 +104,7 @@ std::unique_ptr<const AggregateFunction> function_of(Aggregate aggregate) {
 std::unique_ptr<const AggregateFunction> make_aggregate_function(
     const std::optional<AggregateSpec>& spec) {
   if (!spec) return nullptr;
-  return std::visit([](const auto& aggregate) { return function_of(aggregate); }, *spec);
+  return std::visit([](const auto& aggregate) { return wrap_as_function(aggregate); }, *spec);
 }
 
 }  // namespace streambox

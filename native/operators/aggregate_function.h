@@ -16,9 +16,9 @@
 
 namespace streambox {
 
-// An aggregate, as the operators of every kind of window see it. Its state for one key and window
-// is an array of state_words() words, which the caller owns. A state has no pointers, so it can be
-// copied and stored as it is.
+// The interface through which groupings and triggered groupings compute a native aggregate. Its
+// state for one key and window is an array of state_words() words, which the caller owns. A state
+// has no pointers, so it can be copied and stored as it is.
 //
 // Each call takes a whole batch of rows, and runs a loop that was compiled for this aggregate, so
 // no virtual call is made for a row. The methods that read rows throw std::invalid_argument for a
@@ -28,11 +28,11 @@ class AggregateFunction {
   virtual ~AggregateFunction() = default;
 
   virtual size_t state_words() const = 0;
-  // Makes `state` the state of no rows.
+  // Sets `state` to the aggregate's identity, which is its state before any row is added.
   virtual void initialize(uint64_t* state) const = 0;
   // Folds rows of one key into `state`. Each row's value is an input or a partial result.
   virtual void update(uint64_t* state, std::span<const KeyedRow> rows) const = 0;
-  // Folds the rows that `other` stands for into `state`.
+  // Merges `other`, which is another state of this aggregate, into `state`.
   virtual void merge(uint64_t* state, const uint64_t* other) const = 0;
   // Writes the final value into `buffer`, which is as large as a state, and returns those bytes.
   // The state is unchanged, so an accumulating window can go on with it.

@@ -16,7 +16,7 @@ class AggregateState {
  public:
   static constexpr size_t kInlineWords = 2;
 
-  // It has no words until allocate() is called.
+  // The new state has no words until allocate() is called.
   explicit AggregateState(std::pmr::memory_resource& memory) : external_{&memory, nullptr} {}
 
   AggregateState(const AggregateState&) = delete;

@@ -18,7 +18,8 @@ class AggregateTable {
  public:
   virtual ~AggregateTable() = default;
 
-  // The entries must have been extracted with Column::kKey.
+  // Folds in the entries' rows. Requires that each entry's `key` is its row's resident key
+  // (Column::kKey), rather than its timestamp.
   virtual void add(KpaView entries) = 0;
 
   // Adds rows that have no key-pointer array. Their entries are made a few at a time, on the stack.
@@ -38,10 +39,11 @@ class AggregateTable {
   virtual size_t rows_added() const = 0;
   virtual size_t key_count() const = 0;
   virtual size_t held_bytes() const = 0;
-  // The room that write_partials() needs in a bundle.
+  // How many bytes write_partials() needs in a bundle.
   virtual size_t partial_bytes() const = 0;
 
-  // The table's state handle in the last snapshot, or 0 if the table has changed since.
+  // The id under which the last snapshot stored this table, so that the next snapshot can reuse it,
+  // or 0 if the table has changed since.
   StateHandleId state_handle = 0;
 };
 

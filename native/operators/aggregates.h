@@ -150,10 +150,12 @@ inline Aggregate aggregate_from_number(int number) {
   return with_monoid(aggregate, [aggregate](auto) { return aggregate; });
 }
 
-// The classes below are kernels. A kernel has the first five methods of AggregateFunction, with
-// the same meanings, but they are not virtual and update() takes a span of any entries that have a
-// `row`. Its partial() returns the partial result of a state, which is no larger than the state.
-// Kernels are immutable. Their constructors and update() throw std::invalid_argument.
+// The classes below are kernels. A kernel computes one aggregate on a state of state_words() words,
+// with methods that are not virtual. initialize() resets a state, update() folds in any entries
+// that have a `row`, merge() folds in another state, and finish() writes the final value to a
+// buffer as large as a state. partial() returns the partial result of a state, which is no larger
+// than the state. Kernels are immutable. Their constructors and update() throw
+// std::invalid_argument.
 
 // The kernel of one monoid.
 template <typename Monoid>
@@ -340,6 +342,7 @@ class TopNumbers {
   }
 
   size_t count_;
+  // All ones if the smallest numbers are wanted, which reverses the ranks. Otherwise 0.
   uint64_t rank_mask_;
   bool of_doubles_;
 };

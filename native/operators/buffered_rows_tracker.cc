@@ -11,10 +11,12 @@ void BufferedRowsTracker::note_timers_not_fired(std::span<DoFnState* const> stat
 }
 
 void BufferedRowsTracker::note_erasing(DoFnState& state, UserState::Range range) {
+  // Only the clearing of a whole variable counts, in a buffer from before the current generation.
   const bool is_whole_variable = range.first.size() == UserState::kVariableBytes &&
                                  range.limit.size() == UserState::kVariableBytes;
   if (!is_whole_variable || !unfired_.is_older(state.unfired_since)) return;
   const size_t bytes = state.variables.count_bytes(range.first);
+  // This tests whether the variable is over half of the state. Counting stops at twice its size.
   if (state.variables.count_bytes({}, 2 * bytes) < 2 * bytes) {
     cleared_.push_back({&state, std::string(range.first), bytes});
   }
@@ -41,6 +43,7 @@ void BufferedRowsTracker::update(DoFnState& state, bool task_had_records) {
 
 bool BufferedRowsTracker::has_collected_values(const DoFnState& state) const {
   return std::ranges::any_of(collections_, [&](uint32_t number) {
+    // A variable's addresses begin with its number, as two big-endian bytes.
     const std::string variable{static_cast<char>(number >> 8), static_cast<char>(number)};
     return state.variables.count_bytes(variable, 1) > 0;
   });

@@ -21,10 +21,12 @@ namespace streambox {
 // - the DoFn clears the variable that holds most of the state, and ends the task with less in it.
 //   That is how flushing a full batch looks, since a busy key seldom ends a task with no state.
 //
-// Not thread-safe. It borrows the states that it is given until the task's note_flushes().
+// Not thread-safe. It borrows the states that it is given until note_flushes() is called at the end
+// of the task.
 class BufferedRowsTracker {
  public:
-  // `collections` has the numbers of the state variables that hold many values.
+  // `reports_expiry` says whether the DoFn has an @OnWindowExpiration callback. `collections` has
+  // the numbers of the state variables that hold many values.
   BufferedRowsTracker(bool reports_expiry, std::vector<uint32_t> collections)
       : reports_expiry_(reports_expiry), collections_(std::move(collections)) {}
 
@@ -47,9 +49,12 @@ class BufferedRowsTracker {
   // Call this in a task of records, before `range` is erased from the state.
   void note_erasing(DoFnState& state, UserState::Range range);
 
-  // At the end of a task, call note_flushes(), and then update() or forget() each changed state.
+  // Stops counting the buffers that the task has flushed. At the end of a task, call this, and then
+  // update() or forget() each changed state.
   void note_flushes();
+  // Starts or stops counting `state` as a buffer, by the rules above.
   void update(DoFnState& state, bool task_had_records);
+  // Stops counting `state` as a buffer.
   void forget(DoFnState& state) { unfired_.note_fired(state.unfired_since); }
 
  private:

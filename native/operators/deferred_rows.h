@@ -22,17 +22,18 @@ class DeferredRows final : public ShardMemory {
         sorter_(allocator, spilling.area) {}
 
   bool empty() const { return sorter_.empty(); }
-  // Returns the time of the earliest row. There must be a row.
+  // Returns the time of the earliest row. Requires that there is at least one row.
   Timestamp earliest() const { return sorter_.earliest(); }
 
   void add(Timestamp time, const KeyedRow& row) {
-    span_.clear();
-    put_span(span_, row.window(windowing_), row.span->pane, {row.row, 1});
-    sorter_.add(time, span_);
+    encoded_row_.clear();
+    put_span(encoded_row_, row.window(windowing_), row.span->pane, {row.row, 1});
+    sorter_.add(time, encoded_row_);
   }
 
-  // Removes and returns the earliest rows, in order, for as long as their times are due. They are
-  // returned in the earliest epoch, so none of them counts as late.
+  // Removes and returns the earliest rows, in order, for as long as `is_due` accepts their times
+  // and neither limit has been reached. They are returned in the earliest epoch, so none of them
+  // counts as late.
   std::vector<Batch::RowRange> take(const std::function<bool(Timestamp)>& is_due, size_t max_rows,
                                     size_t max_bytes) {
     std::string spans;
@@ -49,7 +50,8 @@ class DeferredRows final : public ShardMemory {
     return keyed_state_.spillable_bytes() + spillable_row_bytes();
   }
 
-  // The rows are spilled first, because the very next row may need any of the keyed state back.
+  // The rows are spilled first, because spilled keyed state may have to be read back for the very
+  // next row.
   void spill() override { spillable_row_bytes() > 0 ? sorter_.spill() : keyed_state_.spill(); }
 
   bool has_spilled() const override { return keyed_state_.has_spilled() || sorter_.has_spilled(); }
@@ -73,7 +75,7 @@ class DeferredRows final : public ShardMemory {
  private:
   static constexpr size_t kMaxTakenBytes = size_t{1} << 20;
 
-  // Returns 0 if the rows are too few to be worth a task.
+  // Returns 0 if the rows are too few to be worth a task that spills them.
   size_t spillable_row_bytes() const {
     if (spilling_.area == nullptr) return 0;
     const size_t bytes = sorter_.spillable_bytes();
@@ -85,8 +87,9 @@ class DeferredRows final : public ShardMemory {
   const Windowing windowing_;
   ShardMemory& keyed_state_;
   TimeSorter sorter_;
-  // This buffer is a member only to save allocating it for each row.
-  std::string span_;
+  // The row being added, encoded as a span of one row. This buffer is a member only to save
+  // allocating it for each row.
+  std::string encoded_row_;
 };
 
 }  // namespace streambox

@@ -33,6 +33,8 @@ class PagedGroup final : public PagedValues {
   std::shared_ptr<const void> rows_owner_;
 };
 
+// Writes one row whose value is a 32-bit count and then the group's values, end to end.
+// `value_bytes` is the total size of those values.
 void write_packed(KpaView group, size_t value_bytes, const WindowOutput& out) {
   const auto count = static_cast<uint32_t>(group.size());
   char* next = out.writer.append_uninitialized(out.timestamp(), group[0].row->key(),

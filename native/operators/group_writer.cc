@@ -5,7 +5,7 @@
 namespace streambox {
 namespace {
 
-constexpr size_t kBytesPerResult = 96;
+constexpr size_t kEstimatedBytesPerResult = 96;
 constexpr size_t kMinSlabBytes = size_t{1} << 10;
 constexpr size_t kMaxSlabBytes = size_t{256} << 10;
 
@@ -15,7 +15,7 @@ GroupWriter::GroupWriter(SlabAllocator& allocator, size_t expected_rows,
                          const BundleSliceSink& sink)
     : allocator_(allocator),
       sink_(sink),
-      writer_(allocator, std::clamp(expected_rows * kBytesPerResult, kMinSlabBytes, kMaxSlabBytes),
+      writer_(allocator, std::clamp(expected_rows * kEstimatedBytesPerResult, kMinSlabBytes, kMaxSlabBytes),
               [this](BundleRef bundle) {
                 sent_bytes_ += bundle->bytes().size();
                 sink_(BundleSlice(std::move(bundle)));
@@ -28,6 +28,7 @@ void GroupWriter::write(const Metadata& metadata, std::string_view key, std::str
 
 void GroupWriter::write_group(const Metadata& metadata, std::string_view key, ValueLog& values) {
   if (can_be_packed(values.size(), values.count())) {
+    // A packed group is a 32-bit count and then the values, end to end.
     const auto count = static_cast<uint32_t>(values.count());
     writer_.continue_span(metadata.window, metadata.pane);
     char* next =

@@ -13,6 +13,7 @@ namespace streambox {
 // order. Not thread-safe; borrows the allocator and the sink.
 class GroupWriter {
  public:
+  // `expected_rows` only sizes the slabs.
   GroupWriter(SlabAllocator& allocator, size_t expected_rows, const BundleSliceSink& sink);
 
   // The window, pane and timestamp of a result. The window and the pane are borrowed until the
@@ -25,10 +26,13 @@ class GroupWriter {
 
   void write(const Metadata& metadata, std::string_view key, std::string_view value);
   // Writes one row whose value is all of `values`. If they are too large to pack into a row, the
-  // row is sent at once as a paged group.
+  // row is sent at once in a bundle slice of its own, whose reader fetches the values a page at a
+  // time.
   void write_group(const Metadata& metadata, std::string_view key, ValueLog& values);
 
   void flush() { writer_.flush(); }
+  // The total size in bytes of the bundles that the sink has been given, not counting groups that
+  // are read in pages.
   size_t sent_bytes() const { return sent_bytes_; }
 
  private:

@@ -12,12 +12,15 @@ namespace {
 
 // The most window buffers that one call of close() takes. Planning their tasks takes time in
 // proportion to this, and the output watermark waits for all of those tasks.
-constexpr size_t kMaxPartsPerClosing = 8192;
+constexpr size_t kMaxWindowBuffersPerClose = 8192;
 
 // A larger hash table misses every cache, and sorting is then as quick.
 constexpr size_t kMaxTableBytes = size_t{64} << 20;
+// A window buffer's sorted runs may take up to this much memory before they are first folded to one
+// partial result for each key.
 constexpr size_t kMaxUnfoldedBytes = size_t{160} << 20;
 
+// The most window buffers that one call of take_from_overflow() fills.
 constexpr size_t kMaxWindowBuffersFromOverflow = 2048;
 
 // A slice that a closed window shares cannot spill. That window's tasks read it without locks, and
@@ -102,6 +105,7 @@ Urgency Grouping::urgency_of(const Bundle& bundle, Timestamp frontier) const {
     end = assigner->first_start(bundle.min_timestamp()) + assigner->size() - 1;
   }
   if (windowing_.is_closed(end, frontier)) return Urgency::kUrgent;
+  // The urgency is high if the window closes within two periods.
   return windowing_.is_closed(end, frontier + 2 * period) ? Urgency::kHigh : Urgency::kLow;
 }
 
@@ -126,6 +130,8 @@ void Grouping::ingest_by_timestamp(const BundleRef& bundle, const RowRanges& row
     if (later.size() > 0) add_to_slice(last_slice, IncomingRows(std::move(later)), epoch);
     return;
   }
+  // Otherwise the rows are partitioned by period. If windows end inside a period, each period is
+  // then split there into its two slices.
   const auto by_period = [&](const Kpa& kpa, Timestamp origin) {
     return partition(allocator, kpa, timestamp_key(origin), assigner.period());
   };
@@ -266,7 +272,7 @@ std::unique_ptr<WindowFiring> Grouping::close(Timestamp watermark) {
   const std::lock_guard lock(mutex_);
   const Timestamp overflow_end = earliest_overflow_;
   std::vector<ClosedWindow> windows;
-  for (size_t parts = 0; parts < kMaxPartsPerClosing;) {
+  for (size_t parts = 0; parts < kMaxWindowBuffersPerClose;) {
     std::optional<ClosedWindow> closed = open_windows_.take_closed(watermark, overflow_end);
     if (!closed) break;
     closed->for_each_part([&](const auto& part) {

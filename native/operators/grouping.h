@@ -13,11 +13,12 @@
 
 namespace streambox {
 
-// Grouping in proto/plan.proto says what these fields mean.
+// The settings of a Grouping, from the message of that name in proto/plan.proto.
 struct GroupingSpec {
   Windowing windowing;
   // Without an aggregate, a key's result is all of its values.
   std::optional<AggregateSpec> aggregate;
+  // Whether an aggregate's rows go through a hash table before they are sorted.
   GroupingMode mode = GroupingMode::kAuto;
 };
 
@@ -52,8 +53,8 @@ class Grouping {
   Grouping(SlabAllocator& allocator, const GroupingSpec& spec, uint32_t threads,
            uint32_t key_groups, SpillArea* spill = nullptr);
 
-  // Adds a bundle's rows. A row is late, and is dropped, if the watermark `epoch` closes its
-  // window.
+  // Adds a bundle's rows. `epoch` is the watermark that opened the bundle's epoch. A row is late,
+  // and is dropped, if its window is closed at that watermark.
   void ingest(const BundleRef& bundle, Timestamp epoch);
 
   // How urgent it is to ingest the bundle, judged by how soon its earliest window closes.
@@ -66,18 +67,18 @@ class Grouping {
   // The earliest timestamp that an open window's results will bear, or kMaxTimestamp.
   Timestamp hold() const;
 
-  // Returns the end of the last window that has anything in memory, or nothing if there is too
-  // little to be worth spilling.
+  // Says how late the data that would be spilled is needed. Returns the end of the last window that
+  // has anything in memory, or nothing if there is too little to be worth spilling.
   std::optional<Timestamp> coldest() const;
   // Takes the data that will be needed last, and returns the task that writes it to disk.
   Spill begin_spill();
 
-  // These may be called only while nothing else runs, and all the work from close() is done.
-  // restore_state() throws std::invalid_argument for a malformed frame.
+  // These two may be called only while no other call is running, and all the work from close() is
+  // done. restore_state() throws std::invalid_argument for a malformed frame.
   void snapshot_state(Snapshot& snapshot);
   void restore_state(FrameKind kind, ByteReader& frame);
 
-  // A row counts once for each window that it missed.
+  // How many rows were dropped as late. A row counts once for each window that it missed.
   uint64_t late_rows() const { return late_rows_; }
 
  private:
@@ -87,11 +88,12 @@ class Grouping {
   void ingest_by_timestamp(const BundleRef& bundle, const RowRanges& rows, Timestamp epoch);
   void add_to_slice(Timestamp slice_start, IncomingRows rows, Timestamp epoch);
   bool drop_if_late(const Window& window, size_t rows, Timestamp epoch);
-  // A `window_or_slice` is a window, or a slice as WindowTable::slice_at() represents it.
+  // A `window_or_slice` is a window, or a slice in the form of a Window that has the kind
+  // kByTimestamp and the slice's start.
   void add_or_overflow(const Window& window_or_slice, IncomingRows rows);
   // Finds or adds the buffer. Returns null if it is new and there is no room for another.
   std::shared_ptr<WindowBuffer> window_buffer_at(const Window& window_or_slice);
-  // `frame` is a whole frame of kind kGroupRows.
+  // Adds rows to `overflow_`. `frame` is a whole snapshot frame of kind kGroupRows that has them.
   void overflow(const Window& window_or_slice, std::string_view frame);
   // `pairs` is keys and values, as put_pair() writes them.
   void add_pairs(WindowBuffer& window_buffer, std::string_view pairs);
@@ -117,6 +119,7 @@ class Grouping {
   // The rows that have no window buffer yet, as frames. They are sorted by the end of the first
   // window that needs them.
   TimeSorter overflow_;
+  // The earliest such window end in `overflow_`, which can be read without its lock.
   std::atomic<Timestamp> earliest_overflow_ = TimeSorter::kNoTime;
 };
 

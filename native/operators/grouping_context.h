@@ -9,7 +9,7 @@
 
 namespace streambox {
 
-// What all the tasks of one Grouping share, and the steps that several kinds of task need.
+// What all the tasks of one Grouping share, and the operations that several kinds of task need.
 // Everything is borrowed from the Grouping. Many threads may use it at once.
 struct GroupingContext {
   SlabAllocator& allocator;
@@ -26,20 +26,22 @@ struct GroupingContext {
     aggregate->write_results(sorted, out);
   }
 
+  // Gives the buffer the table's partial results as sorted runs, and tells `policy` how far hashing
+  // reduced the rows. The caller then discards the table.
   void empty_table_into(WindowBuffer& window_buffer, const AggregateTable& table) const {
     policy.add_sample(table.rows_added(), table.key_count());
     window_buffer.add_runs(to_sorted_runs(allocator, table));
   }
 
-  // The largest runs that there is room to fold now. Folding them may take as much memory again,
-  // and they cannot spill meanwhile.
+  // The greatest total size, in bytes, of runs that there is room to fold now. Folding them may
+  // take as much memory again, and they cannot spill meanwhile.
   size_t max_compactable_bytes() const {
     if (spill == nullptr) return SIZE_MAX;
-    const size_t alarm = spill->policy().back_pressure_bytes;
-    return (alarm - std::min(alarm, allocator.used_bytes())) / 2;
+    const size_t back_pressure_limit = spill->policy().back_pressure_bytes;
+    return (back_pressure_limit - std::min(back_pressure_limit, allocator.used_bytes())) / 2;
   }
 
-  // How much input one task may turn into results.
+  // How many bytes of input one task may turn into results.
   size_t max_task_bytes() const {
     return spill == nullptr ? SIZE_MAX : spill->policy().range_bytes;
   }

@@ -6,7 +6,8 @@ namespace streambox {
 namespace {
 
 constexpr size_t kRowsPerDecision = 256 << 10;
-// Sorting this many rows for each one sampled keeps the cost of a wrong guess near a tenth.
+// When hashing does not pay, this many rows are sorted directly for each row that was sampled. So
+// only about a tenth of the rows are hashed in vain.
 constexpr size_t kSortedRowsPerSampledRow = 8;
 
 }  // namespace

@@ -25,6 +25,7 @@ class GroupingPolicy {
   std::mutex mutex_;
   size_t sampled_rows_ = 0;
   size_t sampled_keys_ = 0;
+  // How many more rows skip the hash table before hashing is sampled again.
   size_t rows_to_sort_ = 0;
 };
 

@@ -12,7 +12,9 @@ namespace {
 
 constexpr size_t kRestoredSlabBytes = size_t{256} << 10;
 
-// `location` is the saved window or slice, which every frame has after its kind.
+// The next three functions each return a `Frames`, which is a function that gives one frame for
+// each call, and then an empty string. `location` is the serialised window or slice that the rows
+// belong to, which every frame has after its kind.
 Frames run_frames(const std::string& location, WindowBuffer::Run run) {
   return [location, run = std::move(run), next = size_t{0}]() mutable {
     constexpr size_t kRowsAtOnce = 256;
@@ -69,6 +71,8 @@ Frames spilled_frames(const GroupingContext& context, const std::string& locatio
 void WindowBuffer::snapshot_state(const GroupingContext& context, const std::string& location,
                                   Snapshot& snapshot) {
   const std::lock_guard lock(mutex_);
+  // The runs that the last snapshot stored are reused if the snapshot allows that. Only the runs
+  // that were added since are written.
   if (!stored_.empty() && !snapshot.reuse(stored_.front().id)) stored_.clear();
   for (size_t i = 1; i < stored_.size(); ++i) snapshot.reuse(stored_[i].id);
   std::vector<Frames> fresh;
@@ -109,6 +113,7 @@ void Grouping::restore_state(FrameKind kind, ByteReader& frame) {
   }
   const std::string_view fields = frame.rest();
   const Window window_or_slice = Window::restore(frame);
+  // Such a frame has one page of the values of a key that has very many. They go straight to disk.
   if (kind == FrameKind::kGroupValues && context_.spill != nullptr &&
       context_.aggregate == nullptr) {
     std::unique_lock lock(mutex_);

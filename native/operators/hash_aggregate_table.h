@@ -14,7 +14,8 @@ namespace streambox {
 // A HashAggregateTable keeps its states in one of two ways. Each has a `State`, which is what a
 // slot holds. start() returns the State of a key's first row, and add() folds in another row.
 
-// Keeps the states of a monoid (see aggregates.h) in the table's slots.
+// Keeps the states in the table's slots. `Monoid` defines an aggregate, such as a sum, whose state
+// has a fixed size: its lift() makes the state of one row, and its merge() combines two states.
 template <typename Monoid>
 struct InlineStates {
   using State = typename Monoid::State;
@@ -27,8 +28,9 @@ struct InlineStates {
   static size_t held_bytes() { return 0; }
 };
 
-// Keeps the states of a kernel (see aggregates.h) in chunks of their own, because their size is not
-// known at compile time. A slot points to its state. Borrows the allocator and the kernel.
+// Keeps the states in slabs of their own, because their size is not known at compile time. `Kernel`
+// computes an aggregate that has parameters, such as a top N. A slot points to its state. Borrows
+// the allocator and the kernel.
 template <typename Kernel>
 class OutOfLineStates {
  public:
@@ -39,13 +41,13 @@ class OutOfLineStates {
 
   State start(const Row& row) {
     const size_t state_words = kernel_.state_words();
-    if (chunks_.empty() || used_words_ + state_words > chunks_.back().size()) {
-      const size_t words = std::min(held_bytes_, kMaxChunkBytes) / sizeof(uint64_t);
-      chunks_.emplace_back(allocator_, std::max(words, state_words), Structure::kHashTables);
-      held_bytes_ += chunks_.back().size() * sizeof(uint64_t);
+    if (state_slabs_.empty() || used_words_ + state_words > state_slabs_.back().size()) {
+      const size_t words = std::min(held_bytes_, kMaxStateSlabBytes) / sizeof(uint64_t);
+      state_slabs_.emplace_back(allocator_, std::max(words, state_words), Structure::kHashTables);
+      held_bytes_ += state_slabs_.back().size() * sizeof(uint64_t);
       used_words_ = 0;
     }
-    uint64_t* const state = chunks_.back().data() + used_words_;
+    uint64_t* const state = state_slabs_.back().data() + used_words_;
     used_words_ += state_words;
     kernel_.initialize(state);
     add(state, row);
@@ -62,12 +64,12 @@ class OutOfLineStates {
   size_t held_bytes() const { return held_bytes_; }
 
  private:
-  static constexpr size_t kMaxChunkBytes = size_t{256} << 10;
+  static constexpr size_t kMaxStateSlabBytes = size_t{256} << 10;
 
   SlabAllocator& allocator_;
   const Kernel& kernel_;
-  std::vector<SlabArray<uint64_t>> chunks_;
-  // How much of the last chunk is in use.
+  std::vector<SlabArray<uint64_t>> state_slabs_;
+  // How many words of the last slab are in use.
   size_t used_words_ = 0;
   size_t held_bytes_ = 0;
 };
@@ -119,7 +121,7 @@ class HashAggregateTable final : public AggregateTable {
   static constexpr size_t kSparseSlotsPerKey = 16;
   static constexpr size_t kBusyRowsPerSlot = 64;
   static constexpr size_t kPrefetchDistance = 16;
-  static constexpr size_t kMaxKeyChunkBytes = size_t{1} << 20;
+  static constexpr size_t kMaxKeySlabBytes = size_t{1} << 20;
 
   struct Slot {
     // The key itself if it is inline (up to 8 bytes), and otherwise its hash.
@@ -141,8 +143,9 @@ class HashAggregateTable final : public AggregateTable {
     }
   };
 
-  // Such a table is made sparser than usual. It stays in cache, so most of its cost is the
-  // mispredicted branch of each collision.
+  // Whether the table has few slots, and has taken many rows for each. Such a table is made sparser
+  // than usual. It stays in cache, so most of its cost is the mispredicted branch of each
+  // collision.
   bool is_small_and_busy() const {
     return slots_.size() <= kMaxSlotsMadeSparse && rows_added_ > kBusyRowsPerSlot * slots_.size();
   }
@@ -189,19 +192,19 @@ class HashAggregateTable final : public AggregateTable {
     return slots[index];
   }
 
-  // Returns the tag for the key's slot.
+  // Copies a key of over 8 bytes into the table's own memory, and returns the tag for its slot.
   uintptr_t copy_long_key(std::string_view key) {
     const auto size = static_cast<uint32_t>(key.size());
     const size_t needed = sizeof size + size;
-    if (key_chunks_.empty() || chunk_used_ + needed > key_chunks_.back().size()) {
-      key_chunks_.push_back(allocator_.allocate(
-          std::max(needed, std::min(long_key_bytes_, kMaxKeyChunkBytes)), Structure::kHashTables));
-      chunk_used_ = 0;
+    if (key_slabs_.empty() || last_key_slab_used_ + needed > key_slabs_.back().size()) {
+      key_slabs_.push_back(allocator_.allocate(
+          std::max(needed, std::min(long_key_bytes_, kMaxKeySlabBytes)), Structure::kHashTables));
+      last_key_slab_used_ = 0;
     }
-    std::byte* stored = key_chunks_.back().data() + chunk_used_;
+    std::byte* stored = key_slabs_.back().data() + last_key_slab_used_;
     std::memcpy(stored, &size, sizeof size);
     std::memcpy(stored + sizeof size, key.data(), size);
-    chunk_used_ += needed;
+    last_key_slab_used_ += needed;
     long_key_bytes_ += needed;
     return reinterpret_cast<uintptr_t>(stored);
   }
@@ -221,8 +224,8 @@ class HashAggregateTable final : public AggregateTable {
   SlabAllocator& allocator_;
   States states_;
   SlabArray<Slot> slots_;
-  std::vector<Slab> key_chunks_;
-  size_t chunk_used_ = 0;
+  std::vector<Slab> key_slabs_;
+  size_t last_key_slab_used_ = 0;
   size_t long_key_bytes_ = 0;
   size_t key_count_ = 0;
   size_t rows_added_ = 0;

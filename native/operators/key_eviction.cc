@@ -6,7 +6,7 @@ namespace streambox {
 
 size_t select_keys_to_evict(SlabArray<EvictionCandidate>& candidates, size_t live_bytes,
                             const StateKey* must_stay, const SpillPolicy& policy) {
-  // A quarter of the table stays, up to half a spill batch.
+  // A quarter of the table stays in memory, but no more than half of what one spill task may free.
   const size_t target_bytes = std::min(live_bytes, 2 * policy.max_batch_bytes) / 4;
   std::ranges::sort(candidates, std::greater(), &EvictionCandidate::sort_key);
   size_t remaining_bytes = 0;

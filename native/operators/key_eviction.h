@@ -22,18 +22,21 @@ struct EvictionCandidate {
   // A copy of whichever of the key's fields the candidates are being sorted by, so that sorting
   // does not have to read the keys. It starts as the key's last_use().
   uint64_t sort_key;
-  // About how much memory the key takes. It is 0 for a key with no windows, which is a tombstone.
+  // About how much memory the key takes. It is 0 for a tombstone, which is a key with no windows
+  // that only hides its older version on disk.
   size_t bytes;
 };
 
-// Reduces `candidates` to the keys that should be evicted, in the order of a spilled run. The most
-// recently used keys stay in memory, as do any that are too large to move, and `must_stay`, which
-// may be null. Returns about how much memory the keys that stay take.
+// Reduces `candidates` to the keys that should be evicted, in order of resident key and then of
+// bytes, as they are stored on disk. `live_bytes` is the memory that the table's state takes. The
+// most recently used keys stay in memory, as do any that are too large to move, and `must_stay`,
+// which may be null. Returns about how much memory the keys that stay take.
 size_t select_keys_to_evict(SlabArray<EvictionCandidate>& candidates, size_t live_bytes,
                             const StateKey* must_stay, const SpillPolicy& policy);
 
-// Spills the long value logs of every key, and then moves the least recently used keys to `store`.
-// Returns about how much memory the remaining keys take.
+// Spills every key's long lists of values, and then moves the least recently used keys to `store`.
+// `pinned` keeps alive the chunks that the evicted keys refer to. Returns about how much memory the
+// remaining keys take.
 template <typename Contents>
 size_t evict_keys(StateTable<Contents>& table, SpilledKeyStore& store, PinnedChunks& pinned,
                   SlabAllocator& allocator, SpillArea& area) {
@@ -61,7 +64,8 @@ size_t evict_keys(StateTable<Contents>& table, SpilledKeyStore& store, PinnedChu
 }
 
 // Replaces `table`, which must have a value, with a new table of the same keys in the same order of
-// use. A table's Pool returns its slabs to the allocator only when the table is destroyed.
+// use. That frees memory, because a table's Pool returns its slabs to the allocator only when the
+// table is destroyed.
 template <typename Contents>
 void compact_table(std::optional<StateTable<Contents>>& table, PinnedChunks& pinned,
                    SlabAllocator& allocator) {

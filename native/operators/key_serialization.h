@@ -9,13 +9,13 @@
 #include "state/state_table.h"
 
 // The bytes of one key's state, which are the same in a spilled run and in a snapshot. For each of
-// the key's windows there is the window, its NextTimers, and whatever Contents::save() writes.
-// Snapshots store these bytes, so the format must not change.
+// the key's windows there is the window, the times of its next timers and watermark hold, and its
+// state as Contents::save() writes it. Snapshots store these bytes, so the format must not change.
 
 namespace streambox {
 
-// The result borrows `key` and `buffer`. Large chunks of values are not copied: they are added to
-// `pinned`, and the bytes hold their handles.
+// Serialises all of a key's windows into `buffer`. The result borrows `key` and `buffer`. Large
+// chunks of values are not copied: they are added to `pinned`, and the bytes hold their handles.
 template <typename Contents>
 SpilledKey serialize_key(const StateTable<Contents>& table, typename StateTable<Contents>::Key& key,
                          std::string& buffer, PinnedChunks& pinned) {

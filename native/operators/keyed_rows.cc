@@ -60,7 +60,7 @@ class KeyNumbers {
  public:
   KeyNumbers(SlabAllocator& allocator, size_t max_keys)
       : slots_(allocator, std::bit_ceil(2 * max_keys), Structure::kHashTables),
-        firsts_(allocator, max_keys, Structure::kHashTables) {
+        first_rows_(allocator, max_keys, Structure::kHashTables) {
     std::ranges::fill(slots_, kEmpty);
   }
 
@@ -69,19 +69,19 @@ class KeyNumbers {
   void prefetch_ahead(std::span<const KeyedRow> rows, size_t current) const {
     constexpr size_t kLead = 8;
     if (current + 2 * kLead >= rows.size()) return;
-    prefetch_line(&slots_[home(rows[current + 2 * kLead].key)]);
-    prefetch_line(&firsts_[std::min(slots_[home(rows[current + kLead].key)], count_)]);
+    prefetch_line(&slots_[home_slot(rows[current + 2 * kLead].key)]);
+    prefetch_line(&first_rows_[std::min(slots_[home_slot(rows[current + kLead].key)], count_)]);
   }
 
   // Returns the number of the entry's key. It reads the row only if the key `may_be_long`.
   uint32_t number_of(const KeyedRow& entry, bool may_be_long) {
     const bool is_inline = !may_be_long || entry.row->has_inline_key();
-    for (size_t slot = home(entry.key);; slot = home(slot + 1)) {
+    for (size_t slot = home_slot(entry.key);; slot = home_slot(slot + 1)) {
       if (slots_[slot] == kEmpty) {
-        firsts_[count_] = {entry.key, is_inline ? nullptr : entry.row};
+        first_rows_[count_] = {entry.key, is_inline ? nullptr : entry.row};
         return slots_[slot] = count_++;
       }
-      const KeyPointer& first = firsts_[slots_[slot]];
+      const KeyPointer& first = first_rows_[slots_[slot]];
       if (first.key == entry.key &&
           (first.row == nullptr ? is_inline : kpa_internal::same_key(*first.row, *entry.row))) {
         return slots_[slot];
@@ -96,7 +96,7 @@ class KeyNumbers {
   std::span<const uint32_t> take_in_order() {
     const size_t buckets = count_ / kKeysPerBucket + 1;
     const auto bucket_of = [&](uint32_t number) {
-      return (firsts_[number].key & UINT32_MAX) * buckets >> 32;
+      return (first_rows_[number].key & UINT32_MAX) * buckets >> 32;
     };
     std::vector<uint32_t> starts(buckets);
     for (uint32_t number = 0; number < count_; ++number) ++starts[bucket_of(number)];
@@ -111,12 +111,12 @@ class KeyNumbers {
   static constexpr uint32_t kEmpty = UINT32_MAX;
   static constexpr size_t kKeysPerBucket = 4;
 
-  size_t home(uint64_t key) const { return key & (slots_.size() - 1); }
+  size_t home_slot(uint64_t key) const { return key & (slots_.size() - 1); }
 
   SlabArray<uint32_t> slots_;
-  // The first row of each number. The row is null for an inline key, which its resident key
-  // identifies.
-  SlabArray<KeyPointer> firsts_;
+  // For each key's number, the first row that had the key. The row is null for an inline key, which
+  // its resident key identifies.
+  SlabArray<KeyPointer> first_rows_;
   uint32_t count_ = 0;
 };
 

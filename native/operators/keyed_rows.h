@@ -22,6 +22,8 @@ struct KeyedRow {
   const Span* span;
   Timestamp window_max_timestamp;
 
+  // A span of kind kByTimestamp names no window, because its rows' windows follow from their
+  // timestamps. Such a window's start is computed from its end.
   Timestamp window_start(const Windowing& windowing) const {
     if (span->window.kind != Window::Kind::kByTimestamp) return span->window.start;
     return window_max_timestamp + 1 -
@@ -77,6 +79,7 @@ class RoutedBundle {
  private:
   BundleRef bundle_;
   SlabArray<KeyedRow> rows_;
+  // The index in `rows_` of each shard's first row.
   std::vector<size_t> starts_;
 };
 
@@ -92,8 +95,8 @@ struct Batch {
     std::span<const KeyedRow> rows;
     // The rows are late if their window is closed at this watermark.
     Timestamp epoch;
-    // Consecutive ranges with the same id, other than 0, come from one Beam bundle and should be
-    // processed in the same task.
+    // Consecutive ranges with the same `bundle_id`, other than 0, come from one Beam bundle and
+    // should be processed in the same task.
     uint64_t bundle_id = 0;
   };
 
@@ -106,8 +109,8 @@ struct Batch {
 Batch::RowRange all_rows_of(SlabAllocator& allocator, const BundleSlice& slice, Timestamp epoch);
 
 // Groups rows into one run for each key, and drops the late rows. Keys come in much the same order
-// in every batch, so state that one batch allocates is read by the next nearly in order of address.
-// Borrows the rows' bundles.
+// in every batch, so the next batch reads the state that one batch allocates nearly in the order in
+// which it lies in memory. Borrows the rows' bundles.
 class KeyRuns {
  public:
   KeyRuns(SlabAllocator& allocator, std::span<const Batch::RowRange> row_ranges,
@@ -115,9 +118,10 @@ class KeyRuns {
 
   size_t late_rows() const { return late_rows_; }
   size_t row_count() const { return rows_.size(); }
+  // The number of runs.
   size_t size() const { return ends_.size(); }
 
-  // The caller may reorder a run.
+  // Returns the rows of one key. The caller may reorder them.
   std::span<KeyedRow> operator[](size_t run) {
     return {rows_.data() + (run == 0 ? 0 : ends_[run - 1]), rows_.data() + ends_[run]};
   }
@@ -132,6 +136,7 @@ class KeyRuns {
 
  private:
   SlabArray<KeyedRow> rows_;
+  // The index in `rows_` after each run's last row.
   std::vector<uint32_t> ends_;
   size_t late_rows_ = 0;
 };

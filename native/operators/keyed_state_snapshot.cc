@@ -5,12 +5,15 @@
 namespace streambox {
 namespace {
 
+// Changes are tracked for kDirtyRanges equal ranges of resident keys. Returns the bounds of one.
 KeyRange keys_of_dirty_range(size_t range) {
   constexpr uint64_t kWidth = UINT64_MAX / kDirtyRanges + 1;
   return {range * kWidth, range * kWidth + (kWidth - 1)};
 }
 
-// `pinned` is null if the run has no job-local bytes, and then its keys are copied as they are.
+// Returns a function that gives the frames of a spilled run's keys, one for each call. `pinned` is
+// null if the run has no bytes that only this running job can interpret, such as references to
+// chunks, and then its keys are copied as they are.
 Frames spilled_key_frames(SpilledKeyRun::SnapshotReader run,
                           std::shared_ptr<const PinnedChunks> pinned, ReserializeKey reserialize,
                           SlabAllocator& allocator) {

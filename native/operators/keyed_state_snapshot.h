@@ -11,9 +11,10 @@
 #include "state/spilled_key_store.h"
 #include "state/state_table.h"
 
-// Writes a shard's keyed state as the state handles of an incremental snapshot. On restore, a key
-// replaces any earlier version of itself. So each spilled run is one state handle, oldest first,
-// and the keys in memory follow, with one state handle for each range of resident keys.
+// Writes a shard's keyed state to an incremental snapshot, as state handles. A state handle is a
+// sequence of frames that a later snapshot can reuse if its contents have not changed. On restore,
+// a key replaces any earlier version of itself. So each spilled run is one state handle, oldest
+// first, and the keys in memory follow, with one state handle for each range of resident keys.
 
 namespace streambox {
 
@@ -22,10 +23,12 @@ namespace streambox {
 // keys' state. Not thread-safe.
 class KeyFrameWriter {
  public:
-  // Turns the bytes of a finished frame into Frames that the snapshot can read later.
+  // Stores the bytes of a finished frame, and returns the function through which the snapshot reads
+  // them later.
   using StoreFrame = std::function<Frames(std::string frame)>;
 
-  // Where the next key must pin its chunks as it is serialised.
+  // Serialise each key with this object before calling add(). It collects the chunks that the key
+  // refers to, and keeps them alive.
   PinnedChunks& chunks() { return chunks_; }
   void add(std::string_view key, std::string_view window_states);
 
@@ -43,7 +46,8 @@ class KeyFrameWriter {
   size_t own_frame_bytes_ = 0;
 };
 
-// The type of reserialize_key<Contents>.
+// A function that rewrites a key's serialised windows, which refer to the chunks of `from`, so that
+// they refer to chunks added to `to`.
 using ReserializeKey = std::string (*)(SlabAllocator& allocator, std::string_view window_states,
                                        const PinnedChunks& from, PinnedChunks& to);
 
@@ -58,16 +62,18 @@ void snapshot_spilled_keys(const SpilledKeyStore& store, const PinnedChunks& pin
 // snapshot, or 0 if there were none.
 using RangeStateHandles = std::array<StateHandleId, kDirtyRanges>;
 
-// Copies the in-memory keys of a StateTable's dirty ranges into one snapshot, and reuses the state
-// handles of the other ranges. Not thread-safe; borrows all of its arguments.
+// Copies the in-memory keys of a StateTable's dirty ranges, which are the ranges of resident keys
+// that may have changed since the last snapshot, into one snapshot, and reuses the state handles of
+// the other ranges. Not thread-safe; borrows all of its arguments.
 class InMemoryKeysSnapshot {
  public:
-  // The copies go to `spill`, if that is not null and memory is short.
+  // `dirty_ranges` has one bit for each range. The copies go to `spill`, if that is not null and
+  // memory is short.
   InMemoryKeysSnapshot(RangeStateHandles& handles, uint64_t dirty_ranges, SlabAllocator& allocator,
                        SpillArea* spill, Snapshot& snapshot);
 
-  // Offer every key of the table. If the key must be copied, this calls `serialize` with the
-  // PinnedChunks to use, and that returns the key's serialised windows.
+  // Call this for every key of the table. If the key must be copied, this calls `serialize` with
+  // the PinnedChunks to use, and that returns the key's serialised windows.
   template <typename Serialize>
   void offer(const StateKey& key, Serialize serialize) {
     Range& range = ranges_[dirty_range_of(key.resident())];

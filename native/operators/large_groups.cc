@@ -42,6 +42,7 @@ void LargeGroups::write_results(SlabAllocator& allocator, const WindowOutput& ou
                            std::make_shared<const SpilledValues>(values)));
       continue;
     }
+    // The group fits in one row, as a 32-bit count and then the values, end to end.
     const auto count = static_cast<uint32_t>(values.count());
     char* next =
         out.writer.append_uninitialized(out.timestamp(), keys.second, sizeof count + values.size());

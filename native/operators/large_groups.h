@@ -15,7 +15,7 @@ class LargeGroups {
  public:
   explicit LargeGroups(SpillArea& area) : area_(area) {}
 
-  // In both methods, `group` is rows of one key.
+  // In the next two methods, `group` has rows of one key. contains() says whether that key is here.
   bool contains(KpaView group) const;
   void add(KpaView group);
   void add(std::string_view key, const PagedValues::Page& values) {
@@ -32,6 +32,7 @@ class LargeGroups {
 
   // An upper bound on the memory that write_results() needs.
   size_t result_bytes() const;
+  // Writes a GroupByKey's result for each key, which is one row with all of the key's values.
   void write_results(SlabAllocator& allocator, const WindowOutput& out) const;
 
  private:

@@ -25,13 +25,16 @@ class ShardMemory {
  public:
   virtual ~ShardMemory() = default;
 
-  // About how much memory spill() would free, or 0 if that is too little to be worth a task.
+  // About how much memory spill() would free, or 0 if that is too little to be worth a task that
+  // spills it.
   virtual size_t spillable_bytes() const = 0;
   virtual void spill() = 0;
   virtual bool has_spilled() const = 0;
 
   virtual void snapshot_state(Snapshot& snapshot) = 0;
-  // Replaces all the state of one key. Throws std::invalid_argument for malformed window states.
+  // Replaces all the state of one key. `resident` is its resident key, `window_states` is its
+  // serialised windows, and `chunks` has the chunks that those refer to. Throws
+  // std::invalid_argument for malformed window states.
   virtual void restore_state(uint64_t resident, std::string_view key,
                              std::string_view window_states, PinnedChunks& chunks) = 0;
 

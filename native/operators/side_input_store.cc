@@ -10,8 +10,8 @@
 namespace streambox {
 namespace {
 
-// Each expired window costs an entry outside the memory budget, and a state handle in every
-// snapshot.
+// Each expired window costs an entry outside the memory budget, and a separately stored item (a
+// state handle) in every snapshot.
 constexpr size_t kMaxExpiredWindows = size_t{1} << 16;
 // A pane that is read in pages does not say how large it is, but it is at least about this.
 constexpr size_t kPagedPaneBytes = size_t{1} << 20;
@@ -22,14 +22,14 @@ constexpr int64_t kDiscardedPane = -1;
 }  // namespace
 
 // The values of one window: pages on disk, and then segments of bundles in memory. A cursor into
-// the segments has the kInRows bit set, a segment's index in the rest of its high half, and a row's
+// the segments has the kInSegments bit set, a segment's index in the rest of its high half, and a row's
 // index in its low half.
 class SideInputStore::WindowValues final : public PagedValues {
  public:
   struct Segment {
     BundleRef bundle;
     std::span<const Row> rows;
-    // Whether each row is a packed group of values.
+    // Whether each row has many values, as a 32-bit count and then the values end to end.
     bool is_packed = false;
 
     size_t held_bytes() const {
@@ -53,7 +53,7 @@ class SideInputStore::WindowValues final : public PagedValues {
 
   // Writes the segments to disk. It keeps them too, so that with_spilled() can count them.
   void write_segments(SpillArea& area) {
-    uint64_t cursor = kInRows;
+    uint64_t cursor = kInSegments;
     do {
       const Page page = read(cursor);
       spilled_.add(area, page);
@@ -61,8 +61,8 @@ class SideInputStore::WindowValues final : public PagedValues {
     } while (cursor != 0);
   }
 
-  // Returns a copy in which the pages that `first` has written replace as many leading segments as
-  // `first` has.
+  // `first` has this object's leading segments, and has written them to disk. Returns a copy of
+  // this object in which those pages on disk replace those segments.
   std::shared_ptr<WindowValues> with_spilled(const WindowValues& first) const {
     auto copy = std::make_shared<WindowValues>();
     copy->spilled_ = spilled_;
@@ -72,18 +72,18 @@ class SideInputStore::WindowValues final : public PagedValues {
   }
 
   Page read(uint64_t cursor) const override {
-    if (cursor < kInRows && spilled_.count() > 0) {
+    if (cursor < kInSegments && spilled_.count() > 0) {
       Page page = spilled_.read(cursor);
-      if (page.next_cursor == 0 && !segments_.empty()) page.next_cursor = kInRows;
+      if (page.next_cursor == 0 && !segments_.empty()) page.next_cursor = kInSegments;
       return page;
     }
     Page page;
     size_t row = static_cast<uint32_t>(cursor);
-    for (size_t segment = (cursor & ~kInRows) >> 32; segment < segments_.size();
+    for (size_t segment = (cursor & ~kInSegments) >> 32; segment < segments_.size();
          ++segment, row = 0) {
       for (; row < segments_[segment].rows.size(); ++row) {
         if (page.is_full()) {
-          page.next_cursor = kInRows | segment << 32 | row;
+          page.next_cursor = kInSegments | segment << 32 | row;
           return page;
         }
         segments_[segment].add_row_to(page, row);
@@ -93,7 +93,7 @@ class SideInputStore::WindowValues final : public PagedValues {
   }
 
  private:
-  static constexpr uint64_t kInRows = uint64_t{1} << 62;
+  static constexpr uint64_t kInSegments = uint64_t{1} << 62;
 
   SpilledValues spilled_;
   std::vector<Segment> segments_;
@@ -123,7 +123,7 @@ void SideInputStore::add(const BundleSlice& slice, Timestamp epoch) {
     entry.own->add({slice.bundle, span.rows});
     const size_t bytes = entry.own->segments().back().held_bytes();
     held_bytes_ += bytes;
-    resize(span.window, entry, entry.bytes + bytes);
+    set_entry_bytes(span.window, entry, entry.bytes + bytes);
   }
 }
 
@@ -133,7 +133,7 @@ SideInputStore::Entry& SideInputStore::entry_of(const Window& window) {
   return entry->second;
 }
 
-void SideInputStore::resize(const Window& window, Entry& entry, size_t bytes) {
+void SideInputStore::set_entry_bytes(const Window& window, Entry& entry, size_t bytes) {
   if (window.max_timestamp < expired_before_) expired_bytes_ = expired_bytes_ - entry.bytes + bytes;
   entry.bytes = bytes;
 }
@@ -158,7 +158,7 @@ void SideInputStore::replace(Entry& entry, const BundleSlice& slice, const Span&
     latest->add({slice.bundle, span.rows.last(1), contents_ == ViewContents::kLatestGroup});
     set_values(entry, latest);
   }
-  resize(span.window, entry, entry.own ? entry.own->held_bytes() : kPagedPaneBytes);
+  set_entry_bytes(span.window, entry, entry.own ? entry.own->held_bytes() : kPagedPaneBytes);
   if (contents_ != ViewContents::kLastRow) entry.version = ++updates_;
   entry.pane_index = index;
 }
@@ -268,7 +268,7 @@ void SideInputStore::restore_state(SlabAllocator& allocator, ByteReader& frame) 
   BundleWriter page(allocator, 0, [&](const BundleRef& bundle) {
     entry.own->add({bundle, bundle->rows(), true});
     held_bytes_ += bundle->bytes().size();
-    resize(window, entry, entry.bytes + bundle->bytes().size());
+    set_entry_bytes(window, entry, entry.bytes + bundle->bytes().size());
   });
   page.append(0, {}, frame.rest());
   page.flush();

@@ -12,12 +12,15 @@
 
 namespace streambox {
 
-// Which of its rows a side input keeps. View.Contents in proto/plan.proto describes each choice.
+// Which of its rows a side input keeps. With kAllRows it keeps them all, and otherwise each row
+// replaces the one before in its window. With kLatestRow and kLatestGroup each row is a pane, and a
+// window can be read from its first pane on; kLatestGroup's row has a whole group of values. With
+// kAllRows and kLastRow, a window can be read only once it has closed.
 enum class ViewContents { kAllRows, kLatestRow, kLatestGroup, kLastRow };
 
 // The values of a side input, by window. The store keeps the bundles that they arrived in until
-// they are spilled. It is not thread-safe, but what values() returns is, once the window has closed
-// or has had a pane.
+// they are spilled. The store is not thread-safe. The object that values() returns is thread-safe,
+// once the window has closed or has had a pane.
 class SideInputStore {
   class WindowValues;
 
@@ -46,7 +49,8 @@ class SideInputStore {
                           ViewContents contents = ViewContents::kAllRows)
       : windowing_(windowing), contents_(contents) {}
 
-  // Every span must name its window. Rows whose window is closed at `epoch` are dropped.
+  // Requires that every span has an explicit window, rather than one that follows from timestamps.
+  // Rows whose window is closed at `epoch` are dropped.
   void add(const BundleSlice& slice, Timestamp epoch);
 
   // Returns a window's values, which are empty if it got no rows. Spilling does not change their
@@ -54,14 +58,15 @@ class SideInputStore {
   std::shared_ptr<const PagedValues> values(const Window& window) const;
 
   // updates() counts the panes that the side input has had. version() is that count as of a
-  // window's latest pane, and latest_version() is the highest version among the windows with one
-  // end. All are 0 if only closed windows can be read.
+  // window's latest pane, and latest_version() is the highest version among the windows that have
+  // the given maximum timestamp. All three are 0 if only closed windows can be read.
   uint64_t updates() const { return updates_; }
   uint64_t version(const Window& window) const;
   uint64_t latest_version(Timestamp window_max_timestamp) const;
 
-  // Expired windows are kept for late records, but the oldest are discarded while together they
-  // take over `max_bytes`, in memory or on disk, or are very many.
+  // Marks the windows that end before `timestamp` as expired. Expired windows are kept for late
+  // records, but the oldest are discarded while together they take over `max_bytes`, in memory or
+  // on disk, or are very many.
   void expire_windows_ending_before(Timestamp timestamp, size_t max_bytes);
   void clear();
 
@@ -85,7 +90,8 @@ class SideInputStore {
 
  private:
   struct Entry {
-    // This points to the same object as `values`, or is null if the values are a paged group.
+    // This points to the same object as `values`, or is null if the values arrived as a group that
+    // is read in pages.
     std::shared_ptr<WindowValues> own;
     std::shared_ptr<const PagedValues> values;
     uint64_t version = 0;
@@ -96,7 +102,7 @@ class SideInputStore {
   };
 
   Entry& entry_of(const Window& window);
-  void resize(const Window& window, Entry& entry, size_t bytes);
+  void set_entry_bytes(const Window& window, Entry& entry, size_t bytes);
   void replace(Entry& entry, const BundleSlice& slice, const Span& span);
   void set_values(Entry& entry, std::shared_ptr<WindowValues> own);
 

@@ -9,15 +9,17 @@
 namespace streambox {
 namespace {
 
-// Two buffers of this many entries fit in a core's L2 cache.
-constexpr size_t kChunkEntries = 16 << 10;
-// With very many runs, chunks are larger, so that searching each run for their edges does not
+// A merge handles one piece of the key range at a time. Two buffers of this many entries fit in a
+// core's L2 cache.
+constexpr size_t kPieceEntries = 16 << 10;
+// With very many runs, the pieces are larger, so that searching each run for a piece's end does not
 // dominate.
-constexpr size_t kChunkEntriesPerRun = 64;
+constexpr size_t kPieceEntriesPerRun = 64;
 
 constexpr size_t kBundleOverheadBytes = sizeof(BundleHeader) + sizeof(SpanRecord);
 constexpr size_t kMaxRunBytes = size_t{8} << 20;
 
+// Returns a writer that appends a KPA to `runs` for each bundle that it fills.
 BundleWriter run_writer(SlabAllocator& allocator, size_t expected_bytes, std::vector<Kpa>& runs) {
   return {allocator, std::min(kBundleOverheadBytes + expected_bytes, kMaxRunBytes),
           [&](const BundleRef& bundle) {
@@ -53,20 +55,20 @@ void SortedRuns::merge(SlabAllocator& allocator, KeyRange range,
     if (!inside.empty()) remaining.push_back(inside);
     entry_count += inside.size();
   }
-  // Resident keys are spread evenly, so equal steps through the range give chunks of equal size.
-  const size_t chunks =
-      1 + entry_count / std::max(kChunkEntries, remaining.size() * kChunkEntriesPerRun);
-  const uint64_t step = (range.last - range.first) / chunks;
-  std::vector<KpaView> chunk;
-  for (size_t i = 1; i <= chunks; ++i) {
-    const uint64_t last_key = i == chunks ? range.last : range.first + i * step;
-    chunk.clear();
+  // Resident keys are spread evenly, so equal steps through the range give pieces of equal size.
+  const size_t pieces =
+      1 + entry_count / std::max(kPieceEntries, remaining.size() * kPieceEntriesPerRun);
+  const uint64_t step = (range.last - range.first) / pieces;
+  std::vector<KpaView> piece;
+  for (size_t i = 1; i <= pieces; ++i) {
+    const uint64_t last_key = i == pieces ? range.last : range.first + i * step;
+    piece.clear();
     for (KpaView& run : remaining) {
       const KpaView head = key_range(run, 0, last_key);
-      if (!head.empty()) chunk.push_back(head);
+      if (!head.empty()) piece.push_back(head);
       run = run.subspan(head.size());
     }
-    SlabArray<KeyPointer> merged = streambox::merge(allocator, chunk);
+    SlabArray<KeyPointer> merged = streambox::merge(allocator, piece);
     consume({{merged.data(), merged.size()}, has_long_keys_});
   }
 }

@@ -29,7 +29,7 @@ class SortedRuns {
   size_t row_count() const { return row_count_; }
 
   // Merges the runs' entries in `range` and passes them to `consume` in key order. It does so a
-  // chunk at a time, so that the merge stays in cache.
+  // small range of keys at a time, so that the merge stays in cache.
   void merge(SlabAllocator& allocator, KeyRange range,
              const std::function<void(SortedEntries)>& consume) const;
 

@@ -99,7 +99,8 @@ std::span<const SpilledRun::RowTile> SpilledRun::tiles_in(KeyRange range) const 
               tiles_, [&](const RowTile& at) { return at.keys.first <= range.last; })};
 }
 
-// Resident keys are spread evenly, and no key has more than a tile's worth of a run's rows.
+// Ranges of equal width have about equal sizes, because resident keys are spread evenly, and no key
+// has more than a tile's worth of a run's rows.
 std::vector<KeyRange> split_to_fit(const SpilledRuns& runs, const SpillPolicy& policy,
                                    size_t other_bytes) {
   size_t bytes = other_bytes;

@@ -14,8 +14,9 @@ class SpilledRun;
 using SpilledRuns = std::vector<std::shared_ptr<const SpilledRun>>;
 
 // A sorted run on disk. It is a sequence of tiles, and each tile is a bundle whose rows are in
-// order of resident key. Immutable. Everything in this file borrows the context's spill area, and
-// may throw SpillError.
+// order of resident key. A key that has very many values is a large group, and is stored apart from
+// those tiles. Immutable. Everything in this file borrows the context's spill area, and may throw
+// SpillError.
 class SpilledRun {
  public:
   // These merge runs in memory, or runs on disk, into one. If the grouping has an aggregate, each
@@ -34,7 +35,8 @@ class SpilledRun {
   // back.
   size_t bytes() const { return bytes_; }
 
-  // The run's state handle in the last snapshot. Only the thread that takes a snapshot uses it.
+  // The id under which the last snapshot stored this run, so that the next snapshot can reuse it.
+  // Only the thread that takes a snapshot uses it.
   mutable StateHandleId state_handle = 0;
 
  private:

@@ -16,7 +16,8 @@ namespace streambox {
 struct StateAndTimers {
   explicit StateAndTimers(Pool& pool) : variables(pool), timers(&pool) {}
 
-  // These three are what TieredStateTable requires of its contents.
+  // The state table calls these three to spill, snapshot and restore. spill_values() moves long
+  // lists of values to disk, and returns how much memory is then still in use.
   size_t spill_values(SpillArea& area) {
     return variables.spill_values(area) + timers.held_bytes();
   }
@@ -30,15 +31,19 @@ struct StateAndTimers {
   // The domain of the timer that the running task fires, if that timer could be part of an endless
   // loop of timers.
   std::optional<TimeDomain> looping_domain;
-  // How many such timers have set another since TimerLoops last reviewed this key and window.
+  // How many such timers have set another since this key and window was last checked for an endless
+  // loop.
   uint8_t firings_since_review = 0;
-  // The generation since which the DoFn may have been buffering rows here. See BufferedRowsTracker.
+  // The generation since which the DoFn may have been buffering input rows here, or kNoTag if it is
+  // buffering none. Such rows must not be acknowledged to their source yet.
   UnfiredPanes::Tag unfired_since = UnfiredPanes::kNoTag;
-  // It fell due after its window had closed, so its variables are dropped with its last timer.
+  // Whether the window had already closed when a timer or the expiry last fell due. If so, the
+  // variables are dropped with the last timer.
   bool is_closed = false;
-  // The running task reports the window's expiry to the DoFn, and the state is then erased.
+  // Whether the running task reports the window's expiry to the DoFn. If so, the state is then
+  // erased.
   bool has_expired = false;
-  // Whether it is in the list of WorkingSet::changed().
+  // Whether the running task has listed this state as one to reschedule or erase when it ends.
   bool is_changed = false;
 };
 

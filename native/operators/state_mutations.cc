@@ -5,7 +5,8 @@
 namespace streambox {
 namespace {
 
-// The host writes these numbers.
+// The kinds of entry in the log. The host writes these numbers, so they must match its own.
+// kSelectWorkItem chooses the work item that the following mutations apply to.
 enum class Mutation : uint8_t {
   kSelectWorkItem = 0,
   kAppend = 1,

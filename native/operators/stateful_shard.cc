@@ -16,8 +16,8 @@ constexpr size_t kMaxDueWorkItems = 8192;
 // About how much memory a query's open result keeps, if the state is changed after the query.
 constexpr size_t kLazyQueryBytes = 2 * EntryRun::kPageBytes;
 
-// Prefetches, in stages, what a loop that is at `current` needs to reschedule or erase later
-// states.
+// Prefetches, one pointer at a time, what a loop that is at `current` needs to reschedule or erase
+// later states.
 void prefetch_later_states(std::span<DoFnState* const> states, size_t current) {
   constexpr size_t kLead = WorkingSet::kPrefetchLead;
   if (current + 2 * kLead >= states.size()) return;
@@ -58,9 +58,9 @@ std::vector<Batch::RowRange> StatefulShard::admit_sorted_rows() {
 StatefulShard::WorkItems StatefulShard::begin_records(std::span<const Batch::RowRange> ranges) {
   KeyRuns runs(allocator_, ranges, rules_.windowing);
   late_rows_ += runs.late_rows();
-  events_ = runs.row_count();
+  event_count_ = runs.row_count();
   working_set_.begin_task(/*has_records=*/true);
-  loops_.count_records(events_);
+  loops_.count_records(event_count_);
 
   struct Pending {
     Timestamp window_end;
@@ -69,7 +69,7 @@ StatefulShard::WorkItems StatefulShard::begin_records(std::span<const Batch::Row
   };
   std::vector<Pending> pending;
   WorkItems work_items;
-  WorkItemWriter out(allocator_, events_, work_items.headers, work_items.records);
+  WorkItemWriter out(allocator_, event_count_, work_items.headers, work_items.records);
   const auto write_pending = [&] {
     // With a window's work items together, the host decodes that window once for them all.
     if (!std::ranges::is_sorted(pending, {}, &Pending::window_end)) {
@@ -106,10 +106,10 @@ StatefulShard::WorkItems StatefulShard::begin_timers() {
   table_.load_due(clocks_);
   const std::vector<DoFnState*> due =
       table_->take_due(clocks_, std::min(kMaxDueWorkItems, table_.max_rows()));
-  events_ = due.size();
+  event_count_ = due.size();
   working_set_.begin_task(/*has_records=*/false);
   WorkItems work_items;
-  WorkItemWriter out(allocator_, events_, work_items.headers, work_items.records);
+  WorkItemWriter out(allocator_, event_count_, work_items.headers, work_items.records);
   for (size_t i = 0; i < due.size(); ++i) {
     prefetch_later_states(due, i);
     DoFnState& state = *due[i];
@@ -190,7 +190,7 @@ void StatefulShard::take_back_records(std::span<const BundleSlice> records, size
   std::vector<Batch::RowRange> ranges;
   for (const BundleSlice& slice : last_rows(records, count)) {
     ranges.push_back(all_rows_of(allocator_, slice, epoch));
-    events_ -= slice.rows.size();
+    event_count_ -= slice.rows.size();
   }
   if (rules_.sorts_by_time) {
     sorted_input_.add(ranges);
@@ -226,10 +226,12 @@ void StatefulShard::end() {
   }
   working_set_.end_task();
   loops_.end_task();
-  table_.end_task(std::exchange(events_, 0), std::exchange(lazy_queries_, 0) * kLazyQueryBytes);
+  table_.end_task(std::exchange(event_count_, 0), std::exchange(lazy_queries_, 0) * kLazyQueryBytes);
 }
 
 void StatefulShard::reschedule_or_erase(DoFnState& state) {
+  // Whether the state is in a loop of timers whose next timer must wait for its processing time,
+  // although the window has closed.
   bool waits_for_clock = false;
   if (state.looping_domain) {
     std::optional<Timestamp> processing_time;

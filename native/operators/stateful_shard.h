@@ -17,14 +17,19 @@ namespace streambox {
 
 class WorkItemWriter;
 
-// How a stateful stage treats its state. The message of this name in proto/plan.proto describes
-// each field.
+// How a stateful stage treats its state, from the message of this name in proto/plan.proto.
 struct StateRules {
   Windowing windowing;
+  // Whether the input is bounded. If so, no event-time timer fires until the input has ended.
   bool bounded = false;
+  // Whether each key and window gets a last work item as it expires, for @OnWindowExpiration.
   bool reports_expiry = false;
+  // Whether records wait until they can be given to the DoFn in order of time.
   bool sorts_by_time = false;
+  // Whether that last work item holds the watermark only at the window's expiry, rather than at the
+  // window's end.
   bool expiry_may_be_late = false;
+  // The numbers of the state variables that hold many values, and so may be buffers of records.
   std::vector<uint32_t> collections;
 };
 
@@ -32,8 +37,8 @@ struct StateRules {
 // timers into work items, which the host runs through the DoFn.
 //
 // A work item is for one key and window, and brings either records, one timer, or the window's
-// expiry. A key and window gets at most one timer in a task, so that in any SDK each timer sees all
-// that the one before it did.
+// expiry. A key and window gets at most one timer in a task, so that in any SDK each timer's
+// callback sees all the changes that the previous callback made.
 //
 // Not thread-safe; borrows the allocator and the spill area. A task calls begin(), then mutate()
 // and query() any number of times, and then end().
@@ -51,13 +56,13 @@ class StatefulShard {
     TimerLoops::RealTime now;
     // Whether a TestStream moves processing time.
     bool has_test_stream = false;
-    // Set once the job is draining: how far the input had come, or kMaxTimestamp if it ends by
-    // itself. Whatever is due from that time on is due only because of the drain.
+    // Set once the job is draining: the event time that the input had reached, or kMaxTimestamp if
+    // the input ends by itself. Whatever is due from that time on is due only because of the drain.
     std::optional<Timestamp> drained_at;
   };
 
   struct DroppedTimers {
-    // Timers that were set by a loop that showed no sign of ending. See TimerLoops.
+    // Timers that were dropped to end an endless loop of timers, once no more input could come.
     uint64_t looping = 0;
     // Timers whose window expired before they were due.
     uint64_t expired = 0;
@@ -72,15 +77,18 @@ class StatefulShard {
         sorted_input_(allocator, spilling, rules.windowing, table_),
         buffers_(rules.reports_expiry, rules.collections) {}
 
-  // Returns work items for as many of the batch's rows as fit one task; memory() has the others.
-  // If the batch has no rows, it returns work items for some of what is due. There may be none.
+  // Returns work items for as many of the batch's rows as fit one task;
+  // memory().take_unprocessed_rows() returns the others. If the batch has no rows, it returns work
+  // items for some of the timers, expiries or time-sorted rows that are due. There may be none.
   WorkItems begin(const Batch& batch, const JobState& job);
   // Requeues the last `count` records or, in a task of timers, the last `count` work items, which
   // the host did not get to. Call this just before end().
   void requeue(const WorkItems& work_items, size_t count);
   void end();
 
-  // These two throw std::invalid_argument for malformed bytes or an unknown work item.
+  // mutate() applies the host's log of changes to state and timers, and query() reads a range of
+  // one work item's state. Both throw std::invalid_argument for malformed bytes or an unknown work
+  // item.
   void mutate(std::string_view mutations);
   std::shared_ptr<const PagedValues> query(uint32_t work_item, UserState::Range range,
                                            UserState::Detail detail);
@@ -90,7 +98,8 @@ class StatefulShard {
   std::string_view holding_timer() const;
   uint64_t late_rows() const { return late_rows_ + sorted_input_.late_rows(); }
   DroppedTimers dropped_timers() const { return {loops_.dropped_timers(), expired_timers_}; }
-  // Counts the keys and windows in which the DoFn may be buffering rows. See BufferedRowsTracker.
+  // Counts the keys and windows in which the DoFn may be buffering rows, which must not be
+  // acknowledged to their source yet.
   UnfiredPanes& unfired_panes() { return buffers_.unfired_panes(); }
   const UnfiredPanes& unfired_panes() const { return buffers_.unfired_panes(); }
   ShardMemory& memory() { return sorted_input_.memory(); }
@@ -113,7 +122,7 @@ class StatefulShard {
   const StateRules rules_;
   SpillArea* const area_;
   TieredStateTable<StateAndTimers> table_;
-  // It stays empty unless the rules sort by time.
+  // The rows that wait to be processed in order of time. It is empty unless `rules_.sorts_by_time`.
   TimeSortedInput sorted_input_;
   BufferedRowsTracker buffers_;
   TimerLoopBreaker loops_;
@@ -124,9 +133,9 @@ class StatefulShard {
   Clocks clocks_{kMinTimestamp, kMinTimestamp};
   JobState job_;
   WorkingSet working_set_;
-  // How many records or timers its work items have.
-  size_t events_ = 0;
-  // How many of its queries have results that may keep pages in memory until the task ends.
+  // How many records or timers the task's work items have.
+  size_t event_count_ = 0;
+  // How many of the task's queries have results that may keep pages in memory until the task ends.
   size_t lazy_queries_ = 0;
 };
 

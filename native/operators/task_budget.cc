@@ -2,8 +2,8 @@
 
 namespace streambox {
 
-// All threads' tasks together may take one spill batch: half for the keys that they load, and half
-// for what they add to those keys.
+// All threads' tasks together may take as much memory as one spill task frees: half for the keys
+// that they load, and half for what they add to those keys.
 TaskBudget::TaskBudget(const ShardSpilling& spilling) {
   if (spilling.area == nullptr) return;
   bytes_ = std::max<size_t>(spilling.area->policy().max_batch_bytes / 2 / spilling.threads, 1);

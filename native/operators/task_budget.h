@@ -30,7 +30,8 @@ class TaskBudget {
 
   explicit TaskBudget(const ShardSpilling& spilling);
 
-  // A task may load this much state from disk, and add as much again.
+  // A task may load this many bytes of state from disk, and add as many again. This limit is the
+  // task's budget, and is a small part of the job's.
   size_t bytes() const { return bytes_; }
   // How many rows or timers a task may take.
   size_t max_rows() const { return std::max<size_t>(bytes_ / bytes_per_row_, 1); }
@@ -38,7 +39,8 @@ class TaskBudget {
   // Returns the longest prefix of the rows that fits the task, and keeps the rest as unprocessed.
   std::vector<Batch::RowRange> admit(std::span<const Batch::RowRange> ranges,
                                      const LoadKeys& load_keys);
-  // Takes back the last of the admitted rows, which the task did not reach.
+  // Puts `ranges` back at the front of the unprocessed rows. They are the last of the admitted
+  // rows, which the task did not reach.
   void requeue(std::span<const Batch::RowRange> ranges);
   std::vector<Batch::RowRange> take_unprocessed() { return std::exchange(unprocessed_, {}); }
 

@@ -19,12 +19,14 @@
 namespace streambox {
 
 // The keyed state of one shard in two tiers: a StateTable in memory, and a SpilledKeyStore on disk
-// for the least recently used keys. A key moves between the tiers whole, except for its long value
-// logs, which stay on disk once they are spilled. A key in memory shadows any version on disk.
+// for the least recently used keys. A key moves between the tiers whole, except for its long lists
+// of values (value logs), which stay on disk once they are spilled. A key in memory shadows any
+// version on disk.
 //
 // A task starts with admit() or load_due(), which bring all the keys that it needs into memory. It
-// then uses the StateTable directly, and finishes with end_task(). `Contents` must have
-// spill_values(), save() and restore(), with the meanings that they have in ValueLog.
+// then uses the StateTable directly, and finishes with end_task(). `Contents` is the state of one
+// key and window. It must have save() and restore(), which serialise it, and spill_values(), which
+// moves its long value logs to disk and returns how much memory it still takes.
 //
 // Not thread-safe; borrows the allocator and the spill area. Any call may throw SpillError.
 template <typename Contents>
@@ -92,11 +94,13 @@ class TieredStateTable final : public ShardMemory {
     budget_.begin_task(table_->live_bytes());
   }
 
-  // Takes back the last of the admitted rows, which the task did not reach.
+  // Returns `ranges` to the unprocessed rows. They are the last of the admitted rows, which the
+  // task did not reach.
   void requeue(std::span<const Batch::RowRange> ranges) { budget_.requeue(ranges); }
 
-  // Spills the long value logs of `states` if memory is short and the task is over its budget. A
-  // DoFn may write any amount of state for one row, so that cannot wait for the task's end.
+  // Spills the long value logs of `states` if memory is short and the task has added more than
+  // task_bytes(). A DoFn may write any amount of state for one row, so that cannot wait for the
+  // task's end.
   void spill_if_over_budget(std::span<typename Table::WindowState* const> states) {
     if (!spilled_ || allocator_.used_bytes() <= policy().pressure_bytes ||
         !budget_.is_exceeded(table_->live_bytes())) {
@@ -198,12 +202,14 @@ class TieredStateTable final : public ShardMemory {
 
   SlabAllocator& allocator_;
   const ShardSpilling spilling_;
-  // It always has a value. It is optional only so that compaction can replace it in place.
+  // The table always has a value. It is optional only so that compaction can replace it in place.
   std::optional<Table> table_;
-  // It is empty if the shard has no spill area.
+  // The keys on disk. This has no value if the shard has no spill area.
   std::optional<SpilledKeyStore> spilled_;
   // The chunks of values that the spilled keys refer to.
   PinnedChunks pinned_;
+  // For each range of resident keys, the id under which the last snapshot stored its keys in
+  // memory.
   RangeStateHandles state_handles_{};
   TaskBudget budget_;
   size_t bytes_after_spill_ = 0;

@@ -22,7 +22,8 @@ class TimeSortedInput {
   // Removes and returns the earliest of the rows that `watermark` releases, in order of time.
   std::vector<Batch::RowRange> take_due(Timestamp watermark, size_t max_rows, size_t max_bytes);
 
-  // Returns `next` with the release time and the watermark hold of the earliest row included.
+  // Returns `next`, lowered where needed so that its event-time timer is due when the earliest row
+  // is released, and its watermark hold does not pass that row.
   NextTimers include_in(NextTimers next) const;
   uint64_t late_rows() const { return late_rows_; }
   // The memory of the held rows and of the keyed state together.

@@ -15,7 +15,7 @@ constexpr size_t kRunsMergedAtOnce = 16;
 
 class TimeSorter::RunWriter {
  public:
-  RunWriter(const TimeSorter& sorter, bool spills) : sorter_(sorter), run_{.is_spilled = spills} {}
+  RunWriter(const TimeSorter& sorter, bool to_disk) : sorter_(sorter), run_{.is_spilled = to_disk} {}
 
   void add(Timestamp time, std::string_view entry) {
     constexpr size_t kMaxHeaderBytes = sizeof time + 5;
@@ -83,8 +83,8 @@ void TimeSorter::add_run(Run run) {
   }
 }
 
-void TimeSorter::merge_from(size_t first_run, bool spills) {
-  RunWriter out(*this, spills);
+void TimeSorter::merge_from(size_t first_run, bool to_disk) {
+  RunWriter out(*this, to_disk);
   for (std::string entry; runs_.size() > first_run; entry.clear()) {
     const Timestamp time = take_from(first_run, entry);
     out.add(time, entry);

@@ -11,7 +11,8 @@ namespace streambox {
 // An external merge sort that is read while it is written: entries are added in any order, and
 // taken in order of time. Entries with the same time keep the order in which they were added.
 //
-// Not thread-safe; borrows the allocator and any area. Any call may throw SpillError.
+// Not thread-safe; borrows the allocator and the spill area, which may be null. Any call may throw
+// SpillError.
 class TimeSorter {
  public:
   TimeSorter(SlabAllocator& allocator, SpillArea* area);
@@ -27,7 +28,7 @@ class TimeSorter {
 
   // The memory that spill() would free.
   size_t spillable_bytes() const;
-  // The sorter must have a spill area.
+  // Moves all the entries in memory to disk. Requires that the sorter has a spill area.
   void spill();
   bool has_spilled() const { return !runs_.empty() && runs_.front().is_spilled; }
 
@@ -41,6 +42,7 @@ class TimeSorter {
   // A sorted run. Each entry in its pages is a time, a varint length and the entry's bytes.
   struct Run {
     struct Page {
+      // The time of the page's first unread entry.
       Timestamp first;
       ChunkRef entries;
     };
@@ -51,6 +53,7 @@ class TimeSorter {
     size_t offset = 0;
     size_t bytes = 0;
     bool is_spilled = false;
+    // The id under which the last snapshot stored this run, or 0 if the run has changed since.
     StateHandleId state_handle = 0;
 
     Timestamp earliest() const { return pages.back().first; }
@@ -62,7 +65,8 @@ class TimeSorter {
   // Sorts the newest entries into a run in memory.
   void seal();
   void add_run(Run run);
-  void merge_from(size_t first_run, bool spills);
+  // Merges the runs from `first_run` on into one, which is on disk if `to_disk` is set.
+  void merge_from(size_t first_run, bool to_disk);
   // Takes the earliest entry of the runs from `first_run` on, and returns its time.
   Timestamp take_from(size_t first_run, std::string& out);
   void snapshot_state(const FramesOfPage& frames_of, Snapshot& snapshot);

@@ -7,8 +7,8 @@
 #include "operators/timeline.h"
 #include "record/pane.h"
 
-// The rules that say what a TimelineShard does for one key. A rule has a `Contents` type for a
-// TieredStateTable, and three functions:
+// The rules that say what a TimelineShard does for one key. A rule has a `Contents` type, which is
+// one key's state, and three functions:
 //   add(contents, row, out) takes a row, and returns false if the row is late;
 //   advance(contents, key, watermark, out) does some of the work that the watermark makes due;
 //   next_due(contents) returns when the key is next due, by the end of the global window.
@@ -16,14 +16,16 @@
 namespace streambox {
 
 // A symmetric join: each row is paired with the rows of the other side that are near enough in
-// time, and is then kept for rows still to come. The first word of a row's value says which side it
-// is on.
+// time, and is then kept for rows still to come. Two rows are near enough if their timestamps
+// differ by at most `distance`. The first word of a row's value is 0 for the left side and 1 for
+// the right.
 class JoinRule {
  public:
   struct Contents {
     explicit Contents(Pool& pool) : sides{Timeline(pool), Timeline(pool)} {}
 
     bool empty() const { return sides[0].empty() && sides[1].empty(); }
+    // Spills nothing, and returns how much memory the contents take.
     size_t spill_values(SpillArea& /*area*/) const {
       return sides[0].held_bytes() + sides[1].held_bytes();
     }
@@ -82,12 +84,13 @@ class LastRowsRule {
     explicit Contents(Pool& pool) : waiting(pool), window(&pool) {}
 
     bool empty() const { return waiting.empty() && window.empty(); }
+    // Spills nothing, and returns how much memory the contents take.
     size_t spill_values(SpillArea& /*area*/) const {
       return waiting.held_bytes() + window.capacity();
     }
     void save(std::string& out, PinnedChunks& /*pinned*/) const {
       waiting.save(out);
-      put_varint_sized(out, held());
+      put_varint_sized(out, live_values());
       put_varint(out, entered);
       put_number(out, latest);
     }
@@ -97,7 +100,7 @@ class LastRowsRule {
       entered = in.varint();
       latest = in.number<Timestamp>();
     }
-    std::string_view held() const { return std::string_view(window).substr(expired_bytes); }
+    std::string_view live_values() const { return std::string_view(window).substr(expired_bytes); }
 
     Timeline waiting;
     // The window's values, each behind a 32-bit length. The first `expired_bytes` are values that
@@ -130,7 +133,7 @@ class LastRowsRule {
     if (contents.entered % every_ != 0) return;
     values_.clear();
     put_number(values_, static_cast<uint32_t>(std::min<uint64_t>(contents.entered, count_)));
-    for (ByteReader in(contents.held()); !in.at_end();) values_ += in.sized();
+    for (ByteReader in(contents.live_values()); !in.at_end();) values_ += in.sized();
     result_.clear();
     put_varint_sized(result_, values_);
     out.write({global_, kNoPane, contents.latest}, key, result_);
@@ -145,8 +148,8 @@ class LastRowsRule {
     contents.window.append(bytes_of(static_cast<uint32_t>(row.value.size()))).append(row.value);
     contents.latest = row.timestamp;
     if (++contents.entered <= count_) return;
-    contents.expired_bytes += sizeof(uint32_t) + ByteReader(contents.held()).number<uint32_t>();
-    if (contents.expired_bytes > contents.held().size()) {
+    contents.expired_bytes += sizeof(uint32_t) + ByteReader(contents.live_values()).number<uint32_t>();
+    if (contents.expired_bytes > contents.live_values().size()) {
       contents.window.erase(0, std::exchange(contents.expired_bytes, 0));
     }
   }

@@ -8,6 +8,9 @@
 namespace streambox {
 namespace {
 
+// `Rule` is the temporal join or the last-N window. For one key's state, its add() takes a row and
+// returns false if that is late, its advance() does work that the watermark has made due, and its
+// next_due() says when there is more.
 template <typename Rule>
 class TimelineShardWithRule final : public TimelineShard {
  public:

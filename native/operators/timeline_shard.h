@@ -8,16 +8,19 @@
 
 namespace streambox {
 
-// The message Timelines in proto/plan.proto describes each field.
+// The settings of a TimelineShard, from the message Timelines in proto/plan.proto.
 struct TimelinesSpec {
+  // A temporal join, which pairs a key's left and right rows that are at most `distance` apart.
   struct Join {
     Timestamp distance = 0;
   };
+  // A sliding window of a key's last `count` rows, with one result for every `every` rows.
   struct LastRows {
     uint32_t count = 1;
     uint32_t every = 1;
   };
 
+  // Whether the input is bounded. If so, the watermark stands still until the input has ended.
   bool bounded = false;
   std::variant<Join, LastRows> rule;
 };
@@ -33,7 +36,7 @@ class TimelineShard {
   virtual ~TimelineShard() = default;
 
   // Handles the keys that the watermark has made due, and then adds the batch's rows. A shard that
-  // can spill may leave some of either for another call.
+  // can spill may leave some due keys or some rows for another call.
   virtual void process(const Batch& batch, const BundleSliceSink& results) = 0;
 
   virtual NextTimers next_timers() const = 0;

@@ -5,7 +5,7 @@
 namespace streambox {
 
 // Only the timers that this firing has set are dropped, since the other timers of the key and
-// window may still be working off a backlog.
+// window may still be processing buffered records.
 TimerLoops::Decision TimerLoopBreaker::review(DoFnState& state,
                                               std::optional<Timestamp> processing_time,
                                               TimerLoops::RealTime now) {
@@ -21,6 +21,7 @@ TimerLoops::Decision TimerLoopBreaker::review(DoFnState& state,
                             .now = now};
   for (const std::string& name : names) firing.names_set += name;
   const TimerLoops::Decision decision = loops_.review(loop_id(state), state.variables, firing);
+  // After any other decision than kFireAtOnce, the very next firing is reviewed too.
   state.firings_since_review = decision == kFireAtOnce ? 0 : TimerLoops::kFiringsPerReview;
   if (decision == kDrop) {
     for (const std::string& name : names) state.timers.clear(name);
@@ -29,7 +30,8 @@ TimerLoops::Decision TimerLoopBreaker::review(DoFnState& state,
   return decision;
 }
 
-// A state's address changes when it is spilled, so a loop is identified by its window and key.
+// A state's location in memory changes when it is spilled, so a loop is identified by its window
+// and key.
 std::string TimerLoopBreaker::loop_id(const DoFnState& state) {
   std::string id;
   state.window().save(id);

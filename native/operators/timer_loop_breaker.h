@@ -12,9 +12,11 @@
 
 namespace streambox {
 
-// Applies the decisions of TimerLoops to a StatefulShard. It records which timers are set by each
-// firing that could be part of an endless loop, which the shard marks with `looping_domain`, and it
-// drops those timers when the loop must end. Not thread-safe; borrows states until end_task().
+// Ends a StatefulShard's endless loops of timers, in which each firing sets the next, so that the
+// job can finish. TimerLoops decides which loops are endless. This class records which timers are
+// set by each firing that could be part of an endless loop, which the shard marks with
+// `looping_domain`, and it drops those timers when the loop must end. Not thread-safe; borrows
+// states until end_task().
 class TimerLoopBreaker {
  public:
   void count_records(size_t count) { loops_.count_records(count); }
@@ -26,8 +28,10 @@ class TimerLoopBreaker {
     if (state.looping_domain) names_set_[&state].erase(std::string(name));
   }
 
-  // Call this at the end of a task for each state that has a `looping_domain`, which it resets.
-  // `processing_time` is empty if a TestStream controls processing time.
+  // Decides whether the loop's next timer fires at once, fires at its time, or is dropped, and
+  // drops it in the last case. Call this at the end of a task for each state that has a
+  // `looping_domain`, which it resets. `processing_time` is empty if a TestStream controls
+  // processing time.
   TimerLoops::Decision review(DoFnState& state, std::optional<Timestamp> processing_time,
                               TimerLoops::RealTime now);
   void end_task() { names_set_.clear(); }

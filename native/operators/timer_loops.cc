@@ -6,10 +6,12 @@
 namespace streambox {
 namespace {
 
+// Summarising state takes time for each entry, so one review is skipped for every this many.
 constexpr size_t kEntriesPerSkippedReview = 4096;
 
 using Summaries = std::vector<UserState::Summary>;
 
+// Whether any state variable has disappeared, become smaller, or counted down.
 bool any_has_shrunk(const Summaries& before, const Summaries& after) {
   return std::ranges::any_of(before, [&](const UserState::Summary& was) {
     const auto is = std::ranges::find(after, was.variable, &UserState::Summary::variable);
@@ -23,30 +25,30 @@ bool any_has_shrunk(const Summaries& before, const Summaries& after) {
 TimerLoops::Decision TimerLoops::review(const std::string& loop, const UserState& state,
                                         const Firing& firing) {
   const auto [found, is_new] = loops_.try_emplace(loop);
-  Loop& known = found->second;
-  known.firings_since_summary += kFiringsPerReview;
-  if (known.reviews_to_skip > 0) {
-    --known.reviews_to_skip;
+  Loop& loop_state = found->second;
+  loop_state.firings_since_summary += kFiringsPerReview;
+  if (loop_state.reviews_to_skip > 0) {
+    --loop_state.reviews_to_skip;
     return Decision::kFireAtOnce;
   }
-  const Summaries before = std::exchange(known.variables, state.summarize());
-  const uint64_t firings = std::exchange(known.firings_since_summary, 0);
-  if (is_new) known.own_allowance = state.count_bytes({});
+  const Summaries before = std::exchange(loop_state.variables, state.summarize());
+  const uint64_t firings = std::exchange(loop_state.firings_since_summary, 0);
+  if (is_new) loop_state.own_allowance = state.count_bytes({});
   const bool set_other_timers =
-      std::exchange(known.names_set, firing.names_set) != firing.names_set;
+      std::exchange(loop_state.names_set, firing.names_set) != firing.names_set;
   Decision decision = Decision::kFireAtOnce;
-  if (is_new || any_has_shrunk(before, known.variables)) {
-    known.end_of_grace.reset();
-  } else if (before != known.variables || set_other_timers || firing.domain == TimeDomain::kEvent) {
+  if (is_new || any_has_shrunk(before, loop_state.variables)) {
+    loop_state.end_of_grace.reset();
+  } else if (before != loop_state.variables || set_other_timers || firing.domain == TimeDomain::kEvent) {
     // The time of an event-time timer is itself a cursor.
-    decision = draw_on_allowance(known, firings, firing.now);
+    decision = draw_on_allowance(loop_state, firings, firing.now);
   } else {
-    decision = wait_for_clock(known, firing);
+    decision = wait_for_clock(loop_state, firing);
   }
   if (decision == Decision::kFireAtOnce) {
     size_t entries = 0;
-    for (const UserState::Summary& variable : known.variables) entries += variable.entries;
-    known.reviews_to_skip = entries / kEntriesPerSkippedReview;
+    for (const UserState::Summary& variable : loop_state.variables) entries += variable.entries;
+    loop_state.reviews_to_skip = entries / kEntriesPerSkippedReview;
   }
   return decision;
 }

@@ -12,9 +12,9 @@
 namespace streambox {
 
 // Decides when to end a loop of timers, in which each firing sets the next, once no more input can
-// come. A loop that works off a backlog must run to its end, but a heartbeat has no end and would
-// keep the job from finishing. They are told apart by what happens to the state of the loop's key
-// and window between two reviews:
+// come. A loop that processes buffered records must run to its end, but a heartbeat has no end and
+// would keep the job from finishing. They are told apart by what happens to the state of the loop's
+// key and window between two reviews, which are calls of review():
 //
 // - If a variable has shrunk or counted down, the loop goes on.
 // - If the state has changed in another way, it may be a cursor or a count of heartbeats. The loop
@@ -24,16 +24,16 @@ namespace streambox {
 // - If it has not changed, the loop may be waiting for the clock. Its timers are left to fire at
 //   their own times for a grace period, and then it ends. A loop with no state ends at once.
 //
-// There is one for each StatefulShard. It is in no snapshot, so a restored loop starts afresh. Not
-// thread-safe.
+// Each StatefulShard has one of these objects. It is not saved in snapshots, so a restored loop
+// starts afresh. Not thread-safe.
 class TimerLoops {
  public:
   using RealTime = std::chrono::steady_clock::time_point;
 
   static constexpr uint8_t kFiringsPerReview = 50;
   static constexpr std::chrono::milliseconds kGracePeriod{5000};
-  // The allowance is one firing for each record received, and at least kMinAllowance more. It then
-  // lasts until the grace period is over, but for no more than kMaxAllowance beyond the records.
+  // The shared allowance is one firing for each record received, plus kMaxAllowance firings. Once
+  // kGracePeriod has passed since a loop first drew on it, that addition falls to kMinAllowance.
   static constexpr uint64_t kMinAllowance = 10'000;
   static constexpr uint64_t kMaxAllowance = 1'000'000;
 
@@ -86,6 +86,7 @@ class TimerLoops {
 
   std::unordered_map<std::string, Loop> loops_;
   uint64_t records_ = 0;
+  // The firings drawn from the shared allowance since it was renewed, and when the first was drawn.
   uint64_t drawn_firings_ = 0;
   RealTime first_drawn_;
 };

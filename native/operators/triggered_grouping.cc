@@ -5,14 +5,15 @@
 namespace streambox {
 namespace {
 
-// How many windows a key may have once its shard has spilled. A deferred row gives no early pane.
-// That matters in a stream, so the limit there is well above the number of windows usually open.
+// How many windows a key may have once its shard has spilled. Its further rows are deferred until
+// the watermark reaches their windows, and a deferred row gives no early pane. That matters in a
+// stream, so the limit there is well above the number of windows usually open.
 constexpr size_t kMaxSpilledWindowsInBatch = 4;
 constexpr size_t kMaxSpilledWindowsInStream = 32;
 
-// A window keeps up to a tile of values in memory, or else its aggregate's state. If the host
-// merges the windows, it may merge any with any others, so no row can be deferred and there is no
-// limit.
+// Returns how many windows one key can have and still be small enough to spill. A window keeps up
+// to a tile of values in memory, or else its aggregate's state. If the host merges the windows, it
+// may merge any with any others, so no row can be deferred and there is no limit.
 size_t max_windows_per_key(const TriggeredSpec& spec, const SpillArea* area, size_t state_words) {
   constexpr size_t kMinWindows = 64;
   if (area == nullptr || spec.merging == TriggeredSpec::Merging::kByHost) return SIZE_MAX;

@@ -17,15 +17,19 @@
 
 namespace streambox {
 
-// TriggeredGrouping in proto/plan.proto says what these fields mean.
+// The settings of a TriggeredGrouping, from the message of that name in proto/plan.proto.
 struct TriggeredSpec {
+  // Windows never merge, or the engine merges those that overlap, as for sessions, or the host
+  // merges them with the user's WindowFn.
   enum class Merging { kNone, kOverlapping, kByHost };
 
   Windowing windowing;
+  // Whether the input is bounded. If so, the watermark stands still until the input has ended.
   bool bounded = false;
   PaneRules panes;
   Merging merging = Merging::kNone;
   std::optional<AggregateSpec> aggregate;
+  // Whether the values are a CombineFn's accumulators, which the host merges when there are many.
   bool values_are_accumulators = false;
 };
 
@@ -53,14 +57,14 @@ class TriggeredGrouping {
   // merge_windows(). A shard that can spill may leave some timers and rows for another call.
   void process(const Batch& batch, const BundleSliceSink& panes);
 
-  // Writes a request for each key that process() added rows to. Its value is the key's windows, as
-  // a group.
+  // Writes a request for each key that process() added rows to. Its value is a 32-bit count and
+  // then the key's windows.
   void request_window_merges(const BundleSliceSink& requests);
   void merge_windows(std::span<const BundleSlice> merge_results, const BundleSliceSink& panes);
 
   bool needs_accumulator_merge() const { return !windows_to_compact_.empty(); }
-  // Writes a request for each window that has gathered many accumulators. Its value is those
-  // accumulators, as a group.
+  // Writes a request for each window that has gathered many accumulators. Its value has all those
+  // accumulators, encoded as a GroupByKey's values are.
   void request_accumulator_merges(const BundleSliceSink& requests);
   void replace_accumulators(std::span<const BundleSlice> merge_results);
 
@@ -128,7 +132,8 @@ class TriggeredGrouping {
 
   // The windows of the current key whose triggers have yet to be evaluated.
   std::vector<WindowState*> changed_;
-  // The subjects of the merge requests. A request's key is its subject's index here.
+  // The keys and the windows that have merge requests. A request's row key is an index into one of
+  // these vectors.
   std::vector<Key*> keys_to_merge_;
   std::vector<WindowState*> windows_to_compact_;
   // These two are members only to save allocating them for each use.

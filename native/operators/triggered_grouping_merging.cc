@@ -18,8 +18,9 @@ std::string request_key(size_t number) {
   return key;
 }
 
-// Calls `on_result` with the subject and the value of each merge result, and then clears
-// `subjects`. Throws std::invalid_argument unless there is exactly one result for each subject.
+// A subject is the key or the window that a merge request was about. Calls `on_result` with the
+// subject and the value of each merge result, and then clears `subjects`. Throws
+// std::invalid_argument unless there is exactly one result for each subject.
 template <typename Subject, typename OnResult>
 void for_each_merge_result(std::span<const BundleSlice> merge_results,
                            std::vector<Subject*>& subjects, OnResult on_result) {

@@ -5,7 +5,7 @@
 #include <span>
 #include <stdexcept>
 
-// A saved window is its PaneState, its ValueLog and four varints:
+// A saved window is its trigger and pane state, its values, and four varints:
 //
 //   word 0 of the aggregate's state, word 1, merged_accumulator_bytes, unfired_rows
 //
@@ -19,7 +19,7 @@
 namespace streambox {
 namespace {
 
-// No ValueLog can have this size, so it tells the two forms apart.
+// merged_accumulator_bytes can never have this value, so it tells the two forms apart.
 constexpr uint64_t kWordsFollow = UINT64_MAX;
 // This is far more than any aggregate has. It limits what damaged bytes can make restore()
 // allocate.

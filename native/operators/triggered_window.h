@@ -13,8 +13,8 @@
 
 namespace streambox {
 
-// What a TriggeredGrouping keeps for one key and window. It is the `Contents` of a
-// TieredStateTable, which calls the three methods. Not thread-safe; borrows the pool.
+// What a TriggeredGrouping keeps for one key and window. The state table calls its three methods to
+// spill, snapshot and restore it. Not thread-safe; borrows the pool.
 struct TriggeredWindow {
   explicit TriggeredWindow(Pool& pool) : panes(&pool), values(pool), aggregate(pool) {}
 

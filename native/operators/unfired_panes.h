@@ -18,7 +18,7 @@ class UnfiredPanes {
   using Generation = uint32_t;
   static constexpr Generation kNone = UINT32_MAX;
 
-  // Tags can be reused in rotation, since a generation waits for those before it to end.
+  // Tags can be reused in rotation, since a generation cannot end before the earlier ones have.
   using Tag = uint8_t;
   static constexpr Tag kNoTag = 0;
   static constexpr Tag kLastTag = 127;
@@ -27,19 +27,23 @@ class UnfiredPanes {
   void begin(Generation generation) {
     if (std::exchange(generation_, generation) == generation) return;
     older_ += std::exchange(newest_, 0);
-    tag_ = static_cast<Tag>(tag_ % kLastTag + 1);
+    current_tag_ = static_cast<Tag>(current_tag_ % kLastTag + 1);
   }
 
-  bool is_older(Tag tag) const { return tag != kNoTag && tag != tag_; }
+  // Whether `tag` stands for a generation before the current one.
+  bool is_older(Tag tag) const { return tag != kNoTag && tag != current_tag_; }
 
+  // Notes that the window that keeps `tag` has unfired rows. If it had none, it gets the current
+  // tag.
   void note_rows(Tag& tag) {
     if (tag != kNoTag) return;
-    tag = tag_;
+    tag = current_tag_;
     ++newest_;
   }
 
+  // Notes that the window that keeps `tag` has no more unfired rows, and clears the tag.
   void note_fired(Tag& tag) {
-    if (tag != kNoTag) --(tag == tag_ ? newest_ : older_);
+    if (tag != kNoTag) --(tag == current_tag_ ? newest_ : older_);
     tag = kNoTag;
   }
 
@@ -58,7 +62,8 @@ class UnfiredPanes {
 
  private:
   Generation generation_ = 1;
-  Tag tag_ = 1;
+  Tag current_tag_ = 1;
+  // How many windows have the tag of an earlier generation, and how many have the current tag.
   size_t older_ = 0;
   size_t newest_ = 0;
 };

@@ -26,9 +26,10 @@ class WindowBuffer {
   void add_runs(std::vector<Kpa> runs);
   SharedRuns take_runs();
 
-  // Takes the runs if the memory that they keep alive is between the two sizes, and has doubled
-  // since the last compaction. That keeps the cost of compacting in proportion to the input. The
-  // caller folds the runs, and passes the result to add_compacted().
+  // Takes the runs if the memory that they keep alive is between `min_bytes` and `max_bytes`, and
+  // has doubled since they were last compacted, that is, folded to one partial result for each key.
+  // That keeps the cost of compacting in proportion to the input. The caller folds the runs, and
+  // passes the result to add_compacted().
   SharedRuns take_runs_if_grown(size_t min_bytes, size_t max_bytes);
   void add_compacted(std::vector<Kpa> runs);
 
@@ -46,8 +47,8 @@ class WindowBuffer {
   // Choosing the smaller ones means that a row is seldom merged twice.
   SpilledRuns take_smaller_spilled(size_t max_runs);
 
-  // `location` is the buffer's slice or window, as Window::save() writes it. Every table must be
-  // idle.
+  // `location` is the buffer's slice or window, as Window::save() writes it. Requires that no task
+  // is using one of the buffer's tables.
   void snapshot_state(const GroupingContext& context, const std::string& location,
                       Snapshot& snapshot);
 
@@ -63,8 +64,8 @@ class WindowBuffer {
   bool is_compact() const { return runs_.size() <= 1 || held_bytes_ == compacted_bytes_; }
 
  private:
-  // A state handle of the last snapshot. It has the runs from the previous handle's `end` up to its
-  // own.
+  // Some runs that the last snapshot stored under `id`, so that the next can reuse them. They are
+  // the elements of `runs_` from the previous StoredRuns' `end` up to this one's.
   struct StoredRuns {
     StateHandleId id;
     size_t end;
@@ -78,8 +79,9 @@ class WindowBuffer {
   std::vector<StoredRuns> stored_;
   SpilledRuns spilled_;
   size_t row_count_ = 0;
-  // A bundle counts in full for each run that points into it.
+  // The memory that `runs_` keeps alive. A bundle counts in full for each run that points into it.
   size_t held_bytes_ = 0;
+  // How much of `held_bytes_` came from add_compacted().
   size_t compacted_bytes_ = 0;
   std::vector<std::unique_ptr<AggregateTable>> idle_tables_;
 };

@@ -17,6 +17,8 @@ constexpr size_t kResultSlabBytes = size_t{256} << 10;
 
 using WindowRef = std::shared_ptr<const ClosedWindow>;
 
+// A closed window's `parts` are the window buffers that have its rows: those of its slices, of its
+// blocks of slices, and of the window itself.
 size_t row_count(const ClosedWindow& closed) {
   size_t rows = 0;
   for (const auto& part : closed.parts) rows += part.contents->row_count();
@@ -61,6 +63,7 @@ SpilledRuns spilled_runs(const ClosedWindow& closed) {
   return runs;
 }
 
+// Returns a task that reads one key range of a window back from disk, and writes its results.
 Work write_spilled_window(const GroupingContext& context, const WindowRef& closed, KeyRange range) {
   return [&context, closed, range](const BundleSliceSink& sink) {
     LoadedRange loaded(context, spilled_runs(*closed), range);
@@ -80,6 +83,8 @@ Work write_spilled_window(const GroupingContext& context, const WindowRef& close
   };
 }
 
+// Returns a task that writes the results for one key range of windows that are all in memory.
+// `rows` is about how many input rows that is, and only sizes the slabs.
 Work write_windows(const GroupingContext& context, std::vector<WindowRef> windows, KeyRange range,
                    size_t rows) {
   return [&context, windows = std::move(windows), range, rows](const BundleSliceSink& sink) {

@@ -11,14 +11,14 @@ using ClosedWindow = WindowTable<WindowBuffer>::ClosedWindow;
 
 // The work of firing some closed windows, in phases of parallel tasks:
 //   1. turn the aggregate tables into sorted runs;
-//   2. fill the windows' new blocks of slices (see WindowTable), a level at a time;
+//   2. fold slices into the new blocks that the windows need, from the shortest blocks up;
 //   3. spill the rest of each window that has partly spilled, or is too large to merge in memory;
 //   4. fold each slice that later windows share to one partial result for each key;
 //   5. merge and reduce each window, a large one by key range and small ones together.
 //
 // Not thread-safe; borrows the context. The tasks that it returns own what they read, so the last
-// task frees the windows. A grouping has only one of these at a time, since consecutive windows can
-// share slices.
+// task frees the windows. A grouping has only one WindowFiring at a time, since consecutive windows
+// can share slices.
 class WindowFiring {
  public:
   // `windows` is not empty, and is in closing order.
@@ -31,8 +31,8 @@ class WindowFiring {
   // The earliest timestamp that the results will bear.
   Timestamp hold() const { return hold_; }
 
-  // Whether any window has spilled, or is larger than a spill batch. The caller limits how many
-  // tasks of such windows run at once.
+  // Whether any window has spilled, or takes more memory than one spill task frees. The caller
+  // limits how many tasks of such windows run at once.
   bool is_large() const { return is_large_; }
 
   // Returns the tasks of the next phase, or none at the end. Call it only once all the tasks of the

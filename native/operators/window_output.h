@@ -20,12 +20,13 @@ struct WindowOutput {
   const BundleSliceSink& sink;
   // Keeps the window's rows alive, for a result that points into them.
   const std::shared_ptr<const void>& rows_owner;
-  // Set only if the window has spilled. A key's rows are added to it if it already has values of
-  // that key, or if they are too large to pack into one row. The caller writes its groups last.
+  // Set only if the window has spilled. It keeps on disk the values of keys that have very many. A
+  // key's rows are added to it if it already has values of that key, or if they are too large to
+  // pack into one row. The caller writes the results of those keys last.
   LargeGroups* large_groups = nullptr;
 
-  // The timestamp of the results. It is clamped because an assigner's last windows end after the
-  // latest time that a row can have.
+  // The timestamp of the results. It is clamped because the last fixed or sliding windows end after
+  // the latest time that a row can have.
   Timestamp timestamp() const { return std::min(window.max_timestamp, kMaxTimestamp); }
 };
 

@@ -13,7 +13,8 @@ constexpr size_t kMaxInlinedVariableBytes = 1024;
 constexpr size_t kMaxInlinedBytes = size_t{4} << 20;
 constexpr size_t kMaxWorkItemSlabBytes = size_t{256} << 10;
 
-// This bit is added to a work item's purpose.
+// This bit is set in a header's first byte, beside the Purpose, if the work item is due only
+// because the job is being drained.
 constexpr uint8_t kCausedByDrain = 0x80;
 
 BundleWriter work_item_bundle_writer(SlabAllocator& allocator, size_t expected_rows,

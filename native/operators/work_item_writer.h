@@ -15,6 +15,7 @@ namespace streambox {
 
 // Encodes the work items of one task of a stateful stage, as docs/dev/formats.md describes. Each
 // work item is a header row, which carries the key's small state variables, and any records.
+// `is_caused_by_drain` says that a timer or an expiry is due only because the job is being drained.
 //
 // Not thread-safe; borrows the allocator and the two vectors that it appends to.
 class WorkItemWriter {

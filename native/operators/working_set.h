@@ -31,11 +31,13 @@ class WorkingSet {
     return *work_items_[work_item];
   }
 
-  // Notes that `state` may have to be rescheduled, retagged or erased when the task ends.
+  // Notes that `state` may have to be rescheduled or erased when the task ends, or may have started
+  // or stopped buffering input rows.
   void mark_changed(DoFnState& state) {
     if (!std::exchange(state.is_changed, true)) changed_.push_back(&state);
   }
-  // Each marked state once. The caller must clear its `is_changed`, or erase it, before end_task().
+  // Returns the states that were passed to mark_changed(), each once. The caller must clear each
+  // state's `is_changed`, or erase the state, before end_task().
   std::span<DoFnState* const> changed() const { return changed_; }
 
   void end_task() {

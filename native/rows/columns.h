@@ -12,7 +12,8 @@
 
 namespace streambox {
 
-// The layout of each part of a batch's rows (see RowBatch).
+// The layout of each part of a batch's rows. A row's parts are packed rows: its value, its key, and
+// its match in each look-up.
 using PartLayouts = std::vector<const RowLayout*>;
 
 // Reads one field of a batch's rows, and applies the column's conversion. Borrows the layout of the
@@ -25,7 +26,8 @@ class RowColumn {
 
   const Field& type() const { return type_; }
 
-  // The next three methods are only for a plain word, which is an 8-byte type that is not nullable.
+  // The next three methods require that the column is a plain word, which is an 8-byte type that is
+  // not nullable. word() reads one row's, and gather() reads those of all the selected rows.
   uint64_t word(const RowBatch& batch, size_t index) const;
   void gather(const RowBatch& batch, RowBatch::Words& words) const;
 

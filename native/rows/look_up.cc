@@ -45,6 +45,9 @@ class WordIndex {
   int shift_;
 };
 
+// Joins each row of a batch with the matching entry of a constant table, and keeps a pointer to
+// that match as another part of the row. A row with no match gets `unmatched`, or is dropped if
+// that is not set.
 class LookUpStep final : public RowStep {
  public:
   LookUpStep(const LookUpSpec& spec, PartLayouts& parts)
@@ -90,6 +93,7 @@ class LookUpStep final : public RowStep {
   const LookUpSpec spec_;
   const RowLayout layout_;
   const Projection key_;
+  // The index of the batch's array of pointers in which this look-up puts its matches.
   const size_t part_;
   WordIndex by_word_;
   std::unordered_map<std::string_view, const char*> by_bytes_;

@@ -20,8 +20,9 @@ Materializer::Materializer(const BranchSpec& spec, const PartLayouts& parts)
   }
 }
 
-// This matches WindowAssigner.covers in the Java runner. The timestamp is unsigned, so a time
-// before 1970 is greater than the maximum too.
+// Whether the assigner gives this timestamp the same windows as Beam does. This must agree with
+// WindowAssigner.covers in the Java runner. The timestamp is unsigned, so a time before 1970 is
+// greater than the maximum too.
 bool Materializer::assigner_covers(uint64_t timestamp) const {
   return timestamp <= max_covered_timestamp_;
 }

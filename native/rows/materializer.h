@@ -5,9 +5,9 @@
 
 namespace streambox {
 
-// The last step of a branch of a row plan. It copies the fields that the next node needs into a
-// bundle. That node's key becomes the row's key, so the node has nothing more to extract. Borrows
-// the layouts. Immutable.
+// The last operation of a branch of a row plan. It copies the fields that the next node needs into
+// a bundle. That node's key becomes the row's key, so the node has nothing more to extract. Borrows
+// the layouts in `parts`, which describe the rows' values, keys and look-up matches. Immutable.
 class Materializer {
  public:
   // Throws std::invalid_argument if the columns or the windows are invalid.
@@ -20,6 +20,7 @@ class Materializer {
 
  private:
   bool assigner_covers(uint64_t timestamp) const;
+  // The fast path of write(), for a key and a value that are each one 8-byte field.
   void write_words(const RowBatch& batch, const RowBatch::Words& timestamps,
                    BundleWriter& out) const;
   std::vector<Window> explicit_windows(Timestamp timestamp) const;

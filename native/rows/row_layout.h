@@ -7,8 +7,9 @@
 
 namespace streambox {
 
-// Finds the fields of packed rows, whose layout docs/dev/formats.md gives. Only check() is safe on
-// a row that may be malformed. Immutable.
+// Finds the fields of packed rows, whose fields lie end to end. A field is 8 bytes, or a varint
+// length and that many bytes. A nullable field has a byte before that, and is only that byte, 0, if
+// it is null. Only check() is safe on a row that may be malformed. Immutable.
 class RowLayout {
  public:
   explicit RowLayout(Schema schema)
@@ -41,6 +42,7 @@ class RowLayout {
     return at;
   }
 
+  // Returns the bytes of the variable-length field whose varint length is at `at`.
   static std::string_view text_at(const char* at) {
     size_t size = 0;
     for (int shift = 0;; shift += 7) {

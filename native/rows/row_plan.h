@@ -8,10 +8,12 @@
 #include "record/schema.h"
 #include "window/window_assigner.h"
 
-// A row plan as plain values. proto/rows.proto says what the fields mean.
+// A row plan as plain values, from the messages in proto/rows.proto.
 
 namespace streambox {
 
+// A field of one part of a row, perhaps converted, or else `constant`. Part 0 is the row's value,
+// part 1 is its key, and each look-up in a branch adds its match as another part.
 struct ColumnSpec {
   enum class Conversion { kNone, kConstant, kToDouble, kWrapToInt32, kClampToInt32 };
 
@@ -24,14 +26,17 @@ struct ColumnSpec {
   int64_t constant = 0;
 };
 
+// A filter, which keeps the rows whose column passes the test.
 struct WhereSpec {
   enum class Test { kEqual, kNotEqual, kLess, kAtMost, kGreater, kAtLeast, kNull, kNotNull };
 
   ColumnSpec column;
   Test test = Test::kEqual;
+  // The constant to compare with. It is 8 bytes, or text without a length prefix.
   std::string operand;
 };
 
+// A join with a constant table, whose rows have `schema`. The entries' keys and rows are packed.
 struct LookUpSpec {
   struct Entry {
     std::string key;
@@ -41,9 +46,11 @@ struct LookUpSpec {
   std::vector<ColumnSpec> key;
   Schema schema;
   std::vector<Entry> entries;
+  // The table row to use if no entry matches. Without it, a row that has no match is dropped.
   std::optional<std::string> unmatched;
 };
 
+// The windows that a branch gives its output. With kKeep, rows stay in their input's windows.
 struct WindowingSpec {
   enum class Kind { kKeep, kGlobal, kFixed, kSliding, kSessions };
 
@@ -52,6 +59,8 @@ struct WindowingSpec {
   std::optional<WindowAssigner> assigner;
 };
 
+// Filters and look-ups, after which the columns `key` and `value` are written to the output that
+// has the number `port`. Every row goes through each branch.
 struct BranchSpec {
   uint32_t port = 0;
   std::vector<std::variant<WhereSpec, LookUpSpec>> steps;
@@ -60,6 +69,7 @@ struct BranchSpec {
   std::vector<ColumnSpec> value;
 };
 
+// Percentiles and distinct counts over a group of rows that have the schema `values`.
 struct SummarySpec {
   struct Measure {
     uint32_t field = 0;
@@ -74,6 +84,8 @@ struct SummarySpec {
 struct RowPlan {
   Schema values;
   Schema keys;
+  // If this is set, each input row is a GroupByKey's result, and its value is first replaced by the
+  // measures of its group.
   std::optional<SummarySpec> summary;
   std::vector<BranchSpec> branches;
 };

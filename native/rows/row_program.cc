@@ -103,7 +103,7 @@ void RowRunner::run(size_t count, const Window& window, std::string_view pane,
     // slow stream must not get large slabs.
     Output& output = outputs_[index];
     output.rows += batch_.selected().size();
-    const size_t expected_rows = 2 * std::max(output.rows, output.rows_before);
+    const size_t expected_rows = 2 * std::max(output.rows, output.rows_in_previous_flush);
     output.writer.set_slab_bytes(
         std::min(expected_rows * sizeof(Row) + kSlabSlackBytes, max_slab_bytes_));
     branch.end.write(batch_, timestamps, window, pane, output.writer);
@@ -113,7 +113,7 @@ void RowRunner::run(size_t count, const Window& window, std::string_view pane,
 void RowRunner::flush() {
   for (Output& output : outputs_) {
     output.writer.flush();
-    output.rows_before = std::exchange(output.rows, 0);
+    output.rows_in_previous_flush = std::exchange(output.rows, 0);
   }
 }
 

@@ -33,14 +33,16 @@ class RowProgram {
   const RowLayout keys_;
   std::optional<Summary> summary_;
   std::vector<Branch> branches_;
+  // The most parts that a row has in any branch: its value, its key, and a match for each look-up.
   size_t max_parts_ = 0;
 };
 
-// Puts rows through a program, a batch at a time so that they stay in cache between its steps. For
-// one thread at a time; borrows the program and the allocator.
+// Puts rows through a program, a batch at a time so that they stay in cache between its filters and
+// look-ups. For one thread at a time; borrows the program and the allocator.
 class RowRunner {
  public:
-  // `sink` gets bundles as they fill.
+  // `sink` gets bundles as they fill, each with its branch's port, which is the number of an
+  // output.
   RowRunner(const RowProgram& program, SlabAllocator& allocator, size_t max_slab_bytes,
             PortSink sink);
   RowRunner(const RowRunner&) = delete;
@@ -61,12 +63,14 @@ class RowRunner {
   struct Output {
     BundleWriter writer;
     // The number of rows since the last flush, and the number between that flush and the one
-    // before.
+    // before. They size the next slab.
     size_t rows = 0;
-    size_t rows_before = 0;
+    size_t rows_in_previous_flush = 0;
   };
 
   void add_rows(const BundleSlice& bundle_slice);
+  // Runs every branch on the first `count` rows of `batch_`. `gather` fills an array with the
+  // timestamps of the selected rows.
   template <typename GatherTimestamps>
   void run(size_t count, const Window& window, std::string_view pane, GatherTimestamps gather);
 

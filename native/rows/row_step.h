@@ -6,8 +6,9 @@
 
 namespace streambox {
 
-// One step of a branch of a row plan. It drops some of a batch's rows, and may give the remaining
-// rows another part. Immutable.
+// A filter or a look-up in a branch of a row plan. It drops some of a batch's rows. A look-up also
+// gives each remaining row another part, beside its value and its key, which is its match in the
+// table. Immutable.
 class RowStep {
  public:
   virtual ~RowStep() = default;

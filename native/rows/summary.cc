@@ -12,7 +12,8 @@
 namespace streambox {
 namespace {
 
-// One field of a group's rows, without its nulls.
+// One field of the rows that a GroupByKey has grouped, without its nulls. The value of `group` is a
+// 32-bit count and then those rows, or only the marker kPagedGroup if the rows are in `pages`.
 struct GroupField {
   const Schema& schema;
   size_t index;
@@ -45,8 +46,9 @@ struct GroupField {
 
 using GroupWords = std::pmr::vector<uint64_t>;
 
-// Appends the least value that at least `percentile` percent of the words do not exceed. It is null
-// if there are no words.
+// Appends the least value that at least `percentile` percent of the words do not exceed. The value
+// is a nullable field, and is null if there are no words. `is_real` says that the words are
+// doubles, rather than integers.
 void put_percentile(std::string& out, GroupWords& words, bool is_real, double percentile) {
   put_number(out, !words.empty());
   if (words.empty()) return;

@@ -7,8 +7,8 @@
 
 namespace streambox {
 
-// Turns groups of packed rows into their percentiles and distinct counts. While it works on a
-// group, one field of all its rows is in memory. Immutable.
+// Computes percentiles and distinct counts for each group of packed rows that a GroupByKey gives.
+// While it works on a group, one field of all its rows is in memory. Immutable.
 class Summary {
  public:
   // Throws std::invalid_argument if a measure is invalid.

@@ -37,6 +37,7 @@ struct NextTimers {
 
   // These bytes are stored in snapshots.
   void save(std::string& out) const {
+    // The other two times are stored only if either is set.
     const bool has_more = std::min(processing_time, hold) < kMaxTimestamp;
     put_number(out, event_time);
     put_number(out, has_more);

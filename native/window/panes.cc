@@ -33,6 +33,7 @@ void PaneState::restore(ByteReader& in) {
 Panes::Panes(const Windowing& windowing, const PaneRules& rules)
     : windowing_(windowing), rules_(rules), trigger_(rules.trigger) {}
 
+// Returns the window's maximum timestamp, but no later than the end of the global window.
 Timestamp Panes::end_of(const Window& window) const {
   return std::min(window.max_timestamp, windowing_.expiry(window.max_timestamp));
 }
@@ -62,6 +63,8 @@ void Panes::add_timestamp(PaneState& state, const Window& window, Timestamp time
   if (timestamp >= held_to && !trigger_context(window, clocks).past_end) hold_at(state, timestamp);
 }
 
+// Combines `timestamp` with the window's watermark hold, keeping the earlier or the later as the
+// rules say.
 void Panes::hold_at(PaneState& state, Timestamp timestamp) const {
   const Timestamp held = state.hold_.value_or(timestamp);
   state.hold_ = rules_.output_time == PaneRules::OutputTime::kEarliest ? std::min(held, timestamp)

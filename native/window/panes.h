@@ -12,8 +12,8 @@
 
 namespace streambox {
 
-// The part of a Beam windowing strategy that Windowing leaves out: when panes fire, what they
-// contain, and which timestamp they have.
+// The part of a Beam windowing strategy that says when panes fire, what they contain, and which
+// timestamp they have.
 struct PaneRules {
   enum class OutputTime { kEndOfWindow, kEarliest, kLatest };
 
@@ -39,7 +39,8 @@ class PaneState {
   friend class Panes;
 
   std::pmr::vector<int64_t> trigger_;
-  // The timestamp that the next pane will have, if an element has set it. It holds the watermark.
+  // The timestamp that the next pane will have, if an element has set it. The output watermark is
+  // held at this time.
   std::optional<Timestamp> hold_;
   std::optional<Pane> last_pane_;
   // The elements that the trigger has not yet been told of. It is told at the next evaluation,
@@ -67,6 +68,7 @@ class Panes {
 
   Panes(const Windowing& windowing, const PaneRules& rules);
 
+  // Initialises the state of a new window.
   void open(PaneState& state, const Window& window, Clocks clocks) const;
 
   // Whether a state that was restored from a snapshot has the size that this trigger needs.

@@ -8,7 +8,8 @@
 namespace streambox {
 namespace {
 
-// A node's word is kInitial, one of these two, an element count or a deadline.
+// The state has one word for each node of the trigger's tree. That word is kInitial, one of these
+// two constants, an element count or a processing-time deadline.
 constexpr int64_t kFinished = Trigger::kInitial + 1;
 constexpr int64_t kFiredOnTime = Trigger::kInitial + 2;
 
@@ -175,6 +176,8 @@ Timestamp Trigger::next_deadline(State state, Context now) const {
 
 void Trigger::absorb(State state, State other) const {
   for (size_t node = 0; node < state.size(); ++node) {
+    // kInitial and kFinished are less than any count or deadline. Counts add up, unless one has
+    // finished. The earlier of two deadlines is kept. Any other trigger takes the lesser word.
     const auto [lesser, greater] = std::minmax({state[node], other[node]});
     if (nodes_[node].kind == Kind::kElementCount) {
       state[node] = lesser == kInitial ? greater : lesser == kFinished ? lesser : lesser + greater;

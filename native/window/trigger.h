@@ -8,7 +8,10 @@
 
 namespace streambox {
 
-// A tree of Beam triggers. proto/plan.proto says what each kind means.
+// A tree of Beam triggers. `parts` are the subtriggers. kEndOfWindow is AfterWatermark: its first
+// part gives the early firings, and an optional second part the late ones. kAll, kAny and kEach are
+// AfterAll, AfterFirst and AfterEach, and kAlways is Reshuffle's trigger. kProcessingTime fires
+// once the first element's processing time, put through `time_steps`, has passed.
 struct TriggerSpec {
   enum class Kind {
     kDefault,
@@ -61,7 +64,7 @@ class Trigger {
 
   void add_elements(State state, int64_t count, Context now) const { add(0, state, count, now); }
   bool is_ready(State state, Context now) const { return ready(0, state, now); }
-  // The trigger must be ready.
+  // Advances the state past a firing. Requires that is_ready() is true.
   void fire(State state, Context now) const { fire(0, state, now); }
   bool is_finished(State state) const { return finished(0, state); }
 
@@ -70,13 +73,15 @@ class Trigger {
   Timestamp next_deadline(State state, Context now) const;
 
   // To merge windows, call absorb() with the state of each of the others, and then finish_merge().
+  // `is_new_window` says that the merged window differs from all those that were merged.
   void absorb(State state, State other) const;
   void finish_merge(State state, Context now, bool is_new_window) const;
 
  private:
   using Kind = TriggerSpec::Kind;
 
-  // The nodes are stored in preorder, so a subtree is a range of indexes.
+  // One trigger of the tree, which is unrelated to a node of the engine's plan. The nodes are
+  // stored in preorder, so a subtree is a range of indexes.
   struct Node {
     Kind kind;
     int64_t element_count;

@@ -9,9 +9,10 @@ namespace streambox {
 // The edges of windows cut time into slices, at most two in each period. All records of a slice are
 // in the same windows, so they are stored once however many windows overlap.
 //
-// The assigner is regular over all of time, but Beam's Java window functions are not. Before
-// `offset - period` they round towards zero, and FixedWindows cuts its last window short at the end
-// of the global window. To match Beam at those times, a host gives the rows explicit windows.
+// The assigner applies one formula to all timestamps, but Beam's Java window functions do not.
+// Before `offset - period` they round towards zero, and FixedWindows cuts its last window short at
+// the end of the global window. To match Beam at those times, a host gives the rows explicit
+// windows.
 class WindowAssigner {
  public:
   // Throws std::invalid_argument unless 0 <= offset < period <= size <= kMaxTimestamp.

@@ -10,14 +10,14 @@
 
 namespace streambox {
 
-// The open windows of one operator, each with some `Contents`. Records whose windows the assigner
-// gives are kept by slice (see WindowAssigner), and records with an explicit window are kept by
-// that window. A window that closes gathers both kinds as its parts. Not thread-safe.
+// The open windows of one operator, each with some `Contents`. Records whose fixed or sliding
+// windows follow from their timestamps, through the assigner, are kept by slice, and records with
+// an explicit window are kept by that window. A window that closes gathers both kinds as its parts.
+// Not thread-safe.
 //
-// Where contents can be folded and very many windows overlap, a window is given blocks in
-// window_or_slice of most of its slices. A block stands for an aligned stretch of 8, 64, 512 or
-// more periods, as a node of a segment tree does, so a window has a few dozen parts however long it
-// is.
+// Where contents can be folded and very many windows overlap, a window is given blocks in place of
+// most of its slices. A block stands for an aligned stretch of 8, 64, 512 or more periods, as a
+// node of a segment tree does, so a window has a few dozen parts however long it is.
 template <typename Contents>
 class WindowTable {
  public:
@@ -48,6 +48,7 @@ class WindowTable {
     }
   };
 
+  // `can_fold` says that several contents can be folded into one, as an aggregate's can.
   explicit WindowTable(const Windowing& windowing, bool can_fold = false) : windowing_(windowing) {
     if (!can_fold || !windowing.assigner) return;
     const Timestamp longest = windowing.assigner->size() / kMinBlocksPerWindow;
@@ -59,7 +60,8 @@ class WindowTable {
   // The number of slices and explicit windows.
   size_t size() const { return slices_.size() + windows_.size(); }
 
-  // None of the slice's windows may have closed.
+  // These find or add the contents of a slice or an explicit window. slice() requires that none of
+  // the slice's windows has closed.
   std::shared_ptr<Contents> slice(Timestamp start) { return find_or_add(slices_, start); }
   std::shared_ptr<Contents> window(const Window& window) { return find_or_add(windows_, window); }
 
@@ -83,6 +85,7 @@ class WindowTable {
     return is_slice(window_or_slice) ? end_of_first_window(window_or_slice.start)
                                      : window_or_slice.max_timestamp;
   }
+  // The assigner's windows that start before this time have closed.
   Timestamp next_start() const { return next_start_; }
   // Restores next_start() from a snapshot. If several subtasks' snapshots are restored, the latest
   // value counts, because a subtask that had no rows fell behind.

@@ -13,12 +13,13 @@ inline constexpr Timestamp kForever = kMaxTimestamp - kMinTimestamp;
 // How an operator's input is windowed, and when its windows close. A record for a closed window is
 // late and is dropped.
 struct Windowing {
-  // Assigns windows to the rows whose window is Window::by_timestamp(). Other rows have an explicit
-  // window.
+  // Assigns windows to the rows whose window is Window::by_timestamp(), a marker that says that
+  // their windows follow from their timestamps. Other rows have an explicit window.
   std::optional<WindowAssigner> assigner;
   // How long after its end a window stays open.
   Timestamp allowed_lateness = 0;
-  // If this is positive, each such row instead starts a session of this length.
+  // If this is positive, each row with the by_timestamp() marker starts a session of this length,
+  // and there is no assigner.
   Timestamp session_gap = 0;
 
   // The last watermark at which the window is open.
