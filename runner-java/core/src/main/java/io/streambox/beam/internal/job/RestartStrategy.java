@@ -125,8 +125,8 @@ final class RestartStrategy {
   }
 
   private static boolean isOutage(Throwable cause) {
-    // Only the last line is searched, since the earlier lines of an SDK harness's traceback quote the
-    // user's code.
+    // Only the last line is searched, since the earlier lines of an SDK harness's traceback quote
+    // the user's code.
     String lastLine =
         cause.toString().lines().reduce("", (earlier, line) -> line.isBlank() ? earlier : line);
     return OUTAGE_IN_WORDS.matcher(lastLine).find()

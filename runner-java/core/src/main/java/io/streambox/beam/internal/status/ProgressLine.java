@@ -63,8 +63,8 @@ public final class ProgressLine {
   /** Returns text that fits in 80 columns, since a line that wraps cannot be rewritten. */
   private static String describe(JobStatus.Run run) {
     List<NodeStats> sources = run.nodes().stream().filter(node -> node.inputs().isEmpty()).toList();
-    // If the sources are only Impulse transforms, the busiest node is the best sign of how much is being
-    // read.
+    // If the sources are only Impulse transforms, the busiest node is the best sign of how much is
+    // being read.
     if (sources.stream().allMatch(node -> node.recordsIn() <= 1)) {
       sources =
           run.nodes().stream().max(Comparator.comparing(NodeStats::recordsIn)).stream().toList();
