@@ -6,8 +6,9 @@ import java.io.IOException;
 import java.nio.ByteBuffer;
 
 /**
- * Reads one bundle in place. The bundle is valid for as long as its task runs. A span is a run of
- * rows that share a window and a pane. For one thread.
+ * Reads one bundle of rows in place. Keys and values of over eight bytes are in its arena, which is
+ * the area for data of variable length. The bundle is valid for as long as its task runs. A span is
+ * a run of rows that share a window and a pane. For one thread.
  */
 public final class BundleReader {
   private final ByteBuffer bundle;
@@ -16,8 +17,8 @@ public final class BundleReader {
   private final ByteSource field;
 
   /**
-   * Every ByteSource that this reader returns is {@code scratch}, so each is valid only until the
-   * next call.
+   * Creates a reader. Every ByteSource that this reader returns is {@code scratch}, so each is
+   * valid only until the next call.
    */
   public BundleReader(ByteBuffer bundle, ByteSource scratch) {
     this.bundle = bundle;
@@ -72,10 +73,18 @@ public final class BundleReader {
     return size == BundleLayout.IN_ARENA ? load(offset, word) : field.load(word, size);
   }
 
+  /**
+   * Returns the size in bytes of a field that fits in its word, or else {@code IN_ARENA}. {@code
+   * shift} selects the key's size or the value's.
+   */
   private int sizeCode(int rowOffset, int shift) {
     return bundle.get(rowOffset) >> shift & BundleLayout.SIZE_MASK;
   }
 
+  /**
+   * Loads the bytes that {@code reference} points to. It packs their length and their offset from
+   * {@code base}.
+   */
   private ByteSource load(int base, long reference) {
     return field.load(
         bundle, base + BundleLayout.offsetOf(reference), BundleLayout.lengthOf(reference));

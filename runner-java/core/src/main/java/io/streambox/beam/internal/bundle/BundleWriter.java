@@ -31,6 +31,10 @@ public final class BundleWriter {
   private static final int MAX_BYTES_COPIED_BY_WORDS = 64;
   private static final ByteBuffer NO_SLAB = ByteBuffer.allocateDirect(0);
 
+  /**
+   * A span of the open slab. Its last two components are references to the encoded window and pane
+   * in the arena.
+   */
   private record Span(int firstRow, EncodedWindow window, long windowBytes, long paneBytes) {}
 
   private final Target target;
@@ -47,7 +51,7 @@ public final class BundleWriter {
    * The bytes that are left for rows and their fields. It is zero when the next row must open a
    * span.
    */
-  private int room;
+  private int roomBytes;
 
   private Metadata metadata = Metadata.INITIAL;
   private boolean spanOpen;
@@ -63,13 +67,13 @@ public final class BundleWriter {
     if (!next.equals(metadata)) {
       metadata = next;
       spanOpen = false;
-      room = 0;
+      roomBytes = 0;
     }
   }
 
   public void append(long timestamp, Field key, Field value) throws IOException {
-    if (room >= ROW_BYTES && Math.max(key.size(), value.size()) <= Field.INLINE_BYTES) {
-      room -= ROW_BYTES;
+    if (roomBytes >= ROW_BYTES && Math.max(key.size(), value.size()) <= Field.INLINE_BYTES) {
+      roomBytes -= ROW_BYTES;
       putRow(timestamp, key.size(), key.word(), value.size(), value.word());
     } else {
       appendWithArena(timestamp, key, value);
@@ -78,11 +82,11 @@ public final class BundleWriter {
 
   private void appendWithArena(long timestamp, Field key, Field value) throws IOException {
     long needed = ROW_BYTES + arenaBytes(key) + arenaBytes(value);
-    if (needed > room) {
+    if (needed > roomBytes) {
       makeRoom(needed);
     }
-    room -= (int) needed;
-    putRow(timestamp, sizeCode(key), place(key), sizeCode(value), place(value));
+    roomBytes -= (int) needed;
+    putRow(timestamp, sizeCode(key), storeField(key), sizeCode(value), storeField(value));
   }
 
   private void putRow(long timestamp, int keySize, long key, int valueSize, long value) {
@@ -110,7 +114,11 @@ public final class BundleWriter {
     return field.size() <= Field.INLINE_BYTES ? 0 : (field.size() + 7L) & ~7L;
   }
 
-  private long place(Field field) {
+  /**
+   * Returns the row's word for a field. That is the field itself if it fits, and otherwise a
+   * reference to a copy that this method makes in the arena.
+   */
+  private long storeField(Field field) {
     int size = field.size();
     if (size <= Field.INLINE_BYTES) {
       return field.word();
@@ -148,7 +156,7 @@ public final class BundleWriter {
     }
     spans.add(new Span(rowCount(), window, store(window.bytes()), store(pane)));
     spanOpen = true;
-    room = unusedBytes();
+    roomBytes = unusedBytes();
   }
 
   private int rowCount() {
@@ -159,6 +167,7 @@ public final class BundleWriter {
     return arenaBegin - rowsEnd - spans.size() * SPAN_BYTES;
   }
 
+  /** Copies bytes to the arena, and returns a reference to them. */
   private long store(byte[] bytes) {
     arenaBegin -= bytes.length;
     slab.put(arenaBegin, bytes);
@@ -194,7 +203,7 @@ public final class BundleWriter {
     slab = NO_SLAB;
     spans.clear();
     spanOpen = false;
-    rowsEnd = arenaBegin = room = 0;
+    rowsEnd = arenaBegin = roomBytes = 0;
     target.send(bundle);
   }
 }

@@ -28,6 +28,7 @@ public final class EventTime {
     return Math.min(windowMaxTimestamp + allowedLateness, END_OF_GLOBAL_WINDOW);
   }
 
+  /** Returns a timestamp in milliseconds, or throws if it is outside Beam's bounds. */
   public static long checked(Instant timestamp) {
     long millis = timestamp.getMillis();
     if (millis < MIN || millis > MAX) {

@@ -16,8 +16,8 @@ import org.jspecify.annotations.Nullable;
  * usually share one instance, so a step can tell with {@code ==} that nothing has changed.
  *
  * @param window the element's only window, or null if the element has an assigner
- * @param assigner if set, the element is in each of the assigner's windows that contains its
- *     timestamp
+ * @param assigner computes windows from a timestamp. If it is set, the element is in each of the
+ *     assigner's windows that contains its timestamp
  */
 public record Metadata(
     @Nullable BoundedWindow window,

@@ -18,8 +18,8 @@ import org.jspecify.annotations.Nullable;
  */
 public final class OpaqueWindow extends BoundedWindow {
   /**
-   * Has the encoding of Beam's custom-window coder around a length-prefixed coder: the maximum
-   * timestamp, and then the window's bytes.
+   * The coder of these windows. It has the encoding of Beam's custom-window coder around a
+   * length-prefixed coder: the maximum timestamp, and then the window's bytes.
    */
   public static final Coder<OpaqueWindow> CODER = new WireCoder();
 

@@ -24,25 +24,29 @@ public final class OutputTimestamps {
   }
 
   /**
-   * Returns {@code output} in milliseconds, or throws an exception whose message starts with {@code
-   * refusal}.
+   * Returns {@code output} in milliseconds, if it is allowed for an element or timer whose
+   * timestamp is {@code input}. Otherwise throws an exception whose message starts with {@code
+   * messagePrefix}.
    */
-  public long check(String refusal, long input, Instant output) {
+  public long check(String messagePrefix, long input, Instant output) {
     long millis = output.getMillis();
     if (millis < Math.max(input - allowedSkewMillis, EventTime.MIN) || millis > EventTime.MAX) {
-      throw badTimestamp(refusal, input, output);
+      throw badTimestamp(messagePrefix, input, output);
     }
     return millis;
   }
 
-  /** Users' tests match this wording, which is the same on every Beam runner. */
-  private IllegalArgumentException badTimestamp(String refusal, long input, Instant output) {
+  /**
+   * Returns the exception for a timestamp that is not allowed. Users' tests match its wording,
+   * which is the same on every Beam runner.
+   */
+  private IllegalArgumentException badTimestamp(String messagePrefix, long input, Instant output) {
     return new IllegalArgumentException(
         String.format(
             "%s %s. Output timestamps must be no earlier than the timestamp of the current input or"
                 + " timer (%s) minus the allowed skew (%s) and no later than %s. Override"
                 + " DoFn#getAllowedTimestampSkew() to allow more.",
-            refusal,
+            messagePrefix,
             output,
             Instant.ofEpochMilli(input),
             allowedSkewMillis >= Integer.MAX_VALUE

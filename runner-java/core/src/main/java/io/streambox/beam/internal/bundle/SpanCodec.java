@@ -21,7 +21,8 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Converts between an element's {@link Metadata} and the encoded window and pane of a span, for one
- * edge of the plan. A span is a run of rows in a bundle that share those. Thread-safe.
+ * edge of the plan. A span is a run of rows in a bundle that share a window and a pane.
+ * Thread-safe.
  */
 public final class SpanCodec {
   private static final byte[] NO_BYTES = new byte[0];
@@ -34,8 +35,9 @@ public final class SpanCodec {
   private final @Nullable WindowAssigner assigner;
 
   /**
-   * A span may leave its windows to follow from its rows' timestamps only if it has this {@code
-   * assigner}. All other windows must be explicit.
+   * Creates the codec for an edge. {@code assigner}, if it is set, computes windows from
+   * timestamps. The span of elements with that same assigner stores no window. Any other element
+   * must have an explicit window.
    */
   @SuppressWarnings("unchecked")
   public SpanCodec(Coder<? extends BoundedWindow> windowCoder, @Nullable WindowAssigner assigner) {
@@ -63,6 +65,7 @@ public final class SpanCodec {
     return metadata.assigner() == null || metadata.assigner().equals(assigner);
   }
 
+  /** Encodes a window. A null window means that the windows follow from the rows' timestamps. */
   public EncodedWindow encodeWindow(@Nullable BoundedWindow window) throws IOException {
     if (window == null) {
       return new EncodedWindow(EncodedWindow.BY_TIMESTAMP, 0, 0, NO_BYTES);
@@ -102,8 +105,8 @@ public final class SpanCodec {
   }
 
   /**
-   * Returns Beam's encoding of the pane, followed by the extras if there are any. The trace context
-   * is not encoded, and so is lost.
+   * Returns Beam's encoding of the pane, followed by the metadata's extras, such as the record id,
+   * if there are any. The trace context is not encoded, and so is lost.
    */
   static byte[] encodePane(Metadata metadata) throws IOException {
     ByteSink bytes = new ByteSink();

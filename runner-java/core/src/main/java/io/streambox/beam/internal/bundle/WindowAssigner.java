@@ -15,13 +15,16 @@ import org.jspecify.annotations.Nullable;
  * Describes windows that follow from a timestamp by arithmetic, so that they need not be made into
  * objects until a step looks at them. Times are in milliseconds.
  *
+ * @param size the length of a window
+ * @param period the time between the starts of consecutive windows
+ * @param offset how long after a multiple of the period each window starts
  * @param sessions whether these are the windows of Sessions before merging. A window then starts
  *     every millisecond, and an element is only in the window that starts at its timestamp
  */
 public record WindowAssigner(long size, long period, long offset, boolean sessions) {
   /**
-   * Returns null unless the WindowFn is Beam's own Sessions, or its fixed or sliding windows with
-   * no gaps between them.
+   * Returns the assigner for a WindowFn. Returns null unless the WindowFn is Beam's own Sessions,
+   * or its fixed or sliding windows with no gaps between them.
    */
   public static @Nullable WindowAssigner of(WindowFn<?, ?> windowFn) {
     if (windowFn instanceof FixedWindows fixed) {
@@ -49,6 +52,7 @@ public record WindowAssigner(long size, long period, long offset, boolean sessio
     return timestamp >= 0 && timestamp <= EventTime.END_OF_GLOBAL_WINDOW - size;
   }
 
+  /** Whether an element can be in more than one window. */
   public boolean overlaps() {
     return size > period && !sessions;
   }
@@ -76,6 +80,7 @@ public record WindowAssigner(long size, long period, long offset, boolean sessio
     return windows;
   }
 
+  /** Returns the start of the latest window that starts at or before a timestamp. */
   private long lastStart(long timestamp) {
     return timestamp - Math.floorMod(timestamp - offset, period);
   }

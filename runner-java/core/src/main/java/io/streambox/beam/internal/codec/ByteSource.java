@@ -81,13 +81,13 @@ public final class ByteSource extends InputStream {
       return readRestOfVarint(0, 0);
     }
     long word = (long) ByteSink.WORDS.get(bytes, position);
-    long ends = ~word & Varints.CONTINUED;
-    if (ends == 0) {
+    long lastByteFlags = ~word & Varints.CONTINUED;
+    if (lastByteFlags == 0) {
       take(Long.BYTES);
       return readRestOfVarint(Varints.gather(word), Varints.WORD_BITS);
     }
-    take(Long.numberOfTrailingZeros(ends) / Byte.SIZE + 1);
-    return Varints.gather(word & (ends ^ (ends - 1)));
+    take(Long.numberOfTrailingZeros(lastByteFlags) / Byte.SIZE + 1);
+    return Varints.gather(word & (lastByteFlags ^ (lastByteFlags - 1)));
   }
 
   private long readRestOfVarint(long lowBits, int firstShift) throws EOFException {
@@ -110,6 +110,7 @@ public final class ByteSource extends InputStream {
     return new String(bytes, take(length), length, StandardCharsets.UTF_8);
   }
 
+  /** Consumes {@code count} bytes, and returns the offset of the first of them. */
   private int take(int count) throws EOFException {
     if (count < 0 || count > limit - position) {
       throw new EOFException("A coder read more bytes than it wrote");

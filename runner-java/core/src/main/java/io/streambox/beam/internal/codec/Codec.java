@@ -24,7 +24,7 @@ public abstract class Codec {
 
   /**
    * Replaces the contents of {@code field} with the value's encoding. Subclasses override this to
-   * build short encodings in a register.
+   * build an encoding of up to eight bytes directly in a long.
    */
   public void encode(@Nullable Object value, Field field) throws IOException {
     write(value, field.begin());

@@ -17,6 +17,7 @@ public final class Field {
     this.size = size;
   }
 
+  /** Returns an empty sink for the encoding. Call {@link #end} once it is written. */
   ByteSink begin() {
     sink.clear();
     return sink;

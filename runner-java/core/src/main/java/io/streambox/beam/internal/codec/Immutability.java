@@ -31,7 +31,7 @@ public final class Immutability {
   public interface Declared {}
 
   /** These classes are immutable by contract, although their fields do not show it. */
-  private static final Set<Class<?>> KNOWN =
+  private static final Set<Class<?>> KNOWN_IMMUTABLE =
       Set.of(
           String.class,
           BigDecimal.class,
@@ -49,7 +49,7 @@ public final class Immutability {
           UnionCoder.class,
           CoGbkResult.CoGbkResultCoder.class);
 
-  private static final ClassValue<Boolean> INSTANCES =
+  private static final ClassValue<Boolean> HAS_IMMUTABLE_INSTANCES =
       new ClassValue<>() {
         @Override
         protected Boolean computeValue(Class<?> type) {
@@ -57,7 +57,7 @@ public final class Immutability {
         }
       };
 
-  private static final ClassValue<Boolean> CONTENTS =
+  private static final ClassValue<Boolean> HAS_IMMUTABLE_CONTENTS =
       new ClassValue<>() {
         @Override
         protected Boolean computeValue(Class<?> type) {
@@ -86,12 +86,12 @@ public final class Immutability {
 
   /** Whether every object of exactly this class is immutable. */
   public static boolean ofInstances(Class<?> type) {
-    return INSTANCES.get(type);
+    return HAS_IMMUTABLE_INSTANCES.get(type);
   }
 
   /** Whether an object of exactly this class can refer only to objects that are immutable. */
   public static boolean ofContents(Class<?> type) {
-    return CONTENTS.get(type);
+    return HAS_IMMUTABLE_CONTENTS.get(type);
   }
 
   private static boolean of(Schema schema) {
@@ -109,12 +109,12 @@ public final class Immutability {
    * Whether every value of a variable of this type is immutable. Such a variable may also hold an
    * object of a subclass.
    */
-  private static boolean isImmutableType(Class<?> type, Set<Class<?>> entered) {
+  private static boolean isImmutableType(Class<?> type, Set<Class<?>> visited) {
     if (type.isPrimitive() || isImmutableByContract(type)) {
       return true;
     }
     Class<?> exact = Modifier.isFinal(type.getModifiers()) ? type : autoValueOf(type);
-    return exact != null && hasImmutableInstances(exact, entered);
+    return exact != null && hasImmutableInstances(exact, visited);
   }
 
   /** Returns the generated subclass of an AutoValue class, or null if this is not such a class. */
@@ -132,25 +132,27 @@ public final class Immutability {
   }
 
   /**
-   * {@code entered} holds the classes that have been reached so far. A class that is reached again,
-   * as in a recursive type, is judged only by its other fields.
+   * Whether every object of exactly this class is immutable. {@code visited} holds the classes that
+   * have been reached so far. A class that is reached again, as in a recursive type, is judged only
+   * by its other fields.
    */
-  private static boolean hasImmutableInstances(Class<?> type, Set<Class<?>> entered) {
+  private static boolean hasImmutableInstances(Class<?> type, Set<Class<?>> visited) {
     if (isImmutableByContract(type)) {
       return true;
     }
     return !type.isArray()
-        && (!entered.add(type)
+        && (!visited.add(type)
             || fieldsOf(type).stream()
                 .allMatch(
                     field ->
                         Modifier.isFinal(field.getModifiers())
-                            && isImmutableType(field.getType(), entered)));
+                            && isImmutableType(field.getType(), visited)));
   }
 
   /**
-   * Protobuf classes are matched by name, since the runner's copy of that library is shaded and is
-   * not the user's.
+   * Whether the class is an enum, a protobuf message or ByteString, or is listed or marked as
+   * immutable. Protobuf classes are matched by name, since the runner's copy of that library is
+   * shaded and is not the user's.
    */
   private static boolean isImmutableByContract(Class<?> type) {
     for (Class<?> each = type; each != null; each = each.getSuperclass()) {
@@ -159,7 +161,7 @@ public final class Immutability {
         return true;
       }
     }
-    return KNOWN.contains(type) || Declared.class.isAssignableFrom(type);
+    return KNOWN_IMMUTABLE.contains(type) || Declared.class.isAssignableFrom(type);
   }
 
   private static List<Field> fieldsOf(Class<?> type) {

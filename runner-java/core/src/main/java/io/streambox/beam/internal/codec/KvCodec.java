@@ -8,12 +8,12 @@ import org.jspecify.annotations.Nullable;
 final class KvCodec extends Codec {
   private final Codec keys;
   private final Codec values;
-  private final boolean isOfVarints;
+  private final boolean bothAreVarints;
 
   KvCodec(Codec keys, Codec values) {
     this.keys = keys;
     this.values = values;
-    this.isOfVarints = VarintCodecs.includes(keys) && VarintCodecs.includes(values);
+    this.bothAreVarints = VarintCodecs.includes(keys) && VarintCodecs.includes(values);
   }
 
   @Override
@@ -36,7 +36,7 @@ final class KvCodec extends Codec {
   @Override
   public void encode(@Nullable Object value, Field field) throws IOException {
     // Two varints often fit in one word. When they do not, encoding them again costs little.
-    if (isOfVarints && value instanceof KV<?, ?> pair) {
+    if (bothAreVarints && value instanceof KV<?, ?> pair) {
       keys.encode(pair.getKey(), field);
       long keyWord = field.word();
       int keySize = field.size();

@@ -61,17 +61,17 @@ public final class PackedFields {
     if (isInlined(type)) {
       return new PackedRowCodec(Objects.requireNonNull(type.getRowSchema()));
     }
-    Codec present =
+    Codec nonNullCodec =
         switch (type.getTypeName()) {
-          case BYTE -> word("Byte", value -> (Byte) value, word -> (byte) word);
-          case INT16 -> word("Short", value -> (Short) value, word -> (short) word);
+          case BYTE -> wordCodec("Byte", value -> (Byte) value, word -> (byte) word);
+          case INT16 -> wordCodec("Short", value -> (Short) value, word -> (short) word);
           case INT32 -> WordCodec.INTEGER;
           case INT64 -> WordCodec.LONG;
-          case BOOLEAN -> word("Boolean", value -> (Boolean) value ? 1 : 0, word -> word != 0);
+          case BOOLEAN -> wordCodec("Boolean", value -> (Boolean) value ? 1 : 0, word -> word != 0);
           case DATETIME ->
-              word("Instant", value -> ((ReadableInstant) value).getMillis(), Instant::new);
+              wordCodec("Instant", value -> ((ReadableInstant) value).getMillis(), Instant::new);
           case FLOAT ->
-              word(
+              wordCodec(
                   "Float",
                   value -> Double.doubleToRawLongBits((Float) value),
                   word -> (float) Double.longBitsToDouble(word));
@@ -80,18 +80,22 @@ public final class PackedFields {
           case BYTES -> Codecs.forValue(ByteArrayCoder.of());
           default -> opaque(type);
         };
-    return type.getNullable() ? new OrNull(present) : present;
+    return type.getNullable() ? new OrNull(nonNullCodec) : nonNullCodec;
   }
 
+  /**
+   * Returns the codec for a type that the engine does not parse, such as an array or a map. The
+   * encoding starts with its length.
+   */
   private static Codec opaque(Schema.FieldType type) {
     Schema.FieldType element = type.getCollectionElementType();
     return type.getTypeName() == Schema.TypeName.ARRAY && element != null && isInlined(element)
-        ? new Sized(Codecs.listOf(codecOf(element)))
+        ? new LengthPrefixed(Codecs.listOf(codecOf(element)))
         : Codecs.forValue(
             LengthPrefixCoder.of(SchemaCoder.coderForFieldType(type.withNullable(false))));
   }
 
-  private static Codec word(String type, ToLongFunction<Object> to, LongFunction<Object> from) {
+  private static Codec wordCodec(String type, ToLongFunction<Object> to, LongFunction<Object> from) {
     return new WordCodec() {
       @Override
       long toWord(@Nullable Object value) throws CoderException {
@@ -106,10 +110,10 @@ public final class PackedFields {
   }
 
   /** Prefixes another codec's encoding with its length as a varint. */
-  private static final class Sized extends Codec {
+  private static final class LengthPrefixed extends Codec {
     private final Codec contents;
 
-    Sized(Codec contents) {
+    LengthPrefixed(Codec contents) {
       this.contents = contents;
     }
 
@@ -127,24 +131,25 @@ public final class PackedFields {
     }
   }
 
+  /** Writes a byte that is 0 for null, or else 1 followed by the value. */
   private static final class OrNull extends Codec {
-    private final Codec present;
+    private final Codec nonNullCodec;
 
-    OrNull(Codec present) {
-      this.present = present;
+    OrNull(Codec nonNullCodec) {
+      this.nonNullCodec = nonNullCodec;
     }
 
     @Override
     public void write(@Nullable Object value, ByteSink out) throws IOException {
       out.write(value == null ? 0 : 1);
       if (value != null) {
-        present.write(value, out);
+        nonNullCodec.write(value, out);
       }
     }
 
     @Override
     public @Nullable Object read(ByteSource in) throws IOException {
-      return in.read() == 0 ? null : present.read(in);
+      return in.read() == 0 ? null : nonNullCodec.read(in);
     }
   }
 }

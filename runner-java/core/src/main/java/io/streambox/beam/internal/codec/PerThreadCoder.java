@@ -30,8 +30,9 @@ public final class PerThreadCoder<T extends @Nullable Object> extends Structured
   }
 
   /**
-   * Beam's structured and atomic coders hold nothing but their component coders. Its other coders
-   * hold the user's functions, which may have state.
+   * Whether the coder has no state, so that threads can share it. Beam's structured and atomic
+   * coders hold nothing but their component coders. Its other coders hold the user's functions,
+   * which may have state.
    */
   private static boolean isStateless(Coder<?> coder) {
     return coder.getClass().getName().startsWith("org.apache.beam.sdk.")

@@ -90,6 +90,7 @@ final class VarintCodecs {
 
   private VarintCodecs() {}
 
+  /** Whether the codec is one of those that this class defines. */
   static boolean includes(Codec codec) {
     return List.of(LONG, PREFIXED_INTEGER, PREFIXED_VOID).contains(codec);
   }

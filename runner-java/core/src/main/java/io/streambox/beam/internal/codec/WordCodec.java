@@ -20,7 +20,8 @@ public abstract class WordCodec extends Codec {
       };
 
   /**
-   * The codec for ints. Narrowing a 64-bit sum on decoding overflows just as adding the ints would.
+   * The codec for ints. The engine sums them in 64 bits. Decoding keeps the low 32 bits, so the
+   * result overflows just as a sum of ints would.
    */
   public static final WordCodec INTEGER =
       new WordCodec() {

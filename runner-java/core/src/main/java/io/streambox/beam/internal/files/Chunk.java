@@ -8,9 +8,9 @@ import org.apache.beam.sdk.coders.AtomicCoder;
 import org.apache.beam.sdk.coders.ByteArrayCoder;
 
 /**
- * A chunk of records, laid out as {@link Chunks} says, in the form that is kept in state. It is
- * declared immutable, because a bare array would be checked for changes in place and copied when it
- * is output.
+ * A file sink's chunk, which is a count and that many encoded records, in the form that is kept in
+ * state. It is declared immutable, because the runner would check a bare array in state for changes
+ * made in place, and would copy it when it is output.
  */
 @SuppressWarnings("ArrayRecordComponent") // It is never compared or changed.
 record Chunk(byte[] bytes) implements Immutability.Declared {

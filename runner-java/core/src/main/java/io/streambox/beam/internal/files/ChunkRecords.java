@@ -20,9 +20,9 @@ import org.apache.beam.sdk.values.ShardedKey;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Packs records into {@link Chunks} by destination, window and pane. All of a destination's input
- * then passes through one key, which would limit the rate if the input came record by record. For
- * one thread.
+ * Packs a file sink's records into chunks, by destination, window and pane. A later step handles
+ * all of a destination's input under one key, and would limit the throughput if it took one record
+ * at a time. For one thread.
  */
 public final class ChunkRecords implements Lifecycle {
   private static final int CHUNK_BYTES = 32 << 10;
@@ -70,8 +70,8 @@ public final class ChunkRecords implements Lifecycle {
   }
 
   /**
-   * Returns the step whose inputs are the batches that Beam makes of a stream. A batch's pane says
-   * only why the batch was emitted, so it is dropped.
+   * Returns the step whose inputs are the batches that Beam's WriteFiles makes of unbounded input.
+   * A batch's pane says only why the batch was emitted, so it is dropped.
    */
   @SuppressWarnings("deprecation") // WriteFiles still uses this ShardedKey.
   public static StepFactory ofBatches(Codec codec) {

@@ -49,6 +49,7 @@ final class Chunks {
     return key.toByteArray();
   }
 
+  /** Returns a chunk's key with the number of its file appended. */
   static byte[] inFile(byte[] key, long file) {
     return ByteBuffer.allocate(key.length + Long.BYTES).put(key).putLong(file).array();
   }

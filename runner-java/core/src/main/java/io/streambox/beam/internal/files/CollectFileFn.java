@@ -13,9 +13,9 @@ import org.apache.beam.sdk.transforms.windowing.BoundedWindow;
 import org.apache.beam.sdk.values.KV;
 
 /**
- * Keeps a file's {@link Chunks} in state until the end-of-file marker arrives or the window ends.
- * Its output reads the chunks from the engine on demand, so the next step must be in the same
- * stage.
+ * Keeps a file's chunks of encoded records in state until the end-of-file marker, which is an empty
+ * array, arrives or the window ends. Its output reads the chunks from the engine on demand, so the
+ * next step must be in the same stage.
  */
 public final class CollectFileFn extends DoFn<KV<byte[], byte[]>, KV<byte[], Iterable<byte[]>>> {
   public static final String CHUNKS = "chunks";

@@ -9,17 +9,18 @@ import org.apache.beam.sdk.transforms.DoFn;
 import org.apache.beam.sdk.values.KV;
 
 /**
- * Assigns each of a destination's {@link Chunks} to a file, by adding the file's number to the
- * chunk's key, and emits an end-of-file marker for each file but the last.
+ * Assigns each chunk of a WriteFiles destination's encoded records to a file, by adding the file's
+ * number to the chunk's key, and emits an end-of-file marker for each file but the last.
  *
  * <p>The destination's bytes are cut into files at fixed offsets, and a chunk goes to the file in
  * which its last byte falls. So the number of files depends only on the total size, and not on the
  * order of the chunks.
  */
 public final class NumberFilesFn extends DoFn<KV<byte[], byte[]>, KV<byte[], byte[]>> {
+  /** The id of the state that holds the destination's size so far, in bytes. */
   public static final String SIZE = "size";
 
-  /** Beam cuts a stream into files of this size too. */
+  /** The size of a file, which is also the size at which Beam's WriteFiles cuts unbounded input. */
   private static final long FILE_BYTES = 64 << 20;
 
   @StateId(SIZE)
@@ -40,6 +41,7 @@ public final class NumberFilesFn extends DoFn<KV<byte[], byte[]>, KV<byte[], byt
     out.output(KV.of(Chunks.inFile(chunk.getKey(), fileEndingAt(after)), chunk.getValue()));
   }
 
+  /** Returns the number of the file that holds the last of the first {@code size} bytes. */
   private static long fileEndingAt(long size) {
     return (size - 1) / FILE_BYTES;
   }

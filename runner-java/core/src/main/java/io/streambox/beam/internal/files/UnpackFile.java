@@ -16,8 +16,9 @@ import org.apache.beam.sdk.values.ShardedKey;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Turns a file's {@link Chunks} into the element that Beam's shard-writing DoFn takes, in the pane
- * that the records had. The records are decoded only as the writer reaches them. Thread-safe.
+ * Turns a file's chunks of encoded records into the element that WriteFiles' DoFn for writing one
+ * file takes, which is a KV of a ShardedKey and the records. The element is in the pane that the
+ * records had. The records are decoded only as the writer reaches them. Thread-safe.
  */
 public record UnpackFile(Codec codec) implements StepFactory {
   @Override

@@ -30,7 +30,10 @@ import org.apache.beam.sdk.values.TypeDescriptors;
 import org.joda.time.Instant;
 import org.jspecify.annotations.Nullable;
 
-/** Pairs the rows of two inputs that have equal keys and are near each other in time. */
+/**
+ * Pairs the rows of two inputs that have equal keys and whose timestamps are at most {@link
+ * #distanceMillis} apart.
+ */
 public final class JoinRows extends RowOperation {
   public static final String RIGHT = "rhs";
   private static final String LEFT = "lhs";
@@ -82,7 +85,7 @@ public final class JoinRows extends RowOperation {
 
   /**
    * Keys one side's rows, and wraps each in a row of the schema {@code either}, with null in the
-   * other side's field.
+   * other side's field. {@code side} is 0 for the left and 1 for the right.
    */
   private PCollection<KV<Row, Row>> tag(
       PCollection<Row> rows, KeyFields key, Schema either, int side) {
@@ -111,6 +114,8 @@ public final class JoinRows extends RowOperation {
     private final TimerSpec expirySpec = TimerSpecs.timerMap(TimeDomain.EVENT_TIME);
 
     private final Schema pair;
+
+    /** The greatest difference between the timestamps of a pair, in milliseconds. */
     private final long distance;
 
     PairFn(Schema pair, long distance) {

@@ -34,6 +34,7 @@ public record KeyFields(List<Leaf> leaves, Schema schema) implements Serializabl
     return Row.withSchema(schema).attachValues(values);
   }
 
+  /** Pairs each row with its key, in a transform named {@code step}. */
   PCollection<KV<Row, Row>> keyEach(String step, PCollection<Row> rows) {
     return rows.apply(step, WithKeys.of(this::keyOf).withKeyType(TypeDescriptors.rows()))
         .setCoder(KvCoder.of(RowCoder.of(schema), rows.getCoder()));

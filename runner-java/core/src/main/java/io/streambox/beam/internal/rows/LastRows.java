@@ -30,8 +30,9 @@ import org.apache.beam.sdk.values.Row;
 import org.joda.time.Instant;
 
 /**
- * Emits a sliding window of each key's last {@code count} rows in event-time order, after every
- * {@code every} rows.
+ * Emits a sliding count window of each key's last {@code count} rows, in event-time order. A window
+ * is emitted each time that {@code every} more rows have entered it. It is a list of rows, and not
+ * a Beam window.
  */
 public final class LastRows extends RowOperation {
   public final KeyFields key;

@@ -75,6 +75,10 @@ public record Leaf(int index, String name, List<Integer> path, Schema.Field fiel
     return schema.build();
   }
 
+  /**
+   * Throws IllegalArgumentException unless {@code isSuitable} is set. {@code wanted} completes the
+   * message's "must be".
+   */
   public void require(boolean isSuitable, String wanted) {
     if (!isSuitable) {
       throw new IllegalArgumentException(

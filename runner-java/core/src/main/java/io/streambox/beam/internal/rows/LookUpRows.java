@@ -30,7 +30,14 @@ public final class LookUpRows extends RowOperation {
   /** The table, from each key to the fields that it adds. Both are encoded as packed rows. */
   private final Map<ByteString, byte[]> entries = new LinkedHashMap<>();
 
-  /** If {@code keepsUnmatched} is set, every field of {@code added} must be nullable. */
+  /**
+   * Creates a look-up with an empty table.
+   *
+   * @param key the fields of an input row to look up
+   * @param added the fields that the table adds to a row
+   * @param keepsUnmatched whether a row with no match is output with nulls, instead of being
+   *     dropped. Every field of {@code added} must then be nullable
+   */
   public LookUpRows(KeyFields key, Schema added, boolean keepsUnmatched) {
     this.key = key;
     this.added = added;
@@ -62,7 +69,10 @@ public final class LookUpRows extends RowOperation {
     return Collections.nCopies(added.getFieldCount(), null);
   }
 
-  /** Describes the look-up to the engine. The caller must add the columns of the key. */
+  /**
+   * Describes the look-up to the engine. The caller must add to the result which of the input's
+   * columns form the key.
+   */
   public RowLookUp.Builder describe() {
     RowLookUp.Builder lookUp = RowLookUp.newBuilder().setSchema(Leaf.describe(Leaf.allOf(added)));
     entries.forEach(

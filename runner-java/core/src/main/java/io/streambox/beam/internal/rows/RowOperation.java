@@ -6,8 +6,9 @@ import org.apache.beam.sdk.values.PCollection;
 import org.apache.beam.sdk.values.Row;
 
 /**
- * A row transform whose fields have been resolved against its input's schema. It is serialised
- * whole into the pipeline's proto, so that the planner can run it natively.
+ * A transform of Beam Rows whose field names have been resolved against its input's schema. It is
+ * serialised whole into the pipeline's proto, so that the planner can have the engine run it
+ * instead of its expansion.
  */
 public abstract class RowOperation extends PTransform<PCollection<Row>, PCollection<Row>> {
   private Schema outputSchema = Schema.of();

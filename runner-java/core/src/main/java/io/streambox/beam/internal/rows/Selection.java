@@ -28,7 +28,7 @@ public final class Selection {
       return null;
     }
     List<Leaf> leaves = Leaf.allOf(schema);
-    Row numbers = numbered(schema, "", leaves.iterator());
+    Row numbers = rowOfIndexes(schema, "", leaves.iterator());
     Row selected =
         new SelectHelpers.RowSelectorContainer(numbers.getSchema(), resolved, false)
             .select(numbers);
@@ -49,16 +49,16 @@ public final class Selection {
   }
 
   /**
-   * Builds the row of indexes. Each field is named after its whole path, since the selected fields
-   * must all have different names.
+   * Builds a row with the nesting of {@code schema}, in which each leaf holds its own index. Each
+   * field is named after its whole path, since the selected fields must all have different names.
    */
-  private static Row numbered(Schema schema, String path, Iterator<Leaf> leaves) {
+  private static Row rowOfIndexes(Schema schema, String path, Iterator<Leaf> leaves) {
     Schema.Builder shape = Schema.builder();
     List<@Nullable Object> values = new ArrayList<>();
     for (Schema.Field field : schema.getFields()) {
       String name = path + values.size() + "_";
       if (PackedFields.isInlined(field.getType())) {
-        Row nested = numbered(Objects.requireNonNull(field.getType().getRowSchema()), name, leaves);
+        Row nested = rowOfIndexes(Objects.requireNonNull(field.getType().getRowSchema()), name, leaves);
         shape.addRowField(name, nested.getSchema());
         values.add(nested);
       } else {

@@ -19,8 +19,8 @@ import org.jspecify.annotations.Nullable;
 /** Computes percentiles and distinct counts of each key's rows in each window. */
 public final class SummarizeRows extends RowOperation {
   /**
-   * One output field: a percentile of {@code field}, or a count of its distinct values if {@code
-   * percentile} is null.
+   * One output field: a percentile of {@code field}, from 0 to 100, or a count of its distinct
+   * values if {@code percentile} is null.
    */
   public record Measure(Leaf field, @Nullable Double percentile, String name)
       implements Serializable {
@@ -44,10 +44,10 @@ public final class SummarizeRows extends RowOperation {
         return (long) distinct.size();
       }
       values.sort(Fields::compare);
-      // The rank is computed in whole millionths of a percent, since in doubles 99.9% of 41,000 is
-      // a little over 40,959.
-      long share = Math.round(percentile * 1e6);
-      int rank = (int) -Math.floorDiv(-share * values.size(), 100_000_000L);
+      // The rank is rounded up, so it is computed exactly, from whole millionths of a percent. In
+      // doubles, 99.9% of 41,000 is a little over 40,959, which would give the next rank.
+      long millionthsOfPercent = Math.round(percentile * 1e6);
+      int rank = (int) -Math.floorDiv(-millionthsOfPercent * values.size(), 100_000_000L);
       return values.isEmpty() ? null : values.get(Math.min(Math.max(rank, 1), values.size()) - 1);
     }
   }

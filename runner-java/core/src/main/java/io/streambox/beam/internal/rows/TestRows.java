@@ -14,7 +14,10 @@ public final class TestRows extends RowOperation {
   private final RowTest.Kind kind;
   private final @Nullable Object operand;
 
-  /** {@code operand} must be null if the test is for null or not null, and only then. */
+  /**
+   * Creates a filter that compares {@code field} with {@code operand}. The operand must be null if
+   * {@code kind} tests whether the field is null or is not null, and must be set otherwise.
+   */
   public TestRows(Leaf field, RowTest.Kind kind, @Nullable Object operand) {
     this.field = field;
     this.kind = kind;

@@ -1,6 +1,7 @@
 /**
- * Internal: what the public row transforms become once their fields are known. Each class expands
- * to plain Beam, and also tells the planner how to run it natively instead.
+ * The internal transforms that the public row transforms expand to once their input's schema is
+ * known. Each expands to standard Beam transforms, and also tells the planner how the engine can
+ * run it instead.
  */
 @NullMarked
 package io.streambox.beam.internal.rows;

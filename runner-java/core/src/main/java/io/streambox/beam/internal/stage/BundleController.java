@@ -17,18 +17,21 @@ final class BundleController extends BundleLimits {
   private static final long READ_MILLIS = 10;
 
   /**
-   * A stage with a lifted CombineFn may instead read for the target delay divided by this, because
-   * a longer bundle combines more inputs. The bundle still ends as soon as the reader has no
-   * record.
+   * A stage with a lifted CombineFn may instead read for the target delay ({@code
+   * --streamboxTargetDelay}) divided by this, because a longer bundle combines more inputs. The
+   * bundle still ends as soon as the reader has no record.
    */
   private static final long COMBINING_DELAY_DIVISOR = 10;
 
-  /** Limits that longer read, because checkpoints and drains also wait for the bundle to end. */
+  /**
+   * The longest that a stage with a lifted CombineFn reads before it reports its watermark. It is
+   * limited because checkpoints and drains also wait for the bundle to end.
+   */
   private static final long MAX_READ_MILLIS = 100;
 
   /**
-   * How often to ask for advice. A bundle that emits little would not otherwise learn that a
-   * snapshot is waiting.
+   * How often to ask the engine for advice. Advice also comes with each emit, but a bundle that
+   * emits little would not otherwise learn that a snapshot is waiting.
    */
   private static final long ADVICE_INTERVAL_MILLIS = 100;
 
@@ -43,14 +46,16 @@ final class BundleController extends BundleLimits {
   private long bundleStartMillis;
   private boolean hasFailed;
 
-  // What the engine has advised the running task to do, and when to ask again.
+  // Whether the engine has advised the running task to end soon, whether it has also advised it to
+  // hand back its unprocessed input, and when to ask for advice again.
   private boolean toldToYield;
   private boolean toldToHandBack;
   private long nextAdviceMillis;
 
   /**
-   * {@code root} is the context of the stage's input, which is entered again after any other code
-   * has run.
+   * Creates the controller. {@code root} is the context of the stage's input. It is made the
+   * thread's current step again after other steps have run, so that metrics are attributed to the
+   * input.
    */
   BundleController(Stage.Host host, StepContext root, StageInput input, StepLifecycles lifecycles) {
     super(host.clock());
@@ -63,8 +68,8 @@ final class BundleController extends BundleLimits {
   }
 
   /**
-   * Lengthens an unbounded source's bundles, for a step that {@link
-   * Lifecycle#gainsFromLongBundles}.
+   * Lengthens an unbounded source's bundles, for a stage with a step that emits less when bundles
+   * are longer, such as a lifted CombineFn.
    */
   void preferLongBundles() {
     long share = host.settings().targetDelayMillis() / COMBINING_DELAY_DIVISOR;

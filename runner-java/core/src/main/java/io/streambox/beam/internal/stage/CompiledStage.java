@@ -28,6 +28,7 @@ public final class CompiledStage implements Stage {
    *
    * @param readers the ids of the steps that read the PCollection. A step that reads it twice is
    *     listed twice
+   * @param fanOut passes each element to all of those steps
    */
   public record Wire(List<Integer> readers, FanOut fanOut) {}
 
@@ -39,8 +40,8 @@ public final class CompiledStage implements Stage {
   final BundleDuration bundleDuration;
 
   /**
-   * {@code steps} must be in topological order, with each step after the steps whose outputs it
-   * reads.
+   * Creates the stage. {@code steps} must be in topological order, with each step after the steps
+   * whose outputs it reads.
    */
   public CompiledStage(Root root, List<Step> steps, BundleDuration bundleDuration) {
     this.bundleDuration = bundleDuration;

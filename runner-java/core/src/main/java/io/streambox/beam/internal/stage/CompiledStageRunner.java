@@ -26,11 +26,13 @@ import org.jspecify.annotations.Nullable;
 /**
  * One thread's instance of a compiled stage. It creates and connects the steps when the first task
  * with data arrives, runs tasks through them, and is their link to the engine. {@link
- * BundleController} decides when bundles end.
+ * BundleController} decides when DoFn bundles end.
  */
 final class CompiledStageRunner implements Stage.Runner, StageContext {
   private final CompiledStage stage;
   private final Stage.Host host;
+
+  /** The context of the stage's input, which counts as a step in metrics and in failures. */
   private final StepContext root;
 
   private final StepLifecycles lifecycles;
@@ -129,8 +131,9 @@ final class CompiledStageRunner implements Stage.Runner, StageContext {
     finalizers.add(
         () -> {
           try {
-            // A callback that had to wait runs on another thread. It must not change the current
-            // step of the owning thread, which has moved on.
+            // A callback that had to wait for the commit may run on another thread. It must not
+            // then change the step to which the owning thread's metrics are attributed, as that
+            // thread is doing other work.
             if (Thread.currentThread().equals(owner)) {
               step.enter();
             }

@@ -30,8 +30,8 @@ public interface Stage extends Closeable {
     Outcome run(Task task);
 
     /**
-     * Returns the callbacks of the last task. The caller runs them, on any thread, once that task's
-     * output is committed.
+     * Returns and forgets the finalization callbacks that the last task registered. The caller runs
+     * them, on any thread, once that task's output is committed.
      */
     List<Runnable> takeFinalizers();
 
@@ -61,8 +61,9 @@ public interface Stage extends Closeable {
     Engine.Advice relieveDownstream(Task task, Engine.Advice advice);
 
     /**
-     * Runs a bundle in an SDK harness. {@code bundle} is given the number of harness bundles that
-     * this thread already has open, each of which is paused while the thread helps downstream.
+     * Calls {@code bundle}, which runs one Beam bundle in an SDK harness. Its argument is the
+     * number of such bundles that this thread already has open. They nest because a thread may
+     * pause one to run tasks downstream.
      */
     void inHarness(IntConsumer bundle);
   }
@@ -70,8 +71,9 @@ public interface Stage extends Closeable {
   Runner newRunner(Host host);
 
   /**
-   * Present if the stage reads its tasks' inputs only through {@link Engine#toWire}, in this
-   * format.
+   * Returns the number of one of the plan's wire formats, if the stage reads its input only after
+   * {@link Engine#toWire} has converted the rows to that wire encoding. Otherwise the result is
+   * empty.
    */
   default OptionalInt inputWireFormat() {
     return OptionalInt.empty();

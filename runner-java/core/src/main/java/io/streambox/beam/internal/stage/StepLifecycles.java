@@ -28,7 +28,8 @@ final class StepLifecycles {
 
   private boolean hasBundleMethods;
 
-  // The time spent in the user's bundle methods, for the open bundle and for the one before it.
+  // The time spent in the user's bundle methods, for the open DoFn bundle and for the one before
+  // it.
   private long overheadNanos;
   private long lastOverheadNanos;
 
@@ -50,7 +51,8 @@ final class StepLifecycles {
   }
 
   /**
-   * Starts the downstream steps first, so that each step is ready before anything outputs to it.
+   * Starts a DoFn bundle in the downstream steps first, so that each step is ready before anything
+   * outputs to it.
    */
   void startBundle() {
     for (Registered registered : steps) {
@@ -58,14 +60,18 @@ final class StepLifecycles {
     }
   }
 
-  /** Finishes the upstream steps first, because a step may still output while it finishes. */
+  /**
+   * Finishes the DoFn bundle in the upstream steps first, because a step may still output while it
+   * finishes.
+   */
   void finishBundle() {
     for (int i = steps.size() - 1; i >= 0; i--) {
       stage.throwIfFailedOrStopped();
       callTimed(steps.get(i), Lifecycle::finishBundle);
     }
     if (hasBundleMethods) {
-      // Report the lesser of two bundles, since one slow bundle may only have met a GC pause.
+      // Report the lesser overhead of the last two DoFn bundles, since one slow bundle may only
+      // have met a GC pause.
       bundleDuration.noteOverhead(Math.min(overheadNanos, lastOverheadNanos));
       lastOverheadNanos = overheadNanos;
       overheadNanos = 0;
@@ -87,7 +93,7 @@ final class StepLifecycles {
     }
   }
 
-  /** Records time that was spent emitting a bundle, which may have run downstream tasks. */
+  /** Records time that was spent emitting a bundle of rows, which may have run downstream tasks. */
   void addEmitNanos(long nanos) {
     emitNanos += nanos;
   }

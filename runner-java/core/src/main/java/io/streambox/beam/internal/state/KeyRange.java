@@ -19,6 +19,7 @@ public record KeyRange(byte[] first, byte @Nullable [] limit) {
 
   public static final KeyRange ALL = new KeyRange(NO_KEY, null);
 
+  /** Returns the range that contains only this key. */
   public static KeyRange only(byte[] key) {
     return new KeyRange(key, Arrays.copyOf(key, key.length + 1));
   }
@@ -29,7 +30,8 @@ public record KeyRange(byte[] first, byte @Nullable [] limit) {
   }
 
   /**
-   * Encodes an ordered list's sort key so that the order of its bytes is the order of the numbers.
+   * Encodes an ordered list's sort key, such as a timestamp, so that the order of its bytes is the
+   * order of the numbers.
    */
   public static byte[] sortKey(long value) {
     return ByteBuffer.allocate(Long.BYTES).putLong(value ^ Long.MIN_VALUE).array();

@@ -16,7 +16,10 @@ public record Layout(List<String> variables, List<Family> families, String expir
   /** A timer family. A plain timer is a family with one timer, whose tag is empty. */
   public record Family(String id, TimeDomain domain) {}
 
-  /** Turns the engine's name for a timer into the id and tag that the user knows, for a message. */
+  /**
+   * Turns the engine's name for a timer into the id and tag that the user knows, for an error
+   * message. The name is the family's index, as two big-endian bytes, and then the tag in UTF-8.
+   */
   public String describeTimer(byte[] name) {
     String id = families.get(ByteBuffer.wrap(name).getChar()).id();
     int tagBytes = name.length - Mutations.NUMBER_BYTES;

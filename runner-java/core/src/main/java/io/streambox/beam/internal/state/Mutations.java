@@ -25,6 +25,10 @@ public final class Mutations {
    */
   public static final int MAX_NUMBERS = 0xffff;
 
+  /**
+   * The first of the operation codes that start the log's mutations. This one says which work item
+   * the mutations after it apply to.
+   */
   private static final int SELECT_WORK_ITEM = 0;
   private static final int APPEND = 1;
   private static final int REPLACE = 2;
@@ -46,27 +50,27 @@ public final class Mutations {
   }
 
   void write(int workItem, int variable, byte[] key, boolean replaces, byte[] value, int size) {
-    start(workItem, replaces ? REPLACE : APPEND);
+    beginMutation(workItem, replaces ? REPLACE : APPEND);
     writeName(variable, key);
     log.writeInt(size);
     log.write(value, 0, size);
   }
 
   void erase(int workItem, int variable, KeyRange range) {
-    start(workItem, ERASE);
+    beginMutation(workItem, ERASE);
     writeName(variable, range.first());
     writeName(range.limitVariable(variable), range.limitKey());
   }
 
   void setTimer(int workItem, TimeDomain domain, WorkItem.TimerData timer) {
-    start(workItem, domain == TimeDomain.EVENT_TIME ? SET_EVENT_TIMER : SET_PROCESSING_TIMER);
+    beginMutation(workItem, domain == TimeDomain.EVENT_TIME ? SET_EVENT_TIMER : SET_PROCESSING_TIMER);
     writeName(timer.family(), utf8(timer.tag()));
     log.writeWord(timer.time());
     log.writeWord(timer.hold());
   }
 
   void clearTimer(int workItem, int family, String tag) {
-    start(workItem, CLEAR_TIMER);
+    beginMutation(workItem, CLEAR_TIMER);
     writeName(family, utf8(tag));
   }
 
@@ -93,7 +97,7 @@ public final class Mutations {
     }
   }
 
-  private void start(int workItem, int mutation) {
+  private void beginMutation(int workItem, int mutation) {
     if (log.size() > FLUSH_BYTES) {
       flush();
     }
@@ -105,6 +109,7 @@ public final class Mutations {
     log.write(mutation);
   }
 
+  /** Writes a state address or a timer's name, after its length. */
   private void writeName(int number, byte[] key) {
     log.writeInt(NUMBER_BYTES + key.length);
     log.write(number >> Byte.SIZE);

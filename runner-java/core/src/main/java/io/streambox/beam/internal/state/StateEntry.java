@@ -8,7 +8,8 @@ import java.util.List;
 
 /**
  * One key of a state variable, and some whole encoded values that are stored under it. A key with
- * many values may come as several consecutive entries.
+ * many values may come as several consecutive entries. The values are the {@code size} bytes at
+ * {@code offset} in {@code bytes}.
  */
 @SuppressWarnings("ArrayRecordComponent") // It is never compared, and is too large to copy.
 public record StateEntry(byte[] key, byte[] bytes, int offset, int size) {

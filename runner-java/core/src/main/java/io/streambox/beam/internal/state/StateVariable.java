@@ -13,19 +13,22 @@ import java.util.TreeMap;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One state variable during one work item, as lists of encoded values by key. A small variable
- * arrives inlined in the work item, and is read from a local copy. A large variable is read from
- * the engine. Every change goes to the task's {@link Mutations}. For one thread.
+ * One state variable during one work item, as lists of encoded values by key. A key here is within
+ * the variable, such as a map's key, and is not the work item's key. A small variable arrives
+ * inlined in the work item, and is read from a local copy. A large variable is read from the
+ * engine. Every change goes to the task's {@link Mutations}. For one thread.
  */
 public final class StateVariable {
   private static final int MAX_COPIED_BYTES = 16 << 10;
 
   private final WorkItem workItem;
+
+  /** The variable's index among the DoFn's state variables. */
   private final int number;
 
   /**
    * The bytes that arrived with the work item. Null if the variable was not inlined, or has since
-   * been changed or turned into {@link #copy}.
+   * been changed or turned into {@link #localCopy}.
    */
   private byte @Nullable [] inlined;
 
@@ -33,7 +36,7 @@ public final class StateVariable {
   private final int inlinedSize;
 
   /** The variable's current contents, for as long as they are known here and are small. */
-  private @Nullable NavigableMap<byte[], ByteSink> copy;
+  private @Nullable NavigableMap<byte[], ByteSink> localCopy;
 
   private int copiedBytes;
 
@@ -46,10 +49,12 @@ public final class StateVariable {
   }
 
   /**
-   * Returns the entries in order of key. Later changes to the variable do not affect the result.
+   * Returns the entries in the range, in order of key. {@code detail} says whether to read keys
+   * with values, only keys, or only the first key. Later changes to the variable do not affect the
+   * result.
    */
   public Iterable<StateEntry> read(KeyRange range, Engine.Detail detail) {
-    NavigableMap<byte[], ByteSink> local = copy();
+    NavigableMap<byte[], ByteSink> local = localCopy();
     if (local == null) {
       return LazyIterables.flatMap(
           workItem.mutations.query(workItem.index, number, range, detail),
@@ -76,6 +81,7 @@ public final class StateVariable {
   /** Returns the value of a variable that has at most one value, or null if it has none. */
   public @Nullable ByteSource readValue() {
     if (inlined != null) {
+      // The one entry starts with the sizes of its key, which is empty, and of its value.
       int headerBytes = 2 * Integer.BYTES;
       return inlinedSize == 0
           ? null
@@ -93,7 +99,7 @@ public final class StateVariable {
     workItem.mutations.write(
         workItem.index, number, KeyRange.NO_KEY, true, value.array(), value.size());
     inlined = null;
-    copy = null;
+    localCopy = null;
   }
 
   /** Appends the first {@code size} bytes of {@code values} to the key's list. */
@@ -107,10 +113,10 @@ public final class StateVariable {
 
   private void write(byte[] key, boolean replaces, byte[] values, int size) {
     workItem.mutations.write(workItem.index, number, key, replaces, values, size);
-    NavigableMap<byte[], ByteSink> local = copy();
+    NavigableMap<byte[], ByteSink> local = localCopy();
     copiedBytes += Math.min(key.length + size, MAX_COPIED_BYTES + 1);
     if (local == null || copiedBytes > MAX_COPIED_BYTES) {
-      copy = null;
+      localCopy = null;
       copiedBytes = 0;
       return;
     }
@@ -126,27 +132,31 @@ public final class StateVariable {
     workItem.mutations.erase(workItem.index, number, range);
     if (range.equals(KeyRange.ALL)) {
       inlined = null;
-      copy = new TreeMap<>(Arrays::compareUnsigned);
+      localCopy = new TreeMap<>(Arrays::compareUnsigned);
       copiedBytes = 0;
       return;
     }
-    NavigableMap<byte[], ByteSink> local = copy();
+    NavigableMap<byte[], ByteSink> local = localCopy();
     if (local != null) {
       range.of(local).clear();
     }
   }
 
-  private @Nullable NavigableMap<byte[], ByteSink> copy() {
+  /**
+   * Returns the local copy, which is made from the inlined bytes on first use, or null if the
+   * variable must be read from the engine.
+   */
+  private @Nullable NavigableMap<byte[], ByteSink> localCopy() {
     if (inlined != null) {
-      copy = new TreeMap<>(Arrays::compareUnsigned);
+      localCopy = new TreeMap<>(Arrays::compareUnsigned);
       for (StateEntry entry : StateEntry.readAll(inlined, inlinedOffset, inlinedSize)) {
         ByteSink values = new ByteSink();
         values.write(entry.bytes(), entry.offset(), entry.size());
-        copy.put(entry.key(), values);
+        localCopy.put(entry.key(), values);
       }
       copiedBytes = inlinedSize;
       inlined = null;
     }
-    return copy;
+    return localCopy;
   }
 }

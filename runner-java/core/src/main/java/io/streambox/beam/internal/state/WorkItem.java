@@ -10,8 +10,9 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * A stateful stage's unit of work for one key and window: some records, one timer, or the window's
- * expiry. See docs/dev/formats.md for the row that describes it. For one thread, and valid until
- * its task completes.
+ * expiry. It is parsed from a row's value: a byte for the purpose, then the count of records or the
+ * timer, and then the state variables. A small variable's contents are inlined there.
+ * docs/dev/formats.md has the exact layout. For one thread, and valid until its task completes.
  */
 public final class WorkItem {
   /** What the work item is for. The order of the constants must match the engine's. */
@@ -31,11 +32,15 @@ public final class WorkItem {
   public record TimerData(int family, String tag, long time, long hold) {}
 
   private static final Purpose[] PURPOSES = Purpose.values();
+
+  /** In place of a variable's size, this says that its contents must be read from the engine. */
   private static final int NOT_INLINED = -1;
+
+  /** A flag in the row's first byte, whose lower bits are the purpose. */
   private static final int CAUSED_BY_DRAIN = 0x80;
 
   // These handles avoid allocating a ByteBuffer for each work item.
-  private static final VarHandle NUMBERS =
+  private static final VarHandle UNSIGNED_SHORTS =
       MethodHandles.byteArrayViewVarHandle(char[].class, ByteOrder.BIG_ENDIAN);
   private static final VarHandle INTS =
       MethodHandles.byteArrayViewVarHandle(int[].class, ByteOrder.LITTLE_ENDIAN);
@@ -50,7 +55,10 @@ public final class WorkItem {
   private int recordCount;
   private @Nullable TimerData timer;
 
-  /** {@code index} is the work item's position among its task's work items. */
+  /**
+   * Parses a work item from a row's value. {@code index} is the work item's position among its
+   * task's work items.
+   */
   public WorkItem(Mutations mutations, int index, byte[] row) {
     this.mutations = mutations;
     this.index = index;
@@ -68,16 +76,16 @@ public final class WorkItem {
 
   /** Parses the timer at this offset of the row, and returns the offset after it. */
   private int readTimer(int offset) {
-    int name = offset + Integer.BYTES;
-    int tag = name + Mutations.NUMBER_BYTES;
-    int times = name + (int) INTS.get(row, offset);
+    int nameOffset = offset + Integer.BYTES;
+    int tag = nameOffset + Mutations.NUMBER_BYTES;
+    int timesOffset = nameOffset + (int) INTS.get(row, offset);
     timer =
         new TimerData(
-            (char) NUMBERS.get(row, name),
-            tag == times ? "" : new String(row, tag, times - tag, StandardCharsets.UTF_8),
-            (long) LONGS.get(row, times),
-            (long) LONGS.get(row, times + Long.BYTES));
-    return times + 2 * Long.BYTES;
+            (char) UNSIGNED_SHORTS.get(row, nameOffset),
+            tag == timesOffset ? "" : new String(row, tag, timesOffset - tag, StandardCharsets.UTF_8),
+            (long) LONGS.get(row, timesOffset),
+            (long) LONGS.get(row, timesOffset + Long.BYTES));
+    return timesOffset + 2 * Long.BYTES;
   }
 
   public Purpose purpose() {
@@ -99,12 +107,12 @@ public final class WorkItem {
   }
 
   /**
-   * Returns a state variable. Call this only once for each variable of a work item, since the
-   * result tracks the variable's changes.
+   * Returns the state variable with this index among the DoFn's variables. Call this only once for
+   * each variable of a work item, since the result tracks the variable's changes.
    */
   public StateVariable variable(int number) {
     for (int offset = variablesOffset; offset < row.length; ) {
-      int found = (char) NUMBERS.get(row, offset);
+      int found = (char) UNSIGNED_SHORTS.get(row, offset);
       int size = (int) INTS.get(row, offset + Mutations.NUMBER_BYTES);
       offset += Mutations.NUMBER_BYTES + Integer.BYTES;
       if (found == number) {

@@ -13,9 +13,9 @@ import org.apache.beam.sdk.values.KV;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Gives each KV's key a shard for {@code GroupIntoBatches.withShardedKey}. A key's records go to
- * one shard until they fill a batch, and then to the next shard. Beam's default, a shard for each
- * thread, would leave a short batch in every shard. Thread-safe.
+ * Turns each KV's key into Beam's ShardedKey, for {@code GroupIntoBatches.withShardedKey}. A key's
+ * records go to one shard until they fill a batch, and then to the next shard. Beam's default, a
+ * shard for each thread, would leave a short batch in every shard. Thread-safe.
  */
 public final class AssignShardedKeys implements StepFactory {
   /**
@@ -25,8 +25,8 @@ public final class AssignShardedKeys implements StepFactory {
   private static final int COUNTERS = 4096;
 
   /**
-   * Limits a key's run of records in one shard, for batches that are limited by bytes or time and
-   * not by count.
+   * The most consecutive records of a key that go to one shard. It matters when batches are limited
+   * by bytes or time, and not by count.
    */
   private static final long MAX_RECORDS_PER_SHARD = 1 << 16;
 

@@ -2,13 +2,16 @@ package io.streambox.beam.internal.step;
 
 /**
  * Lets the loop that reads a stage's input start DoFn bundles, and tells the loop when a bundle has
- * reached its limit of elements or time. The check for each element is here; the subclass decides
- * the limits. For one thread.
+ * reached its limit of elements or time. This class checks the limits after each element, and the
+ * subclass decides what they are. A bundle here is Beam's bundle, from {@code @StartBundle} to
+ * {@code @FinishBundle}. For one thread.
  */
 public abstract class BundleLimits {
   private final CoarseClock clock;
   private long elementsAllowed;
   private long elementsLeft;
+
+  /** The reading of {@link #clock}, in milliseconds, at which the open bundle is full. */
   private long deadline;
 
   protected BundleLimits(CoarseClock clock) {
@@ -25,12 +28,12 @@ public abstract class BundleLimits {
    */
   public abstract boolean makeRoom();
 
-  /** Whether the task should end although its source has more records. */
+  /** Whether the task should end and free its thread, although its source has more records. */
   public abstract boolean shouldYield();
 
   /**
-   * Gives a full bundle more time if it should go on, and returns whether it should. Call it only
-   * when there is more to read.
+   * Tries to move the deadline of a bundle that has reached a limit, and returns whether the bundle
+   * may take more elements. Call it only when there is more to read.
    */
   public abstract boolean extend();
 
@@ -43,7 +46,7 @@ public abstract class BundleLimits {
     return elementsLeft > 0;
   }
 
-  /** Sets the limits of a new bundle. */
+  /** Limits a new bundle to this many elements, and to {@code millis} from now. */
   protected final void allow(long elements, long millis) {
     elementsAllowed = elementsLeft = elements;
     deadline = clock.deadlineIn(millis);

@@ -9,7 +9,7 @@ import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A private copy of a template class.
+ * A separately loaded copy of a class, which is called its template.
  *
  * <p>The JIT keeps one type profile for each call site of a class. If all steps shared a class, its
  * calls to the user's function and to the next step would see many types and stay virtual. In a
@@ -23,8 +23,8 @@ public final class ClassCopy<T> {
   private final Class<T> supertype;
 
   /**
-   * The copy is made when it is first needed, since a cluster's subtask runs few of the steps that
-   * it translates.
+   * The copy is made when it is first needed, since a subtask on a Flink cluster translates the
+   * whole pipeline but runs few of its steps.
    */
   private final Supplier<Constructor<?>> constructor;
 
@@ -47,7 +47,7 @@ public final class ClassCopy<T> {
 
   private static Constructor<?> constructorOf(Class<?> type) {
     Constructor<?> only = type.getDeclaredConstructors()[0];
-    // A template is private to its own package.
+    // The constructor must be made accessible, because a template is package-private.
     only.setAccessible(true);
     return only;
   }

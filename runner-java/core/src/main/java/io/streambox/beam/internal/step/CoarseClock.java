@@ -17,9 +17,13 @@ public final class CoarseClock {
     return millis;
   }
 
-  public long deadlineIn(long duration) {
+  /**
+   * Returns the clock's reading after this duration, or {@code Long.MAX_VALUE} if that would
+   * overflow.
+   */
+  public long deadlineIn(long durationMillis) {
     long now = millis;
-    return now + Math.min(duration, Long.MAX_VALUE - now);
+    return now + Math.min(durationMillis, Long.MAX_VALUE - now);
   }
 
   public synchronized void tick() {

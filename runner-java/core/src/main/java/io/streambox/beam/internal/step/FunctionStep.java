@@ -7,8 +7,10 @@ import org.apache.beam.sdk.values.KV;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A {@link ClassCopy} template that calls a function on each element, as one of Beam's element-wise
- * transforms would.
+ * Calls a function on each element, as one of Beam's element-wise transforms would.
+ *
+ * <p>This class is a template for {@link ClassCopy}: each use of it in a job gets its own copy of
+ * the class, which the JIT profiles separately.
  */
 final class FunctionStep implements Receiver {
   private final StepContext context;

@@ -14,7 +14,8 @@ public final class LibraryFunction {
   private LibraryFunction() {}
 
   /**
-   * Returns null if no function is found inside the DoFn, which must then run as an ordinary ParDo.
+   * Returns a step that calls the function that the DoFn wraps. Returns null if no function is
+   * found inside the DoFn, which must then run as an ordinary ParDo.
    */
   public static @Nullable StepFactory stepFor(DoFn<?, ?> doFn) {
     ElementwiseFunction found = ElementwiseFunction.find(doFn);

@@ -11,9 +11,9 @@ public interface Receiver {
   void accept(@Nullable Object value, long timestamp, Metadata metadata);
 
   /**
-   * Returns false if the receiver only encodes its input. Unlike {@link
-   * StepFactory#mayChangeInput}, which the planner asks of a single step, this sees through steps
-   * such as Flatten that have no receiver of their own.
+   * Returns false if the receiver only encodes its input. {@link StepFactory#mayChangeInput} gives
+   * the planner that answer for a single step. This method differs for a step with no receiver of
+   * its own, such as Flatten, where the receiver downstream answers.
    */
   default boolean mayChangeInput() {
     return true;

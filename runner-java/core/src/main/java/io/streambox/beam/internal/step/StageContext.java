@@ -17,17 +17,21 @@ public interface StageContext {
 
   CoarseClock clock();
 
+  /** Returns the job's policy for how long the DoFn bundles of unbounded sources last. */
   BundleDuration bundleDuration();
 
   /** The task that the stage is running. */
   Task task();
 
-  /** Emits a bundle to the engine. This thread may run downstream tasks before the call returns. */
+  /**
+   * Emits a bundle of rows to the engine, through the stage's output numbered {@code port}. This
+   * thread may run downstream tasks before the call returns.
+   */
   void emit(int port, ByteBuffer bundle);
 
   /**
-   * Has the step told when bundles start and finish. Steps are created downstream first, and their
-   * bundles start in that order.
+   * Registers {@code lifecycle} to be called when DoFn bundles start and finish, and at teardown.
+   * Steps are created downstream first, and their DoFn bundles start in that order.
    */
   void register(StepContext step, Lifecycle lifecycle);
 

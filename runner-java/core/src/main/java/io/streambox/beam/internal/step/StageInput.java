@@ -11,7 +11,7 @@ import org.jspecify.annotations.Nullable;
 public interface StageInput {
   /**
    * Runs the stage's tasks on one thread, by passing their elements to the first step. It starts
-   * bundles, but the caller finishes the last one.
+   * DoFn bundles, but the caller finishes the last one.
    */
   interface Processor {
     Outcome process(Task task) throws Exception;

@@ -4,7 +4,10 @@ import java.util.List;
 
 /** Makes one thread's instance of a step. Thread-safe. */
 public interface StepFactory {
-  /** {@code outputs} has a receiver for each of the step's output PCollections. */
+  /**
+   * Creates the step, and returns the receiver of its input. {@code outputs} has a receiver for
+   * each of the step's output PCollections.
+   */
   Receiver create(StepContext context, List<Receiver> outputs) throws Exception;
 
   /**

@@ -7,8 +7,8 @@ import org.apache.beam.sdk.state.State;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A state object that is reused: it is bound to one work item's variable after another. For one
- * thread.
+ * One of a DoFn's state objects. The object is reused for all work items, and is bound in turn to
+ * the state variable of each. For one thread.
  */
 abstract class BoundState implements State {
   private @Nullable StateVariable variable;

@@ -28,8 +28,8 @@ import org.jspecify.annotations.Nullable;
  */
 final class DecodedValues<T> {
   /**
-   * State may be far larger than the heap. Once the objects take more than this, the oldest
-   * unchanged ones are forgotten.
+   * The most heap for one variable's objects, since state may be far larger than the heap. Once the
+   * objects take more than this, the oldest unchanged ones are forgotten.
    */
   static final long MAX_HEAP_BYTES =
       Runtime.getRuntime().maxMemory() / 16 / Runtime.getRuntime().availableProcessors();
@@ -40,7 +40,7 @@ final class DecodedValues<T> {
    */
   private static final int MIN_OBJECTS = 8;
 
-  private static final int OVERHEAD_BYTES = 192;
+  private static final int OVERHEAD_BYTES_PER_OBJECT = 192;
 
   private final StoredValues<T> values;
 
@@ -76,6 +76,7 @@ final class DecodedValues<T> {
     }
   }
 
+  /** An object that the DoFn has read, and the stored bytes that it was decoded from. */
   private static final class Decoded<T> {
     final Position position;
     final byte[] stored;
@@ -95,7 +96,7 @@ final class DecodedValues<T> {
 
   /** Estimates the heap that it takes to keep one object. */
   static long heapBytesOf(byte[] key, int encodedBytes) {
-    return OVERHEAD_BYTES + key.length + 2L * encodedBytes;
+    return OVERHEAD_BYTES_PER_OBJECT + key.length + 2L * encodedBytes;
   }
 
   boolean isEmpty() {
@@ -103,11 +104,11 @@ final class DecodedValues<T> {
   }
 
   /**
-   * Decodes the entries on demand. They must hold whole lists, and must have been read since the
-   * last flush.
+   * Decodes the entries on demand. They must include all of each key's values, and must have been
+   * read since the last flush.
    */
   Iterable<ValueLists.Run<T>> decode(Iterable<StateEntry> entries) {
-    long flushesBefore = flushes;
+    long flushesAtRead = flushes;
     return () -> {
       Position[] end = {new Position(KeyRange.NO_KEY, 0)};
       return Iterators.transform(
@@ -115,7 +116,7 @@ final class DecodedValues<T> {
           entry -> {
             long start = Arrays.equals(entry.key(), end[0].key()) ? end[0].offset() : 0;
             end[0] = new Position(entry.key(), start + entry.size());
-            return new ValueLists.Run<>(entry.key(), new Cursor(entry, start, flushesBefore));
+            return new ValueLists.Run<>(entry.key(), new Cursor(entry, start, flushesAtRead));
           });
     };
   }
@@ -123,18 +124,18 @@ final class DecodedValues<T> {
   private final class Cursor implements Iterator<T> {
     private final StateEntry entry;
     private final long start;
-    private final long flushesBefore;
-    private int consumed;
+    private final long flushesAtRead;
+    private int consumedBytes;
 
-    Cursor(StateEntry entry, long start, long flushesBefore) {
+    Cursor(StateEntry entry, long start, long flushesAtRead) {
       this.entry = entry;
       this.start = start;
-      this.flushesBefore = flushesBefore;
+      this.flushesAtRead = flushesAtRead;
     }
 
     @Override
     public boolean hasNext() {
-      return consumed < entry.size();
+      return consumedBytes < entry.size();
     }
 
     @Override
@@ -142,19 +143,19 @@ final class DecodedValues<T> {
       if (!hasNext()) {
         throw new NoSuchElementException();
       }
-      Position position = new Position(entry.key(), start + consumed);
-      boolean isCurrent = flushes == flushesBefore;
+      Position position = new Position(entry.key(), start + consumedBytes);
+      boolean isCurrent = flushes == flushesAtRead;
       Decoded<T> known = isCurrent ? find(position) : null;
       if (known != null) {
-        consumed += known.stored.length;
+        consumedBytes += known.stored.length;
         return known.value;
       }
-      int first = entry.offset() + consumed;
-      ByteSource in = new ByteSource(entry.bytes(), first, entry.size() - consumed);
+      int first = entry.offset() + consumedBytes;
+      ByteSource in = new ByteSource(entry.bytes(), first, entry.size() - consumedBytes);
       T value = values.decode(in);
-      consumed = entry.size() - in.available();
+      consumedBytes = entry.size() - in.available();
       if (isCurrent) {
-        byte[] stored = Arrays.copyOfRange(entry.bytes(), first, entry.offset() + consumed);
+        byte[] stored = Arrays.copyOfRange(entry.bytes(), first, entry.offset() + consumedBytes);
         keep(new Decoded<>(position, stored, value));
       }
       return value;
@@ -232,8 +233,9 @@ final class DecodedValues<T> {
   }
 
   /**
-   * Writes a key's list again with the changed values in place. A list that has been erased has no
-   * entries, and so stays erased.
+   * Writes a key's list again with the changed values instead of the stored ones. {@code changes}
+   * has them by their offset in the list. A list that has been erased has no entries, and so stays
+   * erased.
    */
   private void rewrite(StateVariable variable, byte[] key, NavigableMap<Long, Decoded<T>> changes) {
     long start = 0;

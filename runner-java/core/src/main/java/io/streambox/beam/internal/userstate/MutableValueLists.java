@@ -21,7 +21,8 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Lists of values that a DoFn can change in place. Flink's heap backend keeps the objects
- * themselves, so there such a change needs no further write, and programs rely on that.
+ * themselves, so on Flink such a change is kept without being written back, and programs rely on
+ * that.
  *
  * <p>This class therefore keeps the added objects until the work item ends, and only then stores
  * them. {@link DecodedValues} keeps the objects that have been read. For one thread.
@@ -152,8 +153,9 @@ final class MutableValueLists<T> extends ValueLists<T> {
   }
 
   /**
-   * Flushes early, between calls. A flush within a call would lose the changes that the call then
-   * makes in place, so this leaves the next call room to add.
+   * Flushes between two calls of the DoFn if the added objects take over half of the heap allowed
+   * for them. That leaves the next call room to add objects without a flush, which would lose the
+   * changes that the call then makes to them in place.
    */
   @Override
   void flushIfLarge(StateVariable variable) {

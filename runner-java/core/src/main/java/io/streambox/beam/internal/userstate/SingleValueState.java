@@ -12,8 +12,8 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * State with at most one value, which is decoded once for each work item and encoded when the work
- * item ends. As on Flink's heap backend, a change that the DoFn makes in place is kept with no
- * further write.
+ * item ends. As on Flink's heap backend, a change that the DoFn makes in place is stored even if
+ * the DoFn does not write the value back.
  */
 abstract class SingleValueState<T> extends BoundState {
   private final StoredValues<T> values;
@@ -53,6 +53,7 @@ abstract class SingleValueState<T> extends BoundState {
   }
 
   final void set(@Nullable T next, boolean isPresent) {
+    // This call throws if the state is used outside a work item.
     variable();
     value = next;
     present = isPresent;
@@ -148,8 +149,8 @@ abstract class SingleValueState<T> extends BoundState {
     }
 
     /**
-     * The output may share objects with the accumulator, so it is extracted from a new accumulator
-     * into which the stored one is merged.
+     * Returns the CombineFn's output. The output may share objects with the accumulator, so it is
+     * extracted from a new accumulator into which the stored one is merged.
      */
     @Override
     public O read() {

@@ -37,6 +37,8 @@ public final class StateAndTimers {
 
   private @Nullable WorkItem workItem;
   private @Nullable Object key;
+
+  /** When the work item's window expires, in milliseconds of event time. */
   private long expiry;
   private long watermark;
   private long processingTime;
@@ -44,10 +46,15 @@ public final class StateAndTimers {
   private static final class PendingTimer {
     boolean isSet;
     long time;
+
+    /** The timer's output timestamp, which holds the watermark. */
     long hold;
   }
 
-  /** {@code specs} gives the StateSpec for each of the layout's variables. */
+  /**
+   * Creates the state objects and timers. {@code specs} gives the StateSpec for the id of each of
+   * the layout's variables, and {@code allowedLateness} is in milliseconds.
+   */
   public StateAndTimers(
       Layout layout,
       Function<String, StateSpec<?>> specs,
@@ -116,6 +123,7 @@ public final class StateAndTimers {
     return variable;
   }
 
+  /** Whether any variable has values of a type that can be changed in place. */
   public boolean hasMutableState() {
     return Arrays.stream(variables).anyMatch(BoundState::isMutable);
   }
@@ -131,8 +139,8 @@ public final class StateAndTimers {
   }
 
   /**
-   * Forgets the objects that have been read from collections. Changes made to them in place are not
-   * stored.
+   * Forgets the objects that have been read from bags, maps and other collection state. Changes
+   * made to them in place are not stored.
    */
   public void forgetReads() {
     for (BoundState variable : variables) {

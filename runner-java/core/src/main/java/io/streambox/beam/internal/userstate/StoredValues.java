@@ -36,8 +36,8 @@ final class StoredValues<T extends @Nullable Object> {
   }
 
   /**
-   * Replaces the contents of {@code out}. An empty encoding is padded to one byte, so that values
-   * can be counted.
+   * Replaces the contents of {@code out} with the value's encoding. An empty encoding is padded to
+   * one byte, so that every value takes up space in a list and none is lost.
    */
   void encodeInto(@Nullable T value, ByteSink out) {
     out.clear();

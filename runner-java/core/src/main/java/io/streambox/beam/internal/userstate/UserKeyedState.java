@@ -54,6 +54,7 @@ abstract class UserKeyedState<K, V> extends CollectionState<V> {
         });
   }
 
+  /** A SetState, which stores each member as a key with no value. */
   static final class AsSet<T> extends UserKeyedState<T, Void> implements SetState<T> {
     AsSet(StoredValues<T> members) {
       super(members, new ValueLists<>(new StoredValues<>(Codecs.NOTHING)));

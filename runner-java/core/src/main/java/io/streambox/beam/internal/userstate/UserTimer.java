@@ -12,6 +12,10 @@ import org.jspecify.annotations.Nullable;
  * rules.
  */
 final class UserTimer implements Timer {
+  /**
+   * The output timestamp of a timer that has none. It is past the end of time, and so holds no
+   * watermark.
+   */
   private static final long NO_OUTPUT = EventTime.MAX + 1;
 
   private final StateAndTimers stateAndTimers;
@@ -19,8 +23,8 @@ final class UserTimer implements Timer {
   private final String tag;
   private final boolean inEventTime;
   private final long inputTimestamp;
-  private long offset;
-  private long period;
+  private long offsetMillis;
+  private long alignmentMillis;
   private @Nullable Instant outputTimestamp;
   private boolean hasOutput = true;
 
@@ -49,6 +53,10 @@ final class UserTimer implements Timer {
     stateAndTimers.setTimer(family, tag, target, hold);
   }
 
+  /**
+   * Returns the output timestamp, at which the timer holds the watermark, for the firing time
+   * {@code target}. Throws if Beam does not allow it.
+   */
   private long checkedHold(long target) {
     long hold = inEventTime ? target : inputTimestamp;
     if (outputTimestamp != null) {
@@ -62,7 +70,10 @@ final class UserTimer implements Timer {
     return hold;
   }
 
-  /** Users' tests match this wording, which is the same on every Beam runner. */
+  /**
+   * Returns the exception for a time after the window's expiry. Users' tests match its wording,
+   * which is the same on every Beam runner.
+   */
   private IllegalArgumentException pastExpiry(String what, long time) {
     return new IllegalArgumentException(
         String.format(
@@ -76,10 +87,10 @@ final class UserTimer implements Timer {
   @Override
   public void setRelative() {
     long now = stateAndTimers.now(inEventTime);
-    long target = Math.addExact(now, offset);
-    if (period != 0) {
-      long excess = target % period;
-      target = excess == 0 ? now : Math.addExact(now, period - excess);
+    long target = Math.addExact(now, offsetMillis);
+    if (alignmentMillis != 0) {
+      long excess = target % alignmentMillis;
+      target = excess == 0 ? now : Math.addExact(now, alignmentMillis - excess);
     }
     set(inEventTime ? Math.min(target, stateAndTimers.expiry()) : target);
   }
@@ -91,13 +102,13 @@ final class UserTimer implements Timer {
 
   @Override
   public Timer offset(Duration duration) {
-    offset = duration.getMillis();
+    offsetMillis = duration.getMillis();
     return this;
   }
 
   @Override
   public Timer align(Duration duration) {
-    period = duration.getMillis();
+    alignmentMillis = duration.getMillis();
     return this;
   }
 

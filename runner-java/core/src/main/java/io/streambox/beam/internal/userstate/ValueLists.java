@@ -46,12 +46,15 @@ class ValueLists<T> {
     return variable.isEmpty(range);
   }
 
-  /** Later additions and removals do not affect the result. */
+  /** Returns the encoded keys, in order. Later additions and removals do not affect the result. */
   Iterable<byte[]> keys(StateVariable variable) {
     return LazyIterables.map(variable.read(KeyRange.ALL, Engine.Detail.KEYS), StateEntry::key);
   }
 
-  /** Later additions and removals do not affect the result. */
+  /**
+   * Returns the values in the range, in order of key. Later additions and removals do not affect
+   * the result.
+   */
   Iterable<Run<T>> read(StateVariable variable, KeyRange range) {
     return LazyIterables.map(
         variable.read(range, Engine.Detail.VALUES),

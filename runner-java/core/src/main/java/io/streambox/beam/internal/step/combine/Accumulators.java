@@ -8,7 +8,7 @@ import org.jspecify.annotations.Nullable;
 /**
  * A hash table of the accumulators of one window or slice, by the structural value of their key.
  * {@link FoldInputsStep} probes the slots itself, so that a key's {@code equals} is called from a
- * site that sees only one type. For one thread.
+ * call site where the JIT sees only one type of key. For one thread.
  */
 final class Accumulators {
   static final class Entry {
@@ -31,8 +31,8 @@ final class Accumulators {
   static final int MAX_PROBES = 64;
 
   /**
-   * With {@link #metadata}, what the accumulators are emitted with. Both come from one of the
-   * inputs, and so put a row in the right window or slice.
+   * The timestamp with which the accumulators are emitted. It and {@link #metadata} come from one
+   * of the inputs, and so put the output in the right window or slice.
    */
   final long timestamp;
 
@@ -57,8 +57,8 @@ final class Accumulators {
   }
 
   /**
-   * Returns the slot for a probe. It uses the hash's top bits, which spread consecutive keys most
-   * evenly.
+   * Returns the slot to try at probe number {@code probe}, counted from 0. It uses the hash's top
+   * bits, which spread consecutive keys most evenly.
    */
   static int slotOf(int hash, int probe, int slotCount) {
     return ((hash >>> Integer.numberOfLeadingZeros(slotCount - 1)) + probe) & (slotCount - 1);
@@ -75,8 +75,8 @@ final class Accumulators {
   }
 
   /**
-   * Puts an entry in a free slot. If there is none, the entry is still emitted but is never found
-   * again, and its key gets another accumulator.
+   * Puts an entry in a free slot. If {@link #MAX_PROBES} probes find none, the entry is still
+   * emitted but is never found again, and its key gets another accumulator.
    */
   private void place(Entry entry) {
     for (int probe = 0; probe < MAX_PROBES; probe++) {

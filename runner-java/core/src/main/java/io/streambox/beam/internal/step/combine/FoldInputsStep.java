@@ -21,17 +21,21 @@ import org.apache.beam.sdk.values.KV;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A {@link ClassCopy} template that adds each input to an accumulator for its key and window, and
- * emits the accumulators at the end of the bundle. Sliding windows get an accumulator for each
- * slice, and not for each window.
+ * Adds each input to an accumulator for its key and window, and emits the accumulators at the end
+ * of the DoFn bundle. Sliding windows get an accumulator for each slice, and not for each window.
  *
- * <p>To bound memory, the accumulators are also emitted after a number of inputs. That limit
- * follows their encoded size, so it grows while they stay small and shrinks if they keep their
- * inputs.
+ * <p>To bound memory, the accumulators are also emitted after a number of inputs. That limit adapts
+ * to the accumulators' encoded size: it grows while they stay small, and shrinks if they grow with
+ * their inputs, as a list does.
+ *
+ * <p>This class is a template for {@link ClassCopy}: each use of it in a job gets its own copy of
+ * the class, which the JIT profiles separately.
  */
 final class FoldInputsStep implements Receiver, Lifecycle {
-  private static final long TARGET_BYTES = 8 << 20;
+  private static final long TARGET_BYTES_PER_FLUSH = 8 << 20;
   private static final int ENTRY_OVERHEAD_BYTES = 64;
+
+  /** One accumulator in this many is encoded at a flush, to estimate the size of them all. */
   private static final int SAMPLE_EVERY = 16;
   private static final int MIN_INPUTS = 64;
   private static final int MAX_INPUTS = 4 << 20;
@@ -39,7 +43,7 @@ final class FoldInputsStep implements Receiver, Lifecycle {
   private final StepContext context;
   private final CombineFn<@Nullable Object, Object, ?> fn;
   private final Coder<@Nullable Object> keyCoder;
-  private final boolean keysAreComparable;
+  private final boolean keysHaveConsistentEquals;
   private final Codec accumulatorCodec;
   private final FoldCopiers copiers;
   private final Receiver next;
@@ -48,10 +52,10 @@ final class FoldInputsStep implements Receiver, Lifecycle {
 
   private @Nullable Accumulators current;
   private @Nullable Metadata currentMetadata;
-  private long currentStart;
-  private long currentEnd;
+  private long currentSliceStart;
+  private long currentSliceEnd;
 
-  private int inputs;
+  private int inputsSinceFlush;
   private int inputLimit = 16 * MIN_INPUTS;
 
   FoldInputsStep(
@@ -64,7 +68,7 @@ final class FoldInputsStep implements Receiver, Lifecycle {
     this.context = context;
     this.fn = fn;
     this.keyCoder = keyCoder;
-    this.keysAreComparable = keyCoder.consistentWithEquals();
+    this.keysHaveConsistentEquals = keyCoder.consistentWithEquals();
     this.accumulatorCodec = accumulatorCodec;
     this.copiers = copiers;
     this.next = next;
@@ -79,9 +83,9 @@ final class FoldInputsStep implements Receiver, Lifecycle {
       Accumulators accumulators = current;
       if (accumulators == null
           || metadata != currentMetadata
-          || timestamp < currentStart
-          || timestamp >= currentEnd) {
-        accumulators = select(timestamp, metadata);
+          || timestamp < currentSliceStart
+          || timestamp >= currentSliceEnd) {
+        accumulators = selectAccumulators(timestamp, metadata);
       }
       KV<?, ?> pair = (KV<?, ?>) Codec.notNull(element, "KV");
       Accumulators.Entry entry = entryOf(pair.getKey(), accumulators);
@@ -95,8 +99,8 @@ final class FoldInputsStep implements Receiver, Lifecycle {
       if (updated != entry.accumulator) {
         entry.accumulator = updated;
       }
-      if (++inputs == inputLimit) {
-        long scaled = inputLimit * TARGET_BYTES / flush();
+      if (++inputsSinceFlush == inputLimit) {
+        long scaled = inputLimit * TARGET_BYTES_PER_FLUSH / flush();
         inputLimit =
             (int) Math.max(MIN_INPUTS, Math.min(scaled, Math.min(4L * inputLimit, MAX_INPUTS)));
       }
@@ -123,7 +127,7 @@ final class FoldInputsStep implements Receiver, Lifecycle {
   }
 
   private @Nullable Object structuralValueOf(@Nullable Object key) {
-    return keysAreComparable ? key : keyCoder.structuralValue(key);
+    return keysHaveConsistentEquals ? key : keyCoder.structuralValue(key);
   }
 
   private Accumulators.Entry entryOf(@Nullable Object key, Accumulators accumulators) {
@@ -158,12 +162,12 @@ final class FoldInputsStep implements Receiver, Lifecycle {
    * Finds or creates the accumulators for an element's window or slice, and caches them for the
    * next element.
    */
-  private Accumulators select(long timestamp, Metadata metadata) {
+  private Accumulators selectAccumulators(long timestamp, Metadata metadata) {
     WindowAssigner assigner = metadata.assigner();
     currentMetadata = metadata;
-    currentStart = assigner == null ? Long.MIN_VALUE : assigner.sliceStart(timestamp);
-    currentEnd = assigner == null ? Long.MAX_VALUE : assigner.sliceEnd(timestamp);
-    Object scope = assigner == null ? metadata.onlyWindow() : List.of(assigner, currentStart);
+    currentSliceStart = assigner == null ? Long.MIN_VALUE : assigner.sliceStart(timestamp);
+    currentSliceEnd = assigner == null ? Long.MAX_VALUE : assigner.sliceEnd(timestamp);
+    Object scope = assigner == null ? metadata.onlyWindow() : List.of(assigner, currentSliceStart);
     Accumulators found = byWindowOrSlice.get(scope);
     if (found == null) {
       found = new Accumulators(timestamp, metadata);
@@ -203,7 +207,7 @@ final class FoldInputsStep implements Receiver, Lifecycle {
     }
     byWindowOrSlice.clear();
     current = null;
-    inputs = 0;
+    inputsSinceFlush = 0;
     return entries * (ENTRY_OVERHEAD_BYTES + sampledBytes / Math.max(sampled, 1));
   }
 }

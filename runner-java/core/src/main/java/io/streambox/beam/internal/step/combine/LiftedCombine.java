@@ -33,8 +33,8 @@ public final class LiftedCombine {
   }
 
   /**
-   * Returns the step that adds KVs to accumulators, and gives those to the step that {@code sink}
-   * makes.
+   * Returns the step that adds KVs to accumulators, and gives the accumulators to the step that
+   * {@code sink} makes.
    */
   public StepFactory foldInto(StepFactory sink, FoldCopiers copiers) {
     ClassCopy<Receiver> fold = ClassCopy.ofReceiver(FoldInputsStep.class);
@@ -44,8 +44,8 @@ public final class LiftedCombine {
   }
 
   /**
-   * As {@link #foldInto}, but with a new accumulator for each input, for a grouping whose trigger
-   * must see every input.
+   * Returns the step that adds each KV to a new accumulator of its own, and gives that to the step
+   * that {@code sink} makes. It is for a grouping whose trigger must see every input.
    */
   public StepFactory convertInto(StepFactory sink) {
     FunctionCallSite site = new FunctionCallSite();
@@ -58,8 +58,8 @@ public final class LiftedCombine {
   }
 
   /**
-   * Returns the step that merges each key's accumulators and extracts the output. Merging may
-   * change them, since each window has its own decoded copies.
+   * Returns the step that merges each key's accumulators and extracts the output. Merging is free
+   * to change the accumulators, since each window has its own decoded copies.
    */
   public StepFactory mergeAndExtract() {
     return mergeAnd(CombineFn::extractOutput);

@@ -21,11 +21,15 @@ import org.jspecify.annotations.Nullable;
 public interface Copier {
   @Nullable Object copy(@Nullable Object value);
 
-  /** Returns null if no value of the coder needs a copy, or if the job's flags turn copies off. */
+  /**
+   * Returns a copier for the coder's values. Returns null if no value of the coder needs a copy, or
+   * if the job's flags turn copies off.
+   */
   static @Nullable Copier of(Coder<?> coder, JobSettings settings) {
     return settings.flink().reusesObjects() || Immutability.of(coder) ? null : always(coder);
   }
 
+  /** Returns a copier for the coder's values, whatever the job's flags say. */
   private static Copier always(Coder<?> coder) {
     if (Immutability.of(coder)) {
       return value -> value;

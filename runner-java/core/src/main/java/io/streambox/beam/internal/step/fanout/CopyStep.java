@@ -6,9 +6,11 @@ import io.streambox.beam.internal.step.Receiver;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A {@link ClassCopy} template that passes on a copy of each element. If the coder fails to copy an
- * element, the exception reaches the step that output the element, and is reported as that step's
- * failure.
+ * Passes on a copy of each element. If the coder fails to copy an element, the exception reaches
+ * the step that output the element, and is reported as that step's failure.
+ *
+ * <p>This class is a template for {@link ClassCopy}: each use of it in a job gets its own copy of
+ * the class, which the JIT profiles separately.
  */
 final class CopyStep implements Receiver {
   private final Copier copier;

@@ -14,8 +14,8 @@ public final class FanOut {
   private final ClassCopy<Receiver> copy = ClassCopy.ofReceiver(CopyStep.class);
 
   /**
-   * {@code copiers} has an entry for each reader. The entry is null if that reader gets the element
-   * itself, and not a copy.
+   * Creates the fan-out. {@code copiers} has an entry for each reader, which is a step that reads
+   * the PCollection. The entry is null if that reader gets the element itself, and not a copy.
    */
   public FanOut(List<@Nullable Copier> copiers) {
     this.copiers = copiers;
@@ -24,6 +24,10 @@ public final class FanOut {
     }
   }
 
+  /**
+   * Returns a receiver that passes each element to all of {@code readers}, which are in the order
+   * of their copiers.
+   */
   public Receiver to(List<Receiver> readers) {
     return readers.isEmpty() ? Receiver.DISCARD : tree(readers, 0, readers.size());
   }

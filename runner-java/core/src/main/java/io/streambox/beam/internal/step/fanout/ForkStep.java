@@ -5,7 +5,12 @@ import io.streambox.beam.internal.step.ClassCopy;
 import io.streambox.beam.internal.step.Receiver;
 import org.jspecify.annotations.Nullable;
 
-/** A {@link ClassCopy} template that passes each element to two receivers. */
+/**
+ * Passes each element to two receivers.
+ *
+ * <p>This class is a template for {@link ClassCopy}: each use of it in a job gets its own copy of
+ * the class, which the JIT profiles separately.
+ */
 final class ForkStep implements Receiver {
   private final Receiver first;
   private final Receiver second;

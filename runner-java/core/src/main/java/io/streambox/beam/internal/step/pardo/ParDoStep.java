@@ -67,7 +67,7 @@ public final class ParDoStep {
       }
 
       /**
-       * Only a DoFn with {@code @FinishBundle} is taken to buffer its inputs, since it needs that
+       * Only a DoFn with {@code @FinishBundle} is assumed to buffer its inputs, since it needs that
        * method to flush them.
        */
       @Override
@@ -77,7 +77,10 @@ public final class ParDoStep {
     };
   }
 
-  /** Returns the step for a stateful ParDo. Its stage's input must be a {@link WorkItemInput}. */
+  /**
+   * Returns the step for a stateful ParDo. Its stage's input must be a {@link WorkItemInput}.
+   * {@code allowedLateness} is in milliseconds.
+   */
   public StepFactory stateful(SideInputs sideInputs, Layout layout, long allowedLateness) {
     ClassCopy<Receiver> guard = ClassCopy.ofReceiver(StatefulOutputStep.class);
     Function<DoFnInstance, Receiver> processElement = DoFnInstance.newProcessElementSite();
@@ -98,8 +101,9 @@ public final class ParDoStep {
   }
 
   /**
-   * Returns the first half of a splittable ParDo, which makes restrictions. Beam calls those
-   * methods outside of any bundle.
+   * Returns the first half of a splittable ParDo, which creates and splits each element's initial
+   * restriction. Beam calls the DoFn's methods for that outside of any DoFn bundle, so the step has
+   * no bundle to start or finish.
    */
   public StepFactory initialRestrictions(SideInputs sideInputs) {
     UnaryOperator<Receiver> explode = ExplodeWindows.newSite();
@@ -120,7 +124,8 @@ public final class ParDoStep {
 
   /**
    * Returns the second half of a splittable ParDo, which processes restrictions and must be the
-   * first step of its stage. {@code input} writes rows in the format of that stage's input.
+   * first step of its stage. {@code input} writes rows in the format of that stage's input, and is
+   * used to hand residuals back. {@code bounded} says whether each element's work is bounded.
    */
   public StepFactory processRestrictions(SideInputs sideInputs, RowSink input, boolean bounded) {
     return (context, receivers) -> {

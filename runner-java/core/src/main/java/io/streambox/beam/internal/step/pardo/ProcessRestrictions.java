@@ -40,7 +40,7 @@ final class ProcessRestrictions extends ClaimListener implements Receiver {
   private final DoFnInstance instance;
   private final StageContext stage;
 
-  private final boolean holdsWindow;
+  private final boolean holdsWatermarkInWindow;
   private final SplitPolicy splitPolicy;
   private final RowSink.Writer residuals;
   private Consumer<ByteBuffer> residualDestination = bundle -> {};
@@ -51,11 +51,15 @@ final class ProcessRestrictions extends ClaimListener implements Receiver {
    * The last task in which a restriction had to be split. That task hands back its remaining
    * restrictions without starting them.
    */
-  private @Nullable Task splitTask;
+  private @Nullable Task lastTaskThatSplit;
 
+  /** How many unstarted restrictions are handed back together, in one bundle of rows. */
   private int elementsPerResidual;
-  private long sharedElements;
+  private long unstartedHandedBack;
 
+  /**
+   * The unprocessed rest of an element, as an input of this step, and the watermark that it holds.
+   */
   private record Residual(Object value, long watermark) {}
 
   /** One call of {@code @ProcessElement}, for one restriction. */
@@ -67,11 +71,12 @@ final class ProcessRestrictions extends ClaimListener implements Receiver {
     final WatermarkEstimator<?> estimator;
     final long startMillis;
     boolean hasClaimed;
-    long nextSplitCheck;
+    long nextSplitCheckMillis;
 
     /**
-     * The residual of a checkpoint. It goes back to the engine once the DoFn has returned and said
-     * when to resume.
+     * The residual of a checkpoint in the splittable DoFn sense, which is a split that keeps none
+     * of the remaining work. It goes back to the engine once the DoFn has returned and said when to
+     * resume.
      */
     @Nullable Residual checkpoint;
 
@@ -86,15 +91,16 @@ final class ProcessRestrictions extends ClaimListener implements Receiver {
   }
 
   /**
-   * {@code input} writes rows in the format of the stage's input, which residuals also have. If
-   * {@code holdsWindow} is set, the watermark is held within an unfinished element's window, so
+   * Creates the step. {@code bounded} says whether each element's work is bounded. {@code input}
+   * writes rows in the format of the stage's input, which residuals also have. If {@code
+   * holdsWatermarkInWindow} is set, the watermark is held within an unfinished element's window, so
    * that the window's side inputs are kept.
    */
-  ProcessRestrictions(DoFnInstance instance, RowSink input, boolean bounded, boolean holdsWindow) {
+  ProcessRestrictions(DoFnInstance instance, RowSink input, boolean bounded, boolean holdsWatermarkInWindow) {
     this.instance = instance;
     this.stage = instance.context().stage();
 
-    this.holdsWindow = holdsWindow;
+    this.holdsWatermarkInWindow = holdsWatermarkInWindow;
     this.splitPolicy = SplitPolicy.of(bounded, stage.settings(), stage.bundleDuration());
     this.residuals =
         input.newWriter(instance.context(), bundle -> residualDestination.accept(bundle));
@@ -130,7 +136,7 @@ final class ProcessRestrictions extends ClaimListener implements Receiver {
       call.setRestriction(progress.getKey(), progress.getValue());
       if (stage.task().has(Task.DRAINS) && !call.truncate()) {
         return;
-      } else if (stage.task() == splitTask) {
+      } else if (stage.task() == lastTaskThatSplit) {
         shareUnstarted(
             KV.of(call.element(), KV.of(call.restriction(), call.watermarkEstimatorState())),
             timestamp,
@@ -149,7 +155,7 @@ final class ProcessRestrictions extends ClaimListener implements Receiver {
   private void shareUnstarted(@Nullable Object value, long timestamp, Metadata metadata) {
     residualDestination = bundle -> stage.engine().share(stage.task(), bundle, EventTime.MIN);
     residuals.receiver().accept(value, timestamp, metadata);
-    if (++sharedElements % elementsPerResidual == 0) {
+    if (++unstartedHandedBack % elementsPerResidual == 0) {
       residuals.finishBundle();
     }
   }
@@ -182,24 +188,24 @@ final class ProcessRestrictions extends ClaimListener implements Receiver {
     if (!current.hasClaimed) {
       current.hasClaimed = true;
       stage.throwIfFailedOrStopped();
-      current.nextSplitCheck =
+      current.nextSplitCheckMillis =
           stage.clock().deadlineIn(splitPolicy.firstIntervalMillis(now - current.startMillis));
-    } else if (now >= current.nextSplitCheck && current.checkpoint == null) {
+    } else if (now >= current.nextSplitCheckMillis && current.checkpoint == null) {
       splitIfAdvised(current);
     }
   }
 
   private void splitIfAdvised(Run current) {
     stage.throwIfFailedOrStopped();
-    current.nextSplitCheck = stage.clock().deadlineIn(splitPolicy.intervalMillis());
+    current.nextSplitCheckMillis = stage.clock().deadlineIn(splitPolicy.intervalMillis());
     double kept =
         splitPolicy.fractionToKeep(
             stage.engine().advise(stage.task()), stage.clock().millis() - current.startMillis);
     if (kept == 1) {
       return;
     }
-    splitTask = stage.task();
-    elementsPerResidual = SplitPolicy.elementsPerResidual(splitTask);
+    lastTaskThatSplit = stage.task();
+    elementsPerResidual = SplitPolicy.elementsPerResidual(lastTaskThatSplit);
     Residual left = split(current, kept);
     if (kept == 0) {
       current.checkpoint = left;
@@ -210,14 +216,15 @@ final class ProcessRestrictions extends ClaimListener implements Receiver {
   }
 
   /**
-   * Splits the restriction, and returns its residual or null. The estimator is read before the
-   * split, so that its watermark cannot have passed the residual's outputs.
+   * Splits the restriction, keeping {@code fraction} of its remaining work, and returns its
+   * residual or null. The estimator is read before the split, so that its watermark cannot have
+   * passed the residual's outputs.
    */
   private @Nullable Residual split(Run current, double fraction) {
     RestrictionCall call = current.call;
     long estimate = current.estimator.currentWatermark().getMillis();
     long watermark =
-        holdsWindow ? Math.min(estimate, call.window().maxTimestamp().getMillis()) : estimate;
+        holdsWatermarkInWindow ? Math.min(estimate, call.window().maxTimestamp().getMillis()) : estimate;
     Object estimatorState = current.estimator.getState();
     SplitResult<Object> result = current.tracker.trySplit(fraction);
     if (result == null || result.getResidual() == null) {

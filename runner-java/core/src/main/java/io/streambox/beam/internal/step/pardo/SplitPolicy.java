@@ -9,9 +9,10 @@ import io.streambox.beam.internal.step.BundleDuration;
  * Decides when a running splittable DoFn is asked to split its restriction, and how much of it to
  * keep. The decision is made again after each interval.
  *
- * @param checkpoints whether the restriction is checkpointed regularly. That ends its bundle, which
- *     lets the watermark move
- * @param duration how long a bundle should last before it is checkpointed
+ * @param intervalMillis the time between two decisions
+ * @param checkpoints whether the restriction is checkpointed regularly, by a split that keeps none
+ *     of its remaining work. That ends its DoFn bundle, which lets the watermark move
+ * @param duration how long a DoFn bundle should last before it is checkpointed
  */
 public record SplitPolicy(long intervalMillis, boolean checkpoints, BundleDuration duration) {
   private static final long MAX_INTERVAL_MILLIS = 100;
@@ -32,16 +33,18 @@ public record SplitPolicy(long intervalMillis, boolean checkpoints, BundleDurati
   }
 
   /**
-   * The first interval starts at the first claim. It is lengthened by the wait for that claim, so
-   * that a DoFn that is slow to start still gets work done.
+   * Returns the length of the first interval, which starts at the DoFn's first claim. It is
+   * lengthened by the wait for that claim, so that a DoFn that is slow to start still gets work
+   * done.
    */
   long firstIntervalMillis(long millisToFirstClaim) {
     return intervalMillis + millisToFirstClaim;
   }
 
   /**
-   * Returns the fraction of the remaining work that the task should keep: 0 to checkpoint, or 1 not
-   * to split.
+   * Returns the fraction of the remaining work that the task should keep: 0 to checkpoint, a half
+   * to share the work with other threads, or 1 not to split. {@code millisRun} is how long the
+   * restriction has been running.
    */
   public double fractionToKeep(Engine.Advice advice, long millisRun) {
     if ((checkpoints && millisRun >= duration.millis()) || advice == Engine.Advice.YIELD) {

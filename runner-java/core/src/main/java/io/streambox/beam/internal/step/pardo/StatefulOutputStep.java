@@ -8,9 +8,12 @@ import io.streambox.beam.internal.userstate.StateAndTimers;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A {@link ClassCopy} template that keeps the steps after a stateful DoFn from changing the DoFn's
- * state. Changes made in place to objects from state are stored, and an output may contain such
- * objects, so it is copied.
+ * Keeps the steps after a stateful DoFn from changing the DoFn's state. If an object that was read
+ * from state is changed in place, the change is stored. An output may contain such objects, so the
+ * output is copied.
+ *
+ * <p>This class is a template for {@link ClassCopy}: each use of it in a job gets its own copy of
+ * the class, which the JIT profiles separately.
  */
 final class StatefulOutputStep implements Receiver {
   private final StateAndTimers stateAndTimers;
@@ -29,9 +32,9 @@ final class StatefulOutputStep implements Receiver {
       next.accept(copier.copy(value), timestamp, metadata);
       return;
     }
-    // State holds no objects, so there is nothing to protect yet, and the output may be an unread
-    // bag that is too large to copy. Any objects that state holds after this call were decoded for
-    // the next step, so their changes must not be stored.
+    // State holds no objects, so there is nothing to protect yet, and the output may be the lazy
+    // Iterable of a BagState that is too large to copy. Any objects that state holds after this
+    // call were decoded for the next step, so their changes must not be stored.
     next.accept(value, timestamp, metadata);
     stateAndTimers.forgetReads();
   }

@@ -23,8 +23,9 @@ final class StatefulParDo implements Receiver {
   }
 
   /**
-   * Returns the receiver that calls {@code @ProcessElement}. Calling it directly avoids the call
-   * site in {@link #accept}, which all steps share.
+   * Returns the receiver that calls {@code @ProcessElement}. Calling it directly is faster than
+   * calling {@link #accept}, whose call site all stateful ParDos share, so that the JIT cannot
+   * inline it.
    */
   Receiver elements() {
     return elements;

@@ -8,8 +8,8 @@ import io.streambox.beam.internal.step.StepContext;
 import io.streambox.beam.internal.step.rowio.RowFormat;
 
 /**
- * The input of a stage whose only first step is a stateful ParDo. Its tasks are lists of work
- * items.
+ * The input of a stage whose elements all go first to one stateful ParDo. Its tasks are lists of
+ * work items.
  */
 public final class WorkItemInput implements StageInput {
   private final RowFormat format;

@@ -20,8 +20,11 @@ import org.apache.beam.sdk.values.KV;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A {@link ClassCopy} template that runs each work item of a stateful stage's task. A work item is
- * for one key and window, and has either records or a timer.
+ * Runs each work item of a stateful stage's task. A work item is for one key and window, and has
+ * records, a timer or the window's expiry.
+ *
+ * <p>This class is a template for {@link ClassCopy}: each use of it in a job gets its own copy of
+ * the class, which the JIT profiles separately.
  */
 final class WorkItemLoop implements StageInput.Processor {
   private final Codec keys;

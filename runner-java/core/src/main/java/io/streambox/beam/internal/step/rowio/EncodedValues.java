@@ -23,12 +23,17 @@ import org.jspecify.annotations.Nullable;
 @SuppressWarnings("serial") // It is serialised as a plain list.
 public final class EncodedValues extends AbstractList<@Nullable Object> implements Serializable {
   private final Codec codec;
+
+  /** The encoded values, in pages that are fetched from the engine as they are needed. */
   private final Pages pages;
 
   /** All the values as objects, once the list has been changed or must keep its values. */
   private @Nullable List<@Nullable Object> materialized;
 
+  /** Whether the values are decoded only once, so that changes made to them in place are kept. */
   private boolean keepsValues;
+
+  /** The number of encoded values, or -1 until they have been counted. */
   private int size = -1;
 
   /**
@@ -68,7 +73,7 @@ public final class EncodedValues extends AbstractList<@Nullable Object> implemen
 
   @Override
   public Iterator<@Nullable Object> iterator() {
-    return isDecoded() ? materialize().iterator() : new Decoder(pages.first());
+    return usesMaterializedList() ? materialize().iterator() : new Decoder(pages.first());
   }
 
   @Override
@@ -92,7 +97,7 @@ public final class EncodedValues extends AbstractList<@Nullable Object> implemen
 
   @Override
   public @Nullable Object get(int index) {
-    if (isDecoded()) {
+    if (usesMaterializedList()) {
       return materialize().get(index);
     }
     Objects.checkIndex(index, size());
@@ -134,7 +139,7 @@ public final class EncodedValues extends AbstractList<@Nullable Object> implemen
     return materialize().remove(index);
   }
 
-  private boolean isDecoded() {
+  private boolean usesMaterializedList() {
     return materialized != null || keepsValues;
   }
 

@@ -11,8 +11,8 @@ import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 
 /**
- * Makes the Iterable of a group's values from the row that a grouping emitted. See
- * docs/dev/formats.md for the row's layout.
+ * Makes the Iterable of a group's values from the row that a grouping emitted. The row's value is a
+ * little-endian 32-bit count and then the encoded values, or only {@link #PAGED} for a large group.
  */
 final class GroupDecoder {
 
@@ -32,8 +32,9 @@ final class GroupDecoder {
   }
 
   /**
-   * A small group is copied out of the bundle, so user code may keep it. A large group is read from
-   * the engine as it is iterated.
+   * Returns the values of the group in this row of the task's input number {@code input}. A small
+   * group is copied out of the bundle, so user code may keep it. A large group is read from the
+   * engine as it is iterated.
    */
   Iterable<?> decode(BundleReader bundle, int row, int input) {
     byte[] bytes = bundle.copyValue(row);

@@ -16,27 +16,32 @@ import org.apache.beam.sdk.values.KV;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A {@link ClassCopy} template that decodes a task's rows and passes them to the stage's first
- * step.
+ * Decodes a task's rows and passes them to the stage's first step.
+ *
+ * <p>This class is a template for {@link ClassCopy}: each use of it in a job gets its own copy of
+ * the class, which the JIT profiles separately.
  */
 final class ReadRowsLoop implements StageInput.Processor {
   private final @Nullable Codec keys;
   private final Codec values;
   private final SpanCodec spans;
+
+  /** Set if each row's value is a group of values from a grouping. */
   private final @Nullable GroupDecoder groups;
-  private final BundleLimits bundles;
+  private final BundleLimits bundleLimits;
   private final Receiver next;
   private final ByteSource scratch = new ByteSource();
 
+  /** Whether the open DoFn bundle may take another element. */
   private boolean bundleHasRoom;
 
   ReadRowsLoop(
-      RowFormat format, @Nullable GroupDecoder groups, BundleLimits bundles, Receiver next) {
+      RowFormat format, @Nullable GroupDecoder groups, BundleLimits bundleLimits, Receiver next) {
     this.keys = format.keys();
     this.values = format.values();
     this.spans = format.spans();
     this.groups = groups;
-    this.bundles = bundles;
+    this.bundleLimits = bundleLimits;
     this.next = next;
   }
 
@@ -65,20 +70,21 @@ final class ReadRowsLoop implements StageInput.Processor {
   }
 
   /**
-   * Passes on the rows of one span. Returns the first row that was not passed on, which is {@code
-   * to} unless the task must stop.
+   * Passes on the rows from {@code from} up to {@code to}, which are in one span of the task's
+   * input number {@code input}. Returns the first row that was not passed on, which is {@code to}
+   * unless the task must stop.
    */
   private int processRows(BundleReader bundle, int input, int from, int to, Metadata metadata)
       throws IOException {
     for (int row = from; row < to; row++) {
-      if (!bundleHasRoom && !bundles.makeRoom()) {
+      if (!bundleHasRoom && !bundleLimits.makeRoom()) {
         return row;
       }
       Object value =
           groups == null ? values.read(bundle.value(row)) : groups.decode(bundle, row, input);
       Object element = keys == null ? value : KV.of(keys.read(bundle.key(row)), value);
       next.accept(element, bundle.timestamp(row), metadata);
-      bundleHasRoom = bundles.countElement();
+      bundleHasRoom = bundleLimits.countElement();
     }
     return to;
   }

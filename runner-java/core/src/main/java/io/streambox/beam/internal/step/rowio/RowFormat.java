@@ -7,7 +7,9 @@ import org.jspecify.annotations.Nullable;
 /**
  * How the elements on one edge of the plan are laid out as rows.
  *
- * @param keys set if an element is a KV whose key goes in the row's key. If it is null, the whole
- *     element is the row's value
+ * @param keys the codec of the row's key, if an element is a KV whose key goes there. If it is
+ *     null, the whole element is the row's value
+ * @param values the codec of the row's value
+ * @param spans the codec of the rows' windows and panes
  */
 public record RowFormat(@Nullable Codec keys, Codec values, SpanCodec spans) {}

@@ -16,7 +16,10 @@ import java.util.function.Consumer;
  * Thread-safe.
  */
 public final class RowSink {
-  /** A slab is small enough to still be in the processor's cache when the engine reads it. */
+  /**
+   * This limit keeps a slab small enough to still be in the processor's cache when the engine reads
+   * it.
+   */
   private static final int MAX_SLAB_BYTES = 256 << 10;
 
   /**
@@ -31,7 +34,9 @@ public final class RowSink {
     this.format = format;
   }
 
-  /** Returns the step that emits its bundles to the node at {@code port}. */
+  /**
+   * Returns the step that emits bundles of rows through the stage's output numbered {@code port}.
+   */
   public StepFactory to(int port) {
     return new StepFactory() {
       @Override
@@ -49,8 +54,8 @@ public final class RowSink {
   }
 
   /**
-   * One thread's writer. Elements go to {@code receiver}, and finishing the bundle sends the rows
-   * that are buffered.
+   * One thread's writer. Elements go to {@code receiver}, and finishing the DoFn bundle sends the
+   * rows that are buffered.
    */
   public record Writer(Receiver receiver, BundleWriter bundles) implements Lifecycle {
     @Override
@@ -60,8 +65,8 @@ public final class RowSink {
   }
 
   /**
-   * Returns a writer that gives each bundle to {@code destination}, which takes over the bundle's
-   * memory.
+   * Returns a writer that gives each bundle of rows to {@code destination}, which takes over the
+   * bundle's memory.
    */
   public Writer newWriter(StepContext context, Consumer<ByteBuffer> destination) {
     JobSettings settings = context.stage().settings();

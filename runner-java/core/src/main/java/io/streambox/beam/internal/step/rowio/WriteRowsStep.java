@@ -13,24 +13,29 @@ import org.apache.beam.sdk.transforms.windowing.BoundedWindow;
 import org.apache.beam.sdk.values.KV;
 import org.jspecify.annotations.Nullable;
 
-/** A {@link ClassCopy} template that encodes elements as the rows of a bundle. */
+/**
+ * Encodes elements as the rows of a bundle.
+ *
+ * <p>This class is a template for {@link ClassCopy}: each use of it in a job gets its own copy of
+ * the class, which the JIT profiles separately.
+ */
 final class WriteRowsStep implements Receiver {
   private final StepContext context;
   private final @Nullable Codec keys;
   private final Codec values;
   private final SpanCodec spans;
-  private final BundleWriter bundles;
+  private final BundleWriter writer;
   private final Field key = new Field();
   private final Field value = new Field();
 
-  private @Nullable Metadata current;
+  private @Nullable Metadata currentMetadata;
 
-  WriteRowsStep(StepContext context, RowFormat format, BundleWriter bundles) {
+  WriteRowsStep(StepContext context, RowFormat format, BundleWriter writer) {
     this.context = context;
     this.keys = format.keys();
     this.values = format.values();
     this.spans = format.spans();
-    this.bundles = bundles;
+    this.writer = writer;
   }
 
   @Override
@@ -44,8 +49,8 @@ final class WriteRowsStep implements Receiver {
         keys.encode(pair.getKey(), key);
         values.encode(pair.getValue(), value);
       }
-      if (metadata == current) {
-        bundles.append(timestamp, key, value);
+      if (metadata == currentMetadata) {
+        writer.append(timestamp, key, value);
       } else {
         appendInNewSpan(timestamp, metadata);
       }
@@ -61,9 +66,9 @@ final class WriteRowsStep implements Receiver {
 
   private void appendInNewSpan(long timestamp, Metadata metadata) throws IOException {
     if (spans.canEncode(metadata)) {
-      current = metadata;
-      bundles.setMetadata(metadata);
-      bundles.append(timestamp, key, value);
+      currentMetadata = metadata;
+      writer.setMetadata(metadata);
+      writer.append(timestamp, key, value);
       return;
     }
     for (BoundedWindow window : metadata.windowsAt(timestamp)) {

@@ -31,7 +31,8 @@ import org.apache.beam.sdk.values.KV;
  */
 public final class SideInput {
   /**
-   * Says when the view's windows can be read, and for how long they are kept. See proto/plan.proto.
+   * Says when the view's windows can be read, and for how long they are kept. Durations are in
+   * milliseconds.
    *
    * @param allowedLateness how long after its end a window of the view is complete
    * @param retention how long after its end a window of the view may still be needed
@@ -40,6 +41,10 @@ public final class SideInput {
    */
   public record Timing(long allowedLateness, long retention, boolean triggered) {}
 
+  /**
+   * A window's decoded value. The version rises with each pane of a triggered view, and is
+   * otherwise 0.
+   */
   private record Decoded(long version, Object value) {}
 
   private final String tag;
@@ -96,6 +101,7 @@ public final class SideInput {
     return view;
   }
 
+  /** Whether the window is complete or, in a triggered view, has had a pane. */
   boolean isReadable(BoundedWindow window, Engine engine, Task task) {
     long expiry = EventTime.expiry(window.maxTimestamp().getMillis(), timing.allowedLateness());
     return task.sideInputs().get(index).watermark() > expiry || version(window, engine, task) > 0;

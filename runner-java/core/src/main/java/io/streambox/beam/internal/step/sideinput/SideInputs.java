@@ -28,16 +28,16 @@ public final class SideInputs {
 
   public static final SideInputs NONE = new SideInputs(List.of(), Map.of(), null);
 
-  private static final int MAX_ROUTES = 64;
+  private static final int MAX_CACHED_WINDOWS = 64;
 
   private final List<SideInput> sideInputs;
   private final Map<String, PCollectionView<?>> viewsByName;
   private final @Nullable RowSink mainInput;
 
   /**
-   * {@code mainInput} writes rows in the format of the stage's input, and is used to hand back the
-   * elements whose side inputs are not ready. It is null if the input has already waited for its
-   * side inputs.
+   * Creates a ParDo's side inputs. {@code mainInput} writes rows in the format of the stage's
+   * input, and is used to hand back the elements whose side inputs are not ready. It is null if the
+   * input has already waited for its side inputs.
    */
   public SideInputs(
       List<SideInput> sideInputs,
@@ -61,8 +61,8 @@ public final class SideInputs {
   }
 
   /**
-   * Returns a step that only passes on the elements whose side inputs are ready. It goes before a
-   * stage that cannot hand elements back itself.
+   * Returns a step that only passes on the elements whose side inputs are ready. It hands the
+   * others back to the engine to wait, on behalf of a later stage that cannot do that itself.
    */
   public StepFactory gate() {
     UnaryOperator<Receiver> explode = ExplodeWindows.newSite();
@@ -74,15 +74,18 @@ public final class SideInputs {
    * elements usually share a window.
    */
   public final class Reader implements Lifecycle {
+    /** A side input, by its index, and the end of its window that some elements are waiting for. */
     private record Awaited(int sideInput, long windowMaxTimestamp) {}
 
     private final StepContext context;
     private final List<View> views = new ArrayList<>();
+
+    /** The writers that hand elements back to the engine, by what the elements wait for. */
     private final Map<Awaited, RowSink.Writer> deferred = new HashMap<>();
 
     /**
-     * For recent windows of this bundle, where their elements go: to the DoFn, or back to the
-     * engine to wait.
+     * The receiver for each recent main-input window of this DoFn bundle. It is the DoFn if the
+     * window's side inputs are ready, and otherwise hands the elements back to the engine.
      */
     private final Map<BoundedWindow, Receiver> routes = new HashMap<>();
 
@@ -98,7 +101,7 @@ public final class SideInputs {
 
     /**
      * Wraps the DoFn's receiver so that it gets only the elements whose side inputs can all be
-     * read. The other elements are deferred.
+     * read. The other elements are handed back to the engine, which keeps them until then.
      */
     @SuppressWarnings("ReferenceEquality")
     public Receiver guard(Receiver doFn) {
@@ -108,7 +111,7 @@ public final class SideInputs {
       return (value, timestamp, metadata) -> {
         if (metadata.window() != routedWindow) {
           try {
-            if (routes.size() == MAX_ROUTES) {
+            if (routes.size() == MAX_CACHED_WINDOWS) {
               routes.clear();
             }
             route = routes.computeIfAbsent(metadata.onlyWindow(), window -> routeFor(window, doFn));
@@ -185,20 +188,28 @@ public final class SideInputs {
     }
   }
 
-  /** One thread's functions for one side input, and the value that it last read. */
+  /**
+   * One thread's WindowMappingFn and ViewFn for one side input, and the value that the thread last
+   * read.
+   */
   private static final class View {
     final SideInput sideInput;
     final @Nullable WindowMappingFn<?> mapping;
 
     /**
-     * The ViewFn is deserialized when it is first needed, because a step that only waits may have
-     * another SDK's, which Java cannot read.
+     * The ViewFn is deserialized when it is first needed, because a step that only waits for side
+     * inputs may have another SDK's ViewFn, which Java cannot read.
      */
     private final Supplier<ViewFn<Object, ?>> viewFn;
 
     private @Nullable BoundedWindow mainWindow;
     private @Nullable BoundedWindow window;
     private @Nullable Object value;
+
+    /**
+     * The side input's count of updates when it was last checked. A new count makes the cached
+     * value stale.
+     */
     private long updates;
 
     View(SideInput sideInput) throws IOException {
@@ -215,6 +226,7 @@ public final class SideInputs {
       }
     }
 
+    /** Returns the side input's value for an element in the main-input window {@code main}. */
     @SuppressWarnings("ReferenceEquality")
     @Nullable Object in(BoundedWindow main, StageContext stage) {
       if (main != mainWindow) {

@@ -16,8 +16,8 @@ public final class ReadMeter {
   private volatile long estimatedBytes;
 
   /**
-   * The progress of one split. The bundle that is reading the split counts its records, so there is
-   * no extra work for each record.
+   * The progress of one split. It takes the number of records from the open DoFn bundle, which
+   * counts them anyway, so measuring adds no work for each record.
    */
   static final class Split {
     private @Nullable BundleLimits bundle;
@@ -25,7 +25,7 @@ public final class ReadMeter {
     private BoundedSource.@Nullable BoundedReader<?> reader;
 
     /** The fraction of the whole split that was consumed before the present reader began. */
-    private double base;
+    private double fractionBeforeReader;
 
     /** The fraction of the whole split that had been consumed when it was last measured. */
     private double fraction;
@@ -53,7 +53,7 @@ public final class ReadMeter {
      */
     synchronized void markConsumedUpTo(double consumed) {
       reader = null;
-      fraction = base = base + (1 - base) * consumed;
+      fraction = fractionBeforeReader = fractionBeforeReader + (1 - fractionBeforeReader) * consumed;
     }
 
     private synchronized long records() {
@@ -65,28 +65,29 @@ public final class ReadMeter {
      * meanwhile and throw.
      */
     private double fraction() {
-      BoundedSource.BoundedReader<?> asked;
+      BoundedSource.BoundedReader<?> measuredReader;
       synchronized (this) {
-        asked = reader;
+        measuredReader = reader;
       }
       Double consumed;
       try {
-        consumed = asked == null ? null : asked.getFractionConsumed();
+        consumed = measuredReader == null ? null : measuredReader.getFractionConsumed();
       } catch (RuntimeException unknown) {
         consumed = null;
       }
-      return note(asked, consumed);
+      return updateFraction(measuredReader, consumed);
     }
 
     @SuppressWarnings("ReferenceEquality")
-    private synchronized double note(@Nullable Object asked, @Nullable Double consumed) {
-      if (asked == reader && consumed != null && consumed <= 1) {
-        fraction = Math.max(fraction, base + (1 - base) * consumed);
+    private synchronized double updateFraction(@Nullable Object measuredReader, @Nullable Double consumed) {
+      if (measuredReader == reader && consumed != null && consumed <= 1) {
+        fraction = Math.max(fraction, fractionBeforeReader + (1 - fractionBeforeReader) * consumed);
       }
       return fraction;
     }
   }
 
+  /** Sets the splits to measure, once the source has been split. */
   void begin(List<Split> all) {
     splits.clear();
     splits.addAll(all);

@@ -9,7 +9,12 @@ import io.streambox.beam.internal.step.StepContext;
 import java.io.IOException;
 import org.apache.beam.sdk.io.Source;
 
-/** A {@link ClassCopy} template that passes a Beam reader's records to the stage's first step. */
+/**
+ * Passes a Beam reader's records to the stage's first step.
+ *
+ * <p>This class is a template for {@link ClassCopy}: each use of it in a job gets its own copy of
+ * the class, which the JIT profiles separately.
+ */
 final class ReadSourceLoop implements SourceLoop {
   private final StepContext context;
   private final BundleLimits bundles;

@@ -39,7 +39,7 @@ public final class SourceInput implements StageInput {
       new ClassCopy<>(SourceLoop.class, ReadSourceLoop.class);
   private final ReadMeter meter = new ReadMeter();
   private volatile @Nullable List<SourceSplit> splits;
-  private volatile Stored.@Nullable SourcePosition restored;
+  private volatile Stored.@Nullable SourcePosition restoredPosition;
   private volatile int desiredSplits;
 
   public SourceInput(Source<?> source) {
@@ -71,7 +71,7 @@ public final class SourceInput implements StageInput {
    * there is one.
    */
   public Outcome split(JobSettings settings, int readers) throws Exception {
-    Stored.SourcePosition position = restored;
+    Stored.SourcePosition position = restoredPosition;
     desiredSplits = position == null ? readers : position.getDesiredSplits();
     List<SourceSplit> made =
         position == null
@@ -108,8 +108,8 @@ public final class SourceInput implements StageInput {
     try {
       sources = position.getSplitsList().stream().map(this::deserialize).toList();
     } catch (IllegalArgumentException unreadable) {
-      // A cluster's subtask has the checkpoint marks of only some splits, and could not tell which
-      // of the new splits those are.
+      // On a Flink cluster, a subtask has the checkpoint marks of only some splits, and could not
+      // tell which of the new splits the marks belong to.
       sources =
           isUnboundedSource() && !settings.flink().isOnCluster()
               ? splitAfresh(settings)
@@ -142,7 +142,7 @@ public final class SourceInput implements StageInput {
       throws IOException {
     List<SourceSplit> all = splits;
     if (all == null) {
-      return restored;
+      return restoredPosition;
     }
     Stored.SourcePosition.Builder position =
         Stored.SourcePosition.newBuilder().setDesiredSplits(desiredSplits);
@@ -154,7 +154,7 @@ public final class SourceInput implements StageInput {
 
   @Override
   public void restore(Stored.SourcePosition position) {
-    restored = position;
+    restoredPosition = position;
   }
 
   @Override

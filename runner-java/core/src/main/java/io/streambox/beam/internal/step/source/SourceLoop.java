@@ -7,7 +7,8 @@ import org.apache.beam.sdk.io.Source;
 interface SourceLoop {
   /**
    * Passes on records, starting with the reader's current one. Returns true if it stopped because
-   * the bundle is full, and false if the reader had no next record.
+   * the DoFn bundle has reached its limit of elements or time, and false if the reader had no next
+   * record.
    */
   boolean readRecords(Source.Reader<?> reader) throws IOException;
 }

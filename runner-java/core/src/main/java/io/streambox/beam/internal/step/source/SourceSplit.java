@@ -28,7 +28,7 @@ import org.jspecify.annotations.Nullable;
  * engine gives it to only one task at a time.
  */
 final class SourceSplit {
-  private static final long MARK_EVERY_NANOS = TimeUnit.SECONDS.toNanos(1);
+  private static final long CHECKPOINT_MARK_INTERVAL_NANOS = TimeUnit.SECONDS.toNanos(1);
 
   /**
    * For a snapshot, a bounded reader is asked to stop after this fraction of its remaining input.
@@ -40,7 +40,9 @@ final class SourceSplit {
   final ReadMeter.Split meter = new ReadMeter.Split();
 
   private Source<?> source;
-  private @Nullable ByteString serialized;
+  private @Nullable ByteString serializedSource;
+
+  /** An unbounded reader's encoded checkpoint mark, as of the latest snapshot. */
   private @Nullable ByteString mark;
   private Source.@Nullable Reader<?> reader;
 
@@ -53,10 +55,16 @@ final class SourceSplit {
    */
   private long recordsRead;
 
+  /**
+   * Whether an unbounded reader has no more records and its watermark is at the end of time. The
+   * next task then ends the split.
+   */
   private boolean isExhausted;
+
+  /** Whether the split has ended, so that no more records will be read from it. */
   private volatile boolean isDone;
-  private boolean hasGivenLastMark;
-  private long markedNanos = System.nanoTime();
+  private boolean hasStoredFinalMark;
+  private long lastMarkNanos = System.nanoTime();
 
   /**
    * The checkpoint marks whose records' output is committed, and which have yet to be finalized.
@@ -76,6 +84,10 @@ final class SourceSplit {
     meter.markConsumedUpTo(isDone ? 1 : 0);
   }
 
+  /**
+   * Runs one task, which reads until the reader has no record or the task should yield its thread.
+   * The outcome has the split's watermark, and says whether the split has no more records for now.
+   */
   synchronized Outcome read(
       Task task, StepContext context, BundleLimits bundles, SourceLoop records) throws IOException {
     if (isDone || isExhausted || (task.has(Task.DRAINS) && source instanceof UnboundedSource)) {
@@ -91,7 +103,7 @@ final class SourceSplit {
       return Outcome.readTo(EventTime.MIN, true);
     } else {
       finalizeCommittedMarks();
-      if (System.nanoTime() - markedNanos > MARK_EVERY_NANOS) {
+      if (System.nanoTime() - lastMarkNanos > CHECKPOINT_MARK_INTERVAL_NANOS) {
         markUnlessCheckpointing(context);
       }
       if (task.has(Task.BLOCKS_SNAPSHOT)
@@ -156,8 +168,8 @@ final class SourceSplit {
 
   /**
    * Makes the reader end soon, and returns the rest of its input, or null if it cannot split. A
-   * bounded reader that does not read a file has no position to store, but the unread source that
-   * it splits off can be stored.
+   * bounded reader that does not read a file has no position that a snapshot could store, but the
+   * unread source that it splits off can be stored.
    */
   private @Nullable BoundedSource<?> splitOffResidual(BoundedSource.BoundedReader<?> bounded) {
     Double consumed = bounded.getFractionConsumed();
@@ -174,6 +186,10 @@ final class SourceSplit {
     return null;
   }
 
+  /**
+   * Returns the outcome of a task whose reader has no next record. {@code foundRecords} says
+   * whether the task read any.
+   */
   private Outcome outOfRecords(StepContext context, boolean foundRecords) throws IOException {
     if (reader instanceof UnboundedSource.UnboundedReader<?> unbounded) {
       long watermark = unbounded.getWatermark().getMillis();
@@ -186,7 +202,7 @@ final class SourceSplit {
     }
     source = residual;
     recordsRead = 0;
-    serialized = null;
+    serializedSource = null;
     residual = null;
     closeReader();
     return Outcome.readTo(EventTime.MIN, true);
@@ -222,8 +238,8 @@ final class SourceSplit {
 
   /**
    * In a job without checkpoints, takes a checkpoint mark, to be finalized once the job has output
-   * everything that came of the records so far. A mark is taken even while earlier marks wait,
-   * since JMS and MQTT move their watermarks only then.
+   * all the results of the records read so far. A mark is taken even while earlier marks wait,
+   * since the JMS and MQTT readers move their watermarks only when a mark is taken.
    */
   private void markUnlessCheckpointing(StepContext context) {
     if (context.stage().settings().recovery().takesCheckpoints()
@@ -231,15 +247,16 @@ final class SourceSplit {
       return;
     }
     UnboundedSource.CheckpointMark latest = unbounded.getCheckpointMark();
-    markedNanos = System.nanoTime();
+    lastMarkNanos = System.nanoTime();
     if (latest != null) {
       context.stage().afterCommit(context, () -> onCommitted(latest));
     }
   }
 
   /**
-   * A mark may share objects with its reader. So while the split is still being read, the mark is
-   * queued for the reading task to finalize.
+   * Finalizes a checkpoint mark whose output is committed. A mark may share objects with its
+   * reader. So while the split is still being read, the mark is queued for the reading task to
+   * finalize.
    */
   private void onCommitted(UnboundedSource.CheckpointMark committed) {
     committedMarks.add(committed);
@@ -255,8 +272,9 @@ final class SourceSplit {
   }
 
   /**
-   * Returns the split's position for a snapshot. The job is paused then, and the only bounded
-   * readers that are open read files.
+   * Returns the split's position for a snapshot. The job is paused then, and any bounded reader
+   * that is still open must be reading a file. {@code finalizers} takes the actions to run once the
+   * snapshot is committed.
    */
   @SuppressWarnings("unchecked")
   synchronized Stored.SourcePosition.Split position(Consumer<Runnable> finalizers)
@@ -264,8 +282,8 @@ final class SourceSplit {
     if (reader instanceof BoundedSource.BoundedReader && !(source instanceof FileBasedSource)) {
       throw new IllegalStateException("A snapshot was taken in the middle of a bounded split");
     } else if (reader instanceof UnboundedSource.UnboundedReader<?> unbounded
-        && !hasGivenLastMark) {
-      hasGivenLastMark = isDone;
+        && !hasStoredFinalMark) {
+      hasStoredFinalMark = isDone;
       UnboundedSource.CheckpointMark latest = unbounded.getCheckpointMark();
       Coder<Object> coder =
           (Coder<Object>) (Coder<?>) ((UnboundedSource<?, ?>) source).getCheckpointMarkCoder();
@@ -280,11 +298,11 @@ final class SourceSplit {
     Stored.SourcePosition.Split.Builder stored =
         Stored.SourcePosition.Split.newBuilder().setIsDone(isDone);
     if (!isDone) {
-      if (serialized == null) {
-        serialized = ByteString.copyFrom(JavaSerialization.toBytes(source));
+      if (serializedSource == null) {
+        serializedSource = ByteString.copyFrom(JavaSerialization.toBytes(source));
       }
       stored
-          .setSource(serialized)
+          .setSource(serializedSource)
           .setRecordsRead(source instanceof FileBasedSource ? recordsRead : 0);
       Optional.ofNullable(mark).ifPresent(stored::setMark);
     }

@@ -71,7 +71,8 @@ public final class TestStreamInput implements StageInput {
       emit(add.elements(), bundles, first);
       return Outcome.NONE;
     }
-    // The event is for another output, so this one is caught up until that output has played it.
+    // The event is for another output, so this output reports that it has no records until the
+    // other has played the event.
     return Outcome.readTo(EventTime.MIN, true);
   }
 

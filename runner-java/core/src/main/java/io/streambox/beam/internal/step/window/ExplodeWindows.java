@@ -4,13 +4,14 @@ import io.streambox.beam.internal.step.ClassCopy;
 import io.streambox.beam.internal.step.Receiver;
 import java.util.function.UnaryOperator;
 
-/** Puts an {@link ExplodeWindowsStep} in front of a receiver. */
+/** Wraps a receiver so that it gets each element once for each of the element's windows. */
 public final class ExplodeWindows {
   private ExplodeWindows() {}
 
   /**
    * Returns a function that wraps a receiver. Create one for each step of the job, and share it
-   * among the threads.
+   * among the threads: each function has its own copy of {@link ExplodeWindowsStep}, which the JIT
+   * profiles separately.
    */
   public static UnaryOperator<Receiver> newSite() {
     ClassCopy<Receiver> explode = ClassCopy.ofReceiver(ExplodeWindowsStep.class);

@@ -7,8 +7,10 @@ import io.streambox.beam.internal.step.Receiver;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A {@link ClassCopy} template that passes an element on once for each of its windows, with that
- * window as an object in its metadata.
+ * Passes an element on once for each of its windows, with that window as an object in its metadata.
+ *
+ * <p>This class is a template for {@link ClassCopy}: each use of it in a job gets its own copy of
+ * the class, which the JIT profiles separately.
  */
 final class ExplodeWindowsStep implements Receiver {
   private final Receiver next;

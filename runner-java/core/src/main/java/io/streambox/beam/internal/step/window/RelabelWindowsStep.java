@@ -8,42 +8,46 @@ import org.apache.beam.sdk.transforms.windowing.GlobalWindow;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A {@link ClassCopy} template that assigns windows by only replacing an element's metadata. The
- * new metadata has the assigner, or the global window if there is no assigner. Elements for which
- * that is not enough go to the {@code general} receiver.
+ * Assigns windows by only replacing an element's metadata. The new metadata has the assigner, which
+ * computes windows from the timestamp when they are needed, or the global window if there is no
+ * assigner. An element goes instead to {@code fallback}, which creates window objects, if it is
+ * already in several windows or the assigner does not cover its timestamp.
+ *
+ * <p>This class is a template for {@link ClassCopy}: each use of it in a job gets its own copy of
+ * the class, which the JIT profiles separately.
  */
 final class RelabelWindowsStep implements Receiver {
   private final @Nullable WindowAssigner assigner;
   private final Receiver next;
-  private final Receiver general;
+  private final Receiver fallback;
 
-  private Metadata source = Metadata.INITIAL;
+  private Metadata lastInputMetadata = Metadata.INITIAL;
   private Metadata relabelled;
 
-  RelabelWindowsStep(@Nullable WindowAssigner assigner, Receiver next, Receiver general) {
+  RelabelWindowsStep(@Nullable WindowAssigner assigner, Receiver next, Receiver fallback) {
     this.assigner = assigner;
     this.next = next;
-    this.general = general;
-    this.relabelled = relabel(source);
+    this.fallback = fallback;
+    this.relabelled = relabel(lastInputMetadata);
   }
 
   @Override
   @SuppressWarnings("ReferenceEquality")
   public void accept(@Nullable Object value, long timestamp, Metadata metadata) {
-    if (metadata != source) {
+    if (metadata != lastInputMetadata) {
       WindowAssigner previous = metadata.assigner();
       // An element that is in several windows must be assigned again once for each of them.
       if (previous != null && previous.overlaps()) {
-        general.accept(value, timestamp, metadata);
+        fallback.accept(value, timestamp, metadata);
         return;
       }
-      source = metadata;
+      lastInputMetadata = metadata;
       relabelled = relabel(metadata);
     }
     if (assigner == null || assigner.covers(timestamp)) {
       next.accept(value, timestamp, relabelled);
     } else {
-      general.accept(value, timestamp, metadata);
+      fallback.accept(value, timestamp, metadata);
     }
   }
 

@@ -14,29 +14,30 @@ final class SliceWindows {
   static final SliceWindows NONE = new SliceWindows(Metadata.INITIAL, 0, 0, new Metadata[0]);
 
   final Metadata[] windows;
-  private final Metadata source;
+  private final Metadata inputMetadata;
   private final long start;
   private final long end;
 
-  private SliceWindows(Metadata source, long start, long end, Metadata[] windows) {
-    this.source = source;
+  private SliceWindows(Metadata inputMetadata, long start, long end, Metadata[] windows) {
+    this.inputMetadata = inputMetadata;
     this.start = start;
     this.end = end;
     this.windows = windows;
   }
 
-  static SliceWindows around(long timestamp, WindowAssigner assigner, Metadata source) {
+  /** Returns the windows of the slice that contains {@code timestamp}. */
+  static SliceWindows around(long timestamp, WindowAssigner assigner, Metadata inputMetadata) {
     List<IntervalWindow> assigned = assigner.windowsOf(timestamp);
     Metadata[] windows = new Metadata[assigned.size()];
     for (int i = 0; i < windows.length; i++) {
-      windows[i] = source.in(assigned.get(i));
+      windows[i] = inputMetadata.in(assigned.get(i));
     }
     return new SliceWindows(
-        source, assigner.sliceStart(timestamp), assigner.sliceEnd(timestamp), windows);
+        inputMetadata, assigner.sliceStart(timestamp), assigner.sliceEnd(timestamp), windows);
   }
 
   @SuppressWarnings("ReferenceEquality")
   boolean contains(long timestamp, Metadata metadata) {
-    return metadata == source && timestamp >= start && timestamp < end;
+    return metadata == inputMetadata && timestamp >= start && timestamp < end;
   }
 }

@@ -23,20 +23,28 @@ import org.jspecify.annotations.Nullable;
  */
 public final class WindowInto implements StepFactory {
   private final byte[] serializedFn;
+
+  /**
+   * Computes the windows from a timestamp by arithmetic. It is null if the WindowFn's windows
+   * cannot be computed that way.
+   */
   private final @Nullable WindowAssigner assigner;
-  private final boolean global;
-  private final boolean isRegular;
+  private final boolean isGlobalWindows;
+  private final boolean alwaysUsesAssigner;
   private final ClassCopy<Receiver> relabel = ClassCopy.ofReceiver(RelabelWindowsStep.class);
 
   /**
-   * If {@code isRegular} is set, the assigner's plain arithmetic is used even for the timestamps
-   * where Java's WindowFn departs from it. Python's WindowFns behave that way.
+   * Creates the factory for a WindowFn.
+   *
+   * @param alwaysUsesAssigner whether to compute windows by arithmetic even before 1970 and near
+   *     the end of time, where Java's WindowFns give other windows. Python's WindowFns always
+   *     follow the arithmetic
    */
-  public WindowInto(WindowFn<?, ?> windowFn, boolean isRegular) {
-    this.isRegular = isRegular;
+  public WindowInto(WindowFn<?, ?> windowFn, boolean alwaysUsesAssigner) {
+    this.alwaysUsesAssigner = alwaysUsesAssigner;
     serializedFn = JavaSerialization.toBytes(windowFn);
     assigner = WindowAssigner.of(windowFn);
-    global = windowFn.getClass() == GlobalWindows.class;
+    isGlobalWindows = windowFn.getClass() == GlobalWindows.class;
   }
 
   /**
@@ -51,13 +59,13 @@ public final class WindowInto implements StepFactory {
   @SuppressWarnings("unchecked")
   public Receiver create(StepContext context, List<Receiver> outputs) {
     Object windowFn = JavaSerialization.fromBytes(serializedFn, "WindowFn");
-    Receiver general =
-        isRegular && assigner != null
+    Receiver explicitWindows =
+        alwaysUsesAssigner && assigner != null
             ? new FollowAssigner(assigner, outputs.get(0))
             : new CallWindowFn(context, (WindowFn<@Nullable Object, ?>) windowFn, outputs.get(0));
-    return assigner != null || global
-        ? relabel.newInstance(assigner, outputs.get(0), general)
-        : general;
+    return assigner != null || isGlobalWindows
+        ? relabel.newInstance(assigner, outputs.get(0), explicitWindows)
+        : explicitWindows;
   }
 
   private record FollowAssigner(WindowAssigner assigner, Receiver next) implements Receiver {
