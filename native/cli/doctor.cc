@@ -156,8 +156,8 @@ void report_limits(const SystemInfo& info, Report& report) {
 
 std::string diagnose(const SystemInfo& info) {
   Report report;
-  for (const auto section :
-       {report_instruction_set, report_dram_and_hbm, report_dax, report_huge_pages, report_rdma, report_limits}) {
+  for (const auto section : {report_instruction_set, report_dram_and_hbm, report_dax,
+                             report_huge_pages, report_rdma, report_limits}) {
     section(info, report);
   }
   return report.text();

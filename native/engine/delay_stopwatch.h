@@ -37,7 +37,9 @@ class DelayStopwatch {
   }
 
   // The longest lap that read() has seen in the current period of kPeriod or the one before.
-  Instant::duration longest_recent_lap() const { return std::max(longest_, longest_in_last_period_); }
+  Instant::duration longest_recent_lap() const {
+    return std::max(longest_, longest_in_last_period_);
+  }
 
  private:
   static constexpr std::chrono::seconds kPeriod{1};

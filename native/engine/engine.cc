@@ -67,7 +67,7 @@ Engine::Next Engine::claim(bool host_has_room) {
   checkpoints_.time_alignment();
   const Instant now = job_.host.now();
   const Timestamp processing_time = job_.processing_time();
-  if (processing_time > job_.progress.next_alarm()) job_.advance_watermarks();
+  if (processing_time > job_.progress.next_processing_timer()) job_.advance_watermarks();
   const Task* claimed = scheduler_.claim(now, host_has_room);
   if (claimed == nullptr) return idle(now, processing_time, host_has_room);
   job_.wake_if_any_idle();

@@ -173,7 +173,7 @@ Timestamp KeyedNode::advance(Timestamp input_watermark) {
 
 // Returns the time of the next processing-time timer that is not yet due. The index has only the
 // earliest timer, so if that one is due the shards must be scanned.
-Timestamp KeyedNode::next_alarm() const {
+Timestamp KeyedNode::next_processing_timer() const {
   if (index_.of_all().alarm >= processing_time_) {
     return std::min(index_.of_all().alarm, kMaxTimestamp);
   }

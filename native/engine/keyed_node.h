@@ -29,7 +29,7 @@ class KeyedNode : public Node,
                   public Checkpointed {
  public:
   Timestamp advance(Timestamp input_watermark) final;
-  Timestamp next_alarm() const final;
+  Timestamp next_processing_timer() const final;
   Hold earliest_hold() const final;
   Dropped dropped() const override;
 

@@ -43,11 +43,11 @@ class Node {
   // which it may still emit because of what it holds, or kMaxTimestamp.
   //
   // It is called only after something has changed: the node's queues or holds, an input's watermark
-  // or a side input, or processing time has passed next_alarm().
+  // or a side input, or processing time has passed next_processing_timer().
   virtual Timestamp advance(Timestamp input_watermark) = 0;
 
   // The processing time of the node's next timer that is not yet due, or kMaxTimestamp.
-  virtual Timestamp next_alarm() const { return kMaxTimestamp; }
+  virtual Timestamp next_processing_timer() const { return kMaxTimestamp; }
 
   // Explains the hold that advance() returns, leaving out the node's splits.
   virtual Hold earliest_hold() const { return {}; }

@@ -102,7 +102,7 @@ void ProgressTracker::visit(NodeId id, Instant now) {
   }
   if (nodes_[id].view != nullptr) views_to_expire_.insert(id);
   ready_.invalidate(id);
-  set_alarm(id, node.next_alarm());
+  set_alarm(id, node.next_processing_timer());
   tracked.stopwatch.read(watermarks_, now);
   if (watermarks_.output(id) >= kMaxTimestamp && !std::exchange(tracked.is_finished, true)) {
     --unfinished_nodes_;

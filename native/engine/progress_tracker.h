@@ -43,7 +43,9 @@ class ProgressTracker {
   }
 
   // propagate() must be called once processing time has passed this.
-  Timestamp next_alarm() const { return alarms_.empty() ? kMaxTimestamp : alarms_.begin()->first; }
+  Timestamp next_processing_timer() const {
+    return alarms_.empty() ? kMaxTimestamp : alarms_.begin()->first;
+  }
   // Whether every node's output watermark has reached the end of time.
   bool is_finished() const { return unfinished_nodes_ == 0; }
   // The longest that the node's output has recently taken to follow the sources' watermark.

@@ -2,7 +2,8 @@
 // One thread plays 64 workers, which take turns to call the engine.
 //
 // Figures are for each bundle that the source or a stage emits, so a bundle that passes along a
-// chain counts once at every step. `serial_us_a_bundle_read` divides by the source's bundles only.
+// chain counts once at every step. `serial_us_per_bundle_read` divides by the source's bundles
+// only.
 
 #include <benchmark/benchmark.h>
 
@@ -88,13 +89,13 @@ void with_200_nodes(benchmark::State& state, PlanShape shape) {
     best_small = std::min(best_small, small.serial_us_per_bundle());
     best_small_chain = std::min(best_small_chain, small_chain.serial_us_per_bundle());
     best_large = std::min(best_large, large.serial_us_per_bundle());
-    state.counters["serial_us_a_bundle_3_nodes"] = best_small;
-    state.counters["serial_us_a_bundle_200_nodes"] = best_large;
+    state.counters["serial_us_per_bundle_3_nodes"] = best_small;
+    state.counters["serial_us_per_bundle_200_nodes"] = best_large;
     state.counters["ratio"] = best_large / best_small;
     state.counters["ratio_to_3_node_chain"] = best_large / best_small_chain;
-    state.counters["serial_us_a_bundle_read"] = best_large * large.bundles / large.bundles_read;
-    state.counters["visits_a_bundle_3_nodes"] = small.node_visits / small.bundles;
-    state.counters["visits_a_bundle_200_nodes"] = large.node_visits / large.bundles;
+    state.counters["serial_us_per_bundle_read"] = best_large * large.bundles / large.bundles_read;
+    state.counters["visits_per_bundle_3_nodes"] = small.node_visits / small.bundles;
+    state.counters["visits_per_bundle_200_nodes"] = large.node_visits / large.bundles;
   }
 }
 

@@ -178,7 +178,7 @@ Instant Scheduler::next_deadline(Instant now, Timestamp processing_time, bool ho
   job_.mutex.assume_held();
   if (!host_has_room) return job_.governor.next_change();
   const Instant deadline = std::min(job_.policy().next_poll(now), job_.governor.next_change());
-  const Timestamp alarm = job_.progress.next_alarm();
+  const Timestamp alarm = job_.progress.next_processing_timer();
   if (alarm == kMaxTimestamp || job_.clock.follows_test_stream()) return deadline;
   const Timestamp wait = std::min(alarm + 1 - processing_time, kMaxAlarmWaitMillis);
   return std::min(deadline, now + std::chrono::milliseconds(wait));

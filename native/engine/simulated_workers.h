@@ -146,7 +146,8 @@ class SimulatedWorkers {
       running_task.advice = engine_.advise(task.id);
       if (nested != nullptr) worker.stack.push_back({nested});
     } else if (!engine_.execute(task) ||
-               !(task.kind == TaskKind::kReadSplit ? read_on(running_task) : process_on(running_task))) {
+               !(task.kind == TaskKind::kReadSplit ? read_on(running_task)
+                                                   : process_on(running_task))) {
       worker.stack.pop_back();
     }
     return true;
@@ -155,7 +156,8 @@ class SimulatedWorkers {
   // These two emit one bundle and return true, or complete the task and return false.
   bool read_on(RunningTask& running_task) {
     const bool has_ended = time() >= input_.millis;
-    if (has_ended || running_task.advice == Advice::kYield || running_task.done == kBundlesPerRead) {
+    if (has_ended || running_task.advice == Advice::kYield ||
+        running_task.done == kBundlesPerRead) {
       engine_.complete(running_task.task->id, {.watermark = has_ended ? kMaxTimestamp : time()});
       return false;
     }

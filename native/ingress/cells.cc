@@ -57,7 +57,7 @@ Cells::Outcome Cells::split(std::string_view text, char delimiter, bool at_end, 
   }
 }
 
-Cells::Outcome Cells::split_bare(std::string_view line, char delimiter) {
+Cells::Outcome Cells::split_unquoted(std::string_view line, char delimiter) {
   cells_.clear();
   length_ = line.size();
   for (auto start = line.begin();;) {

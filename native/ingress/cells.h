@@ -32,7 +32,7 @@ class Cells {
   Outcome split(std::string_view text, char delimiter, bool at_end, size_t max_cells);
 
   // A faster split() for a complete line that has no quote in it.
-  Outcome split_bare(std::string_view line, char delimiter);
+  Outcome split_unquoted(std::string_view line, char delimiter);
 
   // The length of the record in bytes, without its last line break.
   size_t length() const { return length_; }
@@ -43,7 +43,8 @@ class Cells {
 
   // A cell's text, with doubled quotes made single. It is valid until the next call.
   std::string_view value(size_t index) {
-    return cells_[index].has_doubled_quotes ? unescape_quotes(cells_[index].text) : cells_[index].text;
+    return cells_[index].has_doubled_quotes ? unescape_quotes(cells_[index].text)
+                                            : cells_[index].text;
   }
 
  private:

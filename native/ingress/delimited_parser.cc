@@ -51,7 +51,8 @@ class DelimitedParser final : public LineParser {
     const bool is_text_final = at_end || text.size() > kMaxRecordBytes;
     if (!layout_.columns.empty()) return read_record(line, text, is_text_final);
     if (read_separator_line(line) || is_empty_row(line)) return line.size();
-    return has_header_ ? read_header(text, is_text_final) : read_first_record(line, text, is_text_final);
+    return has_header_ ? read_header(text, is_text_final)
+                       : read_first_record(line, text, is_text_final);
   }
 
   void check_end() override {
@@ -167,9 +168,10 @@ class DelimitedParser final : public LineParser {
   }
 
   size_t read_record(std::string_view line, std::string_view text, bool is_text_final) {
-    const Outcome outcome = line.find('"') == std::string_view::npos
-                                ? cells_.split_bare(line, layout_.delimiter)
-                                : cells_.split(text, layout_.delimiter, is_text_final, layout_.max_cells);
+    const Outcome outcome =
+        line.find('"') == std::string_view::npos
+            ? cells_.split_unquoted(line, layout_.delimiter)
+            : cells_.split(text, layout_.delimiter, is_text_final, layout_.max_cells);
     if (outcome == Outcome::kCut) return 0;
     // Only the first line is rejected, so that a stray quote takes no good records with it.
     if (outcome != Outcome::kSplit || cells_.length() > kMaxRecordBytes) {

@@ -76,7 +76,9 @@ class FixedWidthParser final : public Parser {
                sink);
   }
 
-  std::optional<ResumePoint> resume_point() const override { return ResumePoint{partial_row_.size()}; }
+  std::optional<ResumePoint> resume_point() const override {
+    return ResumePoint{partial_row_.size()};
+  }
 
  private:
   std::string_view aligned(std::string_view rows) {

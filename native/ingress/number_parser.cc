@@ -129,7 +129,8 @@ void NumberParser::note_separator(char separator, const Field& field, std::strin
 }
 
 void NumberParser::take_as_fraction(char separator, const Field& field, std::string_view text) {
-  if (has_shown(other_separator(separator)) || (!has_shown(separator) && separator != presumed_separator_)) {
+  if (has_shown(other_separator(separator)) ||
+      (!has_shown(separator) && separator != presumed_separator_)) {
     refuse_field(field, "is " + excerpt(text) + ", whose " + separator_name(separator) +
                             " may separate thousands or decimals" + kSeparatorAdvice);
   }

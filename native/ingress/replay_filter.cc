@@ -42,7 +42,7 @@ ReplayFilter::ReplayFilter(const IngressSpec& spec, const Replay& replay,
       others_(std::move(others)),
       taken_(taken),
       trusts_count_(taken.records == 0 || (has_same_name && has_unique_name(replay)) ||
-                  (!can_compare(taken) && replay.skip == taken.records)),
+                    (!can_compare(taken) && replay.skip == taken.records)),
       records_to_drop_(taken.records > 0 ? taken.records : replay.skip.value_or(0)),
       position_(replay.first_record),
       first_fingerprint_(can_compare(taken) ? taken.first : 0),

@@ -37,9 +37,9 @@ bool SenderSlot::adopt_channel() {
   parser_ = Parser::make(spec_, hello_.format,
                          is_anonymous ? '#' + std::to_string(index_ + 1) : hello_.name);
   if (hello_.replay) {
-    filter_ =
-        std::make_unique<ReplayFilter>(spec_, *hello_.replay, status_.input,
-                                       hello_.name == previous_status_.name, std::move(other_inputs_));
+    filter_ = std::make_unique<ReplayFilter>(spec_, *hello_.replay, status_.input,
+                                             hello_.name == previous_status_.name,
+                                             std::move(other_inputs_));
   }
   channel_ = std::move(admitted_channel_);
   return true;

@@ -95,8 +95,8 @@ std::unique_ptr<const AggregateFunction> wrap_as_function(const Kernel& kernel) 
 }
 
 std::unique_ptr<const AggregateFunction> wrap_as_function(Aggregate aggregate) {
-  return with_monoid(aggregate,
-                     []<typename Monoid>(Monoid) { return wrap_as_function(MonoidKernel<Monoid>()); });
+  return with_monoid(
+      aggregate, []<typename Monoid>(Monoid) { return wrap_as_function(MonoidKernel<Monoid>()); });
 }
 
 }  // namespace

@@ -15,7 +15,8 @@ GroupWriter::GroupWriter(SlabAllocator& allocator, size_t expected_rows,
                          const BundleSliceSink& sink)
     : allocator_(allocator),
       sink_(sink),
-      writer_(allocator, std::clamp(expected_rows * kEstimatedBytesPerResult, kMinSlabBytes, kMaxSlabBytes),
+      writer_(allocator,
+              std::clamp(expected_rows * kEstimatedBytesPerResult, kMinSlabBytes, kMaxSlabBytes),
               [this](BundleRef bundle) {
                 sent_bytes_ += bundle->bytes().size();
                 sink_(BundleSlice(std::move(bundle)));

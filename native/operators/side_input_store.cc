@@ -22,8 +22,8 @@ constexpr int64_t kDiscardedPane = -1;
 }  // namespace
 
 // The values of one window: pages on disk, and then segments of bundles in memory. A cursor into
-// the segments has the kInSegments bit set, a segment's index in the rest of its high half, and a row's
-// index in its low half.
+// the segments has the kInSegments bit set, a segment's index in the rest of its high half, and a
+// row's index in its low half.
 class SideInputStore::WindowValues final : public PagedValues {
  public:
   struct Segment {

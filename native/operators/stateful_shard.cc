@@ -226,7 +226,8 @@ void StatefulShard::end() {
   }
   working_set_.end_task();
   loops_.end_task();
-  table_.end_task(std::exchange(event_count_, 0), std::exchange(lazy_queries_, 0) * kLazyQueryBytes);
+  table_.end_task(std::exchange(event_count_, 0),
+                  std::exchange(lazy_queries_, 0) * kLazyQueryBytes);
 }
 
 void StatefulShard::reschedule_or_erase(DoFnState& state) {

@@ -15,7 +15,8 @@ constexpr size_t kRunsMergedAtOnce = 16;
 
 class TimeSorter::RunWriter {
  public:
-  RunWriter(const TimeSorter& sorter, bool to_disk) : sorter_(sorter), run_{.is_spilled = to_disk} {}
+  RunWriter(const TimeSorter& sorter, bool to_disk)
+      : sorter_(sorter), run_{.is_spilled = to_disk} {}
 
   void add(Timestamp time, std::string_view entry) {
     constexpr size_t kMaxHeaderBytes = sizeof time + 5;

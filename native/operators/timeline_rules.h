@@ -148,7 +148,8 @@ class LastRowsRule {
     contents.window.append(bytes_of(static_cast<uint32_t>(row.value.size()))).append(row.value);
     contents.latest = row.timestamp;
     if (++contents.entered <= count_) return;
-    contents.expired_bytes += sizeof(uint32_t) + ByteReader(contents.live_values()).number<uint32_t>();
+    contents.expired_bytes +=
+        sizeof(uint32_t) + ByteReader(contents.live_values()).number<uint32_t>();
     if (contents.expired_bytes > contents.live_values().size()) {
       contents.window.erase(0, std::exchange(contents.expired_bytes, 0));
     }

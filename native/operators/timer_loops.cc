@@ -39,7 +39,8 @@ TimerLoops::Decision TimerLoops::review(const std::string& loop, const UserState
   Decision decision = Decision::kFireAtOnce;
   if (is_new || any_has_shrunk(before, loop_state.variables)) {
     loop_state.end_of_grace.reset();
-  } else if (before != loop_state.variables || set_other_timers || firing.domain == TimeDomain::kEvent) {
+  } else if (before != loop_state.variables || set_other_timers ||
+             firing.domain == TimeDomain::kEvent) {
     // The time of an event-time timer is itself a cursor.
     decision = draw_on_allowance(loop_state, firings, firing.now);
   } else {

@@ -138,9 +138,10 @@ class Delivery {
             connection.take_acknowledgement()) {
       awaits_acknowledgement_ = false;
       if (acknowledged->can_resume) {
-        older_position_ = std::exchange(
-            newer_position_, {acknowledged->records, acknowledged->hash,
-                     marked_offset_ - acknowledged->unparsed_bytes, acknowledged->preamble});
+        older_position_ =
+            std::exchange(newer_position_,
+                          {acknowledged->records, acknowledged->hash,
+                           marked_offset_ - acknowledged->unparsed_bytes, acknowledged->preamble});
         input.discard_before(older_position_.offset);
       }
     }

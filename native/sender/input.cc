@@ -76,7 +76,8 @@ void Input::discard_before(uint64_t offset) {
 }
 
 void Input::rewind(uint64_t offset, std::string preamble) {
-  if (start_in_file_ && ::lseek(descriptor_, *start_in_file_ + static_cast<off_t>(offset), SEEK_SET) < 0) {
+  if (start_in_file_ &&
+      ::lseek(descriptor_, *start_in_file_ + static_cast<off_t>(offset), SEEK_SET) < 0) {
     cannot_read(name_, errno);
   }
   offset_ = offset;

@@ -47,7 +47,8 @@ class RecordEnds {
   std::vector<Field> fields_;
 };
 
-void replay_unthrottled(Input& input, Sender& sender, const std::function<void(uint64_t)>& on_sent) {
+void replay_unthrottled(Input& input, Sender& sender,
+                        const std::function<void(uint64_t)>& on_sent) {
   for (;;) {
     await_input(input, sender);
     const Sender::Space space = sender.reserve();

@@ -57,7 +57,9 @@ Address Address::parse(std::string_view text) {
       if (const auto address = parse_host_and_port(transport, rest)) return *address;
       throw refusal(prefix + "HOST:PORT");
     }
-    if (is_token(rest, "._-") && rest.size() <= kMaxNameBytes) return {transport, std::string(rest)};
+    if (is_token(rest, "._-") && rest.size() <= kMaxNameBytes) {
+      return {transport, std::string(rest)};
+    }
     throw refusal("shm://NAME, with a name of up to " + std::to_string(kMaxNameBytes) +
                   " letters, digits, dots, dashes and underscores");
   }

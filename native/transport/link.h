@@ -85,6 +85,7 @@ inline constexpr std::chrono::seconds kMaxSilence(8);
 inline constexpr std::string_view kProtocolBanner = "streambox channel 1";
 
 inline constexpr const char* kPeerHasGone = "the peer has gone";
-inline constexpr const char* kPeerIsForeign = "the peer is not StreamBox, or is another version";
+inline constexpr const char* kPeerIsIncompatible =
+    "the peer is not StreamBox, or is another version";
 
 }  // namespace streambox

@@ -93,13 +93,13 @@ Descriptor LocalSocket::receive_file() const {
   }
   const cmsghdr* const rights = CMSG_FIRSTHDR(&message.header);
   if (rights == nullptr || rights->cmsg_type != SCM_RIGHTS) {
-    throw std::runtime_error(kPeerIsForeign);
+    throw std::runtime_error(kPeerIsIncompatible);
   }
   int passed = -1;
   std::memcpy(&passed, CMSG_DATA(rights), sizeof passed);
   Descriptor file(passed, "receive the shared memory");
   if (std::string_view(message.text, sizeof message.text) != kProtocolBanner) {
-    throw std::runtime_error(kPeerIsForeign);
+    throw std::runtime_error(kPeerIsIncompatible);
   }
   return file;
 }

@@ -86,7 +86,7 @@ RdmaLink::Handshake RdmaLink::local_handshake() const {
 
 void RdmaLink::set_peer_handshake(std::string_view private_data) {
   if (private_data.size() < sizeof peer_ || !private_data.starts_with(kProtocolBanner)) {
-    throw std::runtime_error(kPeerIsForeign);
+    throw std::runtime_error(kPeerIsIncompatible);
   }
   std::memcpy(&peer_, private_data.data(), sizeof peer_);
 }

@@ -78,7 +78,7 @@ std::unique_ptr<Link> connect_tcp(const Address& address) {
   const auto hub = std::make_shared<TcpHub>(TcpHub::Role::kConnects, address, kTcpSlotBytes);
   auto link = std::make_unique<TcpLink>(hub, "");
   if (hub->await_welcome("")) return link;
-  if (link->loss_cause() == kPeerIsForeign || link->loss_cause() == TcpHub::kIsOfAnotherUser) {
+  if (link->loss_cause() == kPeerIsIncompatible || link->loss_cause() == TcpHub::kIsOfAnotherUser) {
     throw std::runtime_error(link->loss_cause());
   }
   throw ConnectionRefused(link->loss_cause());

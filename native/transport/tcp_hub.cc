@@ -176,7 +176,7 @@ void TcpHub::on_packet(const std::string& route, Peer& peer, PacketHeader header
     // TCP connects a socket to itself if it happens to be given the free port that it is calling.
     peer.link->mark_lost(kNoListener);
   } else {
-    peer.link->mark_lost(kPeerIsForeign);
+    peer.link->mark_lost(kPeerIsIncompatible);
   }
 }
 

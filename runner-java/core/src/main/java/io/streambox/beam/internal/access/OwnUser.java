@@ -20,7 +20,7 @@ public final class OwnUser {
   }
 
   /** Whether a file belongs to this user or to root. */
-  public static boolean orRootOwns(Path file) throws IOException {
+  public static boolean isOwnedByUserOrRoot(Path file) throws IOException {
     long owner = Integer.toUnsignedLong((Integer) Files.getAttribute(file, "unix:uid"));
     return owner == 0 || owner == id();
   }

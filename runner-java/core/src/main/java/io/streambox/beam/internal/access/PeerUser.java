@@ -29,7 +29,8 @@ public final class PeerUser {
       List.of(Path.of("/proc/net/tcp"), Path.of("/proc/net/tcp6"));
 
   /**
-   * How many times the kernel's socket tables are read before giving up. They change while they are read, so one reading can miss a line.
+   * How many times the kernel's socket tables are read before giving up. They change while they are
+   * read, so one reading can miss a line.
    */
   private static final int MAX_READS = 3;
 

@@ -95,7 +95,8 @@ public final class PackedFields {
             LengthPrefixCoder.of(SchemaCoder.coderForFieldType(type.withNullable(false))));
   }
 
-  private static Codec wordCodec(String type, ToLongFunction<Object> to, LongFunction<Object> from) {
+  private static Codec wordCodec(
+      String type, ToLongFunction<Object> to, LongFunction<Object> from) {
     return new WordCodec() {
       @Override
       long toWord(@Nullable Object value) throws CoderException {

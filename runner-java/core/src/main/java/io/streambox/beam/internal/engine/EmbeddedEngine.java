@@ -18,6 +18,7 @@ public sealed class EmbeddedEngine implements Engine permits FragmentEngine {
 
   /** The handle of the native engine, which every native call takes. */
   final long session;
+
   final Plan plan;
 
   public EmbeddedEngine(Plan plan) {

@@ -10,7 +10,8 @@ import org.jspecify.annotations.Nullable;
  *
  * <p>Thread-safe, though the calls for one task must not overlap. Every method throws {@link
  * EngineException} once the job has failed in the engine, or if it is given a task that is no
- * longer running. A method that changes something may be asynchronous, and a later call then throws that exception in its place.
+ * longer running. A method that changes something may be asynchronous, and a later call then throws
+ * that exception in its place.
  *
  * <p>Buffers are the engine's memory. A task's input buffers are valid until the task completes. A
  * buffer from {@link #allocate} is valid until it is passed back to the engine.
@@ -59,7 +60,8 @@ public interface Engine extends AutoCloseable {
   @Nullable Task next();
 
   /**
-   * Returns a task of a node that is backlogged with {@code task}'s output, or null if there is none. The caller should run it before {@code task} goes on.
+   * Returns a task of a node that is backlogged with {@code task}'s output, or null if there is
+   * none. The caller should run it before {@code task} goes on.
    */
   @Nullable Task nextDownstream(Task task);
 
@@ -69,8 +71,9 @@ public interface Engine extends AutoCloseable {
   ByteBuffer allocate(int bytes);
 
   /**
-   * Returns some rows of one of the task's inputs in the wire encoding. {@code format} is the index of the plan's description of their coder, and {@code firstRow}
-   * counts from that input's first row.
+   * Returns some rows of one of the task's inputs in the wire encoding. {@code format} is the index
+   * of the plan's description of their coder, and {@code firstRow} counts from that input's first
+   * row.
    */
   byte[] toWire(Task task, int input, int firstRow, int rowCount, int format);
 
@@ -80,12 +83,15 @@ public interface Engine extends AutoCloseable {
   Advice emit(Task task, int port, Wire elements);
 
   /**
-   * Gives records back to the engine, which keeps them until the side input's windows that end at {@code windowMaxTimestamp} can be read.
+   * Gives records back to the engine, which keeps them until the side input's windows that end at
+   * {@code windowMaxTimestamp} can be read.
    */
   void defer(Task task, ByteBuffer bundle, int sideInput, long windowMaxTimestamp);
 
   /**
-   * Gives a splittable stage's residual restrictions to the engine, to run after this task. They wait for {@code delayMillis}, and hold the node's output watermark at {@code watermark} meanwhile.
+   * Gives a splittable stage's residual restrictions to the engine, to run after this task. They
+   * wait for {@code delayMillis}, and hold the node's output watermark at {@code watermark}
+   * meanwhile.
    */
   void resumeLater(Task task, ByteBuffer bundle, long watermark, long delayMillis);
 
@@ -108,11 +114,15 @@ public interface Engine extends AutoCloseable {
    */
   long sideInputVersion(Task task, int sideInput, EncodedWindow window);
 
-  /** Returns the first page of the values that were grouped under one key and window, when there are too many to pass in a bundle. {@code input} is the group's index among the task's inputs. */
+  /**
+   * Returns the first page of the values that were grouped under one key and window, when there are
+   * too many to pass in a bundle. {@code input} is the group's index among the task's inputs.
+   */
   Page readGroup(Task task, int input);
 
   /**
-   * Applies a sequence of encoded changes to the state and timers of the task's work items. The encoding is specified in docs/dev/formats.md.
+   * Applies a sequence of encoded changes to the state and timers of the task's work items. The
+   * encoding is specified in docs/dev/formats.md.
    */
   void mutateState(Task task, byte[] mutations);
 

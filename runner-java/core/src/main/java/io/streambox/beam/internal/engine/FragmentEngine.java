@@ -6,10 +6,14 @@ import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
 /**
- * An embedded engine whose plan is one fragment of a job on Flink. Its thread has other duties, so this engine never waits for a task, and it advises a task that has been reading input for too long to yield. Only one thread
- * may use it, except that another may read a snapshot's pages.
+ * An embedded engine whose plan is one fragment of a job on Flink. Its thread has other duties, so
+ * this engine never waits for a task, and it advises a task that has been reading input for too
+ * long to yield. Only one thread may use it, except that another may read a snapshot's pages.
  *
- * <p>An exchange input is a node that receives rows from other subtasks, and an exchange output is a node that sends rows to them. An exchange buffer starts with the number of its exchange output and the index of its target subtask, in 4 little-endian bytes each. The native methods are in native/jni/fragment_entry_points.cc.
+ * <p>An exchange input is a node that receives rows from other subtasks, and an exchange output is
+ * a node that sends rows to them. An exchange buffer starts with the number of its exchange output
+ * and the index of its target subtask, in 4 little-endian bytes each. The native methods are in
+ * native/jni/fragment_entry_points.cc.
  */
 public final class FragmentEngine extends EmbeddedEngine {
   public static final int EXCHANGE_BUFFER_HEADER_BYTES = 8;

@@ -5,8 +5,9 @@ import java.util.concurrent.atomic.AtomicBoolean;
 
 /**
  * A connection that carries messages to and from another process, by shared memory, RDMA or TCP;
- * native/transport/channel.h implements it. Any thread may send, and one thread may receive. Failures are
- * {@link EngineException}s that name the address and the cause. Waits ignore interrupts.
+ * native/transport/channel.h implements it. Any thread may send, and one thread may receive.
+ * Failures are {@link EngineException}s that name the address and the cause. Waits ignore
+ * interrupts.
  */
 public final class NativeChannel implements AutoCloseable {
   private final long id;

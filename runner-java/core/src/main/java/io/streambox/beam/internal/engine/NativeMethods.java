@@ -5,15 +5,16 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * The JNI surface, implemented in native/jni/entry_points.cc. Each method does what the method of
- * the same name in {@link Engine} does, for the native engine whose handle, {@code session}, {@link #open} returned. None of them
- * calls back into Java.
+ * the same name in {@link Engine} does, for the native engine whose handle, {@code session}, {@link
+ * #open} returned. None of them calls back into Java.
  *
  * <p>A task is returned as an array of longs. It starts with {@code id, node, kind, flags, epoch,
  * split, watermark, processing time}. Next come the number of its inputs and {@code first row, row
  * count} for each, and then the same for its work items. It ends with {@code watermark, updates}
  * for each side input.
  *
- * <p>A page is returned as its next cursor (8 bytes), the number of its values (4), the handle of its sequence (4) and its values, as in {@link Page}.
+ * <p>A page is returned as its next cursor (8 bytes), the number of its values (4), the handle of
+ * its sequence (4) and its values, as in {@link Page}.
  */
 final class NativeMethods {
   private NativeMethods() {}
@@ -39,7 +40,10 @@ final class NativeMethods {
 
   static native ByteBuffer allocate(long session, int bytes);
 
-  /** Decodes elements from a wire format, into bundles in the engine's memory. Each is valid until it is passed back to the engine. */
+  /**
+   * Decodes elements from a wire format, into bundles in the engine's memory. Each is valid until
+   * it is passed back to the engine.
+   */
   static native ByteBuffer[] fromWire(long session, int format, byte[] elements);
 
   static native byte[] toWire(

@@ -10,7 +10,8 @@ package io.streambox.beam.internal.engine;
  * @param clockAdvance how far a {@code TestStream} moves processing time, in milliseconds
  * @param stored whether a snapshot task's snapshot is now the newest checkpoint
  * @param foundRecords whether the task read any records before its split caught up
- * @param unprocessed how many rows at the end of its inputs the task hands back unprocessed; or, if it has no inputs, how many of its last work items it hands back
+ * @param unprocessed how many rows at the end of its inputs the task hands back unprocessed; or, if
+ *     it has no inputs, how many of its last work items it hands back
  */
 public record Outcome(
     int splitCount,

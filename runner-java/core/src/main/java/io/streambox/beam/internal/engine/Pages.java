@@ -5,8 +5,8 @@ import java.util.NoSuchElementException;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A sequence of values that the engine gives a page (a batch of encoded values) at a time. It can be read any number of times,
- * until the task completes.
+ * A sequence of values that the engine gives a page (a batch of encoded values) at a time. It can
+ * be read any number of times, until the task completes.
  */
 public record Pages(Engine engine, Task task, Page first) implements Iterable<Page> {
   /** Returns the page that follows {@code page}, which must not be the last. */

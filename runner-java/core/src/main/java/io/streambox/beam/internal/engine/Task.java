@@ -34,8 +34,8 @@ public record Task(
   public static final int DRAINS = 1;
 
   /**
-   * A snapshot is waiting for the bounded split that this task reads to end, or to pause at a position that can be
-   * stored.
+   * A snapshot is waiting for the bounded split that this task reads to end, or to pause at a
+   * position that can be stored.
    */
   public static final int BLOCKS_SNAPSHOT = 2;
 

@@ -67,8 +67,8 @@ final class Harness implements Closeable {
   private volatile boolean disconnected;
 
   /**
-   * The number of Beam bundles that were started and have not succeeded, because they are still running
-   * or have failed.
+   * The number of Beam bundles that were started and have not succeeded, because they are still
+   * running or have failed.
    */
   final AtomicInteger unfinishedBundles = new AtomicInteger();
 

@@ -11,9 +11,8 @@ import io.streambox.beam.internal.proto.TriggeredGrouping;
  *
  * <p>A thread whose output has backlogged a node downstream normally helps by running that node's
  * tasks. If the node's tasks run one at a time, the thread may have to wait instead, and meanwhile
- * it does not read its harness's output, which stalls everything else in that harness.
- * Each such node that can run in a harness therefore gets a higher group than all the nodes
- * upstream of it.
+ * it does not read its harness's output, which stalls everything else in that harness. Each such
+ * node that can run in a harness therefore gets a higher group than all the nodes upstream of it.
  */
 final class HarnessGroups {
   private HarnessGroups() {}

@@ -78,7 +78,9 @@ final class Residuals {
   @Nullable DesiredSplit retry(DesiredSplit asked, BeamFnApi.ProcessBundleSplitResponse reply) {
     double largerFraction = Math.max(MIN_FRACTION_KEPT, 4 * asked.getFractionOfRemainder());
     boolean wasRefused = reply.getResidualRootsCount() + reply.getChannelSplitsCount() == 0;
-    return wantsCheckpoint && splittable.bounded() && wasRefused && largerFraction < 1 ? keeping(largerFraction) : null;
+    return wantsCheckpoint && splittable.bounded() && wasRefused && largerFraction < 1
+        ? keeping(largerFraction)
+        : null;
   }
 
   /** Returns the split that asks the harness to keep none of its remaining work. */
@@ -124,7 +126,8 @@ final class Residuals {
       long end = Math.min(elementLimit - rowsBeforeInput, rows);
       for (long row = Math.max(first - rowsBeforeInput, 0); row < end; row += elementsPerBatch) {
         byte[] elements =
-            engine.toWire(task, input, (int) row, (int) Math.min(elementsPerBatch, end - row), wireFormat);
+            engine.toWire(
+                task, input, (int) row, (int) Math.min(elementsPerBatch, end - row), wireFormat);
         engine.share(task, new Wire(wireFormat, elements), EventTime.MIN);
       }
       rowsBeforeInput += rows;

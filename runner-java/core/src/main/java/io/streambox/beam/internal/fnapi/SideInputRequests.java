@@ -22,8 +22,8 @@ import org.apache.beam.vendor.grpc.v1p69p0.com.google.protobuf.ByteString;
 import org.apache.beam.vendor.grpc.v1p69p0.com.google.protobuf.UnsafeByteOperations;
 
 /**
- * Finds the encoded values of the side inputs that a harness requests during one Beam bundle. Only the
- * task's thread may use it.
+ * Finds the encoded values of the side inputs that a harness requests during one Beam bundle. Only
+ * the task's thread may use it.
  */
 final class SideInputRequests {
   /** Identifies a side input in one window, by the side input's tag and the encoded window. */
@@ -63,7 +63,8 @@ final class SideInputRequests {
   }
 
   private Map<ByteString, List<ByteString>> index(String tag, ByteString window) {
-    return indexes.computeIfAbsent(new SideInputWindow(tag, window), absent -> latestIndex(tag, window));
+    return indexes.computeIfAbsent(
+        new SideInputWindow(tag, window), absent -> latestIndex(tag, window));
   }
 
   /** Returns the encoded values by encoded key, in the latest pane of a multimap side input. */

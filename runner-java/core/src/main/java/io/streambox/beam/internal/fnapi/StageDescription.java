@@ -114,7 +114,15 @@ public record StageDescription(
                           }
                         }));
     return new StageDescription(
-        name, environment, withTruncation.build(), input, outputs, steps, sideInputs, keyed, splittable);
+        name,
+        environment,
+        withTruncation.build(),
+        input,
+        outputs,
+        steps,
+        sideInputs,
+        keyed,
+        splittable);
   }
 
   private static RunnerApi.PTransform truncationFor(RunnerApi.PTransform process, String output) {

@@ -59,7 +59,8 @@ final class WorkItems {
     int maxWorkItems = task.inputs().isEmpty() ? maxTimers : Integer.MAX_VALUE;
     for (RowCursor rows = new RowCursor(task.workItems(), keyed.spans());
         workItems.size() < maxWorkItems && rows.advance(); ) {
-      KeyAndWindow name = new KeyAndWindow(ByteString.readFrom(rows.key()), rows.metadata().onlyWindow());
+      KeyAndWindow name =
+          new KeyAndWindow(ByteString.readFrom(rows.key()), rows.metadata().onlyWindow());
       workItems.put(name, new WorkItem(mutations, workItems.size(), rows.copyValue()));
     }
   }
@@ -80,7 +81,8 @@ final class WorkItems {
   }
 
   StateVariable variable(ByteString key, ByteString window, String id) throws IOException {
-    KeyAndWindow name = new KeyAndWindow(key, keyed.spans().windowCoder().decode(window.newInput()));
+    KeyAndWindow name =
+        new KeyAndWindow(key, keyed.spans().windowCoder().decode(window.newInput()));
     int number = keyed.layout().variables().indexOf(id);
     if (number < 0) {
       throw new HarnessException("The SDK harness asked for the unknown state '" + id + "'");

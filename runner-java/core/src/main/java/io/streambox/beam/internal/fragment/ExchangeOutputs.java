@@ -13,7 +13,8 @@ import java.util.function.IntUnaryOperator;
  */
 final class ExchangeOutputs {
   /**
-   * The size of the header that starts every exchange buffer. It has the number of the exchange output (the node that sends the rows), and the index of the target subtask.
+   * The size of the header that starts every exchange buffer. It has the number of the exchange
+   * output (the node that sends the rows), and the index of the target subtask.
    */
   private static final int HEADER_BYTES = 2 * Integer.BYTES;
 
@@ -38,7 +39,8 @@ final class ExchangeOutputs {
   }
 
   /**
-   * Tells every downstream subtask that the job is draining, with an exchange buffer that has a header and no rows. Flink ends an operator's input in the same way whether or not the job is
+   * Tells every downstream subtask that the job is draining, with an exchange buffer that has a
+   * header and no rows. Flink ends an operator's input in the same way whether or not the job is
    * draining, so a step with timers could not otherwise tell that it is.
    *
    * @param targets gives the number of subtasks that run a node of the job's plan

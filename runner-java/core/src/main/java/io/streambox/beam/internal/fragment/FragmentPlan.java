@@ -11,7 +11,9 @@ import java.util.List;
 
 /**
  * A fragment as a plan of its own, for one subtask's engine. Its nodes have local numbers, in this
- * order: a source for each exchange input, the views, the head and the stages that follow it, and a stage for each exchange output. An exchange input receives rows from other fragments, an exchange output sends rows to them, and a view holds a side input.
+ * order: a source for each exchange input, the views, the head and the stages that follow it, and a
+ * stage for each exchange output. An exchange input receives rows from other fragments, an exchange
+ * output sends rows to them, and a view holds a side input.
  */
 final class FragmentPlan {
   /**

@@ -27,7 +27,8 @@ public final class Fragments {
     this.headOf = new int[nodes.size()];
     for (int id = 0; id < nodes.size(); id++) {
       List<Integer> producers = producersOf(id);
-      headOf[id] = producers.size() == 1 && canJoinProducersFragment(nodes.get(id)) ? producers.get(0) : id;
+      headOf[id] =
+          producers.size() == 1 && canJoinProducersFragment(nodes.get(id)) ? producers.get(0) : id;
     }
   }
 

@@ -38,7 +38,10 @@ public final class Subtask implements Closeable {
 
   private static final long TIME_SLICE_NANOS = TimeUnit.MILLISECONDS.toNanos(10);
 
-  /** Neither {@code StreamIO}'s connections nor the thread that writes a snapshot can wake this thread, so it polls them at this interval. */
+  /**
+   * Neither {@code StreamIO}'s connections nor the thread that writes a snapshot can wake this
+   * thread, so it polls them at this interval.
+   */
   private static final long POLL_INTERVAL_NANOS = TimeUnit.MILLISECONDS.toNanos(2);
 
   /** Where a subtask's output goes. Both methods may block, which is the back pressure. */
@@ -70,7 +73,10 @@ public final class Subtask implements Closeable {
   private boolean isOver;
   private boolean isDraining;
 
-  /** Makes a subtask and opens its engine. If {@code restores}, the caller must call {@link SubtaskCheckpoints#restore} before any other work. */
+  /**
+   * Makes a subtask and opens its engine. If {@code restores}, the caller must call {@link
+   * SubtaskCheckpoints#restore} before any other work.
+   */
   public Subtask(
       SerializedJob serialized,
       Fragment fragment,
@@ -117,7 +123,10 @@ public final class Subtask implements Closeable {
     }
   }
 
-  /** Gives a source its splits, as {@link SourceSplits} encodes them. The source reads nothing until this has been called. */
+  /**
+   * Gives a source its splits, as {@link SourceSplits} encodes them. The source reads nothing until
+   * this has been called.
+   */
   public void begin(List<byte[]> assigned) throws IOException {
     splits = assigned;
     if (!assigned.isEmpty()) {
@@ -135,8 +144,9 @@ public final class Subtask implements Closeable {
   }
 
   /**
-   * Takes rows from another subtask. {@code exchangeInput} is an index into {@link Fragment#exchangeInputs}. Returns whether {@link #work} should be called now, and not
-   * only when it is next due.
+   * Takes rows from another subtask. {@code exchangeInput} is an index into {@link
+   * Fragment#exchangeInputs}. Returns whether {@link #work} should be called now, and not only when
+   * it is next due.
    */
   public boolean receive(int exchangeInput, byte[] exchangeBuffer) {
     if (ExchangeOutputs.announcesDrain(exchangeBuffer)) {
@@ -154,7 +164,10 @@ public final class Subtask implements Closeable {
     engine.advance(exchangeInput, watermark);
   }
 
-  /** Begins to drain: ends an unbounded source, or truncates a splittable DoFn's restrictions, and tells the subtasks downstream to drain too. */
+  /**
+   * Begins to drain: ends an unbounded source, or truncates a splittable DoFn's restrictions, and
+   * tells the subtasks downstream to drain too.
+   */
   public void drain() {
     splits = Objects.requireNonNullElse(splits, List.of());
     if (!isDraining && !isOver) {
@@ -261,13 +274,18 @@ public final class Subtask implements Closeable {
   }
 
   /**
-   * Supplies tasks until the engine has none, or the time slice is used up. The time is checked only after a task that reads a source or resumes a splittable DoFn's restrictions. Rows from other subtasks are always processed to the end, because occupying the thread is the only back pressure on them.
+   * Supplies tasks until the engine has none, or the time slice is used up. The time is checked
+   * only after a task that reads a source or resumes a splittable DoFn's restrictions. Rows from
+   * other subtasks are always processed to the end, because occupying the thread is the only back
+   * pressure on them.
    */
   private final class TimeSlice implements TaskLoop.TaskSource {
     private final long startNanos;
     private boolean canEnd;
 
-    /** How long until the engine may have another task. It is valid once the time slice has ended. */
+    /**
+     * How long until the engine may have another task. It is valid once the time slice has ended.
+     */
     long waitNanos;
 
     TimeSlice(long startNanos) {
@@ -292,7 +310,10 @@ public final class Subtask implements Closeable {
     }
   }
 
-  /** Adapts the task loop to a fragment's engine, which has one thread, its own node numbers, and exchange outputs (nodes that send rows to other subtasks). */
+  /**
+   * Adapts the task loop to a fragment's engine, which has one thread, its own node numbers, and
+   * exchange outputs (nodes that send rows to other subtasks).
+   */
   private final class FragmentDeployment implements TaskLoop.Deployment {
     @Override
     public int jobNodeId(int engineNode) {

@@ -32,7 +32,8 @@ public final class SubtaskCheckpoints {
    * What Flink must store of a subtask at a checkpoint.
    *
    * @param head the state of the fragment's head, or null if the subtask has finished
-   * @param views the subtask's copy of its side inputs, or an empty list if the first subtask's copy has all that this one has
+   * @param views the subtask's copy of its side inputs, or an empty list if the first subtask's
+   *     copy has all that this one has
    * @param splits what is left to read of the subtask's source splits
    */
   public record SubtaskState(
@@ -64,7 +65,10 @@ public final class SubtaskCheckpoints {
             new UntrackedOutputs());
   }
 
-  /** Snapshots the subtask, which must have been given its splits if it is a source. Call this before the barrier goes downstream. */
+  /**
+   * Snapshots the subtask, which must have been given its splits if it is a source. Call this
+   * before the barrier goes downstream.
+   */
   public SubtaskState snapshot(long checkpointId) {
     completeOpenSnapshot();
     subtask.flushExchangeInputs();
@@ -109,7 +113,9 @@ public final class SubtaskCheckpoints {
   }
 
   /**
-   * Completes the open snapshot's task if Flink has written the snapshot. Completing that task releases the rows of a {@code @RequiresStableInput} step, so a fragment with such a step also waits until the whole checkpoint is complete.
+   * Completes the open snapshot's task if Flink has written the snapshot. Completing that task
+   * releases the rows of a {@code @RequiresStableInput} step, so a fragment with such a step also
+   * waits until the whole checkpoint is complete.
    */
   void completeIfWritten() {
     if (open != null
@@ -149,7 +155,8 @@ public final class SubtaskCheckpoints {
 
   /**
    * Gives a step that needs stable input its rows without a checkpoint, if the user allows that.
-   * This is needed because, when Flink drains a job, it takes the last checkpoint only after the last output.
+   * This is needed because, when Flink drains a job, it takes the last checkpoint only after the
+   * last output.
    */
   void releaseUnstableInput() {
     if (!subtask.plan.drainsUnstableInput()
@@ -171,14 +178,20 @@ public final class SubtaskCheckpoints {
         .toList();
   }
 
-  /** Returns a {@code Manifest} that says how the state of the head and of its side inputs is encoded. */
+  /**
+   * Returns a {@code Manifest} that says how the state of the head and of its side inputs is
+   * encoded.
+   */
   public byte[] stateSchema() {
     Stored.Manifest.Builder schema = Stored.Manifest.newBuilder();
     parts().forEach(part -> schema.addParts(part.toBuilder().setHasState(true)));
     return schema.build().toByteArray();
   }
 
-  /** Throws IllegalArgumentException, naming each step whose stored state is incompatible with this plan. {@code stored} is what {@link #stateSchema} returned when the snapshot was taken. */
+  /**
+   * Throws IllegalArgumentException, naming each step whose stored state is incompatible with this
+   * plan. {@code stored} is what {@link #stateSchema} returned when the snapshot was taken.
+   */
   public void checkStateSchema(byte[] stored) throws IOException {
     Restoration.match(
         Stored.Manifest.parseFrom(stored),
@@ -229,7 +242,10 @@ public final class SubtaskCheckpoints {
     }
   }
 
-  /** Copies the source splits and the side inputs at the barrier, and leaves the head's state for Flink's asynchronous snapshot thread to read. */
+  /**
+   * Copies the source splits and the side inputs at the barrier, and leaves the head's state for
+   * Flink's asynchronous snapshot thread to read.
+   */
   private final class BarrierWriter implements SnapshotStorage.Writer {
     private final long checkpointId;
     private final Task task;
@@ -268,7 +284,8 @@ public final class SubtaskCheckpoints {
     /**
      * Whether this subtask may hold side-input windows that the first subtask has discarded. All
      * subtasks receive the same side inputs, but one whose output watermark is behind its input's
-     * has discarded less. Just after a restore the output watermark is ahead of the input's, and it is unknown what has been discarded, so this returns true then too.
+     * has discarded less. Just after a restore the output watermark is ahead of the input's, and it
+     * is unknown what has been discarded, so this returns true then too.
      */
     private boolean mayBeBehind() {
       List<Fragment.ExchangeInput> inputs = subtask.fragment.exchangeInputs();

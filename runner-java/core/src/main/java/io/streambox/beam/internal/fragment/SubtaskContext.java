@@ -7,7 +7,8 @@ import java.util.function.IntUnaryOperator;
  *
  * @param index the subtask's index among those of its operator
  * @param lastKeyGroup the last of the subtask's key groups, inclusive
- * @param targets given a node that this fragment sends rows to, numbered as in the job's plan, returns how many subtasks run that node
+ * @param targets given a node that this fragment sends rows to, numbered as in the job's plan,
+ *     returns how many subtasks run that node
  * @param spillDirectory where to spill, unless the job's flags name a directory
  */
 public record SubtaskContext(

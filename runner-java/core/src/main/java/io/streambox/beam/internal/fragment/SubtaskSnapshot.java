@@ -16,7 +16,11 @@ import java.util.function.BiConsumer;
  * read, or never will be.
  */
 public final class SubtaskSnapshot implements AutoCloseable {
-  /** The engine returns a snapshot in pages, which are batches of frames. Each starts with its node and its key group, in four bytes each. The side inputs' pages come first, then one empty page, and then the head's pages. */
+  /**
+   * The engine returns a snapshot in pages, which are batches of frames. Each starts with its node
+   * and its key group, in four bytes each. The side inputs' pages come first, then one empty page,
+   * and then the head's pages.
+   */
   private static final int PAGE_HEADER_BYTES = 8;
 
   /** Takes the head's frames, in order of key group. */

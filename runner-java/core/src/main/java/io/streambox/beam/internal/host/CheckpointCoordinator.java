@@ -41,7 +41,10 @@ public final class CheckpointCoordinator {
   private final Finalizers finalizers = new Finalizers();
   private final AtomicLong lastCompletedId = new AtomicLong(Long.MIN_VALUE);
 
-  /** Makes a coordinator. {@code sources} gives the source nodes that this host is reading, numbered as in the job's plan. */
+  /**
+   * Makes a coordinator. {@code sources} gives the source nodes that this host is reading, numbered
+   * as in the job's plan.
+   */
   public CheckpointCoordinator(
       HostContext context,
       Supplier<List<Integer>> sources,

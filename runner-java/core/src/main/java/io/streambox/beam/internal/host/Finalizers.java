@@ -9,9 +9,9 @@ import java.util.function.IntToLongFunction;
 import java.util.function.Predicate;
 
 /**
- * The acknowledgements that are waiting for their tasks' output to be checkpointed or fully processed: sources' checkpoint
- * marks, and DoFns' bundle finalizers. They are returned in the order in which they were added.
- * Thread-safe.
+ * The acknowledgements that are waiting for their tasks' output to be checkpointed or fully
+ * processed: sources' checkpoint marks, and DoFns' bundle finalizers. They are returned in the
+ * order in which they were added. Thread-safe.
  */
 final class Finalizers {
   private record Pending(int node, long task, Runnable finalizer) {}

@@ -2,7 +2,8 @@ package io.streambox.beam.internal.host;
 
 /**
  * What a host knows about a node's output in a job without checkpoints. Such a job may acknowledge
- * input only once no output that was derived from that input can be lost. Nodes are numbered as in the job's plan.
+ * input only once no output that was derived from that input can be lost. Nodes are numbered as in
+ * the job's plan.
  */
 public interface OutputTracking {
   /**

@@ -21,8 +21,8 @@ public interface SnapshotStorage {
     long checkpointId();
 
     /**
-     * Begins to read the engine's state, which lets the paused job resume. The writing may continue on
-     * another thread, after which the host calls {@link CheckpointCoordinator#completeSnapshot}.
+     * Begins to read the engine's state, which lets the paused job resume. The writing may continue
+     * on another thread, after which the host calls {@link CheckpointCoordinator#completeSnapshot}.
      *
      * @param positions how far each source has been read, by its node in the job's plan
      */

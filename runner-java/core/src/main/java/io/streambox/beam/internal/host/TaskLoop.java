@@ -63,6 +63,7 @@ public final class TaskLoop implements Stage.Host {
 
   /** How many Beam bundles this thread has open in SDK harnesses. Nested tasks open several. */
   private int openHarnessBundles;
+
   private volatile @Nullable RunningTask running;
 
   public TaskLoop(HostContext context, CheckpointCoordinator checkpoints, Deployment deployment) {

@@ -44,7 +44,8 @@ final class Attempt {
   private static final long GRACE_NANOS = TimeUnit.SECONDS.toNanos(10);
 
   /**
-   * The size of {@link #reserve}. The garbage collector frees the heap a region at a time, so this is the size of two of G1's regions.
+   * The size of {@link #reserve}. The garbage collector frees the heap a region at a time, so this
+   * is the size of two of G1's regions.
    */
   private static final int RESERVE_BYTES =
       (int) Math.min(Math.max(Runtime.getRuntime().maxMemory() / 1024, 2 << 20), 64 << 20);

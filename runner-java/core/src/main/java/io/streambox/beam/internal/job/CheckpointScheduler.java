@@ -95,7 +95,10 @@ final class CheckpointScheduler {
     return request.result;
   }
 
-  /** Asks for a last checkpoint, after which the attempt is cancelled without processing any more records. */
+  /**
+   * Asks for a last checkpoint, after which the attempt is cancelled without processing any more
+   * records.
+   */
   void suspend() {
     synchronized (this) {
       isSuspending = true;
@@ -120,7 +123,10 @@ final class CheckpointScheduler {
         : null;
   }
 
-  /** Allows the next checkpoint, which is a full one if {@code needsCompaction}, that is, if the checkpoint files are mostly obsolete data. */
+  /**
+   * Allows the next checkpoint, which is a full one if {@code needsCompaction}, that is, if the
+   * checkpoint files are mostly obsolete data.
+   */
   synchronized void onCheckpointStored(boolean needsCompaction) {
     awaitsCheckpoint = false;
     needsFullSnapshot = needsCompaction;
@@ -144,7 +150,10 @@ final class CheckpointScheduler {
     return isSuspending && takesCheckpoints;
   }
 
-  /** Fails the pending savepoint and all later ones. It is called once the attempt has ended, although some of its threads may still be running. */
+  /**
+   * Fails the pending savepoint and all later ones. It is called once the attempt has ended,
+   * although some of its threads may still be running.
+   */
   synchronized void refuseSavepoints() {
     isClosed = true;
     if (savepoint != null) {

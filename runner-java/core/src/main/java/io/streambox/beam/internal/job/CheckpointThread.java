@@ -8,8 +8,8 @@ import java.util.concurrent.Future;
 import java.util.function.Consumer;
 
 /**
- * The thread that writes an attempt's snapshots and runs its deferred finalizers (the actions that acknowledge input), one action at a
- * time. An action that throws fails the attempt. Thread-safe.
+ * The thread that writes an attempt's snapshots and runs its deferred finalizers (the actions that
+ * acknowledge input), one action at a time. An action that throws fails the attempt. Thread-safe.
  */
 final class CheckpointThread {
   private final ExecutorService executor;
@@ -31,7 +31,9 @@ final class CheckpointThread {
         });
   }
 
-  /** Interrupts the current action, and returns once it has ended and so no longer uses the engine. */
+  /**
+   * Interrupts the current action, and returns once it has ended and so no longer uses the engine.
+   */
   void close() {
     executor.shutdownNow();
     Uninterruptibles.awaitTerminationUninterruptibly(executor);

@@ -28,9 +28,9 @@ import org.slf4j.LoggerFactory;
 
 /**
  * The Unix socket by which the {@code streambox} command reaches a job. It is in a folder that only
- * the job's user can enter. A request is a command and its arguments, as strings that each end in a zero byte. A response
- * is {@code +} for success or {@code -} for failure, followed by text. The client is
- * native/cli/jobs.cc. Each connection gets a thread of its own.
+ * the job's user can enter. A request is a command and its arguments, as strings that each end in a
+ * zero byte. A response is {@code +} for success or {@code -} for failure, followed by text. The
+ * client is native/cli/jobs.cc. Each connection gets a thread of its own.
  */
 final class ControlSocket implements Closeable {
   private static final Logger LOG = LoggerFactory.getLogger(ControlSocket.class);

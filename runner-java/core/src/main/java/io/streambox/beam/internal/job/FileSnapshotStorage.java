@@ -54,7 +54,10 @@ final class FileSnapshotStorage implements SnapshotStorage {
   private Map<Long, Stored.Manifest.StateHandle> lastStateHandles = Map.of();
   private long failuresInARow;
 
-  /** Makes the storage for one attempt. {@code restoration} is null if the attempt starts without state. */
+  /**
+   * Makes the storage for one attempt. {@code restoration} is null if the attempt starts without
+   * state.
+   */
   FileSnapshotStorage(Attempt attempt, RecoverySource recovery, @Nullable Restoration restoration) {
     this.attempt = attempt;
     this.recovery = recovery;
@@ -135,7 +138,10 @@ final class FileSnapshotStorage implements SnapshotStorage {
     }
   }
 
-  /** Writes a checkpoint, which reuses the previous one's state handles (ranges of its data files) where the state has not changed. */
+  /**
+   * Writes a checkpoint, which reuses the previous one's state handles (ranges of its data files)
+   * where the state has not changed.
+   */
   private final class CheckpointWriter extends FolderWriter {
     private final long id = lastCheckpointId.incrementAndGet();
     private final boolean showsHealth =
@@ -213,7 +219,10 @@ final class FileSnapshotStorage implements SnapshotStorage {
       this.request = request;
     }
 
-    /** Returns no checkpoint's id, so that this savepoint acknowledges no input. After a crash the job would restart from its last checkpoint, and not from this savepoint. */
+    /**
+     * Returns no checkpoint's id, so that this savepoint acknowledges no input. After a crash the
+     * job would restart from its last checkpoint, and not from this savepoint.
+     */
     @Override
     public long checkpointId() {
       return CheckpointCoordinator.NO_CHECKPOINT;

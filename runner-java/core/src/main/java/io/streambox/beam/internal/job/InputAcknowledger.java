@@ -7,7 +7,10 @@ import java.util.Set;
 import java.util.concurrent.Future;
 
 /**
- * Acknowledges the input of an embedded job that takes no checkpoints, once all the output that was derived from that input has been fully processed. It does so by running finalizers, which are sources' checkpoint marks and DoFns' bundle finalizers. This class does nothing for a job with checkpoints. Thread-safe.
+ * Acknowledges the input of an embedded job that takes no checkpoints, once all the output that was
+ * derived from that input has been fully processed. It does so by running finalizers, which are
+ * sources' checkpoint marks and DoFns' bundle finalizers. This class does nothing for a job with
+ * checkpoints. Thread-safe.
  */
 final class InputAcknowledger implements OutputTracking {
   private static final long POLL_INTERVAL_MILLIS = 50;

@@ -20,9 +20,9 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * A job that runs in this process, as the user's program, the job's web page and the {@code streambox} command see
- * it. It owns what outlasts each attempt, and a supervisor thread, which runs the attempts and
- * keeps the JVM alive until the job has ended. Thread-safe.
+ * A job that runs in this process, as the user's program, the job's web page and the {@code
+ * streambox} command see it. It owns what outlasts each attempt, and a supervisor thread, which
+ * runs the attempts and keeps the JVM alive until the job has ended. Thread-safe.
  */
 public final class Job implements RunningJob, WatchedJob {
   private static final Logger LOG = LoggerFactory.getLogger(Job.class);
@@ -55,8 +55,9 @@ public final class Job implements RunningJob, WatchedJob {
   }
 
   /**
-   * Starts a job, or throws whatever prevents its first attempt from being created. {@code explanations} takes the text of {@code --streamboxExplain}. A job that starts
-   * closes {@code listing}, its entry on the job page, when it ends.
+   * Starts a job, or throws whatever prevents its first attempt from being created. {@code
+   * explanations} takes the text of {@code --streamboxExplain}. A job that starts closes {@code
+   * listing}, its entry on the job page, when it ends.
    */
   static Job start(
       SubmittedPipeline pipeline,

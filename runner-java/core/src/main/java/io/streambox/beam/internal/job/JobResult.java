@@ -8,11 +8,12 @@ import org.joda.time.Duration;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Holds a job's final state and lets threads wait for it, as Beam's {@code PipelineResult} specifies.
+ * Holds a job's final state and lets threads wait for it, as Beam's {@code PipelineResult}
+ * specifies.
  *
  * <p>It also keeps a failure from passing for success. Many programs end in a bare {@code
- * pipeline.run()}, because on other runners that call blocks and throws. So this class records whether the
- * program has observed the result, and reports a failure that nobody has observed.
+ * pipeline.run()}, because on other runners that call blocks and throws. So this class records
+ * whether the program has observed the result, and reports a failure that nobody has observed.
  *
  * <p>Thread-safe. It must be made on the thread that submits the job.
  */
@@ -25,7 +26,10 @@ public final class JobResult {
   private volatile @Nullable Throwable failure;
   private volatile boolean isObserved;
 
-  /** Records the final state, and its cause if that is FAILED. Waiting threads are not released until {@link #markEnded}. */
+  /**
+   * Records the final state, and its cause if that is FAILED. Waiting threads are not released
+   * until {@link #markEnded}.
+   */
   public void set(State finalState, @Nullable Throwable cause) {
     failure = cause;
     state = finalState;
@@ -58,7 +62,10 @@ public final class JobResult {
     return stateOrThrow();
   }
 
-  /** Like {@link #waitUntilFinish()}, but returns null on a timeout. As Beam specifies, a duration under a millisecond means no limit. */
+  /**
+   * Like {@link #waitUntilFinish()}, but returns null on a timeout. As Beam specifies, a duration
+   * under a millisecond means no limit.
+   */
   public @Nullable State waitUntilFinish(Duration duration) {
     long millis = duration.getMillis();
     return await(millis < 1 ? Long.MAX_VALUE : millis) ? stateOrThrow() : null;
@@ -69,12 +76,18 @@ public final class JobResult {
     return state;
   }
 
-  /** Waits for the job to end, ignoring interrupts. This does not count as observing the result. Returns false on a timeout. */
+  /**
+   * Waits for the job to end, ignoring interrupts. This does not count as observing the result.
+   * Returns false on a timeout.
+   */
   boolean awaitEndUnobserved(long millis) {
     return Uninterruptibles.awaitUninterruptibly(ended, millis, TimeUnit.MILLISECONDS);
   }
 
-  /** Like {@link #waitUntilFinish()}, but ignores interrupts and does not count as observing the result. */
+  /**
+   * Like {@link #waitUntilFinish()}, but ignores interrupts and does not count as observing the
+   * result.
+   */
   State waitUntilFinishUnobserved() {
     Uninterruptibles.awaitUninterruptibly(ended);
     return stateOrThrow();
@@ -100,7 +113,8 @@ public final class JobResult {
 
   /**
    * If the job has failed, and {@code main} returns without observing that, does what an uncaught
-   * exception in {@code main} would: prints the failure, and exits with status 1 unless another thread is keeping the process alive.
+   * exception in {@code main} would: prints the failure, and exits with status 1 unless another
+   * thread is keeping the process alive.
    */
   public void reportUnobservedFailure() {
     Throwable cause = failure;

@@ -19,8 +19,8 @@ import org.slf4j.LoggerFactory;
 
 /**
  * Observes a job every second, to keep its statistics, report a stall and show its progress. It has
- * a thread of its own, so that it never delays the job's supervisor thread, which advances the job's clock.
- * Thread-safe.
+ * a thread of its own, so that it never delays the job's supervisor thread, which advances the
+ * job's clock. Thread-safe.
  */
 final class Monitor {
   private static final Logger LOG = LoggerFactory.getLogger(Monitor.class);
@@ -52,7 +52,9 @@ final class Monitor {
     }
 
     synchronized Observation observe(boolean mustBeNew) {
-      if (last == null || mustBeNew || System.nanoTime() - last.nanos() > MAX_OBSERVATION_AGE_NANOS) {
+      if (last == null
+          || mustBeNew
+          || System.nanoTime() - last.nanos() > MAX_OBSERVATION_AGE_NANOS) {
         last = attempt.observe();
         stats.add(last);
       }

@@ -26,7 +26,8 @@ import org.slf4j.LoggerFactory;
 
 /**
  * Chooses the snapshot from which each attempt of a job begins. It owns the job's checkpoint
- * folder, if there is one. It needs no lock, because an attempt's threads never use it while the next attempt is being created.
+ * folder, if there is one. It needs no lock, because an attempt's threads never use it while the
+ * next attempt is being created.
  */
 final class RecoverySource implements Closeable {
   private static final Logger LOG = LoggerFactory.getLogger(RecoverySource.class);
@@ -36,6 +37,7 @@ final class RecoverySource implements Closeable {
 
   /** Describes how the pipeline's sources and sinks are configured. */
   final Supplier<Stored.Connectors> connectors;
+
   private final Recovery flags;
   private String beganFrom = "";
   private Stored.@Nullable Manifest initialManifest;
@@ -74,7 +76,8 @@ final class RecoverySource implements Closeable {
 
   /**
    * Chooses the snapshot that the next attempt restores, or returns null if it starts without
-   * state. If the folder has checkpoints of a job that began from the requested savepoint, the newest of them is chosen instead, so that the same command line works for every restart.
+   * state. If the folder has checkpoints of a job that began from the requested savepoint, the
+   * newest of them is chosen instead, so that the same command line works for every restart.
    *
    * @throws IllegalArgumentException if the snapshot that the job should begin from cannot be read
    */
@@ -185,7 +188,7 @@ final class RecoverySource implements Closeable {
    */
   private void refuseIfOwnedByAnotherUser(StoredSnapshot snapshot) {
     try {
-      if (!OwnUser.orRootOwns(snapshot.file())) {
+      if (!OwnUser.isOwnedByUserOrRoot(snapshot.file())) {
         throw new IOException(
             "%s belongs to another user. If you trust it, add --savepointPath=%s"
                 .formatted(snapshot.file(), flags.folder()));

@@ -21,13 +21,15 @@ import org.jspecify.annotations.Nullable;
  * Decides whether and when a job that has failed starts again. Not thread-safe.
  *
  * <p>If the user gives a number of retries, this is Flink's fixed-delay strategy. Otherwise the
- * delay doubles with each failure, until an attempt has been healthy, which means that it ran for a while and then took a checkpoint. A service that is unreachable
- * (an outage) gets many minutes to come back. But a bad record fails again each time that the job reaches it,
- * so a step that keeps failing from the same position in the input soon ends the job.
+ * delay doubles with each failure, until an attempt has been healthy, which means that it ran for a
+ * while and then took a checkpoint. A service that is unreachable (an outage) gets many minutes to
+ * come back. But a bad record fails again each time that the job reaches it, so a step that keeps
+ * failing from the same position in the input soon ends the job.
  */
 final class RestartStrategy {
   /** The least that a delay grows to, so that doubling works even if the first delay is zero. */
   private static final long MIN_DOUBLED_DELAY_MILLIS = 100;
+
   private static final long MAX_DELAY_MILLIS = 30_000;
 
   /** The job fails once it has kept failing for this long with no healthy attempt. */

@@ -30,7 +30,10 @@ final class TaskThread {
   private final TaskLoop loop;
   private final Thread thread;
 
-  /** This callback is allocated in advance, because the heap may be full by the time that the thread exits. */
+  /**
+   * This callback is allocated in advance, because the heap may be full by the time that the thread
+   * exits.
+   */
   private final Consumer<Throwable> onTearDownFailure;
 
   private boolean hasTakenTask;

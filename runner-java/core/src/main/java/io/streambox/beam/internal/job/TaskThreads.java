@@ -12,9 +12,14 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * The task threads of one attempt. Each has its own instance of every DoFn that it runs, so their number is the job's parallelism, except that spare threads may be added. Thread-safe.
+ * The task threads of one attempt. Each has its own instance of every DoFn that it runs, so their
+ * number is the job's parallelism, except that spare threads may be added. Thread-safe.
  *
- * <p>User code that blocks all the threads for a long time may be waiting for another step. One spare thread is then added, and the engine gives it no task of a stage that already occupies all the regular threads. The plan exempts some stages from that limit ({@code takes_spare_threads}). If all the threads are blocked in such stages, their number is doubled with temporary threads, which each run one task.
+ * <p>User code that blocks all the threads for a long time may be waiting for another step. One
+ * spare thread is then added, and the engine gives it no task of a stage that already occupies all
+ * the regular threads. The plan exempts some stages from that limit ({@code takes_spare_threads}).
+ * If all the threads are blocked in such stages, their number is doubled with temporary threads,
+ * which each run one task.
  */
 final class TaskThreads {
   private static final Logger LOG = LoggerFactory.getLogger(TaskThreads.class);

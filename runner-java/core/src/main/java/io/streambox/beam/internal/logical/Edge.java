@@ -56,7 +56,7 @@ public record Edge(
    * Returns whether the elements can be grouped by sorting each window once, as it closes. Other
    * edges need a triggered grouping, which keeps state for every key and window.
    */
-  public boolean closesOnce() {
+  public boolean canGroupBySorting() {
     return !windowing.merges() && firesOnce() && !panes().usesElementTimestamps();
   }
 

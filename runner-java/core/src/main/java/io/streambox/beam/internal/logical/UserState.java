@@ -15,7 +15,7 @@ import org.jspecify.annotations.Nullable;
  * @param expiryMayBeLate whether {@code @OnWindowExpiration} holds the watermark only at a window's
  *     expiry. Otherwise the watermark is held at the window's end, so that the method's output is
  *     on time.
- * @param packedElements the edge whose encoded elements the variables hold as byte arrays, or null
+ * @param encodedElements the edge whose encoded elements the variables hold as byte arrays, or null
  *     if there is none. Such state cannot be restored once that edge's coder has changed.
  */
 public record UserState(
@@ -24,7 +24,7 @@ public record UserState(
     String expiryFamily,
     boolean sortsByTime,
     boolean expiryMayBeLate,
-    @Nullable Edge packedElements) {
+    @Nullable Edge encodedElements) {
   /** Beam's kinds of state. Their names are stored, in lower case. */
   public enum Kind {
     READ_MODIFY_WRITE,
@@ -55,7 +55,8 @@ public record UserState(
   }
 
   public UserState withLateExpiry() {
-    return new UserState(variables, timerFamilies, expiryFamily, sortsByTime, true, packedElements);
+    return new UserState(
+        variables, timerFamilies, expiryFamily, sortsByTime, true, encodedElements);
   }
 
   /** Returns the numbering of the variables and timers that the engine and the stage share. */
@@ -72,9 +73,9 @@ public record UserState(
   /** Returns the state's format. A harness encodes state differently from a compiled step. */
   public StateFormat format(boolean inHarness) {
     StateFormat format =
-        packedElements == null
+        encodedElements == null
             ? StateFormat.EMPTY
-            : StateFormat.ofElements(packedElements, " in chunks");
+            : StateFormat.ofElements(encodedElements, " in chunks");
     for (Variable variable : variables) {
       String description =
           variable.kind().name().toLowerCase(Locale.ROOT)

@@ -80,7 +80,7 @@ final class GroupingNode {
 
   /** Adds a node that groups the elements of {@code input}. The caller adds their writer. */
   static GroupingNode add(StateId stateId, Edge input, Operation operation, Lowering lowering) {
-    if (input.closesOnce() && !(operation.ofAccumulators() && staysOpenForLong(input))) {
+    if (input.canGroupBySorting() && !(operation.ofAccumulators() && staysOpenForLong(input))) {
       return new GroupingNode(addSortMerge(stateId, input, operation, lowering), lowering);
     }
     GroupingNode grouping =

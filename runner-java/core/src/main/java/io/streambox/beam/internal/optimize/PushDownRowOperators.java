@@ -176,7 +176,7 @@ record PushDownRowOperators(StoredState stored) implements Rule {
       RowOperator.FieldAggregate aggregate, @Nullable NativeRows input) {
     List<AggregateCall> calls = aggregate.calls();
     // Distinct is a grouping that keeps only its keys, provided that a window has only one pane.
-    if (calls.isEmpty() && (input == null || !aggregate.input().closesOnce())) {
+    if (calls.isEmpty() && (input == null || !aggregate.input().canGroupBySorting())) {
       return null;
     }
     if (calls.size() > MAX_AGGREGATE_CALLS

@@ -31,7 +31,7 @@ record UseNativeAggregates(StoredState stored) implements Rule {
     return builtIn != null
         && !aggregate.combiner().portableFn().environment().usesHarness()
         && (!builtIn.isWide() || allowsWideAggregates(aggregate.input(), stored))
-        && (aggregate.input().closesOnce()
+        && (aggregate.input().canGroupBySorting()
             || builtIn.spec().getTop().getCount() <= MAX_TRIGGERED_TOP)
         && !stored.holdsAccumulatorsOf(aggregate);
   }
@@ -45,6 +45,6 @@ record UseNativeAggregates(StoredState stored) implements Rule {
    * keep.
    */
   static boolean allowsWideAggregates(Edge input, StoredState stored) {
-    return input.closesOnce() || stored.allowsNewFormats();
+    return input.canGroupBySorting() || stored.allowsNewFormats();
   }
 }

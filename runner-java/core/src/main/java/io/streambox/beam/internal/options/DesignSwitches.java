@@ -5,7 +5,9 @@ import org.apache.beam.sdk.options.ExperimentalOptions;
 import org.apache.beam.sdk.options.PipelineOptions;
 
 /**
- * The values of {@code --experiments} that turn off a feature of the scheduler, so that benchmarks can measure its effect. The features are processing epochs out of order, and running urgent tasks first.
+ * The values of {@code --experiments} that turn off a feature of the scheduler, so that benchmarks
+ * can measure its effect. The features are processing epochs out of order, and running urgent tasks
+ * first.
  */
 record DesignSwitches(PipelineOptions options) {
   Plan.Scheduling scheduling() {

@@ -55,7 +55,8 @@ public final class FlinkFlags {
    * The settings that a cluster's configuration may have decided, where the flags did not.
    *
    * @param checkpointMillis -1 if the job takes no checkpoints
-   * @param lineage an id that the job shares with the jobs that resume from its checkpoints, or null
+   * @param lineage an id that the job shares with the jobs that resume from its checkpoints, or
+   *     null
    */
   public record ClusterChoices(int parallelism, long checkpointMillis, @Nullable String lineage) {}
 

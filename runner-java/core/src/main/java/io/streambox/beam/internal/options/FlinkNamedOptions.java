@@ -50,7 +50,7 @@ public interface FlinkNamedOptions extends PipelineOptions {
   void setCheckpointingInterval(Long value);
 
   @Description(
-      "How many times a job that fails is restarted. -1 means 3 with checkpoints, and otherwise none.")
+      "How many times a job that fails is restarted. -1 means for as long as it gets further if it has checkpoints, and otherwise never.")
   @Default.Integer(-1)
   Integer getNumberOfExecutionRetries();
 
@@ -118,7 +118,8 @@ public interface FlinkNamedOptions extends PipelineOptions {
 
   void setMinPauseBetweenCheckpoints(Long value);
 
-  @Description("On a cluster: how many checkpoints in a row may fail.")
+  @Description(
+      "How many checkpoints in a row may fail. Unless it is given, an embedded job allows 3.")
   @Default.Integer(0)
   Integer getTolerableCheckpointFailureNumber();
 

@@ -73,8 +73,9 @@ public record JobSettings(
   }
 
   /**
-   * Like {@link #from(PipelineOptions)}, but {@code forHarness} supplies the options that SDK harnesses see.
-   * Another SDK's flags might not keep their names if they were converted to Java's and back.
+   * Like {@link #from(PipelineOptions)}, but {@code forHarness} supplies the options that SDK
+   * harnesses see. Another SDK's flags might not keep their names if they were converted to Java's
+   * and back.
    */
   public static JobSettings from(
       PipelineOptions original, Function<PipelineOptions, HarnessOptions> forHarness) {

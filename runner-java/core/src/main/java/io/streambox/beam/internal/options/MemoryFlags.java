@@ -15,8 +15,9 @@ import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Reads the flags about memory: the budget, spilling, high-bandwidth memory (HBM) and the target delay. A value that makes no sense throws an {@link
- * IllegalArgumentException} that names its flag.
+ * Reads the flags about memory: the budget, spilling, high-bandwidth memory (HBM) and the target
+ * delay. A value that makes no sense throws an {@link IllegalArgumentException} that names its
+ * flag.
  */
 final class MemoryFlags {
   private static final long MIN_BYTES = 1 << 20;
@@ -81,7 +82,8 @@ final class MemoryFlags {
   }
 
   /**
-   * Returns the spill directory, or throws if it cannot be written to. The directory is made only when it is needed, so its nearest existing ancestor is checked in its place.
+   * Returns the spill directory, or throws if it cannot be written to. The directory is made only
+   * when it is needed, so its nearest existing ancestor is checked in its place.
    */
   static Path spillDirectory(@Nullable String flag) {
     if (flag == null) {

@@ -7,8 +7,8 @@ import java.util.TreeMap;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The jobs on one web page, by their numbers. For a job that has ended it keeps only the last status.
- * Thread-safe.
+ * The jobs on one web page, by their numbers. For a job that has ended it keeps only the last
+ * status. Thread-safe.
  */
 final class JobList {
   private static final int MAX_ENDED_JOBS = 64;

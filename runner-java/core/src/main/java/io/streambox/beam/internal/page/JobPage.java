@@ -14,9 +14,9 @@ import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The HTTP server of the web page that shows this process's jobs. Jobs with the same {@code --streamboxUiPort} share one page. It never keeps the JVM
- * alive. It stops when its last {@link Listing} is closed, unless a job has failed and so has an
- * error to show. Thread-safe.
+ * The HTTP server of the web page that shows this process's jobs. Jobs with the same {@code
+ * --streamboxUiPort} share one page. It never keeps the JVM alive. It stops when its last {@link
+ * Listing} is closed, unless a job has failed and so has an error to show. Thread-safe.
  */
 public final class JobPage {
   private static final int THREADS = 8;

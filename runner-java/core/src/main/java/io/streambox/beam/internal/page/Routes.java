@@ -28,7 +28,10 @@ import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Answers the HTTP requests of the jobs' web page: for its static files, for jobs' statuses and Prometheus metrics, and to cancel, drain or take a savepoint of a job. Thread-safe. */
+/**
+ * Answers the HTTP requests of the jobs' web page: for its static files, for jobs' statuses and
+ * Prometheus metrics, and to cancel, drain or take a savepoint of a job. Thread-safe.
+ */
 final class Routes implements HttpHandler {
   private static final Logger LOG = LoggerFactory.getLogger(Routes.class);
   private static final ObjectMapper JSON = new ObjectMapper();
@@ -158,8 +161,8 @@ final class Routes implements HttpHandler {
   }
 
   /**
-   * Whether a request is cross-site. A browser says where each POST comes from, in the Origin or Sec-Fetch-Site header. Other programs send
-   * neither header, and are allowed.
+   * Whether a request is cross-site. A browser says where each POST comes from, in the Origin or
+   * Sec-Fetch-Site header. Other programs send neither header, and are allowed.
    */
   private static boolean isCrossSite(Headers headers, String host) {
     String origin = headers.getFirst("Origin");

@@ -24,7 +24,9 @@ final class DataChannel implements AutoCloseable {
   private final NativeChannel channel;
 
   /**
-   * Connects to the worker. {@code invite} asks the worker for an invitation, which has the address, the ticket to send, and the receipt that the worker answers with to prove its identity. If this machine lacks the transport, this throws without calling {@code invite}.
+   * Connects to the worker. {@code invite} asks the worker for an invitation, which has the
+   * address, the ticket to send, and the receipt that the worker answers with to prove its
+   * identity. If this machine lacks the transport, this throws without calling {@code invite}.
    */
   DataChannel(Transport transport, HostAndPort worker, Supplier<WorkerApi.Invitation> invite) {
     NativeChannel.checkAvailable(address(transport, "any", worker));

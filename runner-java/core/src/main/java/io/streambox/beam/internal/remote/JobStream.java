@@ -28,9 +28,10 @@ import java.util.concurrent.atomic.AtomicReference;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One job's connection to a worker. It owns the gRPC stream, the data channel (a faster connection that carries tasks and calls in place of that stream), and a thread that
- * checks that the worker is alive. Thread-safe. Waits ignore interrupts, as the embedded engine's
- * do, but they all end if the worker is lost.
+ * One job's connection to a worker. It owns the gRPC stream, the data channel (a faster connection
+ * that carries tasks and calls in place of that stream), and a thread that checks that the worker
+ * is alive. Thread-safe. Waits ignore interrupts, as the embedded engine's do, but they all end if
+ * the worker is lost.
  */
 final class JobStream implements AutoCloseable {
   private static final long CHECK_EVERY_MILLIS = 1000;

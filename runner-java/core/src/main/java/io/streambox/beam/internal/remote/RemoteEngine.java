@@ -27,11 +27,13 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * An engine that runs in a {@code streambox-worker}. A call that returns nothing does not wait for
- * its reply. Neither does {@code emit}, which therefore returns the advice from the reply to an earlier call. If such a call
- * fails, so does the job.
+ * its reply. Neither does {@code emit}, which therefore returns the advice from the reply to an
+ * earlier call. If such a call fails, so does the job.
  */
 public final class RemoteEngine implements Engine {
-  /** With {@link #MAX_UNANSWERED_BYTES}, limits the calls that a task may have sent without a reply. */
+  /**
+   * With {@link #MAX_UNANSWERED_BYTES}, limits the calls that a task may have sent without a reply.
+   */
   private static final int MAX_UNANSWERED_CALLS = 8;
 
   private static final long MAX_UNANSWERED_BYTES = 4 << 20;

@@ -73,7 +73,10 @@ public final class WorkerChannel implements AutoCloseable {
         "Run", WorkerApi.HostMessage.parser(), WorkerApi.WorkerMessage.parser(), inbound);
   }
 
-  /** Asks where to connect a job's data channel, which is a faster connection that carries its tasks in place of the gRPC stream. Throws {@link EngineException} on a refusal. */
+  /**
+   * Asks where to connect a job's data channel, which is a faster connection that carries its tasks
+   * in place of the gRPC stream. Throws {@link EngineException} on a refusal.
+   */
   WorkerApi.Invitation invite(long job, WorkerApi.Transport transport) {
     try {
       return client.call(

@@ -58,7 +58,8 @@ public final class Selection {
     for (Schema.Field field : schema.getFields()) {
       String name = path + values.size() + "_";
       if (PackedFields.isInlined(field.getType())) {
-        Row nested = rowOfIndexes(Objects.requireNonNull(field.getType().getRowSchema()), name, leaves);
+        Row nested =
+            rowOfIndexes(Objects.requireNonNull(field.getType().getRowSchema()), name, leaves);
         shape.addRowField(name, nested.getSchema());
         values.add(nested);
       } else {

@@ -34,7 +34,8 @@ public final class CheckpointFolder implements Closeable {
   /** How many checkpoints are kept. The older one is there in case the newer one is damaged. */
   private static final int MAX_KEPT = 2;
 
-  private static final Pattern SNAPSHOT_FILE_NAME = Pattern.compile("(manifest|data|unpublished)-\\d{1,18}");
+  private static final Pattern SNAPSHOT_FILE_NAME =
+      Pattern.compile("(manifest|data|unpublished)-\\d{1,18}");
 
   /**
    * The folders that this JVM has locked. Closing any channel to a locked file would release its
@@ -178,7 +179,8 @@ public final class CheckpointFolder implements Closeable {
   }
 
   /**
-   * Whether the newest checkpoint uses less than half of the bytes in the data files that it refers to. A full checkpoint would then free space.
+   * Whether the newest checkpoint uses less than half of the bytes in the data files that it refers
+   * to. A full checkpoint would then free space.
    */
   public boolean needsCompaction() throws IOException {
     StoredSnapshot newest = kept.getLast();
@@ -192,7 +194,9 @@ public final class CheckpointFolder implements Closeable {
 
   private List<Path> snapshotFiles() throws IOException {
     try (Stream<Path> files = Files.list(path)) {
-      return files.filter(file -> SNAPSHOT_FILE_NAME.matcher(file.getFileName().toString()).matches()).toList();
+      return files
+          .filter(file -> SNAPSHOT_FILE_NAME.matcher(file.getFileName().toString()).matches())
+          .toList();
     }
   }
 

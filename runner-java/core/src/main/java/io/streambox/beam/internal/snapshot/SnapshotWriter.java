@@ -15,11 +15,13 @@ import java.util.zip.CRC32C;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Writes one snapshot: first its new frames, to a data file, and then its manifest. The manifest lists state handles, each of which is a range of this data file or of an earlier snapshot's. Renaming
- * the manifest publishes the snapshot, and closing the writer before that removes what it wrote.
- * Not thread-safe.
+ * Writes one snapshot: first its new frames, to a data file, and then its manifest. The manifest
+ * lists state handles, each of which is a range of this data file or of an earlier snapshot's.
+ * Renaming the manifest publishes the snapshot, and closing the writer before that removes what it
+ * wrote. Not thread-safe.
  *
- * <p>The manifest's file is made first, under its unpublished name, so that the data of a write that crashed can be told apart from the data of a published snapshot whose manifest was lost.
+ * <p>The manifest's file is made first, under its unpublished name, so that the data of a write
+ * that crashed can be told apart from the data of a published snapshot whose manifest was lost.
  */
 public final class SnapshotWriter implements Closeable {
   // The engine returns a snapshot in pages, which are sequences of records. A record's first byte
@@ -43,6 +45,7 @@ public final class SnapshotWriter implements Closeable {
 
   /** The state handle that frames are being added to. */
   private Stored.Manifest.StateHandle.@Nullable Builder currentHandle;
+
   private long dataBytes;
   private boolean isPublished;
 
@@ -110,7 +113,8 @@ public final class SnapshotWriter implements Closeable {
             .setFirstKeyGroup(page.getInt())
             .setLastKeyGroup(page.getInt());
     if (kind == REUSED_STATE_HANDLE) {
-      currentHandle.clear()
+      currentHandle
+          .clear()
           .mergeFrom(Objects.requireNonNull(earlier.get(id), "an unknown state handle is reused"));
     }
     stateHandles.put(id, currentHandle);

@@ -20,7 +20,9 @@ import java.util.stream.Stream;
 import java.util.zip.CRC32C;
 
 /**
- * A checkpoint or savepoint on disk. {@code file} is its manifest's file, which has the data files beside it. The manifest lists state handles, each of which is a range of a data file that holds frames.
+ * A checkpoint or savepoint on disk. {@code file} is its manifest's file, which has the data files
+ * beside it. The manifest lists state handles, each of which is a range of a data file that holds
+ * frames.
  */
 public record StoredSnapshot(Path file, Stored.Manifest manifest) {
   /** The version of the stored format, which covers both the manifest and the engine's frames. */
@@ -149,7 +151,8 @@ public record StoredSnapshot(Path file, Stored.Manifest manifest) {
   }
 
   /**
-   * Returns a value that is equal for two snapshots if they are at the same position in the job's input. {@code isReader} selects, by number, the nodes that read input.
+   * Returns a value that is equal for two snapshots if they are at the same position in the job's
+   * input. {@code isReader} selects, by number, the nodes that read input.
    */
   public List<Object> positionOf(IntPredicate isReader) {
     List<Object> position = new ArrayList<>();

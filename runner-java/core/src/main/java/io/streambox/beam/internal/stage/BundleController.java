@@ -3,7 +3,6 @@ package io.streambox.beam.internal.stage;
 import io.streambox.beam.internal.engine.Engine;
 import io.streambox.beam.internal.step.BundleLimits;
 import io.streambox.beam.internal.step.CoarseClock;
-import io.streambox.beam.internal.step.Lifecycle;
 import io.streambox.beam.internal.step.StageContext;
 import io.streambox.beam.internal.step.StageInput;
 import io.streambox.beam.internal.step.StepContext;

@@ -30,6 +30,7 @@ public final class Mutations {
    * the mutations after it apply to.
    */
   private static final int SELECT_WORK_ITEM = 0;
+
   private static final int APPEND = 1;
   private static final int REPLACE = 2;
   private static final int ERASE = 3;
@@ -63,7 +64,8 @@ public final class Mutations {
   }
 
   void setTimer(int workItem, TimeDomain domain, WorkItem.TimerData timer) {
-    beginMutation(workItem, domain == TimeDomain.EVENT_TIME ? SET_EVENT_TIMER : SET_PROCESSING_TIMER);
+    beginMutation(
+        workItem, domain == TimeDomain.EVENT_TIME ? SET_EVENT_TIMER : SET_PROCESSING_TIMER);
     writeName(timer.family(), utf8(timer.tag()));
     log.writeWord(timer.time());
     log.writeWord(timer.hold());

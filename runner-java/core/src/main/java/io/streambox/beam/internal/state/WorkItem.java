@@ -82,7 +82,9 @@ public final class WorkItem {
     timer =
         new TimerData(
             (char) UNSIGNED_SHORTS.get(row, nameOffset),
-            tag == timesOffset ? "" : new String(row, tag, timesOffset - tag, StandardCharsets.UTF_8),
+            tag == timesOffset
+                ? ""
+                : new String(row, tag, timesOffset - tag, StandardCharsets.UTF_8),
             (long) LONGS.get(row, timesOffset),
             (long) LONGS.get(row, timesOffset + Long.BYTES));
     return timesOffset + 2 * Long.BYTES;

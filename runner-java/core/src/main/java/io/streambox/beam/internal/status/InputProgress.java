@@ -22,7 +22,10 @@ public final class InputProgress {
   private double firstFraction = Double.NaN;
   private long firstNanos;
 
-  /** Makes an estimator. {@code onError} is given any Error that a source's reader throws when it is asked for its progress. */
+  /**
+   * Makes an estimator. {@code onError} is given any Error that a source's reader throws when it is
+   * asked for its progress.
+   */
   public InputProgress(Consumer<Error> onError) {
     this.onError = onError;
   }
@@ -68,7 +71,9 @@ public final class InputProgress {
   }
 
   /**
-   * Estimates the time left. The rate is measured from the first sample that shows progress, which leaves out the time spent starting and restoring. {@code fraction} is the share of the input that had been read at the time {@code nanos}.
+   * Estimates the time left. The rate is measured from the first sample that shows progress, which
+   * leaves out the time spent starting and restoring. {@code fraction} is the share of the input
+   * that had been read at the time {@code nanos}.
    */
   synchronized JobStatus.Progress at(double fraction, long nanos) {
     if (Double.isNaN(firstFraction) && fraction > 0) {

@@ -8,8 +8,8 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
- * All that the job's web page shows of a job. Timestamps are milliseconds since 1970. The names of the
- * components, here and in the nested records, are the keys of the JSON that the page serves.
+ * All that the job's web page shows of a job. Timestamps are milliseconds since 1970. The names of
+ * the components, here and in the nested records, are the keys of the JSON that the page serves.
  *
  * @param state RUNNING, DRAINING, CANCELLING, FAILING (before any restart), DONE, CANCELLED or
  *     FAILED
@@ -38,8 +38,10 @@ public record JobStatus(
       SnapshotLog.Summary snapshots) {}
 
   /**
-   * The job's use of memory and disk, in bytes. {@code peak} is the most of the budget that has been in use, {@code disk} is what is spilled now, and {@code spilled} is the total ever written to disk. {@code knobLow} and {@code knobHigh} are the
-   * fractions of low- and high-urgency tasks' allocations that go to high-bandwidth memory.
+   * The job's use of memory and disk, in bytes. {@code peak} is the most of the budget that has
+   * been in use, {@code disk} is what is spilled now, and {@code spilled} is the total ever written
+   * to disk. {@code knobLow} and {@code knobHigh} are the fractions of low- and high-urgency tasks'
+   * allocations that go to high-bandwidth memory.
    */
   public record Memory(
       long budget,

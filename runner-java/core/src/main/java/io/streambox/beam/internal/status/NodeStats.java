@@ -5,7 +5,8 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The statistics of one node of a running plan. The names of the components are the keys of the JSON that the job's web page serves.
+ * The statistics of one node of a running plan. The names of the components are the keys of the
+ * JSON that the job's web page serves.
  *
  * @param inputs the numbers of the nodes that feed this one
  * @param sideInputs the numbers of the nodes that hold its side inputs

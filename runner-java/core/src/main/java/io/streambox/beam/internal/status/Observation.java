@@ -8,7 +8,8 @@ import java.util.Map;
  *
  * @param nanos when the sample was taken, by {@link System#nanoTime}
  * @param recordsRead how many records each source that Java reads has read, by node
- * @param stepsRunning the name of the step that each task of a compiled stage is running, by the task's id
+ * @param stepsRunning the name of the step that each task of a compiled stage is running, by the
+ *     task's id
  */
 public record Observation(
     long nanos,

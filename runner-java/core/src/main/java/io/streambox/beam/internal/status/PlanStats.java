@@ -84,8 +84,8 @@ public final class PlanStats {
   }
 
   /**
-   * Returns a count's growth per second. A worker's counts are up to a second old, so {@code
-   * clock} must give the time, in nanoseconds, in the process that did the counting.
+   * Returns a count's growth per second. A worker's counts are up to a second old, so {@code clock}
+   * must give the time, in nanoseconds, in the process that did the counting.
    */
   private double rate(ToLongFunction<Observation> count, ToLongFunction<Observation> clock) {
     long nanos = clock.applyAsLong(recent.getLast()) - clock.applyAsLong(recent.getFirst());

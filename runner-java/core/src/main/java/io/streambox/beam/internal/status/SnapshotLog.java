@@ -11,7 +11,8 @@ public final class SnapshotLog {
   private static final int MAX_KEPT = 10;
 
   /**
-   * A snapshot that has been published. The names of the components are keys of the JSON that the job's web page serves.
+   * A snapshot that has been published. The names of the components are keys of the JSON that the
+   * job's web page serves.
    *
    * @param takenAt when the snapshot began, in milliseconds since 1970
    * @param millis the time from the snapshot's barrier until it was published

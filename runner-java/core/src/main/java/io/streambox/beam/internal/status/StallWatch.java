@@ -23,7 +23,8 @@ public final class StallWatch {
   private static final long FIRST_REPORT_SECONDS = 60;
 
   /**
-   * Measures how long some values that should keep changing have stayed the same. A stall is reported again each time that its duration has doubled.
+   * Measures how long some values that should keep changing have stayed the same. A stall is
+   * reported again each time that its duration has doubled.
    */
   private static final class StallTimer {
     private List<Long> values = List.of();
@@ -54,8 +55,8 @@ public final class StallWatch {
   private final Map<Integer, Layout> layouts;
 
   /**
-   * The nodes that an unbounded source feeds. This cannot replace {@link #isBatch}, since
-   * the plan does not say which splittable DoFns are unbounded.
+   * The nodes that an unbounded source feeds. This cannot replace {@link #isBatch}, since the plan
+   * does not say which splittable DoFns are unbounded.
    */
   private final BitSet fedByUnboundedSource = new BitSet();
 
@@ -129,7 +130,8 @@ public final class StallWatch {
 
   /**
    * Whether a grouping's input watermark ought to be advancing. In a batch it stands still for as
-   * long as the steps before the grouping have work. In a streaming job, a grouping whose input is all bounded has no watermark until all of that input has been read.
+   * long as the steps before the grouping have work. In a streaming job, a grouping whose input is
+   * all bounded has no watermark until all of that input has been read.
    */
   private boolean shouldMove(int id, Observation observation) {
     long watermark = observation.engine().getNodes(id).getInputWatermark();

@@ -9,7 +9,9 @@ import java.util.Set;
 
 /**
  * Notices when a job's threads spend most of their time waiting inside one step, as for a service's
- * replies. More threads would then help, but each thread has another instance of every DoFn, so this class only recommends that the user add them. Its advice is text for the user, and is unrelated to the engine's advice to tasks. Thread-safe.
+ * replies. More threads would then help, but each thread has another instance of every DoFn, so
+ * this class only recommends that the user add them. Its advice is text for the user, and is
+ * unrelated to the engine's advice to tasks. Thread-safe.
  */
 public final class WaitingSteps {
   /** Samples are a tenth of a second apart, so the advice is renewed every three seconds. */

@@ -21,7 +21,8 @@ final class WatermarkHolds {
   private final Observation observation;
 
   /**
-   * Explains the watermarks in one observation. {@code layouts} describe each stateful node's state variables and timers, and are used to name the timers.
+   * Explains the watermarks in one observation. {@code layouts} describe each stateful node's state
+   * variables and timers, and are used to name the timers.
    */
   WatermarkHolds(Plan plan, Map<Integer, Layout> layouts, Observation observation) {
     this.plan = plan;

@@ -40,6 +40,7 @@ public final class StateAndTimers {
 
   /** When the work item's window expires, in milliseconds of event time. */
   private long expiry;
+
   private long watermark;
   private long processingTime;
 

@@ -39,10 +39,13 @@ final class FlinkJob implements RunningJob {
   private volatile @Nullable JobMetrics lastMetrics;
 
   private FlinkJob(
-      JobClient client, @Nullable String savepointDirectory, List<TemporaryFolder> temporaryFolders) {
+      JobClient client,
+      @Nullable String savepointDirectory,
+      List<TemporaryFolder> temporaryFolders) {
     this.temporaryFolders = temporaryFolders;
     this.client = client;
-    this.savepointDirectory = savepointDirectory == null ? null : FlinkSettings.asUri(savepointDirectory);
+    this.savepointDirectory =
+        savepointDirectory == null ? null : FlinkSettings.asUri(savepointDirectory);
   }
 
   /** Submits the job. Throws IllegalArgumentException if the cluster does not accept it. */

@@ -74,7 +74,10 @@ abstract class FragmentOperator extends AbstractStreamOperator<byte[]>
     super(parameters);
     this.job = job;
     this.fragment = fragment;
-    fragment.exchangeOutputs().forEach(readingNode -> tagByReadingNode.put(readingNode, OperatorGraph.tagOf(readingNode)));
+    fragment
+        .exchangeOutputs()
+        .forEach(
+            readingNode -> tagByReadingNode.put(readingNode, OperatorGraph.tagOf(readingNode)));
   }
 
   /** Arranges for {@link #work} to be called soon. */

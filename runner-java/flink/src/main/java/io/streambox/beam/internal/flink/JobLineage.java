@@ -19,6 +19,7 @@ final class JobLineage {
   /** Matches the end of a checkpoint's path, and captures the first half of the job id in it. */
   private static final Pattern CHECKPOINT =
       Pattern.compile("/(\\p{XDigit}{16})\\p{XDigit}{16}/chk-\\d+(/(_metadata)?)?$");
+
   private static final int LINEAGE_HEX_DIGITS = 16;
 
   private JobLineage() {}
@@ -35,11 +36,13 @@ final class JobLineage {
     String restored = flink.getConfiguration().get(StateRecoveryOptions.SAVEPOINT_PATH);
     Matcher checkpoint = CHECKPOINT.matcher(Objects.requireNonNullElse(restored, ""));
     String random = JobID.generate().toHexString();
-    String lineage = checkpoint.find() ? checkpoint.group(1) : random.substring(0, LINEAGE_HEX_DIGITS);
+    String lineage =
+        checkpoint.find() ? checkpoint.group(1) : random.substring(0, LINEAGE_HEX_DIGITS);
     flink.configure(
         new Configuration()
             .set(
-                PipelineOptionsInternal.PIPELINE_FIXED_JOB_ID, lineage + random.substring(LINEAGE_HEX_DIGITS)));
+                PipelineOptionsInternal.PIPELINE_FIXED_JOB_ID,
+                lineage + random.substring(LINEAGE_HEX_DIGITS)));
     return lineage;
   }
 }

@@ -66,7 +66,9 @@ final class OperatorGraph {
     String coLocationKey = UUID.randomUUID().toString();
     boolean isSource = fragment.kind().isSource();
     Transformation<byte[]> operator =
-        isSource ? readingOperator(fragment, coLocationKey) : receivingOperator(fragment, coLocationKey);
+        isSource
+            ? readingOperator(fragment, coLocationKey)
+            : receivingOperator(fragment, coLocationKey);
     operator.setUid(fragment.id());
     operator.setMaxParallelism(maxParallelismOf(fragment));
     operator.declareManagedMemoryUseCaseAtOperatorScope(

@@ -19,8 +19,8 @@ import org.apache.flink.runtime.state.SnapshotResult;
 
 /**
  * Writes and reads the state of a fragment's head as Flink's raw keyed state. Each key group starts
- * with the format's version. Then come batches of frames, each preceded by its length in bytes, and last a
- * length of 0. The version and the lengths are 4 big-endian bytes each.
+ * with the format's version. Then come batches of frames, each preceded by its length in bytes, and
+ * last a length of 0. The version and the lengths are 4 big-endian bytes each.
  */
 final class RawState extends AsyncSnapshotCallable<SnapshotResult<KeyedStateHandle>> {
   private final SubtaskSnapshot snapshot;

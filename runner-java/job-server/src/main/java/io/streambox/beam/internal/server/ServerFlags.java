@@ -21,6 +21,7 @@ final class ServerFlags {
   /** Matches the arguments that are defaults for jobs, as opposed to the server's own flags. */
   private static final String JOB_FLAG =
       "(?s)--(streambox(?!UiPort|AllowOtherUsers)|flinkMaster=|parallelism=).*";
+
   private static final int LAST_PORT = 65535;
 
   @Option(name = "--job-host", metaVar = "HOST", usage = "The address to listen on")

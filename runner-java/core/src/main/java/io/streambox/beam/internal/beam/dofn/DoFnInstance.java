@@ -39,6 +39,7 @@ public final class DoFnInstance implements Lifecycle, DoFn.BundleFinalizer {
 
   /** Converts an element to the type of each of the DoFn's schema parameters. */
   final List<SerializableFunction<?, ?>> elementConverters;
+
   final DoFnOutputs outputs;
   final SideInputs.Reader sideInputs;
 

@@ -99,13 +99,16 @@ public final class Connectors {
     boolean isSink =
         transform.getSpec().getUrn().equals(PTransformTranslation.WRITE_FILES_TRANSFORM_URN)
             || (isParDo(transform)
-                && transform.getOutputsMap().values().stream().noneMatch(consumedCollections::contains));
+                && transform.getOutputsMap().values().stream()
+                    .noneMatch(consumedCollections::contains));
     boolean isDisplayedSource = isInDisplayedSource || (isSource && !displayData.isEmpty());
     for (String part : transform.getSubtransformsList()) {
       isSink |= visit(part, isDisplayedSource);
     }
     Stored.Connectors.Step.Builder step = Stored.Connectors.Step.newBuilder();
-    if (isSource || isSink || displayData.keySet().stream().anyMatch(IS_LOCATION.asMatchPredicate())) {
+    if (isSource
+        || isSink
+        || displayData.keySet().stream().anyMatch(IS_LOCATION.asMatchPredicate())) {
       step.putAllShown(displayData);
     }
     FileBasedSink<?, ?, ?> sink = displayData.isEmpty() ? JavaCode.sinkIn(transform) : null;

@@ -32,6 +32,7 @@ public final class HarnessTransform {
 
   /** Describes a splittable ParDo's residuals. It is null unless this processes restrictions. */
   final StageDescription.@Nullable Splittable splittable;
+
   private final Environment environment;
 
   HarnessTransform(

@@ -1,7 +1,6 @@
 package io.streambox.beam.internal.beam.pipeline;
 
 import io.streambox.beam.internal.logical.Edge;
-import io.streambox.beam.internal.logical.LogicalPlan;
 import io.streambox.beam.internal.logical.Operator;
 import io.streambox.beam.internal.options.JobSettings;
 import java.io.IOException;

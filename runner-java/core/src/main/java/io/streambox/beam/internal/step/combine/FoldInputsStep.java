@@ -37,6 +37,7 @@ final class FoldInputsStep implements Receiver, Lifecycle {
 
   /** One accumulator in this many is encoded at a flush, to estimate the size of them all. */
   private static final int SAMPLE_EVERY = 16;
+
   private static final int MIN_INPUTS = 64;
   private static final int MAX_INPUTS = 4 << 20;
 

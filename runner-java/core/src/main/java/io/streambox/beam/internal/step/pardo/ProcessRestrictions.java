@@ -55,6 +55,7 @@ final class ProcessRestrictions extends ClaimListener implements Receiver {
 
   /** How many unstarted restrictions are handed back together, in one bundle of rows. */
   private int elementsPerResidual;
+
   private long unstartedHandedBack;
 
   /**
@@ -96,7 +97,8 @@ final class ProcessRestrictions extends ClaimListener implements Receiver {
    * holdsWatermarkInWindow} is set, the watermark is held within an unfinished element's window, so
    * that the window's side inputs are kept.
    */
-  ProcessRestrictions(DoFnInstance instance, RowSink input, boolean bounded, boolean holdsWatermarkInWindow) {
+  ProcessRestrictions(
+      DoFnInstance instance, RowSink input, boolean bounded, boolean holdsWatermarkInWindow) {
     this.instance = instance;
     this.stage = instance.context().stage();
 
@@ -224,7 +226,9 @@ final class ProcessRestrictions extends ClaimListener implements Receiver {
     RestrictionCall call = current.call;
     long estimate = current.estimator.currentWatermark().getMillis();
     long watermark =
-        holdsWatermarkInWindow ? Math.min(estimate, call.window().maxTimestamp().getMillis()) : estimate;
+        holdsWatermarkInWindow
+            ? Math.min(estimate, call.window().maxTimestamp().getMillis())
+            : estimate;
     Object estimatorState = current.estimator.getState();
     SplitResult<Object> result = current.tracker.trySplit(fraction);
     if (result == null || result.getResidual() == null) {

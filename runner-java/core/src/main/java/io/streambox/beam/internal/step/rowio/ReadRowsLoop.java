@@ -28,6 +28,7 @@ final class ReadRowsLoop implements StageInput.Processor {
 
   /** Set if each row's value is a group of values from a grouping. */
   private final @Nullable GroupDecoder groups;
+
   private final BundleLimits bundleLimits;
   private final Receiver next;
   private final ByteSource scratch = new ByteSource();

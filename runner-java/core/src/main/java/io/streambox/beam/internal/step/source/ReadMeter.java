@@ -53,7 +53,8 @@ public final class ReadMeter {
      */
     synchronized void markConsumedUpTo(double consumed) {
       reader = null;
-      fraction = fractionBeforeReader = fractionBeforeReader + (1 - fractionBeforeReader) * consumed;
+      fraction =
+          fractionBeforeReader = fractionBeforeReader + (1 - fractionBeforeReader) * consumed;
     }
 
     private synchronized long records() {
@@ -79,7 +80,8 @@ public final class ReadMeter {
     }
 
     @SuppressWarnings("ReferenceEquality")
-    private synchronized double updateFraction(@Nullable Object measuredReader, @Nullable Double consumed) {
+    private synchronized double updateFraction(
+        @Nullable Object measuredReader, @Nullable Double consumed) {
       if (measuredReader == reader && consumed != null && consumed <= 1) {
         fraction = Math.max(fraction, fractionBeforeReader + (1 - fractionBeforeReader) * consumed);
       }

@@ -44,6 +44,7 @@ final class SourceSplit {
 
   /** An unbounded reader's encoded checkpoint mark, as of the latest snapshot. */
   private @Nullable ByteString mark;
+
   private Source.@Nullable Reader<?> reader;
 
   /** The input that a bounded reader has split off. It is read once that reader has ended. */
@@ -63,6 +64,7 @@ final class SourceSplit {
 
   /** Whether the split has ended, so that no more records will be read from it. */
   private volatile boolean isDone;
+
   private boolean hasStoredFinalMark;
   private long lastMarkNanos = System.nanoTime();
 

@@ -29,6 +29,7 @@ public final class WindowInto implements StepFactory {
    * cannot be computed that way.
    */
   private final @Nullable WindowAssigner assigner;
+
   private final boolean isGlobalWindows;
   private final boolean alwaysUsesAssigner;
   private final ClassCopy<Receiver> relabel = ClassCopy.ofReceiver(RelabelWindowsStep.class);
