@@ -162,10 +162,11 @@ template <typename Monoid>
 class MonoidKernel {
  public:
   using State = typename Monoid::State;
-  static_assert(sizeof(State) % sizeof(uint64_t) == 0);
+  static constexpr size_t kBytesPerWord = sizeof(uint64_t);
+  static_assert(sizeof(State) % kBytesPerWord == 0);
   static_assert(sizeof(Monoid::result(Monoid::kIdentity)) <= sizeof(State));
 
-  static constexpr size_t state_words() { return sizeof(State) / sizeof(uint64_t); }
+  static constexpr size_t state_words() { return sizeof(State) / kBytesPerWord; }
 
   static void initialize(uint64_t* state) { store(state, Monoid::kIdentity); }
 
