@@ -7,5 +7,6 @@ streambox_library(simulation
 # As for test bodies, more optimisation costs more time than it saves.
 target_compile_options(streambox_simulation PRIVATE -O1)
 # At that level GCC wrongly finds an uninitialised vector inside an empty optional<AggregateSpec>.
-target_compile_options(streambox_simulation PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
+# Clang has no such warning, and clang-tidy is given GCC's flags.
+target_compile_options(streambox_simulation PRIVATE -Wno-unknown-warning-option -Wno-maybe-uninitialized)
 target_compile_options(streambox_test_keyed PRIVATE -O1)
