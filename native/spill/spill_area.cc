@@ -9,6 +9,7 @@ namespace streambox {
 namespace {
 
 constexpr size_t kMinSlotBytes = 256;
+constexpr uint64_t kMaxTruncatedBytes = uint64_t{8} << 20;
 
 size_t slot_size_log2(size_t size) { return std::bit_width(std::max(size, kMinSlotBytes) - 1); }
 
@@ -26,6 +27,7 @@ Tile::~Tile() {
 
 void Tile::read(char* out) const {
   area_->file_->read(offset_, {out, size_});
+  area_->read_bytes_ += size_;
   if (XXH3_64bits(out, size_) != checksum_) {
     throw SpillError("the spill file " + area_->file_->path() + " is corrupt: the " +
                      std::to_string(size_) + " bytes at " + std::to_string(offset_) +
@@ -52,7 +54,7 @@ Tile SpillArea::write(std::string_view bytes) {
 
 uint64_t SpillArea::allocate_slot(size_t size) {
   const std::lock_guard lock(mutex_);
-  if (!file_) file_.emplace(directory_);
+  if (!file_) file_ = std::make_unique<SpillFile>(directory_);
   ++tile_count_;
   held_bytes_ += size;
   std::vector<uint64_t>& slots = free_slots_[slot_size_log2(size)];
@@ -66,10 +68,19 @@ void SpillArea::free_slot(uint64_t offset, size_t size) noexcept {
   const std::lock_guard lock(mutex_);
   free_slots_[slot_size_log2(size)].push_back(offset);
   held_bytes_ -= size;
-  if (--tile_count_ > 0) return;
+  if (--tile_count_ == 0) release_disk_space();
+}
+
+// A file system can take many seconds to free gigabytes, above all if it discards their blocks on
+// the device. The caller may hold the engine's lock, so another thread removes a large file, and
+// the next tile goes to a new one. If no thread can be started, the removal is only put off.
+void SpillArea::release_disk_space() noexcept {
   free_slots_ = {};
-  end_ = 0;
-  file_->truncate();
+  if (std::exchange(end_, 0) <= kMaxTruncatedBytes) return file_->truncate();
+  removal_ = std::async([file = std::move(file_), earlier = std::move(removal_)]() mutable {
+    file.reset();
+    earlier = {};
+  });
 }
 
 }  // namespace streambox

@@ -2,9 +2,9 @@
 
 #include <array>
 #include <atomic>
+#include <future>
 #include <memory>
 #include <mutex>
-#include <optional>
 #include <vector>
 
 #include "spill/spill_file.h"
@@ -42,7 +42,7 @@ class Tile {
 };
 
 // A job's space on disk: one file, which is created when it is first needed and whose freed space
-// is reused. Thread-safe.
+// is reused. The space goes back to the file system whenever no tile is left. Thread-safe.
 class SpillArea {
  public:
   // Removes the spill files that crashed jobs have left in the directory.
@@ -55,6 +55,8 @@ class SpillArea {
 
   // The total that has ever been written.
   uint64_t written_bytes() const { return written_bytes_; }
+  // The total that has ever been read back.
+  uint64_t read_bytes() const { return read_bytes_; }
   // The size of the tiles that still exist.
   uint64_t held_bytes() const { return held_bytes_; }
 
@@ -69,15 +71,19 @@ class SpillArea {
   // the offset of a slot for `size` bytes.
   uint64_t allocate_slot(size_t size);
   void free_slot(uint64_t offset, size_t size) noexcept;
+  void release_disk_space() noexcept;
 
   const std::string directory_;
   const SpillPolicy policy_;
   std::atomic<uint64_t> written_bytes_ = 0;
+  std::atomic<uint64_t> read_bytes_ = 0;
   std::atomic<uint64_t> held_bytes_ = 0;
 
   std::mutex mutex_;
   // The file is opened before any tile exists, so tiles use it without the lock.
-  std::optional<SpillFile> file_;
+  std::unique_ptr<SpillFile> file_;
+  // The removal of earlier files, which the destructor waits for.
+  std::future<void> removal_;
   uint64_t end_ = 0;
   size_t tile_count_ = 0;
   // The offsets of the free slots, indexed by the base-2 logarithm of their size. The unwritten

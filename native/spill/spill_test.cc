@@ -3,6 +3,8 @@
 
 #include <csignal>
 #include <fstream>
+#include <optional>
+#include <thread>
 
 #include "spill/spilled_values.h"
 #include "testing/scratch_directory.h"
@@ -34,6 +36,23 @@ TEST_F(Spill, HasAFileOnlyFromItsFirstTileToItsEnd) {
   EXPECT_THAT(directory.files(), IsEmpty());
   EXPECT_EQ(contents(area->write("bytes")), "bytes");
   EXPECT_EQ(file_size(), 0);
+  area.reset();
+  EXPECT_THAT(directory.files(), IsEmpty());
+}
+
+TEST_F(Spill, GoesOnInANewFileWhileALargeOneIsRemoved) {
+  std::string large_file;
+  {
+    const Tile large = area->write(std::string(9 << 20, 'x'));
+    large_file = directory.files().at(0);
+  }
+  {
+    const Tile next = area->write("bytes");
+    EXPECT_EQ(contents(next), "bytes");
+    EXPECT_EQ(area->read_bytes(), 5);
+    while (std::filesystem::exists(large_file)) std::this_thread::yield();
+    EXPECT_EQ(file_size(), 5);
+  }
   area.reset();
   EXPECT_THAT(directory.files(), IsEmpty());
 }
