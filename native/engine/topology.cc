@@ -15,12 +15,12 @@ void add_all(std::vector<NodeId>& sorted, const std::vector<NodeId>& more) {
 }  // namespace
 
 Topology::Topology(const Plan& plan)
-    : consumers_(plan.nodes.size()),
-      readers_(plan.nodes.size()),
+    : readers_(plan.nodes.size()),
       views_read_by_(plan.nodes.size()),
       queues_filled_by_(plan.nodes.size()),
       main_sources_(plan.nodes.size()),
       ancestors_(plan.nodes.size()) {
+  std::vector<std::vector<Edge>> edges_from(plan.nodes.size());
   for (NodeId id = 0; id < plan.nodes.size(); ++id) {
     const NodeSpec& node = plan.nodes[id];
     if (node.is_source() || node.is_splittable()) main_sources_[id] = {id};
@@ -29,7 +29,7 @@ Topology::Topology(const Plan& plan)
       add_all(ancestors_[id], {parent});
     };
     for (const OutputSpec& input : node.inputs) {
-      consumers_[input.node].push_back({input.port, id});
+      edges_from[input.node].push_back({input.port, id});
       add_all(main_sources_[id], main_sources_[input.node]);
       descend_from(input.node);
     }
@@ -45,14 +45,18 @@ Topology::Topology(const Plan& plan)
     const auto add = [&filled = queues_filled_by_[id]](NodeId other) {
       if (std::ranges::find(filled, other) == filled.end()) filled.push_back(other);
     };
-    for (const Edge& edge : consumers_[id]) {
+    for (const Edge& edge : edges_from[id]) {
       const NodeSpec& consumer = plan.nodes[edge.consumer];
       if (consumer.is<TriggeredSpec>() || consumer.is<TimelinesSpec>() || consumer.is_row_plan()) {
         for (const NodeId further : queues_filled_by_[edge.consumer]) add(further);
       }
       add(edge.consumer);
     }
-    std::ranges::stable_sort(consumers_[id], {}, &Edge::port);
+  }
+  for (std::vector<Edge>& edges : edges_from) {
+    std::ranges::stable_sort(edges, {}, &Edge::port);
+    edges_.insert(edges_.end(), edges.begin(), edges.end());
+    first_edge_.push_back(static_cast<uint32_t>(edges_.size()));
   }
 }
 

@@ -26,9 +26,11 @@ class Topology {
   explicit Topology(const Plan& plan);
 
   // The edges from all of the node's ports, or from one.
-  std::span<const Edge> consumers(NodeId node) const { return consumers_[node]; }
+  std::span<const Edge> consumers(NodeId node) const {
+    return {edges_.data() + first_edge_[node], edges_.data() + first_edge_[node + 1]};
+  }
   std::span<const Edge> consumers(NodeId node, uint32_t port) const {
-    const std::vector<Edge>& edges = consumers_[node];
+    const std::span<const Edge> edges = consumers(node);
     return {std::ranges::lower_bound(edges, port, {}, &Edge::port),
             std::ranges::upper_bound(edges, port, {}, &Edge::port)};
   }
@@ -51,8 +53,10 @@ class Topology {
   }
 
  private:
-  // Each node's edges are sorted by port.
-  std::vector<std::vector<Edge>> consumers_;
+  // All edges, sorted by their producer and then by port, and the index of each node's first edge.
+  // They are read for every bundle, and in one array those of a large plan stay in the cache.
+  std::vector<Edge> edges_;
+  std::vector<uint32_t> first_edge_{0};
   std::vector<std::vector<SideEdge>> readers_;
   std::vector<std::vector<NodeId>> views_read_by_;
   std::vector<std::vector<NodeId>> queues_filled_by_;

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cassert>
 #include <cstddef>
-#include <deque>
 #include <map>
+#include <vector>
 
 #include "record/timestamp.h"
 
@@ -24,72 +24,67 @@ template <typename Item>
 class Containers {
  public:
   void deposit(Timestamp epoch, Item item) {
-    unclaimed_[epoch].push_back(std::move(item));
-    ++unclaimed_count_;
+    unclaimed_.emplace_hint(unclaimed_.end(), epoch, std::move(item));
   }
 
   void deposit_first(Timestamp epoch, Item item) {
-    unclaimed_[epoch].push_front(std::move(item));
-    ++unclaimed_count_;
+    unclaimed_.emplace_hint(unclaimed_.lower_bound(epoch), epoch, std::move(item));
   }
 
-  size_t unclaimed_count() const { return unclaimed_count_; }
+  size_t unclaimed_count() const { return unclaimed_.size(); }
 
   // The oldest epoch with an unclaimed item, and that item. Both require that some item is
   // unclaimed.
   Timestamp oldest_epoch() const { return unclaimed_.begin()->first; }
-  Item& oldest() { return unclaimed_.begin()->second.front(); }
+  Item& oldest() { return unclaimed_.begin()->second; }
 
   // Moves the first preferred item of the oldest epoch to the front, so that it is taken next. Only
   // the first kMaxItemsSearched items are considered.
   template <typename Predicate>
   void prefer(Predicate is_preferred) {
-    std::deque<Item>& items = unclaimed_.begin()->second;
-    const auto end = items.begin() + std::min(std::ssize(items), kMaxItemsSearched);
-    const auto found = std::find_if(items.begin(), end, is_preferred);
-    if (found != end) std::rotate(items.begin(), found, found + 1);
+    const auto first = unclaimed_.begin();
+    auto entry = first;
+    for (size_t searched = 1; !is_preferred(entry->second); ++searched) {
+      ++entry;
+      if (searched == kMaxItemsSearched || entry == unclaimed_.end()) return;
+      if (entry->first != first->first) return;
+    }
+    if (entry != first) unclaimed_.insert(first, unclaimed_.extract(entry));
   }
 
-  Item take_oldest() {
-    const auto container = unclaimed_.begin();
-    Item item = std::move(container->second.front());
-    container->second.pop_front();
-    if (container->second.empty()) unclaimed_.erase(container);
-    --unclaimed_count_;
-    return item;
-  }
+  Item take_oldest() { return std::move(unclaimed_.extract(unclaimed_.begin()).mapped()); }
 
   // Calls visit(epoch, item) for each unclaimed item, oldest first.
   template <typename Visit>
   void for_each(Visit visit) const {
-    for (const auto& [epoch, items] : unclaimed_) {
-      for (const Item& item : items) visit(epoch, item);
-    }
+    for (const auto& [epoch, item] : unclaimed_) visit(epoch, item);
   }
 
   // Call these before and after the work on items taken from `epoch`, to hold the watermark there.
   // Deposit that work's outputs downstream before calling end_consuming().
-  void begin_consuming(Timestamp epoch) { ++consuming_[epoch]; }
+  void begin_consuming(Timestamp epoch) {
+    consuming_.insert(std::ranges::upper_bound(consuming_, epoch), epoch);
+  }
   void end_consuming(Timestamp epoch) {
-    const auto tasks = consuming_.find(epoch);
-    assert(tasks != consuming_.end());
-    if (--tasks->second == 0) consuming_.erase(tasks);
+    const auto task = std::ranges::lower_bound(consuming_, epoch);
+    assert(task != consuming_.end() && *task == epoch);
+    consuming_.erase(task);
   }
 
   // The oldest epoch not yet consumed, or kMaxTimestamp.
-  Timestamp hold() const { return std::min(first_key(unclaimed_), first_key(consuming_)); }
-
- private:
-  static constexpr ptrdiff_t kMaxItemsSearched = 32;
-
-  template <typename Map>
-  static Timestamp first_key(const Map& map) {
-    return map.empty() ? kMaxTimestamp : map.begin()->first;
+  Timestamp hold() const {
+    return std::min(unclaimed_.empty() ? kMaxTimestamp : oldest_epoch(),
+                    consuming_.empty() ? kMaxTimestamp : consuming_.front());
   }
 
-  std::map<Timestamp, std::deque<Item>> unclaimed_;
-  std::map<Timestamp, size_t> consuming_;
-  size_t unclaimed_count_ = 0;
+ private:
+  static constexpr size_t kMaxItemsSearched = 32;
+
+  // An epoch's container is its run of this map, in the order in which its items are to be taken.
+  // Most containers hold a single item, so a collection for each would only add allocations.
+  std::multimap<Timestamp, Item> unclaimed_;
+  // The epoch of each running task, in ascending order.
+  std::vector<Timestamp> consuming_;
 };
 
 }  // namespace streambox

@@ -18,6 +18,19 @@ TEST(Containers, GiveTheOldestEpochFirstAndEachInOrder) {
   EXPECT_EQ(taken, "abcd");
 }
 
+TEST(Containers, KeepTheirOrderButForItemsThatAreReturnedOrPreferred) {
+  Containers<char> containers;
+  for (const char item : {'c', 'd', 'a'}) containers.deposit(10, item);
+  containers.deposit(20, 'f');
+  containers.deposit(10, 'e');
+  containers.deposit_first(10, 'b');
+  containers.prefer([](char item) { return item == 'a'; });
+  containers.prefer([](char item) { return item == 'f'; });
+  std::string taken;
+  while (containers.unclaimed_count() > 0) taken += containers.take_oldest();
+  EXPECT_EQ(taken, "abcdef");
+}
+
 TEST(Containers, HoldAnEpochUntilAllOfItIsConsumed) {
   Containers<char> containers;
   for (const Timestamp epoch : {10, 10, 20}) containers.deposit(epoch, 'x');
