@@ -2,6 +2,7 @@
 
 #include <CLI/CLI.hpp>
 #include <algorithm>
+#include <optional>
 #include <stdexcept>
 #include <utility>
 
@@ -17,14 +18,20 @@ bool takes_value(const std::vector<Flag>& flags, std::string_view name) {
   return has_flag(flags, name, Flag::Kind::kValue);
 }
 
-// Returns the arguments that are not the value of the flag before them.
-std::vector<std::string_view> without_values(std::span<const std::string_view> arguments,
-                                             const std::vector<Flag>& flags) {
-  std::vector<std::string_view> rest;
-  for (size_t i = 0; i < arguments.size(); i += takes_value(flags, arguments[i]) ? 2 : 1) {
-    rest.push_back(arguments[i]);
+// An argument, with the next one if that is its value.
+struct Argument {
+  std::string_view word;
+  std::optional<std::string_view> value;
+};
+
+std::vector<Argument> pair_with_values(std::span<const std::string_view> words,
+                                       const std::vector<Flag>& flags) {
+  std::vector<Argument> arguments;
+  for (size_t i = 0; i < words.size(); ++i) {
+    Argument& argument = arguments.emplace_back(Argument{words[i], std::nullopt});
+    if (takes_value(flags, argument.word) && i + 1 < words.size()) argument.value = words[++i];
   }
-  return rest;
+  return arguments;
 }
 
 // CLI11 would turn a switch on if its value were empty, as an unset shell variable leaves it.
@@ -43,17 +50,14 @@ void refuse_value_of_switch(std::string_view argument, const std::vector<Flag>& 
 // Returns the arguments in reverse order, as the CLI11 library wants them. `--flag=` becomes the
 // flag and an empty argument. Otherwise CLI11 would take the next argument as the value, so that an
 // unset shell variable would swallow it.
-std::vector<std::string> to_cli11_words(std::span<const std::string_view> arguments,
+std::vector<std::string> to_cli11_words(const std::vector<Argument>& arguments,
                                         const std::vector<Flag>& flags) {
   std::vector<std::string> words;
-  for (const std::string_view argument : arguments) {
-    const std::string_view stem = argument.substr(0, argument.size() - 1);
-    if (argument.ends_with('=') && takes_value(flags, stem)) {
-      words.emplace_back(stem);
-      words.emplace_back();
-    } else {
-      words.emplace_back(argument);
-    }
+  for (const auto& [word, value] : arguments) {
+    const std::string_view stem = word.substr(0, word.size() - 1);
+    const bool has_empty_value = word.ends_with('=') && takes_value(flags, stem);
+    words.emplace_back(has_empty_value ? stem : word);
+    if (has_empty_value || value) words.emplace_back(value.value_or(""));
   }
   std::ranges::reverse(words);
   return words;
@@ -73,14 +77,13 @@ Flag switch_flag(std::string name, bool& is_given) {
 
 ParsedArguments parse_flags(std::span<const std::string_view> arguments,
                             const std::vector<Flag>& flags, ValueSyntax syntax) {
-  const std::vector<std::string_view> names = without_values(arguments, flags);
-  if (std::ranges::any_of(names, [](auto name) { return name == "-h" || name == "--help"; })) {
-    return {.shows_help = true};
-  }
-  for (const std::string_view argument : names) {
-    refuse_value_of_switch(argument, flags);
-    if (syntax == ValueSyntax::kAfterEquals && takes_value(flags, argument)) {
-      refuse_missing_value(argument);
+  const std::vector<Argument> paired = pair_with_values(arguments, flags);
+  const auto is_help = [](std::string_view word) { return word == "-h" || word == "--help"; };
+  if (std::ranges::any_of(paired, is_help, &Argument::word)) return {.shows_help = true};
+  for (const auto& [word, value] : paired) {
+    refuse_value_of_switch(word, flags);
+    if (takes_value(flags, word) && (!value || syntax == ValueSyntax::kAfterEquals)) {
+      refuse_missing_value(word);
     }
   }
   CLI::App app;
@@ -92,10 +95,7 @@ ParsedArguments parse_flags(std::span<const std::string_view> arguments,
         ->take_all();
   }
   try {
-    app.parse(to_cli11_words(arguments, flags));
-  } catch (const CLI::ArgumentMismatch&) {
-    // Any word will do as a value, so only the last argument can lack one.
-    refuse_missing_value(arguments.back());
+    app.parse(to_cli11_words(paired, flags));
   } catch (const CLI::ParseError& error) {
     throw std::invalid_argument(error.what());
   }

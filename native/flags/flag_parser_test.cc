@@ -24,7 +24,8 @@ class Flags : public testing::Test {
 };
 
 TEST_F(Flags, AValueIsPassedOnExactlyInEitherSpelling) {
-  for (const std::string value : {"a=b=", "[a,b]", "{}", "-5", "--stop", "a b", "true", ""}) {
+  for (const std::string value :
+       {"a=b=", "[a,b]", "{}", "-5", "--stop", "--name=", "a b", "true", ""}) {
     const std::string joined = "--name=" + value;
     name.reset();
     EXPECT_THAT(parse({joined, "next"}).rest, ElementsAre("next"));
