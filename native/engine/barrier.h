@@ -30,12 +30,12 @@ class Barrier {
   bool is_aligning() const { return is_requested() && phase == Phase::kRunning; }
 
   // Requests a snapshot. Requests that wait together are met by one snapshot, which has all their
-  // TaskFlags. The flag kHalts keeps the job paused until its snapshot task completes. A job that
-  // is asked to halt again during that pause must do no work in between, because the first snapshot
-  // would lack that work.
+  // TaskFlags. The flag kKeepsPaused keeps the job paused until its snapshot task completes. A job
+  // that is asked to halt again during that pause must do no work in between, because the first
+  // snapshot would lack that work.
   void request(uint32_t flags) {
     requested_flags_ = requested_flags_.value_or(0) | flags;
-    stays_halted_ |= phase == Phase::kCapturing && (flags & kHalts) != 0;
+    stays_paused_ |= phase == Phase::kCapturing && (flags & kKeepsPaused) != 0;
   }
 
   bool is_unaligned() const { return is_unaligned_; }
@@ -46,7 +46,7 @@ class Barrier {
   // is aligning, if the snapshot may be unaligned.
   void note_time(Instant now) {
     if (!aligning_since_) aligning_since_ = now;
-    is_unaligned_ = !flooding_task_ && (stays_halted_ || now - *aligning_since_ >= kAlignedTimeout);
+    is_unaligned_ = !flooding_task_ && (stays_paused_ || now - *aligning_since_ >= kAlignedTimeout);
   }
 
   // An unaligned barrier lifts back pressure, but one element may produce endless output, which
@@ -67,7 +67,7 @@ class Barrier {
     phase = Phase::kCapturing;
     was_unaligned_ = std::exchange(is_unaligned_, false);
     aligning_since_.reset();
-    stays_halted_ = false;
+    stays_paused_ = false;
     unaligned_bytes_ = 0;
     return std::exchange(requested_flags_, std::nullopt).value_or(0);
   }
@@ -85,7 +85,7 @@ class Barrier {
   std::optional<uint32_t> requested_flags_;
   std::optional<Instant> aligning_since_;
   // Whether the job was asked to halt during a capture. The next barrier is then unaligned at once.
-  bool stays_halted_ = false;
+  bool stays_paused_ = false;
   bool is_unaligned_ = false;
   bool was_unaligned_ = false;
   // What the host's tasks have emitted since the barrier became unaligned.

@@ -95,7 +95,7 @@ BundleSliceStore::Loader BundleSliceStore::loader(const Handle& handle) const {
   };
 }
 
-std::optional<Timestamp> BundleSliceStore::coldest(bool is_being_read) const {
+std::optional<Timestamp> BundleSliceStore::latest_next_use(bool is_being_read) const {
   if (area_ == nullptr || spilling_ || in_memory_.empty()) return std::nullopt;
   const SpillPolicy& policy = area_->policy();
   if (held_bytes_ < (is_being_read ? policy.max_batch_bytes : policy.min_batch_bytes)) {

@@ -57,7 +57,7 @@ class BundleSliceStore {
 
   // Returns kMaxTimestamp, which ranks these rows first for spilling, or nothing if no spill should
   // start. If the queue `is_being_read`, its rows are spilled only if there are very many.
-  std::optional<Timestamp> coldest(bool is_being_read) const;
+  std::optional<Timestamp> latest_next_use(bool is_being_read) const;
   // Returns work that writes the newest bundle slices to disk, and end_spill() then frees their
   // memory.
   Work begin_spill();

@@ -90,7 +90,7 @@ void CheckpointCoordinator::request_snapshot(uint32_t flags) {
   const MutexLock lock(job_.mutex);
   // A plan with no nodes is over from the start.
   if (job_.is_over) return;
-  job_.barrier.request(flags & (kFullSnapshot | kHalts));
+  job_.barrier.request(flags & (kFullSnapshot | kKeepsPaused));
   job_.wake_if_any_idle();
 }
 
@@ -245,7 +245,7 @@ std::shared_ptr<const PagedValues> CheckpointCoordinator::read_snapshot(TaskId t
   if (task.kind != TaskKind::kSnapshot || !captured_) {
     throw std::invalid_argument("that task has no snapshot to read");
   }
-  if ((task.flags & kHalts) == 0) {
+  if ((task.flags & kKeepsPaused) == 0) {
     job_.barrier.phase = Barrier::Phase::kWriting;
     job_.advance_watermarks();
     job_.wake_if_any_idle();

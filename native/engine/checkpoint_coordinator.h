@@ -28,10 +28,10 @@ class CheckpointCoordinator {
   CheckpointCoordinator(JobState& job, std::function<void()> spill_while_short);
 
   // Asks for a kSnapshot task. `flags` may have kFullSnapshot, to reuse nothing of the previous
-  // checkpoint, and kHalts, to keep the job paused until the task completes.
+  // checkpoint, and kKeepsPaused, to keep the job paused until the task completes.
   void request_snapshot(uint32_t flags);
   // Returns the captured snapshot. Call it once, when the host has noted its own state. The job
-  // then goes on, unless the task has the flag kHalts.
+  // then goes on, unless the task has the flag kKeepsPaused.
   std::shared_ptr<const PagedValues> read_snapshot(TaskId task);
   // Restores some of a node's frames. Each frame is preceded by its length, and they must come in
   // the order of their snapshot.

@@ -29,7 +29,7 @@ Fragment::Fragment(Engine& engine) : engine_(engine) {
           [this, id](uint32_t target, std::string bytes) {
             outgoing_.push_back({id, target, std::move(bytes)});
           },
-          plan.nodes[id].takes_whole_bundles);
+          plan.nodes[id].takes_whole_beam_bundles);
     }
   }
 }

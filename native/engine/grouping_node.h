@@ -35,7 +35,7 @@ class GroupingNode final : public Node,
   Readiness readiness() const override;
   std::unique_ptr<Task> claim(const TaskContext& context) override;
 
-  std::optional<Timestamp> coldest() const override { return grouping_.coldest(); }
+  std::optional<Timestamp> latest_next_use() const override { return grouping_.latest_next_use(); }
   std::unique_ptr<Task> claim_spill(const TaskContext& context) override;
 
   void snapshot_state(Snapshot& snapshot) override;

@@ -51,7 +51,7 @@ EngineStatus JobMonitor::status() {
           phase,
           {memory.budget_bytes(), memory.used_bytes(), memory.peak_bytes(),
            memory.hbm_budget_bytes(), memory.hbm_bytes(), job_.spill ? job_.spill->held_bytes() : 0,
-           spilled_bytes(), memory.knob()},
+           spilled_bytes(), job_.spill ? job_.spill->read_bytes() : 0, memory.knob()},
           job_.statuses,
           job_.log.latest()};
 }

@@ -376,14 +376,15 @@ bool KeyedNode::must_spill_first(const Shard& shard) const {
 
 // Any key's state may be needed at any time, so it is ranked to be spilled after every other node's
 // data.
-std::optional<Timestamp> KeyedNode::coldest() const {
-  if (const std::optional<Timestamp> queued = overflow_.store().coldest(false)) return queued;
+std::optional<Timestamp> KeyedNode::latest_next_use() const {
+  if (const std::optional<Timestamp> queued = overflow_.store().latest_next_use(false))
+    return queued;
   const auto is_worthwhile = [this](const Shard& shard) { return is_worth_spilling(shard); };
   return std::ranges::any_of(shards_, is_worthwhile) ? std::optional(kMinTimestamp) : std::nullopt;
 }
 
 std::unique_ptr<Task> KeyedNode::claim_spill(const TaskContext& context) {
-  if (overflow_.store().coldest(false)) {
+  if (overflow_.store().latest_next_use(false)) {
     return std::make_unique<SpillTask>(context, overflow_.store().begin_spill(),
                                        [this] { overflow_.store().end_spill(); });
   }

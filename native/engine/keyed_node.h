@@ -41,7 +41,7 @@ class KeyedNode : public Node,
   std::unique_ptr<Task> claim(const TaskContext& context) final;
   bool is_batching() const final;
 
-  std::optional<Timestamp> coldest() const final;
+  std::optional<Timestamp> latest_next_use() const final;
   std::unique_ptr<Task> claim_spill(const TaskContext& context) final;
 
   void snapshot_state(Snapshot& snapshot) final;

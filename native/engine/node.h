@@ -164,7 +164,7 @@ class Spillable {
   // The event time at which the node's coldest data, which is the data that it needs last, will be
   // needed. The node with the latest time spills first. Empty if the node has too little in memory
   // to be worth spilling.
-  virtual std::optional<Timestamp> coldest() const = 0;
+  virtual std::optional<Timestamp> latest_next_use() const = 0;
   virtual std::unique_ptr<Task> claim_spill(const TaskContext& context) = 0;
 
  protected:

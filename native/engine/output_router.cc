@@ -24,7 +24,7 @@ void OutputRouter::route(const Producer& producer, uint32_t port, const BundleSl
       consumer.partition(input);
     }
     job_.statuses[edge.consumer].rows_in += bundle_slice.rows.size();
-    if (!plan.nodes[edge.consumer].takes_whole_bundles) {
+    if (!plan.nodes[edge.consumer].takes_whole_beam_bundles) {
       deposit(producer, edge.consumer, std::move(input));
     } else if (plan.nodes[producer.node].is_exchange_input()) {
       // No task starts between the parts of an exchange buffer, so they all get the same id, and

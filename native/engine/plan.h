@@ -89,7 +89,7 @@ struct NodeSpec {
       kind;
   // Whether the node gets all of an upstream task's output at once, so that no trigger fires in the
   // middle of a Beam bundle.
-  bool takes_whole_bundles = false;
+  bool takes_whole_beam_bundles = false;
 
   template <typename Kind>
   bool is() const {

@@ -136,11 +136,12 @@ TriggeredSpec decode(const proto::TriggeredGrouping& message) {
       .values_are_accumulators = message.values_are_accumulators()};
 }
 
-Shape decode(const proto::Shape& message) {
-  Shape shape{decode_enum(message.kind(), Shape::Kind::kNullable, "shape"), message.size()};
-  for (const proto::Shape& part : message.parts()) shape.parts.push_back(decode(part));
+CoderShape decode(const proto::CoderShape& message) {
+  CoderShape shape{decode_enum(message.kind(), CoderShape::Kind::kNullable, "shape"),
+                   message.size()};
+  for (const proto::CoderShape& part : message.parts()) shape.parts.push_back(decode(part));
   const bool has_element =
-      shape.kind == Shape::Kind::kIterable || shape.kind == Shape::Kind::kNullable;
+      shape.kind == CoderShape::Kind::kIterable || shape.kind == CoderShape::Kind::kNullable;
   if (has_element && shape.parts.size() != 1) {
     throw std::invalid_argument("the shape of an iterable or a nullable must have one part");
   }
@@ -164,7 +165,8 @@ HbmSettings decode(const proto::Hbm& message) {
 }
 
 NodeSpec decode(const proto::Node& message) {
-  NodeSpec node{.name = message.name(), .takes_whole_bundles = message.takes_whole_bundles()};
+  NodeSpec node{.name = message.name(),
+                .takes_whole_beam_bundles = message.takes_whole_beam_bundles()};
   for (const proto::Output& input : message.inputs()) {
     node.inputs.push_back({input.node(), input.port()});
   }

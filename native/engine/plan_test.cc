@@ -137,7 +137,7 @@ TEST_F(PlanDecoder, ReadsLimitsSourcesAndStages) {
                       false, false, false, Plan::Scheduling::kUrgentFirst, false));
   EXPECT_TRUE(std::get<SourceSpec>(plan.nodes[0].kind).bounded);
   EXPECT_EQ(plan.nodes[1].name, "step");
-  EXPECT_TRUE(plan.nodes[1].takes_whole_bundles);
+  EXPECT_TRUE(plan.nodes[1].takes_whole_beam_bundles);
   EXPECT_THAT(plan.nodes[1].inputs, ElementsAre(FieldsAre(4, 0), FieldsAre(0, 2)));
   EXPECT_THAT(decode_last<StageSpec>().side_inputs,
               ElementsAre(FieldsAre(6, true, 8, testing::Eq(std::nullopt))));
@@ -256,13 +256,13 @@ static_assert(are_numbered<ViewContents>({{ViewContents::kAllRows, proto::View::
 static_assert(are_numbered<Window::Kind>({{Window::Kind::kGlobal, proto::WireFormat::GLOBAL},
                                           {Window::Kind::kInterval, proto::WireFormat::INTERVAL},
                                           {Window::Kind::kCustom, proto::WireFormat::CUSTOM}}));
-static_assert(are_numbered<Shape::Kind>({{Shape::Kind::kFixed, proto::Shape::FIXED},
-                                         {Shape::Kind::kVarint, proto::Shape::VARINT},
-                                         {Shape::Kind::kLengthPrefixed,
-                                          proto::Shape::LENGTH_PREFIXED},
-                                         {Shape::Kind::kSequence, proto::Shape::SEQUENCE},
-                                         {Shape::Kind::kIterable, proto::Shape::ITERABLE},
-                                         {Shape::Kind::kNullable, proto::Shape::NULLABLE}}));
+static_assert(are_numbered<CoderShape::Kind>(
+    {{CoderShape::Kind::kFixed, proto::CoderShape::FIXED},
+     {CoderShape::Kind::kVarint, proto::CoderShape::VARINT},
+     {CoderShape::Kind::kLengthPrefixed, proto::CoderShape::LENGTH_PREFIXED},
+     {CoderShape::Kind::kSequence, proto::CoderShape::SEQUENCE},
+     {CoderShape::Kind::kIterable, proto::CoderShape::ITERABLE},
+     {CoderShape::Kind::kNullable, proto::CoderShape::NULLABLE}}));
 static_assert(are_numbered<Structure>({{Structure::kRecords, proto::Hbm::RECORDS},
                                        {Structure::kKpas, proto::Hbm::KPAS},
                                        {Structure::kWindows, proto::Hbm::WINDOWS},
@@ -337,19 +337,20 @@ TEST_F(PlanDecoder, ReadsWireFormats) {
   format.set_windows(proto::WireFormat::CUSTOM);
   format.set_grouped(true);
   format.mutable_key()->set_size(4);
-  format.mutable_value()->set_kind(proto::Shape::NULLABLE);
-  format.mutable_value()->add_parts()->set_kind(proto::Shape::VARINT);
-  const auto value =
-      FieldsAre(Shape::Kind::kNullable, 0, ElementsAre(FieldsAre(Shape::Kind::kVarint, 0, _)));
+  format.mutable_value()->set_kind(proto::CoderShape::NULLABLE);
+  format.mutable_value()->add_parts()->set_kind(proto::CoderShape::VARINT);
+  const auto value = FieldsAre(CoderShape::Kind::kNullable, 0,
+                               ElementsAre(FieldsAre(CoderShape::Kind::kVarint, 0, _)));
   EXPECT_THAT(
       decode().wire_formats.at(0),
-      FieldsAre(Window::Kind::kCustom, testing::Optional(FieldsAre(Shape::Kind::kFixed, 4, _)),
+      FieldsAre(Window::Kind::kCustom, testing::Optional(FieldsAre(CoderShape::Kind::kFixed, 4, _)),
                 value, true, 8 << 20));
 }
 
 TEST_F(PlanDecoder, RefusesAShapeWithoutItsElement) {
-  proto::Shape& shape = *message.add_wire_formats()->mutable_value();
-  for (const proto::Shape::Kind kind : {proto::Shape::ITERABLE, proto::Shape::NULLABLE}) {
+  proto::CoderShape& shape = *message.add_wire_formats()->mutable_value();
+  for (const proto::CoderShape::Kind kind :
+       {proto::CoderShape::ITERABLE, proto::CoderShape::NULLABLE}) {
     shape.set_kind(kind);
     expect_refusal("must have one part");
   }
@@ -361,7 +362,7 @@ TEST_F(PlanDecoder, RefusesValuesPastTheEndOfAnEnumeration) {
   format.set_windows(past(proto::WireFormat::Windows_MAX));
   expect_refusal("unknown kind of window");
   format.Clear();
-  format.mutable_value()->add_parts()->set_kind(past(proto::Shape::Kind_MAX));
+  format.mutable_value()->add_parts()->set_kind(past(proto::CoderShape::Kind_MAX));
   expect_refusal("unknown shape");
   format.Clear();
 

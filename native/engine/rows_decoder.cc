@@ -69,9 +69,9 @@ BranchSpec decode(const proto::RowBranch& message) {
   if (message.has_assigner()) spec.windows.assigner = decode(message.assigner());
   for (const proto::RowBranch::Step& step : message.steps()) {
     if (step.has_test()) {
-      spec.steps.emplace_back(decode(step.test()));
+      spec.operators.emplace_back(decode(step.test()));
     } else {
-      spec.steps.emplace_back(decode(step.look_up()));
+      spec.operators.emplace_back(decode(step.look_up()));
     }
   }
   return spec;

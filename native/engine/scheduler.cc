@@ -92,7 +92,7 @@ const Task* Scheduler::claim_spill(bool nested) {
     return nullptr;
   }
   if (job_.running.spills() >= SpillPolicy::kMaxWriters) return nullptr;
-  const std::optional<NodeId> node = job_.policy().coldest_node();
+  const std::optional<NodeId> node = job_.policy().node_to_spill();
   if (!node) return nullptr;
   if (!std::exchange(has_spilled_, true)) {
     job_.log.sink_for(job_.plan.nodes[*node].name)(

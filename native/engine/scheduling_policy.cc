@@ -92,11 +92,12 @@ bool SchedulingPolicy::has_no_room_for_results(NodeId id) const {
   return feeds_waiting_stage;
 }
 
-std::optional<NodeId> SchedulingPolicy::coldest_node() const {
+std::optional<NodeId> SchedulingPolicy::node_to_spill() const {
   std::optional<NodeId> best;
   std::optional<Timestamp> latest;
   for (const NodeId id : spillable_nodes_) {
-    if (const std::optional<Timestamp> needed = nodes_[id].spillable->coldest(); needed > latest) {
+    if (const std::optional<Timestamp> needed = nodes_[id].spillable->latest_next_use();
+        needed > latest) {
       best = id;
       latest = needed;
     }

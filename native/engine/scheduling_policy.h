@@ -41,7 +41,7 @@ class SchedulingPolicy {
   // Whether the node has a task to give, and may start it now.
   bool admits(NodeId id) const;
   // Of the nodes that have something to spill, the one whose data is needed last.
-  std::optional<NodeId> coldest_node() const;
+  std::optional<NodeId> node_to_spill() const;
 
   // The most urgent split that may be read now. A TestStream is read only when all of its events so
   // far have taken effect.

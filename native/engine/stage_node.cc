@@ -246,9 +246,9 @@ StageNode::TakenRows StageNode::take_rows(size_t memory_node) {
   return taken;
 }
 
-std::optional<Timestamp> StageNode::coldest() const {
-  return store_.coldest(deferred_.empty() && unstable_.empty() &&
-                        !side_inputs_.any_blocks_everything());
+std::optional<Timestamp> StageNode::latest_next_use() const {
+  return store_.latest_next_use(deferred_.empty() && unstable_.empty() &&
+                                !side_inputs_.any_blocks_everything());
 }
 
 std::unique_ptr<Task> StageNode::claim_spill(const TaskContext& context) {

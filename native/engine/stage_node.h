@@ -45,7 +45,7 @@ class StageNode : public Node,
   const SideInputs& side_inputs() const final { return side_inputs_; }
   bool awaits(size_t side_input) const final;
 
-  std::optional<Timestamp> coldest() const final;
+  std::optional<Timestamp> latest_next_use() const final;
   std::unique_ptr<Task> claim_spill(const TaskContext& context) final;
 
   void snapshot_state(Snapshot& snapshot) override;

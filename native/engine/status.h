@@ -45,6 +45,7 @@ struct EngineStatus {
     // What is on disk now, and the total that the job has ever written there.
     uint64_t disk_bytes;
     uint64_t spilled_bytes;
+    uint64_t spill_read_bytes;
     Knob knob;
   };
 

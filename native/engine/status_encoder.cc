@@ -15,6 +15,7 @@ void encode_memory(const EngineStatus::Memory& memory, proto::EngineStatus::Memo
   out.set_hbm_bytes(memory.hbm_bytes);
   out.set_disk_bytes(memory.disk_bytes);
   out.set_spilled_bytes(memory.spilled_bytes);
+  out.set_spill_read_bytes(memory.spill_read_bytes);
   out.set_knob_low(static_cast<double>(memory.knob.low) / Knob::kSteps);
   out.set_knob_high(static_cast<double>(memory.knob.high) / Knob::kSteps);
 }

@@ -61,7 +61,7 @@ enum TaskFlags : uint32_t {
   // The snapshot must not refer to state handles of the previous checkpoint.
   kFullSnapshot = 4,
   // The job stays paused until the snapshot task has completed.
-  kHalts = 8,
+  kKeepsPaused = 8,
   // The job had finished when the snapshot was taken.
   kEndsJob = 16,
 };

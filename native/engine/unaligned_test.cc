@@ -87,13 +87,13 @@ TEST_F(Unaligned, NothingIsProcessedBetweenASavepointThatHaltsAndTheLastCheckpoi
   open({source(), stage(0)}, kBudgetBytes, 1);
   read(numbered(5));
   const Task& slow = until(TaskKind::kProcess);
-  engine->checkpoints().request_snapshot(kFullSnapshot | kHalts);
+  engine->checkpoints().request_snapshot(kFullSnapshot | kKeepsPaused);
   engine->advise(slow.id);
   clock += std::chrono::seconds(1);
   engine->complete(slow.id, {.unprocessed = 3});
   const Task& savepoint = until(TaskKind::kSnapshot);
   engine->checkpoints().read_snapshot(savepoint.id);
-  engine->checkpoints().request_snapshot(kHalts);
+  engine->checkpoints().request_snapshot(kKeepsPaused);
   finish(savepoint);
   store_next();
   EXPECT_THAT(processed, testing::IsEmpty());

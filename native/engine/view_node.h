@@ -30,7 +30,7 @@ class ViewNode final : public Node, public Consumer, public Spillable, public Ch
     store_.add(input.bundle_slice, epoch);
   }
 
-  std::optional<Timestamp> coldest() const override {
+  std::optional<Timestamp> latest_next_use() const override {
     if (spilling_ || store_.held_bytes() < spill_->policy().min_batch_bytes) return std::nullopt;
     return store_.last_window_end();
   }

@@ -12,12 +12,15 @@ namespace {
 constexpr size_t kBudgetBytes = size_t{64} << 20;
 constexpr size_t kSlabBytes = 1024;
 
-Shape draw_shape(FuzzedDataProvider& input, int depth) {
-  const Shape::Kind last = depth == 0 ? Shape::Kind::kLengthPrefixed : Shape::Kind::kNullable;
-  Shape shape{static_cast<Shape::Kind>(input.ConsumeIntegralInRange(0, static_cast<int>(last))),
-              input.ConsumeIntegralInRange<uint32_t>(0, 9)};
-  if (shape.kind > Shape::Kind::kLengthPrefixed) {
-    const int parts = shape.kind == Shape::Kind::kSequence ? input.ConsumeIntegralInRange(0, 3) : 1;
+CoderShape draw_shape(FuzzedDataProvider& input, int depth) {
+  const CoderShape::Kind last =
+      depth == 0 ? CoderShape::Kind::kLengthPrefixed : CoderShape::Kind::kNullable;
+  CoderShape shape{
+      static_cast<CoderShape::Kind>(input.ConsumeIntegralInRange(0, static_cast<int>(last))),
+      input.ConsumeIntegralInRange<uint32_t>(0, 9)};
+  if (shape.kind > CoderShape::Kind::kLengthPrefixed) {
+    const int parts =
+        shape.kind == CoderShape::Kind::kSequence ? input.ConsumeIntegralInRange(0, 3) : 1;
     for (int i = 0; i < parts; ++i) shape.parts.push_back(draw_shape(input, depth - 1));
   }
   return shape;

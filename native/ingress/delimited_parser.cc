@@ -99,7 +99,7 @@ class DelimitedParser final : public LineParser {
   // mistaken for one would be lost silently.
   void check_not_a_record(const Title& title) {
     const Outcome outcome = cells_.split(title.text, layout_.delimiter, true, SIZE_MAX);
-    if (outcome != Outcome::kSplit || !values_.is_time(time_cell())) return;
+    if (outcome != Outcome::kSplit || !values_.looks_like_time(time_cell())) return;
     // A date with nothing beside it is a report's title.
     if (cells_.filled_size() == 1 && layout_.width > 1) return;
     throw std::runtime_error(title.location + ": " + excerpt(title.text) +
@@ -131,7 +131,7 @@ class DelimitedParser final : public LineParser {
       }
       // A delimiter that leaves a time in the timestamp column is preferred, because another may
       // have split the line only by occurring inside a string.
-      const bool finds_time = values_.is_time(cells_.value(spec().timestamp_field));
+      const bool finds_time = values_.looks_like_time(cells_.value(spec().timestamp_field));
       if (finds_time || !best) best = candidate;
       if (finds_time) break;
     }
@@ -164,7 +164,7 @@ class DelimitedParser final : public LineParser {
   // Whether the row that was split last has no time in its timestamp cell, and so may be a header.
   bool may_be_header() {
     const std::string_view time = time_cell();
-    return time.empty() || (!is_digit(time.front()) && !values_.is_time(time));
+    return time.empty() || (!is_digit(time.front()) && !values_.looks_like_time(time));
   }
 
   size_t read_record(std::string_view line, std::string_view text, bool is_text_final) {

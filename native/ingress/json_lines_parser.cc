@@ -133,7 +133,7 @@ class JsonLinesParser final : public LineParser {
     const Element value = *binding.value();
     if (value.is_null()) return builder().put_null(field, "is null");
     if (value.is_string()) return put_string(field, value.get_string().value_unsafe());
-    if (described.is_real() && value.is_number()) {
+    if (described.is_floating_point() && value.is_number()) {
       return builder().put_real(field, value.get_double().value_unsafe());
     }
     const std::optional<int64_t> word = word_of(value, described, values_.time_field(field));
@@ -168,7 +168,7 @@ class JsonLinesParser final : public LineParser {
     if (!field.is_word()) return "a string";
     if (field.type == FieldType::kBoolean) return "true or false";
     if (field.type == FieldType::kDateTime) return "a time";
-    return field.is_real() ? "a number" : "a 64-bit integer";
+    return field.is_floating_point() ? "a number" : "a 64-bit integer";
   }
 
   const FieldNames names_;

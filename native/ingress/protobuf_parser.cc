@@ -119,7 +119,7 @@ class ProtobufParser final : public BufferedParser {
       builder().put_word(field, *time);
     } else if (is_sized) {
       refuse_field(described, "is a string, a list or a message, not a number");
-    } else if (described.is_real()) {
+    } else if (described.is_floating_point()) {
       builder().put_real(field, real_of(value, described));
     } else {
       builder().put_word(field, integer_of(field, value));

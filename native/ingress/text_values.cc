@@ -46,7 +46,7 @@ const char* expectation(const Field& field) {
     return "a time with its year first, like 2024-01-31T09:30:00Z, or a plain count since 1970";
   }
   if (field.type == FieldType::kBytes) return "Base64";
-  return field.is_real()
+  return field.is_floating_point()
              ? "a plain number, with no unit; thousands separators need withDecimalSeparator()"
              : "a plain 64-bit integer, with no unit; thousands separators need "
                "withDecimalSeparator()";
@@ -75,7 +75,7 @@ void TextValues::parse_and_put(size_t field, std::string_view text) {
 
 bool TextValues::put_word(size_t field, std::string_view text) {
   const Field& described = spec_.schema.fields[field];
-  if (described.is_real()) {
+  if (described.is_floating_point()) {
     const std::optional<double> value = numbers_.real(described, text);
     if (value) builder_.put_real(field, *value);
     return value.has_value();

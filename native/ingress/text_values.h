@@ -32,7 +32,7 @@ class TextValues {
 
   // Whether the text could be a time: a written date, or any number, since that may be a count
   // since 1970. Calling this has no effect on how values are read.
-  bool is_time(std::string_view text) {
+  bool looks_like_time(std::string_view text) {
     return NumberParser::is_number(trimmed(text)) || date_detector_.parse(trimmed(text));
   }
 
@@ -58,7 +58,7 @@ class TextValues {
   RowBuilder& builder_;
   NumberParser numbers_;
   std::vector<TimeField> times_;
-  // Only is_time() uses this parser.
+  // Only looks_like_time() uses this parser.
   DateParser date_detector_;
   std::string decoded_bytes_;
 };

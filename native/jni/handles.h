@@ -30,7 +30,7 @@ class Handles {
   std::shared_ptr<Object> find(int64_t id) {
     const std::shared_lock lock(mutex_);
     const auto found = objects_.find(id);
-    if (found == objects_.end()) throw std::invalid_argument("the job has ended");
+    if (found == objects_.end()) throw std::invalid_argument("the job or connection has ended");
     return found->second;
   }
 

@@ -290,7 +290,7 @@ std::unique_ptr<WindowFiring> Grouping::close(Timestamp watermark) {
       [this, watermark](const BundleSliceSink&) { take_from_overflow(watermark); });
 }
 
-std::optional<Timestamp> Grouping::coldest() const {
+std::optional<Timestamp> Grouping::latest_next_use() const {
   if (context_.spill == nullptr) return std::nullopt;
   const size_t enough = context_.spill->policy().min_batch_bytes;
   std::optional<Timestamp> last_end;

@@ -69,7 +69,7 @@ class Grouping {
 
   // Says how late the data that would be spilled is needed. Returns the end of the last window that
   // has anything in memory, or nothing if there is too little to be worth spilling.
-  std::optional<Timestamp> coldest() const;
+  std::optional<Timestamp> latest_next_use() const;
   // Takes the data that will be needed last, and returns the task that writes it to disk.
   Spill begin_spill();
 

@@ -8,7 +8,7 @@
 
 #include "memory/slab_array.h"
 #include "operators/key_serialization.h"
-#include "operators/task_budget.h"
+#include "operators/task_memory_limit.h"
 #include "state/spilled_key_store.h"
 #include "state/state_table.h"
 
@@ -47,7 +47,7 @@ size_t evict_keys(StateTable<Contents>& table, SpilledKeyStore& store, PinnedChu
   table.for_each_key([&](Key& key) {
     size_t bytes = key.windows.empty() ? 0 : key.bytes.size();
     for (auto& [window, state] : key.windows) {
-      bytes += TaskBudget::kWindowStateBytes + state.spill_values(area);
+      bytes += TaskMemoryLimit::kWindowStateBytes + state.spill_values(area);
     }
     *next++ = {&key, key.last_use(), bytes};
   });

@@ -46,7 +46,7 @@ class ManyWindows : public testing::Test {
   }
 
   void spill_if_short() {
-    while (allocator->used_bytes() > area->policy().pressure_bytes && grouping->coldest()) {
+    while (allocator->used_bytes() > area->policy().pressure_bytes && grouping->latest_next_use()) {
       grouping->begin_spill().work(nullptr);
     }
   }

@@ -37,7 +37,7 @@ class Spilling : public testing::Test {
         expect(elements.back(), number);
       }
       grouping->ingest(pack(allocator, elements), kMinTimestamp);
-      while (allocator.used_bytes() > area.policy().pressure_bytes && grouping->coldest()) {
+      while (allocator.used_bytes() > area.policy().pressure_bytes && grouping->latest_next_use()) {
         grouping->begin_spill().work(nullptr);
       }
     }
@@ -174,7 +174,7 @@ TEST_F(Spilling, TheWindowThatClosesLastGoesFirst) {
   start({{WindowAssigner(10, 10, 0)}});
   feed(8000, keys(100), 25);
   feed(8000, keys(100), 5);
-  EXPECT_EQ(grouping->coldest(), 29);
+  EXPECT_EQ(grouping->latest_next_use(), 29);
   const Grouping::Spill spill = grouping->begin_spill();
   EXPECT_EQ(spill.hold, 29);
 }

@@ -11,7 +11,7 @@
 #include "operators/key_serialization.h"
 #include "operators/keyed_state_snapshot.h"
 #include "operators/shard_memory.h"
-#include "operators/task_budget.h"
+#include "operators/task_memory_limit.h"
 #include "state/chunk.h"
 #include "state/spilled_key_store.h"
 #include "state/state_table.h"
@@ -211,7 +211,7 @@ class TieredStateTable final : public ShardMemory {
   // For each range of resident keys, the id under which the last snapshot stored its keys in
   // memory.
   RangeStateHandles state_handles_{};
-  TaskBudget budget_;
+  TaskMemoryLimit budget_;
   size_t bytes_after_spill_ = 0;
 };
 

@@ -15,10 +15,10 @@ inline uint64_t load_word(const char* bytes) {
 }
 
 // Maps a number's bits to a word whose unsigned order is that of Java's Double.compare, if
-// `is_real` says that the number is a double, or else of Long.compare.
-inline uint64_t order_key(uint64_t word, bool is_real) {
+// `is_floating_point` says that the number is a double, or else of Long.compare.
+inline uint64_t order_key(uint64_t word, bool is_floating_point) {
   constexpr uint64_t kSign = uint64_t{1} << 63;
-  if (!is_real) return word ^ kSign;
+  if (!is_floating_point) return word ^ kSign;
   if (std::isnan(std::bit_cast<double>(word))) return UINT64_MAX;
   return (word & kSign) != 0 ? ~word : word ^ kSign;
 }

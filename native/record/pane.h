@@ -21,7 +21,7 @@ struct Pane {
   bool is_last = true;
   int64_t index = 0;
   // The pane's index among the panes that are not early, or -1 for an early pane.
-  int64_t on_time_index = 0;
+  int64_t non_speculative_index = 0;
 
   // These two use the encoding of Beam's PaneInfoCoder. read() skips any element metadata that
   // follows the pane.

@@ -40,7 +40,7 @@ struct Field {
 
   bool is_word() const { return type < FieldType::kString; }
   // Whether the field is a floating-point number.
-  bool is_real() const { return type == FieldType::kFloat || type == FieldType::kDouble; }
+  bool is_floating_point() const { return type == FieldType::kFloat || type == FieldType::kDouble; }
   bool is_plain_word() const { return is_word() && !nullable; }
 
   // Consumes the field, and returns its word or its bytes. Returns nothing if the field is null.

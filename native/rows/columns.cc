@@ -12,7 +12,7 @@ RowColumn::RowColumn(const ColumnSpec& spec, const PartLayouts& parts) : spec_(s
   }
   layout_ = parts[spec.part];
   type_ = layout_->fields()[spec.field];
-  if (is_converted() && (!type_.is_plain_word() || type_.is_real())) {
+  if (is_converted() && (!type_.is_plain_word() || type_.is_floating_point())) {
     throw std::invalid_argument("only an integer that is not nullable can be converted");
   }
   if (spec.conversion == ColumnSpec::Conversion::kToDouble) type_.type = FieldType::kDouble;

@@ -2,7 +2,7 @@
 #include <stdexcept>
 #include <unordered_map>
 
-#include "rows/row_step.h"
+#include "rows/row_operator.h"
 
 namespace streambox {
 namespace {
@@ -48,9 +48,9 @@ class WordIndex {
 // Joins each row of a batch with the matching entry of a constant table, and keeps a pointer to
 // that match as another part of the row. A row with no match gets `unmatched`, or is dropped if
 // that is not set.
-class LookUpStep final : public RowStep {
+class LookUpOperator final : public RowOperator {
  public:
-  LookUpStep(const LookUpSpec& spec, PartLayouts& parts)
+  LookUpOperator(const LookUpSpec& spec, PartLayouts& parts)
       : spec_(spec),
         layout_(spec.schema),
         key_(spec.key, parts),
@@ -101,8 +101,8 @@ class LookUpStep final : public RowStep {
 
 }  // namespace
 
-std::unique_ptr<RowStep> make_look_up(const LookUpSpec& spec, PartLayouts& parts) {
-  return std::make_unique<LookUpStep>(spec, parts);
+std::unique_ptr<RowOperator> make_look_up(const LookUpSpec& spec, PartLayouts& parts) {
+  return std::make_unique<LookUpOperator>(spec, parts);
 }
 
 }  // namespace streambox

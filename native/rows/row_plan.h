@@ -63,7 +63,7 @@ struct WindowingSpec {
 // has the number `port`. Every row goes through each branch.
 struct BranchSpec {
   uint32_t port = 0;
-  std::vector<std::variant<WhereSpec, LookUpSpec>> steps;
+  std::vector<std::variant<WhereSpec, LookUpSpec>> operators;
   WindowingSpec windows;
   std::vector<ColumnSpec> key;
   std::vector<ColumnSpec> value;

@@ -18,13 +18,13 @@ RowProgram::RowProgram(const RowPlan& plan) : values_(plan.values), keys_(plan.k
   max_parts_ = ColumnSpec::kKeyPart + 1;
   for (const BranchSpec& spec : plan.branches) {
     PartLayouts parts{&values_, &keys_};
-    std::vector<std::unique_ptr<RowStep>> steps;
-    for (const auto& step : spec.steps) {
+    std::vector<std::unique_ptr<RowOperator>> operators;
+    for (const auto& step : spec.operators) {
       const auto* where = std::get_if<WhereSpec>(&step);
-      steps.push_back(where != nullptr ? make_where(*where, parts)
-                                       : make_look_up(std::get<LookUpSpec>(step), parts));
+      operators.push_back(where != nullptr ? make_where(*where, parts)
+                                           : make_look_up(std::get<LookUpSpec>(step), parts));
     }
-    branches_.push_back({spec.port, std::move(steps), Materializer(spec, parts)});
+    branches_.push_back({spec.port, std::move(operators), Materializer(spec, parts)});
     max_parts_ = std::max(max_parts_, parts.size());
   }
 }
@@ -96,7 +96,7 @@ void RowRunner::run(size_t count, const Window& window, std::string_view pane,
   for (size_t index = 0; index < outputs_.size(); ++index) {
     const RowProgram::Branch& branch = program_.branches_[index];
     batch_.select_first(count);
-    for (const auto& step : branch.steps) step->apply(batch_);
+    for (const auto& step : branch.operators) step->apply(batch_);
     if (batch_.selected().empty()) continue;
     gather(timestamps);
     // A window may keep a bundle for a long time, so the slab's size follows the rate of rows. A

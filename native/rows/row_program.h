@@ -7,7 +7,7 @@
 
 #include "record/bundle_slice.h"
 #include "rows/materializer.h"
-#include "rows/row_step.h"
+#include "rows/row_operator.h"
 #include "rows/summary.h"
 
 namespace streambox {
@@ -25,7 +25,7 @@ class RowProgram {
 
   struct Branch {
     uint32_t port;
-    std::vector<std::unique_ptr<RowStep>> steps;
+    std::vector<std::unique_ptr<RowOperator>> operators;
     Materializer end;
   };
 

@@ -57,7 +57,7 @@ class Rows : public testing::Test {
   std::vector<std::string> passing(Field field, WhereSpec::Test test, std::string operand,
                                    const std::vector<std::string>& rows) {
     plan = {{{std::move(field)}}};
-    plan.branches = {{.steps = {WhereSpec{{}, test, std::move(operand)}}, .value = {{}}}};
+    plan.branches = {{.operators = {WhereSpec{{}, test, std::move(operand)}}, .value = {{}}}};
     return values_from(rows);
   }
 
@@ -112,7 +112,7 @@ TEST_F(Rows, LookUpsChainByWordAndByText) {
                          {{column_of(FieldType::kInt64, true)}},
                          {{text("seven"), some(word(5))}},
                          null()};
-  plan.branches = {{.steps = {names, sizes}, .value = {{.part = 3}, {}}}};
+  plan.branches = {{.operators = {names, sizes}, .value = {{.part = 3}, {}}}};
   EXPECT_THAT(values_from({word(7), word(1), word(0)}),
               ElementsAre(some(word(5)) + word(7), null() + word(0)));
 }
@@ -122,7 +122,7 @@ TEST_F(Rows, PackedRowsGoThroughEachBranchInOrder) {
   plan.values = {{column_of(FieldType::kDateTime), column_of(FieldType::kInt64)}};
   const ColumnSpec one{.conversion = Conversion::kConstant, .constant = 1};
   plan.branches = {{.port = 4,
-                    .steps = {WhereSpec{{.field = 1}, WhereSpec::Test::kEqual, word(2)}},
+                    .operators = {WhereSpec{{.field = 1}, WhereSpec::Test::kEqual, word(2)}},
                     .windows = {WindowingSpec::Kind::kFixed, WindowAssigner(10, 10, 0)},
                     .key = {{.field = 1}},
                     .value = {one}},

@@ -47,9 +47,10 @@ struct GroupField {
 using GroupWords = std::pmr::vector<uint64_t>;
 
 // Appends the least value that at least `percentile` percent of the words do not exceed. The value
-// is a nullable field, and is null if there are no words. `is_real` says that the words are
-// doubles, rather than integers.
-void put_percentile(std::string& out, GroupWords& words, bool is_real, double percentile) {
+// is a nullable field, and is null if there are no words. `is_floating_point` says that the words
+// are doubles, rather than integers.
+void put_percentile(std::string& out, GroupWords& words, bool is_floating_point,
+                    double percentile) {
   put_number(out, !words.empty());
   if (words.empty()) return;
   // The share is in whole millionths of a percent. In doubles, 99.9% of 41,000 is a little over
@@ -58,13 +59,16 @@ void put_percentile(std::string& out, GroupWords& words, bool is_real, double pe
   const uint64_t share = std::llround(percentile * (kAll / 100.0));
   const auto rank = static_cast<ptrdiff_t>((share * words.size() + kAll - 1) / kAll);
   const auto nth = words.begin() + std::clamp<ptrdiff_t>(rank, 1, std::ssize(words)) - 1;
-  std::ranges::nth_element(words, nth, {},
-                           [is_real](uint64_t word) { return order_key(word, is_real); });
+  std::ranges::nth_element(words, nth, {}, [is_floating_point](uint64_t word) {
+    return order_key(word, is_floating_point);
+  });
   put_number(out, *nth);
 }
 
-uint64_t count_distinct(GroupWords& words, bool is_real) {
-  const auto key = [is_real](uint64_t word) { return order_key(word, is_real); };
+uint64_t count_distinct(GroupWords& words, bool is_floating_point) {
+  const auto key = [is_floating_point](uint64_t word) {
+    return order_key(word, is_floating_point);
+  };
   std::ranges::sort(words, {}, key);
   uint64_t count = 0;
   for (size_t i = 0; i < words.size(); ++i) {
@@ -113,9 +117,9 @@ void Summary::write(SlabAllocator& allocator, const BundleSlice& groups, BundleW
           field.for_each([&](std::string_view word) { words.push_back(load_word(word.data())); });
         }
         if (measure.percentile) {
-          put_percentile(results, words, field.type().is_real(), *measure.percentile);
+          put_percentile(results, words, field.type().is_floating_point(), *measure.percentile);
         } else {
-          put_number(results, count_distinct(words, field.type().is_real()));
+          put_number(results, count_distinct(words, field.type().is_floating_point()));
         }
       }
       out.append(group.timestamp(), group.key(), results);

@@ -1,7 +1,7 @@
 #include <functional>
 #include <stdexcept>
 
-#include "rows/row_step.h"
+#include "rows/row_operator.h"
 
 namespace streambox {
 namespace {
@@ -39,9 +39,9 @@ Value field_as(std::string_view field) {
 // Keeps the rows whose field passes a comparison with a constant. A null passes no comparison, and
 // text compares as unsigned bytes.
 template <typename Value>
-class CompareStep final : public RowStep {
+class CompareFilter final : public RowOperator {
  public:
-  CompareStep(RowColumn column, const WhereSpec& spec)
+  CompareFilter(RowColumn column, const WhereSpec& spec)
       : column_(std::move(column)), test_(spec.test), operand_(spec.operand) {}
 
   void apply(RowBatch& batch) const override {
@@ -72,9 +72,9 @@ class CompareStep final : public RowStep {
   const std::string operand_;
 };
 
-class NullStep final : public RowStep {
+class NullFilter final : public RowOperator {
  public:
-  NullStep(RowColumn column, bool keeps_nulls)
+  NullFilter(RowColumn column, bool keeps_nulls)
       : column_(std::move(column)), keeps_nulls_(keeps_nulls) {}
 
   void apply(RowBatch& batch) const override {
@@ -91,19 +91,20 @@ class NullStep final : public RowStep {
 
 }  // namespace
 
-std::unique_ptr<RowStep> make_where(const WhereSpec& spec, const PartLayouts& parts) {
+std::unique_ptr<RowOperator> make_where(const WhereSpec& spec, const PartLayouts& parts) {
   const RowColumn column(spec.column, parts);
   if (spec.test == FieldTest::kNull || spec.test == FieldTest::kNotNull) {
-    return std::make_unique<NullStep>(column, spec.test == FieldTest::kNull);
+    return std::make_unique<NullFilter>(column, spec.test == FieldTest::kNull);
   }
   if (!column.type().is_word()) {
-    return std::make_unique<CompareStep<std::string_view>>(column, spec);
+    return std::make_unique<CompareFilter<std::string_view>>(column, spec);
   }
   if (spec.operand.size() != sizeof(uint64_t)) {
     throw std::invalid_argument("a number is compared with what is not one");
   }
-  if (column.type().is_real()) return std::make_unique<CompareStep<double>>(column, spec);
-  return std::make_unique<CompareStep<int64_t>>(column, spec);
+  if (column.type().is_floating_point())
+    return std::make_unique<CompareFilter<double>>(column, spec);
+  return std::make_unique<CompareFilter<int64_t>>(column, spec);
 }
 
 }  // namespace streambox

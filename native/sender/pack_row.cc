@@ -12,7 +12,7 @@ namespace {
 // type does not suit the field.
 std::optional<int64_t> word_for(const Field& field, const Sender::Value& value) {
   const auto* const integer = std::get_if<int64_t>(&value);
-  if (field.is_real()) {
+  if (field.is_floating_point()) {
     const auto* const given = std::get_if<double>(&value);
     if (given == nullptr && integer == nullptr) return std::nullopt;
     double real = given != nullptr ? *given : static_cast<double>(*integer);

@@ -127,11 +127,11 @@ Panes::TriggerResult Panes::evaluate(PaneState& state, const Window& window, Clo
 Pane Panes::next_pane(const PaneState& state, bool past_end, bool is_last) {
   const std::optional<Pane>& last = state.last_pane_;
   Pane pane{Pane::Timing::kLate, !last, is_last, last ? last->index + 1 : 0,
-            last ? last->on_time_index + 1 : 0};
+            last ? last->non_speculative_index + 1 : 0};
   if (last && last->timing != Pane::Timing::kEarly) return pane;
   if (!past_end) {
     pane.timing = Pane::Timing::kEarly;
-    pane.on_time_index = -1;
+    pane.non_speculative_index = -1;
   } else if (state.awaits_end_ || state.hold_) {
     pane.timing = Pane::Timing::kOnTime;
   }

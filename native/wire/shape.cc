@@ -25,7 +25,7 @@ void read_blocks(ByteReader& in, ReadBlock read_block) {
 
 }  // namespace
 
-std::string_view Shape::take(ByteReader& in) const {
+std::string_view CoderShape::take(ByteReader& in) const {
   const std::string_view start = in.rest();
   switch (kind) {
     case Kind::kFixed:
@@ -38,7 +38,7 @@ std::string_view Shape::take(ByteReader& in) const {
       in.take(in.varint());
       break;
     case Kind::kSequence:
-      for (const Shape& part : parts) part.take(in);
+      for (const CoderShape& part : parts) part.take(in);
       break;
     case Kind::kIterable:
       read_blocks(in, [&](uint64_t count) {

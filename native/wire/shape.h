@@ -10,7 +10,7 @@ namespace streambox {
 
 // The structure of a Beam coder's encoding. The engine does not decode values, so all it needs to
 // know of a coder is how to find where a value ends.
-struct Shape {
+struct CoderShape {
   enum class Kind {
     // A value is `size` bytes.
     kFixed,
@@ -27,7 +27,7 @@ struct Shape {
 
   Kind kind = Kind::kFixed;
   uint32_t size = 0;
-  std::vector<Shape> parts;
+  std::vector<CoderShape> parts;
 
   // Consumes one value and returns its bytes. Throws std::invalid_argument if they are malformed.
   std::string_view take(ByteReader& in) const;

@@ -21,8 +21,8 @@ void write_window(std::string& out, const Window& window);
 struct WireFormat {
   Window::Kind windows = Window::Kind::kGlobal;
   // This is set if an element is a KV whose key becomes the row's key.
-  std::optional<Shape> key;
-  Shape value;
+  std::optional<CoderShape> key;
+  CoderShape value;
   // Whether a row's value is a group (all the values of a key and window), which is an iterable on
   // the wire. Only encode() uses this.
   bool grouped = false;

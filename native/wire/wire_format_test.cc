@@ -9,21 +9,21 @@
 namespace streambox {
 namespace {
 
-using enum Shape::Kind;
+using enum CoderShape::Kind;
 using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::ThrowsMessage;
 
-Shape random_shape(Random& random, int depth) {
-  Shape shape{static_cast<Shape::Kind>(random.below(depth == 0 ? 3 : 6)),
-              random.pick<uint32_t>({0, 1, 12})};
+CoderShape random_shape(Random& random, int depth) {
+  CoderShape shape{static_cast<CoderShape::Kind>(random.below(depth == 0 ? 3 : 6)),
+                   random.pick<uint32_t>({0, 1, 12})};
   size_t parts = shape.kind == kIterable || shape.kind == kNullable ? 1 : 0;
   if (shape.kind == kSequence) parts = random.below(4);
   for (; parts > 0; --parts) shape.parts.push_back(random_shape(random, depth - 1));
   return shape;
 }
 
-void put_random_value(std::string& out, const Shape& shape, Random& random) {
+void put_random_value(std::string& out, const CoderShape& shape, Random& random) {
   const auto count = static_cast<uint32_t>(random.below(4));
   const auto put_elements = [&](uint32_t elements) {
     for (; elements > 0; --elements) put_random_value(out, shape.parts[0], random);
@@ -36,7 +36,7 @@ void put_random_value(std::string& out, const Shape& shape, Random& random) {
     put_varint(out, count * 50);
     out.append(count * 50, static_cast<char>(random.next()));
   } else if (shape.kind == kSequence) {
-    for (const Shape& part : shape.parts) put_random_value(out, part, random);
+    for (const CoderShape& part : shape.parts) put_random_value(out, part, random);
   } else if (shape.kind == kNullable) {
     out += static_cast<char>(count % 2);
     put_elements(count % 2);
@@ -173,7 +173,7 @@ TEST_F(Wire, AHugeCountOfEmptyElementsIsNotCountedOut) {
       "ffffffffffffffff7f"
       "00");
   ByteReader in(bytes);
-  EXPECT_EQ((Shape{kIterable, 0, {{kFixed, 0}}}.take(in)), bytes);
+  EXPECT_EQ((CoderShape{kIterable, 0, {{kFixed, 0}}}.take(in)), bytes);
 }
 
 TEST_F(Wire, AGroupBecomesAnIterableWhetherPackedOrPaged) {
@@ -182,7 +182,7 @@ TEST_F(Wire, AGroupBecomesAnIterableWhetherPackedOrPaged) {
       return cursor == 0 ? Page{"ab", 2, 1} : Page{"c", 1, 0};
     }
   };
-  const WireFormat format{.key = Shape{kFixed, 1}, .grouped = true};
+  const WireFormat format{.key = CoderShape{kFixed, 1}, .grouped = true};
   const std::string wanted = time_0 + "00000001" + "07" + to_hex("k") + "00000003" + to_hex("abc");
   Element group{0, "k", field_of(uint32_t{3}) + "abc", {}, std::string(kOnlyPane)};
   EXPECT_EQ(to_hex(format.encode(bundle_slice_of({group}))), wanted);
@@ -197,7 +197,7 @@ TEST_F(Wire, AGroupThatIsTooLargeToSendIsOnlyAToken) {
       return {std::string(kPageBytes, 'v'), 1, cursor + 1};
     }
   };
-  const WireFormat format{.key = Shape{kFixed, 1}, .grouped = true};
+  const WireFormat format{.key = CoderShape{kFixed, 1}, .grouped = true};
   const Element group{0, "k", field_of(kPagedGroup), {}, std::string(kOnlyPane)};
   const BundleSlice paged(bundle_slice_of({group}).bundle, std::make_shared<Endless>());
   EXPECT_EQ(to_hex(format.encode(paged, "9:0")), time_0 + "00000001" + "07" + to_hex("k") +

@@ -43,7 +43,7 @@ std::string Transcript::describe(size_t field, ByteReader& in) const {
   }
   const auto word = ByteReader(*value).number<int64_t>();
   check_contract(WordRule(spec_, field).allows(word), "the range of " + described.name);
-  if (!described.is_real()) return std::to_string(word);
+  if (!described.is_floating_point()) return std::to_string(word);
   std::array<char, 32> text{};
   return {text.data(), std::to_chars(text.begin(), text.end(), std::bit_cast<double>(word)).ptr};
 }

@@ -1,11 +1,11 @@
 package io.streambox.beam.transforms;
 
 import io.streambox.beam.internal.proto.RowTest;
+import io.streambox.beam.internal.rows.FilterRows;
 import io.streambox.beam.internal.rows.KeyFields;
 import io.streambox.beam.internal.rows.Leaf;
 import io.streambox.beam.internal.rows.LookUpRows;
 import io.streambox.beam.internal.rows.RowOperation;
-import io.streambox.beam.internal.rows.TestRows;
 import java.io.Serializable;
 import java.util.Collection;
 import java.util.List;
@@ -63,12 +63,12 @@ public final class Where implements Serializable {
 
   public Condition isNull() {
     return new Condition(
-        schema -> new TestRows(Leaf.named(field, schema), RowTest.Kind.NULL, null));
+        schema -> new FilterRows(Leaf.named(field, schema), RowTest.Kind.NULL, null));
   }
 
   public Condition isNotNull() {
     return new Condition(
-        schema -> new TestRows(Leaf.named(field, schema), RowTest.Kind.NOT_NULL, null));
+        schema -> new FilterRows(Leaf.named(field, schema), RowTest.Kind.NOT_NULL, null));
   }
 
   /**
@@ -90,7 +90,7 @@ public final class Where implements Serializable {
 
   private Condition compare(RowTest.Kind kind, Object operand) {
     Objects.requireNonNull(operand, "No field compares with null. Use isNull() or isNotNull()");
-    return new Condition(schema -> new TestRows(Leaf.named(field, schema), kind, operand));
+    return new Condition(schema -> new FilterRows(Leaf.named(field, schema), kind, operand));
   }
 
   /** The transform that tests one field. */

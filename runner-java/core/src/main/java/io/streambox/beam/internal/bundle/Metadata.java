@@ -59,7 +59,7 @@ public record Metadata(
   }
 
   /** Returns the same pane and extras in another window. */
-  public Metadata in(BoundedWindow other) {
+  public Metadata withWindow(BoundedWindow other) {
     return new Metadata(other, null, pane, extras);
   }
 
@@ -70,7 +70,7 @@ public record Metadata(
   /**
    * Returns the same pane and extras, with windows that follow from the timestamp by this assigner.
    */
-  public Metadata on(WindowAssigner other) {
+  public Metadata withAssigner(WindowAssigner other) {
     return new Metadata(null, other, pane, extras);
   }
 

@@ -139,13 +139,13 @@ public interface Engine extends AutoCloseable {
 
   /**
    * Asks the engine to issue a snapshot task. {@code flags} may have {@link Task#FULL_SNAPSHOT} and
-   * {@link Task#HALTS}.
+   * {@link Task#KEEPS_PAUSED}.
    */
   void requestSnapshot(int flags);
 
   /**
    * Returns the first page of a snapshot task's state. The job then goes on, unless the task has
-   * {@link Task#HALTS}.
+   * {@link Task#KEEPS_PAUSED}.
    */
   Page readSnapshot(Task task);
 

@@ -26,7 +26,7 @@ public final class FragmentEngine extends EmbeddedEngine {
    *
    * @param waitNanos when to ask again, or {@code Long.MAX_VALUE} if only input can bring work
    */
-  public record Next(@Nullable Task task, boolean isOver, long waitNanos) {}
+  public record Next(@Nullable Task task, boolean hasFinished, long waitNanos) {}
 
   private long polledNanos;
   private long polledTask;

@@ -43,7 +43,7 @@ public record Task(
   public static final int FULL_SNAPSHOT = 4;
 
   /** The job stays paused until the snapshot task has completed. */
-  public static final int HALTS = 8;
+  public static final int KEEPS_PAUSED = 8;
 
   /** The snapshot is of a job that has finished. */
   public static final int ENDS_JOB = 16;
@@ -58,7 +58,7 @@ public record Task(
   }
 
   /** Returns this task with another node number, for a plan that numbers its nodes differently. */
-  public Task at(int otherNode) {
+  public Task withNode(int otherNode) {
     return new Task(
         id,
         otherNode,

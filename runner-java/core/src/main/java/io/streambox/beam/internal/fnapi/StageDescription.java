@@ -1,7 +1,7 @@
 package io.streambox.beam.internal.fnapi;
 
 import io.streambox.beam.internal.bundle.SpanCodec;
-import io.streambox.beam.internal.state.Layout;
+import io.streambox.beam.internal.state.StateDeclarations;
 import io.streambox.beam.internal.step.sideinput.SideInput;
 import java.util.Comparator;
 import java.util.List;
@@ -62,7 +62,8 @@ public record StageDescription(
   /**
    * What the runner needs in order to serve a stateful ParDo's state and timers.
    *
-   * @param layout the ParDo's state variables and timer families, in the order that numbers them
+   * @param declarations the ParDo's state variables and timer families, in the order that numbers
+   *     them
    * @param mapValues the coder of each map's or multimap's values, by the id of the state
    * @param keys the wire coder of the keys
    * @param spans decodes the window and pane of a span of the engine's rows
@@ -72,7 +73,7 @@ public record StageDescription(
    */
   public record Keyed(
       String transformId,
-      Layout layout,
+      StateDeclarations declarations,
       Map<String, Coder<?>> mapValues,
       Coder<?> keys,
       SpanCodec spans,

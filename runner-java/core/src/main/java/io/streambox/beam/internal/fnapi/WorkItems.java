@@ -77,13 +77,13 @@ final class WorkItems {
 
   /** Returns the number of the ParDo's timer families. */
   int familyCount() {
-    return keyed.layout().families().size();
+    return keyed.declarations().families().size();
   }
 
   StateVariable variable(ByteString key, ByteString window, String id) throws IOException {
     KeyAndWindow name =
         new KeyAndWindow(key, keyed.spans().windowCoder().decode(window.newInput()));
-    int number = keyed.layout().variables().indexOf(id);
+    int number = keyed.declarations().variables().indexOf(id);
     if (number < 0) {
       throw new HarnessException("The SDK harness asked for the unknown state '" + id + "'");
     }
@@ -108,7 +108,7 @@ final class WorkItems {
   /** Adds the timers that fire to the message, and ends each timer family's stream. */
   void addTimers(String instructionId, Elements.Builder message) throws IOException {
     for (int family = 0; family < familyCount(); family++) {
-      String id = keyed.layout().families().get(family).id();
+      String id = keyed.declarations().families().get(family).id();
       ByteString.Output encoded = ByteString.newOutput();
       for (Map.Entry<KeyAndWindow, WorkItem> workItem : workItems.entrySet()) {
         WorkItem.TimerData timer = timerOf(workItem.getValue(), workItem.getKey().window());
@@ -149,14 +149,14 @@ final class WorkItems {
     return switch (workItem.purpose()) {
       case RECORDS -> null;
       case EXPIRY ->
-          new WorkItem.TimerData(familyNumber(keyed.layout().expiryFamily()), "", end, end);
+          new WorkItem.TimerData(familyNumber(keyed.declarations().expiryFamily()), "", end, end);
       case EVENT_TIMER, PROCESSING_TIMER -> workItem.timer();
     };
   }
 
   private int familyNumber(String id) {
     for (int family = 0; family < familyCount(); family++) {
-      if (keyed.layout().families().get(family).id().equals(id)) {
+      if (keyed.declarations().families().get(family).id().equals(id)) {
         return family;
       }
     }
@@ -165,7 +165,7 @@ final class WorkItems {
 
   void setTimers(Elements.Timers stream) throws IOException {
     int family = familyNumber(stream.getTimerFamilyId());
-    TimeDomain domain = keyed.layout().families().get(family).domain();
+    TimeDomain domain = keyed.declarations().families().get(family).domain();
     // The harness sets processing-time timers by the wall clock. If a TestStream controls
     // processing time, a timer is shifted so that it has the same delay on the TestStream's clock.
     boolean shifts = domain == TimeDomain.PROCESSING_TIME && keyed.testStreamClock();

@@ -16,7 +16,7 @@ final class ExchangeOutputs {
    * The size of the header that starts every exchange buffer. It has the number of the exchange
    * output (the node that sends the rows), and the index of the target subtask.
    */
-  private static final int HEADER_BYTES = 2 * Integer.BYTES;
+  private static final int HEADER_BYTES = FragmentEngine.EXCHANGE_BUFFER_HEADER_BYTES;
 
   private final FragmentEngine engine;
   private final FragmentPlan plan;

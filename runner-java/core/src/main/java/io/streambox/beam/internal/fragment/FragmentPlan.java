@@ -76,7 +76,7 @@ final class FragmentPlan {
     return Node.newBuilder()
         .setName(reader.getName())
         .addAllInputs(inputsWithin(reader))
-        .setTakesWholeBundles(reader.getTakesWholeBundles())
+        .setTakesWholeBeamBundles(reader.getTakesWholeBeamBundles())
         .setStage(Stage.newBuilder().setExchangeOutput(exchangeOutput));
   }
 

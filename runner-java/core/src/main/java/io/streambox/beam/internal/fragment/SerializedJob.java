@@ -40,7 +40,7 @@ public final class SerializedJob implements Serializable {
     return JobSettings.from(flags, unused -> HarnessOptions.fromBytes(harnessOptions));
   }
 
-  public JobPlan translate(JobSettings settings) {
-    return SubmittedPipeline.fromBytes(pipeline, defaultEnvironment).translate(settings, null);
+  public JobPlan plan(JobSettings settings) {
+    return SubmittedPipeline.fromBytes(pipeline, defaultEnvironment).plan(settings, null);
   }
 }

@@ -22,7 +22,7 @@ public final class SourceSplits {
       return List.of();
     }
     JobSettings settings = job.settings(null);
-    return of(job.translate(settings).sourceAt(fragment.head()).firstPosition(settings, subtasks));
+    return of(job.plan(settings).sourceAt(fragment.head()).firstPosition(settings, subtasks));
   }
 
   /**

@@ -70,7 +70,7 @@ public final class Subtask implements Closeable {
 
   private long flushedNanos = System.nanoTime();
   private boolean hasUnflushedInput;
-  private boolean isOver;
+  private boolean hasFinished;
   private boolean isDraining;
 
   /**
@@ -86,7 +86,7 @@ public final class Subtask implements Closeable {
     this.fragment = fragment;
     this.context = context;
     this.settings = serialized.settings(context);
-    this.job = serialized.translate(settings);
+    this.job = serialized.plan(settings);
     this.plan = new FragmentPlan(job.enginePlan(), fragment, context);
     this.engine = new FragmentEngine(plan.build(restores));
     this.exchangeOutputs = new ExchangeOutputs(engine, plan, network, context.index());
@@ -170,7 +170,7 @@ public final class Subtask implements Closeable {
    */
   public void drain() {
     splits = Objects.requireNonNullElse(splits, List.of());
-    if (!isDraining && !isOver) {
+    if (!isDraining && !hasFinished) {
       isDraining = true;
       exchangeOutputs.announceDrain(context.targets());
       engine.drain();
@@ -178,8 +178,8 @@ public final class Subtask implements Closeable {
   }
 
   /** Whether the engine has finished all its work. */
-  public boolean isOver() {
-    return isOver;
+  public boolean hasFinished() {
+    return hasFinished;
   }
 
   /** Runs tasks for one time slice. Returns how many nanoseconds may pass before the next call. */
@@ -199,7 +199,7 @@ public final class Subtask implements Closeable {
     long wait = slice.waitNanos;
     boolean forwardsWatermark =
         fragment.kind() == Fragment.Kind.INPUT_DRIVEN && exchangeOutputs.hasNewWatermark();
-    if (isFlushDue || forwardsWatermark || isOver) {
+    if (isFlushDue || forwardsWatermark || hasFinished) {
       exchangeOutputs.flush();
     }
     if (hasUnflushedInput || exchangeOutputs.hasUnsentOutput()) {
@@ -207,7 +207,7 @@ public final class Subtask implements Closeable {
     }
     boolean mustPoll =
         checkpoints.hasOpenSnapshot()
-            || (fragment.kind() == Fragment.Kind.NATIVE_SOURCE && !isOver);
+            || (fragment.kind() == Fragment.Kind.NATIVE_SOURCE && !hasFinished);
     return mustPoll ? Math.min(wait, POLL_INTERVAL_NANOS) : wait;
   }
 
@@ -221,18 +221,18 @@ public final class Subtask implements Closeable {
       throw new CancellationException("The job has been stopped");
     }
     FragmentEngine.Next next = engine.poll();
-    isOver = next.isOver();
+    hasFinished = next.hasFinished();
     return next;
   }
 
   /** Runs the engine to its end and tears the DoFns down. All inputs must have ended. */
   public void finish() {
-    while (!isOver) {
+    while (!hasFinished) {
       checkpoints.completeOpenSnapshot();
       long wait = work();
-      if (wait == NEVER && !isOver) {
+      if (wait == NEVER && !hasFinished) {
         checkpoints.releaseUnstableInput();
-      } else if (!isOver) {
+      } else if (!hasFinished) {
         LockSupport.parkNanos(wait);
       }
     }

@@ -91,7 +91,7 @@ public final class SubtaskCheckpoints {
   /** Runs tasks until the engine issues a snapshot task. Returns that, or null if it finishes. */
   private @Nullable Task runToBarrier() {
     engine.requestSnapshot(Task.FULL_SNAPSHOT);
-    for (FragmentEngine.Next next = subtask.poll(); !next.isOver(); next = subtask.poll()) {
+    for (FragmentEngine.Next next = subtask.poll(); !next.hasFinished(); next = subtask.poll()) {
       Task task = next.task();
       if (task == null) {
         LockSupport.parkNanos(Math.min(next.waitNanos(), TimeUnit.MILLISECONDS.toNanos(1)));

@@ -101,7 +101,7 @@ public final class TaskLoop implements Stage.Host {
         if (outcome != null) {
           engine().complete(task, outcome);
         } else {
-          runStage(task.at(deployment.jobNodeId(task.node())));
+          runStage(task.withNode(deployment.jobNodeId(task.node())));
         }
       }
     }

@@ -223,7 +223,7 @@ final class Attempt {
   }
 
   /** Whether the attempt is still running, and has neither failed nor been cancelled. */
-  synchronized boolean isSucceeding() {
+  synchronized boolean isRunningNormally() {
     return state == State.RUNNING;
   }
 

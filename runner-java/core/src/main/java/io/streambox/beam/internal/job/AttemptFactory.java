@@ -51,7 +51,7 @@ final class AttemptFactory {
     // Stages cannot be used twice, so each attempt translates the pipeline again. The plan depends
     // on the manifest of the snapshot to restore, so every attempt passes the manifest that the job
     // began from, and gets the same plan.
-    JobPlan plan = pipeline.translate(settings, recovery.initialManifest());
+    JobPlan plan = pipeline.plan(settings, recovery.initialManifest());
     Restoration restoration = snapshot == null ? null : recovery.match(snapshot, plan);
     Engine engine = openEngine(plan, restoration != null);
     if (settings.explain()) {

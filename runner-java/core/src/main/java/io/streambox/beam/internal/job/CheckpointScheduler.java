@@ -91,7 +91,7 @@ final class CheckpointScheduler {
       savepoint = request;
     }
     attempt.withEngine(
-        engine -> engine.requestSnapshot(Task.FULL_SNAPSHOT | (stops ? Task.HALTS : 0)));
+        engine -> engine.requestSnapshot(Task.FULL_SNAPSHOT | (stops ? Task.KEEPS_PAUSED : 0)));
     return request.result;
   }
 
@@ -103,7 +103,7 @@ final class CheckpointScheduler {
     synchronized (this) {
       isSuspending = true;
     }
-    attempt.withEngine(engine -> engine.requestSnapshot(Task.HALTS));
+    attempt.withEngine(engine -> engine.requestSnapshot(Task.KEEPS_PAUSED));
   }
 
   /** Whether the attempt is to end at its next checkpoint, as after a savepoint that stops it. */
@@ -118,7 +118,7 @@ final class CheckpointScheduler {
   synchronized @Nullable SavepointRequest savepointFor(Task task) {
     return savepoint != null
             && task.has(Task.FULL_SNAPSHOT)
-            && (!savepoint.stops || task.has(Task.HALTS))
+            && (!savepoint.stops || task.has(Task.KEEPS_PAUSED))
         ? savepoint
         : null;
   }

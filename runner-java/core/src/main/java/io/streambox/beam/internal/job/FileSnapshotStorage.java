@@ -183,7 +183,7 @@ final class FileSnapshotStorage implements SnapshotStorage {
       wasHealthy |= showsHealth;
       attempt.checkpoints.notifyCheckpointComplete(id);
       attempt.scheduler.onCheckpointStored(needsCompaction);
-      if (attempt.scheduler.isSuspending() && task.has(Task.HALTS)) {
+      if (attempt.scheduler.isSuspending() && task.has(Task.KEEPS_PAUSED)) {
         attempt.cancel();
       } else {
         attempt.checkpoints.completeSnapshot(task, id);
@@ -198,7 +198,7 @@ final class FileSnapshotStorage implements SnapshotStorage {
     private void tolerateOrThrow(UncheckedIOException failure) {
       Recovery flags = attempt.settings.recovery();
       attempt.checkNotStopped();
-      if (++failuresInARow > flags.tolerableCheckpointFailures() || task.has(Task.HALTS)) {
+      if (++failuresInARow > flags.tolerableCheckpointFailures() || task.has(Task.KEEPS_PAUSED)) {
         throw failure;
       }
       LOG.warn("{}. The job goes on, and will try again", failure.getMessage());
@@ -257,7 +257,7 @@ final class FileSnapshotStorage implements SnapshotStorage {
         request.result().completeExceptionally(failure);
       }
       if (needsLastCheckpoint) {
-        attempt.engine.requestSnapshot(Task.HALTS);
+        attempt.engine.requestSnapshot(Task.KEEPS_PAUSED);
       } else if (stops) {
         attempt.cancel();
         return;

@@ -48,7 +48,9 @@ final class Monitor {
       this.stats = new PlanStats(attempt.plan);
       this.stalls =
           new StallWatch(
-              attempt.plan.enginePlan(), attempt.plan.layouts(), attempt.plan.isBounded());
+              attempt.plan.enginePlan(),
+              attempt.plan.declarationsByNode(),
+              attempt.plan.isBounded());
     }
 
     synchronized Observation observe(boolean mustBeNew) {
@@ -109,7 +111,7 @@ final class Monitor {
         ended, POLL_INTERVAL_MILLIS, TimeUnit.MILLISECONDS)) {
       AttemptView current = view;
       Observation observation = current.observe(false);
-      if (current.attempt.isSucceeding()) {
+      if (current.attempt.isRunningNormally()) {
         current
             .stalls
             .check(observation)

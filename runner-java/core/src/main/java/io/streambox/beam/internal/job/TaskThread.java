@@ -89,7 +89,7 @@ final class TaskThread {
     }
     hasTakenTask = true;
     Task task = attempt.engine.next();
-    if (task == null && attempt.isSucceeding()) {
+    if (task == null && attempt.isRunningNormally()) {
       // The job has finished. Bundle finalizers may need their DoFns, so they run before teardown.
       attempt.acknowledger.acknowledgeAll();
     }
@@ -103,7 +103,7 @@ final class TaskThread {
         Thread.interrupted();
       }
       loop.tearDown(onTearDownFailure);
-      if (attempt.isSucceeding()) {
+      if (attempt.isRunningNormally()) {
         loop.metrics().commit();
       }
     } catch (Throwable e) {

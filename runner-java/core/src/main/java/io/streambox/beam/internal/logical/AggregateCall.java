@@ -31,6 +31,6 @@ public record AggregateCall(AggregateFunction function, @Nullable Leaf field) {
   public boolean convertsField() {
     return field != null
         && function.argument() == AggregateFunction.Argument.COUNTED_DOUBLE
-        && !field.isReal();
+        && !field.isFloatingPoint();
   }
 }

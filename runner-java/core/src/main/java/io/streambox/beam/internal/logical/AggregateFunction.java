@@ -15,6 +15,8 @@ import io.streambox.beam.internal.proto.Grouping;
  * @param argument what the function takes when it is applied to a field of a row
  * @param inputs turns an input into the word that the engine takes
  * @param results turns the engine's result into what the CombineFn would have returned
+ * @param suitsTriggers whether the state is small enough for a triggered grouping, which reserves
+ *     the state's full size for each key and window
  */
 public record AggregateFunction(
     String name,
@@ -22,7 +24,8 @@ public record AggregateFunction(
     Grouping spec,
     Argument argument,
     WordCodec inputs,
-    Codec results) {
+    Codec results,
+    boolean suitsTriggers) {
   /** Keeps only the keys. Beam's Distinct combines nulls, so there is no result to decode. */
   public static final AggregateFunction DISTINCT =
       of(
@@ -53,7 +56,7 @@ public record AggregateFunction(
       WordCodec inputs,
       Codec results) {
     Grouping spec = Grouping.newBuilder().setReduction(reduction).build();
-    return new AggregateFunction(name, reduction.name(), spec, argument, inputs, results);
+    return new AggregateFunction(name, reduction.name(), spec, argument, inputs, results, true);
   }
 
   /** Returns whether the result has several words, as that of Top does. */

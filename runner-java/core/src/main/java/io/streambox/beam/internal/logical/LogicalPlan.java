@@ -70,7 +70,7 @@ public record LogicalPlan(List<Operator> operators, Properties properties) {
 
   /** Returns whether any operator has the edge as a side input. */
   public boolean isSideInput(Edge edge) {
-    return operatorsOf(UserFn.class)
+    return operatorsOf(ParDoOperator.class)
         .flatMap(parDo -> parDo.sideInputs().stream())
         .anyMatch(side -> side.data().id().equals(edge.id()));
   }

@@ -74,8 +74,9 @@ public final class StoredState {
 
   /** Returns whether the snapshot has this state, with values that only Java can read or write. */
   public boolean isJavaEncoded(StateId id) {
-    String coder = property(id.step(), id.role().storedName(), StateFormat.CODER);
-    return !coder.isEmpty() && !coder.contains(StateFormat.WIRE_ENCODED);
+    String role = id.role().storedName();
+    return !property(id.step(), role, StateFormat.CODER).isEmpty()
+        && !isWireEncoded(id.step(), role);
   }
 
   /**

@@ -1,6 +1,6 @@
 package io.streambox.beam.internal.logical;
 
-import io.streambox.beam.internal.state.Layout;
+import io.streambox.beam.internal.state.StateDeclarations;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Locale;
@@ -20,7 +20,7 @@ import org.jspecify.annotations.Nullable;
  */
 public record UserState(
     List<Variable> variables,
-    List<Layout.Family> timerFamilies,
+    List<StateDeclarations.Family> timerFamilies,
     String expiryFamily,
     boolean sortsByTime,
     boolean expiryMayBeLate,
@@ -51,7 +51,8 @@ public record UserState(
 
   public UserState {
     variables = variables.stream().sorted(Comparator.comparing(Variable::id)).toList();
-    timerFamilies = timerFamilies.stream().sorted(Comparator.comparing(Layout.Family::id)).toList();
+    timerFamilies =
+        timerFamilies.stream().sorted(Comparator.comparing(StateDeclarations.Family::id)).toList();
   }
 
   public UserState withLateExpiry() {
@@ -60,12 +61,12 @@ public record UserState(
   }
 
   /** Returns the numbering of the variables and timers that the engine and the stage share. */
-  public Layout layout() {
+  public StateDeclarations declarations() {
     // Beam's generated invokers pass ids as constants, so interned ids can be found by identity.
-    return new Layout(
+    return new StateDeclarations(
         variables.stream().map(variable -> variable.id().intern()).toList(),
         timerFamilies.stream()
-            .map(family -> new Layout.Family(family.id().intern(), family.domain()))
+            .map(family -> new StateDeclarations.Family(family.id().intern(), family.domain()))
             .toList(),
         expiryFamily);
   }
@@ -84,7 +85,7 @@ public record UserState(
               + (inHarness ? " in a harness" : "");
       format = format.with("state '" + variable.id() + "'", description);
     }
-    for (Layout.Family family : timerFamilies) {
+    for (StateDeclarations.Family family : timerFamilies) {
       format = format.with("timer '" + family.id() + "'", family.domain().name());
     }
     return format;

@@ -2,7 +2,7 @@ package io.streambox.beam.internal.lower;
 
 import io.streambox.beam.internal.logical.DoFnSpec;
 import io.streambox.beam.internal.logical.Edge;
-import io.streambox.beam.internal.logical.UserFn;
+import io.streambox.beam.internal.logical.ParDoOperator;
 import io.streambox.beam.internal.logical.UserState;
 import io.streambox.beam.internal.step.LibraryFunction;
 import io.streambox.beam.internal.step.StepFactory;
@@ -21,7 +21,7 @@ final class CompiledParDo extends ParDoLowering {
   /** The tags of the outputs in the order in which the step has them, with the main tag first. */
   private final List<String> tags;
 
-  CompiledParDo(UserFn parDo, Lowering lowering) {
+  CompiledParDo(ParDoOperator parDo, Lowering lowering) {
     super(parDo, lowering);
     java = parDo.fn().requireJava();
     tags = new ArrayList<>(parDo.taggedOutputs().keySet());
@@ -49,7 +49,8 @@ final class CompiledParDo extends ParDoLowering {
       addLastStep(
           "stateful",
           encodings ->
-              steps.stateful(sideInputs.forJava(null, encodings), state.layout(), allowedLateness),
+              steps.stateful(
+                  sideInputs.forJava(null, encodings), state.declarations(), allowedLateness),
           startStatefulStage(parDo.input(), state));
       return;
     }

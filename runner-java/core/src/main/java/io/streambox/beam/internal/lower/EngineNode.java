@@ -6,7 +6,7 @@ import io.streambox.beam.internal.proto.Node;
 import io.streambox.beam.internal.proto.Output;
 import io.streambox.beam.internal.proto.Stage;
 import io.streambox.beam.internal.proto.Stored;
-import io.streambox.beam.internal.state.Layout;
+import io.streambox.beam.internal.state.StateDeclarations;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Function;
@@ -37,7 +37,7 @@ final class EngineNode {
   Stage.@Nullable Order orderOnDemand;
 
   /** The numbering of the state variables and timers, if this is a stateful DoFn's node. */
-  @Nullable Layout layout;
+  @Nullable StateDeclarations declarations;
 
   /**
    * The parts of the node's state format. They are worked out only for a job that takes or restores

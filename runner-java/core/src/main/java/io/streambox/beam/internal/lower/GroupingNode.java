@@ -143,7 +143,7 @@ final class GroupingNode {
             stateId,
             Node.newBuilder()
                 .setTriggeredGrouping(grouping)
-                .setTakesWholeBundles(!input.bounded() && !input.firesOnce()));
+                .setTakesWholeBeamBundles(!input.bounded() && !input.firesOnce()));
     boolean inSessions = grouping.getMerging() == TriggeredGrouping.Merging.OVERLAPPING;
     node.placements.add(
         Placement.inEngine(

@@ -6,7 +6,7 @@ import io.streambox.beam.internal.logical.DoFnSpec;
 import io.streambox.beam.internal.logical.Edge;
 import io.streambox.beam.internal.logical.ElementType;
 import io.streambox.beam.internal.logical.MicrosecondFns;
-import io.streambox.beam.internal.logical.UserFn;
+import io.streambox.beam.internal.logical.ParDoOperator;
 import io.streambox.beam.internal.logical.UserState;
 import io.streambox.beam.internal.options.Recovery;
 import io.streambox.beam.internal.proto.Stage;
@@ -16,7 +16,7 @@ import java.util.List;
 final class HarnessParDo extends ParDoLowering {
   private final HarnessTransforms harness;
 
-  HarnessParDo(UserFn parDo, Lowering lowering) {
+  HarnessParDo(ParDoOperator parDo, Lowering lowering) {
     super(parDo, lowering);
     this.harness = lowering.harness;
   }
@@ -29,7 +29,7 @@ final class HarnessParDo extends ParDoLowering {
       return;
     }
     Edge input = parDo.input();
-    if (parDo.needs().contains(UserFn.Need.STABLE_INPUT_AND_SIDE_INPUTS)) {
+    if (parDo.needs().contains(ParDoOperator.Need.STABLE_INPUT_AND_SIDE_INPUTS)) {
       input = afterCheckpoint(input);
     }
     if (!sideInputs.isEmpty()) {

@@ -10,13 +10,13 @@ import io.streambox.beam.internal.fnapi.StageDescription;
 import io.streambox.beam.internal.logical.Edge;
 import io.streambox.beam.internal.logical.Environment;
 import io.streambox.beam.internal.logical.LogicalPlan;
-import io.streambox.beam.internal.logical.UserFn;
+import io.streambox.beam.internal.logical.ParDoOperator;
 import io.streambox.beam.internal.options.JobSettings;
 import io.streambox.beam.internal.proto.Node;
 import io.streambox.beam.internal.proto.Output;
 import io.streambox.beam.internal.proto.Plan;
 import io.streambox.beam.internal.stage.Stage;
-import io.streambox.beam.internal.state.Layout;
+import io.streambox.beam.internal.state.StateDeclarations;
 import io.streambox.beam.internal.step.BundleDuration;
 import java.io.Closeable;
 import java.util.ArrayList;
@@ -75,9 +75,11 @@ final class JobAssembler {
     List<Closeable> resources = new ArrayList<>(stages.values());
     resources.add(harnesses);
     List<EngineNode> nodes = graph.nodes();
-    Map<Integer, Layout> layouts = new HashMap<>();
+    Map<Integer, StateDeclarations> declarationsByNode = new HashMap<>();
     nodes.forEach(
-        node -> Optional.ofNullable(node.layout).ifPresent(layout -> layouts.put(node.id, layout)));
+        node ->
+            Optional.ofNullable(node.declarations)
+                .ifPresent(declarations -> declarationsByNode.put(node.id, declarations)));
     return new JobPlan(
         built,
         stages,
@@ -85,7 +87,7 @@ final class JobAssembler {
         temporaryFolders,
         graph.stepNames(),
         nodes.stream().map(node -> node.placements).toList(),
-        layouts,
+        declarationsByNode,
         Suppliers.memoize(
             () -> nodes.stream().map(node -> node.toManifestPart(encodings)).toList()),
         logical.properties().bounded());
@@ -103,8 +105,8 @@ final class JobAssembler {
         .setKeyGroups(settings.keyGroups())
         .setAlignsSnapshots(
             logical
-                .operatorsOf(UserFn.class)
-                .anyMatch(parDo -> parDo.needs().contains(UserFn.Need.ALIGNED_SNAPSHOTS)))
+                .operatorsOf(ParDoOperator.class)
+                .anyMatch(parDo -> parDo.needs().contains(ParDoOperator.Need.ALIGNED_SNAPSHOTS)))
         .setTakesCheckpoints(settings.recovery().takesCheckpoints() && !graph.nodes().isEmpty())
         .build();
   }

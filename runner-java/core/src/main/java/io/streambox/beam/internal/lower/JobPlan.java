@@ -6,7 +6,7 @@ import io.streambox.beam.internal.proto.Output;
 import io.streambox.beam.internal.proto.Plan;
 import io.streambox.beam.internal.proto.Stored;
 import io.streambox.beam.internal.stage.Stage;
-import io.streambox.beam.internal.state.Layout;
+import io.streambox.beam.internal.state.StateDeclarations;
 import java.io.Closeable;
 import java.util.List;
 import java.util.Map;
@@ -23,7 +23,7 @@ import java.util.stream.Collectors;
  *     will not be resumed
  * @param stepNames the name of each step, by step id
  * @param placements the lines that EXPLAIN prints under each node
- * @param layouts the numbering of each stateful DoFn's state and timers, by node
+ * @param declarationsByNode the numbering of each stateful DoFn's state and timers, by node
  * @param parts the identity and state format under which a snapshot stores each node
  * @param isBounded whether all of the job's input is bounded
  */
@@ -34,7 +34,7 @@ public record JobPlan(
     List<TemporaryFolder> temporaryFolders,
     List<String> stepNames,
     List<List<Placement>> placements,
-    Map<Integer, Layout> layouts,
+    Map<Integer, StateDeclarations> declarationsByNode,
     Supplier<List<Stored.Manifest.Part>> parts,
     boolean isBounded) {
   /**

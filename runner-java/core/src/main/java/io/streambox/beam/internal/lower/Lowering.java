@@ -13,6 +13,7 @@ import io.streambox.beam.internal.logical.HarnessStep;
 import io.streambox.beam.internal.logical.HostStep;
 import io.streambox.beam.internal.logical.LogicalPlan;
 import io.streambox.beam.internal.logical.Operator;
+import io.streambox.beam.internal.logical.ParDoOperator;
 import io.streambox.beam.internal.logical.Recode;
 import io.streambox.beam.internal.logical.RowOperator;
 import io.streambox.beam.internal.logical.RowTransform;
@@ -21,7 +22,6 @@ import io.streambox.beam.internal.logical.StateFormat;
 import io.streambox.beam.internal.logical.StateId;
 import io.streambox.beam.internal.logical.StoredState;
 import io.streambox.beam.internal.logical.Union;
-import io.streambox.beam.internal.logical.UserFn;
 import io.streambox.beam.internal.logical.Window;
 import io.streambox.beam.internal.options.JobSettings;
 import io.streambox.beam.internal.proto.ExchangeOutput;
@@ -45,12 +45,12 @@ public final class Lowering {
   final boolean hasTestStream;
 
   private final RowOperatorLowering rowOperators;
-  private final NativeRows nativeRows;
+  private final NativeEdges nativeRows;
 
   private Lowering(
       LogicalPlan plan, HarnessTransforms harness, JobSettings settings, StoredState stored) {
     this.graph = new PhysicalGraph(stored);
-    this.nativeRows = new NativeRows(graph);
+    this.nativeRows = new NativeEdges(graph);
     this.settings = settings;
     this.harness = harness;
     this.hasTestStream =
@@ -83,7 +83,7 @@ public final class Lowering {
       return;
     }
     operator.inputs().forEach(nativeRows::handToHost);
-    if (operator instanceof UserFn parDo) {
+    if (operator instanceof ParDoOperator parDo) {
       parDo.sideInputs().forEach(side -> nativeRows.handToHost(side.data()));
       ParDoLowering.add(parDo, this);
     } else if (operator instanceof Scan scan) {

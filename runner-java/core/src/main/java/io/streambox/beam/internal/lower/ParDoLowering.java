@@ -3,8 +3,8 @@ package io.streambox.beam.internal.lower;
 import io.streambox.beam.internal.logical.DoFnSpec;
 import io.streambox.beam.internal.logical.Edge;
 import io.streambox.beam.internal.logical.ElementType;
+import io.streambox.beam.internal.logical.ParDoOperator;
 import io.streambox.beam.internal.logical.StateId;
-import io.streambox.beam.internal.logical.UserFn;
 import io.streambox.beam.internal.logical.UserState;
 import io.streambox.beam.internal.proto.Stage;
 import io.streambox.beam.internal.proto.StateRules;
@@ -22,13 +22,13 @@ abstract sealed class ParDoLowering permits CompiledParDo, HarnessParDo {
    */
   record StageStart(Edge elements, RowChannel rows) {}
 
-  final UserFn parDo;
+  final ParDoOperator parDo;
   final String name;
   final Lowering lowering;
   final PhysicalGraph graph;
   final SideInputPlan sideInputs;
 
-  ParDoLowering(UserFn parDo, Lowering lowering) {
+  ParDoLowering(ParDoOperator parDo, Lowering lowering) {
     this.parDo = parDo;
     this.name = parDo.name();
     this.lowering = lowering;
@@ -36,12 +36,12 @@ abstract sealed class ParDoLowering permits CompiledParDo, HarnessParDo {
     this.sideInputs = SideInputPlan.of(parDo, lowering.views);
   }
 
-  static void add(UserFn parDo, Lowering lowering) {
+  static void add(ParDoOperator parDo, Lowering lowering) {
     (parDo.fn().usesHarness()
             ? new HarnessParDo(parDo, lowering)
             : new CompiledParDo(parDo, lowering))
         .addSteps();
-    if (parDo.needs().contains(UserFn.Need.THREAD_FOR_EACH_ELEMENT)) {
+    if (parDo.needs().contains(ParDoOperator.Need.THREAD_FOR_EACH_ELEMENT)) {
       for (EngineNode node : lowering.graph.nodesMaking(parDo.input())) {
         if (node.spec.hasStage()) {
           node.spec.getStageBuilder().setTakesSpareThreads(true).setMaxTaskRows(1);
@@ -106,7 +106,7 @@ abstract sealed class ParDoLowering permits CompiledParDo, HarnessParDo {
             sideInputs.newStage().setState(rules),
             whenSideInputsAreReady(name, pairs));
     EngineNode node = start.rows().node();
-    node.layout = state.layout();
+    node.declarations = state.declarations();
     node.placements.add(Placement.inEngine(name, "keeps state and timers"));
     // The state format goes by the DoFn's environment, even for the runner's own DoFns, which are
     // always compiled.

@@ -32,9 +32,9 @@ final class RowOperatorLowering {
   private static final RowColumn ONE = OpenBranch.constant(1);
 
   private final Lowering lowering;
-  private final NativeRows rows;
+  private final NativeEdges rows;
 
-  RowOperatorLowering(Lowering lowering, NativeRows rows) {
+  RowOperatorLowering(Lowering lowering, NativeEdges rows) {
     this.lowering = lowering;
     this.rows = rows;
   }

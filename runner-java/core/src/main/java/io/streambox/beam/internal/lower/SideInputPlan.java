@@ -5,8 +5,8 @@ import io.streambox.beam.internal.bundle.WindowAssigner;
 import io.streambox.beam.internal.logical.DoFnSpec;
 import io.streambox.beam.internal.logical.Edge;
 import io.streambox.beam.internal.logical.ElementType;
+import io.streambox.beam.internal.logical.ParDoOperator;
 import io.streambox.beam.internal.logical.SideInputRef;
-import io.streambox.beam.internal.logical.UserFn;
 import io.streambox.beam.internal.proto.SideInput.EarliestNeed;
 import io.streambox.beam.internal.proto.Stage;
 import io.streambox.beam.internal.step.rowio.RowSink;
@@ -56,7 +56,7 @@ final class SideInputPlan {
   }
 
   /** Plans the ParDo's side inputs, and adds the nodes that hold them. */
-  static SideInputPlan of(UserFn parDo, ViewNodes views) {
+  static SideInputPlan of(ParDoOperator parDo, ViewNodes views) {
     Edge main = parDo.input();
     // In a harness, a splittable DoFn's watermark may pass windows that the DoFn still needs.
     boolean keepsAllWindows =

@@ -50,7 +50,7 @@ final class StageCompiler {
   CompiledStage compile(PhysicalGraph.Root root) {
     StageInput input = root.input().apply(encodings);
     // Rows are decoded afresh, but a source's reader may give the same object again and again.
-    CompiledStage.Wire output = connect(root.output(), false, input instanceof SourceInput);
+    CompiledStage.Output output = connect(root.output(), false, input instanceof SourceInput);
     return new CompiledStage(
         new CompiledStage.Root(root.id(), root.node().name(), input, output),
         graph.stepsOf(root).stream()
@@ -104,7 +104,7 @@ final class StageCompiler {
    * @param isShared whether the readers of another edge may see the same objects
    * @param mayBeReused whether the producer may change an element after it has emitted it
    */
-  private CompiledStage.Wire connect(Edge edge, boolean isShared, boolean mayBeReused) {
+  private CompiledStage.Output connect(Edge edge, boolean isShared, boolean mayBeReused) {
     List<PhysicalGraph.Step> readers = new ArrayList<>(graph.readersOf(edge));
     readers.sort(Comparator.comparing(reader -> factoryOf(reader).mayChangeInput()));
     Supplier<@Nullable Copier> copier =
@@ -117,7 +117,7 @@ final class StageCompiler {
           (factory.mayChangeInput() && !isLastToSeeIt) || (mayBeReused && factory.mayKeepInput());
       copiers.add(needsCopy ? copier.get() : null);
     }
-    return new CompiledStage.Wire(
+    return new CompiledStage.Output(
         readers.stream().map(PhysicalGraph.Step::id).toList(), new FanOut(copiers));
   }
 }

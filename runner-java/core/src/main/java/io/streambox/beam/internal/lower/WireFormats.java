@@ -2,7 +2,7 @@ package io.streambox.beam.internal.lower;
 
 import io.streambox.beam.internal.bundle.SpanCodec;
 import io.streambox.beam.internal.logical.ElementType;
-import io.streambox.beam.internal.proto.Shape;
+import io.streambox.beam.internal.proto.CoderShape;
 import io.streambox.beam.internal.proto.WireFormat;
 import java.util.List;
 import org.apache.beam.sdk.values.KV;
@@ -25,26 +25,27 @@ public final class WireFormats {
   }
 
   /** Returns the shape of the type's {@linkplain ElementType#wire wire encoding}. */
-  public static Shape shapeOf(ElementType type) {
-    Shape.Builder shape = Shape.newBuilder();
-    List<Shape> parts = type.components().stream().map(WireFormats::shapeOf).toList();
-    Shape.Builder timestamp = Shape.newBuilder().setSize(Long.BYTES);
+  public static CoderShape shapeOf(ElementType type) {
+    CoderShape.Builder shape = CoderShape.newBuilder();
+    List<CoderShape> parts = type.components().stream().map(WireFormats::shapeOf).toList();
+    CoderShape.Builder timestamp = CoderShape.newBuilder().setSize(Long.BYTES);
     return (switch (type.kind()) {
           case GLOBAL_WINDOW -> shape.setSize(0);
           case BOOLEAN -> shape.setSize(1);
           case DOUBLE -> shape.setSize(Double.BYTES);
-          case VARINT -> shape.setKind(Shape.Kind.VARINT);
-          case KV -> shape.setKind(Shape.Kind.SEQUENCE).addAllParts(parts);
-          case ITERABLE -> shape.setKind(Shape.Kind.ITERABLE).addAllParts(parts);
-          case NULLABLE -> shape.setKind(Shape.Kind.NULLABLE).addAllParts(parts);
+          case VARINT -> shape.setKind(CoderShape.Kind.VARINT);
+          case KV -> shape.setKind(CoderShape.Kind.SEQUENCE).addAllParts(parts);
+          case ITERABLE -> shape.setKind(CoderShape.Kind.ITERABLE).addAllParts(parts);
+          case NULLABLE -> shape.setKind(CoderShape.Kind.NULLABLE).addAllParts(parts);
           case INTERVAL_WINDOW ->
               shape
-                  .setKind(Shape.Kind.SEQUENCE)
+                  .setKind(CoderShape.Kind.SEQUENCE)
                   .addParts(timestamp)
                   .addParts(shapeOf(ElementType.VARINT));
           case CUSTOM_WINDOW ->
-              shape.setKind(Shape.Kind.SEQUENCE).addParts(timestamp).addAllParts(parts);
-          case BYTES, STRING, LENGTH_PREFIX, OTHER -> shape.setKind(Shape.Kind.LENGTH_PREFIXED);
+              shape.setKind(CoderShape.Kind.SEQUENCE).addParts(timestamp).addAllParts(parts);
+          case BYTES, STRING, LENGTH_PREFIX, OTHER ->
+              shape.setKind(CoderShape.Kind.LENGTH_PREFIXED);
         })
         .build();
   }

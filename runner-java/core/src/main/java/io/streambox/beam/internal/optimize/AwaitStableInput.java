@@ -3,7 +3,7 @@ package io.streambox.beam.internal.optimize;
 import io.streambox.beam.internal.logical.Buffer;
 import io.streambox.beam.internal.logical.Edge;
 import io.streambox.beam.internal.logical.LogicalPlan;
-import io.streambox.beam.internal.logical.UserFn;
+import io.streambox.beam.internal.logical.ParDoOperator;
 import java.util.List;
 import java.util.Set;
 import java.util.concurrent.atomic.AtomicInteger;
@@ -21,9 +21,9 @@ record AwaitStableInput(boolean takesCheckpoints) implements Rule {
     // The new edges are numbered, since a ParDo may have no output to name them after.
     AtomicInteger count = new AtomicInteger();
     return plan.replace(
-        UserFn.class,
+        ParDoOperator.class,
         parDo -> {
-          if (!parDo.needs().contains(UserFn.Need.STABLE_INPUT)) {
+          if (!parDo.needs().contains(ParDoOperator.Need.STABLE_INPUT)) {
             return List.of(parDo);
           }
           Edge input = parDo.input();

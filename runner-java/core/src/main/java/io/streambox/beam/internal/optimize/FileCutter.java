@@ -14,10 +14,10 @@ import io.streambox.beam.internal.logical.ElementType;
 import io.streambox.beam.internal.logical.Environment;
 import io.streambox.beam.internal.logical.HostStep;
 import io.streambox.beam.internal.logical.Operator;
+import io.streambox.beam.internal.logical.ParDoOperator;
 import io.streambox.beam.internal.logical.Union;
-import io.streambox.beam.internal.logical.UserFn;
 import io.streambox.beam.internal.logical.UserState;
-import io.streambox.beam.internal.state.Layout;
+import io.streambox.beam.internal.state.StateDeclarations;
 import io.streambox.beam.internal.step.StepFactory;
 import java.util.ArrayList;
 import java.util.List;
@@ -47,7 +47,7 @@ record FileCutter(Environment environment) {
   /**
    * Returns the operators that replace Beam's ParDo that writes a file for each of Beam's bundles.
    */
-  List<Operator> replaceBundleWriter(UserFn original, WriteFilesFn fn) {
+  List<Operator> replaceBundleWriter(ParDoOperator original, WriteFilesFn fn) {
     String name = original.name();
     String mainTag = original.fn().requireJava().mainOutputTag();
     Edge records = original.input();
@@ -56,7 +56,7 @@ record FileCutter(Environment environment) {
         records.derive(
             "keyed for " + results.id(),
             ElementType.kv(ElementType.ofJava(VarIntCoder.of()), records.type()));
-    UserFn keying =
+    ParDoOperator keying =
         original
             .withFn(original.fn().withDoFn(fn.newDestinationFn()))
             .withOutputs(
@@ -68,7 +68,7 @@ record FileCutter(Environment environment) {
             ElementType.kv(
                 ElementType.ofJava(ShardedKeyCoder.of(VarIntCoder.of())),
                 ElementType.iterable(records.type())));
-    UserFn writing =
+    ParDoOperator writing =
         original
             .withName(name + "/Write")
             .withFn(original.fn().withDoFn(fn.newShardWriter()))
@@ -106,7 +106,7 @@ record FileCutter(Environment environment) {
    * Returns operators that regroup Beam's batches by size, followed by {@code writer}, which is
    * Beam's ParDo that writes a file for each batch.
    */
-  List<Operator> recutBatches(UserFn writer, WriteFilesFn fn) {
+  List<Operator> recutBatches(ParDoOperator writer, WriteFilesFn fn) {
     Edge batches = writer.input();
     Edge shards = batches.derive("shards", batches.type());
     List<Operator> operators =
@@ -136,8 +136,9 @@ record FileCutter(Environment environment) {
     UserState.Variable bag =
         new UserState.Variable(
             CollectFileFn.CHUNKS, UserState.Kind.BAG, List.of(ElementType.BYTES));
-    Layout.Family endOfWindow =
-        new Layout.Family(TIMER_PREFIX + CollectFileFn.END_OF_WINDOW, TimeDomain.EVENT_TIME);
+    StateDeclarations.Family endOfWindow =
+        new StateDeclarations.Family(
+            TIMER_PREFIX + CollectFileFn.END_OF_WINDOW, TimeDomain.EVENT_TIME);
     UserState numbering = new UserState(List.of(size), List.of(), "", false, false, null);
     UserState collecting =
         new UserState(List.of(bag), List.of(endOfWindow), "", false, false, input);
@@ -152,11 +153,11 @@ record FileCutter(Environment environment) {
    * Returns a ParDo of one of the runner's own DoFns. {@code state} must agree with what the DoFn's
    * annotations declare.
    */
-  private UserFn statefulParDo(
+  private ParDoOperator statefulParDo(
       String name, DoFn<?, ?> doFn, UserState state, Edge input, Edge output) {
     DoFnSpec.JavaDoFn java =
         new DoFnSpec.JavaDoFn(doFn, OUTPUT_TAG, DoFnSchemaInformation.create(), Map.of(), false);
     DoFnSpec spec = new DoFnSpec(environment, java, null, state, null, null);
-    return new UserFn(name, spec, input, List.of(), Map.of(OUTPUT_TAG, output), Set.of());
+    return new ParDoOperator(name, spec, input, List.of(), Map.of(OUTPUT_TAG, output), Set.of());
   }
 }

@@ -7,7 +7,7 @@ import io.streambox.beam.internal.logical.HarnessStep;
 import io.streambox.beam.internal.logical.LogicalPlan;
 import io.streambox.beam.internal.logical.MicrosecondFns;
 import io.streambox.beam.internal.logical.Operator;
-import io.streambox.beam.internal.logical.UserFn;
+import io.streambox.beam.internal.logical.ParDoOperator;
 import java.util.List;
 import java.util.Set;
 
@@ -24,7 +24,7 @@ record KeepMicroseconds(boolean onCluster) implements Rule {
   @Override
   public LogicalPlan apply(LogicalPlan plan) {
     return onCluster
-        ? plan.map(UserFn.class, parDo -> parDo.withFn(parDo.fn().withoutMicroseconds()))
+        ? plan.map(ParDoOperator.class, parDo -> parDo.withFn(parDo.fn().withoutMicroseconds()))
         : plan.replace(Exchange.class, KeepMicroseconds::surround);
   }
 

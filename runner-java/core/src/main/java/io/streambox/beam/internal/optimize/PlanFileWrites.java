@@ -9,7 +9,7 @@ import io.streambox.beam.internal.logical.GroupBy;
 import io.streambox.beam.internal.logical.HostStep;
 import io.streambox.beam.internal.logical.LogicalPlan;
 import io.streambox.beam.internal.logical.Operator;
-import io.streambox.beam.internal.logical.UserFn;
+import io.streambox.beam.internal.logical.ParDoOperator;
 import io.streambox.beam.internal.logical.UserState;
 import io.streambox.beam.internal.logical.Window;
 import io.streambox.beam.internal.proto.Trigger;
@@ -31,7 +31,7 @@ record PlanFileWrites(boolean takesCheckpoints) implements Rule {
     LogicalPlan withoutDelays = fireForEachFile(releaseBatchesOnTime(plan));
     FileCutter cutter = new FileCutter(plan.properties().defaultEnvironment());
     return withoutDelays.replace(
-        UserFn.class,
+        ParDoOperator.class,
         parDo -> {
           WriteFilesFn fn = writeFnOf(parDo);
           if (fn == null) {
@@ -48,7 +48,7 @@ record PlanFileWrites(boolean takesCheckpoints) implements Rule {
         });
   }
 
-  private static @Nullable WriteFilesFn writeFnOf(UserFn parDo) {
+  private static @Nullable WriteFilesFn writeFnOf(ParDoOperator parDo) {
     DoFnSpec.JavaDoFn java = parDo.fn().java();
     return java == null ? null : WriteFilesFn.of(java.doFn());
   }
@@ -82,7 +82,7 @@ record PlanFileWrites(boolean takesCheckpoints) implements Rule {
   private static LogicalPlan releaseBatchesOnTime(LogicalPlan plan) {
     Set<String> batchers = producersBeforeAutoSharded(WriteFilesFn.Role.WRITE_SHARDS, plan);
     return plan.map(
-        UserFn.class,
+        ParDoOperator.class,
         parDo -> {
           UserState state = parDo.fn().state();
           return state != null && batchers.contains(parDo.name())
@@ -120,12 +120,12 @@ record PlanFileWrites(boolean takesCheckpoints) implements Rule {
    */
   private static Set<String> producersBeforeAutoSharded(WriteFilesFn.Role role, LogicalPlan plan) {
     Set<String> names = new HashSet<>();
-    for (UserFn parDo : plan.operatorsOf(UserFn.class).toList()) {
+    for (ParDoOperator parDo : plan.operatorsOf(ParDoOperator.class).toList()) {
       WriteFilesFn fn = writeFnOf(parDo);
       if (fn != null && fn.role() == role && isAutoSharded(fn, parDo.input())) {
         Operator producer = plan.producerOf(parDo.input());
         while (producer instanceof Window
-            || (producer instanceof UserFn step && step.isElementWise())) {
+            || (producer instanceof ParDoOperator step && step.isElementWise())) {
           producer = plan.producerOf(producer.inputs().get(0));
         }
         names.add(producer.name());
@@ -140,7 +140,7 @@ record PlanFileWrites(boolean takesCheckpoints) implements Rule {
    * restart, perhaps with other records and under another name. Beam counts on its Reshuffle to
    * prevent that.
    */
-  private List<Operator> awaitRenaming(UserFn finalize, WriteFilesFn fn) {
+  private List<Operator> awaitRenaming(ParDoOperator finalize, WriteFilesFn fn) {
     // These steps are the runner's, so they are named beside Beam's ParDo and not as parts of it.
     String name = finalize.name().substring(0, Math.max(finalize.name().lastIndexOf('/'), 0));
     List<Operator> operators = new ArrayList<>();

@@ -2,7 +2,7 @@ package io.streambox.beam.internal.optimize;
 
 import io.streambox.beam.internal.logical.LogicalPlan;
 import io.streambox.beam.internal.logical.Operator;
-import io.streambox.beam.internal.logical.UserFn;
+import io.streambox.beam.internal.logical.ParDoOperator;
 import java.util.Set;
 import java.util.stream.Collectors;
 
@@ -22,23 +22,23 @@ record ProtectPythonFileWrites(boolean takesCheckpoints) implements Rule {
   @Override
   public LogicalPlan apply(LogicalPlan plan) {
     Set<String> names = plan.operators().stream().map(Operator::name).collect(Collectors.toSet());
-    return plan.map(UserFn.class, parDo -> protect(parDo, names));
+    return plan.map(ParDoOperator.class, parDo -> protect(parDo, names));
   }
 
-  private UserFn protect(UserFn parDo, Set<String> allNames) {
+  private ParDoOperator protect(ParDoOperator parDo, Set<String> allNames) {
     String name = parDo.name();
     if (name.endsWith(WRITE_STREAM)) {
       // For a stream, iobase.Write cannot tell that it has renamed a file already, and fails if it
       // is asked again. So no snapshot may come between writing a window's files and renaming
       // them. A restart then writes them all again, under the same names.
-      return parDo.withNeed(UserFn.Need.ALIGNED_SNAPSHOTS);
+      return parDo.withNeed(ParDoOperator.Need.ALIGNED_SNAPSHOTS);
     }
     boolean renamesFiles =
         name.endsWith(WRITE_TO_FILES)
             || (name.endsWith(FINALIZE_SINK)
                 && !allNames.contains(name.replace(FINALIZE_SINK, WRITE_STREAM)));
     return takesCheckpoints && renamesFiles
-        ? parDo.withNeed(UserFn.Need.STABLE_INPUT_AND_SIDE_INPUTS)
+        ? parDo.withNeed(ParDoOperator.Need.STABLE_INPUT_AND_SIDE_INPUTS)
         : parDo;
   }
 }

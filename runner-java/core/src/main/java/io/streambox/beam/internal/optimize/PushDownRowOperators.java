@@ -49,12 +49,12 @@ record PushDownRowOperators(StoredState stored) implements Rule {
    * @param convertedFields the indexes of the fields that are converted to another numeric type as
    *     they are read. The engine can apply only one conversion to a field between two nodes.
    */
-  private record NativeRows(boolean inSlidingWindows, Set<Integer> convertedFields) {
+  private record RowProperties(boolean inSlidingWindows, Set<Integer> convertedFields) {
     /** Rows as a node emits them, with no windows assigned and no fields converted since. */
-    static final NativeRows FROM_NODE = new NativeRows(false, Set.of());
+    static final RowProperties FROM_NODE = new RowProperties(false, Set.of());
 
-    NativeRows union(NativeRows other) {
-      return new NativeRows(
+    RowProperties union(RowProperties other) {
+      return new RowProperties(
           inSlidingWindows || other.inSlidingWindows,
           Sets.union(convertedFields, other.convertedFields).immutableCopy());
     }
@@ -62,7 +62,7 @@ record PushDownRowOperators(StoredState stored) implements Rule {
 
   @Override
   public LogicalPlan apply(LogicalPlan plan) {
-    Map<String, NativeRows> nativeEdges = new HashMap<>();
+    Map<String, RowProperties> nativeEdges = new HashMap<>();
     return plan.replace(Operator.class, operator -> rewrite(operator, nativeEdges));
   }
 
@@ -70,9 +70,9 @@ record PushDownRowOperators(StoredState stored) implements Rule {
    * Returns the operators that replace {@code operator}. If its outputs stay in the engine, they
    * are added to {@code nativeEdges}, which is keyed by edge id.
    */
-  private List<Operator> rewrite(Operator operator, Map<String, NativeRows> nativeEdges) {
+  private List<Operator> rewrite(Operator operator, Map<String, RowProperties> nativeEdges) {
     RowOperator candidate = candidateFor(operator);
-    NativeRows outputs = candidate == null ? null : outputsOf(candidate, nativeEdges);
+    RowProperties outputs = candidate == null ? null : outputsOf(candidate, nativeEdges);
     if (candidate != null && outputs != null) {
       candidate.outputs().forEach(output -> nativeEdges.put(output.id(), outputs));
       return List.of(candidate);
@@ -104,16 +104,16 @@ record PushDownRowOperators(StoredState stored) implements Rule {
   }
 
   /** Returns what the operator's outputs would be like, or null if it should not be native. */
-  private @Nullable NativeRows outputsOf(
-      RowOperator operator, Map<String, NativeRows> nativeEdges) {
+  private @Nullable RowProperties outputsOf(
+      RowOperator operator, Map<String, RowProperties> nativeEdges) {
     if (operator instanceof RowOperator.FieldAggregate aggregate) {
       return aggregated(aggregate, nativeEdges.get(aggregate.input().id()));
     } else if (operator instanceof Stateful) {
-      return NativeRows.FROM_NODE;
+      return RowProperties.FROM_NODE;
     }
-    NativeRows inputs = NativeRows.FROM_NODE;
+    RowProperties inputs = RowProperties.FROM_NODE;
     for (Edge input : operator.inputs()) {
-      NativeRows rows = nativeEdges.get(input.id());
+      RowProperties rows = nativeEdges.get(input.id());
       if (rows == null) {
         return null;
       }
@@ -129,18 +129,20 @@ record PushDownRowOperators(StoredState stored) implements Rule {
     return inputs;
   }
 
-  private static @Nullable NativeRows projected(RowOperator.Project project, NativeRows input) {
+  private static @Nullable RowProperties projected(
+      RowOperator.Project project, RowProperties input) {
     List<Leaf> selected = project.selected();
     if (selected == null || !project.output().holdsRows(Leaf.describe(selected))) {
       return null;
     }
-    return new NativeRows(
+    return new RowProperties(
         input.inSlidingWindows(),
         indexesWhere(
             selected.size(), i -> input.convertedFields().contains(selected.get(i).index())));
   }
 
-  private static @Nullable NativeRows windowed(RowOperator.AssignWindows window, NativeRows input) {
+  private static @Nullable RowProperties windowed(
+      RowOperator.AssignWindows window, RowProperties input) {
     WindowSpec windowing = window.output().windowing();
     boolean isStandard =
         windowing.assigner() != null || windowing.fn().getClass() == GlobalWindows.class;
@@ -148,7 +150,7 @@ record PushDownRowOperators(StoredState stored) implements Rule {
     if (!isStandard || input.inSlidingWindows() || !keepsFields(window.input(), window.output())) {
       return null;
     }
-    return new NativeRows(windowing.fn() instanceof SlidingWindows, input.convertedFields());
+    return new RowProperties(windowing.fn() instanceof SlidingWindows, input.convertedFields());
   }
 
   /**
@@ -172,8 +174,8 @@ record PushDownRowOperators(StoredState stored) implements Rule {
    * Returns what the aggregate's output would be like, or null if it should not be native. {@code
    * input} is null if Java makes the aggregate's input.
    */
-  private @Nullable NativeRows aggregated(
-      RowOperator.FieldAggregate aggregate, @Nullable NativeRows input) {
+  private @Nullable RowProperties aggregated(
+      RowOperator.FieldAggregate aggregate, @Nullable RowProperties input) {
     List<AggregateCall> calls = aggregate.calls();
     // Distinct is a grouping that keeps only its keys, provided that a window has only one pane.
     if (calls.isEmpty() && (input == null || !aggregate.input().canGroupBySorting())) {
@@ -192,7 +194,7 @@ record PushDownRowOperators(StoredState stored) implements Rule {
       return null;
     }
     int keyFields = aggregate.key().size();
-    return new NativeRows(
+    return new RowProperties(
         false,
         indexesWhere(
             fields.getFieldsCount(),

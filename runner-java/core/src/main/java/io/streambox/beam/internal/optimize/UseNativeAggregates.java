@@ -12,12 +12,6 @@ import io.streambox.beam.internal.logical.StoredState;
  * stays as it is.
  */
 record UseNativeAggregates(StoredState stored) implements Rule {
-  /**
-   * A triggered grouping reserves a Top's full size for each key and window. Past this count, short
-   * sessions would take far more memory than their accumulators do.
-   */
-  private static final int MAX_TRIGGERED_TOP = 64;
-
   @Override
   public LogicalPlan apply(LogicalPlan plan) {
     return plan.map(
@@ -31,8 +25,7 @@ record UseNativeAggregates(StoredState stored) implements Rule {
     return builtIn != null
         && !aggregate.combiner().portableFn().environment().usesHarness()
         && (!builtIn.isWide() || allowsWideAggregates(aggregate.input(), stored))
-        && (aggregate.input().canGroupBySorting()
-            || builtIn.spec().getTop().getCount() <= MAX_TRIGGERED_TOP)
+        && (builtIn.suitsTriggers() || aggregate.input().canGroupBySorting())
         && !stored.holdsAccumulatorsOf(aggregate);
   }
 

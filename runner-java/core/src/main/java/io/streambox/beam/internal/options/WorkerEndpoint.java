@@ -13,12 +13,12 @@ import org.jspecify.annotations.Nullable;
 /**
  * Where a {@code streambox-worker} listens, and how to authenticate with it.
  *
- * @param authority the file of CA certificates to trust, or null for the JVM's own
+ * @param caFile the file of CA certificates to trust, or null for the JVM's own
  * @param transports the transports to try for a job's data, in order
  */
 public record WorkerEndpoint(
     HostAndPort address,
-    @Nullable Path authority,
+    @Nullable Path caFile,
     @Nullable Path tokenFile,
     List<Transport> transports) {
   /** Reads the flags. Returns null if they name no worker, so that the engine is embedded. */
@@ -76,6 +76,6 @@ public record WorkerEndpoint(
         host.equals("localhost")
             || (InetAddresses.isInetAddress(host)
                 && InetAddresses.forString(host).isLoopbackAddress());
-    return authority != null || !isLoopback;
+    return caFile != null || !isLoopback;
   }
 }

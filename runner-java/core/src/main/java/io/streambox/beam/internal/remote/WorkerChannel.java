@@ -26,7 +26,7 @@ public final class WorkerChannel implements AutoCloseable {
   public WorkerChannel(WorkerEndpoint endpoint) {
     this.endpoint = endpoint;
     try {
-      Path caFile = endpoint.authority();
+      Path caFile = endpoint.caFile();
       if (caFile != null) {
         checkCertificates(caFile);
       }

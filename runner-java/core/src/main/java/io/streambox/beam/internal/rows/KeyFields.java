@@ -24,7 +24,7 @@ public record KeyFields(List<Leaf> leaves, Schema schema) implements Serializabl
     }
     List<Leaf> leaves = names.stream().map(name -> Leaf.named(name, rows)).toList();
     // Floats and doubles are refused, as Beam cannot group by them either.
-    leaves.forEach(leaf -> leaf.require(!leaf.isReal(), "exact to be a key"));
+    leaves.forEach(leaf -> leaf.require(!leaf.isFloatingPoint(), "exact to be a key"));
     return new KeyFields(leaves, Fields.schemaOf(leaves.stream().map(Leaf::field).toList()));
   }
 

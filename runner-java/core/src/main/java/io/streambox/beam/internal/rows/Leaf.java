@@ -96,7 +96,7 @@ public record Leaf(int index, String name, List<Integer> path, Schema.Field fiel
   }
 
   /** Whether the field is a float or a double. */
-  public boolean isReal() {
+  public boolean isFloatingPoint() {
     return packedType() == RowSchema.Type.FLOAT || packedType() == RowSchema.Type.DOUBLE;
   }
 

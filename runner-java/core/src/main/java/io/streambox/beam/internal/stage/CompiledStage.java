@@ -21,7 +21,7 @@ public final class CompiledStage implements Stage {
    *
    * @param id the step's index among all of the job's steps
    */
-  public record Step(int id, String name, StepFactory factory, List<Wire> outputs) {}
+  public record Step(int id, String name, StepFactory factory, List<Output> outputs) {}
 
   /**
    * A PCollection within the stage.
@@ -30,10 +30,10 @@ public final class CompiledStage implements Stage {
    *     listed twice
    * @param fanOut passes each element to all of those steps
    */
-  public record Wire(List<Integer> readers, FanOut fanOut) {}
+  public record Output(List<Integer> readers, FanOut fanOut) {}
 
   /** The input of the stage. It counts as a step in metrics and in failures. */
-  public record Root(int id, String name, StageInput input, Wire output) {}
+  public record Root(int id, String name, StageInput input, Output output) {}
 
   final Root root;
   final List<Step> steps;

@@ -81,7 +81,7 @@ final class CompiledStageRunner implements Stage.Runner, StageContext {
 
   private Receiver setUpSteps() {
     Map<Integer, Receiver> receivers = new HashMap<>();
-    Function<CompiledStage.Wire, Receiver> connect =
+    Function<CompiledStage.Output, Receiver> connect =
         wire -> wire.fanOut().to(wire.readers().stream().map(receivers::get).toList());
     for (int i = stage.steps.size() - 1; i >= 0; i--) {
       CompiledStage.Step step = stage.steps.get(i);

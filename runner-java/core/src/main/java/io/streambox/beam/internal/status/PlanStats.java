@@ -42,7 +42,8 @@ public final class PlanStats {
     while (hasEnded && recent.size() > 1) {
       recent.removeFirst();
     }
-    WatermarkHolds holds = new WatermarkHolds(plan.enginePlan(), plan.layouts(), recent.getLast());
+    WatermarkHolds holds =
+        new WatermarkHolds(plan.enginePlan(), plan.declarationsByNode(), recent.getLast());
     return IntStream.range(0, recent.getLast().engine().getNodesCount())
         .mapToObj(id -> node(id, holds.of(id), hasEnded))
         .toList();

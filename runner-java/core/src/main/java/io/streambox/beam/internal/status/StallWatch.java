@@ -1,10 +1,11 @@
 package io.streambox.beam.internal.status;
 
 import io.streambox.beam.internal.bundle.EventTime;
+import io.streambox.beam.internal.proto.EngineStatus;
 import io.streambox.beam.internal.proto.Node;
 import io.streambox.beam.internal.proto.NodeStatus;
 import io.streambox.beam.internal.proto.Plan;
-import io.streambox.beam.internal.state.Layout;
+import io.streambox.beam.internal.state.StateDeclarations;
 import java.util.ArrayList;
 import java.util.BitSet;
 import java.util.HashMap;
@@ -52,7 +53,7 @@ public final class StallWatch {
 
   private final Plan plan;
   private final boolean isBatch;
-  private final Map<Integer, Layout> layouts;
+  private final Map<Integer, StateDeclarations> declarationsByNode;
 
   /**
    * The nodes that an unbounded source feeds. This cannot replace {@link #isBatch}, since the plan
@@ -63,10 +64,11 @@ public final class StallWatch {
   private final StallTimer wholeJob = new StallTimer();
   private final Map<Integer, StallTimer> groupings = new HashMap<>();
 
-  public StallWatch(Plan plan, Map<Integer, Layout> layouts, boolean isBatch) {
+  public StallWatch(
+      Plan plan, Map<Integer, StateDeclarations> declarationsByNode, boolean isBatch) {
     this.isBatch = isBatch;
     this.plan = plan;
-    this.layouts = layouts;
+    this.declarationsByNode = declarationsByNode;
     for (int id = 0; id < plan.getNodesCount(); id++) {
       Node node = plan.getNodes(id);
       fedByUnboundedSource.set(
@@ -80,12 +82,15 @@ public final class StallWatch {
 
   /** Returns the warning that the user should be given now, if any. */
   public Optional<String> check(Observation observation) {
-    WatermarkHolds holds = new WatermarkHolds(plan, layouts, observation);
+    WatermarkHolds holds = new WatermarkHolds(plan, declarationsByNode, observation);
     Optional<String> groupingWarning = checkGroupings(observation, holds);
     List<Long> values = new ArrayList<>(observation.recordsRead().values());
     for (NodeStatus node : observation.engine().getNodesList()) {
       values.addAll(List.of(node.getWatermark(), node.getRowsOut(), node.getTasksDone()));
     }
+    // One task can take minutes to merge or read a group that is on disk, and output nothing.
+    EngineStatus.Memory memory = observation.engine().getMemory();
+    values.addAll(List.of(memory.getSpilledBytes(), memory.getSpillReadBytes()));
     long seconds = wholeJob.secondsToReport(values, observation.nanos());
     if (seconds == 0) {
       return groupingWarning;

@@ -6,7 +6,7 @@ import io.streambox.beam.internal.proto.Hold;
 import io.streambox.beam.internal.proto.Node;
 import io.streambox.beam.internal.proto.NodeStatus;
 import io.streambox.beam.internal.proto.Plan;
-import io.streambox.beam.internal.state.Layout;
+import io.streambox.beam.internal.state.StateDeclarations;
 import java.time.Instant;
 import java.util.Map;
 import java.util.concurrent.TimeUnit;
@@ -17,16 +17,17 @@ import java.util.concurrent.TimeUnit;
  */
 final class WatermarkHolds {
   private final Plan plan;
-  private final Map<Integer, Layout> layouts;
+  private final Map<Integer, StateDeclarations> declarationsByNode;
   private final Observation observation;
 
   /**
-   * Explains the watermarks in one observation. {@code layouts} describe each stateful node's state
-   * variables and timers, and are used to name the timers.
+   * Explains the watermarks in one observation. {@code declarationsByNode} describe each stateful
+   * node's state variables and timers, and are used to name the timers.
    */
-  WatermarkHolds(Plan plan, Map<Integer, Layout> layouts, Observation observation) {
+  WatermarkHolds(
+      Plan plan, Map<Integer, StateDeclarations> declarationsByNode, Observation observation) {
     this.plan = plan;
-    this.layouts = layouts;
+    this.declarationsByNode = declarationsByNode;
     this.observation = observation;
   }
 
@@ -91,9 +92,11 @@ final class WatermarkHolds {
   }
 
   private String timer(int node) {
-    Layout layout = layouts.get(node);
+    StateDeclarations declarations = declarationsByNode.get(node);
     byte[] name = status(node).getHold().getTimer().toByteArray();
-    return layout == null || name.length == 0 ? "A timer" : "Timer " + layout.describeTimer(name);
+    return declarations == null || name.length == 0
+        ? "A timer"
+        : "Timer " + declarations.describeTimer(name);
   }
 
   private String task(Hold hold) {

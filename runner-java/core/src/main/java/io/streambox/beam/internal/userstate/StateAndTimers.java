@@ -3,7 +3,7 @@ package io.streambox.beam.internal.userstate;
 import io.streambox.beam.internal.bundle.EventTime;
 import io.streambox.beam.internal.bundle.OutputTimestamps;
 import io.streambox.beam.internal.engine.Task;
-import io.streambox.beam.internal.state.Layout;
+import io.streambox.beam.internal.state.StateDeclarations;
 import io.streambox.beam.internal.state.WorkItem;
 import java.util.Arrays;
 import java.util.HashMap;
@@ -26,7 +26,7 @@ public final class StateAndTimers {
   final OutputTimestamps timestamps;
   private final String[] variableIds;
   private final BoundState[] variables;
-  private final Layout.Family[] families;
+  private final StateDeclarations.Family[] families;
   private final long allowedLateness;
 
   /**
@@ -54,23 +54,23 @@ public final class StateAndTimers {
 
   /**
    * Creates the state objects and timers. {@code specs} gives the StateSpec for the id of each of
-   * the layout's variables, and {@code allowedLateness} is in milliseconds.
+   * the declared variables, and {@code allowedLateness} is in milliseconds.
    */
   public StateAndTimers(
-      Layout layout,
+      StateDeclarations declarations,
       Function<String, StateSpec<?>> specs,
       long allowedLateness,
       OutputTimestamps timestamps,
       CombineWithContext.Context combineContext) {
     this.timestamps = timestamps;
     this.allowedLateness = allowedLateness;
-    variableIds = layout.variables().toArray(String[]::new);
+    variableIds = declarations.variables().toArray(String[]::new);
     UserStateBinder binder = new UserStateBinder(combineContext);
     variables =
-        layout.variables().stream()
+        declarations.variables().stream()
             .map(id -> (BoundState) specs.apply(id).bind(id, binder))
             .toArray(BoundState[]::new);
-    families = layout.families().toArray(Layout.Family[]::new);
+    families = declarations.families().toArray(StateDeclarations.Family[]::new);
     pendingTimers = new PendingTimer[families.length];
     Arrays.setAll(pendingTimers, family -> new PendingTimer());
   }

@@ -50,7 +50,8 @@ public class AggregateRulesTest {
           Grouping.newBuilder().setTop(Grouping.Top.newBuilder().setCount(3)).build(),
           AggregateFunction.Argument.SAME_AS_RESULT,
           WordCodec.LONG,
-          Codecs.listOf(WordCodec.LONG));
+          Codecs.listOf(WordCodec.LONG),
+          true);
   private static final Edge PAIRS = stream("pairs", LONG_PAIRS);
 
   private static Aggregate.Strategy strategy(Rule rule, Aggregate combine) {
@@ -82,7 +83,8 @@ public class AggregateRulesTest {
             Grouping.newBuilder().setTop(Grouping.Top.newBuilder().setCount(65)).build(),
             TOP.argument(),
             TOP.inputs(),
-            TOP.results());
+            TOP.results(),
+            false);
     assertTrue(becomesNative(combine(firingEvery(5, PAIRS), JAVA, TOP), StoredState.NONE));
     assertTrue(becomesNative(combine(PAIRS, JAVA, large), StoredState.NONE));
     assertFalse(becomesNative(combine(firingEvery(5, PAIRS), JAVA, large), StoredState.NONE));

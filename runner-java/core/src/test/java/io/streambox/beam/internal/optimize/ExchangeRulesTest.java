@@ -19,7 +19,7 @@ import io.streambox.beam.internal.logical.Exchange;
 import io.streambox.beam.internal.logical.GroupBy;
 import io.streambox.beam.internal.logical.MicrosecondFns;
 import io.streambox.beam.internal.logical.Operator;
-import io.streambox.beam.internal.logical.UserFn;
+import io.streambox.beam.internal.logical.ParDoOperator;
 import java.util.List;
 import java.util.Set;
 import org.junit.Test;
@@ -56,7 +56,7 @@ public class ExchangeRulesTest {
   public void onAClusterTheExchangeStaysInFrontOfTheGrouping() {
     List<Operator> operators =
         apply(new GroupBoundedReshuffles(true), reshuffle(BATCH, Exchange.Keys.CHOSEN_BY_USER));
-    assertEquals(List.of("Exchange", "GroupBy", "UserFn"), kinds(operators));
+    assertEquals(List.of("Exchange", "GroupBy", "ParDoOperator"), kinds(operators));
     assertEquals(operators.get(0).outputs(), operators.get(1).inputs());
   }
 
@@ -75,8 +75,8 @@ public class ExchangeRulesTest {
 
   @Test
   public void stableInputIsAwaitedOnlyIfTheJobTakesCheckpoints() {
-    UserFn plain = parDo("Write", BATCH);
-    UserFn stable = plain.withNeed(UserFn.Need.STABLE_INPUT);
+    ParDoOperator plain = parDo("Write", BATCH);
+    ParDoOperator stable = plain.withNeed(ParDoOperator.Need.STABLE_INPUT);
     List<Operator> operators = apply(new AwaitStableInput(true), stable);
     assertEquals(Set.of(Buffer.Guarantee.STABLE_INPUT), ((Buffer) operators.get(0)).guarantees());
     assertEquals(operators.get(0).outputs(), operators.get(1).inputs());

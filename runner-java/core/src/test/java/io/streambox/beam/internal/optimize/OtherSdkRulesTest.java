@@ -20,9 +20,9 @@ import io.streambox.beam.internal.logical.ElementType;
 import io.streambox.beam.internal.logical.Environment;
 import io.streambox.beam.internal.logical.GroupBy;
 import io.streambox.beam.internal.logical.Operator;
+import io.streambox.beam.internal.logical.ParDoOperator;
 import io.streambox.beam.internal.logical.Recode;
 import io.streambox.beam.internal.logical.Union;
-import io.streambox.beam.internal.logical.UserFn;
 import io.streambox.beam.internal.logical.Window;
 import java.util.Arrays;
 import java.util.List;
@@ -88,23 +88,24 @@ public class OtherSdkRulesTest {
     assertEquals(List.of(pickled), operators.get(1).outputs());
   }
 
-  private static List<Set<UserFn.Need>> needs(boolean takesCheckpoints, String... names) {
+  private static List<Set<ParDoOperator.Need>> needs(boolean takesCheckpoints, String... names) {
     Operator[] parDos =
         Arrays.stream(names)
             .map(name -> parDo(name, bounded("files", PICKLED)))
             .toArray(Operator[]::new);
     return apply(new ProtectPythonFileWrites(takesCheckpoints), parDos).stream()
-        .map(parDo -> ((UserFn) parDo).needs())
+        .map(parDo -> ((ParDoOperator) parDo).needs())
         .toList();
   }
 
   @Test
   public void pythonRenamesABatchsFilesAfterACheckpointAndAStreamsBetweenSnapshots() {
     String finalize = "Write/WriteImpl/FinalizeWrite";
-    assertEquals(List.of(Set.of(UserFn.Need.STABLE_INPUT_AND_SIDE_INPUTS)), needs(true, finalize));
+    assertEquals(
+        List.of(Set.of(ParDoOperator.Need.STABLE_INPUT_AND_SIDE_INPUTS)), needs(true, finalize));
     assertEquals(List.of(Set.of()), needs(false, finalize));
     assertEquals(
-        List.of(Set.of(UserFn.Need.ALIGNED_SNAPSHOTS), Set.of()),
+        List.of(Set.of(ParDoOperator.Need.ALIGNED_SNAPSHOTS), Set.of()),
         needs(true, "Write/WriteImpl/WriteWindowedBundles", finalize));
   }
 }

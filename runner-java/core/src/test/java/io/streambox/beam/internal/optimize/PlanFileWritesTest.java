@@ -7,7 +7,7 @@ import io.streambox.beam.internal.logical.Buffer;
 import io.streambox.beam.internal.logical.GroupBy;
 import io.streambox.beam.internal.logical.HostStep;
 import io.streambox.beam.internal.logical.LogicalPlan;
-import io.streambox.beam.internal.logical.UserFn;
+import io.streambox.beam.internal.logical.ParDoOperator;
 import io.streambox.beam.internal.logical.UserState;
 import java.util.List;
 import java.util.Objects;
@@ -77,7 +77,7 @@ public class PlanFileWritesTest {
     assertEquals(
         List.of(true),
         planned
-            .operatorsOf(UserFn.class)
+            .operatorsOf(ParDoOperator.class)
             .map(parDo -> parDo.fn().state())
             .filter(Objects::nonNull)
             .map(UserState::expiryMayBeLate)

@@ -10,11 +10,11 @@ import io.streambox.beam.internal.logical.GroupBy;
 import io.streambox.beam.internal.logical.LogicalPlan;
 import io.streambox.beam.internal.logical.Operator;
 import io.streambox.beam.internal.logical.PanePolicy;
+import io.streambox.beam.internal.logical.ParDoOperator;
 import io.streambox.beam.internal.logical.SdkFunction;
 import io.streambox.beam.internal.logical.SdkPayload;
 import io.streambox.beam.internal.logical.StateFormat;
 import io.streambox.beam.internal.logical.StoredState;
-import io.streambox.beam.internal.logical.UserFn;
 import io.streambox.beam.internal.logical.Window;
 import io.streambox.beam.internal.logical.WindowSpec;
 import io.streambox.beam.internal.proto.Stored;
@@ -108,8 +108,8 @@ final class Plans {
         "Group", input.panes(), input, input.derive("grouped", input.type().grouped()));
   }
 
-  static UserFn parDo(String name, Edge input, Edge output) {
-    return new UserFn(
+  static ParDoOperator parDo(String name, Edge input, Edge output) {
+    return new ParDoOperator(
         name,
         new DoFnSpec(JAVA, null, PAYLOAD, null, null, null),
         input,
@@ -118,7 +118,7 @@ final class Plans {
         Set.of());
   }
 
-  static UserFn parDo(String name, Edge input) {
+  static ParDoOperator parDo(String name, Edge input) {
     return parDo(name, input, input.derive(name, input.type()));
   }
 

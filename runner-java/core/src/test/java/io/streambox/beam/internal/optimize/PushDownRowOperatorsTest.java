@@ -15,12 +15,12 @@ import io.streambox.beam.internal.logical.AggregateFunction;
 import io.streambox.beam.internal.logical.Edge;
 import io.streambox.beam.internal.logical.ElementType;
 import io.streambox.beam.internal.logical.Operator;
+import io.streambox.beam.internal.logical.ParDoOperator;
 import io.streambox.beam.internal.logical.RowOperator;
 import io.streambox.beam.internal.logical.RowTransform;
 import io.streambox.beam.internal.logical.StateFormat;
 import io.streambox.beam.internal.logical.StoredState;
 import io.streambox.beam.internal.logical.Union;
-import io.streambox.beam.internal.logical.UserFn;
 import io.streambox.beam.internal.proto.Grouping.Reduction;
 import io.streambox.beam.internal.proto.Ingress;
 import io.streambox.beam.internal.proto.RowTest;
@@ -89,9 +89,10 @@ public class PushDownRowOperatorsTest {
   @Test
   public void aFilterIsNativeOnlyIfItsInputIs() {
     assertEquals(List.of("IngressScan", "Filter"), pushDown(SCAN, filter(RECEIVED)));
-    UserFn java = parDo("Map", RECEIVED);
+    ParDoOperator java = parDo("Map", RECEIVED);
     assertEquals(
-        List.of("IngressScan", "UserFn", "UserFn"), pushDown(SCAN, java, filter(outputOf(java))));
+        List.of("IngressScan", "ParDoOperator", "ParDoOperator"),
+        pushDown(SCAN, java, filter(outputOf(java))));
   }
 
   @Test
@@ -106,7 +107,7 @@ public class PushDownRowOperatorsTest {
     assertEquals(List.of("FieldAggregate"), pushDown(aggregate(RECEIVED, MEAN, means)));
     RowTransform sums = aggregate(RECEIVED, SUM, SCHEMA);
     assertEquals(
-        List.of("FieldAggregate", "UserFn"),
+        List.of("FieldAggregate", "ParDoOperator"),
         pushDown(sums, aggregate(outputOf(sums), MEAN, means)));
   }
 

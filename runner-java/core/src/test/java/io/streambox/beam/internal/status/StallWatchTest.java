@@ -28,6 +28,14 @@ public class StallWatchTest {
    */
   private static Map<Long, String> reports(
       boolean bounded, LongUnaryOperator records, LongUnaryOperator watermark) {
+    return reports(bounded, records, watermark, second -> 0);
+  }
+
+  private static Map<Long, String> reports(
+      boolean bounded,
+      LongUnaryOperator records,
+      LongUnaryOperator watermark,
+      LongUnaryOperator spillReadBytes) {
     Plan plan =
         Plan.newBuilder()
             .addNodes(
@@ -49,6 +57,9 @@ public class StallWatchTest {
       Hold.Builder split = Hold.newBuilder().setKind(Hold.Kind.IDLE_SPLIT).setIndex(3);
       EngineStatus status =
           EngineStatus.newBuilder()
+              .setMemory(
+                  EngineStatus.Memory.newBuilder()
+                      .setSpillReadBytes(spillReadBytes.applyAsLong(second)))
               .addNodes(node.clone().setRowsOut(rows).setHold(split))
               .addNodes(node.setRowsIn(rows).setHold(Hold.newBuilder().setKind(Hold.Kind.INPUT)))
               .build();
@@ -81,5 +92,10 @@ public class StallWatchTest {
     assertEquals(Map.of(), reports(false, second -> 10, second -> second / 50));
     assertEquals(Map.of(), reports(true, second -> second, second -> EventTime.MIN));
     assertEquals(Map.of(), reports(true, second -> second, second -> 5000));
+  }
+
+  @Test
+  public void aTaskThatIsReadingSpilledValuesIsNotReported() {
+    assertEquals(Map.of(), reports(true, second -> 10, second -> 5000, second -> second));
   }
 }

@@ -27,7 +27,7 @@ public final class FlinkCluster implements Cluster {
             settings,
             new FlinkFlags.ClusterChoices(
                 flink.getParallelism(), flink.getCheckpointInterval(), JobLineage.assign(flink)));
-    JobPlan plan = serialized.translate(serialized.settings(null));
+    JobPlan plan = serialized.plan(serialized.settings(null));
     List<Fragment> fragments = Fragments.of(plan);
     if (settings.explain()) {
       explanations.accept(explain(plan, fragments));

@@ -138,7 +138,7 @@ abstract class FragmentOperator extends AbstractStreamOperator<byte[]>
       return;
     }
     long waitNanos = subtask().work();
-    if (subtask().isOver()) {
+    if (subtask().hasFinished()) {
       markFinished();
     }
     scheduleWorkIn(waitNanos);

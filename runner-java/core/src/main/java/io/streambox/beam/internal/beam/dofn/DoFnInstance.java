@@ -2,7 +2,7 @@ package io.streambox.beam.internal.beam.dofn;
 
 import io.streambox.beam.internal.bundle.EventTime;
 import io.streambox.beam.internal.bundle.Metadata;
-import io.streambox.beam.internal.state.Layout;
+import io.streambox.beam.internal.state.StateDeclarations;
 import io.streambox.beam.internal.state.WorkItem;
 import io.streambox.beam.internal.step.ClassCopy;
 import io.streambox.beam.internal.step.Lifecycle;
@@ -89,7 +89,7 @@ public final class DoFnInstance implements Lifecycle, DoFn.BundleFinalizer {
    * Creates the state objects and timers of a stateful DoFn. Call it once, before the first work
    * item. {@code allowedLateness} is in milliseconds.
    */
-  public void addState(Layout layout, long allowedLateness) {
+  public void addState(StateDeclarations declarations, long allowedLateness) {
     CombineWithContext.Context combineContext =
         new CombineWithContext.Context() {
           @Override
@@ -105,7 +105,7 @@ public final class DoFnInstance implements Lifecycle, DoFn.BundleFinalizer {
         };
     stateAndTimers =
         new StateAndTimers(
-            layout,
+            declarations,
             id -> Signatures.stateSpec(doFn, id),
             allowedLateness,
             outputs.timestamps,

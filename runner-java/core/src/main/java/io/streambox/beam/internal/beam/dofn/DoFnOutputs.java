@@ -82,7 +82,7 @@ public final class DoFnOutputs {
       return;
     }
     for (BoundedWindow window : metadata.windowsAt(from)) {
-      send(output, value, to, metadata.in(window));
+      send(output, value, to, metadata.withWindow(window));
     }
   }
 

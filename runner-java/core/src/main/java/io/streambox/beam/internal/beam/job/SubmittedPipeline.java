@@ -60,7 +60,7 @@ public record SubmittedPipeline(RunnerApi.Pipeline proto, String defaultEnvironm
    *
    * @param restored describes the state that the job begins from, or is null if there is none
    */
-  public JobPlan translate(JobSettings settings, Stored.@Nullable Manifest restored) {
+  public JobPlan plan(JobSettings settings, Stored.@Nullable Manifest restored) {
     return Planner.plan(proto, defaultEnvironment, settings, restored);
   }
 }

@@ -35,6 +35,9 @@ final class BuiltInAggregates {
 
   private static final int MAX_TOP_COUNT = 1024;
 
+  /** Past this count, short sessions would take far more memory than their accumulators do. */
+  private static final int MAX_TRIGGERED_TOP_COUNT = 64;
+
   /** Functions are matched by their exact class, so that a user's subclass stays user code. */
   private static final Map<Class<?>, AggregateFunction> BY_CLASS =
       Map.ofEntries(
@@ -118,7 +121,8 @@ final class BuiltInAggregates {
         spec.build(),
         AggregateFunction.Argument.SAME_AS_RESULT,
         numbers,
-        Codecs.listOf(numbers));
+        Codecs.listOf(numbers),
+        count <= MAX_TRIGGERED_TOP_COUNT);
   }
 
   /** Makes the entry of a function whose inputs and results have the same type. */

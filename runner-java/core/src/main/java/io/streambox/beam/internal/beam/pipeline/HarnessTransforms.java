@@ -8,12 +8,12 @@ import io.streambox.beam.internal.logical.DoFnSpec;
 import io.streambox.beam.internal.logical.Edge;
 import io.streambox.beam.internal.logical.ElementType;
 import io.streambox.beam.internal.logical.Environment;
+import io.streambox.beam.internal.logical.ParDoOperator;
 import io.streambox.beam.internal.logical.SdkFunction;
 import io.streambox.beam.internal.logical.SideInputRef;
-import io.streambox.beam.internal.logical.UserFn;
 import io.streambox.beam.internal.logical.UserState;
 import io.streambox.beam.internal.logical.WindowSpec;
-import io.streambox.beam.internal.state.Layout;
+import io.streambox.beam.internal.state.StateDeclarations;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.util.ArrayList;
@@ -102,7 +102,7 @@ public final class HarnessTransforms {
   }
 
   /** Returns the transform of a ParDo that is neither stateful nor splittable. */
-  public HarnessTransform parDo(UserFn parDo) {
+  public HarnessTransform parDo(ParDoOperator parDo) {
     return parDoTransform(
         parDo,
         PTransformTranslation.PAR_DO_TRANSFORM_URN,
@@ -119,12 +119,13 @@ public final class HarnessTransforms {
    *
    * @param testStreamClock whether a TestStream moves the job's processing time
    */
-  public HarnessTransform statefulParDo(UserFn parDo, UserState state, boolean testStreamClock) {
+  public HarnessTransform statefulParDo(
+      ParDoOperator parDo, UserState state, boolean testStreamClock) {
     WindowSpec windowing = parDo.input().windowing();
     ElementType keys = parDo.input().type().key().wire();
     ElementType windows = windowing.windowType().wireWindow();
     RunnerApi.ParDoPayload.Builder payload = payloadOf(parDo);
-    for (Layout.Family family : state.timerFamilies()) {
+    for (StateDeclarations.Family family : state.timerFamilies()) {
       payload.putTimerFamilySpecs(
           family.id(),
           payload.getTimerFamilySpecsOrThrow(family.id()).toBuilder()
@@ -140,7 +141,7 @@ public final class HarnessTransforms {
     StageDescription.Keyed keyed =
         new StageDescription.Keyed(
             STATEFUL_TRANSFORM_ID,
-            state.layout(),
+            state.declarations(),
             mapValues,
             keys.coder(),
             new SpanCodec(windowing.fn().windowCoder(), null),
@@ -156,7 +157,7 @@ public final class HarnessTransforms {
   }
 
   /** Returns the first part of a splittable ParDo, which gives each element its restriction. */
-  public HarnessTransform pairWithRestriction(UserFn parDo) {
+  public HarnessTransform pairWithRestriction(ParDoOperator parDo) {
     return parDoTransform(
         parDo,
         PTransformTranslation.SPLITTABLE_PAIR_WITH_RESTRICTION_URN,
@@ -167,7 +168,7 @@ public final class HarnessTransforms {
   }
 
   /** Returns the second part of a splittable ParDo, which splits and sizes the restrictions. */
-  public HarnessTransform splitAndSize(UserFn parDo) {
+  public HarnessTransform splitAndSize(ParDoOperator parDo) {
     return parDoTransform(
         parDo,
         PTransformTranslation.SPLITTABLE_SPLIT_AND_SIZE_RESTRICTIONS_URN,
@@ -184,7 +185,8 @@ public final class HarnessTransforms {
    *     restriction's size
    * @param bounded whether every restriction is a finite amount of work
    */
-  public HarnessTransform processRestrictions(UserFn parDo, ElementType sized, boolean bounded) {
+  public HarnessTransform processRestrictions(
+      ParDoOperator parDo, ElementType sized, boolean bounded) {
     ElementType windows = parDo.input().windowing().windowType();
     ElementType wireWindows = windows.wireWindow();
     StageDescription.Splittable splittable =
@@ -203,11 +205,11 @@ public final class HarnessTransforms {
         splittable);
   }
 
-  private static List<String> outputTagsOf(UserFn parDo) {
+  private static List<String> outputTagsOf(ParDoOperator parDo) {
     return List.copyOf(parDo.taggedOutputs().keySet());
   }
 
-  private static RunnerApi.ParDoPayload.Builder payloadOf(UserFn parDo) {
+  private static RunnerApi.ParDoPayload.Builder payloadOf(ParDoOperator parDo) {
     RunnerApi.ParDoPayload.Builder payload;
     try {
       payload =
@@ -231,7 +233,7 @@ public final class HarnessTransforms {
   }
 
   private static HarnessTransform parDoTransform(
-      UserFn parDo,
+      ParDoOperator parDo,
       String urn,
       RunnerApi.ParDoPayload.Builder payload,
       List<String> outputTags,

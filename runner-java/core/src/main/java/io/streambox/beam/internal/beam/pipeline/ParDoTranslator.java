@@ -8,13 +8,13 @@ import io.streambox.beam.internal.logical.Edge;
 import io.streambox.beam.internal.logical.Environment;
 import io.streambox.beam.internal.logical.ForeignWindowFn;
 import io.streambox.beam.internal.logical.Operator;
+import io.streambox.beam.internal.logical.ParDoOperator;
 import io.streambox.beam.internal.logical.RowOperator;
 import io.streambox.beam.internal.logical.RowTransform;
 import io.streambox.beam.internal.logical.SideInputRef;
-import io.streambox.beam.internal.logical.UserFn;
 import io.streambox.beam.internal.logical.UserState;
-import io.streambox.beam.internal.state.Layout;
 import io.streambox.beam.internal.state.Mutations;
+import io.streambox.beam.internal.state.StateDeclarations;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.Collection;
@@ -80,7 +80,7 @@ final class ParDoTranslator implements TransformTranslator {
   @Override
   public List<Operator> translate(RunnerApi.PTransform transform, Translation translation)
       throws IOException {
-    UserFn parDo = read(transform, translation);
+    ParDoOperator parDo = read(transform, translation);
     UserState state = parDo.fn().state();
     if (state != null && parDo.input().windowing().merges()) {
       translation.refuse(transform, "state or timers in windows that have yet to merge");
@@ -93,7 +93,8 @@ final class ParDoTranslator implements TransformTranslator {
     return List.of(select == null ? parDo : new RowTransform(select, List.of(parDo)));
   }
 
-  static UserFn read(RunnerApi.PTransform transform, Translation translation) throws IOException {
+  static ParDoOperator read(RunnerApi.PTransform transform, Translation translation)
+      throws IOException {
     Components components = translation.components;
     RunnerApi.ParDoPayload payload =
         RunnerApi.ParDoPayload.parseFrom(transform.getSpec().getPayload());
@@ -119,14 +120,14 @@ final class ParDoTranslator implements TransformTranslator {
       translation.sinkFolders.assignTo(writer, transform.getUniqueName());
       fn = fn.withDoFn(writer.doFn());
     }
-    Set<UserFn.Need> needs = EnumSet.noneOf(UserFn.Need.class);
+    Set<ParDoOperator.Need> needs = EnumSet.noneOf(ParDoOperator.Need.class);
     if (payload.getRequiresStableInput()) {
-      needs.add(UserFn.Need.STABLE_INPUT);
+      needs.add(ParDoOperator.Need.STABLE_INPUT);
     }
     if (java != null && java.doFn().getClass().getName().equals(TIMED_READ)) {
-      needs.add(UserFn.Need.THREAD_FOR_EACH_ELEMENT);
+      needs.add(ParDoOperator.Need.THREAD_FOR_EACH_ELEMENT);
     }
-    return new UserFn(
+    return new ParDoOperator(
         transform.getUniqueName(),
         fn,
         components.edge(transform.getInputsOrThrow(ParDoTranslation.getMainInputName(transform))),
@@ -150,13 +151,13 @@ final class ParDoTranslator implements TransformTranslator {
   private static @Nullable UserState stateOf(RunnerApi.ParDoPayload payload, CoderTable coders) {
     List<UserState.Variable> variables = new ArrayList<>();
     payload.getStateSpecsMap().forEach((id, spec) -> variables.add(variable(id, spec, coders)));
-    List<Layout.Family> timers = new ArrayList<>();
+    List<StateDeclarations.Family> timers = new ArrayList<>();
     payload
         .getTimerFamilySpecsMap()
         .forEach(
             (id, spec) ->
                 timers.add(
-                    new Layout.Family(
+                    new StateDeclarations.Family(
                         id,
                         spec.getTimeDomain() == RunnerApi.TimeDomain.Enum.EVENT_TIME
                             ? TimeDomain.EVENT_TIME

@@ -1,11 +1,11 @@
 package io.streambox.beam.internal.beam.pipeline;
 
 import io.streambox.beam.internal.beam.JavaSerialization;
+import io.streambox.beam.internal.rows.FilterRows;
 import io.streambox.beam.internal.rows.JoinRows;
 import io.streambox.beam.internal.rows.LastRows;
 import io.streambox.beam.internal.rows.LookUpRows;
 import io.streambox.beam.internal.rows.SummarizeRows;
-import io.streambox.beam.internal.rows.TestRows;
 import io.streambox.beam.transforms.StreamIO;
 import java.util.HashMap;
 import java.util.List;
@@ -33,7 +33,7 @@ public final class RowTransformRegistrar implements TransformPayloadTranslatorRe
         List.of(
             StreamIO.Read.class,
             StreamIO.ReadWithDeadLetters.class,
-            TestRows.class,
+            FilterRows.class,
             LookUpRows.class,
             SummarizeRows.class,
             JoinRows.class,

@@ -10,13 +10,13 @@ import io.streambox.beam.internal.logical.RowOperator;
 import io.streambox.beam.internal.logical.RowTransform;
 import io.streambox.beam.internal.proto.Ingress;
 import io.streambox.beam.internal.proto.RowSchema;
+import io.streambox.beam.internal.rows.FilterRows;
 import io.streambox.beam.internal.rows.JoinRows;
 import io.streambox.beam.internal.rows.LastRows;
 import io.streambox.beam.internal.rows.Leaf;
 import io.streambox.beam.internal.rows.LookUpRows;
 import io.streambox.beam.internal.rows.RowOperation;
 import io.streambox.beam.internal.rows.SummarizeRows;
-import io.streambox.beam.internal.rows.TestRows;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -86,7 +86,7 @@ final class RowTransformTranslator implements TransformTranslator {
           name, summarize.key.leaves(), summarize.measures, input, output);
     } else if (operation instanceof LastRows last) {
       return new RowOperator.LastN(name, last.key.leaves(), last.count, last.every, input, output);
-    } else if (operation instanceof TestRows test) {
+    } else if (operation instanceof FilterRows test) {
       return new RowOperator.Filter(name, test.field, test.describe().build(), input, output);
     }
     LookUpRows lookUp = (LookUpRows) operation;

@@ -7,9 +7,9 @@ import io.streambox.beam.internal.logical.AggregateFunction;
 import io.streambox.beam.internal.logical.DoFnSpec;
 import io.streambox.beam.internal.logical.Edge;
 import io.streambox.beam.internal.logical.Operator;
+import io.streambox.beam.internal.logical.ParDoOperator;
 import io.streambox.beam.internal.logical.RowOperator;
 import io.streambox.beam.internal.logical.RowTransform;
-import io.streambox.beam.internal.logical.UserFn;
 import io.streambox.beam.internal.rows.Leaf;
 import io.streambox.beam.internal.rows.Selection;
 import java.io.IOException;
@@ -50,7 +50,7 @@ final class SchemaTransformTranslator implements TransformTranslator {
   }
 
   /** Returns the operator that does the same as the ParDo, or null unless that is a Select. */
-  static @Nullable RowOperator asProject(UserFn parDo) {
+  static @Nullable RowOperator asProject(ParDoOperator parDo) {
     DoFnSpec.JavaDoFn java = parDo.fn().java();
     Object selector =
         java != null

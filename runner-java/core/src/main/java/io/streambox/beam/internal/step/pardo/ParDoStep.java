@@ -4,7 +4,7 @@ import io.streambox.beam.internal.beam.JavaSerialization;
 import io.streambox.beam.internal.beam.dofn.DoFnInstance;
 import io.streambox.beam.internal.beam.dofn.DoFnOutputs;
 import io.streambox.beam.internal.beam.dofn.Signatures;
-import io.streambox.beam.internal.state.Layout;
+import io.streambox.beam.internal.state.StateDeclarations;
 import io.streambox.beam.internal.step.ClassCopy;
 import io.streambox.beam.internal.step.Lifecycle;
 import io.streambox.beam.internal.step.Receiver;
@@ -81,13 +81,14 @@ public final class ParDoStep {
    * Returns the step for a stateful ParDo. Its stage's input must be a {@link WorkItemInput}.
    * {@code allowedLateness} is in milliseconds.
    */
-  public StepFactory stateful(SideInputs sideInputs, Layout layout, long allowedLateness) {
+  public StepFactory stateful(
+      SideInputs sideInputs, StateDeclarations declarations, long allowedLateness) {
     ClassCopy<Receiver> guard = ClassCopy.ofReceiver(StatefulOutputStep.class);
     Function<DoFnInstance, Receiver> processElement = DoFnInstance.newProcessElementSite();
     return (context, receivers) -> {
       DoFnInstance instance = newInstance(context, receivers, sideInputs);
       context.register(instance);
-      instance.addState(layout, allowedLateness);
+      instance.addState(declarations, allowedLateness);
       StateAndTimers stateAndTimers = instance.stateAndTimers();
       for (int output = 0; stateAndTimers.hasMutableState() && output < outputs.size(); output++) {
         Receiver next = receivers.get(output);

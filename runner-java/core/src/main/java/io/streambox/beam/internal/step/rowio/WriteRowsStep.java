@@ -72,7 +72,7 @@ final class WriteRowsStep implements Receiver {
       return;
     }
     for (BoundedWindow window : metadata.windowsAt(timestamp)) {
-      appendInNewSpan(timestamp, metadata.in(window));
+      appendInNewSpan(timestamp, metadata.withWindow(window));
     }
   }
 }

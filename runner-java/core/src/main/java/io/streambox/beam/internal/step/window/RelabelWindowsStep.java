@@ -52,6 +52,8 @@ final class RelabelWindowsStep implements Receiver {
   }
 
   private Metadata relabel(Metadata metadata) {
-    return assigner == null ? metadata.in(GlobalWindow.INSTANCE) : metadata.on(assigner);
+    return assigner == null
+        ? metadata.withWindow(GlobalWindow.INSTANCE)
+        : metadata.withAssigner(assigner);
   }
 }

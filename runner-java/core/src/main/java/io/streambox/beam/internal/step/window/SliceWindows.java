@@ -30,7 +30,7 @@ final class SliceWindows {
     List<IntervalWindow> assigned = assigner.windowsOf(timestamp);
     Metadata[] windows = new Metadata[assigned.size()];
     for (int i = 0; i < windows.length; i++) {
-      windows[i] = inputMetadata.in(assigned.get(i));
+      windows[i] = inputMetadata.withWindow(assigned.get(i));
     }
     return new SliceWindows(
         inputMetadata, assigner.sliceStart(timestamp), assigner.sliceEnd(timestamp), windows);

@@ -77,7 +77,7 @@ public final class WindowInto implements StepFactory {
           // Python cannot represent a time outside Beam's bounds.
           Instant start = Instant.ofEpochMilli(Math.max(window.start().getMillis(), EventTime.MIN));
           Instant end = Instant.ofEpochMilli(Math.min(window.end().getMillis(), EventTime.MAX));
-          next.accept(value, timestamp, metadata.in(new IntervalWindow(start, end)));
+          next.accept(value, timestamp, metadata.withWindow(new IntervalWindow(start, end)));
         }
       }
     }
@@ -94,7 +94,7 @@ public final class WindowInto implements StepFactory {
           context.enter();
           for (BoundedWindow window :
               assign(windowFn, value, Instant.ofEpochMilli(timestamp), current)) {
-            next.accept(value, timestamp, metadata.in(window));
+            next.accept(value, timestamp, metadata.withWindow(window));
           }
         }
       } catch (Throwable e) {

@@ -24,13 +24,13 @@ import java.util.function.UnaryOperator;
 import org.apache.beam.sdk.schemas.SchemaCoder;
 
 /** Keeps track of the edges whose rows are in the engine, and moves rows in and out of it. */
-final class NativeRows {
+final class NativeEdges {
   private final PhysicalGraph graph;
 
   /** The branches that lead to each such edge, by its id. An edge after a Flatten has several. */
   private final Map<String, List<OpenBranch>> branches = new HashMap<>();
 
-  NativeRows(PhysicalGraph graph) {
+  NativeEdges(PhysicalGraph graph) {
     this.graph = graph;
   }
 

@@ -14,7 +14,7 @@ import java.util.function.BiFunction;
  *
  * @param taggedOutputs the outputs by their tags, in the order in which the pipeline lists them
  */
-public record UserFn(
+public record ParDoOperator(
     String name,
     DoFnSpec fn,
     Edge input,
@@ -34,7 +34,7 @@ public record UserFn(
     THREAD_FOR_EACH_ELEMENT
   }
 
-  public UserFn {
+  public ParDoOperator {
     sideInputs = List.copyOf(sideInputs);
     taggedOutputs = ImmutableMap.copyOf(taggedOutputs);
     needs = Set.copyOf(needs);
@@ -64,26 +64,27 @@ public record UserFn(
     return sideInputs.isEmpty() && fn.state() == null && fn.restrictions() == null;
   }
 
-  public UserFn withName(String other) {
-    return new UserFn(other, fn, input, sideInputs, taggedOutputs, needs);
+  public ParDoOperator withName(String other) {
+    return new ParDoOperator(other, fn, input, sideInputs, taggedOutputs, needs);
   }
 
-  public UserFn withFn(DoFnSpec other) {
-    return new UserFn(name, other, input, sideInputs, taggedOutputs, needs);
+  public ParDoOperator withFn(DoFnSpec other) {
+    return new ParDoOperator(name, other, input, sideInputs, taggedOutputs, needs);
   }
 
-  public UserFn withInput(Edge other) {
-    return new UserFn(name, fn, other, sideInputs, taggedOutputs, needs);
+  public ParDoOperator withInput(Edge other) {
+    return new ParDoOperator(name, fn, other, sideInputs, taggedOutputs, needs);
   }
 
   /** Returns the same ParDo with each output replaced, given its tag and its present edge. */
-  public UserFn withOutputs(BiFunction<String, Edge, Edge> replacement) {
+  public ParDoOperator withOutputs(BiFunction<String, Edge, Edge> replacement) {
     Map<String, Edge> replaced = new LinkedHashMap<>(taggedOutputs);
     replaced.replaceAll(replacement);
-    return new UserFn(name, fn, input, sideInputs, replaced, needs);
+    return new ParDoOperator(name, fn, input, sideInputs, replaced, needs);
   }
 
-  public UserFn withNeed(Need need) {
-    return new UserFn(name, fn, input, sideInputs, taggedOutputs, Sets.union(needs, Set.of(need)));
+  public ParDoOperator withNeed(Need need) {
+    return new ParDoOperator(
+        name, fn, input, sideInputs, taggedOutputs, Sets.union(needs, Set.of(need)));
   }
 }

@@ -19,7 +19,7 @@ namespace streambox {
 //
 // A shard that cannot spill has no limit. Every `live_bytes` argument is the memory that the
 // shard's state table takes at the time of the call. Not thread-safe.
-class TaskBudget {
+class TaskMemoryLimit {
  public:
   // About how much memory a key with one window takes, not counting the window's contents.
   static constexpr size_t kWindowStateBytes = 512;
@@ -28,7 +28,7 @@ class TaskBudget {
   // how many of the rows the task can then process.
   using LoadKeys = std::function<size_t(const Batch::RowRange&)>;
 
-  explicit TaskBudget(const ShardSpilling& spilling);
+  explicit TaskMemoryLimit(const ShardSpilling& spilling);
 
   // A task may load this many bytes of state from disk, and add as many again. This limit is the
   // task's budget, and is a small part of the job's.

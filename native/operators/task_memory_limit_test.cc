@@ -1,4 +1,4 @@
-#include "operators/task_budget.h"
+#include "operators/task_memory_limit.h"
 
 #include <gtest/gtest.h>
 
@@ -7,10 +7,10 @@
 namespace streambox {
 namespace {
 
-TEST(TaskBudget, FewerRowsAreAllowedAtOnceAndMoreOnlyByDoubling) {
+TEST(TaskMemoryLimit, FewerRowsAreAllowedAtOnceAndMoreOnlyByDoubling) {
   const ScratchDirectory directory;
   SpillArea area(directory.path, SpillPolicy::for_budget(64 << 20, 1));
-  TaskBudget budget({&area});
+  TaskMemoryLimit budget({&area});
   ASSERT_EQ(budget.bytes(), 4 << 20);
 
   budget.begin_task(1000);
@@ -22,10 +22,10 @@ TEST(TaskBudget, FewerRowsAreAllowedAtOnceAndMoreOnlyByDoubling) {
   EXPECT_EQ(budget.max_rows(), 8);
 }
 
-TEST(TaskBudget, WhatATaskSpilledOrRetainedCountsAsGrowth) {
+TEST(TaskMemoryLimit, WhatATaskSpilledOrRetainedCountsAsGrowth) {
   const ScratchDirectory directory;
   SpillArea area(directory.path, SpillPolicy::for_budget(64 << 20, 1));
-  TaskBudget budget({&area});
+  TaskMemoryLimit budget({&area});
   budget.begin_task(0);
   EXPECT_FALSE(budget.is_exceeded(budget.bytes()));
   ASSERT_TRUE(budget.is_exceeded(budget.bytes() + 1));

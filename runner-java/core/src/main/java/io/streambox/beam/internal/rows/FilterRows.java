@@ -9,7 +9,7 @@ import org.apache.beam.sdk.values.Row;
 import org.jspecify.annotations.Nullable;
 
 /** Keeps the rows whose field passes a test. */
-public final class TestRows extends RowOperation {
+public final class FilterRows extends RowOperation {
   public final Leaf field;
   private final RowTest.Kind kind;
   private final @Nullable Object operand;
@@ -18,7 +18,7 @@ public final class TestRows extends RowOperation {
    * Creates a filter that compares {@code field} with {@code operand}. The operand must be null if
    * {@code kind} tests whether the field is null or is not null, and must be set otherwise.
    */
-  public TestRows(Leaf field, RowTest.Kind kind, @Nullable Object operand) {
+  public FilterRows(Leaf field, RowTest.Kind kind, @Nullable Object operand) {
     this.field = field;
     this.kind = kind;
     this.operand = operand == null ? null : Fields.valueFor(field, operand);
@@ -50,7 +50,7 @@ public final class TestRows extends RowOperation {
     } else if (value == null) {
       return false;
     }
-    return field.isReal()
+    return field.isFloatingPoint()
         ? holds(((Number) value).doubleValue(), ((Number) operand).doubleValue())
         : holds(Fields.compare(value, operand), 0);
   }

@@ -12,7 +12,8 @@ import org.apache.beam.sdk.state.TimeDomain;
  * @param expiryFamily the id of the family that stands for {@code @OnWindowExpiration}, or empty if
  *     the DoFn has no such method
  */
-public record Layout(List<String> variables, List<Family> families, String expiryFamily) {
+public record StateDeclarations(
+    List<String> variables, List<Family> families, String expiryFamily) {
   /** A timer family. A plain timer is a family with one timer, whose tag is empty. */
   public record Family(String id, TimeDomain domain) {}
 

@@ -1,16 +1,16 @@
-#include "operators/task_budget.h"
+#include "operators/task_memory_limit.h"
 
 namespace streambox {
 
 // All threads' tasks together may take as much memory as one spill task frees: half for the keys
 // that they load, and half for what they add to those keys.
-TaskBudget::TaskBudget(const ShardSpilling& spilling) {
+TaskMemoryLimit::TaskMemoryLimit(const ShardSpilling& spilling) {
   if (spilling.area == nullptr) return;
   bytes_ = std::max<size_t>(spilling.area->policy().max_batch_bytes / 2 / spilling.threads, 1);
 }
 
-std::vector<Batch::RowRange> TaskBudget::admit(std::span<const Batch::RowRange> ranges,
-                                               const LoadKeys& load_keys) {
+std::vector<Batch::RowRange> TaskMemoryLimit::admit(std::span<const Batch::RowRange> ranges,
+                                                    const LoadKeys& load_keys) {
   std::vector<Batch::RowRange> admitted;
   size_t rows = 0;
   for (const Batch::RowRange& range : ranges) {
@@ -35,17 +35,17 @@ std::vector<Batch::RowRange> TaskBudget::admit(std::span<const Batch::RowRange> 
   return admitted;
 }
 
-void TaskBudget::requeue(std::span<const Batch::RowRange> ranges) {
+void TaskMemoryLimit::requeue(std::span<const Batch::RowRange> ranges) {
   unprocessed_.insert(unprocessed_.begin(), ranges.begin(), ranges.end());
 }
 
-void TaskBudget::note_spilled(size_t live_bytes) {
+void TaskMemoryLimit::note_spilled(size_t live_bytes) {
   spilled_bytes_ += bytes_;
   baseline_bytes_ = live_bytes;
 }
 
 // The estimate rises at once, but falls by at most half for each task.
-void TaskBudget::end_task(size_t rows, size_t live_bytes, size_t retained_bytes) {
+void TaskMemoryLimit::end_task(size_t rows, size_t live_bytes, size_t retained_bytes) {
   if (rows == 0) return;
   const size_t growth = live_bytes - std::min(live_bytes, baseline_bytes_) +
                         std::exchange(spilled_bytes_, 0) + retained_bytes;
