@@ -22,11 +22,14 @@ inline int64_t due_nanos(int64_t start_nanos, uint64_t record, uint64_t rate) {
          static_cast<int64_t>(static_cast<double>(record) * 1e9 / static_cast<double>(rate));
 }
 
-// Prints "seconds" and "checksum".
+// Computes the Yahoo Streaming Benchmark (YSB) in one hand-written loop. Prints "seconds" and a
+// "checksum" of the results.
 void run_fused_ysb(uint64_t records);
-// Prints "closed" for each window, with its number and when its watermark was sent.
+// Sends YSB's events to a job. Prints "started" with the time, and "closed" for each window, with
+// its number and when its watermark was sent.
 void send_ysb(const std::string& address, uint64_t records, uint64_t rate);
-// One thread takes turns on all the feeds. Each quote carries the time at which it was due.
+// Sends price quotes from `feeds` senders, which one thread serves in turn. Each quote carries the
+// time at which it was due to be sent.
 void send_quotes(const std::string& address, uint32_t feeds, uint64_t records, uint64_t rate);
 
 }  // namespace streambox::load

@@ -8,14 +8,15 @@
 #include "load.h"
 #include "streambox/sender.h"
 
-// RowYsbJob has the same constants.
+// The Yahoo Streaming Benchmark (YSB) counts the ad views of each campaign in each window.
+// RowYsbJob.java runs it on the rows that are sent from here, and has the same constants.
 
 namespace streambox::load {
 namespace {
 
 constexpr int64_t kCampaigns = 100;
 constexpr int64_t kAds = 1000;
-constexpr int64_t kView = 0;
+constexpr int64_t kView = 0;  // the event type that is counted
 constexpr int64_t kWindowMillis = 1000;
 constexpr uint64_t kRecordsPerWindow = 10'000'000;
 
@@ -25,11 +26,12 @@ struct AdEvent {
 
 // Returns the rows of one window, far more than a cache holds. Each later window repeats them.
 std::vector<AdEvent> first_window(uint64_t records) {
-  std::mt19937_64 random(1);  // NOLINT(cert-msc51-cpp): both sides must see the same rows
+  std::mt19937_64 random(1);  // NOLINT(cert-msc51-cpp): loop and job must get the same rows
   std::vector<AdEvent> events(std::min(records, kRecordsPerWindow));
   for (uint64_t i = 0; i < events.size(); ++i) {
     const auto below = [&](uint64_t limit) { return static_cast<int64_t>(random() % limit); };
     const auto time = static_cast<int64_t>(i * kWindowMillis / kRecordsPerWindow);
+    // There are five ad types and three event types. The ranges of the unused ids are arbitrary.
     events[i] = {below(1 << 30), below(1 << 20), below(kAds),   below(5),
                  below(3),       time,           below(1 << 30)};
   }
@@ -57,6 +59,7 @@ void run_fused_ysb(uint64_t records) {
   }
   const int64_t end = now_nanos();
 
+  // RowYsbJob computes the same checksum, so that its output can be compared with this loop's.
   uint64_t checksum = 0;
   for (uint64_t window = 0; window < counts.size(); ++window) {
     for (uint64_t campaign = 0; campaign < kCampaigns; ++campaign) {
@@ -87,7 +90,8 @@ void send_ysb(const std::string& address, uint64_t records, uint64_t rate) {
                    });
     sender.commit(count * sizeof(AdEvent));
     sent += count;
-    // A sender that has fallen behind its rate counts that as delay too.
+    // With a rate, the time that is printed is when the watermark was due, so that falling behind
+    // counts as delay too.
     const int64_t due = rate == 0 ? now_nanos() : due_nanos(start, sent, rate);
     std::this_thread::sleep_for(std::chrono::nanoseconds(due - now_nanos()));
     if (sent % kRecordsPerWindow == 0) {

@@ -1,4 +1,4 @@
-"""Draws each table that the benchmark driver has stored as JSON, as an SVG file beside it."""
+"""Draws each table that scripts/bench has stored as JSON, as an SVG file beside it."""
 
 import argparse
 import json
@@ -63,7 +63,7 @@ def curves(table: dict[str, Any]) -> Figure:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
-    # Text stays text, and the same figures give the same file.
+    # Text is not turned into outlines, and a fixed salt makes the same figures give the same file.
     matplotlib.rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "streambox"})
     for path in sorted(parser.parse_args().folder.glob("*.json")):
         table = json.loads(path.read_text(encoding="utf-8"))

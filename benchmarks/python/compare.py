@@ -14,9 +14,10 @@ from pathlib import Path
 import workloads
 from processes import ROOT, await_port, free_port, running, verdict
 
+# The targets: each of these runners should take at least this many times as long as StreamBox.
 _MIN_RATIOS = {"Flink": 2, "Prism": 1}
 _RUNNERS = ("StreamBox", *_MIN_RATIOS)
-_MAX_SECONDS_A_MILLION = 150
+_TIMEOUT_SECONDS_PER_MILLION_RECORDS = 150
 _HERE = Path(__file__).parent
 
 
@@ -69,7 +70,7 @@ def _time_job(runner: str, workload: str, records: int, folder: str) -> float:
         command = [sys.executable, str(_HERE / "job.py"), workload, str(records), folder]
         program = processes.enter_context(running(command + _flags(runner, port), log))
         with contextlib.suppress(subprocess.TimeoutExpired):
-            program.wait(_MAX_SECONDS_A_MILLION * records / 1e6)
+            program.wait(_TIMEOUT_SECONDS_PER_MILLION_RECORDS * records / 1e6)
         if program.returncode != 0:
             log.seek(0)
             output = log.read().decode(errors="replace")

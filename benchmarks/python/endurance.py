@@ -21,12 +21,12 @@ from apache_beam.options.pipeline_options import PipelineOptions
 from apache_beam.testing.util import assert_that, equal_to
 from processes import ROOT, await_port, free_port, running, verdict
 
+# Over the second half of the jobs, each measure of a footprint may grow by this factor.
 _MAX_GROWTH = 1.1
-# The growth that is allowed, because thread pools start and stop idle threads.
+# It may also grow by this much more, because thread pools start and stop idle threads.
 _SLACK = 4
 _MAX_SECONDS_TO_NOTICE = 10
-# The heap is touched at the start, as in the memory measure of `quick`, so that its first use does
-# not look like growth.
+# The heap is touched at the start, so that its first use does not look like growth.
 _HEAP = "-Xms192m -Xmx192m -XX:+AlwaysPreTouch"
 _KEYS = 10_000
 
@@ -96,6 +96,7 @@ def _start(servers: Servers, per_group: Any) -> Any:
 
 
 def _start_stuck(servers: Servers) -> Any:
+    """Starts a job whose user code sleeps, and returns its result once the sleep has begun."""
     with tempfile.TemporaryDirectory() as folder:
 
         def sleep(_: object) -> None:
@@ -122,23 +123,23 @@ def _run_one(servers: Servers, number: int) -> None:
         _start(servers, lambda _: 1).wait_until_finish()
 
 
-def _report_flatness(jobs: int) -> None:
-    marks = (jobs // 4, jobs // 2, jobs)
+def _report_growth(jobs: int) -> None:
+    sample_points = (jobs // 4, jobs // 2, jobs)
     seen: dict[str, list[Footprint]] = {"job server": [], "worker": []}
     with _servers() as servers:
         for number in range(1, jobs + 1):
             _run_one(servers, number)
-            if number in marks:
+            if number in sample_points:
                 seen["job server"].append(_footprint(servers.job_server))
                 seen["worker"].append(_footprint(servers.worker))
-    print(f"After {marks} jobs, of which one in 20 fails and one in 20 is cancelled")
+    print(f"After {sample_points} jobs, of which one in 20 fails and one in 20 is cancelled")
     for name, footprints in seen.items():
         for measure, values in zip(Footprint._fields, zip(*footprints, strict=True), strict=True):
             is_flat = values[-1] <= values[-2] * _MAX_GROWTH + _SLACK
             print(f"  {name:11} {measure:13} {values!s:20} {verdict(is_flat)}", flush=True)
 
 
-def _seconds_to_miss_worker(how: signal.Signals) -> float:
+def _seconds_to_notice_lost_worker(how: signal.Signals) -> float:
     with _servers() as servers:
         result = _start_stuck(servers)
         servers.worker.send_signal(how)
@@ -148,8 +149,8 @@ def _seconds_to_miss_worker(how: signal.Signals) -> float:
         return time.monotonic() - start
 
 
-def _seconds_to_miss_job_server(how: signal.Signals) -> float:
-    """The worker closes a host's socket as it ends that host's job."""
+def _seconds_to_notice_lost_job_server(how: signal.Signals) -> float:
+    """Watches the worker's descriptors, since it closes a job's socket as it gives the job up."""
     with _servers() as servers:
         _start_stuck(servers).is_known = True
         busy = _footprint(servers.worker).descriptors
@@ -165,11 +166,11 @@ def main() -> None:
     parser.add_argument("--jobs", type=int, default=200, choices=range(4, 100_001), metavar="N")
     jobs = parser.parse_args().jobs
     logging.disable(logging.ERROR)
-    _report_flatness(jobs)
+    _report_growth(jobs)
     print(f"Seconds until the other side gives a job up, target under {_MAX_SECONDS_TO_NOTICE}")
     for name, measure in [
-        ("worker", _seconds_to_miss_worker),
-        ("job server", _seconds_to_miss_job_server),
+        ("worker", _seconds_to_notice_lost_worker),
+        ("job server", _seconds_to_notice_lost_job_server),
     ]:
         for how in (signal.SIGKILL, signal.SIGSTOP):
             seconds = measure(how)

@@ -17,11 +17,14 @@ from apache_beam.options.pipeline_options import PipelineOptions
 from apache_beam.utils.timestamp import Timestamp
 
 _PARTITIONS = 8
+# Each offset that the splittable DoFn claims stands for this many records.
 _RECORDS_A_CLAIM = 1000
 _CLAIMS_A_WINDOW = workloads.RECORDS_A_WINDOW // _RECORDS_A_CLAIM
 
 
 class Claims(beam.RestrictionProvider):
+    """The offsets of a partition, which is a pair: (its number, the records in all partitions)."""
+
     def initial_restriction(self, partition: tuple[int, int]) -> OffsetRange:
         return OffsetRange(0, partition[1] // _RECORDS_A_CLAIM // _PARTITIONS)
 
@@ -45,6 +48,7 @@ class ReadPartition(beam.DoFn):
     ) -> Iterator[Any]:
         offset = claims.current_restriction().start
         while claims.try_claim(offset):
+            # The partitions take turns, so each spans the whole of event time.
             claim = offset * _PARTITIONS + partition[0]
             time = Timestamp(claim // _CLAIMS_A_WINDOW)
             watermark.set_watermark(time)

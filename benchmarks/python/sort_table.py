@@ -1,4 +1,7 @@
-"""Turns kpa_bench's figures for sorting into a table like the driver's, with its target."""
+"""Turns the sorting figures of kpa_bench into a JSON table, in the form that charts.py draws.
+
+The target is that the engine sorts at least as fast as vqsort, the Highway library's quicksort.
+"""
 
 import argparse
 import json
@@ -15,7 +18,7 @@ def spread(rates: list[float]) -> dict[str, float]:
 
 
 def tabulate(report: dict[str, Any]) -> dict[str, Any]:
-    """Builds the table. The engine uses the last of our kernels that the report lists."""
+    """Builds the table from Google Benchmark's JSON report."""
     rates: dict[str, dict[int, list[float]]] = defaultdict(lambda: defaultdict(list))
     for run in sorted(report["benchmarks"], key=lambda each: each["family_index"]):
         if run.get("error_occurred"):
@@ -23,6 +26,7 @@ def tabulate(report: dict[str, Any]) -> dict[str, Any]:
         if run["run_type"] == "iteration":
             _, sort, size, _ = run["run_name"].split("/")
             rates[sort][int(size.removeprefix("size:"))].append(run["items_per_second"] / 1e6)
+    # The report has a sort for each instruction set, and the engine uses the one listed last.
     ours = list(rates)[-1]
     ratios = {
         size: statistics.median(rates[ours][size]) / statistics.median(rates["vqsort"][size])

@@ -27,6 +27,7 @@ def write_text(folder: Path, words: int) -> list[str]:
 
 
 def record(index: int) -> tuple[int, int]:
+    """Returns a key and a value. The constants are arbitrary, and only scatter the keys."""
     return index * 2654435761 % 1_000_003 % _KEYS, index % 97
 
 

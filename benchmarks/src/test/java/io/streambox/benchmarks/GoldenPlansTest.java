@@ -64,8 +64,8 @@ public final class GoldenPlansTest {
   public static final class OfOtherJobs {
     @Test
     public void rowJobsHaveTheirStoredPlans() throws IOException {
-      // These jobs start their load generator before they call run(), so one that does nothing is
-      // named.
+      // These jobs start their load generator before they call run(), so the shell command "true",
+      // which does nothing, stands in for it.
       String[] load = {"--loadProgram=true", "--address=shm://planned"};
       new GoldenPlan(FOLDER, "rows")
           .add("YSB", RowYsbJob::main, load)

@@ -34,6 +34,7 @@ public record Digest(long results, long checksum) {
     private long checksum;
 
     public void add(long windowStartMillis, long windowEndMillis, Object key, long value) {
+      // SplitMix.at serves here as a hash of two longs.
       long window = SplitMix.at(windowStartMillis, windowEndMillis);
       checksum += SplitMix.at(SplitMix.at(window, hash(key)), value);
       results++;

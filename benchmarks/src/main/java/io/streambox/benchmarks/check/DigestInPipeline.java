@@ -24,8 +24,9 @@ import org.joda.time.Duration;
 import org.joda.time.Instant;
 
 /**
- * Adds up a {@link Digest} in the pipeline's own state, so that a result that is made again after a
- * failure counts once. The digest is written to a {@link SharedFolder} when the stream ends.
+ * Adds up a {@link Digest} (the count and checksum of the results) in the pipeline's own state, so
+ * that a result that is made again after a failure counts once. The digest is written to a {@link
+ * SharedFolder} when the stream ends.
  */
 @SuppressWarnings("UnusedVariable") // Beam finds the specs by reflection.
 public final class DigestInPipeline<K> extends PTransform<PCollection<KV<K, Long>>, PDone> {
@@ -80,6 +81,7 @@ public final class DigestInPipeline<K> extends PTransform<PCollection<KV<K, Long
     }
   }
 
+  /** Adds up the pairs of (count, checksum), and writes the total when the stream ends. */
   static final class TotalFn extends DoFn<KV<Integer, KV<Long, Long>>, Void> {
     @StateId("total")
     private final StateSpec<ValueState<KV<Long, Long>>> totalSpec =

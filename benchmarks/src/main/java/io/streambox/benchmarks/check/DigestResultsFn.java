@@ -6,7 +6,11 @@ import org.apache.beam.sdk.transforms.DoFn;
 import org.apache.beam.sdk.transforms.windowing.IntervalWindow;
 import org.apache.beam.sdk.values.KV;
 
-/** The end of every workload: folds each bundle of results into a {@link Probe}. */
+/**
+ * The last step of every workload. It sums each bundle's results into a count and a checksum, and
+ * reports those to a {@link Probe}, with the windows that had results, so that the probe can time
+ * them.
+ */
 public final class DigestResultsFn<K> extends DoFn<KV<K, Long>, Void> {
   private final Probe probe;
   private transient Digest.Builder digest;

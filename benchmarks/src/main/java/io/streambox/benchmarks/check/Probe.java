@@ -12,7 +12,9 @@ import java.util.UUID;
 import java.util.concurrent.ConcurrentHashMap;
 
 /**
- * Watches both ends of one run: when its records were read, and what came out when.
+ * Measures one run of a benchmark. The sources report when they read their records, and the last
+ * step reports its results. The probe also tells the sources how far a {@link Throttle}, which
+ * limits their rate and running time, lets them read.
  *
  * <p>Runners copy sources and DoFns by serialising them. A probe deserialises to its original, so
  * it works wherever the pipeline stays in this JVM, Flink's mini-cluster included. Its methods are
@@ -23,6 +25,7 @@ public final class Probe implements SourceListener, AutoCloseable {
 
   private final UUID id = UUID.randomUUID();
   private final Throttle throttle;
+  // The System.nanoTime() at which the source's watermark passed the end of each window.
   private final Map<Long, Long> watermarkNanosByWindowEnd = new HashMap<>();
 
   // This is not a TreeMap because, after Beam's options have used that class, the JIT spends
@@ -63,13 +66,18 @@ public final class Probe implements SourceListener, AutoCloseable {
   @Override
   public synchronized void onWatermarkPassed(long windowEndMillis, long recordsSinceLastReport) {
     // The source's watermark is that of its slowest reader, so the last report replaces earlier
-    // ones.
+    // ones. The throttle gives the time because, under a rate limit, a watermark counts from when
+    // it was due to be read. A runner that falls behind then shows its backlog as delay.
     watermarkNanosByWindowEnd.put(
         windowEndMillis,
         firstRecordNanos + throttle.timeOfWatermark(windowEndMillis, elapsedNanos()));
     recordsRead += recordsSinceLastReport;
   }
 
+  /**
+   * Returns the index in the stream of the first record that a reader may not read yet, or {@link
+   * #ENDED} if the stream is over. {@code index} is the index of the reader's next record.
+   */
   @Override
   public synchronized long readableUntil(long index) {
     return throttle.readableUntil(index, elapsedNanos());
@@ -79,6 +87,7 @@ public final class Probe implements SourceListener, AutoCloseable {
     return System.nanoTime() - firstRecordNanos;
   }
 
+  /** Records the count and checksum of one bundle's results, and the windows that they are in. */
   public synchronized void onResults(Digest bundle, Set<Long> windowEndsMillis) {
     lastResultNanos = System.nanoTime();
     digest = digest.plus(bundle);

@@ -12,7 +12,10 @@ import java.util.function.ObjLongConsumer;
 import java.util.stream.LongStream;
 import java.util.stream.Stream;
 
-/** Computes expected output without Beam, holding one window for each core at a time. */
+/**
+ * Computes a workload's expected output without Beam, as a {@link Digest}: a count and a checksum
+ * of the results. Each core works on one window at a time.
+ */
 public final class Reference {
   /** The records of one window, which are generated again for each iteration. */
   public record Records<T>(GeneratedStream<T> stream, long startMillis, long endMillis) {
@@ -22,6 +25,9 @@ public final class Reference {
 
     public void forEachWithTime(ObjLongConsumer<T> action) {
       Timing timing = stream.timing();
+      // A record's timestamp is up to MAX_DISPLACEMENT_MILLIS either side of its place in the
+      // stream, and the watermark trails that place by as much. So a record is at most twice that
+      // far ahead of the watermark.
       long from = Math.max(0, timing.indexOfWatermark(startMillis - 2 * MAX_DISPLACEMENT_MILLIS));
       long to = Math.min(stream.length(), timing.indexOfWatermark(endMillis));
       for (long index = from; index < to; index++) {

@@ -9,17 +9,25 @@ import java.nio.file.StandardCopyOption;
 import java.util.stream.Stream;
 
 /**
- * Watches and steers a run whose tasks are in other processes of this machine, through files. Its
- * methods throw UncheckedIOException.
+ * Measures and pauses a run whose tasks are in other processes of this machine, through files in
+ * one folder. Its methods throw UncheckedIOException.
+ *
+ * <p>The file "start" has the time of the first record. The file "end" has the time of the last
+ * result, the number of results and their checksum. The file "hold" asks the sources to pause, and
+ * "holding" says that one has paused.
  */
 public record SharedFolder(String path) implements SourceListener {
-  /** With the usual timing, this record's watermark closes the first whole window. */
+  /**
+   * The index of the record before which the sources pause. With {@code Timing.USUAL}, this
+   * record's watermark would close the first whole window.
+   */
   private static final long FIRST_HELD_INDEX = 1_100_000;
 
   private Path file(String name) {
     return Path.of(path, name);
   }
 
+  /** Creates a file atomically, unless it exists already. */
   private void writeOnce(String name, String text) {
     try {
       Path whole =
@@ -56,6 +64,10 @@ public record SharedFolder(String path) implements SourceListener {
     file("hold").toFile().delete();
   }
 
+  /**
+   * Returns the index of the first record that a reader may not read yet. {@code index} is that of
+   * its next record.
+   */
   @Override
   public long readableUntil(long index) {
     if (!Files.exists(file("hold"))) {

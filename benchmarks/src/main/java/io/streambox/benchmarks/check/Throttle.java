@@ -14,6 +14,10 @@ public final class Throttle {
   private final Timing timing;
   private final long minNanos;
   private final long recordsPerSecond;
+
+  /**
+   * The number of records in the stream so far. It grows a window at a time until the time limit.
+   */
   private long length;
 
   /**
@@ -32,6 +36,11 @@ public final class Throttle {
     return new Throttle(Timing.USUAL, 0, 0);
   }
 
+  /**
+   * Returns the index of the first record that a reader may not read yet, or {@link
+   * SourceListener#ENDED} if the stream is over. {@code index} is that of its next record, and
+   * {@code nanos} is the time now.
+   */
   long readableUntil(long index, long nanos) {
     while (index >= length) {
       if (nanos >= minNanos) {
@@ -55,6 +64,7 @@ public final class Throttle {
       return readAtNanos;
     }
     long records = timing.indexOfWatermark(windowEndMillis) + 1;
+    // This rounds up to the millisecond in which readableUntil first allows that many records.
     return -Math.floorDiv(-records * 1_000, recordsPerSecond) * NANOS_PER_MILLI;
   }
 

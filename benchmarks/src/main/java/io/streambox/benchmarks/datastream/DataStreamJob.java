@@ -28,7 +28,10 @@ import org.apache.flink.streaming.api.windowing.windows.TimeWindow;
 import org.apache.flink.util.Collector;
 import org.jspecify.annotations.Nullable;
 
-/** YSB or the sum, written by hand in Flink's DataStream API. It takes the flags of WorkloadJob. */
+/**
+ * The Yahoo Streaming Benchmark (YSB) or the sum for each key, written by hand in Flink's
+ * DataStream API. It takes the flags of WorkloadJob.
+ */
 public final class DataStreamJob {
   private static final TypeInformation<Tuple2<Long, Long>> PAIRS =
       Types.TUPLE(Types.LONG, Types.LONG);
@@ -92,6 +95,7 @@ public final class DataStreamJob {
     };
   }
 
+  /** Sums the results into a count and a checksum, which it reports when the job ends. */
   private static final class DigestWindows
       extends ProcessWindowFunction<Tuple2<Long, Long>, Long, Long, TimeWindow> {
     private final Probe probe;

@@ -52,6 +52,7 @@ final class GeneratedFunction<T> extends RichParallelSourceFunction<T> {
     for (boolean more = reader.start(); more && !isCancelled; more = reader.advance()) {
       out.collectWithTimestamp(reader.getCurrent(), reader.getCurrentTimestamp().getMillis());
       if (++count % RECORDS_PER_WATERMARK == 0) {
+        // Flink's watermark rules out its own timestamp too, and Beam's only earlier ones.
         out.emitWatermark(new Watermark(reader.getWatermark().getMillis() - 1));
       }
     }

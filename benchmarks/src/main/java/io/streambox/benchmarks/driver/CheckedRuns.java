@@ -12,9 +12,9 @@ import java.util.List;
 import java.util.Map;
 
 /**
- * Runs workloads, and returns no measurement whose output was wrong. The reference is computed
- * here, after the job's JVM has gone, so that it uses none of the job's heap and later rounds can
- * reuse it.
+ * Runs workloads, and throws if a run's output is wrong. The expected output is computed here,
+ * after the job's JVM has gone, so that it uses none of the job's heap and later rounds can reuse
+ * it.
  */
 final class CheckedRuns {
   private static final long SEED = 1;
@@ -51,7 +51,11 @@ final class CheckedRuns {
     return measurement;
   }
 
-  Series ceiling(Workload<?, ?> workload) {
+  /**
+   * Returns runs of only the workload's generator and per-record code, whose rate no runner can
+   * exceed.
+   */
+  Series plainLoopSeries(Workload<?, ?> workload) {
     List<String> flags = List.of("--workload=" + workload.name());
     return new Series(
         () ->

@@ -12,12 +12,13 @@ import java.util.Map;
  * restore takes.
  */
 final class CheckpointSuite implements Suite {
+  /** The target for the share of throughput that checkpoints may cost. */
   private static final double MAX_COST = 0.1;
 
   @Override
   public void run(Settings settings, Launcher launcher) {
     Experiments experiments = new Experiments(settings, launcher);
-    experiments.ifWanted("throughput", () -> cost(experiments));
+    experiments.runIfRequested("throughput", () -> cost(experiments));
     if (settings.measures().contains("startup")) {
       new RestoreTime(launcher, settings.rounds()).report();
     }
@@ -26,19 +27,19 @@ final class CheckpointSuite implements Suite {
   private static Table cost(Experiments experiments) {
     Map<Workload<?, ?>, List<Series>> measured =
         experiments.runRounds(
-            experiments.chosen(List.of(new SumPerKey(), new StatefulSum())),
+            experiments.requestedAmong(List.of(new SumPerKey(), new StatefulSum())),
             each ->
                 List.of(
-                    experiments.timed(Trial.ours(each)),
+                    experiments.timeLimitedSeries(Trial.onStreamBox(each)),
                     new Series(() -> checkpointed(experiments, each))));
     Table table =
         Table.ofRates(
             "checkpoints", "A checkpoint every second", List.of("without", "with"), measured);
     measured.forEach(
         (workload, series) ->
-            table.wantAtMost(
+            table.addTargetAtMost(
                 workload.name() + ", share lost",
-                1 - series.get(1).timesTheRateOf(series.get(0)),
+                1 - series.get(1).rateRatioTo(series.get(0)),
                 MAX_COST));
     return table;
   }
@@ -46,9 +47,9 @@ final class CheckpointSuite implements Suite {
   private static Measurement checkpointed(Experiments experiments, Workload<?, ?> workload) {
     try (ScratchFolder folder = ScratchFolder.make()) {
       return experiments.runs.run(
-          Trial.ours(workload)
-              .lasting(experiments.settings.seconds())
-              .with(
+          Trial.onStreamBox(workload)
+              .withSeconds(experiments.settings.seconds())
+              .withFlags(
                   "--streamboxCheckpointDir=" + folder.path(),
                   "--checkpointingInterval=1000",
                   "--numberOfExecutionRetries=0"));

@@ -22,6 +22,7 @@ final class ClusterSuite implements Suite {
   private static final Map<String, Integer> FIRST_WINDOWS =
       Map.of("ysb", 250, "wordcount", 70, "sum", 110, "median", 60, "sessions", 16, "stateful", 12);
 
+  /** The target for the geometric mean of StreamBox's rates over the Flink runner's. */
   private static final double MIN_RATIO = 10;
   private static final String ROW = "%-10s %-22s %-22s %7s %12s %12s%n";
 
@@ -31,7 +32,7 @@ final class ClusterSuite implements Suite {
   public void run(Settings settings, Launcher launcher) {
     List<String> rows = new ArrayList<>();
     double logSum = 0;
-    try (LocalCluster cluster = new LocalCluster(launcher.module(), 1)) {
+    try (LocalCluster cluster = new LocalCluster(launcher.module(), /* slotsEach= */ 1)) {
       for (String workload : WORKLOADS.stream().filter(settings.workloads()::contains).toList()) {
         Result ours = measure(cluster, launcher, Runner.STREAMBOX, workload, settings);
         Result theirs = measure(cluster, launcher, Runner.FLINK, workload, settings);
@@ -87,7 +88,7 @@ final class ClusterSuite implements Suite {
       LocalCluster cluster, Launcher launcher, Runner runner, String workload, long records) {
     try (ScratchFolder scratch = ScratchFolder.make()) {
       launcher
-          .forCluster(2)
+          .forCluster(/* parallelism= */ 2)
           .run(
               runner,
               List.of("-XX:TieredStopAtLevel=1"),

@@ -14,44 +14,47 @@ import java.util.function.UnaryOperator;
 import java.util.stream.Stream;
 
 /**
- * The papers' experiments on the engine's design. Each compares StreamBox with itself under other
- * flags or other input.
+ * The experiments of the two StreamBox papers on the engine's design. Each compares StreamBox with
+ * itself under other flags or other input.
  */
 final class DesignSuite implements Suite {
+  /** The greatest percentage of records that are out of order in an experiment. */
   private static final int MAX_DISPLACED_PERCENT = 40;
+
+  /** The target for the share of throughput that those records may cost. */
   private static final double MAX_LOST_TO_DISORDER = 0.07;
 
-  /** A column of an experiment. */
-  private record Switch(String name, UnaryOperator<Trial> change) {
-    static Switch of(String name, String... flags) {
-      return new Switch(name, trial -> trial.with(flags));
+  /** One column of an experiment: its heading, and how it changes the run. */
+  private record Variant(String name, UnaryOperator<Trial> change) {
+    static Variant of(String name, String... flags) {
+      return new Variant(name, trial -> trial.withFlags(flags));
     }
 
-    static Switch timing(String name, UnaryOperator<Timing> change) {
-      return new Switch(name, trial -> trial.withTiming(change.apply(trial.timing())));
+    static Variant timing(String name, UnaryOperator<Timing> change) {
+      return new Variant(name, trial -> trial.withTiming(change.apply(trial.timing())));
     }
   }
 
   @Override
   public void run(Settings settings, Launcher launcher) {
     Experiments experiments = new Experiments(settings, launcher);
-    List<Workload<?, ?>> some =
-        experiments.chosen(List.of(new WordCount(), new SumPerKey(), new MedianPerKey()));
-    experiments.ifWanted("grouping", () -> grouping(experiments));
-    experiments.ifWanted("placement", () -> placement(experiments, some));
-    experiments.ifWanted("disorder", () -> disorder(experiments, some));
-    experiments.ifWanted("watermarks", () -> watermarks(experiments, some));
-    experiments.ifWanted("scheduling", () -> scheduling(experiments, some));
+    List<Workload<?, ?>> sample =
+        experiments.requestedAmong(List.of(new WordCount(), new SumPerKey(), new MedianPerKey()));
+    experiments.runIfRequested("grouping", () -> grouping(experiments));
+    experiments.runIfRequested("placement", () -> placement(experiments, sample));
+    experiments.runIfRequested("disorder", () -> disorder(experiments, sample));
+    experiments.runIfRequested("watermarks", () -> watermarks(experiments, sample));
+    experiments.runIfRequested("scheduling", () -> scheduling(experiments, sample));
   }
 
   private static Table grouping(Experiments experiments) {
     List<Workload<?, ?>> sums = new ArrayList<>();
     for (int keys : Workloads.KEY_COUNTS) {
-      Collections.addAll(sums, SumPerKey.over(keys, false), SumPerKey.over(keys, true));
+      Collections.addAll(sums, SumPerKey.over(keys, /* isSkewed= */ false), SumPerKey.over(keys, /* isSkewed= */ true));
     }
-    List<Switch> modes =
+    List<Variant> modes =
         Stream.of("sort", "hash", "auto")
-            .map(mode -> Switch.of(mode, "--streamboxGrouping=" + mode))
+            .map(mode -> Variant.of(mode, "--streamboxGrouping=" + mode))
             .toList();
     return rates(
         "grouping",
@@ -61,12 +64,12 @@ final class DesignSuite implements Suite {
   }
 
   private static Table placement(Experiments experiments, List<Workload<?, ?>> workloads) {
-    List<Switch> places =
+    List<Variant> places =
         List.of(
-            Switch.of("by the engine"),
-            Switch.of("no HBM", "--streamboxHbm=0"),
-            Switch.of("records in HBM", "--streamboxPlacement=records=hbm,kpas=dram"),
-            Switch.of("tables in HBM", "--streamboxPlacement=hashtables=hbm"));
+            Variant.of("by the engine"),
+            Variant.of("no HBM", "--streamboxHbm=0"),
+            Variant.of("records in HBM", "--streamboxPlacement=records=hbm,kpas=dram"),
+            Variant.of("tables in HBM", "--streamboxPlacement=hashtables=hbm"));
     return rates(
         "placement",
         "Placement, which changes nothing on a machine without HBM",
@@ -75,30 +78,32 @@ final class DesignSuite implements Suite {
   }
 
   private static Table disorder(Experiments experiments, List<Workload<?, ?>> workloads) {
-    List<Switch> shares =
+    List<Variant> shares =
         Stream.of(0, MAX_DISPLACED_PERCENT / 2, MAX_DISPLACED_PERCENT)
             .map(
                 percent ->
-                    Switch.timing(percent + "%", timing -> timing.withDisplacedPercent(percent)))
+                    Variant.timing(percent + "%", timing -> timing.withDisplacedPercent(percent)))
             .toList();
     Map<Workload<?, ?>, List<Series>> measured = runRounds(experiments, workloads, shares);
     Table table = rates("disorder", "The share of records that are out of order", shares, measured);
     measured.forEach(
         (workload, series) ->
-            table.wantAtMost(
+            table.addTargetAtMost(
                 workload.name() + ", share lost",
-                1 - series.get(2).timesTheRateOf(series.get(0)),
+                1 - series.get(2).rateRatioTo(series.get(0)),
                 MAX_LOST_TO_DISORDER));
     return table;
   }
 
   private static Table watermarks(Experiments experiments, List<Workload<?, ?>> workloads) {
-    List<Switch> epochs =
+    // Short epochs are set by the bundle size. Long ones are set by moving the source's watermark
+    // in steps, where a second of event time has a million records.
+    List<Variant> epochs =
         List.of(
-            Switch.of("1,000", "--maxBundleSize=1000"),
-            Switch.of("10,000", "--maxBundleSize=10000"),
-            Switch.timing("1 million", timing -> timing.withWatermarkStepMillis(1_000)),
-            Switch.timing("10 million", timing -> timing.withWatermarkStepMillis(10_000)));
+            Variant.of("1,000", "--maxBundleSize=1000"),
+            Variant.of("10,000", "--maxBundleSize=10000"),
+            Variant.timing("1 million", timing -> timing.withWatermarkStepMillis(1_000)),
+            Variant.timing("10 million", timing -> timing.withWatermarkStepMillis(10_000)));
     return rates(
         "watermarks",
         "The records between two watermarks",
@@ -107,11 +112,11 @@ final class DesignSuite implements Suite {
   }
 
   private static Table scheduling(Experiments experiments, List<Workload<?, ?>> workloads) {
-    List<Switch> orders =
+    List<Variant> orders =
         List.of(
-            Switch.of("as usual"),
-            Switch.of("epochs in order", "--experiments=streambox_epochs_in_order"),
-            Switch.of("no priority", "--experiments=streambox_no_priority"));
+            Variant.of("as usual"),
+            Variant.of("epochs in order", "--experiments=streambox_epochs_in_order"),
+            Variant.of("no priority", "--experiments=streambox_no_priority"));
     Table table =
         new Table(
             "scheduling",
@@ -134,21 +139,21 @@ final class DesignSuite implements Suite {
   }
 
   private static Map<Workload<?, ?>, List<Series>> runRounds(
-      Experiments experiments, List<Workload<?, ?>> workloads, List<Switch> switches) {
+      Experiments experiments, List<Workload<?, ?>> workloads, List<Variant> variants) {
     return experiments.runRounds(
         workloads,
         workload ->
-            switches.stream()
-                .map(each -> experiments.timed(each.change.apply(Trial.ours(workload))))
+            variants.stream()
+                .map(each -> experiments.timeLimitedSeries(each.change.apply(Trial.onStreamBox(workload))))
                 .toList());
   }
 
   private static Table rates(
       String name,
       String title,
-      List<Switch> switches,
+      List<Variant> variants,
       Map<Workload<?, ?>, List<Series>> measured) {
-    List<String> headings = switches.stream().map(Switch::name).toList();
+    List<String> headings = variants.stream().map(Variant::name).toList();
     return Table.ofRates(name, title, headings, measured);
   }
 }

@@ -21,11 +21,12 @@ final class Experiments {
   }
 
   /** Returns those of the workloads that the command line asks for. */
-  List<Workload<?, ?>> chosen(List<Workload<?, ?>> workloads) {
+  List<Workload<?, ?>> requestedAmong(List<Workload<?, ?>> workloads) {
     return workloads.stream().filter(each -> settings.workloads().contains(each.name())).toList();
   }
 
-  void ifWanted(String measure, Supplier<Table> experiment) {
+  /** Runs an experiment and publishes its table, if {@code --measures} includes its name. */
+  void runIfRequested(String measure, Supplier<Table> experiment) {
     if (settings.measures().contains(measure)) {
       System.err.println("Measuring " + measure);
       experiment.get().publish(settings, launcher.resultsFolder());
@@ -38,14 +39,14 @@ final class Experiments {
   }
 
   /** Returns a series of runs whose stream ends after the number of seconds in the settings. */
-  Series timed(Trial trial) {
-    return runs.series(trial.lasting(settings.seconds()));
+  Series timeLimitedSeries(Trial trial) {
+    return runs.series(trial.withSeconds(settings.seconds()));
   }
 
   /**
-   * Runs each row's series in turn, round after round, so that drift in the machine's speed affects
-   * all of them alike. A row whose job fails is left out, so that the other rows' figures are not
-   * lost.
+   * Measures the rows of a table. A row has a {@link Series} for each job that it compares, and
+   * each round runs every job once, so that drift in the machine's speed affects all of them alike.
+   * A row whose job fails is left out, so that the other rows' figures are not lost.
    */
   <R> Map<R, List<Series>> runRounds(List<R> rows, Function<R, List<Series>> seriesOf) {
     Map<R, List<Series>> measured = new LinkedHashMap<>();

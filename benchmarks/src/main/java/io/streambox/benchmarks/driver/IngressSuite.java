@@ -8,10 +8,16 @@ import io.streambox.benchmarks.jobs.RowYsbJob;
 import java.util.ArrayList;
 import java.util.List;
 
-/** Pipelines whose rows come from another process and stay in the engine. */
+/**
+ * Pipelines whose rows come from another process and stay in the engine. One is the Yahoo Streaming
+ * Benchmark (YSB), which is compared with the fused loop: the same query as one hand-written loop
+ * in C++.
+ */
 final class IngressSuite implements Suite {
   private static final long YSB_RECORDS = 1_000_000_000;
   private static final long FLINK_RECORDS = 1_000_000;
+
+  /** The target for StreamBox's rate on each core, as a share of the fused loop's. */
   private static final double MIN_SHARE_OF_LOOP = 0.5;
   private static final int MARKET_SECONDS = 6;
   private static final List<Long> MARKET_RATES = List.of(200_000L, 2_000_000L);
@@ -28,8 +34,11 @@ final class IngressSuite implements Suite {
     return Report.of(List.of(launcher.loadProgram().toString(), "fused", Long.toString(records)));
   }
 
-  /** The job has one thread, and leaves a core for its sender. */
-  private static Report loaded(
+  /**
+   * Runs a job on records from the load generator, at {@code rate} a second, or 0 for no limit. The
+   * job has one thread, and leaves a core for its sender.
+   */
+  private static Report runWithSender(
       Launcher launcher, Runner runner, Class<?> job, String address, long records, long rate) {
     List<String> flags =
         List.of(
@@ -42,7 +51,7 @@ final class IngressSuite implements Suite {
 
   private static Report ysb(
       Launcher launcher, Runner runner, Report fused, long records, long rate) {
-    Report job = loaded(launcher, runner, RowYsbJob.class, SHARED_MEMORY, records, rate);
+    Report job = runWithSender(launcher, runner, RowYsbJob.class, SHARED_MEMORY, records, rate);
     if (!job.word("checksum").equals(fused.word("checksum"))) {
       throw new WrongOutputException("YSB on " + runner + " differs from the fused loop");
     }
@@ -54,7 +63,7 @@ final class IngressSuite implements Suite {
     List<Report> jobs = new ArrayList<>();
     for (int round = 0; round < settings.rounds(); round++) {
       loops.add(fused(launcher, YSB_RECORDS));
-      jobs.add(ysb(launcher, Runner.STREAMBOX, loops.get(round), YSB_RECORDS, 0));
+      jobs.add(ysb(launcher, Runner.STREAMBOX, loops.get(round), YSB_RECORDS, /* rate= */ 0));
     }
     Spread loop = Spread.of(loops, run -> YSB_RECORDS / 1e6 / run.number("seconds"));
     Spread wall = Spread.of(jobs, run -> YSB_RECORDS / 1e6 / run.number("seconds"));
@@ -93,7 +102,7 @@ final class IngressSuite implements Suite {
     for (String address : List.of(SHARED_MEMORY, "tcp://127.0.0.1:" + Machine.freePort())) {
       for (long rate : MARKET_RATES) {
         Report job =
-            loaded(
+            runWithSender(
                 launcher,
                 Runner.STREAMBOX,
                 MarketDataJob.class,
@@ -111,7 +120,7 @@ final class IngressSuite implements Suite {
   }
 
   private static void checkOnFlink(Launcher launcher) {
-    ysb(launcher, Runner.FLINK, fused(launcher, FLINK_RECORDS), FLINK_RECORDS, 0);
+    ysb(launcher, Runner.FLINK, fused(launcher, FLINK_RECORDS), FLINK_RECORDS, /* rate= */ 0);
     List<List<String>> ours = hashes(launcher, Runner.STREAMBOX);
     List<List<String>> theirs = hashes(launcher, Runner.FLINK);
     if (ours.isEmpty() || !ours.equals(theirs)) {

@@ -23,6 +23,9 @@ final class Launcher {
   private final Duration timeout;
   private final boolean isForCluster;
 
+  /**
+   * Creates a launcher. {@code module} is the folder of the benchmarks, which must have been built.
+   */
   Launcher(Path module, int cores, Duration timeout) {
     this(module, cores, cores, timeout, false);
   }

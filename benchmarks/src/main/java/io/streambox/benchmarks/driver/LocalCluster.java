@@ -113,6 +113,7 @@ public final class LocalCluster implements AutoCloseable {
   }
 
   void killAndReplaceATaskManager() throws IOException {
+    // The JobManager is first in the list.
     processes.remove(1).destroyForcibly().onExit().join();
     startTaskManager();
   }

@@ -40,7 +40,7 @@ final class MemoryFlatness {
   }
 
   private static double peakMebibytes(CheckedRuns runs, Workload<?, ?> workload, long records) {
-    return runs.run(Trial.ours(workload).inJvm(JVM_FLAGS).over(records)).peakResidentBytes()
+    return runs.run(Trial.onStreamBox(workload).withJvmFlags(JVM_FLAGS).withRecords(records)).peakResidentBytes()
         / 0x1p20;
   }
 }

@@ -13,6 +13,8 @@ import java.util.List;
  */
 final class MemorySuite implements Suite {
   static final long BUDGET_MIB = 64;
+
+  /** The size of the input that a job must hold at once. */
   static final long HELD_BYTES = 10 * (BUDGET_MIB << 20);
 
   /**
@@ -36,6 +38,7 @@ final class MemorySuite implements Suite {
   static final String SPILLING = "--streamboxMemory=" + BUDGET_MIB + "m";
   private static final String IN_MEMORY = "--streamboxMemory=8g";
 
+  /** The target for peak resident size beyond the baseline job's, as a multiple of the budget. */
   static final double MAX_BUDGETS = 1.25;
 
   @Override
@@ -52,13 +55,13 @@ final class MemorySuite implements Suite {
   private static Measurement measure(
       CheckedRuns runs, Workload<?, ?> workload, long records, String budget) {
     return runs.run(
-        Trial.ours(workload).inJvm(MemoryFlatness.JVM_FLAGS).over(records).with(budget));
+        Trial.onStreamBox(workload).withJvmFlags(MemoryFlatness.JVM_FLAGS).withRecords(records).withFlags(budget));
   }
 
   private static void report(CheckedRuns runs, Case each, int rounds) {
     Workload<?, ?> workload = each.workload();
     long records = HELD_BYTES / each.bytesPerRecord();
-    long idleBytes =
+    long baselineBytes =
         measure(runs, workload, BASELINE_BYTES / each.bytesPerRecord(), SPILLING)
             .peakResidentBytes();
     List<Measurement> inMemory = new ArrayList<>();
@@ -71,7 +74,7 @@ final class MemorySuite implements Suite {
     Spread slow = Spread.of(spilling, run -> run.recordsPerSecond() / 1e6);
     double share = slow.median() / fast.median();
     double budgets =
-        Spread.of(spilling, run -> (run.peakResidentBytes() - idleBytes) / 0x1p20 / BUDGET_MIB)
+        Spread.of(spilling, run -> (run.peakResidentBytes() - baselineBytes) / 0x1p20 / BUDGET_MIB)
             .max();
     System.out.printf(
         """

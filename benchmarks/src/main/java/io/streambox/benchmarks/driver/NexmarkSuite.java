@@ -23,13 +23,19 @@ final class NexmarkSuite implements Suite {
    */
   private static final String WRONG_ON_FLINK = "q10";
 
+  /** The target for the geometric mean of StreamBox's rates over Flink's. */
   private static final double MIN_MEAN_RATIO = 4;
+
+  /**
+   * The alternative target: the same mean over the event generator's rate, which no runner can
+   * exceed.
+   */
   private static final double MIN_MEAN_SHARE = 0.8;
 
   @Override
   public void run(Settings settings, Launcher launcher) {
     Experiments experiments = new Experiments(settings, launcher);
-    experiments.ifWanted("throughput", () -> measure(experiments, launcher));
+    experiments.runIfRequested("throughput", () -> measure(experiments, launcher));
   }
 
   private static Table measure(Experiments experiments, Launcher launcher) {
@@ -58,8 +64,8 @@ final class NexmarkSuite implements Suite {
               Series flink = series.get(0);
               Series ours = series.get(1);
               Series generator = series.get(2);
-              double ratio = ours.timesTheRateOf(flink);
-              double share = ours.timesTheRateOf(generator);
+              double ratio = ours.rateRatioTo(flink);
+              double share = ours.rateRatioTo(generator);
               ratios.add(ratio);
               shares.add(share);
               table.addWithCosts(
@@ -73,10 +79,10 @@ final class NexmarkSuite implements Suite {
                   ratio,
                   share);
             });
-    table.wantAtLeast("Geometric mean against Flink", Spread.geometricMean(ratios), MIN_MEAN_RATIO);
-    table.wantAtLeast(
+    table.addTargetAtLeast("Geometric mean against Flink", Spread.geometricMean(ratios), MIN_MEAN_RATIO);
+    table.addTargetAtLeast(
         "Or else, of the generator's rate", Spread.geometricMean(shares), MIN_MEAN_SHARE);
-    table.wantAtLeast(
+    table.addTargetAtLeast(
         "The lowest ratio", ratios.stream().min(Double::compare).orElse(Double.NaN), 1);
     return table;
   }

@@ -19,8 +19,15 @@ final class OutputDelay {
   /** Windows are this many times smaller than usual, so that the Flink runner keeps up. */
   private static final int THINNING = 500;
 
+  /** Delays are compared only if both runners process this share of the offered rate. */
   private static final double MIN_SHARE_SUSTAINED = 0.95;
+
+  /** The target for StreamBox's 99th percentile, as a share of Flink's. */
   private static final double MAX_OF_FLINKS = 0.1;
+
+  /**
+   * The output delay that the StreamBox paper reports, which is the target at half the peak rate.
+   */
   private static final double PAPERS_MILLIS = 50;
 
   /**
@@ -50,7 +57,7 @@ final class OutputDelay {
                 "p99 at that"));
     table.chart("ms", List.of("Flink p99", "StreamBox p99"));
     experiments
-        .runRounds(experiments.chosen(workloads), each -> seriesOf(experiments, each))
+        .runRounds(experiments.requestedAmong(workloads), each -> seriesOf(experiments, each))
         .forEach(
             (workload, series) ->
                 addRow(table, workload, series.get(0), series.get(1), series.get(3)));
@@ -73,15 +80,15 @@ final class OutputDelay {
         1e6 * Math.min(ours.rate().median(), flink.rate().median()) / commonRate(workload);
     if (sustained < MIN_SHARE_SUSTAINED) {
       // A backlog counts as delay, so a ratio would mean nothing.
-      table.wantAtLeast(
+      table.addTargetAtLeast(
           workload.name() + ", share of the rate sustained", sustained, MIN_SHARE_SUSTAINED);
     } else {
-      table.wantAtMost(
+      table.addTargetAtMost(
           workload.name() + ", share of Flink's p99",
           ours.p99DelayMillis().median() / flink.p99DelayMillis().median(),
           MAX_OF_FLINKS);
     }
-    table.wantAtMost(
+    table.addTargetAtMost(
         workload.name() + ", p99 at half our peak rate, beside the paper's",
         atHalf.p99DelayMillis().median(),
         PAPERS_MILLIS);
@@ -91,6 +98,7 @@ final class OutputDelay {
     return workload.timing().withRecordsPerWindow(workload.timing().recordsPerWindow() / THINNING);
   }
 
+  /** Returns the records a second that both runners are offered. */
   private static int commonRate(Workload<?, ?> workload) {
     return WINDOWS_PER_SECOND * thinned(workload).recordsPerWindow() * workload.streamCount();
   }
@@ -106,19 +114,19 @@ final class OutputDelay {
         trial ->
             trial
                 .withTiming(thinned(workload))
-                .with("--rate=" + commonRate(workload))
-                .lasting(seconds);
-    Series peak = experiments.timed(Trial.ours(workload));
+                .withFlags("--rate=" + commonRate(workload))
+                .withSeconds(seconds);
+    Series peak = experiments.timeLimitedSeries(Trial.onStreamBox(workload));
     return List.of(
-        experiments.runs.series(paced.apply(Trial.ours(workload))),
+        experiments.runs.series(paced.apply(Trial.onStreamBox(workload))),
         experiments.runs.series(
-            paced.apply(new Trial(workload, Runner.FLINK).with(LOW_LATENCY_FLINK))),
+            paced.apply(new Trial(workload, Runner.FLINK).withFlags(LOW_LATENCY_FLINK))),
         peak,
         new Series(
             () ->
                 experiments.runs.run(
-                    Trial.ours(workload)
-                        .with("--rate=" + Math.round(peak.latest().recordsPerSecond() / 2))
-                        .lasting(experiments.settings.seconds()))));
+                    Trial.onStreamBox(workload)
+                        .withFlags("--rate=" + Math.round(peak.latest().recordsPerSecond() / 2))
+                        .withSeconds(experiments.settings.seconds()))));
   }
 }

@@ -11,6 +11,8 @@ import java.util.List;
 
 /** The workloads of the two StreamBox papers, and four more, against Flink. */
 final class PapersSuite implements Suite {
+  // These are targets for StreamBox's rate as a multiple of Flink's. MIN_RATIO applies to each
+  // workload, and a mean is the geometric mean over all workloads.
   private static final int MIN_RATIO = 30;
   private static final int MIN_MEAN_RATIO = 100;
   private static final int MIN_MEAN_RATIO_IN_BATCH = 15;
@@ -25,17 +27,17 @@ final class PapersSuite implements Suite {
     List<Goal> goals = all.stream().map(each -> new Goal(each, MIN_RATIO)).toList();
     List<Workload<?, ?>> oneOfEachKind =
         List.of(new Ysb(), new SumPerKey(), new MedianPerKey(), new StatefulSum());
-    experiments.ifWanted(
+    experiments.runIfRequested(
         "throughput", () -> throughput.streaming("streaming", goals, MIN_MEAN_RATIO));
-    experiments.ifWanted("batch", () -> throughput.batch(all, MIN_MEAN_RATIO_IN_BATCH));
-    experiments.ifWanted(
+    experiments.runIfRequested("batch", () -> throughput.batch(all, MIN_MEAN_RATIO_IN_BATCH));
+    experiments.runIfRequested(
         "datastream",
         () ->
             throughput.againstDataStream(
                 List.of(new Ysb(), new SumPerKey()), MIN_RATIO_TO_DATA_STREAM));
-    experiments.ifWanted("cores", () -> scaling.withCores(all));
-    experiments.ifWanted("delay", () -> OutputDelay.of(experiments, all));
-    experiments.ifWanted("growth", () -> scaling.withSize(oneOfEachKind));
-    experiments.ifWanted("memory", () -> scaling.memoryAgainstFlink(all));
+    experiments.runIfRequested("cores", () -> scaling.withCores(all));
+    experiments.runIfRequested("delay", () -> OutputDelay.of(experiments, all));
+    experiments.runIfRequested("growth", () -> scaling.withSize(oneOfEachKind));
+    experiments.runIfRequested("memory", () -> scaling.memoryAgainstFlink(all));
   }
 }

@@ -11,6 +11,7 @@ import java.util.List;
 
 /** Throughput, memory and start-up against their targets, in a few minutes. */
 final class QuickSuite implements Suite {
+  /** Each workload, with the multiple of Flink's rate that StreamBox should reach. */
   private static final List<Goal> GOALS =
       List.of(
           new Goal(new Ysb(), 18),
@@ -23,8 +24,8 @@ final class QuickSuite implements Suite {
   @Override
   public void run(Settings settings, Launcher launcher) {
     Experiments experiments = new Experiments(settings, launcher);
-    experiments.ifWanted(
-        "throughput", () -> new Throughput(experiments).streaming("quick", GOALS, 0));
+    experiments.runIfRequested(
+        "throughput", () -> new Throughput(experiments).streaming("quick", GOALS, /* minMean= */ 0));
     if (settings.measures().contains("memory")) {
       // The median keeps every record until its window closes, so it has the most to leak.
       MemoryFlatness.report(experiments.runs, new MedianPerKey());

@@ -63,6 +63,11 @@ final class RestoreTime {
     return first.median();
   }
 
+  /**
+   * Runs one job that checkpoints its state and crashes, and then restores it once for each round.
+   * Each report has the seconds until the "first" keys and "all" keys were read, and the number of
+   * keys whose state was "right".
+   */
   private List<Report> restorations(Variant variant, int keys) {
     try (ScratchFolder scratch = ScratchFolder.make()) {
       Path folder = scratch.path();
@@ -83,7 +88,7 @@ final class RestoreTime {
   }
 
   private Report run(Variant variant, int keys, Path folder, String mode, String storage) {
-    // A job that crashes leaves its temporary files behind.
+    // A job that crashes leaves its temporary files behind, so they go in the scratch folder.
     List<String> jvmFlags =
         List.of("-Xms4g", "-Xmx4g", "-XX:+UseParallelGC", "-Djava.io.tmpdir=" + folder);
     List<String> flags = List.of("--keys=" + keys, mode, storage);

@@ -12,13 +12,18 @@ import java.util.stream.IntStream;
 /** Measures how StreamBox's time and memory scale with the numbers of cores, records and keys. */
 final class Scaling {
   private static final double MIN_GAIN_OF_TWO_CORES = 1.7;
+
+  /** The target for how many times time and memory may grow with ten times the records or keys. */
   private static final double MAX_GROWTH = 12;
   private static final double MAX_OF_FLINKS_MEMORY = 0.5;
 
   /** The smaller run must be long enough that it is not mostly the JIT's warm-up. */
   private static final int SHORTER_SECONDS = 4;
 
-  /** The second workload gets {@code factor} times as many records as the first has read. */
+  /**
+   * Two runs to compare. The run of {@code after} gets {@code factor} times as many records as the
+   * run of {@code before} has read.
+   */
   private record Growth(String what, Workload<?, ?> before, Workload<?, ?> after, int factor) {}
 
   private final Experiments experiments;
@@ -38,30 +43,31 @@ final class Scaling {
     List<String> headings = counts.stream().map(n -> n + (n == 1 ? " core" : " cores")).toList();
     Map<Workload<?, ?>, List<Series>> measured =
         experiments.runRounds(
-            experiments.chosen(workloads),
+            experiments.requestedAmong(workloads),
             each ->
-                counts.stream().map(n -> experiments.timed(Trial.ours(each).onCores(n))).toList());
+                counts.stream().map(n -> experiments.timeLimitedSeries(Trial.onStreamBox(each).onCores(n))).toList());
     Table table = Table.ofRates("cores", "StreamBox by cores", headings, measured);
     table.chartAsCurves("M records/s", headings);
     if (maxCores > 1) {
       Map<String, Double> gains = new LinkedHashMap<>();
       measured.forEach(
-          (each, series) -> gains.put(each.name(), series.get(1).timesTheRateOf(series.get(0))));
+          (each, series) -> gains.put(each.name(), series.get(1).rateRatioTo(series.get(0))));
       gains.put("Geometric mean", Spread.geometricMean(gains.values()));
       gains.forEach(
           (name, gain) ->
-              table.wantAtLeast(name + ", two cores against one", gain, MIN_GAIN_OF_TWO_CORES));
+              table.addTargetAtLeast(name + ", two cores against one", gain, MIN_GAIN_OF_TWO_CORES));
     }
     return table;
   }
 
   Table withSize(List<Workload<?, ?>> workloads) {
     List<Growth> growths = new ArrayList<>();
-    for (Workload<?, ?> each : experiments.chosen(workloads)) {
+    for (Workload<?, ?> each : experiments.requestedAmong(workloads)) {
       growths.add(new Growth(each.name() + ", records", each, each, 10));
     }
     if (experiments.settings.workloads().contains("sum")) {
-      growths.add(new Growth("sum, keys", new SumPerKey(), SumPerKey.over(1_000_000, false), 1));
+      // This has ten times the usual 100,000 keys, and the same number of records.
+      growths.add(new Growth("sum, keys", new SumPerKey(), SumPerKey.over(1_000_000, /* isSkewed= */ false), 1));
     }
     Table table =
         new Table(
@@ -77,7 +83,7 @@ final class Scaling {
                   series.stream().map(each -> each.of(Measurement::seconds)).toList();
               List<Spread> peaks = series.stream().map(Series::peakMebibytes).toList();
               table.add(growth.what, seconds.get(0), seconds.get(1), peaks.get(0), peaks.get(1));
-              table.wantAtMost(
+              table.addTargetAtMost(
                   growth.what + ", growth in time or memory",
                   Math.max(factor(seconds), factor(peaks)),
                   MAX_GROWTH);
@@ -86,12 +92,12 @@ final class Scaling {
   }
 
   private List<Series> beforeAndAfter(Growth growth) {
-    Series before = experiments.runs.series(plain(growth.before).lasting(SHORTER_SECONDS));
-    Trial after = plain(growth.after);
+    Series before = experiments.runs.series(withDefaultJvmFlags(growth.before).withSeconds(SHORTER_SECONDS));
+    Trial after = withDefaultJvmFlags(growth.after);
     return List.of(
         before,
         new Series(
-            () -> experiments.runs.run(after.over(growth.factor * before.latest().records()))));
+            () -> experiments.runs.run(after.withRecords(growth.factor * before.latest().records()))));
   }
 
   Table memoryAgainstFlink(List<Workload<?, ?>> workloads) {
@@ -103,17 +109,17 @@ final class Scaling {
     table.chart("MiB", List.of("Flink", "StreamBox"));
     experiments
         .runRounds(
-            experiments.chosen(workloads),
+            experiments.requestedAmong(workloads),
             each ->
                 List.of(
-                    experiments.timed(plain(each)),
-                    experiments.timed(new Trial(each, Runner.FLINK).inJvm(List.of()))))
+                    experiments.timeLimitedSeries(withDefaultJvmFlags(each)),
+                    experiments.timeLimitedSeries(new Trial(each, Runner.FLINK).withJvmFlags(List.of()))))
         .forEach(
             (workload, series) -> {
               Spread ours = series.get(0).peakMebibytes();
               Spread flink = series.get(1).peakMebibytes();
               table.add(workload.name(), ours, flink);
-              table.wantAtMost(
+              table.addTargetAtMost(
                   workload.name() + ", share of Flink's",
                   ours.median() / flink.median(),
                   MAX_OF_FLINKS_MEMORY);
@@ -121,8 +127,8 @@ final class Scaling {
     return table;
   }
 
-  private static Trial plain(Workload<?, ?> workload) {
-    return Trial.ours(workload).inJvm(List.of());
+  private static Trial withDefaultJvmFlags(Workload<?, ?> workload) {
+    return Trial.onStreamBox(workload).withJvmFlags(List.of());
   }
 
   private static double factor(List<Spread> beforeAndAfter) {

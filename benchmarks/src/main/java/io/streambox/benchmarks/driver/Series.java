@@ -36,7 +36,7 @@ final class Series {
     return of(run -> run.records() / 1e6);
   }
 
-  double timesTheRateOf(Series other) {
+  double rateRatioTo(Series other) {
     return rate().median() / other.rate().median();
   }
 

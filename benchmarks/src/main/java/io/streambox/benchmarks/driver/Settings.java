@@ -6,7 +6,10 @@ import io.streambox.benchmarks.workloads.Workloads;
 import java.util.List;
 import java.util.stream.Stream;
 
-/** The options that every suite takes. */
+/**
+ * The options that every suite takes. Each job is run {@code rounds} times, a throughput run lasts
+ * at least {@code seconds}, and {@code measures} names the experiments to run.
+ */
 record Settings(int rounds, int seconds, int cores, List<String> workloads, List<String> measures) {
   static final int DEFAULT_ROUNDS = 2;
   static final int MIN_SECONDS = 10;

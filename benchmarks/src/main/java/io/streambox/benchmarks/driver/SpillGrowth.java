@@ -25,7 +25,8 @@ final class SpillGrowth {
       if (!settings.workloads().contains(each.label())) {
         continue;
       }
-      double idleBytes =
+      // A tiny job loads and compiles the same code, so its peak is subtracted from the others.
+      double baselineBytes =
           run(launcher, each, MemorySuite.BASELINE_BYTES / SpillCase.BYTES_PER_RECORD)
               .number("peak");
       List<Report> half = new ArrayList<>();
@@ -38,11 +39,11 @@ final class SpillGrowth {
       Spread longer = Spread.of(whole, run -> run.number("seconds"));
       double budgets =
           Spread.of(
-                  whole, run -> (run.number("peak") - idleBytes) / 0x1p20 / MemorySuite.BUDGET_MIB)
+                  whole, run -> (run.number("peak") - baselineBytes) / 0x1p20 / MemorySuite.BUDGET_MIB)
               .max();
       table.add(each.label(), shorter, longer, budgets);
-      table.wantAtMost(each.label() + ", memory in budgets", budgets, MemorySuite.MAX_BUDGETS);
-      table.wantAtMost(
+      table.addTargetAtMost(each.label() + ", memory in budgets", budgets, MemorySuite.MAX_BUDGETS);
+      table.addTargetAtMost(
           each.label() + ", time for twice the input",
           longer.median() / shorter.median(),
           MAX_TIME_RATIO);

@@ -6,6 +6,7 @@ import java.util.List;
 
 /** The wall time of a whole process that runs a trivial pipeline, on each runner. */
 final class StartUp {
+  /** StreamBox's time should be under this share of Flink's. */
   private static final double TARGET_SHARE = 0.5;
 
   private StartUp() {}

@@ -35,7 +35,10 @@ final class Table {
     this.columns = columns;
   }
 
-  /** Returns a table whose rows are added by {@link #addWithCosts}. */
+  /**
+   * Returns a table that has extra columns for the processor time and memory of StreamBox and
+   * Flink. Its rows are added by {@link #addWithCosts}.
+   */
   static Table withCosts(String name, String title, String... columns) {
     return new Table(
         name, title, Stream.concat(Stream.of(columns), Costs.COLUMNS.stream()).toList());
@@ -61,7 +64,9 @@ final class Table {
     return table;
   }
 
-  /** Adds a row. Each cell is text, a number or a {@link Spread}. */
+  /**
+   * Adds a row. Each cell is text, a number or a {@link Spread}, which is a median and its range.
+   */
   void add(Object... cells) {
     if (cells.length != columns.size()) {
       throw new IllegalArgumentException(Arrays.toString(cells) + " does not fit " + columns);
@@ -81,12 +86,12 @@ final class Table {
     chart = new Chart(unit, charted, true);
   }
 
-  void wantAtLeast(String measure, double value, double min) {
+  void addTargetAtLeast(String measure, double value, double min) {
     targets.add(
         new Target(measure, value, "at least " + Spread.brief(min), Verdict.of(value >= min)));
   }
 
-  void wantAtMost(String measure, double value, double max) {
+  void addTargetAtMost(String measure, double value, double max) {
     targets.add(
         new Target(measure, value, "at most " + Spread.brief(max), Verdict.of(value <= max)));
   }

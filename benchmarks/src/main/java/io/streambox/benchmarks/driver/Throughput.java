@@ -49,14 +49,14 @@ final class Throughput {
                 .toList(),
             goal ->
                 List.of(
-                    experiments.timed(Trial.ours(goal.workload)),
-                    experiments.timed(new Trial(goal.workload, Runner.FLINK)),
-                    experiments.runs.ceiling(goal.workload)))
+                    experiments.timeLimitedSeries(Trial.onStreamBox(goal.workload)),
+                    experiments.timeLimitedSeries(new Trial(goal.workload, Runner.FLINK)),
+                    experiments.runs.plainLoopSeries(goal.workload)))
         .forEach(
             (goal, series) -> {
               Series ours = series.get(0);
               Series flink = series.get(1);
-              double ratio = ours.timesTheRateOf(flink);
+              double ratio = ours.rateRatioTo(flink);
               ratios.add(ratio);
               table.addWithCosts(
                   ours,
@@ -70,7 +70,7 @@ final class Throughput {
                   series.get(2).rate());
             });
     if (minMean > 0) {
-      table.wantAtLeast("Geometric mean", Spread.geometricMean(ratios), minMean);
+      table.addTargetAtLeast("Geometric mean", Spread.geometricMean(ratios), minMean);
     }
     return table;
   }
@@ -90,14 +90,14 @@ final class Throughput {
     table.chart(UNIT, List.of("Flink 1.20", "Flink 2.0", "StreamBox"));
     List<Double> ratios = new ArrayList<>();
     experiments
-        .runRounds(experiments.chosen(workloads), this::batchSeries)
+        .runRounds(experiments.requestedAmong(workloads), this::batchSeries)
         .forEach(
             (workload, series) -> {
               Series ours = series.get(2);
               Series older = series.get(0);
               Series newer = series.get(1);
-              Series faster = older.timesTheRateOf(newer) > 1 ? older : newer;
-              double ratio = ours.timesTheRateOf(faster);
+              Series faster = older.rateRatioTo(newer) > 1 ? older : newer;
+              double ratio = ours.rateRatioTo(faster);
               ratios.add(ratio);
               table.addWithCosts(
                   ours,
@@ -110,10 +110,14 @@ final class Throughput {
                   ours.millionsOfRecords(),
                   faster.millionsOfRecords());
             });
-    table.wantAtLeast("Geometric mean", Spread.geometricMean(ratios), minMean);
+    table.addTargetAtLeast("Geometric mean", Spread.geometricMean(ratios), minMean);
     return table;
   }
 
+  /**
+   * Returns series for Flink 1.20, Flink 2.0 and StreamBox. The last two skip calibration runs by
+   * starting from Flink 1.20's input size, and from ten times that size.
+   */
   private List<Series> batchSeries(Workload<?, ?> workload) {
     Series older = batchOn(Runner.FLINK_1_20, workload, () -> 0);
     return List.of(
@@ -129,20 +133,20 @@ final class Throughput {
   private Series batchOn(Runner runner, Workload<?, ?> workload, LongSupplier minRecords) {
     Trial trial = inBatch(new Trial(workload, runner));
     long perWindow = (long) workload.timing().recordsPerWindow() * workload.streamCount();
-    RunSizer sizer = new RunSizer(experiments.settings.seconds(), 2, perWindow);
+    RunSizer sizer = new RunSizer(experiments.settings.seconds(), /* firstWindows= */ 2, perWindow);
     return new Series(
         () ->
             sizer
                 .atLeast(minRecords.getAsLong())
-                .measure(n -> experiments.runs.run(trial.over(n))));
+                .measure(n -> experiments.runs.run(trial.withRecords(n))));
   }
 
   private Trial inBatch(Trial trial) {
     if (trial.runner() == Runner.STREAMBOX) {
-      return trial.with("--bounded");
+      return trial.withFlags("--bounded");
     }
     Path folder = experiments.launcher.module().resolve("target/flink-batch");
-    return trial.with("--bounded", experiments.launcher.configureFlink(folder, BUFFERS_FOR_BATCH));
+    return trial.withFlags("--bounded", experiments.launcher.configureFlink(folder, BUFFERS_FOR_BATCH));
   }
 
   Table againstDataStream(List<Workload<?, ?>> workloads, double minRatio) {
@@ -154,16 +158,16 @@ final class Throughput {
     table.chart(UNIT, List.of("DataStream", "StreamBox"));
     experiments
         .runRounds(
-            experiments.chosen(workloads),
+            experiments.requestedAmong(workloads),
             each ->
                 List.of(
-                    experiments.timed(Trial.ours(each)),
-                    experiments.timed(new Trial(each, Runner.DATA_STREAM))))
+                    experiments.timeLimitedSeries(Trial.onStreamBox(each)),
+                    experiments.timeLimitedSeries(new Trial(each, Runner.DATA_STREAM))))
         .forEach(
             (workload, series) -> {
               table.add(workload.name(), series.get(0).rate(), series.get(1).rate());
-              table.wantAtLeast(
-                  workload.name(), series.get(0).timesTheRateOf(series.get(1)), minRatio);
+              table.addTargetAtLeast(
+                  workload.name(), series.get(0).rateRatioTo(series.get(1)), minRatio);
             });
     return table;
   }

@@ -6,8 +6,9 @@ import java.util.List;
 import java.util.stream.Stream;
 
 /**
- * One way to run a workload.
+ * The configuration of a run of a workload.
  *
+ * @param timing how the input records are spread over event time
  * @param cores how many cores the job may use, or 0 for all that the suite has
  */
 record Trial(
@@ -36,19 +37,19 @@ record Trial(
     this(workload, runner, workload.timing(), 0, JVM_FLAGS, List.of());
   }
 
-  static Trial ours(Workload<?, ?> workload) {
+  static Trial onStreamBox(Workload<?, ?> workload) {
     return new Trial(workload, Runner.STREAMBOX);
   }
 
-  Trial over(long records) {
-    return with("--records=" + records);
+  Trial withRecords(long records) {
+    return withFlags("--records=" + records);
   }
 
-  Trial lasting(int seconds) {
-    return with("--seconds=" + seconds);
+  Trial withSeconds(int seconds) {
+    return withFlags("--seconds=" + seconds);
   }
 
-  Trial with(String... more) {
+  Trial withFlags(String... more) {
     List<String> all = Stream.concat(flags.stream(), Stream.of(more)).toList();
     return new Trial(workload, runner, timing, cores, jvmFlags, all);
   }
@@ -61,7 +62,7 @@ record Trial(
     return new Trial(workload, runner, timing, count, jvmFlags, flags);
   }
 
-  Trial inJvm(List<String> others) {
+  Trial withJvmFlags(List<String> others) {
     return new Trial(workload, runner, timing, cores, others, flags);
   }
 }

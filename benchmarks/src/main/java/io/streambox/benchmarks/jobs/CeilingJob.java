@@ -14,7 +14,7 @@ import java.util.function.LongSupplier;
  * workload's per-record code, in a plain loop.
  */
 public final class CeilingJob<T> implements LongSupplier {
-  private static final int RECORDS_PER_STEP = 4_096;
+  private static final int RECORDS_PER_CALL = 4_096;
 
   private final GeneratedStream<T> stream;
   private final Function<T, ?> code;
@@ -30,10 +30,11 @@ public final class CeilingJob<T> implements LongSupplier {
     System.out.println(PlainLoop.measure(() -> new CeilingJob<>(workload)));
   }
 
+  /** Generates and processes some records, and returns how many. */
   @Override
   public long getAsLong() {
     // Results are kept for a while, so that the JIT cannot optimise them away.
-    Object[] results = new Object[RECORDS_PER_STEP];
+    Object[] results = new Object[RECORDS_PER_CALL];
     for (int i = 0; i < results.length; i++, next++) {
       results[i] = code.apply(stream.record(next, stream.eventTimeMillis(next)));
     }

@@ -1,6 +1,9 @@
 package io.streambox.benchmarks.jobs;
 
-/** Beam's job server for Flink. Its own {@code main} would also set up Google Cloud's storage. */
+/**
+ * Starts Beam's job server for Flink, without that server's own {@code main}, which would also set
+ * up Google Cloud's storage.
+ */
 public final class FlinkJobServer {
   private FlinkJobServer() {}
 

@@ -13,8 +13,9 @@ import org.apache.beam.sdk.options.PipelineOptionsFactory;
 import org.apache.beam.sdk.options.StreamingOptions;
 
 /**
- * Streams YSB for ten seconds, prints its rate and output delay each second, and cancels it. Needs
- * a runner whose {@code run} returns while the job is running.
+ * Runs the Yahoo Streaming Benchmark (YSB) for ten seconds, and then cancels it. Each second it
+ * prints the rate and the output delay, which runs from the watermark that closes a window to its
+ * last result. It needs a runner whose {@code run} returns while the job is running.
  */
 public final class LiveYsbJob {
   private static final int SECONDS = 10;

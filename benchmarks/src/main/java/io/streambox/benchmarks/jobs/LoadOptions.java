@@ -5,7 +5,7 @@ import org.apache.beam.sdk.options.Description;
 import org.apache.beam.sdk.options.StreamingOptions;
 import org.apache.beam.sdk.options.Validation;
 
-/** The flags of a job that starts {@code ingress_load} to feed it. */
+/** The flags of a job whose input is sent by the load generator, {@code ingress_load}. */
 public interface LoadOptions extends StreamingOptions {
   @Description("The path of ingress_load")
   @Validation.Required

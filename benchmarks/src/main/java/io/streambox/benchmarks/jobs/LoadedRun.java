@@ -12,6 +12,10 @@ import org.apache.beam.sdk.PipelineResult;
  * job's processor time.
  */
 record LoadedRun(Report sender, java.time.Duration cpuTime) {
+  /**
+   * Starts the load generator, and runs the pipeline to its end. {@code load} is the kind of
+   * records to send, "ysb" or "quotes".
+   */
   static LoadedRun of(Pipeline pipeline, String load, String... moreArguments) {
     LoadOptions options = pipeline.getOptions().as(LoadOptions.class);
     options.setStreaming(true);
@@ -24,7 +28,8 @@ record LoadedRun(Report sender, java.time.Duration cpuTime) {
                 Long.toString(options.getRecords()),
                 Long.toString(options.getRate())));
     command.addAll(List.of(moreArguments));
-    // Flink's run() does not return until the job has ended.
+    // The generator starts first, on another thread, because Flink's run() does not return until
+    // the job has ended.
     CompletableFuture<Report> sender = CompletableFuture.supplyAsync(() -> Report.of(command));
     PipelineResult job = pipeline.run();
     java.time.Duration cpuBefore = ThisProcess.cpuTime();

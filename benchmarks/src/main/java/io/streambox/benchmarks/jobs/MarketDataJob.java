@@ -17,9 +17,10 @@ import org.apache.beam.sdk.values.PCollectionList;
 import org.apache.beam.sdk.values.Row;
 
 /**
- * The shape of the Vega paper's options application, on generated quotes. Feeds fan in to one
- * source, which fans out to decision engines by symbol. One quote in 1,600 goes on to a collector,
- * which times it from when it was due to be sent. Prints a {@link Report}.
+ * A market data pipeline on generated price quotes, shaped like the options trading application in
+ * Selo et al.'s paper on the Vega transport. Several senders (the feeds) send to one source, which
+ * fans out to branches (the decision engines) by range of symbols. One quote in 1,600 goes on to a
+ * collector, which times it from when it was due to be sent. Prints a {@link Report}.
  */
 public final class MarketDataJob {
   public static final int FEEDS = 4;

@@ -8,9 +8,12 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
 /**
- * One run of a workload. Its text form is how the job's JVM reports to the driver.
+ * One run of a workload. The job's JVM prints its text form, which {@code scripts/bench} parses.
  *
  * @param seconds from the first record read to the last result
+ * @param busyCores the mean number of cores that the process kept busy
+ * @param digest the count and checksum of the results
+ * @param delays how long each window's last result came after its closing watermark
  */
 public record Measurement(
     long records,

@@ -17,16 +17,16 @@ public final class PlainLoop {
   private PlainLoop() {}
 
   /**
-   * Measures the rate after a warm-up. Each thread gets a step of its own, which processes some
-   * records and returns how many.
+   * Measures the rate after a warm-up. Each thread gets a loop body of its own, which processes
+   * some records and returns how many.
    */
-  public static Measurement measure(Supplier<LongSupplier> newStep) {
+  public static Measurement measure(Supplier<LongSupplier> newBody) {
     AtomicLong done = new AtomicLong();
     onEveryCore(
         () -> {
-          LongSupplier step = newStep.get();
-          repeat(step, WARM_UP_NANOS);
-          done.addAndGet(repeat(step, TIMED_NANOS));
+          LongSupplier body = newBody.get();
+          repeat(body, WARM_UP_NANOS);
+          done.addAndGet(repeat(body, TIMED_NANOS));
         });
     return new Measurement(done.get(), TIMED_NANOS / 1e9, Digest.EMPTY);
   }
@@ -35,14 +35,14 @@ public final class PlainLoop {
    * Like {@link #measure}, but for a fixed number of records, and the warm-up is timed too, as it
    * is in a real job.
    */
-  public static Measurement measureFromCold(long records, Supplier<LongSupplier> newStep) {
+  public static Measurement measureFromCold(long records, Supplier<LongSupplier> newBody) {
     AtomicLong done = new AtomicLong();
     long startNanos = System.nanoTime();
     onEveryCore(
         () -> {
-          LongSupplier step = newStep.get();
+          LongSupplier body = newBody.get();
           while (done.get() < records) {
-            done.addAndGet(step.getAsLong());
+            done.addAndGet(body.getAsLong());
           }
         });
     return new Measurement(done.get(), (System.nanoTime() - startNanos) / 1e9, Digest.EMPTY);
@@ -56,10 +56,10 @@ public final class PlainLoop {
     threads.forEach(CompletableFuture::join);
   }
 
-  private static long repeat(LongSupplier step, long nanos) {
+  private static long repeat(LongSupplier body, long nanos) {
     long records = 0;
     for (long start = System.nanoTime(); System.nanoTime() - start < nanos; ) {
-      records += step.getAsLong();
+      records += body.getAsLong();
     }
     return records;
   }

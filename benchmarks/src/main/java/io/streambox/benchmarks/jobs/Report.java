@@ -34,6 +34,7 @@ public record Report(String text) {
         .toList();
   }
 
+  /** Returns the first word after the name, on the first line that starts with the name. */
   public String word(String name) {
     return all(name).stream()
         .findFirst()
@@ -46,8 +47,8 @@ public record Report(String text) {
   }
 
   /**
-   * Prints a line each for the median and the 99th percentile of the delays, which must not be
-   * empty.
+   * Prints a line each for the median and the 99th percentile of the delays, in seconds. There must
+   * be at least one delay.
    */
   static void printDelays(LongStream nanos) {
     long[] sorted = nanos.sorted().toArray();

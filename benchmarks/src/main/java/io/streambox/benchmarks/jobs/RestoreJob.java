@@ -67,6 +67,8 @@ public final class RestoreJob {
                 .via(number -> KV.of(number % keys, number < keys)))
         .apply("Keep", ParDo.of(new KeepFn()));
 
+    // The source counts to the number of keys in the first run, which writes each key's state.
+    // After a restore it counts on to twice that number, which reads the state back.
     long startNanos = System.nanoTime();
     runUntilHalted(pipeline);
     if (options.getRestores()) {
@@ -78,6 +80,7 @@ public final class RestoreJob {
     } else {
       TwoPassSource.awaitCheckpoint();
     }
+    // Halting stands in for a crash, since the runner gets no chance to shut down.
     Runtime.getRuntime().halt(0);
   }
 

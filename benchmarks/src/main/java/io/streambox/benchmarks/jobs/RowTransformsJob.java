@@ -27,7 +27,8 @@ import org.joda.time.Duration;
 import org.joda.time.Instant;
 
 /**
- * Puts generated rows through the keyed row transforms, and prints a hash of each one's results.
+ * Puts generated rows through StreamBox's TemporalJoin, LastN and Summarize, and prints a hash of
+ * each one's results, so that two runners can be compared.
  */
 public final class RowTransformsJob {
   private static final int ROWS = 2000;

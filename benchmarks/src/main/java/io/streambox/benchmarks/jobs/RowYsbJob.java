@@ -24,7 +24,10 @@ import org.apache.beam.sdk.values.Row;
 import org.joda.time.Duration;
 import org.joda.time.Instant;
 
-/** YSB on rows from a sender, with no Java before its sink. Prints a {@link Report}. */
+/**
+ * The Yahoo Streaming Benchmark (YSB), which counts each campaign's ad views, on rows from a
+ * sender. No Java runs before its sink. Prints a {@link Report}.
+ */
 public final class RowYsbJob {
   // These must match the constants in ysb_rows.cc.
   private static final long CAMPAIGNS = 100;
@@ -72,6 +75,8 @@ public final class RowYsbJob {
     System.out.println("checksum " + CHECKSUM.sum());
     System.out.println("seconds " + (Collections.max(LAST_RESULT_NANOS.values()) - started) / 1e9);
     System.out.println("cpu " + run.cpuTime().toNanos() / 1e9);
+    // The sender prints "closed" for each window, with its number and the System.nanoTime() of its
+    // closing watermark. A window's delay runs from then to its last result.
     List<List<String>> closed = run.sender().all("closed");
     if (!closed.isEmpty()) {
       Report.printDelays(
@@ -88,6 +93,7 @@ public final class RowYsbJob {
     public void process(@Element Row counted, @Timestamp Instant time) {
       long window = time.getMillis() / WINDOW_MILLIS;
       long views = onlyNumberIn(counted, "value");
+      // The hand-written loop in ysb_rows.cc computes the same checksum.
       CHECKSUM.add((window * CAMPAIGNS + onlyNumberIn(counted, "key") + 1) * views * views);
       LAST_RESULT_NANOS.merge(window, System.nanoTime(), Math::max);
     }

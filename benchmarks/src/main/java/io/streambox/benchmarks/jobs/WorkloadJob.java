@@ -102,6 +102,10 @@ public final class WorkloadJob {
     }
   }
 
+  /**
+   * Measures one execution of the workload. A {@link Throttle} applies the limits on rate and time,
+   * and a {@link Probe} collects the timings and the checksum of the results.
+   */
   public static Measurement measure(Options options, Execution execution) {
     Workload<?, ?> workload = Workloads.named(options.getWorkload());
     Timing timing =

@@ -10,7 +10,7 @@ import org.apache.beam.sdk.nexmark.model.BidsPerSession;
 import org.apache.beam.sdk.nexmark.model.KnownSize;
 import org.apache.beam.sdk.transforms.DoFn;
 
-/** Folds each bundle of a query's results into a {@link Probe}. */
+/** Sums each bundle of a query's results into a count and a checksum, for a {@link Probe}. */
 final class DigestNexmarkFn extends DoFn<KnownSize, Void> {
   private final Probe probe;
   private final boolean usesProcessingTime;
@@ -29,6 +29,8 @@ final class DigestNexmarkFn extends DoFn<KnownSize, Void> {
       long bidder = fields.get("personId").asLong();
       long bids = fields.get("bidsPerSession").asLong();
       if (usesProcessingTime) {
+        // Processing time splits a bidder's bids among windows differently in each run. Each bid
+        // therefore counts as one result, so that only the bidder's total matters.
         add(bidder, bids);
       } else {
         add(SplitMix.at(bidder, bids), 1);

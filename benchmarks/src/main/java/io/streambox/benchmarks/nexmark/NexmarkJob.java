@@ -23,7 +23,7 @@ import org.apache.beam.sdk.values.TimestampedValue;
 public final class NexmarkJob {
   public static final String GENERATOR = "generator";
 
-  private static final int EVENTS_PER_STEP = 1_024;
+  private static final int EVENTS_PER_CALL = 1_024;
 
   private NexmarkJob() {}
 
@@ -34,7 +34,7 @@ public final class NexmarkJob {
 
   /**
    * Times the generator alone. A real job has loaded the generator's classes before its first
-   * event, so one step is run here before the clock starts.
+   * event, so some events are made here before the clock starts.
    */
   private static Measurement generate(WorkloadJob.Options options) {
     var unused = generator().getAsLong();
@@ -55,10 +55,11 @@ public final class NexmarkJob {
     return settings;
   }
 
+  /** Returns a function that generates some events, and returns how many. */
   private static LongSupplier generator() {
     Iterator<TimestampedValue<Event>> events =
         NexmarkUtils.standardEventIterator(settings(Integer.MAX_VALUE));
-    return () -> Stream.generate(events::next).limit(EVENTS_PER_STEP).toList().size();
+    return () -> Stream.generate(events::next).limit(EVENTS_PER_CALL).toList().size();
   }
 
   static Measurement run(WorkloadJob.Options options) {
@@ -85,6 +86,9 @@ public final class NexmarkJob {
     }
   }
 
+  /**
+   * Starts the probe's clock at the first bundle, because Nexmark's source does not call the probe.
+   */
   static final class StartClockFn extends DoFn<Event, Event> {
     private final Probe probe;
 

@@ -42,9 +42,10 @@ public final class NexmarkQueries {
   }
 
   /**
-   * These queries merge a bid into any later auction that it names. One generator's first bids name
-   * the last auctions of the previous generator, so with several generators those bids would count
-   * only on a runner whose watermark never moves.
+   * These queries join a bid with the auction that it names, even if that auction starts later.
+   * Each generator makes one range of the events, and its first bids name the last auctions of the
+   * previous generator. With several generators, those bids would count only on a runner whose
+   * watermark never moves.
    */
   static boolean needsOneGenerator(String name) {
     return List.of("q4", "q6", "q9").contains(name);
@@ -67,6 +68,7 @@ public final class NexmarkQueries {
       case "q12" -> new Query12(settings);
       case "q13" -> new BoundedSideInputJoin(settings);
       case "q14" -> new SessionSideInputJoin(settings);
+      // Beam's query number 16 is the class Query14.
       case "q16" -> new Query14(settings);
       default ->
           throw new IllegalArgumentException(
@@ -74,6 +76,7 @@ public final class NexmarkQueries {
     };
   }
 
+  /** Query 10 logs events to files. It is given no output path here, so it writes none. */
   private static Query10 logToNoFiles(NexmarkConfiguration settings) {
     Query10 query = new Query10(settings);
     query.setMaxNumWorkers(settings.numEventGenerators);

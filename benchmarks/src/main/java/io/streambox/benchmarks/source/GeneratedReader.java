@@ -6,7 +6,11 @@ import org.apache.beam.sdk.transforms.windowing.BoundedWindow;
 import org.joda.time.Instant;
 import org.jspecify.annotations.Nullable;
 
-/** Reads every {@code stride}th record of a stream. */
+/**
+ * Reads every {@code stride}th record of a stream. It tells a listener when its watermark passes
+ * the end of a window, and asks the listener how far it may read. An index is a record's position
+ * in the whole stream.
+ */
 final class GeneratedReader<T> extends UnboundedSource.UnboundedReader<T> {
   private final GeneratedSource<T> source;
   private final GeneratedStream<T> stream;
@@ -14,9 +18,17 @@ final class GeneratedReader<T> extends UnboundedSource.UnboundedReader<T> {
   private final long stride;
 
   private long nextIndex;
+
+  /** The value of nextIndex at the last report to the listener. */
   private long reportedIndex;
+
+  /** The next window end that the watermark will pass. */
   private long openWindowEndMillis;
+
+  /** The index at which the watermark reaches openWindowEndMillis. */
   private long nextReportIndex;
+
+  /** The first index that may not be read yet, or {@link SourceListener#ENDED}. */
   private long readableUntil;
 
   /**

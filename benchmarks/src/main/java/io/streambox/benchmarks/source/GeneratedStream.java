@@ -48,11 +48,17 @@ public final class GeneratedStream<T> implements Serializable {
     return timing;
   }
 
+  /**
+   * Returns the timestamp of the record at an index. Records are evenly spaced in event time,
+   * except that a percentage of them are displaced: moved earlier or later by a random amount.
+   */
   public long eventTimeMillis(long index) {
+    // Even positions of the random sequence are for timestamps, and odd ones for records.
     long random = SplitMix.at(seed, 2 * index);
     int displacement =
         SplitMix.below(2 * MAX_DISPLACEMENT_MILLIS + 1, random >>> 32) - MAX_DISPLACEMENT_MILLIS;
-    // This is a mask and not a condition, because a branch on random bits would be mispredicted.
+    // This is all ones for a displaced record, and otherwise 0. It is a mask and not a condition,
+    // because a branch on random bits would be mispredicted.
     int displaced = (SplitMix.below(100, random) - displacedPercent) >> 31;
     return Timing.START_MILLIS
         + index * microsApart / Timing.MICROS_PER_MILLI

@@ -2,7 +2,10 @@ package io.streambox.benchmarks.source;
 
 import java.io.Serializable;
 
-/** Receives progress from every reader of a {@link GeneratedSource}, on the reader's thread. */
+/**
+ * Receives progress from every reader of a {@link GeneratedSource}, and tells each how far it may
+ * read. It is called on the reader's thread.
+ */
 public interface SourceListener extends Serializable {
   /**
    * The value of {@link #readableUntil} that ends the stream before the index that was asked about.
@@ -16,8 +19,10 @@ public interface SourceListener extends Serializable {
   void onWatermarkPassed(long windowEndMillis, long recordsSinceLastReport);
 
   /**
-   * Returns the index at which the reader must call this again, or {@link #ENDED}. If the result is
-   * not greater than {@code index}, the reader has no record for now.
+   * Returns the index in the stream of the first record that the reader may not read yet, or {@link
+   * #ENDED}. {@code index} is that of the reader's next record. The reader calls this again when it
+   * reaches the result, so it has no record for now if the result is not greater than {@code
+   * index}.
    */
   default long readableUntil(long index) {
     return Long.MAX_VALUE;

@@ -17,6 +17,7 @@ public record Timing(int recordsPerWindow, int displacedPercent, int watermarkSt
   public static final int MAX_DISPLACEMENT_MILLIS = 100;
   public static final Timing USUAL = new Timing(1_000_000, 10, 1);
 
+  /** The event time of the first record, before any displacement. */
   static final long START_MILLIS = 1_700_000_000_000L;
   static final int MICROS_PER_MILLI = 1_000;
 
@@ -63,7 +64,10 @@ public record Timing(int recordsPerWindow, int displacedPercent, int watermarkSt
     return WINDOW_MICROS / recordsPerWindow;
   }
 
-  /** No record at or after this index has an earlier event time. */
+  /**
+   * Returns the watermark at a record's index in the stream. No record at or after that index has
+   * an earlier event time.
+   */
   public long watermarkMillis(long index) {
     return START_MILLIS + index * microsApart() / MICROS_PER_MILLI - MAX_DISPLACEMENT_MILLIS;
   }
@@ -71,6 +75,7 @@ public record Timing(int recordsPerWindow, int displacedPercent, int watermarkSt
   /** The first index whose watermark has reached a time. Negative for times before the stream. */
   public long indexOfWatermark(long millis) {
     long micros = (millis + MAX_DISPLACEMENT_MILLIS - START_MILLIS) * MICROS_PER_MILLI;
+    // This division rounds up.
     return -Math.floorDiv(-micros, microsApart());
   }
 

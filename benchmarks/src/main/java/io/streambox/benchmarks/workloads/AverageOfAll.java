@@ -13,7 +13,10 @@ import org.apache.beam.sdk.transforms.windowing.Window;
 import org.apache.beam.sdk.values.KV;
 import org.apache.beam.sdk.values.PCollection;
 
-/** The mean of all of a window's values. */
+/**
+ * The mean of all of a window's values. Results are checked as pairs of a key and a long, so the
+ * mean is given as the bits of its double, under the key 0.
+ */
 final class AverageOfAll extends OneStreamWorkload<KV<Long, Long>, Long> {
   private static final int KEYS = 10_000;
 

@@ -42,6 +42,7 @@ final class CoGroupedSums extends TwoStreamWorkload {
         left,
         (lefts, results) -> {
           Totals totals = Totals.of(lefts, KEYS);
+          // lefts.of(right) is the right stream's records in the same window.
           lefts.of(right).forEach(each -> totals.add(each.getKey().intValue(), -each.getValue()));
           totals.keys().forEach(key -> results.accept((long) key, totals.sums[key]));
         });

@@ -36,6 +36,7 @@ final class DistinctUrls extends OneStreamWorkload<KV<Long, Long>, Long> {
   @Override
   Digest reference(GeneratedStream<KV<Long, Long>> stream) {
     return Reference.<KV<Long, Long>, Long>overFixedWindows(
+        // The same records with keys below half a million, which can index a bit set.
         stream.withGenerator(VISITS.narrow()),
         (visits, results) -> {
           BitSet seen = new BitSet(VISITS.keys());

@@ -21,7 +21,7 @@ import org.apache.beam.sdk.values.PCollection;
 
 /** Every occurrence of a string in lines of 1 KB, in sliding windows. Nothing is grouped. */
 final class Grep extends OneStreamWorkload<String, Long> {
-  /** About one line in ten contains this word. */
+  /** The hundredth commonest word. About one line in ten contains it. */
   private static final String WANTED = WordGenerator.wordOfRank(100);
 
   Grep() {
@@ -51,6 +51,7 @@ final class Grep extends OneStreamWorkload<String, Long> {
 
   @Override
   Digest reference(GeneratedStream<String> stream) {
+    // A lookahead matches no text, so it finds overlapping occurrences too.
     Pattern before = Pattern.compile("(?=" + WANTED + ")");
     Map<String, int[]> offsets = new ConcurrentHashMap<>();
     Function<String, int[]> search =

@@ -13,10 +13,12 @@ final class JoinIndex {
     void accept(long value, long millis);
   }
 
-  /** Records are numbered from 1, so that 0 ends a chain. */
+  /** The number of each key's newest record. Records are numbered from 1, so 0 ends a chain. */
   private final int[] newest;
 
+  /** For each record, the number of the previous record with the same key. */
   private int[] older = new int[1024];
+
   private long[] values = new long[older.length];
   private long[] times = new long[older.length];
   private int count;

@@ -13,8 +13,8 @@ import org.apache.beam.sdk.values.TimestampedValue;
 import org.joda.time.Instant;
 
 /**
- * DoFns that keep every record of a {@link SpillCase} in one state variable, and add them up at the
- * end.
+ * DoFns that keep every record of a {@link SpillCase} in one state variable. Each record starts
+ * with its own number, and the DoFns output the sum of those numbers when the window expires.
  */
 @SuppressWarnings("UnusedVariable") // Beam finds the specs by reflection.
 final class LargeStateFns {
@@ -29,6 +29,7 @@ final class LargeStateFns {
         @Element KV<Integer, byte[]> record, @StateId("all") MapState<Long, byte[]> all) {
       long number = SpillCase.numberOf(record.getValue());
       all.put(number, record.getValue());
+      // An old entry is read too, so that the job has to look up state that has spilled.
       byte[] earlier = all.get(number / 2).read();
       if (earlier != null && SpillCase.numberOf(earlier) != number / 2) {
         throw new WrongOutputException("the map has another value for " + number / 2);

@@ -22,6 +22,7 @@ enum Lines implements RecordGenerator<String> {
   @SuppressWarnings("ImmutableEnumChecker") // Never changed.
   private final String[] pool;
 
+  /** Makes a pool of {@code count} lines, each of at least {@code minBytes}. */
   Lines(int minBytes, int count) {
     SplittableRandom random = new SplittableRandom(minBytes);
     pool = new String[count];

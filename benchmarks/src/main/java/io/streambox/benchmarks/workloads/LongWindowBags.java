@@ -70,6 +70,7 @@ public final class LongWindowBags extends OneStreamWorkload<KV<Long, Long>, Long
         @Key Long key, @StateId("bag") BagState<byte[]> bag, OutputReceiver<KV<Long, Long>> out) {
       long sum = 0;
       for (byte[] value : bag.read()) {
+        // The 1 is added to match LongWindowGroups, whose expected output this workload shares.
         sum += ByteBuffer.wrap(value).getLong() + 1;
       }
       out.output(KV.of(key, sum));

@@ -49,6 +49,7 @@ public final class LongWindowGroups extends OneStreamWorkload<KV<Long, Long>, Lo
         @Element KV<Long, Iterable<Long>> group, OutputReceiver<KV<Long, Long>> out) {
       long sum = 0;
       for (long value : group.getValue()) {
+        // The 1 makes every group's sum positive, which reference() relies on.
         sum += value + 1;
       }
       out.output(KV.of(group.getKey(), sum));

@@ -13,7 +13,10 @@ import org.apache.beam.sdk.transforms.windowing.Window;
 import org.apache.beam.sdk.values.KV;
 import org.apache.beam.sdk.values.PCollection;
 
-/** The mean latency between each two hosts. */
+/**
+ * The mean latency between each two hosts. A record is ((source, destination), latency). Results
+ * are checked as pairs of longs, so a route becomes one number, and a mean the bits of its double.
+ */
 final class NetworkLatency extends OneStreamWorkload<KV<KV<Integer, Integer>, Integer>, Long> {
   private static final int HOSTS = 256;
   private static final PairKeyGenerator PINGS = new PairKeyGenerator(HOSTS, HOSTS);

@@ -13,6 +13,7 @@ public abstract class OneStreamWorkload<T, K> extends Workload<T, K> {
     super(name, generator);
   }
 
+  /** Applies the Beam transforms that are measured. */
   abstract PCollection<KV<K, Long>> query(PCollection<T> records);
 
   @Override
@@ -20,6 +21,7 @@ public abstract class OneStreamWorkload<T, K> extends Workload<T, K> {
     return query(streams.get(0));
   }
 
+  /** Computes the count and checksum of the expected results, without Beam. */
   abstract Digest reference(GeneratedStream<T> stream);
 
   @Override

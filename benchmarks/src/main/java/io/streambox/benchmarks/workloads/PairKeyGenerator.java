@@ -8,7 +8,10 @@ import org.apache.beam.sdk.coders.KvCoder;
 import org.apache.beam.sdk.coders.VarIntCoder;
 import org.apache.beam.sdk.values.KV;
 
-/** Keys that are two numbers, each uniform below its bound, with values uniform in [0, 2^16). */
+/**
+ * Generates keys that are pairs of numbers, the first uniform below {@code firsts} and the second
+ * below {@code seconds}, with values uniform in [0, 2^16).
+ */
 record PairKeyGenerator(int firsts, int seconds)
     implements RecordGenerator<KV<KV<Integer, Integer>, Integer>> {
   @Override

@@ -17,11 +17,14 @@ import org.apache.beam.sdk.values.KV;
 import org.apache.beam.sdk.values.PCollection;
 import org.apache.beam.sdk.values.PCollectionView;
 
-/** The houses with the most plugs whose mean load is above that of all plugs. */
+/**
+ * The houses with the most plugs whose mean load is above that of all plugs. A record is ((house,
+ * plug), load).
+ */
 final class PowerGrid extends OneStreamWorkload<KV<KV<Integer, Integer>, Integer>, Long> {
   /**
-   * These are about the numbers of houses and plugs in the DEBS 2014 challenge, whose data the
-   * paper replays.
+   * There are 40 houses of 53 plugs, about as in the DEBS 2014 challenge, whose data the
+   * StreamBox-HBM paper replays.
    */
   private static final PairKeyGenerator SAMPLES = new PairKeyGenerator(40, 53);
 
@@ -43,6 +46,8 @@ final class PowerGrid extends OneStreamWorkload<KV<KV<Integer, Integer>, Integer
                 MapElements.into(longs())
                     .via((KV<KV<Integer, Integer>, Double> plug) -> (long) plug.getKey().getKey()))
             .apply(Count.perElement());
+    // AboveFn keeps values strictly above its limit, so a limit of the greatest count less one
+    // keeps the houses that have the greatest count.
     PCollectionView<Double> belowTheMax =
         highPlugs
             .apply(

@@ -7,7 +7,7 @@ import org.apache.beam.sdk.transforms.MapElements;
 import org.apache.beam.sdk.transforms.SerializableFunction;
 import org.apache.beam.sdk.values.KV;
 
-/** Turns each key's result into the number that is digested. */
+/** Turns each key's result into a long, which is the form in which results are checksummed. */
 final class Results {
   private Results() {}
 

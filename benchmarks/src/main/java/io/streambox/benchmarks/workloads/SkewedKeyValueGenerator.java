@@ -14,6 +14,7 @@ import org.apache.beam.sdk.values.KV;
 record SkewedKeyValueGenerator(int keys) implements RecordGenerator<KV<Long, Long>> {
   @Override
   public KV<Long, Long> generate(long random, long eventTimeMillis) {
+    // The octave is [octaveEnd / 2, octaveEnd), chosen by halving keys a random number of times.
     int octaveEnd =
         keys >> SplitMix.below(Integer.SIZE - Integer.numberOfLeadingZeros(keys), random);
     long key = octaveEnd / 2L + SplitMix.below(octaveEnd - octaveEnd / 2, random >>> 32);

@@ -40,6 +40,7 @@ import org.joda.time.Instant;
 public enum SpillCase {
   /** Each record waits for a side input, which is the mean of all records. */
   SIDEWAIT,
+  /** The records wait in {@code Wait.on} for a signal that depends on all of them. */
   WAITON,
   /** The records wait for a DoFn with {@code @RequiresTimeSortedInput}. */
   SORTED,
@@ -47,7 +48,9 @@ public enum SpillCase {
   STABLE,
   /** The records go into one key's MapState, and each also reads an earlier entry. */
   HOTMAP,
+  /** The records go into one key's SetState. */
   HOTSET,
+  /** The records go into one key's OrderedListState. */
   HOTLIST,
   /** One key, with a session for each record. */
   HOTSESSIONS,
@@ -102,6 +105,7 @@ public enum SpillCase {
       case HOTMAP -> ofOneKey(records, 1).apply(ParDo.of(new LargeStateFns.MapFn()));
       case HOTSET -> ofOneKey(records, 1).apply(ParDo.of(new LargeStateFns.SetFn()));
       case HOTLIST -> ofOneKey(records, 1).apply(ParDo.of(new LargeStateFns.ListFn()));
+      // Records are 1,000 ms apart and the gap is 500 ms, so no sessions merge.
       case HOTSESSIONS ->
           groupedSums(
               ofOneKey(records, 1000)
@@ -151,6 +155,7 @@ public enum SpillCase {
     return records.apply("Numbers", ParDo.of(new NumberFn()));
   }
 
+  /** Gives all records the same key, and timestamps that are {@code millisApart} apart. */
   private static PCollection<KV<Integer, byte[]>> ofOneKey(
       PCollection<byte[]> records, long millisApart) {
     return records

@@ -15,8 +15,8 @@ import org.joda.time.Instant;
 
 /**
  * The StreamBox paper's join: each pair of records that have the same 64-bit key and are under half
- * a second apart. Windows of twice that distance overlap by half, and a pair belongs to the one
- * whose first half has its earlier record.
+ * a second apart. Windows of twice that distance overlap by half, so a pair may be in two. It is
+ * output only by the window whose first half has the pair's earlier record.
  */
 final class TemporalJoin extends TwoStreamWorkload {
   private static final WideKeyValueGenerator PAIRS = new WideKeyValueGenerator(500_000);
@@ -39,6 +39,7 @@ final class TemporalJoin extends TwoStreamWorkload {
         .apply("Pair", ParDo.of(new PairFn()));
   }
 
+  /** Replaces each value with (timestamp in ms, value), since grouping loses timestamps. */
   static final class KeepTimeFn extends DoFn<KV<Long, Long>, KV<Long, KV<Long, Long>>> {
     @ProcessElement
     public void process(
@@ -69,6 +70,8 @@ final class TemporalJoin extends TwoStreamWorkload {
 
   @Override
   Digest reference(GeneratedStream<KV<Long, Long>> left, GeneratedStream<KV<Long, Long>> right) {
+    // narrow() generates the same records with small keys, which can index an array, and widen()
+    // gives the 64-bit key back. lefts.of(...) is the other stream's records in the same window.
     return Reference.<KV<Long, Long>, Long>overSlidingWindows(
         left.withGenerator(PAIRS.narrow()),
         2 * DISTANCE_MILLIS,

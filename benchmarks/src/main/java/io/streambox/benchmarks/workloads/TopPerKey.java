@@ -10,7 +10,10 @@ import org.apache.beam.sdk.transforms.windowing.Window;
 import org.apache.beam.sdk.values.KV;
 import org.apache.beam.sdk.values.PCollection;
 
-/** The ten largest values of each key. */
+/**
+ * The ten largest values of each key. Each result is the hash code of that list, which equals the
+ * hash code of an array of the same values.
+ */
 final class TopPerKey extends OneStreamWorkload<KV<Long, Long>, Long> {
   private static final int KEYS = 10_000;
   private static final int KEPT = 10;

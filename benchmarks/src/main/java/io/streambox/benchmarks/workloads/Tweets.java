@@ -25,7 +25,10 @@ import org.apache.beam.sdk.values.PCollection;
 import org.apache.beam.sdk.values.PCollectionView;
 import org.joda.time.Instant;
 
-/** The ten commonest words of each window whose sentiment differs enough from the last one's. */
+/**
+ * The ten commonest words of each window whose sentiment differs enough from the previous window's.
+ * A window's sentiment is the sum of its words' scores.
+ */
 final class Tweets extends OneStreamWorkload<String, String> {
   private static final int COMMONEST = 10;
   private static final long NOTABLE_CHANGE = 100;
@@ -35,6 +38,7 @@ final class Tweets extends OneStreamWorkload<String, String> {
     super("tweets", Lines.OF_140_BYTES);
   }
 
+  /** Gives an arbitrary quarter of the 10,000 commonest words a score of 1 or -1. */
   private static Map<String, Long> lexicon() {
     Map<String, Long> sentiments = new HashMap<>();
     for (int rank = 2; rank < 10_000; rank += 4) {
@@ -82,7 +86,10 @@ final class Tweets extends OneStreamWorkload<String, String> {
     return SENTIMENT_BY_WORD.getOrDefault(word, 0L);
   }
 
-  /** Adds a window's score to its own change, and takes it from the next window's. */
+  /**
+   * Outputs a window's score in that window, and its negative in the next. Each window's sum is
+   * then its own score less the previous window's.
+   */
   static final class NowLessNextFn extends DoFn<Long, Long> {
     @ProcessElement
     public void process(@Element Long score, @Timestamp Instant time, OutputReceiver<Long> out) {

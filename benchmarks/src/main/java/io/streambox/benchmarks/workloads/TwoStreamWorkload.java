@@ -14,6 +14,7 @@ abstract class TwoStreamWorkload extends Workload<KV<Long, Long>, Long> {
     super(name, generator);
   }
 
+  /** Applies the Beam transforms that are measured. */
   abstract PCollection<KV<Long, Long>> query(
       PCollection<KV<Long, Long>> left, PCollection<KV<Long, Long>> right);
 
@@ -22,6 +23,7 @@ abstract class TwoStreamWorkload extends Workload<KV<Long, Long>, Long> {
     return query(streams.get(0), streams.get(1));
   }
 
+  /** Computes the count and checksum of the expected results, without Beam. */
   abstract Digest reference(
       GeneratedStream<KV<Long, Long>> left, GeneratedStream<KV<Long, Long>> right);
 

@@ -36,6 +36,7 @@ final class UniqueCountPerKey extends OneStreamWorkload<KV<Long, Long>, Long> {
     return UniqueCountPerKey::narrow;
   }
 
+  /** Reduces the value to one of 64. */
   private static KV<Long, Long> narrow(KV<Long, Long> record) {
     return KV.of(record.getKey(), record.getValue() % Long.SIZE);
   }
@@ -45,6 +46,8 @@ final class UniqueCountPerKey extends OneStreamWorkload<KV<Long, Long>, Long> {
     return Reference.<KV<Long, Long>, Long>overFixedWindows(
         stream,
         (records, results) -> {
+          // Each key has a set of 64 bits. Java takes a shift's distance modulo 64, as narrow()
+          // does.
           long[] seen = new long[KEYS];
           records.forEach(record -> seen[record.getKey().intValue()] |= 1L << record.getValue());
           for (int key = 0; key < KEYS; key++) {

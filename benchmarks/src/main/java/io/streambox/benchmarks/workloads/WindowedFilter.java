@@ -33,6 +33,7 @@ final class WindowedFilter extends TwoStreamWorkload {
     return Reference.<KV<Long, Long>, Long>overFixedWindows(
         right,
         (rights, results) -> {
+          // rights.of(left) is the left stream's records in the same window.
           double mean = Totals.of(rights.of(left), KEYS).meanOfAll();
           rights.forEach(
               record -> {

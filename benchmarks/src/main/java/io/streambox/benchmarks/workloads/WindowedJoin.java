@@ -43,6 +43,7 @@ final class WindowedJoin extends TwoStreamWorkload {
     return Reference.<KV<Long, Long>, Long>overFixedWindows(
         left,
         (lefts, results) -> {
+          // lefts.of(right) is the right stream's records in the same window.
           JoinIndex rights = new JoinIndex(lefts.of(right), KEYS);
           lefts.forEach(
               record ->

@@ -21,8 +21,8 @@ public final class WordCount extends OneStreamWorkload<String, String> {
 
   @Override
   Digest reference(GeneratedStream<String> stream) {
-    // Counting ranks avoids a map of strings, whose cache misses would take most of the reference's
-    // time.
+    // This counts each word by its rank in order of frequency. That avoids a map of strings, whose
+    // cache misses would take most of the reference's time.
     return Reference.<Integer, String>overFixedWindows(
         stream.withGenerator(new ZipfRankGenerator()),
         (ranks, results) -> {

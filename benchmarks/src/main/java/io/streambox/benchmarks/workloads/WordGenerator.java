@@ -11,6 +11,7 @@ import org.apache.beam.sdk.coders.StringUtf8Coder;
 final class WordGenerator implements RecordGenerator<String> {
   private static final String[] VOCABULARY = vocabulary();
 
+  /** Returns the word at a place in order of frequency, where 1 is the commonest. */
   static String wordOfRank(int rank) {
     return VOCABULARY[rank - 1];
   }
@@ -28,6 +29,7 @@ final class WordGenerator implements RecordGenerator<String> {
   private static String[] vocabulary() {
     SplittableRandom random = new SplittableRandom(0);
     Set<String> words = new LinkedHashSet<>();
+    // An octave is a range of ranks: 1, 2-3, 4-7 and so on. Later octaves get longer words.
     for (int octave = 0; octave < ZipfRankGenerator.OCTAVES; octave++) {
       while (words.size() < (2 << octave) - 1) {
         char[] letters = new char[2 + octave / 4 + random.nextInt(2 + octave / 2)];

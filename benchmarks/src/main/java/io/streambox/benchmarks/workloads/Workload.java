@@ -50,10 +50,13 @@ public abstract class Workload<T, K> {
 
   abstract PCollection<KV<K, Long>> query(List<PCollection<T>> streams);
 
-  /** Computes the expected output. It must call none of the code that {@link #query} runs. */
+  /**
+   * Computes the count and checksum of the expected results. It must call none of the code that
+   * {@link #query} runs.
+   */
   abstract Digest reference(List<GeneratedStream<T>> streams);
 
-  /** Returns the timing of each of the workload's streams, which a run may override. */
+  /** Returns how each stream's records are spread over event time, which a run may override. */
   public Timing timing() {
     return Timing.USUAL;
   }
@@ -77,7 +80,10 @@ public abstract class Workload<T, K> {
         .toList();
   }
 
-  /** Adds the sources, the query and the step that hands its results to the probe. */
+  /**
+   * Adds the sources, the query and the step that hands its results to the probe, which measures
+   * the run from within this JVM.
+   */
   public final void addTo(Pipeline pipeline, Input input, Probe probe) {
     results(pipeline.begin(), input, probe).apply("Digest", ParDo.of(new DigestResultsFn<>(probe)));
   }

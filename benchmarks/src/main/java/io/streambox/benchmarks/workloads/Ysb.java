@@ -42,6 +42,7 @@ public final class Ysb extends OneStreamWorkload<AdEvent, Long> {
   @Override
   public Function<AdEvent, ?> codeForEachRecord() {
     Map<Long, Long> campaignByAd = campaignTable();
+    // Other events are returned too, because CeilingJob counts only results that are not null.
     return event -> isView(event) ? campaignByAd.get(project(event).getKey()) : event;
   }
 

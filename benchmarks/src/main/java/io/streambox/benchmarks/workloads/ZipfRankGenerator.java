@@ -6,8 +6,9 @@ import org.apache.beam.sdk.coders.Coder;
 import org.apache.beam.sdk.coders.VarIntCoder;
 
 /**
- * Skewed ranks from 1 to 65,535. The octaves (1, 2-3, 4-7, ...) are all equally likely, which is
- * Zipf's law in steps and needs no table to sample.
+ * Generates ranks, which are words' places in order of frequency, from 1 to 65,535. The octaves (1,
+ * 2-3, 4-7, ...) are all equally likely, which approximates Zipf's law and needs no table to
+ * sample.
  */
 final class ZipfRankGenerator implements RecordGenerator<Integer> {
   static final int OCTAVES = 16;

@@ -21,6 +21,7 @@ public final class DigestTest {
   @Test
   public void detectsAWrongValueKeyOrWindow() {
     assertDetected(new Result(0, "Aa", 2), B, C);
+    // "BB" has the same String.hashCode as "Aa".
     assertDetected(new Result(0, "BB", 1), B, C);
     assertDetected(A, new Result(0, 8L, 2), C);
     assertDetected(new Result(1_000, "Aa", 1), B, C);

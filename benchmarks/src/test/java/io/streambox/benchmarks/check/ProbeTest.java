@@ -19,14 +19,15 @@ public final class ProbeTest {
   }
 
   @Test
-  public void runStartsWithTheFirstReaderAndDelayWithTheLast() throws InterruptedException {
+  public void runIsTimedFromTheFirstReaderAndDelayFromTheLastWatermark() throws InterruptedException {
     Duration lag = Duration.ofMillis(20);
     try (Probe probe = Probe.open()) {
       probe.onReaderStart();
-      probe.onWatermarkPassed(1_000, 5);
+      probe.onWatermarkPassed(/* windowEndMillis= */ 1_000, /* recordsSinceLastReport= */ 5);
       Thread.sleep(lag.toMillis());
       probe.onReaderStart();
-      probe.onWatermarkPassed(1_000, 6);
+      // A second reader passes the end of the same window later.
+      probe.onWatermarkPassed(/* windowEndMillis= */ 1_000, /* recordsSinceLastReport= */ 6);
       Thread.sleep(lag.toMillis());
       probe.onResults(new Digest(1, 1), Set.of(1_000L));
 
@@ -35,7 +36,7 @@ public final class ProbeTest {
       assertTrue(delays.get(0).compareTo(lag) >= 0);
       assertTrue(probe.firstRecordToLastResult().minus(delays.get(0)).compareTo(lag) >= 0);
       assertEquals(List.of(), probe.takeOutputDelays());
-      assertEquals(11, probe.recordsRead());
+      assertEquals(5 + 6, probe.recordsRead());
     }
   }
 }

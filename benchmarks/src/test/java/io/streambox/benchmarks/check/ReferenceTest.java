@@ -10,9 +10,10 @@ import org.junit.Test;
 public final class ReferenceTest {
   @Test
   public void visitsEveryRecordOnceInItsOwnWindow() {
-    // The stream ends close enough to a boundary for early records to open one more window.
+    // A window has a million records. The stream ends 50 ms before a window's end, so records whose
+    // timestamps are moved later open one more window.
     GeneratedStream<Long> stream =
-        new GeneratedStream<>(new RandomBits(), 3, 1_950_000, Timing.USUAL);
+        new GeneratedStream<>(new RandomBits(), /* seed= */ 3, /* length= */ 1_950_000, Timing.USUAL);
     Digest.Builder expected = new Digest.Builder();
     for (long index = 0; index < stream.length(); index++) {
       long millis = stream.eventTimeMillis(index);

@@ -9,10 +9,11 @@ import io.streambox.benchmarks.workloads.Workloads;
 import java.util.List;
 import org.junit.Test;
 
+/** The jobs written for Flink's DataStream API give the results that plain Java computes. */
 public final class DataStreamJobSuite {
   @Test
   public void agreesWithTheReference() {
-    Input input = new Input(1, 22_000, new Timing(5_000, 40, 1));
+    Input input = new Input(/* seed= */ 1, /* records= */ 22_000, new Timing(/* recordsPerWindow= */ 5_000, /* displacedPercent= */ 40, /* watermarkStepMillis= */ 1));
     for (String name : List.of("ysb", "sum")) {
       String[] flags = {
         "--workload=" + name,

@@ -39,7 +39,7 @@ public final class RealClusterIT {
 
   @BeforeClass
   public static void startCluster() {
-    cluster = new LocalCluster(MODULE, 2);
+    cluster = new LocalCluster(MODULE, /* slotsEach= */ 2);
     ClusterSuite.WORKLOADS.forEach(
         name -> EXPECTED.put(name, Workloads.named(name).expected(ClusterJob.inputOf(RECORDS))));
   }
@@ -64,6 +64,10 @@ public final class RealClusterIT {
     return temporary.getRoot().toPath().resolve(name);
   }
 
+  /**
+   * Returns a folder for each workload of a job. Through it the job reports a digest (the count and
+   * checksum of its results), and the test holds (pauses) and releases the job's sources.
+   */
   private Stream<SharedFolder> folders(String name) {
     return ClusterSuite.WORKLOADS.stream()
         .map(workload -> ClusterJob.folderOf(folder(name), workload));
@@ -102,18 +106,20 @@ public final class RealClusterIT {
     folders(folder).forEach(SharedFolder::hold);
     CompletableFuture<?> job = submit(parallelism, folder, "--numberOfExecutionRetries=20");
     cluster.await(() -> job.isDone() || folders(folder).allMatch(SharedFolder::isHolding));
+    // The next checkpoint to complete may have begun before the pause, so two are awaited.
     int before = checkpoints(cluster.newestJob()).path("completed").asInt();
     cluster.await(
         () ->
             job.isDone()
                 || checkpoints(cluster.newestJob()).path("completed").asInt() > before + 1);
+    // This throws if the job has failed.
     job.getNow(null);
     return job;
   }
 
-  private static void flink(List<String> words) throws Exception {
+  private static void flink(List<String> arguments) throws Exception {
     ProcessBuilder command = cluster.program(COMMAND, "-XX:TieredStopAtLevel=1");
-    command.command().addAll(words);
+    command.command().addAll(arguments);
     int status = command.start().waitFor();
     assertEquals(cluster.log(), 0, status);
   }
@@ -142,7 +148,8 @@ public final class RealClusterIT {
     first.join();
     String savepoint = "--savepointPath=" + folder("savepoints").toFile().listFiles()[0];
 
-    // Restored sources keep their folder, and so are held until both jobs have their slots.
+    // Restored sources still watch the folders of the job "saved", so they stay paused until those
+    // are released, once both new jobs have their slots.
     CompletableFuture<?> three = submit(3, "three", savepoint);
     CompletableFuture<?> one = submit(1, "one", savepoint);
     cluster.await(
@@ -159,17 +166,17 @@ public final class RealClusterIT {
 
   @Test
   public void flinkRunSubmitsToItsOwnCluster() throws Exception {
-    List<String> words =
+    List<String> arguments =
         new ArrayList<>(List.of("run", "-p", "2", "-c", ClusterJob.class.getName()));
     for (String jar :
         Files.readString(MODULE.resolve("target/streambox-on-flink.classpath"))
             .strip()
             .split(":", -1)) {
-      words.addAll(List.of("-C", Path.of(jar).toUri().toString()));
+      arguments.addAll(List.of("-C", Path.of(jar).toUri().toString()));
     }
-    words.add(MODULE.resolve("target/benchmarks.jar").toString());
-    words.addAll(flags("run", "--runner=StreamBoxRunner", "--jobName=by-flink-run"));
-    flink(words);
+    arguments.add(MODULE.resolve("target/benchmarks.jar").toString());
+    arguments.addAll(flags("run", "--runner=StreamBoxRunner", "--jobName=by-flink-run"));
+    flink(arguments);
     assertRight("run");
     assertEquals("by-flink-run", cluster.get("jobs/" + cluster.newestJob()).path("name").asText());
   }

@@ -58,6 +58,7 @@ public final class StreamIOOnFlinkSuite {
 
     Path file = folder.getRoot().toPath().resolve("clicks.csv");
     Files.writeString(file, "time,user\n1,ann\n2,bob\n,cy\n3,ann\n1001,ann\n");
+    // --patience is the number of seconds for which the sender tries to connect.
     Process sender =
         new ProcessBuilder("../dist/bin/streambox-send", address, file.toString(), "--patience=150")
             .start();

@@ -17,9 +17,10 @@ public final class TableTest {
   @Test
   public void printsAndStoresItsFiguresAndVerdicts() throws IOException {
     Table table = new Table("rates", "Rates", List.of("job", "rate", "ratio"));
+    // A Spread is (median, min, max). Numbers are printed to three significant digits.
     table.add("sum", new Spread(0.012345, 0.01, 120.5), 1234.5);
-    table.wantAtLeast("Mean", 99.94, 100);
-    table.wantAtMost("Unknown", Double.NaN, 1);
+    table.addTargetAtLeast("Mean", 99.94, 100);
+    table.addTargetAtMost("Unknown", Double.NaN, 1);
     assertEquals(
         """
         | job | rate                | ratio |
@@ -30,7 +31,7 @@ public final class TableTest {
         """,
         table.toString());
 
-    table.publish(Settings.parse(List.of(), 1), folder.getRoot().toPath());
+    table.publish(Settings.parse(List.of(), /* availableCores= */ 1), folder.getRoot().toPath());
     JsonNode stored = new ObjectMapper().readTree(new File(folder.getRoot(), "rates.json"));
     assertEquals(0.012345, stored.at("/rows/0/1/median").asDouble(), 0);
     assertEquals("MISSED", stored.at("/targets/0/verdict").asText());

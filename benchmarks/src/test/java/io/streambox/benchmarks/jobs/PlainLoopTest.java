@@ -8,17 +8,19 @@ import org.junit.Test;
 
 public class PlainLoopTest {
   @Test
-  public void fromColdEveryRecordThatIsMadeCounts() {
-    AtomicLong steps = new AtomicLong();
+  public void countsEveryRecordWhenThereIsNoWarmUp() {
+    AtomicLong calls = new AtomicLong();
+    // A thread on each core calls the inner function, which reports 7 records a call, until there
+    // are 1,000 in all. Each thread may therefore overshoot by one call.
     Measurement run =
         PlainLoop.measureFromCold(
             1_000,
             () ->
                 () -> {
-                  steps.incrementAndGet();
+                  calls.incrementAndGet();
                   return 7;
                 });
-    assertEquals(7 * steps.get(), run.records());
+    assertEquals(7 * calls.get(), run.records());
     assertTrue(run.records() >= 1_000);
     assertTrue(run.records() < 1_000 + 7L * Runtime.getRuntime().availableProcessors());
   }

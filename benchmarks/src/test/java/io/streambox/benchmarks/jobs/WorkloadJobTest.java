@@ -13,6 +13,10 @@ import org.junit.Test;
 import org.junit.runner.RunWith;
 import org.junit.runners.Parameterized;
 
+/**
+ * Each workload's results have the same digest (count and checksum) as those of its reference
+ * implementation in plain Java.
+ */
 @RunWith(Parameterized.class)
 public final class WorkloadJobTest {
   private static final long SEED = 5;
@@ -37,7 +41,7 @@ public final class WorkloadJobTest {
 
   @Test
   public void agreesOnStreamBoxOverSeveralWindows() {
-    Input input = new Input(SEED, 22_000, new Timing(5_000, 40, 1));
+    Input input = new Input(SEED, /* records= */ 22_000, new Timing(/* recordsPerWindow= */ 5_000, /* displacedPercent= */ 40, /* watermarkStepMillis= */ 1));
     check(input, "--runner=StreamBoxRunner");
     check(input, "--runner=StreamBoxRunner", "--bounded");
   }
@@ -56,6 +60,7 @@ public final class WorkloadJobTest {
     Workload<?, ?> workload = Workloads.named(name);
     assertEquals(input.records(), printed.records());
     assertEquals(workload.expected(input), printed.digest());
+    // Another seed must give another digest, or the check above would prove nothing.
     assertNotEquals(
         workload.expected(new Input(SEED + 1, input.records(), input.timing())), printed.digest());
   }

@@ -26,7 +26,7 @@ public final class GeneratedSourceTest {
 
   @Test
   public void splittingChangesNoRecord() throws IOException {
-    GeneratedSource<Long> source = source(7, 1_000);
+    GeneratedSource<Long> source = source(/* seed= */ 7, /* length= */ 1_000);
     List<TimestampedValue<Long>> whole = readAll(List.of(source));
     assertEquals(1_000, whole.size());
     for (int parts : new int[] {1, 3, 64, 1_500}) {
@@ -40,12 +40,12 @@ public final class GeneratedSourceTest {
 
   @Test
   public void seedChoosesTheRecords() throws IOException {
-    assertNotEquals(readAll(List.of(source(1, 10))), readAll(List.of(source(2, 10))));
+    assertNotEquals(readAll(List.of(source(/* seed= */ 1, /* length= */ 10))), readAll(List.of(source(/* seed= */ 2, /* length= */ 10))));
   }
 
   @Test
   public void resumesFromACheckpointAfterEveryRecord() throws IOException {
-    GeneratedSource<Long> split = source(7, 100).split(3, OPTIONS).get(1);
+    GeneratedSource<Long> split = source(/* seed= */ 7, /* length= */ 100).split(3, OPTIONS).get(1);
     List<TimestampedValue<Long>> resumed = new ArrayList<>();
     UnboundedReader<Long> reader = split.createReader(OPTIONS, null);
     while (reader.start()) {
@@ -60,7 +60,7 @@ public final class GeneratedSourceTest {
   @Test
   public void watermarkIsNeverAheadOfARecordAndEndsAtInfinity() throws IOException {
     UnboundedReader<Long> reader =
-        source(7, 2_500_000).split(3, OPTIONS).get(2).createReader(OPTIONS, null);
+        source(/* seed= */ 7, /* length= */ 2_500_000).split(3, OPTIONS).get(2).createReader(OPTIONS, null);
     List<Long> passedWindowEnds = new ArrayList<>();
     long previous = reader.getWatermark().getMillis();
     for (boolean more = reader.start(); more; more = reader.advance()) {
@@ -73,6 +73,8 @@ public final class GeneratedSourceTest {
       assertEquals(passedWindowEnds, reports.windowEnds);
       previous = watermark;
     }
+    // A window has a million records, and the watermark trails by 100,000. It passes window ends at
+    // records 100,000, 1,100,000 and 2,100,000, and this split has read a third of the records.
     assertEquals(3, passedWindowEnds.size());
     assertEquals(2_100_000 / 3, reports.records);
     assertEquals(BoundedWindow.TIMESTAMP_MAX_VALUE, reader.getWatermark());
@@ -83,7 +85,7 @@ public final class GeneratedSourceTest {
   @Test
   public void aTenthOfRecordsAreDisplacedSomeIntoEachNeighbouringWindow() {
     GeneratedStream<Long> stream =
-        new GeneratedStream<>(new RandomBits(), 7, 1_000_000, Timing.USUAL);
+        new GeneratedStream<>(new RandomBits(), /* seed= */ 7, /* length= */ 1_000_000, Timing.USUAL);
     long start = Timing.USUAL.watermarkMillis(0) + Timing.MAX_DISPLACEMENT_MILLIS;
     int displaced = 0;
     int before = 0;
@@ -94,6 +96,8 @@ public final class GeneratedSourceTest {
       before += millis < 0 ? 1 : 0;
       after += millis >= 1_000 ? 1 : 0;
     }
+    // A displaced record's timestamp is moved by up to 100 ms either way. Of the 10,000 that are
+    // displaced within 100 ms of each edge of the window, a quarter cross that edge.
     assertEquals(100_000, displaced, 2_000);
     assertEquals(2_500, before, 250);
     assertEquals(2_500, after, 250);

@@ -11,7 +11,7 @@ import org.junit.Test;
 
 public final class WordGeneratorTest {
   @Test
-  public void wordsAreSkewedAndSomeOutgrowAKeyWord() {
+  public void wordsAreSkewedAndSomeAreLongerThanEightBytes() {
     WordGenerator generator = new WordGenerator();
     List<String> words =
         IntStream.range(0, 1_000_000)
@@ -19,8 +19,11 @@ public final class WordGeneratorTest {
             .toList();
     var counts = words.stream().collect(Collectors.groupingBy(w -> w, Collectors.counting()));
 
+    // Most of the 65,535 words occur, and the commonest is a sixteenth of all occurrences.
     assertEquals(60_000, counts.size(), 1_000);
     assertEquals(0.0625, Collections.max(counts.values()) / 1e6, 0.002);
+    // A key of over eight bytes does not fit in its row, so the engine's path for long keys is
+    // used.
     assertEquals(0.2, words.stream().filter(word -> word.length() > 8).count() / 1e6, 0.03);
   }
 }
