@@ -36,6 +36,8 @@ public final class BundleReader {
 
   public Metadata metadata(int span, SpanCodec codec) throws IOException {
     int offset = spanOffset(span);
+    // A span's references count from the start of the bundle, so their base is 0. A row's
+    // references count from the start of that row.
     EncodedWindow window =
         new EncodedWindow(
             bundle.getInt(offset + BundleLayout.SPAN_WINDOW_KIND),

@@ -142,6 +142,7 @@ public final class BundleWriter {
     EncodedWindow window = spanCodec.encodeWindow(metadata.window());
     byte[] pane = SpanCodec.encodePane(metadata);
     long needed = rowBytes + SPAN_BYTES + window.bytes().length + pane.length;
+    // If a span is already open, this method was called because the slab has no room for the row.
     if (spanOpen || needed > unusedBytes()) {
       if (!spans.isEmpty()) {
         slabBytes = Math.min(2 * slabBytes, maxSlabBytes);

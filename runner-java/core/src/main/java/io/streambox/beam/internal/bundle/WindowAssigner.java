@@ -62,6 +62,7 @@ public record WindowAssigner(long size, long period, long offset, boolean sessio
    * in exactly the same windows.
    */
   public long sliceStart(long timestamp) {
+    // A slice starts wherever a window starts or ends. The second argument is the latest end.
     return Math.max(lastStart(timestamp), lastStart(timestamp - size) + size);
   }
 

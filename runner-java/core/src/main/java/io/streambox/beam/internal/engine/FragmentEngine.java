@@ -37,6 +37,8 @@ public final class FragmentEngine extends EmbeddedEngine {
   }
 
   public Next poll() {
+    // The result is null if the engine has finished. An array of one element has the nanoseconds
+    // until the next poll. A longer array describes a task, and starts with its id and its node.
     long[] description = nativePoll(session);
     polledNanos = System.nanoTime();
     if (description == null) {
@@ -66,6 +68,7 @@ public final class FragmentEngine extends EmbeddedEngine {
   }
 
   private Advice yieldIfOverdue(Task task, Advice advice) {
+    // A read that a snapshot is waiting for must go on, until its position can be stored.
     boolean isOverdue =
         advice == Advice.CONTINUE
             && !task.has(Task.BLOCKS_SNAPSHOT)
@@ -110,12 +113,12 @@ public final class FragmentEngine extends EmbeddedEngine {
 
   /** Returns the exchange buffers that must be sent before this watermark is. */
   public byte[][] flushExchangeOutputs(long watermark) {
-    return nativeFlushExchangeOutputs(session, false, watermark);
+    return nativeFlushExchangeOutputs(session, /* all= */ false, watermark);
   }
 
   /** Returns all the exchange buffers that have rows, which must be sent before a barrier is. */
   public byte[][] emptyExchangeOutputs() {
-    return nativeFlushExchangeOutputs(session, true, 0);
+    return nativeFlushExchangeOutputs(session, /* all= */ true, /* watermark= */ 0);
   }
 
   public long outputWatermark(int node) {

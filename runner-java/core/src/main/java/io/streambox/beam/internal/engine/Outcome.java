@@ -21,6 +21,7 @@ public record Outcome(
     boolean stored,
     boolean foundRecords,
     int unprocessed) {
+  /** The outcome of a task that has nothing to report. */
   public static final Outcome NONE = readTo(Long.MIN_VALUE, false);
 
   public static final Outcome STORED = new Outcome(0, Long.MIN_VALUE, false, 0, true, false, 0);
@@ -29,6 +30,7 @@ public record Outcome(
     return new Outcome(splitCount, Long.MIN_VALUE, false, 0, false, false, 0);
   }
 
+  /** Returns the outcome of a task that has read a source's split as far as this watermark. */
   public static Outcome readTo(long watermark, boolean caughtUp) {
     return new Outcome(0, watermark, caughtUp, 0, false, false, 0);
   }

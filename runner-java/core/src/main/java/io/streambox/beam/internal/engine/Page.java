@@ -10,6 +10,7 @@ package io.streambox.beam.internal.engine;
  */
 @SuppressWarnings("ArrayRecordComponent") // Never compared, and too large to copy.
 public record Page(byte[] bytes, int offset, int count, int handle, long nextCursor) {
+  /** Returns the page of a sequence that has no other page. */
   public static Page only(byte[] bytes, int offset, int count) {
     return new Page(bytes, offset, count, 0, 0);
   }

@@ -65,9 +65,9 @@ final class Residuals {
       return null;
     }
     nextSplitCheckMillis = clock.deadlineIn(splitPolicy.intervalMillis());
-    double kept = splitPolicy.fractionToKeep(engine.advise(task), clock.millis() - startMillis);
-    wantsCheckpoint = kept == 0;
-    return kept == 1 ? null : keeping(kept);
+    double fractionKept = splitPolicy.fractionToKeep(engine.advise(task), clock.millis() - startMillis);
+    wantsCheckpoint = fractionKept == 0;
+    return fractionKept == 1 ? null : keeping(fractionKept);
   }
 
   /**
@@ -88,9 +88,9 @@ final class Residuals {
     return keeping(0);
   }
 
-  private DesiredSplit keeping(double kept) {
+  private DesiredSplit keeping(double fractionKept) {
     return DesiredSplit.newBuilder()
-        .setFractionOfRemainder(kept)
+        .setFractionOfRemainder(fractionKept)
         .setEstimatedInputElements(elementLimit)
         .build();
   }
@@ -128,7 +128,7 @@ final class Residuals {
         byte[] elements =
             engine.toWire(
                 task, input, (int) row, (int) Math.min(elementsPerBatch, end - row), wireFormat);
-        engine.share(task, new Wire(wireFormat, elements), EventTime.MIN);
+        engine.share(task, new Wire(wireFormat, elements), /* watermark= */ EventTime.MIN);
       }
       rowsBeforeInput += rows;
     }

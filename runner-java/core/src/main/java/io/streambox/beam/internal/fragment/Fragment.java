@@ -38,7 +38,10 @@ public record Fragment(
     TEST_STREAM,
     /** {@code StreamIO}, which listens at one address, and so has one subtask. */
     NATIVE_SOURCE,
-    /** A splittable DoFn, a step that waits for checkpoints, or a step that has no input. */
+    /**
+     * A splittable DoFn, a step that requires stable input and so waits for checkpoints, or a step
+     * that has no input.
+     */
     SELF_DRIVEN,
     INPUT_DRIVEN;
 

@@ -70,6 +70,7 @@ final class FragmentPlan {
         ExchangeOutput.newBuilder().setRoute(Fragments.routeInto(reader));
     exchangeOutput.setTargets(
         exchangeOutput.getRoute() == ExchangeOutput.Route.SINGLE_TARGET ? 1 : targets);
+    // Knowing the grouping lets the exchange output pre-aggregate the rows before it sends them.
     if (reader.hasGrouping()) {
       exchangeOutput.setGrouping(reader.getGrouping());
     }

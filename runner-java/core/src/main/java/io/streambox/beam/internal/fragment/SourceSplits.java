@@ -26,8 +26,9 @@ public final class SourceSplits {
   }
 
   /**
-   * Encodes each unfinished split of a position separately. A null position, or one that has no
-   * {@code desired_splits} because it is not that of an unbounded source, becomes a single entry.
+   * Encodes each unfinished split of a position separately. A source that cannot be split gets a
+   * single entry. Its position is either null, as for Impulse, or has no {@code desired_splits}, as
+   * for a TestStream.
    */
   static List<byte[]> of(Stored.@Nullable SourcePosition position) {
     if (position == null) {

@@ -117,6 +117,7 @@ public final class Subtask implements Closeable {
   }
 
   private void tick() {
+    // Closing the subtask expires the clock.
     while (!clock.hasExpired()) {
       LockSupport.parkNanos(TimeUnit.MILLISECONDS.toNanos(CoarseClock.TICK_MILLIS));
       clock.tick();
@@ -197,6 +198,8 @@ public final class Subtask implements Closeable {
     TimeSlice slice = new TimeSlice(start);
     loop.run(slice);
     long wait = slice.waitNanos;
+    // A fragment that only its input drives passes a new watermark on at once. Any other fragment
+    // waits for the next flush.
     boolean forwardsWatermark =
         fragment.kind() == Fragment.Kind.INPUT_DRIVEN && exchangeOutputs.hasNewWatermark();
     if (isFlushDue || forwardsWatermark || hasFinished) {
@@ -231,6 +234,8 @@ public final class Subtask implements Closeable {
       checkpoints.completeOpenSnapshot();
       long wait = work();
       if (wait == NEVER && !hasFinished) {
+        // All the inputs have ended, so the engine can only be waiting for a checkpoint that would
+        // release the rows of a step that requires stable input.
         checkpoints.releaseUnstableInput();
       } else if (!hasFinished) {
         LockSupport.parkNanos(wait);
@@ -326,6 +331,7 @@ public final class Subtask implements Closeable {
         exchangeOutputs.ship(task);
         return Outcome.NONE;
       }
+      // A subtask that was assigned no splits must not split the source for itself.
       return task.kind() == Task.Kind.SPLIT_SOURCE && !hasSplits() ? Outcome.splitInto(0) : null;
     }
 

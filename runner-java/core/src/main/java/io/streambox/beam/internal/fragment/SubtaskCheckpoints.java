@@ -165,6 +165,7 @@ public final class SubtaskCheckpoints {
           "Step '%s' needs stable input, which draining would give it before a checkpoint has that. --enableStableInputDrain allows it"
               .formatted(subtask.fragment.name()));
     }
+    // The engine releases the rows when it is told that a snapshot was stored, though none is.
     engine.complete(Objects.requireNonNull(runToBarrier()), Outcome.STORED);
   }
 
@@ -274,6 +275,7 @@ public final class SubtaskCheckpoints {
       open = head;
       head.readViews(
           (node, frames) -> {
+            // The exchange inputs have the lowest node numbers, and are not views.
             if (storesViews && node >= subtask.fragment.exchangeInputs().size()) {
               views.add(Fragments.idOf(partOf(subtask.plan.jobNodeId(node))), frames);
             }
@@ -290,6 +292,8 @@ public final class SubtaskCheckpoints {
     private boolean mayBeBehind() {
       List<Fragment.ExchangeInput> inputs = subtask.fragment.exchangeInputs();
       int last = inputs.size() - 1;
+      // Side inputs are broadcast, and the main input, if any, comes last. An exchange input's
+      // index is also its node number in the engine.
       boolean hasMainInput = last >= 0 && !inputs.get(last).isBroadcast();
       return hasMainInput
           && engine.outputWatermark(subtask.plan.head()) != engine.outputWatermark(last);

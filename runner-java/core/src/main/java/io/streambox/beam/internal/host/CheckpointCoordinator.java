@@ -71,7 +71,7 @@ public final class CheckpointCoordinator {
    * assigns the waiting finalizers to the checkpoint.
    */
   public void snapshotFinished(long checkpointId) {
-    var unused = beginCheckpoint(checkpointId, Long.MAX_VALUE);
+    var unused = beginCheckpoint(checkpointId, /* taskId= */ Long.MAX_VALUE);
   }
 
   /**
@@ -123,6 +123,8 @@ public final class CheckpointCoordinator {
       context.engine().complete(task, outcome);
     } else {
       context.engine().complete(task, outcome);
+      // No checkpoint or tracking will say later that the input is safe. It is safe now if the node
+      // has no output that could be lost. Otherwise the input is never acknowledged.
       if (!outputs.hasUntrackedOutput(task.node())) {
         taskFinalizers.forEach(Runnable::run);
       }
@@ -139,6 +141,8 @@ public final class CheckpointCoordinator {
    * for a job without checkpoints.
    */
   public List<Runnable> takeSafeFinalizers(EngineStatus status) {
+    // A node's tasks before its first unsettled task have completed, and none of their output is
+    // left in any queue or unfired pane.
     return finalizers.takeUnassigned(node -> status.getNodes(node).getFirstUnsettledTask());
   }
 

@@ -44,8 +44,9 @@ final class Attempt {
   private static final long GRACE_NANOS = TimeUnit.SECONDS.toNanos(10);
 
   /**
-   * The size of {@link #reserve}. The garbage collector frees the heap a region at a time, so this
-   * is the size of two of G1's regions.
+   * The size of {@link #reserve}, which is heap that is set aside for cleaning up. The garbage
+   * collector frees the heap a region at a time, so this is the size of two of G1's regions. A
+   * region is about 1/2048 of the heap, and from 1 to 32 MiB.
    */
   private static final int RESERVE_BYTES =
       (int) Math.min(Math.max(Runtime.getRuntime().maxMemory() / 1024, 2 << 20), 64 << 20);
@@ -121,6 +122,8 @@ final class Attempt {
    */
   @Nullable Throwable run() {
     threads.start();
+    // Stopping the attempt expires its clock. Its threads then have a grace period in which to
+    // exit.
     while (!hasReleasedAll() && !(clock.hasExpired() && isPastGrace())) {
       try {
         tick();

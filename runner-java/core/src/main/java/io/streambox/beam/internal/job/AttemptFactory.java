@@ -69,6 +69,8 @@ final class AttemptFactory {
   }
 
   private WorkerApi.Open.Builder openRequest(JobPlan plan) {
+    // Unless the user has fixed the parallelism, which also rules out spare threads, the worker's
+    // own threads count in dividing the work.
     WorkerApi.Open.Builder open =
         WorkerApi.Open.newBuilder()
             .setJobName(settings.jobName())

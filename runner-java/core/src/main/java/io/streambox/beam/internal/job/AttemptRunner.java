@@ -17,7 +17,8 @@ import org.slf4j.LoggerFactory;
 /**
  * Runs one attempt of a job after another, each from the last checkpoint, until one ends without
  * failing or the {@link RestartStrategy} gives up. It remembers requests to cancel, drain or
- * suspend the job, so that they also reach an attempt that starts later. Thread-safe.
+ * suspend the job, so that they also reach an attempt that starts later. To suspend a job is to
+ * cancel it after a last checkpoint. Thread-safe.
  */
 final class AttemptRunner {
   private static final Logger LOG = LoggerFactory.getLogger(AttemptRunner.class);
@@ -87,6 +88,7 @@ final class AttemptRunner {
   private @Nullable Object inputPosition() {
     StoredSnapshot checkpoint = recovery.checkpoint();
     List<Node> nodes = current().plan.enginePlan().getNodesList();
+    // The nodes that read input are the sources, which have no inputs, and the splittable DoFns.
     return checkpoint == null
         ? null
         : checkpoint.positionOf(

@@ -167,7 +167,7 @@ final class FileSnapshotStorage implements SnapshotStorage {
         lastStateHandles = out.stateHandles();
         recovery.recordCheckpoint(published);
         folder.add(published);
-        recovery.snapshotLog.add(published, false);
+        recovery.snapshotLog.add(published, /* isSavepoint= */ false);
         needsCompaction = folder.needsCompaction();
       } catch (IOException e) {
         tolerateOrThrow(
@@ -183,6 +183,8 @@ final class FileSnapshotStorage implements SnapshotStorage {
       wasHealthy |= showsHealth;
       attempt.checkpoints.notifyCheckpointComplete(id);
       attempt.scheduler.onCheckpointStored(needsCompaction);
+      // If the job is to stop at this checkpoint, it is cancelled while it is still paused, so that
+      // it does no work that the checkpoint lacks.
       if (attempt.scheduler.isSuspending() && task.has(Task.KEEPS_PAUSED)) {
         attempt.cancel();
       } else {
@@ -234,8 +236,8 @@ final class FileSnapshotStorage implements SnapshotStorage {
       Path folder = request.parent().resolve("savepoint-" + id.substring(0, id.indexOf('-')));
       IOException failure = null;
       try (SnapshotWriter out =
-          new SnapshotWriter(disk, PrivateFiles.createFolder(folder), 1, manifest, Map.of())) {
-        recovery.snapshotLog.add(copyPages(firstPage, out), true);
+          new SnapshotWriter(disk, PrivateFiles.createFolder(folder), /* number= */ 1, manifest, Map.of())) {
+        recovery.snapshotLog.add(copyPages(firstPage, out), /* isSavepoint= */ true);
       } catch (IOException e) {
         failure =
             new IOException(
@@ -247,6 +249,8 @@ final class FileSnapshotStorage implements SnapshotStorage {
         folder.toFile().delete();
       }
       boolean stops = failure == null && request.stops();
+      // A job with no checkpoint folder can resume only from this savepoint, so its input may be
+      // acknowledged now. A job with checkpoints takes a last checkpoint for that.
       if (stops && recovery.folder == null) {
         attempt.checkpoints.takeAllFinalizers().forEach(Runnable::run);
       }

@@ -139,8 +139,10 @@ public final class Job implements RunningJob, WatchedJob {
       Attempt last = attempts.current();
       boolean hasSnapshots =
           recovery.folder != null || !recovery.snapshotLog.summary().latest().isEmpty();
-      boolean mayResume = hasSnapshots && !last.hasFinished();
-      last.plan.temporaryFolders().forEach(folder -> folder.remove(mayResume));
+      boolean keepsFilesForResuming = hasSnapshots && !last.hasFinished();
+      // The file sinks' temporary folders are removed, except that a folder that still has files is
+      // kept for a job that may be resumed.
+      last.plan.temporaryFolders().forEach(folder -> folder.remove(keepsFilesForResuming));
     }
     onExit.unregister();
     if (cause != null) {

@@ -72,7 +72,7 @@ final class Monitor {
   private volatile AttemptView view;
   private volatile long endedNanos;
 
-  /** Guarded by this. */
+  /** The progress line on the terminal, or null if none is shown. Guarded by this. */
   private @Nullable ProgressLine line;
 
   Monitor(Attempt first, SnapshotLog snapshots) {
@@ -110,7 +110,7 @@ final class Monitor {
     while (!Uninterruptibles.awaitUninterruptibly(
         ended, POLL_INTERVAL_MILLIS, TimeUnit.MILLISECONDS)) {
       AttemptView current = view;
-      Observation observation = current.observe(false);
+      Observation observation = current.observe(/* mustBeNew= */ false);
       if (current.attempt.isRunningNormally()) {
         current
             .stalls
@@ -139,7 +139,7 @@ final class Monitor {
     long nanos = hasEnded ? endedNanos : System.nanoTime();
     JobStatus.Progress progress = current.progress.of(current.attempt.plan);
     synchronized (current) {
-      current.observe(hasEnded);
+      current.observe(/* mustBeNew= */ hasEnded);
       return new JobStatus.Run(
           startedAt,
           TimeUnit.NANOSECONDS.toMillis(nanos - startedNanos),

@@ -160,6 +160,7 @@ final class RecoverySource implements Closeable {
     if (manifest.getHadFinished()
         || (savepoint != null && !savepoint.toString().equals(manifest.getBeganFrom()))) {
       LOG.info("Not resuming from {}, whose job had finished or had another start", newest.file());
+      // This run's first checkpoint will replace all those that are in the folder.
       Objects.requireNonNull(folder).keepNone();
       return null;
     }

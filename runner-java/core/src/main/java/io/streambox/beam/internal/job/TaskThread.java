@@ -50,6 +50,7 @@ final class TaskThread {
   TaskThread(Attempt attempt, String name, boolean isTemporary) {
     this.attempt = attempt;
     this.isTemporary = isTemporary;
+    // The lambda is Deployment.hasOtherThreads: the attempt's other threads serve the same engine.
     this.loop = new TaskLoop(attempt.context, attempt.checkpoints, () -> true);
     this.onTearDownFailure = attempt::failInCleanUp;
     this.thread = new Thread(this::run, name);
@@ -100,6 +101,7 @@ final class TaskThread {
     try {
       synchronized (this) {
         isTearingDown = true;
+        // This clears any interrupt, so that it does not cut the DoFns' teardown short.
         Thread.interrupted();
       }
       loop.tearDown(onTearDownFailure);

@@ -52,7 +52,7 @@ final class TaskThreads {
   }
 
   void start() {
-    startMore(attempt.settings.threads(), false);
+    startMore(attempt.settings.threads(), /* areTemporary= */ false);
   }
 
   private void startMore(int count, boolean areTemporary) {
@@ -79,6 +79,7 @@ final class TaskThreads {
    * The job's supervisor thread calls this at every tick of the attempt's clock.
    */
   void watchForWaits() {
+    // The clock expires when the attempt is stopped.
     if (attempt.clock.hasExpired() || attempt.clock.millis() < nextPollMillis) {
       return;
     }
@@ -97,9 +98,9 @@ final class TaskThreads {
     }
     int spares = all.size() - attempt.settings.threads();
     if (positions.stream().allMatch(this::takesSpareThreads)) {
-      startMore(Math.min(all.size(), MAX_TEMPORARY_SPARES - spares), true);
+      startMore(Math.min(all.size(), MAX_TEMPORARY_SPARES - spares), /* areTemporary= */ true);
     } else if (blockedMillis >= SPARE_AFTER_MILLIS && spares < MAX_SPARES) {
-      startMore(1, false);
+      startMore(1, /* areTemporary= */ false);
     }
   }
 

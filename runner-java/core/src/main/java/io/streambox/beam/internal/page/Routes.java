@@ -74,6 +74,7 @@ final class Routes implements HttpHandler {
     this.jobs = jobs;
   }
 
+  /** Whether a client has lately asked for a job's status, and so is probably watching it. */
   boolean hasShownAJobWithin(long millis) {
     Long last = lastShownNanos;
     return last != null && System.nanoTime() - last < TimeUnit.MILLISECONDS.toNanos(millis);

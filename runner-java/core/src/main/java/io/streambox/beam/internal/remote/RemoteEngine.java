@@ -128,6 +128,8 @@ public final class RemoteEngine implements Engine {
   @Override
   public Advice advise(Task task) {
     Advice advice = ADVICE[callAndWait(task, call().setAdvise(NOTHING)).getAdvice()];
+    // This advice is newer than the advice that was saved from earlier replies, so the next emit
+    // must not return that.
     find(task).advice = Advice.CONTINUE;
     return advice;
   }
@@ -140,6 +142,8 @@ public final class RemoteEngine implements Engine {
   @Override
   public byte[] toWire(Task task, int input, int firstRow, int rowCount, int format) {
     WorkerApi.Task.Input sent = find(task).message.getInputs(input);
+    // The worker may have sent the whole input in the wire encoding with the task, which saves a
+    // call.
     if (sent.hasWire() && firstRow == 0 && rowCount == sent.getRowCount()) {
       return sent.getWire().toByteArray();
     }

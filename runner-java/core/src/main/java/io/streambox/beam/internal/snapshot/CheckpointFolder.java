@@ -138,6 +138,7 @@ public final class CheckpointFolder implements Closeable {
    */
   private void refuseDataWithoutManifest() throws IOException {
     for (Path file : snapshotFiles()) {
+      // Data that has an unpublished manifest is only what a crash left of an unfinished write.
       if (!Files.exists(StoredSnapshot.unpublishedFile(path, StoredSnapshot.numberOf(file)))) {
         throw new IOException(
             "it has %s, but no manifest. Put that back, or empty the directory to start afresh"
@@ -170,7 +171,8 @@ public final class CheckpointFolder implements Closeable {
       needed.add(snapshot.file());
       snapshot.stateHandles().map(snapshot::fileOf).forEach(needed::add);
     }
-    // Manifests are removed first, so that a crash here leaves no manifest without its data.
+    // Manifests are removed first, so that a crash here leaves no manifest without its data. The
+    // reverse order of names puts "manifest" before "data".
     for (Path file : snapshotFiles().stream().sorted(Comparator.reverseOrder()).toList()) {
       if (!needed.contains(file)) {
         Files.deleteIfExists(file);

@@ -102,6 +102,10 @@ public final class SnapshotWriter implements Closeable {
     disk.write(data, frames.flip());
   }
 
+  /**
+   * Reads the rest of the record that begins a state handle: its node, the engine's id for the
+   * handle, and its first and last key groups.
+   */
   private void beginStateHandle(int kind, ByteBuffer page) {
     Stored.Manifest.Part.Builder part = manifest.getPartsBuilder(page.getInt());
     part.setHasState(part.getHasState() || kind != PROGRESS_STATE_HANDLE);

@@ -162,6 +162,8 @@ public record StoredSnapshot(Path file, Stored.Manifest manifest) {
         .forEach(
             part -> {
               position.add(part.getSource());
+              // A reader that is not a Beam source, such as a splittable DoFn, has its position in
+              // its state. The checksums stand for that state.
               part.getStateHandlesList()
                   .forEach(stateHandle -> position.add(stateHandle.getCrc32C()));
             });
@@ -201,6 +203,8 @@ public record StoredSnapshot(Path file, Stored.Manifest manifest) {
             && frameEnd(bytes, completeBytes) <= bytes.limit()) {
           completeBytes = frameEnd(bytes, completeBytes);
         }
+        // Only whole frames are passed on. If the bytes do not hold even one, the next read is made
+        // as long as that frame, unless the state handle ends first.
         if (completeBytes > 0) {
           sink.accept(Arrays.copyOf(bytes.array(), (int) completeBytes));
           wanted = READ_BYTES;

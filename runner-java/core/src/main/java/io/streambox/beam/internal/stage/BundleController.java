@@ -103,6 +103,8 @@ final class BundleController extends BundleLimits {
     long maxMillis =
         isUnbounded ? stage.bundleDuration().millis() : host.settings().maxBundleMillis();
     long left = maxMillis - (clock.millis() - bundleStartMillis);
+    // The clock expires when the job is stopped. An unbounded source asks for advice before each
+    // extension, and any other input asks at intervals.
     if (toldToYield || hasFailed || clock.hasExpired()) {
       return false;
     } else if (isUnbounded ? left > 0 : clock.millis() >= nextAdviceMillis) {

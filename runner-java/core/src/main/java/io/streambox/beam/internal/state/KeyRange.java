@@ -21,6 +21,7 @@ public record KeyRange(byte[] first, byte @Nullable [] limit) {
 
   /** Returns the range that contains only this key. */
   public static KeyRange only(byte[] key) {
+    // The next possible key is this key followed by a zero byte.
     return new KeyRange(key, Arrays.copyOf(key, key.length + 1));
   }
 

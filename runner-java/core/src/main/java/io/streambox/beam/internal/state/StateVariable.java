@@ -35,7 +35,11 @@ public final class StateVariable {
   private final int inlinedOffset;
   private final int inlinedSize;
 
-  /** The variable's current contents, for as long as they are known here and are small. */
+  /**
+   * The variable's current contents, for as long as they are known here and are small. {@code
+   * copiedBytes} estimates their size, and the copy is dropped once that exceeds {@link
+   * #MAX_COPIED_BYTES}.
+   */
   private @Nullable NavigableMap<byte[], ByteSink> localCopy;
 
   private int copiedBytes;
@@ -64,6 +68,7 @@ public final class StateVariable {
     }
     List<StateEntry> entries = new ArrayList<>();
     for (Map.Entry<byte[], ByteSink> entry : range.of(local).entrySet()) {
+      // NO_KEY serves here only as an empty array.
       byte[] values =
           detail == Engine.Detail.VALUES ? entry.getValue().toByteArray() : KeyRange.NO_KEY;
       entries.add(new StateEntry(entry.getKey(), values, 0, values.length));
@@ -97,7 +102,7 @@ public final class StateVariable {
    */
   public void writeValue(ByteSink value) {
     workItem.mutations.write(
-        workItem.index, number, KeyRange.NO_KEY, true, value.array(), value.size());
+        workItem.index, number, KeyRange.NO_KEY, /* replaces= */ true, value.array(), value.size());
     inlined = null;
     localCopy = null;
   }

@@ -122,6 +122,7 @@ public final class WorkItem {
       }
       offset += Math.max(size, 0);
     }
+    // A variable that the row does not list is empty.
     return new StateVariable(this, number, row, 0, 0);
   }
 

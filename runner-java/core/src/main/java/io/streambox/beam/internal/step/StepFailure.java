@@ -5,7 +5,11 @@ public final class StepFailure extends RuntimeException {
   private final String step;
 
   public StepFailure(String step, Throwable cause) {
-    super("Step '" + step + "' failed", cause, false, false);
+    super(
+        "Step '" + step + "' failed",
+        cause,
+        /* enableSuppression= */ false,
+        /* writableStackTrace= */ false);
     this.step = step;
   }
 

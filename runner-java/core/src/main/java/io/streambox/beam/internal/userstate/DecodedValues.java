@@ -110,6 +110,8 @@ final class DecodedValues<T> {
   Iterable<ValueLists.Run<T>> decode(Iterable<StateEntry> entries) {
     long flushesAtRead = flushes;
     return () -> {
+      // This is where the previous entry ended, in an array so that the lambda can update it. An
+      // entry with the same key continues that list.
       Position[] end = {new Position(KeyRange.NO_KEY, 0)};
       return Iterators.transform(
           entries.iterator(),

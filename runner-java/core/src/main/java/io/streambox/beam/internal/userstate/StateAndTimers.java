@@ -203,6 +203,7 @@ public final class StateAndTimers {
   }
 
   void clearTimer(int family, String tag) {
+    // Only the family's untagged timer can be pending, so clearing a tagged timer leaves it set.
     pendingTimers[family].isSet &= !tag.isEmpty();
     workItem().clearTimer(family, tag);
   }

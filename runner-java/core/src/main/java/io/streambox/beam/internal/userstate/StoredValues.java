@@ -56,6 +56,7 @@ final class StoredValues<T extends @Nullable Object> {
     int before = in.available();
     try {
       T value = (T) codec.read(in);
+      // An empty encoding was padded to one byte, which is skipped here.
       if (in.available() == before) {
         in.read();
       }

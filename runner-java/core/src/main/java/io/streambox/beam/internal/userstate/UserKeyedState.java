@@ -62,6 +62,7 @@ abstract class UserKeyedState<K, V> extends CollectionState<V> {
 
     @Override
     public void add(T member) {
+      // NO_KEY serves here only as an empty array, for the value.
       variable().replace(keys.encodeKey(member), KeyRange.NO_KEY, 0);
     }
 

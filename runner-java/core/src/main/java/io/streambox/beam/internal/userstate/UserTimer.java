@@ -89,6 +89,8 @@ final class UserTimer implements Timer {
     long now = stateAndTimers.now(inEventTime);
     long target = Math.addExact(now, offsetMillis);
     if (alignmentMillis != 0) {
+      // This is the same arithmetic as in Beam's own SimpleDoFnRunner, in which the offset moves
+      // the boundaries that the timer is aligned to.
       long excess = target % alignmentMillis;
       target = excess == 0 ? now : Math.addExact(now, alignmentMillis - excess);
     }

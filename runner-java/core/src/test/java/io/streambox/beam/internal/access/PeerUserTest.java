@@ -24,6 +24,10 @@ public class PeerUserTest {
   private static final InetSocketAddress OWN =
       new InetSocketAddress(InetAddress.getLoopbackAddress(), 0x1f90);
 
+  /**
+   * Returns a socket's line of /proc/net/tcp. {@code local} and {@code remote} are HOST:PORT in
+   * hexadecimal, and {@code user} is the id of the socket's owner.
+   */
   private static String line(String local, String remote, int user, int inode) {
     return "   7: %s %s 01 00000000:00000000 00:00000000 00000000 %5d        0 %d 1"
         .formatted(local, remote, user, inode);
@@ -31,7 +35,10 @@ public class PeerUserTest {
 
   @Test
   public void theOwnerIsThatOfThePeersEndInEitherTable() {
+    // These are 127.0.0.1 as the IPv4 table and the IPv6 table spell it.
     for (String host : List.of("0100007F", "0000000000000000FFFF00000100007F")) {
+      // The lines are our own end of the connection, a socket that is connected to another port,
+      // and the peer's end, whose owner is user 3.
       Stream<String> table =
           Stream.of(
               line(host + ":1F90", host + ":ABCD", 1, 10),
@@ -42,7 +49,8 @@ public class PeerUserTest {
   }
 
   @Test
-  public void aSocketThatHasBeenClosedIsNotRoots() {
+  public void aClosedSocketIsNotTakenToBelongToRoot() {
+    // The kernel lists a closed socket with user 0, which is root, and inode 0.
     assertEquals(
         List.of(OptionalLong.empty()),
         PeerUser.ownersIn(Stream.of(line("0100007F:ABCD", "0100007F:1F90", 0, 0)), PEER, OWN));
@@ -54,6 +62,7 @@ public class PeerUserTest {
         Socket client = new Socket(listener.getInetAddress(), listener.getLocalPort())) {
       InetSocketAddress own = (InetSocketAddress) listener.getLocalSocketAddress();
       assertTrue(PeerUser.isOwnOrRoot((InetSocketAddress) client.getLocalSocketAddress(), own));
+      // No connection has been made from port 1.
       assertFalse(PeerUser.isOwnOrRoot(new InetSocketAddress(own.getAddress(), 1), own));
     }
   }

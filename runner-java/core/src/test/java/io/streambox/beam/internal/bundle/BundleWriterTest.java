@@ -24,7 +24,13 @@ import org.junit.Test;
 public class BundleWriterTest {
   private record Element(long timestamp, String key, String value, Metadata metadata) {}
 
-  private static final WindowAssigner ASSIGNER = new WindowAssigner(10, 5, 0, false);
+  private static final int MAX_SLAB_BYTES = 4096;
+
+  /** The size of the smallest slab that a BundleWriter asks for. */
+  private static final int MIN_SLAB_BYTES = 1024;
+
+  private static final WindowAssigner ASSIGNER =
+      new WindowAssigner(/* size= */ 10, /* period= */ 5, /* offset= */ 0, /* sessions= */ false);
   private static final SpanCodec SPANS = new SpanCodec(IntervalWindow.getCoder(), ASSIGNER);
   private static final Metadata IN_A_WINDOW = Metadata.of(ASSIGNER.windowsOf(0).get(0));
   private static final Codec STRINGS = Codecs.forKey(StringUtf8Coder.of());
@@ -50,7 +56,7 @@ public class BundleWriterTest {
             }
           },
           SPANS,
-          4096);
+          MAX_SLAB_BYTES);
 
   private void readBack(ByteBuffer bundle) throws IOException {
     BundleReader reader = new BundleReader(bundle, new ByteSource());
@@ -90,6 +96,9 @@ public class BundleWriterTest {
                 extras));
     Random random = new Random(1);
     List<Element> written = new ArrayList<>();
+    // Keys and values fall on both sides of the eight bytes that fit in a row. One value in a
+    // hundred may be larger than a slab. The metadata changes every seven rows, which starts a new
+    // span.
     for (int i = 0; i < 5000; i++) {
       written.add(
           new Element(
@@ -109,11 +118,12 @@ public class BundleWriterTest {
     for (int i = 0; i < 1000; i++) {
       write(element);
     }
-    assertEquals(4096, (int) slabSizes.get(slabSizes.size() - 1));
+    assertEquals(MAX_SLAB_BYTES, (int) slabSizes.get(slabSizes.size() - 1));
+    // A slow stream is flushed while its slab is still nearly empty.
     for (int i = 0; i < 10; i++) {
       write(element);
       writer.flush();
     }
-    assertEquals(1024, (int) slabSizes.get(slabSizes.size() - 1));
+    assertEquals(MIN_SLAB_BYTES, (int) slabSizes.get(slabSizes.size() - 1));
   }
 }

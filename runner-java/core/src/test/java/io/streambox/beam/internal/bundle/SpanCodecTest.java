@@ -20,6 +20,10 @@ public class SpanCodecTest {
   private static final Metadata METADATA =
       Metadata.of(new IntervalWindow(Instant.ofEpochMilli(-5), Instant.ofEpochMilli(5)));
 
+  /**
+   * Encodes the metadata, appends {@code moreBytes} zero bytes to the window's encoding, and
+   * decodes the result.
+   */
   private static Metadata roundTripWith(int moreBytes) throws IOException {
     EncodedWindow written = CUSTOM.encodeWindow(METADATA.window());
     byte[] bytes = Arrays.copyOf(written.bytes(), written.bytes().length + moreBytes);

@@ -10,6 +10,8 @@ import org.junit.Test;
 public class EngineExceptionTest {
   @Test
   public void theEnginesMessageKeepsAnEmoji() {
+    // The plan is invalid, since its node is of no kind, and the engine's error names that node. An
+    // emoji tests the conversion because JNI's modified UTF-8 encodes it differently from UTF-8.
     Plan plan =
         Plan.newBuilder()
             .setVersion(Plan.Version.CURRENT)

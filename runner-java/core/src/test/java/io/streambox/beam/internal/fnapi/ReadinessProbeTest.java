@@ -14,6 +14,7 @@ import org.apache.beam.runners.fnexecution.control.InstructionRequestHandler;
 import org.junit.Test;
 
 public class ReadinessProbeTest {
+  /** A harness that never replies to its first {@code dropped} requests. */
   private static final class DropsReplies implements InstructionRequestHandler {
     final Set<String> ids = new HashSet<>();
     private final int dropped;
@@ -41,7 +42,7 @@ public class ReadinessProbeTest {
   @Test
   public void isRepeatedUntilTheHarnessReplies() throws InterruptedException {
     DropsReplies harness = new DropsReplies(2);
-    ReadinessProbe.awaitReady(harness, 60);
+    ReadinessProbe.awaitReady(harness, /* seconds= */ 60);
     assertEquals(3, harness.ids.size());
   }
 
@@ -50,7 +51,7 @@ public class ReadinessProbeTest {
     Exception failure =
         assertThrows(
             HarnessException.class,
-            () -> ReadinessProbe.awaitReady(new DropsReplies(Integer.MAX_VALUE), 1));
+            () -> ReadinessProbe.awaitReady(new DropsReplies(Integer.MAX_VALUE), /* seconds= */ 1));
     assertThat(failure.getMessage(), containsString("had not answered after 1 s"));
   }
 }

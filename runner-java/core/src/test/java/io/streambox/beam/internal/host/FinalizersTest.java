@@ -15,6 +15,7 @@ public class FinalizersTest {
     finalizers.add(node, task, () -> ran.add(task));
   }
 
+  /** Runs the finalizers, and returns the ids of the tasks that they were added for. */
   private List<Long> run(List<Runnable> taken) {
     ran.clear();
     taken.forEach(Runnable::run);
@@ -47,6 +48,8 @@ public class FinalizersTest {
     add(1, 2);
     add(0, 3);
     add(0, 4);
+    // Only tasks with ids below their node's limit are taken. The limit is 4 for node 0, and 2 for
+    // node 1.
     assertEquals(List.of(1L, 3L), run(finalizers.takeUnassigned(node -> node == 0 ? 4 : 2)));
     assertEquals(List.of(2L, 4L), run(finalizers.takeUnassigned(node -> Long.MAX_VALUE)));
   }

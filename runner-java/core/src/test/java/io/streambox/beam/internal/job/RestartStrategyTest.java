@@ -42,8 +42,10 @@ public class RestartStrategyTest {
   }
 
   /**
-   * Returns the restart delays, up to the failure that ends the job or the fiftieth failure. Each
-   * attempt fails as soon as it starts.
+   * Returns the restart delays in milliseconds, up to the failure that ends the job or the fiftieth
+   * failure. Each attempt fails as soon as it starts. The arguments are functions of the number of
+   * the failure. They give its cause, whether its attempt had run for a while and taken a
+   * checkpoint, and the position in the input from which the job would restart.
    */
   private List<Long> delays(
       IntFunction<Throwable> cause, IntPredicate wasHealthy, IntFunction<Object> position) {
@@ -72,20 +74,20 @@ public class RestartStrategyTest {
   }
 
   @Test
-  public void soDoesOneWhoseMessageChanges() {
+  public void aRepeatingFaultWhoseMessageChangesEndsTheJobAfterSixRestarts() {
     assertEquals(6, delaysWithNoProgress(i -> badRecord("at " + i)).size());
   }
 
   @Test
-  public void anErrorEndsItAtOnce() {
+  public void aJavaErrorEndsTheJobAtOnce() {
     assertEquals(List.of(), delaysWithNoProgress(i -> inStep(new OutOfMemoryError())));
     strategy = strategyWith("--numberOfExecutionRetries=5");
     assertEquals(List.of(), delaysWithNoProgress(i -> inStep(new OutOfMemoryError())));
   }
 
   @Test
-  public void whatIsAwayGetsAQuarterOfAnHour() {
-    for (Throwable away :
+  public void anUnreachableServiceGetsAQuarterOfAnHourToComeBack() {
+    for (Throwable outage :
         List.of(
             inStep(new UncheckedIOException(new ConnectException())),
             EngineException.workerAway("away", new IOException()),
@@ -97,20 +99,23 @@ public class RestartStrategyTest {
       nowMillis = 0;
       assertEquals(
           List.of(1000L, 2000L, 4000L, 8000L, 16_000L, 30_000L, 30_000L),
-          delaysWithNoProgress(i -> away).subList(0, 7));
+          delaysWithNoProgress(i -> outage).subList(0, 7));
       assertEquals(15, TimeUnit.MILLISECONDS.toMinutes(nowMillis));
     }
   }
 
   @Test
   public void failuresAreForgottenAfterAHealthyAttempt() {
+    // Every third attempt is healthy, so the job survives all 50 failures and its delay starts
+    // over.
     List<Long> delays = delays(i -> badRecord("x"), i -> i % 3 == 0, i -> null);
     assertEquals(50, delays.size());
     assertEquals(List.of(1000L, 2000L, 4000L, 1000L), delays.subList(0, 4));
   }
 
   @Test
-  public void aFaultThatIsFurtherOnEachTimeIsNotTheSame() {
+  public void aFaultAtANewInputPositionDoesNotCountAsARepeat() {
+    // Only the limit of a quarter of an hour ends the job, and most delays are of 30 s.
     assertTrue(delays(i -> badRecord("x"), i -> false, i -> i).size() > 30);
   }
 

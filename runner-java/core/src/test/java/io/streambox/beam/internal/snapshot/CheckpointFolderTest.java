@@ -24,6 +24,11 @@ import org.junit.Test;
 import org.junit.rules.TemporaryFolder;
 
 public class CheckpointFolderTest {
+  // The first byte of each record in an engine's page says which of these kinds it is.
+  private static final byte FRAME = 0;
+  private static final byte NEW_STATE_HANDLE = 1;
+  private static final byte REUSED_STATE_HANDLE = 2;
+
   @Rule public final TemporaryFolder temporary = new TemporaryFolder();
 
   /** Stands for the death of the process, after which nothing is cleaned up. */
@@ -41,7 +46,7 @@ public class CheckpointFolderTest {
       this.callsLeft = random.nextInt(20);
     }
 
-    private void count() throws IOException {
+    private void failIfDue() throws IOException {
       if (callsLeft-- == 0) {
         if (crashes) {
           throw new Crash();
@@ -52,7 +57,7 @@ public class CheckpointFolderTest {
 
     @Override
     protected FileChannel create(Path file) throws IOException {
-      count();
+      failIfDue();
       return super.create(file);
     }
 
@@ -60,31 +65,33 @@ public class CheckpointFolderTest {
     protected void write(FileChannel file, ByteBuffer bytes) throws IOException {
       int end = bytes.limit();
       super.write(file, bytes.limit(random.nextInt(end + 1)));
-      count();
+      failIfDue();
       super.write(file, bytes.limit(end));
     }
 
     @Override
     protected void sync(FileChannel file) throws IOException {
-      count();
+      failIfDue();
     }
 
     @Override
     protected void rename(Path from, Path to) throws IOException {
-      count();
+      failIfDue();
       super.rename(from, to);
     }
   }
 
   /**
-   * Makes an engine's page with one state handle. The handle has one frame, or none if it is
-   * reused.
+   * Makes a page of a snapshot, as the engine gives it to the writer, with one state handle. The
+   * handle has one frame with the given text. If the text is empty, the handle is instead reused
+   * from the previous checkpoint.
    */
   private static ByteBuffer stateHandle(long id, String frame) {
     ByteBuffer page = ByteBuffer.allocate(32 + frame.length()).order(ByteOrder.LITTLE_ENDIAN);
-    page.put((byte) (frame.isEmpty() ? 2 : 1)).putInt(0).putLong(id).putInt(0).putInt(7);
+    // After the kind come the node, the handle's id, and its first and last key groups.
+    page.put(frame.isEmpty() ? REUSED_STATE_HANDLE : NEW_STATE_HANDLE).putInt(0).putLong(id).putInt(0).putInt(7);
     if (!frame.isEmpty()) {
-      page.put((byte) 0).putInt(frame.length()).put(frame.getBytes(StandardCharsets.US_ASCII));
+      page.put(FRAME).putInt(frame.length()).put(frame.getBytes(StandardCharsets.US_ASCII));
     }
     return page.flip();
   }
@@ -97,6 +104,7 @@ public class CheckpointFolderTest {
     return new SnapshotWriter(disk, folder.path, folder.nextNumber(), manifest, earlier);
   }
 
+  /** Returns the text of all the snapshot's frames, each without the 4 bytes of its length. */
   private static String contents(StoredSnapshot snapshot) throws IOException {
     StringBuilder text = new StringBuilder();
     for (Stored.Manifest.StateHandle stateHandle : snapshot.stateHandles().toList()) {
@@ -108,6 +116,7 @@ public class CheckpointFolderTest {
     return text.toString();
   }
 
+  /** Returns a new folder in which a checkpoint has been written for each text, in order. */
   private Path withCheckpoints(String... texts) throws IOException {
     Path path = temporary.newFolder().toPath();
     try (CheckpointFolder folder = CheckpointFolder.open(path)) {
@@ -128,7 +137,7 @@ public class CheckpointFolderTest {
   }
 
   @Test
-  public void whateverFailsTheNewestThatWasPublishedIsIntact() throws IOException {
+  public void whicheverDiskCallFailsTheNewestPublishedCheckpointIsIntact() throws IOException {
     for (int seed = 0; seed < 40; seed++) {
       Random random = new Random(seed);
       Path path = temporary.newFolder().toPath();
@@ -146,7 +155,9 @@ public class CheckpointFolderTest {
 
   /**
    * Writes checkpoints until the disk fails. Returns the contents that the newest checkpoint may
-   * then have.
+   * then have: those from before the write that failed, or those of that write. {@code shared} is
+   * the text of a state handle that the first checkpoint writes and the later ones reuse. {@code
+   * before} is the contents of the folder's newest checkpoint at the start.
    */
   private static Set<String> writeUntilAFault(
       CheckpointFolder folder, Disk disk, String shared, String before) throws IOException {
@@ -172,7 +183,7 @@ public class CheckpointFolderTest {
   }
 
   @Test
-  public void onlyTheLastTwoAreKeptAndOtherFilesAreLeft() throws IOException {
+  public void onlyTheLastTwoCheckpointsAreKeptAndUnrelatedFilesAreLeft() throws IOException {
     Path path = withCheckpoints("a", "b");
     Files.writeString(path.resolve("data-9"), "of a crash");
     Files.writeString(path.resolve("notes-1"), "the user's");
@@ -182,12 +193,13 @@ public class CheckpointFolderTest {
       out.add(stateHandle(1, "c"));
       folder.add(out.publish());
     }
+    // The new checkpoint is number 10, since the crash left a file with number 9.
     assertEquals(
         List.of("data-10", "data-2", "lock", "manifest-10", "manifest-2", "notes-1"), names(path));
   }
 
   @Test
-  public void anyDamageToTheNewestFallsBackOnTheOneBefore() throws IOException {
+  public void anyDamageToTheNewestCheckpointFallsBackOnTheOneBefore() throws IOException {
     Path path = withCheckpoints("old", "new");
     for (Path file : List.of(path.resolve("manifest-2"), path.resolve("data-2"))) {
       byte[] whole = Files.readAllBytes(file);
@@ -205,7 +217,7 @@ public class CheckpointFolderTest {
   }
 
   @Test
-  public void ifNoneIsIntactEachFaultIsNamed() throws IOException {
+  public void ifNoCheckpointIsIntactEachFaultIsNamed() throws IOException {
     Path path = withCheckpoints("old", "new");
     Files.delete(path.resolve("data-1"));
     Files.writeString(path.resolve("manifest-2"), "");
@@ -226,6 +238,7 @@ public class CheckpointFolderTest {
 
   @Test
   public void aFrameLargerThanOneReadComesBackWhole() throws IOException {
+    // A data file is read 1 MiB at a time.
     String large = "x".repeat(3 << 20);
     assertEquals(large, contents(StoredSnapshot.at(withCheckpoints(large))));
   }

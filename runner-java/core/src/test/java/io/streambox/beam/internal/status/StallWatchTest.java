@@ -24,7 +24,9 @@ public class StallWatchTest {
 
   /**
    * Returns the warnings by the second at which they come, over five minutes of a plan with a
-   * source and a grouping.
+   * source and a grouping. {@code records} and {@code watermark} are functions of the elapsed
+   * seconds. They give the number of records read so far, and both nodes' watermark in
+   * milliseconds.
    */
   private static Map<Long, String> reports(
       boolean bounded, LongUnaryOperator records, LongUnaryOperator watermark) {
@@ -75,7 +77,7 @@ public class StallWatchTest {
 
   @Test
   public void aJobInWhichNothingMovesIsReportedEverLessOften() {
-    Map<Long, String> reports = reports(false, second -> 10, second -> 5000);
+    Map<Long, String> reports = reports(/* bounded= */ false, second -> 10, second -> 5000);
     assertEquals(List.of(60L, 120L, 240L), List.copyOf(reports.keySet()));
     assertEquals("No record or watermark has moved for 1 min 0 s. " + IDLE, reports.get(60L));
   }
@@ -84,18 +86,20 @@ public class StallWatchTest {
   public void aGroupingThatFillsWhileItsWatermarkStandsStillIsReported() {
     assertEquals(
         "Step 'Count' has output nothing for 1 min 0 s, since its watermark stands still. " + IDLE,
-        reports(false, second -> second, second -> 5000).get(60L));
+        reports(/* bounded= */ false, second -> second, second -> 5000).get(60L));
   }
 
   @Test
   public void aJobThatMovesIsNotReported() {
-    assertEquals(Map.of(), reports(false, second -> 10, second -> second / 50));
-    assertEquals(Map.of(), reports(true, second -> second, second -> EventTime.MIN));
-    assertEquals(Map.of(), reports(true, second -> second, second -> 5000));
+    // The watermark moves every 50 s, which is within the minute after which a stall is reported.
+    assertEquals(Map.of(), reports(/* bounded= */ false, second -> 10, second -> second / 50));
+    // A batch's watermark may stand still for as long as records are being read.
+    assertEquals(Map.of(), reports(/* bounded= */ true, second -> second, second -> EventTime.MIN));
+    assertEquals(Map.of(), reports(/* bounded= */ true, second -> second, second -> 5000));
   }
 
   @Test
   public void aTaskThatIsReadingSpilledValuesIsNotReported() {
-    assertEquals(Map.of(), reports(true, second -> 10, second -> 5000, second -> second));
+    assertEquals(Map.of(), reports(/* bounded= */ true, second -> 10, second -> 5000, second -> second));
   }
 }

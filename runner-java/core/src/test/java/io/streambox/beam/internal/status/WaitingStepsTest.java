@@ -8,10 +8,11 @@ import java.util.stream.IntStream;
 import org.junit.Test;
 
 public class WaitingStepsTest {
-  private final WaitingSteps steps = new WaitingSteps(2);
+  private final WaitingSteps steps = new WaitingSteps(/* parallelism= */ 2);
 
   /**
-   * Returns the advice that is logged over a minute in which the same threads are always waiting.
+   * Returns the advice to the user that is logged over a minute, which is 600 samples, in which the
+   * same threads are always waiting. {@code waiting} has the step of each thread that waits.
    */
   private List<String> logged(String... waiting) {
     return IntStream.range(0, 600)
@@ -21,7 +22,7 @@ public class WaitingStepsTest {
   }
 
   @Test
-  public void aStepThatHoldsMostThreadsIsLoggedOnceAndShownWhileItDoes() {
+  public void aStepInWhichMostThreadsWaitIsLoggedOnceAndShownUntilTheyStop() {
     List<String> logged = logged("Call", "Call");
     assertEquals(1, logged.size());
     assertTrue(
@@ -37,7 +38,7 @@ public class WaitingStepsTest {
   }
 
   @Test
-  public void oneThatLeavesHalfTheThreadsFreeIsNot() {
+  public void aStepInWhichOnlyHalfTheThreadsWaitIsNotReported() {
     assertEquals(List.of(), logged("Call"));
   }
 }

@@ -8,7 +8,11 @@ import io.streambox.beam.internal.step.window.ExplodeWindows;
 import java.util.function.UnaryOperator;
 import org.junit.Test;
 
-/** A step that shared its template's class would give the right results, only more slowly. */
+/**
+ * Tests that each site, which is one use of a template in a job, gets its own copy of the
+ * template's class. A step that shared that class would still give the right results, only more
+ * slowly.
+ */
 public class ClassCopyTest {
   @Test
   public void aTemplateInAnotherPackageIsCopiedOnceForEachSite() {

@@ -41,6 +41,8 @@ final class DriverSource implements Source<DriverReader, FragmentSplit, List<Fra
 
   @Override
   public SourceReader<DriverReader, FragmentSplit> createReader(SourceReaderContext context) {
+    // The operator of a Beam source is chained to its reader, and calls it directly. Any other
+    // operator is in another Flink task, and finds its reader by the co-location key.
     return new DriverReader(context, fragment.kind().isSource() ? null : coLocationKey);
   }
 

@@ -89,6 +89,8 @@ final class FlinkJob implements RunningJob {
     try {
       Map<String, Object> totals = client.getJobExecutionResult().join().getAllAccumulatorResults();
       lastMetrics = metricsIn(totals);
+      // Flink also reports success for a job that was stopped with a savepoint. Such a job has
+      // unfinished subtasks.
       hasFinished = totals.getOrDefault(FragmentOperator.UNFINISHED_SUBTASKS, 0L).equals(0L);
       result.set(State.DONE, null);
     } catch (RuntimeException | Error e) {
@@ -99,7 +101,7 @@ final class FlinkJob implements RunningJob {
     try {
       for (TemporaryFolder folder : temporaryFolders) {
         // A job that did not finish may be resumed, so a folder that still has files is then kept.
-        folder.remove(!hasFinished);
+        folder.remove(/* mayBeResumed= */ !hasFinished);
       }
     } finally {
       result.markEnded();
@@ -167,7 +169,8 @@ final class FlinkJob implements RunningJob {
   @Override
   public void beginDraining() {
     warnIfItFails(
-        "drain", client.stopWithSavepoint(true, savepointDirectory, SavepointFormatType.CANONICAL));
+        "drain", client.stopWithSavepoint(
+            /* advanceToEndOfEventTime= */ true, savepointDirectory, SavepointFormatType.CANONICAL));
   }
 
   @Override

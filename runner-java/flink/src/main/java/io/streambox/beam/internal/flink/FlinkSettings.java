@@ -120,6 +120,7 @@ final class FlinkSettings {
     }
   }
 
+  /** Returns the path as it is if it starts with a URI scheme, and otherwise as a file URI. */
   static String asUri(String path) {
     return path.matches("[a-zA-Z][a-zA-Z0-9+.-]*:.*")
         ? path
@@ -159,6 +160,7 @@ final class FlinkSettings {
     // The engines hold the keyed state, so Flink's state backend holds none. Any other backend
     // would take managed memory from the engines.
     config.set(StateBackendOptions.STATE_BACKEND, "hashmap");
+    // The interval between watermarks also limits how long rows are buffered between subtasks.
     config.set(
         ExecutionOptions.BUFFER_TIMEOUT, Duration.ofMillis(Math.max(flags.watermarkMillis(), 1)));
   }

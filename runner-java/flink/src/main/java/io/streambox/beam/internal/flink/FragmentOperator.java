@@ -123,7 +123,7 @@ abstract class FragmentOperator extends AbstractStreamOperator<byte[]>
         getProcessingTimeService()
             .scheduleWithFixedDelay(
                 time -> publishMetrics(), PUBLISH_EVERY_MILLIS, PUBLISH_EVERY_MILLIS);
-    scheduleWorkIn(1);
+    scheduleWorkIn(/* nanos= */ 1);
   }
 
   private void publishMetrics() {
@@ -197,14 +197,15 @@ abstract class FragmentOperator extends AbstractStreamOperator<byte[]>
   @Override
   public void prepareSnapshotPreBarrier(long checkpoint) throws Exception {
     abandonPendingSnapshot();
+    // A source that has yet to be given its splits has read nothing, and so has no state.
     if (!subtask().hasBegun()) {
       return;
     }
-    SubtaskCheckpoints.SubtaskState now = subtask().checkpoints.snapshot(checkpoint);
-    pendingSnapshot = now.head();
-    Objects.requireNonNull(state).setViews(now.views());
-    storeSplits(now.splits());
-    scheduleWorkIn(1);
+    SubtaskCheckpoints.SubtaskState atBarrier = subtask().checkpoints.snapshot(checkpoint);
+    pendingSnapshot = atBarrier.head();
+    Objects.requireNonNull(state).setViews(atBarrier.views());
+    storeSplits(atBarrier.splits());
+    scheduleWorkIn(/* nanos= */ 1);
   }
 
   private void abandonPendingSnapshot() {

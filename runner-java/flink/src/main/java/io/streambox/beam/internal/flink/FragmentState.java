@@ -74,6 +74,8 @@ final class FragmentState {
     checkpoints.restore(
         views == null ? List.of() : views.get(),
         sink -> RawState.read(context.getRawKeyedStateInputs(), sink));
+    // Union state has given this subtask the copies of all the subtasks. They are dropped, so that
+    // the next checkpoint does not store them again.
     setViews(List.of());
   }
 

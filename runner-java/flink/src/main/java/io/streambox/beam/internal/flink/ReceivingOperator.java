@@ -45,6 +45,7 @@ final class ReceivingOperator extends FragmentOperator
   @SuppressWarnings("rawtypes")
   public List<Input> getInputs() {
     List<Input> inputs = new ArrayList<>();
+    // Unless only its input drives the fragment, the operator has one more input, for the driver.
     while (inputs.size()
         < fragment.exchangeInputs().size()
             + (fragment.kind() == Fragment.Kind.INPUT_DRIVEN ? 0 : 1)) {
@@ -94,6 +95,7 @@ final class ReceivingOperator extends FragmentOperator
 
     @Override
     public void processElement(StreamRecord<byte[]> exchangeBuffer) {
+      // The result says whether the subtask should run now, and not wait until it is next due.
       if (subtask().receive(exchangeInput, exchangeBuffer.getValue())) {
         work();
       }

@@ -52,6 +52,10 @@ final class Accumulators {
     this.metadata = metadata;
   }
 
+  /**
+   * Mixes a key's hash code by Fibonacci hashing, whose multiplier is 2^64 divided by the golden
+   * ratio.
+   */
   static int hash(int hashCode) {
     return (int) ((hashCode * 0x9e3779b97f4a7c15L) >>> Integer.SIZE);
   }

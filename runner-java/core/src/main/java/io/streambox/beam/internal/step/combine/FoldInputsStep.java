@@ -101,6 +101,8 @@ final class FoldInputsStep implements Receiver, Lifecycle {
         entry.accumulator = updated;
       }
       if (++inputsSinceFlush == inputLimit) {
+        // The next limit is the number of inputs whose accumulators would have had the target size.
+        // It grows at most fourfold at a time.
         long scaled = inputLimit * TARGET_BYTES_PER_FLUSH / flush();
         inputLimit =
             (int) Math.max(MIN_INPUTS, Math.min(scaled, Math.min(4L * inputLimit, MAX_INPUTS)));

@@ -90,6 +90,8 @@ public final class ParDoStep {
       context.register(instance);
       instance.addState(declarations, allowedLateness);
       StateAndTimers stateAndTimers = instance.stateAndTimers();
+      // An output may contain objects of the DoFn's state. If the next step could change them in
+      // place, a StatefulOutputStep is put before it to copy the output.
       for (int output = 0; stateAndTimers.hasMutableState() && output < outputs.size(); output++) {
         Receiver next = receivers.get(output);
         Copier copier = Copier.of(outputs.get(output).coder(), context.stage().settings());
@@ -130,6 +132,8 @@ public final class ParDoStep {
    */
   public StepFactory processRestrictions(SideInputs sideInputs, RowSink input, boolean bounded) {
     return (context, receivers) -> {
+      // The outputs must be made before the step, but need the step's current watermark estimator.
+      // So they find the step through this reference, which is set below.
       AtomicReference<ProcessRestrictions> step = new AtomicReference<>();
       List<Receiver> observed =
           receivers.stream()

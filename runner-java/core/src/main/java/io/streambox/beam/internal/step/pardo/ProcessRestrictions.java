@@ -132,10 +132,13 @@ final class ProcessRestrictions extends ClaimListener implements Receiver {
     try {
       instance.context().enter();
 
+      // The input is KV<element, KV<restriction, watermark estimator's state>>.
       KV<?, ?> paired = (KV<?, ?>) Objects.requireNonNull(value);
       KV<?, ?> progress = (KV<?, ?>) paired.getValue();
       RestrictionCall call = new RestrictionCall(instance, paired.getKey(), timestamp, metadata);
       call.setRestriction(progress.getKey(), progress.getValue());
+      // While the job drains, each restriction is truncated first. That returns false if nothing is
+      // left of it.
       if (stage.task().has(Task.DRAINS) && !call.truncate()) {
         return;
       } else if (stage.task() == lastTaskThatSplit) {
@@ -200,16 +203,16 @@ final class ProcessRestrictions extends ClaimListener implements Receiver {
   private void splitIfAdvised(Run current) {
     stage.throwIfFailedOrStopped();
     current.nextSplitCheckMillis = stage.clock().deadlineIn(splitPolicy.intervalMillis());
-    double kept =
+    double fractionKept =
         splitPolicy.fractionToKeep(
             stage.engine().advise(stage.task()), stage.clock().millis() - current.startMillis);
-    if (kept == 1) {
+    if (fractionKept == 1) {
       return;
     }
     lastTaskThatSplit = stage.task();
     elementsPerResidual = SplitPolicy.elementsPerResidual(lastTaskThatSplit);
-    Residual left = split(current, kept);
-    if (kept == 0) {
+    Residual left = split(current, fractionKept);
+    if (fractionKept == 0) {
       current.checkpoint = left;
     } else if (left != null) {
       handBack(

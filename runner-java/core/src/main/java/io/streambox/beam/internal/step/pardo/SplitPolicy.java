@@ -18,6 +18,10 @@ public record SplitPolicy(long intervalMillis, boolean checkpoints, BundleDurati
   private static final long MAX_INTERVAL_MILLIS = 100;
   private static final int MAX_RESIDUALS = 64;
 
+  /**
+   * Returns the policy for a DoFn. Unbounded restrictions are always checkpointed regularly.
+   * Bounded ones are too if the user has limited a DoFn bundle's time to one interval or less.
+   */
   public static SplitPolicy of(boolean bounded, JobSettings settings, BundleDuration duration) {
     long limit = settings.maxBundleMillis();
     return new SplitPolicy(

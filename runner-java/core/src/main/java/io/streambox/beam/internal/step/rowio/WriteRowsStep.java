@@ -71,6 +71,8 @@ final class WriteRowsStep implements Receiver {
       writer.append(timestamp, key, value);
       return;
     }
+    // The element's assigner is not the one that this edge has, so the element is written once for
+    // each of its windows, as an explicit window.
     for (BoundedWindow window : metadata.windowsAt(timestamp)) {
       appendInNewSpan(timestamp, metadata.withWindow(window));
     }

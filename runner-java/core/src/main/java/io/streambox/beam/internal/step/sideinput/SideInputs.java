@@ -194,6 +194,11 @@ public final class SideInputs {
    */
   private static final class View {
     final SideInput sideInput;
+
+    /**
+     * Null if the mapping is another SDK's. The stage has then waited for the whole side input, and
+     * so need not check any window.
+     */
     final @Nullable WindowMappingFn<?> mapping;
 
     /**

@@ -19,7 +19,7 @@ public final class ImpulseInput implements StageInput {
       }
       bundles.startBundle();
       first.accept(new byte[0], EventTime.MIN, Metadata.INITIAL);
-      return Outcome.readTo(EventTime.MAX, false);
+      return Outcome.readTo(EventTime.MAX, /* caughtUp= */ false);
     };
   }
 }

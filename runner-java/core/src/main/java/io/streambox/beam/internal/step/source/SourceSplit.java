@@ -102,12 +102,16 @@ final class SourceSplit {
       more = start(open, context);
       meter.setReader(open);
     } else if (task.has(Task.BLOCKS_SNAPSHOT) && source instanceof FileBasedSource) {
-      return Outcome.readTo(EventTime.MIN, true);
+      // A snapshot is waiting for this split. A file's position can be stored at any record, so the
+      // split reports that it has no more records for now, which lets the snapshot begin.
+      return Outcome.readTo(EventTime.MIN, /* caughtUp= */ true);
     } else {
       finalizeCommittedMarks();
       if (System.nanoTime() - lastMarkNanos > CHECKPOINT_MARK_INTERVAL_NANOS) {
         markUnlessCheckpointing(context);
       }
+      // A snapshot cannot store the position of any other bounded reader, so that reader is made to
+      // end soon.
       if (task.has(Task.BLOCKS_SNAPSHOT)
           && residual == null
           && open instanceof BoundedSource.BoundedReader<?> bounded) {
@@ -126,7 +130,7 @@ final class SourceSplit {
       meter.endBundle();
       recordsRead += bundles.elementsCounted();
       if (more && bundles.shouldYield()) {
-        return Outcome.readTo(watermarkWhileReading(), false);
+        return Outcome.readTo(watermarkWhileReading(), /* caughtUp= */ false);
       }
       more = more && open.advance();
     }
@@ -202,12 +206,14 @@ final class SourceSplit {
     } else if (residual == null) {
       return end(context);
     }
+    // The reader has ended, and the next task will read the input that it split off. No reader is
+    // open until then, so a waiting snapshot can be taken.
     source = residual;
     recordsRead = 0;
     serializedSource = null;
     residual = null;
     closeReader();
-    return Outcome.readTo(EventTime.MIN, true);
+    return Outcome.readTo(EventTime.MIN, /* caughtUp= */ true);
   }
 
   /**
@@ -223,7 +229,7 @@ final class SourceSplit {
     } else {
       closeReader();
     }
-    return Outcome.readTo(EventTime.MAX, false);
+    return Outcome.readTo(EventTime.MAX, /* caughtUp= */ false);
   }
 
   /**

@@ -56,7 +56,7 @@ public final class TestStreamInput implements StageInput {
 
   private Outcome playNext(Task task, BundleLimits bundles, Receiver first) throws IOException {
     if (played.get() >= events.size() || task.has(Task.DRAINS)) {
-      return Outcome.readTo(EventTime.MAX, false);
+      return Outcome.readTo(EventTime.MAX, /* caughtUp= */ false);
     }
     TestStreamEvents.Event event = events.get(played.get());
     if (event instanceof TestStreamEvents.AdvanceProcessingTime advance) {
@@ -65,7 +65,7 @@ public final class TestStreamInput implements StageInput {
     } else if (event instanceof TestStreamEvents.AdvanceWatermark advance
         && ownsTag.test(advance.tag())) {
       played.incrementAndGet();
-      return Outcome.readTo(advance.watermark(), false);
+      return Outcome.readTo(advance.watermark(), /* caughtUp= */ false);
     } else if (event instanceof TestStreamEvents.AddElements add && ownsTag.test(add.tag())) {
       played.incrementAndGet();
       emit(add.elements(), bundles, first);
@@ -73,7 +73,7 @@ public final class TestStreamInput implements StageInput {
     }
     // The event is for another output, so this output reports that it has no records until the
     // other has played the event.
-    return Outcome.readTo(EventTime.MIN, true);
+    return Outcome.readTo(EventTime.MIN, /* caughtUp= */ true);
   }
 
   private static void emit(

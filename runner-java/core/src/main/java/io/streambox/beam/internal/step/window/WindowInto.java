@@ -72,6 +72,7 @@ public final class WindowInto implements StepFactory {
   private record FollowAssigner(WindowAssigner assigner, Receiver next) implements Receiver {
     @Override
     public void accept(@Nullable Object value, long timestamp, Metadata metadata) {
+      // An element that is already in several windows is assigned again once for each of them.
       for (int copies = metadata.windowsAt(timestamp).size(); copies > 0; copies--) {
         for (IntervalWindow window : assigner.windowsOf(timestamp)) {
           // Python cannot represent a time outside Beam's bounds.

@@ -3,6 +3,7 @@
 import { element, renderIfChanged, shape } from "./dom.js";
 import { count, duration, instant, percent } from "./units.js";
 
+// How many rates, a second apart, a card's chart shows.
 const HISTORY = 60;
 
 export class Graph {
@@ -34,6 +35,8 @@ export class Graph {
       card.rates = [...card.rates, this.#nodes[id].inPerSecond].slice(-HISTORY);
       const most = Math.max(...card.rates, 1);
       const start = HISTORY - card.rates.length;
+      // The chart is 90 wide and 20 high, so samples are 1.5 apart. The highest rate is drawn at
+      // y = 1, and a rate of zero at y = 19.
       const points = card.rates.map((rate, i) => `${1.5 * (start + i)},${19 - (18 * rate) / most}`);
       card.line.setAttribute("points", points.join(" "));
     });
@@ -106,6 +109,7 @@ function route(from, to) {
     from.parentElement.nextSibling === to.parentElement
       ? `C${x1},${y2 - 8} ${x2},${below} ${x2},${y2 - 8}`
       : `v12 H${margin} V${y2 - 12} H${x2}`;
+  // The SVG path goes down from one card and across to the other, and ends with an arrowhead.
   return `M${x1},${y1} V${below} ${way} V${y2} m-4,-6 l4,6 l4,-6`;
 }
 

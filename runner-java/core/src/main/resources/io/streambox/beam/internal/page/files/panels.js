@@ -26,6 +26,7 @@ export function memory(figures) {
     bar(used / limit),
   ];
   const hasHbm = figures.hbmBudget > 0;
+  // The fractions of the allocations of low-urgency and high-urgency tasks that go to HBM.
   const knob = `low ${figures.knobLow.toFixed(2)}, high ${figures.knobHigh.toFixed(2)}`;
   return [
     ...(hasHbm ? tier("HBM", figures.hbm, figures.hbmBudget) : []),

@@ -17,7 +17,7 @@ public interface Execution {
   /** Why a job failed. The message is the whole report that the client gets. */
   final class Failure extends Exception {
     public Failure(String report) {
-      super(report, null, false, false);
+      super(report, null, /* enableSuppression= */ false, /* writableStackTrace= */ false);
     }
 
     /**

@@ -58,6 +58,8 @@ final class Invoker extends JobInvoker implements AutoCloseable {
     Submission submission =
         Submission.of(
             pipeline, page == null ? merged : PortableFlags.withoutUiPort(merged, page.port()));
+    // The server's token is the secret that authenticates a job to the server's own worker. A job
+    // that named another worker would reveal the secret to that worker.
     Execution execution =
         PortableFlags.sendsTokenElsewhere(merged, defaults)
             ? new Refusal(
@@ -89,6 +91,7 @@ final class Invoker extends JobInvoker implements AutoCloseable {
       Invocation invocation = new Invocation(info, executor, pipeline, execution);
       running.add(invocation);
       if (page != null) {
+        // JobPage.list adds an entry to the page, here one for this job.
         invocation.showOn(JobPage.list(page.port(), config.allowsOtherUsers()));
       }
       return invocation;

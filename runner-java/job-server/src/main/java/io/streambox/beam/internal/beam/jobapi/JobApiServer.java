@@ -68,6 +68,7 @@ public final class JobApiServer implements AutoCloseable {
     InMemoryJobService jobs =
         InMemoryJobService.create(
             servers.listen(config.artifactPort(), new ArtifactStagingService(folder)),
+            // Makes each job's staging token, which names the folder for the job's files.
             preparation -> UUID.randomUUID().toString(),
             folder::removeStagedArtifacts,
             invoker,

@@ -47,6 +47,7 @@ final class PortableFlags {
     }
     StreamBoxOptions options =
         PipelineOptionsFactory.fromArgs(flags.toArray(String[]::new)).as(StreamBoxOptions.class);
+    // This call is made only to check the flags, and throws if a value is bad.
     JobSettings.from(options);
     Struct.Builder ours = Struct.newBuilder();
     PipelineOptionsTranslation.toProto(options)
@@ -67,7 +68,9 @@ final class PortableFlags {
    */
   static Struct withDefaults(Struct given, Struct defaults) {
     Struct.Builder merged = defaults.toBuilder();
-    // Python sends false for each flag that it was not given.
+    // A value that the user did not give must not override the server's default. Python sends false
+    // for each boolean flag that it was not given, so a StreamBox flag that is false counts as not
+    // given.
     given
         .getFieldsMap()
         .forEach(
@@ -149,6 +152,7 @@ final class PortableFlags {
   private static void refuseUnknown(Struct flags) {
     Set<String> known = new TreeSet<>();
     for (Method method : StreamBoxOptions.class.getDeclaredMethods()) {
+      // A flag is named after its getter and its setter, without "get" or "set".
       known.add(
           CaseFormat.UPPER_CAMEL.to(CaseFormat.LOWER_UNDERSCORE, method.getName().substring(3)));
     }
