@@ -9,6 +9,9 @@ namespace {
 
 using testing::HasSubstr;
 
+// A machine for which the doctor has no advice. It is an Intel Knights Landing with memkind
+// installed, whose NUMA node 0 has 96 GiB of DRAM and two processors, and whose node 1 is 16 GiB of
+// HBM.
 SystemInfo healthy_knights_landing() {
   return {.instruction_set = "avx512",
           .widest_instruction_set = "avx512",
@@ -64,10 +67,13 @@ TEST(Doctor, EachFaultGetsItsOwnAdvice) {
     const std::string report = diagnose(info);
     const std::string advice = report.substr(report.find("What to change:\n"));
     EXPECT_THAT(advice, HasSubstr(wanted));
+    // The two lines are the heading and one piece of advice.
     EXPECT_EQ(std::ranges::count(advice, '\n'), 2) << advice;
   }
 }
 
+// Of the three direct-access (DAX) devices, dax1.0 is already a NUMA node, as its kmem driver
+// shows, and dax2.0 is persistent memory.
 TEST(Doctor, FindsSpecialPurposeMemoryThatIsNotYetANode) {
   const ScratchDirectory root;
   const std::filesystem::path sys = root.path + "/sys";
@@ -110,6 +116,7 @@ TEST(Doctor, FindsTheTightestControlGroup) {
   info.read_system_files(root.path);
   EXPECT_EQ(info.container_memory_bytes, 4096);
 
+  // The rest of the test uses cgroup version 1, which shows the lack of a limit as a huge number.
   root.write("proc/self/cgroup", "5:cpu:/slurm\n4:memory:/job\n");
   root.write("sys/fs/cgroup/memory/memory.limit_in_bytes", "9223372036854771712\n");
   info.read_system_files(root.path);

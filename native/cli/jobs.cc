@@ -102,7 +102,7 @@ RunningJob find_job(const std::string& wanted) {
 }
 
 std::string send_request(const RunningJob& job, const std::vector<std::string>& words) {
-  const std::string answer = JobConnection(job.socket, 0).exchange(words);
+  const std::string answer = JobConnection(job.socket, /*seconds=*/0).exchange(words);
   if (answer.empty()) throw std::runtime_error("the job " + job.id() + " ended without answering");
   if (answer[0] != '+') throw std::runtime_error(answer.substr(1));
   return answer.substr(1);

@@ -9,6 +9,7 @@
 namespace streambox::ingress {
 namespace {
 
+// Chooses the source's settings, and a schema of a timestamp and up to three more fields.
 IngressSpec draw_spec(FuzzedDataProvider& input) {
   static const std::vector<Field> choices = fields_of_every_type();
   IngressSpec spec = spec_of({choices.front()});
@@ -39,7 +40,9 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   const auto length = input.ConsumeIntegralInRange<size_t>(0, stream.size() - start);
   stream.replace(start, length, input.ConsumeRemainingBytesAsString());
 
+  // This call throws if a row is malformed, or if the result depends on where the stream is cut.
   parse_every_way(spec, format, stream);
+  // The packed rows that come out must be unchanged by being parsed again in the binary format.
   const Transcript first = transcribe(spec, format, stream, stream.size());
   if (transcribe(spec, Format::kBinary, first.packed, first.packed.size()).packed != first.packed) {
     throw std::logic_error("the rows are not good as binary ones");

@@ -10,6 +10,7 @@ namespace streambox {
 namespace {
 
 constexpr size_t kBudgetBytes = size_t{64} << 20;
+// The limit is a Timestamp because each task's number also serves as its event time.
 constexpr Timestamp kMaxTasks = 32;
 
 class SingleThreadHost final : public SystemHost {
@@ -17,8 +18,10 @@ class SingleThreadHost final : public SystemHost {
   void wake_all() override {}
 };
 
+// Emits rows in three kinds of window, with short and long keys. Some values are not eight bytes
+// long, unlike those that a native aggregate expects.
 void emit_rows(Engine& engine, const Task& task, Timestamp time) {
-  BundleWriter out(engine.allocator(), 1024,
+  BundleWriter out(engine.allocator(), /*slab_bytes=*/1024,
                    [&](BundleRef bundle) { engine.emit(task.id, 0, std::move(bundle)); });
   for (const Window& window :
        {Window::global(), Window::interval(time, time + 10), Window::by_timestamp()}) {
@@ -42,6 +45,7 @@ void run(Plan plan) {
     if (task->kind == TaskKind::kReadSplit || task->kind == TaskKind::kProcess) {
       emit_rows(engine, *task, time);
     }
+    // Halfway through, the sources end, so that windows fire.
     engine.complete(task->id,
                     {.split_count = 1, .watermark = time > kMaxTasks / 2 ? kMaxTimestamp : time});
   }

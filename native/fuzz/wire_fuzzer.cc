@@ -12,6 +12,8 @@ namespace {
 constexpr size_t kBudgetBytes = size_t{64} << 20;
 constexpr size_t kSlabBytes = 1024;
 
+// Chooses the structure of a coder, nested up to `depth` levels. The kinds after kLengthPrefixed
+// are those that contain other coders.
 CoderShape draw_shape(FuzzedDataProvider& input, int depth) {
   const CoderShape::Kind last =
       depth == 0 ? CoderShape::Kind::kLengthPrefixed : CoderShape::Kind::kNullable;
@@ -36,6 +38,8 @@ std::string recode(const WireFormat& format, std::string_view elements, SlabAllo
   return encoded;
 }
 
+// `trip` decodes bytes and encodes them again. The first trip may normalise the bytes, so only the
+// second must leave them unchanged.
 void check_round_trip(std::string_view bytes,
                       const std::function<std::string(std::string_view)>& trip) {
   std::string once;

@@ -7,6 +7,12 @@
 namespace streambox::ingress {
 namespace {
 
+// A connection is pending until the acceptor gives it a sender slot or refuses it. The sender opens
+// with a Hello message, which has a `replay` part if the sender can send its input again. The job
+// answers with a Welcome, preceded by Terms for such a sender. A sender that finishes gets a
+// receipt, which counts the records that the job took. A sender is lost if its connection ends
+// before that, and it may then reconnect within a grace period.
+
 constexpr std::chrono::seconds kHelloTimeout(10);
 // How many connections may be pending at once, in addition to one for each sender slot.
 constexpr size_t kSparePendingConnections = 64;
@@ -87,6 +93,7 @@ void Acceptor::run() {
     if (is_stopping_) return;
     has_work_ = false;
     accept_queue_.splice(accept_queue_.end(), new_connections_);
+    // These channels are destroyed at the end of the iteration, outside the lock.
     const auto closed_channels = std::exchange(closed_channels_, {});
     lock.unlock();
     const Time now = std::chrono::steady_clock::now();
@@ -110,6 +117,7 @@ Acceptor::Time Acceptor::serve_accept_queue(Time now) {
   return next;
 }
 
+// Returns the connection's next deadline, or nothing if the connection is no longer pending.
 std::optional<Acceptor::Time> Acceptor::advance_handshake(PendingConnection& pending, Time now) {
   Channel& channel = *pending.channel;
   try {
@@ -123,7 +131,8 @@ std::optional<Acceptor::Time> Acceptor::advance_handshake(PendingConnection& pen
     if (!pending.hello && now >= deadline) {
       throw std::invalid_argument("it did not say hello in time");
     }
-    SenderSlot* const slot = pending.hello ? find_slot(*pending.hello, now < deadline) : nullptr;
+    SenderSlot* const slot = pending.hello ? find_slot(*pending.hello, /*may_wait=*/now < deadline) : nullptr;
+    // Either the Hello has not arrived, or an earlier connection of the same name has yet to end.
     if (slot == nullptr) {
       channel.watch([this] { wake(); });
       return deadline;
@@ -153,7 +162,7 @@ void Acceptor::begin_check(PendingConnection& pending, SenderSlot& slot, const H
   pending.check = std::make_unique<ReplayCheck>(spec_, hello, replay, taken);
   // The sender is told not to reconnect, because a reconnecting sender would get its receipt
   // without its input having been compared.
-  pending.channel->send(Terms{taken.records, false}.encode());
+  pending.channel->send(Terms{taken.records, /*may_reconnect=*/false}.encode());
   pending.channel->send(Welcome{spec_.schema, spec_.timestamp_field, taken.records}.encode());
 }
 
@@ -193,6 +202,7 @@ void Acceptor::admit(SenderSlot& slot, std::unique_ptr<Channel>& channel, const 
              may_be_renamed ? other_inputs(slot) : std::vector<OtherInput>());
 }
 
+// Returns the inputs of the other sender slots whose senders may come back under a new name.
 std::vector<OtherInput> Acceptor::other_inputs(const SenderSlot& slot) const {
   std::vector<OtherInput> inputs;
   for (const SenderSlot& other : slots_) {
@@ -205,6 +215,8 @@ std::vector<OtherInput> Acceptor::other_inputs(const SenderSlot& slot) const {
   return inputs;
 }
 
+// Chooses the sender's slot, or throws to refuse the sender. Returns null if the sender must wait
+// for an earlier connection of the same name to end.
 SenderSlot* Acceptor::find_slot(const Hello& hello, bool may_wait) {
   const bool is_reconnecting = hello.replay && hello.replay->is_reconnecting;
   for (SenderSlot& slot : slots_) {
@@ -260,6 +272,8 @@ SenderSlot& Acceptor::find_empty_slot(const Hello& hello) {
                                 ", and cannot tell which this sender replaces; give --name as one "
                                 "of those");
   }
+  // A pipe's default name is random, so it does not show whether the pipe carries the input of a
+  // named slot.
   const bool is_new_pipe = hello.replay && hello.replay->has_default_name &&
                            !hello.replay->is_file && !hello.replay->is_reconnecting;
   if (is_new_pipe && !unnamed.empty() && !named.empty()) {

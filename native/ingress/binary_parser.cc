@@ -5,6 +5,8 @@
 namespace streambox::ingress {
 namespace {
 
+// Parses packed rows whose lengths may differ. A nullable field starts with a flag byte, which is 0
+// for null. A value is either an eight-byte word, or a varint length and then that many bytes.
 class BinaryParser final : public BufferedParser {
  public:
   BinaryParser(const IngressSpec& spec, std::string sender)

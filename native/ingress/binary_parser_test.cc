@@ -7,11 +7,15 @@ namespace {
 
 using namespace std::string_literals;
 
+// Parses packed rows. A result has one string for each record. A row is its fields joined by "|",
+// IsBad(place, cause) matches a dead letter, and IsFatal(cause) matches an error that fails the
+// whole stream. one_value(type) is a schema with a timestamp t and a field v of that type. words()
+// encodes eight-byte integers, and sized() puts a varint length before some bytes.
 Lines binary(const IngressSpec& spec, std::string_view stream) {
   return parse_every_way(spec, Format::kBinary, stream);
 }
 
-TEST(FixedWidthRows, AreGivenWhereTheyLie) {
+TEST(FixedWidthRows, ReachTheSinkWithoutACopy) {
   struct Batches : RecordSink {
     void on_rows(const PackedRows& rows) override {
       seen.emplace_back(rows.bytes.data(), rows.count);
@@ -21,6 +25,7 @@ TEST(FixedWidthRows, AreGivenWhereTheyLie) {
   } batches;
   const IngressSpec spec = one_value(FieldType::kInt32);
   constexpr size_t kMost = PackedRows::kMaxRows;
+  // A row is two words. There is one full batch of rows, and 76 rows more.
   const std::vector<int64_t> slot(2 * (kMost + 76), 7);
   Parser::make(spec, Format::kBinary, "a")
       ->feed({reinterpret_cast<const char*>(slot.data()), slot.size() * 8}, batches);
@@ -71,7 +76,7 @@ TEST(BinaryRows, TimestampsAreWithinTheGlobalWindow) {
                           IsBad("record 4", "field 't'")));
 }
 
-TEST(BinaryRows, AFloatIsOneThatWasWidened) {
+TEST(BinaryRows, AFloatMustBeExactInSinglePrecision) {
   const auto row = [](double real) { return words({1, std::bit_cast<int64_t>(real)}); };
   EXPECT_THAT(binary(one_value(FieldType::kFloat), row(0.5) + row(0.1) + row(NAN)),
               ElementsAre("1|0.5", IsBad("record 2", "FLOAT"), "1|nan"));
@@ -85,6 +90,7 @@ TEST(BinaryRows, ARowThatIsCutShortIsBad) {
 }
 
 TEST(BinaryRows, StringsAreUtf8WithTheShortestLength) {
+  // The second string has the length 1, written in two bytes.
   const std::string stream = words({1}) + sized("caf\xe9") + words({2}) + "\x81\0x"s + words({3}) +
                              sized("café") + words({4}) + sized(std::string(99, 'a') + "\xc0\x80");
   EXPECT_THAT(
@@ -94,7 +100,7 @@ TEST(BinaryRows, StringsAreUtf8WithTheShortestLength) {
 }
 
 TEST(BinaryRows, AStreamThatIsOutOfStepFails) {
-  EXPECT_THAT(binary(one_value(FieldType::kInt64, true), words({1}) + '\0' + words({2}) + '\7'),
+  EXPECT_THAT(binary(one_value(FieldType::kInt64, /*nullable=*/true), words({1}) + '\0' + words({2}) + '\7'),
               ElementsAre("1|null", IsFatal("record 2: field 'v' has a null flag of 7")));
   EXPECT_THAT(binary(one_value(FieldType::kBytes), words({1}) + "\xff\xff\xff\xff\x7f"),
               ElementsAre(IsFatal("over 1 GiB")));
@@ -106,6 +112,8 @@ TEST(BinaryRows, ARowOverTheLimitIsPassedOver) {
   const auto row = [](size_t a, size_t b) {
     return words({1}) + sized(std::string(a, 'a')) + '\1' + sized(std::string(b, 'b'));
   };
+  // Besides a's contents, the row has 13 bytes: 8 for t, 3 for a's length, and 2 for b's null flag
+  // and length.
   const size_t longest = Parser::kMaxRecordBytes - 13;
   ASSERT_EQ(row(longest, 0).size(), Parser::kMaxRecordBytes);
   EXPECT_THAT(

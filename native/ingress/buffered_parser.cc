@@ -6,11 +6,11 @@ void BufferedParser::feed(std::string_view bytes, RecordSink& sink) {
   const size_t dropped = std::min(bytes_to_drop_, bytes.size());
   bytes_to_drop_ -= dropped;
   pending_ += bytes.substr(dropped);
-  parse_pending(false, sink);
+  parse_pending(/*at_end=*/false, sink);
 }
 
 void BufferedParser::finish(RecordSink& sink) {
-  parse_pending(true, sink);
+  parse_pending(/*at_end=*/true, sink);
   if (bytes_to_drop_ > 0) {
     throw std::runtime_error("the stream ends inside record " +
                              std::to_string(counts().rows + counts().bad_records) +
@@ -23,6 +23,7 @@ void BufferedParser::finish(RecordSink& sink) {
 void BufferedParser::parse_pending(bool at_end, RecordSink& sink) {
   sink_ = &sink;
   const size_t size = pending_.size();
+  // The padding lets parse() read beyond the end of its input, as vectorised code does.
   pending_.append(kPaddingBytes, '\0');
   size_t used = 0;
   while (used < size) {
@@ -30,6 +31,7 @@ void BufferedParser::parse_pending(bool at_end, RecordSink& sink) {
     if (taken == 0) break;
     used += taken;
   }
+  // parse() may skip an oversized record whose end has yet to arrive.
   if (used > size) bytes_to_drop_ = used - size;
   pending_.resize(size);
   pending_.erase(0, used);

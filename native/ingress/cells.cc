@@ -26,6 +26,10 @@ size_t read_quoted(std::string_view text, size_t open, Cells::Cell& cell) {
 
 }  // namespace
 
+// Splits the CSV record at the front of `text` into cells. `at_end` says that no more text will
+// follow, and kCut means that more is needed. If a quoted cell spans lines and the record then
+// turns out malformed or has text beyond `max_cells` cells, the opening quote is taken to be a
+// stray one.
 Cells::Outcome Cells::split(std::string_view text, char delimiter, bool at_end, size_t max_cells) {
   const auto ends_cell = [delimiter](char c) { return c == delimiter || is_line_break(c); };
   cells_.clear();

@@ -63,6 +63,7 @@ bool has_valid_time_of_day(std::string_view minute_text) {
 // Removes ":SS" and any fraction from the front of `rest`, and returns them in milliseconds.
 int take_seconds(std::string_view& rest) {
   if (rest.size() < 3 || rest[0] != ':' || !is_digit(rest[1]) || !is_digit(rest[2])) return 0;
+  // The two digits are tens of seconds and seconds.
   int millis = (rest[1] - '0') * 10'000 + (rest[2] - '0') * 1000;
   rest.remove_prefix(3);
   if (rest.size() < 2 || (rest[0] != '.' && rest[0] != ',') || !is_digit(rest[1])) return millis;
@@ -101,6 +102,8 @@ std::optional<Timestamp> DateParser::parse(std::string_view text) {
   return *minute_ + millis;
 }
 
+// Parses minute_text_, which is a date and time without its seconds. The format that matched last
+// is tried first.
 std::optional<Timestamp> DateParser::parse_minute() {
   if (!has_valid_time_of_day(minute_text_)) return std::nullopt;
   std::string text = minute_text_;

@@ -31,6 +31,7 @@ class DelimitedParser final : public LineParser {
   }
 
  private:
+  // The result of splitting a record into cells. kCut means that more text is needed.
   using Outcome = Cells::Outcome;
 
   // A row above the header, such as the title of a report.
@@ -73,6 +74,8 @@ class DelimitedParser final : public LineParser {
     return line.find_first_not_of(candidate_delimiters_ + ' ') == std::string_view::npos;
   }
 
+  // Reads a row as the header, or else sets it aside as a title. A row that names the timestamp
+  // field and another (`is_certain`) is the header even if it has an error.
   size_t read_header(std::string_view text, bool is_text_final) {
     const std::optional<Header> header = headers_.read(text, candidate_delimiters_, is_text_final);
     if (!header) return 0;
@@ -98,7 +101,7 @@ class DelimitedParser final : public LineParser {
   // Fails the stream if a title looks like a record. Titles are skipped, so a record that was
   // mistaken for one would be lost silently.
   void check_not_a_record(const Title& title) {
-    const Outcome outcome = cells_.split(title.text, layout_.delimiter, true, SIZE_MAX);
+    const Outcome outcome = cells_.split(title.text, layout_.delimiter, /*at_end=*/true, /*max_cells=*/SIZE_MAX);
     if (outcome != Outcome::kSplit || !values_.looks_like_time(time_cell())) return;
     // A date with nothing beside it is a report's title.
     if (cells_.filled_size() == 1 && layout_.width > 1) return;
@@ -112,7 +115,7 @@ class DelimitedParser final : public LineParser {
     if (read_separator_line(row)) return true;
     if (!has_header_) return false;
     const std::optional<Header> header =
-        headers_.read(row, candidate_delimiters_ + std::string(kUsualDelimiters), true);
+        headers_.read(row, candidate_delimiters_ + std::string(kUsualDelimiters), /*at_end=*/true);
     if (!header || header->length != row.size()) return false;
     if (!header->is_certain && !header->error.empty()) return false;
     use_header(*header, row);
@@ -141,7 +144,7 @@ class DelimitedParser final : public LineParser {
     }
     Layout in_order{.delimiter = *best, .width = width, .max_cells = width};
     for (size_t field = 0; field < width; ++field) {
-      in_order.columns.emplace_back().offer({field, true}, field);
+      in_order.columns.emplace_back().offer({field, /*is_exact=*/true}, field);
     }
     use_header({.layout = std::move(in_order)}, "");
     return read_record(line, text, is_text_final);
@@ -152,6 +155,7 @@ class DelimitedParser final : public LineParser {
     layout_ = header.layout;
     header_row_ = row;
     mismatch_error_ = header.mismatch;
+    // Spreadsheets delimit with semicolons in the locales whose decimal separator is a comma.
     values_.presume_decimal_separator(layout_.delimiter == ';' ? ',' : '.');
   }
 

@@ -5,6 +5,10 @@ namespace {
 
 using namespace std::string_literals;
 
+// Parses delimited text. A result has one string for each record. A row is its fields joined by
+// "|", IsBad(place, cause) matches a dead letter, and IsFatal(cause) matches an error that fails
+// the whole stream. purchases() is a schema with the fields event_time, user and price, and
+// one_value(type) is a schema with a timestamp t and a field v of that type.
 Lines csv(std::string_view text, const IngressSpec& spec = purchases()) {
   return parse_every_way(spec, Format::kDelimited, text);
 }
@@ -64,9 +68,10 @@ TEST(DelimitedText, ABadHeaderFailsAndSaysWhy) {
 
 TEST(DelimitedText, AnExactHeadingWinsAndANullableColumnMayBeLeftOut) {
   EXPECT_THAT(csv("V,t,v\n1,2,3\n", one_value(FieldType::kInt64)), ElementsAre("2|3"));
-  EXPECT_THAT(csv("t\n2\n", one_value(FieldType::kInt64, true)), ElementsAre("2|null"));
+  EXPECT_THAT(csv("t\n2\n", one_value(FieldType::kInt64, /*nullable=*/true)), ElementsAre("2|null"));
 }
 
+// A title is a line above the header, such as the name of a report.
 TEST(DelimitedText, TitlesArePassedOver) {
   const std::string titles = "Sales, by \"till\n# User,ann\n2024-01-31,,\n,,\n";
   EXPECT_THAT(csv(titles + "event_time,user,price\n1000,ann,1.5\n"), ElementsAre("1000|ann|1.5"));
@@ -85,7 +90,7 @@ TEST(DelimitedText, ARepeatedHeaderIsCheckedAsTheFirstIs) {
 }
 
 TEST(DelimitedText, ANullableFieldWithNoColumnIsRefusedWhileAColumnIsUnused) {
-  IngressSpec spec = one_value(FieldType::kInt64, true);
+  IngressSpec spec = one_value(FieldType::kInt64, /*nullable=*/true);
   const char* const text = "t,V (kg),note\n1,2,3\n";
   EXPECT_THAT(
       csv(text, spec),
@@ -108,7 +113,7 @@ TEST(DelimitedText, OtherEncodingsAreNamed) {
 TEST(DelimitedText, ABadRecordIsNamedAndKept) {
   const Transcript result = transcribe(
       purchases(), Format::kDelimited,
-      "event_time,user,price\r\n\r\n1,a\r\n2,b,2,2\r\n01/02/2024,c,3\r\n4,d,\r\n5,e,5", 1);
+      "event_time,user,price\r\n\r\n1,a\r\n2,b,2,2\r\n01/02/2024,c,3\r\n4,d,\r\n5,e,5", /*chunk_bytes=*/1);
   EXPECT_THAT(result.lines, ElementsAre(IsBad("line 3", "expected 3 columns, and found 2"),
                                         IsBad("line 4", "expected 3 columns, and found 4"),
                                         IsBad("line 5", "field 'event_time' is '01/02/2024'"),
@@ -135,12 +140,12 @@ TEST(DelimitedText, ALineOverTheLimitIsPassedOver) {
 }
 
 TEST(DelimitedText, Nulls) {
-  EXPECT_EQ(cell(FieldType::kString, "", true), "null");
-  EXPECT_EQ(cell(FieldType::kString, "\"\"", true), "null");
-  EXPECT_EQ(cell(FieldType::kString, "NA", true), "NA");
+  EXPECT_EQ(cell(FieldType::kString, "", /*nullable=*/true), "null");
+  EXPECT_EQ(cell(FieldType::kString, "\"\"", /*nullable=*/true), "null");
+  EXPECT_EQ(cell(FieldType::kString, "NA", /*nullable=*/true), "NA");
   EXPECT_EQ(cell(FieldType::kString, ""), "");
-  EXPECT_EQ(cell(FieldType::kInt64, "\"\"", true), "null");
-  EXPECT_EQ(cell(FieldType::kDouble, "N/A", true), "null");
+  EXPECT_EQ(cell(FieldType::kInt64, "\"\"", /*nullable=*/true), "null");
+  EXPECT_EQ(cell(FieldType::kDouble, "N/A", /*nullable=*/true), "null");
   EXPECT_THAT(cell(FieldType::kInt64, "NULL"), IsBad("line 2", "'NULL'"));
 }
 
@@ -205,6 +210,7 @@ TEST(DelimitedText, ADeclaredDecimalSeparatorAllowsThousands) {
               ElementsAre("1|1000", "2|1", IsBad("line 4", "'v'")));
 }
 
+// The epoch unit is the unit of a time that is written as a count since 1970.
 TEST(DelimitedText, NumbersForTimesAreInTheEpochUnit) {
   IngressSpec spec = one_value(FieldType::kInt64);
   spec.epoch_unit = std::chrono::seconds(1);
@@ -235,7 +241,7 @@ TEST(DelimitedText, AFirstTimeInAnotherUnitThanTheAssumedOneIsNamed) {
   EXPECT_THAT(read("100"), ElementsAre("100|ann|1"));
 }
 
-TEST(DelimitedText, SoIsALaterTimeOrOneInAnotherField) {
+TEST(DelimitedText, ALaterTimeInAnotherUnitIsADeadLetterInAnyField) {
   IngressSpec spec = one_value(FieldType::kDateTime);
   spec.epoch_unit_is_assumed = true;
   for (const std::string time :

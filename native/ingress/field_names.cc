@@ -4,6 +4,8 @@
 
 namespace streambox::ingress {
 
+// A loose name is in lower case, without spaces, underscores or hyphens. One that several fields
+// share matches none of them.
 FieldNames::FieldNames(const Schema& schema) {
   for (size_t field = 0; field < schema.fields.size(); ++field) {
     const std::string& name = schema.fields[field].name;
@@ -31,6 +33,8 @@ bool FieldNames::resembles(std::string_view name, const Field& field) {
          (wanted.size() >= kMinLetters && (loose.starts_with(wanted) || loose.ends_with(wanted)));
 }
 
+// Whether `name` is the field's name followed by a unit or a remark in brackets, as in "Price
+// (EUR)".
 bool FieldNames::annotates(std::string_view name, const Field& field) {
   return loose_name(name.substr(0, name.find_first_of("(["))) == loose_name(field.name);
 }

@@ -28,6 +28,8 @@ void refuse_field(const Field& field, const std::string& problem) {
   throw BadRecord("field '" + field.name + "' " + problem);
 }
 
+// A word's rank is its unsigned distance above the field's minimum, so that one comparison with
+// max_rank_ checks both bounds.
 WordRule::WordRule(const IngressSpec& spec, size_t field) : field_(&spec.schema.fields[field]) {
   const auto [min_value, max_value] = bounds_of(spec, field);
   min_ = static_cast<uint64_t>(min_value);

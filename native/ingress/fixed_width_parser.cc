@@ -93,6 +93,8 @@ class FixedWidthParser final : public Parser {
     return {reinterpret_cast<const char*>(copy_.data()), rows.size()};
   }
 
+  // A batch with a bad row is copied, since it is checked again and a sender can still write to
+  // shared memory.
   void emit_batch(std::string_view rows, RecordSink& sink) {
     if (!emit_if_valid(rows, sink)) emit_around_bad_rows(copied(rows), sink);
   }

@@ -11,6 +11,8 @@ void add_to_list(std::string& list, std::string_view name) {
 
 }  // namespace
 
+// Reads the row at the front of `text` as a CSV header, with whichever delimiter makes it name the
+// most fields. Returns nothing if more text is needed to tell where the row ends.
 std::optional<Header> HeaderReader::read(std::string_view text, std::string_view delimiters,
                                          bool at_end) {
   std::optional<Header> best;
@@ -44,6 +46,8 @@ Header HeaderReader::match_cells(char delimiter) {
   const size_t named = std::ranges::count_if(
       layout.columns,
       [](const FieldBinding<size_t>& column) { return column.value().has_value(); });
+  // Such a row is taken for the header even if it has an error, and not for a title above the
+  // header.
   const bool is_certain = named > 1 && layout.columns[spec_.timestamp_field].value();
   return {std::move(layout), cells_.length(), named, is_certain};
 }

@@ -23,6 +23,7 @@ const IngressSpec& checked(const IngressSpec& spec) {
   const Field& time = fields[spec.timestamp_field];
   require(!time.nullable && (time.type == FieldType::kDateTime || time.type == FieldType::kInt64),
           "timestamp field '" + time.name + "' must be a DATETIME or an INT64, and not nullable");
+  // The schema goes to each sender in the Welcome message, whose size is limited.
   require(Welcome{spec.schema}.encode().size() <= kMaxReplyBytes,
           "the schema's field names are over " + std::to_string(kMaxReplyBytes >> 10) + " KiB");
   require(!spec.max_delay || (*spec.max_delay >= 0 && *spec.max_delay <= kMaxTimestamp),
@@ -58,7 +59,7 @@ class ListeningIngress final : public Ingress {
     acceptor_.stop();
     const std::string reason = reason_for_ending();
     for (SenderSlot& slot : slots_) {
-      slot.disconnect(reason, spec_.recovery != IngressSpec::Recovery::kNone);
+      slot.disconnect(reason, /*may_restart=*/spec_.recovery != IngressSpec::Recovery::kNone);
     }
   }
 

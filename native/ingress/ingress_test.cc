@@ -6,6 +6,12 @@
 namespace streambox::ingress {
 namespace {
 
+// In these tests a Reader plays the job. Its sink has one line for each record: a row is its fields
+// joined by "|", and IsBad(place, cause) matches a dead letter. read_lines(slot, count) reads a
+// sender slot until the sink has that many lines, and returns the watermark. read_to_end() returns
+// the job's error, which is empty if the sender finished. one_value(type) is a schema with a
+// timestamp t and a field v of that type.
+
 using namespace std::chrono_literals;
 
 // A sender that speaks the protocol message by message. Its format is delimited text without a
@@ -32,6 +38,7 @@ class Peer {
   std::unique_ptr<Channel> channel;
 };
 
+// Connects a sender, and waits until the job has given it a sender slot.
 Peer admitted(const Reader& job, const std::string& name = "") {
   Peer peer(job, name);
   peer.receive(MessageKind::kWelcome);
@@ -58,6 +65,7 @@ TEST_P(SenderSlots, ASenderIsToldTheSchemaAndThenWhatWasTaken) {
   peer.send(MessageKind::kData, "1,2\n3,x\n5");
   peer.send(MessageKind::kData, ",6");
   peer.send(MessageKind::kFinish);
+  // No receipt comes before the job has read the records.
   EXPECT_FALSE(peer.channel->wait(std::chrono::steady_clock::now() + 50ms));
 
   EXPECT_EQ(job.read_to_end(), "");
@@ -109,6 +117,7 @@ TEST_P(SenderSlots, EachSenderHasASenderSlotAndOneMoreIsRefused) {
   job.read_lines(1, 1);
   job.read_lines(0, 2);
   EXPECT_THAT(job.sink.lines, ElementsAre(IsBad("line 1", "'x'"), "1|1"));
+  // A dead letter from a sender without a name gives the number of its sender slot, counted from 1.
   EXPECT_EQ(job.sink.last_sender, "#2");
 }
 
@@ -142,7 +151,7 @@ TEST_P(SenderSlots, ALostSenderMayComeBackAndIsToldWhereToResume) {
   Reader job(spec);
   admitted(job, "north").send(MessageKind::kData, "1,2\n3,4");
   EXPECT_THAT(Peer(job, "south").receive(MessageKind::kFailure), HasSubstr("expects 1 sender"));
-  // It is back before the job has read as far as the loss.
+  // The sender is back before the job has read as far as the loss.
   const Peer again(job, "north");
   auto reading = std::async(std::launch::async, [&] { return job.read_to_end(); });
   EXPECT_EQ(Welcome::decode(again.receive(MessageKind::kWelcome)).records_taken, 1);

@@ -49,7 +49,9 @@ class JsonLinesParser final : public LineParser {
       throw BadRecord(excerpt(text) + " is not one whole JSON object, as each line must be");
     }
     simdjson::dom::object object;
-    simdjson::error_code error = json_.parse(text.data(), text.size(), false).get(object);
+    simdjson::error_code error = json_.parse(text.data(), text.size(), /*realloc_if_needed=*/false).get(object);
+    // simdjson refuses two extremes of valid JSON: numbers that overflow, and lone surrogates. They
+    // are replaced, so that they matter only in a value that a field uses.
     has_extremes_ = error != simdjson::SUCCESS;
     if (has_extremes_) error = json_.parse(with_extremes_replaced(text)).get(object);
     if (error != simdjson::SUCCESS) {
@@ -174,6 +176,7 @@ class JsonLinesParser final : public LineParser {
   const FieldNames names_;
   TextValues values_;
   simdjson::dom::parser json_;
+  // For each field, the JSON value that the current record gives it.
   std::vector<FieldBinding<Element>> bindings_;
   // The key that was last seen at each position in an object.
   std::vector<Key> keys_;

@@ -3,10 +3,15 @@
 namespace streambox::ingress {
 namespace {
 
+// Parses JSON Lines. A result has one string for each record. A row is its fields joined by "|",
+// IsBad(place, cause) matches a dead letter, and IsFatal(cause) matches an error that fails the
+// whole stream. purchases() is a schema with the fields event_time, user and price, and
+// one_value(type) is a schema with a timestamp t and a field v of that type.
 Lines json(std::string_view text, const IngressSpec& spec = purchases()) {
   return parse_every_way(spec, Format::kJsonLines, text);
 }
 
+// Returns the result for one record whose t is 1, and whose v is `text`.
 std::string json_value(FieldType type, const std::string& text, bool nullable = false) {
   return json(R"({"t":1,"v":)" + text + "}", one_value(type, nullable)).at(0);
 }
@@ -78,9 +83,9 @@ TEST(JsonLines, ValuesOfEachType) {
   EXPECT_EQ(json_value(FieldType::kInt64, "\"9007199254740993\""), "1|9007199254740993");
   EXPECT_EQ(json_value(FieldType::kInt32, "12.0"), "1|12");
   EXPECT_EQ(json_value(FieldType::kBoolean, "true"), "1|1");
-  EXPECT_EQ(json_value(FieldType::kString, "null", true), "1|null");
-  EXPECT_EQ(json_value(FieldType::kString, "\"\"", true), "1|");
-  EXPECT_THAT(json(R"({"t":1})", one_value(FieldType::kInt64, true)), ElementsAre("1|null"));
+  EXPECT_EQ(json_value(FieldType::kString, "null", /*nullable=*/true), "1|null");
+  EXPECT_EQ(json_value(FieldType::kString, "\"\"", /*nullable=*/true), "1|");
+  EXPECT_THAT(json(R"({"t":1})", one_value(FieldType::kInt64, /*nullable=*/true)), ElementsAre("1|null"));
   for (const auto& [type, text] : {std::pair(FieldType::kInt64, "9007199254740993.0"),
                                    {FieldType::kInt64, "9223372036854775808"},
                                    {FieldType::kInt64, "1.5"},

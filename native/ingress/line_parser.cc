@@ -7,6 +7,8 @@
 
 namespace streambox::ingress {
 
+// Consumes a record, a line break or text to be skipped from the front of `rest`, the unparsed
+// input. Returns its length, or 0 to wait for more bytes. `at_end` says that no more will come.
 size_t LineParser::parse(std::string_view rest, bool at_end) {
   constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
   if (is_line_break(rest.front())) {

@@ -8,6 +8,10 @@
 namespace streambox::ingress {
 namespace {
 
+// A stream's decimal separator may be a point or a comma, so a number such as 1.234 is ambiguous.
+// Unless the pipeline declares the separator, the parser goes by the one that unambiguous numbers
+// have shown, or else by a presumed one. BadRecord refuses one record, and BadStream fails the job.
+
 constexpr size_t kNone = std::string_view::npos;
 constexpr const char* kSeparatorAdvice = ". withDecimalSeparator() says which the text has";
 
@@ -115,6 +119,8 @@ std::optional<double> NumberParser::real(const Field& field, std::string_view te
   return value;
 }
 
+// Records that `text` shows `separator` to be the decimal separator. Throws if fraction_, the first
+// ambiguous number that was accepted, was read with the other separator.
 void NumberParser::note_separator(char separator, const Field& field, std::string_view text) {
   if (fraction_separator_ == other_separator(separator)) [[unlikely]] {
     const std::string problem =
@@ -128,6 +134,7 @@ void NumberParser::note_separator(char separator, const Field& field, std::strin
   has_shown(separator) = true;
 }
 
+// Accepts the ambiguous number `text` as a fraction, unless its separator is in doubt.
 void NumberParser::take_as_fraction(char separator, const Field& field, std::string_view text) {
   if (has_shown(other_separator(separator)) ||
       (!has_shown(separator) && separator != presumed_separator_)) {

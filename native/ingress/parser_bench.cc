@@ -40,12 +40,12 @@ double seconds_to_parse(const IngressSpec& spec, Format format, std::string_view
 void report(const char* title, const IngressSpec& spec) {
   std::printf("%s\n  %-14s %12s %12s %10s\n", title, "format", "bytes/record", "M records/s",
               "MB/s");
-  const std::string expected = sample_stream(spec.schema, Format::kBinary, kRows, 1);
+  const std::string expected = sample_stream(spec.schema, Format::kBinary, kRows, /*seed=*/1);
   for (const auto& [name, format] : {std::pair("binary", Format::kBinary),
                                      {"protobuf", Format::kProtobuf},
                                      {"delimited text", Format::kDelimited},
                                      {"JSON Lines", Format::kJsonLines}}) {
-    const std::string stream = sample_stream(spec.schema, format, kRows, 1);
+    const std::string stream = sample_stream(spec.schema, format, kRows, /*seed=*/1);
     if (transcribe(spec, format, stream, kSlotBytes).packed != expected) {
       throw std::runtime_error(std::string(name) + " gave the wrong rows");
     }

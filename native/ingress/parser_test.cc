@@ -4,6 +4,11 @@
 namespace streambox::ingress {
 namespace {
 
+// A Transcript is a sink that has one line for each record. A row is its fields joined by "|", and
+// IsFatal(cause) matches an error that fails the whole stream. parse_every_way() returns those
+// lines, having checked that they do not depend on how the stream is cut. one_value(type) is a
+// schema with a timestamp t and a field v of that type.
+
 class EveryFormat : public testing::TestWithParam<Format> {};
 
 INSTANTIATE_TEST_SUITE_P(, EveryFormat,
@@ -13,11 +18,12 @@ INSTANTIATE_TEST_SUITE_P(, EveryFormat,
 
 TEST_P(EveryFormat, GivesTheSamePackedRowsHoweverItIsCut) {
   constexpr size_t kRows = PackedRows::kMaxRows + 7;
+  // A schema whose fields are all eight bytes, and not nullable, has a binary parser of its own.
   std::vector<Field> only_words = fields_of_every_type();
   std::erase_if(only_words, [](const Field& field) { return !field.is_plain_word(); });
   for (const IngressSpec& spec : {spec_of(fields_of_every_type()), spec_of(only_words)}) {
-    const std::string expected = sample_stream(spec.schema, Format::kBinary, kRows, 1);
-    const std::string stream = sample_stream(spec.schema, GetParam(), kRows, 1);
+    const std::string expected = sample_stream(spec.schema, Format::kBinary, kRows, /*seed=*/1);
+    const std::string stream = sample_stream(spec.schema, GetParam(), kRows, /*seed=*/1);
     for (const size_t chunk_bytes : {size_t{13}, size_t{4099}, stream.size()}) {
       const Transcript result = transcribe(spec, GetParam(), stream, chunk_bytes);
       EXPECT_EQ(result.lines.size(), kRows) << result.lines.back();
@@ -30,9 +36,10 @@ TEST_P(EveryFormat, HoldsBackNoRecordThatIsWhole) {
   const IngressSpec spec = purchases();
   Transcript sink(spec);
   const auto parser = Parser::make(spec, GetParam(), "a");
-  parser->feed(sample_stream(spec.schema, GetParam(), 3, 1), sink);
+  parser->feed(sample_stream(spec.schema, GetParam(), 3, /*seed=*/1), sink);
   EXPECT_EQ(sink.lines.size(), 3);
   EXPECT_EQ(parser->counts().rows, 3);
+  // The samples' timestamps start at 1'700'000'000'000, and rise by one with each row.
   EXPECT_EQ(parser->counts().max_timestamp, 1'700'000'000'002);
 }
 
@@ -47,7 +54,8 @@ TEST(Parser, ABadRecordFailsAStreamWithoutDeadLetters) {
               ElementsAre("1|2", IsFatal("line 3: field 'v' is 'x'")));
 }
 
-TEST(Parser, ABadRecordDoesNotCountAsTheLatest) {
+// The record at time 900 is bad, because 300 does not fit a BYTE.
+TEST(Parser, ABadRecordDoesNotRaiseTheMaximumTimestamp) {
   const IngressSpec spec = one_value(FieldType::kByte);
   for (const auto& [format, stream] :
        {std::pair(Format::kBinary, words({5, 1, 900, 300, 4, 1})),

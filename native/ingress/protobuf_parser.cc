@@ -115,6 +115,8 @@ class ProtobufParser final : public BufferedParser {
           is_sized ? from_timestamp_message(value.bytes)
                    : times_[field].from_epoch_number(integer_of(field, value));
       if (!time) refuse_field(described, "is not a valid google.protobuf.Timestamp or count");
+      // Once the field has had a calendar time, a later count near 0 may be refused as a missing
+      // time.
       if (is_sized) times_[field].note_date();
       builder().put_word(field, *time);
     } else if (is_sized) {

@@ -5,11 +5,20 @@ namespace {
 
 using namespace std::string_literals;
 
+// Parses the messages, each with its length put before it by sized(). A result has one string for
+// each record. A row is its fields joined by "|", IsBad(place, cause) matches a dead letter, and
+// IsFatal(cause) matches an error that fails the whole stream. purchases() is a schema with the
+// fields event_time, user and price, and one_value(type) is a schema with a timestamp t and a field
+// v of that type.
 Lines messages(const IngressSpec& spec, std::initializer_list<std::string> bodies) {
   std::string stream;
   for (const std::string& body : bodies) stream += sized(body);
   return parse_every_way(spec, Format::kProtobuf, stream);
 }
+
+// The messages are written by hand. Each field starts with a tag, which is 8 times its number plus
+// its wire type. So 0x08, 0x10 and 0x18 start fields 1, 2 and 3 as varints, 0x0a, 0x12 and 0x1a
+// start them as length-delimited values, and 0x15 starts field 2 as a fixed32.
 
 TEST(Protobuf, ATimeIsATimestampMessageOrACount) {
   IngressSpec spec = spec_of({{"t", FieldType::kDateTime}});
@@ -25,6 +34,8 @@ TEST(Protobuf, ATimeIsATimestampMessageOrACount) {
 TEST(Protobuf, ATimeInSecondsOrLeftOutIsNotTakenFor1970) {
   IngressSpec spec = spec_of({{"t", FieldType::kDateTime}});
   spec.epoch_unit_is_assumed = true;
+  // These bytes are field 1 with the value 1700000000. They serve both as a Timestamp message and
+  // as a record.
   const std::string seconds = "\x08\x80\xe2\xcf\xaa\x06";
   EXPECT_THAT(messages(spec, {"\x0a" + sized(seconds), seconds, ""}),
               ElementsAre("1700000000000", IsBad("record 2", "like seconds"),
@@ -49,6 +60,7 @@ TEST(Protobuf, AnAbsentFieldIsNullOrItsDefault) {
               ElementsAre("1|null", "1|0"));
 }
 
+// The message has v = 7, the unknown field 3, t = 1, the unknown field 127, and then v = -2.
 TEST(Protobuf, UnknownFieldsArePassedOverAndTheLastValueWins) {
   EXPECT_THAT(messages(one_value(FieldType::kInt32),
                        {"\x10\x07\x1a\x02hi\x08\x01\xf8\x07\x01\x15\xfe\xff\xff\xff"}),

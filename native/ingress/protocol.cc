@@ -3,6 +3,8 @@
 namespace streambox::ingress {
 namespace {
 
+// Encodes and decodes the messages between a sender and a job. protocol.h says what each one means.
+
 template <typename Enum>
 Enum read_enum(ByteReader& in, Enum last, const std::string& what) {
   const auto number = in.number<uint8_t>();
@@ -82,6 +84,8 @@ std::string Acknowledgement::encode() const {
   put_number(body, unparsed_bytes);
   put_number(body, hash);
   const std::string message = Message{MessageKind::kAcknowledgement, body + preamble}.encode();
+  // If the preamble (such as a CSV header) is too long to send, the answer says that no replay can
+  // begin here.
   return message.size() <= kMaxReplyBytes ? message : Acknowledgement().encode();
 }
 

@@ -2,6 +2,8 @@
 
 namespace streambox::ingress {
 
+// Reads at most one message of a replay, which must be exactly the input of a sender that has
+// already finished. Returns true once the replay has ended and has matched that input.
 bool ReplayCheck::read(Channel& channel) {
   const std::optional<Channel::Fragment> fragment = channel.peek();
   if (!fragment) return false;

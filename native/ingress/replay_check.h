@@ -17,7 +17,7 @@ class ReplayCheck final : private RecordSink {
               const InputProgress& taken)
       : records_taken_(taken.records),
         parser_(Parser::make(spec, hello.format, hello.name)),
-        filter_(spec, replay, taken, true) {}
+        filter_(spec, replay, taken, /*has_same_name=*/true) {}
 
   // Reads at most one message. Returns true once the replay has ended and has matched the input.
   // Throws std::runtime_error if it differs.

@@ -8,6 +8,12 @@
 namespace streambox::ingress {
 namespace {
 
+// The filter drops the records of a replay that the job already has. `taken_` describes those
+// records: their count, a fingerprint of the first, a running hash of them all, and a fingerprint
+// of the parser's settings. Records can be compared only if those settings are unchanged. `others_`
+// are the inputs of other sender slots, which a renamed sender may be sending again. `replay_.skip`
+// is the user's --skip, a count of records that some job has already taken.
+
 // Snapshots store fingerprints, so this function must not change. It never returns 0, which stands
 // for an unknown fingerprint.
 uint64_t fingerprint_of(std::string_view bytes) {
@@ -41,6 +47,8 @@ ReplayFilter::ReplayFilter(const IngressSpec& spec, const Replay& replay,
       settings_fingerprint_(fingerprint_of(spec)),
       others_(std::move(others)),
       taken_(taken),
+      // Hashes are not compared if the job has no records, if the name proves that this is the same
+      // input, or if they cannot be compared and --skip confirms the count.
       trusts_count_(taken.records == 0 || (has_same_name && has_unique_name(replay)) ||
                     (!can_compare(taken) && replay.skip == taken.records)),
       records_to_drop_(taken.records > 0 ? taken.records : replay.skip.value_or(0)),
@@ -48,6 +56,7 @@ ReplayFilter::ReplayFilter(const IngressSpec& spec, const Replay& replay,
       first_fingerprint_(can_compare(taken) ? taken.first : 0),
       hash_(replay.hash) {}
 
+// Counts and hashes the next `count` records, and returns how many of the first of them to drop.
 template <typename RecordAt>
 size_t ReplayFilter::count_records(size_t count, RecordAt record_at) {
   if (position_ == 0) {
@@ -89,6 +98,7 @@ void ReplayFilter::check_first_against_others() const {
   }
 }
 
+// Judges by the first record whether this is the input that the job has a part of.
 bool ReplayFilter::is_same_input() const {
   if (trusts_count_) return true;
   // With --skip=0 the user declares that the job has none of this input. But the user may run the
@@ -109,6 +119,8 @@ bool ReplayFilter::is_same_input() const {
   return false;
 }
 
+// Throws unless the dropped records hash the same as those that the job took. Only the first call
+// checks.
 void ReplayFilter::check_dropped() {
   if (std::exchange(has_checked_dropped_, true) || trusts_count_ || hash_ == taken_.hash) return;
   if (!can_compare(taken_)) refuse_as_incomparable();

@@ -26,6 +26,7 @@ void RowBuilder::put_bytes(size_t field, std::string_view bytes) {
 void RowBuilder::put_null(size_t field, const char* cause) {
   const Field& described = rules_[field].field();
   if (!described.nullable) refuse_field(described, std::string(cause) + ", and is not nullable");
+  // A nullable field starts with a flag byte, which is 0 for null. mark_present() writes the 1.
   append(bytes_of(uint8_t{0}));
 }
 

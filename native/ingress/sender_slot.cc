@@ -4,8 +4,14 @@
 
 namespace streambox::ingress {
 
+// A sender is lost if its connection ends before its Finish message, and it may then come back
+// within a grace period. A sender that finishes gets a receipt, which counts the records that the
+// job took. If the job takes checkpoints, the receipt waits until those records are durable: they
+// go from kRead to kSnapshotted in snapshot_position(), and to kDurable in commit(). filter_ drops
+// the records of a replay that the job already has, and is null unless the sender can replay.
+
 Source::ReadResult SenderSlot::read(size_t max_bytes, RecordSink& sink) {
-  if (!channel_ && !adopt_channel()) return {watermark_, true};
+  if (!channel_ && !adopt_channel()) return {watermark_, /*caught_up=*/true};
   ReadOutcome outcome = ReadOutcome::kMore;
   try {
     acknowledge_if_durable();
@@ -22,12 +28,13 @@ Source::ReadResult SenderSlot::read(size_t max_bytes, RecordSink& sink) {
     failure_ = failure;
     status_.state = State::kClosed;
     lock.unlock();
-    disconnect(std::string("the job failed: ") + error.what(), false);
+    disconnect(std::string("the job failed: ") + error.what(), /*may_restart=*/false);
     throw std::runtime_error(failure);
   }
   return {watermark_, outcome == ReadOutcome::kCaughtUp};
 }
 
+// Takes over the connection that admit() has left for the reader. Returns false if there is none.
 bool SenderSlot::adopt_channel() {
   const std::lock_guard lock(mutex_);
   if (!failure_.empty()) throw std::runtime_error(failure_);
@@ -92,6 +99,7 @@ void SenderSlot::advance_watermark(Timestamp announced) {
   if (filter_ && filter_->may_refuse()) return;
   // The watermark is capped, because only a Finish message may end the stream.
   announced_watermark_ = std::max(announced_watermark_, std::min(announced, kEndOfGlobalWindow));
+  // While a quoted CSV value is open, the parser holds back lines that the watermark must not pass.
   if (!parser_->holds_back_lines()) watermark_ = announced_watermark_;
 }
 
@@ -106,7 +114,7 @@ void SenderSlot::on_mark() {
   if (!filter_ || acknowledgement_) throw std::runtime_error("it broke the protocol with a mark");
   std::optional<Parser::ResumePoint> point =
       filter_->can_resume() ? parser_->resume_point() : std::nullopt;
-  acknowledgement_ = point ? Acknowledgement{true, filter_->position(), point->unparsed_bytes,
+  acknowledgement_ = point ? Acknowledgement{/*can_resume=*/true, filter_->position(), point->unparsed_bytes,
                                              filter_->hash(), std::move(point->preamble)}
                            : Acknowledgement();
   const std::lock_guard lock(mutex_);
@@ -230,12 +238,14 @@ void SenderSlot::restore(const SlotPosition& position) {
   watermark_ = kMaxTimestamp;
 }
 
+// Returns the status, including the records that have been read from the current connection.
 SenderSlot::Status SenderSlot::current_status() const {
   Status now = status_;
   // The records stay under their sender's name until a replay has proved to start with them.
   const bool is_unproved = filter_ ? filter_->is_dropping() : admitted_channel_ && hello_.replay;
   if (is_unproved && now.input.records > 0) now.name = previous_status_.name;
   if (!parser_) return now;
+  // A different input from a different sender starts its counts from zero.
   if (filter_ && filter_->is_new_input() && now.name != previous_status_.name) now.taken = {};
   const Receipt dropped = filter_ ? filter_->dropped() : Receipt();
   now.taken.rows += parser_->counts().rows - dropped.rows;

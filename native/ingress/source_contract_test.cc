@@ -9,7 +9,8 @@
 namespace streambox::ingress {
 namespace {
 
-// Has a named sender for each partition, which resumes where the job's Welcome tells it to.
+// Lets the tests that every Source must pass run on the ingress. Each partition of a test's records
+// has a named sender, which resumes after the count of records in the job's Welcome message.
 class IngressHarness final : public SourceHarness {
  public:
   explicit IngressHarness(std::string transport) : transport_(std::move(transport)) {}
@@ -56,12 +57,14 @@ SourceHarnessFactory harness_over(const std::string& transport) {
 }
 
 TEST(SlotPosition, HasTheBytesThatSavepointsHold) {
+  // The sender is named "till", and has finished with 5 rows and 2 bad records. The last four
+  // numbers are the count of its records and three hashes.
   const std::string bytes = std::string("\4till\1") + words({5, 2, 7, 11, 12, 13});
   EXPECT_EQ((SlotPosition{"till", true, 5, 2, {7, 11, 12, 13}}.encode()), bytes);
   EXPECT_EQ(SlotPosition::decode(bytes).encode(), bytes);
 }
 
-TEST(SlotPosition, WithoutFingerprintsCountsTheRecordsOfTheReceipt) {
+TEST(SlotPosition, InTheOlderFormatCountsItsRowsAndBadRecordsAsTheInput) {
   const SlotPosition position = SlotPosition::decode(std::string("\4till\1") + words({5, 2}));
   EXPECT_EQ(position.input.records, 7);
   EXPECT_EQ(position.input.first, 0);

@@ -9,6 +9,7 @@ namespace {
 
 char lower_case(char c) { return c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c; }
 bool is_ascii(char c) { return static_cast<unsigned char>(c) < 0x80; }
+// Whether the byte is a UTF-8 continuation byte.
 bool continues_character(char c) { return (c & 0xc0) == 0x80; }
 
 }  // namespace
@@ -19,6 +20,7 @@ bool is_utf8(std::string_view text) {
   return simdjson::validate_utf8(text);
 }
 
+// Formats text for an error message: in quotes, shortened, on one line, and as valid UTF-8.
 std::string excerpt(std::string_view text) {
   constexpr size_t kMaxBytes = 80;
   constexpr std::string_view kHex = "0123456789abcdef";

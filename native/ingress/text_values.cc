@@ -73,6 +73,8 @@ void TextValues::parse_and_put(size_t field, std::string_view text) {
   refuse_field(described, "is " + excerpt(text) + ", which is not " + expectation(described));
 }
 
+// Parses a number, a boolean or a time, and adds it to the row. Returns false if the text is not of
+// the field's type.
 bool TextValues::put_word(size_t field, std::string_view text) {
   const Field& described = spec_.schema.fields[field];
   if (described.is_floating_point()) {

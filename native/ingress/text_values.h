@@ -22,6 +22,7 @@ class TextValues {
   void put(size_t field, std::string_view text) {
     const FieldType type = spec_.schema.fields[field].type;
     const bool is_time = type == FieldType::kDateTime;
+    // The types up to kInt64 are the integers.
     std::optional<int64_t> word =
         is_time || type <= FieldType::kInt64 ? parse_short_digits(text) : std::nullopt;
     if (word && is_time) word = times_[field].from_epoch_number(*word);

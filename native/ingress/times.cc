@@ -9,6 +9,10 @@
 namespace streambox::ingress {
 namespace {
 
+// "Epoch" in this file is the Unix epoch, 1970. Unless the pipeline names the unit of a count since
+// then, the unit is assumed to be milliseconds, and a count that looks like anything else is
+// refused.
+
 using std::chrono::milliseconds;
 
 constexpr int64_t kNanosPerMilli = 1'000'000;
@@ -49,6 +53,8 @@ std::optional<Timestamp> TimeField::from_epoch_number(double count) {
   return time;
 }
 
+// Throws if `count` is unlikely to be milliseconds. Otherwise it notes in origin_ whether the field
+// counts from the stream's own start (kZero) or has calendar times.
 void TimeField::check_unit(double count) {
   const char* const meaning = other_meaning(count);
   if (meaning == nullptr) {
@@ -59,10 +65,12 @@ void TimeField::check_unit(double count) {
                               written(count) + ", which looks like " + meaning +
                               ". withEpochUnit() names the unit of a count since 1970, and a date "
                               "is written like 2024-01-31";
+  // If the stream's first timestamp is wrong, all are likely to be, so BadStream fails the job.
   if (field_ == spec_.timestamp_field && origin_ == Origin::kUnknown) throw BadStream(problem);
   throw BadRecord(problem);
 }
 
+// Returns what `count` looks like other than milliseconds, or null if nothing.
 const char* TimeField::other_meaning(double count) const {
   const auto is_within = [size = std::abs(count)](double from, double until) {
     return size >= from && size < until;

@@ -53,7 +53,8 @@ class TimeField {
   // milliseconds from its own start, as tests do, and then its origin is kZero.
   enum class Origin { kUnknown, kZero, kCalendar };
 
-  // A count in this range, from 1976 to 2286, is taken as milliseconds without further checks.
+  // A count in this range, from 1976 to 2286, is taken as milliseconds without further checks. The
+  // range starts above every date up to 2100 that is written as yyyyMMddHHmm.
   static constexpr int64_t kUsualMillisFrom = 2101'00'00'00'00;
   static constexpr int64_t kUsualMillisUntil = 10'000'000'000'000;
 

@@ -37,7 +37,7 @@ TEST(Times, OtherSpellingsThatHaveOneMeaning) {
   EXPECT_EQ(written_time("9999-12-31 23:59:59"), 253'402'300'799'000);
 }
 
-TEST(Times, WhatIsNoTimeOrMayBeSeveral) {
+TEST(Times, InvalidOrAmbiguousTextIsRefused) {
   for (const char* text : {"",
                            "2023-02-29",
                            "2024-13-01",
@@ -80,6 +80,7 @@ TEST(Times, ATimeDoesNotDependOnTheOneBeforeIt) {
   }
 }
 
+// from_epoch() converts a count of the given unit since 1970 to milliseconds.
 TEST(Times, CountsRoundDown) {
   EXPECT_EQ(from_epoch(int64_t{1999}, 1us), 1);
   EXPECT_EQ(from_epoch(int64_t{-1}, 1ns), -1);

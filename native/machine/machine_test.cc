@@ -13,7 +13,9 @@ namespace {
 using testing::ElementsAre;
 using testing::IsEmpty;
 
-// These tests survey machines that are described in hwloc's synthetic notation.
+// These tests survey machines that are described in hwloc's synthetic notation, where "pack" is a
+// processor package, "[numa]" is a NUMA node, and "pu" is a hardware thread. Knights Landing is an
+// Intel processor whose HBM, called MCDRAM, is either a NUMA node (flat mode) or a cache for DRAM.
 class Surveying : public testing::Test {
  protected:
   void load(const char* synthetic) {
@@ -31,7 +33,9 @@ class Surveying : public testing::Test {
                             gibibytes_per_second << 10);
   }
 
-  // Returns, for each node, the number of its HBM node, or -1 if it has none.
+  // Returns, for each node of ordinary memory, the number of its HBM node, or -1 if it has none.
+  // `listed` has the nodes that the memkind library regards as HBM, and `is_forced` says that the
+  // user named them.
   std::vector<int> hbm_ids(const std::vector<unsigned>& listed = {}, bool is_forced = false) {
     survey = MemorySurvey::of(topology, listed, is_forced);
     std::vector<int> ids;
@@ -70,6 +74,7 @@ TEST_F(Surveying, EachSubNumaClusterHasItsOwnHbm) {
   EXPECT_THAT(hbm_ids(), ElementsAre(1, 3, 5, 7));
   EXPECT_THAT(survey.nodes[2].cpus, ElementsAre(4, 5));
   EXPECT_TRUE(survey.has_sub_numa_clusters);
+  // Each of the four DRAM nodes has 20 GiB/s.
   EXPECT_EQ(survey.dram_bytes_per_second, 80.0 * (1 << 30));
 }
 
@@ -89,6 +94,7 @@ TEST_F(Surveying, NeitherSlowNodesNorFastOrdinaryOnesAreHbm) {
 TEST(SurveyedNodes, AThreadIsOnTheNodeOfItsProcessor) {
   std::vector<unsigned> all(CPU_SETSIZE);
   std::iota(all.begin(), all.end(), 0);
+  // Node 0 has only a processor that does not exist. Node 1 has all the others, and HBM on node 7.
   const SurveyedNodes nodes({.nodes = {{0, 0, {CPU_SETSIZE}}, {1, 0, all, {{7, 0}}}}});
   EXPECT_EQ(nodes.of_this_thread(), 1);
   EXPECT_EQ(nodes.hbm_near(0), nullptr);
@@ -101,6 +107,7 @@ TEST(HbmTier, RefusesANodeThatIsNotThere) {
   EXPECT_EQ(tier.free_bytes(), 0);
 }
 
+// The libraries are hwloc and memkind.
 TEST(ThisMachine, IsSurveyedWithBothLibraries) {
   const MemorySurvey survey = MemorySurvey::of_this_machine();
   ASSERT_FALSE(survey.nodes.empty());
@@ -108,6 +115,9 @@ TEST(ThisMachine, IsSurveyedWithBothLibraries) {
   EXPECT_TRUE(survey.has_memkind);
 }
 
+// The files mimic Linux's perf devices, where uncore_imc_N is a memory controller. An event is its
+// type, its code (umask and event) and a processor. A controller that names no events gets Knights
+// Landing's code, 0x0303.
 TEST(BandwidthCounters, AreThoseOfEachControllerOnEachPackage) {
   const ScratchDirectory devices;
   EXPECT_THAT(BandwidthCounters::events_in(devices.path), IsEmpty());

@@ -73,6 +73,8 @@ bool is_of_subtype(hwloc_obj_t node, std::initializer_list<std::string_view> sub
   return node->subtype != nullptr && std::ranges::count(subtypes, node->subtype) > 0;
 }
 
+// Whether any HBM serves as a cache for DRAM. For Intel's Knights Landing, hwloc reports that as a
+// "MemoryMode".
 bool has_memory_side_cache(hwloc_topology_t topology) {
   const char* const knights_landing_mode =
       hwloc_obj_get_info_by_name(objects_of(topology, HWLOC_OBJ_MACHINE).at(0), "MemoryMode");
@@ -97,6 +99,8 @@ MemorySurvey MemorySurvey::of_this_machine() {
   return survey;
 }
 
+// `listed_hbm` has the NUMA nodes that the memkind library regards as HBM. With `is_forced`, the
+// user has named them, and exactly those count as HBM.
 MemorySurvey MemorySurvey::of(hwloc_topology* topology, const std::vector<unsigned>& listed_hbm,
                               bool is_forced) {
   // Among the NUMA nodes that are near the same cores, hwloc lists ordinary memory first. So the

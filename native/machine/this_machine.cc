@@ -9,6 +9,7 @@ namespace streambox {
 namespace {
 
 const MemoryNodes& survey_if_needed() {
+  // The file lists the NUMA nodes that have memory, as in "0", "0-1" or "0,2".
   const bool has_several_nodes =
       first_line("/sys/devices/system/node/has_memory").find_first_of(",-") != std::string::npos;
   if (!has_several_nodes && !is_hbm_named_by_user()) return MemoryNodes::uniform();

@@ -31,6 +31,8 @@ class SurveyedNodes final : public MemoryNodes {
 
  private:
   const double peak_dram_bytes_per_second_;
+  // An id is the operating system's number for a NUMA node. A `node` is an index into the survey's
+  // nodes.
   std::map<unsigned, HbmTier> hbm_by_id_;
   std::vector<MemoryTier*> hbm_by_node_;
   std::vector<size_t> node_by_cpu_;

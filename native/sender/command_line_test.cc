@@ -23,6 +23,7 @@ TEST(CommandLine, Numbers) {
   const CommandLine parsed = command({"tcp://h:1", "--generate=2M", "--rate=1.5k", "--keys=7",
                                       "--seed=3", "--start=-5", "--patience=0.25", "--name=n"});
   ASSERT_TRUE(parsed.generator);
+  // The fields are the rows, the keys, the seed and the first timestamp.
   EXPECT_THAT(*parsed.generator, testing::FieldsAre(2'000'000, 7, 3, -5));
   EXPECT_EQ(parsed.rate, 1500);
   EXPECT_EQ(parsed.options.patience.count(), 250);

@@ -10,6 +10,8 @@ static_assert(static_cast<int>(Sender::Format::kProtobuf) ==
               static_cast<int>(ingress::Format::kProtobuf));
 static_assert(static_cast<int>(Sender::Type::kBytes) == static_cast<int>(FieldType::kBytes));
 
+// Runs an action that uses the channel. If the channel fails, this throws an Error that gives the
+// job's reason, where the job sent one.
 template <typename Action>
 auto Sender::Connection::with_channel(Action action) {
   if (!failure_.empty()) throw Error(failure_);
@@ -45,6 +47,8 @@ Sender::Connection::Connection(const std::string& address, const Options& option
   with_channel([&] {
     handshake({static_cast<ingress::Format>(format_), options.name, replay}, options.patience);
   });
+  // The job answers with a receipt (its final count of records) if an earlier connection of this
+  // sender had finished. There is then nothing to send.
   if (receipt_) return;
   for (const streambox::Field& field : welcome_.schema.fields) {
     fields_.push_back({field.name, static_cast<Type>(field.type), field.nullable});
@@ -87,6 +91,8 @@ void Sender::Connection::write(std::string_view bytes) {
   }
 }
 
+// Returns space_, the unused part of the slot that is being filled, after starting a new slot if
+// need be.
 std::span<char> Sender::Connection::reserve() {
   if (!space_.empty()) return space_;
   with_channel([this] {
@@ -102,14 +108,14 @@ void Sender::Connection::commit(size_t bytes) {
   if (bytes > space_.size()) throw std::logic_error("commit() of more than reserve() gave");
   space_ = space_.subspan(bytes);
   if (bytes > 0 && space_.empty()) {
-    with_channel([this] { channel_->commit(sizeof(MessageKind) + capacity_, true); });
+    with_channel([this] { channel_->commit(sizeof(MessageKind) + capacity_, /*ends_message=*/true); });
   }
 }
 
 void Sender::Connection::flush() {
   with_channel([this] {
     if (space_.empty()) return drain_replies();
-    channel_->commit(sizeof(MessageKind) + capacity_ - space_.size(), true);
+    channel_->commit(sizeof(MessageKind) + capacity_ - space_.size(), /*ends_message=*/true);
     space_ = {};
   });
 }
@@ -134,6 +140,8 @@ void Sender::Connection::send(MessageKind kind, std::string_view body) {
   with_channel([&] { channel_->send(ingress::Message{kind, body}.encode()); });
 }
 
+// Waits for the job's next message, and returns its body if it is of the expected kind. Otherwise
+// it stores an acknowledgement or a receipt, and throws for any other kind.
 std::optional<std::string> Sender::Connection::receive(std::optional<MessageKind> expected) {
   const std::optional<std::string> bytes = channel_->receive(ingress::kMaxReplyBytes);
   if (!bytes) interrupt("the job hung up");
@@ -160,6 +168,8 @@ void Sender::Connection::fail(const std::string& reason) {
   throw Error(failure_);
 }
 
+// Throws Interrupted, on which the caller reconnects, or fails if the job does not allow
+// reconnecting.
 void Sender::Connection::interrupt(const std::string& reason) {
   if (!terms_.may_reconnect) fail(reason);
   drop_channel(reason);

@@ -59,6 +59,7 @@ class Delivery {
 
   Sender::Receipt run() {
     auto connection = std::make_unique<Connection>(command_.address, command_.options, replay_);
+    // A pipe cannot be read twice, so its bytes are kept until the job acknowledges them.
     if (input_ && !input_->is_file() && connection->terms().may_reconnect) {
       input_->start_buffering();
     }
@@ -110,6 +111,8 @@ class Delivery {
   Sender::Receipt send_over(std::unique_ptr<Connection> owned) {
     Connection& connection = *owned;
     Sender sender(std::move(owned));
+    // The job already has all of the input if it answered the handshake with its final counts, the
+    // receipt.
     if (connection.has_receipt()) return sender.finish();
     const uint64_t taken = connection.terms().records_taken;
     if (taken > 0) {

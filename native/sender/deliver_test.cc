@@ -16,7 +16,11 @@ namespace {
 using namespace std::chrono_literals;
 using testing::ContainsRegex;
 
-// Plays a job that takes checkpoints, and restarts from them at the same address.
+// Plays a job that takes checkpoints, and restarts from them at the same address. The job's sink
+// has one line for each record: a row is its fields t and v joined by "|", and IsBad(place, cause)
+// matches a dead letter. read_lines(slot, count) reads a sender slot until the sink has that many
+// lines. read_to_end() returns the job's error, which is empty if the sender finished. A sender's
+// receipt is the job's final count of its records. "till" and "shop" are names of senders.
 class Delivering : public testing::Test {
  protected:
   Delivering() {
@@ -24,6 +28,7 @@ class Delivering : public testing::Test {
     spec.recovery = IngressSpec::Recovery::kCheckpoints;
   }
 
+  // Starts the job, or starts it again from the last checkpoint.
   void restart() {
     job.reset();
     job.emplace(spec, stored);
@@ -39,6 +44,7 @@ class Delivering : public testing::Test {
     job->ingress->commit();
   }
 
+  // Reads the rest of the input and takes a checkpoint, which releases the sender's receipt.
   void read_to_last_checkpoint() {
     EXPECT_EQ(job->read_to_end(), "");
     checkpoint();
@@ -89,6 +95,7 @@ class Delivering : public testing::Test {
   IngressSpec spec = one_value(FieldType::kString);
   const ScratchDirectory scratch;
   std::optional<Reader> job;
+  // The last checkpoint: each sender slot's position, and the sink's lines.
   std::vector<SlotPosition> stored;
   Lines stored_lines;
 };
@@ -100,7 +107,7 @@ TEST_F(Delivering, AFileInAnyFormatIsTakenOnceThoughTheJobRestarts) {
                                        {"a.jsonl", Format::kJsonLines},
                                        {"a.pb", Format::kProtobuf}}) {
       spec.schema.fields[1].type = type;
-      const std::string stream = sample_stream(spec.schema, format, 20'000, 1);
+      const std::string stream = sample_stream(spec.schema, format, 20'000, /*seed=*/1);
       scratch.write(file, stream);
       stored = {};
       stored_lines = {};
@@ -135,7 +142,8 @@ TEST_F(Delivering, APipeIsReplayedFromWhatWasAcknowledgedWithItsHeader) {
   restart();
   read_to_last_checkpoint();
   EXPECT_EQ(sender.get(), "9001");
-  // Lines count from where the replay began, which shows that it was not at the start.
+  // The bad record is on line 18003 of the pipe. Lines count from where the replay began, so
+  // another number shows that the replay did not begin at the start.
   EXPECT_THAT(job->sink.lines.back(), testing::AllOf(HasSubstr("expected 2 columns"),
                                                      testing::Not(HasSubstr("line 18003"))));
   job->sink.lines.pop_back();
@@ -166,7 +174,7 @@ TEST_F(Delivering, AReceiptThatWasLostIsGivenAfterTheRestart) {
 }
 
 TEST_F(Delivering, ASecondRunOfAFinishedSenderGetsTheReceiptOnlyForTheSameInput) {
-  const std::string text = sample_stream(spec.schema, Format::kDelimited, 20'000, 1);
+  const std::string text = sample_stream(spec.schema, Format::kDelimited, 20'000, /*seed=*/1);
   scratch.write("a.csv", text);
   restart();
   auto first = start_sender("a.csv");
@@ -177,7 +185,7 @@ TEST_F(Delivering, ASecondRunOfAFinishedSenderGetsTheReceiptOnlyForTheSameInput)
   EXPECT_EQ(start_sender("a.csv").get(), "20000");
   scratch.write("a.csv", text + "more\n");
   EXPECT_THAT(start_sender("a.csv").get(), HasSubstr("has finished with 20000 records"));
-  scratch.write("a.csv", sample_stream(spec.schema, Format::kDelimited, 100, 1));
+  scratch.write("a.csv", sample_stream(spec.schema, Format::kDelimited, 100, /*seed=*/1));
   EXPECT_THAT(start_sender("a.csv").get(), HasSubstr("ends after 100"));
 }
 
@@ -233,7 +241,7 @@ TEST_F(Delivering, ASecondRunResumesUnderAnyName) {
   }
 }
 
-TEST_F(Delivering, APipeMayStartAgainOrGoOn) {
+TEST_F(Delivering, ANewPipeMayRepeatItsInputOrContinueIt) {
   for (const auto& [file, text] :
        {std::pair("again.csv", "t,v\n1,a\n2,b\n"), {"on.csv", "t,v\n2,b\n"}}) {
     stored = {};
@@ -291,7 +299,7 @@ TEST_F(Delivering, AfterASchemaEditAFileIsRefusedUntilTheUserSaysWhatToSkip) {
   EXPECT_THAT(job->sink.lines, ElementsAre("1|a", "2|b"));
 }
 
-TEST_F(Delivering, AfterASchemaEditARunningSenderWithNoNameResumes) {
+TEST_F(Delivering, AfterAnOptionIsEditedARunningSenderWithNoNameResumes) {
   restart();
   auto sender = start_sender("", {"--generate=20k"});
   job->read_lines(0, 1);
@@ -303,6 +311,7 @@ TEST_F(Delivering, AfterASchemaEditARunningSenderWithNoNameResumes) {
   EXPECT_EQ(job->sink.lines.size(), 20'000);
 }
 
+// A checkpoint in an older format has the count of records, but no hashes to compare a replay with.
 TEST_F(Delivering, WithoutFingerprintsTheUserSaysWhatToSkip) {
   for (const auto& [text, skip] :
        {std::pair("t,v\n1,a\n2,b\n", "--skip=1"), {"t,v\n2,b\n", "--skip=0"}}) {

@@ -68,9 +68,12 @@ class RandomRows {
 
 }  // namespace
 
+// Sends random rows, at `rate` rows a second if there is a rate. The first `unthrottled` rows,
+// which the job already has, are sent at full speed.
 void generate(const GeneratorSpec& generator, std::optional<double> rate, Sender& sender,
               uint64_t unthrottled) {
   constexpr Timestamp kWatermarkIntervalMillis = 100;
+  // Without a rate, a second of event time holds a million rows.
   const double rows_a_second = rate.value_or(1e6);
   const Timestamp start = generator.start.value_or(millis_of(std::chrono::system_clock::now()));
   RandomRows rows(generator, sender);

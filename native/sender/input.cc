@@ -75,6 +75,8 @@ void Input::discard_before(uint64_t offset) {
   if (replay_buffer_) replay_buffer_->discard_before(offset);
 }
 
+// Makes read() give `preamble`, such as the header of delimited text, and then the input from
+// `offset` on. A regular file is read again, and a pipe's bytes come from replay_buffer_.
 void Input::rewind(uint64_t offset, std::string preamble) {
   if (start_in_file_ &&
       ::lseek(descriptor_, *start_in_file_ + static_cast<off_t>(offset), SEEK_SET) < 0) {

@@ -6,6 +6,9 @@
 namespace streambox::send {
 namespace {
 
+// "Replay" in this file means sending a file or a pipe to the job, whether or not it has been sent
+// before. `on_sent` is given the offset up to which the input has been sent.
+
 // Waits for input. Each flush also reads the job's messages, so that a quiet pipe does not hide the
 // job's restart or failure.
 void await_input(const Input& input, Sender& sender) {
@@ -89,6 +92,8 @@ void replay_at_rate(Input& input, const RecordEnds& ends, RateLimiter limiter, S
 
 }  // namespace
 
+// `rate` is in records a second. It does not apply to the first `unthrottled` records, which the
+// job already has.
 void replay(Input& input, Sender::Format format, std::optional<double> rate, Sender& sender,
             uint64_t unthrottled, const std::function<void(uint64_t)>& on_sent) {
   if (!rate) return replay_unthrottled(input, sender, on_sent);

@@ -17,6 +17,8 @@ namespace {
       "cannot keep unacknowledged input in " + std::filesystem::temp_directory_path().string());
 }
 
+// Makes a temporary file for the next kSegmentBytes of the input. It is unlinked at once, so that
+// it disappears with the process.
 int create_segment() {
   std::string path = std::filesystem::temp_directory_path() / "streambox-send-XXXXXX";
   const int descriptor = ::mkstemp(path.data());

@@ -9,6 +9,10 @@
 namespace streambox::ingress {
 namespace {
 
+// A TestJob reads one sender to its end. Its result has one line for each row, with the fields
+// joined by "|", and also the rows in packed form. one_value(type) is a schema with a timestamp t
+// and a field v of that type.
+
 using namespace std::chrono_literals;
 
 std::chrono::nanoseconds time_of(const std::function<void()>& action) {
@@ -40,8 +44,10 @@ TEST(Generate, UsesTheGivenNumberOfKeys) {
 TEST(Generate, KeepsToItsRateWithWatermarksThatMakeNothingLate) {
   const TestJob job(one_value(FieldType::kInt64));
   Sender sender = job.connect();
+  // At 100 rows a second, the 25th row is due after 240 ms, and timestamps are 10 ms apart.
   EXPECT_GE(time_of([&] { send::generate({.rows = 25, .start = 1050}, 100, sender); }), 240ms);
   sender.finish();
+  // Each pair is a watermark, and the number of rows that came before it.
   EXPECT_THAT(job.watermarks(),
               ElementsAre(testing::Pair(1050, 0), testing::Pair(1100, 5), testing::Pair(1200, 15),
                           testing::Pair(kMaxTimestamp, 25)));
@@ -53,7 +59,7 @@ TEST(Replay, SendsAFileInEachFormatWithAndWithoutARate) {
   const ScratchDirectory scratch;
   for (const Format format :
        {Format::kBinary, Format::kDelimited, Format::kJsonLines, Format::kProtobuf}) {
-    scratch.write("file", sample_stream(spec.schema, format, 3001, 1));
+    scratch.write("file", sample_stream(spec.schema, format, 3001, /*seed=*/1));
     for (const std::optional<double> rate : {std::optional<double>(), std::optional(30'000.0)}) {
       const TestJob job(spec);
       Sender sender = job.connect(static_cast<Sender::Format>(format));
@@ -61,7 +67,8 @@ TEST(Replay, SendsAFileInEachFormatWithAndWithoutARate) {
       const auto time =
           time_of([&] { send::replay(input, static_cast<Sender::Format>(format), rate, sender); });
       sender.finish();
-      EXPECT_TRUE(job.result().packed == sample_stream(spec.schema, Format::kBinary, 3001, 1));
+      EXPECT_TRUE(job.result().packed == sample_stream(spec.schema, Format::kBinary, 3001, /*seed=*/1));
+      // At 30,000 rows a second, the last row is due after 100 ms.
       EXPECT_TRUE(!rate || time >= 99ms);
     }
   }

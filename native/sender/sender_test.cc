@@ -4,6 +4,10 @@
 namespace streambox::ingress {
 namespace {
 
+// A TestJob reads one sender to its end. Its result has one line for each record: a row is its
+// fields joined by "|", and IsBad(place, cause) matches a dead letter. purchases() is a schema with
+// the fields event_time, user and price.
+
 using namespace std::chrono_literals;
 using testing::Pair;
 using testing::ThrowsMessage;
@@ -35,17 +39,19 @@ TEST_P(Sending, TypedRowsAndWatermarksArriveInOrder) {
   EXPECT_EQ(receipt.dead_letters, 1);
   EXPECT_THAT(job.result().lines, ElementsAre("1|ann|0.10000000149011612|1|-3", "7|null|2|0|0",
                                               IsBad("record 3", "field 'small'")));
+  // Each pair is a watermark, and the number of records that came before it.
   EXPECT_THAT(job.watermarks(), ElementsAre(Pair(2, 1), Pair(kMaxTimestamp, 3)));
 }
 
 TEST_P(Sending, SlotsFilledInPlaceHoldWholeRows) {
   const IngressSpec spec =
       spec_of({{"t", FieldType::kInt64}, {"a", FieldType::kInt64}, {"b", FieldType::kInt64}});
-  const std::string stream = sample_stream(spec.schema, Format::kBinary, 20'000, 1);
+  const std::string stream = sample_stream(spec.schema, Format::kBinary, 20'000, /*seed=*/1);
   const TestJob job(spec, GetParam());
   Sender sender = job.connect();
   for (std::string_view rest = stream; !rest.empty();) {
     const Sender::Space space = sender.reserve();
+    // A row is three 8-byte fields.
     ASSERT_EQ(space.size % 24, 0);
     ASSERT_EQ(std::bit_cast<uintptr_t>(space.data) % 8, 0);
     const size_t size = rest.copy(space.data, std::min<size_t>(space.size, 24 * 1000));

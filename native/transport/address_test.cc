@@ -36,6 +36,8 @@ TEST(Addresses, AreRefusedWithTheFormThatWasExpected) {
               throws_with<TransportError>("port 0 is only for listening"));
 }
 
+// LoadedFunctions looks functions up in a shared library at run time, and is complete if it finds
+// them all.
 TEST(Availability, ALibraryThatIsMissingIsIncomplete) {
   struct Functions : LoadedFunctions {
     explicit Functions(const char* library) : LoadedFunctions(library) {}

@@ -40,6 +40,8 @@ size_t open_descriptors() {
   return std::distance(std::filesystem::directory_iterator("/proc/self/fd"), {});
 }
 
+// `client` and `server` are the two ends of one channel. In these tests, in(duration) is the
+// deadline that far from now, and kTestPatience is a timeout for events that are sure to happen.
 class Contract : public testing::TestWithParam<Transport> {
  protected:
   static std::string free_address() {
@@ -64,7 +66,7 @@ class Contract : public testing::TestWithParam<Transport> {
     return sender;
   }
 
-  // Puts another process in the place of the client.
+  // Replaces the client with another process, which sends back every message.
   void start_echo_peer() {
     client.reset();
     peer.emplace(std::vector<std::string>{STREAMBOX_ECHO_PEER, listener->address()});
@@ -90,6 +92,7 @@ TEST_P(Contract, CarriesMessagesOfAnyLength) {
 TEST_P(Contract, KeepsOrderBothWaysAtOnceWithAnotherProcess) {
   start_echo_peer();
   constexpr size_t kMessages = 2000;
+  // An occasional message is longer than a slot.
   const auto message = [](size_t i) { return noise(i % 97 == 0 ? 70'000 + i : i, i); };
   const std::jthread sender([&] {
     for (size_t i = 0; i < kMessages; ++i) server->send(message(i));
@@ -105,6 +108,8 @@ TEST_P(Contract, LosesNoWakeUpWhenBothEndsKeepFallingAsleep) {
     server->send(std::to_string(i));
     ASSERT_TRUE(server->wait(in(kTestPatience)));
     ASSERT_EQ(next(*server), std::to_string(i));
+    // The pause grows to 100 us, so that messages arrive before, as and after the peer stops
+    // spinning and sleeps.
     for (const auto until = in(0ms) + i * 200ns; in(0ms) < until;) {
     }
   }
@@ -114,7 +119,7 @@ TEST_P(Contract, GivesFragmentsInPlaceUntilTheyAreReleased) {
   EXPECT_EQ(server->peek(), std::nullopt);
   EXPECT_EQ(client->reserve().size(), client->slot_bytes());
   std::string_view("abc").copy(client->reserve().data(), 3);
-  client->commit(3, false);
+  client->commit(3, /*ends_message=*/false);
   client->send("de");
   for (const std::string_view expected : {"abc", "de"}) {
     ASSERT_TRUE(server->wait(in(kTestPatience)));
@@ -137,7 +142,7 @@ TEST_P(Contract, HoldsBackASenderUntilTheReceiverReads) {
   sender.get();
 }
 
-TEST_P(Contract, KeepsPeersApartAndOneThatIsStuckFromTheRest) {
+TEST_P(Contract, KeepsAStuckOrLostPeerFromAffectingAnother) {
   std::future<void> sender = fill_until_stuck(*client);
   const std::unique_ptr<Channel> second_client = connect(listener->address(), 0ms);
   const std::unique_ptr<Channel> second_server = listener->take();
@@ -177,7 +182,7 @@ TEST_P(Contract, DeliversWhatEitherEndSentJustBeforeItWasDestroyed) {
   check(std::move(server), std::move(client));
 }
 
-TEST_P(Contract, TakesAChannelThatWasNotClosedForACrash) {
+TEST_P(Contract, TreatsAChannelDestroyedWithoutClosingAsACrash) {
   client->send("before");
   client.reset();
   EXPECT_EQ(next(*server), "before");
@@ -225,7 +230,7 @@ TEST_P(Contract, RefusesAMessageThatIsTooLongOrUnfinished) {
   client->send("12345");
   EXPECT_THAT([&] { server->receive(4); }, throws_with<TransportError>("limit of 4 bytes"));
   server->reserve();
-  server->commit(0, false);
+  server->commit(0, /*ends_message=*/false);
   server->close();
   EXPECT_THAT([&] { next(*client); }, throws_with<PeerLost>("in the middle of a message"));
 }
@@ -321,6 +326,7 @@ TEST_P(Contract, UsesNoProcessorWhileIdle) {
   EXPECT_FALSE(client->wait(in(1s)));
   getrusage(RUSAGE_SELF, &after);
   EXPECT_LT(std::clock() - start, CLOCKS_PER_SEC / 5);
+  // ru_nvcsw counts voluntary context switches.
   EXPECT_LT(after.ru_nvcsw - before.ru_nvcsw, 80);
   client->abort();
 }

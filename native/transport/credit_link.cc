@@ -3,6 +3,11 @@
 namespace streambox {
 namespace {
 
+// The receiver has a pool of slots that are filled in rotation, and the sender has a credit for
+// each slot that is free. sent_, credited_, arrived_ and released_ count the fragments that this
+// end has sent, whose credit has come back, that have arrived here, and that the reader has
+// finished with.
+
 // Credits are returned to the sender a quarter of the pool at a time.
 constexpr uint16_t kCreditBatchesPerPool = 4;
 

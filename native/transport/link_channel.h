@@ -41,6 +41,7 @@ class LinkChannel final : public Channel {
   std::atomic<bool> is_aborted_ = false;
 
   // Only the sending thread uses these two.
+  // The alignment keeps the two threads' members on separate cache lines.
   alignas(64) bool has_reserved_ = false;
   bool is_closed_ = false;
 

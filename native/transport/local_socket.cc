@@ -23,12 +23,14 @@ int call_with_name(decltype(::connect) call, const Descriptor& socket, uid_t use
                    const std::string& name) {
   sockaddr_un address{.sun_family = AF_UNIX};
   const std::string path = "streambox/" + std::to_string(user) + "/" + name;
+  // An abstract address starts with a zero byte, and has no file.
   const size_t bytes = 1 + path.copy(address.sun_path + 1, sizeof address.sun_path - 1);
   return call(socket.fd(), reinterpret_cast<const sockaddr*>(&address),
               static_cast<socklen_t>(offsetof(sockaddr_un, sun_path) + bytes));
 }
 
-// A socket message that holds kProtocolBanner, and has room for one descriptor.
+// A socket message that holds kProtocolBanner, the text that names the protocol's version, and has
+// room for one descriptor.
 struct FileMessage {
   char text[kProtocolBanner.size()] = {};
   alignas(cmsghdr) char control[CMSG_SPACE(sizeof(int))] = {};
@@ -107,6 +109,7 @@ Descriptor LocalSocket::receive_file() const {
 // A failure is ignored: if the socket is full, the peer already has wake-ups to read.
 void LocalSocket::send_wake_up() const { send(fd(), "", 1, MSG_NOSIGNAL); }
 
+// Discards the wake-up bytes that have arrived. Returns false once the peer has gone.
 bool LocalSocket::take_wake_ups() const {
   char wake_ups[64];
   ssize_t count = 0;

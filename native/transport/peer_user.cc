@@ -52,8 +52,11 @@ bool is_loopback(const sockaddr_storage& address) {
          (IN6_IS_ADDR_V4MAPPED(&host) && host.s6_addr[kFirstMappedByte] == IN_LOOPBACKNET);
 }
 
+// Returns the owner of each socket from `peer` to `own_port`, in a table in the format of
+// /proc/net/tcp.
 std::vector<std::optional<uid_t>> socket_owners(std::istream& table, const sockaddr_storage& peer,
                                                 uint16_t own_port) {
+  // An IPv4 entry is the end of its IPv6 form: 8 digits of address, a colon and 4 digits of port.
   constexpr size_t kListedIpv4Chars = 13;
   const sockaddr_in6 ipv6 = as_ipv6(peer);
   const std::string listed = as_listed(ipv6);

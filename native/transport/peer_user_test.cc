@@ -13,6 +13,9 @@ sockaddr_storage socket_address(const std::string& host_and_port) {
   return Address::parse("tcp://" + host_and_port).resolve();
 }
 
+// Returns the user ids of the sockets from `peer` to port 8100, in a table like /proc/net/tcp. The
+// table is in hexadecimal: 0100007F is 127.0.0.1, 1FA4 is port 8100, and 1000 is port 4096. Socket
+// 3 has been closed, so it has inode 0 and is listed as root's.
 std::vector<std::optional<uid_t>> owners_of(const std::string& peer) {
   std::istringstream table(
       R"(  sl  local_address rem_address   st tx_queue rx_queue tr tm->when retrnsmt   uid  timeout inode

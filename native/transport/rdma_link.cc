@@ -57,6 +57,7 @@ VerbsOwner<ibv_mr> RdmaLink::register_pages(const MappedPages& pages, int access
                    "lock 1 MiB for an RDMA channel (see ulimit -l)");
 }
 
+// A device may not support inline data, so the second attempt asks for none.
 void RdmaLink::make_queue_pair() {
   for (const uint32_t inline_bytes : {kWantedInlineBytes, 0U}) {
     ibv_qp_init_attr wanted{.send_cq = completions_.get(),
@@ -108,6 +109,7 @@ void RdmaLink::transmit(PacketHeader header, std::string_view payload) {
   ibv_send_wr request{};
   request.opcode = IBV_WR_RDMA_WRITE_WITH_IMM;
   request.imm_data = std::bit_cast<uint32_t>(header);
+  // A fragment's `count` is its sequence number, which decides its slot in the peer's pool.
   request.wr.rdma.remote_addr = peer_.pool_address + offset_of(header.count);
   request.wr.rdma.rkey = peer_.pool_key;
   if (!payload.empty()) {

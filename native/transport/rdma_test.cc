@@ -45,6 +45,7 @@ TEST_F(Rdma, NamesTheLimitOnLockedMemoryAndRecovers) {
   EXPECT_THAT(connect_many, throws_with<TransportError>("ulimit -l"));
   // Both ends of each channel are in this process, and each end locks 1 MiB.
   ASSERT_GE(channels.size(), (limit.rlim_cur >> 20) / 2 - 1);
+  // Destroying both ends of one channel makes room for another.
   channels.erase(channels.begin());
   listener.take();
   EXPECT_NO_THROW(connect(listener.address(), {}));

@@ -71,6 +71,7 @@ class ShmLink final : public Link {
 
   char* free_slot() override { return writer_.free_slot(); }
 
+  // The rings' commit(), close() and release() return whether the peer is asleep and must be woken.
   void commit(size_t bytes, bool ends_message) override {
     if (writer_.commit(bytes, ends_message)) socket_.send_wake_up();
   }
@@ -125,7 +126,7 @@ class ShmListener final : public Listener {
         check_same_user(*peer);
         const Descriptor file = make_shared_file();
         peer->send_file(file);
-        on_link_(std::make_unique<ShmLink>(address_, std::move(*peer), file, true));
+        on_link_(std::make_unique<ShmLink>(address_, std::move(*peer), file, /*is_listener=*/true));
       } catch (const std::exception&) {
         // The socket closes, and the peer reports that it was refused.
       }
@@ -149,7 +150,7 @@ std::unique_ptr<Link> connect_shm(const Address& address) {
   check_same_user(socket);
   const Descriptor file = socket.receive_file();
   check_shared_file(file);
-  return std::make_unique<ShmLink>(address, std::move(socket), file, false);
+  return std::make_unique<ShmLink>(address, std::move(socket), file, /*is_listener=*/false);
 }
 
 }  // namespace streambox

@@ -5,6 +5,10 @@
 namespace streambox {
 namespace {
 
+// Positions count bytes and never wrap. The ring is shared with a peer that may be faulty, so each
+// end keeps its own position and checks the other's. commit(), close() and release() return whether
+// the other end must be woken.
+
 // The size of a record of the ring, which is a header and a fragment (a piece of a message), padded
 // to whole cache lines.
 constexpr size_t record_bytes(size_t fragment_bytes) {

@@ -18,7 +18,8 @@ namespace streambox {
 namespace {
 
 // The writer and the reader use one mapping here, which is the only way that ThreadSanitizer can
-// follow them.
+// follow them. commit(bytes, ends_message) and release() return whether the other end must be
+// woken.
 class Ring : public testing::Test {
  protected:
   const MappedPages memory{sizeof(ShmRing)};
@@ -34,6 +35,7 @@ class Ring : public testing::Test {
 TEST_F(Ring, CarriesFragmentsOfEverySizeRoundManyTimes) {
   constexpr size_t kFragments = 3000;
   const auto fragment = [](size_t i) {
+    // The prime scatters the lengths up to a whole slot, and the shift makes many of them short.
     return std::string(i * 7919 % (ShmRing::kSlotBytes + 1) >> i % 8, static_cast<char>(i));
   };
   const std::jthread producer([&] {
@@ -70,6 +72,7 @@ TEST_F(Ring, RefusesALengthBeyondTheSlotOrWhatWasWritten) {
   }
   const uint32_t bytes = 1000;
   std::memcpy(ring.records, &bytes, sizeof bytes);
+  // The writer claims to have written only 64 bytes, which cannot hold that fragment.
   ring.written = 64;
   EXPECT_THAT([&] { RingReader(ring).peek(); }, throws_with<std::runtime_error>("1000 bytes"));
 }
@@ -88,6 +91,7 @@ class SharedMemory : public testing::Test {
   // The user is changed by the raw system call, which affects only the calling thread.
   static LocalSocket as_another_user(const std::function<LocalSocket()>& open) {
     std::future<LocalSocket> socket = std::async(std::launch::async, [&] {
+      // 65534 is the user "nobody".
       if (syscall(SYS_setresuid, -1, 65534, -1) != 0) throw_errno("change user");
       return open();
     });
@@ -112,7 +116,7 @@ TEST_F(SharedMemory, IsPrivateNamelessAndOfFixedSize) {
   EXPECT_NE(ftruncate(file.fd(), 0), 0);
 }
 
-TEST_F(SharedMemory, LosesAPeerThatScribbles) {
+TEST_F(SharedMemory, LosesAPeerThatCorruptsTheRings) {
   TestListener listener(address);
   const LocalSocket socket = LocalSocket::connect(user, name);
   const MappedPages rings(2 * sizeof(ShmRing), socket.receive_file());

@@ -8,6 +8,11 @@
 namespace streambox {
 namespace {
 
+// The hub multiplexes links over one ZeroMQ socket. A link is identified by its route, which is the
+// peer's ZeroMQ routing id at a listener, and is empty at the end that connected. That end sends a
+// hello and the listener answers with a welcome. Both carry kProtocolBanner, the text that names
+// the protocol's version.
+
 // This limit keeps one busy socket from starving the others of the transport thread.
 constexpr int kMaxMessagesAtOnce = 64;
 // A listener's ZeroMQ ROUTER socket learns which peer has gone only by failing to send to it, and
@@ -112,6 +117,9 @@ void TcpHub::request_wake_up(const std::string& route) {
   peers_.at(route).wants_wake_up = true;
 }
 
+// Does the socket's pending work: it sends heartbeats, delivers the packets that have arrived, and
+// marks the links of peers that have gone as lost. Signalling more_to_do_ makes the transport
+// thread call it again.
 void TcpHub::pump() {
   const Lock lock(mutex_);
   more_to_do_.clear();
@@ -144,6 +152,8 @@ bool TcpHub::receive_one() {
     route = part.bytes();
     socket_.receive(part);
   }
+  // A message that is too short or has extra parts keeps a header of no known kind, and so is
+  // refused.
   PacketHeader header{};
   std::string_view payload;
   if (part.bytes().size() >= sizeof header && !part.has_more()) {

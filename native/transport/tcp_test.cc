@@ -36,6 +36,9 @@ class BareSocket : public ZmqSocket {
   }
 };
 
+// Tests a listener's checks on a peer that breaks the protocol. A packet's header is its kind and a
+// count. The count is how many slots a credit grants, or how many fragments came before a fragment
+// or a close. kLastFragment is a fragment that ends its message.
 class TcpGuards : public testing::Test {
  protected:
   TcpGuards() { peer.connect(Address::parse(listener.address())); }
@@ -45,12 +48,14 @@ class TcpGuards : public testing::Test {
     channel = listener.take();
   }
 
-  // This releases no fragment until the peer has been lost, so that the peer is due no credit.
+  // Waits for the loss by sending more than the credits allow. It releases no fragment meanwhile,
+  // so that the peer is due no credit.
   void await_loss(const std::string& cause) {
     const std::string plenty((kTcpSlots + 1) * kTcpSlotBytes, 'x');
     EXPECT_THAT([&] { channel->send(plenty); }, throws_with<PeerLost>(cause));
   }
 
+  // Expects the peer to be lost, after `after_messages` good messages have been delivered.
   void expect_loss(const std::string& cause, size_t after_messages) {
     await_loss(cause);
     for (size_t i = 0; i < after_messages; ++i) EXPECT_EQ(channel->receive(4), "good");

@@ -127,10 +127,10 @@ double print_rows(const Address& address) {
   for (const size_t size : kSizes) {
     std::string message(size, '\0');
     std::iota(message.begin(), message.end(), uint8_t{1});
-    const auto measure = [&](const char* role, auto figure_of) {
+    const auto measure = [&](const char* role, auto benchmark) {
       const Peer peer(address.text(), role);
-      figure_of(peer.channel(), message, kWarmUp);
-      return figure_of(peer.channel(), message, kMeasureFor);
+      benchmark(peer.channel(), message, kWarmUp);
+      return benchmark(peer.channel(), message, kMeasureFor);
     };
     const std::vector<double> micros = measure("--echo", latencies);
     const double rate = measure("--add-up", messages_per_second);

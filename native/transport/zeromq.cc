@@ -168,6 +168,7 @@ bool ZmqSocket::send(std::string_view route, std::string_view head, std::string_
 
 bool ZmqSocket::receive(ZmqPart& part) { return receive_part(socket_.get(), part.message_); }
 
+// The monitor reports only disconnections and failures to connect, so any event means a loss.
 bool ZmqSocket::has_lost_a_connection() {
   bool has_event = false;
   for (ZmqPart event; receive_part(monitor_.get(), event.message_);) has_event = true;

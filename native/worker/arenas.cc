@@ -16,6 +16,8 @@ struct Arenas::ThreadLimit : tbb::global_control {
       : tbb::global_control(max_allowed_parallelism, threads + 1) {}
 };
 
+// A oneTBB task arena, which is a thread pool, for one NUMA node. It is unrelated to a bundle's
+// arena.
 class Arenas::Arena {
  public:
   Arena(const CpuLayout& layout, const CpuLayout::Node& node)
@@ -58,6 +60,7 @@ class Arenas::Arena {
     const CpuLayout::Node& node_;
   };
 
+  // The number of threads.
   const size_t size_;
   // The counter is shared, since the last piece of work may decrement it after the arena has been
   // destroyed.

@@ -9,6 +9,9 @@
 namespace streambox {
 namespace {
 
+// Translates between the messages of proto/worker.proto, which describes each call, and the engine.
+// "Wire" means Beam's wire encoding, which SDK harnesses use.
+
 Window window_of(const proto::Call::SideWindow& message) {
   return checked_window(message.kind(), message.start(), message.max_timestamp(),
                         message.encoded());
@@ -50,6 +53,7 @@ void Calls::describe(const Task& task, proto::Task& out) const {
   out.set_split(task.split());
   out.set_watermark(task.watermark());
   out.set_processing_time(task.processing_time);
+  // A task that resumes a splittable stage uses the same wire format as the stage's other tasks.
   const auto format = wire_inputs_.find(
       {task.node, task.kind == TaskKind::kResume ? TaskKind::kProcess : task.kind});
   for (const BundleSlice& bundle_slice : task.inputs()) {
@@ -161,6 +165,7 @@ std::vector<BundleRef> Calls::bundles_of(const proto::Call::Rows& rows) const {
   return {unpack(rows.data(), engine_.allocator())};
 }
 
+// Replies with the first page of the values, and a handle by which the host can read the rest.
 void Calls::reply_with_pages(TaskId task, const std::shared_ptr<const PagedValues>& values,
                              proto::Reply& reply) const {
   auto [first, handle] = open_pages(engine_, task, values);

@@ -34,6 +34,7 @@ std::vector<unsigned> claim_cpus(hwloc_topology_t topology, hwloc_obj_t node,
                                         topology, node->cpuset, HWLOC_OBJ_PU, unit));) {
     if (hwloc_bitmap_isset(unclaimed, unit->os_index)) units.push_back(unit);
   }
+  // A unit is a hardware thread. Each core's first one is listed before any core's second.
   std::ranges::stable_sort(units, {}, &hwloc_obj::sibling_rank);
   std::vector<unsigned> cpus;
   for (hwloc_obj_t unit : units) {

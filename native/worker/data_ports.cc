@@ -9,6 +9,11 @@
 namespace streambox {
 namespace {
 
+// A host connects a data channel to carry a job's messages in place of its gRPC stream. It first
+// gets an invitation over gRPC, which has two random secrets. The host sends the ticket on the new
+// channel, and the worker answers with the receipt, so that each end knows the other. A connection
+// is pending until it has sent a ticket.
+
 constexpr size_t kSecretBytes = 32;
 
 // Returns a random secret in hexadecimal digits.
@@ -29,6 +34,8 @@ DataPorts::DataPorts(const WorkerSettings& settings)
 DataPorts::~DataPorts() {
   listeners_.clear();
   std::unique_lock lock(mutex_);
+  // The channels are destroyed outside the lock, since destroying a channel waits for its
+  // callbacks.
   const auto pending = std::exchange(pending_connections_, {});
   lock.unlock();
 }
@@ -78,6 +85,9 @@ void DataPorts::on_connection(proto::Transport transport, std::unique_ptr<Channe
   std::unique_lock lock(mutex_);
   const uint64_t connection_id = ++last_connection_;
   pending_connections_[connection_id] = std::move(channel);
+  // With too many pending connections, the oldest is dropped. No connection has the id 0. The
+  // dropped channel is destroyed outside the lock, since destroying a channel waits for its
+  // callbacks.
   const auto dropped = pending_connections_.extract(
       pending_connections_.size() > kMaxPendingConnections ? pending_connections_.begin()->first
                                                            : 0);

@@ -5,6 +5,10 @@
 namespace streambox {
 namespace {
 
+// A job's host is invited to connect a data channel to the worker. The invitation has two secrets:
+// the host sends the ticket, and the worker answers with the receipt. The first argument of
+// invite(), take() and forget() is a job's id.
+
 std::unique_ptr<Channel> call(const proto::Invitation& invitation) {
   return connect(invitation.has_port() ? "tcp://127.0.0.1:" + std::to_string(invitation.port())
                                        : "shm://" + invitation.shm_name(),

@@ -13,6 +13,10 @@
 namespace streambox {
 namespace {
 
+// A Job runs its engine's native tasks on the worker's threads, and sends the other tasks to the
+// host, one for each credit that the host has granted. While the host runs a task it sends calls,
+// such as to emit rows, which are performed in order for each task.
+
 // Further calls from the host wait while the pending calls and unsent messages take this much.
 constexpr size_t kMaxBacklogBytes = size_t{64} << 20;
 // What a queued message takes besides its contents.
@@ -64,6 +68,7 @@ Job::Job(uint64_t id, const proto::Open& open, Executor& executor, LimitedTier& 
   opened.set_hbm(engine_.monitor().describe_hbm());
   opened.set_engine_status(encode_status(engine_.monitor().status()));
   send(std::move(message));
+  // The flag starts as true, so that wake_one() enqueues nothing while the engine is being made.
   is_waking_ = false;
 }
 
@@ -107,6 +112,8 @@ void Job::receive(proto::HostMessage message) {
   }
 }
 
+// Waits for the next message for the host. Meanwhile it wakes the engine at alarm_, the engine's
+// next deadline.
 std::optional<proto::WorkerMessage> Job::await_outgoing() {
   Lock lock(mutex_);
   while (!closed_) {
@@ -133,6 +140,7 @@ std::optional<proto::WorkerMessage> Job::await_outgoing() {
 void Job::send(proto::WorkerMessage message) {
   const Lock lock(mutex_);
   const proto::Task& task = message.has_task() ? message.task() : message.reply().task();
+  // If the message carries a task, the host may make calls for that task from now on.
   if (task.id() != 0) {
     calls_.try_emplace(task.id());
     ++tasks_sent_;
@@ -168,6 +176,7 @@ void Job::run_a_task() {
   is_waking_ = false;
   bool took_credit = false;
   const Engine::Next next = claim(took_credit);
+  // An empty error means that the job ended normally.
   if (next.over) return end("");
   if (next.task == nullptr) {
     const Lock lock(mutex_);
@@ -175,6 +184,7 @@ void Job::run_a_task() {
     alarm_ = std::min(alarm_, next.deadline);
     return;
   }
+  // execute() does the engine's part of the task, and returns whether a part is left for the host.
   if (engine_.execute(*next.task)) {
     proto::WorkerMessage message;
     engine_calls_.describe(*next.task, *message.mutable_task());
@@ -207,6 +217,7 @@ void Job::add_call(proto::Call call) {
   }
   backlog_bytes_ += queued_bytes_of(call);
   queue->second.push_back(std::move(call));
+  // An earlier call of the task is still in progress, and will start the next one.
   if (queue->second.size() > 1) return;
   lock.unlock();
   enqueue([this, task] { run_next_call(task); });

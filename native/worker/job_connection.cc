@@ -32,6 +32,7 @@ void JobConnection::describe(proto::WorkerStatus::Job& status) const {
   status.set_transport(transport_);
 }
 
+// Moves the job's messages from gRPC to the data channel that has sent `ticket`, a one-time secret.
 void JobConnection::use_channel(std::string_view ticket) {
   if (channel_ != nullptr) throw std::invalid_argument("the job already has a data channel");
   DataPorts::Admitted admitted = ports_.take(job_.id(), ticket);

@@ -30,7 +30,7 @@ class WorkerJob : public testing::Test, public Executor {
     open.set_plan(plan.SerializeAsString());
     open.set_adds_worker_threads(true);
     open.set_takes_default_budget(true);
-    job = std::make_unique<Job>(7, open, *this, memory, "");
+    job = std::make_unique<Job>(/*id=*/7, open, *this, memory, /*spill_directory=*/"");
     opened = job->await_outgoing()->opened();
   }
 
@@ -50,6 +50,7 @@ class WorkerJob : public testing::Test, public Executor {
     return job->await_outgoing().value();
   }
 
+  // Grants one credit, and returns the task that the job sends for it.
   proto::Task take_task() {
     proto::HostMessage message;
     message.mutable_credit();
@@ -65,6 +66,7 @@ class WorkerJob : public testing::Test, public Executor {
     return next().reply();
   }
 
+  // Ends a task. The first task of a job splits the source, and reports `splits`.
   void complete(const proto::Task& task, uint32_t splits = 0) {
     proto::Call call;
     call.mutable_complete()->set_split_count(splits);
@@ -95,13 +97,14 @@ class WorkerJob : public testing::Test, public Executor {
 };
 
 TEST_F(WorkerJob, AddsItsThreadsAndTakesHalfTheMemory) {
+  // The plan has 2 threads, and the worker has 3.
   EXPECT_EQ(opened.threads(), 5);
   EXPECT_EQ(opened.memory_budget_bytes(), 32 << 20);
 }
 
 TEST_F(WorkerJob, SendsOneTaskForEachCredit) {
   EXPECT_EQ(tasks_sent(), 0);
-  complete(take_task(), 10);
+  complete(take_task(), /*splits=*/10);
   EXPECT_EQ(tasks_sent(), 1);
   EXPECT_EQ(take_task().split(), 0);
   EXPECT_EQ(take_task().split(), 1);
@@ -109,7 +112,7 @@ TEST_F(WorkerJob, SendsOneTaskForEachCredit) {
 }
 
 TEST_F(WorkerJob, DoesNativeWorkWithoutCreditAndEnds) {
-  complete(take_task(), 1);
+  complete(take_task(), /*splits=*/1);
   const proto::Task read = take_task();
   const std::vector<Element> rows{{0, "k", field_of(int64_t{2})}, {0, "k", field_of(int64_t{3})}};
   EXPECT_EQ(ask(read, emitting(pack(BundleSlice(pack(hosts_memory, rows))))).error(), "");
@@ -127,7 +130,7 @@ TEST_F(WorkerJob, DoesNativeWorkWithoutCreditAndEnds) {
 }
 
 TEST_F(WorkerJob, AnswersABadCallWithItsCause) {
-  complete(take_task(), 1);
+  complete(take_task(), /*splits=*/1);
   const proto::Task read = take_task();
   EXPECT_THAT(ask(read, emitting("not a bundle")).error(), testing::HasSubstr("malformed bundle"));
   EXPECT_THAT(ask(read, {}).error(), testing::HasSubstr("no known kind"));

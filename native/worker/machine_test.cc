@@ -19,14 +19,17 @@ namespace {
 using testing::ElementsAre;
 using testing::FieldsAre;
 
-// Shaped like Knights Landing in flat SNC-2 mode: each cluster has DRAM, and HBM beside it.
+// The machine is in hwloc's synthetic notation, where "pu" is a hardware thread. It is shaped like
+// an Intel Knights Landing with two sub-NUMA clusters: each has a node of DRAM, and a node of HBM
+// beside it.
 TEST(CpuLayout, GivesEachProcessorToOneNodeAndListsCoresFirst) {
   const CpuLayout layout("group:2 [numa(memory=8GB)] [numa(memory=1GB)] core:2 pu:2");
   EXPECT_THAT(layout.nodes(), ElementsAre(FieldsAre(0, ElementsAre(0, 2, 1, 3)),
                                           FieldsAre(2, ElementsAre(4, 6, 5, 7))));
 }
 
-// Returns the processors that each thread may run on, while all are held at once.
+// Occupies every thread of the arenas (a thread pool for each NUMA node) at once, and returns the
+// processors that each thread may run on.
 std::vector<cpu_set_t> occupy(Arenas& arenas) {
   std::vector<cpu_set_t> allowed(arenas.thread_count());
   const auto started = std::make_shared<std::latch>(arenas.thread_count() + 1);

@@ -112,6 +112,8 @@ class WorkerServer::Service final : public proto::Worker::Service {
     return status;
   }
 
+  // Tells a job's host where to connect a data channel, which then carries the job's messages in
+  // place of gRPC.
   grpc::Status Invite(grpc::ServerContext* context, const proto::InvitationRequest* request,
                       proto::Invitation* invitation) override {
     return with_job(*context, request->job(), [&](JobConnection&) -> grpc::Status {
@@ -223,6 +225,7 @@ class WorkerServer::Service final : public proto::Worker::Service {
   }
 
   const std::string authorization_;
+  // Whether only the worker's own user and root are admitted, in place of a check of the token.
   const bool checks_users_;
   const std::string spill_directory_;
   const size_t max_frame_bytes_;

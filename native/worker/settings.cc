@@ -51,6 +51,7 @@ std::optional<size_t> take_number(std::string_view& text) {
   return error == std::errc() ? std::optional(number) : std::nullopt;
 }
 
+// Parses a size such as 512m. The units m, g and t are 2^20, 2^30 and 2^40 bytes.
 size_t parse_size(std::string_view flag, std::string_view value, size_t max_bytes) {
   std::string_view unit = value;
   const std::optional<size_t> number = take_number(unit);

@@ -13,6 +13,7 @@ using testing::HasSubstr;
 using testing::StartsWith;
 using Lines = std::vector<std::string>;
 
+// These two match a line of a Transcript: a dead letter, and an error that fails the whole stream.
 inline auto IsBad(const std::string& location, const std::string& cause) {
   return testing::AllOf(StartsWith("! " + location + ": "), HasSubstr(cause));
 }
@@ -32,12 +33,14 @@ inline IngressSpec one_value(FieldType type, bool nullable = false) {
   return spec_of({{"t", FieldType::kDateTime}, {"v", type, nullable}});
 }
 
+// Encodes each value in eight bytes, as a packed row does.
 inline std::string words(std::initializer_list<int64_t> values) {
   std::string bytes;
   for (const int64_t value : values) put_number(bytes, value);
   return bytes;
 }
 
+// Returns the bytes with their varint length before them.
 inline std::string sized(std::string_view bytes) {
   std::string out;
   put_varint_sized(out, bytes);

@@ -16,7 +16,8 @@ inline std::string fresh_address(const std::string& transport) {
   return "shm://ingress-test-" + std::to_string(getpid()) + "-" + std::to_string(++count);
 }
 
-// Reads an ingress as a job does: it sleeps on watch() whenever it has caught up.
+// Reads an ingress, the source that senders push records to, as a job does: the reader sleeps on
+// watch() whenever it has caught up.
 class Reader {
  public:
   // `restored` has the positions to restore to the first sender slots.
@@ -48,6 +49,7 @@ class Reader {
     }
   }
 
+  // Reads until the sink has `lines` records in all, counting dead letters. Returns the watermark.
   Timestamp read_lines(uint32_t sender_slot, size_t lines) {
     return read_until(sender_slot, [&](Timestamp) { return sink.lines.size() >= lines; });
   }

@@ -11,6 +11,8 @@
 namespace streambox::ingress {
 namespace {
 
+// One value of a field. A number, a boolean or a time is in `word`, and any other value is in
+// `bytes`.
 struct Sample {
   bool is_null = false;
   int64_t word = 0;
@@ -46,6 +48,7 @@ Sample draw_sample(const Field& field, size_t row, Random& random) {
       return {false, 0, text, text};
     }
     default:
+      // The text of a BYTES value is its Base64.
       return random.one_in(2) ? Sample{false, 0, {"\0\xff", 2}, "AP8="}
                               : Sample{false, 0, "abc", "YWJj"};
   }

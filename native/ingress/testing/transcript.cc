@@ -78,6 +78,8 @@ Transcript transcribe(const IngressSpec& spec, Format format, std::string_view s
 std::vector<std::string> parse_every_way(const IngressSpec& spec, Format format,
                                          std::string_view stream) {
   const Transcript whole = transcribe(spec, format, stream, stream.size());
+  // A short stream is fed in chunks as small as one byte. A long one gets larger chunks, to save
+  // time.
   const size_t min_chunk_bytes = 1 + stream.size() / 100'000 * 1000;
   for (const size_t chunk_bytes :
        {min_chunk_bytes, min_chunk_bytes + 1, min_chunk_bytes + 6, min_chunk_bytes + 63}) {

@@ -29,8 +29,8 @@ class Transcript final : public RecordSink {
 // Returns a spec that has dead letters, and whose first field is the timestamp.
 IngressSpec spec_of(std::vector<Field> fields);
 
-// Parses a whole stream in chunks of `chunk_bytes`. A failure becomes the last line, as "!!
-// MESSAGE".
+// Parses a whole stream in chunks of `chunk_bytes`. A failure becomes the last line, as
+// "!! MESSAGE".
 Transcript transcribe(const IngressSpec& spec, Format format, std::string_view stream,
                       size_t chunk_bytes);
 

@@ -6,6 +6,9 @@ step name. Those steps still name, rename and report the files.
 Beam writes a file for each of its bundles. After the rewrite, a bundle instead spools its encoded
 records to a temporary file, and outputs *segments* that say where they are. The segments are then
 grouped and divided into *shards*, each of which becomes an output file.
+
+In this module a *node* is a transform of Beam's pipeline, and a *row* is a record, or one row of a
+record that is an Arrow table.
 """
 
 import functools
@@ -75,6 +78,7 @@ def _shard_sink(pipeline: beam.Pipeline, write_bundles: AppliedPTransform) -> No
     coder = _coder_of_input(write_bundles)
     records = shards.RecordFormat(coder, holds_tables=isinstance(sink, parquetio._ParquetSink))
     write_bundles.transform = beam.ParDo(shards.SpoolForSink(records), *write_bundles.side_inputs)
+    # "Pair" is the label of the step in Beam's write that takes the written files.
     pair = _graph.part_of(write_bundles.parent, "Pair")
     write = beam.FlatMap(shards.write_to_sink, records, sink)
     _graph.replace(pipeline, pair, _WriteShardsBefore(pair, shards.shard_count, write))

@@ -68,6 +68,8 @@ class Harnesses:
         (job / "settings.json").write_text(json.dumps(settings))
         words = [
             sys.executable,
+            # -I and -S skip the environment's settings and site packages, so the script starts
+            # fast.
             "-I",
             "-S",
             str(_HERE / "_processes" / "request.py"),

@@ -29,6 +29,7 @@ def job_id(options: PipelineOptions) -> str:
 
 def _checkpoint_folder(flags: dict[str, Any]) -> Path | None:
     """Returns the job's checkpoint directory, or None unless it is certainly on this machine."""
+    # Any Flink master but "[auto]" or "[local]" is a cluster, which may be on other machines.
     masters = (flags["flink_master"], flags.get("flinkMaster"))
     if any(master not in (None, "[auto]", "[local]") for master in masters):
         return None

@@ -83,6 +83,7 @@ class StreamBoxRunner(portable_runner.PortableRunner):
         if _can_add_steps(options):
             _file_writes.rewrite(pipeline, options)
             _timestamps.keep_microseconds(pipeline)
+        # A resumed job's display data is compared with its checkpoint's, to detect other input.
         _display_data.add(pipeline)
         return super().run_pipeline(pipeline, options)
 
@@ -95,6 +96,7 @@ class StreamBoxRunner(portable_runner.PortableRunner):
             # recognise as a native aggregate.
             debug.add_experiment("pre_optimize=none")
         result = Result(super().run_portable_pipeline(pipeline, options))
+        # The program waits for the job at exit, unless the user has seen its outcome by then.
         _session.current().watch(result)
         if self._is_interactive and _is_bounded(pipeline.components):
             # Interactive Beam reads a batch job's results as soon as this returns.

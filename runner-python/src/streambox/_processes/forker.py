@@ -1,7 +1,8 @@
 """Usage: forker.py LISTENING_DESCRIPTOR FOLDER
 
-Forks an SDK harness for each connection from request.py, until standard input closes. Then it
-removes the folder. This process must never start gRPC, whose threads do not survive a fork.
+Forks an SDK harness for each connection from request.py, the script that the job server runs to
+start a harness. Once standard input closes, it removes the folder. This process must never start
+gRPC, whose threads do not survive a fork.
 """
 
 import argparse
@@ -135,7 +136,7 @@ def _run_harness(request: argparse.Namespace) -> None:
 
 
 def _find_generators() -> list[_Generator]:
-    """Every random number generator that the imports have made."""
+    """Returns every random number generator that the imports have made."""
     return [value for value in gc.get_objects() if issubclass(type(value), _Generator)]
 
 

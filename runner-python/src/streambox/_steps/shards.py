@@ -142,6 +142,7 @@ class _Spool(beam.DoFn):
     def _add(self, record: Any, destination: Any, window: Any) -> Iterable[Any]:
         buffer = self._buffers[destination, window]
         before = buffer.stream.size()
+        # True selects the coder's nested encoding, which shows where each record ends.
         self._encode(record, buffer.stream, True)
         buffer.rows += self._records.rows_in(record)
         self._buffered_bytes += buffer.stream.size() - before

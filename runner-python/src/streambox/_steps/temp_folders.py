@@ -19,6 +19,7 @@ def create_for_sink(
 
     The sink removes the folder when it finalises, along with any files that a killed run left.
     """
+    # Beam ends the folder's name with a dash and a unique id, which a hash replaces here.
     stem = sink._create_temp_dir(sink.file_path_prefix.get()).rpartition("-")[0]
     identity = f"{write_id} {window} {window.max_timestamp().micros} {pane.index}"
     folder = f"{stem}-{hashlib.sha256(identity.encode()).hexdigest()[:32]}"
@@ -38,5 +39,6 @@ def remove(folders: Iterable[str]) -> None:
         prefix = FileSystems.join(folder, "")
         if FileSystems.exists(folder):
             FileSystems.delete([folder])
+        # The [1] limits the search to one match.
         elif FileSystems.match([prefix + "**"], [1])[0].metadata_list:
             FileSystems.delete([prefix])
