@@ -9,7 +9,7 @@ _start: cli
         mov %ax, %ss
         mov $0x7c00, %sp
 
-        /* 14 reads of 32 KiB. */
+        /* Loads the image with 14 of the BIOS's extended reads, of 32 KiB each. */
         mov $14, %bp
 1:      mov $disk_request, %si
         mov $0x42, %ah
@@ -20,7 +20,7 @@ _start: cli
         dec %bp
         jnz 1b
 
-        /* The A20 line. */
+        /* Enables the A20 line, so that addresses above 1 MiB do not wrap. */
         cli
         in $0x92, %al
         or $2, %al
@@ -41,7 +41,7 @@ _start: cli
         add $8, %di
         loop 2b
 
-        /* PAE, SSE and XSAVE; then long mode. */
+        /* Enables PAE, SSE and XSAVE, and then long mode. */
         mov $0x40620, %eax
         mov %eax, %cr4
         mov $0x1000, %eax
@@ -58,7 +58,7 @@ _start: cli
         .code64
 long_mode:
         mov $0x2000000, %esp
-        /* The x87, SSE, AVX and AVX-512 registers. */
+        /* Enables the x87, SSE, AVX and AVX-512 registers. */
         xor %ecx, %ecx
         xor %edx, %edx
         mov $0xe7, %eax
@@ -73,6 +73,7 @@ long_mode:
         hlt
 
 shutdown:     .ascii "Shutdown"
+/* The BIOS's disk address packet: its size, sectors, target offset and segment, first sector. */
 disk_request: .word 16, 64, 0, 0x7e0
               .quad 1
 gdt:          .quad 0, 0x00209a0000000000

@@ -36,9 +36,11 @@ void print(const char* text) {
   for (; *text != 0; ++text) asm volatile("outb %0, %1" : : "a"(*text), "Nd"(kConsolePort));
 }
 
+// Returns a pseudo-random number, by hashing a counter.
 uint64_t draw() { return scramble(++draws); }
 
-// Any keys; few, on both sides of the sign bit; or those at the very end.
+// Trials take turns among three kinds of keys: any 64 bits, a few values on both sides of the sign
+// bit, and the two largest values.
 void draw_inputs(size_t count, int trial) {
   for (size_t i = 0; i < count; ++i) {
     const uint64_t choices[] = {draw(), draw() & 0x8000000000000003, ~(draw() & 1)};
@@ -56,6 +58,7 @@ bool outputs_are_sorted_inputs(size_t count) {
     if (source >= count || inputs[source].row == nullptr || inputs[source].key != outputs[i].key) {
       return false;
     }
+    // Marks the input as seen, so that an output that repeats it is caught.
     inputs[source].row = nullptr;
   }
   return std::ranges::is_sorted(outputs, outputs + count, {}, &KeyPointer::key);

@@ -1,6 +1,7 @@
 // Usage: page-census PID
-// Finds a running job's KPAs by what they look like, and asks the kernel where their pages and
-// their records' are. Prints the counts of KPA pages on nodes 0 and 1, and then of record pages.
+// Finds a running job's KPAs by their contents, and asks the kernel which NUMA nodes hold the
+// memory pages of those KPAs and of their records. Prints the counts of KPA pages on NUMA nodes 0
+// and 1, and then the counts of record pages.
 
 #include <sys/syscall.h>
 #include <sys/uio.h>
@@ -29,7 +30,7 @@ bool peek(pid_t process, uintptr_t address, Value& value) {
   return process_vm_readv(process, &here, 1, &there, 1, 0) == sizeof value;
 }
 
-// Negative for a page that has not been touched.
+// Returns the NUMA node of each page, which is negative for a page that has not been touched.
 std::vector<int> nodes_of(pid_t process, const Pages& pages) {
   std::vector<int> nodes(pages.size());
   if (syscall(SYS_move_pages, process, pages.size(), pages.data(), nullptr, nodes.data(), 0) != 0) {
@@ -54,7 +55,9 @@ Pages writable_pages(pid_t process) {
   return pages;
 }
 
-// If the page starts and ends with an entry whose key is its row's, returns the first row's page.
+// A page belongs to a KPA if its first and last entries each point to a row and hold that row's
+// resident key, which scramble() computes. Returns the page of the first entry's row, or 0 if this
+// page is not part of a KPA.
 uintptr_t record_page_of(pid_t process, uintptr_t page) {
   uintptr_t row_address = 0;
   for (const size_t offset : {kSmallPageBytes - sizeof(KeyPointer), size_t{0}}) {

@@ -34,6 +34,7 @@ def _tick(instant):
 
 
 def ticks(result):
+    """Returns the sum of the job's counters: for ``start_endless``, its records so far."""
     return sum(counter.attempted for counter in result.metrics().query()["counters"])
 
 

@@ -25,6 +25,7 @@ class Broker:
     def start(self):
         """Returns once the broker accepts records."""
         self._process = subprocess.Popen(self._command)
+        # The broker is ready once it accepts a record, here an empty one for a topic of its own.
         while True:
             assert self._process.poll() is None, "The broker has exited"
             with contextlib.suppress(kafka.errors.KafkaError):

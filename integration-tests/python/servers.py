@@ -32,6 +32,7 @@ def _serving(*command):
             yield process
         finally:
             process.terminate()
+            # A process that a test has frozen with SIGSTOP must run again to exit.
             process.send_signal(signal.SIGCONT)
             process.wait()
 

@@ -15,6 +15,7 @@ import streambox
 
 @pytest.fixture(scope="module")
 def service(tmp_path_factory):
+    """An expansion service that also has the Java transform example.Shout."""
     folder = tmp_path_factory.mktemp("java")
     source = Path(__file__).parent / "java" / "example" / "Shout.java"
     subprocess.run(
@@ -47,6 +48,7 @@ def test_a_transform_from_an_extra_jar(service, caplog):
         counts = words | JavaExternalTransform("example.Shout", service)("!")
         assert_that(counts, equal_to([("AA!", 2), ("BB!", 1)]))
 
+    # EXPLAIN, which is logged, shows the Java steps compiled and the Python steps in a harness.
     assert "compiled" in caplog.text and "fnapi" in caplog.text
 
 

@@ -67,6 +67,7 @@ def test_a_fragment_of_java_runs_natively(page, tmp_path):
     subprocess.run(["javac", "-proc:none", "-cp", JARS, source], check=True)
     flags = "--runner=StreamBoxRunner", "--streamboxExplain", "--streamboxDrain"
     plan = subprocess.check_output(["java", "-cp", f"{JARS}:{tmp_path}", "Fragment", *flags])
+    # Each indented line of EXPLAIN is a step, and its first word says where the step runs.
     assert set(re.findall(rb"^ +(\w+)  ", plan, re.M)) == {b"native"}
 
 

@@ -76,6 +76,7 @@ def contents(folder, read=lines):
 
 
 def in_many_bundles(p, count, behind="reshuffle"):
+    """Returns the numbers below ``count``, after the kind of transform that ``behind`` names."""
     numbers = p | beam.Create(range(100)) | beam.FlatMap(lambda first: range(first, count, 100))
     if behind == "side input":
         zero = beam.pvalue.AsSingleton(p | "Zero" >> beam.Create([0]))
@@ -95,6 +96,7 @@ def in_many_bundles(p, count, behind="reshuffle"):
     ],
 )
 def test_the_files_depend_only_on_the_number_of_records(tmp_path, behind, threads, formats):
+    # This is one record more than a write puts in a single file.
     count = 100_001
     with jobs.pipeline(f"--parallelism={threads}") as p:
         numbers = in_many_bundles(p, count, behind)
@@ -135,6 +137,8 @@ beam.coders.registry.register_coder(Unpicklable, UnpicklableCoder)
 
 def test_records_and_panes_reach_a_sink_as_in_beams_own_write(tmp_path):
     def large(number) -> float:
+        # These integers would lose digits if a float's coder, which the type hint selects, held
+        # them.
         return 2**53 + number
 
     def unpicklable(number) -> Unpicklable:
@@ -196,6 +200,8 @@ def test_a_write_keeps_the_meaning_of_its_settings(tmp_path):
     assert names(tmp_path / "empty") == shard_names(1)
 
 
+# The source of the crash tests reads BLOCKS blocks of BLOCK numbers. Each number is also its own
+# timestamp, in seconds.
 BLOCK = 500
 BLOCKS = 12
 WINDOW = 4 * BLOCK
@@ -272,6 +278,7 @@ def checkpoint_flags(folder, streaming):
 
 
 def assert_written_once(folder, streaming):
+    # The source and each of the three writes have crashed.
     assert len(list(folder.glob("* crashed"))) == 4
     windows = BLOCKS * BLOCK // WINDOW if streaming else 1
     for write, shards in {"text": 1, "fixed": 3, "files": 1}.items():
@@ -311,6 +318,7 @@ def run_until_killed(folder, streaming):
 def test_a_killed_program_resumes_to_the_same_files(tmp_path, streaming):
     call = f"import {__name__}; {__name__}.run_until_killed({str(tmp_path)!r}, {streaming})"
     command = [sys.executable, "-c", call]
+    # The program crashes at most four times. The generator runs it again only until it succeeds.
     statuses = (subprocess.run(command, cwd=Path(__file__).parent).returncode for _ in range(5))
 
     assert next(statuses) != 0
@@ -324,6 +332,7 @@ def test_restarts_repeat_no_record_for_beams_own_client(tmp_path, job_endpoint, 
     with jobs.stock_pipeline(job_endpoint, *checkpoint_flags(tmp_path, streaming)) as p:
         add_crashing_writes(p, str(tmp_path), streaming, lambda: 1 / 0)
 
+    # The source and each of the three writes have crashed.
     assert len(list(tmp_path.glob("* crashed"))) == 4
     for write in ("text", "fixed", "files"):
         written = [number for file in tmp_path.glob(f"{write}/output*") for number in lines(file)]

@@ -41,6 +41,7 @@ def test_primitives(job_endpoint, subtests):
         [_PROGRAM, "-test.list=^Test"], capture_output=True, text=True, check=True
     )
     names = listing.stdout.split()
+    # The count is fixed so that no test can drop out unnoticed.
     assert len(names) == 64
     for name in sorted(set(names) - _NOT_RUN):
         with subtests.test(name):

@@ -18,6 +18,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from selenium import webdriver
 from selenium.webdriver.common.by import By
 
+# A name that must be escaped. If the page took it for HTML, the page would have an image.
 MARKUP = '<img src=x onerror="document.title=1"> "\\'
 
 
@@ -59,6 +60,7 @@ def newest_job(server):
 
 def open_newest(browser, server):
     browser.get("about:blank")
+    # Reading the browser's log empties it of earlier pages' messages.
     browser.get_log("browser")
     browser.get(f"{server.page}#{newest_job(server)['id']}")
 
@@ -137,6 +139,7 @@ def test_shows_a_running_job_and_acts_on_it(browser, server, tmp_path):
     check_and_photograph(browser, "running")
 
     click(browser, ".node")
+    # The panel that says what holds a watermark back now shows the clicked node, number 0.
     wait_for(browser, "#held", "[0]")
     click(browser, "#drain")
     click(browser, "#go")
@@ -167,6 +170,7 @@ def test_another_site_cannot_cancel_a_job_but_the_page_can(browser, server, tmp_
             f"{server.page}api/jobs/{newest_job(server)['id']}/cancel",
         )
         other.shutdown()
+    # The request reached the server, and the browser hid the answer from the other site.
     assert outcome == "opaque"
     assert newest_job(server)["state"] == "RUNNING"
 

@@ -98,6 +98,7 @@ def test_outlives_bad_requests(channel, on_server):
         prepare(b"\xff" * 100)
     assert "Invalid protobuf" in refusal.value.details()
     with pytest.raises(grpc.RpcError) as refusal:
+        # The limit on a request is 256 MiB.
         prepare(bytes(257 << 20))
     assert "exceeds maximum size" in refusal.value.details()
     with pytest.raises(RuntimeError, match="--streamboxGrouping must be auto, sort or hash"):

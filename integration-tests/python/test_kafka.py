@@ -42,7 +42,7 @@ class Events:
         self._random = random.Random(1)
 
     def send(self):
-        """Returns the new values."""
+        """Sends the next BATCH records, and returns their values."""
         batch = [
             (n % PARTITIONS, 1_700_000_000_000 + 10 * n, self._random.choice("abcdefg"), str(n))
             for n in range(len(self.sent), len(self.sent) + BATCH)

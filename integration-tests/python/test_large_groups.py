@@ -1,4 +1,4 @@
-"""Groups that go to a harness in pages."""
+"""Groups that are so large for the memory budget that they go to a harness in pages."""
 
 import json
 
@@ -10,6 +10,7 @@ COUNT = 3000
 
 
 def values(pipeline, size):
+    """Returns COUNT values of ``size`` bytes under one key. Each starts with its number."""
     return (
         pipeline
         | beam.Create(range(COUNT))
@@ -17,7 +18,7 @@ def values(pipeline, size):
     )
 
 
-def test_one_of_ten_budgets_is_read_twice():
+def test_a_group_of_ten_times_the_budget_is_read_twice():
     def add(_key, group):
         return sum(int(value[:4]) for value in group), len(group)
 
@@ -26,8 +27,9 @@ def test_one_of_ten_budgets_is_read_twice():
         assert_that(sums, equal_to([(sum(range(COUNT)), COUNT)]))
 
 
-def test_one_can_be_used_as_a_list():
+def test_a_paged_group_can_be_used_as_a_list():
     def use(_key, group):
+        # The text of a list has two quotation marks for each of its strings.
         text = str(group)
         group.sort()
         return bool(group), group[-1][:4], len(group[:2] + group), text.count("'")
@@ -41,7 +43,8 @@ def test_one_can_be_used_as_a_list():
         )
 
 
-def test_one_that_memory_can_spare_is_a_list():
+def test_a_group_that_is_small_for_the_budget_is_a_real_list():
     with jobs.pipeline("--streambox_memory=2g", "--parallelism=2") as p:
+        # json.dumps accepts a real list, but not an object that only behaves like one.
         texts = values(p, 4000) | beam.GroupByKey() | beam.Map(json.dumps)
         assert_that(texts | beam.Map(lambda text: len(json.loads(text)[1])), equal_to([COUNT]))

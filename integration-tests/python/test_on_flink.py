@@ -59,7 +59,7 @@ def test_restarts_leave_each_record_in_one_file(cluster, tmp_path, streaming):
     test_file_writes.assert_written_once(tmp_path, streaming)
 
 
-def test_a_go_job_takes_the_servers(cluster):
+def test_a_go_job_runs_on_the_job_servers_cluster(cluster):
     before = finished_jobs(cluster)
     with servers.job_server(f"--flinkMaster={cluster.address}", "--parallelism=2") as server:
         test_go_primitives.check("TestCoGBK", server.address)

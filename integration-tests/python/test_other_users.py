@@ -51,6 +51,7 @@ def listening_ports(*processes):
 
 
 def protocol_at(address):
+    """Tells a listener's protocol by the first byte of its answer to an HTTP request."""
     with socket.create_connection(("127.0.0.1", port_of(address))) as connection:
         connection.sendall(b"GET / HTTP/1.0\r\n\r\n")
         greeting = connection.recv(1)
@@ -91,6 +92,7 @@ def answers_at(address):
             "/metrics": page_answer(address, "/metrics"),
             "/savepoint": page_answer(address, "/api/jobs/1/savepoint", b"{}"),
         }
+    # Any other listener is a worker's data port, which speaks the same protocol as a sender.
     sender = [servers.program("streambox-send"), f"tcp://{address}", "--format=csv"]
     return {"/data": subprocess.run(sender, input="", capture_output=True, text=True).stderr}
 
@@ -111,6 +113,7 @@ def test_every_listener_refuses_another_user(tmp_path):
             answers |= {(port, asked): answer for asked, answer in found.items()}
 
         assert {asked: text for asked, text in answers.items() if REFUSAL not in text} == {}
+        # Each of these services was among those asked, so the check above covers them all.
         assert {re.search(r"(\w+)(/\w+)?$", asked)[1] for _, asked in answers} >= {
             *("JobService", "ArtifactStagingService", "ExpansionService", "Worker", "data"),
             *("BeamFnControl", "BeamFnData", "BeamFnState", "BeamFnLogging", "ProvisionService"),

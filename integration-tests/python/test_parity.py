@@ -16,6 +16,7 @@ from apache_beam.testing.util import assert_that, equal_to
 from apache_beam.transforms import util, window
 from apache_beam.utils.timestamp import Timestamp
 
+# Timestamps in microseconds, near the edges of milliseconds and of ten-second windows.
 MICROS = [-10_000_500, -1, 0, 1, 999, 1_234_567, 9_999_999, 10_000_001, 1_700_000_000_123_456]
 
 
@@ -173,6 +174,7 @@ def test_a_query_gives_the_same_elements_times_and_windows(query, expected, actu
 def test_batches_keep_to_their_window_and_key_and_leave_nothing_waiting():
     with jobs.pipeline() as p:
         batches = since_1970(p) | fixed() | beam.GroupIntoBatches(4, 3600) | sizes()
+        # The first window has five records, and two later windows have one each.
         assert_that(batches | beam.Values(), equal_to([4, 1, 1, 1]))
         sharded = (
             p
@@ -188,12 +190,14 @@ def test_microseconds_cost_nothing_where_no_step_reads_them(caplog):
         _ = p | "Read" >> beam.ptransform_fn(lambda p: timed(p) | beam.Reshuffle() | fixed())()
         _ = with_side_input(p, timed(p) | beam.Reshuffle()) | beam.GroupByKey() | fixed()
 
+    # The engine's timestamps are milliseconds, so extra steps carry Python's microseconds through
+    # it. Only the first branch has a step, its windowing, that needs them.
     steps = [line for line in caplog.text.splitlines() if "restores microseconds" in line]
     assert steps
     assert all("Read/" in line for line in steps), steps
 
 
-def test_no_two_harnesses_draw_the_same(tmp_path):
+def test_no_two_harnesses_draw_the_same_random_values(tmp_path):
     class Draw(beam.DoFn):
         def setup(self):
             shard_prefix = beam.GroupIntoBatches.WithShardedKey._shard_id_prefix.hex()
@@ -201,12 +205,14 @@ def test_no_two_harnesses_draw_the_same(tmp_path):
             (tmp_path / str(os.getpid())).write_text(" ".join(map(str, draws)))
 
         def process(self, _):
+            # The step is slow until a second harness has started.
             time.sleep(0.01 if len(list(tmp_path.iterdir())) < 2 else 0)
 
     with jobs.pipeline("--parallelism=2") as p:
         _ = p | beam.Create(range(3000)) | beam.ParDo(Draw())
 
     draws = [draw for file in tmp_path.iterdir() for draw in file.read_text().split()]
+    # At least two harnesses have each drawn four values.
     assert len(set(draws)) == len(draws) >= 8
 
 

@@ -24,6 +24,7 @@ class StreamBoxTest(portable_runner_test.PortableRunnerTest):
         options.view_as(StreamBoxOptions).streambox_drain = is_drain
         return beam.Pipeline(self.get_runner(), options)
 
+    # PortableRunnerTest skips these tests of draining, so they are defined again.
     def test_sdf_default_truncate_when_bounded(self):
         fn_runner_test.FnApiRunnerTest.test_sdf_default_truncate_when_bounded(self)
 

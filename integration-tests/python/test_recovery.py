@@ -20,6 +20,7 @@ from apache_beam.transforms.timeutil import TimeDomain
 from apache_beam.utils.timestamp import Duration, Timestamp
 
 KEYS = 3
+# The length of a window in seconds. Each number is its own timestamp, so a window has this many.
 PERIOD = 60
 
 
@@ -46,6 +47,7 @@ def add_queries(pipeline, folder, count):
         @beam.DoFn.unbounded_per_element()
         def process(self, element, tracker=TRACKER, clock=CLOCK):
             number = tracker.current_restriction().start
+            # The last number is held back until the test has done its killing and made this file.
             while number < count - 1 or Path(folder, "may end").exists():
                 if not tracker.try_claim(number):
                     return
@@ -72,6 +74,7 @@ def add_queries(pipeline, folder, count):
             yield key, total.read()
 
     def spaced(number):
+        """Adds a gap after each PERIOD numbers, so that sessions match the fixed windows."""
         return number + number // PERIOD * PERIOD
 
     def write(result, name):
@@ -132,9 +135,11 @@ def test_killed_harnesses_change_no_result(tmp_path, kills):
         for key in range(KEYS)
         for start in range(0, count, PERIOD)
     }
+    # The first number was read only once, so no restart began from nothing.
     assert (tmp_path / "read").read_text().split().count("0") == 1
 
 
+# A program that copies a text file, and is slow while the file "slow" exists.
 _COPY = """
 import pathlib, sys, time
 import apache_beam as beam

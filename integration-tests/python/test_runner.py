@@ -18,6 +18,7 @@ from apache_beam.utils.timestamp import Timestamp
 
 
 def run_program(folder, text, **variables):
+    """Runs the text as a program, with a pipeline ``p`` and these environment variables."""
     program = folder / "program.py"
     preamble = "import apache_beam as beam\n"
     preamble += "p = beam.Pipeline(argv=['--runner=streambox.StreamBoxRunner'])\n"
@@ -32,6 +33,7 @@ def run_program(folder, text, **variables):
 
 
 def processes_with(variable):
+    """Returns the ids of the processes whose environment contains this text."""
     found = []
     for environment in Path("/proc").glob("[0-9]*/environ"):
         try:
@@ -96,6 +98,7 @@ def test_without_java_it_says_what_to_install(tmp_path):
 def test_each_thread_has_a_process(tmp_path):
     def meet_the_others(_):
         (tmp_path / str(os.getpid())).touch()
+        # The step is slow until three processes have each run it.
         time.sleep(0.01 if len(list(tmp_path.iterdir())) < 3 else 0)
         return os.getpid()
 
@@ -130,7 +133,7 @@ def test_a_combiner_is_lifted(mode, caplog):
     )
 
 
-def test_a_scripts_outputs_keep_its_order():
+def test_a_test_streams_outputs_keep_its_order():
     script = (
         Script(output_tags=["one", "other"])
         .add_elements([("key", 1)], tag="other")
@@ -154,7 +157,7 @@ def test_a_scripts_outputs_keep_its_order():
 
 
 @pytest.mark.full
-def test_a_script_may_have_its_own_classes_and_forks(tmp_path):
+def test_a_program_may_have_its_own_classes_and_forks(tmp_path):
     run = run_program(
         tmp_path,
         """
@@ -222,6 +225,7 @@ def test_a_result_outlives_the_servers_memory_of_its_job():
         return p.run()
 
     first = start()
+    # The job server remembers only the last 64 jobs that have ended.
     for _ in range(70):
         start().wait_until_finish()
 

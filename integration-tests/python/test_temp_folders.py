@@ -11,6 +11,7 @@ from streambox._steps import shards
 
 
 def id_with(flags, folder):
+    """Returns the id that names a job's temporary folders, with ``folder`` put into the flags."""
     return job_id(PipelineOptions(flags.format(folder).split()))
 
 
@@ -60,6 +61,8 @@ def test_a_streams_folder_is_removed_after_its_windows_folders(tmp_path):
 
 
 def test_a_missing_spool_file_is_explained(tmp_path):
+    # A write first stores its records in temporary spool files. This output file is to have rows 0
+    # to 1 of a spool file that does not exist, given by its path, offset and length.
     shard = [((str(tmp_path / "spool"), 0, 1), 0, 1)]
     with pytest.raises(FileNotFoundError, match="restored from a savepoint or an older checkpoint"):
         list(shards.RecordFormat(beam.coders.BytesCoder()).read(shard))

@@ -43,9 +43,10 @@ _TESTS = list(_marked_tests())
 
 # These tests still run, and must fail with these messages.
 _KNOWN_FAILURES = {
-    # It expects a side input to hold all the panes of a window, and to wait for the last. In the
-    # model it holds the latest, from the first. Beam's own marks on it, no_sickbay_batch and
-    # no_sickbay_streaming, keep it from every runner's suite.
+    # This test expects a side input to hold all the panes of a window, and to wait for the last. In
+    # Beam's model a side input holds only the latest pane, and is ready at the first. Beam's own
+    # marks on the test, no_sickbay_batch and no_sickbay_streaming, keep it from every runner's
+    # suite.
     "test_multi_triggered_gbk_side_input": "('a1', Timestamp(3), [100]) not found in window",
 }
 

@@ -13,11 +13,13 @@ import pytest
 import servers
 
 _TOKEN = "0123456789abcdef"
+# The case of a process that stops answering without closing its connections.
 _FROZEN = pytest.param("SIGSTOP", "shm", marks=pytest.mark.full)
 
 
 @pytest.fixture(scope="module")
 def api(tmp_path_factory):
+    """The Python module that protoc generates from worker.proto."""
     folder = tmp_path_factory.mktemp("proto")
     subprocess.run(
         [
@@ -52,6 +54,7 @@ class Client:
         )
 
     def opening(self, version="CURRENT", **changes):
+        """Returns a job's first message. ``plan`` replaces its plan, and ``fields`` edits it."""
         plans = importlib.import_module("plan_pb2")
         fields = {
             "version": "CURRENT",
@@ -67,7 +70,7 @@ class Client:
         return self.api.HostMessage(open={"version": version, "plan": plan}).SerializeToString()
 
     def refusal(self, *frames):
-        """Sends the frames, keeps the stream open, and returns why the worker closed it."""
+        """Sends the encoded messages, keeps the stream open, and returns why it was closed."""
         outgoing = queue.SimpleQueue()
         for frame in frames:
             outgoing.put(frame)
@@ -98,6 +101,7 @@ def on_worker(job_endpoint, worker):
 
 def test_outlives_bad_plans_and_frames(api, client, on_worker):
     call = api.HostMessage(call={"task": 9, "advise": {}}).SerializeToString()
+    # A host may use a data channel only with the ticket that the worker gave it.
     uninvited = api.HostMessage(use_channel=b"guess").SerializeToString()
     for frames, reason in [
         (
@@ -164,6 +168,7 @@ def test_losing_the_host_frees_the_job(how, transport, worker, client):
     flags = f"--streamboxWorker={worker.address}", f"--streamboxTransport={transport}"
     with servers.job_server(*flags) as server:
         result = jobs.start_endless(f"--job_endpoint={server.address}")
+        # The job is never going to end, so the Python runner must not wait for it at exit.
         result.outcome_seen = True
         jobs.until(lambda: client.status().memory_held_bytes > 0)
         server.send_signal(signal.Signals[how])
@@ -184,6 +189,7 @@ def make_certificate(folder, name):
 def test_lets_in_only_those_with_tls_and_the_token(api, job_endpoint, tmp_path):
     certificate, key = make_certificate(tmp_path, "worker")
     token, wrong = tmp_path / "token", tmp_path / "wrong"
+    # The byte order mark and the line ending that an editor may add are not part of the token.
     token.write_text(f"\ufeff{_TOKEN}\r\n")
     wrong.write_text(_TOKEN * 2)
     with servers.worker(

@@ -1,6 +1,6 @@
 """Usage: tunnel.py USER PORT
 
-Forwards a free port of loopback to another as that user, as their `ssh -L` would.
+Forwards a free loopback port to PORT. It connects as USER, as that user's `ssh -L` would.
 """
 
 import asyncio

@@ -45,6 +45,7 @@ public class AcrossSubtasksTest {
 
   @Test
   public void aTableThatOneBundleLoadsIsOnePane() {
+    // Every main record is 0, and must see all 20,000 entries of the side input.
     assertEquals(
         Set.of("0:20000"), outputsOf(SideInputTest::sizesOfALoadedTable, "--parallelism=2"));
   }

@@ -72,6 +72,7 @@ public class BundleLengthTest {
 
   @Test
   public void aCostlyCommitGetsLongBundles() throws Exception {
+    // A commit takes 100 ms here, so the runner should lengthen bundles to hundreds of records.
     awaitCommitOf(300, new SinkFn(100), numbers -> numbers);
   }
 

@@ -31,7 +31,12 @@ public class DrainedTimerTest {
     }
   }
 
-  /** Drains the job once the ticks up to its watermark of 250 have come. */
+  /**
+   * Drains a job whose timer ticks every 100 ms, once the three ticks before its watermark of 250
+   * have come. Each output is the time of a tick, and whether the timer and then the next step saw
+   * a drain as its cause. If {@code heedsDrain}, the timer stops setting itself when it sees a
+   * drain.
+   */
   private static Runs.Run<String> drainTicks(boolean heedsDrain) throws InterruptedException {
     Pipeline pipeline = Runs.pipeline();
     List<ScriptedSource.Event<KV<Long, Long>>> script =
@@ -57,7 +62,7 @@ public class DrainedTimerTest {
 
   @Test
   public void aDrainShowsInTheTimersThatItFiresAndInTheirOutput() throws Exception {
-    Runs.Run<String> run = drainTicks(true);
+    Runs.Run<String> run = drainTicks(/* heedsDrain= */ true);
     assertEquals(
         List.of(
             "0 NORMAL NORMAL",
@@ -70,6 +75,6 @@ public class DrainedTimerTest {
 
   @Test
   public void aDrainEndsALoopThatTakesNoNoticeOfIt() throws Exception {
-    assertEquals(1, Runs.counter(drainTicks(false).result(), "droppedTimers"));
+    assertEquals(1, Runs.counter(drainTicks(/* heedsDrain= */ false).result(), "droppedTimers"));
   }
 }

@@ -107,6 +107,7 @@ public class ExitStatusTest {
 
   @Test
   public void aStepThatExitsDoesNotWaitForALastCheckpoint() throws Exception {
+    // These words are from the warning that the program has given up waiting for that checkpoint.
     assertThat(assertExits(7, "exit", withCheckpoints()), not(containsString("which has taken")));
   }
 }

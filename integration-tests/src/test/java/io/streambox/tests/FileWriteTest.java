@@ -51,7 +51,11 @@ import org.junit.Rule;
 import org.junit.Test;
 import org.junit.rules.TemporaryFolder;
 
-/** Beam's file sinks, with the sharding left to the runner. */
+/**
+ * Beam's file sinks, with the sharding left to the runner.
+ *
+ * <p>Each test runs on compiled stages, and again over the Fn API.
+ */
 public class FileWriteTest extends InBothModes {
   private static final int COUNT = 20_000;
   private static final Duration MINUTE = Duration.standardMinutes(1);
@@ -151,6 +155,7 @@ public class FileWriteTest extends InBothModes {
                 .apply(MapElements.into(strings()).via(line -> line + " ".repeat(4000)))
                 .apply(TextIO.write().to(out + "/part")),
         "--streamboxMemory=" + memory);
+    // The lines take 80 MB, and the runner makes a file for each 64 MiB.
     assertEquals(List.of("part-00000-of-00002", "part-00001-of-00002"), names());
     assertHasEachLineOnce(2);
   }
@@ -239,7 +244,7 @@ public class FileWriteTest extends InBothModes {
             pipeline
                 .apply(
                     Read.from(
-                        new QueueSource(false).publish(1L, 2L, 3L).advanceTo(MINUTE.getMillis())))
+                        new QueueSource(/* redelivers= */ false).publish(1L, 2L, 3L).advanceTo(MINUTE.getMillis())))
                 .apply(windows.withAllowedLateness(Duration.standardDays(1)).discardingFiredPanes())
                 .apply(ToString.elements())
                 .apply(

@@ -39,7 +39,10 @@ public class GroupValuesTest {
     return values.stream().sorted().toList();
   }
 
-  /** Two steps read the group, and each checks it. */
+  /**
+   * Runs the check on a group of each size, in each of two steps that read that group. The check is
+   * given the group's values and their expected count.
+   */
   private static void check(SerializableBiConsumer<List<Long>, Integer> check) {
     for (int size : SIZES) {
       MapElements<Iterable<Long>, Integer> step =

@@ -112,6 +112,7 @@ public class HarnessTest {
     return file;
   }
 
+  /** Returns the flags that start each harness as a process that runs this shell script. */
   private String[] inProcessRunning(String body) throws IOException {
     return new String[] {
       "--defaultEnvironmentType=PROCESS",
@@ -119,6 +120,7 @@ public class HarnessTest {
     };
   }
 
+  /** Returns a shell command that starts a real Java harness with the script's arguments. */
   private static String bootCommand() {
     return "exec " + BootHarness.commandFor(BootHarness.class) + " \"$@\"";
   }
@@ -309,6 +311,7 @@ public class HarnessTest {
 
     assertEquals(Set.of(0L, 1L, 2L, 3L, 4L), Set.copyOf(run.outputs().values()));
     assertEquals(5, Runs.counter(run.result(), "bundles"));
+    // The harness would have decoded the state if it had fetched it from the runner again.
     assertEquals(0, CountingCoder.DECODED.get());
   }
 

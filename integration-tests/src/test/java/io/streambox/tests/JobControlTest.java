@@ -56,6 +56,10 @@ public class JobControlTest {
     CALLS.clear();
   }
 
+  /**
+   * Records the calls of its lifecycle, and throws in the one that is named, if any. Each instance
+   * adds its calls to {@code CALLS} as it is torn down.
+   */
   static final class RecordCallsFn extends DoFn<Long, Long> {
     private final String failingCall;
     private final StringBuilder calls = new StringBuilder();
@@ -171,6 +175,7 @@ public class JobControlTest {
   private static final class BlockFn extends DoFn<Long, Long> {
     @ProcessElement
     public void process() throws InterruptedException {
+      // Updates one metric of each kind, in a bundle that never commits.
       RunningJobTest.measure(1);
       CALLS.add("blocked");
       new CountDownLatch(1).await();

@@ -59,6 +59,7 @@ import org.junit.rules.Timeout;
  * page in a browser.
  */
 public class JobPageTest {
+  /** This is never released, so a step that acquires it blocks until its job is cancelled. */
   private static final Semaphore GATE = new Semaphore(0);
 
   @Rule public final Timeout timeout = Timeout.seconds(120);
@@ -119,6 +120,10 @@ public class JobPageTest {
     return nodes.get(nodes.size() - 1);
   }
 
+  /**
+   * Waits until the page's reason why the last node's watermark is held back matches the pattern.
+   * The page calls the cause of that hold the holder. It numbers jobs from 1.
+   */
   private JsonNode awaitReason(String regex) throws Exception {
     return page.await(1, status -> lastNode(status).at("/holder/reason").asText().matches(regex));
   }
@@ -341,6 +346,7 @@ public class JobPageTest {
         Pattern.compile("StreamBox \\d+ s: \\S+ records, \\S+/s, \\d+% read, .* left\033\\[K\r");
     String shown = outputOf(onTerminal);
     assertTrue(shown, line.matcher(shown).find());
+    // The program ends by erasing its progress line, with the escape sequence for that.
     assertTrue(shown, shown.endsWith("\r\033[K\r"));
     assertFalse(outputOf(onPipe).contains("StreamBox"));
   }

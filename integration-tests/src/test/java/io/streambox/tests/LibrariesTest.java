@@ -48,7 +48,12 @@ import org.junit.Rule;
 import org.junit.Test;
 import org.junit.rules.TemporaryFolder;
 
-/** Beam's larger composite transforms. */
+/**
+ * Beam's larger composite transforms.
+ *
+ * <p>Each test runs on compiled stages, and again over the Fn API. {@code assertPlaced} looks in
+ * EXPLAIN for a step, by where it runs, a part of its name and a part of its description.
+ */
 public class LibrariesTest extends InBothModes {
   private static final Schema SALE =
       Schema.builder()
@@ -177,6 +182,7 @@ public class LibrariesTest extends InBothModes {
             "--parallelism=4");
     List<KV<Integer, Long>> batches = run.outputs().values();
     assertEquals(4, batches.stream().map(KV::getKey).distinct().count());
+    // There are 1,000 batches of 7, and one batch of 3.
     assertEquals(
         Map.of(7L, 1000L, 3L, 1L),
         batches.stream().collect(Collectors.groupingBy(KV::getValue, Collectors.counting())));

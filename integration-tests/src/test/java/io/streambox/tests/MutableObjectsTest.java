@@ -344,6 +344,7 @@ public class MutableObjectsTest {
             "--parallelism=4"));
   }
 
+  /** Strings are immutable, so all threads can share one copy of this side input. */
   @Test
   public void aTableOfStringsIsHeldOnce() {
     Set<Long> identities =

@@ -174,11 +174,14 @@ public class MutableStateTest {
   @Test
   public void everyKindOfStateKeepsChangesMadeInPlace() {
     String whole = LongStream.rangeClosed(1, 900).boxed().toList().toString();
+    // Each of the six kinds of state holds a list of all 900 numbers, from 300 bundles of three.
     assertEquals(Collections.nCopies(6, whole), outputsOf(new WriteOnceFn(), 300));
   }
 
   /**
-   * Each number starts a list, is added to every stored list, and removes the lists that it fills.
+   * Changes the lists in a map and a bag while it reads them. Each number starts a list in the map,
+   * is added to every list there, and removes the lists that already had three numbers. It also
+   * starts a list in the bag, and adds its negative to the list that is halfway along the bag.
    */
   private static final class ChangeWhileIteratingFn extends DoFn<KV<String, Long>, String> {
     @StateId("map")

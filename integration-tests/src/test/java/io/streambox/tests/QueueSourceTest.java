@@ -20,13 +20,17 @@ import org.junit.Rule;
 import org.junit.Test;
 import org.junit.rules.TemporaryFolder;
 
-/** What a source that is a message queue needs of a job. */
+/**
+ * What a source that is a message queue needs of a job.
+ *
+ * <p>Each test runs on compiled stages, and again over the Fn API.
+ */
 public class QueueSourceTest extends InBothModes {
   @Rule public final TemporaryFolder checkpoints = new TemporaryFolder();
 
   @Test
   public void aRedeliveredMessageCountsOnce() {
-    QueueSource queue = new QueueSource(true).publish(1L, 2L, 1L, 3L, 2L).end();
+    QueueSource queue = new QueueSource(/* redelivers= */ true).publish(1L, 2L, 1L, 3L, 2L).end();
     assertEquals(
         List.of(1L, 2L, 3L),
         run(p -> p.apply(Read.from(queue))).outputs().values().stream().sorted().toList());
@@ -40,7 +44,7 @@ public class QueueSourceTest extends InBothModes {
 
   @Test
   public void aMessageIsAcknowledgedOnlyOnceItsWindowHasBeenOutput() throws Exception {
-    QueueSource queue = new QueueSource(false).publish(1L, 2L);
+    QueueSource queue = new QueueSource(/* redelivers= */ false).publish(1L, 2L);
     Pipeline pipeline = Runs.pipeline(flags());
     Outputs<Long> counts = Outputs.of(countsOfTens(pipeline, queue));
     PipelineResult job = pipeline.run();
@@ -63,7 +67,7 @@ public class QueueSourceTest extends InBothModes {
 
   @Test
   public void aJobThatFinishesHasAcknowledgedAll() {
-    QueueSource queue = new QueueSource(false).publish(1L, 2L, 11L).end();
+    QueueSource queue = new QueueSource(/* redelivers= */ false).publish(1L, 2L, 11L).end();
     run(p -> countsOfTens(p, queue));
     assertEquals(3, queue.acknowledged());
   }
@@ -72,7 +76,7 @@ public class QueueSourceTest extends InBothModes {
   public void aReaderMayGiveNoMarkWithCheckpointsOrWithout() {
     for (String flag :
         List.of("--streaming", "--streamboxCheckpointDir=" + checkpoints.getRoot())) {
-      QueueSource queue = new QueueSource(false).withNullMarks().publish(1L, 2L).end();
+      QueueSource queue = new QueueSource(/* redelivers= */ false).withNullMarks().publish(1L, 2L).end();
       assertEquals(List.of(2L), run(p -> countsOfTens(p, queue), flag).outputs().values());
       assertEquals(2, queue.marked());
     }

@@ -18,7 +18,12 @@ import org.apache.beam.sdk.values.KV;
 import org.apache.beam.sdk.values.PCollection;
 import org.junit.Test;
 
-/** What connectors rely on when they reshuffle bounded input. */
+/**
+ * What connectors rely on when they reshuffle bounded input.
+ *
+ * <p>Each test runs on compiled stages, and again over the Fn API. {@code assertPlaced} looks in
+ * EXPLAIN for a step, by where it runs, a part of its name and a part of its description.
+ */
 @SuppressWarnings("deprecation")
 public class ReshuffleTest extends InBothModes {
   private static final long COUNT = 30_000;

@@ -63,6 +63,9 @@ import org.junit.rules.Timeout;
 /**
  * Each row transform gives what its plain expansion gives on the DirectRunner, whether its rows
  * come from a sender or from Java.
+ *
+ * <p>{@code assertPlaced} looks in EXPLAIN for a step, by where it runs, a part of its name and a
+ * part of its description.
  */
 public class RowPlanTest {
   private static final Schema EVENT =
@@ -93,7 +96,10 @@ public class RowPlanTest {
 
   private interface Queries extends Function<PCollection<Row>, List<PCollection<?>>> {}
 
-  /** Some events are before 1970, where Beam's windows are irregular. */
+  /**
+   * Some events are before 1970, where Beam's windows are irregular. Only every twentieth event may
+   * have a NaN, so that most aggregates have none.
+   */
   private static List<Row> events() {
     Random random = new Random(5);
     List<Row> rows = new ArrayList<>();
@@ -157,7 +163,10 @@ public class RowPlanTest {
     return outputs.values().stream().map(line -> line.replace('\n', ' ')).sorted().toList();
   }
 
-  /** Returns the plan of the run whose rows came from a sender. */
+  /**
+   * Checks that the queries give the DirectRunner's results, with rows from Java and from a sender.
+   * Returns the plan of the run whose rows came from the sender.
+   */
   private static String assertAsExpanded(Queries queries) throws Exception {
     Function<Pipeline, PCollection<String>> fromJava =
         pipeline -> describe(queries.apply(created(pipeline)));
@@ -312,6 +321,8 @@ public class RowPlanTest {
                 .setRowSchema(schema)
                 .apply(Summarize.byFieldNames("key").percentile("rank", 1.1, "low"))
                 .apply(MapElements.into(TypeDescriptors.longs()).via(row -> row.getInt64("low")));
+    // 1.1% of 3,000 is exactly rank 33. In doubles 1.1 * 3000 is a little over 3,300, which would
+    // round up to rank 34.
     assertEquals(List.of(33L), Runs.onStreamBox(query).outputs().values());
     assertEquals(List.of(33L), Runs.onDirectRunner(query).values());
   }
@@ -366,6 +377,7 @@ public class RowPlanTest {
         .assertPlaced("native", "Distinct", "distinct");
   }
 
+  /** YSB is the Yahoo Streaming Benchmark. {@code RowYsb} checks both its counts and its plan. */
   @Test
   public void ysbNeverEntersJavaBeforeItsSink() throws Exception {
     RowYsb.check("shm://ysb-" + UUID.randomUUID());

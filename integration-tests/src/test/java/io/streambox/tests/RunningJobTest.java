@@ -33,7 +33,11 @@ import org.apache.beam.sdk.values.PCollection;
 import org.joda.time.Duration;
 import org.junit.Test;
 
-/** What can be seen of a job whose source has gone idle. */
+/**
+ * What can be seen of a job whose source has gone idle.
+ *
+ * <p>Each test runs on compiled stages, and again over the Fn API.
+ */
 public class RunningJobTest extends InBothModes {
   private PCollection<Long> threeNumbersThenSilence() {
     List<ScriptedSource.Event<Long>> script =
@@ -72,6 +76,7 @@ public class RunningJobTest extends InBothModes {
     }
   }
 
+  /** Returns each metric's attempted value, followed by its committed value. */
   private static <T, V> List<V> values(Iterable<MetricResult<T>> results, Function<T, V> read) {
     List<V> values = new ArrayList<>();
     for (MetricResult<T> result : results) {

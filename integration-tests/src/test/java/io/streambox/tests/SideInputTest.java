@@ -50,7 +50,12 @@ import org.joda.time.Duration;
 import org.joda.time.Instant;
 import org.junit.Test;
 
-/** Side inputs that change, or are large. */
+/**
+ * Side inputs that change, or are large.
+ *
+ * <p>Each test runs on compiled stages, and again over the Fn API. {@code assertPlaced} looks in
+ * EXPLAIN for a step, by where it runs, a part of its name and a part of its description.
+ */
 public class SideInputTest extends InBothModes {
   private static final TupleTag<Long> SIDE = new TupleTag<>("side") {};
   private static final TupleTag<Long> MAIN = new TupleTag<>("main") {};
@@ -63,6 +68,7 @@ public class SideInputTest extends InBothModes {
     }
   }
 
+  /** Outputs each main element, a colon, and what {@code show} makes of the side input. */
   private static <V> PCollection<String> pairWith(
       PCollection<Long> main, PCollectionView<V> view, SerializableFunction<V, Object> show) {
     return main.apply(
@@ -119,7 +125,11 @@ public class SideInputTest extends InBothModes {
     }
   }
 
-  /** This usually stops within the first page, which leaves a harness with a token for the next. */
+  /**
+   * Returns whether the elements that it reads each have one letter and the length for that letter.
+   * Nine times in ten it reads only the first, which leaves a harness with a continuation token for
+   * the next page.
+   */
   private static boolean startsWithWholeElements(Iterable<String> view) {
     LockSupport.parkNanos(10_000_000);
     return StreamSupport.stream(view.spliterator(), false)
@@ -178,6 +188,7 @@ public class SideInputTest extends InBothModes {
                   numbers.apply(Sum.longsGlobally().asSingletonView()),
                   sum -> sum);
             });
+    // 2 and 3 are late, so they are in no sum. 2 sees the sum of its window, and 3 an empty sum.
     assertEquals(
         List.of("1:1", "2:1", "3:0", "4:4"), run.outputs().values().stream().sorted().toList());
   }
@@ -195,7 +206,7 @@ public class SideInputTest extends InBothModes {
   public static PCollection<String> sizesOfALoadedTable(Pipeline p) {
     return pairWith(
         p.apply("Main", Create.of(Collections.nCopies(100, 0L))),
-        p.apply(Read.from(new QueueSource(false).publish(1L).end()))
+        p.apply(Read.from(new QueueSource(/* redelivers= */ false).publish(1L).end()))
             .apply(
                 onEachElement(new GlobalWindows())
                     .withOnTimeBehavior(Window.OnTimeBehavior.FIRE_IF_NON_EMPTY))

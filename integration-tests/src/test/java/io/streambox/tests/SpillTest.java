@@ -74,7 +74,7 @@ public class SpillTest {
   }
 
   private void assertSumsOver(long keys) {
-    assertSumsOver(keys, 2, pipeline -> ParDo.of(new SumFn()));
+    assertSumsOver(keys, /* threads= */ 2, pipeline -> ParDo.of(new SumFn()));
   }
 
   private void assertSumsOver(
@@ -87,6 +87,10 @@ public class SpillTest {
         "--parallelism=" + threads);
   }
 
+  /**
+   * Checks that {@code summing} gives the sum of the numbers of each key, and that the job leaves
+   * no spill file. Each value starts with its number, and is padded to {@code VALUE_BYTES}.
+   */
   private void assertSums(
       long keys,
       Function<PCollection<KV<Long, byte[]>>, PCollection<KV<Long, Long>>> summing,
@@ -144,7 +148,7 @@ public class SpillTest {
 
   @Test
   public void manyThreads() {
-    assertSumsOver(1000, 8, pipeline -> ParDo.of(new SumFn()));
+    assertSumsOver(1000, /* threads= */ 8, pipeline -> ParDo.of(new SumFn()));
   }
 
   @SuppressWarnings("UnusedVariable") // Beam finds the specs by reflection.
@@ -242,7 +246,7 @@ public class SpillTest {
   public void beforeAStageThatWaitsForASideInput() {
     assertSumsOver(
         50_000,
-        2,
+        /* threads= */ 2,
         pipeline ->
             ParDo.of(new SumFn())
                 .withSideInputs(

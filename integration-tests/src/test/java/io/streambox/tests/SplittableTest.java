@@ -44,8 +44,14 @@ import org.joda.time.Instant;
 import org.junit.Before;
 import org.junit.Test;
 
-/** The runner's side of splittable DoFns. */
+/**
+ * The runner's side of splittable DoFns.
+ *
+ * <p>Each test runs on compiled stages, and again over the Fn API. {@code assertPlaced} looks in
+ * EXPLAIN for a step, by where it runs, a part of its name and a part of its description.
+ */
 public class SplittableTest extends InBothModes {
+  /** The first offset of each restriction that {@code WaitForHelpFn} has been given. */
   private static final Set<Long> STARTS = ConcurrentHashMap.newKeySet();
   private static final AtomicLong FINALIZED = new AtomicLong();
 
@@ -102,13 +108,14 @@ public class SplittableTest extends InBothModes {
     assertEquals(
         LongStream.range(0, 5000).boxed().toList(),
         run.outputs().values().stream().sorted().toList());
+    // Some thread was given a part of the second half of the range.
     assertThat(Collections.max(STARTS), greaterThanOrEqualTo(2500L));
     run.assertPlaced(where, "Count", "splittable");
   }
 
   /**
-   * The first element is slow enough to be split, which makes its task give up the elements after
-   * it.
+   * Every 5,000th element is slow enough to be split, which makes its task hand back the elements
+   * after it.
    */
   private static final class SlowThenQuickFn extends DoFn<Long, Long> {
     @GetInitialRestriction
@@ -298,6 +305,7 @@ public class SplittableTest extends InBothModes {
     assertEquals(List.of(1L), counts.values());
   }
 
+  /** A full window has 50,000 numbers, since each number is its own timestamp in milliseconds. */
   private static Outputs<Long> countInWindows(PCollection<Long> numbers) {
     return Outputs.of(
         numbers

@@ -37,8 +37,18 @@ import org.joda.time.Duration;
 import org.joda.time.Instant;
 import org.junit.Test;
 
-/** State at sizes and under concurrency that Beam's own tests do not reach. */
+/**
+ * State at sizes and under concurrency that Beam's own tests do not reach.
+ *
+ * <p>Each test runs on compiled stages, and again over the Fn API. {@code assertPlaced} looks in
+ * EXPLAIN for a step, by where it runs, a part of its name and a part of its description.
+ */
 public class StateTest extends InBothModes {
+  /**
+   * Stores each number in three kinds of state. At expiry it outputs the sum of the bag, the sum of
+   * the multimap, and how many entries of the ordered list are less than the one before. The
+   * timestamps are negated, so that should be all of them.
+   */
   @SuppressWarnings("unused") // Beam finds the specs by reflection.
   private static final class HoardFn extends DoFn<KV<String, Long>, List<Long>> {
     @StateId("bag")
@@ -120,6 +130,7 @@ public class StateTest extends InBothModes {
     }
   }
 
+  /** The state grows to 1 MB and is read 1,000 times, so copies of it would exceed the budget. */
   @Test
   public void readingStateForEachElementKeepsNoCopies() {
     Runs.Run<Long> run =
@@ -154,6 +165,7 @@ public class StateTest extends InBothModes {
     }
   }
 
+  /** The producer outputs 100 MB, so without backpressure it would exceed the budget. */
   @Test
   public void aSlowKeyHoldsItsProducerBack() {
     Runs.Run<Long> run =
@@ -220,6 +232,7 @@ public class StateTest extends InBothModes {
     }
   }
 
+  /** The job writes 40 MB of state in all, which is five times its budget. */
   @Test
   public void stateThatIsNeverClearedGoesWithItsWindow() {
     TestStream.Builder<KV<Long, Long>> input =
@@ -241,6 +254,7 @@ public class StateTest extends InBothModes {
     assertEquals(400, Runs.counter(run.result(), "written"));
   }
 
+  /** The window's last timestamp is 9 and its allowed lateness is 5, so it expires after 14. */
   @Test
   public void recordsForExpiredStateAreDroppedAndCounted() {
     TestStream<KV<Long, Long>> stream =

@@ -88,6 +88,10 @@ public class StreamIOTest {
     senders.forEach(Program::close);
   }
 
+  /**
+   * Starts {@code streambox-send}. Its {@code type} writes to its standard input, and its {@code
+   * finish} returns its exit status, a colon and its output.
+   */
   private Program send(String... arguments) {
     Program sender = Program.send(address, arguments);
     senders.add(sender);
@@ -142,6 +146,7 @@ public class StreamIOTest {
                 address,
                 input))) {
       String outcome = sender.finish();
+      // The job still waits for a sender after a refusal, so an empty file ends it.
       if (!outcome.startsWith("0")) {
         send(file("none.csv", "time,user,price\n")).finish();
       }
@@ -156,7 +161,7 @@ public class StreamIOTest {
   }
 
   @Test
-  public void unlessTheFlagAdmitsThem() throws Exception {
+  public void anotherUserIsAdmittedByAFlag() throws Exception {
 
     pipeline.getOptions().as(StreamBoxOptions.class).setStreamboxAllowOtherUsers(true);
     assertEquals("0: The job took 1 row. 1", sendAsAnotherUser());
@@ -225,6 +230,7 @@ public class StreamIOTest {
     assertEquals(List.of(2L, 3L), counts.values());
     assertEquals(1, deadLetters.elements().size());
     ValueInSingleWindow<Row> letter = deadLetters.elements().get(0);
+    // The watermark was the latest timestamp, 1700, less the maximum delay of 500.
     assertEquals(Instant.ofEpochMilli(1200), letter.getTimestamp());
     assertEquals("1800,bob,free", new String(letter.getValue().getBytes("record"), UTF_8));
     assertThat(
@@ -244,6 +250,7 @@ public class StreamIOTest {
     assertEquals(
         "0: The job took 30 rows.", send("--generate=30", "--start=900", "--rate=100").finish());
     assertDone(job);
+    // The second sender's rows are 10 ms apart from 900 ms on, so they fall in two windows.
     assertThat(counts.values(), containsInAnyOrder(10L, 20L, 50L));
   }
 
@@ -279,6 +286,7 @@ public class StreamIOTest {
     Outputs<Row> rows = readWithGracePeriod();
     PipelineResult job = pipeline.run();
     String file = file("a.csv", "1,ann,1\n2,bob,2\n");
+    // At this rate the sender sends its first line, and is killed long before its second.
     Program first = send(file, "--no-header", "--rate=0.001");
     Runs.await(() -> !rows.values().isEmpty());
     first.close();
@@ -304,7 +312,9 @@ public class StreamIOTest {
                     .withOptionalFields("note")
                     .withProtobufType("change", "sint64")));
     PipelineResult job = pipeline.run();
+    // With a decimal comma, 1.234 is 1234.
     send(file("a.csv", "Stock\ntime;change;shelf\n2024/01/31 9:30:00;1.234;7\n")).finish();
+    // A protobuf message of 4 bytes: field 1 is 1, and field 2 is 3, which as a sint64 means -2.
     send(file("a.pb", "\4\10\1\20\3")).finish();
     assertDone(job);
     assertThat(

@@ -65,6 +65,7 @@ public class StreamingTest {
                     .apply(Window.into(FixedWindows.of(Duration.millis(10))))
                     .apply(Count.perElement()));
     assertEquals(Set.of(KV.of("a", 2L), KV.of("a", 1L)), Set.copyOf(run.outputs().values()));
+    // The records at 9 and 3 come after the watermark has closed the first window.
     assertEquals(2, Runs.counter(run.result(), "droppedDueToLateness"));
   }
 
@@ -114,6 +115,7 @@ public class StreamingTest {
                     .apply(GenerateSequence.from(0).withTimestampFn(Instant::ofEpochMilli))
                     .apply(Window.into(FixedWindows.of(Duration.standardSeconds(30))))));
     PipelineResult job = pipeline.run();
+    // A window has 30,000 numbers in three groups, so this waits for 15 million numbers.
     Runs.await(() -> sizes.values().size() >= 1500 || job.getState().isTerminal());
     assertEquals(PipelineResult.State.CANCELLED, job.cancel());
     assertEquals(Set.of(10_000L), Set.copyOf(sizes.values()));

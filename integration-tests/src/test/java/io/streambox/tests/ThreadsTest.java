@@ -48,6 +48,7 @@ public class ThreadsTest {
         .apply("Call", ParDo.of(new CallFn()));
     PipelineResult job = pipeline.run();
     try {
+      // Advice here is the job page's hints to the user, and not the engine's advice to a task.
       String advice =
           page.await(1, status -> !status.at("/run/advice").isEmpty()).at("/run/advice/0").asText();
       assertThat(advice, matchesPattern("Step 'Call.*' is mostly waiting.*--parallelism.*"));

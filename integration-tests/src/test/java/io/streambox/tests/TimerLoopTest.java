@@ -30,12 +30,17 @@ import org.joda.time.Duration;
 import org.joda.time.Instant;
 import org.junit.Test;
 
-/** Timers that go on setting themselves once the input has ended. */
+/**
+ * Timers that go on setting themselves once the input has ended.
+ *
+ * <p>Each test runs on compiled stages, and again over the Fn API.
+ */
 @SuppressWarnings("unused") // Beam finds the specs by reflection.
 public class TimerLoopTest extends InBothModes {
   /** No test could wait for this, so a timer with this delay fires only as the input ends. */
   private static final Duration LONG_DELAY = Duration.standardHours(1);
 
+  /** Queues its elements in state, and outputs one each time that its timer fires. */
   private static final class OneAFiringFn extends DoFn<KV<String, Long>, KV<String, Long>> {
     @StateId("queue")
     private final StateSpec<OrderedListState<Long>> queueSpec =
@@ -81,7 +86,10 @@ public class TimerLoopTest extends InBothModes {
     assertEquals(0, Runs.counter(run.result(), "droppedTimers"));
   }
 
-  /** Outputs each number from its element's key up or down to its value, one a firing. */
+  /**
+   * Moves a position from its element's key to its element's value, by one at each firing, and
+   * outputs each step as 1 or -1.
+   */
   private static final class StepTowardsFn extends DoFn<KV<Long, Long>, Long> {
     @StateId("position")
     private final StateSpec<ValueState<Long>> positionSpec = StateSpecs.value();

@@ -63,7 +63,12 @@ import org.junit.Rule;
 import org.junit.Test;
 import org.junit.rules.Timeout;
 
-/** Each query gives the DirectRunner's values, timestamps, windows and panes, however it is run. */
+/**
+ * Each query gives the DirectRunner's values, timestamps, windows and panes, however it is run.
+ *
+ * <p>{@code assertPlaced} looks in EXPLAIN for a step, by where it runs, a part of its name and a
+ * part of its description.
+ */
 public class TransformsTest {
   private static final List<String> WAYS_TO_RUN =
       List.of(
@@ -219,6 +224,7 @@ public class TransformsTest {
   public void aLiftedCombineTakesKeysWhoseHashCodesAllCollide() {
     List<KV<String, Long>> pairs = new ArrayList<>();
     for (long i = 0; i < 3 * 128; i++) {
+      // "Aa" and "BB" have the same hash code, so all 128 keys of eight such pairs do too.
       String bits = Long.toBinaryString(128 + i % 128);
       pairs.add(KV.of(bits.replace("0", "Aa").replace("1", "BB"), i));
     }

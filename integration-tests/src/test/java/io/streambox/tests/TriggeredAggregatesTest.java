@@ -37,7 +37,12 @@ import org.junit.rules.Timeout;
 import org.junit.runner.RunWith;
 import org.junit.runners.Parameterized;
 
-/** Top and several aggregates of one key run natively with triggers and in sessions. */
+/**
+ * Top and several aggregates of one key run natively with triggers and in sessions.
+ *
+ * <p>{@code assertPlaced} looks in EXPLAIN for a step, by where it runs, a part of its name and a
+ * part of its description.
+ */
 @RunWith(Parameterized.class)
 public class TriggeredAggregatesTest {
   private static final Schema SALE =
@@ -49,6 +54,7 @@ public class TriggeredAggregatesTest {
 
   @Rule public final Timeout timeout = Timeout.seconds(120);
 
+  /** How EXPLAIN describes a grouping in these windows. */
   @Parameterized.Parameter(0)
   public String explained;
 

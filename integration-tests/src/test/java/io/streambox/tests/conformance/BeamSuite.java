@@ -112,6 +112,7 @@ public final class BeamSuite extends Suite {
       more.addAll(MiniFlink.shared().flags());
       more.add("--parallelism=2");
     }
+    // The property is a JSON array of flags, so the new flags go before its closing bracket.
     String added = more.stream().map(flag -> ", \"" + flag + "\"").collect(Collectors.joining());
     System.setProperty(property, flags.replace("]", added + "]"));
     try {

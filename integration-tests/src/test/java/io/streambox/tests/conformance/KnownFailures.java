@@ -29,22 +29,21 @@ final class KnownFailures extends RunNotifier {
           // branches fail for that reason, and either may be the first.
           new Known(
               "ParDoTest$TimestampTests.testProcessElementSkew",
-              true,
+              /* onlyInHarness= */ true,
               "not matched: \"output\"",
               "a timestamp is out of range"),
           // Its own comment says that it is only for the DirectRunner, whose calls it spies on.
-          new Known("ReadTest.testWatermarkAdvanceOnClaimFail", false, "<0> was less than <1000>"),
-          // It expects a file for each of its three records, although they fit one batch. That is
-          // so
-          // only where each is given a shard of its own, which Beam leaves to the runner.
+          new Known("ReadTest.testWatermarkAdvanceOnClaimFail", /* onlyInHarness= */ false, "<0> was less than <1000>"),
+          // It expects a file for each of its three records, although they fit one batch. That
+          // holds only if each record is given a shard of its own, which Beam leaves to the runner.
           new Known(
               "TextIOWriteTest.testWriteUnboundedWithCustomBatchParameters",
-              false,
+              /* onlyInHarness= */ false,
               "expected:<3> but was:<1>"),
           // The method's signature has changed since the tests were published.
           new Known(
               "GenerateSequenceSchemaTransformProviderTest.testGenerateSequence",
-              false,
+              /* onlyInHarness= */ false,
               "NoSuchMethodError"));
 
   private final RunNotifier report;

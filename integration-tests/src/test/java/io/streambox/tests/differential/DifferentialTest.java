@@ -15,6 +15,9 @@ import org.junit.runners.Parameterized;
 /**
  * Random pipelines over a TestStream give what the DirectRunner gives, however they are run. Set
  * {@code streambox.seeds} for more pipelines, or {@code streambox.seed} to replay one.
+ *
+ * <p>{@code assertPlaced} looks in EXPLAIN for a step, by where it runs, a part of its name and a
+ * part of its description.
  */
 @RunWith(Parameterized.class)
 public class DifferentialTest {

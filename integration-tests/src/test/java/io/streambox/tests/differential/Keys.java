@@ -52,6 +52,10 @@ enum Keys {
         .orElseThrow();
   }
 
+  /**
+   * Returns the most keys in the file that share a resident key. The file's second column is a key
+   * in hexadecimal, and its fourth is the resident key.
+   */
   private static List<byte[]> readLargestCollision() {
     try (Stream<String> lines = Files.lines(Path.of("../proto/key_vectors.tsv"))) {
       return lines

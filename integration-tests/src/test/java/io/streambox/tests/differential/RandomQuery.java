@@ -57,6 +57,7 @@ final class RandomQuery {
   private final Operator operator;
   private final Window<KV<byte[], Long>> window;
   private final Script script;
+  /** The delay of the processing-time timers of the STATE query. */
   private final Duration delay;
   private final String summary;
 
@@ -118,6 +119,7 @@ final class RandomQuery {
     if (!late && mayMerge && operator != Operator.REGROUP) {
       window = window.withTimestampCombiner(pick(random, TimestampCombiner.values()));
     }
+    // Runners may fire triggers and timers anywhere in a batch, so those get batches of one record.
     int largestBatch = triggered || operator == Operator.STATE ? 1 : 8;
     return new RandomQuery(
         operator, window, new Script(random, largestBatch, late), windows.delay(), exactTiming);

@@ -83,6 +83,7 @@ final class RandomWindows {
     };
   }
 
+  /** Draws a trigger that fires once, with composite triggers nested at most this deep. */
   private OnceTrigger once(int depth) {
     return switch (random.nextInt(depth == 0 ? 3 : 5 + depth)) {
       case 0, 1, 5 -> AfterPane.elementCountAtLeast(random.nextInt(1, 4));
@@ -93,6 +94,10 @@ final class RandomWindows {
     };
   }
 
+  /**
+   * Draws a delay that ends halfway between two advances of the input's processing time, so that no
+   * timer is due exactly at one.
+   */
   Duration delay() {
     return Script.TICK.multipliedBy(random.nextInt(2)).plus(Script.TICK.dividedBy(2));
   }

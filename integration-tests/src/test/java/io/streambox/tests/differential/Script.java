@@ -50,6 +50,7 @@ final class Script {
         List<Item> items = new ArrayList<>();
         for (int left = 1 + random.nextInt(largestBatch); left > 0; left--) {
           long offset = random.nextInt(hasLateRecords ? -50 : 0, 50);
+          // The lesser of two draws makes the first keys more common.
           int key = Math.min(random.nextInt(Keys.COUNT), random.nextInt(Keys.COUNT));
           items.add(new Item(key, random.nextInt(-20, 100), watermark + offset));
         }

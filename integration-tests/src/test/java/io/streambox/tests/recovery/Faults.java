@@ -21,7 +21,9 @@ import org.apache.beam.sdk.values.TypeDescriptors;
 
 /** Transient failures. The failures in steps work only for jobs whose tasks are in this JVM. */
 final class Faults {
+  /** How many more times {@link #failAt} throws. It goes on counting down below zero. */
   static final AtomicInteger FAILURES_LEFT = new AtomicInteger();
+  /** The values that steps have recorded, including those that they saw again after a restart. */
   static final Queue<Long> SEEN = new ConcurrentLinkedQueue<>();
 
   private static final String IN_THE_WAY = "in the way";
@@ -33,6 +35,7 @@ final class Faults {
     SEEN.clear();
   }
 
+  /** Returns the number, but throws if it equals {@code at} and any failures are left. */
   static long failAt(long number, long at) {
     if (number == at && FAILURES_LEFT.getAndDecrement() > 0) {
       throw new IllegalStateException("a passing fault");
@@ -46,6 +49,7 @@ final class Faults {
    * too soon.
    */
   static boolean failCheckpoints(Path folder, int count) {
+    // Checkpoint N starts by creating unpublished-N, and fails if that file exists.
     OptionalLong newest = numbered(folder, "manifest-").mapToLong(Faults::numberOf).max();
     try {
       for (int next = 1; newest.isPresent() && next <= count; next++) {

@@ -72,6 +72,10 @@ public class OnFlinkTest {
   @Rule public final Timeout timeout = Timeout.seconds(300);
   @Rule public final TemporaryFolder temporary = new TemporaryFolder();
 
+  /**
+   * The source gives the numbers below the limit of this gate, each at its own timestamp. The gate
+   * also says whether the stream ends there, and which numbers have been acknowledged.
+   */
   private final CountingSource.Gate gate = CountingSource.newGate(GATE);
   private final List<PipelineResult> jobs = new ArrayList<>();
   private final List<Outputs<String>> outputs = new ArrayList<>();
@@ -103,6 +107,7 @@ public class OnFlinkTest {
         .toArray(String[]::new);
   }
 
+  /** Lets the job read the numbers below the limit, and waits until a checkpoint has them all. */
   private void readTo(long limit, PipelineResult job) throws InterruptedException {
     gate.limit.set(limit);
     Runs.await(() -> gate.isAcknowledged() || job.getState().isTerminal());
@@ -133,6 +138,7 @@ public class OnFlinkTest {
   }
 
   /**
+   * Waits until five checkpoints have completed with no change in the number of running tasks.
    * Flink abandons a savepoint if a task ends as the savepoint begins, and the tasks that read
    * bounded input end soon after a job starts.
    */
@@ -168,6 +174,7 @@ public class OnFlinkTest {
     return outputs.stream().flatMap(each -> each.values().stream()).sorted().toList();
   }
 
+  /** Returns the expected results: those of an uninterrupted run without Flink. */
   private static List<String> embedded() {
     return Runs.onStreamBox(pipeline -> Queries.over(pipeline.apply(CountingSource.read(GATE))))
         .outputs()
@@ -203,6 +210,7 @@ public class OnFlinkTest {
       finish(
           start(Queries::over, "--parallelism=3", "--savepointPath=" + storedSavepoint(version)));
       assertEquals(embedded(), results());
+      // Keeps the first job's outputs, to which the next version's are added.
       outputs.remove(1);
     }
   }
@@ -224,6 +232,7 @@ public class OnFlinkTest {
         start(OnFlinkTest::faulty, checkpointing(2, "--numberOfExecutionRetries=1"));
     readTo(HALF, job);
     finish(job);
+    // The step met the faulty number twice: it failed once, and passed after the restart.
     assertEquals(-1, FAILURES_LEFT.get());
     assertEquals(embedded(), results().stream().distinct().toList());
   }
@@ -272,9 +281,10 @@ public class OnFlinkTest {
                 numbers
                     .apply(Reshuffle.viaRandomKey())
                     .apply(WithKeys.of(1L))
-                    .apply(ParDo.of(new GapFillingFn(true))),
+                    .apply(ParDo.of(new GapFillingFn(/* heedsDrain= */ true))),
             checkpointing(3));
     readTo(HALF, job);
+    // The timer ticks every 100 ms, so it has fired from 0 to 500.
     Runs.await(() -> results().size() == 6);
     ((RunningJob) job).beginDraining();
     assertEquals(PipelineResult.State.DONE, job.waitUntilFinish());
@@ -295,7 +305,10 @@ public class OnFlinkTest {
         message.matches("(?s).*'Tally.*windowing has changed from FixedWindows\\(2000 ms.*"));
   }
 
-  /** Gives each element's ten numbers, as far as the gate lets it. */
+  /**
+   * Gives ten numbers for each element, but waits while the next number's last digit is not below
+   * {@code LIMIT}. Digit 10 is past the range, so the attempt to claim it ends the restriction.
+   */
   @DoFn.UnboundedPerElement
   static final class TensFn extends DoFn<Long, Long> {
     static final AtomicInteger LIMIT = new AtomicInteger();
@@ -372,6 +385,7 @@ public class OnFlinkTest {
     assertEquals(List.of("KV{0, 2}", "KV{1, 2}", "KV{2, 2}", "KV{3, 2}"), results());
   }
 
+  /** Some of the random values are seen twice, but the restart must draw no new ones. */
   @Test
   public void stableInputIsTheSameAfterARestart() {
     FAILURES_LEFT.set(1);

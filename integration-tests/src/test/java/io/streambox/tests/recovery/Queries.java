@@ -183,6 +183,8 @@ final class Queries {
         OutputReceiver<KV<String, Long>> out) {
       long sum = 0;
       for (long value : seen.read()) {
+        // Each stored value is a number plus the offset of 1000. Only numbers up to the timer
+        // count, since later ones may or may not have arrived.
         sum += value - 1000 <= time.getMillis() ? value : 0;
       }
       out.output(KV.of(key, sum));

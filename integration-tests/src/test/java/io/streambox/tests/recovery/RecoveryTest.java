@@ -57,6 +57,10 @@ public class RecoveryTest {
   @Rule public final Timeout timeout = Timeout.seconds(300);
   @Rule public final TemporaryFolder temporary = new TemporaryFolder();
 
+  /**
+   * The source gives the numbers below the limit of this gate, each at its own timestamp. The gate
+   * also says whether the stream ends there, and which numbers have been acknowledged.
+   */
   private final CountingSource.Gate gate = CountingSource.newGate(GATE);
 
   private record Started(Job job, Outputs<String> outputs) {}
@@ -87,6 +91,7 @@ public class RecoveryTest {
     return Stream.of(runs).flatMap(run -> run.outputs.values().stream()).sorted().toList();
   }
 
+  /** Starts a job on the whole input, and returns once it is done. */
   private Started finish(Function<PCollection<Long>, PCollection<String>> query, String... flags) {
     gate.limit.set(ALL);
     gate.ends = true;
@@ -114,7 +119,7 @@ public class RecoveryTest {
   }
 
   private Path stopWithSavepoint(Started run) throws Exception {
-    Path savepoint = run.job.savepoint(temporary.getRoot().toPath(), true).get();
+    Path savepoint = run.job.savepoint(temporary.getRoot().toPath(), /* stops= */ true).get();
     assertEquals(PipelineResult.State.CANCELLED, run.job.waitUntilFinish());
     return savepoint;
   }
@@ -182,6 +187,7 @@ public class RecoveryTest {
     }
   }
 
+  /** Returns a query that counts the numbers in fixed windows, in a step with this name. */
   private static <K> Function<PCollection<Long>, PCollection<String>> counted(
       String name, K key, long windowMillis) {
     return numbers ->
@@ -254,7 +260,7 @@ public class RecoveryTest {
     Started run = readHalf(counted("Tally", "k", 2000), checkpointing());
     Path file = temporary.newFile().toPath();
     Throwable cause =
-        assertThrows(ExecutionException.class, () -> run.job.savepoint(file, true).get())
+        assertThrows(ExecutionException.class, () -> run.job.savepoint(file, /* stops= */ true).get())
             .getCause();
     assertTrue(
         cause.getMessage(),
@@ -279,6 +285,7 @@ public class RecoveryTest {
         assertThrows(Pipeline.PipelineExecutionException.class, first.job::waitUntilFinish)
             .getCause();
     assertEquals("a passing fault", cause.getMessage());
+    // The first attempt and its one restart have each used one of the four failures.
     assertEquals(2, FAILURES_LEFT.get());
     assertEquals(
         List.of("" + ALL),
@@ -395,7 +402,7 @@ public class RecoveryTest {
             "--executionRetryDelay=0");
     // This file is in the way of the job's last checkpoint.
     Files.createFile(folder.resolve("data-1"));
-    run.job.savepoint(temporary.newFolder().toPath(), true).get();
+    run.job.savepoint(temporary.newFolder().toPath(), /* stops= */ true).get();
     String message =
         assertThrows(Pipeline.PipelineExecutionException.class, run.job::waitUntilFinish)
             .getMessage();
@@ -415,6 +422,7 @@ public class RecoveryTest {
                     .apply(Sum.longsGlobally()),
             checkpointing("--parallelism=1", "--maxBundleSize=1"));
     assertEquals(List.of(count * (count - 1) / 2), run.outputs().values());
+    // The job failed at its 390th number, so starting afresh would have read nearly all twice.
     assertTrue("all was read again", SEEN.size() > count && SEEN.size() < 1.9 * count);
   }
 
@@ -425,6 +433,7 @@ public class RecoveryTest {
     return number;
   }
 
+  /** Some of the random values are seen twice, but the restart must draw no new ones. */
   @Test
   public void stableInputIsTheSameAfterARestart() {
     FAILURES_LEFT.set(1);
@@ -454,7 +463,8 @@ public class RecoveryTest {
     Runs.await(() -> run.outputs.values().size() == HALF / 100);
     // This is longer than a job without checkpoints waits before it acknowledges.
     Thread.sleep(1500);
-    run.job.savepoint(temporary.newFolder().toPath(), false).get();
+    run.job.savepoint(temporary.newFolder().toPath(), /* stops= */ false).get();
+    // Neither of the source's two splits has been acknowledged, even by the savepoint.
     assertEquals("[0, 0]", gate.acknowledged.toString());
     run.job.beginDraining();
     run.job.waitUntilFinish();

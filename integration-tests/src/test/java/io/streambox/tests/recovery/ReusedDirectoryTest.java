@@ -32,6 +32,7 @@ import org.junit.rules.Timeout;
 
 /** A checkpoint directory that an earlier run has left, with the same files or with others. */
 public class ReusedDirectoryTest {
+  /** Each permit lets one line pass without delay, so the permits left show how many were read. */
   private static final Semaphore LINES_ALLOWED = new Semaphore(0);
 
   @Rule public final Timeout timeout = Timeout.seconds(120);
@@ -106,9 +107,11 @@ public class ReusedDirectoryTest {
             containsString("--savepointPath=" + in("checkpoints"))));
     assertThat(refusal("long", "other"), containsString("and is now " + in("other")));
     assertEquals(lines("long"), copy("long", "copy"));
+    // Of the 10,000 permits, a job that began afresh would have used one for each of 2,000 lines.
     assertTrue("it was not resumed", LINES_ALLOWED.availablePermits() > 10_000 - 2000);
   }
 
+  /** A job with another input does resume if it names the directory as its savepoint. */
   @Test
   public void orOnPurpose() throws Exception {
     leaveUnfinished();

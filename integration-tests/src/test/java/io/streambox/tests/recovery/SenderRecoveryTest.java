@@ -56,7 +56,8 @@ public class SenderRecoveryTest {
   public void aPipeAndAFinishedFileEachCountOnce() throws Exception {
     HAS_FAILED.set(false);
     String address = "shm://recovery-" + UUID.randomUUID();
-    // No checkpoint is due, so the only one before the failure is for the file's receipt.
+    // No periodic checkpoint is due. The only checkpoint before the failure is the one that the
+    // file's sender waits for before it exits.
     Pipeline pipeline =
         Runs.pipeline(
             "--streamboxCheckpointDir=" + folder.newFolder(), "--checkpointingInterval=3600000");
@@ -73,7 +74,8 @@ public class SenderRecoveryTest {
     Path file = Files.writeString(folder.newFile("a.csv").toPath(), "time,amount\n" + sales(700));
 
     try (Program pipe = Program.send(address, "--format=csv")) {
-      // This is more than a pipe and a channel hold, so the job has read some when it returns.
+      // This is more than a pipe and a channel hold, so the job has read some of these rows by the
+      // time that the call returns.
       pipe.type("time,amount\n" + sales(300_000));
       try (Program sender = Program.send(address, file.toString())) {
         assertEquals("0: The job took 700 rows.", sender.finish());

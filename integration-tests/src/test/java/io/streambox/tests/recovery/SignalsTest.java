@@ -47,7 +47,10 @@ public class SignalsTest {
     return processes.get(processes.size() - 1);
   }
 
-  /** Returns as the job begins to restore itself. */
+  /**
+   * Starts a job that reads this many numbers, and returns as the job begins to restore itself.
+   * With a negative count the job reads as many numbers, and then waits instead of ending.
+   */
   private Process start(long count, String... flags) throws IOException {
     List<String> command =
         new ArrayList<>(
@@ -143,6 +146,7 @@ public class SignalsTest {
   @Test
   public void killingTheWorkerChangesNoResult() throws Exception {
     Random random = new Random(2);
+    // The first worker only finds a free address, at which every later worker listens.
     Worker first = new Worker();
     List<String> command = List.of("../dist/bin/streambox-worker", "--listen=" + first.address);
     first.close();
@@ -171,11 +175,13 @@ public class SignalsTest {
     Process job = start(-3000, checkpointing(3_600_000));
     awaitResults(20);
     job.destroy();
+    // 143 is the status of a process that SIGTERM has ended.
     assertEquals(143, job.waitFor());
     assertEndsAs("DONE", start(3000, checkpointing(3_600_000)));
     assertEquals(uninterrupted(3000), results());
   }
 
+  /** Runs the {@code streambox} command, checks its exit status, and returns what it printed. */
   private String streambox(int status, String... words) throws Exception {
     Process command =
         launch(Stream.concat(Stream.of("../dist/bin/streambox"), Stream.of(words)).toList());
@@ -203,9 +209,11 @@ public class SignalsTest {
     }
     assertEquals("DONE", streambox(0, "drain", in("checkpoints").toString()));
     assertEndsAs("DONE", second);
+    // The drain has fired a window that ends after the last number.
     assertTrue(
         results().stream().anyMatch(line -> line.startsWith("sum") && line.endsWith(" at 2099")));
     assertEquals(results().stream().distinct().toList(), results());
+    // The list of jobs has only its heading.
     assertEquals(1, streambox(0, "jobs").lines().count());
   }
 }

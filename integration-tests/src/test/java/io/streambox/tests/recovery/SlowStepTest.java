@@ -45,7 +45,7 @@ import org.junit.rules.TemporaryFolder;
 import org.junit.rules.Timeout;
 
 /**
- * Snapshots of a job whose last step has hours of work waiting. Each test takes some checkpoints,
+ * Snapshots of a job whose last step has many minutes of work waiting. Each test takes some checkpoints,
  * stops the job with a savepoint, and finishes it at full speed. A snapshot that waited for the
  * backlog would time out.
  */
@@ -111,7 +111,7 @@ public class SlowStepTest {
       Runs.await(() -> !SEEN.isEmpty());
       long before = slow.status().run().snapshots().checkpoints();
       Runs.await(() -> slow.status().run().snapshots().checkpoints() >= before + 2);
-      savepoint = slow.savepoint(temporary.getRoot().toPath(), true).get();
+      savepoint = slow.savepoint(temporary.getRoot().toPath(), /* stops= */ true).get();
       assertEquals(PipelineResult.State.CANCELLED, slow.waitUntilFinish());
     } finally {
       slow.cancel();
@@ -140,7 +140,9 @@ public class SlowStepTest {
         pipeline -> numbers(pipeline).apply(ParDo.of(new SinkFn())));
   }
 
-  /** A harness cannot say how far into such a file it is. */
+  /**
+   * This runs only on compiled stages, since a harness cannot say how far into such a file it is.
+   */
   @Test
   public void afterAFileThatCannotBeSplit() throws Exception {
     File file = temporary.newFile("numbers.gz");

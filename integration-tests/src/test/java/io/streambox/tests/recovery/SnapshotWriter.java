@@ -69,12 +69,13 @@ public final class SnapshotWriter {
 
   private static Path runToSavepoint(StoredJob job, Path parent) throws Exception {
     CompletableFuture<Job> started = new CompletableFuture<>();
+    // The outer future completes when the savepoint is requested, and the inner when it is written.
     CompletableFuture<CompletableFuture<Path>> requested = new CompletableFuture<>();
     AtomicLong records = new AtomicLong();
     StoredJob.onRecord =
         () -> {
           if (records.incrementAndGet() == HALF) {
-            requested.complete(started.join().savepoint(parent, true));
+            requested.complete(started.join().savepoint(parent, /* stops= */ true));
             // Holds a TestStream or a bounded source back until the engine has seen the request.
             LockSupport.parkNanos(TimeUnit.MILLISECONDS.toNanos(500));
           }

@@ -56,6 +56,8 @@ public final class SoakJob {
       gate.limit.set(
           Math.min(count, (System.currentTimeMillis() - startMillis) * PER_SECOND / 1000));
       gate.ends = gate.limit.get() == count;
+      // About every 5 s, reports the live heap in a file, which is renamed so that it is read
+      // whole.
       if (tick % 250 == 0) {
         System.gc();
         Runtime heap = Runtime.getRuntime();

@@ -37,6 +37,7 @@ public class SoakSuite {
   private static final long COUNT = SECONDS * SoakJob.PER_SECOND;
   private static final long SECONDS_PER_FAULT = 12;
   private static final int ROUNDS = (int) (SECONDS / SECONDS_PER_FAULT);
+  /** The last round in which a job may be killed. Each round injects one fault into each job. */
   private static final int LAST_KILL_OF_JOB = ROUNDS / 5;
   private static final int LAST_KILL_OF_WORKER = ROUNDS * 3 / 5;
   private static final long MIB = 1 << 20;
@@ -93,8 +94,8 @@ public class SoakSuite {
     }
 
     /**
-     * The first third of the process's life is for warming up, and the last third is compared with
-     * the second.
+     * Fails if the figure has grown by more than the slack. The first third of the process's life
+     * is for warming up, and the last third is compared with the second.
      */
     void assertFlat(String what, ToLongFunction<Footprint> figure, long slack) {
       int third = footprints.size() / 3;
@@ -148,6 +149,7 @@ public class SoakSuite {
 
   @Test
   public void filesAreExactAndNothingLeaks() throws Exception {
+    // The first worker only finds a free address, at which every later worker listens.
     Worker first = new Worker();
     first.close();
     Restarted worker = new Restarted("worker");
@@ -166,6 +168,7 @@ public class SoakSuite {
       }
       if (round % 6 == 3 && round <= LAST_KILL_OF_WORKER) {
         worker.process.destroyForcibly().waitFor();
+        // The worker stays away for a while, and restart() must not expect it to be alive.
         worker.process = null;
         Thread.sleep(7000);
         worker.restart();
@@ -188,6 +191,7 @@ public class SoakSuite {
     worker.assertFlat();
   }
 
+  /** Injects one fault, in rotation: a step that throws, two failed checkpoints, or a kill. */
   private static void trouble(Restarted job, int round) throws Exception {
     if (round % 3 == 1) {
       Files.write(job.folder.resolve("fail"), new byte[0]);

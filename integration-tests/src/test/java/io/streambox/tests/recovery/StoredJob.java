@@ -106,6 +106,9 @@ record StoredJob(String name, int firstVersion, Consumer<Pipeline> steps, List<S
     return name.equals(STREAM_IO);
   }
 
+  /**
+   * Starts the job. An unbounded source or a splittable DoFn gives only numbers below the limit.
+   */
   PipelineResult start(long limit, String... moreFlags) {
     StoredInput.setLimit(limit);
     Pipeline pipeline =
@@ -121,7 +124,8 @@ record StoredJob(String name, int firstVersion, Consumer<Pipeline> steps, List<S
     PipelineResult job = start(ALL, "--savepointPath=" + savepoint, "--parallelism=" + threads);
     try {
       if (hasSenders()) {
-        // Version 1 has no fingerprint of a sender's input, so the sender says what the job has.
+        // A snapshot of version 1 has no fingerprint by which to recognise a sender's input, so the
+        // sender is told how many of its rows the job already has.
         send("second", FIRST_SENDERS_ROWS, ALL, "--skip=" + (HALF - FIRST_SENDERS_ROWS));
       }
       assertEquals(PipelineResult.State.DONE, job.waitUntilFinish());

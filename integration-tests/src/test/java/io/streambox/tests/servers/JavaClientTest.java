@@ -78,6 +78,7 @@ public class JavaClientTest {
     }
   }
 
+  /** Outputs the id of its JVM's parent process, which should be the job server. */
   private static final class ParentFn extends DoFn<Long, Long> {
     @ProcessElement
     public void process(OutputReceiver<Long> out) {
@@ -110,6 +111,8 @@ public class JavaClientTest {
     assertEquals(1, Runs.counter(counted, PAssert.SUCCESS_COUNTER));
     assertEquals(1000, Runs.counter(counted, "seen"));
 
+    // The page numbers jobs in order of submission: 1 is the endless job, and 2 the one that
+    // exited.
     JsonNode crashed = page.await(2, job -> job.get("state").asText().equals("FAILED"));
     assertThat(crashed.at("/errors/0/message").asText(), containsString("exited with status 7"));
     page.await(1, job -> job.at("/run/nodes/0/recordsIn").asLong() > 0);

@@ -32,7 +32,12 @@ import org.junit.Rule;
 import org.junit.Test;
 import org.junit.rules.Timeout;
 
-/** What is particular to the Java runner's use of a worker. */
+/**
+ * What is particular to the Java runner's use of a worker.
+ *
+ * <p>{@code assertPlaced} looks in EXPLAIN for a step, by where it runs, a part of its name and a
+ * part of its description.
+ */
 public class JavaRunnerOnWorkerTest {
   @Rule public final Timeout timeout = Timeout.seconds(120);
 
@@ -58,6 +63,10 @@ public class JavaRunnerOnWorkerTest {
     }
   }
 
+  /**
+   * Reshuffles three records of 6 MiB, each a repeated pair of letters. An intact record gives its
+   * first letter and its length.
+   */
   private static PCollection<String> reshuffleLargeRecords(Pipeline pipeline) {
     return pipeline
         .apply(Create.of("ab", "cd", "ef"))

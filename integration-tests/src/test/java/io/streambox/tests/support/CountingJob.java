@@ -16,8 +16,8 @@ import org.apache.beam.sdk.values.KV;
 import org.apache.beam.sdk.values.TypeDescriptors;
 
 /**
- * A job on a worker that checks its own answer, for the virtual node, which has no JUnit. Its
- * arguments are the pipeline's flags.
+ * A job on a worker that checks its own answer, for the virtual machine of integration-tests/knl,
+ * which has no JUnit. Its arguments are the pipeline's flags.
  */
 public final class CountingJob {
   private static final long KEYS = 20_000;

@@ -11,7 +11,7 @@ import org.joda.time.Duration;
 import org.joda.time.Instant;
 
 /**
- * Outputs a tick for each {@link #PERIOD} of event time from the epoch on, without end. A tick says
+ * Outputs a tick for each {@link #PERIOD} of event time from 1970 on, without end. A tick says
  * whether its timer was caused by a drain.
  */
 @SuppressWarnings("unused") // Beam finds the spec by reflection.
@@ -21,6 +21,7 @@ public final class GapFillingFn extends DoFn<KV<Long, Long>, String> {
   @TimerId("tick")
   private final TimerSpec tickSpec = TimerSpecs.timer(TimeDomain.EVENT_TIME);
 
+  /** Whether the timer stops setting itself once a drain has fired it. */
   private final boolean heedsDrain;
 
   public GapFillingFn(boolean heedsDrain) {

@@ -25,6 +25,7 @@ public final class Program implements AutoCloseable {
     return new Program(new ProcessBuilder(command));
   }
 
+  /** Writes to the process's standard input. */
   public Program type(String input) throws IOException {
     process.getOutputStream().write(input.getBytes(StandardCharsets.UTF_8));
     process.getOutputStream().flush();

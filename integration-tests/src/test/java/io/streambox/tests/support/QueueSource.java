@@ -110,6 +110,8 @@ public final class QueueSource extends UnboundedSource<Long, QueueSource.Mark> {
 
       @Override
       public boolean advance() {
+        // The watermark is read first, so that it cannot pass a message that is published
+        // meanwhile.
         Instant promised = queue.watermark;
         if (count == queue.messages.size()) {
           watermark = promised;

@@ -29,6 +29,7 @@ public final class RowSender implements AutoCloseable {
     Files.write(file, bytes.toByteArray());
     Path program =
         Path.of(System.getProperty("streambox.dist", "../dist"), "bin", "streambox-send");
+    // The sender waits for up to 600 s for the job to listen.
     process =
         new ProcessBuilder(program.toString(), address, file.toString(), "--patience=600")
             .redirectOutput(ProcessBuilder.Redirect.DISCARD)

@@ -32,7 +32,9 @@ import org.joda.time.Duration;
 import org.joda.time.Instant;
 
 /**
- * YSB with its rows sent by another process. It needs no JUnit, so that a virtual node can run it.
+ * The Yahoo Streaming Benchmark (YSB), with its rows sent by another process. It counts the views
+ * of ads, which are the events of type 0, by campaign and window. It needs no JUnit, so that the
+ * virtual machine of integration-tests/knl can run it.
  */
 public final class RowYsb {
   private static final int EVENTS = 60_000;

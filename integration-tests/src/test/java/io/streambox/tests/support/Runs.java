@@ -41,6 +41,7 @@ public final class Runs {
     /** Fails unless every DoFn and function of the pipeline ran {@code where}. */
     public Run<T> assertUserCodeRan(String where) {
       List<String> steps = plan.lines().map(String::strip).toList();
+      // Gather is the step that collects a test's outputs, so every job has it.
       assertPlaced(where, "Gather", "");
       // Around a harness, compiled steps only move records or keep them waiting.
       Predicate<String> misplaced =

@@ -17,10 +17,13 @@ import org.apache.beam.sdk.transforms.ParDo;
 import org.apache.beam.sdk.values.KV;
 
 /**
- * The jobs that integration-tests/knl runs. It takes the census program and the size of the HBM.
+ * The jobs that integration-tests/knl runs in a virtual Knights Landing machine, to check where
+ * KPAs and records are placed. The arguments are the census program, which counts the memory pages
+ * of each in DRAM and in HBM, and the size of the HBM in MiB.
  */
 public final class VirtualKnlJob {
   private static final int PAGE_BYTES = 4096;
+  /** The size of an entry of a KPA. */
   private static final int ENTRY_BYTES = 16;
   private static final long KEYS = 1000;
 
@@ -76,7 +79,8 @@ public final class VirtualKnlJob {
   }
 
   /**
-   * Groups enough records for their KPAs to fill the pages, and takes a census before they close.
+   * Groups enough records for their KPAs to fill this many pages, and takes a census while their
+   * window is still open.
    */
   private static Census group(String censusProgram, long kpaPages, String... flags) {
     long valuesPerKey = kpaPages * PAGE_BYTES / ENTRY_BYTES / KEYS;
@@ -127,6 +131,7 @@ public final class VirtualKnlJob {
       for (long value : group.getValue()) {
         sum += value;
       }
+      // A key's values are key, key + KEYS, key + 2 * KEYS and so on.
       if (sum != valuesPerKey * group.getKey() + KEYS * valuesPerKey * (valuesPerKey - 1) / 2) {
         throw new AssertionError("The values of key " + group.getKey() + " add up to " + sum);
       }

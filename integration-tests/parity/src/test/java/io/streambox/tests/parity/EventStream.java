@@ -22,6 +22,7 @@ final class EventStream extends UnboundedSource<String, EventStream.Mark> {
     public void finalizeCheckpoint() {}
   }
 
+  /** This split reads the event with this id, and then every {@code stride}th event after it. */
   private final int first;
   private final int stride;
 

@@ -63,6 +63,7 @@ final class Events {
     return Long.parseLong(field(event, 4));
   }
 
+  /** Returns the event's last field, a random word. */
   static String tag(String event) {
     return field(event, 5);
   }

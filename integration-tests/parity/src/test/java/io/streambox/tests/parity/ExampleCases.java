@@ -45,8 +45,8 @@ final class ExampleCases {
             .normalizedBy(
                 all -> perKey(all.stream().map(OutputFiles::withoutName).toList(), Long::sum))
             .alsoStreaming(),
-        Case.of("AutoComplete", job -> autoComplete(job, true)).alsoStreaming(),
-        Case.of("AutoComplete.flat", job -> autoComplete(job, false)),
+        Case.of("AutoComplete", job -> autoComplete(job, /* recursive= */ true)).alsoStreaming(),
+        Case.of("AutoComplete.flat", job -> autoComplete(job, /* recursive= */ false)),
         Case.ofMain("UserScore", UserScore::main, job -> inputAndOutput(Inputs.eventFiles(), job)),
         Case.ofMain(
                 "HourlyTeamScore",

@@ -234,6 +234,7 @@ final class FileCases {
         job.events().apply(MapElements.into(strings()).via(event -> event + " ".repeat(25_000))));
   }
 
+  /** Shortens a padded line to its text and its full length, which are cheaper to compare. */
   private static String abridge(String line) {
     return line.strip() + " in " + line.length();
   }

@@ -28,7 +28,10 @@ final class Fixtures {
     return planOnly;
   }
 
-  /** Like {@link #get}, for a fixture that a pipeline only names until it runs. */
+  /**
+   * Like {@link #get}, for a fixture that is not needed until a pipeline runs. While pipelines are
+   * only planned, this returns a placeholder.
+   */
   static synchronized String getForRun(String name, Callable<String> setUp) {
     return planOnly ? "planned" : get(name, setUp);
   }

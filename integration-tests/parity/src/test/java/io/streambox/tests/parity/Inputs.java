@@ -101,6 +101,7 @@ final class Inputs {
       // TFRecordIO checks that its pattern matches some files, whatever is in them.
       return eventFiles();
     }
+    // The pattern leaves out hidden files, such as Beam's temporary folders.
     return Fixtures.get(
         name, () -> Reference.of(Case.named(name), Mode.BATCH).folder() + "/[a-z]*");
   }

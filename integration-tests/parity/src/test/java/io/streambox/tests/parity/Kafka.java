@@ -70,6 +70,7 @@ final class Kafka {
           try (KafkaProducer<String, String> producer = newProducer()) {
             producer.partitionsFor(name);
           }
+          // Reading the topic waits until each partition has a leader.
           records(name);
         });
     return name;

@@ -61,6 +61,10 @@ final class KillPoints {
     }
   }
 
+  /**
+   * Counts records. If the job is to be killed while reading, this sleeps a millisecond longer for
+   * each tenth of the input, and stalls at the last record so that the job cannot finish first.
+   */
   private static final class PaceFn<T> extends DoFn<T, T> {
     private static final int SLOW_FROM = Events.COUNT / 10;
 

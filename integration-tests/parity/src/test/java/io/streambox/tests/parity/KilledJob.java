@@ -15,6 +15,7 @@ import org.slf4j.LoggerFactory;
 
 /** Runs a case in JVMs of its own that get SIGKILL, and then resumes it to its end in this one. */
 record KilledJob(Case tested, Mode mode, Deployment deployment, int parallelism, Path folder) {
+  /** The exit status of a process that SIGKILL, signal 9, has ended. */
   private static final int KILLED_STATUS = 128 + 9;
 
   /** Runs the attempt that is to be killed. The arguments are the components of this record. */
@@ -35,7 +36,10 @@ record KilledJob(Case tested, Mode mode, Deployment deployment, int parallelism,
     System.exit(1);
   }
 
-  /** Returns the attempt that finished. */
+  /**
+   * Kills the job while it reads, and again after any files are renamed. Returns the attempt that
+   * then finished.
+   */
   Job run(boolean writesFiles) throws Exception {
     killAt(Point.READING);
     if (writesFiles) {
@@ -54,7 +58,7 @@ record KilledJob(Case tested, Mode mode, Deployment deployment, int parallelism,
   private Job resume() throws Exception {
     List<String> flags = deployment.flags(parallelism);
     flags.addAll(deployment.checkpointFlags(checkpoints()));
-    Job job = new Job(mode, folder, flags, true);
+    Job job = new Job(mode, folder, flags, /* hasKillPoints= */ true);
     tested.program.run(job);
     return job;
   }

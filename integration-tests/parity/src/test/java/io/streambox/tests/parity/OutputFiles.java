@@ -37,7 +37,7 @@ final class OutputFiles {
     return entries(folder).stream().filter(name -> !name.startsWith(".")).toList();
   }
 
-  /** Beam's temporary folders are hidden. */
+  /** Returns the hidden names, which include those of Beam's temporary folders. */
   static List<String> hiddenNames(Path folder) throws IOException {
     return entries(folder).stream().filter(name -> name.startsWith(".")).toList();
   }

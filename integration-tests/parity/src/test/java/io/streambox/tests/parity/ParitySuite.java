@@ -50,6 +50,7 @@ public class ParitySuite {
    */
   private static final Map<Variant, List<String>> OTHER_NAMES = new ConcurrentHashMap<>();
 
+  /** One way to run a case. If {@code killed}, the job is killed and resumed before it finishes. */
   record Variant(Case tested, Mode mode, Deployment deployment, int parallelism, boolean killed) {
     Variant uninterrupted() {
       return new Variant(tested, mode, deployment, parallelism, false);
@@ -150,7 +151,7 @@ public class ParitySuite {
 
   private Job run() throws Exception {
     List<String> flags = variant.deployment().flags(variant.parallelism());
-    Job job = new Job(variant.mode(), Fixtures.newFolder("job"), flags, false);
+    Job job = new Job(variant.mode(), Fixtures.newFolder("job"), flags, /* hasKillPoints= */ false);
     variant.tested().program.run(job);
     return job;
   }

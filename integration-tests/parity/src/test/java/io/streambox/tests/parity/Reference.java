@@ -19,7 +19,7 @@ record Reference(List<String> records, Path folder) {
     if (!CACHE.containsKey(key)) {
       List<String> flags = new ArrayList<>(List.of("--runner=FlinkRunner", "--parallelism=2"));
       flags.addAll(MiniFlink.shared().flags());
-      Job job = new Job(mode, Fixtures.newFolder("reference"), flags, false);
+      Job job = new Job(mode, Fixtures.newFolder("reference"), flags, /* hasKillPoints= */ false);
       tested.program.run(job);
       List<String> records = tested.outputOf(job);
       assertFalse("The Flink runner wrote nothing", records.isEmpty());
