@@ -16,6 +16,7 @@ using testing::UnorderedElementsAre;
 
 class GroupingTest : public KpaTest {
  protected:
+  // Checks partition(), which splits a KPA into key ranges of `width` that count from `origin`.
   void expect_partition(const std::vector<uint64_t>& keys, uint64_t origin, uint64_t width) {
     using Members = std::vector<std::pair<uint64_t, const Row*>>;
     const Kpa kpa = kpa_with_keys(keys);
@@ -90,14 +91,15 @@ TEST_F(GroupingTest, PartitionsIntoAnyNumberOfRanges) {
   for (uint64_t width : {1, 10, 1000}) {
     for (uint64_t ranges : {1, 2, 3, 4, 5, 50, 5000}) {
       std::vector<uint64_t> keys(3000);
+      // 7003 is the origin, 3, plus a multiple of every width, so the keys fill `ranges` ranges.
       for (uint64_t& key : keys) key = 7003 + random() % (ranges * width);
-      expect_partition(keys, 3, width);
+      expect_partition(keys, /*origin=*/3, width);
     }
   }
 }
 
 TEST_F(GroupingTest, PartitionLeavesOutEmptyRanges) {
-  expect_partition({39, 0, 30, 9}, 0, 10);
+  expect_partition({39, 0, 30, 9}, /*origin=*/0, /*width=*/10);
   expect_partition({29, 5}, 0, 10);
   EXPECT_THAT(partition(allocator, Kpa(), 0, 1), IsEmpty());
 }
@@ -144,6 +146,7 @@ TEST_F(GroupingTest, JoinsFullKeysWhetherOrNotTheyCollide) {
     }
   }
 
+  // Masking bits out of the resident keys makes different keys collide.
   for (uint64_t key_mask : {UINT64_MAX, uint64_t{0xf}, uint64_t{0}}) {
     Kpa kpas[] = {kpa_of(sides[0], Column::kKey), kpa_of(sides[1], Column::kKey)};
     for (Kpa& kpa : kpas) {

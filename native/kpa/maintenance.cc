@@ -49,6 +49,7 @@ std::array<Kpa, 2> extract_either_side(SlabAllocator& allocator, const BundleRef
   return sides;
 }
 
+// Replaces the key of each entry with another column of its row.
 void key_swap(Kpa& kpa, Column column) {
   kpa_internal::for_each_prefetched(
       std::span<KeyPointer>(kpa.entries),

@@ -9,6 +9,8 @@ using testing::ElementsAre;
 
 class MaintenanceTest : public KpaTest {
  protected:
+  // Each record is a timestamp, a key and a value. The resident key of a key of up to eight bytes
+  // is scramble() of its word, and that of a longer key is hash_long_key().
   const std::vector<Record> records = {
       {5, "a", "\x01"}, {-3, "a key of many bytes", "\x02"}, {0, "", "\x03\x01"}, {9, "a", ""}};
 };

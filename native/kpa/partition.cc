@@ -22,6 +22,7 @@ KpaPart copy_part(SlabAllocator& allocator, const Kpa& whole, uint64_t first_key
 template <size_t kRanges>
 void split_few(SlabAllocator& allocator, const Kpa& kpa, uint64_t start, uint64_t width,
                std::vector<KpaPart>& parts) {
+  // For each range, the number of keys that are in that range or a later one.
   std::array<size_t, kRanges + 1> at_or_above{kpa.size()};
   for (const KeyPointer& entry : kpa.view()) {
     for (size_t i = 1; i < kRanges; ++i) at_or_above[i] += entry.key >= start + i * width ? 1 : 0;
@@ -73,6 +74,7 @@ std::vector<KpaPart> partition(SlabAllocator& allocator, const Kpa& kpa, uint64_
   assert(width > 0 && least >= origin);
 
   const uint64_t start = least - (least - origin) % width;
+  // This is the index of the last range, which is one less than the number of ranges.
   switch ((greatest - start) / width) {
     case 0:
       parts.push_back(copy_part(allocator, kpa, start, kpa.view()));

@@ -120,6 +120,8 @@ class RadixSorter {
     const size_t block_size = kernels_.block_size;
     size_t done = 0;
     while (from.size() - done > block_size) {
+      // This is the bucket of the first entry after the block. If that bucket also starts the
+      // block, it is longer than a block, and needs a pass of its own.
       const size_t cut_bucket = digit(from[done + block_size]);
       if (bucket_starts_[cut_bucket] > done) {
         kernels_.sort_block(&from[done], to + done);

@@ -13,8 +13,8 @@ using testing::ElementsAre;
 
 class ReductionTest : public KpaTest {
  protected:
-  // Groups rows over `keys`, with their resident keys cut down to `key_mask`, and expects each key
-  // once, with exactly its rows.
+  // Groups rows whose keys are drawn from `keys`, and expects each key once, with exactly its rows.
+  // Only the bits of `key_mask` are kept in the resident keys, so a small mask makes keys collide.
   void expect_groups(const std::vector<std::string>& keys, bool has_long_keys, uint64_t key_mask) {
     std::mt19937_64 random(1);
     std::vector<Record> records;
@@ -45,7 +45,9 @@ class ReductionTest : public KpaTest {
 };
 
 TEST_F(ReductionTest, GroupsInlineKeys) {
-  for (int count : {1, 2, 100, 100'000}) expect_groups(numbered_keys("", count), false, UINT64_MAX);
+  for (int count : {1, 2, 100, 100'000}) {
+    expect_groups(numbered_keys("", count), /*has_long_keys=*/false, UINT64_MAX);
+  }
 }
 
 TEST_F(ReductionTest, GroupsLongKeysWhetherOrNotTheyCollide) {
@@ -57,9 +59,10 @@ TEST_F(ReductionTest, GroupsLongKeysWhetherOrNotTheyCollide) {
 }
 
 TEST_F(ReductionTest, SeparatesInlineKeysFromLongKeysThatCollideWithThem) {
-  expect_groups({"", "a", std::string("a\0", 2), "12345678", "123456789", "123456780"}, true, 0);
+  expect_groups({"", "a", std::string("a\0", 2), "12345678", "123456789", "123456780"}, /*has_long_keys=*/true, /*key_mask=*/0);
 }
 
+// A tie is a run of entries that have the same resident key.
 TEST_F(ReductionTest, FindsACollisionInAnyPlaceOfATie) {
   for (size_t place = 0; place < 5; ++place) {
     std::vector<Record> records(5, {0, "the common key", ""});
@@ -67,7 +70,7 @@ TEST_F(ReductionTest, FindsACollisionInAnyPlaceOfATie) {
     Kpa kpa = kpa_of(records, Column::kKey);
     for (KeyPointer& entry : kpa.entries) entry.key = 7;
     std::vector<size_t> sizes;
-    reduce_keyed(kpa.entries, true, [&](KpaView group) { sizes.push_back(group.size()); });
+    reduce_keyed(kpa.entries, /*has_long_keys=*/true, [&](KpaView group) { sizes.push_back(group.size()); });
     EXPECT_THAT(sizes, testing::UnorderedElementsAre(4, 1)) << place;
   }
 }
@@ -76,7 +79,7 @@ TEST_F(ReductionTest, WithoutLongKeysGroupsByResidentKeyAlone) {
   Kpa kpa = kpa_of({{1, "a", ""}, {1, "b", ""}, {2, "b", ""}}, Column::kTimestamp);
   std::vector<size_t> sizes;
   const auto note_size = [&](KpaView group) { sizes.push_back(group.size()); };
-  reduce_keyed(kpa.entries, false, note_size);
+  reduce_keyed(kpa.entries, /*has_long_keys=*/false, note_size);
   reduce_keyed({}, true, note_size);
   EXPECT_THAT(sizes, ElementsAre(2, 1));
 }

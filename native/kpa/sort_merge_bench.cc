@@ -20,14 +20,15 @@ namespace {
 
 constexpr size_t kBudgetBytes = size_t{1} << 30;
 
-// Branch predictors can learn a small input by heart, so each benchmark takes turns over several.
-constexpr size_t kMinEntriesInTurn = 1 << 17;
+// Branch predictors can learn a small input, so each benchmark cycles through several inputs, which
+// together have at least this many entries.
+constexpr size_t kMinEntriesOfAllInputs = 1 << 17;
 
 using Entries = std::vector<KeyPointer>;
 
 std::vector<Entries> make_inputs(size_t size, uint64_t distinct) {
   std::mt19937_64 random(size);
-  std::vector<Entries> inputs((kMinEntriesInTurn + size - 1) / size, Entries(size));
+  std::vector<Entries> inputs((kMinEntriesOfAllInputs + size - 1) / size, Entries(size));
   for (Entries& input : inputs) {
     for (KeyPointer& entry : input) {
       entry.key = scrambled_key(random, distinct == 0 ? UINT64_MAX : distinct);

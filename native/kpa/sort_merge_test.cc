@@ -16,6 +16,7 @@ namespace {
 
 using Random = std::mt19937_64;
 
+// A distribution of keys. `key` returns the key of the entry at `index`.
 struct Skew {
   const char* name;
   uint64_t (*key)(Random& random, uint64_t index);
@@ -35,13 +36,13 @@ constexpr Skew kSkews[] = {
     {"ascending", [](Random&, uint64_t i) { return i; }},
     {"descending", [](Random&, uint64_t i) { return UINT64_MAX - i; }},
     {"times near 1970", [](Random& r, uint64_t i) -> uint64_t { return kTopBit + i - r() % 500; }},
-    // Each radix pass peels off only a few of these.
+    // Each pass of the radix sort separates only a few of these keys from the rest.
     {"powers of two", [](Random& r, uint64_t) { return uint64_t{1} << r() % 64; }},
     {"every magnitude", [](Random& r, uint64_t i) -> uint64_t { return r() >> i % 64; }},
 };
 
-// Entries that start `offset` bytes past a cache line, between zones that must stay untouched.
-// Under AddressSanitizer they must not be read either.
+// An array of entries that starts `offset` bytes past a cache line, between two guard zones that
+// must not be written. Under AddressSanitizer the zones must not be read either.
 class GuardedEntries {
  public:
   GuardedEntries(SlabAllocator& allocator, size_t size, size_t offset)
@@ -71,9 +72,10 @@ class GuardedEntries {
   std::span<KeyPointer> entries_;
 };
 
+// The parameter is the sort and merge loops for one instruction set.
 class SortMergeTest : public testing::TestWithParam<const Kernels*> {
  protected:
-  // Gives each entry a row of its own, and remembers its key.
+  // Gives each entry a row of its own and a key from `skew`, and remembers that key.
   void fill(std::span<KeyPointer> entries, const Skew& skew) {
     rows_.resize(entries.size());
     keys_.resize(entries.size());
@@ -83,7 +85,7 @@ class SortMergeTest : public testing::TestWithParam<const Kernels*> {
     }
   }
 
-  // The keys must come as std::sort puts them, and each row once, with the key it started with.
+  // Whether `output` has the keys from fill() in order, and each row once with its original key.
   testing::AssertionResult is_sorted_input(KpaView output) const {
     std::vector<uint64_t> expected = keys_;
     std::sort(expected.begin(), expected.end());
@@ -154,6 +156,8 @@ TEST_P(SortMergeTest, SortsBundles) {
   }
 }
 
+// The radix sort uses its widest digit for 2^17 entries. With one entry more, it makes a first pass
+// with a narrow digit.
 TEST_P(SortMergeTest, SortsWithTheWidestDigitAndPastIt) {
   check_sort(kSkews[0], 1 << 17, any_offset());
   check_sort(kSkews[1], (1 << 17) + 1, any_offset());

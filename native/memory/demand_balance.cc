@@ -12,7 +12,8 @@ constexpr double kScarceHbm = 0.8;
 // DRAM counts as scarce at this fraction of its peak bandwidth, just before more traffic would only
 // queue.
 constexpr double kScarceDram = 0.85;
-// The knob does not move while HBM use is within this distance of the balanced level.
+// The knob does not move while HBM use is within this distance of the level that turn_knob() aims
+// for.
 constexpr double kTolerance = 0.05;
 // High-urgency tasks stay in HBM once the output delay is above this fraction of its target.
 constexpr double kMaxDelay = 0.9;
@@ -27,8 +28,11 @@ void DemandBalance::step(const Sample& sample) {
   throttle(sample.hbm_use >= kScarceHbm - kTolerance && sample.dram_load >= kScarceDram);
 }
 
-// High-urgency tasks leave HBM after low-urgency ones, and come back before them.
+// `knob_.low` and `knob_.high` are the fractions of low-urgency and of high-urgency tasks' slabs
+// that go to HBM, out of Knob::kSteps. High-urgency tasks leave HBM after low-urgency ones, and
+// come back before them.
 void DemandBalance::turn_knob(const Sample& sample) {
+  // The busier DRAM is, the more of the HBM should be in use.
   const double balanced_use = std::clamp(sample.dram_load, kAmpleHbm, kScarceHbm);
   if (sample.hbm_use > balanced_use + kTolerance) {
     if (knob_.low > 0) {
@@ -46,7 +50,7 @@ void DemandBalance::turn_knob(const Sample& sample) {
 }
 
 // Lowers the limit on tasks that are heavy on DRAM bandwidth while both HBM and DRAM are scarce,
-// and otherwise raises it. Sources pause only once that limit is down to one.
+// and otherwise raises it. Once that limit is down to 1, it is set to 0, which pauses the sources.
 void DemandBalance::throttle(bool both_are_scarce) {
   const uint32_t step = std::max<uint32_t>(threads_ / Knob::kSteps, 1);
   paused_samples_ = pauses_sources() ? paused_samples_ + 1 : 0;

@@ -5,17 +5,21 @@
 namespace streambox {
 namespace {
 
+// A sample has the HBM in use as a fraction of its budget, DRAM traffic as a fraction of the peak,
+// and the output delay as a fraction of its target.
 constexpr DemandBalance::Sample kHbmIsShort{.hbm_use = 0.9, .dram_load = 0.2};
 constexpr DemandBalance::Sample kDramIsShort{.hbm_use = 0.6, .dram_load = 0.95};
 constexpr DemandBalance::Sample kBothAreShort{.hbm_use = 0.85, .dram_load = 0.95};
 
+// Gives the controller the same sample `steps` times. A Knob is {low, high}: how many twentieths of
+// low-urgency and of high-urgency tasks' slabs go to HBM. A sample moves it by at most one.
 Knob after(DemandBalance& balance, int steps, const DemandBalance::Sample& sample) {
   for (int step = 0; step < steps; ++step) balance.step(sample);
   return balance.knob();
 }
 
 TEST(DemandBalance, LowTasksLeaveHbmFirstAndComeBackLast) {
-  DemandBalance balance(4);
+  DemandBalance balance(/*threads=*/4);
   EXPECT_EQ(after(balance, 5, {.hbm_use = 0.3}), (Knob{20, 20}));
   EXPECT_EQ(after(balance, 1, kHbmIsShort), (Knob{19, 20}));
   EXPECT_EQ(after(balance, 22, kHbmIsShort), (Knob{0, 17}));
@@ -26,9 +30,9 @@ TEST(DemandBalance, LowTasksLeaveHbmFirstAndComeBackLast) {
 }
 
 TEST(DemandBalance, HighTasksStayInHbmWithoutHeadroomOnTheDelay) {
-  DemandBalance balance(4);
-  EXPECT_EQ(after(balance, 50, {0.9, 0.2, 0.91}), (Knob{0, 20}));
-  EXPECT_EQ(after(balance, 1, {0.9, 0.2, 0.89}), (Knob{0, 19}));
+  DemandBalance balance(/*threads=*/4);
+  EXPECT_EQ(after(balance, 50, {.hbm_use = 0.9, .dram_load = 0.2, .delay = 0.91}), (Knob{0, 20}));
+  EXPECT_EQ(after(balance, 1, {.hbm_use = 0.9, .dram_load = 0.2, .delay = 0.89}), (Knob{0, 19}));
 }
 
 TEST(DemandBalance, ThrottlesTasksBeforeSourcesAndNeverPausesForEver) {
@@ -41,6 +45,7 @@ TEST(DemandBalance, ThrottlesTasksBeforeSourcesAndNeverPausesForEver) {
     }
     EXPECT_EQ(tasks, 1);
     EXPECT_EQ(balance.max_heavy_tasks(), 1);
+    // A pause lasts for at most ten samples.
     after(balance, 10, kBothAreShort);
     EXPECT_FALSE(balance.pauses_sources());
     after(balance, 25, kHbmIsShort);

@@ -32,7 +32,9 @@ class HbmPool {
       do {
         if (std::byte* const block = slabs_.take_new(bytes)) return block;
       } while (slabs_.release_one());
-      // Other processes have the rest of the NUMA node, or the pool is fragmented.
+      // The tier refused although the pool had room: other processes have the rest of the NUMA
+      // node, or the pool is fragmented. So the capacity is lowered to just under what this request
+      // needed, and the tier is not asked for as much again.
       capacity_bytes_ = std::min(used_bytes() - 1, budget_bytes_);
     }
     used_bytes_ -= bytes;

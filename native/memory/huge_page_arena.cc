@@ -5,6 +5,7 @@
 namespace streambox {
 namespace {
 
+// Blocks are cut from a huge page in units of one small page. A gap is a run of free units.
 size_t units_of(size_t bytes) { return (bytes + kSmallPageBytes - 1) / kSmallPageBytes; }
 
 }  // namespace
@@ -26,7 +27,8 @@ std::byte* HugePageArena::acquire(size_t bytes) {
   return page;
 }
 
-// The other tier may be slow, so the lock is released while it works.
+// Takes a block straight from the underlying tier. That tier may be slow, so the lock is released
+// while it works.
 std::byte* HugePageArena::pass_through(std::unique_lock<std::mutex>& lock, size_t bytes) {
   if (bytes > limits_.max_bytes - held_bytes_) return nullptr;
   held_bytes_ += bytes;

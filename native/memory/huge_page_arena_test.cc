@@ -44,6 +44,7 @@ TEST(HugePageArena, FillsAHugePageAndThenKeepsToItsLimits) {
   ASSERT_EQ(blocks.size(), 6);
   EXPECT_EQ(reinterpret_cast<uintptr_t>(blocks[0]) % kHugePageBytes, 0);
   EXPECT_EQ(blocks[3], blocks[0] + 3 * kBytes);
+  // The tier gave one huge page for the first four blocks, and then two single blocks.
   EXPECT_EQ(tier.requests, 3);
   for (std::byte* const block : blocks) arena.release(block, kBytes);
 }

@@ -8,6 +8,9 @@
 namespace streambox {
 namespace {
 
+// Tests which tier a slab goes to. In this file a node is a NUMA node, and `machine.current` is the
+// one that the thread runs on. A knob is {low, high}: how many twentieths of low-urgency and of
+// high-urgency tasks' slabs go to HBM.
 class PlacementTest : public testing::Test {
  protected:
   static constexpr size_t kSlabBytes = 64 << 10;
@@ -29,13 +32,14 @@ class PlacementTest : public testing::Test {
   }
 
   SimulatedTier dram;
-  SimulatedNodes machine{64 << 20, 2};
+  SimulatedNodes machine{/*hbm_bytes_each=*/64 << 20, /*nodes=*/2};
   std::optional<SlabAllocator> allocator;
   std::vector<Slab> slabs;
 };
 
 TEST_F(PlacementTest, KpasGoToHbmAndRecordsToDramUnlessOverridden) {
   start();
+  // The default HBM budget is just under three quarters of the machine's 128 MiB.
   EXPECT_EQ(allocator->hbm_budget_bytes() >> 20, 95);
   EXPECT_EQ(take(5, Urgency::kLow), 5);
   EXPECT_EQ(take(5, Urgency::kUrgent, Structure::kRecords), 0);
@@ -50,7 +54,7 @@ TEST_F(PlacementTest, KpasGoToHbmAndRecordsToDramUnlessOverridden) {
   EXPECT_EQ(take(5, Urgency::kLow, Structure::kRecords), 5);
 }
 
-TEST_F(PlacementTest, TheKnobSetsEachTagsShare) {
+TEST_F(PlacementTest, TheKnobSetsEachUrgencysShare) {
   start();
   allocator->set_knob({5, 15});
   EXPECT_NEAR(take(200, Urgency::kLow), 50, 2);
@@ -61,6 +65,7 @@ TEST_F(PlacementTest, TheKnobSetsEachTagsShare) {
 }
 
 TEST_F(PlacementTest, OnlyUrgentTasksGetTheReserveAndNoneGetsPastTheBudget) {
+  // Each of the two nodes has room for 100 slabs, of which a tenth is reserved for urgent tasks.
   start({.budget_bytes = 2 * 100 * kSlabBytes});
   EXPECT_EQ(take(150, Urgency::kHigh), 90);
   EXPECT_EQ(take(150, Urgency::kUrgent), 10);
@@ -82,9 +87,11 @@ TEST_F(PlacementTest, ANodeThatOthersHaveFilledIsLeftAloneForAWhile) {
   start();
   machine.hbm[0].capacity_bytes = kHugePageBytes;
   EXPECT_EQ(take(100, Urgency::kHigh), kHugePageBytes / kSlabBytes);
+  // One huge page was granted and one was refused. The allocator then stopped asking.
   EXPECT_EQ(machine.hbm[0].requests, 2);
   EXPECT_GT(allocator->hbm_use(), 0.85);
   machine.hbm[0].capacity_bytes = 64 << 20;
+  // Each call lets the allocator ask for another hundredth of its HBM budget.
   for (int sample = 0; sample < 100; ++sample) allocator->retry_refused_hbm();
   EXPECT_EQ(take(100, Urgency::kHigh), 100);
 }

@@ -26,6 +26,8 @@ void* Pool::do_allocate(size_t bytes, [[maybe_unused]] size_t alignment) {
     large_blocks_.emplace(block, std::move(slab));
     return block;
   }
+  // A small block is a whole number of granules, the pool's unit of size. Each size has a free
+  // list, which is chained through the first word of each free block.
   const size_t size = granules(bytes) * kGranuleBytes;
   small_bytes_ += size;
   void*& free_block = free_blocks_[granules(bytes)];

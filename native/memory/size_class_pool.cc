@@ -8,6 +8,8 @@
 namespace streambox {
 namespace {
 
+// The size classes are the powers of two from kMinSlabBytes up, which have even numbers, and the
+// midpoints between them.
 size_t class_bytes(size_t size_class) {
   const size_t power = SizeClassPool::kMinSlabBytes << (size_class / 2);
   return size_class % 2 == 0 ? power : power + power / 2;
@@ -51,6 +53,7 @@ void SizeClassPool::cache(std::byte* block, size_t bytes) noexcept {
   cached_bytes_ += bytes;
 }
 
+// Releases the largest cached slab. No slab can be larger than all the cached slabs together.
 bool SizeClassPool::release_one() {
   for (size_t above = class_of(cached_bytes_) + 1; above > 0; --above) {
     const size_t bytes = class_bytes(above - 1);

@@ -43,6 +43,7 @@ class SizeClassPool {
     std::byte* head = nullptr;
   };
 
+  // One list for each size class. These classes reach past the largest possible budget.
   std::array<FreeList, 112> free_lists_;
   const size_t node_;
   HugePageArena arena_;

@@ -40,6 +40,8 @@ SlabAllocator::SlabAllocator(MemoryTier& dram, size_t budget_bytes, const Memory
   hbm_budget_bytes_ = std::min(
       hbm.budget_bytes.value_or(MemoryPolicy::default_hbm_budget_bytes(nodes.free_hbm_bytes())),
       budget_bytes_);
+  // Each NUMA node that has HBM gets an equal share of the HBM budget, as two pools: one for all
+  // tasks, and then a reserve for urgent tasks.
   const size_t share = hbm_budget_bytes_ / nodes_with_hbm;
   const size_t reserve = share / 100 * kReservePercent;
   for (size_t index = 0; share > 0 && index < nodes.count(); ++index) {
@@ -78,8 +80,9 @@ void SlabAllocator::charge(size_t bytes) {
   }
 }
 
-// Multiples of the golden ratio serve as random numbers here, and converge on the knob's fraction
-// sooner.
+// For a slab that is not urgent, this compares a 32-bit pseudo-random draw with the knob's
+// fraction. The draws are multiples of the golden ratio, whose share in HBM converges on that
+// fraction sooner than that of random numbers would.
 bool SlabAllocator::belongs_in_hbm(Structure structure) {
   const Placement placement = hbm_settings_.of(structure);
   if (placement != Placement::kBalanced) return placement == Placement::kHbm;
@@ -94,6 +97,7 @@ Slab SlabAllocator::take_hbm(Node& node, size_t bytes) {
     if (std::byte* const block = pool.take(bytes, [this] { trim_to_budget(); })) {
       return {this, &pool.slabs(), block, bytes};
     }
+    // The next pool is the reserve.
     if (UrgencyScope::current() != Urgency::kUrgent) break;
   }
   return {};
@@ -107,6 +111,7 @@ std::byte* SlabAllocator::take_dram(Node& node, size_t bytes) {
   throw OutOfMemory("the system refused " + std::to_string(bytes) + " bytes of memory");
 }
 
+// Releases cached slabs until they and the slabs in use together fit the budget.
 void SlabAllocator::trim_to_budget() {
   for (;;) {
     size_t held = used_bytes();

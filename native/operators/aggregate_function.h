@@ -52,6 +52,7 @@ class AggregateFunction {
   bool can_hash() const { return state_words() <= kMaxHashedStateWords; }
 
  private:
+  // This is the size of the state of a top 16.
   static constexpr size_t kMaxHashedStateWords = 17;
 };
 

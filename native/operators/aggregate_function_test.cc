@@ -12,6 +12,7 @@ namespace streambox {
 namespace {
 
 // Aggregates whose states are larger than a word or two, in windows that fire once.
+// The parameter says whether rows are sorted at once, or go through a hash table first.
 class LargeStates : public testing::TestWithParam<GroupingMode> {
  protected:
   using Numbers = std::vector<int64_t>;
@@ -23,8 +24,8 @@ class LargeStates : public testing::TestWithParam<GroupingMode> {
              const std::function<std::string(Numbers)>& result_of) {
     SlabAllocator allocator(dram_tier(), 64 << 20);
     const ScratchDirectory directory;
-    SpillArea area(directory.path, SpillPolicy::for_budget(8 << 20, 1));
-    Grouping grouping(allocator, {.aggregate = aggregate, .mode = GetParam()}, 2, 8, &area);
+    SpillArea area(directory.path, SpillPolicy::for_budget(8 << 20, /*threads=*/1));
+    Grouping grouping(allocator, {.aggregate = aggregate, .mode = GetParam()}, /*threads=*/2, /*key_groups=*/8, &area);
     std::mt19937 random(3);
     const std::vector<std::string> keys = colliding_keys(20);
     std::map<std::string, Numbers> numbers{{"rare", {1}}};
@@ -35,7 +36,7 @@ class LargeStates : public testing::TestWithParam<GroupingMode> {
         numbers[key].push_back(static_cast<int64_t>(random() % 100) - 50);
         rows.push_back({0, key, value_of(numbers[key].back())});
       }
-      grouping.ingest(pack(allocator, std::exchange(rows, {})), 0);
+      grouping.ingest(pack(allocator, std::exchange(rows, {})), /*epoch=*/0);
       if (bundle == 1) grouping.begin_spill().work({});
     }
     EXPECT_GT(area.written_bytes(), 0);
@@ -55,6 +56,8 @@ class LargeStates : public testing::TestWithParam<GroupingMode> {
   }
 };
 
+// Columns computes several aggregates side by side. An input value has the state of each in turn,
+// and a mean's state is a sum and a count.
 TEST_P(LargeStates, ColumnsAreFoldedApart) {
   check(
       Columns({Aggregate::kMinInteger, Aggregate::kMean, Aggregate::kSumInteger}),
@@ -74,7 +77,7 @@ TEST_P(LargeStates, ATopKeepsTheBestInOrder) {
   for (const size_t count : {1, 3, 40}) {
     for (const bool smallest : {false, true}) {
       const auto real = [](int64_t number) { return field_of(static_cast<double>(number)); };
-      check(TopNumbers(count, smallest, true), real, [&](Numbers numbers) {
+      check(TopNumbers(count, smallest, /*of_doubles=*/true), real, [&](Numbers numbers) {
         std::ranges::sort(numbers);
         if (!smallest) std::ranges::reverse(numbers);
         numbers.resize(std::min(count, numbers.size()));

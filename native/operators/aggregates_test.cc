@@ -11,9 +11,11 @@ using testing::IsNan;
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
 constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
 
+// The native aggregates must give exactly the results of Beam's Java functions.
 class JavaSemantics : public testing::TestWithParam<GroupingMode> {
  protected:
-  // Expects the same bits for the values in every order, in one bundle and in a bundle each.
+  // Returns the aggregate of one key's values. It expects the same bits for every order of the
+  // values, whether they arrive in one bundle or each in a bundle of its own.
   static std::string result_of(Aggregate aggregate, std::vector<std::string> values) {
     std::sort(values.begin(), values.end());
     std::vector<std::string> results;
@@ -80,6 +82,7 @@ TEST_P(JavaSemantics, Infinities) {
 }
 
 TEST_P(JavaSemantics, AMeanWeighsPartialMeansByTheirCounts) {
+  // A partial mean is a sum and a count. A value of any size but that or one number is malformed.
   EXPECT_EQ(result_of(Aggregate::kMean, {field_of(Mean::State{9.0, 3}), field_of(1.0)}),
             field_of(2.5));
   EXPECT_THROW(result_of(Aggregate::kMean, {"eleven byte"}), std::invalid_argument);
@@ -107,7 +110,8 @@ class Collisions : public testing::Test {
     for (KeyPointer& entry : kpa.entries) entry.key = kResident;
   }
 
-  SortedEntries sorted() { return {{kpa.entries.data(), kpa.size()}, true}; }
+  // The entries count as sorted, since their resident keys are equal.
+  SortedEntries sorted() { return {{kpa.entries.data(), kpa.size()}, /*has_long_keys=*/true}; }
 
   // Expects one row for each key, whose value starts with `value`.
   void expect_each_key_once_with(const std::string& value) {
@@ -151,9 +155,13 @@ TEST_F(Collisions, StayApartInAggregates) {
 
 TEST_F(Collisions, StayApartInGroups) {
   write_groups(allocator, sorted(), {Window::global(), writer, nullptr, nullptr});
+  // A packed group starts with its count of values.
   expect_each_key_once_with(field_of(uint32_t{3}));
 }
 
+// A GroupingPolicy decides whether rows go through a hash table before they are sorted.
+// add_sample() tells it how many rows a table took, and how many distinct keys they had. This many
+// rows are enough for a decision.
 constexpr size_t kSampleRows = 1 << 20;
 
 // How many rows the policy sorts before it would hash again.

@@ -5,6 +5,10 @@
 
 namespace streambox {
 
+// In this file a buffer is a key and window in which the DoFn seems to be holding input rows that
+// it has not output yet. Its `unfired_since` is the generation of the oldest of those rows, and
+// `unfired_` counts the buffers.
+
 void BufferedRowsTracker::note_timers_not_fired(std::span<DoFnState* const> states) {
   const std::set<DoFnState*> not_fired(states.begin(), states.end());
   std::erase_if(fired_, [&](DoFnState* state) { return not_fired.contains(state); });
@@ -22,6 +26,8 @@ void BufferedRowsTracker::note_erasing(DoFnState& state, UserState::Range range)
   }
 }
 
+// A buffer has been flushed if one of its timers fired and left all its collections empty, or if
+// the variable that held most of its state was cleared and is now smaller than it was.
 void BufferedRowsTracker::note_flushes() {
   for (DoFnState* const state : fired_) {
     if (!has_collected_values(*state)) forget(*state);
@@ -45,7 +51,7 @@ bool BufferedRowsTracker::has_collected_values(const DoFnState& state) const {
   return std::ranges::any_of(collections_, [&](uint32_t number) {
     // A variable's addresses begin with its number, as two big-endian bytes.
     const std::string variable{static_cast<char>(number >> 8), static_cast<char>(number)};
-    return state.variables.count_bytes(variable, 1) > 0;
+    return state.variables.count_bytes(variable, /*enough=*/1) > 0;
   });
 }
 

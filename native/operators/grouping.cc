@@ -180,6 +180,9 @@ std::shared_ptr<WindowBuffer> Grouping::window_buffer_at(const Window& window_or
   return has_room ? open_windows_.at(window_or_slice) : nullptr;
 }
 
+// The number of window buffers is limited, since each takes memory that cannot spill. Rows that get
+// no buffer overflow into an external sort, by the end of their first window, and wait there until
+// the watermark closes that window.
 void Grouping::add_or_overflow(const Window& window_or_slice, IncomingRows rows) {
   if (const std::shared_ptr<WindowBuffer> window_buffer = window_buffer_at(window_or_slice)) {
     return add_to_window_buffer(*window_buffer, std::move(rows));
@@ -282,6 +285,8 @@ std::unique_ptr<WindowFiring> Grouping::close(Timestamp watermark) {
     windows.push_back(std::move(*closed));
   }
   if (!windows.empty()) return std::make_unique<WindowFiring>(context_, std::move(windows));
+  // If the next window to close still has overflowed rows, the only task is to move those into
+  // window buffers, and a later call closes the window.
   if (overflow_end == TimeSorter::kNoTime || !windowing_.is_closed(overflow_end, watermark)) {
     return nullptr;
   }
@@ -290,6 +295,8 @@ std::unique_ptr<WindowFiring> Grouping::close(Timestamp watermark) {
       [this, watermark](const BundleSliceSink&) { take_from_overflow(watermark); });
 }
 
+// Returns the time at which the data that would be spilled first is needed, or nothing if there is
+// too little in memory to be worth spilling.
 std::optional<Timestamp> Grouping::latest_next_use() const {
   if (context_.spill == nullptr) return std::nullopt;
   const size_t enough = context_.spill->policy().min_batch_bytes;

@@ -71,8 +71,9 @@ Frames spilled_frames(const GroupingContext& context, const std::string& locatio
 void WindowBuffer::snapshot_state(const GroupingContext& context, const std::string& location,
                                   Snapshot& snapshot) {
   const std::lock_guard lock(mutex_);
-  // The runs that the last snapshot stored are reused if the snapshot allows that. Only the runs
-  // that were added since are written.
+  // `stored_` lists the state handles in which earlier snapshots stored the leading runs, each with
+  // the index after its last run. They are reused if the snapshot allows that, and then only the
+  // runs that were added since are written.
   if (!stored_.empty() && !snapshot.reuse(stored_.front().id)) stored_.clear();
   for (size_t i = 1; i < stored_.size(); ++i) snapshot.reuse(stored_[i].id);
   std::vector<Frames> fresh;
@@ -133,6 +134,7 @@ void Grouping::restore_state(FrameKind kind, ByteReader& frame) {
   overflow(window_or_slice, begin_frame(kind).append(fields));
 }
 
+// `pairs` is keys and values in turn, each after a varint length.
 void Grouping::add_pairs(WindowBuffer& window_buffer, std::string_view pairs) {
   size_t bytes = sizeof(BundleHeader) + sizeof(SpanRecord);
   for (ByteReader rows(pairs); !rows.at_end();) {

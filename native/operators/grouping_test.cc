@@ -13,14 +13,17 @@ using testing::ElementsAre;
 using testing::Field;
 using testing::SizeIs;
 
+// Returns an input row with the value 1, whose windows follow from its timestamp.
 Element counted(Timestamp timestamp, std::string key = "k") {
   return {timestamp, std::move(key), field_of(int64_t{1}), Window::by_timestamp()};
 }
 
+// Returns the result that is expected for the key "k" in the window [start, end).
 Element count_in(Timestamp start, Timestamp end, int64_t count) {
   return {end - 1, "k", field_of(count), Window::interval(start, end), std::string(kOnlyPane)};
 }
 
+// Returns a grouping that sums its rows. An assigner is {size, period, offset}.
 GroupingSpec count_by(WindowAssigner assigner, GroupingMode mode = GroupingMode::kAuto) {
   return {{assigner}, Aggregate::kSumInteger, mode};
 }
@@ -46,7 +49,8 @@ TEST(Grouping, ARowThatMissedSomeOfItsWindowsStillCountsInTheRest) {
   TestGrouping test(count_by({30, 10, 0}));
   test.ingest({counted(5)});
   EXPECT_THAT(test.fire(20).elements, ElementsAre(count_in(-20, 10, 1), count_in(-10, 20, 1)));
-  test.ingest({counted(5), counted(-500)}, 20);
+  test.ingest({counted(5), counted(-500)}, /*epoch=*/20);
+  // The row at 5 missed two of its three windows, and the row at -500 missed all three.
   EXPECT_EQ(test.grouping.late_rows(), 2 + 3);
   EXPECT_EQ(test.grouping.hold(), 29);
   EXPECT_THAT(test.fire().elements, ElementsAre(count_in(0, 30, 2)));
@@ -68,6 +72,7 @@ TEST(Grouping, RefusesRowsWindowedByTimestampWithoutAnAssigner) {
   EXPECT_THROW(test.ingest({counted(0)}), std::invalid_argument);
 }
 
+// The windows have more slices between them than one call of close() takes.
 TEST(Grouping, VeryManyWindowsCloseInSeveralRounds) {
   constexpr Timestamp kSlices = 6000;
   TestGrouping test(count_by({3, 1, 0}));
@@ -93,6 +98,8 @@ TEST(Grouping, ASliceIsFoldedBeforeTheWindowsThatShareItReadIt) {
   EXPECT_EQ(test.allocator.used_bytes(), 0);
 }
 
+// The input of one window. Each thread ingests a row for every key, `rounds` times over, in bundles
+// whose slabs have at least `slab_bytes`.
 struct LongWindow {
   const char* name;
   GroupingMode mode;
@@ -105,7 +112,8 @@ struct LongWindow {
 
 class Compaction : public testing::TestWithParam<LongWindow> {};
 
-// Each input is several times the budget, which is many times what its keys need.
+// Each input is several times the budget. The budget is many times what one partial result for each
+// key needs.
 TEST_P(Compaction, KeepsALongWindowsMemoryInProportionToItsKeys) {
   constexpr uint32_t kThreads = 3;
   const LongWindow& input = GetParam();
@@ -135,6 +143,8 @@ INSTANTIATE_TEST_SUITE_P(
 
 TEST(PagedGroup, CanBeReadAgainAfterItsWindowHasGone) {
   TestGrouping test({});
+  // Each value starts with its own length, so that canonical_group() can split and sort a group.
+  // The large group has values of 200 (0xc8) bytes.
   std::vector<Element> elements = {{0, "small", "\x02x"}};
   std::string values;
   for (int i = 0; i < 6000; ++i) {
@@ -162,6 +172,7 @@ TEST(PagedGroup, CanBeReadAgainAfterItsWindowHasGone) {
 }
 
 TEST(PagedGroup, VeryManyEmptyValuesArePagedToo) {
+  // Together these are more than the 2^20 values that a packed group may have.
   constexpr uint32_t kBundles = 260;
   constexpr uint32_t kRows = 4096;
   TestGrouping test({});
@@ -174,6 +185,7 @@ TEST(PagedGroup, VeryManyEmptyValuesArePagedToo) {
   EXPECT_EQ(read_all(*paged).bytes, "");
 }
 
+// There are 7 key groups, so there can be no more than 7 ranges.
 TEST(KeyRanges, CoverAllKeysInWholeGroups) {
   for (const size_t count : {0, 1, 3, 7, 100}) {
     const std::vector<KeyRange> ranges = split_by_key_group(count, 7);

@@ -117,6 +117,7 @@ class HashAggregateTable final : public AggregateTable {
 
   static constexpr size_t kMinSlots = 16;
   static constexpr size_t kQuadrupleBelowSlots = size_t{1} << 18;
+  // is_small_and_busy() explains the next three.
   static constexpr size_t kMaxSlotsMadeSparse = 1024;
   static constexpr size_t kSparseSlotsPerKey = 16;
   static constexpr size_t kBusyRowsPerSlot = 64;

@@ -197,6 +197,8 @@ std::vector<BundleRef> split_by_shard(SlabAllocator& allocator, const Bundle& bu
   return parts;
 }
 
+// Groups the rows into one run for each key, by a counting sort, which keeps each key's rows in
+// their order of arrival. Late rows are dropped.
 KeyRuns::KeyRuns(SlabAllocator& allocator, std::span<const Batch::RowRange> row_ranges,
                  const Windowing& windowing) {
   size_t total = 0;

@@ -10,8 +10,10 @@
 namespace streambox {
 namespace {
 
+// KeyRuns groups a batch's rows into one run for each key. A long key is one of over eight bytes.
 class KeyRunsTest : public testing::Test {
  protected:
+  // Returns a batch with one row for each of `keys` short keys.
   Batch batch_with(size_t keys) {
     std::vector<Element> rows(keys);
     for (size_t key = 0; key < keys; ++key) rows[key].key = field_of(key);
@@ -37,6 +39,8 @@ TEST_F(KeyRunsTest, AKeyHasOneRunWhetherOrNotItsBundlesHaveLongKeys) {
   EXPECT_EQ(sizes.at("a key of many bytes"), 2);
 }
 
+// A key's run is about the same fraction of the way through every batch, so that state is read in
+// much the order in which it was allocated.
 TEST_F(KeyRunsTest, KeysKeepTheirPlaceInBatchesOfAnySize) {
   const Batch few = batch_with(1000);
   const Batch many = batch_with(20'000);
@@ -50,15 +54,16 @@ TEST_F(KeyRunsTest, KeysKeepTheirPlaceInBatchesOfAnySize) {
   }
 }
 
-// The next node may get only a few consecutive keys, and its hash tables probe by the lowest bits.
+// The next node may get only a few consecutive keys, and its hash tables choose a slot by the
+// lowest bits of the resident key. So consecutive keys must mostly have different slots.
 TEST_F(KeyRunsTest, NeighboursDoNotCrowdATable) {
   constexpr size_t kNeighbours = 1000;
   constexpr size_t kSlots = 2048;
   const Batch batch = batch_with(20'000);
   KeyRuns runs(allocator, batch.row_ranges, {});
-  std::set<uint64_t> homes;
-  for (size_t run = 0; run < kNeighbours; ++run) homes.insert(runs[run][0].key % kSlots);
-  EXPECT_GT(homes.size(), kNeighbours * 2 / 3);
+  std::set<uint64_t> first_slots;
+  for (size_t run = 0; run < kNeighbours; ++run) first_slots.insert(runs[run][0].key % kSlots);
+  EXPECT_GT(first_slots.size(), kNeighbours * 2 / 3);
 }
 
 }  // namespace

@@ -35,6 +35,8 @@ Frames spilled_key_frames(SpilledKeyRun::SnapshotReader run,
 
 }  // namespace
 
+// A key whose state refers to chunks gets a frame of its own, which take() puts directly after the
+// frames of those chunks. So a snapshot can be split by key without parsing any state.
 void KeyFrameWriter::add(std::string_view key, std::string_view window_states) {
   std::string own_frame = begin_frame(FrameKind::kKeys);
   std::string& frame = chunks_.has_job_local_bytes() ? own_frame : shared_frame_;
@@ -89,7 +91,7 @@ InMemoryKeysSnapshot::InMemoryKeysSnapshot(RangeStateHandles& handles, uint64_t 
 // The frames are kept in chunks, so that they count against the memory budget.
 void InMemoryKeysSnapshot::flush(Range& range) {
   range.frames.push_back(range.writer.take([this](const std::string& frame) {
-    return one_frame([chunk = make_chunk(allocator_, spill_, frame, 1)] {
+    return one_frame([chunk = make_chunk(allocator_, spill_, frame, /*count=*/1)] {
       std::string bytes(chunk->size(), '\0');
       chunk->copy_to(bytes.data());
       return bytes;

@@ -1,4 +1,5 @@
-// Groupings with more windows than they may keep open, or with very many that overlap.
+// Groupings with more windows than they may keep open, or with very many that overlap. A
+// WindowAssigner's arguments are the windows' size, period and offset.
 
 #include <gtest/gtest.h>
 
@@ -20,8 +21,8 @@ class ManyWindows : public testing::Test {
     assigner = new_assigner;
     grouping.reset();
     allocator.emplace(dram_tier(), budget);
-    area.emplace(directory.path, SpillPolicy::for_budget(budget, 1));
-    grouping.emplace(*allocator, GroupingSpec{{assigner}, Aggregate::kSumInteger}, 1, 128, &*area);
+    area.emplace(directory.path, SpillPolicy::for_budget(budget, /*threads=*/1));
+    grouping.emplace(*allocator, GroupingSpec{{assigner}, Aggregate::kSumInteger}, /*threads=*/1, /*key_groups=*/128, &*area);
   }
 
   // Ingests `count` rows at random times from `from` up to `to`, and notes the sums to expect.
@@ -46,7 +47,8 @@ class ManyWindows : public testing::Test {
   }
 
   void spill_if_short() {
-    while (allocator->used_bytes() > area->policy().pressure_bytes && grouping->latest_next_use()) {
+    // latest_next_use() has no value once too little is left in memory to be worth spilling.
+    while (allocator->used_bytes() > area->policy().pressure_bytes && grouping->latest_next_use().has_value()) {
       grouping->begin_spill().work(nullptr);
     }
   }
@@ -87,10 +89,12 @@ class ManyWindows : public testing::Test {
   Sums fired;
 };
 
+// The budget allows only a few dozen window buffers. The rows of any further windows overflow into
+// an external sort.
 TEST_F(ManyWindows, ThoseThatOverflowCloseInOrderWithAllTheirRows) {
   for (const WindowAssigner& windows : {WindowAssigner(10, 10, 0), WindowAssigner(25, 10, 3)}) {
     start(windows, 1 << 20);
-    feed(10'000, -50'000, 50'000, 3);
+    feed(/*count=*/10'000, /*from=*/-50'000, /*to=*/50'000, /*keys=*/3);
     EXPECT_GT(area->held_bytes(), 0);
     advance(0);
     feed(4000, -100, 50'000, 3);
@@ -108,9 +112,11 @@ TEST_F(ManyWindows, ThoseThatOverlapAreSummedFromBlocks) {
   }
 }
 
+// A closed window's parts are the slices and blocks that cover it. Each slice here holds 1, so the
+// parts add up to the window's number of slices.
 TEST(WindowTable, AWindowHasFewPartsHoweverManyOverlap) {
   constexpr Timestamp kOverlap = 10'000;
-  WindowTable<int> table({WindowAssigner(kOverlap, 1, 0)}, true);
+  WindowTable<int> table({WindowAssigner(kOverlap, 1, 0)}, /*can_fold=*/true);
   for (Timestamp time = 0; time < 2 * kOverlap; ++time) *table.slice(time) = 1;
   while (const auto closed = table.take_closed(kMaxTimestamp)) {
     for (const auto& block : closed->new_blocks) {

@@ -138,6 +138,8 @@ void SideInputStore::set_entry_bytes(const Window& window, Entry& entry, size_t 
   entry.bytes = bytes;
 }
 
+// An entry's `values` is what readers get. `own` is the same object, which this store can add to
+// and spill. It is null if the values arrived as a group that is read in pages.
 void SideInputStore::set_values(Entry& entry, std::shared_ptr<WindowValues> own) {
   if (entry.own) held_bytes_ -= entry.own->held_bytes();
   if (own) held_bytes_ += own->held_bytes();
@@ -159,6 +161,7 @@ void SideInputStore::replace(Entry& entry, const BundleSlice& slice, const Span&
     set_values(entry, latest);
   }
   set_entry_bytes(span.window, entry, entry.own ? entry.own->held_bytes() : kPagedPaneBytes);
+  // A version lets a window be read before it closes, which kLastRow does not allow.
   if (contents_ != ViewContents::kLastRow) entry.version = ++updates_;
   entry.pane_index = index;
 }
@@ -189,6 +192,9 @@ std::shared_ptr<const PagedValues> SideInputStore::values(const Window& window) 
   return std::make_shared<const WindowValues>();
 }
 
+// Expired windows are kept for late records, and the oldest are discarded once they take over
+// `max_bytes` or are too many. `discarded_` is the interval that holds the ends of all the
+// discarded windows, so that values() can tell such a window from one that had no rows.
 void SideInputStore::expire_windows_ending_before(Timestamp timestamp, size_t max_bytes) {
   if (timestamp > expired_before_) {
     for (auto it = windows_.lower_bound({expired_before_, INT64_MIN});
@@ -266,7 +272,7 @@ void SideInputStore::restore_state(SlabAllocator& allocator, ByteReader& frame) 
   // This checks that the count is there.
   ByteReader(frame).number<uint32_t>();
   BundleWriter page(allocator, 0, [&](const BundleRef& bundle) {
-    entry.own->add({bundle, bundle->rows(), true});
+    entry.own->add({bundle, bundle->rows(), /*is_packed=*/true});
     held_bytes_ += bundle->bytes().size();
     set_entry_bytes(window, entry, entry.bytes + bundle->bytes().size());
   });

@@ -10,6 +10,9 @@
 namespace streambox {
 namespace {
 
+// An Element is {timestamp, key, value, window, pane}, and field_of() gives the bytes of a number.
+// By default a store keeps all of a window's rows. With the other ViewContents, each row is a pane
+// that replaces the one before.
 class SideInputStoreTest : public testing::Test {
  protected:
   void add(const std::vector<Element>& elements, Timestamp epoch = kMinTimestamp) {
@@ -38,6 +41,7 @@ TEST_F(SideInputStoreTest, PagesRunAcrossBundlesAndSkipOtherWindows) {
     add(elements);
   }
   const std::shared_ptr<const PagedValues> values = store.values(first);
+  // A page may run over by one value, of 4 + 500 bytes. 297 of the rows in each bundle are wanted.
   EXPECT_LT(values->read(0).bytes.size(), PagedValues::kPageBytes + 504);
   EXPECT_EQ(read_all(*values).count, 7 * 297);
   EXPECT_TRUE(read_all(*values).bytes == wanted);
@@ -47,7 +51,7 @@ TEST_F(SideInputStoreTest, PagesRunAcrossBundlesAndSkipOtherWindows) {
 TEST_F(SideInputStoreTest, SpillsItsLastWindowAndKeepsWhatArrivesMeanwhile) {
   add({{0, "", "a", first}});
   add({{10, "", "b", second}, {10, "", "c", second}});
-  SideInputStore::Spill spill = store.begin_spill(1);
+  SideInputStore::Spill spill = store.begin_spill(/*bytes=*/1);
   add({{10, "", "d", second}});
   const std::shared_ptr<const PagedValues> being_read = store.values(second);
   spill.write(area);
@@ -56,13 +60,14 @@ TEST_F(SideInputStoreTest, SpillsItsLastWindowAndKeepsWhatArrivesMeanwhile) {
   EXPECT_EQ(bytes_in(first), "a");
   EXPECT_EQ(bytes_in(second), "bcd");
   EXPECT_EQ(read_all(*being_read).bytes, "bcd");
-  store.expire_windows_ending_before(20, 0);
+  store.expire_windows_ending_before(20, /*max_bytes=*/0);
   EXPECT_EQ(store.held_bytes(), 0);
 }
 
 TEST_F(SideInputStoreTest, ASpillDoesNotBringBackAReplacedPane) {
   SideInputStore latest({}, ViewContents::kLatestGroup);
   const auto add_pane = [&](const std::string& values) {
+    // A packed group is a 32-bit count and then the values.
     const Element pane{0, "", field_of(uint32_t{2}) + values, first, std::string(kOnlyPane)};
     latest.add(BundleSlice(pack(allocator, std::span(&pane, 1))), kMinTimestamp);
   };
@@ -79,7 +84,7 @@ TEST_F(SideInputStoreTest, ASpillDoesNotBringBackAReplacedPane) {
 }
 
 TEST_F(SideInputStoreTest, DropsLateRows) {
-  add({{0, "", "late", first}, {0, "", "late", first}, {10, "", "on time", second}}, 10);
+  add({{0, "", "late", first}, {0, "", "late", first}, {10, "", "on time", second}}, /*epoch=*/10);
   EXPECT_EQ(store.late_rows(), 2);
   EXPECT_EQ(store.values(first)->read(0).count, 0);
   EXPECT_EQ(bytes_in(second), "on time");
@@ -114,6 +119,7 @@ TEST_F(SideInputStoreTest, TheNewestExpiredWindowsAreKeptWithinALimit) {
   EXPECT_EQ(bytes_in(Window::interval(-10, 0)), "");
 }
 
+// Returns the encoding of the early pane that has this index.
 std::string pane_number(int64_t index) {
   return Pane{Pane::Timing::kEarly, index == 0, false, index, -1}.encode();
 }

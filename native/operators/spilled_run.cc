@@ -9,8 +9,8 @@
 namespace streambox {
 namespace {
 
-// The rows of tiles that cross an edge of a range are copied into bundles the size of this many
-// tiles.
+// When a tile lies only partly in a range of keys, its rows in that range are copied into bundles
+// that are the size of this many tiles.
 constexpr size_t kTilesPerEdgeBundle = 8;
 
 // Whether a key's rows should be stored as a large group, apart from the tiles. A large group's key

@@ -12,19 +12,22 @@ namespace {
 
 constexpr size_t kSmallBudgetBytes = 2 << 20;
 
-// A grouping with little memory, driven as an engine would. Each value starts with a number.
+// A grouping with little memory, driven as an engine would. Each value starts with a number. A
+// WindowAssigner's arguments are the windows' size, period and offset.
 class Spilling : public testing::Test {
  protected:
-  // How many values a window's key has, and their sum.
+  // For each window's end and key, the number of values and their sum. The number is left at 0 for
+  // an aggregate, whose result does not give it.
   using Totals = std::map<std::pair<Timestamp, std::string>, std::pair<size_t, int64_t>>;
 
   void start(const GroupingSpec& spec, size_t bytes_per_value = sizeof(int64_t)) {
     value_bytes = bytes_per_value;
     is_aggregate = spec.aggregate.has_value();
     assigner = spec.windowing.assigner;
-    grouping.emplace(allocator, spec, 1, 128, &area);
+    grouping.emplace(allocator, spec, /*threads=*/1, /*key_groups=*/128, &area);
   }
 
+  // Ingests `rows` rows, rounded up to whole bundles, and spills whenever memory is short.
   void feed(size_t rows, const std::function<std::string()>& next_key, Timestamp timestamp = 0,
             size_t rows_per_bundle = 256) {
     for (size_t done = 0; done < rows; done += rows_per_bundle) {
@@ -37,7 +40,8 @@ class Spilling : public testing::Test {
         expect(elements.back(), number);
       }
       grouping->ingest(pack(allocator, elements), kMinTimestamp);
-      while (allocator.used_bytes() > area.policy().pressure_bytes && grouping->latest_next_use()) {
+      // latest_next_use() has no value once too little is left in memory to be worth spilling.
+      while (allocator.used_bytes() > area.policy().pressure_bytes && grouping->latest_next_use().has_value()) {
         grouping->begin_spill().work(nullptr);
       }
     }
@@ -61,13 +65,14 @@ class Spilling : public testing::Test {
     return totals;
   }
 
+  // Returns a function that gives one of `count` keys at random. A key is `prefix` and eight bytes.
   std::function<std::string()> keys(size_t count, const std::string& prefix = "") {
     return [this, count, prefix] { return prefix + field_of(random() % count); };
   }
 
   ScratchDirectory directory;
   SlabAllocator allocator{dram_tier(), kSmallBudgetBytes};
-  SpillArea area{directory.path, SpillPolicy::for_budget(kSmallBudgetBytes, 1)};
+  SpillArea area{directory.path, SpillPolicy::for_budget(kSmallBudgetBytes, /*threads=*/1)};
   std::optional<Grouping> grouping;
   std::mt19937_64 random;
   Totals expected;
@@ -117,17 +122,25 @@ class Spilling : public testing::Test {
 };
 
 TEST_F(Spilling, GroupsManyTimesItsBudgetInMoreRunsThanItMergesAtOnce) {
-  start({}, 400);
-  feed(100'000, keys(20'000, "a key that is not inline"));
+  constexpr size_t kRows = 100'000;
+  constexpr size_t kValueBytes = 400;
+  const std::string key_prefix = "a key that is not inline";
+  start({}, kValueBytes);
+  feed(kRows, keys(20'000, key_prefix));
   const uint64_t written = area.written_bytes();
-  EXPECT_GT(written, 100'000 * (400 + 32 + sizeof(Row)) * 5 / 4);
+  const size_t input_bytes =
+      kRows * (sizeof(Row) + key_prefix.size() + sizeof(uint64_t) + kValueBytes);
+  // Spilling writes each row once. So a quarter more than the input shows that there were too many
+  // runs, and that some were merged and written again.
+  EXPECT_GT(written, input_bytes * 5 / 4);
   EXPECT_TRUE(fire() == expected);
   EXPECT_EQ(allocator.used_bytes(), 0);
   EXPECT_EQ(std::filesystem::file_size(directory.files().at(0)), 0);
 }
 
 TEST_F(Spilling, OneKeyMayHaveManyTimesItsBudget) {
-  start({}, 400);
+  start({}, /*bytes_per_value=*/400);
+  // Nine rows in ten have the key 0.
   feed(60'000, [this] { return field_of(random() % 10 == 0 ? random() % 1000 : 0); });
   EXPECT_TRUE(fire() == expected);
   EXPECT_EQ(paged_groups, 1);
@@ -136,6 +149,7 @@ TEST_F(Spilling, OneKeyMayHaveManyTimesItsBudget) {
 TEST_F(Spilling, ALargeGroupIsStillPackedIfItCanBeAndIsToldFromKeysThatCollide) {
   start({});
   const std::string long_key = "a key that is not inline";
+  // This is a short key with the same resident key as `long_key`.
   const std::string twin = key_resident_at(hash_long_key(long_key));
   feed(40'000, [&] { return random() % 100 == 0 ? twin : long_key; });
   EXPECT_GT(area.written_bytes(), 0);
@@ -158,28 +172,31 @@ TEST_F(Spilling, AggregatesSpillTheirTablesAndRunsInOverlappingWindows) {
 
 TEST_F(Spilling, KeysMayBeAsLargeAsATile) {
   start({});
-  feed(5000, keys(5000, std::string(area.policy().tile_bytes, 'k')), 0, 16);
+  feed(5000, keys(5000, std::string(area.policy().tile_bytes, 'k')), /*timestamp=*/0, /*rows_per_bundle=*/16);
   EXPECT_GT(area.written_bytes(), 4 * kSmallBudgetBytes);
   EXPECT_TRUE(fire() == expected);
 }
 
 TEST_F(Spilling, OneKeyThatJustFitsHasRoomToClose) {
   start({});
+  // Memory is filled to just below the level at which spilling starts.
   while (allocator.used_bytes() < area.policy().pressure_bytes / 100 * 97) feed(1, keys(1));
   EXPECT_EQ(area.written_bytes(), 0);
   EXPECT_TRUE(fire() == expected);
 }
 
-TEST_F(Spilling, TheWindowThatClosesLastGoesFirst) {
+TEST_F(Spilling, TheWindowThatClosesLastIsSpilledFirst) {
   start({{WindowAssigner(10, 10, 0)}});
-  feed(8000, keys(100), 25);
-  feed(8000, keys(100), 5);
+  feed(8000, keys(100), /*timestamp=*/25);
+  feed(8000, keys(100), /*timestamp=*/5);
+  // 29 is the maximum timestamp of the later window, [20, 30).
   EXPECT_EQ(grouping->latest_next_use(), 29);
   const Grouping::Spill spill = grouping->begin_spill();
+  // A spill holds the watermark at the earliest window that it takes, so it took only that window.
   EXPECT_EQ(spill.hold, 29);
 }
 
-TEST_F(Spilling, ACorruptRunIsNamed) {
+TEST_F(Spilling, TheErrorForACorruptRunNamesTheSpillDirectory) {
   start({});
   feed(40'000, keys(40'000));
   std::fstream(directory.files().at(0)) << "not what was written";

@@ -32,6 +32,9 @@ DoFnState& select_work_item(const WorkingSet& working_set, uint32_t work_item) {
 
 }  // namespace
 
+// Applies the host's log of changes to state and timers. `buffers` infers where the DoFn is
+// buffering input rows, and `loops` ends endless loops of timers, so each is told of the changes
+// that it needs.
 void apply_mutations(std::string_view log, WorkingSet& working_set, BufferedRowsTracker& buffers,
                      TimerLoopBreaker& loops, SpillArea* area) {
   DoFnState* state = nullptr;
@@ -63,6 +66,7 @@ void apply_mutations(std::string_view log, WorkingSet& working_set, BufferedRows
         const Timer timer{
             mutation == Mutation::kSetEventTimer ? TimeDomain::kEvent : TimeDomain::kProcessing,
             in.number<Timestamp>(), in.number<Timestamp>()};
+        // set() returns false if the same timer was already set.
         if (!state->timers.set(target, timer)) break;
         loops.note_timer_set(*state, target);
         working_set.mark_changed(*state);

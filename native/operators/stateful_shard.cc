@@ -13,7 +13,9 @@ namespace {
 // being looked up.
 constexpr size_t kWorkItemsKeptInCache = 256;
 constexpr size_t kMaxDueWorkItems = 8192;
-// About how much memory a query's open result keeps, if the state is changed after the query.
+// A query of a range of a large map or list is lazy: its result shares the state's pages, and reads
+// them only on demand. This is about how much memory such a result keeps, if the state is changed
+// after the query.
 constexpr size_t kLazyQueryBytes = 2 * EntryRun::kPageBytes;
 
 // Prefetches, one pointer at a time, what a loop that is at `current` needs to reschedule or erase
@@ -33,6 +35,8 @@ void prefetch_later_states(std::span<DoFnState* const> states, size_t current) {
 
 }  // namespace
 
+// A task has either records, as many as table_.admit() finds the memory for, or timers and
+// expiries.
 StatefulShard::WorkItems StatefulShard::begin(const Batch& batch, const JobState& job) {
   job_ = job;
   clocks_ = batch.clocks;
@@ -47,6 +51,8 @@ StatefulShard::WorkItems StatefulShard::begin(const Batch& batch, const JobState
   return begin_records(table_.admit(batch.row_ranges, rules_.windowing));
 }
 
+// For a DoFn that requires time-sorted input, returns the waiting rows that the watermark has
+// released, as far as they fit the task's memory. The others go back to waiting.
 std::vector<Batch::RowRange> StatefulShard::admit_sorted_rows() {
   const std::vector<Batch::RowRange> due =
       sorted_input_.take_due(clocks_.watermark, table_.max_rows(), table_.task_bytes());
@@ -60,7 +66,7 @@ StatefulShard::WorkItems StatefulShard::begin_records(std::span<const Batch::Row
   late_rows_ += runs.late_rows();
   event_count_ = runs.row_count();
   working_set_.begin_task(/*has_records=*/true);
-  loops_.count_records(event_count_);
+  loop_breaker_.count_records(event_count_);
 
   struct Pending {
     Timestamp window_end;
@@ -80,7 +86,7 @@ StatefulShard::WorkItems StatefulShard::begin_records(std::span<const Batch::Row
         pending[i + WorkingSet::kPrefetchLead].state->variables.prefetch_further();
       }
       DoFnState& state = *pending[i].state;
-      if (buffers_.may_start_buffering(state)) working_set_.mark_changed(state);
+      if (buffered_rows_.may_start_buffering(state)) working_set_.mark_changed(state);
       out.add_records(state, pending[i].rows);
       working_set_.add_work_item(state);
     }
@@ -124,7 +130,9 @@ StatefulShard::WorkItems StatefulShard::begin_timers() {
   return work_items;
 }
 
-// Event-time timers fire first, then processing-time timers, and last the window's expiry.
+// Writes the state's next work item, or returns false if it has none. Event-time timers fire first,
+// then processing-time timers, and last the window's expiry. Setting `looping_domain` marks a
+// firing that could be part of an endless loop of timers, for `loop_breaker_` to review.
 bool StatefulShard::write_due_work_item(DoFnState& state, WorkItemWriter& out) {
   const bool input_has_ended = clocks_.watermark > kEndOfGlobalWindow;
   const Timestamp window_end = state.window().max_timestamp;
@@ -154,16 +162,19 @@ bool StatefulShard::write_due_work_item(DoFnState& state, WorkItemWriter& out) {
 void StatefulShard::fire_earliest_timer(DoFnState& state, TimeDomain domain,
                                         bool is_caused_by_drain, WorkItemWriter& out) {
   const auto [name, timer] = state.timers.take_earliest(domain);
-  buffers_.note_timer_firing(state, timer);
+  buffered_rows_.note_timer_firing(state, timer);
   out.add_timer(state, name, timer, is_caused_by_drain);
 }
 
+// Whether something at `time` is due only because the job is draining. `drained_at` is set once the
+// drain begins, to the event time that the input had reached, or to kMaxTimestamp if the input ends
+// by itself.
 bool StatefulShard::is_due_to_drain(Timestamp time) const {
-  return job_.drained_at && time >= *job_.drained_at;
+  return job_.drained_at.has_value() && time >= *job_.drained_at;
 }
 
 void StatefulShard::mutate(std::string_view mutations) {
-  apply_mutations(mutations, working_set_, buffers_, loops_, area_);
+  apply_mutations(mutations, working_set_, buffered_rows_, loop_breaker_, area_);
   table_.spill_if_over_budget(working_set_.work_items());
 }
 
@@ -177,6 +188,7 @@ std::shared_ptr<const PagedValues> StatefulShard::query(uint32_t work_item, User
   return result;
 }
 
+// Takes back the last `count` records or timers, which the host did not get to.
 void StatefulShard::requeue(const WorkItems& work_items, size_t count) {
   if (working_set_.has_records()) {
     take_back_records(work_items.records, count);
@@ -202,7 +214,7 @@ void StatefulShard::take_back_records(std::span<const BundleSlice> records, size
 void StatefulShard::take_back_timers(std::span<const BundleSlice> headers, size_t count) {
   const std::span<DoFnState* const> all = working_set_.work_items();
   const std::span<DoFnState* const> states = all.last(std::min(count, all.size()));
-  buffers_.note_timers_not_fired(states);
+  buffered_rows_.note_timers_not_fired(states);
   size_t next = 0;
   for (const BundleSlice& slice : last_rows(headers, count)) {
     for (const Row& header : slice.rows) {
@@ -217,7 +229,7 @@ void StatefulShard::take_back_timers(std::span<const BundleSlice> headers, size_
 }
 
 void StatefulShard::end() {
-  buffers_.note_flushes();
+  buffered_rows_.note_flushes();
   const std::span<DoFnState* const> changed = working_set_.changed();
   for (size_t i = 0; i < changed.size(); ++i) {
     prefetch_later_states(changed, i);
@@ -225,7 +237,7 @@ void StatefulShard::end() {
     reschedule_or_erase(*changed[i]);
   }
   working_set_.end_task();
-  loops_.end_task();
+  loop_breaker_.end_task();
   table_.end_task(std::exchange(event_count_, 0),
                   std::exchange(lazy_queries_, 0) * kLazyQueryBytes);
 }
@@ -234,17 +246,17 @@ void StatefulShard::reschedule_or_erase(DoFnState& state) {
   // Whether the state is in a loop of timers whose next timer must wait for its processing time,
   // although the window has closed.
   bool waits_for_clock = false;
-  if (state.looping_domain) {
+  if (state.looping_domain.has_value()) {
     std::optional<Timestamp> processing_time;
     if (!job_.has_test_stream) processing_time = clocks_.processing_time;
     waits_for_clock =
-        loops_.review(state, processing_time, job_.now) == TimerLoops::Decision::kFireOnTime;
+        loop_breaker_.review(state, processing_time, job_.now) == TimerLoops::Decision::kFireOnTime;
   }
   const TimerSet& timers = state.timers;
   const bool is_unneeded = timers.empty() && (state.is_closed || state.variables.empty());
   if (state.has_expired || (is_unneeded && !rules_.reports_expiry)) return erase(state);
 
-  buffers_.update(state, working_set_.has_records());
+  buffered_rows_.update(state, working_set_.has_records());
   const Timestamp window_end = state.window().max_timestamp;
   // A window whose timers wait for the clock has closed already, so only a watermark hold keeps the
   // job from finishing.
@@ -257,8 +269,8 @@ void StatefulShard::reschedule_or_erase(DoFnState& state) {
 }
 
 void StatefulShard::erase(DoFnState& state) {
-  buffers_.forget(state);
-  loops_.forget(state);
+  buffered_rows_.forget(state);
+  loop_breaker_.forget(state);
   expired_timers_ += state.timers.size();
   auto& key = state.key();
   table_->erase(state);

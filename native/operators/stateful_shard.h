@@ -75,7 +75,7 @@ class StatefulShard {
         area_(spilling.area),
         table_(allocator, spilling),
         sorted_input_(allocator, spilling, rules.windowing, table_),
-        buffers_(rules.reports_expiry, rules.collections) {}
+        buffered_rows_(rules.reports_expiry, rules.collections) {}
 
   // Returns work items for as many of the batch's rows as fit one task;
   // memory().take_unprocessed_rows() returns the others. If the batch has no rows, it returns work
@@ -97,11 +97,11 @@ class StatefulShard {
   // The name of a timer whose output timestamp is the shard's watermark hold, or an empty string.
   std::string_view holding_timer() const;
   uint64_t late_rows() const { return late_rows_ + sorted_input_.late_rows(); }
-  DroppedTimers dropped_timers() const { return {loops_.dropped_timers(), expired_timers_}; }
+  DroppedTimers dropped_timers() const { return {loop_breaker_.dropped_timers(), expired_timers_}; }
   // Counts the keys and windows in which the DoFn may be buffering rows, which must not be
   // acknowledged to their source yet.
-  UnfiredPanes& unfired_panes() { return buffers_.unfired_panes(); }
-  const UnfiredPanes& unfired_panes() const { return buffers_.unfired_panes(); }
+  UnfiredPanes& unfired_panes() { return buffered_rows_.unfired_panes(); }
+  const UnfiredPanes& unfired_panes() const { return buffered_rows_.unfired_panes(); }
   ShardMemory& memory() { return sorted_input_.memory(); }
 
  private:
@@ -124,8 +124,8 @@ class StatefulShard {
   TieredStateTable<StateAndTimers> table_;
   // The rows that wait to be processed in order of time. It is empty unless `rules_.sorts_by_time`.
   TimeSortedInput sorted_input_;
-  BufferedRowsTracker buffers_;
-  TimerLoopBreaker loops_;
+  BufferedRowsTracker buffered_rows_;
+  TimerLoopBreaker loop_breaker_;
   uint64_t late_rows_ = 0;
   uint64_t expired_timers_ = 0;
 

@@ -15,12 +15,19 @@ using testing::ElementsAre;
 using testing::Field;
 using testing::IsEmpty;
 
-// Makes random changes on each work item, both to the shard and to maps.
+// The fixture plays the host. run_task() gives the shard some rows, and run_due() fires all that is
+// due. Both take the clocks as {watermark, processing time}, call back with each work item and its
+// number in the task, and return the work items. A Timer is {domain, time, watermark hold}.
+// Addresses start with "v0", the two-byte number of the only variable, and "v1" is the limit of
+// that variable's range. A WindowAssigner's arguments are the windows' size, period and offset.
+
+// Makes random changes on each work item, both to the shard and to a model that is kept in maps.
 class StatefulModel : public StatefulShardTest {
  protected:
   struct WindowState {
     Entries state;
     std::map<std::string, Timer> timers;
+    // The rows that the shard has been given, and has not yet put in a work item.
     std::vector<Element> unseen;
   };
 
@@ -29,6 +36,8 @@ class StatefulModel : public StatefulShardTest {
     ASSERT_TRUE(found != window_states.end());
     WindowState& window_state = found->second;
     ASSERT_EQ(query(number), window_state.state);
+    // A work item carries each variable that is not empty: its number, and then either the size of
+    // its entries and the entries, or kNotInlined if it is large.
     ASSERT_EQ(work_item.small_state.empty(), window_state.state.empty());
     if (!window_state.state.empty()) {
       ByteReader small(work_item.small_state);
@@ -133,6 +142,7 @@ TEST_F(StatefulModel, WorkItemsAgreeWithMaps) {
     random = Random(seed);
     start({.windowing = {WindowAssigner(40, 20, 0), random.pick<Timestamp>({0, 15})},
            .reports_expiry = random.one_in(2)},
+          // The last third of the seeds spill.
           seed < 60 ? std::nullopt : std::optional(whole_batch_spill_policy(random)));
     clocks = {100, 0};
     uint64_t late_rows = 0;
@@ -142,6 +152,7 @@ TEST_F(StatefulModel, WorkItemsAgreeWithMaps) {
         row = {clocks.watermark + random.between(-50, 30), random.pick(keys),
                field_of(random.next()), Window::by_timestamp(),
                std::string(random.pick({kNoPane, kOnlyPane}))};
+        // Each row is in two sliding windows.
         for (const Timestamp back : {0, 20}) {
           const Timestamp first = row.timestamp - row.timestamp % 20 - back;
           Element placed = row;
@@ -189,6 +200,8 @@ TEST_F(StatefulShardTest, ATimerSeesWhatAnEarlierOneSetOrCleared) {
                           timer_named("moved")));
 }
 
+// A key with state and a timer counts as buffering input rows. unfired_panes().oldest() is the
+// oldest generation that has such rows. Generations start at 1, and begin() starts the next.
 TEST_F(StatefulShardTest, SpilledBuffersKeepTheirGenerations) {
   constexpr Timestamp kKeys = 200;
   Random random(1);
@@ -223,7 +236,7 @@ TEST_F(StatefulShardTest, ASnapshotHasNoGenerationsEvenOfSpilledKeys) {
     }
     EXPECT_TRUE(shard->memory().has_spilled());
     std::atomic<StateHandleId> last_id = 0;
-    const auto snapshot = std::make_shared<Snapshot>(last_id, false, 128);
+    const auto snapshot = std::make_shared<Snapshot>(last_id, /*is_incremental=*/false, /*key_groups=*/128);
     shard->memory().snapshot_state(*snapshot);
     std::string bytes;
     SnapshotFrames frames(snapshot);
@@ -308,6 +321,7 @@ TEST_F(StatefulShardTest, ManyDueTimersAllFire) {
   EXPECT_EQ(keys.size(), kKeys);
 }
 
+// This is @RequiresTimeSortedInput.
 TEST_F(StatefulShardTest, SortedRowsWaitUntilNoEarlierOneCanCome) {
   constexpr Timestamp kDelay = 5;
   start({.windowing = {.allowed_lateness = kDelay}, .sorts_by_time = true});
@@ -345,6 +359,9 @@ TEST_F(StatefulShardTest, SortedRowsWaitUntilNoEarlierOneCanCome) {
 TEST_F(StatefulShardTest, RefusesMalformedMutations) {
   start({});
   begin({{0, "k"}}, {0, 0});
+  // A log of mutations starts by selecting a work item. The first four logs select one that does
+  // not exist, select none, have too short an address, and have a mutation of unknown kind. The
+  // others are cut short.
   const std::string select = Mutations(0).bytes();
   const std::string append = Mutations(0).append("v0", "value").bytes();
   for (const std::string& bytes :

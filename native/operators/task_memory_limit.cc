@@ -16,6 +16,7 @@ std::vector<Batch::RowRange> TaskMemoryLimit::admit(std::span<const Batch::RowRa
   for (const Batch::RowRange& range : ranges) {
     // More rows of the first key add little state, and that key's trigger must see the whole of a
     // Beam bundle, so the limit on rows does not apply to them.
+    // A `bundle_id` other than 0 marks the ranges that come from one Beam bundle.
     const bool continues_first_key = range.bundle_id != 0 &&
                                      range.rows.front().key == ranges[0].rows[0].key &&
                                      range.rows.back().key == ranges[0].rows[0].key;
@@ -44,7 +45,8 @@ void TaskMemoryLimit::note_spilled(size_t live_bytes) {
   baseline_bytes_ = live_bytes;
 }
 
-// The estimate rises at once, but falls by at most half for each task.
+// Updates the estimate of how much memory a row adds to the state. The estimate rises at once, but
+// falls by at most half for each task.
 void TaskMemoryLimit::end_task(size_t rows, size_t live_bytes, size_t retained_bytes) {
   if (rows == 0) return;
   const size_t growth = live_bytes - std::min(live_bytes, baseline_bytes_) +

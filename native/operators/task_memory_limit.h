@@ -30,8 +30,7 @@ class TaskMemoryLimit {
 
   explicit TaskMemoryLimit(const ShardSpilling& spilling);
 
-  // A task may load this many bytes of state from disk, and add as many again. This limit is the
-  // task's budget, and is a small part of the job's.
+  // A task may load this many bytes of state from disk, and add as many again.
   size_t bytes() const { return bytes_; }
   // How many rows or timers a task may take.
   size_t max_rows() const { return std::max<size_t>(bytes_ / bytes_per_row_, 1); }
@@ -47,7 +46,7 @@ class TaskMemoryLimit {
   // Starts to measure a task's growth, once the task's keys have been loaded.
   void begin_task(size_t live_bytes) { baseline_bytes_ = live_bytes; }
   bool is_exceeded(size_t live_bytes) const { return live_bytes > baseline_bytes_ + bytes_; }
-  // Notes that the task exceeded its budget and spilled. What it spilled still counts as growth.
+  // Notes that the task exceeded its limit and spilled. What it spilled still counts as growth.
   void note_spilled(size_t live_bytes);
   // Updates the estimate of a row's memory. `retained_bytes` is memory outside the table that the
   // task keeps until it is destroyed.

@@ -7,32 +7,37 @@
 namespace streambox {
 namespace {
 
-TEST(TaskMemoryLimit, FewerRowsAreAllowedAtOnceAndMoreOnlyByDoubling) {
+// A TaskMemoryLimit estimates from earlier tasks how much state a row adds, and max_rows() is how
+// many rows should fit in bytes(). `live_bytes` is the size of the shard's state.
+TEST(TaskMemoryLimit, TheLimitOnRowsFallsAtOnceButAtMostDoubles) {
   const ScratchDirectory directory;
-  SpillArea area(directory.path, SpillPolicy::for_budget(64 << 20, 1));
-  TaskMemoryLimit budget({&area});
-  ASSERT_EQ(budget.bytes(), 4 << 20);
+  SpillArea area(directory.path, SpillPolicy::for_budget(64 << 20, /*threads=*/1));
+  TaskMemoryLimit limit({&area});
+  ASSERT_EQ(limit.bytes(), 4 << 20);
 
-  budget.begin_task(1000);
-  budget.end_task(2, 1000 + (2 << 20), 0);
-  EXPECT_EQ(budget.max_rows(), 4);
+  limit.begin_task(/*live_bytes=*/1000);
+  // Each row added 1 MiB.
+  limit.end_task(/*rows=*/2, /*live_bytes=*/1000 + (2 << 20), /*retained_bytes=*/0);
+  EXPECT_EQ(limit.max_rows(), 4);
 
-  budget.begin_task(1000);
-  budget.end_task(4, 1000, 0);
-  EXPECT_EQ(budget.max_rows(), 8);
+  limit.begin_task(/*live_bytes=*/1000);
+  limit.end_task(/*rows=*/4, /*live_bytes=*/1000, /*retained_bytes=*/0);
+  EXPECT_EQ(limit.max_rows(), 8);
 }
 
 TEST(TaskMemoryLimit, WhatATaskSpilledOrRetainedCountsAsGrowth) {
   const ScratchDirectory directory;
-  SpillArea area(directory.path, SpillPolicy::for_budget(64 << 20, 1));
-  TaskMemoryLimit budget({&area});
-  budget.begin_task(0);
-  EXPECT_FALSE(budget.is_exceeded(budget.bytes()));
-  ASSERT_TRUE(budget.is_exceeded(budget.bytes() + 1));
+  SpillArea area(directory.path, SpillPolicy::for_budget(64 << 20, /*threads=*/1));
+  TaskMemoryLimit limit({&area});
+  limit.begin_task(0);
+  EXPECT_FALSE(limit.is_exceeded(limit.bytes()));
+  ASSERT_TRUE(limit.is_exceeded(limit.bytes() + 1));
 
-  budget.note_spilled(0);
-  budget.end_task(10, 0, budget.bytes());
-  EXPECT_EQ(budget.max_rows(), 5);
+  limit.note_spilled(0);
+  // Ten rows took twice the limit: the task spilled that much, and retained as much again outside
+  // the state.
+  limit.end_task(/*rows=*/10, /*live_bytes=*/0, /*retained_bytes=*/limit.bytes());
+  EXPECT_EQ(limit.max_rows(), 5);
 }
 
 }  // namespace

@@ -38,7 +38,7 @@ class TieredStateTable final : public ShardMemory {
       : allocator_(allocator),
         spilling_(spilling),
         table_(std::in_place, allocator),
-        budget_(spilling) {
+        task_limit_(spilling) {
     if (spilling.area == nullptr) return;
     spilled_.emplace(allocator, *spilling.area, policy().state_index_bytes / spilling.shards);
   }
@@ -49,8 +49,8 @@ class TieredStateTable final : public ShardMemory {
   const Table* operator->() const { return &*table_; }
 
   // How much memory a task may fill, and so how many rows or timers it may take.
-  size_t task_bytes() const { return budget_.bytes(); }
-  size_t max_rows() const { return budget_.max_rows(); }
+  size_t task_bytes() const { return task_limit_.bytes(); }
+  size_t max_rows() const { return task_limit_.max_rows(); }
 
   // Starts a task of rows. Returns as many of the first rows as fit the task, with their keys
   // loaded. take_unprocessed_rows() returns the others.
@@ -67,8 +67,8 @@ class TieredStateTable final : public ShardMemory {
       }
       return range.rows.size();
     };
-    std::vector<Batch::RowRange> admitted = budget_.admit(ranges, std::cref(load_keys));
-    budget_.begin_task(table_->live_bytes());
+    std::vector<Batch::RowRange> admitted = task_limit_.admit(ranges, std::cref(load_keys));
+    task_limit_.begin_task(table_->live_bytes());
     return admitted;
   }
 
@@ -91,30 +91,30 @@ class TieredStateTable final : public ShardMemory {
       more = spilled_->take_some(limits, load) && loaded_bytes() - before < task_bytes() &&
              table_->key_count() < max_keys;
     }
-    budget_.begin_task(table_->live_bytes());
+    task_limit_.begin_task(table_->live_bytes());
   }
 
   // Returns `ranges` to the unprocessed rows. They are the last of the admitted rows, which the
   // task did not reach.
-  void requeue(std::span<const Batch::RowRange> ranges) { budget_.requeue(ranges); }
+  void requeue(std::span<const Batch::RowRange> ranges) { task_limit_.requeue(ranges); }
 
   // Spills the long value logs of `states` if memory is short and the task has added more than
   // task_bytes(). A DoFn may write any amount of state for one row, so that cannot wait for the
   // task's end.
   void spill_if_over_budget(std::span<typename Table::WindowState* const> states) {
     if (!spilled_ || allocator_.used_bytes() <= policy().pressure_bytes ||
-        !budget_.is_exceeded(table_->live_bytes())) {
+        !task_limit_.is_exceeded(table_->live_bytes())) {
       return;
     }
     for (auto* const state : states) state->spill_values(*spilling_.area);
-    budget_.note_spilled(table_->live_bytes());
+    task_limit_.note_spilled(table_->live_bytes());
   }
 
   // `rows` counts the task's rows or timers. `retained_bytes` is memory outside the table that the
   // task keeps until it is destroyed.
   void end_task(size_t rows, size_t retained_bytes = 0) {
     if (spilled_) spilled_->end_reading();
-    budget_.end_task(rows, table_->live_bytes(), retained_bytes);
+    task_limit_.end_task(rows, table_->live_bytes(), retained_bytes);
   }
 
   // The earliest timers and hold of both tiers. If the earliest hold is on disk, it also counts as
@@ -173,7 +173,7 @@ class TieredStateTable final : public ShardMemory {
   }
 
   std::vector<Batch::RowRange> take_unprocessed_rows() override {
-    return budget_.take_unprocessed();
+    return task_limit_.take_unprocessed();
   }
 
   // If this is set, it validates the contents of each restored window, and a restore fails unless
@@ -211,7 +211,7 @@ class TieredStateTable final : public ShardMemory {
   // For each range of resident keys, the id under which the last snapshot stored its keys in
   // memory.
   RangeStateHandles state_handles_{};
-  TaskMemoryLimit budget_;
+  TaskMemoryLimit task_limit_;
   size_t bytes_after_spill_ = 0;
 };
 

@@ -8,6 +8,7 @@
 namespace streambox {
 namespace {
 
+// The state of one key and window, with the methods that a TieredStateTable needs to spill it.
 struct Blob {
   explicit Blob(Pool& pool) : bytes(&pool) {}
 
@@ -18,9 +19,11 @@ struct Blob {
   std::pmr::string bytes;
 };
 
+// admit() loads the spilled keys of as many rows as fit one task's share of memory, task_bytes().
+// Here each row is in a range of its own.
 TEST(TieredStateTable, ATaskLoadsNoMoreThanItsShareHoweverItsRowsAreDivided) {
   constexpr size_t kKeys = 64;
-  constexpr size_t kKeyBytes = 256 << 10;
+  constexpr size_t kStateBytesPerKey = 256 << 10;
   SlabAllocator allocator(dram_tier(), 64 << 20);
   const ScratchDirectory directory;
   SpillArea area(directory.path, SpillPolicy::for_budget(8 << 20, 1));
@@ -30,14 +33,14 @@ TEST(TieredStateTable, ATaskLoadsNoMoreThanItsShareHoweverItsRowsAreDivided) {
     row_ranges.push_back(batch_of(allocator, {{0, field_of(number)}}, {}, {}).row_ranges.at(0));
     const KeyedRow& row = row_ranges.back().rows[0];
     auto& state = table->find_or_add(table->find_or_add(row.key, row.row->key()), {}).first;
-    state.bytes.resize(kKeyBytes);
+    state.bytes.resize(kStateBytesPerKey);
     table->schedule(state, {kEndOfGlobalWindow});
   }
   table.spill();
 
   const size_t admitted = table.admit(row_ranges, {}).size();
   EXPECT_THAT(admitted,
-              testing::AllOf(testing::Ge(1), testing::Le(1 + table.task_bytes() / kKeyBytes)));
+              testing::AllOf(testing::Ge(1), testing::Le(1 + table.task_bytes() / kStateBytesPerKey)));
   EXPECT_EQ(table.take_unprocessed_rows().size(), kKeys - admitted);
 }
 

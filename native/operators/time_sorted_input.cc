@@ -4,6 +4,8 @@
 
 namespace streambox {
 
+// A row waits until no earlier row can be accepted, which is when a window that ended at the row's
+// time would close. A row that arrives after that is late.
 void TimeSortedInput::add(std::span<const Batch::RowRange> ranges) {
   for (const Batch::RowRange& range : ranges) {
     for (const KeyedRow& row : range.rows) {

@@ -19,6 +19,7 @@ class TimeSorter::RunWriter {
       : sorter_(sorter), run_{.is_spilled = to_disk} {}
 
   void add(Timestamp time, std::string_view entry) {
+    // An entry's header is its time, and its length as a varint of up to five bytes.
     constexpr size_t kMaxHeaderBytes = sizeof time + 5;
     if (page_.size() + kMaxHeaderBytes + entry.size() > sorter_.page_bytes_) end_page();
     put_number(page_, time);
@@ -27,6 +28,7 @@ class TimeSorter::RunWriter {
 
   Run finish() {
     end_page();
+    // Pages are read from the back, so that each can be popped and freed.
     std::ranges::reverse(run_.pages);
     return std::move(run_);
   }
@@ -60,11 +62,12 @@ void TimeSorter::add(Timestamp time, std::string_view entry) {
   if (unsorted_bytes_.size() >= kPagesSortedAtOnce * page_bytes_) seal();
 }
 
+// Sorts the entries that are in no run yet into a run in memory.
 void TimeSorter::seal() {
   if (unsorted_.empty()) return;
   const std::string bytes = std::exchange(unsorted_bytes_, {});
   std::ranges::sort(unsorted_);
-  RunWriter out(*this, false);
+  RunWriter out(*this, /*to_disk=*/false);
   for (const auto& [time, offset] : std::exchange(unsorted_, {})) {
     out.add(time, ByteReader(std::string_view(bytes).substr(offset)).varint_sized());
   }
@@ -159,6 +162,8 @@ void TimeSorter::snapshot_state(const FramesOfPage& frames_of, Snapshot& snapsho
   }
 }
 
+// Writes a frame for each page: the header for the time of the page's first entry, and then the
+// entries end to end, without their times.
 void TimeSorter::snapshot_joined(std::string (*header)(Timestamp), Snapshot& snapshot) {
   snapshot_state(
       [header](const std::string& page) {
@@ -169,6 +174,7 @@ void TimeSorter::snapshot_joined(std::string (*header)(Timestamp), Snapshot& sna
       snapshot);
 }
 
+// Writes each entry as a frame of its own, without its time.
 void TimeSorter::snapshot_singly(Snapshot& snapshot) {
   snapshot_state(
       [](std::string page) -> Frames {

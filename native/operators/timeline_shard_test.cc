@@ -11,7 +11,10 @@
 namespace streambox {
 namespace {
 
-// Each test runs with and without a spill between tasks.
+// Each test runs with and without a spill between tasks, as the parameter says. An Element is
+// {timestamp, key, value, window, pane}, and field_of() gives the bytes of a number. The first word
+// of a value tells a join the row's side: 0 for left and 1 for right. LastRows{count, every} is a
+// window of a key's last `count` rows, with a result for every `every` rows.
 class Timelines : public testing::TestWithParam<bool> {
  protected:
   void start(TimelinesSpec spec) { shard = TimelineShard::make(allocator, spec, {&area}); }
@@ -91,7 +94,7 @@ TEST_P(Timelines, AJoinGivesEachNearPairOnceWithoutWaitingForAWatermark) {
   EXPECT_EQ(shard->next_timers().event_time, kMaxTimestamp);
 }
 
-TEST_P(Timelines, OneTaskOfAJoinGivesLittleHoweverManyRowsMatch) {
+TEST_P(Timelines, OneTaskOfAJoinHasLimitedOutputHoweverManyRowsMatch) {
   constexpr size_t kRows = 300;
   start({.rule = TimelinesSpec::Join{0}});
   feed(0, std::vector<Element>(kRows, {0, "k", field_of(uint64_t{0})}));
@@ -132,10 +135,12 @@ TEST_P(Timelines, AKeyWithNothingWaitingKeepsItsWindow) {
     std::vector<Element> rows;
     for (int key = 0; key < 200; ++key) {
       rows.push_back({time, field_of(key), std::to_string(time)});
+      // A result is its length (7), a 32-bit count (2), and the values "0" and "10".
       if (time > 0) expected.push_back(result(time, field_of(key), '\7' + field_of(2) + "010"));
     }
     feed(time, rows);
     feed(time + 1, {});
+    // One spill leaves the most recently used keys in memory.
     for (int again = 0; GetParam() && again < 8; ++again) shard->memory().spill();
   }
   expect_results(expected);

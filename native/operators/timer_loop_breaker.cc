@@ -4,8 +4,10 @@
 
 namespace streambox {
 
-// Only the timers that this firing has set are dropped, since the other timers of the key and
-// window may still be processing buffered records.
+// Decides what happens to the next timer of a loop in which each firing sets another, so that an
+// endless loop cannot keep the job from finishing. `names_set_` has the names of the timers that
+// the firing has set. Only those are dropped, since the other timers of the key and window may
+// still be processing buffered records.
 TimerLoops::Decision TimerLoopBreaker::review(DoFnState& state,
                                               std::optional<Timestamp> processing_time,
                                               TimerLoops::RealTime now) {

@@ -22,6 +22,10 @@ bool any_has_shrunk(const Summaries& before, const Summaries& after) {
 
 }  // namespace
 
+// Decides whether a loop of timers, in which each firing sets the next, goes on after the input has
+// ended. If its state has shrunk since the last review, it is working through buffered records and
+// goes on. If it has changed in another way, it may be a cursor or an endless heartbeat, and gets a
+// limited allowance of firings. If nothing has changed, it may be waiting for the clock.
 TimerLoops::Decision TimerLoops::review(const std::string& loop, const UserState& state,
                                         const Firing& firing) {
   const auto [found, is_new] = loops_.try_emplace(loop);
@@ -41,7 +45,7 @@ TimerLoops::Decision TimerLoops::review(const std::string& loop, const UserState
     loop_state.end_of_grace.reset();
   } else if (before != loop_state.variables || set_other_timers ||
              firing.domain == TimeDomain::kEvent) {
-    // The time of an event-time timer is itself a cursor.
+    // An event-time timer counts as a change, because its time can serve as a cursor.
     decision = draw_on_allowance(loop_state, firings, firing.now);
   } else {
     decision = wait_for_clock(loop_state, firing);
@@ -54,6 +58,9 @@ TimerLoops::Decision TimerLoops::review(const std::string& loop, const UserState
   return decision;
 }
 
+// A loop first uses its own allowance, which is one firing for each byte that its state had at the
+// first review. It then draws on an allowance that the shard's loops share: one firing for each
+// record received, and a fixed number more, which is smaller after the grace period.
 TimerLoops::Decision TimerLoops::draw_on_allowance(Loop& loop, uint64_t firings, RealTime now) {
   if (loop.own_allowance >= firings) {
     loop.own_allowance -= firings;
@@ -67,6 +74,8 @@ TimerLoops::Decision TimerLoops::draw_on_allowance(Loop& loop, uint64_t firings,
   return is_used_up ? Decision::kDrop : Decision::kFireAtOnce;
 }
 
+// Lets the loop's timers fire at their own times until a grace period is over. A loop ends at once
+// if it has no state, or if `processing_time` is empty because a TestStream controls the clock.
 TimerLoops::Decision TimerLoops::wait_for_clock(Loop& loop, const Firing& firing) {
   if (loop.variables.empty() || !firing.processing_time) return Decision::kDrop;
   if (!loop.end_of_grace) loop.end_of_grace = *firing.processing_time + kGracePeriod.count();

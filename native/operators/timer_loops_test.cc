@@ -9,14 +9,22 @@ namespace {
 
 using enum TimeDomain;
 
-// Fires one key's timers after the input has ended.
+// Fires one key's timers after the input has ended, in loops where each firing sets the next. The
+// shard reviews a loop after every kFiringsPerReview firings, so it takes two reviews to see how
+// the state changes. A loop whose state shrinks goes on. One whose state changes in another way has
+// a limited allowance of firings, and one whose state stays the same is dropped, after a grace
+// period at most.
+//
+// A Timer is {domain, time, watermark hold}, and "v0" and "v1" are the addresses of two variables.
 class TimerLoopTest : public StatefulShardTest {
  protected:
   static constexpr Timestamp kNow = 1000;
   static constexpr Timestamp kMinute = 60'000;
   static constexpr size_t kTwoReviews = 2 * size_t{TimerLoops::kFiringsPerReview};
 
-  // Each firing takes a millisecond of real time. It sets its timer again if `on_firing` says so.
+  // Fires all that is due at the processing time `now`, and returns the number of firings. Each
+  // takes a millisecond of real time, and sets its timer again for `period` later if `on_firing`
+  // returns true.
   size_t count_firings(Timestamp period, const std::function<bool(const WorkItem&)>& on_firing,
                        Timestamp now = kNow) {
     return run_due({kMaxTimestamp, now},
@@ -35,6 +43,7 @@ class TimerLoopTest : public StatefulShardTest {
     mutate(Mutations(0).replace(address, bytes_of(number)));
   }
 
+  // Expects that nothing holds the watermark, and that `dropped` timers were dropped to end a loop.
   void expect_end(uint64_t dropped) {
     EXPECT_EQ(shard->next_timers().hold, kMaxTimestamp);
     EXPECT_EQ(shard->dropped_timers().looping, dropped);
@@ -114,7 +123,7 @@ TEST_F(TimerLoopTest, ACursorGetsToTheEndOfItsKeysOwnBag) {
   expect_end(0);
 }
 
-TEST_F(TimerLoopTest, AHeartbeatEarnsNothingByAddingToItsState) {
+TEST_F(TimerLoopTest, AHeartbeatGetsNoMoreFiringsByAddingToItsState) {
   start({});
   mutate_global(Mutations(0).set_timer("beat", {kProcessing, kMinute, 0}));
   const size_t firings = count_firings(kMinute, [&](const WorkItem&) {
@@ -125,7 +134,7 @@ TEST_F(TimerLoopTest, AHeartbeatEarnsNothingByAddingToItsState) {
   expect_end(1);
 }
 
-TEST_F(TimerLoopTest, EachRecordEarnsAFiringHoweverManyThereAre) {
+TEST_F(TimerLoopTest, EachRecordAddsAFiringToTheAllowance) {
   constexpr uint64_t kRecords = 2 * TimerLoops::kMaxAllowance;
   Pool pool(allocator);
   const UserState state(pool);
@@ -159,6 +168,7 @@ TEST_F(TimerLoopTest, ADrainMarksTheTimersPastItsWatermarkAndEndsTheirLoop) {
     EXPECT_EQ(work_item.is_caused_by_drain, work_item.timer.time > 20);
     return true;
   });
+  // The three firings at 0, 10 and 20 are before the drain, so they do not count against the loop.
   EXPECT_EQ(firings, 3 + TimerLoops::kMinAllowance + kTwoReviews);
   expect_end(1);
 }

@@ -22,7 +22,7 @@ namespace {
 
 using InputNumbers = std::vector<int64_t>;
 
-// An aggregate, with a plain statement of what it computes.
+// An aggregate, with functions that encode one input number and compute the expected result.
 struct AggregateCase {
   AggregateSpec spec;
   std::function<std::string(int64_t)> value_of;
@@ -35,6 +35,8 @@ AggregateCase sum_case() {
           }};
 }
 
+// Several aggregates side by side. An input value has the state of each in turn, and a mean's state
+// is a sum and a count.
 AggregateCase columns_case() {
   return {Columns({Aggregate::kMinInteger, Aggregate::kMean, Aggregate::kSumInteger}),
           [](int64_t number) {
@@ -50,7 +52,7 @@ AggregateCase columns_case() {
 }
 
 AggregateCase top_case(size_t count, bool smallest) {
-  return {TopNumbers(count, smallest, false), field_of<int64_t>, [=](InputNumbers numbers) {
+  return {TopNumbers(count, smallest, /*of_doubles=*/false), field_of<int64_t>, [=](InputNumbers numbers) {
             std::ranges::sort(numbers);
             if (!smallest) std::ranges::reverse(numbers);
             numbers.resize(std::min(count, numbers.size()));
@@ -159,7 +161,7 @@ class TriggeredAggregates : public testing::Test {
   // Returns the saved windows of each key in a snapshot of the shard.
   static std::map<std::string, std::string> snapshot_of(TriggeredGrouping& shard) {
     std::atomic<StateHandleId> last_id = 0;
-    const auto snapshot = std::make_shared<Snapshot>(last_id, false, 1);
+    const auto snapshot = std::make_shared<Snapshot>(last_id, /*is_incremental=*/false, /*key_groups=*/1);
     shard.memory().snapshot_state(*snapshot);
     std::map<std::string, std::string> saved;
     SnapshotFrames frames(snapshot);
@@ -189,7 +191,7 @@ class TriggeredAggregates : public testing::Test {
   }
 
   static TriggeredSpec fixed_windows(const AggregateSpec& aggregate) {
-    return spec_for(aggregate, TriggeredSpec::Merging::kNone, false);
+    return spec_for(aggregate, TriggeredSpec::Merging::kNone, /*accumulates=*/false);
   }
 
   SlabAllocator allocator{dram_tier(), 256 << 20};
@@ -262,7 +264,10 @@ TEST_F(TriggeredAggregates, AnEmptyPaneHasTheResultOfNoRows) {
             field_of(int64_t{0}) + field_of(INT64_MAX) + field_of(INT64_MIN));
 }
 
-// Each saved window ends with the end of its ValueLog (00), and then the fields that are compared.
+// A saved window ends with a zero byte after its values, and then four varints: the two words of
+// the aggregate's state, the size of its merged accumulators, and its number of unfired rows. For a
+// state of over two words, the first three varints are instead the state's size in words, how many
+// of those are stored, and the marker UINT64_MAX. The stored words then come last.
 TEST_F(TriggeredAggregates, TheStoredBytesOfAStateAreStable) {
   const auto expect_ending = [&](const TriggeredSpec& spec, const std::string& value,
                                  const std::string& ending) {

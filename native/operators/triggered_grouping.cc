@@ -55,11 +55,13 @@ void TriggeredGrouping::process(const Batch& batch, const BundleSliceSink& panes
   size_t rows = 0;
   for (const Batch::RowRange& row_range : admitted) rows += row_range.rows.size();
   GroupWriter out(allocator_, std::max(table_->key_count(), rows), panes);
+  // Deferred rows are added only in a task that has no input of its own, once all the due timers
+  // have fired, and if the real watermark has passed the earliest of them.
   if (fire_due_timers(watermark, out) && batch.row_ranges.empty() &&
       clocks_.watermark < watermark) {
-    add_rows(take_deferred_rows(watermark), false, out);
+    add_rows(take_deferred_rows(watermark), /*may_defer=*/false, out);
   } else {
-    add_rows(admitted, true, out);
+    add_rows(admitted, /*may_defer=*/true, out);
   }
   out.flush();
 }
@@ -87,6 +89,7 @@ void TriggeredGrouping::add_rows(std::span<const Batch::RowRange> row_ranges, bo
         add_to_window(find_or_open(key, rows[0].window(spec_.windowing)), rows);
       });
     }
+    // If the host merges the windows, their triggers are evaluated only after it has done so.
     if (spec_.merging == TriggeredSpec::Merging::kByHost) {
       changed_.clear();
       keys_to_merge_.push_back(&key);
@@ -133,6 +136,7 @@ void TriggeredGrouping::add_to_window(WindowState& window_state, std::span<const
   mark_changed(window_state);
 }
 
+// Returns false if it left some due timers for another task.
 bool TriggeredGrouping::fire_due_timers(Timestamp watermark, GroupWriter& out) {
   const Clocks held_clocks = clocks_;
   for (WindowState* due = nullptr;
@@ -150,6 +154,8 @@ bool TriggeredGrouping::fire_due_timers(Timestamp watermark, GroupWriter& out) {
 void TriggeredGrouping::evaluate_changed_windows(GroupWriter& out) {
   for (WindowState* window_state : changed_) {
     window_state->needs_evaluation = false;
+    // The host is asked to merge a window's accumulators once they are many, and their size has
+    // doubled since the last merge.
     if (evaluate_trigger(*window_state, out) && spec_.values_are_accumulators &&
         window_state->values.count() > kMaxAccumulators &&
         window_state->values.size() >= 2 * window_state->merged_accumulator_bytes) {
@@ -159,6 +165,7 @@ void TriggeredGrouping::evaluate_changed_windows(GroupWriter& out) {
   changed_.clear();
 }
 
+// Returns false if the window has expired, and so was erased.
 bool TriggeredGrouping::evaluate_trigger(WindowState& window_state, GroupWriter& out) {
   const Panes::TriggerResult result =
       panes_.evaluate(window_state.panes, window_state.window(), clocks_);

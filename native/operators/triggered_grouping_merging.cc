@@ -12,6 +12,8 @@
 namespace streambox {
 namespace {
 
+// A merge request's row key is its index in `keys_to_merge_` or `windows_to_compact_`, and the host
+// returns its result under the same key.
 std::string request_key(size_t number) {
   std::string key;
   put_varint(key, number);

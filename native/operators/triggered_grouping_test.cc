@@ -23,6 +23,8 @@ Element row(Timestamp timestamp, int64_t value, std::string key = "k") {
   return {timestamp, std::move(key), field_of(value), Window::by_timestamp()};
 }
 
+// Returns the output that is expected for the key "k" in the window [start, end). A Pane is
+// {timing, is_first, is_last, index, non_speculative_index}.
 Element result(Timestamp start, Timestamp end, int64_t sum, const Pane& pane) {
   return {end - 1, "k", field_of(sum), Window::interval(start, end), pane.encode()};
 }
@@ -33,6 +35,9 @@ BundleSliceSink into(std::vector<BundleSlice>& bundle_slices) {
   };
 }
 
+// A Windowing is {assigner, allowed lateness, session gap}, and Clocks are {watermark, processing
+// time}. A WindowAssigner's arguments are the windows' size, period and offset. The trigger
+// kEndOfWindow is AfterWatermark, with its early and late triggers, and kEach is AfterEach.
 class TriggeredGroupingTest : public testing::Test {
  protected:
   void start(const TriggeredSpec& new_spec) {
@@ -40,6 +45,7 @@ class TriggeredGroupingTest : public testing::Test {
     grouping = std::make_unique<TriggeredGrouping>(allocator, spec);
   }
 
+  // Processes the rows, and leaves any merge requests unanswered.
   std::vector<BundleSlice> only_process(const std::vector<Element>& rows, Clocks clocks) {
     std::vector<BundleSlice> results;
     grouping->process(batch_of(allocator, rows, spec.windowing, clocks), into(results));
@@ -279,6 +285,7 @@ TEST_F(TriggeredGroupingTest, MergingAccumulatorsKeepsAWindowSmall) {
   start({.windowing = {WindowAssigner(10, 10, 0)}, .values_are_accumulators = true});
   const std::vector<Element> rows(50, row(0, 1));
   for (int batch = 0; batch < 1000; ++batch) process(rows, 0);
+  // The peak is less than a quarter of what the 50,000 values would take if they were never merged.
   EXPECT_LT(allocator.peak_bytes(), 50'000 * sizeof(int64_t) / 4);
   EXPECT_THAT(process({}, 10), ElementsAre(result(0, 10, 50'000, {kOnTime})));
 }
@@ -327,7 +334,7 @@ TEST_F(TriggeredGroupingTest, RefusesMalformedMergeResults) {
                  [](auto& merge_results) { merge_results.push_back(merge_results[0]); });
   // The last byte is the length of the last window merged.
   expect_refusal("not given", [](auto& merge_results) { ++merge_results[0].value.back(); });
-  // A whole merge result has three counts and three windows.
+  // A whole merge result has three counts of 4 bytes, and three windows of 9.
   for (size_t size = 0; size < 3 * 4 + 3 * 9; ++size) {
     expect_refusal("middle of a value",
                    [&](auto& merge_results) { merge_results[0].value.resize(size); });

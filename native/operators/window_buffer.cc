@@ -42,6 +42,8 @@ SharedRuns WindowBuffer::take_runs() {
   return std::exchange(runs_, {});
 }
 
+// Runs are compacted by folding them to one partial result for each key. Waiting until their size
+// has doubled since the last time keeps the cost of that in proportion to the input.
 SharedRuns WindowBuffer::take_runs_if_grown(size_t min_bytes, size_t max_bytes) {
   const std::lock_guard lock(mutex_);
   if (held_bytes_ <= std::max(min_bytes, 2 * compacted_bytes_) || held_bytes_ > max_bytes) {
@@ -68,6 +70,8 @@ WindowBuffer::SpillBatch WindowBuffer::take_spill_batch(size_t bytes) {
     spill_batch.runs.push_back(std::move(runs_.back()));
   }
   held_bytes_ -= spill_batch.bytes;
+  // `stored_` lists the state handles that have the leading runs. The next snapshot cannot reuse
+  // one that has lost a run.
   while (!stored_.empty() && stored_.back().end > runs_.size()) stored_.pop_back();
   compacted_bytes_ = 0;
   for (; spill_batch.bytes < bytes && !idle_tables_.empty(); idle_tables_.pop_back()) {

@@ -140,6 +140,8 @@ WindowFiring::WindowFiring(const GroupingContext& context, std::vector<ClosedWin
           windows_, [&](const ClosedWindow& closed) { return is_large_window(context, closed); })) {
 }
 
+// This fires nothing. Its only task is `preparation`, which must run before a window that ends at
+// `end` can close.
 WindowFiring::WindowFiring(const GroupingContext& context, Timestamp end, Work preparation)
     : context_(context),
       preparation_(std::move(preparation)),
@@ -170,6 +172,7 @@ std::vector<Work> WindowFiring::next_phase() {
   return work;
 }
 
+// Turns the hash tables of the windows into sorted runs.
 std::vector<Work> WindowFiring::empty_tables() const {
   Batcher batcher;
   for (const ClosedWindow& closed : windows_) {
@@ -185,6 +188,7 @@ std::vector<Work> WindowFiring::empty_tables() const {
   return batcher.finish();
 }
 
+// A block is folded from slices or from blocks of lower levels, so one level is filled at a time.
 std::vector<Work> WindowFiring::fill_lowest_blocks() {
   size_t level = SIZE_MAX;
   for (const ClosedWindow& closed : windows_) {
@@ -208,6 +212,8 @@ std::vector<Work> WindowFiring::fill_lowest_blocks() {
   return batcher.finish();
 }
 
+// Spills what is still in memory of the windows that must spill. A buffer that `has_results` stays,
+// because an earlier window's results may point into it.
 std::vector<Work> WindowFiring::spill_rest() const {
   std::vector<Work> work;
   for (const ClosedWindow& closed : windows_) {
@@ -226,6 +232,7 @@ std::vector<Work> WindowFiring::spill_rest() const {
   return work;
 }
 
+// Folds each slice that later windows will read too, so that they read one row for each key.
 std::vector<Work> WindowFiring::compact_shared_slices() const {
   if (context_.aggregate == nullptr) return {};
   Batcher batcher;

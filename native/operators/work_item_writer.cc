@@ -7,7 +7,8 @@
 namespace streambox {
 namespace {
 
-// A larger variable is left out of the header, and is read only if the DoFn asks for it.
+// Each work item has a header row, in which its small state variables are inlined to save the host
+// a query. A variable larger than this is left out, and is read only if the DoFn asks for it.
 constexpr size_t kMaxInlinedVariableBytes = 1024;
 // Once a task's headers are this large, no more variables are inlined.
 constexpr size_t kMaxInlinedBytes = size_t{4} << 20;
@@ -41,7 +42,7 @@ void WorkItemWriter::add_records(const DoFnState& state, std::span<const KeyedRo
     }
     records_.append_copy(*entry.row);
   }
-  start_header(Purpose::kRecords, false);
+  start_header(Purpose::kRecords, /*is_caused_by_drain=*/false);
   put_number(header_, static_cast<uint32_t>(rows.size()));
   finish_header(state, rows[0].row->key());
 }

@@ -53,6 +53,8 @@ Bundle::Bundle(Slab slab) : slab_(std::move(slab)) {
 // This is the fast path for rows whose key and value are each one whole word, which have nothing to
 // check but their timestamps. Returns false if any row is of another form.
 bool Bundle::scan_word_rows() {
+  // A row's `head` has the sizes of its key and value in its low byte, and its timestamp above
+  // that. So heads sort as their timestamps do.
   const int64_t sizes = Row::of_words(0, 0, 0).head;
   if (rows_.empty() || (rows_[0].head & 0xff) != sizes) return false;
   int64_t min_head = INT64_MAX;

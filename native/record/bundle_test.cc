@@ -14,9 +14,12 @@ namespace {
 using testing::HasSubstr;
 using testing::ThrowsMessage;
 
+// The golden bundle has the two rows of golden_elements(), each in a span of its own. A row's first
+// word, `head`, is timestamp << 8 | key size << 4 | value size, where a size of 15 means that the
+// field is in the arena. The word of such a field is length << 32 | distance from the row.
 constexpr size_t kGoldenSlabBytes = 192;
 
-// These bytes begin at the start of the slab.
+// These bytes begin at the start of the slab. The last two lines are the two SpanRecords.
 constexpr std::string_view kGoldenFront =
     "02000000 02000000"                                   // rows, spans
     "12e8030000000000 6b00000000000000 7677000000000000"  // time 1000, both fields inline
@@ -104,15 +107,19 @@ TEST_F(BundleTest, RefusesWrongCounts) {
 
 TEST_F(BundleTest, RefusesWrongFields) {
   constexpr uint64_t kOneByteLonger = uint64_t{1} << 32;
+  // The key gets an impossible size, then becomes short enough to be inline, and then twice ends
+  // beyond the slab.
   expect_fault("a key's size", [](Layout& bad) { bad.rows[1].head -= 0x10; });
   expect_fault("a key's size", [](Layout& bad) { bad.rows[1].key_word -= kOneByteLonger; });
   expect_fault("a key's size", [](Layout& bad) { bad.rows[1].key_word += 5; });
   expect_fault("a key's size", [](Layout& bad) { bad.rows[1].key_word |= UINT32_MAX; });
+  // An inline value gets a size of 9. The long value ends 13 bytes before the end of the slab.
   expect_fault("a value's size", [](Layout& bad) { bad.rows[0].head += 7; });
   expect_fault("a value's size",
                [](Layout& bad) { bad.rows[1].value_word += 14 * kOneByteLonger; });
   EXPECT_NO_THROW(
       read_golden([](Layout& fine) { fine.rows[1].value_word += 13 * kOneByteLonger; }));
+  // The timestamps, 1000 and -2, are each moved to just out of range.
   expect_fault("timestamp", [](Layout& bad) { bad.rows[0].head += (kMaxTimestamp - 999) * 256; });
   expect_fault("timestamp", [](Layout& bad) { bad.rows[1].head += (kMinTimestamp + 1) * 256; });
 }

@@ -61,6 +61,7 @@ class BundleWriter {
     if (needed > room_ || !span_open_) make_room(needed);
     room_ -= needed;
     Row* row = rows() + row_count_++;
+    // The first word is Row::head: the timestamp, above four bits for each field's size.
     *row = {timestamp * 256 + size_code(key.size()) * 16 + size_code(value_bytes), 0, 0};
     copy_field(place(*row, row->key_word, key.size()), key);
     return place(*row, row->value_word, value_bytes);

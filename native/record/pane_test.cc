@@ -16,7 +16,9 @@ Pane read_whole(std::string_view bytes) {
   return pane;
 }
 
-// The first byte is: indices that follow << 4 | timing << 2 | last << 1 | first.
+// A Pane is {timing, is_first, is_last, index, non_speculative_index}. The first byte of its
+// encoding is: metadata follows << 7 | number of varint indices that follow << 4 | timing << 2 |
+// is_last << 1 | is_first.
 TEST(Pane, TakesTheShortestOfBeamsEncodings) {
   for (const auto& [pane, bytes] : {std::pair{Pane{}, std::string(kNoPane)},
                                     {{kOnTime, true, true, 0, 0}, std::string(kOnlyPane)},

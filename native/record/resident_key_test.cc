@@ -24,6 +24,8 @@ TEST(ResidentKey, MatchesTheFrozenVectors) {
     std::istringstream fields(line);
     std::vector<std::string> columns;
     for (std::string column; std::getline(fields, column, '\t');) columns.push_back(column);
+    // The last three columns are the encoded key and its resident key, both in hexadecimal, and its
+    // key group out of 128.
     ASSERT_EQ(columns.size(), 5) << line;
     const uint64_t resident = resident_key_of(from_hex(columns[2]));
     EXPECT_EQ(resident, std::stoull(columns[3], nullptr, 16)) << line;

@@ -5,6 +5,9 @@
 
 namespace streambox {
 
+// A row in a batch has several parts, each a packed row: its value, its key, and its match in each
+// look-up. A column is one field of one part, or else a constant, for which `layout_` stays null. A
+// plain word is an 8-byte field that is not nullable.
 RowColumn::RowColumn(const ColumnSpec& spec, const PartLayouts& parts) : spec_(spec) {
   if (spec.conversion == ColumnSpec::Conversion::kConstant) return;
   if (spec.part >= parts.size() || spec.field >= parts[spec.part]->fields().size()) {
@@ -57,6 +60,7 @@ std::optional<std::string_view> RowColumn::read(const RowBatch& batch, size_t in
   return type_.is_word() ? std::string_view(at, sizeof(uint64_t)) : RowLayout::text_at(at);
 }
 
+// Unconverted fields that follow each other in one part make a run, which is copied as one.
 Projection::Projection(std::span<const ColumnSpec> columns, const PartLayouts& parts) {
   for (const ColumnSpec& spec : columns) {
     const RowColumn column(spec, parts);

@@ -15,10 +15,10 @@ class RowOperator {
   virtual void apply(RowBatch& batch) const = 0;
 };
 
-// Both functions throw std::invalid_argument for an invalid spec. A step borrows the layouts that
-// it is given.
+// Both functions throw std::invalid_argument for an invalid spec. An operator borrows the layouts
+// that it is given.
 std::unique_ptr<RowOperator> make_where(const WhereSpec& spec, const PartLayouts& parts);
-// A look-up appends the layout of its table's rows to `parts`. The step owns that layout.
+// A look-up appends the layout of its table's rows to `parts`. The operator owns that layout.
 std::unique_ptr<RowOperator> make_look_up(const LookUpSpec& spec, PartLayouts& parts);
 
 }  // namespace streambox

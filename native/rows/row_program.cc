@@ -15,14 +15,15 @@ constexpr size_t kSummarySlabBytes = size_t{32} << 10;
 
 RowProgram::RowProgram(const RowPlan& plan) : values_(plan.values), keys_(plan.keys) {
   if (plan.summary) summary_.emplace(*plan.summary);
+  // A row's parts are its value, its key, and its match in each look-up of a branch.
   max_parts_ = ColumnSpec::kKeyPart + 1;
   for (const BranchSpec& spec : plan.branches) {
     PartLayouts parts{&values_, &keys_};
     std::vector<std::unique_ptr<RowOperator>> operators;
-    for (const auto& step : spec.operators) {
-      const auto* where = std::get_if<WhereSpec>(&step);
+    for (const auto& row_operator : spec.operators) {
+      const auto* where = std::get_if<WhereSpec>(&row_operator);
       operators.push_back(where != nullptr ? make_where(*where, parts)
-                                           : make_look_up(std::get<LookUpSpec>(step), parts));
+                                           : make_look_up(std::get<LookUpSpec>(row_operator), parts));
     }
     branches_.push_back({spec.port, std::move(operators), Materializer(spec, parts)});
     max_parts_ = std::max(max_parts_, parts.size());
@@ -71,6 +72,8 @@ void RowRunner::add_rows(const BundleSlice& bundle_slice) {
   });
 }
 
+// `starts` has the offset of each row in `bytes`, or is empty if every field is one word, so that
+// all rows have the same length.
 void RowRunner::add_packed(std::string_view bytes, size_t count, std::span<const uint32_t> starts,
                            uint32_t timestamp_field) {
   const RowColumn timestamp({.field = timestamp_field}, {&program_.values_});
@@ -96,7 +99,7 @@ void RowRunner::run(size_t count, const Window& window, std::string_view pane,
   for (size_t index = 0; index < outputs_.size(); ++index) {
     const RowProgram::Branch& branch = program_.branches_[index];
     batch_.select_first(count);
-    for (const auto& step : branch.operators) step->apply(batch_);
+    for (const auto& row_operator : branch.operators) row_operator->apply(batch_);
     if (batch_.selected().empty()) continue;
     gather(timestamps);
     // A window may keep a bundle for a long time, so the slab's size follows the rate of rows. A
@@ -106,7 +109,7 @@ void RowRunner::run(size_t count, const Window& window, std::string_view pane,
     const size_t expected_rows = 2 * std::max(output.rows, output.rows_in_previous_flush);
     output.writer.set_slab_bytes(
         std::min(expected_rows * sizeof(Row) + kSlabSlackBytes, max_slab_bytes_));
-    branch.end.write(batch_, timestamps, window, pane, output.writer);
+    branch.materializer.write(batch_, timestamps, window, pane, output.writer);
   }
 }
 

@@ -26,7 +26,7 @@ class RowProgram {
   struct Branch {
     uint32_t port;
     std::vector<std::unique_ptr<RowOperator>> operators;
-    Materializer end;
+    Materializer materializer;
   };
 
   const RowLayout values_;

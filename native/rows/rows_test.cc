@@ -15,6 +15,7 @@ using testing::HasSubstr;
 using testing::ThrowsMessage;
 using Conversion = ColumnSpec::Conversion;
 
+// These four encode the fields of packed rows. some() and null() are for nullable fields.
 std::string word(int64_t value) { return field_of(value); }
 std::string text(std::string_view value) {
   std::string packed;
@@ -26,6 +27,9 @@ std::string null() { return {'\0'}; }
 
 Field column_of(FieldType type, bool nullable = false) { return {"", type, nullable}; }
 
+// Runs `plan`. A column is a field of one part of a row: part 0 is the row's value, part 1 is its
+// key, and each look-up adds its match as the next part. The column `{}` is the first field of the
+// value.
 class Rows : public testing::Test {
  protected:
   std::vector<Element> run(const std::vector<Element>& input) {
@@ -54,6 +58,7 @@ class Rows : public testing::Test {
     return values;
   }
 
+  // Returns those of `rows`, which have the one field `field`, that pass a filter.
   std::vector<std::string> passing(Field field, WhereSpec::Test test, std::string operand,
                                    const std::vector<std::string>& rows) {
     plan = {{{std::move(field)}}};
@@ -106,6 +111,8 @@ TEST_F(Rows, FieldsAreFoundPastNullsAndLongText) {
 
 TEST_F(Rows, LookUpsChainByWordAndByText) {
   plan.values = {{column_of(FieldType::kInt64)}};
+  // A LookUpSpec is {key columns, the table's schema, its entries, the row to use if none matches}.
+  // Without the last, a row with no match is dropped.
   const LookUpSpec names{
       {{}}, {{column_of(FieldType::kString)}}, {{word(0), text("zero")}, {word(7), text("seven")}}};
   const LookUpSpec sizes{{{.part = 2}},
@@ -136,7 +143,7 @@ TEST_F(Rows, PackedRowsGoThroughEachBranchInOrder) {
     }
   }
   std::vector<Element> output =
-      run([&](RowRunner& runner) { runner.add_packed(bytes, kRows, {}, 0); });
+      run([&](RowRunner& runner) { runner.add_packed(bytes, kRows, /*starts=*/{}, /*timestamp_field=*/0); });
   std::erase_if(output, [](const Element& element) { return element.key.empty(); });
   EXPECT_EQ(output, expected);
   EXPECT_EQ(rows_by_port[9], kRows);
@@ -149,6 +156,8 @@ TEST_F(Rows, ASlowStreamGetsSmallSlabs) {
   EXPECT_LE(slab_bytes, 1024);
 }
 
+// Beam's FixedWindows rounds towards zero, and cuts its last window short, so rows at those times
+// get explicit windows. Any other row is marked by_timestamp(), and left to the assigner.
 TEST_F(Rows, WindowsBefore1970MatchBeam) {
   plan.branches = {{.windows = {WindowingSpec::Kind::kFixed, WindowAssigner(10, 10, 0)}}};
   std::vector<Window> windows;
@@ -161,6 +170,7 @@ TEST_F(Rows, WindowsBefore1970MatchBeam) {
                   Window::interval(kEndOfGlobalWindow / 10 * 10, kEndOfGlobalWindow + 1)));
 }
 
+// A group of four rows. A Page is {bytes, count of rows, cursor of the next page or 0}.
 class TwoPages final : public PagedValues {
   Page read(uint64_t cursor) const override {
     if (cursor == 0) return {some(word(9)) + text("a") + null() + text("b"), 2, 1};
@@ -172,6 +182,8 @@ TEST_F(Rows, GroupsAreSummarisedWithoutTheirNulls) {
   const Field number = column_of(FieldType::kInt64, true);
   const Field count = column_of(FieldType::kInt64);
   plan.values = {{number, number, count, count}};
+  // The measures are the 0th and 50th percentiles of field 0, and the distinct counts of field 1
+  // and of field 0.
   plan.summary = {{{number, column_of(FieldType::kString)}}, {{0, 0.0}, {0, 50.0}, {1}, {0}}};
   plan.branches = {{.value = {{.field = 0}, {.field = 1}, {.field = 2}, {.field = 3}}}};
   EXPECT_THAT(values_from({field_of(uint32_t{1}) + null() + text("a")}),

@@ -41,6 +41,8 @@ PagedValues::Page ChunkPages::read(uint64_t cursor) const {
   return page;
 }
 
+// A pinned chunk is kept alive while serialised state refers to it, by a handle that is its index
+// in `chunks_`.
 uint64_t PinnedChunks::pin(ChunkRef chunk) {
   if (free_handles_.empty()) {
     chunks_.push_back(std::move(chunk));
@@ -53,6 +55,7 @@ uint64_t PinnedChunks::pin(ChunkRef chunk) {
 }
 
 ChunkRef PinnedChunks::take(uint64_t handle) {
+  // A view reads the chunks of another object, `viewed_`, and leaves them pinned.
   if (viewed_ != nullptr) return viewed_->chunks_.at(handle);
   if (handle >= chunks_.size() || !chunks_[handle]) {
     throw std::invalid_argument("a log names a chunk that is not there");

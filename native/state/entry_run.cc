@@ -36,6 +36,9 @@ size_t page_bytes_for(std::string_view separator) {
 
 }  // namespace
 
+// A run's index has two levels: `tables_` lists tables, and a table lists pages. Copies of the run
+// share both, so a table or page is replaced rather than changed. These two functions find the last
+// table, or page, that starts at or before the address.
 size_t EntryRun::table_at(std::string_view address) const {
   const auto next = std::ranges::partition_point(
       tables_, [&](const auto& table) { return table->front().first <= address; });
@@ -73,6 +76,8 @@ void EntryRun::append(const EntryRun& later) {
   last_ = later.last_;
 }
 
+// Returns what is left of the page once `range` is erased, as a table of one page or none. Returns
+// null if the page has nothing in the range.
 std::unique_ptr<EntryRun::Table> EntryRun::page_without(const Page& page, AddressRange range,
                                                         const Storage& storage) {
   std::vector<char> buffer;
@@ -101,6 +106,7 @@ void EntryRun::erase(AddressRange range, const Storage& storage) {
   for (size_t index = table_at(range.first);
        index < tables_.size() && tables_[index]->front().first < range.limit;) {
     const Table& table = *tables_[index];
+    // This is the replacement for the table. It is made when the first of its pages changes.
     std::optional<Table> changed;
     size_t next = page_at(table, range.first);
     for (; next < table.size() && table[next].first < range.limit; ++next) {
@@ -209,6 +215,7 @@ void EntryRun::Cursor::step() {
   choose();
 }
 
+// Points `current_` at the position with the least address. Among equals, the newest run wins.
 void EntryRun::Cursor::choose() {
   current_ = nullptr;
   for (Position& position : positions_) {

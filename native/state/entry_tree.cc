@@ -7,8 +7,9 @@ namespace {
 
 // What a node of std::map takes besides its key and value.
 constexpr size_t kTreeNodeBytes = 32;
-// A query that would copy more than this from the memtable's logs flushes them to a sorted run
-// instead. The limit is lower once there are runs, since the query must then read runs anyway.
+// The memtable, `logs_`, has a log of values for each address. A query that would copy more than
+// this from those logs flushes them to a sorted run instead. The limit is lower once there are
+// runs, since the query must then read runs anyway.
 constexpr size_t kMaxCopiedBytes = size_t{32} << 10;
 constexpr size_t kMaxCopiedBytesBesideRuns = size_t{2} << 10;
 // Spilling does not flush entries that fill fewer tiles than this, since they are cheap to write to
@@ -62,6 +63,7 @@ bool EntryTree::would_copy_too_much(AddressRange range) const {
 
 std::shared_ptr<const PagedValues> EntryTree::query(AddressRange range, StateDetail detail,
                                                     SpillArea* area) {
+  // If only one entry is wanted and the memtable has the range's first address, no run is read.
   const bool wants_one = range.is_point() || detail == StateDetail::kFirstAddress;
   if (!wants_one && would_copy_too_much(range)) flush(area);
   auto pages = std::make_shared<StatePages>(range, detail);

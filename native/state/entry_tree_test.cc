@@ -10,7 +10,8 @@
 namespace streambox {
 namespace {
 
-// Follows one key's state as it is flushed to runs, spilled, saved and restored.
+// Follows one key's state as it is flushed to sorted runs, spilled, saved and restored. "v0" is the
+// two-byte number of its only variable, a map, so the range from "v0" to "v1" is the whole map.
 class StateInRuns : public testing::Test {
  protected:
   using Model = std::map<std::string, std::string>;
@@ -52,6 +53,7 @@ TEST_F(StateInRuns, AgreesWithAMapAndNoChangeAffectsAnEarlierQuery) {
   Model model;
   std::vector<std::pair<std::shared_ptr<const PagedValues>, Model>> queries;
   for (size_t step = 0; step < 40'000; ++step) {
+    // Stretches of random addresses alternate with stretches of ascending ones.
     const size_t number = step / 5000 % 2 == 0 ? random.below(kAddresses) : step % kAddresses;
     const std::string first = address_of(number);
     const std::string limit =
@@ -87,7 +89,8 @@ TEST_F(StateInRuns, AgreesWithAMapAndNoChangeAffectsAnEarlierQuery) {
   EXPECT_EQ(area.held_bytes(), 0);
 }
 
-// A run saves only its index, which the memory budget does not count.
+// The memory budget does not count a run's index. save() writes only that index, and so shows its
+// size.
 TEST_F(StateInRuns, TheIndexIsSmallHoweverLongTheAddressesAre) {
   const std::string padding(300, 'x');
   for (const bool shares_prefix : {false, true}) {
@@ -103,7 +106,7 @@ TEST_F(StateInRuns, TheIndexIsSmallHoweverLongTheAddressesAre) {
   }
 }
 
-TEST_F(StateInRuns, TheFirstPageOfALargeMapIsSmallAndCopiesNoMore) {
+TEST_F(StateInRuns, ALargeMapsFirstPageIsSmallAndASecondQueryTakesNoMemory) {
   for (size_t number = 0; number < 20'000; ++number) state->replace(address_of(number), "a value");
   state->query({"v0", "v1"}, StateDetail::kValues);
   const size_t used_bytes = allocator.used_bytes();

@@ -11,13 +11,16 @@ size_t PackedEntries::count() const {
 }
 
 bool PackedEntries::append(std::string_view address, std::string_view values) {
-  return write(address, values, false);
+  return write(address, values, /*replaces=*/false);
 }
 
 bool PackedEntries::replace(std::string_view address, std::string_view values) {
-  return write(address, values, true);
+  return write(address, values, /*replaces=*/true);
 }
 
+// The entries lie end to end in `bytes_`, in order of address. Each is one byte for the length of
+// its address, one for the length of its values, the address, and the values. Returns false, and
+// changes nothing, if they would no longer fit.
 bool PackedEntries::write(std::string_view address, std::string_view values, bool replaces) {
   const size_t at = lower_bound(address);
   const bool is_new = at == bytes_.size() || address_at(at) != address;

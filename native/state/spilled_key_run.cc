@@ -19,6 +19,9 @@ ByteReader SpilledKeyRun::Page::read(std::string& buffer) const {
   return ByteReader({buffer.data(), tile.size()});
 }
 
+// Pages are never rewritten. take_page() removes the due keys only by raising the earliest timers
+// that memory holds for their page. So a key with a timer before `page_timers` has been removed,
+// and is returned as a tombstone, with no window states.
 SpilledKey SpilledKeyRun::read_key(ByteReader& in, const NextTimers& page_timers) {
   const SpilledKey key{in.number<uint64_t>(), in.varint_sized(), NextTimers::restore(in),
                        in.varint_sized()};
@@ -90,6 +93,8 @@ void SpilledKeyRun::end_page() {
 void SpilledKeyRun::finish() {
   end_page();
   unwritten_.shrink_to_fit();
+  // `blocks_` has the earliest timers of each block of consecutive pages, so that finding a due
+  // page need not scan them all.
   pages_per_block_ = 1 + static_cast<size_t>(std::sqrt(pages_.size()));
   blocks_.resize((pages_.size() + pages_per_block_ - 1) / pages_per_block_);
   for (size_t block = 0; block < blocks_.size(); ++block) summarise_block(block);

@@ -41,6 +41,7 @@ bool SpilledKeyStore::take_some(const NextTimers& limits,
     const auto has_key = [&](const auto& run) {
       return run->find(key.resident, key.bytes, buffer_).has_value();
     };
+    // A newer run may have replaced the key.
     if (std::none_of(due + 1, runs_.end(), has_key)) on_key(key);
   });
   drop_empty_runs();
@@ -56,6 +57,7 @@ void SpilledKeyStore::drop_empty_runs() {
   }
 }
 
+// Pages get larger as the store grows, so that their index in memory stays within `index_bytes_`.
 std::unique_ptr<SpilledKeyRun> SpilledKeyStore::new_run(size_t max_keys) const {
   size_t stored_bytes = 0;
   for (const auto& run : runs_) stored_bytes += run->bytes();
@@ -102,6 +104,7 @@ void SpilledKeyStore::merge_from(size_t oldest) {
     }
     if (smallest == nullptr) break;
     const SpilledKey& key = *smallest->key();
+    // A tombstone is needed only while an older run may still have its key.
     if (oldest > 0 || !key.window_states.empty()) merged->add(key);
     for (SpilledKeyRun::Cursor& older : newest_first) {
       if (&older != smallest && older.key() != nullptr && older.key()->order() == key.order()) {

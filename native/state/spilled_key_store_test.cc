@@ -14,7 +14,10 @@ namespace {
 
 class SpilledKeyStoreTest : public testing::Test {
  protected:
+  // A key's resident key and its bytes.
   using Name = std::pair<uint64_t, std::string>;
+  // A key's state, with its earliest event-time timer, processing-time timer and watermark hold. An
+  // empty Version is a tombstone, which deletes the key.
   struct Version {
     NextTimers next_timers;
     std::string window_states;
@@ -93,6 +96,7 @@ TEST_F(SpilledKeyStoreTest, TheIndexStaysSmallAndKeysAreSeldomRewritten) {
     write(store, keys);
     ASSERT_LT(allocator.used_bytes(), 4 * kIndexBytes);
   }
+  // A key is written once, and again each time the store triples, which for 81 runs is four times.
   EXPECT_LT(area.written_bytes(), 6 * kRuns * kKeysPerRun * kWindowStateBytes);
 }
 

@@ -35,6 +35,9 @@ PagedValues::Page StatePages::read(uint64_t cursor) const {
   return page;
 }
 
+// Merges `copies_`, the entries that were copied when the query was made, with the entries stored
+// in the sorted runs. A copy shadows a stored entry at its address. Returns where the next page
+// starts, or nothing if this page is the last.
 std::optional<StatePages::Start> StatePages::fill(std::string& page, size_t max_bytes,
                                                   const Start& start) const {
   auto copy = std::ranges::lower_bound(copies_, start.address, {}, &Copy::address);

@@ -16,7 +16,7 @@ namespace {
 
 class State : public testing::Test {
  protected:
-  // The value starts with its own length, as canonical_group() needs.
+  // The value starts with its own length, so that canonical_group() can split a group and sort it.
   std::string random_value() {
     const auto size = random.pick<size_t>({1, 9, 120});
     return static_cast<char>(size) + std::string(size - 1, static_cast<char>(random.next()));
@@ -81,7 +81,8 @@ TEST_F(State, ALogAbsorbsAllOfAnother) {
 
 using Entries = std::map<std::string, std::string>;
 
-// Joins the entries of one address.
+// Parses a query's result, in which addresses lack the number of their `variable`. A long entry
+// comes in several pieces, which this joins.
 Entries parse_entries(std::string_view variable, std::string_view bytes) {
   Entries entries;
   for (ByteReader in(bytes); !in.at_end();) {
@@ -135,8 +136,11 @@ TEST_P(StateQueries, AreSnapshotsOfAMapsRanges) {
   }
 }
 
+// write_small() writes each variable's two-byte number, and then either its entries or, if they are
+// over the limit, kNotInlined.
 TEST_F(State, OnlySmallVariablesAreInlined) {
-  // Skipping a large variable must carry into the first byte, and stop at the last variable.
+  // A large variable is skipped by adding one to its number. That must carry into the first byte
+  // after `low`, and must not wrap round after `high`.
   const std::string low("\0\xff", 2);
   const std::string small("\1\0", 2);
   const std::string high = "\xff\xff";
@@ -146,7 +150,7 @@ TEST_F(State, OnlySmallVariablesAreInlined) {
   state.append(small + "k", "y");
   state.append(high, std::string(10'000, 'v'));
   std::string bytes;
-  state.write_small(bytes, 100);
+  state.write_small(bytes, /*max_bytes_each=*/100);
 
   ByteReader in(bytes);
   EXPECT_EQ(in.take(2), low);
@@ -171,6 +175,7 @@ Entries inlined_entries(const UserState& state) {
   return entries;
 }
 
+// State is packed in one block of memory up to 255 bytes, and is a tree beyond that.
 TEST_F(State, SmallStateKeepsItsValuesAsItOutgrowsOneBlockAndEmptiesAgain) {
   const std::vector<std::string> addresses = {
       {"\0\0", 2}, {"\0\0a", 3}, {"\0\0\xff", 3}, {"\0\1", 2}, "\1\1" + std::string(130, 'k')};
@@ -214,6 +219,7 @@ TEST_F(State, StateThatWasSavedAsALogOfManyValuesIsRestored) {
   log.add("d");
   std::string saved;
   PinnedChunks pinned;
+  // Saved state is a count of entries, and then the address and log of each.
   put_varint(saved, 1);
   put_varint_sized(saved, "\1\1");
   log.save(saved, pinned);

@@ -23,6 +23,8 @@ void put_timer(std::string& out, std::string_view name, const Timer& timer) {
 
 }  // namespace
 
+// Most sets never have a second timer, so a set keeps its only timer in `single_`. It makes an
+// Index for the second timer, and from then on the index has all the timers.
 class TimerSet::Index {
  public:
   using Queue = std::pmr::set<std::pair<Timestamp, std::string_view>>;

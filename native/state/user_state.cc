@@ -44,6 +44,8 @@ void UserState::replace(std::string_view address, std::string_view values) {
   }
 }
 
+// Small state is kept in one short string, `packed_`. Once it outgrows that, all its entries move
+// to a tree.
 EntryTree& UserState::tree() {
   if (tree_ != nullptr) return *tree_;
   tree_ = std::pmr::polymorphic_allocator<>(&pool()).new_object<EntryTree>(pool());
@@ -76,6 +78,8 @@ std::shared_ptr<const PagedValues> UserState::query(Range range, Detail detail, 
   return pages;
 }
 
+// Writes each variable's number, and then either the size of its entries and the entries, or
+// kNotInlined if they exceed `max_bytes_each` and the host must query for them.
 void UserState::write_small(std::string& out, size_t max_bytes_each) const {
   std::string variable;
   size_t start = 0;
@@ -99,7 +103,8 @@ void UserState::write_small(std::string& out, size_t max_bytes_each) const {
     std::memcpy(out.data() + start - sizeof size, &size, sizeof size);
     return fits;
   };
-  // The rest of a large variable is skipped by scanning again from the next variable's number.
+  // The rest of a large variable is skipped by scanning again from the next variable's number,
+  // which is big-endian.
   for (bool is_done = scan({}, write_if_small); !is_done;) {
     const auto next =
         static_cast<uint16_t>(__builtin_bswap16(ByteReader(variable).number<uint16_t>()) + 1);
@@ -159,6 +164,7 @@ void UserState::save(std::string& out, PinnedChunks& pinned) const {
 void UserState::restore(ByteReader& in, PinnedChunks& pinned) {
   for (uint64_t left = in.varint(); left > 0; --left) {
     const std::string_view address = in.varint_sized();
+    // An empty address marks a sorted run of entries.
     if (address.empty()) {
       tree().restore_run(in, pinned);
       continue;

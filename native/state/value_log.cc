@@ -16,6 +16,8 @@ void put_values(std::string& out, std::string_view values, uint32_t count) {
 
 }  // namespace
 
+// The newest values are in `tail_`, and the others are in immutable chunks, `sealed_`. This moves
+// the tail into a chunk. Chunks may outlive the pool, so their memory is only reported to it.
 void ValueLog::seal() {
   if (tail_count_ == 0) return;
   sealed_.push_back(std::make_shared<const Chunk>(pool().allocator(), tail_, tail_count_));
@@ -87,6 +89,7 @@ size_t ValueLog::spill_values(SpillArea& area) {
   return sealed_.size() * sizeof(ChunkRef);
 }
 
+// A pinned chunk is kept alive by `pinned`, and only its handle is written.
 void ValueLog::save(std::string& out, PinnedChunks& pinned) const {
   for (const ChunkRef& chunk : sealed_) {
     if (pinned.wants(*chunk)) {

@@ -42,11 +42,16 @@ Trigger::Context Panes::trigger_context(const Window& window, Clocks clocks) con
   return {clocks.watermark > end_of(window), clocks.processing_time};
 }
 
+// `past_end` says that the watermark has passed the window's end. `awaits_end_` stays set from a
+// window's opening before its end until its first evaluation after that end.
 void Panes::open(PaneState& state, const Window& window, Clocks clocks) const {
   state.trigger_.assign(trigger_.state_words(), Trigger::kInitial);
   state.awaits_end_ = !trigger_context(window, clocks).past_end;
 }
 
+// The trigger is told of the elements at the next evaluation, after any merge that they cause.
+// `hold_` is the timestamp of the next pane, at which the output watermark is held. It is the
+// window's end unless needs_timestamps() says that it comes from the elements.
 void Panes::add_elements(PaneState& state, const Window& window, int64_t count,
                          Clocks clocks) const {
   const Trigger::Context now = trigger_context(window, clocks);
@@ -71,6 +76,7 @@ void Panes::hold_at(PaneState& state, Timestamp timestamp) const {
                                                                        : std::max(held, timestamp);
 }
 
+// Merges the state of another window into `state`.
 void Panes::absorb(PaneState& state, PaneState& other) const {
   // A window that has only just been opened has no trigger state to merge. Its initial state must
   // not set the other window's trigger back to the start.

@@ -11,7 +11,9 @@ using enum TriggerSpec::Kind;
 using enum Pane::Timing;
 using OutputTime = PaneRules::OutputTime;
 
-// Plays events to a trigger in one window.
+// Plays events to a trigger in one window. A TriggerSpec is {kind, subtriggers}, and its
+// subtriggers are called parts. kEndOfWindow is AfterWatermark, with an early part and perhaps a
+// late one. kAll, kAny and kEach are AfterAll, AfterFirst and AfterEach.
 class TriggerTester {
  public:
   explicit TriggerTester(const TriggerSpec& spec)
@@ -37,7 +39,7 @@ class TriggerTester {
   void merge(TriggerTester& other) {
     now_ = {false, std::max(now_.processing_time, other.now_.processing_time)};
     trigger_.absorb(state_, other.state_);
-    trigger_.finish_merge(state_, now_, true);
+    trigger_.finish_merge(state_, now_, /*is_new_window=*/true);
   }
 
   Timestamp deadline() { return trigger_.next_deadline(state_, now_); }
@@ -52,6 +54,8 @@ std::string play(const TriggerSpec& spec, std::string_view events) {
   return TriggerTester(spec).play(events);
 }
 
+// Plays `first` and `second` in two windows, merges them, and returns the firings for `merged`.
+// Those must be the same whichever window absorbs the other.
 std::string play_merged(const TriggerSpec& spec, std::string_view first, std::string_view second,
                         std::string_view merged) {
   std::string firings[2];
@@ -93,6 +97,8 @@ TEST(Trigger, CompositeKinds) {
   EXPECT_EQ(play({kOrFinally, {after_count(2), after_count(5)}}, "eeeee"), ".X...");
 }
 
+// A time step is {delay, period, offset}. It adds the delay, and then, if there is a period, rounds
+// up to the offset plus a multiple of the period.
 TEST(Trigger, TimeStepsApplyInOrder) {
   const auto deadline_from_30 = [](std::vector<TriggerSpec::TimeStep> steps) {
     TriggerTester progress({.kind = kProcessingTime, .time_steps = std::move(steps)});
@@ -138,7 +144,9 @@ TEST(Trigger, RefusesMalformedTrees) {
   }
 }
 
-// Drives the panes of the window [0, 10), which closes once the watermark has passed 14.
+// Drives the panes of the window [0, 10), which closes once the watermark has passed 14. A Pane is
+// {timing, is_first, is_last, index, non_speculative_index}. A result has no `pane` if nothing is
+// emitted.
 class WindowTester {
  public:
   explicit WindowTester(const PaneRules& rules, Timestamp watermark = 0)
@@ -160,7 +168,7 @@ class WindowTester {
   void merge(WindowTester& other, const Window& window) {
     window_ = window;
     panes_.absorb(state_, other.state_);
-    panes_.finish_merge(state_, window_, true, clocks_);
+    panes_.finish_merge(state_, window_, /*is_new_window=*/true, clocks_);
   }
 
   NextTimers next_timers() { return panes_.next_timers(state_, window_, clocks_); }
@@ -201,7 +209,7 @@ TEST(Panes, AnEmptyPaneIsEmittedOnlyIfAskedFor) {
 }
 
 TEST(Panes, AWindowThatOpensAfterItsEndIsLateAndHoldsNothing) {
-  WindowTester tester({.trigger = after_count(2), .output_time = OutputTime::kEarliest}, 12);
+  WindowTester tester({.trigger = after_count(2), .output_time = OutputTime::kEarliest}, /*watermark=*/12);
   EXPECT_FALSE(tester.add(3).pane);
   EXPECT_EQ(tester.next_timers().hold, kMaxTimestamp);
   const Panes::TriggerResult result = tester.add(4);
@@ -234,7 +242,7 @@ TEST(Panes, TheOutputTimeIsHeldUntilThePaneFires) {
   for (const auto& [output_time, wanted] : {std::pair{OutputTime::kEndOfWindow, 9},
                                             {OutputTime::kEarliest, 4},
                                             {OutputTime::kLatest, 7}}) {
-    WindowTester tester({.output_time = output_time}, 3);
+    WindowTester tester({.output_time = output_time}, /*watermark=*/3);
     // The row at 2 is behind the watermark.
     for (const Timestamp timestamp : {5, 2, 7, 4}) tester.add(timestamp);
     EXPECT_EQ(tester.next_timers().hold, wanted);

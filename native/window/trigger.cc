@@ -8,8 +8,12 @@
 namespace streambox {
 namespace {
 
-// The state has one word for each node of the trigger's tree. That word is kInitial, one of these
-// two constants, an element count or a processing-time deadline.
+// A node is one trigger in a tree of triggers, and its parts are its subtriggers. kEndOfWindow is
+// AfterWatermark, with an early part and perhaps a late one. kAll, kAny and kEach are AfterAll,
+// AfterFirst and AfterEach.
+//
+// The state has one word for each node. That word is kInitial, one of these two constants, an
+// element count or a processing-time deadline.
 constexpr int64_t kFinished = Trigger::kInitial + 1;
 constexpr int64_t kFiredOnTime = Trigger::kInitial + 2;
 
@@ -198,6 +202,7 @@ void Trigger::finish_merge(State state, Context now, bool is_new_window) const {
   recompute(0, state, now);
 }
 
+// After a merge, recomputes the words of a subtree's composite triggers from those of their parts.
 void Trigger::recompute(size_t node, State state, Context now) const {
   const Node& trigger = nodes_[node];
   if (trigger.parts.empty()) return;

@@ -19,6 +19,8 @@ Timestamp WindowAssigner::last_start(Timestamp timestamp) const {
   return timestamp - (remainder < 0 ? remainder + period_ : remainder);
 }
 
+// If the size is not a multiple of the period, windows end at inner_edge() within each period,
+// which cuts the period into two slices.
 Timestamp WindowAssigner::slice_start(Timestamp timestamp) const {
   const Timestamp start = last_start(timestamp);
   return timestamp - start >= inner_edge() ? start + inner_edge() : start;

@@ -11,6 +11,8 @@ namespace {
 using testing::ElementsAre;
 using testing::Pair;
 
+// Compares the assigner with a brute-force search for the first and last windows that hold `time`,
+// and for the start of its slice.
 void expect_to_match_a_search(Timestamp size, Timestamp period, Timestamp offset, Timestamp time) {
   const auto starts_window = [&](Timestamp t) { return (t - offset) % period == 0; };
   std::set<Timestamp> starts;
@@ -41,6 +43,7 @@ TEST(WindowAssigner, MatchesASearchAroundZeroAndAtBothEndsOfTime) {
   }
 }
 
+// A WindowAssigner's arguments are the windows' size, period and offset.
 TEST(WindowAssigner, TheLargestDoesNotOverflow) {
   const WindowAssigner assigner(kMaxTimestamp, kMaxTimestamp, kMaxTimestamp - 1);
   EXPECT_EQ(assigner.first_start(kMinTimestamp), -kMaxTimestamp - 1);
@@ -56,6 +59,7 @@ TEST(WindowAssigner, RefusesImpossibleShapes) {
   EXPECT_THROW(WindowAssigner(kMaxTimestamp + 1, 5, 0), std::invalid_argument);
 }
 
+// is_closed() takes a window's maximum timestamp, and then the watermark.
 TEST(Windowing, ClosesOnceTheWatermarkIsPastTheEndAndTheAllowedLateness) {
   EXPECT_FALSE(Windowing{}.is_closed(99, 99));
   EXPECT_TRUE(Windowing{}.is_closed(99, 100));
