@@ -13,6 +13,9 @@ import org.apache.beam.sdk.options.Description;
 import org.apache.beam.sdk.options.PipelineOptionsFactory;
 import org.junit.Test;
 
+/**
+ * Checks that the table in docs/options.md lists the flags that {@link StreamBoxOptions} declares.
+ */
 public class OptionsPageTest {
   private static final Path PAGE = Path.of("../../docs/options.md");
   private static final String HEADING = "| Flag | Default | Meaning |\n|---|---|---|\n";

@@ -27,8 +27,11 @@ import org.jspecify.annotations.Nullable;
 public final class ChunkRecords implements Lifecycle {
   private static final int CHUNK_BYTES = 32 << 10;
   private static final int MAX_BUFFERED_BYTES = 4 << 20;
+
+  /** The memory that a buffer is assumed to take besides its records. */
   private static final int BUFFER_OVERHEAD_BYTES = 256;
 
+  /** What all the records of one chunk share. {@code destination} is the destination's hash. */
   private record Group(int destination, BoundedWindow window, PaneInfo pane) {}
 
   private static final class Buffer {
@@ -45,6 +48,8 @@ public final class ChunkRecords implements Lifecycle {
   private final Codec codec;
   private final Receiver next;
   private final Map<Group, Buffer> buffers = new HashMap<>();
+  // The last record's buffer and metadata. The next record usually has the same, which saves a
+  // look-up.
   private @Nullable Buffer current;
   private @Nullable Metadata currentMetadata;
   private long bufferedBytes;
@@ -109,6 +114,7 @@ public final class ChunkRecords implements Lifecycle {
       if (bufferedBytes > MAX_BUFFERED_BYTES) {
         sendAll();
       } else if (buffer.records.size() + buffer.count >= CHUNK_BYTES) {
+        // Each record counts one byte more than its encoding, so empty records fill a chunk too.
         send(buffer);
       }
     } catch (Throwable e) {

@@ -29,11 +29,13 @@ public record UnpackFile(Codec codec) implements StepFactory {
       KV<byte[], Iterable<byte[]>> file =
           (KV<byte[], Iterable<byte[]>>) Objects.requireNonNull(value);
       Iterable<?> records = () -> new Records(codec, file.getValue().iterator());
+      // The shard number 0 is a placeholder, since files are numbered when they get their final
+      // names.
       try {
         next.accept(
             KV.of(ShardedKey.of(Chunks.destinationIn(file.getKey()), 0), records),
             timestamp,
-            new Metadata(metadata.window(), null, Chunks.paneIn(file.getKey()), metadata.extras()));
+            new Metadata(metadata.window(), /* assigner= */ null, Chunks.paneIn(file.getKey()), metadata.extras()));
       } catch (IOException e) {
         throw context.fail(e);
       }

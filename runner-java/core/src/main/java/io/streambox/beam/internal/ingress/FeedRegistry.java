@@ -35,6 +35,8 @@ final class FeedRegistry {
     synchronized (LEASES) {
       Lease last = LEASES.get(ingress.getAddress());
       boolean isSameSource = last != null && last.source.equals(source);
+      // Another source's released feed is closed without the delay, to free the address. If that
+      // feed is still in use, the new feed fails to listen.
       if (last != null && !isSameSource && last.isReleased) {
         last.closeFeed();
       }

@@ -61,7 +61,7 @@ public record DoFnSpec(
   public DoFnSpec withDoFn(DoFn<?, ?> other) {
     JavaDoFn old = requireJava();
     JavaDoFn replaced =
-        new JavaDoFn(other, old.mainOutputTag(), DoFnSchemaInformation.create(), old.views(), true);
+        new JavaDoFn(other, old.mainOutputTag(), DoFnSchemaInformation.create(), old.views(), /* replacesPayload= */ true);
     return new DoFnSpec(environment, replaced, payload, state, restrictions, microseconds);
   }
 

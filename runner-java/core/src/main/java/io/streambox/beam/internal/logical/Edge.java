@@ -47,6 +47,8 @@ public record Edge(
    */
   public boolean firesOnce() {
     PanePolicy panes = panes();
+    // A trigger that never fires still gives one pane, as the window expires. The default trigger
+    // fires again only for late elements.
     return panes.trigger().getKind() == Trigger.Kind.NEVER
         || panes.firesOnlyOnTime()
         || (panes.hasDefaultTrigger() && (bounded || panes.allowedLateness() == 0));

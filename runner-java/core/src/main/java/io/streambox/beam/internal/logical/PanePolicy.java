@@ -27,12 +27,12 @@ public record PanePolicy(
   public static final PanePolicy DEFAULT =
       new PanePolicy(
           Trigger.getDefaultInstance(),
-          false,
-          0,
-          false,
+          /* firesOnlyOnTime= */ false,
+          /* allowedLateness= */ 0,
+          /* accumulates= */ false,
           TriggeredGrouping.OutputTime.END_OF_WINDOW,
-          true,
-          false);
+          /* emitsEmptyOnTimePane= */ true,
+          /* emitsEmptyLastPane= */ false);
 
   public PanePolicy withTrigger(Trigger other) {
     return new PanePolicy(

@@ -42,7 +42,10 @@ public record UserState(
    * @param types the type of what is stored, or for a map the types of its keys and its values
    */
   public record Variable(String id, Kind kind, List<ElementType> types) {
-    /** Returns whether the variable may hold many values, and so may be a buffer of elements. */
+    /**
+     * Returns whether the variable may hold many values, so that the DoFn may be using it to buffer
+     * its input.
+     */
     public boolean isCollection() {
       return (kind != Kind.READ_MODIFY_WRITE && kind != Kind.COMBINING)
           || types.get(0).isCollection();
@@ -57,7 +60,7 @@ public record UserState(
 
   public UserState withLateExpiry() {
     return new UserState(
-        variables, timerFamilies, expiryFamily, sortsByTime, true, encodedElements);
+        variables, timerFamilies, expiryFamily, sortsByTime, /* expiryMayBeLate= */ true, encodedElements);
   }
 
   /** Returns the numbering of the variables and timers that the engine and the stage share. */

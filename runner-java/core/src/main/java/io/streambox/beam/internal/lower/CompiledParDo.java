@@ -50,10 +50,12 @@ final class CompiledParDo extends ParDoLowering {
           "stateful",
           encodings ->
               steps.stateful(
-                  sideInputs.forJava(null, encodings), state.declarations(), allowedLateness),
+                  sideInputs.forJava(/* handBack= */ null, encodings), state.declarations(), allowedLateness),
           startStatefulStage(parDo.input(), state));
       return;
     }
+    // A ParDo with side inputs starts a stage, which hands back the elements whose side inputs are
+    // not ready.
     StageStart waiting = sideInputs.isEmpty() ? null : startWaitingStage(name, parDo.input());
     Edge input = waiting == null ? parDo.input() : waiting.elements();
     Function<Encodings, SideInputs> awaited =
@@ -63,6 +65,8 @@ final class CompiledParDo extends ParDoLowering {
       addLastStep("", awaited.andThen(steps::plain), input);
       return;
     }
+    // A splittable DoFn is two steps. The first pairs each element with its restrictions. The
+    // second processes those in a new stage, and hands back what is left of them.
     Edge paired = newPairedEdge(input, restrictions);
     graph.addCompiled(
         Placement.compiled(name, "makes restrictions"),
@@ -74,7 +78,7 @@ final class CompiledParDo extends ParDoLowering {
         "splittable",
         encodings ->
             steps.processRestrictions(
-                sideInputs.forJava(null, encodings),
+                sideInputs.forJava(/* handBack= */ null, encodings),
                 new RowSink(encodings.formatOf(start.rows())),
                 restrictions.bounded()),
         start.elements());

@@ -47,7 +47,9 @@ final class Encodings {
     }
     for (PhysicalGraph.Root root : graph.roots()) {
       boolean inHarness = graph.harnessOf(root) != null;
-      // Java holds a foreign value as its wire bytes already, so no codec would be quicker.
+      // Java holds a foreign value as its wire bytes already, so no codec would be quicker. A
+      // request to merge windows is always wire-encoded, and so has no bearing on the node's other
+      // rows.
       channelsOf(root, graph)
           .filter(
               channel ->
@@ -78,6 +80,7 @@ final class Encodings {
   /** Returns how a compiled step writes or reads the rows. */
   RowFormat formatOf(RowChannel rows) {
     ElementType value = rows.valueType();
+    // Codecs.forKey writes exactly the coder's bytes, which a wire-encoded value needs too.
     return formatOf(
         rows,
         isWireEncoded(rows) ? Codecs.forKey(value.wire().coder()) : Codecs.forValue(value.coder()));

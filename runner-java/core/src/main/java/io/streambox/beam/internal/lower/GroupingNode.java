@@ -138,6 +138,8 @@ final class GroupingNode {
     } else if (operation.spec().hasColumns()) {
       grouping.clearReduction().setColumns(operation.spec().getColumns());
     }
+    // A stream's grouping that can fire more than once takes whole Beam bundles, so that its
+    // trigger cannot fire in the middle of one.
     EngineNode node =
         graph.addNode(
             stateId,
@@ -214,13 +216,15 @@ final class GroupingNode {
     PhysicalGraph graph = lowering.graph;
     RowChannel.Use use =
         kind == Task.Kind.MERGE_WINDOWS ? RowChannel.Use.MERGE_WINDOWS : RowChannel.Use.SERVED;
+    // Requests and results are in the global window, whatever the input's windows are. This edge is
+    // only the pattern for the three below.
     Edge global =
         new Edge(
             input.id(),
             node.name(),
             ElementType.kv(ElementType.VARINT, valueType),
             WindowSpec.GLOBAL,
-            true,
+            /* bounded= */ true,
             input.coderEnvironment());
     Edge values = graph.newEdge(global, global.type());
     Edge requests = graph.newEdge(global, global.type().grouped());

@@ -83,7 +83,8 @@ final class HarnessParDo extends ParDoLowering {
       return restored;
     }
     // A snapshot may hold queued elements without their microseconds, for example if no step read
-    // timestamps when it was taken. They are restored to a stage that has no other input.
+    // timestamps when it was taken. Those elements are restored to a second queue, which has the
+    // ParDo's own name. Nothing else feeds that queue, since its input is a Flatten of no edges.
     Edge fromSnapshot = startReadingStage(name, flatten(input, List.of()));
     return flatten(input, List.of(restored, fromSnapshot));
   }
@@ -105,6 +106,8 @@ final class HarnessParDo extends ParDoLowering {
   }
 
   private void addStateful(UserState state) {
+    // The engine knows a key by its wire encoding, so the DoFn's input must have that key coder. A
+    // Flatten of one input changes the coder and nothing else.
     ElementType declared = parDo.input().type();
     Edge pairs =
         graph.newEdge(parDo.input(), ElementType.kv(declared.key().wire(), declared.value()));

@@ -179,6 +179,8 @@ final class JobAssembler {
    */
   private void keepOrderForStatefulStages() {
     List<EngineNode> nodes = graph.nodes();
+    // The nodes are visited from the last to the first, so that the need for order passes upstream
+    // from stage to stage. An order whose value is 0 is ANY, which needs nothing.
     for (int id = nodes.size() - 1; id >= 0; id--) {
       Node.Builder node = nodes.get(id).spec;
       if (!node.getStage().hasState() && node.getStage().getOrderValue() == 0) {

@@ -45,6 +45,8 @@ public final class Lowering {
   final boolean hasTestStream;
 
   private final RowOperatorLowering rowOperators;
+
+  /** The edges whose rows stay in the engine until a step of the host reads them. */
   private final NativeEdges nativeRows;
 
   private Lowering(
@@ -170,6 +172,8 @@ public final class Lowering {
           window.name(), "", harness.call(window.portableFn()), window.input(), window.outputs());
       return;
     }
+    // Windows that the runner assigns for a harness must follow plain arithmetic at all times, as
+    // Python's do. Java's WindowFns differ before 1970 and near the end of time.
     WindowInto step = new WindowInto(window.fn(), window.portableFn().environment().usesHarness());
     Placement placement =
         step.isDeferred()

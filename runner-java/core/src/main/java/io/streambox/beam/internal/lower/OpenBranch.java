@@ -43,7 +43,7 @@ record OpenBranch(
       EngineNode node, Consumer<RowBranch> addToPlan, RowSchema keys, RowSchema values) {
     List<RowColumn> columns = new ArrayList<>(columnsOfPart(KEY_PART, keys));
     columns.addAll(columnsOfPart(VALUE_PART, values));
-    return new OpenBranch(node, addToPlan, RowBranch.getDefaultInstance(), columns, 2);
+    return new OpenBranch(node, addToPlan, RowBranch.getDefaultInstance(), columns, /* parts= */ 2);
   }
 
   /** Makes a stage node run a row plan, and returns a branch of that plan with no steps. */
@@ -117,6 +117,8 @@ record OpenBranch(
    * such as the one that marks the side of a join, it returns -1 minus the constant.
    */
   int fieldIndexOf(RowColumn column) {
+    // The column is listed either with its conversion or without it. indexOf gives -1 for a form
+    // that is not listed.
     return column.getConversion() == RowColumn.Conversion.CONSTANT
         ? -1 - (int) column.getConstant()
         : Math.max(

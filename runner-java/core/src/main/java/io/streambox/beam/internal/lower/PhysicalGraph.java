@@ -206,7 +206,7 @@ final class PhysicalGraph {
   void addMergeResult(String name, RowChannel rows) {
     addStep(
         Placement.compiled(name, "answers the engine"),
-        new StepCode.Write(rows, 0),
+        new StepCode.Write(rows, /* port= */ 0),
         List.of(rows.data()),
         List.of(),
         null);
@@ -252,9 +252,9 @@ final class PhysicalGraph {
   }
 
   /**
-   * Returns an edge with the same elements, from which the node with this state can be written. If
-   * the snapshot has that state in Java's encoding, the writer must be compiled, even if a harness
-   * has since been added upstream.
+   * Returns an edge with the same elements, for the step that writes them to the node of {@code
+   * stateId}. If the snapshot has that state in Java's encoding, the writer must be compiled, even
+   * if a harness has since been added upstream.
    */
   Edge writableAsStored(StateId stateId, Edge edge) {
     return stored.isJavaEncoded(stateId) ? readableByJava(stateId.step(), edge) : edge;

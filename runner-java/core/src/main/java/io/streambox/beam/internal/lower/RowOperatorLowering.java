@@ -120,6 +120,8 @@ final class RowOperatorLowering {
         OpenBranch.startRowPlan(
             grouping.addResultNode(),
             RowPlan.newBuilder().setKeys(Leaf.describe(key)).setValues(resultTypes));
+    // The output has the key's columns, and then each call's result, which has the same position in
+    // the grouping's results.
     List<RowColumn> columns = new ArrayList<>(results.columns().subList(0, key.size()));
     calls.forEach(call -> columns.add(resultOf(call, results.columns().get(columns.size()))));
     rows.put(aggregate.output(), results.withColumns(columns));
@@ -134,6 +136,7 @@ final class RowOperatorLowering {
           call.convertsField()
               ? column.toBuilder().setConversion(RowColumn.Conversion.TO_DOUBLE).build()
               : column);
+      // Among several functions, a mean takes two columns: the number and a count of 1.
       if (calls.size() > 1
           && call.function().argument() == AggregateFunction.Argument.COUNTED_DOUBLE) {
         columns.add(ONE);
@@ -198,7 +201,7 @@ final class RowOperatorLowering {
     EngineNode node = addTimelines(join, timelines, "symmetric hash join", "JOIN");
     rows.write(join.left(), left, node, join.leftKey(), branch -> withSide(0, branch));
     rows.write(join.right(), right, node, join.rightKey(), branch -> withSide(1, branch));
-    readTimelines(node, 0, join.output());
+    readTimelines(node, /* keyFields= */ 0, join.output());
   }
 
   /**

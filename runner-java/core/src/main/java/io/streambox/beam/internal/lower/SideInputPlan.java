@@ -58,7 +58,9 @@ final class SideInputPlan {
   /** Plans the ParDo's side inputs, and adds the nodes that hold them. */
   static SideInputPlan of(ParDoOperator parDo, ViewNodes views) {
     Edge main = parDo.input();
-    // In a harness, a splittable DoFn's watermark may pass windows that the DoFn still needs.
+    // A view's windows are never dropped if the main input is bounded or in the global window. Nor
+    // are they dropped for a splittable DoFn in a harness, whose watermark may pass windows that
+    // the DoFn still needs.
     boolean keepsAllWindows =
         main.bounded()
             || main.windowing().isGlobal()
@@ -149,7 +151,7 @@ final class SideInputPlan {
       ViewNodes.ViewNode view = use.view();
       readers.add(
           new SideInput(
-              readers.size(),
+              /* index= */ readers.size(),
               use.side().tag(),
               use.side().view(),
               typeForReader.apply(use.side().data().type()).coder(),

@@ -37,11 +37,13 @@ public final class WireFormats {
           case KV -> shape.setKind(CoderShape.Kind.SEQUENCE).addAllParts(parts);
           case ITERABLE -> shape.setKind(CoderShape.Kind.ITERABLE).addAllParts(parts);
           case NULLABLE -> shape.setKind(CoderShape.Kind.NULLABLE).addAllParts(parts);
+          // An interval window is encoded as its end and then its length.
           case INTERVAL_WINDOW ->
               shape
                   .setKind(CoderShape.Kind.SEQUENCE)
                   .addParts(timestamp)
                   .addParts(shapeOf(ElementType.VARINT));
+          // A custom window is encoded as its maximum timestamp and then the window itself.
           case CUSTOM_WINDOW ->
               shape.setKind(CoderShape.Kind.SEQUENCE).addParts(timestamp).addAllParts(parts);
           case BYTES, STRING, LENGTH_PREFIX, OTHER ->

@@ -75,9 +75,9 @@ record PlanFileWrites(boolean takesCheckpoints) implements Rule {
 
   /**
    * Stops the GroupIntoBatches of each auto-sharded write from holding the watermark at a window's
-   * end. It does so for its {@code @OnWindowExpiration}, which would delay the window's files for
-   * all of the allowed lateness. Its timers still hold the watermark for the records that it
-   * buffers.
+   * end. That hold is for the output of {@code @OnWindowExpiration}, and would delay the window's
+   * files for all of the allowed lateness. GroupIntoBatches' timers still hold the watermark for
+   * the records that it buffers.
    */
   private static LogicalPlan releaseBatchesOnTime(LogicalPlan plan) {
     Set<String> batchers = producersBeforeAutoSharded(WriteFilesFn.Role.WRITE_SHARDS, plan);

@@ -15,6 +15,8 @@ import java.util.stream.Collectors;
  * stable input, so the steps are recognised by the labels that Beam gives them.
  */
 record ProtectPythonFileWrites(boolean takesCheckpoints) implements Rule {
+  // The ends of the labels of three steps: those that rename the files of fileio.WriteToFiles and
+  // of iobase.Write, and the one in which iobase.Write writes a stream's files.
   private static final String WRITE_TO_FILES = "/ParDo(_MoveTempFilesIntoFinalDestinationFn)";
   private static final String FINALIZE_SINK = "/WriteImpl/FinalizeWrite";
   private static final String WRITE_STREAM = "/WriteImpl/WriteWindowedBundles";
@@ -33,6 +35,7 @@ record ProtectPythonFileWrites(boolean takesCheckpoints) implements Rule {
       // them. A restart then writes them all again, under the same names.
       return parDo.withNeed(ParDoOperator.Need.ALIGNED_SNAPSHOTS);
     }
+    // The renaming step of a stream's iobase.Write is left out, since the case above protects it.
     boolean renamesFiles =
         name.endsWith(WRITE_TO_FILES)
             || (name.endsWith(FINALIZE_SINK)

@@ -177,7 +177,8 @@ record PushDownRowOperators(StoredState stored) implements Rule {
   private @Nullable RowProperties aggregated(
       RowOperator.FieldAggregate aggregate, @Nullable RowProperties input) {
     List<AggregateCall> calls = aggregate.calls();
-    // Distinct is a grouping that keeps only its keys, provided that a window has only one pane.
+    // An aggregate with no calls is a Distinct. That is a grouping that keeps only its keys,
+    // provided that a window has only one pane. It is native only if its input is too.
     if (calls.isEmpty() && (input == null || !aggregate.input().canGroupBySorting())) {
       return null;
     }
@@ -195,7 +196,7 @@ record PushDownRowOperators(StoredState stored) implements Rule {
     }
     int keyFields = aggregate.key().size();
     return new RowProperties(
-        false,
+        /* inSlidingWindows= */ false,
         indexesWhere(
             fields.getFieldsCount(),
             i -> i >= keyFields && calls.get(i - keyFields).narrowsResult()));

@@ -71,6 +71,8 @@ public final class FlinkFlags {
   FlinkFlags(JsonNode flags) {
     this.flags = flags;
     this.master = flags.path("flinkMaster").asText(AUTO).strip();
+    // [local] and [collection] mean this process, and so does [auto] unless `flink run` started the
+    // program. Any other master is a cluster.
     this.isOnCluster =
         master.matches("\\[(auto|local|collection)]")
             ? master.equals(AUTO) && isStartedByFlink()
@@ -156,7 +158,7 @@ public final class FlinkFlags {
 
   /** Returns a flag's value, or null if the flag was not given or is -1. */
   public @Nullable Long number(String name) {
-    long value = JobSettings.inRange(flags, name, -1, 0, Long.MAX_VALUE);
+    long value = JobSettings.inRange(flags, name, /* byDefault= */ -1, /* min= */ 0, Long.MAX_VALUE);
     return value == -1 ? null : value;
   }
 

@@ -12,7 +12,8 @@ import org.jspecify.annotations.Nullable;
  * @param folder where checkpoints go; null if the job takes none, or if a cluster keeps them
  * @param savepoint the savepoint to begin from; null if there is none, or if a cluster reads it
  * @param beginsDraining whether the job drains as soon as it starts
- * @param retries how many times to restart; null for the default strategy of a job with checkpoints
+ * @param retries how many times to restart. If the user gave no number, it is 0 for a job with no
+ *     checkpoint folder, and otherwise null, which lets the runner decide from the failures
  * @param tolerableCheckpointFailures how many checkpoints may fail in a row without failing the job
  */
 public record Recovery(
@@ -38,6 +39,8 @@ public record Recovery(
             : path(
                 hasCheckpointDir ? "streamboxCheckpointDir" : "stateBackendStoragePath",
                 flink.checkpointPath());
+    // inRange takes a flag's default, its minimum and its maximum. A default of -1 means that the
+    // flag was not given.
     long interval = JobSettings.inRange(flags, "checkpointingInterval", -1, 1, MAX_MILLIS);
     if (folder == null && interval != -1 && !flink.isOnCluster()) {
       throw new IllegalArgumentException(
@@ -45,7 +48,7 @@ public record Recovery(
     }
     long retries = JobSettings.inRange(flags, "numberOfExecutionRetries", -1, 0, Integer.MAX_VALUE);
     return new Recovery(
-        hasCheckpointDir || interval != -1,
+        /* takesCheckpoints= */ hasCheckpointDir || interval != -1,
         folder,
         interval == -1 ? DEFAULT_INTERVAL_MILLIS : interval,
         flink.isOnCluster() ? null : path("savepointPath", flink.text("savepointPath")),

@@ -102,6 +102,10 @@ public final class JoinRows extends RowOperation {
         .setCoder(KvCoder.of(RowCoder.of(common.schema()), RowCoder.of(either)));
   }
 
+  /**
+   * Keeps each side's rows of a key in order of time, and pairs each new row with the other side's
+   * rows that are within the distance. A pair gets the later of its two timestamps.
+   */
   @SuppressWarnings("UnusedVariable") // Beam finds the specs by reflection.
   static final class PairFn extends DoFn<KV<Row, Row>, Row> {
     @StateId(LEFT)
@@ -156,6 +160,8 @@ public final class JoinRows extends RowOperation {
         }
       }
       RowsByTime.add(isLeft ? lefts : rights, time, row);
+      // A timer removes the row once the watermark has passed the latest time that can match it.
+      // The timer's tag is that time, so rows with equal timestamps share one timer.
       if (latest < EventTime.END_OF_GLOBAL_WINDOW) {
         expiry.get(Long.toString(latest)).withNoOutputTimestamp().set(Instant.ofEpochMilli(latest));
       }

@@ -58,6 +58,10 @@ public final class LastRows extends RowOperation {
         .setRowSchema(output);
   }
 
+  /**
+   * Moves a key's rows into its count window in order of time. A row stays in the state "waiting"
+   * until the "due" timer for its timestamp fires, and then enters the state "window".
+   */
   @SuppressWarnings("UnusedVariable") // Beam finds the specs by reflection.
   static final class SlideFn extends DoFn<KV<Row, Row>, Row> {
     @StateId("waiting")
@@ -94,6 +98,7 @@ public final class LastRows extends RowOperation {
         @StateId("entered") ValueState<KV<Long, Instant>> entered,
         @TimerFamily("due") TimerMap due) {
       KV<Long, Instant> last = entered.read();
+      // A row that is older than the last row to have entered the window is late, and is dropped.
       if (last == null || !time.isBefore(last.getValue())) {
         RowsByTime.add(waiting, time, keyed.getValue());
         due.set(Long.toString(time.getMillis()), time);

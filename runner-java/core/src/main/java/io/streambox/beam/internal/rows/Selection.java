@@ -29,6 +29,7 @@ public final class Selection {
     }
     List<Leaf> leaves = Leaf.allOf(schema);
     Row numbers = rowOfIndexes(schema, "", leaves.iterator());
+    // The last argument, false, has Beam select the fields without generating bytecode for it.
     Row selected =
         new SelectHelpers.RowSelectorContainer(numbers.getSchema(), resolved, false)
             .select(numbers);

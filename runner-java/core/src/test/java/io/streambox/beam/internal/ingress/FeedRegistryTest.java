@@ -24,6 +24,8 @@ public class FeedRegistryTest {
     first.release();
     FeedRegistry.Lease second = FeedRegistry.lease(source, ingress, 0);
     assertSame(first.feed(), second.feed());
+    // The first lease can no longer close the feed. An open feed with no records returns null, and
+    // a closed feed throws.
     first.closeFeed();
     assertNull(second.feed().next());
     second.closeFeed();
@@ -32,9 +34,9 @@ public class FeedRegistryTest {
 
   @Test
   public void aReaderThatIsBehindItsFeedIsRefused() {
-    FeedRegistry.Lease first = FeedRegistry.lease(source, ingress, 5);
+    FeedRegistry.Lease first = FeedRegistry.lease(source, ingress, /* position= */ 5);
     assertThat(
-        assertThrows(IllegalStateException.class, () -> FeedRegistry.lease(source, ingress, 3))
+        assertThrows(IllegalStateException.class, () -> FeedRegistry.lease(source, ingress, /* position= */ 3))
             .getMessage(),
         containsString("without its last 2 records"));
     first.closeFeed();

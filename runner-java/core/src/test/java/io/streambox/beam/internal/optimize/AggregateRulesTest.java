@@ -51,7 +51,7 @@ public class AggregateRulesTest {
           AggregateFunction.Argument.SAME_AS_RESULT,
           WordCodec.LONG,
           Codecs.listOf(WordCodec.LONG),
-          true);
+          /* suitsTriggers= */ true);
   private static final Edge PAIRS = stream("pairs", LONG_PAIRS);
 
   private static Aggregate.Strategy strategy(Rule rule, Aggregate combine) {
@@ -70,7 +70,7 @@ public class AggregateRulesTest {
   public void onlyABuiltInFunctionOfThisJvmBecomesNative() {
     assertTrue(becomesNative(combine(PAIRS, JAVA, SUM), StoredState.NONE));
     assertTrue(becomesNative(combine(firingEvery(5, PAIRS), JAVA, SUM), StoredState.NONE));
-    assertFalse(becomesNative(combine(PAIRS, JAVA, null), StoredState.NONE));
+    assertFalse(becomesNative(combine(PAIRS, JAVA, /* builtIn= */ null), StoredState.NONE));
     assertFalse(becomesNative(combine(PAIRS, PYTHON, SUM), StoredState.NONE));
   }
 
@@ -84,7 +84,7 @@ public class AggregateRulesTest {
             TOP.argument(),
             TOP.inputs(),
             TOP.results(),
-            false);
+            /* suitsTriggers= */ false);
     assertTrue(becomesNative(combine(firingEvery(5, PAIRS), JAVA, TOP), StoredState.NONE));
     assertTrue(becomesNative(combine(PAIRS, JAVA, large), StoredState.NONE));
     assertFalse(becomesNative(combine(firingEvery(5, PAIRS), JAVA, large), StoredState.NONE));
@@ -126,6 +126,8 @@ public class AggregateRulesTest {
 
   @Test
   public void aCombineIsLiftedUnlessItsPanesNeedEachElement() {
+    // Panes need each element if the trigger counts past 1, if windows merge, or if a pane takes
+    // its timestamp from its elements.
     assertTrue(isLifted(PAIRS));
     assertTrue(isLifted(firingEvery(1, PAIRS)));
     assertFalse(isLifted(firingEvery(2, PAIRS)));
@@ -136,12 +138,12 @@ public class AggregateRulesTest {
             PAIRS.withPanes(
                 new PanePolicy(
                     Trigger.getDefaultInstance(),
-                    false,
-                    0,
-                    false,
+                    /* firesOnlyOnTime= */ false,
+                    /* allowedLateness= */ 0,
+                    /* accumulates= */ false,
                     TriggeredGrouping.OutputTime.EARLIEST,
-                    true,
-                    false))));
+                    /* emitsEmptyOnTimePane= */ true,
+                    /* emitsEmptyLastPane= */ false))));
   }
 
   @Test
@@ -154,7 +156,7 @@ public class AggregateRulesTest {
   public void aGlobalCombineLosesItsEmptyPanesUnlessItIsAMainInput() {
     Aggregate sum = combine(PAIRS, JAVA, SUM);
     LogicalPlan.Properties global =
-        new LogicalPlan.Properties(JAVA, false, false, Map.of(sum.name(), sum.output()));
+        new LogicalPlan.Properties(JAVA, /* usesHarness= */ false, /* bounded= */ false, /* globalCombineResults= */ Map.of(sum.name(), sum.output()));
     assertFalse(emitsEmptyPanes(new LogicalPlan(List.of(sum), global)));
     assertTrue(emitsEmptyPanes(new LogicalPlan(List.of(sum, parDo("Read", sum.output())), global)));
     assertTrue(emitsEmptyPanes(plan(sum)));

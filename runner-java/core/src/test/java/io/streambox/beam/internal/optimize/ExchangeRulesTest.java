@@ -43,7 +43,7 @@ public class ExchangeRulesTest {
 
   @Test
   public void onlyABoundedReshuffleByTheUsersKeysIsGrouped() {
-    Rule rule = new GroupBoundedReshuffles(false);
+    Rule rule = new GroupBoundedReshuffles(/* onCluster= */ false);
     Exchange byUser = reshuffle(BATCH, Exchange.Keys.CHOSEN_BY_USER);
     assertEquals(byUser.expansion(), apply(rule, byUser));
     assertEquals(List.of("Exchange"), kinds(apply(rule, reshuffle(BATCH, Exchange.Keys.RANDOM))));
@@ -55,7 +55,7 @@ public class ExchangeRulesTest {
   @Test
   public void onAClusterTheExchangeStaysInFrontOfTheGrouping() {
     List<Operator> operators =
-        apply(new GroupBoundedReshuffles(true), reshuffle(BATCH, Exchange.Keys.CHOSEN_BY_USER));
+        apply(new GroupBoundedReshuffles(/* onCluster= */ true), reshuffle(BATCH, Exchange.Keys.CHOSEN_BY_USER));
     assertEquals(List.of("Exchange", "GroupBy", "ParDoOperator"), kinds(operators));
     assertEquals(operators.get(0).outputs(), operators.get(1).inputs());
   }
@@ -66,21 +66,21 @@ public class ExchangeRulesTest {
     Exchange exchange =
         new Exchange(
             "Reshuffle", Exchange.Keys.NONE, fns, List.of(), BATCH, bounded("out", LONG_PAIRS));
-    List<Operator> operators = apply(new KeepMicroseconds(false), exchange);
+    List<Operator> operators = apply(new KeepMicroseconds(/* onCluster= */ false), exchange);
     assertEquals(List.of("HarnessStep", "Buffer", "HarnessStep"), kinds(operators));
     assertEquals(MicrosecondFns.pairsOf(BATCH), operators.get(1).inputs().get(0).type());
     assertEquals(exchange.outputs(), operators.get(2).outputs());
-    assertEquals(List.of(exchange), apply(new KeepMicroseconds(true), exchange));
+    assertEquals(List.of(exchange), apply(new KeepMicroseconds(/* onCluster= */ true), exchange));
   }
 
   @Test
   public void stableInputIsAwaitedOnlyIfTheJobTakesCheckpoints() {
     ParDoOperator plain = parDo("Write", BATCH);
     ParDoOperator stable = plain.withNeed(ParDoOperator.Need.STABLE_INPUT);
-    List<Operator> operators = apply(new AwaitStableInput(true), stable);
+    List<Operator> operators = apply(new AwaitStableInput(/* takesCheckpoints= */ true), stable);
     assertEquals(Set.of(Buffer.Guarantee.STABLE_INPUT), ((Buffer) operators.get(0)).guarantees());
     assertEquals(operators.get(0).outputs(), operators.get(1).inputs());
-    assertEquals(List.of(stable), apply(new AwaitStableInput(false), stable));
-    assertEquals(List.of(plain), apply(new AwaitStableInput(true), plain));
+    assertEquals(List.of(stable), apply(new AwaitStableInput(/* takesCheckpoints= */ false), stable));
+    assertEquals(List.of(plain), apply(new AwaitStableInput(/* takesCheckpoints= */ true), plain));
   }
 }

@@ -32,6 +32,10 @@ import org.junit.Test;
 
 /** The rules for pipelines that have another SDK's code. */
 public class OtherSdkRulesTest {
+  /**
+   * Applies the rule to a window assignment that {@code consumer} reads, and returns whether a
+   * harness still assigns the windows.
+   */
   private static boolean assignsInHarness(
       Rule rule, Environment environment, ElementType type, Function<Edge, Operator> consumer) {
     Edge windowed = stream("windowed", type);
@@ -46,15 +50,15 @@ public class OtherSdkRulesTest {
 
   @Test
   public void theRunnerAssignsPythonsWindowsOnlyForElementsThatAreSureToBeEncoded() {
-    Rule rule = new AssignPythonWindowsInRunner(false);
+    Rule rule = new AssignPythonWindowsInRunner(/* forcesFnApi= */ false);
     ElementType objects = ElementType.kv(ElementType.VARINT, PICKLED);
     assertFalse(assignsInHarness(rule, PYTHON, objects, Plans::group));
     assertFalse(assignsInHarness(rule, PYTHON, LONG_PAIRS, edge -> combine(edge, PYTHON, null)));
     assertTrue(assignsInHarness(rule, PYTHON, objects, edge -> combine(edge, PYTHON, null)));
     assertTrue(assignsInHarness(rule, PYTHON, objects, edge -> parDo("Map", edge)));
-    assertTrue(assignsInHarness(rule, new Environment("go", true, false), objects, Plans::group));
+    assertTrue(assignsInHarness(rule, new Environment("go", /* usesHarness= */ true, /* isPython= */ false), objects, Plans::group));
     assertTrue(
-        assignsInHarness(new AssignPythonWindowsInRunner(true), PYTHON, objects, Plans::group));
+        assignsInHarness(new AssignPythonWindowsInRunner(/* forcesFnApi= */ true), PYTHON, objects, Plans::group));
   }
 
   @Test
@@ -88,6 +92,10 @@ public class OtherSdkRulesTest {
     assertEquals(List.of(pickled), operators.get(1).outputs());
   }
 
+  /**
+   * Returns what ProtectPythonFileWrites makes each ParDo need, in a plan of ParDos with these
+   * names.
+   */
   private static List<Set<ParDoOperator.Need>> needs(boolean takesCheckpoints, String... names) {
     Operator[] parDos =
         Arrays.stream(names)
@@ -99,13 +107,13 @@ public class OtherSdkRulesTest {
   }
 
   @Test
-  public void pythonRenamesABatchsFilesAfterACheckpointAndAStreamsBetweenSnapshots() {
+  public void pythonsBatchWriteNeedsStableInputAndItsStreamWriteNeedsAlignedSnapshots() {
     String finalize = "Write/WriteImpl/FinalizeWrite";
     assertEquals(
-        List.of(Set.of(ParDoOperator.Need.STABLE_INPUT_AND_SIDE_INPUTS)), needs(true, finalize));
-    assertEquals(List.of(Set.of()), needs(false, finalize));
+        List.of(Set.of(ParDoOperator.Need.STABLE_INPUT_AND_SIDE_INPUTS)), needs(/* takesCheckpoints= */ true, finalize));
+    assertEquals(List.of(Set.of()), needs(/* takesCheckpoints= */ false, finalize));
     assertEquals(
         List.of(Set.of(ParDoOperator.Need.ALIGNED_SNAPSHOTS), Set.of()),
-        needs(true, "Write/WriteImpl/WriteWindowedBundles", finalize));
+        needs(/* takesCheckpoints= */ true, "Write/WriteImpl/WriteWindowedBundles", finalize));
   }
 }

@@ -52,9 +52,9 @@ public class PlanFileWritesTest {
   }
 
   @Test
-  public void aBatchIsCutIntoFilesAndRenamedAfterACheckpointIfThereAreAny() {
+  public void aBatchIsCutIntoFilesWhoseRenamingAwaitsACheckpointIfTheJobTakesCheckpoints() {
     LogicalPlan batch = read(PlanFileWritesTest::writeBatch);
-    LogicalPlan planned = new PlanFileWrites(false).apply(batch);
+    LogicalPlan planned = new PlanFileWrites(/* takesCheckpoints= */ false).apply(batch);
     assertEquals(
         List.of(
             "packs records", "unpacks a file's records", "leaves files to be numbered at the end"),
@@ -62,18 +62,20 @@ public class PlanFileWritesTest {
     assertEquals(List.of(), queues(planned));
     assertEquals(
         List.of(Set.of(Buffer.Guarantee.STABLE_INPUT, Buffer.Guarantee.RELEASED_BY_DRAIN)),
-        queues(new PlanFileWrites(true).apply(batch)));
+        queues(new PlanFileWrites(/* takesCheckpoints= */ true).apply(batch)));
   }
 
   @Test
   public void aStreamsFilesAreReleasedOneByOneAndInOrder() {
-    LogicalPlan planned = new PlanFileWrites(false).apply(read(PlanFileWritesTest::writeStream));
+    LogicalPlan planned = new PlanFileWrites(/* takesCheckpoints= */ false).apply(read(PlanFileWritesTest::writeStream));
+    // The grouping that gathers the files fires for each file, and not for each 100.
     assertEquals(
         List.of(1L),
         planned
             .operatorsOf(GroupBy.class)
             .map(group -> group.panes().trigger().getParts(0).getElementCount())
             .toList());
+    // The one stateful DoFn, GroupIntoBatches, no longer holds the watermark at a window's end.
     assertEquals(
         List.of(true),
         planned

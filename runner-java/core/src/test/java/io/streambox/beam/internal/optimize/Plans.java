@@ -29,8 +29,8 @@ import org.joda.time.Duration;
 
 /** Builds small logical plans by hand, so that each rule can be tested without Beam's proto. */
 final class Plans {
-  static final Environment JAVA = new Environment("java", false, false);
-  static final Environment PYTHON = new Environment("python", true, true);
+  static final Environment JAVA = new Environment("java", /* usesHarness= */ false, /* isPython= */ false);
+  static final Environment PYTHON = new Environment("python", /* usesHarness= */ true, /* isPython= */ true);
   static final ElementType LONG_PAIRS = ElementType.kv(ElementType.VARINT, ElementType.VARINT);
 
   /** A type whose coder only another SDK can run. */
@@ -39,7 +39,7 @@ final class Plans {
           ElementType.Kind.OTHER,
           List.of(),
           ByteArrayCoder.of(),
-          true,
+          /* foreign= */ true,
           new ElementType.Declaration("pickled", "pickle"));
 
   private static final SdkPayload PAYLOAD = new SdkPayload() {};
@@ -48,7 +48,7 @@ final class Plans {
 
   static LogicalPlan plan(Operator... operators) {
     return new LogicalPlan(
-        List.of(operators), new LogicalPlan.Properties(JAVA, false, false, Map.of()));
+        List.of(operators), new LogicalPlan.Properties(JAVA, /* usesHarness= */ false, /* bounded= */ false, Map.of()));
   }
 
   static List<Operator> apply(Rule rule, Operator... operators) {
@@ -90,10 +90,13 @@ final class Plans {
     return new SdkFunction(environment, "", PAYLOAD);
   }
 
-  /** {@code builtIn} is null for a CombineFn of the user's own. */
+  /**
+   * Returns a combine that is not lifted. {@code builtIn} is null for a CombineFn of the user's
+   * own.
+   */
   static Aggregate combine(Edge input, Environment environment, AggregateFunction builtIn) {
     Aggregate.Combiner combiner =
-        new Aggregate.Combiner(function(environment), null, ElementType.VARINT, builtIn, false);
+        new Aggregate.Combiner(function(environment), null, ElementType.VARINT, builtIn, /* splitBySdk= */ false);
     return new Aggregate(
         "Combine",
         combiner,
@@ -111,7 +114,7 @@ final class Plans {
   static ParDoOperator parDo(String name, Edge input, Edge output) {
     return new ParDoOperator(
         name,
-        new DoFnSpec(JAVA, null, PAYLOAD, null, null, null),
+        new DoFnSpec(JAVA, /* java= */ null, PAYLOAD, /* state= */ null, /* restrictions= */ null, /* microseconds= */ null),
         input,
         List.of(),
         Map.of("out", output),

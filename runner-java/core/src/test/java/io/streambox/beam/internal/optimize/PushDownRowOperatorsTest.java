@@ -59,6 +59,10 @@ public class PushDownRowOperatorsTest {
           new RowOperator.IngressScan("Scan", Ingress.getDefaultInstance(), RECEIVED, null),
           List.of());
 
+  /**
+   * Applies the rule, and returns the class name of each resulting operator. A transform that stays
+   * in Java shows as a ParDoOperator, a Window or a Union.
+   */
   private static List<String> pushDown(Operator... operators) {
     return kinds(apply(new PushDownRowOperators(StoredState.NONE), operators));
   }
@@ -105,6 +109,8 @@ public class PushDownRowOperatorsTest {
   public void aFieldIsNotConvertedTwice() {
     Schema means = Schema.builder().addInt64Field("key").addDoubleField("mean").build();
     assertEquals(List.of("FieldAggregate"), pushDown(aggregate(RECEIVED, MEAN, means)));
+    // The sum is narrowed to 32 bits, and its mean would convert it again, to a double. The engine
+    // can apply only one conversion, so the mean stays in Java.
     RowTransform sums = aggregate(RECEIVED, SUM, SCHEMA);
     assertEquals(
         List.of("FieldAggregate", "ParDoOperator"),

@@ -47,7 +47,7 @@ public class FlinkFlagsTest {
   }
 
   @Test
-  public void aFlagWithNoEffectGetsALineUnlessItHasItsDefault() {
+  public void aFlagWithNoEffectGetsANoticeUnlessItHasItsDefault() {
     assertEquals(
         List.of(
             "--checkpointTimeoutMillis has no effect: the job is not on a Flink cluster",
@@ -65,7 +65,7 @@ public class FlinkFlagsTest {
   }
 
   @Test
-  public void flinksStoragePathStandsInForOurs() {
+  public void flinksStoragePathStandsInForTheCheckpointDir() {
     String flag = "--stateBackendStoragePath=file:///var/counts";
     assertEquals(
         Path.of("/var/counts"), parse(flag, "--checkpointingInterval=50").recovery().folder());
@@ -93,6 +93,8 @@ public class FlinkFlagsTest {
       Files.writeString(file, yaml);
       assertRefused("--flinkConfDir turns checkpoints on", flag);
     }
+    // This file does not turn checkpoints on. The one notice says that --flinkConfDir has no
+    // effect.
     Files.writeString(file, "# execution.checkpointing.interval: 1s\nheartbeat.interval: 5\n");
     assertEquals(1, parse(flag).flink().notices().size());
   }

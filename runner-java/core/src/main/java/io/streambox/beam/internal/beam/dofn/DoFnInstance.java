@@ -74,6 +74,7 @@ public final class DoFnInstance implements Lifecycle, DoFn.BundleFinalizer {
    */
   public static Function<DoFnInstance, Receiver> newProcessElementSite() {
     ClassCopy<Receiver> call = ClassCopy.ofReceiver(ProcessElementCall.class);
+    // The receiver is a ProcessElementCall with no element, so these arguments are placeholders.
     return instance -> call.newInstance(instance, null, 0L, Metadata.INITIAL);
   }
 
@@ -133,6 +134,7 @@ public final class DoFnInstance implements Lifecycle, DoFn.BundleFinalizer {
     // For a plain timer, Beam's invoker expects the id in place of the tag, and an empty family.
     boolean isFamily = id.startsWith(DoFnSignature.TimerFamilyDeclaration.PREFIX);
     String tag = isFamily ? timer.tag() : id;
+    // The timer's hold is its output timestamp.
     invoker.invokeOnTimer(
         tag,
         isFamily ? id : "",

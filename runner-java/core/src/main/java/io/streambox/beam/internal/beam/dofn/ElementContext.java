@@ -153,15 +153,22 @@ abstract class ElementContext extends DoFn<Object, Object>.ProcessContext
     return new Output<>(output, instance.outputs.fromRow(output));
   }
 
+  /**
+   * Sends the value once for each window of {@code windowed}, whose timestamp and pane it takes.
+   */
   private void send(int output, @Nullable Object value, WindowedValue<?> windowed) {
     long to = instance.outputs.timestamps.check(timestamp, windowed.getTimestamp());
     Metadata.Extras extras = Metadata.Extras.of(windowed);
     for (BoundedWindow window : windowed.getWindows()) {
       instance.outputs.send(
-          output, value, to, new Metadata(window, null, windowed.getPaneInfo(), extras));
+          output, value, to, new Metadata(window, /* assigner= */ null, windowed.getPaneInfo(), extras));
     }
   }
 
+  /**
+   * The receiver of one output. It has a {@code conversion} if the DoFn emits Rows, which must be
+   * converted to the output's own type.
+   */
   private final class Output<T> implements DoFn.OutputReceiver<T> {
     private final int index;
     private final @Nullable SerializableFunction<T, ?> conversion;

@@ -23,6 +23,8 @@ final class ProcessElementCall extends ElementArguments implements Receiver {
 
   @Override
   public void accept(@Nullable Object value, long valueTimestamp, Metadata valueMetadata) {
+    // enter() makes this the thread's current step, to which user metrics are attributed. It is
+    // called again after each output, since the next step has entered its own context.
     try {
       instance.context.enter();
       instance.invoker.invokeProcessElement(

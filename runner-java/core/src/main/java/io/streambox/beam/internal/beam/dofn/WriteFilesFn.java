@@ -43,6 +43,8 @@ public record WriteFilesFn(DoFn<?, ?> doFn, Role role, WriteFiles<?, ?, ?> write
   public static @Nullable WriteFilesFn of(DoFn<?, ?> doFn) {
     for (Role role : Role.values()) {
       if (doFn.getClass().getName().equals(PREFIX + role.className)) {
+        // The compiler's field this$0 refers to the WriteFiles that encloses an inner class.
+        // FinalizeFn is nested one level deeper, and its this$1 refers to the class in between.
         Object inner = role == Role.FINALIZE ? read(doFn, doFn.getClass(), "this$1") : doFn;
         return new WriteFilesFn(
             doFn, role, (WriteFiles<?, ?, ?>) read(inner, inner.getClass(), "this$0"));
@@ -105,6 +107,10 @@ public record WriteFilesFn(DoFn<?, ?> doFn, Role role, WriteFiles<?, ?, ?> write
     return (WriteOperation<?, ?>) read(write, WriteFiles.class, "writeOperation");
   }
 
+  /**
+   * Returns a constant of Beam's private enum that says whether the temporary files have a
+   * subfolder, and whether other writes share it.
+   */
   private Enum<?> folderKind() {
     return (Enum<?>) read(operation(), WriteOperation.class, "tempSubdirType");
   }

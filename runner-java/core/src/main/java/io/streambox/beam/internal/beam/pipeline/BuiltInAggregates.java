@@ -35,7 +35,11 @@ final class BuiltInAggregates {
 
   private static final int MAX_TOP_COUNT = 1024;
 
-  /** Past this count, short sessions would take far more memory than their accumulators do. */
+  /**
+   * The largest native Top in a triggered grouping, which reserves the Top's full size for each key
+   * and window. Past this count, short sessions would take far more memory than Beam's accumulators
+   * do.
+   */
   private static final int MAX_TRIGGERED_TOP_COUNT = 64;
 
   /** Functions are matched by their exact class, so that a user's subclass stays user code. */
@@ -120,9 +124,9 @@ final class BuiltInAggregates {
         (smallest ? "SMALLEST " : "LARGEST ") + count,
         spec.build(),
         AggregateFunction.Argument.SAME_AS_RESULT,
-        numbers,
-        Codecs.listOf(numbers),
-        count <= MAX_TRIGGERED_TOP_COUNT);
+        /* inputs= */ numbers,
+        /* results= */ Codecs.listOf(numbers),
+        /* suitsTriggers= */ count <= MAX_TRIGGERED_TOP_COUNT);
   }
 
   /** Makes the entry of a function whose inputs and results have the same type. */

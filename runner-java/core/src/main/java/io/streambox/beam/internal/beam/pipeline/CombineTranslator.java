@@ -39,6 +39,8 @@ final class CombineTranslator implements TransformTranslator {
     Components components = translation.components;
     RunnerApi.FunctionSpec spec = transform.getSpec();
     if (spec.getUrn().equals(PTransformTranslation.COMBINE_GLOBALLY_TRANSFORM_URN)) {
+      // A global combine runs as its expansion. Its result is recorded for the optimizer, which
+      // treats its parts differently if that result is only a side input.
       notePartsOfGlobalCombine(transform, components.onlyOutput(transform), translation);
       return null;
     }
@@ -65,7 +67,7 @@ final class CombineTranslator implements TransformTranslator {
             javaFn,
             components.coders.typeOf(payload.getAccumulatorCoderId()),
             javaFn == null ? null : BuiltInAggregates.recognize(javaFn, input.type().value()),
-            components.leavesOf(transform).stream().anyMatch(CombineTranslator::isPrecombine));
+            /* splitBySdk= */ components.leavesOf(transform).stream().anyMatch(CombineTranslator::isPrecombine));
     return List.of(
         new Aggregate(
             transform.getUniqueName(),

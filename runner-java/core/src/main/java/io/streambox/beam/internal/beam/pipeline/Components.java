@@ -120,7 +120,7 @@ final class Components {
               serialized.getMainOutputTag().getId(),
               serialized.getSchemaInformation(),
               serialized.getSideInputMapping(),
-              false);
+              /* replacesPayload= */ false);
       javaDoFns.put(transform, java);
     }
     return java;

@@ -76,7 +76,7 @@ public final class Connectors {
     Connectors connectors = new Connectors(pipeline.getComponents());
     try {
       for (String root : pipeline.getRootTransformIdsList()) {
-        connectors.visit(root, false);
+        connectors.visit(root, /* isInDisplayedSource= */ false);
       }
     } catch (IOException e) {
       throw new UncheckedIOException("Could not describe the pipeline's sources and sinks", e);
@@ -95,6 +95,8 @@ public final class Connectors {
       return false;
     }
     Map<String, String> displayData = displayDataOf(transform);
+    // A source reads nothing but Impulses. A sink is a WriteFiles, or a ParDo whose outputs are not
+    // read.
     boolean isSource = impulseOutputs.containsAll(transform.getInputsMap().values());
     boolean isSink =
         transform.getSpec().getUrn().equals(PTransformTranslation.WRITE_FILES_TRANSFORM_URN)
@@ -105,6 +107,8 @@ public final class Connectors {
     for (String part : transform.getSubtransformsList()) {
       isSink |= visit(part, isDisplayedSource);
     }
+    // A step's description has "shown" settings, which are text that a message may quote, and
+    // "fields", which are only fingerprints.
     Stored.Connectors.Step.Builder step = Stored.Connectors.Step.newBuilder();
     if (isSource
         || isSink
@@ -206,7 +210,9 @@ public final class Connectors {
     if (!changes.isEmpty()) {
       return changes;
     }
-    // A newer release of a connector may have other fields, but be configured as before.
+    // Only the fields that both descriptions have are compared, because a newer release of a
+    // connector may have other fields, but be configured as before. The changed field with the
+    // shortest path is the one that is reported.
     was.getFieldsMap().keySet().stream()
         .filter(
             field ->

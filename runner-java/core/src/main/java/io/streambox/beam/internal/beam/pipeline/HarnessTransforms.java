@@ -132,6 +132,8 @@ public final class HarnessTransforms {
               .setTimerFamilyCoderId(components.coders.timer(keys, windows))
               .build());
     }
+    // The coder of each map's values, by state id. A map's types are its key's and then its
+    // value's.
     Map<String, Coder<?>> mapValues = new HashMap<>();
     for (UserState.Variable variable : state.variables()) {
       if (variable.kind() == UserState.Kind.MAP || variable.kind() == UserState.Kind.MULTIMAP) {
@@ -189,6 +191,8 @@ public final class HarnessTransforms {
       ParDoOperator parDo, ElementType sized, boolean bounded) {
     ElementType windows = parDo.input().windowing().windowType();
     ElementType wireWindows = windows.wireWindow();
+    // The first coder is the one in which the harness hands residuals back. The second is the one
+    // in which the engine takes them, and is null if the two are the same.
     StageDescription.Splittable splittable =
         new StageDescription.Splittable(
             bounded,

@@ -89,6 +89,7 @@ final class ParDoTranslator implements TransformTranslator {
       translation.refuse(
           transform, "more than " + Mutations.MAX_NUMBERS + " state variables and timers");
     }
+    // The ParDo of Beam's Select may instead run in the engine, if the optimizer so chooses.
     RowOperator select = SchemaTransformTranslator.asProject(parDo);
     return List.of(select == null ? parDo : new RowTransform(select, List.of(parDo)));
   }
@@ -131,7 +132,7 @@ final class ParDoTranslator implements TransformTranslator {
         transform.getUniqueName(),
         fn,
         components.edge(transform.getInputsOrThrow(ParDoTranslation.getMainInputName(transform))),
-        sideInputsOf(transform, payload, java != null, translation),
+        sideInputsOf(transform, payload, /* isJava= */ java != null, translation),
         outputs,
         needs);
   }
@@ -169,8 +170,8 @@ final class ParDoTranslator implements TransformTranslator {
             timers,
             payload.getOnWindowExpirationTimerFamilySpec(),
             payload.getRequiresTimeSortedInput(),
-            false,
-            null);
+            /* expiryMayBeLate= */ false,
+            /* encodedElements= */ null);
   }
 
   private static UserState.Variable variable(
@@ -225,6 +226,7 @@ final class ParDoTranslator implements TransformTranslator {
         }
         proto = withDefaultMapping(proto, data.windowing().fn());
       }
+      // A bounded side input is kept whole, so its lookback is not needed.
       long lookback =
           data.bounded()
               ? 0

@@ -31,6 +31,10 @@ final class ReadTranslator implements TransformTranslator {
   private static final int BOUNDED_LEAVES = 3;
   private static final int UNBOUNDED_LEAVES = 4;
 
+  // The positions, among those leaves, of the DoFns that output the source and that read it.
+  private static final int OUTPUT_SOURCE_LEAF = 1;
+  private static final int READER_LEAF = 2;
+
   @Override
   public List<String> urns() {
     return List.of();
@@ -52,7 +56,7 @@ final class ReadTranslator implements TransformTranslator {
     List<RunnerApi.PTransform> leaves =
         transform.getSubtransformsCount() > 1 ? components.leavesOf(transform) : List.of();
     Source<?> source =
-        leaves.size() < BOUNDED_LEAVES ? null : sourceIn(components.doFnIn(leaves.get(1)));
+        leaves.size() < BOUNDED_LEAVES ? null : sourceIn(components.doFnIn(leaves.get(OUTPUT_SOURCE_LEAF)));
     if (source instanceof UnboundedSource<?, ?> unbounded && unbounded.requiresDeduping()) {
       return deduplicated(components.partsOf(transform), leaves, translation);
     } else if (source == null
@@ -75,6 +79,8 @@ final class ReadTranslator implements TransformTranslator {
   private static @Nullable List<Operator> deduplicated(
       List<RunnerApi.PTransform> parts, List<RunnerApi.PTransform> leaves, Translation translation)
       throws IOException {
+    // The parts are the Impulse, the DoFn that outputs the source, the reader, the Deduplicate, and
+    // the DoFn that strips record ids.
     if (parts.size() != UNBOUNDED_LEAVES + 1
         || !endsByStrippingIds(leaves, translation.components)) {
       return null;
@@ -110,7 +116,7 @@ final class ReadTranslator implements TransformTranslator {
   private static boolean endsByStrippingIds(
       List<RunnerApi.PTransform> leaves, Components components) throws IOException {
     RunnerApi.PTransform last = Iterables.getLast(leaves);
-    return last.getInputsMap().values().containsAll(leaves.get(2).getOutputsMap().values())
+    return last.getInputsMap().values().containsAll(leaves.get(READER_LEAF).getOutputsMap().values())
         && components.doFnIn(last) instanceof ValueWithRecordId.StripIdsDoFn;
   }
 }

@@ -107,6 +107,7 @@ final class RowTransformTranslator implements TransformTranslator {
         deadLetters == null
             ? components.onlyOutput(transform)
             : components.edge(transform.getOutputsOrThrow(IngressTransforms.ROWS_TAG));
+    // holdsRows compares descriptions that have only the fields' types, so the names are removed.
     RowSchema.Builder fieldTypes = ingress.getSchema().toBuilder();
     fieldTypes.getFieldsBuilderList().forEach(RowSchema.Field.Builder::clearName);
     return rows.holdsRows(fieldTypes.build())

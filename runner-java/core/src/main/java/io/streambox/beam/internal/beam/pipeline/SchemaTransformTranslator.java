@@ -92,8 +92,10 @@ final class SchemaTransformTranslator implements TransformTranslator {
     Class<?> owner = doFn.getClass().getEnclosingClass();
     RowOperator operator = null;
     if (owner == Distinct.class) {
+      // Distinct groups by every field, and aggregates nothing.
       operator = new RowOperator.FieldAggregate(name, input.fields(), List.of(), input, output);
     } else if (owner == Group.CombineFieldsByFields.class) {
+      // this$0 is the compiler's field for the transform that encloses the DoFn.
       Object group = PrivateFields.read(doFn, "this$0");
       List<Leaf> key = selected(field(group, "byFields"), "fieldAccessDescriptor", schema);
       List<AggregateCall> calls = callsOf(field(group, "schemaAggregateFn"), schema);

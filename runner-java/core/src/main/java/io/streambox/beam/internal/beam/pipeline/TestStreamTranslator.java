@@ -49,6 +49,8 @@ final class TestStreamTranslator implements TransformTranslator {
       translation.refuse(transform, "a TestStream from a service");
       return List.of();
     }
+    // On a cluster each subtask has its own engine, and engines share neither a processing-time
+    // clock nor a position in the events.
     boolean needsOneEngine =
         transform.getOutputsCount() > 1
             || payload.getEventsList().stream().anyMatch(Event::hasProcessingTimeEvent);
@@ -64,6 +66,8 @@ final class TestStreamTranslator implements TransformTranslator {
     boolean isFromGo = components.hasEnvironmentWith(GO_SDK);
     List<Event> events =
         isFromGo ? oneElementPerEvent(payload.getEventsList()) : payload.getEventsList();
+    // Each output is a source of its own. The sources share this count of the events that have been
+    // played, so that the events keep their order.
     AtomicInteger played = new AtomicInteger();
     NavigableMap<String, String> outputs = new TreeMap<>(transform.getOutputsMap());
     List<Operator> operators = new ArrayList<>();
@@ -75,10 +79,10 @@ final class TestStreamTranslator implements TransformTranslator {
       ElementType type = isFromGo ? output.type() : components.coders.typeOf(payload.getCoderId());
       // Java cannot find the parts of a foreign element. So it sends each element as a whole, with
       // a length prefix, to a harness that decodes it.
-      boolean sendsWhole = type.foreign() && !startsWithLength(type, isFromGo);
+      boolean sendsWhole = type.foreign() && !startsWithLength(type, /* isNested= */ isFromGo);
       Edge sent = sendsWhole ? output.derive("whole", type.lengthPrefixed()) : output;
       TestStreamEvents.Decoder decoder =
-          sendsWhole ? ByteString::toByteArray : decoder(type.coder(), isFromGo);
+          sendsWhole ? ByteString::toByteArray : decoder(type.coder(), /* isNested= */ isFromGo);
       operators.add(
           new Scan(
               name,

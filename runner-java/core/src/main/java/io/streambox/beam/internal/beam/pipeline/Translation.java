@@ -22,8 +22,8 @@ import org.jspecify.annotations.Nullable;
 
 /** One walk over a pipeline, which gives each transform to the translator for its URN. */
 final class Translation {
-  // Beam gives the transforms of these two translators no URNs, so both are offered every composite
-  // that no other translator knows.
+  // Beam gives the transforms of these two translators no URNs, so they are offered the composites
+  // that no other translator knows. READ gets those that have no input.
   private static final TransformTranslator READ = new ReadTranslator();
   private static final TransformTranslator SCHEMA_TRANSFORMS = new SchemaTransformTranslator();
 

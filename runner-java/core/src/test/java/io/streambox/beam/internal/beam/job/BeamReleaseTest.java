@@ -12,20 +12,20 @@ import org.junit.Test;
 
 public class BeamReleaseTest {
   @Test
-  public void theReleaseThatItIsBuiltWithPasses() {
+  public void theReleaseThatTheRunnerIsBuiltWithGetsNoWarning() {
     assertEquals(
         Optional.empty(), BeamRelease.warningFor(ReleaseInfo.getReleaseInfo().getSdkVersion()));
   }
 
   @Test
-  public void anOlderOneIsRefusedByName() {
+  public void anOlderReleaseIsRefusedByName() {
     Exception refusal =
         assertThrows(UnsupportedOperationException.class, () -> BeamRelease.warningFor("2.9.0"));
     assertThat(refusal.getMessage(), containsString("the classpath has Beam 2.9.0"));
   }
 
   @Test
-  public void anyOtherGetsAWarning() {
+  public void aNewerOrUnknownReleaseGetsAWarning() {
     for (String version : List.of("2.100.0-SNAPSHOT", "3.0.0", "unknown")) {
       assertThat(BeamRelease.warningFor(version).orElseThrow(), containsString(version));
     }

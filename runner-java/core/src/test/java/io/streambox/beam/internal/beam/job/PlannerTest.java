@@ -27,7 +27,10 @@ import org.apache.beam.sdk.values.PCollection;
 import org.apache.beam.sdk.values.Row;
 import org.junit.Test;
 
-/** Which formats the state of a whole pipeline gets, and that stored formats are kept. */
+/**
+ * Checks which formats the state of a whole pipeline gets, and that stored formats are kept. In
+ * these pipelines, a step whose name starts with "Foreign" runs in an SDK harness.
+ */
 public class PlannerTest {
   private static final String WIRE = StateFormat.WIRE_ENCODED;
 
@@ -51,6 +54,7 @@ public class PlannerTest {
     return manifest.build();
   }
 
+  /** Returns the state format of the first grouping whose name starts with {@code step}. */
   private static Map<String, String> formatOf(String step, JobPlan job) {
     return job.parts().get().stream()
         .filter(part -> part.getStep().startsWith(step) && part.getRole().equals("groups"))
@@ -72,7 +76,7 @@ public class PlannerTest {
   private static void assertRestores(Stored.Manifest snapshot, JobPlan job) {
     assertEquals(
         snapshot.getPartsCount(),
-        Restoration.match(snapshot, job.parts().get(), false, "the snapshot").size());
+        Restoration.match(snapshot, job.parts().get(), /* allowsNonRestoredState= */ false, "the snapshot").size());
   }
 
   @Test
@@ -107,7 +111,10 @@ public class PlannerTest {
         IllegalArgumentException.class, () -> assertRestores(snapshot, plan(CROSS_LANGUAGE, null)));
   }
 
-  /** One grouping has a step before it and one after it, which have these names. */
+  /**
+   * Returns a pipeline with one grouping between two steps of these names. A separate branch always
+   * runs in a harness.
+   */
   private static RunnerApi.Pipeline groupingBetween(String before, String after) {
     return TestPipelines.toProto(
         pipeline -> {
@@ -148,6 +155,8 @@ public class PlannerTest {
                     .apply(Create.of(1L))
                     .apply(WithKeys.of("key"))
                     .apply("Sum", Sum.longsPerKey()));
+    // The sum is native in a new job. In a harness it has its general form, which stores
+    // accumulators.
     assertEquals("SUM_INTEGER", formatOf("Sum", plan(sums, null)).get("operation"));
     Stored.Manifest general = groupingsOf(plan(sums, null, "--streamboxStages=fnapi"));
     JobPlan restored = plan(sums, general);

@@ -14,7 +14,7 @@ public class CapabilitiesTest {
       "| Feature | By default | With `--streamboxStages=fnapi` | Notes |\n|---|---|---|---|\n";
 
   @Test
-  public void theTableIsTheRegistrys() throws IOException {
+  public void theTableListsWhatTheTranslatorsDeclare() throws IOException {
     String page = Files.readString(PAGE);
     StringBuilder wanted = new StringBuilder(page.substring(0, page.indexOf(HEADING)) + HEADING);
     for (TransformTranslator translator : Translation.REGISTRY) {

@@ -25,6 +25,10 @@ import org.apache.beam.sdk.transforms.display.DisplayData;
 import org.apache.beam.sdk.util.construction.PipelineTranslation;
 import org.junit.Test;
 
+/**
+ * Checks which edits of a pipeline count as changes to its sources and sinks. Such changes show
+ * that a checkpoint belongs to another job.
+ */
 public class ConnectorsTest {
   private static Stored.Connectors describe(Consumer<Pipeline> steps) {
     Pipeline pipeline = Pipeline.create();
@@ -59,7 +63,7 @@ public class ConnectorsTest {
   }
 
   @Test
-  public void aPipelineThatIsBuiltAgainIsTheSame() {
+  public void buildingAPipelineAgainIsNotAChange() {
     for (Consumer<Pipeline> steps :
         List.of(
             copy("/a", "/b"),
@@ -73,7 +77,7 @@ public class ConnectorsTest {
   }
 
   @Test
-  public void soIsOneWithOtherStepsBetween() {
+  public void addingStepsBetweenTheSourceAndTheSinkIsNotAChange() {
     assertEquals(
         "",
         changes(
@@ -107,14 +111,14 @@ public class ConnectorsTest {
   }
 
   @Test
-  public void soIsInputThatIsInThePipelineItself() {
+  public void aChangeToInputThatIsInThePipelineItselfIsNamed() {
     assertThat(changes(count(5), count(6)), containsString("was 5, and is now 6"));
     assertThat(changes(create("x"), create("y")), startsWith("'In"));
     assertThat(changes(create("x", "y"), create("x", "z")), startsWith("'In"));
   }
 
   @Test
-  public void aPathCountsAlthoughItHasARandomId() {
+  public void aChangedPathIsNoticedEvenIfItHasARandomId() {
     String one = "/" + UUID.randomUUID();
     String other = "/" + UUID.randomUUID();
     assertThat(changes(copy(one, "/b"), copy(other, "/b")), containsString(other));
@@ -146,7 +150,7 @@ public class ConnectorsTest {
   }
 
   @Test
-  public void aDatabaseCountsButItsPasswordDoesNot() {
+  public void anotherDatabaseIsAChangeButAnotherPasswordIsNot() {
     assertEquals(
         "",
         changes(

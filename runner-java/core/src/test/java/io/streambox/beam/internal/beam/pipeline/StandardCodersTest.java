@@ -53,7 +53,9 @@ public class StandardCodersTest {
       "/org/apache/beam/model/fnexecution/v1/standard_coders.yaml";
   private static final String PREFIX = "beam:coder:";
 
-  /** The engine looks inside these. Any other coder reaches it behind a length. */
+  /**
+   * The coders whose encodings the engine parses. Any other coder's values have a length prefix.
+   */
   private static final Set<String> PARSED =
       Set.of(
           "bytes",
@@ -68,7 +70,10 @@ public class StandardCodersTest {
           "interval_window",
           "custom_window");
 
-  /** Time 0, the global window and no pane. */
+  /**
+   * What precedes a windowed value: the timestamp 0 (8 bytes), a count of one window (4 bytes), the
+   * global window (no bytes) and the pane NO_FIRING (0x0f).
+   */
   private static final byte[] HEADER = HexFormat.of().parseHex("8000000000000000000000010f");
 
   @SuppressWarnings("ArrayRecordComponent") // Never compared.
@@ -128,9 +133,14 @@ public class StandardCodersTest {
   private static Shape shapeOf(Map<String, ?> coder) {
     RunnerApi.Components.Builder components = RunnerApi.Components.newBuilder();
     String id = register(coder, components);
-    return WireFormats.shapeOf(new CoderTable(components.build(), true).typeOf(id));
+    return WireFormats.shapeOf(new CoderTable(components.build(), /* runsJava= */ true).typeOf(id));
   }
 
+  /**
+   * Has a source emit the wire-encoded elements to a stage, and returns what the stage receives.
+   * The test acts as the engine's host. The plan has one wire format and the source has one port,
+   * so the index of each is 0.
+   */
   private static Trip passThroughEngine(
       WireFormat.Builder format, Coder<? extends BoundedWindow> windows, byte[] elements)
       throws IOException {
@@ -147,10 +157,11 @@ public class StandardCodersTest {
                     .addInputs(Output.getDefaultInstance()))
             .addWireFormats(format.setWindowsValue(SpanCodec.kindOf(windows)));
     try (Engine engine = new EmbeddedEngine(plan.build())) {
+      // The engine's three tasks split the source, read its one split, and run the stage.
       engine.complete(engine.next(), Outcome.splitInto(1));
       Task read = engine.next();
       engine.emit(read, 0, new Wire(0, elements));
-      engine.complete(read, Outcome.readTo(EventTime.MAX, false));
+      engine.complete(read, Outcome.readTo(EventTime.MAX, /* caughtUp= */ false));
       Task task = engine.next();
       List<Row> rows = new ArrayList<>();
       for (RowCursor row = new RowCursor(task.inputs(), new SpanCodec(windows, null));
@@ -160,7 +171,7 @@ public class StandardCodersTest {
       }
       ByteArrayOutputStream written = new ByteArrayOutputStream();
       for (int input = 0; input < task.inputs().size(); input++) {
-        written.write(engine.toWire(task, input, 0, task.inputs().get(input).rowCount(), 0));
+        written.write(engine.toWire(task, input, /* firstRow= */ 0, task.inputs().get(input).rowCount(), /* format= */ 0));
       }
       return new Trip(rows, written.toByteArray());
     }
@@ -220,6 +231,7 @@ public class StandardCodersTest {
               : IntervalWindow.getCoder();
       Map<String, ?> fields = (Map<String, ?>) example.value();
       List<Row> expected = new ArrayList<>();
+      // An element in several windows becomes a row for each, and is written back once for each.
       ByteArrayOutputStream oneEach = new ByteArrayOutputStream();
       for (Object window : (List<?>) fields.get("windows")) {
         long value = number(fields, "value");
@@ -249,6 +261,8 @@ public class StandardCodersTest {
     List<Example> examples = examples("interval_window"::equals);
     assertFalse(examples.isEmpty());
     for (Example example : examples) {
+      // The window goes between the parts of HEADER: after its timestamp and count, and before its
+      // pane. The element has no value.
       byte[] element = concat("800000000000000000000001", hex(example.bytes()), "0f");
       Trip trip = passThroughEngine(WireFormat.newBuilder(), IntervalWindow.getCoder(), element);
       assertEquals(
