@@ -7,8 +7,9 @@
 namespace streambox {
 namespace {
 
-// Once a node has this many pending positions, its latest position replaces the one before. That
-// can only delay an acknowledgement.
+// A position says how far a node has come through its input. It is pending until the node's
+// consumers have passed on the output of that input. Once a node has this many pending positions,
+// its latest position replaces the one before. That can only delay an acknowledgement.
 constexpr size_t kMaxPendingPositions = 64;
 
 Timestamp latest_window_end(const Span& span, Timestamp latest_row, const Windowing& windowing) {
@@ -45,6 +46,9 @@ void AckTracker::note_deposit(NodeId producer, NodeId consumer, Timestamp epoch,
   latest.latest_epoch = std::max(latest.latest_epoch, std::min(epoch, kMaxTimestamp - 1));
 }
 
+// Runs one round, in which each node is asked whether it has passed on the rows that it had been
+// given by an earlier round. A task is settled, and its input may be acknowledged, once it has
+// completed and none of its output is left in any queue or unfired pane.
 void AckTracker::update(const RunningTasks& running) {
   ++round_;
   std::vector<TaskId> first_running(nodes_.size(), running.last_id() + 1);
@@ -63,6 +67,8 @@ void AckTracker::update(const RunningTasks& running) {
   }
 }
 
+// A marker summarises the rows that a node had been given by some round. If all of those rows have
+// left the node, this records that round, clears the marker and returns true.
 bool AckTracker::try_to_pass_marker(NodeId id) {
   Progress& progress = progress_[id];
   RowMarker& marker = progress.marker.value();
@@ -75,6 +81,8 @@ bool AckTracker::try_to_pass_marker(NodeId id) {
   return true;
 }
 
+// Adds the node's current position to the pending ones, and then settles each position whose output
+// the node's consumers have settled.
 void AckTracker::settle(NodeId id, TaskId first_running_task) {
   Progress& progress = progress_[id];
   std::deque<Pending>& pending = progress.pending;

@@ -1,4 +1,9 @@
-// When a job without checkpoints may acknowledge what it has read.
+// When a job without checkpoints may acknowledge what it has read. A read is settled, and may be
+// acknowledged, once none of its output is left in any queue, unfired pane or DoFn's buffer.
+//
+// The tests play the host, using test_engine.h. Nodes are numbered from 0 in the order in which
+// they are listed, and name their inputs by number or as {node, port}. one(time) is a row with the
+// value 1. grouping() sums in fixed windows of 10 ms.
 
 #include "engine/test_engine.h"
 #include "testing/keyed.h"
@@ -12,7 +17,7 @@ class Acks : public TestEngine {
     return read < engine->monitor().status().nodes[0].first_unsettled_task;
   }
 
-  // Also does the native work that follows, which leaves the host's next task in `next`.
+  // Has the read in `next` emit the rows and report the watermark, and returns the read's id.
   TaskId read(const std::vector<Element>& rows, Timestamp watermark = kMinTimestamp) {
     const TaskId id = next->id;
     EXPECT_EQ(next->kind, TaskKind::kReadSplit);
@@ -21,13 +26,15 @@ class Acks : public TestEngine {
     return id;
   }
 
+  // Completes the task in `next`, does the native work that follows, and leaves the host's next
+  // task in `next`.
   void step(Timestamp watermark = kMinTimestamp) {
     finish(*next, watermark);
     next = engine->next().task;
   }
 
   void begin(std::vector<NodeSpec> nodes) {
-    start(std::move(nodes), 1);
+    start(std::move(nodes), /*threads=*/1);
     split({1});
     next = &claim_read();
   }
@@ -71,13 +78,14 @@ TEST_F(Acks, WaitForALongerWindowDownstream) {
   EXPECT_TRUE(is_settled(first));
 }
 
-TEST_F(Acks, WaitForEarlyPanesWhileOtherKeysHaveRowsInNone) {
+TEST_F(Acks, WaitForAnEarlyPaneButNotForLaterRowsOfOtherKeys) {
   const TriggerSpec pairs{
       .kind = TriggerSpec::Kind::kRepeat,
       .parts = {{.kind = TriggerSpec::Kind::kElementCount, .element_count = 2}}};
   begin({source(), {"group", {{0, 0}}, TriggeredSpec{.panes = {.trigger = pairs}}}, stage(1)});
   const auto read_and_ingest = [this](const std::vector<Element>& rows) {
     const TaskId id = read(rows);
+    // A keyed node's rows wait a short time for others to join their task. This ends that wait.
     clock += std::chrono::seconds(1);
     do {
       step();
@@ -91,7 +99,10 @@ TEST_F(Acks, WaitForEarlyPanesWhileOtherKeysHaveRowsInNone) {
   EXPECT_FALSE(is_settled(second));
 }
 
-// One key of a DoFn in the global window.
+// One key of a stateful DoFn in the global window. Mutations(0) starts the changes that a task's
+// first work item makes. "v0" and "v1" are the addresses of two state variables, and erase() takes
+// a half-open range of addresses, so erase("v0", "v1") clears "v0". A Timer is {domain, time,
+// output timestamp}. It holds the watermark at that timestamp, unless that is past kMaxTimestamp.
 class StatefulAcks : public Acks {
  protected:
   static constexpr Timestamp kMinute = 60'000;
@@ -122,19 +133,20 @@ class StatefulAcks : public Acks {
   }
   void advance(Timestamp watermark) { read_and_mutate({}, watermark, Mutations(0)); }
 
-  static Mutations add(Timer timer) {
+  // Buffers a record, and sets the timer that would flush the buffer.
+  static Mutations buffer_until(Timer timer) {
     return Mutations(0).append("v0", "a record").set_timer("flush", timer);
   }
   Timer in_a_minute(Timestamp hold) {
     return {TimeDomain::kProcessing, wall_time() + kMinute, hold};
   }
-  static Timer at(Timestamp time) { return {TimeDomain::kEvent, time, time}; }
+  static Timer event_timer_at(Timestamp time) { return {TimeDomain::kEvent, time, time}; }
 };
 
 TEST_F(StatefulAcks, WaitForATimerWhoseHoldEachRecordMoves) {
   begin_with({});
-  const TaskId first = process(1, add(in_a_minute(1)));
-  process(2, add(in_a_minute(2)));
+  const TaskId first = process(1, buffer_until(in_a_minute(1)));
+  process(2, buffer_until(in_a_minute(2)));
   advance(3);
   EXPECT_FALSE(is_settled(first));
   clock += std::chrono::minutes(2);
@@ -145,7 +157,7 @@ TEST_F(StatefulAcks, WaitForATimerWhoseHoldEachRecordMoves) {
 TEST_F(StatefulAcks, WaitForALaterTimerInEventTimeAndNotForOneWithNoOutput) {
   begin_with({});
   const TaskId first =
-      process(1, add(at(kMinute)).set_timer("tidy", {TimeDomain::kEvent, 5, kMaxTimestamp + 1}));
+      process(1, buffer_until(event_timer_at(kMinute)).set_timer("tidy", {TimeDomain::kEvent, 5, kMaxTimestamp + 1}));
   advance(kMinute);
   EXPECT_FALSE(is_settled(first));
   advance(kMinute + 1);
@@ -154,7 +166,7 @@ TEST_F(StatefulAcks, WaitForALaterTimerInEventTimeAndNotForOneWithNoOutput) {
 
 TEST_F(StatefulAcks, WaitForATimerThatWasSetBeforeTheRecordCame) {
   begin_with({});
-  const TaskId first = process(1, Mutations(0).set_timer("flush", at(kMinute)));
+  const TaskId first = process(1, Mutations(0).set_timer("flush", event_timer_at(kMinute)));
   advance(2);
   EXPECT_TRUE(is_settled(first));
   const TaskId second = process(2, Mutations(0).append("v0", "a record"));
@@ -175,7 +187,7 @@ TEST_F(StatefulAcks, WaitForRecordsThatAreSortedAndThenBuffered) {
   begin_with({.sorts_by_time = true});
   const TaskId first = read_and_mutate({{5, "k"}}, 1, Mutations(0));
   advance(2);
-  read_and_mutate({}, 6, add(at(kMinute)));
+  read_and_mutate({}, 6, buffer_until(event_timer_at(kMinute)));
   EXPECT_FALSE(is_settled(first));
   advance(kMinute + 1);
   EXPECT_TRUE(is_settled(first));
@@ -183,7 +195,7 @@ TEST_F(StatefulAcks, WaitForRecordsThatAreSortedAndThenBuffered) {
 
 TEST_F(StatefulAcks, FollowAFullBatchButNotABufferThatIsRewritten) {
   begin_with({});
-  const TaskId first = process(1, add(at(kMinute)).replace("v1", "count"));
+  const TaskId first = process(1, buffer_until(event_timer_at(kMinute)).replace("v1", "count"));
   advance(2);
   process(2, Mutations(0).erase("v0", "v1").append("v0", "a record and another"));
   process(3, Mutations(0).erase("v1", "v2"));
@@ -197,7 +209,7 @@ TEST_F(StatefulAcks, FollowAFullBatchButNotABufferThatIsRewritten) {
 
 TEST_F(StatefulAcks, WaitPastAFiringThatKeepsTheHold) {
   begin_with({});
-  const TaskId first = process(1, add({TimeDomain::kEvent, 5, 1}));
+  const TaskId first = process(1, buffer_until({TimeDomain::kEvent, 5, 1}));
   read_and_mutate({}, 6, Mutations(0).set_timer("flush", {TimeDomain::kEvent, 10, 1}));
   EXPECT_FALSE(is_settled(first));
   advance(11);
@@ -205,21 +217,22 @@ TEST_F(StatefulAcks, WaitPastAFiringThatKeepsTheHold) {
 }
 
 TEST_F(StatefulAcks, WaitWhileFiringsWorkOffACollectionButNotForACountBesideIt) {
+  // The two bytes "v0" are the number of a variable, which this declares to be a collection.
   begin_with({.collections = {'v' << 8 | '0'}});
-  const TaskId first = process(1, add(at(5)).append("v0", "another").replace("v1", "count"));
+  const TaskId first = process(1, buffer_until(event_timer_at(5)).append("v0", "another").replace("v1", "count"));
   advance(2);
   read_and_mutate(
-      {}, 6, Mutations(0).erase("v0", "v1").append("v0", "another").set_timer("flush", at(10)));
+      {}, 6, Mutations(0).erase("v0", "v1").append("v0", "another").set_timer("flush", event_timer_at(10)));
   EXPECT_FALSE(is_settled(first));
-  read_and_mutate({}, 11, Mutations(0).erase("v0", "v1").set_timer("flush", at(15)));
+  read_and_mutate({}, 11, Mutations(0).erase("v0", "v1").set_timer("flush", event_timer_at(15)));
   EXPECT_TRUE(is_settled(first));
 }
 
 TEST_F(StatefulAcks, DoNotWaitForStateAloneOrForTimersThatHoldNothing) {
   begin_with({});
   EXPECT_TRUE(is_settled(process(1, Mutations(0).replace("v0", "seen"))));
-  EXPECT_TRUE(is_settled(process(2, add(in_a_minute(kMaxTimestamp + 1)))));
-  EXPECT_TRUE(is_settled(process(3, add({TimeDomain::kEvent, kMinute, kMaxTimestamp + 1}))));
+  EXPECT_TRUE(is_settled(process(2, buffer_until(in_a_minute(kMaxTimestamp + 1)))));
+  EXPECT_TRUE(is_settled(process(3, buffer_until({TimeDomain::kEvent, kMinute, kMaxTimestamp + 1}))));
 }
 
 }  // namespace

@@ -1,3 +1,9 @@
+// The tests play the host, using test_engine.h. Nodes are numbered from 0 in the order in which
+// they are listed, and name their inputs by number or as {node, port}. split() says how many splits
+// each source has. finish() completes a task, and gives a read's new watermark. one(time) is a row
+// with the value 1. grouping() sums in fixed windows of 10 ms. A side input is {view,
+// needs_whole_view, retention}.
+
 #include "engine/test_engine.h"
 
 namespace streambox {
@@ -7,17 +13,20 @@ using enum TaskKind;
 
 class BackPressure : public TestEngine {
  protected:
+  // With this much in use, a split may run at most two windows ahead of the slowest.
   static constexpr size_t kModerateBytes = kBudgetBytes / 4;
+  // With this much in use, no split may run ahead of the slowest.
   static constexpr size_t kScarceBytes = kBudgetBytes * 3 / 4;
 
   void TearDown() override { use_memory(0); }
 
   void use_memory(size_t bytes) {
-    ballast_ = Slab();
-    if (bytes > 0) ballast_ = engine->allocator().allocate(bytes);
+    unused_memory_ = Slab();
+    if (bytes > 0) unused_memory_ = engine->allocator().allocate(bytes);
   }
 
-  // Reads every split once, together, and leaves them at these watermarks.
+  // Reads every split once, together, and leaves them at these watermarks. The splits are either
+  // all of one source, or one of each source.
   void advance_splits(const std::vector<Timestamp>& watermarks) {
     std::vector<const Task*> reads(watermarks.size());
     for (const Task*& read : reads) read = engine->claim().task;
@@ -25,7 +34,7 @@ class BackPressure : public TestEngine {
   }
 
  private:
-  Slab ballast_;
+  Slab unused_memory_;
 };
 
 TEST_F(BackPressure, ASplitThatRunsAheadIsPausedSoonerAsMemoryFills) {
@@ -68,7 +77,7 @@ TEST_F(BackPressure, AnIdleSplitIsNotWaitedForWhereItsWatermarkWouldFreeNothing)
 }
 
 TEST_F(BackPressure, AMainInputThatWaitsForAWholeViewIsPaused) {
-  start({source(), source(true), view(1), stage(0, {{2, true}})});
+  start({source(), source(/*bounded=*/true), view(1), stage(0, {{2, true}})});
   split({1, 1});
   const Task& main = claim_read(0);
   const Task& side = claim_read(1);
@@ -102,14 +111,14 @@ TEST_F(BackPressure, ASideInputThatRunsAheadOfItsReaderIsPausedUntilItIsAwaited)
   emit(main, {one(2000)});
   finish(main);
   const Task& process = claim(kProcess, 3);
-  engine->defer(process.id, process.inputs()[0].bundle, 0, 2009);
+  engine->defer(process.id, process.inputs()[0].bundle, /*side_input=*/0, /*window_max_timestamp=*/2009);
   finish(process);
   claim_read(1);
   EXPECT_TRUE(is_idle());
 }
 
 TEST_F(BackPressure, AProducerIsAskedToHelpAStageThatItHasBacklogged) {
-  start({source(), stage(0)}, 1);
+  start({source(), stage(0)}, /*threads=*/1);
   split({1});
   const Task& read = claim_read();
   EXPECT_EQ(emit(read, {one(0)}), Advice::kContinue);
@@ -121,19 +130,20 @@ TEST_F(BackPressure, AProducerIsAskedToHelpAStageThatItHasBacklogged) {
   EXPECT_EQ(engine->next_downstream(read.id), nullptr);
 }
 
-TEST_F(BackPressure, AThreadBeyondThePlansDoesNotJoinAStageThatHasThemAll) {
-  start({source(), stage(0), stage(0)}, 2);
+TEST_F(BackPressure, AStageRunsNoMoreTasksThanThePlanHasThreads) {
+  start({source(), stage(0), stage(0)}, /*threads=*/2);
   split({1});
   const Task& read = claim_read();
   emit(read, {one(1), one(2), one(3)});
   finish(read, kMaxTimestamp);
+  // Each stage has three rows, but gets only two tasks.
   for (const NodeId node : {2, 2, 1, 1}) claim(TaskKind::kProcess, node);
   EXPECT_TRUE(is_idle());
 }
 
-TEST_F(BackPressure, AStageThatTakesSpareThreadsGetsMoreThanThePlans) {
+TEST_F(BackPressure, AStageThatTakesSpareThreadsRunsMoreTasksThanThePlanHasThreads) {
   start({source(), {"wait", {{0, 0}}, StageSpec{.max_task_rows = 1, .takes_spare_threads = true}}},
-        1);
+        /*threads=*/1);
   split({1});
   const Task& read = claim_read();
   emit(read, {one(1), one(2), one(3)});
@@ -143,7 +153,7 @@ TEST_F(BackPressure, AStageThatTakesSpareThreadsGetsMoreThanThePlans) {
 }
 
 TEST_F(BackPressure, ASpareThreadReadsNoMoreForAStageThatItCannotJoin) {
-  start({source(), stage(0)}, 1);
+  start({source(), stage(0)}, /*threads=*/1);
   split({2});
   const Task& first = claim_read();
   const Task& second = claim_read();
@@ -160,7 +170,7 @@ TEST_F(BackPressure, ALongStreamWithAFastSplitFinishesWithinASmallBudget) {
   constexpr size_t kSmallBudgetBytes = 1 << 20;
   constexpr Timestamp kEnd = 3000;
   constexpr size_t kRowsPerRead = 100;
-  start({source(), grouping({{0, 0}}, std::nullopt), stage(1)}, 2, kSmallBudgetBytes);
+  start({source(), grouping({{0, 0}}, /*aggregate=*/std::nullopt), stage(1)}, /*threads=*/2, kSmallBudgetBytes);
   split({2});
   std::array<Timestamp, 2> times{};
   const auto read = [&](const Task& task) {
@@ -184,6 +194,7 @@ TEST_F(BackPressure, ALongStreamWithAFastSplitFinishesWithinASmallBudget) {
     }
     if (slow != nullptr && turn % 20 == 0) read(*std::exchange(slow, nullptr));
   }
+  // Each of the two splits is read kEnd / 2 times.
   EXPECT_EQ(values, kEnd * kRowsPerRead);
   EXPECT_LT(engine->allocator().peak_bytes(), kSmallBudgetBytes / 2);
   EXPECT_EQ(engine->allocator().used_bytes(), 0);

@@ -76,7 +76,7 @@ class Barrier {
   // Whether the last snapshot is now the job's newest checkpoint.
   bool was_stored = false;
   // Whether that checkpoint records that the job has finished.
-  bool has_stored_end = false;
+  bool has_checkpointed_job_end = false;
   bool is_draining = false;
 
  private:

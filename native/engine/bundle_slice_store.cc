@@ -24,6 +24,7 @@ BundleSlice rows_of(BundleSlice bundle_slice, size_t first, size_t count) {
 
 }  // namespace
 
+// One stored bundle slice. All the handles to its rows share it.
 struct BundleSliceStore::Slot {
   Slot(std::atomic<size_t>& store_bytes, BundleSlice rows)
       : held_bytes(store_bytes),
@@ -68,12 +69,13 @@ BundleSliceStore::Handle BundleSliceStore::Handle::take_first(size_t rows) {
 }
 
 BundleSliceStore::Handle BundleSliceStore::add(BundleSlice bundle_slice) {
-  constexpr size_t kMinSwept = 16;
+  constexpr size_t kMinSizeToSweep = 16;
   Handle handle;
   handle.row_count_ = bundle_slice.rows.size();
   handle.slot_ = std::make_shared<Slot>(held_bytes_, std::move(bundle_slice));
   if (area_ == nullptr) return handle;
-  if (in_memory_.size() >= std::max(2 * swept_size_, kMinSwept)) {
+  // The entries of slots that have been freed are swept out each time that the list doubles.
+  if (in_memory_.size() >= std::max(2 * swept_size_, kMinSizeToSweep)) {
     std::erase_if(in_memory_, [](const std::weak_ptr<Slot>& slot) { return slot.expired(); });
     swept_size_ = in_memory_.size();
   }
@@ -95,6 +97,8 @@ BundleSliceStore::Loader BundleSliceStore::loader(const Handle& handle) const {
   };
 }
 
+// The node whose data is needed at the latest time spills first, so kMaxTimestamp puts queued rows
+// ahead of all other data. Returns nothing if no spill should start.
 std::optional<Timestamp> BundleSliceStore::latest_next_use(bool is_being_read) const {
   if (area_ == nullptr || spilling_ || in_memory_.empty()) return std::nullopt;
   const SpillPolicy& policy = area_->policy();

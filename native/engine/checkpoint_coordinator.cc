@@ -73,9 +73,9 @@ class CheckpointCoordinator::HelpSnapshotTask final : public Task {
   const std::shared_ptr<SharedWork> work_;
 };
 
-CheckpointCoordinator::CheckpointCoordinator(JobState& job, std::function<void()> spill_while_short)
+CheckpointCoordinator::CheckpointCoordinator(JobState& job, std::function<void()> spill_while_memory_is_short)
     : job_(job),
-      spill_while_short_(std::move(spill_while_short)),
+      spill_while_memory_is_short_(std::move(spill_while_memory_is_short)),
       native_sources_(nodes_with(job.nodes, &NodeRoles::native_source)),
       restore_context_(job.allocator, job.spill.get()) {
   for (NodeId id = 0; id < job.plan.nodes.size(); ++id) {
@@ -111,7 +111,9 @@ void CheckpointCoordinator::request_if_awaited(bool is_idle) {
   if (unstable_bytes > (is_idle ? 0 : limit)) job_.barrier.request(kNoFlags);
 }
 
-// A fragment's barriers are aligned by Flink, and each TestStream event must take its whole effect.
+// Makes the barrier unaligned once alignment has taken too long. That is never done in a fragment,
+// whose barriers Flink aligns, or with a TestStream, each of whose events must take its whole
+// effect.
 void CheckpointCoordinator::time_alignment() {
   job_.mutex.assume_held();
   if (!job_.barrier.is_aligning() || job_.plan.aligns_snapshots || job_.plan.is_fragment ||
@@ -122,6 +124,8 @@ void CheckpointCoordinator::time_alignment() {
   job_.progress.set_paused(job_.barrier.is_unaligned());
 }
 
+// An unaligned barrier lifts back pressure, so it is aligned again if the host's tasks meanwhile
+// emit more than the memory budget.
 void CheckpointCoordinator::note_host_output(const Task& task, size_t bytes) {
   job_.mutex.assume_held();
   job_.barrier.note_host_output(task.id, bytes, job_.allocator.budget_bytes());
@@ -149,6 +153,8 @@ void CheckpointCoordinator::drain() {
   job_.wake_if_any_idle();
 }
 
+// Tells the nodes that the job is draining, and makes their waiting splits ready now, so that a
+// task ends each split or truncates its restrictions.
 void CheckpointCoordinator::wake_splits_to_drain() {
   // While the barrier admits no tasks, another thread may be capturing or restoring the nodes,
   // outside the lock.
@@ -177,19 +183,19 @@ const Task* CheckpointCoordinator::claim_while_paused(bool host_has_room) {
   job_.mutex.assume_held();
   if (job_.barrier.phase == Barrier::Phase::kUnrestored && host_has_room) {
     job_.barrier.phase = Barrier::Phase::kRestoring;
-    return &job_.running.add(std::make_unique<RestoreTask>(new_context(true), *this));
+    return &job_.running.add(std::make_unique<RestoreTask>(new_context(/*nested=*/true), *this));
   }
   std::shared_ptr<SharedWork> work = capture_work_.lock();
   if (!work || !work->any_untaken()) return nullptr;
   const Task& task =
-      job_.running.add(std::make_unique<HelpSnapshotTask>(new_context(false), std::move(work)));
+      job_.running.add(std::make_unique<HelpSnapshotTask>(new_context(/*nested=*/false), std::move(work)));
   job_.wake_if_any_idle();
   return &task;
 }
 
 const Task* CheckpointCoordinator::claim_snapshot() {
   job_.mutex.assume_held();
-  const TaskContext context = new_context(true);
+  const TaskContext context = new_context(/*nested=*/true);
   uint32_t flags = job_.barrier.begin_capture();
   job_.progress.set_paused(false);
   if (job_.is_finished()) flags |= kEndsJob;
@@ -216,7 +222,8 @@ void CheckpointCoordinator::capture(uint32_t flags) {
   captured_ = std::move(snapshot);
 }
 
-// It needs no lock, because during a capture no node's task runs and no watermark advances.
+// Adds a node's watermarks and state to the snapshot. No lock is needed, because during a capture
+// no node's task runs and no watermark advances.
 void CheckpointCoordinator::add_node(Snapshot& snapshot,
                                      NodeId id) const NO_THREAD_SAFETY_ANALYSIS {
   const NodeSpec& spec = job_.plan.nodes[id];
@@ -225,8 +232,8 @@ void CheckpointCoordinator::add_node(Snapshot& snapshot,
   std::string frame = begin_frame(FrameKind::kWatermarks);
   put_number(frame, spec.is_source() ? kMinTimestamp : watermarks.upstream(id));
   put_number(frame, watermarks.output(id));
-  // That a source has ended is state, and not mere progress: a job that was restored without it
-  // would read the source again.
+  // The host does not count a frame from add_progress() as state of the node. But a source's end is
+  // state: a job that was restored without it would read the source again.
   if (spec.is_source() && watermarks.output(id) == kMaxTimestamp) {
     snapshot.add(one_frame([frame] { return frame; }));
   } else {
@@ -258,7 +265,7 @@ void CheckpointCoordinator::end_snapshot(uint32_t flags, bool is_stored) {
   resume();
   job_.barrier.was_stored = is_stored;
   if (!is_stored) return;
-  job_.barrier.has_stored_end = (flags & kEndsJob) != 0;
+  job_.barrier.has_checkpointed_job_end = (flags & kEndsJob) != 0;
   for (const NodeRoles& roles : job_.nodes) {
     if (roles.checkpointed != nullptr) roles.checkpointed->note_checkpoint();
   }
@@ -284,7 +291,7 @@ void CheckpointCoordinator::restore(TaskId task_id, NodeId node, std::string_vie
       const MutexLock lock(job_.mutex);
       job_.fail("step '" + job_.plan.nodes[node].name + "' could not be restored: " + error.what());
     }
-    spill_while_short_();
+    spill_while_memory_is_short_();
   }
 }
 

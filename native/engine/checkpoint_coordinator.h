@@ -24,8 +24,8 @@ namespace streambox {
 // The public methods are thread-safe. It borrows the job's state.
 class CheckpointCoordinator {
  public:
-  // `spill_while_short` runs spill tasks on the calling thread, which does not hold the lock.
-  CheckpointCoordinator(JobState& job, std::function<void()> spill_while_short);
+  // `spill_while_memory_is_short` runs spill tasks on the calling thread, which does not hold the lock.
+  CheckpointCoordinator(JobState& job, std::function<void()> spill_while_memory_is_short);
 
   // Asks for a kSnapshot task. `flags` may have kFullSnapshot, to reuse nothing of the previous
   // checkpoint, and kKeepsPaused, to keep the job paused until the task completes.
@@ -74,7 +74,7 @@ class CheckpointCoordinator {
   void restore_frame(NodeId id, ByteReader frame);
 
   JobState& job_;
-  const std::function<void()> spill_while_short_;
+  const std::function<void()> spill_while_memory_is_short_;
   std::vector<NodeId> native_sources_;
   std::vector<NodeId> stages_needing_stable_input_;
   // Only the thread of the kRestore task uses it.

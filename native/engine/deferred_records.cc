@@ -26,6 +26,8 @@ void DeferredRecords::add(const Task& task, BundleRef bundle, SideInputs::Awaite
          std::move(bundle), awaited);
 }
 
+// Adds a bundle that no task has tried yet. Its count of the side input's panes is the greatest
+// possible, so no new pane releases it, and it waits until the window closes.
 void DeferredRecords::add_unseen(Timestamp epoch, BundleRef bundle, SideInputs::Awaited awaited) {
   insert({epoch, 0, {}, UINT64_MAX}, std::move(bundle), awaited);
 }
@@ -40,6 +42,9 @@ void DeferredRecords::insert(Entry entry, BundleRef bundle, SideInputs::Awaited 
   waiting.by_window_end.emplace(awaited.window_max_timestamp, std::move(entry));
 }
 
+// Removes and returns the entries whose side input window has closed, or has had a pane since the
+// stage last tried them. `updates` and versions both count a side input's panes. An entry stays
+// while a task is running for its ordering key.
 std::vector<DeferredRecords::Entry> DeferredRecords::take_ready(
     const SideInputs& side_inputs, const std::function<bool(uint64_t ordering_key)>& is_busy) {
   std::vector<Entry> ready;

@@ -19,8 +19,9 @@ class DelayStopwatch {
   }
 
   // Returns the current delay. A lap that has just ended counts too, or a job that is always behind
-  // would seem to catch up.
+  // would seem to catch up each time that a new lap starts.
   Instant::duration read(const WatermarkGraph& watermarks, Instant now) {
+    // A grouping keeps its windows open for the allowed lateness, which does not count as delay.
     const Timestamp reached = watermarks.output(node_) + allowed_lateness_;
     const Timestamp frontier = watermarks.frontier(node_);
     // The frontier falls when a splittable stage gets a restriction.

@@ -44,7 +44,7 @@ Engine::Engine(Plan plan, Host& host, MemoryTier& dram, const MemoryNodes& machi
     : job_(std::move(plan), host, dram, machine),
       scheduler_(job_),
       router_(job_),
-      checkpoints_(job_, [this] { spill_while_short(); }),
+      checkpoints_(job_, [this] { spill_while_memory_is_short(); }),
       state_access_(job_),
       monitor_(job_) {
   const MutexLock lock(job_.mutex);
@@ -58,12 +58,16 @@ Engine::Next Engine::next() {
   }
 }
 
+// `host_has_room` is false if the host cannot run another task now, so that only a native task may
+// start.
 Engine::Next Engine::claim(bool host_has_room) {
   const MutexLock lock(job_.mutex);
   if (job_.failure) throw JobFailed(*job_.failure);
   if (job_.is_over) return {.over = true};
   if (!job_.barrier.admits_tasks()) return {.task = checkpoints_.claim_while_paused(host_has_room)};
-  checkpoints_.request_if_awaited(false);
+  // These two request a checkpoint if input is waiting for one, and make a barrier unaligned if its
+  // alignment has taken too long.
+  checkpoints_.request_if_awaited(/*is_idle=*/false);
   checkpoints_.time_alignment();
   const Instant now = job_.host.now();
   const Timestamp processing_time = job_.processing_time();
@@ -108,6 +112,8 @@ std::string Engine::describe_stall() const {
   return report;
 }
 
+// Does the engine's part of the task, once. Returns true if the host's part is left, and false if
+// the task is complete.
 bool Engine::execute(const Task& task) {
   // Hosts see tasks as const, but the engine owns this one, and no other thread is using it.
   Task& own = const_cast<Task&>(task);
@@ -124,7 +130,7 @@ void Engine::run_native_part(const Task& task, const std::function<void(const Ta
       .results =
           [&](const BundleSlice& bundle_slice) {
             const MutexLock lock(job_.mutex);
-            router_.route(OutputRouter::Producer::of(task), 0, bundle_slice);
+            router_.route(OutputRouter::Producer::of(task), /*port=*/0, bundle_slice);
             job_.wake_if_any_idle();
           },
       .emit = [&](uint32_t port, BundleRef bundle) { emit(task.id, port, std::move(bundle)); }};
@@ -137,9 +143,9 @@ void Engine::run_native_part(const Task& task, const std::function<void(const Ta
   }
 }
 
-void Engine::spill_while_short() {
+void Engine::spill_while_memory_is_short() {
   const MutexLock lock(job_.mutex);
-  while (const Task* spill = scheduler_.claim_spill(true)) {
+  while (const Task* spill = scheduler_.claim_spill(/*nested=*/true)) {
     const MutexUnlock unlock(job_.mutex);
     execute(*spill);
   }
@@ -172,23 +178,25 @@ Advice Engine::emit(TaskId task_id, uint32_t port, BundleRef bundle) {
   const MutexLock lock(job_.mutex);
   Task& producer = job_.running.at(task_id);
   if (producer.is_job_wide()) throw std::invalid_argument("that task cannot emit");
+  // What a merge request emits is its answer to the node, and does not go downstream.
   if (std::vector<BundleSlice>* results = producer.merge_results()) {
     results->emplace_back(std::move(bundle));
     return Advice::kContinue;
   }
-  job_.governor.sample_if_due(job_.host);
+  job_.memory_governor.sample_if_due(job_.host);
   checkpoints_.time_alignment();
   if (!producer.is_native()) checkpoints_.note_host_output(producer, bundle->bytes().size());
   router_.route(OutputRouter::Producer::of(producer), port, BundleSlice(std::move(bundle)));
   for (;;) {
-    const Task* nested = scheduler_.claim_spill(true);
+    // This thread spills if memory is short, and ingests the bundle if no idle thread would.
+    const Task* nested = scheduler_.claim_spill(/*nested=*/true);
     if (nested == nullptr) nested = scheduler_.claim_inline_ingest(producer.node, port);
     if (nested == nullptr) break;
     const MutexUnlock unlock(job_.mutex);
     execute(*nested);
   }
   job_.wake_if_any_idle();
-  return scheduler_.advise(producer, false);
+  return scheduler_.advise(producer, /*threads_are_idle=*/false);
 }
 
 void Engine::defer(TaskId task_id, BundleRef bundle, size_t side_input,
@@ -204,7 +212,7 @@ void Engine::defer(TaskId task_id, BundleRef bundle, size_t side_input,
     stage->defer(deferring, std::move(bundle), {side_input, window_max_timestamp});
     job_.progress.note_changed(deferring.node);
   }
-  spill_while_short();
+  spill_while_memory_is_short();
 }
 
 void Engine::resume_later(TaskId task_id, Residual residual) {
@@ -257,7 +265,7 @@ ExchangeInputNode& Engine::exchange_input_at(NodeId id) {
 
 void Engine::feed(NodeId exchange_input, BundleRef bundle) {
   const MutexLock lock(job_.mutex);
-  router_.route({exchange_input, exchange_input_at(exchange_input).watermark()}, 0,
+  router_.route({exchange_input, exchange_input_at(exchange_input).watermark()}, /*port=*/0,
                 BundleSlice(std::move(bundle)));
   job_.advance_watermarks();
 }

@@ -97,7 +97,7 @@ class Engine {
   void run_native_part(const Task& task, const std::function<void(const TaskOutput&)>& step);
   // While memory is short, runs spill tasks inside the calling thread's own task. The lock must not
   // be held.
-  void spill_while_short();
+  void spill_while_memory_is_short();
 
   ExchangeInputNode& exchange_input_at(NodeId id) REQUIRES(job_.mutex);
 

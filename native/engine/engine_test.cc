@@ -1,3 +1,9 @@
+// The tests play the host, using test_engine.h. Nodes are numbered from 0 in the order in which
+// they are listed, and name their inputs by number or as {node, port}. split() says how many splits
+// each source has. finish() completes a task, and gives a read's new watermark. one(time) is a row
+// with the value 1. grouping() and view() have fixed windows of 10 ms. A side input is {view,
+// needs_whole_view, retention}.
+
 #include "engine/test_engine.h"
 #include "testing/pages.h"
 
@@ -18,7 +24,7 @@ TEST_F(EngineTest, APlanWithoutSourcesIsOverAtOnce) {
 }
 
 TEST_F(EngineTest, GoingOverBudgetFailsTheJobOnEveryThreadAndNamesTheStep) {
-  start({source(), grouping({{0, 0}}, std::nullopt)}, 1, 1 << 20);
+  start({source(), grouping({{0, 0}}, /*aggregate=*/std::nullopt)}, /*threads=*/1, 1 << 20);
   split({1});
   const Task& read = claim_read();
   const BundleRef bundle = pack(engine->allocator(), std::vector(1000, one(0)));
@@ -33,7 +39,7 @@ TEST_F(EngineTest, GoingOverBudgetFailsTheJobOnEveryThreadAndNamesTheStep) {
 }
 
 TEST_F(EngineTest, StopEndsTheJobWithWorkQueuedAndRunning) {
-  start({source(), stage(0)}, 1);
+  start({source(), stage(0)}, /*threads=*/1);
   split({1});
   const Task& read = claim_read();
   emit(read, {one(0)});
@@ -65,9 +71,10 @@ TEST_F(EngineTest, AStaleTaskIdIsRefusedEverywhere) {
 }
 
 TEST_F(EngineTest, AStageReadsAPagedGroupThroughItsTask) {
-  start({source(), grouping({{0, 0}}, std::nullopt), stage(1)}, 1);
+  start({source(), grouping({{0, 0}}, /*aggregate=*/std::nullopt), stage(1)}, /*threads=*/1);
   split({1});
   Element large = one(0, "large");
+  // Two such values make a group of over 1 MiB, which is read in pages.
   large.value.assign(600'000, 'v');
   const Task& read = claim_read();
   emit(read, {large, large, one(0, "small")});
@@ -83,13 +90,15 @@ TEST_F(EngineTest, AStageReadsAPagedGroupThroughItsTask) {
 
 using EarlyDeferral = TestEngine;
 
-TEST_F(EarlyDeferral, ABundleWaitsUnseenForTheFirstWindowThatAnyOfItsRowsMayNeed) {
+TEST_F(EarlyDeferral, ABundleGoesToNoTaskBeforeTheFirstWindowThatItsRowsMayNeedCloses) {
+  // The stage's rows are in fixed windows of 20 ms. No row needs a side input window that ends more
+  // than 10 ms before the row's own.
   const SideInputSpec side_input{.view = 2, .earliest_need = {{WindowAssigner(20, 20, 0), 10}}};
   start({source(), source(), view(1), stage(0, {side_input})});
   split({1, 1});
   const Task& main = claim_read(0);
   const Task* side = &claim_read(1);
-  // The rows' own windows end at 39 and 59.
+  // The rows' own windows end at 39 and 59, so the first that they may need ends at 29.
   const std::vector<Element> rows{{25, "a", "", Window::by_timestamp()},
                                   {45, "b", "", Window::by_timestamp()}};
   emit(main, rows);
@@ -104,8 +113,8 @@ TEST_F(EarlyDeferral, ABundleWaitsUnseenForTheFirstWindowThatAnyOfItsRowsMayNeed
   for (const Element& row : rows) EXPECT_THAT(inputs_of(claim(kProcess, 3)), ElementsAre(row));
 }
 
-// Node 3 reads source 0, and a view of source 1 for 5 ms after each window. Node 4 groups its
-// output.
+// Node 3 reads source 0, and a view of source 1. It may need each of the view's windows until 5 ms
+// after that window's end. Node 4 groups node 3's output.
 class SideInputs : public TestEngine {
  protected:
   SideInputs() {
@@ -125,7 +134,7 @@ TEST_F(SideInputs, ADeferredRecordReturnsWhenItsWindowClosesAndIsNotLate) {
   const Task& early = claim(kProcess, 3);
   EXPECT_THROW(engine->state_access().side_input(early.id, 0, one(15).window),
                std::invalid_argument);
-  engine->defer(early.id, early.inputs()[0].bundle, 0, 19);
+  engine->defer(early.id, early.inputs()[0].bundle, /*side_input=*/0, /*window_max_timestamp=*/19);
   finish(early);
 
   emit(*side, {one(12)});
@@ -147,7 +156,7 @@ TEST_F(SideInputs, ADeferredRecordHoldsBackOnlyItsOwnTimeAndLater) {
   finish(*main, kMaxTimestamp);
   const Task& task = claim(kProcess, 3);
   emit(task, {one(5)});
-  engine->defer(task.id, pack(engine->allocator(), {&waiting, 1}), 0, 29);
+  engine->defer(task.id, pack(engine->allocator(), {&waiting, 1}), /*side_input=*/0, /*window_max_timestamp=*/29);
   finish(task);
   EXPECT_EQ(inputs_of(run_until(5)).size(), 1);
 }
@@ -165,6 +174,7 @@ TEST_F(SideInputs, ALargeWindowIsFreedOnceItsReaderIsPastItsRetention) {
   // This is twice the part of the budget that expired windows may have.
   emit(*side, std::vector<Element>(kBudgetBytes / 4 / sizeof(Row), one(0)));
   finish(*side, kMaxTimestamp);
+  // The window ends at 9, so it is retained until the reader's watermark has passed 14.
   finish(*main, 14);
   EXPECT_GT(engine->allocator().used_bytes(), 0);
   finish(claim_read(0), 15);

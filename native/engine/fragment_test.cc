@@ -1,4 +1,5 @@
-// Fragments are fed by hand, and their snapshots restored in other numbers of subtasks.
+// Fragments are fed by hand, and their snapshots restored in other numbers of subtasks. Node 0 is
+// an exchange input, node 1 is the head, and node 2 takes the head's results.
 
 #include "engine/fragment.h"
 
@@ -12,7 +13,7 @@ namespace {
 
 class Fragments : public TestEngine {
  protected:
-  static constexpr uint32_t kGroups = 16;
+  static constexpr uint32_t kKeyGroups = 16;
   static constexpr size_t kBudget = 4 << 20;
   static constexpr NodeId kHead = 1;
   using Sums = std::map<std::string, int64_t>;
@@ -23,9 +24,9 @@ class Fragments : public TestEngine {
     engine.reset();
     std::tie(subtask, subtasks) = std::pair(new_subtask, new_subtasks);
     Plan plan{{{"exchange input", {}, SourceSpec{.is_exchange_input = true}}, head, stage(kHead)},
-              1,
+              /*threads=*/1,
               kBudget,
-              kGroups};
+              kKeyGroups};
     plan.spill_directory = directory.path;
     plan.restores = !restored.empty();
     plan.is_fragment = true;
@@ -40,12 +41,12 @@ class Fragments : public TestEngine {
   }
 
   bool owns(uint32_t group) const {
-    return subtask_of_key_group(group, kGroups, subtasks) == subtask;
+    return subtask_of_key_group(group, kKeyGroups, subtasks) == subtask;
   }
 
-  // Runs tasks until it can return a snapshot's task, or null once there is nothing to do. The
-  // results of the head node, or the bags that its timers read, are added to `sums`.
-  const Task* settle() {
+  // Runs tasks until there is a snapshot task, which it returns, or nothing to do, when it returns
+  // null. The head's results, or the sizes of the bags that its timers read, are added to `sums`.
+  const Task* run_tasks() {
     const Task* task = nullptr;
     while ((task = engine->next().task) != nullptr && task->kind != TaskKind::kSnapshot) {
       if (task->state() != nullptr) {
@@ -65,24 +66,26 @@ class Fragments : public TestEngine {
   // Feeds the rows whose keys this subtask owns, and then the watermark.
   void feed(const std::vector<Element>& rows, Timestamp watermark) {
     for (const Element& row : rows) {
-      if (!owns(flink_key_group(resident_key(row.key), kGroups))) continue;
+      if (!owns(flink_key_group(resident_key(row.key), kKeyGroups))) continue;
       ExchangeBufferWriter exchange_buffer;
       exchange_buffer.start_span(row.window, row.pane);
       exchange_buffer.append(row.timestamp, row.key, row.value);
-      if (fragment->receive(0, exchange_buffer.take())) settle();
+      if (fragment->receive(0, exchange_buffer.take())) run_tasks();
     }
     fragment->advance(0, watermark);
-    settle();
+    run_tasks();
   }
 
   void snapshot() {
     engine->checkpoints().request_snapshot(kFullSnapshot);
-    const Task& task = *settle();
-    const auto first_of = [this](uint32_t index) {
-      return (index * kGroups + subtasks - 1) / subtasks;
+    const Task& task = *run_tasks();
+    const auto first_key_group_of = [this](uint32_t index) {
+      return (index * kKeyGroups + subtasks - 1) / subtasks;
     };
     const auto pages =
-        fragment->read_snapshot(task.id, kHead, first_of(subtask), first_of(subtask + 1) - 1);
+        fragment->read_snapshot(task.id, kHead, first_key_group_of(subtask), first_key_group_of(subtask + 1) - 1);
+    // Each read gives the next page, whatever its cursor. The head's pages follow an empty one, and
+    // each has a node, a key group and frames.
     while (!pages->read(0).bytes.empty()) continue;
     for (PagedValues::Page page{.next_cursor = 1}; page.next_cursor != 0;) {
       page = pages->read(0);
@@ -94,7 +97,8 @@ class Fragments : public TestEngine {
     finish(task);
   }
 
-  // Each part of the input is taken by another number of subtasks.
+  // Each part of the input is some rows and then a watermark. The parts are taken by 2, 3, 1 and 2
+  // subtasks in turn, which restore the snapshots of the part before.
   void run(const std::vector<std::pair<std::vector<Element>, Timestamp>>& parts) {
     uint32_t count = 2;
     for (const auto& [rows, watermark] : parts) {
@@ -118,6 +122,7 @@ class Fragments : public TestEngine {
   std::optional<Fragment> fragment;
   uint32_t subtask = 0;
   uint32_t subtasks = 1;
+  // The frames of each key group: those that this part stores, and those that it restores.
   std::map<uint32_t, std::string> stored;
   std::map<uint32_t, std::string> restored;
   Sums sums;
@@ -131,6 +136,7 @@ TEST_F(Fragments, SlidingWindowsFireOnceEachAcrossRescaling) {
     for (size_t key = 0; key < keys; ++key) {
       rows.push_back(
           {time, "key " + std::to_string(key), field_of(int64_t{1}), Window::by_timestamp()});
+      // Windows of 20 ms start every 10 ms, so each row is in two.
       for (const Timestamp end : {time + 9, time + 19}) {
         ++expected[rows.back().key + " at " + std::to_string(end)];
       }
@@ -148,6 +154,7 @@ TEST_F(Fragments, BagsLargerThanMemoryMoveWithTheirKeys) {
   Sums expected;
   for (size_t row = 0; row < 2 * kBudget / 1000; ++row) {
     rows.push_back({0, field_of(row % 2 == 0 ? row % 10 : row), std::string(1000, 'v')});
+    // The rows are fed twice.
     expected[rows.back().key] += 2000;
   }
   run({{rows, 1}, {rows, 2}, {{}, kMaxTimestamp}});

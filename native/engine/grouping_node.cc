@@ -31,7 +31,8 @@ class GroupingNode::IngestTask final : public Task {
   const BundleRef bundle_;
 };
 
-// Does one piece of the current phase of the node's WindowFiring.
+// Does one piece of the current phase of the node's firing. A firing computes and emits the results
+// of the windows that have closed, in phases whose pieces run in parallel.
 class GroupingNode::CloseTask final : public Task {
  public:
   CloseTask(const TaskContext& context, GroupingNode& owner, Work work)
@@ -81,6 +82,8 @@ Hold GroupingNode::earliest_hold() const {
   return windows < kMaxTimestamp ? Hold{Hold::Kind::kWindow, windows} : Hold{};
 }
 
+// Windows may close only up to the earliest epoch that is still to be ingested, and not while some
+// of their rows are on the way to disk.
 Timestamp GroupingNode::closable_until(Timestamp input_watermark) const {
   return std::min({input_watermark, containers_.hold(),
                    spill_holds_.empty() ? kMaxTimestamp : *spill_holds_.begin()});
@@ -92,8 +95,9 @@ bool GroupingNode::can_run_firing_work() const {
 }
 
 // Firing comes first, because its windows ended before any epoch that is still to be ingested
-// began. A firing is large if a window has spilled or is larger than a spill batch. Its readiness
-// is then volatile (not cached), because all groupings share one limit on disk readers.
+// began. A firing is large if a window has spilled or is larger than one spill task would write.
+// The node's readiness is then volatile (not cached), because all groupings share one limit on the
+// tasks that read from disk.
 Readiness GroupingNode::readiness() const {
   const bool is_large = firing_ && firing_->is_large();
   Readiness readiness{.has_large_results = is_large, .is_volatile = is_large};

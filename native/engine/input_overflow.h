@@ -33,7 +33,8 @@ class InputOverflow {
     queue_.deposit(epoch, store_.add(std::move(bundle_slice)));
   }
 
-  // These two include the rows that are being routed.
+  // Whether the overflow is empty, and its watermark hold. Both count the rows that are being
+  // routed.
   bool empty() const { return queue_.unclaimed_count() == 0 && !routing_epoch_; }
   Timestamp hold() const { return queue_.hold(); }
 
@@ -102,6 +103,8 @@ class InputOverflow {
   const size_t batch_bytes_;
   BundleSliceStore store_;
   Containers<BundleSliceStore::Handle> queue_;
+  // The oldest epoch of the rows that the running task is routing, or nothing if no task is
+  // running.
   std::optional<Timestamp> routing_epoch_;
   // Only the running task uses this, until end_routing().
   std::vector<Routed> routed_;

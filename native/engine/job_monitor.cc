@@ -14,6 +14,7 @@ namespace {
 // what stops the input watermark.
 constexpr std::chrono::seconds kSlowTask(1);
 
+// The node's oldest running task that accounts for the watermark hold, or null.
 const Task* oldest_task_at(const Hold& hold, NodeId node, const RunningTasks& running) {
   const bool is_split = hold.kind == Hold::Kind::kSplit || hold.kind == Hold::Kind::kIdleSplit;
   const Task* oldest = nullptr;
@@ -75,6 +76,8 @@ void JobMonitor::refresh_nodes(Instant now) {
   }
 }
 
+// Sets the status to name what holds the node's output watermark back: the node's own earliest
+// hold, or else its slowest input.
 void JobMonitor::explain_watermark(NodeId id, Instant now) {
   Hold hold = own_hold(id, now);
   const Task* task = hold.time < kMaxTimestamp ? oldest_task_at(hold, id, job_.running) : nullptr;
@@ -126,7 +129,7 @@ uint64_t JobMonitor::late_rows(NodeId node) const {
 
 std::string JobMonitor::describe_hbm() const {
   const MutexLock lock(job_.mutex);
-  return job_.governor.describe();
+  return job_.memory_governor.describe();
 }
 
 uint64_t JobMonitor::node_visits() const {

@@ -13,10 +13,10 @@ Plan validated(Plan plan) {
 
 std::unique_ptr<SpillArea> spill_area_for(const Plan& plan) {
   if (plan.spill_directory.empty()) return nullptr;
-  const size_t holders = std::ranges::count_if(plan.nodes, &NodeSpec::holds_data);
+  const size_t spilling_nodes = std::ranges::count_if(plan.nodes, &NodeSpec::holds_data);
   return std::make_unique<SpillArea>(plan.spill_directory,
                                      plan.spill_policy.value_or(SpillPolicy::for_budget(
-                                         plan.memory_budget_bytes, plan.threads, holders)));
+                                         plan.memory_budget_bytes, plan.threads, spilling_nodes)));
 }
 
 }  // namespace
@@ -28,18 +28,19 @@ JobState::JobState(Plan job_plan, Host& job_host, MemoryTier& dram, const Memory
       allocator(dram, plan.memory_budget_bytes, machine, plan.hbm),
       spill(spill_area_for(plan)),
       topology(plan),
-      nodes(make_nodes(plan, {allocator, spill.get(), host, log, propagated_time})),
+      nodes(make_nodes(plan, {allocator, spill.get(), host, log, propagated_processing_time})),
       ready(nodes),
-      progress(plan, topology, nodes, ready, propagated_time),
+      progress(plan, topology, nodes, ready, propagated_processing_time),
       clock(plan, host),
-      governor(plan, progress.watermarks(), machine, allocator),
+      memory_governor(plan, progress.watermarks(), machine, allocator),
       barrier(plan.restores),
       acks(plan, topology, nodes),
       statuses(plan.nodes.size()),
       running(plan.nodes.size()),
-      policy_(plan, topology, nodes, progress.watermarks(), ready, running, allocator, governor,
+      policy_(plan, topology, nodes, progress.watermarks(), ready, running, allocator, memory_governor,
               barrier) {}
 
+// The policy reads the queue of nodes that have a task ready, so that queue is updated first.
 const SchedulingPolicy& JobState::policy() {
   ready.refresh();
   return policy_;
@@ -55,10 +56,14 @@ Timestamp JobState::processing_time() {
 }
 
 void JobState::advance_watermarks() {
+  // No task is admitted while the nodes are being captured or restored, which is done outside the
+  // lock.
   if (!barrier.admits_tasks()) return;
   progress.propagate(processing_time(), host.now());
   if (!is_finished() || barrier.phase != Barrier::Phase::kRunning) return;
-  if (plan.takes_checkpoints && !barrier.has_stored_end) barrier.request(kNoFlags);
+  // A finished job takes one last checkpoint before it ends. That checkpoint needs no special
+  // flags.
+  if (plan.takes_checkpoints && !barrier.has_checkpointed_job_end) barrier.request(kNoFlags);
   if (!barrier.is_requested()) end();
 }
 

@@ -67,12 +67,13 @@ struct JobState {
 
   Mutex mutex;
   // The processing time at which watermarks last advanced, which the nodes use as the current time.
-  Timestamp propagated_time GUARDED_BY(mutex) = kMinTimestamp;
+  Timestamp propagated_processing_time GUARDED_BY(mutex) = kMinTimestamp;
   const Nodes nodes GUARDED_BY(mutex);
   ReadyQueue ready GUARDED_BY(mutex);
   ProgressTracker progress GUARDED_BY(mutex);
   ProcessingClock clock GUARDED_BY(mutex);
-  MemoryGovernor governor GUARDED_BY(mutex);
+  // Balances the use of HBM against DRAM bandwidth, and throttles the job if both run out.
+  MemoryGovernor memory_governor GUARDED_BY(mutex);
   Barrier barrier GUARDED_BY(mutex);
   AckTracker acks GUARDED_BY(mutex);
   // Indexed by node id. The counters are always current; the JobMonitor fills in the rest on

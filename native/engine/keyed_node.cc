@@ -9,7 +9,8 @@
 namespace streambox {
 namespace {
 
-// The longer a batch, the more rows share the cost of looking up a key's state.
+// A batch is the rows that one task takes from a shard's queue. The longer a batch, the more rows
+// share the cost of looking up a key's state.
 constexpr size_t kBacklogBytesPerThread = size_t{8} << 20;
 constexpr size_t kMaxBatchBytes = size_t{8} << 20;
 // The longest that queued rows wait for more rows to join their batch.
@@ -51,7 +52,8 @@ Frames queued_frames(std::vector<Batch::RowRange> row_ranges, const Windowing& w
 
 }  // namespace
 
-// Moves the oldest rows of the overflow to the shards' queues.
+// Moves the oldest rows of the overflow to the shards' queues. The overflow is an input queue that
+// can spill, for rows that cannot be in the shards' queues yet.
 class KeyedNode::RouteOverflowTask final : public Task {
  public:
   RouteOverflowTask(const TaskContext& context, KeyedNode& owner, Timestamp last_epoch)
@@ -67,7 +69,7 @@ class KeyedNode::RouteOverflowTask final : public Task {
 
   void retire(const Outcome& /*outcome*/, Instant /*now*/) override {
     for (const InputOverflow::Routed& routed : owner_.overflow_.end_routing()) {
-      owner_.add_to_queues(routed.epoch, routed.rows, 0);
+      owner_.add_to_queues(routed.epoch, routed.rows, /*bundle_id=*/0);
     }
   }
 
@@ -91,6 +93,8 @@ KeyedNode::KeyedNode(const Windowing& windowing, bool bounded, const Plan& plan,
   for (uint32_t index = 0; index < shard_count(); ++index) reindex(index);
 }
 
+// Divides the rows by shard. Rows that are in too many sliding windows to be divided at once are
+// left as they are, and deposit() then puts them in the overflow.
 void KeyedNode::partition(RoutedInput& input) const {
   const BundleSlice& bundle_slice = input.bundle_slice;
   if (bundle_slice.rows.size() > overflow_.max_routed_rows(*bundle_slice.bundle)) return;
@@ -98,9 +102,9 @@ void KeyedNode::partition(RoutedInput& input) const {
       std::make_shared<const RoutedBundle>(allocator_, bundle_slice, windowing_, sharding_);
 }
 
-// The parts of one Beam bundle must stay together, and their size was limited while they waited for
-// their task to complete. So they go to the overflow, which is the input queue that can spill, only
-// if their rows are in too many sliding windows to be routed at once.
+// Inputs that share a `bundle_id` other than 0 are parts of one Beam bundle. They must stay
+// together, and their size was limited while they waited for their task to complete. So they go to
+// the overflow only if their rows are in too many sliding windows to be routed at once.
 void KeyedNode::deposit(Timestamp epoch, RoutedInput input) {
   if (bounded_) epoch = kMinTimestamp;
   if (!input.routed || (input.bundle_id == 0 && must_overflow())) {
@@ -141,22 +145,24 @@ void KeyedNode::add_to_queues(Timestamp epoch, const std::shared_ptr<const Route
   }
 }
 
+// Updates the shard's entry in `index_`, which keeps the least of each time over all shards.
+// `alarm` is the shard's next processing-time timer, whether or not the shard is running.
 void KeyedNode::reindex(uint32_t index) {
   const Shard& shard = shards_[index];
   const NextTimers& timers = shard.status.next_timers;
   const Timestamp rows_epoch = shard.queue.hold();
   const Timestamp event_timer =
       timers.event_time < rows_epoch ? timers.event_time : ShardTimes::kNever;
-  ShardTimes times{.hold = shard.running.value_or(std::min(rows_epoch, timers.hold)),
+  ShardTimes times{.hold = shard.running_epoch.value_or(std::min(rows_epoch, timers.hold)),
                    .alarm = timers.processing_time};
   if (shard.has_spilled) times.spilled_event_timer = event_timer;
-  if (!shard.running) {
+  if (!shard.running_epoch) {
     // A follow-up, which is a task that must run before the shard's others, is indexed as a timer
     // that is due at any watermark.
     times.event_timer = shard.status.has_follow_up ? INT64_MIN : event_timer;
     times.processing_timer = timers.processing_time;
   }
-  if (!shard.running && shard.queue.unclaimed_count() > 0) {
+  if (!shard.running_epoch && shard.queue.unclaimed_count() > 0) {
     times.rows_epoch = rows_epoch;
     times.rows_event_timer = timers.event_time;
     times.rows_queued_at = shard.queued_at;
@@ -190,7 +196,7 @@ Hold KeyedNode::earliest_hold() const {
   hold.include({Hold::Kind::kBundle, overflow_.hold()});
   for (const Shard& shard : shards_) {
     hold.include({kind_of_holds(), shard.status.next_timers.hold, 0, shard.status.holding_timer});
-    hold.include({Hold::Kind::kBundle, shard.running.value_or(shard.queue.hold())});
+    hold.include({Hold::Kind::kBundle, shard.running_epoch.value_or(shard.queue.hold())});
   }
   return hold;
 }
@@ -204,11 +210,15 @@ Node::Dropped KeyedNode::dropped() const {
 Timestamp KeyedNode::earliest_queued_epoch() const {
   Timestamp epoch = overflow_.hold();
   for (const Shard& shard : shards_) {
-    epoch = std::min(epoch, shard.running.value_or(shard.queue.hold()));
+    epoch = std::min(epoch, shard.running_epoch.value_or(shard.queue.hold()));
   }
   return epoch;
 }
 
+// Whether the rows that the node had when `marker` was made have left the queues, and the panes
+// that they joined have fired. Once they have left the queues, the marker is given the current
+// generation, and a new one begins. A shard whose event-time timers are all after `expiry` is taken
+// to have none of those panes.
 bool KeyedNode::has_fired(RowMarker& marker, Timestamp expiry) {
   if (marker.generation == 0) {
     if (earliest_queued_epoch() <= marker.latest_epoch) return false;
@@ -245,6 +255,7 @@ KeyedNode::Need KeyedNode::need_of(const Shard& shard) const {
   const bool has_rows =
       shard.queue.unclaimed_count() > 0 && shard.queue.hold() <= shards_watermark_;
   const bool has_timers = next_timers.processing_time < processing_time_;
+  // Rows and processing-time timers take turns.
   return has_rows && !(has_timers && shard.last_took_rows) ? Need::kRows : Need::kTimers;
 }
 
@@ -326,9 +337,10 @@ void KeyedNode::take_rows(Shard& shard, Batch& batch) {
   queued_bytes_ -= bytes;
 }
 
+// Marks the shard as running until release(), and returns the epoch of its task.
 Timestamp KeyedNode::acquire(uint32_t index) {
   const Timestamp epoch = hold_of(shards_[index]);
-  shards_[index].running = epoch;
+  shards_[index].running_epoch = epoch;
   ++running_shards_;
   reindex(index);
   return epoch;
@@ -336,7 +348,7 @@ Timestamp KeyedNode::acquire(uint32_t index) {
 
 void KeyedNode::release(uint32_t index) {
   Shard& shard = shards_[index];
-  shard.running.reset();
+  shard.running_epoch.reset();
   --running_shards_;
   refresh_status(index);
   note_task_ended(index);
@@ -361,7 +373,7 @@ void KeyedNode::refresh_status(uint32_t index) {
 
 // A shard that holds less than the average would make small runs on disk, and free little memory.
 bool KeyedNode::is_worth_spilling(const Shard& shard) const {
-  return !shard.running && shard.spillable_bytes > 0 &&
+  return !shard.running_epoch && shard.spillable_bytes > 0 &&
          shard.spillable_bytes >= spillable_bytes_ / shard_count();
 }
 
@@ -377,19 +389,19 @@ bool KeyedNode::must_spill_first(const Shard& shard) const {
 // Any key's state may be needed at any time, so it is ranked to be spilled after every other node's
 // data.
 std::optional<Timestamp> KeyedNode::latest_next_use() const {
-  if (const std::optional<Timestamp> queued = overflow_.store().latest_next_use(false))
+  if (const std::optional<Timestamp> queued = overflow_.store().latest_next_use(/*is_being_read=*/false))
     return queued;
   const auto is_worthwhile = [this](const Shard& shard) { return is_worth_spilling(shard); };
   return std::ranges::any_of(shards_, is_worthwhile) ? std::optional(kMinTimestamp) : std::nullopt;
 }
 
 std::unique_ptr<Task> KeyedNode::claim_spill(const TaskContext& context) {
-  if (overflow_.store().latest_next_use(false)) {
+  if (overflow_.store().latest_next_use(/*is_being_read=*/false)) {
     return std::make_unique<SpillTask>(context, overflow_.store().begin_spill(),
                                        [this] { overflow_.store().end_spill(); });
   }
   const auto largest = std::ranges::max_element(
-      shards_, {}, [](const Shard& shard) { return shard.running ? 0 : shard.spillable_bytes; });
+      shards_, {}, [](const Shard& shard) { return shard.running_epoch ? 0 : shard.spillable_bytes; });
   return spill_shard(context, static_cast<uint32_t>(largest - shards_.begin()));
 }
 

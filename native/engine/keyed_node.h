@@ -155,7 +155,7 @@ class KeyedNode : public Node,
     size_t spillable_bytes = 0;
     bool has_spilled = false;
     // The running task's epoch, or nothing if the shard is idle.
-    std::optional<Timestamp> running;
+    std::optional<Timestamp> running_epoch;
     // Lets rows and processing-time timers take turns.
     bool last_took_rows = true;
     // The processing time at which the queue last ceased to be empty.

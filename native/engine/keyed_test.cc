@@ -43,8 +43,8 @@ class KeyedJob {
                {"buffer", {{kRelay, 0}}, StageSpec{.state = StateRules{.bounded = bounded}}},
                {"take buffers", {{kBuffer, 0}}, StageSpec{.order = Order::kByKey}}},
               threads,
-              64 << 20,
-              128};
+              /*memory_budget_bytes=*/64 << 20,
+              /*key_groups=*/128};
     if (seed % 5 < 3) {
       plan.spill_directory = directory_.path;
       plan.spill_policy = eager_spill_policy(random);
@@ -135,6 +135,8 @@ class KeyedJob {
 
   static Timestamp slot_of(const Element& row) { return row.timestamp - row.timestamp % kSlot; }
 
+  // Makes a split's random input, and notes the results that the model expects from it. Each split
+  // has four keys of its own, and the job's keys come in pairs that share a resident key.
   void write_split(size_t split, Random& random) {
     const std::vector<std::string> names = colliding_keys(2 * splits_.size());
     for (Timestamp watermark = 0; watermark < 150;) {
@@ -162,12 +164,15 @@ class KeyedJob {
     if (splits_[task.split()].empty()) return {.watermark = kMaxTimestamp};
     Read next = std::move(splits_[task.split()].back());
     splits_[task.split()].pop_back();
+    // Port 1 feeds the relay, and port 0 feeds the sessions.
     emit(task, 1, next.rows);
     for (Element& row : next.rows) row.window = Window::by_timestamp();
     emit(task, 0, next.rows);
     return {.watermark = next.watermark, .caught_up = (task.flags & kBlocksSnapshot) != 0};
   }
 
+  // Plays the stateful DoFn. "v0" is the address of a map from each slot to its values, and each
+  // timer is named by its slot.
   void buffer(const Task& task) {
     StatefulShard& state = engine_->state_access().user_state(task.id);
     std::vector<Element> outputs;
@@ -195,12 +200,13 @@ class KeyedJob {
   }
 
   Host& host_;
+  // Whether the engine sums the sessions itself. If not, the host merges their accumulators.
   bool aggregates_ = false;
   const ScratchDirectory directory_;
   std::unique_ptr<Engine> engine_;
   // The next read is at the back.
   std::vector<std::vector<Read>> splits_;
-  WindowSums sessions_{true};
+  WindowSums sessions_{/*merges=*/true};
   std::map<std::string, Key> keys_;
   SnapshotStore store_;
   std::pair<decltype(splits_), decltype(keys_)> checkpoint_;
@@ -228,7 +234,7 @@ TEST_F(KeyedNodes, AgreeWithTheModelUnderRandomInterleavingsAndCrashes) {
       // The later threads are slow, so that their tasks are overtaken.
       Thread& thread = threads[random.below(1 + random.below(thread_count))];
       clock += std::chrono::milliseconds(random.below(3));
-      if (seed % 2 == 1 && random.one_in(50)) job.engine().checkpoints().request_snapshot(0);
+      if (seed % 2 == 1 && random.one_in(50)) job.engine().checkpoints().request_snapshot(/*flags=*/0);
       if (crashes_left > 0 && job.has_checkpoint() && random.one_in(200)) {
         --crashes_left;
         job.crash(random.pick<uint32_t>({1, 2, 5}));
@@ -261,7 +267,7 @@ void serve(KeyedJob& job, ParkingHost& host) {
     const Outcome outcome = job.run(*next.task);
     // This interleaves the threads even on one core.
     if (next.task->id % 8 == 0) std::this_thread::yield();
-    if (next.task->id % 64 == 0) engine.checkpoints().request_snapshot(0);
+    if (next.task->id % 64 == 0) engine.checkpoints().request_snapshot(/*flags=*/0);
     engine.complete(next.task->id, outcome);
   }
 }
@@ -279,6 +285,7 @@ TEST_F(KeyedNodes, AgreeWithTheModelOnRealThreads) {
         job.engine().stop();
       });
     }
+    // This joins the threads.
     threads.clear();
     job.verify();
   }

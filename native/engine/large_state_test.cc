@@ -1,4 +1,8 @@
-// Jobs whose state or side input is many times their budget, which the allocator enforces.
+// Jobs whose state or side input is many times their budget, which the allocator enforces. Each key
+// gets values that start with 0, 1, 2 and so on.
+//
+// The tests play the host, using test_engine.h. Nodes are numbered from 0 in the order in which
+// they are listed, and name their inputs by number or as {node, port}.
 
 #include "engine/test_engine.h"
 #include "record/resident_key.h"
@@ -18,6 +22,8 @@ class LargeState : public TestEngine {
   struct Input {
     size_t keys;
     size_t value_bytes;
+    // The size of all the values together, as a multiple of the budget. With 0, each key has one
+    // value.
     size_t budgets = 10;
 
     size_t values_per_key() const { return 1 + budgets * kBudget / value_bytes / keys; }
@@ -26,7 +32,7 @@ class LargeState : public TestEngine {
   void run(std::vector<NodeSpec> nodes, Input new_input,
            const std::function<void(const Task&)>& on_task) {
     input = new_input;
-    engine = std::make_unique<Engine>(Plan{std::move(nodes), 2, kBudget, 128, {}, directory.path},
+    engine = std::make_unique<Engine>(Plan{std::move(nodes), /*threads=*/2, kBudget, /*key_groups=*/128, {}, directory.path},
                                       *this, dram_tier());
     for (Engine::Next next = engine->next(); !next.over; next = engine->next()) {
       ASSERT_NE(next.task, nullptr);
@@ -46,6 +52,7 @@ class LargeState : public TestEngine {
     }
     emit(task, rows);
     if (rows_read < total) return kMinTimestamp;
+    // Port 1 gets a single row, which is the main input of the stage in the test ASideInput.
     engine->emit(task.id, 1, pack(engine->allocator(), std::vector{one(0)}));
     return kMaxTimestamp;
   }
@@ -60,7 +67,7 @@ class LargeState : public TestEngine {
 
   // A bag for each key, which a timer reads.
   void run_bags(Input bags) {
-    run({source(true), {"bag", {{0, 0}}, StageSpec{.state = StateRules{.bounded = true}}}}, bags,
+    run({source(/*bounded=*/true), {"bag", {{0, 0}}, StageSpec{.state = StateRules{.bounded = true}}}}, bags,
         [this](const Task& task) {
           keep_in_bags(engine->state_access().user_state(task.id),
                        read_work_items(task.work_items(), task.inputs()),
@@ -72,11 +79,12 @@ class LargeState : public TestEngine {
   }
 
   void run_panes(Input groups) {
-    run({source(true), {"group", {{0, 0}}, TriggeredSpec{.bounded = true}}, stage(1)}, groups,
+    run({source(/*bounded=*/true), {"group", {{0, 0}}, TriggeredSpec{.bounded = true}}, stage(1)}, groups,
         [this](const Task& task) {
           for (size_t index = 0; index < task.inputs().size(); ++index) {
             const BundleSlice& bundle_slice = task.inputs()[index];
             for (const Element& pane : unpack(*bundle_slice.bundle, bundle_slice.rows)) {
+              // A group that is packed into its row starts with a 32-bit count.
               check_values(pane.key, bundle_slice.paged ? read_all(*bundle_slice.paged).bytes
                                                         : pane.value.substr(sizeof(uint32_t)));
             }
@@ -103,12 +111,12 @@ TEST_F(LargeState, OneBag) { run_bags({.keys = 1, .value_bytes = 1000}); }
 
 TEST_F(LargeState, SmallShardsSpillWhileTheLargestIsBusy) {
   constexpr size_t kLargeBudget = 16 << 20;
-  const Sharding sharding = Sharding::for_threads(2, 128);
+  const Sharding sharding = Sharding::for_threads(/*threads=*/2, /*key_groups=*/128);
   engine = std::make_unique<Engine>(
-      Plan{{source(true), {"bag", {{0, 0}}, StageSpec{.state = StateRules{.bounded = true}}}},
-           2,
+      Plan{{source(/*bounded=*/true), {"bag", {{0, 0}}, StageSpec{.state = StateRules{.bounded = true}}}},
+           /*threads=*/2,
            kLargeBudget,
-           128,
+           /*key_groups=*/128,
            {},
            directory.path},
       *this, dram_tier());
@@ -120,12 +128,16 @@ TEST_F(LargeState, SmallShardsSpillWhileTheLargestIsBusy) {
     if (task->kind == TaskKind::kReadSplit) {
       std::vector<Element> rows;
       for (; rows.size() < kRowsPerRead; ++next_key) {
+        // Only the first shard gets keys until it is busy, and then only the others do. scramble()
+        // gives a short key's resident key.
         if ((sharding.shard_of(scramble(next_key)) == 0) == first_shard_is_busy) continue;
         rows.push_back({0, field_of(next_key), std::string(1000, 'v')});
       }
       rows_read += rows.size();
       emit(*task, rows);
     } else if (task->kind == TaskKind::kProcess) {
+      // Once the first shard has most of the memory that may be used without spilling, its task is
+      // left running for good.
       if (!first_shard_is_busy && engine->allocator().used_bytes() > kLargeBudget / 8 * 3) {
         first_shard_is_busy = true;
         continue;
@@ -147,8 +159,9 @@ TEST_F(LargeState, ManySmallPanes) { run_panes({.keys = 10'000, .value_bytes = 1
 TEST_F(LargeState, SomeLongPanes) { run_panes({.keys = 200, .value_bytes = 1000}); }
 TEST_F(LargeState, OnePane) { run_panes({.keys = 1, .value_bytes = 1000}); }
 
+// The last node needs the whole of the view, which is node 1.
 TEST_F(LargeState, ASideInput) {
-  run({source(true),
+  run({source(/*bounded=*/true),
        {"view", {{0, 0}}, ViewSpec{}},
        {"read view", {{0, 1}}, StageSpec{{{1, true}}}}},
       {.keys = 1, .value_bytes = 1000}, [this](const Task& task) {
@@ -161,11 +174,11 @@ TEST_F(LargeState, ASideInput) {
 
 TEST_F(LargeState, ManyNodesThatEachHoldLittle) {
   constexpr uint32_t kGroupings = 48;
-  std::vector<NodeSpec> nodes{source(true)};
+  std::vector<NodeSpec> nodes{source(/*bounded=*/true)};
   for (uint32_t port = 0; port < kGroupings; ++port) {
     nodes.push_back({"group", {{0, port}}, GroupingSpec{}});
   }
-  engine = std::make_unique<Engine>(Plan{std::move(nodes), 1, kBudget, 128, {}, directory.path},
+  engine = std::make_unique<Engine>(Plan{std::move(nodes), /*threads=*/1, kBudget, /*key_groups=*/128, {}, directory.path},
                                     *this, dram_tier());
   split({1});
   const Task& reading = claim_read();

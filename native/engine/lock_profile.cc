@@ -9,6 +9,7 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 
+// When a mutex was last requested, and how often and for how long it has been held.
 struct Holds {
   Clock::time_point since;
   uint64_t count = 0;
@@ -23,6 +24,7 @@ std::unordered_map<const pthread_mutex_t*, Holds>& holds_by_mutex() {
 
 }  // namespace
 
+// With --wrap=f, the linker sends every call of f to __wrap_f, and __real_f names the original.
 // NOLINTBEGIN(bugprone-reserved-identifier,readability-identifier-naming): the linker's names
 extern "C" int __real_pthread_mutex_lock(pthread_mutex_t* mutex);
 extern "C" int __real_pthread_mutex_unlock(pthread_mutex_t* mutex);

@@ -29,6 +29,8 @@ MemoryGovernor::MemoryGovernor(const Plan& plan, const WatermarkGraph& watermark
   }
 }
 
+// Measures the HBM in use, the DRAM traffic and the output delay, each as a fraction of its limit
+// or target. From these the controller `balance_` sets the knob, and decides whether to throttle.
 void MemoryGovernor::sample(Instant now) {
   const Seconds elapsed = now - std::exchange(last_sample_, now);
   const uint64_t traffic = dram_traffic_bytes();

@@ -136,6 +136,7 @@ Outcome NativeSourceNode::read(const Task& task, const PortSink& emit) {
   sink->begin_task(emit, task.epoch);
   const auto give_up = std::chrono::steady_clock::now() + kMaxSpin;
   Source::ReadResult result;
+  // A split is idle if it has caught up, and has given neither records nor a new watermark.
   bool is_idle = false;
   do {
     result = source_->read(split, kSlabsPerRead * slab_bytes_, *sink);

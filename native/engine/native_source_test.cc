@@ -9,7 +9,8 @@
 namespace streambox {
 namespace {
 
-// Rows of a time and a key are counted in windows of 10 ms. The last node is the host's.
+// Senders push rows of a time and a key. If `counts` is true, node 1 counts the rows by key in
+// windows of 10 ms. The last node is a stage, whose tasks the test runs as the host.
 class NativeSources : public testing::Test {
  protected:
   void start(uint32_t senders, bool counts) {
@@ -23,7 +24,7 @@ class NativeSources : public testing::Test {
     if (counts) nodes.push_back(grouping({{0, 0}}));
     nodes.push_back(stage(counts ? 1 : 0));
     engine.reset();
-    Plan plan{std::move(nodes), 1, kBudget, 128};
+    Plan plan{std::move(nodes), /*threads=*/1, kBudget, /*key_groups=*/128};
     plan.restores = !store.empty();
     engine = std::make_unique<Engine>(std::move(plan), host, dram_tier());
   }
@@ -58,7 +59,7 @@ class NativeSources : public testing::Test {
 };
 
 TEST_F(NativeSources, AWindowWaitsForEverySenderAndLateRowsAreDropped) {
-  start(2, true);
+  start(/*senders=*/2, /*counts=*/true);
   const auto sending = std::async(std::launch::async, [this] {
     Sender ahead(address);
     ahead.append({int64_t{1}, int64_t{7}});
@@ -75,11 +76,12 @@ TEST_F(NativeSources, AWindowWaitsForEverySenderAndLateRowsAreDropped) {
   ASSERT_EQ(results.size(), 1);
   EXPECT_EQ(number_in<int64_t>(results[0].value), 2);
   EXPECT_EQ(await_task(), nullptr);
+  // The row at time 3 came after its window had closed.
   EXPECT_EQ(engine->monitor().late_rows(1), 1);
 }
 
 TEST_F(NativeSources, SendersComingAndGoingAreLogged) {
-  start(1, false);
+  start(/*senders=*/1, /*counts=*/false);
   const auto sending = std::async(std::launch::async, [this] {
     Sender first(address, {.name = "first"});
     EXPECT_ANY_THROW(Sender{address});
@@ -96,9 +98,9 @@ TEST_F(NativeSources, SendersComingAndGoingAreLogged) {
                   entry(LogLevel::kInfo, "Step 'receive': sender 'first' has finished")));
 }
 
-TEST_F(NativeSources, AHostWithNoRoomHoldsTheSenderBack) {
+TEST_F(NativeSources, AHostThatTakesNoTasksHoldsTheSenderBack) {
   constexpr int64_t kRows = 2 * kBudget / sizeof(Row);
-  start(1, false);
+  start(/*senders=*/1, /*counts=*/false);
   const auto sending = std::async(std::launch::async, [this] {
     Sender sender(address);
     for (int64_t row = 0; row < kRows; ++row) sender.append({row, row});
@@ -121,7 +123,7 @@ TEST_F(NativeSources, AHostWithNoRoomHoldsTheSenderBack) {
 
 TEST_F(NativeSources, ARestoredJobKnowsWhoHadFinishedAndWhatTheOthersHadSent) {
   const Sender::Options resuming{.name = "resuming"};
-  start(2, true);
+  start(/*senders=*/2, /*counts=*/true);
   {
     const auto sending = std::async(std::launch::async, [&] {
       Sender(address).finish();
@@ -132,11 +134,11 @@ TEST_F(NativeSources, ARestoredJobKnowsWhoHadFinishedAndWhatTheOthersHadSent) {
       return sender;
     });
     EXPECT_EQ(await_results().size(), 1);
-    engine->checkpoints().request_snapshot(0);
+    engine->checkpoints().request_snapshot(/*flags=*/0);
     store.store(*engine->checkpoints().read_snapshot(await_task()->id));
   }
 
-  start(2, true);
+  start(/*senders=*/2, /*counts=*/true);
   const auto sending = std::async(std::launch::async, [&] {
     Sender sender(address, resuming);
     EXPECT_EQ(sender.records_taken(), 2);

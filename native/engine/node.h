@@ -25,7 +25,8 @@ struct RowMarker {
   Timestamp latest_epoch = kMinTimestamp;
   // None of the rows can hold the watermark at a later time than this.
   Timestamp latest_hold = kMinTimestamp;
-  // The generation of unfired panes that the rows joined. A keyed node sets it; 0 means not yet.
+  // The generation that the rows belong to. A keyed node sets it once they have left its queues,
+  // and until then it is 0.
   uint32_t generation = 0;
 };
 

@@ -32,6 +32,8 @@ void OutputRouter::route(const Producer& producer, uint32_t port, const BundleSl
       input.bundle_id = job_.running.last_id() + 1;
       deposit(producer, edge.consumer, std::move(input));
     } else {
+      // The task's output is one Beam bundle, so it is withheld until the task completes. If too
+      // much is being withheld, the largest output is released early.
       input.bundle_id = producer.task;
       withheld_.add(producer.task, {edge.consumer, std::move(input)});
       while (withheld_.is_full()) release_withheld(job_.running.at(withheld_.largest_producer()));

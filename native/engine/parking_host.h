@@ -26,6 +26,7 @@ class ParkingHost final : public SystemHost {
     wake_up_.notify_all();
   }
 
+  // Sleeps until the deadline, or until the engine wakes the thread.
   void park_until(Instant deadline) {
     std::unique_lock lock(mutex_);
     const auto woken = [this] { return signalled_ || over_; };

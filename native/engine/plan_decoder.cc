@@ -228,7 +228,8 @@ Plan decode_plan(std::string_view bytes) {
   }
   for (const proto::WireFormat& format : message.wire_formats()) {
     // An SDK harness makes a list of a group that is sent whole, and user code may rely on that. So
-    // a group is sent in pages only if it is too large for its share of memory.
+    // a group is sent in pages only if it is too large for its share of memory. The format's
+    // default limit is the least that is used.
     size_t& largest = plan.wire_formats.emplace_back(decode(format)).max_sent_group_bytes;
     largest = std::clamp(MemoryPolicy(plan.memory_budget_bytes).harness_group_bytes(plan.threads),
                          largest, kMaxSentGroupBytes);

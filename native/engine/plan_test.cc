@@ -13,8 +13,11 @@ using testing::FieldsAre;
 using testing::HasSubstr;
 using testing::ThrowsMessage;
 
+// Node 0 is the source 'read', which feeds node 1, 'view', and node 2, 'group'. Node 3, 'process',
+// is a stage that reads the grouping, with the view as a side input. The helpers take the numbers
+// of a node's inputs, and a side input is {view, needs_whole_view, retention}.
 Plan valid_plan() {
-  return {{source(), view(0), grouping({{0, 0}}), stage(2, {{1}})}, 1, 1 << 20, 128};
+  return {{source(), view(0), grouping({{0, 0}}), stage(2, {{1}})}, /*threads=*/1, /*memory_budget_bytes=*/1 << 20, /*key_groups=*/128};
 }
 
 void expect_invalid(const std::string& fault, const std::function<void(Plan&)>& damage) {
@@ -77,6 +80,7 @@ TEST(Plan, RefusesKeyedNodesThatCannotRun) {
   expect_invalid("both splittable and stateful", [](Plan& bad) {
     bad.nodes[2].kind = StageSpec{.splittable = true, .state = StateRules{}};
   });
+  // The last of these has both an assigner and a session gap.
   for (const Windowing& windowing : {Windowing{.session_gap = -1},
                                      {.session_gap = kForever + 1},
                                      {WindowAssigner(10, 10, 0), 0, 5}}) {
@@ -130,6 +134,8 @@ TEST_F(PlanDecoder, ReadsLimitsSourcesAndStages) {
   side.set_needs_whole_view(true);
   side.set_retention(8);
 
+  // FieldsAre() lists a struct's fields in their order in plan.h. Those that the message does not
+  // set must have their defaults.
   const Plan plan = decode();
   EXPECT_THAT(
       plan, FieldsAre(testing::SizeIs(2), 3, uint64_t{5} << 40, 7, testing::IsEmpty(), "/spill", _,
@@ -289,6 +295,7 @@ TEST_F(PlanDecoder, ReadsTestStreamsViewContentsAndStateRules) {
   proto::StateRules& rules = *stage.mutable_state();
   rules.mutable_windowing()->set_allowed_lateness(7);
   rules.add_collections(4);
+  // Each flag is set alone in turn, so that no two can be confused.
   for (const int flag : {0, 1, 2, 3}) {
     rules.set_bounded(flag == 0);
     rules.set_reports_expiry(flag == 1);
@@ -339,6 +346,8 @@ TEST_F(PlanDecoder, ReadsWireFormats) {
   format.mutable_key()->set_size(4);
   format.mutable_value()->set_kind(proto::CoderShape::NULLABLE);
   format.mutable_value()->add_parts()->set_kind(proto::CoderShape::VARINT);
+  // A shape's fields are its kind, size and parts. The format's last field is the default size of
+  // the largest group that is sent whole.
   const auto value = FieldsAre(CoderShape::Kind::kNullable, 0,
                                ElementsAre(FieldsAre(CoderShape::Kind::kVarint, 0, _)));
   EXPECT_THAT(

@@ -65,6 +65,8 @@ void ProgressTracker::enqueue(NodeId id) {
   if (!std::exchange(tracked_[id].is_pending, true)) pending_.push(id);
 }
 
+// Nodes are paused while a checkpoint barrier is unaligned, and then start no work that the
+// snapshot can store instead.
 void ProgressTracker::set_paused(bool is_paused) {
   if (std::exchange(is_paused_, is_paused) == is_paused) return;
   for (const NodeRoles& roles : nodes_) {
@@ -78,6 +80,7 @@ void ProgressTracker::propagate(Timestamp processing_time, Instant now) {
   // scheduled again.
   if (processing_time < processing_time_) note_all_changed();
   processing_time_ = processing_time;
+  // A node's alarm is the time of its next processing-time timer.
   for (const auto& [alarm, id] : alarms_) {
     if (alarm >= processing_time) break;
     enqueue(id);
@@ -116,6 +119,8 @@ void ProgressTracker::set_alarm(NodeId id, Timestamp alarm) {
   if (alarm < kMaxTimestamp) alarms_.emplace(alarm, id);
 }
 
+// Expires the view's windows that no stage can need any more. A stage's retention is how long after
+// its end a window may be needed by a record that is not late.
 void ProgressTracker::expire_side_input(NodeId view) {
   Timestamp needed_from = kMaxTimestamp;
   for (const Topology::SideEdge& reader : topology_.readers(view)) {

@@ -17,6 +17,8 @@ void ReadyQueue::invalidate(NodeId id) {
   if (!std::exchange(cached_[id].is_stale, true)) stale_.push_back(id);
 }
 
+// Asks each stale node for its readiness again. A volatile readiness depends on something outside
+// the node, so that node stays stale.
 void ReadyQueue::refresh() {
   size_t still_stale = 0;
   for (const NodeId id : stale_) {

@@ -1,4 +1,9 @@
 // Work that waits for its time: residuals, processing-time timers and TestStreams.
+//
+// The tests play the host, using test_engine.h. Nodes are numbered from 0 in the order in which
+// they are listed, and name their inputs by number or as {node, port}. split() says how many splits
+// each source has. finish() completes a task, and gives a read's new watermark. one(time, key) is a
+// row with the value 1. grouping() sums in fixed windows of 10 ms.
 
 #include "engine/test_engine.h"
 #include "testing/keyed.h"
@@ -18,7 +23,7 @@ class Residuals : public TestEngine {
  protected:
   // Node 1 is splittable, and node 3 takes its sums. Returns the task for its only element.
   const Task& start_element(uint32_t threads = 8) {
-    start({source(true),
+    start({source(/*bounded=*/true),
            {"split", {{0, 0}}, StageSpec{.splittable = true}},
            grouping({{1, 0}}),
            stage(2)},
@@ -75,7 +80,7 @@ TEST_F(Residuals, AHoldNeitherGoesBackNorEndsTheJob) {
 }
 
 TEST_F(Residuals, SharedWorkRunsBesideItsTaskWhileThreadsAreIdle) {
-  const Task& first = start_element(2);
+  const Task& first = start_element(/*threads=*/2);
   EXPECT_EQ(engine->advise(first.id), Advice::kShare);
   engine->share(first.id, residual("half", 0));
   const Task& second = claim(kResume, 1);
@@ -89,8 +94,8 @@ TEST_F(Residuals, SharedWorkRunsBesideItsTaskWhileThreadsAreIdle) {
   expect_sum(2);
 }
 
-TEST_F(Residuals, ManyCheckpointsLeaveMemoryFlat) {
-  const Task* task = &start_element(1);
+TEST_F(Residuals, ManyResumptionsLeaveMemoryFlat) {
+  const Task* task = &start_element(/*threads=*/1);
   size_t settled_bytes = 0;
   for (Timestamp time = 0; time < 30'000; time += 10) {
     emit(*task, {one(time)});
@@ -107,7 +112,7 @@ TEST_F(Residuals, ManyCheckpointsLeaveMemoryFlat) {
 
 TEST_F(Residuals, AmongVeryManyTheOneFurthestBehindGoesFirst) {
   constexpr Timestamp kCount = 2000;
-  const Task& task = start_element(1);
+  const Task& task = start_element(/*threads=*/1);
   for (Timestamp watermark = kCount; watermark-- > 0;) {
     engine->resume_later(task.id, residual("rest", watermark, 1s));
   }
@@ -143,12 +148,14 @@ class ProcessingTime : public TestEngine {
   }
 };
 
-TEST_F(ProcessingTime, AnAlarmWakesAnIdleJobOnceItsTimeHasPassed) {
-  start_delayed_sums(false);
+TEST_F(ProcessingTime, ATimerWakesAnIdleJobOnceItsTimeHasPassed) {
+  start_delayed_sums(/*is_test_stream=*/false);
   const Task& read = claim_read();
   emit(read, {one(0), one(1)});
   finish(read);
   run_until(0);
+  // A timer is due once the clock has passed its time, which takes a millisecond more than its
+  // delay.
   EXPECT_EQ(engine->next().deadline, clock + 101ms);
   clock += 100ms;
   EXPECT_EQ(engine->next().task, nullptr);
@@ -157,8 +164,8 @@ TEST_F(ProcessingTime, AnAlarmWakesAnIdleJobOnceItsTimeHasPassed) {
   EXPECT_EQ(engine->next().deadline, Instant::max());
 }
 
-TEST_F(ProcessingTime, ATimerThatWasDueGetsItsAlarmBackIfTheClockIsSetBack) {
-  start_delayed_sums(false, 2);
+TEST_F(ProcessingTime, ATimerThatWasDueIsAwaitedAgainIfTheClockIsSetBack) {
+  start_delayed_sums(/*is_test_stream=*/false, /*splits=*/2);
   const Task& first = claim_read();
   const Task& second = claim_read();
   emit(first, {one(0)});
@@ -172,22 +179,24 @@ TEST_F(ProcessingTime, ATimerThatWasDueGetsItsAlarmBackIfTheClockIsSetBack) {
 }
 
 TEST_F(ProcessingTime, KeyedRowsAreBatchedOnlyWhileASourceHasMoreAndNotForLong) {
-  start_delayed_sums(false);
+  start_delayed_sums(/*is_test_stream=*/false);
   const auto read_one = [&](bool caught_up) {
     const Task& read = claim_read();
     emit(read, {one(0)});
     clock += 40ms;
     engine->complete(read.id, {.caught_up = caught_up});
   };
-  for (int reads = 0; reads < 3; ++reads) read_one(false);
+  // Rows wait up to 100 ms for more to join them, so the node has its first task after three reads.
+  // execute() returns false for a task that it has completed without the host.
+  for (int reads = 0; reads < 3; ++reads) read_one(/*caught_up=*/false);
   EXPECT_FALSE(engine->execute(claim(TaskKind::kIngest, 1)));
-  read_one(true);
+  read_one(/*caught_up=*/true);
   clock += 1ms;
   EXPECT_FALSE(engine->execute(claim(TaskKind::kIngest, 1)));
 }
 
 TEST_F(ProcessingTime, ATestStreamMovesTheClockAndPlaysOnlyWhenTheJobIsIdle) {
-  start_delayed_sums(true);
+  start_delayed_sums(/*is_test_stream=*/true);
   const Task& first = claim_read();
   EXPECT_EQ(first.processing_time, kMinTimestamp);
   emit(first, {one(0)});

@@ -46,9 +46,11 @@ struct Measurement {
   double serial_us_per_bundle() const { return Micros(locks.busiest_held).count() / bundles; }
 };
 
+// Runs the plan over `millis` of event time, with `keys` distinct keys.
 Measurement measure(const std::vector<NodeSpec>& nodes, Timestamp millis, uint64_t keys) {
   SlowClockHost host;
   SimulatedWorkers job(nodes, {kBundleBytes, kRowsPerMilli, millis, keys}, host);
+  // This discards the locking that was done to set the job up.
   LockProfile::take();
   const Instant start = Instant::clock::now();
   const SimulatedWorkers::Counts counts = job.run();
@@ -65,12 +67,13 @@ void on_64_workers(benchmark::State& state, decltype(NodeSpec::kind) kind, uint6
   // interrupted.
   Micros longest_hold = Micros::max();
   while (state.KeepRunning()) {
-    const Measurement run = measure(nodes, 6000, keys);
+    const Measurement run = measure(nodes, /*millis=*/6000, keys);
     state.counters["locks_per_bundle"] = static_cast<double>(run.locks.acquisitions) / run.bundles;
     state.counters["work_us_per_bundle"] = run.work.count() / run.bundles;
     state.counters["serial_us_per_bundle"] = run.serial_us_per_bundle();
     longest_hold = std::min(longest_hold, Micros(run.locks.longest_hold));
     state.counters["longest_serial_us"] = longest_hold.count();
+    // The number of cores at which the busiest lock would always be held.
     state.counters["cap_in_cores"] = run.work / run.locks.busiest_held;
   }
 }
@@ -101,6 +104,7 @@ void with_200_nodes(benchmark::State& state, PlanShape shape) {
 
 GroupingSpec sums() { return {one_second_windows(), Aggregate::kSumInteger}; }
 
+// The last argument is the number of distinct keys.
 BENCHMARK_CAPTURE(on_64_workers, count, sums(), 100)->Iterations(3);
 BENCHMARK_CAPTURE(on_64_workers, sum, sums(), 100'000)->Iterations(3);
 BENCHMARK_CAPTURE(on_64_workers, groups, GroupingSpec{one_second_windows()}, 100'000)

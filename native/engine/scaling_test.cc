@@ -15,7 +15,7 @@
 namespace streambox {
 namespace {
 
-// Its clock moves a little each time that it is read.
+// A host whose clock moves a little each time that it is read.
 class SteppingClockHost final : public PollingHost {
  public:
   Instant now() override { return now_ += std::chrono::nanoseconds(1); }
@@ -24,6 +24,8 @@ class SteppingClockHost final : public PollingHost {
   Instant now_ = Instant() + std::chrono::hours(1);
 };
 
+// A PlanShape is a source, a chain of shared stages, and then branches that each have more stages
+// and a windowed sum.
 double node_visits_per_bundle(PlanShape shape) {
   SteppingClockHost host;
   SimulatedWorkers job(shape.nodes(),
@@ -48,7 +50,8 @@ TEST(PlanSize, With200NodesABundleVisitsAtMostTwiceAsManyAsWith3) {
 
 class IdleNodes : public TestEngine {
  protected:
-  // Node 1 gets one bundle. The other stages read a port to which nothing is emitted.
+  // Returns how many node visits it takes to send one bundle to node 1. The other stages read a
+  // port to which nothing is emitted.
   uint64_t visits_beside(uint32_t idle_stages, Timestamp new_watermark) {
     std::vector<NodeSpec> nodes{source(), stage(0)};
     nodes.resize(2 + idle_stages, {"idle", {{0, 1}}, StageSpec{}});
@@ -63,6 +66,7 @@ class IdleNodes : public TestEngine {
   }
 };
 
+// With the source and node 1, 198 idle stages make 200 nodes.
 TEST_F(IdleNodes, AreNotVisitedWhileTheirWatermarkStandsStill) {
   EXPECT_EQ(visits_beside(198, kMinTimestamp), visits_beside(1, kMinTimestamp));
 }

@@ -11,18 +11,20 @@ namespace streambox {
 namespace {
 
 // The wall clock may be adjusted, so a long wait for a processing-time timer is taken in steps.
-constexpr Timestamp kMaxAlarmWaitMillis = 1000;
+constexpr Timestamp kMaxTimerWaitMillis = 1000;
 
 }  // namespace
 
 Scheduler::Scheduler(JobState& job)
     : job_(job), native_sources_(nodes_with(job.nodes, &NodeRoles::native_source)) {}
 
+// `host_has_room` is false if the host cannot run another task now, so that only a native task may
+// start.
 const Task* Scheduler::claim(Instant now, bool host_has_room) {
   job_.mutex.assume_held();
-  job_.governor.sample_if_due(job_.host);
+  job_.memory_governor.sample_if_due(job_.host);
   for (const NodeId id : native_sources_) job_.nodes[id].native_source->wake_readable_splits(now);
-  if (const Task* spill = claim_spill(false)) return spill;
+  if (const Task* spill = claim_spill(/*nested=*/false)) return spill;
   return job_.plan.scheduling == Plan::Scheduling::kNoPriority
              ? claim_round_robin(now, host_has_room)
              : claim_most_urgent(now, host_has_room);
@@ -40,7 +42,7 @@ const Task* Scheduler::claim_most_urgent(Instant now, bool host_has_room) {
   // A grouping's results may be going to a queue that nothing reads, faster than that queue can
   // spill.
   if (job_.plan.nodes[*node].is_grouping() && must_wait_for_spills()) return nullptr;
-  return claim_from(*node, false);
+  return claim_from(*node, /*nested=*/false);
 }
 
 // Lets the nodes take turns. Benchmarks use this as the baseline for scheduling by urgency.
@@ -51,7 +53,7 @@ const Task* Scheduler::claim_round_robin(Instant now, bool host_has_room) {
     if (job_.plan.nodes[id].is_source()) {
       if (const Task* read = claim_read(now, host_has_room)) return read;
     } else if (host_has_room && job_.policy().admits(id)) {
-      return claim_from(id, false);
+      return claim_from(id, /*nested=*/false);
     }
   }
   return claim_most_urgent(now, host_has_room);
@@ -60,7 +62,7 @@ const Task* Scheduler::claim_round_robin(Instant now, bool host_has_room) {
 const Task* Scheduler::claim_downstream(NodeId producer) {
   job_.mutex.assume_held();
   const std::optional<NodeId> node = job_.policy().node_to_help(producer);
-  return node ? claim_from(*node, true) : nullptr;
+  return node ? claim_from(*node, /*nested=*/true) : nullptr;
 }
 
 const Task* Scheduler::claim_from(NodeId node, bool nested) {
@@ -80,7 +82,7 @@ const Task* Scheduler::claim_read(Instant now, bool host_has_room) {
     return nullptr;
   }
   SplitReader& reader = *job_.nodes[read->node].split_reader;
-  Task& task = start(reader.claim_split(context_for(read->node, false), read->split));
+  Task& task = start(reader.claim_split(context_for(read->node, /*nested=*/false), read->split));
   mark_if_draining(task);
   if (job_.is_at_barrier()) task.flags |= kBlocksSnapshot;
   return &task;
@@ -102,15 +104,17 @@ const Task* Scheduler::claim_spill(bool nested) {
   return &start(job_.nodes[*node].spillable->claim_spill(context_for(*node, nested)));
 }
 
+// Claims the ingest of a bundle for the producer's own thread, which still has the bundle in cache,
+// if no idle thread would take it.
 const Task* Scheduler::claim_inline_ingest(NodeId producer, uint32_t port) {
   job_.mutex.assume_held();
-  if (!job_.governor.admits_heavy_task()) return nullptr;
+  if (!job_.memory_governor.admits_heavy_task()) return nullptr;
   const uint32_t threads = job_.plan.threads;
   const size_t idle_threads = threads - std::min(job_.running.busy_threads(), threads);
   for (const Topology::Edge& edge : job_.topology.consumers(producer, port)) {
     GroupingNode* const grouping = job_.nodes[edge.consumer].grouping;
     if (grouping == nullptr || grouping->backlog() <= idle_threads) continue;
-    return &start(grouping->claim_ingest(context_for(edge.consumer, true)));
+    return &start(grouping->claim_ingest(context_for(edge.consumer, /*nested=*/true)));
   }
   return nullptr;
 }
@@ -128,18 +132,19 @@ TaskContext Scheduler::context_for(NodeId node, bool nested) {
 // A task takes over the watermark hold of the work that it has claimed, so no watermark moves.
 Task& Scheduler::start(std::unique_ptr<Task> task) {
   job_.ready.invalidate(task->node);
-  if (is_dram_heavy(*task)) job_.governor.begin_heavy_task();
+  if (is_dram_heavy(*task)) job_.memory_governor.begin_heavy_task();
   return job_.running.add(std::move(task));
 }
 
 std::unique_ptr<Task> Scheduler::remove(TaskId id) {
   job_.mutex.assume_held();
   std::unique_ptr<Task> task = job_.running.remove(id);
-  if (is_dram_heavy(*task)) job_.governor.end_heavy_task();
+  if (is_dram_heavy(*task)) job_.memory_governor.end_heavy_task();
   return task;
 }
 
-// Ingesting sorts a bundle, which is limited by DRAM bandwidth.
+// A heavy task is one that is limited by DRAM bandwidth, as a grouping's ingest is, since it sorts
+// a bundle. The memory governor limits their number while HBM and DRAM bandwidth are both scarce.
 bool Scheduler::is_dram_heavy(const Task& task) const {
   return task.kind == TaskKind::kIngest && job_.nodes[task.node].grouping != nullptr;
 }
@@ -176,11 +181,11 @@ Advice Scheduler::advise(Task& task, bool threads_are_idle) {
 
 Instant Scheduler::next_deadline(Instant now, Timestamp processing_time, bool host_has_room) {
   job_.mutex.assume_held();
-  if (!host_has_room) return job_.governor.next_change();
-  const Instant deadline = std::min(job_.policy().next_poll(now), job_.governor.next_change());
-  const Timestamp alarm = job_.progress.next_processing_timer();
-  if (alarm == kMaxTimestamp || job_.clock.follows_test_stream()) return deadline;
-  const Timestamp wait = std::min(alarm + 1 - processing_time, kMaxAlarmWaitMillis);
+  if (!host_has_room) return job_.memory_governor.next_change();
+  const Instant deadline = std::min(job_.policy().next_poll(now), job_.memory_governor.next_change());
+  const Timestamp next_timer = job_.progress.next_processing_timer();
+  if (next_timer == kMaxTimestamp || job_.clock.follows_test_stream()) return deadline;
+  const Timestamp wait = std::min(next_timer + 1 - processing_time, kMaxTimerWaitMillis);
   return std::min(deadline, now + std::chrono::milliseconds(wait));
 }
 

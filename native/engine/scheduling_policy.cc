@@ -10,14 +10,14 @@ namespace streambox {
 SchedulingPolicy::SchedulingPolicy(const Plan& plan, const Topology& topology, const Nodes& nodes,
                                    const WatermarkGraph& watermarks, const ReadyQueue& ready,
                                    const RunningTasks& running, const SlabAllocator& allocator,
-                                   const MemoryGovernor& governor, const Barrier& barrier)
+                                   const MemoryGovernor& memory_governor, const Barrier& barrier)
     : plan_(plan),
       topology_(topology),
       nodes_(nodes),
       ready_(ready),
       running_(running),
       allocator_(allocator),
-      governor_(governor),
+      memory_governor_(memory_governor),
       barrier_(barrier),
       memory_policy_(allocator.budget_bytes()),
       admission_(plan, topology, watermarks, allocator),
@@ -28,6 +28,8 @@ SchedulingPolicy::SchedulingPolicy(const Plan& plan, const Topology& topology, c
   }
 }
 
+// Whether reading has paused for a snapshot. The pause is delayed while a large window's results
+// are held back for lack of memory.
 bool SchedulingPolicy::is_at_barrier() const {
   return barrier_.is_aligning() &&
          std::ranges::none_of(ready_.with_large_results(),
@@ -49,6 +51,8 @@ std::optional<NodeId> SchedulingPolicy::most_urgent_node(Predicate is_eligible) 
   return std::nullopt;
 }
 
+// A node that is batching would rather wait for more input, so it is passed over while a source has
+// more to read.
 std::optional<NodeId> SchedulingPolicy::next_node(Instant now) const {
   const auto is_batching = [this](NodeId id) { return nodes_[id].schedulable->is_batching(); };
   const std::optional<NodeId> node = most_urgent_node([](NodeId) { return true; });
@@ -58,9 +62,9 @@ std::optional<NodeId> SchedulingPolicy::next_node(Instant now) const {
   return node;
 }
 
-// This is called when the host is busy, so more rows are on their way to any node that is batching,
-// which means waiting for more input. A node that has backlogged a stage cannot help that stage
-// without the host, and so must wait for it.
+// This is called when the host is busy, so more rows are on their way to any node that is batching.
+// A node that has backlogged a stage cannot help that stage without the host, and so must wait for
+// it.
 std::optional<NodeId> SchedulingPolicy::next_native_node() const {
   return most_urgent_node([this](NodeId id) {
     return !plan_.nodes[id].needs_host() && !nodes_[id].schedulable->is_batching() &&
@@ -73,7 +77,7 @@ bool SchedulingPolicy::admits(NodeId id) const {
   if (!readiness.next_epoch || has_all_threads(id) || !may_start_producing(id)) return false;
   // Starting on a splittable stage's elements is a read, and under the same back pressure.
   if (nodes_[id].split_reader != nullptr && *readiness.next_epoch > read_limit(id)) return false;
-  if (readiness.is_dram_heavy && !governor_.admits_heavy_task()) return false;
+  if (readiness.is_dram_heavy && !memory_governor_.admits_heavy_task()) return false;
   return !readiness.has_large_results || !has_no_room_for_results(id);
 }
 
@@ -121,6 +125,8 @@ std::optional<SchedulingPolicy::Read> SchedulingPolicy::most_urgent_read(
   return best;
 }
 
+// A TestStream is read only when nothing else can run, so that its earlier events have taken
+// effect.
 std::optional<SchedulingPolicy::Read> SchedulingPolicy::next_read(Instant now,
                                                                   bool nothing_is_running) const {
   const std::optional<Read> read = most_urgent_read(now, std::not_fn(&NodeSpec::has_test_stream));
@@ -134,7 +140,7 @@ std::optional<SchedulingPolicy::Read> SchedulingPolicy::next_native_read(Instant
 }
 
 bool SchedulingPolicy::has_unread_backlog(Instant now) const {
-  const std::optional<Read> read = next_read(now, false);
+  const std::optional<Read> read = next_read(now, /*nothing_is_running=*/false);
   return read && !splits_of(read->node).has_caught_up_split();
 }
 
@@ -163,9 +169,10 @@ std::vector<SourceAdmission::Wait> SchedulingPolicy::side_input_waits() const {
   return waits;
 }
 
-// The reader's splits may be read while their watermark is at most this.
+// The reader's splits may be read while their watermark is at most this. A limit below
+// kMinTimestamp stops all of them.
 Timestamp SchedulingPolicy::read_limit(NodeId reader) const {
-  if (governor_.pauses_sources() || waits_for_snapshot()) return kMinTimestamp - 1;
+  if (memory_governor_.pauses_sources() || waits_for_snapshot()) return kMinTimestamp - 1;
   if (admission_.admits_everything()) return kMaxTimestamp;
   const bool any_caught_up = std::ranges::any_of(
       split_readers_, [&](NodeId id) { return splits_of(id).has_caught_up_split(); });
@@ -202,8 +209,10 @@ std::optional<NodeId> SchedulingPolicy::node_to_help(NodeId producer) const {
   return std::nullopt;
 }
 
+// Whether the producer feeds a backlogged grouping whose ingest the memory governor is throttling,
+// to spare DRAM bandwidth.
 bool SchedulingPolicy::feeds_throttled_backlog(NodeId producer) const {
-  return !governor_.admits_heavy_task() &&
+  return !memory_governor_.admits_heavy_task() &&
          std::ranges::any_of(topology_.consumers(producer), [this](const Topology::Edge& edge) {
            const GroupingNode* grouping = nodes_[edge.consumer].grouping;
            return grouping != nullptr && grouping->backlog() > plan_.threads;
@@ -256,6 +265,7 @@ Advice SchedulingPolicy::advise(Task& task, bool threads_are_idle) const {
   }
   if (!reads_splits || task.kind == TaskKind::kSplitSource) return Advice::kContinue;
   const Task::Restrictions* restrictions = task.restrictions();
+  // A read that a snapshot waits for, or a restriction that a drain has truncated, has to finish.
   if ((task.flags & kBlocksSnapshot) != 0 ||
       (restrictions != nullptr && restrictions->is_truncated)) {
     return Advice::kContinue;

@@ -28,7 +28,7 @@ class SchedulingPolicy {
   SchedulingPolicy(const Plan& plan, const Topology& topology, const Nodes& nodes,
                    const WatermarkGraph& watermarks, const ReadyQueue& ready,
                    const RunningTasks& running, const SlabAllocator& allocator,
-                   const MemoryGovernor& governor, const Barrier& barrier);
+                   const MemoryGovernor& memory_governor, const Barrier& barrier);
 
   // Whether reading has paused for a snapshot. The pause is delayed while a large window's results
   // are held back for lack of memory.
@@ -97,7 +97,7 @@ class SchedulingPolicy {
   const ReadyQueue& ready_;
   const RunningTasks& running_;
   const SlabAllocator& allocator_;
-  const MemoryGovernor& governor_;
+  const MemoryGovernor& memory_governor_;
   const Barrier& barrier_;
   const MemoryPolicy memory_policy_;
   const SourceAdmission admission_;

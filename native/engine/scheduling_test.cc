@@ -1,3 +1,9 @@
+// The tests play the host, using test_engine.h. Nodes are numbered from 0 in the order in which
+// they are listed, and name their inputs by number or as {node, port}. split() says how many splits
+// each source has. finish() completes a task, and gives a read's new watermark. one(time) is a row
+// with the value 1. grouping() sums in fixed windows of 10 ms. claim() takes the most urgent task,
+// and fails unless it is of the given kind and node.
+
 #include <map>
 #include <set>
 
@@ -34,16 +40,17 @@ class Scheduling : public TestEngine {
     return task;
   }
 
-  // Reads on one thread. Node 0's splits never run out of records, and the first never gets a
-  // watermark; those of node 1 end at their second read. Returns the reads of each.
-  std::map<std::pair<NodeId, uint32_t>, int> read_beside_a_stuck_split(Instant::duration slice) {
+  // Reads on one thread for ten seconds. Node 0's splits never run out of records, and the first
+  // never gets a watermark; those of node 1 end at their second read. Returns the number of reads,
+  // by node and split.
+  std::map<std::pair<NodeId, uint32_t>, int> read_beside_a_stuck_split(Instant::duration read_duration) {
     std::map<std::pair<NodeId, uint32_t>, int> reads;
     for (const Instant end = clock + 10s; clock < end;) {
       const Task& task = *engine->claim().task;
       const int count = task.kind == kReadSplit ? ++reads[{task.node, task.split()}] : 0;
       const bool is_stuck = task.node == 0 && task.split() == 0;
       const bool ends = task.node == 1 && count == 2;
-      clock += slice;
+      clock += read_duration;
       engine->complete(task.id, {.split_count = 3,
                                  .watermark = is_stuck ? kMinTimestamp
                                               : ends   ? kMaxTimestamp
@@ -129,7 +136,7 @@ TEST_F(Scheduling, ARecordIsNotLateWhileAnotherSourceHoldsItsWindowOpen) {
 
 TEST_F(Scheduling, ALargeWindowClosesAsParallelTasksOverDisjointKeyGroups) {
   constexpr size_t kKeys = 70'000;
-  start({source(), grouping({{0, 0}}, std::nullopt), stage(1)}, 8, 64 << 20);
+  start({source(), grouping({{0, 0}}, /*aggregate=*/std::nullopt), stage(1)}, /*threads=*/8, 64 << 20);
   split({1});
   std::vector<Element> elements;
   for (size_t key = 0; key < kKeys; ++key) elements.push_back(one(0, field_of(key)));
@@ -147,6 +154,7 @@ TEST_F(Scheduling, ALargeWindowClosesAsParallelTasksOverDisjointKeyGroups) {
     engine->execute(*closing);
     while (const Task* task = engine->claim().task) {
       for (const Element& result : inputs_of(*task)) {
+        // scramble() gives a short key's resident key, and the test's plan has 128 key groups.
         const uint32_t group = key_group(scramble(number_in<uint64_t>(result.key)), 128);
         ASSERT_EQ(owners.emplace(group, closing).first->second, closing);
         ASSERT_TRUE(keys.insert(result.key).second);
@@ -158,8 +166,8 @@ TEST_F(Scheduling, ALargeWindowClosesAsParallelTasksOverDisjointKeyGroups) {
   EXPECT_TRUE(engine->claim().over);
 }
 
-TEST_F(Scheduling, AFewRecordsRunOneToATaskAndUnhelpedUntilTheirRateIsKnown) {
-  start({source(), stage(0)}, 2);
+TEST_F(Scheduling, AFewRecordsRunOneToATaskAndUnhelpedUntilATaskHasBeenTimed) {
+  start({source(), stage(0)}, /*threads=*/2);
   split({1});
   const Task& read = claim_read();
   for (int bundle = 0; bundle < 10; ++bundle) {
@@ -174,11 +182,11 @@ TEST_F(Scheduling, AFewRecordsRunOneToATaskAndUnhelpedUntilTheirRateIsKnown) {
   EXPECT_GT(inputs_of(claim(kProcess, 1)).size(), 1);
 }
 
-TEST_F(Scheduling, ManyRecordsOrScarceMemoryNeedNoRateToBeBatchedAndHelped) {
+TEST_F(Scheduling, WithManyRecordsOrScarceMemoryAnUntimedStageIsBatchedAndHelped) {
   for (const bool scarce : {false, true}) {
-    start({source(), stage(0)}, 2);
+    start({source(), stage(0)}, /*threads=*/2);
     split({1});
-    const Slab ballast = engine->allocator().allocate(scarce ? kBudgetBytes / 2 : 1);
+    const Slab unused_memory = engine->allocator().allocate(scarce ? kBudgetBytes / 2 : 1);
     const Task& read = claim_read();
     for (int bundle = 0; bundle < 10; ++bundle) emit(read, std::vector(scarce ? 10 : 100, one(0)));
     EXPECT_EQ(engine->advise(read.id), Advice::kHelpDownstream);
@@ -187,7 +195,7 @@ TEST_F(Scheduling, ManyRecordsOrScarceMemoryNeedNoRateToBeBatchedAndHelped) {
 }
 
 TEST_F(Scheduling, AFewRecordsKnownToBeSlowAreSpreadOverTheThreads) {
-  start({source(), stage(0)}, 4);
+  start({source(), stage(0)}, /*threads=*/4);
   split({1});
   const Task& read = claim_read();
   emit(read, {one(0)});
@@ -201,10 +209,11 @@ TEST_F(Scheduling, AFewRecordsKnownToBeSlowAreSpreadOverTheThreads) {
 }
 
 TEST_F(Scheduling, AnEmitIngestsItsBundleWhenNoOtherThreadIsFree) {
-  start({source(), grouping({{0, 0}})}, 1);
+  start({source(), grouping({{0, 0}})}, /*threads=*/1);
   split({1});
   finish(claim_read(), 10);
   emit(claim_read(), {one(0)});
+  // Rows are found to be late as they are ingested, so the count shows that emit() has done that.
   EXPECT_EQ(engine->monitor().late_rows(1), 1);
 }
 
@@ -235,13 +244,14 @@ TEST_F(Scheduling, AnIdleSplitIsPolledLessOftenUntilItHasRecords) {
   EXPECT_EQ(wait_after_idle_read(), shortest);
 }
 
-// With long reads, some split of the stuck source is always overdue.
+// A split that has been ready for 200 ms is overdue, and goes first. With long reads, some split of
+// the stuck source always is.
 TEST_F(Scheduling, AStuckSplitStarvesNoOtherSplitOrSource) {
   for (const bool bounded : {false, true}) {
-    for (const Instant::duration slice : {10ms, 150ms}) {
-      SCOPED_TRACE(testing::Message() << "bounded " << bounded << ", reads of " << slice / 1ms);
-      start({source(), source(bounded)}, 1);
-      auto reads = read_beside_a_stuck_split(slice);
+    for (const Instant::duration read_duration : {10ms, 150ms}) {
+      SCOPED_TRACE(testing::Message() << "bounded " << bounded << ", reads of " << read_duration / 1ms);
+      start({source(), source(bounded)}, /*threads=*/1);
+      auto reads = read_beside_a_stuck_split(read_duration);
       for (uint32_t split = 0; split < 3; ++split) {
         EXPECT_GT((reads[{0, split}]), 5);
         EXPECT_EQ((reads[{1, split}]), 2);
@@ -251,7 +261,7 @@ TEST_F(Scheduling, AStuckSplitStarvesNoOtherSplitOrSource) {
 }
 
 TEST_F(Scheduling, SourcesAtOneWatermarkTakeTurns) {
-  start({source(), source(true)}, 1);
+  start({source(), source(/*bounded=*/true)}, /*threads=*/1);
   split({1, 1});
   std::array<int, 2> reads{};
   for (int i = 0; i < 10; ++i) {

@@ -17,7 +17,7 @@ struct ShardTimes {
 
   // The watermark hold: the running task's epoch, or else that of the queued rows and timers.
   Timestamp hold = kNever;
-  // The next processing-time timer.
+  // The next processing-time timer, whether or not the shard has a running task.
   Timestamp alarm = kNever;
   // The next event-time timer that precedes the queued rows, if the shard has state on disk.
   Timestamp spilled_event_timer = kNever;

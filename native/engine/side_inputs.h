@@ -26,6 +26,7 @@ class SideInputs {
   // Whether no record can be processed yet because this side input is not ready.
   bool blocks_everything(size_t index) const {
     ViewNode& blocking = view(index);
+    // updates() counts the panes that a triggered side input has had.
     return inputs_[index].spec.needs_whole_view && !blocking.is_closed(kMaxTimestamp) &&
            blocking.store().updates() == 0;
   }
@@ -41,6 +42,8 @@ class SideInputs {
   // is known.
   std::optional<Awaited> awaited_by_all_of(const Bundle& bundle) const {
     for (size_t index = 0; index < size(); ++index) {
+      // The plan may promise that no record needs a side input window that ends more than
+      // `lookback` before the record's own window does.
       const auto& need = inputs_[index].spec.earliest_need;
       if (!need) continue;
       const Timestamp end = earliest_window_end(bundle, need->reader_assigner) - need->lookback;

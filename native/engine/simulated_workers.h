@@ -51,7 +51,7 @@ struct PlanShape {
 inline constexpr PlanShape kThreeNodes{};
 // A source and two stages. Each bundle is queued and then claimed, as it is in a longer chain.
 inline constexpr PlanShape kThreeNodeChain{.shared_stages = 2, .branches = 0};
-// Each of these has 200 nodes.
+// Each of these has 200 nodes. The three numbers are PlanShape's fields, in order.
 inline constexpr PlanShape kLongChain{.shared_stages = 197};
 inline constexpr PlanShape kChainAndBranches{49, 50, 1};
 // The worst case: a bundle passes through 4 nodes, but each watermark must reach all 200.
@@ -82,8 +82,8 @@ class SimulatedWorkers {
 
   struct Counts {
     uint64_t bundles_read = 0;
-    // By the source and the stages together. Each such bundle is queued, claimed and completed
-    // once, whatever the size of the plan.
+    // The bundles that the source and the stages together have emitted. Each is queued, claimed and
+    // completed once, whatever the size of the plan.
     uint64_t bundles_emitted = 0;
   };
 
@@ -146,15 +146,15 @@ class SimulatedWorkers {
       running_task.advice = engine_.advise(task.id);
       if (nested != nullptr) worker.stack.push_back({nested});
     } else if (!engine_.execute(task) ||
-               !(task.kind == TaskKind::kReadSplit ? read_on(running_task)
-                                                   : process_on(running_task))) {
+               !(task.kind == TaskKind::kReadSplit ? continue_reading(running_task)
+                                                   : continue_processing(running_task))) {
       worker.stack.pop_back();
     }
     return true;
   }
 
   // These two emit one bundle and return true, or complete the task and return false.
-  bool read_on(RunningTask& running_task) {
+  bool continue_reading(RunningTask& running_task) {
     const bool has_ended = time() >= input_.millis;
     if (has_ended || running_task.advice == Advice::kYield ||
         running_task.done == kBundlesPerRead) {
@@ -171,7 +171,7 @@ class SimulatedWorkers {
 
   // The engine may divide a bundle among tasks. The task that has its first row passes all of it
   // on, so that every bundle in the plan has the same size.
-  bool process_on(RunningTask& running_task) {
+  bool continue_processing(RunningTask& running_task) {
     const Task& task = *running_task.task;
     while (outputs_[task.node].ports > 0 && running_task.done < task.inputs().size()) {
       const BundleSlice& input = task.input(running_task.done++);

@@ -25,7 +25,8 @@ namespace streambox {
 namespace {
 
 constexpr size_t kFewRecords = 100;
-// Enough for windows that close by key range and for tables that fill.
+// Enough records to fill the hash tables, and to make windows so large that several tasks close
+// each, by ranges of keys.
 constexpr size_t kManyRecords = 20'000;
 
 std::optional<uint64_t> from_environment(const char* name) {
@@ -96,7 +97,7 @@ TEST(Simulation, LargeJobsAgreeWithTheModel) {
   for_each_seed(3, [](uint64_t seed) { simulate(random_scenario(seed, kManyRecords), seed); });
 }
 
-TEST(Simulation, WithOneSplitWhatIsLateOwesNothingToScheduling) {
+TEST(Simulation, WithOneSplitLatenessDoesNotDependOnScheduling) {
   for_each_seed(40, [](uint64_t seed) {
     Scenario scenario = random_scenario(seed, kFewRecords, SplitCount::kOnlyOne);
     scenario.threads = 1;
@@ -111,6 +112,7 @@ TEST(Simulation, WithOneSplitWhatIsLateOwesNothingToScheduling) {
 TEST(Simulation, ARefusedAllocationFailsTheJobAndLeaksNothing) {
   for_each_seed(12, [](uint64_t seed) {
     const Scenario scenario = random_scenario(seed, kFewRecords);
+    // A first run refuses nothing, and counts the requests for memory. Each later run refuses one.
     FailingTier counter;
     simulate(scenario, seed, counter);
     for (size_t request = 0; request < counter.requests(); request += 1 + request / 2) {
@@ -122,6 +124,7 @@ TEST(Simulation, ARefusedAllocationFailsTheJobAndLeaksNothing) {
   });
 }
 
+// The parameter is the number of threads.
 class RealThreads : public testing::TestWithParam<uint32_t> {
  protected:
   static void run(uint64_t seed, size_t max_records) {
@@ -135,7 +138,7 @@ TEST_P(RealThreads, SmallJobsAgreeWithTheModel) {
   for_each_seed(15, [](uint64_t seed) { run(seed, kFewRecords); });
 }
 
-TEST_P(RealThreads, TheSwitchesOfTheDesignExperimentsChangeNoResult) {
+TEST_P(RealThreads, TheSchedulingModesThatAreBenchmarkBaselinesChangeNoResult) {
   for_each_seed(6, [](uint64_t seed) {
     Scenario scenario = random_scenario(seed, kFewRecords);
     scenario.threads = GetParam();

@@ -1,4 +1,12 @@
 // What a snapshot contains, reuses and waits for. simulation_test.cc covers crashes of whole jobs.
+//
+// The tests play the host, using test_snapshots.h. open() starts an engine, and restores the last
+// checkpoint in `store` if there is one. read() emits rows from the source, and then a watermark.
+// until() runs the stages' tasks until there is a task of the given kind, and by default adds their
+// rows to `processed`. store_next() stores the next snapshot, and checkpoint() requests one first.
+// Nodes are numbered from 0 in the order in which they are listed, and name their inputs by number
+// or as {node, port}. one(time) is a row with the value 1. grouping() sums in fixed windows of 10
+// ms.
 
 #include <thread>
 
@@ -7,6 +15,9 @@
 namespace streambox {
 namespace {
 
+// The parameter is the number of keys. read_values() reads four times the given size in numbered
+// values, and adds the numbers to `sum`. subtract() takes them off again, so `sum` ends at 0 if
+// every value has come out once.
 class LargeSnapshots : public Snapshots, public testing::WithParamInterface<size_t> {
  protected:
   void fill_and_checkpoint_twice(const std::vector<NodeSpec>& nodes) {
@@ -15,6 +26,7 @@ class LargeSnapshots : public Snapshots, public testing::WithParamInterface<size
     checkpoint();
     EXPECT_GE(store.written_bytes(), 4 * kSmallBudget);
     checkpoint();
+    // Nothing has changed, so the second checkpoint reuses the state of the first.
     EXPECT_LT(store.written_bytes(), 1000);
   }
 };
@@ -24,6 +36,7 @@ TEST_P(LargeSnapshots, SpilledGroupsAreWrittenOnceAndRestoredWithinTheBudget) {
   on_process = [this](const Task& task) {
     for (const BundleSlice& bundle_slice : task.inputs()) {
       for (const Row& row : bundle_slice.rows) {
+        // A group that is packed into its row starts with a 4-byte count.
         subtract(bundle_slice.paged ? read_all(*bundle_slice.paged).bytes : row.value().substr(4));
       }
     }
@@ -32,7 +45,7 @@ TEST_P(LargeSnapshots, SpilledGroupsAreWrittenOnceAndRestoredWithinTheBudget) {
   checkpoint(kFullSnapshot);
   EXPECT_EQ(store.written_bytes(), store.total_bytes());
 
-  open(nodes, kSmallBudget, 3);
+  open(nodes, kSmallBudget, /*threads=*/3);
   read({}, kMaxTimestamp);
   store_next();
   EXPECT_EQ(sum, 0);
@@ -48,7 +61,7 @@ TEST_P(LargeSnapshots, SpilledBagsAreWrittenOnceAndRestoredWithinTheBudget) {
   };
   fill_and_checkpoint_twice(nodes);
 
-  open(nodes, kSmallBudget, 1);
+  open(nodes, kSmallBudget, /*threads=*/1);
   read({}, kMaxTimestamp);
   store_next();
   EXPECT_EQ(sum, 0);
@@ -89,11 +102,13 @@ TEST_F(SharedCapture, IdleThreadsTakeShardsAndTheSnapshotIsComplete) {
                  [this](const std::string&, std::string_view values) { subtract(values); });
   };
   open(nodes, 4 * kBudgetBytes, kThreads);
-  read_values(kBudgetBytes / 16, 4000);
+  read_values(kBudgetBytes / 16, /*keys=*/4000);
   checkpoint();
+  // The capturing thread may finish before any other has taken a shard, so this tries until one
+  // has.
   for (int tries = 0; checkpoint_beside_idle_threads() == 0; ++tries) ASSERT_LT(tries, 1000);
 
-  open(nodes, 4 * kBudgetBytes, 1);
+  open(nodes, 4 * kBudgetBytes, /*threads=*/1);
   read({}, kMaxTimestamp);
   store_next();
   EXPECT_EQ(sum, 0);
@@ -103,7 +118,7 @@ TEST_F(Snapshots, TheJobGoesOnWhileOneIsWrittenAndDoesNotChangeIt) {
   const std::vector<NodeSpec> nodes{source(), grouping({{0, 0}}), stage(1)};
   open(nodes);
   read({one(1)});
-  engine->checkpoints().request_snapshot(0);
+  engine->checkpoints().request_snapshot(/*flags=*/0);
   const Task& writing = until(TaskKind::kSnapshot);
   EXPECT_TRUE(is_idle());
   auto snapshot = engine->checkpoints().read_snapshot(writing.id);
@@ -135,11 +150,11 @@ TEST_F(Snapshots, StableInputWaitsForACheckpointThatHasIt) {
                                     {"stable", {{0, 0}}, StageSpec{.needs_stable_input = true}}};
   open(nodes);
   read({one(1)});
-  engine->checkpoints().request_snapshot(0);
+  engine->checkpoints().request_snapshot(/*flags=*/0);
   const Task& failing = until(TaskKind::kSnapshot);
   engine->checkpoints().read_snapshot(failing.id);
   finish(failing);
-  engine->checkpoints().request_snapshot(0);
+  engine->checkpoints().request_snapshot(/*flags=*/0);
   const Task& writing = until(TaskKind::kSnapshot);
   store.store(*engine->checkpoints().read_snapshot(writing.id));
   read({one(2)});
@@ -155,9 +170,9 @@ TEST_F(Snapshots, StableInputWaitsForACheckpointThatHasIt) {
 }
 
 TEST_F(Snapshots, ABoundedSplitIsReadUntilItCatchesUp) {
-  open({source(true), stage(0)});
+  open({source(/*bounded=*/true), stage(0)});
   const Task& running = claim_read();
-  engine->checkpoints().request_snapshot(0);
+  engine->checkpoints().request_snapshot(/*flags=*/0);
   EXPECT_EQ(engine->advise(running.id), Advice::kYield);
   finish(running);
   const Task& last = claim_read();
@@ -199,6 +214,7 @@ TEST_F(Snapshots, AMalformedFrameFailsTheJobByName) {
                                          .restores = true},
                                     *this, dram_tier());
   std::string frames;
+  // After the global window's kind, 0, the frame has a key that claims five bytes and has two.
   put_sized(frames, begin_frame(FrameKind::kGroupRows) + '\0' + "\5ab");
   const Task& restoring = claim(TaskKind::kRestore, 0);
   EXPECT_THAT(

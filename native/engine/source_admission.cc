@@ -12,6 +12,8 @@ SourceAdmission::SourceAdmission(const Plan& plan, const Topology& topology,
       watermarks_(watermarks),
       allocator_(allocator),
       holders_(plan.nodes.size()) {
+  // A holder is a node that keeps records until the watermark passes them. While memory is not
+  // scarce, a split may run two windows ahead of a holder's frontier.
   for (NodeId id = 0; id < plan.nodes.size(); ++id) {
     const Windowing* windowing = plan.nodes[id].windowing();
     if (windowing == nullptr) continue;
@@ -25,22 +27,28 @@ bool SourceAdmission::admits_everything() const {
   return allocator_.used_bytes() < MemoryPolicy(allocator_.budget_bytes()).unthrottled_read_bytes();
 }
 
+// Returns the greatest watermark at which the source's splits may be read. `waits` has the stages
+// whose records are waiting for a side input. `any_caught_up` says that some source has run out of
+// input for now, and so cannot be hurried.
 Timestamp SourceAdmission::limit(NodeId source, const std::vector<Wait>& waits,
                                  bool any_caught_up) const {
   const auto feeds = [&](NodeId node) { return topology_.depends_on(node, source); };
-  // A view is a node that collects a side input. Reading more cannot complete one that is itself
-  // downstream of a waiting stage.
+  // The source is awaited if it feeds a view that a stage is waiting for. But reading more cannot
+  // complete a view that is itself downstream of a waiting stage.
   const bool awaited = std::ranges::any_of(waits, [&](const Wait& wait) {
     return feeds(wait.view) && std::ranges::none_of(waits, [&](const Wait& other) {
              return topology_.depends_on(wait.view, other.stage);
            });
   });
+  // The source's records could only pile up before a waiting stage, so no split may be read.
   if (!awaited && std::ranges::any_of(waits, feeds, &Wait::stage)) return kMinTimestamp - 1;
   const bool scarce =
       allocator_.used_bytes() > MemoryPolicy(allocator_.budget_bytes()).pressure_bytes();
   if (holders_[source].empty() || (any_caught_up && !scarce)) return kMaxTimestamp;
   Timestamp limit = kMinTimestamp;
   for (const Holder& holder : holders_[source]) {
+    // Unless windows are fixed, sliding or sessions, waiting for a slow watermark might free
+    // nothing.
     if (any_caught_up && !holder.has_regular_windows) return kMaxTimestamp;
     const Timestamp progress = std::min(watermarks_.frontier(holder.node),
                                         awaited ? kMaxTimestamp : slowest_reader(holder.node));

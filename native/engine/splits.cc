@@ -19,7 +19,9 @@ constexpr Instant::duration kOverdueAfter = 200ms;
 // furthest.
 constexpr size_t kMaxConsidered = 64;
 
-// The poll interval adds to output delay, so it grows only while a split has nothing at all.
+// Returns how long a split waits before its next read, which is zero unless the split has caught up
+// with its input. The interval adds to output delay, so it grows only while a split has nothing at
+// all.
 Instant::duration next_poll_interval(Instant::duration last, const Outcome& outcome) {
   if (!outcome.caught_up) return Instant::duration::zero();
   return outcome.found_records ? kMinPoll : std::clamp(2 * last, kMinPoll, kMaxPoll);
@@ -43,6 +45,8 @@ Hold Splits::hold(Instant now) const {
   return {is_idle ? Hold::Kind::kIdleSplit : Hold::Kind::kSplit, watermark(), id};
 }
 
+// Returns the most urgent read that could start now, among the splits whose watermark is at most
+// `limit`. A candidate with no id would divide the source, or open a split that has not been read.
 std::optional<Splits::Candidate> Splits::candidate(Instant now, Timestamp limit) const {
   const auto ready = [now](Instant ready_at, Timestamp watermark, std::optional<Id> id) {
     return Candidate{ready_at < now - kOverdueAfter ? ready_at : Instant::max(), watermark,
@@ -134,6 +138,8 @@ std::vector<Residual> Splits::residuals() const {
   return all;
 }
 
+// The reader of a bounded split cannot be stored, so a snapshot waits for each open split to end or
+// to catch up.
 std::optional<Splits::Candidate> Splits::candidate_blocking_snapshot() const {
   if (kind_ != Kind::kBoundedSource) return std::nullopt;
   for (const auto& [ready_at, id] : waiting_) {
@@ -148,6 +154,7 @@ void Splits::end() {
   phase_ = Phase::kReading;
 }
 
+// Wakes every split that a drain has yet to truncate.
 void Splits::wake_untruncated(Instant now) {
   for (const auto& [id, split] : open_) {
     if (!split.is_truncated) wake(id, now);

@@ -13,6 +13,7 @@ namespace {
 // names, say) spread over all threads, but not into tasks too short to be worth scheduling.
 constexpr size_t kTasksPerThread = 2;
 constexpr double kMinTaskSeconds = 500e-6;
+// Up to this many queued rows are run one to a task, until a task has measured what a row costs.
 constexpr size_t kFewRows = 256;
 constexpr size_t kMaxBundleSlicesPerTask = 64;
 // A paged group is one key's values that are too large for a bundle, and an SDK harness is sent
@@ -51,6 +52,7 @@ void StageNode::ProcessTask::retire(const Outcome& outcome, Instant now) {
   const auto queue = owner_.queues_.find(queue_);
   size_t rows = 0;
   for (const BundleSlice& bundle_slice : inputs_) rows += bundle_slice.rows.size();
+  // Rows that the task has handed back go to the front of their queue.
   std::vector<BundleSlice> unprocessed = last_rows(inputs_, outcome.unprocessed);
   for (; !unprocessed.empty(); unprocessed.pop_back()) {
     const BundleSliceStore::Handle left = owner_.store_.add(unprocessed.back());
@@ -85,6 +87,8 @@ void StageNode::partition(RoutedInput& input) const {
 }
 
 void StageNode::deposit(Timestamp epoch, RoutedInput input) {
+  // For a DoFn with @RequiresStableInput, rows are unstable until a checkpoint contains them, and
+  // wait apart from the queues. Restored rows came from one.
   const bool is_stable = !needs_stable_input_ || input.ordering_key == RoutedInput::kRestoredKey;
   if (is_stable && defer_if_none_can_run(epoch, input.bundle_slice)) return;
   const auto add = [&](uint64_t ordering_key, BundleSlice bundle_slice) {
@@ -115,6 +119,7 @@ bool StageNode::defer_if_none_can_run(Timestamp epoch, const BundleSlice& bundle
   return awaited.has_value();
 }
 
+// Counts the rows as queued, and returns the containers that the caller must put them in.
 Containers<BundleSliceStore::Handle>& StageNode::queue_for(uint64_t ordering_key,
                                                            const BundleSliceStore::Handle& rows) {
   unclaimed_rows_ += rows.row_count();
@@ -156,6 +161,7 @@ Readiness StageNode::readiness() const {
   if (unclaimed_rows_ == 0 || side_inputs_.any_blocks_everything()) return {};
   Readiness readiness{.load = load_of_queues()};
   if (readiness.load != Load::kLight && has_few_untimed_rows()) {
+    // The load now depends on the memory in use, so the readiness must not be cached.
     readiness.is_volatile = true;
     if (may_have_few_slow_rows()) readiness.load = Load::kLight;
   }
@@ -247,7 +253,7 @@ StageNode::TakenRows StageNode::take_rows(size_t memory_node) {
 }
 
 std::optional<Timestamp> StageNode::latest_next_use() const {
-  return store_.latest_next_use(deferred_.empty() && unstable_.empty() &&
+  return store_.latest_next_use(/*is_being_read=*/deferred_.empty() && unstable_.empty() &&
                                 !side_inputs_.any_blocks_everything());
 }
 
@@ -277,6 +283,7 @@ void StageNode::restore_state(FrameKind /*kind*/, ByteReader& /*frame*/,
   reject_frame_kind();
 }
 
+// The unstable rows that were in the checkpoint are now stable, and join the queues.
 void StageNode::note_checkpoint() {
   for (; unstable_in_snapshot_ > 0; --unstable_in_snapshot_, unstable_.pop_front()) {
     const auto& [epoch, ordering_key, rows] = unstable_.front();

@@ -73,6 +73,8 @@ Node::Dropped StatefulNode::dropped() const {
   return {KeyedNode::dropped().late_rows, all_dropped_.looping + all_dropped_.expired};
 }
 
+// Records how far the sources had been read when the job began to drain. Only the first call
+// counts. Input that is bounded or has ended counts as read to the end of time.
 void StatefulNode::note_drain(Timestamp frontier) {
   if (drained_at_) return;
   drained_at_ = is_bounded_ || frontier > kEndOfGlobalWindow ? kMaxTimestamp : frontier;

@@ -1,3 +1,11 @@
+// What a job's status says about each node, and above all what holds its watermark back. A hold's
+// index is that of a split, or the number of an upstream node or of a view.
+//
+// The tests play the host, using test_engine.h. Nodes are numbered from 0 in the order in which
+// they are listed, and name their inputs by number or as {node, port}. split() says how many splits
+// each source has. finish() completes a task, and gives a read's new watermark. one(time) is a row
+// with the value 1. grouping() sums in fixed windows of 10 ms.
+
 #include "engine/test_engine.h"
 #include "testing/keyed.h"
 
@@ -10,9 +18,9 @@ class Statuses : public TestEngine {
  protected:
   using Kind = Hold::Kind;
 
-  NodeStatus of(NodeId node) { return engine->monitor().status().nodes.at(node); }
+  NodeStatus status_of(NodeId node) { return engine->monitor().status().nodes.at(node); }
   std::pair<Kind, uint32_t> hold_of(NodeId node) {
-    const Hold hold = of(node).hold;
+    const Hold hold = status_of(node).hold;
     return {hold.kind, hold.index};
   }
   void read(const std::vector<Element>& rows, Timestamp watermark) {
@@ -24,7 +32,7 @@ class Statuses : public TestEngine {
 
 TEST_F(Statuses, NameTheSplitThatIsFurthestBehindAndWhetherItIsIdle) {
   start({source(), stage(0)});
-  EXPECT_EQ(of(0).hold.kind, Kind::kUnsplit);
+  EXPECT_EQ(status_of(0).hold.kind, Kind::kUnsplit);
   split({3});
   const std::vector<const Task*> reads = {&claim_read(), &claim_read(), &claim_read()};
   for (const Task* task : reads) finish(*task, std::array{20, 10, 30}[task->split()]);
@@ -35,7 +43,7 @@ TEST_F(Statuses, NameTheSplitThatIsFurthestBehindAndWhetherItIsIdle) {
   EXPECT_EQ(hold_of(0), std::pair(Kind::kSplit, 1U));
   clock += 1s;
   EXPECT_EQ(hold_of(0), std::pair(Kind::kIdleSplit, 1U));
-  EXPECT_EQ(of(1).watermark, 10);
+  EXPECT_EQ(status_of(1).watermark, 10);
 
   // A split with a slow read in progress is not idle: the read may be stuck on a record.
   while (claim_read().split() != 1) {
@@ -58,9 +66,9 @@ TEST_F(Statuses, NameATaskThatIsStuckEvenWhileItsSourceHasNotMoved) {
   split({1});
   read({one(1)}, kMinTimestamp);
   const Task& stuck = claim(TaskKind::kProcess, 1);
-  EXPECT_EQ(of(1).hold.kind, Kind::kInput);
+  EXPECT_EQ(status_of(1).hold.kind, Kind::kInput);
   clock += 3s;
-  const NodeStatus status = of(1);
+  const NodeStatus status = status_of(1);
   EXPECT_EQ(status.hold.kind, Kind::kBundle);
   EXPECT_EQ(status.holding_task, stuck.id);
   EXPECT_EQ(status.holding_task_age, 3s);
@@ -68,9 +76,9 @@ TEST_F(Statuses, NameATaskThatIsStuckEvenWhileItsSourceHasNotMoved) {
 
   finish(stuck);
   read({}, kMaxTimestamp);
-  EXPECT_EQ(of(1).hold.kind, Kind::kNothing);
-  EXPECT_EQ(of(1).tasks_done, 1);
-  EXPECT_EQ(of(0).tasks_done, 0);
+  EXPECT_EQ(status_of(1).hold.kind, Kind::kNothing);
+  EXPECT_EQ(status_of(1).tasks_done, 1);
+  EXPECT_EQ(status_of(0).tasks_done, 0);
 }
 
 TEST_F(Statuses, NameTheSideInputThatRecordsWaitFor) {
@@ -83,23 +91,24 @@ TEST_F(Statuses, NameTheSideInputThatRecordsWaitFor) {
 
 TEST_F(Statuses, SayThatStableInputWaitsForACheckpoint) {
   Plan plan{{source(), {"stable", {{0, 0}}, StageSpec{.needs_stable_input = true}}},
-            1,
+            /*threads=*/1,
             kBudgetBytes,
-            128};
+            /*key_groups=*/128};
   plan.takes_checkpoints = true;
   engine = std::make_unique<Engine>(std::move(plan), *this, dram_tier());
   split({1});
   read({one(1)}, 50);
-  EXPECT_EQ(of(1).hold.kind, Kind::kCheckpoint);
+  EXPECT_EQ(status_of(1).hold.kind, Kind::kCheckpoint);
 }
 
 TEST_F(Statuses, NameTheTimerWithTheEarliestOutputTimestamp) {
-  start({source(), {"keep", {{0, 0}}, StageSpec{.state = StateRules{}}}}, 1);
+  start({source(), {"keep", {{0, 0}}, StageSpec{.state = StateRules{}}}}, /*threads=*/1);
   split({1});
   const Task& reading = claim_read();
   emit(reading, {{1, "k", "v", Window::global()}});
   engine->complete(reading.id, {.watermark = 50, .caught_up = true});
   const Task& work_item = run_until(1);
+  // A timer is {domain, time, output timestamp}.
   engine->state_access()
       .user_state(work_item.id)
       .mutate(Mutations(0)
@@ -107,7 +116,7 @@ TEST_F(Statuses, NameTheTimerWithTheEarliestOutputTimestamp) {
                   .set_timer("flush", {TimeDomain::kEvent, 200, 10})
                   .bytes());
   finish(work_item);
-  const NodeStatus status = of(1);
+  const NodeStatus status = status_of(1);
   EXPECT_EQ(status.hold.kind, Kind::kTimer);
   EXPECT_EQ(status.hold.timer, "flush");
   EXPECT_EQ(status.watermark, 10);
@@ -132,7 +141,8 @@ TEST_F(Statuses, CountRowsAndTimeOutputFromTheSourcesWatermark) {
   EXPECT_EQ(nodes[1].delay, 7ms);
   EXPECT_EQ(nodes[2].delay, 12ms);
   clock += 2s;
-  EXPECT_EQ(of(2).delay, 0s);
+  // A delay is reported only for a second or two.
+  EXPECT_EQ(status_of(2).delay, 0s);
 }
 
 TEST_F(Statuses, ASplittableStageIsNotLateForAnInputThatHasEnded) {
@@ -143,22 +153,23 @@ TEST_F(Statuses, ASplittableStageIsNotLateForAnInputThatHasEnded) {
   emit(restricting, {one(1)});
   finish(restricting);
   const Task& reading = claim(TaskKind::kProcess, 2);
+  // The residual holds the watermark at 50, and is to resume in an hour.
   engine->resume_later(reading.id, {reading.inputs()[0].bundle, 50, 1h});
   finish(reading);
   clock += 5s;
-  EXPECT_EQ(of(2).watermark, 50);
-  EXPECT_EQ(of(2).delay, 0s);
+  EXPECT_EQ(status_of(2).watermark, 50);
+  EXPECT_EQ(status_of(2).delay, 0s);
 }
 
 TEST_F(Statuses, ShowBackPressureOnTheProducer) {
-  start({source(), stage(0)}, 1);
+  start({source(), stage(0)}, /*threads=*/1);
   split({1});
   const Task& reading = claim_read();
-  EXPECT_FALSE(of(0).is_held_back);
+  EXPECT_FALSE(status_of(0).is_held_back);
   while (emit(reading, {one(1)}) == Advice::kContinue) {
   }
-  EXPECT_TRUE(of(0).is_held_back);
-  EXPECT_FALSE(of(1).is_held_back);
+  EXPECT_TRUE(status_of(0).is_held_back);
+  EXPECT_FALSE(status_of(1).is_held_back);
 }
 
 TEST(JobLogs, KeepTheLatestEntriesAndNumberAll) {

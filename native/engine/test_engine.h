@@ -43,11 +43,11 @@ class TestEngine : public testing::Test, public Host {
 
   void start(std::vector<NodeSpec> nodes, uint32_t threads = 8, size_t budget = kBudgetBytes) {
     engine =
-        std::make_unique<Engine>(Plan{std::move(nodes), threads, budget, 128}, *this, dram_tier());
+        std::make_unique<Engine>(Plan{std::move(nodes), threads, budget, /*key_groups=*/128}, *this, dram_tier());
   }
 
   void start(std::vector<NodeSpec> nodes, Plan::Scheduling scheduling) {
-    Plan plan{std::move(nodes), 8, kBudgetBytes, 128};
+    Plan plan{std::move(nodes), /*threads=*/8, kBudgetBytes, /*key_groups=*/128};
     plan.scheduling = scheduling;
     engine = std::make_unique<Engine>(std::move(plan), *this, dram_tier());
   }
@@ -67,7 +67,7 @@ class TestEngine : public testing::Test, public Host {
   const Task& claim_read(NodeId node = 0) { return claim(TaskKind::kReadSplit, node); }
   bool is_idle() { return engine->claim().task == nullptr; }
 
-  // Splits the first nodes, which are all the sources.
+  // Gives each source its number of splits. The sources must be the plan's first nodes.
   void split(const std::vector<uint32_t>& counts) {
     std::vector<TaskId> tasks;
     for (NodeId id = 0; id < counts.size(); ++id) {

@@ -11,11 +11,13 @@ namespace streambox {
 // A test's engine with one source and a store of checkpoints, from which it can be opened again.
 class Snapshots : public TestEngine {
  protected:
+  // Like reopen(), and then gives the source one split.
   void open(std::vector<NodeSpec> nodes, size_t budget = kBudgetBytes, uint32_t threads = 2) {
     reopen(std::move(nodes), budget, threads);
     engine->complete(until(TaskKind::kSplitSource).id, {.split_count = 1});
   }
 
+  // Starts a new engine, and restores the last checkpoint if there is one.
   void reopen(std::vector<NodeSpec> nodes, size_t budget = kBudgetBytes, uint32_t threads = 2) {
     engine.reset();
     engine = std::make_unique<Engine>(Plan{.nodes = std::move(nodes),
@@ -52,6 +54,7 @@ class Snapshots : public TestEngine {
     finish(task, watermark);
   }
 
+  // Runs tasks until there is a snapshot, and stores it as a checkpoint.
   void store_next() {
     const Task& task = until(TaskKind::kSnapshot);
     store.store(*engine->checkpoints().read_snapshot(task.id));
@@ -77,6 +80,7 @@ class Snapshots : public TestEngine {
     }
   }
 
+  // Takes the numbers of values from read_values() off `sum`, which is 0 once all have come out.
   void subtract(std::string_view values) {
     for (; !values.empty(); values.remove_prefix(kValueBytes)) sum -= number_in<size_t>(values);
   }

@@ -41,6 +41,8 @@ Topology::Topology(const Plan& plan)
       }
     }
   }
+  // A task that helps a native keyed node or a row plan also fills the queues after that node.
+  // Nodes are visited from last to first, so that those queues are known by then.
   for (NodeId id = static_cast<NodeId>(plan.nodes.size()); id-- > 0;) {
     const auto add = [&filled = queues_filled_by_[id]](NodeId other) {
       if (std::ranges::find(filled, other) == filled.end()) filled.push_back(other);

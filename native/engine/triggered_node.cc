@@ -91,6 +91,7 @@ TriggeredNode::TriggeredNode(const TriggeredSpec& spec, const Plan& plan,
 // spilled no longer counts its unfired panes, but it too has passed the rows on once their windows
 // have expired.
 bool TriggeredNode::has_passed_on(RowMarker& marker) {
+  // Merging can extend a window without limit, so the expiry of merging windows is not known.
   return has_fired(marker, merges_ ? kMaxTimestamp - 1 : windowing_.expiry(marker.latest_hold));
 }
 

@@ -30,6 +30,8 @@ class ViewNode final : public Node, public Consumer, public Spillable, public Ch
     store_.add(input.bundle_slice, epoch);
   }
 
+  // The node whose data is needed at the latest time spills first. Returns nothing if no spill
+  // should start.
   std::optional<Timestamp> latest_next_use() const override {
     if (spilling_ || store_.held_bytes() < spill_->policy().min_batch_bytes) return std::nullopt;
     return store_.last_window_end();
@@ -74,6 +76,7 @@ class ViewNode final : public Node, public Consumer, public Spillable, public Ch
   SlabAllocator& allocator_;
   SideInputStore store_;
   SpillArea* const spill_;
+  // The spill that is being written, if there is one.
   std::optional<SideInputStore::Spill> spilling_;
   Timestamp watermark_ = kMinTimestamp;
 };

@@ -1,4 +1,10 @@
-// Rows that wait, and one key's state, at ten times the budget. Each job is restored half way.
+// Rows that wait, and one key's state, at ten times the budget. Each job is restored half way. Each
+// row's number is added to `sum` as it is read, and subtract() takes it off as it comes out.
+//
+// The tests play the host, using test_snapshots.h. open() starts an engine and restores any
+// checkpoint, and `on_process` runs the tasks of the stages. Nodes are numbered from 0 in the order
+// in which they are listed, and name their inputs by number or as {node, port}. A side input is
+// {view, needs_whole_view}.
 
 #include "engine/test_snapshots.h"
 #include "record/pane.h"
@@ -8,18 +14,20 @@ namespace {
 
 class TenBudgets : public Snapshots {
  protected:
-  static constexpr size_t kRows = 10 * kSmallBudget / kValueBytes / 32 * 32;
+  static constexpr size_t kRowsPerRead = 32;
+  static constexpr size_t kReads = 10 * kSmallBudget / kValueBytes / kRowsPerRead;
+  static constexpr size_t kRows = kReads * kRowsPerRead;
 
   // Each value starts with its row's number. Rows are shuffled in time.
   void run(const std::vector<NodeSpec>& nodes, const Window& window = {}) {
     open(nodes, kSmallBudget);
     for (size_t row = 0; row < kRows;) {
-      if (row == kRows / 64 * 32) {
+      if (row == kReads / 2 * kRowsPerRead) {
         checkpoint();
         open(nodes, kSmallBudget);
       }
       std::vector<Element> rows;
-      for (; rows.size() < 32; ++row) {
+      for (; rows.size() < kRowsPerRead; ++row) {
         rows.push_back({time_of(row), "k", field_of(row), window});
         rows.back().value.resize(kValueBytes);
         sum += row;
@@ -35,6 +43,7 @@ class TenBudgets : public Snapshots {
   }
 
   Timestamp time_of(size_t row) const {
+    // Multiplying by a prime shuffles the rows, and gives each a place of its own.
     const size_t place = row * 7919 % kRows;
     return static_cast<Timestamp>(place + place / gap_every * 10);
   }
@@ -59,7 +68,7 @@ TEST_F(TenBudgets, WaitForAWholeView) {
 TEST_F(TenBudgets, AreHandedBackUntilAWindowOfAViewCanBeRead) {
   on_process = [this](const Task& task) {
     if (task.side_inputs()[0].watermark == kMaxTimestamp) return subtract_inputs(task);
-    engine->defer(task.id, pack(engine->allocator(), inputs_of(task)), 0, kEndOfGlobalWindow);
+    engine->defer(task.id, pack(engine->allocator(), inputs_of(task)), /*side_input=*/0, /*window_max_timestamp=*/kEndOfGlobalWindow);
   };
   run({source(), late_view(), stage(0, {{1}})});
 }
@@ -70,12 +79,14 @@ TEST_F(TenBudgets, WaitInOrderForTheViewOfAStatefulStage) {
     for (const Element& row : inputs_of(task)) ASSERT_EQ(number_in<size_t>(row.value), next++);
     subtract_inputs(task);
   };
+  // The stage needs the whole view, is not splittable, and has state.
   run({source(), late_view(), {"keep", {{0, 0}}, StageSpec{{{1, true}}, {}, false, StateRules{}}}});
 }
 
 TEST_F(TenBudgets, CloseIntoAStageThatNeedsStableInput) {
   on_process = [this](const Task& task) {
     for (const BundleSlice& bundle_slice : task.inputs()) {
+      // A group starts with a 32-bit count of its values.
       for (const Row& row : bundle_slice.rows) subtract(row.value().substr(sizeof(uint32_t)));
     }
   };
@@ -111,6 +122,8 @@ TEST_F(TenBudgets, AreOneKeysSessions) {
 
 TEST_F(TenBudgets, AreOneKeysMap) {
   on_process = [this](const Task& task) {
+    // The addresses from "v0" up to "v1" are the entries of one map. The task that has no rows is
+    // for the window's expiry, and reads the map.
     StatefulShard& state = engine->state_access().user_state(task.id);
     Mutations changes(0);
     for (const Element& row : inputs_of(task)) {

@@ -11,7 +11,7 @@ namespace streambox {
 
 // Holds what running tasks have emitted for nodes that must get a task's output all at once, so
 // that no trigger fires in the middle of a Beam bundle. This output cannot be spilled, so once
-// is_full() the caller releases that of the task that has the most. Not thread-safe.
+// is_full() is true the caller releases the output of the task that has the most. Not thread-safe.
 class WithheldOutputs {
  public:
   struct Output {

@@ -6,6 +6,7 @@
 namespace streambox {
 namespace {
 
+// A buffer's header says how many bytes its rows will need in a bundle.
 constexpr size_t kExchangeBufferHeaderBytes = sizeof(uint64_t);
 constexpr size_t kMaxVarintLength = 10;
 
@@ -48,6 +49,7 @@ void ExchangeBufferWriter::start_span(const Window& window, std::string_view pan
   std::string head(size_ == 0 ? kExchangeBufferHeaderBytes : 0, '\0');
   window.save(head);
   put_varint_sized(head, pane);
+  // end_span() fills in the span's row count.
   count_offset_ = size_ + head.size();
   put_number(head, count_);
   size_ += head.copy(make_room(head.size()), head.size());

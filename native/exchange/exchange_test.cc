@@ -47,6 +47,7 @@ class Exchange : public testing::Test {
     return subtask_of_key_group(flink_key_group(resident_key(key), kGroups), kGroups, kTargets);
   }
 
+  // A row that adds `count` to its key's sum.
   static Element counted(Timestamp time, int64_t count, std::string key = "k") {
     return {time, std::move(key), field_of(count), Window::by_timestamp()};
   }
@@ -66,6 +67,7 @@ TEST_F(Exchange, RowsReachTheirKeysOwnersUnchangedInOrderAndAsOneBundle) {
                     i < 3000 ? Window::interval(0, i / 100 + 1) : Window::custom("odd", i / 7)});
   }
   add(rows);
+  // A full buffer is sent without waiting for a flush.
   EXPECT_THAT(exchange_buffers[0], testing::Not(IsEmpty()));
   partitioner->flush(kMinTimestamp);
   for (uint32_t target = 0; target < kTargets; ++target) {
@@ -85,7 +87,8 @@ TEST_F(Exchange, RowsGoRoundRobin) {
 }
 
 TEST_F(Exchange, AnAggregateIsFoldedBySliceUntilAWindowNeedsIt) {
-  // These windows have slices that start at 0, 5, 10 and so on.
+  // Windows of 15 ms that start every 10 ms have slices that start at 0, 5, 10 and so on. flush()
+  // is given a watermark.
   open(Route::kByKey, GroupingSpec{{WindowAssigner(15, 10, 0)}, Aggregate::kSumInteger});
   add({counted(1, 1), counted(6, 10), counted(4, 2), counted(9, 20), counted(10, 100)});
   partitioner->flush(4);
@@ -103,7 +106,7 @@ TEST_F(Exchange, AnAggregateIsFoldedBySliceUntilAWindowNeedsIt) {
 
 TEST_F(Exchange, PreAggregationsKeepWithinTheirMemory) {
   constexpr int64_t kKeys = 20'000;
-  open(Route::kByKey, GroupingSpec{{WindowAssigner(10, 10, 0)}, Aggregate::kSumInteger}, 16 << 10);
+  open(Route::kByKey, GroupingSpec{{WindowAssigner(10, 10, 0)}, Aggregate::kSumInteger}, /*table_bytes=*/16 << 10);
   for (int64_t first = 0; first < kKeys; first += 100) {
     std::vector<Element> rows;
     for (int64_t i = 0; i < 200; ++i) rows.push_back(counted(0, 1, field_of(first + i / 2)));
@@ -111,6 +114,7 @@ TEST_F(Exchange, PreAggregationsKeepWithinTheirMemory) {
   }
   EXPECT_LT(allocator.peak_bytes(), 256 << 10);
   partitioner->flush(kMaxTimestamp);
+  // Each key was added twice, and must arrive as one row with the sum 2.
   int64_t rows = 0;
   for (uint32_t target = 0; target < kTargets; ++target) {
     for (const Element& row : received_by(target)) rows += number_in<int64_t>(row.value) == 2;

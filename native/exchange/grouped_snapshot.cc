@@ -20,6 +20,9 @@ std::string page_of(uint32_t node, uint32_t group, std::string_view frames) {
 
 }  // namespace
 
+// Reads a fragment's snapshot, and gives it back in pages: first the frames of the views, then one
+// empty page, and then the head's frames by key group. The empty page tells the reader that the
+// next read does the sorting, and may be slow.
 class GroupedSnapshot::Sorter {
  public:
   Sorter(std::shared_ptr<const PagedValues> snapshot, const Layout& layout,
@@ -82,6 +85,7 @@ class GroupedSnapshot::Sorter {
 
   // Adds one of the head's frames to its key group, or splits it among groups if it has many keys.
   void sort(std::string_view frame) {
+    // A read whose result is unused skips a field. in.since(frame) is then the frame's header.
     ByteReader in(frame);
     switch (in.number<FrameKind>()) {
       case FrameKind::kWatermarks:
@@ -179,9 +183,9 @@ class GroupedSnapshot::Sorter {
   ChunkRef store(std::string_view frames) {
     stored_bytes_ += frames.size();
     if (spill_ != nullptr && stored_bytes_ > allocator_.policy().sorted_snapshot_bytes()) {
-      return std::make_shared<const Chunk>(*spill_, frames, 1);
+      return std::make_shared<const Chunk>(*spill_, frames, /*count=*/1);
     }
-    return make_chunk(allocator_, spill_, frames, 1);
+    return make_chunk(allocator_, spill_, frames, /*count=*/1);
   }
 
   SnapshotFrames frames_;

@@ -10,6 +10,8 @@ namespace {
 // The size of one of Flink's network buffers.
 constexpr size_t kExchangeBufferBytes = size_t{32} << 10;
 
+// Returns null unless the rows go to a grouping whose aggregate can be pre-aggregated in a hash
+// table.
 std::unique_ptr<const AggregateFunction> hashable_aggregate(
     const std::optional<GroupingSpec>& grouping) {
   if (!grouping) return nullptr;
@@ -69,6 +71,7 @@ void Partitioner::pre_aggregate_by_slice(const Span& span) {
   const WindowAssigner& assigner = spec_.grouping.value().windowing.assigner.value();
   for (std::span<const Row> rest = span.rows; !rest.empty();) {
     const Timestamp start = assigner.slice_start(rest.front().timestamp());
+    // The slice ends where the first of its windows ends, or where the next window starts.
     const Timestamp first_end = assigner.first_start(start) + assigner.size();
     const Timestamp end = std::min(first_end, assigner.last_start(start) + assigner.period());
     const size_t count =
@@ -82,7 +85,8 @@ void Partitioner::pre_aggregate_by_slice(const Span& span) {
   }
 }
 
-// Late rows are sent unfolded, so that the receiver counts each of them.
+// `order` is the maximum timestamp of the first window that needs these rows, and then their slice
+// or window. Late rows are sent as they are, so that the receiver counts each of them.
 void Partitioner::pre_aggregate(const FlushOrder& order, const Span& span) {
   auto found = pre_aggregations_.find(order);
   // An explicit window may have the same bounds as a slice, and must not share the slice's table.
@@ -126,6 +130,8 @@ uint32_t Partitioner::target_of(const Row& row) {
 }
 
 void Partitioner::route(const Span& span, std::optional<Timestamp> timestamp) {
+  // Each call has a number, so that a target's buffer starts a span only for its first row of the
+  // call.
   ++last_span_;
   for (const Row& row : span.rows) {
     const uint32_t index = target_of(row);

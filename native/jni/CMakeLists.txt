@@ -15,7 +15,7 @@ set(PACKAGE_DIR ${PROJECT_BINARY_DIR}/jar/io/streambox/native/linux-${CMAKE_SYST
 set_target_properties(streambox_jni PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PACKAGE_DIR}
                       BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH $ORIGIN)
 # A JVM often runs on an older system than this, and may have loaded that system's C++ library
-# already. So ours is linked in, and hidden from it.
+# already. So our C++ library is linked statically, and its symbols are hidden.
 target_link_options(streambox_jni PRIVATE
   -Wl,--no-undefined -static-libstdc++ -Wl,--exclude-libs,libstdc++.a)
 

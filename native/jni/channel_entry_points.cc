@@ -1,4 +1,5 @@
 // The native methods of io.streambox.beam.internal.engine.NativeChannel, which documents them.
+// guarded() turns a C++ exception into a Java one.
 
 #include <algorithm>
 

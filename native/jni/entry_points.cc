@@ -1,4 +1,7 @@
-// The native methods of io.streambox.beam.internal.engine.NativeMethods, which documents them.
+// The native methods of io.streambox.beam.internal.engine.NativeMethods, which documents them. A
+// Session is one engine, which Java names by a number. guarded() turns a C++ exception into a Java
+// one, and checked() throws if a JNI call has failed. seal() takes back a slab that was lent to
+// Java, as an immutable bundle.
 
 #include <jni.h>
 

@@ -1,4 +1,5 @@
-// The native methods of io.streambox.beam.internal.ingress.Feed, which documents them.
+// The native methods of io.streambox.beam.internal.ingress.Feed, which documents them. guarded()
+// turns a C++ exception into a Java one.
 
 #include "engine/rows_decoder.h"
 #include "ingress/ingress.h"
@@ -54,15 +55,17 @@ class JavaFeed final : RecordSink {
           spec_.schema.fields[field].read(in);
         }
       }
-      add(timestamp, false, in.since(start));
+      add(timestamp, /*is_dead_letter=*/false, in.since(start));
     }
   }
 
   void on_bad_record(std::string_view record, std::string_view reason,
                      std::string_view sender) override {
-    add(watermark_, true, dead_letter(record, reason, sender));
+    add(watermark_, /*is_dead_letter=*/true, dead_letter(record, reason, sender));
   }
 
+  // A record in a batch is its timestamp, the length of the rest, a byte for `is_dead_letter`, and
+  // the row.
   void add(Timestamp timestamp, bool is_dead_letter, std::string_view row) {
     put_number(batch_, timestamp);
     put_number(batch_, static_cast<uint32_t>(1 + row.size()));

@@ -1,4 +1,6 @@
-// The native methods of io.streambox.beam.internal.engine.FragmentEngine, which documents them.
+// The native methods of io.streambox.beam.internal.engine.FragmentEngine, which documents them. A
+// Session is one engine, which Java names by a number. guarded() turns a C++ exception into a Java
+// one, and checked() throws if a JNI call has failed.
 
 #include <jni.h>
 

@@ -14,12 +14,12 @@ namespace streambox {
 // containers.
 //
 // An epoch is named by the watermark that opened it, and a task's outputs inherit that name, which
-// is how containers cascade downstream. Naming epochs by their opening watermark rather than their
-// closing one means that it is known from the start. So the epochs of several inputs fall into
-// order by themselves, and epochs that a window spans merge by sharing a name.
+// is how containers cascade downstream. The opening watermark, unlike the closing one, is known
+// from the epoch's start. So the epochs of several inputs fall into order by themselves, and epochs
+// that a window spans merge by sharing a name.
 //
-// Any container's items may be claimed at any time, in parallel. A container holds the watermark
-// at its epoch until all that entered it has been consumed. Not thread-safe.
+// Any container's items may be claimed at any time, in parallel. A container holds the watermark at
+// its epoch until all that entered it has been consumed. Not thread-safe.
 template <typename Item>
 class Containers {
  public:

@@ -58,6 +58,7 @@ class TwoSources : public testing::Test {
     graph.add_operator({kStage, kSlow});
   }
 
+  // Sets the two sources' watermarks and the stage's watermark hold. The join holds nothing.
   void update(Timestamp fast, Timestamp slow, Timestamp stage_hold) {
     graph.update(kFast, fast);
     graph.update(kSlow, slow);
@@ -88,6 +89,7 @@ TEST_F(TwoSources, WatermarksNeverFall) {
 
 TEST_F(TwoSources, AnEpochIsKeptBetweenTheProducersOutputAndTheSlowestSource) {
   update(100, 50, 30);
+  // epoch_at() gives the epoch that a bundle from one of the stage's epochs enters at the join.
   EXPECT_EQ(graph.epoch_at(kStage, kJoin, 10), 30);
   EXPECT_EQ(graph.epoch_at(kStage, kJoin, 40), 40);
   EXPECT_EQ(graph.epoch_at(kStage, kJoin, 90), 50);

@@ -18,6 +18,8 @@ Timestamp WatermarkGraph::upstream(NodeId node) const {
   return std::max(least, nodes_[node].restored_input);
 }
 
+// After rescaling there is a call for each subtask whose keys the node has taken over, and the
+// earliest values are kept.
 void WatermarkGraph::restore(NodeId node, Timestamp input, Timestamp output) {
   Progress& progress = nodes_[node];
   const bool is_first = !std::exchange(progress.is_restored, true);
@@ -25,6 +27,9 @@ void WatermarkGraph::restore(NodeId node, Timestamp input, Timestamp output) {
   progress.output = is_first ? output : std::min(progress.output, output);
 }
 
+// A horizon is where a watermark would be if all work in flight were done. Transient holds come
+// only from such work, so they do not hold the output's horizon back. Returns whether the node's
+// consumers must be updated too.
 bool WatermarkGraph::update(NodeId node, Timestamp hold) {
   Progress& progress = nodes_[node];
   const std::tuple before{progress.output, progress.frontier, progress.output_horizon};
@@ -42,6 +47,9 @@ bool WatermarkGraph::update(NodeId node, Timestamp hold) {
   return before != std::tie(progress.output, progress.frontier, progress.output_horizon);
 }
 
+// The epoch that a bundle joins at the consumer. It is not behind the consumer's input watermark,
+// so a record that is on time in its epoch finds its window open. It is not ahead of the input's
+// horizon, so scheduling cannot make a record late.
 Timestamp WatermarkGraph::epoch_at(NodeId producer, NodeId consumer, Timestamp epoch) const {
   return std::min(std::max({epoch, output(producer), nodes_[consumer].restored_input}),
                   nodes_[consumer].input_horizon);

@@ -5,6 +5,7 @@
 
 namespace streambox {
 
+// A Frames is a function that gives one frame at each call, and then an empty string.
 Frames concatenate(std::vector<Frames> parts) {
   return [parts = std::move(parts), next = size_t{0}]() mutable {
     for (; next < parts.size(); parts[next++] = nullptr) {

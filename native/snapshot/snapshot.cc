@@ -23,6 +23,8 @@ StateHandleId Snapshot::add(Frames frames, KeyRange keys) {
   return id;
 }
 
+// Keeps a place for the state handles that `snapshot_state` will add, perhaps on another thread.
+// They go into a nested Snapshot, which read() splices in.
 void Snapshot::add_later(std::function<void(Snapshot&)> snapshot_state) {
   auto part = std::make_unique<Snapshot>(last_id_, is_incremental_, key_groups_);
   part->begin_node(node_);
@@ -37,6 +39,7 @@ bool Snapshot::reuse(StateHandleId id, KeyRange keys) {
   return true;
 }
 
+// Adds a frame that only says how far the node has come, which the host does not count as state.
 void Snapshot::add_progress(std::string frame) {
   push(Kind::kProgressStateHandle, ++last_id_, {},
        [frame = std::move(frame)]() mutable { return std::exchange(frame, {}); });
@@ -74,6 +77,7 @@ std::optional<std::string_view> SnapshotFrames::next() {
       return rest_.sized();
     } else {
       node_ = rest_.number<uint32_t>();
+      // This skips the state handle's id, and its first and last key groups.
       rest_.take(sizeof(StateHandleId) + 2 * sizeof(uint32_t));
     }
   }

@@ -1,5 +1,6 @@
-// Runs the contract against the simplest bounded scan. This keeps the contract free of assumptions
-// that only a streaming source meets, and shows the least that an implementation has to do.
+// Runs SourceContract, the tests that every Source must pass, against the simplest bounded scan.
+// This keeps those tests free of assumptions that only a streaming source meets, and shows the
+// least that an implementation has to do.
 
 #include <algorithm>
 #include <stdexcept>

@@ -8,7 +8,10 @@
 namespace streambox {
 namespace {
 
+// A slot is the range of the spill file that holds one tile. Its size is a power of two.
 constexpr size_t kMinSlotBytes = 256;
+// Once it has no tiles, a file up to this size is truncated at once. A larger one is removed by
+// another thread.
 constexpr uint64_t kMaxTruncatedBytes = uint64_t{8} << 20;
 
 size_t slot_size_log2(size_t size) { return std::bit_width(std::max(size, kMinSlotBytes) - 1); }

@@ -54,6 +54,7 @@ void SpillFile::remove_abandoned(const std::string& directory) {
   for (std::filesystem::directory_iterator entry(directory, error), end; !error && entry != end;
        entry.increment(error)) {
     const std::string name = entry->path().filename();
+    // mkostemp() ends each name with six random characters.
     if (name.starts_with(kFilePrefix) && name.size() == kFilePrefix.size() + 6) {
       remove_unless_held(entry->path());
     }

@@ -28,13 +28,14 @@ class Spill : public testing::Test {
   size_t file_size() const { return std::filesystem::file_size(directory.files().at(0)); }
 
   ScratchDirectory directory;
-  const SpillPolicy policy = SpillPolicy::for_budget(64 << 20, 2);
+  const SpillPolicy policy = SpillPolicy::for_budget(64 << 20, /*threads=*/2);
   std::optional<SpillArea> area{std::in_place, directory.path, policy};
 };
 
 TEST_F(Spill, HasAFileOnlyFromItsFirstTileToItsEnd) {
   EXPECT_THAT(directory.files(), IsEmpty());
   EXPECT_EQ(contents(area->write("bytes")), "bytes");
+  // The tile was a temporary, and a file with no tiles is truncated.
   EXPECT_EQ(file_size(), 0);
   area.reset();
   EXPECT_THAT(directory.files(), IsEmpty());
@@ -43,6 +44,7 @@ TEST_F(Spill, HasAFileOnlyFromItsFirstTileToItsEnd) {
 TEST_F(Spill, GoesOnInANewFileWhileALargeOneIsRemoved) {
   std::string large_file;
   {
+    // A file of over 8 MiB is removed by another thread once it has no tiles.
     const Tile large = area->write(std::string(9 << 20, 'x'));
     large_file = directory.files().at(0);
   }
@@ -105,6 +107,8 @@ TEST_F(Spill, RemovesOnlyWhatNoJobHolds) {
 }
 
 TEST_F(Spill, ValuesCanBeReadAgain) {
+  // A page is {bytes, count of values, next cursor}. The second has seven empty values, and is read
+  // together with the third.
   SpilledValues values;
   values.add(*area, {std::string(PagedValues::kPageBytes, 'a'), 1});
   values.add(*area, {"", 7});

@@ -5,7 +5,8 @@
 
 namespace streambox {
 
-// A policy that makes even a small job spill, in many runs, ranges and short batches.
+// A policy that makes even a small job spill. Its spills are small and many, and they are read back
+// in many ranges of keys.
 inline SpillPolicy eager_spill_policy(Random& random) {
   return {.pressure_bytes = random.pick<size_t>({0, 4096, 65536}),
           .back_pressure_bytes = random.pick<size_t>({0, SIZE_MAX}),

@@ -49,7 +49,7 @@ HostedJob::HostedJob(const Scenario& scenario, Host& host, MemoryTier& memory,
     splits_[id].resize(scenario.nodes[id].splits.size());
     start.splits.emplace_back(splits_[id].size(), std::pair(0, kMinTimestamp));
   }
-  restart(start, false);
+  restart(start, /*restores=*/false);
 }
 
 HostedJob::Position HostedJob::position() {
@@ -118,7 +118,7 @@ JobResults HostedJob::verify(const std::vector<const Journal*>& journals) {
 }
 
 // A task's outputs are worked out as it starts, and then sent a bundle at a time.
-struct Worker::Frame {
+struct Worker::RunningTask {
   struct PendingOutput {
     // A port, or else the side input that the elements wait for, and the end of its window.
     size_t index;
@@ -155,38 +155,39 @@ Worker::Worker(HostedJob& job, uint64_t seed)
 Worker::~Worker() = default;
 
 void Worker::start(const Task& task) {
-  frames_.push_back(std::make_unique<Frame>(Frame{task}));
-  Frame& frame = *frames_.back();
-  frame.outcome.split_count = static_cast<uint32_t>(job_.scenario().nodes[task.node].splits.size());
-  if (task.kind == TaskKind::kReadSplit) plan_read(frame);
+  stack_.push_back(std::make_unique<RunningTask>(RunningTask{task}));
+  RunningTask& running = *stack_.back();
+  running.outcome.split_count = static_cast<uint32_t>(job_.scenario().nodes[task.node].splits.size());
+  if (task.kind == TaskKind::kReadSplit) plan_read(running);
   // The task's rows may have yet to be read from disk.
-  if (task.kind == TaskKind::kProcess && job_.engine().execute(task)) plan_process(frame);
+  if (task.kind == TaskKind::kProcess && job_.engine().execute(task)) plan_process(running);
 }
 
 void Worker::step() {
-  Frame& frame = *frames_.back();
-  if (frame.task.is_native()) {
-    job_.engine().execute(frame.task);
-    frames_.pop_back();
-  } else if (frame.should_help) {
-    const Task* downstream = job_.engine().next_downstream(frame.task.id);
-    frame.should_help = downstream != nullptr;
+  RunningTask& running = *stack_.back();
+  if (running.task.is_native()) {
+    job_.engine().execute(running.task);
+    stack_.pop_back();
+  } else if (running.should_help) {
+    const Task* downstream = job_.engine().next_downstream(running.task.id);
+    running.should_help = downstream != nullptr;
     if (downstream != nullptr) start(*downstream);
-  } else if (!frame.outputs.empty()) {
-    send_some(frame);
+  } else if (!running.outputs.empty()) {
+    send_some(running);
   } else {
-    finish(frame);
-    frames_.pop_back();
+    finish(running);
+    stack_.pop_back();
   }
 }
 
-// A read ends at the next watermark, if not before. So each record's watermark is the one before it
-// in its split, however the reads are cut.
-void Worker::plan_read(Frame& frame) {
+// Decides what a read will emit, from a random number of the split's events. A read ends at the
+// next watermark, if not before. So each record's watermark is the one before it in its split,
+// however the reads are cut.
+void Worker::plan_read(RunningTask& running) {
   const Scenario& scenario = job_.scenario();
-  const NodeId id = frame.task.node;
-  const std::vector<Event>& events = scenario.nodes[id].splits.at(frame.task.split());
-  HostedJob::Split& split = job_.split(id, frame.task.split());
+  const NodeId id = running.task.node;
+  const std::vector<Event>& events = scenario.nodes[id].splits.at(running.task.split());
+  HostedJob::Split& split = job_.split(id, running.task.split());
   if (split.reported_watermark == kMaxTimestamp && !std::exchange(split.had_ended, false)) {
     throw std::runtime_error("a split was read after its end");
   }
@@ -200,24 +201,27 @@ void Worker::plan_read(Frame& frame) {
     }
     const Event& event = events[split.next_event++];
     if (event.kind == Event::Kind::kWatermark) split.reported_watermark = event.time;
-    frame.outcome.caught_up = event.kind == Event::Kind::kIdle;
+    running.outcome.caught_up = event.kind == Event::Kind::kIdle;
     if (event.kind != Event::Kind::kRecord) break;
-    const Reading reading{{event.time, field_of(frame.task.split()), field_of(split.next_event)},
+    const Reading reading{{event.time, field_of(running.task.split()), field_of(split.next_event)},
                           split.reported_watermark};
+    // A record is left out if scheduling could decide whether it is late, since the model could not
+    // predict that.
     if (!is_lateness_settled(scenario, id, reading, sources)) continue;
     journal_.readings[id].push_back(reading);
-    frame.produce(scenario.nodes[id], reading.element);
+    running.produce(scenario.nodes[id], reading.element);
   }
-  frame.outcome.watermark = split.reported_watermark;
-  frame.outcome.caught_up |= (frame.task.flags & kBlocksSnapshot) != 0 && random_.one_in(2);
+  running.outcome.watermark = split.reported_watermark;
+  running.outcome.caught_up |= (running.task.flags & kBlocksSnapshot) != 0 && random_.one_in(2);
 }
 
-void Worker::plan_process(Frame& frame) {
-  const Task& task = frame.task;
+void Worker::plan_process(RunningTask& running) {
+  const Task& task = running.task;
   const Scenario& scenario = job_.scenario();
   const Scenario::Node& stage = scenario.nodes[task.node];
   std::map<std::pair<size_t, Window>, uint64_t> digests;
-  // Appends the side inputs to the element, or defers it and returns false.
+  // Appends a digest of each side input to the element's value, or defers the element and returns
+  // false.
   const auto join = [&](Element& element) {
     std::string joined;
     for (size_t i = 0; i < stage.side_inputs.size(); ++i) {
@@ -225,7 +229,7 @@ void Worker::plan_process(Frame& frame) {
       const Window window = scenario.side_window(side, element.timestamp);
       if (!side.needs_whole_view &&
           !model_is_closed(scenario.nodes[side.view], window, task.side_inputs()[i].watermark)) {
-        frame.output_for(i, window.max_timestamp).push_back(element);
+        running.output_for(i, window.max_timestamp).push_back(element);
         return false;
       }
       const auto [found, is_new] = digests.try_emplace({i, window});
@@ -244,12 +248,12 @@ void Worker::plan_process(Frame& frame) {
   for (size_t input = 0; input < task.inputs().size(); ++input) {
     for (Element& element : elements_of(task, input)) {
       if (rows_left == 0) {
-        ++frame.outcome.unprocessed;
+        ++running.outcome.unprocessed;
         continue;
       }
       --rows_left;
       if (!join(element)) continue;
-      frame.produce(stage, element);
+      running.produce(stage, element);
       journal_.processed[task.node].push_back(std::move(element));
     }
   }
@@ -270,32 +274,33 @@ std::vector<Element> Worker::elements_of(const Task& task, size_t input) {
   return elements;
 }
 
-// Advice is only advice, so it is sometimes ignored.
-void Worker::send_some(Frame& frame) {
+// Emits or defers one bundle of the task's output. A host need not follow the engine's advice, so
+// the advice is sometimes ignored.
+void Worker::send_some(RunningTask& running) {
   Engine& engine = job_.engine();
-  const auto pending = frame.outputs.begin() + random_.between(0, std::ssize(frame.outputs) - 1);
+  const auto pending = running.outputs.begin() + random_.between(0, std::ssize(running.outputs) - 1);
   const size_t count = std::min(pending->elements.size() - pending->sent,
                                 1 + random_.below(job_.scenario().max_rows_per_bundle));
   BundleRef bundle =
       pack(engine.allocator(), std::span(pending->elements).subspan(pending->sent, count));
   if (pending->awaited) {
-    engine.defer(frame.task.id, std::move(bundle), pending->index, *pending->awaited);
+    engine.defer(running.task.id, std::move(bundle), pending->index, *pending->awaited);
   } else {
     const Advice advice =
-        engine.emit(frame.task.id, static_cast<uint32_t>(pending->index), std::move(bundle));
-    frame.should_help = advice == Advice::kHelpDownstream && !random_.one_in(4);
+        engine.emit(running.task.id, static_cast<uint32_t>(pending->index), std::move(bundle));
+    running.should_help = advice == Advice::kHelpDownstream && !random_.one_in(4);
   }
   pending->sent += count;
-  if (pending->sent == pending->elements.size()) frame.outputs.erase(pending);
+  if (pending->sent == pending->elements.size()) running.outputs.erase(pending);
 }
 
-void Worker::finish(Frame& frame) {
-  HostedJob::Split* split = frame.task.kind == TaskKind::kReadSplit
-                                ? &job_.split(frame.task.node, frame.task.split())
+void Worker::finish(RunningTask& running) {
+  HostedJob::Split* split = running.task.kind == TaskKind::kReadSplit
+                                ? &job_.split(running.task.node, running.task.split())
                                 : nullptr;
-  job_.engine().complete(frame.task.id, frame.outcome);
+  job_.engine().complete(running.task.id, running.outcome);
   if (split != nullptr) {
-    split->known_watermark.store(frame.outcome.watermark, std::memory_order_relaxed);
+    split->known_watermark.store(running.outcome.watermark, std::memory_order_relaxed);
   }
 }
 

@@ -38,6 +38,7 @@ class HostedJob {
 
   // What the host knows at a snapshot, apart from its journals.
   struct Position {
+    // By source and split: the next event, and the reported watermark.
     std::vector<std::vector<std::pair<size_t, Timestamp>>> splits;
     std::vector<uint64_t> late_rows;
     // By source. Each is behind its splits' watermarks while some splits have not been read since
@@ -82,25 +83,25 @@ class Worker {
 
   // A task that starts while the worker is busy runs inside the current one.
   void start(const Task& task);
-  bool is_busy() const { return !frames_.empty(); }
+  bool is_busy() const { return !stack_.empty(); }
   void step();
 
   const Journal& journal() const { return journal_; }
 
  private:
-  struct Frame;
+  struct RunningTask;
 
-  void plan_read(Frame& frame);
-  void plan_process(Frame& frame);
+  void plan_read(RunningTask& running);
+  void plan_process(RunningTask& running);
   std::vector<Element> elements_of(const Task& task, size_t input);
-  void send_some(Frame& frame);
-  void finish(Frame& frame);
+  void send_some(RunningTask& running);
+  void finish(RunningTask& running);
 
   HostedJob& job_;
   Random random_;
   Journal journal_;
   // Each task but the first runs inside the one before.
-  std::vector<std::unique_ptr<Frame>> frames_;
+  std::vector<std::unique_ptr<RunningTask>> stack_;
 };
 
 }  // namespace streambox

@@ -28,6 +28,8 @@ void put_windows(std::string& out, const std::vector<Window>& windows) {
   for (const Window& window : windows) write_window(out, window);
 }
 
+// Answers a request to merge a group of windows. The answer has the windows that did not merge, and
+// then each merged window with its parts, as iterables in Beam's encoding.
 std::string merge_overlapping(std::string_view group) {
   ByteReader in(group);
   std::vector<Window> windows(in.number<uint32_t>());
@@ -135,6 +137,7 @@ std::vector<WorkItem> read_work_items(std::span<const BundleSlice> headers,
   for (const Element& header : elements_of(headers)) {
     ByteReader in(header.value);
     const auto purpose = in.number<uint8_t>();
+    // The purpose's top bit says that a drain caused the work item.
     WorkItem work_item{static_cast<WorkItem::Purpose>(purpose & 0x7f), header.key, header.window};
     work_item.is_caused_by_drain = purpose > 0x7f;
     if (work_item.purpose == kRecords) {
@@ -163,6 +166,7 @@ std::map<std::string, std::string> read_entries(std::string_view bytes) {
 }
 
 Mutations& Mutations::set_timer(std::string_view name, Timer timer) {
+  // 4 and 5 are the codes of the mutations that set a timer in each time domain.
   put(timer.domain == TimeDomain::kEvent ? 4 : 5, {name});
   put_number(bytes_, timer.time);
   put_number(bytes_, timer.hold);
@@ -175,6 +179,8 @@ Mutations& Mutations::put(char kind, std::initializer_list<std::string_view> fie
   return *this;
 }
 
+// Plays a stateful DoFn that keeps each key's records in a bag, which a timer gives to `on_bag`.
+// The bag's address is "v0", and the range up to "v1" has nothing else.
 void keep_in_bags(StatefulShard& state, const std::vector<WorkItem>& work_items,
                   const std::function<void(const std::string& key, std::string_view)>& on_bag) {
   uint32_t number = 0;

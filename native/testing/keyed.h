@@ -68,7 +68,9 @@ std::vector<WorkItem> read_work_items(std::span<const BundleSlice> headers,
 // The values in a state query's or an inlined variable's entries, by address within the variable.
 std::map<std::string, std::string> read_entries(std::string_view bytes);
 
-// Writes what StatefulShard::mutate() reads.
+// Writes the log of changes to one work item's state and timers that StatefulShard::mutate() reads.
+// Each change starts with the code that docs/dev/formats.md gives it. erase() takes a half-open
+// range of addresses.
 class Mutations {
  public:
   explicit Mutations(size_t work_item) : bytes_(1, '\0') {

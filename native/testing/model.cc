@@ -25,6 +25,7 @@ std::vector<Window> windows_of(const Scenario::Node& node, const Element& elemen
   return windows;
 }
 
+// Makes a group of the values, in a form that does not depend on their order.
 std::string all_of(const Values& values) {
   std::string joined;
   for (const std::string& value : values) joined += value;
@@ -60,6 +61,7 @@ std::string reduce(const Scenario::Node& grouping, const Values& values) {
     case Aggregate::kMean:
       break;
   }
+  // A value for a mean is a double, which a count follows if it is a partial result.
   int64_t count = 0;
   for (const std::string& value : values) {
     count += value.size() == 8 ? 1 : number_in<int64_t>(value.substr(8));
@@ -130,7 +132,8 @@ class Model {
     return groups;
   }
 
-  // A result is never late.
+  // A result has the pane "\x07", which is Beam's encoding of a window's only pane. It is given the
+  // earliest watermark, so that it is never late.
   void run_grouping(NodeId id) {
     for (const auto& [window_and_key, values] : group(id)) {
       const auto& [window, key] = window_and_key;
@@ -152,8 +155,10 @@ class Model {
   JobResults expected_;
 };
 
-// Side inputs change which window of a mixed port an element gets, and whether a filter keeps it,
-// so this considers every window that the timestamp might end up in.
+// Whether it is already certain if the record will be late at this node, however the job is
+// scheduled. Side inputs change an element's bytes, which decide the kind of window that a port
+// gives it and whether a filter keeps it. So this considers every window that the timestamp might
+// end up in.
 bool is_settled_at(const Scenario& scenario, NodeId id, const Reading& reading,
                    const SourceWatermarks& sources) {
   const Scenario::Node& node = scenario.nodes[id];
@@ -191,6 +196,9 @@ Timestamp slowest_watermark(const Scenario& scenario, NodeId node,
   return slowest;
 }
 
+// A record that is behind its own split's watermark is dropped only if the other splits are past it
+// too, and those move on while the record travels. Returns whether the outcome is already certain
+// at every grouping and view that the record reaches.
 bool is_lateness_settled(const Scenario& scenario, NodeId source, const Reading& reading,
                          const SourceWatermarks& sources) {
   if (reading.element.timestamp >= reading.watermark) return true;

@@ -18,6 +18,8 @@ PagedValues::Page read_all(const PagedValues& values) {
   return all;
 }
 
+// Returns a string that is the same for every order of the values. Each value is empty, or starts
+// with its own length in a byte.
 std::string canonical_group(size_t count, std::string_view values) {
   std::vector<std::string_view> parts;
   while (!values.empty()) {

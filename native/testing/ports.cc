@@ -34,6 +34,8 @@ std::string value_for(Port::Values kind, Random& random) {
 
 }  // namespace
 
+// The user code of a random test job. Its choices are seeded by the input, so it is a pure
+// function.
 std::optional<Element> Port::apply(const Element& input) const {
   Random random(digest(input.value, digest(input.key, salt + input.timestamp)) +
                 input.window.start);

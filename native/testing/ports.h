@@ -22,6 +22,7 @@ struct Port {
     kDoublesAndPartialMeans,
   };
   enum class Windows {
+    // The input's own window.
     kKept,
     kGlobal,
     kByTimestamp,

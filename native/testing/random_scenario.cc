@@ -20,6 +20,7 @@ struct Lag {
   Timestamp of_results = 0;
 };
 
+// A choice that is repeated in a call of pick() is that much more likely.
 class Generator {
  public:
   Generator(uint64_t seed, size_t max_records) : random_(seed), max_records_(max_records) {}
@@ -40,7 +41,7 @@ class Generator {
       if (random_.one_in(2)) {
         add_grouping_and_its_stage();
       } else {
-        add_stage(connect(random_port(Port::Values::kBytes, true)));
+        add_stage(connect(random_port(Port::Values::kBytes, /*may_be_by_timestamp=*/true)));
       }
     }
     return scenario_;
@@ -94,7 +95,8 @@ class Generator {
             .filters = random_.one_in(3)};
   }
 
-  // Gives some earlier nodes a port like `port`, unless their last one will do, and returns those.
+  // Gives some earlier nodes a port like `port`, unless their last port will do, and returns those
+  // ports as a new node's inputs.
   std::vector<OutputSpec> connect(Port port) {
     std::vector<OutputSpec> inputs(random_.one_in(25) ? 0 : random_.pick({1, 1, 1, 1, 2, 2, 3}));
     for (OutputSpec& input : inputs) {
@@ -119,7 +121,7 @@ class Generator {
     return most;
   }
 
-  Timestamp random_delay(const Lag& lag) {
+  Timestamp random_allowed_lateness(const Lag& lag) {
     return std::max(lag.of_results, random_.pick<Timestamp>({0, 0, 0, 1, 25, kForever}));
   }
 
@@ -128,6 +130,8 @@ class Generator {
     Node stage{.kind = Kind::kStage, .inputs = std::move(inputs)};
     for (int left = random_.pick({0, 0, 0, 0, 1, 1, 2}); left > 0; --left) {
       const NodeId view = !views_.empty() && random_.one_in(3) ? random_.pick(views_) : add_view();
+      // These are the view, whether the stage needs all of it, and how long its windows are
+      // retained.
       stage.side_inputs.push_back(
           {view, random_.one_in(4), random_.one_in(4) ? kForever : lag.of_any});
     }
@@ -135,10 +139,10 @@ class Generator {
   }
 
   NodeId add_view() {
-    const Port port = random_port(Port::Values::kBytes, false);
+    const Port port = random_port(Port::Values::kBytes, /*may_be_by_timestamp=*/false);
     Node view{.kind = Kind::kView, .inputs = connect(port), .window_mapping = port};
     if (port.windows == Windows::kInterval) view.assigner = {port.window_size, port.window_size, 0};
-    view.allowed_lateness = random_delay(lag_of(view.inputs));
+    view.allowed_lateness = random_allowed_lateness(lag_of(view.inputs));
     views_.push_back(add(std::move(view), {}));
     return views_.back();
   }
@@ -153,13 +157,13 @@ class Generator {
       const Timestamp size = period * random_.pick({1, 1, 2, 4}) +
                              (random_.one_in(2) ? 0 : random_.between(0, period));
       grouping.assigner = {size, period, random_.between(0, period - 1)};
-      // Some named windows are then windows of the assigner too.
+      // Some of the port's explicit windows are then windows of the assigner too.
       port.window_size = size;
       port.window_offset = grouping.assigner->offset;
     }
     grouping.inputs = connect(port);
     Lag lag = lag_of(grouping.inputs);
-    grouping.allowed_lateness = random_delay(lag);
+    grouping.allowed_lateness = random_allowed_lateness(lag);
     lag.of_any = lag.of_results = std::min(lag.of_any, grouping.allowed_lateness);
     const NodeId id = add(std::move(grouping), lag);
     add_stage({{id, 0}});

@@ -47,7 +47,7 @@ class SimulatedTier final : public MemoryTier {
   std::map<std::byte*, size_t, std::less<>> blocks_;
 };
 
-// A machine whose nodes all have HBM. Set its fields only while no other thread uses it.
+// A machine whose NUMA nodes all have HBM. Set its fields only while no other thread uses it.
 class SimulatedNodes final : public MemoryNodes {
  public:
   explicit SimulatedNodes(size_t hbm_bytes_each, size_t nodes = 1) {

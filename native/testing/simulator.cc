@@ -12,9 +12,11 @@ namespace {
 using namespace std::chrono_literals;
 using Kind = Scenario::Kind;
 
-// A job that takes more has stopped making progress.
+// A job that takes more steps than this has stopped making progress.
 constexpr size_t kMaxSteps = 5'000'000;
 
+// Runs a scenario's threads one step at a time on this thread, with every choice drawn from a seed,
+// and checks the results against the model.
 class Simulator final : public Host {
  public:
   Simulator(const Scenario& scenario, uint64_t seed, MemoryTier& memory, bool crashes)
@@ -32,6 +34,7 @@ class Simulator final : public Host {
   ~Simulator() override { threads_.clear(); }
 
   JobResults run() {
+    // Ballast is memory that is allocated only to put the engine under back pressure.
     const bool uses_ballast = random_.one_in(2);
     for (size_t steps = 0; Thread* thread = choose_thread(); ++steps) {
       if (steps == kMaxSteps) throw std::runtime_error("the job does not end");
@@ -45,6 +48,7 @@ class Simulator final : public Host {
         ask_for_work(*thread);
       }
       if (random_.one_in(8)) check_that_no_sleeper_has_work();
+      // Snapshots and crashes grow rarer with each step, so that the job ends.
       if (crashes_ && random_.one_in(40 + steps / 8)) {
         job_.engine().checkpoints().request_snapshot(0);
       }
@@ -115,6 +119,8 @@ class Simulator final : public Host {
     start_threads();
   }
 
+  // Takes one step of a restore or snapshot task. A snapshot is captured at its first step. The
+  // rest of the task is put off for a random number of steps.
   void step_barrier_task(Thread& thread) {
     Engine& engine = job_.engine();
     const Task& task = *thread.barrier_task;
@@ -198,8 +204,8 @@ class Simulator final : public Host {
     }
   }
 
-  // Allocates unused memory, or ballast. That takes the engine through each degree of back
-  // pressure, and leaves the job room to run.
+  // Allocates up to 9/16 of the budget as ballast. That takes the engine through each degree of
+  // back pressure, and leaves the job room to run.
   void change_ballast() {
     ballast_.clear();
     for (size_t left = random_.pick({0, 5, 9}); left > 0; --left) {
@@ -276,11 +282,11 @@ class Simulator final : public Host {
 }  // namespace
 
 JobResults simulate(const Scenario& scenario, uint64_t seed, MemoryTier& memory) {
-  return Simulator(scenario, seed, memory, false).run();
+  return Simulator(scenario, seed, memory, /*crashes=*/false).run();
 }
 
 JobResults simulate_crashes(const Scenario& scenario, uint64_t seed) {
-  return Simulator(scenario, seed, dram_tier(), true).run();
+  return Simulator(scenario, seed, dram_tier(), /*crashes=*/true).run();
 }
 
 }  // namespace streambox

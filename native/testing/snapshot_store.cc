@@ -20,6 +20,7 @@ void SnapshotStore::store(const PagedValues& snapshot) {
       continue;
     }
     state_handles.push_back({in.number<NodeId>(), in.number<StateHandleId>()});
+    // This skips the state handle's first and last key groups.
     in.take(2 * sizeof(uint32_t));
     if (kind == kReusedStateHandle) state_handles.back() = *earlier.at(state_handles.back().id);
   }

@@ -17,7 +17,8 @@ namespace streambox {
 // Owns one shard, and plays the engine's and the host's parts in its tasks. For one thread.
 class StatefulShardTest : public testing::Test {
  protected:
-  // The tests have one variable, "v0".
+  // The tests have one state variable. Its addresses are those from "v0" up to, but not including,
+  // "v1".
   static constexpr UserState::Range kVariable{"v0", "v1"};
 
   using Entries = std::map<std::string, std::string>;
@@ -41,6 +42,7 @@ class StatefulShardTest : public testing::Test {
     std::vector<WorkItem> work_items = begin(rows, clocks);
     for (uint32_t i = 0; on_work_item && i < work_items.size(); ++i) on_work_item(work_items[i], i);
     shard->end();
+    // If the test spills, it does so after two tasks in every three.
     if (area && ++task_count % 3 != 0) shard->memory().spill();
     return work_items;
   }

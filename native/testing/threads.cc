@@ -45,6 +45,7 @@ JobResults run_on_threads(const Scenario& scenario, uint64_t seed) {
       }
     });
   }
+  // This joins the threads.
   threads.clear();
   for (const std::exception_ptr& error : errors) {
     if (error) std::rethrow_exception(error);

@@ -15,7 +15,7 @@ class PackedBundle : public testing::Test {
       {2, "a key that is not inline", "", Window::global(), "first pane"},
       {3, "", "v", Window::interval(0, 10), "second pane"},
       {4, "k", "v", Window::custom("a window", 99), "third pane"}};
-  const BundleRef bundle = pack(allocator, elements, 1 << 20);
+  const BundleRef bundle = pack(allocator, elements, /*min_bytes=*/1 << 20);
 };
 
 TEST_F(PackedBundle, HasJustTheRowsOfItsBundleSlice) {
@@ -25,6 +25,7 @@ TEST_F(PackedBundle, HasJustTheRowsOfItsBundleSlice) {
       slice.rows = slice.rows.subspan(first, end - first);
       const std::string packed = pack(slice);
       const BundleRef copy = unpack(packed, allocator);
+      // The copy leaves out the unused part of the bundle's 1 MiB slab.
       EXPECT_LT(packed.size(), 500);
       EXPECT_THAT(unpack(*copy, copy->rows()),
                   testing::ElementsAreArray(&elements[first], end - first));
@@ -35,6 +36,7 @@ TEST_F(PackedBundle, HasJustTheRowsOfItsBundleSlice) {
 TEST_F(PackedBundle, IsRefusedIfItsHeaderIsWrong) {
   std::string packed = pack(BundleSlice(bundle));
   EXPECT_THROW(unpack(packed.substr(0, 3), allocator), std::invalid_argument);
+  // This adds 65,536 to the header's row count.
   packed[2] = 1;
   EXPECT_THROW(unpack(packed, allocator), std::invalid_argument);
 }

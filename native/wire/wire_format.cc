@@ -54,6 +54,7 @@ void write_group(std::string& out, std::string_view group, const PagedValues* pa
 // Encodes the windows and the pane, which follow an element's timestamp.
 std::string encode_windows_and_pane(const Span& span) {
   std::string bytes;
+  // The windows are an iterable of one, whose count is big-endian.
   put_number(bytes, __builtin_bswap32(1));
   write_window(bytes, span.window);
   ByteReader pane(span.pane);

@@ -15,6 +15,7 @@ using testing::HasSubstr;
 using testing::ThrowsMessage;
 
 CoderShape random_shape(Random& random, int depth) {
+  // There are six kinds of shape, and the first three have no parts.
   CoderShape shape{static_cast<CoderShape::Kind>(random.below(depth == 0 ? 3 : 6)),
                    random.pick<uint32_t>({0, 1, 12})};
   size_t parts = shape.kind == kIterable || shape.kind == kNullable ? 1 : 0;
@@ -94,6 +95,10 @@ class Wire : public testing::Test {
     return format;
   }
 
+  // The tests write elements in hex. An element is a timestamp (8 bytes, with the sign bit
+  // flipped), a count of windows (4), the windows, a pane and the value. An interval window is its
+  // end and then its length as a varint. The pane "0f" is Beam's NO_FIRING, and "07" is a window's
+  // only pane.
   const std::string time_0 = "8000000000000000";
   const std::string time_10 = "800000000000000a";
   SlabAllocator allocator{dram_tier(), 64 << 20};
@@ -168,6 +173,8 @@ TEST_F(Wire, TheGlobalWindowMayBeRepeatedOnlySoOften) {
 }
 
 TEST_F(Wire, AHugeCountOfEmptyElementsIsNotCountedOut) {
+  // An iterable of unknown length, with one block of 2^63 - 1 elements, and the empty block that
+  // ends it.
   const std::string bytes = from_hex(
       "ffffffff"
       "ffffffffffffffff7f"
@@ -200,6 +207,8 @@ TEST_F(Wire, AGroupThatIsTooLargeToSendIsOnlyAToken) {
   const WireFormat format{.key = CoderShape{kFixed, 1}, .grouped = true};
   const Element group{0, "k", field_of(kPagedGroup), {}, std::string(kOnlyPane)};
   const BundleSlice paged(bundle_slice_of({group}).bundle, std::make_shared<Endless>());
+  // The iterable has the count -1, for unknown, and then a block length of -1, which says that a
+  // token follows.
   EXPECT_EQ(to_hex(format.encode(paged, "9:0")), time_0 + "00000001" + "07" + to_hex("k") +
                                                      "ffffffff" + "ffffffffffffffffff01" + "03" +
                                                      to_hex("9:0"));

@@ -37,7 +37,7 @@ class SplitReader final : private RecordSink {
   // Reads until `count` records have come in all, or the split has ended.
   Partition read(size_t count = SIZE_MAX) {
     while (records_.size() < count && watermark_ != kMaxTimestamp) {
-      const Source::ReadResult result = source_.read(split_, 64, *this);
+      const Source::ReadResult result = source_.read(split_, /*max_bytes=*/64, *this);
       EXPECT_GE(result.watermark, watermark_);
       watermark_ = result.watermark;
       if (result.caught_up && records_.size() < count && watermark_ != kMaxTimestamp) wait();
@@ -140,7 +140,7 @@ TEST_P(SourceContract, EveryRecordComesOnceThoughTheJobRestartsFromCheckpoints) 
   Positions positions;
   for (int restart = 0; restart < 2; ++restart) {
     const std::unique_ptr<Source> source = start_source(*harness, positions);
-    read_splits(*source, splits, 1);
+    read_splits(*source, splits, /*count=*/1);
     EXPECT_LT(splits[0].size(), kRecordsPerPartition);
     positions = snapshot_positions(*source);
     source->commit();
@@ -152,7 +152,7 @@ TEST_P(SourceContract, EveryRecordComesOnceThoughTheJobRestartsFromCheckpoints) 
 TEST_P(SourceContract, RecordsAfterTheLastCommitComeAgainThoughALaterSnapshotHadThem) {
   std::unique_ptr<Source> source = start_source(*harness);
   std::vector<Partition> splits;
-  read_splits(*source, splits, 1);
+  read_splits(*source, splits, /*count=*/1);
   const Positions committed = snapshot_positions(*source);
   source->commit();
   std::vector<Partition> lost;
@@ -166,7 +166,7 @@ TEST_P(SourceContract, RecordsAfterTheLastCommitComeAgainThoughALaterSnapshotHad
 TEST_P(SourceContract, ARestoredPositionSurvivesASnapshotTakenBeforeAnyRead) {
   std::unique_ptr<Source> source = start_source(*harness);
   std::vector<Partition> splits;
-  read_splits(*source, splits, 1);
+  read_splits(*source, splits, /*count=*/1);
   Positions positions = snapshot_positions(*source);
   source.reset();
   positions = snapshot_positions(*start_source(*harness, positions));
@@ -177,7 +177,7 @@ TEST_P(SourceContract, ARestoredPositionSurvivesASnapshotTakenBeforeAnyRead) {
 TEST_P(SourceContract, ADrainLeavesThePositionsAsTheyWere) {
   const std::unique_ptr<Source> source = start_source(*harness);
   std::vector<Partition> splits;
-  read_splits(*source, splits, 1);
+  read_splits(*source, splits, /*count=*/1);
   const Positions before = snapshot_positions(*source);
   source->begin_drain();
   EXPECT_EQ(snapshot_positions(*source), before);
