@@ -152,7 +152,7 @@ def _seconds_to_notice_lost_worker(how: signal.Signals) -> float:
 def _seconds_to_notice_lost_job_server(how: signal.Signals) -> float:
     """Watches the worker's descriptors, since it closes a job's socket as it gives the job up."""
     with _servers() as servers:
-        _start_stuck(servers).is_known = True
+        _start_stuck(servers).outcome_seen = True
         busy = _footprint(servers.worker).descriptors
         servers.job_server.send_signal(how)
         start = time.monotonic()

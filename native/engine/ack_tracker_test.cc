@@ -157,7 +157,8 @@ TEST_F(StatefulAcks, WaitForATimerWhoseHoldEachRecordMoves) {
 TEST_F(StatefulAcks, WaitForALaterTimerInEventTimeAndNotForOneWithNoOutput) {
   begin_with({});
   const TaskId first =
-      process(1, buffer_until(event_timer_at(kMinute)).set_timer("tidy", {TimeDomain::kEvent, 5, kMaxTimestamp + 1}));
+      process(1, buffer_until(event_timer_at(kMinute))
+                     .set_timer("tidy", {TimeDomain::kEvent, 5, kMaxTimestamp + 1}));
   advance(kMinute);
   EXPECT_FALSE(is_settled(first));
   advance(kMinute + 1);
@@ -219,10 +220,14 @@ TEST_F(StatefulAcks, WaitPastAFiringThatKeepsTheHold) {
 TEST_F(StatefulAcks, WaitWhileFiringsWorkOffACollectionButNotForACountBesideIt) {
   // The two bytes "v0" are the number of a variable, which this declares to be a collection.
   begin_with({.collections = {'v' << 8 | '0'}});
-  const TaskId first = process(1, buffer_until(event_timer_at(5)).append("v0", "another").replace("v1", "count"));
+  const TaskId first =
+      process(1, buffer_until(event_timer_at(5)).append("v0", "another").replace("v1", "count"));
   advance(2);
-  read_and_mutate(
-      {}, 6, Mutations(0).erase("v0", "v1").append("v0", "another").set_timer("flush", event_timer_at(10)));
+  read_and_mutate({}, 6,
+                  Mutations(0)
+                      .erase("v0", "v1")
+                      .append("v0", "another")
+                      .set_timer("flush", event_timer_at(10)));
   EXPECT_FALSE(is_settled(first));
   read_and_mutate({}, 11, Mutations(0).erase("v0", "v1").set_timer("flush", event_timer_at(15)));
   EXPECT_TRUE(is_settled(first));
@@ -232,7 +237,8 @@ TEST_F(StatefulAcks, DoNotWaitForStateAloneOrForTimersThatHoldNothing) {
   begin_with({});
   EXPECT_TRUE(is_settled(process(1, Mutations(0).replace("v0", "seen"))));
   EXPECT_TRUE(is_settled(process(2, buffer_until(in_a_minute(kMaxTimestamp + 1)))));
-  EXPECT_TRUE(is_settled(process(3, buffer_until({TimeDomain::kEvent, kMinute, kMaxTimestamp + 1}))));
+  EXPECT_TRUE(
+      is_settled(process(3, buffer_until({TimeDomain::kEvent, kMinute, kMaxTimestamp + 1}))));
 }
 
 }  // namespace

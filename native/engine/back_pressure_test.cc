@@ -111,7 +111,8 @@ TEST_F(BackPressure, ASideInputThatRunsAheadOfItsReaderIsPausedUntilItIsAwaited)
   emit(main, {one(2000)});
   finish(main);
   const Task& process = claim(kProcess, 3);
-  engine->defer(process.id, process.inputs()[0].bundle, /*side_input=*/0, /*window_max_timestamp=*/2009);
+  engine->defer(process.id, process.inputs()[0].bundle, /*side_input=*/0,
+                /*window_max_timestamp=*/2009);
   finish(process);
   claim_read(1);
   EXPECT_TRUE(is_idle());
@@ -170,7 +171,8 @@ TEST_F(BackPressure, ALongStreamWithAFastSplitFinishesWithinASmallBudget) {
   constexpr size_t kSmallBudgetBytes = 1 << 20;
   constexpr Timestamp kEnd = 3000;
   constexpr size_t kRowsPerRead = 100;
-  start({source(), grouping({{0, 0}}, /*aggregate=*/std::nullopt), stage(1)}, /*threads=*/2, kSmallBudgetBytes);
+  start({source(), grouping({{0, 0}}, /*aggregate=*/std::nullopt), stage(1)}, /*threads=*/2,
+        kSmallBudgetBytes);
   split({2});
   std::array<Timestamp, 2> times{};
   const auto read = [&](const Task& task) {

@@ -73,7 +73,8 @@ class CheckpointCoordinator::HelpSnapshotTask final : public Task {
   const std::shared_ptr<SharedWork> work_;
 };
 
-CheckpointCoordinator::CheckpointCoordinator(JobState& job, std::function<void()> spill_while_memory_is_short)
+CheckpointCoordinator::CheckpointCoordinator(JobState& job,
+                                             std::function<void()> spill_while_memory_is_short)
     : job_(job),
       spill_while_memory_is_short_(std::move(spill_while_memory_is_short)),
       native_sources_(nodes_with(job.nodes, &NodeRoles::native_source)),
@@ -114,7 +115,7 @@ void CheckpointCoordinator::request_if_awaited(bool is_idle) {
 // Makes the barrier unaligned once alignment has taken too long. That is never done in a fragment,
 // whose barriers Flink aligns, or with a TestStream, each of whose events must take its whole
 // effect.
-void CheckpointCoordinator::time_alignment() {
+void CheckpointCoordinator::unalign_if_overdue() {
   job_.mutex.assume_held();
   if (!job_.barrier.is_aligning() || job_.plan.aligns_snapshots || job_.plan.is_fragment ||
       job_.clock.follows_test_stream()) {
@@ -179,16 +180,16 @@ TaskContext CheckpointCoordinator::new_context(bool nested) {
 
 // Restore and snapshot tasks do not occupy a thread for long. They are marked as nested, like tasks
 // that run inside another task, so that their thread does not count as busy.
-const Task* CheckpointCoordinator::claim_while_paused(bool host_has_room) {
+const Task* CheckpointCoordinator::claim_while_paused(bool host_can_take_task) {
   job_.mutex.assume_held();
-  if (job_.barrier.phase == Barrier::Phase::kUnrestored && host_has_room) {
+  if (job_.barrier.phase == Barrier::Phase::kUnrestored && host_can_take_task) {
     job_.barrier.phase = Barrier::Phase::kRestoring;
     return &job_.running.add(std::make_unique<RestoreTask>(new_context(/*nested=*/true), *this));
   }
   std::shared_ptr<SharedWork> work = capture_work_.lock();
   if (!work || !work->any_untaken()) return nullptr;
-  const Task& task =
-      job_.running.add(std::make_unique<HelpSnapshotTask>(new_context(/*nested=*/false), std::move(work)));
+  const Task& task = job_.running.add(
+      std::make_unique<HelpSnapshotTask>(new_context(/*nested=*/false), std::move(work)));
   job_.wake_if_any_idle();
   return &task;
 }
@@ -230,7 +231,7 @@ void CheckpointCoordinator::add_node(Snapshot& snapshot,
   const WatermarkGraph& watermarks = job_.progress.watermarks();
   snapshot.begin_node(id);
   std::string frame = begin_frame(FrameKind::kWatermarks);
-  put_number(frame, spec.is_source() ? kMinTimestamp : watermarks.upstream(id));
+  put_number(frame, spec.is_source() ? kMinTimestamp : watermarks.input(id));
   put_number(frame, watermarks.output(id));
   // The host does not count a frame from add_progress() as state of the node. But a source's end is
   // state: a job that was restored without it would read the source again.

@@ -24,7 +24,8 @@ namespace streambox {
 // The public methods are thread-safe. It borrows the job's state.
 class CheckpointCoordinator {
  public:
-  // `spill_while_memory_is_short` runs spill tasks on the calling thread, which does not hold the lock.
+  // `spill_while_memory_is_short` runs spill tasks on the calling thread, which does not hold the
+  // lock.
   CheckpointCoordinator(JobState& job, std::function<void()> spill_while_memory_is_short);
 
   // Asks for a kSnapshot task. `flags` may have kFullSnapshot, to reuse nothing of the previous
@@ -46,9 +47,9 @@ class CheckpointCoordinator {
   friend class Engine;
 
   // Starts a task while the job admits no ordinary ones. Returns the restore task, a task that
-  // helps to capture a snapshot, or null. `host_has_room` says whether the host can take a task
-  // now.
-  const Task* claim_while_paused(bool host_has_room);
+  // helps to capture a snapshot, or null. `host_can_take_task` says whether the host can take a
+  // task now.
+  const Task* claim_while_paused(bool host_can_take_task);
   // Starts the snapshot task. Requires that reading has paused at the barrier, and no task is
   // running.
   const Task* claim_snapshot();
@@ -56,7 +57,7 @@ class CheckpointCoordinator {
   // periodic one. `is_idle` says that the job has nothing else to do.
   void request_if_awaited(bool is_idle);
   // Makes the barrier unaligned once alignment has taken too long. Call it often.
-  void time_alignment();
+  void unalign_if_overdue();
   void note_host_output(const Task& task, size_t bytes);
   void note_completed(Task& task);
 

@@ -58,31 +58,32 @@ Engine::Next Engine::next() {
   }
 }
 
-// `host_has_room` is false if the host cannot run another task now, so that only a native task may
-// start.
-Engine::Next Engine::claim(bool host_has_room) {
+// `host_can_take_task` is false if the host cannot run another task now, so that only a native task
+// may start.
+Engine::Next Engine::claim(bool host_can_take_task) {
   const MutexLock lock(job_.mutex);
   if (job_.failure) throw JobFailed(*job_.failure);
   if (job_.is_over) return {.over = true};
-  if (!job_.barrier.admits_tasks()) return {.task = checkpoints_.claim_while_paused(host_has_room)};
+  if (!job_.barrier.admits_tasks())
+    return {.task = checkpoints_.claim_while_paused(host_can_take_task)};
   // These two request a checkpoint if input is waiting for one, and make a barrier unaligned if its
   // alignment has taken too long.
   checkpoints_.request_if_awaited(/*is_idle=*/false);
-  checkpoints_.time_alignment();
+  checkpoints_.unalign_if_overdue();
   const Instant now = job_.host.now();
   const Timestamp processing_time = job_.processing_time();
   if (processing_time > job_.progress.next_processing_timer()) job_.advance_watermarks();
-  const Task* claimed = scheduler_.claim(now, host_has_room);
-  if (claimed == nullptr) return idle(now, processing_time, host_has_room);
+  const Task* claimed = scheduler_.claim(now, host_can_take_task);
+  if (claimed == nullptr) return idle(now, processing_time, host_can_take_task);
   job_.wake_if_any_idle();
   return {.task = claimed};
 }
 
 // Decides what a thread does when no node has a task for it: take a snapshot, wait, or fail the job
 // because nothing could ever wake it.
-Engine::Next Engine::idle(Instant now, Timestamp processing_time, bool host_has_room) {
-  const Instant deadline = scheduler_.next_deadline(now, processing_time, host_has_room);
-  if (!host_has_room) return {.deadline = deadline};
+Engine::Next Engine::idle(Instant now, Timestamp processing_time, bool host_can_take_task) {
+  const Instant deadline = scheduler_.next_deadline(now, processing_time, host_can_take_task);
+  if (!host_can_take_task) return {.deadline = deadline};
   const bool is_quiescent = job_.running.empty() && deadline == Instant::max();
   checkpoints_.request_if_awaited(is_quiescent && !job_.policy().awaits_native_input());
   if (job_.running.empty() && job_.is_at_barrier()) return {.task = checkpoints_.claim_snapshot()};
@@ -165,7 +166,7 @@ const Task* Engine::next_downstream(TaskId task_id) {
 
 Advice Engine::advise(TaskId task_id) {
   const MutexLock lock(job_.mutex);
-  checkpoints_.time_alignment();
+  checkpoints_.unalign_if_overdue();
   return scheduler_.advise(job_.running.at(task_id), job_.running.busy_threads() < plan().threads);
 }
 
@@ -184,7 +185,7 @@ Advice Engine::emit(TaskId task_id, uint32_t port, BundleRef bundle) {
     return Advice::kContinue;
   }
   job_.memory_governor.sample_if_due(job_.host);
-  checkpoints_.time_alignment();
+  checkpoints_.unalign_if_overdue();
   if (!producer.is_native()) checkpoints_.note_host_output(producer, bundle->bytes().size());
   router_.route(OutputRouter::Producer::of(producer), port, BundleSlice(std::move(bundle)));
   for (;;) {

@@ -55,10 +55,10 @@ class Engine {
   Next next();
 
   // These two are the parts of next(). claim() takes the most urgent task of any kind, or only a
-  // native task if `host_has_room` is false because the host cannot run another task now. execute()
-  // does the engine's part of the task. It returns true if the host's part is left; otherwise the
-  // task is complete.
-  Next claim(bool host_has_room = true);
+  // native task if `host_can_take_task` is false because the host cannot run another task now.
+  // execute() does the engine's part of the task. It returns true if the host's part is left;
+  // otherwise the task is complete.
+  Next claim(bool host_can_take_task = true);
   bool execute(const Task& task);
 
   // Returns a task of a backlogged node downstream of `task`, which the host must run before `task`
@@ -89,7 +89,7 @@ class Engine {
   void stop();
 
  private:
-  Next idle(Instant now, Timestamp processing_time, bool host_has_room) REQUIRES(job_.mutex);
+  Next idle(Instant now, Timestamp processing_time, bool host_can_take_task) REQUIRES(job_.mutex);
   bool awaits_external_event() REQUIRES(job_.mutex);
   std::string describe_stall() const REQUIRES(job_.mutex);
 

@@ -156,7 +156,8 @@ TEST_F(SideInputs, ADeferredRecordHoldsBackOnlyItsOwnTimeAndLater) {
   finish(*main, kMaxTimestamp);
   const Task& task = claim(kProcess, 3);
   emit(task, {one(5)});
-  engine->defer(task.id, pack(engine->allocator(), {&waiting, 1}), /*side_input=*/0, /*window_max_timestamp=*/29);
+  engine->defer(task.id, pack(engine->allocator(), {&waiting, 1}), /*side_input=*/0,
+                /*window_max_timestamp=*/29);
   finish(task);
   EXPECT_EQ(inputs_of(run_until(5)).size(), 1);
 }

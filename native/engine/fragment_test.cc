@@ -82,8 +82,8 @@ class Fragments : public TestEngine {
     const auto first_key_group_of = [this](uint32_t index) {
       return (index * kKeyGroups + subtasks - 1) / subtasks;
     };
-    const auto pages =
-        fragment->read_snapshot(task.id, kHead, first_key_group_of(subtask), first_key_group_of(subtask + 1) - 1);
+    const auto pages = fragment->read_snapshot(task.id, kHead, first_key_group_of(subtask),
+                                               first_key_group_of(subtask + 1) - 1);
     // Each read gives the next page, whatever its cursor. The head's pages follow an empty one, and
     // each has a node, a key group and frames.
     while (!pages->read(0).bytes.empty()) continue;

@@ -27,7 +27,8 @@ class HybridMemory : public TestEngine {
     if (has_counters) machine->counted = 0;
     const GroupingSpec sums{
         {WindowAssigner(1000, 1000, 0)}, Aggregate::kSumInteger, GroupingMode::kSort};
-    Plan plan{{source(), {"count", {{0, 0}}, sums}, stage(1)}, threads, 1 << 30, /*key_groups=*/128};
+    Plan plan{
+        {source(), {"count", {{0, 0}}, sums}, stage(1)}, threads, 1 << 30, /*key_groups=*/128};
     plan.hbm.budget_bytes = numa_nodes * kHbmBytes;
     engine = std::make_unique<Engine>(std::move(plan), *this, dram_tier(), *machine);
   }
@@ -100,8 +101,8 @@ TEST_F(HybridMemory, AThreadTakesTheBundlesOfItsOwnNumaNodeFirst) {
 
 TEST_F(HybridMemory, AStageThatKeepsNoOrderTakesTheBundlesOfItsOwnNumaNodeFirst) {
   machine.emplace(kHbmBytes, 2);
-  engine = std::make_unique<Engine>(Plan{{source(), stage(0)}, 8, 1 << 20, /*key_groups=*/128}, *this, dram_tier(),
-                                    *machine);
+  engine = std::make_unique<Engine>(Plan{{source(), stage(0)}, 8, 1 << 20, /*key_groups=*/128},
+                                    *this, dram_tier(), *machine);
   split({1});
   const Task& read = claim_read();
   emit(read, {one(0, "far")});
@@ -163,7 +164,7 @@ TEST_F(HybridMemory, HighUrgencyTasksLeaveHbmOnlyWhileOutputIsOnTime) {
     for (int sample = 0; sample < 150; ++sample) {
       if (sample == 95) hbm_filler = fill_hbm();
       tick();
-      engine->claim(/*host_has_room=*/false);
+      engine->claim(/*host_can_take_task=*/false);
     }
     EXPECT_EQ(engine->allocator().knob(), (is_late ? Knob{0, 20} : Knob{0, 0}));
   }

@@ -64,7 +64,7 @@ void JobMonitor::refresh_nodes(Instant now) {
     NodeStatus& status = job_.statuses[id];
     status.watermark = watermarks.output(id);
     status.input_watermark =
-        job_.plan.nodes[id].is_source() ? status.watermark : watermarks.upstream(id);
+        job_.plan.nodes[id].is_source() ? status.watermark : watermarks.input(id);
     status.running_tasks = 0;
     status.first_unsettled_task = job_.acks.first_unsettled_task(id);
     status.is_held_back = status.watermark < kMaxTimestamp && policy.is_back_pressured(id);
@@ -87,7 +87,7 @@ void JobMonitor::explain_watermark(NodeId id, Instant now) {
   if (view && hold.kind == Hold::Kind::kBundle) hold = {Hold::Kind::kSideInput, hold.time, *view};
 
   const WatermarkGraph& watermarks = job_.progress.watermarks();
-  const Timestamp input = watermarks.upstream(id);
+  const Timestamp input = watermarks.input(id);
   const bool wins_tie = is_slow || hold.kind == Hold::Kind::kSideInput;
   if (input < kMaxTimestamp && (input < hold.time || (input == hold.time && !wins_tie))) {
     const auto slowest = std::ranges::min_element(

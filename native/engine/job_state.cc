@@ -37,8 +37,8 @@ JobState::JobState(Plan job_plan, Host& job_host, MemoryTier& dram, const Memory
       acks(plan, topology, nodes),
       statuses(plan.nodes.size()),
       running(plan.nodes.size()),
-      policy_(plan, topology, nodes, progress.watermarks(), ready, running, allocator, memory_governor,
-              barrier) {}
+      policy_(plan, topology, nodes, progress.watermarks(), ready, running, allocator,
+              memory_governor, barrier) {}
 
 // The policy reads the queue of nodes that have a task ready, so that queue is updated first.
 const SchedulingPolicy& JobState::policy() {

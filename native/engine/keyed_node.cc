@@ -389,7 +389,8 @@ bool KeyedNode::must_spill_first(const Shard& shard) const {
 // Any key's state may be needed at any time, so it is ranked to be spilled after every other node's
 // data.
 std::optional<Timestamp> KeyedNode::latest_next_use() const {
-  if (const std::optional<Timestamp> queued = overflow_.store().latest_next_use(/*is_being_read=*/false))
+  if (const std::optional<Timestamp> queued =
+          overflow_.store().latest_next_use(/*is_being_read=*/false))
     return queued;
   const auto is_worthwhile = [this](const Shard& shard) { return is_worth_spilling(shard); };
   return std::ranges::any_of(shards_, is_worthwhile) ? std::optional(kMinTimestamp) : std::nullopt;
@@ -400,8 +401,9 @@ std::unique_ptr<Task> KeyedNode::claim_spill(const TaskContext& context) {
     return std::make_unique<SpillTask>(context, overflow_.store().begin_spill(),
                                        [this] { overflow_.store().end_spill(); });
   }
-  const auto largest = std::ranges::max_element(
-      shards_, {}, [](const Shard& shard) { return shard.running_epoch ? 0 : shard.spillable_bytes; });
+  const auto largest = std::ranges::max_element(shards_, {}, [](const Shard& shard) {
+    return shard.running_epoch ? 0 : shard.spillable_bytes;
+  });
   return spill_shard(context, static_cast<uint32_t>(largest - shards_.begin()));
 }
 

@@ -146,7 +146,7 @@ class KeyedNode : public Node,
   class RouteOverflowTask;
 
   // What a shard's next task is for.
-  enum class Need { kNothing, kFollowUp, kTimers, kRows };
+  enum class Need { kFollowUp, kTimers, kRows };
 
   struct Shard {
     Containers<Batch::RowRange> queue;

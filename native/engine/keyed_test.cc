@@ -168,7 +168,7 @@ class KeyedJob {
     emit(task, 1, next.rows);
     for (Element& row : next.rows) row.window = Window::by_timestamp();
     emit(task, 0, next.rows);
-    return {.watermark = next.watermark, .caught_up = (task.flags & kBlocksSnapshot) != 0};
+    return {.watermark = next.watermark, .caught_up = (task.flags & kSnapshotIsWaiting) != 0};
   }
 
   // Plays the stateful DoFn. "v0" is the address of a map from each slot to its values, and each
@@ -234,7 +234,8 @@ TEST_F(KeyedNodes, AgreeWithTheModelUnderRandomInterleavingsAndCrashes) {
       // The later threads are slow, so that their tasks are overtaken.
       Thread& thread = threads[random.below(1 + random.below(thread_count))];
       clock += std::chrono::milliseconds(random.below(3));
-      if (seed % 2 == 1 && random.one_in(50)) job.engine().checkpoints().request_snapshot(/*flags=*/0);
+      if (seed % 2 == 1 && random.one_in(50))
+        job.engine().checkpoints().request_snapshot(/*flags=*/0);
       if (crashes_left > 0 && job.has_checkpoint() && random.one_in(200)) {
         --crashes_left;
         job.crash(random.pick<uint32_t>({1, 2, 5}));

@@ -32,8 +32,9 @@ class LargeState : public TestEngine {
   void run(std::vector<NodeSpec> nodes, Input new_input,
            const std::function<void(const Task&)>& on_task) {
     input = new_input;
-    engine = std::make_unique<Engine>(Plan{std::move(nodes), /*threads=*/2, kBudget, /*key_groups=*/128, {}, directory.path},
-                                      *this, dram_tier());
+    engine = std::make_unique<Engine>(
+        Plan{std::move(nodes), /*threads=*/2, kBudget, /*key_groups=*/128, {}, directory.path},
+        *this, dram_tier());
     for (Engine::Next next = engine->next(); !next.over; next = engine->next()) {
       ASSERT_NE(next.task, nullptr);
       Outcome outcome{.split_count = 1};
@@ -67,8 +68,9 @@ class LargeState : public TestEngine {
 
   // A bag for each key, which a timer reads.
   void run_bags(Input bags) {
-    run({source(/*bounded=*/true), {"bag", {{0, 0}}, StageSpec{.state = StateRules{.bounded = true}}}}, bags,
-        [this](const Task& task) {
+    run({source(/*bounded=*/true),
+         {"bag", {{0, 0}}, StageSpec{.state = StateRules{.bounded = true}}}},
+        bags, [this](const Task& task) {
           keep_in_bags(engine->state_access().user_state(task.id),
                        read_work_items(task.work_items(), task.inputs()),
                        [this](const std::string& key, std::string_view values) {
@@ -79,8 +81,8 @@ class LargeState : public TestEngine {
   }
 
   void run_panes(Input groups) {
-    run({source(/*bounded=*/true), {"group", {{0, 0}}, TriggeredSpec{.bounded = true}}, stage(1)}, groups,
-        [this](const Task& task) {
+    run({source(/*bounded=*/true), {"group", {{0, 0}}, TriggeredSpec{.bounded = true}}, stage(1)},
+        groups, [this](const Task& task) {
           for (size_t index = 0; index < task.inputs().size(); ++index) {
             const BundleSlice& bundle_slice = task.inputs()[index];
             for (const Element& pane : unpack(*bundle_slice.bundle, bundle_slice.rows)) {
@@ -113,7 +115,8 @@ TEST_F(LargeState, SmallShardsSpillWhileTheLargestIsBusy) {
   constexpr size_t kLargeBudget = 16 << 20;
   const Sharding sharding = Sharding::for_threads(/*threads=*/2, /*key_groups=*/128);
   engine = std::make_unique<Engine>(
-      Plan{{source(/*bounded=*/true), {"bag", {{0, 0}}, StageSpec{.state = StateRules{.bounded = true}}}},
+      Plan{{source(/*bounded=*/true),
+            {"bag", {{0, 0}}, StageSpec{.state = StateRules{.bounded = true}}}},
            /*threads=*/2,
            kLargeBudget,
            /*key_groups=*/128,
@@ -178,8 +181,9 @@ TEST_F(LargeState, ManyNodesThatEachHoldLittle) {
   for (uint32_t port = 0; port < kGroupings; ++port) {
     nodes.push_back({"group", {{0, port}}, GroupingSpec{}});
   }
-  engine = std::make_unique<Engine>(Plan{std::move(nodes), /*threads=*/1, kBudget, /*key_groups=*/128, {}, directory.path},
-                                    *this, dram_tier());
+  engine = std::make_unique<Engine>(
+      Plan{std::move(nodes), /*threads=*/1, kBudget, /*key_groups=*/128, {}, directory.path}, *this,
+      dram_tier());
   split({1});
   const Task& reading = claim_read();
   for (size_t row = 0; row < 3 * kBudget / 4000; ++row) {

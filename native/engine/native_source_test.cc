@@ -108,9 +108,9 @@ TEST_F(NativeSources, AHostThatTakesNoTasksHoldsTheSenderBack) {
   });
   // This claims only native tasks, as a worker does when the host has granted no credit.
   while (sending.wait_for(std::chrono::milliseconds(300)) == std::future_status::timeout) {
-    const Task* task = engine->claim(/*host_has_room=*/false).task;
+    const Task* task = engine->claim(/*host_can_take_task=*/false).task;
     if (task == nullptr && engine->allocator().used_bytes() > 0) break;
-    for (; task != nullptr; task = engine->claim(/*host_has_room=*/false).task) {
+    for (; task != nullptr; task = engine->claim(/*host_can_take_task=*/false).task) {
       engine->execute(*task);
     }
   }

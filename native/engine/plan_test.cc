@@ -17,7 +17,10 @@ using testing::ThrowsMessage;
 // is a stage that reads the grouping, with the view as a side input. The helpers take the numbers
 // of a node's inputs, and a side input is {view, needs_whole_view, retention}.
 Plan valid_plan() {
-  return {{source(), view(0), grouping({{0, 0}}), stage(2, {{1}})}, /*threads=*/1, /*memory_budget_bytes=*/1 << 20, /*key_groups=*/128};
+  return {{source(), view(0), grouping({{0, 0}}), stage(2, {{1}})},
+          /*threads=*/1,
+          /*memory_budget_bytes=*/1 << 20,
+          /*key_groups=*/128};
 }
 
 void expect_invalid(const std::string& fault, const std::function<void(Plan&)>& damage) {
@@ -126,7 +129,7 @@ TEST_F(PlanDecoder, ReadsLimitsSourcesAndStages) {
   message.set_spill_directory("/spill");
   add_node().mutable_source()->set_bounded(true);
   proto::Node& node = add_node();
-  node.set_takes_whole_bundles(true);
+  node.set_takes_whole_beam_bundles(true);
   node.add_inputs()->set_node(4);
   node.add_inputs()->set_port(2);
   proto::SideInput& side = *node.mutable_stage()->add_side_inputs();

@@ -99,7 +99,7 @@ void ProgressTracker::visit(NodeId id, Instant now) {
   Tracked& tracked = tracked_[id];
   tracked.is_pending = false;
   Node& node = *nodes_[id].node;
-  if (watermarks_.update(id, node.advance(watermarks_.upstream(id)))) {
+  if (watermarks_.update(id, node.advance(watermarks_.input(id)))) {
     for (const Topology::Edge& edge : topology_.consumers(id)) note_changed(edge.consumer);
     for (const NodeId view : topology_.views_read_by(id)) views_to_expire_.insert(view);
   }

@@ -18,24 +18,24 @@ constexpr Timestamp kMaxTimerWaitMillis = 1000;
 Scheduler::Scheduler(JobState& job)
     : job_(job), native_sources_(nodes_with(job.nodes, &NodeRoles::native_source)) {}
 
-// `host_has_room` is false if the host cannot run another task now, so that only a native task may
-// start.
-const Task* Scheduler::claim(Instant now, bool host_has_room) {
+// `host_can_take_task` is false if the host cannot run another task now, so that only a native task
+// may start.
+const Task* Scheduler::claim(Instant now, bool host_can_take_task) {
   job_.mutex.assume_held();
   job_.memory_governor.sample_if_due(job_.host);
   for (const NodeId id : native_sources_) job_.nodes[id].native_source->wake_readable_splits(now);
   if (const Task* spill = claim_spill(/*nested=*/false)) return spill;
   return job_.plan.scheduling == Plan::Scheduling::kNoPriority
-             ? claim_round_robin(now, host_has_room)
-             : claim_most_urgent(now, host_has_room);
+             ? claim_round_robin(now, host_can_take_task)
+             : claim_most_urgent(now, host_can_take_task);
 }
 
 // Work in flight comes before reading more, since it is what output waits for and it frees memory.
-const Task* Scheduler::claim_most_urgent(Instant now, bool host_has_room) {
+const Task* Scheduler::claim_most_urgent(Instant now, bool host_can_take_task) {
   const SchedulingPolicy& policy = job_.policy();
   const std::optional<NodeId> node =
-      host_has_room ? policy.next_node(now) : policy.next_native_node();
-  if (!node) return claim_read(now, host_has_room);
+      host_can_take_task ? policy.next_node(now) : policy.next_native_node();
+  if (!node) return claim_read(now, host_can_take_task);
   if (keeps_epochs_in_order() && has_running_task_before(job_.ready.of(*node).next_epoch.value())) {
     return nullptr;
   }
@@ -46,17 +46,17 @@ const Task* Scheduler::claim_most_urgent(Instant now, bool host_has_room) {
 }
 
 // Lets the nodes take turns. Benchmarks use this as the baseline for scheduling by urgency.
-const Task* Scheduler::claim_round_robin(Instant now, bool host_has_room) {
+const Task* Scheduler::claim_round_robin(Instant now, bool host_can_take_task) {
   const size_t node_count = job_.plan.nodes.size();
   for (size_t step = 1; step <= node_count; ++step) {
     const auto id = static_cast<NodeId>((job_.running.last_id() + step) % node_count);
     if (job_.plan.nodes[id].is_source()) {
-      if (const Task* read = claim_read(now, host_has_room)) return read;
-    } else if (host_has_room && job_.policy().admits(id)) {
+      if (const Task* read = claim_read(now, host_can_take_task)) return read;
+    } else if (host_can_take_task && job_.policy().admits(id)) {
       return claim_from(id, /*nested=*/false);
     }
   }
-  return claim_most_urgent(now, host_has_room);
+  return claim_most_urgent(now, host_can_take_task);
 }
 
 const Task* Scheduler::claim_downstream(NodeId producer) {
@@ -71,11 +71,12 @@ const Task* Scheduler::claim_from(NodeId node, bool nested) {
   return &task;
 }
 
-const Task* Scheduler::claim_read(Instant now, bool host_has_room) {
+const Task* Scheduler::claim_read(Instant now, bool host_can_take_task) {
   if (must_wait_for_spills()) return nullptr;
   const SchedulingPolicy& policy = job_.policy();
   const std::optional<SchedulingPolicy::Read> read =
-      host_has_room ? policy.next_read(now, job_.running.empty()) : policy.next_native_read(now);
+      host_can_take_task ? policy.next_read(now, job_.running.empty())
+                         : policy.next_native_read(now);
   if (!read) return nullptr;
   if (keeps_epochs_in_order() &&
       has_running_task_before(job_.progress.watermarks().output(read->node))) {
@@ -84,7 +85,7 @@ const Task* Scheduler::claim_read(Instant now, bool host_has_room) {
   SplitReader& reader = *job_.nodes[read->node].split_reader;
   Task& task = start(reader.claim_split(context_for(read->node, /*nested=*/false), read->split));
   mark_if_draining(task);
-  if (job_.is_at_barrier()) task.flags |= kBlocksSnapshot;
+  if (job_.is_at_barrier()) task.flags |= kSnapshotIsWaiting;
   return &task;
 }
 
@@ -179,10 +180,11 @@ Advice Scheduler::advise(Task& task, bool threads_are_idle) {
   return would_go_on && must_wait_for_spills() ? Advice::kWait : advice;
 }
 
-Instant Scheduler::next_deadline(Instant now, Timestamp processing_time, bool host_has_room) {
+Instant Scheduler::next_deadline(Instant now, Timestamp processing_time, bool host_can_take_task) {
   job_.mutex.assume_held();
-  if (!host_has_room) return job_.memory_governor.next_change();
-  const Instant deadline = std::min(job_.policy().next_poll(now), job_.memory_governor.next_change());
+  if (!host_can_take_task) return job_.memory_governor.next_change();
+  const Instant deadline =
+      std::min(job_.policy().next_poll(now), job_.memory_governor.next_change());
   const Timestamp next_timer = job_.progress.next_processing_timer();
   if (next_timer == kMaxTimestamp || job_.clock.follows_test_stream()) return deadline;
   const Timestamp wait = std::min(next_timer + 1 - processing_time, kMaxTimerWaitMillis);

@@ -16,9 +16,9 @@ class Scheduler {
  public:
   explicit Scheduler(JobState& job);
 
-  // The most urgent task. If `host_has_room` is false, the host cannot run another task now, and
-  // only a native task is started.
-  const Task* claim(Instant now, bool host_has_room);
+  // The most urgent task. If `host_can_take_task` is false, the host cannot run another task now,
+  // and only a native task is started.
+  const Task* claim(Instant now, bool host_can_take_task);
   // A task of a node that the producer has backlogged, to run inside the producer's task.
   const Task* claim_downstream(NodeId producer);
   // A spill, if memory is short. `nested` says that it will run inside the calling thread's own
@@ -34,13 +34,13 @@ class Scheduler {
   Advice advise(Task& task, bool threads_are_idle);
 
   // When a thread that found no task should ask again, even if nothing wakes it.
-  Instant next_deadline(Instant now, Timestamp processing_time, bool host_has_room);
+  Instant next_deadline(Instant now, Timestamp processing_time, bool host_can_take_task);
 
  private:
-  const Task* claim_most_urgent(Instant now, bool host_has_room) REQUIRES(job_.mutex);
-  const Task* claim_round_robin(Instant now, bool host_has_room) REQUIRES(job_.mutex);
+  const Task* claim_most_urgent(Instant now, bool host_can_take_task) REQUIRES(job_.mutex);
+  const Task* claim_round_robin(Instant now, bool host_can_take_task) REQUIRES(job_.mutex);
   const Task* claim_from(NodeId node, bool nested) REQUIRES(job_.mutex);
-  const Task* claim_read(Instant now, bool host_has_room) REQUIRES(job_.mutex);
+  const Task* claim_read(Instant now, bool host_can_take_task) REQUIRES(job_.mutex);
 
   TaskContext context_for(NodeId node, bool nested) REQUIRES(job_.mutex);
   Task& start(std::unique_ptr<Task> task) REQUIRES(job_.mutex);

@@ -266,7 +266,7 @@ Advice SchedulingPolicy::advise(Task& task, bool threads_are_idle) const {
   if (!reads_splits || task.kind == TaskKind::kSplitSource) return Advice::kContinue;
   const Task::Restrictions* restrictions = task.restrictions();
   // A read that a snapshot waits for, or a restriction that a drain has truncated, has to finish.
-  if ((task.flags & kBlocksSnapshot) != 0 ||
+  if ((task.flags & kSnapshotIsWaiting) != 0 ||
       (restrictions != nullptr && restrictions->is_truncated)) {
     return Advice::kContinue;
   }

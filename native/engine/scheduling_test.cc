@@ -43,7 +43,8 @@ class Scheduling : public TestEngine {
   // Reads on one thread for ten seconds. Node 0's splits never run out of records, and the first
   // never gets a watermark; those of node 1 end at their second read. Returns the number of reads,
   // by node and split.
-  std::map<std::pair<NodeId, uint32_t>, int> read_beside_a_stuck_split(Instant::duration read_duration) {
+  std::map<std::pair<NodeId, uint32_t>, int> read_beside_a_stuck_split(
+      Instant::duration read_duration) {
     std::map<std::pair<NodeId, uint32_t>, int> reads;
     for (const Instant end = clock + 10s; clock < end;) {
       const Task& task = *engine->claim().task;
@@ -136,7 +137,8 @@ TEST_F(Scheduling, ARecordIsNotLateWhileAnotherSourceHoldsItsWindowOpen) {
 
 TEST_F(Scheduling, ALargeWindowClosesAsParallelTasksOverDisjointKeyGroups) {
   constexpr size_t kKeys = 70'000;
-  start({source(), grouping({{0, 0}}, /*aggregate=*/std::nullopt), stage(1)}, /*threads=*/8, 64 << 20);
+  start({source(), grouping({{0, 0}}, /*aggregate=*/std::nullopt), stage(1)}, /*threads=*/8,
+        64 << 20);
   split({1});
   std::vector<Element> elements;
   for (size_t key = 0; key < kKeys; ++key) elements.push_back(one(0, field_of(key)));
@@ -249,7 +251,8 @@ TEST_F(Scheduling, AnIdleSplitIsPolledLessOftenUntilItHasRecords) {
 TEST_F(Scheduling, AStuckSplitStarvesNoOtherSplitOrSource) {
   for (const bool bounded : {false, true}) {
     for (const Instant::duration read_duration : {10ms, 150ms}) {
-      SCOPED_TRACE(testing::Message() << "bounded " << bounded << ", reads of " << read_duration / 1ms);
+      SCOPED_TRACE(testing::Message()
+                   << "bounded " << bounded << ", reads of " << read_duration / 1ms);
       start({source(), source(bounded)}, /*threads=*/1);
       auto reads = read_beside_a_stuck_split(read_duration);
       for (uint32_t split = 0; split < 3; ++split) {

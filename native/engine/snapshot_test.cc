@@ -176,7 +176,7 @@ TEST_F(Snapshots, ABoundedSplitIsReadUntilItCatchesUp) {
   EXPECT_EQ(engine->advise(running.id), Advice::kYield);
   finish(running);
   const Task& last = claim_read();
-  EXPECT_EQ(last.flags, kBlocksSnapshot);
+  EXPECT_EQ(last.flags, kSnapshotIsWaiting);
   EXPECT_EQ(engine->advise(last.id), Advice::kContinue);
   engine->complete(last.id, {.caught_up = true});
   EXPECT_EQ(claim(TaskKind::kSnapshot, 0).flags, 0);

@@ -57,7 +57,7 @@ enum TaskFlags : uint32_t {
   // snapshot task it means that the job was draining.
   kDrains = 1,
   // A snapshot is waiting for this bounded split to end, or to catch up and close its reader.
-  kBlocksSnapshot = 2,
+  kSnapshotIsWaiting = 2,
   // The snapshot must not refer to state handles of the previous checkpoint.
   kFullSnapshot = 4,
   // The job stays paused until the snapshot task has completed.

@@ -42,8 +42,8 @@ class TestEngine : public testing::Test, public Host {
   static constexpr size_t kBudgetBytes = 16 << 20;
 
   void start(std::vector<NodeSpec> nodes, uint32_t threads = 8, size_t budget = kBudgetBytes) {
-    engine =
-        std::make_unique<Engine>(Plan{std::move(nodes), threads, budget, /*key_groups=*/128}, *this, dram_tier());
+    engine = std::make_unique<Engine>(Plan{std::move(nodes), threads, budget, /*key_groups=*/128},
+                                      *this, dram_tier());
   }
 
   void start(std::vector<NodeSpec> nodes, Plan::Scheduling scheduling) {

@@ -68,7 +68,8 @@ TEST_F(TenBudgets, WaitForAWholeView) {
 TEST_F(TenBudgets, AreHandedBackUntilAWindowOfAViewCanBeRead) {
   on_process = [this](const Task& task) {
     if (task.side_inputs()[0].watermark == kMaxTimestamp) return subtract_inputs(task);
-    engine->defer(task.id, pack(engine->allocator(), inputs_of(task)), /*side_input=*/0, /*window_max_timestamp=*/kEndOfGlobalWindow);
+    engine->defer(task.id, pack(engine->allocator(), inputs_of(task)), /*side_input=*/0,
+                  /*window_max_timestamp=*/kEndOfGlobalWindow);
   };
   run({source(), late_view(), stage(0, {{1}})});
 }

@@ -12,7 +12,8 @@ class WholeBundles : public TestEngine {
   void start_with_budget(size_t budget) {
     const TriggeredSpec each_element{.panes = {.trigger = {TriggerSpec::Kind::kAlways}},
                                      .aggregate = Aggregate::kSumInteger};
-    start({source(), {"sum", {{0, 0}}, each_element, /*takes_whole_beam_bundles=*/true}, stage(1)}, /*threads=*/8, budget);
+    start({source(), {"sum", {{0, 0}}, each_element, /*takes_whole_beam_bundles=*/true}, stage(1)},
+          /*threads=*/8, budget);
     split({2});
   }
 

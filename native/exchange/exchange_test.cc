@@ -106,7 +106,8 @@ TEST_F(Exchange, AnAggregateIsFoldedBySliceUntilAWindowNeedsIt) {
 
 TEST_F(Exchange, PreAggregationsKeepWithinTheirMemory) {
   constexpr int64_t kKeys = 20'000;
-  open(Route::kByKey, GroupingSpec{{WindowAssigner(10, 10, 0)}, Aggregate::kSumInteger}, /*table_bytes=*/16 << 10);
+  open(Route::kByKey, GroupingSpec{{WindowAssigner(10, 10, 0)}, Aggregate::kSumInteger},
+       /*table_bytes=*/16 << 10);
   for (int64_t first = 0; first < kKeys; first += 100) {
     std::vector<Element> rows;
     for (int64_t i = 0; i < 200; ++i) rows.push_back(counted(0, 1, field_of(first + i / 2)));

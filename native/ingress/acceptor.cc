@@ -131,7 +131,8 @@ std::optional<Acceptor::Time> Acceptor::advance_handshake(PendingConnection& pen
     if (!pending.hello && now >= deadline) {
       throw std::invalid_argument("it did not say hello in time");
     }
-    SenderSlot* const slot = pending.hello ? find_slot(*pending.hello, /*may_wait=*/now < deadline) : nullptr;
+    SenderSlot* const slot =
+        pending.hello ? find_slot(*pending.hello, /*may_wait=*/now < deadline) : nullptr;
     // Either the Hello has not arrived, or an earlier connection of the same name has yet to end.
     if (slot == nullptr) {
       channel.watch([this] { wake(); });

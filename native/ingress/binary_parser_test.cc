@@ -100,7 +100,8 @@ TEST(BinaryRows, StringsAreUtf8WithTheShortestLength) {
 }
 
 TEST(BinaryRows, AStreamThatIsOutOfStepFails) {
-  EXPECT_THAT(binary(one_value(FieldType::kInt64, /*nullable=*/true), words({1}) + '\0' + words({2}) + '\7'),
+  EXPECT_THAT(binary(one_value(FieldType::kInt64, /*nullable=*/true),
+                     words({1}) + '\0' + words({2}) + '\7'),
               ElementsAre("1|null", IsFatal("record 2: field 'v' has a null flag of 7")));
   EXPECT_THAT(binary(one_value(FieldType::kBytes), words({1}) + "\xff\xff\xff\xff\x7f"),
               ElementsAre(IsFatal("over 1 GiB")));

@@ -27,8 +27,8 @@ size_t read_quoted(std::string_view text, size_t open, Cells::Cell& cell) {
 }  // namespace
 
 // Splits the CSV record at the front of `text` into cells. `at_end` says that no more text will
-// follow, and kCut means that more is needed. If a quoted cell spans lines and the record then
-// turns out malformed or has text beyond `max_cells` cells, the opening quote is taken to be a
+// follow, and kIncomplete means that more is needed. If a quoted cell spans lines and the record
+// then turns out malformed or has text beyond `max_cells` cells, the opening quote is taken to be a
 // stray one.
 Cells::Outcome Cells::split(std::string_view text, char delimiter, bool at_end, size_t max_cells) {
   const auto ends_cell = [delimiter](char c) { return c == delimiter || is_line_break(c); };
@@ -39,7 +39,8 @@ Cells::Outcome Cells::split(std::string_view text, char delimiter, bool at_end, 
     const size_t first = skip_spaces(text, at);
     if (first < text.size() && text[first] == '"') {
       const size_t close = read_quoted(text, first, cell);
-      if (close == std::string_view::npos) return at_end ? Outcome::kUnclosedQuote : Outcome::kCut;
+      if (close == std::string_view::npos)
+        return at_end ? Outcome::kUnclosedQuote : Outcome::kIncomplete;
       spans_lines = spans_lines || std::ranges::any_of(cell.text, is_line_break);
       at = skip_spaces(text, close + 1);
       if (at < text.size() && !ends_cell(text[at])) {
@@ -53,7 +54,7 @@ Cells::Outcome Cells::split(std::string_view text, char delimiter, bool at_end, 
     if (spans_lines && cells_.size() > max_cells && !cell.text.empty()) {
       return Outcome::kUnclosedQuote;
     }
-    if (at == text.size() && !at_end) return Outcome::kCut;
+    if (at == text.size() && !at_end) return Outcome::kIncomplete;
     if (at == text.size() || text[at] != delimiter) {
       length_ = at;
       return Outcome::kSplit;

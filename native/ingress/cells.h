@@ -21,7 +21,7 @@ class Cells {
   enum class Outcome {
     kSplit,
     // More text is needed to tell where the record ends.
-    kCut,
+    kIncomplete,
     kUnclosedQuote,
     kTextAfterQuote,
   };

@@ -31,7 +31,7 @@ class DelimitedParser final : public LineParser {
   }
 
  private:
-  // The result of splitting a record into cells. kCut means that more text is needed.
+  // The result of splitting a record into cells. kIncomplete means that more text is needed.
   using Outcome = Cells::Outcome;
 
   // A row above the header, such as the title of a report.
@@ -101,7 +101,8 @@ class DelimitedParser final : public LineParser {
   // Fails the stream if a title looks like a record. Titles are skipped, so a record that was
   // mistaken for one would be lost silently.
   void check_not_a_record(const Title& title) {
-    const Outcome outcome = cells_.split(title.text, layout_.delimiter, /*at_end=*/true, /*max_cells=*/SIZE_MAX);
+    const Outcome outcome =
+        cells_.split(title.text, layout_.delimiter, /*at_end=*/true, /*max_cells=*/SIZE_MAX);
     if (outcome != Outcome::kSplit || !values_.looks_like_time(time_cell())) return;
     // A date with nothing beside it is a report's title.
     if (cells_.filled_size() == 1 && layout_.width > 1) return;
@@ -128,7 +129,7 @@ class DelimitedParser final : public LineParser {
     std::optional<char> best;
     for (const char candidate : candidate_delimiters_) {
       const Outcome outcome = cells_.split(text, candidate, is_text_final, width);
-      if (outcome == Outcome::kCut) return 0;
+      if (outcome == Outcome::kIncomplete) return 0;
       if (outcome != Outcome::kSplit || cells_.size() < width || cells_.filled_size() > width) {
         continue;
       }
@@ -176,7 +177,7 @@ class DelimitedParser final : public LineParser {
         line.find('"') == std::string_view::npos
             ? cells_.split_unquoted(line, layout_.delimiter)
             : cells_.split(text, layout_.delimiter, is_text_final, layout_.max_cells);
-    if (outcome == Outcome::kCut) return 0;
+    if (outcome == Outcome::kIncomplete) return 0;
     // Only the first line is rejected, so that a stray quote takes no good records with it.
     if (outcome != Outcome::kSplit || cells_.length() > kMaxRecordBytes) {
       if (read_repeated_header(line)) return line.size();

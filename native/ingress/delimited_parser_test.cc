@@ -68,7 +68,8 @@ TEST(DelimitedText, ABadHeaderFailsAndSaysWhy) {
 
 TEST(DelimitedText, AnExactHeadingWinsAndANullableColumnMayBeLeftOut) {
   EXPECT_THAT(csv("V,t,v\n1,2,3\n", one_value(FieldType::kInt64)), ElementsAre("2|3"));
-  EXPECT_THAT(csv("t\n2\n", one_value(FieldType::kInt64, /*nullable=*/true)), ElementsAre("2|null"));
+  EXPECT_THAT(csv("t\n2\n", one_value(FieldType::kInt64, /*nullable=*/true)),
+              ElementsAre("2|null"));
 }
 
 // A title is a line above the header, such as the name of a report.
@@ -111,9 +112,10 @@ TEST(DelimitedText, OtherEncodingsAreNamed) {
 }
 
 TEST(DelimitedText, ABadRecordIsNamedAndKept) {
-  const Transcript result = transcribe(
-      purchases(), Format::kDelimited,
-      "event_time,user,price\r\n\r\n1,a\r\n2,b,2,2\r\n01/02/2024,c,3\r\n4,d,\r\n5,e,5", /*chunk_bytes=*/1);
+  const Transcript result =
+      transcribe(purchases(), Format::kDelimited,
+                 "event_time,user,price\r\n\r\n1,a\r\n2,b,2,2\r\n01/02/2024,c,3\r\n4,d,\r\n5,e,5",
+                 /*chunk_bytes=*/1);
   EXPECT_THAT(result.lines, ElementsAre(IsBad("line 3", "expected 3 columns, and found 2"),
                                         IsBad("line 4", "expected 3 columns, and found 4"),
                                         IsBad("line 5", "field 'event_time' is '01/02/2024'"),

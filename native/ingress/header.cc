@@ -18,7 +18,7 @@ std::optional<Header> HeaderReader::read(std::string_view text, std::string_view
   std::optional<Header> best;
   for (const char delimiter : delimiters) {
     const Cells::Outcome outcome = cells_.split(text, delimiter, at_end, SIZE_MAX);
-    if (outcome == Cells::Outcome::kCut) return std::nullopt;
+    if (outcome == Cells::Outcome::kIncomplete) return std::nullopt;
     if (outcome != Cells::Outcome::kSplit) continue;
     Header header = match_cells(delimiter);
     if (!best || header.fields_named > best->fields_named) best = std::move(header);

@@ -49,7 +49,8 @@ class JsonLinesParser final : public LineParser {
       throw BadRecord(excerpt(text) + " is not one whole JSON object, as each line must be");
     }
     simdjson::dom::object object;
-    simdjson::error_code error = json_.parse(text.data(), text.size(), /*realloc_if_needed=*/false).get(object);
+    simdjson::error_code error =
+        json_.parse(text.data(), text.size(), /*realloc_if_needed=*/false).get(object);
     // simdjson refuses two extremes of valid JSON: numbers that overflow, and lone surrogates. They
     // are replaced, so that they matter only in a value that a field uses.
     has_extremes_ = error != simdjson::SUCCESS;

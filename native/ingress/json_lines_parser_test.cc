@@ -85,7 +85,8 @@ TEST(JsonLines, ValuesOfEachType) {
   EXPECT_EQ(json_value(FieldType::kBoolean, "true"), "1|1");
   EXPECT_EQ(json_value(FieldType::kString, "null", /*nullable=*/true), "1|null");
   EXPECT_EQ(json_value(FieldType::kString, "\"\"", /*nullable=*/true), "1|");
-  EXPECT_THAT(json(R"({"t":1})", one_value(FieldType::kInt64, /*nullable=*/true)), ElementsAre("1|null"));
+  EXPECT_THAT(json(R"({"t":1})", one_value(FieldType::kInt64, /*nullable=*/true)),
+              ElementsAre("1|null"));
   for (const auto& [type, text] : {std::pair(FieldType::kInt64, "9007199254740993.0"),
                                    {FieldType::kInt64, "9223372036854775808"},
                                    {FieldType::kInt64, "1.5"},

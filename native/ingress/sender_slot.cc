@@ -114,9 +114,10 @@ void SenderSlot::on_mark() {
   if (!filter_ || acknowledgement_) throw std::runtime_error("it broke the protocol with a mark");
   std::optional<Parser::ResumePoint> point =
       filter_->can_resume() ? parser_->resume_point() : std::nullopt;
-  acknowledgement_ = point ? Acknowledgement{/*can_resume=*/true, filter_->position(), point->unparsed_bytes,
-                                             filter_->hash(), std::move(point->preamble)}
-                           : Acknowledgement();
+  acknowledgement_ =
+      point ? Acknowledgement{/*can_resume=*/true, filter_->position(), point->unparsed_bytes,
+                              filter_->hash(), std::move(point->preamble)}
+            : Acknowledgement();
   const std::lock_guard lock(mutex_);
   durability_ = durability_of_new_records();
 }

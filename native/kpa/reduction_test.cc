@@ -59,7 +59,8 @@ TEST_F(ReductionTest, GroupsLongKeysWhetherOrNotTheyCollide) {
 }
 
 TEST_F(ReductionTest, SeparatesInlineKeysFromLongKeysThatCollideWithThem) {
-  expect_groups({"", "a", std::string("a\0", 2), "12345678", "123456789", "123456780"}, /*has_long_keys=*/true, /*key_mask=*/0);
+  expect_groups({"", "a", std::string("a\0", 2), "12345678", "123456789", "123456780"},
+                /*has_long_keys=*/true, /*key_mask=*/0);
 }
 
 // A tie is a run of entries that have the same resident key.
@@ -70,7 +71,8 @@ TEST_F(ReductionTest, FindsACollisionInAnyPlaceOfATie) {
     Kpa kpa = kpa_of(records, Column::kKey);
     for (KeyPointer& entry : kpa.entries) entry.key = 7;
     std::vector<size_t> sizes;
-    reduce_keyed(kpa.entries, /*has_long_keys=*/true, [&](KpaView group) { sizes.push_back(group.size()); });
+    reduce_keyed(kpa.entries, /*has_long_keys=*/true,
+                 [&](KpaView group) { sizes.push_back(group.size()); });
     EXPECT_THAT(sizes, testing::UnorderedElementsAre(4, 1)) << place;
   }
 }

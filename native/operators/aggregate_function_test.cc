@@ -25,7 +25,8 @@ class LargeStates : public testing::TestWithParam<GroupingMode> {
     SlabAllocator allocator(dram_tier(), 64 << 20);
     const ScratchDirectory directory;
     SpillArea area(directory.path, SpillPolicy::for_budget(8 << 20, /*threads=*/1));
-    Grouping grouping(allocator, {.aggregate = aggregate, .mode = GetParam()}, /*threads=*/2, /*key_groups=*/8, &area);
+    Grouping grouping(allocator, {.aggregate = aggregate, .mode = GetParam()}, /*threads=*/2,
+                      /*key_groups=*/8, &area);
     std::mt19937 random(3);
     const std::vector<std::string> keys = colliding_keys(20);
     std::map<std::string, Numbers> numbers{{"rare", {1}}};

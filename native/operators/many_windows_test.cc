@@ -22,7 +22,8 @@ class ManyWindows : public testing::Test {
     grouping.reset();
     allocator.emplace(dram_tier(), budget);
     area.emplace(directory.path, SpillPolicy::for_budget(budget, /*threads=*/1));
-    grouping.emplace(*allocator, GroupingSpec{{assigner}, Aggregate::kSumInteger}, /*threads=*/1, /*key_groups=*/128, &*area);
+    grouping.emplace(*allocator, GroupingSpec{{assigner}, Aggregate::kSumInteger}, /*threads=*/1,
+                     /*key_groups=*/128, &*area);
   }
 
   // Ingests `count` rows at random times from `from` up to `to`, and notes the sums to expect.
@@ -48,7 +49,8 @@ class ManyWindows : public testing::Test {
 
   void spill_if_short() {
     // latest_next_use() has no value once too little is left in memory to be worth spilling.
-    while (allocator->used_bytes() > area->policy().pressure_bytes && grouping->latest_next_use().has_value()) {
+    while (allocator->used_bytes() > area->policy().pressure_bytes &&
+           grouping->latest_next_use().has_value()) {
       grouping->begin_spill().work(nullptr);
     }
   }

@@ -41,7 +41,8 @@ class Spilling : public testing::Test {
       }
       grouping->ingest(pack(allocator, elements), kMinTimestamp);
       // latest_next_use() has no value once too little is left in memory to be worth spilling.
-      while (allocator.used_bytes() > area.policy().pressure_bytes && grouping->latest_next_use().has_value()) {
+      while (allocator.used_bytes() > area.policy().pressure_bytes &&
+             grouping->latest_next_use().has_value()) {
         grouping->begin_spill().work(nullptr);
       }
     }
@@ -172,7 +173,8 @@ TEST_F(Spilling, AggregatesSpillTheirTablesAndRunsInOverlappingWindows) {
 
 TEST_F(Spilling, KeysMayBeAsLargeAsATile) {
   start({});
-  feed(5000, keys(5000, std::string(area.policy().tile_bytes, 'k')), /*timestamp=*/0, /*rows_per_bundle=*/16);
+  feed(5000, keys(5000, std::string(area.policy().tile_bytes, 'k')), /*timestamp=*/0,
+       /*rows_per_bundle=*/16);
   EXPECT_GT(area.written_bytes(), 4 * kSmallBudgetBytes);
   EXPECT_TRUE(fire() == expected);
 }

@@ -175,7 +175,7 @@ bool StatefulShard::is_due_to_drain(Timestamp time) const {
 
 void StatefulShard::mutate(std::string_view mutations) {
   apply_mutations(mutations, working_set_, buffered_rows_, loop_breaker_, area_);
-  table_.spill_if_over_budget(working_set_.work_items());
+  table_.spill_if_over_task_limit(working_set_.work_items());
 }
 
 std::shared_ptr<const PagedValues> StatefulShard::query(uint32_t work_item, UserState::Range range,

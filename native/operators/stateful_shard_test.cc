@@ -236,7 +236,8 @@ TEST_F(StatefulShardTest, ASnapshotHasNoGenerationsEvenOfSpilledKeys) {
     }
     EXPECT_TRUE(shard->memory().has_spilled());
     std::atomic<StateHandleId> last_id = 0;
-    const auto snapshot = std::make_shared<Snapshot>(last_id, /*is_incremental=*/false, /*key_groups=*/128);
+    const auto snapshot =
+        std::make_shared<Snapshot>(last_id, /*is_incremental=*/false, /*key_groups=*/128);
     shard->memory().snapshot_state(*snapshot);
     std::string bytes;
     SnapshotFrames frames(snapshot);

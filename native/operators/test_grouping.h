@@ -17,7 +17,8 @@ class TestGrouping {
 
   explicit TestGrouping(const GroupingSpec& spec, size_t budget_bytes = 256 << 20,
                         uint32_t threads = 1)
-      : allocator(dram_tier(), budget_bytes), grouping(allocator, spec, threads, /*key_groups=*/128) {}
+      : allocator(dram_tier(), budget_bytes),
+        grouping(allocator, spec, threads, /*key_groups=*/128) {}
 
   void ingest(const std::vector<Element>& elements, Timestamp epoch = kMinTimestamp,
               size_t slab_bytes = 0) {

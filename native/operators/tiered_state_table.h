@@ -101,7 +101,7 @@ class TieredStateTable final : public ShardMemory {
   // Spills the long value logs of `states` if memory is short and the task has added more than
   // task_bytes(). A DoFn may write any amount of state for one row, so that cannot wait for the
   // task's end.
-  void spill_if_over_budget(std::span<typename Table::WindowState* const> states) {
+  void spill_if_over_task_limit(std::span<typename Table::WindowState* const> states) {
     if (!spilled_ || allocator_.used_bytes() <= policy().pressure_bytes ||
         !task_limit_.is_exceeded(table_->live_bytes())) {
       return;

@@ -39,8 +39,8 @@ TEST(TieredStateTable, ATaskLoadsNoMoreThanItsShareHoweverItsRowsAreDivided) {
   table.spill();
 
   const size_t admitted = table.admit(row_ranges, {}).size();
-  EXPECT_THAT(admitted,
-              testing::AllOf(testing::Ge(1), testing::Le(1 + table.task_bytes() / kStateBytesPerKey)));
+  EXPECT_THAT(admitted, testing::AllOf(testing::Ge(1),
+                                       testing::Le(1 + table.task_bytes() / kStateBytesPerKey)));
   EXPECT_EQ(table.take_unprocessed_rows().size(), kKeys - admitted);
 }
 

@@ -52,7 +52,8 @@ AggregateCase columns_case() {
 }
 
 AggregateCase top_case(size_t count, bool smallest) {
-  return {TopNumbers(count, smallest, /*of_doubles=*/false), field_of<int64_t>, [=](InputNumbers numbers) {
+  return {TopNumbers(count, smallest, /*of_doubles=*/false), field_of<int64_t>,
+          [=](InputNumbers numbers) {
             std::ranges::sort(numbers);
             if (!smallest) std::ranges::reverse(numbers);
             numbers.resize(std::min(count, numbers.size()));
@@ -161,7 +162,8 @@ class TriggeredAggregates : public testing::Test {
   // Returns the saved windows of each key in a snapshot of the shard.
   static std::map<std::string, std::string> snapshot_of(TriggeredGrouping& shard) {
     std::atomic<StateHandleId> last_id = 0;
-    const auto snapshot = std::make_shared<Snapshot>(last_id, /*is_incremental=*/false, /*key_groups=*/1);
+    const auto snapshot =
+        std::make_shared<Snapshot>(last_id, /*is_incremental=*/false, /*key_groups=*/1);
     shard.memory().snapshot_state(*snapshot);
     std::map<std::string, std::string> saved;
     SnapshotFrames frames(snapshot);

@@ -55,7 +55,7 @@ class WindowBuffer {
   // Whether the buffer is part of a closed window, and whether results may point into its runs. The
   // thread that closes windows sets these, and must not do so while another chooses what to spill.
   bool is_closed = false;
-  bool has_results = false;
+  bool is_referenced_by_results = false;
 
   // These may be called only while no thread changes the buffer.
   const SharedRuns& runs() const { return runs_; }

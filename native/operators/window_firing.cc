@@ -212,14 +212,14 @@ std::vector<Work> WindowFiring::fill_lowest_blocks() {
   return batcher.finish();
 }
 
-// Spills what is still in memory of the windows that must spill. A buffer that `has_results` stays,
-// because an earlier window's results may point into it.
+// Spills what is still in memory of the windows that must spill. A buffer that
+// `is_referenced_by_results` stays, because an earlier window's results may point into it.
 std::vector<Work> WindowFiring::spill_rest() const {
   std::vector<Work> work;
   for (const ClosedWindow& closed : windows_) {
     if (!must_spill(context_, closed)) continue;
     for (const auto& part : closed.parts) {
-      while (!part.contents->has_results && part.contents->held_bytes() > 0) {
+      while (!part.contents->is_referenced_by_results && part.contents->held_bytes() > 0) {
         const auto spill_batch = std::make_shared<WindowBuffer::SpillBatch>(
             part.contents->take_spill_batch(context_.spill->policy().max_batch_bytes));
         work.emplace_back([&context = context_, window_buffer = part.contents,
@@ -270,7 +270,7 @@ std::vector<Work> WindowFiring::write_results() {
   for (ClosedWindow& closed : std::exchange(windows_, {})) {
     const size_t rows = row_count(closed);
     const size_t bytes = held_bytes(closed);
-    for (const auto& part : closed.parts) part.contents->has_results = true;
+    for (const auto& part : closed.parts) part.contents->is_referenced_by_results = true;
     const WindowRef window = std::make_shared<const ClosedWindow>(std::move(closed));
     if (has_spilled(*window)) {
       end_small_windows();

@@ -12,7 +12,7 @@ void WatermarkGraph::add_operator(std::vector<NodeId> inputs, Holds holds) {
   nodes_.push_back({std::move(inputs), holds});
 }
 
-Timestamp WatermarkGraph::upstream(NodeId node) const {
+Timestamp WatermarkGraph::input(NodeId node) const {
   Timestamp least = kMaxTimestamp;
   for (const NodeId input : nodes_[node].inputs) least = std::min(least, output(input));
   return std::max(least, nodes_[node].restored_input);
@@ -33,7 +33,7 @@ void WatermarkGraph::restore(NodeId node, Timestamp input, Timestamp output) {
 bool WatermarkGraph::update(NodeId node, Timestamp hold) {
   Progress& progress = nodes_[node];
   const std::tuple before{progress.output, progress.frontier, progress.output_horizon};
-  progress.output = std::max(progress.output, std::min(upstream(node), hold));
+  progress.output = std::max(progress.output, std::min(input(node), hold));
   progress.frontier = progress.holds == Holds::kLikeASource ? hold : kMaxTimestamp;
   progress.input_horizon = kMaxTimestamp;
   for (const NodeId input : progress.inputs) {

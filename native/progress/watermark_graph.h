@@ -35,7 +35,7 @@ class WatermarkGraph {
   void restore(NodeId node, Timestamp input, Timestamp output);
 
   // The least output watermark among the node's inputs.
-  Timestamp upstream(NodeId node) const;
+  Timestamp input(NodeId node) const;
 
   // Raises the node's output watermark as far as its inputs and `hold` allow. Returns whether
   // anything changed that the node's consumers depend on, so that they must be updated too.

@@ -22,8 +22,9 @@ RowProgram::RowProgram(const RowPlan& plan) : values_(plan.values), keys_(plan.k
     std::vector<std::unique_ptr<RowOperator>> operators;
     for (const auto& row_operator : spec.operators) {
       const auto* where = std::get_if<WhereSpec>(&row_operator);
-      operators.push_back(where != nullptr ? make_where(*where, parts)
-                                           : make_look_up(std::get<LookUpSpec>(row_operator), parts));
+      operators.push_back(where != nullptr
+                              ? make_where(*where, parts)
+                              : make_look_up(std::get<LookUpSpec>(row_operator), parts));
     }
     branches_.push_back({spec.port, std::move(operators), Materializer(spec, parts)});
     max_parts_ = std::max(max_parts_, parts.size());

@@ -142,8 +142,9 @@ TEST_F(Rows, PackedRowsGoThroughEachBranchInOrder) {
       expected.push_back({time, word(2), word(1), Window::by_timestamp(), std::string(kNoPane)});
     }
   }
-  std::vector<Element> output =
-      run([&](RowRunner& runner) { runner.add_packed(bytes, kRows, /*starts=*/{}, /*timestamp_field=*/0); });
+  std::vector<Element> output = run([&](RowRunner& runner) {
+    runner.add_packed(bytes, kRows, /*starts=*/{}, /*timestamp_field=*/0);
+  });
   std::erase_if(output, [](const Element& element) { return element.key.empty(); });
   EXPECT_EQ(output, expected);
   EXPECT_EQ(rows_by_port[9], kRows);

@@ -108,7 +108,8 @@ void Sender::Connection::commit(size_t bytes) {
   if (bytes > space_.size()) throw std::logic_error("commit() of more than reserve() gave");
   space_ = space_.subspan(bytes);
   if (bytes > 0 && space_.empty()) {
-    with_channel([this] { channel_->commit(sizeof(MessageKind) + capacity_, /*ends_message=*/true); });
+    with_channel(
+        [this] { channel_->commit(sizeof(MessageKind) + capacity_, /*ends_message=*/true); });
   }
 }
 

@@ -67,7 +67,8 @@ TEST(Replay, SendsAFileInEachFormatWithAndWithoutARate) {
       const auto time =
           time_of([&] { send::replay(input, static_cast<Sender::Format>(format), rate, sender); });
       sender.finish();
-      EXPECT_TRUE(job.result().packed == sample_stream(spec.schema, Format::kBinary, 3001, /*seed=*/1));
+      EXPECT_TRUE(job.result().packed ==
+                  sample_stream(spec.schema, Format::kBinary, 3001, /*seed=*/1));
       // At 30,000 rows a second, the last row is due after 100 ms.
       EXPECT_TRUE(!rate || time >= 99ms);
     }

@@ -157,7 +157,8 @@ Worker::~Worker() = default;
 void Worker::start(const Task& task) {
   stack_.push_back(std::make_unique<RunningTask>(RunningTask{task}));
   RunningTask& running = *stack_.back();
-  running.outcome.split_count = static_cast<uint32_t>(job_.scenario().nodes[task.node].splits.size());
+  running.outcome.split_count =
+      static_cast<uint32_t>(job_.scenario().nodes[task.node].splits.size());
   if (task.kind == TaskKind::kReadSplit) plan_read(running);
   // The task's rows may have yet to be read from disk.
   if (task.kind == TaskKind::kProcess && job_.engine().execute(task)) plan_process(running);
@@ -212,7 +213,7 @@ void Worker::plan_read(RunningTask& running) {
     running.produce(scenario.nodes[id], reading.element);
   }
   running.outcome.watermark = split.reported_watermark;
-  running.outcome.caught_up |= (running.task.flags & kBlocksSnapshot) != 0 && random_.one_in(2);
+  running.outcome.caught_up |= (running.task.flags & kSnapshotIsWaiting) != 0 && random_.one_in(2);
 }
 
 void Worker::plan_process(RunningTask& running) {
@@ -278,7 +279,8 @@ std::vector<Element> Worker::elements_of(const Task& task, size_t input) {
 // the advice is sometimes ignored.
 void Worker::send_some(RunningTask& running) {
   Engine& engine = job_.engine();
-  const auto pending = running.outputs.begin() + random_.between(0, std::ssize(running.outputs) - 1);
+  const auto pending =
+      running.outputs.begin() + random_.between(0, std::ssize(running.outputs) - 1);
   const size_t count = std::min(pending->elements.size() - pending->sent,
                                 1 + random_.below(job_.scenario().max_rows_per_bundle));
   BundleRef bundle =

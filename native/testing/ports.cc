@@ -49,12 +49,12 @@ std::optional<Element> Port::apply(const Element& input) const {
   if (kind == Windows::kByTimestamp) {
     output.window = Window::by_timestamp();
   } else if (kind != Windows::kKept) {
-    output.window = named_window(kind, input.timestamp);
+    output.window = explicit_window(kind, input.timestamp);
   }
   return output;
 }
 
-Window Port::named_window(Windows kind, Timestamp timestamp) const {
+Window Port::explicit_window(Windows kind, Timestamp timestamp) const {
   if (kind == Windows::kGlobal) return Window::global();
   const Timestamp into = ((timestamp - window_offset) % window_size + window_size) % window_size;
   const Timestamp end = timestamp - into + window_size;

@@ -44,7 +44,7 @@ struct Port {
   std::optional<Element> apply(const Element& input) const;
 
   // The window that an element with this timestamp gets, for kGlobal, kInterval and kCustom.
-  Window named_window(Windows kind, Timestamp timestamp) const;
+  Window explicit_window(Windows kind, Timestamp timestamp) const;
 };
 
 uint64_t digest(std::string_view bytes, uint64_t seed = 0);

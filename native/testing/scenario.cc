@@ -36,7 +36,7 @@ bool Scenario::reads_groups(NodeId stage) const {
 
 Window Scenario::side_window(const SideInputSpec& side, Timestamp timestamp) const {
   const Port& mapping = nodes[side.view].window_mapping;
-  return mapping.named_window(mapping.windows, timestamp);
+  return mapping.explicit_window(mapping.windows, timestamp);
 }
 
 }  // namespace streambox

@@ -209,7 +209,8 @@ TEST(Panes, AnEmptyPaneIsEmittedOnlyIfAskedFor) {
 }
 
 TEST(Panes, AWindowThatOpensAfterItsEndIsLateAndHoldsNothing) {
-  WindowTester tester({.trigger = after_count(2), .output_time = OutputTime::kEarliest}, /*watermark=*/12);
+  WindowTester tester({.trigger = after_count(2), .output_time = OutputTime::kEarliest},
+                      /*watermark=*/12);
   EXPECT_FALSE(tester.add(3).pane);
   EXPECT_EQ(tester.next_timers().hold, kMaxTimestamp);
   const Panes::TriggerResult result = tester.add(4);

@@ -18,7 +18,7 @@ target_include_directories(streambox_worker_proto SYSTEM PUBLIC ${CMAKE_CURRENT_
 target_link_libraries(streambox_worker_proto PUBLIC PkgConfig::GRPC protobuf::libprotobuf)
 
 streambox_library(worker
-  SOURCES arenas.cc calls.cc cpu_layout.cc data_ports.cc job.cc settings.cc
+  SOURCES numa_thread_pools.cc calls.cc cpu_layout.cc data_ports.cc job.cc settings.cc
   DEPENDS streambox_flags streambox_machine streambox_plan_decoder streambox_transport
           streambox_worker_proto TBB::tbb PkgConfig::HWLOC)
 

@@ -200,7 +200,7 @@ void Job::run_a_task() {
 // threads are waiting for.
 Engine::Next Job::claim(bool& took_credit) {
   const Lock lock(claim_mutex_);
-  const Engine::Next next = engine_.claim(/*host_has_room=*/credits_ > 0);
+  const Engine::Next next = engine_.claim(/*host_can_take_task=*/credits_ > 0);
   took_credit = next.task != nullptr && !next.task->is_native();
   if (took_credit) --credits_;
   return next;

@@ -4,8 +4,8 @@
 #include <latch>
 #include <mutex>
 
-#include "worker/arenas.h"
 #include "worker/limited_tier.h"
+#include "worker/numa_thread_pools.h"
 
 // TBB frees its record of an observer on its own threads, which may not run again before the exit.
 // NOLINTNEXTLINE(bugprone-reserved-identifier): LeakSanitizer's name
@@ -30,11 +30,11 @@ TEST(CpuLayout, GivesEachProcessorToOneNodeAndListsCoresFirst) {
 
 // Occupies every thread of the arenas (a thread pool for each NUMA node) at once, and returns the
 // processors that each thread may run on.
-std::vector<cpu_set_t> occupy(Arenas& arenas) {
-  std::vector<cpu_set_t> allowed(arenas.thread_count());
-  const auto started = std::make_shared<std::latch>(arenas.thread_count() + 1);
+std::vector<cpu_set_t> occupy(NumaThreadPools& pools) {
+  std::vector<cpu_set_t> allowed(pools.thread_count());
+  const auto started = std::make_shared<std::latch>(pools.thread_count() + 1);
   for (cpu_set_t& cpus : allowed) {
-    arenas.enqueue([&cpus, started] {
+    pools.enqueue([&cpus, started] {
       sched_getaffinity(0, sizeof cpus, &cpus);
       started->arrive_and_wait();
     });
@@ -43,21 +43,21 @@ std::vector<cpu_set_t> occupy(Arenas& arenas) {
   return allowed;
 }
 
-TEST(Arenas, PinAThreadToEachProcessor) {
+TEST(NumaThreadPools, PinAThreadToEachProcessor) {
   const CpuLayout layout;
-  Arenas arenas(layout);
+  NumaThreadPools pools(layout);
   cpu_set_t covered{};
-  for (const cpu_set_t& cpus : occupy(arenas)) {
+  for (const cpu_set_t& cpus : occupy(pools)) {
     EXPECT_EQ(CPU_COUNT(&cpus), 1);
     CPU_OR(&covered, &covered, &cpus);
   }
-  EXPECT_EQ(CPU_COUNT(&covered), arenas.thread_count());
+  EXPECT_EQ(CPU_COUNT(&covered), pools.thread_count());
 }
 
-TEST(Arenas, FillEveryNode) {
+TEST(NumaThreadPools, FillEveryNode) {
   const CpuLayout layout("numa:3 core:2 pu:1");
-  Arenas arenas(layout);
-  EXPECT_EQ(occupy(arenas).size(), 6);
+  NumaThreadPools pools(layout);
+  EXPECT_EQ(occupy(pools).size(), 6);
 }
 
 TEST(LimitedTier, HoldsAllItsJobsToOneLimit) {

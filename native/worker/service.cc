@@ -11,8 +11,8 @@
 #include "transport/address.h"
 #include "transport/peer_user.h"
 #include "worker.grpc.pb.h"
-#include "worker/arenas.h"
 #include "worker/job_connection.h"
+#include "worker/numa_thread_pools.h"
 #include "worker/secrets.h"
 
 namespace streambox {
@@ -50,7 +50,7 @@ class WorkerServer::Service final : public proto::Worker::Service {
         spill_directory_(settings.spill_directory),
         max_frame_bytes_(settings.max_frame_bytes),
         data_ports_(settings),
-        arenas_(layout_),
+        thread_pools_(layout_),
         memory_(dram_tier(), settings.memory_bytes.value_or(layout_.memory_bytes() / 4 * 3)) {
     const std::string address = settings.host + ":" + std::to_string(settings.port);
     grpc::EnableDefaultHealthCheckService(true);
@@ -87,7 +87,7 @@ class WorkerServer::Service final : public proto::Worker::Service {
   int port() const { return port_; }
 
   std::string describe() const {
-    return std::to_string(arenas_.thread_count()) + " threads on " +
+    return std::to_string(thread_pools_.thread_count()) + " threads on " +
            std::to_string(layout_.nodes().size()) + " NUMA node(s), " +
            std::to_string(memory_.limit_bytes() >> 20) + " MiB";
   }
@@ -188,7 +188,7 @@ class WorkerServer::Service final : public proto::Worker::Service {
   grpc::Status run_job(const proto::Open& open, grpc::ServerContext& context, HostStream& stream) {
     try {
       const uint64_t id = ++last_job_;
-      Job job(id, open, arenas_, memory_, spill_directory_);
+      Job job(id, open, thread_pools_, memory_, spill_directory_);
       JobConnection connection(job, context, stream, data_ports_, max_frame_bytes_);
       const Registration registration(*this, id, connection);
       connection.run();
@@ -231,7 +231,7 @@ class WorkerServer::Service final : public proto::Worker::Service {
   const size_t max_frame_bytes_;
   DataPorts data_ports_;
   const CpuLayout layout_;
-  Arenas arenas_;
+  NumaThreadPools thread_pools_;
   LimitedTier memory_;
   std::atomic<uint64_t> last_job_ = 0;
   std::mutex mutex_;

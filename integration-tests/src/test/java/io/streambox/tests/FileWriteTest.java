@@ -5,7 +5,7 @@ import static org.junit.Assert.assertEquals;
 import static org.junit.Assert.assertThrows;
 import static org.junit.Assert.assertTrue;
 
-import io.streambox.tests.support.InBothModes;
+import io.streambox.tests.support.OnCompiledAndFnApiStages;
 import io.streambox.tests.support.Outputs;
 import io.streambox.tests.support.QueueSource;
 import io.streambox.tests.support.Runs;
@@ -56,7 +56,7 @@ import org.junit.rules.TemporaryFolder;
  *
  * <p>Each test runs on compiled stages, and again over the Fn API.
  */
-public class FileWriteTest extends InBothModes {
+public class FileWriteTest extends OnCompiledAndFnApiStages {
   private static final int COUNT = 20_000;
   private static final Duration MINUTE = Duration.standardMinutes(1);
 
@@ -244,7 +244,9 @@ public class FileWriteTest extends InBothModes {
             pipeline
                 .apply(
                     Read.from(
-                        new QueueSource(/* redelivers= */ false).publish(1L, 2L, 3L).advanceTo(MINUTE.getMillis())))
+                        new QueueSource(/* redelivers= */ false)
+                            .publish(1L, 2L, 3L)
+                            .advanceTo(MINUTE.getMillis())))
                 .apply(windows.withAllowedLateness(Duration.standardDays(1)).discardingFiredPanes())
                 .apply(ToString.elements())
                 .apply(

@@ -4,7 +4,7 @@ import static org.hamcrest.MatcherAssert.assertThat;
 import static org.hamcrest.Matchers.containsInAnyOrder;
 import static org.junit.Assert.assertEquals;
 
-import io.streambox.tests.support.InBothModes;
+import io.streambox.tests.support.OnCompiledAndFnApiStages;
 import io.streambox.tests.support.Runs;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -51,10 +51,10 @@ import org.junit.rules.TemporaryFolder;
 /**
  * Beam's larger composite transforms.
  *
- * <p>Each test runs on compiled stages, and again over the Fn API. {@code assertPlaced} looks in
- * EXPLAIN for a step, by where it runs, a part of its name and a part of its description.
+ * <p>Each test runs on compiled stages, and again over the Fn API. {@code assertPlanHasStep} looks
+ * in EXPLAIN for a step, by where it runs, a part of its name and a part of its description.
  */
-public class LibrariesTest extends InBothModes {
+public class LibrariesTest extends OnCompiledAndFnApiStages {
   private static final Schema SALE =
       Schema.builder()
           .addStringField("shop")
@@ -118,7 +118,7 @@ public class LibrariesTest extends InBothModes {
                     .apply(SqlTransform.query(query)));
     assertEquals(
         List.of("[Lima, 2, 1]", "[Lima, 32, 1]", "[Oslo, 4, 1]", "[Oslo, 9, 2]"), columnsOf(run));
-    run.assertPlaced("native", "Aggregation", "groups accumulators");
+    run.assertPlanHasStep("native", "Aggregation", "groups accumulators");
   }
 
   @Test
@@ -136,7 +136,7 @@ public class LibrariesTest extends InBothModes {
                             .aggregateField("amount", Sum.ofLongs(), "total"))
                     .apply(Select.fieldNames("key.town", "value.total")));
     assertEquals(List.of("[Lima, 2]", "[Lima, 32]", "[Oslo, -7]", "[Oslo, 4]"), columnsOf(run));
-    run.assertPlaced("native", "Total", "");
+    run.assertPlanHasStep("native", "Total", "");
   }
 
   @Test
@@ -158,7 +158,7 @@ public class LibrariesTest extends InBothModes {
                     .apply(Values.create())
                     .apply(ToString.iterables()));
     assertEquals(List.of("1,2,3", "4", "5,6"), run.outputs().values());
-    run.assertPlaced("native", "Batch", "keeps state and timers");
+    run.assertPlanHasStep("native", "Batch", "keeps state and timers");
   }
 
   @Test

@@ -2,7 +2,7 @@ package io.streambox.tests;
 
 import static org.junit.Assert.assertEquals;
 
-import io.streambox.tests.support.InBothModes;
+import io.streambox.tests.support.OnCompiledAndFnApiStages;
 import io.streambox.tests.support.Outputs;
 import io.streambox.tests.support.QueueSource;
 import io.streambox.tests.support.Runs;
@@ -25,7 +25,7 @@ import org.junit.rules.TemporaryFolder;
  *
  * <p>Each test runs on compiled stages, and again over the Fn API.
  */
-public class QueueSourceTest extends InBothModes {
+public class QueueSourceTest extends OnCompiledAndFnApiStages {
   @Rule public final TemporaryFolder checkpoints = new TemporaryFolder();
 
   @Test
@@ -76,7 +76,8 @@ public class QueueSourceTest extends InBothModes {
   public void aReaderMayGiveNoMarkWithCheckpointsOrWithout() {
     for (String flag :
         List.of("--streaming", "--streamboxCheckpointDir=" + checkpoints.getRoot())) {
-      QueueSource queue = new QueueSource(/* redelivers= */ false).withNullMarks().publish(1L, 2L).end();
+      QueueSource queue =
+          new QueueSource(/* redelivers= */ false).withNullMarks().publish(1L, 2L).end();
       assertEquals(List.of(2L), run(p -> countsOfTens(p, queue), flag).outputs().values());
       assertEquals(2, queue.marked());
     }

@@ -3,7 +3,7 @@ package io.streambox.tests;
 import static org.apache.beam.sdk.values.TypeDescriptors.longs;
 import static org.junit.Assert.assertEquals;
 
-import io.streambox.tests.support.InBothModes;
+import io.streambox.tests.support.OnCompiledAndFnApiStages;
 import java.util.List;
 import java.util.function.Function;
 import org.apache.beam.sdk.Pipeline;
@@ -21,11 +21,11 @@ import org.junit.Test;
 /**
  * What connectors rely on when they reshuffle bounded input.
  *
- * <p>Each test runs on compiled stages, and again over the Fn API. {@code assertPlaced} looks in
- * EXPLAIN for a step, by where it runs, a part of its name and a part of its description.
+ * <p>Each test runs on compiled stages, and again over the Fn API. {@code assertPlanHasStep} looks
+ * in EXPLAIN for a step, by where it runs, a part of its name and a part of its description.
  */
 @SuppressWarnings("deprecation")
-public class ReshuffleTest extends InBothModes {
+public class ReshuffleTest extends OnCompiledAndFnApiStages {
   private static final long COUNT = 30_000;
 
   private static final class BundleSizeFn extends DoFn<Object, Long> {
@@ -75,6 +75,6 @@ public class ReshuffleTest extends InBothModes {
   @Test
   public void randomKeysAreNotGrouped() {
     run(p -> numbers(p).apply(Reshuffle.viaRandomKey()))
-        .assertPlaced("native", "Reshuffle", "shared among the threads");
+        .assertPlanHasStep("native", "Reshuffle", "shared among the threads");
   }
 }

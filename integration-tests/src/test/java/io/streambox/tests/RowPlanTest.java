@@ -64,8 +64,8 @@ import org.junit.rules.Timeout;
  * Each row transform gives what its plain expansion gives on the DirectRunner, whether its rows
  * come from a sender or from Java.
  *
- * <p>{@code assertPlaced} looks in EXPLAIN for a step, by where it runs, a part of its name and a
- * part of its description.
+ * <p>{@code assertPlanHasStep} looks in EXPLAIN for a step, by where it runs, a part of its name
+ * and a part of its description.
  */
 public class RowPlanTest {
   private static final Schema EVENT =
@@ -372,9 +372,9 @@ public class RowPlanTest {
         };
     Runs.Run<String> run = Runs.onStreamBox(query);
     assertEquals(sorted(Runs.onDirectRunner(query)), sorted(run.outputs()));
-    run.assertPlaced("native", "Largest", "top 3")
-        .assertPlaced("native", "Smallest", "top 30")
-        .assertPlaced("native", "Distinct", "distinct");
+    run.assertPlanHasStep("native", "Largest", "top 3")
+        .assertPlanHasStep("native", "Smallest", "top 30")
+        .assertPlanHasStep("native", "Distinct", "distinct");
   }
 
   /** YSB is the Yahoo Streaming Benchmark. {@code RowYsb} checks both its counts and its plan. */

@@ -5,7 +5,7 @@ import static io.streambox.tests.support.ScriptedSource.idle;
 import static io.streambox.tests.support.ScriptedSource.watermark;
 import static org.junit.Assert.assertEquals;
 
-import io.streambox.tests.support.InBothModes;
+import io.streambox.tests.support.OnCompiledAndFnApiStages;
 import io.streambox.tests.support.Outputs;
 import io.streambox.tests.support.Runs;
 import io.streambox.tests.support.ScriptedSource;
@@ -38,7 +38,7 @@ import org.junit.Test;
  *
  * <p>Each test runs on compiled stages, and again over the Fn API.
  */
-public class RunningJobTest extends InBothModes {
+public class RunningJobTest extends OnCompiledAndFnApiStages {
   private PCollection<Long> threeNumbersThenSilence() {
     List<ScriptedSource.Event<Long>> script =
         List.of(at(1, 4L), at(2, 6L), at(15, 8L), watermark(10), idle());

@@ -2,7 +2,7 @@ package io.streambox.tests;
 
 import static org.junit.Assert.assertEquals;
 
-import io.streambox.tests.support.InBothModes;
+import io.streambox.tests.support.OnCompiledAndFnApiStages;
 import io.streambox.tests.support.QueueSource;
 import io.streambox.tests.support.Runs;
 import java.util.Collections;
@@ -53,10 +53,10 @@ import org.junit.Test;
 /**
  * Side inputs that change, or are large.
  *
- * <p>Each test runs on compiled stages, and again over the Fn API. {@code assertPlaced} looks in
- * EXPLAIN for a step, by where it runs, a part of its name and a part of its description.
+ * <p>Each test runs on compiled stages, and again over the Fn API. {@code assertPlanHasStep} looks
+ * in EXPLAIN for a step, by where it runs, a part of its name and a part of its description.
  */
-public class SideInputTest extends InBothModes {
+public class SideInputTest extends OnCompiledAndFnApiStages {
   private static final TupleTag<Long> SIDE = new TupleTag<>("side") {};
   private static final TupleTag<Long> MAIN = new TupleTag<>("main") {};
 
@@ -111,7 +111,7 @@ public class SideInputTest extends InBothModes {
                   all -> all.iterator().next());
             });
     assertEquals(List.of("1:10", "2:10", "3:20"), run.outputs().values());
-    run.assertPlaced("native", "", "latest pane kept as a side input");
+    run.assertPlanHasStep("native", "", "latest pane kept as a side input");
   }
 
   /** Each pane is several pages of one letter, and has a length of its own. */

@@ -7,7 +7,7 @@ import static org.junit.Assert.assertEquals;
 
 import io.opentelemetry.context.Context;
 import io.streambox.beam.internal.job.RunningJob;
-import io.streambox.tests.support.InBothModes;
+import io.streambox.tests.support.OnCompiledAndFnApiStages;
 import io.streambox.tests.support.Outputs;
 import io.streambox.tests.support.Runs;
 import java.util.Arrays;
@@ -47,12 +47,13 @@ import org.junit.Test;
 /**
  * The runner's side of splittable DoFns.
  *
- * <p>Each test runs on compiled stages, and again over the Fn API. {@code assertPlaced} looks in
- * EXPLAIN for a step, by where it runs, a part of its name and a part of its description.
+ * <p>Each test runs on compiled stages, and again over the Fn API. {@code assertPlanHasStep} looks
+ * in EXPLAIN for a step, by where it runs, a part of its name and a part of its description.
  */
-public class SplittableTest extends InBothModes {
+public class SplittableTest extends OnCompiledAndFnApiStages {
   /** The first offset of each restriction that {@code WaitForHelpFn} has been given. */
   private static final Set<Long> STARTS = ConcurrentHashMap.newKeySet();
+
   private static final AtomicLong FINALIZED = new AtomicLong();
 
   @Before
@@ -110,7 +111,7 @@ public class SplittableTest extends InBothModes {
         run.outputs().values().stream().sorted().toList());
     // Some thread was given a part of the second half of the range.
     assertThat(Collections.max(STARTS), greaterThanOrEqualTo(2500L));
-    run.assertPlaced(where, "Count", "splittable");
+    run.assertPlanHasStep(where, "Count", "splittable");
   }
 
   /**

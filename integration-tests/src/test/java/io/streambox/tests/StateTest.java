@@ -2,7 +2,7 @@ package io.streambox.tests;
 
 import static org.junit.Assert.assertEquals;
 
-import io.streambox.tests.support.InBothModes;
+import io.streambox.tests.support.OnCompiledAndFnApiStages;
 import io.streambox.tests.support.Runs;
 import java.util.Collections;
 import java.util.List;
@@ -40,10 +40,10 @@ import org.junit.Test;
 /**
  * State at sizes and under concurrency that Beam's own tests do not reach.
  *
- * <p>Each test runs on compiled stages, and again over the Fn API. {@code assertPlaced} looks in
- * EXPLAIN for a step, by where it runs, a part of its name and a part of its description.
+ * <p>Each test runs on compiled stages, and again over the Fn API. {@code assertPlanHasStep} looks
+ * in EXPLAIN for a step, by where it runs, a part of its name and a part of its description.
  */
-public class StateTest extends InBothModes {
+public class StateTest extends OnCompiledAndFnApiStages {
   /**
    * Stores each number in three kinds of state. At expiry it outputs the sum of the bag, the sum of
    * the multimap, and how many entries of the ordered list are less than the one before. The
@@ -111,7 +111,7 @@ public class StateTest extends InBothModes {
                     .apply(WithKeys.of("k"))
                     .apply("Hoard", ParDo.of(new HoardFn())));
     assertEquals(List.of(List.of(sum, sum, count)), run.outputs().values());
-    run.assertPlaced("native", "Hoard", "keeps state and timers");
+    run.assertPlanHasStep("native", "Hoard", "keeps state and timers");
   }
 
   @SuppressWarnings("unused")

@@ -3,7 +3,7 @@ package io.streambox.tests;
 import static org.junit.Assert.assertEquals;
 import static org.junit.Assert.assertTrue;
 
-import io.streambox.tests.support.InBothModes;
+import io.streambox.tests.support.OnCompiledAndFnApiStages;
 import io.streambox.tests.support.Runs;
 import java.util.Collections;
 import java.util.List;
@@ -36,7 +36,7 @@ import org.junit.Test;
  * <p>Each test runs on compiled stages, and again over the Fn API.
  */
 @SuppressWarnings("unused") // Beam finds the specs by reflection.
-public class TimerLoopTest extends InBothModes {
+public class TimerLoopTest extends OnCompiledAndFnApiStages {
   /** No test could wait for this, so a timer with this delay fires only as the input ends. */
   private static final Duration LONG_DELAY = Duration.standardHours(1);
 

@@ -66,8 +66,8 @@ import org.junit.rules.Timeout;
 /**
  * Each query gives the DirectRunner's values, timestamps, windows and panes, however it is run.
  *
- * <p>{@code assertPlaced} looks in EXPLAIN for a step, by where it runs, a part of its name and a
- * part of its description.
+ * <p>{@code assertPlanHasStep} looks in EXPLAIN for a step, by where it runs, a part of its name
+ * and a part of its description.
  */
 public class TransformsTest {
   private static final List<String> WAYS_TO_RUN =
@@ -141,14 +141,14 @@ public class TransformsTest {
                     .apply("Window", fixed())
                     .apply(Keys.create())
                     .apply("Count", Count.perElement()))
-        .assertPlaced("native", "Window", "")
-        .assertPlaced("native", "Count", "-- count");
+        .assertPlanHasStep("native", "Window", "")
+        .assertPlanHasStep("native", "Count", "-- count");
   }
 
   @Test
   public void sumsInSlidingWindows() {
     assertParity(p -> stream(p, 2).apply(sliding()).apply("Sum", Sum.longsPerKey()))
-        .assertPlaced("native", "Sum", "-- sum");
+        .assertPlanHasStep("native", "Sum", "-- sum");
   }
 
   @Test
@@ -159,7 +159,7 @@ public class TransformsTest {
                     .apply(sliding())
                     .apply("Group", GroupByKey.create())
                     .apply(describe(g -> g.getKey() + sorted(g.getValue()) + sorted(g.getValue()))))
-        .assertPlaced("native", "Group", "sort and merge");
+        .assertPlanHasStep("native", "Group", "sort and merge");
   }
 
   @Test
@@ -209,7 +209,7 @@ public class TransformsTest {
   @Test
   public void reshuffleKeepsTimestampsAndWindows() {
     assertParity(p -> stream(p, 8).apply(sliding()).apply("Shuffle", Reshuffle.viaRandomKey()))
-        .assertPlaced("native", "Shuffle", "");
+        .assertPlanHasStep("native", "Shuffle", "");
   }
 
   @Test
@@ -217,7 +217,7 @@ public class TransformsTest {
     // With the natural order, this Top would run in the engine.
     SerializableComparator<Long> order = Long::compareUnsigned;
     assertParity(p -> stream(p, 9).apply(sliding()).apply("Top", Top.perKey(3, order)))
-        .assertPlaced("compiled", "Top", "lifted");
+        .assertPlanHasStep("compiled", "Top", "lifted");
   }
 
   @Test
@@ -230,7 +230,7 @@ public class TransformsTest {
     }
     SerializableComparator<Long> order = Long::compareUnsigned;
     assertParity(p -> p.apply(Create.of(pairs)).apply("Top", Top.perKey(2, order)))
-        .assertPlaced("compiled", "Top", "lifted");
+        .assertPlanHasStep("compiled", "Top", "lifted");
   }
 
   @Test
@@ -254,7 +254,7 @@ public class TransformsTest {
                                           + sorted(c.sideInput(byKey).getOrDefault(key, List.of())),
                                   Requirements.requiresSideInputs(total, byKey))));
             })
-        .assertPlaced("native", "", "kept as a side input");
+        .assertPlanHasStep("native", "", "kept as a side input");
   }
 
   @Test
@@ -345,8 +345,8 @@ public class TransformsTest {
               }
               return PCollectionList.of(results).apply(Flatten.pCollections());
             })
-        .assertPlaced("native", "int mean", "-- mean")
-        .assertPlaced("native", "min 4", "-- min");
+        .assertPlanHasStep("native", "int mean", "-- mean")
+        .assertPlanHasStep("native", "min 4", "-- min");
   }
 
   private static <I, O> void addLabelled(

@@ -40,8 +40,8 @@ import org.junit.runners.Parameterized;
 /**
  * Top and several aggregates of one key run natively with triggers and in sessions.
  *
- * <p>{@code assertPlaced} looks in EXPLAIN for a step, by where it runs, a part of its name and a
- * part of its description.
+ * <p>{@code assertPlanHasStep} looks in EXPLAIN for a step, by where it runs, a part of its name
+ * and a part of its description.
  */
 @RunWith(Parameterized.class)
 public class TriggeredAggregatesTest {
@@ -109,7 +109,7 @@ public class TriggeredAggregatesTest {
     assertEquals(
         expected,
         Runs.onStreamBox(query)
-            .assertPlaced("native", "Tested", functions + ", " + explained)
+            .assertPlanHasStep("native", "Tested", functions + ", " + explained)
             .outputs()
             .described());
   }

@@ -79,8 +79,8 @@ public final class Probe implements SourceListener, AutoCloseable {
    * #ENDED} if the stream is over. {@code index} is the index of the reader's next record.
    */
   @Override
-  public synchronized long readableUntil(long index) {
-    return throttle.readableUntil(index, elapsedNanos());
+  public synchronized long firstUnreadableIndex(long index) {
+    return throttle.firstUnreadableIndex(index, elapsedNanos());
   }
 
   private long elapsedNanos() {

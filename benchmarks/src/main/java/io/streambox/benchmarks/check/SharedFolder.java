@@ -69,7 +69,7 @@ public record SharedFolder(String path) implements SourceListener {
    * its next record.
    */
   @Override
-  public long readableUntil(long index) {
+  public long firstUnreadableIndex(long index) {
     if (!Files.exists(file("hold"))) {
       return Long.MAX_VALUE;
     }

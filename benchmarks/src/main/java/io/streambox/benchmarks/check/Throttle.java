@@ -41,7 +41,7 @@ public final class Throttle {
    * SourceListener#ENDED} if the stream is over. {@code index} is that of its next record, and
    * {@code nanos} is the time now.
    */
-  long readableUntil(long index, long nanos) {
+  long firstUnreadableIndex(long index, long nanos) {
     while (index >= length) {
       if (nanos >= minNanos) {
         return SourceListener.ENDED;
@@ -64,7 +64,8 @@ public final class Throttle {
       return readAtNanos;
     }
     long records = timing.indexOfWatermark(windowEndMillis) + 1;
-    // This rounds up to the millisecond in which readableUntil first allows that many records.
+    // This rounds up to the millisecond in which firstUnreadableIndex first allows that many
+    // records.
     return -Math.floorDiv(-records * 1_000, recordsPerSecond) * NANOS_PER_MILLI;
   }
 

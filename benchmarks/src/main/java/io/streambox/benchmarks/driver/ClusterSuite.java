@@ -24,6 +24,7 @@ final class ClusterSuite implements Suite {
 
   /** The target for the geometric mean of StreamBox's rates over the Flink runner's. */
   private static final double MIN_RATIO = 10;
+
   private static final String ROW = "%-10s %-22s %-22s %7s %12s %12s%n";
 
   private record Result(Spread millionsPerSecond, double bytesPerRecord) {}

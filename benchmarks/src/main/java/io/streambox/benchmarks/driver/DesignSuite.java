@@ -50,7 +50,10 @@ final class DesignSuite implements Suite {
   private static Table grouping(Experiments experiments) {
     List<Workload<?, ?>> sums = new ArrayList<>();
     for (int keys : Workloads.KEY_COUNTS) {
-      Collections.addAll(sums, SumPerKey.over(keys, /* isSkewed= */ false), SumPerKey.over(keys, /* isSkewed= */ true));
+      Collections.addAll(
+          sums,
+          SumPerKey.over(keys, /* isSkewed= */ false),
+          SumPerKey.over(keys, /* isSkewed= */ true));
     }
     List<Variant> modes =
         Stream.of("sort", "hash", "auto")
@@ -144,7 +147,10 @@ final class DesignSuite implements Suite {
         workloads,
         workload ->
             variants.stream()
-                .map(each -> experiments.timeLimitedSeries(each.change.apply(Trial.onStreamBox(workload))))
+                .map(
+                    each ->
+                        experiments.timeLimitedSeries(
+                            each.change.apply(Trial.onStreamBox(workload))))
                 .toList());
   }
 

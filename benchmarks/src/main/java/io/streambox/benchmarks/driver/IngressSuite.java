@@ -19,6 +19,7 @@ final class IngressSuite implements Suite {
 
   /** The target for StreamBox's rate on each core, as a share of the fused loop's. */
   private static final double MIN_SHARE_OF_LOOP = 0.5;
+
   private static final int MARKET_SECONDS = 6;
   private static final List<Long> MARKET_RATES = List.of(200_000L, 2_000_000L);
   private static final String SHARED_MEMORY = "shm://bench-" + ProcessHandle.current().pid();

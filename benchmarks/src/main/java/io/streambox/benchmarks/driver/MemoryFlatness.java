@@ -40,7 +40,8 @@ final class MemoryFlatness {
   }
 
   private static double peakMebibytes(CheckedRuns runs, Workload<?, ?> workload, long records) {
-    return runs.run(Trial.onStreamBox(workload).withJvmFlags(JVM_FLAGS).withRecords(records)).peakResidentBytes()
+    return runs.run(Trial.onStreamBox(workload).withJvmFlags(JVM_FLAGS).withRecords(records))
+            .peakResidentBytes()
         / 0x1p20;
   }
 }

@@ -55,7 +55,10 @@ final class MemorySuite implements Suite {
   private static Measurement measure(
       CheckedRuns runs, Workload<?, ?> workload, long records, String budget) {
     return runs.run(
-        Trial.onStreamBox(workload).withJvmFlags(MemoryFlatness.JVM_FLAGS).withRecords(records).withFlags(budget));
+        Trial.onStreamBox(workload)
+            .withJvmFlags(MemoryFlatness.JVM_FLAGS)
+            .withRecords(records)
+            .withFlags(budget));
   }
 
   private static void report(CheckedRuns runs, Case each, int rounds) {

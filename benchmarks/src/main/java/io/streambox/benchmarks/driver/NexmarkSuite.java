@@ -79,7 +79,8 @@ final class NexmarkSuite implements Suite {
                   ratio,
                   share);
             });
-    table.addTargetAtLeast("Geometric mean against Flink", Spread.geometricMean(ratios), MIN_MEAN_RATIO);
+    table.addTargetAtLeast(
+        "Geometric mean against Flink", Spread.geometricMean(ratios), MIN_MEAN_RATIO);
     table.addTargetAtLeast(
         "Or else, of the generator's rate", Spread.geometricMean(shares), MIN_MEAN_SHARE);
     table.addTargetAtLeast(

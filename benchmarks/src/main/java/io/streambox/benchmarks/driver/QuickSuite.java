@@ -25,7 +25,8 @@ final class QuickSuite implements Suite {
   public void run(Settings settings, Launcher launcher) {
     Experiments experiments = new Experiments(settings, launcher);
     experiments.runIfRequested(
-        "throughput", () -> new Throughput(experiments).streaming("quick", GOALS, /* minMean= */ 0));
+        "throughput",
+        () -> new Throughput(experiments).streaming("quick", GOALS, /* minMean= */ 0));
     if (settings.measures().contains("memory")) {
       // The median keeps every record until its window closes, so it has the most to leak.
       MemoryFlatness.report(experiments.runs, new MedianPerKey());

@@ -15,6 +15,7 @@ final class Scaling {
 
   /** The target for how many times time and memory may grow with ten times the records or keys. */
   private static final double MAX_GROWTH = 12;
+
   private static final double MAX_OF_FLINKS_MEMORY = 0.5;
 
   /** The smaller run must be long enough that it is not mostly the JIT's warm-up. */
@@ -45,7 +46,9 @@ final class Scaling {
         experiments.runRounds(
             experiments.requestedAmong(workloads),
             each ->
-                counts.stream().map(n -> experiments.timeLimitedSeries(Trial.onStreamBox(each).onCores(n))).toList());
+                counts.stream()
+                    .map(n -> experiments.timeLimitedSeries(Trial.onStreamBox(each).onCores(n)))
+                    .toList());
     Table table = Table.ofRates("cores", "StreamBox by cores", headings, measured);
     table.chartAsCurves("M records/s", headings);
     if (maxCores > 1) {
@@ -55,7 +58,8 @@ final class Scaling {
       gains.put("Geometric mean", Spread.geometricMean(gains.values()));
       gains.forEach(
           (name, gain) ->
-              table.addTargetAtLeast(name + ", two cores against one", gain, MIN_GAIN_OF_TWO_CORES));
+              table.addTargetAtLeast(
+                  name + ", two cores against one", gain, MIN_GAIN_OF_TWO_CORES));
     }
     return table;
   }
@@ -67,7 +71,9 @@ final class Scaling {
     }
     if (experiments.settings.workloads().contains("sum")) {
       // This has ten times the usual 100,000 keys, and the same number of records.
-      growths.add(new Growth("sum, keys", new SumPerKey(), SumPerKey.over(1_000_000, /* isSkewed= */ false), 1));
+      growths.add(
+          new Growth(
+              "sum, keys", new SumPerKey(), SumPerKey.over(1_000_000, /* isSkewed= */ false), 1));
     }
     Table table =
         new Table(
@@ -92,12 +98,15 @@ final class Scaling {
   }
 
   private List<Series> beforeAndAfter(Growth growth) {
-    Series before = experiments.runs.series(withDefaultJvmFlags(growth.before).withSeconds(SHORTER_SECONDS));
+    Series before =
+        experiments.runs.series(withDefaultJvmFlags(growth.before).withSeconds(SHORTER_SECONDS));
     Trial after = withDefaultJvmFlags(growth.after);
     return List.of(
         before,
         new Series(
-            () -> experiments.runs.run(after.withRecords(growth.factor * before.latest().records()))));
+            () ->
+                experiments.runs.run(
+                    after.withRecords(growth.factor * before.latest().records()))));
   }
 
   Table memoryAgainstFlink(List<Workload<?, ?>> workloads) {
@@ -113,7 +122,8 @@ final class Scaling {
             each ->
                 List.of(
                     experiments.timeLimitedSeries(withDefaultJvmFlags(each)),
-                    experiments.timeLimitedSeries(new Trial(each, Runner.FLINK).withJvmFlags(List.of()))))
+                    experiments.timeLimitedSeries(
+                        new Trial(each, Runner.FLINK).withJvmFlags(List.of()))))
         .forEach(
             (workload, series) -> {
               Spread ours = series.get(0).peakMebibytes();

@@ -39,7 +39,8 @@ final class SpillGrowth {
       Spread longer = Spread.of(whole, run -> run.number("seconds"));
       double budgets =
           Spread.of(
-                  whole, run -> (run.number("peak") - baselineBytes) / 0x1p20 / MemorySuite.BUDGET_MIB)
+                  whole,
+                  run -> (run.number("peak") - baselineBytes) / 0x1p20 / MemorySuite.BUDGET_MIB)
               .max();
       table.add(each.label(), shorter, longer, budgets);
       table.addTargetAtMost(each.label() + ", memory in budgets", budgets, MemorySuite.MAX_BUDGETS);

@@ -146,7 +146,8 @@ final class Throughput {
       return trial.withFlags("--bounded");
     }
     Path folder = experiments.launcher.module().resolve("target/flink-batch");
-    return trial.withFlags("--bounded", experiments.launcher.configureFlink(folder, BUFFERS_FOR_BATCH));
+    return trial.withFlags(
+        "--bounded", experiments.launcher.configureFlink(folder, BUFFERS_FOR_BATCH));
   }
 
   Table againstDataStream(List<Workload<?, ?>> workloads, double minRatio) {

@@ -29,10 +29,11 @@ final class GeneratedReader<T> extends UnboundedSource.UnboundedReader<T> {
   private long nextReportIndex;
 
   /** The first index that may not be read yet, or {@link SourceListener#ENDED}. */
-  private long readableUntil;
+  private long firstUnreadableIndex;
 
   /**
-   * The lesser of nextReportIndex and readableUntil, so that advance() needs only one comparison.
+   * The lesser of nextReportIndex and firstUnreadableIndex, so that advance() needs only one
+   * comparison.
    */
   private long nextStopIndex;
 
@@ -77,17 +78,17 @@ final class GeneratedReader<T> extends UnboundedSource.UnboundedReader<T> {
 
   private boolean canContinue() {
     if (nextIndex >= stream.length()) {
-      readableUntil = SourceListener.ENDED;
-    } else if (nextIndex >= readableUntil) {
-      readableUntil = Math.min(listener.readableUntil(nextIndex), stream.length());
+      firstUnreadableIndex = SourceListener.ENDED;
+    } else if (nextIndex >= firstUnreadableIndex) {
+      firstUnreadableIndex = Math.min(listener.firstUnreadableIndex(nextIndex), stream.length());
     }
-    if (nextIndex >= readableUntil) {
+    if (nextIndex >= firstUnreadableIndex) {
       return false;
     }
     while (nextIndex >= nextReportIndex) {
       reportWatermark();
     }
-    nextStopIndex = Math.min(readableUntil, nextReportIndex);
+    nextStopIndex = Math.min(firstUnreadableIndex, nextReportIndex);
     return true;
   }
 
@@ -118,7 +119,7 @@ final class GeneratedReader<T> extends UnboundedSource.UnboundedReader<T> {
 
   @Override
   public Instant getWatermark() {
-    if (readableUntil == SourceListener.ENDED) {
+    if (firstUnreadableIndex == SourceListener.ENDED) {
       return BoundedWindow.TIMESTAMP_MAX_VALUE;
     }
     long millis = watermarkMillis();

@@ -8,7 +8,8 @@ import java.io.Serializable;
  */
 public interface SourceListener extends Serializable {
   /**
-   * The value of {@link #readableUntil} that ends the stream before the index that was asked about.
+   * The value of {@link #firstUnreadableIndex} that ends the stream before the index that was asked
+   * about.
    */
   long ENDED = -1;
 
@@ -24,7 +25,7 @@ public interface SourceListener extends Serializable {
    * reaches the result, so it has no record for now if the result is not greater than {@code
    * index}.
    */
-  default long readableUntil(long index) {
+  default long firstUnreadableIndex(long index) {
     return Long.MAX_VALUE;
   }
 }

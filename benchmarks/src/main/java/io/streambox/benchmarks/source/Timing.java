@@ -19,6 +19,7 @@ public record Timing(int recordsPerWindow, int displacedPercent, int watermarkSt
 
   /** The event time of the first record, before any displacement. */
   static final long START_MILLIS = 1_700_000_000_000L;
+
   static final int MICROS_PER_MILLI = 1_000;
 
   private static final int WINDOW_MICROS = (int) WINDOW_MILLIS * MICROS_PER_MILLI;

@@ -19,7 +19,8 @@ public final class ProbeTest {
   }
 
   @Test
-  public void runIsTimedFromTheFirstReaderAndDelayFromTheLastWatermark() throws InterruptedException {
+  public void runIsTimedFromTheFirstReaderAndDelayFromTheLastWatermark()
+      throws InterruptedException {
     Duration lag = Duration.ofMillis(20);
     try (Probe probe = Probe.open()) {
       probe.onReaderStart();

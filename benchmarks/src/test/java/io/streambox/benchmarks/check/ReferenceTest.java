@@ -13,7 +13,8 @@ public final class ReferenceTest {
     // A window has a million records. The stream ends 50 ms before a window's end, so records whose
     // timestamps are moved later open one more window.
     GeneratedStream<Long> stream =
-        new GeneratedStream<>(new RandomBits(), /* seed= */ 3, /* length= */ 1_950_000, Timing.USUAL);
+        new GeneratedStream<>(
+            new RandomBits(), /* seed= */ 3, /* length= */ 1_950_000, Timing.USUAL);
     Digest.Builder expected = new Digest.Builder();
     for (long index = 0; index < stream.length(); index++) {
       long millis = stream.eventTimeMillis(index);

@@ -13,7 +13,14 @@ import org.junit.Test;
 public final class DataStreamJobSuite {
   @Test
   public void agreesWithTheReference() {
-    Input input = new Input(/* seed= */ 1, /* records= */ 22_000, new Timing(/* recordsPerWindow= */ 5_000, /* displacedPercent= */ 40, /* watermarkStepMillis= */ 1));
+    Input input =
+        new Input(
+            /* seed= */ 1,
+            /* records= */ 22_000,
+            new Timing(
+                /* recordsPerWindow= */ 5_000,
+                /* displacedPercent= */ 40,
+                /* watermarkStepMillis= */ 1));
     for (String name : List.of("ysb", "sum")) {
       String[] flags = {
         "--workload=" + name,

@@ -22,10 +22,12 @@ public final class ExperimentsTest {
   @Test
   public void failedRowIsReportedAfterTheOthersAreStored() throws IOException {
     Launcher launcher = new Launcher(folder.newFolder().toPath(), /* cores= */ 1, Duration.ZERO);
-    Experiments experiments = new Experiments(Settings.parse(List.of("--rounds=2"), /* availableCores= */ 1), launcher);
+    Experiments experiments =
+        new Experiments(Settings.parse(List.of("--rounds=2"), /* availableCores= */ 1), launcher);
 
     assertThrows(
-        JobFailedException.class, () -> experiments.runIfRequested("batch", () -> measure(experiments)));
+        JobFailedException.class,
+        () -> experiments.runIfRequested("batch", () -> measure(experiments)));
 
     // Each round runs every row of the table, and the second round skips the row that failed.
     assertEquals(List.of("first", "failing", "last", "first", "last"), started);

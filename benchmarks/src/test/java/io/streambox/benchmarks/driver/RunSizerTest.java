@@ -11,7 +11,8 @@ import org.junit.Test;
 
 /** Tests the search for a number of records that keeps a job busy for ten seconds. */
 public final class RunSizerTest {
-  private final RunSizer sizer = new RunSizer(/* minSeconds= */ 10, /* firstWindows= */ 1, /* recordsPerWindow= */ 1_000_000);
+  private final RunSizer sizer =
+      new RunSizer(/* minSeconds= */ 10, /* firstWindows= */ 1, /* recordsPerWindow= */ 1_000_000);
   private final List<Long> recordsOfEachRun = new ArrayList<>();
 
   @Test

@@ -12,7 +12,12 @@ public final class SettingsTest {
   @Test
   public void readsEveryOption() {
     assertEquals(
-        new Settings(/* rounds= */ 5, /* seconds= */ 30, /* cores= */ 4, List.of("sum", "ysb"), List.of("memory")),
+        new Settings(
+            /* rounds= */ 5,
+            /* seconds= */ 30,
+            /* cores= */ 4,
+            List.of("sum", "ysb"),
+            List.of("memory")),
         Settings.parse(
             List.of(
                 "--rounds=5",
@@ -36,7 +41,10 @@ public final class SettingsTest {
 
   private static void assertRefused(String option, String message) {
     assertThat(
-        assertThrows(UsageException.class, () -> Settings.parse(List.of(option), /* availableCores= */ 8)).getMessage(),
+        assertThrows(
+                UsageException.class,
+                () -> Settings.parse(List.of(option), /* availableCores= */ 8))
+            .getMessage(),
         containsString(message));
   }
 }

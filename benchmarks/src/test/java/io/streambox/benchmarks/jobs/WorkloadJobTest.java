@@ -41,7 +41,14 @@ public final class WorkloadJobTest {
 
   @Test
   public void agreesOnStreamBoxOverSeveralWindows() {
-    Input input = new Input(SEED, /* records= */ 22_000, new Timing(/* recordsPerWindow= */ 5_000, /* displacedPercent= */ 40, /* watermarkStepMillis= */ 1));
+    Input input =
+        new Input(
+            SEED,
+            /* records= */ 22_000,
+            new Timing(
+                /* recordsPerWindow= */ 5_000,
+                /* displacedPercent= */ 40,
+                /* watermarkStepMillis= */ 1));
     check(input, "--runner=StreamBoxRunner");
     check(input, "--runner=StreamBoxRunner", "--bounded");
   }

@@ -40,7 +40,9 @@ public final class GeneratedSourceTest {
 
   @Test
   public void seedChoosesTheRecords() throws IOException {
-    assertNotEquals(readAll(List.of(source(/* seed= */ 1, /* length= */ 10))), readAll(List.of(source(/* seed= */ 2, /* length= */ 10))));
+    assertNotEquals(
+        readAll(List.of(source(/* seed= */ 1, /* length= */ 10))),
+        readAll(List.of(source(/* seed= */ 2, /* length= */ 10))));
   }
 
   @Test
@@ -60,7 +62,10 @@ public final class GeneratedSourceTest {
   @Test
   public void watermarkIsNeverAheadOfARecordAndEndsAtInfinity() throws IOException {
     UnboundedReader<Long> reader =
-        source(/* seed= */ 7, /* length= */ 2_500_000).split(3, OPTIONS).get(2).createReader(OPTIONS, null);
+        source(/* seed= */ 7, /* length= */ 2_500_000)
+            .split(3, OPTIONS)
+            .get(2)
+            .createReader(OPTIONS, null);
     List<Long> passedWindowEnds = new ArrayList<>();
     long previous = reader.getWatermark().getMillis();
     for (boolean more = reader.start(); more; more = reader.advance()) {
@@ -85,7 +90,8 @@ public final class GeneratedSourceTest {
   @Test
   public void aTenthOfRecordsAreDisplacedSomeIntoEachNeighbouringWindow() {
     GeneratedStream<Long> stream =
-        new GeneratedStream<>(new RandomBits(), /* seed= */ 7, /* length= */ 1_000_000, Timing.USUAL);
+        new GeneratedStream<>(
+            new RandomBits(), /* seed= */ 7, /* length= */ 1_000_000, Timing.USUAL);
     long start = Timing.USUAL.watermarkMillis(0) + Timing.MAX_DISPLACEMENT_MILLIS;
     int displaced = 0;
     int before = 0;

@@ -33,7 +33,10 @@ final class KnownFailures extends RunNotifier {
               "not matched: \"output\"",
               "a timestamp is out of range"),
           // Its own comment says that it is only for the DirectRunner, whose calls it spies on.
-          new Known("ReadTest.testWatermarkAdvanceOnClaimFail", /* onlyInHarness= */ false, "<0> was less than <1000>"),
+          new Known(
+              "ReadTest.testWatermarkAdvanceOnClaimFail",
+              /* onlyInHarness= */ false,
+              "<0> was less than <1000>"),
           // It expects a file for each of its three records, although they fit one batch. That
           // holds only if each record is given a shard of its own, which Beam leaves to the runner.
           new Known(

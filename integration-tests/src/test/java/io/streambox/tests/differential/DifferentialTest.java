@@ -16,8 +16,8 @@ import org.junit.runners.Parameterized;
  * Random pipelines over a TestStream give what the DirectRunner gives, however they are run. Set
  * {@code streambox.seeds} for more pipelines, or {@code streambox.seed} to replay one.
  *
- * <p>{@code assertPlaced} looks in EXPLAIN for a step, by where it runs, a part of its name and a
- * part of its description.
+ * <p>{@code assertPlanHasStep} looks in EXPLAIN for a step, by where it runs, a part of its name
+ * and a part of its description.
  */
 @RunWith(Parameterized.class)
 public class DifferentialTest {
@@ -56,7 +56,7 @@ public class DifferentialTest {
           way.keys() + " keys, " + List.of(way.flags()) + "\n" + query,
           expected,
           query.describe(run.outputs()));
-      run.assertPlaced("native", RandomQuery.SUBJECT, "");
+      run.assertPlanHasStep("native", RandomQuery.SUBJECT, "");
       run.assertUserCodeRan(List.of(way.flags()).contains(Runs.FN_API) ? "fnapi" : "compiled");
     }
   }

@@ -57,8 +57,10 @@ final class RandomQuery {
   private final Operator operator;
   private final Window<KV<byte[], Long>> window;
   private final Script script;
+
   /** The delay of the processing-time timers of the STATE query. */
   private final Duration delay;
+
   private final String summary;
 
   /**

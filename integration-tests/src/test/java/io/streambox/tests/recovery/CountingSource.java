@@ -35,8 +35,10 @@ final class CountingSource extends UnboundedSource<Long, CountingSource.Mark> {
   static final class Gate {
     final AtomicLong limit = new AtomicLong();
     final AtomicLongArray acknowledged = new AtomicLongArray(SPLITS);
+
     /** For each split, the next number after its latest checkpoint mark. */
     final AtomicLongArray marked = new AtomicLongArray(SPLITS);
+
     /** Whether the stream ends at the limit. Otherwise it waits there for the limit to rise. */
     volatile boolean ends;
 

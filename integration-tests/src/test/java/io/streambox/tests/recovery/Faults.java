@@ -23,6 +23,7 @@ import org.apache.beam.sdk.values.TypeDescriptors;
 final class Faults {
   /** How many more times {@link #failAt} throws. It goes on counting down below zero. */
   static final AtomicInteger FAILURES_LEFT = new AtomicInteger();
+
   /** The values that steps have recorded, including those that they saw again after a restart. */
   static final Queue<Long> SEEN = new ConcurrentLinkedQueue<>();
 

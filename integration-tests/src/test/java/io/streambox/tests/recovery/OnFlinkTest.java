@@ -77,6 +77,7 @@ public class OnFlinkTest {
    * also says whether the stream ends there, and which numbers have been acknowledged.
    */
   private final CountingSource.Gate gate = CountingSource.newGate(GATE);
+
   private final List<PipelineResult> jobs = new ArrayList<>();
   private final List<Outputs<String>> outputs = new ArrayList<>();
 

@@ -260,7 +260,8 @@ public class RecoveryTest {
     Started run = readHalf(counted("Tally", "k", 2000), checkpointing());
     Path file = temporary.newFile().toPath();
     Throwable cause =
-        assertThrows(ExecutionException.class, () -> run.job.savepoint(file, /* stops= */ true).get())
+        assertThrows(
+                ExecutionException.class, () -> run.job.savepoint(file, /* stops= */ true).get())
             .getCause();
     assertTrue(
         cause.getMessage(),

@@ -113,7 +113,7 @@ public class ReusedDirectoryTest {
 
   /** A job with another input does resume if it names the directory as its savepoint. */
   @Test
-  public void orOnPurpose() throws Exception {
+  public void anotherInputResumesIfNamedAsASavepoint() throws Exception {
     leaveUnfinished();
     assertEquals(lines("long"), copy("short", "copy", "--savepointPath=" + in("checkpoints")));
   }

@@ -45,9 +45,9 @@ import org.junit.rules.TemporaryFolder;
 import org.junit.rules.Timeout;
 
 /**
- * Snapshots of a job whose last step has many minutes of work waiting. Each test takes some checkpoints,
- * stops the job with a savepoint, and finishes it at full speed. A snapshot that waited for the
- * backlog would time out.
+ * Snapshots of a job whose last step has many minutes of work waiting. Each test takes some
+ * checkpoints, stops the job with a savepoint, and finishes it at full speed. A snapshot that
+ * waited for the backlog would time out.
  */
 public class SlowStepTest {
   private static final String COMPILED = "--streamboxStages=auto";

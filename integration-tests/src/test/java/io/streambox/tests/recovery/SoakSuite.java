@@ -37,8 +37,10 @@ public class SoakSuite {
   private static final long COUNT = SECONDS * SoakJob.PER_SECOND;
   private static final long SECONDS_PER_FAULT = 12;
   private static final int ROUNDS = (int) (SECONDS / SECONDS_PER_FAULT);
+
   /** The last round in which a job may be killed. Each round injects one fault into each job. */
   private static final int LAST_KILL_OF_JOB = ROUNDS / 5;
+
   private static final int LAST_KILL_OF_WORKER = ROUNDS * 3 / 5;
   private static final long MIB = 1 << 20;
 

@@ -35,8 +35,8 @@ import org.junit.rules.Timeout;
 /**
  * What is particular to the Java runner's use of a worker.
  *
- * <p>{@code assertPlaced} looks in EXPLAIN for a step, by where it runs, a part of its name and a
- * part of its description.
+ * <p>{@code assertPlanHasStep} looks in EXPLAIN for a step, by where it runs, a part of its name
+ * and a part of its description.
  */
 public class JavaRunnerOnWorkerTest {
   @Rule public final Timeout timeout = Timeout.seconds(120);
@@ -53,7 +53,7 @@ public class JavaRunnerOnWorkerTest {
     try (Worker worker = new Worker()) {
       Runs.Run<KV<Long, Long>> remote =
           Runs.onStreamBox(JavaRunnerOnWorkerTest::countRemainders, worker.flag())
-              .assertPlaced("native", "Count", "");
+              .assertPlanHasStep("native", "Count", "");
 
       assertThat(remote.plan(), containsString("on the worker at " + worker.address + " over shm"));
       assertEquals(1000, remote.outputs().values().size());

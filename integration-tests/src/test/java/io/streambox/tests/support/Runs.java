@@ -28,7 +28,7 @@ public final class Runs {
   /** What a finished StreamBox job gave, and what {@code --streamboxExplain} said of it. */
   public record Run<T>(Outputs<T> outputs, String plan, PipelineResult result) {
     /** Fails unless a step whose name contains {@code step} ran {@code where}, and as described. */
-    public Run<T> assertPlaced(String where, String step, String detail) {
+    public Run<T> assertPlanHasStep(String where, String step, String detail) {
       assertTrue(
           "no " + where + " step like '" + step + "' with '" + detail + "' in\n" + plan,
           plan.lines()
@@ -42,7 +42,7 @@ public final class Runs {
     public Run<T> assertUserCodeRan(String where) {
       List<String> steps = plan.lines().map(String::strip).toList();
       // Gather is the step that collects a test's outputs, so every job has it.
-      assertPlaced(where, "Gather", "");
+      assertPlanHasStep(where, "Gather", "");
       // Around a harness, compiled steps only move records or keep them waiting.
       Predicate<String> misplaced =
           where.equals("fnapi")

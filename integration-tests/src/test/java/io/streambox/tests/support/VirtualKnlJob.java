@@ -23,8 +23,10 @@ import org.apache.beam.sdk.values.KV;
  */
 public final class VirtualKnlJob {
   private static final int PAGE_BYTES = 4096;
+
   /** The size of an entry of a KPA. */
   private static final int ENTRY_BYTES = 16;
+
   private static final long KEYS = 1000;
 
   private static final AtomicReference<Census> CENSUS = new AtomicReference<>();

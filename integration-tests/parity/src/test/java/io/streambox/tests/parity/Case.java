@@ -43,10 +43,13 @@ final class Case {
   final String name;
   final Program program;
   final Set<Mode> modes = EnumSet.of(Mode.BATCH);
+
   /** The modes in which the case is also killed and resumed. */
   final Set<Mode> killedIn = EnumSet.noneOf(Mode.class);
+
   /** Whether the kills are also tried on 1 thread and on Flink, and not only on 8 threads. */
   boolean killedEverywhere;
+
   Sharding sharding = Sharding.BY_RUNNER;
   boolean atLeastOnce;
   private Reader reader = job -> OutputFiles.records(job.output(), OutputFiles::lines);

@@ -24,6 +24,7 @@ final class EventStream extends UnboundedSource<String, EventStream.Mark> {
 
   /** This split reads the event with this id, and then every {@code stride}th event after it. */
   private final int first;
+
   private final int stride;
 
   EventStream() {

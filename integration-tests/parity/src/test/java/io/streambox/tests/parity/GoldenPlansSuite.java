@@ -49,7 +49,9 @@ public class GoldenPlansSuite {
     for (Mode mode : tested.modes) {
       plans.add(
           mode.name().toLowerCase(Locale.ROOT),
-          flags -> tested.program.run(new Job(mode, Path.of("/planned"), List.of(flags), /* hasKillPoints= */ false)));
+          flags ->
+              tested.program.run(
+                  new Job(mode, Path.of("/planned"), List.of(flags), /* hasKillPoints= */ false)));
     }
     // TfIdf names a step after each document's path, and takes the documents in no fixed order.
     plans.check(plan -> plan.replaceAll("\\([^()]*\\.txt\\)", "(DOCUMENT)"));

@@ -28,8 +28,10 @@ final class Job {
   final Mode mode;
   private final Path folder;
   private final List<String> runnerFlags;
+
   /** Whether the pipeline gets the steps that pause it where a test is to kill it. */
   private final boolean hasKillPoints;
+
   private Pipeline pipeline;
 
   /** A job that resumes another is given the same folder. */

@@ -71,7 +71,7 @@ public final class FragmentEngine extends EmbeddedEngine {
     // A read that a snapshot is waiting for must go on, until its position can be stored.
     boolean isOverdue =
         advice == Advice.CONTINUE
-            && !task.has(Task.BLOCKS_SNAPSHOT)
+            && !task.has(Task.SNAPSHOT_IS_WAITING)
             && System.nanoTime() - polledNanos > MAX_READ_NANOS;
     return isOverdue && (task.kind() == Task.Kind.READ_SPLIT || isSplittable(task))
         ? Advice.YIELD

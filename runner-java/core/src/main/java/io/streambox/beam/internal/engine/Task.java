@@ -37,7 +37,7 @@ public record Task(
    * A snapshot is waiting for the bounded split that this task reads to end, or to pause at a
    * position that can be stored.
    */
-  public static final int BLOCKS_SNAPSHOT = 2;
+  public static final int SNAPSHOT_IS_WAITING = 2;
 
   /** The snapshot must be complete in itself, and refer to no data of an earlier one. */
   public static final int FULL_SNAPSHOT = 4;

@@ -28,7 +28,7 @@ public final class TemporaryFolder {
    * Removes the folder after its job has ended. If the job may be resumed from a snapshot, a folder
    * that still has files is kept. A failure is only logged.
    */
-  public void remove(boolean mayBeResumed) {
+  public void cleanUp(boolean mayBeResumed) {
     try {
       ResourceId folder = operation.getTempDirectory();
       List<ResourceId> files =

@@ -35,7 +35,11 @@ public record UnpackFile(Codec codec) implements StepFactory {
         next.accept(
             KV.of(ShardedKey.of(Chunks.destinationIn(file.getKey()), 0), records),
             timestamp,
-            new Metadata(metadata.window(), /* assigner= */ null, Chunks.paneIn(file.getKey()), metadata.extras()));
+            new Metadata(
+                metadata.window(),
+                /* assigner= */ null,
+                Chunks.paneIn(file.getKey()),
+                metadata.extras()));
       } catch (IOException e) {
         throw context.fail(e);
       }

@@ -65,7 +65,8 @@ final class Residuals {
       return null;
     }
     nextSplitCheckMillis = clock.deadlineIn(splitPolicy.intervalMillis());
-    double fractionKept = splitPolicy.fractionToKeep(engine.advise(task), clock.millis() - startMillis);
+    double fractionKept =
+        splitPolicy.fractionToKeep(engine.advise(task), clock.millis() - startMillis);
     wantsCheckpoint = fractionKept == 0;
     return fractionKept == 1 ? null : keeping(fractionKept);
   }

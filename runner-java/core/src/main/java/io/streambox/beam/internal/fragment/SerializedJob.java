@@ -41,6 +41,7 @@ public final class SerializedJob implements Serializable {
   }
 
   public JobPlan plan(JobSettings settings) {
-    return SubmittedPipeline.fromBytes(pipeline, defaultEnvironment).plan(settings, /* restored= */ null);
+    return SubmittedPipeline.fromBytes(pipeline, defaultEnvironment)
+        .plan(settings, /* restored= */ null);
   }
 }

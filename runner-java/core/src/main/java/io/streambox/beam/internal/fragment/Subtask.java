@@ -98,7 +98,7 @@ public final class Subtask implements Closeable {
         job.enginePlan().getNodesList().stream()
             .anyMatch(node -> node.getSource().getIsTestStream());
     this.flushIntervalNanos =
-        hasTestStream ? 0 : TimeUnit.MILLISECONDS.toNanos(settings.flink().watermarkMillis());
+        hasTestStream ? 0 : TimeUnit.MILLISECONDS.toNanos(settings.flink().exchangeFlushMillis());
     this.splits = fragment.kind().isSource() ? null : List.of();
     if (settings.recovery().beginsDraining()) {
       engine.drain();

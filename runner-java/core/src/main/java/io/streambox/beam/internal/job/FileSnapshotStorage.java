@@ -236,7 +236,8 @@ final class FileSnapshotStorage implements SnapshotStorage {
       Path folder = request.parent().resolve("savepoint-" + id.substring(0, id.indexOf('-')));
       IOException failure = null;
       try (SnapshotWriter out =
-          new SnapshotWriter(disk, PrivateFiles.createFolder(folder), /* number= */ 1, manifest, Map.of())) {
+          new SnapshotWriter(
+              disk, PrivateFiles.createFolder(folder), /* number= */ 1, manifest, Map.of())) {
         recovery.snapshotLog.add(copyPages(firstPage, out), /* isSavepoint= */ true);
       } catch (IOException e) {
         failure =

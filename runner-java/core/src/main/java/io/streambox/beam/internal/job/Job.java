@@ -142,7 +142,7 @@ public final class Job implements RunningJob, WatchedJob {
       boolean keepsFilesForResuming = hasSnapshots && !last.hasFinished();
       // The file sinks' temporary folders are removed, except that a folder that still has files is
       // kept for a job that may be resumed.
-      last.plan.temporaryFolders().forEach(folder -> folder.remove(keepsFilesForResuming));
+      last.plan.temporaryFolders().forEach(folder -> folder.cleanUp(keepsFilesForResuming));
     }
     onExit.unregister();
     if (cause != null) {

@@ -56,7 +56,8 @@ public record AggregateFunction(
       WordCodec inputs,
       Codec results) {
     Grouping spec = Grouping.newBuilder().setReduction(reduction).build();
-    return new AggregateFunction(name, reduction.name(), spec, argument, inputs, results, /* suitsTriggers= */ true);
+    return new AggregateFunction(
+        name, reduction.name(), spec, argument, inputs, results, /* suitsTriggers= */ true);
   }
 
   /** Returns whether the result has several words, as that of Top does. */

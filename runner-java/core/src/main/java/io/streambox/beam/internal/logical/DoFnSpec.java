@@ -61,7 +61,12 @@ public record DoFnSpec(
   public DoFnSpec withDoFn(DoFn<?, ?> other) {
     JavaDoFn old = requireJava();
     JavaDoFn replaced =
-        new JavaDoFn(other, old.mainOutputTag(), DoFnSchemaInformation.create(), old.views(), /* replacesPayload= */ true);
+        new JavaDoFn(
+            other,
+            old.mainOutputTag(),
+            DoFnSchemaInformation.create(),
+            old.views(),
+            /* replacesPayload= */ true);
     return new DoFnSpec(environment, replaced, payload, state, restrictions, microseconds);
   }
 

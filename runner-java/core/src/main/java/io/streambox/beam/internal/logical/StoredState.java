@@ -21,7 +21,8 @@ public final class StoredState {
    * operator then gets the format that StreamBox's first release gave it, so that any such snapshot
    * fits.
    */
-  public static final StoredState ORIGINAL_FORMATS = new StoredState(List.of(), /* allowsNewFormats= */ false);
+  public static final StoredState ORIGINAL_FORMATS =
+      new StoredState(List.of(), /* allowsNewFormats= */ false);
 
   private final Map<List<String>, Stored.Manifest.Part> partsByStepAndRole = new HashMap<>();
   private final Set<String> steps = new HashSet<>();

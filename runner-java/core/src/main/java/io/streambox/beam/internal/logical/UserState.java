@@ -60,7 +60,12 @@ public record UserState(
 
   public UserState withLateExpiry() {
     return new UserState(
-        variables, timerFamilies, expiryFamily, sortsByTime, /* expiryMayBeLate= */ true, encodedElements);
+        variables,
+        timerFamilies,
+        expiryFamily,
+        sortsByTime,
+        /* expiryMayBeLate= */ true,
+        encodedElements);
   }
 
   /** Returns the numbering of the variables and timers that the engine and the stage share. */

@@ -50,7 +50,9 @@ final class CompiledParDo extends ParDoLowering {
           "stateful",
           encodings ->
               steps.stateful(
-                  sideInputs.forJava(/* handBack= */ null, encodings), state.declarations(), allowedLateness),
+                  sideInputs.forJava(/* handBack= */ null, encodings),
+                  state.declarations(),
+                  allowedLateness),
           startStatefulStage(parDo.input(), state));
       return;
     }

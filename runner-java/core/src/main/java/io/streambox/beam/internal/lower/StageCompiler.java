@@ -50,7 +50,9 @@ final class StageCompiler {
   CompiledStage compile(PhysicalGraph.Root root) {
     StageInput input = root.input().apply(encodings);
     // Rows are decoded afresh, but a source's reader may give the same object again and again.
-    CompiledStage.Output output = connect(root.output(), /* isShared= */ false, /* mayBeReused= */ input instanceof SourceInput);
+    CompiledStage.Output output =
+        connect(
+            root.output(), /* isShared= */ false, /* mayBeReused= */ input instanceof SourceInput);
     return new CompiledStage(
         new CompiledStage.Root(root.id(), root.node().name(), input, output),
         graph.stepsOf(root).stream()

@@ -141,9 +141,22 @@ record FileCutter(Environment environment) {
     StateDeclarations.Family endOfWindow =
         new StateDeclarations.Family(
             TIMER_PREFIX + CollectFileFn.END_OF_WINDOW, TimeDomain.EVENT_TIME);
-    UserState numbering = new UserState(List.of(size), List.of(), /* expiryFamily= */ "", /* sortsByTime= */ false, /* expiryMayBeLate= */ false, /* encodedElements= */ null);
+    UserState numbering =
+        new UserState(
+            List.of(size),
+            List.of(),
+            /* expiryFamily= */ "",
+            /* sortsByTime= */ false,
+            /* expiryMayBeLate= */ false,
+            /* encodedElements= */ null);
     UserState collecting =
-        new UserState(List.of(bag), List.of(endOfWindow), /* expiryFamily= */ "", /* sortsByTime= */ false, /* expiryMayBeLate= */ false, /* encodedElements= */ input);
+        new UserState(
+            List.of(bag),
+            List.of(endOfWindow),
+            /* expiryFamily= */ "",
+            /* sortsByTime= */ false,
+            /* expiryMayBeLate= */ false,
+            /* encodedElements= */ input);
     return List.of(
         new HostStep(name, "packs records", pack, input, chunks),
         statefulParDo(name + "/NumberFiles", new NumberFilesFn(), numbering, chunks, numbered),
@@ -158,8 +171,20 @@ record FileCutter(Environment environment) {
   private ParDoOperator statefulParDo(
       String name, DoFn<?, ?> doFn, UserState state, Edge input, Edge output) {
     DoFnSpec.JavaDoFn java =
-        new DoFnSpec.JavaDoFn(doFn, OUTPUT_TAG, DoFnSchemaInformation.create(), Map.of(), /* replacesPayload= */ false);
-    DoFnSpec spec = new DoFnSpec(environment, java, /* payload= */ null, state, /* restrictions= */ null, /* microseconds= */ null);
+        new DoFnSpec.JavaDoFn(
+            doFn,
+            OUTPUT_TAG,
+            DoFnSchemaInformation.create(),
+            Map.of(),
+            /* replacesPayload= */ false);
+    DoFnSpec spec =
+        new DoFnSpec(
+            environment,
+            java,
+            /* payload= */ null,
+            state,
+            /* restrictions= */ null,
+            /* microseconds= */ null);
     return new ParDoOperator(name, spec, input, List.of(), Map.of(OUTPUT_TAG, output), Set.of());
   }
 }

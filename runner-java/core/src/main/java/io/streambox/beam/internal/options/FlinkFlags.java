@@ -158,7 +158,8 @@ public final class FlinkFlags {
 
   /** Returns a flag's value, or null if the flag was not given or is -1. */
   public @Nullable Long number(String name) {
-    long value = JobSettings.inRange(flags, name, /* byDefault= */ -1, /* min= */ 0, Long.MAX_VALUE);
+    long value =
+        JobSettings.inRange(flags, name, /* byDefault= */ -1, /* min= */ 0, Long.MAX_VALUE);
     return value == -1 ? null : value;
   }
 
@@ -184,7 +185,7 @@ public final class FlinkFlags {
   }
 
   /** How long rows and watermarks may be buffered between subtasks, in milliseconds. */
-  public long watermarkMillis() {
+  public long exchangeFlushMillis() {
     return Objects.requireNonNullElse(number("autoWatermarkInterval"), DEFAULT_WATERMARK_MILLIS);
   }
 

@@ -87,7 +87,8 @@ public record JobSettings(
     FlinkFlags flink = new FlinkFlags(flags);
     DesignSwitches switches = new DesignSwitches(options);
     int cores = Runtime.getRuntime().availableProcessors();
-    int uiPort = (int) inRange(flags, "streamboxUiPort", /* byDefault= */ -1, /* min= */ 0, LAST_PORT);
+    int uiPort =
+        (int) inRange(flags, "streamboxUiPort", /* byDefault= */ -1, /* min= */ 0, LAST_PORT);
     return new JobSettings(
         options,
         forHarness.apply(options),
@@ -97,7 +98,8 @@ public record JobSettings(
             positive(
                 flags, "parallelism", cores, flink.isOnCluster() ? MAX_KEY_GROUPS : MAX_THREADS),
         /* addsSpareThreads= */ flags.path("parallelism").asLong(-1) == -1,
-        /* keyGroups= */ (int) positive(flags, "maxParallelism", DEFAULT_KEY_GROUPS, MAX_KEY_GROUPS),
+        /* keyGroups= */ (int)
+            positive(flags, "maxParallelism", DEFAULT_KEY_GROUPS, MAX_KEY_GROUPS),
         MemoryFlags.budgetBytes(options.getStreamboxMemory()),
         MemoryFlags.spillDirectory(options.getStreamboxSpillDir()),
         MemoryFlags.hbm(options.getStreamboxHbm(), options.getStreamboxPlacement()),

@@ -30,7 +30,7 @@ public final class FilterRows extends RowOperation {
     if (operand != null) {
       test.setOperand(
           com.google.protobuf.ByteString.copyFrom(
-              field.isText()
+              field.isStringOrBytes()
                   ? Fields.bytesOf(operand)
                   : PackedFields.codecOf(field.type().withNullable(false)).toBytes(operand)));
     }

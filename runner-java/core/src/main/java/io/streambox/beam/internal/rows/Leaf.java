@@ -101,7 +101,7 @@ public record Leaf(int index, String name, List<Integer> path, Schema.Field fiel
   }
 
   /** Whether the field is a string or bytes. */
-  public boolean isText() {
+  public boolean isStringOrBytes() {
     return packedType() == RowSchema.Type.STRING || packedType() == RowSchema.Type.BYTES;
   }
 

@@ -26,7 +26,7 @@ public final class SummarizeRows extends RowOperation {
       implements Serializable {
     public Measure {
       field.require(
-          percentile == null || !field.isText(), "a number or a time to have percentiles");
+          percentile == null || !field.isStringOrBytes(), "a number or a time to have percentiles");
     }
 
     Schema.Field result() {

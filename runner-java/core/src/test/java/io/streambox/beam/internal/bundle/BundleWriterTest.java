@@ -88,7 +88,7 @@ public class BundleWriterTest {
     List<Metadata> kinds =
         List.of(
             IN_A_WINDOW,
-            Metadata.INITIAL.on(ASSIGNER),
+            Metadata.INITIAL.withAssigner(ASSIGNER),
             new Metadata(
                 new IntervalWindow(Instant.ofEpochMilli(-5), Instant.ofEpochMilli(5)),
                 null,

@@ -36,7 +36,9 @@ public class FeedRegistryTest {
   public void aReaderThatIsBehindItsFeedIsRefused() {
     FeedRegistry.Lease first = FeedRegistry.lease(source, ingress, /* position= */ 5);
     assertThat(
-        assertThrows(IllegalStateException.class, () -> FeedRegistry.lease(source, ingress, /* position= */ 3))
+        assertThrows(
+                IllegalStateException.class,
+                () -> FeedRegistry.lease(source, ingress, /* position= */ 3))
             .getMessage(),
         containsString("without its last 2 records"));
     first.closeFeed();

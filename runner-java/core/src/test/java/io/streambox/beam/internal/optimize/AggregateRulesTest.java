@@ -156,7 +156,11 @@ public class AggregateRulesTest {
   public void aGlobalCombineLosesItsEmptyPanesUnlessItIsAMainInput() {
     Aggregate sum = combine(PAIRS, JAVA, SUM);
     LogicalPlan.Properties global =
-        new LogicalPlan.Properties(JAVA, /* usesHarness= */ false, /* bounded= */ false, /* globalCombineResults= */ Map.of(sum.name(), sum.output()));
+        new LogicalPlan.Properties(
+            JAVA,
+            /* usesHarness= */ false,
+            /* bounded= */ false,
+            /* globalCombineResults= */ Map.of(sum.name(), sum.output()));
     assertFalse(emitsEmptyPanes(new LogicalPlan(List.of(sum), global)));
     assertTrue(emitsEmptyPanes(new LogicalPlan(List.of(sum, parDo("Read", sum.output())), global)));
     assertTrue(emitsEmptyPanes(plan(sum)));

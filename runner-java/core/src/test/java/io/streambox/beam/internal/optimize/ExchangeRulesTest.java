@@ -55,7 +55,9 @@ public class ExchangeRulesTest {
   @Test
   public void onAClusterTheExchangeStaysInFrontOfTheGrouping() {
     List<Operator> operators =
-        apply(new GroupBoundedReshuffles(/* onCluster= */ true), reshuffle(BATCH, Exchange.Keys.CHOSEN_BY_USER));
+        apply(
+            new GroupBoundedReshuffles(/* onCluster= */ true),
+            reshuffle(BATCH, Exchange.Keys.CHOSEN_BY_USER));
     assertEquals(List.of("Exchange", "GroupBy", "ParDoOperator"), kinds(operators));
     assertEquals(operators.get(0).outputs(), operators.get(1).inputs());
   }
@@ -80,7 +82,8 @@ public class ExchangeRulesTest {
     List<Operator> operators = apply(new AwaitStableInput(/* takesCheckpoints= */ true), stable);
     assertEquals(Set.of(Buffer.Guarantee.STABLE_INPUT), ((Buffer) operators.get(0)).guarantees());
     assertEquals(operators.get(0).outputs(), operators.get(1).inputs());
-    assertEquals(List.of(stable), apply(new AwaitStableInput(/* takesCheckpoints= */ false), stable));
+    assertEquals(
+        List.of(stable), apply(new AwaitStableInput(/* takesCheckpoints= */ false), stable));
     assertEquals(List.of(plain), apply(new AwaitStableInput(/* takesCheckpoints= */ true), plain));
   }
 }

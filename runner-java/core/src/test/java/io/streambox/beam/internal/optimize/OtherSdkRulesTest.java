@@ -56,9 +56,18 @@ public class OtherSdkRulesTest {
     assertFalse(assignsInHarness(rule, PYTHON, LONG_PAIRS, edge -> combine(edge, PYTHON, null)));
     assertTrue(assignsInHarness(rule, PYTHON, objects, edge -> combine(edge, PYTHON, null)));
     assertTrue(assignsInHarness(rule, PYTHON, objects, edge -> parDo("Map", edge)));
-    assertTrue(assignsInHarness(rule, new Environment("go", /* usesHarness= */ true, /* isPython= */ false), objects, Plans::group));
     assertTrue(
-        assignsInHarness(new AssignPythonWindowsInRunner(/* forcesFnApi= */ true), PYTHON, objects, Plans::group));
+        assignsInHarness(
+            rule,
+            new Environment("go", /* usesHarness= */ true, /* isPython= */ false),
+            objects,
+            Plans::group));
+    assertTrue(
+        assignsInHarness(
+            new AssignPythonWindowsInRunner(/* forcesFnApi= */ true),
+            PYTHON,
+            objects,
+            Plans::group));
   }
 
   @Test
@@ -110,7 +119,8 @@ public class OtherSdkRulesTest {
   public void pythonsBatchWriteNeedsStableInputAndItsStreamWriteNeedsAlignedSnapshots() {
     String finalize = "Write/WriteImpl/FinalizeWrite";
     assertEquals(
-        List.of(Set.of(ParDoOperator.Need.STABLE_INPUT_AND_SIDE_INPUTS)), needs(/* takesCheckpoints= */ true, finalize));
+        List.of(Set.of(ParDoOperator.Need.STABLE_INPUT_AND_SIDE_INPUTS)),
+        needs(/* takesCheckpoints= */ true, finalize));
     assertEquals(List.of(Set.of()), needs(/* takesCheckpoints= */ false, finalize));
     assertEquals(
         List.of(Set.of(ParDoOperator.Need.ALIGNED_SNAPSHOTS), Set.of()),

@@ -67,7 +67,9 @@ public class PlanFileWritesTest {
 
   @Test
   public void aStreamsFilesAreReleasedOneByOneAndInOrder() {
-    LogicalPlan planned = new PlanFileWrites(/* takesCheckpoints= */ false).apply(read(PlanFileWritesTest::writeStream));
+    LogicalPlan planned =
+        new PlanFileWrites(/* takesCheckpoints= */ false)
+            .apply(read(PlanFileWritesTest::writeStream));
     // The grouping that gathers the files fires for each file, and not for each 100.
     assertEquals(
         List.of(1L),

@@ -29,8 +29,10 @@ import org.joda.time.Duration;
 
 /** Builds small logical plans by hand, so that each rule can be tested without Beam's proto. */
 final class Plans {
-  static final Environment JAVA = new Environment("java", /* usesHarness= */ false, /* isPython= */ false);
-  static final Environment PYTHON = new Environment("python", /* usesHarness= */ true, /* isPython= */ true);
+  static final Environment JAVA =
+      new Environment("java", /* usesHarness= */ false, /* isPython= */ false);
+  static final Environment PYTHON =
+      new Environment("python", /* usesHarness= */ true, /* isPython= */ true);
   static final ElementType LONG_PAIRS = ElementType.kv(ElementType.VARINT, ElementType.VARINT);
 
   /** A type whose coder only another SDK can run. */
@@ -48,7 +50,8 @@ final class Plans {
 
   static LogicalPlan plan(Operator... operators) {
     return new LogicalPlan(
-        List.of(operators), new LogicalPlan.Properties(JAVA, /* usesHarness= */ false, /* bounded= */ false, Map.of()));
+        List.of(operators),
+        new LogicalPlan.Properties(JAVA, /* usesHarness= */ false, /* bounded= */ false, Map.of()));
   }
 
   static List<Operator> apply(Rule rule, Operator... operators) {
@@ -96,7 +99,8 @@ final class Plans {
    */
   static Aggregate combine(Edge input, Environment environment, AggregateFunction builtIn) {
     Aggregate.Combiner combiner =
-        new Aggregate.Combiner(function(environment), null, ElementType.VARINT, builtIn, /* splitBySdk= */ false);
+        new Aggregate.Combiner(
+            function(environment), null, ElementType.VARINT, builtIn, /* splitBySdk= */ false);
     return new Aggregate(
         "Combine",
         combiner,
@@ -114,7 +118,13 @@ final class Plans {
   static ParDoOperator parDo(String name, Edge input, Edge output) {
     return new ParDoOperator(
         name,
-        new DoFnSpec(JAVA, /* java= */ null, PAYLOAD, /* state= */ null, /* restrictions= */ null, /* microseconds= */ null),
+        new DoFnSpec(
+            JAVA,
+            /* java= */ null,
+            PAYLOAD,
+            /* state= */ null,
+            /* restrictions= */ null,
+            /* microseconds= */ null),
         input,
         List.of(),
         Map.of("out", output),

@@ -89,7 +89,11 @@ public class CheckpointFolderTest {
   private static ByteBuffer stateHandle(long id, String frame) {
     ByteBuffer page = ByteBuffer.allocate(32 + frame.length()).order(ByteOrder.LITTLE_ENDIAN);
     // After the kind come the node, the handle's id, and its first and last key groups.
-    page.put(frame.isEmpty() ? REUSED_STATE_HANDLE : NEW_STATE_HANDLE).putInt(0).putLong(id).putInt(0).putInt(7);
+    page.put(frame.isEmpty() ? REUSED_STATE_HANDLE : NEW_STATE_HANDLE)
+        .putInt(0)
+        .putLong(id)
+        .putInt(0)
+        .putInt(7);
     if (!frame.isEmpty()) {
       page.put(FRAME).putInt(frame.length()).put(frame.getBytes(StandardCharsets.US_ASCII));
     }

@@ -100,6 +100,7 @@ public class StallWatchTest {
 
   @Test
   public void aTaskThatIsReadingSpilledValuesIsNotReported() {
-    assertEquals(Map.of(), reports(/* bounded= */ true, second -> 10, second -> 5000, second -> second));
+    assertEquals(
+        Map.of(), reports(/* bounded= */ true, second -> 10, second -> 5000, second -> second));
   }
 }

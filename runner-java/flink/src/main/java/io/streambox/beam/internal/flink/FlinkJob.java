@@ -101,7 +101,7 @@ final class FlinkJob implements RunningJob {
     try {
       for (TemporaryFolder folder : temporaryFolders) {
         // A job that did not finish may be resumed, so a folder that still has files is then kept.
-        folder.remove(/* mayBeResumed= */ !hasFinished);
+        folder.cleanUp(/* mayBeResumed= */ !hasFinished);
       }
     } finally {
       result.markEnded();
@@ -169,8 +169,11 @@ final class FlinkJob implements RunningJob {
   @Override
   public void beginDraining() {
     warnIfItFails(
-        "drain", client.stopWithSavepoint(
-            /* advanceToEndOfEventTime= */ true, savepointDirectory, SavepointFormatType.CANONICAL));
+        "drain",
+        client.stopWithSavepoint(
+            /* advanceToEndOfEventTime= */ true,
+            savepointDirectory,
+            SavepointFormatType.CANONICAL));
   }
 
   @Override

@@ -162,7 +162,8 @@ final class FlinkSettings {
     config.set(StateBackendOptions.STATE_BACKEND, "hashmap");
     // The interval between watermarks also limits how long rows are buffered between subtasks.
     config.set(
-        ExecutionOptions.BUFFER_TIMEOUT, Duration.ofMillis(Math.max(flags.watermarkMillis(), 1)));
+        ExecutionOptions.BUFFER_TIMEOUT,
+        Duration.ofMillis(Math.max(flags.exchangeFlushMillis(), 1)));
   }
 
   /**

@@ -161,7 +161,10 @@ abstract class ElementContext extends DoFn<Object, Object>.ProcessContext
     Metadata.Extras extras = Metadata.Extras.of(windowed);
     for (BoundedWindow window : windowed.getWindows()) {
       instance.outputs.send(
-          output, value, to, new Metadata(window, /* assigner= */ null, windowed.getPaneInfo(), extras));
+          output,
+          value,
+          to,
+          new Metadata(window, /* assigner= */ null, windowed.getPaneInfo(), extras));
     }
   }
 

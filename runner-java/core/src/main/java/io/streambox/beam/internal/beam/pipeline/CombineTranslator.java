@@ -67,7 +67,8 @@ final class CombineTranslator implements TransformTranslator {
             javaFn,
             components.coders.typeOf(payload.getAccumulatorCoderId()),
             javaFn == null ? null : BuiltInAggregates.recognize(javaFn, input.type().value()),
-            /* splitBySdk= */ components.leavesOf(transform).stream().anyMatch(CombineTranslator::isPrecombine));
+            /* splitBySdk= */ components.leavesOf(transform).stream()
+                .anyMatch(CombineTranslator::isPrecombine));
     return List.of(
         new Aggregate(
             transform.getUniqueName(),

@@ -56,7 +56,9 @@ final class ReadTranslator implements TransformTranslator {
     List<RunnerApi.PTransform> leaves =
         transform.getSubtransformsCount() > 1 ? components.leavesOf(transform) : List.of();
     Source<?> source =
-        leaves.size() < BOUNDED_LEAVES ? null : sourceIn(components.doFnIn(leaves.get(OUTPUT_SOURCE_LEAF)));
+        leaves.size() < BOUNDED_LEAVES
+            ? null
+            : sourceIn(components.doFnIn(leaves.get(OUTPUT_SOURCE_LEAF)));
     if (source instanceof UnboundedSource<?, ?> unbounded && unbounded.requiresDeduping()) {
       return deduplicated(components.partsOf(transform), leaves, translation);
     } else if (source == null
@@ -116,7 +118,9 @@ final class ReadTranslator implements TransformTranslator {
   private static boolean endsByStrippingIds(
       List<RunnerApi.PTransform> leaves, Components components) throws IOException {
     RunnerApi.PTransform last = Iterables.getLast(leaves);
-    return last.getInputsMap().values().containsAll(leaves.get(READER_LEAF).getOutputsMap().values())
+    return last.getInputsMap()
+            .values()
+            .containsAll(leaves.get(READER_LEAF).getOutputsMap().values())
         && components.doFnIn(last) instanceof ValueWithRecordId.StripIdsDoFn;
   }
 }

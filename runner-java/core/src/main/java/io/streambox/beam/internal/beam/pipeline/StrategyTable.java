@@ -115,7 +115,9 @@ final class StrategyTable {
     RunnerApi.Trigger.AfterEndOfWindow firings = trigger.getAfterEndOfWindow();
     return new PanePolicy(
         Triggers.translate(trigger),
-        /* firesOnlyOnTime= */ trigger.hasAfterEndOfWindow() && !firings.hasEarlyFirings() && !firings.hasLateFirings(),
+        /* firesOnlyOnTime= */ trigger.hasAfterEndOfWindow()
+            && !firings.hasEarlyFirings()
+            && !firings.hasLateFirings(),
         Math.min(strategy.getAllowedLateness(), EventTime.FOREVER),
         strategy.getAccumulationMode() == RunnerApi.AccumulationMode.Enum.ACCUMULATING,
         switch (strategy.getOutputTime()) {
@@ -123,7 +125,9 @@ final class StrategyTable {
           case LATEST_IN_PANE -> TriggeredGrouping.OutputTime.LATEST;
           default -> TriggeredGrouping.OutputTime.END_OF_WINDOW;
         },
-        /* emitsEmptyOnTimePane= */ strategy.getOnTimeBehavior() != RunnerApi.OnTimeBehavior.Enum.FIRE_IF_NONEMPTY,
-        /* emitsEmptyLastPane= */ strategy.getClosingBehavior() == RunnerApi.ClosingBehavior.Enum.EMIT_ALWAYS);
+        /* emitsEmptyOnTimePane= */ strategy.getOnTimeBehavior()
+            != RunnerApi.OnTimeBehavior.Enum.FIRE_IF_NONEMPTY,
+        /* emitsEmptyLastPane= */ strategy.getClosingBehavior()
+            == RunnerApi.ClosingBehavior.Enum.EMIT_ALWAYS);
   }
 }

@@ -101,7 +101,7 @@ final class SourceSplit {
       open = reader = newReader(context.options());
       more = start(open, context);
       meter.setReader(open);
-    } else if (task.has(Task.BLOCKS_SNAPSHOT) && source instanceof FileBasedSource) {
+    } else if (task.has(Task.SNAPSHOT_IS_WAITING) && source instanceof FileBasedSource) {
       // A snapshot is waiting for this split. A file's position can be stored at any record, so the
       // split reports that it has no more records for now, which lets the snapshot begin.
       return Outcome.readTo(EventTime.MIN, /* caughtUp= */ true);
@@ -112,7 +112,7 @@ final class SourceSplit {
       }
       // A snapshot cannot store the position of any other bounded reader, so that reader is made to
       // end soon.
-      if (task.has(Task.BLOCKS_SNAPSHOT)
+      if (task.has(Task.SNAPSHOT_IS_WAITING)
           && residual == null
           && open instanceof BoundedSource.BoundedReader<?> bounded) {
         residual = splitOffResidual(bounded);

@@ -76,7 +76,9 @@ public class PlannerTest {
   private static void assertRestores(Stored.Manifest snapshot, JobPlan job) {
     assertEquals(
         snapshot.getPartsCount(),
-        Restoration.match(snapshot, job.parts().get(), /* allowsNonRestoredState= */ false, "the snapshot").size());
+        Restoration.match(
+                snapshot, job.parts().get(), /* allowsNonRestoredState= */ false, "the snapshot")
+            .size());
   }
 
   @Test

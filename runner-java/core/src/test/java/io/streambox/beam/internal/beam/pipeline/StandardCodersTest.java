@@ -171,7 +171,13 @@ public class StandardCodersTest {
       }
       ByteArrayOutputStream written = new ByteArrayOutputStream();
       for (int input = 0; input < task.inputs().size(); input++) {
-        written.write(engine.toWire(task, input, /* firstRow= */ 0, task.inputs().get(input).rowCount(), /* format= */ 0));
+        written.write(
+            engine.toWire(
+                task,
+                input,
+                /* firstRow= */ 0,
+                task.inputs().get(input).rowCount(),
+                /* format= */ 0));
       }
       return new Trip(rows, written.toByteArray());
     }

@@ -10,10 +10,10 @@ namespace streambox {
 
 // An executor that has a thread pool (a oneTBB task arena) for each NUMA node, with a thread pinned
 // to each processor. Borrows the layout. All work must have finished before it is destroyed.
-class Arenas final : public Executor {
+class NumaThreadPools final : public Executor {
  public:
-  explicit Arenas(const CpuLayout& layout);
-  ~Arenas() override;
+  explicit NumaThreadPools(const CpuLayout& layout);
+  ~NumaThreadPools() override;
 
   // The work goes to the arena that has the least unfinished work per thread.
   void enqueue(std::function<void()> work) override;
@@ -25,7 +25,7 @@ class Arenas final : public Executor {
 
   uint32_t thread_count_ = 0;
   std::unique_ptr<ThreadLimit> limit_;
-  std::vector<std::unique_ptr<Arena>> arenas_;
+  std::vector<std::unique_ptr<Arena>> thread_pools_;
 };
 
 }  // namespace streambox

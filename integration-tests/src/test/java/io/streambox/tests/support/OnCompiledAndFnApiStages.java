@@ -12,7 +12,7 @@ import org.junit.runners.Parameterized;
 
 /** The base of tests that run once on compiled stages and once over the Fn API. */
 @RunWith(Parameterized.class)
-public abstract class InBothModes {
+public abstract class OnCompiledAndFnApiStages {
   @Rule public final Timeout timeout = Timeout.seconds(300);
 
   /** Where user code should run, in the words of {@code --streamboxExplain}. */

@@ -1,4 +1,4 @@
-#include "worker/arenas.h"
+#include "worker/numa_thread_pools.h"
 
 #include <oneapi/tbb/global_control.h>
 #include <oneapi/tbb/task_arena.h>
@@ -10,7 +10,7 @@
 
 namespace streambox {
 
-struct Arenas::ThreadLimit : tbb::global_control {
+struct NumaThreadPools::ThreadLimit : tbb::global_control {
   // TBB counts the main thread, which takes no part here.
   explicit ThreadLimit(uint32_t threads)
       : tbb::global_control(max_allowed_parallelism, threads + 1) {}
@@ -18,7 +18,7 @@ struct Arenas::ThreadLimit : tbb::global_control {
 
 // A oneTBB task arena, which is a thread pool, for one NUMA node. It is unrelated to a bundle's
 // arena.
-class Arenas::Arena {
+class NumaThreadPools::Arena {
  public:
   Arena(const CpuLayout& layout, const CpuLayout::Node& node)
       : size_(node.cpus.size()),
@@ -69,20 +69,20 @@ class Arenas::Arena {
   Pinner pinner_;
 };
 
-Arenas::Arenas(const CpuLayout& layout) {
+NumaThreadPools::NumaThreadPools(const CpuLayout& layout) {
   for (const CpuLayout::Node& node : layout.nodes()) {
     thread_count_ += static_cast<uint32_t>(node.cpus.size());
   }
   limit_ = std::make_unique<ThreadLimit>(thread_count_);
   for (const CpuLayout::Node& node : layout.nodes()) {
-    arenas_.push_back(std::make_unique<Arena>(layout, node));
+    thread_pools_.push_back(std::make_unique<Arena>(layout, node));
   }
 }
 
-Arenas::~Arenas() = default;
+NumaThreadPools::~NumaThreadPools() = default;
 
-void Arenas::enqueue(std::function<void()> work) {
-  (*std::ranges::min_element(arenas_, {}, &Arena::load))->enqueue(std::move(work));
+void NumaThreadPools::enqueue(std::function<void()> work) {
+  (*std::ranges::min_element(thread_pools_, {}, &Arena::load))->enqueue(std::move(work));
 }
 
 }  // namespace streambox
