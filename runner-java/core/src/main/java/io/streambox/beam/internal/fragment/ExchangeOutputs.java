@@ -5,7 +5,10 @@ import io.streambox.beam.internal.engine.FragmentEngine;
 import io.streambox.beam.internal.engine.Task;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
+import java.util.HashMap;
+import java.util.Map;
 import java.util.function.IntUnaryOperator;
+import java.util.function.Supplier;
 
 /**
  * Sends a subtask's exchange buffers to other subtasks, and sends each watermark only after all the
@@ -22,10 +25,22 @@ final class ExchangeOutputs {
   private final FragmentPlan plan;
   private final Subtask.Network network;
   private final int subtask;
+  private final Supplier<ViewProgress> viewProgress;
   private long sentWatermark = EventTime.MIN;
   private boolean hasUnflushedRows;
 
-  ExchangeOutputs(FragmentEngine engine, FragmentPlan plan, Subtask.Network network, int subtask) {
+  /** The progress that was last sent on each channel to a fragment that shares a side input. */
+  private final Map<Channel, ViewProgress> sentProgress = new HashMap<>();
+
+  private record Channel(int exchangeOutput, int target) {}
+
+  ExchangeOutputs(
+      FragmentEngine engine,
+      FragmentPlan plan,
+      Subtask.Network network,
+      int subtask,
+      Supplier<ViewProgress> viewProgress) {
+    this.viewProgress = viewProgress;
     this.engine = engine;
     this.plan = plan;
     this.network = network;
@@ -103,7 +118,23 @@ final class ExchangeOutputs {
       if (plan.forwardsLocally(exchangeOutput)) {
         header.putInt(subtask);
       }
+      if (plan.feedsReaderOfSameView(exchangeOutput)) {
+        sendViewProgress(new Channel(exchangeOutput, Subtask.targetOf(exchangeBuffer)));
+      }
       network.send(plan.jobNodeId(exchangeOutput), exchangeBuffer);
+    }
+  }
+
+  /**
+   * Tells the target how much of the side inputs the next rows may need. See {@link
+   * ExchangeInputs}.
+   */
+  private void sendViewProgress(Channel channel) {
+    ViewProgress progress = viewProgress.get();
+    if (!progress.equals(sentProgress.getOrDefault(channel, ViewProgress.NONE))) {
+      sentProgress.put(channel, progress);
+      network.send(
+          plan.jobNodeId(channel.exchangeOutput), progress.toExchangeBuffer(channel.target));
     }
   }
 }

@@ -7,6 +7,7 @@ import io.streambox.beam.internal.proto.Plan;
 import io.streambox.beam.internal.proto.SideInput;
 import io.streambox.beam.internal.proto.Stage;
 import java.util.ArrayList;
+import java.util.BitSet;
 import java.util.List;
 
 /**
@@ -21,6 +22,9 @@ final class FragmentPlan {
    * output it is the number of the node that reads the output.
    */
   private final List<Integer> jobNodeIds = new ArrayList<>();
+
+  /** The local numbers of the exchange outputs whose readers share a view with this fragment. */
+  private final BitSet feedsReaderOfSameView = new BitSet();
 
   private final Fragment fragment;
   private final Plan.Builder plan;
@@ -44,6 +48,10 @@ final class FragmentPlan {
     }
     jobNodeIds.forEach(id -> plan.addNodes(renumbered(id, jobPlan.getNodes(id))));
     for (int reader : fragment.exchangeOutputs()) {
+      feedsReaderOfSameView.set(
+          plan.getNodesCount(),
+          jobPlan.getNodes(reader).getStage().getSideInputsList().stream()
+              .anyMatch(side -> fragment.views().contains(side.getView())));
       plan.addNodes(
           exchangeOutputTo(jobPlan.getNodes(reader), context.targets().applyAsInt(reader)));
     }
@@ -127,6 +135,10 @@ final class FragmentPlan {
    */
   boolean drainsUnstableInput() {
     return plan.getNodes(head()).getStage().getDrainsUnstableInput();
+  }
+
+  boolean feedsReaderOfSameView(int exchangeOutput) {
+    return feedsReaderOfSameView.get(exchangeOutput);
   }
 
   boolean needsStableInput() {

@@ -58,6 +58,7 @@ public final class Subtask implements Closeable {
   final JobPlan job;
   final FragmentPlan plan;
   final FragmentEngine engine;
+  final ExchangeInputs exchangeInputs;
   final ExchangeOutputs exchangeOutputs;
   final TaskLoop loop;
   private final JobSettings settings;
@@ -69,7 +70,6 @@ public final class Subtask implements Closeable {
   private @Nullable List<byte[]> splits;
 
   private long flushedNanos = System.nanoTime();
-  private boolean hasUnflushedInput;
   private boolean hasFinished;
   private boolean isDraining;
 
@@ -89,7 +89,9 @@ public final class Subtask implements Closeable {
     this.job = serialized.plan(settings);
     this.plan = new FragmentPlan(job.enginePlan(), fragment, context);
     this.engine = new FragmentEngine(plan.build(restores));
-    this.exchangeOutputs = new ExchangeOutputs(engine, plan, network, context.index());
+    this.exchangeInputs = new ExchangeInputs(fragment, engine, this::drain);
+    this.exchangeOutputs =
+        new ExchangeOutputs(engine, plan, network, context.index(), exchangeInputs::viewProgress);
     HostContext host = new HostContext(job, settings, engine, clock);
     this.checkpoints = new SubtaskCheckpoints(this, host);
     this.loop = new TaskLoop(host, checkpoints.coordinator, new FragmentDeployment());
@@ -150,19 +152,13 @@ public final class Subtask implements Closeable {
    * it is next due.
    */
   public boolean receive(int exchangeInput, byte[] exchangeBuffer) {
-    if (ExchangeOutputs.announcesDrain(exchangeBuffer)) {
-      drain();
-      return true;
-    }
-    boolean isFirstSinceFlush = !hasUnflushedInput;
-    hasUnflushedInput = true;
     checkpoints.awaitMemory();
-    return engine.receive(exchangeInput, exchangeBuffer) || isFirstSinceFlush;
+    return exchangeInputs.receive(exchangeInput, exchangeBuffer);
   }
 
   /** Advances the watermark of one of the inputs from other fragments. */
   public void advance(int exchangeInput, long watermark) {
-    engine.advance(exchangeInput, watermark);
+    exchangeInputs.advance(exchangeInput, watermark);
   }
 
   /**
@@ -192,7 +188,7 @@ public final class Subtask implements Closeable {
     long start = System.nanoTime();
     boolean isFlushDue = start - flushedNanos >= flushIntervalNanos;
     if (isFlushDue) {
-      flushExchangeInputs();
+      exchangeInputs.flush();
       flushedNanos = start;
     }
     TimeSlice slice = new TimeSlice(start);
@@ -205,18 +201,13 @@ public final class Subtask implements Closeable {
     if (isFlushDue || forwardsWatermark || hasFinished) {
       exchangeOutputs.flush();
     }
-    if (hasUnflushedInput || exchangeOutputs.hasUnsentOutput()) {
+    if (exchangeInputs.hasUnflushedRows() || exchangeOutputs.hasUnsentOutput()) {
       wait = Math.min(wait, Math.max(flushedNanos + flushIntervalNanos - System.nanoTime(), 1));
     }
     boolean mustPoll =
         checkpoints.hasOpenSnapshot()
             || (fragment.kind() == Fragment.Kind.NATIVE_SOURCE && !hasFinished);
     return mustPoll ? Math.min(wait, POLL_INTERVAL_NANOS) : wait;
-  }
-
-  void flushExchangeInputs() {
-    engine.flushExchangeInputs();
-    hasUnflushedInput = false;
   }
 
   FragmentEngine.Next poll() {

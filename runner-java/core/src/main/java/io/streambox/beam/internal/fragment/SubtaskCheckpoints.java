@@ -71,7 +71,7 @@ public final class SubtaskCheckpoints {
    */
   public SubtaskState snapshot(long checkpointId) {
     completeOpenSnapshot();
-    subtask.flushExchangeInputs();
+    subtask.exchangeInputs.flushAll();
     Task task = runToBarrier();
     subtask.exchangeOutputs.flushAll();
     if (task == null) {
