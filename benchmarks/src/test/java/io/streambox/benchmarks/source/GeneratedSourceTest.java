@@ -78,8 +78,9 @@ public final class GeneratedSourceTest {
       assertEquals(passedWindowEnds, reports.windowEnds);
       previous = watermark;
     }
-    // A window has a million records, and the watermark trails by 100,000. It passes window ends at
-    // records 100,000, 1,100,000 and 2,100,000, and this split has read a third of the records.
+    // A window has a million records, and the watermark trails by 100,000. It passes the end of the
+    // empty window before the stream at record 100,000, and the next two ends at 1,100,000 and
+    // 2,100,000. This split has read a third of the records.
     assertEquals(3, passedWindowEnds.size());
     assertEquals(2_100_000 / 3, reports.records);
     assertEquals(BoundedWindow.TIMESTAMP_MAX_VALUE, reader.getWatermark());
@@ -92,6 +93,8 @@ public final class GeneratedSourceTest {
     GeneratedStream<Long> stream =
         new GeneratedStream<>(
             new RandomBits(), /* seed= */ 7, /* length= */ 1_000_000, Timing.USUAL);
+    // The stream fills one window of 1,000 ms, at 1,000 records a millisecond. The first watermark
+    // trails that window's start by the largest displacement.
     long start = Timing.USUAL.watermarkMillis(0) + Timing.MAX_DISPLACEMENT_MILLIS;
     int displaced = 0;
     int before = 0;

@@ -91,8 +91,9 @@ final class StoredStateFns {
       long earlier = Objects.requireNonNullElse(count.read(), 0L);
       if (earlier == 0) {
         event.withOutputTimestamp(time).set(window.maxTimestamp());
-        // A TestStream's clock starts at the minimum timestamp. A harness would add a relative
-        // delay to the real time.
+        // This fires 35 ms after the element by the TestStream's clock, which starts at the minimum
+        // timestamp and advances with event time. The time is absolute, because an SDK harness
+        // would measure setRelative() from the wall clock.
         clock.set(BoundedWindow.TIMESTAMP_MIN_VALUE.plus(Duration.millis(time.getMillis() + 35)));
         family.set("soon", time.plus(Duration.millis(15)));
         family.set("later", time.plus(Duration.millis(35)));
@@ -166,8 +167,9 @@ final class StoredStateFns {
   }
 
   /**
-   * Reads the whole of a map once it is over 32 KiB, which makes the engine flush its entries to a
-   * sorted run. Later numbers overwrite and remove some of that run's entries.
+   * Reads the whole of a map at every 50th number and at the last. Fifty numbers add about 40 KB,
+   * and reading a map of over 32 KiB makes the engine flush its entries to a sorted run. Later
+   * numbers overwrite and remove some of that run's entries.
    */
   static final class LargeMapFn extends DoFn<KV<String, Long>, String> {
     private static final int ENTRIES_PER_NUMBER = 8;

@@ -15,10 +15,10 @@ import io.streambox.beam.internal.engine.Outcome;
 import io.streambox.beam.internal.engine.Task;
 import io.streambox.beam.internal.engine.Wire;
 import io.streambox.beam.internal.lower.WireFormats;
+import io.streambox.beam.internal.proto.CoderShape;
 import io.streambox.beam.internal.proto.Node;
 import io.streambox.beam.internal.proto.Output;
 import io.streambox.beam.internal.proto.Plan;
-import io.streambox.beam.internal.proto.Shape;
 import io.streambox.beam.internal.proto.Source;
 import io.streambox.beam.internal.proto.Stage;
 import io.streambox.beam.internal.proto.WireFormat;
@@ -130,7 +130,7 @@ public class StandardCodersTest {
   }
 
   /** Returns the shape that the planner would give the coder. */
-  private static Shape shapeOf(Map<String, ?> coder) {
+  private static CoderShape shapeOf(Map<String, ?> coder) {
     RunnerApi.Components.Builder components = RunnerApi.Components.newBuilder();
     String id = register(coder, components);
     return WireFormats.shapeOf(new CoderTable(components.build(), /* runsJava= */ true).typeOf(id));
