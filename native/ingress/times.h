@@ -22,7 +22,8 @@ std::optional<Timestamp> from_epoch(double count, std::chrono::nanoseconds unit)
 // since 1970 only if it is unlikely to be anything else, such as seconds or a spreadsheet's days.
 // Any other number throws BadRecord, which invalidates one record. If it is the first value of the
 // timestamp field it throws BadStream, which fails the job. An "epoch number" here is a count of
-// units since 1970.
+// units since 1970. Small numbers are the exception: until the field has had a calendar time, they
+// are taken as milliseconds from the stream's own start, as tests send them.
 class TimeField {
  public:
   TimeField(const IngressSpec& spec, size_t field) : spec_(spec), field_(field) {}
@@ -45,7 +46,8 @@ class TimeField {
 
   std::optional<Timestamp> from_epoch_number(double count);
 
-  // Records that the field has had a value that is certainly a calendar time.
+  // Records that the field has had a value that is certainly a calendar time. From then on, a small
+  // number in it is refused as a missing time.
   void note_date() { origin_ = Origin::kCalendar; }
 
  private:

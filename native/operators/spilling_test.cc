@@ -136,7 +136,7 @@ TEST_F(Spilling, GroupsManyTimesItsBudgetInMoreRunsThanItMergesAtOnce) {
   EXPECT_GT(written, input_bytes * 5 / 4);
   EXPECT_TRUE(fire() == expected);
   EXPECT_EQ(allocator.used_bytes(), 0);
-  EXPECT_EQ(std::filesystem::file_size(directory.files().at(0)), 0);
+  EXPECT_THAT(directory.files(), testing::IsEmpty());
 }
 
 TEST_F(Spilling, OneKeyMayHaveManyTimesItsBudget) {

@@ -80,6 +80,7 @@ void SpillArea::free_slot(uint64_t offset, size_t size) noexcept {
 void SpillArea::release_disk_space() noexcept {
   free_slots_ = {};
   if (std::exchange(end_, 0) <= kMaxTruncatedBytes) return file_->truncate();
+  file_->remove_name();
   removal_ = std::async([file = std::move(file_), earlier = std::move(removal_)]() mutable {
     file.reset();
     earlier = {};

@@ -7,6 +7,7 @@
 
 #include <filesystem>
 #include <system_error>
+#include <utility>
 
 namespace streambox {
 namespace {
@@ -45,8 +46,12 @@ SpillFile::SpillFile(const std::string& directory)
 }
 
 SpillFile::~SpillFile() {
-  unlink(path_.c_str());
+  remove_name();
   close(descriptor_);
+}
+
+void SpillFile::remove_name() noexcept {
+  if (!path_.empty()) unlink(std::exchange(path_, {}).c_str());
 }
 
 void SpillFile::remove_abandoned(const std::string& directory) {

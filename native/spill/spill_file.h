@@ -34,6 +34,9 @@ class SpillFile {
   // Asks the kernel to read ahead, and does not wait.
   void read_ahead(uint64_t offset, size_t size) const;
   void truncate() const noexcept;
+  // Takes the file out of its directory, which is quick. Its space is freed only when this object
+  // is destroyed. No other thread may be using the file.
+  void remove_name() noexcept;
 
  private:
   std::string path_;

@@ -4,7 +4,6 @@
 #include <csignal>
 #include <fstream>
 #include <optional>
-#include <thread>
 
 #include "spill/spilled_values.h"
 #include "testing/scratch_directory.h"
@@ -52,7 +51,6 @@ TEST_F(Spill, GoesOnInANewFileWhileALargeOneIsRemoved) {
     const Tile next = area->write("bytes");
     EXPECT_EQ(contents(next), "bytes");
     EXPECT_EQ(area->read_bytes(), 5);
-    while (std::filesystem::exists(large_file)) std::this_thread::yield();
     EXPECT_EQ(file_size(), 5);
   }
   area.reset();
