@@ -12,7 +12,8 @@ import java.util.Queue;
  * <p>A stateful step, or one in a harness, cannot hand back an element whose side input is not
  * ready. So a fragment upstream holds each element until its own copy of the side input is ready.
  * This fragment's copy arrives by another channel, which may be slower. The sender therefore puts
- * its {@link ViewProgress} before its rows, and they wait here until as much has arrived.
+ * its {@link ViewProgress} before its rows, and they wait here until as much has arrived. The wait
+ * is short, since all that the sender has received is already in the network's buffers.
  *
  * <p>Nothing waits at a checkpoint, so nothing here is stored. Barriers are aligned, so whatever
  * the sender had received before a barrier has also arrived here before that barrier.
@@ -24,6 +25,7 @@ final class ExchangeInputs {
   private final Fragment fragment;
   private final FragmentEngine engine;
   private final Runnable drain;
+  private final Runnable work;
   private final Queue<Waiting> waiting = new ArrayDeque<>();
   private ViewProgress progress = ViewProgress.NONE;
   private boolean hasUnflushedRows;
@@ -31,8 +33,12 @@ final class ExchangeInputs {
   /** Whether something has been delivered, during the current call, that should be run at once. */
   private boolean hasWork;
 
-  /** {@code drain} is called when a subtask upstream announces that the job is draining. */
-  ExchangeInputs(Fragment fragment, FragmentEngine engine, Runnable drain) {
+  /**
+   * {@code drain} is called when a subtask upstream announces that the job is draining, and {@code
+   * work} runs the engine's tasks.
+   */
+  ExchangeInputs(Fragment fragment, FragmentEngine engine, Runnable drain, Runnable work) {
+    this.work = work;
     this.fragment = fragment;
     this.engine = engine;
     this.drain = drain;
@@ -99,8 +105,12 @@ final class ExchangeInputs {
 
   private void releaseWaiting() {
     while (!waiting.isEmpty() && progress.hasReached(waiting.peek().needed, fragment.views())) {
-      hasWork = true;
       waiting.remove().delivery.run();
+      // Running the rows as they are released keeps them from all being in the engine at once.
+      if (hasWork) {
+        work.run();
+      }
+      hasWork = true;
     }
   }
 

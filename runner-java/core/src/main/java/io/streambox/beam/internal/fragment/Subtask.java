@@ -89,7 +89,7 @@ public final class Subtask implements Closeable {
     this.job = serialized.plan(settings);
     this.plan = new FragmentPlan(job.enginePlan(), fragment, context);
     this.engine = new FragmentEngine(plan.build(restores));
-    this.exchangeInputs = new ExchangeInputs(fragment, engine, this::drain);
+    this.exchangeInputs = new ExchangeInputs(fragment, engine, this::drain, this::work);
     this.exchangeOutputs =
         new ExchangeOutputs(engine, plan, network, context.index(), exchangeInputs::viewProgress);
     HostContext host = new HostContext(job, settings, engine, clock);
