@@ -57,7 +57,11 @@ public class BeamAdapterTest {
           // Copies the runner's own template classes.
           "ClassCopy", Set.of("privateLookupIn", "getDeclaredConstructors", "setAccessible"),
           // Looks at the declarations of any class's fields, and never at their values.
-          "Immutability", Set.of("getDeclaredFields"));
+          "Immutability", Set.of("getDeclaredFields"),
+          // These reach the members of users' record classes, as Avro and Java serialisation do.
+          "MemberHandles", Set.of("getDeclaredConstructor", "setAccessible"),
+          "AvroRecords", Set.of("getDeclaredFields"),
+          "SerialClass", Set.of("getDeclaredField", "getDeclaredFields", "getDeclaredMethods"));
 
   /** The contents of each of the runner's class files, by path. */
   private static final Map<String, String> CLASSES = new TreeMap<>();

@@ -27,6 +27,11 @@ public final class ByteSink extends OutputStream {
     return size;
   }
 
+  /** Drops everything after the first {@code newSize} bytes. */
+  void truncate(int newSize) {
+    size = newSize;
+  }
+
   /** Returns the backing array, whose first {@link #size} bytes are the contents. */
   public byte[] array() {
     return bytes;
@@ -57,6 +62,19 @@ public final class ByteSink extends OutputStream {
     size += length;
   }
 
+  @Override
+  public void write(byte[] source) {
+    write(source, 0, source.length);
+  }
+
+  /** Writes the low {@code count} bytes of a number, the most significant first. */
+  void writeBigEndian(long value, int count) {
+    reserve(count);
+    WORDS.set(bytes, size, Long.reverseBytes(value << (Long.SIZE - Byte.SIZE * count)));
+    size += count;
+  }
+
+  /** Writes four bytes, little-endian. */
   public void writeInt(int value) {
     reserve(Integer.BYTES);
     WORDS.set(bytes, size, (long) value);
@@ -85,13 +103,18 @@ public final class ByteSink extends OutputStream {
   void prefixWithLength(int start) {
     int length = size - start;
     int prefixBytes = Varints.sizeOf(length);
-    reserve(prefixBytes);
-    System.arraycopy(bytes, start, bytes, start + prefixBytes, length);
-    size += prefixBytes;
+    insertGap(start, prefixBytes);
     long prefix = Varints.encode(length, prefixBytes);
     for (int i = 0; i < prefixBytes; i++) {
       bytes[start + i] = (byte) (prefix >>> (Byte.SIZE * i));
     }
+  }
+
+  /** Moves everything from {@code start} on by {@code count} bytes, which the caller must fill. */
+  void insertGap(int start, int count) {
+    reserve(count);
+    System.arraycopy(bytes, start, bytes, start + count, size - start);
+    size += count;
   }
 
   private void reserve(int more) {

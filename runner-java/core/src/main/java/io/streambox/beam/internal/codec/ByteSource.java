@@ -3,8 +3,8 @@ package io.streambox.beam.internal.codec;
 import java.io.EOFException;
 import java.io.InputStream;
 import java.nio.ByteBuffer;
-import java.nio.ByteOrder;
 import java.nio.charset.StandardCharsets;
+import java.util.Arrays;
 
 /** An input stream over a byte array, with no locks. */
 public final class ByteSource extends InputStream {
@@ -68,12 +68,66 @@ public final class ByteSource extends InputStream {
     return limit - position;
   }
 
+  /** Returns the offset of the next byte, for {@link #byteAt} or {@link #seek}. */
+  int position() {
+    return position;
+  }
+
+  /** Goes back to an earlier position. */
+  void seek(int earlier) {
+    position = earlier;
+  }
+
+  /** Returns a byte that has already been read. */
+  byte byteAt(int earlier) {
+    return bytes[earlier];
+  }
+
+  /** Returns the backing array, in which {@link #take} gives offsets. */
+  byte[] array() {
+    return bytes;
+  }
+
+  byte readByte() throws EOFException {
+    return bytes[take(1)];
+  }
+
+  byte[] readBytes(int count) throws EOFException {
+    int start = take(count);
+    return Arrays.copyOfRange(bytes, start, start + count);
+  }
+
+  /** Consumes the next bytes if they equal {@code expected}, and returns whether they did. */
+  boolean skipIfNext(byte[] expected) {
+    int end = position + expected.length;
+    boolean matches =
+        end <= limit && Arrays.equals(bytes, position, end, expected, 0, expected.length);
+    if (matches) {
+      position = end;
+    }
+    return matches;
+  }
+
+  /** Reads a signed number of {@code count} bytes, the most significant first. */
+  long readBigEndian(int count) throws EOFException {
+    int start = take(count);
+    if (start <= bytes.length - Long.BYTES) {
+      long word = Long.reverseBytes((long) ByteSink.WORDS.get(bytes, start));
+      return word >> (Long.SIZE - Byte.SIZE * count);
+    }
+    long value = bytes[start];
+    for (int i = 1; i < count; i++) {
+      value = value << Byte.SIZE | (bytes[start + i] & 0xff);
+    }
+    return value;
+  }
+
   long readWord() throws EOFException {
     return (long) ByteSink.WORDS.get(bytes, take(Long.BYTES));
   }
 
   int readInt() throws EOFException {
-    return ByteBuffer.wrap(bytes).order(ByteOrder.LITTLE_ENDIAN).getInt(take(Integer.BYTES));
+    return Integer.reverseBytes((int) readBigEndian(Integer.BYTES));
   }
 
   long readVarint() throws EOFException {
@@ -101,6 +155,14 @@ public final class ByteSource extends InputStream {
     }
   }
 
+  /**
+   * Returns the capacity to give a collection that is about to be read. A damaged count must not
+   * make the collection take more memory than its elements could.
+   */
+  int capacityFor(long count) {
+    return (int) Math.max(0, Math.min(count, available()));
+  }
+
   /** Consumes the next {@code length} bytes, and returns them as a separate source. */
   ByteSource readPart(int length) throws EOFException {
     return new ByteSource(bytes, take(length), length);
@@ -111,7 +173,7 @@ public final class ByteSource extends InputStream {
   }
 
   /** Consumes {@code count} bytes, and returns the offset of the first of them. */
-  private int take(int count) throws EOFException {
+  int take(int count) throws EOFException {
     if (count < 0 || count > limit - position) {
       throw new EOFException("A coder read more bytes than it wrote");
     }

@@ -1,15 +1,31 @@
 package io.streambox.beam.internal.codec;
 
+import io.streambox.beam.internal.codegen.ClassCopy;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.List;
+import java.util.Map;
+import java.util.Set;
 import org.apache.beam.sdk.coders.BigEndianIntegerCoder;
 import org.apache.beam.sdk.coders.BigEndianLongCoder;
+import org.apache.beam.sdk.coders.BigEndianShortCoder;
+import org.apache.beam.sdk.coders.BooleanCoder;
+import org.apache.beam.sdk.coders.ByteArrayCoder;
+import org.apache.beam.sdk.coders.ByteCoder;
 import org.apache.beam.sdk.coders.Coder;
+import org.apache.beam.sdk.coders.CollectionCoder;
 import org.apache.beam.sdk.coders.DoubleCoder;
+import org.apache.beam.sdk.coders.FloatCoder;
+import org.apache.beam.sdk.coders.InstantCoder;
+import org.apache.beam.sdk.coders.IterableCoder;
+import org.apache.beam.sdk.coders.IterableLikeCoder;
 import org.apache.beam.sdk.coders.KvCoder;
 import org.apache.beam.sdk.coders.LengthPrefixCoder;
+import org.apache.beam.sdk.coders.ListCoder;
+import org.apache.beam.sdk.coders.MapCoder;
+import org.apache.beam.sdk.coders.NullableCoder;
+import org.apache.beam.sdk.coders.SetCoder;
 import org.apache.beam.sdk.coders.StringUtf8Coder;
 import org.apache.beam.sdk.coders.VarIntCoder;
 import org.apache.beam.sdk.coders.VarLongCoder;
@@ -44,6 +60,25 @@ public final class Codecs {
         }
       };
 
+  private static final Map<Class<?>, Codec> SCALARS =
+      Map.ofEntries(
+          Map.entry(VoidCoder.class, NOTHING),
+          Map.entry(BooleanCoder.class, ScalarCodecs.BOOLEAN),
+          Map.entry(ByteCoder.class, ScalarCodecs.BYTE),
+          Map.entry(BigEndianShortCoder.class, ScalarCodecs.SHORT),
+          Map.entry(BigEndianIntegerCoder.class, ScalarCodecs.INTEGER),
+          Map.entry(VarIntCoder.class, ScalarCodecs.VARINT),
+          Map.entry(BigEndianLongCoder.class, ScalarCodecs.LONG),
+          Map.entry(VarLongCoder.class, VarintCodecs.LONG),
+          Map.entry(FloatCoder.class, ScalarCodecs.FLOAT),
+          Map.entry(DoubleCoder.class, ScalarCodecs.DOUBLE),
+          Map.entry(InstantCoder.class, ScalarCodecs.INSTANT),
+          Map.entry(ByteArrayCoder.class, ScalarCodecs.BYTES),
+          Map.entry(StringUtf8Coder.class, StringCodec.INSTANCE));
+
+  private static final Set<Class<?>> COLLECTIONS =
+      Set.of(ListCoder.class, SetCoder.class, CollectionCoder.class, IterableCoder.class);
+
   private Codecs() {}
 
   /**
@@ -53,29 +88,56 @@ public final class Codecs {
    */
   public static Codec forKey(Coder<?> wireCoder) {
     Class<?> type = wireCoder.getClass();
-    if (type == VarLongCoder.class) {
-      return VarintCodecs.LONG;
-    } else if (type == StringUtf8Coder.class) {
-      return StringCodec.INSTANCE;
-    } else if (wireCoder instanceof LengthPrefixCoder<?> prefixed
-        && prefixed.getValueCoder().getClass() == VarIntCoder.class) {
-      return VarintCodecs.PREFIXED_INTEGER;
-    } else if (wireCoder instanceof LengthPrefixCoder<?> prefixed
-        && prefixed.getValueCoder().getClass() == VoidCoder.class) {
-      return VarintCodecs.PREFIXED_VOID;
+    Codec scalar = SCALARS.get(type);
+    if (scalar != null) {
+      return scalar;
     } else if (type == LengthPrefixCoder.class) {
-      return new PrefixedCodec((LengthPrefixCoder<?>) wireCoder);
+      return prefixed(((LengthPrefixCoder<?>) wireCoder).getValueCoder());
     } else if (type == UnionCoder.class) {
       return new UnionCodec((UnionCoder) wireCoder);
     } else if (wireCoder instanceof KvCoder<?, ?> kv) {
-      return new KvCodec(forKey(kv.getKeyCoder()), forKey(kv.getValueCoder()));
+      return copyOf(KvCodec.class, forKey(kv.getKeyCoder()), forKey(kv.getValueCoder()));
+    } else if (wireCoder instanceof NullableCoder<?> nullable) {
+      return copyOf(NullableCodec.class, forKey(nullable.getValueCoder()));
+    } else if (wireCoder instanceof MapCoder<?, ?> map) {
+      return copyOf(MapCodec.class, forKey(map.getKeyCoder()), forKey(map.getValueCoder()), false);
+    } else if (COLLECTIONS.contains(type)) {
+      Codec elements = forKey(((IterableLikeCoder<?, ?>) wireCoder).getElemCoder());
+      return copyOf(
+          CollectionCodec.class, elements, type == SetCoder.class, new CoderCodec(wireCoder));
     }
-    return new CoderCodec(wireCoder);
+    return RecordCodecs.of(wireCoder);
+  }
+
+  /** Returns the codec for a LengthPrefixCoder, whose contents are in Beam's outer context. */
+  private static Codec prefixed(Coder<?> contents) {
+    Class<?> type = contents.getClass();
+    if (type == VarIntCoder.class) {
+      return VarintCodecs.PREFIXED_INTEGER;
+    } else if (type == VoidCoder.class) {
+      return VarintCodecs.PREFIXED_VOID;
+    } else if (type == StringUtf8Coder.class
+        || type == ByteArrayCoder.class
+        || RecordCodecs.isProtobuf(contents)) {
+      // In the nested context these coders add just the same prefix themselves.
+      return forKey(contents);
+    }
+    boolean ignoresContext =
+        SCALARS.containsKey(type)
+            || COLLECTIONS.contains(type)
+            || RecordCodecs.ignoresContext(contents);
+    return copyOf(
+        PrefixedCodec.class, ignoresContext ? forKey(contents) : new CoderCodec(contents, true));
+  }
+
+  /** Returns a codec of a class of its own, which is a copy of the template. */
+  static Codec copyOf(Class<? extends Codec> template, Object... arguments) {
+    return new ClassCopy<>(Codec.class, template).newInstance(arguments);
   }
 
   /**
-   * Returns the fastest codec that decodes to the same values as {@code coder}. Its bytes may
-   * differ from the coder's.
+   * Returns the fastest codec that decodes to the same values as {@code coder}. Its bytes differ
+   * from the coder's only for a number, alone or in a KV, which it writes as a word.
    */
   public static Codec forValue(Coder<?> coder) {
     Class<?> type = coder.getClass();
@@ -85,16 +147,10 @@ public final class Codecs {
       return WordCodec.INTEGER;
     } else if (type == DoubleCoder.class) {
       return WordCodec.DOUBLE;
-    } else if (type == StringUtf8Coder.class) {
-      return StringCodec.INSTANCE;
-    } else if (type == VoidCoder.class) {
-      return NOTHING;
-    } else if (type == UnionCoder.class) {
-      return new UnionCodec((UnionCoder) coder);
     } else if (coder instanceof KvCoder<?, ?> kv) {
-      return new KvCodec(forValue(kv.getKeyCoder()), forValue(kv.getValueCoder()));
+      return copyOf(KvCodec.class, forValue(kv.getKeyCoder()), forValue(kv.getValueCoder()));
     }
-    return new CoderCodec(coder);
+    return forKey(coder);
   }
 
   /** Returns a codec for a list as the engine writes it: a 32-bit count, and then the elements. */
@@ -119,30 +175,5 @@ public final class Codecs {
         return list;
       }
     };
-  }
-
-  private static final class CoderCodec extends Codec {
-    private final Coder<?> original;
-    private final Coder<@Nullable Object> coder;
-
-    CoderCodec(Coder<?> coder) {
-      this.original = coder;
-      this.coder = PerThreadCoder.of(coder);
-    }
-
-    @Override
-    public boolean isImmutable() {
-      return Immutability.of(original);
-    }
-
-    @Override
-    public void write(@Nullable Object value, ByteSink out) throws IOException {
-      coder.encode(value, out);
-    }
-
-    @Override
-    public @Nullable Object read(ByteSource in) throws IOException {
-      return coder.decode(in);
-    }
   }
 }

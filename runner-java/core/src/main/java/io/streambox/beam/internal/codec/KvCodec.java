@@ -1,10 +1,15 @@
 package io.streambox.beam.internal.codec;
 
+import io.streambox.beam.internal.codegen.ClassCopy;
 import java.io.IOException;
 import org.apache.beam.sdk.values.KV;
 import org.jspecify.annotations.Nullable;
 
-/** The codec for a KvCoder: the key's encoding, and then the value's. */
+/**
+ * The codec for a KvCoder: the key's encoding, and then the value's.
+ *
+ * <p>This class is a template for {@link ClassCopy}, so the JIT profiles each use of it separately.
+ */
 final class KvCodec extends Codec {
   private final Codec keys;
   private final Codec values;

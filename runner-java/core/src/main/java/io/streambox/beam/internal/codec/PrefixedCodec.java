@@ -1,38 +1,37 @@
 package io.streambox.beam.internal.codec;
 
+import io.streambox.beam.internal.codegen.ClassCopy;
 import java.io.IOException;
-import org.apache.beam.sdk.coders.Coder;
-import org.apache.beam.sdk.coders.LengthPrefixCoder;
 import org.jspecify.annotations.Nullable;
 
 /**
  * Writes LengthPrefixCoder's encoding without that coder's intermediate stream. Every key of a
  * user's own type has this encoding.
+ *
+ * <p>This class is a template for {@link ClassCopy}, so the JIT profiles each use of it separately.
  */
-@SuppressWarnings("deprecation") // The prefixed bytes are in Beam's outer context.
 final class PrefixedCodec extends Codec {
-  private final Coder<?> original;
-  private final Coder<@Nullable Object> coder;
+  private final Codec contents;
 
-  PrefixedCodec(LengthPrefixCoder<?> prefixed) {
-    original = prefixed.getValueCoder();
-    coder = PerThreadCoder.of(original);
+  /** The codec for the contents must write the encoding of Beam's outer context. */
+  PrefixedCodec(Codec contents) {
+    this.contents = contents;
   }
 
   @Override
   public boolean isImmutable() {
-    return Immutability.of(original);
+    return contents.isImmutable();
   }
 
   @Override
   public void write(@Nullable Object value, ByteSink out) throws IOException {
     int start = out.size();
-    coder.encode(value, out, Coder.Context.OUTER);
+    contents.write(value, out);
     out.prefixWithLength(start);
   }
 
   @Override
   public @Nullable Object read(ByteSource in) throws IOException {
-    return coder.decode(in.readPart((int) in.readVarint()), Coder.Context.OUTER);
+    return contents.read(in.readPart((int) in.readVarint()));
   }
 }

@@ -81,13 +81,6 @@ final class VarintCodecs {
         }
       };
 
-  private abstract static class ImmutableCodec extends Codec {
-    @Override
-    public final boolean isImmutable() {
-      return true;
-    }
-  }
-
   private VarintCodecs() {}
 
   /** Whether the codec is one of those that this class defines. */

@@ -1,6 +1,7 @@
 package io.streambox.beam.internal.step;
 
 import io.streambox.beam.internal.beam.ElementwiseFunction;
+import io.streambox.beam.internal.codegen.ClassCopy;
 import org.apache.beam.sdk.transforms.ProcessFunction;
 
 /**
@@ -9,7 +10,7 @@ import org.apache.beam.sdk.transforms.ProcessFunction;
  * that step's function. Thread-safe.
  */
 public final class FunctionCallSite {
-  private final ClassCopy<Receiver> step = ClassCopy.ofReceiver(FunctionStep.class);
+  private final ClassCopy<Receiver> step = Receiver.copyOf(FunctionStep.class);
 
   /** Returns a step that passes the function's result for each element to {@code next}. */
   public Receiver newMapStep(StepContext context, ProcessFunction<?, ?> function, Receiver next) {

@@ -2,6 +2,7 @@ package io.streambox.beam.internal.step;
 
 import io.streambox.beam.internal.beam.ElementwiseFunction;
 import io.streambox.beam.internal.bundle.Metadata;
+import io.streambox.beam.internal.codegen.ClassCopy;
 import org.apache.beam.sdk.transforms.ProcessFunction;
 import org.apache.beam.sdk.values.KV;
 import org.jspecify.annotations.Nullable;

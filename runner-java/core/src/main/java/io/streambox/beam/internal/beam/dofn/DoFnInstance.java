@@ -4,7 +4,7 @@ import io.streambox.beam.internal.bundle.EventTime;
 import io.streambox.beam.internal.bundle.Metadata;
 import io.streambox.beam.internal.state.StateDeclarations;
 import io.streambox.beam.internal.state.WorkItem;
-import io.streambox.beam.internal.step.ClassCopy;
+import io.streambox.beam.internal.codegen.ClassCopy;
 import io.streambox.beam.internal.step.Lifecycle;
 import io.streambox.beam.internal.step.Receiver;
 import io.streambox.beam.internal.step.StepContext;
@@ -73,7 +73,7 @@ public final class DoFnInstance implements Lifecycle, DoFn.BundleFinalizer {
    * can inline it.
    */
   public static Function<DoFnInstance, Receiver> newProcessElementSite() {
-    ClassCopy<Receiver> call = ClassCopy.ofReceiver(ProcessElementCall.class);
+    ClassCopy<Receiver> call = Receiver.copyOf(ProcessElementCall.class);
     // The receiver is a ProcessElementCall with no element, so these arguments are placeholders.
     return instance -> call.newInstance(instance, null, 0L, Metadata.INITIAL);
   }

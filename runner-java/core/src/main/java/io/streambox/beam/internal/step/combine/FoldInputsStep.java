@@ -5,7 +5,7 @@ import io.streambox.beam.internal.bundle.WindowAssigner;
 import io.streambox.beam.internal.codec.ByteSink;
 import io.streambox.beam.internal.codec.Codec;
 import io.streambox.beam.internal.codec.Immutability;
-import io.streambox.beam.internal.step.ClassCopy;
+import io.streambox.beam.internal.codegen.ClassCopy;
 import io.streambox.beam.internal.step.Lifecycle;
 import io.streambox.beam.internal.step.Receiver;
 import io.streambox.beam.internal.step.StepContext;

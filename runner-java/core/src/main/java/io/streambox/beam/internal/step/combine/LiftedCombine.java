@@ -3,7 +3,7 @@ package io.streambox.beam.internal.step.combine;
 import io.streambox.beam.internal.beam.JavaSerialization;
 import io.streambox.beam.internal.codec.Codec;
 import io.streambox.beam.internal.codec.PerThreadCoder;
-import io.streambox.beam.internal.step.ClassCopy;
+import io.streambox.beam.internal.codegen.ClassCopy;
 import io.streambox.beam.internal.step.FunctionCallSite;
 import io.streambox.beam.internal.step.Receiver;
 import io.streambox.beam.internal.step.StepFactory;
@@ -37,7 +37,7 @@ public final class LiftedCombine {
    * {@code sink} makes.
    */
   public StepFactory foldInto(StepFactory sink, FoldCopiers copiers) {
-    ClassCopy<Receiver> fold = ClassCopy.ofReceiver(FoldInputsStep.class);
+    ClassCopy<Receiver> fold = Receiver.copyOf(FoldInputsStep.class);
     return (context, outputs) ->
         fold.newInstance(
             context, newFn(), keyCoder, accumulators, copiers, sink.create(context, outputs));

@@ -1,7 +1,7 @@
 package io.streambox.beam.internal.step.fanout;
 
 import io.streambox.beam.internal.bundle.Metadata;
-import io.streambox.beam.internal.step.ClassCopy;
+import io.streambox.beam.internal.codegen.ClassCopy;
 import io.streambox.beam.internal.step.Receiver;
 import org.jspecify.annotations.Nullable;
 

@@ -1,6 +1,6 @@
 package io.streambox.beam.internal.step.fanout;
 
-import io.streambox.beam.internal.step.ClassCopy;
+import io.streambox.beam.internal.codegen.ClassCopy;
 import io.streambox.beam.internal.step.Receiver;
 import java.util.ArrayList;
 import java.util.List;
@@ -11,7 +11,7 @@ public final class FanOut {
   private final List<ClassCopy<Receiver>> forks = new ArrayList<>();
 
   private final List<@Nullable Copier> copiers;
-  private final ClassCopy<Receiver> copy = ClassCopy.ofReceiver(CopyStep.class);
+  private final ClassCopy<Receiver> copy = Receiver.copyOf(CopyStep.class);
 
   /**
    * Creates the fan-out. {@code copiers} has an entry for each reader, which is a step that reads
@@ -20,7 +20,7 @@ public final class FanOut {
   public FanOut(List<@Nullable Copier> copiers) {
     this.copiers = copiers;
     for (int i = 1; i < copiers.size(); i++) {
-      forks.add(ClassCopy.ofReceiver(ForkStep.class));
+      forks.add(Receiver.copyOf(ForkStep.class));
     }
   }
 

@@ -4,8 +4,8 @@ import io.streambox.beam.internal.beam.JavaSerialization;
 import io.streambox.beam.internal.beam.dofn.DoFnInstance;
 import io.streambox.beam.internal.beam.dofn.DoFnOutputs;
 import io.streambox.beam.internal.beam.dofn.Signatures;
+import io.streambox.beam.internal.codegen.ClassCopy;
 import io.streambox.beam.internal.state.StateDeclarations;
-import io.streambox.beam.internal.step.ClassCopy;
 import io.streambox.beam.internal.step.Lifecycle;
 import io.streambox.beam.internal.step.Receiver;
 import io.streambox.beam.internal.step.StepContext;
@@ -83,7 +83,7 @@ public final class ParDoStep {
    */
   public StepFactory stateful(
       SideInputs sideInputs, StateDeclarations declarations, long allowedLateness) {
-    ClassCopy<Receiver> guard = ClassCopy.ofReceiver(StatefulOutputStep.class);
+    ClassCopy<Receiver> guard = Receiver.copyOf(StatefulOutputStep.class);
     Function<DoFnInstance, Receiver> processElement = DoFnInstance.newProcessElementSite();
     return (context, receivers) -> {
       DoFnInstance instance = newInstance(context, receivers, sideInputs);

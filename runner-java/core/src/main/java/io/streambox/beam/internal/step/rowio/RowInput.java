@@ -1,7 +1,7 @@
 package io.streambox.beam.internal.step.rowio;
 
+import io.streambox.beam.internal.codegen.ClassCopy;
 import io.streambox.beam.internal.step.BundleLimits;
-import io.streambox.beam.internal.step.ClassCopy;
 import io.streambox.beam.internal.step.Receiver;
 import io.streambox.beam.internal.step.StageInput;
 import io.streambox.beam.internal.step.StepContext;

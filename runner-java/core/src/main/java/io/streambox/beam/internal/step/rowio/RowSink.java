@@ -1,8 +1,8 @@
 package io.streambox.beam.internal.step.rowio;
 
 import io.streambox.beam.internal.bundle.BundleWriter;
+import io.streambox.beam.internal.codegen.ClassCopy;
 import io.streambox.beam.internal.options.JobSettings;
-import io.streambox.beam.internal.step.ClassCopy;
 import io.streambox.beam.internal.step.Lifecycle;
 import io.streambox.beam.internal.step.Receiver;
 import io.streambox.beam.internal.step.StepContext;
@@ -28,7 +28,7 @@ public final class RowSink {
   private static final int BUDGET_DIVISOR = 32;
 
   private final RowFormat format;
-  private final ClassCopy<Receiver> write = ClassCopy.ofReceiver(WriteRowsStep.class);
+  private final ClassCopy<Receiver> write = Receiver.copyOf(WriteRowsStep.class);
 
   public RowSink(RowFormat format) {
     this.format = format;

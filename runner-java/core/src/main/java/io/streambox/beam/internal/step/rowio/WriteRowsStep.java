@@ -5,7 +5,7 @@ import io.streambox.beam.internal.bundle.Metadata;
 import io.streambox.beam.internal.bundle.SpanCodec;
 import io.streambox.beam.internal.codec.Codec;
 import io.streambox.beam.internal.codec.Field;
-import io.streambox.beam.internal.step.ClassCopy;
+import io.streambox.beam.internal.codegen.ClassCopy;
 import io.streambox.beam.internal.step.Receiver;
 import io.streambox.beam.internal.step.StepContext;
 import java.io.IOException;

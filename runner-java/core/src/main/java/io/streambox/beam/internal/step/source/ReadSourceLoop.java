@@ -2,8 +2,8 @@ package io.streambox.beam.internal.step.source;
 
 import io.streambox.beam.internal.bundle.EventTime;
 import io.streambox.beam.internal.bundle.Metadata;
+import io.streambox.beam.internal.codegen.ClassCopy;
 import io.streambox.beam.internal.step.BundleLimits;
-import io.streambox.beam.internal.step.ClassCopy;
 import io.streambox.beam.internal.step.Receiver;
 import io.streambox.beam.internal.step.StepContext;
 import java.io.IOException;

@@ -1,12 +1,12 @@
 package io.streambox.beam.internal.step.source;
 
 import io.streambox.beam.internal.beam.JavaSerialization;
+import io.streambox.beam.internal.codegen.ClassCopy;
 import io.streambox.beam.internal.engine.Outcome;
 import io.streambox.beam.internal.engine.Task;
 import io.streambox.beam.internal.options.JobSettings;
 import io.streambox.beam.internal.proto.Stored;
 import io.streambox.beam.internal.step.BundleLimits;
-import io.streambox.beam.internal.step.ClassCopy;
 import io.streambox.beam.internal.step.Receiver;
 import io.streambox.beam.internal.step.StageInput;
 import io.streambox.beam.internal.step.StepContext;

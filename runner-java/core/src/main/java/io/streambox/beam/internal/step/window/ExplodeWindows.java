@@ -1,6 +1,6 @@
 package io.streambox.beam.internal.step.window;
 
-import io.streambox.beam.internal.step.ClassCopy;
+import io.streambox.beam.internal.codegen.ClassCopy;
 import io.streambox.beam.internal.step.Receiver;
 import java.util.function.UnaryOperator;
 
@@ -14,7 +14,7 @@ public final class ExplodeWindows {
    * profiles separately.
    */
   public static UnaryOperator<Receiver> newSite() {
-    ClassCopy<Receiver> explode = ClassCopy.ofReceiver(ExplodeWindowsStep.class);
+    ClassCopy<Receiver> explode = Receiver.copyOf(ExplodeWindowsStep.class);
     return next -> explode.newInstance(next);
   }
 }

@@ -4,7 +4,7 @@ import io.streambox.beam.internal.beam.JavaSerialization;
 import io.streambox.beam.internal.bundle.EventTime;
 import io.streambox.beam.internal.bundle.Metadata;
 import io.streambox.beam.internal.bundle.WindowAssigner;
-import io.streambox.beam.internal.step.ClassCopy;
+import io.streambox.beam.internal.codegen.ClassCopy;
 import io.streambox.beam.internal.step.Receiver;
 import io.streambox.beam.internal.step.StepContext;
 import io.streambox.beam.internal.step.StepFactory;
@@ -32,7 +32,7 @@ public final class WindowInto implements StepFactory {
 
   private final boolean isGlobalWindows;
   private final boolean alwaysUsesAssigner;
-  private final ClassCopy<Receiver> relabel = ClassCopy.ofReceiver(RelabelWindowsStep.class);
+  private final ClassCopy<Receiver> relabel = Receiver.copyOf(RelabelWindowsStep.class);
 
   /**
    * Creates the factory for a WindowFn.

@@ -1,4 +1,4 @@
-package io.streambox.beam.internal.step;
+package io.streambox.beam.internal.codegen;
 
 import com.google.common.base.Suppliers;
 import java.io.IOException;
@@ -31,10 +31,6 @@ public final class ClassCopy<T> {
   public ClassCopy(Class<T> supertype, Class<? extends T> template) {
     this.supertype = supertype;
     this.constructor = Suppliers.memoize(() -> constructorOf(copy(template)));
-  }
-
-  public static ClassCopy<Receiver> ofReceiver(Class<? extends Receiver> template) {
-    return new ClassCopy<>(Receiver.class, template);
   }
 
   public T newInstance(@Nullable Object... arguments) {

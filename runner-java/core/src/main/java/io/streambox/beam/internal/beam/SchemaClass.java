@@ -1,0 +1,73 @@
+package io.streambox.beam.internal.beam;
+
+import java.util.List;
+import org.apache.beam.sdk.schemas.FieldValueGetter;
+import org.apache.beam.sdk.schemas.FieldValueTypeInformation;
+import org.apache.beam.sdk.schemas.GetterBasedSchemaProvider;
+import org.apache.beam.sdk.schemas.Schema;
+import org.apache.beam.sdk.schemas.SchemaCoder;
+import org.apache.beam.sdk.schemas.SchemaUserTypeCreator;
+import org.apache.beam.sdk.values.TypeDescriptor;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A Java class with a Beam schema, such as a POJO, a bean or an AutoValue class. It gives access to
+ * the getters and the creator through which Beam converts the class to and from a Row, so that a
+ * codec can use them without the Row. Immutable.
+ */
+@SuppressWarnings("deprecation") // Beam's own providers all extend GetterBasedSchemaProvider.
+public final class SchemaClass {
+  private static final String SCHEMAS = "org.apache.beam.sdk.schemas.";
+
+  private final GetterBasedSchemaProvider provider;
+  private final TypeDescriptor<?> type;
+
+  private SchemaClass(GetterBasedSchemaProvider provider, TypeDescriptor<?> type) {
+    this.provider = provider;
+    this.type = type;
+  }
+
+  /**
+   * Returns the coder's class, or null unless one of Beam's providers converts it field by field.
+   */
+  public static @Nullable SchemaClass of(SchemaCoder<?> coder) {
+    Object toRow = coder.getToRowFunction();
+    Object fromRow = coder.getFromRowFunction();
+    if (toRow.getClass().getEnclosingClass() == GetterBasedSchemaProvider.class
+        && fromRow.getClass().getName().equals(SCHEMAS + "FromRowUsingCreator")
+        && PrivateFields.read(fromRow, "schemaProvider")
+            instanceof GetterBasedSchemaProvider provider
+        && provider.getClass().getName().startsWith("org.apache.beam.")
+        && provider.equals(PrivateFields.read(toRow, "this$0"))
+        && coder.getSchema().equals(PrivateFields.read(toRow, "schema"))
+        && PrivateFields.read(fromRow, "typeDescriptor") instanceof TypeDescriptor<?> type
+        && type.equals(PrivateFields.read(toRow, "getterTargetType"))) {
+      return new SchemaClass(provider, type);
+    }
+    return null;
+  }
+
+  public String simpleName() {
+    return type.getRawType().getSimpleName();
+  }
+
+  /** Returns the class of one of this class's fields, or of the elements of one. */
+  public SchemaClass nested(FieldValueTypeInformation field) {
+    return new SchemaClass(provider, field.getType());
+  }
+
+  /** Returns the Java types of the fields, in the schema's order. */
+  public List<FieldValueTypeInformation> fields(Schema schema) {
+    return provider.fieldValueTypeInformations(type, schema);
+  }
+
+  /** Returns the getters of the fields, in the schema's order. */
+  @SuppressWarnings("unchecked")
+  public List<FieldValueGetter<Object, Object>> getters(Schema schema) {
+    return provider.fieldValueGetters((TypeDescriptor<Object>) type, schema);
+  }
+
+  public SchemaUserTypeCreator creator(Schema schema) {
+    return provider.schemaTypeCreator(type, schema);
+  }
+}

@@ -1,0 +1,90 @@
+package io.streambox.beam.internal.codec;
+
+import com.google.common.cache.CacheBuilder;
+import com.google.common.cache.CacheLoader;
+import com.google.common.cache.LoadingCache;
+import java.util.Set;
+import org.apache.beam.sdk.coders.Coder;
+import org.apache.beam.sdk.coders.RowCoder;
+import org.apache.beam.sdk.coders.SerializableCoder;
+import org.apache.beam.sdk.schemas.SchemaCoder;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * Makes the codecs for users' own record types: those with a schema, and those of Avro, Protobuf
+ * and Java serialisation. Each writes exactly its coder's bytes, so that neither keys nor snapshots
+ * depend on whether a type got a codec. Thread-safe.
+ */
+final class RecordCodecs {
+  private static final Logger LOG = LoggerFactory.getLogger(RecordCodecs.class);
+
+  /** Beam's extensions may be absent, so their coders are recognised by name. */
+  private static final String EXTENSIONS = "org.apache.beam.sdk.extensions.";
+
+  private static final Set<String> AVRO_CODERS =
+      Set.of(EXTENSIONS + "avro.coders.AvroCoder", EXTENSIONS + "avro.coders.AvroGenericCoder");
+
+  /**
+   * The writers, readers and state of one edge share a codec, so that it is compiled only once.
+   * Coders are compared by identity, since some that encode differently are equal.
+   */
+  private static final LoadingCache<Coder<?>, Codec> BY_CODER =
+      CacheBuilder.newBuilder()
+          .weakKeys()
+          .weakValues()
+          .build(CacheLoader.from(RecordCodecs::create));
+
+  private RecordCodecs() {}
+
+  /** Returns the codec for a coder of any kind, which may be one that only calls the coder. */
+  static Codec of(Coder<?> coder) {
+    return ignoresContext(coder) || isProtobuf(coder)
+        ? BY_CODER.getUnchecked(coder)
+        : new CoderCodec(coder);
+  }
+
+  /** Whether this is a coder of records whose outer and nested encodings are the same. */
+  static boolean ignoresContext(Coder<?> coder) {
+    return isSchema(coder) || isAvro(coder) || coder.getClass() == SerializableCoder.class;
+  }
+
+  static boolean isProtobuf(Coder<?> coder) {
+    return coder.getClass().getName().equals(EXTENSIONS + "protobuf.ProtoCoder");
+  }
+
+  private static boolean isSchema(Coder<?> coder) {
+    return coder.getClass() == SchemaCoder.class || coder.getClass() == RowCoder.class;
+  }
+
+  private static boolean isAvro(Coder<?> coder) {
+    return AVRO_CODERS.contains(coder.getClass().getName());
+  }
+
+  private static Codec create(Coder<?> coder) {
+    try {
+      return Codecs.copyOf(FallbackCodec.class, withoutFallback(coder), new CoderCodec(coder));
+    } catch (UnsupportedTypeException
+        | ReflectiveOperationException
+        | RuntimeException
+        | LinkageError e) {
+      // The coder may work where its codec cannot even be made, as when a class that is only ever
+      // encoded has no constructor. If the type is at fault, the coder will say so.
+      LOG.debug("{} keeps its coder", coder.getEncodedTypeDescriptor(), e);
+      return new CoderCodec(coder);
+    }
+  }
+
+  /** Returns a codec that throws for any value that only the coder can handle. */
+  static Codec withoutFallback(Coder<?> coder)
+      throws UnsupportedTypeException, ReflectiveOperationException {
+    if (isSchema(coder)) {
+      return SchemaCodecs.of((SchemaCoder<?>) coder);
+    } else if (isAvro(coder)) {
+      return AvroCodecs.of(coder);
+    } else if (isProtobuf(coder)) {
+      return ProtobufCodecs.of(coder);
+    }
+    return new SerializableCodec(((SerializableCoder<?>) coder).getRecordType());
+  }
+}
