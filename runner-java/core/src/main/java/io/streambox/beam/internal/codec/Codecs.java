@@ -86,7 +86,7 @@ public final class Codecs {
    * are compared as bytes, so a compiled stage and an SDK harness must encode a key to the same
    * bytes.
    */
-  public static Codec forKey(Coder<?> wireCoder) {
+  public static Codec exact(Coder<?> wireCoder) {
     Class<?> type = wireCoder.getClass();
     Codec scalar = SCALARS.get(type);
     if (scalar != null) {
@@ -96,13 +96,13 @@ public final class Codecs {
     } else if (type == UnionCoder.class) {
       return new UnionCodec((UnionCoder) wireCoder);
     } else if (wireCoder instanceof KvCoder<?, ?> kv) {
-      return copyOf(KvCodec.class, forKey(kv.getKeyCoder()), forKey(kv.getValueCoder()));
+      return copyOf(KvCodec.class, exact(kv.getKeyCoder()), exact(kv.getValueCoder()));
     } else if (wireCoder instanceof NullableCoder<?> nullable) {
-      return copyOf(NullableCodec.class, forKey(nullable.getValueCoder()));
+      return copyOf(NullableCodec.class, exact(nullable.getValueCoder()));
     } else if (wireCoder instanceof MapCoder<?, ?> map) {
-      return copyOf(MapCodec.class, forKey(map.getKeyCoder()), forKey(map.getValueCoder()), false);
+      return copyOf(MapCodec.class, exact(map.getKeyCoder()), exact(map.getValueCoder()), false);
     } else if (COLLECTIONS.contains(type)) {
-      Codec elements = forKey(((IterableLikeCoder<?, ?>) wireCoder).getElemCoder());
+      Codec elements = exact(((IterableLikeCoder<?, ?>) wireCoder).getElemCoder());
       return copyOf(
           CollectionCodec.class, elements, type == SetCoder.class, new CoderCodec(wireCoder));
     }
@@ -120,14 +120,14 @@ public final class Codecs {
         || type == ByteArrayCoder.class
         || RecordCodecs.isProtobuf(contents)) {
       // In the nested context these coders add just the same prefix themselves.
-      return forKey(contents);
+      return exact(contents);
     }
     boolean ignoresContext =
         SCALARS.containsKey(type)
             || COLLECTIONS.contains(type)
             || RecordCodecs.ignoresContext(contents);
     return copyOf(
-        PrefixedCodec.class, ignoresContext ? forKey(contents) : new CoderCodec(contents, true));
+        PrefixedCodec.class, ignoresContext ? exact(contents) : new CoderCodec(contents, true));
   }
 
   /** Returns a codec of a class of its own, which is a copy of the template. */
@@ -150,7 +150,7 @@ public final class Codecs {
     } else if (coder instanceof KvCoder<?, ?> kv) {
       return copyOf(KvCodec.class, forValue(kv.getKeyCoder()), forValue(kv.getValueCoder()));
     }
-    return forKey(coder);
+    return exact(coder);
   }
 
   /** Returns a codec for a list as the engine writes it: a 32-bit count, and then the elements. */

@@ -152,7 +152,7 @@ final class SchemaCodecs {
                       : javaType.part(FieldValueTypeInformation::getMapValueType)),
               javaType != null);
       case LOGICAL_TYPE -> ofLogicalType(type, javaType != null);
-      default -> Codecs.forKey(SchemaCoder.coderForFieldType(type.withNullable(false)));
+      default -> Codecs.exact(SchemaCoder.coderForFieldType(type.withNullable(false)));
     };
   }
 

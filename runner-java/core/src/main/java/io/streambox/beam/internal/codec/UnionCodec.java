@@ -14,7 +14,7 @@ final class UnionCodec extends Codec {
   private final Codec[] inputs;
 
   UnionCodec(UnionCoder coder) {
-    inputs = coder.getElementCoders().stream().map(Codecs::forKey).toArray(Codec[]::new);
+    inputs = coder.getElementCoders().stream().map(Codecs::exact).toArray(Codec[]::new);
   }
 
   @Override

@@ -80,10 +80,10 @@ final class Encodings {
   /** Returns how a compiled step writes or reads the rows. */
   RowFormat formatOf(RowChannel rows) {
     ElementType value = rows.valueType();
-    // Codecs.forKey writes exactly the coder's bytes, which a wire-encoded value needs too.
+    // Codecs.exact writes exactly the coder's bytes, which a wire-encoded value needs too.
     return formatOf(
         rows,
-        isWireEncoded(rows) ? Codecs.forKey(value.wire().coder()) : Codecs.forValue(value.coder()));
+        isWireEncoded(rows) ? Codecs.exact(value.wire().coder()) : Codecs.forValue(value.coder()));
   }
 
   /**
@@ -101,7 +101,7 @@ final class Encodings {
           case SERVED, MERGE_WINDOWS -> true;
         };
     return new RowFormat(
-        key == null ? null : Codecs.forKey(key.wire().coder()),
+        key == null ? null : Codecs.exact(key.wire().coder()),
         values,
         new SpanCodec(windowing.fn().windowCoder(), carriesWindows ? null : windowing.assigner()));
   }

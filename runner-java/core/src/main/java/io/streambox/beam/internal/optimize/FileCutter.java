@@ -117,9 +117,9 @@ record FileCutter(Environment environment) {
   }
 
   private static Codec codecOf(WriteFilesFn fn) {
-    // Codecs.forKey writes exactly the coder's bytes, which is how snapshots store a chunk's
+    // Codecs.exact writes exactly the coder's bytes, which is how snapshots store a chunk's
     // records.
-    return Codecs.forKey(fn.recordCoder());
+    return Codecs.exact(fn.recordCoder());
   }
 
   /**

@@ -23,7 +23,7 @@ record UserStateBinder(CombineWithContext.Context combineContext) implements Sta
   }
 
   private static <T> StoredValues<T> keys(Coder<T> coder) {
-    return new StoredValues<>(Codecs.forKey(coder));
+    return new StoredValues<>(Codecs.exact(coder));
   }
 
   @Override

@@ -33,7 +33,7 @@ public class BundleWriterTest {
       new WindowAssigner(/* size= */ 10, /* period= */ 5, /* offset= */ 0, /* sessions= */ false);
   private static final SpanCodec SPANS = new SpanCodec(IntervalWindow.getCoder(), ASSIGNER);
   private static final Metadata IN_A_WINDOW = Metadata.of(ASSIGNER.windowsOf(0).get(0));
-  private static final Codec STRINGS = Codecs.forKey(StringUtf8Coder.of());
+  private static final Codec STRINGS = Codecs.exact(StringUtf8Coder.of());
 
   private final List<Element> read = new ArrayList<>();
   private final List<Integer> slabSizes = new ArrayList<>();

@@ -64,7 +64,7 @@ public class CodecsTest {
     ByteArrayOutputStream expected = new ByteArrayOutputStream();
     coder.encode(value, expected);
     assertArrayEquals(
-        String.valueOf(value), expected.toByteArray(), encode(Codecs.forKey(coder), value));
+        String.valueOf(value), expected.toByteArray(), encode(Codecs.exact(coder), value));
   }
 
   @Test
@@ -78,15 +78,15 @@ public class CodecsTest {
       String[] columns = vector.split("\t", -1);
       byte[] bytes =
           switch (columns[0]) {
-            case "void" -> encode(Codecs.forKey(LengthPrefixCoder.of(VoidCoder.of())), null);
-            case "varlong" -> encode(Codecs.forKey(VarLongCoder.of()), Long.valueOf(columns[1]));
+            case "void" -> encode(Codecs.exact(LengthPrefixCoder.of(VoidCoder.of())), null);
+            case "varlong" -> encode(Codecs.exact(VarLongCoder.of()), Long.valueOf(columns[1]));
             case "varint" ->
                 encode(
-                    Codecs.forKey(LengthPrefixCoder.of(VarIntCoder.of())),
+                    Codecs.exact(LengthPrefixCoder.of(VarIntCoder.of())),
                     Integer.valueOf(columns[1]));
-            case "string" -> encode(Codecs.forKey(StringUtf8Coder.of()), columns[1]);
+            case "string" -> encode(Codecs.exact(StringUtf8Coder.of()), columns[1]);
             case "bytes" ->
-                encode(Codecs.forKey(ByteArrayCoder.of()), HexFormat.of().parseHex(columns[1]));
+                encode(Codecs.exact(ByteArrayCoder.of()), HexFormat.of().parseHex(columns[1]));
             default -> throw new AssertionError(vector);
           };
       assertEquals(vector, columns[2], HexFormat.of().formatHex(bytes));
@@ -144,7 +144,7 @@ public class CodecsTest {
 
   @Test
   public void aVarintThatIsCutShortIsRefused() {
-    byte[] longest = Codecs.forKey(VarLongCoder.of()).toBytes(-1L);
+    byte[] longest = Codecs.exact(VarLongCoder.of()).toBytes(-1L);
     for (int size = 0; size < longest.length; size++) {
       assertThrows(EOFException.class, new ByteSource(longest, 0, size)::readVarint);
     }
@@ -162,7 +162,7 @@ public class CodecsTest {
     for (Coder<?> coder :
         List.of(
             VarLongCoder.of(), StringUtf8Coder.of(), KvCoder.of(VoidCoder.of(), VoidCoder.of()))) {
-      assertThrows(CoderException.class, () -> Codecs.forKey(coder).encode(null, new Field()));
+      assertThrows(CoderException.class, () -> Codecs.exact(coder).encode(null, new Field()));
       assertThrows(CoderException.class, () -> Codecs.forValue(coder).encode(null, new Field()));
     }
   }

@@ -31,7 +31,7 @@ final class CoderOracle {
   @SuppressWarnings("unchecked")
   CoderOracle(Coder<?> coder) {
     this.coder = (Coder<Object>) coder;
-    this.codec = Codecs.forKey(coder);
+    this.codec = Codecs.exact(coder);
   }
 
   /**

@@ -47,7 +47,7 @@ public class ImmutabilityTest {
             SerializableCoder.of(Link.class),
             RowCoder.of(Schema.builder().addStringField("name").addInt64Field("id").build()))) {
       assertTrue(coder.toString(), Codecs.forValue(coder).isImmutable());
-      assertTrue(coder.toString(), Codecs.forKey(coder).isImmutable());
+      assertTrue(coder.toString(), Codecs.exact(coder).isImmutable());
     }
   }
 

@@ -236,7 +236,7 @@ public class SchemaCodecsTest {
   public void aValueThatTheCoderRefusesFailsInTheSameWay() throws Exception {
     Order order = (Order) RandomValues.objects(Order.class).get(0);
     order.name = null;
-    Codec codec = Codecs.forKey(coderOf(Order.class));
+    Codec codec = Codecs.exact(coderOf(Order.class));
     assertThat(
         assertThrows(RuntimeException.class, () -> codec.toBytes(order)).getMessage(),
         containsString("non-nullable field"));
@@ -252,10 +252,10 @@ public class SchemaCodecsTest {
     Schema before = Schema.builder().addInt64Field("a").build();
     Schema after = Schema.builder().addInt64Field("a").addNullableStringField("b").build();
     byte[] stored =
-        Codecs.forKey(RowCoder.of(before)).toBytes(Row.withSchema(before).addValue(7L).build());
+        Codecs.exact(RowCoder.of(before)).toBytes(Row.withSchema(before).addValue(7L).build());
     assertEquals(
         Row.withSchema(after).addValues(7L, null).build(),
-        Codecs.forKey(RowCoder.of(after)).read(new ByteSource(stored, 0)));
+        Codecs.exact(RowCoder.of(after)).read(new ByteSource(stored, 0)));
   }
 
   @Test

@@ -164,7 +164,7 @@ public class SerializableCodecTest {
 
   @Test
   public void aValueWhoseClassHasSinceChangedIsReadByJavasRules() throws IOException {
-    Codec codec = Codecs.forKey(SerializableCoder.of(Node.class));
+    Codec codec = Codecs.exact(SerializableCoder.of(Node.class));
     // The bytes are now those of a class whose field `right` was called `other`.
     byte[] stored =
         new String(codec.toBytes(node("kept", "dropped")), StandardCharsets.ISO_8859_1)
@@ -177,7 +177,7 @@ public class SerializableCodecTest {
 
   @Test
   public void theFastPathIsTriedAgainAfterARunOfValuesThatItCannotWrite() throws IOException {
-    Codec onlyLongs = Codecs.forKey(BigEndianLongCoder.of());
+    Codec onlyLongs = Codecs.exact(BigEndianLongCoder.of());
     Codec codec = new FallbackCodec(onlyLongs, Codecs.NOTHING);
     for (int i = 0; i < 1000; i++) {
       assertEquals(0, codec.toBytes("no long").length);

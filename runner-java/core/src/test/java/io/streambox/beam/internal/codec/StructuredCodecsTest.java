@@ -117,7 +117,7 @@ public class StructuredCodecsTest {
         assertThrows(
             CoderException.class,
             () ->
-                Codecs.forKey(ListCoder.of(InstantCoder.of()))
+                Codecs.exact(ListCoder.of(InstantCoder.of()))
                     .write(Arrays.asList((Object) null), new ByteSink()));
     assertEquals("cannot encode a null Instant", refused.getMessage());
   }

@@ -2,9 +2,9 @@ package io.streambox.beam.internal.beam.dofn;
 
 import io.streambox.beam.internal.bundle.EventTime;
 import io.streambox.beam.internal.bundle.Metadata;
+import io.streambox.beam.internal.codegen.ClassCopy;
 import io.streambox.beam.internal.state.StateDeclarations;
 import io.streambox.beam.internal.state.WorkItem;
-import io.streambox.beam.internal.codegen.ClassCopy;
 import io.streambox.beam.internal.step.Lifecycle;
 import io.streambox.beam.internal.step.Receiver;
 import io.streambox.beam.internal.step.StepContext;
