@@ -153,6 +153,7 @@ final class AvroCodecs {
     };
   }
 
+  @SuppressWarnings("EnumOrdinal") // Avro writes the ordinal of a Java enum.
   private Codec ofEnum(Schema schema) {
     List<Object> symbols =
         schema.getEnumSymbols().stream().map(name -> data.createEnum(name, schema)).toList();

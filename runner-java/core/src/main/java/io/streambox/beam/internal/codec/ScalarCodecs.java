@@ -156,7 +156,7 @@ final class ScalarCodecs {
 
         @Override
         public Object read(ByteSource in) throws IOException {
-          return new Instant(in.readBigEndian(Long.BYTES) ^ Long.MIN_VALUE);
+          return Instant.ofEpochMilli(in.readBigEndian(Long.BYTES) ^ Long.MIN_VALUE);
         }
       };
 

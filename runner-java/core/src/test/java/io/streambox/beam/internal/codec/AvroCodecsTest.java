@@ -127,7 +127,9 @@ public class AvroCodecsTest {
   }
 
   static class Line {
+    @SuppressWarnings("unused") // Only reflection reads it.
     private long quantity;
+
     @Nullable String item;
   }
 

@@ -52,13 +52,7 @@ final class CoderOracle {
     try {
       coder.decode(new ByteArrayInputStream(bytesByCoder(value)));
     } catch (IOException | RuntimeException expected) {
-      assertThrows(
-          expected.getClass(),
-          () -> {
-            ByteSink out = new ByteSink();
-            codec.write(value, out);
-            codec.read(new ByteSource(out.toByteArray(), 0));
-          });
+      assertThrows(expected.getClass(), () -> roundTrip(value));
       return;
     }
     assertAgrees(codec, value);
@@ -77,6 +71,12 @@ final class CoderOracle {
       assertEquals(trailing, in.available());
       assertEquals(describe(coder.decode(new ByteArrayInputStream(expected))), describe(read));
     }
+  }
+
+  private void roundTrip(Object value) throws IOException {
+    ByteSink out = new ByteSink();
+    codec.write(value, out);
+    codec.read(new ByteSource(out.toByteArray(), 0));
   }
 
   private byte[] bytesByCoder(Object value) throws IOException {
@@ -115,7 +115,7 @@ final class CoderOracle {
     } else if (value instanceof KV<?, ?> pair) {
       return "KV" + all.apply(Stream.of(pair.getKey(), pair.getValue()));
     } else if (value instanceof ByteBuffer buffer) {
-      return buffer + Arrays.toString(buffer.array());
+      return buffer + IntStream.range(0, buffer.limit()).mapToObj(buffer::get).toList().toString();
     } else if (!(value instanceof Iterable)
         && !type.isArray()
         && (value instanceof Enum || !type.getName().startsWith("io.streambox."))) {

@@ -105,9 +105,9 @@ final class RandomValues {
       case "java.lang.Double" -> real();
       case "java.lang.String" -> text();
       case "java.math.BigDecimal" -> BigDecimal.valueOf(number(), random.nextInt(5));
-      case "java.time.Instant" -> java.time.Instant.ofEpochMilli((int) number());
+      case "java.time.Instant" -> java.time.Instant.ofEpochMilli(number() >> 24);
       case "java.time.LocalDate" -> LocalDate.ofEpochDay((short) number());
-      case "org.joda.time.Instant" -> new Instant(number() >> 12);
+      case "org.joda.time.Instant" -> Instant.ofEpochMilli(number() >> 12);
       case "java.util.List" -> shortList(() -> of(arguments[0]));
       case "java.util.Set" -> new HashSet<>(shortList(() -> of(arguments[0])));
       case "java.util.Map" -> map(() -> of(arguments[0]), () -> of(arguments[1]));

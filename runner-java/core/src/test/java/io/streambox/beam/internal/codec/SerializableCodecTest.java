@@ -38,7 +38,9 @@ public class SerializableCodecTest {
   }
 
   static class Line extends NotSerializable implements Serializable {
+    @SuppressWarnings("unused") // Only reflection reads it.
     private final long quantity;
+
     @Nullable String item;
     transient int cached = 3;
 
@@ -57,7 +59,10 @@ public class SerializableCodecTest {
     int customer;
     float weight;
     double price;
+
+    @SuppressWarnings("HidingField") // A stream has the fields of each class separately.
     String item;
+
     @Nullable Long coupon;
     Integer boxed;
     Character letter;
