@@ -6,6 +6,7 @@ import java.lang.invoke.MethodHandle;
 import java.lang.reflect.Modifier;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 import java.util.Set;
 import org.apache.avro.Conversion;
 import org.apache.avro.LogicalType;
@@ -119,6 +120,9 @@ final class AvroRecords {
   private RecordFormat.FieldFormat reflectedField(Class<?> type, Schema.Field field)
       throws UnsupportedTypeException, ReflectiveOperationException {
     java.lang.reflect.Field declared = declarationOf(field.name(), type);
+    if (declared.getType() == Optional.class) {
+      throw new UnsupportedTypeException(field.name() + " is an Optional");
+    }
     for (Annotation annotation : declared.getAnnotations()) {
       Class<?> kind = annotation.annotationType();
       if (kind.getPackage() == ReflectData.class.getPackage()

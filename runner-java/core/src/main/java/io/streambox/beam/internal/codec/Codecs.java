@@ -100,7 +100,7 @@ public final class Codecs {
     } else if (wireCoder instanceof NullableCoder<?> nullable) {
       return copyOf(NullableCodec.class, exact(nullable.getValueCoder()));
     } else if (wireCoder instanceof MapCoder<?, ?> map) {
-      return copyOf(MapCodec.class, exact(map.getKeyCoder()), exact(map.getValueCoder()), false);
+      return copyOf(MapCodec.class, exact(map.getKeyCoder()), exact(map.getValueCoder()));
     } else if (COLLECTIONS.contains(type)) {
       Codec elements = exact(((IterableLikeCoder<?, ?>) wireCoder).getElemCoder());
       return copyOf(

@@ -15,13 +15,10 @@ import org.jspecify.annotations.Nullable;
 final class MapCodec extends Codec {
   private final Codec keys;
   private final Codec values;
-  private final boolean readsMutableEmptyMaps;
 
-  /** MapCoder itself reads an empty map as an immutable one. */
-  MapCodec(Codec keys, Codec values, boolean readsMutableEmptyMaps) {
+  MapCodec(Codec keys, Codec values) {
     this.keys = keys;
     this.values = values;
-    this.readsMutableEmptyMaps = readsMutableEmptyMaps;
   }
 
   @Override
@@ -38,7 +35,7 @@ final class MapCodec extends Codec {
   @SuppressWarnings("MixedMutabilityReturnType") // The coder's results are the same.
   public Object read(ByteSource in) throws IOException {
     int size = (int) in.readBigEndian(Integer.BYTES);
-    if (size == 0 && !readsMutableEmptyMaps) {
+    if (size == 0) {
       return Collections.emptyMap();
     }
     Map<@Nullable Object, @Nullable Object> map =

@@ -1,8 +1,10 @@
 package io.streambox.beam.internal.codec;
 
+import com.google.common.collect.Maps;
 import io.streambox.beam.internal.beam.SchemaClass;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.Objects;
 import java.util.function.Function;
 import java.util.function.UnaryOperator;
@@ -137,20 +139,7 @@ final class SchemaCodecs {
               Objects.requireNonNull(type.getRowSchema()),
               javaType == null ? null : javaType.owner.nested(javaType.type));
       case ARRAY, ITERABLE -> ofCollection(type, javaType);
-      case MAP ->
-          Codecs.copyOf(
-              MapCodec.class,
-              ofElement(
-                  type.getMapKeyType(),
-                  javaType == null
-                      ? null
-                      : javaType.part(FieldValueTypeInformation::getMapKeyType)),
-              ofElement(
-                  type.getMapValueType(),
-                  javaType == null
-                      ? null
-                      : javaType.part(FieldValueTypeInformation::getMapValueType)),
-              javaType != null);
+      case MAP -> ofMap(type, javaType);
       case LOGICAL_TYPE -> ofLogicalType(type, javaType != null);
       default -> Codecs.exact(SchemaCoder.coderForFieldType(type.withNullable(false)));
     };
@@ -169,6 +158,30 @@ final class SchemaCodecs {
         ofElement(type.getCollectionElementType(), element),
         false,
         UNKNOWN_SIZE);
+  }
+
+  private static Codec ofMap(Schema.FieldType type, @Nullable JavaType javaType)
+      throws UnsupportedTypeException, ReflectiveOperationException {
+    if (javaType != null && differsFromRow(type.getMapKeyType())) {
+      throw new UnsupportedTypeException(
+          "it has a Map whose keys are objects or of a logical type");
+    }
+    JavaType values =
+        javaType == null ? null : javaType.part(FieldValueTypeInformation::getMapValueType);
+    Codec codec =
+        Codecs.copyOf(
+            MapCodec.class,
+            ofElement(type.getMapKeyType(), null),
+            ofElement(type.getMapValueType(), values));
+    // Beam converts a map's values into a new HashMap, which decides the order of the entries.
+    UnaryOperator<Object> rehash =
+        value -> {
+          Map<?, ?> map = (Map<?, ?>) value;
+          Map<Object, Object> copy = Maps.newHashMapWithExpectedSize(map.size());
+          map.forEach(copy::put);
+          return copy;
+        };
+    return javaType == null ? codec : Codecs.copyOf(ConvertingCodec.class, rehash, rehash, codec);
   }
 
   /** A Row holds a logical type's input type, but getters and creators use its base type. */

@@ -100,21 +100,6 @@ final class SerialClass {
   private static final Set<String> CUSTOM_METHODS =
       Set.of("writeObject", "readObject", "readObjectNoData", "writeReplace", "readResolve");
 
-  /** Holds each class's SerialClass, or else the reason why it has none. */
-  private static final ClassValue<Object> BY_CLASS =
-      new ClassValue<>() {
-        @Override
-        protected Object computeValue(Class<?> type) {
-          try {
-            return new SerialClass(type);
-          } catch (UnsupportedTypeException e) {
-            return Objects.requireNonNull(e.getMessage());
-          } catch (ReflectiveOperationException | IOException | RuntimeException e) {
-            return type.getName() + " is not accessible: " + e;
-          }
-        }
-      };
-
   final Class<?> type;
   final Kind kind;
 
@@ -140,22 +125,8 @@ final class SerialClass {
    */
   private final @Nullable MethodHandle constructor;
 
-  /** Returns the class's description, or throws to leave the current value to the coder. */
-  static SerialClass of(Class<?> type) {
-    if (BY_CLASS.get(type) instanceof SerialClass supported) {
-      return supported;
-    }
-    throw UnsupportedValueException.get();
-  }
-
-  static SerialClass checked(Class<?> type) throws UnsupportedTypeException {
-    if (BY_CLASS.get(type) instanceof String reason) {
-      throw new UnsupportedTypeException(reason);
-    }
-    return of(type);
-  }
-
-  private SerialClass(Class<?> type)
+  /** The description of the superclass is taken from {@code classes}. */
+  SerialClass(Class<?> type, SerialClasses classes)
       throws UnsupportedTypeException, ReflectiveOperationException, IOException {
     ObjectStreamClass described = ObjectStreamClass.lookup(type);
     if (described == null) {
@@ -165,7 +136,9 @@ final class SerialClass {
     kind = kindOf(type);
     Class<?> parent = type.getSuperclass();
     superclass =
-        parent != null && Serializable.class.isAssignableFrom(parent) ? checked(parent) : null;
+        parent != null && Serializable.class.isAssignableFrom(parent)
+            ? classes.checked(parent)
+            : null;
     fieldTypeNames =
         Stream.of(described.getFields())
             .map(ObjectStreamField::getTypeString)

@@ -3,15 +3,57 @@ package io.streambox.beam.internal.codec;
 import com.google.common.collect.ObjectArrays;
 import java.io.DataInputStream;
 import java.io.IOException;
+import java.util.Map;
+import java.util.Objects;
+import java.util.concurrent.ConcurrentHashMap;
 import org.apache.beam.sdk.coders.SerializableCoder;
 
-/** Finds the classes that the serialised values of one coder name. Thread-safe. */
+/**
+ * Describes the classes in one coder's values, and finds those that its serialised values name. The
+ * descriptions are not attached to their classes with a ClassValue, since one on a class of the JDK
+ * would keep the job's class loader alive. Thread-safe.
+ */
 final class SerialClasses {
   /** Any further classes are looked up by name each time. */
   private static final int MAX_REMEMBERED = 32;
 
   /** Threads race to replace this array. A class that is lost by that is only looked up again. */
   private volatile SerialClass[] seen = new SerialClass[0];
+
+  /** Holds each class's SerialClass, or else the reason why it has none. */
+  private final Map<Class<?>, Object> byClass = new ConcurrentHashMap<>();
+
+  /** Returns the class's description, or throws to leave the current value to the coder. */
+  SerialClass of(Class<?> type) {
+    if (describe(type) instanceof SerialClass supported) {
+      return supported;
+    }
+    throw UnsupportedValueException.get();
+  }
+
+  SerialClass checked(Class<?> type) throws UnsupportedTypeException {
+    if (describe(type) instanceof String reason) {
+      throw new UnsupportedTypeException(reason);
+    }
+    return of(type);
+  }
+
+  /** Describing a class describes its superclass too, which computeIfAbsent would not allow. */
+  private Object describe(Class<?> type) {
+    Object known = byClass.get(type);
+    if (known != null) {
+      return known;
+    }
+    Object described;
+    try {
+      described = new SerialClass(type, this);
+    } catch (UnsupportedTypeException e) {
+      described = Objects.requireNonNull(e.getMessage());
+    } catch (ReflectiveOperationException | IOException | RuntimeException e) {
+      described = type.getName() + " is not accessible: " + e;
+    }
+    return Objects.requireNonNullElse(byClass.putIfAbsent(type, described), described);
+  }
 
   /**
    * Finds a class as SerializableCoder's ObjectInputStream would, which is by Beam's class loader.
@@ -33,7 +75,7 @@ final class SerialClasses {
     in.take(1);
     SerialClass type;
     try {
-      type = SerialClass.of(resolve(DataInputStream.readUTF(new DataInputStream(in))));
+      type = of(resolve(DataInputStream.readUTF(new DataInputStream(in))));
     } catch (ClassNotFoundException e) {
       throw UnsupportedValueException.get();
     }

@@ -30,8 +30,10 @@ final class SerialWriter {
 
   private final ByteSink out;
   private final SerialHandles handles;
+  private final SerialClasses classes;
 
-  SerialWriter(ByteSink out, SerialHandles handles) {
+  SerialWriter(ByteSink out, SerialHandles handles, SerialClasses classes) {
+    this.classes = classes;
     this.out = out;
     this.handles = handles;
   }
@@ -49,12 +51,12 @@ final class SerialWriter {
       writeNewString(text);
     } else if (value instanceof Enum<?> constant) {
       out.write(TC_ENUM);
-      writeClass(SerialClass.of(constant.getDeclaringClass()));
+      writeClass(classes.of(constant.getDeclaringClass()));
       handles.add(constant);
       writeNewString(constant.name());
     } else {
       UnsupportedValueException.unless(depth < MAX_DEPTH);
-      SerialClass type = SerialClass.of(value.getClass());
+      SerialClass type = classes.of(value.getClass());
       out.write(type.kind == SerialClass.Kind.ARRAY ? TC_ARRAY : TC_OBJECT);
       writeClass(type);
       writeContents(value, type, depth + 1);

@@ -51,13 +51,12 @@ final class SerializableCodec extends Codec {
     }
     checkSupported(type, new HashSet<>());
     this.type = type;
-    root =
-        isDescribed(type) && !type.isEnum() && !type.isArray() ? SerialClass.checked(type) : null;
+    root = isDescribed(type) && !type.isEnum() && !type.isArray() ? classes.checked(type) : null;
     ByteSink bytes = new ByteSink();
     SerialHandles handles = new SerialHandles(NO_HANDLES);
     bytes.write(STREAM_HEADER);
     bytes.write(TC_OBJECT);
-    new SerialWriter(bytes, handles).writeClass(root);
+    new SerialWriter(bytes, handles, classes).writeClass(root);
     prefix = bytes.toByteArray();
     prefixHandles = handles.toArray();
   }
@@ -73,10 +72,10 @@ final class SerializableCodec extends Codec {
   }
 
   /** Throws if the declared types already show that values will have to go to the coder. */
-  private static void checkSupported(Class<?> type, Set<Class<?>> visited)
+  private void checkSupported(Class<?> type, Set<Class<?>> visited)
       throws UnsupportedTypeException {
     if (isDescribed(type) && visited.add(type)) {
-      for (SerialClass.SerialField field : SerialClass.checked(type).fields) {
+      for (SerialClass.SerialField field : classes.checked(type).fields) {
         checkSupported(field.type(), visited);
       }
     }
@@ -86,10 +85,11 @@ final class SerializableCodec extends Codec {
   public void write(@Nullable Object value, ByteSink out) throws IOException {
     if (root != null && value != null && value.getClass() == type) {
       out.write(prefix);
-      new SerialWriter(out, new SerialHandles(prefixHandles)).writeContents(value, root, 1);
+      new SerialWriter(out, new SerialHandles(prefixHandles), classes)
+          .writeContents(value, root, 1);
     } else {
       out.write(STREAM_HEADER);
-      new SerialWriter(out, new SerialHandles(NO_HANDLES)).writeValue(value, 0);
+      new SerialWriter(out, new SerialHandles(NO_HANDLES), classes).writeValue(value, 0);
     }
   }
 

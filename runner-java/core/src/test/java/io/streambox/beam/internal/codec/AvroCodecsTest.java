@@ -8,6 +8,7 @@ import java.nio.ByteBuffer;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.function.Supplier;
@@ -204,6 +205,10 @@ public class AvroCodecsTest {
     long b;
   }
 
+  static final class WithOptional {
+    Optional<String> note = Optional.empty();
+  }
+
   static final class Small {
     short number;
     long[] numbers;
@@ -216,5 +221,6 @@ public class AvroCodecsTest {
           UnsupportedTypeException.class, () -> RecordCodecs.withoutFallback(AvroCoder.of(type)));
       new CoderOracle(AvroCoder.of(type)).assertAgrees(RandomValues.objects(type).get(0));
     }
+    new CoderOracle(AvroCoder.of(WithOptional.class)).assertAgrees(new WithOptional());
   }
 }

@@ -225,11 +225,7 @@ public class SchemaCodecsTest {
     CoderOracle.assertFastPathAgrees(
         SchemaRegistry.createDefault().getSchemaCoder(new TypeDescriptor<Labelled<Line>>() {}),
         List.of(labelled));
-    Basket empty = new Basket();
-    empty.byItem = Map.of();
-    Basket one = new Basket();
-    one.byItem = Map.of("tea", new Line());
-    CoderOracle.assertFastPathAgrees(coderOf(Basket.class), List.of(empty, one));
+    CoderOracle.assertFastPathAgrees(coderOf(Basket.class), RandomValues.objects(Basket.class));
   }
 
   @Test
