@@ -120,7 +120,8 @@ Work BundleSliceStore::begin_spill() {
   swept_size_ = std::min(swept_size_, in_memory_.size());
   return [this, &spills](const BundleSliceSink&) {
     for (Spill& spill : spills) {
-      spill.written = write(std::exchange(spill.bundle_slice, {}).value());
+      spill.written = write(spill.bundle_slice.value());
+      spill.bundle_slice.reset();
     }
   };
 }
