@@ -72,7 +72,9 @@ final class Faults {
   }
 
   private static Stream<File> numbered(Path folder, String prefix) {
-    return Stream.of(folder.toFile().listFiles((parent, name) -> name.startsWith(prefix)));
+    // A job that is still starting has not made the folder yet.
+    File[] files = folder.toFile().listFiles((parent, name) -> name.startsWith(prefix));
+    return files == null ? Stream.empty() : Stream.of(files);
   }
 
   private static long numberOf(File file) {
