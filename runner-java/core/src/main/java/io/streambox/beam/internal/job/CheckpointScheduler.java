@@ -69,7 +69,10 @@ final class CheckpointScheduler {
 
   private void warnIfOverdue() {
     synchronized (this) {
-      if (!awaitsCheckpoint || attempt.clock.millis() < warnAtMillis) {
+      // An attempt that has been stopped has an expired clock, which is past every deadline.
+      if (!awaitsCheckpoint
+          || attempt.clock.hasExpired()
+          || attempt.clock.millis() < warnAtMillis) {
         return;
       }
     }

@@ -144,8 +144,11 @@ final class FileSnapshotStorage implements SnapshotStorage {
    */
   private final class CheckpointWriter extends FolderWriter {
     private final long id = lastCheckpointId.incrementAndGet();
+
+    /** The clock of an attempt that has failed is expired, and says nothing of how long it ran. */
     private final boolean showsHealth =
-        attempt.clock.millis() - restoredAtMillis >= HEALTHY_AFTER_MILLIS;
+        !attempt.clock.hasExpired()
+            && attempt.clock.millis() - restoredAtMillis >= HEALTHY_AFTER_MILLIS;
 
     CheckpointWriter(Task task) {
       super(task);
