@@ -69,12 +69,21 @@ public class SoakSuite {
         process.destroyForcibly().waitFor();
       }
       footprints.clear();
+      Files.deleteIfExists(folder.resolve("heap"));
       process =
           new ProcessBuilder(command)
               .redirectErrorStream(true)
               .redirectOutput(ProcessBuilder.Redirect.appendTo(folder.resolve("log").toFile()))
               .start();
       processes.add(process);
+    }
+
+    /** Waits until a job has reported its heap, which it does only once it is running. */
+    void awaitRunning() throws Exception {
+      while (!Files.exists(folder.resolve("heap"))) {
+        assertTrue(log(), process.isAlive());
+        Thread.sleep(100);
+      }
     }
 
     String log() throws IOException {
@@ -169,6 +178,8 @@ public class SoakSuite {
         trouble(job, round);
       }
       if (round % 6 == 3 && round <= LAST_KILL_OF_WORKER) {
+        // A job outlasts the loss of its worker, but is refused if it has none when it starts.
+        jobs.get(1).awaitRunning();
         worker.process.destroyForcibly().waitFor();
         // The worker stays away for a while, and restart() must not expect it to be alive.
         worker.process = null;
