@@ -24,6 +24,10 @@ streambox_library(worker
 
 add_executable(streambox-worker job_connection.cc main.cc service.cc)
 target_compile_options(streambox-worker PRIVATE ${STREAMBOX_WARNINGS})
+# With a sanitizer, GCC wrongly finds uninitialised values inside <regex>.
+if(STREAMBOX_SANITIZE AND CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+  target_compile_options(streambox-worker PRIVATE -Wno-maybe-uninitialized)
+endif()
 target_compile_definitions(streambox-worker PRIVATE STREAMBOX_RELEASE="${PROJECT_VERSION}")
 target_link_libraries(streambox-worker PRIVATE streambox_worker)
 
