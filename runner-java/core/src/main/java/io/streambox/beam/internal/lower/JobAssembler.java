@@ -1,6 +1,7 @@
 package io.streambox.beam.internal.lower;
 
 import com.google.common.base.Suppliers;
+import com.google.common.collect.Lists;
 import io.streambox.beam.internal.beam.pipeline.HarnessStageBuilder;
 import io.streambox.beam.internal.beam.pipeline.HarnessTransforms;
 import io.streambox.beam.internal.files.TemporaryFolder;
@@ -15,6 +16,7 @@ import io.streambox.beam.internal.options.JobSettings;
 import io.streambox.beam.internal.proto.Node;
 import io.streambox.beam.internal.proto.Output;
 import io.streambox.beam.internal.proto.Plan;
+import io.streambox.beam.internal.proto.Stage.Order;
 import io.streambox.beam.internal.stage.Stage;
 import io.streambox.beam.internal.state.StateDeclarations;
 import io.streambox.beam.internal.step.BundleDuration;
@@ -67,6 +69,7 @@ final class JobAssembler {
       attachSteps(root, environment != null);
     }
     keepOrderForStatefulStages();
+    keepBeamBundlesWholeInRowPlans();
     Plan built = buildPlan(logical);
 
     Harnesses harnesses = new Harnesses(settings, built);
@@ -190,6 +193,25 @@ final class JobAssembler {
         EngineNode producer = nodes.get(input.getNode());
         if (producer.orderOnDemand != null) {
           producer.spec.getStageBuilder().setOrder(producer.orderOnDemand);
+        }
+      }
+    }
+  }
+
+  /**
+   * A row plan that feeds a triggered grouping must not divide a Beam bundle among its tasks, or a
+   * trigger could fire in the middle of that bundle. So it too takes whole bundles, and takes them
+   * in order, since a task of an ordered stage takes all that a producer has queued.
+   */
+  private void keepBeamBundlesWholeInRowPlans() {
+    for (EngineNode consumer : Lists.reverse(graph.nodes())) {
+      for (Output input : consumer.spec.getInputsList()) {
+        Node.Builder producer = graph.nodes().get(input.getNode()).spec;
+        if (consumer.spec.getTakesWholeBeamBundles() && producer.getStage().hasRows()) {
+          producer.setTakesWholeBeamBundles(true);
+          if (producer.getStage().getOrder() == Order.ANY) {
+            producer.getStageBuilder().setOrder(Order.BY_PRODUCER);
+          }
         }
       }
     }

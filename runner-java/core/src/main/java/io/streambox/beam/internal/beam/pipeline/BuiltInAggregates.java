@@ -20,9 +20,10 @@ import org.apache.beam.sdk.transforms.Top;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Lists the CombineFns of Beam's own that the engine computes. This is the only Java file that
- * changes when an aggregate is added to the engine: give it an entry in {@link #BY_CLASS}, or a
- * method like {@link #top} if it has parameters, and mention it in {@link #CAPABILITIES}.
+ * Lists the CombineFns of Beam's own that the engine computes. When an aggregate is added to the
+ * engine, give it an entry in {@link #BY_CLASS}, or a method like {@link #top} if it has
+ * parameters, and mention it in {@link #CAPABILITIES}. Parameters must also be copied into a
+ * triggered grouping by {@code GroupingNode}.
  */
 final class BuiltInAggregates {
   static final List<Capability> CAPABILITIES =
