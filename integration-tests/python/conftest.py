@@ -1,4 +1,5 @@
 import contextlib
+import signal
 
 import pytest
 import servers
@@ -7,6 +8,12 @@ import servers
 def pytest_addoption(parser):
     parser.addoption("--full", action="store_true", help="Also run the tests that are marked so")
     parser.addoption("--through-worker", action="store_true", help="Run the engine in a worker")
+
+
+def pytest_configure():
+    # A shell starts a background command with SIGINT ignored. The programs that the tests interrupt
+    # would inherit that, unless this process has a handler of its own.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def pytest_collection_modifyitems(config, items):
