@@ -61,7 +61,11 @@ public final class VirtualKnlJob {
 
     Census swapped = group(args[0], hbmPages / 8, "--streamboxPlacement=records=hbm,kpas=dram");
     check(swapped.kpasInDram() > 0 && swapped.kpasInHbm() == 0, "KPAs can be put in DRAM");
-    check(swapped.recordsInHbm() > 0 && swapped.recordsInDram() == 0, "records can be put in HBM");
+    // The source's first two bundles take less than a page each, and so stay in DRAM. Each of them
+    // may lie across two pages.
+    check(
+        swapped.recordsInHbm() >= hbmPages / 20 && swapped.recordsInDram() <= 4,
+        "records can be put in HBM");
 
     Census large = group(args[0], hbmPages * 9 / 2);
     check(large.kpasInDram() + large.kpasInHbm() >= 4 * hbmPages, "KPAs take four times the HBM");
