@@ -3,7 +3,8 @@
 #include <algorithm>
 #include <cassert>
 #include <cstddef>
-#include <map>
+#include <deque>
+#include <utility>
 #include <vector>
 
 #include "record/timestamp.h"
@@ -24,11 +25,17 @@ template <typename Item>
 class Containers {
  public:
   void deposit(Timestamp epoch, Item item) {
-    unclaimed_.emplace_hint(unclaimed_.end(), epoch, std::move(item));
+    if (unclaimed_.empty() || unclaimed_.back().first <= epoch) {
+      unclaimed_.emplace_back(epoch, std::move(item));
+    } else {
+      unclaimed_.emplace(std::ranges::upper_bound(unclaimed_, epoch, {}, &Entry::first), epoch,
+                         std::move(item));
+    }
   }
 
   void deposit_first(Timestamp epoch, Item item) {
-    unclaimed_.emplace_hint(unclaimed_.lower_bound(epoch), epoch, std::move(item));
+    unclaimed_.emplace(std::ranges::lower_bound(unclaimed_, epoch, {}, &Entry::first), epoch,
+                       std::move(item));
   }
 
   size_t unclaimed_count() const { return unclaimed_.size(); }
@@ -49,10 +56,14 @@ class Containers {
       if (searched == kMaxItemsSearched || entry == unclaimed_.end()) return;
       if (entry->first != first->first) return;
     }
-    if (entry != first) unclaimed_.insert(first, unclaimed_.extract(entry));
+    std::rotate(first, entry, entry + 1);
   }
 
-  Item take_oldest() { return std::move(unclaimed_.extract(unclaimed_.begin()).mapped()); }
+  Item take_oldest() {
+    Item item = std::move(oldest());
+    unclaimed_.pop_front();
+    return item;
+  }
 
   // Calls visit(epoch, item) for each unclaimed item, oldest first.
   template <typename Visit>
@@ -78,11 +89,14 @@ class Containers {
   }
 
  private:
+  using Entry = std::pair<Timestamp, Item>;
+
   static constexpr size_t kMaxItemsSearched = 32;
 
-  // An epoch's container is its run of this map, in the order in which its items are to be taken.
-  // Most containers hold a single item, so a collection for each would only add allocations.
-  std::multimap<Timestamp, Item> unclaimed_;
+  // Sorted by epoch. An epoch's container is its run of this queue, in the order in which its items
+  // are to be taken. Items arrive nearly in order, so one queue for all epochs seldom moves an
+  // item, and seldom allocates under the engine's lock.
+  std::deque<Entry> unclaimed_;
   // The epoch of each running task, in ascending order.
   std::vector<Timestamp> consuming_;
 };
