@@ -105,9 +105,9 @@ public class SlowBroadcastTest {
         pipeline
             .apply(
                 TestStream.create(VarLongCoder.of())
-                    .addElements(TimestampedValue.of(10L, new Instant(0)))
-                    .advanceWatermarkTo(new Instant(1000))
-                    .addElements(TimestampedValue.of(20L, new Instant(1000)))
+                    .addElements(TimestampedValue.of(10L, Instant.ofEpochMilli(0)))
+                    .advanceWatermarkTo(Instant.ofEpochMilli(1000))
+                    .addElements(TimestampedValue.of(20L, Instant.ofEpochMilli(1000)))
                     .advanceWatermarkToInfinity())
             .apply(
                 "Side windows",
@@ -121,8 +121,8 @@ public class SlowBroadcastTest {
     pipeline
         .apply(
             Create.timestamped(
-                TimestampedValue.of(KV.of("key", 1L), new Instant(0)),
-                TimestampedValue.of(KV.of("key", 2L), new Instant(1000))))
+                TimestampedValue.of(KV.of("key", 1L), Instant.ofEpochMilli(0)),
+                TimestampedValue.of(KV.of("key", 2L), Instant.ofEpochMilli(1000))))
         .apply(Window.into(FixedWindows.of(Duration.standardSeconds(1))))
         .apply(
             ParDo.of(isStateful ? new StatefulAddFn() : new AddFn()).withSideInput("side", side));
