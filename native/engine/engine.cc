@@ -64,8 +64,9 @@ Engine::Next Engine::claim(bool host_can_take_task) {
   const MutexLock lock(job_.mutex);
   if (job_.failure) throw JobFailed(*job_.failure);
   if (job_.is_over) return {.over = true};
-  if (!job_.barrier.admits_tasks())
+  if (!job_.barrier.admits_tasks()) {
     return {.task = checkpoints_.claim_while_paused(host_can_take_task)};
+  }
   // These two request a checkpoint if input is waiting for one, and make a barrier unaligned if its
   // alignment has taken too long.
   checkpoints_.request_if_awaited(/*is_idle=*/false);

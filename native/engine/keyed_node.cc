@@ -390,8 +390,9 @@ bool KeyedNode::must_spill_first(const Shard& shard) const {
 // data.
 std::optional<Timestamp> KeyedNode::latest_next_use() const {
   if (const std::optional<Timestamp> queued =
-          overflow_.store().latest_next_use(/*is_being_read=*/false))
+          overflow_.store().latest_next_use(/*is_being_read=*/false)) {
     return queued;
+  }
   const auto is_worthwhile = [this](const Shard& shard) { return is_worth_spilling(shard); };
   return std::ranges::any_of(shards_, is_worthwhile) ? std::optional(kMinTimestamp) : std::nullopt;
 }

@@ -234,8 +234,9 @@ TEST_F(KeyedNodes, AgreeWithTheModelUnderRandomInterleavingsAndCrashes) {
       // The later threads are slow, so that their tasks are overtaken.
       Thread& thread = threads[random.below(1 + random.below(thread_count))];
       clock += std::chrono::milliseconds(random.below(3));
-      if (seed % 2 == 1 && random.one_in(50))
+      if (seed % 2 == 1 && random.one_in(50)) {
         job.engine().checkpoints().request_snapshot(/*flags=*/0);
+      }
       if (crashes_left > 0 && job.has_checkpoint() && random.one_in(200)) {
         --crashes_left;
         job.crash(random.pick<uint32_t>({1, 2, 5}));

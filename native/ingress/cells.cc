@@ -39,8 +39,9 @@ Cells::Outcome Cells::split(std::string_view text, char delimiter, bool at_end, 
     const size_t first = skip_spaces(text, at);
     if (first < text.size() && text[first] == '"') {
       const size_t close = read_quoted(text, first, cell);
-      if (close == std::string_view::npos)
+      if (close == std::string_view::npos) {
         return at_end ? Outcome::kUnclosedQuote : Outcome::kIncomplete;
+      }
       spans_lines = spans_lines || std::ranges::any_of(cell.text, is_line_break);
       at = skip_spaces(text, close + 1);
       if (at < text.size() && !ends_cell(text[at])) {

@@ -114,8 +114,9 @@ class FixedWidthParser final : public Parser {
   }
 
   bool is_valid_column(const WordRule& rule, const char* words, size_t count) const {
-    if (!rule.field().is_floating_point())
+    if (!rule.field().is_floating_point()) {
       return max_rank(rule, words, row_bytes_, count) <= rule.span();
+    }
     bool is_valid = true;
     for (size_t row = 0; row < count; ++row) {
       is_valid &= rule.allows(word_at(words + row * row_bytes_));

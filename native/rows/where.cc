@@ -102,8 +102,9 @@ std::unique_ptr<RowOperator> make_where(const WhereSpec& spec, const PartLayouts
   if (spec.operand.size() != sizeof(uint64_t)) {
     throw std::invalid_argument("a number is compared with what is not one");
   }
-  if (column.type().is_floating_point())
+  if (column.type().is_floating_point()) {
     return std::make_unique<CompareFilter<double>>(column, spec);
+  }
   return std::make_unique<CompareFilter<int64_t>>(column, spec);
 }
 

@@ -56,7 +56,7 @@ final class RandomValues {
     return map;
   }
 
-  /** Every bit length is equally likely, and so is every length of varint. */
+  /** Every bit length is equally likely, so every length of varint occurs. */
   long number() {
     return random.nextLong() >> random.nextInt(Long.SIZE);
   }
