@@ -67,7 +67,7 @@ public record Timing(int recordsPerWindow, int displacedPercent, int watermarkSt
 
   /**
    * Returns the watermark at a record's index in the stream. No record at or after that index has
-   * an earlier event time.
+   * an earlier event time. A reader rounds this down to a multiple of {@link #watermarkStepMillis}.
    */
   public long watermarkMillis(long index) {
     return START_MILLIS + index * microsApart() / MICROS_PER_MILLI - MAX_DISPLACEMENT_MILLIS;
