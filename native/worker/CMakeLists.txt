@@ -18,7 +18,7 @@ target_include_directories(streambox_worker_proto SYSTEM PUBLIC ${CMAKE_CURRENT_
 target_link_libraries(streambox_worker_proto PUBLIC PkgConfig::GRPC protobuf::libprotobuf)
 
 streambox_library(worker
-  SOURCES numa_thread_pools.cc calls.cc cpu_layout.cc data_ports.cc job.cc settings.cc
+  SOURCES numa_thread_pools.cc calls.cc cpu_layout.cc data_channel_acceptor.cc job.cc settings.cc
   DEPENDS streambox_flags streambox_machine streambox_plan_decoder streambox_transport
           streambox_worker_proto TBB::tbb PkgConfig::HWLOC)
 
@@ -31,5 +31,5 @@ endif()
 target_compile_definitions(streambox-worker PRIVATE STREAMBOX_RELEASE="${PROJECT_VERSION}")
 target_link_libraries(streambox-worker PRIVATE streambox_worker)
 
-streambox_test(worker SOURCES data_ports_test.cc job_test.cc machine_test.cc settings_test.cc
+streambox_test(worker SOURCES data_channel_acceptor_test.cc job_test.cc machine_test.cc settings_test.cc
   DEPENDS streambox_worker streambox_proto streambox_test_elements)

@@ -3,21 +3,21 @@
 namespace streambox {
 
 JobConnection::JobConnection(Job& job, grpc::ServerContext& context, HostStream& stream,
-                             DataPorts& ports, size_t max_message_bytes)
+                             DataChannelAcceptor& acceptor, size_t max_message_bytes)
     : job_(job),
       context_(context),
       stream_(stream),
-      ports_(ports),
+      acceptor_(acceptor),
       max_message_bytes_(max_message_bytes) {}
 
 JobConnection::~JobConnection() {
   job_.close();
   if (channel_ != nullptr) channel_->abort();
-  ports_.forget(job_.id());
+  acceptor_.forget(job_.id());
 }
 
 void JobConnection::run() {
-  writer_ = std::jthread([this] { write_all(); });
+  writer_ = std::jthread([this] { write_outgoing(); });
   for (proto::HostMessage message; stream_.Read(&message); message.Clear()) {
     if (message.has_use_channel()) {
       use_channel(message.use_channel());
@@ -32,10 +32,9 @@ void JobConnection::describe(proto::WorkerStatus::Job& status) const {
   status.set_transport(transport_);
 }
 
-// Moves the job's messages from gRPC to the data channel that has sent `ticket`, a one-time secret.
 void JobConnection::use_channel(std::string_view ticket) {
   if (channel_ != nullptr) throw std::invalid_argument("the job already has a data channel");
-  DataPorts::Admitted admitted = ports_.take(job_.id(), ticket);
+  DataChannelAcceptor::Admitted admitted = acceptor_.take(job_.id(), ticket);
   channel_ = std::move(admitted.channel);
   transport_ = admitted.transport;
   channel_reader_ = std::jthread([this] { read_channel(); });
@@ -53,7 +52,7 @@ void JobConnection::read_channel() {
   }
 }
 
-void JobConnection::write_all() {
+void JobConnection::write_outgoing() {
   while (const std::optional<proto::WorkerMessage> message = job_.await_outgoing()) {
     // Once the data channel has failed, only the message that ends the job is sent, over gRPC.
     if (transport_ != proto::GRPC && (write_to_channel(*message) || !message->has_ended())) {

@@ -49,7 +49,7 @@ class WorkerServer::Service final : public proto::Worker::Service {
         checks_users_(settings.checks_users()),
         spill_directory_(settings.spill_directory),
         max_frame_bytes_(settings.max_frame_bytes),
-        data_ports_(settings),
+        acceptor_(settings),
         thread_pools_(layout_),
         memory_(dram_tier(), settings.memory_bytes.value_or(layout_.memory_bytes() / 4 * 3)) {
     const std::string address = settings.host + ":" + std::to_string(settings.port);
@@ -118,7 +118,7 @@ class WorkerServer::Service final : public proto::Worker::Service {
                       proto::Invitation* invitation) override {
     return with_job(*context, request->job(), [&](JobConnection&) -> grpc::Status {
       try {
-        *invitation = data_ports_.invite(request->job(), request->transport());
+        *invitation = acceptor_.invite(request->job(), request->transport());
         return grpc::Status::OK;
       } catch (const std::exception& error) {
         return {grpc::StatusCode::FAILED_PRECONDITION, error.what()};
@@ -189,7 +189,7 @@ class WorkerServer::Service final : public proto::Worker::Service {
     try {
       const uint64_t id = ++last_job_;
       Job job(id, open, thread_pools_, memory_, spill_directory_);
-      JobConnection connection(job, context, stream, data_ports_, max_frame_bytes_);
+      JobConnection connection(job, context, stream, acceptor_, max_frame_bytes_);
       const Registration registration(*this, id, connection);
       connection.run();
       // gRPC reports a malformed message in the same way as the end of the stream.
@@ -229,7 +229,7 @@ class WorkerServer::Service final : public proto::Worker::Service {
   const bool checks_users_;
   const std::string spill_directory_;
   const size_t max_frame_bytes_;
-  DataPorts data_ports_;
+  DataChannelAcceptor acceptor_;
   const CpuLayout layout_;
   NumaThreadPools thread_pools_;
   LimitedTier memory_;

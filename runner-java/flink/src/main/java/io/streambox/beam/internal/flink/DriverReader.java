@@ -124,7 +124,7 @@ final class DriverReader implements SourceReader<DriverReader, FragmentSplit> {
   @Override
   public void close() {
     if (endSignalKey != null) {
-      EndSignals.leave(endSignalKey);
+      EndSignals.remove(endSignalKey);
     }
   }
 }

@@ -24,7 +24,7 @@ final class EndSignals {
    * Forgets a signal. Flink restarts the operator and its reader together, and only once both have
    * closed and called this.
    */
-  static void leave(String signalKey) {
+  static void remove(String signalKey) {
     ENDS.remove(signalKey);
   }
 }

@@ -75,7 +75,7 @@ final class ReceivingOperator extends FragmentOperator
 
   @Override
   public void close() throws Exception {
-    EndSignals.leave(endSignalKey);
+    EndSignals.remove(endSignalKey);
     super.close();
   }
 

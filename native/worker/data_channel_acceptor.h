@@ -13,7 +13,7 @@ namespace streambox {
 // stream. A transport has one listener for all jobs, opened when the first job asks for it. Over
 // gRPC, a host asks for an invitation, which contains a one-time secret called the ticket. A
 // connection is pending until it sends a ticket, and only then reaches a job. Thread-safe.
-class DataPorts {
+class DataChannelAcceptor {
  public:
   // With more pending connections than this, the oldest is dropped.
   static constexpr size_t kMaxPendingConnections = 32;
@@ -24,8 +24,8 @@ class DataPorts {
     std::unique_ptr<Channel> channel;
   };
 
-  explicit DataPorts(const WorkerSettings& settings);
-  ~DataPorts();
+  explicit DataChannelAcceptor(const WorkerSettings& settings);
+  ~DataChannelAcceptor();
 
   // Replaces any earlier invitation of the job. Throws, with the cause, if the transport is not
   // available.

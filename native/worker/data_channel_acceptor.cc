@@ -1,4 +1,4 @@
-#include "worker/data_ports.h"
+#include "worker/data_channel_acceptor.h"
 
 #include <unistd.h>
 
@@ -26,12 +26,12 @@ std::string new_secret() {
 
 }  // namespace
 
-DataPorts::DataPorts(const WorkerSettings& settings)
+DataChannelAcceptor::DataChannelAcceptor(const WorkerSettings& settings)
     : host_and_port_(settings.host + ":" + std::to_string(settings.data_port)),
       may_use_network_(settings.certificate.empty() || settings.allows_unencrypted_data),
       users_(settings.checks_users() ? LocalUsers::kOwnAndRoot : LocalUsers::kAll) {}
 
-DataPorts::~DataPorts() {
+DataChannelAcceptor::~DataChannelAcceptor() {
   listeners_.clear();
   std::unique_lock lock(mutex_);
   // The channels are destroyed outside the lock, since destroying a channel waits for its
@@ -40,7 +40,7 @@ DataPorts::~DataPorts() {
   lock.unlock();
 }
 
-proto::Invitation DataPorts::invite(uint64_t job, proto::Transport transport) {
+proto::Invitation DataChannelAcceptor::invite(uint64_t job, proto::Transport transport) {
   const Address address = Address::parse(address_of(transport));
   proto::Invitation invitation;
   if (transport == proto::SHM) {
@@ -56,7 +56,7 @@ proto::Invitation DataPorts::invite(uint64_t job, proto::Transport transport) {
   return invitation;
 }
 
-std::string DataPorts::address_of(proto::Transport transport) {
+std::string DataChannelAcceptor::address_of(proto::Transport transport) {
   if (transport != proto::SHM && transport != proto::RDMA && transport != proto::TCP) {
     throw std::invalid_argument("it knows no such transport");
   }
@@ -80,7 +80,8 @@ std::string DataPorts::address_of(proto::Transport transport) {
 
 // Only the transport's thread removes pending connections, so the new one is still there to be
 // watched once the lock has been released.
-void DataPorts::on_connection(proto::Transport transport, std::unique_ptr<Channel> channel) {
+void DataChannelAcceptor::on_connection(proto::Transport transport,
+                                        std::unique_ptr<Channel> channel) {
   Channel& newest = *channel;
   std::unique_lock lock(mutex_);
   const uint64_t connection_id = ++last_connection_;
@@ -95,7 +96,7 @@ void DataPorts::on_connection(proto::Transport transport, std::unique_ptr<Channe
   newest.watch([this, connection_id, transport] { on_first_message(connection_id, transport); });
 }
 
-void DataPorts::on_first_message(uint64_t connection_id, proto::Transport transport) {
+void DataChannelAcceptor::on_first_message(uint64_t connection_id, proto::Transport transport) {
   std::unique_ptr<Channel> channel;
   const std::lock_guard lock(mutex_);
   auto found = pending_connections_.extract(connection_id);
@@ -119,7 +120,7 @@ void DataPorts::on_first_message(uint64_t connection_id, proto::Transport transp
   }
 }
 
-DataPorts::Admitted DataPorts::take(uint64_t job, std::string_view ticket) {
+DataChannelAcceptor::Admitted DataChannelAcceptor::take(uint64_t job, std::string_view ticket) {
   const std::lock_guard lock(mutex_);
   const auto invited = invited_jobs_.find(job);
   if (invited == invited_jobs_.end() || invited->second.admitted.channel == nullptr ||
@@ -129,7 +130,7 @@ DataPorts::Admitted DataPorts::take(uint64_t job, std::string_view ticket) {
   return std::move(invited_jobs_.extract(invited).mapped().admitted);
 }
 
-void DataPorts::forget(uint64_t job) {
+void DataChannelAcceptor::forget(uint64_t job) {
   std::unique_lock lock(mutex_);
   const auto invited = invited_jobs_.extract(job);
   lock.unlock();

@@ -1,4 +1,4 @@
-#include "worker/data_ports.h"
+#include "worker/data_channel_acceptor.h"
 
 #include "transport/test_peers.h"
 
@@ -15,7 +15,7 @@ std::unique_ptr<Channel> call(const proto::Invitation& invitation) {
                  kTestPatience);
 }
 
-class WorkerDataPorts : public testing::TestWithParam<proto::Transport> {
+class WorkerDataChannels : public testing::TestWithParam<proto::Transport> {
  protected:
   void expect_turned_away(const std::string& ticket) {
     const std::unique_ptr<Channel> caller = call(invitation);
@@ -23,54 +23,56 @@ class WorkerDataPorts : public testing::TestWithParam<proto::Transport> {
     EXPECT_THROW(caller->receive(SIZE_MAX), PeerLost);
   }
 
-  DataPorts ports{WorkerSettings{}};
-  const proto::Invitation invitation = ports.invite(1, GetParam());
+  DataChannelAcceptor acceptor{WorkerSettings{}};
+  const proto::Invitation invitation = acceptor.invite(1, GetParam());
 };
 
-TEST_P(WorkerDataPorts, AdmitATicketOnceAndOnlyToItsJob) {
-  const proto::Invitation other = ports.invite(2, GetParam());
-  EXPECT_THROW(ports.take(1, invitation.ticket()), std::invalid_argument);
+TEST_P(WorkerDataChannels, AdmitATicketOnceAndOnlyToItsJob) {
+  const proto::Invitation other = acceptor.invite(2, GetParam());
+  EXPECT_THROW(acceptor.take(1, invitation.ticket()), std::invalid_argument);
   const std::unique_ptr<Channel> host = call(invitation);
   host->send(invitation.ticket());
   EXPECT_EQ(host->receive(SIZE_MAX), invitation.receipt());
   expect_turned_away(invitation.ticket());
 
-  EXPECT_THROW(ports.take(2, invitation.ticket()), std::invalid_argument);
-  EXPECT_THROW(ports.take(1, other.ticket()), std::invalid_argument);
-  const DataPorts::Admitted admitted = ports.take(1, invitation.ticket());
+  EXPECT_THROW(acceptor.take(2, invitation.ticket()), std::invalid_argument);
+  EXPECT_THROW(acceptor.take(1, other.ticket()), std::invalid_argument);
+  const DataChannelAcceptor::Admitted admitted = acceptor.take(1, invitation.ticket());
   EXPECT_EQ(admitted.transport, GetParam());
   host->send("a call");
   EXPECT_EQ(admitted.channel->receive(SIZE_MAX), "a call");
   expect_turned_away(invitation.ticket());
 }
 
-TEST_P(WorkerDataPorts, TurnAwayATicketThatIsWrongOrWithdrawn) {
+TEST_P(WorkerDataChannels, TurnAwayATicketThatIsWrongOrWithdrawn) {
   expect_turned_away("");
   expect_turned_away(invitation.receipt());
-  expect_turned_away(ports.invite(2, GetParam() == proto::SHM ? proto::TCP : proto::SHM).ticket());
-  ports.forget(1);
+  expect_turned_away(
+      acceptor.invite(2, GetParam() == proto::SHM ? proto::TCP : proto::SHM).ticket());
+  acceptor.forget(1);
   expect_turned_away(invitation.ticket());
 }
 
-TEST_P(WorkerDataPorts, DropTheOldestOfTooManySilentCallers) {
-  std::vector<std::unique_ptr<Channel>> callers(DataPorts::kMaxPendingConnections + 1);
+TEST_P(WorkerDataChannels, DropTheOldestOfTooManySilentCallers) {
+  std::vector<std::unique_ptr<Channel>> callers(DataChannelAcceptor::kMaxPendingConnections + 1);
   for (std::unique_ptr<Channel>& caller : callers) caller = call(invitation);
   EXPECT_THROW(callers[0]->receive(0), PeerLost);
   callers[1]->send(invitation.ticket());
   EXPECT_EQ(callers[1]->receive(SIZE_MAX), invitation.receipt());
 }
 
-INSTANTIATE_TEST_SUITE_P(Transport, WorkerDataPorts, testing::Values(proto::SHM, proto::TCP),
+INSTANTIATE_TEST_SUITE_P(Transport, WorkerDataChannels, testing::Values(proto::SHM, proto::TCP),
                          [](const auto& test) { return proto::Transport_Name(test.param); });
 
 TEST(WorkerWithTls, SendsNothingOverANetworkInTheClearUnlessAllowed) {
-  DataPorts strict(WorkerSettings{.certificate = "PEM"});
+  DataChannelAcceptor strict(WorkerSettings{.certificate = "PEM"});
   EXPECT_TRUE(strict.invite(1, proto::SHM).has_shm_name());
   for (const proto::Transport transport : {proto::RDMA, proto::TCP}) {
     EXPECT_THAT([&] { strict.invite(1, transport); },
                 throws_with<std::runtime_error>("--allow-unencrypted-data"));
   }
-  DataPorts lenient(WorkerSettings{.certificate = "PEM", .allows_unencrypted_data = true});
+  DataChannelAcceptor lenient(
+      WorkerSettings{.certificate = "PEM", .allows_unencrypted_data = true});
   EXPECT_TRUE(lenient.invite(1, proto::TCP).has_port());
   EXPECT_THROW(lenient.invite(1, proto::GRPC), std::invalid_argument);
 }
