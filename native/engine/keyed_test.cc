@@ -176,9 +176,9 @@ class KeyedJob {
   void buffer(const Task& task) {
     StatefulShard& state = engine_->state_access().user_state(task.id);
     std::vector<Element> outputs;
-    uint32_t number = 0;
+    uint32_t work_item_index = 0;
     for (const WorkItem& work_item : read_work_items(task.work_items(), task.inputs())) {
-      Mutations mutations(number);
+      Mutations mutations(work_item_index);
       for (const Element& row : work_item.records) {
         const Timestamp slot = slot_of(row);
         mutations.append("v0" + field_of(slot), row.value)
@@ -188,13 +188,14 @@ class KeyedJob {
         EXPECT_GT(task.watermark(), work_item.timer.time);
         const std::string first = "v0" + work_item.timer_name;
         const std::string limit = first + '\0';
-        const auto values = state.query(number, {first, limit}, UserState::Detail::kValues);
+        const auto values =
+            state.query(work_item_index, {first, limit}, UserState::Detail::kValues);
         outputs.push_back({work_item.timer.hold, work_item.key,
                            read_entries(read_all(*values).bytes)[work_item.timer_name]});
         mutations.erase(first, limit);
       }
       state.mutate(mutations.bytes());
-      ++number;
+      ++work_item_index;
     }
     emit(task, 0, outputs);
   }

@@ -13,7 +13,6 @@
 namespace streambox {
 namespace {
 
-// Each key gets values that start with 0, 1, 2 and so on.
 class LargeState : public TestEngine {
  protected:
   static constexpr size_t kBudget = 2 << 20;
@@ -80,6 +79,7 @@ class LargeState : public TestEngine {
     EXPECT_EQ(checked_keys.size(), bags.keys);
   }
 
+  // A triggered grouping, which fires one pane for each key when the input ends.
   void run_panes(Input groups) {
     run({source(/*bounded=*/true), {"group", {{0, 0}}, TriggeredSpec{.bounded = true}}, stage(1)},
         groups, [this](const Task& task) {
@@ -145,9 +145,10 @@ TEST_F(LargeState, SmallShardsSpillWhileTheLargestIsBusy) {
         first_shard_is_busy = true;
         continue;
       }
-      uint32_t number = 0;
+      uint32_t work_item_index = 0;
       for (const WorkItem& work_item : read_work_items(task->work_items(), task->inputs())) {
-        Mutations mutations(number++);
+        Mutations mutations(work_item_index++);
+        // "v0" is the address of the key's bag.
         for (const Element& row : work_item.records) mutations.append("v0", row.value);
         engine->state_access().user_state(task->id).mutate(mutations.bytes());
       }

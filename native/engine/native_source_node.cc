@@ -26,10 +26,10 @@ class NativeSourceNode::SplitSink final : public RecordSink {
       : timestamp_field_(node.timestamp_field_),
         rows_(node.rows_, node.allocator_, node.slab_bytes_, forward()),
         dead_letters_(node.dead_letters_, node.allocator_, node.slab_bytes_, forward()),
-        bad_records_(node.allocator_, node.slab_bytes_, [this](BundleRef bundle) {
+        dead_letter_writer_(node.allocator_, node.slab_bytes_, [this](BundleRef bundle) {
           dead_letters_.add(BundleSlice(std::move(bundle)));
         }) {
-    bad_records_.start_span(Window::global(), kNoPane);
+    dead_letter_writer_.start_span(Window::global(), kNoPane);
   }
 
   void begin_task(const PortSink& emit, Timestamp epoch) {
@@ -40,7 +40,7 @@ class NativeSourceNode::SplitSink final : public RecordSink {
 
   void end_task() {
     rows_.flush();
-    bad_records_.flush();
+    dead_letter_writer_.flush();
     dead_letters_.flush();
   }
 
@@ -57,8 +57,8 @@ class NativeSourceNode::SplitSink final : public RecordSink {
   void on_bad_record(std::string_view record, std::string_view reason,
                      std::string_view origin) override {
     has_records_ = true;
-    bad_records_.append(std::min(epoch_, kEndOfGlobalWindow), {},
-                        dead_letter(record, reason, origin));
+    dead_letter_writer_.append(std::min(epoch_, kEndOfGlobalWindow), {},
+                               dead_letter(record, reason, origin));
   }
 
  private:
@@ -69,7 +69,8 @@ class NativeSourceNode::SplitSink final : public RecordSink {
   const uint32_t timestamp_field_;
   RowRunner rows_;
   RowRunner dead_letters_;
-  BundleWriter bad_records_;
+  // Collects dead letters into bundles, which then go through `dead_letters_`.
+  BundleWriter dead_letter_writer_;
   Timestamp watermark_ = kMinTimestamp;
   // These three belong to the running task.
   const PortSink* emit_ = nullptr;
@@ -134,14 +135,14 @@ Outcome NativeSourceNode::read(const Task& task, const PortSink& emit) {
   std::unique_ptr<SplitSink>& sink = sinks_[split];
   if (!sink) sink = std::make_unique<SplitSink>(*this);
   sink->begin_task(emit, task.epoch);
-  const auto give_up = std::chrono::steady_clock::now() + kMaxSpin;
+  const auto spin_deadline = std::chrono::steady_clock::now() + kMaxSpin;
   Source::ReadResult result;
   // A split is idle if it has caught up, and has given neither records nor a new watermark.
   bool is_idle = false;
   do {
     result = source_->read(split, kSlabsPerRead * slab_bytes_, *sink);
     is_idle = !sink->has_progressed(result.watermark) && result.caught_up;
-  } while (is_idle && std::chrono::steady_clock::now() < give_up);
+  } while (is_idle && std::chrono::steady_clock::now() < spin_deadline);
   sink->end_task();
   if (is_idle) source_->watch(split, [this, split] { note_readable(split); });
   return {.watermark = result.watermark, .caught_up = is_idle};

@@ -58,6 +58,7 @@ class NativeSourceNode final : public Node,
   SlabAllocator& allocator_;
   const size_t slab_bytes_;
   const uint32_t timestamp_field_;
+  // The row plans for the records that the source has parsed, and for those that it could not.
   const RowProgram rows_;
   const RowProgram dead_letters_;
   Splits splits_{Splits::Kind::kNativeSource};

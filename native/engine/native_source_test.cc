@@ -1,3 +1,5 @@
+// A source that the engine reads without the host, fed by real senders over shared memory.
+
 #include <future>
 #include <thread>
 

@@ -18,6 +18,7 @@ class ParkingHost final : public SystemHost {
     wake_up_.notify_one();
   }
 
+  // The engine calls this only when the job is over, so no thread sleeps after it.
   void wake_all() override {
     {
       const std::lock_guard lock(mutex_);

@@ -28,6 +28,8 @@ struct SourceSpec {
   bool is_exchange_input = false;
 };
 
+// A source that senders push records to, which the engine reads without the host. The records go
+// through `branches`, which are its row plan.
 struct NativeSourceSpec {
   IngressSpec ingress;
   std::vector<BranchSpec> branches;
@@ -128,6 +130,8 @@ struct NodeSpec {
 };
 
 struct Plan {
+  // Which task a free thread takes. With kEpochsInOrder none starts while one of an older epoch is
+  // running, and with kNoPriority the nodes take turns. Those two are baselines for benchmarks.
   enum class Scheduling { kUrgentFirst, kEpochsInOrder, kNoPriority };
 
   static constexpr uint32_t kMaxThreads = 4096;
@@ -141,6 +145,7 @@ struct Plan {
   uint32_t threads = 1;
   size_t memory_budget_bytes = 0;
   uint32_t key_groups = 1;
+  // The host names one of these by its index, to have rows converted to or from a wire encoding.
   std::vector<WireFormat> wire_formats;
   std::string spill_directory;
   // If this is not set, the policy is derived from the memory budget.

@@ -1,3 +1,6 @@
+// Turns the messages of proto/plan.proto, which documents their fields, into plan.h's values.
+// decode_enum(value, last, what) casts an enumeration, and throws if `value` is beyond `last`.
+
 #include "engine/plan_decoder.h"
 
 #include <climits>
@@ -48,6 +51,8 @@ Columns decode(const proto::Grouping::Columns& message) {
 }
 
 // `Message` is Grouping or TriggeredGrouping, which describe their aggregates with the same fields.
+// `columns` are several aggregates of each key, and `top` keeps a key's greatest or smallest
+// values.
 template <typename Message>
 std::optional<AggregateSpec> decode_aggregate(const Message& message) {
   std::optional<Aggregate> aggregate;

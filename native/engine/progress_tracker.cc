@@ -106,6 +106,7 @@ void ProgressTracker::visit(NodeId id, Instant now) {
   if (nodes_[id].view != nullptr) views_to_expire_.insert(id);
   ready_.invalidate(id);
   set_alarm(id, node.next_processing_timer());
+  // The stopwatch times the node's output delay, and learns that watermarks moved only when read.
   tracked.stopwatch.read(watermarks_, now);
   if (watermarks_.output(id) >= kMaxTimestamp && !std::exchange(tracked.is_finished, true)) {
     --unfinished_nodes_;

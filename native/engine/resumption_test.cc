@@ -96,17 +96,17 @@ TEST_F(Residuals, SharedWorkRunsBesideItsTaskWhileThreadsAreIdle) {
 
 TEST_F(Residuals, ManyResumptionsLeaveMemoryFlat) {
   const Task* task = &start_element(/*threads=*/1);
-  size_t settled_bytes = 0;
+  size_t peak_after_warm_up = 0;
   for (Timestamp time = 0; time < 30'000; time += 10) {
     emit(*task, {one(time)});
     engine->resume_later(task->id, residual("rest", time + 10));
     finish(*task);
     expect_sum(1);
     task = &claim(kResume, 1);
-    if (time == 1000) settled_bytes = engine->allocator().peak_bytes();
+    if (time == 1000) peak_after_warm_up = engine->allocator().peak_bytes();
   }
   finish(*task);
-  EXPECT_EQ(engine->allocator().peak_bytes(), settled_bytes);
+  EXPECT_EQ(engine->allocator().peak_bytes(), peak_after_warm_up);
   EXPECT_EQ(engine->allocator().used_bytes(), 0);
 }
 

@@ -1,3 +1,6 @@
+// Turns the messages of proto/rows.proto, which documents their fields, into plain values.
+// decode_enum(value, last, what) casts an enumeration, and throws if `value` is beyond `last`.
+
 #include "engine/rows_decoder.h"
 
 #include <climits>
@@ -18,6 +21,8 @@ Schema decode(const proto::RowSchema& message) {
   return schema;
 }
 
+// A column's part says which row it reads: 0 is the value, 1 is the key, and each look-up adds the
+// row that it matched.
 ColumnSpec decode(const proto::RowColumn& message) {
   return {message.part(), message.field(),
           decode_enum(message.conversion(), ColumnSpec::Conversion::kClampToInt32, "conversion"),
@@ -45,6 +50,8 @@ LookUpSpec decode(const proto::RowLookUp& message) {
   return spec;
 }
 
+// A summary reduces a group of rows to some measures. Each is a percentile of one field, or else
+// the count of its distinct values.
 SummarySpec decode(const proto::RowSummary& message) {
   SummarySpec spec{decode(message.values())};
   for (const proto::RowSummary::Measure& measure : message.measures()) {
@@ -84,6 +91,8 @@ RowPlan decode(const proto::RowPlan& message) {
   return plan;
 }
 
+// Decodes the settings of a source that senders push records to. `epoch_unit` is the unit of Unix
+// times, and the users in `allows_other_users` are this machine's other accounts.
 IngressSpec decode(const proto::Ingress& message) {
   IngressSpec spec{
       .address = message.address(),

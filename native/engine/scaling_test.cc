@@ -77,6 +77,8 @@ TEST_F(IdleNodes, AreVisitedOnceToAdvanceAndOnceToScheduleWhenItMoves) {
   EXPECT_EQ(engine->monitor().watermark(199), 10);
 }
 
+// A ShardIndex is a segment tree of the times at which a keyed node's shards have work. Its
+// searches are compared here with a scan.
 TEST(ShardIndexes, FindTheNextMatchingShardWithoutScanning) {
   constexpr uint32_t kShards = 100;
   Random random(1);

@@ -254,6 +254,8 @@ bool SchedulingPolicy::is_back_pressured(NodeId producer) const {
   return watermark < kMaxTimestamp && watermark > read_limit(producer);
 }
 
+// kYield asks a task to end soon, and kShare asks a splittable stage to hand part of its work to
+// idle threads. A barrier is unaligned once its snapshot no longer waits for queues to empty.
 Advice SchedulingPolicy::advise(Task& task, bool threads_are_idle) const {
   const bool reads_splits = nodes_[task.node].split_reader != nullptr;
   if (barrier_.is_unaligned()) {

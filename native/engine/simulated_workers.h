@@ -180,6 +180,7 @@ class SimulatedWorkers {
       emit(running_task, [all](std::span<Row> rows) { std::ranges::copy(all, rows.begin()); });
       return true;
     }
+    // The task that divides the source ends here too, and it alone uses the count of splits.
     engine_.complete(task.id, {.split_count = kSimulatedWorkers});
     return false;
   }

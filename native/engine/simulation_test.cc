@@ -1,4 +1,8 @@
-// Random jobs against a model. To run other seeds:
+// Random jobs against a model. A Scenario is a job as data: a plan, its user code and its input.
+// simulate() runs one on this thread, with its threads interleaved as a seed decides. It throws if
+// the results differ from the model's, as do simulate_crashes() and run_on_threads().
+//
+// To run other seeds:
 //   STREAMBOX_SEED=17 engine_test --gtest_filter='Simulation.*'      replays one
 //   STREAMBOX_SEEDS=100000 engine_test --gtest_filter='Simulation.*' runs that many
 

@@ -69,6 +69,7 @@ TEST_P(LargeSnapshots, SpilledBagsAreWrittenOnceAndRestoredWithinTheBudget) {
 
 INSTANTIATE_TEST_SUITE_P(Keys, LargeSnapshots, testing::Values(1, 100, 4000));
 
+// Idle threads help a snapshot's task, by each capturing the state of some shards.
 class SharedCapture : public Snapshots {
  protected:
   static constexpr uint32_t kThreads = 4;

@@ -144,10 +144,10 @@ Timestamp StageNode::advance(Timestamp /*input_watermark*/) {
 }
 
 Hold StageNode::earliest_hold() const {
-  Timestamp bundles = deferred_.hold();
-  for (const auto& [key, queue] : queues_) bundles = std::min(bundles, queue.containers.hold());
-  if (unstable_hold_ < bundles) return {Hold::Kind::kCheckpoint, unstable_hold_};
-  return bundles < kMaxTimestamp ? Hold{Hold::Kind::kBundle, bundles} : Hold{};
+  Timestamp rows_hold = deferred_.hold();
+  for (const auto& [key, queue] : queues_) rows_hold = std::min(rows_hold, queue.containers.hold());
+  if (unstable_hold_ < rows_hold) return {Hold::Kind::kCheckpoint, unstable_hold_};
+  return rows_hold < kMaxTimestamp ? Hold{Hold::Kind::kBundle, rows_hold} : Hold{};
 }
 
 bool StageNode::awaits(size_t side_input) const {

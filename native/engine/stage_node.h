@@ -63,6 +63,7 @@ class StageNode : public Node,
  protected:
   // The rows that one task takes from a queue.
   struct TakenRows {
+    // The queue's ordering key.
     uint64_t queue;
     Timestamp epoch;
     std::vector<BundleSliceStore::Handle> handles;
@@ -128,8 +129,10 @@ class StageNode : public Node,
   const bool runs_on_host_;
   const Sharding sharding_;
   const SideInputs side_inputs_;
-  // Declared before every member that holds its handles.
+  // Keeps the waiting rows, in memory or on disk. It is declared before every member that holds its
+  // handles.
   BundleSliceStore store_;
+  // Records that are set aside until a side input's window can be read.
   DeferredRecords deferred_;
   Queues queues_;
   const size_t max_task_rows_;

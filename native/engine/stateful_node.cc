@@ -13,7 +13,7 @@ class StatefulNode::WorkItemsTask final : public ShardTask {
  public:
   WorkItemsTask(Assignment assignment, StatefulNode& owner)
       : ShardTask(TaskKind::kProcess, assignment),
-        state_(owner.operators_[assignment.shard]),
+        state_(owner.shard_states_[assignment.shard]),
         job_{started, owner.has_test_stream_, owner.drained_at_},
         side_inputs_(owner.side_inputs_.statuses()),
         batch_(std::move(assignment.batch)) {}
@@ -55,7 +55,7 @@ StatefulNode::StatefulNode(const StateRules& rules, SideInputs side_inputs, cons
       has_test_stream_(std::ranges::any_of(plan.nodes, &NodeSpec::has_test_stream)),
       dropped_(shard_count()) {
   for (uint32_t shard = 0; shard < shard_count(); ++shard) {
-    operators_.emplace_back(services.allocator, rules, spilling());
+    shard_states_.emplace_back(services.allocator, rules, spilling());
   }
 }
 
@@ -81,12 +81,13 @@ void StatefulNode::note_drain(Timestamp frontier) {
 }
 
 std::unique_ptr<Task> StatefulNode::make_task(Assignment assignment) {
-  operators_[assignment.shard].unfired_panes().begin(generation());
+  // The rows that the task adds to the shard's state belong to the current generation.
+  shard_states_[assignment.shard].unfired_panes().begin(generation());
   return std::make_unique<WorkItemsTask>(std::move(assignment), *this);
 }
 
 KeyedNode::ShardStatus StatefulNode::status_of(uint32_t shard) const {
-  const StatefulShard& state = operators_[shard];
+  const StatefulShard& state = shard_states_[shard];
   return {.next_timers = state.next_timers(),
           .late_rows = state.late_rows(),
           .holding_timer = std::string(state.holding_timer()),
@@ -95,20 +96,20 @@ KeyedNode::ShardStatus StatefulNode::status_of(uint32_t shard) const {
 
 // Counts dropped timers. Each cause is logged once.
 void StatefulNode::note_task_ended(uint32_t shard) {
-  const StatefulShard::DroppedTimers now = operators_[shard].dropped_timers();
-  const StatefulShard::DroppedTimers before = std::exchange(dropped_[shard], now);
-  if (all_dropped_.looping == 0 && now.looping > 0) {
+  const StatefulShard::DroppedTimers current = shard_states_[shard].dropped_timers();
+  const StatefulShard::DroppedTimers before = std::exchange(dropped_[shard], current);
+  if (all_dropped_.looping == 0 && current.looping > 0) {
     log_(LogLevel::kWarning,
          "a timer was dropped so that the job can end. It kept setting itself after the input had "
          "ended, and its state was not shrinking. The counter droppedTimers has the total");
   }
-  if (all_dropped_.expired == 0 && now.expired > 0) {
+  if (all_dropped_.expired == 0 && current.expired > 0) {
     log_(LogLevel::kInfo,
          "a timer was dropped because its window expired before it was due, as Beam's model "
          "requires. The counter droppedTimers has the total");
   }
-  all_dropped_.looping += now.looping - before.looping;
-  all_dropped_.expired += now.expired - before.expired;
+  all_dropped_.looping += current.looping - before.looping;
+  all_dropped_.expired += current.expired - before.expired;
 }
 
 }  // namespace streambox

@@ -34,7 +34,7 @@ class StatefulNode final : public KeyedNode, public SideInputReader, public Drai
 
   std::unique_ptr<Task> make_task(Assignment assignment) override;
   ShardStatus status_of(uint32_t shard) const override;
-  ShardMemory& memory_of(uint32_t shard) override { return operators_[shard].memory(); }
+  ShardMemory& memory_of(uint32_t shard) override { return shard_states_[shard].memory(); }
   Hold::Kind kind_of_holds() const override { return Hold::Kind::kTimer; }
   bool awaits_side_input() const override { return side_inputs_.any_blocks_everything(); }
   // The stage starts no task during an unaligned barrier. User code may be slow, so the snapshot
@@ -52,8 +52,7 @@ class StatefulNode final : public KeyedNode, public SideInputReader, public Drai
   // The timers that each shard had dropped by the end of its last task.
   std::vector<StatefulShard::DroppedTimers> dropped_;
   StatefulShard::DroppedTimers all_dropped_;
-  // By shard.
-  std::deque<StatefulShard> operators_;
+  std::deque<StatefulShard> shard_states_;
 };
 
 }  // namespace streambox

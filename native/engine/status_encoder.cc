@@ -16,6 +16,7 @@ void encode_memory(const EngineStatus::Memory& memory, proto::EngineStatus::Memo
   out.set_disk_bytes(memory.disk_bytes);
   out.set_spilled_bytes(memory.spilled_bytes);
   out.set_spill_read_bytes(memory.spill_read_bytes);
+  // These are the fractions of low- and high-urgency tasks' slabs that go to HBM.
   out.set_knob_low(static_cast<double>(memory.knob.low) / Knob::kSteps);
   out.set_knob_high(static_cast<double>(memory.knob.high) / Knob::kSteps);
 }

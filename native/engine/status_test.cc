@@ -107,15 +107,15 @@ TEST_F(Statuses, NameTheTimerWithTheEarliestOutputTimestamp) {
   const Task& reading = claim_read();
   emit(reading, {{1, "k", "v", Window::global()}});
   engine->complete(reading.id, {.watermark = 50, .caught_up = true});
-  const Task& work_item = run_until(1);
+  const Task& stateful_task = run_until(1);
   // A timer is {domain, time, output timestamp}.
   engine->state_access()
-      .user_state(work_item.id)
+      .user_state(stateful_task.id)
       .mutate(Mutations(0)
                   .set_timer("later", {TimeDomain::kEvent, 100, 20})
                   .set_timer("flush", {TimeDomain::kEvent, 200, 10})
                   .bytes());
-  finish(work_item);
+  finish(stateful_task);
   const NodeStatus status = status_of(1);
   EXPECT_EQ(status.hold.kind, Kind::kTimer);
   EXPECT_EQ(status.hold.timer, "flush");

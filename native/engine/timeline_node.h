@@ -16,25 +16,26 @@ class TimelineNode final : public KeyedNode {
   TimelineNode(const TimelinesSpec& spec, const Plan& plan, const NodeServices& services)
       : KeyedNode({}, spec.bounded, plan, services) {
     for (uint32_t shard = 0; shard < shard_count(); ++shard) {
-      operators_.push_back(TimelineShard::make(services.allocator, spec, spilling()));
+      timelines_.push_back(TimelineShard::make(services.allocator, spec, spilling()));
     }
   }
 
  private:
   std::unique_ptr<Task> make_task(Assignment assignment) override {
-    TimelineShard& shard = *operators_[assignment.shard];
+    TimelineShard& shard = *timelines_[assignment.shard];
     return std::make_unique<NativeBatchTask<TimelineShard>>(std::move(assignment), shard);
   }
 
   ShardStatus status_of(uint32_t shard) const override {
-    return {operators_[shard]->next_timers(), operators_[shard]->late_rows()};
+    return {timelines_[shard]->next_timers(), timelines_[shard]->late_rows()};
   }
 
-  ShardMemory& memory_of(uint32_t shard) override { return operators_[shard]->memory(); }
+  ShardMemory& memory_of(uint32_t shard) override { return timelines_[shard]->memory(); }
+  // The node runs no user code, so it need not stop for an unaligned checkpoint barrier.
   bool runs_while_paused() const override { return true; }
 
   // By shard.
-  std::vector<std::unique_ptr<TimelineShard>> operators_;
+  std::vector<std::unique_ptr<TimelineShard>> timelines_;
 };
 
 }  // namespace streambox

@@ -82,7 +82,7 @@ TriggeredNode::TriggeredNode(const TriggeredSpec& spec, const Plan& plan,
       merges_(spec.merging != TriggeredSpec::Merging::kNone),
       host_merges_(spec.merging == TriggeredSpec::Merging::kByHost) {
   for (uint32_t shard = 0; shard < shard_count(); ++shard) {
-    operators_.emplace_back(services.allocator, spec, spilling());
+    groupings_.emplace_back(services.allocator, spec, spilling());
   }
 }
 
@@ -96,7 +96,8 @@ bool TriggeredNode::has_passed_on(RowMarker& marker) {
 }
 
 std::unique_ptr<Task> TriggeredNode::make_task(Assignment assignment) {
-  TriggeredGrouping& grouping = operators_[assignment.shard];
+  TriggeredGrouping& grouping = groupings_[assignment.shard];
+  // The rows that the task adds to the shard's state belong to the current generation.
   grouping.unfired_panes().begin(generation());
   if (grouping.needs_accumulator_merge()) {
     return std::make_unique<MergeAccumulatorsTask>(assignment, grouping);
@@ -106,7 +107,7 @@ std::unique_ptr<Task> TriggeredNode::make_task(Assignment assignment) {
 }
 
 KeyedNode::ShardStatus TriggeredNode::status_of(uint32_t shard) const {
-  const TriggeredGrouping& grouping = operators_[shard];
+  const TriggeredGrouping& grouping = groupings_[shard];
   return {.next_timers = grouping.next_timers(),
           .late_rows = grouping.late_rows(),
           .has_follow_up = grouping.needs_accumulator_merge(),

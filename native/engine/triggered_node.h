@@ -24,7 +24,7 @@ class TriggeredNode final : public KeyedNode {
 
   std::unique_ptr<Task> make_task(Assignment assignment) override;
   ShardStatus status_of(uint32_t shard) const override;
-  ShardMemory& memory_of(uint32_t shard) override { return operators_[shard].memory(); }
+  ShardMemory& memory_of(uint32_t shard) override { return groupings_[shard].memory(); }
   // During an unaligned barrier the node runs only until its queued rows have been taken. The panes
   // that are due can fire after the snapshot.
   bool runs_while_paused() const override { return has_queued_rows(); }
@@ -33,7 +33,7 @@ class TriggeredNode final : public KeyedNode {
   const bool merges_;
   const bool host_merges_;
   // By shard.
-  std::deque<TriggeredGrouping> operators_;
+  std::deque<TriggeredGrouping> groupings_;
 };
 
 }  // namespace streambox

@@ -54,7 +54,7 @@ class TenBudgets : public Snapshots {
 
   // This view is fed by a port that gives nothing, so it can be read only once the source has
   // ended.
-  static NodeSpec late_view() { return {"view", {{0, 1}}, ViewSpec{}}; }
+  static NodeSpec empty_view() { return {"view", {{0, 1}}, ViewSpec{}}; }
 
   // Rows are a millisecond apart, but for a longer gap after every so many.
   size_t gap_every = SIZE_MAX;
@@ -62,7 +62,7 @@ class TenBudgets : public Snapshots {
 
 TEST_F(TenBudgets, WaitForAWholeView) {
   on_process = [this](const Task& task) { subtract_inputs(task); };
-  run({source(), late_view(), stage(0, {{1, true}})});
+  run({source(), empty_view(), stage(0, {{1, true}})});
 }
 
 TEST_F(TenBudgets, AreHandedBackUntilAWindowOfAViewCanBeRead) {
@@ -71,7 +71,7 @@ TEST_F(TenBudgets, AreHandedBackUntilAWindowOfAViewCanBeRead) {
     engine->defer(task.id, pack(engine->allocator(), inputs_of(task)), /*side_input=*/0,
                   /*window_max_timestamp=*/kEndOfGlobalWindow);
   };
-  run({source(), late_view(), stage(0, {{1}})});
+  run({source(), empty_view(), stage(0, {{1}})});
 }
 
 TEST_F(TenBudgets, WaitInOrderForTheViewOfAStatefulStage) {
@@ -81,7 +81,9 @@ TEST_F(TenBudgets, WaitInOrderForTheViewOfAStatefulStage) {
     subtract_inputs(task);
   };
   // The stage needs the whole view, is not splittable, and has state.
-  run({source(), late_view(), {"keep", {{0, 0}}, StageSpec{{{1, true}}, {}, false, StateRules{}}}});
+  run({source(),
+       empty_view(),
+       {"keep", {{0, 0}}, StageSpec{{{1, true}}, {}, false, StateRules{}}}});
 }
 
 TEST_F(TenBudgets, CloseIntoAStageThatNeedsStableInput) {

@@ -46,21 +46,21 @@ char* ExchangeBufferWriter::make_room(size_t bytes) {
 
 void ExchangeBufferWriter::start_span(const Window& window, std::string_view pane) {
   end_span();
-  std::string head(size_ == 0 ? kExchangeBufferHeaderBytes : 0, '\0');
-  window.save(head);
-  put_varint_sized(head, pane);
+  std::string span_header(size_ == 0 ? kExchangeBufferHeaderBytes : 0, '\0');
+  window.save(span_header);
+  put_varint_sized(span_header, pane);
   // end_span() fills in the span's row count.
-  count_offset_ = size_ + head.size();
-  put_number(head, count_);
-  size_ += head.copy(make_room(head.size()), head.size());
+  count_offset_ = size_ + span_header.size();
+  put_number(span_header, count_);
+  size_ += span_header.copy(make_room(span_header.size()), span_header.size());
   bundle_bytes_ += sizeof(SpanRecord) + window.encoded.size() + pane.size();
 }
 
 void ExchangeBufferWriter::append(Timestamp timestamp, std::string_view key,
                                   std::string_view value) {
-  const int64_t step = timestamp - std::exchange(last_timestamp_, timestamp);
+  const int64_t delta = timestamp - std::exchange(last_timestamp_, timestamp);
   char* out = make_room(3 * kMaxVarintLength + key.size() + value.size());
-  out = write_varint(out, static_cast<uint64_t>(step) << 1 ^ static_cast<uint64_t>(step >> 63));
+  out = write_varint(out, static_cast<uint64_t>(delta) << 1 ^ static_cast<uint64_t>(delta >> 63));
   size_ = write_field(write_field(out, key), value) - bytes_.data();
   bundle_bytes_ += BundleWriter::row_bytes(key.size(), value.size());
   ++count_;

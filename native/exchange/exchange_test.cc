@@ -1,3 +1,6 @@
+// Both sides of an exchange: a Partitioner divides rows among three targets, which stand for
+// subtasks, and a BundleAssembler turns each target's exchange buffers back into bundles.
+
 #include <gmock/gmock.h>
 
 #include <map>

@@ -59,7 +59,7 @@ class GroupedSnapshot::Sorter {
   // be sorted, or they have been.
   enum class Phase { kViews, kUnsorted, kSorted };
 
-  struct Group {
+  struct KeyGroup {
     // The group's frames are those in `stored`, then those in `frames`, and then `open_frame`.
     std::deque<ChunkRef> stored;
     std::string frames;
@@ -70,20 +70,22 @@ class GroupedSnapshot::Sorter {
   };
 
   std::string next_page_of_head() {
-    Group& group = groups_[next_group_];
-    const auto number = static_cast<uint32_t>(layout_.first_group + next_group_);
+    KeyGroup& group = groups_[next_group_];
+    const auto group_id = static_cast<uint32_t>(layout_.first_group + next_group_);
     if (group.stored.empty()) {
       if (!group.open_frame.empty()) put_sized(group.frames, group.open_frame);
       ++next_group_;
-      return page_of(layout_.head, number, std::exchange(group, {}).frames + progress_);
+      return page_of(layout_.head, group_id, std::exchange(group, {}).frames + progress_);
     }
     std::string frames(group.stored.front()->size(), '\0');
     group.stored.front()->copy_to(frames.data());
     group.stored.pop_front();
-    return page_of(layout_.head, number, frames);
+    return page_of(layout_.head, group_id, frames);
   }
 
   // Adds one of the head's frames to its key group, or splits it among groups if it has many keys.
+  // kGroupRows and kGroupValues are a grouping's state: the rows of many keys, and the values of
+  // one. kKeys is a keyed node's state.
   void sort(std::string_view frame) {
     // A read whose result is unused skips a field. in.since(frame) is then the frame's header.
     ByteReader in(frame);
@@ -120,7 +122,7 @@ class GroupedSnapshot::Sorter {
   void sort_pairs(std::string_view header, ByteReader in) {
     while (!in.at_end()) {
       const std::string_view rest = in.rest();
-      Group& group = group_of(in.varint_sized());
+      KeyGroup& group = group_of(in.varint_sized());
       in.varint_sized();
       add_part(group, header, in.since(rest));
     }
@@ -133,25 +135,25 @@ class GroupedSnapshot::Sorter {
       Window::restore(in);
       in.varint_sized();
       // This is the span's window and pane, and then a row count of 1.
-      const std::string start = std::string(in.since(span)) + '\1';
+      const std::string span_header = std::string(in.since(span)) + '\1';
       for (uint64_t left = in.varint(); left > 0; --left) {
         const std::string_view row = in.rest();
         in.number<Timestamp>();
-        Group& group = group_of(in.varint_sized());
+        KeyGroup& group = group_of(in.varint_sized());
         in.varint_sized();
-        add_part(group, header, std::string(start).append(in.since(row)));
+        add_part(group, header, std::string(span_header).append(in.since(row)));
       }
     }
   }
 
-  Group& group_of(std::string_view key) {
+  KeyGroup& group_of(std::string_view key) {
     const uint32_t index =
         flink_key_group(resident_key(key), layout_.group_count) - layout_.first_group;
     if (index >= groups_.size()) throw std::logic_error("a key is in another subtask's group");
     return groups_[index];
   }
 
-  void add_part(Group& group, std::string_view header, std::string_view part) {
+  void add_part(KeyGroup& group, std::string_view header, std::string_view part) {
     if (group.open_frame.size() >= kGroupBufferBytes || group.header_bytes != header.size() ||
         !group.open_frame.starts_with(header)) {
       end_frame(group);
@@ -163,7 +165,7 @@ class GroupedSnapshot::Sorter {
 
   // Adds a frame that cannot be split, after the chunks of values that came before it and belong to
   // it.
-  void add_whole(Group& group, std::string_view frame) {
+  void add_whole(KeyGroup& group, std::string_view frame) {
     end_frame(group);
     if (!chunks_.empty()) store_frames(group);
     for (ChunkRef& chunk : std::exchange(chunks_, {})) group.stored.push_back(std::move(chunk));
@@ -171,12 +173,12 @@ class GroupedSnapshot::Sorter {
     end_frame(group);
   }
 
-  void end_frame(Group& group) {
+  void end_frame(KeyGroup& group) {
     if (!group.open_frame.empty()) put_sized(group.frames, std::exchange(group.open_frame, {}));
     if (group.frames.size() >= kGroupBufferBytes) store_frames(group);
   }
 
-  void store_frames(Group& group) {
+  void store_frames(KeyGroup& group) {
     if (!group.frames.empty()) group.stored.push_back(store(std::exchange(group.frames, {})));
   }
 
@@ -194,7 +196,7 @@ class GroupedSnapshot::Sorter {
   SlabAllocator& allocator_;
   SpillArea* const spill_;
   Phase phase_ = Phase::kViews;
-  std::vector<Group> groups_;
+  std::vector<KeyGroup> groups_;
   size_t next_group_ = 0;
   // The frames that have the head's watermarks and say which of its windows have closed. Every
   // group ends with a copy of them.

@@ -132,15 +132,17 @@ uint32_t Partitioner::target_of(const Row& row) {
 void Partitioner::route(const Span& span, std::optional<Timestamp> timestamp) {
   // Each call has a number, so that a target's buffer starts a span only for its first row of the
   // call.
-  ++last_span_;
+  ++route_calls_;
   for (const Row& row : span.rows) {
     const uint32_t index = target_of(row);
     Target& target = targets_[index];
-    if (target.span != last_span_) target.exchange_buffer.start_span(span.window, span.pane);
-    target.span = last_span_;
+    if (target.span_opened_by != route_calls_) {
+      target.exchange_buffer.start_span(span.window, span.pane);
+    }
+    target.span_opened_by = route_calls_;
     target.exchange_buffer.append(timestamp.value_or(row.timestamp()), row.key(), row.value());
     if (target.exchange_buffer.size() < exchange_buffer_bytes_) continue;
-    target.span = 0;
+    target.span_opened_by = 0;
     sink_(index, target.exchange_buffer.take());
   }
 }

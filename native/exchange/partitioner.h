@@ -62,7 +62,7 @@ class Partitioner {
     ExchangeBufferWriter exchange_buffer;
     // The number of the last call of route() that opened a span in this buffer, or 0 if none is
     // open.
-    uint64_t span = 0;
+    uint64_t span_opened_by = 0;
   };
 
   void pre_aggregate_by_slice(const Span& span);
@@ -81,12 +81,13 @@ class Partitioner {
   const Sink sink_;
   // Null unless the rows are for an aggregate whose states are small enough to hash.
   const std::unique_ptr<const AggregateFunction> aggregate_;
+  // Decides whether to pre-aggregate, by how much that has lately reduced the rows.
   GroupingPolicy policy_;
   std::map<FlushOrder, PreAggregation> pre_aggregations_;
   size_t table_bytes_ = 0;
   Timestamp watermark_ = kMinTimestamp;
   std::vector<Target> targets_;
-  uint64_t last_span_ = 0;
+  uint64_t route_calls_ = 0;
   uint32_t last_round_robin_target_ = 0;
 };
 

@@ -18,6 +18,7 @@ IngressSpec draw_spec(FuzzedDataProvider& input) {
     field.name = std::string(1, static_cast<char>('a' + spec.schema.fields.size()));
     spec.schema.fields.push_back(field);
   }
+  // This is the unit of Unix times. Only milliseconds, the default, can be assumed.
   spec.epoch_unit = std::chrono::nanoseconds(input.PickValueInArray({1, 1'000'000, 1'000'000'000}));
   spec.epoch_unit_is_assumed =
       spec.epoch_unit == std::chrono::milliseconds(1) && input.ConsumeBool();

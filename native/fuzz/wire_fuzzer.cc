@@ -1,5 +1,5 @@
-// Decodes arbitrary bytes as rows, both in Beam's wire format and as a packed bundle. Either the
-// bytes are refused, or the rows survive a round trip.
+// Decodes arbitrary bytes as rows, both in Beam's wire format and as a packed bundle, which is a
+// bundle as it crosses a network. Either the bytes are refused, or the rows survive a round trip.
 
 #include <fuzzer/FuzzedDataProvider.h>
 

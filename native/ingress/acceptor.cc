@@ -184,16 +184,17 @@ void Acceptor::admit(SenderSlot& slot, std::unique_ptr<Channel>& channel, const 
   if (status.has_finished) return slot.send_receipt(std::move(channel));
   const bool has_same_name = !hello.name.empty() && hello.name == status.name;
   if (hello.replay) {
-    const uint64_t taken = has_same_name ? status.input.records : 0;
-    if (hello.replay->first_record > taken) {
+    const uint64_t input_taken = has_same_name ? status.input.records : 0;
+    if (hello.replay->first_record > input_taken) {
       throw std::invalid_argument(
-          "it has " + std::to_string(taken) +
+          "it has " + std::to_string(input_taken) +
           " of this sender's records, and the sender no longer has the first " +
           std::to_string(hello.replay->first_record));
     }
     const bool may_restart = spec_.recovery != IngressSpec::Recovery::kNone;
-    channel->send(Terms{taken, may_restart || spec_.grace_period.count() > 0}.encode());
+    channel->send(Terms{input_taken, may_restart || spec_.grace_period.count() > 0}.encode());
   }
+  // Terms count the records of one input, but the Welcome counts all that came under this name.
   const uint64_t taken = has_same_name ? status.taken.rows + status.taken.bad_records : 0;
   channel->send(Welcome{spec_.schema, spec_.timestamp_field, taken}.encode());
   // A sender's default name is made from its machine's name and its file's path, so a new default

@@ -26,11 +26,11 @@ TEST(FixedWidthRows, ReachTheSinkWithoutACopy) {
   const IngressSpec spec = one_value(FieldType::kInt32);
   constexpr size_t kMost = PackedRows::kMaxRows;
   // A row is two words. There is one full batch of rows, and 76 rows more.
-  const std::vector<int64_t> slot(2 * (kMost + 76), 7);
+  const std::vector<int64_t> input(2 * (kMost + 76), 7);
   Parser::make(spec, Format::kBinary, "a")
-      ->feed({reinterpret_cast<const char*>(slot.data()), slot.size() * 8}, batches);
+      ->feed({reinterpret_cast<const char*>(input.data()), input.size() * 8}, batches);
   EXPECT_THAT(batches.seen,
-              ElementsAre(testing::Pair(&slot[0], kMost), testing::Pair(&slot[2 * kMost], 76)));
+              ElementsAre(testing::Pair(&input[0], kMost), testing::Pair(&input[2 * kMost], 76)));
 }
 
 TEST(FixedWidthRows, ABadRowIsFoundAtEveryPosition) {

@@ -127,8 +127,7 @@ class FixedWidthParser final : public Parser {
   // Checks each row of a batch that has a bad one. Emits the runs of good rows, and the bad records
   // between them, in order.
   void emit_around_bad_rows(std::string_view rows, RecordSink& sink) {
-    // The offset at which the current run of good rows starts.
-    size_t run = 0;
+    size_t good_rows_start = 0;
     for (size_t start = 0; start < rows.size(); start += row_bytes_) {
       const std::string_view row = rows.substr(start, row_bytes_);
       try {
@@ -136,12 +135,12 @@ class FixedWidthParser final : public Parser {
           rules_[field].check(word_at(column(row, field)));
         }
       } catch (const BadRecord& bad) {
-        emit_if_valid(rows.substr(run, start - run), sink);
+        emit_if_valid(rows.substr(good_rows_start, start - good_rows_start), sink);
         refuse_row(row, bad.what(), sink);
-        run = start + row_bytes_;
+        good_rows_start = start + row_bytes_;
       }
     }
-    emit_if_valid(rows.substr(run), sink);
+    emit_if_valid(rows.substr(good_rows_start), sink);
   }
 
   void refuse_row(std::string_view row, const std::string& problem, RecordSink& sink) {

@@ -56,8 +56,8 @@ Header HeaderReader::match_cells(char delimiter) {
 // if only nullable fields lack a column while some columns are unused, which suggests a misnamed
 // column.
 void HeaderReader::find_errors(Header& header, std::string_view row) {
-  std::string required;
-  std::string nullable;
+  std::string missing_required;
+  std::string missing_nullable;
   for (size_t field = 0; field < header.layout.columns.size(); ++field) {
     const Field& described = spec_.schema.fields[field];
     const FieldBinding<size_t>& column = header.layout.columns[field];
@@ -66,17 +66,17 @@ void HeaderReader::find_errors(Header& header, std::string_view row) {
       return;
     }
     if (column.value() || spec_.is_optional(field)) continue;
-    add_to_list(described.nullable ? nullable : required, described.name);
+    add_to_list(described.nullable ? missing_nullable : missing_required, described.name);
   }
   const std::string unused = header.fields_named > 0 ? unused_headings(header.layout) : "";
   const std::string others = unused.empty() ? "" : ", and these columns are not used: " + unused;
-  if (!required.empty()) {
-    header.error = "the header " + excerpt(row) + " has no column for " + required + others;
+  if (!missing_required.empty()) {
+    header.error = "the header " + excerpt(row) + " has no column for " + missing_required + others;
     if (header.fields_named == 0) {
       header.error += ". If there is no header, say so with --no-header";
     }
-  } else if (!nullable.empty() && !unused.empty()) {
-    header.mismatch = "the header has no column for " + nullable + others +
+  } else if (!missing_nullable.empty() && !unused.empty()) {
+    header.mismatch = "the header has no column for " + missing_nullable + others +
                       ". Rename a column, or name the field in withOptionalFields()";
   }
 }

@@ -28,6 +28,7 @@ const IngressSpec& checked(const IngressSpec& spec) {
           "the schema's field names are over " + std::to_string(kMaxReplyBytes >> 10) + " KiB");
   require(!spec.max_delay || (*spec.max_delay >= 0 && *spec.max_delay <= kMaxTimestamp),
           "the maximum delay must not be negative, or beyond Beam's last timestamp");
+  // This is the unit of Unix times in records.
   require(spec.epoch_unit.count() > 0, "the epoch unit must be positive");
   require(
       spec.decimal_separator == 0 || spec.decimal_separator == '.' || spec.decimal_separator == ',',
@@ -50,6 +51,7 @@ class ListeningIngress final : public Ingress {
       slots_.emplace_back(spec_, index, std::bind_front(&Acceptor::close_connection, &acceptor_),
                           log_);
     }
+    // The users are this machine's accounts, which matter only for a TCP address on loopback.
     listener_ = listen(spec_.address, std::bind_front(&Acceptor::accept, &acceptor_),
                        spec_.allows_other_users ? LocalUsers::kAll : LocalUsers::kOwnAndRoot);
   }

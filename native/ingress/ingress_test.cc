@@ -11,6 +11,9 @@ namespace {
 // sender slot until the sink has that many lines, and returns the watermark. read_to_end() returns
 // the job's error, which is empty if the sender finished. one_value(type) is a schema with a
 // timestamp t and a field v of that type.
+//
+// A sender opens with a Hello, which the job answers with a Welcome. It then sends data and
+// watermarks, and ends with a Finish, which the job answers with a Receipt.
 
 using namespace std::chrono_literals;
 
@@ -125,9 +128,9 @@ TEST_P(SenderSlots, ConnectionsThatAreNotSendersTakeNoSenderSlot) {
   Reader job(spec);
   const Peer silent(job);
   Peer(job).channel.reset();
-  const Peer foreign(job);
-  foreign.channel->send("GET /");
-  EXPECT_THAT(foreign.receive(MessageKind::kFailure), HasSubstr("StreamBox senders only"));
+  const Peer http_client(job);
+  http_client.channel->send("GET /");
+  EXPECT_THAT(http_client.receive(MessageKind::kFailure), HasSubstr("StreamBox senders only"));
   const Peer newer(job);
   newer.send(MessageKind::kHello, words({99}));
   EXPECT_THAT(newer.receive(MessageKind::kFailure), HasSubstr("version 99"));

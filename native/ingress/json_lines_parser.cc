@@ -148,7 +148,7 @@ class JsonLinesParser final : public LineParser {
   }
 
   // Converts a JSON boolean or number for a boolean, integer or time field. Returns nothing if the
-  // value does not suit the field.
+  // value does not suit the field. A number for a time is a count since the Unix epoch.
   static std::optional<int64_t> word_of(Element value, const Field& field, TimeField& times) {
     if (!field.is_word()) return std::nullopt;
     if (value.is_bool()) {

@@ -59,6 +59,8 @@ TEST(JsonLines, HugeNumbersAndLoneSurrogatesMatterOnlyWhereTheyAreWanted) {
   EXPECT_THAT(json_value(FieldType::kInt64, "1,\"x\":1e999,\"y\":tru"), IsBad("line 1", "JSON"));
 }
 
+// The epoch unit is the unit of a time that is written as a count since 1970. If the pipeline names
+// none, milliseconds are assumed.
 TEST(JsonLines, ATimeInAnotherUnitThanTheAssumedOneIsNamed) {
   IngressSpec spec = spec_of({{"t", FieldType::kDateTime}});
   spec.epoch_unit_is_assumed = true;

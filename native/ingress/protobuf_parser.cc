@@ -70,6 +70,8 @@ std::optional<Timestamp> from_timestamp_message(std::string_view message) {
   return seconds * 1000 + nanos / 1'000'000;
 }
 
+// Protobuf field number N is the Nth field of the schema. A time is a google.protobuf.Timestamp, or
+// else a count since the Unix epoch.
 class ProtobufParser final : public BufferedParser {
  public:
   ProtobufParser(const IngressSpec& spec, std::string sender)

@@ -20,6 +20,7 @@ Lines messages(const IngressSpec& spec, std::initializer_list<std::string> bodie
 // its wire type. So 0x08, 0x10 and 0x18 start fields 1, 2 and 3 as varints, 0x0a, 0x12 and 0x1a
 // start them as length-delimited values, and 0x15 starts field 2 as a fixed32.
 
+// The epoch unit is the unit of a time that is written as a count since 1970.
 TEST(Protobuf, ATimeIsATimestampMessageOrACount) {
   IngressSpec spec = spec_of({{"t", FieldType::kDateTime}});
   spec.epoch_unit = std::chrono::seconds(1);

@@ -20,6 +20,8 @@ uint64_t fingerprint_of(std::string_view bytes) {
   return XXH3_64bits(bytes.data(), bytes.size()) | 1;
 }
 
+// Covers the settings that decide what row a record becomes, such as the unit of its Unix times.
+// The Welcome message serves only as an encoding of the schema.
 uint64_t fingerprint_of(const IngressSpec& spec) {
   std::string settings = Welcome{spec.schema}.encode();
   put_number(settings, spec.epoch_unit.count());

@@ -52,7 +52,7 @@ bool SenderSlot::adopt_channel() {
   return true;
 }
 
-std::optional<Channel::Fragment> SenderSlot::peek() {
+std::optional<Channel::Fragment> SenderSlot::peek_or_handle_loss() {
   try {
     if (channel_->has_ended()) throw PeerLost("it hung up without finishing");
     return channel_->peek();
@@ -63,7 +63,7 @@ std::optional<Channel::Fragment> SenderSlot::peek() {
 }
 
 SenderSlot::ReadOutcome SenderSlot::read_message(size_t& bytes_read, RecordSink& sink) {
-  const std::optional<Channel::Fragment> fragment = peek();
+  const std::optional<Channel::Fragment> fragment = peek_or_handle_loss();
   if (!fragment) return ReadOutcome::kCaughtUp;
   if (!fragment->ends_message || fragment->bytes.size() < sizeof(MessageKind)) {
     throw std::runtime_error("it broke the protocol with a message of the wrong length");
@@ -128,7 +128,7 @@ void SenderSlot::acknowledge_if_durable() {
   try {
     channel_->send(acknowledgement_->encode());
   } catch (const PeerLost&) {
-    // The loss is handled when peek() reports it, after all that had arrived has been read.
+    // The loss is handled when the channel reports it, after all that had arrived has been read.
   }
   acknowledgement_.reset();
 }
@@ -221,9 +221,10 @@ void SenderSlot::end_connection() {
 SlotPosition SenderSlot::snapshot_position() {
   const std::lock_guard lock(mutex_);
   if (durability_ == Durability::kRead) durability_ = Durability::kSnapshotted;
-  const Status now = current_status();
-  snapshotted_records_ = now.input.records;
-  return {now.name, now.has_finished, now.taken.rows, now.taken.bad_records, now.input};
+  const Status current = current_status();
+  snapshotted_records_ = current.input.records;
+  return {current.name, current.has_finished, current.taken.rows, current.taken.bad_records,
+          current.input};
 }
 
 void SenderSlot::restore(const SlotPosition& position) {
@@ -241,18 +242,21 @@ void SenderSlot::restore(const SlotPosition& position) {
 
 // Returns the status, including the records that have been read from the current connection.
 SenderSlot::Status SenderSlot::current_status() const {
-  Status now = status_;
+  Status current = status_;
   // The records stay under their sender's name until a replay has proved to start with them.
   const bool is_unproved = filter_ ? filter_->is_dropping() : admitted_channel_ && hello_.replay;
-  if (is_unproved && now.input.records > 0) now.name = previous_status_.name;
-  if (!parser_) return now;
+  if (is_unproved && current.input.records > 0) current.name = previous_status_.name;
+  if (!parser_) return current;
   // A different input from a different sender starts its counts from zero.
-  if (filter_ && filter_->is_new_input() && now.name != previous_status_.name) now.taken = {};
+  if (filter_ && filter_->is_new_input() && current.name != previous_status_.name) {
+    current.taken = {};
+  }
   const Receipt dropped = filter_ ? filter_->dropped() : Receipt();
-  now.taken.rows += parser_->counts().rows - dropped.rows;
-  now.taken.bad_records += parser_->counts().bad_records - dropped.bad_records;
-  now.input = filter_ ? filter_->taken() : InputProgress{now.taken.rows + now.taken.bad_records};
-  return now;
+  current.taken.rows += parser_->counts().rows - dropped.rows;
+  current.taken.bad_records += parser_->counts().bad_records - dropped.bad_records;
+  current.input =
+      filter_ ? filter_->taken() : InputProgress{current.taken.rows + current.taken.bad_records};
+  return current;
 }
 
 void SenderSlot::watch(std::function<void()> on_readable) {
@@ -330,18 +334,18 @@ void SenderSlot::disconnect(std::string_view reason, bool may_restart) {
 }
 
 std::string SenderSlot::drain_message() const {
-  const Status now = current_status();
-  const std::string taken = "the first " + std::to_string(now.input.records) + " records" +
-                            (now.name.empty() ? "" : " from '" + now.name + "'");
+  const Status current = current_status();
+  const std::string taken = "the first " + std::to_string(current.input.records) + " records" +
+                            (current.name.empty() ? "" : " from '" + current.name + "'");
   if (spec_.recovery == IngressSpec::Recovery::kCheckpoints &&
-      checkpointed_records_ != now.input.records) {
+      checkpointed_records_ != current.input.records) {
     return "the job stopped while it was being drained. It had read " + taken +
            ", and its last checkpoint has " + std::to_string(checkpointed_records_);
   }
   const uint64_t skipped = hello_.replay ? hello_.replay->skip.value_or(0) : 0;
   return "the job was drained, and took " + taken +
          ". Send only the rest to the next job, as streambox-send does with --skip=" +
-         std::to_string(std::max(now.input.records, skipped));
+         std::to_string(std::max(current.input.records, skipped));
 }
 
 std::string SenderSlot::label() const {

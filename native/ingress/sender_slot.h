@@ -85,8 +85,9 @@ class SenderSlot {
 
   // Takes over the connection that the acceptor has admitted. Returns false if there is none.
   bool adopt_channel();
-  std::optional<Channel::Fragment> peek();
+  std::optional<Channel::Fragment> peek_or_handle_loss();
   ReadOutcome read_message(size_t& bytes_read, RecordSink& sink);
+  // Handles the sender's Finish message, which ends the split.
   ReadOutcome finish(RecordSink& sink);
   void on_mark();
   void acknowledge_if_durable();

@@ -1,3 +1,5 @@
+// The encoding of what a snapshot stores for one sender slot.
+
 #include "ingress/slot_position.h"
 
 #include "record/byte_io.h"

@@ -68,6 +68,7 @@ void TextValues::parse_and_put(size_t field, std::string_view text) {
   } else if (put_word(field, text)) {
     return;
   } else if (described.nullable && is_one_of(text, {"null", "na", "n/a", "\\n"})) {
+    // The last of those matches \N, which is how database dumps write a null.
     return builder_.put_null(field, "is null");
   }
   refuse_field(described, "is " + excerpt(text) + ", which is not " + expectation(described));
@@ -90,6 +91,7 @@ bool TextValues::put_word(size_t field, std::string_view text) {
   return word.has_value();
 }
 
+// Parses a written date, or a count since the Unix epoch.
 std::optional<Timestamp> TextValues::time(size_t field, std::string_view text) {
   const Field& described = spec_.schema.fields[field];
   TimeField& times = times_[field];

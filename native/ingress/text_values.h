@@ -25,6 +25,7 @@ class TextValues {
     // The types up to kInt64 are the integers.
     std::optional<int64_t> word =
         is_time || type <= FieldType::kInt64 ? parse_short_digits(text) : std::nullopt;
+    // A number for a time is a count since the Unix epoch.
     if (word && is_time) word = times_[field].from_epoch_number(*word);
     word ? builder_.put_word(field, *word) : parse_and_put(field, text);
   }

@@ -13,6 +13,7 @@
 
 namespace streambox::ingress {
 
+// These two convert a count of `unit` since the Unix epoch, 1970.
 std::optional<Timestamp> from_epoch(int64_t count, std::chrono::nanoseconds unit);
 std::optional<Timestamp> from_epoch(double count, std::chrono::nanoseconds unit);
 

@@ -1,5 +1,6 @@
 // The native methods of io.streambox.beam.internal.engine.NativeChannel, which documents them.
-// guarded() turns a C++ exception into a Java one.
+// guarded() turns a C++ exception into a Java one. Handles<Channel> keeps the open channels, each
+// under the id by which Java names it.
 
 #include <algorithm>
 

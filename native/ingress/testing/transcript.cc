@@ -1,3 +1,6 @@
+// A Transcript is the sink of the parsers' tests. It turns each record into a line of text, and
+// checks that each batch of rows keeps the contract of PackedRows.
+
 #include "ingress/testing/transcript.h"
 
 #include <array>
