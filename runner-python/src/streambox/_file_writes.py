@@ -76,11 +76,15 @@ def _shard_sink(pipeline: beam.Pipeline, write_bundles: AppliedPTransform) -> No
     sink = write_bundles.transform.dofn.sink
     # The step has a side input, so Beam's own write also passes its records through this coder.
     coder = _coder_of_input(write_bundles)
-    records = shards.RecordFormat(coder, holds_tables=isinstance(sink, parquetio._ParquetSink))
-    write_bundles.transform = beam.ParDo(shards.SpoolForSink(records), *write_bundles.side_inputs)
+    record_format = shards.RecordFormat(
+        coder, holds_tables=isinstance(sink, parquetio._ParquetSink)
+    )
+    write_bundles.transform = beam.ParDo(
+        shards.SpoolForSink(record_format), *write_bundles.side_inputs
+    )
     # "Pair" is the label of the step in Beam's write that takes the written files.
     pair = _graph.part_of(write_bundles.parent, "Pair")
-    write = beam.FlatMap(shards.write_to_sink, records, sink)
+    write = beam.FlatMap(shards.write_to_sink, record_format, sink)
     _graph.replace(pipeline, pair, _WriteShardsBefore(pair, shards.shard_count, write))
 
 
@@ -123,12 +127,12 @@ def _shard_files(
     """
     bundle_writer = write_bundles.transform.dofn
     source = write_bundles.inputs[0]
-    records = shards.RecordFormat(shards.ExactCoder(_coder_of_input(write_bundles)))
+    record_format = shards.RecordFormat(shards.ExactCoder(_coder_of_input(write_bundles)))
     tag = bundle_writer.WRITTEN_FILES
     folder = bundle_writer.base_path.get()
     window_coder = None if source.is_bounded else source.windowing.windowfn.get_window_coder()
     write_bundles.transform = beam.ParDo(
-        shards.SpoolForFiles(records, bundle_writer.destination_fn, tag, folder, window_coder)
+        shards.SpoolForFiles(record_format, bundle_writer.destination_fn, tag, folder, window_coder)
     )
     # If max_writers_per_bundle is 0, Beam gives each destination the requested number of shards,
     # and passes the pane to file_naming. Otherwise it passes None as the pane.
@@ -139,7 +143,7 @@ def _shard_files(
         else functools.partial(shards.shard_count, limit=group_writer.shards)
     )
     flatten = _graph.part_of(write_bundles.parent.parent, "Flatten")
-    write_shard = beam.FlatMap(shards.write_to_file, records, group_writer, is_grouped)
+    write_shard = beam.FlatMap(shards.write_to_file, record_format, group_writer, is_grouped)
     _graph.replace(pipeline, flatten, _WriteShardsBefore(flatten, count_for, write_shard))
 
 

@@ -53,19 +53,21 @@ class Harnesses:
         The job's harnesses get this process's current working folder, environment variables and
         import path.
         """
-        job = Path(tempfile.mkdtemp(dir=self._folder))
+        job_folder = Path(tempfile.mkdtemp(dir=self._folder))
         # With cloudpickle, Beam's saved session holds only the coders and schemas that have been
         # registered, so it is saved even if the user did not ask for it.
         if save_main_session or pickler.is_currently_cloudpickle():
-            _save_session(job / "staged" / names.PICKLED_MAIN_SESSION_FILE, save_main_session)
-        _save_main_classes(job / "main")
+            _save_session(
+                job_folder / "staged" / names.PICKLED_MAIN_SESSION_FILE, save_main_session
+            )
+        _save_main_classes(job_folder / "main")
         settings = {
             "folder": os.getcwd(),
             "variables": _environment_variables(),
             "import_path": _import_path(),
             "log_level": logging.getLogger().getEffectiveLevel(),
         }
-        (job / "settings.json").write_text(json.dumps(settings))
+        (job_folder / "settings.json").write_text(json.dumps(settings))
         words = [
             sys.executable,
             # -I and -S skip the environment's settings and site packages, so the script starts
@@ -74,9 +76,9 @@ class Harnesses:
             "-S",
             str(_HERE / "_processes" / "request.py"),
             str(self._socket),
-            str(job),
+            str(job_folder),
         ]
-        script = job / "harness"
+        script = job_folder / "harness"
         script.write_bytes(os.fsencode(f'#!/bin/sh\nexec {shlex.join(words)} "$@"\n'))
         script.chmod(0o700)
         return str(script)

@@ -1,4 +1,7 @@
-"""The runner that Beam makes for ``--runner=streambox.StreamBoxRunner``."""
+"""The runner that Beam makes for ``--runner=streambox.StreamBoxRunner``.
+
+The *session* owns the job servers and SDK harnesses that this process starts for its jobs.
+"""
 
 import os
 import warnings

@@ -25,13 +25,13 @@ def keep_microseconds(pipeline: beam.Pipeline) -> None:
     """Annotates each step that would lose microseconds that a later step reads."""
     # The PCollections whose timestamps a later step reads, with no step in between at which
     # Python's own runner would also truncate them.
-    read: set[beam.PCollection] = set()
+    needs_microseconds: set[beam.PCollection] = set()
     for node in reversed(_graph.nodes(pipeline)):
         is_reshuffle = isinstance(node.transform, beam.Reshuffle) and not _is_in_create(node)
         if not (is_reshuffle or _passes_microseconds(node)):
             continue
-        if _reads_timestamp(node) or not read.isdisjoint(node.outputs.values()):
-            read.update(node.inputs)
+        if _reads_timestamp(node) or not needs_microseconds.isdisjoint(node.outputs.values()):
+            needs_microseconds.update(node.inputs)
             if is_reshuffle or node.side_inputs:
                 node.annotations = {**node.annotations, **_payloads()}
 

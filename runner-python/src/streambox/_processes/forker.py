@@ -54,18 +54,21 @@ _NEEDLESS_WARNINGS = (
 
 
 def _read_request(requester: socket.socket) -> argparse.Namespace:
-    """Reads request.py's arguments, which are separated by a NUL byte and end with two."""
-    words = b""
-    while not words.endswith(b"\0\0"):
+    """Reads request.py's arguments, which are separated by a NUL byte and end with two.
+
+    The first is the folder in which the user's program saved the job's settings and main classes.
+    """
+    received = b""
+    while not received.endswith(b"\0\0"):
         more = requester.recv(4096)
         if not more:
             raise EOFError("The request for a harness was cut short")
-        words += more
+        received += more
     parser = argparse.ArgumentParser()
     parser.add_argument("job", type=Path)
     parser.add_argument("--id", required=True)
     parser.add_argument("--provision_endpoint", required=True)
-    return parser.parse_known_args([os.fsdecode(word) for word in words[:-2].split(b"\0")])[0]
+    return parser.parse_known_args([os.fsdecode(word) for word in received[:-2].split(b"\0")])[0]
 
 
 def _is_disconnect(error: BaseException | None) -> bool:
@@ -88,9 +91,9 @@ def _report_unless_disconnected(failure: threading.ExceptHookArgs) -> None:
         threading.__excepthook__(failure)
 
 
-def _apply_process_settings(job: Path) -> None:
+def _apply_process_settings(job_folder: Path) -> None:
     """Adopts the folder, variables, import path and log level that the user's program saved."""
-    settings = json.loads((job / "settings.json").read_text())
+    settings = json.loads((job_folder / "settings.json").read_text())
     os.chdir(settings["folder"])
     os.environ.clear()
     os.environ.update(settings["variables"])

@@ -75,9 +75,9 @@ public final class StreamIO {
     }
 
     /**
-     * Sets the unit of a DATETIME that text or protobuf gives as a number. By default the unit is
-     * milliseconds, and a number that looks like anything else, such as seconds or a spreadsheet's
-     * date, is refused.
+     * Sets the unit of a DATETIME that text or protobuf gives as a number, counted from the Unix
+     * epoch. By default the unit is milliseconds, and a number that looks like anything else, such
+     * as seconds or a spreadsheet's date, is refused.
      */
     public Read withEpochUnit(TimeUnit unit) {
       return new Read(settings().withEpochUnit(unit));

@@ -13,7 +13,7 @@ import java.util.concurrent.TimeUnit;
 
 /**
  * Follows a node's watermark upstream to whatever is holding it back, and describes that for the
- * user.
+ * user. A {@link Hold} is the engine's report of what holds back one node's watermark.
  */
 final class WatermarkHolds {
   private final Plan plan;
@@ -46,7 +46,7 @@ final class WatermarkHolds {
       }
       node = hold.getIndex();
     }
-    text.append(cause(node)).append(task(status(node).getHold()));
+    text.append(describeCause(node)).append(describeTask(status(node).getHold()));
     if (observation.engine().getPhase() == EngineStatus.Phase.SNAPSHOTTING) {
       text.append(" Reading has paused for a snapshot.");
     } else if (status(node).getIsHeldBack()) {
@@ -60,27 +60,28 @@ final class WatermarkHolds {
     return hold.getKind() == Hold.Kind.INPUT || hold.getKind() == Hold.Kind.SIDE_INPUT;
   }
 
-  private String cause(int node) {
+  private String describeCause(int node) {
     Hold hold = status(node).getHold();
     return switch (hold.getKind()) {
       case UNSPLIT -> "Source " + name(node) + " has not been split yet.";
       case SPLIT ->
           plan.getNodes(node).getSource().getBounded()
               ? "Source " + name(node) + " has not been read to its end."
-              : split(node) + " is furthest behind: " + watermark(node) + ".";
-      case IDLE_SPLIT -> split(node) + " has no records: " + watermark(node) + ".";
+              : describeSplit(node) + " is furthest behind: " + describeWatermark(node) + ".";
+      case IDLE_SPLIT -> describeSplit(node) + " has no records: " + describeWatermark(node) + ".";
       case BUNDLE ->
           "A bundle of step "
               + name(node)
               + (hold.getTask() == 0 ? " is queued." : " is being processed.");
       case CHECKPOINT -> "Step " + name(node) + " needs stable input, and waits for a checkpoint.";
-      case TIMER -> timer(node) + " of step " + name(node) + " holds it at " + time(node) + ".";
+      case TIMER ->
+          describeTimer(node) + " of step " + name(node) + " holds it at " + time(node) + ".";
       case WINDOW -> "A window of step " + name(node) + " has records that it has yet to output.";
       default -> "Nothing holds it.";
     };
   }
 
-  private String split(int node) {
+  private String describeSplit(int node) {
     Node spec = plan.getNodes(node);
     int index = status(node).getHold().getIndex();
     if (spec.hasStage()) {
@@ -91,7 +92,7 @@ final class WatermarkHolds {
         + name(node);
   }
 
-  private String timer(int node) {
+  private String describeTimer(int node) {
     StateDeclarations declarations = declarationsByNode.get(node);
     byte[] name = status(node).getHold().getTimer().toByteArray();
     return declarations == null || name.length == 0
@@ -99,7 +100,7 @@ final class WatermarkHolds {
         : "Timer " + declarations.describeTimer(name);
   }
 
-  private String task(Hold hold) {
+  private String describeTask(Hold hold) {
     long seconds = TimeUnit.NANOSECONDS.toSeconds(hold.getTaskNanos());
     if (seconds == 0) {
       return "";
@@ -110,7 +111,7 @@ final class WatermarkHolds {
         + (step == null ? "." : ", and is in step '" + step + "'.");
   }
 
-  private String watermark(int node) {
+  private String describeWatermark(int node) {
     return status(node).getWatermark() <= EventTime.MIN
         ? "it has given no watermark"
         : "its watermark is " + time(node);

@@ -104,8 +104,9 @@ final class DecodedValues<T> {
   }
 
   /**
-   * Decodes the entries on demand. They must include all of each key's values, and must have been
-   * read since the last flush.
+   * Decodes the entries on demand. Each entry has some of one key's encoded values, and becomes a
+   * {@code Run} of those values as objects. The entries must include all of each key's values, and
+   * must have been read since the last flush.
    */
   Iterable<ValueLists.Run<T>> decode(Iterable<StateEntry> entries) {
     long flushesAtRead = flushes;

@@ -130,7 +130,10 @@ final class MutableValueLists<T> extends ValueLists<T> {
     return new Run<>(key, objects);
   }
 
-  /** Merges the runs in order of key. Under one key, the older runs come first. */
+  /**
+   * Merges the runs, each of which is some of one key's values, in order of key. Under one key, the
+   * older runs come first.
+   */
   private static <T> Iterable<Run<T>> merge(Iterable<Run<T>> older, Iterable<Run<T>> newer) {
     record Ranked<T>(Run<T> run, int rank) {}
     Iterable<Ranked<T>> first = LazyIterables.map(older, run -> new Ranked<>(run, 0));

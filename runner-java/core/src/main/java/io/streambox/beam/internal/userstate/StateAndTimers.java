@@ -83,7 +83,10 @@ public final class StateAndTimers {
     processingTime = task.processingTime();
   }
 
-  /** Writes the work item's changed state and pending timers to its task's log of mutations. */
+  /**
+   * Writes the work item's changed state and pending timers to the log of changes that its task
+   * sends to the engine.
+   */
   public void end() {
     for (BoundState variable : variables) {
       if (variable.isBound()) {

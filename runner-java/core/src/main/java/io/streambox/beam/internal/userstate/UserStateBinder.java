@@ -22,6 +22,10 @@ record UserStateBinder(CombineWithContext.Context combineContext) implements Sta
     return new StoredValues<>(Codecs.forValue(coder));
   }
 
+  /**
+   * Keys are compared as bytes, so they keep their coder's exact encoding. Values may have a faster
+   * one.
+   */
   private static <T> StoredValues<T> keys(Coder<T> coder) {
     return new StoredValues<>(Codecs.exact(coder));
   }

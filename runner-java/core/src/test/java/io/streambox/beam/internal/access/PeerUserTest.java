@@ -15,8 +15,8 @@ import java.util.stream.Stream;
 import org.junit.Test;
 
 /**
- * Tests the parsing of the kernel's tables. test_other_users.py tests a real connection from a
- * second user.
+ * Tests how the user at the other end of a loopback connection is found in Linux's tables of TCP
+ * sockets. test_other_users.py tests a real connection from a second user.
  */
 public class PeerUserTest {
   private static final InetSocketAddress PEER =

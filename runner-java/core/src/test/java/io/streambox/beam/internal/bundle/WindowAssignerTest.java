@@ -15,6 +15,10 @@ import org.apache.beam.sdk.transforms.windowing.SlidingWindows;
 import org.joda.time.Duration;
 import org.junit.Test;
 
+/**
+ * Checks an assigner against Beam's WindowFns. It <i>covers</i> the timestamps to which the
+ * WindowFn gives the same windows.
+ */
 public class WindowAssignerTest {
   @Test
   public void assignsWhatBeamAssigns() throws Exception {

@@ -24,10 +24,15 @@ import org.apache.avro.util.Utf8;
 import org.apache.beam.sdk.extensions.avro.coders.AvroCoder;
 import org.junit.Test;
 
+/**
+ * Checks the codecs for Avro's records against AvroCoder. The <i>fast path</i> is a codec alone,
+ * without its fallback to the coder.
+ */
 public class AvroCodecsTest {
+  /** A random schema, and a source of random values that have it. */
   private record Typed(Schema schema, Supplier<Object> values) {}
 
-  private int names;
+  private int namedTypeCount;
 
   private Typed typed(RandomValues random, int depth) {
     return switch (random.random.nextInt(depth == 0 ? 11 : 16)) {
@@ -52,13 +57,13 @@ public class AvroCodecsTest {
               LogicalTypes.timestampMillis().addToSchema(Schema.create(Schema.Type.LONG)),
               random::number);
       case 9 -> {
-        Schema schema = Schema.createEnum("Enum" + names++, null, null, List.of("A", "B"));
+        Schema schema = Schema.createEnum("Enum" + namedTypeCount++, null, null, List.of("A", "B"));
         yield new Typed(
             schema,
             () -> new GenericData.EnumSymbol(schema, random.oneOf(schema.getEnumSymbols())));
       }
       case 10 -> {
-        Schema schema = Schema.createFixed("Fixed" + names++, null, null, Long.BYTES);
+        Schema schema = Schema.createFixed("Fixed" + namedTypeCount++, null, null, Long.BYTES);
         yield new Typed(
             schema, () -> new GenericData.Fixed(schema, Longs.toByteArray(random.number())));
       }
@@ -96,7 +101,7 @@ public class AvroCodecsTest {
     List<Typed> fields = random.list(random.random.nextInt(7), () -> typed(random, depth));
     Schema schema =
         Schema.createRecord(
-            "Record" + names++,
+            "Record" + namedTypeCount++,
             null,
             null,
             false,

@@ -31,7 +31,15 @@ import org.apache.beam.sdk.transforms.join.UnionCoder;
 import org.apache.beam.sdk.values.KV;
 import org.junit.Test;
 
+/**
+ * Checks the codecs for scalars, KVs and unions. {@code Codecs.exact} must write the coder's own
+ * bytes, as keys need, whereas {@code Codecs.forValue} may write a number as a word.
+ */
 public class CodecsTest {
+  /**
+   * Returns the value's encoding, after checking that a row's field gets the same bytes and that
+   * they decode to the value.
+   */
   private static byte[] encode(Codec codec, Object value) throws IOException {
     Field field = new Field();
     codec.encode(value, field);

@@ -35,8 +35,8 @@ final class CoderOracle {
   }
 
   /**
-   * Checks the values with a record's codec alone, so that a fall back to the coder cannot hide a
-   * fault.
+   * Checks the values of a user's own type, both with its usual codec and with the fast path, which
+   * is that codec without its fallback to the coder. The fallback could hide a fault.
    */
   static void assertFastPathAgrees(Coder<?> coder, Iterable<?> values) throws Exception {
     CoderOracle oracle = new CoderOracle(coder);

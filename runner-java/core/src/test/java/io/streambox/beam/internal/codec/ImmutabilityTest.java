@@ -21,6 +21,10 @@ import org.apache.beam.sdk.coders.VoidCoder;
 import org.apache.beam.sdk.schemas.Schema;
 import org.junit.Test;
 
+/**
+ * Tests which values are known to be immutable, and so need no copy. {@code ofInstances} asks that
+ * of an exact class's objects, and {@code ofContents} of the objects that they refer to.
+ */
 public class ImmutabilityTest {
   private record Link(String name, LocalDate day, DayOfWeek weekday, Link next)
       implements Serializable {}

@@ -35,7 +35,12 @@ import org.joda.time.Instant;
 import org.jspecify.annotations.Nullable;
 import org.junit.Test;
 
+/**
+ * Checks the codecs for rows and for classes with a schema against Beam's coders. The <i>fast
+ * path</i> is a codec alone, without its fallback to the coder.
+ */
 public class SchemaCodecsTest {
+  /** A random field type, and a source of random values that have it. */
   private record Typed(FieldType type, Supplier<Object> values) {}
 
   private static final Map<FieldType, Class<?>> SCALARS =

@@ -21,6 +21,10 @@ import org.joda.time.Instant;
 import org.jspecify.annotations.Nullable;
 import org.junit.Test;
 
+/**
+ * Checks the codec for Java serialisation against SerializableCoder. The <i>fast path</i> is the
+ * codec alone, without its fallback to the coder.
+ */
 public class SerializableCodecTest {
   enum Colour {
     RED,
@@ -183,6 +187,7 @@ public class SerializableCodecTest {
   @Test
   public void theFastPathIsTriedAgainAfterARunOfValuesThatItCannotWrite() throws IOException {
     Codec onlyLongs = Codecs.exact(BigEndianLongCoder.of());
+    // The fallback writes no bytes, so an empty result shows that the fast path was not used.
     Codec codec = new FallbackCodec(onlyLongs, Codecs.NOTHING);
     for (int i = 0; i < 1000; i++) {
       assertEquals(0, codec.toBytes("no long").length);

@@ -46,6 +46,7 @@ import org.junit.Test;
 
 /** Checks the codecs for Beam's own coders, nested in seeded ways, against those coders. */
 public class StructuredCodecsTest {
+  /** A random coder, and a source of random values for it. */
   private record Typed(Coder<?> coder, Supplier<Object> values) {}
 
   private static final Map<Class<?>, List<Coder<?>>> SCALARS =

@@ -7,6 +7,10 @@ import java.util.ArrayList;
 import java.util.List;
 import org.junit.Test;
 
+/**
+ * Tests when finalizers are released. {@code assignTo} gives those that have been added so far to
+ * the checkpoint with that id.
+ */
 public class FinalizersTest {
   private final Finalizers finalizers = new Finalizers();
   private final List<Long> ran = new ArrayList<>();

@@ -12,6 +12,10 @@ import java.util.UUID;
 import org.apache.beam.sdk.schemas.Schema;
 import org.junit.Test;
 
+/**
+ * Tests how a feed outlives its reader. A reader holds a <i>lease</i> on the feed, and its
+ * <i>position</i> is how many records the runner has received.
+ */
 public class FeedRegistryTest {
   private final UUID source = UUID.randomUUID();
   private final Ingress ingress =

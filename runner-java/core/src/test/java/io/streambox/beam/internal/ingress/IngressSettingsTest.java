@@ -35,7 +35,8 @@ public class IngressSettingsTest {
   public void defaults() {
     Ingress ingress = IngressTransforms.describe(READ);
     assertEquals(1, ingress.getSenders());
-    // Field 2 is "time", the first DATETIME that is not nullable. The unit is a millisecond.
+    // Field 2 is "time", the first DATETIME that is not nullable. Times since the Unix epoch are in
+    // milliseconds.
     assertEquals(2, ingress.getTimestampField());
     assertEquals(1_000_000, ingress.getEpochUnitNanos());
     assertFalse(ingress.hasMaxDelay());

@@ -34,7 +34,10 @@ import org.apache.beam.sdk.transforms.windowing.Sessions;
 import org.joda.time.Duration;
 import org.junit.Test;
 
-/** The rules that decide how a combine is computed. */
+/**
+ * Tests the rules that decide how a combine is computed. {@link StoredState} is what the planner
+ * knows of the snapshot that the job resumes from.
+ */
 public class AggregateRulesTest {
   private static final AggregateFunction SUM =
       AggregateFunction.of(

@@ -24,7 +24,10 @@ import java.util.List;
 import java.util.Set;
 import org.junit.Test;
 
-/** The rules that rewrite a Reshuffle, or add a queue. */
+/**
+ * Tests the rules that rewrite a Reshuffle, or add a queue. In the logical plan a Reshuffle is an
+ * {@link Exchange}, and a queue is a {@link Buffer}.
+ */
 public class ExchangeRulesTest {
   private static final Edge BATCH = bounded("batch", LONG_PAIRS);
 
@@ -64,6 +67,8 @@ public class ExchangeRulesTest {
 
   @Test
   public void microsecondsAreKeptThroughAReshuffleUnlessItIsOnACluster() {
+    // These two DoFns carry the microseconds of Python's timestamps through the engine, whose rows
+    // have only milliseconds.
     MicrosecondFns fns = new MicrosecondFns(function(PYTHON), function(PYTHON));
     Exchange exchange =
         new Exchange(

@@ -30,7 +30,10 @@ import java.util.Set;
 import java.util.function.Function;
 import org.junit.Test;
 
-/** The rules for pipelines that have another SDK's code. */
+/**
+ * Tests the rules for pipelines that have another SDK's code. To <i>recode</i> is to pass elements
+ * on with another coder.
+ */
 public class OtherSdkRulesTest {
   /**
    * Applies the rule to a window assignment that {@code consumer} reads, and returns whether a

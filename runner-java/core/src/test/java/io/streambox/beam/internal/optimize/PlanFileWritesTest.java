@@ -25,7 +25,10 @@ import org.apache.beam.sdk.transforms.windowing.Window;
 import org.joda.time.Duration;
 import org.junit.Test;
 
-/** This rule recognises Beam's private DoFns, so its plans are read from real pipelines. */
+/**
+ * Tests the rule that decides how many files Beam's WriteFiles makes, and when they get their final
+ * names. The rule recognises Beam's private DoFns, so its plans are read from real pipelines.
+ */
 public class PlanFileWritesTest {
   private static LogicalPlan read(Consumer<Pipeline> steps) {
     return TestPipelines.read(steps).plan();

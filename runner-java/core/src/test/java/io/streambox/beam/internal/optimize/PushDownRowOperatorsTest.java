@@ -32,6 +32,10 @@ import org.apache.beam.sdk.transforms.windowing.SlidingWindows;
 import org.joda.time.Duration;
 import org.junit.Test;
 
+/**
+ * Tests the rule that chooses whether a transform on schema rows runs in the engine or as its
+ * expansion in Java. {@code SCAN} is a StreamIO source, whose rows start in the engine.
+ */
 public class PushDownRowOperatorsTest {
   private static final Schema SCHEMA =
       Schema.builder().addInt64Field("key").addInt32Field("amount").build();

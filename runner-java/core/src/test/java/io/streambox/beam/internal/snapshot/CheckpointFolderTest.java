@@ -145,13 +145,15 @@ public class CheckpointFolderTest {
     for (int seed = 0; seed < 40; seed++) {
       Random random = new Random(seed);
       Path path = temporary.newFolder().toPath();
-      Set<String> possible = Set.of("");
+      Set<String> possibleContents = Set.of("");
       for (int job = 0; job < 8; job++) {
         try (CheckpointFolder folder = CheckpointFolder.open(path)) {
           Optional<StoredSnapshot> newest = folder.newestIntact();
           String found = newest.isEmpty() ? "" : contents(newest.get());
-          assertTrue(seed + ": " + found + " is not in " + possible, possible.contains(found));
-          possible = writeUntilAFault(folder, new FaultyDisk(random), "job" + job, found);
+          assertTrue(
+              seed + ": " + found + " is not in " + possibleContents,
+              possibleContents.contains(found));
+          possibleContents = writeUntilAFault(folder, new FaultyDisk(random), "job" + job, found);
         }
       }
     }

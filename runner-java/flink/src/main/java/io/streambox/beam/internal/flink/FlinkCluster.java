@@ -27,7 +27,9 @@ public final class FlinkCluster implements Cluster {
             settings,
             new FlinkFlags.ClusterChoices(
                 flink.getParallelism(), flink.getCheckpointInterval(), JobLineage.assign(flink)));
-    JobPlan plan = serialized.plan(serialized.settings(null));
+    // The client plans from the serialised job, as each subtask will, so that all get the same
+    // plan.
+    JobPlan plan = serialized.plan(serialized.settings(/* context= */ null));
     List<Fragment> fragments = Fragments.of(plan);
     if (settings.explain()) {
       explanations.accept(explain(plan, fragments));

@@ -73,8 +73,8 @@ final class FlinkJob implements RunningJob {
     Thread awaiter = new Thread(job::awaitEnd, "streambox-flink-" + job.client.getJobID());
     awaiter.setDaemon(!settings.flink().isAttached());
     awaiter.start();
-    // The flink run command exits as soon as the program returns, so an attached job is awaited
-    // here.
+    // With no address in --flinkMaster, Flink itself started this program. Its flink run command
+    // exits as soon as the program returns, so an attached job is awaited here.
     if (master == null
         && settings.flink().isAttached()
         && flink.getConfiguration().get(DeploymentOptions.ATTACHED)) {

@@ -60,6 +60,7 @@ final class FlinkSettings {
   static StreamExecutionEnvironment environmentFor(JobSettings settings) {
     Configuration config = new FlinkSettings(settings).config;
     URI master = settings.flink().address();
+    // With no address in --flinkMaster, Flink itself started this program and knows the cluster.
     StreamExecutionEnvironment flink =
         master == null
             ? StreamExecutionEnvironment.getExecutionEnvironment(config)

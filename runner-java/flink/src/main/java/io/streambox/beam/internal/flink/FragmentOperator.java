@@ -29,7 +29,8 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * A Flink operator that runs one {@link Subtask}, which is one parallel instance of a fragment with
- * its engine. All of the operator's methods run on its Flink task's thread.
+ * its engine. As that subtask's {@code Network}, it sends the subtask's output downstream. All of
+ * the operator's methods run on its Flink task's thread.
  */
 abstract class FragmentOperator extends AbstractStreamOperator<byte[]>
     implements BoundedMultiInput, Subtask.Network {
@@ -177,6 +178,7 @@ abstract class FragmentOperator extends AbstractStreamOperator<byte[]>
   @Override
   public void endInput(int inputNumber) {
     if (inputNumber <= fragment.exchangeInputs().size()) {
+      // The input's watermark moves to the end of time.
       subtask().advance(inputNumber - 1, Long.MAX_VALUE);
     } else {
       subtask().drain();

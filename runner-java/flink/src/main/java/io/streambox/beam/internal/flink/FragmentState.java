@@ -83,9 +83,9 @@ final class FragmentState {
    * Sets this subtask's copy of the views for the next checkpoint. It is empty if another subtask's
    * copy will do.
    */
-  void setViews(List<byte[]> copy) throws Exception {
+  void setViews(List<byte[]> ownViews) throws Exception {
     if (views != null) {
-      views.update(copy);
+      views.update(ownViews);
     }
   }
 }

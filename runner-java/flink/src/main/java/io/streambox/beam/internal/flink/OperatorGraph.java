@@ -25,7 +25,10 @@ import org.apache.flink.streaming.runtime.partitioner.BroadcastPartitioner;
 import org.apache.flink.streaming.runtime.partitioner.CustomPartitionerWrapper;
 import org.apache.flink.util.OutputTag;
 
-/** Adds an operator to a Flink job for each fragment, joined by streams of exchange buffers. */
+/**
+ * Adds an operator to a Flink job for each fragment, joined by streams of exchange buffers. Each
+ * exchange buffer has the index of the subtask that it is addressed to.
+ */
 final class OperatorGraph {
   private static final TypeInformation<byte[]> EXCHANGE_BUFFERS =
       PrimitiveArrayTypeInfo.BYTE_PRIMITIVE_ARRAY_TYPE_INFO;
@@ -145,6 +148,6 @@ final class OperatorGraph {
         exchangeInput.isBroadcast()
             ? new BroadcastPartitioner<>()
             : new CustomPartitionerWrapper<Integer, byte[]>(
-                (target, subtasks) -> target % subtasks, Subtask::targetOf));
+                (addressee, subtasks) -> addressee % subtasks, Subtask::targetOf));
   }
 }

@@ -28,16 +28,16 @@ final class RawState extends AsyncSnapshotCallable<SnapshotResult<KeyedStateHand
   private final KeyGroupRangeOffsets offsets;
 
   /** The key group that is being written, or -1 before the first. */
-  private int openGroup = -1;
+  private int openKeyGroup = -1;
 
   /**
    * Takes ownership of the snapshot, and closes it even if the writing is cancelled before it
    * starts.
    */
-  RawState(SubtaskSnapshot snapshot, CheckpointStreamFactory storage, KeyGroupRange groups) {
+  RawState(SubtaskSnapshot snapshot, CheckpointStreamFactory storage, KeyGroupRange keyGroups) {
     this.snapshot = snapshot;
     this.storage = storage;
-    this.offsets = new KeyGroupRangeOffsets(groups);
+    this.offsets = new KeyGroupRangeOffsets(keyGroups);
   }
 
   static void checkVersion(int version) throws IOException {
@@ -48,10 +48,11 @@ final class RawState extends AsyncSnapshotCallable<SnapshotResult<KeyedStateHand
     }
   }
 
-  static void read(Iterable<KeyGroupStatePartitionStreamProvider> groups, Consumer<byte[]> sink)
+  static void read(
+      Iterable<KeyGroupStatePartitionStreamProvider> keyGroups, Consumer<byte[]> sink)
       throws IOException {
-    for (KeyGroupStatePartitionStreamProvider group : groups) {
-      DataInputStream in = new DataInputStream(group.getStream());
+    for (KeyGroupStatePartitionStreamProvider keyGroup : keyGroups) {
+      DataInputStream in = new DataInputStream(keyGroup.getStream());
       checkVersion(in.readInt());
       for (int length; (length = in.readInt()) > 0; ) {
         byte[] frames = new byte[length];
@@ -68,25 +69,25 @@ final class RawState extends AsyncSnapshotCallable<SnapshotResult<KeyedStateHand
     snapshotCloseableRegistry.registerCloseable(stream);
     DataOutputStream out = new DataOutputStream(stream);
     snapshot.readHead(
-        (group, bytes, offset, length) -> {
-          if (group != openGroup) {
-            endGroup(out);
-            openGroup = group;
-            offsets.setKeyGroupOffset(group, stream.getPos());
+        (keyGroup, bytes, offset, length) -> {
+          if (keyGroup != openKeyGroup) {
+            endKeyGroup(out);
+            openKeyGroup = keyGroup;
+            offsets.setKeyGroupOffset(keyGroup, stream.getPos());
             out.writeInt(StoredSnapshot.VERSION);
           }
           out.writeInt(length);
           out.write(bytes, offset, length);
         });
-    endGroup(out);
+    endKeyGroup(out);
     if (!snapshotCloseableRegistry.unregisterCloseable(stream)) {
       throw new IOException("The checkpoint has been cancelled");
     }
     return SnapshotResult.of(new KeyGroupsStateHandle(offsets, stream.closeAndGetHandle()));
   }
 
-  private void endGroup(DataOutputStream out) throws IOException {
-    if (openGroup >= 0) {
+  private void endKeyGroup(DataOutputStream out) throws IOException {
+    if (openKeyGroup >= 0) {
       out.writeInt(0);
     }
   }

@@ -23,7 +23,7 @@ final class SubtaskContexts {
    * release that.
    */
   static SubtaskContext reserve(
-      Object owner, StreamTask<?, ?> task, StreamConfig operator, KeyGroupRange groups)
+      Object owner, StreamTask<?, ?> task, StreamConfig operator, KeyGroupRange keyGroups)
       throws MemoryReservationException {
     Environment environment = task.getEnvironment();
     ClassLoader classLoader = environment.getUserCodeClassLoader().asClassLoader();
@@ -52,8 +52,8 @@ final class SubtaskContexts {
         // This is the job's number of key groups, and not the operator's. Even an operator whose
         // own maximum parallelism is 1 routes its output rows by the job's key groups.
         environment.getExecutionConfig().getMaxParallelism(),
-        groups.getStartKeyGroup(),
-        groups.getEndKeyGroup(),
+        keyGroups.getStartKeyGroup(),
+        keyGroups.getEndKeyGroup(),
         readingNode ->
             environment
                 .getWriter(tags.indexOf(OperatorGraph.tagOf(readingNode)))

@@ -38,8 +38,8 @@ final class FoldInputsStep implements Receiver, Lifecycle {
   /** One accumulator in this many is encoded at a flush, to estimate the size of them all. */
   private static final int SAMPLE_EVERY = 16;
 
-  private static final int MIN_INPUTS = 64;
-  private static final int MAX_INPUTS = 4 << 20;
+  private static final int MIN_INPUT_LIMIT = 64;
+  private static final int MAX_INPUT_LIMIT = 4 << 20;
 
   private final StepContext context;
   private final CombineFn<@Nullable Object, Object, ?> fn;
@@ -57,7 +57,7 @@ final class FoldInputsStep implements Receiver, Lifecycle {
   private long currentSliceEnd;
 
   private int inputsSinceFlush;
-  private int inputLimit = 16 * MIN_INPUTS;
+  private int inputLimit = 16 * MIN_INPUT_LIMIT;
 
   FoldInputsStep(
       StepContext context,
@@ -105,7 +105,9 @@ final class FoldInputsStep implements Receiver, Lifecycle {
         // It grows at most fourfold at a time.
         long scaled = inputLimit * TARGET_BYTES_PER_FLUSH / flush();
         inputLimit =
-            (int) Math.max(MIN_INPUTS, Math.min(scaled, Math.min(4L * inputLimit, MAX_INPUTS)));
+            (int)
+                Math.max(
+                    MIN_INPUT_LIMIT, Math.min(scaled, Math.min(4L * inputLimit, MAX_INPUT_LIMIT)));
       }
     } catch (Throwable e) {
       throw context.fail(e);
@@ -170,11 +172,12 @@ final class FoldInputsStep implements Receiver, Lifecycle {
     currentMetadata = metadata;
     currentSliceStart = assigner == null ? Long.MIN_VALUE : assigner.sliceStart(timestamp);
     currentSliceEnd = assigner == null ? Long.MAX_VALUE : assigner.sliceEnd(timestamp);
-    Object scope = assigner == null ? metadata.onlyWindow() : List.of(assigner, currentSliceStart);
-    Accumulators found = byWindowOrSlice.get(scope);
+    Object windowOrSlice =
+        assigner == null ? metadata.onlyWindow() : List.of(assigner, currentSliceStart);
+    Accumulators found = byWindowOrSlice.get(windowOrSlice);
     if (found == null) {
       found = new Accumulators(timestamp, metadata);
-      byWindowOrSlice.put(scope, found);
+      byWindowOrSlice.put(windowOrSlice, found);
     }
     current = found;
     return found;

@@ -26,16 +26,17 @@ public interface Copier {
    * if the job's flags turn copies off.
    */
   static @Nullable Copier of(Coder<?> coder, JobSettings settings) {
-    return settings.flink().reusesObjects() || Immutability.of(coder) ? null : always(coder);
+    return settings.flink().reusesObjects() || Immutability.of(coder)
+        ? null
+        : regardlessOfFlags(coder);
   }
 
-  /** Returns a copier for the coder's values, whatever the job's flags say. */
-  private static Copier always(Coder<?> coder) {
+  private static Copier regardlessOfFlags(Coder<?> coder) {
     if (Immutability.of(coder)) {
       return value -> value;
     } else if (coder instanceof KvCoder<?, ?> kv) {
-      Copier keys = always(kv.getKeyCoder());
-      Copier values = always(kv.getValueCoder());
+      Copier keys = regardlessOfFlags(kv.getKeyCoder());
+      Copier values = regardlessOfFlags(kv.getValueCoder());
       return value ->
           value instanceof KV<?, ?> pair
               ? KV.of(keys.copy(pair.getKey()), values.copy(pair.getValue()))
@@ -46,6 +47,7 @@ public interface Copier {
       if (value == null || Immutability.ofInstances(value.getClass())) {
         return value;
       }
+      // A group's values that are still encoded are copied by sharing their bytes.
       EncodedValues group = value instanceof EncodedValues encoded ? encoded.freshCopy() : null;
       try {
         return group != null ? group : codec.read(new ByteSource(codec.toBytes(value), 0));

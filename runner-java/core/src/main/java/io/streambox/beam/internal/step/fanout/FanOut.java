@@ -11,7 +11,7 @@ public final class FanOut {
   private final List<ClassCopy<Receiver>> forks = new ArrayList<>();
 
   private final List<@Nullable Copier> copiers;
-  private final ClassCopy<Receiver> copy = Receiver.copyOf(CopyStep.class);
+  private final ClassCopy<Receiver> copyStep = Receiver.copyOf(CopyStep.class);
 
   /**
    * Creates the fan-out. {@code copiers} has an entry for each reader, which is a step that reads
@@ -41,6 +41,6 @@ public final class FanOut {
           .newInstance(tree(readers, from, middle), tree(readers, middle, to));
     }
     Copier copier = copiers.get(from);
-    return copier == null ? readers.get(from) : copy.newInstance(copier, readers.get(from));
+    return copier == null ? readers.get(from) : copyStep.newInstance(copier, readers.get(from));
   }
 }

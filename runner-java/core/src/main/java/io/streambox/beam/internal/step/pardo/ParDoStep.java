@@ -63,6 +63,7 @@ public final class ParDoStep {
       public Receiver create(StepContext context, List<Receiver> receivers) throws IOException {
         DoFnInstance instance = newInstance(context, receivers, sideInputs);
         context.register(instance);
+        // The guard hands back the elements whose side inputs are not ready.
         return explode.apply(instance.sideInputs().guard(processElement.apply(instance)));
       }
 
@@ -83,7 +84,7 @@ public final class ParDoStep {
    */
   public StepFactory stateful(
       SideInputs sideInputs, StateDeclarations declarations, long allowedLateness) {
-    ClassCopy<Receiver> guard = Receiver.copyOf(StatefulOutputStep.class);
+    ClassCopy<Receiver> outputStep = Receiver.copyOf(StatefulOutputStep.class);
     Function<DoFnInstance, Receiver> processElement = DoFnInstance.newProcessElementSite();
     return (context, receivers) -> {
       DoFnInstance instance = newInstance(context, receivers, sideInputs);
@@ -96,7 +97,7 @@ public final class ParDoStep {
         Receiver next = receivers.get(output);
         Copier copier = Copier.of(outputs.get(output).coder(), context.stage().settings());
         if (copier != null && next.mayChangeInput()) {
-          instance.redirect(output, guard.newInstance(stateAndTimers, copier, next));
+          instance.redirect(output, outputStep.newInstance(stateAndTimers, copier, next));
         }
       }
       return new StatefulParDo(instance, processElement.apply(instance));

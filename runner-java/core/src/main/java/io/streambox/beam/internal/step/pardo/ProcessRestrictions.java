@@ -26,8 +26,8 @@ import org.jspecify.annotations.Nullable;
  * The second half of a splittable ParDo. It processes the restrictions that {@link
  * InitialRestrictions} made, and hands their residuals back to the engine.
  *
- * <p>A restriction is split from within a claim, on the DoFn's own thread, so neither its tracker
- * nor its estimator is ever used by two threads.
+ * <p>A restriction is split from within its tracker's {@code tryClaim}, on the DoFn's own thread,
+ * so neither its tracker nor its estimator is ever used by two threads.
  */
 final class ProcessRestrictions extends ClaimListener implements Receiver {
 
@@ -172,15 +172,15 @@ final class ProcessRestrictions extends ClaimListener implements Receiver {
     if (continuation.shouldResume() && current.checkpoint == null) {
       current.checkpoint = split(current, 0);
     }
-    Residual left = current.checkpoint;
-    if (left != null) {
+    Residual residual = current.checkpoint;
+    if (residual != null) {
       long delay =
           Math.max(
               continuation.resumeDelay().getMillis(), current.hasClaimed ? 0 : IDLE_DELAY_MILLIS);
       handBack(
           current,
-          left,
-          bundle -> stage.engine().resumeLater(stage.task(), bundle, left.watermark(), delay));
+          residual,
+          bundle -> stage.engine().resumeLater(stage.task(), bundle, residual.watermark(), delay));
     }
     current.tracker.checkDone();
     run = null;
@@ -211,12 +211,14 @@ final class ProcessRestrictions extends ClaimListener implements Receiver {
     }
     lastTaskThatSplit = stage.task();
     elementsPerResidual = SplitPolicy.elementsPerResidual(lastTaskThatSplit);
-    Residual left = split(current, fractionKept);
+    Residual residual = split(current, fractionKept);
     if (fractionKept == 0) {
-      current.checkpoint = left;
-    } else if (left != null) {
+      current.checkpoint = residual;
+    } else if (residual != null) {
       handBack(
-          current, left, bundle -> stage.engine().share(stage.task(), bundle, left.watermark()));
+          current,
+          residual,
+          bundle -> stage.engine().share(stage.task(), bundle, residual.watermark()));
     }
   }
 

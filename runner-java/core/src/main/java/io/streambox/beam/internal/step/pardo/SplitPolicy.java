@@ -37,8 +37,8 @@ public record SplitPolicy(long intervalMillis, boolean checkpoints, BundleDurati
   }
 
   /**
-   * Returns the length of the first interval, which starts at the DoFn's first claim. It is
-   * lengthened by the wait for that claim, so that a DoFn that is slow to start still gets work
+   * Returns the length of the first interval, which starts at the DoFn's first {@code tryClaim}. It
+   * is lengthened by the wait for that call, so that a DoFn that is slow to start still gets work
    * done.
    */
   long firstIntervalMillis(long millisToFirstClaim) {

@@ -51,18 +51,18 @@ final class StatefulParDo implements Receiver {
     if (workItem.purpose() == WorkItem.Purpose.RECORDS) {
       return;
     }
-    Metadata ofCall =
+    Metadata callMetadata =
         workItem.isCausedByDrain() ? metadata.with(Metadata.Extras.DRAINED) : metadata;
     try {
       instance.context().enter();
       if (workItem.purpose() == WorkItem.Purpose.EXPIRY) {
-        instance.onWindowExpiration(Math.min(windowMaxTimestamp, EventTime.MAX), ofCall);
+        instance.onWindowExpiration(Math.min(windowMaxTimestamp, EventTime.MAX), callMetadata);
       } else {
         TimeDomain domain =
             workItem.purpose() == WorkItem.Purpose.EVENT_TIMER
                 ? TimeDomain.EVENT_TIME
                 : TimeDomain.PROCESSING_TIME;
-        instance.onTimer(workItem.timer(), domain, ofCall);
+        instance.onTimer(workItem.timer(), domain, callMetadata);
       }
     } catch (Throwable e) {
       throw instance.context().fail(e);

@@ -62,6 +62,7 @@ final class WorkItemLoop implements StageInput.Processor {
 
   @Override
   public Outcome process(Task task) throws IOException {
+    // This logs the task's changes to state and timers, and sends them to the engine in batches.
     Mutations mutations = new Mutations(engine, task);
     RowCursor workItems = new RowCursor(task.workItems(), spans);
     RowCursor records = new RowCursor(task.inputs(), spans);

@@ -111,7 +111,10 @@ public final class SideInput {
     return timing.triggered() ? engine.sideInputVersion(task, index, encode(window)) : 0;
   }
 
-  /** Whether only a late record could still need the window. */
+  /**
+   * Whether only a late record could still need the window. The task's epoch is the watermark by
+   * which its records are judged late.
+   */
   private boolean isExpired(BoundedWindow window, Task task) {
     return window.maxTimestamp().getMillis() + timing.retention() < task.epoch();
   }

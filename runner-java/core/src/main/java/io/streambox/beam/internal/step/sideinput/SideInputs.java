@@ -78,7 +78,7 @@ public final class SideInputs {
     private record Awaited(int sideInput, long windowMaxTimestamp) {}
 
     private final StepContext context;
-    private final List<View> views = new ArrayList<>();
+    private final List<ThreadView> views = new ArrayList<>();
 
     /** The writers that hand elements back to the engine, by what the elements wait for. */
     private final Map<Awaited, RowSink.Writer> deferred = new HashMap<>();
@@ -95,7 +95,7 @@ public final class SideInputs {
     private Reader(StepContext context) throws IOException {
       this.context = context;
       for (SideInput sideInput : sideInputs) {
-        views.add(new View(sideInput.forOneThread()));
+        views.add(new ThreadView(sideInput.forOneThread()));
       }
     }
 
@@ -127,7 +127,7 @@ public final class SideInputs {
     private Receiver routeFor(BoundedWindow mainWindow, Receiver doFn) {
       Task task = context.stage().task();
       for (int i = 0; i < views.size(); i++) {
-        View view = views.get(i);
+        ThreadView view = views.get(i);
         if (view.mapping == null) {
           continue;
         }
@@ -156,7 +156,7 @@ public final class SideInputs {
     public void startBundle() {
       routedWindow = null;
       routes.clear();
-      for (View view : views) {
+      for (ThreadView view : views) {
         view.refresh(context.stage().task());
       }
     }
@@ -178,7 +178,7 @@ public final class SideInputs {
     @SuppressWarnings("deprecation") // Beam has no other way to identify a view.
     public @Nullable Object get(PCollectionView<?> wanted, @Nullable BoundedWindow mainWindow) {
       String tag = wanted.getTagInternal().getId();
-      for (View view : views) {
+      for (ThreadView view : views) {
         if (view.sideInput.tag().equals(tag)) {
           return view.in(Objects.requireNonNull(mainWindow), context.stage());
         }
@@ -192,7 +192,7 @@ public final class SideInputs {
    * One thread's WindowMappingFn and ViewFn for one side input, and the value that the thread last
    * read.
    */
-  private static final class View {
+  private static final class ThreadView {
     final SideInput sideInput;
 
     /**
@@ -217,7 +217,7 @@ public final class SideInputs {
      */
     private long updates;
 
-    View(SideInput sideInput) throws IOException {
+    ThreadView(SideInput sideInput) throws IOException {
       this.sideInput = sideInput;
       this.mapping = sideInput.view().newWindowMappingFn();
       this.viewFn = Suppliers.memoize(sideInput.view()::newViewFn);

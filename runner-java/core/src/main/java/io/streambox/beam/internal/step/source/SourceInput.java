@@ -57,13 +57,13 @@ public final class SourceInput implements StageInput {
 
   @Override
   public Processor newProcessor(StepContext context, BundleLimits bundles, Receiver first) {
-    SourceLoop records = loop.newInstance(context, bundles, first);
+    SourceLoop readLoop = loop.newInstance(context, bundles, first);
     return task ->
         task.kind() == Task.Kind.SPLIT_SOURCE
             ? split(context.stage().settings(), context.stage().settings().threads())
             : Objects.requireNonNull(splits)
                 .get(task.split())
-                .read(task, context, bundles, records);
+                .read(task, context, bundles, readLoop);
   }
 
   /**

@@ -91,7 +91,7 @@ final class SourceSplit {
    * The outcome has the split's watermark, and says whether the split has no more records for now.
    */
   synchronized Outcome read(
-      Task task, StepContext context, BundleLimits bundles, SourceLoop records) throws IOException {
+      Task task, StepContext context, BundleLimits bundles, SourceLoop loop) throws IOException {
     if (isDone || isExhausted || (task.has(Task.DRAINS) && source instanceof UnboundedSource)) {
       return end(context);
     }
@@ -108,7 +108,7 @@ final class SourceSplit {
     } else {
       finalizeCommittedMarks();
       if (System.nanoTime() - lastMarkNanos > CHECKPOINT_MARK_INTERVAL_NANOS) {
-        markUnlessCheckpointing(context);
+        takeMarkUnlessCheckpointing(context);
       }
       // A snapshot cannot store the position of any other bounded reader, so that reader is made to
       // end soon.
@@ -123,9 +123,9 @@ final class SourceSplit {
     while (more) {
       bundles.startBundle();
       meter.beginBundle(bundles);
-      more = records.readRecords(open);
+      more = loop.readRecords(open);
       while (more && bundles.extend()) {
-        more = open.advance() && records.readRecords(open);
+        more = open.advance() && loop.readRecords(open);
       }
       meter.endBundle();
       recordsRead += bundles.elementsCounted();
@@ -225,7 +225,7 @@ final class SourceSplit {
     meter.markConsumedUpTo(1);
     if (source instanceof UnboundedSource) {
       finalizeCommittedMarks();
-      markUnlessCheckpointing(context);
+      takeMarkUnlessCheckpointing(context);
     } else {
       closeReader();
     }
@@ -249,7 +249,7 @@ final class SourceSplit {
    * all the results of the records read so far. A mark is taken even while earlier marks wait,
    * since the JMS and MQTT readers move their watermarks only when a mark is taken.
    */
-  private void markUnlessCheckpointing(StepContext context) {
+  private void takeMarkUnlessCheckpointing(StepContext context) {
     if (context.stage().settings().recovery().takesCheckpoints()
         || !(reader instanceof UnboundedSource.UnboundedReader<?> unbounded)) {
       return;

@@ -32,7 +32,7 @@ import org.junit.Test;
  * these pipelines, a step whose name starts with "Foreign" runs in an SDK harness.
  */
 public class PlannerTest {
-  private static final String WIRE = StateFormat.WIRE_ENCODED;
+  private static final String WIRE_SUFFIX = StateFormat.WIRE_ENCODED;
 
   /** Has one grouping between compiled steps, and one whose results go to a harness. */
   private static final RunnerApi.Pipeline CROSS_LANGUAGE =
@@ -43,6 +43,7 @@ public class PlannerTest {
             pairs.apply("ForHarness", GroupByKey.create()).apply("Foreign", Values.create());
           });
 
+  /** Plans a job that resumes from the snapshot {@code restored}, or a new job if that is null. */
   private static JobPlan plan(
       RunnerApi.Pipeline pipeline, Stored.Manifest restored, String... flags) {
     return Planner.plan(pipeline, TestPipelines.JAVA, TestPipelines.settings(flags), restored);
@@ -98,7 +99,7 @@ public class PlannerTest {
             "lateness",
             EventTime.FOREVER + " ms"),
         formatOf("InJava", job));
-    assertEquals(coder + WIRE, formatOf("ForHarness", job).get("coder"));
+    assertEquals(coder + WIRE_SUFFIX, formatOf("ForHarness", job).get("coder"));
     assertRestores(snapshotOf(job), plan(CROSS_LANGUAGE, snapshotOf(job)));
   }
 
@@ -106,7 +107,7 @@ public class PlannerTest {
   public void aSnapshotInWhichEveryValueIsWireEncodedRestores() {
     // A job on a cluster has the formats that the first release gave to every job.
     JobPlan original = plan(CROSS_LANGUAGE, null, "--flinkMaster=localhost:1");
-    assertTrue(formatOf("InJava", original).get("coder").endsWith(WIRE));
+    assertTrue(formatOf("InJava", original).get("coder").endsWith(WIRE_SUFFIX));
     Stored.Manifest snapshot = snapshotOf(original);
     assertRestores(snapshot, plan(CROSS_LANGUAGE, snapshot));
     assertThrows(
@@ -132,9 +133,9 @@ public class PlannerTest {
   @Test
   public void aHarnessMayBeAddedBesideAGroupingThatIsStoredInJavasEncoding() {
     JobPlan first = plan(groupingBetween("Before", "After"), null);
-    assertFalse(formatOf("Stored", first).get("coder").endsWith(WIRE));
+    assertFalse(formatOf("Stored", first).get("coder").endsWith(WIRE_SUFFIX));
     RunnerApi.Pipeline edited = groupingBetween("ForeignBefore", "ForeignAfter");
-    assertTrue(formatOf("Stored", plan(edited, null)).get("coder").endsWith(WIRE));
+    assertTrue(formatOf("Stored", plan(edited, null)).get("coder").endsWith(WIRE_SUFFIX));
     JobPlan restored = plan(edited, snapshotOf(first));
     assertEquals(formatOf("Stored", first), formatOf("Stored", restored));
     assertRestores(snapshotOf(restored), plan(edited, snapshotOf(restored)));
@@ -145,7 +146,7 @@ public class PlannerTest {
     assertTrue(
         formatOf("InJava", plan(CROSS_LANGUAGE, null, "--flinkMaster=localhost:1"))
             .get("coder")
-            .endsWith(WIRE));
+            .endsWith(WIRE_SUFFIX));
   }
 
   @Test

@@ -87,7 +87,7 @@ public class StandardCodersTest {
 
   /** The rows that the engine parsed from some elements, and the bytes that it wrote back. */
   @SuppressWarnings("ArrayRecordComponent")
-  private record Trip(List<Row> rows, byte[] written) {}
+  private record RoundTrip(List<Row> rows, byte[] written) {}
 
   private static String kindOf(Map<String, ?> coder) {
     return ((String) coder.get("urn")).substring(PREFIX.length()).replace(":v1", "");
@@ -129,7 +129,10 @@ public class StandardCodersTest {
     return id;
   }
 
-  /** Returns the shape that the planner would give the coder. */
+  /**
+   * Returns the shape that the planner would give the coder, which tells the engine how to find
+   * where a value ends.
+   */
   private static CoderShape shapeOf(Map<String, ?> coder) {
     RunnerApi.Components.Builder components = RunnerApi.Components.newBuilder();
     String id = register(coder, components);
@@ -141,7 +144,7 @@ public class StandardCodersTest {
    * The test acts as the engine's host. The plan has one wire format and the source has one port,
    * so the index of each is 0.
    */
-  private static Trip passThroughEngine(
+  private static RoundTrip passThroughEngine(
       WireFormat.Builder format, Coder<? extends BoundedWindow> windows, byte[] elements)
       throws IOException {
     Plan.Builder plan =
@@ -179,7 +182,7 @@ public class StandardCodersTest {
                 task.inputs().get(input).rowCount(),
                 /* format= */ 0));
       }
-      return new Trip(rows, written.toByteArray());
+      return new RoundTrip(rows, written.toByteArray());
     }
   }
 
@@ -203,7 +206,7 @@ public class StandardCodersTest {
         List<Map<String, ?>> parts = partsOf(example.coder());
         format.setKey(shapeOf(parts.get(0))).setValue(shapeOf(parts.get(1)));
       }
-      Trip trip = passThroughEngine(format, GlobalWindow.Coder.INSTANCE, twice);
+      RoundTrip trip = passThroughEngine(format, GlobalWindow.Coder.INSTANCE, twice);
       Row row = new Row(0, GlobalWindow.INSTANCE, PaneInfo.NO_FIRING, value);
       assertEquals(example.kind(), List.of(row, row), trip.rows());
       assertArrayEquals(example.kind(), twice, trip.written());
@@ -254,7 +257,7 @@ public class StandardCodersTest {
                     value, Instant.ofEpochMilli(row.timestamp()), row.window(), row.pane()),
                 oneEach);
       }
-      Trip trip =
+      RoundTrip trip =
           passThroughEngine(
               WireFormat.newBuilder().setValue(shapeOf(parts.get(0))), windows, example.bytes());
       assertEquals(expected, trip.rows());
@@ -270,7 +273,8 @@ public class StandardCodersTest {
       // The window goes between the parts of HEADER: after its timestamp and count, and before its
       // pane. The element has no value.
       byte[] element = concat("800000000000000000000001", hex(example.bytes()), "0f");
-      Trip trip = passThroughEngine(WireFormat.newBuilder(), IntervalWindow.getCoder(), element);
+      RoundTrip trip =
+          passThroughEngine(WireFormat.newBuilder(), IntervalWindow.getCoder(), element);
       assertEquals(
           List.of(new Row(0, toWindow(example.value()), PaneInfo.NO_FIRING, "")), trip.rows());
       assertArrayEquals(element, trip.written());

@@ -37,6 +37,10 @@ final class GrpcServers implements AutoCloseable {
   private final boolean refusesOtherUsers;
   private final List<Server> started = new ArrayList<>();
 
+  /**
+   * On loopback, only this process's operating-system user and root may connect, unless {@code
+   * allowsOtherUsers} is set.
+   */
   GrpcServers(InetAddress address, boolean allowsOtherUsers) {
     this.refusesOtherUsers = address.isLoopbackAddress() && !allowsOtherUsers;
     this.address = address;

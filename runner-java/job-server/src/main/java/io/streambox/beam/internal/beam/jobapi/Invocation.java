@@ -32,8 +32,9 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * A job as Beam's Job service sees it. Unlike its base class, it has metrics while it runs, reports
- * CANCELLED only once the job has stopped, and can send the client any message. Thread-safe.
+ * A job as Beam's Job service sees it, and as the job page does through {@link WatchedJob}. Unlike
+ * its base class, it has metrics while it runs, reports CANCELLED only once the job has stopped,
+ * and can send the client any message. Thread-safe.
  */
 final class Invocation extends JobInvocation implements WatchedJob {
   private static final Logger LOG = LoggerFactory.getLogger(Invocation.class);

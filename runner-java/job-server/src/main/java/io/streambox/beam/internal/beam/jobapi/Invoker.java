@@ -44,6 +44,8 @@ final class Invoker extends JobInvoker implements AutoCloseable {
     this.executions = executions;
     this.defaults = PortableFlags.parse(config.defaultJobFlags());
     Integer uiPort = config.uiPort();
+    // JobPage.list adds an entry to the page. Unless allowsOtherUsers is set, only this process's
+    // operating-system user and root may see the page.
     this.page = uiPort == null ? null : JobPage.list(uiPort, config.allowsOtherUsers());
   }
 
@@ -91,7 +93,7 @@ final class Invoker extends JobInvoker implements AutoCloseable {
       Invocation invocation = new Invocation(info, executor, pipeline, execution);
       running.add(invocation);
       if (page != null) {
-        // JobPage.list adds an entry to the page, here one for this job.
+        // The job gets an entry of its own on the page.
         invocation.showOn(JobPage.list(page.port(), config.allowsOtherUsers()));
       }
       return invocation;
