@@ -73,11 +73,11 @@ final class FragmentPlan {
     return node;
   }
 
-  private Node.Builder exchangeOutputTo(Node reader, int targets) {
+  private Node.Builder exchangeOutputTo(Node reader, int readerSubtasks) {
     ExchangeOutput.Builder exchangeOutput =
         ExchangeOutput.newBuilder().setRoute(Fragments.routeInto(reader));
     exchangeOutput.setTargets(
-        exchangeOutput.getRoute() == ExchangeOutput.Route.SINGLE_TARGET ? 1 : targets);
+        exchangeOutput.getRoute() == ExchangeOutput.Route.SINGLE_TARGET ? 1 : readerSubtasks);
     // Knowing the grouping lets the exchange output pre-aggregate the rows before it sends them.
     if (reader.hasGrouping()) {
       exchangeOutput.setGrouping(reader.getGrouping());
@@ -89,6 +89,7 @@ final class FragmentPlan {
         .setStage(Stage.newBuilder().setExchangeOutput(exchangeOutput));
   }
 
+  /** Returns those of a node's inputs that come from this fragment, with local node numbers. */
   private List<Output> inputsWithin(Node reader) {
     return reader.getInputsList().stream()
         .filter(input -> fragment.nodes().contains(input.getNode()))

@@ -36,7 +36,7 @@ public final class Fragments {
   public static List<Fragment> of(JobPlan job) {
     Fragments cut = new Fragments(job);
     List<Integer> heads =
-        cut.all().filter(id -> cut.headOf[id] == id && !cut.nodes.get(id).hasView()).toList();
+        cut.nodeIds().filter(id -> cut.headOf[id] == id && !cut.nodes.get(id).hasView()).toList();
     List<Fragment.ExchangeInput> exchangeInputs =
         heads.stream().flatMap(head -> cut.exchangeInputsOf(head).stream()).distinct().toList();
     return heads.stream().map(head -> cut.fragmentAt(head, exchangeInputs)).toList();
@@ -64,7 +64,7 @@ public final class Fragments {
         && !node.getStage().getNeedsStableInput();
   }
 
-  private Stream<Integer> all() {
+  private Stream<Integer> nodeIds() {
     return IntStream.range(0, nodes.size()).boxed();
   }
 
@@ -96,7 +96,7 @@ public final class Fragments {
         idOf(part),
         part.getStep(),
         kindOf(nodes.get(head)),
-        all().filter(id -> headOf[id] == head).toList(),
+        nodeIds().filter(id -> headOf[id] == head).toList(),
         viewsOf(head),
         exchangeInputsOf(head),
         allExchangeInputs.stream()

@@ -35,6 +35,7 @@ final class StoredViews {
     return mostComplete;
   }
 
+  /** Adds frames to a view. {@code view} is the id that {@link Fragments#idOf} gives its node. */
   void add(String view, byte[] frames) {
     copy.addFramesBuilder().setView(view).setBytes(ByteString.copyFrom(frames));
   }

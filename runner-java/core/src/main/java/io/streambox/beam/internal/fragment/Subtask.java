@@ -106,7 +106,7 @@ public final class Subtask implements Closeable {
       engine.drain();
     }
     loop.installMetrics();
-    Daemons.start(Thread.currentThread().getName() + " clock", this::tick);
+    Daemons.start(Thread.currentThread().getName() + " clock", this::tickUntilClosed);
   }
 
   /** Returns the index of the subtask that an exchange buffer is addressed to. */
@@ -118,7 +118,7 @@ public final class Subtask implements Closeable {
     return settings;
   }
 
-  private void tick() {
+  private void tickUntilClosed() {
     // Closing the subtask expires the clock.
     while (!clock.hasExpired()) {
       LockSupport.parkNanos(TimeUnit.MILLISECONDS.toNanos(CoarseClock.TICK_MILLIS));
@@ -210,6 +210,7 @@ public final class Subtask implements Closeable {
     return mustPoll ? Math.min(wait, POLL_INTERVAL_NANOS) : wait;
   }
 
+  /** Asks the engine for a task without waiting, and notes whether the engine has finished. */
   FragmentEngine.Next poll() {
     if (Thread.currentThread().isInterrupted()) {
       throw new CancellationException("The job has been stopped");

@@ -205,6 +205,7 @@ public final class SubtaskCheckpoints {
   public void restore(Iterable<byte[]> viewCopies, HeadFrames head) throws IOException {
     storage.restored = new RestoredState(StoredViews.mostCompleteOf(viewCopies), head);
     try {
+      // The first task of an engine that was opened to be restored is its restore task.
       subtask.loop.run(Objects.requireNonNull(subtask.poll().task()));
     } finally {
       storage.restored = null;
@@ -271,16 +272,16 @@ public final class SubtaskCheckpoints {
               : List.of();
       StoredViews views = new StoredViews(watermark);
       boolean storesViews = subtask.context.index() == 0 || mayBeBehind();
-      SubtaskSnapshot head = new SubtaskSnapshot(checkpointId, subtask, task);
-      open = head;
-      head.readViews(
+      SubtaskSnapshot snapshot = new SubtaskSnapshot(checkpointId, subtask, task);
+      open = snapshot;
+      snapshot.readViews(
           (node, frames) -> {
             // The exchange inputs have the lowest node numbers, and are not views.
             if (storesViews && node >= subtask.fragment.exchangeInputs().size()) {
               views.add(Fragments.idOf(partOf(subtask.plan.jobNodeId(node))), frames);
             }
           });
-      state = new SubtaskState(head, storesViews ? List.of(views.encode()) : List.of(), splits);
+      state = new SubtaskState(snapshot, storesViews ? List.of(views.encode()) : List.of(), splits);
     }
 
     /**

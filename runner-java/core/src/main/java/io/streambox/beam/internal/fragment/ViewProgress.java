@@ -16,9 +16,13 @@ import org.jspecify.annotations.Nullable;
 record ViewProgress(Map<Integer, Received> byView) {
   static final ViewProgress NONE = new ViewProgress(Map.of());
 
-  /** Stands where an exchange buffer with rows has the number of its exchange output. */
+  /**
+   * Starts an exchange buffer that holds these figures. A buffer of rows starts with the number of
+   * its exchange output instead.
+   */
   private static final int MARKER = -1;
 
+  // An exchange buffer has each view's node number, watermark and count of buffers.
   private static final int BYTES_PER_VIEW = Integer.BYTES + 2 * Long.BYTES;
 
   /**

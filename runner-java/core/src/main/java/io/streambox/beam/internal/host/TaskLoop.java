@@ -144,7 +144,8 @@ public final class TaskLoop implements Stage.Host {
 
   /**
    * Runs or waits for the tasks of backlogged nodes downstream for as long as the engine advises
-   * that, and returns what the task should do next.
+   * that, and returns what the task should do next. {@code first} is the advice that the task has
+   * just been given.
    */
   @Override
   public Engine.Advice relieveDownstream(Task task, Engine.Advice first) {

@@ -15,7 +15,10 @@ import org.apache.beam.sdk.schemas.Schema.TypeName;
 import org.apache.beam.sdk.transforms.windowing.BoundedWindow;
 import org.joda.time.Duration;
 
-/** The settings of a StreamIO transform. Each is validated when it is set. Immutable. */
+/**
+ * The settings of a StreamIO transform. Each is validated when it is set. They are held as an
+ * {@link Ingress}, the message that configures the engine's listener. Immutable.
+ */
 public final class IngressSettings implements Serializable {
   private static final Pattern ADDRESS = Pattern.compile("shm://.+|(tcp|rdma)://.+:\\d+");
   // These match the engine's limits in native/ingress.
@@ -53,6 +56,8 @@ public final class IngressSettings implements Serializable {
             .filter(index -> isNonNullable(fields.get(index), TypeName.DATETIME))
             .findFirst()
             .orElse(NO_FIELD);
+    // Unix times count milliseconds by default. While that unit is only assumed, the engine refuses
+    // a time that looks like a count of another unit.
     return new IngressSettings(
         schema,
         Ingress.newBuilder()

@@ -61,7 +61,9 @@ final class IngressSource extends UnboundedSource<byte[], IngressSource.Mark> {
   }
 
   private final class FeedReader extends UnboundedReader<byte[]> {
+    /** Whether any user of this machine may send on loopback, and not only the job's and root. */
     private final boolean allowsOtherUsers;
+
     private Instant watermark;
     private long position;
     private FeedRegistry.@Nullable Lease lease;

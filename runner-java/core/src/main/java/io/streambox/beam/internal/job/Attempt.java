@@ -137,7 +137,7 @@ final class Attempt {
       LOG.warn("User code is still running after the job was stopped; leaving it behind");
     }
     scheduler.refuseSavepoints();
-    return end();
+    return endAndGetFailure();
   }
 
   private void tick() throws InterruptedException {
@@ -206,7 +206,7 @@ final class Attempt {
     return System.nanoTime() - stoppedNanos > GRACE_NANOS;
   }
 
-  private synchronized @Nullable Throwable end() {
+  private synchronized @Nullable Throwable endAndGetFailure() {
     reserve = null;
     if (state == State.RUNNING) {
       state = State.DONE;
@@ -276,18 +276,19 @@ final class Attempt {
 
   private synchronized void closeEngine() {
     try (engine) {
+      // This saves the last status, which is reported from now on.
       engineStatus();
     } finally {
       engineOpen = false;
     }
-    MetricsFilter late =
+    MetricsFilter lateRecords =
         MetricsFilter.builder()
             .addNameFilter(
                 MetricNameFilter.named(
                     DropCounters.DROPPED_DUE_TO_LATENESS.getNamespace(),
                     DropCounters.DROPPED_DUE_TO_LATENESS.getName()))
             .build();
-    for (MetricResult<Long> dropped : metrics().results().queryMetrics(late).getCounters()) {
+    for (MetricResult<Long> dropped : metrics().results().queryMetrics(lateRecords).getCounters()) {
       LOG.warn(
           "Step '{}' dropped {} late records", dropped.getKey().stepName(), dropped.getAttempted());
     }

@@ -68,6 +68,10 @@ final class AttemptFactory {
         : new RemoteEngine(worker, enginePlan, openRequest(plan));
   }
 
+  /**
+   * Returns the request that opens the job on a worker. It lists the stages that read their input
+   * in the wire encoding, so that the worker can send that encoding with their tasks.
+   */
   private WorkerApi.Open.Builder openRequest(JobPlan plan) {
     // Unless the user has fixed the parallelism, which also rules out spare threads, the worker's
     // own threads count in dividing the work.

@@ -31,6 +31,7 @@ final class AttemptRunner {
   /** Counted down when the job is asked to stop, which cuts short the delay before a restart. */
   private final CountDownLatch stopping = new CountDownLatch(1);
 
+  /** The error that {@link #failFatally} was given, if any. */
   private volatile @Nullable Error fatal;
 
   // Guarded by this.

@@ -32,7 +32,7 @@ final class CheckpointScheduler {
   // Guarded by this.
   private @Nullable SavepointRequest savepoint;
   private boolean isSuspending;
-  private boolean isClosed;
+  private boolean refusesSavepoints;
   private boolean awaitsCheckpoint;
   private boolean needsFullSnapshot;
   private long dueNanos;
@@ -86,10 +86,10 @@ final class CheckpointScheduler {
   CompletableFuture<Path> requestSavepoint(Path parent, boolean stops) {
     SavepointRequest request = new SavepointRequest(parent, stops, new CompletableFuture<>());
     synchronized (this) {
-      if (isClosed || savepoint != null) {
+      if (refusesSavepoints || savepoint != null) {
         return CompletableFuture.failedFuture(
             new IllegalStateException(
-                isClosed ? "The job is not running" : "Another savepoint is being taken"));
+                refusesSavepoints ? "The job is not running" : "Another savepoint is being taken"));
       }
       savepoint = request;
     }
@@ -158,7 +158,7 @@ final class CheckpointScheduler {
    * although some of its threads may still be running.
    */
   synchronized void refuseSavepoints() {
-    isClosed = true;
+    refusesSavepoints = true;
     if (savepoint != null) {
       savepoint.result.completeExceptionally(
           new IllegalStateException("The job stopped before its savepoint was taken"));

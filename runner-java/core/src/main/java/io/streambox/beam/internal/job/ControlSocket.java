@@ -49,6 +49,7 @@ final class ControlSocket implements Closeable {
    */
   private final ReadWriteLock responding = new ReentrantReadWriteLock();
 
+  /** Starts to listen. {@code number} tells the job apart from the others in this process. */
   ControlSocket(Job job, JobSettings settings, int number) throws IOException {
     this.job = job;
     this.settings = settings;
@@ -111,8 +112,8 @@ final class ControlSocket implements Closeable {
       return switch (arguments.get(0)) {
         case "describe" ->
             "+" + settings.jobName() + "\0" + Objects.toString(settings.recovery().folder(), "");
-        case "cancel" -> endAfter(job::beginCancelling);
-        case "drain" -> endAfter(job::beginDraining);
+        case "cancel" -> requestAndAwaitEnd(job::beginCancelling);
+        case "drain" -> requestAndAwaitEnd(job::beginDraining);
         case "savepoint", "stop" ->
             "+" + job.savepoint(Path.of(arguments.get(1)), arguments.get(0).equals("stop")).join();
         default -> "-this job does not know that command";
@@ -124,7 +125,7 @@ final class ControlSocket implements Closeable {
     }
   }
 
-  private String endAfter(Runnable request) {
+  private String requestAndAwaitEnd(Runnable request) {
     request.run();
     return "+" + job.awaitEnd();
   }

@@ -127,6 +127,7 @@ final class FileSnapshotStorage implements SnapshotStorage {
       var unused = attempt.checkpointThread.submit(() -> write(firstPage));
     }
 
+    /** Gives {@code out} all of the snapshot's pages, and then publishes the snapshot. */
     final StoredSnapshot copyPages(Page firstPage, SnapshotWriter out) throws IOException {
       for (Page page = firstPage; ; page = attempt.engine.nextPage(task, page)) {
         attempt.checkNotStopped();
@@ -145,7 +146,10 @@ final class FileSnapshotStorage implements SnapshotStorage {
   private final class CheckpointWriter extends FolderWriter {
     private final long id = lastCheckpointId.incrementAndGet();
 
-    /** The clock of an attempt that has failed is expired, and says nothing of how long it ran. */
+    /**
+     * Whether the attempt has run for long enough that this checkpoint shows it to be healthy. The
+     * clock of an attempt that has failed is expired, and says nothing of how long it ran.
+     */
     private final boolean showsHealth =
         !attempt.clock.hasExpired()
             && attempt.clock.millis() - restoredAtMillis >= HEALTHY_AFTER_MILLIS;

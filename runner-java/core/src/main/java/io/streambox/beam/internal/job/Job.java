@@ -89,13 +89,13 @@ public final class Job implements RunningJob, WatchedJob {
       listing.show(this);
     }
     monitor.start(name + "-monitor", this::failFatally);
-    ControlSocket control = openControl();
+    ControlSocket control = openControlSocket();
     Thread supervisor = new Thread(() -> supervise(control), name);
     supervisor.setDaemon(false);
     supervisor.start();
   }
 
-  private @Nullable ControlSocket openControl() {
+  private @Nullable ControlSocket openControlSocket() {
     try {
       return new ControlSocket(this, settings, number);
     } catch (IOException | LinkageError e) {

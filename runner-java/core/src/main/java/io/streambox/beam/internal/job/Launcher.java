@@ -32,6 +32,7 @@ public final class Launcher {
     if (port == null) {
       return Job.start(pipeline, settings, explanations, null);
     }
+    // A listing is the job's entry on the job page. Making it starts the page's server if need be.
     JobPage.Listing listing = JobPage.list(port, settings.allowsOtherUsers());
     try {
       explanations.accept("StreamBox's job page is at " + listing.address() + "\n");

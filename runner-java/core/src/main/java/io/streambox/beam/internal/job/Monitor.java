@@ -33,7 +33,7 @@ final class Monitor {
    * What the monitor knows of one attempt. This object's lock guards {@code stats} and {@code
    * last}. Only the monitor's thread uses {@code stalls}.
    */
-  private static final class AttemptView {
+  private static final class WatchedAttempt {
     final Attempt attempt;
     final int restarts;
     private final PlanStats stats;
@@ -41,7 +41,7 @@ final class Monitor {
     private final InputProgress progress;
     private @Nullable Observation last;
 
-    AttemptView(Attempt attempt, int restarts) {
+    WatchedAttempt(Attempt attempt, int restarts) {
       this.attempt = attempt;
       this.restarts = restarts;
       this.progress = new InputProgress(attempt::fail);
@@ -69,7 +69,7 @@ final class Monitor {
   private final long startedAt = System.currentTimeMillis();
   private final long startedNanos = System.nanoTime();
   private final CountDownLatch ended = new CountDownLatch(1);
-  private volatile AttemptView view;
+  private volatile WatchedAttempt watched;
   private volatile long endedNanos;
 
   /** The progress line on the terminal, or null if none is shown. Guarded by this. */
@@ -78,7 +78,7 @@ final class Monitor {
   Monitor(Attempt first, SnapshotLog snapshots) {
     this.jobName = first.settings.jobName();
     this.snapshots = snapshots;
-    this.view = new AttemptView(first, 0);
+    this.watched = new WatchedAttempt(first, 0);
   }
 
   void start(String threadName, Consumer<Error> onError) {
@@ -86,7 +86,7 @@ final class Monitor {
   }
 
   void onRestart(Attempt next) {
-    view = new AttemptView(next, view.restarts + 1);
+    watched = new WatchedAttempt(next, watched.restarts + 1);
   }
 
   synchronized void showProgressOnTerminal() {
@@ -109,7 +109,7 @@ final class Monitor {
   private void run() {
     while (!Uninterruptibles.awaitUninterruptibly(
         ended, POLL_INTERVAL_MILLIS, TimeUnit.MILLISECONDS)) {
-      AttemptView current = view;
+      WatchedAttempt current = watched;
       Observation observation = current.observe(/* mustBeNew= */ false);
       if (current.attempt.isRunningNormally()) {
         current
@@ -134,7 +134,7 @@ final class Monitor {
   }
 
   JobStatus.Run describe() {
-    AttemptView current = view;
+    WatchedAttempt current = watched;
     boolean hasEnded = hasEnded();
     long nanos = hasEnded ? endedNanos : System.nanoTime();
     JobStatus.Progress progress = current.progress.of(current.attempt.plan);

@@ -33,6 +33,8 @@ final class RecoverySource implements Closeable {
   private static final Logger LOG = LoggerFactory.getLogger(RecoverySource.class);
 
   final @Nullable CheckpointFolder folder;
+
+  /** The snapshots that the job has taken, for its web page. */
   final SnapshotLog snapshotLog = new SnapshotLog();
 
   /** Describes how the pipeline's sources and sinks are configured. */
@@ -85,7 +87,8 @@ final class RecoverySource implements Closeable {
     Path savepoint = namesOwnFolder(flags.savepoint()) ? null : flags.savepoint();
     StoredSnapshot resumed = hasBegun ? ownCheckpoint() : earlierRunsCheckpoint(savepoint);
     checkpoint = resumed;
-    StoredSnapshot chosen = resumed != null || savepoint == null ? resumed : savepoint(savepoint);
+    StoredSnapshot chosen =
+        resumed != null || savepoint == null ? resumed : readSavepoint(savepoint);
     if (chosen != null) {
       beganFrom = savepoint != null ? savepoint.toString() : chosen.manifest().getBeganFrom();
       if (!hasBegun) {
@@ -207,7 +210,7 @@ final class RecoverySource implements Closeable {
     }
   }
 
-  private static StoredSnapshot savepoint(Path path) {
+  private static StoredSnapshot readSavepoint(Path path) {
     try {
       return StoredSnapshot.at(path);
     } catch (IOException e) {

@@ -25,7 +25,7 @@ final class TaskThreads {
   private static final Logger LOG = LoggerFactory.getLogger(TaskThreads.class);
   private static final long POLL_INTERVAL_MILLIS = 100;
   private static final long SPARE_AFTER_MILLIS = 5000;
-  private static final int MAX_SPARES = 4;
+  private static final int MAX_LASTING_SPARES = 4;
   private static final long DOUBLE_AFTER_MILLIS = 200;
   private static final int MAX_TEMPORARY_SPARES = 128;
 
@@ -99,7 +99,7 @@ final class TaskThreads {
     int spares = all.size() - attempt.settings.threads();
     if (positions.stream().allMatch(this::takesSpareThreads)) {
       startMore(Math.min(all.size(), MAX_TEMPORARY_SPARES - spares), /* areTemporary= */ true);
-    } else if (blockedMillis >= SPARE_AFTER_MILLIS && spares < MAX_SPARES) {
+    } else if (blockedMillis >= SPARE_AFTER_MILLIS && spares < MAX_LASTING_SPARES) {
       startMore(1, /* areTemporary= */ false);
     }
   }

@@ -16,8 +16,8 @@ import org.jspecify.annotations.Nullable;
  * @param state the DoFn's state and timers. It is null unless the DoFn has some, or takes its input
  *     in order of time
  * @param restrictions describes the DoFn's restrictions, and is null unless the DoFn is splittable
- * @param microseconds the functions that carry microseconds through the engine. It is null unless
- *     the input's timestamps have microseconds that must be kept
+ * @param microseconds the functions that carry the microseconds of Python's timestamps through the
+ *     engine, whose rows have only milliseconds. It is null unless those must be kept
  */
 public record DoFnSpec(
     Environment environment,

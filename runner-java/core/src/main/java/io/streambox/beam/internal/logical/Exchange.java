@@ -7,8 +7,8 @@ import org.jspecify.annotations.Nullable;
  * A Reshuffle or a Redistribute. On one machine it only ends the stage, so that the engine can
  * share the elements among the threads. On a cluster it also moves them between subtasks.
  *
- * @param microseconds the functions that carry microseconds through the engine. It is null unless
- *     the elements' timestamps have microseconds that must be kept
+ * @param microseconds the functions that carry the microseconds of Python's timestamps through the
+ *     engine, whose rows have only milliseconds. It is null unless those must be kept
  * @param expansion Beam's own implementation, which groups by key. It is empty unless the keys are
  *     {@link Keys#CHOSEN_BY_USER}.
  */

@@ -86,7 +86,10 @@ public sealed interface RowOperator extends Operator {
     }
   }
 
-  /** Groups rows by some fields, and computes percentiles and distinct counts of others. */
+  /**
+   * Groups rows by some fields, and computes percentiles and distinct counts of others. Each
+   * measure is one such result.
+   */
   record Summarize(
       String name, List<Leaf> key, List<SummarizeRows.Measure> measures, Edge input, Edge output)
       implements UnaryRows, Stateful {

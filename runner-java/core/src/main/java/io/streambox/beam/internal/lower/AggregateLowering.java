@@ -157,6 +157,7 @@ final class AggregateLowering {
         aggregate.output());
   }
 
+  /** Adds the step in which a harness runs one phase of the CombineFn. */
   private void addPhase(HarnessTransforms.CombinePhase phase, String detail, Edge from, Edge to) {
     lowering.addToHarness(
         name, detail, lowering.harness.combine(combiner.portableFn(), phase), from, List.of(to));
@@ -166,6 +167,7 @@ final class AggregateLowering {
     return aggregate.strategy() == Aggregate.Strategy.LIFTED;
   }
 
+  /** Returns what EXPLAIN says of the step before the grouping. */
   private String howInputsAreAdded() {
     return isLifted() ? "lifted" : "not lifted, since the windowing needs each element";
   }

@@ -60,11 +60,11 @@ final class CompiledParDo extends ParDoLowering {
     // not ready.
     StageStart waiting = sideInputs.isEmpty() ? null : startWaitingStage(name, parDo.input());
     Edge input = waiting == null ? parDo.input() : waiting.elements();
-    Function<Encodings, SideInputs> awaited =
+    Function<Encodings, SideInputs> javaSideInputs =
         encodings -> sideInputs.forJava(waiting == null ? null : waiting.rows(), encodings);
     DoFnSpec.Restrictions restrictions = parDo.fn().restrictions();
     if (restrictions == null) {
-      addLastStep("", awaited.andThen(steps::plain), input);
+      addLastStep("", javaSideInputs.andThen(steps::plain), input);
       return;
     }
     // A splittable DoFn is two steps. The first pairs each element with its restrictions. The
@@ -72,7 +72,7 @@ final class CompiledParDo extends ParDoLowering {
     Edge paired = newPairedEdge(input, restrictions);
     graph.addCompiled(
         Placement.compiled(name, "makes restrictions"),
-        awaited.andThen(steps::initialRestrictions),
+        javaSideInputs.andThen(steps::initialRestrictions),
         input,
         List.of(paired));
     StageStart start = startSplittableStage(paired);
@@ -86,7 +86,7 @@ final class CompiledParDo extends ParDoLowering {
         start.elements());
   }
 
-  /** Adds the step that makes the ParDo's outputs. */
+  /** Adds the step that makes the ParDo's outputs. {@code detail} is what EXPLAIN says of it. */
   private void addLastStep(String detail, Function<Encodings, StepFactory> step, Edge input) {
     graph.addCompiled(
         Placement.compiled(name, detail), step, input, tags.stream().map(parDo::output).toList());

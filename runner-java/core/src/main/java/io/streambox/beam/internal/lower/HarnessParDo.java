@@ -89,6 +89,7 @@ final class HarnessParDo extends ParDoLowering {
     return flatten(input, List.of(restored, fromSnapshot));
   }
 
+  /** Adds a Flatten, and returns its output, which has the type and windows of {@code like}. */
   private Edge flatten(Edge like, List<Edge> inputs) {
     Edge output = graph.newEdge(like, like.type());
     graph.addFlatten(Placement.compiled(name, "takes restored elements"), inputs, output);
@@ -134,6 +135,10 @@ final class HarnessParDo extends ParDoLowering {
         parDo.outputs());
   }
 
+  /**
+   * Adds a step that a harness runs, and that is given the ParDo's side inputs. {@code detail} is
+   * what EXPLAIN says of it.
+   */
   private void add(String detail, HarnessTransform transform, Edge input, List<Edge> outputs) {
     graph.addPortable(
         lowering.inHarness(name, detail),

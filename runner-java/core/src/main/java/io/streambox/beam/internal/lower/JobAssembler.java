@@ -153,6 +153,7 @@ final class JobAssembler {
     return stage.build(input, sideInputs == null ? List.of() : sideInputs.forHarness(encodings));
   }
 
+  /** Describes an input or output of a harness's stage, and adds its wire format to the plan. */
   private HarnessStageBuilder.Port port(Edge edge, RowChannel rows, int enginePort) {
     plan.addWireFormats(WireFormats.of(rows));
     return new HarnessStageBuilder.Port(
@@ -183,7 +184,8 @@ final class JobAssembler {
   private void keepOrderForStatefulStages() {
     List<EngineNode> nodes = graph.nodes();
     // The nodes are visited from the last to the first, so that the need for order passes upstream
-    // from stage to stage. An order whose value is 0 is ANY, which needs nothing.
+    // from stage to stage. An order whose value is 0 is ANY, which needs nothing. A producer's
+    // orderOnDemand is the order that it can keep if asked to, or null if it has none.
     for (int id = nodes.size() - 1; id >= 0; id--) {
       Node.Builder node = nodes.get(id).spec;
       if (!node.getStage().hasState() && node.getStage().getOrderValue() == 0) {

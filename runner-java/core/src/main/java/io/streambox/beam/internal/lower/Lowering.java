@@ -34,7 +34,10 @@ import io.streambox.beam.internal.step.window.WindowInto;
 import java.util.List;
 import java.util.Set;
 
-/** Lowers one logical plan. Its fields are what the classes for each kind of operator share. */
+/**
+ * Lowers one logical plan. Its fields are what the classes for each kind of operator share. A
+ * {@link Placement} is a step's line in EXPLAIN, and a {@code detail} is the remark on that line.
+ */
 public final class Lowering {
   final JobSettings settings;
   final HarnessTransforms harness;

@@ -38,7 +38,10 @@ final class NativeEdges {
     branches.put(edge.id(), List.of(branch));
   }
 
-  /** Makes an operator's output by applying {@code step} to every branch of its native inputs. */
+  /**
+   * Makes an operator's output by applying {@code step} to every branch of its native inputs.
+   * {@code detail} is what EXPLAIN says of the operator.
+   */
   void extend(RowOperator operator, String detail, UnaryOperator<OpenBranch> step) {
     List<OpenBranch> inputs =
         operator.inputs().stream()

@@ -42,6 +42,8 @@ abstract sealed class ParDoLowering permits CompiledParDo, HarnessParDo {
             : new CompiledParDo(parDo, lowering))
         .addSteps();
     if (parDo.needs().contains(ParDoOperator.Need.THREAD_FOR_EACH_ELEMENT)) {
+      // The DoFn blocks on each element. Its stages take one row in each task, and may use spare
+      // threads, so that the elements wait concurrently.
       for (EngineNode node : lowering.graph.nodesMaking(parDo.input())) {
         if (node.spec.hasStage()) {
           node.spec.getStageBuilder().setTakesSpareThreads(true).setMaxTaskRows(1);

@@ -39,7 +39,7 @@ import org.jspecify.annotations.Nullable;
  */
 final class PhysicalGraph {
   /**
-   * A step of the host.
+   * A step of the host. Its placement is its line in EXPLAIN, and its code is what it runs.
    *
    * @param id its index among all the job's steps and roots
    * @param target the node that the step writes to, if it writes to one
@@ -245,6 +245,7 @@ final class PhysicalGraph {
         null);
   }
 
+  /** Adds a step that an SDK harness runs. */
   void addPortable(Placement placement, StepCode.Portable code, Edge input, List<Edge> outputs) {
     Edge readable =
         readableIn(Optional.of(code.transform().environment()), placement.step(), input);

@@ -32,6 +32,8 @@ final class RowOperatorLowering {
   private static final RowColumn ONE = OpenBranch.constant(1);
 
   private final Lowering lowering;
+
+  /** The edges whose rows are in the engine, each with the row-plan branches that lead to it. */
   private final NativeEdges rows;
 
   RowOperatorLowering(Lowering lowering, NativeEdges rows) {
@@ -160,6 +162,10 @@ final class RowOperatorLowering {
         .build();
   }
 
+  /**
+   * Adds a grouping that keeps each key's values, and a row plan that reduces each group to its
+   * measures. A measure is a percentile of a field, or a count of its distinct values.
+   */
   private void addSummarize(RowOperator.Summarize summarize) {
     List<Leaf> key = summarize.key();
     List<Leaf> measured =
@@ -222,6 +228,10 @@ final class RowOperatorLowering {
     readTimelines(node, last.key().size(), last.output());
   }
 
+  /**
+   * Adds a node that keeps a timeline for each key. EXPLAIN prints {@code detail}, and the state
+   * format has {@code storedOperation}.
+   */
   private EngineNode addTimelines(
       Stateful operator, Timelines.Builder timelines, String detail, String storedOperation) {
     EngineNode node =

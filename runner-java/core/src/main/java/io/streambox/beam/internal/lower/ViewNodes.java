@@ -61,12 +61,12 @@ final class ViewNodes {
 
   private ViewNode add(Edge data, Key key) {
     View.Contents contents = key.contents();
-    EngineNode panes = null;
+    EngineNode paneGrouping = null;
     if (contents == View.Contents.LATEST_GROUP) {
       // The rows have no key, so each pane is the one group of the empty key.
       Edge grouped =
           key.dropsEmptyPanes() ? data.withPanes(data.panes().withoutEmptyPanes()) : data;
-      panes =
+      paneGrouping =
           GroupingNode.add(
                   new StateId(data.name(), StateId.Role.GROUPS),
                   grouped,
@@ -80,8 +80,8 @@ final class ViewNodes {
         lowering.graph.addNode(
             new StateId(data.name(), StateId.Role.VIEW), Node.newBuilder().setView(view));
     node.declareStateFormat(StateFormat.of(StateFormat.OPERATION, contents.name()));
-    if (panes != null) {
-      node.readResultsOf(panes);
+    if (paneGrouping != null) {
+      node.readResultsOf(paneGrouping);
     }
     boolean triggered =
         contents == View.Contents.LATEST_ROW || contents == View.Contents.LATEST_GROUP;
@@ -90,7 +90,10 @@ final class ViewNodes {
             data.name(), triggered ? "latest pane kept as a side input" : "kept as a side input"));
     RowChannel rows =
         new RowChannel(
-            panes != null ? panes : node, data, RowChannel.Form.ELEMENTS, RowChannel.Use.SERVED);
+            paneGrouping != null ? paneGrouping : node,
+            data,
+            RowChannel.Form.ELEMENTS,
+            RowChannel.Use.SERVED);
     lowering.graph.addWrite(Placement.compiled(data.name(), "writes rows"), rows);
     return new ViewNode(node, rows, triggered);
   }

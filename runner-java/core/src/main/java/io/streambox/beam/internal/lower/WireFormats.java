@@ -24,7 +24,10 @@ public final class WireFormats {
     return format.build();
   }
 
-  /** Returns the shape of the type's {@linkplain ElementType#wire wire encoding}. */
+  /**
+   * Returns the shape of the type's {@linkplain ElementType#wire wire encoding}. A shape tells the
+   * engine how to find where an encoded value ends.
+   */
   public static CoderShape shapeOf(ElementType type) {
     CoderShape.Builder shape = CoderShape.newBuilder();
     List<CoderShape> parts = type.components().stream().map(WireFormats::shapeOf).toList();

@@ -37,7 +37,7 @@ record KeepMicroseconds(boolean onCluster) implements Rule {
     Edge input = exchange.input();
     Edge pairs =
         input.derive("microseconds for " + exchange.output().id(), MicrosecondFns.pairsOf(input));
-    Edge shared = pairs.derive("shared", pairs.type());
+    Edge redistributed = pairs.derive("shared", pairs.type());
     return List.of(
         new HarnessStep(name, MicrosecondFns.ATTACH_DETAIL, fns.attach(), input, List.of(pairs)),
         new Buffer(
@@ -45,12 +45,12 @@ record KeepMicroseconds(boolean onCluster) implements Rule {
             "to be shared among the threads",
             Set.of(Buffer.Guarantee.REDISTRIBUTED),
             pairs,
-            shared),
+            redistributed),
         new HarnessStep(
             name,
             MicrosecondFns.RESTORE_DETAIL,
             fns.restore(),
-            shared,
+            redistributed,
             List.of(exchange.output())));
   }
 }

@@ -84,6 +84,7 @@ record PushDownRowOperators(StoredState stored) implements Rule {
     return List.of(operator);
   }
 
+  /** Returns the operator's native form, or null if it has none or must stay expanded. */
   private @Nullable RowOperator candidateFor(Operator operator) {
     if (operator instanceof RowTransform transform) {
       return isStoredExpanded(transform) ? null : transform.operator();
@@ -129,6 +130,7 @@ record PushDownRowOperators(StoredState stored) implements Rule {
     return inputs;
   }
 
+  /** Returns what the output would be like, or null if the projection cannot be native. */
   private static @Nullable RowProperties projected(
       RowOperator.Project project, RowProperties input) {
     List<Leaf> selected = project.selected();
@@ -141,6 +143,7 @@ record PushDownRowOperators(StoredState stored) implements Rule {
             selected.size(), i -> input.convertedFields().contains(selected.get(i).index())));
   }
 
+  /** Returns what the output would be like, or null if the engine cannot assign the windows. */
   private static @Nullable RowProperties windowed(
       RowOperator.AssignWindows window, RowProperties input) {
     WindowSpec windowing = window.output().windowing();

@@ -110,6 +110,7 @@ public final class FlinkFlags {
     }
   }
 
+  /** Whether the config.yaml in {@code --flinkConfDir} sets a checkpoint interval. */
   private boolean configuresCheckpoints() {
     String folder = text("flinkConfDir");
     try {

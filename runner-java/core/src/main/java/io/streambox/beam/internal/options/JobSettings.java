@@ -27,6 +27,7 @@ import org.jspecify.annotations.Nullable;
  * @param addsSpareThreads whether threads may be added when all are blocked; false if the user gave
  *     {@code --parallelism}
  * @param hbm the budget of high-bandwidth memory, and which data structures go there
+ * @param targetDelayMillis how soon output should follow the watermark
  * @param maxBundleSize the limit on a Beam bundle's elements, or {@code Long.MAX_VALUE} for none
  * @param maxBundleMillis the limit on a Beam bundle's duration, or {@code Long.MAX_VALUE} for none
  * @param blocksOnRun whether Beam's {@code --blockOnRun} was given, and not just left at its
@@ -130,6 +131,10 @@ public record JobSettings(
     return flink.isOnCluster() ? 1 : parallelism;
   }
 
+  /**
+   * Whether the job's listeners on loopback admit every user of this machine, and not only the
+   * job's own user and root.
+   */
   public boolean allowsOtherUsers() {
     return options.as(StreamBoxOptions.class).getStreamboxAllowOtherUsers();
   }

@@ -16,16 +16,16 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Reads the flags about memory: the budget, spilling, high-bandwidth memory (HBM) and the target
- * delay. A value that makes no sense throws an {@link IllegalArgumentException} that names its
- * flag.
+ * delay, which is how soon output should follow the watermark. A value that makes no sense throws
+ * an {@link IllegalArgumentException} that names its flag.
  */
 final class MemoryFlags {
   private static final long MIN_BYTES = 1 << 20;
   private static final long MIN_DEFAULT_BUDGET_BYTES = 128 << 20;
   private static final Pattern QUANTITY = Pattern.compile("(\\d{1,18}(?:\\.\\d+)?) ?([a-z]*)");
-  private static final Map<String, Long> MILLIS =
+  private static final Map<String, Long> MILLIS_PER_UNIT =
       Map.of("ms", 1L, "s", 1000L, "m", 60_000L, "min", 60_000L, "h", 3_600_000L);
-  private static final Map<String, Long> BYTES = byteUnits();
+  private static final Map<String, Long> BYTES_PER_UNIT = byteUnits();
 
   private static final Map<String, Hbm.Structure> STRUCTURES =
       Map.of(
@@ -74,7 +74,7 @@ final class MemoryFlags {
           ManagementFactory.getPlatformMXBean(OperatingSystemMXBean.class).getTotalMemorySize();
       return Math.max((machine - Runtime.getRuntime().maxMemory()) / 2, MIN_DEFAULT_BUDGET_BYTES);
     }
-    long bytes = quantity(flag, BYTES);
+    long bytes = quantity(flag, BYTES_PER_UNIT);
     if (bytes < MIN_BYTES) {
       throw refusal("streamboxMemory", "a size of at least 1m, such as 512m or 4g", flag);
     }
@@ -106,7 +106,7 @@ final class MemoryFlags {
   static Hbm hbm(@Nullable String budget, @Nullable String placement) {
     Hbm.Builder hbm = Hbm.newBuilder();
     if (budget != null) {
-      long bytes = quantity(budget, BYTES);
+      long bytes = quantity(budget, BYTES_PER_UNIT);
       if (bytes != 0 && bytes < MIN_BYTES) {
         throw refusal("streamboxHbm", "0 or a size of at least 1m, such as 4g", budget);
       }
@@ -135,7 +135,7 @@ final class MemoryFlags {
   }
 
   static long targetDelayMillis(@Nullable String flag) {
-    long millis = quantity(flag, MILLIS);
+    long millis = quantity(flag, MILLIS_PER_UNIT);
     if (millis < 1) {
       throw refusal("streamboxTargetDelay", "a time of at least 1ms, such as 500ms or 2s", flag);
     }

@@ -94,6 +94,8 @@ public final class JobPage {
    * Returns a new listing on the page at a port, and opens that page unless this process already
    * has. Port 0 means any that is free.
    *
+   * @param allowsOtherUsers whether the page answers every user of this machine, and not only this
+   *     process's user and root
    * @throws IllegalArgumentException if the port cannot be used
    */
   public static Listing list(int port, boolean allowsOtherUsers) {

@@ -65,18 +65,18 @@ final class Prometheus {
   }
 
   private void addMemory(String labels, JobStatus.Memory memory) {
-    String used = "Memory in use";
-    add("memory_bytes", used, labels + label("tier", "hbm"), memory.hbm());
-    add("memory_bytes", used, labels + label("tier", "dram"), memory.dram());
-    add("memory_bytes", used, labels + label("tier", "disk"), memory.disk());
-    add("memory_bytes", used, labels + label("tier", "heap"), memory.heap());
+    String usedHelp = "Memory in use";
+    add("memory_bytes", usedHelp, labels + label("tier", "hbm"), memory.hbm());
+    add("memory_bytes", usedHelp, labels + label("tier", "dram"), memory.dram());
+    add("memory_bytes", usedHelp, labels + label("tier", "disk"), memory.disk());
+    add("memory_bytes", usedHelp, labels + label("tier", "heap"), memory.heap());
     add("memory_budget_bytes", "For HBM and DRAM together", labels, memory.budget());
     add("spilled_bytes_total", "Written to disk", labels, memory.spilled());
     if (memory.hbmBudget() > 0) {
-      String knob = "The share of tasks' memory that goes to HBM";
+      String knobHelp = "The share of tasks' memory that goes to HBM";
       add("hbm_budget_bytes", "The part of the budget for HBM", labels, memory.hbmBudget());
-      add("hbm_knob_ratio", knob, labels + label("urgency", "low"), memory.knobLow());
-      add("hbm_knob_ratio", knob, labels + label("urgency", "high"), memory.knobHigh());
+      add("hbm_knob_ratio", knobHelp, labels + label("urgency", "low"), memory.knobLow());
+      add("hbm_knob_ratio", knobHelp, labels + label("urgency", "high"), memory.knobHigh());
     }
   }
 
@@ -98,20 +98,20 @@ final class Prometheus {
   }
 
   /** Every user metric is exported as a gauge, since even Beam's counters can go down. */
-  private void addUserMetric(String job, UserMetric metric) {
+  private void addUserMetric(String jobLabels, UserMetric metric) {
     String labels =
-        job
+        jobLabels
             + label("step", metric.step())
             + label("namespace", metric.namespace())
             + label("name", metric.name());
     metric
         .values()
         .forEach(
-            (what, value) ->
+            (statistic, value) ->
                 add(
                     "user_" + metric.kind(),
                     "A pipeline's own " + metric.kind(),
-                    what.equals(UserMetric.VALUE) ? labels : labels + label("stat", what),
+                    statistic.equals(UserMetric.VALUE) ? labels : labels + label("stat", statistic),
                     value));
   }
 

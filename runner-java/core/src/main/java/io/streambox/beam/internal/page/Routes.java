@@ -62,7 +62,9 @@ final class Routes implements HttpHandler {
     }
   }
 
+  /** Whether to answer every user of this machine, and not only this process's user and root. */
   final boolean allowsOtherUsers;
+
   private final JobList jobs;
   private volatile @Nullable Long lastShownNanos;
 

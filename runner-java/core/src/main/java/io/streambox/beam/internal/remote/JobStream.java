@@ -42,7 +42,9 @@ final class JobStream implements AutoCloseable {
 
   final WorkerApi.Opened opened;
 
+  /** The gRPC client, as opposed to the data channel. */
   private final WorkerChannel channel;
+
   private final GrpcClient.Sender<WorkerApi.HostMessage> outbound;
   private final CompletableFuture<WorkerApi.Opened> opening = new CompletableFuture<>();
   private final CountDownLatch closed = new CountDownLatch(1);
@@ -116,6 +118,7 @@ final class JobStream implements AutoCloseable {
             + refusedTransports.get(0));
   }
 
+  /** Moves the tasks and calls to the data channel, and starts the thread that reads it. */
   private void use(DataChannel connected) {
     data = connected;
     sendControl(WorkerApi.HostMessage.newBuilder().setUseChannel(connected.ticket).build());
@@ -195,6 +198,7 @@ final class JobStream implements AutoCloseable {
     return hasNoMoreTasks ? null : task.orElse(null);
   }
 
+  /** Sends a call, and returns without waiting for its reply. */
   CompletableFuture<WorkerApi.Reply> start(WorkerApi.Call.Builder call) {
     CompletableFuture<WorkerApi.Reply> reply = new CompletableFuture<>();
     unanswered.put(call.setId(lastCallId.incrementAndGet()).getId(), reply);
@@ -227,6 +231,7 @@ final class JobStream implements AutoCloseable {
     }
   }
 
+  /** Sends a message on the gRPC stream, even if there is a data channel. */
   private void sendControl(WorkerApi.HostMessage message) {
     synchronized (outbound) {
       if (!isHalfClosed) {

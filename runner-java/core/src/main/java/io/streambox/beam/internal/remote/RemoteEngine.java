@@ -96,6 +96,7 @@ public final class RemoteEngine implements Engine {
     return reply.hasTask() ? begin(reply.getTask()) : null;
   }
 
+  /** Records that a task from the worker is running, and returns it in the form that hosts use. */
   private Task begin(WorkerApi.Task task) {
     running.put(task.getId(), new RunningTask(task));
     return new Task(

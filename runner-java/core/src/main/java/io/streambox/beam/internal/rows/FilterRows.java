@@ -55,6 +55,7 @@ public final class FilterRows extends RowOperation {
         : holds(Fields.compare(value, operand), 0);
   }
 
+  /** Whether {@code a} and {@code b} satisfy the comparison that {@link #kind} names. */
   private boolean holds(double a, double b) {
     return switch (kind) {
       case EQUAL -> a == b;

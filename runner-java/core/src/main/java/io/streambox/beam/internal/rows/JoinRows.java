@@ -35,6 +35,8 @@ import org.jspecify.annotations.Nullable;
  * #distanceMillis} apart.
  */
 public final class JoinRows extends RowOperation {
+  // These name the two fields of a pair, and the state of each side. RIGHT is also the tag of the
+  // right input.
   public static final String RIGHT = "rhs";
   private static final String LEFT = "lhs";
 

@@ -91,6 +91,9 @@ public record Leaf(int index, String name, List<Integer> path, Schema.Field fiel
     return field.getType();
   }
 
+  /**
+   * Returns the field's type in a packed row, which is OPAQUE if the engine cannot interpret it.
+   */
   public RowSchema.Type packedType() {
     return PackedFields.typeOf(type());
   }

@@ -89,6 +89,7 @@ final class BundleController extends BundleLimits {
     lifecycles.startBundle();
     root.enter();
     bundleStartMillis = clock.millis();
+    // This is only the bundle's first deadline, which extend() may move.
     long millis = input.isUnboundedSource() ? readMillis : ADVICE_INTERVAL_MILLIS;
     allow(host.settings().maxBundleSize(), Math.min(host.settings().maxBundleMillis(), millis));
   }

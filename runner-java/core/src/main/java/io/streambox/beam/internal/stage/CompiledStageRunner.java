@@ -70,6 +70,7 @@ final class CompiledStageRunner implements Stage.Runner, StageContext {
   }
 
   private StageInput.Processor processorFor(Task next) {
+    // Splitting a source emits no element, so the steps are not set up for it.
     if (next.kind() == Task.Kind.SPLIT_SOURCE) {
       return stage.root.input().newProcessor(root, bundles, Receiver.DISCARD);
     }
@@ -79,10 +80,11 @@ final class CompiledStageRunner implements Stage.Runner, StageContext {
     return processor;
   }
 
+  /** Creates the steps, downstream first, and returns the receiver of the stage's input. */
   private Receiver setUpSteps() {
     Map<Integer, Receiver> receivers = new HashMap<>();
     Function<CompiledStage.Output, Receiver> connect =
-        wire -> wire.fanOut().to(wire.readers().stream().map(receivers::get).toList());
+        output -> output.fanOut().to(output.readers().stream().map(receivers::get).toList());
     for (int i = stage.steps.size() - 1; i >= 0; i--) {
       CompiledStage.Step step = stage.steps.get(i);
       StepContext context = new StepContext(step.id(), step.name(), this, host.metrics());

@@ -11,7 +11,8 @@ import java.util.List;
 /**
  * Starts, finishes and tears down the steps of one thread's stage instance, in the right order. It
  * also times the user's {@code @StartBundle} and {@code @FinishBundle} methods, and reports that
- * overhead to the job's {@link BundleDuration}. For one thread.
+ * overhead to the job's {@link BundleDuration}, which lengthens Beam's bundles when those methods
+ * are slow. For one thread.
  */
 final class StepLifecycles {
   private record Registered(StepContext step, Lifecycle lifecycle, boolean hasBundleMethods) {}

@@ -25,12 +25,9 @@ public final class Mutations {
    */
   public static final int MAX_NUMBERS = 0xffff;
 
-  /**
-   * The first of the operation codes that start the log's mutations. This one says which work item
-   * the mutations after it apply to.
-   */
+  // Each mutation in the log starts with one of these operation codes. SELECT_WORK_ITEM says which
+  // work item the mutations after it apply to.
   private static final int SELECT_WORK_ITEM = 0;
-
   private static final int APPEND = 1;
   private static final int REPLACE = 2;
   private static final int ERASE = 3;

@@ -50,7 +50,10 @@ public final class WorkItem {
   final Mutations mutations;
   final int index;
   private final Purpose purpose;
+
+  /** The row's value, without its timestamp and key. */
   private final byte[] row;
+
   private final int variablesOffset;
   private int recordCount;
   private @Nullable TimerData timer;
@@ -77,14 +80,14 @@ public final class WorkItem {
   /** Parses the timer at this offset of the row, and returns the offset after it. */
   private int readTimer(int offset) {
     int nameOffset = offset + Integer.BYTES;
-    int tag = nameOffset + Mutations.NUMBER_BYTES;
+    int tagOffset = nameOffset + Mutations.NUMBER_BYTES;
     int timesOffset = nameOffset + (int) INTS.get(row, offset);
     timer =
         new TimerData(
             (char) UNSIGNED_SHORTS.get(row, nameOffset),
-            tag == timesOffset
+            tagOffset == timesOffset
                 ? ""
-                : new String(row, tag, timesOffset - tag, StandardCharsets.UTF_8),
+                : new String(row, tagOffset, timesOffset - tagOffset, StandardCharsets.UTF_8),
             (long) LONGS.get(row, timesOffset),
             (long) LONGS.get(row, timesOffset + Long.BYTES));
     return timesOffset + 2 * Long.BYTES;

@@ -49,6 +49,7 @@ public final class PlanStats {
         .toList();
   }
 
+  /** Returns one node's statistics. {@code holder} is the node that holds its watermark back. */
   private NodeStats node(int id, NodeStats.Holder holder, boolean hasEnded) {
     Node node = plan.enginePlan().getNodes(id);
     NodeStatus status = recent.getLast().engine().getNodes(id);
