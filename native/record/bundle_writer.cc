@@ -44,13 +44,14 @@ void BundleWriter::make_room(size_t needed_bytes) {
     arena_begin_ = slab_.size();
     room_ = slab_.size() - sizeof(BundleHeader);
   }
-  spans_.push_back(SpanRecord::make(row_count_, window_, pane_,
-                                    [this](std::string_view bytes) { return store(bytes); }));
+  spans_.push_back(SpanRecord::make(row_count_, window_, pane_, [this](std::string_view bytes) {
+    return copy_to_arena(bytes);
+  }));
   room_ -= new_span_bytes;
   span_open_ = true;
 }
 
-uint32_t BundleWriter::store(std::string_view bytes) {
+uint32_t BundleWriter::copy_to_arena(std::string_view bytes) {
   copy_field(take_from_arena(bytes.size()), bytes);
   return static_cast<uint32_t>(arena_begin_);
 }

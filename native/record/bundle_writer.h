@@ -19,7 +19,8 @@ using BundleSink = std::function<void(BundleRef)>;
 // with the writer. Not thread-safe; borrows the allocator.
 class BundleWriter {
  public:
-  // Slabs are `slab_bytes` long, or longer for a row that needs it.
+  // Slabs are `slab_bytes` long, or longer for a row that needs it. `structure` says what they are
+  // for, which decides their tier of memory.
   BundleWriter(SlabAllocator& allocator, size_t slab_bytes, BundleSink sink,
                Structure structure = Structure::kRecords);
 
@@ -113,8 +114,8 @@ class BundleWriter {
   }
 
   void make_room(size_t needed_bytes);
-  // Copies bytes into the arena, and returns their offset in the slab.
-  uint32_t store(std::string_view bytes);
+  // Returns the copy's offset in the slab.
+  uint32_t copy_to_arena(std::string_view bytes);
 
   SlabAllocator& allocator_;
   size_t slab_bytes_;

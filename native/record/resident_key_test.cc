@@ -35,6 +35,7 @@ TEST(ResidentKey, MatchesTheFrozenVectors) {
   EXPECT_GT(vectors, 0) << "run this from the root of the project";
 }
 
+// key_resident_at() makes the eight-byte key that has a given resident key.
 TEST(ResidentKey, AShortKeyCanCollideWithALongOne) {
   const uint64_t hash = resident_key_of("a key too long to be resident");
   EXPECT_EQ(resident_key_of(key_resident_at(hash)), hash);

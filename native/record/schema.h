@@ -39,7 +39,6 @@ struct Field {
   bool nullable = false;
 
   bool is_word() const { return type < FieldType::kString; }
-  // Whether the field is a floating-point number.
   bool is_floating_point() const { return type == FieldType::kFloat || type == FieldType::kDouble; }
   bool is_plain_word() const { return is_word() && !nullable; }
 

@@ -89,12 +89,14 @@ class LookUpOperator final : public RowOperator {
   }
 
  private:
-  // Both indexes point into the entries of this copy.
+  // `by_word_` and `by_bytes_` point into the entries of this copy.
   const LookUpSpec spec_;
   const RowLayout layout_;
   const Projection key_;
   // The index of the batch's array of pointers in which this look-up puts its matches.
   const size_t part_;
+  // The first of these is used if the key is one 8-byte field that is not nullable, and the second
+  // for any other key.
   WordIndex by_word_;
   std::unordered_map<std::string_view, const char*> by_bytes_;
 };

@@ -44,6 +44,9 @@ std::vector<Window> Materializer::explicit_windows(Timestamp timestamp) const {
   return windows;
 }
 
+// Copies the key and value of each selected row into a bundle, as the last operation of a row
+// plan's branch. Window::by_timestamp() leaves a row's windows to be computed from its timestamp
+// later.
 void Materializer::write(const RowBatch& batch, const RowBatch::Words& timestamps,
                          const Window& window, std::string_view pane, BundleWriter& out) const {
   const std::span<const RowBatch::Index> selected = batch.selected();

@@ -44,6 +44,8 @@ RowRunner::RowRunner(const RowProgram& program, SlabAllocator& allocator, size_t
   }
 }
 
+// If the program has a summary, each input row is a GroupByKey's result. The branches then get a
+// row of the group's percentiles and distinct counts in its place.
 void RowRunner::add(const BundleSlice& bundle_slice) {
   if (!program_.summary_) return add_rows(bundle_slice);
   BundleWriter summaries(allocator_, std::min(kSummarySlabBytes, max_slab_bytes_),

@@ -31,6 +31,8 @@ class RowProgram {
 
   const RowLayout values_;
   const RowLayout keys_;
+  // If this is set, each input row is a GroupByKey's result, whose values are replaced by their
+  // percentiles and distinct counts before any branch sees it.
   std::optional<Summary> summary_;
   std::vector<Branch> branches_;
   // The most parts that a row has in any branch: its value, its key, and a match for each look-up.
@@ -68,6 +70,7 @@ class RowRunner {
     size_t rows_in_previous_flush = 0;
   };
 
+  // Does the work of add(), for rows to which any summary has already been applied.
   void add_rows(const BundleSlice& bundle_slice);
   // Runs every branch on the first `count` rows of `batch_`. `gather` fills an array with the
   // timestamps of the selected rows.

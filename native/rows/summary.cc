@@ -85,6 +85,8 @@ uint64_t count_distinct_text(const GroupField& field, Pool& pool) {
 
 }  // namespace
 
+// A summary replaces each group's values with one row of measures. A measure is a percentile of one
+// field, or else the count of that field's distinct values.
 Summary::Summary(SummarySpec spec) : spec_(std::move(spec)) {
   for (const SummarySpec::Measure& measure : spec_.measures) {
     if (measure.field >= spec_.values.fields.size()) {
@@ -105,14 +107,14 @@ void Summary::write(SlabAllocator& allocator, const BundleSlice& groups, BundleW
     out.continue_span(span.window, span.pane);
     for (const Row& group : span.rows) {
       results.clear();
-      std::optional<size_t> field_in_words;
+      std::optional<size_t> loaded_field;
       for (const SummarySpec::Measure& measure : spec_.measures) {
         const GroupField field{spec_.values, measure.field, group, groups.paged.get()};
         if (!field.type().is_word()) {
           put_number(results, count_distinct_text(field, pool));
           continue;
         }
-        if (std::exchange(field_in_words, measure.field) != measure.field) {
+        if (std::exchange(loaded_field, measure.field) != measure.field) {
           words.clear();
           field.for_each([&](std::string_view word) { words.push_back(load_word(word.data())); });
         }

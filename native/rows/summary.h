@@ -8,7 +8,8 @@
 namespace streambox {
 
 // Computes percentiles and distinct counts for each group of packed rows that a GroupByKey gives.
-// While it works on a group, one field of all its rows is in memory. Immutable.
+// Each of those is a measure, and is one field of the result. While it works on a group, one field
+// of all its rows is in memory. Immutable.
 class Summary {
  public:
   // Throws std::invalid_argument if a measure is invalid.

@@ -60,6 +60,8 @@ Sender::Connection::Connection(const std::string& address, const Options& option
   if (format_ == Format::kBinary && row_bytes <= capacity_) capacity_ -= capacity_ % row_bytes;
 }
 
+// The job answers a Hello with a Welcome, which has its schema. A sender that can replay its input
+// first gets Terms, which say how many of its records the job has and whether to reconnect.
 void Sender::Connection::handshake(const ingress::Hello& hello,
                                    std::chrono::milliseconds patience) {
   // `patience` is how long to wait for the job. Its answer always gets at least this long, so that

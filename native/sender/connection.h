@@ -40,6 +40,7 @@ class __attribute__((visibility("hidden"))) Sender::Connection {
 
   // The remaining public methods are for a sender that replays its input.
 
+  // The terms say how many records of the input the job already has, and whether to reconnect.
   const ingress::Terms& terms() const { return terms_; }
   // Whether the job answered the Hello with a receipt, because an earlier connection had finished.
   // If so, only finish() may be called.

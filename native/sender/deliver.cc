@@ -158,6 +158,7 @@ class Delivery {
   // Where messages for the user go.
   std::ostream& notes_;
   std::optional<Input> input_;
+  // What each handshake tells the job about the input, and about where in it the connection starts.
   ingress::Replay replay_;
   // The last two positions that the job acknowledged. A replay starts from the older, because a job
   // whose newest checkpoint is damaged falls back on the one before it.

@@ -19,8 +19,9 @@ using testing::ContainsRegex;
 // Plays a job that takes checkpoints, and restarts from them at the same address. The job's sink
 // has one line for each record: a row is its fields t and v joined by "|", and IsBad(place, cause)
 // matches a dead letter. read_lines(slot, count) reads a sender slot until the sink has that many
-// lines. read_to_end() returns the job's error, which is empty if the sender finished. A sender's
-// receipt is the job's final count of its records. "till" and "shop" are names of senders.
+// lines. read_to_end() returns the job's error, which is empty if the sender finished. transcribe()
+// gives the lines of a whole input that is parsed without a job. A sender's receipt is the job's
+// final count of its records. "till" and "shop" are names of senders.
 class Delivering : public testing::Test {
  protected:
   Delivering() {
@@ -73,7 +74,8 @@ class Delivering : public testing::Test {
   }
 
   // Leaves a checkpoint that has these records from a sender that never finished.
-  void store_part(const std::string& text, const std::string& name, uint32_t sender_slot = 0) {
+  void checkpoint_unfinished(const std::string& text, const std::string& name,
+                             uint32_t sender_slot = 0) {
     scratch.write("part.csv", text);
     restart();
     auto sender = start_sender("part.csv", {"--name=" + name});
@@ -232,7 +234,7 @@ TEST_F(Delivering, ASecondRunResumesUnderAnyName) {
   for (const Lines& flags : {Lines{"--name=till"}, Lines{}}) {
     stored = {};
     stored_lines = {};
-    store_part("t,v\n1,a\nx,b\n", "till");
+    checkpoint_unfinished("t,v\n1,a\nx,b\n", "till");
     scratch.write("a.csv", "t,v\n1,a\nx,b\n3,c\n");
     auto sender = start_sender("a.csv", flags);
     read_to_last_checkpoint();
@@ -246,7 +248,7 @@ TEST_F(Delivering, ANewPipeMayRepeatItsInputOrContinueIt) {
        {std::pair("again.csv", "t,v\n1,a\n2,b\n"), {"on.csv", "t,v\n2,b\n"}}) {
     stored = {};
     stored_lines = {};
-    store_part("t,v\n1,a\n", "till");
+    checkpoint_unfinished("t,v\n1,a\n", "till");
     const auto pipe = start_pipe(file, text);
     auto sender = start_sender(file, {"--name=till"});
     read_to_last_checkpoint();
@@ -256,7 +258,7 @@ TEST_F(Delivering, ANewPipeMayRepeatItsInputOrContinueIt) {
 }
 
 TEST_F(Delivering, AChangedFileIsRefusedAndTheJobWaitsForTheRightOne) {
-  store_part("t,v\n1,a\n2,b\n", "till");
+  checkpoint_unfinished("t,v\n1,a\n2,b\n", "till");
   for (const auto& [text, cause] : {std::pair("t,v\n2,b\n1,a\n3,c\n", "starts with another record"),
                                     {"t,v\n1,a\n3,c\n4,d\n", "differs in at least one"},
                                     {"t,v\n1,a\n", "ends after 1"}}) {
@@ -270,7 +272,7 @@ TEST_F(Delivering, AChangedFileIsRefusedAndTheJobWaitsForTheRightOne) {
 }
 
 TEST_F(Delivering, AChangeBetweenTheFirstAndLastRecordsIsRefusedUnlessTheInputIsDeclaredNew) {
-  store_part("t,v\n1,a\n2,b\n3,c\n4,d\n", "till");
+  checkpoint_unfinished("t,v\n1,a\n2,b\n3,c\n4,d\n", "till");
   for (const char* text : {"t,v\n1,a\n3,c\n2,b\n4,d\n", "t,v\n1,a\n2,B\n3,c\n4,d\n"}) {
     scratch.write("a.csv", text);
     for (const char* name : {"--name=till", "--name=other"}) {
@@ -285,7 +287,7 @@ TEST_F(Delivering, AChangeBetweenTheFirstAndLastRecordsIsRefusedUnlessTheInputIs
 }
 
 TEST_F(Delivering, AfterASchemaEditAFileIsRefusedUntilTheUserSaysWhatToSkip) {
-  store_part("t,v\n1,a\n", "till");
+  checkpoint_unfinished("t,v\n1,a\n", "till");
   spec.schema.fields[1].nullable = !spec.schema.fields[1].nullable;
   restart();
   scratch.write("a.csv", "t,v\n1,a\n2,b\n");
@@ -329,7 +331,7 @@ TEST_F(Delivering, WithoutFingerprintsTheUserSaysWhatToSkip) {
 
 TEST_F(Delivering, AFileWhoseDefaultNameChangedDoesNotTakeAFreeSenderSlot) {
   spec.senders = 2;
-  store_part("t,v\n1,a\n", "till");
+  checkpoint_unfinished("t,v\n1,a\n", "till");
   scratch.write("a.csv", "t,v\n1,a\n2,b\n");
   EXPECT_THAT(refusal_of(start_sender("a.csv"), 1), HasSubstr("give --name=till"));
   scratch.write("b.csv", "t,v\n3,c\n");
@@ -341,15 +343,15 @@ TEST_F(Delivering, AFileWhoseDefaultNameChangedDoesNotTakeAFreeSenderSlot) {
 
 TEST_F(Delivering, ANewNameIsRefusedWhileSeveralNamedSenderSlotsWait) {
   spec.senders = 2;
-  store_part("t,v\n1,a\n", "till");
-  store_part("t,v\n2,b\n", "shop", 1);
+  checkpoint_unfinished("t,v\n1,a\n", "till");
+  checkpoint_unfinished("t,v\n2,b\n", "shop", 1);
   EXPECT_THAT(start_sender("part.csv", {"--name=new"}).get(),
               ContainsRegex("'till', 'shop'.*cannot tell which"));
 }
 
 TEST_F(Delivering, APipeWithNoNameIsRefusedIfItMayBeOneOfSeveral) {
   spec.senders = 2;
-  store_part("t,v\n1,a\n", "till");
+  checkpoint_unfinished("t,v\n1,a\n", "till");
   const auto pipe = start_pipe("pipe.csv", "");
   EXPECT_THAT(start_sender("pipe.csv").get(), ContainsRegex("input of 'till'.*--name"));
 }

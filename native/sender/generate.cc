@@ -8,6 +8,8 @@
 namespace streambox::send {
 namespace {
 
+// Makes rows for the job's schema. The keys are the values that each integer or string field may
+// take, and --keys gives their number.
 class RandomRows {
  public:
   RandomRows(const GeneratorSpec& generator, const Sender& sender)

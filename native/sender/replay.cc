@@ -26,7 +26,7 @@ class RecordEnds {
   }
 
   // The length of the record at the front, or 0 if it is not all there.
-  size_t first(std::string_view bytes) const {
+  size_t length_of_first(std::string_view bytes) const {
     if (format_ != Sender::Format::kBinary && format_ != Sender::Format::kProtobuf) {
       const size_t line_break = bytes.find_first_of("\r\n");
       if (line_break == std::string_view::npos) return 0;
@@ -75,7 +75,7 @@ void replay_at_rate(Input& input, const RecordEnds& ends, RateLimiter limiter, S
     if (size == 0) break;
     rest = {buffer.data(), rest.size() + size};
     for (;;) {
-      size_t length = ends.first(rest);
+      size_t length = ends.length_of_first(rest);
       if (length == 0 && rest.size() == buffer.size()) length = rest.size();
       if (length == 0) break;
       limiter.acquire();

@@ -54,6 +54,7 @@ TEST(Generate, KeepsToItsRateWithWatermarksThatMakeNothingLate) {
   EXPECT_THAT(job.result().lines[15], StartsWith("1200|"));
 }
 
+// send::replay() is also how a file is sent for the first time, as it is here.
 TEST(Replay, SendsAFileInEachFormatWithAndWithoutARate) {
   const IngressSpec spec = purchases();
   const ScratchDirectory scratch;

@@ -10,36 +10,38 @@ namespace streambox::ingress {
 class TestJob {
  public:
   explicit TestJob(IngressSpec spec, const std::string& transport = "shm")
-      : reader_(at(std::move(spec), transport)),
+      : reader_(with_fresh_address(std::move(spec), transport)),
         address_(reader_.ingress->address()),
-        ending_(std::async(std::launch::async, [this] { return read(); })) {}
+        failure_(std::async(std::launch::async, [this] { return read_to_end(); })) {}
 
   Sender connect(Sender::Format format = Sender::Format::kBinary) const {
     return {address_, {.format = format}};
   }
 
-  // These three wait for the job to end.
-  const std::string& failure() const { return ending_.get(); }
+  // These three wait for the job to end. The failure is empty if the sender finished. The result
+  // has a line of text for each record.
+  const std::string& failure() const { return failure_.get(); }
   const Transcript& result() const {
     EXPECT_EQ(failure(), "");
     return reader_.sink;
   }
   // Returns each watermark, with the number of records that came before it.
   const std::vector<std::pair<Timestamp, size_t>>& watermarks() const {
-    ending_.wait();
+    failure_.wait();
     return watermarks_;
   }
 
  private:
-  static IngressSpec at(IngressSpec spec, const std::string& transport) {
+  static IngressSpec with_fresh_address(IngressSpec spec, const std::string& transport) {
     spec.address = fresh_address(transport);
     return spec;
   }
 
-  std::string read() {
+  std::string read_to_end() {
     try {
       for (Timestamp last = kMinTimestamp; last != kMaxTimestamp;) {
-        last = reader_.read_until(0, [last](Timestamp watermark) { return watermark != last; });
+        last = reader_.read_until(/*sender_slot=*/0,
+                                  [last](Timestamp watermark) { return watermark != last; });
         watermarks_.emplace_back(last, reader_.sink.lines.size());
       }
       return "";
@@ -51,7 +53,7 @@ class TestJob {
   Reader reader_;
   const std::string address_;
   std::vector<std::pair<Timestamp, size_t>> watermarks_;
-  const std::shared_future<std::string> ending_;
+  const std::shared_future<std::string> failure_;
 };
 
 }  // namespace streambox::ingress

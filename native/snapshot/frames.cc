@@ -6,10 +6,10 @@
 namespace streambox {
 
 // A Frames is a function that gives one frame at each call, and then an empty string.
-Frames concatenate(std::vector<Frames> parts) {
-  return [parts = std::move(parts), next = size_t{0}]() mutable {
-    for (; next < parts.size(); parts[next++] = nullptr) {
-      if (std::string frame = parts[next](); !frame.empty()) return frame;
+Frames concatenate(std::vector<Frames> sequences) {
+  return [sequences = std::move(sequences), next = size_t{0}]() mutable {
+    for (; next < sequences.size(); sequences[next++] = nullptr) {
+      if (std::string frame = sequences[next](); !frame.empty()) return frame;
     }
     return std::string();
   };
@@ -54,18 +54,18 @@ void put_span(std::string& out, const Window& window, std::string_view pane,
 }
 
 Frames bundle_slice_frames(std::string header, BundleSlice bundle_slice) {
-  std::vector<Frames> parts;
+  std::vector<Frames> sequences;
   if (bundle_slice.paged) {
-    parts.push_back(page_frames(begin_frame(FrameKind::kChunk), bundle_slice.paged));
+    sequences.push_back(page_frames(begin_frame(FrameKind::kChunk), bundle_slice.paged));
   }
-  parts.push_back(
+  sequences.push_back(
       one_frame([frame = std::move(header), bundle_slice = std::move(bundle_slice)]() mutable {
         for_each_span(bundle_slice, [&](const Span& span) {
           put_span(frame, span.window, span.pane, span.rows);
         });
         return std::move(frame);
       }));
-  return concatenate(std::move(parts));
+  return concatenate(std::move(sequences));
 }
 
 void RestoreContext::add_chunk(ByteReader& frame) {

@@ -10,7 +10,8 @@
 
 namespace streambox {
 
-// A frame's first byte. These are stored, so their numbers must never change.
+// A frame's first byte. These are stored, so their numbers must never change. docs/dev/snapshots.md
+// gives the fields of each kind.
 enum class FrameKind : uint8_t {
   kWatermarks = 0,
   // A chunk of values. It belongs to the next frame of any other kind.
@@ -37,7 +38,7 @@ inline std::string queued_rows_header(Timestamp epoch) {
 }
 
 // Joins several sequences of frames into one, in order.
-Frames concatenate(std::vector<Frames> parts);
+Frames concatenate(std::vector<Frames> sequences);
 // A single frame, which is made only when it is read.
 Frames one_frame(std::function<std::string()> make);
 // A frame for each page: the header, a count and the values. There is at least one frame.

@@ -8,21 +8,21 @@
 
 namespace streambox {
 
-// Independent parts of one thread's work, which idle threads may take and run in parallel.
+// Independent pieces of one thread's work, which idle threads may take and run in parallel.
 // Thread-safe.
 class SharedWork {
  public:
-  explicit SharedWork(std::vector<std::function<void()>> parts) : parts_(std::move(parts)) {}
+  explicit SharedWork(std::vector<std::function<void()>> pieces) : pieces_(std::move(pieces)) {}
 
   bool any_untaken() const;
-  // Runs parts until none is left to take. An exception from a part is kept for finish().
+  // Runs pieces until none is left to take. An exception from a piece is kept for finish().
   void help();
-  // Calls help(), and waits for the parts that other threads have taken. Rethrows the first
+  // Calls help(), and waits for the pieces that other threads have taken. Rethrows the first
   // failure.
   void finish();
 
  private:
-  const std::vector<std::function<void()>> parts_;
+  const std::vector<std::function<void()>> pieces_;
   mutable std::mutex mutex_;
   std::condition_variable all_done_;
   size_t taken_ = 0;

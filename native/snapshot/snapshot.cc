@@ -26,11 +26,11 @@ StateHandleId Snapshot::add(Frames frames, KeyRange keys) {
 // Keeps a place for the state handles that `snapshot_state` will add, perhaps on another thread.
 // They go into a nested Snapshot, which read() splices in.
 void Snapshot::add_later(std::function<void(Snapshot&)> snapshot_state) {
-  auto part = std::make_unique<Snapshot>(last_id_, is_incremental_, key_groups_);
-  part->begin_node(node_);
+  auto nested = std::make_unique<Snapshot>(last_id_, is_incremental_, key_groups_);
+  nested->begin_node(node_);
   deferred_work_.emplace_back(
-      [snapshot_state = std::move(snapshot_state), into = part.get()] { snapshot_state(*into); });
-  unread_.push_back({{}, nullptr, std::move(part)});
+      [snapshot_state = std::move(snapshot_state), into = nested.get()] { snapshot_state(*into); });
+  unread_.push_back({{}, nullptr, std::move(nested)});
 }
 
 bool Snapshot::reuse(StateHandleId id, KeyRange keys) {
@@ -49,9 +49,9 @@ PagedValues::Page Snapshot::read(uint64_t cursor) const {
   Page page;
   while (!unread_.empty() && !page.is_full()) {
     StateHandle& state_handle = unread_.front();
-    if (const std::unique_ptr<Snapshot> part = std::move(state_handle.later)) {
+    if (const std::unique_ptr<Snapshot> nested = std::move(state_handle.later)) {
       unread_.pop_front();
-      std::move(part->unread_.rbegin(), part->unread_.rend(), std::front_inserter(unread_));
+      std::move(nested->unread_.rbegin(), nested->unread_.rend(), std::front_inserter(unread_));
       continue;
     }
     page.bytes += std::exchange(state_handle.header, {});

@@ -79,6 +79,7 @@ class Snapshot final : public PagedValues {
     std::unique_ptr<Snapshot> later;
   };
 
+  // Encodes the header of a state handle of the current node, and queues the handle for read().
   void push(Kind kind, StateHandleId id, KeyRange keys, Frames frames);
 
   std::atomic<StateHandleId>& last_id_;

@@ -164,7 +164,8 @@ EntryRun EntryRun::restore(ByteReader& in, PinnedChunks& pinned) {
   run.last_ = in.varint_sized();
   Table table;
   for (std::string_view first; !(first = in.varint_sized()).empty();) {
-    // The chunk is missing if these bytes are a version of a key that has since been replaced.
+    // The chunk is missing if these bytes are a spilled version of a key's state, which a newer
+    // version has replaced.
     if (ChunkRef entries = pinned.take(in.varint())) {
       table.push_back({std::string(first), std::move(entries)});
     }

@@ -158,6 +158,7 @@ void SpilledKeyRun::take_page(const NextTimers& limits,
     }
   }
   page.next_timers = rest;
+  // The run has changed, so the next checkpoint cannot reuse its state handle.
   state_handle = 0;
   summarise_block(block);
   summarise_run();

@@ -113,6 +113,7 @@ class SpilledKeyRun {
   static SpilledKey read_key(ByteReader& in, const NextTimers& page_timers);
   void end_page();
   std::pair<size_t, uint64_t> filter_word_and_bits(uint64_t resident) const;
+  // These two recompute the earliest timers of one block of pages, and of the whole run.
   void summarise_block(size_t block);
   void summarise_run();
 

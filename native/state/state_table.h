@@ -125,7 +125,7 @@ class StateTable {
         for_likely_window_states(behind(2 * kLead),
                                  [](const auto& entry) { entry.second.prefetch(); });
       }
-      if (Key* due = behind(3 * kLead)) on_key(*due);
+      if (Key* prefetched = behind(3 * kLead)) on_key(*prefetched);
     };
     keys_.for_each([&](Key& key) { push(&key); });
     for (size_t i = 0; i < 3 * kLead; ++i) push(nullptr);

@@ -104,7 +104,7 @@ TEST_P(StateQueries, AreSnapshotsOfAMapsRanges) {
                                              "\xff"};
   UserState state(pool);
   Entries model;
-  std::vector<std::tuple<std::string, std::shared_ptr<const PagedValues>, Entries>> snapshots;
+  std::vector<std::tuple<std::string, std::shared_ptr<const PagedValues>, Entries>> queries;
   for (int step = 0; step < 3000; ++step) {
     const std::string& variable = random.pick(variables);
     const std::string first = variable + random.pick(suffixes);
@@ -121,7 +121,7 @@ TEST_P(StateQueries, AreSnapshotsOfAMapsRanges) {
         wanted[address] = detail == kValues ? values : "";
         if (detail == kFirstAddress) break;
       }
-      snapshots.emplace_back(variable, state.query({first, limit}, detail), wanted);
+      queries.emplace_back(variable, state.query({first, limit}, detail), wanted);
     } else {
       const std::string value(
           GetParam() > 3 && random.one_in(300) ? 300'000 : random.below(GetParam()),
@@ -131,7 +131,7 @@ TEST_P(StateQueries, AreSnapshotsOfAMapsRanges) {
     }
     ASSERT_EQ(state.empty(), model.empty());
   }
-  for (const auto& [variable, pages, wanted] : snapshots) {
+  for (const auto& [variable, pages, wanted] : queries) {
     ASSERT_TRUE(parse_entries(variable, read_all(*pages).bytes) == wanted);
   }
 }

@@ -125,6 +125,8 @@ size_t UserState::count_bytes(std::string_view prefix, size_t enough) const {
   return bytes;
 }
 
+// Summaries are compared over time, to see whether a timer that keeps setting itself again is
+// making progress.
 std::vector<UserState::Summary> UserState::summarize() const {
   std::vector<Summary> summaries;
   std::string hashed;

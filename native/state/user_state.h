@@ -25,8 +25,8 @@ class UserState {
   using Range = AddressRange;
   using Detail = StateDetail;
 
-  // A digest of one variable. Comparing two digests shows whether the variable has shrunk, or
-  // changed at all.
+  // A short description of one variable. Comparing two shows whether the variable has shrunk, or
+  // changed at all, and so whether a timer that keeps setting itself again is making progress.
   struct Summary {
     std::string variable;
     size_t entries = 0;

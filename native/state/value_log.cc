@@ -116,7 +116,8 @@ void ValueLog::restore(ByteReader& in, PinnedChunks& pinned) {
       continue;
     }
     ChunkRef chunk = pinned.take(in.varint());
-    // The chunk is missing if these bytes are a version of a key that has since been replaced.
+    // The chunk is missing if these bytes are a spilled version of a key's state, which a newer
+    // version has replaced.
     if (!chunk) continue;
     seal();
     sealed_.push_back(std::move(chunk));

@@ -19,7 +19,7 @@ inline SpillPolicy eager_spill_policy(Random& random) {
 }
 
 // Like eager_spill_policy(), for a test that needs each batch of up to a thousand rows to be taken
-// whole.
+// whole. `max_batch_bytes` also limits how many rows one task of a keyed node takes.
 inline SpillPolicy whole_batch_spill_policy(Random& random) {
   SpillPolicy policy = eager_spill_policy(random);
   policy.max_batch_bytes = size_t{64} << 20;

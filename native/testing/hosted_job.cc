@@ -6,6 +6,10 @@
 
 #include "testing/pages.h"
 
+// The host's side of a scenario, which is a test job given as data. A Worker plays one of the
+// host's threads, and notes in its journal what its tasks read and processed. verify() compares the
+// journals with the model, which works out the expected results without the engine.
+
 namespace streambox {
 namespace {
 
@@ -159,9 +163,9 @@ void Worker::start(const Task& task) {
   RunningTask& running = *stack_.back();
   running.outcome.split_count =
       static_cast<uint32_t>(job_.scenario().nodes[task.node].splits.size());
-  if (task.kind == TaskKind::kReadSplit) plan_read(running);
+  if (task.kind == TaskKind::kReadSplit) prepare_read(running);
   // The task's rows may have yet to be read from disk.
-  if (task.kind == TaskKind::kProcess && job_.engine().execute(task)) plan_process(running);
+  if (task.kind == TaskKind::kProcess && job_.engine().execute(task)) prepare_process(running);
 }
 
 void Worker::step() {
@@ -174,7 +178,7 @@ void Worker::step() {
     running.should_help = downstream != nullptr;
     if (downstream != nullptr) start(*downstream);
   } else if (!running.outputs.empty()) {
-    send_some(running);
+    send_one_bundle(running);
   } else {
     finish(running);
     stack_.pop_back();
@@ -184,7 +188,7 @@ void Worker::step() {
 // Decides what a read will emit, from a random number of the split's events. A read ends at the
 // next watermark, if not before. So each record's watermark is the one before it in its split,
 // however the reads are cut.
-void Worker::plan_read(RunningTask& running) {
+void Worker::prepare_read(RunningTask& running) {
   const Scenario& scenario = job_.scenario();
   const NodeId id = running.task.node;
   const std::vector<Event>& events = scenario.nodes[id].splits.at(running.task.split());
@@ -216,7 +220,7 @@ void Worker::plan_read(RunningTask& running) {
   running.outcome.caught_up |= (running.task.flags & kSnapshotIsWaiting) != 0 && random_.one_in(2);
 }
 
-void Worker::plan_process(RunningTask& running) {
+void Worker::prepare_process(RunningTask& running) {
   const Task& task = running.task;
   const Scenario& scenario = job_.scenario();
   const Scenario::Node& stage = scenario.nodes[task.node];
@@ -277,7 +281,7 @@ std::vector<Element> Worker::elements_of(const Task& task, size_t input) {
 
 // Emits or defers one bundle of the task's output. A host need not follow the engine's advice, so
 // the advice is sometimes ignored.
-void Worker::send_some(RunningTask& running) {
+void Worker::send_one_bundle(RunningTask& running) {
   Engine& engine = job_.engine();
   const auto pending =
       running.outputs.begin() + random_.between(0, std::ssize(running.outputs) - 1);

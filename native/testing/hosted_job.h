@@ -9,9 +9,13 @@
 #include "testing/model.h"
 #include "testing/random.h"
 
+// The host's side of a scenario, which is a test job given as data: a plan, its user code and its
+// input. The model (testing/model.h) works out the results that the engine must give.
+
 namespace streambox {
 
-// What one thread's tasks did, by node.
+// What one thread's tasks did, by node: the records that sources read, and the elements that stages
+// processed.
 struct Journal {
   explicit Journal(size_t nodes) : readings(nodes), processed(nodes) {}
 
@@ -75,7 +79,8 @@ class HostedJob {
   std::vector<std::deque<Split>> splits_;
 };
 
-// One of the host's threads, as a state machine that makes about one call to the engine a step.
+// One of the host's threads, as a state machine that makes about one call to the engine a step. It
+// is unrelated to streambox-worker.
 class Worker {
  public:
   Worker(HostedJob& job, uint64_t seed);
@@ -91,10 +96,11 @@ class Worker {
  private:
   struct RunningTask;
 
-  void plan_read(RunningTask& running);
-  void plan_process(RunningTask& running);
+  // These two work out all of a task's output, which later steps send.
+  void prepare_read(RunningTask& running);
+  void prepare_process(RunningTask& running);
   std::vector<Element> elements_of(const Task& task, size_t input);
-  void send_some(RunningTask& running);
+  void send_one_bundle(RunningTask& running);
   void finish(RunningTask& running);
 
   HostedJob& job_;

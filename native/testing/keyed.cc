@@ -7,6 +7,8 @@
 #include "testing/pages.h"
 #include "wire/wire_format.h"
 
+// Plays the host's side of triggered groupings and stateful stages in tests.
+
 namespace streambox {
 namespace {
 
@@ -14,7 +16,7 @@ bool overlap(const Window& a, const Window& b) {
   return a.start <= b.max_timestamp && b.start <= a.max_timestamp;
 }
 
-Window span_of(const Window& a, const Window& b) {
+Window union_of(const Window& a, const Window& b) {
   return Window::interval(std::min(a.start, b.start),
                           std::max(a.max_timestamp, b.max_timestamp) + 1);
 }
@@ -38,7 +40,7 @@ std::string merge_overlapping(std::string_view group) {
   std::vector<std::pair<Window, std::vector<Window>>> merges;
   for (const Window& window : windows) {
     if (merges.empty() || !overlap(merges.back().first, window)) merges.push_back({window, {}});
-    merges.back().first = span_of(merges.back().first, window);
+    merges.back().first = union_of(merges.back().first, window);
     merges.back().second.push_back(window);
   }
   std::vector<Window> unmerged;
@@ -107,7 +109,7 @@ void WindowSums::add(const std::string& key, Window window, int64_t value) {
   if (merges_) {
     std::erase_if(sums, [&](const auto& other) {
       if (!overlap(window, other.first)) return false;
-      window = span_of(window, other.first);
+      window = union_of(window, other.first);
       value += other.second;
       return true;
     });

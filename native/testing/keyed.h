@@ -62,6 +62,8 @@ struct WorkItem {
   bool is_caused_by_drain = false;
 };
 
+// Decodes a stateful task's input. `headers` has a row for each work item, and `records` has their
+// records in the same order.
 std::vector<WorkItem> read_work_items(std::span<const BundleSlice> headers,
                                       std::span<const BundleSlice> records);
 

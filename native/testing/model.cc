@@ -5,6 +5,9 @@
 
 #include "testing/pages.h"
 
+// The model works out, without the engine, what a scenario (a test job given as data) must give. A
+// Reading is an element with the watermark that its source had when it was read.
+
 namespace streambox {
 namespace {
 
@@ -26,7 +29,7 @@ std::vector<Window> windows_of(const Scenario::Node& node, const Element& elemen
 }
 
 // Makes a group of the values, in a form that does not depend on their order.
-std::string all_of(const Values& values) {
+std::string canonical_group_of(const Values& values) {
   std::string joined;
   for (const std::string& value : values) joined += value;
   return canonical_group(values.size(), joined);
@@ -46,7 +49,7 @@ Number sum(const Values& values) {
 }
 
 std::string reduce(const Scenario::Node& grouping, const Values& values) {
-  if (!grouping.aggregate) return all_of(values);
+  if (!grouping.aggregate) return canonical_group_of(values);
   switch (*grouping.aggregate) {
     case Aggregate::kSumInteger:
       return field_of(sum<uint64_t>(values));
@@ -109,7 +112,7 @@ class Model {
       for (const SideInputSpec& side : scenario_.nodes[id].side_inputs) {
         const auto [found, is_new] =
             views_[side.view].try_emplace(scenario_.side_window(side, element.timestamp));
-        if (is_new) found->second = digest(all_of({}));
+        if (is_new) found->second = digest(canonical_group_of({}));
         element.value += field_of(found->second);
       }
       expected_.processed[id].push_back(element);
@@ -145,7 +148,7 @@ class Model {
 
   void run_view(NodeId id) {
     for (const auto& [window_and_key, values] : group(id)) {
-      views_[id][window_and_key.first] = digest(all_of(values));
+      views_[id][window_and_key.first] = digest(canonical_group_of(values));
     }
   }
 
@@ -159,7 +162,7 @@ class Model {
 // scheduled. Side inputs change an element's bytes, which decide the kind of window that a port
 // gives it and whether a filter keeps it. So this considers every window that the timestamp might
 // end up in.
-bool is_settled_at(const Scenario& scenario, NodeId id, const Reading& reading,
+bool is_certain_at(const Scenario& scenario, NodeId id, const Reading& reading,
                    const SourceWatermarks& sources) {
   const Scenario::Node& node = scenario.nodes[id];
   const Timestamp slowest = slowest_watermark(scenario, id, sources);
@@ -211,7 +214,7 @@ bool is_lateness_settled(const Scenario& scenario, NodeId source, const Reading&
     };
     if (std::ranges::none_of(node.inputs, brings_it)) continue;
     passes_it_on[id] = node.kind == Kind::kStage;
-    if (!passes_it_on[id] && !is_settled_at(scenario, id, reading, sources)) return false;
+    if (!passes_it_on[id] && !is_certain_at(scenario, id, reading, sources)) return false;
   }
   return true;
 }

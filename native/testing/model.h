@@ -5,7 +5,8 @@
 
 #include "testing/scenario.h"
 
-// What a scenario must give, worked out node by node with maps. It calls no engine code.
+// The model works out what a scenario (a test job given as data) must give, node by node with maps.
+// It calls no engine code.
 
 namespace streambox {
 
@@ -17,7 +18,8 @@ struct Reading {
 
 // A job's results, by node.
 struct JobResults {
-  // What each stage processed, sorted, with groups in canonical form and side inputs appended.
+  // What each stage processed, sorted, with each group's values sorted and a hash of each side
+  // input appended.
   std::vector<std::vector<Element>> processed;
   std::vector<uint64_t> late_rows;
 };
@@ -33,9 +35,10 @@ using SourceWatermarks = std::function<Timestamp(NodeId source)>;
 // The least watermark among the sources that reach the node through main inputs.
 Timestamp slowest_watermark(const Scenario& scenario, NodeId node, const SourceWatermarks& sources);
 
-// A record that is behind its own split's watermark is dropped only if every other split that
-// feeds the window is past it too, and those move on while the record travels. Returns whether the
-// outcome is already certain. It always is where one split feeds the window.
+// A record that is behind its own split's watermark is dropped only if every other split that feeds
+// the window is past it too, and those move on while the record travels. Returns whether the
+// outcome is already certain, which is all that "settled" means here. It always is where one split
+// feeds the window.
 bool is_lateness_settled(const Scenario& scenario, NodeId source, const Reading& reading,
                          const SourceWatermarks& sources);
 

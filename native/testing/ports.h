@@ -6,7 +6,8 @@
 
 #include "testing/elements.h"
 
-// The user code of a scenario: pure functions, which the hosted job and the model both call.
+// The user code of a random test job. These are pure functions, because both the host that runs the
+// job and the model that predicts its results call them.
 
 namespace streambox {
 
@@ -47,6 +48,7 @@ struct Port {
   Window explicit_window(Windows kind, Timestamp timestamp) const;
 };
 
+// A hash of the bytes, which depends on their order.
 uint64_t digest(std::string_view bytes, uint64_t seed = 0);
 
 }  // namespace streambox

@@ -3,6 +3,10 @@
 #include "testing/random.h"
 #include "testing/scenario.h"
 
+// Generates a scenario, which is a test job given as data: a plan, its user code and its input. A
+// Port is one output of a source or stage, together with the user code that makes that output's
+// elements.
+
 namespace streambox {
 namespace {
 

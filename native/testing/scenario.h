@@ -8,7 +8,7 @@
 
 namespace streambox {
 
-// A whole job as data: a plan, its user code and its input.
+// A whole test job as data: a plan, its user code and its input.
 struct Scenario {
   enum class Kind { kSource, kStage, kGrouping, kView };
 
@@ -28,7 +28,7 @@ struct Scenario {
   struct Node {
     Kind kind;
     std::vector<OutputSpec> inputs;
-    // The outputs of a source or stage.
+    // The outputs of a source or stage, each with the user code that makes its elements.
     std::vector<Port> ports;
 
     bool bounded = false;

@@ -6,6 +6,10 @@
 #include "testing/hosted_job.h"
 #include "testing/snapshot_store.h"
 
+// A scenario is a test job given as data, and the model works out its expected results without the
+// engine. A Worker plays one of the host's threads, and its journal has what its tasks read and
+// processed.
+
 namespace streambox {
 namespace {
 

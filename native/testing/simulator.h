@@ -2,8 +2,9 @@
 
 #include "testing/model.h"
 
-// Two ways to run a scenario on the engine and check it against the model. Both return the results,
-// and throw an exception that says what went wrong if there is a difference.
+// Ways to run a scenario (a test job given as data) on the engine, and check it against the model,
+// which works out the expected results without the engine. Each returns the results, and throws an
+// exception that says what went wrong if there is a difference.
 
 namespace streambox {
 

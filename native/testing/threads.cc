@@ -6,6 +6,9 @@
 #include "testing/hosted_job.h"
 #include "testing/simulator.h"
 
+// Runs a scenario (a test job given as data) on real threads. A Worker plays the host's side of one
+// thread's tasks, and notes what they did in a journal, which is checked at the end.
+
 namespace streambox {
 namespace {
 

@@ -12,8 +12,8 @@ inline TriggerSpec after_delay(Timestamp delay) {
   return {.kind = TriggerSpec::Kind::kProcessingTime, .time_steps = {{delay}}};
 }
 
-inline TriggerSpec repeatedly(const TriggerSpec& part) {
-  return {TriggerSpec::Kind::kRepeat, {part}};
+inline TriggerSpec repeatedly(const TriggerSpec& subtrigger) {
+  return {TriggerSpec::Kind::kRepeat, {subtrigger}};
 }
 
 }  // namespace streambox

@@ -17,6 +17,7 @@ std::string_view scheme_of(Transport transport);
 // Says what this machine lacks for the transport. Returns nothing if the transport is available.
 std::optional<std::string> why_unavailable(Transport transport);
 
+// Where a listener is. As text it is shm://NAME, rdma://HOST:PORT or tcp://HOST:PORT.
 struct Address {
   Transport transport;
   // The host, or for shared memory the name. An IPv6 address has no brackets here.

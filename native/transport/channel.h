@@ -103,8 +103,8 @@ class Listener {
 // listener.
 using OnConnection = std::function<void(std::unique_ptr<Channel>)>;
 
-// Which users may connect to a TCP listener on loopback. Shared memory is always limited to one
-// user, and on any other address the peer's user cannot be known.
+// Which of this machine's user accounts may connect to a TCP listener on loopback. Shared memory is
+// always limited to one user, and on any other address the peer's user cannot be known.
 enum class LocalUsers { kOwnAndRoot, kAll };
 
 // listen() and connect() throw TransportError, including for a malformed address or a transport

@@ -33,6 +33,8 @@ class LinkChannel final : public Channel {
     return link_->is_lost() || link_->is_ready(readiness);
   }
   bool check_or_request_wake_up(Link::Readiness readiness);
+  // Spins and then sleeps until the link is ready or lost. Returns false if the deadline comes
+  // first.
   bool await(Link::Readiness readiness, Deadline deadline);
   void on_wake_up();
   [[noreturn]] void throw_loss() const;
@@ -52,7 +54,8 @@ class LinkChannel final : public Channel {
   std::condition_variable has_changed_;
   std::function<void()> on_readable_;
 
-  // The subscription is declared last, so that its handler stops before other members are
+  // The subscription has the transport thread call on_wake_up() when one of the link's descriptors
+  // becomes readable. It is declared last, so that its handler stops before other members are
   // destroyed.
   const Subscription subscription_;
 };

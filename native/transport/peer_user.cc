@@ -69,11 +69,11 @@ std::vector<std::optional<uid_t>> socket_owners(std::istream& table, const socka
     if (line.find(listed_ipv4) == std::string::npos) continue;
     std::string local;
     std::string remote;
-    std::string other;
+    std::string skipped;
     uid_t user = 0;
     uint64_t inode = 0;
-    std::istringstream(line) >> other >> local >> remote >> other >> other >> other >> other >>
-        user >> other >> inode;
+    std::istringstream(line) >> skipped >> local >> remote >> skipped >> skipped >> skipped >>
+        skipped >> user >> skipped >> inode;
     // The kernel lists a closed socket as root's, so such a socket is recognised by its lack of an
     // inode.
     if ((local == listed || local == listed_ipv4) && remote.ends_with(port)) {

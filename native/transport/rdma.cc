@@ -71,7 +71,7 @@ class RdmaListener final : public Listener {
     while (const std::optional<ConnectionEvents::Event> event = events_.next()) {
       try {
         if (event->type == RDMA_CM_EVENT_CONNECT_REQUEST) {
-          answer(VerbsOwner<rdma_cm_id>(event->id), event->private_data);
+          accept_request(VerbsOwner<rdma_cm_id>(event->id), event->private_data);
         } else if (auto pending = unconfirmed_links_.extract(event->id);
                    pending && event->type == RDMA_CM_EVENT_ESTABLISHED) {
           pending.mapped()->events().adopt(event->id);
@@ -83,7 +83,7 @@ class RdmaListener final : public Listener {
     }
   }
 
-  void answer(VerbsOwner<rdma_cm_id> id, std::string_view private_data) {
+  void accept_request(VerbsOwner<rdma_cm_id> id, std::string_view private_data) {
     auto link = std::make_unique<RdmaLink>(address_, ConnectionEvents(), std::move(id));
     link->set_peer_handshake(private_data);
     const RdmaLink::Handshake handshake = link->local_handshake();

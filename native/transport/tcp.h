@@ -15,7 +15,7 @@ inline constexpr uint16_t kTcpSlots = 32;
 std::optional<std::string> why_no_tcp();
 
 // These two throw std::runtime_error. A listener's port stays bound until its links have been
-// destroyed too.
+// destroyed too. On loopback, `users` says which of this machine's user accounts may connect.
 std::unique_ptr<Listener> listen_tcp(const Address& address, OnLink on_link, LocalUsers users);
 std::unique_ptr<Link> connect_tcp(const Address& address);
 

@@ -20,6 +20,7 @@ class TcpHub {
   static constexpr std::string_view kIsOfAnotherUser =
       "the listener admits only its own user and root; see --streamboxAllowOtherUsers";
 
+  // `users` says which of this machine's user accounts may connect to a listener on loopback.
   // Throws std::runtime_error.
   TcpHub(Role role, const Address& address, size_t slot_bytes, LocalUsers users = LocalUsers::kAll);
 
@@ -84,8 +85,8 @@ class TcpHub {
   // Signalling this event makes the transport thread call pump() again.
   const EventFd more_to_do_;
   const PeriodicTimer heartbeat_timer_{CreditLink::kHeartbeatInterval};
-  // The subscription is declared last, so that its handler stops before other members are
-  // destroyed.
+  // The subscription has the transport thread call pump() when there may be work. It is declared
+  // last, so that its handler stops before other members are destroyed.
   std::optional<Subscription> subscription_;
 };
 

@@ -47,9 +47,9 @@ struct NextTimers {
   }
 
   static NextTimers restore(ByteReader& in) {
-    const auto first = in.number<Timestamp>();
-    if (!in.number<bool>()) return {first};
-    return {first, in.number<Timestamp>(), in.number<Timestamp>()};
+    const auto saved_event_time = in.number<Timestamp>();
+    if (!in.number<bool>()) return {saved_event_time};
+    return {saved_event_time, in.number<Timestamp>(), in.number<Timestamp>()};
   }
 };
 

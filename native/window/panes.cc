@@ -131,10 +131,10 @@ Panes::TriggerResult Panes::evaluate(PaneState& state, const Window& window, Clo
 
 // A pane after the window's end is on time only if this window has held the watermark back for it.
 Pane Panes::next_pane(const PaneState& state, bool past_end, bool is_last) {
-  const std::optional<Pane>& last = state.last_pane_;
-  Pane pane{Pane::Timing::kLate, !last, is_last, last ? last->index + 1 : 0,
-            last ? last->non_speculative_index + 1 : 0};
-  if (last && last->timing != Pane::Timing::kEarly) return pane;
+  const std::optional<Pane>& previous = state.last_pane_;
+  Pane pane{Pane::Timing::kLate, !previous, is_last, previous ? previous->index + 1 : 0,
+            previous ? previous->non_speculative_index + 1 : 0};
+  if (previous && previous->timing != Pane::Timing::kEarly) return pane;
   if (!past_end) {
     pane.timing = Pane::Timing::kEarly;
     pane.non_speculative_index = -1;

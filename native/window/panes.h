@@ -38,6 +38,7 @@ class PaneState {
  private:
   friend class Panes;
 
+  // The trigger's state, which only a Trigger interprets.
   std::pmr::vector<int64_t> trigger_;
   // The timestamp that the next pane will have, if an element has set it. The output watermark is
   // held at this time.

@@ -101,11 +101,11 @@ TEST(Trigger, CompositeKinds) {
 // up to the offset plus a multiple of the period.
 TEST(Trigger, TimeStepsApplyInOrder) {
   const auto deadline_from_30 = [](std::vector<TriggerSpec::TimeStep> steps) {
-    TriggerTester progress({.kind = kProcessingTime, .time_steps = std::move(steps)});
-    progress.play("ttt");
-    EXPECT_EQ(progress.deadline(), kMaxTimestamp);
-    progress.play("e");
-    return progress.deadline();
+    TriggerTester tester({.kind = kProcessingTime, .time_steps = std::move(steps)});
+    tester.play("ttt");
+    EXPECT_EQ(tester.deadline(), kMaxTimestamp);
+    tester.play("e");
+    return tester.deadline();
   };
   EXPECT_EQ(deadline_from_30({}), 30);
   EXPECT_EQ(deadline_from_30({{0, 15, 0}}), 30);

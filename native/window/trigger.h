@@ -99,6 +99,7 @@ class Trigger {
   // Recomputes the words of a subtree's composite triggers from those of their parts, after a
   // merge.
   void recompute(size_t node, State state, Context now) const;
+  // These two put a whole subtree in its initial state, or mark all of it as finished.
   void restart(size_t node, State state) const;
   void finish(size_t node, State state) const;
 

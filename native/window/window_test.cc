@@ -70,15 +70,16 @@ TEST(Windowing, ClosesOnceTheWatermarkIsPastTheEndAndTheAllowedLateness) {
 TEST(Windowing, EveryWindowClosesWithTheGlobalOneAtTheLatest) {
   for (const Timestamp end : {kMinTimestamp, Timestamp{0}, kEndOfGlobalWindow, INT64_MAX}) {
     EXPECT_FALSE(Windowing{.allowed_lateness = kForever}.is_closed(end, kEndOfGlobalWindow));
-    for (const Timestamp delay : {Timestamp{0}, Timestamp{5}, kForever}) {
-      EXPECT_TRUE(Windowing{.allowed_lateness = delay}.is_closed(end, kEndOfGlobalWindow + 1));
+    for (const Timestamp lateness : {Timestamp{0}, Timestamp{5}, kForever}) {
+      EXPECT_TRUE(Windowing{.allowed_lateness = lateness}.is_closed(end, kEndOfGlobalWindow + 1));
     }
   }
 }
 
 using Table = WindowTable<std::string>;
 
-// Describes each closed window with its parts. A shared part is marked with a star.
+// Describes each closed window by its parts, which are the contents of its slices and of any
+// explicit window that equals it. A star marks a part that a later window will read too.
 std::vector<std::pair<Window, std::string>> take_all(Table& table, Timestamp watermark) {
   std::vector<std::pair<Window, std::string>> windows;
   while (const std::optional<Table::ClosedWindow> closed = table.take_closed(watermark)) {

@@ -7,6 +7,9 @@
 
 #include "record/bundle_layout.h"
 
+// A packed bundle is a bundle as it crosses a network. It has the layout of a slab without the
+// unused bytes: a header, the rows, the spans and then the arena.
+
 namespace streambox {
 namespace {
 
@@ -29,22 +32,23 @@ uint64_t append_field(std::string& out, size_t row_offset, std::string_view fiel
 
 }  // namespace
 
-std::string pack(const BundleSlice& slice) {
-  const Row* const first = slice.rows.data();
-  const Row* const end = first + slice.rows.size();
+std::string pack(const BundleSlice& bundle_slice) {
+  const Row* const first = bundle_slice.rows.data();
+  const Row* const end = first + bundle_slice.rows.size();
   std::vector<const Span*> spans;
-  for (const Span& span : slice.bundle->spans()) {
+  for (const Span& span : bundle_slice.bundle->spans()) {
     if (span.rows.data() < end && span.rows.data() + span.rows.size() > first) {
       spans.push_back(&span);
     }
   }
   std::string out(
-      sizeof(BundleHeader) + slice.rows.size_bytes() + spans.size() * sizeof(SpanRecord), '\0');
-  store(
-      out, 0,
-      BundleHeader{static_cast<uint32_t>(slice.rows.size()), static_cast<uint32_t>(spans.size())});
+      sizeof(BundleHeader) + bundle_slice.rows.size_bytes() + spans.size() * sizeof(SpanRecord),
+      '\0');
+  store(out, 0,
+        BundleHeader{static_cast<uint32_t>(bundle_slice.rows.size()),
+                     static_cast<uint32_t>(spans.size())});
   size_t offset = sizeof(BundleHeader);
-  for (const Row& row : slice.rows) {
+  for (const Row& row : bundle_slice.rows) {
     store(out, offset,
           Row{row.head, row.has_inline_key() ? row.key_word : append_field(out, offset, row.key()),
               row.has_inline_value() ? row.value_word : append_field(out, offset, row.value())});

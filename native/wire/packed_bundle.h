@@ -11,7 +11,7 @@ namespace streambox {
 
 // Returns a bundle of only the bundle slice's rows, without the slab's unused bytes. Throws
 // std::length_error if that is over kMaxBundleBytes.
-std::string pack(const BundleSlice& slice);
+std::string pack(const BundleSlice& bundle_slice);
 
 // Copies a packed bundle into a slab. Throws std::invalid_argument if it is malformed.
 BundleRef unpack(std::string_view bytes, SlabAllocator& allocator);
