@@ -7,6 +7,9 @@
 namespace streambox {
 namespace {
 
+// A packed bundle is a bundle as bytes to send over a network. pack(slice) makes one, and
+// unpack(bytes, allocator) reads it. The other overloads of those names are test helpers, which
+// convert between a bundle and a list of Elements.
 class PackedBundle : public testing::Test {
  protected:
   SlabAllocator allocator{dram_tier(), 16 << 20};

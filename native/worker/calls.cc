@@ -10,7 +10,8 @@ namespace streambox {
 namespace {
 
 // Translates between the messages of proto/worker.proto, which describes each call, and the engine.
-// "Wire" means Beam's wire encoding, which SDK harnesses use.
+// "Wire" means Beam's wire encoding, which SDK harnesses use. Other rows travel as bundles, which
+// pack() turns into bytes and unpack() copies into the engine's memory.
 
 Window window_of(const proto::Call::SideWindow& message) {
   return checked_window(message.kind(), message.start(), message.max_timestamp(),
@@ -146,10 +147,11 @@ void Calls::perform(const proto::Call& call, proto::Reply& reply) const {
           page.handle(), reply);
     }
     case proto::Call::kComplete: {
-      const proto::Call::Complete& end = call.complete();
+      const proto::Call::Complete& outcome = call.complete();
       return engine_.complete(
-          task, {end.split_count(), end.watermark(), end.caught_up(), end.clock_advance(),
-                 end.stored(), end.found_records(), end.unprocessed()});
+          task,
+          {outcome.split_count(), outcome.watermark(), outcome.caught_up(), outcome.clock_advance(),
+           outcome.stored(), outcome.found_records(), outcome.unprocessed()});
     }
     case proto::Call::kReadSnapshot:
       return reply_with_pages(task, engine_.checkpoints().read_snapshot(task), reply);

@@ -16,6 +16,7 @@ class Calls {
   // Throws std::invalid_argument if `open` names a wire format that the plan lacks.
   Calls(Engine& engine, const proto::Open& open);
 
+  // Fills in the message that gives the task to the host, with a copy of its input rows.
   void describe(const Task& task, proto::Task& out) const;
 
   // Throws whatever the engine throws.

@@ -103,11 +103,12 @@ void DataChannelAcceptor::on_first_message(uint64_t connection_id, proto::Transp
   if (!found) return;
   channel = std::move(found.mapped());
   try {
-    const std::optional<Channel::Fragment> shown = channel->peek();
-    if (!shown || !shown->ends_message || shown->bytes.size() != kSecretBytes) return;
+    // A ticket fits in one fragment, which stays in the channel until release() consumes it.
+    const std::optional<Channel::Fragment> ticket = channel->peek();
+    if (!ticket || !ticket->ends_message || ticket->bytes.size() != kSecretBytes) return;
     for (auto& [job, invited] : invited_jobs_) {
       if (invited.admitted.channel == nullptr && invited.admitted.transport == transport &&
-          equal_in_constant_time(shown->bytes, invited.invitation.ticket())) {
+          equal_in_constant_time(ticket->bytes, invited.invitation.ticket())) {
         channel->release();
         // This send cannot block, since nothing has been sent on the channel before.
         channel->send(invited.invitation.receipt());

@@ -48,7 +48,9 @@ class DataChannelAcceptor {
   void on_first_message(uint64_t connection_id, proto::Transport transport);
 
   const std::string host_and_port_;
+  // Whether RDMA and TCP, which are not encrypted, are offered as well as shared memory.
   const bool may_use_network_;
+  // Which of this machine's users may connect.
   const LocalUsers users_;
 
   // Channels are destroyed outside this lock, since destroying one waits for their callbacks.

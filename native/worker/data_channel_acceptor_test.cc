@@ -9,7 +9,7 @@ namespace {
 // the host sends the ticket, and the worker answers with the receipt. The first argument of
 // invite(), take() and forget() is a job's id.
 
-std::unique_ptr<Channel> call(const proto::Invitation& invitation) {
+std::unique_ptr<Channel> connect_as_invited(const proto::Invitation& invitation) {
   return connect(invitation.has_port() ? "tcp://127.0.0.1:" + std::to_string(invitation.port())
                                        : "shm://" + invitation.shm_name(),
                  kTestPatience);
@@ -18,7 +18,7 @@ std::unique_ptr<Channel> call(const proto::Invitation& invitation) {
 class WorkerDataChannels : public testing::TestWithParam<proto::Transport> {
  protected:
   void expect_turned_away(const std::string& ticket) {
-    const std::unique_ptr<Channel> caller = call(invitation);
+    const std::unique_ptr<Channel> caller = connect_as_invited(invitation);
     caller->send(ticket);
     EXPECT_THROW(caller->receive(SIZE_MAX), PeerLost);
   }
@@ -30,7 +30,7 @@ class WorkerDataChannels : public testing::TestWithParam<proto::Transport> {
 TEST_P(WorkerDataChannels, AdmitATicketOnceAndOnlyToItsJob) {
   const proto::Invitation other = acceptor.invite(2, GetParam());
   EXPECT_THROW(acceptor.take(1, invitation.ticket()), std::invalid_argument);
-  const std::unique_ptr<Channel> host = call(invitation);
+  const std::unique_ptr<Channel> host = connect_as_invited(invitation);
   host->send(invitation.ticket());
   EXPECT_EQ(host->receive(SIZE_MAX), invitation.receipt());
   expect_turned_away(invitation.ticket());
@@ -55,7 +55,7 @@ TEST_P(WorkerDataChannels, TurnAwayATicketThatIsWrongOrWithdrawn) {
 
 TEST_P(WorkerDataChannels, DropTheOldestOfTooManySilentCallers) {
   std::vector<std::unique_ptr<Channel>> callers(DataChannelAcceptor::kMaxPendingConnections + 1);
-  for (std::unique_ptr<Channel>& caller : callers) caller = call(invitation);
+  for (std::unique_ptr<Channel>& caller : callers) caller = connect_as_invited(invitation);
   EXPECT_THROW(callers[0]->receive(0), PeerLost);
   callers[1]->send(invitation.ticket());
   EXPECT_EQ(callers[1]->receive(SIZE_MAX), invitation.receipt());

@@ -18,6 +18,9 @@ namespace streambox {
 // One job on the worker. It owns the job's engine, applies the host's messages to that engine, and
 // queues the messages for the host. All of its work is done on the executor's threads, a task at a
 // time so that jobs take turns. Thread-safe; borrows the executor and the memory.
+//
+// "The host" is the remote process that runs the user's code. The base class SystemHost is only the
+// interface through which the engine reads the clocks and wakes threads.
 class Job final : SystemHost {
  public:
   static constexpr size_t kMaxPlanBytes = size_t{16} << 20;
@@ -48,6 +51,8 @@ class Job final : SystemHost {
  private:
   using Lock = std::unique_lock<std::mutex>;
 
+  // The engine calls these when it may have work, or has finished. They put run_a_task() on the
+  // executor, unless it is already queued.
   void wake_one() override;
   void wake_all() override { wake_one(); }
 
@@ -58,6 +63,7 @@ class Job final : SystemHost {
   void run_next_call(TaskId task);
   proto::WorkerMessage reply_to(const proto::Call& call);
   void send(proto::WorkerMessage message);
+  // Tells the host that the job has ended, with an empty `error` if it has not failed.
   void end(const std::string& error);
 
   const uint64_t id_;
@@ -68,6 +74,7 @@ class Job final : SystemHost {
   // engine.
   std::mutex mutex_;
   std::condition_variable has_outgoing_;
+  // Signalled when backlog_bytes_ or unfinished_work_ falls, and when the job is closed.
   std::condition_variable has_progressed_;
   // The pending calls of each task that the host has been given. The front call is running or on
   // the executor.

@@ -10,6 +10,7 @@ namespace streambox {
 namespace {
 
 // A job whose work waits until the test lets it run. Its plan is a source, a sum and a stage.
+// The test plays the part of the job's host.
 class WorkerJob : public testing::Test, public Executor {
  public:
   void enqueue(std::function<void()> work) override { queue_.push_back(std::move(work)); }
@@ -45,7 +46,7 @@ class WorkerJob : public testing::Test, public Executor {
     for (; !queue_.empty(); queue_.pop_front()) queue_.front()();
   }
 
-  proto::WorkerMessage next() {
+  proto::WorkerMessage next_message() {
     run_work();
     return job->await_outgoing().value();
   }
@@ -55,15 +56,15 @@ class WorkerJob : public testing::Test, public Executor {
     proto::HostMessage message;
     message.mutable_credit();
     job->receive(message);
-    return next().task();
+    return next_message().task();
   }
 
-  proto::Reply ask(const proto::Task& task, const proto::Call& call) {
+  proto::Reply reply_to(const proto::Task& task, const proto::Call& call) {
     proto::HostMessage message;
     *message.mutable_call() = call;
     message.mutable_call()->set_task(task.id());
     job->receive(message);
-    return next().reply();
+    return next_message().reply();
   }
 
   // Ends a task. The first task of a job splits the source, and reports `splits`.
@@ -71,10 +72,10 @@ class WorkerJob : public testing::Test, public Executor {
     proto::Call call;
     call.mutable_complete()->set_split_count(splits);
     call.mutable_complete()->set_watermark(kMaxTimestamp);
-    EXPECT_EQ(ask(task, call).error(), "");
+    EXPECT_EQ(reply_to(task, call).error(), "");
   }
 
-  static proto::Call emitting(const std::string& rows) {
+  static proto::Call emit_call(const std::string& rows) {
     proto::Call call;
     call.mutable_emit()->mutable_rows()->set_data(rows);
     return call;
@@ -115,7 +116,8 @@ TEST_F(WorkerJob, DoesNativeWorkWithoutCreditAndEnds) {
   complete(take_task(), /*splits=*/1);
   const proto::Task read = take_task();
   const std::vector<Element> rows{{0, "k", field_of(int64_t{2})}, {0, "k", field_of(int64_t{3})}};
-  EXPECT_EQ(ask(read, emitting(pack(BundleSlice(pack(hosts_memory, rows))))).error(), "");
+  // The inner pack() makes a bundle of the rows, and the outer turns it into bytes.
+  EXPECT_EQ(reply_to(read, emit_call(pack(BundleSlice(pack(hosts_memory, rows))))).error(), "");
   complete(read);
 
   const proto::Task process = take_task();
@@ -124,7 +126,7 @@ TEST_F(WorkerJob, DoesNativeWorkWithoutCreditAndEnds) {
   EXPECT_THAT(unpack(*sums, sums->rows()),
               testing::ElementsAre(testing::Field(&Element::value, field_of(int64_t{5}))));
   complete(process);
-  const proto::WorkerMessage last = next();
+  const proto::WorkerMessage last = next_message();
   EXPECT_TRUE(last.has_ended());
   EXPECT_EQ(last.ended().error(), "");
 }
@@ -132,16 +134,17 @@ TEST_F(WorkerJob, DoesNativeWorkWithoutCreditAndEnds) {
 TEST_F(WorkerJob, AnswersABadCallWithItsCause) {
   complete(take_task(), /*splits=*/1);
   const proto::Task read = take_task();
-  EXPECT_THAT(ask(read, emitting("not a bundle")).error(), testing::HasSubstr("malformed bundle"));
-  EXPECT_THAT(ask(read, {}).error(), testing::HasSubstr("no known kind"));
+  EXPECT_THAT(reply_to(read, emit_call("not a bundle")).error(),
+              testing::HasSubstr("malformed bundle"));
+  EXPECT_THAT(reply_to(read, {}).error(), testing::HasSubstr("no known kind"));
   complete(read);
-  EXPECT_THROW(ask(read, {}), std::invalid_argument);
+  EXPECT_THROW(reply_to(read, {}), std::invalid_argument);
 }
 
 TEST_F(WorkerJob, ReportsOnlyTheFirstFailure) {
   job->fail("first");
   job->fail("second");
-  EXPECT_EQ(next().ended().error(), "first");
+  EXPECT_EQ(next_message().ended().error(), "first");
   EXPECT_TRUE(job->has_ended());
 }
 

@@ -28,8 +28,7 @@ TEST(CpuLayout, GivesEachProcessorToOneNodeAndListsCoresFirst) {
                                           FieldsAre(2, ElementsAre(4, 6, 5, 7))));
 }
 
-// Occupies every thread of the arenas (a thread pool for each NUMA node) at once, and returns the
-// processors that each thread may run on.
+// Occupies every thread of the pools at once, and returns the processors that each may run on.
 std::vector<cpu_set_t> occupy(NumaThreadPools& pools) {
   std::vector<cpu_set_t> allowed(pools.thread_count());
   const auto started = std::make_shared<std::latch>(pools.thread_count() + 1);

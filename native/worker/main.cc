@@ -18,11 +18,11 @@ void serve_until_signalled(const streambox::WorkerSettings& settings) {
   // With SIGXFSZ ignored, a spill file that passes `ulimit -f` fails its job and not the process.
   std::signal(SIGXFSZ, SIG_IGN);
 
-  const std::string_view kernels = streambox::active_instruction_set();
+  const std::string_view instruction_set = streambox::active_instruction_set();
   const streambox::WorkerServer server(settings);
   std::cout << "streambox-worker " STREAMBOX_RELEASE " is listening on " << settings.host << ":"
-            << server.port() << " with " << server.describe() << ", " << kernels << " kernels"
-            << std::endl;
+            << server.port() << " with " << server.describe() << ", " << instruction_set
+            << " kernels" << std::endl;
   int signal = 0;
   sigwait(&signals, &signal);
 }

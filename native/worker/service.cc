@@ -48,7 +48,7 @@ class WorkerServer::Service final : public proto::Worker::Service {
       : authorization_(settings.token.empty() ? "" : "Bearer " + settings.token),
         checks_users_(settings.checks_users()),
         spill_directory_(settings.spill_directory),
-        max_frame_bytes_(settings.max_frame_bytes),
+        max_message_bytes_(settings.max_frame_bytes),
         acceptor_(settings),
         thread_pools_(layout_),
         memory_(dram_tier(), settings.memory_bytes.value_or(layout_.memory_bytes() / 4 * 3)) {
@@ -133,9 +133,9 @@ class WorkerServer::Service final : public proto::Worker::Service {
     status->set_memory_limit_bytes(memory_.limit_bytes());
     status->set_memory_held_bytes(memory_.held_bytes());
     for (const CpuLayout::Node& node : layout_.nodes()) {
-      proto::WorkerStatus::Arena& arena = *status->add_arenas();
-      arena.set_numa_node(node.id);
-      arena.mutable_cpus()->Add(node.cpus.begin(), node.cpus.end());
+      proto::WorkerStatus::Arena& thread_pool = *status->add_arenas();
+      thread_pool.set_numa_node(node.id);
+      thread_pool.mutable_cpus()->Add(node.cpus.begin(), node.cpus.end());
     }
     const std::lock_guard lock(mutex_);
     for (const auto& [id, connection] : jobs_) {
@@ -189,7 +189,7 @@ class WorkerServer::Service final : public proto::Worker::Service {
     try {
       const uint64_t id = ++last_job_;
       Job job(id, open, thread_pools_, memory_, spill_directory_);
-      JobConnection connection(job, context, stream, acceptor_, max_frame_bytes_);
+      JobConnection connection(job, context, stream, acceptor_, max_message_bytes_);
       const Registration registration(*this, id, connection);
       connection.run();
       // gRPC reports a malformed message in the same way as the end of the stream.
@@ -228,7 +228,7 @@ class WorkerServer::Service final : public proto::Worker::Service {
   // Whether only the worker's own user and root are admitted, in place of a check of the token.
   const bool checks_users_;
   const std::string spill_directory_;
-  const size_t max_frame_bytes_;
+  const size_t max_message_bytes_;
   DataChannelAcceptor acceptor_;
   const CpuLayout layout_;
   NumaThreadPools thread_pools_;

@@ -27,6 +27,7 @@ struct WorkerSettings {
   uint16_t data_port = 0;
   // Whether jobs' data may use RDMA or TCP, which are not encrypted, even though gRPC uses TLS.
   bool allows_unencrypted_data = false;
+  // Whether every user of this machine is admitted when there is no token.
   bool allows_other_users = false;
   // The limit for all jobs together. By default it is three quarters of the machine's memory.
   std::optional<size_t> memory_bytes;

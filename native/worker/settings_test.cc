@@ -7,12 +7,12 @@
 namespace streambox {
 namespace {
 
-WorkerSettings parse(const std::vector<std::string>& words) {
-  return WorkerSettings::parse(std::vector<std::string_view>(words.begin(), words.end()));
+WorkerSettings parse(const std::vector<std::string>& arguments) {
+  return WorkerSettings::parse(std::vector<std::string_view>(arguments.begin(), arguments.end()));
 }
 
-void expect_refusal(const std::vector<std::string>& words, const std::string& reason) {
-  EXPECT_THAT([&] { parse(words); },
+void expect_refusal(const std::vector<std::string>& arguments, const std::string& reason) {
+  EXPECT_THAT([&] { parse(arguments); },
               testing::ThrowsMessage<std::invalid_argument>(testing::HasSubstr(reason)));
 }
 

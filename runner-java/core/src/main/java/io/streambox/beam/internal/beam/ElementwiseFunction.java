@@ -45,6 +45,7 @@ public record ElementwiseFunction(Kind kind, ProcessFunction<?, ?> function) {
         || wrapper.getClass().getEnclosingClass() != transform) {
       return null;
     }
+    // this$0 is the compiler's field for the enclosing instance.
     Object outer = PrivateFields.read(wrapper, "this$0");
     return outer != null && PrivateFields.read(outer, field) instanceof ProcessFunction<?, ?> found
         ? new ElementwiseFunction(kind, found)

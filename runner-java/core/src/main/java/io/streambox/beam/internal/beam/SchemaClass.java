@@ -33,6 +33,8 @@ public final class SchemaClass {
   public static @Nullable SchemaClass of(SchemaCoder<?> coder) {
     Object toRow = coder.getToRowFunction();
     Object fromRow = coder.getFromRowFunction();
+    // Both functions must be Beam's own, and agree on the provider, the schema and the class.
+    // this$0 is the compiler's field for the provider that encloses toRow.
     if (toRow.getClass().getEnclosingClass() == GetterBasedSchemaProvider.class
         && fromRow.getClass().getName().equals(SCHEMAS + "FromRowUsingCreator")
         && PrivateFields.read(fromRow, "schemaProvider")

@@ -14,7 +14,7 @@ public final class BundleReader {
   private final ByteBuffer bundle;
   private final int rowCount;
   private final int spanCount;
-  private final ByteSource field;
+  private final ByteSource scratch;
 
   /**
    * Creates a reader. Every ByteSource that this reader returns is {@code scratch}, so each is
@@ -24,7 +24,7 @@ public final class BundleReader {
     this.bundle = bundle;
     this.rowCount = bundle.getInt(BundleLayout.ROW_COUNT);
     this.spanCount = bundle.getInt(BundleLayout.SPAN_COUNT);
-    this.field = scratch;
+    this.scratch = scratch;
   }
 
   /** Returns the index of the row after the span's last row. */
@@ -72,7 +72,7 @@ public final class BundleReader {
     int offset = BundleLayout.rowOffset(row);
     int size = sizeCode(offset, sizeShift);
     long word = bundle.getLong(offset + wordOffset);
-    return size == BundleLayout.IN_ARENA ? load(offset, word) : field.load(word, size);
+    return size == BundleLayout.IN_ARENA ? load(offset, word) : scratch.load(word, size);
   }
 
   /**
@@ -88,7 +88,7 @@ public final class BundleReader {
    * {@code base}.
    */
   private ByteSource load(int base, long reference) {
-    return field.load(
+    return scratch.load(
         bundle, base + BundleLayout.offsetOf(reference), BundleLayout.lengthOf(reference));
   }
 

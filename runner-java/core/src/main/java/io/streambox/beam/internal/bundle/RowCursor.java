@@ -11,7 +11,7 @@ import org.jspecify.annotations.Nullable;
 /** Steps through the rows of a task's inputs, one at a time. For one thread. */
 public final class RowCursor {
   private final Iterator<Task.Input> inputs;
-  private final SpanCodec spans;
+  private final SpanCodec spanCodec;
   private final ByteSource scratch = new ByteSource();
   private @Nullable BundleReader bundle;
   private Metadata metadata = Metadata.INITIAL;
@@ -20,17 +20,17 @@ public final class RowCursor {
   private int span;
   private int spanEnd;
 
-  public RowCursor(List<Task.Input> inputs, SpanCodec spans) {
+  public RowCursor(List<Task.Input> inputs, SpanCodec spanCodec) {
     this.inputs = inputs.iterator();
-    this.spans = spans;
+    this.spanCodec = spanCodec;
   }
 
   /** Moves to the next row, and returns false if there is none. */
   public boolean advance() throws IOException {
-    return ++row < spanEnd || enterSpan();
+    return ++row < spanEnd || advanceToNextSpan();
   }
 
-  private boolean enterSpan() throws IOException {
+  private boolean advanceToNextSpan() throws IOException {
     if (row >= inputEnd) {
       if (!inputs.hasNext()) {
         return false;
@@ -44,7 +44,7 @@ public final class RowCursor {
     do {
       spanEnd = Math.min(bundle().spanEnd(++span), inputEnd);
     } while (spanEnd <= row);
-    metadata = bundle().metadata(span, spans);
+    metadata = bundle().metadata(span, spanCodec);
     return true;
   }
 

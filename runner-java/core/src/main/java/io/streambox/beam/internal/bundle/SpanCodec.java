@@ -70,17 +70,17 @@ public final class SpanCodec {
     if (window == null) {
       return new EncodedWindow(EncodedWindow.BY_TIMESTAMP, 0, 0, NO_BYTES);
     }
-    long end = window.maxTimestamp().getMillis();
+    long maxTimestamp = window.maxTimestamp().getMillis();
     return switch (windowKind) {
-      case EncodedWindow.GLOBAL -> new EncodedWindow(windowKind, 0, end, NO_BYTES);
+      case EncodedWindow.GLOBAL -> new EncodedWindow(windowKind, 0, maxTimestamp, NO_BYTES);
       case EncodedWindow.INTERVAL ->
           new EncodedWindow(
-              windowKind, ((IntervalWindow) window).start().getMillis(), end, NO_BYTES);
+              windowKind, ((IntervalWindow) window).start().getMillis(), maxTimestamp, NO_BYTES);
       default ->
           new EncodedWindow(
               windowKind,
               0,
-              end,
+              maxTimestamp,
               window instanceof OpaqueWindow opaque ? opaque.encoded : encodeCustom(window));
     };
   }

@@ -33,6 +33,7 @@ final class AvroArrayCodec extends Codec {
       elements.write(element, out);
       size--;
     }
+    // A collection whose size was wrong is left to AvroCoder, which takes over when this throws.
     UnsupportedValueException.unless(size == 0);
     out.write(0);
   }

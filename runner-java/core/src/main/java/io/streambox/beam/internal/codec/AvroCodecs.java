@@ -30,6 +30,9 @@ import org.jspecify.annotations.Nullable;
  * value that is read, just as it does for the coder.
  *
  * <p>This class and its helpers are loaded only for an AvroCoder, since Avro may be absent.
+ *
+ * <p>{@link Codecs#copyOf} loads a new copy of a template class, and passes the remaining arguments
+ * to its constructor.
  */
 final class AvroCodecs {
   private static final Set<Class<?>> STANDARD_FACTORIES =

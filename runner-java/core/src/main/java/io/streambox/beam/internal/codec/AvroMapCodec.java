@@ -33,6 +33,7 @@ final class AvroMapCodec extends Codec {
       values.write(entry.getValue(), out);
       size--;
     }
+    // A map whose size was wrong is left to AvroCoder, which takes over when this throws.
     UnsupportedValueException.unless(size == 0);
     out.write(0);
   }

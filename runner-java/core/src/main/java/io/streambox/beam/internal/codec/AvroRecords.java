@@ -33,6 +33,8 @@ final class AvroRecords {
           "AvroAlias",
           "AvroAliases");
 
+  // An Avro record has no header, so in these two formats readHeader only makes the empty record
+  // that its fields are read into.
   private record GenericFormat(Schema schema) implements RecordFormat {
     @Override
     public Object readHeader(ByteSource in) {
@@ -78,11 +80,11 @@ final class AvroRecords {
   }
 
   private final GenericData data;
-  private final AvroCodecs types;
+  private final AvroCodecs codecs;
 
-  AvroRecords(GenericData data, AvroCodecs types) {
+  AvroRecords(GenericData data, AvroCodecs codecs) {
     this.data = data;
-    this.types = types;
+    this.codecs = codecs;
   }
 
   Codec of(Schema schema) throws UnsupportedTypeException, ReflectiveOperationException {
@@ -94,7 +96,7 @@ final class AvroRecords {
     for (Schema.Field field : schema.getFields()) {
       if (type == null) {
         fields.add(
-            new IndexedField(GenericData.Record.class, field.pos(), types.of(field.schema())));
+            new IndexedField(GenericData.Record.class, field.pos(), codecs.of(field.schema())));
       } else if (SpecificRecordBase.class.isAssignableFrom(type)) {
         fields.add(specificField(type.asSubclass(SpecificRecordBase.class), schema, field));
       } else if (data instanceof ReflectData && !IndexedRecord.class.isAssignableFrom(type)) {
@@ -114,7 +116,7 @@ final class AvroRecords {
       throws UnsupportedTypeException, ReflectiveOperationException {
     Conversion<?> conversion =
         ((SpecificRecordBase) data.newRecord(null, record)).getConversion(field.pos());
-    return new IndexedField(type, field.pos(), types.of(field.schema(), conversion));
+    return new IndexedField(type, field.pos(), codecs.of(field.schema(), conversion));
   }
 
   private RecordFormat.FieldFormat reflectedField(Class<?> type, Schema.Field field)
@@ -137,7 +139,7 @@ final class AvroRecords {
     return new ReflectedField(
         MemberHandles.getter(declared),
         MemberHandles.setter(declared),
-        types.of(field.schema(), conversion));
+        codecs.of(field.schema(), conversion));
   }
 
   private static java.lang.reflect.Field declarationOf(String name, Class<?> type)

@@ -87,6 +87,7 @@ public final class ByteSink extends OutputStream {
     size += Long.BYTES;
   }
 
+  /** Writes a varint a word at a time. A number of over 56 bits takes a second word. */
   void writeVarint(long value) {
     long rest = value;
     if (rest >>> Varints.WORD_BITS != 0) {

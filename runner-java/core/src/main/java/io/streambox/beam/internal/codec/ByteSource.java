@@ -126,6 +126,7 @@ public final class ByteSource extends InputStream {
     return (long) ByteSink.WORDS.get(bytes, take(Long.BYTES));
   }
 
+  /** Reads four bytes, little-endian. */
   int readInt() throws EOFException {
     return Integer.reverseBytes((int) readBigEndian(Integer.BYTES));
   }
@@ -135,6 +136,7 @@ public final class ByteSource extends InputStream {
       return readRestOfVarint(0, 0);
     }
     long word = (long) ByteSink.WORDS.get(bytes, position);
+    // A varint ends at its first byte whose top bit is clear. gather() joins the bytes' other bits.
     long lastByteFlags = ~word & Varints.CONTINUED;
     if (lastByteFlags == 0) {
       take(Long.BYTES);

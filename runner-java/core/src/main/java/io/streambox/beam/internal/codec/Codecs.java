@@ -127,7 +127,8 @@ public final class Codecs {
             || COLLECTIONS.contains(type)
             || RecordCodecs.ignoresContext(contents);
     return copyOf(
-        PrefixedCodec.class, ignoresContext ? exact(contents) : new CoderCodec(contents, true));
+        PrefixedCodec.class,
+        ignoresContext ? exact(contents) : new CoderCodec(contents, /* isOuter= */ true));
   }
 
   /** Returns a codec of a class of its own, which is a copy of the template. */

@@ -60,6 +60,7 @@ final class RecordCodecGenerator {
     if (fields.size() > MAX_FIELDS) {
       throw new UnsupportedTypeException(typeName + " has over " + MAX_FIELDS + " fields");
     }
+    // The generated class loads these by index: FIELD_0, FIELD_1 and so on, and lastly FORMAT.
     List<Object> constants = new ArrayList<>(fields);
     constants.add(format);
     String className = Type.getInternalName(Codec.class) + "$" + typeName.replaceAll("\\W", "_");

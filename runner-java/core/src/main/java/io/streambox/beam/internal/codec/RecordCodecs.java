@@ -61,6 +61,10 @@ final class RecordCodecs {
     return AVRO_CODERS.contains(coder.getClass().getName());
   }
 
+  /**
+   * Returns a fast codec that falls back to the coder for the values that it cannot handle, or only
+   * the coder if no fast codec can be made.
+   */
   private static Codec create(Coder<?> coder) {
     try {
       return Codecs.copyOf(FallbackCodec.class, withoutFallback(coder), new CoderCodec(coder));

@@ -22,6 +22,9 @@ import org.jspecify.annotations.Nullable;
 /**
  * Makes codecs that write SchemaCoder's encoding, for Rows and for Java classes with a schema. A
  * class's codec calls Beam's getters and creator for it, and makes no Row, even of a nested class.
+ *
+ * <p>{@link Codecs#copyOf} loads a new copy of a template class, and passes the remaining arguments
+ * to its constructor.
  */
 final class SchemaCodecs {
   /** With this option, RowCoder leaves out the header. */

@@ -16,6 +16,8 @@ import org.jspecify.annotations.Nullable;
  * is called once, and the usual record, which has no nulls, is written in one pass. The bitmap's
  * length always takes one byte, because of {@link RecordCodecGenerator#MAX_FIELDS}.
  *
+ * <p>An {@link UnsupportedValueException} leaves the current record to Beam's coder.
+ *
  * @param creator makes a record from the values of its fields, in the schema's order
  */
 record SchemaFormat(int fieldCount, SchemaUserTypeCreator creator) implements RecordFormat {

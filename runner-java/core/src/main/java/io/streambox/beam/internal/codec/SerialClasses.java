@@ -17,7 +17,10 @@ final class SerialClasses {
   /** Any further classes are looked up by name each time. */
   private static final int MAX_REMEMBERED = 32;
 
-  /** Threads race to replace this array. A class that is lost by that is only looked up again. */
+  /**
+   * The classes whose descriptors have been read. Threads race to replace this array, but a class
+   * that is lost by that is only looked up again.
+   */
   private volatile SerialClass[] seen = new SerialClass[0];
 
   /** Holds each class's SerialClass, or else the reason why it has none. */
@@ -31,6 +34,7 @@ final class SerialClasses {
     throw UnsupportedValueException.get();
   }
 
+  /** Returns the class's description, or throws with the reason why it is not supported. */
   SerialClass checked(Class<?> type) throws UnsupportedTypeException {
     if (describe(type) instanceof String reason) {
       throw new UnsupportedTypeException(reason);

@@ -167,6 +167,7 @@ final class SerialReader {
       allBits |= in.byteAt(offset + i);
     }
     String text;
+    // If no byte has its top bit set, the text is ASCII and needs no decoding.
     if (allBits >= 0) {
       text = new String(in.array(), offset, length, StandardCharsets.ISO_8859_1);
     } else {

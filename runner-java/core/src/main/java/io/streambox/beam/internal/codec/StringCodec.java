@@ -31,6 +31,7 @@ final class StringCodec extends Codec {
   public void encode(@Nullable Object value, Field field) throws IOException {
     String text = (String) notNull(value, "String");
     int length = text.length();
+    // A short ASCII string fits in one word, after a byte for its length.
     if (length < Field.INLINE_BYTES) {
       long word = length;
       int allBits = 0;

@@ -59,15 +59,15 @@ public sealed class EmbeddedEngine implements Engine permits FragmentEngine {
     Iterator<ByteBuffer> bundles = Arrays.asList(NativeMethods.bundles(session, id)).iterator();
     return new Task(
         id,
-        (int) fields.get(),
+        /* node= */ (int) fields.get(),
         KINDS[(int) fields.get()],
-        (int) fields.get(),
-        fields.get(),
-        (int) fields.get(),
-        fields.get(),
-        fields.get(),
-        toInputs(fields, bundles),
-        toInputs(fields, bundles),
+        /* flags= */ (int) fields.get(),
+        /* epoch= */ fields.get(),
+        /* split= */ (int) fields.get(),
+        /* watermark= */ fields.get(),
+        /* processingTime= */ fields.get(),
+        /* inputs= */ toInputs(fields, bundles),
+        /* workItems= */ toInputs(fields, bundles),
         toSideInputs(fields));
   }
 

@@ -48,8 +48,11 @@ public interface Engine extends AutoCloseable {
    * native code.
    */
   enum Detail {
+    /** The entries with their values. */
     VALUES,
+    /** Only the entries' addresses. */
     KEYS,
+    /** Only the first entry's address. */
     FIRST_KEY
   }
 
@@ -80,6 +83,7 @@ public interface Engine extends AutoCloseable {
   /** Outputs a bundle on the node's output number {@code port}, and returns what to do next. */
   Advice emit(Task task, int port, ByteBuffer bundle);
 
+  /** Outputs elements that are in the wire encoding, as an SDK harness sends them. */
   Advice emit(Task task, int port, Wire elements);
 
   /**

@@ -28,7 +28,7 @@ public final class FragmentEngine extends EmbeddedEngine {
    */
   public record Next(@Nullable Task task, boolean hasFinished, long waitNanos) {}
 
-  private long polledNanos;
+  private long lastPollNanos;
   private long polledTask;
   private int polledNode;
 
@@ -40,7 +40,7 @@ public final class FragmentEngine extends EmbeddedEngine {
     // The result is null if the engine has finished. An array of one element has the nanoseconds
     // until the next poll. A longer array describes a task, and starts with its id and its node.
     long[] description = nativePoll(session);
-    polledNanos = System.nanoTime();
+    lastPollNanos = System.nanoTime();
     if (description == null) {
       return new Next(null, true, Long.MAX_VALUE);
     }
@@ -72,7 +72,7 @@ public final class FragmentEngine extends EmbeddedEngine {
     boolean isOverdue =
         advice == Advice.CONTINUE
             && !task.has(Task.SNAPSHOT_IS_WAITING)
-            && System.nanoTime() - polledNanos > MAX_READ_NANOS;
+            && System.nanoTime() - lastPollNanos > MAX_READ_NANOS;
     return isOverdue && (task.kind() == Task.Kind.READ_SPLIT || isSplittable(task))
         ? Advice.YIELD
         : advice;
@@ -139,6 +139,7 @@ public final class FragmentEngine extends EmbeddedEngine {
     return toPage(nativeReadSnapshot(session, task.id(), head, firstGroup, lastGroup));
   }
 
+  // `session` is the handle of the native engine.
   private static native long @Nullable [] nativePoll(long session);
 
   private static native boolean nativeReceive(

@@ -22,11 +22,11 @@ public record Pages(Engine engine, Task task, Page first) implements Iterable<Pa
   @Override
   public Iterator<Page> iterator() {
     return new Iterator<>() {
-      private @Nullable Page last;
+      private @Nullable Page previous;
 
       @Override
       public boolean hasNext() {
-        return last == null || !last.isLast();
+        return previous == null || !previous.isLast();
       }
 
       @Override
@@ -34,8 +34,8 @@ public record Pages(Engine engine, Task task, Page first) implements Iterable<Pa
         if (!hasNext()) {
           throw new NoSuchElementException();
         }
-        last = last == null ? first : after(last);
-        return last;
+        previous = previous == null ? first : after(previous);
+        return previous;
       }
     };
   }

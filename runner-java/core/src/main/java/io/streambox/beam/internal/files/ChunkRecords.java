@@ -32,22 +32,22 @@ public final class ChunkRecords implements Lifecycle {
   private static final int BUFFER_OVERHEAD_BYTES = 256;
 
   /** What all the records of one chunk share. {@code destination} is the destination's hash. */
-  private record Group(int destination, BoundedWindow window, PaneInfo pane) {}
+  private record BufferKey(int destination, BoundedWindow window, PaneInfo pane) {}
 
   private static final class Buffer {
-    final Group group;
+    final BufferKey key;
     final ByteSink records = new ByteSink();
     int count;
 
-    Buffer(Group group) {
-      this.group = group;
+    Buffer(BufferKey key) {
+      this.key = key;
     }
   }
 
   private final StepContext context;
   private final Codec codec;
   private final Receiver next;
-  private final Map<Group, Buffer> buffers = new HashMap<>();
+  private final Map<BufferKey, Buffer> buffers = new HashMap<>();
   // The last record's buffer and metadata. The next record usually has the same, which saves a
   // look-up.
   private @Nullable Buffer current;
@@ -87,9 +87,9 @@ public final class ChunkRecords implements Lifecycle {
           (value, timestamp, metadata) -> {
             KV<?, ?> batch = (KV<?, ?>) Objects.requireNonNull(value);
             int destination = (Integer) ((ShardedKey<?>) batch.getKey()).getKey();
-            Metadata window = Metadata.of(metadata.onlyWindow());
+            Metadata withoutPane = Metadata.of(metadata.onlyWindow());
             for (Object record : (Iterable<?>) batch.getValue()) {
-              chunks.add(destination, record, window);
+              chunks.add(destination, record, withoutPane);
             }
           });
     };
@@ -101,9 +101,9 @@ public final class ChunkRecords implements Lifecycle {
       Buffer buffer = current;
       if (buffer == null
           || metadata != currentMetadata
-          || destination != buffer.group.destination) {
-        Group group = new Group(destination, metadata.onlyWindow(), metadata.pane());
-        current = buffer = buffers.computeIfAbsent(group, Buffer::new);
+          || destination != buffer.key.destination) {
+        BufferKey key = new BufferKey(destination, metadata.onlyWindow(), metadata.pane());
+        current = buffer = buffers.computeIfAbsent(key, Buffer::new);
         currentMetadata = metadata;
         bufferedBytes += buffer.count == 0 ? BUFFER_OVERHEAD_BYTES : 0;
       }
@@ -123,11 +123,11 @@ public final class ChunkRecords implements Lifecycle {
   }
 
   private void send(Buffer buffer) throws IOException {
-    Group group = buffer.group;
+    BufferKey key = buffer.key;
     next.accept(
-        KV.of(Chunks.keyOf(group.destination, group.pane), Chunks.of(buffer.count, buffer.records)),
-        group.window.maxTimestamp().getMillis(),
-        Metadata.of(group.window));
+        KV.of(Chunks.keyOf(key.destination, key.pane), Chunks.of(buffer.count, buffer.records)),
+        key.window.maxTimestamp().getMillis(),
+        Metadata.of(key.window));
     buffer.records.clear();
     buffer.count = 0;
   }

@@ -11,12 +11,13 @@ import java.util.Queue;
  *
  * <p>A stateful step, or one in a harness, cannot hand back an element whose side input is not
  * ready. So a fragment upstream holds each element until its own copy of the side input is ready.
- * This fragment's copy arrives by another channel, which may be slower. The sender therefore puts
- * its {@link ViewProgress} before its rows, and they wait here until as much has arrived. The wait
- * is short, since all that the sender has received is already in the network's buffers.
+ * This fragment's copy arrives by another of Flink's channels, which may be slower. The upstream
+ * subtask therefore precedes its rows with a {@link ViewProgress}, which says how much of each side
+ * input it has received, and the rows wait here until as much has arrived. The wait is short, since
+ * all that the upstream subtask has received is already in the network's buffers.
  *
  * <p>Nothing waits at a checkpoint, so nothing here is stored. Barriers are aligned, so whatever
- * the sender had received before a barrier has also arrived here before that barrier.
+ * the upstream subtask had received before a barrier has also arrived here before that barrier.
  */
 final class ExchangeInputs {
   /** An arrival on the main input, and the progress that the side inputs must reach before it. */
@@ -25,7 +26,7 @@ final class ExchangeInputs {
   private final Fragment fragment;
   private final FragmentEngine engine;
   private final Runnable drain;
-  private final Runnable work;
+  private final Runnable runTasks;
   private final Queue<Waiting> waiting = new ArrayDeque<>();
   private ViewProgress progress = ViewProgress.NONE;
   private boolean hasUnflushedRows;
@@ -35,10 +36,10 @@ final class ExchangeInputs {
 
   /**
    * {@code drain} is called when a subtask upstream announces that the job is draining, and {@code
-   * work} runs the engine's tasks.
+   * runTasks} runs the engine's tasks.
    */
-  ExchangeInputs(Fragment fragment, FragmentEngine engine, Runnable drain, Runnable work) {
-    this.work = work;
+  ExchangeInputs(Fragment fragment, FragmentEngine engine, Runnable drain, Runnable runTasks) {
+    this.runTasks = runTasks;
     this.fragment = fragment;
     this.engine = engine;
     this.drain = drain;
@@ -52,7 +53,7 @@ final class ExchangeInputs {
     return hasUnflushedRows;
   }
 
-  /** Takes an exchange buffer of any kind, and returns whether the subtask should now work. */
+  /** Takes an exchange buffer of any kind, and returns whether the subtask should now run tasks. */
   boolean receive(int exchangeInput, byte[] exchangeBuffer) {
     hasWork = false;
     Fragment.ExchangeInput input = fragment.exchangeInputs().get(exchangeInput);
@@ -95,6 +96,10 @@ final class ExchangeInputs {
     flush();
   }
 
+  /**
+   * Runs the delivery now, or queues it behind the main input that is already waiting. A broadcast
+   * input is a side input, which never waits.
+   */
   private void deliver(Fragment.ExchangeInput input, Runnable delivery) {
     if (input.isBroadcast() || waiting.isEmpty()) {
       delivery.run();
@@ -108,7 +113,7 @@ final class ExchangeInputs {
       waiting.remove().delivery.run();
       // Running the rows as they are released keeps them from all being in the engine at once.
       if (hasWork) {
-        work.run();
+        runTasks.run();
       }
       hasWork = true;
     }

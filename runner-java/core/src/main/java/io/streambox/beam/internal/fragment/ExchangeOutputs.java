@@ -13,6 +13,9 @@ import java.util.function.Supplier;
 /**
  * Sends a subtask's exchange buffers to other subtasks, and sends each watermark only after all the
  * rows that precede it. Not thread-safe.
+ *
+ * <p>An exchange output is identified by its node's number in the fragment's own plan. {@link
+ * FragmentPlan#jobNodeId} gives the node that reads it, as the whole job's plan numbers that node.
  */
 final class ExchangeOutputs {
   /**
@@ -126,8 +129,8 @@ final class ExchangeOutputs {
   }
 
   /**
-   * Tells the target how much of the side inputs the next rows may need. See {@link
-   * ExchangeInputs}.
+   * Tells the target how much of each side input this subtask has received, so that the next rows
+   * can wait there until as much has arrived. See {@link ExchangeInputs}.
    */
   private void sendViewProgress(Channel channel) {
     ViewProgress progress = viewProgress.get();

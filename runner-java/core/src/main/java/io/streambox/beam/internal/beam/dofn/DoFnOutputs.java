@@ -92,6 +92,8 @@ public final class DoFnOutputs {
    */
   static boolean keepsWindows(Metadata metadata, long from, long to) {
     WindowAssigner assigner = metadata.assigner();
+    // An assigner's slices hold only for the timestamps that it covers, which leave out those
+    // before 1970 and near the end of time.
     return assigner == null
         || (assigner.covers(to) && assigner.sliceStart(from) == assigner.sliceStart(to));
   }

@@ -26,6 +26,7 @@ import org.jspecify.annotations.Nullable;
  * triggered grouping by {@code GroupingNode}.
  */
 final class BuiltInAggregates {
+  /** These functions' lines in the manual's table of what the runner supports. */
   static final List<Capability> CAPABILITIES =
       List.of(
           Capability.builtIn("`Count`, `Sum`, `Min`, `Max`, `Mean`", "Of ints, longs and doubles"),
@@ -43,7 +44,10 @@ final class BuiltInAggregates {
    */
   private static final int MAX_TRIGGERED_TOP_COUNT = 64;
 
-  /** Functions are matched by their exact class, so that a user's subclass stays user code. */
+  /**
+   * Functions are matched by their exact class, so that a user's subclass stays user code. Each has
+   * a codec that turns its inputs into words, and one that turns a word into its result.
+   */
   private static final Map<Class<?>, AggregateFunction> BY_CLASS =
       Map.ofEntries(
           entry(

@@ -36,6 +36,7 @@ public final class Connectors {
           "(?s)([a-z]\\w*\\.){2,}[A-Z][\\w$]*|.*(\\$\\$Lambda|<lambda|@\\p{XDigit}{5,8}\\b| at 0x"
               + "|\\p{XDigit}{8}(-\\p{XDigit}{4}){3}-\\p{XDigit}{12}).*");
 
+  /** Matches the name of a display item or a field that holds code or a credential. */
   private static final Pattern IS_CODE_OR_SECRET =
       Pattern.compile(
           "(?i)fn|class|source|sink|.*(Fn|_fn|coder|password|secret|token|credential|jaas).*");
@@ -121,12 +122,12 @@ public final class Connectors {
     }
     // A file source's display data has its path, but not all the settings with which it reads the
     // files.
-    Object configured =
+    Object toFingerprint =
         isSource && (!isDisplayedSource || displayData.containsKey("filePattern"))
             ? JavaCode.doFnIn(transform)
             : sink;
-    if (configured != null) {
-      step.putAllFields(FieldValues.of(configured, Connectors::isStable));
+    if (toFingerprint != null) {
+      step.putAllFields(FieldValues.of(toFingerprint, Connectors::isStable));
     }
     if (step.getShownCount() + step.getFieldsCount() > 0) {
       described.putSteps(transform.getUniqueName(), step.build());

@@ -24,7 +24,7 @@ final class FlattenTranslator implements TransformTranslator {
     return List.of(
         new Union(
             transform.getUniqueName(),
-            "",
+            /* detail= */ "",
             components.edges(transform.getInputsMap()),
             components.onlyOutput(transform)));
   }

@@ -39,6 +39,7 @@ public final class HarnessStageBuilder {
   private final Map<String, StageDescription.Step> steps = new HashMap<>();
   private @Nullable HarnessTransform firstTransform;
 
+  /** {@code rootId} is the step id of the stage's input, which no other stage has. */
   HarnessStageBuilder(Components components, int rootId, String name, Environment environment) {
     this.components = components;
     this.rootId = rootId;
@@ -58,6 +59,7 @@ public final class HarnessStageBuilder {
       proto.putOutputs(transform.outputTags.get(i), declare(outputEdges.get(i)));
     }
     transform.sideInputs.forEach(this::declare);
+    // Only a stateful transform has `keyed`, which must name it by the same id as the harness does.
     String id = transform.keyed == null ? transformId(stepId) : transform.keyed.transformId();
     transforms.put(id, proto.build());
     steps.put(id, new StageDescription.Step(stepId, stepName, transform.userClass));
@@ -91,7 +93,7 @@ public final class HarnessStageBuilder {
    * the only one to have any.
    */
   public StageDescription build(Port input, List<SideInput> sideInputs) {
-    HarnessTransform head =
+    HarnessTransform first =
         Objects.requireNonNull(
             firstTransform, "A stage is in a harness only for the sake of some transform");
     StageDescription.Port inputPort = describe(input);
@@ -113,8 +115,8 @@ public final class HarnessStageBuilder {
         outputs,
         steps,
         sideInputs,
-        head.keyed,
-        head.splittable);
+        first.keyed,
+        first.splittable);
   }
 
   private static String transformId(int stepId) {

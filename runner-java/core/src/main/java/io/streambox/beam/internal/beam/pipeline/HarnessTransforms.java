@@ -84,7 +84,7 @@ public final class HarnessTransforms {
         TransformPayload.unary(PTransformTranslation.FLATTEN_TRANSFORM_URN, ByteString.EMPTY)
             .proto(),
         environment,
-        "");
+        /* userClass= */ "");
   }
 
   private static HarnessTransform call(
@@ -97,8 +97,8 @@ public final class HarnessTransforms {
         List.of(),
         environment,
         userClass,
-        null,
-        null);
+        /* keyed= */ null,
+        /* splittable= */ null);
   }
 
   /** Returns the transform of a ParDo that is neither stateful nor splittable. */
@@ -108,8 +108,8 @@ public final class HarnessTransforms {
         PTransformTranslation.PAR_DO_TRANSFORM_URN,
         payloadOf(parDo),
         outputTagsOf(parDo),
-        null,
-        null);
+        /* keyed= */ null,
+        /* splittable= */ null);
   }
 
   /**
@@ -146,7 +146,7 @@ public final class HarnessTransforms {
             state.declarations(),
             mapValues,
             keys.coder(),
-            new SpanCodec(windowing.fn().windowCoder(), null),
+            new SpanCodec(windowing.fn().windowCoder(), /* assigner= */ null),
             windows.windowCoder(),
             testStreamClock);
     return parDoTransform(
@@ -155,7 +155,7 @@ public final class HarnessTransforms {
         payload,
         outputTagsOf(parDo),
         keyed,
-        null);
+        /* splittable= */ null);
   }
 
   /** Returns the first part of a splittable ParDo, which gives each element its restriction. */
@@ -165,8 +165,8 @@ public final class HarnessTransforms {
         PTransformTranslation.SPLITTABLE_PAIR_WITH_RESTRICTION_URN,
         payloadOf(parDo),
         List.of("out"),
-        null,
-        null);
+        /* keyed= */ null,
+        /* splittable= */ null);
   }
 
   /** Returns the second part of a splittable ParDo, which splits and sizes the restrictions. */
@@ -176,8 +176,8 @@ public final class HarnessTransforms {
         PTransformTranslation.SPLITTABLE_SPLIT_AND_SIZE_RESTRICTIONS_URN,
         payloadOf(parDo),
         List.of("out"),
-        null,
-        null);
+        /* keyed= */ null,
+        /* splittable= */ null);
   }
 
   /**
@@ -205,7 +205,7 @@ public final class HarnessTransforms {
         PTransformTranslation.SPLITTABLE_PROCESS_SIZED_ELEMENTS_AND_RESTRICTIONS_URN,
         payloadOf(parDo),
         outputTagsOf(parDo),
-        null,
+        /* keyed= */ null,
         splittable);
   }
 
@@ -232,6 +232,7 @@ public final class HarnessTransforms {
               java.schemas(),
               SdkComponents.create()));
     }
+    // Python's harness would otherwise cache a global-window side input's first value for ever.
     PythonSideInputs.followUpdates(payload, parDo.sideInputs());
     return payload;
   }

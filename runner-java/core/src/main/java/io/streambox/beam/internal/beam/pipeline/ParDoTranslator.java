@@ -116,6 +116,7 @@ final class ParDoTranslator implements TransformTranslator {
                     isBoundedPerElement(java, outputs.values())),
             PythonAnnotations.microsecondFns(transform, components));
 
+    // A DoFn of Beam's WriteFiles is changed in place, to use a temporary folder of this job's own.
     WriteFilesFn writer = java == null ? null : WriteFilesFn.of(java.doFn());
     if (writer != null) {
       translation.sinkFolders.assignTo(writer, transform.getUniqueName());
@@ -176,28 +177,30 @@ final class ParDoTranslator implements TransformTranslator {
 
   private static UserState.Variable variable(
       String id, RunnerApi.StateSpec spec, CoderTable coders) {
-    BiFunction<UserState.Kind, List<String>, UserState.Variable> of =
+    BiFunction<UserState.Kind, List<String>, UserState.Variable> make =
         (kind, coderIds) ->
             new UserState.Variable(id, kind, coderIds.stream().map(coders::typeOf).toList());
     return switch (spec.getSpecCase()) {
       case READ_MODIFY_WRITE_SPEC ->
-          of.apply(
+          make.apply(
               UserState.Kind.READ_MODIFY_WRITE,
               List.of(spec.getReadModifyWriteSpec().getCoderId()));
-      case BAG_SPEC -> of.apply(UserState.Kind.BAG, List.of(spec.getBagSpec().getElementCoderId()));
+      case BAG_SPEC ->
+          make.apply(UserState.Kind.BAG, List.of(spec.getBagSpec().getElementCoderId()));
       case COMBINING_SPEC ->
-          of.apply(
+          make.apply(
               UserState.Kind.COMBINING, List.of(spec.getCombiningSpec().getAccumulatorCoderId()));
       case MAP_SPEC ->
-          of.apply(
+          make.apply(
               UserState.Kind.MAP,
               List.of(spec.getMapSpec().getKeyCoderId(), spec.getMapSpec().getValueCoderId()));
-      case SET_SPEC -> of.apply(UserState.Kind.SET, List.of(spec.getSetSpec().getElementCoderId()));
+      case SET_SPEC ->
+          make.apply(UserState.Kind.SET, List.of(spec.getSetSpec().getElementCoderId()));
       case ORDERED_LIST_SPEC ->
-          of.apply(
+          make.apply(
               UserState.Kind.ORDERED_LIST, List.of(spec.getOrderedListSpec().getElementCoderId()));
       case MULTIMAP_SPEC ->
-          of.apply(
+          make.apply(
               UserState.Kind.MULTIMAP,
               List.of(
                   spec.getMultimapSpec().getKeyCoderId(),

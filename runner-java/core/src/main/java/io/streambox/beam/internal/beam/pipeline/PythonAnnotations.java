@@ -16,7 +16,8 @@ final class PythonAnnotations {
 
   /**
    * Returns the functions that keep the microseconds of the input's timestamps, or null if the
-   * transform is not annotated as needing them.
+   * transform is not annotated as needing them. The engine's rows have only milliseconds, so one
+   * function pairs each element with its exact timestamp, and the other restores that timestamp.
    */
   static @Nullable MicrosecondFns microsecondFns(
       RunnerApi.PTransform transform, Components components) {
@@ -33,7 +34,7 @@ final class PythonAnnotations {
       RunnerApi.PTransform transform, String annotation, Environment environment) {
     return new SdkFunction(
         environment,
-        "",
+        /* userClass= */ "",
         TransformPayload.unary(
             PTransformTranslation.PAR_DO_TRANSFORM_URN,
             transform.getAnnotationsOrThrow(annotation)));

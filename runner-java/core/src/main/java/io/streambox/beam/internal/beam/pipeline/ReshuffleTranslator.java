@@ -11,7 +11,10 @@ import org.apache.beam.model.pipeline.v1.RunnerApi;
 import org.apache.beam.sdk.transforms.Reshuffle;
 import org.apache.beam.sdk.util.construction.PTransformTranslation;
 
-/** Translates Reshuffle and Redistribute. */
+/**
+ * Translates Reshuffle and Redistribute into an {@link Exchange}, the operator that ends a stage so
+ * that its elements can move to other threads or subtasks.
+ */
 final class ReshuffleTranslator implements TransformTranslator {
   @Override
   public List<String> urns() {
@@ -55,6 +58,7 @@ final class ReshuffleTranslator implements TransformTranslator {
             .equals(PTransformTranslation.REDISTRIBUTE_ARBITRARILY_URN)) {
       return Exchange.Keys.NONE;
     } else if (!components.isJavaComposite(transform)) {
+      // Python's and Go's Reshuffle do not route KVs by their keys.
       return Exchange.Keys.NOT_ROUTED;
     }
     // Reshuffle.viaRandomKey gives each element a key of its own, unless it has buckets.

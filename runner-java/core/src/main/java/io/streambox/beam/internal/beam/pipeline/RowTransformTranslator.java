@@ -24,7 +24,11 @@ import java.util.Objects;
 import org.apache.beam.model.pipeline.v1.RunnerApi;
 import org.jspecify.annotations.Nullable;
 
-/** Translates the transforms of {@code io.streambox.beam.transforms}. */
+/**
+ * Translates StreamBox's own transforms on Beam Rows, which are in {@code
+ * io.streambox.beam.transforms}. Each becomes a {@link RowTransform}, which holds both an operator
+ * that the engine can run and the transform's expansion, for the optimizer to choose between.
+ */
 final class RowTransformTranslator implements TransformTranslator {
   @Override
   public List<String> urns() {
@@ -82,12 +86,13 @@ final class RowTransformTranslator implements TransformTranslator {
     }
     Edge input = components.onlyInput(transform);
     if (operation instanceof SummarizeRows summarize) {
+      // The measures are the values to compute for each key, such as percentiles.
       return new RowOperator.Summarize(
           name, summarize.key.leaves(), summarize.measures, input, output);
     } else if (operation instanceof LastRows last) {
       return new RowOperator.LastN(name, last.key.leaves(), last.count, last.every, input, output);
-    } else if (operation instanceof FilterRows test) {
-      return new RowOperator.Filter(name, test.field, test.describe().build(), input, output);
+    } else if (operation instanceof FilterRows filter) {
+      return new RowOperator.Filter(name, filter.field, filter.describe().build(), input, output);
     }
     LookUpRows lookUp = (LookUpRows) operation;
     return new RowOperator.LookUp(

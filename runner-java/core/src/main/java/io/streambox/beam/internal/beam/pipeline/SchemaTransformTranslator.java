@@ -28,6 +28,9 @@ import org.jspecify.annotations.Nullable;
  * Recognises Beam's own transforms on rows that the engine has operators for. Select, Group and
  * Distinct have no URNs, so they are known by their private DoFns. If a release of Beam lays those
  * out differently, the transforms are simply not recognised, and run as their expansions.
+ *
+ * <p>A Group or a Distinct becomes a {@link RowTransform}, which holds both the engine's operator
+ * and the expansion, for the optimizer to choose between.
  */
 final class SchemaTransformTranslator implements TransformTranslator {
   /** Group and Distinct each have three parts, which make keys, combine, and drop the keys. */

@@ -40,11 +40,14 @@ final class SdkStepTranslator implements TransformTranslator {
     }
     Components components = translation.components;
     SdkFunction function =
-        new SdkFunction(components.environmentOf(transform), "", new TransformPayload(transform));
+        new SdkFunction(
+            components.environmentOf(transform),
+            /* userClass= */ "",
+            new TransformPayload(transform));
     return List.of(
         new HarnessStep(
             transform.getUniqueName(),
-            "",
+            /* detail= */ "",
             function,
             components.onlyInput(transform),
             components.edges(transform.getOutputsMap())));

@@ -27,7 +27,7 @@ final class Translation {
   private static final TransformTranslator READ = new ReadTranslator();
   private static final TransformTranslator SCHEMA_TRANSFORMS = new SchemaTransformTranslator();
 
-  /** Every translator, in the order of the manual's table. */
+  /** Every translator, in the order of the manual's table of what the runner supports. */
   static final List<TransformTranslator> REGISTRY =
       List.of(
           READ,
