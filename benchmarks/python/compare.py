@@ -79,6 +79,7 @@ def _time_job(runner: str, workload: str, records: int, folder: str) -> float:
 
 
 def _take_output(folder: Path) -> list[str]:
+    """Returns the job's output lines in order, and deletes its files before the next run."""
     lines: list[str] = []
     for file in list(folder.glob("out-*")):
         lines += file.read_text().splitlines()
@@ -101,9 +102,9 @@ def _compare(workload: str, records: int, rounds: int) -> None:
     print(f"\n{workload}, {records:,} records: seconds, median (min-max) of {rounds} runs")
     for runner, runs in seconds.items():
         line = f"  {runner:10} {statistics.median(runs):6.1f} ({min(runs):.1f}-{max(runs):.1f})"
-        if least := _MIN_RATIOS.get(runner):
+        if target := _MIN_RATIOS.get(runner):
             ratio = statistics.median(runs) / statistics.median(seconds["StreamBox"])
-            line += f"  {ratio:.2f}x StreamBox's, target {least}x  {verdict(ratio >= least)}"
+            line += f"  {ratio:.2f}x StreamBox's, target {target}x  {verdict(ratio >= target)}"
         print(line, flush=True)
 
 

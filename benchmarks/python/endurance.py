@@ -82,6 +82,7 @@ def _servers() -> Iterator[Servers]:
 
 
 def _start(servers: Servers, per_group: Any) -> Any:
+    """Starts a job that calls ``per_group`` on each group, and passes if each call gives 1."""
     pipeline = beam.Pipeline(options=PipelineOptions(servers.flags))
     total = (
         pipeline
@@ -152,11 +153,12 @@ def _seconds_to_notice_lost_worker(how: signal.Signals) -> float:
 def _seconds_to_notice_lost_job_server(how: signal.Signals) -> float:
     """Watches the worker's descriptors, since it closes a job's socket as it gives the job up."""
     with _servers() as servers:
+        # The job is never going to end, so the Python runner must not wait for it at exit.
         _start_stuck(servers).outcome_seen = True
-        busy = _footprint(servers.worker).descriptors
+        open_during_job = _footprint(servers.worker).descriptors
         servers.job_server.send_signal(how)
         start = time.monotonic()
-        while _footprint(servers.worker).descriptors >= busy:
+        while _footprint(servers.worker).descriptors >= open_during_job:
             time.sleep(0.01)
         return time.monotonic() - start
 

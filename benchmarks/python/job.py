@@ -35,7 +35,7 @@ class Claims(beam.RestrictionProvider):
         return restriction.size()
 
 
-_CLAIMS = beam.DoFn.RestrictionParam(Claims())
+_TRACKER = beam.DoFn.RestrictionParam(Claims())
 _WATERMARK = beam.DoFn.WatermarkEstimatorParam(ManualWatermarkEstimator.default_provider())
 
 
@@ -44,10 +44,10 @@ class ReadPartition(beam.DoFn):
 
     @beam.DoFn.unbounded_per_element()  # type: ignore[untyped-decorator]
     def process(
-        self, partition: tuple[int, int], claims: Any = _CLAIMS, watermark: Any = _WATERMARK
+        self, partition: tuple[int, int], tracker: Any = _TRACKER, watermark: Any = _WATERMARK
     ) -> Iterator[Any]:
-        offset = claims.current_restriction().start
-        while claims.try_claim(offset):
+        offset = tracker.current_restriction().start
+        while tracker.try_claim(offset):
             # The partitions take turns, so each spans the whole of event time.
             claim = offset * _PARTITIONS + partition[0]
             time = Timestamp(claim // _CLAIMS_A_WINDOW)

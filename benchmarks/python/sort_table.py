@@ -24,6 +24,7 @@ def tabulate(report: dict[str, Any]) -> dict[str, Any]:
         if run.get("error_occurred"):
             raise SystemExit(f"error: {run['name']}: {run['error_message']}")
         if run["run_type"] == "iteration":
+            # A name has the form "sort/vqsort/size:16384/keys:0".
             _, sort, size, _ = run["run_name"].split("/")
             rates[sort][int(size.removeprefix("size:"))].append(run["items_per_second"] / 1e6)
     # The report has a sort for each instruction set, and the engine uses the one listed last.

@@ -18,11 +18,11 @@ def write_text(folder: Path, words: int) -> list[str]:
     vocabulary = [f"w{rank:x}" for rank in range(_VOCABULARY)]
     weights = list(itertools.accumulate(1 / rank for rank in range(1, _VOCABULARY + 1)))
     counts: Counter[str] = Counter()
-    for part in range(_FILES):
+    for file_number in range(_FILES):
         text = draw.choices(vocabulary, cum_weights=weights, k=words // _FILES)
         counts.update(text)
         lines = (" ".join(text[i : i + _WORDS_A_LINE]) for i in range(0, len(text), _WORDS_A_LINE))
-        (folder / f"text-{part}").write_text("\n".join(lines))
+        (folder / f"text-{file_number}").write_text("\n".join(lines))
     return sorted(f"{word} {count}" for word, count in counts.items())
 
 
@@ -36,4 +36,4 @@ def window_sums(records: int) -> list[str]:
     for index in range(records):
         key, value = record(index)
         sums[index // RECORDS_A_WINDOW, key] += value
-    return sorted(f"{second} {key} {total}" for (second, key), total in sums.items())
+    return sorted(f"{window} {key} {total}" for (window, key), total in sums.items())

@@ -1,4 +1,5 @@
-// Checks the AVX-512 kernels on a bare machine, with no operating system and no C library.
+// Checks the AVX-512 kernels that sort and merge KPAs. It runs in the Bochs emulator, with no
+// operating system and no C library: boot.S calls kmain().
 
 #include <algorithm>
 #include <cstdint>
@@ -48,7 +49,7 @@ void draw_inputs(size_t count, int trial) {
   }
 }
 
-void number_inputs(size_t count) {
+void point_inputs_at_rows(size_t count) {
   for (size_t i = 0; i < count; ++i) inputs[i].row = &rows[i];
 }
 
@@ -67,7 +68,7 @@ bool outputs_are_sorted_inputs(size_t count) {
 bool sorts(int trial) {
   const size_t count = kAvx512Kernels.block_size;
   draw_inputs(count, trial);
-  number_inputs(count);
+  point_inputs_at_rows(count);
   kAvx512Kernels.sort_block(inputs, outputs);
   return outputs_are_sorted_inputs(count);
 }
@@ -78,7 +79,7 @@ bool merges(int trial) {
   draw_inputs(count, trial);
   std::ranges::sort(inputs, middle, {}, &KeyPointer::key);
   std::ranges::sort(middle, inputs + count, {}, &KeyPointer::key);
-  number_inputs(count);
+  point_inputs_at_rows(count);
   kAvx512Kernels.merge(inputs, middle, middle, inputs + count, outputs);
   return outputs_are_sorted_inputs(count);
 }

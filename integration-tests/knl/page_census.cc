@@ -73,19 +73,20 @@ uintptr_t record_page_of(pid_t process, uintptr_t page) {
 void take_census(pid_t process) {
   const Pages pages = writable_pages(process);
   const std::vector<int> nodes = nodes_of(process, pages);
-  std::array<size_t, 2> kpa_pages{};
-  std::set<uintptr_t> records;
+  std::array<size_t, 2> kpa_page_counts{};
+  std::set<uintptr_t> record_pages;
   for (size_t i = 0; i < pages.size(); ++i) {
-    if (const uintptr_t record = nodes[i] < 0 ? 0 : record_page_of(process, pages[i])) {
-      ++kpa_pages.at(nodes[i]);
-      records.insert(record);
+    if (const uintptr_t record_page = nodes[i] < 0 ? 0 : record_page_of(process, pages[i])) {
+      ++kpa_page_counts.at(nodes[i]);
+      record_pages.insert(record_page);
     }
   }
-  std::array<size_t, 2> record_pages{};
-  for (const int node : nodes_of(process, {records.begin(), records.end()})) {
-    ++record_pages.at(node);
+  std::array<size_t, 2> record_page_counts{};
+  for (const int node : nodes_of(process, {record_pages.begin(), record_pages.end()})) {
+    ++record_page_counts.at(node);
   }
-  std::printf("%zu %zu %zu %zu\n", kpa_pages[0], kpa_pages[1], record_pages[0], record_pages[1]);
+  std::printf("%zu %zu %zu %zu\n", kpa_page_counts[0], kpa_page_counts[1],
+              record_page_counts[0], record_page_counts[1]);
 }
 
 }  // namespace

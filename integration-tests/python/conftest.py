@@ -1,3 +1,5 @@
+"""Options and fixtures of all the Python tests. A test marked ``full`` runs only with --full."""
+
 import contextlib
 import signal
 
@@ -23,6 +25,7 @@ def pytest_collection_modifyitems(config, items):
 
 @pytest.fixture(scope="session")
 def job_endpoint(request):
+    """The address of a job server that the tests share."""
     with contextlib.ExitStack() as running:
         flags = []
         if request.config.getoption("--through-worker"):

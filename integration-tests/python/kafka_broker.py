@@ -39,12 +39,12 @@ class Broker:
         """Each record is a partition, a time in milliseconds, a key and a value."""
         producer = kafka.KafkaProducer(bootstrap_servers=self.address, enable_idempotence=True)
         with contextlib.closing(producer):
-            receipts = [
+            acks = [
                 producer.send(topic, value.encode(), key.encode(), None, partition, millis)
                 for partition, millis, key, value in records
             ]
-            for receipt in receipts:
-                receipt.get()
+            for ack in acks:
+                ack.get()
 
     def await_values(self, topic, wanted):
         """Reads the topic until it has seen the wanted values, and returns all that it read."""

@@ -17,6 +17,7 @@ def program(name):
 
 @contextlib.contextmanager
 def _serving(*command):
+    """Runs a server, whose first line of output has its address and the URL of any job page."""
     with subprocess.Popen(
         command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
     ) as process:

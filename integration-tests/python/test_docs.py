@@ -61,6 +61,7 @@ def test_the_go_example(tmp_path, job_endpoint):
 
 @pytest.mark.parametrize("page", ["ingress.md", "transforms.md"])
 def test_a_fragment_of_java_runs_natively(page, tmp_path):
+    """The page's Java is not a whole program, so Fragment.java.in supplies the rest."""
     program = (Path(__file__).parent / "java" / "Fragment.java.in").read_text()
     source = tmp_path / "Fragment.java"
     source.write_text(program.replace("@FRAGMENT@", example("java", GUIDE.parent / page)))

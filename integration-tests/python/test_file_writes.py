@@ -234,9 +234,9 @@ def add_crashing_writes(p, folder, streaming, crash):
 
     class Read(beam.DoFn):
         TRACKER = beam.DoFn.RestrictionParam(Blocks())
-        CLOCK = beam.DoFn.WatermarkEstimatorParam(ManualWatermarkEstimator.default_provider())
+        ESTIMATOR = beam.DoFn.WatermarkEstimatorParam(ManualWatermarkEstimator.default_provider())
 
-        def process(self, element, tracker=TRACKER, clock=CLOCK):
+        def process(self, element, tracker=TRACKER, estimator=ESTIMATOR):
             block = tracker.current_restriction().start
             if not tracker.try_claim(block):
                 return
@@ -244,7 +244,7 @@ def add_crashing_writes(p, folder, streaming, crash):
                 crash()
             for number in range(block * BLOCK, (block + 1) * BLOCK):
                 yield beam.window.TimestampedValue(str(number), number)
-            clock.set_watermark(beam.utils.timestamp.Timestamp(block * BLOCK))
+            estimator.set_watermark(beam.utils.timestamp.Timestamp(block * BLOCK))
             # Checkpoints are taken in this pause.
             tracker.defer_remainder(beam.utils.timestamp.Duration(0.1))
 

@@ -26,6 +26,7 @@ _KNOWN_FAILURES = {
 
 
 def check(name, endpoint):
+    """Runs one Go test against a job server, and expects it to pass or to fail as is known."""
     flags = ["--runner=universal", f"--endpoint={endpoint}", "--environment_type=LOOPBACK"]
     run = subprocess.run(
         [_PROGRAM, "-test.v", "-test.timeout=60s", f"-test.run=^{name}$", *flags],

@@ -133,6 +133,7 @@ def test_shows_a_running_job_and_acts_on_it(browser, server, tmp_path):
 
     click(browser, "#savepoint")
     browser.find_element(By.ID, "directory").send_keys(str(tmp_path))
+    # Each action opens a dialog, and "go" is the button that confirms it.
     click(browser, "#go")
     wait_for(browser, "#outcome", f"The savepoint is in {tmp_path}/savepoint-")
     wait_for(browser, "#snapshots", "Savepoint")

@@ -1,4 +1,8 @@
-"""The job server as any SDK sees it."""
+"""The job server as any SDK sees it.
+
+``jobs.count_letters`` runs a small job and checks its answer. ``jobs.start_endless`` starts a job
+that never ends, and ``jobs.ticks`` counts its records so far.
+"""
 
 import random
 import subprocess

@@ -58,7 +58,10 @@ class Events:
 
 @contextlib.contextmanager
 def java_job(*flags):
-    """Runs the Java job, and kills it when the context ends."""
+    """Runs CountAndCopy.java, and kills it when the context ends.
+
+    That job counts a topic's keys by the second into files, and copies it to another topic.
+    """
     jars = [ROOT / "dist/lib/*", MODULE / "target/dependency/*", MODULE / "target/kafka-job.jar"]
     command = [
         "java",
@@ -86,6 +89,7 @@ def lines_in(folder):
 def test_kills_and_a_broker_restart_lose_and_repeat_no_count(
     broker, reader, tmp_path, monkeypatch, capfd
 ):
+    # Killed jobs leave their control sockets and temporary files behind, so those go in here.
     (tmp_path / "jobs").mkdir(mode=0o700)
     monkeypatch.setenv("STREAMBOX_JOBS_DIR", str(tmp_path / "jobs"))
     events, copies, counts = Events(broker, reader), f"{reader}_copies", tmp_path / "counts"
@@ -98,7 +102,7 @@ def test_kills_and_a_broker_restart_lose_and_repeat_no_count(
         f"--streamboxCheckpointDir={tmp_path / 'checkpoints'}",
         "--checkpointingInterval=200",
     ]
-    moments = random.Random(2)
+    kill_delays = random.Random(2)
     events.send()
     for kill in range(KILLS):
         with java_job(*flags, f"--parallelism={1 + kill % 3}"):
@@ -110,7 +114,7 @@ def test_kills_and_a_broker_restart_lose_and_repeat_no_count(
                 broker.start()
                 broker.await_values(copies, events.send())
             events.send()
-            time.sleep(moments.uniform(0, 0.3))
+            time.sleep(kill_delays.uniform(0, 0.3))
 
     with java_job(*flags) as job:
         broker.await_values(copies, events.send())

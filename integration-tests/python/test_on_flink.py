@@ -45,8 +45,8 @@ def test_a_python_job_names_its_cluster(cluster):
 def test_a_reshuffle_spreads_pairs_that_have_one_key(cluster):
     with jobs.pipeline(f"--flink_master={cluster.address}", "--parallelism=2") as p:
         pairs = p | beam.Impulse() | beam.FlatMap(lambda _: [("key", n) for n in range(50_000)])
-        shared = pairs | beam.Map(tuple).with_output_types(tuple[str, int]) | beam.Reshuffle()
-        harnesses = shared | beam.Map(lambda _: os.getpid()) | beam.Distinct()
+        spread = pairs | beam.Map(tuple).with_output_types(tuple[str, int]) | beam.Reshuffle()
+        harnesses = spread | beam.Map(lambda _: os.getpid()) | beam.Distinct()
         assert_that(harnesses | beam.combiners.Count.Globally(), equal_to([2]))
 
 

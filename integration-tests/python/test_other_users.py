@@ -1,4 +1,7 @@
-"""Which local users may connect on loopback. StreamIOTest covers StreamIO's listeners."""
+"""Which local users may connect on loopback. StreamIOTest covers StreamIO's listeners.
+
+``servers.tunnel`` starts a proxy, through which a test reaches a port as another user.
+"""
 
 import contextlib
 import os

@@ -39,13 +39,13 @@ def add_queries(pipeline, folder, count):
 
     class Read(beam.DoFn):
         TRACKER = beam.DoFn.RestrictionParam(Numbers())
-        CLOCK = beam.DoFn.WatermarkEstimatorParam(ManualWatermarkEstimator.default_provider())
+        ESTIMATOR = beam.DoFn.WatermarkEstimatorParam(ManualWatermarkEstimator.default_provider())
 
         def setup(self):
             Path(folder, "harnesses", str(os.getpid())).touch()
 
         @beam.DoFn.unbounded_per_element()
-        def process(self, element, tracker=TRACKER, clock=CLOCK):
+        def process(self, element, tracker=TRACKER, estimator=ESTIMATOR):
             number = tracker.current_restriction().start
             # The last number is held back until the test has done its killing and made this file.
             while number < count - 1 or Path(folder, "may end").exists():
@@ -54,7 +54,7 @@ def add_queries(pipeline, folder, count):
                 time.sleep(0.004)
                 with Path(folder, "read").open("a") as log:
                     log.write(f"{number}\n")
-                clock.set_watermark(Timestamp(number))
+                estimator.set_watermark(Timestamp(number))
                 yield window.TimestampedValue((number % KEYS, number), number)
                 number += 1
             tracker.defer_remainder(Duration(0.05))
@@ -117,11 +117,11 @@ def test_killed_harnesses_change_no_result(tmp_path, kills):
     result = pipeline.run()
     jobs.until(lambda: any((tmp_path / "results").iterdir()))
     jobs.until(lambda: len(list(tmp_path.glob("checkpoints/manifest-*"))) > 1)
-    moments = random.Random(3)
+    kill_delays = random.Random(3)
     for kill in range(kills):
         jobs.until(lambda: any((tmp_path / "harnesses").iterdir()))
         # Every third kill comes as soon as the harness has its first restored work.
-        time.sleep(0 if kill % 3 == 2 else moments.uniform(0.1, 0.9))
+        time.sleep(0 if kill % 3 == 2 else kill_delays.uniform(0.1, 0.9))
         for harness in (tmp_path / "harnesses").iterdir():
             harness.unlink()
             with contextlib.suppress(ProcessLookupError):
@@ -178,7 +178,7 @@ def test_a_slow_copy_takes_checkpoints_that_only_the_same_copy_resumes(tmp_path,
         command += [f"--streambox_checkpoint_dir={tmp_path / 'checkpoints'}"]
         return subprocess.Popen(command, stderr=subprocess.PIPE, text=True)
 
-    def newest():
+    def newest_checkpoint():
         manifests = tmp_path.glob("checkpoints/manifest-*")
         return max((int(file.name.partition("-")[2]) for file in manifests), default=0)
 
@@ -186,8 +186,8 @@ def test_a_slow_copy_takes_checkpoints_that_only_the_same_copy_resumes(tmp_path,
     with copy("a", "out") as first:
         try:
             jobs.until((tmp_path / "begun").exists)
-            before = newest()
-            jobs.until(lambda: newest() >= before + 3)
+            before = newest_checkpoint()
+            jobs.until(lambda: newest_checkpoint() >= before + 3)
         finally:
             first.send_signal(signal.SIGINT)
             first.communicate()

@@ -243,6 +243,7 @@ def test_a_global_singleton_follows_its_updates_to_the_end(
     script.advance_watermark_to_infinity(tag="side").add_elements(["last"], tag="main")
 
     flag = "--streaming"
+    # The stock client is Beam's own PortableRunner, without our Python package.
     with jobs.stock_pipeline(job_endpoint, flag) if is_stock_client else jobs.pipeline(flag) as p:
         outputs = p | script
         side = outputs["side"] | beam.WindowInto(
@@ -266,8 +267,8 @@ def test_the_engine_assigns_the_windows_that_python_would(windows, caplog):
     times = [-100.5, -7, -0.001, 0, 1.9999, 2, 8.999, 9, 1e9]
     expected = collections.Counter(
         window
-        for second in times
-        for window in windows.assign(beam.window.WindowFn.AssignContext(Timestamp.of(second)))
+        for seconds in times
+        for window in windows.assign(beam.window.WindowFn.AssignContext(Timestamp.of(seconds)))
     )
     with jobs.pipeline("--streambox_explain") as p:
         ones = (

@@ -69,11 +69,11 @@ class Client:
         )
         return self.api.HostMessage(open={"version": version, "plan": plan}).SerializeToString()
 
-    def refusal(self, *frames):
+    def refusal(self, *messages):
         """Sends the encoded messages, keeps the stream open, and returns why it was closed."""
         outgoing = queue.SimpleQueue()
-        for frame in frames:
-            outgoing.put(frame)
+        for message in messages:
+            outgoing.put(message)
         with pytest.raises(grpc.RpcError) as refused:
             list(
                 self.channel.stream_stream("/streambox.proto.Worker/Run")(iter(outgoing.get, None))
@@ -103,7 +103,7 @@ def test_outlives_bad_plans_and_frames(api, client, on_worker):
     call = api.HostMessage(call={"task": 9, "advise": {}}).SerializeToString()
     # A host may use a data channel only with the ticket that the worker gave it.
     uninvited = api.HostMessage(use_channel=b"guess").SerializeToString()
-    for frames, reason in [
+    for messages, reason in [
         (
             [client.opening(version=7)],
             "version 7 of the worker protocol, but this worker, StreamBox",
@@ -124,13 +124,14 @@ def test_outlives_bad_plans_and_frames(api, client, on_worker):
         ([client.opening(), uninvited], "no data channel has shown that ticket"),
         ([client.opening(), call], "task 9, which the host does not have"),
     ]:
-        assert reason in client.refusal(*frames)
+        assert reason in client.refusal(*messages)
 
     jobs.count_letters(*on_worker)
     assert client.status().memory_held_bytes == 0
 
 
 def test_serves_the_standard_health_check(client):
+    # This is gRPC's HealthCheckResponse, encoded, with the status SERVING.
     serving = b"\x08\x01"
     assert client.channel.unary_unary("/grpc.health.v1.Health/Check")(b"") == serving
 
@@ -196,17 +197,17 @@ def test_lets_in_only_those_with_tls_and_the_token(api, job_endpoint, tmp_path):
         f"--tls-cert={certificate}", f"--tls-key={key}", f"--token-file={token}"
     ) as worker:
         flags = [f"--job_endpoint={job_endpoint}", f"--streambox_worker={worker.address}"]
-        trust, show = "--streambox_worker_ca=", "--streambox_worker_token_file="
-        jobs.count_letters(*flags, f"{trust}{certificate}", f"{show}{token}")
+        ca_flag, token_flag = "--streambox_worker_ca=", "--streambox_worker_token_file="
+        jobs.count_letters(*flags, f"{ca_flag}{certificate}", f"{token_flag}{token}")
         for credentials, reason in [
-            ([f"{trust}{certificate}", f"{show}{wrong}"], "token is missing or wrong"),
-            ([f"{trust}{certificate}"], "token is missing or wrong"),
+            ([f"{ca_flag}{certificate}", f"{token_flag}{wrong}"], "token is missing or wrong"),
+            ([f"{ca_flag}{certificate}"], "token is missing or wrong"),
             (
-                [f"{trust}{make_certificate(tmp_path, 'other')[0]}", f"{show}{token}"],
+                [f"{ca_flag}{make_certificate(tmp_path, 'other')[0]}", f"{token_flag}{token}"],
                 "cannot be reached",
             ),
-            ([f"{trust}{token}"], "must hold certificates in PEM"),
-            ([f"{show}{token}"], "cannot be reached"),
+            ([f"{ca_flag}{token}"], "must hold certificates in PEM"),
+            ([f"{token_flag}{token}"], "cannot be reached"),
         ]:
             with pytest.raises(RuntimeError, match=reason):
                 jobs.count_letters(*flags, *credentials)
@@ -215,6 +216,7 @@ def test_lets_in_only_those_with_tls_and_the_token(api, job_endpoint, tmp_path):
             worker.address, grpc.ssl_channel_credentials(certificate.read_bytes())
         ) as channel:
             client = Client(api, channel)
+            # Every status lists the worker's thread pools, which it calls arenas.
             assert client.status(metadata=[("authorization", f"Bearer {_TOKEN}")]).arenas
             for method, request in [
                 ("GetStatus", api.StatusRequest()),
@@ -249,6 +251,7 @@ def test_the_job_servers_token_goes_only_to_its_own_worker(tmp_path):
 @pytest.mark.skipif(os.geteuid() != 0, reason="only root can be two users")
 @pytest.mark.parametrize(("flags", "taken"), [([], "GRPC"), (["--allow-unencrypted-data"], "TCP")])
 def test_falls_back_if_it_shares_no_memory(flags, taken, api, job_endpoint, tmp_path):
+    """The worker runs as the user nobody, 65534, so the job server cannot share its memory."""
     certificate, key = make_certificate(tmp_path, "worker")
     trust = grpc.ssl_channel_credentials(certificate.read_bytes())
     with (

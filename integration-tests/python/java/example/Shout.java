@@ -8,7 +8,7 @@ import org.apache.beam.sdk.values.KV;
 import org.apache.beam.sdk.values.PCollection;
 import org.apache.beam.sdk.values.TypeDescriptors;
 
-/** Counts words, in capitals and with a suffix. */
+/** Counts words, in capitals and with a suffix. test_cross_language.py uses it from Python. */
 public final class Shout extends PTransform<PCollection<String>, PCollection<KV<String, Long>>> {
   private final String suffix;
 

@@ -26,8 +26,8 @@ import org.junit.BeforeClass;
 import org.junit.Test;
 
 /**
- * Enforces that only the Beam adapter and the Fn API code use Beam's internals, in the runner, the
- * Flink module and the job server.
+ * Enforces that only the Beam adapter (the package {@code internal.beam}) and the Fn API code use
+ * Beam's internals, in the runner, the Flink module and the job server.
  *
  * <p>It searches compiled classes, and not sources. A class file's constant pool spells out every
  * type, method and string that the class uses, so the search also finds fully qualified names,

@@ -31,7 +31,7 @@ public class BundleLengthTest {
   }
 
   private static final class SinkFn extends DoFn<Long, Void> {
-    static final LongAccumulator MAX_COMMIT = new LongAccumulator(Math::max, 0);
+    static final LongAccumulator MAX_RECORDS_PER_COMMIT = new LongAccumulator(Math::max, 0);
 
     private final long commitMillis;
     private long records;
@@ -48,7 +48,7 @@ public class BundleLengthTest {
     @FinishBundle
     public void commit() throws InterruptedException {
       Thread.sleep(commitMillis);
-      MAX_COMMIT.accumulate(records);
+      MAX_RECORDS_PER_COMMIT.accumulate(records);
       records = 0;
     }
   }
@@ -60,13 +60,13 @@ public class BundleLengthTest {
   private static void awaitCommitOf(
       long records, SinkFn sink, UnaryOperator<PCollection<Long>> between, String... flags)
       throws Exception {
-    SinkFn.MAX_COMMIT.reset();
+    SinkFn.MAX_RECORDS_PER_COMMIT.reset();
     Pipeline pipeline = Runs.pipeline(flags);
     between
         .apply(pipeline.apply(GenerateSequence.from(0)).apply(ParDo.of(new SlowFn())))
         .apply(ParDo.of(sink));
     PipelineResult job = pipeline.run();
-    Runs.await(() -> SinkFn.MAX_COMMIT.get() >= records);
+    Runs.await(() -> SinkFn.MAX_RECORDS_PER_COMMIT.get() >= records);
     assertEquals(PipelineResult.State.CANCELLED, job.cancel());
   }
 
@@ -93,6 +93,6 @@ public class BundleLengthTest {
         numbers -> numbers,
         "--maxBundleSize=200",
         "--maxBundleTimeMills=600000");
-    assertEquals(200, SinkFn.MAX_COMMIT.get());
+    assertEquals(200, SinkFn.MAX_RECORDS_PER_COMMIT.get());
   }
 }

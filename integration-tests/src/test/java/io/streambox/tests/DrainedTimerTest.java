@@ -32,10 +32,10 @@ public class DrainedTimerTest {
   }
 
   /**
-   * Drains a job whose timer ticks every 100 ms, once the three ticks before its watermark of 250
-   * have come. Each output is the time of a tick, and whether the timer and then the next step saw
-   * a drain as its cause. If {@code heedsDrain}, the timer stops setting itself when it sees a
-   * drain.
+   * Drains a job in which the timer of a {@link GapFillingFn} ticks every 100 ms, once the three
+   * ticks before its watermark of 250 have come. Each output is the time of a tick, and whether the
+   * timer and then the next step saw a drain as its cause. If {@code heedsDrain}, the timer stops
+   * setting itself when it sees a drain.
    */
   private static Runs.Run<String> drainTicks(boolean heedsDrain) throws InterruptedException {
     Pipeline pipeline = Runs.pipeline();
@@ -57,7 +57,7 @@ public class DrainedTimerTest {
     Runs.await(() -> ticks.values().size() == 3 || job.getState().isTerminal());
     ((RunningJob) job).beginDraining();
     assertEquals(PipelineResult.State.DONE, job.waitUntilFinish());
-    return new Runs.Run<>(ticks, "", job);
+    return new Runs.Run<>(ticks, /* plan= */ "", job);
   }
 
   @Test

@@ -75,9 +75,9 @@ public class ExitStatusTest {
     command.addAll(List.of(arguments));
     File log = checkpoints.newFile();
     process = new ProcessBuilder(command).redirectErrorStream(true).redirectOutput(log).start();
-    int ended = process.waitFor();
+    int actualStatus = process.waitFor();
     String printed = Files.readString(log.toPath());
-    assertEquals(printed, status, ended);
+    assertEquals(printed, status, actualStatus);
     return printed;
   }
 

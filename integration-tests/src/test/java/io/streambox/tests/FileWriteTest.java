@@ -54,7 +54,8 @@ import org.junit.rules.TemporaryFolder;
 /**
  * Beam's file sinks, with the sharding left to the runner.
  *
- * <p>Each test runs on compiled stages, and again over the Fn API.
+ * <p>Each test runs on compiled stages, and again over the Fn API. The inherited {@code where} says
+ * which, and {@code flags()} selects it.
  */
 public class FileWriteTest extends OnCompiledAndFnApiStages {
   private static final int COUNT = 20_000;
@@ -78,8 +79,8 @@ public class FileWriteTest extends OnCompiledAndFnApiStages {
         .apply(MapElements.into(strings()).via(String::valueOf));
   }
 
-  private void write(Consumer<Pipeline> sink, String... others) {
-    Pipeline pipeline = Runs.pipeline(flags(others));
+  private void write(Consumer<Pipeline> sink, String... moreFlags) {
+    Pipeline pipeline = Runs.pipeline(flags(moreFlags));
     sink.accept(pipeline);
     assertEquals(PipelineResult.State.DONE, pipeline.run().waitUntilFinish());
   }
@@ -239,7 +240,7 @@ public class FileWriteTest extends OnCompiledAndFnApiStages {
   /** The stream never ends, so its files must appear while the job runs. */
   private void assertIsWrittenWhileRunning(Window<Long> windows) throws Exception {
     Pipeline pipeline = Runs.pipeline(flags());
-    Outputs<String> named =
+    Outputs<String> fileNames =
         Outputs.of(
             pipeline
                 .apply(
@@ -254,9 +255,9 @@ public class FileWriteTest extends OnCompiledAndFnApiStages {
                 .getPerDestinationOutputFilenames()
                 .apply(Values.create()));
     PipelineResult job = pipeline.run();
-    Runs.await(() -> !named.values().isEmpty());
+    Runs.await(() -> !fileNames.values().isEmpty());
     job.cancel();
-    assertEquals(List.of("1", "2", "3"), Files.readAllLines(Path.of(named.values().get(0))));
+    assertEquals(List.of("1", "2", "3"), Files.readAllLines(Path.of(fileNames.values().get(0))));
   }
 
   @Test

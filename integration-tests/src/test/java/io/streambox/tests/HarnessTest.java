@@ -90,7 +90,7 @@ public class HarnessTest {
 
   /** Returns the id of the process that ran the user's code. */
   private static long runTotal(String... flags) {
-    Pipeline pipeline = pipelineIn(flags);
+    Pipeline pipeline = fnApiPipeline(flags);
     pipeline
         .apply(GenerateSequence.from(0).to(100))
         .apply(WithKeys.of("k"))
@@ -101,7 +101,7 @@ public class HarnessTest {
     return Runs.counter(job, "process");
   }
 
-  private static Pipeline pipelineIn(String... flags) {
+  private static Pipeline fnApiPipeline(String... flags) {
     return Runs.pipeline(
         Stream.concat(Stream.of(Runs.FN_API), Stream.of(flags)).toArray(String[]::new));
   }
@@ -113,7 +113,7 @@ public class HarnessTest {
   }
 
   /** Returns the flags that start each harness as a process that runs this shell script. */
-  private String[] inProcessRunning(String body) throws IOException {
+  private String[] flagsToRunScript(String body) throws IOException {
     return new String[] {
       "--defaultEnvironmentType=PROCESS",
       "--defaultEnvironmentConfig={\"command\": \"" + script("harness", body) + "\"}"
@@ -174,7 +174,7 @@ public class HarnessTest {
         };
     Logger.getLogger("").addHandler(listener);
     try {
-      long process = runTotal(inProcessRunning(bootCommand()));
+      long process = runTotal(flagsToRunScript(bootCommand()));
       assertNotEquals(ProcessHandle.current().pid(), process);
       assertFalse(ProcessHandle.of(process).filter(ProcessHandle::isAlive).isPresent());
       assertThat(logged, hasItem(containsString("the total is 4950")));
@@ -219,7 +219,7 @@ public class HarnessTest {
 
   @Test
   public void aProcessThatExitsAtOnceFailsTheJob() throws IOException {
-    String[] flags = inProcessRunning("exit 3");
+    String[] flags = flagsToRunScript("exit 3");
     assertThat(
         failureOf(() -> runTotal(flags)),
         allOf(containsString("did not start"), containsString("exit code 3")));
@@ -228,7 +228,7 @@ public class HarnessTest {
   @Test
   public void aProcessThatNeverConnectsFailsTheJobAndIsStopped() throws IOException {
     Path pid = folder.newFile().toPath();
-    String[] flags = inProcessRunning("echo $$ > '" + pid + "'; exec sleep 600");
+    String[] flags = flagsToRunScript("echo $$ > '" + pid + "'; exec sleep 600");
     assertThat(
         failureOf(() -> runTotal(flags[0], flags[1], "--streamboxHarnessStartSeconds=1")),
         containsString("had not connected after 1 s"));
@@ -260,7 +260,7 @@ public class HarnessTest {
 
   @Test
   public void aProcessThatDiesMidBundleFailsTheJob() throws IOException {
-    Pipeline pipeline = pipelineIn(inProcessRunning(bootCommand()));
+    Pipeline pipeline = fnApiPipeline(flagsToRunScript(bootCommand()));
     pipeline.apply(Create.of(1L)).apply(ParDo.of(new CrashFn()));
     assertThat(failureOf(pipeline.run()::waitUntilFinish), containsString("harness has died"));
   }
@@ -317,7 +317,8 @@ public class HarnessTest {
 
   @Test
   public void aUsersExceptionComesBackWithItsClassAndStep() {
-    Pipeline pipeline = pipelineIn();
+    Pipeline pipeline = fnApiPipeline();
+    // The DoFn throws IOException("disk on fire") as it processes an element.
     pipeline
         .apply(Create.of(1L))
         .apply("Guilty", ParDo.of(new JobControlTest.RecordCallsFn("process")));

@@ -65,7 +65,9 @@ public class JobPageTest {
   @Rule public final Timeout timeout = Timeout.seconds(120);
   @Rule public final TemporaryFolder folder = new TemporaryFolder();
 
+  /** An HTTP client of the job page. Its {@code flag()} has a job serve the page on its port. */
   private Page page;
+
   private PipelineResult job;
 
   @Before

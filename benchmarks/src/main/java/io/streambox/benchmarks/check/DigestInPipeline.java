@@ -98,14 +98,14 @@ public final class DigestInPipeline<K> extends PTransform<PCollection<KV<K, Long
 
     @ProcessElement
     public void process(
-        @Element KV<Integer, KV<Long, Long>> part,
+        @Element KV<Integer, KV<Long, Long>> subtotal,
         @StateId("total") ValueState<KV<Long, Long>> total,
         @TimerId("end") Timer end) {
       KV<Long, Long> sum = Objects.requireNonNullElse(total.read(), KV.of(0L, 0L));
       total.write(
           KV.of(
-              sum.getKey() + part.getValue().getKey(),
-              sum.getValue() + part.getValue().getValue()));
+              sum.getKey() + subtotal.getValue().getKey(),
+              sum.getValue() + subtotal.getValue().getValue()));
       end.set(END_OF_STREAM);
     }
 

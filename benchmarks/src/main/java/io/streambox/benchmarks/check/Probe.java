@@ -88,9 +88,9 @@ public final class Probe implements SourceListener, AutoCloseable {
   }
 
   /** Records the count and checksum of one bundle's results, and the windows that they are in. */
-  public synchronized void onResults(Digest bundle, Set<Long> windowEndsMillis) {
+  public synchronized void onResults(Digest ofBundle, Set<Long> windowEndsMillis) {
     lastResultNanos = System.nanoTime();
-    digest = digest.plus(bundle);
+    digest = digest.plus(ofBundle);
     for (Long windowEnd : windowEndsMillis) {
       Long watermarkNanos = watermarkNanosByWindowEnd.get(windowEnd);
       if (watermarkNanos != null) {

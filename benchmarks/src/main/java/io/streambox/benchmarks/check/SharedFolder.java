@@ -30,18 +30,18 @@ public record SharedFolder(String path) implements SourceListener {
   /** Creates a file atomically, unless it exists already. */
   private void writeOnce(String name, String text) {
     try {
-      Path whole =
+      Path temporary =
           Files.writeString(
               Files.createTempFile(Files.createDirectories(Path.of(path)), name, ""), text);
       if (!Files.exists(file(name))) {
-        Files.move(whole, file(name), StandardCopyOption.ATOMIC_MOVE);
+        Files.move(temporary, file(name), StandardCopyOption.ATOMIC_MOVE);
       }
     } catch (IOException e) {
       throw new UncheckedIOException(e);
     }
   }
 
-  private long[] read(String name) {
+  private long[] numbersIn(String name) {
     try {
       return Stream.of(Files.readString(file(name)).split(" ", -1))
           .mapToLong(Long::parseLong)
@@ -93,13 +93,13 @@ public record SharedFolder(String path) implements SourceListener {
 
   /** Returns the digest and deletes its file, so that another run can write its own. */
   public Digest takeDigest() {
-    long[] end = read("end");
+    long[] end = numbersIn("end");
     file("end").toFile().delete();
     return new Digest(end[1], end[2]);
   }
 
   /** Returns the time from the first record to the last result. */
   public double seconds() {
-    return (read("end")[0] - read("start")[0]) / 1e3;
+    return (numbersIn("end")[0] - numbersIn("start")[0]) / 1e3;
   }
 }

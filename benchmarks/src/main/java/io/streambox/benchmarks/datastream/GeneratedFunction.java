@@ -42,12 +42,12 @@ final class GeneratedFunction<T> extends RichParallelSourceFunction<T> {
   @Override
   public void run(SourceContext<T> out) throws IOException {
     TaskInfo task = getRuntimeContext().getTaskInfo();
-    PipelineOptions none = PipelineOptionsFactory.create();
+    PipelineOptions options = PipelineOptionsFactory.create();
     UnboundedSource.UnboundedReader<T> reader =
         source
-            .split(task.getNumberOfParallelSubtasks(), none)
+            .split(task.getNumberOfParallelSubtasks(), options)
             .get(task.getIndexOfThisSubtask())
-            .createReader(none, null);
+            .createReader(options, null);
     long count = 0;
     for (boolean more = reader.start(); more && !isCancelled; more = reader.advance()) {
       out.collectWithTimestamp(reader.getCurrent(), reader.getCurrentTimestamp().getMillis());

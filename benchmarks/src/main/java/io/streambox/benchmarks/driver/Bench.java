@@ -7,7 +7,10 @@ import java.util.List;
 import java.util.Map;
 import java.util.TreeSet;
 
-/** The program behind {@code scripts/bench}, which passes the module's directory first. */
+/**
+ * The program behind {@code scripts/bench}. That script passes the folder of the benchmarks' Maven
+ * module, and then the user's arguments.
+ */
 public final class Bench {
   private static final Map<String, Suite> SUITES =
       Map.of(

@@ -45,7 +45,7 @@ final class CheckedRuns {
     Digest reference =
         expected.computeIfAbsent(
             Map.entry(workload.name(), new Input(SEED, measurement.records(), trial.timing())),
-            run -> workload.expected(run.getValue()));
+            nameAndInput -> workload.expected(nameAndInput.getValue()));
     measurement.digest().verify(reference, workload.name() + " on " + trial.runner());
     logCorrect(workload.name(), trial.runner(), measurement);
     return measurement;

@@ -16,8 +16,9 @@ final class ClusterSuite implements Suite {
       List.of("ysb", "wordcount", "sum", "median", "sessions", "stateful");
 
   /**
-   * The length of StreamBox's first run, in windows. Each run ships and compiles its classes again,
-   * which makes calibration runs costly, so these lengths are chosen to be long enough already.
+   * The length of StreamBox's first run, in windows. A {@link RunSizer} repeats a run that is too
+   * short on a longer stream. That is costly here, because each run ships and compiles its classes
+   * again, so these lengths are chosen to be long enough already.
    */
   private static final Map<String, Integer> FIRST_WINDOWS =
       Map.of("ysb", 250, "wordcount", 70, "sum", 110, "median", 60, "sessions", 16, "stateful", 12);
@@ -27,7 +28,7 @@ final class ClusterSuite implements Suite {
 
   private static final String ROW = "%-10s %-22s %-22s %7s %12s %12s%n";
 
-  private record Result(Spread millionsPerSecond, double bytesPerRecord) {}
+  private record Result(Spread millionsPerSecond, double shuffledBytesPerRecord) {}
 
   @Override
   public void run(Settings settings, Launcher launcher) {
@@ -45,8 +46,8 @@ final class ClusterSuite implements Suite {
                 ours.millionsPerSecond,
                 theirs.millionsPerSecond,
                 "%.1f".formatted(ratio),
-                "%.2f".formatted(ours.bytesPerRecord),
-                "%.2f".formatted(theirs.bytesPerRecord)));
+                "%.2f".formatted(ours.shuffledBytesPerRecord),
+                "%.2f".formatted(theirs.shuffledBytesPerRecord)));
       }
     }
     double mean = Math.exp(logSum / rows.size());

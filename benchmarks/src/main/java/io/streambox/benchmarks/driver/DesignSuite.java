@@ -115,6 +115,8 @@ final class DesignSuite implements Suite {
   }
 
   private static Table scheduling(Experiments experiments, List<Workload<?, ?>> workloads) {
+    // A thread usually takes the task whose output is needed soonest. With "epochs in order" no
+    // task starts while one of an older epoch is running, and with "no priority" nodes take turns.
     List<Variant> orders =
         List.of(
             Variant.of("as usual"),

@@ -11,7 +11,8 @@ import java.util.List;
 /**
  * Pipelines whose rows come from another process and stay in the engine. One is the Yahoo Streaming
  * Benchmark (YSB), which is compared with the fused loop: the same query as one hand-written loop
- * in C++.
+ * in C++. Each program prints its figures by name, and a {@link Report} gives one back as text
+ * ({@code word}) or as a number.
  */
 final class IngressSuite implements Suite {
   private static final long YSB_RECORDS = 1_000_000_000;
@@ -50,6 +51,7 @@ final class IngressSuite implements Suite {
     return new Report(launcher.withThreads(1).run(runner, List.of(), job, flags).output());
   }
 
+  /** Runs YSB as a job, and throws unless its checksum is that of the fused loop. */
   private static Report ysb(
       Launcher launcher, Runner runner, Report fused, long records, long rate) {
     Report job = runWithSender(launcher, runner, RowYsbJob.class, SHARED_MEMORY, records, rate);
@@ -70,8 +72,9 @@ final class IngressSuite implements Suite {
     Spread wall = Spread.of(jobs, run -> YSB_RECORDS / 1e6 / run.number("seconds"));
     Spread perCore = Spread.of(jobs, run -> YSB_RECORDS / 1e6 / run.number("cpu"));
     double share = perCore.median() / loop.median();
-    long halfRate = Math.round(wall.median() / 2);
-    Report paced = ysb(launcher, Runner.STREAMBOX, loops.get(0), YSB_RECORDS, halfRate * 1_000_000);
+    long halfRateInMillions = Math.round(wall.median() / 2);
+    Report paced =
+        ysb(launcher, Runner.STREAMBOX, loops.get(0), YSB_RECORDS, halfRateInMillions * 1_000_000);
     System.out.printf(
         """
 
@@ -91,11 +94,12 @@ final class IngressSuite implements Suite {
         Verdict.of(share >= MIN_SHARE_OF_LOOP),
         Spread.of(jobs, run -> 1e3 * run.number("p50")).median(),
         Spread.of(jobs, run -> 1e3 * run.number("p99")).median(),
-        halfRate,
+        halfRateInMillions,
         1e3 * paced.number("p50"),
         1e3 * paced.number("p99"));
   }
 
+  /** Prints the delay of price quotes from several senders, for each transport and rate. */
   private static void reportMarketData(Launcher launcher) {
     System.out.printf(
         "%nMarket data: %d feeds, %d decision engines and a collector in Java%n%-10s %10s %12s %12s%n",
@@ -131,6 +135,7 @@ final class IngressSuite implements Suite {
     System.out.printf("%nYSB, TemporalJoin, LastN and Summarize give the same results on Flink%n");
   }
 
+  /** Returns the name of each of StreamBox's row transforms, with a hash of its results. */
   private static List<List<String>> hashes(Launcher launcher, Runner runner) {
     return new Report(launcher.run(runner, List.of(), RowTransformsJob.class, List.of()).output())
         .all("hash");

@@ -66,8 +66,8 @@ final class Launcher {
   }
 
   /**
-   * Writes Flink's usual settings and the given extra lines to a folder, and returns the flag that
-   * names the folder.
+   * Writes the benchmarks' settings for Flink and the given extra lines to a folder, and returns
+   * the flag that names the folder.
    */
   String configureFlink(Path folder, List<String> more) {
     try {

@@ -53,12 +53,12 @@ final class MemorySuite implements Suite {
   }
 
   private static Measurement measure(
-      CheckedRuns runs, Workload<?, ?> workload, long records, String budget) {
+      CheckedRuns runs, Workload<?, ?> workload, long records, String budgetFlag) {
     return runs.run(
         Trial.onStreamBox(workload)
             .withJvmFlags(MemoryFlatness.JVM_FLAGS)
             .withRecords(records)
-            .withFlags(budget));
+            .withFlags(budgetFlag));
   }
 
   private static void report(CheckedRuns runs, Case each, int rounds) {
@@ -76,7 +76,7 @@ final class MemorySuite implements Suite {
     Spread fast = Spread.of(inMemory, run -> run.recordsPerSecond() / 1e6);
     Spread slow = Spread.of(spilling, run -> run.recordsPerSecond() / 1e6);
     double share = slow.median() / fast.median();
-    double budgets =
+    double peakInBudgets =
         Spread.of(spilling, run -> (run.peakResidentBytes() - baselineBytes) / 0x1p20 / BUDGET_MIB)
             .max();
     System.out.printf(
@@ -97,8 +97,8 @@ final class MemorySuite implements Suite {
             ? ""
             : ", target %.2f  %s"
                 .formatted(each.minRateShare(), Verdict.of(share >= each.minRateShare())),
-        budgets,
+        peakInBudgets,
         MAX_BUDGETS,
-        Verdict.of(budgets <= MAX_BUDGETS));
+        Verdict.of(peakInBudgets <= MAX_BUDGETS));
   }
 }

@@ -49,7 +49,10 @@ final class RestoreTime {
         theirs / ours, Verdict.of(ours < theirs));
   }
 
-  /** Returns the seconds until the first keys of the large state. */
+  /**
+   * Prints a variant's row, and returns the median seconds until the first few keys of the large
+   * state were read.
+   */
   private double reportRow(Variant variant) {
     List<Report> small = restorations(variant, RestoreJob.FIRST_KEYS);
     List<Report> large = restorations(variant, KEYS);
@@ -71,10 +74,10 @@ final class RestoreTime {
   private List<Report> restorations(Variant variant, int keys) {
     try (ScratchFolder scratch = ScratchFolder.make()) {
       Path folder = scratch.path();
-      run(variant, keys, folder, INTERVAL, storing(variant, folder));
+      run(variant, keys, folder, INTERVAL, checkpointDirFlag(variant, folder));
       List<Report> reports = new ArrayList<>();
       while (reports.size() < rounds) {
-        Report report = run(variant, keys, folder, "--restores", restoring(variant, folder));
+        Report report = run(variant, keys, folder, "--restores", restoreFlag(variant, folder));
         if (report.number("right") != keys) {
           throw new WrongOutputException(
               "%s restored %s of %d keys".formatted(variant.name, report.word("right"), keys));
@@ -87,22 +90,22 @@ final class RestoreTime {
     }
   }
 
-  private Report run(Variant variant, int keys, Path folder, String mode, String storage) {
+  private Report run(Variant variant, int keys, Path folder, String modeFlag, String storageFlag) {
     // A job that crashes leaves its temporary files behind, so they go in the scratch folder.
     List<String> jvmFlags =
         List.of("-Xms4g", "-Xmx4g", "-XX:+UseParallelGC", "-Djava.io.tmpdir=" + folder);
-    List<String> flags = List.of("--keys=" + keys, mode, storage);
+    List<String> flags = List.of("--keys=" + keys, modeFlag, storageFlag);
     return new Report(launcher.run(variant.runner, jvmFlags, RestoreJob.class, flags).output());
   }
 
-  private String storing(Variant variant, Path folder) {
+  private String checkpointDirFlag(Variant variant, Path folder) {
     Path checkpoints = folder.resolve("checkpoints");
     return variant.runner == Runner.STREAMBOX
         ? "--streamboxCheckpointDir=" + checkpoints
         : configureFlink(variant, folder, "execution.checkpointing.dir: " + checkpoints.toUri());
   }
 
-  private String restoring(Variant variant, Path folder) throws IOException {
+  private String restoreFlag(Variant variant, Path folder) throws IOException {
     Path checkpoints = folder.resolve("checkpoints");
     if (variant.runner == Runner.STREAMBOX) {
       return "--savepointPath=" + checkpoints;

@@ -12,6 +12,7 @@ enum Runner {
    * queries ask for.
    */
   STREAMBOX_FOR_NEXMARK("StreamBox", "flink"),
+  /** Beam's Flink runner, on Flink 2.0. */
   FLINK("Flink", "flink"),
   FLINK_1_20("Flink 1.20", "flink-1.20"),
   /** Flink with no Beam pipeline. */
@@ -21,6 +22,8 @@ enum Runner {
       "--credentialFactoryClass=org.apache.beam.sdk.extensions.gcp.auth.NoopCredentialFactory";
 
   private final String label;
+
+  /** The build lists this runner's jars in the file {@code target/NAME.classpath}. */
   final String classpathName;
 
   Runner(String label, String classpathName) {

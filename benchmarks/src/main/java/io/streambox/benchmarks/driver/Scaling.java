@@ -64,6 +64,7 @@ final class Scaling {
     return table;
   }
 
+  /** Measures how time and memory grow with ten times the records, or ten times the keys. */
   Table withSize(List<Workload<?, ?>> workloads) {
     List<Growth> growths = new ArrayList<>();
     for (Workload<?, ?> each : experiments.requestedAmong(workloads)) {
@@ -91,7 +92,7 @@ final class Scaling {
               table.add(growth.what, seconds.get(0), seconds.get(1), peaks.get(0), peaks.get(1));
               table.addTargetAtMost(
                   growth.what + ", growth in time or memory",
-                  Math.max(factor(seconds), factor(peaks)),
+                  Math.max(growthFactor(seconds), growthFactor(peaks)),
                   MAX_GROWTH);
             });
     return table;
@@ -141,7 +142,7 @@ final class Scaling {
     return Trial.onStreamBox(workload).withJvmFlags(List.of());
   }
 
-  private static double factor(List<Spread> beforeAndAfter) {
+  private static double growthFactor(List<Spread> beforeAndAfter) {
     return beforeAndAfter.get(1).median() / beforeAndAfter.get(0).median();
   }
 }

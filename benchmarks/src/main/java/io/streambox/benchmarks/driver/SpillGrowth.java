@@ -7,7 +7,10 @@ import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
 
-/** How the time and memory of each {@link SpillCase} grow with its input. */
+/**
+ * How the time and memory of each {@link SpillCase} grow with its input. Each case is a pipeline
+ * that must hold all of its input at once, which here is several times the memory budget.
+ */
 final class SpillGrowth {
   /** How many times as long a job may take when its input is doubled. */
   private static final double MAX_TIME_RATIO = 2.5;

@@ -27,7 +27,11 @@ final class Throughput {
     this.experiments = experiments;
   }
 
-  /** {@code minMean} is the target for the geometric mean of the ratios, or 0 for none. */
+  /**
+   * Compares the runners in streaming. The "plain loop" is a workload's generator and per-record
+   * code alone, whose rate no runner can exceed. {@code minMean} is the target for the geometric
+   * mean of the ratios, or 0 for none.
+   */
   Table streaming(String name, List<Goal> goals, double minMean) {
     Table table =
         Table.withCosts(
@@ -115,8 +119,9 @@ final class Throughput {
   }
 
   /**
-   * Returns series for Flink 1.20, Flink 2.0 and StreamBox. The last two skip calibration runs by
-   * starting from Flink 1.20's input size, and from ten times that size.
+   * Returns series for Flink 1.20, Flink 2.0 and StreamBox. Each repeats its job on more input
+   * until a run lasts long enough. To save runs, the last two start from Flink 1.20's input size,
+   * and from ten times that size.
    */
   private List<Series> batchSeries(Workload<?, ?> workload) {
     Series older = batchOn(Runner.FLINK_1_20, workload, () -> 0);

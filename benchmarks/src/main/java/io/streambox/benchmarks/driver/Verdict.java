@@ -1,6 +1,9 @@
 package io.streambox.benchmarks.driver;
 
-/** A missed target is reported, and is not an error: it may be the machine's doing. */
+/**
+ * Whether a figure has reached its target. A miss is reported, and is not an error: it may be the
+ * machine's doing.
+ */
 enum Verdict {
   MET,
   MISSED;

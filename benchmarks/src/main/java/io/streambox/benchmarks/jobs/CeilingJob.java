@@ -21,7 +21,8 @@ public final class CeilingJob<T> implements LongSupplier {
   private long next;
 
   private CeilingJob(Workload<T, ?> workload) {
-    stream = workload.streams(new Input(1, WorkloadJob.ENDLESS, workload.timing())).get(0);
+    stream =
+        workload.streams(new Input(/* seed= */ 1, WorkloadJob.ENDLESS, workload.timing())).get(0);
     code = workload.codeForEachRecord();
   }
 

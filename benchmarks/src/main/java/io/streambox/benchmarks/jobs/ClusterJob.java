@@ -11,7 +11,10 @@ import org.apache.beam.sdk.options.Description;
 import org.apache.beam.sdk.options.PipelineOptionsFactory;
 import org.apache.beam.sdk.options.StreamingOptions;
 
-/** Runs some workloads as one job, each of which reports to a {@link SharedFolder}. */
+/**
+ * Runs some workloads as one job. Its tasks may be in other processes, so each workload reports its
+ * times and its digest through the files of a {@link SharedFolder}.
+ */
 public final class ClusterJob {
   /** The flags besides the runner's own. */
   public interface Options extends StreamingOptions {
@@ -32,7 +35,7 @@ public final class ClusterJob {
   private ClusterJob() {}
 
   public static Input inputOf(long records) {
-    return new Input(1, records, Timing.USUAL);
+    return new Input(/* seed= */ 1, records, Timing.USUAL);
   }
 
   public static SharedFolder folderOf(Path parent, String workload) {

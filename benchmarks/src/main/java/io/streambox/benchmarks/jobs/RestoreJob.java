@@ -114,12 +114,12 @@ public final class RestoreJob {
 
     @ProcessElement
     public void process(
-        @Element KV<Long, Boolean> isFirstPass, @StateId("value") ValueState<byte[]> value) {
-      byte[] right = valueOf(isFirstPass.getKey());
-      if (isFirstPass.getValue()) {
-        value.write(right);
+        @Element KV<Long, Boolean> keyAndIsFirstPass, @StateId("value") ValueState<byte[]> value) {
+      byte[] expected = valueOf(keyAndIsFirstPass.getKey());
+      if (keyAndIsFirstPass.getValue()) {
+        value.write(expected);
       } else {
-        KEYS_RIGHT.addAndGet(Arrays.equals(right, value.read()) ? 1 : 0);
+        KEYS_RIGHT.addAndGet(Arrays.equals(expected, value.read()) ? 1 : 0);
         KEYS_READ.release();
       }
     }

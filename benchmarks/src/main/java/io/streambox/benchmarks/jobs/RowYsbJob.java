@@ -26,7 +26,8 @@ import org.joda.time.Instant;
 
 /**
  * The Yahoo Streaming Benchmark (YSB), which counts each campaign's ad views, on rows from a
- * sender. No Java runs before its sink. Prints a {@link Report}.
+ * sender. No Java runs before its sink. The job and the sender each print a {@link Report}: lines
+ * of a name and some numbers.
  */
 public final class RowYsbJob {
   // These must match the constants in ysb_rows.cc.

@@ -11,7 +11,10 @@ import org.apache.beam.sdk.options.PipelineOptionsFactory;
 import org.apache.beam.sdk.transforms.DoFn;
 import org.apache.beam.sdk.transforms.ParDo;
 
-/** Runs a {@link SpillCase}, checks its sum, and prints its seconds and peak resident bytes. */
+/**
+ * Runs a {@link SpillCase}, which is a pipeline that must hold all of its input at once. It checks
+ * the sum of the outputs, and prints its seconds and peak resident bytes.
+ */
 public final class SpillJob {
   private static final LongAdder SUM = new LongAdder();
 
@@ -50,8 +53,8 @@ public final class SpillJob {
 
   static final class AddFn extends DoFn<Long, Void> {
     @ProcessElement
-    public void process(@Element Long part) {
-      SUM.add(part);
+    public void process(@Element Long partialSum) {
+      SUM.add(partialSum);
     }
   }
 }

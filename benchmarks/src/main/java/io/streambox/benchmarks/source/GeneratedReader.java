@@ -76,6 +76,10 @@ final class GeneratedReader<T> extends UnboundedSource.UnboundedReader<T> {
     return true;
   }
 
+  /**
+   * Returns whether the next record may be read. If so, it first reports the window ends that the
+   * watermark has passed, and moves nextStopIndex on.
+   */
   private boolean canContinue() {
     if (nextIndex >= stream.length()) {
       firstUnreadableIndex = SourceListener.ENDED;

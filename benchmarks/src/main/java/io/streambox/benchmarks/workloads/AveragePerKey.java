@@ -8,7 +8,10 @@ import org.apache.beam.sdk.transforms.windowing.Window;
 import org.apache.beam.sdk.values.KV;
 import org.apache.beam.sdk.values.PCollection;
 
-/** The mean of each key's values. */
+/**
+ * The mean of each key's values. Results are checked as longs, so a mean is given as the bits of
+ * its double.
+ */
 final class AveragePerKey extends OneStreamWorkload<KV<Long, Long>, Long> {
   AveragePerKey() {
     super("average", new KeyValueGenerator(SumPerKey.KEYS));

@@ -15,7 +15,10 @@ import org.apache.beam.sdk.transforms.windowing.Window;
 import org.apache.beam.sdk.values.KV;
 import org.apache.beam.sdk.values.PCollection;
 
-/** How many different URLs a window has. Each is a 64-bit identifier, one of half a million. */
+/**
+ * How many different URLs a window has. Each is a 64-bit identifier, one of half a million. Results
+ * are checked as pairs, so the count is given under the key 0.
+ */
 final class DistinctUrls extends OneStreamWorkload<KV<Long, Long>, Long> {
   private static final WideKeyValueGenerator VISITS = new WideKeyValueGenerator(500_000);
 

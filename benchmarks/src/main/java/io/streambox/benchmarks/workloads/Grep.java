@@ -52,10 +52,10 @@ final class Grep extends OneStreamWorkload<String, Long> {
   @Override
   Digest reference(GeneratedStream<String> stream) {
     // A lookahead matches no text, so it finds overlapping occurrences too.
-    Pattern before = Pattern.compile("(?=" + WANTED + ")");
+    Pattern lookahead = Pattern.compile("(?=" + WANTED + ")");
     Map<String, int[]> offsets = new ConcurrentHashMap<>();
     Function<String, int[]> search =
-        line -> before.matcher(line).results().mapToInt(MatchResult::start).toArray();
+        line -> lookahead.matcher(line).results().mapToInt(MatchResult::start).toArray();
     return Reference.<String, Long>overSlidingWindows(
         stream,
         WordCountOfLines.WINDOW_MILLIS,

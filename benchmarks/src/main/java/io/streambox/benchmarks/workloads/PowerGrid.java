@@ -62,6 +62,8 @@ final class PowerGrid extends OneStreamWorkload<KV<KV<Integer, Integer>, Integer
     return Reference.<KV<KV<Integer, Integer>, Integer>, Long>overFixedWindows(
         stream,
         (samples, results) -> {
+          // firsts() is the number of houses, and seconds() the number of plugs in each. Plugs are
+          // numbered house by house.
           Totals plugs = SAMPLES.totals(samples);
           double meanLoad = plugs.meanOfAll();
           Totals houses = new Totals(SAMPLES.firsts());

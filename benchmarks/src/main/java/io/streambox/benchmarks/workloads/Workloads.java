@@ -52,7 +52,7 @@ public final class Workloads {
     return all;
   }
 
-  private static Stream<Workload<?, ?>> variants() {
+  private static Stream<Workload<?, ?>> sumsOverKeyCounts() {
     return KEY_COUNTS.stream()
         .flatMap(keys -> Stream.of(SumPerKey.over(keys, false), SumPerKey.over(keys, true)));
   }
@@ -62,7 +62,7 @@ public final class Workloads {
   }
 
   public static Workload<?, ?> named(String name) {
-    return Stream.concat(all().stream(), variants())
+    return Stream.concat(all().stream(), sumsOverKeyCounts())
         .filter(workload -> workload.name().equals(name))
         .findFirst()
         .orElseThrow(

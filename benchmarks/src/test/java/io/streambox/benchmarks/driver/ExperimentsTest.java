@@ -14,6 +14,7 @@ import org.junit.Rule;
 import org.junit.Test;
 import org.junit.rules.TemporaryFolder;
 
+/** Tests how the benchmark driver measures a table's rows when the job of one row fails. */
 public final class ExperimentsTest {
   @Rule public final TemporaryFolder folder = new TemporaryFolder();
 

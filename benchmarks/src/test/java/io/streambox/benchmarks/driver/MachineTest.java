@@ -4,6 +4,7 @@ import static org.junit.Assert.assertEquals;
 
 import org.junit.Test;
 
+/** Tests the choice of the CPUs that a job is confined to, from a list in Linux's format. */
 public final class MachineTest {
   @Test
   public void choosesOnlyCpusThatAreAllowed() {

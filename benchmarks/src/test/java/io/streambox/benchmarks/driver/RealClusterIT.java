@@ -28,7 +28,7 @@ import org.junit.rules.Timeout;
 public final class RealClusterIT {
   private static final long RECORDS = 2_300_000;
   private static final Path MODULE = Path.of("").toAbsolutePath();
-  private static final String COMMAND = "org.apache.flink.client.cli.CliFrontend";
+  private static final String FLINK_CLI = "org.apache.flink.client.cli.CliFrontend";
   private static final Launcher LAUNCHER =
       new Launcher(MODULE, Machine.cores(), Duration.ofMinutes(10));
   private static final Map<String, Digest> EXPECTED = new HashMap<>();
@@ -117,8 +117,8 @@ public final class RealClusterIT {
     return job;
   }
 
-  private static void flink(List<String> arguments) throws Exception {
-    ProcessBuilder command = cluster.program(COMMAND, "-XX:TieredStopAtLevel=1");
+  private static void runFlinkCli(List<String> arguments) throws Exception {
+    ProcessBuilder command = cluster.program(FLINK_CLI, "-XX:TieredStopAtLevel=1");
     command.command().addAll(arguments);
     int status = command.start().waitFor();
     assertEquals(cluster.log(), 0, status);
@@ -144,7 +144,8 @@ public final class RealClusterIT {
   public void aSavepointOfTwoSubtasksRestoresInOneAndInThreeWhichShareATaskManager()
       throws Exception {
     CompletableFuture<?> first = submitAndHold("saved", 2);
-    flink(List.of("stop", "--savepointPath", folder("savepoints").toString(), cluster.newestJob()));
+    runFlinkCli(
+        List.of("stop", "--savepointPath", folder("savepoints").toString(), cluster.newestJob()));
     first.join();
     String savepoint = "--savepointPath=" + folder("savepoints").toFile().listFiles()[0];
 
@@ -176,7 +177,7 @@ public final class RealClusterIT {
     }
     arguments.add(MODULE.resolve("target/benchmarks.jar").toString());
     arguments.addAll(flags("run", "--runner=StreamBoxRunner", "--jobName=by-flink-run"));
-    flink(arguments);
+    runFlinkCli(arguments);
     assertRight("run");
     assertEquals("by-flink-run", cluster.get("jobs/" + cluster.newestJob()).path("name").asText());
   }

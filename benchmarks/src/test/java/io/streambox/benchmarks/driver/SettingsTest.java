@@ -8,6 +8,7 @@ import static org.junit.Assert.assertThrows;
 import java.util.List;
 import org.junit.Test;
 
+/** Tests the parsing of the options of {@code scripts/bench}. */
 public final class SettingsTest {
   @Test
   public void readsEveryOption() {

@@ -11,6 +11,7 @@ import org.junit.Rule;
 import org.junit.Test;
 import org.junit.rules.TemporaryFolder;
 
+/** Tests the Markdown and the JSON in which a benchmark's figures are published. */
 public final class TableTest {
   @Rule public final TemporaryFolder folder = new TemporaryFolder();
 

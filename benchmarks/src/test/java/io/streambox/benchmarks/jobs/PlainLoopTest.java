@@ -6,6 +6,7 @@ import static org.junit.Assert.assertTrue;
 import java.util.concurrent.atomic.AtomicLong;
 import org.junit.Test;
 
+/** Tests the loop that times code on every core, with no runner around it. */
 public class PlainLoopTest {
   @Test
   public void countsEveryRecordWhenThereIsNoWarmUp() {

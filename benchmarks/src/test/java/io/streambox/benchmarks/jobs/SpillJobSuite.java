@@ -15,7 +15,10 @@ import org.junit.rules.Timeout;
 import org.junit.runner.RunWith;
 import org.junit.runners.Parameterized;
 
-/** Each case gives the right sum, which the job checks, with input of ten times its budget. */
+/**
+ * Each {@link SpillCase} is a pipeline that must hold all of its input at once. With input of ten
+ * times its budget it still gives the right sum, which the job checks.
+ */
 @RunWith(Parameterized.class)
 public class SpillJobSuite {
   private static final int BUDGET_MIB = 16;

@@ -19,6 +19,10 @@ import org.apache.beam.sdk.util.CoderUtils;
 import org.apache.beam.sdk.values.TimestampedValue;
 import org.junit.Test;
 
+/**
+ * Tests the benchmarks' unbounded source. {@code Timing.USUAL} has a million records in each window
+ * of a second, and moves a tenth of them out of order by up to 100 ms.
+ */
 public final class GeneratedSourceTest {
   private static final PipelineOptions OPTIONS = PipelineOptionsFactory.create();
 

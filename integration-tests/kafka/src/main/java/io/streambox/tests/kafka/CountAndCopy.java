@@ -57,7 +57,7 @@ public final class CountAndCopy {
                 .withValueDeserializer(StringDeserializer.class)
                 .withConsumerConfigUpdates(Map.of("auto.offset.reset", "earliest"))
                 .withTimestampPolicyFactory(
-                    (partition, stored) -> new InOrder(stored.orElse(Instant.EPOCH)))
+                    (partition, lastWatermark) -> new InOrder(lastWatermark.orElse(Instant.EPOCH)))
                 .withoutMetadata());
     records.apply(
         "Copy",

@@ -47,7 +47,10 @@ final class Case {
   /** The modes in which the case is also killed and resumed. */
   final Set<Mode> killedIn = EnumSet.noneOf(Mode.class);
 
-  /** Whether the kills are also tried on 1 thread and on Flink, and not only on 8 threads. */
+  /**
+   * Whether the kills are also tried with StreamBox on 1 thread and on a Flink cluster, and not
+   * only on 8 threads.
+   */
   boolean killedEverywhere;
 
   Sharding sharding = Sharding.BY_RUNNER;
@@ -104,7 +107,10 @@ final class Case {
     return this;
   }
 
-  /** As {@link #killedIn}, and on 1 thread and on Flink too, which takes three times as long. */
+  /**
+   * As {@link #killedIn}, and on 1 thread and on a Flink cluster too, which takes three times as
+   * long.
+   */
   Case killedEverywhereIn(Mode... some) {
     killedEverywhere = true;
     return killedIn(some);

@@ -6,8 +6,9 @@ import java.util.stream.IntStream;
 import org.joda.time.Instant;
 
 /**
- * The records that most cases read: three hours of a game, a little out of order. Each is a line of
- * {@code user,team,score,millis,id,word}, which begins as Beam's game examples expect.
+ * The records that most of {@link ParitySuite}'s programs read: three hours of a game, a little out
+ * of order. Each is a line of {@code user,team,score,millis,id,word}, which begins as Beam's game
+ * examples expect.
  */
 final class Events {
   static final int COUNT = 6000;

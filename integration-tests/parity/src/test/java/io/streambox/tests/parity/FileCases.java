@@ -45,7 +45,12 @@ import org.apache.beam.sdk.values.PCollectionView;
 import org.apache.beam.sdk.values.TypeDescriptor;
 import org.joda.time.Duration;
 
-/** The cases for Beam's file connectors. */
+/**
+ * Programs that use Beam's file connectors. {@link ParitySuite} compares each one's output on
+ * StreamBox with its output on the Flink runner. In the modes given to {@code killedIn} or {@code
+ * killedEverywhereIn}, it also kills and resumes the job. The files' names must match too where the
+ * sharding is {@code FIXED}.
+ */
 final class FileCases {
   private static final Schema EVENT =
       SchemaBuilder.record("Event").fields().requiredLong("id").requiredString("line").endRecord();

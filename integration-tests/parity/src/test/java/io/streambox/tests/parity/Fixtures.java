@@ -9,8 +9,9 @@ import java.util.List;
 import java.util.concurrent.Callable;
 
 /**
- * Inputs and servers that are set up on first use, and shared by all cases and by the JVMs that the
- * suite starts. Each is known by a string, such as a path or an address, in a system property.
+ * Inputs and servers that are set up on first use, and shared by all of {@link ParitySuite}'s test
+ * cases and by the JVMs that it starts. Each is known by a string, such as a path or an address, in
+ * a system property.
  */
 final class Fixtures {
   private static final String PREFIX = "streambox.fixture.";

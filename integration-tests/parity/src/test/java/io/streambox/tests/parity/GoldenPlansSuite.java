@@ -12,7 +12,10 @@ import org.junit.Test;
 import org.junit.runner.RunWith;
 import org.junit.runners.Parameterized;
 
-/** Each case keeps its stored plan. No case is run, and no server is started. */
+/**
+ * Each of {@link ParitySuite}'s programs, or cases, keeps its stored plan. No case is run, and no
+ * server is started.
+ */
 @RunWith(Parameterized.class)
 public class GoldenPlansSuite {
   private static final Path FOLDER = Path.of("integration-tests/parity/src/test/resources/plans");
@@ -22,7 +25,10 @@ public class GoldenPlansSuite {
 
   @Parameterized.Parameter public String name;
 
-  /** A run of the sample has no pattern, and is built without the profile {@code full}. */
+  /**
+   * Without a pattern in {@code streambox.cases}, integration-tests/parity/run runs only a sample
+   * of the suite, and builds it without the profile {@code full}.
+   */
   @Parameterized.Parameters(name = "{0}")
   public static List<String> names() {
     boolean isSample = System.getProperty("streambox.cases", "").isEmpty();

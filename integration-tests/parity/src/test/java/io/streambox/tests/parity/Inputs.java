@@ -15,7 +15,7 @@ import java.util.zip.ZipEntry;
 import java.util.zip.ZipOutputStream;
 import org.apache.beam.sdk.io.Compression;
 
-/** The files that cases read. */
+/** The files that {@link ParitySuite}'s cases read. Each set is written on first use. */
 final class Inputs {
   /**
    * There are more files than threads, so that a batch job has splits left when it takes a

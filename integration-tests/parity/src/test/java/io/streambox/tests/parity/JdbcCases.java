@@ -13,7 +13,11 @@ import org.apache.beam.sdk.transforms.Filter;
 import org.apache.beam.sdk.transforms.Wait;
 import org.apache.beam.sdk.values.PCollection;
 
-/** The cases for JdbcIO. */
+/**
+ * Programs that use JdbcIO. {@link ParitySuite} compares each one's output on StreamBox with its
+ * output on the Flink runner. In the modes given to {@code killedIn}, it also kills and resumes the
+ * job.
+ */
 final class JdbcCases {
   private JdbcCases() {}
 

@@ -21,7 +21,10 @@ import org.apache.beam.sdk.values.PBegin;
 import org.apache.beam.sdk.values.PCollection;
 import org.joda.time.Duration;
 
-/** One run of a case: where it reads, where it writes, and its flags. */
+/**
+ * One run of a {@link Case}, which is a program whose output is compared between runners: where it
+ * reads, where it writes, and its flags.
+ */
 final class Job {
   static final Duration WINDOW = Duration.standardHours(1);
 

@@ -24,6 +24,7 @@ final class Kafka {
 
   private Kafka() {}
 
+  /** Returns the broker's address, and starts the broker on first use. */
   static String address() {
     return Fixtures.getForRun("kafka", Kafka::start);
   }
@@ -83,8 +84,8 @@ final class Kafka {
   static void send(List<ProducerRecord<String, String>> records)
       throws ExecutionException, InterruptedException {
     try (KafkaProducer<String, String> producer = newProducer()) {
-      for (Future<?> receipt : records.stream().map(producer::send).toList()) {
-        receipt.get();
+      for (Future<?> ack : records.stream().map(producer::send).toList()) {
+        ack.get();
       }
     }
   }

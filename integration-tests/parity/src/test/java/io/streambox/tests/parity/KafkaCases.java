@@ -22,7 +22,11 @@ import org.apache.kafka.common.serialization.StringSerializer;
 import org.joda.time.Duration;
 import org.joda.time.Instant;
 
-/** The cases for KafkaIO. */
+/**
+ * Programs that use KafkaIO. {@link ParitySuite} compares each one's output on StreamBox with its
+ * output on the Flink runner. In the modes given to {@code killedIn} or {@code killedEverywhereIn},
+ * it also kills and resumes the job.
+ */
 final class KafkaCases {
   /** The last record of each partition, by which a job knows that it has read all the events. */
   private static final String END = "end";
@@ -74,7 +78,7 @@ final class KafkaCases {
             .withValueDeserializer(StringDeserializer.class)
             .withConsumerConfigUpdates(Map.of("auto.offset.reset", "earliest"))
             .withTimestampPolicyFactory(
-                (partition, stored) -> new UntilEnd(stored.orElse(Instant.EPOCH)));
+                (partition, lastWatermark) -> new UntilEnd(lastWatermark.orElse(Instant.EPOCH)));
     job.write(
         job.read((job.mode == BATCH ? read.withStopReadTime(END_TIME) : read).withoutMetadata())
             .apply(Values.create())

@@ -106,6 +106,7 @@ record KilledJob(Case tested, Mode mode, Deployment deployment, int parallelism,
             Integer.toString(parallelism),
             folder.toString()));
     ProcessBuilder builder = new ProcessBuilder(command);
+    // A killed job cannot remove its control socket, so that goes in the job's own folder.
     builder.environment().put("STREAMBOX_JOBS_DIR", folder.resolve("jobs").toString());
     return builder.redirectErrorStream(true).redirectOutput(log.toFile()).start();
   }

@@ -50,7 +50,10 @@ public class ParitySuite {
    */
   private static final Map<Variant, List<String>> OTHER_NAMES = new ConcurrentHashMap<>();
 
-  /** One way to run a case. If {@code killed}, the job is killed and resumed before it finishes. */
+  /**
+   * One way to run a case on StreamBox, whose deployment is embedded or on a Flink cluster. If
+   * {@code killed}, the job is killed and resumed before it finishes.
+   */
   record Variant(Case tested, Mode mode, Deployment deployment, int parallelism, boolean killed) {
     Variant uninterrupted() {
       return new Variant(tested, mode, deployment, parallelism, false);

@@ -24,6 +24,7 @@ final class Postgres {
 
   private Postgres() {}
 
+  /** Returns the server's JDBC URL, and starts the server on first use. */
   static String url() {
     return Fixtures.getForRun("postgres", Postgres::start);
   }

@@ -10,7 +10,10 @@ import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 
-/** The output of a case on the Flink runner. Each case is run there once in each mode. */
+/**
+ * The output of a {@link Case} on the Flink runner, which StreamBox's output must equal. Each case
+ * is run there once in each mode, batch or streaming.
+ */
 record Reference(List<String> records, Path folder) {
   private static final Map<String, Reference> CACHE = new ConcurrentHashMap<>();
 
