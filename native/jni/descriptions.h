@@ -20,6 +20,7 @@ inline jbyteArray to_java(JNIEnv* env, const PagedValues::Page& page, uint32_t h
   return to_java(env, header, page.bytes);
 }
 
+// If there are more pages, the values stay open, and Java reads on by the handle in the header.
 inline jbyteArray first_page(JNIEnv* env, Engine& engine, TaskId task,
                              const std::shared_ptr<const PagedValues>& values) {
   const auto [page, handle] = open_pages(engine, task, values);
@@ -33,8 +34,8 @@ inline jlongArray to_java(JNIEnv* env, const std::vector<jlong>& words) {
   return array;
 }
 
-// Returns the task's fields, the first row and row count of each input and work item bundle slice,
-// and each side input's status. Returns null for a null task.
+// Returns the task's fields, then the first row and row count of each bundle slice of its inputs
+// and of its work items, and then each side input's status. Returns null for a null task.
 inline jlongArray describe(JNIEnv* env, const Task* task) {
   if (task == nullptr) return nullptr;
   std::vector<jlong> words = {static_cast<jlong>(task->id),

@@ -127,6 +127,8 @@ NATIVE_METHOD(void, defer, jlong session, jlong task, jobject bundle, jint side_
   });
 }
 
+// These two hand back a residual of a splittable DoFn. resumeLater has it run after this task, and
+// share lets another thread start on it now.
 NATIVE_METHOD(void, resumeLater, jlong session, jlong task, jobject bundle, jlong watermark,
               jlong delay_millis) {
   guarded(env, [&] {

@@ -16,7 +16,7 @@ class JavaFeed final : RecordSink {
   explicit JavaFeed(IngressSpec spec)
       : spec_(std::move(spec)),
         source_(open_ingress(spec_)),
-        watermarks_(spec_.senders, kMinTimestamp) {
+        split_watermarks_(spec_.senders, kMinTimestamp) {
     source_->start();
   }
 
@@ -31,13 +31,13 @@ class JavaFeed final : RecordSink {
     while (!caught_up && batch_.empty()) {
       caught_up = true;
       for (size_t turn = 0; turn < spec_.senders && batch_.size() < kBatchBytes; ++turn) {
-        const Source::ReadResult result = source_->read(split_, kBatchBytes, *this);
-        watermarks_[split_] = result.watermark;
+        const Source::ReadResult result = source_->read(next_split_, kBatchBytes, *this);
+        split_watermarks_[next_split_] = result.watermark;
         caught_up &= result.caught_up;
-        split_ = (split_ + 1) % spec_.senders;
+        next_split_ = (next_split_ + 1) % spec_.senders;
       }
     }
-    watermark_ = std::ranges::min(watermarks_);
+    watermark_ = std::ranges::min(split_watermarks_);
     return batch_;
   }
 
@@ -75,9 +75,9 @@ class JavaFeed final : RecordSink {
 
   const IngressSpec spec_;
   const std::unique_ptr<Source> source_;
-  std::vector<Timestamp> watermarks_;
+  std::vector<Timestamp> split_watermarks_;
   Timestamp watermark_ = kMinTimestamp;
-  uint32_t split_ = 0;
+  uint32_t next_split_ = 0;
   std::string batch_;
 };
 

@@ -14,17 +14,17 @@ namespace {
 
 jobjectArray exchange_buffers_to_java(
     JNIEnv* env, const std::vector<Fragment::ExchangeBuffer>& exchange_buffers) {
-  jobjectArray all = checked(env->NewObjectArray(static_cast<jsize>(exchange_buffers.size()),
-                                                 checked(env->FindClass("[B")), nullptr));
+  jobjectArray arrays = checked(env->NewObjectArray(static_cast<jsize>(exchange_buffers.size()),
+                                                    checked(env->FindClass("[B")), nullptr));
   jsize index = 0;
   for (const Fragment::ExchangeBuffer& exchange_buffer : exchange_buffers) {
     const std::string header = std::string(bytes_of(exchange_buffer.exchange_output))
                                    .append(bytes_of(exchange_buffer.target));
     jbyteArray bytes = to_java(env, header, exchange_buffer.bytes);
-    env->SetObjectArrayElement(all, index++, bytes);
+    env->SetObjectArrayElement(arrays, index++, bytes);
     env->DeleteLocalRef(bytes);
   }
-  return all;
+  return arrays;
 }
 
 jlong nanos_until(Instant deadline) {
@@ -66,6 +66,8 @@ FRAGMENT_METHOD(void, nativeFlushExchangeInputs) {
   guarded(env, [&] { Session::find(session)->fragment().flush_exchange_inputs(); });
 }
 
+// Divides the rows of an exchange output's task among the target subtasks, and returns the exchange
+// buffers that are full.
 FRAGMENT_METHOD(jobjectArray, nativeShip, jlong task) {
   return guarded(env, [&] {
     return exchange_buffers_to_java(env, Session::find(session)->fragment().ship(task));
@@ -94,12 +96,12 @@ FRAGMENT_METHOD(jboolean, nativeIsShortOfMemory) {
   });
 }
 
-FRAGMENT_METHOD(jbyteArray, nativeReadSnapshot, jlong task, jint head, jint first_group,
-                jint last_group) {
+FRAGMENT_METHOD(jbyteArray, nativeReadSnapshot, jlong task, jint head, jint first_key_group,
+                jint last_key_group) {
   return guarded(env, [&] {
     const std::shared_ptr<Session> open = Session::find(session);
     return first_page(env, open->engine(), task,
-                      open->fragment().read_snapshot(task, head, first_group, last_group));
+                      open->fragment().read_snapshot(task, head, first_key_group, last_key_group));
   });
 }
 

@@ -28,12 +28,12 @@ Reference checked(Reference reference) {
 inline void raise(JNIEnv* env, std::string_view message) {
   if (env->ExceptionCheck()) return;
   jclass type = env->FindClass("io/streambox/beam/internal/engine/EngineException");
-  jmethodID make = type != nullptr ? env->GetMethodID(type, "<init>", "([B)V") : nullptr;
+  jmethodID constructor = type != nullptr ? env->GetMethodID(type, "<init>", "([B)V") : nullptr;
   const auto size = static_cast<jsize>(message.size());
-  jbyteArray bytes = make != nullptr ? env->NewByteArray(size) : nullptr;
+  jbyteArray bytes = constructor != nullptr ? env->NewByteArray(size) : nullptr;
   if (bytes == nullptr) return;
   env->SetByteArrayRegion(bytes, 0, size, reinterpret_cast<const jbyte*>(message.data()));
-  if (jobject exception = env->NewObject(type, make, bytes)) {
+  if (jobject exception = env->NewObject(type, constructor, bytes)) {
     env->Throw(static_cast<jthrowable>(exception));
   }
 }
@@ -58,6 +58,7 @@ inline std::string from_java(JNIEnv* env, jbyteArray array) {
   return bytes;
 }
 
+// Returns one array that has `header` and then `body`.
 inline jbyteArray to_java(JNIEnv* env, std::string_view header, std::string_view body) {
   if (header.size() + body.size() > INT32_MAX) throw std::length_error("too many bytes for Java");
   jbyteArray array = checked(env->NewByteArray(static_cast<jsize>(header.size() + body.size())));

@@ -38,6 +38,7 @@ class Session {
   std::vector<BundleRef> lend_decoded(size_t wire_format, std::string_view elements);
 
  private:
+  // Parks the threads that wait in await_task().
   ParkingHost host_;
   Engine engine_;
   Fragment fragment_{engine_};

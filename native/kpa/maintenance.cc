@@ -26,12 +26,12 @@ Kpa extract(SlabAllocator& allocator, BundleRef bundle,
 
 std::array<Kpa, 2> extract_either_side(SlabAllocator& allocator, const BundleRef& bundle,
                                        std::span<const std::span<const Row>> ranges,
-                                       Timestamp edge) {
+                                       Timestamp boundary) {
   size_t size = 0;
   size_t earlier_size = 0;
   for (std::span<const Row> rows : ranges) {
     size += rows.size();
-    for (const Row& row : rows) earlier_size += row.timestamp() < edge ? 1 : 0;
+    for (const Row& row : rows) earlier_size += row.timestamp() < boundary ? 1 : 0;
   }
   std::array<Kpa, 2> sides{Kpa{SlabArray<KeyPointer>(allocator, earlier_size), {bundle}},
                            Kpa{SlabArray<KeyPointer>(allocator, size - earlier_size), {bundle}}};
@@ -40,7 +40,7 @@ std::array<Kpa, 2> extract_either_side(SlabAllocator& allocator, const BundleRef
   for (std::span<const Row> rows : ranges) {
     for (const Row& row : rows) {
       // This avoids a branch, which rows that are out of order would make unpredictable.
-      const size_t is_later = row.timestamp() < edge ? 0 : 1;
+      const size_t is_later = row.timestamp() < boundary ? 0 : 1;
       *std::array{earlier, later}[is_later] = {resident_key(row), &row};
       earlier += 1 - is_later;
       later += is_later;

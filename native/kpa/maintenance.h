@@ -24,11 +24,11 @@ Kpa extract(SlabAllocator& allocator, BundleRef bundle, std::span<const Row> row
 Kpa extract(SlabAllocator& allocator, BundleRef bundle,
             std::span<const std::span<const Row>> ranges, Column column);
 
-// Makes two KPAs of Column::kKey. The first has the rows whose timestamps are before `edge`, and
-// the second has the rest. Both keep the rows' order.
+// Makes two KPAs of Column::kKey. The first has the rows whose timestamps are before `boundary`,
+// and the second has the rest. Both keep the rows' order.
 std::array<Kpa, 2> extract_either_side(SlabAllocator& allocator, const BundleRef& bundle,
                                        std::span<const std::span<const Row>> ranges,
-                                       Timestamp edge);
+                                       Timestamp boundary);
 
 // Replaces each key with another column of its row. Entries stay where they are.
 void key_swap(Kpa& kpa, Column column);

@@ -10,10 +10,10 @@ namespace streambox::kpa_internal {
 namespace {
 
 // Merges `runs`, none of them empty, into `to`, and returns the result; a lone run is returned
-// where it lies. `spare` is as long as `to`, and needed only for more than two runs. Going depth
+// where it lies. `scratch` is as long as `to`, and needed only for more than two runs. Going depth
 // first keeps the lower levels in the cache.
 KpaView merge_tree(const Kernels& kernels, std::span<const KpaView> runs, std::span<KeyPointer> to,
-                   std::span<KeyPointer> spare) {
+                   std::span<KeyPointer> scratch) {
   if (runs.size() == 1) return runs.front();
 
   // The runs are split so that each side has about half the entries, rather than half the runs.
@@ -27,9 +27,9 @@ KpaView merge_tree(const Kernels& kernels, std::span<const KpaView> runs, std::s
   KpaView left = runs.front();
   KpaView right = runs.back();
   if (runs.size() > 2) {
-    left = merge_tree(kernels, runs.first(split), spare.first(left_size), to.first(left_size));
+    left = merge_tree(kernels, runs.first(split), scratch.first(left_size), to.first(left_size));
     right =
-        merge_tree(kernels, runs.subspan(split), spare.subspan(left_size), to.subspan(left_size));
+        merge_tree(kernels, runs.subspan(split), scratch.subspan(left_size), to.subspan(left_size));
   }
   kernels.merge(left.data(), left.data() + left.size(), right.data(), right.data() + right.size(),
                 to.data());
@@ -40,19 +40,19 @@ KpaView merge_tree(const Kernels& kernels, std::span<const KpaView> runs, std::s
 
 void merge_runs(const Kernels& kernels, SlabAllocator& allocator, std::span<const KpaView> runs,
                 std::span<KeyPointer> merged) {
-  std::vector<KpaView> filled;
-  filled.reserve(runs.size());
-  std::copy_if(runs.begin(), runs.end(), std::back_inserter(filled),
+  std::vector<KpaView> nonempty;
+  nonempty.reserve(runs.size());
+  std::copy_if(runs.begin(), runs.end(), std::back_inserter(nonempty),
                [](KpaView run) { return !run.empty(); });
 
-  if (filled.size() >= 2 && filled.size() <= kernels.max_runs_to_merge) {
-    SlabArray<KeyPointer> spare(allocator, filled.size() > 2 ? merged.size() : 0);
-    merge_tree(kernels, filled, merged, spare);
+  if (nonempty.size() >= 2 && nonempty.size() <= kernels.max_runs_to_merge) {
+    SlabArray<KeyPointer> scratch(allocator, nonempty.size() > 2 ? merged.size() : 0);
+    merge_tree(kernels, nonempty, merged, scratch);
     return;
   }
   KeyPointer* next = merged.data();
-  for (KpaView run : filled) next = std::copy(run.begin(), run.end(), next);
-  if (filled.size() > 1) radix_sort(kernels, allocator, merged);
+  for (KpaView run : nonempty) next = std::copy(run.begin(), run.end(), next);
+  if (nonempty.size() > 1) radix_sort(kernels, allocator, merged);
 }
 
 }  // namespace streambox::kpa_internal

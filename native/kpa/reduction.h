@@ -50,9 +50,9 @@ void reduce_keyed(std::span<KeyPointer> sorted, bool has_long_keys, OnGroup on_g
   size_t prefetched = 0;
   for (size_t begin = 0, end = 0; begin < sorted.size(); begin = end) {
     end = kpa_internal::end_of_tie(sorted, begin);
-    const size_t horizon =
+    const size_t prefetch_end =
         std::min({end + kpa_internal::kPrefetchDistance, begin + kMaxRowsAhead, sorted.size()});
-    for (prefetched = std::max(prefetched, begin); prefetched < horizon; ++prefetched) {
+    for (prefetched = std::max(prefetched, begin); prefetched < prefetch_end; ++prefetched) {
       kpa_internal::prefetch_row(sorted[prefetched].row);
     }
 

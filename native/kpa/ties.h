@@ -17,6 +17,7 @@ inline size_t end_of_tie(KpaView sorted, size_t begin) {
   return end;
 }
 
+// A size code is the size of an inline key, and one fixed marker for every long key.
 inline bool same_key(const Row& a, const Row& b) {
   if (a.key_size_code() != b.key_size_code()) return false;
   return a.has_inline_key() ? a.key_word == b.key_word : a.key() == b.key();

@@ -82,13 +82,13 @@ void BandwidthCounters::close_all() {
 
 std::optional<uint64_t> BandwidthCounters::bytes() const {
   if (descriptors_.empty()) return std::nullopt;
-  uint64_t lines = 0;
+  uint64_t cache_lines = 0;
   for (const int descriptor : descriptors_) {
     uint64_t count = 0;
     if (read(descriptor, &count, sizeof count) != sizeof count) return std::nullopt;
-    lines += count;
+    cache_lines += count;
   }
-  return lines * kCacheLineBytes;
+  return cache_lines * kCacheLineBytes;
 }
 
 }  // namespace streambox

@@ -39,8 +39,8 @@ class Surveying : public testing::Test {
   std::vector<int> hbm_ids(const std::vector<unsigned>& listed = {}, bool is_forced = false) {
     survey = MemorySurvey::of(topology, listed, is_forced);
     std::vector<int> ids;
-    for (const auto& home : survey.nodes) {
-      ids.push_back(home.hbm ? static_cast<int>(home.hbm->id) : -1);
+    for (const auto& dram_node : survey.nodes) {
+      ids.push_back(dram_node.hbm ? static_cast<int>(dram_node.hbm->id) : -1);
     }
     return ids;
   }

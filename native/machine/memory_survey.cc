@@ -123,13 +123,13 @@ MemorySurvey MemorySurvey::of(hwloc_topology* topology, const std::vector<unsign
   // For each HBM node, how many ordinary nodes have been assigned to it.
   std::map<hwloc_obj_t, size_t> users;
   for (size_t index = 0; index < ordinary.size(); ++index) {
-    Node& home = survey.nodes[index];
+    Node& dram_node = survey.nodes[index];
     const double dram_bandwidth = bandwidth_of(topology, ordinary[index], ordinary[index]);
     if (dram_bandwidth > 0) {
       survey.dram_bytes_per_second = survey.dram_bytes_per_second.value_or(0) + dram_bandwidth;
     }
     const auto is_near_hbm = [&](hwloc_obj_t node) {
-      if (std::ranges::count(cpus_of(node), home.cpus[0]) == 0) return false;
+      if (std::ranges::count(cpus_of(node), dram_node.cpus[0]) == 0) return false;
       const bool is_listed = std::ranges::count(listed_hbm, node->os_index) > 0;
       if (is_forced) return is_listed;
       if (std::ranges::count(ordinary, node) > 0 || is_of_subtype(node, {"GPUMemory"})) {
@@ -147,7 +147,7 @@ MemorySurvey MemorySurvey::of(hwloc_topology* topology, const std::vector<unsign
     }
     if (least_shared == nullptr) continue;
     ++users[least_shared];
-    home.hbm = {least_shared->os_index, least_shared->attr->numanode.local_memory};
+    dram_node.hbm = {least_shared->os_index, least_shared->attr->numanode.local_memory};
   }
   return survey;
 }

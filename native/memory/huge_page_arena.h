@@ -53,6 +53,7 @@ class HugePageArena final : public MemoryTier {
   HugePages pages_;
   // The pages, ordered by their longest run of free units, for a best-fit search.
   std::set<std::pair<size_t, std::byte*>> by_longest_gap_;
+  // All that has been taken from the other tier, including the blocks that were passed through.
   size_t held_bytes_ = 0;
 };
 

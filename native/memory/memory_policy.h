@@ -43,8 +43,8 @@ class MemoryPolicy {
 
   // Shares for spilling. SpillPolicy derives its tile and range sizes from them.
 
-  // The most that one spill task frees. Merging a batch takes as much memory again, and two may be
-  // written at once beside the readers, all within the half above pressure_bytes().
+  // A batch here is the data that one spill task frees. Merging a batch takes as much memory again,
+  // and two may be written while spills are read back, all within the half above pressure_bytes().
   constexpr size_t max_spill_batch_bytes() const { return budget_ / 8; }
 
   // The least that is worth a spill task, since small batches make many runs to merge. It shrinks

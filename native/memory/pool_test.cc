@@ -56,7 +56,8 @@ TEST_F(PoolTest, SmallBlocksAreReusedAndLargeOnesGoBackAtOnce) {
   EXPECT_EQ(allocator.used_bytes(), used);
 }
 
-// Free blocks are poisoned, and here one of them starts each full slab.
+// AddressSanitizer reports any access to a pool's free blocks. Here one of them starts each full
+// slab, which is where the allocator writes its own free list's link.
 TEST_F(PoolTest, SlabsFullOfFreeBlocksGoBackWithThePool) {
   {
     Pool pool(allocator);

@@ -52,7 +52,7 @@ class AggregateFunction {
   bool can_hash() const { return state_words() <= kMaxHashedStateWords; }
 
  private:
-  // This is the size of the state of a top 16.
+  // This is the size of the state that keeps the 16 greatest numbers: a count, and those numbers.
   static constexpr size_t kMaxHashedStateWords = 17;
 };
 

@@ -77,13 +77,13 @@ TEST_P(LargeStates, ColumnsAreFoldedApart) {
 TEST_P(LargeStates, ATopKeepsTheBestInOrder) {
   for (const size_t count : {1, 3, 40}) {
     for (const bool smallest : {false, true}) {
-      const auto real = [](int64_t number) { return field_of(static_cast<double>(number)); };
-      check(TopNumbers(count, smallest, /*of_doubles=*/true), real, [&](Numbers numbers) {
+      const auto as_double = [](int64_t number) { return field_of(static_cast<double>(number)); };
+      check(TopNumbers(count, smallest, /*of_doubles=*/true), as_double, [&](Numbers numbers) {
         std::ranges::sort(numbers);
         if (!smallest) std::ranges::reverse(numbers);
         numbers.resize(std::min(count, numbers.size()));
         std::string list = field_of(static_cast<uint32_t>(numbers.size()));
-        for (const int64_t number : numbers) list += real(number);
+        for (const int64_t number : numbers) list += as_double(number);
         return list;
       });
     }

@@ -20,7 +20,8 @@ void BufferedRowsTracker::note_erasing(DoFnState& state, UserState::Range range)
                                  range.limit.size() == UserState::kVariableBytes;
   if (!is_whole_variable || !unfired_.is_older(state.unfired_since)) return;
   const size_t bytes = state.variables.count_bytes(range.first);
-  // This tests whether the variable is over half of the state. Counting stops at twice its size.
+  // This tests whether the variable is over half of the state. The empty prefix counts the whole
+  // state, and counting stops at twice the variable's size.
   if (state.variables.count_bytes({}, 2 * bytes) < 2 * bytes) {
     cleared_.push_back({&state, std::string(range.first), bytes});
   }
@@ -47,6 +48,7 @@ void BufferedRowsTracker::update(DoFnState& state, bool task_had_records) {
   }
 }
 
+// Whether any variable that holds many values, such as a bag, is not empty.
 bool BufferedRowsTracker::has_collected_values(const DoFnState& state) const {
   return std::ranges::any_of(collections_, [&](uint32_t number) {
     // A variable's addresses begin with its number, as two big-endian bytes.

@@ -8,7 +8,7 @@
 namespace streambox {
 
 // Rows that a shard has deferred until a given time, in an external sort by that time. It wraps the
-// shard's keyed state, so that the shard's node sees one ShardMemory for both.
+// shard's keyed state, so that the shard's node spills and snapshots both through one ShardMemory.
 //
 // Not thread-safe; borrows the allocator, the spill area and the keyed state.
 class DeferredRows final : public ShardMemory {

@@ -40,6 +40,7 @@ void GroupWriter::write_group(const Metadata& metadata, std::string_view key, Va
     return;
   }
   flush();
+  // Sealing moves the log's tail into a chunk, so that the chunks have all the values.
   values.seal();
   const auto pages = std::make_shared<ChunkPages>();
   for (const ChunkRef& chunk : values.chunks()) pages->add(chunk);
@@ -48,12 +49,12 @@ void GroupWriter::write_group(const Metadata& metadata, std::string_view key, Va
 
 BundleSlice paged_group(SlabAllocator& allocator, const GroupWriter::Metadata& metadata,
                         std::string_view key, std::shared_ptr<const PagedValues> values) {
-  BundleRef alone;
-  BundleWriter writer(allocator, 0, [&](BundleRef bundle) { alone = std::move(bundle); });
+  BundleRef one_row_bundle;
+  BundleWriter writer(allocator, 0, [&](BundleRef bundle) { one_row_bundle = std::move(bundle); });
   writer.start_span(metadata.window, metadata.pane);
   writer.append(metadata.timestamp, key, bytes_of(kPagedGroup));
   writer.flush();
-  return BundleSlice(std::move(alone), std::move(values));
+  return BundleSlice(std::move(one_row_bundle), std::move(values));
 }
 
 }  // namespace streambox

@@ -130,8 +130,8 @@ void Grouping::ingest_by_timestamp(const BundleRef& bundle, const RowRanges& row
     if (later.size() > 0) add_to_slice(last_slice, IncomingRows(std::move(later)), epoch);
     return;
   }
-  // Otherwise the rows are partitioned by period. If windows end inside a period, each period is
-  // then split there into its two slices.
+  // Otherwise the rows are partitioned by period. If windows end inside a period, at the offset
+  // inner_edge(), each period is then split there into its two slices.
   const auto by_period = [&](const Kpa& kpa, Timestamp origin) {
     return partition(allocator, kpa, timestamp_key(origin), assigner.period());
   };
@@ -203,7 +203,7 @@ void Grouping::overflow(const Window& window_or_slice, std::string_view frame) {
 }
 
 // Moves the earliest overflowed rows into window buffers. The frames of one window or slice are
-// joined first, so that they make few runs.
+// joined first, so that they make few runs. A pair is a row's key and value.
 void Grouping::take_from_overflow(Timestamp watermark) {
   const std::lock_guard overflow_lock(overflow_mutex_);
   std::map<Window, std::string> pairs_by_buffer;
@@ -275,12 +275,13 @@ std::unique_ptr<WindowFiring> Grouping::close(Timestamp watermark) {
   const std::lock_guard lock(mutex_);
   const Timestamp overflow_end = earliest_overflow_;
   std::vector<ClosedWindow> windows;
-  for (size_t parts = 0; parts < kMaxWindowBuffersPerClose;) {
+  for (size_t buffers = 0; buffers < kMaxWindowBuffersPerClose;) {
     std::optional<ClosedWindow> closed = open_windows_.take_closed(watermark, overflow_end);
     if (!closed) break;
+    // A closed window's parts are the window buffers that it reads.
     closed->for_each_part([&](const auto& part) {
       part.contents->is_closed = true;
-      ++parts;
+      ++buffers;
     });
     windows.push_back(std::move(*closed));
   }

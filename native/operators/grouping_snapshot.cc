@@ -34,16 +34,16 @@ Frames run_frames(const std::string& location, WindowBuffer::Run run) {
 Frames table_frames(const GroupingContext& context, const std::string& location,
                     const AggregateTable& table) {
   std::vector<Frames> frames;
-  BundleWriter copy(context.allocator, std::min(kFrameBytes, 2 * table.partial_bytes()),
-                    [&](BundleRef bundle) {
-                      frames.push_back(one_frame([location, bundle = std::move(bundle)] {
-                        std::string frame = begin_frame(FrameKind::kGroupRows) + location;
-                        for (const Row& row : bundle->rows()) put_pair(frame, row);
-                        return frame;
-                      }));
-                    });
-  table.write_partials(copy);
-  copy.flush();
+  BundleWriter writer(context.allocator, std::min(kFrameBytes, 2 * table.partial_bytes()),
+                      [&](BundleRef bundle) {
+                        frames.push_back(one_frame([location, bundle = std::move(bundle)] {
+                          std::string frame = begin_frame(FrameKind::kGroupRows) + location;
+                          for (const Row& row : bundle->rows()) put_pair(frame, row);
+                          return frame;
+                        }));
+                      });
+  table.write_partials(writer);
+  writer.flush();
   return concatenate(std::move(frames));
 }
 
@@ -76,12 +76,12 @@ void WindowBuffer::snapshot_state(const GroupingContext& context, const std::str
   // runs that were added since are written.
   if (!stored_.empty() && !snapshot.reuse(stored_.front().id)) stored_.clear();
   for (size_t i = 1; i < stored_.size(); ++i) snapshot.reuse(stored_[i].id);
-  std::vector<Frames> fresh;
+  std::vector<Frames> new_runs;
   for (size_t i = stored_.empty() ? 0 : stored_.back().end; i < runs_.size(); ++i) {
-    fresh.push_back(run_frames(location, runs_[i]));
+    new_runs.push_back(run_frames(location, runs_[i]));
   }
-  if (!fresh.empty()) {
-    stored_.push_back({snapshot.add(concatenate(std::move(fresh))), runs_.size()});
+  if (!new_runs.empty()) {
+    stored_.push_back({snapshot.add(concatenate(std::move(new_runs))), runs_.size()});
   }
 
   for (const auto& run : spilled_) {
@@ -96,13 +96,14 @@ void WindowBuffer::snapshot_state(const GroupingContext& context, const std::str
 
 void Grouping::snapshot_state(Snapshot& snapshot) {
   const std::scoped_lock lock(overflow_mutex_, mutex_);
+  // The assigner's windows that start before next_start() have closed.
   std::string closed = begin_frame(FrameKind::kClosedWindows);
   put_number(closed, open_windows_.next_start());
   snapshot.add_progress(closed);
   open_windows_.for_each([&](const Window& window_or_slice, WindowBuffer& window_buffer) {
-    std::string saved;
-    window_or_slice.save(saved);
-    window_buffer.snapshot_state(context_, saved, snapshot);
+    std::string location;
+    window_or_slice.save(location);
+    window_buffer.snapshot_state(context_, location, snapshot);
   });
   overflow_.snapshot_singly(snapshot);
 }

@@ -134,6 +134,7 @@ class HashAggregateTable final : public AggregateTable {
 
     bool is_empty() const { return tag == 0; }
     bool is_long() const { return tag > 1 + Row::kInlineBytes; }
+    // Returns the key's resident key.
     uint64_t resident() const { return is_long() ? word : scramble(word); }
     std::string_view key() const {
       if (!is_long()) return {reinterpret_cast<const char*>(&word), tag - 1};

@@ -80,9 +80,12 @@ void compact_table(std::optional<StateTable<Contents>>& table, PinnedChunks& pin
     std::string header;
     put_number(header, key->resident());
     put_varint_sized(header, key->bytes);
+    // This says whether an older version of the key may be on disk.
     put_number(header, key->shadows_spilled);
     saved.emplace_back(header).append(serialize_key(*table, *key, buffer, pinned).window_states);
   }
+  // These bits mark the key ranges that changed since the last snapshot. Adding the keys again
+  // would set more of them.
   const uint64_t dirty_ranges = table->dirty_ranges;
   table.emplace(allocator);
   for (const std::string_view bytes : saved) {

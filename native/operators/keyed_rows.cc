@@ -153,8 +153,8 @@ RoutedBundle::RoutedBundle(SlabAllocator& allocator, const BundleSlice& slice,
       }
     }
   };
-  // Each shard's rows are counted two elements further on, so that writing the rows leaves each
-  // shard's start in its own element.
+  // A shard's rows are counted in starts_[shard + 2]. After the sum, starts_[shard + 1] is where
+  // they go, and writing them advances it to the next shard's start.
   for_each_entry([&](uint32_t shard, const KeyedRow&) { ++starts_[shard + 2]; });
   std::partial_sum(starts_.begin(), starts_.end(), starts_.begin());
   rows_ = SlabArray<KeyedRow>(allocator, starts_.back());

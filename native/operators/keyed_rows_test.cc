@@ -17,7 +17,7 @@ class KeyRunsTest : public testing::Test {
   Batch batch_with(size_t keys) {
     std::vector<Element> rows(keys);
     for (size_t key = 0; key < keys; ++key) rows[key].key = field_of(key);
-    return batch_of(allocator, rows, {}, {0, 0});
+    return batch_of(allocator, rows, /*windowing=*/{}, /*clocks=*/{0, 0});
   }
 
   SlabAllocator allocator{dram_tier(), 64 << 20};

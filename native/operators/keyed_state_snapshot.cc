@@ -18,8 +18,8 @@ Frames spilled_key_frames(SpilledKeyRun::SnapshotReader run,
                           std::shared_ptr<const PinnedChunks> pinned, ReserializeKey reserialize,
                           SlabAllocator& allocator) {
   return [run = std::move(run), pinned = std::move(pinned), reserialize, &allocator,
-          ready = concatenate({})]() mutable {
-    if (std::string frame = ready(); !frame.empty()) return frame;
+          pending_frames = concatenate({})]() mutable {
+    if (std::string frame = pending_frames(); !frame.empty()) return frame;
     KeyFrameWriter keys;
     const auto add = [&](const SpilledKey& key) {
       if (!pinned) return keys.add(key.bytes, key.window_states);
@@ -27,9 +27,9 @@ Frames spilled_key_frames(SpilledKeyRun::SnapshotReader run,
     };
     while (!keys.is_full() && run.read_page(add)) continue;
     if (keys.empty()) return std::string();
-    ready = keys.take(
+    pending_frames = keys.take(
         [](std::string frame) { return one_frame([bytes = std::move(frame)] { return bytes; }); });
-    return ready();
+    return pending_frames();
   };
 }
 

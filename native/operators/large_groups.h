@@ -24,7 +24,7 @@ class LargeGroups {
 
   template <typename OnGroup>
   void for_each(OnGroup on_group) const {
-    for (const auto& [keys, values] : groups_) on_group(keys.second, values);
+    for (const auto& [key_pair, values] : groups_) on_group(key_pair.second, values);
   }
 
   // Adds the groups of `other` whose keys are in `range`. Their pages are shared, and not copied.

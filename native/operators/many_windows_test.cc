@@ -34,10 +34,10 @@ class ManyWindows : public testing::Test {
       const Element& row =
           rows.emplace_back(Element{random.between(from, to - 1), field_of(random.below(keys)),
                                     field_of(value), Window::by_timestamp()});
-      for (Timestamp first = assigner.first_start(row.timestamp); first <= row.timestamp;
-           first += assigner.period()) {
-        if (first + assigner.size() > watermark) {
-          expected[{first + assigner.size() - 1, row.key}] += value;
+      for (Timestamp window_start = assigner.first_start(row.timestamp);
+           window_start <= row.timestamp; window_start += assigner.period()) {
+        if (window_start + assigner.size() > watermark) {
+          expected[{window_start + assigner.size() - 1, row.key}] += value;
         }
       }
       if (rows.size() == 200) {

@@ -61,13 +61,13 @@ class SideInputStore::WindowValues final : public PagedValues {
     } while (cursor != 0);
   }
 
-  // `first` has this object's leading segments, and has written them to disk. Returns a copy of
+  // `written` has this object's leading segments, and has written them to disk. Returns a copy of
   // this object in which those pages on disk replace those segments.
-  std::shared_ptr<WindowValues> with_spilled(const WindowValues& first) const {
+  std::shared_ptr<WindowValues> with_spilled(const WindowValues& written) const {
     auto copy = std::make_shared<WindowValues>();
     copy->spilled_ = spilled_;
-    copy->spilled_.add_all(first.spilled_);
-    for (size_t i = first.segments_.size(); i < segments_.size(); ++i) copy->add(segments_[i]);
+    copy->spilled_.add_all(written.spilled_);
+    for (size_t i = written.segments_.size(); i < segments_.size(); ++i) copy->add(segments_[i]);
     return copy;
   }
 
@@ -119,9 +119,9 @@ void SideInputStore::add(const BundleSlice& slice, Timestamp epoch) {
       replace(entry, slice, span);
       continue;
     }
-    if (!entry.own) set_values(entry, std::make_shared<WindowValues>());
-    entry.own->add({slice.bundle, span.rows});
-    const size_t bytes = entry.own->segments().back().held_bytes();
+    if (!entry.owned) set_values(entry, std::make_shared<WindowValues>());
+    entry.owned->add({slice.bundle, span.rows});
+    const size_t bytes = entry.owned->segments().back().held_bytes();
     held_bytes_ += bytes;
     set_entry_bytes(span.window, entry, entry.bytes + bytes);
   }
@@ -138,12 +138,12 @@ void SideInputStore::set_entry_bytes(const Window& window, Entry& entry, size_t 
   entry.bytes = bytes;
 }
 
-// An entry's `values` is what readers get. `own` is the same object, which this store can add to
-// and spill. It is null if the values arrived as a group that is read in pages.
-void SideInputStore::set_values(Entry& entry, std::shared_ptr<WindowValues> own) {
-  if (entry.own) held_bytes_ -= entry.own->held_bytes();
-  if (own) held_bytes_ += own->held_bytes();
-  entry.values = entry.own = std::move(own);
+// An entry's `values` is what readers get. `owned` is the same object, which this store can add
+// to and spill. It is null if the values arrived as a group that is read in pages.
+void SideInputStore::set_values(Entry& entry, std::shared_ptr<WindowValues> owned) {
+  if (entry.owned) held_bytes_ -= entry.owned->held_bytes();
+  if (owned) held_bytes_ += owned->held_bytes();
+  entry.values = entry.owned = std::move(owned);
 }
 
 // Replaces a window's values with a newer pane. An older pane is ignored, since a stage upstream
@@ -160,8 +160,8 @@ void SideInputStore::replace(Entry& entry, const BundleSlice& slice, const Span&
     latest->add({slice.bundle, span.rows.last(1), contents_ == ViewContents::kLatestGroup});
     set_values(entry, latest);
   }
-  set_entry_bytes(span.window, entry, entry.own ? entry.own->held_bytes() : kPagedPaneBytes);
-  // A version lets a window be read before it closes, which kLastRow does not allow.
+  set_entry_bytes(span.window, entry, entry.owned ? entry.owned->held_bytes() : kPagedPaneBytes);
+  // A version above 0 lets a window be read before it closes, which kLastRow does not allow.
   if (contents_ != ViewContents::kLastRow) entry.version = ++updates_;
   entry.pane_index = index;
 }
@@ -226,9 +226,9 @@ SideInputStore::Spill SideInputStore::begin_spill(size_t bytes) const {
   size_t taken_bytes = 0;
   for (auto it = windows_.rbegin(); it != windows_.rend() && taken_bytes < bytes; ++it) {
     const auto& [window, entry] = *it;
-    if (!entry.own || entry.own->segments().empty()) continue;
+    if (!entry.owned || entry.owned->segments().empty()) continue;
     const auto taken = std::make_shared<WindowValues>();
-    for (const WindowValues::Segment& segment : entry.own->segments()) {
+    for (const WindowValues::Segment& segment : entry.owned->segments()) {
       taken->add(segment);
       if ((taken_bytes += segment.held_bytes()) >= bytes) break;
     }
@@ -251,7 +251,7 @@ void SideInputStore::snapshot_state(Snapshot& snapshot) {
     put_number(header, entry.pane_index);
     // The window's own values are copied, because more may be added while the snapshot is written.
     entry.state_handle = snapshot.add(page_frames(
-        header, entry.own ? std::make_shared<const WindowValues>(*entry.own) : entry.values));
+        header, entry.owned ? std::make_shared<const WindowValues>(*entry.owned) : entry.values));
   }
 }
 
@@ -264,20 +264,20 @@ void SideInputStore::restore_state(SlabAllocator& allocator, ByteReader& frame) 
   }
   Entry& entry = entry_of(window);
   entry.pane_index = pane_index;
-  if (!entry.own) set_values(entry, std::make_shared<WindowValues>());
+  if (!entry.owned) set_values(entry, std::make_shared<WindowValues>());
   if (contents_ == ViewContents::kLatestRow || contents_ == ViewContents::kLatestGroup) {
     entry.version = ++updates_;
   }
   // The rest of the frame is a count and then values, which is also the form of a packed group.
   // This checks that the count is there.
   ByteReader(frame).number<uint32_t>();
-  BundleWriter page(allocator, 0, [&](const BundleRef& bundle) {
-    entry.own->add({bundle, bundle->rows(), /*is_packed=*/true});
+  BundleWriter writer(allocator, 0, [&](const BundleRef& bundle) {
+    entry.owned->add({bundle, bundle->rows(), /*is_packed=*/true});
     held_bytes_ += bundle->bytes().size();
     set_entry_bytes(window, entry, entry.bytes + bundle->bytes().size());
   });
-  page.append(0, {}, frame.rest());
-  page.flush();
+  writer.append(0, {}, frame.rest());
+  writer.flush();
 }
 
 // Other threads may be reading the old values, so those are replaced and not changed.
@@ -285,7 +285,7 @@ void SideInputStore::end_spill(const Spill& written) {
   for (const Spill::Part& part : written.parts_) {
     const auto found = windows_.find(part.window);
     if (found == windows_.end() || found->second.values != part.source) continue;
-    set_values(found->second, found->second.own->with_spilled(*part.taken));
+    set_values(found->second, found->second.owned->with_spilled(*part.taken));
   }
 }
 

@@ -92,7 +92,7 @@ class SideInputStore {
   struct Entry {
     // This points to the same object as `values`, or is null if the values arrived as a group that
     // is read in pages.
-    std::shared_ptr<WindowValues> own;
+    std::shared_ptr<WindowValues> owned;
     std::shared_ptr<const PagedValues> values;
     uint64_t version = 0;
     int64_t pane_index = 0;
@@ -104,7 +104,7 @@ class SideInputStore {
   Entry& entry_of(const Window& window);
   void set_entry_bytes(const Window& window, Entry& entry, size_t bytes);
   void replace(Entry& entry, const BundleSlice& slice, const Span& span);
-  void set_values(Entry& entry, std::shared_ptr<WindowValues> own);
+  void set_values(Entry& entry, std::shared_ptr<WindowValues> owned);
 
   const Windowing windowing_;
   const ViewContents contents_;

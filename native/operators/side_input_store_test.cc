@@ -120,7 +120,7 @@ TEST_F(SideInputStoreTest, TheNewestExpiredWindowsAreKeptWithinALimit) {
 }
 
 // Returns the encoding of the early pane that has this index.
-std::string pane_number(int64_t index) {
+std::string early_pane(int64_t index) {
   return Pane{Pane::Timing::kEarly, index == 0, false, index, -1}.encode();
 }
 
@@ -128,7 +128,7 @@ TEST_F(SideInputStoreTest, TheLatestPaneWinsInWhateverOrderTheyCome) {
   for (const ViewContents contents : {ViewContents::kLatestRow, ViewContents::kLastRow}) {
     SideInputStore latest({}, contents);
     const auto add_pane = [&](const Window& window, int64_t index, const char* value) {
-      const Element row{0, "", value, window, pane_number(index)};
+      const Element row{0, "", value, window, early_pane(index)};
       latest.add(BundleSlice(pack(allocator, std::vector{row})), 0);
     };
     add_pane(first, 0, "replaced");
@@ -152,7 +152,7 @@ TEST_F(SideInputStoreTest, TheLatestPaneWinsInWhateverOrderTheyCome) {
 TEST_F(SideInputStoreTest, TheLatestGroupIsReadAsItsValues) {
   SideInputStore latest({}, ViewContents::kLatestGroup);
   const auto group = [&](int64_t index, uint32_t count, const char* values) {
-    const Element row{0, "", field_of(count) + values, first, pane_number(index)};
+    const Element row{0, "", field_of(count) + values, first, early_pane(index)};
     return pack(allocator, std::vector{row});
   };
   latest.add(BundleSlice(group(0, 3, "abc")), 0);

@@ -11,7 +11,7 @@ namespace {
 
 // When a tile lies only partly in a range of keys, its rows in that range are copied into bundles
 // that are the size of this many tiles.
-constexpr size_t kTilesPerEdgeBundle = 8;
+constexpr size_t kTilesPerCopiedBundle = 8;
 
 // Whether a key's rows should be stored as a large group, apart from the tiles. A large group's key
 // stays in memory, so the key's size counts only where many rows would repeat it.
@@ -43,7 +43,8 @@ SpilledRun::SpilledRun(const GroupingContext& context, const SharedRuns& runs)
   SortedRuns sorted;
   sorted.add(runs);
   BundleWriter out = tile_writer(context, 2 * sorted.row_count() * sizeof(Row));
-  sorted.merge(context.allocator, {}, [&](SortedEntries some) { append(context, some, out); });
+  sorted.merge(context.allocator, {},
+               [&](SortedEntries entries) { append(context, entries, out); });
   out.flush();
   bytes_ += large_.result_bytes();
 }
@@ -56,7 +57,8 @@ SpilledRun::SpilledRun(const GroupingContext& context, const SpilledRuns& runs)
     large_.add_all(loaded.large, range);
     SortedRuns sorted;
     sorted.add(loaded.runs);
-    sorted.merge(context.allocator, range, [&](SortedEntries some) { append(context, some, out); });
+    sorted.merge(context.allocator, range,
+                 [&](SortedEntries entries) { append(context, entries, out); });
   }
   out.flush();
   bytes_ += large_.result_bytes();
@@ -94,9 +96,9 @@ void SpilledRun::append(const GroupingContext& context, SortedEntries sorted, Bu
 
 std::span<const SpilledRun::RowTile> SpilledRun::tiles_in(KeyRange range) const {
   return {std::ranges::partition_point(
-              tiles_, [&](const RowTile& at) { return at.keys.last < range.first; }),
+              tiles_, [&](const RowTile& row_tile) { return row_tile.keys.last < range.first; }),
           std::ranges::partition_point(
-              tiles_, [&](const RowTile& at) { return at.keys.first <= range.last; })};
+              tiles_, [&](const RowTile& row_tile) { return row_tile.keys.first <= range.last; })};
 }
 
 // Ranges of equal width have about equal sizes, because resident keys are spread evenly, and no key
@@ -118,26 +120,27 @@ std::vector<KeyRange> split_to_fit(const SpilledRuns& runs, const SpillPolicy& p
 LoadedRange::LoadedRange(const GroupingContext& context, const SpilledRuns& spilled, KeyRange range)
     : large(*context.spill) {
   for (const auto& run : spilled) {
-    for (const SpilledRun::RowTile& at : run->tiles_in(range)) at.tile.read_ahead();
+    for (const SpilledRun::RowTile& row_tile : run->tiles_in(range)) row_tile.tile.read_ahead();
   }
   SlabAllocator& allocator = context.allocator;
-  BundleWriter edges(allocator, kTilesPerEdgeBundle * context.spill->policy().tile_bytes,
-                     [&](const BundleRef& bundle) {
-                       runs.push_back(extract(allocator, bundle, bundle->rows(), Column::kKey));
-                       sort(allocator, runs.back());
-                     });
+  BundleWriter partial_tiles(
+      allocator, kTilesPerCopiedBundle * context.spill->policy().tile_bytes,
+      [&](const BundleRef& bundle) {
+        runs.push_back(extract(allocator, bundle, bundle->rows(), Column::kKey));
+        sort(allocator, runs.back());
+      });
   for (const auto& run : spilled) {
     large.add_all(run->large_, range);
-    for (const SpilledRun::RowTile& at : run->tiles_in(range)) {
-      Kpa kpa = load(allocator, at.tile);
-      if (at.keys.first >= range.first && at.keys.last <= range.last) {
+    for (const SpilledRun::RowTile& row_tile : run->tiles_in(range)) {
+      Kpa kpa = load(allocator, row_tile.tile);
+      if (row_tile.keys.first >= range.first && row_tile.keys.last <= range.last) {
         runs.push_back(std::move(kpa));
       } else {
-        materialize(key_range(kpa.view(), range.first, range.last), edges);
+        materialize(key_range(kpa.view(), range.first, range.last), partial_tiles);
       }
     }
   }
-  edges.flush();
+  partial_tiles.flush();
 }
 
 }  // namespace streambox

@@ -47,6 +47,7 @@ class SpilledRun {
     Tile tile;
   };
 
+  // Returns a writer that spills each bundle that it fills, as the next tile of this run.
   BundleWriter tile_writer(const GroupingContext& context, size_t expected_bytes);
   void append(const GroupingContext& context, SortedEntries sorted, BundleWriter& out);
   std::span<const RowTile> tiles_in(KeyRange range) const;

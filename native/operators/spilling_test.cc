@@ -37,7 +37,7 @@ class Spilling : public testing::Test {
         elements.push_back({timestamp, next_key(), field_of(number),
                             assigner ? Window::by_timestamp() : Window::global()});
         elements.back().value.resize(value_bytes);
-        expect(elements.back(), number);
+        add_to_expected(elements.back(), number);
       }
       grouping->ingest(pack(allocator, elements), kMinTimestamp);
       // latest_next_use() has no value once too little is left in memory to be worth spilling.
@@ -83,7 +83,7 @@ class Spilling : public testing::Test {
   bool is_aggregate = false;
 
  private:
-  void expect(const Element& element, int64_t number) {
+  void add_to_expected(const Element& element, int64_t number) {
     const auto add = [&](const Window& window) {
       auto& [count, sum] = expected[{window.max_timestamp, element.key}];
       count += is_aggregate ? 0 : 1;

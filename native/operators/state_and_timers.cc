@@ -5,7 +5,8 @@ namespace {
 
 // The byte after the timers has no meaning in a snapshot, where it is 0, or 1 in older snapshots.
 // Spilled state keeps its `unfired_since` tag in that byte, plus kSpilledTag to tell it from those
-// values. Only the running job can interpret a tag.
+// values. The tag stands for the generation of the oldest row that the DoFn may be buffering, so
+// only the running job can interpret it.
 constexpr uint8_t kSpilledTag = 0x80;
 static_assert(UnfiredPanes::kLastTag < kSpilledTag);
 

@@ -263,6 +263,7 @@ void StatefulShard::reschedule_or_erase(DoFnState& state) {
   const Timestamp expiry = waits_for_clock ? kMaxTimestamp : rules_.windowing.expiry(window_end);
   const bool holds_window = waits_for_clock || rules_.reports_expiry;
   const Timestamp window_hold = rules_.expiry_may_be_late && !waits_for_clock ? expiry : window_end;
+  // The three times are the next event-time timer, the next processing-time timer and the hold.
   table_->schedule(state, {std::min(timers.earliest(TimeDomain::kEvent), expiry),
                            timers.earliest(TimeDomain::kProcessing),
                            std::min(timers.hold(), holds_window ? window_hold : kMaxTimestamp)});

@@ -136,6 +136,7 @@ class StatefulModel : public StatefulShardTest {
 };
 
 TEST_F(StatefulModel, WorkItemsAgreeWithMaps) {
+  // These are pairs of a long and a short key that share a resident key.
   const std::vector<std::string> keys = colliding_keys(2);
   for (uint64_t seed = 0; seed < 90 && !HasFailure(); ++seed) {
     SCOPED_TRACE(seed);
@@ -154,9 +155,9 @@ TEST_F(StatefulModel, WorkItemsAgreeWithMaps) {
                std::string(random.pick({kNoPane, kOnlyPane}))};
         // Each row is in two sliding windows.
         for (const Timestamp back : {0, 20}) {
-          const Timestamp first = row.timestamp - row.timestamp % 20 - back;
+          const Timestamp window_start = row.timestamp - row.timestamp % 20 - back;
           Element placed = row;
-          placed.window = Window::interval(first, first + 40);
+          placed.window = Window::interval(window_start, window_start + 40);
           if (is_closed(placed.window)) {
             ++late_rows;
           } else {
@@ -165,7 +166,7 @@ TEST_F(StatefulModel, WorkItemsAgreeWithMaps) {
         }
       }
       run_task(rows, clocks, on_work_item);
-      for (const auto& [place, window_state] : window_states) {
+      for (const auto& [key_and_window, window_state] : window_states) {
         ASSERT_THAT(window_state.unseen, IsEmpty());
       }
       advance({clocks.watermark + random.between(0, 12),
@@ -257,16 +258,16 @@ TEST_F(StatefulShardTest, ExpiryFreesStateAndPendingTimers) {
                .append("v0large", std::string(10'000, 'x'))
                .set_timer("never due", {kProcessing, 1000, 0}));
   };
-  size_t settled_bytes = 0;
+  size_t warm_bytes = 0;
   for (Timestamp time = 0; time < 20'000; time += 10) {
     run_task({{time, "a key seen only at " + field_of(time), "", Window::by_timestamp()}},
              {time, 0}, fill);
     const size_t filled_bytes = allocator.used_bytes();
     ASSERT_THAT(run_due({time + 10, 0}), IsEmpty());
     ASSERT_LE(allocator.used_bytes() + 10'000, filled_bytes);
-    if (time == 1000) settled_bytes = allocator.used_bytes();
+    if (time == 1000) warm_bytes = allocator.used_bytes();
   }
-  EXPECT_LE(allocator.used_bytes(), settled_bytes);
+  EXPECT_LE(allocator.used_bytes(), warm_bytes);
   EXPECT_EQ(shard->dropped_timers().expired, 2000);
   shard.reset();
   EXPECT_EQ(allocator.used_bytes(), 0);

@@ -20,6 +20,7 @@ class TestGrouping {
       : allocator(dram_tier(), budget_bytes),
         grouping(allocator, spec, threads, /*key_groups=*/128) {}
 
+  // Ingests the elements as one bundle, whose slab has at least `slab_bytes`.
   void ingest(const std::vector<Element>& elements, Timestamp epoch = kMinTimestamp,
               size_t slab_bytes = 0) {
     grouping.ingest(pack(allocator, elements, slab_bytes), epoch);

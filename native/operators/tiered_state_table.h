@@ -158,9 +158,9 @@ class TieredStateTable final : public ShardMemory {
     keys.finish();
   }
 
-  void restore_state(uint64_t resident, std::string_view bytes, std::string_view window_states,
+  void restore_state(uint64_t resident, std::string_view key_bytes, std::string_view window_states,
                      PinnedChunks& chunks) override {
-    Key& key = table_->find_or_add(resident, bytes);
+    Key& key = table_->find_or_add(resident, key_bytes);
     while (!key.windows.empty()) table_->erase(key.windows.begin()->second);
     key.shadows_spilled |= has_spilled();
     deserialize_key(*table_, key, window_states, chunks);
@@ -212,6 +212,7 @@ class TieredStateTable final : public ShardMemory {
   // memory.
   RangeStateHandles state_handles_{};
   TaskMemoryLimit task_limit_;
+  // What the table still held after the last spill. Only growth beyond that counts as spillable.
   size_t bytes_after_spill_ = 0;
 };
 

@@ -59,11 +59,11 @@ void TimeSorter::add(Timestamp time, std::string_view entry) {
   unsorted_.emplace_back(time, unsorted_bytes_.size());
   put_varint_sized(unsorted_bytes_, entry);
   earliest_unsorted_ = std::min(earliest_unsorted_, time);
-  if (unsorted_bytes_.size() >= kPagesSortedAtOnce * page_bytes_) seal();
+  if (unsorted_bytes_.size() >= kPagesSortedAtOnce * page_bytes_) sort_into_run();
 }
 
 // Sorts the entries that are in no run yet into a run in memory.
-void TimeSorter::seal() {
+void TimeSorter::sort_into_run() {
   if (unsorted_.empty()) return;
   const std::string bytes = std::exchange(unsorted_bytes_, {});
   std::ranges::sort(unsorted_);
@@ -103,7 +103,7 @@ Timestamp TimeSorter::earliest() const {
 }
 
 void TimeSorter::take(std::string& out) {
-  if (earliest_unsorted_ == earliest()) seal();
+  if (earliest_unsorted_ == earliest()) sort_into_run();
   take_from(0, out);
 }
 
@@ -126,7 +126,7 @@ Timestamp TimeSorter::take_from(size_t first_run, std::string& out) {
   if (in.at_end()) {
     run->pages.pop_back();
   } else {
-    page.first = in.number<Timestamp>();
+    page.first_time = in.number<Timestamp>();
   }
   if (run->pages.empty()) runs_.erase(run);
   return time;
@@ -139,24 +139,26 @@ size_t TimeSorter::spillable_bytes() const {
 }
 
 void TimeSorter::spill() {
-  seal();
+  sort_into_run();
   const auto in_memory = std::ranges::find(runs_, false, &Run::is_spilled);
   if (in_memory != runs_.end()) merge_from(in_memory - runs_.begin(), true);
 }
 
+// A `Frames` is a function that gives one frame for each call, and then an empty string. Here it
+// reads a page only once the frames of the page before are used up.
 void TimeSorter::snapshot_state(const FramesOfPage& frames_of, Snapshot& snapshot) {
-  seal();
+  sort_into_run();
   for (Run& run : runs_) {
     snapshot.add_or_reuse(run.state_handle, [&]() -> Frames {
       return
-          [frames_of, pages = run.pages, offset = run.offset, ready = concatenate({})]() mutable {
-            std::string frame = ready();
+          [frames_of, pages = run.pages, offset = run.offset, pending = concatenate({})]() mutable {
+            std::string frame = pending();
             if (!frame.empty() || pages.empty()) return frame;
             std::string page(pages.back().entries->size(), '\0');
             pages.back().entries->copy_to(page.data());
             pages.pop_back();
-            ready = frames_of(page.substr(std::exchange(offset, 0)));
-            return ready();
+            pending = frames_of(page.substr(std::exchange(offset, 0)));
+            return pending();
           };
     });
   }

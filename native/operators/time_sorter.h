@@ -43,7 +43,7 @@ class TimeSorter {
   struct Run {
     struct Page {
       // The time of the page's first unread entry.
-      Timestamp first;
+      Timestamp first_time;
       ChunkRef entries;
     };
 
@@ -56,14 +56,14 @@ class TimeSorter {
     // The id under which the last snapshot stored this run, or 0 if the run has changed since.
     StateHandleId state_handle = 0;
 
-    Timestamp earliest() const { return pages.back().first; }
+    Timestamp earliest() const { return pages.back().first_time; }
   };
 
   class RunWriter;
   using FramesOfPage = std::function<Frames(std::string page)>;
 
   // Sorts the newest entries into a run in memory.
-  void seal();
+  void sort_into_run();
   void add_run(Run run);
   // Merges the runs from `first_run` on into one, which is on disk if `to_disk` is set.
   void merge_from(size_t first_run, bool to_disk);

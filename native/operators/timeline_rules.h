@@ -11,7 +11,7 @@
 // one key's state, and three functions:
 //   add(contents, row, out) takes a row, and returns false if the row is late;
 //   advance(contents, key, watermark, out) does some of the work that the watermark makes due;
-//   next_due(contents) returns when the key is next due, by the end of the global window.
+//   next_due(contents) returns when the key is next due, no later than the global window ends.
 
 namespace streambox {
 
@@ -128,7 +128,7 @@ class LastRowsRule {
       contents.window.clear();
       return;
     }
-    enter(contents, *contents.waiting.begin());
+    add_to_window(contents, *contents.waiting.begin());
     contents.waiting.drop_earliest();
     if (contents.entered % every_ != 0) return;
     values_.clear();
@@ -144,7 +144,7 @@ class LastRowsRule {
   }
 
  private:
-  void enter(Contents& contents, const Timeline::Entry& row) const {
+  void add_to_window(Contents& contents, const Timeline::Entry& row) const {
     contents.window.append(bytes_of(static_cast<uint32_t>(row.value.size()))).append(row.value);
     contents.latest = row.timestamp;
     if (++contents.entered <= count_) return;

@@ -54,6 +54,7 @@ class TimelineShardWithRule final : public TimelineShard {
       ++late_rows_;
       return;
     }
+    // The inner call finds the key, and the outer one its state in the global window.
     WindowState& state =
         table_->find_or_add(table_->find_or_add(entry.key, entry.row->key()), {}).first;
     late_rows_ += rule_.add(state, *entry.row, out) ? 0 : 1;

@@ -16,6 +16,7 @@ bool any_has_shrunk(const Summaries& before, const Summaries& after) {
   return std::ranges::any_of(before, [&](const UserState::Summary& was) {
     const auto is = std::ranges::find(after, was.variable, &UserState::Summary::variable);
     if (is == after.end()) return true;
+    // A summary has a `count` only if the variable's bytes could be one small counter.
     return is->bytes < was.bytes || (is->count && was.count && *is->count < *was.count);
   });
 }
@@ -26,9 +27,9 @@ bool any_has_shrunk(const Summaries& before, const Summaries& after) {
 // ended. If its state has shrunk since the last review, it is working through buffered records and
 // goes on. If it has changed in another way, it may be a cursor or an endless heartbeat, and gets a
 // limited allowance of firings. If nothing has changed, it may be waiting for the clock.
-TimerLoops::Decision TimerLoops::review(const std::string& loop, const UserState& state,
+TimerLoops::Decision TimerLoops::review(const std::string& loop_id, const UserState& state,
                                         const Firing& firing) {
-  const auto [found, is_new] = loops_.try_emplace(loop);
+  const auto [found, is_new] = loops_.try_emplace(loop_id);
   Loop& loop_state = found->second;
   loop_state.firings_since_summary += kFiringsPerReview;
   if (loop_state.reviews_to_skip > 0) {

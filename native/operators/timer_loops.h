@@ -55,12 +55,12 @@ class TimerLoops {
     RealTime now;
   };
 
-  // `loop` identifies the key and window. Call this after every kFiringsPerReview firings that set
-  // a timer, or after the very next one if the last decision was not kFireAtOnce.
-  Decision review(const std::string& loop, const UserState& state, const Firing& firing);
+  // `loop_id` identifies the key and window. Call this after every kFiringsPerReview firings that
+  // set a timer, or after the very next one if the last decision was not kFireAtOnce.
+  Decision review(const std::string& loop_id, const UserState& state, const Firing& firing);
 
   bool empty() const { return loops_.empty(); }
-  void forget(const std::string& loop) { loops_.erase(loop); }
+  void forget(const std::string& loop_id) { loops_.erase(loop_id); }
 
   // New records renew the allowance.
   void count_records(size_t count);

@@ -46,7 +46,7 @@ bool TriggeredGrouping::is_compatible(const TriggeredWindow& restored) const {
 
 // The shard's own watermark is held at the window start of the earliest deferred row, so that the
 // row is not late when it is added.
-void TriggeredGrouping::process(const Batch& batch, const BundleSliceSink& panes) {
+void TriggeredGrouping::process(const Batch& batch, const BundleSliceSink& fired_panes) {
   const Timestamp watermark = batch.clocks.watermark;
   clocks_ = batch.clocks;
   if (has_deferred_rows()) clocks_.watermark = std::min(watermark, deferred_.earliest());
@@ -54,7 +54,7 @@ void TriggeredGrouping::process(const Batch& batch, const BundleSliceSink& panes
   const std::vector<Batch::RowRange> admitted = table_.admit(batch.row_ranges, spec_.windowing);
   size_t rows = 0;
   for (const Batch::RowRange& row_range : admitted) rows += row_range.rows.size();
-  GroupWriter out(allocator_, std::max(table_->key_count(), rows), panes);
+  GroupWriter out(allocator_, std::max(table_->key_count(), rows), fired_panes);
   // Deferred rows are added only in a task that has no input of its own, once all the due timers
   // have fired, and if the real watermark has passed the earliest of them.
   if (fire_due_timers(watermark, out) && batch.row_ranges.empty() &&
@@ -69,6 +69,7 @@ void TriggeredGrouping::process(const Batch& batch, const BundleSliceSink& panes
 NextTimers TriggeredGrouping::next_timers() const {
   NextTimers next_timers = table_.next_timers();
   if (has_deferred_rows()) {
+    // The earliest deferred row counts as an event-time timer, and holds the watermark.
     next_timers.include({deferred_.earliest(), kMaxTimestamp, deferred_.earliest()});
   }
   return next_timers;

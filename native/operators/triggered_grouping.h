@@ -55,7 +55,7 @@ class TriggeredGrouping {
   // Fires the windows whose timers are due, adds the batch's rows, and fires the triggers that
   // those rows make ready. If the host merges the windows, that last step waits for
   // merge_windows(). A shard that can spill may leave some timers and rows for another call.
-  void process(const Batch& batch, const BundleSliceSink& panes);
+  void process(const Batch& batch, const BundleSliceSink& fired_panes);
 
   // Writes a request for each key that process() added rows to. Its value is a 32-bit count and
   // then the key's windows.
@@ -70,6 +70,7 @@ class TriggeredGrouping {
 
   NextTimers next_timers() const;
   bool has_deferred_rows() const { return !deferred_.empty(); }
+  // Counts the windows that have rows in no fired pane. Those rows must not be acknowledged yet.
   UnfiredPanes& unfired_panes() { return unfired_; }
   const UnfiredPanes& unfired_panes() const { return unfired_; }
   uint64_t late_rows() const { return late_rows_; }
@@ -117,6 +118,7 @@ class TriggeredGrouping {
 
   SlabAllocator& allocator_;
   const TriggeredSpec spec_;
+  // Runs the trigger on each window's PaneState, and decides which panes fire.
   const Panes panes_;
   // Null if the windows keep their values instead.
   const std::unique_ptr<const AggregateFunction> aggregate_;

@@ -144,12 +144,12 @@ void TriggeredGrouping::apply_merge_result(Key& key, std::string_view merge_resu
     const Window merged = read_window(in, kind);
     merge_sources_.clear();
     read_iterable(in, [&] {
-      const auto part = key.windows.find(read_window(in, kind));
-      if (part == key.windows.end()) {
+      const auto source = key.windows.find(read_window(in, kind));
+      if (source == key.windows.end()) {
         throw std::invalid_argument("the WindowFn merged a window twice, or one it was not given");
       }
-      if (std::ranges::find(merge_sources_, &part->second) == merge_sources_.end()) {
-        merge_sources_.push_back(&part->second);
+      if (std::ranges::find(merge_sources_, &source->second) == merge_sources_.end()) {
+        merge_sources_.push_back(&source->second);
       }
     });
     if (!merge_sources_.empty()) merge(key, merge_sources_, merged);

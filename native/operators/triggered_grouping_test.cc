@@ -113,12 +113,12 @@ TEST_F(TriggeredGroupingTest, SessionsAndSlidingWindowsAgreeWithTheModel) {
         const Timestamp time = watermark + random.between(-15, 50);
         const int64_t value = random.between(0, 1'000'000'000);
         element = row(time, value, random.pick(keys));
-        for (Timestamp first = time - kSize + 1; first <= time; ++first) {
-          if (merges ? first != time : first % kPeriod != 0) continue;
-          if (first + kSize <= watermark) {
+        for (Timestamp window_start = time - kSize + 1; window_start <= time; ++window_start) {
+          if (merges ? window_start != time : window_start % kPeriod != 0) continue;
+          if (window_start + kSize <= watermark) {
             ++late_rows;
           } else {
-            model.add(element.key, Window::interval(first, first + kSize), value);
+            model.add(element.key, Window::interval(window_start, window_start + kSize), value);
           }
         }
       }
@@ -306,13 +306,13 @@ TEST_F(TriggeredGroupingTest, ALargeGroupIsPagedAndUnchangedByLaterRows) {
 
 TEST_F(TriggeredGroupingTest, ClosedWindowsLeaveNothingBehind) {
   start({.windowing = {.session_gap = 5}, .merging = Merging::kOverlapping});
-  size_t settled_bytes = 0;
+  size_t warm_bytes = 0;
   for (Timestamp time = 0; time < 20'000; time += 10) {
     const std::string key = "a key seen only at " + field_of(time);
     EXPECT_EQ(process({row(time, 1, key), row(time + 1, 1, key)}, time).size(), time == 0 ? 0 : 1);
-    if (time == 1000) settled_bytes = allocator.used_bytes();
+    if (time == 1000) warm_bytes = allocator.used_bytes();
   }
-  EXPECT_LE(allocator.used_bytes(), settled_bytes);
+  EXPECT_LE(allocator.used_bytes(), warm_bytes);
   grouping.reset();
   EXPECT_EQ(allocator.used_bytes(), 0);
 }

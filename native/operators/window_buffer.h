@@ -57,10 +57,11 @@ class WindowBuffer {
   bool is_closed = false;
   bool is_referenced_by_results = false;
 
-  // These may be called only while no thread changes the buffer.
+  // These four may be called only while no thread changes the buffer.
   const SharedRuns& runs() const { return runs_; }
   const SpilledRuns& spilled() const { return spilled_; }
   size_t row_count() const { return row_count_; }
+  // Whether the runs are not worth folding: there is only one, or all came from add_compacted().
   bool is_compact() const { return runs_.size() <= 1 || held_bytes_ == compacted_bytes_; }
 
  private:

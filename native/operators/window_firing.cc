@@ -152,8 +152,8 @@ std::vector<Work> WindowFiring::next_phase() {
   std::vector<Work> work;
   if (preparation_) work.push_back(std::exchange(preparation_, nullptr));
   while (work.empty() && phase_ != Phase::kDone) {
-    if (phase_ == Phase::kEmptyTables) {
-      work = empty_tables();
+    if (phase_ == Phase::kTablesToRuns) {
+      work = tables_to_runs();
       phase_ = Phase::kFillBlocks;
     } else if (phase_ == Phase::kFillBlocks) {
       work = fill_lowest_blocks();
@@ -173,7 +173,7 @@ std::vector<Work> WindowFiring::next_phase() {
 }
 
 // Turns the hash tables of the windows into sorted runs.
-std::vector<Work> WindowFiring::empty_tables() const {
+std::vector<Work> WindowFiring::tables_to_runs() const {
   Batcher batcher;
   for (const ClosedWindow& closed : windows_) {
     closed.for_each_part([&](const auto& part) {

@@ -40,9 +40,9 @@ class WindowFiring {
   std::vector<Work> next_phase();
 
  private:
-  enum class Phase { kEmptyTables, kFillBlocks, kSpillRest, kCompactSlices, kWriteResults, kDone };
+  enum class Phase { kTablesToRuns, kFillBlocks, kSpillRest, kCompactSlices, kWriteResults, kDone };
 
-  std::vector<Work> empty_tables() const;
+  std::vector<Work> tables_to_runs() const;
   // Returns no tasks once all the blocks are filled.
   std::vector<Work> fill_lowest_blocks();
   std::vector<Work> spill_rest() const;
@@ -56,7 +56,7 @@ class WindowFiring {
   Work preparation_;
   const Timestamp hold_;
   const bool is_large_;
-  Phase phase_ = Phase::kEmptyTables;
+  Phase phase_ = Phase::kTablesToRuns;
 };
 
 }  // namespace streambox

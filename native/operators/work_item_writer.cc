@@ -84,6 +84,7 @@ void WorkItemWriter::start_header(Purpose purpose, bool is_caused_by_drain) {
                                       (is_caused_by_drain ? kCausedByDrain : 0)));
 }
 
+// Appends the small state variables to the header, and writes it as a row.
 void WorkItemWriter::finish_header(const DoFnState& state, std::string_view key) {
   state.variables.write_small(header_,
                               header_bytes_ < kMaxInlinedBytes ? kMaxInlinedVariableBytes : 0);

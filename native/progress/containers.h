@@ -33,6 +33,7 @@ class Containers {
     }
   }
 
+  // Puts the item ahead of the others of its epoch.
   void deposit_first(Timestamp epoch, Item item) {
     unclaimed_.emplace(std::ranges::lower_bound(unclaimed_, epoch, {}, &Entry::first), epoch,
                        std::move(item));

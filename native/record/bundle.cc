@@ -55,15 +55,15 @@ Bundle::Bundle(Slab slab) : slab_(std::move(slab)) {
 bool Bundle::scan_word_rows() {
   // A row's `head` has the sizes of its key and value in its low byte, and its timestamp above
   // that. So heads sort as their timestamps do.
-  const int64_t sizes = Row::of_words(0, 0, 0).head;
-  if (rows_.empty() || (rows_[0].head & 0xff) != sizes) return false;
+  const int64_t one_word_sizes = Row::of_words(0, 0, 0).head;
+  if (rows_.empty() || (rows_[0].head & 0xff) != one_word_sizes) return false;
   int64_t min_head = INT64_MAX;
   int64_t max_head = INT64_MIN;
   int64_t differences = 0;
   for (const Row& row : rows_) {
     min_head = std::min(min_head, row.head);
     max_head = std::max(max_head, row.head);
-    differences |= row.head ^ sizes;
+    differences |= row.head ^ one_word_sizes;
   }
   min_timestamp_ = Row{min_head}.timestamp();
   max_timestamp_ = Row{max_head}.timestamp();
@@ -98,17 +98,18 @@ void Bundle::scan_rows() {
 }
 
 void Bundle::read_spans(size_t span_count) {
-  const std::span records(reinterpret_cast<const SpanRecord*>(rows_.data() + rows_.size()),
-                          span_count);
-  require(records.empty() ? rows_.empty() : records[0].first_row == 0, "rows outside any span");
+  const std::span span_table(reinterpret_cast<const SpanRecord*>(rows_.data() + rows_.size()),
+                             span_count);
+  require(span_table.empty() ? rows_.empty() : span_table[0].first_row == 0,
+          "rows outside any span");
   const auto arena_bytes = [&](size_t offset, size_t length) {
     require(offset + length <= slab_.size(), "a span's bytes are out of range");
     return std::string_view(reinterpret_cast<const char*>(slab_.data()) + offset, length);
   };
   spans_.reserve(span_count);
   for (size_t i = 0; i < span_count; ++i) {
-    const SpanRecord& record = records[i];
-    const size_t end = i + 1 < span_count ? records[i + 1].first_row : rows_.size();
+    const SpanRecord& record = span_table[i];
+    const size_t end = i + 1 < span_count ? span_table[i + 1].first_row : rows_.size();
     require(record.first_row < end && end <= rows_.size(), "a span is empty or out of order");
     require(record.window_kind <= static_cast<uint32_t>(Window::Kind::kByTimestamp),
             "unknown kind of window");

@@ -26,6 +26,8 @@ struct Avx2 {
     _mm256_storeu_si256(reinterpret_cast<__m256i*>(to + 2), _mm256_unpackhi_epi64(plain, rows));
   }
 
+  // load() interleaves the entries, so lane_of() turns a distance between entries into one between
+  // lanes.
   template <int kDistance>
   Avx2 swapped() const {
     constexpr int kFlip = lane_of(kDistance, kLanes);
@@ -34,10 +36,10 @@ struct Avx2 {
 
   template <int kDistance>
   Avx2 ordered() const {
-    constexpr int kLater = later_lanes(kDistance, kLanes);
+    constexpr int kLaterLanes = later_lanes(kDistance, kLanes);
     const Avx2 partners = swapped<kDistance>();
     const __m256d out_of_order =
-        _mm256_blend_pd(less(partners, *this), less(*this, partners), kLater);
+        _mm256_blend_pd(less(partners, *this), less(*this, partners), kLaterLanes);
     return replaced(out_of_order, partners);
   }
 
@@ -73,8 +75,8 @@ struct Avx2 {
   }
 };
 
-// A merge holds two vectors at once. If each were as wide as a Block, they would not fit in the
-// registers.
+// Doubled makes two vectors act as one, and a Block is what is sorted at once. A merge holds two
+// vectors, which would not fit in the registers if each were as wide as a Block.
 using Block = Doubled<Doubled<Avx2>>;
 using MergeStep = Doubled<Avx2>;
 

@@ -28,6 +28,8 @@ struct Avx512 {
     _mm512_storeu_si512(to + 4, _mm512_unpackhi_epi64(keys, rows));
   }
 
+  // load() interleaves the entries, so lane_of() turns a distance between entries into one between
+  // lanes.
   template <int kDistance>
   Avx512 swapped() const {
     constexpr int kFlip = lane_of(kDistance, kLanes);
@@ -38,10 +40,10 @@ struct Avx512 {
 
   template <int kDistance>
   Avx512 ordered() const {
-    constexpr int kLater = later_lanes(kDistance, kLanes);
+    constexpr int kLaterLanes = later_lanes(kDistance, kLanes);
     const Avx512 partners = swapped<kDistance>();
     const __m512i least = _mm512_min_epu64(keys, partners.keys);
-    return with_keys(_mm512_mask_max_epu64(least, kLater, keys, partners.keys), partners);
+    return with_keys(_mm512_mask_max_epu64(least, kLaterLanes, keys, partners.keys), partners);
   }
 
   static Avx512 lesser(const Avx512& a, const Avx512& b) {
@@ -63,6 +65,7 @@ struct Avx512 {
   }
 };
 
+// Four vectors that act as one, which is the unit of both sorting and merging.
 using Block = Doubled<Doubled<Avx512>>;
 
 consteval Kernels avx512_kernels(const char* name) {

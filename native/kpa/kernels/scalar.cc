@@ -1,3 +1,5 @@
+// The inner loops of sort and merge for a processor without AVX2.
+
 #include <algorithm>
 
 #include "kpa/kernels/kernels.h"
