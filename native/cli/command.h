@@ -10,6 +10,7 @@ extern const char* const kCommandUsage;
 
 // What the `streambox` program was asked to do.
 struct Command {
+  // kDoctor reports what the engine finds on this machine, and which settings should be changed.
   enum class Kind { kHelp, kDoctor, kJobs, kSavepoint, kDrain, kCancel };
 
   Kind kind = Kind::kHelp;

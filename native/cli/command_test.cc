@@ -1,3 +1,5 @@
+// How the `streambox` program parses its command line.
+
 #include "cli/command.h"
 
 #include <gmock/gmock.h>
@@ -9,6 +11,7 @@ Command parse_command(const std::vector<std::string_view>& arguments) {
   return Command::parse(arguments);
 }
 
+// The fields of a Command are {kind, job, directory, stops}.
 TEST(Command, TakesItsOperandsAndStopAnywhereAmongThem) {
   using enum Command::Kind;
   using testing::FieldsAre;

@@ -66,6 +66,8 @@ void report_bandwidth(const SystemInfo& info, Report& report) {
                    "kernel.perf_event_paranoid=0, or grant CAP_PERFMON.");
 }
 
+// The firmware makes HBM a NUMA node (flat mode), a cache for DRAM (cache mode), or some of each
+// (hybrid mode).
 void report_dram_and_hbm(const SystemInfo& info, Report& report) {
   const MemorySurvey& memory = info.memory;
   if (memory.nodes.empty()) {

@@ -1,3 +1,6 @@
+// `streambox doctor` reports what the engine finds on a machine, and which settings should be
+// changed. diagnose() returns that report.
+
 #include "cli/doctor.h"
 
 #include <gmock/gmock.h>

@@ -25,7 +25,8 @@ std::vector<RunningJob> running_jobs();
 // Finds the one job that has `wanted` as its id, its name or its checkpoint directory.
 RunningJob find_job(const std::string& wanted);
 
-// Sends the job a request, and waits for the answer however long that takes.
+// Sends the job a request, and waits for the answer however long that takes. `words` are the
+// request's name, such as "savepoint", and then its arguments.
 std::string send_request(const RunningJob& job, const std::vector<std::string>& words);
 
 }  // namespace streambox

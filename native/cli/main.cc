@@ -1,3 +1,6 @@
+// The `streambox` program, which controls this user's running jobs. Its `doctor` command reports
+// what the engine finds on this machine, and which settings should be changed.
+
 #include <algorithm>
 #include <iomanip>
 #include <iostream>

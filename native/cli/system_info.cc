@@ -65,8 +65,9 @@ void SystemInfo::read_system_files(const std::filesystem::path& root) {
   container_memory_bytes = container_memory(root);
   mappings = number_in_file(root / "proc/sys/vm/max_map_count");
   for (const std::filesystem::path& device : entries_of(root / "sys/bus/dax/devices")) {
-    // Persistent memory is a DAX device too, but it is on the NVDIMM bus, so it is left out. So is
-    // a device with the kmem driver, which has made it a NUMA node already.
+    // Special-purpose memory, such as HBM, is a direct-access (DAX) device under hmem. Persistent
+    // memory is a DAX device too, but it is on the NVDIMM bus, so it is left out. So is a device
+    // with the kmem driver, which has made it a NUMA node already.
     std::error_code missing;
     const std::string origin = std::filesystem::canonical(device, missing);
     if (origin.find("/hmem.") != std::string::npos &&

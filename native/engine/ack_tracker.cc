@@ -12,6 +12,8 @@ namespace {
 // its latest position replaces the one before. That can only delay an acknowledgement.
 constexpr size_t kMaxPendingPositions = 64;
 
+// The rows of a kByTimestamp span have no windows yet. Their timestamps will put them in fixed or
+// sliding windows, or else in sessions.
 Timestamp latest_window_end(const Span& span, Timestamp latest_row, const Windowing& windowing) {
   if (span.window.kind != Window::Kind::kByTimestamp) return span.window.max_timestamp;
   return windowing.assigner

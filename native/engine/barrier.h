@@ -30,9 +30,9 @@ class Barrier {
   bool is_aligning() const { return is_requested() && phase == Phase::kRunning; }
 
   // Requests a snapshot. Requests that wait together are met by one snapshot, which has all their
-  // TaskFlags. The flag kKeepsPaused keeps the job paused until its snapshot task completes. A job
-  // that is asked to halt again during that pause must do no work in between, because the first
-  // snapshot would lack that work.
+  // TaskFlags. The flag kKeepsPaused keeps the job paused until its snapshot task completes. If a
+  // request with that flag comes during such a pause, the job must do no work between the two
+  // snapshots, because the first would lack that work.
   void request(uint32_t flags) {
     requested_flags_ = requested_flags_.value_or(0) | flags;
     stays_paused_ |= phase == Phase::kCapturing && (flags & kKeepsPaused) != 0;
@@ -84,7 +84,8 @@ class Barrier {
 
   std::optional<uint32_t> requested_flags_;
   std::optional<Instant> aligning_since_;
-  // Whether the job was asked to halt during a capture. The next barrier is then unaligned at once.
+  // Whether a request with kKeepsPaused came during a capture. The next barrier is then unaligned
+  // at once.
   bool stays_paused_ = false;
   bool is_unaligned_ = false;
   bool was_unaligned_ = false;

@@ -120,13 +120,13 @@ Work BundleSliceStore::begin_spill() {
   swept_size_ = std::min(swept_size_, in_memory_.size());
   return [this, &spills](const BundleSliceSink&) {
     for (Spill& spill : spills) {
-      spill.written = write(spill.bundle_slice.value());
+      spill.written = write_to_disk(spill.bundle_slice.value());
       spill.bundle_slice.reset();
     }
   };
 }
 
-std::shared_ptr<const BundleSliceStore::OnDisk> BundleSliceStore::write(
+std::shared_ptr<const BundleSliceStore::OnDisk> BundleSliceStore::write_to_disk(
     const BundleSlice& bundle_slice) const {
   std::string spans;
   for_each_span(bundle_slice,

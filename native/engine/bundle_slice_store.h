@@ -15,6 +15,7 @@ namespace streambox {
 // Unless it says otherwise, every call is made under the engine's lock. It borrows the allocator
 // and any spill area, and must outlive its handles.
 class BundleSliceStore {
+  // One stored bundle slice, in memory or on disk.
   struct Slot;
 
  public:
@@ -79,7 +80,7 @@ class BundleSliceStore {
     std::shared_ptr<const OnDisk> written;
   };
 
-  std::shared_ptr<const OnDisk> write(const BundleSlice& bundle_slice) const;
+  std::shared_ptr<const OnDisk> write_to_disk(const BundleSlice& bundle_slice) const;
 
   SlabAllocator& allocator_;
   SpillArea* const area_;

@@ -211,7 +211,7 @@ void CheckpointCoordinator::capture(uint32_t flags) {
     const bool is_incremental = job_.barrier.was_stored && (flags & kFullSnapshot) == 0;
     snapshot = std::make_shared<Snapshot>(last_state_handle_, is_incremental, job_.plan.key_groups);
   }
-  for (NodeId id = 0; id < job_.plan.nodes.size(); ++id) add_node(*snapshot, id);
+  for (NodeId id = 0; id < job_.plan.nodes.size(); ++id) capture_node(*snapshot, id);
   const auto work = std::make_shared<SharedWork>(snapshot->take_deferred_work());
   if (work->any_untaken()) {
     const MutexLock lock(job_.mutex);
@@ -225,8 +225,8 @@ void CheckpointCoordinator::capture(uint32_t flags) {
 
 // Adds a node's watermarks and state to the snapshot. No lock is needed, because during a capture
 // no node's task runs and no watermark advances.
-void CheckpointCoordinator::add_node(Snapshot& snapshot,
-                                     NodeId id) const NO_THREAD_SAFETY_ANALYSIS {
+void CheckpointCoordinator::capture_node(Snapshot& snapshot,
+                                         NodeId id) const NO_THREAD_SAFETY_ANALYSIS {
   const NodeSpec& spec = job_.plan.nodes[id];
   const WatermarkGraph& watermarks = job_.progress.watermarks();
   snapshot.begin_node(id);

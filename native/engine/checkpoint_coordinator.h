@@ -58,6 +58,7 @@ class CheckpointCoordinator {
   void request_if_awaited(bool is_idle);
   // Makes the barrier unaligned once alignment has taken too long. Call it often.
   void unalign_if_overdue();
+  // Counts a host task's output against the limit on what may be emitted at an unaligned barrier.
   void note_host_output(const Task& task, size_t bytes);
   void note_completed(Task& task);
 
@@ -68,10 +69,11 @@ class CheckpointCoordinator {
   TaskContext new_context(bool nested) REQUIRES(job_.mutex);
   void wake_splits_to_drain() REQUIRES(job_.mutex);
   void end_snapshot(uint32_t flags, bool is_stored);
+  // Lets the job run again after a snapshot or a restore.
   void resume();
 
   void capture(uint32_t flags);
-  void add_node(Snapshot& snapshot, NodeId id) const;
+  void capture_node(Snapshot& snapshot, NodeId id) const;
   void restore_frame(NodeId id, ByteReader frame);
 
   JobState& job_;

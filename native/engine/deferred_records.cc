@@ -7,6 +7,7 @@
 namespace streambox {
 namespace {
 
+// The least of the rows' timestamps and of the ends of their explicit windows.
 Timestamp earliest_time_in(const Bundle& bundle) {
   Timestamp earliest = std::min(bundle.min_timestamp(), kEndOfGlobalWindow);
   for (const Span& span : bundle.spans()) {

@@ -33,7 +33,7 @@ class DelayStopwatch {
       started_ = is_behind ? std::optional(now) : std::nullopt;
       goal_ = frontier;
     }
-    note(lap, now);
+    update_longest_lap(lap, now);
     return std::max(started_ ? lap : Instant::duration(), last_lap_);
   }
 
@@ -45,7 +45,7 @@ class DelayStopwatch {
  private:
   static constexpr std::chrono::seconds kPeriod{1};
 
-  void note(Instant::duration lap, Instant now) {
+  void update_longest_lap(Instant::duration lap, Instant now) {
     if (now >= period_end_) {
       const bool is_next_period = now < period_end_ + kPeriod;
       longest_in_last_period_ = is_next_period ? longest_ : Instant::duration();

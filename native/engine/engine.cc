@@ -92,7 +92,9 @@ Engine::Next Engine::idle(Instant now, Timestamp processing_time, bool host_can_
   return {.deadline = deadline};
 }
 
-// A native source may wait for its input. A fragment may wait for more input or for a checkpoint.
+// A native source, which the engine reads without the host, may wait for its input. A fragment may
+// wait for more input, or for the checkpoint that releases the rows of a stage that needs stable
+// input.
 bool Engine::awaits_external_event() {
   for (NodeId id = 0; job_.plan.is_fragment && id < job_.nodes.size(); ++id) {
     const NodeRoles& roles = job_.nodes[id];
@@ -126,7 +128,7 @@ bool Engine::execute(const Task& task) {
   return !outcome;
 }
 
-void Engine::run_native_part(const Task& task, const std::function<void(const TaskOutput&)>& step) {
+void Engine::run_native_part(const Task& task, const std::function<void(const TaskOutput&)>& body) {
   const UrgencyScope scope(task.urgency);
   const TaskOutput output{
       .results =
@@ -137,7 +139,7 @@ void Engine::run_native_part(const Task& task, const std::function<void(const Ta
           },
       .emit = [&](uint32_t port, BundleRef bundle) { emit(task.id, port, std::move(bundle)); }};
   try {
-    step(output);
+    body(output);
   } catch (const std::exception& error) {
     const MutexLock lock(job_.mutex);
     job_.fail((task.is_job_wide() ? "a snapshot" : "step '" + plan().nodes[task.node].name + "'") +

@@ -89,12 +89,13 @@ class Engine {
   void stop();
 
  private:
+  // Decides what a thread does when no node has a task for it.
   Next idle(Instant now, Timestamp processing_time, bool host_can_take_task) REQUIRES(job_.mutex);
   bool awaits_external_event() REQUIRES(job_.mutex);
   std::string describe_stall() const REQUIRES(job_.mutex);
 
   // Runs a native part of a task outside the lock, and fails the job if that part throws.
-  void run_native_part(const Task& task, const std::function<void(const TaskOutput&)>& step);
+  void run_native_part(const Task& task, const std::function<void(const TaskOutput&)>& body);
   // While memory is short, runs spill tasks inside the calling thread's own task. The lock must not
   // be held.
   void spill_while_memory_is_short();

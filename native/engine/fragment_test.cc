@@ -1,5 +1,6 @@
 // Fragments are fed by hand, and their snapshots restored in other numbers of subtasks. Node 0 is
-// an exchange input, node 1 is the head, and node 2 takes the head's results.
+// an exchange input, node 1 is the head, and node 2 takes the head's results. The tests play the
+// host, using test_engine.h, whose finish() completes a task.
 
 #include "engine/fragment.h"
 
@@ -100,15 +101,15 @@ class Fragments : public TestEngine {
   // Each part of the input is some rows and then a watermark. The parts are taken by 2, 3, 1 and 2
   // subtasks in turn, which restore the snapshots of the part before.
   void run(const std::vector<std::pair<std::vector<Element>, Timestamp>>& parts) {
-    uint32_t count = 2;
+    uint32_t parallelism = 2;
     for (const auto& [rows, watermark] : parts) {
-      for (uint32_t index = 0; index < count; ++index) {
-        open(index, count);
+      for (uint32_t index = 0; index < parallelism; ++index) {
+        open(index, parallelism);
         feed(rows, watermark);
         if (watermark < kMaxTimestamp) snapshot();
       }
       restored = std::exchange(stored, {});
-      count = count % 3 + 1;
+      parallelism = parallelism % 3 + 1;
     }
   }
 
@@ -122,7 +123,8 @@ class Fragments : public TestEngine {
   std::optional<Fragment> fragment;
   uint32_t subtask = 0;
   uint32_t subtasks = 1;
-  // The frames of each key group: those that this part stores, and those that it restores.
+  // The frames of each key group: those stored after this part of the input, and those restored
+  // before it.
   std::map<uint32_t, std::string> stored;
   std::map<uint32_t, std::string> restored;
   Sums sums;

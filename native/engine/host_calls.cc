@@ -16,6 +16,8 @@ constexpr size_t kMaxDecodedSlabBytes = size_t{256} << 10;
 // A century, which is as good as never and cannot overflow the clock.
 constexpr int64_t kMaxDelayMillis = 100LL * 365 * 24 * 60 * 60 * 1000;
 
+// Decodes elements from the wire encoding into bundles. `format` is an index into the plan's wire
+// formats.
 void decode(Engine& engine, size_t format, std::string_view elements,
             const std::function<void(BundleRef)>& on_bundle) {
   BundleWriter writer(engine.allocator(),

@@ -43,10 +43,10 @@ class InputOverflow {
   // How many of the bundle's rows can be routed at once. There is a limit only for sliding windows,
   // where a row takes an entry in a shard's queue for every one of its windows.
   size_t max_routed_rows(const Bundle& bundle) const {
-    const bool has_engine_windows = std::ranges::any_of(bundle.spans(), [](const Span& span) {
+    const bool uses_assigner = std::ranges::any_of(bundle.spans(), [](const Span& span) {
       return span.window.kind == Window::Kind::kByTimestamp;
     });
-    return has_engine_windows && overlap() > 1 ? max_rows_to_assign() : SIZE_MAX;
+    return uses_assigner && overlap() > 1 ? max_rows_to_assign() : SIZE_MAX;
   }
 
   // Takes the oldest rows, up to `last_epoch`, and returns the work that routes them. Requires that
@@ -93,6 +93,7 @@ class InputOverflow {
  private:
   // How many windows each row is in.
   size_t overlap() const { return windowing_.assigner ? windowing_.assigner->overlap() : 1; }
+  // How many rows make about `batch_bytes_` of queue entries, once each has one for every window.
   size_t max_rows_to_assign() const {
     return std::max<size_t>(batch_bytes_ / sizeof(KeyedRow) / overlap(), 1);
   }

@@ -40,7 +40,7 @@ EngineStatus JobMonitor::status() {
   if (job_.barrier.admits_tasks()) {
     phase = job_.is_at_barrier() ? Phase::kSnapshotting : Phase::kRunning;
     job_.acks.update(job_.running);
-    refresh_nodes(now);
+    refresh_node_statuses(now);
   }
   for (NodeId id = 0; phase != Phase::kRestoring && id < job_.nodes.size(); ++id) {
     const Node::Dropped dropped = job_.nodes[id].node->dropped();
@@ -57,7 +57,7 @@ EngineStatus JobMonitor::status() {
           job_.log.latest()};
 }
 
-void JobMonitor::refresh_nodes(Instant now) {
+void JobMonitor::refresh_node_statuses(Instant now) {
   const WatermarkGraph& watermarks = job_.progress.watermarks();
   const SchedulingPolicy& policy = job_.policy();
   for (NodeId id = 0; id < job_.nodes.size(); ++id) {
@@ -88,8 +88,8 @@ void JobMonitor::explain_watermark(NodeId id, Instant now) {
 
   const WatermarkGraph& watermarks = job_.progress.watermarks();
   const Timestamp input = watermarks.input(id);
-  const bool wins_tie = is_slow || hold.kind == Hold::Kind::kSideInput;
-  if (input < kMaxTimestamp && (input < hold.time || (input == hold.time && !wins_tie))) {
+  const bool own_hold_wins_tie = is_slow || hold.kind == Hold::Kind::kSideInput;
+  if (input < kMaxTimestamp && (input < hold.time || (input == hold.time && !own_hold_wins_tie))) {
     const auto slowest = std::ranges::min_element(
         job_.plan.nodes[id].inputs, {},
         [&](const OutputSpec& output) { return watermarks.output(output.node); });

@@ -32,7 +32,7 @@ class JobMonitor {
   uint64_t node_visits() const;
 
  private:
-  void refresh_nodes(Instant now) REQUIRES(job_.mutex);
+  void refresh_node_statuses(Instant now) REQUIRES(job_.mutex);
   void explain_watermark(NodeId id, Instant now) REQUIRES(job_.mutex);
   Hold own_hold(NodeId id, Instant now) const REQUIRES(job_.mutex);
   // The node that collects a side input which this node's records are waiting for, if there is one.

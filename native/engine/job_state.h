@@ -58,6 +58,7 @@ struct JobState {
 
   const Plan plan;
   Host& host;
+  // The machine's NUMA nodes, which are not the plan's `nodes`.
   const MemoryNodes& machine;
   JobLog log;
   SlabAllocator allocator;
@@ -69,12 +70,14 @@ struct JobState {
   // The processing time at which watermarks last advanced, which the nodes use as the current time.
   Timestamp propagated_processing_time GUARDED_BY(mutex) = kMinTimestamp;
   const Nodes nodes GUARDED_BY(mutex);
+  // The nodes that have a task ready.
   ReadyQueue ready GUARDED_BY(mutex);
   ProgressTracker progress GUARDED_BY(mutex);
   ProcessingClock clock GUARDED_BY(mutex);
   // Balances the use of HBM against DRAM bandwidth, and throttles the job if both run out.
   MemoryGovernor memory_governor GUARDED_BY(mutex);
   Barrier barrier GUARDED_BY(mutex);
+  // Works out which input a job without checkpoints may acknowledge to its source.
   AckTracker acks GUARDED_BY(mutex);
   // Indexed by node id. The counters are always current; the JobMonitor fills in the rest on
   // demand.

@@ -9,8 +9,8 @@
 namespace streambox {
 namespace {
 
-// A batch is the rows that one task takes from a shard's queue. The longer a batch, the more rows
-// share the cost of looking up a key's state.
+// These two limit a batch, which is the rows that one task takes from a shard's queue. The longer a
+// batch, the more rows share the cost of looking up a key's state.
 constexpr size_t kBacklogBytesPerThread = size_t{8} << 20;
 constexpr size_t kMaxBatchBytes = size_t{8} << 20;
 // The longest that queued rows wait for more rows to join their batch.
@@ -386,8 +386,8 @@ bool KeyedNode::must_spill_first(const Shard& shard) const {
          (is_worth_spilling(shard) ? policy.pressure_bytes : policy.back_pressure_bytes);
 }
 
-// Any key's state may be needed at any time, so it is ranked to be spilled after every other node's
-// data.
+// The node whose data is needed at the latest time spills first. Any key's state may be needed at
+// any time, so it is ranked to be spilled after every other node's data.
 std::optional<Timestamp> KeyedNode::latest_next_use() const {
   if (const std::optional<Timestamp> queued =
           overflow_.store().latest_next_use(/*is_being_read=*/false)) {

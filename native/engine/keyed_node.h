@@ -74,6 +74,7 @@ class KeyedNode : public Node,
   // A task that has exclusive use of one shard until it completes.
   class ShardTask : public Task {
    public:
+    // A keyed task reports its shard where a source's task reports its split.
     uint32_t split() const final { return shard_; }
     Timestamp watermark() const final { return watermark_; }
 
@@ -172,6 +173,7 @@ class KeyedNode : public Node,
 
   // Updates the shard's entry in `index_`. It must be called after every change to a shard.
   void reindex(uint32_t index);
+  // The shard's input watermark, which does not pass its queued rows.
   Timestamp watermark_of(const Shard& shard) const;
   Timestamp hold_of(const Shard& shard) const;
   bool has_due_timer(const ShardTimes& times) const;
@@ -183,6 +185,7 @@ class KeyedNode : public Node,
 
   // Marks the shard as running, and returns the epoch of its task.
   Timestamp acquire(uint32_t index);
+  // Marks the shard as idle again, and puts back in its queue any rows that its task left.
   void release(uint32_t index);
   void refresh_status(uint32_t index);
 
@@ -200,6 +203,7 @@ class KeyedNode : public Node,
   // With more than this in the shards' queues, the node is backlogged.
   const size_t backlog_bytes_;
   std::vector<Shard> shards_;
+  // The times at which the shards have work, kept so that scheduling need not scan every shard.
   ShardIndex index_;
   InputOverflow overflow_;
   Timestamp input_watermark_ = kMinTimestamp;

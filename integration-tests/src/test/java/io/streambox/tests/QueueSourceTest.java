@@ -21,7 +21,8 @@ import org.junit.Test;
 import org.junit.rules.TemporaryFolder;
 
 /**
- * What a source that is a message queue needs of a job.
+ * What a source that is a message queue needs of a job. A mark here is Beam's checkpoint mark, and
+ * the queue counts the messages that marks have covered and those that have been acknowledged.
  *
  * <p>Each test runs on compiled stages, and again over the Fn API.
  */

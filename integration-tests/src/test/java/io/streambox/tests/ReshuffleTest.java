@@ -19,7 +19,7 @@ import org.apache.beam.sdk.values.PCollection;
 import org.junit.Test;
 
 /**
- * What connectors rely on when they reshuffle bounded input.
+ * What connectors rely on when they reshuffle bounded input. A bundle here is Beam's.
  *
  * <p>Each test runs on compiled stages, and again over the Fn API. {@code assertPlanHasStep} looks
  * in EXPLAIN for a step, by where it runs, a part of its name and a part of its description.

@@ -190,6 +190,7 @@ public class RowPlanTest {
     }
   }
 
+  /** Also checks that nothing runs in Java but the steps that describe and collect the results. */
   private static void assertNativeAndAsExpanded(Queries queries) throws Exception {
     RowYsb.assertNativeBeforeSink(assertAsExpanded(queries));
   }

@@ -65,7 +65,10 @@ public class SlowBroadcastTest {
 
   @Rule public final TemporaryFolder folder = new TemporaryFolder();
 
-  /** What each fragment has sent to each node, as calls to make on the subtask that reads it. */
+  /**
+   * What the fragments have sent, by the number of the node that reads it. Each item is a call to
+   * make on that node's subtask, with the index of the exchange input at which it arrives.
+   */
   private final Map<Integer, List<ObjIntConsumer<Subtask>>> sentByReader = new HashMap<>();
 
   private boolean hasRunReaderOfView;
@@ -132,7 +135,8 @@ public class SlowBroadcastTest {
         new SerializedJob(
             SubmittedPipeline.of(pipeline, settings),
             settings,
-            new FlinkFlags.ClusterChoices(1, -1, "test"));
+            new FlinkFlags.ClusterChoices(
+                /* parallelism= */ 1, /* checkpointMillis= */ -1, /* lineage= */ "test"));
     List<Fragment> fragments = Fragments.of(job.plan(job.settings(null)));
     assertEquals(2, fragments.stream().filter(fragment -> !fragment.views().isEmpty()).count());
     for (Fragment fragment : fragments) {
@@ -142,6 +146,7 @@ public class SlowBroadcastTest {
   }
 
   private void run(SerializedJob job, Fragment fragment) throws IOException {
+    // Each fragment has one subtask, which owns the job's only key group.
     SubtaskContext context =
         new SubtaskContext(0, 1, 0, 0, reader -> 1, 64 << 20, folder.getRoot().getPath());
     try (Subtask subtask =

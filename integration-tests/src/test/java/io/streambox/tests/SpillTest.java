@@ -73,17 +73,17 @@ public class SpillTest {
     }
   }
 
-  private void assertSumsOver(long keys) {
-    assertSumsOver(keys, /* threads= */ 2, pipeline -> ParDo.of(new SumFn()));
+  private void assertGroupSums(long keys) {
+    assertGroupSums(keys, /* threads= */ 2, pipeline -> ParDo.of(new SumFn()));
   }
 
-  private void assertSumsOver(
+  private void assertGroupSums(
       long keys,
       int threads,
-      Function<Pipeline, ParDo.SingleOutput<KV<Long, Iterable<byte[]>>, KV<Long, Long>>> adding) {
+      Function<Pipeline, ParDo.SingleOutput<KV<Long, Iterable<byte[]>>, KV<Long, Long>>> sumStep) {
     assertSums(
         keys,
-        records -> records.apply(GroupByKey.create()).apply(adding.apply(records.getPipeline())),
+        records -> records.apply(GroupByKey.create()).apply(sumStep.apply(records.getPipeline())),
         "--parallelism=" + threads);
   }
 
@@ -127,17 +127,17 @@ public class SpillTest {
 
   @Test
   public void manyKeys() {
-    assertSumsOver(50_000);
+    assertGroupSums(50_000);
   }
 
   @Test
   public void someLargeKeys() {
-    assertSumsOver(200);
+    assertGroupSums(200);
   }
 
   @Test
   public void oneKey() {
-    assertSumsOver(1);
+    assertGroupSums(1);
   }
 
   @Test
@@ -148,7 +148,7 @@ public class SpillTest {
 
   @Test
   public void manyThreads() {
-    assertSumsOver(1000, /* threads= */ 8, pipeline -> ParDo.of(new SumFn()));
+    assertGroupSums(1000, /* threads= */ 8, pipeline -> ParDo.of(new SumFn()));
   }
 
   @SuppressWarnings("UnusedVariable") // Beam finds the specs by reflection.
@@ -244,7 +244,7 @@ public class SpillTest {
 
   @Test
   public void beforeAStageThatWaitsForASideInput() {
-    assertSumsOver(
+    assertGroupSums(
         50_000,
         /* threads= */ 2,
         pipeline ->

@@ -80,7 +80,7 @@ public class StateTest extends OnCompiledAndFnApiStages {
         @StateId("multimap") MultimapState<Long, Long> multimap,
         @StateId("list") OrderedListState<Long> list,
         OutputReceiver<List<Long>> out) {
-      Iterable<Long> snapshot = bag.read();
+      Iterable<Long> bagBeforeClear = bag.read();
       bag.clear();
       long descents = 0;
       long last = Long.MAX_VALUE;
@@ -90,7 +90,7 @@ public class StateTest extends OnCompiledAndFnApiStages {
       }
       out.output(
           List.of(
-              sum(snapshot, n -> n),
+              sum(bagBeforeClear, n -> n),
               sum(multimap.entries().read(), Map.Entry::getValue),
               descents));
     }

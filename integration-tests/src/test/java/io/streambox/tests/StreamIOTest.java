@@ -128,8 +128,8 @@ public class StreamIOTest {
    */
   private String sendAsAnotherUser() throws Exception {
     assumeTrue("only root can be two users", System.getProperty("user.name").equals("root"));
-    try (ServerSocket probe = new ServerSocket(0, 1, InetAddress.getLoopbackAddress())) {
-      address = "tcp://127.0.0.1:" + probe.getLocalPort();
+    try (ServerSocket freePort = new ServerSocket(0, 1, InetAddress.getLoopbackAddress())) {
+      address = "tcp://127.0.0.1:" + freePort.getLocalPort();
     }
     Outputs<Row> rows = Outputs.of(pipeline.apply(StreamIO.read(address, PURCHASE)));
     PipelineResult job = pipeline.run();
@@ -183,9 +183,10 @@ public class StreamIOTest {
             .addNullableField("price", FieldType.DOUBLE)
             .addByteArrayField("blob")
             .build();
-    try (ServerSocket probe = new ServerSocket(0, 1, InetAddress.getLoopbackAddress())) {
-      address = "tcp://127.0.0.1:" + probe.getLocalPort();
+    try (ServerSocket freePort = new ServerSocket(0, 1, InetAddress.getLoopbackAddress())) {
+      address = "tcp://127.0.0.1:" + freePort.getLocalPort();
     }
+    // The JSON record gives its time as a number, which is in seconds since the Unix epoch.
     Outputs<Row> rows =
         Outputs.of(
             pipeline.apply(

@@ -41,7 +41,7 @@ public class TimerLoopTest extends OnCompiledAndFnApiStages {
   private static final Duration LONG_DELAY = Duration.standardHours(1);
 
   /** Queues its elements in state, and outputs one each time that its timer fires. */
-  private static final class OneAFiringFn extends DoFn<KV<String, Long>, KV<String, Long>> {
+  private static final class OnePerFiringFn extends DoFn<KV<String, Long>, KV<String, Long>> {
     @StateId("queue")
     private final StateSpec<OrderedListState<Long>> queueSpec =
         StateSpecs.orderedList(VarLongCoder.of());
@@ -79,8 +79,8 @@ public class TimerLoopTest extends OnCompiledAndFnApiStages {
             p ->
                 p.apply(GenerateSequence.from(0).to(250))
                     .apply(WithKeys.of("k"))
-                    .apply("First", ParDo.of(new OneAFiringFn()))
-                    .apply("Second", ParDo.of(new OneAFiringFn())));
+                    .apply("First", ParDo.of(new OnePerFiringFn()))
+                    .apply("Second", ParDo.of(new OnePerFiringFn())));
     assertEquals(
         LongStream.range(0, 250).mapToObj(n -> KV.of("k", n)).toList(), run.outputs().values());
     assertEquals(0, Runs.counter(run.result(), "droppedTimers"));
@@ -102,12 +102,12 @@ public class TimerLoopTest extends OnCompiledAndFnApiStages {
 
     @ProcessElement
     public void process(
-        @Element KV<Long, Long> way,
+        @Element KV<Long, Long> startAndGoal,
         @StateId("position") ValueState<Long> position,
         @StateId("goal") ValueState<Long> goal,
         @TimerId("next") Timer next) {
-      position.write(way.getKey());
-      goal.write(way.getValue());
+      position.write(startAndGoal.getKey());
+      goal.write(startAndGoal.getValue());
       next.offset(LONG_DELAY).setRelative();
     }
 

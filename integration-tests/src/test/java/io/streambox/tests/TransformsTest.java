@@ -336,12 +336,12 @@ public class TransformsTest {
               addLabelled(results, "long sum", longs, Sum.longsGlobally());
               addLabelled(results, "long max", longs, Max.longsGlobally());
               for (PCollection<Double> doubles : List.of(nan, zeros, none)) {
-                String name = " " + results.size();
-                addLabelled(results, "sum" + name, doubles, Sum.doublesGlobally());
-                addLabelled(results, "min" + name, doubles, Min.doublesGlobally());
-                addLabelled(results, "max" + name, doubles, Max.doublesGlobally());
-                addLabelled(results, "mean" + name, doubles, Mean.globally());
-                addLabelled(results, "count" + name, doubles, Count.globally());
+                String suffix = " " + results.size();
+                addLabelled(results, "sum" + suffix, doubles, Sum.doublesGlobally());
+                addLabelled(results, "min" + suffix, doubles, Min.doublesGlobally());
+                addLabelled(results, "max" + suffix, doubles, Max.doublesGlobally());
+                addLabelled(results, "mean" + suffix, doubles, Mean.globally());
+                addLabelled(results, "count" + suffix, doubles, Count.globally());
               }
               return PCollectionList.of(results).apply(Flatten.pCollections());
             })

@@ -18,6 +18,7 @@ import org.apache.beam.sdk.values.Row;
 import org.apache.beam.sdk.values.TypeDescriptors;
 import org.junit.Test;
 
+/** A native grouping takes a Beam bundle whole, so no trigger fires in the middle of one. */
 public class WholeBundlesTest {
   private static final Schema SALE =
       Schema.builder().addStringField("shop").addInt64Field("amount").build();

@@ -87,8 +87,8 @@ public final class BeamSuite extends Suite {
             type.getAnnotationInfo().stream(),
             type.getMethodInfo().stream().flatMap(method -> method.getAnnotationInfo().stream()))
         .filter(annotation -> annotation.getName().equals(Category.class.getName()))
-        .flatMap(marks -> Arrays.stream((Object[]) marks.getParameterValues().getValue("value")))
-        .anyMatch(mark -> category.isAssignableFrom(load(((AnnotationClassRef) mark).getName())));
+        .flatMap(found -> Arrays.stream((Object[]) found.getParameterValues().getValue("value")))
+        .anyMatch(ref -> category.isAssignableFrom(load(((AnnotationClassRef) ref).getName())));
   }
 
   private static Class<?> load(String name) {
@@ -99,14 +99,16 @@ public final class BeamSuite extends Suite {
     }
   }
 
-  private static boolean isIn(Category marks, Class<?> category) {
-    return marks != null && Arrays.stream(marks.value()).anyMatch(category::isAssignableFrom);
+  private static boolean isIn(Category categories, Class<?> category) {
+    return categories != null
+        && Arrays.stream(categories.value()).anyMatch(category::isAssignableFrom);
   }
 
   @Override
   public void run(RunNotifier notifier) {
     String property = TestPipeline.PROPERTY_BEAM_TEST_PIPELINE_OPTIONS;
     String flags = System.getProperty(property);
+    // There is a shared worker only if the JVM was given -Dstreambox.throughWorker=true.
     List<String> more = new ArrayList<>(Worker.shared().map(Worker::flag).stream().toList());
     if (isOnFlink) {
       more.addAll(MiniFlink.shared().flags());

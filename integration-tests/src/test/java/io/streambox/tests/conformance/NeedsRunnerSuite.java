@@ -5,7 +5,10 @@ import org.apache.beam.sdk.testing.UsesExternalService;
 import org.apache.beam.sdk.testing.ValidatesRunner;
 import org.junit.runner.RunWith;
 
-/** The rest of Beam's tests that run a pipeline. Only the full run has them. */
+/**
+ * Beam's tests that run a pipeline but are not in its ValidatesRunner category. {@code
+ * scripts/test} runs them only with {@code --full}, or when they are asked for by name.
+ */
 @RunWith(BeamSuite.class)
 @BeamSuite.Selects(
     category = NeedsRunner.class,

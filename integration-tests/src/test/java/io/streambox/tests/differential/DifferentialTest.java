@@ -21,6 +21,7 @@ import org.junit.runners.Parameterized;
  */
 @RunWith(Parameterized.class)
 public class DifferentialTest {
+  /** One way to run a pipeline. Its keys are either ordinary, or all have the same hash. */
   @SuppressWarnings("ArrayRecordComponent") // Never compared.
   private record Way(Keys keys, String... flags) {}
 

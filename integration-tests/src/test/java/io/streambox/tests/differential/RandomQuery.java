@@ -37,7 +37,7 @@ import org.apache.beam.sdk.values.TupleTag;
 import org.apache.beam.sdk.values.TypeDescriptors;
 import org.joda.time.Duration;
 
-/** A random pipeline, with input on which the model determines its output. */
+/** A random pipeline, with input on which the Beam model determines its output. */
 final class RandomQuery {
   /** The name of the step under test. */
   static final String SUBJECT = "Subject";

@@ -62,9 +62,9 @@ final class RandomWindows {
 
   /**
    * Draws a trigger. Beam refuses any trigger that may finish before its window expires. Two more
-   * kinds are left out because the DirectRunner departs from the model. It does not reset the parts
-   * of a composite early or late trigger, which then fires on every element; and where windows
-   * merge, it lets the later parts of an AfterEach count elements before their turn.
+   * kinds are left out because the DirectRunner departs from the Beam model. It does not reset the
+   * parts of a composite early or late trigger, which then fires on every element; and where
+   * windows merge, it lets the later parts of an AfterEach count elements before their turn.
    */
   Trigger trigger(WindowFn<?, ?> windowFn) {
     boolean hasEnd = !(windowFn instanceof GlobalWindows);

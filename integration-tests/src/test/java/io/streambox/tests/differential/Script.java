@@ -57,7 +57,7 @@ final class Script {
         events.add(new Records(items));
       }
     }
-    // The model does not say what becomes of delays that are still running when the input ends.
+    // Beam does not say what becomes of delays that are still running when the input ends.
     events.addAll(Collections.nCopies(3, new Tick()));
   }
 

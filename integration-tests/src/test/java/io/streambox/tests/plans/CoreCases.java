@@ -41,7 +41,7 @@ import org.apache.beam.sdk.values.PCollection;
 import org.apache.beam.sdk.values.PCollectionList;
 import org.joda.time.Duration;
 
-/** Beam's core transforms, over keyed numbers. */
+/** The pipelines of the golden plans for Beam's core transforms, over keyed numbers. */
 final class CoreCases {
   private CoreCases() {}
 

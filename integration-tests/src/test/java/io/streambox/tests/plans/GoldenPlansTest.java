@@ -13,8 +13,8 @@ import org.junit.runners.Parameterized;
 
 /**
  * Core, schema, SQL and row pipelines keep their stored plans, with user code compiled into stages
- * and with it in an SDK harness. The benchmarks and the parity suite have golden plans of their
- * own.
+ * and with it in an SDK harness. The modules in benchmarks and integration-tests/parity have golden
+ * plans of their own.
  */
 @RunWith(Parameterized.class)
 public class GoldenPlansTest {

@@ -40,7 +40,7 @@ public final class PlanOnlyRunner extends PipelineRunner<PipelineResult> {
   @Override
   public PipelineResult run(Pipeline pipeline) {
     JobSettings settings = JobSettings.from(options);
-    JobPlan plan = SubmittedPipeline.of(pipeline, settings).plan(settings, null);
+    JobPlan plan = SubmittedPipeline.of(pipeline, settings).plan(settings, /* restored= */ null);
     String explanation = Explanation.of(plan, "not run");
     try {
       for (Closeable resource : plan.resources()) {

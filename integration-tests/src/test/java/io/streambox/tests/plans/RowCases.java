@@ -35,8 +35,9 @@ import org.apache.beam.sdk.values.Row;
 import org.joda.time.Duration;
 
 /**
- * Beam's schema transforms and StreamBox's row transforms. Each query is planned over rows that
- * Java makes, and over rows that the engine receives with StreamIO.
+ * The pipelines of the golden plans for Beam's schema transforms and StreamBox's row transforms.
+ * Each query is planned over rows that Java makes, and over rows that the engine receives with
+ * StreamIO.
  */
 final class RowCases {
   private RowCases() {}

@@ -10,7 +10,7 @@ import org.apache.beam.sdk.values.PCollection;
 import org.apache.beam.sdk.values.PCollectionTuple;
 import org.apache.beam.sdk.values.Row;
 
-/** Beam SQL queries over the tables {@code sales} and {@code shops}. */
+/** The Beam SQL queries of the golden plans, over the tables {@code sales} and {@code shops}. */
 final class SqlCases {
   private static final String TUMBLING_TOTALS =
       """

@@ -25,7 +25,7 @@ import org.joda.time.Instant;
  * limit that its test raises, and notes what has been acknowledged.
  */
 final class CountingSource extends UnboundedSource<Long, CountingSource.Mark> {
-  // The stored snapshots hold this source in Java's serialisation.
+  // The snapshots in src/test/resources/snapshots hold this source in Java's serialisation.
   private static final long serialVersionUID = 1;
   private static final int SPLITS = 2;
 

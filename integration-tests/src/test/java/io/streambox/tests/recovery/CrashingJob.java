@@ -15,13 +15,15 @@ import org.apache.beam.sdk.transforms.MapElements;
 import org.apache.beam.sdk.values.TypeDescriptors;
 
 /**
- * The program that the crash test kills. It runs {@link Queries} over numbers that take a while to
- * read, and writes each result as a line of a file. It takes that file, the count, and then flags.
+ * The program that {@link SignalsTest} kills. It runs {@link Queries} over numbers that take a
+ * while to read, and writes each result as a line of a file. Its arguments are that file, the count
+ * of numbers, and then the job's flags.
  */
 public final class CrashingJob {
   private CrashingJob() {}
 
   public static void main(String[] args) {
+    // The source gives the numbers below the gate's limit, and ends there if the gate says so.
     CountingSource.Gate gate = CountingSource.newGate("crash");
     gate.limit.set(Math.abs(Long.parseLong(args[1])));
     // A negative count makes a job that reads as many numbers, and then waits instead of ending.

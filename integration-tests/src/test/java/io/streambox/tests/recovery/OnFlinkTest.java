@@ -65,6 +65,7 @@ import org.junit.rules.Timeout;
 
 /** Jobs on a Flink cluster in this JVM, with its checkpoints and savepoints. */
 public class OnFlinkTest {
+  // The input is the numbers below ALL, and most tests take a snapshot at about half of them.
   private static final long HALF = 530;
   private static final long ALL = 1100;
   private static final String GATE = "flink";
@@ -149,12 +150,12 @@ public class OnFlinkTest {
       AccessExecutionGraph graph =
           MiniFlink.shared().cluster.getExecutionGraph(runningJob()).join();
       taken = graph.getCheckpointStatsSnapshot().getCounts().getNumberOfCompletedCheckpoints();
-      long now =
+      long runningNow =
           StreamSupport.stream(graph.getAllExecutionVertices().spliterator(), false)
               .filter(task -> !task.getExecutionState().isTerminal())
               .count();
-      enough = now == running ? enough : taken + 5;
-      running = now;
+      enough = runningNow == running ? enough : taken + 5;
+      running = runningNow;
     }
   }
 
@@ -195,7 +196,10 @@ public class OnFlinkTest {
     assertEquals(embedded(), results());
   }
 
-  /** To store a savepoint of a new version, run this with {@code -Dstreambox.storeSnapshot}. */
+  /**
+   * The repository has a savepoint for each version of the snapshot format. To store that of a new
+   * version, run this with {@code -Dstreambox.storeSnapshot}.
+   */
   @Test
   public void eachStoredVersionStillRestores() throws Exception {
     PipelineResult first = start(Queries::over, checkpointing(2));

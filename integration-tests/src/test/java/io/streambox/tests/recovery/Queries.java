@@ -46,8 +46,8 @@ import org.joda.time.Duration;
 import org.joda.time.Instant;
 
 /**
- * A pipeline with every kind of state. The stored snapshots are of it, so its steps' names, coders
- * and windows must stay as they are.
+ * A pipeline with every kind of state. Savepoints of it are kept in src/test/resources/snapshots,
+ * so its steps' names, coders and windows must stay as they are.
  */
 final class Queries {
   private static final int KEYS = 7;

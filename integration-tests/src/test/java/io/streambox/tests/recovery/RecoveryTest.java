@@ -49,6 +49,7 @@ import org.junit.rules.Timeout;
 
 /** Checkpoints, savepoints and restarts within one process. */
 public class RecoveryTest {
+  // The input is the numbers below ALL, and most tests take a snapshot at about half of them.
   private static final long HALF = 530;
   private static final long ALL = 1100;
   private static final String GATE = "recovery";
@@ -166,7 +167,10 @@ public class RecoveryTest {
     assertEquals(sorted(finish(Queries::over)), sorted(first, second, third));
   }
 
-  /** To store a savepoint of a new version, run this with {@code -Dstreambox.storeSnapshot}. */
+  /**
+   * The repository has a savepoint for each version of the snapshot format. To store that of a new
+   * version, run this with {@code -Dstreambox.storeSnapshot}.
+   */
   @Test
   public void eachStoredVersionStillRestores() throws Exception {
     Started first = readHalf(Queries::over, "--parallelism=1");

@@ -30,7 +30,10 @@ import org.junit.Test;
 import org.junit.rules.TemporaryFolder;
 import org.junit.rules.Timeout;
 
-/** A checkpoint directory that an earlier run has left, with the same files or with others. */
+/**
+ * A job starts in a checkpoint directory that an earlier run has left. It reads and writes either
+ * the same files as that run, or others.
+ */
 public class ReusedDirectoryTest {
   /** Each permit lets one line pass without delay, so the permits left show how many were read. */
   private static final Semaphore LINES_ALLOWED = new Semaphore(0);

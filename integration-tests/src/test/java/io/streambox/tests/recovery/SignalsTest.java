@@ -102,6 +102,7 @@ public class SignalsTest {
   }
 
   private static List<String> uninterrupted(long count) {
+    // The source gives the numbers below the gate's limit, and ends there if the gate says so.
     CountingSource.Gate gate = CountingSource.newGate("signals");
     gate.limit.set(count);
     gate.ends = true;

@@ -162,6 +162,7 @@ public class SlowStepTest {
 
   @Test
   public void afterAStreamAndAReshuffle() throws Exception {
+    // The source gives the numbers below the gate's limit, and ends there if the gate says so.
     CountingSource.Gate gate = CountingSource.newGate("slow");
     gate.limit.set(COUNT);
     gate.ends = true;

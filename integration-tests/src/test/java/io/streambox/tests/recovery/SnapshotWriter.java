@@ -20,7 +20,9 @@ import java.util.concurrent.locks.LockSupport;
 import org.apache.beam.sdk.PipelineResult;
 
 /**
- * Writes the stored snapshots with whichever build of the runner is on the classpath.
+ * Writes a savepoint of each {@link StoredJob}, taken halfway through its input, and a file of the
+ * results that remain after it. Both are kept in the repository, for later builds to restore. It
+ * uses whichever build of the runner is on the classpath.
  *
  * <p>Usage: {@code SnapshotWriter FOLDER VERSION [JOB]...}, where VERSION is the format that this
  * build writes. It never replaces a snapshot that exists.
@@ -57,6 +59,7 @@ public final class SnapshotWriter {
     Files.move(written, savepoint);
   }
 
+  /** A job that reads with StreamIO has two senders, which are named "first" and "second". */
   private static List<String> runUninterrupted(StoredJob job) throws Exception {
     PipelineResult running = job.start(ALL);
     if (job.hasSenders()) {

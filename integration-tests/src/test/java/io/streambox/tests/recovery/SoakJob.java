@@ -48,6 +48,7 @@ public final class SoakJob {
     String folder = args[0];
     long startMillis = Long.parseLong(args[1]);
     long count = Long.parseLong(args[2]);
+    // The source gives the numbers below the gate's limit, and ends there if the gate says so.
     CountingSource.Gate gate = CountingSource.newGate("soak");
     Pipeline pipeline = Runs.pipeline(Arrays.copyOfRange(args, 3, args.length));
     addSteps(pipeline.apply("Read", CountingSource.read("soak")), folder);
@@ -76,12 +77,13 @@ public final class SoakJob {
                 "Key",
                 WithKeys.of((Long number) -> number % KEYS).withKeyType(TypeDescriptors.longs()))
             .apply("Window", Window.into(FixedWindows.of(Duration.millis(PER_WINDOW))));
-    PCollectionView<Long> first =
+    PCollectionView<Long> firstOfWindow =
         pairs.apply(Values.create()).apply("First", Min.longsGlobally().asSingletonView());
     PCollection<String> records =
         pairs
             .apply("Keep", ParDo.of(new KeepFn()))
-            .apply("Describe", ParDo.of(new DescribeFn(folder)).withSideInput("first", first));
+            .apply(
+                "Describe", ParDo.of(new DescribeFn(folder)).withSideInput("first", firstOfWindow));
     PCollection<String> sums =
         pairs
             .apply("Sum", Sum.longsPerKey())

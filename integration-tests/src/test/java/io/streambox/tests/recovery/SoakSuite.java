@@ -175,7 +175,7 @@ public class SoakSuite {
       worker.measure();
       for (Restarted job : jobs) {
         job.measure();
-        trouble(job, round);
+        injectFault(job, round);
       }
       if (round % 6 == 3 && round <= LAST_KILL_OF_WORKER) {
         // A job outlasts the loss of its worker, but is refused if it has none when it starts.
@@ -205,7 +205,7 @@ public class SoakSuite {
   }
 
   /** Injects one fault, in rotation: a step that throws, two failed checkpoints, or a kill. */
-  private static void trouble(Restarted job, int round) throws Exception {
+  private static void injectFault(Restarted job, int round) throws Exception {
     if (round % 3 == 1) {
       Files.write(job.folder.resolve("fail"), new byte[0]);
     } else if (round % 3 == 2) {

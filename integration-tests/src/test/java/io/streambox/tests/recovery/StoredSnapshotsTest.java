@@ -16,7 +16,7 @@ import org.junit.runners.Parameterized;
 
 /**
  * Savepoints that earlier builds wrote, of every kind of node, restore and give exactly the results
- * that remained. docs/dev/testing.md says how to store those of a new version.
+ * that remained. docs/dev/testing.md says how to store those of a new version of the format.
  */
 @RunWith(Parameterized.class)
 public class StoredSnapshotsTest {

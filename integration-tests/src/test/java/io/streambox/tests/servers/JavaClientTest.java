@@ -38,6 +38,8 @@ import org.junit.rules.Timeout;
 /** Beam's own Java client, against the job server. */
 public class JavaClientTest {
   private static Server server;
+
+  /** A client of the job server's web page. */
   private static Page page;
 
   @Rule public final TemporaryFolder folder = new TemporaryFolder();

@@ -19,7 +19,7 @@ import org.apache.flink.configuration.TaskManagerOptions;
 import org.apache.flink.runtime.minicluster.MiniCluster;
 import org.apache.flink.runtime.minicluster.MiniClusterConfiguration;
 
-/** A Flink cluster of four slots in this JVM, whose tasks share the tests' static fields. */
+/** A Flink cluster of four task slots in this JVM, whose tasks share the tests' static fields. */
 public final class MiniFlink {
   private static final String LOOPBACK = "127.0.0.1";
   private static final String MANAGED_MEMORY = System.getProperty("streambox.flinkMemory", "16g");

@@ -22,8 +22,8 @@ public final class Page {
 
   /** Chooses a port for the page that is free now. */
   public Page() throws IOException {
-    try (ServerSocket probe = new ServerSocket(0, 0, InetAddress.getLoopbackAddress())) {
-      port = probe.getLocalPort();
+    try (ServerSocket freePort = new ServerSocket(0, 0, InetAddress.getLoopbackAddress())) {
+      port = freePort.getLocalPort();
     }
   }
 

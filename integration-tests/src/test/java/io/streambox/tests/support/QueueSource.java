@@ -67,7 +67,7 @@ public final class QueueSource extends UnboundedSource<Long, QueueSource.Mark> {
     return advanceTo(BoundedWindow.TIMESTAMP_MAX_VALUE.getMillis());
   }
 
-  /** How many messages the runner has taken a mark of. */
+  /** How many messages the runner has taken a checkpoint mark of. */
   public int marked() {
     return QUEUES.get(id).marked.get();
   }

@@ -84,7 +84,10 @@ public final class RowYsb {
     }
   }
 
-  /** Only steps named Sink or Gather may run in Java. */
+  /**
+   * Fails if the EXPLAIN text has a step that is not native, other than those named Sink or Gather,
+   * with which the tests collect their results.
+   */
   public static void assertNativeBeforeSink(String plan) {
     List<String> steps =
         plan.lines().filter(line -> line.startsWith("    ")).map(String::strip).toList();

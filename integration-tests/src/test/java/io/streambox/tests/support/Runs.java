@@ -27,7 +27,10 @@ public final class Runs {
 
   /** What a finished StreamBox job gave, and what {@code --streamboxExplain} said of it. */
   public record Run<T>(Outputs<T> outputs, String plan, PipelineResult result) {
-    /** Fails unless a step whose name contains {@code step} ran {@code where}, and as described. */
+    /**
+     * Fails unless the plan has a step whose line contains {@code step} and {@code detail}, and
+     * which ran {@code where}: "native", "compiled" or "fnapi".
+     */
     public Run<T> assertPlanHasStep(String where, String step, String detail) {
       assertTrue(
           "no " + where + " step like '" + step + "' with '" + detail + "' in\n" + plan,
