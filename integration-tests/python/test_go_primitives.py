@@ -25,11 +25,14 @@ _KNOWN_FAILURES = {
 }
 
 
+def runner_flags(endpoint):
+    return ["--runner=universal", f"--endpoint={endpoint}", "--environment_type=LOOPBACK"]
+
+
 def check(name, endpoint):
     """Runs one Go test against a job server, and expects it to pass or to fail as is known."""
-    flags = ["--runner=universal", f"--endpoint={endpoint}", "--environment_type=LOOPBACK"]
     run = subprocess.run(
-        [_PROGRAM, "-test.v", "-test.timeout=60s", f"-test.run=^{name}$", *flags],
+        [_PROGRAM, "-test.v", "-test.timeout=60s", f"-test.run=^{name}$", *runner_flags(endpoint)],
         capture_output=True,
         text=True,
         errors="replace",
@@ -52,3 +55,11 @@ def test_primitives(job_endpoint, subtests):
 def test_draining():
     with job_server("--streamboxDrain") as server:
         check("TestDrain", server.address)
+
+
+def test_groups_of_ten_times_the_budget(tmp_path):
+    program = tmp_path / "large_groups"
+    module = ROOT / "integration-tests" / "go"
+    subprocess.run(["go", "-C", module, "build", "-o", program, "large_groups.go"], check=True)
+    with job_server("--streamboxMemory=16m") as server:
+        subprocess.run([program, *runner_flags(server.address)], check=True)

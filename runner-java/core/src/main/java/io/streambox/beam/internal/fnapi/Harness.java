@@ -20,6 +20,7 @@ import java.util.concurrent.atomic.AtomicLong;
 import org.apache.beam.fn.harness.ExternalWorkerService;
 import org.apache.beam.model.fnexecution.v1.BeamFnApi;
 import org.apache.beam.model.fnexecution.v1.ProvisionApi;
+import org.apache.beam.model.pipeline.v1.Endpoints;
 import org.apache.beam.model.pipeline.v1.RunnerApi;
 import org.apache.beam.runners.fnexecution.artifact.ArtifactRetrievalService;
 import org.apache.beam.runners.fnexecution.control.ControlClientPool;
@@ -61,8 +62,9 @@ final class Harness implements Closeable {
   /** The servers, threads and processes to close, in the reverse order of their creation. */
   private final Deque<AutoCloseable> resources = new ArrayDeque<>();
 
-  private final GrpcFnServer<DataService> data;
-  private final GrpcFnServer<StateService> state;
+  private final DataService data = new DataService();
+  private final StateService state = new StateService();
+  private final Endpoints.ApiServiceDescriptor dataAndStateAddress;
   private final InstructionRequestHandler control;
   private volatile boolean disconnected;
 
@@ -85,8 +87,9 @@ final class Harness implements Closeable {
       RunnerApi.Environment environment = withWorkerPool(wanted, settings);
       EnvironmentFactory.Provider provider = HarnessEnvironments.providerFor(environment, options);
       ServerFactory servers = HarnessEnvironments.serversFor(environment, settings);
-      data = serve(new DataService(), servers);
-      state = serve(new StateService(), servers);
+      // These share a port because Go's harness sends the state requests for the pages of a large
+      // group to the address of the data service.
+      dataAndStateAddress = serveTogether(List.of(data, state), servers);
       control = launch(environment, provider, settings);
       if (HarnessEnvironments.usesManyCores(wanted)) {
         ReadinessProbe.awaitReady(control, settings.harnessStartSeconds());
@@ -231,12 +234,20 @@ final class Harness implements Closeable {
     return server;
   }
 
+  private Endpoints.ApiServiceDescriptor serveTogether(
+      List<FnService> services, ServerFactory servers) throws IOException {
+    GrpcFnServer<?> server = GrpcFnServer.allocatePortAndCreateFor(services, servers).get(0);
+    resources.push(() -> server.getServer().shutdownNow());
+    services.forEach(resources::push);
+    return server.getApiServiceDescriptor();
+  }
+
   DataService data() {
-    return data.getService();
+    return data;
   }
 
   GrpcStateService state() {
-    return state.getService().requests;
+    return state.requests;
   }
 
   String newInstructionId() {
@@ -246,8 +257,7 @@ final class Harness implements Closeable {
   /** Sends the stage's descriptor to the harness, unless it has been sent before. */
   synchronized void register(StageDescription stage) {
     if (registeredStageIds.add(stage.id())) {
-      control.registerProcessBundleDescriptor(
-          stage.toDescriptor(data.getApiServiceDescriptor(), state.getApiServiceDescriptor()));
+      control.registerProcessBundleDescriptor(stage.toDescriptor(dataAndStateAddress));
     }
   }
 

@@ -140,18 +140,17 @@ public record StageDescription(
   /**
    * Returns the whole descriptor, with ports that connect to one harness's data and state services.
    */
-  BeamFnApi.ProcessBundleDescriptor toDescriptor(
-      Endpoints.ApiServiceDescriptor data, Endpoints.ApiServiceDescriptor state) {
+  BeamFnApi.ProcessBundleDescriptor toDescriptor(Endpoints.ApiServiceDescriptor services) {
     Function<Port, BeamFnApi.RemoteGrpcPort> address =
         port ->
             BeamFnApi.RemoteGrpcPort.newBuilder()
-                .setApiServiceDescriptor(data)
+                .setApiServiceDescriptor(services)
                 .setCoderId(port.coderId())
                 .build();
     BeamFnApi.ProcessBundleDescriptor.Builder whole =
         descriptor.toBuilder()
-            .setStateApiServiceDescriptor(state)
-            .setTimerApiServiceDescriptor(data);
+            .setStateApiServiceDescriptor(services)
+            .setTimerApiServiceDescriptor(services);
     boolean forwardsSplits = splittable != null && HarnessEnvironments.isInThisProcess(environment);
     String received = forwardsSplits ? addSplitForwarder(whole) : input.collection();
     whole.putTransforms(
