@@ -18,6 +18,7 @@ inline int64_t now_nanos() {
 
 // When the record of this number is due, for a stream that began at `start_nanos`.
 inline int64_t due_nanos(int64_t start_nanos, uint64_t record, uint64_t rate) {
+  if (rate == 0) return now_nanos();
   return start_nanos +
          static_cast<int64_t>(static_cast<double>(record) * 1e9 / static_cast<double>(rate));
 }

@@ -85,8 +85,8 @@ void take_census(pid_t process) {
   for (const int node : nodes_of(process, {record_pages.begin(), record_pages.end()})) {
     ++record_page_counts.at(node);
   }
-  std::printf("%zu %zu %zu %zu\n", kpa_page_counts[0], kpa_page_counts[1],
-              record_page_counts[0], record_page_counts[1]);
+  std::printf("%zu %zu %zu %zu\n", kpa_page_counts[0], kpa_page_counts[1], record_page_counts[0],
+              record_page_counts[1]);
 }
 
 }  // namespace

@@ -44,9 +44,8 @@ void BundleWriter::make_room(size_t needed_bytes) {
     arena_begin_ = slab_.size();
     room_ = slab_.size() - sizeof(BundleHeader);
   }
-  spans_.push_back(SpanRecord::make(row_count_, window_, pane_, [this](std::string_view bytes) {
-    return copy_to_arena(bytes);
-  }));
+  spans_.push_back(SpanRecord::make(
+      row_count_, window_, pane_, [this](std::string_view bytes) { return copy_to_arena(bytes); }));
   room_ -= new_span_bytes;
   span_open_ = true;
 }

@@ -32,10 +32,14 @@ final class ClusterSuite implements Suite {
 
   @Override
   public void run(Settings settings, Launcher launcher) {
+    List<String> workloads = WORKLOADS.stream().filter(settings.workloads()::contains).toList();
+    if (workloads.isEmpty()) {
+      throw new UsageException("this suite's workloads are " + String.join(", ", WORKLOADS));
+    }
     List<String> rows = new ArrayList<>();
     double logSum = 0;
     try (LocalCluster cluster = new LocalCluster(launcher.module(), /* slotsEach= */ 1)) {
-      for (String workload : WORKLOADS.stream().filter(settings.workloads()::contains).toList()) {
+      for (String workload : workloads) {
         Result ours = measure(cluster, launcher, Runner.STREAMBOX, workload, settings);
         Result theirs = measure(cluster, launcher, Runner.FLINK, workload, settings);
         double ratio = ours.millionsPerSecond.median() / theirs.millionsPerSecond.median();

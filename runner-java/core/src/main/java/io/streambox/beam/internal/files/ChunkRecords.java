@@ -99,9 +99,7 @@ public final class ChunkRecords implements Lifecycle {
   private void add(int destination, @Nullable Object record, Metadata metadata) {
     try {
       Buffer buffer = current;
-      if (buffer == null
-          || metadata != currentMetadata
-          || destination != buffer.key.destination) {
+      if (buffer == null || metadata != currentMetadata || destination != buffer.key.destination) {
         BufferKey key = new BufferKey(destination, metadata.onlyWindow(), metadata.pane());
         current = buffer = buffers.computeIfAbsent(key, Buffer::new);
         currentMetadata = metadata;

@@ -171,14 +171,14 @@ public interface FlinkNamedOptions extends PipelineOptions {
   void setFinishBundleBeforeCheckpointing(boolean value);
 
   @Hidden
-  @HasNoEffect("checkpoints are always aligned")
+  @HasNoEffect("the runner decides when a checkpoint stores records that are in flight")
   @Default.Boolean(false)
   boolean getUnalignedCheckpointEnabled();
 
   void setUnalignedCheckpointEnabled(boolean value);
 
   @Hidden
-  @HasNoEffect("checkpoints are always aligned")
+  @HasNoEffect("the runner decides when a checkpoint stores records that are in flight")
   @Default.Boolean(false)
   boolean getForceUnalignedCheckpointEnabled();
 

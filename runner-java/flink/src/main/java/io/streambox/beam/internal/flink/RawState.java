@@ -48,8 +48,7 @@ final class RawState extends AsyncSnapshotCallable<SnapshotResult<KeyedStateHand
     }
   }
 
-  static void read(
-      Iterable<KeyGroupStatePartitionStreamProvider> keyGroups, Consumer<byte[]> sink)
+  static void read(Iterable<KeyGroupStatePartitionStreamProvider> keyGroups, Consumer<byte[]> sink)
       throws IOException {
     for (KeyGroupStatePartitionStreamProvider keyGroup : keyGroups) {
       DataInputStream in = new DataInputStream(keyGroup.getStream());

@@ -90,8 +90,8 @@ final class SourceSplit {
    * Runs one task, which reads until the reader has no record or the task should yield its thread.
    * The outcome has the split's watermark, and says whether the split has no more records for now.
    */
-  synchronized Outcome read(
-      Task task, StepContext context, BundleLimits bundles, SourceLoop loop) throws IOException {
+  synchronized Outcome read(Task task, StepContext context, BundleLimits bundles, SourceLoop loop)
+      throws IOException {
     if (isDone || isExhausted || (task.has(Task.DRAINS) && source instanceof UnboundedSource)) {
       return end(context);
     }
