@@ -9,7 +9,8 @@ namespace {
 
 // Classifies the node's watermark holds. A lasting hold is one that can stay after all work in
 // flight is done. A keyed node takes epochs in order and waits for its watermark to reach them, so
-// it must be given no epoch that lies beyond a lasting hold upstream.
+// it must be given no epoch that lies beyond a lasting hold upstream. A splittable DoFn sets its
+// own watermark, so the nodes downstream treat it as a source.
 WatermarkGraph::Holds holds_of(NodeId id, const Plan& plan, const Topology& topology) {
   const NodeSpec& node = plan.nodes[id];
   if (node.is_splittable()) return WatermarkGraph::Holds::kLikeASource;
@@ -60,13 +61,14 @@ void ProgressTracker::note_all_changed() {
   for (NodeId id = 0; id < nodes_.size(); ++id) enqueue(id);
 }
 
+// Has the node's watermark worked out again, and the ready queue ask again whether it has a task.
 void ProgressTracker::enqueue(NodeId id) {
   ready_.invalidate(id);
   if (!std::exchange(tracked_[id].is_pending, true)) pending_.push(id);
 }
 
-// Nodes are paused while a checkpoint barrier is unaligned, and then start no work that the
-// snapshot can store instead.
+// Nodes are paused during an unaligned checkpoint. They then leave their queued rows and their due
+// windows for the snapshot to store, and do not process them.
 void ProgressTracker::set_paused(bool is_paused) {
   if (std::exchange(is_paused_, is_paused) == is_paused) return;
   for (const NodeRoles& roles : nodes_) {

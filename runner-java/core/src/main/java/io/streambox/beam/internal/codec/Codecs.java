@@ -1,5 +1,6 @@
 package io.streambox.beam.internal.codec;
 
+import io.streambox.beam.internal.beam.CoGbkResults;
 import io.streambox.beam.internal.codegen.ClassCopy;
 import java.io.IOException;
 import java.util.ArrayList;
@@ -30,6 +31,7 @@ import org.apache.beam.sdk.coders.StringUtf8Coder;
 import org.apache.beam.sdk.coders.VarIntCoder;
 import org.apache.beam.sdk.coders.VarLongCoder;
 import org.apache.beam.sdk.coders.VoidCoder;
+import org.apache.beam.sdk.transforms.join.CoGbkResult;
 import org.apache.beam.sdk.transforms.join.UnionCoder;
 import org.jspecify.annotations.Nullable;
 
@@ -94,7 +96,12 @@ public final class Codecs {
     } else if (type == LengthPrefixCoder.class) {
       return prefixed(((LengthPrefixCoder<?>) wireCoder).getValueCoder());
     } else if (type == UnionCoder.class) {
-      return new UnionCodec((UnionCoder) wireCoder);
+      Codec[] inputs =
+          ((UnionCoder) wireCoder)
+              .getElementCoders().stream().map(Codecs::exact).toArray(Codec[]::new);
+      return copyOf(UnionCodec.class, (Object) inputs);
+    } else if (CoGbkResults.canCreate(wireCoder)) {
+      return CoGbkResultCodec.of((CoGbkResult.CoGbkResultCoder) wireCoder);
     } else if (wireCoder instanceof KvCoder<?, ?> kv) {
       return copyOf(KvCodec.class, exact(kv.getKeyCoder()), exact(kv.getValueCoder()));
     } else if (wireCoder instanceof NullableCoder<?> nullable) {
@@ -107,6 +114,38 @@ public final class Codecs {
           CollectionCodec.class, elements, type == SetCoder.class, new CoderCodec(wireCoder));
     }
     return RecordCodecs.of(wireCoder);
+  }
+
+  /**
+   * Returns the component coders of one of Beam's own coders that {@link #exact} replaces, of which
+   * a scalar has none. Returns null for any other coder.
+   */
+  static @Nullable List<? extends Coder<?>> partsOf(Coder<?> coder) {
+    Class<?> type = coder.getClass();
+    if (type == UnionCoder.class) {
+      return ((UnionCoder) coder).getElementCoders();
+    } else if (CoGbkResults.canCreate(coder)) {
+      return ((CoGbkResult.CoGbkResultCoder) coder).getUnionCoder().getElementCoders();
+    }
+    boolean hasCodec =
+        SCALARS.containsKey(type)
+            || COLLECTIONS.contains(type)
+            || coder instanceof KvCoder
+            || coder instanceof NullableCoder
+            || coder instanceof MapCoder;
+    return hasCodec ? coder.getCoderArguments() : null;
+  }
+
+  /**
+   * Whether a codec can write the contents of a LengthPrefixCoder. Those are in Beam's outer
+   * context, where the last part of a KV, a nullable or a map may have another encoding.
+   */
+  static boolean canPrefix(Coder<?> contents) {
+    Class<?> type = contents.getClass();
+    return SCALARS.containsKey(type)
+        || COLLECTIONS.contains(type)
+        || CoGbkResults.canCreate(contents)
+        || RecordCodecs.isRecord(contents);
   }
 
   /** Returns the codec for a LengthPrefixCoder, whose contents are in Beam's outer context. */
@@ -122,13 +161,8 @@ public final class Codecs {
       // In the nested context these coders add just the same prefix themselves.
       return exact(contents);
     }
-    boolean ignoresContext =
-        SCALARS.containsKey(type)
-            || COLLECTIONS.contains(type)
-            || RecordCodecs.ignoresContext(contents);
     return copyOf(
-        PrefixedCodec.class,
-        ignoresContext ? exact(contents) : new CoderCodec(contents, /* isOuter= */ true));
+        PrefixedCodec.class, canPrefix(contents) ? exact(contents) : CoderCodec.outer(contents));
   }
 
   /** Returns a codec of a class of its own, which is a copy of the template. */

@@ -12,12 +12,24 @@ final class CoderCodec extends Codec {
 
   private final boolean isOuter;
 
+  /** Why no faster codec could be made, if one was tried. */
+  final @Nullable String reason;
+
   CoderCodec(Coder<?> coder) {
-    this(coder, false);
+    this(coder, false, null);
   }
 
-  /** If {@code isOuter}, the encoding does not delimit itself, and takes the whole source. */
-  CoderCodec(Coder<?> coder, boolean isOuter) {
+  /** Returns a codec for Beam's outer context, whose encoding takes the whole source. */
+  static CoderCodec outer(Coder<?> coder) {
+    return new CoderCodec(coder, true, null);
+  }
+
+  static CoderCodec because(String reason, Coder<?> coder) {
+    return new CoderCodec(coder, false, reason);
+  }
+
+  private CoderCodec(Coder<?> coder, boolean isOuter, @Nullable String reason) {
+    this.reason = reason;
     this.isOuter = isOuter;
     this.original = coder;
     this.coder = PerThreadCoder.of(coder);

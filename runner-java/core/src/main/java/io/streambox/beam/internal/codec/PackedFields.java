@@ -80,7 +80,7 @@ public final class PackedFields {
           case BYTES -> Codecs.forValue(ByteArrayCoder.of());
           default -> opaque(type);
         };
-    return type.getNullable() ? new OrNull(nonNullCodec) : nonNullCodec;
+    return type.getNullable() ? new NullableCodec(nonNullCodec) : nonNullCodec;
   }
 
   /**
@@ -129,28 +129,6 @@ public final class PackedFields {
     public @Nullable Object read(ByteSource in) throws IOException {
       in.readVarint();
       return contents.read(in);
-    }
-  }
-
-  /** Writes a byte that is 0 for null, or else 1 followed by the value. */
-  private static final class OrNull extends Codec {
-    private final Codec nonNullCodec;
-
-    OrNull(Codec nonNullCodec) {
-      this.nonNullCodec = nonNullCodec;
-    }
-
-    @Override
-    public void write(@Nullable Object value, ByteSink out) throws IOException {
-      out.write(value == null ? 0 : 1);
-      if (value != null) {
-        nonNullCodec.write(value, out);
-      }
-    }
-
-    @Override
-    public @Nullable Object read(ByteSource in) throws IOException {
-      return in.read() == 0 ? null : nonNullCodec.read(in);
     }
   }
 }

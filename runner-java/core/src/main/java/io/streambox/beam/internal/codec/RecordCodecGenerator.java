@@ -56,7 +56,7 @@ final class RecordCodecGenerator {
   /** Returns the codec. Its class is named after {@code typeName}, for profiles. */
   static Codec generate(
       String typeName, RecordFormat format, List<? extends RecordFormat.FieldFormat> fields)
-      throws UnsupportedTypeException, ReflectiveOperationException {
+      throws UnsupportedTypeException {
     if (fields.size() > MAX_FIELDS) {
       throw new UnsupportedTypeException(typeName + " has over " + MAX_FIELDS + " fields");
     }
@@ -65,11 +65,15 @@ final class RecordCodecGenerator {
     constants.add(format);
     String className = Type.getInternalName(Codec.class) + "$" + typeName.replaceAll("\\W", "_");
     byte[] bytes = new RecordCodecGenerator(fields.size()).classNamed(className);
-    Class<?> generated =
-        MethodHandles.lookup()
-            .defineHiddenClassWithClassData(bytes, List.copyOf(constants), true)
-            .lookupClass();
-    return (Codec) generated.getConstructor().newInstance();
+    try {
+      Class<?> generated =
+          MethodHandles.lookup()
+              .defineHiddenClassWithClassData(bytes, List.copyOf(constants), true)
+              .lookupClass();
+      return (Codec) generated.getConstructor().newInstance();
+    } catch (ReflectiveOperationException e) {
+      throw new LinkageError("Could not load the codec for " + typeName, e);
+    }
   }
 
   private byte[] classNamed(String name) {

@@ -3,13 +3,12 @@ package io.streambox.beam.internal.codec;
 import com.google.common.cache.CacheBuilder;
 import com.google.common.cache.CacheLoader;
 import com.google.common.cache.LoadingCache;
+import java.util.List;
 import java.util.Set;
 import org.apache.beam.sdk.coders.Coder;
 import org.apache.beam.sdk.coders.RowCoder;
 import org.apache.beam.sdk.coders.SerializableCoder;
 import org.apache.beam.sdk.schemas.SchemaCoder;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 
 /**
  * Makes the codecs for users' own record types: those with a schema, and those of Avro, Protobuf
@@ -17,8 +16,6 @@ import org.slf4j.LoggerFactory;
  * depend on whether a type got a codec. Thread-safe.
  */
 final class RecordCodecs {
-  private static final Logger LOG = LoggerFactory.getLogger(RecordCodecs.class);
-
   /** Beam's extensions may be absent, so their coders are recognised by name. */
   private static final String EXTENSIONS = "org.apache.beam.sdk.extensions.";
 
@@ -26,8 +23,8 @@ final class RecordCodecs {
       Set.of(EXTENSIONS + "avro.coders.AvroCoder", EXTENSIONS + "avro.coders.AvroGenericCoder");
 
   /**
-   * The writers, readers and state of one edge share a codec, so that it is compiled only once.
-   * Coders are compared by identity, since some that encode differently are equal.
+   * The writers and readers of one edge share a codec, so that it is compiled only once. Coders are
+   * compared by identity, since some that encode differently are equal.
    */
   private static final LoadingCache<Coder<?>, Codec> BY_CODER =
       CacheBuilder.newBuilder()
@@ -39,14 +36,35 @@ final class RecordCodecs {
 
   /** Returns the codec for a coder of any kind, which may be one that only calls the coder. */
   static Codec of(Coder<?> coder) {
-    return ignoresContext(coder) || isProtobuf(coder)
-        ? BY_CODER.getUnchecked(coder)
-        : new CoderCodec(coder);
+    return isRecord(coder) ? BY_CODER.getUnchecked(coder) : new CoderCodec(coder);
   }
 
-  /** Whether this is a coder of records whose outer and nested encodings are the same. */
-  static boolean ignoresContext(Coder<?> coder) {
-    return isSchema(coder) || isAvro(coder) || coder.getClass() == SerializableCoder.class;
+  /** Whether this is one of the four kinds of coder that this class makes codecs for. */
+  static boolean isRecord(Coder<?> coder) {
+    return isSchema(coder)
+        || isAvro(coder)
+        || isProtobuf(coder)
+        || coder.getClass() == SerializableCoder.class;
+  }
+
+  /** Describes the codec for a coder of records. */
+  static CodecDescription describe(Coder<?> coder) {
+    String type = coder.getEncodedTypeDescriptor().getRawType().getSimpleName();
+    if (of(coder) instanceof CoderCodec slow) {
+      String coderName = coder.getClass().getSimpleName();
+      return new CodecDescription(
+          coderName + "<" + type + ">", List.of(type + " keeps " + coderName + ": " + slow.reason));
+    }
+    return new CodecDescription(kindOf(coder) + " " + type, List.of());
+  }
+
+  private static String kindOf(Coder<?> coder) {
+    if (isSchema(coder)) {
+      return "schema";
+    } else if (isAvro(coder)) {
+      return "Avro";
+    }
+    return isProtobuf(coder) ? "Protobuf" : "Serializable";
   }
 
   static boolean isProtobuf(Coder<?> coder) {
@@ -68,14 +86,12 @@ final class RecordCodecs {
   private static Codec create(Coder<?> coder) {
     try {
       return Codecs.copyOf(FallbackCodec.class, withoutFallback(coder), new CoderCodec(coder));
-    } catch (UnsupportedTypeException
-        | ReflectiveOperationException
-        | RuntimeException
-        | LinkageError e) {
+    } catch (UnsupportedTypeException e) {
+      return CoderCodec.because(String.valueOf(e.getMessage()), coder);
+    } catch (ReflectiveOperationException | RuntimeException | LinkageError e) {
       // The coder may work where its codec cannot even be made, as when a class that is only ever
       // encoded has no constructor. If the type is at fault, the coder will say so.
-      LOG.debug("{} keeps its coder", coder.getEncodedTypeDescriptor(), e);
-      return new CoderCodec(coder);
+      return CoderCodec.because(e.toString(), coder);
     }
   }
 

@@ -23,7 +23,7 @@ interface RecordFormat {
   Object readHeader(ByteSource in) throws Throwable;
 
   /** Returns the record, once all of its fields have been read into {@code target}. */
-  default Object finish(Object target) {
+  default Object finish(Object target) throws Throwable {
     return target;
   }
 }

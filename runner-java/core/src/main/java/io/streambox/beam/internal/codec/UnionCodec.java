@@ -1,20 +1,22 @@
 package io.streambox.beam.internal.codec;
 
+import io.streambox.beam.internal.codegen.ClassCopy;
 import java.io.IOException;
 import org.apache.beam.sdk.coders.CoderException;
 import org.apache.beam.sdk.transforms.join.RawUnionValue;
-import org.apache.beam.sdk.transforms.join.UnionCoder;
 import org.jspecify.annotations.Nullable;
 
 /**
  * Writes UnionCoder's encoding, which CoGroupByKey's values have: the index of the input that a
  * value came from, and then the value.
+ *
+ * <p>This class is a template for {@link ClassCopy}, so the JIT profiles each use of it separately.
  */
 final class UnionCodec extends Codec {
   private final Codec[] inputs;
 
-  UnionCodec(UnionCoder coder) {
-    inputs = coder.getElementCoders().stream().map(Codecs::exact).toArray(Codec[]::new);
+  UnionCodec(Codec[] inputs) {
+    this.inputs = inputs;
   }
 
   @Override

@@ -3,7 +3,8 @@ package io.streambox.beam.internal.logical;
 /**
  * A GroupByKey.
  *
- * @param panes the input's pane policy, unless an optimizer rule has changed it for this operator
+ * @param panes the trigger, allowed lateness and accumulation mode. They are the input's, unless an
+ *     optimizer rule has changed them for this operator
  */
 public record GroupBy(String name, PanePolicy panes, Edge input, Edge output)
     implements Operator.Unary, Stateful {

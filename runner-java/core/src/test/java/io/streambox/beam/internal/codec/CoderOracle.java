@@ -20,6 +20,7 @@ import java.util.stream.Stream;
 import java.util.stream.StreamSupport;
 import org.apache.avro.generic.IndexedRecord;
 import org.apache.beam.sdk.coders.Coder;
+import org.apache.beam.sdk.transforms.join.CoGbkResult;
 import org.apache.beam.sdk.values.KV;
 import org.apache.beam.sdk.values.Row;
 
@@ -114,6 +115,9 @@ final class CoderOracle {
               record.getSchema().getFields().stream().map(field -> record.get(field.pos())));
     } else if (value instanceof KV<?, ?> pair) {
       return "KV" + all.apply(Stream.of(pair.getKey(), pair.getValue()));
+    } else if (value instanceof CoGbkResult result) {
+      return "CoGbkResult"
+          + all.apply(result.getSchema().getTupleTagList().getAll().stream().map(result::getAll));
     } else if (value instanceof ByteBuffer buffer) {
       return buffer + IntStream.range(0, buffer.limit()).mapToObj(buffer::get).toList().toString();
     } else if (!(value instanceof Iterable)

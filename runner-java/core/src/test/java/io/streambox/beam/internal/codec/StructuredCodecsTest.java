@@ -40,7 +40,12 @@ import org.apache.beam.sdk.coders.TextualIntegerCoder;
 import org.apache.beam.sdk.coders.VarIntCoder;
 import org.apache.beam.sdk.coders.VarLongCoder;
 import org.apache.beam.sdk.extensions.protobuf.ProtoCoder;
+import org.apache.beam.sdk.transforms.join.CoGbkResult;
+import org.apache.beam.sdk.transforms.join.CoGbkResultSchema;
+import org.apache.beam.sdk.transforms.join.RawUnionValue;
+import org.apache.beam.sdk.transforms.join.UnionCoder;
 import org.apache.beam.sdk.values.KV;
+import org.apache.beam.sdk.values.TupleTag;
 import org.joda.time.Instant;
 import org.junit.Test;
 
@@ -142,5 +147,31 @@ public class StructuredCodecsTest {
       prefixed.assertAgrees(message);
     }
     new CoderOracle(ProtoCoder.of(Struct.class)).assertAgrees(null);
+  }
+
+  @Test
+  public void aCoGbkResultAgreesWithItsCoder() throws IOException {
+    for (int seed = 0; seed < 100; seed++) {
+      RandomValues random = new RandomValues(seed);
+      List<Typed> inputs = random.list(1 + seed % 3, () -> typed(random, 1));
+      List<TupleTag<?>> tags = random.list(inputs.size(), TupleTag::new);
+      CoGbkResultSchema schema = CoGbkResultSchema.of(tags);
+      Coder<CoGbkResult> coder =
+          CoGbkResult.CoGbkResultCoder.of(
+              schema, UnionCoder.of(inputs.stream().<Coder<?>>map(Typed::coder).toList()));
+      List<RawUnionValue> values =
+          random.shortList(
+              () -> {
+                int input = random.random.nextInt(inputs.size());
+                return new RawUnionValue(input, inputs.get(input).values.get());
+              });
+      // Past this many values, a result's inputs are lazy iterables of unknown size.
+      int maxInMemory = random.oneIn(2) ? 2 : 100;
+      for (Coder<?> each : List.of(coder, LengthPrefixCoder.of(coder))) {
+        CoderOracle oracle = new CoderOracle(each);
+        oracle.assertAgrees(new CoGbkResult(schema, values, maxInMemory, 1));
+        oracle.assertAgrees(CoGbkResult.empty());
+      }
+    }
   }
 }

@@ -1,0 +1,49 @@
+package io.streambox.beam.internal.codec;
+
+import java.util.List;
+import java.util.stream.Collectors;
+import org.apache.beam.sdk.coders.Coder;
+import org.apache.beam.sdk.coders.LengthPrefixCoder;
+
+/**
+ * What EXPLAIN says of the codec for a coder.
+ *
+ * @param name the codec and its parts, such as {@code KV<VarLong, schema Order>}. A part that only
+ *     calls its coder has the name of that coder's class
+ * @param reasons a phrase for each such part, which says why it has no codec
+ */
+public record CodecDescription(String name, List<String> reasons) {
+  /** Describes what {@link Codecs#exact} and {@link Codecs#forValue} return for the coder. */
+  public static CodecDescription of(Coder<?> coder) {
+    String coderName = nameOf(coder.getClass());
+    if (RecordCodecs.isRecord(coder)) {
+      return RecordCodecs.describe(coder);
+    } else if (coder.getClass() == LengthPrefixCoder.class) {
+      Coder<?> contents = ((LengthPrefixCoder<?>) coder).getValueCoder();
+      return Codecs.canPrefix(contents) ? of(contents) : withoutCodec(contents);
+    }
+    List<? extends Coder<?>> parts = Codecs.partsOf(coder);
+    if (parts == null) {
+      return withoutCodec(coder);
+    }
+    List<CodecDescription> described = parts.stream().map(CodecDescription::of).toList();
+    String arguments =
+        described.stream().map(CodecDescription::name).collect(Collectors.joining(", ", "<", ">"));
+    return new CodecDescription(
+        coderName.replaceFirst("Coder$", "").replace("Kv", "KV")
+            + (parts.isEmpty() ? "" : arguments),
+        described.stream().flatMap(part -> part.reasons.stream()).distinct().toList());
+  }
+
+  private static CodecDescription withoutCodec(Coder<?> coder) {
+    String name = nameOf(coder.getClass());
+    return new CodecDescription(name, List.of("there is no codec for " + name));
+  }
+
+  /** An anonymous class has no simple name, so it goes by that of its class file. */
+  private static String nameOf(Class<?> type) {
+    return type.isAnonymousClass()
+        ? type.getName().substring(type.getName().lastIndexOf('.') + 1)
+        : type.getSimpleName();
+  }
+}
