@@ -25,6 +25,12 @@
       <artifactId>beam-runners-flink-1.20</artifactId>
       <version>${beam.version}</version>
     </dependency>
+    <!-- The list of workloads cannot be loaded without AvroCoder. -->
+    <dependency>
+      <groupId>org.apache.beam</groupId>
+      <artifactId>beam-sdks-java-extensions-avro</artifactId>
+      <version>${beam.version}</version>
+    </dependency>
     <dependency>
       <groupId>org.slf4j</groupId>
       <artifactId>slf4j-simple</artifactId>

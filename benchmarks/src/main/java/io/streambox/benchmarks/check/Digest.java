@@ -34,14 +34,26 @@ public record Digest(long results, long checksum) {
     private long checksum;
 
     public void add(long windowStartMillis, long windowEndMillis, Object key, long value) {
-      // SplitMix.at serves here as a hash of two longs.
-      long window = SplitMix.at(windowStartMillis, windowEndMillis);
-      checksum += SplitMix.at(SplitMix.at(window, hash(key)), value);
+      checksum += SplitMix.at(hash(windowStartMillis, windowEndMillis, key), value);
       results++;
+    }
+
+    /**
+     * Adds a part of the sum of one window and key. Each unit of the sum counts as a result, so the
+     * digest is the same however the sum is divided into parts.
+     */
+    public void addPartialSum(long windowStartMillis, long windowEndMillis, Object key, long part) {
+      checksum += hash(windowStartMillis, windowEndMillis, key) * part;
+      results += part;
     }
 
     public Digest build() {
       return new Digest(results, checksum);
+    }
+
+    private static long hash(long windowStartMillis, long windowEndMillis, Object key) {
+      // SplitMix.at serves here as a hash of two longs.
+      return SplitMix.at(SplitMix.at(windowStartMillis, windowEndMillis), hash(key));
     }
 
     private static long hash(Object key) {

@@ -13,13 +13,16 @@ import org.apache.beam.sdk.values.KV;
  */
 public final class DigestResultsFn<K> extends DoFn<KV<K, Long>, Void> {
   private final Probe probe;
+  private final boolean hasPartialSums;
   private transient Digest.Builder digest;
   private transient Set<Long> windowEndsMillis;
   private transient long lastWindowEndMillis;
 
+  /** If {@code hasPartialSums}, only the sum of the results of each window and key is checked. */
   @SuppressWarnings("NullAway.Init") // Beam calls startBundle before anything else.
-  public DigestResultsFn(Probe probe) {
+  public DigestResultsFn(Probe probe, boolean hasPartialSums) {
     this.probe = probe;
+    this.hasPartialSums = hasPartialSums;
   }
 
   @StartBundle
@@ -31,8 +34,13 @@ public final class DigestResultsFn<K> extends DoFn<KV<K, Long>, Void> {
 
   @ProcessElement
   public void process(@Element KV<K, Long> result, IntervalWindow window) {
+    long startMillis = window.start().getMillis();
     long endMillis = window.end().getMillis();
-    digest.add(window.start().getMillis(), endMillis, result.getKey(), result.getValue());
+    if (hasPartialSums) {
+      digest.addPartialSum(startMillis, endMillis, result.getKey(), result.getValue());
+    } else {
+      digest.add(startMillis, endMillis, result.getKey(), result.getValue());
+    }
     if (endMillis != lastWindowEndMillis) {
       lastWindowEndMillis = endMillis;
       windowEndsMillis.add(endMillis);

@@ -56,6 +56,14 @@ public abstract class Workload<T, K> {
    */
   abstract Digest reference(List<GeneratedStream<T>> streams);
 
+  /**
+   * Returns whether a runner chooses how to divide the result of a window and key into panes, so
+   * that only the sum of the panes can be checked.
+   */
+  boolean hasPartialSums() {
+    return false;
+  }
+
   /** Returns how each stream's records are spread over event time, which a run may override. */
   public Timing timing() {
     return Timing.USUAL;
@@ -85,13 +93,17 @@ public abstract class Workload<T, K> {
    * the run from within this JVM.
    */
   public final void addTo(Pipeline pipeline, Input input, Probe probe) {
-    results(pipeline.begin(), input, probe).apply("Digest", ParDo.of(new DigestResultsFn<>(probe)));
+    results(pipeline.begin(), input, probe)
+        .apply("Digest", ParDo.of(new DigestResultsFn<>(probe, hasPartialSums())));
   }
 
   /**
    * Like {@link #addTo}, for a job whose tasks run in other processes and so cannot reach a probe.
    */
   public final PTransform<PBegin, PDone> reportingTo(SharedFolder folder, Input input) {
+    if (hasPartialSums()) {
+      throw new IllegalArgumentException(name + " can only be checked within one process");
+    }
     return new PTransform<>() {
       @Override
       public PDone expand(PBegin begin) {

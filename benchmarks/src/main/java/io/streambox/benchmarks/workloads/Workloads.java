@@ -40,10 +40,23 @@ public final class Workloads {
         new SlidingVariance());
   }
 
+  /** Returns the workloads whose records are objects or strings, as most users' are. */
+  public static List<Workload<?, ?>> ofRealRecords() {
+    return List.of(
+        GroupedOrders.withSchema(),
+        GroupedOrders.withAvroCoder(),
+        GroupedOrders.withSerializableCoder(),
+        GroupedOrders.asProtobuf(),
+        new DeduplicatedIds(),
+        new SumsInPanes());
+  }
+
   public static List<Workload<?, ?>> all() {
     List<Workload<?, ?>> all = new ArrayList<>(ofThePapers());
+    all.addAll(ofRealRecords());
     Collections.addAll(
         all,
+        GroupedOrders.asLongs(),
         new WordCount(),
         LongWindowGroups.ofManyKeys(),
         LongWindowGroups.ofOneKey(),
