@@ -146,8 +146,9 @@ public final class Lowering {
   /** Returns the placement of a step in a harness, with the reason why it is not compiled. */
   Placement inHarness(String step, String detail) {
     String reason = settings.forcesFnApi() ? "--streamboxStages=fnapi" : "not this JVM's code";
-    return new Placement(
-        step, Placement.Where.FNAPI, detail.isEmpty() ? reason : detail + "; " + reason);
+    return Placement.compiled(step, detail.isEmpty() ? reason : detail + "; " + reason)
+        .inHarness()
+        .asFallback();
   }
 
   private void addScan(Scan scan) {

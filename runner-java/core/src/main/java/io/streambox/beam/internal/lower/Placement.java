@@ -5,8 +5,10 @@ package io.streambox.beam.internal.lower;
  *
  * @param step the transform's unique name
  * @param detail says how or why the step runs there, and may be empty
+ * @param isFallback whether the detail says why a faster way was not open. EXPLAIN prints such a
+ *     detail even where it folds the step into a library transform's line
  */
-public record Placement(String step, Where where, String detail) {
+public record Placement(String step, Where where, String detail, boolean isFallback) {
   /** The places, by the names that {@code --streamboxExplain} prints. */
   public enum Where {
     NATIVE,
@@ -15,15 +17,20 @@ public record Placement(String step, Where where, String detail) {
   }
 
   public static Placement inEngine(String step, String detail) {
-    return new Placement(step, Where.NATIVE, detail);
+    return new Placement(step, Where.NATIVE, detail, false);
   }
 
   public static Placement compiled(String step, String detail) {
-    return new Placement(step, Where.COMPILED, detail);
+    return new Placement(step, Where.COMPILED, detail, false);
   }
 
   /** Returns the placement of this step in a stage that has turned out to run in a harness. */
   public Placement inHarness() {
-    return new Placement(step, Where.FNAPI, detail);
+    return new Placement(step, Where.FNAPI, detail, isFallback);
+  }
+
+  /** Returns this placement, marked as one whose detail says why a faster way was not open. */
+  public Placement asFallback() {
+    return new Placement(step, where, detail, true);
   }
 }
