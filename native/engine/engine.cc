@@ -130,6 +130,7 @@ bool Engine::execute(const Task& task) {
 
 void Engine::run_native_part(const Task& task, const std::function<void(const TaskOutput&)>& body) {
   const UrgencyScope scope(task.urgency);
+  const NativeTimes::Scope timed(job_.native_times, task);
   const TaskOutput output{
       .results =
           [&](const BundleSlice& bundle_slice) {

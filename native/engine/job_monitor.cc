@@ -69,6 +69,7 @@ void JobMonitor::refresh_node_statuses(Instant now) {
     status.first_unsettled_task = job_.acks.first_unsettled_task(id);
     status.is_held_back = status.watermark < kMaxTimestamp && policy.is_back_pressured(id);
     status.delay = job_.progress.recent_delay(id, now);
+    status.native_time = job_.native_times.of(id);
     explain_watermark(id, now);
   }
   for (const auto& [id, task] : job_.running.all()) {

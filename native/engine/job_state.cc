@@ -28,6 +28,7 @@ JobState::JobState(Plan job_plan, Host& job_host, MemoryTier& dram, const Memory
       allocator(dram, plan.memory_budget_bytes, machine, plan.hbm),
       spill(spill_area_for(plan)),
       topology(plan),
+      native_times(host, plan.nodes.size()),
       nodes(make_nodes(plan, {allocator, spill.get(), host, log, propagated_processing_time})),
       ready(nodes),
       progress(plan, topology, nodes, ready, propagated_processing_time),

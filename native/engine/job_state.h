@@ -11,6 +11,7 @@
 #include "engine/host.h"
 #include "engine/memory_governor.h"
 #include "engine/mutex.h"
+#include "engine/native_times.h"
 #include "engine/nodes.h"
 #include "engine/plan.h"
 #include "engine/processing_clock.h"
@@ -65,6 +66,7 @@ struct JobState {
   // Null if the plan has no spill directory.
   const std::unique_ptr<SpillArea> spill;
   const Topology topology;
+  NativeTimes native_times;
 
   Mutex mutex;
   // The processing time at which watermarks last advanced, which the nodes use as the current time.

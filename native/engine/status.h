@@ -31,6 +31,8 @@ struct NodeStatus {
   bool is_held_back = false;
   // The longest that the node's watermark has lately taken to follow the sources' watermark.
   Instant::duration delay{};
+  // How long the engine has worked on the node's tasks, over all threads.
+  Instant::duration native_time{};
 };
 
 struct EngineStatus {

@@ -33,6 +33,7 @@ void encode_node(const NodeStatus& node, proto::NodeStatus& out) {
   out.set_running_tasks(node.running_tasks);
   out.set_is_held_back(node.is_held_back);
   out.set_delay_nanos(nanos_in(node.delay));
+  out.set_native_nanos(nanos_in(node.native_time));
   proto::Hold& hold = *out.mutable_hold();
   hold.set_kind(static_cast<proto::Hold::Kind>(node.hold.kind));
   hold.set_index(node.hold.index);

@@ -172,6 +172,25 @@ TEST_F(Statuses, ShowBackPressureOnTheProducer) {
   EXPECT_FALSE(status_of(1).is_held_back);
 }
 
+TEST_F(Statuses, DoNotChargeANodeForTheTasksThatRunInsideItsOwn) {
+  start({source(), source()});
+  split({1, 1});
+  const Task& outer = claim_read(0);
+  const Task& inner = claim_read(1);
+  NativeTimes times(*this, /*node_count=*/2);
+  {
+    const NativeTimes::Scope outer_scope(times, outer);
+    clock += 3ms;
+    for (int i = 0; i < 2; ++i) {
+      const NativeTimes::Scope inner_scope(times, inner);
+      clock += 10ms;
+    }
+    clock += 4ms;
+  }
+  EXPECT_EQ(times.of(0), 7ms);
+  EXPECT_EQ(times.of(1), 20ms);
+}
+
 TEST(JobLogs, KeepTheLatestEntriesAndNumberAll) {
   JobLog log;
   for (size_t i = 1; i <= 100; ++i) log.add(LogLevel::kInfo, std::to_string(i));

@@ -92,7 +92,9 @@ public final class Codecs {
     Class<?> type = wireCoder.getClass();
     Codec scalar = SCALARS.get(type);
     if (scalar != null) {
-      return scalar;
+      // Marking a number would take as long as encoding it.
+      boolean hasAnyLength = type == StringUtf8Coder.class || type == ByteArrayCoder.class;
+      return hasAnyLength ? MarkedCodecs.ifProfiling(wireCoder, scalar) : scalar;
     } else if (type == LengthPrefixCoder.class) {
       return prefixed(((LengthPrefixCoder<?>) wireCoder).getValueCoder());
     } else if (type == UnionCoder.class) {
@@ -113,7 +115,7 @@ public final class Codecs {
       return copyOf(
           CollectionCodec.class, elements, type == SetCoder.class, new CoderCodec(wireCoder));
     }
-    return RecordCodecs.of(wireCoder);
+    return MarkedCodecs.ifProfiling(wireCoder, RecordCodecs.of(wireCoder));
   }
 
   /**
@@ -162,7 +164,10 @@ public final class Codecs {
       return exact(contents);
     }
     return copyOf(
-        PrefixedCodec.class, canPrefix(contents) ? exact(contents) : CoderCodec.outer(contents));
+        PrefixedCodec.class,
+        canPrefix(contents)
+            ? exact(contents)
+            : MarkedCodecs.ifProfiling(LengthPrefixCoder.of(contents), CoderCodec.outer(contents)));
   }
 
   /** Returns a codec of a class of its own, which is a copy of the template. */

@@ -5,6 +5,7 @@ import java.io.IOException;
 import java.io.InputStream;
 import java.lang.invoke.MethodHandles;
 import java.lang.reflect.Constructor;
+import java.util.concurrent.Callable;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
@@ -18,8 +19,28 @@ import org.jspecify.annotations.Nullable;
  * <p>A template is a top-level class with one constructor. It may not have lambdas or nested
  * classes, or name itself in a field or method signature, because the copy is a hidden class and
  * cannot be named.
+ *
+ * <p>A copy is unloaded once nothing uses it. Profiles and thread dumps show it under the
+ * template's name followed by that of its step, as in {@code FunctionStep$ParseJson_Map}.
  */
 public final class ClassCopy<T> {
+  /** The name for the copies that a thread makes, while it is inside {@link #nameAfter}. */
+  private static final ThreadLocal<@Nullable String> NAME = new ThreadLocal<>();
+
+  /** Loads a single class, which can therefore be unloaded by itself. */
+  private static final class OwnLoader extends ClassLoader {
+    private final Class<?> template;
+
+    OwnLoader(Class<?> template) {
+      super(template.getClassLoader());
+      this.template = template;
+    }
+
+    Class<?> define(byte[] classFile) {
+      return defineClass(null, classFile, 0, classFile.length, template.getProtectionDomain());
+    }
+  }
+
   private final Class<T> supertype;
 
   /**
@@ -29,8 +50,33 @@ public final class ClassCopy<T> {
   private final Supplier<Constructor<?>> constructor;
 
   public ClassCopy(Class<T> supertype, Class<? extends T> template) {
+    this(supertype, () -> copy(template, NAME.get(), /* isHidden= */ true));
+  }
+
+  private ClassCopy(Class<T> supertype, Supplier<Class<?>> copy) {
     this.supertype = supertype;
-    this.constructor = Suppliers.memoize(() -> constructorOf(copy(template)));
+    this.constructor = Suppliers.memoize(() -> constructorOf(copy.get()));
+  }
+
+  /**
+   * Returns a copy that is not hidden, and is named after {@code name}. Stack traces and {@code jfr
+   * print} leave out the frames of hidden classes, but show this one's. It has a class loader of
+   * its own, so its template may use only public classes and members.
+   */
+  public static <T> ClassCopy<T> visible(
+      Class<T> supertype, Class<? extends T> template, String name) {
+    return new ClassCopy<>(supertype, () -> copy(template, name, /* isHidden= */ false));
+  }
+
+  /** Calls {@code setUp}, and names the copies that it is the first to use after {@code name}. */
+  public static <R> R nameAfter(String name, Callable<R> setUp) throws Exception {
+    String outer = NAME.get();
+    NAME.set(name);
+    try {
+      return setUp.call();
+    } finally {
+      NAME.set(outer);
+    }
   }
 
   public T newInstance(@Nullable Object... arguments) {
@@ -48,15 +94,20 @@ public final class ClassCopy<T> {
     return only;
   }
 
-  private static Class<?> copy(Class<?> template) {
+  private static Class<?> copy(Class<?> template, @Nullable String name, boolean isHidden) {
     try (InputStream in = template.getResourceAsStream(template.getSimpleName() + ".class")) {
       // A class loader may hide its class files. The shared template is then slower, but still
       // correct.
-      return in == null
-          ? template
-          : MethodHandles.privateLookupIn(template, MethodHandles.lookup())
-              .defineHiddenClass(in.readAllBytes(), true)
-              .lookupClass();
+      if (in == null) {
+        return template;
+      }
+      byte[] original = in.readAllBytes();
+      byte[] classFile = name == null ? original : ClassFiles.withSuffix(original, name);
+      return isHidden
+          ? MethodHandles.privateLookupIn(template, MethodHandles.lookup())
+              .defineHiddenClass(classFile, true)
+              .lookupClass()
+          : new OwnLoader(template).define(classFile);
     } catch (IOException | IllegalAccessException e) {
       throw new IllegalStateException("Could not copy " + template, e);
     }

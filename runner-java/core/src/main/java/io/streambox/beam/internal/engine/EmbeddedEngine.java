@@ -1,5 +1,6 @@
 package io.streambox.beam.internal.engine;
 
+import io.streambox.beam.internal.profile.MarkedThread;
 import io.streambox.beam.internal.proto.EngineStatus;
 import io.streambox.beam.internal.proto.Plan;
 import java.nio.ByteBuffer;
@@ -109,13 +110,20 @@ public sealed class EmbeddedEngine implements Engine permits FragmentEngine {
 
   @Override
   public Advice emit(Task task, int port, ByteBuffer bundle) {
-    return ADVICE[NativeMethods.emit(session, task.id(), port, bundle)];
+    // Emitting may run other nodes' native tasks, whose time is not the calling step's.
+    int outer = MarkedThread.enter(MarkedThread.NONE);
+    int advice = NativeMethods.emit(session, task.id(), port, bundle);
+    MarkedThread.restore(outer);
+    return ADVICE[advice];
   }
 
   @Override
   public Advice emit(Task task, int port, Wire elements) {
-    return ADVICE[
-        NativeMethods.emitWire(session, task.id(), port, elements.format(), elements.elements())];
+    int outer = MarkedThread.enter(MarkedThread.NONE);
+    int advice =
+        NativeMethods.emitWire(session, task.id(), port, elements.format(), elements.elements());
+    MarkedThread.restore(outer);
+    return ADVICE[advice];
   }
 
   @Override

@@ -5,6 +5,7 @@ import io.streambox.beam.internal.engine.Engine;
 import io.streambox.beam.internal.engine.Outcome;
 import io.streambox.beam.internal.engine.Task;
 import io.streambox.beam.internal.options.JobSettings;
+import io.streambox.beam.internal.profile.MarkedThread;
 import io.streambox.beam.internal.stage.Stage;
 import io.streambox.beam.internal.step.CoarseClock;
 import java.util.HashMap;
@@ -113,7 +114,9 @@ public final class TaskLoop implements Stage.Host {
     // Tasks nest when a task pauses to run the tasks of a backlogged node downstream of it.
     RunningTask outer = running;
     running = new RunningTask(task.id(), task.node(), stage, runner);
+    int outerMark = MarkedThread.enter(MarkedThread.STAGE);
     Outcome outcome = runner.run(task);
+    MarkedThread.restore(outerMark);
     checkpoints.completeStageTask(task, outcome, runner.takeFinalizers());
     running = outer;
   }
@@ -149,6 +152,13 @@ public final class TaskLoop implements Stage.Host {
    */
   @Override
   public Engine.Advice relieveDownstream(Task task, Engine.Advice first) {
+    int outerMark = MarkedThread.enter(MarkedThread.NONE);
+    Engine.Advice last = helpOrWait(task, first);
+    MarkedThread.restore(outerMark);
+    return last;
+  }
+
+  private Engine.Advice helpOrWait(Task task, Engine.Advice first) {
     for (Engine.Advice advice = first; ; advice = engine().advise(task)) {
       boolean shouldHelp = advice == Engine.Advice.HELP_DOWNSTREAM;
       Task downstream = shouldHelp ? engine().nextDownstream(task) : null;

@@ -7,6 +7,7 @@ import io.streambox.beam.internal.host.CheckpointCoordinator;
 import io.streambox.beam.internal.host.HostContext;
 import io.streambox.beam.internal.lower.JobPlan;
 import io.streambox.beam.internal.options.JobSettings;
+import io.streambox.beam.internal.profile.Profiling;
 import io.streambox.beam.internal.proto.EngineStatus;
 import io.streambox.beam.internal.proto.NodeStatus;
 import io.streambox.beam.internal.snapshot.Restoration;
@@ -15,6 +16,7 @@ import io.streambox.beam.internal.status.EngineLog;
 import io.streambox.beam.internal.status.Observation;
 import io.streambox.beam.internal.step.CoarseClock;
 import io.streambox.beam.internal.step.source.ReadMeter;
+import io.streambox.beam.internal.threads.Daemons;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
@@ -65,6 +67,12 @@ final class Attempt {
   final InputAcknowledger acknowledger;
   final CheckpointCoordinator checkpoints;
 
+  /** Whether {@link #sampler} runs, which it does only if there is a job page. */
+  final boolean isSampled = Profiling.wantsSamples();
+
+  final TimeSampler sampler = new TimeSampler();
+  private final String name;
+
   /** Counted down once all the task threads have exited and the engine has been closed. */
   private final CountDownLatch released = new CountDownLatch(1);
 
@@ -95,6 +103,7 @@ final class Attempt {
       RecoverySource recovery,
       @Nullable Restoration restoration,
       String name) {
+    this.name = name;
     this.plan = plan;
     this.settings = settings;
     this.engine = engine;
@@ -122,6 +131,9 @@ final class Attempt {
    */
   @Nullable Throwable run() {
     threads.start();
+    if (isSampled) {
+      Daemons.start(name + "-sampler", () -> sampler.run(this), this::fail);
+    }
     // Stopping the attempt expires its clock. Its threads then have a grace period in which to
     // exit.
     while (!hasReleasedAll() && !(clock.hasExpired() && isPastGrace())) {
@@ -316,7 +328,7 @@ final class Attempt {
     return new Observation(System.nanoTime(), engineStatus(), recordsRead, threads.stepsRunning());
   }
 
-  private String nameOf(int node) {
+  String nameOf(int node) {
     return plan.enginePlan().getNodes(node).getName();
   }
 

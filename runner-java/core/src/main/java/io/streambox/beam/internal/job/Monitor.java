@@ -8,6 +8,7 @@ import io.streambox.beam.internal.status.PlanStats;
 import io.streambox.beam.internal.status.ProgressLine;
 import io.streambox.beam.internal.status.SnapshotLog;
 import io.streambox.beam.internal.status.StallWatch;
+import io.streambox.beam.internal.status.TimeShares;
 import io.streambox.beam.internal.threads.Daemons;
 import java.util.List;
 import java.util.concurrent.CountDownLatch;
@@ -30,13 +31,14 @@ final class Monitor {
   private static final long MAX_OBSERVATION_AGE_NANOS = TimeUnit.MILLISECONDS.toNanos(200);
 
   /**
-   * What the monitor knows of one attempt. This object's lock guards {@code stats} and {@code
-   * last}. Only the monitor's thread uses {@code stalls}.
+   * What the monitor knows of one attempt. This object's lock guards {@code stats}, {@code time}
+   * and {@code last}. Only the monitor's thread uses {@code stalls}.
    */
   private static final class WatchedAttempt {
     final Attempt attempt;
     final int restarts;
     private final PlanStats stats;
+    private final TimeShares time;
     private final StallWatch stalls;
     private final InputProgress progress;
     private @Nullable Observation last;
@@ -46,6 +48,7 @@ final class Monitor {
       this.restarts = restarts;
       this.progress = new InputProgress(attempt::fail);
       this.stats = new PlanStats(attempt.plan);
+      this.time = new TimeShares(attempt.plan.enginePlan());
       this.stalls =
           new StallWatch(
               attempt.plan.enginePlan(),
@@ -59,6 +62,9 @@ final class Monitor {
           || System.nanoTime() - last.nanos() > MAX_OBSERVATION_AGE_NANOS) {
         last = attempt.observe();
         stats.add(last);
+        if (attempt.isSampled) {
+          time.add(last, attempt.sampler.nanos());
+        }
       }
       return last;
     }
@@ -146,6 +152,7 @@ final class Monitor {
           current.restarts,
           current.attempt.engineDescription,
           current.stats.nodes(hasEnded),
+          current.time.shares(hasEnded),
           current.stats.memory(),
           progress,
           hasEnded ? List.of() : current.attempt.threads.waitingSteps.advice(),

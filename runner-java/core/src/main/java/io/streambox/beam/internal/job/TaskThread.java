@@ -3,7 +3,10 @@ package io.streambox.beam.internal.job;
 import io.streambox.beam.internal.beam.metrics.ThreadMetrics;
 import io.streambox.beam.internal.engine.Task;
 import io.streambox.beam.internal.host.TaskLoop;
+import io.streambox.beam.internal.profile.CodecMarks;
+import io.streambox.beam.internal.profile.MarkedThread;
 import io.streambox.beam.internal.stage.CompiledStage;
+import io.streambox.beam.internal.status.Activity;
 import java.lang.management.ManagementFactory;
 import java.lang.management.ThreadInfo;
 import java.lang.management.ThreadMXBean;
@@ -53,7 +56,8 @@ final class TaskThread {
     // The lambda is Deployment.hasOtherThreads: the attempt's other threads serve the same engine.
     this.loop = new TaskLoop(attempt.context, attempt.checkpoints, () -> true);
     this.onTearDownFailure = attempt::failInCleanUp;
-    this.thread = new Thread(this::run, name);
+    this.thread =
+        attempt.isSampled ? new MarkedThread(this::run, name) : new Thread(this::run, name);
     // User code that ignores a cancellation must not keep the JVM alive.
     thread.setDaemon(true);
   }
@@ -152,6 +156,25 @@ final class TaskThread {
     }
     String step = metrics().stepName();
     return step.equals(compiled.rootName()) ? null : step;
+  }
+
+  /**
+   * Returns what the thread is doing. Returns null if it is idle, under back pressure or in a
+   * native task, or if the attempt is not sampled. Any thread may call this.
+   */
+  @Nullable Activity activity() {
+    int mark = thread instanceof MarkedThread marked ? marked.mark() : MarkedThread.NONE;
+    TaskLoop.RunningTask now = loop.runningTask();
+    if (mark == MarkedThread.NONE || now == null) {
+      return null;
+    } else if (mark == MarkedThread.STAGE) {
+      return now.stage() instanceof CompiledStage compiled
+          ? Activity.step(compiled.rootName())
+          : Activity.harness(attempt.nameOf(now.node()));
+    }
+    return mark >= 0
+        ? Activity.step(attempt.plan.stepNames().get(mark))
+        : Activity.codec(CodecMarks.nameOf(mark));
   }
 
   /** If the thread is in a compiled step, adds that step's name under the task's id. */

@@ -1,6 +1,7 @@
 package io.streambox.beam.internal.job;
 
 import io.streambox.beam.internal.beam.job.JobMetrics;
+import io.streambox.beam.internal.status.Activity;
 import io.streambox.beam.internal.status.WaitingSteps;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -146,6 +147,11 @@ final class TaskThreads {
     Map<Long, String> steps = new HashMap<>();
     live.forEach(thread -> thread.addStepTo(steps));
     return steps;
+  }
+
+  /** Returns what each thread is doing, leaving out those that are not running a stage. */
+  synchronized List<Activity> activities() {
+    return live.stream().map(TaskThread::activity).filter(Objects::nonNull).toList();
   }
 
   synchronized void addMetricsTo(JobMetrics metrics) {

@@ -5,6 +5,7 @@ import io.streambox.beam.internal.codec.Immutability;
 import io.streambox.beam.internal.logical.Edge;
 import io.streambox.beam.internal.options.JobSettings;
 import io.streambox.beam.internal.stage.CompiledStage;
+import io.streambox.beam.internal.stage.StepCreator;
 import io.streambox.beam.internal.step.BundleDuration;
 import io.streambox.beam.internal.step.StageInput;
 import io.streambox.beam.internal.step.StepFactory;
@@ -66,7 +67,7 @@ final class StageCompiler {
     return new CompiledStage.Step(
         step.id(),
         step.placement().step(),
-        factory,
+        new StepCreator(step.placement().step(), factory),
         step.outputs().stream()
             .map(output -> connect(output, mayShareObjects(output, step), factory.mayReuseOutput()))
             .toList());

@@ -1,6 +1,7 @@
 package io.streambox.beam.internal.page;
 
 import com.sun.net.httpserver.HttpServer;
+import io.streambox.beam.internal.profile.Profiling;
 import io.streambox.beam.internal.threads.Daemons;
 import java.io.IOException;
 import java.net.InetAddress;
@@ -88,6 +89,7 @@ public final class JobPage {
     // The server is started from a daemon thread, since its own thread is a daemon only if its
     // starter is.
     CompletableFuture.runAsync(server::start, threads).join();
+    Profiling.notePageOpened();
   }
 
   /**
@@ -125,6 +127,7 @@ public final class JobPage {
         OPEN.values().removeIf(this::equals);
         server.stop(0);
         threads.shutdownNow();
+        Profiling.notePageClosed();
       }
     }
   }

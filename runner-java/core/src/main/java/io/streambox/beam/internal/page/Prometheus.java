@@ -1,8 +1,10 @@
 package io.streambox.beam.internal.page;
 
+import io.streambox.beam.internal.status.Activity;
 import io.streambox.beam.internal.status.JobStatus;
 import io.streambox.beam.internal.status.NodeStats;
 import io.streambox.beam.internal.status.SnapshotLog;
+import io.streambox.beam.internal.status.TimeShares;
 import io.streambox.beam.internal.status.UserMetric;
 import java.util.LinkedHashMap;
 import java.util.Map;
@@ -44,6 +46,7 @@ final class Prometheus {
       NodeStats stats = run.nodes().get(node);
       addNode(labels + label("node", "" + node) + label("step", stats.name()), stats);
     }
+    run.time().forEach(share -> addTime(labels, share));
     addMemory(labels, run.memory());
     addCheckpoints(labels, run.snapshots());
   }
@@ -62,6 +65,17 @@ final class Prometheus {
     if (watermark != null) {
       add("watermark_seconds", "The output watermark, since 1970", labels, watermark / 1e3);
     }
+  }
+
+  private void addTime(String jobLabels, TimeShares.Share time) {
+    Activity activity = time.activity();
+    String labels =
+        jobLabels
+            + label("kind", activity.kind())
+            + label("name", activity.name())
+            + label("detail", activity.detail());
+    add("time_seconds_total", "Time at work, over all threads", labels, time.seconds());
+    add("time_ratio", "The share of the last half minute's work", labels, time.share());
   }
 
   private void addMemory(String labels, JobStatus.Memory memory) {

@@ -1,5 +1,6 @@
 package io.streambox.beam.internal.stage;
 
+import io.streambox.beam.internal.codegen.ClassCopy;
 import io.streambox.beam.internal.engine.Engine;
 import io.streambox.beam.internal.engine.Outcome;
 import io.streambox.beam.internal.engine.Task;
@@ -69,15 +70,20 @@ final class CompiledStageRunner implements Stage.Runner, StageContext {
     }
   }
 
-  private StageInput.Processor processorFor(Task next) {
+  private StageInput.Processor processorFor(Task next) throws Exception {
     // Splitting a source emits no element, so the steps are not set up for it.
     if (next.kind() == Task.Kind.SPLIT_SOURCE) {
-      return stage.root.input().newProcessor(root, bundles, Receiver.DISCARD);
+      return newProcessor(Receiver.DISCARD);
     }
     if (processor == null) {
-      processor = stage.root.input().newProcessor(root, bundles, setUpSteps());
+      processor = newProcessor(setUpSteps());
     }
     return processor;
+  }
+
+  private StageInput.Processor newProcessor(Receiver first) throws Exception {
+    return ClassCopy.nameAfter(
+        root.name, () -> stage.root.input().newProcessor(root, bundles, first));
   }
 
   /** Creates the steps, downstream first, and returns the receiver of the stage's input. */
@@ -91,7 +97,7 @@ final class CompiledStageRunner implements Stage.Runner, StageContext {
       List<Receiver> outputs = step.outputs().stream().map(connect).toList();
       try {
         context.enter();
-        receivers.put(step.id(), step.factory().create(context, outputs));
+        receivers.put(step.id(), step.creator().create(context, outputs));
       } catch (Throwable e) {
         throw context.fail(e);
       }

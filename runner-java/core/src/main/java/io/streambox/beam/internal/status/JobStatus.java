@@ -23,6 +23,7 @@ public record JobStatus(
    * The job's latest attempt.
    *
    * @param engine where the engine runs, in words
+   * @param time where the time goes, which is empty if no page is served
    * @param progress null unless all of the job's input is of a known size
    * @param advice sentences that say what would make the job faster
    */
@@ -32,6 +33,7 @@ public record JobStatus(
       int restarts,
       String engine,
       List<NodeStats> nodes,
+      List<TimeShares.Share> time,
       Memory memory,
       @Nullable Progress progress,
       List<String> advice,

@@ -9,7 +9,9 @@ import org.apache.beam.sdk.options.PipelineOptions;
  * it.
  */
 public final class StepContext {
-  private final int id;
+  /** The step's index among all of the job's steps. */
+  public final int id;
+
   public final String name;
   private final StageContext stage;
   private final ThreadMetrics metrics;

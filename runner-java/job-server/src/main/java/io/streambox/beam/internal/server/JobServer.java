@@ -3,8 +3,11 @@ package io.streambox.beam.internal.server;
 import io.streambox.beam.internal.beam.jobapi.Execution;
 import io.streambox.beam.internal.beam.jobapi.JobApiServer;
 import io.streambox.beam.internal.beam.jobapi.Submission;
+import io.streambox.beam.internal.profile.Profiling;
 import java.io.IOException;
 import java.io.OutputStream;
+import java.util.ArrayList;
+import java.util.List;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -54,8 +57,11 @@ public final class JobServer {
    * the server or other jobs.
    */
   private static Execution executionFor(Submission job, ServerFlags flags) {
-    return job.hasJavaCode()
-        ? new ChildExecution(job, flags.childJvmOptions)
-        : new LocalExecution(job);
+    if (!job.hasJavaCode()) {
+      return new LocalExecution(job);
+    }
+    List<String> jvmOptions = new ArrayList<>(flags.childJvmOptions);
+    jvmOptions.add("-D" + Profiling.HAS_PAGE_ELSEWHERE + "=" + (flags.uiPort != null));
+    return new ChildExecution(job, jvmOptions);
   }
 }

@@ -3,7 +3,7 @@
 import { offerActions } from "./actions.js";
 import { byId, element, renderIfChanged, setText } from "./dom.js";
 import { Graph } from "./graph.js";
-import { advice, errors, memory, metrics, progress, snapshots } from "./panels.js";
+import { advice, errors, memory, metrics, progress, snapshots, time } from "./panels.js";
 import { duration } from "./units.js";
 
 const POLL_MILLIS = 1000;
@@ -78,6 +78,8 @@ function showJob(id, job) {
   );
   showSection("errors", errors, job.errors.length > 0 && job.errors);
   showSection("advice", advice, run?.advice.length > 0 && run.advice);
+  setText(byId("period"), hasEnded ? "since the job last started" : "in the last 30 s");
+  showSection("time", time, run?.time.some((each) => each.share > 0) && run.time);
   showSection("progress", progress, run?.progress);
   showSection("memory", memory, run?.memory);
   showSection("snapshots", snapshots, run?.snapshots);

@@ -20,6 +20,30 @@ export function progress({ fraction, secondsLeft }) {
   return [element("p", "", `${percent(fraction)} read${left}`), bar(fraction)];
 }
 
+// Activities past this many, and those that would round to 0%, are added up in one last line.
+const MAX_ACTIVITIES = 10;
+const MIN_SHARE = 0.005;
+
+export function time(shares) {
+  const line = (share, { kind, name, detail }) => {
+    const note = kind === "harness" ? "and the steps fused with it" : detail;
+    return element(
+      "div",
+      `activity ${kind}`,
+      element("strong", "", `${Math.round(100 * share)}%`),
+      bar(share),
+      element("span", "badge", kind),
+      element("p", "", name, " ", element("span", "quiet", note)),
+    );
+  };
+  const listed = shares.slice(0, MAX_ACTIVITIES).filter((each) => each.share >= MIN_SHARE);
+  const rest = shares.slice(listed.length).reduce((sum, each) => sum + each.share, 0);
+  return [
+    ...listed.map((each) => line(each.share, each.activity)),
+    ...(rest >= MIN_SHARE ? [line(rest, { kind: "other", name: "", detail: "all the rest" })] : []),
+  ];
+}
+
 export function memory(figures) {
   const tier = (name, used, limit) => [
     table([row([name], `${bytes(used)} of ${bytes(limit)}`)]),

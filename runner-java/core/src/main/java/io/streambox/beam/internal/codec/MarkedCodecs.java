@@ -1,0 +1,30 @@
+package io.streambox.beam.internal.codec;
+
+import com.google.common.cache.CacheBuilder;
+import io.streambox.beam.internal.codegen.ClassCopy;
+import io.streambox.beam.internal.profile.CodecMarks;
+import io.streambox.beam.internal.profile.Profiling;
+import java.util.concurrent.ConcurrentMap;
+import org.apache.beam.sdk.coders.Coder;
+
+/** Makes a codec show in profiles, under the name that EXPLAIN gives it. Thread-safe. */
+final class MarkedCodecs {
+  /** A coder's uses share one class, so that a call site that saw one codec still sees one. */
+  private static final ConcurrentMap<Coder<?>, Codec> BY_CODER =
+      CacheBuilder.newBuilder().weakKeys().weakValues().<Coder<?>, Codec>build().asMap();
+
+  private MarkedCodecs() {}
+
+  /** Returns the coder's {@code codec} itself, unless the process is being profiled. */
+  static Codec ifProfiling(Coder<?> coder, Codec codec) {
+    if (!Profiling.wantsMarks()) {
+      return codec;
+    }
+    String name = CodecDescription.of(coder).name();
+    return BY_CODER.computeIfAbsent(
+        coder,
+        absent ->
+            ClassCopy.visible(Codec.class, MarkedCodec.class, name)
+                .newInstance(CodecMarks.of(name), codec));
+  }
+}
