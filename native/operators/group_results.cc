@@ -4,12 +4,16 @@
 #include <cstring>
 
 #include "kpa/reduction.h"
+#include "memory/prefetch.h"
 #include "operators/group_writer.h"
 #include "operators/large_groups.h"
 #include "record/pane.h"
 
 namespace streambox {
 namespace {
+
+// Prefetching more of a group's values than this would push the first ones out of the cache again.
+constexpr size_t kMaxPrefetchedBytes = size_t{128} << 10;
 
 // A group that is read in pages, straight from the rows of its window. It keeps those rows alive.
 class PagedGroup final : public PagedValues {
@@ -59,7 +63,14 @@ void write_packed(KpaView group, size_t value_bytes, const WindowOutput& out) {
 void write_groups(SlabAllocator& allocator, SortedEntries sorted, const WindowOutput& out) {
   reduce_keyed(sorted.entries, sorted.has_long_keys, [&](KpaView group) {
     size_t value_bytes = 0;
-    for (const KeyPointer& entry : group) value_bytes += entry.row->value().size();
+    for (const KeyPointer& entry : group) {
+      const std::string_view value = entry.row->value();
+      value_bytes += value.size();
+      // A long value lies apart from its row, so copying it would wait for memory again.
+      if (!entry.row->has_inline_value() && value_bytes <= kMaxPrefetchedBytes) {
+        prefetch_bytes(value.data(), value.size());
+      }
+    }
     const bool is_too_large = !can_be_packed(value_bytes, group.size());
     if (out.large_groups != nullptr && (is_too_large || out.large_groups->contains(group))) {
       out.large_groups->add(group);

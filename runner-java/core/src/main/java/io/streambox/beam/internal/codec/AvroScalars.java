@@ -141,8 +141,12 @@ final class AvroScalars {
   private static void writeText(CharSequence text, ByteSink out) {
     if (text instanceof Utf8 utf8) {
       writeBytes(utf8.getBytes(), utf8.getByteLength(), out);
-    } else {
-      byte[] bytes = text.toString().getBytes(StandardCharsets.UTF_8);
+      return;
+    }
+    String string = text.toString();
+    // The zigzag varint of a short length is one byte, which holds twice that length.
+    if (!out.tryWriteShortAscii(2 * string.length(), string)) {
+      byte[] bytes = string.getBytes(StandardCharsets.UTF_8);
       writeBytes(bytes, bytes.length, out);
     }
   }

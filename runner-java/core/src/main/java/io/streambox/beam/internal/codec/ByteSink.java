@@ -14,6 +14,9 @@ public final class ByteSink extends OutputStream {
   static final VarHandle WORDS =
       MethodHandles.byteArrayViewVarHandle(long[].class, ByteOrder.LITTLE_ENDIAN);
 
+  /** The JDK's vectorised encoder is faster for longer text. */
+  static final int MAX_SHORT_TEXT = 24;
+
   private static final int MAX_BYTES = 1 << 30;
 
   private byte[] bytes = new byte[64];
@@ -98,6 +101,33 @@ public final class ByteSink extends OutputStream {
     reserve(length);
     WORDS.set(bytes, size, Varints.encode(rest, length));
     size += length;
+  }
+
+  /**
+   * Writes one byte and then the text, if that is ASCII and has at most {@link #MAX_SHORT_TEXT}
+   * characters. Otherwise writes nothing, and returns false. Unlike {@code String.getBytes}, this
+   * allocates nothing.
+   */
+  boolean tryWriteShortAscii(int prefix, String text) {
+    int length = text.length();
+    if (length > MAX_SHORT_TEXT) {
+      return false;
+    }
+    reserve(1 + length);
+    byte[] target = bytes;
+    int start = size + 1;
+    int allBits = 0;
+    for (int i = 0; i < length; i++) {
+      char next = text.charAt(i);
+      allBits |= next;
+      target[start + i] = (byte) next;
+    }
+    if (allBits >= 0x80) {
+      return false;
+    }
+    target[start - 1] = (byte) prefix;
+    size = start + length;
+    return true;
   }
 
   /** Inserts a varint at {@code start} that gives the length of everything written since then. */

@@ -131,6 +131,11 @@ public final class ByteSource extends InputStream {
     return Integer.reverseBytes((int) readBigEndian(Integer.BYTES));
   }
 
+  /** Reads a varint that usually takes one byte, such as a length. */
+  long readSmallVarint() throws EOFException {
+    return position < limit && bytes[position] >= 0 ? bytes[position++] : readVarint();
+  }
+
   long readVarint() throws EOFException {
     if (position > bytes.length - Long.BYTES) {
       return readRestOfVarint(0, 0);
@@ -170,8 +175,26 @@ public final class ByteSource extends InputStream {
     return new ByteSource(bytes, take(length), length);
   }
 
+  @SuppressWarnings("deprecation") // This constructor is right for ASCII, and small enough to inline.
   String readUtf8(int length) throws EOFException {
-    return new String(bytes, take(length), length, StandardCharsets.UTF_8);
+    int start = take(length);
+    return isShortAscii(start, length)
+        ? new String(bytes, /* hibyte= */ 0, start, length)
+        : new String(bytes, start, length, StandardCharsets.UTF_8);
+  }
+
+  /** Whether these bytes are ASCII, and fit in two words that can be loaded from the array. */
+  private boolean isShortAscii(int start, int length) {
+    if (length > 2 * Long.BYTES || start > bytes.length - 2 * Long.BYTES) {
+      return false;
+    }
+    long first = (long) ByteSink.WORDS.get(bytes, start) & Varints.CONTINUED;
+    long second = (long) ByteSink.WORDS.get(bytes, start + Long.BYTES) & Varints.CONTINUED;
+    int asciiBits =
+        first != 0
+            ? Long.numberOfTrailingZeros(first)
+            : Long.SIZE + Long.numberOfTrailingZeros(second);
+    return asciiBits >= Byte.SIZE * length;
   }
 
   /** Consumes {@code count} bytes, and returns the offset of the first of them. */

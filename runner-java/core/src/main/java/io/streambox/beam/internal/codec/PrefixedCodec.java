@@ -32,6 +32,6 @@ final class PrefixedCodec extends Codec {
 
   @Override
   public @Nullable Object read(ByteSource in) throws IOException {
-    return contents.read(in.readPart((int) in.readVarint()));
+    return contents.read(in.readPart((int) in.readSmallVarint()));
   }
 }

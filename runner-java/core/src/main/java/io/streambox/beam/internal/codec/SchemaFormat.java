@@ -32,7 +32,7 @@ record SchemaFormat(int fieldCount, SchemaUserTypeCreator creator) implements Re
   @Override
   public Object readHeader(ByteSource in) throws IOException {
     // The count differs if the schema has changed since the record was written.
-    UnsupportedValueException.unless(in.readVarint() == fieldCount);
+    UnsupportedValueException.unless(in.readSmallVarint() == fieldCount);
     in.take(in.readByte());
     return new Object[fieldCount];
   }

@@ -17,14 +17,17 @@ final class StringCodec extends Codec {
 
   @Override
   public void write(@Nullable Object value, ByteSink out) throws IOException {
-    byte[] utf8 = ((String) notNull(value, "String")).getBytes(StandardCharsets.UTF_8);
-    out.writeVarint(utf8.length);
-    out.write(utf8, 0, utf8.length);
+    String text = (String) notNull(value, "String");
+    if (!out.tryWriteShortAscii(text.length(), text)) {
+      byte[] utf8 = text.getBytes(StandardCharsets.UTF_8);
+      out.writeVarint(utf8.length);
+      out.write(utf8, 0, utf8.length);
+    }
   }
 
   @Override
   public Object read(ByteSource in) throws IOException {
-    return in.readUtf8((int) in.readVarint());
+    return in.readUtf8((int) in.readSmallVarint());
   }
 
   @Override

@@ -29,7 +29,7 @@ final class UnionCodec extends Codec {
 
   @Override
   public Object read(ByteSource in) throws IOException {
-    int tag = (int) in.readVarint();
+    int tag = (int) in.readSmallVarint();
     return new RawUnionValue(tag, inputAt(tag).read(in));
   }
 
