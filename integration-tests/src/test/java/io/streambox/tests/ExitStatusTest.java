@@ -5,6 +5,7 @@ import static org.hamcrest.Matchers.containsString;
 import static org.hamcrest.Matchers.not;
 import static org.junit.Assert.assertEquals;
 
+import com.google.common.util.concurrent.Uninterruptibles;
 import io.streambox.tests.support.Runs;
 import java.io.File;
 import java.nio.file.Files;
@@ -13,11 +14,13 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
+import java.util.concurrent.CountDownLatch;
 import java.util.stream.LongStream;
 import org.apache.beam.sdk.Pipeline;
 import org.apache.beam.sdk.PipelineResult;
 import org.apache.beam.sdk.transforms.Create;
 import org.apache.beam.sdk.transforms.Filter;
+import org.joda.time.Duration;
 import org.junit.After;
 import org.junit.Rule;
 import org.junit.Test;
@@ -38,18 +41,27 @@ public class ExitStatusTest {
   public static final class Program {
     private static final Map<Long, String> CACHE = new TreeMap<>();
 
+    private static final CountDownLatch HAS_LOOKED = new CountDownLatch(1);
+
     public static void main(String[] args) {
       Pipeline pipeline = Runs.pipeline(Arrays.copyOfRange(args, 1, args.length));
       pipeline.apply(Create.of(args[0])).apply("Act", Filter.by(Program::act));
       PipelineResult job = pipeline.run();
       if (args[0].equals("fill")) {
         job.waitUntilFinish();
+      } else if (args[0].equals("throw later")) {
+        System.out.println(job.getState() + " " + job.waitUntilFinish(Duration.millis(1)));
+        HAS_LOOKED.countDown();
       }
     }
 
     private static boolean act(String how) {
       switch (how) {
         case "throw" -> throw new IllegalStateException("thrown");
+        case "throw later" -> {
+          Uninterruptibles.awaitUninterruptibly(HAS_LOOKED);
+          throw new IllegalStateException("thrown");
+        }
         case "exit" -> System.exit(7);
         case "fill" ->
             LongStream.range(0, Long.MAX_VALUE).forEach(key -> CACHE.put(key, "value " + key));
@@ -98,6 +110,11 @@ public class ExitStatusTest {
   @Test
   public void failureIsOneAndIsPrinted() throws Exception {
     assertThat(assertExits(1, "throw"), containsString("Step 'Act"));
+  }
+
+  @Test
+  public void failureIsOneIfTheProgramOnlySawTheJobRunning() throws Exception {
+    assertThat(assertExits(1, "throw later"), containsString("RUNNING null"));
   }
 
   @Test

@@ -1,5 +1,6 @@
 package io.streambox.tests.recovery;
 
+import com.google.common.util.concurrent.Uninterruptibles;
 import java.io.File;
 import java.io.IOException;
 import java.io.UncheckedIOException;
@@ -11,6 +12,7 @@ import java.util.OptionalLong;
 import java.util.Queue;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.ThreadLocalRandom;
+import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.Stream;
 import org.apache.beam.sdk.transforms.DoFn;
@@ -67,6 +69,15 @@ final class Faults {
     }
   }
 
+  /** Adds a copy of the newest checkpoint, as a later one that another user has written. */
+  static void addAnotherUsersCheckpoint(Path folder) throws IOException {
+    long newest = numbered(folder, "manifest-").mapToLong(Faults::numberOf).max().orElseThrow();
+    Path later =
+        Files.copy(
+            folder.resolve("manifest-" + newest), folder.resolve("manifest-" + (newest + 9)));
+    Files.setAttribute(later, "unix:uid", 54321);
+  }
+
   static boolean hasCheckpointsToFail(Path folder) {
     return numbered(folder, "unpublished-").anyMatch(file -> file.length() == IN_THE_WAY.length());
   }
@@ -99,6 +110,23 @@ final class Faults {
     public void process(@Element Long drawn) {
       SEEN.add(drawn);
       failAt(SEEN.size(), 550);
+    }
+  }
+
+  /**
+   * Once a fault has happened, takes longer to tear down than a stopped job waits for its threads.
+   */
+  static final class SlowToStopFn extends DoFn<Long, Long> {
+    @ProcessElement
+    public void process(@Element Long number, OutputReceiver<Long> out) {
+      out.output(number);
+    }
+
+    @Teardown
+    public void teardown() {
+      if (FAILURES_LEFT.compareAndSet(0, -1)) {
+        Uninterruptibles.sleepUninterruptibly(11, TimeUnit.SECONDS);
+      }
     }
   }
 }

@@ -7,6 +7,7 @@ import static org.junit.Assert.assertEquals;
 import static org.junit.Assert.assertFalse;
 import static org.junit.Assert.assertThrows;
 import static org.junit.Assert.assertTrue;
+import static org.junit.Assume.assumeTrue;
 
 import io.streambox.beam.internal.job.Job;
 import io.streambox.beam.internal.snapshot.StoredSnapshot;
@@ -31,6 +32,7 @@ import org.apache.beam.sdk.PipelineResult;
 import org.apache.beam.sdk.io.GenerateSequence;
 import org.apache.beam.sdk.transforms.Count;
 import org.apache.beam.sdk.transforms.MapElements;
+import org.apache.beam.sdk.transforms.ParDo;
 import org.apache.beam.sdk.transforms.Reshuffle;
 import org.apache.beam.sdk.transforms.Sum;
 import org.apache.beam.sdk.transforms.ToString;
@@ -295,6 +297,39 @@ public class RecoveryTest {
     assertEquals(
         List.of("" + ALL),
         sorted(finish(RecoveryTest::faulty, checkpointing("--numberOfExecutionRetries=2"))));
+  }
+
+  @Test
+  public void aRestartWaitsForUserCodeThatIsSlowToStop() {
+    FAILURES_LEFT.set(1);
+    Started run =
+        finish(
+            numbers -> faulty(numbers.apply(ParDo.of(new Faults.SlowToStopFn()))), checkpointing());
+    assertEquals(1, run.job.status().run().restarts());
+    assertEquals(List.of("" + ALL), sorted(run));
+  }
+
+  @Test
+  public void aRestartRefusesAnotherUsersCheckpoint() throws Exception {
+    assumeTrue("only root can be two users", System.getProperty("user.name").equals("root"));
+    Path folder = temporary.getRoot().toPath().resolve("checkpoints");
+    Started first = readHalf(RecoveryTest::faulty, checkpointing());
+    first.job.cancel();
+    Started second =
+        start(
+            RecoveryTest::faulty,
+            "--streamboxCheckpointDir=" + folder,
+            "--checkpointingInterval=3600000",
+            "--numberOfExecutionRetries=1",
+            "--executionRetryDelay=0");
+    Faults.addAnotherUsersCheckpoint(folder);
+    FAILURES_LEFT.set(1);
+    gate.limit.set(ALL);
+    gate.ends = true;
+    String message =
+        assertThrows(Pipeline.PipelineExecutionException.class, second.job::waitUntilFinish)
+            .getMessage();
+    assertTrue(message, message.contains("belongs to another user"));
   }
 
   @Test

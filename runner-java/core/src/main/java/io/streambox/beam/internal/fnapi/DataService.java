@@ -28,6 +28,13 @@ final class DataService extends BeamFnDataGrpc.BeamFnDataImplBase implements FnS
   private final Map<String, Receiver> byInstruction = new ConcurrentHashMap<>();
   private final CompletableFuture<StreamObserver<Elements>> outbound = new CompletableFuture<>();
 
+  private final Runnable onBroken;
+
+  /** Calls {@code onBroken}, on gRPC's thread, if the stream from the harness fails. */
+  DataService(Runnable onBroken) {
+    this.onBroken = onBroken;
+  }
+
   /** Delivers the output of the Beam bundle with this instruction id to the receiver. */
   void register(String instructionId, Receiver receiver) {
     byInstruction.put(instructionId, receiver);
@@ -76,9 +83,11 @@ final class DataService extends BeamFnDataGrpc.BeamFnDataImplBase implements FnS
       return Optional.ofNullable(byInstruction.get(instructionId));
     }
 
-    // The loss of a harness is noticed on its control stream.
+    // This stream can fail alone, and the harness's bundles would then never end.
     @Override
-    public void onError(Throwable error) {}
+    public void onError(Throwable error) {
+      onBroken.run();
+    }
 
     @Override
     public void onCompleted() {}

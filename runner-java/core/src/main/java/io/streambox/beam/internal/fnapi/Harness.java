@@ -62,11 +62,11 @@ final class Harness implements Closeable {
   /** The servers, threads and processes to close, in the reverse order of their creation. */
   private final Deque<AutoCloseable> resources = new ArrayDeque<>();
 
-  private final DataService data = new DataService();
+  private volatile boolean disconnected;
+  private final DataService data = new DataService(() -> disconnected = true);
   private final StateService state = new StateService();
   private final Endpoints.ApiServiceDescriptor dataAndStateAddress;
   private final InstructionRequestHandler control;
-  private volatile boolean disconnected;
 
   /**
    * The number of Beam bundles that were started and have not succeeded, because they are still
@@ -81,7 +81,6 @@ final class Harness implements Closeable {
    */
   Harness(RunnerApi.Environment wanted, JobSettings settings) {
     executor = Executors.newCachedThreadPool(Daemons.named(id + "-data"));
-    resources.push(executor::shutdownNow);
     try {
       PipelineOptions options = settings.options();
       RunnerApi.Environment environment = withWorkerPool(wanted, settings);
@@ -283,6 +282,9 @@ final class Harness implements Closeable {
    */
   @Override
   public void close() {
+    // This comes first because a thread that waits to send to a dead harness holds the lock that
+    // closing the data stream needs.
+    executor.shutdownNow();
     while (!resources.isEmpty()) {
       try {
         resources.pop().close();

@@ -23,6 +23,9 @@ import org.slf4j.LoggerFactory;
 final class AttemptRunner {
   private static final Logger LOG = LoggerFactory.getLogger(AttemptRunner.class);
 
+  private static final long MAX_RELEASE_MILLIS = TimeUnit.MINUTES.toMillis(5);
+  private static final long RELEASE_POLL_MILLIS = 100;
+
   private final Supplier<Attempt> newAttempt;
   private final RecoverySource recovery;
   private final RestartStrategy strategy;
@@ -69,7 +72,7 @@ final class AttemptRunner {
       OptionalLong delay =
           strategy.delayMillisAfter(
               new RestartStrategy.Failure(cause, wasHealthy, inputPosition(), nowMillis));
-      if (delay.isEmpty()) {
+      if (delay.isEmpty() || !awaitRelease()) {
         break;
       }
       failures.add(cause);
@@ -100,11 +103,26 @@ final class AttemptRunner {
   }
 
   /**
-   * Whether a restart is allowed. It is not if the job is stopping at a snapshot, or if some
-   * threads of the failed attempt are still running, since they might yet publish a checkpoint.
+   * Waits for the failed attempt's threads to exit, since they might yet publish a checkpoint. In
+   * an outage they are often in a call that ignores interrupts, until that times out. Returns false
+   * if they outlast the wait, and true also if the job is asked to stop meanwhile.
    */
+  private boolean awaitRelease() {
+    for (long waited = 0; !current().hasReleasedAll(); waited += RELEASE_POLL_MILLIS) {
+      if (waited >= MAX_RELEASE_MILLIS) {
+        LOG.error("Cannot restart the job, because its user code is still running");
+        return false;
+      } else if (Uninterruptibles.awaitUninterruptibly(
+          stopping, RELEASE_POLL_MILLIS, TimeUnit.MILLISECONDS)) {
+        break;
+      }
+    }
+    return true;
+  }
+
+  /** Whether a restart is allowed. It is not if the job is stopping at a snapshot. */
   private synchronized boolean canRestart() {
-    return !isSuspending && !attempt.scheduler.isSuspending() && attempt.hasReleasedAll();
+    return !isSuspending && !attempt.scheduler.isSuspending();
   }
 
   /** Makes and runs the next attempt. Returns why that failed, or null. */

@@ -3,6 +3,7 @@ package io.streambox.beam.internal.job;
 import com.google.common.util.concurrent.Uninterruptibles;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicLong;
 import org.apache.beam.sdk.PipelineResult.State;
 import org.joda.time.Duration;
 import org.jspecify.annotations.Nullable;
@@ -24,7 +25,9 @@ public final class JobResult {
   private final CountDownLatch ended = new CountDownLatch(1);
   private volatile State state = State.RUNNING;
   private volatile @Nullable Throwable failure;
-  private volatile boolean isObserved;
+
+  /** Counts the calls that were given a final state, and those that are waiting for one. */
+  private final AtomicLong observers = new AtomicLong();
 
   /**
    * Records the final state, and its cause if that is FAILED. Waiting threads are not released
@@ -44,10 +47,13 @@ public final class JobResult {
     return ended.getCount() == 0;
   }
 
-  /** Returns the state to the user's program, which has thereby observed the result. */
+  /** Returns the state to the user's program, which has observed the result if that is final. */
   public State observeState() {
-    isObserved = true;
-    return state;
+    State now = state;
+    if (now.isTerminal()) {
+      observers.incrementAndGet();
+    }
+    return now;
   }
 
   /** Waits for the end, and returns the final state even if the job has failed. */
@@ -94,12 +100,18 @@ public final class JobResult {
   }
 
   private boolean await(long millis) {
-    isObserved = true;
+    observers.incrementAndGet();
+    boolean sawEnd = false;
     try {
-      return ended.await(millis, TimeUnit.MILLISECONDS);
+      sawEnd = ended.await(millis, TimeUnit.MILLISECONDS);
+      return sawEnd;
     } catch (InterruptedException e) {
       Thread.currentThread().interrupt();
       throw new IllegalStateException("Interrupted while waiting for the job", e);
+    } finally {
+      if (!sawEnd) {
+        observers.decrementAndGet();
+      }
     }
   }
 
@@ -122,13 +134,13 @@ public final class JobResult {
       return;
     }
     try {
-      while (!isObserved && submitter.isAlive()) {
+      while (observers.get() == 0 && submitter.isAlive()) {
         submitter.join(POLL_INTERVAL_MILLIS);
       }
     } catch (InterruptedException e) {
       return;
     }
-    if (!isObserved) {
+    if (observers.get() == 0) {
       Thread self = Thread.currentThread();
       // If the heap is full, either of the next two statements may throw. The process then exits.
       boolean isLastThread = true;

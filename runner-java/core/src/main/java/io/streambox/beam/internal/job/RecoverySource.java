@@ -146,6 +146,9 @@ final class RecoverySource implements Closeable {
           "streamboxCheckpointDir",
           flags.folder(),
           new IOException("the job's checkpoints have been removed"));
+    } else if (checkpoint != null && newest != null && !newest.file().equals(checkpoint.file())) {
+      // The folder may be one that other users can write to.
+      refuseIfOwnedByAnotherUser(newest);
     }
     return newest;
   }
