@@ -10,8 +10,10 @@ import io.streambox.beam.internal.step.StepFactory;
 import io.streambox.beam.internal.step.window.ExplodeWindows;
 import java.io.IOException;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.function.Function;
 import java.util.function.UnaryOperator;
 import org.apache.beam.sdk.transforms.windowing.BoundedWindow;
 import org.apache.beam.sdk.transforms.windowing.PaneInfo;
@@ -30,6 +32,12 @@ public final class ChunkRecords implements Lifecycle {
 
   /** The memory that a buffer is assumed to take besides its records. */
   private static final int BUFFER_OVERHEAD_BYTES = 256;
+
+  /**
+   * The hash that WriteFiles gives to a destination that is encoded as no bytes. Snapshots have it
+   * in their keys.
+   */
+  public static final int ONLY_DESTINATION = 0;
 
   /** What all the records of one chunk share. {@code destination} is the destination's hash. */
   private record BufferKey(int destination, BoundedWindow window, PaneInfo pane) {}
@@ -61,17 +69,22 @@ public final class ChunkRecords implements Lifecycle {
     context.register(this);
   }
 
-  /** Returns the step whose inputs are KVs of a destination's hash and a record. */
+  /** Returns the step whose inputs are the records of a sink that has only one destination. */
   public static StepFactory ofRecords(Codec codec) {
-    UnaryOperator<Receiver> explode = ExplodeWindows.newSite();
-    return (context, outputs) -> {
-      ChunkRecords chunks = new ChunkRecords(context, codec, outputs.get(0));
-      return explode.apply(
-          (value, timestamp, metadata) -> {
-            KV<?, ?> pair = (KV<?, ?>) Objects.requireNonNull(value);
-            chunks.add((Integer) pair.getKey(), pair.getValue(), metadata);
-          });
-    };
+    return newStep(
+        codec,
+        chunks -> (value, timestamp, metadata) -> chunks.add(ONLY_DESTINATION, value, metadata));
+  }
+
+  /** Returns the step whose inputs are KVs of a destination's hash and a record. */
+  public static StepFactory ofKeyedRecords(Codec codec) {
+    return newStep(
+        codec,
+        chunks ->
+            (value, timestamp, metadata) -> {
+              KV<?, ?> pair = (KV<?, ?>) Objects.requireNonNull(value);
+              chunks.add((Integer) pair.getKey(), pair.getValue(), metadata);
+            });
   }
 
   /**
@@ -80,18 +93,32 @@ public final class ChunkRecords implements Lifecycle {
    */
   @SuppressWarnings("deprecation") // WriteFiles still uses this ShardedKey.
   public static StepFactory ofBatches(Codec codec) {
+    return newStep(
+        codec,
+        chunks ->
+            (value, timestamp, metadata) -> {
+              KV<?, ?> batch = (KV<?, ?>) Objects.requireNonNull(value);
+              int destination = (Integer) ((ShardedKey<?>) batch.getKey()).getKey();
+              Metadata withoutPane = Metadata.of(metadata.onlyWindow());
+              for (Object record : (Iterable<?>) batch.getValue()) {
+                chunks.add(destination, record, withoutPane);
+              }
+            });
+  }
+
+  /** The step only encodes its records, so it needs no copy of them. */
+  private static StepFactory newStep(Codec codec, Function<ChunkRecords, Receiver> input) {
     UnaryOperator<Receiver> explode = ExplodeWindows.newSite();
-    return (context, outputs) -> {
-      ChunkRecords chunks = new ChunkRecords(context, codec, outputs.get(0));
-      return explode.apply(
-          (value, timestamp, metadata) -> {
-            KV<?, ?> batch = (KV<?, ?>) Objects.requireNonNull(value);
-            int destination = (Integer) ((ShardedKey<?>) batch.getKey()).getKey();
-            Metadata withoutPane = Metadata.of(metadata.onlyWindow());
-            for (Object record : (Iterable<?>) batch.getValue()) {
-              chunks.add(destination, record, withoutPane);
-            }
-          });
+    return new StepFactory() {
+      @Override
+      public Receiver create(StepContext context, List<Receiver> outputs) {
+        return explode.apply(input.apply(new ChunkRecords(context, codec, outputs.get(0))));
+      }
+
+      @Override
+      public boolean mayChangeInput() {
+        return false;
+      }
     };
   }
 

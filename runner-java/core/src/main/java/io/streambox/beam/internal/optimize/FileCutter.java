@@ -75,8 +75,16 @@ record FileCutter(Environment environment) {
             .withInput(shards)
             .withOutputs((tag, output) -> output.derive("from writing", output.type()));
 
-    List<Operator> operators = new ArrayList<>(List.of(keying));
-    operators.addAll(cut(name, ChunkRecords.ofRecords(codecOf(fn)), fn, keyed, shards));
+    // Records that all have one destination need no key. Beam's DoFn then stays only if it waits
+    // for
+    // side inputs or runs in a harness, where a snapshot may hold the rows on either side of it.
+    boolean needsKeys =
+        !fn.hasOneDestination() || !original.isElementWise() || original.fn().usesHarness();
+    List<Operator> operators = new ArrayList<>(needsKeys ? List.of(keying) : List.of());
+    operators.addAll(
+        needsKeys
+            ? cut(name, ChunkRecords.ofKeyedRecords(codecOf(fn)), fn, keyed, keyed, shards)
+            : cut(name, ChunkRecords.ofRecords(codecOf(fn)), fn, records, keyed, shards));
     operators.add(writing);
     operators.add(
         new HostStep(
@@ -95,7 +103,9 @@ record FileCutter(Environment environment) {
                     new Union(
                         name,
                         "passes on '" + tag + "'",
-                        List.of(keying.output(tag), writing.output(tag)),
+                        needsKeys
+                            ? List.of(keying.output(tag), writing.output(tag))
+                            : List.of(writing.output(tag)),
                         output));
               }
             });
@@ -111,7 +121,7 @@ record FileCutter(Environment environment) {
     Edge shards = batches.derive("shards", batches.type());
     List<Operator> operators =
         new ArrayList<>(
-            cut(writer.name(), ChunkRecords.ofBatches(codecOf(fn)), fn, batches, shards));
+            cut(writer.name(), ChunkRecords.ofBatches(codecOf(fn)), fn, batches, batches, shards));
     operators.add(writer.withInput(shards));
     return operators;
   }
@@ -126,12 +136,13 @@ record FileCutter(Environment environment) {
    * Returns the operators that give {@code shards} one element for each file.
    *
    * @param pack the step that encodes the elements of {@code input} into chunks
+   * @param stored the edge by which a snapshot describes the records in the chunks
    */
   private List<Operator> cut(
-      String name, StepFactory pack, WriteFilesFn fn, Edge input, Edge shards) {
-    Edge chunks = input.derive("chunks", ElementType.kv(ElementType.BYTES, ElementType.BYTES));
-    Edge numbered = input.derive("numbered chunks", chunks.type());
-    Edge files = input.derive("files", chunks.type().grouped());
+      String name, StepFactory pack, WriteFilesFn fn, Edge input, Edge stored, Edge shards) {
+    Edge chunks = stored.derive("chunks", ElementType.kv(ElementType.BYTES, ElementType.BYTES));
+    Edge numbered = stored.derive("numbered chunks", chunks.type());
+    Edge files = stored.derive("files", chunks.type().grouped());
     UserState.Variable size =
         new UserState.Variable(
             NumberFilesFn.SIZE, UserState.Kind.READ_MODIFY_WRITE, List.of(ElementType.VARINT));
@@ -156,7 +167,7 @@ record FileCutter(Environment environment) {
             /* expiryFamily= */ "",
             /* sortsByTime= */ false,
             /* expiryMayBeLate= */ false,
-            /* encodedElements= */ input);
+            /* encodedElements= */ stored);
     return List.of(
         new HostStep(name, "packs records", pack, input, chunks),
         statefulParDo(name + "/NumberFiles", new NumberFilesFn(), numbering, chunks, numbered),

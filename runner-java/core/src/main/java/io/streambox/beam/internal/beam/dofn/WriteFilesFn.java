@@ -5,9 +5,11 @@ import io.streambox.beam.internal.files.TemporaryFolder;
 import java.lang.reflect.Constructor;
 import java.lang.reflect.Field;
 import java.util.Objects;
+import java.util.Set;
 import java.util.UUID;
 import java.util.stream.Stream;
 import org.apache.beam.sdk.coders.Coder;
+import org.apache.beam.sdk.coders.VoidCoder;
 import org.apache.beam.sdk.io.FileBasedSink.WriteOperation;
 import org.apache.beam.sdk.io.WriteFiles;
 import org.apache.beam.sdk.transforms.DoFn;
@@ -20,6 +22,16 @@ import org.jspecify.annotations.Nullable;
  */
 public record WriteFilesFn(DoFn<?, ?> doFn, Role role, WriteFiles<?, ?, ?> write) {
   private static final String PREFIX = WriteFiles.class.getName() + "$";
+
+  /** The library's DynamicDestinations that give every record the destination null. */
+  private static final Set<String> CONSTANT_DESTINATIONS =
+      Set.of(
+          "org.apache.beam.sdk.io.DynamicFileDestinations$ConstantFilenamePolicy",
+          "org.apache.beam.sdk.extensions.avro.io.ConstantAvroDestination");
+
+  /** FileIO's DynamicDestinations, which do so too unless the write is {@code writeDynamic}. */
+  private static final String FILE_IO_DESTINATIONS =
+      "org.apache.beam.sdk.io.FileIO$Write$ViaFileBasedSink$DynamicDestinationsAdapter";
 
   public enum Role {
     /** Writes a file for each Beam bundle and destination. */
@@ -64,12 +76,31 @@ public record WriteFilesFn(DoFn<?, ?> doFn, Role role, WriteFiles<?, ?, ?> write
   }
 
   /**
+   * Returns whether every record's destination is null, and is encoded as no bytes. The role must
+   * be {@link Role#WRITE_BUNDLES}.
+   */
+  public boolean hasOneDestination() {
+    Object destinations = write.getSink().getDynamicDestinations();
+    String type = destinations.getClass().getName();
+    Object fileIo =
+        type.equals(FILE_IO_DESTINATIONS) ? PrivateFields.read(destinations, "spec") : null;
+    boolean isConstant =
+        fileIo == null
+            ? CONSTANT_DESTINATIONS.contains(type)
+            : Boolean.FALSE.equals(PrivateFields.read(fileIo, "dynamic"));
+    return isConstant && destinationCoder().getClass() == VoidCoder.class;
+  }
+
+  /**
    * Returns Beam's DoFn that keys records by their destination's hash. The role must be {@link
    * Role#WRITE_BUNDLES}.
    */
   public DoFn<?, ?> newDestinationFn() {
-    Object destinationCoder = read(doFn, doFn.getClass(), "destinationCoder");
-    return newFn("KeyByDestinationHash", write, recordCoder(), destinationCoder);
+    return newFn("KeyByDestinationHash", write, recordCoder(), destinationCoder());
+  }
+
+  private Object destinationCoder() {
+    return read(doFn, doFn.getClass(), "destinationCoder");
   }
 
   /** Returns a DoFn with the role {@link Role#WRITE_SHARDS} for the same transform. */
