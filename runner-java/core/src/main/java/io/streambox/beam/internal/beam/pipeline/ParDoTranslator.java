@@ -2,6 +2,7 @@ package io.streambox.beam.internal.beam.pipeline;
 
 import io.streambox.beam.internal.beam.ViewSpec;
 import io.streambox.beam.internal.beam.dofn.WriteFilesFn;
+import io.streambox.beam.internal.beam.text.ReadTextRangesFn;
 import io.streambox.beam.internal.bundle.EventTime;
 import io.streambox.beam.internal.logical.DoFnSpec;
 import io.streambox.beam.internal.logical.Edge;
@@ -121,6 +122,12 @@ final class ParDoTranslator implements TransformTranslator {
     if (writer != null) {
       translation.sinkFolders.assignTo(writer, transform.getUniqueName());
       fn = fn.withDoFn(writer.doFn());
+    }
+    // A harness may not have the runner's classes, so there Beam's DoFn reads the text.
+    ReadTextRangesFn textReader =
+        java == null || fn.usesHarness() ? null : ReadTextRangesFn.inPlaceOf(java.doFn());
+    if (textReader != null) {
+      fn = fn.withDoFn(textReader);
     }
     Set<ParDoOperator.Need> needs = EnumSet.noneOf(ParDoOperator.Need.class);
     if (payload.getRequiresStableInput()) {

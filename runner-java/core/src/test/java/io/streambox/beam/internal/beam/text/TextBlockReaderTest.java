@@ -1,0 +1,267 @@
+package io.streambox.beam.internal.beam.text;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.junit.Assert.assertEquals;
+import static org.junit.Assert.assertFalse;
+import static org.junit.Assert.assertNotNull;
+import static org.junit.Assert.assertNull;
+import static org.junit.Assert.assertSame;
+import static org.junit.Assert.assertThrows;
+import static org.junit.Assert.assertTrue;
+
+import io.streambox.beam.internal.beam.pipeline.TestPipelines;
+import io.streambox.beam.internal.logical.ParDoOperator;
+import java.io.IOException;
+import java.io.OutputStream;
+import java.nio.ByteBuffer;
+import java.nio.channels.Channels;
+import java.nio.channels.ReadableByteChannel;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.NoSuchElementException;
+import java.util.Objects;
+import java.util.Random;
+import java.util.function.Consumer;
+import org.apache.beam.sdk.Pipeline;
+import org.apache.beam.sdk.io.BoundedSource;
+import org.apache.beam.sdk.io.BoundedSource.BoundedReader;
+import org.apache.beam.sdk.io.CompressedSource;
+import org.apache.beam.sdk.io.Compression;
+import org.apache.beam.sdk.io.CountingSource;
+import org.apache.beam.sdk.io.FileIO;
+import org.apache.beam.sdk.io.FileSystems;
+import org.apache.beam.sdk.io.TFRecordIO;
+import org.apache.beam.sdk.io.TextIO;
+import org.apache.beam.sdk.io.TextSource;
+import org.apache.beam.sdk.io.fs.EmptyMatchTreatment;
+import org.apache.beam.sdk.options.PipelineOptions;
+import org.apache.beam.sdk.options.PipelineOptionsFactory;
+import org.apache.beam.sdk.options.ValueProvider.StaticValueProvider;
+import org.jspecify.annotations.Nullable;
+import org.junit.Rule;
+import org.junit.Test;
+import org.junit.rules.TemporaryFolder;
+
+/** Compares the block reader with Beam's own reader, on seeded files. */
+public class TextBlockReaderTest {
+  private static final int SEEDS = Integer.getInteger("streambox.seeds", 300);
+  private static final PipelineOptions OPTIONS = PipelineOptionsFactory.create();
+  private static final List<Integer> HEADER_LINES = List.of(0, 0, 0, 1, 1, 2);
+
+  @Rule public final TemporaryFolder scratch = new TemporaryFolder();
+
+  /** What a reader gave: its lines, its progress at each, and the exception that ended it. */
+  private record Reading(List<String> lines, List<Double> fractions, String failure) {}
+
+  private static Reading read(BoundedReader<String> reader) {
+    List<String> lines = new ArrayList<>();
+    List<Double> fractions = new ArrayList<>();
+    try (reader) {
+      for (boolean more = reader.start(); more; more = reader.advance()) {
+        lines.add(reader.getCurrent());
+        fractions.add(Objects.requireNonNull(reader.getFractionConsumed()));
+      }
+      fractions.add(Objects.requireNonNull(reader.getFractionConsumed()));
+      return new Reading(lines, fractions, "");
+    } catch (IOException | RuntimeException e) {
+      return new Reading(lines, fractions, e.getClass().getName());
+    }
+  }
+
+  private static BoundedReader<String> blockReaderOf(BoundedSource<String> source)
+      throws IOException {
+    BoundedReader<String> reader = TextBlockReader.inPlaceOf(source.createReader(OPTIONS));
+    assertTrue("Beam's reader was not recognised", reader instanceof TextBlockReader);
+    return reader;
+  }
+
+  private Path write(byte[] contents, Compression compression) throws IOException {
+    Path file = scratch.getRoot().toPath().resolve("text" + compression.getSuggestedSuffix());
+    try (OutputStream out =
+        Channels.newOutputStream(
+            compression.writeCompressed(Channels.newChannel(Files.newOutputStream(file))))) {
+      out.write(contents);
+    }
+    return file;
+  }
+
+  private static TextSource range(
+      Path file, long start, long end, byte @Nullable [] delimiter, int headerLines)
+      throws IOException {
+    return new TextSource(
+        FileSystems.matchSingleFileSpec(file.toString()), start, end, delimiter, headerLines);
+  }
+
+  private static BoundedSource<String> whole(
+      Path file, byte @Nullable [] delimiter, int headerLines) {
+    return CompressedSource.from(
+        new TextSource(
+            StaticValueProvider.of(file.toString()),
+            EmptyMatchTreatment.DISALLOW,
+            delimiter,
+            headerLines));
+  }
+
+  @Test
+  public void anySplitHasBeamsLinesAndProgress() throws IOException {
+    for (int seed = 0; seed < SEEDS; seed++) {
+      Random random = new Random(seed * 0x9E3779B97F4A7C15L);
+      byte[] delimiter = RandomText.delimiter(random);
+      byte[] contents = RandomText.contents(random, delimiter);
+      Path file = write(contents, Compression.UNCOMPRESSED);
+      int headerLines = RandomText.pick(HEADER_LINES, random);
+      int size = contents.length;
+      int[] edges = {
+        0,
+        random.nextInt(Math.min(size, 8) + 1),
+        random.nextInt(size + 1),
+        random.nextInt(size + 1),
+        size
+      };
+      Arrays.sort(edges);
+      for (int i = 1; i < edges.length; i++) {
+        TextSource split = range(file, edges[i - 1], edges[i], delimiter, headerLines);
+        assertEquals("seed " + seed, read(split.createReader(OPTIONS)), read(blockReaderOf(split)));
+      }
+    }
+  }
+
+  @Test
+  public void aCompressedFileHasBeamsLines() throws IOException {
+    for (int seed = 0; seed < SEEDS / 3; seed++) {
+      Random random = new Random(seed * 0x9E3779B97F4A7C15L);
+      byte[] delimiter = RandomText.delimiter(random);
+      Compression compression =
+          RandomText.pick(List.of(Compression.GZIP, Compression.DEFLATE), random);
+      Path file = write(RandomText.contents(random, delimiter), compression);
+      BoundedSource<String> source = whole(file, delimiter, RandomText.pick(HEADER_LINES, random));
+      Reading expected = read(source.createReader(OPTIONS));
+      Reading actual = read(blockReaderOf(source));
+      assertEquals("seed " + seed, expected.lines(), actual.lines());
+      assertEquals("seed " + seed, expected.failure(), actual.failure());
+    }
+  }
+
+  private Path compressedNumbers() throws IOException {
+    StringBuilder text = new StringBuilder();
+    new Random(1).longs(50_000).forEach(number -> text.append(number).append('\n'));
+    return write(text.toString().getBytes(UTF_8), Compression.GZIP);
+  }
+
+  @Test
+  public void aCompressedFilesProgressFollowsItsCompressedBytes() throws IOException {
+    List<Double> fractions = read(blockReaderOf(whole(compressedNumbers(), null, 0))).fractions();
+    assertEquals(fractions.stream().sorted().toList(), fractions);
+    assertEquals(0.5, fractions.get(fractions.size() / 2), 0.1);
+    assertEquals(1, fractions.get(fractions.size() - 1), 0);
+  }
+
+  @Test
+  public void aTruncatedFileFailsAsWithBeamsReader() throws IOException {
+    Path file = compressedNumbers();
+    Files.write(file, Arrays.copyOf(Files.readAllBytes(file), (int) Files.size(file) / 2));
+    String failure = read(whole(file, null, 0).createReader(OPTIONS)).failure();
+    assertFalse(failure.isEmpty());
+    assertEquals(failure, read(blockReaderOf(whole(file, null, 0))).failure());
+  }
+
+  /** A remote file's channel may give a few bytes at a time, or none. */
+  private static ReadableByteChannel trickle(byte[] contents, Random random) {
+    ByteBuffer left = ByteBuffer.wrap(contents);
+    return new ReadableByteChannel() {
+      @Override
+      public int read(ByteBuffer into) {
+        if (!left.hasRemaining()) {
+          return -1;
+        }
+        int count = Math.min(random.nextInt(20), Math.min(left.remaining(), into.remaining()));
+        into.put(contents, left.position(), count);
+        left.position(left.position() + count);
+        return count;
+      }
+
+      @Override
+      public boolean isOpen() {
+        return true;
+      }
+
+      @Override
+      public void close() {}
+    };
+  }
+
+  @Test
+  public void theLinesDoNotDependOnWhereReadsEnd() throws IOException {
+    for (int seed = 0; seed < SEEDS / 3; seed++) {
+      Random random = new Random(seed * 0x9E3779B97F4A7C15L);
+      byte[] delimiter = RandomText.delimiter(random);
+      byte[] contents = RandomText.contents(random, delimiter);
+      if (contents.length > 0) {
+        // Only Beam's reader knows of byte order marks.
+        contents[0] = 'x';
+      }
+      int end = random.nextBoolean() ? contents.length : random.nextInt(contents.length + 1);
+      LineReader reader =
+          new LineReader(
+              trickle(contents, random), delimiter, new byte[0], /* followsCr= */ false, 0, end);
+      List<String> lines = new ArrayList<>();
+      for (String line = reader.next(); line != null; line = reader.next()) {
+        lines.add(line);
+      }
+      TextSource split = range(write(contents, Compression.UNCOMPRESSED), 0, end, delimiter, 0);
+      assertEquals("seed " + seed, read(split.createReader(OPTIONS)).lines(), lines);
+    }
+  }
+
+  @Test
+  public void takesOverBetweenACrAndItsLf() throws IOException {
+    // Beam's reader reads 8 KiB at a time.
+    for (int length = 8189; length <= 8193; length++) {
+      String first = "x".repeat(length);
+      Path file = write((first + "\r\nnext").getBytes(UTF_8), Compression.UNCOMPRESSED);
+      assertEquals(List.of(first, "next"), read(blockReaderOf(whole(file, null, 0))).lines());
+    }
+  }
+
+  @Test
+  public void hasNoLineAfterItsLast() throws IOException {
+    Path file = write("only\n".getBytes(UTF_8), Compression.UNCOMPRESSED);
+    try (BoundedReader<String> reader = blockReaderOf(whole(file, null, 0))) {
+      assertTrue(reader.start());
+      assertFalse(reader.advance());
+      assertThrows(NoSuchElementException.class, reader::getCurrent);
+    }
+  }
+
+  @Test
+  @SuppressWarnings("deprecation") // This is the only public way to get such a source.
+  public void leavesOtherReadersAlone() throws IOException {
+    try (BoundedReader<Long> reader = CountingSource.upTo(1).createReader(OPTIONS)) {
+      assertSame(reader, TextBlockReader.inPlaceOf(reader));
+    }
+  }
+
+  private static @Nullable ParDoOperator textReaderIn(Consumer<Pipeline> steps) {
+    return TestPipelines.read(steps)
+        .plan()
+        .operatorsOf(ParDoOperator.class)
+        .filter(parDo -> parDo.fn().requireJava().doFn() instanceof ReadTextRangesFn)
+        .findAny()
+        .orElse(null);
+  }
+
+  @Test
+  public void replacesOnlyTextIosDoFn() {
+    assertNotNull(
+        textReaderIn(p -> p.apply(TextIO.read().from("/unused").withHintMatchesManyFiles())));
+    assertNull(
+        textReaderIn(
+            p ->
+                p.apply(FileIO.match().filepattern("/unused"))
+                    .apply(FileIO.readMatches())
+                    .apply(TFRecordIO.readFiles())));
+  }
+}
