@@ -14,7 +14,6 @@ import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.Consumer;
 import java.util.function.IntConsumer;
-import org.apache.beam.sdk.metrics.MetricsEnvironment;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -76,8 +75,7 @@ public final class TaskLoop implements Stage.Host {
 
   /** Sends the Beam metrics that user code reports on the calling thread to this loop. */
   public void installMetrics() {
-    MetricsEnvironment.setMetricsSupported(true);
-    MetricsEnvironment.setCurrentContainer(metrics);
+    metrics.install();
   }
 
   /** Runs tasks until {@code tasks} returns null. */

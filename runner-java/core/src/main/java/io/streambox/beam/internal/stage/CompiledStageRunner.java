@@ -135,17 +135,10 @@ final class CompiledStageRunner implements Stage.Runner, StageContext {
 
   @Override
   public void afterCommit(StepContext step, DoFn.BundleFinalizer.Callback callback) {
-    Thread owner = Thread.currentThread();
     finalizers.add(
         () -> {
           try {
-            // A callback that had to wait for the commit may run on another thread. It must not
-            // then change the step to which the owning thread's metrics are attributed, as that
-            // thread is doing other work.
-            if (Thread.currentThread().equals(owner)) {
-              step.enter();
-            }
-            callback.onBundleSuccess();
+            step.metrics().run(callback::onBundleSuccess);
           } catch (Throwable e) {
             throw new StepFailure(step.name, e);
           }

@@ -1,6 +1,7 @@
 package io.streambox.beam.internal.step;
 
 import io.streambox.beam.internal.beam.UserCodeExceptions;
+import io.streambox.beam.internal.beam.metrics.StepMetrics;
 import io.streambox.beam.internal.beam.metrics.ThreadMetrics;
 import org.apache.beam.sdk.options.PipelineOptions;
 
@@ -37,6 +38,11 @@ public final class StepContext {
    */
   public void enter() {
     metrics.setStep(id);
+  }
+
+  /** Returns what attributes metrics to this step outside of its tasks, on any thread. */
+  public StepMetrics metrics() {
+    return new StepMetrics(metrics, id);
   }
 
   public void register(Lifecycle lifecycle) {

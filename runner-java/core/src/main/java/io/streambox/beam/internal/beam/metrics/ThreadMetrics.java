@@ -15,6 +15,7 @@ import org.apache.beam.sdk.metrics.Gauge;
 import org.apache.beam.sdk.metrics.Histogram;
 import org.apache.beam.sdk.metrics.MetricName;
 import org.apache.beam.sdk.metrics.MetricsContainer;
+import org.apache.beam.sdk.metrics.MetricsEnvironment;
 import org.apache.beam.sdk.metrics.StringSet;
 import org.apache.beam.sdk.util.HistogramData;
 import org.jspecify.annotations.Nullable;
@@ -24,8 +25,8 @@ import org.jspecify.annotations.Nullable;
  * moving between steps only stores the step's number. Each thread has its own metric cells, so
  * counting never contends.
  *
- * <p>Any thread may call {@link #addTo} and {@link #stepName}. The other methods are for the thread
- * that owns this object.
+ * <p>Any thread may call {@link #addTo}, {@link #stepName} and {@link #committedFor}. The other
+ * methods are for the thread that owns this object.
  */
 public final class ThreadMetrics implements MetricsContainer {
   private final List<String> stepNames;
@@ -39,14 +40,26 @@ public final class ThreadMetrics implements MetricsContainer {
   private final Map<Integer, MetricsContainerImpl> interim = new HashMap<>();
   private int currentStep;
 
-  // The last counter is cached, since a step that counts usually uses one counter for each element.
-  private @Nullable MetricsContainer lastContainer;
-  private @Nullable MetricName lastName;
-  private @Nullable Counter lastCounter;
+  // Counters and distributions are often updated for every element. The running task's are kept in
+  // these cheaper cells, and not in pending.
+  private final LocalCells<LocalCell.OfCounter> counters =
+      new LocalCells<>(LocalCell.OfCounter::new);
+  private final LocalCells<LocalCell.OfDistribution> distributions =
+      new LocalCells<>(LocalCell.OfDistribution::new);
+
+  /** Some connectors lend their container to other threads, which must not use the local cells. */
+  private @Nullable Thread owner;
 
   public ThreadMetrics(List<String> stepNames) {
     this.stepNames = stepNames;
     this.pending = new MetricsContainerImpl[stepNames.size()];
+  }
+
+  /** Makes this the calling thread's container, and that thread its owner. */
+  public void install() {
+    owner = Thread.currentThread();
+    MetricsEnvironment.setMetricsSupported(true);
+    MetricsEnvironment.setCurrentContainer(this);
   }
 
   /** Attributes the metrics that follow to the step with this id. */
@@ -94,6 +107,13 @@ public final class ThreadMetrics implements MetricsContainer {
     addPendingTo(committed);
     pendingSteps.forEach(id -> pending[id] = null);
     pendingSteps.clear();
+    counters.drain(cell -> addCellTo(committed, cell));
+    distributions.drain(cell -> addCellTo(committed, cell));
+  }
+
+  /** Returns the container of a step's committed metrics, which is thread-safe. */
+  MetricsContainer committedFor(int id) {
+    return committed.getContainer(stepNames.get(id));
   }
 
   /** Adds this thread's metrics to the totals of a job. */
@@ -102,11 +122,22 @@ public final class ThreadMetrics implements MetricsContainer {
     allCommitted.updateAll(committed);
     allAttempted.updateAll(committed);
     addPendingTo(allAttempted);
+    counters.forEach(cell -> addCellTo(allAttempted, cell));
+    distributions.forEach(cell -> addCellTo(allAttempted, cell));
     interim.forEach((id, reported) -> allAttempted.update(stepNames.get(id), reported));
   }
 
   private void addPendingTo(MetricsContainerStepMap all) {
     pendingSteps.forEach(id -> all.update(stepNames.get(id), Objects.requireNonNull(pending[id])));
+  }
+
+  private void addCellTo(MetricsContainerStepMap all, LocalCell cell) {
+    cell.addTo(all.getContainer(stepNames.get(cell.step)));
+  }
+
+  @SuppressWarnings("ReferenceEquality")
+  private boolean isOnOwnThread() {
+    return Thread.currentThread() == owner;
   }
 
   private MetricsContainer current() {
@@ -115,20 +146,13 @@ public final class ThreadMetrics implements MetricsContainer {
   }
 
   @Override
-  @SuppressWarnings("ReferenceEquality")
   public Counter getCounter(MetricName name) {
-    MetricsContainer container = current();
-    if (lastCounter == null || container != lastContainer || name != lastName) {
-      lastCounter = container.getCounter(name);
-      lastContainer = container;
-      lastName = name;
-    }
-    return lastCounter;
+    return isOnOwnThread() ? counters.get(currentStep, name) : current().getCounter(name);
   }
 
   @Override
   public Distribution getDistribution(MetricName name) {
-    return current().getDistribution(name);
+    return isOnOwnThread() ? distributions.get(currentStep, name) : current().getDistribution(name);
   }
 
   @Override

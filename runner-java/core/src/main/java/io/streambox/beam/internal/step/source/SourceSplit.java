@@ -2,6 +2,8 @@ package io.streambox.beam.internal.step.source;
 
 import com.google.protobuf.ByteString;
 import io.streambox.beam.internal.beam.JavaSerialization;
+import io.streambox.beam.internal.beam.metrics.StepMetrics;
+import io.streambox.beam.internal.beam.text.TextBlockReader;
 import io.streambox.beam.internal.bundle.EventTime;
 import io.streambox.beam.internal.engine.Outcome;
 import io.streambox.beam.internal.engine.Task;
@@ -10,6 +12,7 @@ import io.streambox.beam.internal.step.BundleLimits;
 import io.streambox.beam.internal.step.StepContext;
 import java.io.IOException;
 import java.io.UncheckedIOException;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.Queue;
 import java.util.concurrent.ConcurrentLinkedQueue;
@@ -46,6 +49,9 @@ final class SourceSplit {
   private @Nullable ByteString mark;
 
   private Source.@Nullable Reader<?> reader;
+
+  /** Takes the metrics that the reader reports during a snapshot. It is set with the reader. */
+  private @Nullable StepMetrics metrics;
 
   /** The input that a bounded reader has split off. It is read once that reader has ended. */
   private @Nullable BoundedSource<?> residual;
@@ -98,6 +104,7 @@ final class SourceSplit {
     Source.Reader<?> open = reader;
     boolean more;
     if (open == null) {
+      metrics = context.metrics();
       open = reader = newReader(context.options());
       more = start(open, context);
       meter.setReader(open);
@@ -161,6 +168,9 @@ final class SourceSplit {
    */
   private Source.Reader<?> newReader(PipelineOptions options) throws IOException {
     Source<?> copy = JavaSerialization.copy(source);
+    if (copy instanceof FileBasedSource<?> file) {
+      return TextBlockReader.inPlaceOf(file.createReader(options));
+    }
     return copy instanceof UnboundedSource<?, ?> unbounded
         ? resume(unbounded, options)
         : ((BoundedSource<?>) copy).createReader(options);
@@ -284,7 +294,6 @@ final class SourceSplit {
    * that is still open must be reading a file. {@code finalizers} takes the actions to run once the
    * snapshot is committed.
    */
-  @SuppressWarnings("unchecked")
   synchronized Stored.SourcePosition.Split position(Consumer<Runnable> finalizers)
       throws IOException {
     if (reader instanceof BoundedSource.BoundedReader && !(source instanceof FileBasedSource)) {
@@ -292,16 +301,8 @@ final class SourceSplit {
     } else if (reader instanceof UnboundedSource.UnboundedReader<?> unbounded
         && !hasStoredFinalMark) {
       hasStoredFinalMark = isDone;
-      UnboundedSource.CheckpointMark latest = unbounded.getCheckpointMark();
-      Coder<Object> coder =
-          (Coder<Object>) (Coder<?>) ((UnboundedSource<?, ?>) source).getCheckpointMarkCoder();
-      // Beam's own expansion of Read also lets a reader return no mark.
-      if (latest != null) {
-        ByteString.Output encoded = ByteString.newOutput();
-        coder.encode(latest, encoded);
-        mark = encoded.toByteString();
-        finalizers.accept(() -> finalizeMark(latest));
-      }
+      StepMetrics step = Objects.requireNonNull(metrics);
+      step.run(() -> storeMark(unbounded.getCheckpointMark(), step, finalizers));
     }
     Stored.SourcePosition.Split.Builder stored =
         Stored.SourcePosition.Split.newBuilder().setIsDone(isDone);
@@ -315,6 +316,23 @@ final class SourceSplit {
       Optional.ofNullable(mark).ifPresent(stored::setMark);
     }
     return stored.build();
+  }
+
+  @SuppressWarnings("unchecked")
+  private void storeMark(
+      UnboundedSource.@Nullable CheckpointMark latest,
+      StepMetrics step,
+      Consumer<Runnable> finalizers)
+      throws IOException {
+    // Beam's own expansion of Read also lets a reader return no mark.
+    if (latest != null) {
+      Coder<Object> coder =
+          (Coder<Object>) (Coder<?>) ((UnboundedSource<?, ?>) source).getCheckpointMarkCoder();
+      ByteString.Output encoded = ByteString.newOutput();
+      coder.encode(latest, encoded);
+      mark = encoded.toByteString();
+      finalizers.accept(() -> step.run(() -> finalizeMark(latest)));
+    }
   }
 
   private static void finalizeMark(UnboundedSource.CheckpointMark committed) {
