@@ -1,13 +1,26 @@
 package io.streambox.beam.internal.beam;
 
+import com.google.common.primitives.Primitives;
+import java.lang.reflect.Field;
+import java.math.BigDecimal;
+import java.util.ArrayList;
 import java.util.List;
+import java.util.Objects;
+import java.util.Set;
 import org.apache.beam.sdk.schemas.FieldValueGetter;
+import org.apache.beam.sdk.schemas.FieldValueSetter;
 import org.apache.beam.sdk.schemas.FieldValueTypeInformation;
 import org.apache.beam.sdk.schemas.GetterBasedSchemaProvider;
+import org.apache.beam.sdk.schemas.JavaBeanSchema;
+import org.apache.beam.sdk.schemas.JavaFieldSchema;
 import org.apache.beam.sdk.schemas.Schema;
 import org.apache.beam.sdk.schemas.SchemaCoder;
 import org.apache.beam.sdk.schemas.SchemaUserTypeCreator;
+import org.apache.beam.sdk.schemas.utils.ByteBuddyUtils;
+import org.apache.beam.sdk.schemas.utils.JavaBeanUtils;
+import org.apache.beam.sdk.schemas.utils.ReflectUtils;
 import org.apache.beam.sdk.values.TypeDescriptor;
+import org.joda.time.Instant;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -18,6 +31,10 @@ import org.jspecify.annotations.Nullable;
 @SuppressWarnings("deprecation") // Beam's own providers all extend GetterBasedSchemaProvider.
 public final class SchemaClass {
   private static final String SCHEMAS = "org.apache.beam.sdk.schemas.";
+
+  /** Besides numbers and nested classes, a POJO's fields of these types get the decoded value. */
+  private static final Set<Class<?>> UNCONVERTED =
+      Set.of(String.class, byte[].class, BigDecimal.class, Instant.class);
 
   private final GetterBasedSchemaProvider provider;
   private final TypeDescriptor<?> type;
@@ -49,8 +66,8 @@ public final class SchemaClass {
     return null;
   }
 
-  public String simpleName() {
-    return type.getRawType().getSimpleName();
+  public Class<?> rawType() {
+    return type.getRawType();
   }
 
   /** Returns the class of one of this class's fields, or of the elements of one. */
@@ -71,5 +88,49 @@ public final class SchemaClass {
 
   public SchemaUserTypeCreator creator(Schema schema) {
     return provider.schemaTypeCreator(type, schema);
+  }
+
+  /**
+   * Returns the setters that the {@link #creator} calls on a new bean, in the schema's order.
+   * Returns null if it makes objects in any other way.
+   */
+  @SuppressWarnings({"unchecked", "rawtypes"})
+  public @Nullable List<FieldValueSetter<Object, Object>> beanSetters(Schema schema) {
+    return provider.getClass() == JavaBeanSchema.class && !hasAnnotatedCreator()
+        ? (List)
+            JavaBeanUtils.getSetters(
+                type,
+                schema,
+                new JavaBeanSchema.SetterTypeSupplier(),
+                new ByteBuddyUtils.DefaultTypeConversionsFactory())
+        : null;
+  }
+
+  /**
+   * Returns the fields that the {@link #creator} assigns in a new POJO, in the schema's order.
+   * Returns null if it makes objects in any other way, or may convert one of the values first.
+   */
+  public @Nullable List<Field> assignedFields(Schema schema) {
+    if (provider.getClass() != JavaFieldSchema.class || hasAnnotatedCreator()) {
+      return null;
+    }
+    List<Field> assigned = new ArrayList<>();
+    for (FieldValueTypeInformation field : fields(schema)) {
+      Class<?> javaType = field.getRawType();
+      boolean isNested =
+          schema.getField(assigned.size()).getType().getTypeName() == Schema.TypeName.ROW;
+      if (!isNested
+          && !Primitives.unwrap(javaType).isPrimitive()
+          && !UNCONVERTED.contains(javaType)) {
+        return null;
+      }
+      assigned.add(Objects.requireNonNull(field.getField()));
+    }
+    return assigned;
+  }
+
+  private boolean hasAnnotatedCreator() {
+    return ReflectUtils.getAnnotatedCreateMethod(rawType()) != null
+        || ReflectUtils.getAnnotatedConstructor(rawType()) != null;
   }
 }

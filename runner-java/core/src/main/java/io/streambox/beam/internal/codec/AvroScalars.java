@@ -53,19 +53,20 @@ final class AvroScalars {
         }
       };
 
-  /** Text that is read as a String. */
-  static final Codec STRING =
-      new ImmutableCodec() {
-        @Override
-        public void write(@Nullable Object value, ByteSink out) throws IOException {
-          writeText((CharSequence) notNull(value, "CharSequence"), out);
-        }
+  /** Text that is read as a String. Each field needs an instance of its own. */
+  static final class StringField extends ImmutableCodec {
+    private final StringDictionary dictionary = new StringDictionary();
 
-        @Override
-        public Object read(ByteSource in) throws IOException {
-          return in.readUtf8(Math.toIntExact(readLong(in)));
-        }
-      };
+    @Override
+    public void write(@Nullable Object value, ByteSink out) throws IOException {
+      writeText((CharSequence) notNull(value, "CharSequence"), out);
+    }
+
+    @Override
+    public Object read(ByteSource in) throws IOException {
+      return dictionary.read(in, Math.toIntExact(readLong(in)));
+    }
+  }
 
   /** Text that is read as Avro's Utf8. */
   static final Codec UTF8 =

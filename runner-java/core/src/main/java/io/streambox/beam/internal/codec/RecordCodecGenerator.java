@@ -29,6 +29,9 @@ final class RecordCodecGenerator {
   /** With more fields, a generated method would pass the size above which the JIT ignores it. */
   static final int MAX_FIELDS = 512;
 
+  /** The default of HotSpot's FreqInlineSize. */
+  private static final int MAX_INLINED_BYTECODES = 325;
+
   private static final Handle CLASS_DATA_AT =
       new Handle(
           Opcodes.H_INVOKESTATIC,
@@ -106,6 +109,7 @@ final class RecordCodecGenerator {
           ByteSink.class,
           int.class);
     }
+    preventInlining(code);
     end(code, Opcodes.RETURN);
   }
 
@@ -130,7 +134,19 @@ final class RecordCodecGenerator {
     loadFormat(code);
     load(code, TARGET);
     call(code, RecordFormat.class, "finish", Object.class, Object.class);
+    preventInlining(code);
     end(code, Opcodes.ARETURN);
+  }
+
+  /**
+   * Pads a method past the size up to which the JIT inlines it. Once its fields are inlined, the
+   * method is so large that a call to it costs little, and to compile it again inside each of its
+   * callers would keep a core busy for a second.
+   */
+  private static void preventInlining(MethodVisitor code) {
+    for (int i = 0; i < MAX_INLINED_BYTECODES; i++) {
+      code.visitInsn(Opcodes.NOP);
+    }
   }
 
   private MethodVisitor override(String name, Class<?> result, Class<?>... parameters) {

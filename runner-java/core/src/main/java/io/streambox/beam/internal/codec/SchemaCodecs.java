@@ -13,7 +13,6 @@ import org.apache.beam.sdk.schemas.FieldValueGetter;
 import org.apache.beam.sdk.schemas.FieldValueTypeInformation;
 import org.apache.beam.sdk.schemas.Schema;
 import org.apache.beam.sdk.schemas.SchemaCoder;
-import org.apache.beam.sdk.schemas.SchemaUserTypeCreator;
 import org.apache.beam.sdk.schemas.logicaltypes.OneOfType;
 import org.apache.beam.sdk.values.Row;
 import org.joda.time.ReadableInstant;
@@ -21,7 +20,8 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Makes codecs that write SchemaCoder's encoding, for Rows and for Java classes with a schema. A
- * class's codec calls Beam's getters and creator for it, and makes no Row, even of a nested class.
+ * class's codec reads and builds its objects as Beam does, but makes no Row, even of a nested
+ * class.
  *
  * <p>{@link Codecs#copyOf} loads a new copy of a template class, and passes the remaining arguments
  * to its constructor.
@@ -58,13 +58,6 @@ final class SchemaCodecs {
     }
   }
 
-  private record RowCreator(Schema schema) implements SchemaUserTypeCreator {
-    @Override
-    public Object create(Object... values) {
-      return Row.withSchema(schema).attachValues(values);
-    }
-  }
-
   private SchemaCodecs() {}
 
   static Codec of(SchemaCoder<?> coder)
@@ -90,6 +83,10 @@ final class SchemaCodecs {
         javaClass == null ? rowGetters(schema) : javaClass.getters(schema);
     List<FieldValueTypeInformation> javaTypes =
         javaClass == null ? List.of() : javaClass.fields(schema);
+    SchemaBuilder builder =
+        javaClass == null
+            ? SchemaBuilder.forRows(schema)
+            : SchemaBuilder.forClass(javaClass, schema);
     SchemaFormat.SchemaField[] fields = new SchemaFormat.SchemaField[count];
     for (int index = 0; index < count; index++) {
       Schema.Field field = schema.getField(index);
@@ -101,16 +98,15 @@ final class SchemaCodecs {
       fields[position] =
           new SchemaFormat.SchemaField(
               getters.get(index),
+              builder.setter(index),
               codec,
               field.getType().getNullable(),
-              index,
               position,
               Varints.sizeOf(count));
     }
     return RecordCodecGenerator.generate(
-        javaClass == null ? "Row" : javaClass.simpleName(),
-        new SchemaFormat(
-            count, javaClass == null ? new RowCreator(schema) : javaClass.creator(schema)),
+        javaClass == null ? "Row" : javaClass.rawType().getSimpleName(),
+        new SchemaFormat(count, builder),
         List.of(fields));
   }
 
@@ -145,7 +141,7 @@ final class SchemaCodecs {
       case MAP -> ofMap(type, javaType);
       case LOGICAL_TYPE -> ofLogicalType(type, javaType != null);
       // Codecs.exact would give these a line of their own in profiles, apart from their record.
-      case STRING -> StringCodec.INSTANCE;
+      case STRING -> new StringCodec.ForField();
       case BYTES -> ScalarCodecs.BYTES;
       default -> Codecs.exact(SchemaCoder.coderForFieldType(type.withNullable(false)));
     };

@@ -3,9 +3,8 @@ package io.streambox.beam.internal.codec;
 import java.io.IOException;
 import java.util.Arrays;
 import org.apache.beam.sdk.schemas.FieldValueGetter;
-import org.apache.beam.sdk.schemas.SchemaUserTypeCreator;
+import org.apache.beam.sdk.schemas.FieldValueSetter;
 import org.apache.beam.sdk.values.Row;
-import org.jspecify.annotations.Nullable;
 
 /**
  * RowCoder's encoding. Its header is the number of fields as a varint, and then a bitmap of the
@@ -17,10 +16,8 @@ import org.jspecify.annotations.Nullable;
  * length always takes one byte, because of {@link RecordCodecGenerator#MAX_FIELDS}.
  *
  * <p>An {@link UnsupportedValueException} leaves the current record to Beam's coder.
- *
- * @param creator makes a record from the values of its fields, in the schema's order
  */
-record SchemaFormat(int fieldCount, SchemaUserTypeCreator creator) implements RecordFormat {
+record SchemaFormat(int fieldCount, SchemaBuilder builder) implements RecordFormat {
   @Override
   public void writeHeader(Object record, ByteSink out) {
     UnsupportedValueException.unless(
@@ -30,30 +27,29 @@ record SchemaFormat(int fieldCount, SchemaUserTypeCreator creator) implements Re
   }
 
   @Override
-  public Object readHeader(ByteSource in) throws IOException {
+  public Object readHeader(ByteSource in) throws Throwable {
     // The count differs if the schema has changed since the record was written.
     UnsupportedValueException.unless(in.readSmallVarint() == fieldCount);
     in.take(in.readByte());
-    return new Object[fieldCount];
+    return builder.begin();
   }
 
   @Override
-  public Object finish(Object values) {
-    return creator.create((Object[]) values);
+  public Object finish(Object target) {
+    return builder.finish(target);
   }
 
   /**
    * One field.
    *
-   * @param index the field's index in the schema
-   * @param position its place in the encoding, and so its bit in the bitmap
+   * @param position the field's place in the encoding, and so its bit in the bitmap
    * @param bitmapOffset where the bitmap's length is within the header
    */
   record SchemaField(
       FieldValueGetter<Object, Object> getter,
+      FieldValueSetter<Object, Object> setter,
       Codec codec,
       boolean isNullable,
-      int index,
       int position,
       int bitmapOffset)
       implements FieldFormat {
@@ -80,11 +76,12 @@ record SchemaFormat(int fieldCount, SchemaUserTypeCreator creator) implements Re
     }
 
     @Override
-    public void read(ByteSource in, Object values, int start) throws IOException {
+    public void read(ByteSource in, Object target, int start) throws IOException {
       if (isNull(in, start + bitmapOffset)) {
         UnsupportedValueException.unless(isNullable);
+        setter.set(target, null);
       } else {
-        ((@Nullable Object[]) values)[index] = codec.read(in);
+        setter.set(target, codec.read(in));
       }
     }
 

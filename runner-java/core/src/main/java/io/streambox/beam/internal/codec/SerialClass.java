@@ -6,7 +6,6 @@ import static java.io.ObjectStreamConstants.SC_WRITE_METHOD;
 import static java.io.ObjectStreamConstants.TC_CLASSDESC;
 import static java.io.ObjectStreamConstants.TC_ENDBLOCKDATA;
 
-import com.google.common.base.Throwables;
 import com.google.common.primitives.Primitives;
 import java.io.DataOutputStream;
 import java.io.Externalizable;
@@ -64,7 +63,7 @@ final class SerialClass {
       try {
         return (Object) getter.invokeExact(owner);
       } catch (Throwable e) {
-        throw leaveToCoder(e);
+        throw UnsupportedValueException.instead(e);
       }
     }
 
@@ -72,7 +71,7 @@ final class SerialClass {
       try {
         Objects.requireNonNull(setter).invokeExact(owner, value);
       } catch (Throwable e) {
-        throw leaveToCoder(e);
+        throw UnsupportedValueException.instead(e);
       }
     }
   }
@@ -157,14 +156,8 @@ final class SerialClass {
     try {
       return (Object) Objects.requireNonNull(constructor).invokeExact(arguments);
     } catch (Throwable e) {
-      throw leaveToCoder(e);
+      throw UnsupportedValueException.instead(e);
     }
-  }
-
-  /** The coder will meet the same exception, and report it in its own way. */
-  private static RuntimeException leaveToCoder(Throwable failure) {
-    Throwables.throwIfInstanceOf(failure, Error.class);
-    return UnsupportedValueException.get();
   }
 
   private static Kind kindOf(Class<?> type) throws UnsupportedTypeException {

@@ -1,5 +1,7 @@
 package io.streambox.beam.internal.codec;
 
+import com.google.common.base.Throwables;
+
 /**
  * Tells a {@link FallbackCodec} to hand the current value to its coder. It is an expected outcome,
  * so there is only one such exception, and it has no stack trace.
@@ -20,5 +22,14 @@ final class UnsupportedValueException extends RuntimeException {
     if (!isSupported) {
       throw INSTANCE;
     }
+  }
+
+  /**
+   * Returns the exception to throw in place of one from a user's class. The coder will meet that
+   * same failure, and report it in its own way. An Error is thrown as it is.
+   */
+  static UnsupportedValueException instead(Throwable failure) {
+    Throwables.throwIfInstanceOf(failure, Error.class);
+    return get();
   }
 }

@@ -67,12 +67,18 @@ final class AttemptRunner {
       // An attempt was healthy if it ran for a while and then took a checkpoint. If a restart fails
       // before it has made a new attempt, the old attempt must not be counted as healthy again.
       boolean wasHealthy = !current().equals(lastCounted) && current().storage.wasHealthy();
+      boolean isRestarted = lastCounted != null;
       lastCounted = current();
       long nowMillis = TimeUnit.NANOSECONDS.toMillis(System.nanoTime());
       OptionalLong delay =
           strategy.delayMillisAfter(
               new RestartStrategy.Failure(cause, wasHealthy, inputPosition(), nowMillis));
-      if (delay.isEmpty() || !awaitRelease()) {
+      if (delay.isEmpty()) {
+        if (isRestarted) {
+          LOG.warn("Not restarting the job again. See --numberOfExecutionRetries");
+        }
+        break;
+      } else if (!awaitRelease()) {
         break;
       }
       failures.add(cause);

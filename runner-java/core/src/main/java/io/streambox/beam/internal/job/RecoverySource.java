@@ -165,7 +165,10 @@ final class RecoverySource implements Closeable {
     Stored.Manifest manifest = newest.manifest();
     if (manifest.getHadFinished()
         || (savepoint != null && !savepoint.toString().equals(manifest.getBeganFrom()))) {
-      LOG.info("Not resuming from {}, whose job had finished or had another start", newest.file());
+      LOG.info(
+          "Not resuming from {}, whose job {}",
+          newest.file(),
+          manifest.getHadFinished() ? "had finished" : "did not begin from this --savepointPath");
       // This run's first checkpoint will replace all those that are in the folder.
       Objects.requireNonNull(folder).keepNone();
       return null;

@@ -156,10 +156,43 @@ public class SchemaCodecsTest {
     public Map<String, Long> counts;
   }
 
+  /** The codec assigns these fields itself, and must overwrite the defaults, with null too. */
+  @DefaultSchema(JavaFieldSchema.class)
+  public static final class Plain extends Line {
+    public boolean isPaid = true;
+    public byte priority;
+    public short shop;
+    public float weight;
+    public @Nullable Double price = 1.5;
+    public @Nullable String name = "nobody";
+    public byte[] signature;
+    public BigDecimal total;
+    public @Nullable Instant placed;
+    public @Nullable Line last = new Line();
+  }
+
   @DefaultSchema(JavaBeanSchema.class)
   public static final class Bean {
     private String name;
     private int count;
+    private Colour colour;
+    private long[] codes;
+
+    public Colour getColour() {
+      return colour;
+    }
+
+    public void setColour(Colour colour) {
+      this.colour = colour;
+    }
+
+    public long[] getCodes() {
+      return codes;
+    }
+
+    public void setCodes(long[] codes) {
+      this.codes = codes;
+    }
 
     public String getName() {
       return name;
@@ -207,7 +240,7 @@ public class SchemaCodecsTest {
 
   @Test
   public void classesAgreeWithTheirCoders() throws Exception {
-    for (Class<?> type : List.of(Order.class, Bean.class, Created.class)) {
+    for (Class<?> type : List.of(Order.class, Plain.class, Bean.class, Created.class)) {
       CoderOracle.assertFastPathAgrees(coderOf(type), RandomValues.objects(type));
     }
     CoderOracle.assertFastPathAgrees(

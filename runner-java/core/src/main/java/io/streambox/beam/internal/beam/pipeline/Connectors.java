@@ -220,8 +220,17 @@ public final class Connectors {
                 is.containsFields(field)
                     && is.getFieldsOrThrow(field) != was.getFieldsOrThrow(field))
         .min(Comparator.comparing(String::length).thenComparing(Comparator.naturalOrder()))
-        .ifPresent(field -> changes.add("its field %s has changed".formatted(field)));
+        .ifPresent(field -> changes.add(describeChangeOf(field)));
     return changes;
+  }
+
+  /** The compiler names the values that a lambda captures arg$1, arg$2 and so on. */
+  private static String describeChangeOf(String path) {
+    int captured = path.indexOf(".arg$");
+    return captured < 0
+        ? "its field %s has changed".formatted(path)
+        : "a setting of the function in its field %s has changed"
+            .formatted(path.substring(0, captured).replaceFirst("\\.closure$", ""));
   }
 
   private static Set<String> union(Map<String, ?> one, Map<String, ?> other) {
