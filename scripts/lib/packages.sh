@@ -21,6 +21,12 @@ install_java_packages() {
 
 install_worker_packages() { install_packages "${ENGINE_PACKAGES[@]}" "${WORKER_PACKAGES[@]}"; }
 
+# The servers of the end-to-end benchmarks: PostgreSQL, and the jars of a Kafka broker.
+install_servers() {
+  install_packages postgresql
+  MAVEN_PROJECT=integration-tests/kafka/broker quietly maven clean dependency:copy-dependencies
+}
+
 install_test_packages() {
   install_java_packages
   install_packages "${WORKER_PACKAGES[@]}" "${TEST_PACKAGES[@]}"

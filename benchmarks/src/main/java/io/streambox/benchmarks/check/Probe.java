@@ -25,6 +25,7 @@ public final class Probe implements SourceListener, AutoCloseable {
 
   private final UUID id = UUID.randomUUID();
   private final Throttle throttle;
+  private final WarmUp warmUp;
   // The System.nanoTime() at which the source's watermark passed the end of each window.
   private final Map<Long, Long> watermarkNanosByWindowEnd = new HashMap<>();
 
@@ -34,13 +35,18 @@ public final class Probe implements SourceListener, AutoCloseable {
 
   private boolean started;
   private long firstRecordNanos;
-  private Duration cpuAtFirstRecord = Duration.ZERO;
+
+  // The processor time that this process had used at a moment, from which busyCores() counts.
+  private Duration cpuAtSample = Duration.ZERO;
+  private long cpuSampleNanos;
+
   private long lastResultNanos;
   private long recordsRead;
   private Digest digest = Digest.EMPTY;
 
   private Probe(Throttle throttle) {
     this.throttle = throttle;
+    this.warmUp = throttle.newWarmUp();
   }
 
   public static Probe open() {
@@ -57,7 +63,7 @@ public final class Probe implements SourceListener, AutoCloseable {
   public synchronized void onReaderStart() {
     if (!started) {
       started = true;
-      cpuAtFirstRecord = ThisProcess.cpuTime();
+      cpuAtSample = ThisProcess.cpuTime();
       firstRecordNanos = System.nanoTime();
       lastResultNanos = firstRecordNanos;
     }
@@ -72,6 +78,12 @@ public final class Probe implements SourceListener, AutoCloseable {
         windowEndMillis,
         firstRecordNanos + throttle.timeOfWatermark(windowEndMillis, elapsedNanos()));
     recordsRead += recordsSinceLastReport;
+    long nanos = elapsedNanos();
+    warmUp.onProgress(windowEndMillis, nanos);
+    if (warmUp.includes(cpuSampleNanos) && !warmUp.includes(nanos)) {
+      cpuAtSample = ThisProcess.cpuTime();
+      cpuSampleNanos = nanos;
+    }
   }
 
   /**
@@ -92,6 +104,7 @@ public final class Probe implements SourceListener, AutoCloseable {
     lastResultNanos = System.nanoTime();
     digest = digest.plus(ofBundle);
     for (Long windowEnd : windowEndsMillis) {
+      warmUp.onProgress(windowEnd, lastResultNanos - firstRecordNanos);
       Long watermarkNanos = watermarkNanosByWindowEnd.get(windowEnd);
       if (watermarkNanos != null) {
         delayByWindowEnd.put(windowEnd, Duration.ofNanos(lastResultNanos - watermarkNanos));
@@ -114,10 +127,15 @@ public final class Probe implements SourceListener, AutoCloseable {
     return Duration.ofNanos(lastResultNanos - firstRecordNanos);
   }
 
-  /** The mean number of cores that this process has kept busy since the first record. */
+  /** Returns the part of the run that is left out of its rate. The run must have ended. */
+  public synchronized WarmUp.Extent warmUp() {
+    return warmUp.extent();
+  }
+
+  /** The mean number of cores that this process has kept busy since the warm-up, if any. */
   public synchronized double busyCores() {
-    double cpuNanos = (double) ThisProcess.cpuTime().minus(cpuAtFirstRecord).toNanos();
-    return cpuNanos / elapsedNanos();
+    double cpuNanos = (double) ThisProcess.cpuTime().minus(cpuAtSample).toNanos();
+    return cpuNanos / (elapsedNanos() - cpuSampleNanos);
   }
 
   /**

@@ -8,10 +8,25 @@ import java.time.Duration;
 
 /** What Linux knows about this JVM, its native code included. */
 public final class ThisProcess {
+  /** Linux gives times in /proc in hundredths of a second. */
+  private static final Duration CLOCK_TICK = Duration.ofMillis(10);
+
   private ThisProcess() {}
 
   public static Duration cpuTime() {
     return ProcessHandle.current().info().totalCpuDuration().orElseThrow();
+  }
+
+  /** Returns the user and system time of all the child processes that have been waited for. */
+  public static Duration cpuTimeOfEndedChildren() {
+    try {
+      String stat = Files.readString(Path.of("/proc/self/stat"));
+      // These are cutime and cstime, counted from the end of the program's name in parentheses.
+      String[] fields = stat.substring(stat.lastIndexOf(')')).split(" ", -1);
+      return CLOCK_TICK.multipliedBy(Long.parseLong(fields[14]) + Long.parseLong(fields[15]));
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
   }
 
   public static long peakResidentBytes() {

@@ -9,9 +9,13 @@ import java.util.concurrent.TimeUnit;
  * them. Times are in nanoseconds since the first record. Not thread-safe.
  */
 public final class Throttle {
+  /** A stream that has a warm-up goes on for at least this many whole windows after it. */
+  public static final int MIN_WINDOWS_AFTER_WARM_UP = 5;
+
   private static final long NANOS_PER_MILLI = 1_000_000;
 
   private final Timing timing;
+  private final long warmUpNanos;
   private final long minNanos;
   private final long recordsPerSecond;
 
@@ -20,20 +24,26 @@ public final class Throttle {
    */
   private long length;
 
+  /** The stream may not end before it has this many records. */
+  private long minLength;
+
   /**
+   * @param warmUpSeconds the time before {@code minSeconds} starts to count, or 0 for no warm-up
    * @param minSeconds the stream ends with the window that it is in after this long; 0 to read the
    *     stream to its own end
    * @param recordsPerSecond the rate limit, or 0 for as many records as the runner takes
    */
-  public Throttle(Timing timing, int minSeconds, long recordsPerSecond) {
+  public Throttle(Timing timing, int warmUpSeconds, int minSeconds, long recordsPerSecond) {
     this.timing = timing;
-    this.minNanos = minSeconds == 0 ? Long.MAX_VALUE : TimeUnit.SECONDS.toNanos(minSeconds);
+    this.warmUpNanos = TimeUnit.SECONDS.toNanos(warmUpSeconds);
+    this.minNanos =
+        minSeconds == 0 ? Long.MAX_VALUE : warmUpNanos + TimeUnit.SECONDS.toNanos(minSeconds);
     this.recordsPerSecond = recordsPerSecond;
-    this.length = timing.recordsPerWindow();
+    addWindow(/* nanos= */ 0);
   }
 
   static Throttle unlimited() {
-    return new Throttle(Timing.USUAL, 0, 0);
+    return new Throttle(Timing.USUAL, 0, 0, 0);
   }
 
   /**
@@ -43,16 +53,28 @@ public final class Throttle {
    */
   long firstUnreadableIndex(long index, long nanos) {
     while (index >= length) {
-      if (nanos >= minNanos) {
+      if (nanos >= minNanos && length >= minLength) {
         return SourceListener.ENDED;
       }
-      length += timing.recordsPerWindow();
+      addWindow(nanos);
     }
     // The limit moves by whole milliseconds. Otherwise a reader that keeps up would call this for
     // every record.
     return recordsPerSecond == 0
         ? length
         : Math.min(length, nanos / NANOS_PER_MILLI * recordsPerSecond / 1_000);
+  }
+
+  private void addWindow(long nanos) {
+    length += timing.recordsPerWindow();
+    if (nanos < warmUpNanos) {
+      minLength = length + (long) MIN_WINDOWS_AFTER_WARM_UP * timing.recordsPerWindow();
+    }
+  }
+
+  /** Returns a new record of when the windows of this stream close, and its warm-up ends. */
+  WarmUp newWarmUp() {
+    return new WarmUp(timing, warmUpNanos);
   }
 
   /**

@@ -18,6 +18,8 @@ public final class Bench {
           new QuickSuite(),
           "papers",
           new PapersSuite(),
+          "real",
+          new RealSuite(),
           "nexmark",
           new NexmarkSuite(),
           "design",
@@ -31,6 +33,8 @@ public final class Bench {
           "cluster",
           new ClusterSuite());
 
+  private static final List<String> SUITES_ALONE = List.of("quick", "papers", "real", "nexmark");
+
   private static final String USAGE =
       """
       usage: scripts/bench SUITE [OPTION...]
@@ -38,17 +42,26 @@ public final class Bench {
       suites: %s; also python and servers, each with a --help of its own
 
         --rounds=N        measured runs of each job on each runner (default %d)
-        --seconds=N       the least time a throughput run must last (default and minimum %d)
+        --warmUp=N        the seconds of a stream that its rate leaves out (default %d)
+        --seconds=N       the least time that a run lasts after them (default and minimum %d)
+        --records=N       the size of an end-to-end job's input
         --cores=N         how many cores the jobs may use (default all)
         --workloads=A,B   the workloads to measure: %s
         --measures=A,B    what to measure: %s
+        --alone           run only StreamBox, in the suites %s
+        --baseline=JAR    the same, taking turns with another build of streambox-runner
       """
           .formatted(
               String.join(", ", new TreeSet<>(SUITES.keySet())),
               Settings.DEFAULT_ROUNDS,
+              Settings.DEFAULT_WARM_UP_SECONDS,
               Settings.MIN_SECONDS,
               String.join(", ", Settings.WORKLOADS),
-              String.join(", ", Settings.MEASURES));
+              String.join(", ", Settings.MEASURES),
+              String.join(", ", SUITES_ALONE));
+
+  /** A job that is slower than this is taken to be stuck. */
+  private static final int MIN_RECORDS_PER_SECOND = 10_000;
 
   private Bench() {}
 
@@ -77,9 +90,15 @@ public final class Bench {
       throw new UsageException("unknown suite '" + args.get(0) + "'");
     }
     Settings settings = Settings.parse(args.subList(1, args.size()), Machine.cores());
+    if (settings.isAlone() && !SUITES_ALONE.contains(args.get(0))) {
+      throw new UsageException("this suite takes neither --alone nor --baseline");
+    }
     System.out.println(Machine.describe(settings.cores()));
     Runtime.getRuntime().addShutdownHook(new Thread(Launcher::killJobs));
-    Duration timeout = Duration.ofMinutes(10).plusSeconds(5L * settings.seconds());
+    Duration timeout =
+        Duration.ofMinutes(10)
+            .plusSeconds(5L * (settings.warmUpSeconds() + settings.seconds()))
+            .plusSeconds(settings.records() / MIN_RECORDS_PER_SECOND);
     suite.run(settings, new Launcher(module, settings.cores(), timeout));
   }
 }

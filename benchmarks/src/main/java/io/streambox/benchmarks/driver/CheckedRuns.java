@@ -46,8 +46,9 @@ final class CheckedRuns {
         expected.computeIfAbsent(
             Map.entry(workload.name(), new Input(SEED, measurement.records(), trial.timing())),
             nameAndInput -> workload.expected(nameAndInput.getValue()));
-    measurement.digest().verify(reference, workload.name() + " on " + trial.runner());
-    logCorrect(workload.name(), trial.runner(), measurement);
+    String runner = launcher.nameOf(trial.runner());
+    measurement.digest().verify(reference, workload.name() + " on " + runner);
+    logCorrect(workload.name(), runner, measurement);
     return measurement;
   }
 
@@ -62,9 +63,9 @@ final class CheckedRuns {
             launcher.measure(Runner.STREAMBOX, Trial.JVM_FLAGS, CeilingJob.class.getName(), flags));
   }
 
-  static void logCorrect(String workload, Runner runner, Measurement run) {
+  static void logCorrect(String workload, String runner, Measurement run) {
     System.err.printf(
         "  %-16s %-10s %,14d records %6.1f s %9.3f M/s  output correct%n",
-        workload, runner, run.records(), run.seconds(), run.recordsPerSecond() / 1e6);
+        workload, runner, run.timedRecords(), run.seconds(), run.recordsPerSecond() / 1e6);
   }
 }

@@ -30,7 +30,7 @@ final class CheckpointSuite implements Suite {
             experiments.requestedAmong(List.of(new SumPerKey(), new StatefulSum())),
             each ->
                 List.of(
-                    experiments.timeLimitedSeries(Trial.onStreamBox(each)),
+                    experiments.warmSeries(Trial.onStreamBox(each)),
                     new Series(() -> checkpointed(experiments, each))));
     Table table =
         Table.ofRates(
@@ -47,8 +47,8 @@ final class CheckpointSuite implements Suite {
   private static Measurement checkpointed(Experiments experiments, Workload<?, ?> workload) {
     try (ScratchFolder folder = ScratchFolder.make()) {
       return experiments.runs.run(
-          Trial.onStreamBox(workload)
-              .withSeconds(experiments.settings.seconds())
+          experiments
+              .warm(Trial.onStreamBox(workload))
               .withFlags(
                   "--streamboxCheckpointDir=" + folder.path(),
                   "--checkpointingInterval=1000",

@@ -110,7 +110,7 @@ final class ClusterSuite implements Suite {
           .verify(
               Workloads.named(workload).expected(ClusterJob.inputOf(records)),
               workload + " on " + runner);
-      CheckedRuns.logCorrect(workload, runner, run);
+      CheckedRuns.logCorrect(workload, runner.toString(), run);
       return run;
     }
   }

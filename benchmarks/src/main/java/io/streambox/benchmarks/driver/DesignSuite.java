@@ -149,10 +149,7 @@ final class DesignSuite implements Suite {
         workloads,
         workload ->
             variants.stream()
-                .map(
-                    each ->
-                        experiments.timeLimitedSeries(
-                            each.change.apply(Trial.onStreamBox(workload))))
+                .map(each -> experiments.warmSeries(each.change.apply(Trial.onStreamBox(workload))))
                 .toList());
   }
 

@@ -38,9 +38,13 @@ final class Experiments {
     }
   }
 
-  /** Returns a series of runs whose stream ends after the number of seconds in the settings. */
-  Series timeLimitedSeries(Trial trial) {
-    return runs.series(trial.withSeconds(settings.seconds()));
+  /** Returns a series of streaming runs that are timed after the warm-up in the settings. */
+  Series warmSeries(Trial trial) {
+    return runs.series(warm(trial));
+  }
+
+  Trial warm(Trial trial) {
+    return trial.withFlags("--warmUp=" + settings.warmUpSeconds()).withSeconds(settings.seconds());
   }
 
   /**

@@ -2,6 +2,7 @@ package io.streambox.benchmarks.driver;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import io.streambox.benchmarks.check.ThisProcess;
 import io.streambox.benchmarks.jobs.Measurement;
 import java.io.File;
 import java.io.IOException;
@@ -10,27 +11,44 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 import java.util.concurrent.TimeUnit;
 
 /** Runs jobs one at a time, each in a fresh JVM. */
 final class Launcher {
-  /** What a job printed, and how long its whole process lived. */
-  record Outcome(String output, double wallSeconds) {}
+  /** What a job printed, how long its whole process lived, and the processor time that it used. */
+  record Outcome(String output, double wallSeconds, double cpuSeconds) {}
+
+  /**
+   * Larger network buffers for Flink's batch jobs, where each sorting shuffle takes 16 MiB of the
+   * 64 MiB that an in-process Flink has. Streaming jobs keep the default, because they need no more
+   * and the buffers would count against their memory.
+   */
+  private static final List<String> BUFFERS_FOR_BATCH =
+      List.of("taskmanager.memory.network.min: 256m", "taskmanager.memory.network.max: 256m");
 
   private final Path module;
   private final int cores;
   private final int threads;
   private final Duration timeout;
   private final boolean isForCluster;
+  private final Optional<Path> baseline;
 
   /**
    * Creates a launcher. {@code module} is the folder of the benchmarks, which must have been built.
    */
   Launcher(Path module, int cores, Duration timeout) {
-    this(module, cores, cores, timeout, false);
+    this(module, cores, cores, timeout, false, Optional.empty());
   }
 
-  private Launcher(Path module, int cores, int threads, Duration timeout, boolean isForCluster) {
+  private Launcher(
+      Path module,
+      int cores,
+      int threads,
+      Duration timeout,
+      boolean isForCluster,
+      Optional<Path> baseline) {
+    this.baseline = baseline;
     this.isForCluster = isForCluster;
     this.threads = threads;
     this.module = module;
@@ -39,16 +57,26 @@ final class Launcher {
   }
 
   Launcher withThreads(int parallelism) {
-    return new Launcher(module, cores, parallelism, timeout, isForCluster);
+    return new Launcher(module, cores, parallelism, timeout, isForCluster, baseline);
   }
 
   Launcher onCores(int count) {
-    return new Launcher(module, count, count, timeout, isForCluster);
+    return new Launcher(module, count, count, timeout, isForCluster, baseline);
   }
 
   /** Returns a launcher whose StreamBox jobs also have streambox-flink on their classpath. */
   Launcher forCluster(int parallelism) {
-    return new Launcher(module, cores, parallelism, timeout, true);
+    return new Launcher(module, cores, parallelism, timeout, true, baseline);
+  }
+
+  /** Returns a launcher whose jobs get another build of the runner's jar in place of this one. */
+  Launcher withBaseline(Path jar) {
+    return new Launcher(module, cores, threads, timeout, isForCluster, Optional.of(jar));
+  }
+
+  /** Returns what the log calls a runner. */
+  String nameOf(Runner runner) {
+    return baseline.isPresent() ? "baseline" : runner.toString();
   }
 
   Path module() {
@@ -80,25 +108,44 @@ final class Launcher {
     }
   }
 
+  /** Returns the flag that gives Flink its settings for a batch job. */
+  String configureFlinkForBatch() {
+    return configureFlink(module.resolve("target/flink-batch"), BUFFERS_FOR_BATCH);
+  }
+
   /** Ends any job still running, which would otherwise spoil the next measurement. */
   static void killJobs() {
     ProcessHandle.current().children().forEach(ProcessHandle::destroyForcibly);
   }
 
   Measurement measure(Runner runner, List<String> jvmFlags, String job, List<String> jobFlags) {
-    return Measurement.parse(run(runner, jvmFlags, job, jobFlags).output());
+    return Measurement.parse(run(runner, jvmFlags, job, jobFlags, List.of()).output());
   }
 
   Outcome run(Runner runner, List<String> jvmFlags, Class<?> job, List<String> jobFlags) {
-    return run(runner, jvmFlags, job.getName(), jobFlags);
+    return run(runner, jvmFlags, job.getName(), jobFlags, List.of());
   }
 
-  private Outcome run(Runner runner, List<String> jvmFlags, String job, List<String> jobFlags) {
-    String what = "%s %s on %s".formatted(job, String.join(" ", jobFlags), runner);
+  /** Runs a job of the module in the folder {@code connectors}, which must have been built. */
+  Outcome runWithConnectors(
+      Runner runner, List<String> jvmFlags, Class<?> job, List<String> jobFlags) {
+    Path target = module.resolve("connectors/target");
+    List<String> jars = new ArrayList<>(List.of(target.resolve("connectors.jar").toString()));
+    jars.addAll(jarsListedIn(target.resolve("connectors.classpath")));
+    return run(runner, jvmFlags, job.getName(), jobFlags, jars);
+  }
+
+  private Outcome run(
+      Runner runner,
+      List<String> jvmFlags,
+      String job,
+      List<String> jobFlags,
+      List<String> moreJars) {
+    String what = "%s %s on %s".formatted(job, String.join(" ", jobFlags), nameOf(runner));
     try {
       Path log = Files.createTempFile("streambox-bench", ".log");
       try {
-        return execute(what, command(runner, jvmFlags, job, jobFlags), log);
+        return execute(what, command(runner, jvmFlags, job, jobFlags, moreJars), log);
       } finally {
         Files.delete(log);
       }
@@ -111,11 +158,15 @@ final class Launcher {
   }
 
   private List<String> command(
-      Runner runner, List<String> jvmFlags, String job, List<String> jobFlags) throws IOException {
+      Runner runner,
+      List<String> jvmFlags,
+      String job,
+      List<String> jobFlags,
+      List<String> moreJars) {
     List<String> command = new ArrayList<>(Machine.confineTo(cores));
     command.add(Path.of(System.getProperty("java.home"), "bin", "java").toString());
     command.addAll(jvmFlags);
-    command.addAll(List.of("-cp", classpath(runner), job, "--parallelism=" + threads));
+    command.addAll(List.of("-cp", classpath(runner, moreJars), job, "--parallelism=" + threads));
     for (String flag : runner.flags(module)) {
       // A flag that the job gives overrides the runner's default for it.
       if (jobFlags.stream().noneMatch(own -> own.startsWith(flag.replaceFirst("=.*", "=")))) {
@@ -126,20 +177,32 @@ final class Launcher {
     return command;
   }
 
-  private String classpath(Runner runner) throws IOException {
+  private String classpath(Runner runner, List<String> moreJars) {
     Path target = module.resolve("target");
     String name =
         isForCluster && runner == Runner.STREAMBOX ? "streambox-on-flink" : runner.classpathName;
-    Path dependencies = target.resolve(name + ".classpath");
-    return target.resolve("benchmarks.jar")
-        + File.pathSeparator
-        + Files.readString(dependencies).strip();
+    List<String> jars = new ArrayList<>(List.of(target.resolve("benchmarks.jar").toString()));
+    for (String jar : jarsListedIn(target.resolve(name + ".classpath"))) {
+      boolean isRunner = new File(jar).getName().startsWith("streambox-runner");
+      jars.add(isRunner ? baseline.map(Path::toString).orElse(jar) : jar);
+    }
+    jars.addAll(moreJars);
+    return String.join(File.pathSeparator, jars);
+  }
+
+  private static List<String> jarsListedIn(Path file) {
+    try {
+      return List.of(Files.readString(file).strip().split(File.pathSeparator, -1));
+    } catch (IOException e) {
+      throw new JobFailedException("could not read " + file, e);
+    }
   }
 
   private Outcome execute(String what, List<String> command, Path log)
       throws IOException, InterruptedException {
     ProcessBuilder builder =
         new ProcessBuilder(command).redirectErrorStream(true).redirectOutput(log.toFile());
+    Duration cpuBefore = ThisProcess.cpuTimeOfEndedChildren();
     long startNanos = System.nanoTime();
     Process process = builder.start();
     try {
@@ -154,7 +217,8 @@ final class Launcher {
         throw new JobFailedException(
             "%s exited with status %d:%n%s".formatted(what, process.exitValue(), output));
       }
-      return new Outcome(output, wallSeconds);
+      Duration cpu = ThisProcess.cpuTimeOfEndedChildren().minus(cpuBefore);
+      return new Outcome(output, wallSeconds, cpu.toMillis() / 1e3);
     } finally {
       process.destroyForcibly();
     }

@@ -13,7 +13,7 @@ import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 
 /** The hardware and JVM that a report's figures belong to. */
-final class Machine {
+public final class Machine {
   private Machine() {}
 
   static int cores() {
@@ -60,7 +60,7 @@ final class Machine {
     }
   }
 
-  static int freePort() {
+  public static int freePort() {
     try (ServerSocket socket = new ServerSocket(0, 1, InetAddress.getLoopbackAddress())) {
       return socket.getLocalPort();
     } catch (IOException e) {

@@ -5,7 +5,9 @@ import io.streambox.benchmarks.jobs.Measurement;
 import io.streambox.benchmarks.nexmark.NexmarkJob;
 import io.streambox.benchmarks.nexmark.NexmarkQueries;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 
 /** Beam's Nexmark queries in streaming. Both runners get the same events, and must agree. */
 final class NexmarkSuite implements Suite {
@@ -24,7 +26,7 @@ final class NexmarkSuite implements Suite {
   private static final String WRONG_ON_FLINK = "q10";
 
   /** The target for the geometric mean of StreamBox's rates over Flink's. */
-  private static final double MIN_MEAN_RATIO = 4;
+  private static final double MIN_MEAN_RATIO = 6;
 
   /**
    * The alternative target: the same mean over the event generator's rate, which no runner can
@@ -35,7 +37,38 @@ final class NexmarkSuite implements Suite {
   @Override
   public void run(Settings settings, Launcher launcher) {
     Experiments experiments = new Experiments(settings, launcher);
-    experiments.runIfRequested("throughput", () -> measure(experiments, launcher));
+    experiments.runIfRequested(
+        "throughput",
+        () -> settings.isAlone() ? measureAlone(experiments) : measure(experiments, launcher));
+  }
+
+  private static List<String> requestedQueries(Settings settings) {
+    return NexmarkQueries.NAMES.stream().filter(settings.workloads()::contains).toList();
+  }
+
+  /** Without Flink's output to compare with, a query's runs must agree with its first. */
+  private static Table measureAlone(Experiments experiments) {
+    Map<String, Measurement> firstRuns = new HashMap<>();
+    WithoutFlink comparison =
+        new WithoutFlink(experiments, "nexmark", "Nexmark", "M events/s", Series::rate);
+    comparison.measure(
+        requestedQueries(experiments.settings),
+        (build, query) ->
+            new Series(
+                () -> {
+                  Runner runner = Runner.STREAMBOX_FOR_NEXMARK;
+                  Measurement run =
+                      run(build.launcher, runner, query, MIN_WINDOWS * EVENTS_PER_WINDOW);
+                  Measurement first = firstRuns.computeIfAbsent(query, absent -> run);
+                  if (NexmarkQueries.isDeterministic(query)) {
+                    run.digest().verify(first.digest(), query + ", unlike its first run,");
+                  }
+                  System.err.printf(
+                      "  %-4s %-10s %5.1f s%n",
+                      query, build.launcher.nameOf(runner), run.seconds());
+                  return run;
+                }));
+    return comparison.table();
   }
 
   private static Table measure(Experiments experiments, Launcher launcher) {
@@ -55,9 +88,7 @@ final class NexmarkSuite implements Suite {
     List<Double> shares = new ArrayList<>();
     experiments
         .runRounds(
-            NexmarkQueries.NAMES.stream()
-                .filter(experiments.settings.workloads()::contains)
-                .toList(),
+            requestedQueries(experiments.settings),
             query -> seriesOf(launcher, query, experiments.settings.seconds()))
         .forEach(
             (query, series) -> {

@@ -116,7 +116,7 @@ final class OutputDelay {
                 .withTiming(thinned(workload))
                 .withFlags("--rate=" + commonRate(workload))
                 .withSeconds(seconds);
-    Series peak = experiments.timeLimitedSeries(Trial.onStreamBox(workload));
+    Series peak = experiments.warmSeries(Trial.onStreamBox(workload));
     return List.of(
         experiments.runs.series(paced.apply(Trial.onStreamBox(workload))),
         experiments.runs.series(

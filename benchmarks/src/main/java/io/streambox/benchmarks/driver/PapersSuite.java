@@ -12,8 +12,9 @@ import java.util.List;
 /** The workloads of the two StreamBox papers, and four more, against Flink. */
 final class PapersSuite implements Suite {
   // These are targets for StreamBox's rate as a multiple of Flink's. MIN_RATIO applies to each
-  // workload, and a mean is the geometric mean over all workloads.
+  // workload that has no target of its own, and a mean is the geometric mean over all workloads.
   private static final int MIN_RATIO = 30;
+  private static final int MIN_RATIO_WITH_STATE = 40;
   private static final int MIN_MEAN_RATIO = 100;
   private static final int MIN_MEAN_RATIO_IN_BATCH = 15;
   private static final int MIN_RATIO_TO_DATA_STREAM = 3;
@@ -24,7 +25,12 @@ final class PapersSuite implements Suite {
     Throughput throughput = new Throughput(experiments);
     Scaling scaling = new Scaling(experiments);
     List<Workload<?, ?>> all = Workloads.ofThePapers();
-    List<Goal> goals = all.stream().map(each -> new Goal(each, MIN_RATIO)).toList();
+    List<Goal> goals =
+        all.stream()
+            .map(
+                each ->
+                    new Goal(each, each instanceof StatefulSum ? MIN_RATIO_WITH_STATE : MIN_RATIO))
+            .toList();
     List<Workload<?, ?>> oneOfEachKind =
         List.of(new Ysb(), new SumPerKey(), new MedianPerKey(), new StatefulSum());
     experiments.runIfRequested(

@@ -9,7 +9,7 @@ import io.streambox.benchmarks.workloads.WordCount;
 import io.streambox.benchmarks.workloads.Ysb;
 import java.util.List;
 
-/** Throughput, memory and start-up against their targets, in a few minutes. */
+/** Throughput, memory and start-up against their targets, on six workloads. */
 final class QuickSuite implements Suite {
   /** Each workload, with the multiple of Flink's rate that StreamBox should reach. */
   private static final List<Goal> GOALS =
@@ -19,7 +19,7 @@ final class QuickSuite implements Suite {
           new Goal(new SumPerKey(), 40),
           new Goal(new MedianPerKey(), 40),
           new Goal(new SessionCounts(), 25),
-          new Goal(new StatefulSum(), 25));
+          new Goal(new StatefulSum(), 40));
 
   @Override
   public void run(Settings settings, Launcher launcher) {

@@ -18,6 +18,12 @@ enum Runner {
   /** Flink with no Beam pipeline. */
   DATA_STREAM("DataStream", "flink");
 
+  /**
+   * A flag for Flink in streaming. Each of its operators holds the watermark back until its bundle
+   * ends, so with bundles of ten seconds a run would keep most windows open until its input ended.
+   */
+  static final String SHORT_BUNDLES = "--maxBundleTimeMills=100";
+
   private static final String NO_CREDENTIALS =
       "--credentialFactoryClass=org.apache.beam.sdk.extensions.gcp.auth.NoopCredentialFactory";
 

@@ -47,7 +47,7 @@ final class Scaling {
             experiments.requestedAmong(workloads),
             each ->
                 counts.stream()
-                    .map(n -> experiments.timeLimitedSeries(Trial.onStreamBox(each).onCores(n)))
+                    .map(n -> experiments.warmSeries(Trial.onStreamBox(each).onCores(n)))
                     .toList());
     Table table = Table.ofRates("cores", "StreamBox by cores", headings, measured);
     table.chartAsCurves("M records/s", headings);
@@ -122,9 +122,8 @@ final class Scaling {
             experiments.requestedAmong(workloads),
             each ->
                 List.of(
-                    experiments.timeLimitedSeries(withDefaultJvmFlags(each)),
-                    experiments.timeLimitedSeries(
-                        new Trial(each, Runner.FLINK).withJvmFlags(List.of()))))
+                    experiments.warmSeries(withDefaultJvmFlags(each)),
+                    experiments.warmSeries(Trial.streamingOnFlink(each).withJvmFlags(List.of()))))
         .forEach(
             (workload, series) -> {
               Spread ours = series.get(0).peakMebibytes();

@@ -1,6 +1,7 @@
 package io.streambox.benchmarks.driver;
 
 import io.streambox.benchmarks.jobs.Measurement;
+import io.streambox.benchmarks.workloads.Workload;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Supplier;
@@ -34,6 +35,13 @@ final class Series {
 
   Spread millionsOfRecords() {
     return of(run -> run.records() / 1e6);
+  }
+
+  /** Returns how many of a workload's windows were timed. */
+  Spread timedWindows(Workload<?, ?> workload) {
+    double recordsPerWindow =
+        (double) workload.timing().recordsPerWindow() * workload.streamCount();
+    return of(run -> run.timedRecords() / recordsPerWindow);
   }
 
   double rateRatioTo(Series other) {

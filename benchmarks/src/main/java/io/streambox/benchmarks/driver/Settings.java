@@ -3,19 +3,40 @@ package io.streambox.benchmarks.driver;
 import io.streambox.benchmarks.nexmark.NexmarkQueries;
 import io.streambox.benchmarks.workloads.SpillCase;
 import io.streambox.benchmarks.workloads.Workloads;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.List;
+import java.util.Optional;
 import java.util.stream.Stream;
 
 /**
- * The options that every suite takes. Each job is run {@code rounds} times, a throughput run lasts
- * at least {@code seconds}, and {@code measures} names the experiments to run.
+ * The options that every suite takes.
+ *
+ * @param rounds how many times each job is run
+ * @param warmUpSeconds the start of a stream that its rate leaves out
+ * @param seconds the least time that a throughput run lasts after any warm-up
+ * @param records the size of an end-to-end job's input, or 0 for the job's usual size
+ * @param measures the names of the experiments to run
+ * @param isAlone whether to leave Flink out
+ * @param baseline another build of the runner's jar, to compare this one with
  */
-record Settings(int rounds, int seconds, int cores, List<String> workloads, List<String> measures) {
-  static final int DEFAULT_ROUNDS = 2;
+record Settings(
+    int rounds,
+    int warmUpSeconds,
+    int seconds,
+    int records,
+    int cores,
+    List<String> workloads,
+    List<String> measures,
+    boolean isAlone,
+    Optional<Path> baseline) {
+  static final int DEFAULT_ROUNDS = 3;
+  static final int DEFAULT_WARM_UP_SECONDS = 10;
   static final int MIN_SECONDS = 10;
   static final List<String> MEASURES =
       List.of(
           "throughput",
+          "endtoend",
           "memory",
           "startup",
           "batch",
@@ -31,19 +52,27 @@ record Settings(int rounds, int seconds, int cores, List<String> workloads, List
           "sort",
           "workers");
   static final List<String> WORKLOADS =
-      Stream.of(Workloads.names(), NexmarkQueries.NAMES, SpillCase.labels())
+      Stream.of(Workloads.names(), EndToEnd.NAMES, NexmarkQueries.NAMES, SpillCase.labels())
           .flatMap(List::stream)
           .toList();
 
+  private static final List<String> MEASURES_ALONE = List.of("throughput", "endtoend");
+  private static final int MAX_RECORDS = 500_000_000;
   private static final int MAX_ROUNDS = 100;
   private static final int MAX_SECONDS = 3_600;
 
   static Settings parse(List<String> options, int availableCores) {
     int rounds = DEFAULT_ROUNDS;
+    int warmUpSeconds = DEFAULT_WARM_UP_SECONDS;
     int seconds = MIN_SECONDS;
+    int records = 0;
     int cores = availableCores;
     List<String> workloads = WORKLOADS;
-    List<String> measures = MEASURES;
+    boolean isAlone =
+        options.stream().anyMatch(each -> each.equals("--alone") || each.startsWith("--baseline"));
+    List<String> availableMeasures = isAlone ? MEASURES_ALONE : MEASURES;
+    List<String> measures = availableMeasures;
+    Optional<Path> baseline = Optional.empty();
     for (String option : options) {
       String[] parts = option.split("=", 2);
       String name = parts[0];
@@ -51,13 +80,29 @@ record Settings(int rounds, int seconds, int cores, List<String> workloads, List
       switch (name) {
         case "--rounds" -> rounds = number(name, value, 1, MAX_ROUNDS);
         case "--seconds" -> seconds = number(name, value, MIN_SECONDS, MAX_SECONDS);
+        case "--warmUp" -> warmUpSeconds = number(name, value, 1, MAX_SECONDS);
+        case "--records" -> records = number(name, value, 1, MAX_RECORDS);
         case "--cores" -> cores = number(name, value, 1, availableCores);
         case "--workloads" -> workloads = subset(name, value, WORKLOADS);
-        case "--measures" -> measures = subset(name, value, MEASURES);
+        case "--measures" -> measures = subset(name, value, availableMeasures);
+        case "--baseline" -> baseline = Optional.of(file(name, value));
+        case "--alone" -> {
+          if (parts.length > 1) {
+            throw new UsageException("--alone takes no value");
+          }
+        }
         default -> throw new UsageException("unknown option '" + option + "'");
       }
     }
-    return new Settings(rounds, seconds, cores, workloads, measures);
+    return new Settings(
+        rounds, warmUpSeconds, seconds, records, cores, workloads, measures, isAlone, baseline);
+  }
+
+  private static Path file(String name, String value) {
+    if (!Files.isRegularFile(Path.of(value))) {
+      throw new UsageException("%s=JAR takes a file, not '%s'".formatted(name, value));
+    }
+    return Path.of(value);
   }
 
   private static int number(String name, String value, int min, int max) {

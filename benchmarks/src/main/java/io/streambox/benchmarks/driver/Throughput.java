@@ -1,7 +1,7 @@
 package io.streambox.benchmarks.driver;
 
 import io.streambox.benchmarks.workloads.Workload;
-import java.nio.file.Path;
+import io.streambox.benchmarks.workloads.Workloads;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.LongSupplier;
@@ -12,14 +12,6 @@ final class Throughput {
   record Goal(Workload<?, ?> workload, int ratio) {}
 
   private static final String UNIT = "M records/s";
-
-  /**
-   * Larger network buffers for Flink's batch jobs, where each sorting shuffle takes 16 MiB of the
-   * 64 MiB that an in-process Flink has. Streaming jobs keep the default, because they need no more
-   * and the buffers would count against their memory.
-   */
-  private static final List<String> BUFFERS_FOR_BATCH =
-      List.of("taskmanager.memory.network.min: 256m", "taskmanager.memory.network.max: 256m");
 
   private final Experiments experiments;
 
@@ -33,6 +25,9 @@ final class Throughput {
    * mean of the ratios, or 0 for none.
    */
   Table streaming(String name, List<Goal> goals, double minMean) {
+    if (experiments.settings.isAlone()) {
+      return alone(name, goals.stream().<Workload<?, ?>>map(Goal::workload).toList());
+    }
     Table table =
         Table.withCosts(
             name,
@@ -43,7 +38,8 @@ final class Throughput {
             "ratio",
             "target",
             "",
-            "plain loop");
+            "plain loop",
+            "Flink's windows");
     table.chart(UNIT, List.of("Flink", "StreamBox", "plain loop"));
     List<Double> ratios = new ArrayList<>();
     experiments
@@ -53,8 +49,8 @@ final class Throughput {
                 .toList(),
             goal ->
                 List.of(
-                    experiments.timeLimitedSeries(Trial.onStreamBox(goal.workload)),
-                    experiments.timeLimitedSeries(new Trial(goal.workload, Runner.FLINK)),
+                    experiments.warmSeries(Trial.onStreamBox(goal.workload)),
+                    experiments.warmSeries(Trial.streamingOnFlink(goal.workload)),
                     experiments.runs.plainLoopSeries(goal.workload)))
         .forEach(
             (goal, series) -> {
@@ -71,12 +67,22 @@ final class Throughput {
                   ratio,
                   goal.ratio,
                   Verdict.of(ratio >= goal.ratio),
-                  series.get(2).rate());
+                  series.get(2).rate(),
+                  flink.timedWindows(goal.workload));
             });
     if (minMean > 0) {
       table.addTargetAtLeast("Geometric mean", Spread.geometricMean(ratios), minMean);
     }
     return table;
+  }
+
+  /** Measures the workloads in streaming, without Flink. */
+  Table alone(String name, List<Workload<?, ?>> workloads) {
+    WithoutFlink comparison = new WithoutFlink(experiments, name, "Streaming", UNIT, Series::rate);
+    comparison.measure(
+        experiments.requestedAmong(workloads).stream().map(Workload::name).toList(),
+        (build, workload) -> build.warmSeries(Trial.onStreamBox(Workloads.named(workload))));
+    return comparison.table();
   }
 
   Table batch(List<Workload<?, ?>> workloads, double minMean) {
@@ -150,9 +156,7 @@ final class Throughput {
     if (trial.runner() == Runner.STREAMBOX) {
       return trial.withFlags("--bounded");
     }
-    Path folder = experiments.launcher.module().resolve("target/flink-batch");
-    return trial.withFlags(
-        "--bounded", experiments.launcher.configureFlink(folder, BUFFERS_FOR_BATCH));
+    return trial.withFlags("--bounded", experiments.launcher.configureFlinkForBatch());
   }
 
   Table againstDataStream(List<Workload<?, ?>> workloads, double minRatio) {
@@ -167,8 +171,8 @@ final class Throughput {
             experiments.requestedAmong(workloads),
             each ->
                 List.of(
-                    experiments.timeLimitedSeries(Trial.onStreamBox(each)),
-                    experiments.timeLimitedSeries(new Trial(each, Runner.DATA_STREAM))))
+                    experiments.warmSeries(Trial.onStreamBox(each)),
+                    experiments.warmSeries(new Trial(each, Runner.DATA_STREAM))))
         .forEach(
             (workload, series) -> {
               table.add(workload.name(), series.get(0).rate(), series.get(1).rate());

@@ -41,6 +41,10 @@ record Trial(
     return new Trial(workload, Runner.STREAMBOX);
   }
 
+  static Trial streamingOnFlink(Workload<?, ?> workload) {
+    return new Trial(workload, Runner.FLINK).withFlags(Runner.SHORT_BUNDLES);
+  }
+
   Trial withRecords(long records) {
     return withFlags("--records=" + records);
   }

@@ -40,6 +40,11 @@ public final class WorkloadJob {
 
     void setSeconds(int seconds);
 
+    @Description("Seconds that come before --seconds, and are left out of the rate")
+    int getWarmUp();
+
+    void setWarmUp(int seconds);
+
     @Description("Records a second, or 0 for as many as the job takes")
     @Default.Long(0)
     long getRate();
@@ -114,13 +119,20 @@ public final class WorkloadJob {
     if (options.getBounded() && (isTimed || options.getRate() > 0)) {
       throw new IllegalArgumentException("--bounded takes --records, and no --seconds or --rate");
     }
+    if (options.getWarmUp() > 0 && !isTimed) {
+      throw new IllegalArgumentException("--warmUp needs --seconds");
+    }
     Throttle throttle =
-        new Throttle(timing, options.getSeconds(), options.getRate() / workload.streamCount());
+        new Throttle(
+            timing,
+            options.getWarmUp(),
+            options.getSeconds(),
+            options.getRate() / workload.streamCount());
     try (Probe probe = Probe.open(throttle)) {
       execution.run(
           new Input(options.getSeed(), isTimed ? ENDLESS : options.getRecords(), timing), probe);
       long records = isTimed ? throttle.length() * workload.streamCount() : options.getRecords();
-      Measurement measurement = Measurement.of(records, probe);
+      Measurement measurement = Measurement.of(records, workload.streamCount(), probe);
       if (options.getVerify()) {
         measurement
             .digest()

@@ -82,7 +82,7 @@ public final class NexmarkJob {
           .apply(query)
           .apply("Digest", ParDo.of(new DigestNexmarkFn(probe, usesProcessingTime)));
       WorkloadJob.runToItsEnd(pipeline);
-      return Measurement.of(options.getRecords(), probe);
+      return Measurement.of(options.getRecords(), /* streamCount= */ 1, probe);
     }
   }
 

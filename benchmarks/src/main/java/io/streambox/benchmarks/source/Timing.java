@@ -80,6 +80,11 @@ public record Timing(int recordsPerWindow, int displacedPercent, int watermarkSt
     return -Math.floorDiv(-micros, microsApart());
   }
 
+  /** Returns how many records of a stream come before a time, if none is displaced. */
+  public long recordsBefore(long millis) {
+    return Math.max(0, millis - START_MILLIS) * recordsPerWindow / WINDOW_MILLIS;
+  }
+
   /** The exclusive end of the window that holds a time. */
   public static long windowEndMillis(long millis) {
     return (Math.floorDiv(millis, WINDOW_MILLIS) + 1) * WINDOW_MILLIS;

@@ -9,7 +9,7 @@ import org.apache.beam.sdk.schemas.annotations.DefaultSchema;
 
 /** A plain class of six fields, which suits a schema, Avro, Java serialisation and Jackson. */
 @DefaultSchema(JavaFieldSchema.class)
-public final class Order implements Serializable {
+public class Order implements Serializable {
   public static final List<String> ITEMS =
       IntStream.range(0, 1_024).mapToObj(i -> "item-" + i * 7_919).toList();
 

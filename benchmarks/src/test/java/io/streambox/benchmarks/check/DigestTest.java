@@ -55,4 +55,17 @@ public final class DigestTest {
     }
     return digest.build();
   }
+
+  @Test
+  public void partialSumsMayBeDividedInAnyWayWithinAWindowAndKey() {
+    Digest.Builder whole = new Digest.Builder();
+    whole.addPartialSum(0, 1_000, 7L, 5);
+    for (long key : new long[] {7, 8}) {
+      Digest.Builder parts = new Digest.Builder();
+      parts.addPartialSum(0, 1_000, 7L, 2);
+      parts.addPartialSum(0, 1_000, 7L, 0);
+      parts.addPartialSum(0, 1_000, key, 3);
+      assertEquals(key == 7, whole.build().equals(parts.build()));
+    }
+  }
 }

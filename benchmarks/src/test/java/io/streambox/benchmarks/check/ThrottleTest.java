@@ -18,7 +18,11 @@ public final class ThrottleTest {
   @Test
   public void aSlowReaderEndsAtTheSameWindowAsTheFastest() {
     Throttle throttle =
-        new Throttle(THOUSAND_PER_WINDOW, /* minSeconds= */ 2, /* recordsPerSecond= */ 0);
+        new Throttle(
+            THOUSAND_PER_WINDOW,
+            /* warmUpSeconds= */ 0,
+            /* minSeconds= */ 2,
+            /* recordsPerSecond= */ 0);
     assertEquals(1_000, throttle.firstUnreadableIndex(0, 0));
     // The fastest reader enters the third window just before the time limit.
     assertEquals(3_000, throttle.firstUnreadableIndex(2_001, 1_999 * NANOS_PER_MILLI));
@@ -32,9 +36,42 @@ public final class ThrottleTest {
   }
 
   @Test
+  public void aSlowRunGetsFiveWholeWindowsAfterItsWarmUp() {
+    Throttle throttle =
+        new Throttle(
+            THOUSAND_PER_WINDOW,
+            /* warmUpSeconds= */ 1,
+            /* minSeconds= */ 2,
+            /* recordsPerSecond= */ 0);
+    // The warm-up ends in the second window, and the time limit has passed by the third.
+    assertEquals(2_000, throttle.firstUnreadableIndex(1_000, 999 * NANOS_PER_MILLI));
+    assertEquals(3_000, throttle.firstUnreadableIndex(2_000, 5_000 * NANOS_PER_MILLI));
+    assertEquals(7_000, throttle.firstUnreadableIndex(6_000, 20_000 * NANOS_PER_MILLI));
+    assertEquals(
+        SourceListener.ENDED, throttle.firstUnreadableIndex(7_000, 25_000 * NANOS_PER_MILLI));
+  }
+
+  @Test
+  public void aFastRunLastsItsSecondsAfterItsWarmUp() {
+    Throttle throttle =
+        new Throttle(
+            THOUSAND_PER_WINDOW,
+            /* warmUpSeconds= */ 1,
+            /* minSeconds= */ 2,
+            /* recordsPerSecond= */ 0);
+    assertEquals(91_000, throttle.firstUnreadableIndex(90_000, 2_999 * NANOS_PER_MILLI));
+    assertEquals(
+        SourceListener.ENDED, throttle.firstUnreadableIndex(91_000, 3_000 * NANOS_PER_MILLI));
+  }
+
+  @Test
   public void aPacedWatermarkCountsFromWhenItsRecordCouldBeRead() {
     Throttle throttle =
-        new Throttle(THOUSAND_PER_WINDOW, /* minSeconds= */ 0, /* recordsPerSecond= */ 10_000);
+        new Throttle(
+            THOUSAND_PER_WINDOW,
+            /* warmUpSeconds= */ 0,
+            /* minSeconds= */ 0,
+            /* recordsPerSecond= */ 10_000);
     long windowEnd = Timing.windowEndMillis(THOUSAND_PER_WINDOW.watermarkMillis(500));
     // Records are 1 ms apart in event time, and the watermark trails them by 100 ms.
     assertEquals(1_100, THOUSAND_PER_WINDOW.indexOfWatermark(windowEnd));

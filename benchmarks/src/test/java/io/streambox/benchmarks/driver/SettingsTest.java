@@ -4,8 +4,11 @@ import static org.hamcrest.MatcherAssert.assertThat;
 import static org.hamcrest.Matchers.containsString;
 import static org.junit.Assert.assertEquals;
 import static org.junit.Assert.assertThrows;
+import static org.junit.Assert.assertTrue;
 
+import java.nio.file.Path;
 import java.util.List;
+import java.util.Optional;
 import org.junit.Test;
 
 /** Tests the parsing of the options of {@code scripts/bench}. */
@@ -15,18 +18,35 @@ public final class SettingsTest {
     assertEquals(
         new Settings(
             /* rounds= */ 5,
+            /* warmUpSeconds= */ 20,
             /* seconds= */ 30,
+            /* records= */ 1_000,
             /* cores= */ 4,
             List.of("sum", "ysb"),
-            List.of("memory")),
+            List.of("memory"),
+            /* isAlone= */ false,
+            Optional.empty()),
         Settings.parse(
             List.of(
                 "--rounds=5",
+                "--warmUp=20",
                 "--seconds=30",
+                "--records=1000",
                 "--cores=4",
                 "--workloads=sum,ysb",
                 "--measures=memory"),
             /* availableCores= */ 8));
+  }
+
+  @Test
+  public void baselineLeavesOutFlinkAndTheMeasuresThatNeedIt() {
+    Settings settings = Settings.parse(List.of("--baseline=pom.xml"), /* availableCores= */ 8);
+    assertTrue(settings.isAlone());
+    assertEquals(Optional.of(Path.of("pom.xml")), settings.baseline());
+    assertEquals(List.of("throughput", "endtoend"), settings.measures());
+    assertThrows(
+        UsageException.class,
+        () -> Settings.parse(List.of("--measures=batch", "--alone"), /* availableCores= */ 8));
   }
 
   @Test
@@ -37,7 +57,9 @@ public final class SettingsTest {
     assertRefused("--seconds=9", "from 10");
     assertRefused("--cores=9", "from 1 to 8");
     assertRefused("--workloads=ysb,nope", "not 'nope'");
-    assertRefused("--measures=", "any of throughput, memory, startup");
+    assertRefused("--measures=", "any of throughput, endtoend, memory");
+    assertRefused("--alone=no", "takes no value");
+    assertRefused("--baseline=missing.jar", "takes a file, not 'missing.jar'");
   }
 
   private static void assertRefused(String option, String message) {

@@ -1,0 +1,43 @@
+package io.streambox.benchmarks.check;
+
+import static org.junit.Assert.assertEquals;
+
+import io.streambox.benchmarks.source.Timing;
+import java.time.Duration;
+import org.junit.Test;
+
+/** Tests where the warm-up of a stream ends, given the times at which its windows made progress. */
+public final class WarmUpTest {
+  private static final Timing TIMING = Timing.USUAL.withRecordsPerWindow(1_000);
+  private static final long START_MILLIS = Timing.windowEndMillis(TIMING.watermarkMillis(0));
+
+  private final WarmUp warmUp = new WarmUp(TIMING, /* minNanos= */ 100);
+
+  @Test
+  public void endsWithTheLastResultOfTheFirstWindowThatIsStillOpen() {
+    warmUp.onProgress(START_MILLIS + 1_000, 40);
+    // The source has read far ahead of the results.
+    warmUp.onProgress(START_MILLIS + 2_000, 50);
+    warmUp.onProgress(START_MILLIS + 3_000, 60);
+    warmUp.onProgress(START_MILLIS + 4_000, 105);
+    warmUp.onProgress(START_MILLIS + 2_000, 110);
+    warmUp.onProgress(START_MILLIS + 2_000, 120);
+    warmUp.onProgress(START_MILLIS + 3_000, 130);
+    assertEquals(new WarmUp.Extent(Duration.ofNanos(120), 2_000), warmUp.extent());
+  }
+
+  @Test
+  public void sessionCountsWithTheSecondInWhichItEnds() {
+    warmUp.onProgress(START_MILLIS + 1_001, 110);
+    warmUp.onProgress(START_MILLIS + 1_999, 120);
+    warmUp.onProgress(START_MILLIS + 2_001, 130);
+    assertEquals(new WarmUp.Extent(Duration.ofNanos(120), 2_000), warmUp.extent());
+  }
+
+  @Test
+  public void withoutASetTimeNothingIsLeftOut() {
+    WarmUp none = new WarmUp(TIMING, /* minNanos= */ 0);
+    none.onProgress(START_MILLIS + 1_000, 40);
+    assertEquals(new WarmUp.Extent(Duration.ZERO, 0), none.extent());
+  }
+}
