@@ -21,11 +21,20 @@ Timestamp latest_window_end(const Span& span, Timestamp latest_row, const Window
              : latest_row + windowing.session_gap - 1;
 }
 
+// Whether the node may set rows aside for a side input. They hold the watermark at their own time.
+bool may_defer(const NodeSpec& node) {
+  const auto* stage = std::get_if<StageSpec>(&node.kind);
+  return stage != nullptr &&
+         !std::ranges::all_of(stage->side_inputs, &SideInputSpec::needs_whole_view);
+}
+
 // The latest time at which the node could hold the watermark for the bundle's rows, once they have
 // left its queue. A DoFn that buffers rows in the global window does so with a timer at their time.
 Timestamp latest_hold_of(const NodeSpec& node, const Bundle& bundle) {
   const Windowing* windowing = node.windowing();
-  if (windowing == nullptr) return node.is_splittable() ? bundle.max_timestamp() : kMinTimestamp;
+  if (windowing == nullptr) {
+    return node.is_splittable() || may_defer(node) ? bundle.max_timestamp() : kMinTimestamp;
+  }
   Timestamp latest = kMinTimestamp;
   for (const Span& span : bundle.spans()) {
     const bool holds_at_rows = span.window.kind == Window::Kind::kGlobal && !node.is_grouping();
@@ -40,7 +49,7 @@ Timestamp latest_hold_of(const NodeSpec& node, const Bundle& bundle) {
 
 void AckTracker::note_deposit(NodeId producer, NodeId consumer, Timestamp epoch,
                               const Bundle& bundle) {
-  progress_[producer].output_round = round_ + 1;
+  note_output(producer);
   RowMarker& latest = progress_[consumer].latest;
   // A node that holds nothing reports a hold of kMaxTimestamp, which must be later than any marker.
   const Timestamp hold = std::max(epoch, latest_hold_of(plan_.nodes[consumer], bundle));

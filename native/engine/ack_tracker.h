@@ -28,6 +28,8 @@ class AckTracker {
 
   // Records that `producer` has put the bundle in the queue of `consumer`, in this epoch.
   void note_deposit(NodeId producer, NodeId consumer, Timestamp epoch, const Bundle& bundle);
+  // Records that `producer` has given a consumer some elements, which may have bypassed its queue.
+  void note_output(NodeId producer) { progress_[producer].output_round = round_ + 1; }
 
   // Runs one round. It reads every node, so it must not be called while a snapshot is being
   // captured or restored.

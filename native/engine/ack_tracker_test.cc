@@ -66,6 +66,51 @@ TEST_F(Acks, WaitForTheirOwnWindowsAndNoOthers) {
   EXPECT_TRUE(is_settled(second));
 }
 
+// The view's watermark is the source's, and its port gives nothing.
+std::vector<NodeSpec> stage_with_windowed_side_input() {
+  return {source(), {"view", {{0, 1}}, ViewSpec{}}, stage(0, {{1}})};
+}
+
+TEST_F(Acks, WaitForRowsThatAwaitASideInput) {
+  begin(stage_with_windowed_side_input());
+  const TaskId first = read({one(5)});
+  EXPECT_FALSE(is_settled(first));
+  engine->defer(next->id, pack(engine->allocator(), std::vector{one(5)}), 0,
+                /*window_max_timestamp=*/9);
+  step();
+  EXPECT_FALSE(is_settled(first));
+  read({}, 10);
+  step();
+  EXPECT_TRUE(is_settled(first));
+}
+
+TEST_F(Acks, WaitForRowsThatAFusedTaskHasHandedBack) {
+  begin(stage_with_windowed_side_input());
+  const Task& fused = *engine->fuse(next->id, 0, 5);
+  EXPECT_FALSE(is_settled(next->id));
+  engine->defer(fused.id, pack(engine->allocator(), std::vector{one(5)}), 0,
+                /*window_max_timestamp=*/9);
+  finish(fused);
+  const TaskId first = read({});
+  EXPECT_FALSE(is_settled(first));
+  read({}, 10);
+  step();
+  EXPECT_TRUE(is_settled(first));
+}
+
+TEST_F(Acks, WaitForTheOutputOfAFusedTask) {
+  begin({source(), stage(0), grouping({{1, 0}}), stage(2)});
+  const Task& fused = *engine->fuse(next->id, 0, 5);
+  EXPECT_FALSE(is_settled(next->id));
+  emit(fused, {one(5)});
+  finish(fused);
+  const TaskId first = read({}, 9);
+  EXPECT_FALSE(is_settled(first));
+  read({}, 10);
+  step();
+  EXPECT_TRUE(is_settled(first));
+}
+
 TEST_F(Acks, WaitForALongerWindowDownstream) {
   begin({source(), stage(0), grouping({{1, 0}}), stage(2)});
   const TaskId first = read({one(5)}, 10);

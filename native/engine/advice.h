@@ -13,7 +13,8 @@ enum class Advice {
   kWait = 3,
   // Threads are idle, so a splittable stage should hand back part of its work.
   kShare = 4,
-  // A snapshot is waiting: end the task soon, and report the rest of its input as unprocessed.
+  // A snapshot is waiting, or idle threads could share a fused task's elements: end the task soon,
+  // and report the rest of its input as unprocessed.
   kHandBack = 5,
 };
 

@@ -168,6 +168,23 @@ const Task* Engine::next_downstream(TaskId task_id) {
   }
 }
 
+const Task* Engine::fuse(TaskId task_id, uint32_t port, Timestamp timestamp) {
+  const MutexLock lock(job_.mutex);
+  const Task& producer = job_.running.at(task_id);
+  const std::span<const Topology::Edge> edges = job_.topology.consumers(producer.node, port);
+  if (producer.is_job_wide() || edges.size() != 1 ||
+      job_.nodes[edges.front().consumer].stage == nullptr ||
+      plan().nodes[edges.front().consumer].is_splittable()) {
+    throw std::invalid_argument("only a port that leads to one plain stage can be fused");
+  }
+  if (job_.is_over) return nullptr;
+  checkpoints_.unalign_if_overdue();
+  // This queues the records that a new pane has released, so that no element overtakes them.
+  job_.advance_watermarks();
+  return scheduler_.claim_fused(OutputRouter::Producer::of(producer), edges.front().consumer,
+                                std::clamp(timestamp, kMinTimestamp, kMaxTimestamp));
+}
+
 Advice Engine::advise(TaskId task_id) {
   const MutexLock lock(job_.mutex);
   checkpoints_.unalign_if_overdue();
@@ -214,6 +231,7 @@ void Engine::defer(TaskId task_id, BundleRef bundle, size_t side_input,
       throw std::invalid_argument("only stages without state can defer records");
     }
     if (bundle->rows().empty()) return;
+    job_.acks.note_deposit(deferring.node, deferring.node, deferring.epoch, *bundle);
     stage->defer(deferring, std::move(bundle), {side_input, window_max_timestamp});
     job_.progress.note_changed(deferring.node);
   }
@@ -255,6 +273,11 @@ void Engine::complete(TaskId task_id, const Outcome& outcome) {
   if (!done.is_job_wide()) {
     job_.progress.note_changed(done.node);
     if (counts_as_work(done, plan().nodes[done.node])) ++job_.statuses[done.node].tasks_done;
+  }
+  if (const std::optional<NodeId> producer = done.fused_producer()) {
+    job_.statuses[*producer].rows_out += outcome.fused_elements;
+    job_.statuses[done.node].rows_in += outcome.fused_elements;
+    job_.acks.note_output(*producer);
   }
   checkpoints_.note_completed(done);
   job_.clock.advance_test_stream(outcome.clock_advance);

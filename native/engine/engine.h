@@ -64,6 +64,11 @@ class Engine {
   // Returns a task of a backlogged node downstream of `task`, which the host must run before `task`
   // goes on. Returns null if there is none.
   const Task* next_downstream(TaskId task);
+  // Returns a task of the stage that reads one of the node's output ports, or null if the elements
+  // must be emitted as rows for now. The host passes that task its elements directly, and completes
+  // it before `task`. `timestamp` is that of the first element. Throws std::invalid_argument unless
+  // the port leads to just one stage, which has neither state nor restrictions.
+  const Task* fuse(TaskId task, uint32_t port, Timestamp timestamp);
   Advice advise(TaskId task);
   const Task& task(TaskId id);
 

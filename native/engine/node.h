@@ -152,7 +152,7 @@ class SplitReader {
 class SideInputReader {
  public:
   virtual const SideInputs& side_inputs() const = 0;
-  // Whether any records are waiting for the side input with this index.
+  // Whether any records, or the reading of them, are waiting for the side input with this index.
   virtual bool awaits(size_t side_input) const = 0;
 
  protected:

@@ -16,9 +16,7 @@ void OutputRouter::route(const Producer& producer, uint32_t port, const BundleSl
   job_.statuses[producer.node].rows_out += bundle_slice.rows.size();
   for (const Topology::Edge& edge : job_.topology.consumers(producer.node, port)) {
     const Consumer& consumer = *job_.nodes[edge.consumer].consumer;
-    // If two producers get the same ordering key by chance, the only effect is that their rows are
-    // not processed in parallel.
-    RoutedInput input{bundle_slice, producer.ordering_key * plan.nodes.size() + producer.node};
+    RoutedInput input{bundle_slice, producer.output_ordering_key(plan)};
     if (consumer.needs_partitioning()) {
       const MutexUnlock unlock(job_.mutex);
       consumer.partition(input);

@@ -21,6 +21,12 @@ class OutputRouter {
     static Producer of(const Task& task) {
       return {task.node, task.epoch, task.ordering_key, task.id};
     }
+
+    // The ordering key that the output has at its consumers. If two producers get the same one by
+    // chance, the only effect is that their rows are not processed in parallel.
+    uint64_t output_ordering_key(const Plan& plan) const {
+      return ordering_key * plan.nodes.size() + node;
+    }
   };
 
   explicit OutputRouter(JobState& job);

@@ -52,6 +52,8 @@ struct SideInputSpec {
   // How long after its end a side input window may be needed by a record that is not late.
   Timestamp retention = kForever;
   std::optional<EarliestNeed> earliest_need;
+  // With `needs_whole_view`: whether the stage's sources are not read before the view is ready.
+  bool delays_reading = false;
 };
 
 struct StageSpec {

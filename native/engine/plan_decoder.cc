@@ -107,6 +107,7 @@ StageSpec decode(const proto::Stage& message) {
   if (message.has_rows()) stage.rows = decode(message.rows());
   for (const proto::SideInput& side : message.side_inputs()) {
     stage.side_inputs.push_back({side.view(), side.needs_whole_view(), side.retention()});
+    stage.side_inputs.back().delays_reading = side.delays_reading();
     if (!side.has_earliest_need()) continue;
     stage.side_inputs.back().earliest_need = {
         decode(side.earliest_need().reader_assigner()),

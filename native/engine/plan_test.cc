@@ -133,6 +133,7 @@ TEST_F(PlanDecoder, ReadsLimitsSourcesAndStages) {
   node.add_inputs()->set_node(4);
   node.add_inputs()->set_port(2);
   proto::SideInput& side = *node.mutable_stage()->add_side_inputs();
+  side.set_delays_reading(true);
   side.set_view(6);
   side.set_needs_whole_view(true);
   side.set_retention(8);
@@ -149,7 +150,7 @@ TEST_F(PlanDecoder, ReadsLimitsSourcesAndStages) {
   EXPECT_TRUE(plan.nodes[1].takes_whole_beam_bundles);
   EXPECT_THAT(plan.nodes[1].inputs, ElementsAre(FieldsAre(4, 0), FieldsAre(0, 2)));
   EXPECT_THAT(decode_last<StageSpec>().side_inputs,
-              ElementsAre(FieldsAre(6, true, 8, testing::Eq(std::nullopt))));
+              ElementsAre(FieldsAre(6, true, 8, testing::Eq(std::nullopt), true)));
 }
 
 TEST_F(PlanDecoder, ReadsHowToUseHbm) {

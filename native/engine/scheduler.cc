@@ -65,6 +65,20 @@ const Task* Scheduler::claim_downstream(NodeId producer) {
   return node ? claim_from(*node, /*nested=*/true) : nullptr;
 }
 
+const Task* Scheduler::claim_fused(const OutputRouter::Producer& producer, NodeId consumer,
+                                   Timestamp timestamp) {
+  job_.mutex.assume_held();
+  StageNode& stage = *job_.nodes[consumer].stage;
+  const uint64_t ordering_key = producer.output_ordering_key(job_.plan);
+  if (!stage.can_fuse(ordering_key, timestamp) || !job_.policy().admits_fused(consumer)) {
+    return nullptr;
+  }
+  const Timestamp epoch =
+      job_.progress.watermarks().epoch_at(producer.node, consumer, producer.epoch);
+  return &start(stage.claim_fused(context_for(consumer, /*nested=*/true), producer.node,
+                                  ordering_key, epoch));
+}
+
 const Task* Scheduler::claim_from(NodeId node, bool nested) {
   Task& task = start(job_.nodes[node].schedulable->claim(context_for(node, nested)));
   if (task.restrictions() != nullptr) mark_if_draining(task);

@@ -5,6 +5,7 @@
 
 #include "engine/advice.h"
 #include "engine/job_state.h"
+#include "engine/output_router.h"
 
 namespace streambox {
 
@@ -21,6 +22,10 @@ class Scheduler {
   const Task* claim(Instant now, bool host_can_take_task);
   // A task of a node that the producer has backlogged, to run inside the producer's task.
   const Task* claim_downstream(NodeId producer);
+  // A task of the stage `consumer` that takes its elements straight from the producer's task.
+  // `timestamp` is that of the first element.
+  const Task* claim_fused(const OutputRouter::Producer& producer, NodeId consumer,
+                          Timestamp timestamp);
   // A spill, if memory is short. `nested` says that it will run inside the calling thread's own
   // task.
   const Task* claim_spill(bool nested);

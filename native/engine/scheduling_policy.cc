@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <functional>
+#include <utility>
 
 #include "engine/grouping_node.h"
 
@@ -79,6 +80,20 @@ bool SchedulingPolicy::admits(NodeId id) const {
   if (nodes_[id].split_reader != nullptr && *readiness.next_epoch > read_limit(id)) return false;
   if (readiness.is_dram_heavy && !memory_governor_.admits_heavy_task()) return false;
   return !readiness.has_large_results || !has_no_room_for_results(id);
+}
+
+bool SchedulingPolicy::admits_fused(NodeId stage) const {
+  return !has_all_threads(stage) && !should_share_input(stage);
+}
+
+// A fused stage runs only on its producers' threads. Its input should go through its queue instead
+// if it is slow, and some thread has nothing else to do than take rows from that queue.
+bool SchedulingPolicy::should_share_input(NodeId stage) const {
+  if (!nodes_[stage].stage->gains_from_more_threads()) return false;
+  const auto busy_elsewhere = std::ranges::count_if(running_.all(), [stage](const auto& entry) {
+    return !entry.second->nested && entry.second->node != stage;
+  });
+  return std::cmp_less(busy_elsewhere, plan_.threads);
 }
 
 // A window may be far larger than memory, so its results must not pile up before a stage that is
@@ -169,10 +184,22 @@ std::vector<SourceAdmission::Wait> SchedulingPolicy::side_input_waits() const {
   return waits;
 }
 
+// Whether the reader's records would only wait for a side input that does not need them. Reading
+// them later saves encoding them, and perhaps spilling them.
+bool SchedulingPolicy::waits_for_side_input(NodeId reader) const {
+  const auto delays_reading = [this](NodeId stage) {
+    return nodes_[stage].side_input_reader->side_inputs().any_delays_reading();
+  };
+  return std::ranges::any_of(topology_.stages_delaying(reader), delays_reading) &&
+         !admission_.is_awaited(reader, side_input_waits());
+}
+
 // The reader's splits may be read while their watermark is at most this. A limit below
 // kMinTimestamp stops all of them.
 Timestamp SchedulingPolicy::read_limit(NodeId reader) const {
-  if (memory_governor_.pauses_sources() || waits_for_snapshot()) return kMinTimestamp - 1;
+  if (memory_governor_.pauses_sources() || waits_for_snapshot() || waits_for_side_input(reader)) {
+    return kMinTimestamp - 1;
+  }
   if (admission_.admits_everything()) return kMaxTimestamp;
   const bool any_caught_up = std::ranges::any_of(
       split_readers_, [&](NodeId id) { return splits_of(id).has_caught_up_split(); });
@@ -265,6 +292,7 @@ Advice SchedulingPolicy::advise(Task& task, bool threads_are_idle) const {
   } else if (must_wait(task.node)) {
     return Advice::kWait;
   }
+  if (task.fused_producer() && should_share_input(task.node)) return Advice::kHandBack;
   if (!reads_splits || task.kind == TaskKind::kSplitSource) return Advice::kContinue;
   const Task::Restrictions* restrictions = task.restrictions();
   // A read that a snapshot waits for, or a restriction that a drain has truncated, has to finish.

@@ -40,6 +40,8 @@ class SchedulingPolicy {
   std::optional<NodeId> next_native_node() const;
   // Whether the node has a task to give, and may start it now.
   bool admits(NodeId id) const;
+  // Whether the stage may start a task that is fused with its producer's.
+  bool admits_fused(NodeId stage) const;
   // Of the nodes that have something to spill, the one whose data is needed last.
   std::optional<NodeId> node_to_spill() const;
 
@@ -77,6 +79,7 @@ class SchedulingPolicy {
 
   // Whether the stage is running as many tasks as the plan has threads, and may not run more.
   bool has_all_threads(NodeId id) const;
+  bool should_share_input(NodeId stage) const;
   Pressure pressure_of(NodeId id) const;
   bool feeds(NodeId producer, Pressure pressure) const;
   bool feeds_throttled_backlog(NodeId producer) const;
@@ -88,6 +91,7 @@ class SchedulingPolicy {
   bool has_unread_backlog(Instant now) const;
   bool has_no_room_for_results(NodeId id) const;
   std::vector<SourceAdmission::Wait> side_input_waits() const;
+  bool waits_for_side_input(NodeId reader) const;
   bool waits_for_snapshot() const;
   Timestamp read_limit(NodeId reader) const;
 

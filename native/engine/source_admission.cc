@@ -27,19 +27,24 @@ bool SourceAdmission::admits_everything() const {
   return allocator_.used_bytes() < MemoryPolicy(allocator_.budget_bytes()).unthrottled_read_bytes();
 }
 
+// The source is awaited if it feeds a view that a stage is waiting for. But reading more cannot
+// complete a view that is itself downstream of a waiting stage.
+bool SourceAdmission::is_awaited(NodeId source, const std::vector<Wait>& waits) const {
+  return std::ranges::any_of(waits, [&](const Wait& wait) {
+    return topology_.depends_on(wait.view, source) &&
+           std::ranges::none_of(waits, [&](const Wait& other) {
+             return topology_.depends_on(wait.view, other.stage);
+           });
+  });
+}
+
 // Returns the greatest watermark at which the source's splits may be read. `waits` has the stages
 // whose records are waiting for a side input. `any_caught_up` says that some source has run out of
 // input for now, and so cannot be hurried.
 Timestamp SourceAdmission::limit(NodeId source, const std::vector<Wait>& waits,
                                  bool any_caught_up) const {
   const auto feeds = [&](NodeId node) { return topology_.depends_on(node, source); };
-  // The source is awaited if it feeds a view that a stage is waiting for. But reading more cannot
-  // complete a view that is itself downstream of a waiting stage.
-  const bool awaited = std::ranges::any_of(waits, [&](const Wait& wait) {
-    return feeds(wait.view) && std::ranges::none_of(waits, [&](const Wait& other) {
-             return topology_.depends_on(wait.view, other.stage);
-           });
-  });
+  const bool awaited = is_awaited(source, waits);
   // The source's records could only pile up before a waiting stage, so no split may be read.
   if (!awaited && std::ranges::any_of(waits, feeds, &Wait::stage)) return kMinTimestamp - 1;
   const bool scarce =

@@ -31,6 +31,9 @@ class SourceAdmission {
                   const SlabAllocator& allocator);
 
   bool admits_everything() const;
+  // Whether reading the source brings one of the waits nearer to its end. That holds for the
+  // sources of at least one wait, if there is any.
+  bool is_awaited(NodeId source, const std::vector<Wait>& waits) const;
 
   // The source's splits may be read while their watermark is at most this. A source that has caught
   // up with its input cannot be hurried, so while `any_caught_up` is true, other sources may run

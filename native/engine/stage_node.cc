@@ -21,6 +21,9 @@ constexpr size_t kMaxBundleSlicesPerTask = 64;
 constexpr size_t kMaxPagedGroupsPerTask = 2;
 // The stage is blocked once this many bundle slices for each thread wait behind running tasks.
 constexpr size_t kBlockingSlicesPerThread = 32;
+// A stage that is faster than this spends about as long on a row as its producer would spend on
+// encoding that row, so other threads could not take any load off the producer.
+constexpr double kMaxSharedRowsPerSecond = 1e6;
 
 }  // namespace
 
@@ -65,8 +68,23 @@ void StageNode::ProcessTask::retire(const Outcome& outcome, Instant now) {
     owner_.queues_.erase(queue);
   }
   const std::chrono::duration<double> elapsed = now - started;
-  if (elapsed.count() > 0) owner_.rows_per_second_ = static_cast<double>(rows) / elapsed.count();
+  if (elapsed.count() > 0 && !inputs_.empty()) {
+    owner_.rows_per_second_ = static_cast<double>(rows) / elapsed.count();
+  }
 }
+
+class StageNode::FusedTask final : public ProcessTask {
+ public:
+  FusedTask(const TaskContext& context, StageNode& owner, const TakenRows& no_rows, NodeId producer)
+      : ProcessTask(context, owner, no_rows), producer_(producer) {
+    flags = kFused;
+  }
+
+  std::optional<NodeId> fused_producer() const override { return producer_; }
+
+ private:
+  const NodeId producer_;
+};
 
 StageNode::StageNode(const StageSpec& spec, SideInputs side_inputs, const Plan& plan,
                      SlabAllocator& allocator, SpillArea* spill)
@@ -151,7 +169,7 @@ Hold StageNode::earliest_hold() const {
 }
 
 bool StageNode::awaits(size_t side_input) const {
-  return deferred_.any_await(side_input) ||
+  return deferred_.any_await(side_input) || side_inputs_.delays_reading(side_input) ||
          (unclaimed_rows_ > 0 && side_inputs_.blocks_everything(side_input));
 }
 
@@ -218,6 +236,35 @@ size_t StageNode::rows_per_task() const {
 
 std::unique_ptr<Task> StageNode::claim(const TaskContext& context) {
   return std::make_unique<ProcessTask>(context, *this, take_rows(context.memory_node));
+}
+
+// A stage that limits its tasks, holds its input for a checkpoint or divides it by key needs rows
+// in order to do so.
+bool StageNode::can_fuse(uint64_t ordering_key, Timestamp timestamp) const {
+  if (!runs_on_host_ || max_task_rows_ != SIZE_MAX || needs_stable_input_ || needs_partitioning() ||
+      is_paused() || side_inputs_.any_blocks_everything()) {
+    return false;
+  }
+  // No element may overtake its producer's earlier rows, or restored ones.
+  if (is_ordered()) {
+    return !queues_.contains(ordering_key) && !queues_.contains(RoutedInput::kRestoredKey);
+  }
+  // Setting whole bundles aside is cheaper than having the stage hand back each element.
+  return !side_inputs_.must_wait_at(timestamp);
+}
+
+std::unique_ptr<Task> StageNode::claim_fused(const TaskContext& context, NodeId producer,
+                                             uint64_t ordering_key, Timestamp epoch) {
+  const TakenRows no_rows{is_ordered() ? ordering_key : 0, epoch, {}};
+  Queue& queue = queues_[no_rows.queue];
+  queue.busy = is_ordered();
+  queue.containers.begin_consuming(epoch);
+  return std::make_unique<FusedTask>(context, *this, no_rows, producer);
+}
+
+// An ordered stage gives all of a producer's rows to one task at a time anyway.
+bool StageNode::gains_from_more_threads() const {
+  return !is_ordered() && rows_per_second_ < kMaxSharedRowsPerSecond;
 }
 
 StageNode::TakenRows StageNode::take_rows(size_t memory_node) {

@@ -21,6 +21,9 @@ namespace streambox {
 // Queues the input of a stateless stage, and divides it among tasks. A stage that must keep its
 // input in order has a queue for each ordering key, which stands for one producer or one shard of
 // keys, and each queue has one task at a time. Any other stage has a single queue.
+//
+// A fused task bypasses the queues: the host passes it the elements of a producer's task, on that
+// task's thread, without encoding them. In all else it is like a task that has taken rows.
 class StageNode : public Node,
                   public Consumer,
                   public Schedulable,
@@ -51,6 +54,15 @@ class StageNode : public Node,
   void snapshot_state(Snapshot& snapshot) override;
   void restore_state(FrameKind kind, ByteReader& frame, RestoreContext& context) override;
   void note_checkpoint() final;
+
+  // Whether a fused task may start, for elements that would have joined the queue of
+  // `ordering_key`. `timestamp` is that of the first element.
+  bool can_fuse(uint64_t ordering_key, Timestamp timestamp) const;
+  // Requires can_fuse().
+  std::unique_ptr<Task> claim_fused(const TaskContext& context, NodeId producer,
+                                    uint64_t ordering_key, Timestamp epoch);
+  // Whether the stage's rows may take so long that it pays to encode them for other threads.
+  bool gains_from_more_threads() const;
 
   // The size of the input that waits for a checkpoint because the stage requires stable input.
   size_t unstable_bytes() const { return unstable_bytes_; }
@@ -96,6 +108,8 @@ class StageNode : public Node,
   TakenRows take_rows(size_t memory_node);
 
  private:
+  class FusedTask;
+
   struct Queue {
     Containers<BundleSliceStore::Handle> containers;
     // Whether a task of an ordered stage is working on this queue.
@@ -145,7 +159,7 @@ class StageNode : public Node,
   size_t unclaimed_rows_ = 0;
   // The most rows that have been queued since the queues were last empty.
   size_t peak_unclaimed_rows_ = 0;
-  // The throughput of the last task, or zero until a task has completed.
+  // The throughput of the last task that took rows, or zero until one has completed.
   double rows_per_second_ = 0;
 };
 

@@ -64,6 +64,8 @@ enum TaskFlags : uint32_t {
   kKeepsPaused = 8,
   // The job had finished when the snapshot was taken.
   kEndsJob = 16,
+  // The task has no inputs, and takes its elements straight from its producer's task.
+  kFused = 32,
 };
 
 // The unfinished part of some of a splittable stage's elements.
@@ -94,6 +96,8 @@ struct Outcome {
   // From a task that was advised to hand back: how many rows at the end of its inputs it has not
   // begun. For a task without inputs, it counts work items instead.
   uint32_t unprocessed = 0;
+  // From a fused task: how many elements it was given.
+  uint64_t fused_elements = 0;
 };
 
 // How much of a side input a task can read.
@@ -162,6 +166,8 @@ class Task {
   // For a keyed node: the input watermark as user code sees it.
   virtual Timestamp watermark() const { return kMinTimestamp; }
 
+  // For a fused task: the node whose task gives it its elements.
+  virtual std::optional<NodeId> fused_producer() const { return std::nullopt; }
   // Throws std::out_of_range if the task has no such input.
   const BundleSlice& input(size_t index) const {
     if (index >= inputs().size()) throw std::out_of_range("the task has no such input");

@@ -19,6 +19,7 @@ Topology::Topology(const Plan& plan)
       views_read_by_(plan.nodes.size()),
       queues_filled_by_(plan.nodes.size()),
       main_sources_(plan.nodes.size()),
+      stages_delaying_(plan.nodes.size()),
       ancestors_(plan.nodes.size()) {
   std::vector<std::vector<Edge>> edges_from(plan.nodes.size());
   for (NodeId id = 0; id < plan.nodes.size(); ++id) {
@@ -38,6 +39,9 @@ Topology::Topology(const Plan& plan)
         readers_[side.view].push_back({id, side.retention});
         views_read_by_[id].push_back(side.view);
         descend_from(side.view);
+      }
+      if (std::ranges::any_of(stage->side_inputs, &SideInputSpec::delays_reading)) {
+        for (const NodeId source : main_sources_[id]) stages_delaying_[source].push_back(id);
       }
     }
   }

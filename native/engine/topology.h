@@ -47,6 +47,8 @@ class Topology {
   // id.
   const std::vector<NodeId>& main_sources(NodeId node) const { return main_sources_[node]; }
 
+  // The stages that have this node among their main sources, and a side input that delays reading.
+  const std::vector<NodeId>& stages_delaying(NodeId node) const { return stages_delaying_[node]; }
   // Whether `ancestor`'s output reaches the node, through main or side inputs.
   bool depends_on(NodeId node, NodeId ancestor) const {
     return std::ranges::binary_search(ancestors_[node], ancestor);
@@ -61,6 +63,7 @@ class Topology {
   std::vector<std::vector<NodeId>> views_read_by_;
   std::vector<std::vector<NodeId>> queues_filled_by_;
   std::vector<std::vector<NodeId>> main_sources_;
+  std::vector<std::vector<NodeId>> stages_delaying_;
   std::vector<std::vector<NodeId>> ancestors_;
 };
 

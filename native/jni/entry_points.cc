@@ -80,6 +80,12 @@ NATIVE_METHOD(jlongArray, nextDownstream, jlong session, jlong task) {
       env, [&] { return describe(env, Session::find(session)->engine().next_downstream(task)); });
 }
 
+NATIVE_METHOD(jlongArray, fuse, jlong session, jlong task, jint port, jlong timestamp) {
+  return guarded(env, [&] {
+    return describe(env, Session::find(session)->engine().fuse(task, port, timestamp));
+  });
+}
+
 NATIVE_METHOD(jobjectArray, bundles, jlong session, jlong task_id) {
   return guarded(env, [&] {
     const std::shared_ptr<Session> open = Session::find(session);
@@ -216,11 +222,12 @@ NATIVE_METHOD(jobjectArray, fromWire, jlong session, jint format, jbyteArray ele
 
 NATIVE_METHOD(void, complete, jlong session, jlong task, jint split_count, jlong watermark,
               jboolean caught_up, jlong clock_advance, jboolean stored, jboolean found_records,
-              jint unprocessed) {
+              jint unprocessed, jlong fused_elements) {
   guarded(env, [&] {
     Session::find(session)->engine().complete(
         task, {static_cast<uint32_t>(split_count), watermark, caught_up == JNI_TRUE, clock_advance,
-               stored == JNI_TRUE, found_records == JNI_TRUE, static_cast<uint32_t>(unprocessed)});
+               stored == JNI_TRUE, found_records == JNI_TRUE, static_cast<uint32_t>(unprocessed),
+               static_cast<uint64_t>(fused_elements)});
   });
 }
 

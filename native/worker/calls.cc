@@ -84,6 +84,11 @@ void Calls::perform(const proto::Call& call, proto::Reply& reply) const {
     case proto::Call::kNextDownstream:
       if (const Task* next = engine_.next_downstream(task)) describe(*next, *reply.mutable_task());
       return;
+    case proto::Call::kFuse:
+      if (const Task* fused = engine_.fuse(task, call.fuse().port(), call.fuse().timestamp())) {
+        describe(*fused, *reply.mutable_task());
+      }
+      return;
     case proto::Call::kEmit: {
       const proto::Call::Rows& rows = call.emit().rows();
       const uint32_t port = call.emit().port();
@@ -148,9 +153,10 @@ void Calls::perform(const proto::Call& call, proto::Reply& reply) const {
     }
     case proto::Call::kComplete: {
       const proto::Call::Complete& outcome = call.complete();
-      return engine_.complete(task, {outcome.split_count(), outcome.watermark(),
-                                     outcome.caught_up(), outcome.clock_advance(), outcome.stored(),
-                                     outcome.found_records(), outcome.unprocessed()});
+      return engine_.complete(task,
+                              {outcome.split_count(), outcome.watermark(), outcome.caught_up(),
+                               outcome.clock_advance(), outcome.stored(), outcome.found_records(),
+                               outcome.unprocessed(), outcome.fused_elements()});
     }
     case proto::Call::kReadSnapshot:
       return reply_with_pages(task, engine_.checkpoints().read_snapshot(task), reply);

@@ -47,6 +47,11 @@ public sealed class EmbeddedEngine implements Engine permits FragmentEngine {
     return toTask(NativeMethods.nextDownstream(session, task.id()));
   }
 
+  @Override
+  public @Nullable Task fuse(Task task, int port, long timestamp) {
+    return toTask(NativeMethods.fuse(session, task.id(), port, timestamp));
+  }
+
   /**
    * Decodes a task from the longs that native code returns for it, in the order of the task's
    * components. Returns null for null.
@@ -217,7 +222,8 @@ public sealed class EmbeddedEngine implements Engine permits FragmentEngine {
         outcome.clockAdvance(),
         outcome.stored(),
         outcome.foundRecords(),
-        outcome.unprocessed());
+        outcome.unprocessed(),
+        outcome.fusedElements());
   }
 
   @Override

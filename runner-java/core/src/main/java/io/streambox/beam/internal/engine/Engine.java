@@ -37,8 +37,8 @@ public interface Engine extends AutoCloseable {
     /** Threads are idle, so a splittable stage should {@link #share} some of its work. */
     SHARE,
     /**
-     * A snapshot is waiting, so the task should end soon, and return its unprocessed rows with
-     * {@link Outcome#handingBack}.
+     * A snapshot is waiting, or idle threads could share a fused task's elements. The task should
+     * end soon, and return its unprocessed rows with {@link Outcome#handingBack}.
      */
     HAND_BACK
   }
@@ -67,6 +67,13 @@ public interface Engine extends AutoCloseable {
    * none. The caller should run it before {@code task} goes on.
    */
   @Nullable Task nextDownstream(Task task);
+
+  /**
+   * Returns a task of the stage that reads the node's output number {@code port}, or null if the
+   * elements must be emitted as rows for now. The caller passes that task its elements directly,
+   * and completes it before {@code task}. {@code timestamp} is that of the first element.
+   */
+  @Nullable Task fuse(Task task, int port, long timestamp);
 
   Advice advise(Task task);
 

@@ -33,6 +33,8 @@ final class NativeMethods {
 
   static native long @Nullable [] nextDownstream(long session, long task);
 
+  static native long @Nullable [] fuse(long session, long task, int port, long timestamp);
+
   /** Returns the bundles of the task's inputs, followed by those of its work items. */
   static native ByteBuffer[] bundles(long session, long task);
 
@@ -97,7 +99,8 @@ final class NativeMethods {
       long clockAdvance,
       boolean stored,
       boolean foundRecords,
-      int unprocessed);
+      int unprocessed,
+      long fusedElements);
 
   static native void requestSnapshot(long session, int flags);
 

@@ -12,6 +12,7 @@ package io.streambox.beam.internal.engine;
  * @param foundRecords whether the task read any records before its split caught up
  * @param unprocessed how many rows at the end of its inputs the task hands back unprocessed; or, if
  *     it has no inputs, how many of its last work items it hands back
+ * @param fusedElements how many elements a fused task was given
  */
 public record Outcome(
     int splitCount,
@@ -20,30 +21,35 @@ public record Outcome(
     long clockAdvance,
     boolean stored,
     boolean foundRecords,
-    int unprocessed) {
+    int unprocessed,
+    long fusedElements) {
   /** The outcome of a task that has nothing to report. */
   public static final Outcome NONE = readTo(Long.MIN_VALUE, false);
 
-  public static final Outcome STORED = new Outcome(0, Long.MIN_VALUE, false, 0, true, false, 0);
+  public static final Outcome STORED = new Outcome(0, Long.MIN_VALUE, false, 0, true, false, 0, 0);
 
   public static Outcome splitInto(int splitCount) {
-    return new Outcome(splitCount, Long.MIN_VALUE, false, 0, false, false, 0);
+    return new Outcome(splitCount, Long.MIN_VALUE, false, 0, false, false, 0, 0);
   }
 
   /** Returns the outcome of a task that has read a source's split as far as this watermark. */
   public static Outcome readTo(long watermark, boolean caughtUp) {
-    return new Outcome(0, watermark, caughtUp, 0, false, false, 0);
+    return new Outcome(0, watermark, caughtUp, 0, false, false, 0, 0);
   }
 
   public static Outcome caughtUpAt(long watermark, boolean foundRecords) {
-    return new Outcome(0, watermark, true, 0, false, foundRecords, 0);
+    return new Outcome(0, watermark, true, 0, false, foundRecords, 0, 0);
   }
 
   public static Outcome handingBack(int unprocessed) {
-    return new Outcome(0, Long.MIN_VALUE, false, 0, false, false, unprocessed);
+    return new Outcome(0, Long.MIN_VALUE, false, 0, false, false, unprocessed, 0);
+  }
+
+  public static Outcome ofFusedTask(long elements) {
+    return new Outcome(0, Long.MIN_VALUE, false, 0, false, false, 0, elements);
   }
 
   public static Outcome advanceClock(long millis) {
-    return new Outcome(0, Long.MIN_VALUE, false, millis, false, false, 0);
+    return new Outcome(0, Long.MIN_VALUE, false, millis, false, false, 0, 0);
   }
 }

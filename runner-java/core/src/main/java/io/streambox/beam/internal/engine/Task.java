@@ -48,6 +48,9 @@ public record Task(
   /** The snapshot is of a job that has finished. */
   public static final int ENDS_JOB = 16;
 
+  /** The task has no inputs, and takes its elements straight from its producer's task. */
+  public static final int FUSED = 32;
+
   public boolean has(int flag) {
     return (flags & flag) != 0;
   }

@@ -8,8 +8,11 @@ import io.streambox.beam.internal.options.JobSettings;
 import io.streambox.beam.internal.profile.MarkedThread;
 import io.streambox.beam.internal.stage.Stage;
 import io.streambox.beam.internal.step.CoarseClock;
+import io.streambox.beam.internal.step.FusedTask;
 import java.util.HashMap;
 import java.util.Map;
+import java.util.NavigableMap;
+import java.util.TreeMap;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.Consumer;
@@ -61,6 +64,9 @@ public final class TaskLoop implements Stage.Host {
   private final ThreadMetrics metrics;
   private final Map<Stage, Stage.Runner> runners = new HashMap<>();
 
+  /** The fused tasks that are open on this thread, by node. */
+  private final NavigableMap<Integer, FusedTask> fusedTasks = new TreeMap<>();
+
   /** How many Beam bundles this thread has open in SDK harnesses. Nested tasks open several. */
   private int openHarnessBundles;
 
@@ -107,8 +113,13 @@ public final class TaskLoop implements Stage.Host {
   }
 
   private void runStage(Task task) {
+    // A runner has one task at a time.
+    FusedTask fused = fusedTasks.get(task.node());
+    if (fused != null) {
+      fused.end();
+    }
     Stage stage = context.plan().stageFor(task);
-    Stage.Runner runner = runners.computeIfAbsent(stage, absent -> absent.newRunner(this));
+    Stage.Runner runner = runnerOf(stage);
     // Tasks nest when a task pauses to run the tasks of a backlogged node downstream of it.
     RunningTask outer = running;
     running = new RunningTask(task.id(), task.node(), stage, runner);
@@ -117,6 +128,39 @@ public final class TaskLoop implements Stage.Host {
     MarkedThread.restore(outerMark);
     checkpoints.completeStageTask(task, outcome, runner.takeFinalizers());
     running = outer;
+  }
+
+  private Stage.Runner runnerOf(Stage stage) {
+    return runners.computeIfAbsent(stage, absent -> absent.newRunner(this));
+  }
+
+  @Override
+  public @Nullable FusedTask fuse(Task producer, int node, long timestamp) {
+    Task task = fusedTasks.containsKey(node) ? null : engine().fuse(producer, node, timestamp);
+    if (task == null) {
+      return null;
+    }
+    Stage.Runner runner = runnerOf(context.plan().stageFor(task));
+    FusedTask fused =
+        runner.beginFused(
+            task,
+            outcome -> {
+              fusedTasks.remove(node);
+              checkpoints.completeStageTask(task, outcome, runner.takeFinalizers());
+            });
+    fusedTasks.put(node, fused);
+    return fused;
+  }
+
+  /**
+   * Ends the fused tasks that {@code task} could be waiting for. Those are of later nodes, so none
+   * of them is in the middle of an element.
+   */
+  private void endFusedTasksAfter(Task task) {
+    for (Map.Entry<Integer, FusedTask> later;
+        (later = fusedTasks.higherEntry(task.node())) != null; ) {
+      later.getValue().end();
+    }
   }
 
   /** Returns the innermost task, or null unless the thread is in one. Any thread may call this. */
@@ -140,6 +184,7 @@ public final class TaskLoop implements Stage.Host {
     } finally {
       running = null;
       runners.clear();
+      fusedTasks.clear();
     }
   }
 
@@ -166,6 +211,7 @@ public final class TaskLoop implements Stage.Host {
         // There is no thread to wait for or to share work with.
         return advice == Engine.Advice.YIELD ? advice : Engine.Advice.CONTINUE;
       } else if (advice == Engine.Advice.WAIT) {
+        endFusedTasksAfter(task);
         pause();
       } else if (!shouldHelp) {
         return advice;

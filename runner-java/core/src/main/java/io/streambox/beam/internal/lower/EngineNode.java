@@ -1,5 +1,6 @@
 package io.streambox.beam.internal.lower;
 
+import io.streambox.beam.internal.logical.Edge;
 import io.streambox.beam.internal.logical.StateFormat;
 import io.streambox.beam.internal.logical.StateId;
 import io.streambox.beam.internal.proto.Node;
@@ -35,6 +36,15 @@ final class EngineNode {
    * in order. It is null if the stage has no order to keep.
    */
   Stage.@Nullable Order orderOnDemand;
+
+  /**
+   * The edge that starts the node's stage, if the node's only purpose is to keep elements until
+   * their side inputs are ready. Producers may then bypass the node.
+   */
+  @Nullable Edge waitingElements;
+
+  /** Whether the node holds a side input whose elements are bounded. */
+  boolean isBoundedView;
 
   /** The numbering of the state variables and timers, if this is a stateful DoFn's node. */
   @Nullable StateDeclarations declarations;

@@ -16,12 +16,14 @@ import io.streambox.beam.internal.options.JobSettings;
 import io.streambox.beam.internal.proto.Node;
 import io.streambox.beam.internal.proto.Output;
 import io.streambox.beam.internal.proto.Plan;
+import io.streambox.beam.internal.proto.SideInput;
 import io.streambox.beam.internal.proto.Stage.Order;
 import io.streambox.beam.internal.stage.Stage;
 import io.streambox.beam.internal.state.StateDeclarations;
 import io.streambox.beam.internal.step.BundleDuration;
 import java.io.Closeable;
 import java.util.ArrayList;
+import java.util.BitSet;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
@@ -52,6 +54,13 @@ final class JobAssembler {
   }
 
   JobPlan assemble(LogicalPlan logical, List<TemporaryFolder> temporaryFolders) {
+    graph.roots().forEach(this::connectToTargets);
+    keepOrderForStatefulStages();
+    keepBeamBundlesWholeInRowPlans();
+    if (!settings.flink().isOnCluster()) {
+      readSideInputsFirst();
+    }
+
     BundleDuration bundleDuration =
         new BundleDuration(settings.maxBundleSize(), settings.maxBundleMillis());
     StageCompiler compiler = new StageCompiler(graph, encodings, settings, bundleDuration);
@@ -66,10 +75,10 @@ final class JobAssembler {
         harnessStages.put(key, describe(root, environment));
         limitBundles(root.node().spec);
       }
-      attachSteps(root, environment != null);
+      for (PhysicalGraph.Step step : graph.stepsOf(root)) {
+        root.node().placements.add(compiler.placementOf(step, environment != null));
+      }
     }
-    keepOrderForStatefulStages();
-    keepBeamBundlesWholeInRowPlans();
     Plan built = buildPlan(logical);
 
     Harnesses harnesses = new Harnesses(settings, built);
@@ -114,13 +123,9 @@ final class JobAssembler {
         .build();
   }
 
-  /**
-   * Lists a stage's steps under its node, and makes that node an input of each node that the steps
-   * write to.
-   */
-  private void attachSteps(PhysicalGraph.Root root, boolean inHarness) {
+  /** Makes a stage's node an input of each node that the stage's steps write to. */
+  private void connectToTargets(PhysicalGraph.Root root) {
     for (PhysicalGraph.Step step : graph.stepsOf(root)) {
-      root.node().placements.add(inHarness ? step.placement().inHarness() : step.placement());
       EngineNode target = step.target();
       if (target != null) {
         target.spec.addInputs(target.portFrom(root.node()));
@@ -195,6 +200,33 @@ final class JobAssembler {
         EngineNode producer = nodes.get(input.getNode());
         if (producer.orderOnDemand != null) {
           producer.spec.getStageBuilder().setOrder(producer.orderOnDemand);
+        }
+      }
+    }
+  }
+
+  /**
+   * Delays the bounded reads whose elements could only wait for a bounded side input, so that they
+   * need not be encoded. A stream is not delayed, since its other readers expect timely output. Nor
+   * is a read that feeds a node with windows or state, which can do its work meanwhile.
+   */
+  private void readSideInputsFirst() {
+    List<EngineNode> nodes = graph.nodes();
+    BitSet passesOnReads = new BitSet();
+    for (EngineNode node : nodes) {
+      var stage = node.spec.getStage();
+      boolean isFedByRead =
+          node.spec.hasStage()
+              && !stage.hasState()
+              && node.spec.getInputsList().stream()
+                  .anyMatch(input -> passesOnReads.get(input.getNode()));
+      passesOnReads.set(node.id, isFedByRead || node.spec.hasSource() || stage.getSplittable());
+      Edge waiting = node.waitingElements;
+      if (isFedByRead && waiting != null && waiting.bounded()) {
+        for (int side = 0; side < stage.getSideInputsCount(); side++) {
+          SideInput.Builder input = node.spec.getStageBuilder().getSideInputsBuilder(side);
+          input.setDelaysReading(
+              input.getNeedsWholeView() && nodes.get(input.getView()).isBoundedView);
         }
       }
     }

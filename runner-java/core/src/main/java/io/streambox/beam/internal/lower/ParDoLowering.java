@@ -14,7 +14,8 @@ import java.util.stream.IntStream;
 /**
  * Lowers a ParDo. This class adds the engine's nodes, which are the same whether the DoFn is
  * compiled or in an SDK harness. Its two subclasses add the steps. A ParDo with side inputs, state
- * or restrictions starts a stage.
+ * or restrictions starts a stage, though one with only side inputs may be fused with its producer
+ * while the job runs.
  */
 abstract sealed class ParDoLowering permits CompiledParDo, HarnessParDo {
   /**
@@ -64,8 +65,11 @@ abstract sealed class ParDoLowering permits CompiledParDo, HarnessParDo {
    * inputs are not ready.
    */
   StageStart startWaitingStage(String stageName, Edge input) {
-    return startStage(
-        StateId.queue(stageName), "to wait for side inputs", sideInputs.newStage(), input);
+    StageStart start =
+        startStage(
+            StateId.queue(stageName), "to wait for side inputs", sideInputs.newStage(), input);
+    start.rows().node().waitingElements = start.elements();
+    return start;
   }
 
   /**

@@ -80,6 +80,7 @@ final class ViewNodes {
         lowering.graph.addNode(
             new StateId(data.name(), StateId.Role.VIEW), Node.newBuilder().setView(view));
     node.declareStateFormat(StateFormat.of(StateFormat.OPERATION, contents.name()));
+    node.isBoundedView = data.bounded();
     if (paneGrouping != null) {
       node.readResultsOf(paneGrouping);
     }

@@ -96,6 +96,14 @@ public final class RemoteEngine implements Engine {
     return reply.hasTask() ? begin(reply.getTask()) : null;
   }
 
+  @Override
+  public @Nullable Task fuse(Task task, int port, long timestamp) {
+    Reply reply =
+        callAndWait(
+            task, call().setFuse(Call.Fuse.newBuilder().setPort(port).setTimestamp(timestamp)));
+    return reply.hasTask() ? begin(reply.getTask()) : null;
+  }
+
   /** Records that a task from the worker is running, and returns it in the form that hosts use. */
   private Task begin(WorkerApi.Task task) {
     running.put(task.getId(), new RunningTask(task));
@@ -286,11 +294,13 @@ public final class RemoteEngine implements Engine {
                     .setClockAdvance(outcome.clockAdvance())
                     .setStored(outcome.stored())
                     .setFoundRecords(outcome.foundRecords())
-                    .setUnprocessed(outcome.unprocessed())));
+                    .setUnprocessed(outcome.unprocessed())
+                    .setFusedElements(outcome.fusedElements())));
     // The caller may acknowledge input next, so the worker must have accepted all the task's
-    // earlier calls.
+    // earlier calls. A fused task must have completed before its producer does, and the worker
+    // keeps no order between the calls of two tasks.
     RunningTask done = find(task);
-    while (done.calls.size() > 1) {
+    while (done.calls.size() > (task.has(Task.FUSED) ? 0 : 1)) {
       takeOldestReply(done);
     }
     running.remove(task.id());

@@ -7,6 +7,7 @@ import io.streambox.beam.internal.engine.Task;
 import io.streambox.beam.internal.options.JobSettings;
 import io.streambox.beam.internal.step.BundleDuration;
 import io.streambox.beam.internal.step.CoarseClock;
+import io.streambox.beam.internal.step.FusedTask;
 import io.streambox.beam.internal.step.Lifecycle;
 import io.streambox.beam.internal.step.Receiver;
 import io.streambox.beam.internal.step.StageContext;
@@ -20,6 +21,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.concurrent.CancellationException;
+import java.util.function.Consumer;
 import java.util.function.Function;
 import org.apache.beam.sdk.transforms.DoFn;
 import org.jspecify.annotations.Nullable;
@@ -39,6 +41,7 @@ final class CompiledStageRunner implements Stage.Runner, StageContext {
   private final StepLifecycles lifecycles;
   private final BundleController bundles;
   private final List<Runnable> finalizers = new ArrayList<>();
+  private @Nullable Receiver firstStep;
   private StageInput.@Nullable Processor processor;
   private @Nullable Task task;
 
@@ -46,7 +49,6 @@ final class CompiledStageRunner implements Stage.Runner, StageContext {
   private @Nullable StepFailure failure;
 
   CompiledStageRunner(CompiledStage stage, Stage.Host host) {
-
     this.stage = stage;
     this.host = host;
     this.root = new StepContext(stage.root.id(), stage.root.name(), this, host.metrics());
@@ -65,9 +67,35 @@ final class CompiledStageRunner implements Stage.Runner, StageContext {
       bundles.finishBundle();
       return outcome;
     } catch (Throwable e) {
-      StepFailure latest = root.fail(e);
-      throw failure != null ? failure : latest;
+      throw firstFailure(e);
     }
+  }
+
+  @Override
+  public FusedTask beginFused(Task next, Consumer<Outcome> onEnd) {
+    task = next;
+    bundles.beginTask();
+    return new FusedTask(firstStep(), bundles) {
+      @Override
+      protected void complete(long elementCount) {
+        try {
+          bundles.finishBundle();
+        } catch (Throwable e) {
+          throw firstFailure(e);
+        }
+        onEnd.accept(Outcome.ofFusedTask(elementCount));
+      }
+
+      @Override
+      public StepFailure fail(Throwable thrown) {
+        return firstFailure(thrown);
+      }
+    };
+  }
+
+  private StepFailure firstFailure(Throwable thrown) {
+    StepFailure latest = root.fail(thrown);
+    return failure != null ? failure : latest;
   }
 
   private StageInput.Processor processorFor(Task next) throws Exception {
@@ -76,9 +104,16 @@ final class CompiledStageRunner implements Stage.Runner, StageContext {
       return newProcessor(Receiver.DISCARD);
     }
     if (processor == null) {
-      processor = newProcessor(setUpSteps());
+      processor = newProcessor(firstStep());
     }
     return processor;
+  }
+
+  private Receiver firstStep() {
+    if (firstStep == null) {
+      firstStep = setUpSteps();
+    }
+    return firstStep;
   }
 
   private StageInput.Processor newProcessor(Receiver first) throws Exception {
@@ -131,6 +166,13 @@ final class CompiledStageRunner implements Stage.Runner, StageContext {
     long start = System.nanoTime();
     bundles.followAdvice(engine().emit(task(), port, bundle));
     lifecycles.addEmitNanos(System.nanoTime() - start);
+  }
+
+  @Override
+  public @Nullable FusedTask fuse(int port, long timestamp) {
+    throwIfFailedOrStopped();
+    // A port has the number of the node that it leads to.
+    return host.fuse(task(), port, timestamp);
   }
 
   @Override

@@ -7,6 +7,7 @@ import io.streambox.beam.internal.engine.Task;
 import io.streambox.beam.internal.options.JobSettings;
 import io.streambox.beam.internal.proto.Stored;
 import io.streambox.beam.internal.step.CoarseClock;
+import io.streambox.beam.internal.step.FusedTask;
 import io.streambox.beam.internal.step.StepFailure;
 import io.streambox.beam.internal.step.source.ReadMeter;
 import java.io.Closeable;
@@ -28,6 +29,14 @@ public interface Stage extends Closeable {
      * Runs the task and emits all of its output. The caller then completes the task in the engine.
      */
     Outcome run(Task task);
+
+    /**
+     * Begins a task that has {@link Task#FUSED}, which only a compiled stage can do. {@code onEnd}
+     * completes the task in the engine. Until then the runner may be given no other task.
+     */
+    default FusedTask beginFused(Task task, Consumer<Outcome> onEnd) {
+      throw new UnsupportedOperationException("Only a compiled stage can be fused");
+    }
 
     /**
      * Returns and forgets the finalization callbacks that the last task registered. The caller runs
@@ -59,6 +68,13 @@ public interface Stage extends Closeable {
      * downstream. Returns the first advice that is neither to help nor to wait.
      */
     Engine.Advice relieveDownstream(Task task, Engine.Advice advice);
+
+    /**
+     * Begins a task of {@code node} on this thread, which takes its elements straight from {@code
+     * producer}. Returns null if that cannot be done now. The host may end the task whenever a
+     * stage upstream of {@code node} emits.
+     */
+    @Nullable FusedTask fuse(Task producer, int node, long timestamp);
 
     /**
      * Calls {@code bundle}, which runs one Beam bundle in an SDK harness. Its argument is the

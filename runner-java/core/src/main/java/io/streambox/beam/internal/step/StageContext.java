@@ -5,6 +5,7 @@ import io.streambox.beam.internal.engine.Task;
 import io.streambox.beam.internal.options.JobSettings;
 import java.nio.ByteBuffer;
 import org.apache.beam.sdk.transforms.DoFn;
+import org.jspecify.annotations.Nullable;
 
 /**
  * What a step may ask of the stage instance that it is part of. Only that instance's thread may use
@@ -28,6 +29,12 @@ public interface StageContext {
    * thread may run downstream tasks before the call returns.
    */
   void emit(int port, ByteBuffer bundle);
+
+  /**
+   * Begins a task of the stage that reads the output numbered {@code port}, for elements from one
+   * at {@code timestamp} on. Returns null if they must be emitted as rows for now.
+   */
+  @Nullable FusedTask fuse(int port, long timestamp);
 
   /**
    * Registers {@code lifecycle} to be called when DoFn bundles start and finish, and at teardown.

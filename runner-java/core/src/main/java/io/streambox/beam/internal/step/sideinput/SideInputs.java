@@ -1,6 +1,8 @@
 package io.streambox.beam.internal.step.sideinput;
 
 import com.google.common.base.Suppliers;
+import io.streambox.beam.internal.bundle.Metadata;
+import io.streambox.beam.internal.codegen.ClassCopy;
 import io.streambox.beam.internal.engine.Task;
 import io.streambox.beam.internal.step.Lifecycle;
 import io.streambox.beam.internal.step.Receiver;
@@ -15,6 +17,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.function.Supplier;
 import java.util.function.UnaryOperator;
 import org.apache.beam.sdk.transforms.ViewFn;
@@ -33,6 +36,7 @@ public final class SideInputs {
   private final List<SideInput> sideInputs;
   private final Map<String, PCollectionView<?>> viewsByName;
   private final @Nullable RowSink mainInput;
+  private final ClassCopy<Receiver> guard = Receiver.copyOf(GuardStep.class);
 
   /**
    * Creates a ParDo's side inputs. {@code mainInput} writes rows in the format of the stage's
@@ -84,13 +88,13 @@ public final class SideInputs {
     private final Map<Awaited, RowSink.Writer> deferred = new HashMap<>();
 
     /**
-     * The receiver for each recent main-input window of this DoFn bundle. It is the DoFn if the
-     * window's side inputs are ready, and otherwise hands the elements back to the engine.
+     * For each recent main-input window of this DoFn bundle, the receiver that hands its elements
+     * back to the engine. It is empty if the window's side inputs are ready.
      */
-    private final Map<BoundedWindow, Receiver> routes = new HashMap<>();
+    private final Map<BoundedWindow, Optional<Receiver>> routes = new HashMap<>();
 
     private @Nullable BoundedWindow routedWindow;
-    private Receiver route = Receiver.DISCARD;
+    private @Nullable Receiver deferral;
 
     private Reader(StepContext context) throws IOException {
       this.context = context;
@@ -103,28 +107,32 @@ public final class SideInputs {
      * Wraps the DoFn's receiver so that it gets only the elements whose side inputs can all be
      * read. The other elements are handed back to the engine, which keeps them until then.
      */
-    @SuppressWarnings("ReferenceEquality")
     public Receiver guard(Receiver doFn) {
-      if (mainInput == null) {
-        return doFn;
-      }
-      return (value, timestamp, metadata) -> {
-        if (metadata.window() != routedWindow) {
-          try {
-            if (routes.size() == MAX_CACHED_WINDOWS) {
-              routes.clear();
-            }
-            route = routes.computeIfAbsent(metadata.onlyWindow(), window -> routeFor(window, doFn));
-          } catch (Throwable e) {
-            throw context.fail(e);
-          }
-          routedWindow = metadata.onlyWindow();
-        }
-        route.accept(value, timestamp, metadata);
-      };
+      return mainInput == null ? doFn : guard.newInstance(this, doFn);
     }
 
-    private Receiver routeFor(BoundedWindow mainWindow, Receiver doFn) {
+    /** Returns the receiver that hands the element back, or null if its side inputs are ready. */
+    @SuppressWarnings("ReferenceEquality")
+    @Nullable Receiver deferralFor(Metadata metadata) {
+      if (metadata.window() != routedWindow) {
+        route(metadata);
+      }
+      return deferral;
+    }
+
+    private void route(Metadata metadata) {
+      try {
+        if (routes.size() == MAX_CACHED_WINDOWS) {
+          routes.clear();
+        }
+        deferral = routes.computeIfAbsent(metadata.onlyWindow(), this::findDeferral).orElse(null);
+      } catch (Throwable e) {
+        throw context.fail(e);
+      }
+      routedWindow = metadata.onlyWindow();
+    }
+
+    private Optional<Receiver> findDeferral(BoundedWindow mainWindow) {
       Task task = context.stage().task();
       for (int i = 0; i < views.size(); i++) {
         ThreadView view = views.get(i);
@@ -134,10 +142,10 @@ public final class SideInputs {
         BoundedWindow window = view.mapping.getSideInputWindow(mainWindow);
         if (!view.sideInput.isReadable(window, context.stage().engine(), task)) {
           Awaited awaited = new Awaited(i, window.maxTimestamp().getMillis());
-          return deferred.computeIfAbsent(awaited, this::newDeferral).receiver();
+          return Optional.of(deferred.computeIfAbsent(awaited, this::newDeferral).receiver());
         }
       }
-      return doFn;
+      return Optional.empty();
     }
 
     private RowSink.Writer newDeferral(Awaited awaited) {
