@@ -13,9 +13,11 @@ import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.function.Function;
 import org.apache.beam.model.fnexecution.v1.BeamFnApi.StateKey;
 import org.apache.beam.sdk.coders.Coder;
 import org.apache.beam.sdk.coders.KvCoder;
+import org.apache.beam.sdk.transforms.Materializations;
 import org.apache.beam.sdk.transforms.windowing.BoundedWindow;
 import org.apache.beam.sdk.values.KV;
 import org.apache.beam.vendor.grpc.v1p69p0.com.google.protobuf.ByteString;
@@ -29,6 +31,10 @@ final class SideInputRequests {
   /** Identifies a side input in one window, by the side input's tag and the encoded window. */
   private record SideInputWindow(String tag, ByteString window) {}
 
+  /** One pane of a multimap side input: its encoded keys, and the encoded values of each. */
+  private record Index(
+      Iterable<ByteString> keys, Function<ByteString, Iterable<ByteString>> values) {}
+
   private final List<SideInput> sideInputs;
   private final Engine engine;
   private final Task task;
@@ -36,7 +42,7 @@ final class SideInputRequests {
   // A bundle keeps reading the pane that it read first, so that all the pages that it gets belong
   // to one pane.
   private final Map<SideInputWindow, Pages> pages = new HashMap<>();
-  private final Map<SideInputWindow, Map<ByteString, List<ByteString>>> indexes = new HashMap<>();
+  private final Map<SideInputWindow, Index> indexes = new HashMap<>();
 
   SideInputRequests(List<SideInput> sideInputs, Engine engine, Task task) {
     this.sideInputs = sideInputs;
@@ -55,38 +61,50 @@ final class SideInputRequests {
   }
 
   Iterable<ByteString> values(StateKey.MultimapSideInput key) {
-    return index(key.getSideInputId(), key.getWindow()).getOrDefault(key.getKey(), List.of());
+    return index(key.getSideInputId(), key.getWindow()).values().apply(key.getKey());
   }
 
   Iterable<ByteString> keys(StateKey.MultimapKeysSideInput key) {
-    return index(key.getSideInputId(), key.getWindow()).keySet();
+    return index(key.getSideInputId(), key.getWindow()).keys();
   }
 
-  private Map<ByteString, List<ByteString>> index(String tag, ByteString window) {
+  private Index index(String tag, ByteString window) {
     return indexes.computeIfAbsent(
         new SideInputWindow(tag, window), absent -> latestIndex(tag, window));
   }
 
-  /** Returns the encoded values by encoded key, in the latest pane of a multimap side input. */
+  /** Returns the index of the latest pane of a multimap side input. */
   @SuppressWarnings("unchecked")
-  private Map<ByteString, List<ByteString>> latestIndex(String tag, ByteString window) {
+  private Index latestIndex(String tag, ByteString window) {
     SideInput side = find(tag);
     KvCoder<Object, Object> coder = (KvCoder<Object, Object>) side.elementCoder();
-    return (Map<ByteString, List<ByteString>>)
+    Object decoded =
         side.decoded(
             windowOf(side, window),
             engine,
             task,
-            pairs -> {
-              Map<ByteString, List<ByteString>> index = new LinkedHashMap<>();
-              for (KV<Object, Object> pair : (Iterable<KV<Object, Object>>) pairs) {
-                index
-                    .computeIfAbsent(
-                        encode(coder.getKeyCoder(), pair.getKey()), absent -> new ArrayList<>())
-                    .add(encode(coder.getValueCoder(), pair.getValue()));
-              }
-              return index;
-            });
+            pairs -> indexOnHeap((Iterable<KV<Object, Object>>) pairs, coder));
+    if (decoded instanceof Index onHeap) {
+      return onHeap;
+    }
+    var large = (Materializations.MultimapView<Object, Object>) decoded;
+    return new Index(
+        LazyIterables.map(large.get(), key -> encode(coder.getKeyCoder(), key)),
+        key ->
+            LazyIterables.map(
+                large.get(decode(coder.getKeyCoder(), key)),
+                value -> encode(coder.getValueCoder(), value)));
+  }
+
+  private static Index indexOnHeap(
+      Iterable<KV<Object, Object>> pairs, KvCoder<Object, Object> coder) {
+    Map<ByteString, List<ByteString>> index = new LinkedHashMap<>();
+    for (KV<Object, Object> pair : pairs) {
+      index
+          .computeIfAbsent(encode(coder.getKeyCoder(), pair.getKey()), absent -> new ArrayList<>())
+          .add(encode(coder.getValueCoder(), pair.getValue()));
+    }
+    return new Index(index.keySet(), key -> index.getOrDefault(key, List.of()));
   }
 
   private SideInput find(String tag) {
@@ -100,8 +118,12 @@ final class SideInputRequests {
   }
 
   private static BoundedWindow windowOf(SideInput side, ByteString window) {
+    return decode(side.windows().windowCoder(), window);
+  }
+
+  private static <T> T decode(Coder<T> coder, ByteString bytes) {
     try {
-      return side.windows().windowCoder().decode(window.newInput());
+      return coder.decode(bytes.newInput());
     } catch (IOException e) {
       throw new UncheckedIOException(e);
     }

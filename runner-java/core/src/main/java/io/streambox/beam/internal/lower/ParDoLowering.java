@@ -34,7 +34,7 @@ abstract sealed class ParDoLowering permits CompiledParDo, HarnessParDo {
     this.name = parDo.name();
     this.lowering = lowering;
     this.graph = lowering.graph;
-    this.sideInputs = SideInputPlan.of(parDo, lowering.views);
+    this.sideInputs = SideInputPlan.of(parDo, lowering.views, lowering.settings);
   }
 
   static void add(ParDoOperator parDo, Lowering lowering) {

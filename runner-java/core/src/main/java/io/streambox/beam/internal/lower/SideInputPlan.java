@@ -7,9 +7,11 @@ import io.streambox.beam.internal.logical.Edge;
 import io.streambox.beam.internal.logical.ElementType;
 import io.streambox.beam.internal.logical.ParDoOperator;
 import io.streambox.beam.internal.logical.SideInputRef;
+import io.streambox.beam.internal.options.JobSettings;
 import io.streambox.beam.internal.proto.SideInput.EarliestNeed;
 import io.streambox.beam.internal.proto.Stage;
 import io.streambox.beam.internal.step.rowio.RowSink;
+import io.streambox.beam.internal.step.sideinput.MultimapLimits;
 import io.streambox.beam.internal.step.sideinput.SideInput;
 import io.streambox.beam.internal.step.sideinput.SideInputs;
 import java.util.ArrayList;
@@ -32,12 +34,14 @@ final class SideInputPlan {
    * @param earliestNeed tells the engine the earliest window of the view that a row can need, so
    *     that it can hold back rows which the stage would only hand back. It is null if that is not
    *     known.
+   * @param limits how large a window of a map may be on the heap
    */
   private record Use(
       SideInputRef side,
       ViewNodes.ViewNode view,
       long retention,
-      @Nullable EarliestNeed earliestNeed) {
+      @Nullable EarliestNeed earliestNeed,
+      MultimapLimits limits) {
     /**
      * Returns whether no element can be processed until the whole view, or its first pane, has
      * arrived. The engine then holds back all input, so that none is handed back.
@@ -56,7 +60,7 @@ final class SideInputPlan {
   }
 
   /** Plans the ParDo's side inputs, and adds the nodes that hold them. */
-  static SideInputPlan of(ParDoOperator parDo, ViewNodes views) {
+  static SideInputPlan of(ParDoOperator parDo, ViewNodes views, JobSettings settings) {
     Edge main = parDo.input();
     // A view's windows are never dropped if the main input is bounded or in the global window. Nor
     // are they dropped for a splittable DoFn in a harness, whose watermark may pass windows that
@@ -79,7 +83,8 @@ final class SideInputPlan {
               side,
               view,
               retention,
-              bounded || view.triggered() ? null : earliestNeed(main, side)));
+              bounded || view.triggered() ? null : earliestNeed(main, side),
+              MultimapLimits.of(settings)));
     }
     DoFnSpec.JavaDoFn java = parDo.fn().java();
     return new SideInputPlan(uses, java == null ? Map.of() : java.views());
@@ -156,7 +161,8 @@ final class SideInputPlan {
               use.side().view(),
               typeForReader.apply(use.side().data().type()).coder(),
               encodings.formatOf(view.rows()),
-              new SideInput.Timing(view.allowedLateness(), use.retention(), view.triggered())));
+              new SideInput.Timing(view.allowedLateness(), use.retention(), view.triggered()),
+              use.limits()));
     }
     return readers;
   }

@@ -19,6 +19,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Function;
+import java.util.function.Supplier;
 import org.apache.beam.sdk.coders.Coder;
 import org.apache.beam.sdk.coders.KvCoder;
 import org.apache.beam.sdk.transforms.Materializations;
@@ -42,10 +43,10 @@ public final class SideInput {
   public record Timing(long allowedLateness, long retention, boolean triggered) {}
 
   /**
-   * A window's decoded value. The version rises with each pane of a triggered view, and is
-   * otherwise 0.
+   * What has been made of a window's values. The version rises with each pane of a triggered view,
+   * and is otherwise 0.
    */
-  private record Decoded(long version, Object value) {}
+  private record Versioned<T>(long version, T value) {}
 
   private final String tag;
   private final Timing timing;
@@ -53,17 +54,40 @@ public final class SideInput {
   private final ViewSpec view;
   private final Coder<?> elementCoder;
   private final RowFormat rows;
-  private final Map<BoundedWindow, Decoded> decoded = new ConcurrentHashMap<>();
+  private final MultimapLimits limits;
+  private final Map<BoundedWindow, Versioned<Object>> decoded = new ConcurrentHashMap<>();
+
+  /** The windows that are too large to decode. They are only bytes, so all threads share them. */
+  private final Map<BoundedWindow, Versioned<MappedPairs>> mapped;
 
   /** {@code index} is the side input's position in the list that the plan gives for its stage. */
   public SideInput(
-      int index, String tag, ViewSpec view, Coder<?> elementCoder, RowFormat rows, Timing timing) {
+      int index,
+      String tag,
+      ViewSpec view,
+      Coder<?> elementCoder,
+      RowFormat rows,
+      Timing timing,
+      MultimapLimits limits) {
     this.index = index;
     this.tag = tag;
     this.view = view;
     this.elementCoder = elementCoder;
     this.rows = rows;
     this.timing = timing;
+    this.limits = limits;
+    this.mapped = new ConcurrentHashMap<>();
+  }
+
+  private SideInput(SideInput shared) {
+    this.index = shared.index;
+    this.tag = shared.tag;
+    this.view = shared.view;
+    this.elementCoder = shared.elementCoder;
+    this.rows = shared.rows;
+    this.timing = shared.timing;
+    this.limits = shared.limits.forOneThread();
+    this.mapped = shared.mapped;
   }
 
   /**
@@ -71,9 +95,7 @@ public final class SideInput {
    * in place, the thread gets a cache of its own.
    */
   SideInput forOneThread() {
-    return Immutability.of(elementCoder)
-        ? this
-        : new SideInput(index, tag, view, elementCoder, rows, timing);
+    return Immutability.of(elementCoder) ? this : new SideInput(this);
   }
 
   public String tag() {
@@ -122,6 +144,7 @@ public final class SideInput {
   public void forgetExpiredWindows(Task task) {
     if (timing.retention() < EventTime.FOREVER) {
       decoded.keySet().removeIf(window -> isExpired(window, task));
+      mapped.keySet().removeIf(window -> isExpired(window, task));
     }
   }
 
@@ -132,21 +155,53 @@ public final class SideInput {
 
   /**
    * Returns the result of {@code decode} on the window's values, which is cached until the window
-   * has a newer pane. Every caller must pass the same function.
+   * has a newer pane. Every caller must pass the same function. If the side input is a multimap and
+   * the window is too large for the heap, the result is instead a {@link
+   * Materializations.MultimapView} that decodes pairs as they are looked up.
    */
   public Object decoded(
       BoundedWindow window, Engine engine, Task task, Function<Iterable<?>, Object> decode) {
     long version = version(window, engine, task);
-    return decoded
+    return cached(
+        decoded,
+        window,
+        version,
+        () -> {
+          Pages pages = read(window, engine, task);
+          if (!view.isMultimap() || limits.fitsHeap(pages)) {
+            return decode.apply(new EncodedValues(rows.values(), pages));
+          }
+          return new MappedMultimap(
+              cached(mapped, window, version, () -> map(pages)), limits.maxHeapBytes());
+        });
+  }
+
+  private static <T> T cached(
+      Map<BoundedWindow, Versioned<T>> cache,
+      BoundedWindow window,
+      long version,
+      Supplier<T> make) {
+    return cache
         .compute(
             window,
             (same, known) ->
                 known != null && known.version() >= version
                     ? known
-                    : new Decoded(
-                        version,
-                        decode.apply(new EncodedValues(rows.values(), read(window, engine, task)))))
+                    : new Versioned<>(version, make.get()))
         .value();
+  }
+
+  private MappedPairs map(Pages pages) {
+    try {
+      return new MappedPairs(pages, rows.values(), keyCoder(), limits.directory());
+    } catch (IOException e) {
+      throw new UncheckedIOException(
+          "Could not write a large side input to a file in " + limits.directory(), e);
+    }
+  }
+
+  private Coder<?> keyCoder() {
+    return ((KvCoder<?, ?>) elementCoder).getKeyCoder();
   }
 
   /** Decodes a window's values into the form that the view's ViewFn takes. */
@@ -156,8 +211,7 @@ public final class SideInput {
     encoded.forEach(values::add);
     if (view.isMultimap()) {
       return ViewSpec.multimapView(
-          PerThreadCoder.of(((KvCoder<?, ?>) elementCoder).getKeyCoder()),
-          (List<KV<Object, Object>>) (List<?>) values);
+          PerThreadCoder.of(keyCoder()), (List<KV<Object, Object>>) (List<?>) values);
     }
     List<Object> unmodifiable = Collections.unmodifiableList(values);
     return (Materializations.IterableView<Object>) () -> unmodifiable;

@@ -1,0 +1,95 @@
+package io.streambox.tests;
+
+import static org.junit.Assert.assertEquals;
+import static org.junit.Assert.assertNull;
+import static org.junit.Assert.assertTrue;
+
+import com.google.common.collect.Iterables;
+import io.streambox.tests.support.OnCompiledAndFnApiStages;
+import io.streambox.tests.support.Outputs;
+import io.streambox.tests.support.Program;
+import io.streambox.tests.support.Runs;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import org.apache.beam.sdk.Pipeline;
+import org.apache.beam.sdk.io.GenerateSequence;
+import org.apache.beam.sdk.transforms.DoFn;
+import org.apache.beam.sdk.transforms.ParDo;
+import org.apache.beam.sdk.transforms.Sum;
+import org.apache.beam.sdk.transforms.View;
+import org.apache.beam.sdk.values.KV;
+import org.apache.beam.sdk.values.PCollection;
+import org.apache.beam.sdk.values.PCollectionView;
+import org.junit.Test;
+
+/** Looks keys up in side inputs that are several times the heap, in a JVM of its own. */
+public class LargeMapTest extends OnCompiledAndFnApiStages {
+  private static final int HEAP_MIB = 96;
+  private static final int VALUE_BYTES = 1000;
+  private static final long KEYS = 3L * (HEAP_MIB << 20) / VALUE_BYTES;
+  private static final long LOOK_UPS = 1000;
+
+  private static String valueOf(long key) {
+    return key + "x".repeat(VALUE_BYTES);
+  }
+
+  private static final class MakePairFn extends DoFn<Long, KV<Long, String>> {
+    @ProcessElement
+    public void process(@Element Long key, OutputReceiver<KV<Long, String>> out) {
+      out.output(KV.of(key, valueOf(key)));
+    }
+  }
+
+  private static final class LookUpFn extends DoFn<Long, Long> {
+    @ProcessElement
+    public void process(
+        @Element Long number,
+        @SideInput("map") Map<Long, String> map,
+        @SideInput("multimap") Map<Long, Iterable<String>> multimap,
+        OutputReceiver<Long> out) {
+      long key = number * (KEYS / LOOK_UPS);
+      assertEquals(valueOf(key), map.get(key));
+      assertEquals(valueOf(key), Iterables.getOnlyElement(multimap.get(key)));
+      assertNull(map.get(KEYS + key));
+      if (number == 0) {
+        assertEquals(KEYS, map.size());
+      }
+      out.output(1L);
+    }
+  }
+
+  /** Runs the job, and prints how many look-ups were right. */
+  public static void main(String[] flags) {
+    Pipeline p = Runs.pipeline(flags);
+    PCollection<KV<Long, String>> pairs =
+        p.apply("Keys", GenerateSequence.from(0).to(KEYS)).apply(ParDo.of(new MakePairFn()));
+    Map<String, PCollectionView<?>> views =
+        Map.of("map", pairs.apply(View.asMap()), "multimap", pairs.apply(View.asMultimap()));
+    Outputs<Long> count =
+        Outputs.of(
+            p.apply("Main", GenerateSequence.from(0).to(LOOK_UPS))
+                .apply(ParDo.of(new LookUpFn()).withSideInputs(views))
+                .apply(Sum.longsGlobally()));
+    p.run().waitUntilFinish();
+    System.out.println("Right: " + count.values());
+  }
+
+  @Test
+  public void aMapOfThreeTimesTheHeapCanBeLookedUp() throws Exception {
+    List<String> command =
+        new ArrayList<>(
+            List.of(
+                Path.of(System.getProperty("java.home"), "bin", "java").toString(),
+                "-Xmx" + HEAP_MIB + "m",
+                "-cp",
+                System.getProperty("java.class.path"),
+                LargeMapTest.class.getName()));
+    command.addAll(List.of(flags("--parallelism=2", "--streamboxMemory=64m")));
+    try (Program job = new Program(new ProcessBuilder(command))) {
+      String result = job.finish();
+      assertTrue(result, result.startsWith("0: ") && result.contains("Right: [" + LOOK_UPS + "]"));
+    }
+  }
+}
