@@ -76,7 +76,7 @@ void SpillArea::free_slot(uint64_t offset, size_t size) noexcept {
 
 // A file system can take many seconds to free gigabytes, above all if it discards their blocks on
 // the device. The caller may hold the engine's lock, so another thread removes a large file, and
-// the next tile goes to a new one. If no thread can be started, the removal is only put off.
+// the next tile goes to a new one.
 void SpillArea::release_disk_space() noexcept {
   free_slots_ = {};
   if (std::exchange(end_, 0) <= kMaxTruncatedBytes) return file_->truncate();

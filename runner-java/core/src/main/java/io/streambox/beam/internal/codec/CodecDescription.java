@@ -40,9 +40,9 @@ public record CodecDescription(String name, List<String> reasons) {
     return new CodecDescription(name, List.of("there is no codec for " + name));
   }
 
-  /** An anonymous class has no simple name, so it goes by that of its class file. */
+  /** A class with no name of its own to tell it by goes by that of its class file. */
   private static String nameOf(Class<?> type) {
-    return type.isAnonymousClass()
+    return type.isAnonymousClass() || type.getSimpleName().equals("Coder")
         ? type.getName().substring(type.getName().lastIndexOf('.') + 1)
         : type.getSimpleName();
   }

@@ -104,6 +104,8 @@ public final class Codecs {
       return copyOf(UnionCodec.class, (Object) inputs);
     } else if (CoGbkResults.canCreate(wireCoder)) {
       return CoGbkResultCodec.of((CoGbkResult.CoGbkResultCoder) wireCoder);
+    } else if (PairCodecs.covers(wireCoder)) {
+      return PairCodecs.of(wireCoder);
     } else if (wireCoder instanceof KvCoder<?, ?> kv) {
       return copyOf(KvCodec.class, exact(kv.getKeyCoder()), exact(kv.getValueCoder()));
     } else if (wireCoder instanceof NullableCoder<?> nullable) {
@@ -132,6 +134,7 @@ public final class Codecs {
     boolean hasCodec =
         SCALARS.containsKey(type)
             || COLLECTIONS.contains(type)
+            || PairCodecs.covers(coder)
             || coder instanceof KvCoder
             || coder instanceof NullableCoder
             || coder instanceof MapCoder;
@@ -146,6 +149,7 @@ public final class Codecs {
     Class<?> type = contents.getClass();
     return SCALARS.containsKey(type)
         || COLLECTIONS.contains(type)
+        || PairCodecs.covers(contents)
         || CoGbkResults.canCreate(contents)
         || RecordCodecs.isRecord(contents);
   }

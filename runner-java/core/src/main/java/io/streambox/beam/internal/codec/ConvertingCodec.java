@@ -3,7 +3,7 @@ package io.streambox.beam.internal.codec;
 import io.streambox.beam.internal.codegen.ClassCopy;
 import java.io.IOException;
 import java.util.Objects;
-import java.util.function.UnaryOperator;
+import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -13,11 +13,11 @@ import org.jspecify.annotations.Nullable;
  * <p>This class is a template for {@link ClassCopy}, so the JIT profiles each use of it separately.
  */
 final class ConvertingCodec extends Codec {
-  private final UnaryOperator<Object> toBase;
-  private final UnaryOperator<Object> fromBase;
+  private final Function<Object, Object> toBase;
+  private final Function<Object, Object> fromBase;
   private final Codec base;
 
-  ConvertingCodec(UnaryOperator<Object> toBase, UnaryOperator<Object> fromBase, Codec base) {
+  ConvertingCodec(Function<Object, Object> toBase, Function<Object, Object> fromBase, Codec base) {
     this.toBase = toBase;
     this.fromBase = fromBase;
     this.base = base;

@@ -23,6 +23,8 @@ import org.apache.beam.sdk.coders.Coder;
 import org.apache.beam.sdk.transforms.join.CoGbkResult;
 import org.apache.beam.sdk.values.KV;
 import org.apache.beam.sdk.values.Row;
+import org.apache.beam.sdk.values.ShardedKey;
+import org.apache.beam.sdk.values.TimestampedValue;
 
 /** Checks a coder's codec against the coder itself. */
 final class CoderOracle {
@@ -94,6 +96,7 @@ final class CoderOracle {
     return describe(value, new IdentityHashMap<>());
   }
 
+  @SuppressWarnings("deprecation") // Beam's file sinks still use this ShardedKey.
   private static String describe(Object value, Map<Object, Integer> seen) {
     if (value == null) {
       return "null";
@@ -115,6 +118,10 @@ final class CoderOracle {
               record.getSchema().getFields().stream().map(field -> record.get(field.pos())));
     } else if (value instanceof KV<?, ?> pair) {
       return "KV" + all.apply(Stream.of(pair.getKey(), pair.getValue()));
+    } else if (value instanceof TimestampedValue<?> timed) {
+      return "TimestampedValue" + all.apply(Stream.of(timed.getValue(), timed.getTimestamp()));
+    } else if (value instanceof ShardedKey<?> key) {
+      return "ShardedKey" + all.apply(Stream.of(key.getKey(), key.getShardNumber()));
     } else if (value instanceof CoGbkResult result) {
       return "CoGbkResult"
           + all.apply(result.getSchema().getTupleTagList().getAll().stream().map(result::getAll));

@@ -224,6 +224,21 @@ public class SchemaCodecsTest {
     }
   }
 
+  /** Beam has no schema provider for records, so a record needs a bean's getters. */
+  @DefaultSchema(JavaBeanSchema.class)
+  public record Parcel(String label, long weight) {
+    @SchemaCreate
+    public Parcel {}
+
+    public String getLabel() {
+      return label;
+    }
+
+    public long getWeight() {
+      return weight;
+    }
+  }
+
   @DefaultSchema(JavaFieldSchema.class)
   public static final class Basket {
     public Map<String, Line> byItem;
@@ -240,7 +255,8 @@ public class SchemaCodecsTest {
 
   @Test
   public void classesAgreeWithTheirCoders() throws Exception {
-    for (Class<?> type : List.of(Order.class, Plain.class, Bean.class, Created.class)) {
+    for (Class<?> type :
+        List.of(Order.class, Plain.class, Bean.class, Created.class, Parcel.class)) {
       CoderOracle.assertFastPathAgrees(coderOf(type), RandomValues.objects(type));
     }
     CoderOracle.assertFastPathAgrees(

@@ -35,6 +35,7 @@ import org.apache.beam.sdk.coders.MapCoder;
 import org.apache.beam.sdk.coders.NullableCoder;
 import org.apache.beam.sdk.coders.SerializableCoder;
 import org.apache.beam.sdk.coders.SetCoder;
+import org.apache.beam.sdk.coders.ShardedKeyCoder;
 import org.apache.beam.sdk.coders.StringUtf8Coder;
 import org.apache.beam.sdk.coders.TextualIntegerCoder;
 import org.apache.beam.sdk.coders.VarIntCoder;
@@ -45,6 +46,8 @@ import org.apache.beam.sdk.transforms.join.CoGbkResultSchema;
 import org.apache.beam.sdk.transforms.join.RawUnionValue;
 import org.apache.beam.sdk.transforms.join.UnionCoder;
 import org.apache.beam.sdk.values.KV;
+import org.apache.beam.sdk.values.ShardedKey;
+import org.apache.beam.sdk.values.TimestampedValue;
 import org.apache.beam.sdk.values.TupleTag;
 import org.joda.time.Instant;
 import org.junit.Test;
@@ -73,6 +76,7 @@ public class StructuredCodecsTest {
           .put(byte[].class, List.of(ByteArrayCoder.of()))
           .build();
 
+  @SuppressWarnings("deprecation") // Beam's file sinks still use this ShardedKey.
   private static Typed typed(RandomValues random, int depth) {
     if (depth == 0 || random.oneIn(4)) {
       Class<?> type = random.oneOf(List.copyOf(SCALARS.keySet()));
@@ -80,7 +84,7 @@ public class StructuredCodecsTest {
     }
     Typed part = typed(random, depth - 1);
     Supplier<String> text = random::text;
-    return switch (random.random.nextInt(8)) {
+    return switch (random.random.nextInt(10)) {
       case 0 ->
           new Typed(NullableCoder.of(part.coder), () -> random.oneIn(2) ? null : part.values.get());
       case 1 -> new Typed(ListCoder.of(part.coder), () -> random.shortList(part.values));
@@ -95,6 +99,14 @@ public class StructuredCodecsTest {
               KvCoder.of(StringUtf8Coder.of(), part.coder),
               () -> KV.of(text.get(), part.values.get()));
       case 6 -> new Typed(LengthPrefixCoder.of(part.coder), part.values);
+      case 7 ->
+          new Typed(
+              TimestampedValue.TimestampedValueCoder.of(part.coder),
+              () -> TimestampedValue.of(part.values.get(), (Instant) random.of(Instant.class)));
+      case 8 ->
+          new Typed(
+              ShardedKeyCoder.of(part.coder),
+              () -> ShardedKey.of(part.values.get(), (int) random.number()));
       default ->
           new Typed(
               IterableCoder.of(part.coder),
