@@ -4,8 +4,9 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.hamcrest.MatcherAssert.assertThat;
 import static org.hamcrest.Matchers.containsString;
 import static org.hamcrest.Matchers.hasItem;
-import static org.hamcrest.Matchers.not;
 import static org.junit.Assert.assertEquals;
+import static org.junit.Assert.assertFalse;
+import static org.junit.Assert.assertTrue;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import io.streambox.tests.support.KnownWork;
@@ -185,8 +186,8 @@ public class ProfileTest {
         run("jfr", "print", "--events", "ExecutionSample", "--stack-depth", "64", recording);
     for (String frame :
         List.of(
-            "MarkedStep$ParseJson_ParMultiDo_Parse.accept(",
-            "MarkedStep$Total_Map_ParMultiDo_Anonymous.accept(",
+            "ProcessElementCall$ParseJson_ParMultiDo_Parse.accept(",
+            "FunctionStep$Total_Map_ParMultiDo_Anonymous.accept(",
             "MarkedCodec$OrderCoder.read(")) {
       assertThat(stacks, containsString(frame));
     }
@@ -231,16 +232,20 @@ public class ProfileTest {
   }
 
   @Test
-  public void withoutAPageClassesAreNamedAndUnloadedButNothingIsMarked() throws Exception {
+  public void classesAreNamedAfterTheirStepsAndUnloadedWithTheirJob() throws Exception {
     String callers = run("java", CallersJob.class.getName());
-    assertThat(callers, containsString("$Show_a_b_ParMultiDo_PrintCallers/"));
+    assertThat(callers, containsString("$Show_a_b_ParMultiDo_PrintCallers\n"));
     assertThat(callers, containsString("$Numbers"));
-    assertThat(callers, not(containsString("Marked")));
   }
 
   @Test
-  public void theClassesThatMarkStepsAreUnloadedToo() throws Exception {
-    String callers = run("java", CallersJob.class.getName(), "--streamboxUiPort=0");
-    assertThat(callers, containsString("MarkedStep$Show_a_b_ParMultiDo_PrintCallers\n"));
+  public void onlyAJobWithAPageLoadsTheClassesThatMark() throws Exception {
+    String work = KnownWork.class.getName();
+    String withoutPage = run("java", "-verbose:class", work, "1");
+    String withPage = run("java", "-verbose:class", work, "1", "--streamboxUiPort=0");
+    for (String name : List.of(".MarkingStepContext ", ".MarkedCodec$OrderCoder ")) {
+      assertFalse(name, withoutPage.contains(name));
+      assertTrue(name, withPage.contains(name));
+    }
   }
 }

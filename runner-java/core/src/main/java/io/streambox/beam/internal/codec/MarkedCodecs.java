@@ -17,7 +17,7 @@ final class MarkedCodecs {
 
   /** Returns the coder's {@code codec} itself, unless the process is being profiled. */
   static Codec ifProfiling(Coder<?> coder, Codec codec) {
-    if (!Profiling.wantsMarks()) {
+    if (!Profiling.wantsMarkedCodecs()) {
       return codec;
     }
     String name = CodecDescription.of(coder).name();

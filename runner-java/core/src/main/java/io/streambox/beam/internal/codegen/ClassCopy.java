@@ -17,8 +17,8 @@ import org.jspecify.annotations.Nullable;
  * copy that serves one step they see one type each, and a whole stage inlines into one loop.
  *
  * <p>A template is a top-level class with one constructor. It may not have lambdas or nested
- * classes, or name itself in a field or method signature, because the copy is a hidden class and
- * cannot be named.
+ * classes, or name itself in a field or method signature, because the copy is another class, and
+ * usually a hidden one.
  *
  * <p>A copy is unloaded once nothing uses it. Profiles and thread dumps show it under the
  * template's name followed by that of its step, as in {@code FunctionStep$ParseJson_Map}.
@@ -59,9 +59,16 @@ public final class ClassCopy<T> {
   }
 
   /**
-   * Returns a copy that is not hidden, and is named after {@code name}. Stack traces and {@code jfr
-   * print} leave out the frames of hidden classes, but show this one's. It has a class loader of
-   * its own, so its template may use only public classes and members.
+   * Returns a copy that is not hidden. Stack traces and {@code jfr print} leave out the frames of
+   * hidden classes, but show this one's. It has a class loader of its own, so its template may use
+   * only public classes and members.
+   */
+  public static <T> ClassCopy<T> visible(Class<T> supertype, Class<? extends T> template) {
+    return new ClassCopy<>(supertype, () -> copy(template, NAME.get(), /* isHidden= */ false));
+  }
+
+  /**
+   * Like {@link #visible(Class, Class)}, but the copy is named after {@code name}, and not a step.
    */
   public static <T> ClassCopy<T> visible(
       Class<T> supertype, Class<? extends T> template, String name) {

@@ -6,7 +6,6 @@ import io.streambox.beam.internal.logical.Edge;
 import io.streambox.beam.internal.options.JobSettings;
 import io.streambox.beam.internal.proto.Stage.Order;
 import io.streambox.beam.internal.stage.CompiledStage;
-import io.streambox.beam.internal.stage.StepCreator;
 import io.streambox.beam.internal.step.BundleDuration;
 import io.streambox.beam.internal.step.StageInput;
 import io.streambox.beam.internal.step.StepFactory;
@@ -110,7 +109,7 @@ final class StageCompiler {
     return new CompiledStage.Step(
         step.id(),
         step.placement().step(),
-        new StepCreator(step.placement().step(), factory),
+        factory,
         step.outputs().stream()
             .map(output -> connect(output, mayShareObjects(output, step), mayReuseOutput))
             .toList());

@@ -18,7 +18,7 @@ public final class MarkedThread extends Thread {
   /** The thread is waiting, or is in the engine, which times its own tasks. */
   public static final int NONE = -1;
 
-  /** The thread is running a stage, and is in none of its compiled steps. */
+  /** The thread is running a stage, and has entered no compiled step of it. */
   public static final int STAGE = -2;
 
   private static final VarHandle MARK = markHandle();
@@ -46,20 +46,25 @@ public final class MarkedThread extends Thread {
       return NONE;
     }
     int outer = thread.mark;
-    // The JIT drops a plain store that another follows. An opaque store is the same instruction,
-    // but stays where it is.
-    MARK.setOpaque(thread, next);
+    thread.setMark(next);
     return outer;
   }
 
   /**
    * Puts back the mark that {@link #enter} returned. An exception may skip this call, since the
-   * caller further out then restores its own mark.
+   * next step to be entered sets its own mark.
    */
   public static void restore(int outer) {
     if (Thread.currentThread() instanceof MarkedThread thread) {
-      MARK.setOpaque(thread, outer);
+      thread.setMark(outer);
     }
+  }
+
+  /** Only this thread may call this. */
+  public void setMark(int next) {
+    // The JIT drops a plain store that another follows. An opaque store is the same instruction,
+    // but stays where it is.
+    MARK.setOpaque(this, next);
   }
 
   /** Any thread may call this. */

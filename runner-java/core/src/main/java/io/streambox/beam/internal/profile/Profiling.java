@@ -30,10 +30,10 @@ public final class Profiling {
   }
 
   /**
-   * Whether steps and codecs should be called through classes that mark them. Besides the sampler,
-   * Java Flight Recorder needs those classes, for their frames.
+   * Whether codecs should be called through classes that mark them. Besides the sampler, Java
+   * Flight Recorder needs those classes, for the names in their frames.
    */
-  public static boolean wantsMarks() {
+  public static boolean wantsMarkedCodecs() {
     // A Java runtime that has been cut down may lack the recorder's module.
     return wantsSamples()
         || (ModuleLayer.boot().findModule("jdk.jfr").isPresent() && FlightRecorder.isInitialized());

@@ -4,6 +4,7 @@ import io.streambox.beam.internal.options.JobSettings;
 import io.streambox.beam.internal.proto.Stored;
 import io.streambox.beam.internal.step.BundleDuration;
 import io.streambox.beam.internal.step.StageInput;
+import io.streambox.beam.internal.step.StepFactory;
 import io.streambox.beam.internal.step.StepFailure;
 import io.streambox.beam.internal.step.fanout.FanOut;
 import io.streambox.beam.internal.step.source.ReadMeter;
@@ -20,7 +21,7 @@ public final class CompiledStage implements Stage {
    *
    * @param id the step's index among all of the job's steps
    */
-  public record Step(int id, String name, StepCreator creator, List<Output> outputs) {}
+  public record Step(int id, String name, StepFactory factory, List<Output> outputs) {}
 
   /**
    * A PCollection within the stage.

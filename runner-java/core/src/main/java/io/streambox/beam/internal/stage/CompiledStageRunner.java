@@ -51,7 +51,7 @@ final class CompiledStageRunner implements Stage.Runner, StageContext {
   CompiledStageRunner(CompiledStage stage, Stage.Host host) {
     this.stage = stage;
     this.host = host;
-    this.root = new StepContext(stage.root.id(), stage.root.name(), this, host.metrics());
+    this.root = StepContext.create(stage.root.id(), stage.root.name(), this, host.metrics());
     this.lifecycles = new StepLifecycles(this, stage.bundleDuration);
     this.bundles = new BundleController(host, root, stage.root.input(), lifecycles);
   }
@@ -128,11 +128,13 @@ final class CompiledStageRunner implements Stage.Runner, StageContext {
         output -> output.fanOut().to(output.readers().stream().map(receivers::get).toList());
     for (int i = stage.steps.size() - 1; i >= 0; i--) {
       CompiledStage.Step step = stage.steps.get(i);
-      StepContext context = new StepContext(step.id(), step.name(), this, host.metrics());
+      StepContext context = StepContext.create(step.id(), step.name(), this, host.metrics());
       List<Receiver> outputs = step.outputs().stream().map(connect).toList();
       try {
         context.enter();
-        receivers.put(step.id(), step.creator().create(context, outputs));
+        receivers.put(
+            step.id(),
+            ClassCopy.nameAfter(step.name(), () -> step.factory().create(context, outputs)));
       } catch (Throwable e) {
         throw context.fail(e);
       }

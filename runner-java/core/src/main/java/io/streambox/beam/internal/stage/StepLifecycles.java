@@ -1,6 +1,5 @@
 package io.streambox.beam.internal.stage;
 
-import io.streambox.beam.internal.profile.MarkedThread;
 import io.streambox.beam.internal.step.BundleDuration;
 import io.streambox.beam.internal.step.Lifecycle;
 import io.streambox.beam.internal.step.StageContext;
@@ -113,9 +112,7 @@ final class StepLifecycles {
   private static void call(Registered registered, Action action) {
     try {
       registered.step().enter();
-      int outer = MarkedThread.enter(registered.step().id);
       action.apply(registered.lifecycle());
-      MarkedThread.restore(outer);
     } catch (Throwable e) {
       throw registered.step().fail(e);
     }

@@ -10,7 +10,7 @@ import org.apache.beam.sdk.transforms.ProcessFunction;
  * that step's function. Thread-safe.
  */
 public final class FunctionCallSite {
-  private final ClassCopy<Receiver> step = Receiver.copyOf(FunctionStep.class);
+  private final ClassCopy<Receiver> step = ClassCopy.visible(Receiver.class, FunctionStep.class);
 
   /** Returns a step that passes the function's result for each element to {@code next}. */
   public Receiver newMapStep(StepContext context, ProcessFunction<?, ?> function, Receiver next) {

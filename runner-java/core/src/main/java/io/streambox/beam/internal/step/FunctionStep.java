@@ -10,8 +10,8 @@ import org.jspecify.annotations.Nullable;
 /**
  * Calls a function on each element, as one of Beam's element-wise transforms would.
  *
- * <p>This class is a template for {@link ClassCopy}: each use of it in a job gets its own copy of
- * the class, which the JIT profiles separately.
+ * <p>This class is a template for {@link ClassCopy#visible}: each use of it in a job gets its own
+ * copy of the class, which the JIT profiles separately. It may use only what is public.
  */
 final class FunctionStep implements Receiver {
   private final StepContext context;

@@ -24,12 +24,4 @@ public interface Receiver {
   default boolean mayChangeInput() {
     return true;
   }
-
-  /**
-   * Whether the stage's input drives this step through its class, and not only through {@link
-   * #accept}, so that nothing may be put between the two.
-   */
-  default boolean isPartOfInput() {
-    return false;
-  }
 }

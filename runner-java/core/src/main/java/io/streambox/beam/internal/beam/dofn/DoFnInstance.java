@@ -33,17 +33,18 @@ import org.jspecify.annotations.Nullable;
  * state.
  */
 public final class DoFnInstance implements Lifecycle, DoFn.BundleFinalizer {
-  final StepContext context;
+  // The public fields are for the copies of ProcessElementCall, which have other class loaders.
+  public final StepContext context;
   final DoFn<Object, Object> doFn;
-  final DoFnInvoker<Object, Object> invoker;
+  public final DoFnInvoker<Object, Object> invoker;
 
   /** Converts an element to the type of each of the DoFn's schema parameters. */
   final List<SerializableFunction<?, ?>> elementConverters;
 
-  final DoFnOutputs outputs;
+  public final DoFnOutputs outputs;
   final SideInputs.Reader sideInputs;
 
-  Receiver mainOutput;
+  public Receiver mainOutput;
 
   /** The window of the work item that a stateful DoFn is processing. */
   private @Nullable BoundedWindow window;
@@ -73,7 +74,7 @@ public final class DoFnInstance implements Lifecycle, DoFn.BundleFinalizer {
    * can inline it.
    */
   public static Function<DoFnInstance, Receiver> newProcessElementSite() {
-    ClassCopy<Receiver> call = Receiver.copyOf(ProcessElementCall.class);
+    ClassCopy<Receiver> call = ClassCopy.visible(Receiver.class, ProcessElementCall.class);
     // The receiver is a ProcessElementCall with no element, so these arguments are placeholders.
     return instance -> call.newInstance(instance, null, 0L, Metadata.INITIAL);
   }

@@ -24,7 +24,7 @@ public final class DoFnOutputs {
   private final List<? extends Coder<?>> coders;
   private final String[] tags;
   private final Receiver[] receivers;
-  final OutputTimestamps timestamps;
+  public final OutputTimestamps timestamps;
 
   /** The three lists have an entry for each output, with the main output first. */
   public DoFnOutputs(
@@ -76,7 +76,7 @@ public final class DoFnOutputs {
    * Sends an element whose timestamp the DoFn has changed from {@code from} to {@code to}. The
    * element stays in the windows that it had at {@code from}.
    */
-  void sendMoved(int output, @Nullable Object value, long from, long to, Metadata metadata) {
+  public void sendMoved(int output, @Nullable Object value, long from, long to, Metadata metadata) {
     if (keepsWindows(metadata, from, to)) {
       send(output, value, to, metadata);
       return;
@@ -90,7 +90,7 @@ public final class DoFnOutputs {
    * Whether the metadata means the same windows at both timestamps. That may be false if the
    * metadata has an assigner, which computes the windows from the timestamp.
    */
-  static boolean keepsWindows(Metadata metadata, long from, long to) {
+  public static boolean keepsWindows(Metadata metadata, long from, long to) {
     WindowAssigner assigner = metadata.assigner();
     // An assigner's slices hold only for the timestamps that it covers, which leave out those
     // before 1970 and near the end of time.

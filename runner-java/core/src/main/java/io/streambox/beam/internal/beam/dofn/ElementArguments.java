@@ -20,10 +20,10 @@ import org.joda.time.Instant;
 import org.jspecify.annotations.Nullable;
 
 /** Supplies the parameters of a DoFn's method to Beam's invoker, from the element's context. */
-abstract class ElementArguments extends ElementContext
+public abstract class ElementArguments extends ElementContext
     implements DoFnInvoker.ArgumentProvider<Object, Object> {
 
-  ElementArguments(
+  protected ElementArguments(
       DoFnInstance instance, @Nullable Object element, long timestamp, Metadata metadata) {
     super(instance, element, timestamp, metadata);
   }

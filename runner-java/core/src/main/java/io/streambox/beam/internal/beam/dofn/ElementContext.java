@@ -26,12 +26,12 @@ import org.jspecify.annotations.Nullable;
  * reused context would be slower, because the garbage collector records each store into an old
  * object.
  */
-abstract class ElementContext extends DoFn<Object, Object>.ProcessContext
+public abstract class ElementContext extends DoFn<Object, Object>.ProcessContext
     implements DoFn.OutputReceiver<Object>, DoFn.MultiOutputReceiver {
-  final DoFnInstance instance;
+  protected final DoFnInstance instance;
   final @Nullable Object element;
-  final long timestamp;
-  final Metadata metadata;
+  protected final long timestamp;
+  protected final Metadata metadata;
 
   ElementContext(
       DoFnInstance instance, @Nullable Object element, long timestamp, Metadata metadata) {

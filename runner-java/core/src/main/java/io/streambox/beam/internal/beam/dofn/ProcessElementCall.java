@@ -9,11 +9,12 @@ import org.jspecify.annotations.Nullable;
 /**
  * Calls a DoFn's {@code @ProcessElement} method, and receives its main output. {@link ClassCopy}
  * copies this class for each step, so that the JIT sees only one DoFn and one receiver at those two
- * call sites.
+ * call sites. The copy is {@linkplain ClassCopy#visible visible}, so it may use only what is public
+ * or protected.
  *
- * <p>The class has two roles, because both call sites must be in the copy, which is a hidden class
- * that no other class can name. One instance, with no element, is the step's receiver. That
- * instance makes another for each element, as the arguments of the call.
+ * <p>The class has two roles, because both call sites must be in the copy, which no other class can
+ * name. One instance, with no element, is the step's receiver. That instance makes another for each
+ * element, as the arguments of the call.
  */
 final class ProcessElementCall extends ElementArguments implements Receiver {
   ProcessElementCall(

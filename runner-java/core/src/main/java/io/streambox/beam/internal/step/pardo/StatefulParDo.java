@@ -32,11 +32,6 @@ final class StatefulParDo implements Receiver {
   }
 
   @Override
-  public boolean isPartOfInput() {
-    return true;
-  }
-
-  @Override
   public void accept(@Nullable Object value, long timestamp, Metadata metadata) {
     elements.accept(value, timestamp, metadata);
   }

@@ -11,6 +11,7 @@ import io.streambox.beam.internal.engine.Task;
 import io.streambox.beam.internal.step.BundleLimits;
 import io.streambox.beam.internal.step.Receiver;
 import io.streambox.beam.internal.step.StageInput;
+import io.streambox.beam.internal.step.StepContext;
 import java.io.IOException;
 import org.apache.beam.sdk.values.KV;
 import org.jspecify.annotations.Nullable;
@@ -22,6 +23,7 @@ import org.jspecify.annotations.Nullable;
  * the class, which the JIT profiles separately.
  */
 final class ReadRowsLoop implements StageInput.Processor {
+  private final StepContext context;
   private final @Nullable Codec keys;
   private final Codec values;
   private final SpanCodec spans;
@@ -37,7 +39,12 @@ final class ReadRowsLoop implements StageInput.Processor {
   private boolean bundleHasRoom;
 
   ReadRowsLoop(
-      RowFormat format, @Nullable GroupDecoder groups, BundleLimits bundleLimits, Receiver next) {
+      StepContext context,
+      RowFormat format,
+      @Nullable GroupDecoder groups,
+      BundleLimits bundleLimits,
+      Receiver next) {
+    this.context = context;
     this.keys = format.keys();
     this.values = format.values();
     this.spans = format.spans();
@@ -85,6 +92,7 @@ final class ReadRowsLoop implements StageInput.Processor {
           groups == null ? values.read(bundle.value(row)) : groups.decode(bundle, row, input);
       Object element = keys == null ? value : KV.of(keys.read(bundle.key(row)), value);
       next.accept(element, bundle.timestamp(row), metadata);
+      context.mark();
       bundleHasRoom = bundleLimits.countElement();
     }
     return to;

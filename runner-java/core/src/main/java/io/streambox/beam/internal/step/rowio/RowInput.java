@@ -32,6 +32,7 @@ public final class RowInput implements StageInput {
   @Override
   public Processor newProcessor(StepContext context, BundleLimits bundles, Receiver first) {
     return loop.newInstance(
+        context,
         format,
         grouped ? new GroupDecoder(context.stage(), format.values()) : null,
         bundles,

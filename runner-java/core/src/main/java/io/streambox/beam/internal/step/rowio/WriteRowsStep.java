@@ -41,6 +41,7 @@ final class WriteRowsStep implements Receiver {
   @Override
   @SuppressWarnings("ReferenceEquality")
   public void accept(@Nullable Object element, long timestamp, Metadata metadata) {
+    context.mark();
     try {
       if (keys == null) {
         values.encode(element, value);

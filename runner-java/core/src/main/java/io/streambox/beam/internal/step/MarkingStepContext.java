@@ -1,0 +1,35 @@
+package io.streambox.beam.internal.step;
+
+import io.streambox.beam.internal.beam.metrics.ThreadMetrics;
+import io.streambox.beam.internal.profile.MarkedThread;
+
+/**
+ * The context of a step on a thread that is sampled. It is a subclass so that, in a process that
+ * never loads it, the JIT compiles no mark and no test for one into the steps.
+ */
+final class MarkingStepContext extends StepContext {
+  private final MarkedThread thread;
+
+  private MarkingStepContext(
+      int id, String name, StageContext stage, ThreadMetrics metrics, MarkedThread thread) {
+    super(id, name, stage, metrics);
+    this.thread = thread;
+  }
+
+  /** This returns the supertype, or else verifying its caller would load this class. */
+  static StepContext on(
+      MarkedThread thread, int id, String name, StageContext stage, ThreadMetrics metrics) {
+    return new MarkingStepContext(id, name, stage, metrics, thread);
+  }
+
+  @Override
+  public void enter() {
+    super.enter();
+    thread.setMark(id);
+  }
+
+  @Override
+  public void mark() {
+    thread.setMark(id);
+  }
+}
