@@ -1,5 +1,6 @@
 package io.streambox.beam.internal.beam.metrics;
 
+import java.util.Objects;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.atomic.AtomicReference;
 import org.apache.beam.runners.core.metrics.DistributionData;
@@ -79,13 +80,17 @@ abstract class LocalCell implements Metric {
 
     @Override
     public void update(long sum, long count, long min, long max) {
-      data.lazySet(data.get().combine(sum, count, min, max));
+      data.lazySet(value().combine(sum, count, min, max));
     }
 
     @Override
     void addTo(MetricsContainer container) {
-      DistributionData now = data.get();
+      DistributionData now = value();
       container.getDistribution(name).update(now.sum(), now.count(), now.min(), now.max());
+    }
+
+    private DistributionData value() {
+      return Objects.requireNonNull(data.get());
     }
   }
 }
