@@ -76,8 +76,7 @@ record FileCutter(Environment environment) {
             .withOutputs((tag, output) -> output.derive("from writing", output.type()));
 
     // Records that all have one destination need no key. Beam's DoFn then stays only if it waits
-    // for
-    // side inputs or runs in a harness, where a snapshot may hold the rows on either side of it.
+    // for side inputs or runs in a harness, where a snapshot may hold rows on either side of it.
     boolean needsKeys =
         !fn.hasOneDestination() || !original.isElementWise() || original.fn().usesHarness();
     List<Operator> operators = new ArrayList<>(needsKeys ? List.of(keying) : List.of());

@@ -25,8 +25,8 @@ import org.jspecify.annotations.Nullable;
  * moving between steps only stores the step's number. Each thread has its own metric cells, so
  * counting never contends.
  *
- * <p>Any thread may call {@link #addTo}, {@link #stepName} and {@link #committedFor}. The other
- * methods are for the thread that owns this object.
+ * <p>Any thread may call {@link #addTo}, {@link #stepName} and {@link #committedFor}, and get a
+ * metric. The other methods are for the thread that owns this object.
  */
 public final class ThreadMetrics implements MetricsContainer {
   private final List<String> stepNames;
