@@ -199,6 +199,26 @@ class TriggeredAggregates : public testing::Test {
   SlabAllocator allocator{dram_tier(), 256 << 20};
 };
 
+TEST_F(TriggeredAggregates, ATriggerCountsAllTheElementsOfAFoldedRow) {
+  const TriggeredSpec spec = fixed_windows(Aggregate::kSumInteger);
+  TriggeredGrouping shard(allocator, spec);
+  const auto plain = [](int64_t number) {
+    return Element{1, "k", field_of(number), Window::by_timestamp()};
+  };
+  const auto folded = [](int64_t sum, uint32_t elements) {
+    return Element{1, "k", field_of(sum) + field_of(elements), Window::by_timestamp()};
+  };
+  const auto pane_of = [](int64_t sum) {
+    return testing::ElementsAre(
+        FiredPane("k", Window::interval(0, kModelWindowMillis), field_of(sum)));
+  };
+  static_assert(kRowsPerPane == 3);
+  EXPECT_THAT(run(shard, spec, {folded(10, 2)}, 0), testing::IsEmpty());
+  EXPECT_THAT(run(shard, spec, {plain(1)}, 0), pane_of(11));
+  EXPECT_THAT(run(shard, spec, {folded(20, 3)}, 0), pane_of(20));
+  EXPECT_THAT(run(shard, spec, {plain(1), folded(30, 2), folded(40, 2), plain(2)}, 0), pane_of(73));
+}
+
 TEST_F(TriggeredAggregates, PanesAgreeWithTheModelAcrossSpillsAndRestores) {
   using enum TriggeredSpec::Merging;
   const ScratchDirectory directory;

@@ -22,6 +22,34 @@ size_t max_windows_per_key(const TriggeredSpec& spec, const SpillArea* area, siz
   return std::max(area->policy().max_key_bytes / 2 / window_bytes, kMinWindows);
 }
 
+// Where the trigger counts elements, the host may fold many of them into one row of an aggregate
+// whose state is one word. That row's value is their partial result and then their number.
+bool is_counted(const KeyedRow& entry) {
+  return !entry.row->has_inline_value() &&
+         entry.row->value().size() == sizeof(uint64_t) + sizeof(uint32_t);
+}
+
+// Folds rows into a state of one word, and returns how many elements they stand for.
+size_t update_and_count(const AggregateFunction& aggregate, uint64_t* state,
+                        std::span<const KeyedRow> rows) {
+  size_t elements = 0;
+  while (!rows.empty()) {
+    const auto plain = static_cast<size_t>(std::ranges::find_if(rows, is_counted) - rows.begin());
+    if (plain > 0) {
+      aggregate.update(state, rows.first(plain));
+      elements += plain;
+      rows = rows.subspan(plain);
+    } else {
+      ByteReader counted(rows.front().row->value());
+      const auto partial = counted.number<uint64_t>();
+      aggregate.merge(state, &partial);
+      elements += counted.number<uint32_t>();
+      rows = rows.subspan(1);
+    }
+  }
+  return elements;
+}
+
 }  // namespace
 
 TriggeredGrouping::TriggeredGrouping(SlabAllocator& allocator, const TriggeredSpec& spec,
@@ -116,17 +144,22 @@ TriggeredGrouping::WindowState& TriggeredGrouping::find_or_open(Key& key, const 
 
 void TriggeredGrouping::add_to_window(WindowState& window_state, std::span<const KeyedRow> rows) {
   if (panes_.is_finished(window_state.panes)) {
-    late_rows_ += rows.size();
+    // The rows are dropped, but the elements that they stand for are counted.
+    uint64_t unused = 0;
+    late_rows_ += state_words_ == 1 ? update_and_count(*aggregate_, &unused, rows) : rows.size();
   } else {
-    if (aggregate_) {
+    size_t elements = rows.size();
+    if (state_words_ == 1) {
+      elements = update_and_count(*aggregate_, window_state.aggregate.data(), rows);
+    } else if (aggregate_) {
       aggregate_->update(window_state.aggregate.data(), rows);
     } else {
       for (const KeyedRow& entry : rows) window_state.values.add(entry.row->value());
     }
-    window_state.unfired_rows += rows.size();
+    window_state.unfired_rows += elements;
     unfired_.note_rows(window_state.unfired_since);
-    panes_.add_elements(window_state.panes, window_state.window(),
-                        static_cast<int64_t>(rows.size()), clocks_);
+    panes_.add_elements(window_state.panes, window_state.window(), static_cast<int64_t>(elements),
+                        clocks_);
     if (panes_.needs_timestamps()) {
       for (const KeyedRow& entry : rows) {
         panes_.add_timestamp(window_state.panes, window_state.window(), entry.row->timestamp(),

@@ -1,6 +1,7 @@
 package io.streambox.beam.internal.codec;
 
 import io.streambox.beam.internal.beam.CoGbkResults;
+import io.streambox.beam.internal.beam.WrapperCoders;
 import io.streambox.beam.internal.codegen.ClassCopy;
 import java.io.IOException;
 import java.util.ArrayList;
@@ -117,6 +118,11 @@ public final class Codecs {
       return copyOf(
           CollectionCodec.class, elements, type == SetCoder.class, new CoderCodec(wireCoder));
     }
+    List<Coder<?>> wrapped = WrapperCoders.componentsOf(wireCoder);
+    if (wrapped != null) {
+      return copyOf(
+          FallbackCodec.class, new WrapperCodec(wireCoder, wrapped), new CoderCodec(wireCoder));
+    }
     return MarkedCodecs.ifProfiling(wireCoder, RecordCodecs.of(wireCoder));
   }
 
@@ -138,7 +144,7 @@ public final class Codecs {
             || coder instanceof KvCoder
             || coder instanceof NullableCoder
             || coder instanceof MapCoder;
-    return hasCodec ? coder.getCoderArguments() : null;
+    return hasCodec ? coder.getCoderArguments() : WrapperCoders.componentsOf(coder);
   }
 
   /**

@@ -12,9 +12,15 @@ public final class Field {
   private int size;
 
   /** Sets a field of at most eight bytes. The rest of {@code word} must be zero. */
-  void set(long word, int size) {
+  public void set(long word, int size) {
     this.word = word;
     this.size = size;
+  }
+
+  /** Sets a field of any size to a copy of some bytes. */
+  public void set(byte[] bytes, int offset, int size) {
+    begin().write(bytes, offset, size);
+    end();
   }
 
   /** Returns an empty sink for the encoding. Call {@link #end} once it is written. */

@@ -7,10 +7,18 @@ import org.jspecify.annotations.Nullable;
  * A Combine.perKey.
  *
  * @param strategy how the aggregate is computed, which the optimizer chooses
+ * @param whyNotNative what EXPLAIN says if the engine has the function built in but does not
+ *     compute it here, or else null
  * @param panes the input's pane policy, unless an optimizer rule has changed it for this operator
  */
 public record Aggregate(
-    String name, Combiner combiner, Strategy strategy, PanePolicy panes, Edge input, Edge output)
+    String name,
+    Combiner combiner,
+    Strategy strategy,
+    @Nullable String whyNotNative,
+    PanePolicy panes,
+    Edge input,
+    Edge output)
     implements Operator.Unary, Stateful {
   /** How an aggregate is computed. */
   public enum Strategy {
@@ -19,7 +27,17 @@ public record Aggregate(
     /** The stage before the grouping folds many elements into each accumulator. */
     LIFTED,
     /** The engine computes the built-in function. It stores its own state, not accumulators. */
-    NATIVE
+    NATIVE,
+    /** As {@link #NATIVE}, but the stage before gives the engine results over many elements. */
+    LIFTED_NATIVE;
+
+    public boolean isNative() {
+      return this == NATIVE || this == LIFTED_NATIVE;
+    }
+
+    public boolean isLifted() {
+      return this == LIFTED || this == LIFTED_NATIVE;
+    }
   }
 
   /**
@@ -37,12 +55,21 @@ public record Aggregate(
       @Nullable AggregateFunction builtIn,
       boolean splitBySdk) {}
 
+  /** Returns a combine in its general form. */
+  public static Aggregate of(String name, Combiner combiner, Edge input, Edge output) {
+    return new Aggregate(name, combiner, Strategy.UNLIFTED, null, input.panes(), input, output);
+  }
+
+  public Aggregate notNativeBecause(String reason) {
+    return new Aggregate(name, combiner, strategy, reason, panes, input, output);
+  }
+
   public Aggregate withStrategy(Strategy other) {
-    return new Aggregate(name, combiner, other, panes, input, output);
+    return new Aggregate(name, combiner, other, whyNotNative, panes, input, output);
   }
 
   public Aggregate withPanes(PanePolicy other) {
-    return new Aggregate(name, combiner, strategy, other, input, output);
+    return new Aggregate(name, combiner, strategy, whyNotNative, other, input, output);
   }
 
   /**

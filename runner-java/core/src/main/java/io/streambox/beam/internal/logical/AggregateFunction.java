@@ -26,6 +26,13 @@ public record AggregateFunction(
     WordCodec inputs,
     Codec results,
     boolean suitsTriggers) {
+  /**
+   * The largest native Top in a triggered grouping, which reserves the Top's full size for each key
+   * and window. Past this count, short sessions would take far more memory than Beam's accumulators
+   * do.
+   */
+  public static final int MAX_TRIGGERED_TOP_COUNT = 64;
+
   /** Keeps only the keys. Beam's Distinct combines nulls, so there is no result to decode. */
   public static final AggregateFunction DISTINCT =
       of(
@@ -58,6 +65,11 @@ public record AggregateFunction(
     Grouping spec = Grouping.newBuilder().setReduction(reduction).build();
     return new AggregateFunction(
         name, reduction.name(), spec, argument, inputs, results, /* suitsTriggers= */ true);
+  }
+
+  /** Returns whether the state is one word, as that of a sum is, but not that of a mean. */
+  public boolean hasOneWordState() {
+    return !isWide() && spec.getReduction() != Grouping.Reduction.MEAN;
   }
 
   /** Returns whether the result has several words, as that of Top does. */

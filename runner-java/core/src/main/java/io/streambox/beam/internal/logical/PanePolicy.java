@@ -54,6 +54,16 @@ public record PanePolicy(
     return trigger.getKind() == Trigger.Kind.DEFAULT;
   }
 
+  /** Returns whether the trigger waits for some number of elements other than one. */
+  public boolean countsElements() {
+    return countsElements(trigger);
+  }
+
+  private static boolean countsElements(Trigger trigger) {
+    return trigger.getElementCount() > 1
+        || trigger.getPartsList().stream().anyMatch(PanePolicy::countsElements);
+  }
+
   /** Returns whether a pane's timestamp depends on those of its elements. */
   public boolean usesElementTimestamps() {
     return outputTime != TriggeredGrouping.OutputTime.END_OF_WINDOW;

@@ -1,22 +1,19 @@
 package io.streambox.beam.internal.lower;
 
-import io.streambox.beam.internal.beam.JavaSerialization;
 import io.streambox.beam.internal.beam.pipeline.HarnessTransforms;
 import io.streambox.beam.internal.engine.Task;
 import io.streambox.beam.internal.logical.Aggregate;
 import io.streambox.beam.internal.logical.AggregateFunction;
 import io.streambox.beam.internal.logical.Edge;
 import io.streambox.beam.internal.logical.ElementType;
-import io.streambox.beam.internal.step.StepFactory;
-import io.streambox.beam.internal.step.combine.FoldCopiers;
-import io.streambox.beam.internal.step.combine.LiftedCombine;
+import io.streambox.beam.internal.step.combine.CombineSteps;
+import io.streambox.beam.internal.step.combine.FoldSpec;
+import io.streambox.beam.internal.step.rowio.RowFormat;
 import io.streambox.beam.internal.step.rowio.RowInput;
 import io.streambox.beam.internal.step.rowio.RowSink;
 import java.util.List;
 import java.util.Objects;
 import java.util.function.BiConsumer;
-import java.util.function.Function;
-import org.apache.beam.sdk.coders.KvCoder;
 import org.apache.beam.sdk.transforms.Combine.CombineFn;
 
 /** Lowers a combine: to a native aggregate, or to its CombineFn's steps around a grouping. */
@@ -42,7 +39,7 @@ final class AggregateLowering {
   }
 
   void add() {
-    if (aggregate.strategy() == Aggregate.Strategy.NATIVE) {
+    if (aggregate.strategy().isNative()) {
       addNative(Objects.requireNonNull(combiner.builtIn()));
     } else if (combiner.portableFn().environment().usesHarness()) {
       addInHarness();
@@ -64,8 +61,13 @@ final class AggregateLowering {
     RowChannel pairs = RowChannel.toKeyedNode(grouping.node, input);
     grouping.node.declareStateFormatLazily(encodings -> encodings.stateFormatOf(pairs));
     graph.addCompiledWrite(
-        Placement.compiled(name, "writes rows"),
-        encodings -> new RowSink(encodings.formatOf(pairs, function.inputs())).to(grouping.node.id),
+        Placement.compiled(name, isLifted() ? "lifted" : "writes rows"),
+        encodings -> {
+          RowFormat rows = encodings.formatOf(pairs, function.inputs());
+          return isLifted()
+              ? CombineSteps.foldNumbers(new FoldSpec(aggregate, rows, grouping.node.id))
+              : new RowSink(rows).to(grouping.node.id);
+        },
         input,
         grouping.node);
     graph.addCompiledReader(
@@ -78,26 +80,15 @@ final class AggregateLowering {
     Edge input = graph.readableByJava(name, aggregate.input());
     GroupingNode grouping = addGrouping(GroupingNode.Operation.ACCUMULATORS);
     RowChannel accumulators = RowChannel.toKeyedNode(grouping.node, aggregate.accumulators());
-    byte[] serializedFn = JavaSerialization.toBytes(fn);
-    Function<Encodings, LiftedCombine> steps =
-        encodings ->
-            new LiftedCombine(
-                serializedFn,
-                input.type().key().coder(),
-                encodings.formatOf(accumulators).values());
+    CombineSteps steps = new CombineSteps(fn);
     grouping.node.declareStateFormatLazily(encodings -> encodings.stateFormatOf(accumulators));
     graph.addCompiledWrite(
-        Placement.compiled(
-            name,
-            howInputsAreAdded()
-                + ": "
-                + combiner.portableFn().userClass()
-                + " is not a native aggregate"),
+        Placement.compiled(name, howInputsAreAdded() + ": " + whyNotNative()).asFallback(),
         encodings -> {
-          StepFactory sink = new RowSink(encodings.formatOf(accumulators)).to(grouping.node.id);
+          RowFormat rows = encodings.formatOf(accumulators);
           return isLifted()
-              ? steps.apply(encodings).foldInto(sink, copiers())
-              : steps.apply(encodings).convertInto(sink);
+              ? steps.fold(new FoldSpec(aggregate, rows, grouping.node.id), lowering.settings)
+              : steps.convertInto(new RowSink(rows).to(grouping.node.id));
         },
         input,
         grouping.node);
@@ -106,22 +97,19 @@ final class AggregateLowering {
         (requests, results) ->
             graph.addCompiled(
                 Placement.compiled(name, MERGES_EARLY),
-                steps.andThen(LiftedCombine::mergeAndCompact),
+                encodings -> steps.mergeAndCompact(),
                 requests,
                 List.of(results)));
     graph.addCompiled(
         Placement.compiled(name, MERGES),
-        steps.andThen(LiftedCombine::mergeAndExtract),
+        encodings -> steps.mergeAndExtract(),
         readGroups(grouping, accumulators),
         aggregate.outputs());
   }
 
-  /** Returns what copies the mutable objects that a lifted combine keeps between elements. */
-  private FoldCopiers copiers() {
-    return FoldCopiers.of(
-        (KvCoder<?, ?>) aggregate.input().type().coder(),
-        combiner.accumulatorType().coder(),
-        lowering.settings);
+  private String whyNotNative() {
+    return Objects.requireNonNullElse(
+        aggregate.whyNotNative(), combiner.portableFn().userClass() + " is not a native aggregate");
   }
 
   private void addInHarness() {
@@ -164,7 +152,7 @@ final class AggregateLowering {
   }
 
   private boolean isLifted() {
-    return aggregate.strategy() == Aggregate.Strategy.LIFTED;
+    return aggregate.strategy().isLifted();
   }
 
   /** Returns what EXPLAIN says of the step before the grouping. */

@@ -1,33 +1,55 @@
 package io.streambox.beam.internal.optimize;
 
 import io.streambox.beam.internal.logical.Aggregate;
+import io.streambox.beam.internal.logical.AggregateFunction;
+import io.streambox.beam.internal.logical.Edge;
 import io.streambox.beam.internal.logical.LogicalPlan;
-import io.streambox.beam.internal.proto.Trigger;
+import io.streambox.beam.internal.proto.TriggeredGrouping;
+import org.apache.beam.sdk.transforms.windowing.Sessions;
 
 /**
- * Makes a CombineFn fold its inputs in the stage before the grouping, so that fewer rows reach the
- * engine. The grouping stores accumulators either way, so this does not change the state's format.
+ * Makes a combine fold its inputs in the stage before the grouping, so that fewer rows reach the
+ * engine. The grouping stores the same state either way, so this does not change the state's
+ * format.
  */
 record LiftCombines() implements Rule {
   @Override
   public LogicalPlan apply(LogicalPlan plan) {
-    return plan.map(
-        Aggregate.class,
-        aggregate ->
-            aggregate.strategy() == Aggregate.Strategy.UNLIFTED && !needsEachElement(aggregate)
-                ? aggregate.withStrategy(Aggregate.Strategy.LIFTED)
-                : aggregate);
+    return plan.map(Aggregate.class, LiftCombines::lift);
   }
 
-  /** Returns whether the panes depend on the elements' own windows, timestamps or number. */
+  private static Aggregate lift(Aggregate aggregate) {
+    if (needsEachElement(aggregate)) {
+      return aggregate;
+    } else if (!aggregate.strategy().isNative()) {
+      return aggregate.withStrategy(Aggregate.Strategy.LIFTED);
+    }
+    // A grouping that sorts has hash tables of its own for native aggregates. A triggered grouping
+    // has none, and routes every row to its key's state. In sessions it spends most of its time on
+    // the sessions and not on their rows, so folding the rows would save less than it costs.
+    AggregateFunction function = aggregate.combiner().builtIn();
+    return function != null
+            && function.hasOneWordState()
+            && !aggregate.input().canGroupBySorting()
+            && !aggregate.input().windowing().merges()
+        ? aggregate.withStrategy(Aggregate.Strategy.LIFTED_NATIVE)
+        : aggregate;
+  }
+
+  /** Returns whether the panes depend on something that folding the elements would lose. */
   private static boolean needsEachElement(Aggregate aggregate) {
-    return aggregate.input().windowing().merges()
-        || aggregate.panes().usesElementTimestamps()
-        || countsElements(aggregate.panes().trigger());
-  }
-
-  private static boolean countsElements(Trigger trigger) {
-    return trigger.getElementCount() > 1
-        || trigger.getPartsList().stream().anyMatch(LiftCombines::countsElements);
+    Edge input = aggregate.input();
+    if (aggregate.panes().countsElements() && !aggregate.strategy().isNative()) {
+      // Only a native aggregate's rows can say how many elements they stand for.
+      return true;
+    } else if (aggregate.combiner().portableFn().environment().usesHarness()) {
+      // An SDK's own lifting neither merges windows nor knows which elements are late.
+      return input.windowing().merges() || aggregate.panes().usesElementTimestamps();
+    }
+    // A stream's pane takes the earliest timestamp that is not behind the grouping's watermark,
+    // which only the grouping knows for sure.
+    return (input.windowing().merges() && !(input.windowing().fn() instanceof Sessions))
+        || (aggregate.panes().outputTime() == TriggeredGrouping.OutputTime.EARLIEST
+            && !input.bounded());
   }
 }

@@ -14,19 +14,23 @@ import io.streambox.beam.internal.logical.StoredState;
 record UseNativeAggregates(StoredState stored) implements Rule {
   @Override
   public LogicalPlan apply(LogicalPlan plan) {
-    return plan.map(
-        Aggregate.class,
-        aggregate ->
-            canBeNative(aggregate) ? aggregate.withStrategy(Aggregate.Strategy.NATIVE) : aggregate);
+    return plan.map(Aggregate.class, this::chooseFor);
   }
 
-  private boolean canBeNative(Aggregate aggregate) {
+  private Aggregate chooseFor(Aggregate aggregate) {
     AggregateFunction builtIn = aggregate.combiner().builtIn();
-    return builtIn != null
-        && !aggregate.combiner().portableFn().environment().usesHarness()
-        && (!builtIn.isWide() || allowsWideAggregates(aggregate.input(), stored))
-        && (builtIn.suitsTriggers() || aggregate.input().canGroupBySorting())
-        && !stored.holdsAccumulatorsOf(aggregate);
+    if (builtIn == null || aggregate.combiner().portableFn().environment().usesHarness()) {
+      return aggregate;
+    } else if (!builtIn.suitsTriggers() && !aggregate.input().canGroupBySorting()) {
+      return aggregate.notNativeBecause(
+          "a Top of over %d is not native with triggers or sessions"
+              .formatted(AggregateFunction.MAX_TRIGGERED_TOP_COUNT));
+    } else if (builtIn.isWide() && !allowsWideAggregates(aggregate.input(), stored)) {
+      return aggregate.notNativeBecause("on Flink, a Top is not native with triggers or sessions");
+    } else if (stored.holdsAccumulatorsOf(aggregate)) {
+      return aggregate.notNativeBecause("the snapshot holds its accumulators");
+    }
+    return aggregate.withStrategy(Aggregate.Strategy.NATIVE);
   }
 
   /**

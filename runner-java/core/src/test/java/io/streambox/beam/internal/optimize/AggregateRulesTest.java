@@ -20,6 +20,7 @@ import io.streambox.beam.internal.logical.Aggregate;
 import io.streambox.beam.internal.logical.AggregateFunction;
 import io.streambox.beam.internal.logical.Edge;
 import io.streambox.beam.internal.logical.ElementType;
+import io.streambox.beam.internal.logical.Environment;
 import io.streambox.beam.internal.logical.LogicalPlan;
 import io.streambox.beam.internal.logical.PanePolicy;
 import io.streambox.beam.internal.logical.StateFormat;
@@ -27,7 +28,7 @@ import io.streambox.beam.internal.logical.StoredState;
 import io.streambox.beam.internal.proto.Grouping;
 import io.streambox.beam.internal.proto.Grouping.Reduction;
 import io.streambox.beam.internal.proto.Trigger;
-import io.streambox.beam.internal.proto.TriggeredGrouping;
+import io.streambox.beam.internal.proto.TriggeredGrouping.OutputTime;
 import java.util.List;
 import java.util.Map;
 import org.apache.beam.sdk.transforms.windowing.Sessions;
@@ -56,6 +57,8 @@ public class AggregateRulesTest {
           Codecs.listOf(WordCodec.LONG),
           /* suitsTriggers= */ true);
   private static final Edge PAIRS = stream("pairs", LONG_PAIRS);
+  private static final Edge SESSIONS =
+      stream("sessions", LONG_PAIRS, Sessions.withGapDuration(Duration.millis(5)));
 
   private static Aggregate.Strategy strategy(Rule rule, Aggregate combine) {
     return ((Aggregate) apply(rule, combine).get(0)).strategy();
@@ -65,8 +68,9 @@ public class AggregateRulesTest {
     return strategy(new UseNativeAggregates(stored), combine) == Aggregate.Strategy.NATIVE;
   }
 
-  private static boolean isLifted(Edge input) {
-    return strategy(new LiftCombines(), combine(input, JAVA, null)) == Aggregate.Strategy.LIFTED;
+  private static boolean isLifted(Edge input, Environment environment) {
+    return strategy(new LiftCombines(), combine(input, environment, null))
+        == Aggregate.Strategy.LIFTED;
   }
 
   @Test
@@ -128,31 +132,51 @@ public class AggregateRulesTest {
   }
 
   @Test
-  public void aCombineIsLiftedUnlessItsPanesNeedEachElement() {
-    // Panes need each element if the trigger counts past 1, if windows merge, or if a pane takes
-    // its timestamp from its elements.
-    assertTrue(isLifted(PAIRS));
-    assertTrue(isLifted(firingEvery(1, PAIRS)));
-    assertFalse(isLifted(firingEvery(2, PAIRS)));
-    assertFalse(
-        isLifted(stream("sessions", LONG_PAIRS, Sessions.withGapDuration(Duration.millis(5)))));
-    assertFalse(
-        isLifted(
-            PAIRS.withPanes(
-                new PanePolicy(
-                    Trigger.getDefaultInstance(),
-                    /* firesOnlyOnTime= */ false,
-                    /* allowedLateness= */ 0,
-                    /* accumulates= */ false,
-                    TriggeredGrouping.OutputTime.EARLIEST,
-                    /* emitsEmptyOnTimePane= */ true,
-                    /* emitsEmptyLastPane= */ false))));
+  public void aCombineIsLiftedUnlessItsTriggerCountsPastOne() {
+    assertTrue(isLifted(PAIRS, JAVA));
+    assertTrue(isLifted(firingEvery(1, PAIRS), JAVA));
+    assertFalse(isLifted(firingEvery(2, PAIRS), JAVA));
+    assertFalse(isLifted(firingEvery(2, SESSIONS), JAVA));
   }
 
   @Test
-  public void aNativeAggregateIsNotLifted() {
-    Aggregate sum = combine(PAIRS, JAVA, SUM).withStrategy(Aggregate.Strategy.NATIVE);
-    assertEquals(Aggregate.Strategy.NATIVE, strategy(new LiftCombines(), sum));
+  public void onlyACompiledCombineIsLiftedInSessions() {
+    assertTrue(isLifted(SESSIONS, JAVA));
+    assertFalse(isLifted(SESSIONS, PYTHON));
+  }
+
+  @Test
+  public void aCompiledCombineIsLiftedUnlessAStreamNeedsItsEarliestTimestamp() {
+    assertTrue(isLifted(taking(OutputTime.LATEST, PAIRS), JAVA));
+    assertTrue(isLifted(taking(OutputTime.EARLIEST, Plans.bounded("batch", LONG_PAIRS)), JAVA));
+    assertFalse(isLifted(taking(OutputTime.EARLIEST, PAIRS), JAVA));
+    assertFalse(isLifted(taking(OutputTime.LATEST, PAIRS), PYTHON));
+  }
+
+  private static Edge taking(OutputTime outputTime, Edge edge) {
+    return edge.withPanes(
+        new PanePolicy(
+            Trigger.getDefaultInstance(),
+            /* firesOnlyOnTime= */ false,
+            /* allowedLateness= */ 0,
+            /* accumulates= */ false,
+            outputTime,
+            /* emitsEmptyOnTimePane= */ true,
+            /* emitsEmptyLastPane= */ false));
+  }
+
+  @Test
+  public void aNativeAggregateIsLiftedOnlyIfItIsOneWordInTriggeredWindowsThatDoNotMerge() {
+    assertEquals(Aggregate.Strategy.LIFTED_NATIVE, afterLifting(firingEvery(1, PAIRS), SUM));
+    assertEquals(Aggregate.Strategy.NATIVE, afterLifting(SESSIONS, SUM));
+    assertEquals(Aggregate.Strategy.NATIVE, afterLifting(PAIRS, SUM));
+    assertEquals(Aggregate.Strategy.LIFTED_NATIVE, afterLifting(firingEvery(2, PAIRS), SUM));
+    assertEquals(Aggregate.Strategy.NATIVE, afterLifting(firingEvery(1, PAIRS), TOP));
+  }
+
+  private static Aggregate.Strategy afterLifting(Edge input, AggregateFunction function) {
+    return strategy(
+        new LiftCombines(), combine(input, JAVA, function).withStrategy(Aggregate.Strategy.NATIVE));
   }
 
   @Test

@@ -101,13 +101,7 @@ final class Plans {
     Aggregate.Combiner combiner =
         new Aggregate.Combiner(
             function(environment), null, ElementType.VARINT, builtIn, /* splitBySdk= */ false);
-    return new Aggregate(
-        "Combine",
-        combiner,
-        Aggregate.Strategy.UNLIFTED,
-        input.panes(),
-        input,
-        input.derive("combined", input.type()));
+    return Aggregate.of("Combine", combiner, input, input.derive("combined", input.type()));
   }
 
   static GroupBy group(Edge input) {

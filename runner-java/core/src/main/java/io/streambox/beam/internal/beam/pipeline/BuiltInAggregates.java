@@ -38,13 +38,6 @@ final class BuiltInAggregates {
   private static final int MAX_TOP_COUNT = 1024;
 
   /**
-   * The largest native Top in a triggered grouping, which reserves the Top's full size for each key
-   * and window. Past this count, short sessions would take far more memory than Beam's accumulators
-   * do.
-   */
-  private static final int MAX_TRIGGERED_TOP_COUNT = 64;
-
-  /**
    * Functions are matched by their exact class, so that a user's subclass stays user code. Each has
    * a codec that turns its inputs into words, and one that turns a word into its result.
    */
@@ -131,7 +124,7 @@ final class BuiltInAggregates {
         AggregateFunction.Argument.SAME_AS_RESULT,
         /* inputs= */ numbers,
         /* results= */ Codecs.listOf(numbers),
-        /* suitsTriggers= */ count <= MAX_TRIGGERED_TOP_COUNT);
+        /* suitsTriggers= */ count <= AggregateFunction.MAX_TRIGGERED_TOP_COUNT);
   }
 
   /** Makes the entry of a function whose inputs and results have the same type. */

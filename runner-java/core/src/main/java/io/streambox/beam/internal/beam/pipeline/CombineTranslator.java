@@ -28,7 +28,7 @@ final class CombineTranslator implements TransformTranslator {
     lines.add(
         Capability.userCode(
             "Any other `CombineFn`",
-            "Lifted, unless windows merge, a trigger counts elements or panes take their elements' timestamps"));
+            "Lifted, unless a trigger counts elements, a custom `WindowFn` merges, or a stream's panes take their earliest timestamp. A harness lifts it neither in sessions nor where panes take their elements' timestamps"));
     lines.add(Capability.userCode("`CombineFnWithContext`", "Applied to whole groups"));
     return lines;
   }
@@ -70,13 +70,7 @@ final class CombineTranslator implements TransformTranslator {
             /* splitBySdk= */ components.leavesOf(transform).stream()
                 .anyMatch(CombineTranslator::isPrecombine));
     return List.of(
-        new Aggregate(
-            transform.getUniqueName(),
-            combiner,
-            Aggregate.Strategy.UNLIFTED,
-            input.panes(),
-            input,
-            components.onlyOutput(transform)));
+        Aggregate.of(transform.getUniqueName(), combiner, input, components.onlyOutput(transform)));
   }
 
   private static boolean isPrecombine(RunnerApi.PTransform leaf) {

@@ -1,94 +1,159 @@
 package io.streambox.beam.internal.step.combine;
 
 import io.streambox.beam.internal.bundle.Metadata;
-import java.util.ArrayList;
-import java.util.List;
-import org.jspecify.annotations.Nullable;
+import java.util.Arrays;
+import java.util.Objects;
+import org.apache.beam.sdk.transforms.windowing.IntervalWindow;
+import org.joda.time.Instant;
 
 /**
- * A hash table of the accumulators of one window or slice, by the structural value of their key.
- * {@link FoldInputsStep} probes the slots itself, so that a key's {@code equals} is called from a
- * call site where the JIT sees only one type of key. For one thread.
+ * The accumulators of one window, of one slice, or of all sessions. Each key has one, under the
+ * number that {@link #keys} gives it. They are all objects, or all words. For one thread.
  */
 final class Accumulators {
-  static final class Entry {
-    final @Nullable Object structuralKey;
-    final int hash;
-    final @Nullable Object key;
-    Object accumulator;
-
-    Entry(@Nullable Object structuralKey, int hash, @Nullable Object key, Object accumulator) {
-      this.structuralKey = structuralKey;
-      this.hash = hash;
-      this.key = key;
-      this.accumulator = accumulator;
-    }
-  }
+  final KeyIndex keys = new KeyIndex();
 
   /**
-   * Probing stops after this many slots, which limits the cost of keys whose hash codes collide.
+   * The timestamp of one of the inputs. With {@link #metadata}, it puts an output in the right
+   * window or slice.
    */
-  static final int MAX_PROBES = 64;
+  private final long anyTimestamp;
 
-  /**
-   * The timestamp with which the accumulators are emitted. It and {@link #metadata} come from one
-   * of the inputs, and so put the output in the right window or slice.
-   */
-  final long timestamp;
+  private final Metadata metadata;
+  private final long start;
+  private final long end;
+  private final boolean tracksTimestamps;
 
-  final Metadata metadata;
+  private Object[] objects = {};
 
-  /** The entries in order of arrival, which is also their order in memory. */
-  final List<Entry> entries = new ArrayList<>();
+  /** For each accumulator that is a word, that word and the number of its inputs. */
+  private long[] words = {};
 
-  /**
-   * The table uses open addressing and is at most a quarter full, because each collision costs a
-   * mispredicted branch.
-   */
-  @Nullable Entry[] slots = new Entry[4];
+  /** If timestamps are tracked, the earliest and the latest of each accumulator's inputs. */
+  private long[] timestamps = {};
 
-  Accumulators(long timestamp, Metadata metadata) {
-    this.timestamp = timestamp;
+  private int size;
+
+  /** Creates the table for inputs whose timestamps are from {@code start} up to {@code end}. */
+  Accumulators(
+      long anyTimestamp, Metadata metadata, long start, long end, boolean tracksTimestamps) {
+    this.anyTimestamp = anyTimestamp;
     this.metadata = metadata;
+    this.start = start;
+    this.end = end;
+    this.tracksTimestamps = tracksTimestamps;
+  }
+
+  boolean covers(long timestamp) {
+    return timestamp >= start && timestamp < end;
+  }
+
+  int size() {
+    return size;
+  }
+
+  Object get(int number) {
+    return objects[number];
+  }
+
+  void set(int number, Object accumulator) {
+    objects[number] = accumulator;
   }
 
   /**
-   * Mixes a key's hash code by Fibonacci hashing, whose multiplier is 2^64 divided by the golden
-   * ratio.
+   * Gives a key a new accumulator, whose first input has this timestamp. The key is either the next
+   * new one, or one whose accumulator has been emitted.
    */
-  static int hash(int hashCode) {
-    return (int) ((hashCode * 0x9e3779b97f4a7c15L) >>> Integer.SIZE);
-  }
-
-  /**
-   * Returns the slot to try at probe number {@code probe}, counted from 0. It uses the hash's top
-   * bits, which spread consecutive keys most evenly.
-   */
-  static int slotOf(int hash, int probe, int slotCount) {
-    return ((hash >>> Integer.numberOfLeadingZeros(slotCount - 1)) + probe) & (slotCount - 1);
-  }
-
-  void add(Entry entry) {
-    entries.add(entry);
-    if (4 * entries.size() <= slots.length) {
-      place(entry);
-      return;
+  void start(int number, Object accumulator, long timestamp) {
+    if (number == objects.length) {
+      objects = Arrays.copyOf(objects, 2 * number + 2);
     }
-    slots = new Entry[2 * slots.length];
-    entries.forEach(this::place);
+    objects[number] = accumulator;
+    noteStart(number, timestamp);
+  }
+
+  /** Gives the next new key an accumulator that is a word, and that holds its first input. */
+  void startWord(int number, long word, long timestamp) {
+    words = withPair(words, number, word, 1);
+    noteStart(number, timestamp);
+  }
+
+  long wordOf(int number) {
+    return words[2 * number];
+  }
+
+  int inputsOf(int number) {
+    return (int) words[2 * number + 1];
+  }
+
+  /** Replaces a word with one that holds one more input. */
+  void updateWord(int number, long word) {
+    words[2 * number] = word;
+    words[2 * number + 1]++;
+  }
+
+  private void noteStart(int number, long timestamp) {
+    size = keys.size();
+    if (tracksTimestamps) {
+      timestamps = withPair(timestamps, number, timestamp, timestamp);
+    }
+  }
+
+  /** Sets the pair that has this number, in a larger array if it is just past the end. */
+  private static long[] withPair(long[] pairs, int number, long first, long second) {
+    long[] result = 2 * number < pairs.length ? pairs : Arrays.copyOf(pairs, 4 * number + 4);
+    result[2 * number] = first;
+    result[2 * number + 1] = second;
+    return result;
+  }
+
+  /** Notes the timestamp of an accumulator's next input. Timestamps must be tracked. */
+  void include(int number, long timestamp) {
+    timestamps[2 * number] = Math.min(earliest(number), timestamp);
+    timestamps[2 * number + 1] = Math.max(latest(number), timestamp);
+  }
+
+  /** Returns the timestamp with which an accumulator is emitted. */
+  long timestampOf(int number, boolean takesLatest) {
+    if (!tracksTimestamps) {
+      return anyTimestamp;
+    }
+    return takesLatest ? latest(number) : earliest(number);
+  }
+
+  Metadata metadata() {
+    return metadata;
   }
 
   /**
-   * Puts an entry in a free slot. If {@link #MAX_PROBES} probes find none, the entry is still
-   * emitted but is never found again, and its key gets another accumulator.
+   * Whether the session that starts at this timestamp merges with that of an accumulator's inputs.
+   * Sessions that only touch do not merge.
    */
-  private void place(Entry entry) {
-    for (int probe = 0; probe < MAX_PROBES; probe++) {
-      int slot = slotOf(entry.hash, probe, slots.length);
-      if (slots[slot] == null) {
-        slots[slot] = entry;
-        return;
-      }
-    }
+  boolean overlapsSession(int number, long timestamp) {
+    return timestamp < latest(number) + gap() && earliest(number) < timestamp + gap();
+  }
+
+  /** Whether an accumulator's session is longer than the one that follows from its timestamp. */
+  boolean hasMergedSession(int number) {
+    return earliest(number) != latest(number);
+  }
+
+  /** Returns the metadata that puts an accumulator in the merged session of all its inputs. */
+  Metadata inMergedSession(int number) {
+    return metadata.withWindow(
+        new IntervalWindow(
+            Instant.ofEpochMilli(earliest(number)), Instant.ofEpochMilli(latest(number) + gap())));
+  }
+
+  private long gap() {
+    return Objects.requireNonNull(metadata.assigner()).size();
+  }
+
+  private long earliest(int number) {
+    return timestamps[2 * number];
+  }
+
+  private long latest(int number) {
+    return timestamps[2 * number + 1];
   }
 }

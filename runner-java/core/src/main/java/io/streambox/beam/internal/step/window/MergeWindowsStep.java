@@ -7,9 +7,8 @@ import io.streambox.beam.internal.step.StepContext;
 import io.streambox.beam.internal.step.StepFactory;
 import java.util.ArrayList;
 import java.util.Collection;
-import java.util.LinkedHashSet;
+import java.util.Collections;
 import java.util.List;
-import java.util.Set;
 import org.apache.beam.sdk.transforms.ProcessFunction;
 import org.apache.beam.sdk.transforms.windowing.BoundedWindow;
 import org.apache.beam.sdk.transforms.windowing.WindowFn;
@@ -18,7 +17,8 @@ import org.apache.beam.sdk.values.KV;
 /**
  * Runs a custom WindowFn's {@code mergeWindows} for a grouping's merge requests. A result has the
  * form of Beam's {@code merge_windows} transform: the windows that are not merged, and then each
- * merged window with the windows that it replaces.
+ * merged window with the windows that it replaces. The first list is left empty, because the engine
+ * keeps every window that the second does not name.
  */
 public final class MergeWindowsStep implements StepFactory {
   private final byte[] serializedFn;
@@ -40,14 +40,14 @@ public final class MergeWindowsStep implements StepFactory {
 
   private static <T> KV<?, ?> merge(
       WindowFn<T, BoundedWindow> windowFn, Iterable<BoundedWindow> given) throws Exception {
-    Set<BoundedWindow> windows = new LinkedHashSet<>();
+    List<BoundedWindow> windows = new ArrayList<>();
     given.forEach(windows::add);
     List<KV<BoundedWindow, List<BoundedWindow>>> merges = new ArrayList<>();
     windowFn.mergeWindows(
         windowFn.new MergeContext() {
           @Override
           public Collection<BoundedWindow> windows() {
-            return List.copyOf(windows);
+            return Collections.unmodifiableList(windows);
           }
 
           @Override
@@ -55,7 +55,6 @@ public final class MergeWindowsStep implements StepFactory {
             merges.add(KV.of(merged, List.copyOf(parts)));
           }
         });
-    merges.forEach(merge -> merge.getValue().forEach(windows::remove));
-    return KV.of(windows, merges);
+    return KV.of(List.of(), merges);
   }
 }

@@ -1,46 +1,64 @@
 package io.streambox.beam.internal.step.combine;
 
 import io.streambox.beam.internal.beam.JavaSerialization;
-import io.streambox.beam.internal.codec.Codec;
-import io.streambox.beam.internal.codec.PerThreadCoder;
 import io.streambox.beam.internal.codegen.ClassCopy;
+import io.streambox.beam.internal.options.JobSettings;
 import io.streambox.beam.internal.step.FunctionCallSite;
 import io.streambox.beam.internal.step.Receiver;
+import io.streambox.beam.internal.step.StepContext;
 import io.streambox.beam.internal.step.StepFactory;
+import io.streambox.beam.internal.step.fanout.Copier;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.BiFunction;
-import org.apache.beam.sdk.coders.Coder;
 import org.apache.beam.sdk.transforms.Combine.CombineFn;
 import org.apache.beam.sdk.transforms.ProcessFunction;
 import org.apache.beam.sdk.values.KV;
 
 /**
- * Makes the steps of a user's CombineFn that is split around its grouping. Inputs are added to
- * accumulators before the grouping, and the accumulators are merged after it.
+ * Makes the steps of a CombineFn that is split around its grouping. Inputs are added to
+ * accumulators before the grouping, and the accumulators are merged after it. Each instance of a
+ * step has its own copy of the CombineFn. Thread-safe.
  */
-public final class LiftedCombine {
+public final class CombineSteps {
   private static final int ACCUMULATORS_PER_MERGE = 256;
 
   private final byte[] serializedFn;
-  private final Coder<?> keyCoder;
-  private final Codec accumulators;
 
-  public LiftedCombine(byte[] serializedFn, Coder<?> keyCoder, Codec accumulators) {
-    this.serializedFn = serializedFn;
-    this.keyCoder = PerThreadCoder.of(keyCoder);
-    this.accumulators = accumulators;
+  public CombineSteps(CombineFn<?, ?, ?> fn) {
+    this.serializedFn = JavaSerialization.toBytes(fn);
   }
 
-  /**
-   * Returns the step that adds KVs to accumulators, and gives the accumulators to the step that
-   * {@code sink} makes.
-   */
-  public StepFactory foldInto(StepFactory sink, FoldCopiers copiers) {
+  /** Returns the step that adds KVs to accumulators, and writes those to the grouping. */
+  public StepFactory fold(FoldSpec spec, JobSettings settings) {
+    StepFactory sink = spec.newSink();
+    Copier inputs = Copier.of(spec.aggregate().input().type().value().coder(), settings);
+    Copier accumulators =
+        Copier.of(spec.aggregate().combiner().accumulatorType().coder(), settings);
     ClassCopy<Receiver> fold = Receiver.copyOf(FoldInputsStep.class);
     return (context, outputs) ->
         fold.newInstance(
-            context, newFn(), keyCoder, accumulators, copiers, sink.create(context, outputs));
+            context, spec, newFn(), inputs, accumulators, sink.create(context, outputs));
+  }
+
+  /**
+   * Returns the step that folds the KVs of a native aggregate into partial results, and writes
+   * those to the grouping. It needs no CombineFn.
+   */
+  public static StepFactory foldNumbers(FoldSpec spec) {
+    StepFactory sink = spec.newSink();
+    ClassCopy<Receiver> fold = Receiver.copyOf(FoldNumbersStep.class);
+    return new StepFactory() {
+      @Override
+      public Receiver create(StepContext context, List<Receiver> outputs) throws Exception {
+        return fold.newInstance(context, spec, sink.create(context, outputs));
+      }
+
+      @Override
+      public boolean mayChangeInput() {
+        return false;
+      }
+    };
   }
 
   /**

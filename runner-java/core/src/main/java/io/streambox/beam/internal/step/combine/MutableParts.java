@@ -1,0 +1,81 @@
+package io.streambox.beam.internal.step.combine;
+
+import io.streambox.beam.internal.codec.Immutability;
+import java.lang.reflect.Field;
+import java.lang.reflect.Modifier;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Objects;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Looks inside simple accumulators, to tell whether a CombineFn has kept a mutable input. Most
+ * inputs are not kept, even by a function that selects one, and so need no copy.
+ *
+ * <p>An object is flat if it can refer only to immutable objects. An accumulator is simple if it is
+ * flat, or if it has only one field that is not primitive, and that field's value, its part, is
+ * flat. If a simple accumulator has the same part after an input as before, then it cannot refer to
+ * anything mutable in that input.
+ *
+ * <p>For one thread.
+ */
+final class MutableParts {
+  /** Stands for the part of an accumulator that is not simple. */
+  static final Object UNKNOWN = new Object();
+
+  private static final ClassValue<Optional<Field>> PART_FIELDS =
+      new ClassValue<>() {
+        @Override
+        protected Optional<Field> computeValue(Class<?> type) {
+          return onlyReferenceOf(type);
+        }
+      };
+
+  // What is known of the classes of the latest accumulator and the latest part.
+  private @Nullable Class<?> accumulatorClass;
+  private boolean accumulatorIsFlat;
+  private @Nullable Field partField;
+  private @Nullable Class<?> partClass;
+  private boolean partIsFlat;
+
+  /** Returns the accumulator's part, null if it has none, or {@link #UNKNOWN}. */
+  @Nullable Object partOf(@Nullable Object accumulator) throws IllegalAccessException {
+    if (accumulator == null) {
+      return UNKNOWN;
+    } else if (accumulator.getClass() != accumulatorClass) {
+      accumulatorClass = accumulator.getClass();
+      accumulatorIsFlat = Immutability.ofContents(accumulatorClass);
+      partField = accumulatorIsFlat ? null : PART_FIELDS.get(accumulatorClass).orElse(null);
+    }
+    if (partField == null) {
+      return accumulatorIsFlat ? null : UNKNOWN;
+    }
+    Object part = partField.get(accumulator);
+    if (part != null && part.getClass() != partClass) {
+      partClass = part.getClass();
+      partIsFlat = Immutability.ofContents(partClass);
+    }
+    return part == null || partIsFlat ? part : UNKNOWN;
+  }
+
+  /** Replaces the part that {@link #partOf} has just returned for this accumulator. */
+  void replacePart(Object accumulator, @Nullable Object part) throws IllegalAccessException {
+    Objects.requireNonNull(partField).set(accumulator, part);
+  }
+
+  /** Returns the class's only field that is not primitive, if it has just one and allows access. */
+  private static Optional<Field> onlyReferenceOf(Class<?> type) {
+    List<Field> references = new ArrayList<>();
+    for (Class<?> each = type; each != null; each = each.getSuperclass()) {
+      for (Field field : each.getDeclaredFields()) {
+        if (!Modifier.isStatic(field.getModifiers()) && !field.getType().isPrimitive()) {
+          references.add(field);
+        }
+      }
+    }
+    return references.size() == 1 && references.get(0).trySetAccessible()
+        ? Optional.of(references.get(0))
+        : Optional.empty();
+  }
+}

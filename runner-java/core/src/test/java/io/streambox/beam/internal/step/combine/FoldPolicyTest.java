@@ -1,0 +1,71 @@
+package io.streambox.beam.internal.step.combine;
+
+import static org.junit.Assert.assertEquals;
+import static org.junit.Assert.assertTrue;
+
+import org.junit.Test;
+
+/** Tests when a lifted combine flushes its accumulators, and when inputs bypass them. */
+public class FoldPolicyTest {
+  private static final int KEY_BYTES = 8;
+
+  private final FoldPolicy policy = new FoldPolicy(0.75);
+
+  /** Folds inputs of this many keys until a flush is due, and returns how many that took. */
+  private int foldUntilFlush(int keys, int keyBytes, long accumulatorBytes) {
+    int inputs = 0;
+    do {
+      if (inputs++ < keys) {
+        policy.countKey(keyBytes);
+        policy.countRows(1);
+      }
+    } while (!policy.countInput());
+    policy.endFlush(Math.min(inputs, keys) * accumulatorBytes);
+    return inputs;
+  }
+
+  private int countBypasses() {
+    int count = 0;
+    while (policy.takeBypass()) {
+      count++;
+    }
+    return count;
+  }
+
+  @Test
+  public void keysThatRepeatAreAlwaysFolded() {
+    int inputs = 0;
+    for (int flush = 0; flush < 8; flush++) {
+      inputs = foldUntilFlush(20_000, KEY_BYTES, 16);
+      assertEquals(0, countBypasses());
+    }
+    assertTrue(inputs > 1_000_000);
+  }
+
+  @Test
+  public void distinctKeysBypassAFullTableForAWhile() {
+    int inputs = 0;
+    int bypasses = 0;
+    for (int flush = 0; flush < 8 && bypasses == 0; flush++) {
+      inputs = foldUntilFlush(Integer.MAX_VALUE, KEY_BYTES, 16);
+      bypasses = countBypasses();
+    }
+    assertEquals(FoldPolicy.BYPASS_FACTOR * inputs, bypasses);
+    foldUntilFlush(10, KEY_BYTES, 16);
+    assertEquals(0, countBypasses());
+  }
+
+  @Test
+  public void largeAccumulatorsAreFlushedOften() {
+    foldUntilFlush(1_000, KEY_BYTES, 1 << 20);
+    assertEquals(FoldPolicy.MIN_INPUT_LIMIT, foldUntilFlush(1_000, KEY_BYTES, 1 << 20));
+  }
+
+  @Test
+  public void aBurstOfLargeKeysIsFlushedBeforeTheLimitOfInputs() {
+    for (int flush = 0; flush < 6; flush++) {
+      foldUntilFlush(1, KEY_BYTES, 16);
+    }
+    assertTrue(foldUntilFlush(Integer.MAX_VALUE, 1 << 20, 16) < 100);
+  }
+}
