@@ -13,6 +13,7 @@ import jobs
 import pytest
 import servers
 from apache_beam.metrics import Metrics
+from apache_beam.transforms.external import JavaExternalTransform
 from apache_beam.transforms.periodicsequence import PeriodicImpulse
 from prometheus_client.parser import text_string_to_metric_families
 from selenium import webdriver
@@ -122,6 +123,7 @@ def test_shows_a_running_job_and_acts_on_it(browser, server, tmp_path):
     assert {"native", "fnapi"} <= set(text_of(browser, "#graph").split())
     assert "DRAM" in text_of(browser, "#memory")
     assert len(browser.find_elements(By.CSS_SELECTOR, "#graph path.side")) == 1
+    wait_for(browser, "#time .harness .badge", "harness")
 
     families = {
         each.name: each for each in text_string_to_metric_families(fetch(server, "metrics"))
@@ -130,6 +132,9 @@ def test_shows_a_running_job_and_acts_on_it(browser, server, tmp_path):
     assert ticks.labels["name"] == MARKUP
     assert ticks.value > 0
     assert families["streambox_checkpoints"].type == "counter"
+    assert {"engine", "harness"} <= {
+        sample.labels["kind"] for sample in families["streambox_time_seconds"].samples
+    }
 
     click(browser, "#savepoint")
     browser.find_element(By.ID, "directory").send_keys(str(tmp_path))
@@ -147,6 +152,25 @@ def test_shows_a_running_job_and_acts_on_it(browser, server, tmp_path):
     assert result.wait_until_finish() == "DONE"
     wait_for(browser, "#state", "DONE")
     assert not browser.find_element(By.ID, "cancel").is_displayed()
+
+
+def test_shows_the_time_of_a_java_step_that_runs_in_another_jvm(browser, server):
+    p = jobs.pipeline(f"--job_endpoint={server.address}", "--streaming", "--parallelism=1")
+    numbers = JavaExternalTransform("org.apache.beam.sdk.io.GenerateSequence", server.address)
+    _ = p | MARKUP >> numbers["from"](0)
+    result = p.run()
+    open_newest(browser, server)
+    wait_for(browser, "#time", MARKUP)
+    assert text_of(browser, "#time .step .badge") == "step"
+    assert text_of(browser, "#time .step strong").endswith("%")
+    (ratios,) = (
+        family.samples
+        for family in text_string_to_metric_families(fetch(server, "metrics"))
+        if family.name == "streambox_time_ratio"
+    )
+    assert any(MARKUP in ratio.labels["name"] for ratio in ratios)
+    check_and_photograph(browser, "time")
+    result.cancel()
 
 
 def test_shows_an_error_with_its_stack(browser, server):
