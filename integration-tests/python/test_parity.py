@@ -186,7 +186,7 @@ def test_batches_keep_to_their_window_and_key_and_leave_nothing_waiting():
 
 
 def test_microseconds_cost_nothing_where_no_step_reads_them(caplog):
-    with jobs.pipeline("--streambox_explain") as p:
+    with jobs.pipeline("--streambox_explain", "--experiments=streambox_unfolded_plan") as p:
         _ = p | "Read" >> beam.ptransform_fn(lambda p: timed(p) | beam.Reshuffle() | fixed())()
         _ = with_side_input(p, timed(p) | beam.Reshuffle()) | beam.GroupByKey() | fixed()
 

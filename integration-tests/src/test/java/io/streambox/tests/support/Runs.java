@@ -15,6 +15,7 @@ import java.util.function.Predicate;
 import org.apache.beam.sdk.Pipeline;
 import org.apache.beam.sdk.PipelineResult;
 import org.apache.beam.sdk.metrics.MetricResult;
+import org.apache.beam.sdk.options.ExperimentalOptions;
 import org.apache.beam.sdk.options.PipelineOptions;
 import org.apache.beam.sdk.options.PipelineOptionsFactory;
 import org.apache.beam.sdk.values.PCollection;
@@ -25,7 +26,9 @@ public final class Runs {
 
   private Runs() {}
 
-  /** What a finished StreamBox job gave, and what {@code --streamboxExplain} said of it. */
+  /**
+   * What a finished StreamBox job gave, and what {@code --streamboxExplain} said of it, unfolded.
+   */
   public record Run<T>(Outputs<T> outputs, String plan, PipelineResult result) {
     /**
      * Fails unless the plan has a step whose line contains {@code step} and {@code detail}, and
@@ -72,6 +75,8 @@ public final class Runs {
   public static <T> Run<T> onStreamBox(Function<Pipeline, PCollection<T>> query, String... flags) {
     Pipeline pipeline = pipeline(flags);
     pipeline.getOptions().as(StreamBoxOptions.class).setStreamboxExplain(true);
+    ExperimentalOptions.addExperiment(
+        pipeline.getOptions().as(ExperimentalOptions.class), "streambox_unfolded_plan");
     Outputs<T> outputs = Outputs.of(query.apply(pipeline));
     ByteArrayOutputStream plan = new ByteArrayOutputStream();
     PrintStream console = System.out;

@@ -13,6 +13,8 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
 import java.util.stream.Stream;
+import org.apache.beam.sdk.coders.Coder;
+import org.jspecify.annotations.Nullable;
 
 /**
  * How the rows of each node are encoded.
@@ -80,10 +82,10 @@ final class Encodings {
   /** Returns how a compiled step writes or reads the rows. */
   RowFormat formatOf(RowChannel rows) {
     ElementType value = rows.valueType();
+    Coder<?> coder = isWireEncoded(rows) ? value.wire().coder() : value.coder();
     // Codecs.exact writes exactly the coder's bytes, which a wire-encoded value needs too.
     return formatOf(
-        rows,
-        isWireEncoded(rows) ? Codecs.exact(value.wire().coder()) : Codecs.forValue(value.coder()));
+        rows, isWireEncoded(rows) ? Codecs.exact(coder) : Codecs.forValue(coder), coder);
   }
 
   /**
@@ -91,7 +93,12 @@ final class Encodings {
    * values. This is for values that the engine computes on, whose layout it dictates.
    */
   RowFormat formatOf(RowChannel rows, Codec values) {
+    return formatOf(rows, values, /* valueCoder= */ null);
+  }
+
+  private RowFormat formatOf(RowChannel rows, Codec values, @Nullable Coder<?> valueCoder) {
     ElementType key = rows.keyType();
+    rows.node().codecs.noteRows(key == null ? null : key.wire().coder(), valueCoder);
     WindowSpec windowing = rows.data().windowing();
     // Rows either carry their encoded windows, or leave them to be computed from their timestamps.
     boolean carriesWindows =

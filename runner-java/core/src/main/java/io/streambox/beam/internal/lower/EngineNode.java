@@ -31,6 +31,8 @@ final class EngineNode {
   /** What EXPLAIN lists under the node. */
   final List<Placement> placements = new ArrayList<>();
 
+  final NodeCodecs codecs = new NodeCodecs();
+
   /**
    * The order that the node's stage is made to keep if a stateful stage downstream needs its input
    * in order. It is null if the stage has no order to keep.

@@ -53,7 +53,8 @@ final class JobAssembler {
     this.settings = settings;
   }
 
-  JobPlan assemble(LogicalPlan logical, List<TemporaryFolder> temporaryFolders) {
+  JobPlan assemble(
+      LogicalPlan logical, List<TemporaryFolder> temporaryFolders, Set<String> foldedTransforms) {
     graph.roots().forEach(this::connectToTargets);
     keepOrderForStatefulStages();
     keepBeamBundlesWholeInRowPlans();
@@ -99,6 +100,8 @@ final class JobAssembler {
         temporaryFolders,
         graph.stepNames(),
         nodes.stream().map(node -> node.placements).toList(),
+        nodes.stream().map(node -> node.codecs).toList(),
+        foldedTransforms,
         declarationsByNode,
         Suppliers.memoize(
             () -> nodes.stream().map(node -> node.toManifestPart(encodings)).toList()),

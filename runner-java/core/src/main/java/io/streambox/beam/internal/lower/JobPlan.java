@@ -23,6 +23,8 @@ import java.util.stream.Collectors;
  *     will not be resumed
  * @param stepNames the name of each step, by step id
  * @param placements the lines that EXPLAIN prints under each node
+ * @param codecs what each node's rows, state and copies are encoded with
+ * @param foldedTransforms the names of the composites whose parts EXPLAIN does not list
  * @param declarationsByNode the numbering of each stateful DoFn's state and timers, by node
  * @param parts the identity and state format under which a snapshot stores each node
  * @param isBounded whether all of the job's input is bounded
@@ -34,6 +36,8 @@ public record JobPlan(
     List<TemporaryFolder> temporaryFolders,
     List<String> stepNames,
     List<List<Placement>> placements,
+    List<NodeCodecs> codecs,
+    Set<String> foldedTransforms,
     Map<Integer, StateDeclarations> declarationsByNode,
     Supplier<List<Stored.Manifest.Part>> parts,
     boolean isBounded) {

@@ -76,7 +76,7 @@ public final class Lowering {
     plan.operators().forEach(lowering::add);
     Encodings encodings = Encodings.choose(lowering.graph, stored, plan.properties().usesHarness());
     return new JobAssembler(lowering.graph, encodings, lowering.harness, settings)
-        .assemble(plan, pipeline.temporaryFolders());
+        .assemble(plan, pipeline.temporaryFolders(), pipeline.foldedTransforms());
   }
 
   private void add(Operator operator) {

@@ -113,6 +113,11 @@ abstract sealed class ParDoLowering permits CompiledParDo, HarnessParDo {
             whenSideInputsAreReady(name, pairs));
     EngineNode node = start.rows().node();
     node.declarations = state.declarations();
+    if (!parDo.fn().usesHarness()) {
+      for (UserState.Variable variable : variables) {
+        variable.types().forEach(type -> node.codecs.noteState(type.coder()));
+      }
+    }
     node.placements.add(Placement.inEngine(name, "keeps state and timers"));
     // The state format goes by the DoFn's environment, even for the runner's own DoFns, which are
     // always compiled.

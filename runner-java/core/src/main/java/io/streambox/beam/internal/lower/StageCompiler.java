@@ -7,7 +7,9 @@ import io.streambox.beam.internal.options.JobSettings;
 import io.streambox.beam.internal.proto.Stage.Order;
 import io.streambox.beam.internal.stage.CompiledStage;
 import io.streambox.beam.internal.step.BundleDuration;
+import io.streambox.beam.internal.step.Receiver;
 import io.streambox.beam.internal.step.StageInput;
+import io.streambox.beam.internal.step.StepContext;
 import io.streambox.beam.internal.step.StepFactory;
 import io.streambox.beam.internal.step.fanout.Copier;
 import io.streambox.beam.internal.step.fanout.FanOut;
@@ -124,9 +126,25 @@ final class StageCompiler {
           } else if (step.code() instanceof StepCode.Write write) {
             return new RowSink(encodings.formatOf(write.rows())).to(write.port());
           }
-          // A Flatten costs nothing: its producers call its readers directly.
-          return (context, outputs) -> outputs.get(0);
+          return flatten(step.outputs().get(0));
         });
+  }
+
+  /** A Flatten costs nothing: its producers call its readers directly. */
+  private StepFactory flatten(Edge output) {
+    return new StepFactory() {
+      @Override
+      public Receiver create(StepContext context, List<Receiver> outputs) {
+        return outputs.get(0);
+      }
+
+      @Override
+      public boolean mayChangeInput() {
+        return graph.readersOf(output).stream()
+            .anyMatch(
+                reader -> factoryOf(reader).mayChangeInput() || waitingElementsOf(reader) != null);
+      }
+    };
   }
 
   /**
@@ -163,6 +181,9 @@ final class StageCompiler {
       boolean needsCopy =
           (factory.mayChangeInput() && !isLastToSeeIt) || (mayBeReused && factory.mayKeepInput());
       copiers.add(needsCopy ? copier.get() : null);
+      if (needsCopy && copier.get() != null) {
+        graph.nodesMaking(edge).forEach(node -> node.codecs.noteCopies(edge.type().coder()));
+      }
       Edge waiting = waitingElementsOf(reader);
       if (waiting != null) {
         boolean mayHaveOriginal = isLastToSeeIt && !(mayBeReused && mayBeKept(waiting));

@@ -12,6 +12,7 @@ import io.streambox.beam.internal.proto.Plan;
 import java.nio.file.Path;
 import java.util.Locale;
 import java.util.function.Function;
+import org.apache.beam.sdk.options.ExperimentalOptions;
 import org.apache.beam.sdk.options.PipelineOptions;
 import org.jspecify.annotations.Nullable;
 
@@ -137,6 +138,11 @@ public record JobSettings(
    */
   public boolean allowsOtherUsers() {
     return options.as(StreamBoxOptions.class).getStreamboxAllowOtherUsers();
+  }
+
+  /** Whether EXPLAIN is printed, with the parts of each library transform on one line. */
+  public boolean foldsExplanation() {
+    return explain && !ExperimentalOptions.hasExperiment(options, "streambox_unfolded_plan");
   }
 
   static JsonNode parse(String json) {

@@ -1,6 +1,7 @@
 package io.streambox.beam.internal.beam.job;
 
 import io.streambox.beam.internal.beam.pipeline.Connectors;
+import io.streambox.beam.internal.beam.pipeline.LibraryTransforms;
 import io.streambox.beam.internal.beam.pipeline.Requirements;
 import io.streambox.beam.internal.fnapi.HarnessEnvironments;
 import io.streambox.beam.internal.lower.JobPlan;
@@ -25,9 +26,11 @@ public record SubmittedPipeline(RunnerApi.Pipeline proto, String defaultEnvironm
   public static SubmittedPipeline of(Pipeline pipeline, JobSettings settings) {
     SdkComponents components = SdkComponents.create();
     String javaEnvironment = components.registerEnvironment(HarnessEnvironments.forJava(settings));
-    return new SubmittedPipeline(
+    RunnerApi.Pipeline proto =
         DefaultArtifactResolver.INSTANCE.resolveArtifacts(
-            PipelineTranslation.toProto(pipeline, components)),
+            PipelineTranslation.toProto(pipeline, components));
+    return new SubmittedPipeline(
+        settings.foldsExplanation() ? LibraryTransforms.annotate(proto, pipeline) : proto,
         javaEnvironment);
   }
 

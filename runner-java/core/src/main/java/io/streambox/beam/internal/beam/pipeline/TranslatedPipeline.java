@@ -5,6 +5,7 @@ import io.streambox.beam.internal.logical.LogicalPlan;
 import io.streambox.beam.internal.logical.Operator;
 import io.streambox.beam.internal.options.JobSettings;
 import java.util.List;
+import java.util.Set;
 import org.apache.beam.model.pipeline.v1.RunnerApi;
 
 /**
@@ -13,9 +14,13 @@ import org.apache.beam.model.pipeline.v1.RunnerApi;
  * @param plan the logical plan, before any rule has been applied
  * @param harnessTransforms describes the plan's functions to SDK harnesses
  * @param temporaryFolders the folders of the file sinks, to be removed once the job has ended
+ * @param foldedTransforms the names of the composites whose parts EXPLAIN does not list
  */
 public record TranslatedPipeline(
-    LogicalPlan plan, HarnessTransforms harnessTransforms, List<TemporaryFolder> temporaryFolders) {
+    LogicalPlan plan,
+    HarnessTransforms harnessTransforms,
+    List<TemporaryFolder> temporaryFolders,
+    Set<String> foldedTransforms) {
   /**
    * Reads the pipeline. Code whose environment is {@code EMBEDDED} belongs to this JVM.
    *
@@ -37,6 +42,9 @@ public record TranslatedPipeline(
     return new TranslatedPipeline(
         new LogicalPlan(operators, properties),
         new HarnessTransforms(components),
-        translation.sinkFolders.all());
+        translation.sinkFolders.all(),
+        settings.foldsExplanation()
+            ? LibraryTransforms.namesIn(pipeline.getComponents())
+            : Set.of());
   }
 }
