@@ -15,10 +15,10 @@ import org.junit.runners.Parameterized;
 
 /**
  * Each workload's results have the same digest (count and checksum) as those of its reference
- * implementation in plain Java.
+ * implementation in plain Java. {@link RealWorkloadsSuite} has the workloads of real records.
  */
 @RunWith(Parameterized.class)
-public final class WorkloadJobTest {
+public class WorkloadJobTest {
   private static final long SEED = 5;
   private static final long RECORDS = Long.getLong("streambox.records", 300);
 
@@ -29,7 +29,8 @@ public final class WorkloadJobTest {
 
   @Parameterized.Parameters(name = "{0}")
   public static List<String> workloads() {
-    return Workloads.names();
+    List<String> inTheSuite = RealWorkloadsSuite.workloads();
+    return Workloads.names().stream().filter(name -> !inTheSuite.contains(name)).toList();
   }
 
   @Test
