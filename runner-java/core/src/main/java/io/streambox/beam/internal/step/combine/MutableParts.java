@@ -1,12 +1,9 @@
 package io.streambox.beam.internal.step.combine;
 
+import io.streambox.beam.internal.beam.AccumulatorFields;
 import io.streambox.beam.internal.codec.Immutability;
 import java.lang.reflect.Field;
-import java.lang.reflect.Modifier;
-import java.util.ArrayList;
-import java.util.List;
 import java.util.Objects;
-import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -24,14 +21,6 @@ final class MutableParts {
   /** Stands for the part of an accumulator that is not simple. */
   static final Object UNKNOWN = new Object();
 
-  private static final ClassValue<Optional<Field>> PART_FIELDS =
-      new ClassValue<>() {
-        @Override
-        protected Optional<Field> computeValue(Class<?> type) {
-          return onlyReferenceOf(type);
-        }
-      };
-
   // What is known of the classes of the latest accumulator and the latest part.
   private @Nullable Class<?> accumulatorClass;
   private boolean accumulatorIsFlat;
@@ -46,7 +35,7 @@ final class MutableParts {
     } else if (accumulator.getClass() != accumulatorClass) {
       accumulatorClass = accumulator.getClass();
       accumulatorIsFlat = Immutability.ofContents(accumulatorClass);
-      partField = accumulatorIsFlat ? null : PART_FIELDS.get(accumulatorClass).orElse(null);
+      partField = accumulatorIsFlat ? null : AccumulatorFields.onlyReferenceOf(accumulatorClass);
     }
     if (partField == null) {
       return accumulatorIsFlat ? null : UNKNOWN;
@@ -62,20 +51,5 @@ final class MutableParts {
   /** Replaces the part that {@link #partOf} has just returned for this accumulator. */
   void replacePart(Object accumulator, @Nullable Object part) throws IllegalAccessException {
     Objects.requireNonNull(partField).set(accumulator, part);
-  }
-
-  /** Returns the class's only field that is not primitive, if it has just one and allows access. */
-  private static Optional<Field> onlyReferenceOf(Class<?> type) {
-    List<Field> references = new ArrayList<>();
-    for (Class<?> each = type; each != null; each = each.getSuperclass()) {
-      for (Field field : each.getDeclaredFields()) {
-        if (!Modifier.isStatic(field.getModifiers()) && !field.getType().isPrimitive()) {
-          references.add(field);
-        }
-      }
-    }
-    return references.size() == 1 && references.get(0).trySetAccessible()
-        ? Optional.of(references.get(0))
-        : Optional.empty();
   }
 }
