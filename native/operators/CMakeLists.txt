@@ -5,7 +5,7 @@ streambox_library(operators
           state_and_timers.cc state_mutations.cc stateful_shard.cc task_memory_limit.cc
           time_sorted_input.cc time_sorter.cc timeline_shard.cc timer_loop_breaker.cc timer_loops.cc
           triggered_grouping.cc triggered_grouping_merging.cc triggered_window.cc window_buffer.cc
-          work_item_writer.cc
+          window_runs.cc work_item_writer.cc
   DEPENDS streambox_kpa streambox_snapshot streambox_wire)
 
 streambox_test(operators
@@ -13,4 +13,5 @@ streambox_test(operators
           many_windows_test.cc side_input_store_test.cc spilling_test.cc stateful_shard_test.cc
           task_memory_limit_test.cc tiered_state_table_test.cc time_sorter_test.cc timeline_shard_test.cc
           timer_loops_test.cc triggered_aggregates_test.cc triggered_grouping_test.cc
+          window_runs_test.cc
   DEPENDS streambox_operators streambox_test_keyed)

@@ -26,7 +26,7 @@ size_t select_keys_to_evict(SlabArray<EvictionCandidate>& candidates, size_t liv
   }
   candidates.truncate(evicted);
   std::ranges::sort(candidates, [](const EvictionCandidate& a, const EvictionCandidate& b) {
-    return a.sort_key != b.sort_key ? a.sort_key < b.sort_key : a.key->bytes < b.key->bytes;
+    return a.sort_key != b.sort_key ? a.sort_key < b.sort_key : a.key->bytes() < b.key->bytes();
   });
   return remaining_bytes;
 }

@@ -45,8 +45,8 @@ size_t evict_keys(StateTable<Contents>& table, SpilledKeyStore& store, PinnedChu
   SlabArray<EvictionCandidate> keys(allocator, table.key_count());
   EvictionCandidate* next = keys.data();
   table.for_each_key([&](Key& key) {
-    size_t bytes = key.windows.empty() ? 0 : key.bytes.size();
-    for (auto& [window, state] : key.windows) {
+    size_t bytes = key.windows.empty() ? 0 : key.bytes().size();
+    for (auto& state : key.windows) {
       bytes += TaskMemoryLimit::kWindowStateBytes + state.spill_values(area);
     }
     *next++ = {&key, key.last_use(), bytes};
@@ -79,7 +79,7 @@ void compact_table(std::optional<StateTable<Contents>>& table, PinnedChunks& pin
   for (Key* key : keys) {
     std::string header;
     put_number(header, key->resident());
-    put_varint_sized(header, key->bytes);
+    put_varint_sized(header, key->bytes());
     // This says whether an older version of the key may be on disk.
     put_number(header, key->shadows_spilled);
     saved.emplace_back(header).append(serialize_key(*table, *key, buffer, pinned).window_states);

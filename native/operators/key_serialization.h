@@ -21,14 +21,14 @@ SpilledKey serialize_key(const StateTable<Contents>& table, typename StateTable<
                          std::string& buffer, PinnedChunks& pinned) {
   buffer.clear();
   NextTimers earliest;
-  for (auto& [window, state] : key.windows) {
+  for (auto& state : key.windows) {
     const NextTimers scheduled = table.scheduled(state);
     earliest.include(scheduled);
-    window.save(buffer);
+    state.window().save(buffer);
     scheduled.save(buffer);
     state.save(buffer, pinned);
   }
-  return {key.resident(), key.bytes, earliest, buffer};
+  return {key.resident(), key.bytes(), earliest, buffer};
 }
 
 // Adds the serialised windows to a key that has none, and schedules their timers.

@@ -132,7 +132,10 @@ Sharding Sharding::for_threads(uint32_t threads, uint32_t key_groups) {
 }
 
 uint32_t Sharding::shard_of(uint64_t resident_key) const {
-  return key_group(resident_key, key_groups) * shards / key_groups;
+  const uint32_t scaled = key_group(resident_key, key_groups) * shards;
+  // This is called for every row, and the usual count of key groups needs no division.
+  return std::has_single_bit(key_groups) ? scaled >> std::countr_zero(key_groups)
+                                         : scaled / key_groups;
 }
 
 RoutedBundle::RoutedBundle(SlabAllocator& allocator, const BundleSlice& slice,

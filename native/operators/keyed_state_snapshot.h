@@ -78,7 +78,7 @@ class InMemoryKeysSnapshot {
   void offer(const StateKey& key, Serialize serialize) {
     Range& range = ranges_[dirty_range_of(key.resident())];
     if (range.is_reused) return;
-    range.writer.add(key.bytes, serialize(range.writer.chunks()));
+    range.writer.add(key.bytes(), serialize(range.writer.chunks()));
     if (range.writer.is_full()) flush(range);
   }
 

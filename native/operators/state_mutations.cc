@@ -35,8 +35,9 @@ DoFnState& select_work_item(const WorkingSet& working_set, uint32_t work_item) {
 // Applies the host's log of changes to state and timers. `buffers` infers where the DoFn is
 // buffering input rows, and `loops` ends endless loops of timers, so each is told of the changes
 // that it needs.
-void apply_mutations(std::string_view log, WorkingSet& working_set, BufferedRowsTracker& buffers,
-                     TimerLoopBreaker& loops, SpillArea* area) {
+[[gnu::flatten]] void apply_mutations(std::string_view log, WorkingSet& working_set,
+                                      BufferedRowsTracker& buffers, TimerLoopBreaker& loops,
+                                      SpillArea* area) {
   DoFnState* state = nullptr;
   for (ByteReader in(log); !in.at_end();) {
     const auto mutation = in.number<Mutation>();

@@ -4,12 +4,13 @@
 #include <utility>
 
 #include "operators/state_mutations.h"
+#include "operators/window_runs.h"
 #include "operators/work_item_writer.h"
 
 namespace streambox {
 namespace {
 
-// Work items are written this many at a time, so that their states and rows are still in cache from
+// Work items are written this many at a time, so that their states are still in cache from
 // being looked up.
 constexpr size_t kWorkItemsKeptInCache = 256;
 constexpr size_t kMaxDueWorkItems = 8192;
@@ -18,19 +19,23 @@ constexpr size_t kMaxDueWorkItems = 8192;
 // after the query.
 constexpr size_t kLazyQueryBytes = 2 * EntryRun::kPageBytes;
 
-// Prefetches, one pointer at a time, what a loop that is at `current` needs to reschedule or erase
-// later states.
-void prefetch_later_states(std::span<DoFnState* const> states, size_t current) {
-  constexpr size_t kLead = WorkingSet::kPrefetchLead;
-  if (current + 2 * kLead >= states.size()) return;
-  prefetch_object(states[current + 2 * kLead]);
-  const DoFnState& soon = *states[current + kLead];
-  soon.prefetch();
-  prefetch_object(&soon.window());
-  prefetch_object(&soon.key());
-  const DoFnState& sooner = *states[current + kLead / 2];
-  sooner.variables.prefetch_further();
-  sooner.prefetch_neighbour();
+// Prefetches, for a batch of states and one pointer at a time, what a loop that is at `current`
+// needs to reschedule or erase them. A state with no timers is likely to be erased.
+void prefetch_later_states(const StateTable<StateAndTimers>& table,
+                           std::span<DoFnState* const> states, size_t current) {
+  using Table = StateTable<StateAndTimers>;
+  if (current % Table::kPrefetchBatch != 0) return;
+  const auto batch =
+      states.subspan(current, std::min(Table::kPrefetchBatch, states.size() - current));
+  for (const DoFnState* state : batch) prefetch_object(state);
+  for (const DoFnState* state : batch) {
+    state->prefetch();
+    Table::prefetch_key(state->key());
+  }
+  for (const DoFnState* state : batch) {
+    state->variables.prefetch_further();
+    if (state->timers.empty()) table.prefetch_for_erasing(state->key());
+  }
 }
 
 }  // namespace
@@ -62,50 +67,36 @@ std::vector<Batch::RowRange> StatefulShard::admit_sorted_rows() {
 }
 
 StatefulShard::WorkItems StatefulShard::begin_records(std::span<const Batch::RowRange> ranges) {
-  KeyRuns runs(allocator_, ranges, rules_.windowing);
+  const WindowRuns runs(allocator_, ranges, rules_.windowing);
   late_rows_ += runs.late_rows();
   event_count_ = runs.row_count();
   working_set_.begin_task(/*has_records=*/true);
   loop_breaker_.count_records(event_count_);
 
-  struct Pending {
-    Timestamp window_end;
-    DoFnState* state;
-    std::span<const KeyedRow> rows;
-  };
-  std::vector<Pending> pending;
   WorkItems work_items;
   WorkItemWriter out(allocator_, event_count_, work_items.headers, work_items.records);
-  const auto write_pending = [&] {
-    // With a window's work items together, the host decodes that window once for them all.
-    if (!std::ranges::is_sorted(pending, {}, &Pending::window_end)) {
-      std::ranges::stable_sort(pending, {}, &Pending::window_end);
-    }
-    for (size_t i = 0; i < pending.size(); ++i) {
-      if (i + WorkingSet::kPrefetchLead < pending.size()) {
-        pending[i + WorkingSet::kPrefetchLead].state->variables.prefetch_further();
+  for (size_t first = 0; first < runs.size(); first += kWorkItemsKeptInCache) {
+    const size_t limit = std::min(first + kWorkItemsKeptInCache, runs.size());
+    for (size_t run = first; run < limit; ++run) add_work_item(runs, run);
+    const std::span<DoFnState* const> states = working_set_.work_items();
+    for (size_t run = first; run < limit; ++run) {
+      if (run + WorkingSet::kPrefetchLead < limit) {
+        states[run + WorkingSet::kPrefetchLead]->variables.prefetch_further();
       }
-      DoFnState& state = *pending[i].state;
-      if (buffered_rows_.may_start_buffering(state)) working_set_.mark_changed(state);
-      out.add_records(state, pending[i].rows);
-      working_set_.add_work_item(state);
+      out.add_records(*states[run], runs, run);
     }
-    pending.clear();
-  };
-  for (size_t i = 0; i < runs.size(); ++i) {
-    runs.prefetch_ahead(i, *table_);
-    auto& key = table_->find_or_add(runs[i][0].key, runs[i][0].row->key());
-    for_each_window(runs[i], rules_.windowing, [&](std::span<const KeyedRow> rows) {
-      const auto [state, is_new] = table_->find_or_add(key, rows[0].window(rules_.windowing));
-      if (is_new) working_set_.mark_changed(state);
-      state.prefetch();
-      pending.push_back({rows[0].window_max_timestamp, &state, rows});
-    });
-    if (pending.size() >= kWorkItemsKeptInCache) write_pending();
   }
-  write_pending();
   out.flush();
   return work_items;
+}
+
+[[gnu::flatten]] void StatefulShard::add_work_item(const WindowRuns& runs, size_t run) {
+  runs.prefetch_keys(run, *table_);
+  auto& key = table_->find_or_add(runs.resident_key(run), runs.key(run).bytes());
+  const auto [state, is_new] = table_->find_or_add(key, runs.window(run));
+  if (is_new || buffered_rows_.may_start_buffering(state)) working_set_.mark_changed(state);
+  state.prefetch();
+  working_set_.add_work_item(state);
 }
 
 StatefulShard::WorkItems StatefulShard::begin_timers() {
@@ -117,7 +108,7 @@ StatefulShard::WorkItems StatefulShard::begin_timers() {
   WorkItems work_items;
   WorkItemWriter out(allocator_, event_count_, work_items.headers, work_items.records);
   for (size_t i = 0; i < due.size(); ++i) {
-    prefetch_later_states(due, i);
+    prefetch_later_states(*table_, due, i);
     DoFnState& state = *due[i];
     if (write_due_work_item(state, out)) {
       working_set_.add_work_item(state);
@@ -232,7 +223,7 @@ void StatefulShard::end() {
   buffered_rows_.note_flushes();
   const std::span<DoFnState* const> changed = working_set_.changed();
   for (size_t i = 0; i < changed.size(); ++i) {
-    prefetch_later_states(changed, i);
+    prefetch_later_states(*table_, changed, i);
     changed[i]->is_changed = false;
     reschedule_or_erase(*changed[i]);
   }

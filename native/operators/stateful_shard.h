@@ -15,6 +15,7 @@
 
 namespace streambox {
 
+class WindowRuns;
 class WorkItemWriter;
 
 // How a stateful stage treats its state, from the message of this name in proto/plan.proto.
@@ -106,6 +107,8 @@ class StatefulShard {
 
  private:
   WorkItems begin_records(std::span<const Batch::RowRange> ranges);
+  // Finds or makes the state of a run's key and window, and adds it to the working set.
+  void add_work_item(const WindowRuns& runs, size_t run);
   WorkItems begin_timers();
   std::vector<Batch::RowRange> admit_sorted_rows();
   // Returns false if the state has no timer or expiry to report.

@@ -161,10 +161,10 @@ class TieredStateTable final : public ShardMemory {
   void restore_state(uint64_t resident, std::string_view key_bytes, std::string_view window_states,
                      PinnedChunks& chunks) override {
     Key& key = table_->find_or_add(resident, key_bytes);
-    while (!key.windows.empty()) table_->erase(key.windows.begin()->second);
+    while (!key.windows.empty()) table_->erase(*key.windows.last());
     key.shadows_spilled |= has_spilled();
     deserialize_key(*table_, key, window_states, chunks);
-    for (const auto& [window, state] : key.windows) {
+    for (const auto& state : key.windows) {
       if (can_restore && !can_restore(state)) {
         throw std::invalid_argument("a window's state was written under other rules");
       }
@@ -194,7 +194,7 @@ class TieredStateTable final : public ShardMemory {
   void load_key(const KeyedRow& row) {
     if (table_->find(row.key, row.row->key()) != nullptr) return;
     Key& key = table_->find_or_add(row.key, row.row->key());
-    if (const std::optional<SpilledKey> on_disk = spilled_->find(row.key, key.bytes)) {
+    if (const std::optional<SpilledKey> on_disk = spilled_->find(row.key, key.bytes())) {
       key.shadows_spilled = true;
       deserialize_key(*table_, key, on_disk->window_states, pinned_);
     }

@@ -25,7 +25,7 @@ class TimelineShardWithRule final : public TimelineShard {
     GroupWriter out(allocator_, row_ranges.empty() ? table_->key_count() : rows, results);
     for (WindowState* due = nullptr;
          out.sent_bytes() < table_.task_bytes() && (due = table_->next_due(batch.clocks));) {
-      rule_.advance(*due, due->key().bytes, batch.clocks.watermark, out);
+      rule_.advance(*due, due->key().bytes(), batch.clocks.watermark, out);
       reschedule_or_erase(*due);
     }
     // One row may match many others, so rows are added one at a time, in order of arrival, until

@@ -37,7 +37,7 @@ TimerLoops::Decision TimerLoopBreaker::review(DoFnState& state,
 std::string TimerLoopBreaker::loop_id(const DoFnState& state) {
   std::string id;
   state.window().save(id);
-  return id.append(state.key().bytes);
+  return id.append(state.key().bytes());
 }
 
 }  // namespace streambox

@@ -209,10 +209,10 @@ bool TriggeredGrouping::evaluate_trigger(WindowState& window_state, GroupWriter&
     const std::string pane = result.pane->encode();
     const GroupWriter::Metadata metadata{window_state.window(), pane, result.timestamp};
     if (aggregate_) {
-      out.write(metadata, window_state.key().bytes,
+      out.write(metadata, window_state.key().bytes(),
                 aggregate_->finish(window_state.aggregate.data(), result_buffer_.data()));
     } else {
-      out.write_group(metadata, window_state.key().bytes, window_state.values);
+      out.write_group(metadata, window_state.key().bytes(), window_state.values);
     }
   }
   if (result.expired) {

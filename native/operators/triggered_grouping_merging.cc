@@ -59,9 +59,9 @@ void TriggeredGrouping::add_to_sessions(Key& key, std::span<KeyedRow> run) {
     merge_sources_.clear();
     for (auto it = key.windows.lower_bound(Window::interval(INT64_MIN, session.start + 1));
          it != key.windows.end(); ++it) {
-      if (panes_.is_finished(it->second.panes)) continue;
-      if (it->first.start > session.max_timestamp) break;
-      merge_sources_.push_back(&it->second);
+      if (panes_.is_finished(it->panes)) continue;
+      if (it->window().start > session.max_timestamp) break;
+      merge_sources_.push_back(&*it);
     }
     if (!merge_sources_.empty()) {
       session.start = std::min(session.start, merge_sources_.front()->window().start);
@@ -79,9 +79,9 @@ TriggeredGrouping::WindowState& TriggeredGrouping::merge(Key& key,
                                                          std::span<WindowState* const> sources,
                                                          const Window& window) {
   if (sources.empty()) return find_or_open(key, window);
-  const auto existing = key.windows.find(window);
-  const bool is_new_window = existing == key.windows.end();
-  WindowState& merged = is_new_window ? *sources.front() : existing->second;
+  WindowState* const existing = key.windows.find(window);
+  const bool is_new_window = existing == nullptr;
+  WindowState& merged = is_new_window ? *sources.front() : *existing;
   const bool is_finished = panes_.is_finished(merged.panes);
   for (WindowState* other : sources) {
     if (other == &merged) continue;
@@ -110,9 +110,9 @@ void TriggeredGrouping::request_window_merges(const BundleSliceSink& requests) {
   for (size_t number = 0; number < keys_to_merge_.size(); ++number) {
     std::string windows;
     uint32_t count = 0;
-    for (auto& [window, window_state] : keys_to_merge_[number]->windows) {
+    for (WindowState& window_state : keys_to_merge_[number]->windows) {
       if (panes_.is_finished(window_state.panes)) continue;
-      write_window(windows, window);
+      write_window(windows, window_state.window());
       ++count;
     }
     out.write({global, kNoPane, 0}, request_key(number), std::string(bytes_of(count)) + windows);
@@ -124,7 +124,7 @@ void TriggeredGrouping::merge_windows(std::span<const BundleSlice> merge_results
                                       const BundleSliceSink& panes) {
   GroupWriter out(allocator_, keys_to_merge_.size(), panes);
   for_each_merge_result(merge_results, keys_to_merge_, [&](Key& key, std::string_view merges) {
-    for (auto& [window, window_state] : key.windows) {
+    for (WindowState& window_state : key.windows) {
       if (window_state.needs_evaluation) changed_.push_back(&window_state);
     }
     apply_merge_result(key, merges);
@@ -137,19 +137,19 @@ void TriggeredGrouping::merge_windows(std::span<const BundleSlice> merge_results
 // A merge result lists the windows that stay as they are. It then lists each merged window, with
 // the windows that it replaces.
 void TriggeredGrouping::apply_merge_result(Key& key, std::string_view merge_result) {
-  const Window::Kind kind = key.windows.begin()->first.kind;
+  const Window::Kind kind = key.windows.begin()->window().kind;
   ByteReader in(merge_result);
   read_iterable(in, [&] { read_window(in, kind); });
   read_iterable(in, [&] {
     const Window merged = read_window(in, kind);
     merge_sources_.clear();
     read_iterable(in, [&] {
-      const auto source = key.windows.find(read_window(in, kind));
-      if (source == key.windows.end()) {
+      WindowState* const source = key.windows.find(read_window(in, kind));
+      if (source == nullptr) {
         throw std::invalid_argument("the WindowFn merged a window twice, or one it was not given");
       }
-      if (std::ranges::find(merge_sources_, &source->second) == merge_sources_.end()) {
-        merge_sources_.push_back(&source->second);
+      if (std::ranges::find(merge_sources_, source) == merge_sources_.end()) {
+        merge_sources_.push_back(source);
       }
     });
     if (!merge_sources_.empty()) merge(key, merge_sources_, merged);

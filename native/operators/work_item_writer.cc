@@ -10,13 +10,20 @@ namespace {
 // Each work item has a header row, in which its small state variables are inlined to save the host
 // a query. A variable larger than this is left out, and is read only if the DoFn asks for it.
 constexpr size_t kMaxInlinedVariableBytes = 1024;
-// Once a task's headers are this large, no more variables are inlined.
+// Once a task's headers are this large, only the smallest variables are inlined. Those take about
+// as much memory as a key and window does anyway, and a query for each would be far slower.
 constexpr size_t kMaxInlinedBytes = size_t{4} << 20;
+constexpr size_t kAlwaysInlinedVariableBytes = 256;
 constexpr size_t kMaxWorkItemSlabBytes = size_t{256} << 10;
 
 // This bit is set in a header's first byte, beside the Purpose, if the work item is due only
 // because the job is being drained.
 constexpr uint8_t kCausedByDrain = 0x80;
+
+// Nearly every pane is one byte, which is too short to be worth calling memcmp().
+bool is_same_pane(std::string_view a, std::string_view b) {
+  return a.size() == 1 && b.size() == 1 ? a[0] == b[0] : a == b;
+}
 
 BundleWriter work_item_bundle_writer(SlabAllocator& allocator, size_t expected_rows,
                                      std::vector<BundleSlice>& out) {
@@ -31,36 +38,41 @@ WorkItemWriter::WorkItemWriter(SlabAllocator& allocator, size_t expected_rows,
     : headers_(work_item_bundle_writer(allocator, expected_rows, headers)),
       records_(work_item_bundle_writer(allocator, expected_rows, records)) {}
 
-void WorkItemWriter::add_records(const DoFnState& state, std::span<const KeyedRow> rows) {
-  std::string_view pane = rows[0].span->pane;
-  records_.continue_span(state.window(), pane);
-  for (const KeyedRow& entry : rows) {
-    // Equal panes are nearly always at one address, which saves comparing their bytes.
-    if (entry.span->pane.data() != pane.data() || entry.span->pane.size() != pane.size()) {
-      pane = entry.span->pane;
-      records_.continue_span(state.window(), pane);
+[[gnu::flatten]] void WorkItemWriter::add_records(const DoFnState& state, const WindowRuns& runs,
+                                                  size_t run) {
+  const WindowRuns::Field key = runs.key(run);
+  const std::span<const WindowRuns::Record> records = runs.records(run);
+  start_header(state, Purpose::kRecords, /*is_caused_by_drain=*/false);
+  header_.put_number(static_cast<uint32_t>(records.size()));
+  finish_header(state, key.bytes());
+  for (const WindowRuns::Record& record : records) {
+    if (!is_same_pane(record.span->pane, pane_)) {
+      pane_ = record.span->pane;
+      records_.start_span(state.window(), pane_);
     }
-    records_.append_copy(*entry.row);
+    if (key.is_inline() && record.value.is_inline()) {
+      records_.append_word_rows(1)[0] = {record.head, key.word(), record.value.word()};
+    } else {
+      runs.prefetch_values(record);
+      records_.append(Row{record.head}.timestamp(), key.bytes(), record.value.bytes());
+    }
   }
-  start_header(Purpose::kRecords, /*is_caused_by_drain=*/false);
-  put_number(header_, static_cast<uint32_t>(rows.size()));
-  finish_header(state, rows[0].row->key());
 }
 
-void WorkItemWriter::add_timer(const DoFnState& state, std::string_view name, const Timer& timer,
-                               bool is_caused_by_drain) {
+[[gnu::flatten]] void WorkItemWriter::add_timer(const DoFnState& state, std::string_view name,
+                                                const Timer& timer, bool is_caused_by_drain) {
   start_header(
-      timer.domain == TimeDomain::kEvent ? Purpose::kEventTimer : Purpose::kProcessingTimer,
+      state, timer.domain == TimeDomain::kEvent ? Purpose::kEventTimer : Purpose::kProcessingTimer,
       is_caused_by_drain);
-  put_sized(header_, name);
-  put_number(header_, timer.time);
-  put_number(header_, timer.hold);
-  finish_header(state, state.key().bytes);
+  header_.put_sized(name);
+  header_.put_number(timer.time);
+  header_.put_number(timer.hold);
+  finish_header(state, state.key().bytes());
 }
 
 void WorkItemWriter::add_expiry(const DoFnState& state, bool is_caused_by_drain) {
-  start_header(Purpose::kExpiry, is_caused_by_drain);
-  finish_header(state, state.key().bytes);
+  start_header(state, Purpose::kExpiry, is_caused_by_drain);
+  finish_header(state, state.key().bytes());
 }
 
 void WorkItemWriter::flush() {
@@ -79,18 +91,25 @@ std::optional<std::pair<std::string_view, Timer>> WorkItemWriter::read_timer(
   return std::pair(name, timer);
 }
 
-void WorkItemWriter::start_header(Purpose purpose, bool is_caused_by_drain) {
-  header_.assign(1, static_cast<char>(static_cast<uint8_t>(purpose) |
-                                      (is_caused_by_drain ? kCausedByDrain : 0)));
+void WorkItemWriter::start_header(const DoFnState& state, Purpose purpose,
+                                  bool is_caused_by_drain) {
+  if (window_ == nullptr || *window_ != state.window()) {
+    window_ = &state.window();
+    headers_.start_span(*window_, kNoPane);
+    records_.start_span(*window_, pane_);
+  }
+  header_.truncate(0);
+  header_.put_number(static_cast<uint8_t>(static_cast<uint8_t>(purpose) |
+                                          (is_caused_by_drain ? kCausedByDrain : 0)));
 }
 
 // Appends the small state variables to the header, and writes it as a row.
 void WorkItemWriter::finish_header(const DoFnState& state, std::string_view key) {
-  state.variables.write_small(header_,
-                              header_bytes_ < kMaxInlinedBytes ? kMaxInlinedVariableBytes : 0);
+  state.variables.write_small(header_, header_bytes_ < kMaxInlinedBytes
+                                           ? kMaxInlinedVariableBytes
+                                           : kAlwaysInlinedVariableBytes);
   header_bytes_ += header_.size();
-  headers_.continue_span(state.window(), kNoPane);
-  headers_.append(0, key, header_);
+  headers_.append(0, key, header_.bytes());
 }
 
 }  // namespace streambox

@@ -2,14 +2,14 @@
 
 #include <optional>
 #include <span>
-#include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
 
-#include "operators/keyed_rows.h"
 #include "operators/state_and_timers.h"
+#include "operators/window_runs.h"
 #include "record/bundle_writer.h"
+#include "state/byte_buffer.h"
 
 namespace streambox {
 
@@ -17,15 +17,15 @@ namespace streambox {
 // work item is a header row, which carries the key's small state variables, and any records.
 // `is_caused_by_drain` says that a timer or an expiry is due only because the job is being drained.
 //
-// Not thread-safe; borrows the allocator and the two vectors that it appends to.
+// Not thread-safe; borrows the allocator, the two vectors that it appends to, and the states and
+// rows that it is given.
 class WorkItemWriter {
  public:
   // `expected_rows` only sizes the slabs.
   WorkItemWriter(SlabAllocator& allocator, size_t expected_rows, std::vector<BundleSlice>& headers,
                  std::vector<BundleSlice>& records);
 
-  // `rows` must not be empty.
-  void add_records(const DoFnState& state, std::span<const KeyedRow> rows);
+  void add_records(const DoFnState& state, const WindowRuns& runs, size_t run);
   void add_timer(const DoFnState& state, std::string_view name, const Timer& timer,
                  bool is_caused_by_drain);
   void add_expiry(const DoFnState& state, bool is_caused_by_drain);
@@ -39,13 +39,16 @@ class WorkItemWriter {
   // The host reads these numbers.
   enum class Purpose : uint8_t { kRecords = 0, kEventTimer = 1, kProcessingTimer = 2, kExpiry = 3 };
 
-  void start_header(Purpose purpose, bool is_caused_by_drain);
+  void start_header(const DoFnState& state, Purpose purpose, bool is_caused_by_drain);
   void finish_header(const DoFnState& state, std::string_view key);
 
   BundleWriter headers_;
   BundleWriter records_;
+  // The window of the last work item, which its state owns, and the pane of the last record.
+  const Window* window_ = nullptr;
+  std::string_view pane_;
   // The header being written, and the size of all the headers before it.
-  std::string header_;
+  ByteBuffer header_;
   size_t header_bytes_ = 0;
 };
 

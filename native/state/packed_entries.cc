@@ -23,7 +23,7 @@ bool PackedEntries::replace(std::string_view address, std::string_view values) {
 // changes nothing, if they would no longer fit.
 bool PackedEntries::write(std::string_view address, std::string_view values, bool replaces) {
   const size_t at = lower_bound(address);
-  const bool is_new = at == bytes_.size() || address_at(at) != address;
+  const bool is_new = at == bytes_.size() || compare(address_at(at), address) != 0;
   const size_t old_size = is_new ? 0 : end_of(at) - at;
   const size_t kept_bytes = is_new || replaces ? 0 : values_at(at).size();
   const size_t size = kHeaderBytes + address.size() + kept_bytes + values.size();

@@ -53,9 +53,20 @@ class PackedEntries {
     return {bytes_.data() + at + kHeaderBytes + length_at(at), length_at(at + 1)};
   }
 
+  // Orders addresses as unsigned bytes. Most are two bytes long, too few to be worth calling
+  // memcmp().
+  static int compare(std::string_view a, std::string_view b) {
+    for (size_t i = 0; i < a.size() && i < b.size(); ++i) {
+      if (a[i] != b[i]) return static_cast<uint8_t>(a[i]) - static_cast<uint8_t>(b[i]);
+    }
+    return a.size() < b.size() ? -1 : int{a.size() > b.size()};
+  }
+
   size_t lower_bound(std::string_view address) const {
     size_t at = 0;
-    while (!address.empty() && at < bytes_.size() && address_at(at) < address) at = end_of(at);
+    while (!address.empty() && at < bytes_.size() && compare(address_at(at), address) < 0) {
+      at = end_of(at);
+    }
     return at;
   }
 

@@ -2,10 +2,8 @@
 
 #include <algorithm>
 #include <array>
-#include <map>
 #include <memory>
 #include <memory_resource>
-#include <string>
 #include <string_view>
 #include <vector>
 
@@ -13,7 +11,8 @@
 #include "memory/prefetch.h"
 #include "record/window.h"
 #include "state/key_index.h"
-#include "state/time_heap.h"
+#include "state/time_queue.h"
+#include "state/window_list.h"
 #include "window/next_timers.h"
 
 namespace streambox {
@@ -28,14 +27,13 @@ constexpr size_t dirty_range_of(uint64_t resident) {
 // The part of a StateTable's key that does not depend on the table's contents.
 class StateKey {
  public:
-  StateKey(Pool& pool, uint64_t resident_key, std::string_view key_bytes)
-      : bytes(key_bytes, &pool), resident_(resident_key) {}
-
   uint64_t resident() const { return resident_; }
   // This is greater for a key that StateTable::find_or_add() has returned more recently.
   uint64_t last_use() const { return last_use_; }
 
-  const std::pmr::string bytes;
+  // The table keeps the bytes just before this object, in the same block of memory.
+  std::string_view bytes() const { return {reinterpret_cast<const char*>(this) - size_, size_}; }
+
   // Whether an older version of the key may be on disk. If so, the key is kept even when it has no
   // windows, as a tombstone, so that the older version does not come back.
   bool shadows_spilled = false;
@@ -44,6 +42,10 @@ class StateKey {
   template <typename Contents>
   friend class StateTable;
 
+  StateKey(uint64_t resident_key, size_t size)
+      : size_(static_cast<uint32_t>(size)), resident_(resident_key) {}
+
+  const uint32_t size_;
   const uint64_t resident_;
   uint64_t last_use_ = 0;
 };
@@ -54,45 +56,36 @@ class StateKey {
 template <typename Contents>
 class StateTable {
  public:
-  class WindowState;
+  // How many keys or states a loop should prefetch at a time. A prefetch waits for its address to
+  // be translated, which is slow for a large table, and those waits overlap only in a tight loop.
+  static constexpr size_t kPrefetchBatch = 32;
 
-  using Windows = std::pmr::map<Window, WindowState>;
+  class WindowState;
 
   class Key : public StateKey {
    public:
-    Key(Pool& pool, uint64_t resident_key, std::string_view key_bytes)
-        : StateKey(pool, resident_key, key_bytes), windows(&pool) {}
-
     // Add and erase windows only through the table.
-    Windows windows;
+    WindowList<WindowState> windows;
 
    private:
     friend StateTable;
 
-    // The window that this key is most likely to need next, or null.
-    typename Windows::value_type* recent_ = nullptr;
+    Key(uint64_t resident_key, size_t size) : StateKey(resident_key, size) {}
   };
 
-  // The contents for one key and window, with references to that key and window.
-  class WindowState : public Contents {
+  // The contents for one key and window, with that key and window.
+  class WindowState : public Contents, public WindowListItem<WindowState> {
    public:
     WindowState(Pool& pool, Key& key) : Contents(pool), key_(&key) {}
 
     Key& key() const { return *key_; }
-    const Window& window() const { return *window_; }
-
-    // Prefetches what erasing this state changes besides the state and its key: the tree links of
-    // the key's most recent window.
-    void prefetch_neighbour() const {
-      if (key_->recent_ != nullptr) prefetch_links(key_->recent_);
-    }
+    using WindowListItem<WindowState>::window;
 
    private:
     friend StateTable;
 
     Key* key_;
-    const Window* window_ = nullptr;
-    // This state's position in each of the table's three heaps.
+    // This state's position in each of the table's three queues.
     uint32_t positions_[3] = {kNotInHeap, kNotInHeap, kNotInHeap};
   };
 
@@ -101,7 +94,7 @@ class StateTable {
   StateTable(const StateTable&) = delete;
   StateTable& operator=(const StateTable&) = delete;
   ~StateTable() {
-    keys_.for_each([this](Key& key) { allocator().delete_object(&key); });
+    keys_.for_each([this](Key& key) { destroy(key); });
   }
 
   size_t key_count() const { return keys_.size(); }
@@ -119,11 +112,10 @@ class StateTable {
     const auto behind = [&](size_t steps) { return ring[(next - steps) % ring.size()]; };
     const auto push = [&](Key* key) {
       ring[++next % ring.size()] = key;
-      if (key != nullptr) prefetch_object(key);
-      for_likely_window_states(behind(kLead), [](const auto& entry) { prefetch_object(&entry); });
+      if (key != nullptr) prefetch_key(*key);
+      if (const WindowState* state = last_state_of(behind(kLead))) prefetch_object(state);
       if constexpr (requires(const Contents& contents) { contents.prefetch(); }) {
-        for_likely_window_states(behind(2 * kLead),
-                                 [](const auto& entry) { entry.second.prefetch(); });
+        if (const WindowState* state = last_state_of(behind(2 * kLead))) state->prefetch();
       }
       if (Key* prefetched = behind(3 * kLead)) on_key(*prefetched);
     };
@@ -132,36 +124,55 @@ class StateTable {
   }
 
   // Prefetches for a loop that is at index `current` of `count` keys, whose resident keys
-  // `resident_at` returns. Reaching a window state takes three dependent loads, so each is
-  // prefetched a few keys after the one before.
+  // `resident_at` returns. Reaching a key's latest state takes three dependent loads, and the state
+  // before it a fourth. Each of them is prefetched for a whole batch of keys.
   template <typename ResidentAt>
   void prefetch_ahead(size_t current, size_t count, ResidentAt resident_at) const {
-    constexpr size_t kLead = 4;
-    if (current + 3 * kLead >= count) return;
-    const auto likely_key = [&](size_t ahead) {
-      return keys_.find(resident_at(current + ahead), [](const Key&) { return true; });
-    };
-    keys_.prefetch(resident_at(current + 3 * kLead));
-    if (const Key* key = likely_key(2 * kLead)) prefetch_object(key);
-    if (const Key* key = likely_key(kLead); key != nullptr && key->recent_ != nullptr) {
-      prefetch_object(key->recent_);
+    if (current % kPrefetchBatch != 0) return;
+    const size_t size = std::min(kPrefetchBatch, count - current);
+    for (size_t i = 0; i < size; ++i) keys_.prefetch(resident_at(current + i));
+    std::array<const Key*, kPrefetchBatch> keys{};
+    for (size_t i = 0; i < size; ++i) {
+      keys[i] = keys_.find(resident_at(current + i), [](const Key&) { return true; });
+      if (keys[i] != nullptr) prefetch_key(*keys[i]);
+    }
+    for (const Key* key : keys) {
+      if (const WindowState* state = last_state_of(key)) prefetch_object(state);
+    }
+    for (const Key* key : keys) {
+      if (key != nullptr && key->windows.size() > 1) prefetch_object(&key->windows.before_last());
+    }
+  }
+
+  // Prefetches a key, and all of its bytes if it is short.
+  static void prefetch_key(const Key& key) {
+    prefetch_bytes(reinterpret_cast<const char*>(&key) - kKeyAlignment,
+                   kKeyAlignment + sizeof(Key));
+  }
+
+  // Prefetches what erasing one of the key's states changes besides that state and the key: the
+  // key's latest state, or else its slot in the index.
+  void prefetch_for_erasing(const Key& key) const {
+    if (key.windows.size() > 1) {
+      prefetch_object(key.windows.last());
+    } else {
+      keys_.prefetch(key.resident());
     }
   }
 
   Key* find(uint64_t resident, std::string_view bytes) {
     return keys_.find(resident, [bytes](const Key& known) {
       // The resident key identifies a short key, which saves reading the key's bytes.
-      return known.bytes.size() == bytes.size() &&
-             (bytes.size() <= Row::kInlineBytes || known.bytes == bytes);
+      return known.bytes().size() == bytes.size() &&
+             (bytes.size() <= Row::kInlineBytes || known.bytes() == bytes);
     });
   }
 
   Key& find_or_add(uint64_t resident, std::string_view bytes) {
     Key* key = find(resident, bytes);
     if (key == nullptr) {
-      const auto destroy = [this](Key* unused) { allocator().delete_object(unused); };
-      std::unique_ptr<Key, decltype(destroy)> made(
-          allocator().template new_object<Key>(pool_, resident, bytes), destroy);
+      const auto discard = [this](Key* unused) { destroy(*unused); };
+      std::unique_ptr<Key, decltype(discard)> made(make_key(resident, bytes), discard);
       keys_.add(resident, *made);
       key = made.release();
     }
@@ -172,27 +183,22 @@ class StateTable {
 
   // Returns the key's state for the window, and whether that state is new.
   std::pair<WindowState&, bool> find_or_add(Key& key, const Window& window) {
-    if (key.recent_ != nullptr && key.recent_->first == window) return {key.recent_->second, false};
-    const auto [state, is_new] = key.windows.try_emplace(window, pool_, key);
-    state->second.window_ = &state->first;
-    key.recent_ = &*state;
-    return {state->second, is_new};
+    if (WindowState* const known = key.windows.find(window)) return {*known, false};
+    auto* const state = allocator().template new_object<WindowState>(pool_, key);
+    key.windows.insert(*state, window, &pool_);
+    return {*state, true};
   }
 
   // Moves a state to another window, in which its key must have no state yet.
   void move(WindowState& state, const Window& window) {
-    Key& key = state.key();
-    auto node = key.windows.extract(state.window());
-    node.key() = window;
-    key.recent_ = &*key.windows.insert(std::move(node)).position;
+    state.key().windows.erase(state);
+    state.key().windows.insert(state, window, &pool_);
   }
 
   // Erases a state but not its key, even if the key has no other state.
   void erase(WindowState& state) {
     schedule(state, {});
-    Key& key = state.key();
-    key.windows.erase(key.windows.find(state.window()));
-    key.recent_ = key.windows.empty() ? nullptr : &*key.windows.rbegin();
+    destroy(state);
   }
 
   void erase_if_empty(Key& key) {
@@ -200,9 +206,9 @@ class StateTable {
   }
 
   void erase(Key& key) {
-    for (auto& [window, state] : key.windows) schedule(state, {});
+    for (WindowState& state : key.windows) schedule(state, {});
     keys_.erase(key.resident_, key);
-    allocator().delete_object(&key);
+    destroy(key);
   }
 
   // Sets when a state is next due. The state's event-time timer already holds the watermark, so
@@ -257,20 +263,36 @@ class StateTable {
   uint64_t dirty_ranges = 0;
 
  private:
-  // A map's node has its links just before its entry.
-  static void prefetch_links(const typename Windows::value_type* entry) {
-    constexpr size_t kLinkBytes = 4 * sizeof(void*);
-    prefetch_line(reinterpret_cast<const char*>(entry) - kLinkBytes);
-    prefetch_line(entry);
+  // A key's bytes are padded at the front to a multiple of this.
+  static constexpr size_t kKeyAlignment = 16;
+
+  static size_t padded(size_t key_bytes) {
+    return (key_bytes + kKeyAlignment - 1) / kKeyAlignment * kKeyAlignment;
   }
 
-  // Calls `on_entry` for the key's first and most recent windows, which can be found without
-  // another load. Few keys have more windows.
-  template <typename OnEntry>
-  static void for_likely_window_states(const Key* key, OnEntry on_entry) {
-    if (key == nullptr || key->windows.empty()) return;
-    on_entry(*key->windows.begin());
-    if (key->windows.size() > 1 && key->recent_ != nullptr) on_entry(*key->recent_);
+  Key* make_key(uint64_t resident, std::string_view bytes) {
+    const size_t offset = padded(bytes.size());
+    char* const block = static_cast<char*>(pool_.allocate(offset + sizeof(Key), kKeyAlignment));
+    bytes.copy(block + offset - bytes.size(), bytes.size());
+    return new (block + offset) Key(resident, bytes.size());
+  }
+
+  void destroy(Key& key) {
+    while (!key.windows.empty()) destroy(*key.windows.last());
+    const size_t offset = padded(key.bytes().size());
+    char* const block = reinterpret_cast<char*>(&key) - offset;
+    key.~Key();
+    pool_.deallocate(block, offset + sizeof(Key), kKeyAlignment);
+  }
+
+  void destroy(WindowState& state) {
+    state.key().windows.erase(state);
+    allocator().delete_object(&state);
+  }
+
+  // A key's latest window is the one that it is most likely to need next.
+  static const WindowState* last_state_of(const Key* key) {
+    return key != nullptr ? key->windows.last() : nullptr;
   }
 
   WindowState* first_due(Clocks clocks) const {
@@ -290,9 +312,9 @@ class StateTable {
   Pool pool_;
   uint64_t uses_ = 0;
   KeyIndex<Key> keys_{&pool_};
-  TimeHeap<WindowState, position<0>> by_event_time_{&pool_};
-  TimeHeap<WindowState, position<1>> by_processing_time_{&pool_};
-  TimeHeap<WindowState, position<2>> by_hold_{&pool_};
+  TimeQueue<WindowState, position<0>> by_event_time_{&pool_};
+  TimeQueue<WindowState, position<1>> by_processing_time_{&pool_};
+  TimeQueue<WindowState, position<2>> by_hold_{&pool_};
 };
 
 }  // namespace streambox

@@ -6,6 +6,7 @@
 #include "record/byte_io.h"
 #include "state/key_index.h"
 #include "state/time_heap.h"
+#include "state/time_queue.h"
 #include "state/timer_set.h"
 #include "state/user_state.h"
 #include "testing/pages.h"
@@ -149,10 +150,10 @@ TEST_F(State, OnlySmallVariablesAreInlined) {
   state.append(small, "x");
   state.append(small + "k", "y");
   state.append(high, std::string(10'000, 'v'));
-  std::string bytes;
-  state.write_small(bytes, /*max_bytes_each=*/100);
+  ByteBuffer out;
+  state.write_small(out, /*max_bytes_each=*/100);
 
-  ByteReader in(bytes);
+  ByteReader in(out.bytes());
   EXPECT_EQ(in.take(2), low);
   EXPECT_EQ(in.number<uint32_t>(), UserState::kNotInlined);
   EXPECT_EQ(in.take(2), small);
@@ -165,10 +166,10 @@ TEST_F(State, OnlySmallVariablesAreInlined) {
 }
 
 Entries inlined_entries(const UserState& state) {
-  std::string bytes;
-  state.write_small(bytes, SIZE_MAX);
+  ByteBuffer out;
+  state.write_small(out, SIZE_MAX);
   Entries entries;
-  for (ByteReader in(bytes); !in.at_end();) {
+  for (ByteReader in(out.bytes()); !in.at_end();) {
     const std::string_view variable = in.take(UserState::kVariableBytes);
     entries.merge(parse_entries(variable, in.sized()));
   }
@@ -241,15 +242,17 @@ TEST_F(State, TimersAgreeWithAMap) {
   std::unique_ptr<TimerSet> owner;
   std::map<std::string, Timer> model;
   size_t names = 0;
+  size_t prefix = 0;
   for (int step = 0; step < 5000; ++step) {
-    // A set that has had only one timer is stored differently from one that has had more.
+    // A set that has had only one timer, with a short name, is stored differently from any other.
     if (step % 100 == 0) {
       owner = std::make_unique<TimerSet>(&pool);
       model.clear();
       names = random.pick({1, 2, 12});
+      prefix = random.pick({0, 2, 13, 14});
     }
     TimerSet& timers = *owner;
-    const std::string name(random.below(names) * 3, 't');
+    const std::string name(prefix + random.below(names) * 3, 't');
     const TimeDomain domain = random.pick({TimeDomain::kEvent, TimeDomain::kProcessing});
     if (random.one_in(5)) {
       timers.clear(name);
@@ -304,6 +307,34 @@ TEST_F(State, AHeapFindsTheEarliestAsTimesChange) {
     ASSERT_EQ(heap.earliest(), earliest);
     ASSERT_TRUE(earliest == kMaxTimestamp || heap.first().time == earliest);
   }
+}
+
+// Most times are set in order, and so go to the queue's run, in which removals leave gaps.
+TEST_F(State, AQueueFindsTheEarliestWhetherOrNotTimesComeInOrder) {
+  for (const size_t one_in : {2, 20, 1000}) {
+    std::vector<Item> items(100);
+    TimeQueue<Item, position_of> queue(&pool);
+    for (Timestamp now = 0; now < 5000; ++now) {
+      const bool any = queue.earliest() < kMaxTimestamp;
+      Item& item = any && random.one_in(4) ? queue.first() : items[random.below(items.size())];
+      item.time = random.one_in(one_in) ? random.between(-200, now / 3 + 5) : now / 3;
+      if (random.one_in(4)) item.time = kMaxTimestamp;
+      queue.set(item, item.time);
+      const Timestamp earliest = std::ranges::min(items, {}, &Item::time).time;
+      ASSERT_EQ(queue.earliest(), earliest);
+      ASSERT_TRUE(earliest == kMaxTimestamp || queue.first().time == earliest);
+      Item& other = items[random.below(items.size())];
+      ASSERT_EQ(queue.time_of(other), other.time);
+    }
+  }
+}
+
+TEST_F(State, AQueueDoesNotGrowAsTimersAreSetAgainBehindOneThatStays) {
+  std::vector<Item> items(10);
+  TimeQueue<Item, position_of> queue(&pool);
+  queue.set(items[0], 0);
+  for (Timestamp now = 1; now < 100'000; ++now) queue.set(items[1 + now % 9], now);
+  EXPECT_LT(pool.live_bytes(), 4 << 10);
 }
 
 TEST(KeyIndex, FindsWhatIsThereThroughClustersAndErasures) {

@@ -2,17 +2,12 @@
 
 #include <array>
 #include <map>
+#include <optional>
 #include <set>
 #include <utility>
 
 namespace streambox {
 namespace {
-
-// Whether the timer holds the watermark before its firing time. For a processing-time timer, any
-// hold counts as early.
-bool holds_early(const Timer& timer) {
-  return timer.hold < (timer.domain == TimeDomain::kEvent ? timer.time : kMaxTimestamp);
-}
 
 void put_timer(std::string& out, std::string_view name, const Timer& timer) {
   put_varint_sized(out, name);
@@ -23,8 +18,6 @@ void put_timer(std::string& out, std::string_view name, const Timer& timer) {
 
 }  // namespace
 
-// Most sets never have a second timer, so a set keeps its only timer in `single_`. It makes an
-// Index for the second timer, and from then on the index has all the timers.
 class TimerSet::Index {
  public:
   using Queue = std::pmr::set<std::pair<Timestamp, std::string_view>>;
@@ -47,7 +40,7 @@ class TimerSet::Index {
       remove_from_queues(name, std::exchange(named->second, timer));
     }
     queues_[static_cast<size_t>(timer.domain)].emplace(timer.time, named->first);
-    if (holds_early(timer)) early_holds_.emplace(timer.hold, named->first);
+    if (timer.holds_early()) early_holds_.emplace(timer.hold, named->first);
     if (timer.holds_watermark()) ++holding_count_;
     return true;
   }
@@ -64,7 +57,7 @@ class TimerSet::Index {
  private:
   void remove_from_queues(std::string_view name, const Timer& timer) {
     queues_[static_cast<size_t>(timer.domain)].erase({timer.time, name});
-    if (holds_early(timer)) early_holds_.erase({timer.hold, name});
+    if (timer.holds_early()) early_holds_.erase({timer.hold, name});
     if (timer.holds_watermark()) --holding_count_;
   }
 
@@ -75,58 +68,53 @@ class TimerSet::Index {
   size_t holding_count_ = 0;
 };
 
-TimerSet::~TimerSet() {
-  if (index_ != nullptr) single_name_.get_allocator().delete_object(index_);
-}
+void TimerSet::drop_index() { std::pmr::polymorphic_allocator<>(memory_).delete_object(index_); }
 
-size_t TimerSet::size() const {
-  return index_ != nullptr ? index_->by_name().size() : size_t{single_.has_value()};
-}
+size_t TimerSet::indexed_size() const { return index_->by_name().size(); }
 
-bool TimerSet::set(std::string_view name, Timer timer) {
-  if (single_ && single_name_ != name) {
-    auto allocator = single_name_.get_allocator();
-    index_ = allocator.new_object<Index>(allocator.resource());
-    index_->set(single_name_, *single_);
-    single_.reset();
+bool TimerSet::set_other(std::string_view name, Timer timer) {
+  if (form_ == Form::kEmpty && name.size() <= kMaxInlineNameBytes) {
+    form_ = Form::kSingle;
+    name_size_ = static_cast<uint8_t>(name.copy(name_.data(), name.size()));
+    set_single(timer);
+    return true;
   }
-  if (index_ != nullptr) return index_->set(name, timer);
-  if (!single_) single_name_ = name;
-  return std::exchange(single_, timer) != timer;
+  if (form_ != Form::kIndexed) {
+    const Timer earlier = single();
+    index_ = std::pmr::polymorphic_allocator<>(memory_).new_object<Index>(memory_);
+    if (std::exchange(form_, Form::kIndexed) == Form::kSingle) index_->set(single_name(), earlier);
+  }
+  return index_->set(name, timer);
 }
 
 void TimerSet::clear(std::string_view name) {
-  if (index_ != nullptr) {
+  if (form_ == Form::kIndexed) {
     index_->take(name);
-  } else if (single_name_ == name) {
-    single_.reset();
+  } else if (is_single(name)) {
+    form_ = Form::kEmpty;
   }
 }
 
-bool TimerSet::has_any(TimeDomain domain) const {
-  return single_ ? single_->domain == domain : index_ != nullptr && !index_->queue(domain).empty();
-}
+bool TimerSet::has_indexed(TimeDomain domain) const { return !index_->queue(domain).empty(); }
 
-Timestamp TimerSet::earliest(TimeDomain domain) const {
-  if (!has_any(domain)) return kMaxTimestamp;
-  return single_ ? single_->time : index_->queue(domain).begin()->first;
+Timestamp TimerSet::earliest_indexed(TimeDomain domain) const {
+  return index_->queue(domain).begin()->first;
 }
 
 bool TimerSet::any_indexed_timer_holds() const { return index_->any_holds(); }
 
-Timestamp TimerSet::hold() const {
-  if (single_) return holds_early(*single_) ? single_->hold : kMaxTimestamp;
-  return index_ == nullptr || index_->early_holds().empty() ? kMaxTimestamp
-                                                            : index_->early_holds().begin()->first;
+Timestamp TimerSet::indexed_hold() const {
+  return index_->early_holds().empty() ? kMaxTimestamp : index_->early_holds().begin()->first;
 }
 
 std::string_view TimerSet::name_of_hold() const {
-  return single_ ? std::string_view(single_name_) : index_->early_holds().begin()->second;
+  return form_ == Form::kSingle ? single_name() : index_->early_holds().begin()->second;
 }
 
 std::pair<std::string, Timer> TimerSet::take_earliest(TimeDomain domain) {
-  if (index_ == nullptr) {
-    return {std::string(single_name_), std::exchange(single_, std::nullopt).value()};
+  if (form_ == Form::kSingle) {
+    form_ = Form::kEmpty;
+    return {std::string(single_name()), single()};
   }
   const std::string name(index_->queue(domain).begin()->second);
   return {name, index_->take(name).value()};
@@ -134,13 +122,13 @@ std::pair<std::string, Timer> TimerSet::take_earliest(TimeDomain domain) {
 
 size_t TimerSet::held_bytes() const {
   constexpr size_t kBytesPerTimer = 192;
-  return index_ == nullptr ? 0 : sizeof(Index) + index_->by_name().size() * kBytesPerTimer;
+  return form_ == Form::kIndexed ? sizeof(Index) + indexed_size() * kBytesPerTimer : 0;
 }
 
 void TimerSet::save(std::string& out) const {
   put_varint(out, size());
-  if (single_) put_timer(out, single_name_, *single_);
-  if (index_ == nullptr) return;
+  if (form_ == Form::kSingle) put_timer(out, single_name(), single());
+  if (form_ != Form::kIndexed) return;
   for (const auto& [name, timer] : index_->by_name()) put_timer(out, name, timer);
 }
 

@@ -80,34 +80,33 @@ std::shared_ptr<const PagedValues> UserState::query(Range range, Detail detail, 
 
 // Writes each variable's number, and then either the size of its entries and the entries, or
 // kNotInlined if they exceed `max_bytes_each` and the host must query for them.
-void UserState::write_small(std::string& out, size_t max_bytes_each) const {
-  std::string variable;
+[[gnu::flatten]] void UserState::write_small(ByteBuffer& out, size_t max_bytes_each) const {
+  // The number of the variable being written, which is big-endian, and where its entries start.
+  std::optional<uint16_t> variable;
   size_t start = 0;
   const auto write_if_small = [&](const StateEntry& entry) {
-    if (variable.empty() || !entry.address.starts_with(variable)) {
-      variable = entry.address.substr(0, kVariableBytes);
-      out += variable;
-      put_number(out, kNotInlined);
+    if (const auto number = ByteReader(entry.address).number<uint16_t>(); number != variable) {
+      variable = number;
+      out.put_number(number);
+      out.put_number(kNotInlined);
       start = out.size();
     }
     const bool fits =
         entry.chunks.empty() &&
         out.size() - start + entry.address.size() + entry.tail.size() <= max_bytes_each;
     if (fits) {
-      put_entry_header(out, entry.address, entry.tail.size());
-      out += entry.tail;
+      out.put_sized(entry.address.substr(kVariableBytes));
+      out.put_sized(entry.tail);
     } else {
-      out.resize(start);
+      out.truncate(start);
     }
     const uint32_t size = fits ? static_cast<uint32_t>(out.size() - start) : kNotInlined;
-    std::memcpy(out.data() + start - sizeof size, &size, sizeof size);
+    out.set_number(start - sizeof size, size);
     return fits;
   };
-  // The rest of a large variable is skipped by scanning again from the next variable's number,
-  // which is big-endian.
-  for (bool is_done = scan({}, write_if_small); !is_done;) {
-    const auto next =
-        static_cast<uint16_t>(__builtin_bswap16(ByteReader(variable).number<uint16_t>()) + 1);
+  // The rest of a large variable is skipped by scanning again from the next variable's number.
+  for (bool is_done = scan("", write_if_small); !is_done;) {
+    const auto next = static_cast<uint16_t>(__builtin_bswap16(variable.value()) + 1);
     is_done = next == 0 || scan(bytes_of(__builtin_bswap16(next)), write_if_small);
   }
 }

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "memory/prefetch.h"
+#include "state/byte_buffer.h"
 #include "state/entry_tree.h"
 #include "state/packed_entries.h"
 
@@ -75,7 +76,7 @@ class UserState {
 
   // Writes the number of each variable that is not empty, and then the size of its entries and the
   // entries themselves if they fit in `max_bytes_each`. This saves the host a query.
-  void write_small(std::string& out, size_t max_bytes_each) const;
+  void write_small(ByteBuffer& out, size_t max_bytes_each) const;
 
   // Returns the size of the addresses that begin with `prefix`, and of their values. It stops
   // counting once it reaches `enough`.
