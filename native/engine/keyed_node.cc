@@ -9,10 +9,6 @@
 namespace streambox {
 namespace {
 
-// These two limit a batch, which is the rows that one task takes from a shard's queue. The longer a
-// batch, the more rows share the cost of looking up a key's state.
-constexpr size_t kBacklogBytesPerThread = size_t{8} << 20;
-constexpr size_t kMaxBatchBytes = size_t{8} << 20;
 // The longest that queued rows wait for more rows to join their batch.
 constexpr Timestamp kMaxBatchingMillis = 100;
 // The node is blocked once its queues hold this many times `backlog_bytes_`, and no shard can start
@@ -78,14 +74,15 @@ class KeyedNode::RouteOverflowTask final : public Task {
 };
 
 KeyedNode::KeyedNode(const Windowing& windowing, bool bounded, const Plan& plan,
-                     const NodeServices& services)
+                     const NodeServices& services, size_t max_batch_bytes)
     : allocator_(services.allocator),
       processing_time_(services.processing_time),
       windowing_(windowing),
       bounded_(bounded),
       sharding_(Sharding::for_threads(plan.threads, plan.key_groups)),
       spilling_{services.spill, sharding_.shards, plan.threads},
-      backlog_bytes_(std::min(kBacklogBytesPerThread * plan.threads,
+      max_batch_bytes_(max_batch_bytes),
+      backlog_bytes_(std::min(max_batch_bytes * plan.threads,
                               MemoryPolicy(allocator_.budget_bytes()).keyed_backlog_bytes())),
       shards_(sharding_.shards),
       index_(sharding_.shards),
@@ -332,7 +329,7 @@ void KeyedNode::take_rows(Shard& shard, Batch& batch) {
     bytes += bytes_of(batch.row_ranges.back());
   } while (shard.queue.unclaimed_count() > 0 &&
            (is_continued_by(batch.row_ranges.back(), shard.queue.oldest()) ||
-            (bytes < std::min(kMaxBatchBytes, backlog_bytes_) &&
+            (bytes < std::min(max_batch_bytes_, backlog_bytes_) &&
              shard.queue.oldest_epoch() <= last_epoch)));
   queued_bytes_ -= bytes;
 }

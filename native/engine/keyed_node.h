@@ -115,10 +115,13 @@ class KeyedNode : public Node,
     const Batch batch_;
   };
 
+  static constexpr size_t kDefaultMaxBatchBytes = size_t{8} << 20;
+
   // Bounded input has no late rows, so the shards' watermark stands still until the input has
-  // ended.
+  // ended. A batch is the rows that one task takes from a shard's queue. The longer it is, the more
+  // rows share the cost of looking up a key's state, but the longer they wait under a backlog.
   KeyedNode(const Windowing& windowing, bool bounded, const Plan& plan,
-            const NodeServices& services);
+            const NodeServices& services, size_t max_batch_bytes = kDefaultMaxBatchBytes);
 
   uint32_t shard_count() const { return sharding_.shards; }
   const ShardSpilling& spilling() const { return spilling_; }
@@ -200,7 +203,9 @@ class KeyedNode : public Node,
   const bool bounded_;
   const Sharding sharding_;
   const ShardSpilling spilling_;
-  // With more than this in the shards' queues, the node is backlogged.
+  const size_t max_batch_bytes_;
+  // With more than this in the shards' queues, the node is backlogged. It is a batch for each
+  // thread.
   const size_t backlog_bytes_;
   std::vector<Shard> shards_;
   // The times at which the shards have work, kept so that scheduling need not scan every shard.

@@ -6,6 +6,13 @@
 #include <utility>
 
 namespace streambox {
+namespace {
+
+// Each key of a batch also costs a trip to the host and back, so a stateful stage gains more from
+// long batches than other keyed nodes do.
+constexpr size_t kMaxStatefulBatchBytes = size_t{16} << 20;
+
+}  // namespace
 
 // Has the host run a stateful DoFn over a list of work items. Each work item is for one key and
 // window, and has either its records or one timer.
@@ -47,7 +54,7 @@ class StatefulNode::WorkItemsTask final : public ShardTask {
 
 StatefulNode::StatefulNode(const StateRules& rules, SideInputs side_inputs, const Plan& plan,
                            const NodeServices& services, LogSink log)
-    : KeyedNode(rules.windowing, rules.bounded, plan, services),
+    : KeyedNode(rules.windowing, rules.bounded, plan, services, kMaxStatefulBatchBytes),
       side_inputs_(std::move(side_inputs)),
       log_(std::move(log)),
       is_bounded_(rules.bounded),
