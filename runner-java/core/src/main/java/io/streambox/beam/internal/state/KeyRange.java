@@ -42,6 +42,10 @@ public record KeyRange(byte[] first, byte @Nullable [] limit) {
     return ByteBuffer.wrap(key).getLong() ^ Long.MIN_VALUE;
   }
 
+  public boolean isAll() {
+    return first.length == 0 && limit == null;
+  }
+
   /**
    * Returns the variable number in the address that ends the range. A range with no limit ends
    * where the next variable starts.

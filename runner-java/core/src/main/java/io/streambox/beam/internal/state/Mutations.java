@@ -1,11 +1,11 @@
 package io.streambox.beam.internal.state;
 
-import io.streambox.beam.internal.codec.ByteSink;
 import io.streambox.beam.internal.engine.Engine;
 import io.streambox.beam.internal.engine.Pages;
 import io.streambox.beam.internal.engine.Task;
 import java.nio.ByteBuffer;
 import java.nio.charset.StandardCharsets;
+import java.util.Arrays;
 import org.apache.beam.sdk.state.TimeDomain;
 
 /**
@@ -35,11 +35,19 @@ public final class Mutations {
   private static final int SET_PROCESSING_TIMER = 5;
   private static final int CLEAR_TIMER = 6;
 
-  private static final int FLUSH_BYTES = 256 << 10;
+  /** A batch is small enough to stay in the processor's cache until the engine has applied it. */
+  private static final int FLUSH_BYTES = 64 << 10;
+
+  /**
+   * No mutation takes more than this, with the selection of its work item, besides the bytes of its
+   * keys and values.
+   */
+  private static final int MAX_FIXED_BYTES = 32;
 
   private final Engine engine;
   private final Task task;
-  private final ByteSink log = new ByteSink();
+  private byte[] log = new byte[256];
+  private int logSize;
   private int selectedWorkItem = -1;
 
   public Mutations(Engine engine, Task task) {
@@ -48,29 +56,33 @@ public final class Mutations {
   }
 
   void write(int workItem, int variable, byte[] key, boolean replaces, byte[] value, int size) {
-    beginMutation(workItem, replaces ? REPLACE : APPEND);
-    writeName(variable, key);
-    log.writeInt(size);
-    log.write(value, 0, size);
+    int at =
+        putName(
+            begin(workItem, replaces ? REPLACE : APPEND, (long) key.length + size), variable, key);
+    LittleEndian.putInt(log, at, size);
+    System.arraycopy(value, 0, log, at + Integer.BYTES, size);
+    logSize = at + Integer.BYTES + size;
   }
 
   void erase(int workItem, int variable, KeyRange range) {
-    beginMutation(workItem, ERASE);
-    writeName(variable, range.first());
-    writeName(range.limitVariable(variable), range.limitKey());
+    byte[] first = range.first();
+    byte[] limit = range.limitKey();
+    int at = putName(begin(workItem, ERASE, (long) first.length + limit.length), variable, first);
+    logSize = putName(at, range.limitVariable(variable), limit);
   }
 
   void setTimer(int workItem, TimeDomain domain, WorkItem.TimerData timer) {
-    beginMutation(
-        workItem, domain == TimeDomain.EVENT_TIME ? SET_EVENT_TIMER : SET_PROCESSING_TIMER);
-    writeName(timer.family(), utf8(timer.tag()));
-    log.writeWord(timer.time());
-    log.writeWord(timer.hold());
+    byte[] tag = utf8(timer.tag());
+    int mutation = domain == TimeDomain.EVENT_TIME ? SET_EVENT_TIMER : SET_PROCESSING_TIMER;
+    int at = putName(begin(workItem, mutation, tag.length), timer.family(), tag);
+    LittleEndian.putLong(log, at, timer.time());
+    LittleEndian.putLong(log, at + Long.BYTES, timer.hold());
+    logSize = at + 2 * Long.BYTES;
   }
 
   void clearTimer(int workItem, int family, String tag) {
-    beginMutation(workItem, CLEAR_TIMER);
-    writeName(family, utf8(tag));
+    byte[] name = utf8(tag);
+    logSize = putName(begin(workItem, CLEAR_TIMER, name.length), family, name);
   }
 
   private static byte[] utf8(String tag) {
@@ -89,33 +101,52 @@ public final class Mutations {
 
   /** Sends the log to the engine. It must be called before the task completes. */
   public void flush() {
-    if (log.size() > 0) {
-      engine.mutateState(task, log.toByteArray());
-      log.clear();
+    if (logSize > 0) {
+      engine.mutateState(task, Arrays.copyOf(log, logSize));
+      logSize = 0;
       selectedWorkItem = -1;
     }
   }
 
-  private void beginMutation(int workItem, int mutation) {
-    if (log.size() > FLUSH_BYTES) {
-      flush();
+  /**
+   * Starts a mutation whose keys and values take {@code variableBytes}, and returns the offset of
+   * its fields. The caller writes them, and then sets {@link #logSize}.
+   */
+  private int begin(int workItem, int mutation, long variableBytes) {
+    if (logSize + MAX_FIXED_BYTES + variableBytes > log.length) {
+      makeRoom(MAX_FIXED_BYTES + variableBytes);
     }
+    int at = logSize;
     if (workItem != selectedWorkItem) {
-      log.write(SELECT_WORK_ITEM);
-      log.writeInt(workItem);
+      log[at] = SELECT_WORK_ITEM;
+      LittleEndian.putInt(log, at + 1, workItem);
+      at += 1 + Integer.BYTES;
       selectedWorkItem = workItem;
     }
-    log.write(mutation);
+    log[at] = (byte) mutation;
+    return at + 1;
   }
 
-  /** Writes a state address or a timer's name, after its length. */
-  private void writeName(int number, byte[] key) {
-    log.writeInt(NUMBER_BYTES + key.length);
-    log.write(number >> Byte.SIZE);
-    log.write(number);
-    if (key.length > 0) {
-      log.write(key, 0, key.length);
+  private void makeRoom(long bytes) {
+    if (logSize + bytes > FLUSH_BYTES) {
+      flush();
     }
+    if (logSize + bytes > log.length) {
+      long capacity = Math.max(logSize + bytes, Math.min(4L * log.length, FLUSH_BYTES));
+      log = Arrays.copyOf(log, Math.toIntExact(capacity));
+    }
+  }
+
+  /** Writes a state address or a timer's name after its length, and returns where it ends. */
+  private int putName(int at, int number, byte[] key) {
+    LittleEndian.putInt(log, at, NUMBER_BYTES + key.length);
+    log[at + Integer.BYTES] = (byte) (number >> Byte.SIZE);
+    log[at + Integer.BYTES + 1] = (byte) number;
+    int keyOffset = at + Integer.BYTES + NUMBER_BYTES;
+    if (key.length > 0) {
+      System.arraycopy(key, 0, log, keyOffset, key.length);
+    }
+    return keyOffset + key.length;
   }
 
   private static byte[] address(int variable, byte[] key) {

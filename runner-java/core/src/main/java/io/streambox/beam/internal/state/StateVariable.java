@@ -3,13 +3,7 @@ package io.streambox.beam.internal.state;
 import io.streambox.beam.internal.codec.ByteSink;
 import io.streambox.beam.internal.codec.ByteSource;
 import io.streambox.beam.internal.engine.Engine;
-import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.Iterator;
-import java.util.List;
-import java.util.Map;
-import java.util.NavigableMap;
-import java.util.TreeMap;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -32,17 +26,11 @@ public final class StateVariable {
    */
   private byte @Nullable [] inlined;
 
-  private final int inlinedOffset;
-  private final int inlinedSize;
+  private int inlinedOffset;
+  private int inlinedSize;
 
-  /**
-   * The variable's current contents, for as long as they are known here and are small. {@code
-   * copiedBytes} estimates their size, and the copy is dropped once that exceeds {@link
-   * #MAX_COPIED_BYTES}.
-   */
-  private @Nullable NavigableMap<byte[], ByteSink> localCopy;
-
-  private int copiedBytes;
+  /** The variable's current contents, for as long as they are known here and are small. */
+  private @Nullable LocalEntries localCopy;
 
   StateVariable(WorkItem workItem, int number, byte @Nullable [] inlined, int offset, int size) {
     this.workItem = workItem;
@@ -58,7 +46,7 @@ public final class StateVariable {
    * result.
    */
   public Iterable<StateEntry> read(KeyRange range, Engine.Detail detail) {
-    NavigableMap<byte[], ByteSink> local = localCopy();
+    LocalEntries local = localCopy();
     if (local == null) {
       return LazyIterables.flatMap(
           workItem.mutations.query(workItem.index, number, range, detail),
@@ -66,21 +54,14 @@ public final class StateVariable {
               StateEntry.readAll(page.bytes(), page.offset(), page.bytes().length - page.offset())
                   .iterator());
     }
-    List<StateEntry> entries = new ArrayList<>();
-    for (Map.Entry<byte[], ByteSink> entry : range.of(local).entrySet()) {
-      // NO_KEY serves here only as an empty array.
-      byte[] values =
-          detail == Engine.Detail.VALUES ? entry.getValue().toByteArray() : KeyRange.NO_KEY;
-      entries.add(new StateEntry(entry.getKey(), values, 0, values.length));
-      if (detail == Engine.Detail.FIRST_KEY) {
-        break;
-      }
-    }
-    return entries;
+    return local.read(range, detail);
   }
 
   public boolean isEmpty(KeyRange range) {
-    return !read(range, Engine.Detail.FIRST_KEY).iterator().hasNext();
+    LocalEntries local = localCopy();
+    return local != null
+        ? local.isEmpty(range)
+        : !read(range, Engine.Detail.FIRST_KEY).iterator().hasNext();
   }
 
   /** Returns the value of a variable that has at most one value, or null if it has none. */
@@ -92,7 +73,19 @@ public final class StateVariable {
           ? null
           : new ByteSource(inlined, inlinedOffset + headerBytes, inlinedSize - headerBytes);
     }
-    Iterator<StateEntry> entries = read(KeyRange.ALL, Engine.Detail.VALUES).iterator();
+    return readValue(KeyRange.NO_KEY);
+  }
+
+  /**
+   * Returns the value of a key that has at most one, or null if it has none. The result is valid
+   * until the variable is changed.
+   */
+  public @Nullable ByteSource readValue(byte[] key) {
+    LocalEntries local = localCopy();
+    if (local != null) {
+      return local.valuesOf(key);
+    }
+    Iterator<StateEntry> entries = read(KeyRange.only(key), Engine.Detail.VALUES).iterator();
     return entries.hasNext() ? entries.next().values() : null;
   }
 
@@ -118,32 +111,26 @@ public final class StateVariable {
 
   private void write(byte[] key, boolean replaces, byte[] values, int size) {
     workItem.mutations.write(workItem.index, number, key, replaces, values, size);
-    NavigableMap<byte[], ByteSink> local = localCopy();
-    copiedBytes += Math.min(key.length + size, MAX_COPIED_BYTES + 1);
-    if (local == null || copiedBytes > MAX_COPIED_BYTES) {
+    LocalEntries local = localCopy();
+    if (local != null && (long) local.size() + key.length + size <= MAX_COPIED_BYTES) {
+      local.write(key, replaces, values, size);
+    } else {
       localCopy = null;
-      copiedBytes = 0;
-      return;
     }
-    ByteSink stored = local.computeIfAbsent(key, absent -> new ByteSink());
-    if (replaces && stored.size() > 0) {
-      copiedBytes -= key.length + stored.size();
-      stored.clear();
-    }
-    stored.write(values, 0, size);
   }
 
   public void erase(KeyRange range) {
     workItem.mutations.erase(workItem.index, number, range);
-    if (range.equals(KeyRange.ALL)) {
-      inlined = null;
-      localCopy = new TreeMap<>(Arrays::compareUnsigned);
-      copiedBytes = 0;
+    if (range.isAll()) {
+      // The variable is now as if it had arrived empty. NO_KEY serves here only as an empty array.
+      inlined = KeyRange.NO_KEY;
+      inlinedOffset = inlinedSize = 0;
+      localCopy = null;
       return;
     }
-    NavigableMap<byte[], ByteSink> local = localCopy();
+    LocalEntries local = localCopy();
     if (local != null) {
-      range.of(local).clear();
+      local.erase(range);
     }
   }
 
@@ -151,15 +138,9 @@ public final class StateVariable {
    * Returns the local copy, which is made from the inlined bytes on first use, or null if the
    * variable must be read from the engine.
    */
-  private @Nullable NavigableMap<byte[], ByteSink> localCopy() {
+  private @Nullable LocalEntries localCopy() {
     if (inlined != null) {
-      localCopy = new TreeMap<>(Arrays::compareUnsigned);
-      for (StateEntry entry : StateEntry.readAll(inlined, inlinedOffset, inlinedSize)) {
-        ByteSink values = new ByteSink();
-        values.write(entry.bytes(), entry.offset(), entry.size());
-        localCopy.put(entry.key(), values);
-      }
-      copiedBytes = inlinedSize;
+      localCopy = new LocalEntries(inlined, inlinedOffset, inlinedSize);
       inlined = null;
     }
     return localCopy;

@@ -1,8 +1,5 @@
 package io.streambox.beam.internal.state;
 
-import java.lang.invoke.MethodHandles;
-import java.lang.invoke.VarHandle;
-import java.nio.ByteOrder;
 import java.nio.charset.StandardCharsets;
 import java.util.Objects;
 import org.apache.beam.sdk.state.TimeDomain;
@@ -39,14 +36,6 @@ public final class WorkItem {
   /** A flag in the row's first byte, whose lower bits are the purpose. */
   private static final int CAUSED_BY_DRAIN = 0x80;
 
-  // These handles avoid allocating a ByteBuffer for each work item.
-  private static final VarHandle UNSIGNED_SHORTS =
-      MethodHandles.byteArrayViewVarHandle(char[].class, ByteOrder.BIG_ENDIAN);
-  private static final VarHandle INTS =
-      MethodHandles.byteArrayViewVarHandle(int[].class, ByteOrder.LITTLE_ENDIAN);
-  private static final VarHandle LONGS =
-      MethodHandles.byteArrayViewVarHandle(long[].class, ByteOrder.LITTLE_ENDIAN);
-
   final Mutations mutations;
   final int index;
   private final Purpose purpose;
@@ -69,7 +58,7 @@ public final class WorkItem {
     purpose = PURPOSES[row[0] & (CAUSED_BY_DRAIN - 1)];
     int offset = 1;
     if (purpose == Purpose.RECORDS) {
-      recordCount = (int) INTS.get(row, offset);
+      recordCount = LittleEndian.getInt(row, offset);
       offset += Integer.BYTES;
     } else if (purpose != Purpose.EXPIRY) {
       offset = readTimer(offset);
@@ -81,16 +70,21 @@ public final class WorkItem {
   private int readTimer(int offset) {
     int nameOffset = offset + Integer.BYTES;
     int tagOffset = nameOffset + Mutations.NUMBER_BYTES;
-    int timesOffset = nameOffset + (int) INTS.get(row, offset);
+    int timesOffset = nameOffset + LittleEndian.getInt(row, offset);
     timer =
         new TimerData(
-            (char) UNSIGNED_SHORTS.get(row, nameOffset),
+            numberAt(nameOffset),
             tagOffset == timesOffset
                 ? ""
                 : new String(row, tagOffset, timesOffset - tagOffset, StandardCharsets.UTF_8),
-            (long) LONGS.get(row, timesOffset),
-            (long) LONGS.get(row, timesOffset + Long.BYTES));
+            LittleEndian.getLong(row, timesOffset),
+            LittleEndian.getLong(row, timesOffset + Long.BYTES));
     return timesOffset + 2 * Long.BYTES;
+  }
+
+  /** Reads the number of a variable or a timer family, which is big-endian. */
+  private int numberAt(int offset) {
+    return (row[offset] & 0xff) << Byte.SIZE | (row[offset + 1] & 0xff);
   }
 
   public Purpose purpose() {
@@ -117,8 +111,8 @@ public final class WorkItem {
    */
   public StateVariable variable(int number) {
     for (int offset = variablesOffset; offset < row.length; ) {
-      int found = (char) UNSIGNED_SHORTS.get(row, offset);
-      int size = (int) INTS.get(row, offset + Mutations.NUMBER_BYTES);
+      int found = numberAt(offset);
+      int size = LittleEndian.getInt(row, offset + Mutations.NUMBER_BYTES);
       offset += Mutations.NUMBER_BYTES + Integer.BYTES;
       if (found == number) {
         return new StateVariable(this, number, size == NOT_INLINED ? null : row, offset, size);

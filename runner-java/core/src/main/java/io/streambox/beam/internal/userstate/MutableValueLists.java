@@ -86,7 +86,7 @@ final class MutableValueLists<T> extends ValueLists<T> {
   @SuppressWarnings("ReferenceEquality")
   void erase(StateVariable variable, KeyRange range) {
     variable.erase(range);
-    if (range.equals(KeyRange.ALL)) {
+    if (range.isAll()) {
       decoded.noteCleared();
     }
     SortedMap<byte[], List<Added<T>>> erased = range.of(added);
@@ -112,6 +112,12 @@ final class MutableValueLists<T> extends ValueLists<T> {
     return Iterables.mergeSorted(
         List.of(Iterables.filter(stored, key -> !newer.containsKey(key)), newer.keySet()),
         Arrays::compareUnsigned);
+  }
+
+  @Override
+  @Nullable T lookUp(StateVariable variable, byte[] key, @Nullable T absent) {
+    Iterator<Run<T>> found = read(variable, KeyRange.only(key)).iterator();
+    return found.hasNext() ? found.next().values().next() : absent;
   }
 
   @Override

@@ -26,7 +26,8 @@ public final class StateAndTimers {
   final OutputTimestamps timestamps;
   private final String[] variableIds;
   private final BoundState[] variables;
-  private final StateDeclarations.Family[] families;
+  private final String[] familyIds;
+  private final TimeDomain[] domains;
   private final long allowedLateness;
 
   /**
@@ -59,19 +60,27 @@ public final class StateAndTimers {
   public StateAndTimers(
       StateDeclarations declarations,
       Function<String, StateSpec<?>> specs,
+      StateCodecs codecs,
       long allowedLateness,
       OutputTimestamps timestamps,
       CombineWithContext.Context combineContext) {
     this.timestamps = timestamps;
     this.allowedLateness = allowedLateness;
-    variableIds = declarations.variables().toArray(String[]::new);
-    UserStateBinder binder = new UserStateBinder(combineContext);
+    // Beam's invoker names a variable or a timer by a string constant, which is found fastest among
+    // interned strings.
+    variableIds = declarations.variables().stream().map(String::intern).toArray(String[]::new);
+    familyIds =
+        declarations.families().stream().map(family -> family.id().intern()).toArray(String[]::new);
+    UserStateBinder binder = new UserStateBinder(codecs, combineContext);
     variables =
         declarations.variables().stream()
             .map(id -> (BoundState) specs.apply(id).bind(id, binder))
             .toArray(BoundState[]::new);
-    families = declarations.families().toArray(StateDeclarations.Family[]::new);
-    pendingTimers = new PendingTimer[families.length];
+    domains =
+        declarations.families().stream()
+            .map(StateDeclarations.Family::domain)
+            .toArray(TimeDomain[]::new);
+    pendingTimers = new PendingTimer[familyIds.length];
     Arrays.setAll(pendingTimers, family -> new PendingTimer());
   }
 
@@ -93,7 +102,7 @@ public final class StateAndTimers {
         variable.unbind();
       }
     }
-    for (int family = 0; family < families.length; family++) {
+    for (int family = 0; family < pendingTimers.length; family++) {
       PendingTimer pending = pendingTimers[family];
       if (pending.isSet) {
         pending.isSet = false;
@@ -110,7 +119,7 @@ public final class StateAndTimers {
   }
 
   public String familyId(int family) {
-    return families[family].id();
+    return familyIds[family];
   }
 
   public State state(String id) {
@@ -175,14 +184,14 @@ public final class StateAndTimers {
 
   private int familyNumber(String id) {
     int family = 0;
-    while (!families[family].id().equals(id)) {
+    while (!familyIds[family].equals(id)) {
       family++;
     }
     return family;
   }
 
   TimeDomain domainOf(int family) {
-    return families[family].domain();
+    return domains[family];
   }
 
   long expiry() {

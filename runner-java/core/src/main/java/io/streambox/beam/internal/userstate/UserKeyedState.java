@@ -4,7 +4,6 @@ import io.streambox.beam.internal.codec.Codecs;
 import io.streambox.beam.internal.state.KeyRange;
 import io.streambox.beam.internal.state.LazyIterables;
 import java.util.AbstractMap;
-import java.util.Iterator;
 import java.util.Map;
 import java.util.function.Function;
 import org.apache.beam.sdk.state.MapState;
@@ -101,14 +100,9 @@ abstract class UserKeyedState<K, V> extends CollectionState<V> {
       lists.replace(variable(), keys.encodeKey(key), value);
     }
 
-    private @Nullable V lookUp(byte[] key, @Nullable V absent) {
-      Iterator<ValueLists.Run<V>> found = lists.read(variable(), KeyRange.only(key)).iterator();
-      return found.hasNext() ? found.next().values().next() : absent;
-    }
-
     @Override
     public ReadableState<V> computeIfAbsent(K key, Function<? super K, ? extends V> compute) {
-      V earlier = lookUp(keys.encodeKey(key), null);
+      V earlier = lists.lookUp(variable(), keys.encodeKey(key), null);
       if (earlier == null) {
         put(key, compute.apply(key));
       }
@@ -123,7 +117,7 @@ abstract class UserKeyedState<K, V> extends CollectionState<V> {
     @Override
     public ReadableState<V> getOrDefault(K key, @Nullable V absent) {
       byte[] encoded = keys.encodeKey(key);
-      return onRead(() -> lookUp(encoded, absent));
+      return onRead(() -> lists.lookUp(variable(), encoded, absent));
     }
 
     @Override

@@ -1,6 +1,5 @@
 package io.streambox.beam.internal.userstate;
 
-import io.streambox.beam.internal.codec.Codecs;
 import org.apache.beam.sdk.coders.Coder;
 import org.apache.beam.sdk.state.BagState;
 import org.apache.beam.sdk.state.CombiningState;
@@ -17,50 +16,47 @@ import org.apache.beam.sdk.transforms.CombineWithContext;
 import org.apache.beam.sdk.transforms.windowing.TimestampCombiner;
 
 /** Creates the state object for each of a DoFn's StateSpecs. */
-record UserStateBinder(CombineWithContext.Context combineContext) implements StateBinder {
-  private static <T> StoredValues<T> values(Coder<T> coder) {
-    return new StoredValues<>(Codecs.forValue(coder));
+record UserStateBinder(StateCodecs codecs, CombineWithContext.Context combineContext)
+    implements StateBinder {
+  private <T> StoredValues<T> values(String id, Coder<T> coder) {
+    return new StoredValues<>(codecs.forValues(id, coder));
   }
 
-  /**
-   * Keys are compared as bytes, so they keep their coder's exact encoding. Values may have a faster
-   * one.
-   */
-  private static <T> StoredValues<T> keys(Coder<T> coder) {
-    return new StoredValues<>(Codecs.exact(coder));
+  private <T> StoredValues<T> keys(String id, Coder<T> coder) {
+    return new StoredValues<>(codecs.forKeys(id, coder));
   }
 
   @Override
   public <T> ValueState<T> bindValue(String id, StateSpec<ValueState<T>> spec, Coder<T> coder) {
-    return new SingleValueState.Plain<>(values(coder));
+    return new SingleValueState.Plain<>(values(id, coder));
   }
 
   @Override
   public <T> BagState<T> bindBag(String id, StateSpec<BagState<T>> spec, Coder<T> coder) {
-    return new Bag<>(values(coder));
+    return new Bag<>(values(id, coder));
   }
 
   @Override
   public <T> SetState<T> bindSet(String id, StateSpec<SetState<T>> spec, Coder<T> coder) {
-    return new UserKeyedState.AsSet<>(keys(coder));
+    return new UserKeyedState.AsSet<>(keys(id, coder));
   }
 
   @Override
   public <K, V> MapState<K, V> bindMap(
       String id, StateSpec<MapState<K, V>> spec, Coder<K> keyCoder, Coder<V> valueCoder) {
-    return new UserKeyedState.AsMap<>(keys(keyCoder), values(valueCoder));
+    return new UserKeyedState.AsMap<>(keys(id, keyCoder), values(id, valueCoder));
   }
 
   @Override
   public <K, V> MultimapState<K, V> bindMultimap(
       String id, StateSpec<MultimapState<K, V>> spec, Coder<K> keyCoder, Coder<V> valueCoder) {
-    return new UserKeyedState.AsMultimap<>(keys(keyCoder), values(valueCoder));
+    return new UserKeyedState.AsMultimap<>(keys(id, keyCoder), values(id, valueCoder));
   }
 
   @Override
   public <T> OrderedListState<T> bindOrderedList(
       String id, StateSpec<OrderedListState<T>> spec, Coder<T> coder) {
-    return new OrderedList<>(values(coder));
+    return new OrderedList<>(values(id, coder));
   }
 
   @Override
@@ -69,7 +65,7 @@ record UserStateBinder(CombineWithContext.Context combineContext) implements Sta
       StateSpec<CombiningState<I, A, O>> spec,
       Coder<A> coder,
       Combine.CombineFn<I, A, O> fn) {
-    return new SingleValueState.Combining<>(values(coder), fn);
+    return new SingleValueState.Combining<>(values(id, coder), fn);
   }
 
   @Override

@@ -1,12 +1,14 @@
 package io.streambox.beam.internal.userstate;
 
 import io.streambox.beam.internal.codec.ByteSink;
+import io.streambox.beam.internal.codec.ByteSource;
 import io.streambox.beam.internal.engine.Engine;
 import io.streambox.beam.internal.state.KeyRange;
 import io.streambox.beam.internal.state.LazyIterables;
 import io.streambox.beam.internal.state.StateEntry;
 import io.streambox.beam.internal.state.StateVariable;
 import java.util.Iterator;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The contents of a bag, map, multimap or ordered list: lists of values, in order of encoded key.
@@ -59,6 +61,12 @@ class ValueLists<T> {
     return LazyIterables.map(
         variable.read(range, Engine.Detail.VALUES),
         entry -> new Run<>(entry.key(), values.decodeAll(entry)));
+  }
+
+  /** Returns the value of a key that has at most one, or {@code absent} if it has none. */
+  @Nullable T lookUp(StateVariable variable, byte[] key, @Nullable T absent) {
+    ByteSource stored = variable.readValue(key);
+    return stored == null ? absent : values.decode(stored);
   }
 
   /** Whether this holds objects that the DoFn could still change. */

@@ -10,6 +10,8 @@ import io.streambox.beam.internal.step.Receiver;
 import io.streambox.beam.internal.step.StepContext;
 import io.streambox.beam.internal.step.sideinput.SideInputs;
 import io.streambox.beam.internal.userstate.StateAndTimers;
+import io.streambox.beam.internal.userstate.StateCodecs;
+import java.util.BitSet;
 import java.util.List;
 import java.util.Objects;
 import java.util.function.Function;
@@ -51,6 +53,9 @@ public final class DoFnInstance implements Lifecycle, DoFn.BundleFinalizer {
 
   private @Nullable StateAndTimers stateAndTimers;
 
+  /** The numbers of the timer families that the DoFn declares as such, and not as plain timers. */
+  private final BitSet declaredFamilies = new BitSet();
+
   /** Calls the DoFn's {@code @Setup} method. The instance takes ownership of {@code doFn}. */
   public DoFnInstance(
       StepContext context,
@@ -91,7 +96,7 @@ public final class DoFnInstance implements Lifecycle, DoFn.BundleFinalizer {
    * Creates the state objects and timers of a stateful DoFn. Call it once, before the first work
    * item. {@code allowedLateness} is in milliseconds.
    */
-  public void addState(StateDeclarations declarations, long allowedLateness) {
+  public void addState(StateDeclarations declarations, StateCodecs codecs, long allowedLateness) {
     CombineWithContext.Context combineContext =
         new CombineWithContext.Context() {
           @Override
@@ -109,9 +114,14 @@ public final class DoFnInstance implements Lifecycle, DoFn.BundleFinalizer {
         new StateAndTimers(
             declarations,
             id -> Signatures.stateSpec(doFn, id),
+            codecs,
             allowedLateness,
             outputs.timestamps,
             combineContext);
+    for (int family = 0; family < declarations.families().size(); family++) {
+      String id = declarations.families().get(family).id();
+      declaredFamilies.set(family, id.startsWith(DoFnSignature.TimerFamilyDeclaration.PREFIX));
+    }
   }
 
   /** Replaces the receiver of one of the DoFn's outputs. */
@@ -133,7 +143,7 @@ public final class DoFnInstance implements Lifecycle, DoFn.BundleFinalizer {
   public void onTimer(WorkItem.TimerData timer, TimeDomain domain, Metadata metadata) {
     String id = stateAndTimers().familyId(timer.family());
     // For a plain timer, Beam's invoker expects the id in place of the tag, and an empty family.
-    boolean isFamily = id.startsWith(DoFnSignature.TimerFamilyDeclaration.PREFIX);
+    boolean isFamily = declaredFamilies.get(timer.family());
     String tag = isFamily ? timer.tag() : id;
     // The timer's hold is its output timestamp.
     invoker.invokeOnTimer(

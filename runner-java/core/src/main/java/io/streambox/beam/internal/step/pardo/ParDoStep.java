@@ -15,6 +15,7 @@ import io.streambox.beam.internal.step.rowio.RowSink;
 import io.streambox.beam.internal.step.sideinput.SideInputs;
 import io.streambox.beam.internal.step.window.ExplodeWindows;
 import io.streambox.beam.internal.userstate.StateAndTimers;
+import io.streambox.beam.internal.userstate.StateCodecs;
 import java.io.IOException;
 import java.util.Collections;
 import java.util.List;
@@ -84,12 +85,13 @@ public final class ParDoStep {
    */
   public StepFactory stateful(
       SideInputs sideInputs, StateDeclarations declarations, long allowedLateness) {
+    StateCodecs codecs = new StateCodecs();
     ClassCopy<Receiver> outputStep = Receiver.copyOf(StatefulOutputStep.class);
     Function<DoFnInstance, Receiver> processElement = DoFnInstance.newProcessElementSite();
     return (context, receivers) -> {
       DoFnInstance instance = newInstance(context, receivers, sideInputs);
       context.register(instance);
-      instance.addState(declarations, allowedLateness);
+      instance.addState(declarations, codecs, allowedLateness);
       StateAndTimers stateAndTimers = instance.stateAndTimers();
       // An output may contain objects of the DoFn's state. If the next step could change them in
       // place, a StatefulOutputStep is put before it to copy the output.

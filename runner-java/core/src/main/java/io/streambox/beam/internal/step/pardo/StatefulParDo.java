@@ -36,10 +36,7 @@ final class StatefulParDo implements Receiver {
     elements.accept(value, timestamp, metadata);
   }
 
-  /**
-   * Binds the DoFn's state to the work item's key and window. If the work item is a timer or the
-   * window's expiry, this also calls the DoFn for it. {@code metadata} has the work item's window.
-   */
+  /** Binds the DoFn's state to the work item's key and window, which {@code metadata} has. */
   void begin(
       Task task,
       WorkItem workItem,
@@ -48,9 +45,10 @@ final class StatefulParDo implements Receiver {
       long windowMaxTimestamp) {
     instance.stateAndTimers().begin(task, workItem, key, windowMaxTimestamp);
     instance.setWindow(metadata.window());
-    if (workItem.purpose() == WorkItem.Purpose.RECORDS) {
-      return;
-    }
+  }
+
+  /** Calls the DoFn for a work item that has begun, and is a timer or the window's expiry. */
+  void fire(WorkItem workItem, Metadata metadata, long windowMaxTimestamp) {
     Metadata callMetadata =
         workItem.isCausedByDrain() ? metadata.with(Metadata.Extras.DRAINED) : metadata;
     try {

@@ -15,6 +15,7 @@ import io.streambox.beam.internal.step.Receiver;
 import io.streambox.beam.internal.step.StageInput;
 import io.streambox.beam.internal.step.rowio.RowFormat;
 import java.io.IOException;
+import java.util.List;
 import java.util.Objects;
 import org.apache.beam.sdk.values.KV;
 import org.jspecify.annotations.Nullable;
@@ -49,6 +50,11 @@ final class WorkItemLoop implements StageInput.Processor {
    */
   private int unprocessed;
 
+  /** The metadata of the current work item, which has its window, and the end of that window. */
+  private @Nullable Metadata metadata;
+
+  private long windowMaxTimestamp;
+
   WorkItemLoop(RowFormat format, Engine engine, BundleLimits bundles, StatefulParDo parDo) {
     this.keys = Objects.requireNonNull(format.keys());
     this.sharesKeys = keys.isImmutable();
@@ -65,44 +71,51 @@ final class WorkItemLoop implements StageInput.Processor {
     // This logs the task's changes to state and timers, and sends them to the engine in batches.
     Mutations mutations = new Mutations(engine, task);
     RowCursor workItems = new RowCursor(task.workItems(), spans);
-    RowCursor records = new RowCursor(task.inputs(), spans);
     bundleHasRoom = false;
-    Metadata metadata = null;
-    long windowMaxTimestamp = 0;
-    unprocessed =
-        (task.inputs().isEmpty() ? task.workItems() : task.inputs())
-            .stream().mapToInt(Task.Input::rowCount).sum();
-    for (int index = 0; workItems.advance() && hasRoom(); index++) {
-      if (!workItems.metadata().equals(metadata)) {
-        metadata = workItems.metadata();
-        windowMaxTimestamp = metadata.onlyWindow().maxTimestamp().getMillis();
-      }
-      WorkItem workItem = new WorkItem(mutations, index, workItems.copyValue());
-      processWorkItem(
-          task,
-          workItem,
-          keys.read(workItems.key()),
-          workItems.metadata(),
-          windowMaxTimestamp,
-          records);
+    // The two kinds of task have separate loops, so that the first timer does not make the JIT
+    // discard the code that it has compiled for records.
+    if (task.inputs().isEmpty()) {
+      unprocessed = rowCountOf(task.workItems());
+      fireTimers(task, mutations, workItems);
+    } else {
+      unprocessed = rowCountOf(task.inputs());
+      processRecords(task, mutations, workItems);
     }
     mutations.flush();
     return Outcome.handingBack(unprocessed);
   }
 
-  private void processWorkItem(
-      Task task,
-      WorkItem workItem,
-      @Nullable Object key,
-      Metadata metadata,
-      long windowMaxTimestamp,
-      RowCursor records)
-      throws IOException {
-    parDo.begin(task, workItem, key, metadata, windowMaxTimestamp);
-    if (workItem.recordCount() == 0) {
-      unprocessed--;
-      bundleHasRoom = bundles.countElement();
+  private static int rowCountOf(List<Task.Input> inputs) {
+    return inputs.stream().mapToInt(Task.Input::rowCount).sum();
+  }
+
+  private void fireTimers(Task task, Mutations mutations, RowCursor workItems) throws IOException {
+    for (int index = 0; workItems.advance() && hasRoom(); index++) {
+      fireTimer(task, new WorkItem(mutations, index, workItems.copyValue()), workItems);
     }
+  }
+
+  private void fireTimer(Task task, WorkItem workItem, RowCursor header) throws IOException {
+    begin(task, workItem, header, keys.read(header.key()));
+    parDo.fire(workItem, header.metadata(), windowMaxTimestamp);
+    unprocessed--;
+    bundleHasRoom = bundles.countElement();
+    parDo.end();
+  }
+
+  private void processRecords(Task task, Mutations mutations, RowCursor workItems)
+      throws IOException {
+    RowCursor records = new RowCursor(task.inputs(), spans);
+    for (int index = 0; workItems.advance() && hasRoom(); index++) {
+      processWorkItem(
+          task, new WorkItem(mutations, index, workItems.copyValue()), workItems, records);
+    }
+  }
+
+  private void processWorkItem(Task task, WorkItem workItem, RowCursor header, RowCursor records)
+      throws IOException {
+    Object key = keys.read(header.key());
+    begin(task, workItem, header, key);
     for (int left = workItem.recordCount(); left > 0 && hasRoom() && records.advance(); left--) {
       unprocessed--;
       Object ownKey = sharesKeys ? key : keys.read(records.key());
@@ -111,6 +124,15 @@ final class WorkItemLoop implements StageInput.Processor {
       bundleHasRoom = bundles.countElement();
     }
     parDo.end();
+  }
+
+  @SuppressWarnings("ReferenceEquality") // The rows of a span share one Metadata.
+  private void begin(Task task, WorkItem workItem, RowCursor header, @Nullable Object key) {
+    if (header.metadata() != metadata) {
+      metadata = header.metadata();
+      windowMaxTimestamp = metadata.onlyWindow().maxTimestamp().getMillis();
+    }
+    parDo.begin(task, workItem, key, header.metadata(), windowMaxTimestamp);
   }
 
   /**
