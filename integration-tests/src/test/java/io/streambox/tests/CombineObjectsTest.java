@@ -17,7 +17,10 @@ import org.apache.beam.sdk.transforms.Create;
 import org.apache.beam.sdk.transforms.DoFn;
 import org.apache.beam.sdk.transforms.Max;
 import org.apache.beam.sdk.transforms.ParDo;
+import org.apache.beam.sdk.transforms.SerializableComparator;
+import org.apache.beam.sdk.transforms.ToString;
 import org.apache.beam.sdk.transforms.Top;
+import org.apache.beam.sdk.transforms.Values;
 import org.apache.beam.sdk.transforms.windowing.Sessions;
 import org.apache.beam.sdk.transforms.windowing.Window;
 import org.apache.beam.sdk.values.KV;
@@ -97,6 +100,9 @@ public class CombineObjectsTest {
   @Test
   public void anInputThatIsSelectedIsCopied() {
     assertEquals("[9]", combined(new BoxesFn(), new LargerBoxFn()));
+    SerializableComparator<Box> byNumber = (left, right) -> Long.compare(left.number, right.number);
+    assertEquals(
+        "[9]", combined(new BoxesFn(), Max.<Box, SerializableComparator<Box>>of(byNumber)));
   }
 
   private static final class AddToRightFn extends Combine.BinaryCombineFn<Box> {
@@ -110,6 +116,66 @@ public class CombineObjectsTest {
   @Test
   public void anInputThatIsChangedAndKeptIsCopied() {
     assertEquals("[19]", combined(new BoxesFn(), new AddToRightFn()));
+  }
+
+  /** Emits one box that holds 1, three times for each of many keys. */
+  private static final class SameBoxFn extends DoFn<Long, KV<Long, Box>> {
+    @ProcessElement
+    public void process(@Element Long keys, OutputReceiver<KV<Long, Box>> out) {
+      Box box = new Box();
+      box.number = 1;
+      LongStream.range(0, 3 * keys).forEach(number -> out.output(KV.of(number % keys, box)));
+    }
+  }
+
+  /** Sums boxes, and empties each one that it is given. */
+  private static final class EmptyingFn extends Combine.CombineFn<Box, Crate, Box> {
+    @Override
+    public Crate createAccumulator() {
+      return new Crate();
+    }
+
+    @Override
+    public Crate addInput(Crate sum, Box input) {
+      sum.box.number += input.number;
+      input.number = 0;
+      return sum;
+    }
+
+    @Override
+    public Crate mergeAccumulators(Iterable<Crate> all) {
+      Crate sum = createAccumulator();
+      all.forEach(crate -> addInput(sum, crate.box));
+      return sum;
+    }
+
+    @Override
+    public Box extractOutput(Crate sum) {
+      return sum.box;
+    }
+  }
+
+  private static void assertEachKeySumsToThree(long keys, Combine.CombineFn<Box, ?, Box> fn) {
+    assertEquals(
+        List.of(KV.of("3", keys)),
+        Runs.onStreamBox(
+                pipeline ->
+                    pipeline
+                        .apply(Create.of(keys))
+                        .apply(ParDo.of(new SameBoxFn()))
+                        .apply(Combine.perKey(fn))
+                        .apply(Values.create())
+                        .apply(ToString.elements())
+                        .apply(Count.perElement()))
+            .outputs()
+            .values());
+  }
+
+  @Test
+  public void aFunctionThatChangesItsInputsLeavesTheProducersObjectAlone() {
+    assertEachKeySumsToThree(1, new AddToRightFn());
+    // So many keys bypass the table of accumulators.
+    assertEachKeySumsToThree(SparseKeysFn.KEYS, new EmptyingFn());
   }
 
   /** Moves the input's box into the crate that the accumulator already has. */

@@ -28,7 +28,7 @@ final class FoldInputsStep extends FoldStep {
   private final @Nullable Copier inputCopier;
   private final @Nullable Copier accumulatorCopier;
 
-  private final MutableParts parts = new MutableParts();
+  private final MutableParts parts;
 
   FoldInputsStep(
       StepContext context,
@@ -39,6 +39,7 @@ final class FoldInputsStep extends FoldStep {
       Receiver next) {
     super(context, spec, next);
     this.fn = fn;
+    this.parts = new MutableParts(fn);
     this.inputCopier = inputCopier;
     this.accumulatorCopier = accumulatorCopier;
     context.register(this);
@@ -54,7 +55,12 @@ final class FoldInputsStep extends FoldStep {
         keyCodec.encode(pair.getKey(), key);
       }
       if (bypassesTable) {
-        valueCodec.encode(fn.compact(fn.addInput(fn.createAccumulator(), pair.getValue())), value);
+        Object fresh = fn.createAccumulator();
+        Object alone =
+            inputCopier == null
+                ? fn.addInput(fresh, pair.getValue())
+                : addMutable(fresh, pair.getValue(), inputCopier);
+        valueCodec.encode(fn.compact(alone), value);
         next.accept(row, timestamp, metadata);
       } else {
         Accumulators table = byWindow.tableOf(timestamp, metadata);

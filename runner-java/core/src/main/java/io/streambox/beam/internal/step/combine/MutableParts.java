@@ -4,6 +4,9 @@ import io.streambox.beam.internal.beam.AccumulatorFields;
 import io.streambox.beam.internal.codec.Immutability;
 import java.lang.reflect.Field;
 import java.util.Objects;
+import org.apache.beam.sdk.transforms.Combine.CombineFn;
+import org.apache.beam.sdk.transforms.Max;
+import org.apache.beam.sdk.transforms.Min;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -15,11 +18,17 @@ import org.jspecify.annotations.Nullable;
  * flat. If a simple accumulator has the same part after an input as before, then it cannot refer to
  * anything mutable in that input.
  *
+ * <p>A function whose accumulator can keep an input is also apt to change that input, and so needs
+ * its copy beforehand. Accumulators that are not flat therefore count as simple only in Beam's own
+ * Min and Max, which just compare their inputs.
+ *
  * <p>For one thread.
  */
 final class MutableParts {
   /** Stands for the part of an accumulator that is not simple. */
   static final Object UNKNOWN = new Object();
+
+  private final boolean onlyComparesInputs;
 
   // What is known of the classes of the latest accumulator and the latest part.
   private @Nullable Class<?> accumulatorClass;
@@ -28,6 +37,11 @@ final class MutableParts {
   private @Nullable Class<?> partClass;
   private boolean partIsFlat;
 
+  MutableParts(CombineFn<?, ?, ?> fn) {
+    Class<?> owner = fn.getClass().getEnclosingClass();
+    onlyComparesInputs = owner == Min.class || owner == Max.class;
+  }
+
   /** Returns the accumulator's part, null if it has none, or {@link #UNKNOWN}. */
   @Nullable Object partOf(@Nullable Object accumulator) throws IllegalAccessException {
     if (accumulator == null) {
@@ -35,7 +49,10 @@ final class MutableParts {
     } else if (accumulator.getClass() != accumulatorClass) {
       accumulatorClass = accumulator.getClass();
       accumulatorIsFlat = Immutability.ofContents(accumulatorClass);
-      partField = accumulatorIsFlat ? null : AccumulatorFields.onlyReferenceOf(accumulatorClass);
+      partField =
+          accumulatorIsFlat || !onlyComparesInputs
+              ? null
+              : AccumulatorFields.onlyReferenceOf(accumulatorClass);
     }
     if (partField == null) {
       return accumulatorIsFlat ? null : UNKNOWN;
