@@ -93,9 +93,7 @@ public final class Codecs {
     Class<?> type = wireCoder.getClass();
     Codec scalar = SCALARS.get(type);
     if (scalar != null) {
-      // Marking a number would take as long as encoding it.
-      boolean hasAnyLength = type == StringUtf8Coder.class || type == ByteArrayCoder.class;
-      return hasAnyLength ? MarkedCodecs.ifProfiling(wireCoder, scalar) : scalar;
+      return scalar;
     } else if (type == LengthPrefixCoder.class) {
       return prefixed(((LengthPrefixCoder<?>) wireCoder).getValueCoder());
     } else if (type == UnionCoder.class) {

@@ -7,7 +7,10 @@ import io.streambox.beam.internal.profile.Profiling;
 import java.util.concurrent.ConcurrentMap;
 import org.apache.beam.sdk.coders.Coder;
 
-/** Makes a codec show in profiles, under the name that EXPLAIN gives it. Thread-safe. */
+/**
+ * Makes a codec show in profiles, under the name that EXPLAIN gives it. It is not for the codecs of
+ * numbers and text, which are so quick that marking them would slow a job. Thread-safe.
+ */
 final class MarkedCodecs {
   /** A coder's uses share one class, so that a call site that saw one codec still sees one. */
   private static final ConcurrentMap<Coder<?>, Codec> BY_CODER =

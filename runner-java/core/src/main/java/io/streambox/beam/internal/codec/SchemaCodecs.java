@@ -140,9 +140,7 @@ final class SchemaCodecs {
       case ARRAY, ITERABLE -> ofCollection(type, javaType);
       case MAP -> ofMap(type, javaType);
       case LOGICAL_TYPE -> ofLogicalType(type, javaType != null);
-      // Codecs.exact would give these a line of their own in profiles, apart from their record.
       case STRING -> new StringCodec.ForField();
-      case BYTES -> ScalarCodecs.BYTES;
       default -> Codecs.exact(SchemaCoder.coderForFieldType(type.withNullable(false)));
     };
   }
