@@ -127,6 +127,59 @@ TEST_F(Residuals, AmongVeryManyTheOneFurthestBehindGoesFirst) {
   EXPECT_TRUE(engine->claim().over);
 }
 
+// Some restrictions always have work, and are checkpointed every 100 ms. The others block for 2 s
+// and find none, and are the furthest behind in event time.
+class BlockingResiduals : public Residuals {
+ protected:
+  // Runs them on one thread for ten rounds, and returns the share of its time that the busy had.
+  double share_of_busy(int busy, int blocking) {
+    const Task& first = start_element(/*threads=*/1);
+    for (int i = 0; i < busy + blocking; ++i) {
+      engine->resume_later(first.id, residual("rest", i < busy ? 1 : 0));
+    }
+    finish(first);
+    const Instant::duration total = 10 * (busy + blocking) * 2s;
+    Instant::duration busy_time{};
+    for (const Instant end = clock + total; clock < end;) {
+      const Task& task = claim(kResume, 1);
+      const bool is_busy = task.epoch == 1;
+      clock += is_busy ? 100ms : 2000ms;
+      busy_time += is_busy ? 100ms : 0ms;
+      engine->resume_later(task.id, residual("rest", task.epoch, is_busy ? 0ms : 1ms));
+      finish(task);
+      clock += is_busy ? 0ms : 1ms;
+    }
+    return 1.0 * busy_time / total;
+  }
+};
+
+TEST_F(BlockingResiduals, LeaveABusyOneItsShare) { EXPECT_NEAR(share_of_busy(1, 3), 0.25, 0.03); }
+
+TEST_F(BlockingResiduals, KeepTheirOwnShare) { EXPECT_NEAR(share_of_busy(3, 1), 0.75, 0.03); }
+
+TEST_F(BlockingResiduals, DoNotHideABusyOneAmongVeryMany) {
+  EXPECT_NEAR(share_of_busy(1, 99), 0.01, 0.002);
+}
+
+TEST_F(BlockingResiduals, LeaveNoThreadIdle) { EXPECT_EQ(share_of_busy(0, 3), 0); }
+
+using BlockingSources = TestEngine;
+
+TEST_F(BlockingSources, LeaveAnotherSourceItsShare) {
+  start({source(), source()}, /*threads=*/1);
+  split({3, 1});
+  Instant::duration busy_time{};
+  for (const Instant end = clock + 80s; clock < end;) {
+    const Task* read = engine->claim().task;
+    ASSERT_NE(read, nullptr);
+    const bool is_busy = read->node == 1;
+    clock += is_busy ? 10ms : 2000ms;
+    busy_time += is_busy ? 10ms : 0ms;
+    engine->complete(read->id, {.caught_up = !is_busy});
+  }
+  EXPECT_NEAR(1.0 * busy_time / 80s, 0.25, 0.03);
+}
+
 TEST_F(Residuals, OtherStagesCannotHandBackWorkOrReachState) {
   start({source(), stage(0)});
   split({1});

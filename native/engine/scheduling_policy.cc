@@ -127,14 +127,18 @@ std::optional<NodeId> SchedulingPolicy::node_to_spill() const {
 template <typename Predicate>
 std::optional<SchedulingPolicy::Read> SchedulingPolicy::most_urgent_read(
     Instant now, Predicate is_eligible) const {
+  size_t contenders = 0;
+  for (const NodeId id : split_readers_) contenders += splits_of(id).contenders();
+  const double contenders_per_thread = static_cast<double>(contenders) / plan_.threads;
   std::optional<Read> best;
   for (const NodeId id : split_readers_) {
     if (!is_eligible(plan_.nodes[id]) || must_pause_native_source(id) || !may_start_producing(id)) {
       continue;
     }
     const Splits& splits = splits_of(id);
-    const auto split = is_at_barrier() ? splits.candidate_blocking_snapshot()
-                                       : splits.candidate(now, read_limit(id));
+    const auto split = is_at_barrier()
+                           ? splits.candidate_blocking_snapshot()
+                           : splits.candidate(now, read_limit(id), contenders_per_thread);
     if (split && (!best || *split < best->split)) best = {id, *split};
   }
   return best;

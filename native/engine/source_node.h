@@ -34,7 +34,7 @@ class ReadSplitTask final : public Task {
 
  private:
   void retire(const Outcome& outcome, Instant now) override {
-    splits_.release(split_, outcome, now);
+    splits_.release(split_, outcome, now, now - started);
   }
 
   Splits& splits_;

@@ -15,8 +15,10 @@ constexpr Instant::duration kIdleAfter = 1s;
 // A split that has been ready for this long goes first. That keeps a split whose watermark is stuck
 // from starving the others.
 constexpr Instant::duration kOverdueAfter = 200ms;
-// With more splits than this ready, the choice is among those that have waited longest or that lag
-// furthest.
+// A turn is long if it exceeds this. Shorter ones are alike enough to be shared out by number.
+constexpr Instant::duration kLongTurn = 200ms;
+// With more splits than this ready and within their shares, the choice is among those that have
+// waited longest or that lag furthest.
 constexpr size_t kMaxConsidered = 64;
 
 // Returns how long a split waits before its next read, which is zero unless the split has caught up
@@ -28,6 +30,17 @@ Instant::duration next_poll_interval(Instant::duration last, const Outcome& outc
 }
 
 }  // namespace
+
+void Splits::Split::charge(Instant::duration turn, Instant now) {
+  long_turn = turn > kLongTurn ? turn : Instant::duration::zero();
+  turn_ended_at = now;
+}
+
+// With n contenders for each thread, a split's share is one turn in the time that n such turns
+// take.
+bool Splits::Split::exceeds_share(Instant now, double contenders_per_thread) const {
+  return long_turn > 0s && now - turn_ended_at < long_turn * (contenders_per_thread - 1);
+}
 
 Timestamp Splits::watermark() const {
   if (phase_ != Phase::kReading || next_split_ < split_count_) return kMinTimestamp;
@@ -47,21 +60,24 @@ Hold Splits::hold(Instant now) const {
 
 // Returns the most urgent read that could start now, among the splits whose watermark is at most
 // `limit`. A candidate with no id would divide the source, or open a split that has not been read.
-std::optional<Splits::Candidate> Splits::candidate(Instant now, Timestamp limit) const {
+std::optional<Splits::Candidate> Splits::candidate(Instant now, Timestamp limit,
+                                                   double contenders_per_thread) const {
   const auto ready = [now](Instant ready_at, Timestamp watermark, std::optional<Id> id) {
     return Candidate{ready_at < now - kOverdueAfter ? ready_at : Instant::max(), watermark,
                      ready_at, id};
   };
   std::optional<Candidate> best;
+  size_t considered = 0;
   const auto consider = [&](Id id) {
     const Split& split = open_.at(id);
+    Candidate next = ready(split.ready_at, split.watermark, id);
+    next.exceeds_share = split.exceeds_share(now, contenders_per_thread);
+    considered += next.exceeds_share ? 0 : 1;
     if (split.running || split.ready_at > now || split.watermark > limit) return;
-    const Candidate next = ready(split.ready_at, split.watermark, id);
     if (!best || next < *best) best = next;
   };
-  size_t considered = 0;
   for (const auto& [ready_at, id] : waiting_) {
-    if (ready_at > now || ++considered > kMaxConsidered) break;
+    if (ready_at > now || considered > kMaxConsidered) break;
     consider(id);
   }
   if (considered > kMaxConsidered) {
@@ -79,6 +95,7 @@ void Splits::add(Id id, Split split) {
   by_watermark_.emplace(split.watermark, id);
   waiting_.emplace(split.ready_at, id);
   caught_up_count_ += split.poll_interval > 0s ? 1 : 0;
+  contender_count_ += split.is_contender() ? 1 : 0;
   open_.emplace(id, std::move(split));
 }
 
@@ -86,6 +103,7 @@ Splits::Split Splits::take_running(Id id) {
   Split split = std::move(open_.extract(id).mapped());
   by_watermark_.erase({split.watermark, id});
   caught_up_count_ -= split.poll_interval > 0s ? 1 : 0;
+  contender_count_ -= split.is_contender() ? 1 : 0;
   return split;
 }
 
@@ -113,13 +131,15 @@ bool Splits::wake(Id id, Instant now) {
   return true;
 }
 
-void Splits::add_residuals(std::span<const Residual> residuals, uint64_t ordering_key,
-                           Instant now) {
+void Splits::add_residuals(std::span<const Residual> residuals, uint64_t ordering_key, Instant now,
+                           Instant::duration turn) {
   for (const Residual& residual : residuals) {
     // In a long job the ids wrap round, and a split from the round before may still be open.
     while (open_.contains(next_residual_)) ++next_residual_;
-    add(next_residual_++, {residual.watermark, false, now + residual.delay, residual.delay,
-                           residual.rows, ordering_key, residual.is_truncated});
+    Split split{residual.watermark, false,        now + residual.delay, residual.delay,
+                residual.rows,      ordering_key, residual.is_truncated};
+    split.charge(turn / std::ssize(residuals), now);
+    add(next_residual_++, std::move(split));
   }
 }
 
@@ -172,7 +192,7 @@ Splits::Lease Splits::acquire(const Candidate& candidate) {
           split.is_truncated};
 }
 
-void Splits::release(Id id, const Outcome& outcome, Instant now) {
+void Splits::release(Id id, const Outcome& outcome, Instant now, Instant::duration turn) {
   last_served_ = now;
   Split split = take_running(id);
   if (split.residual || outcome.watermark >= kMaxTimestamp) return;
@@ -181,6 +201,8 @@ void Splits::release(Id id, const Outcome& outcome, Instant now) {
   split.poll_interval = next_poll_interval(split.poll_interval, outcome);
   split.empty_since = outcome.caught_up && !outcome.found_records ? std::min(split.empty_since, now)
                                                                   : Instant::max();
+  // A bounded source finishes its open splits before it opens others, so they do not take turns.
+  if (kind_ != Kind::kBoundedSource) split.charge(turn, now);
   const bool sleeps = kind_ == Kind::kNativeSource && outcome.caught_up;
   split.ready_at = sleeps ? Instant::max() : now + split.poll_interval;
   add(id, std::move(split));

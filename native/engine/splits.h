@@ -16,6 +16,10 @@ namespace streambox {
 // The reading that one node has to get done: a source's splits, or the residuals of a splittable
 // stage, which are scheduled as splits too. One task at a time reads a split, and the node's
 // watermark is the least of its splits' watermarks. Not thread-safe.
+//
+// Splits take turns on the threads, but a read that blocks cannot be preempted, so its turn may be
+// many times longer than the others'. Such a split then goes last, until its turn has come to no
+// more than an equal share of the threads' time.
 class Splits {
  public:
   using Id = uint32_t;
@@ -32,7 +36,8 @@ class Splits {
   };
 
   // A task that could start now. The least candidate is the most urgent: the split furthest behind
-  // in event time, unless another has been passed over for too long. Equals take turns.
+  // in event time, unless another has been passed over for too long. Equals take turns. A split
+  // that has exceeded its share comes after all those that have not.
   struct Candidate {
     // Equal to `ready_at` if the split has been passed over for too long, or else Instant::max().
     Instant overdue_since;
@@ -40,10 +45,11 @@ class Splits {
     Instant ready_at;
     // Empty if the task would divide the source, or open a split that has not been read yet.
     std::optional<Id> id;
+    bool exceeds_share = false;
 
     bool operator<(const Candidate& other) const {
-      return std::tie(overdue_since, watermark, ready_at) <
-             std::tie(other.overdue_since, other.watermark, other.ready_at);
+      return std::tie(exceeds_share, overdue_since, watermark, ready_at) <
+             std::tie(other.exceeds_share, other.overdue_since, other.watermark, other.ready_at);
     }
   };
 
@@ -73,20 +79,23 @@ class Splits {
   void end();
 
   // Adds each residual as a split. An ordered stage downstream keeps the output of tasks that share
-  // an `ordering_key` in order.
-  void add_residuals(std::span<const Residual> residuals, uint64_t ordering_key, Instant now);
+  // an `ordering_key` in order. `turn` is how long the task that left them had its thread, and
+  // counts against their shares.
+  void add_residuals(std::span<const Residual> residuals, uint64_t ordering_key, Instant now,
+                     Instant::duration turn = {});
   void add_restored(const Residual& residual);
   // The residuals that are not running.
   std::vector<Residual> residuals() const;
 
   // Returns the most urgent task that could start now. It considers only splits whose watermark is
-  // at most `limit`.
-  std::optional<Candidate> candidate(Instant now, Timestamp limit) const;
+  // at most `limit`. `contenders_per_thread` is for the whole job, and sets each split's share.
+  std::optional<Candidate> candidate(Instant now, Timestamp limit,
+                                     double contenders_per_thread) const;
   // A bounded source's split that has been opened and has not caught up. Its reader cannot be
   // stored, so a snapshot must wait for it.
   std::optional<Candidate> candidate_blocking_snapshot() const;
   Lease acquire(const Candidate& candidate);
-  void release(Id id, const Outcome& outcome, Instant now);
+  void release(Id id, const Outcome& outcome, Instant now, Instant::duration turn = {});
 
   // Makes the split ready now. Returns false, and does nothing, if the split is running.
   bool wake(Id id, Instant now);
@@ -95,6 +104,8 @@ class Splits {
   // When the next split that had no records is due to be read again.
   std::optional<Instant> next_poll(Instant now) const;
   bool has_caught_up_split() const { return caught_up_count_ > 0; }
+  // How many splits want a thread for most of the time, because they have a backlog or they block.
+  size_t contenders() const { return contender_count_; }
 
  private:
   enum class Phase { kUnsplit, kSplitting, kReading };
@@ -110,6 +121,13 @@ class Splits {
     bool is_truncated = false;
     // Since when the split's reads have found no records at all.
     Instant empty_since = Instant::max();
+    // The length and the end of the split's last turn. The length is zero unless it was a long one.
+    Instant::duration long_turn{};
+    Instant turn_ended_at{};
+
+    void charge(Instant::duration turn, Instant now);
+    bool is_contender() const { return poll_interval <= long_turn; }
+    bool exceeds_share(Instant now, double contenders_per_thread) const;
   };
 
   void add(Id id, Split split);
@@ -124,6 +142,7 @@ class Splits {
   // The open splits that are not running, by the time at which each may run.
   std::set<std::pair<Instant, Id>> waiting_;
   size_t caught_up_count_ = 0;
+  size_t contender_count_ = 0;
   uint32_t split_count_ = 0;
   uint32_t next_split_ = 0;
   uint32_t next_residual_ = 0;

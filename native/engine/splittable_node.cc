@@ -17,7 +17,7 @@ class SplittableNode::NewElementsTask final : public ProcessTask {
 
  private:
   void retire(const Outcome& outcome, Instant now) override {
-    splits_.add_residuals(restrictions_.residuals, ordering_key, now);
+    splits_.add_residuals(restrictions_.residuals, ordering_key, now, now - started);
     ProcessTask::retire(outcome, now);
   }
 
@@ -45,7 +45,7 @@ class SplittableNode::ResumeTask final : public Task {
 
  private:
   void retire(const Outcome& outcome, Instant now) override {
-    splits_.add_residuals(restrictions_.residuals, ordering_key, now);
+    splits_.add_residuals(restrictions_.residuals, ordering_key, now, now - started);
     splits_.release(split_, outcome, now);
   }
 

@@ -13,9 +13,11 @@ import io.streambox.tests.support.Runs;
 import java.util.Arrays;
 import java.util.Collections;
 import java.util.List;
+import java.util.Queue;
 import java.util.Set;
 import java.util.UUID;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.stream.LongStream;
 import org.apache.beam.sdk.Pipeline;
@@ -56,9 +58,15 @@ public class SplittableTest extends OnCompiledAndFnApiStages {
 
   private static final AtomicLong FINALIZED = new AtomicLong();
 
+  private static final long BUSY = Long.MAX_VALUE;
+
+  /** The element of each call of {@code BusyOrBlockingFn}. */
+  private static final Queue<Long> TURNS = new ConcurrentLinkedQueue<>();
+
   @Before
   public void forgetEarlierJobs() {
     STARTS.clear();
+    TURNS.clear();
     FINALIZED.set(0);
   }
 
@@ -304,6 +312,41 @@ public class SplittableTest extends OnCompiledAndFnApiStages {
     Runs.await(() -> !counts.values().isEmpty() || job.getState().isTerminal());
     assertEquals(PipelineResult.State.CANCELLED, job.cancel());
     assertEquals(List.of(1L), counts.values());
+  }
+
+  /**
+   * The element {@link #BUSY} always has work, and does a little in each turn. Any other blocks for
+   * a second and finds nothing, as the poll of an idle partition does.
+   */
+  @DoFn.UnboundedPerElement
+  private static final class BusyOrBlockingFn extends CountFn {
+    @ProcessElement
+    public ProcessContinuation process(
+        @Element Long limit, RestrictionTracker<OffsetRange, Long> tracker)
+        throws InterruptedException {
+      if (limit != BUSY) {
+        Thread.sleep(1000);
+      } else if (tracker.tryClaim(tracker.currentRestriction().getFrom())) {
+        Thread.sleep(1);
+      }
+      TURNS.add(limit);
+      return ProcessContinuation.resume();
+    }
+  }
+
+  /** In strict rotation, the busy restriction would have one turn for each of another's. */
+  @Test
+  public void aBusyRestrictionHasManyTurnsForEachOfOneThatBlocks() throws Exception {
+    Pipeline pipeline = Runs.pipeline(flags("--parallelism=1"));
+    pipeline.apply(Create.of(BUSY, 1L, 2L)).apply(ParDo.of(new BusyOrBlockingFn()));
+    PipelineResult job = pipeline.run();
+    Runs.await(
+        () ->
+            Math.min(Collections.frequency(TURNS, 1L), Collections.frequency(TURNS, 2L)) >= 3
+                || job.getState().isTerminal());
+    assertEquals(PipelineResult.State.CANCELLED, job.cancel());
+    assertThat(
+        Collections.frequency(TURNS, BUSY), greaterThan(2 * Collections.frequency(TURNS, 1L)));
   }
 
   /** A full window has 50,000 numbers, since each number is its own timestamp in milliseconds. */
